@@ -1,0 +1,1 @@
+//! Which URLs and addresses Malote may send to.

@@ -1,0 +1,1 @@
+//! Malote's control plane: the API, the delivery rules and the queue.

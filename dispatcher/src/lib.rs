@@ -1,0 +1,1 @@
+//! Malote's dispatcher: sends leased requests and reports their outcomes.

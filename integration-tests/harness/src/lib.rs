@@ -1,0 +1,1 @@
+//! Real processes, databases and receivers for Malote's tests and benchmark.

@@ -1,0 +1,1 @@
+//! Malote's PostgreSQL schema, and the code that applies it.
