@@ -1,0 +1,104 @@
+//! The `user:password@` of a URL: sent as Basic authentication, and never shown.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+const MASK: &str = "***";
+
+/// A URL's user and password, with their escapes decoded.
+pub struct Credentials(Vec<u8>);
+
+impl Credentials {
+    /// Removes the user and password from `url`, if it has either.
+    pub fn take(url: &mut Url) -> Option<Self> {
+        if url.username().is_empty() && url.password().is_none() {
+            return None;
+        }
+        let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+        set(url, "", None);
+        Some(Self(percent_decode_str(&pair).collect()))
+    }
+
+    /// The value of an `Authorization` header that presents them.
+    pub fn basic_authorization(&self) -> String {
+        format!("Basic {}", STANDARD.encode(&self.0))
+    }
+}
+
+/// `url` with `***` for its password. A user without a password is a token, and is masked instead.
+pub fn mask(url: &Url) -> Url {
+    let mut masked = url.clone();
+    match (url.username(), url.password()) {
+        ("", None) => {}
+        (_, None) => set(&mut masked, MASK, None),
+        (user, Some(_)) => set(&mut masked, user, Some(MASK)),
+    }
+    masked
+}
+
+/// Where `url` still has the mask that `stored` reads back with, puts the stored secret in its place.
+pub fn unmask(url: &mut Url, stored: &Url) {
+    match (url.username(), url.password(), stored.password()) {
+        (MASK, None, None) => set(url, stored.username(), None),
+        (user, Some(MASK), Some(password)) => {
+            let user = user.to_owned();
+            set(url, &user, Some(password));
+        }
+        _ => {}
+    }
+}
+
+fn set(url: &mut Url, user: &str, password: Option<&str>) {
+    // These fail only for a URL without a host, which has no credentials to change.
+    let _ = url.set_password(password);
+    let _ = url.set_username(user);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn url(text: &str) -> Url {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn credentials_become_basic_authentication_and_leave_the_url() {
+        for (typed, pair) in [
+            ("https://user:p%40ss@host/in?a=1", "user:p@ss"),
+            ("https://user:p@ss:x@host/in?a=1", "user:p@ss:x"),
+            ("https://josé:100%@host/in?a=1", "josé:100%"),
+            ("https://token@host/in?a=1", "token:"),
+            ("https://:secret@host/in?a=1", ":secret"),
+        ] {
+            let mut url = url(typed);
+            let header = Credentials::take(&mut url).unwrap().basic_authorization();
+            assert_eq!(header, format!("Basic {}", STANDARD.encode(pair)));
+            assert_eq!(url.as_str(), "https://host/in?a=1");
+        }
+        assert!(Credentials::take(&mut url("https://host/a@b")).is_none());
+    }
+
+    #[test]
+    fn a_masked_url_sent_back_keeps_its_secret() {
+        for (stored, shown) in [
+            ("https://user:p%40ss@host/", "https://user:***@host/"),
+            ("https://token@host/", "https://***@host/"),
+            ("https://host/", "https://host/"),
+        ] {
+            let mut sent_back = mask(&url(stored));
+            assert_eq!(sent_back.as_str(), shown);
+            unmask(&mut sent_back, &url(stored));
+            assert_eq!(sent_back.as_str(), stored);
+        }
+    }
+
+    #[test]
+    fn a_new_password_replaces_the_stored_one() {
+        let mut changed = url("https://user:new@host/");
+        unmask(&mut changed, &url("https://user:old@host/"));
+        assert_eq!(changed.password(), Some("new"));
+    }
+}

@@ -1,0 +1,30 @@
+//! Why a URL or an address is refused.
+
+use std::net::IpAddr;
+
+use crate::MAX_URL_BYTES;
+
+/// Why a URL or an address is refused. The message never holds a URL's password, path or query.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The URL is over [`MAX_URL_BYTES`].
+    #[error("the URL is longer than {MAX_URL_BYTES} bytes")]
+    TooLong,
+    /// A browser could not read the URL either.
+    #[error("the URL is not valid ({0}); write it like https://example.com/webhooks")]
+    Malformed(url::ParseError),
+    /// The scheme is missing, or is neither `https` nor `http`.
+    #[error("the URL must start with https://")]
+    Scheme,
+    /// The scheme is `http`, and the operator has not allowed it.
+    #[error("plain http:// is not allowed; use https://, or have the operator set --allow-http")]
+    PlainHttp,
+    /// The address is not on the public internet, and the operator has not allowed its network.
+    #[error("{address} is {kind} address; use a public one, or have the operator list it in --allow-network")]
+    Address {
+        /// The address that was checked.
+        address: IpAddr,
+        /// What sort it is, with its article: "a loopback".
+        kind: &'static str,
+    },
+}
