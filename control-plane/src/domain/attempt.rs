@@ -1,0 +1,75 @@
+//! One entry in a delivery's history.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Time, is_default};
+
+/// An attempt, usually one HTTP request.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attempt {
+    /// When it began.
+    pub at: Time,
+    pub duration_ms: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub status_code: Option<u16>,
+    /// `None` for a success.
+    #[serde(skip_serializing_if = "is_default")]
+    pub error_kind: Option<ErrorKind>,
+    /// For a timeout, the deadline that was missed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeout_ms: u64,
+    /// The dispatcher's few English words on a failure without an answer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub detail: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub response_excerpt: String,
+}
+
+impl Attempt {
+    /// An attempt that no dispatcher reported.
+    pub fn unreported(at: Time, kind: ErrorKind) -> Self {
+        Self { at, error_kind: Some(kind), ..Self::default() }
+    }
+
+    /// When it ended.
+    pub fn ended_at(&self) -> Time {
+        self.at.plus(self.duration_ms.into())
+    }
+}
+
+/// Why an attempt failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorKind {
+    HttpStatus,
+    Timeout,
+    Dns,
+    Connect,
+    Tls,
+    Protocol,
+    BlockedAddress,
+    Auth,
+    LeaseLost,
+    BreakerOpen,
+    WaitingForOrder,
+}
+
+impl ErrorKind {
+    /// Its public name.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::HttpStatus => "http_status",
+            Self::Timeout => "timeout",
+            Self::Dns => "dns",
+            Self::Connect => "connect",
+            Self::Tls => "tls",
+            Self::Protocol => "protocol",
+            Self::BlockedAddress => "blocked_address",
+            Self::Auth => "auth",
+            Self::LeaseLost => "lease_lost",
+            Self::BreakerOpen => "breaker_open",
+            Self::WaitingForOrder => "waiting_for_order",
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! One event on its way to one webhook.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Attempt, BodyFormat, DeliveryId, Seq, is_default};
+use crate::limits;
+
+/// What is known of a delivery, pending or finished. It was created at its seq's time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Delivery {
+    pub id: DeliveryId,
+    pub event_type: Arc<str>,
+    pub history: History,
+}
+
+/// How a delivery came about and what has happened to it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct History {
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Origin,
+    #[serde(skip_serializing_if = "is_default")]
+    pub body: BodyFormat,
+    #[serde(skip_serializing_if = "is_default")]
+    pub bulk: bool,
+    /// Which of the webhook's URLs it last went to, or would have.
+    #[serde(skip_serializing_if = "is_default")]
+    pub url_version: i32,
+    /// The newest attempts, oldest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub attempts: Vec<Attempt>,
+    /// How many older attempts are no longer kept.
+    #[serde(skip_serializing_if = "is_default")]
+    pub forgotten: u32,
+    /// Why it was cancelled. One in flight stays pending with this set, until its outcome.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cancel_reason: Option<CancelReason>,
+}
+
+impl History {
+    /// Adds an attempt, forgetting the oldest if there are too many.
+    pub fn record(&mut self, attempt: Attempt) {
+        if self.attempts.len() >= limits::ATTEMPTS_KEPT {
+            self.attempts.remove(0);
+            self.forgotten += 1;
+        }
+        self.attempts.push(attempt);
+    }
+
+    /// All its attempts, kept or not.
+    pub fn attempts_count(&self) -> u32 {
+        self.forgotten + self.attempts.len() as u32
+    }
+
+    /// Removes what receivers answered, which may repeat the event's data.
+    pub fn erase_excerpts(&mut self) {
+        self.attempts.iter_mut().for_each(|attempt| attempt.response_excerpt.clear());
+    }
+}
+
+/// What created a delivery.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    #[default]
+    Publish,
+    Test,
+    /// A redelivery by hand of the same webhook's delivery with this seq.
+    Redelivery(Seq),
+    /// The same, as part of a replay.
+    Replay(Seq),
+}
+
+/// How a delivery finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ending {
+    Succeeded = 1,
+    Failed = 2,
+    Cancelled = 3,
+}
+
+impl Ending {
+    /// Its public name.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+/// Why a delivery was cancelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CancelReason {
+    /// By hand.
+    Manual,
+    /// Its webhook was paused, under a policy that drops.
+    Paused,
+    /// The tenant's plan lost webhooks.
+    Plan,
+    /// Its webhook was deleted.
+    Deleted,
+    /// Its event was erased.
+    Erased,
+    /// It outlived the retention.
+    Expired,
+}
+
+/// A finished delivery: a row of the log.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finished {
+    pub delivery: Delivery,
+    pub ending: Ending,
+}
+
+impl Finished {
+    /// Whether it is anything but a success at the first attempt.
+    pub fn troubled(&self) -> bool {
+        self.ending != Ending::Succeeded || self.delivery.history.attempts_count() > 1
+    }
+}

@@ -1,0 +1,81 @@
+//! Something that happened to a tenant.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::{BodyFormat, Seq, Time};
+
+/// An event as its publisher hands it over, validated. Its type and id need no escaping in JSON or a header.
+#[derive(Clone, Default)]
+pub struct NewEvent {
+    pub id: Option<Arc<str>>,
+    pub event_type: Arc<str>,
+    /// One JSON value.
+    pub data: Bytes,
+    pub ordering_key: Option<Arc<str>>,
+    pub subject: Option<Arc<str>>,
+    pub created_at: Option<Time>,
+    pub bulk: bool,
+    pub traceparent: Option<Arc<str>>,
+}
+
+/// A stored event, or the copy of one that a redelivery owns.
+#[derive(Clone)]
+pub struct Event {
+    pub seq: Seq,
+    pub id: Arc<str>,
+    pub event_type: Arc<str>,
+    /// `None` once erased.
+    pub data: Option<Bytes>,
+    pub ordering_key: Option<Arc<str>>,
+    pub subject: Option<Arc<str>>,
+    /// When it happened, as the receiver is told.
+    pub created_at: Time,
+    /// On a copy: the seq under which the event was published.
+    pub origin: Option<Seq>,
+    /// How many deliveries it got.
+    pub deliveries: u32,
+    pub traceparent: Option<Arc<str>>,
+}
+
+impl Event {
+    /// What a receiver gets, or `None` once erased. It is built by concatenation, so the data's bytes stay untouched.
+    pub fn body(&self, format: BodyFormat) -> Option<Bytes> {
+        let data = self.data.as_ref()?;
+        let id_field = match format {
+            BodyFormat::Event => "id",
+            BodyFormat::Trace => "traceId",
+            BodyFormat::Data => return Some(data.clone()),
+        };
+        let Self { id, event_type, created_at, .. } = self;
+        let head = format!(r#"{{"{id_field}":"{id}","type":"{event_type}","created_at":"{created_at}","data":"#);
+        Some([head.as_bytes(), data, b"}"].concat().into())
+    }
+}
+
+/// The answer to publishing one event.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Published {
+    pub id: Arc<str>,
+    pub duplicate: bool,
+    pub deliveries: u32,
+    /// Set when it got no delivery, and so was not stored.
+    pub reason: Option<Undelivered>,
+}
+
+/// Why an event got no delivery.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Undelivered {
+    UnknownTenant,
+    NoWebhook,
+    Paused,
+}
+
+/// Whether a subscription's pattern (`deal.won`, `deal.*` or `*`) covers an event type.
+pub fn type_matches(pattern: &str, event_type: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(prefix) => event_type.starts_with(prefix),
+        None => pattern == event_type,
+    }
+}

@@ -1,0 +1,107 @@
+//! What things are called, inside and outside.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Time;
+
+/// The id that the platform gave a tenant.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TenantId(pub Arc<str>);
+
+impl From<&str> for TenantId {
+    fn from(id: &str) -> Self {
+        Self(id.into())
+    }
+}
+
+impl fmt::Display for TenantId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A tenant's number, which leads every stored key. It is never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TenantNo(pub i32);
+
+/// A webhook's number, unique over all tenants. It is never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WebhookNo(pub i32);
+
+/// A place in one tenant's order of publishing, handed out under its lock.
+///
+/// Each is higher than the one before, whatever the clock does. It also never falls behind the clock, so its upper bits
+/// tell when it was handed out, and one number serves as id, order, age and partition key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Seq(pub i64);
+
+impl Seq {
+    const COUNT_BITS: u32 = 20;
+
+    /// The lowest seq of a moment.
+    pub fn first_at(time: Time) -> Self {
+        Self(time.0.clamp(0, i64::MAX >> Self::COUNT_BITS) << Self::COUNT_BITS)
+    }
+
+    /// When it was handed out.
+    pub fn time(self) -> Time {
+        Time(self.0 >> Self::COUNT_BITS)
+    }
+
+    /// The lowest seq above this one.
+    pub fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+
+    /// The 24 hex digits that name what has this seq within its owner, a tenant or a webhook.
+    pub fn spell(self, owner: i32) -> String {
+        format!("{:016x}{owner:08x}", self.0)
+    }
+
+    /// The reverse of [`Seq::spell`].
+    pub fn read(digits: &str) -> Option<(Self, i32)> {
+        if digits.len() != 24 || !digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')) {
+            return None;
+        }
+        let (seq, owner) = digits.split_at(16);
+        Some((Self(i64::from_str_radix(seq, 16).ok()?), i32::from_str_radix(owner, 16).ok()?))
+    }
+
+    /// The id of the event with this seq, unless its publisher chose one.
+    pub fn event_id(self, tenant: TenantNo) -> String {
+        format!("evt_{:016x}{:08x}", self.0, tenant.0)
+    }
+
+    /// The reverse of [`Seq::event_id`].
+    pub fn of_event_id(id: &str, tenant: TenantNo) -> Option<Self> {
+        Self::read(id.strip_prefix("evt_")?).filter(|(_, owner)| *owner == tenant.0).map(|(seq, _)| seq)
+    }
+}
+
+/// A delivery: the event with this seq, on its way to this webhook. Ids sort as their text does, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct DeliveryId {
+    pub seq: Seq,
+    pub webhook: WebhookNo,
+}
+
+impl DeliveryId {
+    /// Reads an id as it is displayed.
+    pub fn parse(text: &str) -> Option<Self> {
+        Seq::read(text).map(|(seq, webhook)| Self { seq, webhook: WebhookNo(webhook) })
+    }
+}
+
+impl fmt::Display for DeliveryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.seq.spell(self.webhook.0))
+    }
+}
+
+/// 24 random hex digits, for what has no seq.
+pub fn random_id() -> String {
+    format!("{:024x}", fastrand::u128(..) >> 32)
+}

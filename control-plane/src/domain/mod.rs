@@ -1,0 +1,35 @@
+//! The nouns: plain data, with no I/O and no decisions.
+//!
+//! Types that derive `Serialize` are stored as JSON. Their field names are part of the storage format, and a new field
+//! needs a default.
+
+mod attempt;
+mod credentials;
+mod delivery;
+mod event;
+mod filter;
+mod ids;
+mod notification;
+mod policy;
+mod queue;
+mod tenant;
+mod time;
+mod webhook;
+
+pub use attempt::*;
+pub use credentials::*;
+pub use delivery::*;
+pub use event::*;
+pub use filter::*;
+pub use ids::*;
+pub use notification::*;
+pub use policy::*;
+pub use queue::*;
+pub use tenant::*;
+pub use time::*;
+pub use webhook::*;
+
+/// Lets stored JSON leave out what is at its default.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

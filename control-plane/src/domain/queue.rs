@@ -1,0 +1,213 @@
+//! Unfinished deliveries, and the lanes in which they wait.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CancelReason, Delivery, Origin, Seq, Time, Waiting, is_default};
+
+/// One of a webhook's waiting lines. Each is sorted by [`Place`], so finding work never looks past a lane's front.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lane {
+    /// Behind its ordering key, at no cost. Only the key finds it.
+    Follower = 0,
+    /// Behind its key, with an attempt of its own to judge when it is due.
+    TimedFollower = 1,
+    /// Behind its key and overdue: its attempt is spent if the key stalls or the breaker opens.
+    OverdueFollower = 2,
+    /// In flight; due when its lease expires.
+    Leased = 3,
+    /// A test.
+    Test = 4,
+    /// The first attempt of a redelivery by hand.
+    Redelivery = 5,
+    /// A later attempt.
+    Retry = 6,
+    /// A first attempt; due since its publishing.
+    Fresh = 7,
+    /// A later attempt of a bulk event.
+    BulkRetry = 8,
+    /// A first attempt of a bulk event.
+    BulkFresh = 9,
+}
+
+impl Lane {
+    /// Every lane, at the index of its stored number.
+    pub const ALL: [Self; 10] = [
+        Self::Follower,
+        Self::TimedFollower,
+        Self::OverdueFollower,
+        Self::Leased,
+        Self::Test,
+        Self::Redelivery,
+        Self::Retry,
+        Self::Fresh,
+        Self::BulkRetry,
+        Self::BulkFresh,
+    ];
+
+    /// The lanes of deliveries that wait behind their key.
+    pub const FOLLOWERS: [Self; 3] = [Self::Follower, Self::TimedFollower, Self::OverdueFollower];
+
+    /// The lanes that the breaker stops, in the order in which they are served.
+    pub const REGULAR: [Self; 4] = [Self::Retry, Self::Fresh, Self::BulkRetry, Self::BulkFresh];
+
+    /// Whether its deliveries wait behind their key.
+    pub fn follows(self) -> bool {
+        Self::FOLLOWERS.contains(&self)
+    }
+
+    /// Whether its deliveries need the pace to leave.
+    pub fn is_paced(self) -> bool {
+        matches!(self, Self::Fresh | Self::BulkFresh)
+    }
+
+    /// Whether its deliveries get only what the others leave.
+    pub fn is_bulk(self) -> bool {
+        matches!(self, Self::BulkRetry | Self::BulkFresh)
+    }
+}
+
+/// Where a delivery stands in its lane: by when it is due, then by its seq.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place(pub Time, pub Seq);
+
+/// An unfinished delivery: a row of the queue.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pending {
+    pub delivery: Delivery,
+    pub lane: Lane,
+    pub due_at: Time,
+    /// Its ordering key, if it keeps order. The first of a key is never in a follower's lane, and all the others are.
+    pub key: Option<Arc<str>>,
+    pub progress: Progress,
+}
+
+impl Pending {
+    /// Its seq.
+    pub fn seq(&self) -> Seq {
+        self.delivery.id.seq
+    }
+
+    /// Its place in its lane.
+    pub fn place(&self) -> Place {
+        Place(self.due_at, self.seq())
+    }
+
+    /// Whether its next attempt, sent or not, is its first.
+    pub fn is_untried(&self) -> bool {
+        self.delivery.history.attempts.is_empty()
+    }
+
+    /// Whether it is a test, which passes a pause and moves no counter.
+    pub fn is_test(&self) -> bool {
+        self.delivery.history.origin == Origin::Test
+    }
+}
+
+/// What the rules keep about a delivery only until it finishes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// The size of its event's data.
+    pub bytes: u32,
+    /// What waiting behind its key costs it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ordering: Waiting,
+    /// Steps taken along the retry schedule.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spent: u32,
+    /// Leases lost.
+    #[serde(skip_serializing_if = "is_default")]
+    pub losses: u32,
+    /// Once it has been sent and has failed: how many successes its webhook had had by its latest failure.
+    #[serde(skip_serializing_if = "is_default")]
+    pub successes_at_failure: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub lease: Option<Lease>,
+}
+
+/// A dispatcher's right to make one attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lease {
+    /// An outcome counts only with this.
+    pub token: u32,
+    pub at: Time,
+    pub timeout_ms: u64,
+    /// The webhook's [`Health::epoch`](super::Health::epoch) when it was granted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub epoch: u32,
+}
+
+/// A summary of one webhook's rows in the queue, so that no turn has to count or search them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Backlog {
+    /// The lanes that are not empty. Dropped rows count in none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lanes: BTreeMap<Lane, LaneSummary>,
+    /// No row has a lower seq. `None` when there is no row.
+    #[serde(skip_serializing_if = "is_default")]
+    pub floor: Option<Seq>,
+    /// Cancels many rows with one write.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mark: Option<DropMark>,
+    /// Rows that the mark has cancelled and no sweep has moved to the log yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dropped: u64,
+    /// Where the sweep for dropped and expired rows goes on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sweep_from: Option<Seq>,
+    /// Keys that stalled, and from where their overdue followers have yet to be judged.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stalls: Vec<(Arc<str>, Seq)>,
+}
+
+/// How many rows a lane has, and where they begin.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LaneSummary {
+    pub count: u64,
+    /// No row stands before this. Scans start here, past the dead index entries that an open snapshot keeps.
+    pub from: Place,
+}
+
+/// Every delivery up to a seq is cancelled, tests aside.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DropMark {
+    pub through: Seq,
+    pub reason: CancelReason,
+}
+
+impl Backlog {
+    /// The rows in a lane.
+    pub fn count(&self, lane: Lane) -> u64 {
+        self.lanes.get(&lane).map_or(0, |summary| summary.count)
+    }
+
+    /// A time before which nothing in the lane is due, unless it is empty.
+    pub fn due_from(&self, lane: Lane) -> Option<Time> {
+        self.lanes.get(&lane).map(|summary| summary.from.0)
+    }
+
+    /// The deliveries that are pending, in flight included.
+    pub fn pending(&self) -> u64 {
+        self.lanes.values().map(|summary| summary.count).sum()
+    }
+
+    /// The requests in flight.
+    pub fn in_flight(&self) -> u32 {
+        self.count(Lane::Leased) as u32
+    }
+
+    /// Why the mark cancels this row, if it covers it.
+    pub fn marks(&self, row: &Pending) -> Option<CancelReason> {
+        self.mark.filter(|mark| row.seq() <= mark.through && !row.is_test()).map(|mark| mark.reason)
+    }
+
+    /// Why this row is cancelled already, though still in the queue. One in flight is not: it awaits its outcome.
+    pub fn drops(&self, row: &Pending) -> Option<CancelReason> {
+        self.marks(row).filter(|_| row.lane != Lane::Leased)
+    }
+}

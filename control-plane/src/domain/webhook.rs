@@ -1,0 +1,145 @@
+//! One subscription of a tenant, and how it is faring.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Backlog, Filter, HOUR, NewEvent, Seq, Time, is_default, type_matches};
+
+/// What the rules need to know of a webhook's configuration.
+#[derive(Clone, Debug)]
+pub struct Subscription {
+    pub event_types: Vec<String>,
+    pub filter: Option<Filter>,
+    pub max_concurrency: u32,
+    /// Goes up with each new URL.
+    pub url_version: i32,
+}
+
+impl Subscription {
+    /// Whether the webhook wants this event.
+    pub fn wants(&self, event: &NewEvent) -> bool {
+        self.event_types.iter().any(|pattern| type_matches(pattern, &event.event_type))
+            && self.filter.as_ref().is_none_or(|filter| filter.matches(&event.data))
+    }
+}
+
+/// What turns keep about a webhook. A new webhook starts from the default.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WebhookState {
+    #[serde(skip_serializing_if = "is_default")]
+    pub paused: Option<PauseReason>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub backlog: Backlog,
+    #[serde(skip_serializing_if = "is_default")]
+    pub breaker: Breaker,
+    pub health: Health,
+    pub stats: Stats,
+    #[serde(skip_serializing_if = "is_default")]
+    pub expired: Expired,
+}
+
+/// Why a webhook is paused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PauseReason {
+    Failures,
+    Gone,
+    Plan,
+    Manual,
+}
+
+/// A pause that ends by itself. The default is closed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Breaker {
+    /// Failures in a row that count toward opening it.
+    pub streak: u32,
+    /// While it is not closed: when the cooldown ends, or ended.
+    pub retry_at: Option<Time>,
+    /// The delivery that is in flight as the probe.
+    pub probe: Option<Seq>,
+    /// Whether the tenant has been told of this outage, and not yet of its end.
+    pub notified: bool,
+}
+
+/// A webhook's record of successes and failures.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Health {
+    /// Deliveries that ended `failed` since the last success.
+    #[serde(skip_serializing_if = "is_default")]
+    pub consecutive_failures: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_delivery_at: Option<Time>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_failure_at: Option<Time>,
+    /// The first failed attempt since the last success.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failing_since: Option<Time>,
+    /// Successes ever.
+    pub successes: u64,
+    /// Goes up with each new URL and reactivation. Outcomes of an earlier epoch say nothing about the webhook.
+    #[serde(skip_serializing_if = "is_default")]
+    pub epoch: u32,
+    /// The [`Subscription::url_version`] that this record is about.
+    #[serde(skip_serializing_if = "is_default")]
+    pub url_version: i32,
+}
+
+/// Deliveries that outlived the retention.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Expired {
+    /// How many the tenant has yet to be told of.
+    pub untold: u64,
+    /// When it was last told.
+    pub told_at: Option<Time>,
+}
+
+/// Sent attempts by the hour, for a day.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stats {
+    /// The hour of the last element of `counts`, from the Unix epoch.
+    hour: i64,
+    /// Attempts and failed attempts, for consecutive hours.
+    counts: Vec<(u64, u64)>,
+}
+
+/// The sent attempts of one hour.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct HourStats {
+    pub start: Time,
+    pub attempts: u64,
+    pub failed_attempts: u64,
+}
+
+impl Stats {
+    const HOURS: usize = 24;
+
+    /// Counts a sent attempt.
+    pub fn count(&mut self, now: Time, failed: bool) {
+        let hour = (now.0 / HOUR as i64).max(self.hour);
+        let passed = usize::try_from(hour - self.hour).unwrap_or(usize::MAX);
+        if passed >= Self::HOURS || self.counts.is_empty() {
+            self.counts = vec![(0, 0)];
+        } else {
+            self.counts.extend(std::iter::repeat_n((0, 0), passed));
+            self.counts.drain(..self.counts.len().saturating_sub(Self::HOURS));
+        }
+        self.hour = hour;
+        if let Some((attempts, failures)) = self.counts.last_mut() {
+            *attempts += 1;
+            *failures += u64::from(failed);
+        }
+    }
+
+    /// The present hour and the 23 before it, oldest first.
+    pub fn last_day(&self, now: Time) -> impl Iterator<Item = HourStats> {
+        let present = now.0 / HOUR as i64;
+        (present + 1 - Self::HOURS as i64..=present).map(|hour| {
+            let counts = usize::try_from(self.hour - hour).ok().and_then(|age| self.counts.iter().rev().nth(age));
+            let (attempts, failed_attempts) = counts.copied().unwrap_or_default();
+            HourStats { start: Time(hour * HOUR as i64), attempts, failed_attempts }
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Encryption at rest, with AES-256-GCM.
+//!
+//! A sealed value is the key's fingerprint, a random nonce, and the ciphertext with its tag.
+
+use std::sync::Arc;
+
+use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::domain::TenantNo;
+
+/// How many leading bytes of a sealed value name its key.
+pub const FINGERPRINT_LEN: usize = 8;
+
+/// The operator's encryption keys. The first seals; any of them opens.
+#[derive(Clone)]
+pub struct Keyring(Arc<[Key]>);
+
+struct Key {
+    fingerprint: Vec<u8>,
+    cipher: LessSafeKey,
+}
+
+/// What a value is sealed for. It opens for nothing else, so sealed bytes cannot be moved to another use.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Credentials(TenantNo),
+    PortalLink,
+}
+
+/// Why a key or a sealed value is of no use.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("an encryption key must be 32 bytes in base64; make one with `openssl rand -base64 32`")]
+    BadKey,
+    #[error("stored secrets were encrypted with a key that is not in --encryption-key; add that key to the list")]
+    UnknownKey,
+    #[error("an encrypted value is damaged")]
+    Damaged,
+}
+
+impl Keyring {
+    /// Reads one or more keys in base64.
+    pub fn new(keys: &[String]) -> Result<Self, Error> {
+        let read = |text: &String| {
+            let bytes = STANDARD_PAD_INDIFFERENT.decode(text.trim()).ok()?;
+            let cipher = LessSafeKey::new(UnboundKey::new(&AES_256_GCM, &bytes).ok()?);
+            Some(Key { fingerprint: digest(&SHA256, &bytes).as_ref()[..FINGERPRINT_LEN].to_vec(), cipher })
+        };
+        let keys: Option<Arc<[Key]>> = keys.iter().map(read).collect();
+        keys.filter(|keys| !keys.is_empty()).map(Self).ok_or(Error::BadKey)
+    }
+
+    /// The keys' fingerprints, the sealing key's first.
+    pub fn fingerprints(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.iter().map(|key| key.fingerprint.as_slice())
+    }
+
+    /// Encrypts a value with the first key.
+    pub fn seal(&self, purpose: Purpose, value: &impl Serialize) -> Vec<u8> {
+        let key = &self.0[0];
+        let mut nonce = [0; NONCE_LEN];
+        aws_lc_rs::rand::fill(&mut nonce).expect("the system has a source of randomness");
+        let mut text = serde_json::to_vec(value).expect("sealed values are plain data");
+        key.cipher
+            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), purpose.aad(), &mut text)
+            .expect("sealed values are far below the cipher's limit");
+        [&key.fingerprint, &nonce[..], &text].concat()
+    }
+
+    /// Decrypts what [`Keyring::seal`] made.
+    pub fn open<T: DeserializeOwned>(&self, purpose: Purpose, sealed: &[u8]) -> Result<T, Error> {
+        let (fingerprint, rest) = sealed.split_at_checked(FINGERPRINT_LEN).ok_or(Error::Damaged)?;
+        let (nonce, text) = rest.split_first_chunk::<NONCE_LEN>().ok_or(Error::Damaged)?;
+        let key = self.0.iter().find(|key| key.fingerprint == fingerprint).ok_or(Error::UnknownKey)?;
+        let mut text = text.to_vec();
+        let plain = key.cipher.open_in_place(Nonce::assume_unique_for_key(*nonce), purpose.aad(), &mut text);
+        serde_json::from_slice(plain.map_err(|_| Error::Damaged)?).map_err(|_| Error::Damaged)
+    }
+}
+
+impl Purpose {
+    fn aad(self) -> Aad<String> {
+        Aad::from(match self {
+            Self::Credentials(tenant) => format!("credentials {}", tenant.0),
+            Self::PortalLink => "portal link".into(),
+        })
+    }
+}

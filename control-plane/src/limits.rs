@@ -1,0 +1,33 @@
+//! Every bound on a request, a queue, a batch or a wait.
+
+use std::time::Duration;
+
+use crate::domain::{DAY, HOUR};
+
+// The rules.
+
+/// The attempts that a delivery's history keeps.
+pub const ATTEMPTS_KEPT: usize = 50;
+/// The deliveries that one request may create.
+pub const DELIVERIES_PER_REQUEST: usize = 20_000;
+/// For how long an event's id marks a duplicate, unless the retention is shorter.
+pub const DUPLICATE_WINDOW_MS: u64 = DAY;
+/// The longest wait that a `Retry-After` can impose.
+pub const RETRY_AFTER_MS: u64 = HOUR;
+/// The leases that a delivery can lose before each further loss spends an attempt.
+pub const FREE_LEASE_LOSSES: u32 = 3;
+/// The longest that expired deliveries are added up before the tenant is told again.
+pub const EXPIRY_NOTICE_GAP_MS: u64 = HOUR;
+
+// The database.
+
+/// How long to wait for a connection, new or pooled.
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long the server may work on a statement of a transaction.
+pub const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long to wait for a statement's answer before the connection counts as dead.
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(11);
+/// How long a replica that is frozen or cut off keeps its locks.
+pub const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
+/// How long a change waits for a tenant's lock. It outlasts an abandoned transaction.
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(8);

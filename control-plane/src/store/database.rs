@@ -1,0 +1,229 @@
+//! The one way to run a statement: typed, with a deadline, and with no session state, so that it passes a pooler.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
+
+use deadpool_postgres::{Object, Pool};
+use futures_util::future::try_join_all;
+use futures_util::{TryStreamExt, try_join};
+use tokio_postgres::types::ToSql;
+use tokio_postgres::{Row, Statement};
+
+use super::sql::Param;
+use super::{Error, connection};
+use crate::limits;
+
+/// A statement and its parameters.
+pub type Query<'a> = (&'static str, &'a [&'a dyn Param]);
+
+/// How to reach PostgreSQL.
+#[derive(Clone)]
+pub struct DatabaseConfig {
+    pub url: String,
+    /// Connections for the API and maintenance. Turns have a few of their own.
+    pub pool_size: usize,
+    /// Off for a pooler that does not follow prepared statements.
+    pub prepared_statements: bool,
+}
+
+/// A pool of connections.
+#[derive(Clone)]
+pub struct Database {
+    config: Arc<DatabaseConfig>,
+    pool: Pool,
+}
+
+impl Database {
+    /// Checks the URL. Connections are made when they are needed.
+    pub fn new(config: &DatabaseConfig) -> Result<Self, Error> {
+        Ok(Self { pool: connection::pool(&config.url, config.pool_size)?, config: Arc::new(config.clone()) })
+    }
+
+    /// The same database through a separate pool, for work that nothing else may starve.
+    pub fn with_own_pool(&self, pool_size: usize) -> Result<Self, Error> {
+        Self::new(&DatabaseConfig { pool_size, ..(*self.config).clone() })
+    }
+
+    /// Brings the schema up to date, and returns how many migrations that took.
+    pub async fn migrate(&self) -> Result<usize, Error> {
+        let mut client = self.pool.get().await?;
+        Ok(malote_migrations::apply(&mut client).await?)
+    }
+
+    /// A connection on which each statement commits by itself.
+    pub async fn connect(&self) -> Result<Connection, Error> {
+        Ok(Connection {
+            client: Some(self.pool.get().await?),
+            prepared: self.config.prepared_statements,
+            in_transaction: AtomicBool::new(false),
+            broken: AtomicBool::new(false),
+        })
+    }
+
+    /// A connection in a transaction, which is rolled back unless [`Connection::commit`] ends it.
+    pub async fn begin(&self) -> Result<Connection, Error> {
+        let connection = self.connect().await?;
+        connection.begin_with(&[]).await?;
+        Ok(connection)
+    }
+
+    /// A connection in a read-only transaction, whose statements all see the same moment.
+    pub async fn snapshot(&self) -> Result<Connection, Error> {
+        let connection = self.connect().await?;
+        connection.in_transaction.store(true, Relaxed);
+        connection.script(&format!("begin isolation level repeatable read, read only; {}", *SETTINGS)).await?;
+        Ok(connection)
+    }
+}
+
+/// Set in every transaction. The timeouts take the locks from a replica that is frozen or cut off. The planner is held
+/// to index scans because the queue swings between empty and millions of rows faster than statistics follow, and a plan
+/// made for an empty table would be kept.
+static SETTINGS: LazyLock<String> = LazyLock::new(|| {
+    let abandoned = limits::ABANDONED_TRANSACTION.as_millis();
+    format!(
+        "set local statement_timeout = {}; set local lock_timeout = {}; \
+         set local idle_in_transaction_session_timeout = {abandoned}; set local tcp_user_timeout = {abandoned}; \
+         set local enable_seqscan = off; set local enable_bitmapscan = off; set local enable_hashjoin = off; \
+         set local enable_mergejoin = off; set local enable_material = off; set local enable_memoize = off; \
+         set local jit = off; set local max_parallel_workers_per_gather = 0; \
+         set local plan_cache_mode = force_generic_plan",
+        limits::STATEMENT_TIMEOUT.as_millis(),
+        limits::LOCK_TIMEOUT.as_millis(),
+    )
+});
+
+static BEGIN: LazyLock<String> = LazyLock::new(|| format!("begin isolation level read committed; {}", *SETTINGS));
+
+/// A pooled connection, in a transaction or not.
+pub struct Connection {
+    /// `None` only while being dropped.
+    client: Option<Object>,
+    prepared: bool,
+    in_transaction: AtomicBool,
+    /// Set when it failed or fell silent. It is then closed instead of reused.
+    broken: AtomicBool,
+}
+
+impl Connection {
+    /// Runs a statement and returns its rows.
+    pub async fn query(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Vec<Row>, Error> {
+        Ok(self.pipeline(&[(sql, params)]).await?.remove(0))
+    }
+
+    /// Runs a statement and returns its first row, if any.
+    pub async fn query_opt(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Option<Row>, Error> {
+        Ok(self.query(sql, params).await?.into_iter().next())
+    }
+
+    /// Runs a statement that always has a row.
+    pub async fn query_one(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Row, Error> {
+        self.query_opt(sql, params).await?.ok_or_else(|| Error::Unreadable("a row is missing".into()))
+    }
+
+    /// Runs statements that take no parameters, such as DDL.
+    pub async fn script(&self, sql: &str) -> Result<(), Error> {
+        self.answer(self.client().batch_execute(sql)).await
+    }
+
+    /// Runs statements in order, in one round trip, and returns the rows of each.
+    pub async fn pipeline(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
+        self.between(None, queries, None).await
+    }
+
+    /// Begins a transaction and runs its first statements, in one round trip.
+    pub async fn begin_with(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
+        self.in_transaction.store(true, Relaxed);
+        self.between(Some(&BEGIN), queries, None).await
+    }
+
+    /// Runs a transaction's last statements and commits, in one round trip. If one is refused, so is the commit.
+    pub async fn commit_with(self, queries: &[Query<'_>]) -> Result<(), Error> {
+        self.between(None, queries, Some("commit")).await?;
+        self.in_transaction.store(false, Relaxed);
+        Ok(())
+    }
+
+    /// Commits the transaction.
+    pub async fn commit(self) -> Result<(), Error> {
+        self.commit_with(&[]).await
+    }
+
+    async fn between(
+        &self,
+        before: Option<&str>,
+        queries: &[Query<'_>],
+        after: Option<&str>,
+    ) -> Result<Vec<Vec<Row>>, Error> {
+        let script = async |sql: Option<&str>| match sql {
+            Some(sql) => self.client().batch_execute(sql).await,
+            None => Ok(()),
+        };
+        self.answer(async {
+            // A request goes out when its future is first polled, in order, but only if it has nothing to wait for.
+            // Preparing comes first, or a commit could overtake a statement that is being prepared.
+            let mut runs = Vec::with_capacity(queries.len());
+            for query in queries {
+                runs.push(self.run(*query, self.prepare(*query).await?));
+            }
+            Ok(try_join!(script(before), try_join_all(runs), script(after))?.1)
+        })
+        .await
+    }
+
+    async fn prepare(&self, (sql, params): Query<'_>) -> Result<Option<Statement>, tokio_postgres::Error> {
+        if !self.prepared {
+            return Ok(None);
+        }
+        let types: Vec<_> = params.iter().map(|param| param.sql_type()).collect();
+        self.client().prepare_typed_cached(sql, &types).await.map(Some)
+    }
+
+    async fn run(
+        &self,
+        (sql, params): Query<'_>,
+        statement: Option<Statement>,
+    ) -> Result<Vec<Row>, tokio_postgres::Error> {
+        let typed: Vec<_> = params.iter().map(|param| (*param as &(dyn ToSql + Sync), param.sql_type())).collect();
+        match statement {
+            Some(statement) => {
+                let values: Vec<_> = typed.iter().map(|(value, _)| *value).collect();
+                self.client().query_raw(&statement, values).await?.try_collect().await
+            }
+            None => self.client().query_typed(sql, &typed).await,
+        }
+    }
+
+    async fn answer<T>(&self, request: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T, Error> {
+        // It counts as broken until the answer is in, in case the caller stops waiting for it.
+        self.broken.store(true, Relaxed);
+        let answer = match tokio::time::timeout(limits::ANSWER_TIMEOUT, request).await {
+            Ok(answer) => answer.map_err(Error::from),
+            Err(_) => Err(Error::Unreachable("it did not answer in time".into())),
+        };
+        let read_only = tokio_postgres::error::SqlState::READ_ONLY_SQL_TRANSACTION;
+        let failed = answer.as_ref().is_err_and(|error| matches!(error, Error::Unreachable(_)) || error.is(&read_only));
+        self.broken.store(failed, Relaxed);
+        answer
+    }
+
+    fn client(&self) -> &Object {
+        self.client.as_ref().expect("only drop takes the client")
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        let Some(client) = self.client.take() else { return };
+        if *self.broken.get_mut() {
+            drop(Object::take(client));
+        } else if *self.in_transaction.get_mut() {
+            tokio::spawn(async move {
+                let rollback = tokio::time::timeout(limits::ANSWER_TIMEOUT, client.batch_execute("rollback")).await;
+                if !matches!(rollback, Ok(Ok(()))) {
+                    drop(Object::take(client));
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What can go wrong with the database.
+
+use std::error::Error as _;
+
+use deadpool_postgres::PoolError;
+use tokio_postgres::error::SqlState;
+
+/// A failure of the store. Its text holds no row's values, so it is safe to log.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the database URL is not valid: {0}")]
+    Url(String),
+    /// The connection failed or fell silent. If it happened at a commit, the commit may have gone through.
+    #[error("the database is unreachable: {0}")]
+    Unreachable(String),
+    /// The server refused a statement, so its transaction is certainly rolled back.
+    #[error("the database refused a statement: {message} ({})", code.code())]
+    Refused { code: SqlState, message: String },
+    #[error("stored data is unreadable: {0}")]
+    Unreadable(String),
+}
+
+impl Error {
+    /// Whether the server refused a statement with this code.
+    pub fn is(&self, state: &SqlState) -> bool {
+        matches!(self, Self::Refused { code, .. } if code == state)
+    }
+
+    /// Whether the cause is the database's condition, not the statement or its data, so that trying later can work.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Unreachable(_) => true,
+            // Connection, read-only or aborted transaction, deadlock, resources, lock, operator, system.
+            Self::Refused { code, .. } => ["08", "25", "40", "53", "55", "57", "58"].contains(&&code.code()[..2]),
+            Self::Url(_) | Self::Unreadable(_) => false,
+        }
+    }
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        // A server error's detail can quote the row, so only its message is kept. A fatal one can follow a commit.
+        match (error.as_db_error(), error.source()) {
+            (Some(refusal), _) if refusal.parsed_severity() == Some(tokio_postgres::error::Severity::Error) => {
+                Self::Refused { code: refusal.code().clone(), message: refusal.message().into() }
+            }
+            (Some(fatal), _) => Self::Unreachable(fatal.message().into()),
+            (None, Some(cause)) if cause.is::<serde_json::Error>() => Self::Unreadable(error.to_string()),
+            (None, Some(cause)) => Self::Unreachable(format!("{error}: {cause}")),
+            (None, None) => Self::Unreachable(error.to_string()),
+        }
+    }
+}
+
+impl From<PoolError> for Error {
+    fn from(error: PoolError) -> Self {
+        match error {
+            PoolError::Backend(error) => error.into(),
+            PoolError::Timeout(_) => Self::Unreachable("no connection could be had in time".into()),
+            other => Self::Unreachable(other.to_string()),
+        }
+    }
+}
+
+impl From<crate::keyring::Error> for Error {
+    fn from(error: crate::keyring::Error) -> Self {
+        Self::Unreadable(error.to_string())
+    }
+}
