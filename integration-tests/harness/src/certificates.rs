@@ -1,0 +1,79 @@
+//! Certificates made up for one test.
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
+use crate::scratch_file;
+
+/// A certificate authority.
+pub struct Authority {
+    issuer: CertifiedIssuer<'static, KeyPair>,
+    /// Its certificate.
+    pub pem: String,
+    /// The path of a file with its certificate.
+    pub file: String,
+}
+
+/// A certificate and its key, good for a server or a client.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    /// The certificate, in PEM.
+    pub certificate: String,
+    /// The key, in PEM.
+    pub key: String,
+    /// The path of a file with the certificate.
+    pub certificate_file: String,
+    /// The path of a file with the key.
+    pub key_file: String,
+}
+
+impl Authority {
+    /// A new authority, which nothing trusts yet.
+    pub fn generate() -> Self {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, "Malote test authority");
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
+        Self { pem: issuer.pem(), file: scratch_file(issuer.pem()), issuer }
+    }
+
+    /// A certificate for `localhost` and `127.0.0.1`.
+    pub fn loopback(&self) -> Identity {
+        self.issue(&LOOPBACK)
+    }
+
+    /// A certificate for these names and addresses.
+    pub fn issue(&self, names: &[&str]) -> Identity {
+        self.sign(params(names))
+    }
+
+    /// A certificate for loopback that has expired.
+    pub fn expired(&self) -> Identity {
+        let mut params = params(&LOOPBACK);
+        params.not_after = rcgen::date_time_ymd(2001, 1, 1);
+        self.sign(params)
+    }
+
+    fn sign(&self, params: CertificateParams) -> Identity {
+        let key = KeyPair::generate().unwrap();
+        Identity::new(params.signed_by(&key, &self.issuer).unwrap().pem(), &key)
+    }
+}
+
+impl Identity {
+    /// A certificate for loopback that no authority vouches for.
+    pub fn self_signed() -> Self {
+        let key = KeyPair::generate().unwrap();
+        Self::new(params(&LOOPBACK).self_signed(&key).unwrap().pem(), &key)
+    }
+
+    fn new(certificate: String, key: &KeyPair) -> Self {
+        let key = key.serialize_pem();
+        Self { certificate_file: scratch_file(&certificate), key_file: scratch_file(&key), certificate, key }
+    }
+}
+
+const LOOPBACK: [&str; 2] = ["localhost", "127.0.0.1"];
+
+fn params(names: &[&str]) -> CertificateParams {
+    CertificateParams::new(names.iter().map(|name| name.to_string()).collect::<Vec<_>>()).unwrap()
+}

@@ -1,0 +1,47 @@
+//! One PostgreSQL server for the whole test run, and a database of its own for each test.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use malote_launcher::Postgres;
+use tokio::sync::OnceCell;
+use tokio_postgres::{Client, NoTls};
+
+use crate::scratch_folder;
+
+static SHARED: OnceCell<Postgres> = OnceCell::const_new();
+static CREATED: AtomicU32 = AtomicU32::new(0);
+
+/// A database for control planes to share.
+#[derive(Clone, Debug)]
+pub struct Database {
+    /// Its URL, with the superuser's password.
+    pub url: String,
+}
+
+impl Database {
+    /// An empty database on the shared server.
+    pub async fn create() -> Self {
+        let start = async || Postgres::start(&scratch_folder(), &["max_connections=500"]).await;
+        Self::create_on(SHARED.get_or_try_init(start).await.unwrap_or_else(|error| panic!("{error}"))).await
+    }
+
+    /// An empty database on a server of the caller's own.
+    pub async fn create_on(server: &Postgres) -> Self {
+        let name = format!("test_{}", CREATED.fetch_add(1, Ordering::Relaxed));
+        let statement = format!("CREATE DATABASE {name} TEMPLATE template0");
+        connect(&server.url("postgres")).await.batch_execute(&statement).await.unwrap();
+        Self { url: server.url(&name) }
+    }
+
+    /// A new connection to it.
+    pub async fn connect(&self) -> Client {
+        connect(&self.url).await
+    }
+}
+
+/// A connection to any database.
+pub async fn connect(url: &str) -> Client {
+    let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();
+    tokio::spawn(connection);
+    client
+}
