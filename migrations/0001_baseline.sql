@@ -140,7 +140,8 @@ create index queue_keys on malote.queue (tenant, webhook, ordering_key, seq) whe
 -- have one partition for each row here.
 create table malote.partitions (
     first_seq bigint primary key,
-    end_seq   bigint not null -- exclusive
+    end_seq   bigint not null, -- exclusive
+    kept_from bigint not null -- its rows below this were deleted, because it could not be dropped in time
 );
 
 create table malote.events (
@@ -190,3 +191,14 @@ create table malote.notifications (
     primary key (tenant, seq)
 );
 create index notifications_to_forward on malote.notifications (seq) where not forwarded;
+
+-- Background work ----------------------------------------------------------------------------------------------------
+
+-- Any replica takes such a row a step further. Each goes through its table in key order, and keeps its place here.
+
+create table malote.purges (
+    tenant        integer primary key, -- deleted
+    stage         smallint not null default 0, -- 0 the queue, 1 the events, 2 the log
+    after_webhook integer not null default 0,
+    after_seq     bigint not null default 0
+);

@@ -31,3 +31,5 @@ pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(11);
 pub const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
 /// How long a change waits for a tenant's lock. It outlasts an abandoned transaction.
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(8);
+/// How long dropping a partition waits for its table, and so how long it can hold up turns.
+pub const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);

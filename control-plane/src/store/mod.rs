@@ -3,6 +3,8 @@
 pub mod connection;
 mod database;
 mod error;
+pub mod partitions;
+pub mod purges;
 pub mod sql;
 
 pub use database::{Connection, Database, DatabaseConfig};
