@@ -1,5 +1,6 @@
 //! The `malote` program: its commands, and how their results become an exit code.
 
+mod dev;
 mod flags;
 mod server;
 
