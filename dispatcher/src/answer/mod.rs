@@ -1,0 +1,86 @@
+//! Reads a receiver's answer, with no I/O.
+//!
+//! Receivers run old PHP, proxies and home-made servers, and an HTTP library would turn their odd 200 into a failure
+//! and a duplicate. So only the status line has to be right. Whatever else is odd costs just the connection's reuse.
+
+mod head;
+mod reader;
+mod retry_after;
+
+pub use reader::Reader;
+
+use crate::limits::{EXCERPT_BYTES, TOKEN_ANSWER_BYTES};
+
+/// What a receiver said.
+#[derive(Debug, Default, PartialEq)]
+pub struct Answer {
+    pub status: u16,
+    /// The wait that `Retry-After` asks for, or 0.
+    pub retry_after_ms: u64,
+    /// As much of the body as was to be kept, and came.
+    pub body: Vec<u8>,
+}
+
+/// How much of a body to wait for.
+#[derive(Debug, Clone, Copy)]
+pub enum Keep {
+    /// The start of a failure's, and nothing of a success's.
+    Excerpt,
+    /// All of a token endpoint's.
+    Token,
+    /// None.
+    Nothing,
+}
+
+impl Keep {
+    fn bytes(self, status: u16) -> usize {
+        match self {
+            Self::Excerpt if !is_success(status) => EXCERPT_BYTES,
+            Self::Token => TOKEN_ANSWER_BYTES,
+            Self::Excerpt | Self::Nothing => 0,
+        }
+    }
+}
+
+/// Whether a status is 2xx.
+pub fn is_success(status: u16) -> bool {
+    (200..300).contains(&status)
+}
+
+impl Answer {
+    /// The body as text that is safe to store, and to show in a terminal or a page.
+    pub fn excerpt(&self) -> String {
+        let text = String::from_utf8_lossy(&self.body);
+        let safe = |(at, character): (usize, char)| match character {
+            '\n' | '\t' => character,
+            '\r' if text[at..].starts_with("\r\n") => character,
+            // Control characters, and those that reverse the direction of the text around them.
+            '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+            _ => character,
+        };
+        let mut excerpt: String = text.char_indices().map(safe).collect();
+        excerpt.truncate(excerpt.floor_char_boundary(EXCERPT_BYTES));
+        excerpt
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn excerpt(body: &[u8]) -> String {
+        Answer { body: body.to_vec(), ..Answer::default() }.excerpt()
+    }
+
+    #[test]
+    fn an_excerpt_keeps_text_and_replaces_the_rest() {
+        assert_eq!(excerpt("<b>não</b>\r\n\t😀".as_bytes()), "<b>não</b>\r\n\t😀");
+        assert_eq!(excerpt(b"a\0b\xffc\x1b[2J\rd"), "a�b�c�[2J�d");
+        assert_eq!(excerpt("a\u{202e}b\u{9b}".as_bytes()), "a�b�");
+    }
+
+    #[test]
+    fn an_excerpt_does_not_outgrow_its_limit_by_replacements() {
+        assert_eq!(excerpt(&[0; EXCERPT_BYTES]), "�".repeat(EXCERPT_BYTES / 3));
+    }
+}

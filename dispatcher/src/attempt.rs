@@ -1,0 +1,95 @@
+//! One request, one deadline, one outcome.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use malote_proto::lease::{Header, Lease, Outcome, OutcomeKind};
+use tokio::time::Instant;
+use tracing::Span;
+
+use crate::answer::{Answer, Keep};
+use crate::egress::{Destination, Egress, Request};
+use crate::failure::Failure;
+use crate::telemetry;
+
+/// A lease, ready to be sent.
+///
+/// It owns all its bytes. A lease's are slices of its whole batch, which one slow receiver would keep in memory.
+pub struct Attempt {
+    lease_id: Bytes,
+    timeout: Duration,
+    lease_ends: Instant,
+    work: Result<(Arc<Destination>, Request), Failure>,
+    span: Span,
+}
+
+impl Attempt {
+    /// Prepares `lease`, whose expiry is counted from `clock_zero`.
+    pub fn new(lease: &Lease, target: Result<(Arc<Destination>, &[Header]), Failure>, clock_zero: Instant) -> Self {
+        Self {
+            lease_id: Bytes::copy_from_slice(&lease.id),
+            timeout: Duration::from_millis(lease.timeout_ms.into()),
+            lease_ends: clock_zero + Duration::from_millis(lease.expires_clock_ms),
+            work: target.map(|(destination, headers)| {
+                let request = destination.request(headers, &lease.headers, &lease.body);
+                (destination, request)
+            }),
+            span: telemetry::attempt_span(&lease.traceparent),
+        }
+    }
+
+    /// Sends the request, at most once.
+    pub async fn run(self, egress: &Arc<Egress>) -> Outcome {
+        let started = Instant::now();
+        let deadline = started + self.timeout;
+        let result = match self.work {
+            Err(failure) => Err(failure),
+            // Past its lease the delivery may be another dispatcher's.
+            Ok(_) if deadline > self.lease_ends => Err(Failure::ours("the lease came too late; see --lease-margin")),
+            Ok((destination, request)) => {
+                self.span.record("server.address", destination.route.origin.host.as_str());
+                send(egress, &destination, request, deadline).await
+            }
+        };
+        let mut outcome = Outcome {
+            lease_id: self.lease_id,
+            duration_ms: started.elapsed().as_millis().try_into().unwrap_or(u32::MAX),
+            ..Outcome::default()
+        };
+        match result {
+            Ok(answer) => {
+                outcome.set_kind(OutcomeKind::Answered);
+                outcome.status_code = answer.status.into();
+                outcome.response_excerpt = answer.excerpt();
+                outcome.retry_after_ms = answer.retry_after_ms;
+            }
+            Err(failure) => {
+                outcome.set_kind(failure.kind);
+                outcome.detail = failure.detail;
+            }
+        }
+        telemetry::end_span(self.span, &outcome);
+        outcome
+    }
+}
+
+async fn send(
+    egress: &Arc<Egress>,
+    destination: &Destination,
+    mut request: Request,
+    deadline: Instant,
+) -> Result<Answer, Failure> {
+    let mut authorized = None;
+    if let Some(tokens) = &destination.tokens {
+        // Boxed, so that the tasks of other webhooks stay small.
+        let token = Box::pin(tokens.get(egress, deadline)).await?;
+        request.add_header(b"Authorization", token.authorization.as_bytes());
+        authorized = Some((tokens, token));
+    }
+    let answer = egress.exchange(&destination.route, &destination.tls, request, Keep::Excerpt, deadline).await?;
+    if let (401, Some((tokens, token))) = (answer.status, authorized) {
+        tokens.discard(&token);
+    }
+    Ok(answer)
+}

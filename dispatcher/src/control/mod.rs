@@ -1,0 +1,217 @@
+//! The dispatcher's side of the lease protocol: one task that connects, offers credit, reports and drains.
+
+mod credit;
+mod replicas;
+mod stream;
+mod work;
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Poll;
+
+use futures_util::future::{BoxFuture, OptionFuture};
+use malote_proto::lease::{Hello, LeaseRequest, LeaseResponse};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
+use tokio_util::sync::CancellationToken;
+
+use credit::Credit;
+pub use replicas::Replicas;
+use stream::Stream;
+use work::Work;
+
+use crate::egress::Egress;
+use crate::limits::{CAPACITY_BYTES, LAST_REPORT, MAX_BACKOFF, REPORT_OUTCOMES, TICK, UNACKNOWLEDGED_OUTCOMES};
+
+/// The state of the one task.
+pub struct Control {
+    replicas: Arc<Replicas>,
+    hello: Hello,
+    work: Work,
+    /// The last is the current one. Any before it are closing, and are kept for their acknowledgements.
+    streams: Vec<Stream>,
+    opening: Option<BoxFuture<'static, (Stream, LeaseResponse)>>,
+    /// How many streams in a row have ended soon after they began.
+    short_streams: u32,
+    ready: Arc<AtomicBool>,
+    draining: bool,
+    /// When a drain stops trying to report.
+    give_up_at: Option<Instant>,
+}
+
+impl Control {
+    /// A dispatcher with this many slots, not yet connected.
+    pub fn new(replicas: Replicas, egress: Egress, slots: u32, ready: Arc<AtomicBool>) -> Self {
+        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "dispatcher".to_owned());
+        let hello = Hello {
+            id: format!("{host}-{:08x}", fastrand::u32(..)),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            concurrency: slots,
+            capacity_bytes: CAPACITY_BYTES,
+        };
+        Self {
+            replicas: Arc::new(replicas),
+            hello,
+            work: Work::new(egress, slots),
+            streams: Vec::new(),
+            opening: None,
+            short_streams: 0,
+            ready,
+            draining: false,
+            give_up_at: None,
+        }
+    }
+
+    /// Runs until `drain` is cancelled and the drain is over.
+    pub async fn run(mut self, drain: CancellationToken) {
+        let mut ticks = interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut drain = std::pin::pin!(drain.cancelled());
+        while !self.has_drained() {
+            self.keep_connected();
+            tokio::select! {
+                (index, heard) = next_response(&mut self.streams) => match heard {
+                    Ok(response) => self.hear(index, &response),
+                    Err(cause) => self.lose(index, &cause),
+                },
+                Some(ended) = self.work.next_ended() => self.work.collect(ended).await,
+                Some((stream, first)) = OptionFuture::from(self.opening.as_mut()) => self.adopt(stream, &first),
+                _ = ticks.tick() => self.tick(),
+                () = &mut drain, if !self.draining => {
+                    self.draining = true;
+                    self.send_heartbeats();
+                }
+            }
+            self.report();
+        }
+    }
+
+    /// Starts opening a stream if one is needed. A closing one takes outcomes meanwhile.
+    fn keep_connected(&mut self) {
+        let connected = !self.streams.is_empty();
+        self.ready.store(connected && !self.draining, Ordering::Relaxed);
+        let needed = match self.draining {
+            true => !connected && !self.work.unreported.is_empty(),
+            false => self.streams.last().is_none_or(|current| current.closing),
+        };
+        if needed && self.opening.is_none() {
+            let (replicas, clock_zero) = (self.replicas.clone(), self.work.clock_zero);
+            let hello = LeaseRequest { hello: Some(self.hello.clone()), ..self.message() };
+            let pause = replicas::backoff(self.short_streams);
+            self.opening = Some(Box::pin(async move {
+                sleep(pause).await;
+                replicas.open(|| LeaseRequest { clock_ms: clock_ms(clock_zero), ..hello.clone() }).await
+            }));
+        }
+    }
+
+    fn adopt(&mut self, stream: Stream, first: &LeaseResponse) {
+        if self.streams.is_empty() {
+            tracing::info!(replica = %stream.replica, id = self.hello.id, "connected to the control plane");
+        }
+        self.opening = None;
+        self.short_streams = self.short_streams.saturating_add(1);
+        self.streams.push(stream);
+        self.work.account.start_stream();
+        self.hear(self.streams.len() - 1, first);
+        self.send_heartbeats();
+    }
+
+    fn hear(&mut self, index: usize, response: &LeaseResponse) {
+        self.streams[index].hear(response);
+        self.work.start(response, self.draining);
+        if self.streams.len() > 1 && self.streams[0].unacknowledged() == 0 {
+            self.streams.remove(0);
+        }
+    }
+
+    fn lose(&mut self, index: usize, cause: &str) {
+        let stream = self.streams.remove(index);
+        if !stream.closing {
+            tracing::warn!(replica = %stream.replica, cause, "lost the lease stream");
+        }
+        self.work.unreported.extend(stream.into_unacknowledged());
+    }
+
+    fn tick(&mut self) {
+        while let Some(silent) = self.streams.iter().position(Stream::is_silent) {
+            self.lose(silent, "it went silent");
+        }
+        if self.streams.last().is_some_and(|current| current.opened_at.elapsed() >= MAX_BACKOFF) {
+            self.short_streams = 0;
+        }
+        self.work.tick();
+        self.send_heartbeats();
+        self.work.metrics.in_flight.set(self.work.in_flight);
+        self.work.metrics.unacknowledged.set(self.unacknowledged() as f64);
+        self.work.metrics.connected.set(u32::from(!self.streams.is_empty()));
+    }
+
+    fn send_heartbeats(&mut self) {
+        let heartbeat = self.message();
+        for stream in &mut self.streams {
+            stream.send(heartbeat.clone(), Vec::new());
+        }
+    }
+
+    /// Sends the current stream the outcomes and the credit that there are.
+    fn report(&mut self) {
+        // Without acknowledgements, more leases would only pile up more outcomes.
+        let wants_leases = !self.draining && self.unacknowledged() < UNACKNOWLEDGED_OUTCOMES;
+        let message = self.message();
+        let Some(current) = self.streams.last_mut() else { return };
+        let mut offer = if wants_leases && !current.closing { self.work.account.offer() } else { Credit::default() };
+        let unreported = &mut self.work.unreported;
+        while offer != Credit::default() || !unreported.is_empty() {
+            let Credit { slots, bytes } = std::mem::take(&mut offer);
+            let outcomes = unreported.drain(..unreported.len().min(REPORT_OUTCOMES)).collect();
+            current.send(
+                LeaseRequest { credit_slots: slots as u32, credit_bytes: bytes as u64, ..message.clone() },
+                outcomes,
+            );
+        }
+    }
+
+    /// What every message says.
+    fn message(&self) -> LeaseRequest {
+        LeaseRequest {
+            clock_ms: clock_ms(self.work.clock_zero),
+            in_flight: self.work.in_flight,
+            draining: self.draining,
+            ..LeaseRequest::default()
+        }
+    }
+
+    fn unacknowledged(&self) -> usize {
+        self.work.unreported.len() + self.streams.iter().map(Stream::unacknowledged).sum::<usize>()
+    }
+
+    /// Whether no lease is in hand or on its way, and every outcome is committed or past hope.
+    fn has_drained(&mut self) -> bool {
+        if !self.draining || self.work.in_flight > 0 {
+            return false;
+        }
+        let outcomes = self.unacknowledged();
+        let out_of_time = Instant::now() >= *self.give_up_at.get_or_insert_with(|| Instant::now() + LAST_REPORT);
+        if out_of_time && outcomes > 0 {
+            tracing::warn!(outcomes, "no control plane took the last outcomes; those requests will be made again");
+        }
+        out_of_time || (outcomes == 0 && self.streams.iter().all(|stream| stream.closing))
+    }
+}
+
+fn clock_ms(zero: Instant) -> u64 {
+    zero.elapsed().as_millis() as u64
+}
+
+/// The next message or end of any stream, with that stream's index.
+async fn next_response(streams: &mut [Stream]) -> (usize, Result<LeaseResponse, String>) {
+    poll_fn(|context| {
+        let mut polls = streams
+            .iter_mut()
+            .enumerate()
+            .map(|(index, stream)| stream.poll_response(context).map(|heard| (index, heard)));
+        polls.find(Poll::is_ready).unwrap_or(Poll::Pending)
+    })
+    .await
+}

@@ -1,0 +1,119 @@
+//! The leases in hand: it starts their attempts, and collects what has to be reported.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use malote_proto::lease::{LeaseResponse, Outcome, OutcomeKind};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::time::Instant;
+
+use super::credit::{Account, Credit};
+use super::stream::Dated;
+use crate::attempt::Attempt;
+use crate::egress::{Destinations, Egress};
+use crate::failure::Failure;
+use crate::limits::{CAPACITY_BYTES, REPEAT_WARNING};
+use crate::telemetry::Metrics;
+
+/// A lease that has ended, and the credit that it used.
+pub struct Ended(Dated, Credit);
+
+/// All work between a lease's arrival and the report of its outcome.
+pub struct Work {
+    pub account: Account,
+    pub in_flight: u32,
+    /// Outcomes that wait for a stream.
+    pub unreported: VecDeque<Dated>,
+    pub metrics: Metrics,
+    /// The zero of the clock that leases expire by.
+    pub clock_zero: Instant,
+    egress: Arc<Egress>,
+    destinations: Destinations,
+    /// Bounded by the slots.
+    ended: (UnboundedSender<Ended>, UnboundedReceiver<Ended>),
+    warn_at: Instant,
+}
+
+impl Work {
+    /// No work yet, and room for this many requests.
+    pub fn new(egress: Egress, slots: u32) -> Self {
+        Self {
+            account: Account::new(Credit { slots: slots.into(), bytes: CAPACITY_BYTES as i64 }),
+            in_flight: 0,
+            unreported: VecDeque::new(),
+            metrics: Metrics::new(slots),
+            clock_zero: Instant::now(),
+            destinations: Destinations::new(&egress),
+            egress: Arc::new(egress),
+            ended: mpsc::unbounded_channel(),
+            warn_at: Instant::now(),
+        }
+    }
+
+    /// Starts an attempt for each lease. While `draining`, each ends at once by handing its lease back.
+    pub fn start(&mut self, batch: &LeaseResponse, draining: bool) {
+        let targets = batch.targets.iter().map(|target| Ok((self.destinations.get(target)?, &*target.headers)));
+        let targets: Vec<Result<_, Failure>> = targets.collect();
+        for lease in &batch.leases {
+            let target = match targets.get(lease.target as usize) {
+                _ if draining => Err(Failure::ours("the dispatcher is draining")),
+                Some(target) => target.clone(),
+                None => Err(Failure::ours("the lease names no target")),
+            };
+            let attempt = Attempt::new(lease, target, self.clock_zero);
+            let credit = Credit::of_lease(lease.credit_bytes);
+            self.account.take(credit);
+            self.in_flight += 1;
+            let (egress, ended) = (self.egress.clone(), self.ended.0.clone());
+            tokio::spawn(async move {
+                let outcome = attempt.run(&egress).await;
+                // Nobody listens once the dispatcher has been dropped.
+                let _ = ended.send(Ended((outcome, Instant::now()), credit));
+            });
+        }
+    }
+
+    /// Waits for an attempt to end. Nothing is lost if the wait is given up.
+    pub async fn next_ended(&mut self) -> Option<Ended> {
+        self.ended.1.recv().await
+    }
+
+    /// Collects `first`, and whatever else ends before the runtime has nothing more to do.
+    ///
+    /// So a report holds one outcome when idle and hundreds under load, with no timer.
+    pub async fn collect(&mut self, first: Ended) {
+        self.record(first);
+        if self.in_flight > 0 {
+            tokio::task::yield_now().await;
+        }
+        while let Ok(ended) = self.ended.1.try_recv() {
+            self.record(ended);
+        }
+    }
+
+    /// The housekeeping of one tick.
+    pub fn tick(&mut self) {
+        self.account.tick();
+        self.egress.close_expired();
+        self.destinations.forget_unused();
+    }
+
+    fn record(&mut self, Ended((outcome, ended_at), credit): Ended) {
+        self.in_flight -= 1;
+        self.metrics.count(&outcome);
+        if outcome.kind() == OutcomeKind::HandedBack {
+            self.account.give_back_later(credit);
+            self.warn_of(&outcome, ended_at);
+        } else {
+            self.account.give_back(credit);
+        }
+        self.unreported.push_back((outcome, ended_at));
+    }
+
+    fn warn_of(&mut self, handed_back: &Outcome, now: Instant) {
+        if now >= self.warn_at {
+            self.warn_at = now + REPEAT_WARNING;
+            tracing::warn!(cause = handed_back.detail, "handing leases back unsent, at no cost to their deliveries");
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! A connection to a receiver, and one request and answer on it.
+
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::mem::MaybeUninit;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use malote_proto::lease::OutcomeKind;
+use rustix::io::Errno;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
+use tokio_rustls::client::TlsStream;
+use tokio_util::either::Either;
+
+use crate::answer::{Answer, Keep, Reader, is_success};
+use crate::failure::Failure;
+use crate::limits::{IDLE, READ_BYTES};
+
+/// An open connection. It has no buffer and no task of its own, so thousands can wait cheaply.
+pub struct Connection {
+    stream: Either<TcpStream, Box<TlsStream<TcpStream>>>,
+    /// How many requests it has carried to the end.
+    pub answers: u32,
+}
+
+impl Connection {
+    /// A new connection for HTTP.
+    pub fn plain(socket: TcpStream) -> Self {
+        Self { stream: Either::Left(socket), answers: 0 }
+    }
+
+    /// A new connection for HTTPS.
+    pub fn secure(stream: TlsStream<TcpStream>) -> Self {
+        Self { stream: Either::Right(Box::new(stream)), answers: 0 }
+    }
+
+    /// Whether the receiver has neither closed it nor said anything unasked. If it has, the connection is spoilt.
+    pub fn is_quiet(&self) -> bool {
+        // Asks the kernel, since the runtime may not have heard yet.
+        rustix::io::read(self.socket(), &mut [0; 1]) == Err(Errno::AGAIN)
+    }
+
+    /// Waits until it is no longer quiet.
+    pub async fn disturbed(&self) {
+        let _ = self.socket().peek(&mut [0]).await;
+    }
+
+    fn socket(&self) -> &TcpStream {
+        match &self.stream {
+            Either::Left(socket) => socket,
+            Either::Right(tls) => tls.get_ref().0,
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Writing {
+    UnderWay,
+    Done,
+    Failed,
+}
+
+/// A request and its answer. It reads while it writes, since a receiver may answer before it has read the body.
+pub struct Exchange {
+    connection: Connection,
+    request: Vec<u8>,
+    written: usize,
+    writing: Writing,
+    reader: Reader,
+    /// How reading ended, if it has.
+    closed: Option<io::Error>,
+}
+
+impl Exchange {
+    /// An exchange that has written nothing yet.
+    pub fn new(connection: Connection, request: Vec<u8>, keep: Keep) -> Self {
+        Self { connection, request, written: 0, writing: Writing::UnderWay, reader: Reader::new(keep), closed: None }
+    }
+
+    /// Runs until the outcome is known.
+    pub async fn run(&mut self) {
+        poll_fn(|context| {
+            if self.writing == Writing::UnderWay
+                && let Poll::Ready(result) = self.poll_write(context)
+            {
+                self.writing = if result.is_ok() { Writing::Done } else { Writing::Failed };
+                self.request = Vec::new();
+            }
+            while !self.reader.has_enough() {
+                ready!(self.poll_read(context));
+            }
+            // A receiver that says 200 first and reads afterwards still gets the whole event.
+            let owed = self.writing == Writing::UnderWay && self.reader.status().is_some_and(is_success);
+            if owed { Poll::Pending } else { Poll::Ready(()) }
+        })
+        .await
+    }
+
+    /// What came of it, after [`run`](Self::run) has ended, `in_time` or not.
+    pub fn answer(&mut self, in_time: bool) -> Result<Answer, Failure> {
+        self.reader.take_answer().ok_or_else(|| match &self.closed {
+            _ if !in_time => Failure::timeout(),
+            _ if self.written == 0 && self.connection.answers > 0 => Failure::ours("a pooled connection was closed"),
+            Some(error) if self.reader.is_silent() => {
+                let mut failure = Failure::io(OutcomeKind::Protocol, error);
+                if failure.kind == OutcomeKind::Protocol {
+                    failure.detail += " without an answer";
+                }
+                failure
+            }
+            _ => Failure::new(OutcomeKind::Protocol, "the answer is not HTTP"),
+        })
+    }
+
+    /// Whether a little more reading may make the connection reusable.
+    pub fn is_worth_finishing(&self) -> bool {
+        self.writing == Writing::Done && self.reader.is_worth_finishing()
+    }
+
+    /// Reads on for as long as that is so.
+    pub async fn finish(&mut self) {
+        while self.is_worth_finishing() {
+            poll_fn(|context| self.poll_read(context)).await;
+        }
+    }
+
+    /// The connection and how long it may stay idle, if it is good for another request.
+    pub fn into_reusable(mut self) -> Option<(Connection, Duration)> {
+        self.connection.answers = self.connection.answers.saturating_add(1);
+        let idle = self.reader.idle_timeout().map_or(IDLE, |announced| IDLE.min(announced / 2));
+        (self.writing == Writing::Done && self.reader.is_reusable()).then_some((self.connection, idle))
+    }
+
+    fn poll_write(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
+        let mut stream = Pin::new(&mut self.connection.stream);
+        while self.written < self.request.len() {
+            match ready!(stream.as_mut().poll_write(context, &self.request[self.written..]))? {
+                0 => return Poll::Ready(Err(ErrorKind::WriteZero.into())),
+                length => self.written += length,
+            }
+        }
+        stream.poll_flush(context)
+    }
+
+    fn poll_read(&mut self, context: &mut Context) -> Poll<()> {
+        let mut space = [MaybeUninit::uninit(); READ_BYTES];
+        let mut buffer = ReadBuf::uninit(&mut space);
+        match ready!(Pin::new(&mut self.connection.stream).poll_read(context, &mut buffer)) {
+            Ok(()) if !buffer.filled().is_empty() => self.reader.feed(buffer.filled()),
+            // However rudely it ends, what came before counts.
+            end => {
+                self.closed = Some(end.err().unwrap_or_else(|| ErrorKind::UnexpectedEof.into()));
+                self.reader.end();
+            }
+        }
+        Poll::Ready(())
+    }
+}

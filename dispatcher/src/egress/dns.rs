@@ -1,0 +1,96 @@
+//! From a host to its addresses, without a thread for each slow lookup.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::pin::pin;
+
+use futures_util::future::{Either, select};
+use hickory_resolver::config::{ResolveHosts, ResolverConfig};
+use hickory_resolver::lookup::Lookup;
+use hickory_resolver::net::NetError;
+use hickory_resolver::net::runtime::TokioRuntimeProvider;
+use hickory_resolver::proto::op::Query;
+use hickory_resolver::proto::rr::{Name, RecordType};
+use hickory_resolver::{Hosts, TokioResolver};
+use malote_proto::lease::OutcomeKind;
+use tokio::net::TcpSocket;
+use tokio::time::timeout;
+
+use crate::config::StartError;
+use crate::failure::{Failure, is_shortage};
+use crate::limits::{MISSING_NAME, SECOND_FAMILY};
+
+/// The system's hosts file and name servers, with a cache.
+pub struct Dns {
+    hosts: Hosts,
+    resolver: TokioResolver,
+}
+
+impl Dns {
+    /// Reads the system's configuration.
+    pub fn new() -> Result<Self, StartError> {
+        let mut builder = TokioResolver::builder_tokio().unwrap_or_else(|error| {
+            tracing::warn!(%error, "no name servers are configured, so only the hosts file resolves names");
+            let none = ResolverConfig::from_parts(None, Vec::new(), Vec::new());
+            TokioResolver::builder_with_config(none, TokioRuntimeProvider::default())
+        });
+        builder.options_mut().use_hosts_file = ResolveHosts::Never;
+        // Someone who has just created the missing record should not wait for an hour.
+        builder.options_mut().negative_max_ttl = Some(MISSING_NAME);
+        let resolver = builder.build().map_err(|error| StartError::new("DNS", error))?;
+        Ok(Self { hosts: Hosts::from_system().unwrap_or_default(), resolver })
+    }
+
+    /// The addresses of a name or an IP literal: at least one.
+    pub async fn resolve(&self, host: &str) -> Result<Vec<IpAddr>, Failure> {
+        if let Ok(address) = host.parse() {
+            return Ok(vec![address]);
+        }
+        if malote_addresses::is_localhost(host) {
+            return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
+        }
+        // The other ways of making a `Name` refuse underscores.
+        let name = Name::from_ascii(host).map_err(|_| Failure::new(OutcomeKind::Dns, "not a valid host name"))?;
+        let listed = [RecordType::A, RecordType::AAAA]
+            .map(|family| self.hosts.lookup_static_host(&Query::query(name.clone(), family)));
+        let listed: Vec<_> = listed.iter().flatten().flat_map(addresses).collect();
+        if listed.is_empty() { self.ask(&name).await } else { Ok(listed) }
+    }
+
+    /// Asks for both families at once. Some name servers never answer for the one that they do not have.
+    async fn ask(&self, name: &Name) -> Result<Vec<IpAddr>, Failure> {
+        let (v4, v6) = (pin!(self.ask_for(name, RecordType::A)), pin!(self.ask_for(name, RecordType::AAAA)));
+        let (Either::Left((first, second)) | Either::Right((first, second))) = select(v4, v6).await;
+        match first {
+            Ok(mut found) => {
+                found.extend(timeout(SECOND_FAMILY, second).await.into_iter().flatten().flatten());
+                Ok(found)
+            }
+            Err(_) => second.await,
+        }
+    }
+
+    async fn ask_for(&self, name: &Name, family: RecordType) -> Result<Vec<IpAddr>, Failure> {
+        let lookup = self.resolver.lookup(name.clone(), family).await.map_err(|error| failure(&error))?;
+        let found: Vec<_> = addresses(&lookup).collect();
+        if found.is_empty() { Err(not_found()) } else { Ok(found) }
+    }
+}
+
+fn addresses(lookup: &Lookup) -> impl Iterator<Item = IpAddr> {
+    lookup.answers().iter().filter_map(|record| record.data.ip_addr())
+}
+
+fn not_found() -> Failure {
+    Failure::new(OutcomeKind::Dns, "host not found")
+}
+
+fn failure(error: &NetError) -> Failure {
+    match error {
+        _ if error.is_no_records_found() => not_found(),
+        // The resolver does not pass on why it got no socket, so try for one.
+        _ if TcpSocket::new_v4().is_err_and(|error| is_shortage(&error)) => Failure::out_of_sockets(),
+        NetError::Busy => Failure::ours("too many name lookups at once"),
+        NetError::Timeout => Failure::new(OutcomeKind::Dns, "the name server did not answer"),
+        _ => Failure::new(OutcomeKind::Dns, "the name lookup failed"),
+    }
+}

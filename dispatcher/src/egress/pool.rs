@@ -1,0 +1,129 @@
+//! Idle connections, kept for the next request to the same origin.
+//!
+//! A request is never written twice, so one that crosses the receiver's goodbye is a failed attempt. The pool's care
+//! is to make that rare: it keeps connections briefly, and looks at each before handing it out.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tokio::time::{Instant, timeout_at};
+
+use super::connection::{Connection, Exchange};
+use super::route::Origin;
+use crate::limits::HANG_UP;
+
+/// Connections are interchangeable only if they go to the same origin under the same TLS settings.
+#[derive(PartialEq, Eq, Hash)]
+pub struct PoolKey {
+    pub origin: Arc<Origin>,
+    pub tls_profile: u64,
+}
+
+struct Idle {
+    connection: Connection,
+    since: Instant,
+    until: Instant,
+}
+
+#[derive(Default)]
+struct Shelf {
+    /// The most recently used is last.
+    idle: Vec<Idle>,
+    /// Whether the receiver has answered twice on one connection. Some hang up after each answer without saying so.
+    keeps_alive: bool,
+    /// Whether a connection was put here since the last sweep.
+    in_use: bool,
+}
+
+#[derive(Default)]
+struct Shelves {
+    by_key: HashMap<PoolKey, Shelf>,
+    connections: usize,
+}
+
+/// A bounded pool.
+pub struct Pool {
+    shelves: Mutex<Shelves>,
+    capacity: usize,
+}
+
+impl Pool {
+    /// A pool of at most `capacity` connections.
+    pub fn new(capacity: usize) -> Self {
+        Self { shelves: Mutex::default(), capacity }
+    }
+
+    /// A connection that is open as of now.
+    pub async fn take(&self, key: &PoolKey, deadline: Instant) -> Option<Connection> {
+        loop {
+            let (idle, keeps_alive) = self.lock().pop(key)?;
+            let now = Instant::now();
+            if now >= idle.until {
+                continue;
+            }
+            let trusted_at = idle.since + HANG_UP;
+            if !keeps_alive && now < trusted_at {
+                let patience = deadline.saturating_duration_since(now) / 4;
+                let _ = Box::pin(timeout_at(trusted_at.min(now + patience), idle.connection.disturbed())).await;
+            }
+            if idle.connection.is_quiet() {
+                return Some(idle.connection);
+            }
+        }
+    }
+
+    /// Keeps the connection of an exchange, if it is good for another.
+    pub fn put(&self, key: PoolKey, exchange: Exchange) {
+        let Some((connection, life)) = exchange.into_reusable() else { return };
+        let since = Instant::now();
+        let mut shelves = self.lock();
+        shelves.connections += 1;
+        let shelf = shelves.by_key.entry(key).or_default();
+        shelf.keeps_alive |= connection.answers > 1;
+        shelf.in_use = true;
+        shelf.idle.push(Idle { connection, since, until: since + life });
+        if shelves.connections > self.capacity {
+            drop(shelves);
+            self.make_room();
+        }
+    }
+
+    /// Closes the connections that have been idle for too long.
+    pub fn close_expired(&self) {
+        let now = Instant::now();
+        self.close(|idle| idle.until <= now);
+        self.lock().by_key.retain(|_, shelf| std::mem::take(&mut shelf.in_use) || !shelf.idle.is_empty());
+    }
+
+    /// Closes the half that has been idle for longest.
+    pub fn make_room(&self) {
+        let mut times: Vec<_> =
+            self.lock().by_key.values().flat_map(|shelf| &shelf.idle).map(|idle| idle.since).collect();
+        times.sort_unstable();
+        if let Some(median) = times.get(times.len() / 2) {
+            self.close(|idle| idle.since <= *median);
+        }
+    }
+
+    fn close(&self, unwanted: impl Fn(&Idle) -> bool) {
+        let mut shelves = self.lock();
+        let all = shelves.by_key.values_mut();
+        let removed: Vec<_> = all.flat_map(|shelf| shelf.idle.extract_if(.., |idle| unwanted(idle))).collect();
+        shelves.connections -= removed.len();
+        // The sockets close after this, with the lock released.
+        drop(shelves);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Shelves> {
+        self.shelves.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Shelves {
+    fn pop(&mut self, key: &PoolKey) -> Option<(Idle, bool)> {
+        let shelf = self.by_key.get_mut(key)?;
+        let idle = shelf.idle.pop()?;
+        self.connections -= 1;
+        Some((idle, shelf.keeps_alive))
+    }
+}

@@ -1,0 +1,82 @@
+//! Every bound on a dispatcher's queues, buffers and waits.
+
+use std::time::Duration;
+
+const KIB: usize = 1024;
+
+// The lease stream.
+
+/// The most bytes of leases held at once.
+pub const CAPACITY_BYTES: u64 = 64 << 20;
+/// How often a heartbeat is sent and timers are looked at.
+pub const TICK: Duration = Duration::from_millis(500);
+/// A stream that is silent for this long is given up.
+pub const SILENCE: Duration = Duration::from_secs(5);
+/// The time that one replica has to accept a stream and answer its first message.
+pub const OPEN_STREAM: Duration = Duration::from_secs(3);
+/// The first wait after no replica could be reached. It doubles each time.
+pub const MIN_BACKOFF: Duration = Duration::from_millis(50);
+/// The longest such wait.
+pub const MAX_BACKOFF: Duration = Duration::from_secs(1);
+/// How often a lasting problem is logged.
+pub const REPEAT_WARNING: Duration = Duration::from_secs(10);
+/// The most outcomes in one message.
+pub const REPORT_OUTCOMES: usize = 1000;
+/// With this many outcomes unacknowledged, no more credit is offered.
+pub const UNACKNOWLEDGED_OUTCOMES: usize = 16_384;
+/// How long a drain tries to report after its last request has ended.
+pub const LAST_REPORT: Duration = Duration::from_secs(10);
+
+// Connections to receivers.
+
+/// Open files that are left for everything but connections to receivers.
+pub const SPARE_FILES: u64 = 128;
+/// The pool has room for as many idle connections as there are slots, or for this many if that is more.
+pub const MIN_IDLE_CONNECTIONS: u64 = 1024;
+/// How long a connection is kept idle: under the five seconds after which Apache and Node close it, so that a request
+/// does not cross their goodbye.
+pub const IDLE: Duration = Duration::from_secs(4);
+/// How long a new receiver is given to hang up after an answer, before the connection is trusted with another request.
+pub const HANG_UP: Duration = Duration::from_millis(25);
+/// How long the slower of a name's two address families is waited for.
+pub const SECOND_FAMILY: Duration = Duration::from_millis(300);
+/// The longest that a name is remembered as missing.
+pub const MISSING_NAME: Duration = Duration::from_secs(5);
+/// The head start that each of a name's addresses has on the next.
+pub const NEXT_ADDRESS: Duration = Duration::from_millis(200);
+/// The most addresses tried for one name.
+pub const ADDRESSES: usize = 8;
+/// The time that the proxy has to accept a connection.
+pub const REACH_PROXY: Duration = Duration::from_secs(3);
+/// The most entries in each half of a cache of URLs, TLS settings or tokens.
+pub const CACHE_ENTRIES: usize = 16_384;
+/// An entry that goes unused for between this and twice this is dropped.
+pub const CACHE_AGE: Duration = Duration::from_secs(600);
+/// TLS sessions kept for resumption, for all webhooks without TLS settings of their own.
+pub const TLS_SESSIONS: usize = 8192;
+
+// Answers.
+
+/// How much is read from a socket at once.
+pub const READ_BYTES: usize = 16 * KIB;
+/// Past this much of status lines and headers, the answer is taken as it stands.
+pub const HEAD_BYTES: usize = 1024 * KIB;
+/// How much of a header line is looked at.
+pub const LINE_BYTES: usize = 256;
+/// How much of a failure's body is kept.
+pub const EXCERPT_BYTES: usize = KIB;
+/// The longest answer of a token endpoint.
+pub const TOKEN_ANSWER_BYTES: usize = 64 * KIB;
+/// The longest answer that is read to its end for the sake of reusing its connection.
+pub const LEFTOVER_BYTES: usize = 128 * KIB;
+/// How long that may take.
+pub const LEFTOVER_TIME: Duration = Duration::from_secs(1);
+/// How many connections may be at it.
+pub const LEFTOVER_CONNECTIONS: usize = 512;
+
+// OAuth2.
+
+/// The life of a token that does not state one, and the longest that is believed.
+pub const TOKEN_LIFE: Duration = Duration::from_secs(24 * 3600);
+/// A token is renewed this long before it expires, or a tenth of its life if that is less.
+pub const TOKEN_RENEWAL: Duration = Duration::from_secs(60);

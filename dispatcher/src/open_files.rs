@@ -1,0 +1,56 @@
+//! Fits a dispatcher's sockets into its limit on open files.
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::limits::{MIN_IDLE_CONNECTIONS, SPARE_FILES};
+
+/// How many connections there are files for.
+#[derive(Debug, PartialEq)]
+pub struct Sockets {
+    /// Requests under way.
+    pub slots: u32,
+    /// Connections in the pool.
+    pub idle: usize,
+}
+
+/// Raises the limit as far as it goes, and shares it out.
+pub fn budget(concurrency: u32) -> Sockets {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    // macOS has no maximum, yet refuses more than its OPEN_MAX.
+    let highest = maximum.unwrap_or(10_240);
+    let files = match current {
+        Some(current) if current < highest => {
+            setrlimit(Resource::Nofile, Rlimit { current: Some(highest), maximum }).map_or(current, |()| highest)
+        }
+        enough => enough.unwrap_or(u64::MAX),
+    };
+    let sockets = share(files, concurrency);
+    if sockets.slots < concurrency {
+        tracing::warn!(
+            files,
+            slots = sockets.slots,
+            "the open-file limit is too low for --concurrency; raise ulimit -n"
+        );
+    }
+    sockets
+}
+
+fn share(files: u64, concurrency: u32) -> Sockets {
+    let sockets = files - SPARE_FILES.min(files / 2);
+    let slots = (sockets - sockets / 8).clamp(1, concurrency.into());
+    let idle = sockets.saturating_sub(slots).min(slots.max(MIN_IDLE_CONNECTIONS));
+    Sockets { slots: slots as u32, idle: idle as usize }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slots_and_idle_connections_fit_the_open_file_limit() {
+        assert_eq!(share(1 << 20, 4096), Sockets { slots: 4096, idle: 4096 });
+        assert_eq!(share(1 << 20, 1), Sockets { slots: 1, idle: 1024 });
+        assert_eq!(share(1024, 4096), Sockets { slots: 784, idle: 112 });
+        assert_eq!(share(64, 4096), Sockets { slots: 28, idle: 4 });
+    }
+}

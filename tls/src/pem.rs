@@ -1,0 +1,47 @@
+//! Certificates and keys, from the PEM in which people hand them over.
+
+use std::sync::Arc;
+
+use rustls::crypto::aws_lc_rs;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::CertifiedKey;
+
+/// What is wrong with some PEM. The message never quotes it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum PemError {
+    /// There is no certificate, or a damaged one.
+    #[error("expected certificates in PEM, each starting with -----BEGIN CERTIFICATE-----")]
+    Certificate,
+    /// There is no key, or one that cannot be used.
+    #[error("expected an RSA, ECDSA or Ed25519 private key in PEM, without a passphrase")]
+    Key,
+    /// The key is another certificate's.
+    #[error("the private key does not belong to the first certificate")]
+    Mismatch,
+}
+
+/// A certificate chain and its private key, to present to a server.
+#[derive(Clone)]
+pub struct Identity(pub(crate) Arc<CertifiedKey>);
+
+impl Identity {
+    /// Reads a chain, the client's own certificate first, and its key.
+    pub fn from_pem(chain: &[u8], key: &[u8]) -> Result<Self, PemError> {
+        let chain = certificates(chain)?;
+        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| PemError::Key)?;
+        let key = aws_lc_rs::sign::any_supported_type(&key).map_err(|_| PemError::Key)?;
+        // Read as a trust anchor, because that also takes the X.509 version 1 that `openssl x509 -req` long made.
+        let certified = webpki::anchor_from_trusted_cert(&chain[0]).map_err(|_| PemError::Certificate)?;
+        if key.public_key().is_some_and(|public| !public.ends_with(&certified.subject_public_key_info)) {
+            return Err(PemError::Mismatch);
+        }
+        Ok(Self(Arc::new(CertifiedKey::new(chain, key))))
+    }
+}
+
+/// The certificates in `pem`: at least one.
+pub(crate) fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, PemError> {
+    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
+    all.ok().filter(|all| !all.is_empty()).ok_or(PemError::Certificate)
+}
