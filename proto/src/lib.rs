@@ -1,6 +1,25 @@
 //! Malote's gRPC API and lease protocol.
+//!
+//! The API's messages are also its JSON: with serde_json they read and write as they do over REST.
+
+#[macro_use]
+pub mod json;
+pub mod time;
+
+pub use prost_types::{FieldMask, Timestamp};
+
+/// The API.
+pub mod v1 {
+    tonic::include_proto!("malote.v1");
+    include!(concat!(env!("OUT_DIR"), "/json.rs"));
+}
 
 /// The protocol between control plane and dispatchers.
 pub mod lease {
     tonic::include_proto!("malote.lease.v1");
 }
+
+/// Both packages as an encoded `FileDescriptorSet`, for reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+include!(concat!(env!("OUT_DIR"), "/debug.rs"));
