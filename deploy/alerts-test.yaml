@@ -1,0 +1,64 @@
+# Which alerts fire, and which stay quiet, for `promtool test rules`.
+rule_files: [helm/malote/files/alerts.yaml]
+
+tests:
+  - name: a healthy fleet fires nothing, even with a few dead receivers
+    interval: 1m
+    input_series:
+      - {series: malote_desired_dispatchers, values: 1+0x60}
+      - {series: malote_dispatchers, values: 2+0x60}
+      - {series: malote_oldest_due_seconds, values: 1+0x60}
+      - {series: malote_fleet_held, values: 0+0x60}
+      - {series: malote_erasure_late_seconds, values: 0+0x60}
+      - {series: malote_turn_errors_total, values: 0+0x55 1+0x4}
+      - {series: 'malote_attempts_total{result="success"}', values: 0+6000x60}
+      - {series: 'malote_attempts_total{result="timeout"}', values: 0+600x60}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 60m, exp_samples: []}
+
+  - name: silence is an alert
+    promql_expr_test:
+      - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples:
+          - {labels: '{alertname="MaloteDown"}', value: 1}
+
+  - name: a held fleet is not also falling behind
+    interval: 1m
+    input_series:
+      - {series: malote_desired_dispatchers, values: 1+0x60}
+      - {series: malote_oldest_due_seconds, values: 0+60x60}
+      - {series: malote_fleet_held, values: 1+0x60}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{alertname="MaloteFleetHeld"}', value: 1}
+
+  - name: each trouble fires its alert once, however many replicas report it
+    interval: 1m
+    input_series:
+      - {series: malote_desired_dispatchers, values: 1+0x60}
+      - {series: 'malote_dispatchers{pod="a"}', values: 0+0x60}
+      - {series: 'malote_dispatchers{pod="b"}', values: 0+0x60}
+      - {series: malote_oldest_due_seconds, values: 0+60x60}
+      - {series: malote_erasure_late_seconds, values: 0+60x60}
+      - {series: malote_turn_errors_total, values: 0+5x60}
+      - {series: malote_publishes_refused_total, values: 0+5x60}
+      - {series: 'malote_turn_seconds_bucket{le="1"}', values: 0+90x60}
+      - {series: 'malote_turn_seconds_bucket{le="5"}', values: 0+100x60}
+      - {series: 'malote_turn_seconds_bucket{le="+Inf"}', values: 0+100x60}
+      - {series: 'malote_attempts_total{result="lease_lost"}', values: 0+5x60}
+      - {series: 'malote_attempts_total{result="dns"}', values: 0+600x60}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{alertname="MaloteNoDispatchers"}', value: 1}
+          - {labels: '{alertname="MaloteFallingBehind"}', value: 1}
+          - {labels: '{alertname="MaloteDatabaseErrors"}', value: 1}
+          - {labels: '{alertname="MaloteSlowTurns"}', value: 1}
+          - {labels: '{alertname="MaloteRefusingPublishes"}', value: 1}
+          - {labels: '{alertname="MaloteLosingLeases"}', value: 1}
+          - {labels: '{alertname="MaloteCannotReachReceivers"}', value: 1}
+          - {labels: '{alertname="MaloteErasureLate"}', value: 1}

@@ -1,0 +1,63 @@
+# Malote on one machine: PostgreSQL, a control plane and two dispatchers. docs/operations.md shows how to make the
+# secrets in deploy/.env.
+name: malote
+
+x-server: &server
+  build:
+    context: ..
+    dockerfile: deploy/Dockerfile
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  # A drain finishes the requests in flight, and a policy's timeout is at most a minute.
+  stop_grace_period: 90s
+
+x-shared: &shared
+  MALOTE_DISPATCHER_TOKEN: ${MALOTE_DISPATCHER_TOKEN:?set it in deploy/.env}
+  MALOTE_ALLOW_HTTP: ${MALOTE_ALLOW_HTTP:-}
+  MALOTE_ALLOW_NETWORK: ${MALOTE_ALLOW_NETWORK:-}
+
+services:
+  postgres:
+    image: postgres:18
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: malote
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in deploy/.env}
+    volumes:
+      - postgres:/var/lib/postgresql
+    healthcheck:
+      # Over TCP, since the image's first start runs a temporary server on its socket alone.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, malote]
+      interval: 2s
+      retries: 30
+
+  control-plane:
+    <<: *server
+    command: [control-plane]
+    depends_on:
+      postgres:
+        condition: service_healthy
+    environment:
+      <<: *shared
+      MALOTE_DATABASE_URL: postgres://malote:${POSTGRES_PASSWORD}@postgres/malote
+      MALOTE_ADMIN_TOKEN: ${MALOTE_ADMIN_TOKEN:?set it in deploy/.env}
+      MALOTE_ENCRYPTION_KEY: ${MALOTE_ENCRYPTION_KEY:?set it in deploy/.env}
+      MALOTE_PUBLIC_URL: ${MALOTE_PUBLIC_URL:-http://127.0.0.1:7440}
+    ports:
+      - 127.0.0.1:7440:7440
+      - 127.0.0.1:7441:7441
+      - 127.0.0.1:7442:7442
+
+  dispatcher:
+    <<: *server
+    command: [dispatcher]
+    depends_on: [control-plane]
+    deploy:
+      replicas: 2
+    environment:
+      <<: *shared
+      MALOTE_CONTROL_PLANE: http://control-plane:7441
+
+volumes:
+  postgres:
