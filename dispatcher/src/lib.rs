@@ -16,6 +16,8 @@ mod failure;
 mod limits;
 mod open_files;
 mod telemetry;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;

@@ -1,6 +1,6 @@
 //! Fits a dispatcher's sockets into its limit on open files.
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, getrlimit};
 
 use crate::limits::{MIN_IDLE_CONNECTIONS, SPARE_FILES};
 
@@ -13,17 +13,9 @@ pub struct Sockets {
     pub idle: usize,
 }
 
-/// Raises the limit as far as it goes, and shares it out.
+/// Shares out the limit, which the program has raised as far as it goes.
 pub fn budget(concurrency: u32) -> Sockets {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    // macOS has no maximum, yet refuses more than its OPEN_MAX.
-    let highest = maximum.unwrap_or(10_240);
-    let files = match current {
-        Some(current) if current < highest => {
-            setrlimit(Resource::Nofile, Rlimit { current: Some(highest), maximum }).map_or(current, |()| highest)
-        }
-        enough => enough.unwrap_or(u64::MAX),
-    };
+    let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
     let sockets = share(files, concurrency);
     if sockets.slots < concurrency {
         tracing::warn!(

@@ -6,6 +6,8 @@
 mod head;
 mod reader;
 mod retry_after;
+#[cfg(test)]
+mod tests;
 
 pub use reader::Reader;
 
@@ -61,26 +63,5 @@ impl Answer {
         let mut excerpt: String = text.char_indices().map(safe).collect();
         excerpt.truncate(excerpt.floor_char_boundary(EXCERPT_BYTES));
         excerpt
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn excerpt(body: &[u8]) -> String {
-        Answer { body: body.to_vec(), ..Answer::default() }.excerpt()
-    }
-
-    #[test]
-    fn an_excerpt_keeps_text_and_replaces_the_rest() {
-        assert_eq!(excerpt("<b>não</b>\r\n\t😀".as_bytes()), "<b>não</b>\r\n\t😀");
-        assert_eq!(excerpt(b"a\0b\xffc\x1b[2J\rd"), "a�b�c�[2J�d");
-        assert_eq!(excerpt("a\u{202e}b\u{9b}".as_bytes()), "a�b�");
-    }
-
-    #[test]
-    fn an_excerpt_does_not_outgrow_its_limit_by_replacements() {
-        assert_eq!(excerpt(&[0; EXCERPT_BYTES]), "�".repeat(EXCERPT_BYTES / 3));
     }
 }
