@@ -23,6 +23,8 @@ pub const EXPIRY_NOTICE_GAP_MS: u64 = HOUR;
 
 /// How long to wait for a connection, new or pooled.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// The head start that each host of a database URL has on the next.
+pub const NEXT_DATABASE_HOST: Duration = Duration::from_millis(300);
 /// How long the server may work on a statement of a transaction.
 pub const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long to wait for a statement's answer before the connection counts as dead.

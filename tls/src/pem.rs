@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, SubjectPublicKeyInfoDer};
 use rustls::sign::CertifiedKey;
 
 /// What is wrong with some PEM. The message never quotes it.
@@ -31,9 +31,8 @@ impl Identity {
         let chain = certificates(chain)?;
         let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| PemError::Key)?;
         let key = aws_lc_rs::sign::any_supported_type(&key).map_err(|_| PemError::Key)?;
-        // Read as a trust anchor, because that also takes the X.509 version 1 that `openssl x509 -req` long made.
-        let certified = webpki::anchor_from_trusted_cert(&chain[0]).map_err(|_| PemError::Certificate)?;
-        if key.public_key().is_some_and(|public| !public.ends_with(&certified.subject_public_key_info)) {
+        let certified = public_key(&chain[0]).ok_or(PemError::Certificate)?;
+        if key.public_key().is_some_and(|public| public != certified) {
             return Err(PemError::Mismatch);
         }
         Ok(Self(Arc::new(CertifiedKey::new(chain, key))))
@@ -44,4 +43,16 @@ impl Identity {
 pub(crate) fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, PemError> {
     let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
     all.ok().filter(|all| !all.is_empty()).ok_or(PemError::Certificate)
+}
+
+/// A certificate's key. Only as a trust anchor does webpki read X.509 version 1, which `openssl x509 -req` makes
+/// before OpenSSL 3.2, and there it leaves off the key's DER header.
+pub(crate) fn public_key(certificate: &CertificateDer) -> Option<SubjectPublicKeyInfoDer<'static>> {
+    let contents = webpki::anchor_from_trusted_cert(certificate).ok()?.subject_public_key_info;
+    let header: &[u8] = match u16::try_from(contents.len()).ok()?.to_be_bytes() {
+        [0, short @ ..0x80] => &[0x30, short],
+        [0, low] => &[0x30, 0x81, low],
+        [high, low] => &[0x30, 0x82, high, low],
+    };
+    Some([header, &contents].concat().into())
 }

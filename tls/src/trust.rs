@@ -11,7 +11,7 @@ use rustls::sign::SingleCertAndKey;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
 use crate::explain::is_own_authority;
-use crate::pem::{Identity, PemError, certificates};
+use crate::pem::{Identity, PemError, certificates, public_key};
 
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(aws_lc_rs::default_provider()));
 
@@ -134,7 +134,14 @@ impl ServerCertVerifier for Trust {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &PROVIDER.signature_verification_algorithms)
+        // By the key alone, so that `Trust::anyone` also takes a certificate of X.509 version 1.
+        let key = public_key(certificate).ok_or(CertificateError::BadEncoding)?;
+        crypto::verify_tls13_signature_with_raw_key(
+            message,
+            &key,
+            signature,
+            &PROVIDER.signature_verification_algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -36,7 +36,9 @@ pub struct Database {
 impl Database {
     /// Checks the URL. Connections are made when they are needed.
     pub fn new(config: &DatabaseConfig) -> Result<Self, Error> {
-        Ok(Self { pool: connection::pool(&config.url, config.pool_size)?, config: Arc::new(config.clone()) })
+        let prepared_statements = config.prepared_statements && !connection::forbids_preparing(&config.url);
+        let config = Arc::new(DatabaseConfig { prepared_statements, ..config.clone() });
+        Ok(Self { pool: connection::pool(&config.url, config.pool_size)?, config })
     }
 
     /// The same database through a separate pool, for work that nothing else may starve.

@@ -46,7 +46,10 @@ impl From<tokio_postgres::Error> for Error {
             }
             (Some(fatal), _) => Self::Unreachable(fatal.message().into()),
             (None, Some(cause)) if cause.is::<serde_json::Error>() => Self::Unreadable(error.to_string()),
-            (None, Some(cause)) => Self::Unreachable(format!("{error}: {cause}")),
+            (None, Some(cause)) => {
+                let cause = malote_tls::explain(cause).unwrap_or_else(|| cause.to_string());
+                Self::Unreachable(format!("{error}: {cause}"))
+            }
             (None, None) => Self::Unreachable(error.to_string()),
         }
     }

@@ -1,0 +1,64 @@
+//! From a database URL to a pool of connections.
+
+mod tls;
+mod url;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use deadpool_postgres::{ConfigConnectImpl, Connect, Manager, ManagerConfig, Pool, Runtime};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, select_ok};
+use tokio::task::JoinHandle;
+use tokio_postgres::{Client, Config};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use self::url::DatabaseUrl;
+use super::Error;
+use crate::limits;
+
+/// A pool that connects on demand.
+pub fn pool(url: &str, size: usize) -> Result<Pool, Error> {
+    let DatabaseUrl { hosts, tls, .. } = url.parse().map_err(Error::Url)?;
+    let connector = ConfigConnectImpl { tls: MakeRustlsConnect::new(tls.client_config().map_err(Error::Url)?) };
+    let patience = hosts[0].get_connect_timeout().copied().unwrap_or(limits::CONNECT_TIMEOUT);
+    let patience = patience + limits::NEXT_DATABASE_HOST * (hosts.len() as u32 - 1);
+    let hosts = Hosts { hosts, connector, last_good: AtomicUsize::new(0) };
+    Pool::builder(Manager::from_connect(Config::new(), hosts, ManagerConfig::default()))
+        .max_size(size)
+        .runtime(Runtime::Tokio1)
+        .wait_timeout(Some(limits::CONNECT_TIMEOUT))
+        .create_timeout(Some(patience))
+        .build()
+        .map_err(|error| Error::Url(error.to_string()))
+}
+
+/// Whether the URL says `pgbouncer=true`, which is how hosted databases ask a client not to prepare statements.
+pub fn forbids_preparing(url: &str) -> bool {
+    url.parse().is_ok_and(|url: DatabaseUrl| url.pgbouncer)
+}
+
+/// The hosts of one URL, of which one is the primary.
+struct Hosts {
+    hosts: Vec<Config>,
+    connector: ConfigConnectImpl<MakeRustlsConnect>,
+    last_good: AtomicUsize,
+}
+
+impl Connect for Hosts {
+    /// Gives each host a head start on the next. Waiting for it to fail would not do: a frozen one accepts the
+    /// connection and then says nothing.
+    fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), tokio_postgres::Error>> {
+        let first = self.last_good.load(Relaxed);
+        let tries = (0..self.hosts.len()).map(move |place| {
+            async move {
+                let index = (first + place) % self.hosts.len();
+                tokio::time::sleep(limits::NEXT_DATABASE_HOST * place as u32).await;
+                let connected = self.connector.connect(&self.hosts[index]).await?;
+                self.last_good.store(index, Relaxed);
+                Ok(connected)
+            }
+            .boxed()
+        });
+        select_ok(tries).map(|won| won.map(|(connected, _others)| connected)).boxed()
+    }
+}
