@@ -161,6 +161,7 @@ create table malote.events (
 create index events_by_id on malote.events (tenant, id) where id is not null;
 create index events_by_key on malote.events (tenant, ordering_key, seq) where ordering_key is not null;
 create index events_by_subject on malote.events (tenant, subject, seq) where subject is not null;
+create index events_copies on malote.events (tenant, origin, seq) where origin is not null;
 
 do $$ begin
     alter table malote.events alter data set compression lz4;
@@ -195,6 +196,17 @@ create index notifications_to_forward on malote.notifications (seq) where not fo
 -- Background work ----------------------------------------------------------------------------------------------------
 
 -- Any replica takes such a row a step further. Each goes through its table in key order, and keeps its place here.
+
+create table malote.jobs (
+    tenant     integer not null references malote.tenants on delete cascade,
+    id         text collate "C" not null,
+    task       text not null, -- a replay or an erasure
+    count      bigint not null default 0,
+    created_at bigint not null default malote.now_ms(),
+    run_at     bigint default malote.now_ms(), -- null once it is done
+    primary key (tenant, id)
+);
+create index jobs_to_run on malote.jobs (run_at) where run_at is not null;
 
 create table malote.purges (
     tenant        integer primary key, -- deleted

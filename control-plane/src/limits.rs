@@ -35,3 +35,30 @@ pub const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(8);
 /// How long dropping a partition waits for its table, and so how long it can hold up turns.
 pub const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
+
+// Maintenance.
+
+/// How often a replica looks for replays, erasures, purges and notifications to forward.
+pub const MAINTENANCE_POLL: Duration = Duration::from_millis(250);
+/// How long maintenance rests after a failure.
+pub const MAINTENANCE_BACKOFF: Duration = Duration::from_secs(1);
+/// The shortest and the longest time between two rounds of retention.
+pub const RETENTION_ROUND_MS: (u64, u64) = (500, 60_000);
+/// The tenants whose expired deliveries one replica ends at once.
+pub const EXPIRING_TENANTS: usize = 3;
+/// The rows that one statement deletes.
+pub const DELETE_BATCH: i64 = 2000;
+/// The events that one step of a replay or an erasure looks at, and the notifications forwarded at once.
+pub const JOB_STEP_EVENTS: usize = 250;
+/// The data that one step of a replay copies.
+pub const JOB_STEP_BYTES: usize = 8 << 20;
+/// The deliveries that one step of an erasure looks for.
+pub const JOB_STEP_DELIVERIES: usize = 1000;
+/// After how long a job is taken over from a replica that died during a step.
+pub const JOB_CLAIM_MS: u64 = 3000;
+/// How long a replay waits before it looks at a paused webhook again.
+pub const PAUSED_REPLAY_MS: u64 = 2000;
+/// For how long notifications and finished jobs are kept, unless the retention is longer. They hold no event's data.
+pub const RECORDS_KEPT_MS: u64 = 30 * DAY;
+/// For how long the row of a dispatcher that fell silent is kept.
+pub const DISPATCHER_KEPT_MS: u64 = HOUR;

@@ -17,6 +17,11 @@ impl From<Duration> for Retention {
 }
 
 impl Retention {
+    /// Its length.
+    pub fn duration(self) -> Duration {
+        Duration::from_millis(self.ms)
+    }
+
     /// The lowest seq that is still kept.
     pub fn cutoff(self, now: Time) -> Seq {
         Seq::first_at(now.minus(self.ms))

@@ -2,9 +2,13 @@
 
 pub mod connection;
 mod database;
+pub mod erasures;
 mod error;
+pub mod jobs;
 pub mod partitions;
 pub mod purges;
+pub mod replays;
+pub mod retention;
 pub mod sql;
 
 pub use database::{Connection, Database, DatabaseConfig};

@@ -1,10 +1,32 @@
 //! Removing what a deleted tenant left in the tables that are too big for one transaction.
 
 use super::sql::sql;
-use super::{Connection, Error};
-use crate::domain::TenantNo;
+use super::{Connection, Database, Error};
+use crate::domain::{Seq, TenantNo};
+use crate::limits;
+
+/// Each deletes a batch after a place in its table, and returns the last place that it deleted.
+const STAGES: [&str; 3] = [sql!("purges", "queue"), sql!("purges", "events"), sql!("purges", "log")];
 
 /// Orders the purge, in the transaction that deletes the tenant's row.
 pub async fn request(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
     connection.query(sql!("purges", "request"), &[&tenant]).await.map(drop)
+}
+
+/// Deletes one batch of one deleted tenant's rows. False if there is no purge that another replica is not working on.
+pub async fn run_once(database: &Database) -> Result<bool, Error> {
+    let connection = database.begin().await?;
+    let Some(purge) = connection.query_opt(sql!("purges", "claim"), &[]).await? else { return Ok(false) };
+    let (tenant, stage): (TenantNo, i16) = (purge.get(0), purge.get(1));
+    let (mut webhook, mut seq): (i32, Seq) = (purge.get(2), purge.get(3));
+    for (stage, delete) in (0_i16..).zip(STAGES).skip(stage as usize) {
+        if let Some(last) = connection.query_opt(delete, &[&tenant, &webhook, &seq, &limits::DELETE_BATCH]).await? {
+            (webhook, seq) = (last.get(0), last.get(1));
+            connection.commit_with(&[(sql!("purges", "save"), &[&tenant, &stage, &webhook, &seq])]).await?;
+            return Ok(true);
+        }
+        (webhook, seq) = Default::default();
+    }
+    connection.commit_with(&[(sql!("purges", "finish"), &[&tenant])]).await?;
+    Ok(true)
 }

@@ -1,0 +1,75 @@
+//! Finding the events that an erasure names, and removing their data from the events and the log.
+
+use std::collections::BTreeSet;
+
+use tokio_postgres::Row;
+
+use super::sql::{Json, column, sql};
+use super::{Connection, Error};
+use crate::domain::{DeliveryId, History, Selector, Seq, TenantNo, WebhookNo};
+
+/// What [`erase`] did and left to do.
+pub struct Erased {
+    /// How many events, not counting their copies.
+    pub events: usize,
+    /// Their deliveries in the queue, which only a turn may change.
+    pub pending: Vec<DeliveryId>,
+}
+
+/// Every webhook that a delivery of the tenant can refer to, the deleted ones too.
+pub async fn webhooks(connection: &Connection, tenant: TenantNo) -> Result<Vec<WebhookNo>, Error> {
+    Ok(connection.query(sql!("erasures", "webhooks"), &[&tenant]).await?.iter().map(|row| row.get(0)).collect())
+}
+
+/// The next stored events and copies that the selector names, oldest first.
+pub async fn select(
+    connection: &Connection,
+    tenant: TenantNo,
+    selector: &Selector,
+    after: Seq,
+    limit: usize,
+) -> Result<Vec<Seq>, Error> {
+    let limit = limit as i64;
+    let rows = match selector {
+        Selector::EventId(id) => {
+            let spelled = Seq::of_event_id(id, tenant);
+            connection.query(sql!("erasures", "by_id"), &[&tenant, id, &after, &limit, &spelled]).await?
+        }
+        Selector::OrderingKey(key) => {
+            connection.query(sql!("erasures", "by_key"), &[&tenant, key, &after, &limit]).await?
+        }
+        Selector::Subject(subject) => {
+            connection.query(sql!("erasures", "by_subject"), &[&tenant, subject, &after, &limit]).await?
+        }
+    };
+    Ok(rows.iter().map(|row| row.get(0)).collect())
+}
+
+/// Removes the data and the subject of those of these events that were published up to `through`, and the response
+/// excerpts of their finished deliveries. It needs the tenant's lock.
+pub async fn erase(
+    connection: &Connection,
+    tenant: TenantNo,
+    webhooks: Vec<WebhookNo>,
+    seqs: Vec<Seq>,
+    through: Seq,
+) -> Result<Erased, Error> {
+    let erased = connection.query(sql!("erasures", "erase_events"), &[&tenant, &seqs, &through]).await?;
+    let events: BTreeSet<Seq> = erased.iter().filter_map(|row| row.get(1)).collect();
+
+    let seqs: Vec<Seq> = column(&erased, |row| row.get(0));
+    let pending = connection.query(sql!("erasures", "pending"), &[&tenant, &webhooks, &seqs]).await?;
+    // Only a failed attempt has an excerpt, so only troubled deliveries have one.
+    let troubled = connection.query(sql!("erasures", "troubled"), &[&tenant, &webhooks, &seqs]).await?;
+    erase_excerpts(connection, tenant, &troubled).await?;
+
+    let pending = column(&pending, |row| DeliveryId { seq: row.get(0), webhook: row.get(1) });
+    Ok(Erased { events: events.len(), pending })
+}
+
+async fn erase_excerpts(connection: &Connection, tenant: TenantNo, rows: &[Row]) -> Result<(), Error> {
+    let mut histories = rows.iter().map(|row| row.try_get(2)).collect::<Result<Vec<Json<History>>, _>>()?;
+    histories.iter_mut().for_each(|history| history.0.erase_excerpts());
+    let (seqs, webhooks): (Vec<Seq>, Vec<WebhookNo>) = (column(rows, |row| row.get(0)), column(rows, |row| row.get(1)));
+    connection.query(sql!("erasures", "rewrite"), &[&tenant, &seqs, &webhooks, &histories]).await.map(drop)
+}

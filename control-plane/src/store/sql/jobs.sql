@@ -1,0 +1,27 @@
+-- name: waiting
+select
+    exists (select from malote.jobs where run_at <= (select malote.now_ms())),
+    exists (select from malote.purges),
+    exists (select from malote.notifications where not forwarded);
+
+-- name: present
+select malote.now_ms(), coalesce((select last_seq from malote.tenants where no = $1), 0);
+
+-- name: create
+insert into malote.jobs (tenant, id, task) values ($1, $2, $3)
+returning id, task, count, created_at, run_at is null;
+
+-- name: get
+select id, task, count, created_at, run_at is null from malote.jobs where tenant = $1 and id = $2;
+
+-- name: claim
+with oldest as (
+    select tenant, id from malote.jobs where run_at <= (select malote.now_ms())
+    order by run_at limit 1 for update skip locked
+)
+update malote.jobs j set run_at = malote.now_ms() + $1
+from oldest where j.tenant = oldest.tenant and j.id = oldest.id
+returning (select id from malote.tenants where no = j.tenant), j.id;
+
+-- name: save
+update malote.jobs set task = $3, count = $4, run_at = $5 where tenant = $1 and id = $2;
