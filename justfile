@@ -21,8 +21,28 @@ lint:
     cargo clippy --all-targets --locked -- --deny warnings
     buf format --diff --exit-code proto
     buf lint proto
-    shellcheck .ci/run .ci/install deploy/check
+    shellcheck .ci/run .ci/install deploy/check examples/check-receivers
 
 # Check the Helm chart, the Compose file, the alert rules and the dashboard
 check-deploy:
     deploy/check
+
+# Lint and type-check the Python and JavaScript examples
+[working-directory('examples')]
+lint-examples: install-examples
+    .venv/bin/ruff format --check
+    .venv/bin/ruff check
+    .venv/bin/mypy --strict --cache-dir .venv/mypy-cache *.py
+    npm run --silent lint
+
+# Have the stock Python and JavaScript libraries verify real deliveries
+check-receivers: install-examples
+    cargo test --no-run
+    examples/check-receivers
+
+[private]
+[working-directory('examples')]
+install-examples:
+    python3 -m venv .venv
+    .venv/bin/pip install --quiet --disable-pip-version-check --requirement requirements.txt
+    npm install --silent
