@@ -1,24 +1,50 @@
 //! The `malote` program: its commands, and how their results become an exit code.
 
+mod admin;
+mod client;
 mod dev;
+mod exit;
 mod flags;
+mod listen;
+mod outbox;
 mod server;
+mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Webhook delivery on PostgreSQL.
 #[derive(Parser)]
-#[command(name = "malote", version, after_help = "New here? Try `malote dev --demo`.")]
-enum Command {}
+#[command(name = "malote", version, after_help = format!("{}\n\nNew here? Try `malote dev --demo`.", exit::CODES))]
+enum Command {
+    #[command(flatten)]
+    Admin(admin::Admin),
+    Listen(listen::Listen),
+    Outbox(outbox::Outbox),
+    /// Print a shell's completions
+    #[command(after_help = "Examples:\n  source <(malote completions bash)\n  malote completions fish | source")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
 
 impl Command {
     async fn run(self) -> anyhow::Result<()> {
-        match self {}
+        match self {
+            Self::Admin(command) => command.run().await,
+            Self::Listen(command) => command.run().await,
+            Self::Outbox(command) => command.run().await,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "malote", &mut script);
+                terminal::print(String::from_utf8(script)?.trim_end())
+            }
+        }
     }
 }
 
@@ -26,9 +52,6 @@ impl Command {
 async fn main() -> ExitCode {
     match flags::parse::<Command>().run().await {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
-        }
+        Err(error) => exit::report(&error),
     }
 }

@@ -1,0 +1,148 @@
+//! `malote delivery`.
+
+mod explain;
+mod tail;
+mod view;
+
+use clap::{Args, Subcommand};
+use malote_proto::Timestamp;
+use malote_proto::v1::*;
+use tonic::Status;
+
+use super::pages::{List, Paging};
+use super::session::Session;
+use super::values;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  malote delivery list --tenant acme --status failed --since 2h
+  malote delivery tail --tenant acme --errors
+  malote delivery explain ID
+  malote delivery redeliver ID";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List deliveries, newest first
+    #[command(alias = "ls", after_help = EXAMPLES)]
+    List {
+        #[command(flatten)]
+        selection: Selection,
+        /// Only those created since then: how long ago (2h), a day in UTC or an RFC 3339 time
+        #[arg(long, value_name = "TIME", value_parser = values::moment)]
+        since: Option<Timestamp>,
+        /// Only those created before then
+        #[arg(long, value_name = "TIME", value_parser = values::moment)]
+        until: Option<Timestamp>,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Print deliveries as they happen, until Ctrl-C
+    #[command(after_help = EXAMPLES)]
+    Tail(Selection),
+    /// Show a delivery, with its attempts and its body
+    #[command(aliases = ["show", "view"])]
+    Get(Which),
+    /// Say why a delivery is late or has failed, and what to do
+    #[command(alias = "why", after_help = EXAMPLES)]
+    Explain {
+        /// A delivery's id, or with --tenant an event's
+        #[arg(value_parser = values::id)]
+        id: String,
+    },
+    /// Send a delivery's event again, at once, as a new delivery
+    #[command(alias = "resend")]
+    Redeliver(Which),
+    /// Make a pending delivery's next attempt due now
+    Retry(Which),
+    /// End a pending delivery, which lets those behind it go
+    Cancel(Which),
+}
+
+#[derive(Args)]
+pub struct Which {
+    /// The delivery's id
+    #[arg(value_parser = values::id)]
+    id: String,
+}
+
+/// Which deliveries to show.
+#[derive(Args)]
+pub struct Selection {
+    /// Only those to this webhook
+    #[arg(long, short, alias = "webhook-id", value_name = "ID")]
+    webhook: Option<String>,
+    /// Only those with this status
+    #[arg(long, short, value_parser = values::one_of(DeliveryStatus::WORDS), ignore_case = true)]
+    status: Option<String>,
+    /// Only those of this event type
+    #[arg(long, alias = "type", value_name = "TYPE")]
+    event_type: Option<String>,
+    /// Only those of this event
+    #[arg(long, alias = "event", value_name = "ID")]
+    event_id: Option<String>,
+    /// Only those with this ordering key
+    #[arg(long, value_name = "KEY")]
+    ordering_key: Option<String>,
+    /// Only those with a failed attempt
+    #[arg(long)]
+    errors: bool,
+}
+
+impl Selection {
+    fn request(self, session: &Session) -> ListDeliveriesRequest {
+        ListDeliveriesRequest {
+            tenant_id: session.tenant(),
+            webhook_id: self.webhook.unwrap_or_default(),
+            status: self.status.and_then(|word| DeliveryStatus::from_word(&word)).unwrap_or_default().into(),
+            event_type: self.event_type.unwrap_or_default(),
+            event_id: self.event_id.unwrap_or_default(),
+            ordering_key: self.ordering_key.unwrap_or_default(),
+            errors_only: self.errors,
+            ..Default::default()
+        }
+    }
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let (tenant_id, mut deliveries) = (session.tenant(), session.deliveries());
+        match self {
+            Self::List { selection, since, until, paging } => {
+                let request = ListDeliveriesRequest { since, until, ..selection.request(session) };
+                list(session, &request, paging).await?.print(session)
+            }
+            Self::Tail(selection) => tail::run(session, selection.request(session)).await,
+            Self::Get(Which { id }) => session.show(&get(session, &id).await?, view::details),
+            Self::Explain { id } => explain::run(session, &id).await,
+            Self::Redeliver(Which { id }) => {
+                let answer = deliveries.redeliver_delivery(RedeliverDeliveryRequest { tenant_id, id }).await?;
+                let new = answer.into_inner().delivery.unwrap_or_default();
+                session.say(&new, format!("Sending {} again, as delivery {}.", new.event_id, new.id))
+            }
+            Self::Retry(Which { id }) => {
+                let answer = deliveries.retry_delivery(RetryDeliveryRequest { tenant_id, id }).await?;
+                let delivery = answer.into_inner().delivery.unwrap_or_default();
+                session.say(&delivery, format!("Delivery {} is due now: {}.", delivery.id, view::state(&delivery)))
+            }
+            Self::Cancel(Which { id }) => {
+                let answer = deliveries.cancel_delivery(CancelDeliveryRequest { tenant_id, id }).await?;
+                let delivery = answer.into_inner().delivery.unwrap_or_default();
+                let caveat = match delivery.status() {
+                    DeliveryStatus::Pending => " Its request is in flight, and may still succeed.",
+                    _ => "",
+                };
+                session.say(&delivery, format!("Cancelled delivery {}.{caveat}", delivery.id))
+            }
+        }
+    }
+}
+
+async fn get(session: &Session, id: &str) -> Result<Delivery, Status> {
+    let request = GetDeliveryRequest { tenant_id: session.tenant(), id: id.into() };
+    Ok(session.deliveries().get_delivery(request).await?.into_inner().delivery.unwrap_or_default())
+}
+
+async fn list(session: &Session, request: &ListDeliveriesRequest, paging: Paging) -> Result<List<Delivery>, Status> {
+    let request = |limit, cursor| ListDeliveriesRequest { limit, cursor, ..request.clone() };
+    paging.fetch(async |limit, cursor| session.deliveries().list_deliveries(request(limit, cursor)).await).await
+}

@@ -1,0 +1,61 @@
+//! How deliveries are shown to people.
+
+use malote_proto::v1::*;
+
+use crate::admin::pages::Listed;
+use crate::terminal::{self, Cell, Table, cells, span};
+
+/// A delivery's status, with what it waits for or why it was cancelled.
+pub fn state(delivery: &Delivery) -> String {
+    let status = delivery.status().word().unwrap_or_default();
+    match delivery.waiting_on().word().or(delivery.cancel_reason().word()) {
+        Some(detail) => format!("{status} ({detail})"),
+        None => status.into(),
+    }
+}
+
+/// How an attempt ended.
+pub fn result(attempt: &Attempt) -> String {
+    attempt.error.clone().unwrap_or_else(|| format!("HTTP {}", attempt.status_code()))
+}
+
+/// Prints all of a delivery.
+pub fn details(delivery: &Delivery) -> anyhow::Result<()> {
+    Table::default()
+        .field("Delivery", &delivery.id)
+        .field("Status", Cell::status(&state(delivery)))
+        .field_if("Blocked by", delivery.blocked_by.as_ref())
+        .field_if("Next attempt", delivery.next_attempt_at)
+        .field("Tenant", &delivery.tenant_id)
+        .field("Webhook", &delivery.webhook_id)
+        .field("URL", &delivery.url)
+        .field("Event", &delivery.event_id)
+        .field("Type", &delivery.event_type)
+        .field_if("Ordering key", delivery.ordering_key.as_ref())
+        .field_if("Priority", delivery.priority().word().filter(|_| delivery.priority() == Priority::Bulk))
+        .field_if("Redelivery of", delivery.redelivery_of.as_ref())
+        .field("Created", delivery.created_at)
+        .print()?;
+    if !delivery.attempts.is_empty() {
+        let mut table = Table::new(&["ATTEMPT", "WHEN", "TOOK", "RESULT", "RESPONSE"]);
+        let first = delivery.attempts_count.saturating_sub(delivery.attempts.len() as u32) + 1;
+        for (number, attempt) in (first..).zip(&delivery.attempts) {
+            let (took, response) = (span(attempt.duration_ms.into()), attempt.response_excerpt.as_ref());
+            table.row(cells![number, attempt.at, took, result(attempt), response]);
+        }
+        terminal::print("")?;
+        table.print()?;
+    }
+    let body = delivery.payload.as_deref().unwrap_or("(The body was erased.)");
+    [""].into_iter().chain(body.lines()).try_for_each(|line| terminal::print(Cell::from(line)))
+}
+
+impl Listed for Delivery {
+    const HEADINGS: &[&str] = &["ID", "STATUS", "TYPE", "ATTEMPTS", "LAST RESULT", "CREATED", "URL"];
+    const NONE: &str = "No deliveries match.";
+
+    fn cells(&self) -> Vec<Cell> {
+        let (status, last) = (Cell::status(&state(self)), self.attempts.last().map(result));
+        cells![&self.id, status, &self.event_type, self.attempts_count, last, self.created_at, &self.url]
+    }
+}

@@ -1,0 +1,201 @@
+//! Publishes a JSON Lines file in order. However that ends, the user learns the line where it did.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{anyhow, bail, ensure};
+use indicatif::ProgressBar;
+use malote_control_plane::domain::random_id;
+use malote_proto::v1::{Event, Priority, PublishResult};
+use serde::Serialize;
+use serde_json::json;
+use tonic::Status;
+
+use super::why_unsent;
+use crate::admin::lines::{Line, Lines};
+use crate::admin::session::Session;
+use crate::client::{Failure, Progress, Publisher, patiently};
+use crate::exit::Afterword;
+use crate::server::Signals;
+use crate::terminal::{self, Cell, count, number};
+
+/// How to treat the file's lines.
+pub struct Options {
+    /// The priority of a line that names none.
+    pub priority: Priority,
+    pub from_line: u64,
+    pub keep_going: bool,
+}
+
+/// Publishes the file, and sums up.
+pub async fn publish(session: &Session, path: &Path, options: Options) -> anyhow::Result<()> {
+    let mut lines = Lines::open(path)?;
+    let mut run = Run {
+        session,
+        publisher: Publisher::new(session),
+        bar: terminal::progress(lines.size),
+        next_line: options.from_line,
+        in_doubt_through: None,
+        tally: Tally::default(),
+        options,
+    };
+    let outcome = run.all(&mut lines).await;
+    run.bar.finish_and_clear();
+    let summary = if session.json { Ok(()) } else { run.tally.print() };
+    if let Err(error) = outcome {
+        return Err(error.context(run.where_it_stopped()));
+    }
+    let bad = run.tally.bad;
+    ensure!(
+        bad == 0,
+        Status::invalid_argument(format!("skipped {}; all others were published", count(bad, "bad line")))
+    );
+    summary
+}
+
+struct Run<'a> {
+    session: &'a Session,
+    publisher: Publisher,
+    options: Options,
+    bar: ProgressBar,
+    /// Every line before this one is settled.
+    next_line: u64,
+    /// The last line of a request that was sent and never answered.
+    in_doubt_through: Option<u64>,
+    tally: Tally,
+}
+
+impl Run<'_> {
+    async fn all(&mut self, lines: &mut Lines<Event>) -> anyhow::Result<()> {
+        let mut signals = Signals::catch()?;
+        loop {
+            // A signal is heard between batches, when it is known what has been published.
+            let batch = tokio::select! {
+                biased;
+                () = signals.next() => bail!("interrupted"),
+                batch = lines.next() => batch?,
+            };
+            let Some(mut batch) = batch else { return Ok(()) };
+            batch.retain(|line| line.number >= self.options.from_line);
+            batch.iter_mut().flat_map(|line| &mut line.message).for_each(|event| self.complete(event));
+            let mut rest = &batch[..];
+            while !rest.is_empty() {
+                rest = &rest[self.front(rest).await?..];
+            }
+        }
+    }
+
+    fn complete(&self, event: &mut Event) {
+        if event.tenant_id.is_empty() {
+            event.tenant_id = self.session.tenant();
+        }
+        if event.priority() == Priority::Unspecified {
+            event.set_priority(self.options.priority);
+        }
+        // With an id, a request whose answer was lost can be sent again.
+        if event.id.is_empty() {
+            event.id = format!("evt_{}", random_id());
+        }
+    }
+
+    /// Settles some lines at the front, and tells how many.
+    async fn front(&mut self, lines: &[Line<Event>]) -> anyhow::Result<usize> {
+        self.next_line = lines[0].number;
+        if let Err(problem) = &lines[0].message {
+            return self.bad(&lines[0], Status::invalid_argument(problem));
+        }
+        let lines = &lines[..lines.len().min(self.publisher.batch())];
+        let events: Vec<_> = lines.iter().map_while(|line| line.message.clone().ok()).collect();
+        let last = lines[events.len() - 1].number;
+        let advance = async || {
+            let progress = self.publisher.advance(&events).await;
+            if progress.as_ref().is_err_and(|status| Failure(status).leaves_doubt()) {
+                self.in_doubt_through = self.in_doubt_through.max(Some(last));
+            }
+            progress
+        };
+        let results = match patiently(advance).await? {
+            Progress::Published(results) => results,
+            Progress::Refused(status) => return self.bad(&lines[0], status),
+        };
+        let published = &lines[..results.len()];
+        results.iter().for_each(|result| self.tally.add(result));
+        self.settle(&published[published.len() - 1]);
+        for (line, result) in published.iter().zip(&results).filter(|_| self.session.json) {
+            self.bar.suspend(|| terminal::print_json(&Numbered { line: line.number, result }))?;
+        }
+        Ok(published.len())
+    }
+
+    fn bad(&mut self, line: &Line<Event>, status: Status) -> anyhow::Result<usize> {
+        let (number, problem) = (line.number, Failure(&status).to_string());
+        if !self.options.keep_going {
+            return Err(anyhow!(status).context(format!("line {number}")));
+        }
+        self.tally.bad += 1;
+        self.settle(line);
+        self.bar.suspend(|| {
+            terminal::note(Cell::from(format!("line {number}: {problem}")));
+            self.session.show(&json!({"line": number, "error": problem}), |_| Ok(()))
+        })?;
+        Ok(1)
+    }
+
+    fn settle(&mut self, line: &Line<Event>) {
+        self.next_line = line.number + 1;
+        self.bar.set_position(line.end);
+        self.bar.set_message(count(self.tally.published, "event"));
+    }
+
+    fn where_it_stopped(&self) -> Afterword {
+        let line = self.next_line;
+        Afterword(match self.in_doubt_through.filter(|last| *last >= line) {
+            Some(last) => format!(
+                "Lines {line} to {last} may or may not have been published, and those after them were not. \
+                 With --from-line {line}, those of them that have no id may be sent twice."
+            ),
+            None if self.tally.published + self.tally.bad == 0 => "Nothing was published.".into(),
+            None => format!("Line {line} and those after it were not published. Go on with --from-line {line}."),
+        })
+    }
+}
+
+#[derive(Serialize)]
+struct Numbered<'a> {
+    line: u64,
+    #[serde(flatten)]
+    result: &'a PublishResult,
+}
+
+#[derive(Default)]
+struct Tally {
+    published: u64,
+    deliveries: u64,
+    duplicates: u64,
+    /// How many were sent nowhere, by the reason.
+    unsent: BTreeMap<&'static str, u64>,
+    bad: u64,
+}
+
+impl Tally {
+    fn add(&mut self, result: &PublishResult) {
+        self.published += 1;
+        match why_unsent(result.reason()) {
+            Some(why) => *self.unsent.entry(why).or_default() += 1,
+            None if result.duplicate => self.duplicates += 1,
+            None => self.deliveries += u64::from(result.deliveries),
+        }
+    }
+
+    fn print(&self) -> anyhow::Result<()> {
+        let mut text =
+            format!("Published {}, with {}.", count(self.published, "event"), count(self.deliveries, "delivery"));
+        if self.duplicates > 0 {
+            text += &format!("\n{} of them had been published before, and sent nothing new.", number(self.duplicates));
+        }
+        for (why, events) in &self.unsent {
+            text += &format!("\n{} of them went nowhere: {why}.", number(*events));
+        }
+        terminal::print(text)
+    }
+}

@@ -1,0 +1,167 @@
+//! `malote event`.
+
+mod file;
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+use clap::{ArgGroup, Args, Subcommand};
+use malote_proto::Timestamp;
+use malote_proto::json::RawValue;
+use malote_proto::v1::*;
+use tonic::Status;
+
+use super::session::{Confirmation, Session};
+use super::{job, values};
+use crate::client::{Progress, Publisher};
+use crate::terminal::count;
+
+pub const EXAMPLES: &str = r#"Examples:
+  malote event publish deal.won --tenant acme --data '{"amount": 1200}'
+  malote event publish --file import.jsonl --tenant acme --priority bulk
+  malote event erase --tenant acme --subject contact-42
+
+Each line of a file is an event as the REST API takes it, with its tenant_id unless --tenant names it:
+  {"type":"deal.won","data":{"amount":1200},"id":"deal-7-won","ordering_key":"deal-7"}"#;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Publish one event, or a JSON Lines file of them
+    #[command(alias = "send", after_help = EXAMPLES)]
+    Publish(Box<Publish>),
+    /// Erase the data of some events from every copy, and cancel their pending deliveries
+    #[command(after_help = EXAMPLES)]
+    Erase(Erase),
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true).args(["event_type", "type_flag", "file"]))]
+pub struct Publish {
+    /// The event's type, such as deal.won
+    #[arg(value_name = "TYPE")]
+    event_type: Option<String>,
+    /// The same, for those who spell it as the API does
+    #[arg(long = "type", value_name = "TYPE", hide = true)]
+    type_flag: Option<String>,
+    /// Its data, as JSON or @FILE; receivers get these very bytes
+    #[arg(long, short, value_name = "JSON", default_value = "{}", value_parser = values::json, conflicts_with = "file")]
+    #[arg(allow_negative_numbers = true)]
+    data: Box<RawValue>,
+    /// An id of your own, which makes publishing safe to repeat
+    #[arg(long, conflicts_with = "file")]
+    id: Option<String>,
+    /// Events with the same key reach each webhook in order
+    #[arg(long, value_name = "KEY", conflicts_with = "file")]
+    ordering_key: Option<String>,
+    /// Whom it is about, so that it can be erased by that name
+    #[arg(long, conflicts_with = "file")]
+    subject: Option<String>,
+    /// When it happened [default: now]
+    #[arg(long, value_name = "TIME", value_parser = values::moment, conflicts_with = "file")]
+    created_at: Option<Timestamp>,
+    /// bulk gives way to other events; in a file it applies to the lines that name none
+    #[arg(long, default_value = "normal", value_parser = values::one_of(Priority::WORDS))]
+    priority: String,
+    /// Publish each line of this file, in order; - is standard input
+    #[arg(long, short, help_heading = "From a file")]
+    file: Option<PathBuf>,
+    /// Skip the lines before this one
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "file", help_heading = "From a file")]
+    from_line: u64,
+    /// Report a bad line and go on, instead of stopping before it
+    #[arg(long, requires = "file", help_heading = "From a file")]
+    keep_going: bool,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true).args(["event_id", "ordering_key", "subject", "follow"]))]
+pub struct Erase {
+    /// The event with this id
+    #[arg(long, alias = "event", value_name = "ID")]
+    event_id: Option<String>,
+    /// The events with this ordering key
+    #[arg(long, value_name = "KEY")]
+    ordering_key: Option<String>,
+    /// The events about this subject
+    #[arg(long)]
+    subject: Option<String>,
+    /// Watch an erasure that was started before
+    #[arg(long, value_name = "ERASURE")]
+    follow: Option<String>,
+    /// Return at once; it goes on in the background
+    #[arg(long)]
+    no_wait: bool,
+    #[command(flatten)]
+    confirmation: Confirmation,
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        match self {
+            Self::Publish(publish) => publish.run(session).await,
+            Self::Erase(erase) => erase.run(session).await,
+        }
+    }
+}
+
+impl Publish {
+    async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let priority = Priority::from_word(&self.priority).unwrap_or_default();
+        if let Some(path) = &self.file {
+            let options = file::Options { priority, from_line: self.from_line, keep_going: self.keep_going };
+            return file::publish(session, path, options).await;
+        }
+        let event = Event {
+            tenant_id: session.tenant(),
+            r#type: self.event_type.or(self.type_flag).unwrap_or_default(),
+            data: self.data.get().to_owned().into(),
+            id: self.id.unwrap_or_default(),
+            ordering_key: self.ordering_key.unwrap_or_default(),
+            created_at: self.created_at,
+            priority: priority.into(),
+            subject: self.subject.unwrap_or_default(),
+        };
+        let result = match Publisher::new(session).advance(&[event]).await? {
+            Progress::Published(mut results) => results.remove(0),
+            Progress::Refused(status) => bail!(status),
+        };
+        let PublishResult { id, deliveries, .. } = &result;
+        let sentence = match why_unsent(result.reason()) {
+            Some(why) => format!("Accepted, but sent nowhere: {why}."),
+            None if result.duplicate => format!("{id} was published before; nothing new is sent."),
+            None => format!("Published {id}, with {}.", count(*deliveries, "delivery")),
+        };
+        session.say(&result, sentence)
+    }
+}
+
+fn why_unsent(reason: Reason) -> Option<&'static str> {
+    match reason {
+        Reason::Unspecified => None,
+        Reason::UnknownTenant => Some("there is no such tenant"),
+        Reason::NoWebhook => Some("no webhook's event types and filter match"),
+        Reason::Paused => Some("every webhook that matches is paused"),
+    }
+}
+
+impl Erase {
+    async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let get = async |id: &str| {
+            let request = GetErasureRequest { tenant_id: session.tenant(), id: id.into() };
+            Ok::<_, Status>(session.events().get_erasure(request).await?.into_inner().erasure)
+        };
+        let erasure = if let Some(id) = self.follow {
+            get(&id).await?
+        } else {
+            let [event_id, ordering_key, subject] =
+                [self.event_id, self.ordering_key, self.subject].map(Option::unwrap_or_default);
+            self.confirmation.ask(&format!("erase the events of {event_id}{ordering_key}{subject} for good"))?;
+            let request = CreateErasureRequest { tenant_id: session.tenant(), event_id, ordering_key, subject };
+            session.events().create_erasure(request).await?.into_inner().erasure
+        };
+        let erasure = erasure.unwrap_or_default();
+        let id = erasure.id.clone();
+        let command = format!("malote event erase --follow {id}{}", session.tenant_flag());
+        job::watch(session, erasure, self.no_wait, &command, async || get(&id).await).await
+    }
+}

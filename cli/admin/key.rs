@@ -1,0 +1,94 @@
+//! `malote key`.
+
+use anyhow::ensure;
+use clap::Subcommand;
+use malote_proto::v1::*;
+use tonic::Status;
+
+use super::pages::{Listed, Paging};
+use super::session::{Confirmation, Session};
+use super::values;
+use crate::terminal::{Cell, cells};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  malote key create --tenant acme --name 'Acme CI'           # for a customer's own webhooks
+  KEY=$(malote key create --service --scope publish:events)  # for your backend, on any tenant
+  malote key list --tenant acme";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create a key, and print it this once
+    #[command(after_help = EXAMPLES)]
+    Create {
+        /// Make a service key, which acts on any tenant
+        #[arg(long)]
+        service: bool,
+        /// A name for people
+        #[arg(long)]
+        name: Option<String>,
+        /// What it may do [default: read:webhooks,write:webhooks]
+        #[arg(long, alias = "scopes", value_delimiter = ',', value_parser = values::one_of(Scope::WORDS))]
+        scope: Vec<String>,
+    },
+    /// List keys, newest first
+    #[command(alias = "ls")]
+    List(Paging),
+    /// Revoke a key
+    #[command(aliases = ["rm", "revoke"])]
+    Delete {
+        /// The key's id, as `malote key list` shows it
+        #[arg(value_parser = values::id)]
+        id: String,
+        #[command(flatten)]
+        confirmation: Confirmation,
+    },
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        match self {
+            Self::Create { service, name, scope } => {
+                let unsure = "say whom the key is for: --tenant ID, or --service for a key that acts on any tenant";
+                ensure!(
+                    service == session.tenant().is_empty(),
+                    Status::invalid_argument(match service {
+                        true => "a service key acts on any tenant; leave out --tenant and MALOTE_TENANT, or --service",
+                        false => unsure,
+                    })
+                );
+                let scopes = scope.iter().filter_map(|word| Scope::from_word(word)).map(i32::from).collect();
+                let request = CreateKeyRequest { tenant_id: (!service).then(|| session.tenant()), name, scopes };
+                let key = session.tenants().create_key(request).await?.into_inner().key.unwrap_or_default();
+                session.say(&key, key.key().to_owned())?;
+                session.remark(format!("Created key {} with {}. It is not shown again.", key.id, scopes_of(&key)));
+                Ok(())
+            }
+            Self::List(paging) => {
+                let request = |limit, cursor| ListKeysRequest { tenant_id: session.tenant(), limit, cursor };
+                let page = async |limit, cursor| session.tenants().list_keys(request(limit, cursor)).await;
+                paging.fetch(page).await?.print(session)
+            }
+            Self::Delete { id, confirmation } => {
+                confirmation.ask(&format!("revoke key {id}"))?;
+                session.tenants().delete_key(DeleteKeyRequest { id: id.clone() }).await?;
+                session.remark(format!("Revoked key {id}. Every replica refuses it within five seconds."));
+                Ok(())
+            }
+        }
+    }
+}
+
+fn scopes_of(key: &Key) -> String {
+    key.scopes().filter_map(Scope::word).collect::<Vec<_>>().join(", ")
+}
+
+impl Listed for Key {
+    const HEADINGS: &[&str] = &["ID", "TENANT", "NAME", "SCOPES", "CREATED"];
+    const NONE: &str = "No keys yet. Create one with `malote key create`.";
+
+    fn cells(&self) -> Vec<Cell> {
+        let tenant = self.tenant_id.as_deref().unwrap_or("(any)");
+        cells![&self.id, tenant, self.name.as_ref(), scopes_of(self), self.created_at]
+    }
+}

@@ -1,0 +1,116 @@
+//! The flags that set a policy's fields.
+
+use clap::Args;
+use clap::builder::BoolishValueParser;
+use malote_proto::json::RawValue;
+use malote_proto::v1::{Body, BreakerMode, Ordering, Policy, WhilePaused};
+use serde_json::json;
+
+use crate::admin::changes::Changes;
+use crate::admin::values;
+
+#[derive(Args)]
+pub struct Fields {
+    /// The policy's name
+    #[arg(value_parser = values::id)]
+    pub name: String,
+    /// Copy this policy first; a new one otherwise copies the default
+    #[arg(long, value_name = "NAME")]
+    base: Option<String>,
+    /// The deadline of one attempt
+    #[arg(long, value_name = "DURATION", value_parser = values::millis)]
+    timeout: Option<u64>,
+    /// The wait before each retry, such as 5s,1m,1h
+    #[arg(long, value_name = "DURATIONS", value_delimiter = ',', value_parser = values::millis)]
+    retry_delays: Vec<u64>,
+    /// The share by which each delay varies, from 0 to 1
+    #[arg(long, value_name = "SHARE")]
+    jitter: Option<f64>,
+    /// Whether Retry-After on a 429 or 503 postpones the retry
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    honor_retry_after: Option<bool>,
+    /// The statuses that fail a delivery at once
+    #[arg(long, value_name = "STATUSES", value_delimiter = ',')]
+    give_up_on: Vec<u32>,
+    /// What it costs to wait behind a failing delivery with the same ordering key
+    #[arg(long, value_parser = values::one_of(Ordering::WORDS))]
+    ordering: Option<String>,
+    /// A tenant's limit on first attempts, such as 100/1m
+    #[arg(long, value_name = "N/DURATION", value_parser = values::rate)]
+    pace: Option<(u32, u64)>,
+    /// After N failed attempts in a row, send nothing for DURATION, such as 10/1m
+    #[arg(long, value_name = "N/DURATION", value_parser = values::rate)]
+    breaker: Option<(u32, u64)>,
+    /// What it costs to wait for that breaker
+    #[arg(long, value_name = "MODE", requires = "breaker", default_value = "hold")]
+    #[arg(value_parser = values::one_of(BreakerMode::WORDS))]
+    breaker_mode: String,
+    /// Whether that breaker tells the tenant of an outage and of the recovery
+    #[arg(long, value_name = "BOOL", requires = "breaker", default_value = "true", action = clap::ArgAction::Set)]
+    #[arg(value_parser = BoolishValueParser::new())]
+    breaker_notify: bool,
+    /// Pause a webhook after this many failed deliveries in a row
+    #[arg(long, value_name = "N")]
+    pause_after_failed_deliveries: Option<u32>,
+    /// Pause a webhook whose every attempt has failed for this long
+    #[arg(long, value_name = "DURATION", value_parser = values::millis)]
+    pause_after_failing: Option<u64>,
+    /// Whether to pause a webhook that answers 410
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    pause_on_gone: Option<bool>,
+    /// What becomes of a paused webhook's deliveries
+    #[arg(long, value_name = "FATE", value_parser = values::one_of(WhilePaused::WORDS))]
+    while_paused: Option<String>,
+    /// The shape of what receivers get
+    #[arg(long, value_parser = values::one_of(Body::WORDS))]
+    body: Option<String>,
+    /// A further signature: github, shopify, stripe, or JSON with header, prefix, encoding and content
+    #[arg(long, value_name = "SCHEME", value_parser = scheme)]
+    legacy_signature: Option<Box<RawValue>>,
+    /// Any fields, as the REST API's JSON or @FILE; other flags go on top
+    #[arg(long, value_name = "JSON", value_parser = values::json)]
+    fields: Option<Box<RawValue>>,
+    /// Switch these off, such as pace,breaker,retry-delays
+    #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
+    clear: Vec<String>,
+}
+
+fn scheme(text: &str) -> Result<Box<RawValue>, String> {
+    values::json(match text.to_ascii_lowercase().as_str() {
+        "github" => r#"{"header":"X-Hub-Signature-256","prefix":"sha256="}"#,
+        "shopify" => r#"{"header":"X-Shopify-Hmac-Sha256","encoding":"base64"}"#,
+        "stripe" => r#"{"header":"Stripe-Signature","prefix":"t={timestamp},v1=","content":"timestamp.body"}"#,
+        _ if text.trim_start().starts_with(['{', '@']) => text,
+        _ => return Err("expected github, shopify, stripe or a JSON object".into()),
+    })
+}
+
+impl Fields {
+    pub fn changes(&self) -> anyhow::Result<Changes<Policy>> {
+        let pace = self.pace.map(|(deliveries, per_ms)| json!({"deliveries": deliveries, "per_ms": per_ms}));
+        let breaker = self.breaker.map(|(failures, cooldown_ms)| {
+            let Self { breaker_mode: mode, breaker_notify: notify, .. } = self;
+            json!({"failures": failures, "cooldown_ms": cooldown_ms, "mode": mode, "notify": notify})
+        });
+        let mut changes = Changes::default();
+        self.fields.iter().try_for_each(|fields| changes.set_all(fields))?;
+        changes.clear(&self.clear)?;
+        changes
+            .set("base", self.base.as_ref())?
+            .set("timeout_ms", self.timeout)?
+            .set_list("retry_delays_ms", &self.retry_delays)?
+            .set("jitter", self.jitter)?
+            .set("honor_retry_after", self.honor_retry_after)?
+            .set_list("give_up_on", &self.give_up_on)?
+            .set("ordering", self.ordering.as_ref())?
+            .set("pace", pace)?
+            .set("breaker", breaker)?
+            .set("pause_after_failed_deliveries", self.pause_after_failed_deliveries)?
+            .set("pause_after_failing_ms", self.pause_after_failing)?
+            .set("pause_on_gone", self.pause_on_gone)?
+            .set("while_paused", self.while_paused.as_ref())?
+            .set("body", self.body.as_ref())?
+            .set("legacy_signature", self.legacy_signature.as_ref())?;
+        Ok(changes)
+    }
+}

@@ -1,0 +1,186 @@
+//! `malote tenant`.
+
+use clap::builder::BoolishValueParser;
+use clap::{Args, Subcommand};
+use malote_proto::v1::*;
+
+use super::changes::Changes;
+use super::pages::{Listed, Paging};
+use super::session::{Confirmation, Session};
+use super::{policy, values};
+use crate::terminal::{self, Cell, Table, cells};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  malote tenant create acme --name 'Acme Inc.'
+  malote tenant update acme --policy paced --locale pt-BR
+  malote tenant portal acme --read-only --ttl 15m";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create a tenant; if it exists, set the fields that are given
+    #[command(alias = "put", after_help = EXAMPLES)]
+    Create(Fields),
+    /// Change a tenant
+    #[command(after_help = EXAMPLES)]
+    Update(Fields),
+    /// List tenants, newest first
+    #[command(alias = "ls")]
+    List(Paging),
+    /// Show a tenant
+    #[command(aliases = ["show", "view"])]
+    Get {
+        /// The tenant's id
+        #[arg(value_parser = values::id)]
+        id: String,
+    },
+    /// Show a tenant with the policy in force for it; a tenant's key may see its own
+    Current {
+        /// The tenant's id, unless the token is its own key
+        #[arg(env = "MALOTE_TENANT", value_parser = values::id)]
+        id: Option<String>,
+    },
+    /// Print a link that opens a tenant's portal
+    #[command(alias = "portal-link", after_help = EXAMPLES)]
+    Portal {
+        /// The tenant's id
+        #[arg(value_parser = values::id)]
+        id: String,
+        /// The link can change nothing, and shows no secrets
+        #[arg(long)]
+        read_only: bool,
+        /// How long the link lasts, up to 7d [default: 1h]
+        #[arg(long, value_name = "DURATION", value_parser = values::millis)]
+        ttl: Option<u64>,
+    },
+    /// Delete a tenant, and erase all its data
+    #[command(alias = "rm")]
+    Delete {
+        /// The tenant's id
+        #[arg(value_parser = values::id)]
+        id: String,
+        #[command(flatten)]
+        confirmation: Confirmation,
+    },
+}
+
+#[derive(Args)]
+pub struct Fields {
+    /// The tenant's id, as your platform knows it
+    #[arg(value_parser = values::id)]
+    id: String,
+    /// A name for people
+    #[arg(long)]
+    name: Option<String>,
+    /// Its policy; `malote policy list` shows them
+    #[arg(long, value_name = "NAME")]
+    policy: Option<String>,
+    /// Whether its plan has webhooks; false pauses them all
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    webhooks_enabled: Option<bool>,
+    /// How many webhooks its plan allows
+    #[arg(long, value_name = "N")]
+    max_endpoints: Option<u32>,
+    /// The language of its errors, notifications and portal
+    #[arg(long, value_parser = values::one_of(Locale::WORDS), ignore_case = true)]
+    locale: Option<String>,
+    /// Put these fields back to their defaults
+    #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
+    clear: Vec<String>,
+}
+
+impl Fields {
+    fn changes(&self) -> anyhow::Result<Changes<Tenant>> {
+        let mut changes = Changes::default();
+        changes.clear(&self.clear)?;
+        changes.set("name", self.name.as_ref())?.set("policy", self.policy.as_ref())?;
+        changes.set("webhooks_enabled", self.webhooks_enabled)?.set("max_endpoints", self.max_endpoints)?;
+        changes.set("locale", self.locale.as_ref())?;
+        Ok(changes)
+    }
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        match self {
+            Self::Create(fields) => put(session, fields).await,
+            Self::Update(fields) => {
+                fields.changes()?.require_some()?;
+                // A mistyped id must not create a tenant.
+                get(session, &fields.id).await?;
+                put(session, fields).await
+            }
+            Self::List(paging) => {
+                let page =
+                    async |limit, cursor| session.tenants().list_tenants(ListTenantsRequest { limit, cursor }).await;
+                paging.fetch(page).await?.print(session)
+            }
+            Self::Get { id } => session.show(&get(session, &id).await?, details),
+            Self::Current { id } => {
+                let request = GetCurrentTenantRequest { tenant_id: id.unwrap_or_default() };
+                session.show(session.tenants().get_current_tenant(request).await?.get_ref(), |current| {
+                    current.tenant.iter().try_for_each(details)?;
+                    terminal::print("")?;
+                    current.policy.iter().try_for_each(policy::details)
+                })
+            }
+            Self::Portal { id, read_only, ttl } => {
+                let request = CreatePortalLinkRequest { tenant_id: id, read_only, ttl_ms: ttl };
+                let link = session.tenants().create_portal_link(request).await?.into_inner();
+                session.say(&link, link.url.clone())?;
+                session.remark(format!("Whoever has it is let in. It expires {}.", Cell::from(link.expires_at)));
+                Ok(())
+            }
+            Self::Delete { id, confirmation } => {
+                get(session, &id).await?;
+                confirmation.ask(&format!("delete tenant {id} with all its webhooks, keys and deliveries"))?;
+                session.tenants().delete_tenant(DeleteTenantRequest { id: id.clone() }).await?;
+                session.remark(format!("Deleted tenant {id}."));
+                Ok(())
+            }
+        }
+    }
+}
+
+async fn get(session: &Session, id: &str) -> anyhow::Result<Tenant> {
+    Ok(session.tenants().get_tenant(GetTenantRequest { id: id.into() }).await?.into_inner().tenant.unwrap_or_default())
+}
+
+async fn put(session: &Session, fields: Fields) -> anyhow::Result<()> {
+    let (tenant, update_mask) = fields.changes()?.into_parts();
+    let answer = session.tenants().put_tenant(PutTenantRequest { id: fields.id, tenant, update_mask }).await?;
+    session.show(&answer.into_inner().tenant.unwrap_or_default(), details)
+}
+
+fn details(tenant: &Tenant) -> anyhow::Result<()> {
+    Table::default()
+        .field("Tenant", &tenant.id)
+        .field_if("Name", tenant.name.as_ref())
+        .field("Policy", policy_of(tenant))
+        .field("Webhooks", plan(tenant))
+        .field("Locale", tenant.locale().word())
+        .field("Created", tenant.created_at)
+        .field("Updated", tenant.updated_at)
+        .print()
+}
+
+fn policy_of(tenant: &Tenant) -> Cell {
+    tenant.policy.as_ref().map_or_else(|| Cell::from("(default)").dim(), Cell::from)
+}
+
+fn plan(tenant: &Tenant) -> Cell {
+    if tenant.webhooks_enabled() {
+        format!("up to {}", tenant.max_endpoints()).into()
+    } else {
+        Cell::status("disabled")
+    }
+}
+
+impl Listed for Tenant {
+    const HEADINGS: &[&str] = &["ID", "NAME", "POLICY", "WEBHOOKS", "LOCALE", "CREATED"];
+    const NONE: &str = "No tenants yet. Create one with `malote tenant create ID`.";
+
+    fn cells(&self) -> Vec<Cell> {
+        cells![&self.id, self.name.as_ref(), policy_of(self), plan(self), self.locale().word(), self.created_at]
+    }
+}

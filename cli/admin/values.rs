@@ -1,0 +1,80 @@
+//! How the values of the admin commands' flags are read.
+
+use std::io::Read;
+
+use clap::builder::PossibleValuesParser;
+use malote_proto::json::RawValue;
+use malote_proto::{Timestamp, time};
+
+use crate::flags;
+
+/// One of an enum's words. `--help` and completions list them.
+pub fn one_of(words: &'static [&'static str]) -> PossibleValuesParser {
+    PossibleValuesParser::new(words)
+}
+
+/// An id, without the spaces that come with pasting.
+pub fn id(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|id| !id.is_empty()).ok_or("it is empty")
+}
+
+/// A duration, in milliseconds.
+pub fn millis(text: &str) -> Result<u64, String> {
+    Ok(flags::duration(text)?.as_millis().try_into().unwrap_or(u64::MAX))
+}
+
+/// A count over a duration: `100/1m`.
+pub fn rate(text: &str) -> Result<(u32, u64), &'static str> {
+    let parts = text.split_once('/').and_then(|(count, per)| Some((count.trim().parse().ok()?, millis(per).ok()?)));
+    parts.ok_or("expected a number, a slash and a duration, such as 100/1m")
+}
+
+/// A time: RFC 3339, a day in UTC, or how long ago.
+pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let text = text.trim();
+    let ago = || jiff::Timestamp::now().checked_sub(flags::duration(text.trim_end_matches("ago")).ok()?).ok();
+    let moment = time::parse(text).or_else(|_| time::parse(&format!("{text}T00:00:00Z"))).ok();
+    let moment = moment.or_else(|| ago().map(time::timestamp));
+    moment
+        .ok_or("expected how long ago (2h), a day in UTC (2026-08-20) or a time with its offset (2026-08-20T14:30:00Z)")
+}
+
+/// The text of a file, or of standard input for `-`.
+pub fn file(path: &str) -> Result<String, String> {
+    let mut text = String::new();
+    let read = match path {
+        "-" => std::io::stdin().read_to_string(&mut text),
+        _ => std::fs::File::open(path).and_then(|mut file| file.read_to_string(&mut text)),
+    };
+    read.map_err(|error| format!("cannot read it: {error}"))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// JSON, given as it is or as `@FILE`. Its bytes are kept, but for the space around it.
+pub fn json(text: &str) -> Result<Box<RawValue>, String> {
+    let text = text.strip_prefix('@').map_or_else(|| Ok(text.to_owned()), file)?;
+    serde_json::from_str(&text).map_err(|error| format!("it is not JSON: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_moment_is_a_time_a_day_or_an_age() {
+        let shown = |text| time::format(&moment(text).unwrap()).unwrap();
+        assert_eq!(shown("2026-08-20T11:30:00-03:00"), "2026-08-20T14:30:00.000Z");
+        assert_eq!(shown("2026-08-20"), "2026-08-20T00:00:00.000Z");
+        for text in ["2h", "2h ago", "2 hours ago"] {
+            let age = jiff::Timestamp::now().as_second() - moment(text).unwrap().seconds;
+            assert_eq!((age + 300) / 3600, 2, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_moment_that_could_be_in_any_zone_is_refused() {
+        for text in ["2026-08-20T14:30:00", "01/02/2026", "yesterday", "12", ""] {
+            assert!(moment(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The flags that set a webhook's fields.
+
+use std::collections::BTreeMap;
+
+use clap::Args;
+use malote_proto::json::{Invalid, RawValue};
+use malote_proto::v1::Webhook;
+use serde_json::json;
+
+use crate::admin::changes::Changes;
+use crate::admin::values;
+use crate::flags;
+
+/// The fields of a new webhook.
+#[derive(Args)]
+#[command(mut_arg("url", |url| url.required(true)), mut_arg("events", |events| events.required(true)))]
+pub struct NewFields {
+    #[command(flatten)]
+    fields: Fields,
+    /// The signing secret, if its receiver has one already
+    #[arg(long, allow_hyphen_values = true, help_heading = "From another system")]
+    secret: Option<String>,
+    /// The id that it had there; needs the admin token
+    #[arg(long, help_heading = "From another system")]
+    id: Option<String>,
+    /// Create it paused
+    #[arg(long, help_heading = "From another system")]
+    paused: bool,
+}
+
+impl NewFields {
+    pub fn webhook(self) -> anyhow::Result<Option<Webhook>> {
+        let mut changes = self.fields.changes()?;
+        changes.set("secret", self.secret)?.set("id", self.id)?.set("status", self.paused.then_some("paused"))?;
+        Ok(changes.into_parts().0)
+    }
+}
+
+/// The fields that can be changed later too.
+#[derive(Args)]
+pub struct Fields {
+    /// Where to POST
+    #[arg(long)]
+    url: Option<String>,
+    /// The event types it wants: exact, 'deal.*' or '*'
+    #[arg(long, alias = "event", value_name = "TYPES", value_delimiter = ',')]
+    events: Vec<String>,
+    /// A name for people
+    #[arg(long)]
+    name: Option<String>,
+    /// A header for every request; these replace all that it had, and the value *** keeps a stored one
+    #[arg(long, short = 'H', value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// The most requests in flight at once
+    #[arg(long, value_name = "N")]
+    max_concurrency: Option<u32>,
+    /// Conditions on an event's data, as JSON or @FILE
+    #[arg(long, value_name = "JSON", value_parser = values::json)]
+    filter: Option<Box<RawValue>>,
+    /// Remove these, such as filter,headers,oauth2
+    #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
+    clear: Vec<String>,
+
+    /// Get a bearer token from here, with OAuth 2.0 client credentials
+    #[arg(long, value_name = "URL", requires_all = ["oauth2_client_id", "oauth2_client_secret"], help_heading = AUTH)]
+    oauth2_token_url: Option<String>,
+    /// The client's id
+    #[arg(long, value_name = "ID", requires = "oauth2_token_url", help_heading = AUTH)]
+    oauth2_client_id: Option<String>,
+    /// The client's secret; *** keeps the stored one
+    #[arg(long, value_name = "SECRET", requires = "oauth2_token_url", allow_hyphen_values = true, help_heading = AUTH)]
+    oauth2_client_secret: Option<String>,
+    /// The scopes to ask for, separated by spaces
+    #[arg(long, value_name = "SCOPE", requires = "oauth2_token_url", help_heading = AUTH)]
+    oauth2_scope: Option<String>,
+    /// The audience to ask for
+    #[arg(long, value_name = "AUDIENCE", requires = "oauth2_token_url", help_heading = AUTH)]
+    oauth2_audience: Option<String>,
+    /// Present this TLS client certificate, in PEM
+    #[arg(long, value_name = "FILE", requires = "client_key", value_parser = values::file, help_heading = AUTH)]
+    client_certificate: Option<String>,
+    /// Its private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "client_certificate", value_parser = values::file, help_heading = AUTH)]
+    client_key: Option<String>,
+    /// Trust this private authority for the receiver, in PEM
+    #[arg(long, value_name = "FILE", value_parser = values::file, help_heading = AUTH)]
+    ca_certificate: Option<String>,
+}
+
+const AUTH: &str = "Receivers behind OAuth 2.0 or private TLS";
+
+impl Fields {
+    pub fn changes(self) -> anyhow::Result<Changes<Webhook>> {
+        let oauth2 = self.oauth2_token_url.map(|token_url| {
+            json!({
+                "token_url": token_url,
+                "client_id": self.oauth2_client_id,
+                "client_secret": self.oauth2_client_secret,
+                "scope": self.oauth2_scope,
+                "audience": self.oauth2_audience,
+            })
+        });
+        let certificate = self.client_certificate.map(|pem| json!({"certificate": pem, "key": self.client_key}));
+        let mut changes = Changes::default();
+        changes.clear(&self.clear)?;
+        changes
+            .set("url", self.url)?
+            .set_list("events", &flags::items(&self.events))?
+            .set("name", self.name)?
+            .set("headers", Some(headers(&self.header)?).filter(|headers| !headers.is_empty()))?
+            .set("max_concurrency", self.max_concurrency)?
+            .set("filter", self.filter)?
+            .set("oauth2", oauth2)?
+            .set("client_certificate", certificate)?
+            .set("ca_certificate", self.ca_certificate)?;
+        Ok(changes)
+    }
+}
+
+/// Read here and not by clap, whose error would repeat a value that may be a secret.
+fn headers(lines: &[String]) -> Result<BTreeMap<&str, &str>, Invalid> {
+    let mut headers = BTreeMap::new();
+    for line in lines {
+        let (name, value) =
+            line.split_once(':').ok_or_else(|| Invalid::new("must read 'Name: value'").at("--header"))?;
+        if headers.insert(name.trim(), value.trim()).is_some() {
+            return Err(Invalid::repeated(name.trim()).at("headers"));
+        }
+    }
+    Ok(headers)
+}

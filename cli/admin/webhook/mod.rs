@@ -1,0 +1,227 @@
+//! `malote webhook`.
+
+mod fields;
+mod import;
+mod view;
+
+use anyhow::bail;
+use clap::{Args, Subcommand};
+use malote_proto::Timestamp;
+use malote_proto::v1::*;
+use tonic::Status;
+
+pub use view::health;
+
+use super::changes::Changes;
+use super::pages::Paging;
+use super::session::{Confirmation, Session};
+use super::{job, values};
+use crate::terminal::{Cell, span};
+use fields::{Fields, NewFields};
+
+pub const EXAMPLES: &str = "\
+Examples:
+  malote webhook create --tenant acme --url https://acme.example/hooks --events 'deal.*,invoice.paid'
+  malote webhook update ID --header 'X-Api-Key: 1234' --filter '{\"deal.amount\":{\"gte\":1000}}'
+  malote webhook test ID
+  malote webhook replay ID --since 6h";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create a webhook, and show its secret
+    #[command(after_help = EXAMPLES)]
+    Create(Box<NewFields>),
+    /// List a tenant's webhooks, newest first
+    #[command(alias = "ls")]
+    List(Paging),
+    /// Show a webhook, and how it has been doing
+    #[command(aliases = ["show", "view"])]
+    Get(Which),
+    /// Change a webhook
+    #[command(after_help = EXAMPLES)]
+    Update {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        fields: Box<Fields>,
+    },
+    /// Stop sending to a webhook
+    Pause(Which),
+    /// Send to a paused webhook again
+    #[command(aliases = ["resume", "activate"])]
+    Reactivate(Which),
+    /// Send one signed test event, and show the receiver's answer
+    Test(Which),
+    /// Print the secret that a webhook's requests are signed with
+    Secret(Which),
+    /// Give a webhook a new secret, and print it
+    #[command(alias = "rotate")]
+    RotateSecret {
+        #[command(flatten)]
+        which: Which,
+        /// For how long the old secret signs too [default: 24h]
+        #[arg(long, value_name = "DURATION", value_parser = values::millis)]
+        grace: Option<u64>,
+    },
+    /// Send again, in order, the events of a period that failed or were cancelled
+    #[command(after_help = EXAMPLES)]
+    Replay(ReplayFlags),
+    /// Bring webhooks over from another system, with their ids, secrets and paused states
+    #[command(after_help = import::HELP)]
+    Import(import::Import),
+    /// List what a tenant has been told about its webhooks
+    Notifications {
+        /// Only those that have not been read
+        #[arg(long)]
+        unread: bool,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Mark a notification as read
+    MarkRead {
+        /// The notification's id
+        #[arg(value_parser = values::id)]
+        id: String,
+    },
+    /// Delete a webhook, and cancel its pending deliveries
+    #[command(alias = "rm")]
+    Delete {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        confirmation: Confirmation,
+    },
+}
+
+#[derive(Args)]
+pub struct Which {
+    /// The webhook's id
+    #[arg(value_parser = values::id)]
+    id: String,
+}
+
+#[derive(Args)]
+pub struct ReplayFlags {
+    #[command(flatten)]
+    which: Which,
+    /// The period's start: how long ago (6h), a day in UTC or an RFC 3339 time
+    #[arg(long, value_name = "TIME", value_parser = values::moment, required_unless_present = "follow")]
+    since: Option<Timestamp>,
+    /// The period's end [default: now]
+    #[arg(long, value_name = "TIME", value_parser = values::moment)]
+    until: Option<Timestamp>,
+    /// Watch a replay that was started before
+    #[arg(long, value_name = "REPLAY", conflicts_with_all = ["since", "until"])]
+    follow: Option<String>,
+    /// Return at once; it goes on in the background
+    #[arg(long)]
+    no_wait: bool,
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let (tenant_id, mut webhooks) = (session.tenant(), session.webhooks());
+        match self {
+            Self::Create(fields) => {
+                let request = CreateWebhookRequest { tenant_id, webhook: fields.webhook()?, validate_only: false };
+                session.show(
+                    &webhooks.create_webhook(request).await?.into_inner().webhook.unwrap_or_default(),
+                    view::details,
+                )
+            }
+            Self::List(paging) => list(session, &tenant_id, paging).await?.print(session),
+            Self::Get(Which { id }) => session.show(&get(session, &tenant_id, &id).await?, view::details),
+            Self::Update { which, fields } => update(session, which, fields.changes()?).await,
+            Self::Pause(which) => set_status(session, which, WebhookStatus::Paused).await,
+            Self::Reactivate(which) => set_status(session, which, WebhookStatus::Active).await,
+            Self::Test(which) => test(session, which).await,
+            Self::Secret(Which { id }) => {
+                let answer = webhooks.get_webhook_secret(GetWebhookSecretRequest { tenant_id, id }).await?.into_inner();
+                session.say(&answer, answer.secret.clone())
+            }
+            Self::RotateSecret { which: Which { id }, grace } => {
+                let request = RotateWebhookSecretRequest { tenant_id, id, grace_ms: grace };
+                let answer = webhooks.rotate_webhook_secret(request).await?.into_inner();
+                session.say(&answer, answer.secret.clone())?;
+                session.remark(format!("The old secret signs too for {}.", grace.map_or("24h".into(), span)));
+                Ok(())
+            }
+            Self::Replay(flags) => replay(session, flags).await,
+            Self::Import(import) => import.run(session).await,
+            Self::Notifications { unread, paging } => {
+                let request =
+                    |limit, cursor| ListNotificationsRequest { tenant_id: session.tenant(), limit, cursor, unread };
+                let page = async |limit, cursor| session.webhooks().list_notifications(request(limit, cursor)).await;
+                paging.fetch(page).await?.print(session)
+            }
+            Self::MarkRead { id } => {
+                let sentence = format!("Marked notification {id} as read.");
+                let answer = webhooks.read_notification(ReadNotificationRequest { tenant_id, id }).await?;
+                session.say(&answer.get_ref().notification, sentence)
+            }
+            Self::Delete { which: Which { id }, confirmation } => {
+                let url = get(session, &tenant_id, &id).await?.url;
+                confirmation.ask(&format!("delete webhook {id} to {url}"))?;
+                webhooks.delete_webhook(DeleteWebhookRequest { tenant_id, id: id.clone() }).await?;
+                session.remark(format!("Deleted webhook {id}."));
+                Ok(())
+            }
+        }
+    }
+}
+
+/// One webhook.
+pub async fn get(session: &Session, tenant: &str, id: &str) -> Result<Webhook, Status> {
+    let request = GetWebhookRequest { tenant_id: tenant.into(), id: id.into() };
+    Ok(session.webhooks().get_webhook(request).await?.into_inner().webhook.unwrap_or_default())
+}
+
+async fn list(session: &Session, tenant: &str, paging: Paging) -> Result<super::pages::List<Webhook>, Status> {
+    let request = |limit, cursor| ListWebhooksRequest { tenant_id: tenant.into(), limit, cursor };
+    paging.fetch(async |limit, cursor| session.webhooks().list_webhooks(request(limit, cursor)).await).await
+}
+
+async fn update(session: &Session, Which { id }: Which, changes: Changes<Webhook>) -> anyhow::Result<()> {
+    changes.require_some()?;
+    let (webhook, update_mask) = changes.into_parts();
+    let request = UpdateWebhookRequest { tenant_id: session.tenant(), id, webhook, update_mask };
+    let answer = session.webhooks().update_webhook(request).await?;
+    session.show(&answer.into_inner().webhook.unwrap_or_default(), view::details)
+}
+
+async fn set_status(session: &Session, which: Which, status: WebhookStatus) -> anyhow::Result<()> {
+    let mut changes = Changes::default();
+    changes.set("status", status.word())?;
+    update(session, which, changes).await
+}
+
+async fn test(session: &Session, Which { id }: Which) -> anyhow::Result<()> {
+    let test =
+        session.webhooks().test_webhook(TestWebhookRequest { tenant_id: session.tenant(), id }).await?.into_inner();
+    let took = span(test.duration_ms.into());
+    if test.success || session.json {
+        session.say(&test, format!("The receiver answered {} in {took}.", test.status_code()))?;
+    }
+    if !test.success {
+        let (error, delivery) = (Cell::from(test.error()), &test.delivery_id);
+        bail!("the test failed after {took}: {error}; `malote delivery explain {delivery}` says more");
+    }
+    Ok(())
+}
+
+async fn replay(session: &Session, flags: ReplayFlags) -> anyhow::Result<()> {
+    let ReplayFlags { which: Which { id: webhook }, since, until, follow, no_wait } = flags;
+    let get = async |id: &str| {
+        let request = GetReplayRequest { tenant_id: session.tenant(), webhook_id: webhook.clone(), id: id.into() };
+        Ok::<_, Status>(session.deliveries().get_replay(request).await?.into_inner().replay)
+    };
+    let request = CreateReplayRequest { tenant_id: session.tenant(), webhook_id: webhook.clone(), since, until };
+    let replay = match follow {
+        Some(id) => get(&id).await?,
+        None => session.deliveries().create_replay(request).await?.into_inner().replay,
+    };
+    let replay = replay.unwrap_or_default();
+    let id = replay.id.clone();
+    let command = format!("malote webhook replay {webhook} --follow {id}");
+    job::watch(session, replay, no_wait, &command, async || get(&id).await).await
+}

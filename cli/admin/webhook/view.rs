@@ -1,0 +1,70 @@
+//! How webhooks and notifications are shown to people.
+
+use malote_proto::v1::*;
+
+use crate::admin::pages::Listed;
+use crate::terminal::{Cell, Table, cells, count, number};
+
+/// Whether a webhook is being sent to, in a few words.
+pub fn health(status: WebhookStatus, paused_reason: PausedReason, breaker: Option<Breaker>) -> Cell {
+    Cell::status(&match (status, paused_reason.word(), breaker.unwrap_or_default().state()) {
+        (WebhookStatus::Paused, Some(reason), _) => format!("paused ({reason})"),
+        (WebhookStatus::Paused, None, _) => "paused".into(),
+        (_, _, BreakerState::Open) => "failing (breaker open)".into(),
+        (_, _, BreakerState::Probing) => "failing (probing)".into(),
+        _ => "active".into(),
+    })
+}
+
+/// Prints all of a webhook.
+pub fn details(webhook: &Webhook) -> anyhow::Result<()> {
+    let stats = webhook.stats.clone().unwrap_or_default();
+    let headers = webhook.headers.keys().cloned().reduce(|names, name| format!("{names}, {name}"));
+    let oauth2 = webhook.oauth2.as_ref().map(|oauth2| format!("{} at {}", oauth2.client_id, oauth2.token_url));
+    let filter = webhook.filter.as_ref().map(|filter| filter.lines().map(str::trim).collect::<String>());
+    Table::default()
+        .field("Webhook", &webhook.id)
+        .field("Tenant", &webhook.tenant_id)
+        .field_if("Name", webhook.name.as_ref())
+        .field("URL", &webhook.url)
+        .field("Events", webhook.events.join(", "))
+        .field_if("Filter", filter)
+        .field("Status", health(webhook.status(), webhook.paused_reason(), webhook.breaker))
+        .field_if("Next probe", webhook.breaker.and_then(|breaker| breaker.retry_at))
+        .field_if("Headers", headers)
+        .field_if("OAuth 2.0", oauth2)
+        .field_if("Client certificate", webhook.client_certificate.as_ref().map(|_| true))
+        .field_if("Private authority", webhook.ca_certificate.as_ref().map(|_| true))
+        .field("Max concurrency", webhook.max_concurrency)
+        .field("Pending", stats.pending)
+        .field(
+            "Last 24 hours",
+            format!("{}, {} failed", count(stats.attempts, "attempt"), number(stats.failed_attempts)),
+        )
+        .field_if("Last success", webhook.last_delivery_at)
+        .field_if("Last failed delivery", webhook.last_failure_at)
+        .field("Created", webhook.created_at)
+        .field_if("Secret", webhook.secret.as_ref())
+        .print()
+}
+
+impl Listed for Webhook {
+    const HEADINGS: &[&str] = &["ID", "STATUS", "URL", "EVENTS", "PENDING", "ERRORS", "LAST SUCCESS"];
+    const NONE: &str = "No webhooks yet. Create one with `malote webhook create`.";
+
+    fn cells(&self) -> Vec<Cell> {
+        let status = health(self.status(), self.paused_reason(), self.breaker);
+        let stats = self.stats.clone().unwrap_or_default();
+        let errors = (stats.attempts > 0).then(|| format!("{:.1}%", stats.error_rate * 100.0));
+        cells![&self.id, status, &self.url, self.events.join(","), stats.pending, errors, self.last_delivery_at]
+    }
+}
+
+impl Listed for Notification {
+    const HEADINGS: &[&str] = &["ID", "KIND", "CREATED", "READ", "MESSAGE"];
+    const NONE: &str = "No notifications.";
+
+    fn cells(&self) -> Vec<Cell> {
+        cells![&self.id, self.kind().word(), self.created_at, self.read_at, &self.message]
+    }
+}

@@ -1,0 +1,74 @@
+//! What a failed call means to its caller.
+
+use std::error::Error;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use tonic::{Code, Status};
+use tonic_types::StatusExt;
+
+/// For how long a command waits for a server that has gone away or is overloaded.
+const PATIENCE: Duration = Duration::from_secs(30);
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
+
+/// Makes a call that is safe to repeat, and repeats it through a short outage such as a replica's restart.
+pub async fn patiently<T>(mut call: impl AsyncFnMut() -> Result<T, Status>) -> Result<T, Status> {
+    let began = Instant::now();
+    loop {
+        match call().await {
+            Err(status) if Failure(&status).is_transient() && began.elapsed() < PATIENCE => {}
+            answer => return answer,
+        }
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
+}
+
+/// A view of a call's status, which displays as a sentence for the user.
+pub struct Failure<'a>(pub &'a Status);
+
+impl Failure<'_> {
+    /// Whether the same call may work later.
+    pub fn is_transient(&self) -> bool {
+        let code = self.0.code();
+        self.is_in_transport() || matches!(code, Code::Unavailable | Code::ResourceExhausted | Code::DeadlineExceeded)
+    }
+
+    /// Whether the call may have taken effect all the same.
+    pub fn leaves_doubt(&self) -> bool {
+        self.0.code() == Code::Internal || self.is_transient() && self.0.code() != Code::ResourceExhausted
+    }
+
+    /// The request's field at fault, such as `events[17].type`.
+    pub fn field(&self) -> Option<String> {
+        self.0.get_details_error_info()?.metadata.remove("field")
+    }
+
+    /// A status that the server sent has no cause on this side.
+    fn is_in_transport(&self) -> bool {
+        self.0.source().is_some()
+    }
+
+    fn root_cause(&self) -> &dyn Error {
+        std::iter::successors(Some(self.0 as &dyn Error), |&error| error.source()).last().unwrap_or(self.0)
+    }
+}
+
+impl fmt::Display for Failure<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const RIGHT_PORT: &str = "is --server a control plane's gRPC port, with the right one of http:// and https://?";
+        let message = self.0.message();
+        if let Some(problem) = malote_tls::explain(self.0) {
+            write!(f, "{problem} (a private authority goes in --ca-file)")
+        } else if self.is_in_transport() && self.0.code() == Code::Unavailable {
+            write!(f, "{}", self.root_cause())
+        } else if self.is_in_transport() {
+            write!(f, "the connection failed ({}); {RIGHT_PORT}", self.root_cause())
+        } else if self.0.code() == Code::Unimplemented {
+            write!(f, "the server does not know this call; {RIGHT_PORT}")
+        } else if message.contains("Malote-Tenant") && self.0.code() == Code::InvalidArgument {
+            f.write_str("name the tenant, with --tenant or MALOTE_TENANT; `malote tenant list` shows them")
+        } else {
+            f.write_str(message)
+        }
+    }
+}

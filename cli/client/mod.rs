@@ -1,0 +1,154 @@
+//! The gRPC client of the admin commands and the outbox relay, and how it finds its server.
+
+mod failure;
+mod publisher;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::Args;
+use malote_proto::v1::delivery_service_client::DeliveryServiceClient;
+use malote_proto::v1::event_service_client::EventServiceClient;
+use malote_proto::v1::fleet_service_client::FleetServiceClient;
+use malote_proto::v1::policy_service_client::PolicyServiceClient;
+use malote_proto::v1::tenant_service_client::TenantServiceClient;
+use malote_proto::v1::webhook_service_client::WebhookServiceClient;
+use malote_tls::Trust;
+use tonic::metadata::AsciiMetadataValue;
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
+use tonic::{Request, Status};
+
+pub use failure::{Failure, patiently};
+pub use publisher::{BATCH_BYTES, BATCH_EVENTS, Progress, Publisher};
+
+use crate::dev::RunningDev;
+
+const DEFAULT_SERVER: &str = "http://127.0.0.1:7441";
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Longer than the slowest call, which is a test under the longest timeout that a policy can have.
+const CALL_TIMEOUT: Duration = Duration::from_secs(90);
+/// How long a server may be silent during a call before it is pinged, and then before it counts as gone.
+const SILENCE: Duration = Duration::from_secs(10);
+/// A full page of deliveries with full histories is several times tonic's default.
+const ANSWER_BYTES: usize = 64 << 20;
+
+/// Which control plane to call, and as whom.
+#[derive(Args)]
+pub struct ClientFlags {
+    /// A control plane's gRPC URL [default: that of a `malote dev` started in this folder, or http://127.0.0.1:7441]
+    #[arg(long, env = "MALOTE_SERVER", value_name = "URL", global = true, help_heading = "Connection")]
+    server: Option<String>,
+    /// The admin token or a key [default: that of a `malote dev` started in this folder]
+    #[arg(long, env = "MALOTE_TOKEN", global = true, allow_hyphen_values = true, help_heading = "Connection")]
+    token: Option<String>,
+    /// Further roots to trust for an https:// server, in PEM
+    #[arg(long, env = "MALOTE_CA_FILE", value_name = "FILE", global = true, help_heading = "Connection")]
+    ca_file: Option<PathBuf>,
+}
+
+impl ClientFlags {
+    /// The client that the flags describe. A `malote dev` fills the gaps, but its token goes to no other server.
+    pub fn client(self) -> anyhow::Result<Client> {
+        let server = self.server.as_deref().map(|server| with_scheme(server, self.ca_file.is_some()));
+        let dev = RunningDev::find().filter(|dev| server.as_ref().is_none_or(|server| *server == dev.server));
+        let (dev_server, dev_token, dev_ca_file) =
+            dev.map(|dev| (Some(dev.server), Some(dev.token), dev.ca_file)).unwrap_or_default();
+        let token = self.token.or(dev_token).ok_or_else(|| {
+            Status::unauthenticated("no token: pass --token, set MALOTE_TOKEN, or start `malote dev` in this folder")
+        })?;
+        let server = server.or(dev_server).unwrap_or_else(|| DEFAULT_SERVER.into());
+        Client::new(&server, &token, self.ca_file.or(dev_ca_file).as_deref())
+    }
+}
+
+fn with_scheme(server: &str, tls: bool) -> String {
+    let server = server.trim().trim_end_matches('/').to_ascii_lowercase();
+    if server.contains("://") { server } else { format!("{}://{server}", if tls { "https" } else { "http" }) }
+}
+
+/// A control plane's services.
+#[derive(Clone)]
+pub struct Client {
+    endpoint: Arc<Endpoint>,
+    channel: Channel,
+    bearer: Bearer,
+}
+
+impl Client {
+    /// A client that connects when it is first used, and again whenever it has to.
+    pub fn new(server: &str, token: &str, ca_file: Option<&Path>) -> anyhow::Result<Self> {
+        let endpoint = Endpoint::from_shared(server.to_owned()).ok();
+        let mut endpoint = endpoint
+            .filter(|endpoint| matches!(endpoint.uri().scheme_str(), Some("http" | "https")))
+            .ok_or_else(|| Status::invalid_argument(format!("--server must be a URL such as {DEFAULT_SERVER}")))?
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(CALL_TIMEOUT)
+            .http2_keep_alive_interval(SILENCE)
+            .keep_alive_timeout(SILENCE);
+        if endpoint.uri().scheme_str() == Some("https") {
+            let tls = ClientTlsConfig::new().timeout(CONNECT_TIMEOUT);
+            endpoint = endpoint.tls_config_with_verifier(tls, Arc::new(trust(ca_file)?))?;
+        }
+        Ok(Self { channel: endpoint.connect_lazy(), endpoint: Arc::new(endpoint), bearer: Bearer::new(token)? })
+    }
+
+    /// Connects now, so that a server that is not there is not mistaken for a call that was cut off.
+    pub async fn connected(self) -> anyhow::Result<Self> {
+        let channel = self.endpoint.connect().await.map_err(|error| Status::from_error(error.into()));
+        let server = self.endpoint.uri().to_string();
+        let context = || format!("cannot reach {}; start Malote, or check --server", server.trim_end_matches('/'));
+        Ok(Self { channel: channel.with_context(context)?, ..self })
+    }
+}
+
+fn trust(ca_file: Option<&Path>) -> anyhow::Result<Trust> {
+    let Some(path) = ca_file else { return Ok(Trust::system()) };
+    let read = || anyhow::Ok(Trust::system().with_roots(&std::fs::read(path)?)?);
+    read().with_context(|| format!("cannot use --ca-file {}", path.display()))
+}
+
+macro_rules! services {
+    ($($name:ident: $client:ident),* $(,)?) => {
+        impl Client {$(
+            #[doc = concat!("The calls on ", stringify!($name), ".")]
+            pub fn $name(&self) -> $client<InterceptedService<Channel, Bearer>> {
+                $client::with_interceptor(self.channel.clone(), self.bearer.clone())
+                    .max_decoding_message_size(ANSWER_BYTES)
+            }
+        )*}
+    };
+}
+
+services! {
+    tenants: TenantServiceClient,
+    policies: PolicyServiceClient,
+    webhooks: WebhookServiceClient,
+    events: EventServiceClient,
+    deliveries: DeliveryServiceClient,
+    fleet: FleetServiceClient,
+}
+
+/// Adds the token to each call.
+#[derive(Clone)]
+pub struct Bearer(AsciiMetadataValue);
+
+impl Bearer {
+    fn new(token: &str) -> Result<Self, Status> {
+        let mut value: AsciiMetadataValue = format!("Bearer {}", token.trim())
+            .parse()
+            .map_err(|_| Status::unauthenticated("--token has a character that no token has; paste it again"))?;
+        value.set_sensitive(true);
+        Ok(Self(value))
+    }
+}
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        request.metadata_mut().insert("authorization", self.0.clone());
+        Ok(request)
+    }
+}

@@ -1,0 +1,84 @@
+//! Publishes a run of events in order, and finds the single events that the server refuses.
+
+use malote_proto::v1::{Event, PublishRequest, PublishResult};
+use tonic::{Code, Status};
+
+use super::{Client, Failure};
+
+/// The most events that one request may have.
+pub const BATCH_EVENTS: usize = 1000;
+/// How much data to gather for a request. One more event on top is still well within what a request may have.
+pub const BATCH_BYTES: usize = 4 << 20;
+
+/// What happened at the front of a run of events.
+pub enum Progress {
+    /// The first ones were published, one for each result.
+    Published(Vec<PublishResult>),
+    /// The very first was refused, for this reason, and would be again.
+    Refused(Status),
+}
+
+/// A request is all or nothing, so a refused one is cut short of the event at fault and sent again. Requests stay small
+/// after that and double with each success: a run of bad events then costs no more than its length.
+pub struct Publisher {
+    client: Client,
+    batch: usize,
+}
+
+impl Publisher {
+    /// Starts with full requests.
+    pub fn new(client: &Client) -> Self {
+        Self { client: client.clone(), batch: BATCH_EVENTS }
+    }
+
+    /// How many events the next request will have at most.
+    pub fn batch(&self) -> usize {
+        self.batch
+    }
+
+    /// Settles at least the first of `events`. An error is no event's fault.
+    pub async fn advance(&mut self, events: &[Event]) -> Result<Progress, Status> {
+        loop {
+            let sent = events.len().min(self.batch);
+            // Assume the worst until the answer is in: a caller that gives up on a slow request gets a smaller one next.
+            let batch = std::mem::replace(&mut self.batch, sent.div_ceil(2).max(1));
+            let status = match self.client.events().publish(PublishRequest { events: events[..sent].to_vec() }).await {
+                Ok(answer) if answer.get_ref().results.len() == sent => {
+                    self.batch = (batch * 2).min(BATCH_EVENTS);
+                    return Ok(Progress::Published(answer.into_inner().results));
+                }
+                Ok(_) => return Err(Status::internal("the server did not answer for every event")),
+                Err(status) => status,
+            };
+            match event_at_fault(&status) {
+                Some(0) => return Ok(Progress::Refused(reason(&status))),
+                Some(index) if index < sent => self.batch = index,
+                _ if !is_about_content(&status) => return Err(status),
+                _ if sent == 1 => return Ok(Progress::Refused(reason(&status))),
+                // Too many deliveries or bytes for one request: try the first half.
+                _ => {}
+            }
+        }
+    }
+
+    /// Checks that the server is there and lets this token publish, without publishing anything.
+    pub async fn probe(&self) -> Result<(), Status> {
+        match self.client.events().publish(PublishRequest::default()).await {
+            Err(status) if !is_about_content(&status) => Err(status),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn event_at_fault(status: &Status) -> Option<usize> {
+    Failure(status).field()?.strip_prefix("events[")?.split_once(']')?.0.parse().ok()
+}
+
+fn is_about_content(status: &Status) -> bool {
+    matches!(status.code(), Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange)
+}
+
+/// The server's refusal, without the place in a request that the user never saw.
+fn reason(status: &Status) -> Status {
+    Status::new(status.code(), status.message().replace("events[0].", "").replace("events[0]", "the event"))
+}

@@ -1,0 +1,137 @@
+//! `malote listen`: a local receiver that prints what arrives.
+
+mod receiver;
+mod signature;
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::http::StatusCode;
+use clap::Args;
+use malote_proto::v1::{CreateWebhookRequest, DeleteWebhookRequest, Webhook};
+use tokio::net::TcpListener;
+
+pub use receiver::{Arrival, serve};
+pub use signature::Signature;
+
+use crate::client::{Client, ClientFlags};
+use crate::flags;
+use crate::server::Signals;
+use crate::terminal::{self, Cell};
+
+/// Receive webhooks on this machine, and print them
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  malote listen --tenant acme --subscribe '*'     # with a webhook of its own, until Ctrl-C
+  malote listen --port 9000 --secret whsec_…      # for a webhook that exists
+  malote listen --status 503,503,200 --delay 2s   # a slow receiver that takes each event at the third try")]
+pub struct Listen {
+    /// Where to listen
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7450", value_parser = flags::address)]
+    addr: SocketAddr,
+    /// The port to listen on, in place of that of --addr
+    #[arg(long, short)]
+    port: Option<u16>,
+    /// Check signatures with this secret, and answer 401 to a wrong one; repeat it during a rotation
+    #[arg(long, env = "MALOTE_WEBHOOK_SECRET", allow_hyphen_values = true)]
+    secret: Vec<String>,
+    /// The status to answer; with a list, one for each attempt of an event
+    #[arg(long, default_value = "200", value_delimiter = ',', value_parser = status)]
+    status: Vec<StatusCode>,
+    /// How long to wait before answering
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = flags::duration)]
+    delay: Duration,
+    /// Create a webhook for these event types that points here, and delete it at the end
+    #[arg(long, value_name = "TYPES", value_delimiter = ',')]
+    subscribe: Vec<String>,
+    /// The tenant of that webhook
+    #[arg(long, short, env = "MALOTE_TENANT", value_name = "ID")]
+    tenant: Option<String>,
+    /// Print each request's headers too
+    #[arg(long)]
+    headers: bool,
+    /// Print each request as a line of JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    client: ClientFlags,
+}
+
+fn status(text: &str) -> Result<StatusCode, &'static str> {
+    let status = text.trim().parse::<StatusCode>().ok();
+    status.filter(|status| (200..600).contains(&status.as_u16())).ok_or("expected an HTTP status from 200 to 599")
+}
+
+impl Listen {
+    /// Listens until a signal comes.
+    pub async fn run(self) -> anyhow::Result<()> {
+        let Self { mut addr, secret: mut secrets, delay, headers, json, .. } = self;
+        let mut signals = Signals::catch()?;
+        addr.set_port(self.port.unwrap_or(addr.port()));
+        let listener = TcpListener::bind(addr).await;
+        let listener = listener.with_context(|| format!("cannot listen on {addr}; choose another --port"))?;
+        let url = format!("http://{}/", listener.local_addr()?);
+
+        let mut subscription = None;
+        if !self.subscribe.is_empty() {
+            let client = self.client.client()?.connected().await?;
+            let webhook = subscribe(&client, self.tenant, &url, flags::items(&self.subscribe)).await?;
+            secrets = vec![webhook.secret().to_owned()];
+            subscription = Some((client, webhook));
+        }
+
+        let script = Script { statuses: self.status, attempts: Mutex::default() };
+        let (failures, mut failure) = tokio::sync::mpsc::channel(1);
+        let serving = serve(listener, &secrets, move |arrival| {
+            let status = if arrival.signature.is_refused() { StatusCode::UNAUTHORIZED } else { script.next(arrival) };
+            if let Err(error) = if json { arrival.print_json(status) } else { arrival.print(status, headers) } {
+                let _ = failures.try_send(error);
+            }
+            (status, delay)
+        })?;
+        let caveat = if secrets.is_empty() { " Signatures are not checked without --secret." } else { "" };
+        terminal::note(format_args!("Listening on {url} until Ctrl-C.{caveat}"));
+        let outcome = tokio::select! {
+            served = serving => served.map_err(anyhow::Error::from),
+            Some(error) = failure.recv() => Err(error),
+            () = signals.next() => Ok(()),
+        };
+
+        if let Some((client, Webhook { tenant_id, id, .. })) = subscription {
+            let deleted = client.webhooks().delete_webhook(DeleteWebhookRequest { tenant_id, id: id.clone() }).await;
+            deleted.with_context(|| format!("webhook {id} is left over; remove it with `malote webhook delete`"))?;
+            terminal::note(format_args!("Deleted webhook {id}."));
+        }
+        outcome
+    }
+}
+
+async fn subscribe(client: &Client, tenant: Option<String>, url: &str, events: Vec<String>) -> anyhow::Result<Webhook> {
+    let webhook = Some(Webhook { name: Some("malote listen".into()), url: url.into(), events, ..Default::default() });
+    let request = CreateWebhookRequest { tenant_id: tenant.unwrap_or_default(), webhook, validate_only: false };
+    let webhook = client.webhooks().create_webhook(request).await?.into_inner().webhook.unwrap_or_default();
+    terminal::note(Cell::from(format!("Created webhook {} for tenant {}.", webhook.id, webhook.tenant_id)));
+    Ok(webhook)
+}
+
+/// The statuses to answer an event's attempts with. The last one repeats.
+struct Script {
+    statuses: Vec<StatusCode>,
+    attempts: Mutex<HashMap<String, usize>>,
+}
+
+impl Script {
+    fn next(&self, arrival: &Arrival) -> StatusCode {
+        if let [only] = self.statuses[..] {
+            return only;
+        }
+        let mut attempts = self.attempts.lock().expect("nothing panics under this lock");
+        let attempt = attempts.entry(arrival.id.clone()).or_default();
+        *attempt += 1;
+        self.statuses[(*attempt).min(self.statuses.len()) - 1]
+    }
+}

@@ -1,0 +1,156 @@
+//! The relay's loop: publish the front of the table, then delete it.
+//!
+//! A row is deleted only after Malote has committed its event, so none is lost. A row that is published twice has the
+//! same event id both times, so none is doubled. Each request is all or nothing and starts at the table's first row, so
+//! no row overtakes one that was committed before it. None of this rests on the turn, which only saves double work.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Context;
+use malote_control_plane::store;
+use malote_proto::v1::{Event, PublishResult};
+use metrics::{counter, gauge};
+use tokio::time::{Instant, timeout};
+use tokio_postgres::error::SqlState;
+use tokio_util::sync::CancellationToken;
+use tonic::{Code, Status};
+
+use super::table::{Table, Turn, Waiting};
+use crate::client::{Client, Progress, Publisher};
+use crate::exit::describe;
+use crate::terminal::Cell;
+
+/// How often an idle relay looks at the table.
+const POLL: Duration = Duration::from_millis(100);
+/// How often an idle relay checks that it could publish.
+const PROBE: Duration = Duration::from_secs(2);
+/// The longest wait between tries during an outage.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
+/// How long the control plane may take.
+const PUBLISH_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a frozen relay keeps the turn from the others. It outlasts a publish.
+const TURN_TIMEOUT: Duration = Duration::from_secs(12);
+
+const ROWS: &str = "malote_outbox_rows_total";
+const OLDEST: &str = "malote_outbox_oldest_seconds";
+
+/// Moves rows from one table to one Malote.
+pub struct Relay {
+    table: Table,
+    publisher: Publisher,
+    ready: Arc<AtomicBool>,
+    /// When the control plane last answered.
+    heard_at: Option<Instant>,
+}
+
+impl Relay {
+    /// A relay that has not started.
+    pub fn new(table: Table, client: &Client) -> Self {
+        Self { table, publisher: Publisher::new(client), ready: Arc::default(), heard_at: None }
+    }
+
+    /// True while both sides answer.
+    pub fn readiness(&self) -> Arc<AtomicBool> {
+        self.ready.clone()
+    }
+
+    /// Relays until `stop`. It waits out every failure, except for a mistake in the set-up before it has ever worked.
+    pub async fn run(mut self, stop: CancellationToken) -> anyhow::Result<()> {
+        ["published", "set_aside"].into_iter().for_each(|outcome| counter!(ROWS, "outcome" => outcome).increment(0));
+        let (mut has_worked, mut backoff, mut last_problem) = (false, POLL, String::new());
+        loop {
+            let step = self.step().await;
+            let was_ready = self.ready.swap(step.is_ok(), Ordering::Relaxed);
+            let pause = match step {
+                Ok(moved) => {
+                    if !was_ready {
+                        tracing::info!("relaying");
+                    }
+                    (has_worked, backoff) = (true, POLL);
+                    if moved { Duration::ZERO } else { POLL }
+                }
+                Err(error) if !has_worked && is_mistake(&error) => return Err(error),
+                Err(error) => {
+                    let problem = describe(&error);
+                    if was_ready || problem != last_problem {
+                        tracing::warn!(%problem, "rows wait in the outbox until this passes");
+                    }
+                    (last_problem, backoff, self.heard_at) = (problem, (backoff * 2).min(LONGEST_BACKOFF), None);
+                    backoff
+                }
+            };
+            if stop.is_cancelled() || !pause.is_zero() && timeout(pause, stop.cancelled()).await.is_ok() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Does one transaction's worth, and tells whether there was any.
+    async fn step(&mut self) -> anyhow::Result<bool> {
+        let oldest = self.table.oldest().await.map_err(with_cure)?;
+        gauge!(OLDEST).set(oldest.unwrap_or(0.0));
+        if self.heard_at.is_none_or(|heard_at| heard_at.elapsed() > PROBE) {
+            in_time(self.publisher.probe()).await?;
+            self.heard_at = Some(Instant::now());
+        }
+        if oldest.is_none() {
+            return Ok(false);
+        }
+        let Some(turn) = self.table.take_turn(TURN_TIMEOUT).await? else { return Ok(false) };
+        let rows = turn.front(self.publisher.batch()).await?;
+        match rows.first() {
+            None => turn.remove(Vec::new()).await?,
+            Some(Waiting { position, event: Err(reason) }) => set_aside(turn, *position, reason).await?,
+            Some(_) => self.publish(turn, &rows).await?,
+        }
+        Ok(true)
+    }
+
+    async fn publish(&mut self, turn: Turn, rows: &[Waiting]) -> anyhow::Result<()> {
+        let events: Vec<Event> = rows.iter().map_while(|row| row.event.clone().ok()).collect();
+        let progress = in_time(self.publisher.advance(&events)).await?;
+        self.heard_at = Some(Instant::now());
+        match progress {
+            Progress::Refused(status) => set_aside(turn, rows[0].position, status.message()).await?,
+            Progress::Published(results) => {
+                turn.remove(rows[..results.len()].iter().map(|row| row.position).collect()).await?;
+                results.iter().for_each(|result| counter!(ROWS, "outcome" => outcome(result)).increment(1));
+            }
+        }
+        Ok(())
+    }
+}
+
+async fn set_aside(turn: Turn, position: i64, reason: &str) -> Result<(), store::Error> {
+    // A reason may quote the row, so it goes in the row and not in the log.
+    turn.set_aside(position, &Cell::from(reason).to_string()).await?;
+    tracing::warn!(position, "a row was set aside; its column `error` says why");
+    counter!(ROWS, "outcome" => "set_aside").increment(1);
+    Ok(())
+}
+
+async fn in_time<T>(call: impl Future<Output = Result<T, Status>>) -> anyhow::Result<T> {
+    let answer = timeout(PUBLISH_TIMEOUT, call).await;
+    answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer came in time"))).context("cannot publish")
+}
+
+fn outcome(result: &PublishResult) -> &'static str {
+    result.reason().word().unwrap_or(if result.duplicate { "duplicate" } else { "published" })
+}
+
+fn with_cure(error: store::Error) -> anyhow::Error {
+    let missing = error.is(&SqlState::UNDEFINED_TABLE);
+    anyhow::Error::from(error).context(match missing {
+        true => "there is no outbox table; create it with the statements of `malote outbox --print-schema`",
+        false => "cannot read the outbox table",
+    })
+}
+
+/// Whether waiting would not help: a wrong token, a missing table, a missing grant.
+fn is_mistake(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref::<Status>().map(Status::code);
+    matches!(code, Some(Code::Unauthenticated | Code::PermissionDenied))
+        || error.downcast_ref::<store::Error>().is_some_and(|error| !error.is_transient())
+}

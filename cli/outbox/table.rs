@@ -1,0 +1,106 @@
+//! The outbox table in the application's database.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use malote_control_plane::store::sql::section;
+use malote_control_plane::store::{Connection, Database, DatabaseConfig, Error};
+use malote_proto::time;
+use malote_proto::v1::{Event, Priority};
+use tokio_postgres::Row;
+
+use crate::client::BATCH_BYTES;
+
+/// The statements that create it.
+pub const SCHEMA: &str = include_str!("schema.sql");
+
+const STATEMENTS: &str = include_str!("table.sql");
+const OLDEST: &str = section(STATEMENTS, "-- name: oldest\n");
+const LOCK: &str = section(STATEMENTS, "-- name: lock\n");
+const FRONT: &str = section(STATEMENTS, "-- name: front\n");
+const REMOVE: &str = section(STATEMENTS, "-- name: remove\n");
+const SET_ASIDE: &str = section(STATEMENTS, "-- name: set_aside\n");
+
+/// The most data that an event may have.
+const DATA_BYTES: i64 = 1 << 20;
+
+/// The table.
+pub struct Table(Database);
+
+/// A row that waits to be relayed.
+pub struct Waiting {
+    pub position: i64,
+    /// Its event, or why it is none.
+    pub event: Result<Event, String>,
+}
+
+impl Table {
+    /// Checks the URL. No statement is prepared, so any pooler may stand in between.
+    pub fn new(url: String) -> anyhow::Result<Self> {
+        let config = DatabaseConfig { url, pool_size: 1, prepared_statements: false };
+        Database::new(&config).map(Self).context("cannot use --source-url")
+    }
+
+    /// For how many seconds the first row has waited, if there is one.
+    pub async fn oldest(&self) -> Result<Option<f64>, Error> {
+        let row = self.0.connect().await?.query_opt(OLDEST, &[]).await?;
+        Ok(row.map(|row| row.try_get(0)).transpose()?)
+    }
+
+    /// Takes the turn to relay, unless another relay has it. It is lost after `patience` without a statement.
+    pub async fn take_turn(&self, patience: Duration) -> Result<Option<Turn>, Error> {
+        let connection = self.0.begin().await?;
+        if connection.query_one(LOCK, &[&patience.as_millis().to_string()]).await?.try_get(0)? {
+            return Ok(Some(Turn(connection)));
+        }
+        connection.commit().await?;
+        Ok(None)
+    }
+}
+
+/// A transaction in which no other relay works on the table. Dropping it changes nothing.
+pub struct Turn(Connection);
+
+impl Turn {
+    /// The first rows, oldest first. It always starts from the beginning, so a row that commits late is found.
+    pub async fn front(&self, rows: usize) -> Result<Vec<Waiting>, Error> {
+        let rows = self.0.query(FRONT, &[&(rows as i64), &(BATCH_BYTES as i64), &DATA_BYTES]).await?;
+        Ok(rows.iter().map(waiting).collect::<Result<_, _>>()?)
+    }
+
+    /// Deletes rows that were published, and ends the turn.
+    pub async fn remove(self, positions: Vec<i64>) -> Result<(), Error> {
+        self.0.commit_with(&[(REMOVE, &[&positions])]).await
+    }
+
+    /// Marks a row that cannot be published, and ends the turn.
+    pub async fn set_aside(self, position: i64, reason: &str) -> Result<(), Error> {
+        self.0.commit_with(&[(SET_ASIDE, &[&position, &reason])]).await
+    }
+}
+
+fn waiting(row: &Row) -> Result<Waiting, tokio_postgres::Error> {
+    let event = Event {
+        tenant_id: row.try_get(1)?,
+        r#type: row.try_get(2)?,
+        id: row.try_get(4)?,
+        ordering_key: row.try_get(5)?,
+        subject: row.try_get(6)?,
+        ..Default::default()
+    };
+    Ok(Waiting { position: row.try_get(0)?, event: complete(event, row.try_get(3)?, row.try_get(7)?, row.try_get(8)?) })
+}
+
+/// Adds the fields that a row can get wrong in ways that a request can't carry.
+fn complete(event: Event, data: Option<String>, priority: &str, created_at: &str) -> Result<Event, String> {
+    let priority = match priority.trim() {
+        "" => Priority::Normal,
+        word => Priority::from_word(word).ok_or("priority must be normal or bulk")?,
+    };
+    Ok(Event {
+        data: data.ok_or("data is larger than 1 MiB; send a reference to it instead")?.into(),
+        priority: priority.into(),
+        created_at: Some(time::parse(created_at).map_err(|_| "created_at must be in the years 1 to 9999")?),
+        ..event
+    })
+}

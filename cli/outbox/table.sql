@@ -1,0 +1,39 @@
+-- name: oldest
+select extract(epoch from clock_timestamp() - inserted_at)::float8
+from malote_outbox
+where error is null
+order by position
+limit 1;
+
+-- name: lock
+-- The lock goes with the transaction, so it passes a pooler, and a frozen relay loses it after $1 milliseconds.
+-- The first key spells "malo"; the second tells the outboxes of different schemas apart.
+select pg_try_advisory_xact_lock(x'6d616c6f'::int, 'malote_outbox'::regclass::oid::int),
+       set_config('idle_in_transaction_session_timeout', $1, true);
+
+-- name: front
+-- Up to $1 rows, until their data has passed $2 bytes. No value is read whole that is too long to be accepted: data
+-- over $3 bytes comes as null, and other texts are cut to a length that is still refused.
+select position,
+       left(tenant_id, 512),
+       left(type, 512),
+       case when size <= $3 then data end,
+       coalesce(nullif(left(id, 512), ''), 'evt_' || right(replace(nonce::text, '-', ''), 24)),
+       coalesce(left(ordering_key, 512), ''),
+       coalesce(left(subject, 512), ''),
+       coalesce(left(priority, 512), ''),
+       (to_json(coalesce(created_at, inserted_at) at time zone 'UTC') #>> '{}') || 'Z'
+from (
+    select *, sum(size) over (order by position) - size as bytes_before
+    from (
+        select *, octet_length(data) as size from malote_outbox where error is null order by position limit $1
+    ) as waiting
+) as measured
+where bytes_before < $2
+order by position;
+
+-- name: remove
+delete from malote_outbox where position = any($1);
+
+-- name: set_aside
+update malote_outbox set error = $2 where position = $1;
