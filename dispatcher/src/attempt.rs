@@ -39,6 +39,11 @@ impl Attempt {
         }
     }
 
+    /// The last moment at which to report that it was not sent, with time to spare before the lease ends.
+    pub fn hand_back_by(&self) -> Instant {
+        self.lease_ends - self.timeout.min(self.lease_ends.saturating_duration_since(Instant::now())) / 2
+    }
+
     /// Sends the request, at most once.
     pub async fn run(self, egress: &Arc<Egress>) -> Outcome {
         let started = Instant::now();

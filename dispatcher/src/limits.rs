@@ -24,6 +24,8 @@ pub const REPEAT_WARNING: Duration = Duration::from_secs(10);
 pub const REPORT_OUTCOMES: usize = 1000;
 /// With this many outcomes unacknowledged, no more credit is offered.
 pub const UNACKNOWLEDGED_OUTCOMES: usize = 16_384;
+/// How long a lease that cannot be sent is kept before it is handed back, since it may come straight back.
+pub const HAND_BACK_DELAY: Duration = Duration::from_millis(250);
 /// How long a drain tries to report after its last request has ended.
 pub const LAST_REPORT: Duration = Duration::from_secs(10);
 
@@ -38,8 +40,10 @@ pub const MIN_IDLE_CONNECTIONS: u64 = 1024;
 pub const IDLE: Duration = Duration::from_secs(4);
 /// How long a new receiver is given to hang up after an answer, before the connection is trusted with another request.
 pub const HANG_UP: Duration = Duration::from_millis(25);
-/// How long the slower of a name's two address families is waited for.
-pub const SECOND_FAMILY: Duration = Duration::from_millis(300);
+/// How long a name's IPv6 addresses are waited for once it has IPv4 ones.
+pub const LATE_IPV6: Duration = Duration::from_millis(100);
+/// The other way round. It is longer because a name's IPv6 address is so often dead.
+pub const LATE_IPV4: Duration = Duration::from_secs(2);
 /// The longest that a name is remembered as missing.
 pub const MISSING_NAME: Duration = Duration::from_secs(5);
 /// The head start that each of a name's addresses has on the next.

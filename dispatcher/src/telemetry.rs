@@ -12,6 +12,8 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::{Span, field};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
+use crate::answer::is_success;
+
 const REQUESTS: &str = "malote_dispatcher_requests_total";
 const REQUEST_SECONDS: &str = "malote_dispatcher_request_seconds";
 const IN_FLIGHT: &str = "malote_dispatcher_in_flight";
@@ -78,7 +80,7 @@ pub fn count_connection() {
 }
 
 fn outcome_index(outcome: &Outcome) -> usize {
-    if (200..300).contains(&outcome.status_code) { 0 } else { outcome.kind() as usize }
+    if is_success(outcome.status_code as u16) { 0 } else { outcome.kind() as usize }
 }
 
 /// A span in the trace of the event's publishing. Without such a trace it is disabled, and costs nothing.

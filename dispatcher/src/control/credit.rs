@@ -64,7 +64,7 @@ impl Account {
         self.unoffered += lease;
     }
 
-    /// A lease was handed back. Its credit rests for a whole tick, or the same lease would bounce to and fro.
+    /// A lease was handed back. Its credit rests for a whole tick, and the work goes to other dispatchers.
     pub fn give_back_later(&mut self, lease: Credit) {
         self.resting[0] += lease;
     }

@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use malote_proto::lease::{LeaseResponse, Outcome, OutcomeKind};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 use super::credit::{Account, Credit};
 use super::stream::Dated;
 use crate::attempt::Attempt;
 use crate::egress::{Destinations, Egress};
 use crate::failure::Failure;
-use crate::limits::{CAPACITY_BYTES, REPEAT_WARNING};
+use crate::limits::{CAPACITY_BYTES, HAND_BACK_DELAY, REPEAT_WARNING};
 use crate::telemetry::Metrics;
+
+const DRAINING: &str = "the dispatcher is draining";
 
 /// A lease that has ended, and the credit that it used.
 pub struct Ended(Dated, Credit);
@@ -56,7 +58,7 @@ impl Work {
         let targets: Vec<Result<_, Failure>> = targets.collect();
         for lease in &batch.leases {
             let target = match targets.get(lease.target as usize) {
-                _ if draining => Err(Failure::ours("the dispatcher is draining")),
+                _ if draining => Err(Failure::ours(DRAINING)),
                 Some(target) => target.clone(),
                 None => Err(Failure::ours("the lease names no target")),
             };
@@ -66,7 +68,11 @@ impl Work {
             self.in_flight += 1;
             let (egress, ended) = (self.egress.clone(), self.ended.0.clone());
             tokio::spawn(async move {
+                let hand_back_by = attempt.hand_back_by();
                 let outcome = attempt.run(&egress).await;
+                if outcome.kind() == OutcomeKind::HandedBack && !draining {
+                    sleep_until(hand_back_by.min(Instant::now() + HAND_BACK_DELAY)).await;
+                }
                 // Nobody listens once the dispatcher has been dropped.
                 let _ = ended.send(Ended((outcome, Instant::now()), credit));
             });
@@ -111,7 +117,7 @@ impl Work {
     }
 
     fn warn_of(&mut self, handed_back: &Outcome, now: Instant) {
-        if now >= self.warn_at {
+        if now >= self.warn_at && handed_back.detail != DRAINING {
             self.warn_at = now + REPEAT_WARNING;
             tracing::warn!(cause = handed_back.detail, "handing leases back unsent, at no cost to their deliveries");
         }

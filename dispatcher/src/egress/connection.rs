@@ -38,6 +38,10 @@ impl Connection {
 
     /// Whether the receiver has neither closed it nor said anything unasked. If it has, the connection is spoilt.
     pub fn is_quiet(&self) -> bool {
+        // A TLS goodbye that came with the answer has been read already.
+        if matches!(&self.stream, Either::Right(tls) if !tls.get_ref().1.wants_read()) {
+            return false;
+        }
         // Asks the kernel, since the runtime may not have heard yet.
         rustix::io::read(self.socket(), &mut [0; 1]) == Err(Errno::AGAIN)
     }

@@ -10,14 +10,14 @@ use hickory_resolver::net::NetError;
 use hickory_resolver::net::runtime::TokioRuntimeProvider;
 use hickory_resolver::proto::op::Query;
 use hickory_resolver::proto::rr::{Name, RecordType};
-use hickory_resolver::{Hosts, TokioResolver};
+use hickory_resolver::{Hosts, ResolverBuilder, TokioResolver};
 use malote_proto::lease::OutcomeKind;
 use tokio::net::TcpSocket;
 use tokio::time::timeout;
 
 use crate::config::StartError;
 use crate::failure::{Failure, is_shortage};
-use crate::limits::{MISSING_NAME, SECOND_FAMILY};
+use crate::limits::{LATE_IPV4, LATE_IPV6, MISSING_NAME};
 
 /// The system's hosts file and name servers, with a cache.
 pub struct Dns {
@@ -28,11 +28,15 @@ pub struct Dns {
 impl Dns {
     /// Reads the system's configuration.
     pub fn new() -> Result<Self, StartError> {
-        let mut builder = TokioResolver::builder_tokio().unwrap_or_else(|error| {
+        let builder = TokioResolver::builder_tokio().unwrap_or_else(|error| {
             tracing::warn!(%error, "no name servers are configured, so only the hosts file resolves names");
             let none = ResolverConfig::from_parts(None, Vec::new(), Vec::new());
             TokioResolver::builder_with_config(none, TokioRuntimeProvider::default())
         });
+        Self::asking(builder)
+    }
+
+    fn asking(mut builder: ResolverBuilder<TokioRuntimeProvider>) -> Result<Self, StartError> {
         builder.options_mut().use_hosts_file = ResolveHosts::Never;
         // Someone who has just created the missing record should not wait for an hour.
         builder.options_mut().negative_max_ttl = Some(MISSING_NAME);
@@ -59,10 +63,13 @@ impl Dns {
     /// Asks for both families at once. Some name servers never answer for the one that they do not have.
     async fn ask(&self, name: &Name) -> Result<Vec<IpAddr>, Failure> {
         let (v4, v6) = (pin!(self.ask_for(name, RecordType::A)), pin!(self.ask_for(name, RecordType::AAAA)));
-        let (Either::Left((first, second)) | Either::Right((first, second))) = select(v4, v6).await;
+        let (first, second, patience) = match select(v4, v6).await {
+            Either::Left((v4, v6)) => (v4, v6, LATE_IPV6),
+            Either::Right((v6, v4)) => (v6, v4, LATE_IPV4),
+        };
         match first {
             Ok(mut found) => {
-                found.extend(timeout(SECOND_FAMILY, second).await.into_iter().flatten().flatten());
+                found.extend(timeout(patience, second).await.into_iter().flatten().flatten());
                 Ok(found)
             }
             Err(_) => second.await,
@@ -92,5 +99,60 @@ fn failure(error: &NetError) -> Failure {
         NetError::Busy => Failure::ours("too many name lookups at once"),
         NetError::Timeout => Failure::new(OutcomeKind::Dns, "the name server did not answer"),
         _ => Failure::new(OutcomeKind::Dns, "the name lookup failed"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hickory_resolver::config::NameServerConfig;
+    use hickory_resolver::proto::op::{Message, ResponseCode};
+    use hickory_resolver::proto::rr::rdata::CNAME;
+    use hickory_resolver::proto::rr::{RData, Record};
+    use tokio::net::UdpSocket;
+
+    use super::*;
+
+    const V4: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+    const V6: IpAddr = IpAddr::V6(Ipv6Addr::LOCALHOST);
+
+    /// A name server for which each name's first label says how to answer.
+    async fn serve(socket: UdpSocket) {
+        let mut buffer = [0; 1500];
+        while let Ok((length, client)) = socket.recv_from(&mut buffer).await {
+            let mut message = Message::from_vec(&buffer[..length]).unwrap().into_response();
+            let (name, family) = (message.queries[0].name().clone(), message.queries[0].query_type());
+            let record = |name: &Name, data: RData| Record::from_rdata(name.clone(), 60, data);
+            match (name.to_ascii().split('.').next().unwrap(), family) {
+                ("my_host" | "mute-for-v6", RecordType::A) => message.answers.push(record(&name, V4.into())),
+                ("only-v6", RecordType::AAAA) => message.answers.push(record(&name, V6.into())),
+                ("alias", RecordType::A) => {
+                    let real = Name::from_ascii("real.receiver.test.").unwrap();
+                    message.answers = vec![record(&name, RData::CNAME(CNAME(real.clone()))), record(&real, V4.into())];
+                }
+                ("mute-for-v6", _) => continue,
+                ("missing", _) => message.metadata.response_code = ResponseCode::NXDomain,
+                _ => {}
+            }
+            socket.send_to(&message.to_vec().unwrap(), client).await.unwrap();
+        }
+    }
+
+    #[tokio::test]
+    async fn a_name_resolves_to_the_addresses_that_it_has() {
+        let socket = UdpSocket::bind((V4, 0)).await.unwrap();
+        let mut server = NameServerConfig::udp(V4);
+        server.connections[0].port = socket.local_addr().unwrap().port();
+        tokio::spawn(serve(socket));
+        let config = ResolverConfig::from_parts(None, Vec::new(), vec![server]);
+        let dns = Dns::asking(TokioResolver::builder_with_config(config, TokioRuntimeProvider::default())).unwrap();
+        for (label, expected) in [
+            ("my_host", Ok(vec![V4])),
+            ("alias", Ok(vec![V4])),
+            ("only-v6", Ok(vec![V6])),
+            ("mute-for-v6", Ok(vec![V4])),
+            ("missing", Err(not_found())),
+        ] {
+            assert_eq!(dns.resolve(&format!("{label}.receiver.test")).await, expected, "{label}");
+        }
     }
 }
