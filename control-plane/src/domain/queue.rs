@@ -59,6 +59,14 @@ impl Lane {
         Self::FOLLOWERS.contains(&self)
     }
 
+    /// From when a delivery in it with this `due_at` is due. Most lanes have no timers, even if the clock steps back.
+    pub fn due(self, due_at: Time, now: Time) -> Time {
+        match self {
+            Self::TimedFollower | Self::Leased | Self::Retry | Self::BulkRetry => due_at,
+            _ => due_at.min(now),
+        }
+    }
+
     /// Whether its deliveries need the pace to leave.
     pub fn is_paced(self) -> bool {
         matches!(self, Self::Fresh | Self::BulkFresh)
@@ -173,11 +181,18 @@ pub struct LaneSummary {
     pub from: Place,
 }
 
-/// Every delivery up to a seq is cancelled, tests aside.
+/// Every delivery up to a seq is cancelled. Tests are spared, unless the webhook is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DropMark {
     pub through: Seq,
     pub reason: CancelReason,
+}
+
+impl DropMark {
+    /// Whether tests go on.
+    pub fn spares_tests(self) -> bool {
+        self.reason != CancelReason::Deleted
+    }
 }
 
 impl Backlog {
@@ -187,8 +202,8 @@ impl Backlog {
     }
 
     /// A time before which nothing in the lane is due, unless it is empty.
-    pub fn due_from(&self, lane: Lane) -> Option<Time> {
-        self.lanes.get(&lane).map(|summary| summary.from.0)
+    pub fn due_from(&self, lane: Lane, now: Time) -> Option<Time> {
+        self.lanes.get(&lane).map(|summary| lane.due(summary.from.0, now))
     }
 
     /// The deliveries that are pending, in flight included.
@@ -203,7 +218,8 @@ impl Backlog {
 
     /// Why the mark cancels this row, if it covers it.
     pub fn marks(&self, row: &Pending) -> Option<CancelReason> {
-        self.mark.filter(|mark| row.seq() <= mark.through && !row.is_test()).map(|mark| mark.reason)
+        let covers = |mark: &DropMark| row.seq() <= mark.through && !(row.is_test() && mark.spares_tests());
+        self.mark.filter(covers).map(|mark| mark.reason)
     }
 
     /// Why this row is cancelled already, though still in the queue. One in flight is not: it awaits its outcome.

@@ -1,0 +1,52 @@
+//! Why a pending delivery has not gone yet, and when it should.
+
+use super::breaker::Phase;
+use super::pace::{self, Allowance};
+use crate::domain::{Lane, PaceWindow, Pending, Policy, Time, WebhookState};
+
+/// What a pending delivery waits for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WaitingOn {
+    Dispatcher,
+    Response,
+    Retry,
+    Pace,
+    Order,
+    Concurrency,
+    Breaker,
+    Pause,
+}
+
+/// What bears on a delivery, besides its own row.
+pub struct Circumstances<'a> {
+    pub now: Time,
+    pub policy: &'a Policy,
+    pub state: &'a WebhookState,
+    pub max_concurrency: u32,
+    /// The tenant's stored window.
+    pub pace: Option<PaceWindow>,
+    /// The tenant's first attempts that go before it.
+    pub ahead_in_pace: u64,
+}
+
+/// What a delivery waits for, and when its next attempt is expected, if that can be told.
+pub fn explain(row: &Pending, circumstances: &Circumstances<'_>) -> (WaitingOn, Option<Time>) {
+    let &Circumstances { now, policy, state, max_concurrency, pace, ahead_in_pace } = circumstances;
+    let due_at = row.lane.due(row.due_at, now);
+    let phase = if Lane::REGULAR.contains(&row.lane) { Phase::of(&state.breaker, now) } else { Phase::Closed };
+    let paced_at = match row.lane.is_paced() {
+        true => Allowance::new(pace::roll(pace, policy.pace, true, now), policy.pace, now).turn_of(ahead_in_pace),
+        false => now,
+    };
+    match (row.lane, phase) {
+        (Lane::Leased, _) => (WaitingOn::Response, None),
+        _ if state.paused.is_some() && !row.is_test() => (WaitingOn::Pause, None),
+        (lane, _) if lane.follows() => (WaitingOn::Order, Some(due_at).filter(|at| *at > now)),
+        (_, Phase::Cooling(until)) => (WaitingOn::Breaker, Some(until.max(due_at).max(paced_at))),
+        _ if due_at > now => (WaitingOn::Retry, Some(due_at)),
+        (_, Phase::Probing) => (WaitingOn::Breaker, None),
+        _ if paced_at > now => (WaitingOn::Pace, Some(paced_at)),
+        _ if state.backlog.in_flight() >= max_concurrency => (WaitingOn::Concurrency, Some(due_at)),
+        _ => (WaitingOn::Dispatcher, Some(due_at)),
+    }
+}
