@@ -62,3 +62,64 @@ pub const PAUSED_REPLAY_MS: u64 = 2000;
 pub const RECORDS_KEPT_MS: u64 = 30 * DAY;
 /// For how long the row of a dispatcher that fell silent is kept.
 pub const DISPATCHER_KEPT_MS: u64 = HOUR;
+
+// Turns.
+
+/// The turns that a replica runs at once, for inputs and sends.
+pub const TURNS: usize = 4;
+/// How long running turns go on before another starts beside them. Until then, inputs gather into a larger batch.
+pub const TURN_HEAD_START: Duration = Duration::from_millis(3);
+/// The events after which a turn takes no further batch, and likewise the outcomes.
+pub const TURN_ROWS: usize = 1000;
+/// The bytes after which a turn takes no further batch, and likewise grants no further lease.
+pub const TURN_BYTES: usize = 8 << 20;
+/// The rows that a turn loads in a round, and the attempts that it starts.
+pub const WINDOW_ROWS: usize = 2000;
+/// The tenants that a turn takes on for their due work alone.
+pub const TENANTS_PER_TURN: usize = 256;
+/// How often a replica looks for due work.
+pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// The due tenants that one poll finds, of each kind.
+pub const TENANTS_PER_POLL: usize = 1024;
+/// How long a tenant whose turn failed by its own fault gets none for its due work.
+pub const TENANT_SNOOZE: Duration = Duration::from_secs(5);
+/// The webhooks and tenants whose configuration a replica keeps in memory.
+pub const CACHED_CONFIGS: usize = 50_000;
+
+// The inbox.
+
+/// The events that may wait for a turn. One tenant may have half.
+pub const INBOX_EVENTS: usize = 40_000;
+/// Their bytes, likewise.
+pub const INBOX_BYTES: usize = 48 << 20;
+/// The outcomes that may wait, in room of their own.
+pub const INBOX_OUTCOMES: usize = 200_000;
+/// How long a batch waits for its tenants. It outlasts an abandoned transaction.
+pub const INBOX_WAIT: Duration = Duration::from_secs(10);
+/// How often an input misses a lock before it queues for it, in a turn apart.
+pub const MISSES_BEFORE_QUEUEING: u32 = 3;
+/// The turns apart that a replica runs at once.
+pub const QUEUEING_TURNS: usize = 2;
+/// How long such a turn waits for a lock. It holds the others meanwhile, so this is short.
+pub const QUEUEING_TIMEOUT: Duration = Duration::from_millis(250);
+/// How long inputs rest after that timeout, or a failure of the database.
+pub const SETBACK_PAUSE: Duration = Duration::from_millis(250);
+
+// Lease streams.
+
+/// What a lease takes of a dispatcher's byte credit besides its event's data.
+pub const LEASE_OVERHEAD_BYTES: u32 = 1024;
+/// The bytes after which a message takes no further lease.
+pub const LEASE_MESSAGE_BYTES: usize = 256 << 10;
+/// The acknowledgements that may wait for leases or a heartbeat to travel with.
+pub const ACKNOWLEDGEMENTS_HELD: usize = 32;
+/// How often a dispatcher is told, and the database, that its stream is alive.
+pub const HEARTBEAT: Duration = Duration::from_secs(1);
+/// How long a stream may be silent.
+pub const STREAM_SILENCE: Duration = Duration::from_secs(5);
+/// How long a stream lasts, give or take a quarter, so that dispatchers spread over new replicas.
+pub const STREAM_LIFETIME: Duration = Duration::from_secs(240);
+/// How long after its last sign a dispatcher still counts as connected.
+pub const DISPATCHER_ABSENCE: Duration = Duration::from_secs(6);
+/// The slots that a dispatcher is taken to have while none is connected.
+pub const DEFAULT_CONCURRENCY: u64 = 4096;

@@ -82,7 +82,8 @@ impl Webhook {
         if self.state.paused.is_some() && !joins {
             return Reply::Paused;
         }
-        let copy = Event { seq: cx.next_seq(), origin: event.origin.or(Some(event.seq)), deliveries: 1, ..event.clone() };
+        let copy =
+            Event { seq: cx.next_seq(), origin: event.origin.or(Some(event.seq)), deliveries: 1, ..event.clone() };
         self.send_alone(copy, History { origin: *origin, body: *body, bulk: *bulk, ..History::default() }, cx)
     }
 

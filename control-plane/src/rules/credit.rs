@@ -16,7 +16,13 @@ pub struct Offer {
 impl Offer {
     /// No credit yet, from a dispatcher of this size.
     pub fn new(stream: u64, concurrency: u32, capacity_bytes: i64) -> Self {
-        Self { stream, slots: 0, bytes: 0, reserved_slots: (concurrency / 8).min(64), reserved_bytes: capacity_bytes / 8 }
+        Self {
+            stream,
+            slots: 0,
+            bytes: 0,
+            reserved_slots: (concurrency / 8).min(64),
+            reserved_bytes: capacity_bytes / 8,
+        }
     }
 
     fn slots_for(&self, idle: bool) -> u32 {

@@ -116,3 +116,10 @@ impl Input {
         events.iter().filter_map(|(tenant, event)| Some((tenant, event.id.as_ref()?))).collect()
     }
 }
+
+impl Outcome {
+    /// The outcome of a lease that never reached its dispatcher.
+    pub fn handed_back(grant: &super::Grant) -> Self {
+        Self { delivery: grant.delivery, token: grant.lease.token, report: None }
+    }
+}

@@ -52,7 +52,9 @@ impl Webhook {
     pub(super) fn retry_or_fail(&mut self, row: Pending, next: Option<Time>, telling: bool, cx: &mut Context) {
         match (next, self.doom(&row, cx)) {
             (_, Some(reason)) => self.cancel(row, reason),
-            (Some(due_at), None) if row.lane.follows() => self.queue.put(Pending { lane: Lane::TimedFollower, due_at, ..row }),
+            (Some(due_at), None) if row.lane.follows() => {
+                self.queue.put(Pending { lane: Lane::TimedFollower, due_at, ..row })
+            }
             (Some(due_at), None) => self.line_up(row, due_at, cx),
             (None, None) => {
                 self.finish(row, Ending::Failed);

@@ -99,7 +99,8 @@ impl Tenant {
         if new.id.is_some() {
             self.namesakes.insert(event.id.clone(), event.clone());
         }
-        let published = Published { id: event.id.clone(), duplicate: false, deliveries: event.deliveries, reason: None };
+        let published =
+            Published { id: event.id.clone(), duplicate: false, deliveries: event.deliveries, reason: None };
         self.cx.changes.events.push(event);
         published
     }
@@ -136,7 +137,10 @@ impl Webhook {
             lane: Lane::Fresh,
             due_at: cx.now,
             key: None,
-            progress: Progress { bytes: event.data.as_ref().map_or(0, |data| data.len() as u32), ..Progress::default() },
+            progress: Progress {
+                bytes: event.data.as_ref().map_or(0, |data| data.len() as u32),
+                ..Progress::default()
+            },
         };
         if !row.is_test() && self.intake(cx) == Intake::LogCancelled {
             self.cancel(row, CancelReason::Paused);

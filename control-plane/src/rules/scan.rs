@@ -117,6 +117,13 @@ impl Webhook {
     }
 
     fn scan(&self, range: Range, limit: usize, cx: &Context) -> Scan {
-        Scan { tenant_id: cx.changes.id.clone(), tenant: cx.changes.no, webhook: self.no, range, limit, for_stall: false }
+        Scan {
+            tenant_id: cx.changes.id.clone(),
+            tenant: cx.changes.no,
+            webhook: self.no,
+            range,
+            limit,
+            for_stall: false,
+        }
     }
 }

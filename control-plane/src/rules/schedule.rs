@@ -57,8 +57,10 @@ fn send_at(state: &WebhookState, cx: &Context) -> Option<Time> {
 
 /// From when a webhook has an attempt to judge or to spend unsent.
 fn spend_at(state: &WebhookState, cx: &Context) -> Option<Time> {
-    let follower = state.backlog.due_from(Lane::TimedFollower, cx.now).filter(|_| ordering::followers_fall_due(state, cx));
-    let cooldown = breaker::spends_until(state, cx).and_then(|until| first_due(&SPENDING, state, cx).filter(|at| *at < until));
+    let follower =
+        state.backlog.due_from(Lane::TimedFollower, cx.now).filter(|_| ordering::followers_fall_due(state, cx));
+    let cooldown =
+        breaker::spends_until(state, cx).and_then(|until| first_due(&SPENDING, state, cx).filter(|at| *at < until));
     Time::earliest(follower, cooldown)
 }
 

@@ -108,7 +108,8 @@ impl Webhook {
     fn probe(&self, credit: &Credit, cx: &Context) -> Option<Next> {
         let lanes = Lane::REGULAR.into_iter().filter(|lane| self.room_to_send(*lane, credit, cx) > 0);
         let sent_and_due = |row: &Pending| row.progress.successes_at_failure.map(|_| row.due_at);
-        let row = lanes.flat_map(|lane| self.queue.due(lane, cx.now)).min_by_key(|row| (sent_and_due(row), row.seq()))?;
+        let row =
+            lanes.flat_map(|lane| self.queue.due(lane, cx.now)).min_by_key(|row| (sent_and_due(row), row.seq()))?;
         Some(Next { lane: row.lane, seq: row.seq(), step: Step::SendAsProbe })
     }
 
@@ -123,10 +124,17 @@ impl Webhook {
             self.state.breaker.probe = Some(next.seq);
         }
         let health = &self.state.health;
-        let lease = Lease { token: cx.random.u32(..), at: cx.now, timeout_ms: cx.policy().timeout_ms, epoch: health.epoch };
+        let lease =
+            Lease { token: cx.random.u32(..), at: cx.now, timeout_ms: cx.policy().timeout_ms, epoch: health.epoch };
         row.delivery.history.url_version = health.url_version;
         row.progress.lease = Some(lease);
-        cx.changes.grants.push(Grant { delivery: row.delivery.id, lease, body: row.delivery.history.body, stream, bytes });
+        cx.changes.grants.push(Grant {
+            delivery: row.delivery.id,
+            lease,
+            body: row.delivery.history.body,
+            stream,
+            bytes,
+        });
         let due_at = cx.now.plus(lease.timeout_ms + cx.settings.lease_margin_ms);
         self.queue.put(Pending { lane: Lane::Leased, due_at, ..row });
         Some(bytes)

@@ -21,7 +21,8 @@ impl Webhook {
     /// Ends the loaded rows that are dropped or expired. Those in flight end with their lease.
     pub(super) fn end_doomed(&mut self, cx: &Context) {
         let doomed = self.queue.rows().take_while(|row| self.may_be_doomed(row.seq(), cx));
-        let doomed = doomed.filter(|row| row.lane != Lane::Leased).filter_map(|row| Some((row.seq(), self.doom(row, cx)?)));
+        let doomed =
+            doomed.filter(|row| row.lane != Lane::Leased).filter_map(|row| Some((row.seq(), self.doom(row, cx)?)));
         for (seq, reason) in doomed.collect::<Vec<_>>() {
             if let Some(row) = self.queue.take(seq) {
                 self.cancel(row, reason);

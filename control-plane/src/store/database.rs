@@ -140,15 +140,19 @@ impl Connection {
     }
 
     /// Runs a transaction's last statements and commits, in one round trip. If one is refused, so is the commit.
-    pub async fn commit_with(self, queries: &[Query<'_>]) -> Result<(), Error> {
-        self.between(None, queries, Some("commit")).await?;
-        self.in_transaction.store(false, Relaxed);
-        Ok(())
+    pub async fn commit_with(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
+        self.between(None, queries, Some("commit")).await
+    }
+
+    /// Runs statements as a transaction of their own, in one round trip.
+    pub async fn transact(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
+        self.in_transaction.store(true, Relaxed);
+        self.between(Some(&BEGIN), queries, Some("commit")).await
     }
 
     /// Commits the transaction.
     pub async fn commit(self) -> Result<(), Error> {
-        self.commit_with(&[]).await
+        self.commit_with(&[]).await.map(drop)
     }
 
     async fn between(
@@ -168,7 +172,9 @@ impl Connection {
             for query in queries {
                 runs.push(self.run(*query, self.prepare(*query).await?));
             }
-            Ok(try_join!(script(before), try_join_all(runs), script(after))?.1)
+            let (_, rows, _) = try_join!(script(before), try_join_all(runs), script(after))?;
+            self.in_transaction.fetch_and(after.is_none(), Relaxed);
+            Ok(rows)
         })
         .await
     }

@@ -26,10 +26,21 @@ impl Error {
         matches!(self, Self::Refused { code, .. } if code == state)
     }
 
+    /// Whether a lock could not be had in time.
+    pub fn is_lock_timeout(&self) -> bool {
+        self.is(&SqlState::LOCK_NOT_AVAILABLE)
+    }
+
+    /// Whether a row found no partition, as it can just after a long outage of the database.
+    pub fn lacks_partition(&self) -> bool {
+        self.is(&SqlState::CHECK_VIOLATION)
+    }
+
     /// Whether the cause is the database's condition, not the statement or its data, so that trying later can work.
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Unreachable(_) => true,
+            _ if self.lacks_partition() => true,
             // Connection, read-only or aborted transaction, deadlock, resources, lock, operator, system.
             Self::Refused { code, .. } => ["08", "25", "40", "53", "55", "57", "58"].contains(&&code.code()[..2]),
             Self::Url(_) | Self::Unreadable(_) => false,

@@ -1,0 +1,73 @@
+//! A webhook's credentials, made ready for building requests.
+
+use bytes::Bytes;
+use malote_proto::lease::{Header, OAuth2, Target};
+
+use crate::domain::{Credentials, Event, LegacySignature, Time};
+use crate::signature::Signer;
+
+/// Headers that a webhook's own may replace.
+const DEFAULT_HEADERS: [(&str, &str); 3] = [
+    ("Content-Type", "application/json"),
+    ("Accept-Encoding", "identity"),
+    ("User-Agent", concat!("Malote/", env!("CARGO_PKG_VERSION"))),
+];
+
+/// Where a webhook's requests go, and how they are signed.
+pub struct Destination {
+    /// What all its requests share.
+    pub target: Target,
+    signer: Signer,
+}
+
+impl Destination {
+    /// Prepares a webhook's credentials, under its policy's legacy signature.
+    pub fn new(credentials: Credentials, legacy: Option<&LegacySignature>) -> Self {
+        let Credentials { mut url, secrets, mut headers, oauth2, client_certificate, ca_certificate } = credentials;
+        let mut defaults = DEFAULT_HEADERS.map(|(name, value)| (name.to_owned(), value.to_owned())).to_vec();
+        if let Ok(mut parsed) = malote_addresses::Url::parse(&url) {
+            let login = malote_addresses::Credentials::take(&mut parsed);
+            defaults.extend(login.map(|login| ("Authorization".into(), login.basic_authorization())));
+            url = parsed.into();
+        }
+        defaults.retain(|(name, _)| !headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name)));
+        headers.splice(..0, defaults);
+        headers.retain(|(name, _)| legacy.is_none_or(|legacy| !legacy.header.eq_ignore_ascii_case(name)));
+
+        let (client_certificate, client_key) =
+            client_certificate.map(|pair| (pair.certificate, pair.key)).unwrap_or_default();
+        let target = Target {
+            url,
+            headers: headers.into_iter().map(|(name, value)| header(name, value)).collect(),
+            ca_certificate: ca_certificate.unwrap_or_default(),
+            client_certificate,
+            client_key,
+            oauth2: oauth2.map(|grant| OAuth2 {
+                token_url: grant.token_url,
+                client_id: grant.client_id,
+                client_secret: grant.client_secret,
+                scope: grant.scope,
+                audience: grant.audience,
+            }),
+        };
+        Self { target, signer: Signer::new(&secrets, legacy) }
+    }
+
+    /// The headers of one attempt.
+    pub fn headers(&self, event: &Event, body: &[u8], now: Time) -> Vec<Header> {
+        let timestamp = (now.0 / 1000).to_string();
+        let legacy = self.signer.legacy(&timestamp, body).map(|(name, value)| header(name.to_owned(), value));
+        let signature = self.signer.standard(&event.id, &timestamp, body, now);
+        let standard = [
+            header("Malote-Event-Type", event.event_type.to_string()),
+            header("webhook-id", event.id.to_string()),
+            header("webhook-timestamp", timestamp),
+            header("webhook-signature", signature),
+        ];
+        standard.into_iter().chain(legacy).collect()
+    }
+}
+
+fn header(name: impl Into<Bytes>, value: String) -> Header {
+    Header { name: name.into(), value: value.into() }
+}

@@ -1,0 +1,63 @@
+//! The control plane's end of a dispatcher's stream.
+
+mod session;
+mod wire;
+
+use std::sync::Arc;
+
+use malote_proto::lease::lease_service_server::LeaseService;
+use malote_proto::lease::{LeaseRequest, LeaseResponse};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::sync::CancellationToken;
+use tonic::{Request, Response, Status, Streaming};
+
+use self::session::Session;
+use crate::scheduler::Scheduler;
+use crate::store::Database;
+
+/// Serves `LeaseService`.
+#[derive(Clone)]
+pub struct LeaseServer {
+    scheduler: Scheduler,
+    database: Database,
+    tokens: Arc<[String]>,
+    closing: CancellationToken,
+}
+
+impl LeaseServer {
+    /// A server for dispatchers that have one of these tokens.
+    pub fn new(scheduler: Scheduler, database: Database, tokens: Vec<String>) -> Self {
+        Self { scheduler, database, tokens: tokens.into(), closing: CancellationToken::new() }
+    }
+
+    /// Sends every dispatcher to another replica, with no lease lost.
+    pub fn close_streams(&self) {
+        self.closing.cancel();
+    }
+
+    fn admits<T>(&self, request: &Request<T>) -> bool {
+        let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
+        let given = header.and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default().as_bytes();
+        self.tokens
+            .iter()
+            .any(|token| aws_lc_rs::constant_time::verify_slices_are_equal(token.as_bytes(), given).is_ok())
+    }
+}
+
+#[tonic::async_trait]
+impl LeaseService for LeaseServer {
+    type LeaseStream = ReceiverStream<Result<LeaseResponse, Status>>;
+
+    async fn lease(&self, request: Request<Streaming<LeaseRequest>>) -> Result<Response<Self::LeaseStream>, Status> {
+        if !self.admits(&request) {
+            return Err(Status::unauthenticated("leasing needs one of the control plane's --dispatcher-token values"));
+        }
+        if self.closing.is_cancelled() {
+            return Err(Status::unavailable("this replica is stopping"));
+        }
+        let (responses, stream) = mpsc::channel(2);
+        tokio::spawn(Session::run(self.clone(), request.into_inner(), responses));
+        Ok(Response::new(ReceiverStream::new(stream)))
+    }
+}

@@ -1,0 +1,184 @@
+//! One stream, from the dispatcher's hello to its end.
+
+use std::time::Duration;
+
+use malote_proto::lease::{Hello, LeaseRequest, LeaseResponse};
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
+use tonic::{Status, Streaming};
+
+use super::LeaseServer;
+use super::wire::{self, Clock};
+use crate::domain::Time;
+use crate::limits;
+use crate::scheduler::{Parcel, Stream};
+use crate::store::Database;
+use crate::store::fleet::{self, Dispatcher};
+
+/// A dispatcher's stream.
+pub struct Session {
+    server: LeaseServer,
+    stream: Stream,
+    responses: mpsc::Sender<Result<LeaseResponse, Status>>,
+    /// Takes the numbers of reports as they are committed.
+    recorded: mpsc::UnboundedSender<u64>,
+    /// Such numbers that wait for the next message.
+    acknowledged: Vec<u64>,
+    /// Reports that are not yet acknowledged.
+    open_reports: usize,
+    in_flight: watch::Sender<u32>,
+    /// Its latest reading, which is also when it was last heard.
+    clock: Clock,
+    draining: bool,
+}
+
+impl Session {
+    /// Serves a stream until it ends.
+    pub async fn run(
+        server: LeaseServer,
+        mut requests: Streaming<LeaseRequest>,
+        responses: mpsc::Sender<Result<LeaseResponse, Status>>,
+    ) {
+        let Ok(Ok(Some(mut first))) = timeout(limits::STREAM_SILENCE, requests.message()).await else { return };
+        let Some(hello) = first.hello.take() else {
+            responses.try_send(Err(Status::invalid_argument("a stream must begin with hello"))).ok();
+            return;
+        };
+        tracing::info!(dispatcher = ?hello.id, concurrency = hello.concurrency, "a dispatcher connected");
+        let (recorded, reports) = mpsc::unbounded_channel();
+        let (in_flight, load) = watch::channel(first.in_flight);
+        let presence = tokio::spawn(show_presence(server.database.clone(), hello.clone(), load));
+        let mut session = Self {
+            stream: server.scheduler.open_stream(hello.concurrency, hello.capacity_bytes),
+            server,
+            responses,
+            recorded,
+            acknowledged: vec![],
+            open_reports: 0,
+            in_flight,
+            clock: Clock::new(first.clock_ms),
+            draining: false,
+        };
+
+        let result = session.converse(first, requests, reports).await;
+        let Self { server, stream, responses, in_flight, draining, .. } = session;
+        if let Err(status) = &result {
+            tracing::warn!(dispatcher = ?hello.id, cause = status.message(), "a dispatcher's stream broke");
+            responses.try_send(Err(status.clone())).ok();
+        }
+        drop((responses, in_flight));
+        stream.close().await;
+        presence.await.ok();
+        // Otherwise it has only moved to another stream.
+        if draining || result.is_err() {
+            fleet::forget(&server.database, &hello.id).await.ok();
+        }
+    }
+
+    async fn converse(
+        &mut self,
+        first: LeaseRequest,
+        mut requests: Streaming<LeaseRequest>,
+        mut reports: mpsc::UnboundedReceiver<u64>,
+    ) -> Result<(), Status> {
+        self.hear(first)?;
+        let retire_at = Instant::now() + limits::STREAM_LIFETIME.mul_f64(0.75 + fastrand::f64() / 2.0);
+        let stopping = self.server.closing.clone();
+        let mut heartbeat = interval(limits::HEARTBEAT / 2);
+        heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut closed_at = None;
+        let mut withdrawn = false;
+        loop {
+            tokio::select! {
+                biased;
+                parcels = self.stream.next(), if closed_at.is_none() => match parcels {
+                    Some(parcels) => self.lease(parcels).await?,
+                    None => {
+                        closed_at = Some(Instant::now());
+                        self.say(LeaseResponse { closing: true, ..LeaseResponse::default() }).await?;
+                    }
+                },
+                Some(report) = reports.recv() => {
+                    self.open_reports -= 1;
+                    self.acknowledged.push(report);
+                    // Otherwise they ride with the next leases or heartbeat.
+                    if reports.is_empty() && (closed_at.is_some() || self.acknowledged.len() >= limits::ACKNOWLEDGEMENTS_HELD) {
+                        self.say(LeaseResponse::default()).await?;
+                    }
+                }
+                _ = heartbeat.tick() => {
+                    if self.clock.read_at.elapsed() > limits::STREAM_SILENCE {
+                        return Err(Status::deadline_exceeded("the dispatcher fell silent"));
+                    }
+                    if Instant::now() >= retire_at {
+                        self.stream.withdraw();
+                    }
+                    self.say(LeaseResponse::default()).await?;
+                    if closed_at.is_some_and(|at| self.may_end(at.elapsed())) {
+                        return Ok(());
+                    }
+                }
+                () = stopping.cancelled(), if !withdrawn => {
+                    withdrawn = true;
+                    self.stream.withdraw();
+                }
+                request = requests.message() => match request? {
+                    Some(request) => self.hear(request)?,
+                    None => return Ok(()),
+                },
+            }
+        }
+    }
+
+    /// Whether a stream that has been closing for so long is done. A dispatcher that drains keeps it for its outcomes.
+    fn may_end(&self, closing_for: Duration) -> bool {
+        let needed = self.draining && !self.server.closing.is_cancelled();
+        !needed && (self.open_reports == 0 || closing_for > limits::STREAM_SILENCE)
+    }
+
+    fn hear(&mut self, request: LeaseRequest) -> Result<(), Status> {
+        self.clock = Clock::new(request.clock_ms);
+        self.in_flight.send_replace(request.in_flight);
+        if request.draining && !std::mem::replace(&mut self.draining, true) {
+            self.stream.withdraw();
+        }
+        // Outcomes go in first, so that the turn which their slots wake finds them too.
+        if !request.outcomes.is_empty() {
+            let (recorded, report) = (self.recorded.clone(), request.report);
+            let outcomes = request.outcomes.into_iter().filter_map(wire::outcome).collect();
+            self.open_reports += 1;
+            let reported = self.server.scheduler.report(outcomes, move || recorded.send(report).unwrap_or(()));
+            reported.map_err(|error| Status::unavailable(error.to_string()))?;
+        }
+        self.stream.offer(request.credit_slots, request.credit_bytes);
+        Ok(())
+    }
+
+    async fn lease(&mut self, parcels: Vec<Parcel>) -> Result<(), Status> {
+        let mut parcels = parcels.into_iter();
+        while parcels.len() > 0 {
+            let response = wire::leases(&mut parcels, self.clock, self.server.scheduler.lease_margin_ms());
+            self.say(response).await?;
+        }
+        Ok(())
+    }
+
+    async fn say(&mut self, response: LeaseResponse) -> Result<(), Status> {
+        let response = LeaseResponse { acknowledged: std::mem::take(&mut self.acknowledged), ..response };
+        let sent = self.responses.send_timeout(Ok(response), limits::STREAM_SILENCE).await;
+        sent.map_err(|_| Status::unavailable("the dispatcher takes no messages"))
+    }
+}
+
+/// Lists a dispatcher in the fleet until `in_flight` loses its sender.
+async fn show_presence(database: Database, hello: Hello, mut in_flight: watch::Receiver<u32>) {
+    let Hello { id, version, concurrency, .. } = hello;
+    let mut dispatcher = Dispatcher { id, version, concurrency, in_flight: 0, last_seen_at: Time::default() };
+    loop {
+        dispatcher.in_flight = *in_flight.borrow();
+        fleet::see(&database, &dispatcher).await.ok();
+        if timeout(limits::HEARTBEAT, in_flight.wait_for(|_| false)).await.is_ok() {
+            return;
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Leases and outcomes, to and from the protocol's messages.
+
+use std::collections::HashMap;
+
+use bytes::{Buf, BufMut, Bytes};
+use malote_proto::lease::{self, LeaseResponse, OutcomeKind};
+use tokio::time::Instant;
+
+use crate::domain::{Attempt, DeliveryId, ErrorKind, Seq, TenantId, Time, WebhookNo};
+use crate::limits;
+use crate::rules::{Outcome, Report};
+use crate::scheduler::Parcel;
+
+/// A reading of a dispatcher's clock, and when it arrived.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    reading_ms: u64,
+    pub read_at: Instant,
+}
+
+impl Clock {
+    /// A reading that has just arrived.
+    pub fn new(reading_ms: u64) -> Self {
+        Self { reading_ms, read_at: Instant::now() }
+    }
+
+    /// What the dispatcher's clock shows at an instant, at the least. A message that was held up, either way, can only
+    /// make a lease look older than it is.
+    fn at(self, instant: Instant) -> u64 {
+        let (after, before) = (instant - self.read_at, self.read_at - instant);
+        self.reading_ms.saturating_add(after.as_millis() as u64).saturating_sub(before.as_millis() as u64 + 1)
+    }
+}
+
+/// Signs one message's worth of parcels.
+pub fn leases(parcels: &mut impl Iterator<Item = Parcel>, clock: Clock, margin_ms: u64) -> LeaseResponse {
+    let now = Time(jiff::Timestamp::now().as_millisecond());
+    let mut response = LeaseResponse::default();
+    let mut targets = HashMap::new();
+    let mut bytes = 0;
+    while bytes < limits::LEASE_MESSAGE_BYTES
+        && let Some(Parcel { tenant, grant, event, destination, granted_after }) = parcels.next()
+    {
+        let Some(body) = event.body(grant.body) else { continue };
+        let target = *targets.entry(grant.delivery.webhook).or_insert_with(|| {
+            bytes += prost::Message::encoded_len(&destination.target);
+            response.targets.push(destination.target.clone());
+            response.targets.len() as u32 - 1
+        });
+        bytes += body.len();
+        response.leases.push(lease::Lease {
+            id: lease_id(&tenant, grant.delivery, grant.lease.token),
+            target,
+            headers: destination.headers(&event, &body, now),
+            body,
+            timeout_ms: grant.lease.timeout_ms as u32,
+            expires_clock_ms: clock.at(granted_after).saturating_add(grant.lease.timeout_ms).saturating_add(margin_ms),
+            credit_bytes: grant.bytes,
+            traceparent: event.traceparent.as_deref().unwrap_or_default().into(),
+        });
+    }
+    response
+}
+
+/// Any replica, of any release, must be able to read this: seq, webhook and token, then the tenant's id.
+fn lease_id(tenant: &TenantId, delivery: DeliveryId, token: u32) -> Bytes {
+    let mut id = Vec::with_capacity(16 + tenant.0.len());
+    id.put_i64(delivery.seq.0);
+    id.put_i32(delivery.webhook.0);
+    id.put_u32(token);
+    id.put_slice(tenant.0.as_bytes());
+    id.into()
+}
+
+/// Reads an outcome. `None` if it names no lease.
+pub fn outcome(outcome: lease::Outcome) -> Option<(TenantId, Outcome)> {
+    let mut id = &outcome.lease_id[..];
+    let delivery = DeliveryId { seq: Seq(id.try_get_i64().ok()?), webhook: WebhookNo(id.try_get_i32().ok()?) };
+    let token = id.try_get_u32().ok()?;
+    let tenant = TenantId::from(str::from_utf8(id).ok()?);
+    Some((tenant, Outcome { delivery, token, report: report(outcome) }))
+}
+
+fn report(outcome: lease::Outcome) -> Option<Report> {
+    let status_code = u16::try_from(outcome.status_code).ok().filter(|_| outcome.kind() == OutcomeKind::Answered);
+    let error_kind = match outcome.kind() {
+        OutcomeKind::HandedBack => return None,
+        OutcomeKind::Answered if matches!(status_code, Some(200..=299)) => None,
+        OutcomeKind::Answered => Some(ErrorKind::HttpStatus),
+        OutcomeKind::Timeout => Some(ErrorKind::Timeout),
+        OutcomeKind::Dns => Some(ErrorKind::Dns),
+        OutcomeKind::Connect => Some(ErrorKind::Connect),
+        OutcomeKind::Tls => Some(ErrorKind::Tls),
+        OutcomeKind::BlockedAddress => Some(ErrorKind::BlockedAddress),
+        OutcomeKind::Auth => Some(ErrorKind::Auth),
+        // A later dispatcher may know more ways to fail.
+        OutcomeKind::Protocol | OutcomeKind::Unspecified => Some(ErrorKind::Protocol),
+    };
+    let lease::Outcome { duration_ms, detail, response_excerpt, age_ms, retry_after_ms, .. } = outcome;
+    let attempt = Attempt { duration_ms, status_code, error_kind, detail, response_excerpt, ..Attempt::default() };
+    Some(Report { attempt, age_ms: age_ms.into(), retry_after_ms })
+}

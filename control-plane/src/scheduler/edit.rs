@@ -1,0 +1,65 @@
+//! Changes by hand: a caller's own statements and a turn, in one transaction under the tenant's lock.
+
+use super::turn::Turn;
+use super::{Error, Scheduler};
+use crate::domain::{TenantId, TenantNo, Time};
+use crate::limits;
+use crate::rules::{Answer, Command, Input, Reply};
+use crate::store::{self, Connection};
+
+/// A transaction that holds one tenant's lock. Dropping it rolls it back.
+pub struct Edit {
+    turn: Turn,
+    scheduler: Scheduler,
+}
+
+impl Scheduler {
+    /// Waits for a tenant's lock. `None` if there is no such tenant.
+    pub async fn edit(&self, tenant: &TenantId) -> Result<Option<Edit>, Error> {
+        let turn = Turn::begin(self, &self.0.database, &vec![tenant.clone()], Some(limits::LOCK_TIMEOUT)).await?;
+        Ok((!turn.locks.tenants.is_empty()).then(|| Edit { turn, scheduler: self.clone() }))
+    }
+}
+
+impl Edit {
+    /// For the caller's own statements.
+    pub fn connection(&self) -> &Connection {
+        &self.turn.connection
+    }
+
+    /// The locked tenant.
+    pub fn tenant(&self) -> TenantNo {
+        self.turn.locks.tenants[0].no
+    }
+
+    /// The database's time when the lock was had.
+    pub fn now(&self) -> Time {
+        self.turn.locks.now
+    }
+
+    /// Must be called if the tenant's or a webhook's row was changed. The turn then follows the change.
+    pub fn reconfigured(&mut self) {
+        self.turn.reconfigured = true;
+    }
+
+    /// Carries out the commands and commits.
+    pub async fn commit(self, commands: Vec<Command>) -> Result<Vec<Reply>, Error> {
+        if self.turn.reconfigured {
+            store::turn::restamp(self.connection(), self.tenant()).await?;
+        }
+        let tenant = &self.turn.locks.tenants[0].id;
+        let inputs: Vec<_> =
+            commands.into_iter().map(|command| Input::Command(tenant.clone(), Box::new(command))).collect();
+        let answers = self.turn.play(&inputs.iter().collect::<Vec<_>>()).await?;
+        self.scheduler.0.wake.notify_one();
+        Ok(answers
+            .into_iter()
+            .map(|answer| if let Answer::Reply(reply) = answer { reply } else { Reply::Done })
+            .collect())
+    }
+
+    /// Goes on without a turn, for a tenant that is being deleted.
+    pub fn into_connection(self) -> Connection {
+        self.turn.connection
+    }
+}

@@ -1,0 +1,49 @@
+//! What a replica reads from the database by the clock.
+//!
+//! Polling is how replicas find each other's work. NOTIFY would serialize commits, and does not pass a pooler.
+
+use metrics::gauge;
+use tokio::time::sleep;
+
+use super::{Scheduler, lock};
+use crate::limits;
+use crate::store::{self, Database};
+
+/// Feeds the agenda.
+pub async fn poll(scheduler: Scheduler) {
+    let shared = &scheduler.0;
+    let mut failing = false;
+    loop {
+        let can_send = !lock(&shared.streams).is_empty();
+        match store::due::poll(&shared.own_database, can_send).await {
+            Ok(due) => {
+                let found = !due.tenants.is_empty();
+                lock(&shared.desk).agenda.merge(due);
+                if found {
+                    shared.wake.notify_one();
+                }
+                if std::mem::take(&mut failing) {
+                    tracing::info!("finding due work again");
+                }
+            }
+            Err(error) if !std::mem::replace(&mut failing, true) => tracing::warn!(%error, "cannot find due work"),
+            Err(_) => {}
+        }
+        sleep(if failing { limits::SETBACK_PAUSE } else { limits::POLL_INTERVAL }).await;
+    }
+}
+
+/// Keeps the gauges of the whole fleet current. Without the database they keep their last values.
+pub async fn export_gauges(database: Database) {
+    loop {
+        if let Ok(fleet) = store::fleet::overview(&database).await {
+            gauge!("malote_deliveries_due").set(fleet.due as f64);
+            gauge!("malote_deliveries_in_flight").set(fleet.in_flight as f64);
+            gauge!("malote_oldest_due_seconds").set(fleet.oldest_due_ms as f64 / 1000.0);
+            gauge!("malote_dispatchers").set(fleet.dispatchers.len() as f64);
+            gauge!("malote_desired_dispatchers").set(fleet.desired_dispatchers() as f64);
+            gauge!("malote_fleet_held").set(u8::from(fleet.held));
+        }
+        sleep(limits::HEARTBEAT).await;
+    }
+}

@@ -1,0 +1,43 @@
+//! Reading stored events.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio_postgres::Row;
+
+use super::set_wise::{SetWise, set_wise};
+use super::sql::sql;
+use super::{Connection, Error};
+use crate::domain::{Event, Seq, TenantNo};
+
+/// The events with these seqs that exist, in the same order.
+pub async fn get(connection: &Connection, tenant: TenantNo, seqs: &[Seq]) -> Result<Vec<Event>, Error> {
+    let wanted: Vec<_> = seqs.iter().map(|seq| (tenant, *seq)).collect();
+    let [rows] = connection.run_all(&[by_seq(&wanted)]).await?;
+    rows.iter().map(|row| Ok(event(row)?.1)).collect()
+}
+
+/// The statement that reads events by their seqs.
+pub(super) fn by_seq(wanted: &[(TenantNo, Seq)]) -> SetWise<'static> {
+    let seqs = || wanted.iter().map(|(_, seq)| *seq);
+    set_wise!(sql!("events", "get"), wanted, |(tenant, seq)| [tenant, seq], seqs().min(), seqs().max())
+}
+
+/// Reads a row of either statement.
+pub(super) fn event(row: &Row) -> Result<(TenantNo, Event), Error> {
+    let text = |index: usize| Ok::<_, Error>(row.try_get::<_, Option<&str>>(index)?.map(Arc::from));
+    let (tenant, seq): (TenantNo, Seq) = (row.try_get(0)?, row.try_get(1)?);
+    let event = Event {
+        seq,
+        id: text(2)?.unwrap_or_else(|| seq.event_id(tenant).into()),
+        event_type: text(3)?.unwrap_or_default(),
+        created_at: row.try_get(4)?,
+        origin: row.try_get(5)?,
+        deliveries: row.try_get::<_, i32>(6)? as u32,
+        ordering_key: text(7)?,
+        subject: text(8)?,
+        traceparent: text(9)?,
+        data: row.try_get::<_, Option<&[u8]>>(10)?.map(Bytes::copy_from_slice),
+    };
+    Ok((tenant, event))
+}

@@ -1,0 +1,56 @@
+//! Statements that take many rows at once, as one array for each column.
+
+use tokio_postgres::Row;
+
+use super::sql::Param;
+use super::{Connection, Error};
+
+/// A statement with its parameters. It is not sent at all if it has no rows to work on.
+pub struct SetWise<'a> {
+    pub sql: &'static str,
+    pub params: Vec<Box<dyn Param + Send + 'a>>,
+}
+
+/// `set_wise!(sql, rows, |row| [column, …], scalar, …)`
+macro_rules! set_wise {
+    ($sql:expr, $rows:expr, |$row:pat_param| [$($column:expr),+ $(,)?] $(, $scalar:expr)*) => {{
+        #[allow(unused_variables)]
+        let params: Vec<Box<dyn $crate::store::sql::Param + Send>> = match $rows.is_empty() {
+            true => vec![],
+            false => vec![$(Box::new($rows.iter().map(|&$row| $column).collect::<Vec<_>>()),)+ $(Box::new($scalar),)*],
+        };
+        $crate::store::set_wise::SetWise { sql: $sql, params }
+    }};
+}
+pub(crate) use set_wise;
+
+impl Connection {
+    /// Runs statements in order, in one round trip, and returns the rows of each.
+    pub(super) async fn run_all<const N: usize>(&self, statements: &[SetWise<'_>; N]) -> Result<[Vec<Row>; N], Error> {
+        let params = borrow(statements);
+        let queries: Vec<_> = params.iter().map(|(sql, params)| (*sql, &params[..])).collect();
+        Ok(align(statements, self.pipeline(&queries).await?))
+    }
+
+    /// The same, and then commits.
+    pub(super) async fn commit_all<const N: usize>(
+        self,
+        statements: &[SetWise<'_>; N],
+    ) -> Result<[Vec<Row>; N], Error> {
+        let params = borrow(statements);
+        let queries: Vec<_> = params.iter().map(|(sql, params)| (*sql, &params[..])).collect();
+        Ok(align(statements, self.commit_with(&queries).await?))
+    }
+}
+
+fn borrow<'a>(statements: &'a [SetWise<'_>]) -> Vec<(&'static str, Vec<&'a dyn Param>)> {
+    let needed = statements.iter().filter(|statement| !statement.params.is_empty());
+    needed.map(|statement| (statement.sql, statement.params.iter().map(|param| &**param as _).collect())).collect()
+}
+
+fn align<const N: usize>(statements: &[SetWise<'_>; N], results: Vec<Vec<Row>>) -> [Vec<Row>; N] {
+    let mut results = results.into_iter();
+    statements
+        .each_ref()
+        .map(|statement| if statement.params.is_empty() { None } else { results.next() }.unwrap_or_default())
+}
