@@ -29,6 +29,7 @@ create table malote.dispatchers (
 
 create table malote.policies (
     name       text collate "C" primary key,
+    no         integer not null generated always as identity,
     definition text, -- null for a built-in policy, which the code defines
     created_at bigint not null default malote.now_ms()
 );
@@ -59,14 +60,15 @@ create index tenants_chores on malote.tenants (chore_at) where chore_at is not n
 create index tenants_sends on malote.tenants (send_at) where send_at is not null;
 
 create table malote.keys (
-    id         text collate "C" primary key,
+    no         integer primary key generated always as identity,
+    id         text collate "C" not null unique,
     tenant     integer references malote.tenants on delete cascade, -- null for a service key
     name       text,
     scopes     text[] not null,
     hash       bytea not null unique,
     created_at bigint not null default malote.now_ms()
 );
-create index keys_by_tenant on malote.keys (tenant);
+create index keys_by_tenant on malote.keys (tenant, no);
 
 -- A deleted webhook keeps its row, without credentials, for as long as the log can refer to it.
 create table malote.webhooks (

@@ -7,5 +7,6 @@ pub mod lease;
 pub mod limits;
 pub mod rules;
 pub mod scheduler;
+pub mod service;
 mod signature;
 pub mod store;

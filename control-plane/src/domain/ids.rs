@@ -95,6 +95,14 @@ impl DeliveryId {
     }
 }
 
+impl std::str::FromStr for DeliveryId {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        Self::parse(text).ok_or(())
+    }
+}
+
 impl fmt::Display for DeliveryId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.seq.spell(self.webhook.0))

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use tokio_postgres::Row;
 
-use super::sql::{Json, sql};
-use super::{Connection, Error};
+use super::sql::sql;
+use super::{Connection, Error, policies};
 use crate::domain::{Credentials, Filter, Policy, Subscription, TenantConfig, TenantNo, WebhookNo};
 use crate::keyring::{Keyring, Purpose};
 
@@ -43,7 +43,5 @@ pub async fn load(
 
 /// Reads a policy's `name, definition`, from column `first` on.
 pub(super) fn policy(row: &Row, first: usize) -> Result<Policy, Error> {
-    let name = row.try_get(first)?;
-    let defined = row.try_get::<_, Option<Json<_>>>(first + 1)?.map(|Json(policy)| policy);
-    defined.or_else(|| Policy::built_in(name)).ok_or_else(|| Error::Unreadable(format!("policy {name} is unknown")))
+    policies::resolve(row.try_get(first)?, row.try_get(first + 1)?)
 }

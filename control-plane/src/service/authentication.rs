@@ -1,0 +1,94 @@
+//! From a bearer token to a caller.
+//!
+//! Only SHA-256 hashes are compared or looked up, so the time that either takes says nothing of a token. A key has 256
+//! random bits, which makes a slow hash needless.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+use aws_lc_rs::digest::{SHA256, digest};
+
+use super::{Caller, Code, Error, Scope, Service};
+use crate::{limits, store};
+
+/// How every key begins.
+pub const KEY_PREFIX: &str = "sk_live_";
+
+type Hash = [u8; 32];
+
+/// What is kept of a token.
+pub fn hash(token: &str) -> Hash {
+    digest(&SHA256, token.as_bytes()).as_ref().try_into().expect("SHA-256 has 32 bytes")
+}
+
+/// Bytes that nobody can guess, for a key or a secret.
+pub fn random_bytes() -> [u8; 32] {
+    let mut bytes = [0; 32];
+    aws_lc_rs::rand::fill(&mut bytes).expect("the system has a source of randomness");
+    bytes
+}
+
+/// The callers that are recognized without the database: admins, and keys that were looked up a moment ago.
+pub struct KnownCallers {
+    admins: Vec<Hash>,
+    keys: Mutex<HashMap<Hash, (Caller, Instant)>>,
+}
+
+impl KnownCallers {
+    pub fn new(admin_tokens: &[String]) -> Self {
+        Self { admins: admin_tokens.iter().map(|token| hash(token.trim())).collect(), keys: Mutex::default() }
+    }
+
+    /// Makes a revocation count at once on this replica. On the others it counts when their entries go stale.
+    pub fn forget_keys(&self) {
+        self.keys().clear();
+    }
+
+    fn get(&self, hash: &Hash) -> Option<Caller> {
+        if self.admins.iter().any(|admin| verify_slices_are_equal(admin, hash).is_ok()) {
+            return Some(Caller::ADMIN);
+        }
+        self.keys().get(hash).filter(|(_, at)| at.elapsed() < limits::KEY_CACHE_AGE).map(|(caller, _)| caller.clone())
+    }
+
+    fn remember(&self, hash: Hash, caller: Caller, asked_at: Instant) {
+        let mut keys = self.keys();
+        if keys.len() >= limits::KEY_CACHE_ENTRIES {
+            keys.clear();
+        }
+        keys.insert(hash, (caller, asked_at));
+    }
+
+    fn keys(&self) -> MutexGuard<'_, HashMap<Hash, (Caller, Instant)>> {
+        self.keys.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Service {
+    /// Finds out whose token this is. It is what follows `Bearer`.
+    pub async fn authenticate(&self, bearer: Option<&str>) -> Result<Caller, Error> {
+        let Some(token) = bearer.map(str::trim).filter(|token| !token.is_empty()) else {
+            let message = "no credential was given; send `Authorization: Bearer` with a key or the admin token";
+            return Err(Error::new(Code::Unauthenticated, message));
+        };
+        let hash = hash(token);
+        if let Some(caller) = self.known_callers.get(&hash) {
+            return Ok(caller);
+        }
+        let asked_at = Instant::now();
+        if token.starts_with(KEY_PREFIX)
+            && let Some(key) = store::keys::find(&self.database.connect().await?, &hash).await?
+        {
+            let scopes = key.config.scopes.iter().filter_map(|word| Scope::from_word(word));
+            let caller = Caller::scoped(key.config.tenant, scopes);
+            self.known_callers.remember(hash, caller.clone(), asked_at);
+            return Ok(caller);
+        }
+        Err(Error::new(
+            Code::Unauthenticated,
+            "the credential is wrong or revoked; use a current key or the admin token",
+        ))
+    }
+}

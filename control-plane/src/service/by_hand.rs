@@ -1,0 +1,144 @@
+//! What people do to single deliveries: redeliver, retry, cancel, and send a test.
+
+use std::time::{Duration, Instant};
+
+use malote_proto::v1;
+
+use super::deliveries::unknown;
+use super::{Caller, Code, Error, Scope, Service, delivery_view, lookup};
+use crate::domain::{Attempt, DeliveryId, Lane, NewEvent, Origin, TenantId};
+use crate::limits;
+use crate::rules::{Command, Reply, Resend};
+use crate::scheduler::Edit;
+use crate::store::deliveries::Stored;
+use crate::store::{self, tenants};
+
+impl Service {
+    /// Sends a delivery's event again, as a new delivery.
+    pub async fn redeliver_delivery(
+        &self,
+        caller: &Caller,
+        request: v1::RedeliverDeliveryRequest,
+    ) -> Result<v1::RedeliverDeliveryResponse, Error> {
+        let (tenant, id) =
+            self.tenant_of_delivery(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        self.sends_by_hand.admit(&tenant, Instant::now())?;
+        // The event is read under the lock, so that no erasure can pass between the reading and the copy.
+        let (edit, original) = self.edit_delivery(&tenant, id).await?;
+        let event =
+            store::events::get(edit.connection(), edit.tenant(), &[id.seq]).await?.pop().ok_or_else(|| unknown(id))?;
+        if event.data.is_none() {
+            return Err(Error::new(
+                Code::Conflict,
+                "the event's data was erased; publish it again if it is still wanted",
+            ));
+        }
+        let (origin, body) = (Origin::Redelivery(id.seq), original.delivery().history.body);
+        let new =
+            create(edit, Command::Resend(Resend { webhook: id.webhook, event, origin, body, bulk: false })).await?;
+        Ok(v1::RedeliverDeliveryResponse { delivery: Some(self.show_delivery(&tenant, new, false).await?) })
+    }
+
+    /// Makes a pending delivery's next attempt due now.
+    pub async fn retry_delivery(
+        &self,
+        caller: &Caller,
+        request: v1::RetryDeliveryRequest,
+    ) -> Result<v1::RetryDeliveryResponse, Error> {
+        let delivery = self.command_pending(caller, &request.tenant_id, &request.id, Command::Retry).await?;
+        Ok(v1::RetryDeliveryResponse { delivery: Some(delivery) })
+    }
+
+    /// Ends a pending delivery.
+    pub async fn cancel_delivery(
+        &self,
+        caller: &Caller,
+        request: v1::CancelDeliveryRequest,
+    ) -> Result<v1::CancelDeliveryResponse, Error> {
+        let delivery = self.command_pending(caller, &request.tenant_id, &request.id, Command::Cancel).await?;
+        Ok(v1::CancelDeliveryResponse { delivery: Some(delivery) })
+    }
+
+    /// Sends one real attempt through a dispatcher, and waits for how it went.
+    pub async fn test_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::TestWebhookRequest,
+    ) -> Result<v1::TestWebhookResponse, Error> {
+        let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        self.sends_by_hand.admit(&tenant, Instant::now())?;
+        let edit = self.edit(&tenant).await?;
+        let tenant = lookup::tenant(edit.connection(), &tenant).await?;
+        let webhook = lookup::webhook(edit.connection(), tenant.no, &request.id).await?;
+        let data = serde_json::json!({ "webhook_id": webhook.id }).to_string().into();
+        let event = NewEvent { event_type: "webhook.test".into(), data, ..NewEvent::default() };
+        let id = create(edit, Command::Test(webhook.no, event)).await?;
+
+        let Some(attempt) = self.await_test(&tenant, id).await? else {
+            let message = "the test was cancelled, because no dispatcher sent it in time; check that one is connected, \
+                that the fleet is not held, and that the webhook is not at its max_concurrency";
+            return Err(Error::new(Code::Unavailable, message));
+        };
+        let v1::Attempt { status_code, duration_ms, error, error_kind, .. } =
+            delivery_view::attempt(&attempt, tenant.config.locale);
+        let (success, delivery_id) = (error_kind.is_none(), id.to_string());
+        Ok(v1::TestWebhookResponse { success, status_code, duration_ms, error, error_kind, delivery_id })
+    }
+
+    /// Waits for a test's attempt, or cancels a test that nobody takes. Its outcome may reach any replica, so this one
+    /// asks the database, and holds no connection in between.
+    async fn await_test(&self, tenant: &tenants::Record, id: DeliveryId) -> Result<Option<Attempt>, Error> {
+        let began = Instant::now();
+        let patience = limits::TEST_PICKUP * 2 + Duration::from_millis(tenant.policy.timeout_ms);
+        loop {
+            tokio::time::sleep((began.elapsed() / 4).clamp(*limits::TEST_POLL.start(), *limits::TEST_POLL.end())).await;
+            let stored = self.delivery(&self.database.snapshot().await?, tenant, id).await?;
+            let limit = match stored {
+                Stored::Logged(mut finished) => return Ok(finished.delivery.history.attempts.pop()),
+                Stored::Queued(row) if row.lane == Lane::Leased => patience,
+                Stored::Queued(_) => limits::TEST_PICKUP,
+            };
+            if began.elapsed() >= limit && obey(self.edit(&tenant.id).await?, Command::Cancel(id)).await? == Reply::Done
+            {
+                return Ok(None);
+            }
+        }
+    }
+
+    async fn command_pending(
+        &self,
+        caller: &Caller,
+        tenant: &str,
+        id: &str,
+        command: fn(DeliveryId) -> Command,
+    ) -> Result<v1::Delivery, Error> {
+        let (tenant, id) = self.tenant_of_delivery(caller, Scope::WriteWebhooks, tenant, id).await?;
+        let (edit, _) = self.edit_delivery(&tenant, id).await?;
+        match obey(edit, command(id)).await? {
+            Reply::NotPending => {
+                Err(Error::new(Code::Conflict, "the delivery has finished; redeliver it to send it again"))
+            }
+            _ => self.show_delivery(&tenant, id, false).await,
+        }
+    }
+
+    async fn edit_delivery(&self, tenant: &TenantId, id: DeliveryId) -> Result<(Edit, Stored), Error> {
+        let edit = self.edit(tenant).await?;
+        let tenant = lookup::tenant(edit.connection(), tenant).await?;
+        let stored = self.delivery(edit.connection(), &tenant, id).await?;
+        Ok((edit, stored))
+    }
+}
+
+async fn obey(edit: Edit, command: Command) -> Result<Reply, Error> {
+    edit.commit(vec![command]).await?.pop().ok_or_else(|| Error::internal("a command got no reply"))
+}
+
+/// Commits a command that makes a delivery.
+async fn create(edit: Edit, command: Command) -> Result<DeliveryId, Error> {
+    match obey(edit, command).await? {
+        Reply::Created(id) => Ok(id),
+        Reply::Paused => Err(Error::webhook_paused()),
+        _ => Err(Error::new(Code::NotFound, "the webhook was deleted, so there is nowhere to send this")),
+    }
+}

@@ -1,0 +1,138 @@
+//! The delivery log: the queue and the finished deliveries as one list.
+
+use std::time::Instant;
+
+use malote_proto::v1;
+
+use super::delivery_view::View;
+use super::output::Mirrored;
+use super::page::Page;
+use super::{Caller, Error, Scope, Service, input, lookup};
+use crate::domain::{DeliveryId, Ending, Retention, Seq, TenantId, TenantNo, WebhookNo};
+use crate::limits;
+use crate::store::deliveries::{self, Stored};
+use crate::store::search::Search;
+use crate::store::{self, Connection, tenants, webhooks};
+
+impl Service {
+    /// Lists deliveries. A filter that passes over a great many rows can end a page early, with a cursor to go on from.
+    pub async fn list_deliveries(
+        &self,
+        caller: &Caller,
+        request: v1::ListDeliveriesRequest,
+    ) -> Result<v1::ListDeliveriesResponse, Error> {
+        let webhook_id = input::given(&request.webhook_id);
+        let tenant = match webhook_id {
+            Some(id) => self.tenant_of_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, id).await?,
+            None => caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?,
+        };
+        let page = Page::new(request.limit, &request.cursor)?;
+        let mut search = search(&request)?;
+
+        let connection = self.database.snapshot().await?;
+        let tenant = lookup::tenant(&connection, &tenant).await?;
+        let cutoff = self.cutoff(&tenant);
+        search.seqs.start = search.seqs.start.max(cutoff);
+        let webhooks = match webhook_id {
+            Some(id) => vec![lookup::webhook(&connection, tenant.no, id).await?],
+            None => webhooks::since(&connection, tenant.no, cutoff.time()).await?,
+        };
+        let view = View::new(&connection, &tenant, webhooks);
+        let (found, next_cursor) = find(&connection, tenant.no, &view, &search, &page).await?;
+        Ok(v1::ListDeliveriesResponse { data: view.messages(&found).await?, next_cursor })
+    }
+
+    /// Shows a delivery with the body that it sends.
+    pub async fn get_delivery(
+        &self,
+        caller: &Caller,
+        request: v1::GetDeliveryRequest,
+    ) -> Result<v1::GetDeliveryResponse, Error> {
+        let (tenant, id) =
+            self.tenant_of_delivery(caller, Scope::ReadWebhooks, &request.tenant_id, &request.id).await?;
+        Ok(v1::GetDeliveryResponse { delivery: Some(self.show_delivery(&tenant, id, true).await?) })
+    }
+
+    /// A delivery as it is now.
+    pub(super) async fn show_delivery(
+        &self,
+        tenant: &TenantId,
+        id: DeliveryId,
+        with_payload: bool,
+    ) -> Result<v1::Delivery, Error> {
+        let connection = self.database.snapshot().await?;
+        let tenant = lookup::tenant(&connection, tenant).await?;
+        let stored = self.delivery(&connection, &tenant, id).await?;
+        let events = if with_payload { store::events::get(&connection, tenant.no, &[id.seq]).await? } else { vec![] };
+        let body = events.first().and_then(|event| event.body(stored.delivery().history.body));
+        let webhook = webhooks::by_no(&connection, tenant.no, id.webhook).await?;
+        let message =
+            View::new(&connection, &tenant, webhook).messages(&[stored]).await?.pop().ok_or_else(|| unknown(id))?;
+        Ok(v1::Delivery { payload: body.map(|body| String::from_utf8_lossy(&body).into_owned()), ..message })
+    }
+
+    /// Reads a delivery, in a snapshot or under its tenant's lock.
+    pub(super) async fn delivery(
+        &self,
+        connection: &Connection,
+        tenant: &tenants::Record,
+        id: DeliveryId,
+    ) -> Result<Stored, Error> {
+        let stored = deliveries::load(connection, tenant.no, &[id]).await?.pop();
+        stored.filter(|_| id.seq >= self.cutoff(tenant)).ok_or_else(|| unknown(id))
+    }
+
+    /// The lowest seq that may still be read.
+    fn cutoff(&self, tenant: &tenants::Record) -> Seq {
+        Retention::from(self.settings.retention).cutoff(tenant.now)
+    }
+}
+
+/// The error for a delivery that is not there, or no longer.
+pub fn unknown(id: DeliveryId) -> Error {
+    Error::not_found("delivery", &id.to_string())
+}
+
+fn search(request: &v1::ListDeliveriesRequest) -> Result<Search, Error> {
+    let bound = |field, time: Option<_>| time.map(|time| input::bound(field, &time).map(Seq::first_at)).transpose();
+    let id = |field, text| input::given(text).map(|text| input::id(field, text).map(String::from)).transpose();
+    let status: v1::DeliveryStatus = input::choice("status", request.status)?;
+    Ok(Search {
+        seqs: bound("since", request.since)?.unwrap_or_default()
+            ..bound("until", request.until)?.unwrap_or(Seq(i64::MAX)),
+        status: (status != v1::DeliveryStatus::Unspecified).then(|| Ending::of(status)),
+        event_type: id("event_type", &request.event_type)?,
+        event_id: id("event_id", &request.event_id)?,
+        ordering_key: input::text("ordering_key", &request.ordering_key)?.map(String::from),
+        errors_only: request.errors_only,
+    })
+}
+
+/// Searches until it has a page, the log ends, or its time is up. Returns the deliveries and the next page's cursor.
+async fn find(
+    connection: &Connection,
+    tenant: TenantNo,
+    view: &View<'_>,
+    search: &Search,
+    page: &Page<DeliveryId>,
+) -> Result<(Vec<Stored>, Option<String>), Error> {
+    let matches = |stored: &Stored| {
+        let delivery = stored.delivery();
+        search.status.is_none_or(|status| status == view.ending(stored))
+            && search.event_type.as_deref().is_none_or(|wanted| wanted == &*delivery.event_type)
+            && (!search.errors_only || delivery.history.attempts.iter().any(|attempt| attempt.error_kind.is_some()))
+    };
+    let (backlogs, began) = (view.backlogs(), Instant::now());
+    let mut before = page.cursor.unwrap_or(DeliveryId { seq: Seq(i64::MAX), webhook: WebhookNo(0) });
+    let (mut found, mut count) = (Vec::new(), page.size + 1);
+    loop {
+        let stretch = search.next(connection, tenant, &backlogs, before, count).await?;
+        found.extend(deliveries::load(connection, tenant, &stretch.candidates).await?.into_iter().filter(matches));
+        let next_cursor = page.cut(&mut found, |last| last.delivery().id);
+        match stretch.end.filter(|_| next_cursor.is_none()) {
+            None => return Ok((found, next_cursor)),
+            Some(end) if began.elapsed() >= limits::SEARCH_TIME => return Ok((found, Some(end.to_string()))),
+            Some(end) => (before, count) = (end, (count * 2).min(limits::PAGE_ROWS as usize)),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Deliveries as the API shows them, with why each pending one waits.
+
+use std::collections::{BTreeMap, HashMap};
+
+use malote_proto::v1;
+
+use super::output::{Mirrored, timestamp};
+use super::{Error, input, wording};
+use crate::domain::{
+    Attempt, Backlog, CancelReason, DeliveryId, Ending, Lane, Locale, Origin, Pending, Time, WebhookNo,
+};
+use crate::limits;
+use crate::rules::waiting::{self, Circumstances};
+use crate::store::deliveries::{self, EventNames, Stored};
+use crate::store::{Connection, tenants, webhooks};
+
+/// A tenant and some of its webhooks, in one snapshot.
+pub struct View<'a> {
+    connection: &'a Connection,
+    tenant: &'a tenants::Record,
+    webhooks: BTreeMap<WebhookNo, webhooks::Record>,
+}
+
+impl<'a> View<'a> {
+    /// A view of these webhooks' deliveries.
+    pub fn new(
+        connection: &'a Connection,
+        tenant: &'a tenants::Record,
+        webhooks: impl IntoIterator<Item = webhooks::Record>,
+    ) -> Self {
+        Self { connection, tenant, webhooks: webhooks.into_iter().map(|webhook| (webhook.no, webhook)).collect() }
+    }
+
+    /// Its webhooks, each with its backlog.
+    pub fn backlogs(&self) -> Vec<(WebhookNo, &Backlog)> {
+        self.webhooks.values().map(|webhook| (webhook.no, &webhook.state.backlog)).collect()
+    }
+
+    /// How a delivery ended, unless it is pending.
+    pub fn ending(&self, stored: &Stored) -> Option<Ending> {
+        match stored {
+            Stored::Logged(finished) => Some(finished.ending),
+            Stored::Queued(row) => self.dropped(row).map(|_| Ending::Cancelled),
+        }
+    }
+
+    /// The messages for these deliveries, without their payloads.
+    pub async fn messages(&self, found: &[Stored]) -> Result<Vec<v1::Delivery>, Error> {
+        let (connection, tenant) = (self.connection, self.tenant.no);
+        let found: Vec<_> =
+            found.iter().filter_map(|row| Some((row, self.webhooks.get(&row.delivery().id.webhook)?))).collect();
+        let pending = Vec::from_iter(
+            found.iter().filter_map(|&(stored, webhook)| Some((self.pending(stored)?, &webhook.state.backlog))),
+        );
+        let followers: Vec<_> = pending.iter().copied().filter(|(row, _)| row.lane.follows()).collect();
+        let url_version = |stored: &Stored| (stored.delivery().id.webhook, stored.delivery().history.url_version);
+        let moved = found.iter().filter(|(stored, webhook)| url_version(stored).1 != webhook.config.url_version);
+        let moved: Vec<_> = moved.map(|(stored, _)| url_version(stored)).collect();
+        let seqs = found.iter().map(|(stored, _)| stored.delivery().id.seq).collect();
+
+        let events = deliveries::event_names(connection, tenant, seqs).await?;
+        let former_urls = webhooks::former_urls(connection, tenant, &moved).await?;
+        let heads = deliveries::heads(connection, tenant, &followers).await?;
+        let ahead = self.ahead_in_pace(&pending).await?;
+
+        let messages = found.into_iter().filter_map(|(stored, webhook)| {
+            let id = stored.delivery().id;
+            let mut message = self.message(stored, webhook, events.get(&id.seq)?);
+            if let Some(row) = self.pending(stored) {
+                let (waiting_on, next) = self.explain(row, webhook, ahead.get(&id).copied().unwrap_or(0));
+                message.waiting_on = Some(waiting_on.number());
+                message.next_attempt_at = next.map(timestamp);
+                message.blocked_by = heads.get(&id).map(DeliveryId::to_string);
+            } else if let Some(url) = former_urls.get(&url_version(stored)) {
+                message.url.clone_from(url);
+            }
+            Some(message)
+        });
+        Ok(messages.collect())
+    }
+
+    /// Why a row that is still in the queue counts as cancelled, if it does.
+    fn dropped(&self, row: &Pending) -> Option<CancelReason> {
+        self.webhooks.get(&row.delivery.id.webhook)?.state.backlog.drops(row)
+    }
+
+    fn pending<'s>(&self, stored: &'s Stored) -> Option<&'s Pending> {
+        match stored {
+            Stored::Queued(row) if self.dropped(row).is_none() => Some(row),
+            _ => None,
+        }
+    }
+
+    fn message(&self, stored: &Stored, webhook: &webhooks::Record, event: &EventNames) -> v1::Delivery {
+        let (delivery, ending) = (stored.delivery(), self.ending(stored));
+        let history = &delivery.history;
+        let cancel_reason = match stored {
+            Stored::Queued(row) => self.dropped(row),
+            Stored::Logged(_) => history.cancel_reason.filter(|_| ending == Some(Ending::Cancelled)),
+        };
+        let redelivery_of = match history.origin {
+            Origin::Redelivery(seq) | Origin::Replay(seq) => Some(DeliveryId { seq, ..delivery.id }.to_string()),
+            Origin::Publish | Origin::Test => None,
+        };
+        v1::Delivery {
+            id: delivery.id.to_string(),
+            tenant_id: self.tenant.id.to_string(),
+            webhook_id: webhook.id.clone(),
+            event_id: event.id.clone(),
+            event_type: delivery.event_type.to_string(),
+            ordering_key: event.ordering_key.clone(),
+            status: ending.map_or(v1::DeliveryStatus::Pending.into(), Ending::number),
+            url: webhook.config.url.clone(),
+            attempts: history.attempts.iter().map(|made| attempt(made, self.tenant.config.locale)).collect(),
+            attempts_count: history.attempts_count(),
+            last_attempt_at: history.attempts.last().map(|last| timestamp(last.at)),
+            redelivery_of,
+            created_at: Some(timestamp(delivery.id.seq.time())),
+            cancel_reason: cancel_reason.map(Mirrored::number),
+            priority: if history.bulk { v1::Priority::Bulk } else { v1::Priority::Normal }.into(),
+            ..v1::Delivery::default()
+        }
+    }
+
+    fn explain(
+        &self,
+        row: &Pending,
+        webhook: &webhooks::Record,
+        ahead_in_pace: u64,
+    ) -> (waiting::WaitingOn, Option<Time>) {
+        let circumstances = Circumstances {
+            now: self.tenant.now,
+            policy: &self.tenant.policy,
+            state: &webhook.state,
+            max_concurrency: webhook.config.max_concurrency as u32,
+            pace: self.tenant.pace,
+            ahead_in_pace,
+        };
+        waiting::explain(row, &circumstances)
+    }
+
+    /// For each of these rows that needs the pace, how many first attempts of the whole tenant go before it.
+    async fn ahead_in_pace(&self, pending: &[(&Pending, &Backlog)]) -> Result<HashMap<DeliveryId, u64>, Error> {
+        let mut ahead = HashMap::new();
+        if self.tenant.policy.pace.is_none() || !pending.iter().any(|(row, _)| row.lane.is_paced()) {
+            return Ok(ahead);
+        }
+        let all = webhooks::since(self.connection, self.tenant.no, Time(i64::MAX)).await?;
+        let sending = all.iter().filter(|webhook| webhook.state.paused.is_none());
+        let backlogs: Vec<_> = sending.map(|webhook| (webhook.no, &webhook.state.backlog)).collect();
+        let mut in_earlier_lanes = 0;
+        for lane in [Lane::Fresh, Lane::BulkFresh] {
+            let mut ids =
+                Vec::from_iter(pending.iter().filter(|(row, _)| row.lane == lane).map(|(row, _)| row.delivery.id));
+            if !ids.is_empty() {
+                ids.sort();
+                let seqs: Vec<_> = ids.iter().map(|id| id.seq).collect();
+                let limit = limits::PACE_ESTIMATE_ROWS;
+                let counts =
+                    deliveries::ahead_in_lane(self.connection, self.tenant.no, &backlogs, lane, &seqs, limit).await?;
+                ahead.extend(ids.into_iter().zip(counts.into_iter().map(|count| in_earlier_lanes + count)));
+            }
+            in_earlier_lanes += backlogs.iter().map(|(_, backlog)| backlog.count(lane)).sum::<u64>();
+        }
+        Ok(ahead)
+    }
+}
+
+/// An attempt, in its tenant's language.
+pub fn attempt(attempt: &Attempt, locale: Locale) -> v1::Attempt {
+    v1::Attempt {
+        at: Some(timestamp(attempt.at)),
+        status_code: attempt.status_code.map(u32::from),
+        error: wording::attempt_error(attempt, locale),
+        error_kind: attempt.error_kind.map(Mirrored::number),
+        duration_ms: attempt.duration_ms,
+        response_excerpt: input::given(&attempt.response_excerpt).map(String::from),
+    }
+}

@@ -1,0 +1,127 @@
+//! Why a call was refused, in words for the caller.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use crate::rules::Refusal;
+use crate::{keyring, limits, scheduler, store};
+
+/// What kind of refusal it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Code {
+    InvalidArgument,
+    Unauthenticated,
+    Forbidden,
+    PlanLimit,
+    NotFound,
+    WebhookPaused,
+    Conflict,
+    TooLarge,
+    RateLimited,
+    Unavailable,
+    Internal,
+}
+
+/// A refusal. Its message names the cause and the cure.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    /// The field at fault, as a REST body names it: `oauth2.token_url`, `events[17].type`.
+    pub field: Option<String>,
+    pub retry_after: Option<Duration>,
+}
+
+impl Error {
+    /// A refusal about no field in particular.
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), field: None, retry_after: None }
+    }
+
+    /// Bad input in a field.
+    pub fn invalid(field: &str, message: impl Into<String>) -> Self {
+        Self { field: Some(field.into()), ..Self::new(Code::InvalidArgument, message) }
+    }
+
+    /// Bad input, as a sentence whose subject is the field.
+    pub fn field(field: &str, problem: impl Display) -> Self {
+        Self::invalid(field, format!("{field} {problem}"))
+    }
+
+    /// There is no such thing, or it is another tenant's.
+    pub fn not_found(what: &str, id: &str) -> Self {
+        Self::new(Code::NotFound, format!("there is no {what} {}; list them to find the right id", quoted(id)))
+    }
+
+    /// The webhook must be reactivated first.
+    pub fn webhook_paused() -> Self {
+        Self::new(Code::WebhookPaused, "the webhook is paused; set its status to active, then try again")
+    }
+
+    /// The same error under another code.
+    pub fn with_code(self, code: Code) -> Self {
+        Self { code, ..self }
+    }
+
+    /// Turns an error of [`Error::field`] about an event into one about the batch that has it at this index.
+    pub fn in_event(self, index: usize) -> Self {
+        let place = |text| format!("events[{index}].{text}");
+        Self { message: place(self.message), field: self.field.map(place), ..self }
+    }
+
+    /// A fault of Malote's own. The cause goes to the log, not to the caller.
+    pub fn internal(cause: impl Display) -> Self {
+        tracing::error!(%cause, "a call failed");
+        Self::new(Code::Internal, "Malote failed at this; its operator will find the cause in the log")
+    }
+}
+
+/// A caller's text as a message repeats it: escaped, and cut short.
+pub fn quoted(text: &str) -> String {
+    let start = &text[..text.floor_char_boundary(limits::ID_BYTES)];
+    format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
+}
+
+impl From<&store::Error> for Error {
+    fn from(error: &store::Error) -> Self {
+        if !error.is_transient() {
+            return Self::internal(error);
+        }
+        tracing::warn!(%error, "a call was turned away");
+        Self::new(Code::Unavailable, "Malote's database is unavailable; try again shortly")
+    }
+}
+
+impl From<store::Error> for Error {
+    fn from(error: store::Error) -> Self {
+        Self::from(&error)
+    }
+}
+
+impl From<keyring::Error> for Error {
+    fn from(error: keyring::Error) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<scheduler::Error> for Error {
+    fn from(error: scheduler::Error) -> Self {
+        match error {
+            scheduler::Error::Overloaded => Self::new(Code::Unavailable, "Malote is overloaded; try again shortly"),
+            scheduler::Error::TenantOverloaded => {
+                Self::new(Code::RateLimited, "this tenant's events come faster than they can be stored; slow down")
+            }
+            scheduler::Error::Busy => Self::new(Code::Unavailable, "the tenant is busy; try again shortly"),
+            scheduler::Error::Store(error) => Self::from(&*error),
+            scheduler::Error::Refused(Refusal::Conflict { index }) => {
+                let problem = "is already that of an event with another type or other data; give this one a new id";
+                Self::field("id", problem).with_code(Code::Conflict).in_event(index)
+            }
+            scheduler::Error::Refused(Refusal::TooManyDeliveries) => {
+                let most = limits::DELIVERIES_PER_REQUEST;
+                Self::new(Code::TooLarge, format!("these events would make over {most} deliveries; split the batch"))
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The dispatchers and their work, for operators.
+
+use malote_proto::v1;
+
+use super::output::timestamp;
+use super::page::Page;
+use super::webhook::view;
+use super::{Caller, Error, Service};
+use crate::store;
+
+impl Service {
+    /// Shows who is connected and what is due.
+    pub async fn get_fleet(&self, caller: &Caller, _: v1::GetFleetRequest) -> Result<v1::GetFleetResponse, Error> {
+        caller.require_admin()?;
+        Ok(v1::GetFleetResponse { fleet: Some(self.fleet().await?) })
+    }
+
+    /// Stops all sending.
+    pub async fn hold_fleet(&self, caller: &Caller, _: v1::HoldFleetRequest) -> Result<v1::HoldFleetResponse, Error> {
+        Ok(v1::HoldFleetResponse { fleet: Some(self.set_held(caller, true).await?) })
+    }
+
+    /// Resumes sending.
+    pub async fn release_fleet(
+        &self,
+        caller: &Caller,
+        _: v1::ReleaseFleetRequest,
+    ) -> Result<v1::ReleaseFleetResponse, Error> {
+        Ok(v1::ReleaseFleetResponse { fleet: Some(self.set_held(caller, false).await?) })
+    }
+
+    /// Lists the webhooks with the most pending deliveries. The ranking is always moving, so its cursor is a rank.
+    pub async fn list_backlog(
+        &self,
+        caller: &Caller,
+        request: v1::ListBacklogRequest,
+    ) -> Result<v1::ListBacklogResponse, Error> {
+        caller.require_admin()?;
+        let page = Page::<u32>::new(request.limit, &request.cursor)?;
+        let skip = page.cursor.unwrap_or(0);
+        let mut rows = store::webhooks::by_backlog(&self.database.connect().await?, skip.into(), page.rows()).await?;
+        let next_cursor = page.cut(&mut rows, |_| skip + page.size as u32);
+        let data = rows.into_iter().map(|(tenant, webhook, now)| v1::Backlog {
+            tenant_id: tenant.to_string(),
+            webhook_id: webhook.id,
+            url: webhook.config.url,
+            status: view::status(&webhook.state).into(),
+            breaker: Some(view::breaker(&webhook.state, now)),
+            pending: webhook.state.backlog.pending(),
+        });
+        Ok(v1::ListBacklogResponse { data: data.collect(), next_cursor })
+    }
+
+    async fn set_held(&self, caller: &Caller, held: bool) -> Result<v1::Fleet, Error> {
+        caller.require_admin()?;
+        store::hold::set(&self.database.connect().await?, held).await?;
+        tracing::info!("an admin {} the fleet", if held { "held" } else { "released" });
+        self.fleet().await
+    }
+
+    async fn fleet(&self) -> Result<v1::Fleet, Error> {
+        let fleet = store::fleet::overview(&self.database).await?;
+        Ok(v1::Fleet {
+            due: fleet.due,
+            in_flight: fleet.in_flight,
+            oldest_due_ms: fleet.oldest_due_ms,
+            desired_dispatchers: fleet.desired_dispatchers().try_into().unwrap_or(u32::MAX),
+            held: fleet.held,
+            dispatchers: Vec::from_iter(fleet.dispatchers.into_iter().map(|dispatcher| v1::Dispatcher {
+                id: dispatcher.id,
+                version: dispatcher.version,
+                concurrency: dispatcher.concurrency,
+                in_flight: dispatcher.in_flight,
+                last_seen_at: Some(timestamp(dispatcher.last_seen_at)),
+            })),
+        })
+    }
+}

@@ -1,0 +1,115 @@
+//! Checks on the plain values in requests. What passes them is safe to store.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use malote_proto::{FieldMask, Timestamp};
+
+use super::Error;
+use super::error::quoted;
+use super::output::Mirrored;
+use crate::domain::Time;
+use crate::limits;
+
+/// Whether text can be an id, an event type or a policy's name.
+pub fn is_id(text: &str) -> bool {
+    (1..=limits::ID_BYTES).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-:.".contains(&byte))
+}
+
+/// An id, an event type or a policy's name.
+pub fn id<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
+    if is_id(text) { Ok(text) } else { Err(malformed_id(field, text, "_ - : .")) }
+}
+
+/// An event's id. It has no dot, because dots part the id from the rest of what is signed.
+pub fn event_id<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
+    if is_id(text) && !text.contains('.') { Ok(text) } else { Err(malformed_id(field, text, "_ - :")) }
+}
+
+fn malformed_id(field: &str, text: &str, marks: &str) -> Error {
+    let fault = if text.is_empty() { "is missing".into() } else { format!("cannot be {}", quoted(text)) };
+    Error::field(field, format!("{fault}; it takes 1 to {} characters of A-Z a-z 0-9 {marks}", limits::ID_BYTES))
+}
+
+/// The id of something to look up. What no id can be is not found.
+pub fn existing<'a>(what: &str, text: &'a str) -> Result<&'a str, Error> {
+    if is_id(text) { Ok(text) } else { Err(Error::not_found(what, text)) }
+}
+
+/// A name, an ordering key or a subject. Empty text is none.
+pub fn text<'a>(field: &str, text: &'a str) -> Result<Option<&'a str>, Error> {
+    text_up_to(limits::TEXT_BYTES, field, text)
+}
+
+/// Text of up to `most` bytes. Empty text is none.
+pub fn text_up_to<'a>(most: usize, field: &str, text: &'a str) -> Result<Option<&'a str>, Error> {
+    if text.len() > most {
+        return Err(Error::field(field, format!("has {} bytes; the most is {most}", text.len())));
+    }
+    if text.contains('\0') {
+        return Err(Error::field(field, "has a NUL character; remove it"));
+    }
+    Ok(given(text))
+}
+
+/// The optional field `name`.
+pub fn name(name: &Option<String>) -> Result<Option<String>, Error> {
+    Ok(text("name", name.as_deref().unwrap_or_default())?.map(String::from))
+}
+
+/// Text, unless it is empty, which is how protobuf leaves it out.
+pub fn given(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}
+
+/// A number within a range.
+pub fn number<T: PartialOrd + Display>(field: &str, value: T, range: RangeInclusive<T>) -> Result<T, Error> {
+    if range.contains(&value) {
+        return Ok(value);
+    }
+    Err(Error::field(field, format!("must be from {} to {}, not {value}", range.start(), range.end())))
+}
+
+/// An enum's value. gRPC lets any number through.
+pub fn choice<E: TryFrom<i32>>(field: &str, number: i32) -> Result<E, Error> {
+    E::try_from(number).map_err(|_| Error::field(field, format!("has no value numbered {number}")))
+}
+
+/// An enum's value as the domain has it, unless it is unset.
+pub fn variant<T: Mirrored>(field: &str, number: i32) -> Result<Option<T>, Error> {
+    choice(field, number).map(T::of)
+}
+
+/// The millisecond in which a time falls.
+pub fn time(field: &str, timestamp: &Timestamp) -> Result<Time, Error> {
+    malote_proto::time::instant(timestamp).map_err(|problem| Error::field(field, problem))?;
+    Ok(Time(timestamp.seconds * 1000 + i64::from(timestamp.nanos) / 1_000_000))
+}
+
+/// A period's start or end: the first millisecond that is not before this time.
+pub fn bound(field: &str, timestamp: &Timestamp) -> Result<Time, Error> {
+    Ok(time(field, timestamp)?.plus((timestamp.nanos % 1_000_000 != 0).into()))
+}
+
+/// Which fields an update changes.
+#[derive(Default)]
+pub struct Mask(Vec<String>);
+
+impl Mask {
+    /// Reads a mask over these fields, which are given with spaces between them.
+    pub fn new(mask: Option<FieldMask>, fields: &str) -> Result<Self, Error> {
+        let paths = mask.unwrap_or_default().paths;
+        match paths.iter().find(|path| !fields.split_whitespace().any(|field| field == *path)) {
+            Some(path) => {
+                Err(Error::field("update_mask", format!("names {}, which is not a top-level field", quoted(path))))
+            }
+            None => Ok(Self(paths)),
+        }
+    }
+
+    /// Whether a field changes. Without a mask, it does if it is set.
+    pub fn has(&self, field: &str, is_set: bool) -> bool {
+        if self.0.is_empty() { is_set } else { self.0.iter().any(|path| path == field) }
+    }
+}

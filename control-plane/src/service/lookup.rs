@@ -1,0 +1,70 @@
+//! Finding the tenant and the webhook that a call is about.
+
+use super::{Caller, Error, Scope, Service, input};
+use crate::domain::{DeliveryId, TenantId, TenantNo};
+use crate::scheduler::Edit;
+use crate::store::{Connection, tenants, webhooks};
+
+impl Service {
+    /// Reads a tenant.
+    pub(super) async fn tenant(&self, id: &TenantId) -> Result<tenants::Record, Error> {
+        tenant(&self.database.connect().await?, id).await
+    }
+
+    /// Reads a webhook.
+    pub(super) async fn webhook(&self, tenant: TenantNo, id: &str) -> Result<webhooks::Record, Error> {
+        webhook(&self.database.connect().await?, tenant, id).await
+    }
+
+    /// Begins a change under a tenant's lock.
+    pub(super) async fn edit(&self, id: &TenantId) -> Result<Edit, Error> {
+        self.scheduler.edit(id).await?.ok_or_else(|| Error::not_found("tenant", &id.0))
+    }
+
+    /// Authorizes a call on a webhook. For an admin who names no tenant, the webhook's id tells which.
+    pub(super) async fn tenant_of_webhook(
+        &self,
+        caller: &Caller,
+        scope: Scope,
+        named: &str,
+        id: &str,
+    ) -> Result<TenantId, Error> {
+        if !named.is_empty() || !caller.is_admin() {
+            return caller.tenant(scope, named);
+        }
+        let id = input::existing("webhook", id)?;
+        match &webhooks::owners(&self.database.connect().await?, id).await?[..] {
+            [] => Err(Error::not_found("webhook", id)),
+            [owner] => Ok(owner.clone()),
+            _ => Err(Error::field("tenant_id", "is needed, because several tenants have a webhook with this id")),
+        }
+    }
+
+    /// The same for a delivery, whose id it also reads.
+    pub(super) async fn tenant_of_delivery(
+        &self,
+        caller: &Caller,
+        scope: Scope,
+        named: &str,
+        id: &str,
+    ) -> Result<(TenantId, DeliveryId), Error> {
+        let tenant = (!named.is_empty() || !caller.is_admin()).then(|| caller.tenant(scope, named)).transpose()?;
+        let unknown = || Error::not_found("delivery", id);
+        let id = DeliveryId::parse(id).ok_or_else(unknown)?;
+        match tenant {
+            Some(tenant) => Ok((tenant, id)),
+            None => Ok((webhooks::owner(&self.database.connect().await?, id.webhook).await?.ok_or_else(unknown)?, id)),
+        }
+    }
+}
+
+/// Reads a tenant in a transaction.
+pub async fn tenant(connection: &Connection, id: &TenantId) -> Result<tenants::Record, Error> {
+    tenants::get(connection, id).await?.ok_or_else(|| Error::not_found("tenant", &id.0))
+}
+
+/// Reads a webhook in a transaction.
+pub async fn webhook(connection: &Connection, tenant: TenantNo, id: &str) -> Result<webhooks::Record, Error> {
+    let id = input::existing("webhook", id)?;
+    webhooks::get(connection, tenant, id).await?.ok_or_else(|| Error::not_found("webhook", id))
+}

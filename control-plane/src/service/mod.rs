@@ -1,0 +1,80 @@
+//! Each use case, once: authorization, parsing, the call.
+//!
+//! [`Service`] has a method for each RPC, which takes and returns the API's messages. gRPC, REST and the portal are
+//! doors onto it. A method authorizes first, so that a caller who may not act learns nothing from its answer.
+
+mod authentication;
+mod by_hand;
+mod caller;
+mod data;
+mod deliveries;
+mod delivery_view;
+mod error;
+mod fleet;
+mod header;
+mod input;
+mod keys;
+mod lookup;
+mod notifications;
+mod output;
+mod page;
+mod policies;
+pub mod policy_message;
+mod portal_links;
+mod publish;
+mod rate_limit;
+mod setup;
+mod tenants;
+mod trace;
+mod webhook;
+mod wording;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use malote_addresses::Allowed;
+
+pub use self::caller::{Caller, Scope};
+pub use self::error::{Code, Error};
+pub use self::portal_links::PortalAccess;
+pub use self::setup::{SetupError, reencrypt};
+use crate::keyring::Keyring;
+use crate::scheduler::Scheduler;
+use crate::store::Database;
+
+/// What the operator has chosen.
+pub struct Settings {
+    pub admin_tokens: Vec<String>,
+    /// Where browsers reach the HTTP listener.
+    pub public_url: String,
+    /// The policy of a tenant that is given none.
+    pub default_policy: String,
+    pub retention: Duration,
+    /// Where webhooks may point.
+    pub allowed: Allowed,
+}
+
+/// The use cases. Clones share everything.
+#[derive(Clone)]
+pub struct Service {
+    settings: Arc<Settings>,
+    database: Database,
+    scheduler: Scheduler,
+    keyring: Keyring,
+    known_callers: Arc<authentication::KnownCallers>,
+    sends_by_hand: Arc<rate_limit::RateLimit>,
+}
+
+impl Service {
+    /// A service on a migrated database. [`Service::check_setup`] tells whether the settings suit it.
+    pub fn new(settings: Settings, database: Database, scheduler: Scheduler, keyring: Keyring) -> Self {
+        Self {
+            known_callers: Arc::new(authentication::KnownCallers::new(&settings.admin_tokens)),
+            sends_by_hand: Arc::default(),
+            settings: Arc::new(settings),
+            database,
+            scheduler,
+            keyring,
+        }
+    }
+}

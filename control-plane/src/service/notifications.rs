@@ -1,0 +1,67 @@
+//! What tenants have been told about their webhooks.
+
+use malote_proto::v1;
+
+use super::output::timestamp;
+use super::page::Page;
+use super::{Caller, Error, Scope, Service, wording};
+use crate::domain::{Notice, Seq};
+use crate::store::{notifications, tenants};
+
+impl Service {
+    /// Lists a tenant's notifications.
+    pub async fn list_notifications(
+        &self,
+        caller: &Caller,
+        request: v1::ListNotificationsRequest,
+    ) -> Result<v1::ListNotificationsResponse, Error> {
+        let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
+        let page = Page::new(request.limit, &request.cursor)?;
+        let (connection, before) = (self.database.connect().await?, Seq(page.cursor.unwrap_or(i64::MAX)));
+        let mut rows = notifications::list(&connection, tenant.no, request.unread, before, page.rows()).await?;
+        let next_cursor = page.cut(&mut rows, |row| row.seq.0);
+        Ok(v1::ListNotificationsResponse {
+            data: rows.into_iter().map(|row| message(&tenant, row)).collect(),
+            next_cursor,
+        })
+    }
+
+    /// Marks a notification as read.
+    pub async fn read_notification(
+        &self,
+        caller: &Caller,
+        request: v1::ReadNotificationRequest,
+    ) -> Result<v1::ReadNotificationResponse, Error> {
+        let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
+        let unknown = || Error::not_found("notification", &request.id);
+        let (seq, _) = Seq::read(&request.id).filter(|(_, owner)| *owner == tenant.no.0).ok_or_else(unknown)?;
+        let connection = self.database.connect().await?;
+        notifications::mark_read(&connection, tenant.no, seq).await?;
+        let row = notifications::get(&connection, tenant.no, seq).await?.ok_or_else(unknown)?;
+        Ok(v1::ReadNotificationResponse { notification: Some(message(&tenant, row)) })
+    }
+}
+
+/// A notification in its tenant's language.
+pub fn message(tenant: &tenants::Record, row: notifications::Record) -> v1::Notification {
+    let kind = match row.notice {
+        Notice::Paused(_) => v1::NotificationKind::WebhookPaused,
+        Notice::Failing => v1::NotificationKind::WebhookFailing,
+        Notice::Recovered => v1::NotificationKind::WebhookRecovered,
+        Notice::Expired(_) => v1::NotificationKind::DeliveriesExpired,
+    };
+    // Messages travel on, by e-mail for one, and a URL's query can be a secret.
+    let label = match &row.webhook_name {
+        Some(name) => &format!("“{name}”"),
+        None => row.webhook_url.split(['?', '#']).next().unwrap_or_default(),
+    };
+    v1::Notification {
+        id: row.seq.spell(tenant.no.0),
+        kind: kind.into(),
+        tenant_id: tenant.id.to_string(),
+        message: wording::notice(row.notice, label, tenant.config.locale),
+        webhook_id: Some(row.webhook_id),
+        created_at: Some(timestamp(row.seq.time())),
+        read_at: row.read_at.map(timestamp),
+    }
+}

@@ -1,0 +1,62 @@
+//! The domain's times and enums as the API shows them.
+
+use malote_proto::{Timestamp, v1};
+
+use crate::domain::{
+    BodyFormat, CancelReason, Ending, ErrorKind, Locale, PauseReason, SignatureEncoding, SignedContent, Time, Waiting,
+    WhilePaused,
+};
+use crate::rules::waiting::WaitingOn;
+
+/// A time as the API carries it.
+pub fn timestamp(time: Time) -> Timestamp {
+    Timestamp { seconds: time.0.div_euclid(1000), nanos: time.0.rem_euclid(1000) as i32 * 1_000_000 }
+}
+
+/// A domain enum whose variants have the same names in the API.
+pub trait Mirrored: Sized {
+    /// The API's enum.
+    type Api: Into<i32> + TryFrom<i32>;
+
+    /// Its number in a message.
+    fn number(self) -> i32;
+
+    /// The variant that the API's stands for, unless the domain has none such.
+    fn of(api: Self::Api) -> Option<Self>;
+}
+
+macro_rules! mirrored {
+    ($($domain:ident as $api:ident: $($variant:ident)*;)*) => {$(
+        impl Mirrored for $domain {
+            type Api = v1::$api;
+
+            fn number(self) -> i32 {
+                match self {
+                    $(Self::$variant => v1::$api::$variant.into(),)*
+                }
+            }
+
+            fn of(api: v1::$api) -> Option<Self> {
+                match api {
+                    $(v1::$api::$variant => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+        }
+    )*};
+}
+
+mirrored! {
+    BodyFormat as Body: Event Trace Data;
+    CancelReason as CancelReason: Manual Paused Plan Deleted Erased Expired;
+    Ending as DeliveryStatus: Succeeded Failed Cancelled;
+    ErrorKind as ErrorKind: HttpStatus Timeout Dns Connect Tls Protocol BlockedAddress Auth LeaseLost BreakerOpen
+        WaitingForOrder;
+    Locale as Locale: En PtBr;
+    PauseReason as PausedReason: Failures Gone Plan Manual;
+    SignatureEncoding as SignatureEncoding: Hex Base64;
+    SignedContent as SignatureContent: Body TimestampBody;
+    Waiting as BreakerMode: Hold Spend;
+    WaitingOn as WaitingOn: Dispatcher Response Retry Pace Order Concurrency Breaker Pause;
+    WhilePaused as WhilePaused: Hold Drop;
+}

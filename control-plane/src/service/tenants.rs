@@ -1,0 +1,143 @@
+//! Tenants and their plans.
+
+use malote_proto::v1;
+use tokio_postgres::error::SqlState;
+
+use super::error::quoted;
+use super::input::{self, Mask};
+use super::output::{Mirrored, timestamp};
+use super::page::Page;
+use super::{Caller, Error, Scope, Service, lookup, policy_message};
+use crate::domain::{Locale, TenantId};
+use crate::limits;
+use crate::store::{self, tenants};
+
+const FIELDS: &str = "id name policy webhooks_enabled max_endpoints locale created_at updated_at";
+
+impl Service {
+    /// Creates a tenant, or changes it.
+    pub async fn put_tenant(
+        &self,
+        caller: &Caller,
+        request: v1::PutTenantRequest,
+    ) -> Result<v1::PutTenantResponse, Error> {
+        caller.require(Scope::WriteTenants)?;
+        let id = TenantId::from(input::id("id", &request.id)?);
+        let (changes, mask) = (request.tenant.unwrap_or_default(), Mask::new(request.update_mask, FIELDS)?);
+        let new = self.changed_tenant(self.default_tenant(), &changes, &mask)?;
+        let refusal = |error: store::Error| match error.is(&SqlState::FOREIGN_KEY_VIOLATION) {
+            true => Error::field("policy", format!("{} does not exist; create it first", quoted(&new.policy))),
+            false => error.into(),
+        };
+        if !tenants::insert(&self.database.connect().await?, &id, &new).await.map_err(refusal)? {
+            let mut edit = self.edit(&id).await?;
+            let stored = lookup::tenant(edit.connection(), &id).await?.config;
+            let config = self.changed_tenant(stored.clone(), &changes, &mask)?;
+            if config != stored {
+                tenants::update(edit.connection(), &id, &config).await.map_err(refusal)?;
+                edit.reconfigured();
+                edit.commit(vec![]).await?;
+            }
+        }
+        Ok(v1::PutTenantResponse { tenant: Some(message(&self.tenant(&id).await?)) })
+    }
+
+    /// Lists the tenants.
+    pub async fn list_tenants(
+        &self,
+        caller: &Caller,
+        request: v1::ListTenantsRequest,
+    ) -> Result<v1::ListTenantsResponse, Error> {
+        caller.require(Scope::WriteTenants)?;
+        let page = Page::new(request.limit, &request.cursor)?;
+        let mut rows = tenants::list(&self.database.connect().await?, page.before(), page.rows()).await?;
+        let next_cursor = page.cut(&mut rows, |tenant| tenant.no.0);
+        Ok(v1::ListTenantsResponse { data: rows.iter().map(message).collect(), next_cursor })
+    }
+
+    /// Shows a tenant.
+    pub async fn get_tenant(
+        &self,
+        caller: &Caller,
+        request: v1::GetTenantRequest,
+    ) -> Result<v1::GetTenantResponse, Error> {
+        let tenant = self.tenant(&caller.tenant(Scope::WriteTenants, &request.id)?).await?;
+        Ok(v1::GetTenantResponse { tenant: Some(message(&tenant)) })
+    }
+
+    /// Shows a tenant to itself, with its policy.
+    pub async fn get_current_tenant(
+        &self,
+        caller: &Caller,
+        request: v1::GetCurrentTenantRequest,
+    ) -> Result<v1::GetCurrentTenantResponse, Error> {
+        let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
+        let policy = policy_message::show(&tenant.config.policy, &tenant.policy);
+        Ok(v1::GetCurrentTenantResponse { tenant: Some(message(&tenant)), policy: Some(policy) })
+    }
+
+    /// Deletes a tenant. Its queue and log are out of reach at once, and are purged in the background.
+    pub async fn delete_tenant(
+        &self,
+        caller: &Caller,
+        request: v1::DeleteTenantRequest,
+    ) -> Result<v1::DeleteTenantResponse, Error> {
+        let edit = self.edit(&caller.tenant(Scope::WriteTenants, &request.id)?).await?;
+        let (tenant, connection) = (edit.tenant(), edit.into_connection());
+        tenants::delete(&connection, tenant).await?;
+        store::purges::request(&connection, tenant).await?;
+        connection.commit().await?;
+        self.known_callers.forget_keys();
+        Ok(v1::DeleteTenantResponse {})
+    }
+
+    fn default_tenant(&self) -> tenants::Config {
+        tenants::Config {
+            name: None,
+            policy: self.settings.default_policy.clone(),
+            webhooks_enabled: true,
+            max_endpoints: limits::DEFAULT_ENDPOINTS,
+            locale: Locale::default(),
+        }
+    }
+
+    /// Applies the masked changes. A field that is cleared goes back to its default.
+    fn changed_tenant(
+        &self,
+        mut config: tenants::Config,
+        changes: &v1::Tenant,
+        mask: &Mask,
+    ) -> Result<tenants::Config, Error> {
+        let default = self.default_tenant();
+        if mask.has("name", changes.name.is_some()) {
+            config.name = input::name(&changes.name)?;
+        }
+        if mask.has("policy", changes.policy.is_some()) {
+            config.policy = input::id("policy", changes.policy.as_ref().unwrap_or(&default.policy))?.into();
+        }
+        if mask.has("webhooks_enabled", changes.webhooks_enabled.is_some()) {
+            config.webhooks_enabled = changes.webhooks_enabled.unwrap_or(default.webhooks_enabled);
+        }
+        if mask.has("max_endpoints", changes.max_endpoints.is_some()) {
+            let asked = changes.max_endpoints.map(|most| input::number("max_endpoints", most, 0..=i32::MAX as u32));
+            config.max_endpoints = asked.transpose()?.map_or(default.max_endpoints, |most| most as i32);
+        }
+        if mask.has("locale", changes.locale != 0) {
+            config.locale = input::variant("locale", changes.locale)?.unwrap_or(default.locale);
+        }
+        Ok(config)
+    }
+}
+
+fn message(tenant: &tenants::Record) -> v1::Tenant {
+    v1::Tenant {
+        id: tenant.id.to_string(),
+        name: tenant.config.name.clone(),
+        policy: Some(tenant.config.policy.clone()),
+        webhooks_enabled: Some(tenant.config.webhooks_enabled),
+        max_endpoints: Some(tenant.config.max_endpoints as u32),
+        locale: tenant.config.locale.number(),
+        created_at: Some(timestamp(tenant.created_at)),
+        updated_at: Some(timestamp(tenant.updated_at)),
+    }
+}

@@ -1,0 +1,29 @@
+//! The span of a publish, which joins the publisher's trace to the attempts that follow.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use opentelemetry::propagation::TextMapPropagator;
+use opentelemetry_sdk::propagation::TraceContextPropagator;
+use tracing::Span;
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+
+const HEADER: &str = "traceparent";
+
+/// Opens the span, and returns it with the `traceparent` for its events to keep if it is sampled. While no traces are
+/// exported it is disabled, and costs nothing.
+pub fn publish_span(parent: Option<&str>, events: usize) -> (Span, Option<Arc<str>>) {
+    let span = tracing::info_span!(target: "malote::trace", "publish", otel.kind = "server", events);
+    if span.is_disabled() {
+        return (span, None);
+    }
+    let propagator = TraceContextPropagator::new();
+    let mut carrier: HashMap<_, _> = parent.map(|parent| (HEADER.to_owned(), parent.to_owned())).into_iter().collect();
+    if span.set_parent(propagator.extract(&carrier)).is_err() {
+        return (span, None);
+    }
+    carrier.clear();
+    propagator.inject_context(&span.context(), &mut carrier);
+    let sampled = carrier.remove(HEADER).filter(|own| own.ends_with("-01"));
+    (span, sampled.map(Arc::from))
+}

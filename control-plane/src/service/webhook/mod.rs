@@ -1,0 +1,159 @@
+//! A tenant's webhooks. Every change is made under the tenant's lock, which also makes its plan's limit exact.
+
+mod draft;
+mod receiver;
+mod secret;
+pub mod view;
+
+use malote_proto::v1;
+
+use self::draft::Draft;
+use super::input::{self, Mask};
+use super::page::Page;
+use super::{Caller, Code, Error, Scope, Service, lookup};
+use crate::domain::{PauseReason, TenantId, Time, WebhookState, random_id};
+use crate::rules::Command;
+use crate::store::{tenants, webhooks};
+
+const FIELDS: &str = "id tenant_id name url events status paused_reason consecutive_failures last_delivery_at \
+    last_failure_at created_at updated_at headers max_concurrency filter breaker stats secret oauth2 \
+    client_certificate ca_certificate";
+
+impl Service {
+    /// Creates a webhook, and shows it with its secret.
+    pub async fn create_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::CreateWebhookRequest,
+    ) -> Result<v1::CreateWebhookResponse, Error> {
+        let tenant = caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?;
+        let given = request.webhook.unwrap_or_default();
+        let id = new_id(caller, &given.id)?;
+        let draft = Draft::new().changed(&given, &Mask::default(), &self.settings.allowed)?;
+        let paused = input::choice::<v1::WebhookStatus>("status", given.status)? == v1::WebhookStatus::Paused;
+
+        let mut edit = self.edit(&tenant).await?;
+        let tenant = lookup::tenant(edit.connection(), &tenant).await?;
+        if webhooks::get(edit.connection(), tenant.no, &id).await?.is_some() {
+            return Err(Error::field("id", "is already that of one of the tenant's webhooks").with_code(Code::Conflict));
+        }
+        check_plan(&tenant, webhooks::count(edit.connection(), tenant.no).await?, "webhooks; delete one")?;
+        let config = draft.seal(&self.keyring, tenant.no);
+        let no = webhooks::insert(edit.connection(), tenant.no, &id, &config).await?;
+        let stored = lookup::webhook(edit.connection(), tenant.no, &id).await?;
+        if !request.validate_only {
+            edit.reconfigured();
+            edit.commit(paused.then_some(Command::Pause(no)).into_iter().collect()).await?;
+        }
+        let state = WebhookState { paused: paused.then_some(PauseReason::Manual), ..WebhookState::default() };
+        let webhook = view::message(&self.keyring, &tenant, webhooks::Record { state, ..stored })?;
+        Ok(v1::CreateWebhookResponse { webhook: Some(v1::Webhook { secret: Some(draft.secret()), ..webhook }) })
+    }
+
+    /// Lists a tenant's webhooks.
+    pub async fn list_webhooks(
+        &self,
+        caller: &Caller,
+        request: v1::ListWebhooksRequest,
+    ) -> Result<v1::ListWebhooksResponse, Error> {
+        let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
+        let page = Page::new(request.limit, &request.cursor)?;
+        let mut rows = webhooks::list(&self.database.connect().await?, tenant.no, page.before(), page.rows()).await?;
+        let next_cursor = page.cut(&mut rows, |webhook| webhook.no.0);
+        let data = rows.into_iter().map(|row| view::message(&self.keyring, &tenant, row)).collect::<Result<_, _>>()?;
+        Ok(v1::ListWebhooksResponse { data, next_cursor })
+    }
+
+    /// Shows a webhook.
+    pub async fn get_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::GetWebhookRequest,
+    ) -> Result<v1::GetWebhookResponse, Error> {
+        let tenant = self.tenant_of_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.id).await?;
+        Ok(v1::GetWebhookResponse { webhook: Some(self.show_webhook(&tenant, &request.id).await?) })
+    }
+
+    /// Changes, pauses or reactivates a webhook.
+    pub async fn update_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::UpdateWebhookRequest,
+    ) -> Result<v1::UpdateWebhookResponse, Error> {
+        let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        let (changes, mask) = (request.webhook.unwrap_or_default(), Mask::new(request.update_mask, FIELDS)?);
+        let status = mask.has("status", true).then(|| input::choice("status", changes.status)).transpose()?;
+
+        let mut edit = self.edit(&tenant).await?;
+        let stored = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
+        let before = Draft::open(&self.keyring, edit.tenant(), &stored.config)?;
+        let after = before.clone().changed(&changes, &mask, &self.settings.allowed)?;
+        let command = match (status, stored.state.paused) {
+            (Some(v1::WebhookStatus::Paused), None) => Some(Command::Pause(stored.no)),
+            (Some(v1::WebhookStatus::Active), Some(_)) => {
+                let all = webhooks::since(edit.connection(), edit.tenant(), Time(i64::MAX)).await?;
+                let active = all.iter().filter(|webhook| webhook.state.paused.is_none()).count();
+                check_plan(&lookup::tenant(edit.connection(), &tenant).await?, active, "active webhooks; pause one")?;
+                Some(Command::Reactivate(stored.no))
+            }
+            _ => None,
+        };
+        if after == before && command.is_none() {
+            drop(edit);
+        } else {
+            webhooks::update(edit.connection(), edit.tenant(), &stored.id, &after.seal(&self.keyring, edit.tenant()))
+                .await?;
+            edit.reconfigured();
+            edit.commit(command.into_iter().collect()).await?;
+        }
+        Ok(v1::UpdateWebhookResponse { webhook: Some(self.show_webhook(&tenant, &stored.id).await?) })
+    }
+
+    /// Deletes a webhook, and cancels its pending deliveries. They stay in the tenant's log.
+    pub async fn delete_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::DeleteWebhookRequest,
+    ) -> Result<v1::DeleteWebhookResponse, Error> {
+        let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        let mut edit = self.edit(&tenant).await?;
+        let webhook = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
+        webhooks::delete(edit.connection(), edit.tenant(), webhook.no).await?;
+        edit.reconfigured();
+        edit.commit(vec![]).await?;
+        Ok(v1::DeleteWebhookResponse {})
+    }
+
+    async fn show_webhook(&self, tenant: &TenantId, id: &str) -> Result<v1::Webhook, Error> {
+        let tenant = self.tenant(tenant).await?;
+        view::message(&self.keyring, &tenant, self.webhook(tenant.no, id).await?)
+    }
+}
+
+/// A new webhook's id: made up, unless an admin brings it from another system.
+fn new_id(caller: &Caller, given: &str) -> Result<String, Error> {
+    match given {
+        "" => Ok(random_id()),
+        _ if !caller.is_admin() => {
+            Err(Error::field("id", "can be chosen only with the admin token; leave it out").with_code(Code::Forbidden))
+        }
+        "deliveries" | "." | ".." => {
+            Err(Error::field("id", format!("cannot be {given:?}, which no REST path could name")))
+        }
+        _ => input::id("id", given).map(String::from),
+    }
+}
+
+/// Refuses one more webhook to a tenant that has `used` of them.
+fn check_plan(tenant: &tenants::Record, used: usize, kind_and_cure: &str) -> Result<(), Error> {
+    let message = match tenant.config {
+        tenants::Config { webhooks_enabled: false, .. } | tenants::Config { max_endpoints: 0, .. } => {
+            "the tenant's plan has no webhooks; move to a plan that has".into()
+        }
+        tenants::Config { max_endpoints, .. } if used >= max_endpoints as usize => {
+            format!("the tenant's plan allows {max_endpoints} {kind_and_cure}, or move to a larger plan")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::new(Code::PlanLimit, message))
+}

@@ -1,0 +1,131 @@
+//! Checks on how a webhook reaches its receiver. Each is given what is stored, to put back behind a mask.
+
+use std::collections::BTreeMap;
+
+use malote_addresses::{Allowed, Url, parse_url, unmask};
+use malote_proto::v1;
+use malote_tls::{Identity, Trust};
+
+use super::view::MASK;
+use crate::domain::{ClientCertificate, OAuth2};
+use crate::limits;
+use crate::service::error::quoted;
+use crate::service::{Error, header, input};
+
+/// A URL that may be sent to. The stored one passes even if the operator has since allowed less.
+pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<Url, Error> {
+    if given.trim().is_empty() {
+        return Err(Error::field(field, "is missing; give one such as https://example.com/webhooks"));
+    }
+    let refused = |refusal| Error::invalid(field, format!("{field}: {refusal}"));
+    let mut url = parse_url(given).map_err(refused)?;
+    if let Ok(stored) = Url::parse(stored) {
+        unmask(&mut url, &stored);
+        if url == stored {
+            return Ok(url);
+        }
+    }
+    if url.password().unwrap_or(url.username()) == MASK {
+        return Err(nothing_to_keep(field, "the URL's password"));
+    }
+    allowed.check_url(&url).map_err(refused)?;
+    Ok(url)
+}
+
+/// Headers, trimmed and sorted.
+pub fn headers(given: &BTreeMap<String, String>, stored: &[(String, String)]) -> Result<Vec<(String, String)>, Error> {
+    if given.len() > limits::HEADERS {
+        return Err(Error::field("headers", format!("has {} headers; the most is {}", given.len(), limits::HEADERS)));
+    }
+    let mut headers = Vec::new();
+    for (name, value) in given {
+        let name = header::name("headers", name)?;
+        if value_of(&headers, name).is_some() {
+            return Err(Error::field(
+                "headers",
+                format!("has {} twice, as case does not count; keep one", quoted(name)),
+            ));
+        }
+        let value = unmasked("headers", &quoted(name), value.trim(), value_of(stored, name))?;
+        header::check_value("headers", name, value)?;
+        headers.push((name.to_owned(), value.to_owned()));
+    }
+    let bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
+    if bytes > limits::HEADERS_BYTES {
+        return Err(Error::field(
+            "headers",
+            format!("has {bytes} bytes in all; the most is {}", limits::HEADERS_BYTES),
+        ));
+    }
+    headers.sort();
+    Ok(headers)
+}
+
+/// An OAuth2 client.
+pub fn oauth2(given: &v1::Oauth2, stored: Option<OAuth2>, allowed: &Allowed) -> Result<OAuth2, Error> {
+    let text = |field, text: &str| {
+        Ok::<_, Error>(input::text_up_to(limits::OAUTH2_BYTES, field, text.trim())?.map(String::from))
+    };
+    let required = |field, given| text(field, given)?.ok_or_else(|| Error::field(field, "is missing"));
+    let (stored_url, stored_secret) = stored.map(|stored| (stored.token_url, stored.client_secret)).unzip();
+    let secret = unmasked("oauth2.client_secret", "the secret", &given.client_secret, stored_secret.as_deref())?;
+    Ok(OAuth2 {
+        token_url: url("oauth2.token_url", &given.token_url, &stored_url.unwrap_or_default(), allowed)?.into(),
+        client_id: required("oauth2.client_id", &given.client_id)?,
+        client_secret: required("oauth2.client_secret", secret)?,
+        scope: text("oauth2.scope", given.scope())?.unwrap_or_default(),
+        audience: text("oauth2.audience", given.audience())?.unwrap_or_default(),
+    })
+}
+
+/// A certificate chain with the key that belongs to it.
+pub fn client_certificate(
+    given: &v1::ClientCertificate,
+    stored: Option<ClientCertificate>,
+) -> Result<ClientCertificate, Error> {
+    let (field, key_field) = ("client_certificate", "client_certificate.key");
+    let certificate = public_pem("client_certificate.certificate", &given.certificate)?;
+    let key = unmasked(key_field, "the key", &given.key, stored.as_ref().map(|stored| &*stored.key))?;
+    input::text_up_to(limits::PEM_BYTES, key_field, key)?;
+    Identity::from_pem(certificate.as_bytes(), key.as_bytes())
+        .map_err(|error| Error::invalid(field, format!("{field}: {error}")))?;
+    Ok(ClientCertificate { certificate, key: key.into() })
+}
+
+/// Roots to trust, unless the text is blank.
+pub fn ca_certificate(given: &str) -> Result<Option<String>, Error> {
+    if given.trim().is_empty() {
+        return Ok(None);
+    }
+    let field = "ca_certificate";
+    let pem = public_pem(field, given)?;
+    Trust::default().with_roots(pem.as_bytes()).map_err(|error| Error::invalid(field, format!("{field}: {error}")))?;
+    Ok(Some(pem))
+}
+
+/// PEM that will be read back unmasked.
+fn public_pem(field: &str, pem: &str) -> Result<String, Error> {
+    input::text_up_to(limits::PEM_BYTES, field, pem)?;
+    if pem.contains("PRIVATE KEY-----") {
+        return Err(Error::field(
+            field,
+            "holds a private key, which would be shown to readers; leave only certificates",
+        ));
+    }
+    Ok(pem.into())
+}
+
+fn value_of<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+}
+
+fn unmasked<'a>(field: &str, what: &str, given: &'a str, stored: Option<&'a str>) -> Result<&'a str, Error> {
+    if given == MASK { stored.ok_or_else(|| nothing_to_keep(field, what)) } else { Ok(given) }
+}
+
+fn nothing_to_keep(field: &str, what: &str) -> Error {
+    Error::invalid(
+        field,
+        format!("{field}: {what} is {MASK}, which keeps a stored value, but there is none; give the real one"),
+    )
+}

@@ -1,0 +1,82 @@
+//! A webhook as the API shows it, with its secrets masked.
+
+use malote_addresses::{Url, mask};
+use malote_proto::v1;
+
+use crate::domain::{Credentials, OAuth2, Time, WebhookState};
+use crate::keyring::{Keyring, Purpose};
+use crate::service::output::{Mirrored, timestamp};
+use crate::service::{Error, input};
+use crate::store::{tenants, webhooks};
+
+/// What a secret value reads back as.
+pub const MASK: &str = "***";
+
+/// The message for a stored webhook.
+pub fn message(keyring: &Keyring, tenant: &tenants::Record, webhook: webhooks::Record) -> Result<v1::Webhook, Error> {
+    let webhooks::Record { id, config, state, created_at, updated_at, .. } = webhook;
+    let credentials: Credentials = keyring.open(Purpose::Credentials(tenant.no), &config.credentials)?;
+    Ok(v1::Webhook {
+        id,
+        tenant_id: tenant.id.to_string(),
+        name: config.name,
+        url: config.url,
+        events: config.events,
+        status: status(&state).into(),
+        paused_reason: state.paused.map(Mirrored::number),
+        consecutive_failures: state.health.consecutive_failures,
+        last_delivery_at: state.health.last_delivery_at.map(timestamp),
+        last_failure_at: state.health.last_failure_at.map(timestamp),
+        created_at: Some(timestamp(created_at)),
+        updated_at: Some(timestamp(updated_at)),
+        headers: credentials.headers.into_iter().map(|(name, _)| (name, MASK.into())).collect(),
+        max_concurrency: Some(config.max_concurrency as u32),
+        filter: config.filter,
+        breaker: Some(breaker(&state, tenant.now)),
+        stats: Some(stats(&state, tenant.now)),
+        secret: None,
+        oauth2: credentials.oauth2.map(oauth2),
+        client_certificate: credentials
+            .client_certificate
+            .map(|identity| v1::ClientCertificate { certificate: identity.certificate, key: MASK.into() }),
+        ca_certificate: credentials.ca_certificate,
+    })
+}
+
+/// Whether a webhook is sent to.
+pub fn status(state: &WebhookState) -> v1::WebhookStatus {
+    if state.paused.is_some() { v1::WebhookStatus::Paused } else { v1::WebhookStatus::Active }
+}
+
+/// A webhook's breaker. Past its cooldown it is probing, whether the probe has left or the next delivery will be it.
+pub fn breaker(state: &WebhookState, now: Time) -> v1::Breaker {
+    let retry_at = state.breaker.retry_at;
+    let state = match retry_at {
+        None => v1::BreakerState::Closed,
+        Some(at) if at > now && state.breaker.probe.is_none() => v1::BreakerState::Open,
+        Some(_) => v1::BreakerState::Probing,
+    };
+    v1::Breaker { state: state.into(), retry_at: retry_at.map(timestamp) }
+}
+
+fn stats(state: &WebhookState, now: Time) -> v1::WebhookStats {
+    let hours = Vec::from_iter(state.stats.last_day(now).map(|hour| v1::HourStats {
+        start: Some(timestamp(hour.start)),
+        attempts: hour.attempts,
+        failed_attempts: hour.failed_attempts,
+    }));
+    let attempts: u64 = hours.iter().map(|hour| hour.attempts).sum();
+    let failed_attempts: u64 = hours.iter().map(|hour| hour.failed_attempts).sum();
+    let error_rate = failed_attempts as f64 / attempts.max(1) as f64;
+    v1::WebhookStats { attempts, failed_attempts, error_rate, pending: state.backlog.pending(), hours }
+}
+
+fn oauth2(client: OAuth2) -> v1::Oauth2 {
+    v1::Oauth2 {
+        token_url: Url::parse(&client.token_url).map(|url| mask(&url).into()).unwrap_or_default(),
+        client_id: client.client_id,
+        client_secret: MASK.into(),
+        scope: input::given(&client.scope).map(String::from),
+        audience: input::given(&client.audience).map(String::from),
+    }
+}

@@ -1,0 +1,51 @@
+//! Policies' rows. A built-in policy has a row for tenants to refer to, and its definition in the code.
+
+use tokio_postgres::Row;
+
+use super::sql::{Json, sql};
+use super::{Connection, Error};
+use crate::domain::Policy;
+
+/// A stored policy.
+pub struct Record {
+    pub no: i32,
+    pub name: String,
+    pub policy: Policy,
+}
+
+/// The policy that a row's name and definition stand for.
+pub fn resolve(name: &str, definition: Option<Json<Policy>>) -> Result<Policy, Error> {
+    let policy = definition.map(|Json(policy)| policy).or_else(|| Policy::built_in(name));
+    policy.ok_or_else(|| Error::Unreadable(format!("the policy {name} has no definition")))
+}
+
+/// The policy of this name.
+pub async fn get(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
+    connection.query_opt(sql!("policies", "get"), &[&name]).await?.as_ref().map(record).transpose()
+}
+
+/// The policy of this name, which nobody can change or take up until the transaction ends.
+pub async fn lock(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
+    connection.query_opt(sql!("policies", "lock"), &[&name]).await?.as_ref().map(record).transpose()
+}
+
+/// The newest policies with a number below `before`.
+pub async fn list(connection: &Connection, before: i32, limit: i64) -> Result<Vec<Record>, Error> {
+    connection.query(sql!("policies", "list"), &[&before, &limit]).await?.iter().map(record).collect()
+}
+
+/// Writes a policy, and has each of its tenants take a turn under it.
+pub async fn put(connection: &Connection, name: &str, policy: &Policy) -> Result<(), Error> {
+    let (put, restamp) = (sql!("policies", "put"), sql!("policies", "restamp_tenants"));
+    connection.pipeline(&[(put, &[&name, &Json(policy)]), (restamp, &[&name])]).await.map(drop)
+}
+
+/// Deletes a policy, and returns whether there was one. Deleting one in use is a foreign key violation.
+pub async fn delete(connection: &Connection, name: &str) -> Result<bool, Error> {
+    Ok(connection.query_opt(sql!("policies", "delete"), &[&name]).await?.is_some())
+}
+
+fn record(row: &Row) -> Result<Record, Error> {
+    let name: String = row.try_get("name")?;
+    Ok(Record { no: row.try_get("no")?, policy: resolve(&name, row.try_get("definition")?)?, name })
+}

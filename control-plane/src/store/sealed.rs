@@ -1,0 +1,35 @@
+//! Webhooks' encrypted credentials, over all tenants, for a change of the encryption key.
+
+use super::sql::sql;
+use super::{Connection, Error};
+use crate::domain::{TenantNo, WebhookNo};
+
+/// One webhook's credentials, as stored.
+pub struct Sealed {
+    pub tenant: TenantNo,
+    pub webhook: WebhookNo,
+    pub bytes: Vec<u8>,
+}
+
+/// The first credentials after a webhook's that do not begin with one of these keys' fingerprints.
+pub async fn under_other_keys(
+    connection: &Connection,
+    fingerprints: &[&[u8]],
+    after: WebhookNo,
+    limit: i64,
+) -> Result<Vec<Sealed>, Error> {
+    let length = crate::keyring::FINGERPRINT_LEN as i32;
+    let rows = connection
+        .query(sql!("sealed", "under_other_keys"), &[&fingerprints.to_vec(), &length, &after, &limit])
+        .await?;
+    rows.iter()
+        .map(|row| Ok(Sealed { tenant: row.try_get(0)?, webhook: row.try_get(1)?, bytes: row.try_get(2)? }))
+        .collect()
+}
+
+/// Replaces credentials, and returns false if they have changed since they were read.
+pub async fn replace(connection: &Connection, old: &Sealed, new: &[u8]) -> Result<bool, Error> {
+    let row =
+        connection.query_opt(sql!("sealed", "replace"), &[&old.tenant, &old.webhook, &&old.bytes[..], &new]).await?;
+    Ok(row.is_some())
+}

@@ -1,0 +1,68 @@
+-- The `limit 1` of a look-up by primary key keeps the planner from turning it into a join of another shape.
+
+-- name: queued
+select q.*
+from unnest($2, $3) wanted (webhook, seq)
+cross join lateral (
+    select webhook, seq, lane, due_at, ordering_key, event_type, history, progress
+    from malote.queue
+    where tenant = $1 and webhook = wanted.webhook and seq = wanted.seq
+    limit 1
+) q;
+
+-- name: logged
+select l.*
+from unnest($2, $3) wanted (webhook, seq)
+cross join lateral (
+    select webhook, seq, status, event_type, history
+    from malote.log
+    where tenant = $1 and webhook = wanted.webhook and seq = wanted.seq
+    limit 1
+) l;
+
+-- name: event_names
+select e.*
+from unnest($2) wanted (seq)
+cross join lateral (select seq, id, ordering_key from malote.events where tenant = $1 and seq = wanted.seq limit 1) e;
+
+-- name: heads
+-- A row below `start` is cancelled, and holds its key only if it is still in flight.
+select f.webhook, f.seq, head.seq
+from unnest($2, $3, $4, $5) f (webhook, seq, key, start)
+cross join lateral (
+    (
+        select seq
+        from malote.queue
+        where tenant = $1 and webhook = f.webhook and ordering_key = f.key and seq >= f.start and seq < f.seq
+        order by seq
+        limit 1
+    )
+    union all
+    (
+        select seq
+        from malote.queue
+        where tenant = $1 and webhook = f.webhook and lane = $6 and lane <> 0 and ordering_key || '' = f.key
+        order by due_at
+        limit 1
+    )
+    order by seq
+    limit 1
+) head;
+
+-- name: ahead_in_lane
+-- Groups the rows by how many of the given seqs they have reached.
+select width_bucket(seq, $6), count(*)
+from (
+    select q.seq
+    from unnest($2, $3, $4) w (no, due_from, start)
+    cross join lateral (
+        select seq
+        from malote.queue
+        where tenant = $1 and webhook = w.no and lane = $5 and lane <> 0 and due_at >= w.due_from
+        order by due_at, seq
+        limit $7
+    ) q
+    where q.seq >= w.start
+    limit $7
+) waiting
+group by 1;

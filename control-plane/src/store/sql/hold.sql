@@ -1,0 +1,2 @@
+-- name: set
+update malote.fleet set held = $1;

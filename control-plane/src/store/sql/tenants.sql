@@ -1,0 +1,29 @@
+-- name: get
+select t.no, t.id, t.name, t.policy, t.webhooks_enabled, t.max_endpoints, t.locale, t.pace, t.created_at, t.updated_at,
+    p.definition, malote.now_ms() as now
+from malote.tenants t
+join malote.policies p on p.name = t.policy
+where t.id = $1;
+
+-- name: list
+select t.no, t.id, t.name, t.policy, t.webhooks_enabled, t.max_endpoints, t.locale, t.pace, t.created_at, t.updated_at,
+    p.definition, malote.now_ms() as now
+from malote.tenants t
+join malote.policies p on p.name = t.policy
+where t.no < $1
+order by t.no desc
+limit $2;
+
+-- name: insert
+insert into malote.tenants (id, name, policy, webhooks_enabled, max_endpoints, locale)
+values ($1, $2, $3, $4, $5, $6)
+on conflict (id) do nothing
+returning no;
+
+-- name: update
+update malote.tenants
+set name = $2, policy = $3, webhooks_enabled = $4, max_endpoints = $5, locale = $6, updated_at = malote.now_ms()
+where id = $1;
+
+-- name: delete
+delete from malote.tenants where no = $1;

@@ -1,0 +1,70 @@
+-- name: get
+select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.credentials,
+    w.created_at, w.updated_at, w.deleted_at, s.state
+from malote.webhooks w
+left join malote.webhook_states s on s.tenant = w.tenant and s.webhook = w.no
+where w.tenant = $1 and w.id = $2 and w.deleted_at is null;
+
+-- name: select
+select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.credentials,
+    w.created_at, w.updated_at, w.deleted_at,
+    (select state from malote.webhook_states s where s.tenant = w.tenant and s.webhook = w.no)
+from malote.webhooks w
+where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2) and w.no < $3
+order by w.no desc
+limit $4;
+
+-- name: by_backlog
+select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.credentials,
+    w.created_at, w.updated_at, w.deleted_at, s.state, t.id as tenant_id, malote.now_ms() as now
+from malote.webhook_states s
+join malote.webhooks w on w.tenant = s.tenant and w.no = s.webhook
+join malote.tenants t on t.no = s.tenant
+where s.pending > 0 and w.deleted_at is null
+order by s.pending desc, s.webhook desc
+offset $1
+limit $2;
+
+-- name: count
+select count(*) from malote.webhooks where tenant = $1 and deleted_at is null;
+
+-- name: owners
+select t.id
+from malote.webhooks w
+join malote.tenants t on t.no = w.tenant
+where w.id = $1 and w.deleted_at is null
+limit 2;
+
+-- name: owner
+select t.id from malote.webhooks w join malote.tenants t on t.no = w.tenant where w.no = $1;
+
+-- name: insert
+insert into malote.webhooks (tenant, id, name, url, url_version, events, filter, max_concurrency, credentials)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+returning no;
+
+-- name: update
+with former as (
+    insert into malote.former_urls (tenant, webhook, url_version, url)
+    select tenant, no, url_version, url
+    from malote.webhooks
+    where tenant = $1 and id = $2 and deleted_at is null and url_version < $5
+)
+update malote.webhooks
+set name = $3, url = $4, url_version = $5, events = $6, filter = $7, max_concurrency = $8, credentials = $9,
+    updated_at = malote.now_ms()
+where tenant = $1 and id = $2 and deleted_at is null
+returning no;
+
+-- name: delete
+update malote.webhooks set deleted_at = malote.now_ms(), credentials = null where tenant = $1 and no = $2;
+
+-- name: former_urls
+select f.webhook, f.url_version, f.url
+from unnest($2, $3) wanted (webhook, url_version)
+cross join lateral (
+    select webhook, url_version, url
+    from malote.former_urls
+    where tenant = $1 and webhook = wanted.webhook and url_version = wanted.url_version
+    limit 1
+) f;
