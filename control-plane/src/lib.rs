@@ -2,6 +2,8 @@
 
 mod destination;
 pub mod domain;
+mod door;
+mod grpc;
 pub mod keyring;
 pub mod lease;
 pub mod limits;
@@ -9,4 +11,9 @@ pub mod rules;
 pub mod scheduler;
 pub mod service;
 mod signature;
+mod rest;
+mod server;
 pub mod store;
+
+pub use server::{Config, ControlPlane, StartError, TlsFiles, migrate, reencrypt};
+pub use store::DatabaseConfig;

@@ -210,3 +210,51 @@ pub const STREAM_LIFETIME: Duration = Duration::from_secs(240);
 pub const DISPATCHER_ABSENCE: Duration = Duration::from_secs(6);
 /// The slots that a dispatcher is taken to have while none is connected.
 pub const DEFAULT_CONCURRENCY: u64 = 4096;
+// The doors.
+
+/// The bytes of a request that publishes.
+pub const REQUEST_BYTES: usize = 16 << 20;
+/// The bytes of any other request.
+pub const OTHER_REQUEST_BYTES: usize = 1 << 20;
+/// The events of one request.
+pub const EVENTS_PER_REQUEST: usize = 1_000;
+/// The bytes up to which a request is small. Small ones have memory of their own, which no flood of batches takes.
+pub const SMALL_REQUEST_BYTES: usize = 256 << 10;
+/// The bytes of all small requests in progress.
+pub const SMALL_REQUESTS_MEMORY: usize = 24 << 20;
+/// The bytes of all larger requests in progress.
+pub const LARGE_REQUESTS_MEMORY: usize = 72 << 20;
+/// The bytes of a request's line and headers.
+pub const HEAD_BYTES: usize = 64 << 10;
+/// How long a client has for a request's line and headers, from connecting or from their first byte.
+pub const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long it has for the body, beside the time that the bytes which arrive earn it.
+pub const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+/// The bytes of a body that earn one second: the slowest upload that is waited for.
+pub const BODY_BYTES_PER_SECOND: u32 = 32 << 10;
+/// How long it may leave an answer unread.
+pub const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long an idle HTTP/1 connection is kept. It outlasts load balancers' usual minute, so that they close first.
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
+/// How often a silent HTTP/2 client is pinged, and how long it has to answer.
+pub const PING_INTERVAL: Duration = Duration::from_secs(20);
+/// The unread bytes of one HTTP/2 stream: enough for a batch to arrive without waiting for the window.
+pub const STREAM_WINDOW_BYTES: u32 = 2 << 20;
+/// The unread bytes of one HTTP/2 connection.
+pub const CONNECTION_WINDOW_BYTES: u32 = 4 << 20;
+/// The bytes of one HTTP/2 frame.
+pub const FRAME_BYTES: u32 = 256 << 10;
+/// The requests in progress on one HTTP/2 connection.
+pub const STREAMS_PER_CONNECTION: u32 = 1_024;
+/// How long requests in progress may take to finish when the server stops.
+pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
+/// How often readiness is checked, and so how stale it can be.
+pub const READINESS_INTERVAL: Duration = Duration::from_secs(1);
+/// The characters that a token has at least.
+pub const TOKEN_CHARS: usize = 16;
+/// The shortest retention.
+pub const MIN_RETENTION: Duration = Duration::from_secs(5);
+/// The longest retention.
+pub const MAX_RETENTION: Duration = Duration::from_millis(3_650 * DAY);
+/// The longest margin of a lease.
+pub const MAX_LEASE_MARGIN: Duration = Duration::from_millis(HOUR);

@@ -52,6 +52,11 @@ impl Database {
         Ok(malote_migrations::apply(&mut client).await?)
     }
 
+    /// Checks that the database answers.
+    pub async fn ping(&self) -> Result<(), Error> {
+        self.connect().await?.script("select 1").await
+    }
+
     /// A connection on which each statement commits by itself.
     pub async fn connect(&self) -> Result<Connection, Error> {
         Ok(Connection {

@@ -1,6 +1,6 @@
 //! Splits a JSON object into its members, leaving their values as they were written.
 
-use std::{borrow::Cow, collections::HashSet, fmt, ops::Deref};
+use std::{borrow::Cow, fmt, ops::Deref};
 
 use serde::{
     Deserialize, Deserializer,
@@ -25,14 +25,25 @@ impl Deref for Name<'_> {
 pub struct Members<'a>(Vec<(Name<'a>, &'a RawValue)>);
 
 impl<'a> Members<'a> {
-    /// Splits `json`. A name that comes twice is refused, since nothing says which value was meant.
+    /// No message, and no webhook's headers, come near this many. Past it none is kept, so that memory stays small.
+    const MOST: usize = 256;
+
+    /// Splits `json`, which must be an object with distinct names.
     pub fn of(json: &'a RawValue) -> Result<Self, Invalid> {
-        let members = Self::deserialize(json).map_err(|_| Invalid::new("must be an object"))?;
-        let mut seen = HashSet::new();
-        if let Some((name, _)) = members.0.iter().find(|(name, _)| !seen.insert(&**name)) {
-            return Err(Invalid::repeated(name));
+        Self::deserialize(json).map_err(|_| Invalid::new("must be an object"))?.distinct()
+    }
+
+    /// Refuses a name that comes twice, since nothing says which value was meant.
+    pub fn distinct(self) -> Result<Self, Invalid> {
+        if self.0.len() > Self::MOST {
+            return Err(Invalid::new("has too many members"));
         }
-        Ok(members)
+        for (index, (name, _)) in self.0.iter().enumerate() {
+            if self.0[..index].iter().any(|(earlier, _)| earlier.0 == name.0) {
+                return Err(Invalid::repeated(name));
+            }
+        }
+        Ok(self)
     }
 }
 
@@ -67,7 +78,9 @@ impl<'de> Visitor<'de> for Members<'de> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some(member) = map.next_entry()? {
-            self.0.push(member);
+            if self.0.len() <= Self::MOST {
+                self.0.push(member);
+            }
         }
         Ok(self)
     }

@@ -59,8 +59,7 @@ impl Field {
     pub fn unknown<'a>(name: &str, known: impl IntoIterator<Item = &'a Field>) -> Invalid {
         let known: Vec<_> = known.into_iter().filter(|field| !field.read_only).map(|field| field.name).collect();
         let cure = if known.is_empty() { "leave it out".to_owned() } else { format!("use: {}", known.join(", ")) };
-        // The name comes from outside, and may be of any length.
-        Invalid::new(format!("is unknown; {cure}")).at(&name[..name.floor_char_boundary(128)])
+        Invalid::new(format!("is unknown; {cure}")).at(name)
     }
 
     pub(crate) fn read<F: Form>(&self, json: &RawValue) -> Result<F::Value, Invalid> {

@@ -1,0 +1,81 @@
+//! What the REST and gRPC doors share: the table of operations, the way in for a request, and the way out for an error.
+
+mod body;
+mod budget;
+pub mod error;
+pub mod operations;
+
+use axum::body::Body;
+use bytes::Bytes;
+use http::{HeaderMap, header::AUTHORIZATION};
+use http_body_util::BodyExt;
+
+pub use body::TimedBody;
+use budget::{Budget, Reservation};
+
+use crate::service::{Caller, Code, Error, Service};
+
+/// The header in which the admin token and service keys name the tenant.
+pub const TENANT_HEADER: &str = "malote-tenant";
+
+/// The service, and the memory for the requests on their way to it.
+pub struct Door {
+    pub service: Service,
+    budget: Budget,
+}
+
+/// A request's body. It counts against the budget for as long as this lives.
+pub struct Received<'a> {
+    pub bytes: Bytes,
+    _reservation: Reservation<'a>,
+}
+
+impl Door {
+    /// A door onto the service.
+    pub fn new(service: Service) -> Self {
+        Self { service, budget: Budget::default() }
+    }
+
+    /// Finds out who calls. It comes before the body is read, so that strangers take no memory.
+    pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Caller, Error> {
+        let credential = text(headers, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
+        let bearer = credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        self.service.authenticate(bearer.map(|(_, token)| token.trim())).await
+    }
+
+    /// Reads a body of at most `limit` bytes. `announced` gives its whole length, from its first bytes if need be, so
+    /// that one that is too large, or finds no room, is refused before it has come.
+    pub async fn receive(
+        &self,
+        headers: &HeaderMap,
+        mut body: Body,
+        limit: usize,
+        announced: impl Fn(&[u8]) -> Option<usize>,
+    ) -> Result<Received<'_>, Error> {
+        let mut reservation = self.budget.open((text(headers, AUTHORIZATION.as_str()), text(headers, TENANT_HEADER)));
+        let mut bytes = Vec::new();
+        let mut chunk = Bytes::new();
+        loop {
+            let arrived = bytes.len() + chunk.len();
+            let length = announced(if bytes.is_empty() { &chunk } else { &bytes }).filter(|length| *length >= arrived);
+            if length.unwrap_or(arrived) > limit {
+                return Err(error::too_large(limit));
+            }
+            if length.unwrap_or(arrived) > bytes.capacity() {
+                let capacity = length.unwrap_or(arrived.next_power_of_two().min(limit));
+                reservation.resize(capacity)?;
+                bytes.reserve_exact(capacity - bytes.len());
+            }
+            bytes.extend_from_slice(&chunk);
+            let Some(frame) = body.frame().await else { break };
+            let cut_short = |cause| Error::new(Code::InvalidArgument, format!("the body was cut short: {cause}"));
+            chunk = frame.map_err(cut_short)?.into_data().unwrap_or_default();
+        }
+        Ok(Received { bytes: bytes.into(), _reservation: reservation })
+    }
+}
+
+/// A header's value, if it has one in ASCII.
+pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok().map(str::trim).filter(|value| !value.is_empty())
+}

@@ -1,0 +1,171 @@
+//! Every operation but publishing, once: its use case in the service, and its REST route.
+//!
+//! Its gRPC method, its parameters and its documentation follow from its messages.
+
+use std::sync::LazyLock;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http::{Method as Verb, StatusCode};
+use malote_proto::json::{Invalid, Message, Method, RawValue, Schema};
+use malote_proto::v1;
+
+use crate::service::{Caller, Error, Service};
+
+macro_rules! operations {
+    ($($side:ident: $($verb:ident $path:literal => $use_case:ident, $status:ident;)*)|*) => {
+        vec![$($(Operation::new(Side::$side, Verb::$verb, $path, StatusCode::$status, |service, caller, request| {
+            Box::pin(service.$use_case(caller, request))
+        }),)*)*]
+    };
+}
+
+/// The table.
+pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
+    operations! {
+        Admin:
+        PUT    "/v1/tenants/{id}"                       => put_tenant, OK;
+        GET    "/v1/tenants"                            => list_tenants, OK;
+        GET    "/v1/tenants/{id}"                       => get_tenant, OK;
+        DELETE "/v1/tenants/{id}"                       => delete_tenant, NO_CONTENT;
+        POST   "/v1/tenants/{tenant_id}/portal-links"   => create_portal_link, CREATED;
+        POST   "/v1/keys"                               => create_key, CREATED;
+        GET    "/v1/keys"                               => list_keys, OK;
+        DELETE "/v1/keys/{id}"                          => delete_key, NO_CONTENT;
+        PUT    "/v1/policies/{name}"                    => put_policy, OK;
+        GET    "/v1/policies"                           => list_policies, OK;
+        GET    "/v1/policies/{name}"                    => get_policy, OK;
+        DELETE "/v1/policies/{name}"                    => delete_policy, NO_CONTENT;
+        GET    "/v1/fleet"                              => get_fleet, OK;
+        GET    "/v1/fleet/backlog"                      => list_backlog, OK;
+        POST   "/v1/fleet/hold"                         => hold_fleet, OK;
+        POST   "/v1/fleet/release"                      => release_fleet, OK;
+        |
+        Tenant:
+        GET    "/v1/tenant"                             => get_current_tenant, OK;
+        POST   "/v1/erasures"                           => create_erasure, ACCEPTED;
+        GET    "/v1/erasures/{id}"                      => get_erasure, OK;
+        POST   "/v1/webhooks"                           => create_webhook, CREATED;
+        GET    "/v1/webhooks"                           => list_webhooks, OK;
+        GET    "/v1/webhooks/{id}"                      => get_webhook, OK;
+        PATCH  "/v1/webhooks/{id}"                      => update_webhook, OK;
+        DELETE "/v1/webhooks/{id}"                      => delete_webhook, NO_CONTENT;
+        GET    "/v1/webhooks/{id}/secret"               => get_webhook_secret, OK;
+        POST   "/v1/webhooks/{id}/secret/rotate"        => rotate_webhook_secret, OK;
+        POST   "/v1/webhooks/{id}/test"                 => test_webhook, OK;
+        GET    "/v1/deliveries"                         => list_deliveries, OK;
+        GET    "/v1/webhooks/{webhook_id}/deliveries"   => list_deliveries, OK;
+        GET    "/v1/webhooks/deliveries/{id}"           => get_delivery, OK;
+        POST   "/v1/webhooks/deliveries/{id}/redeliver" => redeliver_delivery, ACCEPTED;
+        POST   "/v1/webhooks/deliveries/{id}/retry"     => retry_delivery, OK;
+        POST   "/v1/webhooks/deliveries/{id}/cancel"    => cancel_delivery, OK;
+        POST   "/v1/webhooks/{webhook_id}/replays"      => create_replay, ACCEPTED;
+        GET    "/v1/webhooks/{webhook_id}/replays/{id}" => get_replay, OK;
+        GET    "/v1/notifications"                      => list_notifications, OK;
+        POST   "/v1/notifications/{id}/read"            => read_notification, OK;
+    }
+});
+
+/// Whom a route is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    /// The platform. A tenant that it concerns is a parameter like any other.
+    Admin,
+    /// One tenant: the key's own, or the one in the `Malote-Tenant` header.
+    Tenant,
+}
+
+/// One thing that callers can ask for.
+pub struct Operation {
+    pub side: Side,
+    pub verb: Verb,
+    /// Its parameters are fields of the request.
+    pub path: &'static str,
+    /// The HTTP status of a success.
+    pub status: StatusCode,
+    pub method: &'static Method,
+    pub request: &'static Schema,
+    pub response: &'static Schema,
+    pub call: Box<dyn Call>,
+}
+
+impl Operation {
+    fn new<Q, A>(side: Side, verb: Verb, path: &'static str, status: StatusCode, call: UseCase<Q, A>) -> Self
+    where
+        Q: Message + prost::Message + 'static,
+        A: Message + prost::Message + 'static,
+    {
+        let (request, response) = (Q::SCHEMA, A::SCHEMA);
+        Self { side, verb, path, status, method: method_of(request), request, response, call: Box::new(call) }
+    }
+}
+
+/// The gRPC method that takes this request.
+pub fn method_of(request: &Schema) -> &'static Method {
+    let name = request.name.trim_end_matches("Request");
+    v1::METHODS.iter().find(|method| method.name == name).expect("every request is named for its method")
+}
+
+/// An answer on its way.
+pub type Answer<'a, T> = BoxFuture<'a, Result<T, Error>>;
+
+type UseCase<Q, A> = for<'a> fn(&'a Service, &'a Caller, Q) -> Answer<'a, A>;
+
+/// A use case, whatever the types of its messages.
+pub trait Call: Send + Sync {
+    /// Runs it on an encoded request, and encodes the answer.
+    fn protobuf<'a>(
+        &self,
+        service: &'a Service,
+        caller: &'a Caller,
+        request: Bytes,
+    ) -> Result<Answer<'a, Vec<u8>>, prost::DecodeError>;
+
+    /// Runs it on the request that has these fields, and writes the answer as JSON.
+    fn json<'a>(
+        &self,
+        service: &'a Service,
+        caller: &'a Caller,
+        fields: &[(&str, Box<RawValue>)],
+    ) -> Result<Answer<'a, serde_json::Result<Box<RawValue>>>, Invalid>;
+}
+
+impl<Q, A> Call for UseCase<Q, A>
+where
+    Q: Message + prost::Message + 'static,
+    A: Message + prost::Message + 'static,
+{
+    fn protobuf<'a>(
+        &self,
+        service: &'a Service,
+        caller: &'a Caller,
+        request: Bytes,
+    ) -> Result<Answer<'a, Vec<u8>>, prost::DecodeError> {
+        let answer = self(service, caller, Q::decode(request)?);
+        Ok(Box::pin(async { Ok(answer.await?.encode_to_vec()) }))
+    }
+
+    fn json<'a>(
+        &self,
+        service: &'a Service,
+        caller: &'a Caller,
+        fields: &[(&str, Box<RawValue>)],
+    ) -> Result<Answer<'a, serde_json::Result<Box<RawValue>>>, Invalid> {
+        let mut request = Q::default();
+        fields.iter().try_for_each(|(name, value)| request.set(name, value))?;
+        let answer = self(service, caller, request);
+        Ok(Box::pin(async { Ok(serde_json::value::to_raw_value(&answer.await?)) }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_method_is_served() {
+        let served = |method: &&Method| OPERATIONS.iter().any(|operation| operation.method.name == method.name);
+        let apart: Vec<_> = v1::METHODS.iter().filter(|method| !served(method)).map(|method| method.name).collect();
+        assert_eq!(apart, ["Publish"]);
+    }
+}

@@ -1,0 +1,94 @@
+//! The gRPC door: the API's methods, the lease stream, health and reflection.
+
+mod unary;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::routing::post;
+use bytes::Bytes;
+use malote_proto::json::{Message as _, Method};
+use malote_proto::lease::lease_service_server::LeaseServiceServer;
+use malote_proto::v1::PublishRequest;
+use prost::encoding::{DecodeContext, decode_key, skip_field};
+use prost::{DecodeError, Message};
+use tonic::Status;
+use tonic::service::Routes;
+use tonic_health::pb::health_server::{Health, HealthServer};
+
+use crate::door::operations::{OPERATIONS, Operation, method_of};
+use crate::door::{self, Door, error};
+use crate::lease::LeaseServer;
+use crate::limits;
+use crate::service::{Code, Error};
+
+/// The full names of the API's services, and the empty name by which health checks mean them all.
+pub fn service_names() -> impl Iterator<Item = String> {
+    malote_proto::v1::METHODS.iter().map(service_name).chain([String::new()])
+}
+
+/// Everything that the gRPC address serves.
+pub fn router(door: Arc<Door>, leases: LeaseServer, health: HealthServer<impl Health>) -> Router {
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(malote_proto::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let others = Routes::new(LeaseServiceServer::new(leases))
+        .add_service(health)
+        .add_service(reflection().build_v1().expect("the build made the descriptors"))
+        .add_service(reflection().build_v1alpha().expect("the build made the descriptors"));
+
+    // A method with two REST routes is in the table twice.
+    let methods: BTreeMap<_, _> = OPERATIONS.iter().map(|operation| (path(operation.method), operation)).collect();
+    let mut api = Router::new().route(
+        &path(method_of(PublishRequest::SCHEMA)),
+        post(async |State(door): State<Arc<Door>>, request| unary::respond(publish(&door, request).await)),
+    );
+    for (path, operation) in methods {
+        let handler =
+            async move |State(door): State<Arc<Door>>, request| unary::respond(call(&door, operation, request).await);
+        api = api.route(&path, post(handler));
+    }
+    api.with_state(door).merge(others.prepare().into_axum_router())
+}
+
+fn service_name(method: &Method) -> String {
+    format!("malote.v1.{}", method.service)
+}
+
+fn path(method: &Method) -> String {
+    format!("/{}/{}", service_name(method), method.name)
+}
+
+async fn call(door: &Door, operation: &Operation, request: Request) -> Result<Vec<u8>, Status> {
+    let call = unary::accept(door, request, limits::OTHER_REQUEST_BYTES).await?;
+    Ok(operation.call.protobuf(&door.service, &call.caller, call.message()).map_err(undecodable)?.await?)
+}
+
+async fn publish(door: &Door, request: Request) -> Result<Vec<u8>, Status> {
+    let call = unary::accept(door, request, limits::REQUEST_BYTES).await?;
+    // Two bytes make an empty event, and decoded it takes a hundred times that: count before decoding.
+    if count_fields(call.message()).map_err(undecodable)? > limits::EVENTS_PER_REQUEST {
+        return Err(error::too_many_events().into());
+    }
+    let request = PublishRequest::decode(call.message()).map_err(undecodable)?;
+    let answer = door.service.publish(&call.caller, request, door::text(&call.headers, "traceparent")).await?;
+    Ok(answer.encode_to_vec())
+}
+
+fn count_fields(mut message: Bytes) -> Result<usize, DecodeError> {
+    let mut count = 0;
+    while !message.is_empty() && count <= limits::EVENTS_PER_REQUEST {
+        let (tag, wire_type) = decode_key(&mut message)?;
+        skip_field(wire_type, tag, &mut message, DecodeContext::default())?;
+        count += 1;
+    }
+    Ok(count)
+}
+
+fn undecodable(cause: DecodeError) -> Error {
+    Error::new(Code::InvalidArgument, format!("the request is not this method's message: {cause}"))
+}

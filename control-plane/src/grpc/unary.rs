@@ -1,0 +1,67 @@
+//! One message in, one message out.
+//!
+//! tonic's generated servers would read a message before the credential is checked and outside the memory budget, and
+//! refuse one that is too large or damaged with codes of their own. So the API's calls are framed here.
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue};
+use http_body_util::{BodyExt, Full};
+use tonic::Status;
+
+use crate::door::{Door, Received, TimedBody};
+use crate::service::{Caller, Code, Error};
+
+/// Before a message: whether it is compressed, in one byte, and its length, in four.
+const PREFIX: usize = 5;
+
+/// A call whose credential is good and whose message has arrived.
+pub struct Call<'a> {
+    pub caller: Caller,
+    pub headers: HeaderMap,
+    body: Received<'a>,
+}
+
+impl Call<'_> {
+    /// The encoded request.
+    pub fn message(&self) -> Bytes {
+        self.body.bytes.slice(PREFIX..)
+    }
+}
+
+/// Checks a call's credential, and then reads its message of at most `limit` bytes.
+pub async fn accept(door: &Door, request: Request, limit: usize) -> Result<Call<'_>, Status> {
+    let (head, body) = request.map(TimedBody::wrap).into_parts();
+    let caller = door.authenticate(&head.headers).await?;
+    let body = door.receive(&head.headers, body, PREFIX + limit, framed_length).await?;
+    if framed_length(&body.bytes) != Some(body.bytes.len()) {
+        return Err(Error::new(Code::InvalidArgument, "the call must carry exactly one message").into());
+    }
+    if body.bytes[0] != 0 {
+        let mut status = Status::unimplemented("compressed messages are not supported; turn compression off");
+        status.metadata_mut().insert("grpc-accept-encoding", tonic::metadata::MetadataValue::from_static("identity"));
+        return Err(status);
+    }
+    Ok(Call { caller, headers: head.headers, body })
+}
+
+fn framed_length(start: &[u8]) -> Option<usize> {
+    let [_, length @ ..] = start.first_chunk::<PREFIX>()?;
+    Some(PREFIX.saturating_add(u32::from_be_bytes(*length) as usize))
+}
+
+/// The answer to a call: its encoded message, or its error.
+pub fn respond(outcome: Result<Vec<u8>, Status>) -> Response {
+    let message = match outcome {
+        Ok(message) => message,
+        Err(status) => return status.into_http(),
+    };
+    let framed = Bytes::from([&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat());
+    let ok = HeaderMap::from_iter([(Status::GRPC_STATUS, HeaderValue::from_static("0"))]);
+    // With its length unknown, no `Content-Length` is sent, after which a proxy might drop the trailers.
+    let body = Full::new(framed).with_trailers(std::future::ready(Some(Ok(ok)))).map_frame(|frame| frame);
+    ([(CONTENT_TYPE, tonic::metadata::GRPC_CONTENT_TYPE)], Body::new(body)).into_response()
+}

@@ -1,0 +1,51 @@
+//! Where REST puts each field of an operation's messages. Both the door and the OpenAPI document go by this.
+
+use http::Method;
+use malote_proto::json::{Field, Kind, Schema};
+
+use crate::door::operations::{Operation, Side};
+
+/// Where a field of a request comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    /// The path's parameter of that name.
+    Path,
+    /// The `Malote-Tenant` header.
+    TenantHeader,
+    /// The query's parameter of that name.
+    Query,
+    /// The body's member of that name.
+    Member,
+    /// The whole body: the resource to create or change.
+    Body,
+    /// The names of the body's members: what to change.
+    Mask,
+}
+
+/// The fields of an operation's request that come from `place`.
+pub fn fields_at(operation: &Operation, place: Place) -> impl Iterator<Item = &'static Field> {
+    operation.request.fields.iter().filter(move |field| place_of(operation, field) == place)
+}
+
+fn place_of(operation: &Operation, field: &Field) -> Place {
+    let in_path = operation.path.split(['{', '}']).any(|part| part == field.name);
+    let has_resource = operation.request.fields.iter().any(|field| resource(field).is_some());
+    match field.name {
+        _ if in_path => Place::Path,
+        "tenant_id" if operation.side == Side::Tenant => Place::TenantHeader,
+        "update_mask" => Place::Mask,
+        _ if resource(field).is_some() => Place::Body,
+        _ if has_resource || operation.verb != Method::POST => Place::Query,
+        _ => Place::Member,
+    }
+}
+
+/// The message that a field holds, if it holds one.
+pub fn resource(field: &Field) -> Option<&'static Schema> {
+    if let Kind::Message(schema) = field.kind.when_set() { Some(schema) } else { None }
+}
+
+/// The resource that a response only wraps. REST answers with the resource itself.
+pub fn only_resource(response: &Schema) -> Option<&'static Schema> {
+    if let [field] = response.fields { resource(field) } else { None }
+}

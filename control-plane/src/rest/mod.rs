@@ -1,0 +1,79 @@
+//! The REST door: a route for each operation, publishing, and the OpenAPI document.
+
+mod layout;
+mod openapi;
+mod publish;
+mod request;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, get, on, post};
+use bytes::Bytes;
+use http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use http::request::Parts;
+use http::{HeaderValue, Method, StatusCode, Uri};
+use hyper::body::Body as _;
+use malote_proto::json::{Members, RawValue};
+
+use crate::door::operations::{OPERATIONS, Operation};
+use crate::door::{Door, Received, error};
+use crate::limits;
+use crate::service::{Code, Error};
+
+/// The API's routes, and the answer to a path that nothing serves.
+pub fn router(door: Arc<Door>) -> Router {
+    let document = Bytes::from(format!("{:#}\n", openapi::document()));
+    let mut router = Router::new()
+        .route("/openapi.json", get(async move || json(StatusCode::OK, document)))
+        .route(publish::ONE, post(publish::one))
+        .route(publish::BATCH, post(publish::batch));
+    for operation in OPERATIONS.iter() {
+        let verb = MethodFilter::try_from(operation.verb.clone()).expect("the table has only standard methods");
+        let handler = async move |State(door): State<Arc<Door>>, request| call(&door, operation, request).await;
+        router = router.route(operation.path, on(verb, handler));
+    }
+    router.method_not_allowed_fallback(wrong_method).fallback(no_route).with_state(door)
+}
+
+async fn call(door: &Door, operation: &Operation, request: Request) -> Result<Response, Error> {
+    let (mut head, body) = request.into_parts();
+    let caller = door.authenticate(&head.headers).await?;
+    let body = receive(door, &head, body, limits::OTHER_REQUEST_BYTES).await?;
+    let fields = request::fields(operation, &caller, &mut head, &body.bytes).await?;
+    let answer = operation.call.json(&door.service, &caller, &fields);
+    let answer = answer.map_err(|invalid| request::as_sent(operation, invalid))?.await?.map_err(Error::internal)?;
+    if operation.status == StatusCode::NO_CONTENT {
+        return Ok(operation.status.into_response());
+    }
+    let shown = if layout::only_resource(operation.response).is_some() { first_member(&answer) } else { &answer };
+    Ok(([(CACHE_CONTROL, "no-store")], json(operation.status, shown.get().to_owned())).into_response())
+}
+
+fn first_member(object: &RawValue) -> &RawValue {
+    Members::of(object).into_iter().flatten().next().map_or(object, |(_, value)| value)
+}
+
+async fn receive<'a>(door: &'a Door, head: &Parts, body: Body, limit: usize) -> Result<Received<'a>, Error> {
+    let length = body.size_hint().exact().map(|length| length.try_into().unwrap_or(usize::MAX));
+    door.receive(&head.headers, body, limit, |_| length).await
+}
+
+fn json(status: StatusCode, body: impl Into<Body>) -> Response {
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+async fn no_route(uri: Uri) -> Error {
+    Error::new(Code::NotFound, format!("there is no route {}; /openapi.json lists them", uri.path()))
+}
+
+async fn wrong_method(method: Method, uri: Uri) -> Response {
+    let message = format!("{} does not take {method}; the Allow header lists what it takes", uri.path());
+    error::answer(StatusCode::METHOD_NOT_ALLOWED, "METHOD_NOT_ALLOWED", &message, None)
+}

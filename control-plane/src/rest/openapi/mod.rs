@@ -1,0 +1,159 @@
+//! The OpenAPI document, made from the table of operations and the comments and options of the .proto files.
+
+mod schemas;
+
+use http::StatusCode;
+use malote_proto::json::{Field, Message, Method};
+use malote_proto::v1::{PublishRequest, PublishResult};
+use serde_json::{Value, json};
+
+use super::layout::{Place, fields_at, only_resource, resource};
+use super::publish;
+use crate::door::operations::{OPERATIONS, Operation, Side, method_of};
+use schemas::{Role, Schemas, reference};
+
+const DESCRIPTION: &str = "Publish events, manage webhooks and read the delivery log.\n\n\
+    An unset value shows as `null`. In a PATCH or PUT an absent field stays as it is, and `null` clears it. \
+    An unknown field is refused, and a read-only one is ignored. Lists are newest first.";
+
+/// The errors that any operation may answer with: the status, its name in the document, and what it means.
+const ERRORS: [(u16, &str, &str); 8] = [
+    (400, "BadRequest", "`INVALID_ARGUMENT`: `field` names what to correct."),
+    (401, "Unauthorized", "`UNAUTHENTICATED`: the credential is missing, unknown or revoked."),
+    (
+        403,
+        "Forbidden",
+        "`FORBIDDEN`: the credential may not do this. `PLAN_LIMIT`: the tenant's plan does not allow it.",
+    ),
+    (404, "NotFound", "`NOT_FOUND`: there is no such thing, or it is another tenant's."),
+    (409, "Conflict", "`CONFLICT` or `WEBHOOK_PAUSED`: it can't be done as things stand."),
+    (413, "TooLarge", "`TOO_LARGE`: send less at a time."),
+    (429, "TooManyRequests", "`RATE_LIMITED`: try again after `Retry-After` seconds."),
+    (503, "Unavailable", "`UNAVAILABLE`: try again after `Retry-After` seconds."),
+];
+
+/// The whole document.
+pub fn document() -> Value {
+    let mut schemas = Schemas::default();
+    let mut paths = json!({});
+    for operation in OPERATIONS.iter() {
+        paths[operation.path][operation.verb.as_str().to_lowercase()] = describe(operation, &mut schemas);
+    }
+    let [one, batch] = publishing(&mut schemas);
+    paths[publish::ONE]["post"] = one;
+    paths[publish::BATCH]["post"] = batch;
+
+    let mut schemas = schemas.into_components();
+    schemas["Error"] = error_schema();
+    let error = |meaning| json!({ "description": meaning, "content": content(reference("Error")) });
+    let errors: Value = ERRORS.iter().map(|(_, name, meaning)| (*name, error(meaning))).collect();
+    json!({
+        "openapi": "3.1.0",
+        "info": { "title": "Malote", "version": env!("CARGO_PKG_VERSION"), "description": DESCRIPTION },
+        "security": [{ "bearer": [] }],
+        "paths": paths,
+        "components": {
+            "securitySchemes": {
+                "bearer": { "type": "http", "scheme": "bearer", "description": "The admin token, or a key." },
+            },
+            "responses": errors,
+            "schemas": schemas,
+        },
+    })
+}
+
+fn describe(operation: &Operation, schemas: &mut Schemas) -> Value {
+    let shown = only_resource(operation.response).unwrap_or(operation.response);
+    let answer = (operation.status != StatusCode::NO_CONTENT).then(|| schemas.message(shown, Role::Answer));
+    let name = match operation.path {
+        "/v1/webhooks/{webhook_id}/deliveries" => "ListWebhookDeliveries",
+        _ => operation.method.name,
+    };
+    let mut described = outline(name, operation.method, operation.status, answer);
+
+    let mut parameters: Vec<_> = fields_at(operation, Place::Path).map(|f| parameter(f, "path", schemas)).collect();
+    parameters.extend((operation.side == Side::Tenant).then(tenant_header));
+    parameters.extend(fields_at(operation, Place::Query).map(|field| parameter(field, "query", schemas)));
+    described["parameters"] = parameters.into();
+
+    let members: Vec<_> = fields_at(operation, Place::Member).collect();
+    if let Some(resource) = fields_at(operation, Place::Body).find_map(resource) {
+        let role = if fields_at(operation, Place::Mask).next().is_some() { Role::Update } else { Role::Input };
+        described["requestBody"] = body(schemas.message(resource, role), true);
+    } else if !members.is_empty() {
+        let required = members.iter().any(|field| field.mandatory);
+        let schema = schemas.object(operation.request.name, operation.request.doc, members, Role::Input);
+        described["requestBody"] = body(schema, required);
+    }
+    described
+}
+
+fn publishing(schemas: &mut Schemas) -> [Value; 2] {
+    let event = schemas.object("Event", "Something that happened to a tenant.", publish::event_fields(), Role::Input);
+    let result = schemas.message(PublishResult::SCHEMA, Role::Answer);
+    let mut list = |name, doc, member: &str, item| {
+        let properties = json!({ member: { "type": "array", "items": item } });
+        schemas
+            .add(name, json!({ "type": "object", "description": doc, "required": [member], "properties": properties }))
+    };
+    let batch = list("EventBatch", "Up to 1,000 events and 16 MiB: all are stored, or none.", "events", &event);
+    let results = list("PublishResults", "One result for each event, in the same order.", "data", &result);
+    [("PublishEvent", event, result), ("PublishEvents", batch, results)].map(|(name, request, answer)| {
+        let mut described = outline(name, method_of(PublishRequest::SCHEMA), StatusCode::ACCEPTED, Some(answer));
+        let trace = json!({
+            "name": "traceparent", "in": "header", "schema": { "type": "string" },
+            "description": "A W3C trace context, which the events' attempts join.",
+        });
+        described["parameters"] = json!([tenant_header(), trace]);
+        described["requestBody"] = body(request, true);
+        described
+    })
+}
+
+/// What every operation has: its names, its description and its answers.
+fn outline(name: &str, method: &Method, status: StatusCode, answer: Option<Value>) -> Value {
+    let error = |name| json!({ "$ref": format!("#/components/responses/{name}") });
+    let mut responses: Value = ERRORS.iter().map(|(status, name, _)| (status.to_string(), error(name))).collect();
+    responses[status.as_str()] = json!({ "description": status.canonical_reason() });
+    if let Some(answer) = answer {
+        responses[status.as_str()]["content"] = content(answer);
+    }
+    json!({
+        "operationId": name,
+        "tags": [method.service.trim_end_matches("Service")],
+        "summary": method.doc.split_inclusive(". ").next().map(str::trim),
+        "description": method.doc,
+        "responses": responses,
+    })
+}
+
+fn parameter(field: &Field, place: &str, schemas: &mut Schemas) -> Value {
+    let schema = schemas.value(field.kind, Role::Input);
+    json!({ "name": field.name, "in": place, "required": place == "path", "description": field.doc, "schema": schema })
+}
+
+fn tenant_header() -> Value {
+    let description = "The tenant to act on. The admin token and service keys need it; a tenant's key does not.";
+    json!({ "name": "Malote-Tenant", "in": "header", "description": description, "schema": { "type": "string" } })
+}
+
+fn body(schema: Value, required: bool) -> Value {
+    json!({ "required": required, "content": content(schema) })
+}
+
+fn content(schema: Value) -> Value {
+    json!({ "application/json": { "schema": schema } })
+}
+
+fn error_schema() -> Value {
+    let detail = json!({
+        "type": "object",
+        "required": ["code", "message", "field"],
+        "properties": {
+            "code": { "type": "string", "description": "The kind of error, for programs." },
+            "message": { "type": "string", "description": "The cause and the cure, for people." },
+            "field": { "type": ["string", "null"], "description": "The value at fault, such as `events[17].type`." },
+        },
+    });
+    json!({ "type": "object", "required": ["error"], "properties": { "error": detail } })
+}

@@ -1,0 +1,180 @@
+//! Publishing over REST. It is the hot route, so a body is read in one pass, and each event's data stays a slice of it.
+
+use std::cell::Cell;
+use std::fmt;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::response::Response;
+use bytes::Bytes;
+use http::StatusCode;
+use malote_proto::json::{Field, Invalid, Members, Message, Name, RawValue};
+use malote_proto::v1::{Event, PublishRequest, PublishResult};
+use serde::Serialize;
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::{json, receive, request};
+use crate::door::{self, Door, error};
+use crate::limits;
+use crate::service::Error;
+
+/// The route for one event.
+pub const ONE: &str = "/v1/events";
+/// The route for a batch.
+pub const BATCH: &str = "/v1/events/batch";
+
+/// The fields of an event in a body. The tenant is the whole request's.
+pub fn event_fields() -> impl Iterator<Item = &'static Field> {
+    Event::SCHEMA.fields.iter().filter(|field| field.name != "tenant_id")
+}
+
+/// Publishes one event.
+pub async fn one(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Error> {
+    let results = publish(&door, request, |reader, text| reader.one(text)).await.map_err(out_of_batch)?;
+    accepted(&results.first())
+}
+
+/// Publishes a batch.
+pub async fn batch(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Error> {
+    #[derive(Serialize)]
+    struct Answer {
+        data: Vec<PublishResult>,
+    }
+    accepted(&Answer { data: publish(&door, request, |reader, text| reader.batch(text)).await? })
+}
+
+async fn publish(
+    door: &Door,
+    request: Request,
+    read: fn(&Reader, &str) -> Result<Vec<Event>, Error>,
+) -> Result<Vec<PublishResult>, Error> {
+    let (head, body) = request.into_parts();
+    let caller = door.authenticate(&head.headers).await?;
+    let tenant_id = request::tenant(&caller, &head.headers)?;
+    request::from_query(head.uri.query(), &[])?;
+    let body = receive(door, &head, body, limits::REQUEST_BYTES).await?;
+    let events = read(&Reader { body: &body.bytes, tenant_id, refusal: Cell::new(None) }, request::text(&body.bytes)?)?;
+    let traceparent = door::text(&head.headers, "traceparent");
+    Ok(door.service.publish(&caller, PublishRequest { events }, traceparent).await?.results)
+}
+
+fn accepted(answer: &impl Serialize) -> Result<Response, Error> {
+    Ok(json(StatusCode::ACCEPTED, serde_json::to_vec(answer).map_err(Error::internal)?))
+}
+
+/// The service sees one event as a batch of one, which the caller never sent.
+fn out_of_batch(error: Error) -> Error {
+    const FIRST: &str = "events[0].";
+    let field = error.field.map(|field| field.replacen(FIRST, "", 1));
+    Error { field, message: error.message.replacen(FIRST, "", 1), ..error }
+}
+
+struct Reader<'a> {
+    body: &'a Bytes,
+    tenant_id: String,
+    /// Why reading stopped. serde's own errors carry only text.
+    refusal: Cell<Option<Error>>,
+}
+
+impl Reader<'_> {
+    fn one(&self, text: &str) -> Result<Vec<Event>, Error> {
+        let members = serde_json::from_str(text).map_err(|cause| misread(cause, not_an_object().into()))?;
+        Ok(vec![self.event(members)?])
+    }
+
+    fn batch(&self, text: &str) -> Result<Vec<Event>, Error> {
+        let mut parser = serde_json::Deserializer::from_str(text);
+        let events = parser.deserialize_map(Batch(self)).and_then(|events| parser.end().map(|()| events));
+        let shape = || Invalid::new(r#"must be a list of objects, in a body like {"events":[…]}"#).at("events");
+        events.map_err(|cause| misread(cause, self.refusal.take().unwrap_or_else(|| shape().into())))
+    }
+
+    fn event(&self, members: Members) -> Result<Event, Invalid> {
+        let mut event = Event { tenant_id: self.tenant_id.clone(), ..Event::default() };
+        for (name, value) in members.distinct()? {
+            match &*name {
+                "data" => event.data = self.slice(value),
+                // An empty id would pass for none, and quietly lose the protection against duplicates.
+                "id" if value.get() == r#""""# => {
+                    return Err(Invalid::new("is empty; give one or leave it out").at("id"));
+                }
+                name if event_fields().any(|field| field.name == name) => event.set(name, value)?,
+                name => return Err(Field::unknown(name, event_fields())),
+            }
+        }
+        Ok(event)
+    }
+
+    fn slice(&self, value: &RawValue) -> Bytes {
+        self.body.slice_ref(value.get().as_bytes())
+    }
+
+    fn refuse<E: de::Error>(&self, error: impl Into<Error>) -> E {
+        self.refusal.set(Some(error.into()));
+        E::custom("refused")
+    }
+}
+
+fn not_an_object() -> Invalid {
+    Invalid::new("must be an object")
+}
+
+/// The error for a body that was not read to its end: `refusal`, unless its syntax was at fault.
+fn misread(cause: serde_json::Error, refusal: Error) -> Error {
+    if cause.is_data() { refusal } else { request::not_json(cause) }
+}
+
+/// Reads `{"events":[…]}`.
+struct Batch<'a>(&'a Reader<'a>);
+
+impl<'de> Visitor<'de> for Batch<'_> {
+    type Value = Vec<Event>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a batch")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Vec<Event>, A::Error> {
+        let mut events = None;
+        while let Some(name) = map.next_key::<Name>()? {
+            PublishRequest::SCHEMA.field(&name).map_err(|unknown| self.0.refuse(unknown))?;
+            if events.replace(map.next_value_seed(List(self.0))?).is_some() {
+                return Err(self.0.refuse(Invalid::repeated(&name)));
+            }
+        }
+        Ok(events.unwrap_or_default())
+    }
+}
+
+/// Reads the list of a batch, and stops at the first event too many.
+struct List<'a>(&'a Reader<'a>);
+
+impl<'de> DeserializeSeed<'de> for List<'_> {
+    type Value = Vec<Event>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Vec<Event>, D::Error> {
+        deserializer.deserialize_seq(self)
+    }
+}
+
+impl<'de> Visitor<'de> for List<'_> {
+    type Value = Vec<Event>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list of events")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<Event>, A::Error> {
+        let mut events = Vec::new();
+        loop {
+            let index = events.len();
+            let at_index = |invalid: Invalid| invalid.at(&format!("events[{index}]"));
+            let wrong_shape = |_: &_| self.0.refusal.set(Some(at_index(not_an_object()).into()));
+            let Some(members) = list.next_element().inspect_err(wrong_shape)? else { return Ok(events) };
+            if index == limits::EVENTS_PER_REQUEST {
+                return Err(self.0.refuse(error::too_many_events()));
+            }
+            events.push(self.0.event(members).map_err(|invalid| self.0.refuse(at_index(invalid)))?);
+        }
+    }
+}

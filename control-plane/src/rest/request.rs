@@ -1,0 +1,124 @@
+//! Gathers the fields of an operation's request from the path, the headers, the query and the body.
+
+use axum::extract::{FromRequestParts, RawPathParams};
+use http::request::Parts;
+use http::{HeaderMap, Method};
+use malote_proto::json::{Field, Invalid, Kind, Members, RawValue};
+use serde::Serialize;
+
+use super::layout::{Place, fields_at, only_resource};
+use crate::door::TENANT_HEADER;
+use crate::door::operations::{Operation, Side};
+use crate::service::{Caller, Code, Error};
+
+/// Fields of a request, by name, as JSON.
+type Fields = Vec<(&'static str, Box<RawValue>)>;
+
+/// The fields that an HTTP request gives.
+pub async fn fields(operation: &Operation, caller: &Caller, head: &mut Parts, body: &[u8]) -> Result<Fields, Error> {
+    let mut fields = from_path(operation, head).await?;
+    if operation.side == Side::Tenant {
+        fields.push(("tenant_id", to_json(tenant(caller, &head.headers)?)));
+    }
+    fields.extend(from_query(head.uri.query(), &fields_at(operation, Place::Query).collect::<Vec<_>>())?);
+    if !matches!(operation.verb, Method::GET | Method::DELETE) {
+        fields.extend(from_body(operation, serde_json::from_str(text(body)?).map_err(not_json)?)?);
+    }
+    Ok(fields)
+}
+
+/// The tenant that a request names; empty if it is left to the key.
+pub fn tenant(caller: &Caller, headers: &HeaderMap) -> Result<String, Error> {
+    let named = headers.get(TENANT_HEADER).map(|value| String::from_utf8_lossy(value.as_bytes()).trim().to_owned());
+    let named = named.unwrap_or_default();
+    if named.is_empty() && caller.own_tenant().is_none() {
+        let problem = "is missing; with the admin token or a service key, this header names the tenant";
+        return Err(Invalid::new(problem).at("Malote-Tenant").into());
+    }
+    Ok(named)
+}
+
+/// A body's JSON text, whatever its `Content-Type` says. No body is an empty object.
+pub fn text(body: &[u8]) -> Result<&str, Error> {
+    let text = str::from_utf8(body).map_err(|cause| {
+        Error::new(Code::InvalidArgument, format!("the body is not UTF-8 ({cause}); send JSON in UTF-8"))
+    })?;
+    let text = text.trim_start_matches('\u{feff}');
+    Ok(if text.trim_ascii_start().is_empty() { "{}" } else { text })
+}
+
+/// The error for a body with a mistake of syntax.
+pub fn not_json(cause: serde_json::Error) -> Error {
+    Error::new(Code::InvalidArgument, format!("the body is not valid JSON: {cause}"))
+}
+
+/// Names a field as the caller sent it: the body was the resource, without the request around it.
+pub fn as_sent(operation: &Operation, mut invalid: Invalid) -> Invalid {
+    if let Some(resource) = fields_at(operation, Place::Body).next()
+        && let Some(inner) = invalid.field.strip_prefix(resource.name).and_then(|rest| rest.strip_prefix('.'))
+    {
+        invalid.field = inner.to_owned();
+    }
+    invalid
+}
+
+async fn from_path(operation: &Operation, head: &mut Parts) -> Result<Fields, Error> {
+    let nothing = || Error::new(Code::NotFound, "the path has an id that is empty or not UTF-8");
+    let parameters = RawPathParams::from_request_parts(head, &()).await.map_err(|_| nothing())?;
+    let value = |name| parameters.iter().find(|(key, value)| *key == name && !value.is_empty()).ok_or_else(nothing);
+    fields_at(operation, Place::Path).map(|field| Ok((field.name, to_json(value(field.name)?.1)))).collect()
+}
+
+/// The fields that a query gives, of those `known`. An empty value is none.
+pub fn from_query(query: Option<&str>, known: &[&'static Field]) -> Result<Fields, Invalid> {
+    let mut fields = Fields::new();
+    for (name, value) in url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
+        let field = known.iter().find(|field| field.name == name);
+        let field = field.ok_or_else(|| Field::unknown(&name, known.iter().copied()))?;
+        if fields.iter().any(|(given, _)| *given == name) {
+            return Err(Invalid::repeated(&name));
+        }
+        if !value.is_empty() {
+            fields.push((field.name, parameter(field.kind.when_set(), &value)));
+        }
+    }
+    Ok(fields)
+}
+
+fn parameter(kind: &Kind, value: &str) -> Box<RawValue> {
+    match kind {
+        Kind::Count { .. } | Kind::Boolean => {
+            let literal = RawValue::from_string(value.to_ascii_lowercase()).ok();
+            literal.filter(|literal| literal.get() != "null").unwrap_or_else(|| to_json(value))
+        }
+        // In a query, the unescaped `+` of an offset arrives as a space.
+        Kind::Time => match value.rsplit_once(' ') {
+            Some((time, offset)) if offset.len() == "03:00".len() => to_json(format!("{time}+{offset}")),
+            _ => to_json(value),
+        },
+        _ => to_json(value),
+    }
+}
+
+fn from_body(operation: &Operation, body: &RawValue) -> Result<Fields, Invalid> {
+    let members = Members::of(body)?.into_iter();
+    if let Some(resource) = fields_at(operation, Place::Body).next() {
+        let names: Vec<_> = members.map(|(name, _)| name.to_owned()).collect();
+        let mask = fields_at(operation, Place::Mask).map(|mask| (mask.name, to_json(&names)));
+        return Ok(mask.chain([(resource.name, body.to_owned())]).collect());
+    }
+    let read_only = |name: &str| only_resource(operation.response).is_some_and(|shown| shown.field(name).is_ok());
+    let mut fields = Fields::new();
+    for (name, value) in members {
+        match fields_at(operation, Place::Member).find(|field| field.name == &*name) {
+            Some(field) => fields.push((field.name, value.to_owned())),
+            None if read_only(&name) => {}
+            None => return Err(Field::unknown(&name, fields_at(operation, Place::Member))),
+        }
+    }
+    Ok(fields)
+}
+
+fn to_json(strings: impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(&strings).expect("strings have a JSON form")
+}

@@ -1,0 +1,109 @@
+//! A replica's settings, and the checks that need no database.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use malote_addresses::Allowed;
+use url::Url;
+
+use crate::service::SetupError;
+use crate::store::{self, DatabaseConfig};
+use crate::{keyring, limits};
+
+/// How to run a replica.
+#[derive(Clone)]
+pub struct Config {
+    pub database: DatabaseConfig,
+    /// Any of these may do everything but lease.
+    pub admin_tokens: Vec<String>,
+    /// Any of these may lease.
+    pub dispatcher_tokens: Vec<String>,
+    /// In base64. The first encrypts; any decrypts.
+    pub encryption_keys: Vec<String>,
+    /// Where REST and the portal listen. With port 0 the system chooses.
+    pub http_addr: SocketAddr,
+    /// Where gRPC listens, likewise.
+    pub grpc_addr: SocketAddr,
+    /// What portal links start with; by default, the HTTP address.
+    pub public_url: Option<String>,
+    /// The policy of a tenant that was given none.
+    pub default_policy: String,
+    /// How long the log keeps a delivery.
+    pub retention: Duration,
+    /// How much longer than the policy's timeout a lease lasts.
+    pub lease_margin: Duration,
+    /// What webhooks may point at, beside public HTTPS.
+    pub allowed: Allowed,
+    /// Turns on TLS for both addresses.
+    pub tls: Option<TlsFiles>,
+    /// The origins that may show the portal in a frame.
+    pub portal_frame_origins: Vec<String>,
+}
+
+/// A server's identity, in PEM.
+#[derive(Clone)]
+pub struct TlsFiles {
+    /// The certificate, followed by its chain.
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
+
+/// Why a replica did not start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("{0}")]
+    Setting(String),
+    #[error(transparent)]
+    Key(#[from] keyring::Error),
+    #[error(transparent)]
+    Database(#[from] store::Error),
+    #[error(transparent)]
+    Setup(#[from] SetupError),
+    #[error("cannot listen on {address}: {cause}; choose another address with {flag}")]
+    Listen { flag: &'static str, address: SocketAddr, cause: io::Error },
+}
+
+impl Config {
+    /// Refuses settings that can't work, and trims the tokens of what pasting leaves around them.
+    pub(super) fn checked(mut self) -> Result<Self, StartError> {
+        let refuse = |problem: String| Err(StartError::Setting(problem));
+        self.admin_tokens = tokens("--admin-token", &self.admin_tokens)?;
+        self.dispatcher_tokens = tokens("--dispatcher-token", &self.dispatcher_tokens)?;
+        if self.dispatcher_tokens.iter().any(|token| self.admin_tokens.contains(token)) {
+            return refuse("--dispatcher-token must differ from --admin-token".to_owned());
+        }
+        if !(limits::MIN_RETENTION..=limits::MAX_RETENTION).contains(&self.retention) {
+            let days = limits::MAX_RETENTION.as_secs() / 86_400;
+            return refuse(format!("--retention must be from {:?} to {days}d", limits::MIN_RETENTION));
+        }
+        if !(Duration::from_millis(1)..=limits::MAX_LEASE_MARGIN).contains(&self.lease_margin) {
+            return refuse(format!("--lease-margin must be above 0 and at most {:?}", limits::MAX_LEASE_MARGIN));
+        }
+        self.public_url = self.public_url.as_deref().map(public_url).transpose()?;
+        Ok(self)
+    }
+}
+
+fn tokens(flag: &str, tokens: &[String]) -> Result<Vec<String>, StartError> {
+    let tokens: Vec<_> = tokens.iter().map(|token| token.trim().to_owned()).collect();
+    let usable = |token: &String| token.len() >= limits::TOKEN_CHARS && token.chars().all(|c| matches!(c, ' '..='~'));
+    if tokens.is_empty() || !tokens.iter().all(usable) {
+        return Err(StartError::Setting(format!(
+            "each {flag} must have {} or more characters, all ASCII; make one with `openssl rand -hex 24`",
+            limits::TOKEN_CHARS
+        )));
+    }
+    Ok(tokens)
+}
+
+fn public_url(text: &str) -> Result<String, StartError> {
+    let usable = |url: &Url| matches!(url.scheme(), "http" | "https") && url.query().or(url.fragment()).is_none();
+    let url = Url::parse(text).ok().filter(usable).ok_or_else(|| {
+        StartError::Setting(
+            "--public-url must be an http(s) URL with no query, such as https://hooks.example.com".into(),
+        )
+    })?;
+    Ok(url.as_str().trim_end_matches('/').to_owned())
+}

@@ -1,0 +1,137 @@
+//! Accepts connections, and serves HTTP/1 and HTTP/2 on them until told to stop.
+
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::Body;
+use http::Request;
+use hyper::body::Incoming;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto::Builder;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tower::Service;
+
+use super::StartError;
+use super::watchdog::Watchdog;
+use crate::limits;
+
+/// The connections that may wait to be accepted.
+const BACKLOG: u32 = 4_096;
+/// How long to wait when accepting fails, as it does while the process is out of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// How long a connection that is overdue gets to be told goodbye.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+/// A bound address.
+pub struct Listener {
+    socket: TcpListener,
+    pub address: SocketAddr,
+    tls: Option<TlsAcceptor>,
+}
+
+impl Listener {
+    /// Binds the address that `flag` gave.
+    pub fn bind(flag: &'static str, address: SocketAddr, tls: Option<TlsAcceptor>) -> Result<Self, StartError> {
+        if tls.is_none() && !address.ip().to_canonical().is_loopback() {
+            tracing::warn!(
+                "{flag} {address} is plaintext beyond loopback: tokens, events and customers' headers cross the network \
+                 unencrypted, unless you turn TLS on or a proxy or mesh provides it"
+            );
+        }
+        let bind = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            socket.set_reuseaddr(true)?;
+            socket.bind(address)?;
+            Ok(Self { address: socket.local_addr()?, socket: socket.listen(BACKLOG)?, tls })
+        };
+        bind().map_err(|cause| StartError::Listen { flag, address, cause })
+    }
+
+    /// Serves `router`, with each request's body passed through `wrap`. After `stop` it takes no more requests, and
+    /// returns when those in progress are answered or out of time.
+    pub async fn serve(self, router: Router, wrap: fn(Body) -> Body, stop: CancellationToken) {
+        let connections = TaskTracker::new();
+        while let Some(accepted) = stop.run_until_cancelled(self.socket.accept()).await {
+            match accepted {
+                Ok((stream, _)) => {
+                    // A token of its own, so that connections don't contend for one lock each time they are polled.
+                    let connection = Connection { router: router.clone(), wrap, stop: stop.child_token() };
+                    connections.spawn(connection.open(stream, self.tls.clone()));
+                }
+                Err(cause) => {
+                    tracing::warn!(%cause, "cannot accept a connection");
+                    sleep(ACCEPT_PAUSE).await;
+                }
+            }
+        }
+        drop(self.socket);
+        connections.close();
+        connections.wait().await;
+    }
+}
+
+struct Connection {
+    router: Router,
+    wrap: fn(Body) -> Body,
+    stop: CancellationToken,
+}
+
+impl Connection {
+    async fn open(self, stream: TcpStream, tls: Option<TlsAcceptor>) {
+        // It fails only if the client is gone already, which reading will show.
+        let _ = stream.set_nodelay(true);
+        let Some(tls) = tls else { return self.serve(stream).await };
+        match self.stop.run_until_cancelled(timeout(limits::HEAD_TIMEOUT, tls.accept(stream))).await {
+            Some(Ok(Ok(stream))) => Box::pin(self.serve(stream)).await,
+            Some(Ok(Err(cause))) => tracing::debug!(%cause, "a TLS handshake failed"),
+            Some(Err(_)) | None => {}
+        }
+    }
+
+    async fn serve(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) {
+        let watchdog = Watchdog::default();
+        let service = service_fn(|request: Request<Incoming>| {
+            let busy = watchdog.request_began(request.version());
+            let answer = self.router.clone().call(request.map(|body| (self.wrap)(Body::new(body))));
+            async move {
+                let answer = answer.await;
+                drop(busy);
+                answer
+            }
+        });
+        let protocols = protocols();
+        let mut connection = pin!(protocols.serve_connection(TokioIo::new(watchdog.watch(stream)), service));
+        let grace = tokio::select! {
+            biased;
+            _ = connection.as_mut() => return,
+            () = watchdog.overdue() => FAREWELL,
+            () = self.stop.cancelled() => limits::DRAIN_TIMEOUT,
+        };
+        connection.as_mut().graceful_shutdown();
+        let _ = timeout(grace, connection).await;
+    }
+}
+
+fn protocols() -> Builder<TokioExecutor> {
+    let mut protocols = Builder::new(TokioExecutor::new());
+    protocols.http1().header_read_timeout(None).max_buf_size(limits::HEAD_BYTES);
+    protocols
+        .http2()
+        .timer(TokioTimer::new())
+        .keep_alive_interval(limits::PING_INTERVAL)
+        .keep_alive_timeout(limits::PING_INTERVAL)
+        .initial_stream_window_size(limits::STREAM_WINDOW_BYTES)
+        .initial_connection_window_size(limits::CONNECTION_WINDOW_BYTES)
+        .max_frame_size(limits::FRAME_BYTES)
+        .max_concurrent_streams(limits::STREAMS_PER_CONNECTION)
+        .max_header_list_size(limits::HEAD_BYTES as u32);
+    protocols
+}

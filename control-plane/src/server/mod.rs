@@ -1,0 +1,122 @@
+//! A running replica: its parts put together, its two listeners, and the order in which they start and stop.
+
+mod config;
+mod listener;
+mod readiness;
+mod tls;
+mod watchdog;
+
+use std::convert::identity;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use config::{Config, StartError, TlsFiles};
+use listener::Listener;
+use readiness::Readiness;
+
+use crate::door::{Door, TimedBody};
+use crate::keyring::Keyring;
+use crate::lease::LeaseServer;
+use crate::scheduler::{self, Scheduler};
+use crate::service::{self, Service};
+use crate::store::{self, Database, DatabaseConfig};
+use crate::{grpc, rest};
+
+/// One replica of the control plane.
+pub struct ControlPlane {
+    http_addr: SocketAddr,
+    grpc_addr: SocketAddr,
+    ready: Arc<AtomicBool>,
+    scheduler: Scheduler,
+    leases: LeaseServer,
+    tasks: TaskTracker,
+    stop: CancellationToken,
+}
+
+impl ControlPlane {
+    /// Checks the settings, migrates the database and starts serving.
+    pub async fn start(config: Config) -> Result<Self, StartError> {
+        let config = config.checked()?;
+        let keyring = Keyring::new(&config.encryption_keys)?;
+        let tls = config.tls.as_ref().map(tls::acceptor).transpose()?;
+        let database = Database::new(&config.database)?;
+        database.migrate().await?;
+        store::partitions::ensure(&database, config.retention).await?;
+
+        let http = Listener::bind("--http-addr", config.http_addr, tls.clone())?;
+        let grpc = Listener::bind("--grpc-addr", config.grpc_addr, tls)?;
+        let (http_addr, grpc_addr) = (http.address, grpc.address);
+
+        let settings = scheduler::Settings { retention: config.retention, lease_margin: config.lease_margin };
+        let scheduler = Scheduler::start(&database, keyring.clone(), settings)?;
+        let leases = LeaseServer::new(scheduler.clone(), database.clone(), config.dispatcher_tokens.clone());
+        let service = Service::new(service_settings(&config, http_addr), database.clone(), scheduler.clone(), keyring);
+        service.check_setup().await?;
+        let door = Arc::new(Door::new(service));
+
+        let (reporter, health) = tonic_health::server::health_reporter();
+        let readiness = Readiness::new(reporter).await;
+        let ready = readiness.flag.clone();
+
+        let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
+        tasks.spawn(readiness.follow(database.with_own_pool(1)?, stop.clone()));
+        tasks.spawn(http.serve(rest::router(door.clone()), TimedBody::wrap, stop.clone()));
+        // The lease stream's body has no end, so over gRPC only the API's calls get a deadline, at their door.
+        tasks.spawn(grpc.serve(grpc::router(door, leases.clone(), health), identity, stop.clone()));
+        Ok(Self { http_addr, grpc_addr, ready, scheduler, leases, tasks, stop })
+    }
+
+    /// Where REST and the portal listen.
+    pub fn http_addr(&self) -> SocketAddr {
+        self.http_addr
+    }
+
+    /// Where gRPC listens.
+    pub fn grpc_addr(&self) -> SocketAddr {
+        self.grpc_addr
+    }
+
+    /// True while the replica reaches its database and is not draining.
+    pub fn readiness(&self) -> Arc<AtomicBool> {
+        self.ready.clone()
+    }
+
+    /// Takes no more requests, answers those in progress, sends its dispatchers elsewhere, and stops.
+    pub async fn drain(self) {
+        self.leases.close_streams();
+        self.stop.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+        self.scheduler.drain().await;
+    }
+}
+
+fn service_settings(config: &Config, http_addr: SocketAddr) -> service::Settings {
+    let scheme = if config.tls.is_some() { "https" } else { "http" };
+    let own_url = if http_addr.ip().is_unspecified() {
+        format!("{scheme}://localhost:{}", http_addr.port())
+    } else {
+        format!("{scheme}://{http_addr}")
+    };
+    service::Settings {
+        admin_tokens: config.admin_tokens.clone(),
+        public_url: config.public_url.clone().unwrap_or(own_url),
+        default_policy: config.default_policy.clone(),
+        retention: config.retention,
+        allowed: config.allowed.clone(),
+    }
+}
+
+/// Brings the database's schema up to date, and returns how many migrations that took.
+pub async fn migrate(database: &DatabaseConfig) -> Result<usize, StartError> {
+    Ok(Database::new(database)?.migrate().await?)
+}
+
+/// Encrypts every stored secret with the first of `keys`, and returns how many webhooks that changed.
+pub async fn reencrypt(database: &DatabaseConfig, keys: &[String]) -> Result<u64, StartError> {
+    Ok(service::reencrypt(&Database::new(database)?, &Keyring::new(keys)?).await?)
+}

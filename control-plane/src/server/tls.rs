@@ -1,0 +1,29 @@
+//! TLS for the listeners.
+
+use std::sync::Arc;
+
+use rustls::ServerConfig;
+use rustls::crypto::aws_lc_rs;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::TlsAcceptor;
+
+use super::{StartError, TlsFiles};
+
+/// Reads the certificate and its key.
+pub fn acceptor(files: &TlsFiles) -> Result<TlsAcceptor, StartError> {
+    let (certificate, key) = (files.certificate.display(), files.key.display());
+    let chain = CertificateDer::pem_file_iter(&files.certificate)
+        .and_then(Iterator::collect)
+        .map_err(|cause| StartError::Setting(format!("cannot read a PEM certificate from {certificate}: {cause}")))?;
+    let private_key = PrivateKeyDer::from_pem_file(&files.key)
+        .map_err(|cause| StartError::Setting(format!("cannot read a PEM private key from {key}: {cause}")))?;
+    let mut config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, private_key))
+        .map_err(|cause| {
+            StartError::Setting(format!("{certificate} and {key} are not a certificate and its key: {cause}"))
+        })?;
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(TlsAcceptor::from(Arc::new(config)))
+}
