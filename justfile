@@ -22,6 +22,8 @@ lint:
     buf format --diff --exit-code proto
     buf lint proto
     shellcheck .ci/run .ci/install deploy/check examples/check-receivers
+    buf breaking proto --against .ci/baseline/protos.binpb
+    shellcheck .ci/run .ci/install deploy/check
 
 # Check the Helm chart, the Compose file, the alert rules and the dashboard
 check-deploy:
@@ -46,3 +48,13 @@ install-examples:
     python3 -m venv .venv
     .venv/bin/pip install --quiet --disable-pip-version-check --requirement requirements.txt
     npm install --silent
+# Drive the API with grpcurl, and fuzz it with schemathesis
+check-api:
+    python3 -m venv target/schemathesis
+    target/schemathesis/bin/pip install --quiet --disable-pip-version-check schemathesis==4.32.5
+    SCHEMATHESIS="$PWD/target/schemathesis/bin/schemathesis" cargo test --test tools
+
+# Make today's protos and OpenAPI document the ones that later changes must not break
+baseline:
+    buf build proto --exclude-source-info --output .ci/baseline/protos.binpb
+    RENEW_BASELINE=1 cargo test --test integration api::compatibility

@@ -1,3 +1,4 @@
 //! The one test binary.
 
+mod api;
 mod launcher;

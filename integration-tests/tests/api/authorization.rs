@@ -1,0 +1,229 @@
+//! Who may call what: every route and every method, with every kind of credential.
+
+use std::collections::BTreeSet;
+
+use malote_harness::*;
+use malote_proto::v1;
+use prost::Message;
+use serde_json::{Value, json};
+
+use super::raw;
+
+const READ: &str = "read:webhooks";
+const WRITE: &str = "write:webhooks";
+const PUBLISH: &str = "publish:events";
+const TENANTS: &str = "write:tenants";
+/// No scope will do.
+const ADMIN: &str = "";
+
+/// A good request about the tenant `acme`, through either door. `$name` stands for the id of an object of its.
+struct Case {
+    needs: &'static str,
+    route: &'static str,
+    body: Value,
+    method: &'static str,
+    request: Value,
+    encode: fn(Value) -> Vec<u8>,
+}
+
+macro_rules! cases {
+    ($($needs:ident $route:literal $body:tt $request_type:ident $request:tt)*) => {
+        vec![$(Case {
+            needs: $needs,
+            route: $route,
+            body: json!($body),
+            method: stringify!($request_type).trim_end_matches("Request"),
+            request: json!($request),
+            encode: |json| serde_json::from_value::<v1::$request_type>(json).unwrap().encode_to_vec(),
+        }),*]
+    };
+}
+
+/// Deletions come last, since each case is also run with a credential that may.
+fn cases() -> Vec<Case> {
+    let new = json!({"url": "$url", "events": ["none"]});
+    let event = json!({"type": "a", "data": 1});
+    let (webhook, delivery) =
+        (json!({"tenant_id": "acme", "id": "$webhook"}), json!({"tenant_id": "acme", "id": "$delivery"}));
+    cases! {
+        TENANTS "PUT /v1/tenants/acme" {} PutTenantRequest {"id": "acme"}
+        TENANTS "GET /v1/tenants" null ListTenantsRequest {}
+        TENANTS "GET /v1/tenants/acme" null GetTenantRequest {"id": "acme"}
+        TENANTS "POST /v1/tenants/acme/portal-links" {} CreatePortalLinkRequest {"tenant_id": "acme"}
+        TENANTS "POST /v1/keys" {"tenant_id": "acme"} CreateKeyRequest {"tenant_id": "acme"}
+        TENANTS "GET /v1/keys" null ListKeysRequest {}
+        ADMIN "PUT /v1/policies/own" {} PutPolicyRequest {"name": "own"}
+        ADMIN "GET /v1/policies" null ListPoliciesRequest {}
+        ADMIN "GET /v1/policies/own" null GetPolicyRequest {"name": "own"}
+        ADMIN "DELETE /v1/policies/own" null DeletePolicyRequest {"name": "own"}
+        ADMIN "GET /v1/fleet" null GetFleetRequest {}
+        ADMIN "GET /v1/fleet/backlog" null ListBacklogRequest {}
+        ADMIN "POST /v1/fleet/hold" null HoldFleetRequest {}
+        ADMIN "POST /v1/fleet/release" null ReleaseFleetRequest {}
+        PUBLISH "POST /v1/events" event PublishRequest {"events": [{"tenant_id": "acme", "type": "a", "data": 1}]}
+        PUBLISH "POST /v1/events/batch" {"events": [event]} PublishRequest {"events": [{"tenant_id": "acme", "type": "a", "data": 1}]}
+        READ "GET /v1/tenant" null GetCurrentTenantRequest {"tenant_id": "acme"}
+        WRITE "POST /v1/erasures" {"subject": "x"} CreateErasureRequest {"tenant_id": "acme", "subject": "x"}
+        READ "GET /v1/erasures/$erasure" null GetErasureRequest {"tenant_id": "acme", "id": "$erasure"}
+        WRITE "POST /v1/webhooks" new CreateWebhookRequest {"tenant_id": "acme", "webhook": new}
+        READ "GET /v1/webhooks" null ListWebhooksRequest {"tenant_id": "acme"}
+        READ "GET /v1/webhooks/$webhook" null GetWebhookRequest webhook
+        WRITE "PATCH /v1/webhooks/$webhook" {} UpdateWebhookRequest webhook
+        WRITE "GET /v1/webhooks/$webhook/secret" null GetWebhookSecretRequest webhook
+        WRITE "POST /v1/webhooks/$webhook/secret/rotate" null RotateWebhookSecretRequest webhook
+        WRITE "POST /v1/webhooks/$webhook/test" null TestWebhookRequest webhook
+        READ "GET /v1/deliveries" null ListDeliveriesRequest {"tenant_id": "acme"}
+        READ "GET /v1/webhooks/$webhook/deliveries" null ListDeliveriesRequest {"tenant_id": "acme", "webhook_id": "$webhook"}
+        READ "GET /v1/webhooks/deliveries/$delivery" null GetDeliveryRequest delivery
+        WRITE "POST /v1/webhooks/deliveries/$delivery/redeliver" null RedeliverDeliveryRequest delivery
+        WRITE "POST /v1/webhooks/deliveries/$delivery/retry" null RetryDeliveryRequest delivery
+        WRITE "POST /v1/webhooks/deliveries/$delivery/cancel" null CancelDeliveryRequest delivery
+        WRITE "POST /v1/webhooks/$webhook/replays" {"since": SINCE} CreateReplayRequest {"tenant_id": "acme", "webhook_id": "$webhook", "since": SINCE}
+        READ "GET /v1/webhooks/$webhook/replays/$replay" null GetReplayRequest {"tenant_id": "acme", "webhook_id": "$webhook", "id": "$replay"}
+        READ "GET /v1/notifications" null ListNotificationsRequest {"tenant_id": "acme"}
+        WRITE "POST /v1/notifications/$notification/read" null ReadNotificationRequest {"tenant_id": "acme", "id": "$notification"}
+        WRITE "DELETE /v1/webhooks/$webhook" null DeleteWebhookRequest webhook
+        TENANTS "DELETE /v1/keys/$key" null DeleteKeyRequest {"id": "$key"}
+        TENANTS "DELETE /v1/tenants/acme" null DeleteTenantRequest {"id": "acme"}
+    }
+}
+
+const SINCE: &str = "2020-01-01T00:00:00Z";
+
+#[derive(Clone, Copy, Debug)]
+enum Door {
+    Rest,
+    Grpc,
+}
+
+/// An installation in which `acme` has one of everything.
+struct Fixture {
+    malote: Malote,
+    ids: Vec<(&'static str, String)>,
+    _receiver: Receiver,
+}
+
+impl Fixture {
+    async fn start() -> Self {
+        let malote = Malote::start().await;
+        let receiver = Receiver::answering(|request| if request.target.ends_with("gone") { 410 } else { 500 }).await;
+        let acme =
+            malote.tenant_with_policy("acme", json!({"retry_delays_ms": [60_000, 60_000], "breaker": null})).await;
+        malote.tenant("rival").await;
+        let webhook = acme.webhook(&receiver).await;
+        acme.webhook_with(json!({"url": format!("{}?gone", receiver.url())})).await;
+        acme.publish(json!({})).await;
+        let notifications = acme.get_when("/v1/notifications", |page| page["data"][0].is_object()).await;
+        let path = super::path_of(&webhook);
+        let objects = [
+            ("$delivery", acme.list(&format!("{path}/deliveries")).await.remove(0)),
+            ("$erasure", acme.post("/v1/erasures", json!({"subject": "x"})).await.expect(202)),
+            ("$replay", acme.post(&format!("{path}/replays"), json!({"since": SINCE})).await.expect(202)),
+            ("$key", malote.post("/v1/keys", json!({"tenant_id": "acme"})).await.expect(201)),
+            ("$notification", notifications["data"][0].clone()),
+            ("$webhook", webhook),
+        ];
+        let ids = objects.iter().map(|(name, object)| (*name, id(object).to_owned()));
+        Self { ids: ids.chain([("$url", receiver.url())]).collect(), malote, _receiver: receiver }
+    }
+
+    async fn key(&self, tenant: Option<&str>, scopes: &[&str]) -> String {
+        let key = self.malote.post("/v1/keys", json!({"tenant_id": tenant, "scopes": scopes})).await.expect(201);
+        key["key"].as_str().unwrap().to_owned()
+    }
+
+    fn fill(&self, text: &str) -> String {
+        self.ids.iter().fold(text.to_owned(), |text, (name, id)| text.replace(name, id))
+    }
+
+    /// Sends a case in the name of `tenant`, and gives its error's code, or `OK`.
+    async fn outcome(&self, door: Door, case: &Case, token: Option<&str>, tenant: &str) -> String {
+        let json = |value: &Value| self.fill(&value.to_string());
+        match door {
+            Door::Rest => {
+                let (verb, path) = case.route.split_once(' ').unwrap();
+                let api = Api::new(&self.malote.url).for_tenant(tenant);
+                let api = token.map_or(api.clone(), |token| api.with_token(token));
+                let answer = api.call(verb, &self.fill(path), json(&case.body).parse().unwrap()).await;
+                if answer.status < 300 { "OK" } else { answer.body["error"]["code"].as_str().unwrap() }.to_owned()
+            }
+            Door::Grpc => {
+                let request = (case.encode)(json(&case.request).replace("acme", tenant).parse().unwrap());
+                let service = v1::METHODS.iter().find(|method| method.name == case.method).unwrap().service;
+                let (channel, method) = (grpc(&self.malote.grpc_url(), token), format!("{service}/{}", case.method));
+                raw::call(channel, &method, raw::frame(&request)).await.map_or("OK".into(), |error| raw::reason(&error))
+            }
+        }
+    }
+}
+
+async fn only_the_right_credential_passes(door: Door) {
+    let fixture = Fixture::start().await;
+    let rival = fixture.key(Some("rival"), &[READ, WRITE, PUBLISH]).await;
+    for case in cases() {
+        let expect = async |who: &str, token: Option<&str>, tenant: &str, expected: &str| {
+            assert_eq!(fixture.outcome(door, &case, token, tenant).await, expected, "{who}: {door:?} {}", case.route);
+        };
+        expect("no credential", None, "acme", "UNAUTHENTICATED").await;
+        expect("an unknown key", Some("sk_live_unknown"), "acme", "UNAUTHENTICATED").await;
+        expect("the dispatcher token", Some(DISPATCHER_TOKEN), "acme", "UNAUTHENTICATED").await;
+
+        let others: Vec<_> = [READ, WRITE, PUBLISH, TENANTS].into_iter().filter(|scope| *scope != case.needs).collect();
+        expect("a service key without the scope", Some(&fixture.key(None, &others).await), "acme", "FORBIDDEN").await;
+        let own_scopes: Vec<_> = others.into_iter().filter(|scope| *scope != TENANTS).collect();
+        expect("a key without the scope", Some(&fixture.key(Some("acme"), &own_scopes).await), "acme", "FORBIDDEN")
+            .await;
+
+        let on_tenant = ![ADMIN, TENANTS].contains(&case.needs);
+        expect("another tenant's key", Some(&rival), "acme", if on_tenant { "NOT_FOUND" } else { "FORBIDDEN" }).await;
+        if on_tenant && case.route.contains('$') {
+            expect("another tenant's key, in its own name", Some(&rival), "rival", "NOT_FOUND").await;
+            expect("the admin, in another tenant's name", Some(ADMIN_TOKEN), "rival", "NOT_FOUND").await;
+        }
+
+        let enough = match case.needs {
+            ADMIN => ADMIN_TOKEN.to_owned(),
+            scope => fixture.key(on_tenant.then_some("acme"), &[scope]).await,
+        };
+        expect("just enough", Some(&enough), "acme", "OK").await;
+    }
+}
+
+#[tokio::test]
+async fn every_route_takes_only_the_right_credential() {
+    only_the_right_credential_passes(Door::Rest).await;
+}
+
+#[tokio::test]
+async fn every_method_takes_only_the_right_credential() {
+    only_the_right_credential_passes(Door::Grpc).await;
+}
+
+#[tokio::test]
+async fn the_table_has_every_route_and_method() {
+    let methods: BTreeSet<_> = v1::METHODS.iter().map(|method| method.name).collect();
+    assert_eq!(cases().iter().map(|case| case.method).collect::<BTreeSet<_>>(), methods);
+
+    let pattern = |route: &str| {
+        let is_id = |step: &str| step.starts_with(['$', '{']) || ["acme", "own"].contains(&step);
+        route.split('/').map(|step| if is_id(step) { "*" } else { step }).collect::<Vec<_>>().join("/")
+    };
+    let (replica, _) = super::replica().await;
+    let document = Api::new(&replica.url).get("/openapi.json").await.expect(200);
+    let mut routes = BTreeSet::new();
+    for (path, verbs) in document["paths"].as_object().unwrap() {
+        routes
+            .extend(verbs.as_object().unwrap().keys().map(|verb| pattern(&format!("{} {path}", verb.to_uppercase()))));
+    }
+    assert_eq!(cases().iter().map(|case| pattern(case.route)).collect::<BTreeSet<_>>(), routes);
+}
+
+#[tokio::test]
+async fn on_tenant_routes_the_admin_must_name_the_tenant() {
+    let (replica, _) = super::replica().await;
+    for case in cases().iter().filter(|case| ![ADMIN, TENANTS].contains(&case.needs)) {
+        let (verb, path) = case.route.split_once(' ').unwrap();
+        let error = replica.call(verb, path, case.body.clone()).await.refused(400, "INVALID_ARGUMENT");
+        assert_eq!(error["field"], "Malote-Tenant", "{}", case.route);
+    }
+}
