@@ -7,12 +7,14 @@ mod grpc;
 pub mod keyring;
 pub mod lease;
 pub mod limits;
+mod rest;
 pub mod rules;
 pub mod scheduler;
 pub mod service;
 mod signature;
 mod rest;
 mod server;
+mod signature;
 pub mod store;
 
 pub use server::{Config, ControlPlane, StartError, TlsFiles, migrate, reencrypt};

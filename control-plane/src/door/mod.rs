@@ -38,9 +38,7 @@ impl Door {
 
     /// Finds out who calls. It comes before the body is read, so that strangers take no memory.
     pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Caller, Error> {
-        let credential = text(headers, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
-        let bearer = credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        self.service.authenticate(bearer.map(|(_, token)| token.trim())).await
+        self.service.authenticate(bearer(headers)).await
     }
 
     /// Reads a body of at most `limit` bytes. `announced` gives its whole length, from its first bytes if need be, so
@@ -78,4 +76,10 @@ impl Door {
 /// A header's value, if it has one in ASCII.
 pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok().map(str::trim).filter(|value| !value.is_empty())
+}
+
+/// The token of `Authorization: Bearer`.
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = text(headers, AUTHORIZATION.as_str())?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }

@@ -13,7 +13,9 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
 use self::session::Session;
+use crate::door;
 use crate::scheduler::Scheduler;
+use crate::service::{Code, Error};
 use crate::store::Database;
 
 /// Serves `LeaseService`.
@@ -37,8 +39,7 @@ impl LeaseServer {
     }
 
     fn admits<T>(&self, request: &Request<T>) -> bool {
-        let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
-        let given = header.and_then(|value| value.strip_prefix("Bearer ")).unwrap_or_default().as_bytes();
+        let given = door::bearer(request.metadata().as_ref()).unwrap_or_default().as_bytes();
         self.tokens
             .iter()
             .any(|token| aws_lc_rs::constant_time::verify_slices_are_equal(token.as_bytes(), given).is_ok())
@@ -51,10 +52,11 @@ impl LeaseService for LeaseServer {
 
     async fn lease(&self, request: Request<Streaming<LeaseRequest>>) -> Result<Response<Self::LeaseStream>, Status> {
         if !self.admits(&request) {
-            return Err(Status::unauthenticated("leasing needs one of the control plane's --dispatcher-token values"));
+            let message = "leasing needs one of the control plane's --dispatcher-token values";
+            return Err(Error::new(Code::Unauthenticated, message).into());
         }
         if self.closing.is_cancelled() {
-            return Err(Status::unavailable("this replica is stopping"));
+            return Err(Error::new(Code::Unavailable, "this replica is stopping; use another").into());
         }
         let (responses, stream) = mpsc::channel(2);
         tokio::spawn(Session::run(self.clone(), request.into_inner(), responses));

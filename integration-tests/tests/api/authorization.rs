@@ -150,7 +150,7 @@ impl Fixture {
             Door::Grpc => {
                 let request = (case.encode)(json(&case.request).replace("acme", tenant).parse().unwrap());
                 let service = v1::METHODS.iter().find(|method| method.name == case.method).unwrap().service;
-                let (channel, method) = (grpc(&self.malote.grpc_url(), token), format!("{service}/{}", case.method));
+                let (channel, method) = (grpc(&self.malote.grpc_url(), token), format!("v1.{service}/{}", case.method));
                 raw::call(channel, &method, raw::frame(&request)).await.map_or("OK".into(), |error| raw::reason(&error))
             }
         }
@@ -175,7 +175,9 @@ async fn only_the_right_credential_passes(door: Door) {
             .await;
 
         let on_tenant = ![ADMIN, TENANTS].contains(&case.needs);
-        expect("another tenant's key", Some(&rival), "acme", if on_tenant { "NOT_FOUND" } else { "FORBIDDEN" }).await;
+        // In publishing, an unknown tenant is no error, so another tenant can't pass for one.
+        let hidden = on_tenant && case.needs != PUBLISH;
+        expect("another tenant's key", Some(&rival), "acme", if hidden { "NOT_FOUND" } else { "FORBIDDEN" }).await;
         if on_tenant && case.route.contains('$') {
             expect("another tenant's key, in its own name", Some(&rival), "rival", "NOT_FOUND").await;
             expect("the admin, in another tenant's name", Some(ADMIN_TOKEN), "rival", "NOT_FOUND").await;
@@ -225,5 +227,16 @@ async fn on_tenant_routes_the_admin_must_name_the_tenant() {
         let (verb, path) = case.route.split_once(' ').unwrap();
         let error = replica.call(verb, path, case.body.clone()).await.refused(400, "INVALID_ARGUMENT");
         assert_eq!(error["field"], "Malote-Tenant", "{}", case.route);
+    }
+}
+
+#[tokio::test]
+async fn only_the_dispatcher_token_may_lease() {
+    let (replica, _) = super::replica().await;
+    let key = replica.post("/v1/keys", json!({"scopes": [READ, WRITE, PUBLISH, TENANTS]})).await.expect(201);
+    for token in [None, Some(ADMIN_TOKEN), key["key"].as_str(), Some(DISPATCHER_TOKEN)] {
+        let refusal = raw::call(grpc(&replica.grpc_url(), token), "lease.v1.LeaseService/Lease", vec![]).await;
+        let expected = (token != Some(DISPATCHER_TOKEN)).then_some("UNAUTHENTICATED");
+        assert_eq!(refusal.as_ref().map(raw::reason).as_deref(), expected);
     }
 }

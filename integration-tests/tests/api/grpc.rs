@@ -64,11 +64,11 @@ async fn a_damaged_call_is_the_callers_fault() {
         (frame(&[]).repeat(2), Code::InvalidArgument),
         (compressed, Code::Unimplemented),
     ] {
-        for method in ["EventService/Publish", "TenantService/ListTenants"] {
+        for method in ["v1.EventService/Publish", "v1.TenantService/ListTenants"] {
             assert_eq!(call(replica.grpc(), method, body.clone()).await.unwrap().code(), code, "{method} {body:?}");
         }
     }
-    assert_eq!(call(replica.grpc(), "EventService/Missing", frame(&[])).await.unwrap().code(), Code::Unimplemented);
+    assert_eq!(call(replica.grpc(), "v1.EventService/Missing", frame(&[])).await.unwrap().code(), Code::Unimplemented);
 }
 
 #[tokio::test]

@@ -56,7 +56,7 @@ pub fn frame(message: &[u8]) -> Vec<u8> {
 
 /// Calls a gRPC method with any body, and gives its error, if there is one.
 pub async fn call(mut channel: Grpc, method: &str, body: Vec<u8>) -> Option<Status> {
-    let request = http::Request::post(format!("/malote.v1.{method}")).header("content-type", "application/grpc");
+    let request = http::Request::post(format!("/malote.{method}")).header("content-type", "application/grpc");
     let request = request.body(tonic::body::Body::new(axum::body::Body::from(body))).unwrap();
     poll_fn(|cx| GrpcService::<tonic::body::Body>::poll_ready(&mut channel, cx)).await.unwrap();
     Status::from_header_map(channel.call(request).await.unwrap().headers())
