@@ -12,9 +12,7 @@ pub mod rules;
 pub mod scheduler;
 pub mod service;
 mod signature;
-mod rest;
 mod server;
-mod signature;
 pub mod store;
 
 pub use server::{Config, ControlPlane, StartError, TlsFiles, migrate, reencrypt};

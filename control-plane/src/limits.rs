@@ -7,8 +7,6 @@ use crate::domain::{DAY, HOUR, MINUTE, SECOND};
 
 // What callers may send.
 
-/// The events of one request.
-pub const EVENTS_PER_REQUEST: usize = 1_000;
 /// The size of an event's data.
 pub const DATA_BYTES: usize = 1 << 20;
 /// The levels of lists and objects in an event's data.
