@@ -10,9 +10,9 @@ pub mod limits;
 mod rest;
 pub mod rules;
 pub mod scheduler;
+mod server;
 pub mod service;
 mod signature;
-mod server;
 pub mod store;
 
 pub use server::{Config, ControlPlane, StartError, TlsFiles, migrate, reencrypt};
