@@ -70,12 +70,12 @@ impl Turn {
 
     /// Deletes rows that were published, and ends the turn.
     pub async fn remove(self, positions: Vec<i64>) -> Result<(), Error> {
-        self.0.commit_with(&[(REMOVE, &[&positions])]).await
+        self.0.commit_with(&[(REMOVE, &[&positions])]).await.map(drop)
     }
 
     /// Marks a row that cannot be published, and ends the turn.
     pub async fn set_aside(self, position: i64, reason: &str) -> Result<(), Error> {
-        self.0.commit_with(&[(SET_ASIDE, &[&position, &reason])]).await
+        self.0.commit_with(&[(SET_ASIDE, &[&position, &reason])]).await.map(drop)
     }
 }
 
