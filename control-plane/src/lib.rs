@@ -7,6 +7,7 @@ mod grpc;
 pub mod keyring;
 pub mod lease;
 pub mod limits;
+pub mod maintenance;
 mod rest;
 pub mod rules;
 pub mod scheduler;

@@ -133,12 +133,14 @@ pub const RETENTION_ROUND_MS: (u64, u64) = (500, 60_000);
 pub const EXPIRING_TENANTS: usize = 3;
 /// The rows that one statement deletes.
 pub const DELETE_BATCH: i64 = 2000;
-/// The events that one step of a replay or an erasure looks at, and the notifications forwarded at once.
+/// The events that one step of a replay or an erasure looks at.
 pub const JOB_STEP_EVENTS: usize = 250;
 /// The data that one step of a replay copies.
 pub const JOB_STEP_BYTES: usize = 8 << 20;
 /// The deliveries that one step of an erasure looks for.
 pub const JOB_STEP_DELIVERIES: usize = 1000;
+/// The notifications that one step forwards.
+pub const FORWARDED_AT_ONCE: i64 = 25;
 /// After how long a job is taken over from a replica that died during a step.
 pub const JOB_CLAIM_MS: u64 = 3000;
 /// How long a replay waits before it looks at a paused webhook again.
@@ -256,3 +258,12 @@ pub const MIN_RETENTION: Duration = Duration::from_secs(5);
 pub const MAX_RETENTION: Duration = Duration::from_millis(3_650 * DAY);
 /// The longest margin of a lease.
 pub const MAX_LEASE_MARGIN: Duration = Duration::from_millis(HOUR);
+
+// The portal.
+
+/// The largest form.
+pub const PORTAL_FORM_BYTES: usize = 1 << 20;
+/// The deliveries or notifications on one page.
+pub const PORTAL_PAGE: u32 = 25;
+/// The unread notifications that every page counts.
+pub const PORTAL_UNREAD: u32 = 9;

@@ -43,6 +43,8 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         |
         Tenant:
         GET    "/v1/tenant"                             => get_current_tenant, OK;
+        POST   "/v1/erasures"                           => create_erasure, ACCEPTED;
+        GET    "/v1/erasures/{id}"                      => get_erasure, OK;
         POST   "/v1/webhooks"                           => create_webhook, CREATED;
         GET    "/v1/webhooks"                           => list_webhooks, OK;
         GET    "/v1/webhooks/{id}"                      => get_webhook, OK;
@@ -57,6 +59,8 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         POST   "/v1/webhooks/deliveries/{id}/redeliver" => redeliver_delivery, ACCEPTED;
         POST   "/v1/webhooks/deliveries/{id}/retry"     => retry_delivery, OK;
         POST   "/v1/webhooks/deliveries/{id}/cancel"    => cancel_delivery, OK;
+        POST   "/v1/webhooks/{webhook_id}/replays"      => create_replay, ACCEPTED;
+        GET    "/v1/webhooks/{webhook_id}/replays/{id}" => get_replay, OK;
         GET    "/v1/notifications"                      => list_notifications, OK;
         POST   "/v1/notifications/{id}/read"            => read_notification, OK;
     }

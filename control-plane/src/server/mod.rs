@@ -21,6 +21,7 @@ use readiness::Readiness;
 use crate::door::{Door, TimedBody};
 use crate::keyring::Keyring;
 use crate::lease::LeaseServer;
+use crate::maintenance::{self, Maintenance};
 use crate::scheduler::{self, Scheduler};
 use crate::service::{self, Service};
 use crate::store::{self, Database, DatabaseConfig};
@@ -56,7 +57,7 @@ impl ControlPlane {
         let leases = LeaseServer::new(scheduler.clone(), database.clone(), config.dispatcher_tokens.clone());
         let service = Service::new(service_settings(&config, http_addr), database.clone(), scheduler.clone(), keyring);
         service.check_setup().await?;
-        let door = Arc::new(Door::new(service));
+        let door = Arc::new(Door::new(service.clone()));
 
         let (reporter, health) = tonic_health::server::health_reporter();
         let readiness = Readiness::new(reporter).await;
@@ -64,6 +65,9 @@ impl ControlPlane {
 
         let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
         tasks.spawn(readiness.follow(database.with_own_pool(1)?, stop.clone()));
+        let maintenance =
+            Maintenance { database, scheduler: scheduler.clone(), service, retention: config.retention.into() };
+        tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance)));
         tasks.spawn(http.serve(rest::router(door.clone()), TimedBody::wrap, stop.clone()));
         // The lease stream's body has no end, so over gRPC only the API's calls get a deadline, at their door.
         tasks.spawn(grpc.serve(grpc::router(door, leases.clone(), health), identity, stop.clone()));

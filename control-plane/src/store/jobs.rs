@@ -20,10 +20,9 @@ pub async fn waiting(connection: &Connection) -> Result<Waiting, Error> {
     Ok(Waiting { jobs: row.get(0), purges: row.get(1), notifications: row.get(2) })
 }
 
-/// The database's time, and the highest seq that the tenant has committed.
-pub async fn present(connection: &Connection, tenant: TenantNo) -> Result<(Time, Seq), Error> {
-    let row = connection.query_one(sql!("jobs", "present"), &[&tenant]).await?;
-    Ok((row.get(0), row.get(1)))
+/// The highest seq that the tenant has committed.
+pub async fn last_seq(connection: &Connection, tenant: TenantNo) -> Result<Seq, Error> {
+    Ok(connection.query_opt(sql!("jobs", "last_seq"), &[&tenant]).await?.map(|row| row.get(0)).unwrap_or_default())
 }
 
 /// Stores a new job, which is due at once.

@@ -1,7 +1,7 @@
 //! Removing what a deleted tenant left in the tables that are too big for one transaction.
 
-use super::sql::sql;
-use super::{Connection, Database, Error};
+use super::sql::{Param, sql};
+use super::{Connection, Database, Error, planning};
 use crate::domain::{Seq, TenantNo};
 use crate::limits;
 
@@ -20,7 +20,8 @@ pub async fn run_once(database: &Database) -> Result<bool, Error> {
     let (tenant, stage): (TenantNo, i16) = (purge.get(0), purge.get(1));
     let (mut webhook, mut seq): (i32, Seq) = (purge.get(2), purge.get(3));
     for (stage, delete) in (0_i16..).zip(STAGES).skip(stage as usize) {
-        if let Some(last) = connection.query_opt(delete, &[&tenant, &webhook, &seq, &limits::DELETE_BATCH]).await? {
+        let params: &[&dyn Param] = &[&tenant, &webhook, &seq, &limits::DELETE_BATCH];
+        if let Some(last) = planning::afresh(&connection, connection.query_opt(delete, params)).await? {
             (webhook, seq) = (last.get(0), last.get(1));
             connection.commit_with(&[(sql!("purges", "save"), &[&tenant, &stage, &webhook, &seq])]).await?;
             return Ok(true);

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::sql::sql;
-use super::{Connection, Database, Error};
+use super::sql::{Param, sql};
+use super::{Connection, Database, Error, planning};
 use crate::domain::{Seq, TenantId, Time};
 use crate::limits;
 
@@ -43,9 +43,8 @@ impl Trim {
         let connection = database.begin().await?;
         while let [statement, later @ ..] = self.statements {
             let (Range { start, end }, (tenant, webhook, seq)) = (&self.seqs, &self.place);
-            let last =
-                connection.query_opt(statement, &[start, end, tenant, webhook, seq, &limits::DELETE_BATCH]).await?;
-            if let Some(last) = last {
+            let params: &[&dyn Param] = &[start, end, tenant, webhook, seq, &limits::DELETE_BATCH];
+            if let Some(last) = planning::afresh(&connection, connection.query_opt(statement, params)).await? {
                 connection.commit().await?;
                 return Ok(Some(Self { place: (last.get(0), last.get(1), last.get(2)), ..self }));
             }

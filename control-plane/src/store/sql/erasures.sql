@@ -17,8 +17,7 @@ select seq from malote.events where tenant = $1 and subject = $2 and seq > $3 or
 -- name: erase_events
 -- An event counts once: by its original, or by its copies when the original has left the database.
 update malote.events e set data = null, subject = null
-from unnest($2) as chosen (seq)
-where e.tenant = $1 and e.seq = chosen.seq and e.data is not null and coalesce(e.origin, e.seq) <= $3
+where e.tenant = $1 and e.seq = any($2) and e.data is not null and coalesce(e.origin, e.seq) <= $3
 returning
     e.seq,
     case when (select true from malote.events where tenant = $1 and seq = e.origin) is null

@@ -4,8 +4,8 @@ select
     exists (select from malote.purges),
     exists (select from malote.notifications where not forwarded);
 
--- name: present
-select malote.now_ms(), coalesce((select last_seq from malote.tenants where no = $1), 0);
+-- name: last_seq
+select last_seq from malote.tenants where no = $1;
 
 -- name: create
 insert into malote.jobs (tenant, id, task) values ($1, $2, $3)

@@ -1,0 +1,40 @@
+//! Takes replays and erasures a step further, in turns. A step and its record commit together, under the tenant's lock,
+//! so each happens exactly once however many replicas race or die.
+
+use super::{Error, Maintenance, erasure, replay};
+use crate::domain::Task;
+use crate::rules::Command;
+use crate::store::{jobs, planning};
+
+/// What a step has worked out.
+#[derive(Default)]
+pub struct Step {
+    /// Its changes to the queue.
+    pub commands: Vec<Command>,
+    /// The events that it adds to the job's count.
+    pub count: usize,
+    pub done: bool,
+    /// How long the next step has to wait.
+    pub rest_ms: u64,
+}
+
+/// Takes one step of the job that has waited longest. False if none is due.
+pub async fn run_once(Maintenance { database, scheduler, retention, .. }: &Maintenance) -> Result<bool, Error> {
+    let Some((tenant, id)) = jobs::claim(&database.connect().await?).await? else { return Ok(false) };
+    let Some(edit) = scheduler.edit(&tenant).await? else { return Ok(true) };
+    let (connection, tenant, now) = (edit.connection(), edit.tenant(), edit.now());
+    let Some(mut job) = jobs::get(connection, tenant, &id).await?.filter(|job| !job.done) else { return Ok(true) };
+
+    let step = async {
+        match &mut job.task {
+            Task::Replay(replay) => replay::step(connection, tenant, replay, retention.cutoff(now)).await,
+            Task::Erasure(erasure) => erasure::step(connection, tenant, erasure).await,
+        }
+    };
+    let step = planning::afresh(connection, step).await?;
+    job.count += step.count as u64;
+    job.done = step.done;
+    jobs::save(connection, tenant, &job, now.plus(step.rest_ms)).await?;
+    edit.commit(step.commands).await?;
+    Ok(true)
+}

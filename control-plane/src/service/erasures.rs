@@ -1,0 +1,63 @@
+//! Ordering an erasure and following it. Maintenance does the work.
+
+use malote_proto::v1;
+
+use super::{Caller, Error, Scope, Service, input, output, replays};
+use crate::domain::{Erasure, Job, Selector, Seq, Task};
+use crate::store::jobs;
+
+impl Service {
+    /// Starts erasing the events, published until now, that have an id, an ordering key or a subject.
+    pub async fn create_erasure(
+        &self,
+        caller: &Caller,
+        request: v1::CreateErasureRequest,
+    ) -> Result<v1::CreateErasureResponse, Error> {
+        let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
+        let selector = Some(selector(&request)?);
+        let connection = self.database.connect().await?;
+        let through = jobs::last_seq(&connection, tenant.no).await?;
+        let task = Task::Erasure(Erasure { selector, after: Seq::default(), through });
+        let job = jobs::create(&connection, tenant.no, task).await?;
+        Ok(v1::CreateErasureResponse { erasure: Some(describe(job)) })
+    }
+
+    /// Shows how far an erasure has come.
+    pub async fn get_erasure(
+        &self,
+        caller: &Caller,
+        request: v1::GetErasureRequest,
+    ) -> Result<v1::GetErasureResponse, Error> {
+        let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
+        match jobs::get(&self.database.connect().await?, tenant.no, &request.id).await? {
+            Some(job @ Job { task: Task::Erasure(_), .. }) => {
+                Ok(v1::GetErasureResponse { erasure: Some(describe(job)) })
+            }
+            _ => Err(Error::not_found("erasure", &request.id)),
+        }
+    }
+}
+
+fn selector(request: &v1::CreateErasureRequest) -> Result<Selector, Error> {
+    let id = input::given(&request.event_id).map(|id| input::event_id("event_id", id)).transpose()?;
+    let key = input::text("ordering_key", &request.ordering_key)?;
+    let subject = input::text("subject", &request.subject)?;
+    let cure = "give exactly one of event_id, ordering_key and subject";
+    match (id, key, subject) {
+        (Some(id), None, None) => Ok(Selector::EventId(id.into())),
+        (None, Some(key), None) => Ok(Selector::OrderingKey(key.into())),
+        (None, None, Some(subject)) => Ok(Selector::Subject(subject.into())),
+        (None, None, None) => Err(Error::invalid("event_id", cure)),
+        (_, _, None) => Err(Error::invalid("ordering_key", cure)),
+        (_, _, Some(_)) => Err(Error::invalid("subject", cure)),
+    }
+}
+
+fn describe(job: Job) -> v1::Erasure {
+    v1::Erasure {
+        status: replays::status(&job).into(),
+        erased: job.count,
+        created_at: Some(output::timestamp(job.created_at)),
+        id: job.id,
+    }
+}

@@ -1,0 +1,48 @@
+//! Telling the platform what its tenants are told: each notification becomes an event of the tenant `_operator`.
+
+use malote_proto::v1;
+
+use super::{Code, Error, Service, notifications};
+use crate::domain::{NewEvent, Seq, TenantId};
+use crate::store::{self, forwarding, tenants};
+
+const OPERATOR: &str = "_operator";
+
+impl Service {
+    /// Forwards the oldest notifications that have not been, and returns how many. An event's id follows from its
+    /// notification's, so replicas that race, or die halfway, make only duplicates.
+    pub async fn forward_notifications(&self) -> Result<usize, Error> {
+        let waiting = forwarding::oldest(&self.database.connect().await?).await?;
+        let operator = tenants::get(&self.database.connect().await?, &OPERATOR.into()).await?;
+        for (no, tenant, seq) in &waiting {
+            if operator.as_ref().is_some_and(|operator| operator.no != *no) {
+                self.forward(tenant, *seq).await?;
+            }
+            forwarding::mark(&self.database.connect().await?, *no, *seq).await?;
+        }
+        Ok(waiting.len())
+    }
+
+    async fn forward(&self, tenant: &TenantId, seq: Seq) -> Result<(), Error> {
+        let Some(notification) = self.notification(tenant, seq).await? else { return Ok(()) };
+        let event = NewEvent {
+            id: Some(format!("ntf_{}", notification.id).into()),
+            event_type: notification.kind().word().unwrap_or_default().into(),
+            data: serde_json::to_vec(&notification).map_err(Error::internal)?.into(),
+            created_at: Some(seq.time()),
+            ..NewEvent::default()
+        };
+        match self.scheduler.publish(vec![(OPERATOR.into(), event)]).await.map_err(Error::from) {
+            // It went before, and has been read or reworded since.
+            Err(error) if error.code == Code::Conflict => Ok(()),
+            published => published.map(drop),
+        }
+    }
+
+    async fn notification(&self, tenant: &TenantId, seq: Seq) -> Result<Option<v1::Notification>, Error> {
+        let connection = self.database.connect().await?;
+        let Some(tenant) = tenants::get(&connection, tenant).await? else { return Ok(None) };
+        let row = store::notifications::get(&connection, tenant.no, seq).await?;
+        Ok(row.map(|row| notifications::message(&tenant, row)))
+    }
+}
