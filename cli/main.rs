@@ -21,6 +21,16 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "malote", version, after_help = format!("{}\n\nNew here? Try `malote dev --demo`.", exit::CODES))]
 enum Command {
+    /// Run everything in one process, with a private PostgreSQL
+    Dev(Box<dev::DevCommand>),
+    /// Run a replica of the control plane: the API, the portal and the scheduler
+    ControlPlane(Box<server::ControlPlaneCommand>),
+    /// Run a dispatcher, which sends the requests
+    Dispatcher(server::DispatcherCommand),
+    /// Bring the database's schema up to date, as a control plane does at start
+    Migrate(server::MigrateCommand),
+    /// Encrypt every stored secret with the first key, so that the others can be dropped
+    Reencrypt(server::ReencryptCommand),
     #[command(flatten)]
     Admin(admin::Admin),
     Listen(listen::Listen),
@@ -36,6 +46,11 @@ enum Command {
 impl Command {
     async fn run(self) -> anyhow::Result<()> {
         match self {
+            Self::Dev(command) => command.run().await,
+            Self::ControlPlane(command) => command.run().await,
+            Self::Dispatcher(command) => command.run().await,
+            Self::Migrate(command) => command.run().await,
+            Self::Reencrypt(command) => command.run().await,
             Self::Admin(command) => command.run().await,
             Self::Listen(command) => command.run().await,
             Self::Outbox(command) => command.run().await,

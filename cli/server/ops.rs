@@ -30,9 +30,9 @@ pub struct Ops {
 impl Ops {
     /// Installs the metrics recorder, and serves until the process exits.
     pub async fn serve(address: SocketAddr) -> anyhow::Result<Self> {
-        let listener = TcpListener::bind(address)
-            .await
-            .with_context(|| format!("cannot listen on {address}; choose another --ops-addr"))?;
+        let listener = TcpListener::bind(address).await.with_context(|| {
+            format!("cannot listen on {address}; stop what runs there, or choose another --ops-addr")
+        })?;
         let metrics = PrometheusBuilder::new().set_buckets(&SECONDS)?.install_recorder()?;
         let ops = Self { parts: Arc::default(), metrics: metrics.clone() };
         let router = Router::new()

@@ -1,0 +1,121 @@
+//! `malote control-plane`: one replica.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use malote_control_plane::{Config, ControlPlane, TlsFiles};
+
+use super::database::{DatabaseFlags, KeyFlags};
+use super::{Process, SharedFlags, TelemetryFlags};
+use crate::flags;
+
+/// `malote control-plane`.
+#[derive(Args)]
+pub struct ControlPlaneCommand {
+    /// Where to serve /healthz, /readyz and /metrics
+    #[arg(long, env = "MALOTE_OPS_ADDR", value_name = "ADDR", default_value = "127.0.0.1:7442")]
+    #[arg(value_parser = flags::address)]
+    ops_addr: SocketAddr,
+    #[command(flatten)]
+    replica: ControlPlaneFlags,
+    #[command(flatten)]
+    shared: SharedFlags,
+    #[command(flatten)]
+    telemetry: TelemetryFlags,
+}
+
+impl ControlPlaneCommand {
+    /// Serves until a signal, then drains.
+    pub async fn run(self) -> anyhow::Result<()> {
+        let config = self.replica.config(&self.shared)?;
+        let mut process = Process::set_up("malote-control-plane", self.ops_addr, &self.telemetry).await?;
+        let Some(replica) = process.unless_stopped(start_replica(config)).await.transpose()? else { return Ok(()) };
+        process.ready_while([replica.readiness()]);
+        process.stopped().await;
+        process.drain(replica.drain()).await;
+        Ok(())
+    }
+}
+
+/// Starts a replica and logs where it listens.
+pub async fn start_replica(config: Config) -> anyhow::Result<ControlPlane> {
+    // Each exists from the first scrape on, so that a rate or an autoscaler has something to start from.
+    metrics::counter!("malote_events_total").increment(0);
+    metrics::counter!("malote_attempts_total", "result" => "success").increment(0);
+    metrics::gauge!("malote_deliveries_due").set(0);
+    metrics::gauge!("malote_oldest_due_seconds").set(0);
+    metrics::gauge!("malote_desired_dispatchers").set(1);
+    let replica = ControlPlane::start(config).await?;
+    let (http_addr, grpc_addr) = (replica.http_addr(), replica.grpc_addr());
+    tracing::info!(%http_addr, %grpc_addr, version = env!("CARGO_PKG_VERSION"), "serving the API");
+    Ok(replica)
+}
+
+/// A replica's own flags.
+#[derive(Args)]
+#[command(next_help_heading = "Control plane")]
+pub struct ControlPlaneFlags {
+    /// The operator's credential, 16 characters or more. Any of a list is accepted
+    #[arg(long, env = "MALOTE_ADMIN_TOKEN", value_name = "TOKEN,…", value_delimiter = ',', required = true)]
+    #[arg(allow_hyphen_values = true)]
+    pub admin_token: Vec<String>,
+    #[command(flatten)]
+    pub keys: KeyFlags,
+    /// Where to serve REST and the portal
+    #[arg(long, env = "MALOTE_HTTP_ADDR", value_name = "ADDR", default_value = "127.0.0.1:7440")]
+    #[arg(value_parser = flags::address)]
+    http_addr: SocketAddr,
+    /// Where to serve gRPC, to clients and dispatchers
+    #[arg(long, env = "MALOTE_GRPC_ADDR", value_name = "ADDR", default_value = "127.0.0.1:7441")]
+    #[arg(value_parser = flags::address)]
+    grpc_addr: SocketAddr,
+    /// Serve both over TLS, with this PEM certificate chain
+    #[arg(long, env = "MALOTE_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The PEM private key of --tls-cert
+    #[arg(long, env = "MALOTE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// What portal links start with [default: from --http-addr]
+    #[arg(long, env = "MALOTE_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<String>,
+    /// Origins that may show the portal in an iframe
+    #[arg(long, env = "MALOTE_PORTAL_FRAME_ORIGIN", value_name = "ORIGIN,…", value_delimiter = ',')]
+    portal_frame_origin: Vec<String>,
+    /// The policy of tenants that are given none
+    #[arg(long, env = "MALOTE_DEFAULT_POLICY", value_name = "NAME", default_value = "durable")]
+    default_policy: String,
+    /// How long deliveries and their bodies are kept
+    #[arg(long, env = "MALOTE_RETENTION", value_name = "DURATION", default_value = "15d")]
+    #[arg(value_parser = flags::duration)]
+    retention: Duration,
+    /// A lease lasts the policy's timeout plus this
+    #[arg(long, env = "MALOTE_LEASE_MARGIN", value_name = "DURATION", default_value = "10s")]
+    #[arg(value_parser = flags::duration)]
+    lease_margin: Duration,
+    #[command(flatten)]
+    pub database: DatabaseFlags,
+}
+
+impl ControlPlaneFlags {
+    /// The same, for the control plane's crate, which checks the values.
+    pub fn config(&self, shared: &SharedFlags) -> anyhow::Result<Config> {
+        let tls = self.tls_cert.clone().zip(self.tls_key.clone());
+        Ok(Config {
+            database: self.database.config(),
+            admin_tokens: flags::items(&self.admin_token),
+            dispatcher_tokens: flags::items(&shared.dispatcher_token),
+            encryption_keys: flags::items(&self.keys.encryption_key),
+            http_addr: self.http_addr,
+            grpc_addr: self.grpc_addr,
+            public_url: self.public_url.clone(),
+            default_policy: self.default_policy.trim().to_owned(),
+            retention: self.retention,
+            lease_margin: self.lease_margin,
+            allowed: shared.allowed()?,
+            tls: tls.map(|(certificate, key)| TlsFiles { certificate, key }),
+            portal_frame_origins: flags::items(&self.portal_frame_origin),
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! The flags that lead to PostgreSQL, and the two commands that need nothing else: `migrate` and `reencrypt`.
+
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+use malote_control_plane::DatabaseConfig;
+
+use crate::flags;
+use crate::terminal::{self, count};
+
+/// How to reach PostgreSQL.
+#[derive(Args)]
+#[command(next_help_heading = "Database")]
+pub struct DatabaseFlags {
+    /// PostgreSQL 15 or later, as postgres://user:password@host/database
+    #[arg(long, env = "MALOTE_DATABASE_URL", value_name = "URL", required = true)]
+    pub database_url: Option<String>,
+    /// Connections for the API and maintenance; the scheduler opens a few more
+    #[arg(long, env = "MALOTE_DATABASE_POOL_SIZE", value_name = "N", default_value_t = 16)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(4..=1000))]
+    database_pool_size: usize,
+    /// Prepare no statements, as PgBouncer before 1.21 needs in transaction mode
+    #[arg(long, env = "MALOTE_NO_PREPARED_STATEMENTS")]
+    no_prepared_statements: bool,
+}
+
+impl DatabaseFlags {
+    /// The same, for the control plane's crate.
+    pub fn config(&self) -> DatabaseConfig {
+        DatabaseConfig {
+            url: self.database_url.as_deref().unwrap_or_default().trim().to_owned(),
+            pool_size: self.database_pool_size,
+            prepared_statements: !self.no_prepared_statements,
+        }
+    }
+}
+
+/// The keys of what is encrypted in the database.
+#[derive(Args)]
+pub struct KeyFlags {
+    /// Encrypts secrets at rest: 32 bytes in base64 (`openssl rand -base64 32`). Of a list, the first encrypts and any
+    /// decrypts
+    #[arg(long, env = "MALOTE_ENCRYPTION_KEY", value_name = "KEY,…", value_delimiter = ',', required = true)]
+    pub encryption_key: Vec<String>,
+}
+
+/// `malote migrate`.
+#[derive(Args)]
+pub struct MigrateCommand {
+    #[command(flatten)]
+    database: DatabaseFlags,
+}
+
+impl MigrateCommand {
+    /// Brings the schema up to date.
+    pub async fn run(self) -> anyhow::Result<()> {
+        let applied = malote_control_plane::migrate(&self.database.config()).await?;
+        terminal::print(format_args!("Applied {}; the database is up to date.", count(applied as u64, "migration")))
+    }
+}
+
+/// `malote reencrypt`.
+#[derive(Args)]
+pub struct ReencryptCommand {
+    #[command(flatten)]
+    database: DatabaseFlags,
+    #[command(flatten)]
+    keys: KeyFlags,
+}
+
+impl ReencryptCommand {
+    /// Rewrites every secret under the first key.
+    pub async fn run(self) -> anyhow::Result<()> {
+        let keys = flags::items(&self.keys.encryption_key);
+        let rewritten = count(malote_control_plane::reencrypt(&self.database.config(), &keys).await?, "webhook");
+        terminal::print(format_args!("Re-encrypted {rewritten}. Only the first key is needed now."))
+    }
+}
