@@ -10,6 +10,16 @@ dev *flags:
 test *filter:
     cargo test {{ filter }}
 
+# Strike with every fault, many times over, directly and through PgBouncer
+chaos rounds="10" seed=`date +%s`:
+    CHAOS_ROUNDS={{ rounds }} CHAOS_SEED={{ seed }} cargo test --test integration faults:: -- --show-output
+    just chaos-pgbouncer {{ rounds }} {{ seed }}
+
+# Strike with every fault but the failover, through PgBouncer in transaction mode
+chaos-pgbouncer rounds="1" seed="1":
+    CHAOS_PGBOUNCER=1 CHAOS_ROUNDS={{ rounds }} CHAOS_SEED={{ seed }} PATH="$PATH:/usr/sbin" \
+        cargo test --test integration faults:: -- --show-output --skip failover
+
 # Format the Rust and the protos
 fmt:
     cargo fmt --all

@@ -50,6 +50,7 @@ tests:
       - {series: 'malote_turn_seconds_bucket{le="+Inf"}', values: 0+100x60}
       - {series: 'malote_attempts_total{result="lease_lost"}', values: 0+5x60}
       - {series: 'malote_attempts_total{result="dns"}', values: 0+600x60}
+      - {series: 'malote_dispatcher_requests_total{outcome="handed_back"}', values: 0+5x60}
     promql_expr_test:
       - expr: *firing
         eval_time: 60m
@@ -62,3 +63,4 @@ tests:
           - {labels: '{alertname="MaloteLosingLeases"}', value: 1}
           - {labels: '{alertname="MaloteCannotReachReceivers"}', value: 1}
           - {labels: '{alertname="MaloteErasureLate"}', value: 1}
+          - {labels: '{alertname="MaloteHandingBack"}', value: 1}

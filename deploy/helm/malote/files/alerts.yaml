@@ -53,6 +53,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Most attempts get no answer, so the fault may be on this side
+      - alert: MaloteHandingBack
+        expr: sum by (namespace) (rate(malote_dispatcher_requests_total{outcome="handed_back"}[2m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Dispatchers keep returning leases unsent
       - alert: MaloteFleetHeld
         expr: max by (namespace) (malote_fleet_held) == 1
         for: 30m

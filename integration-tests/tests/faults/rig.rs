@@ -1,0 +1,143 @@
+//! What the faults strike: a database, two replicas and two dispatchers, with a link on every connection.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use malote_harness::{ControlPlane, Database, Process, Program, scratch_folder};
+use malote_launcher::Postgres;
+use tokio::time::sleep;
+
+use super::link::Link;
+use super::pgbouncer::PgBouncer;
+
+/// The timeout of the load's policy.
+pub const TIMEOUT: Duration = Duration::from_secs(2);
+const LEASE_MARGIN: Duration = Duration::from_millis(1500);
+
+/// A whole installation.
+pub struct Rig {
+    pub dispatchers: Vec<Process>,
+    pub replicas: Vec<Replica>,
+    pub database: Database,
+    /// The primary, if the rig has a server to itself.
+    pub server: Option<Postgres>,
+    /// Which of the two hosts in the replicas' URL is the primary.
+    primary: usize,
+    _pooler: Option<PgBouncer>,
+}
+
+/// A replica and the links around it, which keep their ports when it restarts.
+pub struct Replica {
+    pub control_plane: ControlPlane,
+    pub from_dispatchers: Link,
+    pub from_publishers: Link,
+    to_hosts: [Link; 2],
+}
+
+impl Rig {
+    pub async fn start(own_server: bool, pooled: bool) -> Self {
+        let server = if own_server { Some(Postgres::start(&scratch_folder(), &[]).await.unwrap()) } else { None };
+        let database = match &server {
+            Some(server) => Database::create_on(server).await,
+            None => Database::create().await,
+        };
+        let pooler = if pooled { Some(PgBouncer::start(&database).await) } else { None };
+        let direct = address(&database);
+        let mut replicas = Vec::new();
+        for _ in 0..2 {
+            let to_hosts = [Link::open().await, Link::open().await];
+            to_hosts[0].lead_to(Some(pooler.as_ref().map_or(direct, |pooler| pooler.address)));
+            let hosts = format!("{},{}", to_hosts[0].address, to_hosts[1].address);
+            let url = database.url.replace(&direct.to_string(), &hosts) + "?target_session_attrs=read-write";
+            let program = Program::control_plane(&Database { url })
+                .env("MALOTE_LEASE_MARGIN", &format!("{}ms", LEASE_MARGIN.as_millis()))
+                .env("MALOTE_NO_PREPARED_STATEMENTS", &pooled.to_string());
+            let control_plane = ControlPlane::of(program.spawn()).await;
+            let (from_dispatchers, from_publishers) = (Link::open().await, Link::open().await);
+            replicas.push(Replica { control_plane, from_dispatchers, from_publishers, to_hosts });
+        }
+        replicas.iter().for_each(Replica::join);
+        let mut rig = Self { dispatchers: Vec::new(), replicas, database, server, primary: 0, _pooler: pooler };
+        for _ in 0..2 {
+            let urls = [0, 1].map(|index| format!("http://{}", rig.replicas[index].from_dispatchers.address));
+            rig.dispatchers.push(Program::dispatcher(&urls.join(",")).start().await);
+        }
+        rig
+    }
+
+    /// Starts a dispatcher in the place of one that has exited.
+    pub async fn replace_dispatcher(&mut self, index: usize) {
+        self.dispatchers[index] = self.dispatchers[index].program().start().await;
+    }
+
+    /// Starts a replica in the place of one that has exited.
+    pub async fn replace_replica(&mut self, index: usize) {
+        let replica = &mut self.replicas[index];
+        replica.leave();
+        replica.control_plane = ControlPlane::of(replica.control_plane.process.program().spawn()).await;
+        replica.join();
+    }
+
+    /// The link from a replica to the primary.
+    pub fn database_link(&self, replica: usize) -> &Link {
+        &self.replicas[replica].to_hosts[self.primary]
+    }
+
+    /// Gives the primary a synchronous standby, as the URL's other host.
+    pub async fn add_standby(&self) -> Postgres {
+        let standby = self.server.as_ref().unwrap().start_standby(&scratch_folder(), &[]).await.unwrap();
+        self.await_standbys("*").await;
+        let primary = self.database.connect().await;
+        let synchronous = "select from pg_stat_replication where sync_state = 'sync' and state = 'streaming'";
+        let streams = async || primary.query_opt(synchronous, &[]).await.unwrap();
+        malote_harness::eventually("the standby is synchronous", streams).await;
+        self.lead_host_to(1 - self.primary, Some(([127, 0, 0, 1], standby.port()).into()));
+        standby
+    }
+
+    /// Makes the standby the primary, once the old one is dead.
+    pub async fn promote(&mut self, standby: Postgres) {
+        self.lead_host_to(self.primary, None);
+        let (old, new) = (address(&self.database).to_string(), format!("127.0.0.1:{}", standby.port()));
+        self.database.url = self.database.url.replace(&old, &new);
+        self.await_standbys("").await;
+        self.database.connect().await.batch_execute("select pg_promote()").await.unwrap();
+        (self.server, self.primary) = (Some(standby), 1 - self.primary);
+    }
+
+    /// Sets which standbys a commit waits for.
+    async fn await_standbys(&self, names: &str) {
+        let server = self.database.connect().await;
+        server.batch_execute(&format!("alter system set synchronous_standby_names = '{names}'")).await.unwrap();
+        server.batch_execute("select pg_reload_conf()").await.unwrap();
+    }
+
+    fn lead_host_to(&self, host: usize, target: Option<SocketAddr>) {
+        self.replicas.iter().for_each(|replica| replica.to_hosts[host].lead_to(target));
+    }
+}
+
+impl Replica {
+    fn join(&self) {
+        self.lead_to(Some(self.control_plane.grpc_addr));
+    }
+
+    /// Its port may now go to another test's process.
+    fn leave(&self) {
+        self.lead_to(None);
+    }
+
+    fn lead_to(&self, target: Option<SocketAddr>) {
+        self.from_dispatchers.lead_to(target);
+        self.from_publishers.lead_to(target);
+    }
+}
+
+/// Waits until every lease that exists now has ended.
+pub async fn outlast_leases() {
+    sleep(TIMEOUT + LEASE_MARGIN).await;
+}
+
+fn address(database: &Database) -> SocketAddr {
+    ([127, 0, 0, 1], reqwest::Url::parse(&database.url).unwrap().port().unwrap()).into()
+}
