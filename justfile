@@ -68,3 +68,7 @@ check-api:
 baseline:
     buf build proto --exclude-source-info --output .ci/baseline/protos.binpb
     RENEW_BASELINE=1 cargo test --test integration api::compatibility
+
+# Measure speed, memory and disk; `just bench --help` lists the runs
+bench *flags:
+    cargo bench --bench bench -- {{ flags }}

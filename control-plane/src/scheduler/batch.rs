@@ -1,8 +1,10 @@
 //! Takes a batch through its turn, and deals with what goes wrong.
 
 use std::collections::{BTreeSet, HashSet};
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::time::Instant;
 
 use super::inbox::{Job, Waiter};
@@ -38,7 +40,9 @@ impl Batch {
         let (kind, started, tenants) = (self.kind, self.started, self.tenants.clone());
         let mut parts = vec![self];
         while let Some(mut part) = parts.pop() {
-            match part.take_turn(&scheduler).await {
+            // A panic is a fault like any other: its transaction is rolled back, and only its cause may suffer.
+            let turn = AssertUnwindSafe(part.take_turn(&scheduler)).catch_unwind().await;
+            match turn.unwrap_or_else(|_| Err(store::Error::Unreadable("a turn panicked on it".into()))) {
                 Ok(answers) => part.answer(answers, &scheduler),
                 Err(error) => parts.extend(part.recover(error, &scheduler).await),
             }

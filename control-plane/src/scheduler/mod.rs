@@ -162,7 +162,7 @@ impl Scheduler {
     }
 }
 
-/// No lock here is held across a panic that the process survives.
+/// A turn that panicked leaves what these locks guard usable.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,14 @@
 //! Certificates made up for one test.
 
+use std::sync::Arc;
+
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::crypto::aws_lc_rs;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::server::WebPkiClientVerifier;
+use tokio_rustls::rustls::{RootCertStore, ServerConfig};
 
 use crate::scratch_file;
 
@@ -64,6 +72,22 @@ impl Identity {
     pub fn self_signed() -> Self {
         let key = KeyPair::generate().unwrap();
         Self::new(params(&LOOPBACK).self_signed(&key).unwrap().pem(), &key)
+    }
+
+    /// The server's end of TLS with it. Given an authority, clients must show a certificate from that.
+    pub fn acceptor(&self, clients: Option<&Authority>) -> TlsAcceptor {
+        let certificate = |pem: &str| CertificateDer::from_pem_slice(pem.as_bytes()).unwrap();
+        let provider = Arc::new(aws_lc_rs::default_provider());
+        let verifier = clients.map_or_else(WebPkiClientVerifier::no_client_auth, |authority| {
+            let mut roots = RootCertStore::empty();
+            roots.add(certificate(&authority.pem)).unwrap();
+            WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone()).build().unwrap()
+        });
+        let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).unwrap();
+        let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+        let config = config.with_client_cert_verifier(verifier);
+        let config = config.with_single_cert(vec![certificate(&self.certificate)], key).unwrap();
+        TlsAcceptor::from(Arc::new(config))
     }
 
     fn new(certificate: String, key: &KeyPair) -> Self {

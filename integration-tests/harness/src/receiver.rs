@@ -18,11 +18,6 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::rustls::server::WebPkiClientVerifier;
-use tokio_rustls::rustls::{RootCertStore, ServerConfig};
 
 use crate::{Authority, Identity, Reply, eventually};
 
@@ -100,18 +95,7 @@ impl Receiver {
 
     /// One that answers 200 over HTTPS, and demands a client certificate if `clients` is given.
     pub async fn https(identity: &Identity, clients: Option<&Authority>) -> Self {
-        let certificate = |pem: &str| CertificateDer::from_pem_slice(pem.as_bytes()).unwrap();
-        let provider = Arc::new(aws_lc_rs::default_provider());
-        let verifier = clients.map_or_else(WebPkiClientVerifier::no_client_auth, |authority| {
-            let mut roots = RootCertStore::empty();
-            roots.add(certificate(&authority.pem)).unwrap();
-            WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone()).build().unwrap()
-        });
-        let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes()).unwrap();
-        let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-        let config = config.with_client_cert_verifier(verifier);
-        let config = config.with_single_cert(vec![certificate(&identity.certificate)], key).unwrap();
-        Self::listen(Some(TlsAcceptor::from(Arc::new(config))))
+        Self::listen(Some(identity.acceptor(clients)))
     }
 
     fn listen(tls: Option<TlsAcceptor>) -> Self {

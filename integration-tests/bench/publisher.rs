@@ -1,0 +1,143 @@
+//! The near end: events of 1 KiB, in gRPC batches or as single POSTs.
+
+use std::cell::Cell;
+use std::net::SocketAddr;
+use std::ops::Range;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use futures_util::future::join_all;
+use http_body_util::{BodyExt, Full};
+use hyper::Request;
+use hyper_util::rt::TokioIo;
+use malote_harness::ControlPlane;
+use malote_proto::v1::event_service_client::EventServiceClient;
+use malote_proto::v1::{Event, PublishRequest};
+use tokio::net::TcpStream;
+
+/// The size of an event's data.
+pub const DATA_BYTES: usize = 1024;
+/// The events of a gRPC batch.
+pub const BATCH: usize = 1000;
+/// The gRPC batches that are under way at once.
+const PUBLISHERS: usize = 4;
+
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+/// Random text to cut from, so that compression gains little.
+static TEXT: LazyLock<Vec<u8>> = LazyLock::new(|| (0..1 << 20).map(|_| fastrand::alphanumeric() as u8).collect());
+
+/// What an event's data says of itself.
+pub struct Mark {
+    pub wave: u32,
+    pub number: usize,
+    sent_us: u64,
+}
+
+impl Mark {
+    /// The data of an event that is sent now.
+    pub fn data(wave: u32, number: usize) -> Vec<u8> {
+        let mut data = Vec::with_capacity(DATA_BYTES);
+        data.extend(format!(r#"{{"mark":"<{wave} {number} {}>","text":""#, START.elapsed().as_micros()).bytes());
+        data.extend_from_slice(&TEXT[fastrand::usize(..TEXT.len() - DATA_BYTES)..][..DATA_BYTES - data.len() - 2]);
+        data.extend_from_slice(br#""}"#);
+        data
+    }
+
+    /// The mark in a body.
+    pub fn find(body: &[u8]) -> Option<Self> {
+        let mark = body.split(|byte| matches!(byte, b'<' | b'>')).nth(1)?;
+        let mut fields = str::from_utf8(mark).ok()?.split(' ').map(|field| field.parse::<u64>().ok());
+        Some(Self { wave: fields.next()?? as u32, number: fields.next()?? as usize, sent_us: fields.next()?? })
+    }
+
+    /// The time since it was sent.
+    pub fn age(&self) -> Duration {
+        START.elapsed() - Duration::from_micros(self.sent_us)
+    }
+}
+
+/// Events that go round their tenants, and round their keys, one at a time: every batch mixes as many as it can.
+#[derive(Clone)]
+pub struct Work {
+    pub events: usize,
+    /// Tenant `n` is called `tn`.
+    pub tenants: Range<usize>,
+    /// Ordering keys over all tenants, or 0.
+    pub keys: usize,
+    pub callers_ids: bool,
+}
+
+impl Work {
+    /// Events with no key, for the first `tenants`.
+    pub fn new(events: usize, tenants: usize) -> Self {
+        Self { events, tenants: 0..tenants, keys: 0, callers_ids: false }
+    }
+
+    /// The tenant of an event.
+    pub fn tenant(&self, number: usize) -> String {
+        format!("t{}", self.tenants.start + number % self.tenants.len())
+    }
+
+    /// Publishes it flat out in gRPC batches, spread over the replicas.
+    pub async fn publish(&self, replicas: &[ControlPlane], wave: u32) {
+        let next = &Cell::new(0);
+        let publisher = async |replica: &ControlPlane| {
+            let mut client = EventServiceClient::new(replica.grpc());
+            while next.get() < self.events {
+                let first = next.replace(next.get() + BATCH);
+                let events = (first..self.events.min(first + BATCH)).map(|number| self.event(wave, number)).collect();
+                client.publish(PublishRequest { events }).await.expect("the batch is accepted");
+            }
+        };
+        join_all(replicas.iter().cycle().take(PUBLISHERS).map(publisher)).await;
+    }
+
+    fn event(&self, wave: u32, number: usize) -> Event {
+        Event {
+            tenant_id: self.tenant(number),
+            r#type: "deal.won".into(),
+            data: Mark::data(wave, number).into(),
+            id: if self.callers_ids { format!("{:032x}", fastrand::u128(..)) } else { String::new() },
+            ordering_key: number.checked_rem(self.keys).map(|key| format!("conversation-{key}")).unwrap_or_default(),
+            ..Event::default()
+        }
+    }
+}
+
+/// How to send single requests.
+#[derive(Clone, Copy)]
+pub enum Rate {
+    /// Flat out, over this many connections.
+    Connections(usize),
+    PerSecond(u32),
+}
+
+/// Sends `count` requests over kept-alive HTTP/1.1 connections. Each is built at the moment when it is sent.
+pub async fn post(server: SocketAddr, count: usize, rate: Rate, request: impl Fn(usize) -> Request<Full<Bytes>>) {
+    let (next, start) = (&Cell::new(0), tokio::time::Instant::now());
+    let connection = async || {
+        let stream = TcpStream::connect(server).await.unwrap();
+        stream.set_nodelay(true).unwrap();
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.unwrap();
+        tokio::spawn(connection);
+        while next.get() < count {
+            let number = next.replace(next.get() + 1);
+            if let Rate::PerSecond(rate) = rate {
+                tokio::time::sleep_until(start + Duration::from_secs(number as u64) / rate).await;
+            }
+            sender.ready().await.unwrap();
+            let (head, body) = sender.send_request(request(number)).await.unwrap().into_parts();
+            let body = body.collect().await.unwrap().to_bytes();
+            assert!(head.status.is_success(), "{}: {body:?}", head.status);
+        }
+    };
+    let connections = if let Rate::Connections(connections) = rate { connections } else { 16 };
+    join_all((0..connections).map(|_| connection())).await;
+}
+
+/// A POST of JSON, which is `data` between `before` and `after`.
+pub fn json(path: &str, token: &str, [before, data, after]: [&[u8]; 3]) -> Request<Full<Bytes>> {
+    let request = Request::post(path).header("host", "127.0.0.1").header("content-type", "application/json");
+    request.header("authorization", format!("Bearer {token}")).body([before, data, after].concat().into()).unwrap()
+}

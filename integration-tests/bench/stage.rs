@@ -1,0 +1,148 @@
+//! A fresh installation to measure, with the default policy and flags.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use futures_util::{StreamExt, stream};
+use malote_harness::{ADMIN_TOKEN, Authority, ControlPlane, Database, Process, scratch_folder};
+use malote_launcher::Postgres;
+use serde_json::{Value, json};
+
+use crate::publisher::{self, DATA_BYTES, Mark, Rate, Work};
+use crate::receiver::{Receiver, SECRET};
+use crate::report::Report;
+use crate::usage;
+
+/// The tenants of a run, unless it is about their number.
+pub const TENANTS: usize = 100;
+
+/// PostgreSQL, Malote's servers and a receiver.
+pub struct Stage {
+    pub receiver: Receiver,
+    pub dispatchers: Vec<Process>,
+    pub replicas: Vec<ControlPlane>,
+    pub database: Database,
+    postgres: Postgres,
+}
+
+/// The time and the CPU that have been used up to a moment.
+pub struct Reading {
+    pub at: Instant,
+    pub cpu_seconds: [(&'static str, f64); 4],
+}
+
+/// A new PostgreSQL server, with fsync on, and a database in it.
+pub async fn postgres() -> (Postgres, Database) {
+    let postgres = Postgres::start(&scratch_folder(), &["shared_buffers=512MB", "max_wal_size=4GB"]).await.unwrap();
+    let database = Database::create_on(&postgres).await;
+    (postgres, database)
+}
+
+impl Stage {
+    /// Replicas with a dispatcher each, and no tenant. With an authority, the receiver speaks HTTPS.
+    pub async fn empty(replicas: usize, authority: Option<Authority>) -> Self {
+        let (postgres, database) = postgres().await;
+        let receiver = Receiver::start(authority.as_ref().map(Authority::loopback).as_ref());
+        let mut stage = Self { receiver, dispatchers: vec![], replicas: vec![], database, postgres };
+        let flags: Vec<_> = authority.iter().flat_map(|authority| ["--ca-file", &authority.file]).collect();
+        for _ in 0..replicas {
+            let replica = ControlPlane::start(&stage.database, &[]).await;
+            stage.dispatchers.push(replica.start_dispatcher(&flags).await);
+            stage.replicas.push(replica);
+        }
+        stage
+    }
+
+    /// One replica, one dispatcher and the usual tenants, warmed up.
+    pub async fn usual() -> Self {
+        Self::empty(1, None).await.with_tenants(TENANTS).await
+    }
+
+    /// Adds tenants with one instant webhook each, and sends some events, so that connections and caches are warm.
+    pub async fn with_tenants(self, tenants: usize) -> Self {
+        self.add_tenants(0..tenants, "/instant").await;
+        self.deliver(&Work::new(10_000, tenants)).await;
+        self
+    }
+
+    /// Adds tenants, or just a webhook to each if they exist, and returns the webhooks.
+    pub async fn add_tenants(&self, tenants: Range<usize>, path: &str) -> Vec<Value> {
+        let webhook = &json!({"url": format!("{}{path}", self.receiver.url), "secret": SECRET});
+        let add = async |tenant| self.api().tenant(&format!("t{tenant}")).await.webhook_with(webhook.clone()).await;
+        stream::iter(tenants).map(add).buffered(8).collect().await
+    }
+
+    /// The first replica.
+    pub fn api(&self) -> &ControlPlane {
+        &self.replicas[0]
+    }
+
+    /// Publishes in gRPC batches, and returns when the last event arrived.
+    pub async fn deliver(&self, work: &Work) -> Instant {
+        work.publish(&self.replicas, self.receiver.expect(work.events, 1)).await;
+        self.receiver.all_arrived().await
+    }
+
+    /// Publishes one event a request over REST, and returns when the last one arrived.
+    pub async fn deliver_singly(&self, work: &Work, rate: Rate) -> Instant {
+        let wave = self.receiver.expect(work.events, 1);
+        publisher::post(self.api().http_addr, work.events, rate, |number| {
+            let body = [br#"{"type":"deal.won","data":"#, &Mark::data(wave, number)[..], b"}"];
+            let mut request = publisher::json("/v1/events", ADMIN_TOKEN, body);
+            request.headers_mut().insert("malote-tenant", work.tenant(number).parse().unwrap());
+            request
+        })
+        .await;
+        self.receiver.all_arrived().await
+    }
+
+    /// Reports the rate and the CPU of a run that makes so many deliveries, and that returns when the last arrived.
+    pub async fn measure(
+        &self,
+        name: &str,
+        deliveries: usize,
+        report: &mut Report,
+        run: impl Future<Output = Instant>,
+    ) {
+        let before = self.reading();
+        let ended = run.await;
+        report.add(name, "deliveries/s", deliveries as f64 / (ended - before.at).as_secs_f64());
+        let mut all = 0.0;
+        for ((process, after), (_, before)) in self.reading().cpu_seconds.into_iter().zip(before.cpu_seconds) {
+            let each = (after - before) * 1e6 / deliveries as f64;
+            report.add(name, &format!("µs, {process}"), each);
+            all += each;
+        }
+        report.add(name, "µs, all", all);
+    }
+
+    /// The CPU used so far, by process. The last is the benchmark's own.
+    pub fn reading(&self) -> Reading {
+        let cpu_seconds = [
+            ("PostgreSQL", usage::cpu_seconds_with_children(self.postgres.pid())),
+            ("control plane", self.replicas.iter().map(|replica| usage::cpu_seconds(replica.process.pid())).sum()),
+            ("dispatcher", self.dispatchers.iter().map(|dispatcher| usage::cpu_seconds(dispatcher.pid())).sum()),
+            ("publisher and receiver", usage::cpu_seconds(std::process::id())),
+        ];
+        Reading { at: Instant::now(), cpu_seconds }
+    }
+
+    /// Reports the most memory that the first replica and the first dispatcher have had.
+    pub fn report_memory(&self, name: &str, report: &mut Report) {
+        report.add(name, "MiB, control plane", usage::peak_mib(self.api().process.pid()));
+        report.add(name, "MiB, dispatcher", usage::peak_mib(self.dispatchers[0].pid()));
+    }
+
+    /// The size of the database as it is, with its indexes and whatever no vacuum has freed yet.
+    pub async fn stored_bytes(&self) -> f64 {
+        self.api().get_when("/v1/fleet", |fleet| fleet["in_flight"] == 0).await;
+        let size = self.database.connect().await.query_one("select pg_database_size(current_database())", &[]).await;
+        size.unwrap().get::<_, i64>(0) as f64
+    }
+
+    /// Reports what the database has grown by, beyond one copy of each event's data.
+    pub async fn report_storage(&self, name: &str, before: f64, events: usize, deliveries: usize, report: &mut Report) {
+        let beyond_data = self.stored_bytes().await - before - (events * DATA_BYTES) as f64;
+        report.add(name, "bytes a delivery beyond its data", beyond_data / deliveries as f64);
+    }
+}

@@ -1,0 +1,79 @@
+//! Publishing flat out, to receivers that answer at once. A rate runs from the first publish to the last arrival.
+
+use std::time::Duration;
+
+use malote_harness::Authority;
+
+use crate::publisher::{Rate, Work};
+use crate::report::Report;
+use crate::stage::{Reading, Stage, TENANTS};
+
+pub async fn plain(events: usize, report: &mut Report) {
+    let stage = Stage::usual().await;
+    stage.measure("plain", events, report, stage.deliver(&Work::new(events, TENANTS))).await;
+    report.add("plain", "ms, p99", stage.receiver.latency_ms(0.99));
+    stage.report_memory("plain", report);
+}
+
+pub async fn rest(events: usize, report: &mut Report) {
+    let (stage, work) = (Stage::usual().await, Work::new(events, TENANTS));
+    stage.measure("one event a request", events, report, stage.deliver_singly(&work, Rate::Connections(256))).await;
+}
+
+pub async fn keys(name: &str, keys: usize, callers_ids: bool, events: usize, report: &mut Report) {
+    let (stage, work) = (Stage::usual().await, Work { keys, callers_ids, ..Work::new(events, TENANTS) });
+    stage.measure(name, events, report, stage.deliver(&work)).await;
+}
+
+pub async fn https(events: usize, report: &mut Report) {
+    let stage = Stage::empty(1, Some(Authority::generate())).await.with_tenants(TENANTS).await;
+    stage.measure("HTTPS", events, report, stage.deliver(&Work::new(events, TENANTS))).await;
+}
+
+pub async fn two_replicas(events: usize, report: &mut Report) {
+    let stage = Stage::empty(2, None).await.with_tenants(TENANTS).await;
+    stage.measure("two replicas", events, report, stage.deliver(&Work::new(events, TENANTS))).await;
+}
+
+pub async fn many_tenants(events: usize, report: &mut Report) {
+    let (name, tenants) = ("10,000 tenants", 10_000);
+    let stage = Stage::empty(1, None).await.with_tenants(tenants).await;
+    stage.measure(name, events, report, stage.deliver(&Work::new(events, tenants))).await;
+    stage.report_memory(name, report);
+
+    // Each tenant gets one last turn when its leases would have run out.
+    tokio::time::sleep(Duration::from_secs(27)).await;
+    let before = stage.reading();
+    tokio::time::sleep(Duration::from_secs(10)).await;
+    let after = stage.reading();
+    let servers = |reading: &Reading| reading.cpu_seconds[..3].iter().map(|(_, cpu)| cpu).sum::<f64>();
+    report.add(
+        name,
+        "% of a core, idle",
+        (servers(&after) - servers(&before)) / (after.at - before.at).as_secs_f64() * 100.0,
+    );
+}
+
+pub async fn million(events: usize, report: &mut Report) {
+    let name = "a million events";
+    let stage = Stage::usual().await;
+    let stored = stage.stored_bytes().await;
+    stage.measure(name, events, report, stage.deliver(&Work::new(events, TENANTS))).await;
+    stage.report_memory(name, report);
+    stage.report_storage(name, stored, events, events, report).await;
+}
+
+pub async fn fan_out(events: usize, report: &mut Report) {
+    let name = "ten webhooks an event";
+    let stage = Stage::usual().await;
+    for _ in 1..10 {
+        stage.add_tenants(0..TENANTS, "/instant").await;
+    }
+    let stored = stage.stored_bytes().await;
+    let run = async {
+        Work::new(events, TENANTS).publish(&stage.replicas, stage.receiver.expect(events, 10)).await;
+        stage.receiver.all_arrived().await
+    };
+    stage.measure(name, events * 10, report, run).await;
+    stage.report_storage(name, stored, events, events * 10, report).await;
+}
