@@ -51,7 +51,8 @@ impl Postgres {
 
     async fn start_in(cluster: Cluster, settings: &[&str]) -> Result<Self, Error> {
         if !cluster.data().exists() {
-            let flags = ["--username", USER, "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--pwfile"];
+            // It never leaves loopback. SCRAM would cost a debug build a large part of a second for each connection.
+            let flags = ["--username", USER, "--auth=password", "--encoding=UTF8", "--locale=C", "--pwfile"];
             cluster.create("initdb", |command, staging| _ = command.args(flags).arg(staging.join("password"))).await?;
         }
         let settings: Vec<_> = settings.iter().map(|setting| format!("--{setting}")).collect();
