@@ -84,8 +84,10 @@ pub const TEST_POLL: RangeInclusive<Duration> = Duration::from_millis(10)..=Dura
 pub const SEARCH_STRIDE: i64 = 100;
 /// How long a search of the log goes on before it hands out a short page.
 pub const SEARCH_TIME: Duration = Duration::from_secs(2);
-/// The waiting deliveries that are counted to estimate when one gets its turn in the pace.
-pub const PACE_ESTIMATE_ROWS: i64 = 100_000;
+/// The deliveries behind a waiting one that are counted, to tell its turn in the pace.
+pub const PACE_BACK_ROWS: i64 = 5_000;
+/// If there are more, the deliveries before it that are counted instead.
+pub const PACE_FRONT_ROWS: i64 = 100_000;
 /// The webhooks that re-encryption reads at a time.
 pub const REENCRYPT_ROWS: i64 = 200;
 

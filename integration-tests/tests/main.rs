@@ -7,3 +7,4 @@ mod launcher;
 mod observability;
 mod overload;
 mod servers;
+mod use_cases;

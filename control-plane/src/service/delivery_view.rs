@@ -9,7 +9,6 @@ use super::{Error, input, wording};
 use crate::domain::{
     Attempt, Backlog, CancelReason, DeliveryId, Ending, Lane, Locale, Origin, Pending, Time, WebhookNo,
 };
-use crate::limits;
 use crate::rules::waiting::{self, Circumstances};
 use crate::store::deliveries::{self, EventNames, Stored};
 use crate::store::{Connection, tenants, webhooks};
@@ -150,16 +149,10 @@ impl<'a> View<'a> {
         let backlogs: Vec<_> = sending.map(|webhook| (webhook.no, &webhook.state.backlog)).collect();
         let mut in_earlier_lanes = 0;
         for lane in [Lane::Fresh, Lane::BulkFresh] {
-            let mut ids =
-                Vec::from_iter(pending.iter().filter(|(row, _)| row.lane == lane).map(|(row, _)| row.delivery.id));
-            if !ids.is_empty() {
-                ids.sort();
-                let seqs: Vec<_> = ids.iter().map(|id| id.seq).collect();
-                let limit = limits::PACE_ESTIMATE_ROWS;
-                let counts =
-                    deliveries::ahead_in_lane(self.connection, self.tenant.no, &backlogs, lane, &seqs, limit).await?;
-                ahead.extend(ids.into_iter().zip(counts.into_iter().map(|count| in_earlier_lanes + count)));
-            }
+            let mut rows: Vec<_> = pending.iter().map(|&(row, _)| row).filter(|row| row.lane == lane).collect();
+            rows.sort_by_key(|row| row.seq());
+            let counts = deliveries::ahead_in_lane(self.connection, self.tenant.no, &backlogs, &rows).await?;
+            ahead.extend(rows.iter().zip(counts).map(|(row, count)| (row.delivery.id, in_earlier_lanes + count)));
             in_earlier_lanes += backlogs.iter().map(|(_, backlog)| backlog.count(lane)).sum::<u64>();
         }
         Ok(ahead)

@@ -88,7 +88,7 @@ impl From<&store::Error> for Error {
         if !error.is_transient() {
             return Self::internal(error);
         }
-        tracing::warn!(%error, "a call was turned away");
+        tracing::debug!(%error, "a call was turned away");
         Self::new(Code::Unavailable, "Malote's database is unavailable; try again shortly")
     }
 }

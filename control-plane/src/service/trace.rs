@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use opentelemetry::propagation::TextMapPropagator;
+use opentelemetry::trace::TraceContextExt;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
@@ -22,8 +23,10 @@ pub fn publish_span(parent: Option<&str>, events: usize) -> (Span, Option<Arc<st
     if span.set_parent(propagator.extract(&carrier)).is_err() {
         return (span, None);
     }
-    carrier.clear();
-    propagator.inject_context(&span.context(), &mut carrier);
-    let sampled = carrier.remove(HEADER).filter(|own| own.ends_with("-01"));
-    (span, sampled.map(Arc::from))
+    let context = span.context();
+    if !context.span().span_context().is_sampled() {
+        return (span, None);
+    }
+    propagator.inject_context(&context, &mut carrier);
+    (span, carrier.remove(HEADER).map(Arc::from))
 }

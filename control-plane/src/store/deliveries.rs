@@ -5,7 +5,8 @@ use std::collections::HashMap;
 
 use super::sql::{Json, column, sql};
 use super::{Connection, Error, queue};
-use crate::domain::{Backlog, Delivery, DeliveryId, Finished, Lane, Pending, Seq, TenantNo, WebhookNo};
+use crate::domain::{Backlog, Delivery, DeliveryId, Finished, Lane, Pending, Seq, TenantNo, Time, WebhookNo};
+use crate::limits;
 
 /// A delivery, wherever it is.
 pub enum Stored {
@@ -85,26 +86,37 @@ pub async fn heads(
     rows.iter().map(|row| Ok((id(row, 1)?, id(row, 2)?))).collect()
 }
 
-/// For each of these seqs, which ascend, how many rows stand before it in one lane of these webhooks. It counts no more
-/// than `limit` rows in all.
+/// For each of these rows, which share a lane of first attempts and ascend, how many stand before it in that lane of all
+/// these webhooks. Only deep inside a very long lane is it too few.
 pub async fn ahead_in_lane(
     connection: &Connection,
     tenant: TenantNo,
     backlogs: &[(WebhookNo, &Backlog)],
-    lane: Lane,
-    seqs: &[Seq],
-    limit: i64,
+    rows: &[&Pending],
 ) -> Result<Vec<u64>, Error> {
+    let (Some(first), Some(last)) = (rows.first(), rows.last()) else { return Ok(vec![]) };
+    let (lane, seqs) = (first.lane, column(rows, |row| row.seq()));
     let webhooks = column(backlogs, |(no, _)| *no);
-    let due_from = column(backlogs, |(_, backlog)| backlog.lanes.get(&lane).map(|summary| summary.from.0));
     let starts = column(backlogs, |(_, backlog)| undropped_from(backlog));
-    let sql = sql!("deliveries", "ahead_in_lane");
-    let mut ahead = vec![0; seqs.len()];
-    for row in connection.query(sql, &[&tenant, &webhooks, &due_from, &starts, &lane, &seqs.to_vec(), &limit]).await? {
-        let (passed, count): (i32, i64) = (row.try_get(0)?, row.try_get(1)?);
-        ahead.iter_mut().skip(passed as usize).for_each(|ahead| *ahead += count as u64);
+    // Counts what is due within a period: before each row, and last, in all.
+    let count = async |from: Vec<Option<Time>>, through: Time, limit: i64| {
+        let sql = sql!("deliveries", "count_lane");
+        let mut counts = vec![0; seqs.len() + 1];
+        for row in connection.query(sql, &[&tenant, &webhooks, &from, &starts, &lane, &seqs, &limit, &through]).await? {
+            let (reached, count): (i32, i64) = (row.try_get(0)?, row.try_get(1)?);
+            counts.iter_mut().skip(reached as usize).for_each(|sum| *sum += count as u64);
+        }
+        Ok::<_, Error>((counts.pop().unwrap_or(0), counts))
+    };
+
+    // Lists begin with the newest, so the back of the lane is usually the shorter way.
+    let (back, ahead) = count(vec![Some(first.due_at); backlogs.len()], Time(i64::MAX), limits::PACE_BACK_ROWS).await?;
+    if back < limits::PACE_BACK_ROWS as u64 {
+        let front = backlogs.iter().map(|(_, backlog)| backlog.count(lane)).sum::<u64>().saturating_sub(back);
+        return Ok(ahead.into_iter().map(|ahead| front + ahead).collect());
     }
-    Ok(ahead)
+    let fronts = column(backlogs, |(_, backlog)| backlog.lanes.get(&lane).map(|summary| summary.from.0));
+    Ok(count(fronts, last.due_at, limits::PACE_FRONT_ROWS).await?.1)
 }
 
 /// The lowest seq that a row can have if the backlog's mark does not cover it.

@@ -49,7 +49,7 @@ cross join lateral (
     limit 1
 ) head;
 
--- name: ahead_in_lane
+-- name: count_lane
 -- Groups the rows by how many of the given seqs they have reached.
 select width_bucket(seq, $6), count(*)
 from (
@@ -58,7 +58,7 @@ from (
     cross join lateral (
         select seq
         from malote.queue
-        where tenant = $1 and webhook = w.no and lane = $5 and lane <> 0 and due_at >= w.due_from
+        where tenant = $1 and webhook = w.no and lane = $5 and lane <> 0 and due_at between w.due_from and $8
         order by due_at, seq
         limit $7
     ) q

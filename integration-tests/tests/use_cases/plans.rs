@@ -1,0 +1,61 @@
+//! What a tenant's plan allows.
+
+use futures_util::future::join_all;
+use malote_harness::{ControlPlane, Database};
+use serde_json::json;
+
+use super::{each, path, replica, set_status, unsent};
+
+#[tokio::test]
+async fn creations_that_race_stop_exactly_at_the_limit() {
+    let database = Database::create().await;
+    let replicas = [ControlPlane::start(&database, &[]).await, ControlPlane::start(&database, &[]).await];
+    let acme = replicas[0].tenant_with("acme", json!({"max_endpoints": 3})).await;
+    let create =
+        async |racer: usize| replicas[racer % 2].for_tenant("acme").post("/v1/webhooks", unsent(json!({}))).await;
+    let mut statuses: Vec<_> = join_all((0..8).map(create)).await.iter().map(|answer| answer.status).collect();
+    statuses.sort();
+    assert_eq!(statuses, [201, 201, 201, 403, 403, 403, 403, 403]);
+
+    let webhook = &acme.list("/v1/webhooks").await[0];
+    set_status(&acme, webhook, "paused").await.expect(200);
+    create(0).await.refused(403, "PLAN_LIMIT");
+    acme.delete(&path(webhook)).await.expect(204);
+    create(1).await.expect(201);
+}
+
+#[tokio::test]
+async fn a_lowered_limit_pauses_nothing_but_bounds_reactivation() {
+    let malote = replica().await;
+    let acme = malote.tenant("acme").await;
+    let (first, second) = (acme.webhook_with(unsent(json!({}))).await, acme.webhook_with(unsent(json!({}))).await);
+    malote.tenant_with("acme", json!({"max_endpoints": 1})).await;
+    assert_eq!(each("status", &acme.list("/v1/webhooks").await), ["active", "active"]);
+    set_status(&acme, &first, "active").await.expect(200);
+
+    set_status(&acme, &first, "paused").await.expect(200);
+    acme.patch(&path(&first), json!({"status": "active", "name": "lost"})).await.refused(403, "PLAN_LIMIT");
+    set_status(&acme, &second, "paused").await.expect(200);
+    assert_eq!(set_status(&acme, &first, "active").await.expect(200)["name"], json!(null));
+}
+
+#[tokio::test]
+async fn a_lost_plan_pauses_and_cancels_and_its_return_reactivates_nothing() {
+    let malote = replica().await;
+    for (tenant, loss) in [("acme", json!({"webhooks_enabled": false})), ("globex", json!({"max_endpoints": 0}))] {
+        let api = malote.tenant(tenant).await;
+        let webhook = api.webhook_with(unsent(json!({}))).await;
+        let event = api.publish(json!({})).await;
+
+        malote.tenant_with(tenant, loss).await;
+        assert_eq!(api.get(&path(&webhook)).await.expect(200)["paused_reason"], "plan");
+        assert_eq!(api.delivery(&event, "cancelled").await["cancel_reason"], "plan");
+        api.post("/v1/webhooks", unsent(json!({}))).await.refused(403, "PLAN_LIMIT");
+        set_status(&api, &webhook, "active").await.refused(403, "PLAN_LIMIT");
+
+        malote.tenant_with(tenant, json!({"webhooks_enabled": true, "max_endpoints": 1})).await;
+        assert_eq!(api.get(&path(&webhook)).await.expect(200)["status"], "paused");
+        assert_eq!(set_status(&api, &webhook, "active").await.expect(200)["paused_reason"], json!(null));
+        assert_eq!(each("kind", &api.list("/v1/notifications").await), ["webhook.paused"]);
+    }
+}

@@ -1,0 +1,70 @@
+//! Signing secrets, and what is encrypted at rest.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use malote_harness::{ControlPlane, Database, ENCRYPTION_KEY, Malote, Program, Receiver, Request, eventually};
+use serde_json::{Value, json};
+use standardwebhooks::Webhook;
+
+use super::path;
+
+fn verifies(secret: &Value, request: &Request) -> bool {
+    Webhook::new(secret.as_str().unwrap()).unwrap().verify(&request.body, &request.headers).is_ok()
+}
+
+#[tokio::test]
+async fn a_replaced_secret_signs_beside_the_new_one_until_its_grace_ends() {
+    let malote = Malote::start().await;
+    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let webhook = acme.webhook(&receiver).await;
+    let secret = format!("{}/secret", path(&webhook));
+    let rotate = async |body| acme.post(&format!("{secret}/rotate"), body).await.expect(200)["secret"].take();
+    let send = async || {
+        acme.post(&format!("{}/test", path(&webhook)), Value::Null).await.expect(200);
+        receiver.requests().pop().unwrap()
+    };
+
+    let (first, second) = (&webhook["secret"], rotate(Value::Null).await);
+    assert_eq!(acme.get(&secret).await.expect(200)["secret"], second);
+    let request = send().await;
+    assert!(*first != second && verifies(first, &request) && verifies(&second, &request));
+
+    let third = rotate(json!({"grace_ms": 100})).await;
+    let alone = |request: &Request| !request.header("webhook-signature").contains(' ');
+    assert!(verifies(&third, &eventually("one secret signs", async || Some(send().await).filter(alone)).await));
+}
+
+#[tokio::test]
+async fn no_secret_is_stored_in_the_clear_and_after_re_encryption_the_old_key_can_go() {
+    let database = Database::create().await;
+    let mut old = ControlPlane::start(&database, &[]).await;
+    let (acme, receiver) = (old.tenant("acme").await, Receiver::start().await);
+    let url = format!("http://user:hush-password@{}/", receiver.address);
+    let oauth2 = json!({"token_url": receiver.url(), "client_id": "app", "client_secret": "hush-client"});
+    acme.webhook_with(json!({"url": url, "secret": "hush-secret", "headers": {"X-Token": "hush-header"}})).await;
+    acme.webhook_with(json!({"url": receiver.url(), "events": ["other"], "oauth2": oauth2})).await;
+    let key = old.post("/v1/keys", json!({"tenant_id": "acme"})).await.expect(201)["key"].take();
+    old.process.stop().await;
+
+    let rows = "select (select string_agg(w::text || encode(credentials, 'escape'), '') from malote.webhooks w) \
+        || (select string_agg(k::text || encode(hash, 'escape'), '') from malote.keys k)";
+    let stored: String = database.connect().await.query_one(rows, &[]).await.unwrap().get(0);
+    assert!(stored.contains("user:***@") && !stored.contains("hush") && !stored.contains(&key.as_str().unwrap()[8..]));
+
+    let new_key = STANDARD.encode([7; 32]);
+    let refused = Program::control_plane(&database).env("MALOTE_ENCRYPTION_KEY", &new_key).run().await;
+    assert!(refused.code != 0 && refused.stderr.contains("not in --encryption-key"), "{refused:?}");
+    let both = format!("{new_key},{ENCRYPTION_KEY}");
+    let reencrypt = Program::new(&["reencrypt", "--database-url", &database.url, "--encryption-key", &both]);
+    for rewritten in ["2 webhooks", "0 webhooks"] {
+        let output = reencrypt.run().await;
+        assert!(output.code == 0 && output.stdout.contains(rewritten), "{output:?}");
+    }
+
+    let new = ControlPlane::start(&database, &["--encryption-key", &new_key]).await;
+    let _dispatcher = new.start_dispatcher(&[]).await;
+    new.for_tenant("acme").publish(json!({})).await;
+    let request = &receiver.received(1).await[0];
+    assert_eq!(request.header("x-token"), "hush-header");
+    assert!(verifies(&json!(format!("whsec_{}", STANDARD.encode("hush-secret"))), request));
+}
