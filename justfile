@@ -35,6 +35,14 @@ lint:
     buf breaking proto --against .ci/baseline/protos.binpb
     shellcheck .ci/run .ci/install deploy/check
 
+# Lint the portal's script, and drive the portal in Chromium
+[working-directory('integration-tests/browser')]
+check-portal:
+    cargo test --test integration --no-run
+    npm install --silent
+    npm run --silent lint
+    npm test --silent
+
 # Check the Helm chart, the Compose file, the alert rules and the dashboard
 check-deploy:
     deploy/check

@@ -8,6 +8,7 @@ pub mod keyring;
 pub mod lease;
 pub mod limits;
 pub mod maintenance;
+mod portal;
 mod rest;
 pub mod rules;
 pub mod scheduler;

@@ -22,6 +22,7 @@ pub struct Rounds {
     trim: Option<Trim>,
     trimmed_at: Time,
     forgot_at: Time,
+    forgot_below: Seq,
 }
 
 impl Rounds {
@@ -59,10 +60,10 @@ impl Rounds {
             expire(maintenance, cutoff).await?;
         }
         let (shortest, longest) = limits::RETENTION_ROUND_MS;
-        if now.since(self.forgot_at) >= third.min(longest)
+        if (kept_from != self.forgot_below || now.since(self.forgot_at) >= longest)
             && !retention::forget(&database.connect().await?, now, kept_from.time()).await?
         {
-            self.forgot_at = now;
+            (self.forgot_at, self.forgot_below) = (now, kept_from);
         }
 
         let until_expiry = floor.map_or(longest, |floor| retention.end_of(floor).since(now) + 1);

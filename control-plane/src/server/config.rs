@@ -82,6 +82,8 @@ impl Config {
             return refuse(format!("--lease-margin must be above 0 and at most {:?}", limits::MAX_LEASE_MARGIN));
         }
         self.public_url = self.public_url.as_deref().map(public_url).transpose()?;
+        self.portal_frame_origins =
+            self.portal_frame_origins.iter().map(|text| origin(text)).collect::<Result<_, _>>()?;
         Ok(self)
     }
 }
@@ -106,4 +108,18 @@ fn public_url(text: &str) -> Result<String, StartError> {
         )
     })?;
     Ok(url.as_str().trim_end_matches('/').to_owned())
+}
+
+/// An origin as a content security policy names it.
+fn origin(text: &str) -> Result<String, StartError> {
+    let origin = Url::parse(text).ok().and_then(|url| {
+        let origin = url.origin().ascii_serialization();
+        let is_plain = origin.chars().all(|c| c.is_ascii_alphanumeric() || ":/.-*".contains(c));
+        (matches!(url.scheme(), "http" | "https") && is_plain && url.as_str() == format!("{origin}/")).then_some(origin)
+    });
+    origin.ok_or_else(|| {
+        StartError::Setting(format!(
+            "--portal-frame-origin takes origins with no path, such as https://app.example.com, not {text:?}"
+        ))
+    })
 }

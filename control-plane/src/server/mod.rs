@@ -25,7 +25,7 @@ use crate::maintenance::{self, Maintenance};
 use crate::scheduler::{self, Scheduler};
 use crate::service::{self, Service};
 use crate::store::{self, Database, DatabaseConfig};
-use crate::{grpc, rest};
+use crate::{grpc, portal, rest};
 
 /// One replica of the control plane.
 pub struct ControlPlane {
@@ -55,7 +55,13 @@ impl ControlPlane {
         let settings = scheduler::Settings { retention: config.retention, lease_margin: config.lease_margin };
         let scheduler = Scheduler::start(&database, keyring.clone(), settings)?;
         let leases = LeaseServer::new(scheduler.clone(), database.clone(), config.dispatcher_tokens.clone());
-        let service = Service::new(service_settings(&config, http_addr), database.clone(), scheduler.clone(), keyring);
+        let settings = service_settings(&config, http_addr);
+        let portal = portal::Settings {
+            public_url: settings.public_url.clone(),
+            frame_origins: config.portal_frame_origins,
+            retention: config.retention,
+        };
+        let service = Service::new(settings, database.clone(), scheduler.clone(), keyring);
         service.check_setup().await?;
         let door = Arc::new(Door::new(service.clone()));
 
@@ -68,7 +74,8 @@ impl ControlPlane {
         let maintenance =
             Maintenance { database, scheduler: scheduler.clone(), service, retention: config.retention.into() };
         tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance)));
-        tasks.spawn(http.serve(rest::router(door.clone()), TimedBody::wrap, stop.clone()));
+        let routes = rest::router(door.clone()).merge(portal::router(door.clone(), portal));
+        tasks.spawn(http.serve(routes, TimedBody::wrap, stop.clone()));
         // The lease stream's body has no end, so over gRPC only the API's calls get a deadline, at their door.
         tasks.spawn(grpc.serve(grpc::router(door, leases.clone(), health), identity, stop.clone()));
         Ok(Self { http_addr, grpc_addr, ready, scheduler, leases, tasks, stop })

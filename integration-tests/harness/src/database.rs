@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use malote_launcher::Postgres;
+use malote_launcher::{Binaries, Postgres};
 use tokio::sync::OnceCell;
 use tokio_postgres::{Client, NoTls};
 
@@ -36,6 +36,29 @@ impl Database {
     /// A new connection to it.
     pub async fn connect(&self) -> Client {
         connect(&self.url).await
+    }
+
+    /// Whether a backup would have this text, as text or in a binary column.
+    pub async fn dump_has(&self, text: &str) -> bool {
+        let pg_dump = Binaries::find(None).await.unwrap().program("pg_dump");
+        let dump = tokio::process::Command::new(pg_dump).args(["--data-only", &self.url]).output().await.unwrap();
+        assert!(dump.status.success(), "{}", String::from_utf8_lossy(&dump.stderr));
+        let (dump, hex) = (String::from_utf8_lossy(&dump.stdout), text.bytes().map(|byte| format!("{byte:02x}")));
+        dump.contains(text) || dump.contains(&hex.collect::<String>())
+    }
+
+    /// The one number that a query selects.
+    pub async fn count(&self, query: &str) -> i64 {
+        self.connect().await.query_one(query, &[]).await.unwrap().get(0)
+    }
+
+    /// Sets the clock that Malote reads from this database, in seconds from the true time.
+    pub async fn set_clock(&self, seconds: i64) {
+        let clock = format!(
+            "create or replace function malote.now_ms() returns bigint language sql volatile \
+             return ((date_part('epoch', clock_timestamp()) + {seconds}) * 1000)::bigint"
+        );
+        self.connect().await.batch_execute(&clock).await.unwrap();
     }
 }
 

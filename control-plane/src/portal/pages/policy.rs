@@ -1,0 +1,21 @@
+//! The tenant's policy, in plain words.
+
+use std::sync::Arc;
+
+use askama::Template;
+
+use crate::portal::words::Topic;
+use crate::portal::{Answer, Visit};
+
+#[derive(Template)]
+#[template(path = "policy.html")]
+struct Page<'a> {
+    v: &'a Visit,
+    topics: Vec<Topic>,
+}
+
+/// Shows it.
+pub async fn show(v: Arc<Visit>) -> Answer {
+    let retention_ms = v.portal.settings.retention.as_millis() as u64;
+    v.show(Page { v: &v, topics: v.policy(&v.policy, retention_ms) }, &v.form)
+}

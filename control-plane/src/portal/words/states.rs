@@ -1,0 +1,134 @@
+//! What state a webhook or a delivery is in, and why.
+
+use askama::Template;
+use askama::filters::HtmlSafe;
+use malote_proto::v1::{
+    self, BreakerState, CancelReason, DeliveryStatus, JobStatus, NotificationKind, PausedReason, WaitingOn,
+};
+
+use super::Language;
+
+/// A coloured label. Its words carry the meaning; the colour only repeats it.
+#[derive(Template)]
+#[template(ext = "html", source = r#"<span class="badge {{ tone }}">{{ text }}</span>"#)]
+pub struct Badge {
+    /// `good`, `warn`, `bad`, `info` or `calm`.
+    pub tone: &'static str,
+    pub text: &'static str,
+}
+
+impl HtmlSafe for Badge {}
+
+impl Language {
+    fn badge(self, tone: &'static str, english: &'static str, portuguese: &'static str) -> Badge {
+        Badge { tone, text: self.t(english, portuguese) }
+    }
+
+    /// Active, failing or paused.
+    pub fn webhook_badge(self, webhook: &v1::Webhook) -> Badge {
+        match (webhook.paused_reason(), webhook.breaker.unwrap_or_default().state()) {
+            (PausedReason::Unspecified, BreakerState::Open | BreakerState::Probing) => {
+                self.badge("warn", "Failing", "Com falhas")
+            }
+            (PausedReason::Unspecified, _) => self.badge("good", "Active", "Ativo"),
+            (PausedReason::Manual, _) => self.badge("calm", "Paused", "Pausado"),
+            _ => self.badge("bad", "Paused", "Pausado"),
+        }
+    }
+
+    /// Why a webhook is paused, if it is.
+    pub fn pause_reason(self, webhook: &v1::Webhook) -> Option<&'static str> {
+        Some(match webhook.paused_reason() {
+            PausedReason::Unspecified => return None,
+            PausedReason::Failures => self.t("Too many failures in a row", "Muitas falhas seguidas"),
+            PausedReason::Gone => self.t("Your server answered 410 Gone", "Seu servidor respondeu 410 Gone"),
+            PausedReason::Plan => self.t("Your plan lost webhooks", "Seu plano deixou de incluir webhooks"),
+            PausedReason::Manual => self.t("Switched off by hand", "Desativado manualmente"),
+        })
+    }
+
+    /// Pending, or how a delivery ended.
+    pub fn status_badge(self, status: DeliveryStatus) -> Badge {
+        match status {
+            DeliveryStatus::Succeeded => self.badge("good", "Succeeded", "Entregue"),
+            DeliveryStatus::Failed => self.badge("bad", "Failed", "Falhou"),
+            DeliveryStatus::Cancelled => self.badge("calm", "Cancelled", "Cancelada"),
+            DeliveryStatus::Pending | DeliveryStatus::Unspecified => self.badge("info", "Pending", "Pendente"),
+        }
+    }
+
+    /// Whether a replay or an erasure has finished.
+    pub fn job_badge(self, status: JobStatus) -> Badge {
+        match status {
+            JobStatus::Done => self.badge("good", "Done", "Concluído"),
+            _ => self.badge("info", "Under way", "Em andamento"),
+        }
+    }
+
+    /// What kind of news a notification is.
+    pub fn notification_badge(self, kind: NotificationKind) -> Badge {
+        match kind {
+            NotificationKind::WebhookPaused => self.badge("bad", "Webhook paused", "Webhook pausado"),
+            NotificationKind::WebhookRecovered => self.badge("good", "Webhook recovered", "Webhook recuperado"),
+            NotificationKind::DeliveriesExpired => self.badge("calm", "Deliveries expired", "Entregas expiradas"),
+            NotificationKind::WebhookFailing | NotificationKind::Unspecified => {
+                self.badge("warn", "Webhook failing", "Webhook com falhas")
+            }
+        }
+    }
+
+    /// What a pending delivery waits for: in a few words, and in a sentence.
+    pub fn waiting(self, delivery: &v1::Delivery) -> Option<[&'static str; 2]> {
+        Some(match delivery.waiting_on() {
+            WaitingOn::Unspecified => return None,
+            WaitingOn::Dispatcher => self.t(
+                ["About to be sent", "It is due, and leaves as soon as a sender is free."],
+                ["Prestes a ser enviada", "Já está na vez e sai assim que houver capacidade de envio."],
+            ),
+            WaitingOn::Response => self.t(
+                ["Waiting for the answer", "The request is on its way to your server."],
+                ["Aguardando a resposta", "A requisição está a caminho do seu servidor."],
+            ),
+            WaitingOn::Retry => self.t(
+                ["Waiting to be retried", "Its last attempt failed, and the next one is scheduled."],
+                ["Aguardando nova tentativa", "A última tentativa falhou e a próxima já está agendada."],
+            ),
+            WaitingOn::Pace => self.t(
+                ["Waiting for its turn", "More events arrived than your pace allows at once. None is lost."],
+                ["Aguardando a vez", "Chegaram mais eventos do que o seu ritmo de envio permite. Nenhum se perde."],
+            ),
+            WaitingOn::Order => self.t(
+                ["Behind an earlier delivery", "Deliveries with the same ordering key go one at a time, in order."],
+                ["Atrás de outra entrega", "Entregas com a mesma chave de ordenação saem uma por vez, em ordem."],
+            ),
+            WaitingOn::Concurrency => self.t(
+                ["Waiting for a free slot", "The webhook is at its limit of simultaneous requests."],
+                ["Aguardando uma vaga", "O webhook está no limite de requisições simultâneas."],
+            ),
+            WaitingOn::Breaker => self.t(
+                [
+                    "Waiting for your server to recover",
+                    "Sending is suspended after a run of failures, and resumes by itself.",
+                ],
+                ["Aguardando o servidor voltar", "O envio foi suspenso após falhas seguidas e recomeça sozinho."],
+            ),
+            WaitingOn::Pause => self.t(
+                ["Waiting for reactivation", "Its webhook is paused. It is sent when the webhook is reactivated."],
+                ["Aguardando a reativação", "O webhook está pausado. Ela será enviada quando ele for reativado."],
+            ),
+        })
+    }
+
+    /// Why a delivery was cancelled, if it was.
+    pub fn cancel_reason(self, delivery: &v1::Delivery) -> Option<&'static str> {
+        Some(match delivery.cancel_reason() {
+            CancelReason::Unspecified => return None,
+            CancelReason::Manual => self.t("Cancelled by hand", "Cancelada manualmente"),
+            CancelReason::Paused => self.t("Its webhook was paused", "O webhook estava pausado"),
+            CancelReason::Plan => self.t("Your plan lost webhooks", "Seu plano deixou de incluir webhooks"),
+            CancelReason::Deleted => self.t("Its webhook was deleted", "O webhook foi excluído"),
+            CancelReason::Erased => self.t("Its event was erased", "O evento foi apagado"),
+            CancelReason::Expired => self.t("It waited for too long", "O prazo de espera acabou"),
+        })
+    }
+}

@@ -1,0 +1,60 @@
+// Every page of the portal, for a tenant with nothing and for one with something in every state.
+
+import { eventually, serve } from "./stage.js";
+
+const DATA = { deal: { id: 4812, title: "Annual plan, 40 seats", amount: 18400.5, owner: null }, tags: ["inbound"] };
+const ANSWERS = {
+  crm: [200, ""],
+  billing: [502, "<html><body><h1>502 Bad Gateway</h1><hr>nginx</body></html>"],
+  chat: [401, '{"error":"invalid signature"}'],
+  legacy: [410, "This integration was removed."],
+};
+
+/** Gives a tenant an active, a failing, a refusing, a gone and a switched-off webhook. */
+async function fill(tenant) {
+  const receiver = await serve((request) => ANSWERS[request.url.slice(1)]);
+  const add = (name, path, fields) =>
+    tenant.post("/webhooks", { name, url: `${receiver.url}/${path}`, events: ["*"], ...fields });
+  await add("Data warehouse", "crm", { status: "paused" });
+  await add("Legacy ERP", "legacy");
+  await add(null, "chat", { events: ["chat.*"] });
+  const failing = await add("Billing", "billing", { headers: { "X-Api-Key": "key" }, filter: { "deal.id": 4812 } });
+  await add("CRM sync", "crm");
+
+  const types = ["deal.won", "contact.created", "deal.updated", "invoice.paid", "chat.message", "deal.lost"];
+  const events = Array.from({ length: 8 }, (_, n) => ({ type: types[n % 6], data: DATA, ordering_key: `deal-${n % 6}` }));
+  await tenant.post("/events/batch", { events });
+  await eventually("both troubles are told of", async () => (await tenant.get("/notifications")).data.length >= 2);
+  return failing;
+}
+
+/** The pages, each as `[name, link, path]`. */
+export async function tour(malote, locale) {
+  const policy = { breaker: { failures: 5, cooldown_ms: 600_000, mode: "hold", notify: true } };
+  const empty = await malote.tenant(`empty-${locale}`, { base: "paced" }, { locale, name: "Initech" });
+  const full = await malote.tenant(`full-${locale}`, policy, { locale, name: "Acme Inc." });
+  const webhook = `/webhooks/${(await fill(full)).id}`;
+  const { data } = await full.get(`${webhook}/deliveries`);
+  const test = await full.post(`${webhook}/test`);
+  const replay = await full.post(`${webhook}/replays`, { since: new Date(Date.now() - 3_600_000) });
+  const erasure = await full.post("/erasures", { ordering_key: "deal-5" });
+  const [nothing, everything, reading] = [await empty.link(), await full.link(), await full.link({ read_only: true })];
+  const lists = ["webhooks", "deliveries", "errors", "notifications", "policy"];
+  return [
+    ...lists.map((list) => [`${list}-empty`, nothing, `/${list}`]),
+    ["new", nothing, "/new"],
+    ["not-found", nothing, "/webhooks/none"],
+    ...lists.map((list) => [list, everything, `/${list}`]),
+    ["history", everything, `${webhook}?test=${test.delivery_id}`],
+    ["webhook-errors", everything, `${webhook}/errors`],
+    ["settings", everything, `${webhook}/settings?done=created&reveal=1`],
+    ["delivery", everything, `/deliveries/${data.at(-1).id}`],
+    ["delivery-behind", everything, `/deliveries/${data[0].id}`],
+    ["replay", everything, `${webhook}/replays`],
+    ["replay-progress", everything, `${webhook}/replays/${replay.id}`],
+    ["erase", everything, "/erasures"],
+    ["erase-progress", everything, `/erasures/${erasure.id}`],
+    ["read-only", reading, `${webhook}/settings`],
+    ["no-session", reading, "0/webhooks"],
+  ];
+}
