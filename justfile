@@ -28,7 +28,7 @@ fmt:
 # Check formatting, and run the linters
 lint:
     cargo fmt --all --check
-    cargo clippy --all-targets --locked -- --deny warnings
+    cargo clippy --all-targets --test tools --locked -- --deny warnings
     buf format --diff --exit-code proto
     buf lint proto
     shellcheck .ci/run .ci/install deploy/check examples/check-receivers

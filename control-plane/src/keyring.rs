@@ -35,7 +35,7 @@ pub enum Purpose {
 /// Why a key or a sealed value is of no use.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("an encryption key must be 32 bytes in base64; make one with `openssl rand -base64 32`")]
+    #[error("each --encryption-key must be 32 bytes in base64; make one with `openssl rand -base64 32`")]
     BadKey,
     #[error("stored secrets were encrypted with a key that is not in --encryption-key; add that key to the list")]
     UnknownKey,

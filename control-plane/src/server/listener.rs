@@ -6,8 +6,11 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
+use bytes::Bytes;
+use futures_util::TryFutureExt;
 use http::Request;
-use hyper::body::Incoming;
+use http_body_util::BodyExt;
+use hyper::body::{Body as HttpBody, Incoming};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
@@ -27,7 +30,7 @@ use crate::limits;
 const BACKLOG: u32 = 4_096;
 /// How long to wait when accepting fails, as it does while the process is out of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
-/// How long a connection that is overdue gets to be told goodbye.
+/// How long a closing connection with no request in progress gets to flush and say goodbye.
 const FAREWELL: Duration = Duration::from_secs(1);
 
 /// A bound address.
@@ -97,26 +100,45 @@ impl Connection {
     }
 
     async fn serve(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) {
-        let watchdog = Watchdog::default();
+        let (watchdog, requests) = (Watchdog::default(), TaskTracker::new());
         let service = service_fn(|request: Request<Incoming>| {
-            let busy = watchdog.request_began(request.version());
+            let (busy, in_progress) = (watchdog.request_began(request.version()), requests.token());
             let answer = self.router.clone().call(request.map(|body| (self.wrap)(Body::new(body))));
-            async move {
-                let answer = answer.await;
-                drop(busy);
-                answer
-            }
+            answer.map_ok(move |answer| answer.map(|body| keeping((busy, in_progress), body)))
         });
         let protocols = protocols();
         let mut connection = pin!(protocols.serve_connection(TokioIo::new(watchdog.watch(stream)), service));
-        let grace = tokio::select! {
+        tokio::select! {
             biased;
             _ = connection.as_mut() => return,
-            () = watchdog.overdue() => FAREWELL,
-            () = self.stop.cancelled() => limits::DRAIN_TIMEOUT,
-        };
+            () = watchdog.overdue() => {}
+            () = self.stop.cancelled() => {}
+        }
         connection.as_mut().graceful_shutdown();
-        let _ = timeout(grace, connection).await;
+        tokio::select! {
+            _ = connection => {}
+            _ = timeout(limits::DRAIN_TIMEOUT, quiet(&requests)) => {}
+        }
+    }
+}
+
+/// An answer's body that keeps `guard` until it has been sent. A lease stream is a request in progress for that long.
+fn keeping(guard: impl Send, body: Body) -> impl HttpBody<Data = Bytes, Error = axum::Error> + Send {
+    body.map_err(move |error| {
+        let _kept = &guard;
+        error
+    })
+}
+
+/// Returns when no request is in progress. hyper alone would also wait for an idle client to acknowledge the goodbye.
+async fn quiet(requests: &TaskTracker) {
+    requests.close();
+    loop {
+        requests.wait().await;
+        sleep(FAREWELL).await;
+        if requests.is_empty() {
+            return;
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Who may call what: every route and every method, with every kind of credential.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 
 use malote_harness::*;
 use malote_proto::v1;
@@ -99,6 +100,8 @@ enum Door {
 /// An installation in which `acme` has one of everything.
 struct Fixture {
     malote: Malote,
+    anonymous: Api,
+    keys: RefCell<HashMap<String, String>>,
     ids: Vec<(&'static str, String)>,
     _receiver: Receiver,
 }
@@ -124,12 +127,19 @@ impl Fixture {
             ("$webhook", webhook),
         ];
         let ids = objects.iter().map(|(name, object)| (*name, id(object).to_owned()));
-        Self { ids: ids.chain([("$url", receiver.url())]).collect(), malote, _receiver: receiver }
+        let ids = ids.chain([("$url", receiver.url())]).collect();
+        Self { ids, anonymous: Api::new(&malote.url), keys: RefCell::default(), malote, _receiver: receiver }
     }
 
+    /// A key with these scopes, made the first time that it is asked for.
     async fn key(&self, tenant: Option<&str>, scopes: &[&str]) -> String {
-        let key = self.malote.post("/v1/keys", json!({"tenant_id": tenant, "scopes": scopes})).await.expect(201);
-        key["key"].as_str().unwrap().to_owned()
+        let request = json!({"tenant_id": tenant, "scopes": scopes});
+        let name = request.to_string();
+        if !self.keys.borrow().contains_key(&name) {
+            let created = self.malote.post("/v1/keys", request).await.expect(201);
+            self.keys.borrow_mut().insert(name.clone(), created["key"].as_str().unwrap().to_owned());
+        }
+        self.keys.borrow()[&name].clone()
     }
 
     fn fill(&self, text: &str) -> String {
@@ -142,7 +152,7 @@ impl Fixture {
         match door {
             Door::Rest => {
                 let (verb, path) = case.route.split_once(' ').unwrap();
-                let api = Api::new(&self.malote.url).for_tenant(tenant);
+                let api = self.anonymous.for_tenant(tenant);
                 let api = token.map_or(api.clone(), |token| api.with_token(token));
                 let answer = api.call(verb, &self.fill(path), json(&case.body).parse().unwrap()).await;
                 if answer.status < 300 { "OK" } else { answer.body["error"]["code"].as_str().unwrap() }.to_owned()

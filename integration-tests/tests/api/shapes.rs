@@ -79,7 +79,7 @@ async fn a_delivery_shows_its_attempts_oldest_first_and_the_body_sent() {
     }
     let expected = json!({
         "id": "ID", "tenant_id": "acme", "webhook_id": "ID", "event_id": "evt_ID", "event_type": "deal.won",
-        "ordering_key": "chat-1", "status": "succeeded", "url": receiver.url(), "attempts_count": 2,
+        "ordering_key": "chat-1", "status": "succeeded", "url": webhook["url"], "attempts_count": 2,
         "attempts": [
             {"at": "TIME", "status_code": 502, "error": "HTTP 502", "error_kind": "http_status", "response_excerpt": "bad gateway"},
             {"at": "TIME", "status_code": 200, "error": null, "error_kind": null, "response_excerpt": null},
