@@ -20,6 +20,10 @@ chaos-pgbouncer rounds="1" seed="1":
     CHAOS_PGBOUNCER=1 CHAOS_ROUNDS={{ rounds }} CHAOS_SEED={{ seed }} PATH="$PATH:/usr/sbin" \
         cargo test --test integration faults:: -- --show-output --skip failover
 
+# Test the outbox relay through PgBouncer in transaction mode
+outbox-pgbouncer:
+    OUTBOX_PGBOUNCER=1 PATH="$PATH:/usr/sbin" cargo test --test integration outbox::
+
 # Format the Rust and the protos
 fmt:
     cargo fmt --all
@@ -31,9 +35,8 @@ lint:
     cargo clippy --all-targets --test tools --locked -- --deny warnings
     buf format --diff --exit-code proto
     buf lint proto
-    shellcheck .ci/run .ci/install deploy/check examples/check-receivers
     buf breaking proto --against .ci/baseline/protos.binpb
-    shellcheck .ci/run .ci/install deploy/check
+    shellcheck .ci/run .ci/install deploy/check examples/check-*
 
 # Lint the portal's script, and drive the portal in Chromium
 [working-directory('integration-tests/browser')]
@@ -60,12 +63,20 @@ check-receivers: install-examples
     cargo test --no-run
     examples/check-receivers
 
+# Have the Rust and Python examples publish an event
+check-publishers: install-examples
+    cargo test --no-run
+    examples/check-publishers
+
 [private]
 [working-directory('examples')]
 install-examples:
     python3 -m venv .venv
     .venv/bin/pip install --quiet --disable-pip-version-check --requirement requirements.txt
+    PATH=".venv/bin:$PATH" python -m grpc_tools.protoc --proto_path ../proto ../proto/malote/v1/*.proto \
+        --python_out . --grpc_python_out . --mypy_out quiet:. --mypy_grpc_out quiet:.
     npm install --silent
+
 # Drive the API with grpcurl, and fuzz it with schemathesis
 check-api:
     python3 -m venv target/schemathesis

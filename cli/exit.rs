@@ -12,7 +12,8 @@ use crate::terminal::{self, Cell, ReaderLeft};
 /// The exit codes, for `--help`.
 pub const CODES: &str = "\
 Exit codes:
-  0 done   1 refused or failed   2 bad arguments or input   3 not found   4 not allowed   5 try again later";
+  0 done        1 refused or failed   2 bad arguments or input
+  3 not found   4 not allowed         5 try again later";
 
 /// The outermost context of an error, if the user must also be told how far the command got.
 #[derive(Debug)]

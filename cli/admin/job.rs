@@ -35,7 +35,10 @@ impl Job for Replay {
     }
 
     fn tally(&self) -> String {
-        format!("Queued {} to be sent again", count(self.replayed, "event"))
+        match self.replayed {
+            0 => "Found nothing to send again".into(),
+            replayed => format!("Queued {} to be sent again", count(replayed, "event")),
+        }
     }
 }
 
@@ -61,6 +64,9 @@ pub async fn watch<J: Job>(
     command: &str,
     refresh: impl AsyncFn() -> Result<Option<J>, Status>,
 ) -> anyhow::Result<()> {
+    if !job.is_done() && !no_wait {
+        session.remark(format!("Started. It goes on after Ctrl-C; `{command}` shows it again."));
+    }
     let bar = terminal::progress(job.share().map(|_| STEPS));
     while !job.is_done() && !no_wait {
         bar.set_position((job.share().unwrap_or(0.0) * STEPS as f64) as u64);

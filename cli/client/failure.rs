@@ -58,13 +58,14 @@ impl fmt::Display for Failure<'_> {
         const RIGHT_PORT: &str = "is --server a control plane's gRPC port, with the right one of http:// and https://?";
         let message = self.0.message();
         if let Some(problem) = malote_tls::explain(self.0) {
-            write!(f, "{problem} (a private authority goes in --ca-file)")
+            let cure = if problem.contains("certificate") { "; a private authority goes in --ca-file" } else { "" };
+            write!(f, "{problem}{cure}")
         } else if self.is_in_transport() && self.0.code() == Code::Unavailable {
             write!(f, "{}", self.root_cause())
         } else if self.is_in_transport() {
             write!(f, "the connection failed ({}); {RIGHT_PORT}", self.root_cause())
-        } else if self.0.code() == Code::Unimplemented {
-            write!(f, "the server does not know this call; {RIGHT_PORT}")
+        } else if self.0.code() == Code::Unimplemented || message.starts_with("protocol error") {
+            write!(f, "the server does not understand this call; {RIGHT_PORT}")
         } else if message.contains("Malote-Tenant") && self.0.code() == Code::InvalidArgument {
             f.write_str("name the tenant, with --tenant or MALOTE_TENANT; `malote tenant list` shows them")
         } else {

@@ -100,7 +100,7 @@ impl Client {
     pub async fn connected(self) -> anyhow::Result<Self> {
         let channel = self.endpoint.connect().await.map_err(|error| Status::from_error(error.into()));
         let server = self.endpoint.uri().to_string();
-        let context = || format!("cannot reach {}; start Malote, or check --server", server.trim_end_matches('/'));
+        let context = || format!("cannot reach a control plane at {} (--server)", server.trim_end_matches('/'));
         Ok(Self { channel: channel.with_context(context)?, ..self })
     }
 }

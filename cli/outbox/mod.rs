@@ -20,10 +20,11 @@ use table::Table;
 #[command(after_help = "\
 Examples:
   malote outbox --print-schema | psql \"$APP_DATABASE_URL\"
-  malote outbox --source-url \"$APP_DATABASE_URL\" --server https://malote.internal:7441 --token \"$KEY\"
+  malote outbox --source-url \"$APP_DATABASE_URL\" --server URL --token \"$KEY\"
 
 Then, in any transaction of the application:
-  insert into malote_outbox (tenant_id, type, data) values ('acme', 'deal.won', '{\"amount\": 1200}');")]
+  insert into malote_outbox (tenant_id, type, data)
+  values ('acme', 'deal.won', '{\"amount\": 1200}');")]
 pub struct Outbox {
     /// Print the SQL that creates the table, and exit
     #[arg(long)]

@@ -18,7 +18,7 @@ use serde::Serialize;
 pub use cell::Cell;
 pub(crate) use cell::cells;
 pub use table::Table;
-pub use words::{clock, count, number, relative, span};
+pub use words::{clock, count, exact, number, relative, span};
 
 /// Standard output was closed, as `head` does once it has enough.
 #[derive(Debug)]

@@ -36,6 +36,11 @@ pub fn relative(time: &Timestamp) -> String {
     ahead_by(instant.as_millisecond() - jiff::Timestamp::now().as_millisecond())
 }
 
+/// A time for looking up in other logs: `2026-08-20T14:30:00.000Z (3m ago)`.
+pub fn exact(time: Timestamp) -> String {
+    format!("{} ({})", time::format(&time).unwrap_or_default(), relative(&time))
+}
+
 fn ahead_by(ms: i64) -> String {
     let distance = ms.unsigned_abs();
     // A unit is used from twice its size on, where rounding to it no longer hides much.

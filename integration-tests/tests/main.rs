@@ -1,11 +1,13 @@
 //! The one test binary.
 
 mod api;
+mod commands;
 mod dev;
 mod faults;
 mod launcher;
 mod maintenance;
 mod observability;
+mod outbox;
 mod overload;
 mod portal;
 mod servers;

@@ -76,7 +76,11 @@ impl<'a> Case<'a> {
                     count(*attempts_count, "attempt"),
                     self.error()
                 );
-                (why, Some(format!("{}, then send it again with `malote delivery redeliver {id}`.", self.cure())))
+                let again = match self.delivery.event_type.as_str() {
+                    "webhook.test" => format!("webhook test {}", self.delivery.webhook_id),
+                    _ => format!("delivery redeliver {id}"),
+                };
+                (why, Some(format!("{}, then send it again with `malote {again}`.", self.cure())))
             }
             DeliveryStatus::Cancelled => self.cancelled(),
             DeliveryStatus::Pending | DeliveryStatus::Unspecified => self.pending(),

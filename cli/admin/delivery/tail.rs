@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use malote_proto::Timestamp;
+use malote_proto::time;
 use malote_proto::v1::*;
 use tonic::{Code, Status};
 
@@ -101,7 +101,9 @@ impl Tail<'_> {
         let is_wanted = [0, delivery.status].contains(&self.wanted.status)
             && (!self.wanted.errors_only || delivery.attempts.iter().any(|attempt| attempt.error_kind.is_some()));
         if is_news && is_wanted {
-            self.session.show(&delivery, print)?;
+            let recorded = delivery.last_attempt_at.or(delivery.created_at).filter(|_| attempts_before.is_none());
+            let at = recorded.and_then(|at| time::instant(&at).ok()).unwrap_or_else(jiff::Timestamp::now);
+            self.session.show(&delivery, |delivery| print(delivery, at))?;
         }
         if is_pending {
             if self.followed.len() >= FOLLOWED as usize {
@@ -113,8 +115,7 @@ impl Tail<'_> {
     }
 }
 
-fn print(delivery: &Delivery) -> anyhow::Result<()> {
-    let time = |time: Timestamp| clock(malote_proto::time::instant(&time).unwrap_or_default());
+fn print(delivery: &Delivery, at: jiff::Timestamp) -> anyhow::Result<()> {
     let attempt = delivery.attempts.last().map(|attempt| {
         let number = delivery.attempts_count;
         format!("  attempt {number}: {} in {}", view::result(attempt), span(attempt.duration_ms.into()))
@@ -122,7 +123,7 @@ fn print(delivery: &Delivery) -> anyhow::Result<()> {
     let next = delivery.next_attempt_at.filter(|_| delivery.waiting_on() != WaitingOn::Dispatcher);
     terminal::print(format_args!(
         "{}  {}  {}  {}{}{}",
-        Cell::from(delivery.last_attempt_at.or(delivery.created_at).map(time)).dim(),
+        Cell::from(clock(at)).dim(),
         Cell::from(&delivery.id),
         Cell::status(&format!("{:<15}", view::state(delivery))),
         Cell::from(&delivery.event_type),

@@ -3,7 +3,7 @@
 use malote_proto::v1::*;
 
 use crate::admin::pages::Listed;
-use crate::terminal::{self, Cell, Table, cells, span};
+use crate::terminal::{self, Cell, Table, cells, exact, span};
 
 /// A delivery's status, with what it waits for or why it was cancelled.
 pub fn state(delivery: &Delivery) -> String {
@@ -25,7 +25,7 @@ pub fn details(delivery: &Delivery) -> anyhow::Result<()> {
         .field("Delivery", &delivery.id)
         .field("Status", Cell::status(&state(delivery)))
         .field_if("Blocked by", delivery.blocked_by.as_ref())
-        .field_if("Next attempt", delivery.next_attempt_at)
+        .field_if("Next attempt", delivery.next_attempt_at.map(exact))
         .field("Tenant", &delivery.tenant_id)
         .field("Webhook", &delivery.webhook_id)
         .field("URL", &delivery.url)
@@ -34,7 +34,7 @@ pub fn details(delivery: &Delivery) -> anyhow::Result<()> {
         .field_if("Ordering key", delivery.ordering_key.as_ref())
         .field_if("Priority", delivery.priority().word().filter(|_| delivery.priority() == Priority::Bulk))
         .field_if("Redelivery of", delivery.redelivery_of.as_ref())
-        .field("Created", delivery.created_at)
+        .field("Created", delivery.created_at.map(exact))
         .print()?;
     if !delivery.attempts.is_empty() {
         let mut table = Table::new(&["ATTEMPT", "WHEN", "TOOK", "RESULT", "RESPONSE"]);

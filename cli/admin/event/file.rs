@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
-use anyhow::{anyhow, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use malote_control_plane::domain::random_id;
 use malote_proto::v1::{Event, Priority, PublishResult};
 use serde::Serialize;
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::why_unsent;
@@ -18,6 +20,9 @@ use crate::client::{Failure, Progress, Publisher, patiently};
 use crate::exit::Afterword;
 use crate::server::Signals;
 use crate::terminal::{self, Cell, count, number};
+
+/// How long an interrupted command waits for the answer that tells it what has been published.
+const LAST_ANSWER: Duration = Duration::from_secs(3);
 
 /// How to treat the file's lines.
 pub struct Options {
@@ -67,22 +72,32 @@ struct Run<'a> {
 
 impl Run<'_> {
     async fn all(&mut self, lines: &mut Lines<Event>) -> anyhow::Result<()> {
-        let mut signals = Signals::catch()?;
-        loop {
-            // A signal is heard between batches, when it is known what has been published.
-            let batch = tokio::select! {
-                biased;
-                () = signals.next() => bail!("interrupted"),
-                batch = lines.next() => batch?,
-            };
-            let Some(mut batch) = batch else { return Ok(()) };
-            batch.retain(|line| line.number >= self.options.from_line);
-            batch.iter_mut().flat_map(|line| &mut line.message).for_each(|event| self.complete(event));
-            let mut rest = &batch[..];
-            while !rest.is_empty() {
-                rest = &rest[self.front(rest).await?..];
+        let (mut signals, stop) = (Signals::catch()?, CancellationToken::new());
+        let interruption = async {
+            signals.next().await;
+            stop.cancel();
+            tokio::time::sleep(LAST_ANSWER).await;
+        };
+        let publishing = async {
+            while let Some(batch) = stop.run_until_cancelled(lines.next()).await.context("interrupted")?? {
+                self.batch(batch).await?;
             }
+            Ok(())
+        };
+        tokio::select! {
+            outcome = publishing => outcome,
+            () = interruption => bail!("interrupted"),
         }
+    }
+
+    async fn batch(&mut self, mut batch: Vec<Line<Event>>) -> anyhow::Result<()> {
+        batch.retain(|line| line.number >= self.options.from_line);
+        batch.iter_mut().flat_map(|line| &mut line.message).for_each(|event| self.complete(event));
+        let mut rest = &batch[..];
+        while !rest.is_empty() {
+            rest = &rest[self.front(rest).await?..];
+        }
+        Ok(())
     }
 
     fn complete(&self, event: &mut Event) {
@@ -108,9 +123,11 @@ impl Run<'_> {
         let events: Vec<_> = lines.iter().map_while(|line| line.message.clone().ok()).collect();
         let last = lines[events.len() - 1].number;
         let advance = async || {
+            let earlier_doubt = self.in_doubt_through;
+            self.in_doubt_through = earlier_doubt.max(Some(last));
             let progress = self.publisher.advance(&events).await;
-            if progress.as_ref().is_err_and(|status| Failure(status).leaves_doubt()) {
-                self.in_doubt_through = self.in_doubt_through.max(Some(last));
+            if !progress.as_ref().is_err_and(|status| Failure(status).leaves_doubt()) {
+                self.in_doubt_through = earlier_doubt;
             }
             progress
         };

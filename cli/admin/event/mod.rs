@@ -21,7 +21,7 @@ pub const EXAMPLES: &str = r#"Examples:
   malote event publish --file import.jsonl --tenant acme --priority bulk
   malote event erase --tenant acme --subject contact-42
 
-Each line of a file is an event as the REST API takes it, with its tenant_id unless --tenant names it:
+Each line of a file is an event as the REST API takes it, and may have a tenant_id:
   {"type":"deal.won","data":{"amount":1200},"id":"deal-7-won","ordering_key":"deal-7"}"#;
 
 #[derive(Subcommand)]

@@ -14,6 +14,7 @@ use crate::flags;
 /// The fields of a new webhook.
 #[derive(Args)]
 #[command(mut_arg("url", |url| url.required(true)), mut_arg("events", |events| events.required(true)))]
+#[command(mut_arg("clear", |clear| clear.hide(true)))]
 pub struct NewFields {
     #[command(flatten)]
     fields: Fields,

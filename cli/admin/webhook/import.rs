@@ -19,11 +19,12 @@ use crate::admin::session::Session;
 use crate::client::Failure;
 use crate::terminal::{self, Cell, count, number};
 
-pub const HELP: &str = r#"Each line is a webhook as the REST API takes it, with its tenant_id unless --tenant names it:
-  {"tenant_id":"acme","id":"wh_17","url":"https://acme.example/hooks","events":["*"],"secret":"…","status":"paused"}
+pub const HELP: &str = r#"Each line is a webhook as the REST API takes it, with its tenant_id:
+  {"tenant_id":"acme","id":"wh_17","url":"https://…","events":["*"],"secret":"…"}
 
-A webhook that is there already is left as it is, so an import is safe to repeat. A line without an id is recognized by
-its url, events, name and filter. A bad line is reported by its number, and the others are imported.
+A webhook that is there already is left as it is, so an import is safe to repeat.
+A line without an id is recognized by its url, events, name and filter.
+A bad line is reported by its number, and the others are imported.
 
 Examples:
   malote webhook import webhooks.jsonl --dry-run
@@ -106,8 +107,8 @@ struct Importer<'a> {
     session: &'a Session,
     dry_run: bool,
     tenants: HashMap<String, Existing>,
-    /// The line that each id was first seen on.
-    ids: HashMap<String, u64>,
+    /// The line that each tenant's id was first seen on.
+    ids: HashMap<(String, String), u64>,
 }
 
 /// What a tenant had before the import.
@@ -147,7 +148,7 @@ impl Importer<'_> {
     async fn import(&mut self, line: u64, webhook: Webhook) -> Result<Outcome, Status> {
         let tenant_id = Some(webhook.tenant_id.clone()).filter(|id| !id.is_empty()).unwrap_or(self.session.tenant());
         let (id, likeness) = (webhook.id.trim().to_owned(), Likeness::of(&webhook));
-        let first_line = *self.ids.entry(id.clone()).or_insert(line);
+        let first_line = *self.ids.entry((tenant_id.clone(), id.clone())).or_insert(line);
         if !id.is_empty() && first_line != line {
             return Err(Status::invalid_argument(format!("id is the same as on line {first_line}; keep one of them")));
         }

@@ -21,8 +21,9 @@ use fields::{Fields, NewFields};
 
 pub const EXAMPLES: &str = "\
 Examples:
-  malote webhook create --tenant acme --url https://acme.example/hooks --events 'deal.*,invoice.paid'
-  malote webhook update ID --header 'X-Api-Key: 1234' --filter '{\"deal.amount\":{\"gte\":1000}}'
+  malote webhook create -t acme --url https://acme.example/in --events 'deal.*'
+  malote webhook update ID --header 'X-Api-Key: 1234'
+  malote webhook update ID --filter '{\"deal.amount\":{\"gte\":1000}}'
   malote webhook test ID
   malote webhook replay ID --since 6h";
 
@@ -222,6 +223,6 @@ async fn replay(session: &Session, flags: ReplayFlags) -> anyhow::Result<()> {
     };
     let replay = replay.unwrap_or_default();
     let id = replay.id.clone();
-    let command = format!("malote webhook replay {webhook} --follow {id}");
+    let command = format!("malote webhook replay {webhook} --follow {id}{}", session.tenant_flag());
     job::watch(session, replay, no_wait, &command, async || get(&id).await).await
 }

@@ -10,7 +10,7 @@
 mod fault;
 mod link;
 mod load;
-mod pgbouncer;
+pub mod pgbouncer;
 mod rig;
 mod verdict;
 

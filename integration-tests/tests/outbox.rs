@@ -1,0 +1,218 @@
+//! `malote outbox`. With `OUTBOX_PGBOUNCER` set, relays reach their table through PgBouncer in transaction mode.
+
+use std::collections::BTreeMap;
+
+use malote_harness::*;
+use serde_json::json;
+use tokio_postgres::Client;
+
+use crate::faults::pgbouncer::PgBouncer;
+
+/// An application with an outbox, and a Malote whose tenant `acme` has a receiver that gets events' data alone.
+struct App {
+    malote: Malote,
+    acme: Api,
+    receiver: Receiver,
+    database: Database,
+    sql: Client,
+    source_url: String,
+    _pooler: Option<PgBouncer>,
+}
+
+impl App {
+    async fn start() -> Self {
+        let (malote, receiver, database) = (Malote::start().await, Receiver::start().await, Database::create().await);
+        let acme = malote.tenant_with_policy("acme", json!({"body": "data"})).await;
+        acme.webhook(&receiver).await;
+        let (sql, schema) = (database.connect().await, Program::new(&["outbox", "--print-schema"]).run().await.stdout);
+        sql.batch_execute(&schema.repeat(2)).await.unwrap();
+
+        let (mut source_url, mut pooler) = (reqwest::Url::parse(&database.url).unwrap(), None);
+        if std::env::var_os("OUTBOX_PGBOUNCER").is_some() {
+            source_url.set_port(Some(pooler.insert(PgBouncer::start(&database).await).address.port())).unwrap();
+        }
+        Self { malote, acme, receiver, database, sql, source_url: source_url.into(), _pooler: pooler }
+    }
+
+    fn relay(&self) -> Program {
+        self.malote.command(&["outbox", "--source-url", &self.source_url, "--ops-addr", "127.0.0.1:0"])
+    }
+
+    /// Inserts events whose data are the numbers of a range, over five ordering keys.
+    async fn insert(&self, numbers: std::ops::Range<i32>) {
+        let statement = "insert into malote_outbox (tenant_id, type, data, ordering_key) \
+                         select 'acme', 'counted', n, n % 5 from generate_series($1::int, $2::int - 1) n";
+        self.sql.execute(statement, &[&numbers.start, &numbers.end]).await.unwrap();
+    }
+
+    async fn count(&self, rows: &str) -> i64 {
+        self.sql.query_one(&format!("select count(*) from {rows}"), &[]).await.unwrap().get(0)
+    }
+
+    async fn drained(&self) {
+        eventually("the outbox is empty", async || self.count("malote_outbox where error is null").await == 0).await;
+        self.acme.get_when("/v1/deliveries?status=pending&limit=1", |page| page["data"] == json!([])).await;
+    }
+
+    /// Waits for the end, and asserts that each number came once, and in order within its key.
+    async fn received_in_order(&self, count: i32) {
+        self.drained().await;
+        let by_key = |numbers: Vec<i32>| {
+            let mut keys = BTreeMap::<i32, Vec<i32>>::new();
+            numbers.into_iter().for_each(|number| keys.entry(number % 5).or_default().push(number));
+            keys
+        };
+        let received =
+            self.receiver.requests().into_iter().map(|request| serde_json::from_slice(&request.body).unwrap());
+        assert_eq!(by_key(received.collect()), by_key((0..count).collect()));
+    }
+}
+
+#[tokio::test]
+async fn an_event_exists_exactly_when_its_transaction_commits_however_late() {
+    const DATA: &str = r#"{"z":1, "a":12345678901234567890.10,"t":"é😀\u0000"}"#;
+    let app = App::start().await;
+    let key = app.malote.post("/v1/keys", json!({"scopes": ["publish:events"]})).await.expect(201);
+    let mut relay = app.relay().env("MALOTE_TOKEN", key["key"].as_str().unwrap()).start().await;
+    let insert =
+        |data| format!("insert into malote_outbox (tenant_id, type, data) values ('acme', 'deal.won', {data});");
+
+    let slow = app.database.connect().await;
+    slow.batch_execute(&format!("begin; {}", insert(format!("'{DATA}'")))).await.unwrap();
+    app.sql.batch_execute(&format!("begin; {} rollback", insert("'0'".into()))).await.unwrap();
+    app.sql.batch_execute(&insert("jsonb_build_array(1)".into())).await.unwrap();
+    app.receiver.received(1).await;
+    slow.batch_execute("commit").await.unwrap();
+
+    app.drained().await;
+    assert_eq!(app.receiver.requests().iter().map(|request| &request.body).collect::<Vec<_>>(), ["[1]", DATA]);
+    relay.stop().await;
+}
+
+#[tokio::test]
+async fn the_optional_columns_are_the_optional_fields() {
+    let app = App::start().await;
+    app.malote.tenant_with("acme", json!({"policy": "durable"})).await;
+    let insert = "insert into malote_outbox (tenant_id, type, data, id, ordering_key, subject, priority, created_at) \
+                  values ('acme', 'a', '1', 'mine', 'key', 'ana', 'bulk', '2026-08-20 11:30:00.5-03')";
+    app.sql.batch_execute(&format!("{insert}; {insert}")).await.unwrap();
+    let _relay = app.relay().start().await;
+
+    app.drained().await;
+    let [delivery] = &app.acme.list("/v1/deliveries").await[..] else { panic!("an id marks a duplicate") };
+    assert_eq!(
+        json!([delivery["event_id"], delivery["ordering_key"], delivery["priority"]]),
+        json!(["mine", "key", "bulk"])
+    );
+    assert_eq!(app.receiver.requests()[0].json()["created_at"], "2026-08-20T14:30:00.500Z");
+    let erased = app.malote.command(&["event", "erase", "--tenant", "acme", "--subject", "ana", "--yes"]).run().await;
+    assert_eq!(erased.stdout, "Erased 1 event.\n");
+}
+
+#[tokio::test]
+async fn a_bad_row_is_set_aside_with_its_reason_and_blocks_nothing() {
+    let app = App::start().await;
+    let bad_rows = [
+        ("'no spaces', '1', null, null, null", "type"),
+        ("'a', '{oops', null, null, null", "data"),
+        ("'a', to_json(repeat('x', 20000000)), null, null, null", "1 MiB"),
+        ("'a', '1', 'no.dots', null, null", "id"),
+        ("'a', '1', null, 'urgent', null", "priority"),
+        ("'a', '1', null, null, 'infinity'", "created_at"),
+    ];
+    for (number, (values, _)) in (0..).zip(bad_rows) {
+        let columns = "tenant_id, ordering_key, type, data, id, priority, created_at";
+        app.sql
+            .batch_execute(&format!("insert into malote_outbox ({columns}) values ('acme', 0, {values})"))
+            .await
+            .unwrap();
+        app.insert(number * 10..number * 10 + 10).await;
+    }
+    let mut relay = app.relay().start().await;
+
+    app.received_in_order(60).await;
+    let errors = app.sql.query("select error from malote_outbox order by position", &[]).await.unwrap();
+    assert_eq!(errors.len(), bad_rows.len());
+    for (row, (_, cause)) in errors.iter().zip(bad_rows) {
+        assert!(row.get::<_, &str>(0).contains(cause), "{cause}: {}", row.get::<_, &str>(0));
+    }
+    assert_eq!(relay.ops().await.metric("malote_outbox_rows_total{outcome=\"set_aside\"}").await, Some(6.0));
+
+    app.sql.batch_execute("update malote_outbox set data = '60', error = null where data = '{oops'").await.unwrap();
+    app.received_in_order(61).await;
+}
+
+#[tokio::test]
+async fn a_crash_between_publishing_and_deleting_doubles_nothing() {
+    let app = App::start().await;
+    app.insert(0..20).await;
+    let obstacle = app.database.connect().await;
+    obstacle.batch_execute("begin; select from malote_outbox for update").await.unwrap();
+    let mut first = app.relay().spawn();
+    app.receiver.received(20).await;
+    first.kill().await;
+    let deleting = "pg_stat_activity where datname = current_database() and application_name = 'malote'";
+    let ended = format!("(select pg_terminate_backend(pid) from {deleting}) as relays");
+    eventually("its delete is called off", async || app.count(&ended).await == 0).await;
+    obstacle.batch_execute("rollback").await.unwrap();
+    assert_eq!(app.count("malote_outbox").await, 20);
+
+    app.insert(20..30).await;
+    let _second = app.relay().start().await;
+    app.received_in_order(30).await;
+}
+
+#[tokio::test]
+async fn several_relays_that_come_and_go_keep_each_key_in_order() {
+    let app = App::start().await;
+    let mut relays = [app.relay().start().await, app.relay().start().await, app.relay().start().await];
+    for round in 0..6 {
+        for chunk in round * 10..round * 10 + 10 {
+            app.insert(chunk * 5..chunk * 5 + 5).await;
+        }
+        app.receiver.received(round as usize * 50 + 1).await;
+        relays[round as usize % 3] = app.relay().spawn();
+    }
+    app.received_in_order(300).await;
+}
+
+#[tokio::test]
+async fn an_outage_of_either_side_is_waited_out() {
+    let mut app = App::start().await;
+    let mut relay = app.relay().start().await;
+    let ops = relay.ops().await;
+    let not_ready = async || eventually("it is not ready", async || ops.get("/readyz").await.status == 503).await;
+
+    app.malote.control_plane.process.kill().await;
+    app.insert(0..10).await;
+    not_ready().await;
+    assert_eq!(app.count("malote_outbox where error is null").await, 10);
+    app.malote.control_plane.restart().await;
+    app.received_in_order(10).await;
+
+    let (other, name) = (app.malote.database.connect().await, app.database.url.rsplit('/').next().unwrap());
+    other.batch_execute(&format!("alter database {name} allow_connections false")).await.unwrap();
+    let others = "pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
+    app.count(&format!("(select pg_terminate_backend(pid) from {others}) as ended")).await;
+    not_ready().await;
+    app.insert(10..20).await;
+    other.batch_execute(&format!("alter database {name} allow_connections true")).await.unwrap();
+    app.received_in_order(20).await;
+    relay.ready().await;
+}
+
+#[tokio::test]
+async fn a_mistake_in_the_set_up_is_named_and_costs_no_row() {
+    let app = App::start().await;
+    app.insert(0..1).await;
+    let key = app.malote.post("/v1/keys", json!({"scopes": ["read:webhooks"]})).await.expect(201);
+    for token in ["not-a-token-of-this-server", key["key"].as_str().unwrap()] {
+        let refused = app.relay().env("MALOTE_TOKEN", token).run().await;
+        assert_eq!(refused.code, 4, "{refused:?}");
+    }
+    assert_eq!(app.count("malote_outbox where error is null").await, 1);
+
+    app.sql.batch_execute("drop table malote_outbox").await.unwrap();
+    let missing = app.relay().run().await;
+    assert!(missing.code == 1 && missing.stderr.contains("--print-schema"), "{missing:?}");
+}
