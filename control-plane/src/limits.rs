@@ -82,6 +82,8 @@ pub const TEST_PICKUP: Duration = Duration::from_secs(10);
 pub const TEST_POLL: RangeInclusive<Duration> = Duration::from_millis(10)..=Duration::from_millis(250);
 /// The rows that a search of the log passes over, at most, for each that it returns.
 pub const SEARCH_STRIDE: i64 = 100;
+/// The deliveries that one step of a search by event id or ordering key tries: its events times the webhooks.
+pub const SEARCH_CANDIDATES: usize = 10_000;
 /// How long a search of the log goes on before it hands out a short page.
 pub const SEARCH_TIME: Duration = Duration::from_secs(2);
 /// The deliveries behind a waiting one that are counted, to tell its turn in the pace.

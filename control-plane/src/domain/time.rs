@@ -42,7 +42,8 @@ impl Time {
 /// RFC 3339 in UTC, always with milliseconds.
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let timestamp = jiff::Timestamp::from_millisecond(self.0).unwrap_or(jiff::Timestamp::MAX);
-        write!(f, "{timestamp:.3}")
+        // Through civil time, because jiff's instants end some hours before the year 9999 does.
+        let epoch = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0);
+        write!(f, "{:.3}Z", epoch.saturating_add(jiff::SignedDuration::from_millis(self.0)))
     }
 }

@@ -11,7 +11,8 @@ use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::digest::{SHA256, digest};
 
 use super::{Caller, Code, Error, Scope, Service};
-use crate::{limits, store};
+use crate::limits;
+use crate::store::{Database, keys};
 
 /// How every key begins.
 pub const KEY_PREFIX: &str = "sk_live_";
@@ -30,38 +31,52 @@ pub fn random_bytes() -> [u8; 32] {
     bytes
 }
 
-/// The callers that are recognized without the database: admins, and keys that were looked up a moment ago.
+/// Whose a key was, if anyone's, when the database was asked.
+struct Finding {
+    caller: Option<Caller>,
+    asked_at: Instant,
+}
+
+/// The tokens that are judged without the database: admins', and keys that were looked up a moment ago.
 pub struct KnownCallers {
     admins: Vec<Hash>,
-    keys: Mutex<HashMap<Hash, (Caller, Instant)>>,
+    keys: Mutex<HashMap<Hash, Finding>>,
 }
 
 impl KnownCallers {
+    /// One that knows these admin tokens, and no key yet.
     pub fn new(admin_tokens: &[String]) -> Self {
         Self { admins: admin_tokens.iter().map(|token| hash(token.trim())).collect(), keys: Mutex::default() }
     }
 
-    /// Makes a revocation count at once on this replica. On the others it counts when their entries go stale.
+    /// Makes a revocation count at once on this replica. On the others it counts when their findings go stale.
     pub fn forget_keys(&self) {
         self.keys().clear();
     }
 
-    fn get(&self, hash: &Hash) -> Option<Caller> {
-        if self.admins.iter().any(|admin| verify_slices_are_equal(admin, hash).is_ok()) {
-            return Some(Caller::ADMIN);
-        }
-        self.keys().get(hash).filter(|(_, at)| at.elapsed() < limits::KEY_CACHE_AGE).map(|(caller, _)| caller.clone())
+    fn is_admin(&self, hash: &Hash) -> bool {
+        self.admins.iter().any(|admin| verify_slices_are_equal(admin, hash).is_ok())
     }
 
-    fn remember(&self, hash: Hash, caller: Caller, asked_at: Instant) {
+    /// The caller that a key stands for. That it stands for none is remembered too, so that a busy publisher whose key
+    /// was revoked does not load the database; nobody can present a key before it is stored.
+    async fn of_key(&self, database: &Database, hash: Hash) -> Result<Option<Caller>, Error> {
+        if let Some(finding) = self.keys().get(&hash).filter(|it| it.asked_at.elapsed() < limits::KEY_CACHE_AGE) {
+            return Ok(finding.caller.clone());
+        }
+        let asked_at = Instant::now();
+        let caller = keys::find(&database.connect().await?, &hash).await?.map(|key| {
+            Caller::scoped(key.config.tenant, key.config.scopes.iter().filter_map(|word| Scope::from_word(word)))
+        });
         let mut keys = self.keys();
         if keys.len() >= limits::KEY_CACHE_ENTRIES {
             keys.clear();
         }
-        keys.insert(hash, (caller, asked_at));
+        keys.insert(hash, Finding { caller: caller.clone(), asked_at });
+        Ok(caller)
     }
 
-    fn keys(&self) -> MutexGuard<'_, HashMap<Hash, (Caller, Instant)>> {
+    fn keys(&self) -> MutexGuard<'_, HashMap<Hash, Finding>> {
         self.keys.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -74,16 +89,12 @@ impl Service {
             return Err(Error::new(Code::Unauthenticated, message));
         };
         let hash = hash(token);
-        if let Some(caller) = self.known_callers.get(&hash) {
-            return Ok(caller);
+        if self.known_callers.is_admin(&hash) {
+            return Ok(Caller::ADMIN);
         }
-        let asked_at = Instant::now();
         if token.starts_with(KEY_PREFIX)
-            && let Some(key) = store::keys::find(&self.database.connect().await?, &hash).await?
+            && let Some(caller) = self.known_callers.of_key(&self.database, hash).await?
         {
-            let scopes = key.config.scopes.iter().filter_map(|word| Scope::from_word(word));
-            let caller = Caller::scoped(key.config.tenant, scopes);
-            self.known_callers.remember(hash, caller.clone(), asked_at);
             return Ok(caller);
         }
         Err(Error::new(

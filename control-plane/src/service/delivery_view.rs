@@ -94,7 +94,8 @@ impl<'a> View<'a> {
         let (delivery, ending) = (stored.delivery(), self.ending(stored));
         let history = &delivery.history;
         let cancel_reason = match stored {
-            Stored::Queued(row) => self.dropped(row),
+            // One in flight shows its reason while still pending: its attempt may yet succeed.
+            Stored::Queued(row) => history.cancel_reason.or(webhook.state.backlog.marks(row)),
             Stored::Logged(_) => history.cancel_reason.filter(|_| ending == Some(Ending::Cancelled)),
         };
         let redelivery_of = match history.origin {

@@ -17,7 +17,7 @@ impl RateLimit {
     pub fn admit(&self, tenant: &TenantId, now: Instant) -> Result<(), Error> {
         let recent = |at: &Instant| now.duration_since(*at) < SENDS_BY_HAND_WINDOW;
         let mut tenants = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if tenants.len() == tenants.capacity() {
+        if tenants.len() == tenants.capacity() && !tenants.contains_key(tenant) {
             tenants.retain(|_, sends| sends.back().is_some_and(recent));
         }
         let sends = tenants.entry(tenant.clone()).or_default();

@@ -24,20 +24,24 @@ impl Service {
         caller.require(Scope::WriteTenants)?;
         let id = TenantId::from(input::id("id", &request.id)?);
         let (changes, mask) = (request.tenant.unwrap_or_default(), Mask::new(request.update_mask, FIELDS)?);
-        let new = self.changed_tenant(self.default_tenant(), &changes, &mask)?;
+        let changed = |config| self.changed_tenant(config, &changes, &mask);
         let refusal = |error: store::Error| match error.is(&SqlState::FOREIGN_KEY_VIOLATION) {
-            true => Error::field("policy", format!("{} does not exist; create it first", quoted(&new.policy))),
+            true => Error::field("policy", format!("{} does not exist; create it first", quoted(changes.policy()))),
             false => error.into(),
         };
-        if !tenants::insert(&self.database.connect().await?, &id, &new).await.map_err(refusal)? {
+        // Platforms repeat this call to keep in step. A repeat takes no lock, and no new tenant's number.
+        let connection = self.database.connect().await?;
+        let is_done = match tenants::get(&connection, &id).await? {
+            Some(stored) => changed(stored.config.clone())? == stored.config,
+            None => tenants::insert(&connection, &id, &changed(self.default_tenant())?).await.map_err(refusal)?,
+        };
+        drop(connection);
+        if !is_done {
             let mut edit = self.edit(&id).await?;
-            let stored = lookup::tenant(edit.connection(), &id).await?.config;
-            let config = self.changed_tenant(stored.clone(), &changes, &mask)?;
-            if config != stored {
-                tenants::update(edit.connection(), &id, &config).await.map_err(refusal)?;
-                edit.reconfigured();
-                edit.commit(vec![]).await?;
-            }
+            let config = changed(lookup::tenant(edit.connection(), &id).await?.config)?;
+            tenants::update(edit.connection(), &id, &config).await.map_err(refusal)?;
+            edit.reconfigured();
+            edit.commit(vec![]).await?;
         }
         Ok(v1::PutTenantResponse { tenant: Some(message(&self.tenant(&id).await?)) })
     }

@@ -34,8 +34,7 @@ pub struct Stretch {
 const FAILED_ATTEMPT: &str = r#""error_kind":"#;
 
 impl Search {
-    /// The next stretch below `before` among these webhooks' deliveries. Unless it is the last, it has at least `count`
-    /// candidates.
+    /// The next stretch below `before` among these webhooks' deliveries, aiming for `count` matches.
     pub async fn next(
         &self,
         connection: &Connection,
@@ -48,6 +47,7 @@ impl Search {
         if self.event_id.is_none() && self.ordering_key.is_none() {
             return self.among_deliveries(connection, tenant, webhooks, before, count).await;
         }
+        let count = (limits::SEARCH_CANDIDATES / webhooks.len().max(1)).clamp(1, count);
         let seqs = self.among_events(connection, tenant, before, count).await?;
         let deliveries = |&seq| webhooks.iter().map(move |&(webhook, _)| DeliveryId { seq, webhook });
         Ok(Stretch {

@@ -1,7 +1,7 @@
 //! Redeliver, test, retry and cancel.
 
 use futures_util::future::join_all;
-use malote_harness::{Malote, Receiver, id};
+use malote_harness::{Gate, Malote, Receiver, Reply, id};
 use serde_json::{Value, json};
 
 use super::{act, each, path, replica, set_status, unsent};
@@ -96,6 +96,27 @@ async fn retry_brings_the_next_attempt_forward_and_cancel_frees_the_key() {
         act(&acme, verb, &head).await.refused(409, "CONFLICT");
         act(&acme, verb, &next).await.refused(409, "CONFLICT");
         act(&globex, verb, &next).await.refused(404, "NOT_FOUND");
+    }
+}
+
+#[tokio::test]
+async fn a_delivery_cancelled_in_flight_ends_by_its_outcome() {
+    let malote = Malote::start().await;
+    let acme = malote.fast_tenant("acme").await;
+    let (receiver, gate) = (Receiver::start().await, Gate::closed());
+    acme.webhook(&receiver).await;
+    for (answer, status, reason) in [(500, "cancelled", json!("manual")), (200, "succeeded", Value::Null)] {
+        gate.close();
+        let reply = Reply::status(answer).behind(&gate);
+        receiver.answer(move |_| reply.clone());
+        let event = acme.publish(json!({})).await;
+        receiver.received_all(std::slice::from_ref(&event)).await;
+
+        let waiting = act(&acme, "cancel", &acme.delivery(&event, "pending").await).await.expect(200);
+        assert_eq!([&waiting["status"], &waiting["cancel_reason"]], ["pending", "manual"]);
+        gate.open();
+        let ended = acme.delivery(&event, status).await;
+        assert_eq!([&ended["attempts_count"], &ended["cancel_reason"]], [&json!(1), &reason]);
     }
 }
 

@@ -132,3 +132,16 @@ async fn a_filter_lets_through_only_events_that_meet_it() {
     assert_eq!(deliveries("null").await, 1);
     assert_eq!(each("webhook_id", &acme.list("/v1/deliveries").await), [id(&webhook); 2]);
 }
+
+#[tokio::test]
+async fn any_created_at_reaches_the_body_and_moves_no_schedule() {
+    let malote = replica().await;
+    let acme = malote.tenant("acme").await;
+    acme.webhook_with(unsent(json!({}))).await;
+    for created_at in ["0001-01-01T00:00:00.000Z", "1969-12-31T23:59:59.250Z", "9999-12-31T23:59:59.999Z"] {
+        let delivery = acme.delivery(&acme.publish(json!({"created_at": created_at})).await, "pending").await;
+        assert_eq!(delivery["waiting_on"], "dispatcher");
+        let shown = acme.get(&format!("/v1/webhooks/deliveries/{}", id(&delivery))).await.expect(200);
+        assert!(shown["payload"].as_str().unwrap().contains(created_at), "{shown}");
+    }
+}
