@@ -42,7 +42,9 @@ impl ControlPlaneCommand {
 /// Starts a replica and logs where it listens.
 pub async fn start_replica(config: Config) -> anyhow::Result<ControlPlane> {
     // Each exists from the first scrape on, so that a rate or an autoscaler has something to start from.
-    metrics::counter!("malote_events_total").increment(0);
+    for name in ["malote_events_total", "malote_publishes_refused_total", "malote_turn_errors_total"] {
+        metrics::counter!(name).increment(0);
+    }
     metrics::counter!("malote_attempts_total", "result" => "success").increment(0);
     metrics::gauge!("malote_deliveries_due").set(0);
     metrics::gauge!("malote_oldest_due_seconds").set(0);

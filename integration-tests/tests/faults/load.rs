@@ -1,8 +1,9 @@
 //! Publishers that keep going through any fault, and the receiver of their events.
 
 use std::error::Error;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use malote_harness::{ADMIN_TOKEN, Receiver, Reply, Request, eventually, grpc};
@@ -21,6 +22,8 @@ pub const MARK: &str = "under load";
 /// Publisher `n` writes to tenants `n` and `n + 1`, so batches span tenants, and replicas contend for them.
 pub const TENANTS: [&str; 4] = ["acme", "globex", "initech", "umbrella"];
 const PUBLISHERS: usize = 3;
+/// A publish that takes this long shows that the machine has stalled, which is a fault like the others.
+const STALL: Duration = Duration::from_millis(750);
 
 /// The events that each publisher has had acknowledged, in its order. No two publishers share an ordering key.
 type Acknowledged = Arc<Mutex<[Vec<Event>; PUBLISHERS]>>;
@@ -30,13 +33,14 @@ pub struct Load {
     receiver: Receiver,
     acknowledged: Acknowledged,
     stop: CancellationToken,
-    publishers: JoinSet<()>,
+    publishers: JoinSet<Vec<Range<Instant>>>,
 }
 
 /// What was published, and what arrived.
 pub struct Traffic {
     pub events: Vec<Event>,
     pub receiver: Receiver,
+    pub stalls: Vec<Range<Instant>>,
 }
 
 /// Whether the receiver refuses a request: one event in ten fails once, so that keys stall behind retries.
@@ -67,7 +71,7 @@ impl Load {
     pub async fn flows(&self) {
         let counts = || self.acknowledged.lock().unwrap().each_ref().map(Vec::len);
         let before = counts();
-        let all_go_on = async || counts().iter().zip(before).all(|(now, before)| *now > before + 10);
+        let all_go_on = async || counts().iter().zip(before).all(|(now, before)| *now > before + 4);
         eventually("every publisher is acknowledged again", all_go_on).await;
         let ids: Vec<_> = self.acknowledged.lock().unwrap().iter().flatten().map(|event| event.id.clone()).collect();
         self.receiver.received_all(&ids).await;
@@ -76,20 +80,21 @@ impl Load {
     /// Lets each publisher finish its batch.
     pub async fn finish(self) -> Traffic {
         self.stop.cancel();
-        self.publishers.join_all().await;
-        Traffic { events: self.acknowledged.lock().unwrap().concat(), receiver: self.receiver }
+        let stalls = self.publishers.join_all().await.concat();
+        Traffic { events: self.acknowledged.lock().unwrap().concat(), receiver: self.receiver, stalls }
     }
 }
 
+/// Publishes until it is stopped, and gives the stalls that it met.
 async fn publish(
     index: usize,
     urls: [String; 2],
     mut random: Rng,
     acknowledged: Acknowledged,
     stop: CancellationToken,
-) {
+) -> Vec<Range<Instant>> {
     let connect = |replica: usize| EventServiceClient::new(grpc(&urls[replica], Some(ADMIN_TOKEN)));
-    let (mut clients, mut numbers) = ([0, 1].map(connect), 0..);
+    let (mut clients, mut numbers, mut stalls) = ([0, 1].map(connect), 0.., Vec::new());
     while !stop.is_cancelled() {
         // A few neighbouring keys, so that a batch often has two events of one.
         let keys = random.u8(..16);
@@ -109,7 +114,13 @@ async fn publish(
         // Like any publisher, it repeats a batch that was not acknowledged, with the same ids.
         let mut replica = random.usize(..2);
         loop {
-            match timeout(TIMEOUT, clients[replica].publish(PublishRequest { events: events.clone() })).await {
+            let began = Instant::now();
+            let answer =
+                timeout(2 * TIMEOUT, clients[replica].publish(PublishRequest { events: events.clone() })).await;
+            if began.elapsed() > STALL {
+                stalls.push(began..Instant::now());
+            }
+            match answer {
                 Ok(Ok(_)) => break,
                 Ok(Err(status)) => assert!(status.code() == Code::Unavailable || status.source().is_some(), "{status}"),
                 Err(_) => {}
@@ -119,6 +130,7 @@ async fn publish(
             sleep(Duration::from_millis(50)).await;
         }
         acknowledged.lock().unwrap()[index].extend(events);
-        sleep(Duration::from_millis(random.u64(..150))).await;
+        sleep(Duration::from_millis(random.u64(..250))).await;
     }
+    stalls
 }

@@ -20,7 +20,6 @@ use self::fault::{Damage, Fault};
 use self::link::Moment;
 use self::load::Load;
 use self::rig::Rig;
-use self::verdict::Incident;
 
 #[tokio::test]
 async fn deliveries_survive_a_killed_or_frozen_dispatcher() {
@@ -78,9 +77,12 @@ async fn survive(faults: &[Fault]) {
         let (victim, began) = (random.usize(..2), Instant::now());
         println!("{fault:?}, victim {victim}");
         fault.strike(&mut rig, victim, &load).await;
-        incidents.push(Incident { fault, began, ended: Instant::now() });
+        // A drain is no excuse for a repeat.
+        if fault != Fault::RollingRestart {
+            incidents.push(began..Instant::now());
+        }
         load.flows().await;
         println!("  recovered after {:.1?}", began.elapsed());
     }
-    verdict::judge(&rig, load.finish().await, &incidents).await;
+    verdict::judge(&rig, load.finish().await, incidents).await;
 }

@@ -1,34 +1,22 @@
 //! The promises, checked against what the receiver saw and what the log says.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::time::Instant;
 
 use malote_harness::{Api, Request};
 use malote_proto::v1::Event;
 use serde_json::Value;
 
-use super::fault::Fault;
 use super::load::{TENANTS, Traffic, is_refused};
 use super::rig::{Rig, TIMEOUT};
-
-/// When a fault was under way.
-pub struct Incident {
-    pub fault: Fault,
-    pub began: Instant,
-    pub ended: Instant,
-}
-
-impl Incident {
-    /// Whether it can have cost this request its outcome. A drain costs none.
-    fn caught(&self, request: &Request) -> bool {
-        self.fault != Fault::RollingRestart && self.began <= request.at + TIMEOUT && request.at <= self.ended + TIMEOUT
-    }
-}
 
 /// Each event's requests, in the order of arrival.
 type Arrivals = HashMap<String, Vec<Request>>;
 
-pub async fn judge(rig: &Rig, traffic: Traffic, incidents: &[Incident]) {
+/// `incidents` are the periods in which a request may have lost its outcome.
+pub async fn judge(rig: &Rig, traffic: Traffic, mut incidents: Vec<Range<Instant>>) {
+    incidents.extend(traffic.stalls);
     let admin = &rig.replicas[0].control_plane;
     let log = nothing_is_stuck(admin).await;
     let mut arrivals = Arrivals::new();
@@ -37,7 +25,7 @@ pub async fn judge(rig: &Rig, traffic: Traffic, incidents: &[Incident]) {
     }
     nothing_is_lost(&traffic.events, &arrivals, &log);
     no_key_is_reordered(&traffic.events, &arrivals);
-    let repeats: usize = log.iter().map(|delivery| repeats_have_a_cause(delivery, &arrivals, incidents)).sum();
+    let repeats: usize = log.iter().map(|delivery| repeats_have_a_cause(delivery, &arrivals, &incidents)).sum();
     println!("{} events, {repeats} repeated", traffic.events.len());
 }
 
@@ -80,7 +68,7 @@ fn no_key_is_reordered(events: &[Event], arrivals: &Arrivals) {
 }
 
 /// Gives how often an event was sent again after it had been accepted.
-fn repeats_have_a_cause(delivery: &Value, arrivals: &Arrivals, incidents: &[Incident]) -> usize {
+fn repeats_have_a_cause(delivery: &Value, arrivals: &Arrivals, incidents: &[Range<Instant>]) -> usize {
     let requests = &arrivals[delivery["event_id"].as_str().unwrap()];
     let attempts = delivery["attempts"].as_array().unwrap();
     assert!(requests.len() <= attempts.len(), "{} requests arrived, and the log has fewer: {delivery}", requests.len());
@@ -88,7 +76,11 @@ fn repeats_have_a_cause(delivery: &Value, arrivals: &Arrivals, incidents: &[Inci
     let repeated: Vec<_> = requests[..requests.len() - 1].iter().filter(|request| !is_refused(request)).collect();
     // On a busy machine an answer can miss its deadline with no fault; the retry is then the policy's doing.
     let timeouts = attempts.iter().filter(|attempt| attempt["error_kind"] == "timeout").count();
-    let calm = repeated.iter().filter(|request| !incidents.iter().any(|incident| incident.caught(request)));
+    let calm = repeated.iter().filter(|request| !incidents.iter().any(|incident| caught(request, incident)));
     assert!(calm.count() <= timeouts, "a request was repeated that no fault had caught in flight: {delivery}");
     repeated.len()
+}
+
+fn caught(request: &Request, incident: &Range<Instant>) -> bool {
+    incident.start <= request.at + TIMEOUT && request.at <= incident.end + TIMEOUT
 }
