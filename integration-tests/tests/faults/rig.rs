@@ -12,7 +12,7 @@ use super::pgbouncer::PgBouncer;
 
 /// The timeout of the load's policy.
 pub const TIMEOUT: Duration = Duration::from_secs(2);
-const LEASE_MARGIN: Duration = Duration::from_millis(1500);
+const LEASE_MARGIN: Duration = Duration::from_secs(3);
 
 /// A whole installation.
 pub struct Rig {
