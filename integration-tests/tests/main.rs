@@ -10,5 +10,7 @@ mod observability;
 mod outbox;
 mod overload;
 mod portal;
+mod receivers;
 mod servers;
+mod tls;
 mod use_cases;

@@ -70,8 +70,19 @@ impl Authority {
 impl Identity {
     /// A certificate for loopback that no authority vouches for.
     pub fn self_signed() -> Self {
+        Self::sign_itself(params(&LOOPBACK))
+    }
+
+    /// The same, marked as an authority, as `openssl req -x509` makes it.
+    pub fn own_authority() -> Self {
+        let mut params = params(&LOOPBACK);
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        Self::sign_itself(params)
+    }
+
+    fn sign_itself(params: CertificateParams) -> Self {
         let key = KeyPair::generate().unwrap();
-        Self::new(params(&LOOPBACK).self_signed(&key).unwrap().pem(), &key)
+        Self::new(params.self_signed(&key).unwrap().pem(), &key)
     }
 
     /// The server's end of TLS with it. Given an authority, clients must show a certificate from that.

@@ -1,0 +1,113 @@
+//! TLS on every link, and a wrong certificate on each.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+
+use malote_harness::*;
+use malote_launcher::Postgres;
+use serde_json::json;
+
+/// A server of its own that presents `identity`, and a database on it.
+async fn postgres_with(identity: &Identity) -> (Postgres, Database) {
+    let home = scratch_folder();
+    let mut server = Postgres::start(&home, &[]).await.unwrap();
+    let data = home.join("data");
+    let owner = data.metadata().unwrap();
+    for (name, pem) in [("server.crt", &identity.certificate), ("server.key", &identity.key)] {
+        let file = data.join(name);
+        fs::write(&file, pem).unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o600)).unwrap();
+        chown(&file, Some(owner.uid()), Some(owner.gid())).unwrap();
+    }
+    let database = Database::create_on(&server).await;
+    database.connect().await.batch_execute("alter system set ssl = on").await.unwrap();
+    server.stop().await;
+    server.restart().await.unwrap();
+    (server, database)
+}
+
+async fn migrate(url: &str) -> Output {
+    Program::new(&["migrate", "--database-url", url]).run().await
+}
+
+/// A replica that serves over TLS, with its REST client and its gRPC URL.
+async fn control_plane_with(
+    identity: &Identity,
+    authority: &Authority,
+    database: &Database,
+) -> (ControlPlane, Api, String) {
+    let flags = ["--tls-cert", &identity.certificate_file, "--tls-key", &identity.key_file];
+    let control_plane = ControlPlane::start(database, &flags).await;
+    let admin = Api::new(&format!("https://{}", control_plane.http_addr)).with_token(ADMIN_TOKEN).trusting(authority);
+    let grpc_url = format!("https://localhost:{}", control_plane.grpc_addr.port());
+    (control_plane, admin, grpc_url)
+}
+
+#[tokio::test]
+async fn a_delivery_goes_through_with_tls_on_every_link() {
+    let authority = Authority::generate();
+    let (identity, ca) = (authority.loopback(), authority.file.as_str());
+    let (_server, plain) = postgres_with(&identity).await;
+    let database = Database { url: format!("{}?sslmode=verify-full&sslrootcert={ca}", plain.url) };
+    let (control_plane, admin, grpc_url) = control_plane_with(&identity, &authority, &database).await;
+    let _dispatcher =
+        Program::dispatcher(&grpc_url).args(&["--control-plane-ca-file", ca, "--ca-file", ca]).start().await;
+    let receiver = Receiver::https(&identity, None).await;
+
+    let acme = admin.tenant("acme").await;
+    acme.webhook(&receiver).await;
+    acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
+    let listed = control_plane.command(&["tenant", "list", "--server", &grpc_url, "--ca-file", ca]).run().await;
+    assert!(listed.stdout.contains("acme"), "{listed:?}");
+    let encrypted =
+        "select bool_and(ssl) from pg_stat_ssl join pg_stat_activity using (pid) where application_name = 'malote'";
+    assert!(plain.connect().await.query_one(encrypted, &[]).await.unwrap().get::<_, bool>(0));
+}
+
+#[tokio::test]
+async fn dispatchers_and_commands_refuse_a_control_plane_with_a_wrong_certificate() {
+    let (authority, database) = (Authority::generate(), Database::create().await);
+    for (identity, words) in [
+        (Authority::generate().loopback(), "unknown issuer"),
+        (authority.issue(&["elsewhere.example"]), "wrong host name"),
+    ] {
+        let (control_plane, _, grpc_url) = control_plane_with(&identity, &authority, &database).await;
+        let mut dispatcher = Program::dispatcher(&grpc_url).args(&["--control-plane-ca-file", &authority.file]).spawn();
+        dispatcher.says(words).await;
+        assert_eq!(dispatcher.ops().await.get("/readyz").await.status, 503);
+
+        let listed = control_plane.command(&["tenant", "list", "--server", &grpc_url, "--ca-file", &authority.file]);
+        let listed = listed.run().await;
+        assert!(listed.code != 0 && listed.stderr.contains(words), "{listed:?}");
+    }
+}
+
+#[tokio::test]
+async fn each_sslmode_checks_what_it_does_in_libpq() {
+    let (authority, other) = (Authority::generate(), Authority::generate());
+    let (_server, database) = postgres_with(&authority.issue(&["elsewhere.example"])).await;
+    for (query, refusal) in [
+        ("sslmode=require&channel_binding=require&pgbouncer=true".to_owned(), None),
+        (format!("sslmode=verify-ca&sslrootcert={}", authority.file), None),
+        (format!("sslmode=verify-full&sslrootcert={}", authority.file), Some("wrong host name")),
+        (format!("sslmode=verify-ca&sslrootcert={}", other.file), Some("unknown issuer")),
+        (format!("sslmode=require&sslrootcert={}", other.file), Some("unknown issuer")),
+        ("sslmode=verify-full&sslrootcert=system".to_owned(), Some("unknown issuer")),
+        ("sslmode=verify-full&sslrootcert=missing.pem".to_owned(), Some("missing.pem")),
+    ] {
+        let migrated = migrate(&format!("{}?{query}", database.url)).await;
+        assert_eq!(migrated.code == 0, refusal.is_none(), "{query}: {migrated:?}");
+        assert!(migrated.stderr.contains(refusal.unwrap_or_default()), "{query}: {migrated:?}");
+    }
+
+    let without_tls = migrate(&format!("{}?sslmode=require", Database::create().await.url)).await;
+    assert!(without_tls.code != 0 && without_tls.stderr.contains("does not support TLS"), "{without_tls:?}");
+}
+
+#[tokio::test]
+async fn a_database_host_that_says_nothing_is_passed_over() {
+    let frozen = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = Database::create().await.url.replace('@', &format!("@{},", frozen.local_addr().unwrap()));
+    let migrated = migrate(&url).await;
+    assert_eq!(migrated.code, 0, "{migrated:?}");
+}
