@@ -8,6 +8,7 @@ mod flags;
 mod listen;
 mod outbox;
 mod server;
+mod simulate;
 mod terminal;
 
 use std::process::ExitCode;
@@ -34,6 +35,7 @@ enum Command {
     #[command(flatten)]
     Admin(admin::Admin),
     Listen(listen::Listen),
+    Simulate(simulate::Simulate),
     Outbox(outbox::Outbox),
     /// Print a shell's completions
     #[command(after_help = "Examples:\n  source <(malote completions bash)\n  malote completions fish | source")]
@@ -53,6 +55,7 @@ impl Command {
             Self::Reencrypt(command) => command.run().await,
             Self::Admin(command) => command.run().await,
             Self::Listen(command) => command.run().await,
+            Self::Simulate(command) => command.run(),
             Self::Outbox(command) => command.run().await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();

@@ -1,6 +1,6 @@
 //! The admin commands: one module for each noun, and in it one function for each verb.
 
-mod changes;
+pub mod changes;
 mod delivery;
 mod event;
 mod fleet;
@@ -11,7 +11,7 @@ mod pages;
 mod policy;
 mod session;
 mod tenant;
-mod values;
+pub mod values;
 mod webhook;
 
 use clap::{Args, Subcommand};

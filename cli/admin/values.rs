@@ -23,9 +23,10 @@ pub fn millis(text: &str) -> Result<u64, String> {
     Ok(flags::duration(text)?.as_millis().try_into().unwrap_or(u64::MAX))
 }
 
-/// A count over a duration: `100/1m`.
+/// A count over a duration: `100/1m`, or `100/m`.
 pub fn rate(text: &str) -> Result<(u32, u64), &'static str> {
-    let parts = text.split_once('/').and_then(|(count, per)| Some((count.trim().parse().ok()?, millis(per).ok()?)));
+    let period = |per: &str| millis(per).or_else(|_| millis(&format!("1{}", per.trim()))).ok();
+    let parts = text.split_once('/').and_then(|(count, per)| Some((count.trim().parse().ok()?, period(per)?)));
     parts.ok_or("expected a number, a slash and a duration, such as 100/1m")
 }
 

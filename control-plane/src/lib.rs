@@ -15,6 +15,7 @@ pub mod scheduler;
 mod server;
 pub mod service;
 mod signature;
+pub mod simulation;
 pub mod store;
 
 pub use server::{Config, ControlPlane, StartError, TlsFiles, migrate, reencrypt};

@@ -166,6 +166,8 @@ pub const TURN_ROWS: usize = 1000;
 pub const TURN_BYTES: usize = 8 << 20;
 /// The rows that a turn loads in a round, and the attempts that it starts.
 pub const WINDOW_ROWS: usize = 2000;
+/// The rows that a turn loads of a lane with timers, for each millisecond by which the first is overdue.
+pub const TIMERS_PER_MS: usize = 16;
 /// The tenants that a turn takes on for their due work alone.
 pub const TENANTS_PER_TURN: usize = 256;
 /// How often a replica looks for due work.
@@ -271,3 +273,10 @@ pub const PORTAL_FORM_BYTES: usize = 1 << 20;
 pub const PORTAL_PAGE: u32 = 25;
 /// The unread notifications that every page counts.
 pub const PORTAL_UNREAD: u32 = 9;
+
+// The simulator.
+
+/// The events of one scenario.
+pub const SIMULATED_EVENTS: u64 = 500_000;
+/// Its turns and attempts, together.
+pub const SIMULATED_STEPS: u64 = 5_000_000;

@@ -59,12 +59,14 @@ impl Lane {
         Self::FOLLOWERS.contains(&self)
     }
 
-    /// From when a delivery in it with this `due_at` is due. Most lanes have no timers, even if the clock steps back.
+    /// Whether its deliveries wait for a time. The others are always due, even if the clock steps back.
+    pub fn has_timers(self) -> bool {
+        matches!(self, Self::TimedFollower | Self::Leased | Self::Retry | Self::BulkRetry)
+    }
+
+    /// From when a delivery in it with this `due_at` is due.
     pub fn due(self, due_at: Time, now: Time) -> Time {
-        match self {
-            Self::TimedFollower | Self::Leased | Self::Retry | Self::BulkRetry => due_at,
-            _ => due_at.min(now),
-        }
+        if self.has_timers() { due_at } else { due_at.min(now) }
     }
 
     /// Whether its deliveries need the pace to leave.

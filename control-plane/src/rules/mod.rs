@@ -26,6 +26,8 @@ pub mod schedule;
 mod sending;
 mod sweep;
 mod tenant;
+#[cfg(test)]
+mod tests;
 pub mod waiting;
 mod webhook;
 mod window;

@@ -44,25 +44,24 @@ impl Webhook {
             let spends = row.is_test() || (row.progress.losses > limits::FREE_LEASE_LOSSES && !cx.held);
             let next = if spends { retry::spend(&mut row, cx.now, cx) } else { Some(cx.now) };
             let telling = !row.is_test() && lease.epoch == self.state.health.epoch;
-            self.retry_or_fail(row, next, telling, cx);
+            if self.retry_or_fail(row, next, cx) && telling {
+                self.count_failed_delivery(cx);
+            }
         }
     }
 
-    /// Lines a delivery up for `next`; with no attempt left, it has failed.
-    pub(super) fn retry_or_fail(&mut self, row: Pending, next: Option<Time>, telling: bool, cx: &mut Context) {
-        match (next, self.doom(&row, cx)) {
+    /// Lines a delivery up for `next`, and returns whether it has failed instead, with no attempt left.
+    pub(super) fn retry_or_fail(&mut self, row: Pending, next: Option<Time>, cx: &Context) -> bool {
+        let doom = self.doom(&row, cx);
+        match (next, doom) {
             (_, Some(reason)) => self.cancel(row, reason),
             (Some(due_at), None) if row.lane.follows() => {
                 self.queue.put(Pending { lane: Lane::TimedFollower, due_at, ..row })
             }
-            (Some(due_at), None) => self.line_up(row, due_at, cx),
-            (None, None) => {
-                self.finish(row, Ending::Failed);
-                if telling {
-                    self.count_failed_delivery(cx);
-                }
-            }
+            (Some(due_at), None) => self.place(row, due_at),
+            (None, None) => self.finish(row, Ending::Failed),
         }
+        next.is_none() && doom.is_none()
     }
 
     /// Takes a leased row out of the queue, and tells whether it was the probe.
@@ -105,9 +104,13 @@ impl Webhook {
         if sent.telling && counts {
             self.breaker_failure(sent.probe, sent.ended_at, cx);
         }
-        self.retry_or_fail(row, next, sent.telling, cx);
+        let failed = self.retry_or_fail(row, next, cx);
         if sent.telling {
+            // The attempt comes first, since a 410 says more than a count that it also completes.
             self.count_failed_attempt(status, sent.ended_at, cx);
+            if failed {
+                self.count_failed_delivery(cx);
+            }
         }
     }
 }

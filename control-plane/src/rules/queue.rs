@@ -198,13 +198,15 @@ impl Queue {
     /// Cancels everything up to the mark at once, however much there is. A sweep moves the rows to the log later.
     pub fn drop_through(&mut self, mark: DropMark) {
         let spared = |lane| lane == Lane::Leased || (lane == Lane::Test && mark.spares_tests());
+        let dropped_before = self.rest.dropped;
         for lane in Lane::ALL.into_iter().filter(|lane| !spared(*lane)) {
             self.rest.dropped += self.count(lane);
             self.rest.lanes.remove(&lane);
             self.lanes[lane as usize].clear();
         }
         self.rest.mark = Some(mark);
-        if self.rest.dropped > 0 {
+        // A sweep that started over at each turn would never get past the rows in flight.
+        if self.rest.dropped > dropped_before {
             self.rest.sweep_from = self.floor();
         }
     }

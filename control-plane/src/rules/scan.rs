@@ -7,6 +7,7 @@ use super::queue::Front;
 use super::tenant::{Context, Tenant};
 use super::webhook::Webhook;
 use crate::domain::{Lane, Pending, Place, Seq, TenantId, TenantNo, WebhookNo};
+use crate::limits;
 
 /// A request for the first `limit` stored rows of a webhook's queue in a range.
 #[derive(Clone, Debug)]
@@ -112,6 +113,9 @@ impl Webhook {
 
     fn ask_for_lane(&mut self, lane: Lane, rows: usize, cx: &Context) -> Option<Scan> {
         let from = self.queue.due_rest(lane, cx.now).filter(|_| rows > 0)?;
+        // A scan cannot stop at the last row that is due, so it reaches only as far as the lane is behind.
+        let behind = (cx.now.since(from.0) as usize).saturating_add(1).saturating_mul(limits::TIMERS_PER_MS);
+        let rows = if lane.has_timers() { rows.min(behind) } else { rows };
         let asked = std::mem::replace(&mut self.asked.lanes[lane as usize], true);
         (!asked).then(|| self.scan(Range::Lane(lane, from), rows, cx))
     }

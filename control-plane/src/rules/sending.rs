@@ -101,12 +101,19 @@ impl Webhook {
         }
         self.record(&mut row, Attempt::unreported(cx.now, why), cx);
         let next = retry::spend(&mut row, cx.now, cx);
-        self.retry_or_fail(row, next, true, cx);
+        if self.retry_or_fail(row, next, cx) {
+            self.count_failed_delivery(cx);
+        }
     }
 
     /// The oldest loaded delivery that was never sent, or else the one due longest.
     fn probe(&self, credit: &Credit, cx: &Context) -> Option<Next> {
         let lanes = Lane::REGULAR.into_iter().filter(|lane| self.room_to_send(*lane, credit, cx) > 0);
+        for lane in lanes.clone() {
+            if let Front::Unloaded(seq) = self.queue.front(lane, cx.now) {
+                return Some(Next { lane, seq, step: Step::Wait });
+            }
+        }
         let sent_and_due = |row: &Pending| row.progress.successes_at_failure.map(|_| row.due_at);
         let row =
             lanes.flat_map(|lane| self.queue.due(lane, cx.now)).min_by_key(|row| (sent_and_due(row), row.seq()))?;

@@ -1,0 +1,10 @@
+//! The rules as a specification: one test for each, in virtual time.
+
+mod attempts;
+mod breaker;
+mod by_hand;
+mod ordering;
+mod pace;
+mod pause;
+mod retention;
+mod world;

@@ -1,0 +1,147 @@
+//! One webhook's outage, from its first moment until nothing is left to do.
+
+use super::{Response, Simulation, Summary, Turn};
+use crate::domain::{NewEvent, Policy, TenantNo, Time, WebhookNo};
+use crate::limits;
+use crate::rules::{Command, Grant, Input};
+
+/// The tenant whose receiver is in trouble, and another whose receiver is well.
+pub(super) const TROUBLED: TenantNo = TenantNo(0);
+pub(super) const NEIGHBOUR: TenantNo = TenantNo(1);
+/// The one webhook of each.
+pub(super) const WEBHOOK: WebhookNo = WebhookNo(0);
+
+/// What happens to a webhook. The outage and the publishing both begin at time 0.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    /// Events published all at once.
+    pub burst: u32,
+    /// Events published evenly: so many in so many milliseconds, which must not be 0.
+    pub rate: (u32, u64),
+    /// For how long that goes on.
+    pub publishing_ms: u64,
+    /// The ordering keys, which the events take in turn. With 0 they have none.
+    pub keys: u32,
+    pub outage_ms: u64,
+    /// The share of events that the receiver fails during the outage, however often they come.
+    pub failing_share: f64,
+    /// How it fails them: with this status, or else by never answering.
+    pub failure_status: Option<u16>,
+    /// How long it takes to answer.
+    pub response_ms: u64,
+    pub max_concurrency: u32,
+    /// How long after the outage the owner reactivates a paused webhook, if ever.
+    pub reactivation_ms: Option<u64>,
+    /// For jitter, and for which events fail.
+    pub seed: u64,
+}
+
+/// A scenario that would take too long to run.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum TooLarge {
+    #[error("that makes {0} events, and the most is {most}", most = limits::SIMULATED_EVENTS)]
+    Events(u64),
+    #[error("that takes more than {} attempts and decisions", limits::SIMULATED_STEPS)]
+    Steps,
+}
+
+impl Scenario {
+    /// How many events it publishes.
+    pub fn events(&self) -> u64 {
+        let steady = (u128::from(self.publishing_ms) * u128::from(self.rate.0)).div_ceil(self.rate.1.into());
+        u64::try_from(steady + u128::from(self.burst)).unwrap_or(u64::MAX)
+    }
+
+    /// Runs it under a policy.
+    pub fn run(&self, policy: &Policy) -> Result<Summary, TooLarge> {
+        self.run_within(policy, limits::SIMULATED_STEPS)
+    }
+
+    fn run_within(&self, policy: &Policy, most_steps: u64) -> Result<Summary, TooLarge> {
+        if self.events() > limits::SIMULATED_EVENTS {
+            return Err(TooLarge::Events(self.events()));
+        }
+        let mut simulation = self.set_up(policy);
+        let mut summary = Summary::new(self);
+        let mut steps = 0;
+        // Events are submitted as their time comes, so that only the backlog is ever in memory.
+        let events = (0..self.events()).map(|index| (self.published_at(index), Some(index)));
+        for (at, index) in events.chain([(Time(i64::MAX), None)]) {
+            while let Some(turn) = simulation.step(at.minus(1)) {
+                steps += 1 + turn.changes.iter().map(|tenant| tenant.attempts.len() as u64).sum::<u64>();
+                if steps > most_steps {
+                    return Err(TooLarge::Steps);
+                }
+                self.answer(&turn, &mut simulation);
+                summary.observe(&turn, &simulation);
+            }
+            if let Some(index) = index {
+                let key = index.checked_rem(self.keys.into()).map(|key| key.to_string().into());
+                let event = NewEvent { ordering_key: key, ..NewEvent::default() };
+                let input = Input::Publish(vec![(simulation.tenant(TROUBLED).id.clone(), event)]);
+                simulation.submit(at.since(simulation.now()), input);
+            }
+        }
+        Ok(summary.finish())
+    }
+
+    fn set_up(&self, policy: &Policy) -> Simulation {
+        let mut simulation = Simulation::new(self.seed);
+        let [troubled, neighbour] = [TROUBLED, NEIGHBOUR].map(|_| {
+            let tenant = simulation.add_tenant(policy.clone(), &[self.max_concurrency]);
+            simulation.tenant(tenant).id.clone()
+        });
+        // In the thick of it: halfway through the outage, or right behind the burst.
+        simulation.submit(self.outage_ms / 2 + 1, Input::Publish(vec![(neighbour, NewEvent::default())]));
+        if let Some(delay) = self.reactivation_ms {
+            simulation.submit(self.outage_ms + delay, Input::Command(troubled, Command::Reactivate(WEBHOOK).into()));
+        }
+        simulation
+    }
+
+    fn published_at(&self, index: u64) -> Time {
+        let steady = index.saturating_sub(self.burst.into());
+        Simulation::START.plus(steady * self.rate.1 / u64::from(self.rate.0.max(1)))
+    }
+
+    /// Plays the receivers.
+    fn answer(&self, turn: &Turn, simulation: &mut Simulation) {
+        for tenant in &turn.changes {
+            for grant in &tenant.grants {
+                let status = if tenant.no == TROUBLED && self.fails(grant) { self.failure_status } else { Some(200) };
+                let response = status.map_or(Response::Timeout, |code| Response::after(self.response_ms, code));
+                simulation.respond(&tenant.id, grant, response);
+            }
+        }
+    }
+
+    fn fails(&self, grant: &Grant) -> bool {
+        grant.lease.at < Simulation::START.plus(self.outage_ms)
+            && fastrand::Rng::with_seed(self.seed ^ grant.delivery.seq.0 as u64).f64() < self.failing_share
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{DAY, HOUR};
+
+    #[test]
+    fn a_scenario_that_would_run_on_and_on_is_stopped() {
+        let scenario = Scenario {
+            burst: 1,
+            rate: (0, HOUR),
+            publishing_ms: HOUR,
+            keys: 0,
+            outage_ms: DAY,
+            failing_share: 1.0,
+            failure_status: Some(500),
+            response_ms: 1,
+            max_concurrency: 1,
+            reactivation_ms: None,
+            seed: 0,
+        };
+        assert_eq!(scenario.run_within(&Policy::durable(), 100).err(), Some(TooLarge::Steps));
+        assert_eq!(scenario.run_within(&Policy::paced(), 100).map(|summary| summary.failed), Ok(1));
+    }
+}
