@@ -88,9 +88,9 @@ fn figures(scenario: &Scenario, runs: &[Run]) -> Table {
 }
 
 fn first_requests(summary: &Summary) -> String {
-    let times =
-        summary.first_event_requests_ms.iter().map(|&ms| if ms < MINUTE { about(ms) } else { rounded(ms, MINUTE) });
-    let mut times: Vec<_> = times.collect();
+    // A minute less its jitter still reads as a minute.
+    let roughly = |&ms: &u64| if ms < 45 * SECOND { about(ms) } else { rounded(ms, MINUTE) };
+    let mut times: Vec<_> = summary.first_event_requests_ms.iter().map(roughly).collect();
     if let Some(beyond) = times.get_mut(Summary::FIRST_REQUESTS - 1) {
         *beyond = "…".into();
     }

@@ -133,9 +133,14 @@ impl Stage {
         report.add(name, "MiB, dispatcher", usage::peak_mib(self.dispatchers[0].pid()));
     }
 
+    /// Waits until the last outcomes are committed.
+    pub async fn settle(&self) {
+        self.api().get_when("/v1/fleet", |fleet| fleet["in_flight"] == 0).await;
+    }
+
     /// The size of the database as it is, with its indexes and whatever no vacuum has freed yet.
     pub async fn stored_bytes(&self) -> f64 {
-        self.api().get_when("/v1/fleet", |fleet| fleet["in_flight"] == 0).await;
+        self.settle().await;
         let size = self.database.connect().await.query_one("select pg_database_size(current_database())", &[]).await;
         size.unwrap().get::<_, i64>(0) as f64
     }

@@ -10,6 +10,7 @@ mod maintenance;
 mod observability;
 mod outbox;
 mod overload;
+mod plans;
 mod portal;
 mod receivers;
 mod replicas;

@@ -19,6 +19,7 @@ pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
             | Alert::CertificateExpired
             | Alert::CertificateRevoked
             | Alert::CertificateUnknown
+            | Alert::DecryptError
             | Alert::UnknownCA
             | Alert::UnsupportedCertificate,
         ) => "the server refused the client certificate",

@@ -25,7 +25,7 @@ pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
 
 /// Checks the value of the header with this name. The error does not repeat the value, which may be a secret.
 pub fn check_value(field: &str, name: &str, value: &str) -> Result<(), Error> {
-    HeaderValue::try_from(value).map(drop).map_err(|_| {
+    HeaderValue::from_bytes(value.as_bytes()).map(drop).map_err(|_| {
         let name = quoted(name);
         Error::invalid(field, format!("{field}: the value of {name} has a line end or a control character; remove it"))
     })

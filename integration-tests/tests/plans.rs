@@ -1,0 +1,85 @@
+//! The hot statements keep their index plans on large tables.
+//!
+//! A plan is judged by what it reads. Each large table gets `LARGE` rows that the work has no need of, under the very
+//! tenant and webhook that it works on, so a single scan of the wrong kind or of the wrong index shows.
+
+use malote_harness::*;
+use serde_json::json;
+
+const LARGE: i64 = 12_000;
+
+/// Copies of one delivered event and its log row, and tenants that have nothing to do.
+const FILL: &str = "
+    insert into malote.events (tenant, seq, created_at, deliveries, id, type, ordering_key, data)
+    select tenant, seq + 1000 + n, created_at, 1, 'old-' || n, type, 'old-' || n, data
+    from (select * from malote.events order by seq limit 1) first, generate_series(1, {LARGE}) n;
+    insert into malote.log (tenant, webhook, seq, status, troubled, event_type, history)
+    select tenant, webhook, seq + 1000 + n, 1, false, event_type, history
+    from (select * from malote.log order by seq limit 1) first, generate_series(1, {LARGE}) n;
+    insert into malote.tenants (id, policy) select 'idle-' || n, 'durable' from generate_series(1, {LARGE}) n;
+    insert into malote.webhooks (tenant, id, url, events, max_concurrency)
+    select no, id, 'https://example.com/', '{*}', 1 from malote.tenants where id like 'idle-%';
+    insert into malote.webhook_states (tenant, webhook, pending, in_flight, state)
+    select tenant, no, 0, 0, '{}' from malote.webhooks where id like 'idle-%'";
+
+const ROWS_READ: &str = "
+    select t.relname::text, (t.seq_tup_read + coalesce(sum(i.idx_tup_read), 0))::bigint
+    from pg_stat_user_tables t left join pg_stat_user_indexes i using (relid)
+    group by t.relname, t.seq_tup_read";
+
+#[tokio::test]
+async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() {
+    let mut malote = Malote::start().await;
+    let database = malote.database.connect().await;
+    database.batch_execute("vacuum analyze").await.unwrap();
+    let receiver = Receiver::answering(|request| match request.headers["malote-event-type"].to_str().unwrap() {
+        "stuck" => Reply::status(503).header("retry-after", "3600"),
+        "flaky" if request.attempt == 1 => Reply::status(500),
+        _ => Reply::status(200),
+    })
+    .await;
+    let acme = malote.fast_tenant("acme").await;
+    let webhook = acme.webhook_with(json!({"url": receiver.url(), "max_concurrency": 2})).await;
+    work(&acme, id(&webhook), "empty").await;
+
+    let filler = malote.database.connect().await;
+    filler
+        .batch_execute(&format!("set track_counts = off; {}", FILL.replace("{LARGE}", &LARGE.to_string())))
+        .await
+        .unwrap();
+    for _ in 0..LARGE / 1000 {
+        acme.publish_all(vec![json!({"type": "stuck", "ordering_key": "stuck"}); 1000]).await;
+    }
+    work(&acme, id(&webhook), "grown").await;
+    filler.batch_execute("analyze").await.unwrap();
+    work(&acme, id(&webhook), "analyzed").await;
+
+    // A server process hands its counts in when it ends.
+    drop(filler);
+    malote.dispatcher.stop().await;
+    malote.control_plane.process.stop().await;
+    let others = "select from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
+    eventually("the connections are closed", async || database.query(others, &[]).await.unwrap().is_empty()).await;
+    let read = database.query(ROWS_READ, &[]).await.unwrap();
+    let read: Vec<(String, i64)> = read.iter().map(|row| (row.get(0), row.get(1))).collect();
+    assert!(read.iter().any(|(table, rows)| table == "queue" && *rows > 0), "nothing was counted: {read:?}");
+    assert!(read.iter().all(|(_, rows)| *rows < LARGE), "a table was read through: {read:?}");
+}
+
+/// Publishes with keys and ids, waits for slots and retries, and reads the log in every indexed way.
+async fn work(tenant: &Api, webhook: &str, round: &str) {
+    let event = |n: usize| {
+        let key = if n < 12 { format!("{round}-{}", n % 3) } else { String::new() };
+        json!({"id": format!("{round}-{n}"), "type": if n % 4 == 0 { "flaky" } else { "fine" }, "ordering_key": key})
+    };
+    let ids = tenant.publish_all((0..20).map(event)).await;
+    assert_eq!(tenant.publish_all((0..20).map(event)).await, ids);
+    for event in &ids {
+        tenant.delivery(event, "succeeded").await;
+    }
+    let newest = &tenant.list(&format!("/v1/webhooks/{webhook}/deliveries?limit=5")).await[0];
+    tenant.get(&format!("/v1/webhooks/deliveries/{}", id(newest))).await.expect(200);
+    assert_eq!(tenant.list(&format!("/v1/deliveries?ordering_key={round}-0")).await.len(), 4);
+    assert!(tenant.list("/v1/deliveries?status=failed").await.is_empty());
+    tenant.post(&format!("/v1/webhooks/deliveries/{}/redeliver", id(newest)), json!(null)).await.expect(202);
+}
