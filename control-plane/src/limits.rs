@@ -189,7 +189,7 @@ pub const INBOX_BYTES: usize = 48 << 20;
 pub const INBOX_OUTCOMES: usize = 200_000;
 /// How long a batch waits for its tenants. It outlasts an abandoned transaction.
 pub const INBOX_WAIT: Duration = Duration::from_secs(10);
-/// How often an input misses a lock before it queues for it, in a turn apart.
+/// How often an input or due work misses a lock before it queues for it, in a turn apart.
 pub const MISSES_BEFORE_QUEUEING: u32 = 3;
 /// The turns apart that a replica runs at once.
 pub const QUEUEING_TURNS: usize = 2;

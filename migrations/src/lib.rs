@@ -1,7 +1,8 @@
 //! Malote's PostgreSQL schema, and the code that applies it.
 //!
 //! Migrations only go forward, and a released one is never edited. Each must leave a schema that the release before it
-//! can still use, because replicas of both run side by side during an upgrade.
+//! can still use, because replicas of both run side by side during an upgrade. Stored JSON is no different: a
+//! release must be able to read a new field or variant before the next one writes it.
 
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Error};

@@ -39,8 +39,10 @@ fn explain_certificate(error: &CertificateError) -> &'static str {
         NotValidYet | NotValidYetContext { .. } => "certificate not valid yet",
         NotValidForName | NotValidForNameContext { .. } => "certificate is for the wrong host name",
         InvalidPurpose | InvalidPurposeContext { .. } => "certificate is not meant for a server",
-        // A signature is bad when the issuer only has the name of a trusted one.
-        UnknownIssuer | BadSignature => "certificate is self-signed or from an unknown issuer",
+        // A signature is bad, or of the wrong kind, when the issuer only has the name of a trusted one.
+        UnknownIssuer | BadSignature | UnsupportedSignatureAlgorithmForPublicKeyContext { .. } => {
+            "certificate is self-signed or from an unknown issuer"
+        }
         _ if is_own_authority(error) => "certificate is self-signed",
         _ => "certificate is malformed or of an unsupported kind",
     }

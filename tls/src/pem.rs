@@ -29,7 +29,7 @@ impl Identity {
     /// Reads a chain, the client's own certificate first, and its key.
     pub fn from_pem(chain: &[u8], key: &[u8]) -> Result<Self, PemError> {
         let chain = certificates(chain)?;
-        let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| PemError::Key)?;
+        let key = PrivateKeyDer::from_pem_slice(without_bom(key)).map_err(|_| PemError::Key)?;
         let key = aws_lc_rs::sign::any_supported_type(&key).map_err(|_| PemError::Key)?;
         let certified = public_key(&chain[0]).ok_or(PemError::Certificate)?;
         if key.public_key().is_some_and(|public| public != certified) {
@@ -41,7 +41,7 @@ impl Identity {
 
 /// The certificates in `pem`: at least one.
 pub(crate) fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, PemError> {
-    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem).collect();
+    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(without_bom(pem)).collect();
     all.ok().filter(|all| !all.is_empty()).ok_or(PemError::Certificate)
 }
 
@@ -55,4 +55,8 @@ pub(crate) fn public_key(certificate: &CertificateDer) -> Option<SubjectPublicKe
         [high, low] => &[0x30, 0x82, high, low],
     };
     Some([header, &contents].concat().into())
+}
+
+fn without_bom(pem: &[u8]) -> &[u8] {
+    pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
 }

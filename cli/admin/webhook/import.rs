@@ -160,7 +160,7 @@ impl Importer<'_> {
             return Ok(Outcome::Exists { other_url: existing.urls[&id] != likeness.url, id });
         }
 
-        let new_secret = webhook.secret.is_none();
+        let new_secret = webhook.secret().is_empty();
         let request = CreateWebhookRequest { tenant_id, webhook: Some(webhook), validate_only: self.dry_run };
         let created = self.session.webhooks().create_webhook(request).await?.into_inner().webhook.unwrap_or_default();
         if !self.dry_run {

@@ -173,6 +173,17 @@ pub struct Backlog {
     /// Keys that stalled, and from where their overdue followers have yet to be judged.
     #[serde(skip_serializing_if = "is_default")]
     pub stalls: Vec<(Arc<str>, Seq)>,
+    /// The lanes whose retries are being brought forward.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hurries: BTreeMap<Lane, Hurry>,
+}
+
+/// Every retry that was waiting at a time is due from then on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hurry {
+    pub since: Time,
+    /// Where the rows begin that have yet to be looked at.
+    pub from: Place,
 }
 
 /// How many rows a lane has, and where they begin.
@@ -216,6 +227,11 @@ impl Backlog {
     /// The requests in flight.
     pub fn in_flight(&self) -> u32 {
         self.count(Lane::Leased) as u32
+    }
+
+    /// Whether a sweep, a stall or a hurry is under way. Each takes turn after turn until it is done.
+    pub fn has_long_work(&self) -> bool {
+        self.sweep_from.is_some() || !self.stalls.is_empty() || !self.hurries.is_empty()
     }
 
     /// Why the mark cancels this row, if it covers it.

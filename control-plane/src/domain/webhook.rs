@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Backlog, Filter, HOUR, NewEvent, Seq, Time, is_default, type_matches};
+use super::{Backlog, Filter, HOUR, LazyJson, Seq, Time, is_default, type_matches};
 
 /// What the rules need to know of a webhook's configuration.
 #[derive(Clone, Debug)]
@@ -15,10 +15,10 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    /// Whether the webhook wants this event.
-    pub fn wants(&self, event: &NewEvent) -> bool {
-        self.event_types.iter().any(|pattern| type_matches(pattern, &event.event_type))
-            && self.filter.as_ref().is_none_or(|filter| filter.matches(&event.data))
+    /// Whether the webhook wants an event.
+    pub fn wants(&self, event_type: &str, data: &LazyJson) -> bool {
+        self.event_types.iter().any(|pattern| type_matches(pattern, event_type))
+            && self.filter.as_ref().is_none_or(|filter| filter.matches(data))
     }
 }
 

@@ -35,6 +35,7 @@ pub fn router(door: Arc<Door>, leases: LeaseServer, health: HealthServer<impl He
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(malote_proto::DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
     let others = Routes::new(LeaseServiceServer::new(leases))
         .add_service(health)

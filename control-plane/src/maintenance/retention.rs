@@ -66,8 +66,7 @@ impl Rounds {
             (self.forgot_at, self.forgot_below) = (now, kept_from);
         }
 
-        let until_expiry = floor.map_or(longest, |floor| retention.end_of(floor).since(now) + 1);
-        let rest = (retention.partition_ms() / 10).min(until_expiry).clamp(shortest, longest);
+        let rest = (retention.partition_ms() / 10).clamp(shortest, longest);
         Ok(Duration::from_millis(if self.trim.is_some() { 0 } else { rest }))
     }
 }

@@ -16,7 +16,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use super::{json, receive, request};
 use crate::door::{self, Door, error};
 use crate::limits;
-use crate::service::Error;
+use crate::service::{Error, Scope};
 
 /// The route for one event.
 pub const ONE: &str = "/v1/events";
@@ -50,6 +50,7 @@ async fn publish(
 ) -> Result<Vec<PublishResult>, Error> {
     let (head, body) = request.into_parts();
     let caller = door.authenticate(&head.headers).await?;
+    caller.require(Scope::PublishEvents)?;
     let tenant_id = request::tenant(&caller, &head.headers)?;
     request::from_query(head.uri.query(), &[])?;
     let body = receive(door, &head, body, limits::REQUEST_BYTES).await?;

@@ -66,7 +66,12 @@ impl Webhook {
     }
 
     /// Closes the breaker and disowns the requests in flight, after a new URL or a reactivation.
-    pub(super) fn start_afresh(&mut self) {
+    pub(super) fn start_afresh(&mut self, cx: &Context) {
+        let holds = cx.policy().breaker.is_some_and(|breaker| breaker.mode == Waiting::Hold);
+        // Such a breaker has put retries off by its cooldown, which ends here.
+        if holds && self.state.breaker.retry_at.is_some() {
+            self.hurry_retries(cx);
+        }
         let WebhookState { breaker, health, .. } = &mut self.state;
         *breaker = Breaker { notified: breaker.notified, ..Breaker::default() };
         health.failing_since = None;

@@ -42,7 +42,8 @@ impl Webhook {
         }
         if self.state.paused.take().is_some() {
             self.state.health.consecutive_failures = 0;
-            self.start_afresh();
+            self.start_afresh(cx);
+            self.hurry_retries(cx);
         }
         Reply::Done
     }

@@ -8,7 +8,7 @@ use super::pause::Intake;
 use super::tenant::{Context, Tenant};
 use super::webhook::Webhook;
 use crate::domain::{
-    CancelReason, Delivery, DeliveryId, Event, History, Lane, NewEvent, Origin, Pending, Progress, Published,
+    CancelReason, Delivery, DeliveryId, Event, History, Lane, LazyJson, NewEvent, Origin, Pending, Progress, Published,
     Undelivered, WebhookNo, random_id,
 };
 use crate::limits;
@@ -79,7 +79,8 @@ impl Tenant {
     fn subscribers(&self, event: &NewEvent) -> Result<Vec<WebhookNo>, Undelivered> {
         let mut reason = Undelivered::NoWebhook;
         let mut subscribers = vec![];
-        for (no, _) in self.cx.config.webhooks.iter().filter(|(_, subscription)| subscription.wants(event)) {
+        let data = LazyJson::new(&event.data);
+        for (no, _) in self.cx.config.webhooks.iter().filter(|(_, webhook)| webhook.wants(&event.event_type, &data)) {
             match self.webhooks[no].intake(&self.cx) {
                 Intake::Refuse => reason = Undelivered::Paused,
                 Intake::Queue | Intake::LogCancelled => subscribers.push(*no),

@@ -17,8 +17,17 @@ pub struct Scan {
     pub webhook: WebhookNo,
     pub range: Range,
     pub limit: usize,
-    /// For a key: whether this is to judge its followers after a stall, not to find its head.
-    for_stall: bool,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Purpose {
+    /// To find what comes first.
+    Front,
+    /// To judge a key's followers after a stall.
+    Stall,
+    /// To bring a lane's retries forward.
+    Hurry,
 }
 
 /// Rows in an index's order, from a start that is included.
@@ -36,8 +45,8 @@ pub enum Range {
 #[derive(Default)]
 pub struct Asked {
     lanes: [bool; Lane::ALL.len()],
-    sweep: bool,
-    stalls: bool,
+    /// Whether it has gone on with the work that takes several turns: a sweep, stalls and hurries.
+    long_work: bool,
 }
 
 /// The scans for what is due. Chores and sends each share one window's worth of rows.
@@ -82,11 +91,12 @@ impl Webhook {
         let next = rows.last().filter(|_| rows.len() >= scan.limit).map(|last| Place(last.due_at, last.seq().next()));
         let next_seq = next.map(|place| place.1);
         rows.into_iter().for_each(|row| self.queue.load(row, true));
-        match &scan.range {
-            Range::Lane(lane, _) => self.queue.loaded_lane_to(*lane, next),
-            Range::Key(key, _) if scan.for_stall => self.rouse_followers(key, next_seq),
-            Range::Key(key, _) => self.queue.loaded_key_to(key, next_seq),
-            Range::All(from) => self.sweep(*from, next_seq, cx),
+        match (&scan.range, scan.purpose) {
+            (Range::Lane(lane, _), Purpose::Hurry) => self.hurry_loaded(*lane, next),
+            (Range::Lane(lane, _), _) => self.queue.loaded_lane_to(*lane, next),
+            (Range::Key(key, _), Purpose::Stall) => self.rouse_followers(key, next_seq),
+            (Range::Key(key, _), _) => self.queue.loaded_key_to(key, next_seq),
+            (Range::All(from), _) => self.sweep(*from, next_seq, cx),
         }
     }
 
@@ -99,15 +109,13 @@ impl Webhook {
         for lane in Lane::ALL {
             scans.extend(self.ask_for_lane(lane, self.room_to_spend(lane, cx), cx));
         }
-        if let Some(from) = self.queue.rest.sweep_from
-            && !std::mem::replace(&mut self.asked.sweep, true)
-        {
-            scans.push(self.scan(Range::All(from), window, cx));
-        }
-        if !self.queue.rest.stalls.is_empty() && !std::mem::replace(&mut self.asked.stalls, true) {
-            for (key, from) in &self.queue.rest.stalls {
-                scans.push(Scan { for_stall: true, ..self.scan(Range::Key(key.clone(), *from), window, cx) });
-            }
+        let rest = &self.queue.rest;
+        if rest.has_long_work() && !std::mem::replace(&mut self.asked.long_work, true) {
+            let sweep = rest.sweep_from.map(|from| (Range::All(from), Purpose::Front));
+            let stalls = rest.stalls.iter().map(|(key, from)| (Range::Key(key.clone(), *from), Purpose::Stall));
+            let hurries = rest.hurries.iter().map(|(lane, hurry)| (Range::Lane(*lane, hurry.from), Purpose::Hurry));
+            let ranges = sweep.into_iter().chain(stalls).chain(hurries);
+            scans.extend(ranges.map(|(range, purpose)| Scan { purpose, ..self.scan(range, window, cx) }));
         }
     }
 
@@ -127,7 +135,7 @@ impl Webhook {
             webhook: self.no,
             range,
             limit,
-            for_stall: false,
+            purpose: Purpose::Front,
         }
     }
 }

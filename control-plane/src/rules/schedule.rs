@@ -13,7 +13,7 @@ use crate::domain::{Lane, PaceWindow, Policy, Schedule, Time, WebhookState};
 pub(super) fn include(schedule: &mut Schedule, state: &WebhookState, max_concurrency: u32, cx: &Context) {
     let backlog = &state.backlog;
     let mut chore_at = Time::earliest(backlog.due_from(Lane::Leased, cx.now), sweep::tell_at(&state.expired, cx));
-    if backlog.sweep_from.is_some() || !backlog.stalls.is_empty() {
+    if backlog.has_long_work() {
         chore_at = Some(cx.now);
     }
     let send_at = send_at(state, cx).filter(|_| backlog.in_flight() < max_concurrency);

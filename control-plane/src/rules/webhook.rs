@@ -42,7 +42,7 @@ impl Webhook {
         };
         if let Some(version) = url_version.filter(|version| *version != webhook.state.health.url_version) {
             webhook.state.health.url_version = version;
-            webhook.start_afresh();
+            webhook.start_afresh(cx);
         }
         if cx.policy().breaker.is_none() {
             webhook.state.breaker = Default::default();

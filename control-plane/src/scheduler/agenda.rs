@@ -24,6 +24,8 @@ pub struct Slots {
 pub struct Agenda {
     tenants: HashMap<TenantId, Schedule>,
     snoozed: HashMap<TenantId, Instant>,
+    /// How often in a row a tenant's due work found it locked.
+    misses: HashMap<TenantId, u32>,
     held: bool,
     /// A reading of the database's clock, and an instant that was no earlier.
     clock: (Time, Instant),
@@ -31,7 +33,8 @@ pub struct Agenda {
 
 impl Default for Agenda {
     fn default() -> Self {
-        Self { tenants: HashMap::new(), snoozed: HashMap::new(), held: false, clock: (Time(0), Instant::now()) }
+        let (tenants, snoozed, misses) = Default::default();
+        Self { tenants, snoozed, misses, held: false, clock: (Time(0), Instant::now()) }
     }
 }
 
@@ -57,15 +60,28 @@ impl Agenda {
                 in_flight: found.in_flight,
             };
         }
+        self.misses.retain(|tenant, _| self.tenants.contains_key(tenant));
     }
 
     /// Notes the schedule that a turn committed.
     pub fn note(&mut self, tenant: TenantId, schedule: Schedule) {
+        self.misses.remove(&tenant);
         let horizon = self.time(Instant::now() + 2 * limits::POLL_INTERVAL);
         match Time::earliest(schedule.chore_at, schedule.send_at) {
             Some(at) if at <= horizon => self.tenants.insert(tenant, schedule),
             _ => self.tenants.remove(&tenant),
         };
+    }
+
+    /// Notes that a tenant's due work found it locked. The next poll brings it up again.
+    pub fn miss(&mut self, tenant: TenantId) {
+        *self.misses.entry(tenant).or_default() += 1;
+    }
+
+    /// Takes a tenant that keeps being locked. A replica with no slots may be publishing for it without a break.
+    pub fn take_unlucky(&mut self) -> Option<TenantId> {
+        let mut unlucky = self.misses.extract_if(|_, misses| *misses >= limits::MISSES_BEFORE_QUEUEING);
+        unlucky.next().map(|(tenant, _)| tenant)
     }
 
     /// Leaves a tenant alone for a while.

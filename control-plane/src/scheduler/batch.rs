@@ -21,7 +21,7 @@ pub enum Kind {
     /// Jobs and sends.
     Regular,
     Chores,
-    /// Jobs that keep missing a lock. It waits for the locks, where the others skip.
+    /// Work that keeps missing a lock. It waits for the locks, where the others skip.
     Queueing,
 }
 
@@ -56,6 +56,12 @@ impl Batch {
         let patience = (self.kind == Kind::Queueing).then_some(limits::QUEUEING_TIMEOUT);
         let turn = Turn::begin(scheduler, &scheduler.0.own_database, &self.tenants, patience).await?;
         let missed: HashSet<_> = turn.locks.missed.iter().cloned().collect();
+        for tenant in &missed {
+            let mut desk = lock(&scheduler.0.desk);
+            if !desk.inbox.has(tenant) {
+                desk.agenda.miss(tenant.clone());
+            }
+        }
         let runs = |job: &Job| missed.is_empty() || !job.tenants().any(|tenant| missed.contains(tenant));
         self.jobs.iter_mut().for_each(|job| job.age(turn.locked_by));
         let inputs: Vec<&Input> = self.jobs.iter().filter(|job| runs(job)).map(|job| &job.input).collect();

@@ -1,5 +1,6 @@
 //! Decides when a turn starts, and with what.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 
 use tokio::time::Instant;
@@ -72,22 +73,21 @@ impl Desk {
         }
         if self.count(Kind::Queueing) < limits::QUEUEING_TURNS {
             let jobs = self.inbox.take_for_queueing(now);
-            if !jobs.is_empty() {
-                return Ok(self.start(Kind::Queueing, jobs, vec![], now));
+            let due = if jobs.is_empty() { self.agenda.take_unlucky() } else { None };
+            if !jobs.is_empty() || due.is_some() {
+                return Ok(self.start(Kind::Queueing, jobs, due.into_iter().collect(), now));
             }
         }
-        // Chores have a turn of their own, so that a long sweep delays nobody's event. A tenant with a job does its
-        // chores in that job's turn.
+        // Chores have a turn of their own, so that a long sweep delays nobody's event.
         if self.count(Kind::Chores) == 0 && !self.draining {
-            let due = self.agenda.take_chores(now, |tenant| !self.busy.contains(tenant) && !self.inbox.has(tenant));
+            let due = self.agenda.take_chores(now, needs_a_turn(&self.busy, &self.inbox));
             if !due.is_empty() {
                 return Ok(self.start(Kind::Chores, vec![], due, now));
             }
         }
         if self.count(Kind::Regular) < limits::TURNS {
             let jobs = self.inbox.take(&self.busy, now);
-            let due =
-                self.agenda.take_sends(now, slots, |tenant| !self.busy.contains(tenant) && !self.inbox.has(tenant));
+            let due = self.agenda.take_sends(now, slots, needs_a_turn(&self.busy, &self.inbox));
             if !jobs.is_empty() || !due.is_empty() {
                 return Ok(self.start(Kind::Regular, jobs, due, now));
             }
@@ -109,4 +109,10 @@ impl Desk {
         self.running.push((kind, now));
         Batch { kind, started: now, jobs, tenants }
     }
+}
+
+/// Whether a tenant's due work needs a turn of its own. With a job it is done in that job's turn, if that is to come.
+fn needs_a_turn(busy: &HashSet<TenantId>, inbox: &Inbox) -> impl Fn(&TenantId) -> bool {
+    let held_up = LazyCell::new(|| inbox.held_up());
+    move |tenant| !busy.contains(tenant) && (!inbox.has(tenant) || held_up.contains(tenant))
 }

@@ -50,8 +50,13 @@ impl Edit {
         let tenant = &self.turn.locks.tenants[0].id;
         let inputs: Vec<_> =
             commands.into_iter().map(|command| Input::Command(tenant.clone(), Box::new(command))).collect();
-        let answers = self.turn.play(&inputs.iter().collect::<Vec<_>>()).await?;
-        self.scheduler.0.wake.notify_one();
+        // In a task of its own, because a caller that hangs up at the commit would leave the leases unsent.
+        let turn = tokio::spawn(async move {
+            let answers = self.turn.play(&inputs.iter().collect::<Vec<_>>()).await;
+            self.scheduler.0.wake.notify_one();
+            answers
+        });
+        let answers = turn.await.map_err(|_| store::Error::Unreadable("a turn panicked on it".into()))??;
         Ok(answers
             .into_iter()
             .map(|answer| if let Answer::Reply(reply) = answer { reply } else { Reply::Done })

@@ -110,6 +110,10 @@ impl Job {
                 .for_each(|report| report.age_ms += waited);
         }
     }
+
+    fn is_unlucky(&self) -> bool {
+        self.misses >= limits::MISSES_BEFORE_QUEUEING
+    }
 }
 
 /// The jobs of a replica, oldest first. Their load counts until they are done.
@@ -150,6 +154,11 @@ impl Inbox {
         self.by_tenant.contains_key(tenant)
     }
 
+    /// The tenants of the waiting jobs that keep missing a lock, which may be that of another of their tenants.
+    pub fn held_up(&self) -> HashSet<&TenantId> {
+        self.jobs.iter().filter(|job| job.is_unlucky()).flat_map(Job::tenants).collect()
+    }
+
     /// When the first job that is resting may go on.
     pub fn rested_at(&self, now: Instant) -> Option<Instant> {
         self.jobs.iter().map(|job| job.not_before).filter(|at| *at > now).min()
@@ -170,8 +179,7 @@ impl Inbox {
 
     /// Takes a job that keeps missing its locks, with the others that need no further ones.
     pub fn take_for_queueing(&mut self, now: Instant) -> Vec<Job> {
-        let unlucky = |job: &&Job| job.misses >= limits::MISSES_BEFORE_QUEUEING && job.not_before <= now;
-        let Some(first) = self.jobs.iter().find(unlucky) else { return vec![] };
+        let Some(first) = self.jobs.iter().find(|job| job.is_unlucky() && job.not_before <= now) else { return vec![] };
         let tenants: HashSet<_> = first.tenants().cloned().collect();
         self.take_if(now, |job| job.tenants().all(|tenant| tenants.contains(tenant)))
     }

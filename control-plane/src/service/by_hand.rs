@@ -30,7 +30,7 @@ impl Service {
         if event.data.is_none() {
             return Err(Error::new(
                 Code::Conflict,
-                "the event's data was erased; publish it again if it is still wanted",
+                "the event's data was erased; if it is still wanted, publish it again with a new id",
             ));
         }
         let (origin, body) = (Origin::Redelivery(id.seq), original.delivery().history.body);

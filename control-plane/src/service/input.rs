@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 
 use malote_proto::{FieldMask, Timestamp};
 
-use super::Error;
 use super::error::quoted;
 use super::output::Mirrored;
+use super::{Code, Error};
 use crate::domain::Time;
 use crate::limits;
 
@@ -34,7 +34,11 @@ fn malformed_id(field: &str, text: &str, marks: &str) -> Error {
 
 /// The id of something to look up. What no id can be is not found.
 pub fn existing<'a>(what: &str, text: &'a str) -> Result<&'a str, Error> {
-    if is_id(text) { Ok(text) } else { Err(Error::not_found(what, text)) }
+    match text {
+        "" => Err(Error::new(Code::InvalidArgument, format!("the request names no {what}"))),
+        _ if is_id(text) => Ok(text),
+        _ => Err(Error::not_found(what, text)),
+    }
 }
 
 /// A name, an ordering key or a subject. Empty text is none.

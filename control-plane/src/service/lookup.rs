@@ -50,7 +50,7 @@ impl Service {
     ) -> Result<(TenantId, DeliveryId), Error> {
         let tenant = (!named.is_empty() || !caller.is_admin()).then(|| caller.tenant(scope, named)).transpose()?;
         let unknown = || Error::not_found("delivery", id);
-        let id = DeliveryId::parse(id).ok_or_else(unknown)?;
+        let id = DeliveryId::parse(input::existing("delivery", id)?).ok_or_else(unknown)?;
         match tenant {
             Some(tenant) => Ok((tenant, id)),
             None => Ok((webhooks::owner(&self.database.connect().await?, id.webhook).await?.ok_or_else(unknown)?, id)),

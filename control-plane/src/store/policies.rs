@@ -24,8 +24,9 @@ pub async fn get(connection: &Connection, name: &str) -> Result<Option<Record>, 
     connection.query_opt(sql!("policies", "get"), &[&name]).await?.as_ref().map(record).transpose()
 }
 
-/// The policy of this name, which nobody can change or take up until the transaction ends.
+/// The policy of this name, which nobody can change or take up until the transaction ends. Its tenants are locked too.
 pub async fn lock(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
+    connection.query(sql!("policies", "lock_tenants"), &[&name]).await?;
     connection.query_opt(sql!("policies", "lock"), &[&name]).await?.as_ref().map(record).transpose()
 }
 

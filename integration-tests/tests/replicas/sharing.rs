@@ -2,6 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use malote_proto::v1::event_service_client::EventServiceClient;
+use malote_proto::v1::{Event, PublishRequest};
+
 use super::*;
 
 fn events(count: usize) -> Vec<Value> {
@@ -89,4 +92,42 @@ async fn bulk_events_get_only_what_the_others_leave() {
     gate.open();
     receiver.received(6).await;
     assert_eq!(receiver.ids(), [&import[..1], &urgent, &import[1..]].concat());
+}
+
+#[tokio::test]
+async fn a_batch_that_waits_for_one_tenant_holds_up_no_retry_of_its_others() {
+    let database = Database::create().await;
+    let replica = ControlPlane::start(&database, &[]).await;
+    let _dispatcher = replica.start_dispatcher(&[]).await;
+    let acme = replica.tenant_with_policy("acme", json!({"retry_delays_ms": [1000]})).await;
+    replica.tenant("locked").await;
+    let receiver = Receiver::script([Reply::status(500), Reply::status(200)]).await;
+    acme.webhook(&receiver).await;
+    acme.publish(json!({})).await;
+    receiver.received(1).await;
+
+    let holder = database.connect().await;
+    holder.batch_execute("begin; select from malote.tenants where id = 'locked' for update").await.unwrap();
+    let event = |id: &str| Event { tenant_id: id.into(), r#type: "t".into(), data: "{}".into(), ..Event::default() };
+    let mut client = EventServiceClient::new(replica.grpc());
+    let batch =
+        tokio::spawn(
+            async move { client.publish(PublishRequest { events: ["acme", "locked"].map(event).into() }).await },
+        );
+    receiver.received(2).await;
+    holder.batch_execute("commit").await.unwrap();
+    batch.await.unwrap().expect("the batch was still waiting");
+}
+
+#[tokio::test]
+async fn a_policy_and_its_tenants_can_change_at_once() {
+    let pair = Pair::start().await;
+    let acme = pair.tenant("acme", json!({})).await;
+    for round in 1..=20 {
+        let policy = pair.replicas[0].put("/v1/policies/acme", json!({"timeout_ms": 1000 + round}));
+        let tenant = pair.replicas[1].put("/v1/tenants/acme", json!({"max_endpoints": round}));
+        let (policy, tenant) = tokio::join!(policy, tenant);
+        assert_eq!((policy.status, tenant.status), (200, 200));
+    }
+    assert_eq!(acme[0].get("/v1/tenant").await.expect(200)["max_endpoints"], 20);
 }

@@ -32,6 +32,11 @@ async fn a_replaced_secret_signs_beside_the_new_one_until_its_grace_ends() {
     let third = rotate(json!({"grace_ms": 100})).await;
     let alone = |request: &Request| !request.header("webhook-signature").contains(' ');
     assert!(verifies(&third, &eventually("one secret signs", async || Some(send().await).filter(alone)).await));
+
+    let fourth = rotate(json!({"grace_ms": 0})).await;
+    acme.patch(&path(&webhook), webhook.clone()).await.expect(200);
+    let request = send().await;
+    assert!(alone(&request) && verifies(&fourth, &request), "sending back the answer to creation undoes no rotation");
 }
 
 #[tokio::test]

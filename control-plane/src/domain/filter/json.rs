@@ -1,7 +1,9 @@
-//! Reading single values out of valid JSON text.
+//! Valid JSON text, read only as far as filters look into it.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::cmp::Ordering;
+use std::collections::HashMap;
 use std::fmt;
 
 use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
@@ -42,44 +44,76 @@ impl Scalar {
     }
 }
 
-/// The text of an object's member by its name, or of a list's element by its index.
-pub fn child<'a>(json: &'a str, step: &str) -> Option<&'a str> {
-    Deserializer::from_str(json).deserialize_any(Child(step)).ok()?.map(RawValue::get)
+/// A value that is read when it is first looked into, and only once, however many conditions do.
+pub struct LazyJson<'a> {
+    text: &'a [u8],
+    contents: OnceCell<Option<Box<Contents<'a>>>>,
+}
+
+enum Contents<'a> {
+    Scalar(Scalar),
+    Members(HashMap<Cow<'a, [u8]>, LazyJson<'a>>),
+    Elements(Vec<LazyJson<'a>>),
+}
+
+impl<'a> LazyJson<'a> {
+    /// Takes a value's JSON text.
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, contents: OnceCell::new() }
+    }
+
+    /// An object's member by its name, or a list's element by its index.
+    pub(super) fn child(&self, step: &str) -> Option<&Self> {
+        match self.contents()? {
+            Contents::Members(members) => members.get(step.as_bytes()),
+            Contents::Elements(elements) => elements.get(step.parse::<usize>().ok()?),
+            Contents::Scalar(_) => None,
+        }
+    }
+
+    /// Itself, unless it is an object or a list.
+    pub(super) fn scalar(&self) -> Option<&Scalar> {
+        if let Contents::Scalar(scalar) = self.contents()? { Some(scalar) } else { None }
+    }
+
+    fn contents(&self) -> Option<&Contents<'a>> {
+        let read = || {
+            let text = str::from_utf8(self.text).ok()?.trim_ascii();
+            let scalar = Scalar::read(text).map(Contents::Scalar);
+            scalar.or_else(|| Deserializer::from_str(text).deserialize_any(Children).ok()).map(Box::new)
+        };
+        self.contents.get_or_init(read).as_deref()
+    }
 }
 
 fn unquote(json: &str) -> Option<Cow<'_, [u8]>> {
     Deserializer::from_str(json).deserialize_bytes(Unquote).ok()
 }
 
-struct Child<'a>(&'a str);
+struct Children;
 
-impl<'de> Visitor<'de> for Child<'_> {
-    type Value = Option<&'de RawValue>;
+impl<'de> Visitor<'de> for Children {
+    type Value = Contents<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object or a list")
     }
 
     /// Of members with the same name the last counts, as it does for most receivers.
-    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
-        let mut found = None;
-        while let Some((name, value)) = members.next_entry::<&RawValue, &RawValue>()? {
-            if unquote(name.get()).as_deref() == Some(self.0.as_bytes()) {
-                found = Some(value);
-            }
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut members = HashMap::new();
+        while let Some((name, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+            members.extend(unquote(name.get()).map(|name| (name, LazyJson::new(value.get().as_bytes()))));
         }
-        Ok(found)
+        Ok(Contents::Members(members))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Self::Value, A::Error> {
-        let (wanted, mut index, mut found) = (self.0.parse().ok(), 0_usize, None);
-        while let Some(element) = elements.next_element()? {
-            if wanted == Some(index) {
-                found = Some(element);
-            }
-            index += 1;
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        let mut elements = vec![];
+        while let Some(element) = list.next_element::<&RawValue>()? {
+            elements.push(LazyJson::new(element.get().as_bytes()));
         }
-        Ok(found)
+        Ok(Contents::Elements(elements))
     }
 }
 

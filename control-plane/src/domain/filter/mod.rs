@@ -1,6 +1,4 @@
 //! Conditions on an event's data.
-//!
-//! Data is never parsed into a tree: a path skips from member to member, and only the value at its end is read.
 
 mod decimal;
 mod json;
@@ -10,6 +8,7 @@ use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
+pub use self::json::LazyJson;
 use self::json::Scalar;
 use crate::limits;
 
@@ -47,13 +46,9 @@ impl Filter {
     }
 
     /// Whether the data meets every condition.
-    pub fn matches(&self, data: &[u8]) -> bool {
-        let Ok(data) = str::from_utf8(data) else { return false };
-        self.0.iter().all(|(path, tests)| match path.split('.').try_fold(data, json::child) {
-            Some(value) => {
-                let value = Scalar::read(value);
-                tests.iter().all(|test| test.passes(value.as_ref()))
-            }
+    pub fn matches(&self, data: &LazyJson) -> bool {
+        self.0.iter().all(|(path, tests)| match path.split('.').try_fold(data, LazyJson::child) {
+            Some(value) => tests.iter().all(|test| test.passes(value.scalar())),
             None => tests.iter().all(|test| *test == Test::Exists(false)),
         })
     }
@@ -122,7 +117,7 @@ mod tests {
         "tags":["a",{"b":true}], "at":"2026-08-20", "caf\u00e9":"\ud83d\ude00!", "\ud800":"\udc00", "huge":1e999} "#;
 
     fn matches(filter: &str, data: &str) -> bool {
-        Filter::parse(filter).unwrap().matches(data.as_bytes())
+        Filter::parse(filter).unwrap().matches(&LazyJson::new(data.as_bytes()))
     }
 
     #[test]

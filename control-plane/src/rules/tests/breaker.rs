@@ -2,6 +2,7 @@
 
 use super::world::*;
 use crate::domain::*;
+use crate::limits;
 use crate::rules::Command;
 use crate::rules::waiting::WaitingOn;
 use crate::simulation::Response;
@@ -180,5 +181,25 @@ fn outcomes_from_before_a_new_url_or_a_reactivation_move_no_state_of_the_webhook
         assert_eq!(world.run(SECOND).status(ids[0]), "failed");
         let WebhookState { paused, breaker, health, .. } = world.state();
         assert_eq!((*paused, breaker, health.consecutive_failures), (None, &Breaker::default(), 0));
+    }
+}
+
+#[test]
+fn a_new_url_or_a_reactivation_lets_go_the_retries_that_an_outage_put_off() {
+    for change in [new_url, reactivation] {
+        let mut world = World::new(exact(Policy::durable()));
+        let ids = world.answer(500).publish_many(3 * limits::WINDOW_ROWS);
+        change(world.run(10 * MINUTE + SECOND).answer(200));
+        assert!(ids.iter().all(|id| world.status(*id) == "succeeded"));
+    }
+}
+
+#[test]
+fn a_reactivation_ends_the_delay_of_a_retry_and_a_new_url_alone_does_not() {
+    for (change, again) in [(new_url as fn(&mut World), MINUTE), (reactivation, SECOND)] {
+        let mut world = World::new(plain());
+        let [id] = world.answer(500).publish([""]);
+        change(world.run(SECOND).answer(200));
+        assert_eq!(world.run(HOUR).sent(id), [0, again]);
     }
 }

@@ -50,10 +50,11 @@ pub fn generate() -> Secret {
     Secret { text: format!("{}{}", Secret::PREFIX, STANDARD.encode(random_bytes())), expires_at: None }
 }
 
-/// Makes a caller's secret the only one. Nothing, the newest secret or, on a stored webhook, the mask leaves all as is.
+/// Makes a caller's secret the only one, unless it is only sent back: the mask, or a secret that the webhook has had.
+/// So a script that keeps the answer to creation does not undo a rotation.
 pub fn replace(secrets: &mut Vec<Secret>, given: &str, is_new: bool) -> Result<(), Error> {
     let secret = Secret { text: given.trim().into(), expires_at: None };
-    if given.is_empty() || (given == MASK && !is_new) || secrets.first() == Some(&secret) {
+    if given.is_empty() || (given == MASK && !is_new) || secrets.iter().any(|had| had.text == secret.text) {
         return Ok(());
     }
     if secret.text != given && !secret.text.starts_with(Secret::PREFIX) {
@@ -73,10 +74,11 @@ pub fn replace(secrets: &mut Vec<Secret>, given: &str, is_new: bool) -> Result<(
 
 /// No earlier secret outlives the grace, so a grace of 0 is the cure for a leak.
 fn rotate(secrets: &mut Vec<Secret>, now: Time, grace_ms: u64) {
-    secrets.retain_mut(|secret| {
-        secret.expires_at = Time::earliest(secret.expires_at, Some(now.plus(grace_ms)));
-        secret.expires_at > Some(now)
-    });
+    // With no grace, not even a replica whose clock is behind may go on signing.
+    let end = if grace_ms == 0 { Time(0) } else { now.plus(grace_ms) };
+    for secret in secrets.iter_mut() {
+        secret.expires_at = Time::earliest(secret.expires_at, Some(end));
+    }
     secrets.insert(0, generate());
     secrets.truncate(limits::SECRETS);
 }

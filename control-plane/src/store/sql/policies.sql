@@ -1,6 +1,10 @@
 -- name: get
 select no, name, definition from malote.policies where name = $1;
 
+-- name: lock_tenants
+-- Before the policy, because a change of a tenant holds the tenant while its foreign key waits for the policy.
+select count(*) from (select from malote.tenants where policy = $1 order by id for no key update) as locked;
+
 -- name: lock
 select no, name, definition from malote.policies where name = $1 for update;
 
