@@ -35,6 +35,7 @@ test("a customer adds a webhook, learns why it fails, reactivates it and redeliv
   await page.locator("#url[aria-invalid]:focus").fill(receiver.url);
   await page.keyboard.press("Enter");
   await page.waitForURL(/settings/);
+  assert.equal(await page.textContent("main [aria-current]"), "Settings");
   await button(page, "Copy").click();
   await button(page, "Copied").waitFor();
   assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^whsec_\S+$/);

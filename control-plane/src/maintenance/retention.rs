@@ -66,7 +66,7 @@ impl Rounds {
             (self.forgot_at, self.forgot_below) = (now, kept_from);
         }
 
-        let rest = (retention.partition_ms() / 10).clamp(shortest, longest);
+        let rest = if held { shortest } else { (retention.partition_ms() / 10).clamp(shortest, longest) };
         Ok(Duration::from_millis(if self.trim.is_some() { 0 } else { rest }))
     }
 }

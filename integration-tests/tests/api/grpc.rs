@@ -94,6 +94,14 @@ async fn an_update_changes_the_fields_of_its_mask_or_else_those_that_are_set() {
 }
 
 #[tokio::test]
+async fn a_missing_id_is_a_bad_argument() {
+    let (replica, _) = replica().await;
+    for method in ["v1.WebhookService/GetWebhook", "v1.DeliveryService/GetDelivery", "v1.PolicyService/GetPolicy"] {
+        assert_eq!(call(replica.grpc(), method, frame(&[])).await.unwrap().code(), Code::InvalidArgument, "{method}");
+    }
+}
+
+#[tokio::test]
 async fn health_needs_no_credential_and_tells_watchers_of_a_drain() {
     let (mut replica, _) = replica().await;
     let mut client = HealthClient::new(grpc(&replica.grpc_url(), None));

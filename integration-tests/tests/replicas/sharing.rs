@@ -122,12 +122,12 @@ async fn a_batch_that_waits_for_one_tenant_holds_up_no_retry_of_its_others() {
 #[tokio::test]
 async fn a_policy_and_its_tenants_can_change_at_once() {
     let pair = Pair::start().await;
-    let acme = pair.tenant("acme", json!({})).await;
+    pair.tenant("acme", json!({})).await;
     for round in 1..=20 {
         let policy = pair.replicas[0].put("/v1/policies/acme", json!({"timeout_ms": 1000 + round}));
         let tenant = pair.replicas[1].put("/v1/tenants/acme", json!({"max_endpoints": round}));
         let (policy, tenant) = tokio::join!(policy, tenant);
         assert_eq!((policy.status, tenant.status), (200, 200));
     }
-    assert_eq!(acme[0].get("/v1/tenant").await.expect(200)["max_endpoints"], 20);
+    assert_eq!(pair.replicas[0].get("/v1/tenants/acme").await.expect(200)["max_endpoints"], 20);
 }

@@ -71,11 +71,12 @@ async fn a_webhook_outside_the_limits_is_refused_by_field() {
     let authority = Authority::generate();
     let (identity, stranger) = (authority.loopback(), authority.loopback());
     let many = |count, value: &str| Value::from_iter((0..count).map(|n| (format!("x-{n}"), value.to_owned())));
+    let from_notepad = |pem: &str| format!("\u{feff}{}", pem.replace('\n', "\r\n"));
     let valid = unsent(json!({
         "headers": many(32, "v"), "filter": many(32, "v"), "max_concurrency": 10_000, "secret": "12345678",
         "oauth2": {"token_url": "http://127.0.0.1:1/token", "client_id": "app", "client_secret": "hush"},
-        "client_certificate": {"certificate": identity.certificate, "key": identity.key},
-        "ca_certificate": authority.pem,
+        "client_certificate": {"certificate": identity.certificate, "key": from_notepad(&identity.key)},
+        "ca_certificate": from_notepad(&authority.pem),
     }));
     for (field, value) in [
         ("id", json!("deliveries")),
