@@ -12,15 +12,16 @@ const server = createServer(async (request, response) => {
   const headers = /** @type {Record<string, string>} */ (request.headers);
   let event;
   try {
-    event = /** @type {{type: string}} */ (webhook.verify(await buffer(request), headers));
+    event = webhook.verify(await buffer(request), headers);
   } catch {
     response.writeHead(401).end();
     return;
   }
   const eventId = headers["webhook-id"];
   if (!seen.has(eventId)) {
+    // Store it here, and work later.
+    console.log(eventId, headers["malote-event-type"], JSON.stringify(event));
     seen.add(eventId);
-    console.log(eventId, event.type); // Store it here; work later.
   }
   response.writeHead(204).end();
 });

@@ -20,8 +20,9 @@ class Receiver(BaseHTTPRequestHandler):
             return
         event_id = self.headers["webhook-id"]
         if event_id not in seen:
+            # Store it here, and work later.
+            print(event_id, self.headers["Malote-Event-Type"], event, flush=True)
             seen.add(event_id)
-            print(event_id, event["type"], flush=True)  # Store it here; work later.
         self.send_response(HTTPStatus.NO_CONTENT)
         self.end_headers()
 

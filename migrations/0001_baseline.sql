@@ -59,6 +59,15 @@ create table malote.tenants (
 create index tenants_chores on malote.tenants (chore_at) where chore_at is not null;
 create index tenants_sends on malote.tenants (send_at) where send_at is not null;
 
+-- What every replica polls. As a function it keeps its index plan with no transaction around it.
+create function malote.first_due(out chore_at bigint, out send_at bigint)
+    language plpgsql stable
+    set enable_seqscan = off set enable_bitmapscan = off
+as $$ begin
+    chore_at := (select t.chore_at from malote.tenants t where t.chore_at is not null order by 1 limit 1);
+    send_at := (select t.send_at from malote.tenants t where t.send_at is not null order by 1 limit 1);
+end $$;
+
 create table malote.keys (
     no         integer primary key generated always as identity,
     id         text collate "C" not null unique,

@@ -88,7 +88,7 @@ impl<R: Read> Reader<R> {
 
 /// Reads one line; `None` if it is blank. An error never quotes the line, which may hold a secret.
 fn parse<M: Message>(line: &[u8]) -> Result<Option<M>, String> {
-    let text = std::str::from_utf8(line).map_err(|_| "is not UTF-8; save the file in that encoding")?;
+    let text = std::str::from_utf8(line).map_err(|_| "is not UTF-8; save the file as UTF-8")?;
     let text = text.trim_start_matches('\u{feff}').trim_end();
     if text.is_empty() {
         return Ok(None);

@@ -103,7 +103,12 @@ impl Fields {
 impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         match self {
-            Self::Create(fields) => put(session, fields).await,
+            Self::Create(fields) => {
+                if get(session, &fields.id).await.is_ok() {
+                    session.remark(format!("Tenant {} exists; setting the fields that are given.", fields.id));
+                }
+                put(session, fields).await
+            }
             Self::Update(fields) => {
                 fields.changes()?.require_some()?;
                 // A mistyped id must not create a tenant.

@@ -53,8 +53,12 @@ pub fn file(path: &str) -> Result<String, String> {
 
 /// JSON, given as it is or as `@FILE`. Its bytes are kept, but for the space around it.
 pub fn json(text: &str) -> Result<Box<RawValue>, String> {
-    let text = text.strip_prefix('@').map_or_else(|| Ok(text.to_owned()), file)?;
-    serde_json::from_str(&text).map_err(|error| format!("it is not JSON: {error}"))
+    match text.strip_prefix('@') {
+        Some(path) => serde_json::from_str(&file(path)?).map_err(|error| format!("it is not JSON: {error}")),
+        None => {
+            serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}; a file is given as @FILE"))
+        }
+    }
 }
 
 #[cfg(test)]

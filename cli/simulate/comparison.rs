@@ -82,7 +82,10 @@ fn figures(scenario: &Scenario, runs: &[Run]) -> Table {
         row("Paused", &|it| pause(it).into());
         row("Time to resume", &|it| or_never(it.resumed_after_ms));
     }
-    row("Time to catch up", &|it| or_never(it.caught_up_after_ms));
+    row("Time to catch up", &|it| match it.caught_up_after_ms {
+        Some(0) if scenario.outage_ms > 0 => "nothing left".into(),
+        ms => or_never(ms),
+    });
     row("Another tenant waits", &|it| it.other_tenant_waited_ms.map(about).into());
     table
 }

@@ -172,6 +172,8 @@ pub const TIMERS_PER_MS: usize = 16;
 pub const TENANTS_PER_TURN: usize = 256;
 /// How often a replica looks for due work.
 pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// How often it does while the whole installation is idle. A turn sets its own timers this far ahead.
+pub const IDLE_POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// The due tenants that one poll finds, of each kind.
 pub const TENANTS_PER_POLL: usize = 1024;
 /// How long a tenant whose turn failed by its own fault gets none for its due work.
@@ -216,6 +218,7 @@ pub const STREAM_LIFETIME: Duration = Duration::from_secs(240);
 pub const DISPATCHER_ABSENCE: Duration = Duration::from_secs(6);
 /// The slots that a dispatcher is taken to have while none is connected.
 pub const DEFAULT_CONCURRENCY: u64 = 4096;
+
 // The doors.
 
 /// The bytes of a request that publishes.

@@ -2,7 +2,7 @@
 
 use malote_proto::v1::*;
 use serde_json::json;
-use tonic::Code;
+use tonic::{Code, Status};
 
 use super::{get, list, view};
 use crate::admin::pages::Paging;
@@ -17,7 +17,8 @@ pub async fn run(session: &Session, id: &str) -> anyhow::Result<()> {
             let of_event =
                 ListDeliveriesRequest { tenant_id: session.tenant(), event_id: id.into(), ..Default::default() };
             let found = list(session, &of_event, Paging::all()).await.ok().filter(|found| !found.data.is_empty());
-            found.ok_or(status)?.data
+            let hint = if of_event.tenant_id.is_empty() { "; an event's id needs --tenant" } else { "" };
+            found.ok_or_else(|| Status::not_found(format!("there is no delivery or event {id:?}{hint}")))?.data
         }
         delivery => vec![delivery?],
     };

@@ -7,13 +7,13 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use malote_control_plane::domain::random_id;
-use malote_proto::v1::{Event, Priority, PublishResult};
+use malote_proto::v1::{Event, Priority, PublishResult, Reason};
 use serde::Serialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use super::why_unsent;
+use super::{unknown_tenant, why_unsent};
 use crate::admin::lines::{Line, Lines};
 use crate::admin::session::Session;
 use crate::client::{Failure, Progress, Publisher, patiently};
@@ -55,7 +55,8 @@ pub async fn publish(session: &Session, path: &Path, options: Options) -> anyhow
         bad == 0,
         Status::invalid_argument(format!("skipped {}; all others were published", count(bad, "bad line")))
     );
-    summary
+    let strays = why_unsent(Reason::UnknownTenant).and_then(|why| run.tally.unsent.get(why));
+    strays.map_or(summary, |events| Err(unknown_tenant(*events).into()))
 }
 
 struct Run<'a> {

@@ -126,6 +126,10 @@ impl Publish {
             Progress::Refused(status) => bail!(status),
         };
         let PublishResult { id, deliveries, .. } = &result;
+        if result.reason() == Reason::UnknownTenant {
+            session.show(&result, |_| Ok(()))?;
+            bail!(unknown_tenant(1));
+        }
         let sentence = match why_unsent(result.reason()) {
             Some(why) => format!("Accepted, but sent nowhere: {why}."),
             None if result.duplicate => format!("{id} was published before; nothing new is sent."),
@@ -133,6 +137,11 @@ impl Publish {
         };
         session.say(&result, sentence)
     }
+}
+
+/// The API accepts such events, so that one tenant spoils no batch. To a person or a script it is a mistake.
+fn unknown_tenant(events: u64) -> Status {
+    Status::not_found(format!("nothing is stored of {}: there is no such tenant", count(events, "event")))
 }
 
 fn why_unsent(reason: Reason) -> Option<&'static str> {

@@ -50,7 +50,12 @@ pub enum Command {
 impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         match self {
-            Self::Create(fields) => put(session, &fields).await,
+            Self::Create(fields) => {
+                if get(session, &fields.name).await.is_ok() {
+                    session.remark(format!("Policy {} exists; setting the fields that are given.", fields.name));
+                }
+                put(session, &fields).await
+            }
             Self::Update(fields) => {
                 fields.changes()?.require_some()?;
                 // A mistyped name must not create a policy.

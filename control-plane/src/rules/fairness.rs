@@ -58,7 +58,7 @@ impl Rank {
 impl Line {
     fn new(Tenant { webhooks, cx, .. }: &Tenant, credit: &Credit) -> Self {
         let entry = |webhook: &Webhook| Some(Reverse((Rank::of(webhook.next(credit, cx)?, webhook, cx), webhook.no)));
-        Self { waiting: webhooks.values().filter_map(entry).collect(), pace_closed: false }
+        Self { waiting: webhooks.values().filter_map(|webhook| entry(webhook)).collect(), pace_closed: false }
     }
 
     /// Makes the tenant's next attempt, if it has one, and returns the bytes that it leased.

@@ -16,7 +16,7 @@ pub struct Queue {
     unloaded: u64,
     /// Whether any stored row may be a follower.
     has_followers: bool,
-    rows: BTreeMap<Seq, Row>,
+    rows: BTreeMap<Seq, Box<Row>>,
     /// The loaded rows of each lane, without the dropped ones.
     lanes: [BTreeSet<Place>; Lane::ALL.len()],
     keys: HashMap<Arc<str>, Key>,
@@ -170,7 +170,7 @@ impl Queue {
 
     /// Removes a loaded row, to be put back changed or to be finished.
     pub fn take(&mut self, seq: Seq) -> Option<Pending> {
-        let Row { pending: row, stored } = self.rows.remove(&seq)?;
+        let Row { pending: row, stored } = *self.rows.remove(&seq)?;
         if !self.lanes[row.lane as usize].remove(&row.place()) {
             self.rest.dropped = self.rest.dropped.saturating_sub(1);
         }
@@ -238,6 +238,6 @@ impl Queue {
             let unknown = || Key { loaded: BTreeSet::new(), rest_from: self.rest.floor, outdated: 0 };
             self.keys.entry(key.clone()).or_insert_with(unknown).loaded.insert(pending.seq());
         }
-        self.rows.insert(pending.seq(), Row { pending, stored });
+        self.rows.insert(pending.seq(), Box::new(Row { pending, stored }));
     }
 }

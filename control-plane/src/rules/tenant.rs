@@ -18,7 +18,7 @@ pub struct Loaded {
     pub config: Arc<TenantConfig>,
     pub state: TenantState,
     /// Every stored state of its webhooks.
-    pub webhooks: BTreeMap<WebhookNo, WebhookState>,
+    pub webhooks: Vec<(WebhookNo, WebhookState)>,
     /// The rows that the inputs name, removed from the queue: most are about to finish. The changes put back the rest.
     pub named: Vec<Pending>,
     /// The published events since [`Settings::duplicates_from`] that have an id which the inputs chose.
@@ -93,7 +93,8 @@ impl Context {
 /// A tenant during a turn.
 pub struct Tenant {
     pub cx: Context,
-    pub webhooks: BTreeMap<WebhookNo, Webhook>,
+    /// Boxed, since a map makes room for eleven at once, and most tenants have one.
+    pub webhooks: BTreeMap<WebhookNo, Box<Webhook>>,
     /// The events whose id would now mark a duplicate.
     pub namesakes: HashMap<Arc<str>, Event>,
     before: TenantState,
@@ -102,7 +103,8 @@ pub struct Tenant {
 impl Tenant {
     /// Takes up a tenant where the last turn left it.
     pub fn open(loaded: Loaded, settings: Settings, moment: Moment) -> Self {
-        let Loaded { id, no, config, state: before, webhooks: mut states, named, namesakes } = loaded;
+        let Loaded { id, no, config, state: before, webhooks: states, named, namesakes } = loaded;
+        let mut states = BTreeMap::from_iter(states);
         let backlog = states.values().any(|state| pace::is_awaited(state, &config.policy));
         let pace = pace::roll(before.pace, config.policy.pace, backlog, moment.now);
         let changes = Changes {
@@ -125,10 +127,10 @@ impl Tenant {
 
         let mut webhooks = BTreeMap::new();
         for &no in config.webhooks.keys() {
-            webhooks.insert(no, Webhook::open(no, states.remove(&no), &mut cx));
+            webhooks.insert(no, Box::new(Webhook::open(no, states.remove(&no), &mut cx)));
         }
         for (deleted, state) in states {
-            webhooks.insert(deleted, Webhook::open(deleted, Some(state), &mut cx));
+            webhooks.insert(deleted, Box::new(Webhook::open(deleted, Some(state), &mut cx)));
         }
         for row in named {
             if let Some(webhook) = webhooks.get_mut(&row.delivery.id.webhook) {
@@ -141,7 +143,7 @@ impl Tenant {
 
     /// Its requests in flight.
     pub fn in_flight(&self) -> u32 {
-        self.webhooks.values().map(Webhook::in_flight).sum()
+        self.webhooks.values().map(|webhook| webhook.in_flight()).sum()
     }
 
     /// Works out when it next needs a turn, and returns all that changed.

@@ -2,7 +2,7 @@
 //!
 //! It is only a hint, from the poll and from this replica's own turns. The schedules in the database are the truth.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -49,7 +49,7 @@ impl Agenda {
     /// Adds what a poll found. It may be older than what a turn has noted, so it only ever makes things earlier.
     pub fn merge(&mut self, due: Due) {
         let now = Instant::now();
-        self.observe(due.now, now, due.held);
+        self.observe(due.now, due.read_by, due.held);
         self.snoozed.retain(|_, until| *until > now);
         for (tenant, found) in due.tenants.into_iter().filter(|(tenant, _)| !self.snoozed.contains_key(tenant)) {
             let known = self.tenants.entry(tenant).or_default();
@@ -66,7 +66,7 @@ impl Agenda {
     /// Notes the schedule that a turn committed.
     pub fn note(&mut self, tenant: TenantId, schedule: Schedule) {
         self.misses.remove(&tenant);
-        let horizon = self.time(Instant::now() + 2 * limits::POLL_INTERVAL);
+        let horizon = self.time(Instant::now() + limits::IDLE_POLL_INTERVAL);
         match Time::earliest(schedule.chore_at, schedule.send_at) {
             Some(at) if at <= horizon => self.tenants.insert(tenant, schedule),
             _ => self.tenants.remove(&tenant),
@@ -79,9 +79,9 @@ impl Agenda {
     }
 
     /// Takes a tenant that keeps being locked. A replica with no slots may be publishing for it without a break.
-    pub fn take_unlucky(&mut self) -> Option<TenantId> {
-        let mut unlucky = self.misses.extract_if(|_, misses| *misses >= limits::MISSES_BEFORE_QUEUEING);
-        unlucky.next().map(|(tenant, _)| tenant)
+    pub fn take_unlucky(&mut self, busy: &HashSet<TenantId>) -> Option<TenantId> {
+        let ready = |tenant: &_, misses: &mut _| *misses >= limits::MISSES_BEFORE_QUEUEING && !busy.contains(tenant);
+        self.misses.extract_if(ready).next().map(|(tenant, _)| tenant)
     }
 
     /// Leaves a tenant alone for a while.

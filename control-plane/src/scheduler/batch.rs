@@ -38,10 +38,11 @@ impl Batch {
     /// Runs the batch to its end: every job is answered or back in the inbox.
     pub async fn run(self, scheduler: Scheduler) {
         let (kind, started, tenants) = (self.kind, self.started, self.tenants.clone());
-        let mut parts = vec![self];
+        let (mut parts, mut first) = (vec![self], true);
         while let Some(mut part) = parts.pop() {
+            let whole = std::mem::take(&mut first);
             // A panic is a fault like any other: its transaction is rolled back, and only its cause may suffer.
-            let turn = AssertUnwindSafe(part.take_turn(&scheduler)).catch_unwind().await;
+            let turn = AssertUnwindSafe(part.take_turn(&scheduler, whole)).catch_unwind().await;
             match turn.unwrap_or_else(|_| Err(store::Error::Unreadable("a turn panicked on it".into()))) {
                 Ok(answers) => part.answer(answers, &scheduler),
                 Err(error) => parts.extend(part.recover(error, &scheduler).await),
@@ -51,8 +52,9 @@ impl Batch {
         scheduler.0.wake.notify_one();
     }
 
-    /// Each job's answer, or `None` if one of its tenants was locked.
-    async fn take_turn(&mut self, scheduler: &Scheduler) -> Result<Vec<Option<Answer>>, store::Error> {
+    /// Each job's answer, or `None` if one of its tenants was locked. A `whole` batch, which no failure has halved, also
+    /// takes the jobs that came for its tenants while it was locking them.
+    async fn take_turn(&mut self, scheduler: &Scheduler, whole: bool) -> Result<Vec<Option<Answer>>, store::Error> {
         let patience = (self.kind == Kind::Queueing).then_some(limits::QUEUEING_TIMEOUT);
         let turn = Turn::begin(scheduler, &scheduler.0.own_database, &self.tenants, patience).await?;
         let missed: HashSet<_> = turn.locks.missed.iter().cloned().collect();
@@ -61,6 +63,10 @@ impl Batch {
             if !desk.inbox.has(tenant) {
                 desk.agenda.miss(tenant.clone());
             }
+        }
+        if whole {
+            let locked = |tenant: &_| self.tenants.binary_search(tenant).is_ok() && !missed.contains(tenant);
+            lock(&scheduler.0.desk).inbox.top_up(&mut self.jobs, locked, Instant::now());
         }
         let runs = |job: &Job| missed.is_empty() || !job.tenants().any(|tenant| missed.contains(tenant));
         self.jobs.iter_mut().for_each(|job| job.age(turn.locked_by));

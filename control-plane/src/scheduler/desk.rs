@@ -55,10 +55,8 @@ impl Desk {
         if let Some(position) = self.running.iter().position(|turn| *turn == (kind, started)) {
             self.running.swap_remove(position);
         }
-        if kind != Kind::Queueing {
-            for tenant in tenants {
-                self.busy.remove(tenant);
-            }
+        for tenant in tenants {
+            self.busy.remove(tenant);
         }
         self.looked_at = None;
     }
@@ -72,10 +70,11 @@ impl Desk {
             return Err(look_at);
         }
         if self.count(Kind::Queueing) < limits::QUEUEING_TURNS {
-            let jobs = self.inbox.take_for_queueing(now);
-            let due = if jobs.is_empty() { self.agenda.take_unlucky() } else { None };
-            if !jobs.is_empty() || due.is_some() {
-                return Ok(self.start(Kind::Queueing, jobs, due.into_iter().collect(), now));
+            if let Some(job) = self.inbox.take_for_queueing(&self.busy, now) {
+                return Ok(self.start(Kind::Queueing, vec![job], vec![], now));
+            }
+            if let Some(tenant) = self.agenda.take_unlucky(&self.busy) {
+                return Ok(self.start(Kind::Queueing, vec![], vec![tenant], now));
             }
         }
         // Chores have a turn of their own, so that a long sweep delays nobody's event.
@@ -103,9 +102,7 @@ impl Desk {
     fn start(&mut self, kind: Kind, jobs: Vec<Job>, due: Vec<TenantId>, now: Instant) -> Batch {
         let tenants: BTreeSet<_> = jobs.iter().flat_map(Job::tenants).chain(&due).collect();
         let tenants: Vec<_> = tenants.into_iter().cloned().collect();
-        if kind != Kind::Queueing {
-            self.busy.extend(tenants.iter().cloned());
-        }
+        self.busy.extend(tenants.iter().cloned());
         self.running.push((kind, now));
         Batch { kind, started: now, jobs, tenants }
     }

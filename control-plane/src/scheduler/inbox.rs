@@ -1,5 +1,6 @@
 //! Publishes and outcomes that wait for a turn, in bounded memory.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -168,7 +169,7 @@ impl Inbox {
     pub fn take(&mut self, busy: &HashSet<TenantId>, now: Instant) -> Vec<Job> {
         // The other tenants of a batch that has to wait are kept for it, or it might never find them all free.
         let mut kept = HashSet::new();
-        self.take_if(now, |job| {
+        self.take_if(&[], now, |job| {
             let free = job.tenants().all(|tenant| !busy.contains(tenant) && !kept.contains(tenant));
             if !free && job.shares.len() > 1 {
                 kept.extend(job.tenants().cloned());
@@ -177,11 +178,18 @@ impl Inbox {
         })
     }
 
-    /// Takes a job that keeps missing its locks, with the others that need no further ones.
-    pub fn take_for_queueing(&mut self, now: Instant) -> Vec<Job> {
-        let Some(first) = self.jobs.iter().find(|job| job.is_unlucky() && job.not_before <= now) else { return vec![] };
-        let tenants: HashSet<_> = first.tenants().cloned().collect();
-        self.take_if(now, |job| job.tenants().all(|tenant| tenants.contains(tenant)))
+    /// Takes a job that keeps missing its locks: the one with the most tenants, so that the most others can join it.
+    pub fn take_for_queueing(&mut self, busy: &HashSet<TenantId>, now: Instant) -> Option<Job> {
+        let ready = |job: &Job| job.is_unlucky() && job.not_before <= now && !job.tenants().any(|id| busy.contains(id));
+        let unlucky = self.jobs.iter().enumerate().filter(|(_, job)| ready(job));
+        let (position, _) = unlucky.min_by_key(|(_, job)| Reverse(job.shares.len()))?;
+        self.jobs.remove(position)
+    }
+
+    /// Adds to a turn's jobs those that need no further lock, as far as it has room.
+    pub fn top_up(&mut self, jobs: &mut Vec<Job>, locked: impl Fn(&TenantId) -> bool, now: Instant) {
+        let more = self.take_if(jobs, now, |job| job.tenants().all(&locked));
+        jobs.extend(more);
     }
 
     /// Puts back a job that missed a lock. It rests longer each time.
@@ -226,8 +234,9 @@ impl Inbox {
             && spare(self.load.bytes, limits::INBOX_BYTES)
     }
 
-    fn take_if(&mut self, now: Instant, mut suits: impl FnMut(&Job) -> bool) -> Vec<Job> {
+    fn take_if(&mut self, beside: &[Job], now: Instant, mut suits: impl FnMut(&Job) -> bool) -> Vec<Job> {
         let (mut taken, mut load) = (vec![], Load::default());
+        beside.iter().for_each(|job| load.add(job.load));
         for _ in 0..self.jobs.len() {
             let Some(job) = self.jobs.pop_front() else { break };
             if job.load.events > 0 && now > job.since + limits::INBOX_WAIT {

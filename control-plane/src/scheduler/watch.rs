@@ -15,8 +15,10 @@ pub async fn poll(scheduler: Scheduler) {
     let mut failing = false;
     loop {
         let can_send = !lock(&shared.streams).is_empty();
+        let mut rest = limits::SETBACK_PAUSE;
         match store::due::poll(&shared.own_database, can_send).await {
             Ok(due) => {
+                rest = if due.idle { limits::IDLE_POLL_INTERVAL } else { limits::POLL_INTERVAL };
                 let found = !due.tenants.is_empty();
                 lock(&shared.desk).agenda.merge(due);
                 if found {
@@ -29,7 +31,7 @@ pub async fn poll(scheduler: Scheduler) {
             Err(error) if !std::mem::replace(&mut failing, true) => tracing::warn!(%error, "cannot find due work"),
             Err(_) => {}
         }
-        sleep(if failing { limits::SETBACK_PAUSE } else { limits::POLL_INTERVAL }).await;
+        sleep(rest).await;
     }
 }
 

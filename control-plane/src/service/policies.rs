@@ -28,7 +28,12 @@ impl Service {
             (None, Some(stored)) => stored.clone(),
             (base, _) => {
                 let base = base.unwrap_or(&self.settings.default_policy);
-                let unknown = || Error::field("base", format!("{} is not a policy; try durable", quoted(base)));
+                let unknown = || {
+                    Error::field(
+                        "base",
+                        format!("{} is not a policy; the built-in ones are durable, ordered and paced", quoted(base)),
+                    )
+                };
                 policies::get(&connection, base).await?.ok_or_else(unknown)?.policy
             }
         };

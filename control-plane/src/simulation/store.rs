@@ -41,7 +41,7 @@ impl StoredTenant {
             no: self.no,
             config: self.config.clone(),
             state: self.state.clone(),
-            webhooks: self.webhooks.clone(),
+            webhooks: self.webhooks.iter().map(|(no, state)| (*no, state.clone())).collect(),
             namesakes: vec![],
         }
     }

@@ -1,5 +1,7 @@
 //! How a replica finds work that no input of its own announces.
 
+use tokio::time::Instant;
+
 use super::sql::sql;
 use super::{Database, Error, turn};
 use crate::domain::{Schedule, TenantId, Time};
@@ -7,22 +9,30 @@ use crate::limits;
 
 /// Tenants that need a turn.
 pub struct Due {
+    /// The database's clock, and an instant that was no earlier.
     pub now: Time,
+    pub read_by: Instant,
     pub held: bool,
+    /// Whether no tenant at all has anything in flight or scheduled.
+    pub idle: bool,
     pub tenants: Vec<(TenantId, Schedule)>,
 }
 
 /// The tenants with a chore due before the next poll and, if the replica `can_send`, those with something to send.
 pub async fn poll(database: &Database, can_send: bool) -> Result<Due, Error> {
-    let ahead = limits::POLL_INTERVAL.as_millis() as i64;
-    let most = limits::TENANTS_PER_POLL as i64;
-    let queries = [
-        (sql!("due", "moment"), &[][..]),
-        (sql!("due", "chores"), &[&ahead as _, &most as _][..]),
-        (sql!("due", "sends"), &[&ahead as _, &most as _][..]),
-    ];
-    let results = database.connect().await?.transact(&queries[..if can_send { 3 } else { 2 }]).await?;
-    let moment = &results[0][0];
-    let tenants = results[1..].iter().flatten().map(|row| Ok((row.try_get(0)?, turn::schedule(row, 1)?)));
-    Ok(Due { now: moment.try_get(0)?, held: moment.try_get(1)?, tenants: tenants.collect::<Result<_, Error>>()? })
+    let connection = database.connect().await?;
+    let glance = connection.query_one(sql!("due", "glance"), &[]).await?;
+    let (now, held, read_by): (Time, _, _) = (glance.try_get(0)?, glance.try_get(1)?, Instant::now());
+
+    let (until, most) = (now.plus(limits::POLL_INTERVAL.as_millis() as u64), limits::TENANTS_PER_POLL as i64);
+    let (chore_at, send_at): (Option<Time>, Option<Time>) = (glance.try_get(2)?, glance.try_get(3)?);
+    let is_due = |at: Option<Time>| at.is_some_and(|at| at <= until);
+    let params = &[&until as _, &most as _][..];
+    let chores = is_due(chore_at).then_some((sql!("due", "chores"), params));
+    let sends = (can_send && is_due(send_at)).then_some((sql!("due", "sends"), params));
+    let queries: Vec<_> = chores.into_iter().chain(sends).collect();
+    let results = if queries.is_empty() { vec![] } else { connection.transact(&queries).await? };
+    let tenants = results.iter().flatten().map(|row| Ok((row.try_get(0)?, turn::schedule(row, 1)?)));
+    let idle = chore_at.is_none() && send_at.is_none();
+    Ok(Due { now, read_by, held, idle, tenants: tenants.collect::<Result<_, Error>>()? })
 }

@@ -44,7 +44,7 @@ pub async fn overview(database: &Database) -> Result<Fleet, Error> {
         (sql!("fleet", "dispatchers"), &[&absence as _][..]),
         (sql!("fleet", "in_flight"), &[]),
         (sql!("fleet", "demand"), &[]),
-        (sql!("due", "moment"), &[]),
+        (sql!("due", "glance"), &[]),
     ];
     let results = database.connect().await?.transact(&queries).await?;
     let [dispatchers, in_flight, demand, moment] = &results[..] else { unreachable!("each statement has a result") };

@@ -85,12 +85,11 @@ pub async fn load(
 
     let mut loaded = BTreeMap::new();
     for (Locked { id, no, state, .. }, config) in tenants {
-        loaded
-            .insert(no, Loaded { id, no, config, state, webhooks: BTreeMap::new(), named: vec![], namesakes: vec![] });
+        loaded.insert(no, Loaded { id, no, config, state, webhooks: vec![], named: vec![], namesakes: vec![] });
     }
     for row in &states {
         let state = row.try_get::<_, Json<_>>(2)?.0;
-        owner(&mut loaded, row.try_get(0)?)?.webhooks.insert(row.try_get(1)?, state);
+        owner(&mut loaded, row.try_get(0)?)?.webhooks.push((row.try_get(1)?, state));
     }
     for row in &taken {
         owner(&mut loaded, row.try_get(8)?)?.named.push(queue::pending(row)?);

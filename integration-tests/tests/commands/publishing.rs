@@ -43,7 +43,10 @@ async fn data_arrives_untouched_from_arguments_and_from_a_file_however_it_was_sa
 
     let bodies: Vec<_> = receiver.received(5).await.into_iter().map(|request| request.body).collect();
     assert_eq!(bodies, [DATA, DATA, "null", DATA, "null"]);
-    assert_has(&run(&malote, "event publish a -t nobody").await, &["no such tenant"]);
+    for line in ["event publish a -t nobody", "event publish -t nobody --file -"] {
+        let refused = exits(3, command(&malote, line).run_with_input(r#"{"type":"a"}"#).await);
+        assert_has(&refused.stderr, &["no such tenant"]);
+    }
 }
 
 #[tokio::test]

@@ -1,16 +1,16 @@
 -- name: chores
 select id, chore_at, send_at, idle_send_at, in_flight
 from malote.tenants
-where chore_at <= (select malote.now_ms() + $1)
+where chore_at <= $1
 order by chore_at
 limit $2;
 
 -- name: sends
 select id, chore_at, send_at, idle_send_at, in_flight
 from malote.tenants
-where send_at <= (select malote.now_ms() + $1)
+where send_at <= $1
 order by in_flight, send_at
 limit $2;
 
--- name: moment
-select malote.now_ms(), (select held from malote.fleet where only_row);
+-- name: glance
+select malote.now_ms(), (select held from malote.fleet where only_row), chore_at, send_at from malote.first_due();
