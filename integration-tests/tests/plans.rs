@@ -70,7 +70,7 @@ async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() 
 async fn work(tenant: &Api, webhook: &str, round: &str) {
     let event = |n: usize| {
         let key = if n < 12 { format!("{round}-{}", n % 3) } else { String::new() };
-        json!({"id": format!("{round}-{n}"), "type": if n % 4 == 0 { "flaky" } else { "fine" }, "ordering_key": key})
+        json!({"id": format!("{round}-{n}"), "type": if n.is_multiple_of(4) { "flaky" } else { "fine" }, "ordering_key": key})
     };
     let ids = tenant.publish_all((0..20).map(event)).await;
     assert_eq!(tenant.publish_all((0..20).map(event)).await, ids);

@@ -65,8 +65,8 @@ impl Batch {
             }
         }
         if whole {
-            let locked = |tenant: &_| self.tenants.binary_search(tenant).is_ok() && !missed.contains(tenant);
-            lock(&scheduler.0.desk).inbox.top_up(&mut self.jobs, locked, Instant::now());
+            let locked = turn.locks.tenants.iter().map(|tenant| &tenant.id).collect();
+            lock(&scheduler.0.desk).inbox.top_up(&mut self.jobs, &locked, Instant::now());
         }
         let runs = |job: &Job| missed.is_empty() || !job.tenants().any(|tenant| missed.contains(tenant));
         self.jobs.iter_mut().for_each(|job| job.age(turn.locked_by));

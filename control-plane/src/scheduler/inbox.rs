@@ -187,8 +187,8 @@ impl Inbox {
     }
 
     /// Adds to a turn's jobs those that need no further lock, as far as it has room.
-    pub fn top_up(&mut self, jobs: &mut Vec<Job>, locked: impl Fn(&TenantId) -> bool, now: Instant) {
-        let more = self.take_if(jobs, now, |job| job.tenants().all(&locked));
+    pub fn top_up(&mut self, jobs: &mut Vec<Job>, locked: &HashSet<&TenantId>, now: Instant) {
+        let more = self.take_if(jobs, now, |job| job.tenants().all(|tenant| locked.contains(tenant)));
         jobs.extend(more);
     }
 
