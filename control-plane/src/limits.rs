@@ -160,12 +160,14 @@ pub const DISPATCHER_KEPT_MS: u64 = HOUR;
 pub const TURNS: usize = 4;
 /// How long running turns go on before another starts beside them. Until then, inputs gather into a larger batch.
 pub const TURN_HEAD_START: Duration = Duration::from_millis(3);
-/// The events after which a turn takes no further batch, and likewise the outcomes.
+/// The events after which a turn takes no further batch.
 pub const TURN_ROWS: usize = 1000;
 /// The bytes after which a turn takes no further batch, and likewise grants no further lease.
 pub const TURN_BYTES: usize = 8 << 20;
-/// The rows that a turn loads in a round, and the attempts that it starts.
+/// The outcomes that a turn takes, the rows that it loads in a round, and the attempts that it starts.
 pub const WINDOW_ROWS: usize = 2000;
+/// The rounds of loading after which a turn starts nothing new. Ending a row can bring up another, without end.
+pub const TURN_ROUNDS: u32 = 3;
 /// The rows that a turn loads of a lane with timers, for each millisecond by which the first is overdue.
 pub const TIMERS_PER_MS: usize = 16;
 /// The tenants that a turn takes on for their due work alone.
@@ -197,7 +199,11 @@ pub const MISSES_BEFORE_QUEUEING: u32 = 3;
 pub const QUEUEING_TURNS: usize = 2;
 /// How long such a turn waits for a lock. It holds the others meanwhile, so this is short.
 pub const QUEUEING_TIMEOUT: Duration = Duration::from_millis(250);
-/// How long inputs rest after that timeout, or a failure of the database.
+/// For how long after that timeout no turn queues for the same tenants.
+pub const QUEUEING_PAUSE: Duration = Duration::from_secs(1);
+/// The longest that an input rests after missing a lock. The first rest is a millisecond, and each doubles it.
+pub const LONGEST_MISS_PAUSE: Duration = Duration::from_millis(32);
+/// How long inputs rest after a timeout, or a failure of the database.
 pub const SETBACK_PAUSE: Duration = Duration::from_millis(250);
 
 // Lease streams.
@@ -255,6 +261,14 @@ pub const CONNECTION_WINDOW_BYTES: u32 = 4 << 20;
 pub const FRAME_BYTES: u32 = 256 << 10;
 /// The requests in progress on one HTTP/2 connection.
 pub const STREAMS_PER_CONNECTION: u32 = 1_024;
+/// The connections that may wait to be accepted.
+pub const ACCEPT_BACKLOG: u32 = 4_096;
+/// How long to wait when accepting fails, as it does while the process is out of file descriptors.
+pub const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// How long a closing connection with no request in progress gets to flush and say goodbye.
+pub const FAREWELL: Duration = Duration::from_secs(1);
+/// The `Retry-After` of a refusal for overload.
+pub const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
 /// How long requests in progress may take to finish when the server stops.
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
 /// How often readiness is checked, and so how stale it can be.

@@ -71,7 +71,7 @@ impl From<Error> for Status {
 
 fn retry_after(error: &Error) -> Option<Duration> {
     let passing = matches!(error.code, Code::RateLimited | Code::Unavailable);
-    error.retry_after.or(passing.then_some(Duration::from_secs(1)))
+    error.retry_after.or(passing.then_some(limits::OVERLOAD_PAUSE))
 }
 
 fn count(code: &'static str) {

@@ -10,9 +10,6 @@ use super::{fairness, publishing};
 use crate::domain::{Pending, Seq, TenantId, Time};
 use crate::limits;
 
-/// The rounds of loading after which a turn starts nothing new. Ending a row can bring up another, without end.
-const ROUNDS: u32 = 3;
-
 /// The operator's choices.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
@@ -98,7 +95,7 @@ impl Window {
     /// it again.
     pub fn decide(&mut self, credit: &mut Credit) -> Vec<Scan> {
         if !self.leased {
-            if self.round < ROUNDS {
+            if self.round < limits::TURN_ROUNDS {
                 for Tenant { webhooks, cx, .. } in &mut self.tenants {
                     webhooks.values_mut().for_each(|webhook| webhook.do_chores(cx));
                 }

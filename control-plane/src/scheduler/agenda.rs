@@ -2,7 +2,7 @@
 //!
 //! It is only a hint, from the poll and from this replica's own turns. The schedules in the database are the truth.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -78,9 +78,9 @@ impl Agenda {
         *self.misses.entry(tenant).or_default() += 1;
     }
 
-    /// Takes a tenant that keeps being locked. A replica with no slots may be publishing for it without a break.
-    pub fn take_unlucky(&mut self, busy: &HashSet<TenantId>) -> Option<TenantId> {
-        let ready = |tenant: &_, misses: &mut _| *misses >= limits::MISSES_BEFORE_QUEUEING && !busy.contains(tenant);
+    /// Takes a `free` tenant that keeps being locked. A replica with no slots may be publishing for it without a break.
+    pub fn take_unlucky(&mut self, free: impl Fn(&TenantId) -> bool) -> Option<TenantId> {
+        let ready = |tenant: &_, misses: &mut _| *misses >= limits::MISSES_BEFORE_QUEUEING && free(tenant);
         self.misses.extract_if(ready).next().map(|(tenant, _)| tenant)
     }
 

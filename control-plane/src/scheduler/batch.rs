@@ -112,8 +112,11 @@ impl Batch {
             tracing::warn!(%error, "a turn failed");
         }
 
-        let error = Error::from(error);
         let mut desk = lock(&scheduler.0.desk);
+        if error.is_lock_timeout() {
+            desk.shun(&self.tenants);
+        }
+        let error = Error::from(error);
         if !transient {
             self.tenants.into_iter().for_each(|tenant| desk.agenda.snooze(tenant));
         }

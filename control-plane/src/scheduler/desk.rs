@@ -1,7 +1,7 @@
 //! Decides when a turn starts, and with what.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use tokio::time::Instant;
 
@@ -24,6 +24,9 @@ pub struct Desk {
     pub draining: bool,
     /// Tenants in a turn of this replica, which its other turns need not try to lock.
     busy: HashSet<TenantId>,
+    /// The tenants of queueing turns that timed out, and until when no turn queues for them again. One of them is held
+    /// by a frozen replica, and each wait for it would hold up the others.
+    shunned: HashMap<TenantId, Instant>,
     /// The kind and start of each running turn.
     running: Vec<(Kind, Instant)>,
     /// When the desk last found nothing to start beside the running turns.
@@ -61,6 +64,12 @@ impl Desk {
         self.looked_at = None;
     }
 
+    /// Notes that a turn waited in vain for these tenants.
+    pub fn shun(&mut self, tenants: &[TenantId]) {
+        let until = Instant::now() + limits::QUEUEING_PAUSE;
+        self.shunned.extend(tenants.iter().map(|tenant| (tenant.clone(), until)));
+    }
+
     /// The next batch, or else when to look again if nothing happens before.
     fn next(&mut self, now: Instant, slots: Slots) -> Result<Batch, Option<Instant>> {
         let regular = self.running.iter().filter(|(kind, _)| *kind == Kind::Regular).map(|(_, started)| *started);
@@ -70,10 +79,14 @@ impl Desk {
             return Err(look_at);
         }
         if self.count(Kind::Queueing) < limits::QUEUEING_TURNS {
-            if let Some(job) = self.inbox.take_for_queueing(&self.busy, now) {
+            self.shunned.retain(|_, until| *until > now);
+            let free = |tenant: &_| !self.busy.contains(tenant) && !self.shunned.contains_key(tenant);
+            if let Some(job) = self.inbox.take_for_queueing(free, now) {
                 return Ok(self.start(Kind::Queueing, vec![job], vec![], now));
             }
-            if let Some(tenant) = self.agenda.take_unlucky(&self.busy) {
+            if !self.draining
+                && let Some(tenant) = self.agenda.take_unlucky(free)
+            {
                 return Ok(self.start(Kind::Queueing, vec![], vec![tenant], now));
             }
         }

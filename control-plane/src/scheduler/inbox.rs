@@ -179,8 +179,8 @@ impl Inbox {
     }
 
     /// Takes a job that keeps missing its locks: the one with the most tenants, so that the most others can join it.
-    pub fn take_for_queueing(&mut self, busy: &HashSet<TenantId>, now: Instant) -> Option<Job> {
-        let ready = |job: &Job| job.is_unlucky() && job.not_before <= now && !job.tenants().any(|id| busy.contains(id));
+    pub fn take_for_queueing(&mut self, free: impl Fn(&TenantId) -> bool, now: Instant) -> Option<Job> {
+        let ready = |job: &Job| job.is_unlucky() && job.not_before <= now && job.tenants().all(&free);
         let unlucky = self.jobs.iter().enumerate().filter(|(_, job)| ready(job));
         let (position, _) = unlucky.min_by_key(|(_, job)| Reverse(job.shares.len()))?;
         self.jobs.remove(position)
@@ -194,7 +194,7 @@ impl Inbox {
 
     /// Puts back a job that missed a lock. It rests longer each time.
     pub fn put_back_missed(&mut self, mut job: Job) {
-        let rest = Duration::from_millis(1 << job.misses.min(5));
+        let rest = Duration::from_millis(2u64.saturating_pow(job.misses)).min(limits::LONGEST_MISS_PAUSE);
         job.misses += 1;
         self.put_back(job, rest);
     }

@@ -2,7 +2,6 @@
 
 use std::net::SocketAddr;
 use std::pin::pin;
-use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -26,13 +25,6 @@ use super::StartError;
 use super::watchdog::Watchdog;
 use crate::limits;
 
-/// The connections that may wait to be accepted.
-const BACKLOG: u32 = 4_096;
-/// How long to wait when accepting fails, as it does while the process is out of file descriptors.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
-/// How long a closing connection with no request in progress gets to flush and say goodbye.
-const FAREWELL: Duration = Duration::from_secs(1);
-
 /// A bound address.
 pub struct Listener {
     socket: TcpListener,
@@ -53,7 +45,7 @@ impl Listener {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(true)?;
             socket.bind(address)?;
-            Ok(Self { address: socket.local_addr()?, socket: socket.listen(BACKLOG)?, tls })
+            Ok(Self { address: socket.local_addr()?, socket: socket.listen(limits::ACCEPT_BACKLOG)?, tls })
         };
         bind().map_err(|cause| StartError::Listen { flag, address, cause })
     }
@@ -71,7 +63,7 @@ impl Listener {
                 }
                 Err(cause) => {
                     tracing::warn!(%cause, "cannot accept a connection");
-                    sleep(ACCEPT_PAUSE).await;
+                    sleep(limits::ACCEPT_PAUSE).await;
                 }
             }
         }
@@ -135,7 +127,7 @@ async fn quiet(requests: &TaskTracker) {
     requests.close();
     loop {
         requests.wait().await;
-        sleep(FAREWELL).await;
+        sleep(limits::FAREWELL).await;
         if requests.is_empty() {
             return;
         }

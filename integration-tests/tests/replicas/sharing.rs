@@ -95,7 +95,7 @@ async fn bulk_events_get_only_what_the_others_leave() {
 }
 
 #[tokio::test]
-async fn a_batch_that_waits_for_one_tenant_holds_up_no_retry_of_its_others() {
+async fn batches_that_wait_for_one_tenant_hold_up_no_retry_or_event_of_their_others() {
     let database = Database::create().await;
     let replica = ControlPlane::start(&database, &[]).await;
     let _dispatcher = replica.start_dispatcher(&[]).await;
@@ -109,14 +109,16 @@ async fn a_batch_that_waits_for_one_tenant_holds_up_no_retry_of_its_others() {
     let holder = database.connect().await;
     holder.batch_execute("begin; select from malote.tenants where id = 'locked' for update").await.unwrap();
     let event = |id: &str| Event { tenant_id: id.into(), r#type: "t".into(), data: "{}".into(), ..Event::default() };
-    let mut client = EventServiceClient::new(replica.grpc());
-    let batch =
-        tokio::spawn(
-            async move { client.publish(PublishRequest { events: ["acme", "locked"].map(event).into() }).await },
-        );
+    let batches = [(); 3].map(|()| {
+        let (mut client, events) = (EventServiceClient::new(replica.grpc()), ["acme", "locked"].map(event).into());
+        tokio::spawn(async move { client.publish(PublishRequest { events }).await })
+    });
     receiver.received(2).await;
+    receiver.received_all(&[acme.publish(json!({})).await]).await;
     holder.batch_execute("commit").await.unwrap();
-    batch.await.unwrap().expect("the batch was still waiting");
+    for batch in batches {
+        batch.await.unwrap().expect("the batch was still waiting");
+    }
 }
 
 #[tokio::test]
