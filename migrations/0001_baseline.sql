@@ -97,7 +97,8 @@ create table malote.webhooks (
     primary key (tenant, no)
 );
 create unique index webhooks_by_id on malote.webhooks (id, tenant) where deleted_at is null;
-create index webhooks_by_no on malote.webhooks (no);
+-- A hash has no order, so the planner cannot walk through all tenants' webhooks to list one tenant's.
+create index webhooks_by_no on malote.webhooks using hash (no);
 
 -- The URLs that a webhook had before its present one, so that the log need not repeat a URL on every row.
 create table malote.former_urls (

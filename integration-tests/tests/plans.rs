@@ -23,7 +23,8 @@ const FILL: &str = "
     select tenant, no, 0, 0, '{}' from malote.webhooks where id like 'idle-%'";
 
 const ROWS_READ: &str = "
-    select t.relname::text, (t.seq_tup_read + coalesce(sum(i.idx_tup_read), 0))::bigint
+    select t.relname::text, (t.seq_tup_read + coalesce(sum(i.idx_tup_read), 0))::bigint,
+           string_agg(i.indexrelname || ' ' || i.idx_tup_read, ', ')
     from pg_stat_user_tables t left join pg_stat_user_indexes i using (relid)
     group by t.relname, t.seq_tup_read";
 
@@ -61,9 +62,11 @@ async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() 
     let others = "select from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
     eventually("the connections are closed", async || database.query(others, &[]).await.unwrap().is_empty()).await;
     let read = database.query(ROWS_READ, &[]).await.unwrap();
-    let read: Vec<(String, i64)> = read.iter().map(|row| (row.get(0), row.get(1))).collect();
-    assert!(read.iter().any(|(table, rows)| table == "queue" && *rows > 0), "nothing was counted: {read:?}");
-    assert!(read.iter().all(|(_, rows)| *rows < LARGE), "a table was read through: {read:?}");
+    let read: Vec<(&str, i64, Option<&str>)> = read.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect();
+    assert!(read.iter().any(|(table, rows, _)| *table == "queue" && *rows > 0), "nothing was counted: {read:?}");
+    for (table, rows, by_index) in read {
+        assert!(rows < LARGE, "{rows} rows of {table} were read; by index: {by_index:?}");
+    }
 }
 
 /// Publishes with keys and ids, waits for slots and retries, and reads the log in every indexed way.
