@@ -48,6 +48,7 @@ impl Control {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             concurrency: slots,
             capacity_bytes: CAPACITY_BYTES,
+            features: Vec::new(),
         };
         Self {
             replicas: Arc::new(replicas),

@@ -1,6 +1,7 @@
 //! JSON numbers, compared exactly. As floats, two ids of twenty digits could be equal.
 
 use std::cmp::Ordering;
+use std::io::Write;
 
 /// The number `sign × 0.digits × 10^exponent`. Each value has one form, so equal numbers are equal field by field.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,6 +29,17 @@ impl Decimal {
             exponent: exponent.saturating_add(significant.len() as i128 - fraction.len() as i128),
             digits: significant.trim_end_matches('0').into(),
         }
+    }
+
+    /// Appends its one form, which starts with a digit, `-` or `e`.
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let sign = if self.sign < 0 { "-" } else { "" };
+        write!(out, "{sign}{}e{}", self.digits, self.exponent).expect("a Vec takes every write");
+    }
+
+    /// Its size on the heap.
+    pub fn bytes(&self) -> usize {
+        self.digits.capacity()
     }
 
     /// Orders by value.

@@ -11,6 +11,7 @@ use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
 use super::decimal::Decimal;
+use super::set::END_OF_KEY;
 
 /// A value that is neither an object nor a list.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,6 +35,29 @@ impl Scalar {
         }
     }
 
+    /// Appends its key in a set.
+    pub fn write_key(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::Null => out.push(b'n'),
+            Self::Bool(value) => out.push(if *value { b't' } else { b'f' }),
+            Self::Number(number) => number.write(out),
+            Self::Text(text) => {
+                out.push(b'"');
+                out.extend_from_slice(text);
+            }
+        }
+        out.push(END_OF_KEY);
+    }
+
+    /// Its size on the heap.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Null | Self::Bool(_) => 0,
+            Self::Number(number) => number.bytes(),
+            Self::Text(text) => text.capacity(),
+        }
+    }
+
     /// Orders two numbers, or two strings by code point.
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
         match (self, other) {
@@ -51,7 +75,7 @@ pub struct LazyJson<'a> {
 }
 
 enum Contents<'a> {
-    Scalar(Scalar),
+    Scalar { value: Scalar, key: Vec<u8> },
     Members(HashMap<Cow<'a, [u8]>, LazyJson<'a>>),
     Elements(Vec<LazyJson<'a>>),
 }
@@ -67,19 +91,26 @@ impl<'a> LazyJson<'a> {
         match self.contents()? {
             Contents::Members(members) => members.get(step.as_bytes()),
             Contents::Elements(elements) => elements.get(step.parse::<usize>().ok()?),
-            Contents::Scalar(_) => None,
+            Contents::Scalar { .. } => None,
         }
     }
 
-    /// Itself, unless it is an object or a list.
-    pub(super) fn scalar(&self) -> Option<&Scalar> {
-        if let Contents::Scalar(scalar) = self.contents()? { Some(scalar) } else { None }
+    /// Itself and its key in a set, unless it is an object or a list. Those stay unread.
+    pub(super) fn scalar(&self) -> Option<(&Scalar, &[u8])> {
+        if matches!(self.text.first(), Some(b'{' | b'[')) {
+            return None;
+        }
+        if let Contents::Scalar { value, key } = self.contents()? { Some((value, key)) } else { None }
     }
 
     fn contents(&self) -> Option<&Contents<'a>> {
         let read = || {
             let text = str::from_utf8(self.text).ok()?.trim_ascii();
-            let scalar = Scalar::read(text).map(Contents::Scalar);
+            let scalar = Scalar::read(text).map(|value| {
+                let mut key = Vec::new();
+                value.write_key(&mut key);
+                Contents::Scalar { value, key }
+            });
             scalar.or_else(|| Deserializer::from_str(text).deserialize_any(Children).ok()).map(Box::new)
         };
         self.contents.get_or_init(read).as_deref()

@@ -2,6 +2,7 @@
 
 mod decimal;
 mod json;
+mod set;
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -10,17 +11,25 @@ use serde_json::value::RawValue;
 
 pub use self::json::LazyJson;
 use self::json::Scalar;
+use self::set::Set;
 use crate::limits;
 
 /// A webhook's conditions, all of which must hold.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Filter(BTreeMap<String, Vec<Test>>);
+pub struct Filter(Box<[Condition]>);
+
+/// What the value at one path must pass.
+#[derive(Clone, Debug, PartialEq)]
+struct Condition {
+    path: Box<str>,
+    tests: Box<[Test]>,
+}
 
 /// One demand on the value at a path.
 #[derive(Clone, Debug, PartialEq)]
 enum Test {
-    AnyOf(Vec<Scalar>),
-    NoneOf(Vec<Scalar>),
+    AnyOf(Set),
+    NoneOf(Set),
     /// The value must compare to the bound in one of these ways.
     Compares(&'static [Ordering], Scalar),
     Prefix(Vec<u8>),
@@ -39,7 +48,7 @@ impl Filter {
             return Err(format!("has {} conditions; the most is {}", conditions.len(), limits::FILTER_CONDITIONS));
         }
         let read = |(path, condition): (String, _)| match tests(&path, condition) {
-            Ok(tests) => Ok((path, tests)),
+            Ok(tests) => Ok(Condition { path: path.into(), tests: tests.into() }),
             Err(problem) => Err(format!("has a bad condition on {path:?}: {problem}")),
         };
         conditions.into_iter().map(read).collect::<Result<_, _>>().map(Self)
@@ -47,10 +56,18 @@ impl Filter {
 
     /// Whether the data meets every condition.
     pub fn matches(&self, data: &LazyJson) -> bool {
-        self.0.iter().all(|(path, tests)| match path.split('.').try_fold(data, LazyJson::child) {
-            Some(value) => tests.iter().all(|test| test.passes(value.scalar())),
+        self.0.iter().all(|Condition { path, tests }| match path.split('.').try_fold(data, LazyJson::child) {
+            Some(value) => tests.iter().all(|test| test.passes(value)),
             None => tests.iter().all(|test| *test == Test::Exists(false)),
         })
+    }
+
+    /// Its size on the heap.
+    pub fn bytes(&self) -> usize {
+        let of_condition = |Condition { path, tests }: &Condition| {
+            path.len() + size_of_val(&**tests) + tests.iter().map(Test::bytes).sum::<usize>()
+        };
+        size_of_val(&*self.0) + self.0.iter().map(of_condition).sum::<usize>()
     }
 }
 
@@ -66,11 +83,14 @@ fn tests(path: &str, condition: &RawValue) -> Result<Vec<Test>, String> {
 }
 
 /// A value, or a list of them.
-fn scalars(operand: &RawValue) -> Result<Vec<Scalar>, String> {
+fn scalars(operand: &RawValue) -> Result<Set, String> {
     let values = serde_json::from_str::<Vec<&RawValue>>(operand.get()).unwrap_or_else(|_| vec![operand]);
-    let scalars: Option<Vec<_>> = values.iter().map(|value| Scalar::read(value.get())).collect();
-    let problem = "give a string, a number, true, false or null, or a list of one or more of those";
-    scalars.filter(|scalars| !scalars.is_empty()).ok_or_else(|| problem.into())
+    let mut keys = Vec::new();
+    let all_scalars = values.iter().all(|value| Scalar::read(value.get()).map(|it| it.write_key(&mut keys)).is_some());
+    if !all_scalars || values.is_empty() {
+        return Err("give a string, a number, true, false or null, or a list of one or more of those".into());
+    }
+    Ok(Set::new(keys))
 }
 
 impl Test {
@@ -95,16 +115,25 @@ impl Test {
         }
     }
 
-    /// Judges a value that is there. An object or a list is `None`, and equals nothing.
-    fn passes(&self, value: Option<&Scalar>) -> bool {
+    /// Judges a value that is there. An object or a list equals nothing.
+    fn passes(&self, value: &LazyJson) -> bool {
         match self {
-            Self::AnyOf(wanted) => value.is_some_and(|value| wanted.contains(value)),
-            Self::NoneOf(unwanted) => !value.is_some_and(|value| unwanted.contains(value)),
+            Self::AnyOf(wanted) => value.scalar().is_some_and(|(_, key)| wanted.contains(key)),
+            Self::NoneOf(unwanted) => !value.scalar().is_some_and(|(_, key)| unwanted.contains(key)),
             Self::Compares(ways, bound) => {
-                value.and_then(|value| value.compare(bound)).is_some_and(|way| ways.contains(&way))
+                value.scalar().and_then(|(value, _)| value.compare(bound)).is_some_and(|way| ways.contains(&way))
             }
-            Self::Prefix(prefix) => matches!(value, Some(Scalar::Text(text)) if text.starts_with(prefix)),
+            Self::Prefix(prefix) => matches!(value.scalar(), Some((Scalar::Text(text), _)) if text.starts_with(prefix)),
             Self::Exists(exists) => *exists,
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        match self {
+            Self::AnyOf(set) | Self::NoneOf(set) => set.bytes(),
+            Self::Compares(_, bound) => bound.bytes(),
+            Self::Prefix(prefix) => prefix.capacity(),
+            Self::Exists(_) => 0,
         }
     }
 }
@@ -162,6 +191,29 @@ mod tests {
                 assert!(!matches(&format!(r#"{{"absent":{condition}}}"#), data), "{condition} on {data}");
             }
         }
+    }
+
+    #[test]
+    fn a_list_has_exactly_the_values_that_it_names() {
+        let values = r#"null true false 0 1 -1 10 0.1 11 1e20 "" "n" "1" "1e1" "a" "ab" "a\u0000" "\u00ff" "\udfff""#;
+        let values: Vec<_> = values.split(' ').collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        for length in 1..200 {
+            let listed: Vec<_> = (0..=length % 20).map(|_| values[random.usize(..values.len())]).collect();
+            let list = listed.join(",");
+            for value in &values {
+                let data = format!(r#"{{"a":{value}}}"#);
+                assert_eq!(matches(&format!(r#"{{"a":[{list}]}}"#), &data), listed.contains(value), "{value}, {list}");
+                assert_eq!(matches(&format!(r#"{{"a":{{"ne":[{list}]}}}}"#), &data), !listed.contains(value));
+            }
+        }
+    }
+
+    #[test]
+    fn a_long_list_takes_less_than_twice_the_room_of_its_text() {
+        let text = serde_json::json!({ "id": (1_000_000..1_004_000).collect::<Vec<_>>() }).to_string();
+        let bytes = Filter::parse(&text).unwrap().bytes();
+        assert!((text.len()..2 * text.len()).contains(&bytes), "{bytes}");
     }
 
     #[test]
