@@ -105,6 +105,8 @@ pub const DUPLICATE_WINDOW_MS: u64 = DAY;
 pub const RETRY_AFTER_MS: u64 = HOUR;
 /// The leases that a delivery can lose before each further loss spends an attempt.
 pub const FREE_LEASE_LOSSES: u32 = 3;
+/// The requests in a row that must have failed for a webhook to count as failing.
+pub const FAILING_REQUESTS: u32 = 3;
 /// The longest that expired deliveries are added up before the tenant is told again.
 pub const EXPIRY_NOTICE_GAP_MS: u64 = HOUR;
 

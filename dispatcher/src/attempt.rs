@@ -67,6 +67,7 @@ impl Attempt {
                 outcome.set_kind(OutcomeKind::Answered);
                 outcome.status_code = answer.status.into();
                 outcome.response_excerpt = answer.excerpt();
+                outcome.location = answer.location;
                 outcome.retry_after_ms = answer.retry_after_ms;
             }
             Err(failure) => {

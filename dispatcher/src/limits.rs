@@ -66,7 +66,7 @@ pub const READ_BYTES: usize = 16 * KIB;
 /// Past this much of status lines and headers, the answer is taken as it stands.
 pub const HEAD_BYTES: usize = 1024 * KIB;
 /// How much of a header line is looked at.
-pub const LINE_BYTES: usize = 256;
+pub const LINE_BYTES: usize = KIB;
 /// How much of a failure's body is kept.
 pub const EXCERPT_BYTES: usize = KIB;
 /// The longest answer of a token endpoint.

@@ -24,6 +24,12 @@ pub struct Attempt {
     pub detail: String,
     #[serde(skip_serializing_if = "is_default")]
     pub response_excerpt: String,
+    /// Where a redirect pointed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub location: String,
+    /// Which of the webhook's URLs it went to. `None` stands for its history's, so most attempts store nothing.
+    #[serde(skip_serializing_if = "is_default")]
+    pub url_version: Option<i32>,
 }
 
 impl Attempt {

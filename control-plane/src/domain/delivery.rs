@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attempt, BodyFormat, DeliveryId, Seq, is_default};
+use super::{Attempt, BodyFormat, DeliveryId, Seq, Time, is_default};
 use crate::limits;
 
 /// What is known of a delivery, pending or finished. It was created at its seq's time.
@@ -37,6 +37,12 @@ pub struct History {
     /// Why it was cancelled. One in flight stays pending with this set, until its outcome.
     #[serde(skip_serializing_if = "is_default")]
     pub cancel_reason: Option<CancelReason>,
+    /// When it failed or was cancelled. Release 1 did not store this.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ended_at: Option<Time>,
+    /// The id of the replay that made it, and that counts how it ends.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replay: Option<Arc<str>>,
 }
 
 impl History {
@@ -49,6 +55,16 @@ impl History {
         self.attempts.push(attempt);
     }
 
+    /// Sends the next attempt to this version of the URL. The earlier attempts remember theirs.
+    pub fn go_to(&mut self, url_version: i32) {
+        if url_version != self.url_version {
+            for attempt in &mut self.attempts {
+                attempt.url_version.get_or_insert(self.url_version);
+            }
+            self.url_version = url_version;
+        }
+    }
+
     /// All its attempts, kept or not.
     pub fn attempts_count(&self) -> u32 {
         self.forgotten + self.attempts.len() as u32
@@ -56,7 +72,10 @@ impl History {
 
     /// Removes what receivers answered, which may repeat the event's data.
     pub fn erase_excerpts(&mut self) {
-        self.attempts.iter_mut().for_each(|attempt| attempt.response_excerpt.clear());
+        for attempt in &mut self.attempts {
+            attempt.response_excerpt.clear();
+            attempt.location.clear();
+        }
     }
 }
 

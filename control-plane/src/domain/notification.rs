@@ -17,9 +17,13 @@ pub struct Notification {
 #[serde(rename_all = "snake_case")]
 pub enum Notice {
     Paused(PauseReason),
+    /// It was paused, which cancelled this many pending deliveries.
+    PausedAndDropped(PauseReason, u64),
     /// Its breaker opened.
     Failing,
-    /// It had its first success after that.
+    /// It keeps answering with a status that the policy gives up on, most recently this one.
+    Rejecting(u16),
+    /// It had its first success after either of those.
     Recovered,
     /// This many of its deliveries were still pending at the end of the retention.
     Expired(u64),

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Backlog, Filter, HOUR, LazyJson, Seq, Time, is_default, type_matches};
+use crate::limits;
 
 /// What the rules need to know of a webhook's configuration.
 #[derive(Clone, Debug)]
@@ -54,6 +55,9 @@ pub enum PauseReason {
 pub struct Breaker {
     /// Failures in a row that count toward opening it.
     pub streak: u32,
+    /// Answers with a status to give up on, since the last success. They never open it, but the tenant is told.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rejections: u32,
     /// While it is not closed: when the cooldown ends, or ended.
     pub retry_at: Option<Time>,
     /// The delivery that is in flight as the probe.
@@ -73,9 +77,15 @@ pub struct Health {
     pub last_delivery_at: Option<Time>,
     #[serde(skip_serializing_if = "is_default")]
     pub last_failure_at: Option<Time>,
-    /// The first failed attempt since the last success.
+    /// Requests in a row that failed, in whatever way.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed_requests: u32,
+    /// The first failed attempt since the last success, moved later by all the time since in which nothing was pending.
     #[serde(skip_serializing_if = "is_default")]
     pub failing_since: Option<Time>,
+    /// While `failing_since` is set and nothing is pending: since when nothing has been.
+    #[serde(skip_serializing_if = "is_default")]
+    pub idle_since: Option<Time>,
     /// Successes ever.
     pub successes: u64,
     /// Goes up with each new URL and reactivation. Outcomes of an earlier epoch say nothing about the webhook.
@@ -84,6 +94,24 @@ pub struct Health {
     /// The [`Subscription::url_version`] that this record is about.
     #[serde(skip_serializing_if = "is_default")]
     pub url_version: i32,
+}
+
+impl Health {
+    /// The one definition of a failing webhook, whatever its policy and its breaker: its last requests all failed.
+    pub fn is_failing(&self) -> bool {
+        self.failed_requests >= limits::FAILING_REQUESTS
+    }
+
+    /// Stops the clock of a pause by time while nothing is pending, and lets it run again when something is.
+    pub fn note_pending(&mut self, any_pending: bool, now: Time) {
+        let idle_since = self.idle_since.take();
+        let Some(failing_since) = &mut self.failing_since else { return };
+        if any_pending {
+            *failing_since = failing_since.plus(idle_since.map_or(0, |since| now.since(since)));
+        } else {
+            self.idle_since = idle_since.or(Some(now));
+        }
+    }
 }
 
 /// Deliveries that outlived the retention.

@@ -96,7 +96,8 @@ fn report(outcome: lease::Outcome) -> Option<Report> {
         // A later dispatcher may know more ways to fail.
         OutcomeKind::Protocol | OutcomeKind::Unspecified => Some(ErrorKind::Protocol),
     };
-    let lease::Outcome { duration_ms, detail, response_excerpt, age_ms, retry_after_ms, .. } = outcome;
-    let attempt = Attempt { duration_ms, status_code, error_kind, detail, response_excerpt, ..Attempt::default() };
+    let lease::Outcome { duration_ms, detail, response_excerpt, location, age_ms, retry_after_ms, .. } = outcome;
+    let attempt =
+        Attempt { duration_ms, status_code, error_kind, detail, response_excerpt, location, ..Attempt::default() };
     Some(Report { attempt, age_ms: age_ms.into(), retry_after_ms })
 }

@@ -43,7 +43,7 @@ pub async fn step(connection: &Connection, tenant: TenantNo, replay: &mut Replay
         .into_iter()
         .map(|event| {
             let (latest, &History { body, bulk, .. }) = chosen[&event.seq];
-            Command::Resend(Resend { webhook, event, origin: Origin::Replay(latest), body, bulk })
+            Command::Resend(Resend { webhook, event, origin: Origin::Replay(latest), body, bulk, replay: None })
         })
         .collect();
     Ok(Step { count: commands.len(), commands, done, rest_ms: 0 })

@@ -59,9 +59,25 @@ impl Webhook {
         }
         if probe || (breaker.retry_at.is_none() && breaker.streak >= policy.failures) {
             breaker.retry_at = Some(ended_at.plus(policy.cooldown_ms));
-            if policy.notify && self.max_concurrency.is_some() && !std::mem::replace(&mut breaker.notified, true) {
-                cx.notify(self.no, Notice::Failing);
-            }
+            self.tell_of_outage(Notice::Failing, cx);
+        }
+    }
+
+    /// Counts an answer with a status to give up on. Sending goes on, but the tenant hears of a run of them.
+    pub(super) fn breaker_rejection(&mut self, status: u16, cx: &mut Context) {
+        let Some(policy) = cx.policy().breaker else { return };
+        let breaker = &mut self.state.breaker;
+        breaker.rejections = breaker.rejections.saturating_add(1);
+        if breaker.rejections >= policy.failures {
+            self.tell_of_outage(Notice::Rejecting(status), cx);
+        }
+    }
+
+    /// Tells the tenant, if the policy says so, and only once until the recovery.
+    fn tell_of_outage(&mut self, notice: Notice, cx: &mut Context) {
+        let wanted = cx.policy().breaker.is_some_and(|breaker| breaker.notify) && self.max_concurrency.is_some();
+        if wanted && !std::mem::replace(&mut self.state.breaker.notified, true) {
+            cx.notify(self.no, notice);
         }
     }
 
@@ -74,6 +90,7 @@ impl Webhook {
         }
         let WebhookState { breaker, health, .. } = &mut self.state;
         *breaker = Breaker { notified: breaker.notified, ..Breaker::default() };
+        health.failed_requests = 0;
         health.failing_since = None;
         health.epoch = health.epoch.wrapping_add(1);
     }

@@ -10,10 +10,9 @@ impl Tenant {
     /// Carries out a command.
     pub(super) fn obey(&mut self, command: &Command) -> Reply {
         match command {
-            Command::Pause(no) => self.on_webhook(*no, |webhook, cx| {
-                webhook.pause(PauseReason::Manual, cx);
-                Reply::Done
-            }),
+            Command::Pause(no) => {
+                self.on_webhook(*no, |webhook, cx| Reply::Dropped(webhook.pause(PauseReason::Manual, cx)))
+            }
             Command::Reactivate(no) => self.on_webhook(*no, Webhook::reactivate),
             Command::Test(no, new) => self.on_webhook(*no, |webhook, cx| {
                 let history = History { origin: Origin::Test, body: cx.policy().body, ..History::default() };
@@ -76,7 +75,7 @@ impl Webhook {
     }
 
     fn resend(&mut self, resend: &Resend, cx: &mut Context) -> Reply {
-        let Resend { event, origin, body, bulk, .. } = resend;
+        let Resend { event, origin, body, bulk, replay, .. } = resend;
         // A replay that is under way joins what a paused webhook holds.
         let joins = matches!(origin, Origin::Replay(_)) && self.intake(cx) == Intake::Queue;
         if self.state.paused.is_some() && !joins {
@@ -84,7 +83,9 @@ impl Webhook {
         }
         let copy =
             Event { seq: cx.next_seq(), origin: event.origin.or(Some(event.seq)), deliveries: 1, ..event.clone() };
-        self.send_alone(copy, History { origin: *origin, body: *body, bulk: *bulk, ..History::default() }, cx)
+        let history =
+            History { origin: *origin, body: *body, bulk: *bulk, replay: replay.clone(), ..History::default() };
+        self.send_alone(copy, history, cx)
     }
 
     /// Stores an event that only this webhook gets.

@@ -57,6 +57,8 @@ pub struct Resend {
     pub origin: Origin,
     pub body: BodyFormat,
     pub bulk: bool,
+    /// The id of the replay that it is part of.
+    pub replay: Option<Arc<str>>,
 }
 
 /// What became of an [`Input`].
@@ -83,6 +85,8 @@ pub enum Refusal {
 pub enum Reply {
     Done,
     Created(DeliveryId),
+    /// The pause is in force, and cancelled this many pending deliveries.
+    Dropped(u64),
     Paused,
     NoWebhook,
     NotPending,

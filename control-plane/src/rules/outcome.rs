@@ -85,11 +85,12 @@ impl Webhook {
         let status = report.attempt.status_code;
         let successes = self.state.health.successes;
         let previous = row.progress.successes_at_failure.replace(successes);
+        let rejection = status.filter(|status| cx.policy().give_up_on.contains(status));
         let holding = cx.policy().breaker.filter(|breaker| breaker.mode == Waiting::Hold);
 
         // When the next attempt is, and whether the failure counts toward the breaker.
         let (next, counts) = match holding.zip(previous) {
-            _ if status.is_some_and(|status| cx.policy().give_up_on.contains(&status)) => (None, false),
+            _ if rejection.is_some() => (None, false),
             // No success since its last failure: the receiver is down, which costs the delivery nothing.
             Some((breaker, then)) if then == successes => (Some(sent.ended_at.plus(breaker.cooldown_ms)), true),
             // Others got through, so the event is at fault. A probe that fails still costs a cooldown.
@@ -104,10 +105,13 @@ impl Webhook {
         if sent.telling && counts {
             self.breaker_failure(sent.probe, sent.ended_at, cx);
         }
+        if let Some(status) = rejection.filter(|_| sent.telling) {
+            self.breaker_rejection(status, cx);
+        }
         let failed = self.retry_or_fail(row, next, cx);
         if sent.telling {
             // The attempt comes first, since a 410 says more than a count that it also completes.
-            self.count_failed_attempt(status, sent.ended_at, cx);
+            self.count_failed_attempt(status, rejection.is_some(), sent.ended_at, cx);
             if failed {
                 self.count_failed_delivery(cx);
             }

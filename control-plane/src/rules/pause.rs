@@ -24,15 +24,22 @@ impl Webhook {
         }
     }
 
-    /// Pauses it, unless it is paused or deleted already.
-    pub(super) fn pause(&mut self, reason: PauseReason, cx: &mut Context) {
-        if self.state.paused.is_none() && self.max_concurrency.is_some() {
-            self.state.paused = Some(reason);
-            if reason != PauseReason::Manual {
-                cx.notify(self.no, Notice::Paused(reason));
-            }
-            self.drop_unfinished(cx);
+    /// Pauses it, unless it is paused or deleted already. Returns how many pending deliveries that cancels, those in
+    /// flight included, though they may yet succeed.
+    pub(super) fn pause(&mut self, reason: PauseReason, cx: &mut Context) -> u64 {
+        if self.state.paused.is_some() || self.max_concurrency.is_none() {
+            return 0;
         }
+        self.state.paused = Some(reason);
+        let pending = Lane::ALL.into_iter().filter(|lane| *lane != Lane::Test).map(|lane| self.queue.count(lane));
+        let dropped = if self.dropping(cx).is_some() { pending.sum() } else { 0 };
+        match (reason, dropped) {
+            (PauseReason::Manual, _) => {}
+            (_, 0) => cx.notify(self.no, Notice::Paused(reason)),
+            _ => cx.notify(self.no, Notice::PausedAndDropped(reason, dropped)),
+        }
+        self.drop_unfinished(cx);
+        dropped
     }
 
     /// Ends its pause, if it has one.
@@ -61,6 +68,7 @@ impl Webhook {
         let health = &mut self.state.health;
         health.successes += 1;
         health.consecutive_failures = 0;
+        health.failed_requests = 0;
         health.failing_since = None;
         health.last_delivery_at = health.last_delivery_at.max(Some(at));
     }
@@ -75,12 +83,15 @@ impl Webhook {
         }
     }
 
-    /// Counts an attempt that was sent and failed.
-    pub(super) fn count_failed_attempt(&mut self, status: Option<u16>, at: Time, cx: &mut Context) {
-        let failing_for = at.since(*self.state.health.failing_since.get_or_insert(at));
+    /// Counts an attempt that was sent and failed. One that was `rejected`, with a status to give up on, shows a
+    /// receiver that is up, so it leads to no pause by time.
+    pub(super) fn count_failed_attempt(&mut self, status: Option<u16>, rejected: bool, at: Time, cx: &mut Context) {
+        let health = &mut self.state.health;
+        health.failed_requests = health.failed_requests.saturating_add(1);
+        let failing_for = (!rejected).then(|| at.since(*health.failing_since.get_or_insert(at)));
         if status == Some(410) && cx.policy().pause_on_gone {
             self.pause(PauseReason::Gone, cx);
-        } else if cx.policy().pause_after_failing_ms.is_some_and(|longest| failing_for >= longest) {
+        } else if cx.policy().pause_after_failing_ms.is_some_and(|longest| failing_for >= Some(longest)) {
             self.pause(PauseReason::Failures, cx);
         }
     }

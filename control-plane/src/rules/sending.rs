@@ -133,7 +133,7 @@ impl Webhook {
         let health = &self.state.health;
         let lease =
             Lease { token: cx.random.u32(..), at: cx.now, timeout_ms: cx.policy().timeout_ms, epoch: health.epoch };
-        row.delivery.history.url_version = health.url_version;
+        row.delivery.history.go_to(health.url_version);
         row.progress.lease = Some(lease);
         cx.changes.grants.push(Grant {
             delivery: row.delivery.id,

@@ -31,6 +31,10 @@ impl Webhook {
         let subscription = cx.config.webhooks.get(&no);
         let url_version = subscription.map(|subscription| subscription.url_version);
         let mut state = before.clone().unwrap_or_default();
+        if state.backlog.pending() == 0 {
+            // Release 1 did not store since when nothing is pending, so none of its time of failing counts.
+            state.health.idle_since = state.health.idle_since.or(state.health.failing_since);
+        }
         let mut webhook = Self {
             no,
             max_concurrency: subscription.map(|subscription| subscription.max_concurrency),
@@ -62,7 +66,11 @@ impl Webhook {
     /// Adds what the turn did to the tenant's changes, and returns the webhook's new state.
     pub fn close(mut self, cx: &mut Context) -> WebhookState {
         self.tell_expired(cx);
-        let closed = self.queue.close();
+        let mut closed = self.queue.close();
+        self.state.health.note_pending(closed.backlog.pending() > 0, cx.now);
+        for lost in closed.finished.iter_mut().filter(|finished| finished.ending != Ending::Succeeded) {
+            lost.delivery.history.ended_at = Some(cx.now);
+        }
         cx.changes.removed.extend(closed.removed.into_iter().map(|seq| DeliveryId { seq, webhook: self.no }));
         cx.changes.queued.extend(closed.written);
         cx.changes.finished.extend(closed.finished);

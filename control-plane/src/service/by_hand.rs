@@ -34,8 +34,8 @@ impl Service {
             ));
         }
         let (origin, body) = (Origin::Redelivery(id.seq), original.delivery().history.body);
-        let new =
-            create(edit, Command::Resend(Resend { webhook: id.webhook, event, origin, body, bulk: false })).await?;
+        let resend = Resend { webhook: id.webhook, event, origin, body, bulk: false, replay: None };
+        let new = create(edit, Command::Resend(resend)).await?;
         Ok(v1::RedeliverDeliveryResponse { delivery: Some(self.show_delivery(&tenant, new, false).await?) })
     }
 

@@ -45,8 +45,8 @@ impl Service {
 /// A notification in its tenant's language.
 pub fn message(tenant: &tenants::Record, row: notifications::Record) -> v1::Notification {
     let kind = match row.notice {
-        Notice::Paused(_) => v1::NotificationKind::WebhookPaused,
-        Notice::Failing => v1::NotificationKind::WebhookFailing,
+        Notice::Paused(_) | Notice::PausedAndDropped(..) => v1::NotificationKind::WebhookPaused,
+        Notice::Failing | Notice::Rejecting(_) => v1::NotificationKind::WebhookFailing,
         Notice::Recovered => v1::NotificationKind::WebhookRecovered,
         Notice::Expired(_) => v1::NotificationKind::DeliveriesExpired,
     };

@@ -49,6 +49,13 @@ pub fn notice(notice: Notice, webhook: &str, locale: Locale) -> String {
             "foi pausado porque o seu plano não inclui mais webhooks. Reative-o quando o plano permitir.",
         ),
         Notice::Paused(PauseReason::Manual) => locale.pick("was paused by hand.", "foi pausado manualmente."),
+        Notice::PausedAndDropped(reason, count) => {
+            return format!("{} {}", self::notice(Notice::Paused(reason), webhook, locale), dropped(count, locale));
+        }
+        Notice::Rejecting(status) => &locale.pick(
+            format!("is failing: it rejects events with HTTP {status}, and those are not retried. Fix the receiver, then replay them."),
+            format!("está falhando: ele recusa os eventos com HTTP {status}, e não há nova tentativa. Corrija o destino e reenvie-os."),
+        ),
         Notice::Failing => locale.pick(
             "is failing. Sending is suspended, and resumes by itself when the receiver is back.",
             "está falhando. O envio foi suspenso e volta sozinho quando o destino responder.",
@@ -64,6 +71,22 @@ pub fn notice(notice: Notice, webhook: &str, locale: Locale) -> String {
         ),
     };
     format!("{} {webhook} {news}", locale.pick("The webhook", "O webhook"))
+}
+
+/// What a pause cancelled, and the cure.
+fn dropped(count: u64, locale: Locale) -> String {
+    match count {
+        1 => locale
+            .pick(
+                "1 pending delivery was cancelled; a replay sends it again.",
+                "1 entrega pendente foi cancelada; para enviá-la, reenvie o período.",
+            )
+            .into(),
+        _ => locale.pick(
+            format!("{count} pending deliveries were cancelled; a replay sends them again."),
+            format!("{count} entregas pendentes foram canceladas; para enviá-las, reenvie o período."),
+        ),
+    }
 }
 
 #[cfg(test)]

@@ -108,7 +108,9 @@ impl Summary {
         let failed = |kind: &&Option<ErrorKind>| matches!(kind, Some(ErrorKind::HttpStatus | ErrorKind::Timeout));
         self.failed_requests += tenant.attempts.iter().filter(failed).count() as u64;
         for notification in &tenant.notifications {
-            if let (Notice::Paused(reason), None) = (notification.notice, self.paused_reason) {
+            if let (Notice::Paused(reason) | Notice::PausedAndDropped(reason, _), None) =
+                (notification.notice, self.paused_reason)
+            {
                 (self.paused_reason, self.paused_at_ms) = (Some(reason), Some(now));
             }
         }

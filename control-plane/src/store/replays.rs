@@ -1,8 +1,9 @@
-//! What a replay reads.
+//! What a replay reads, and its count of how its copies ended.
 
+use super::set_wise::{SetWise, set_wise};
 use super::sql::{Json, sql};
 use super::{Connection, Error};
-use crate::domain::{Ending, History, Replay, Seq, TenantNo, WebhookState};
+use crate::domain::{Ending, Finished, History, Replay, Seq, TenantNo, WebhookState};
 use crate::limits;
 
 /// Something in a replay's period that may have to be sent again.
@@ -48,4 +49,13 @@ pub async fn candidates(connection: &Connection, tenant: TenantNo, replay: &Repl
             })
         })
         .collect()
+}
+
+/// Adds the copies among a turn's finished deliveries to their replays' counts.
+pub(super) fn tally<'a>(finished: &[(TenantNo, &'a Finished)]) -> SetWise<'a> {
+    let copy = |&(tenant, row): &(TenantNo, &'a Finished)| {
+        Some((tenant, row.delivery.history.replay.as_deref()?, row.ending == Ending::Succeeded))
+    };
+    let copies: Vec<_> = finished.iter().filter_map(copy).collect();
+    set_wise!(sql!("replays", "tally"), copies, |(tenant, replay, arrived)| [tenant, replay, arrived])
 }

@@ -8,7 +8,7 @@ use tokio_postgres::Row;
 
 use super::set_wise::set_wise;
 use super::sql::{Json, sql};
-use super::{Connection, Error, events, queue};
+use super::{Connection, Error, events, queue, replays};
 use crate::domain::{Event, Schedule, Seq, TenantConfig, TenantId, TenantNo, TenantState, Time};
 use crate::rules::{Changes, Input, Loaded};
 
@@ -132,6 +132,7 @@ pub async fn commit(
             tenant, row.delivery.id.webhook, row.delivery.id.seq, row.ending, row.troubled(),
             &*row.delivery.event_type, Json(&row.delivery.history),
         ]),
+        replays::tally(&finished),
         set_wise!(sql!("turn", "write_notifications"), notifications, |(tenant, notification)| [
             tenant, notification.seq, notification.webhook, Json(notification.notice),
         ]),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::retry_after;
+use super::{retry_after, safe_text};
 
 /// How the end of a body is told.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -28,6 +28,8 @@ pub struct Head {
     /// How long the receiver says that it keeps an idle connection.
     pub idle_timeout: Option<Duration>,
     pub retry_after_ms: u64,
+    /// Where a redirect points, as safe text.
+    pub location: String,
 }
 
 impl Head {
@@ -68,6 +70,8 @@ impl Head {
         } else if is("retry-after") {
             let wait = str::from_utf8(value).ok().and_then(|value| retry_after::parse(value, Timestamp::now()));
             self.retry_after_ms = wait.unwrap_or(self.retry_after_ms);
+        } else if is("location") && (300..400).contains(&self.status) {
+            self.location = safe_text(value);
         }
     }
 

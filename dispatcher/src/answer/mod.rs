@@ -19,6 +19,8 @@ pub struct Answer {
     pub status: u16,
     /// The wait that `Retry-After` asks for, or 0.
     pub retry_after_ms: u64,
+    /// Where a redirect points, as safe text.
+    pub location: String,
     /// As much of the body as was to be kept, and came.
     pub body: Vec<u8>,
 }
@@ -50,18 +52,23 @@ pub fn is_success(status: u16) -> bool {
 }
 
 impl Answer {
-    /// The body as text that is safe to store, and to show in a terminal or a page.
+    /// The body as safe text.
     pub fn excerpt(&self) -> String {
-        let text = String::from_utf8_lossy(&self.body);
-        let safe = |(at, character): (usize, char)| match character {
-            '\n' | '\t' => character,
-            '\r' if text[at..].starts_with("\r\n") => character,
-            // Control characters, and those that reverse the direction of the text around them.
-            '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
-            _ => character,
-        };
-        let mut excerpt: String = text.char_indices().map(safe).collect();
-        excerpt.truncate(excerpt.floor_char_boundary(EXCERPT_BYTES));
-        excerpt
+        safe_text(&self.body)
     }
+}
+
+/// A receiver's bytes as text that is safe to store, and to show in a terminal or a page.
+fn safe_text(bytes: &[u8]) -> String {
+    let text = String::from_utf8_lossy(bytes);
+    let safe = |(at, character): (usize, char)| match character {
+        '\n' | '\t' => character,
+        '\r' if text[at..].starts_with("\r\n") => character,
+        // Control characters, and those that reverse the direction of the text around them.
+        '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        _ => character,
+    };
+    let mut excerpt: String = text.char_indices().map(safe).collect();
+    excerpt.truncate(excerpt.floor_char_boundary(EXCERPT_BYTES));
+    excerpt
 }

@@ -112,7 +112,8 @@ impl Reader {
     pub fn take_answer(&mut self) -> Option<Answer> {
         let status = self.status()?;
         self.keep = Keep::Nothing;
-        Some(Answer { status, retry_after_ms: self.head.retry_after_ms, body: mem::take(&mut self.body) })
+        let (location, body) = (mem::take(&mut self.head.location), mem::take(&mut self.body));
+        Some(Answer { status, retry_after_ms: self.head.retry_after_ms, location, body })
     }
 
     fn is_in_head(&self) -> bool {

@@ -109,7 +109,7 @@ fn the_first_kibibyte_of_a_failure_is_kept_in_any_framing() {
         (format!("\r\n{long}"), &kept),
     ] {
         let text = format!("HTTP/1.1 503 No\r\nretry-after : 7\r\n{rest}");
-        let expected = Answer { status: 503, retry_after_ms: 7000, body: body.into() };
+        let expected = Answer { status: 503, retry_after_ms: 7000, body: body.into(), ..Answer::default() };
         assert_eq!(read(text.as_bytes(), |reader| (reader.has_enough(), reader.take_answer())), (true, Some(expected)));
     }
 }
@@ -124,4 +124,12 @@ fn an_excerpt_keeps_text_and_replaces_the_rest() {
 #[test]
 fn an_excerpt_does_not_outgrow_its_limit_by_replacements() {
     assert_eq!(excerpt(&[0; EXCERPT_BYTES]), "�".repeat(EXCERPT_BYTES / 3));
+}
+
+#[test]
+fn only_a_redirects_location_is_kept_and_as_safe_text() {
+    for (status, location) in [(308, "/new?a=\u{fffd}[2J"), (201, ""), (500, "")] {
+        let text = format!("HTTP/1.1 {status} X\r\nlocation:  /new?a=\x1b[2J \r\nContent-Length: 0\r\n\r\n");
+        assert_eq!(read(text.as_bytes(), |reader| reader.take_answer().unwrap().location), location);
+    }
 }

@@ -128,7 +128,7 @@ fn a_status_to_give_up_on_fails_the_delivery_at_once_and_does_not_count_toward_t
     let mut world = World::new(Policy::durable());
     let ids = world.answer(422).publish_many(20);
     assert!(ids.iter().all(|&id| world.status(id) == "failed"));
-    assert_eq!(world.state().breaker, Breaker::default());
+    assert_eq!((world.state().breaker.streak, world.state().breaker.retry_at), (0, None));
 }
 
 #[test]

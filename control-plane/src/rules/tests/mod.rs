@@ -3,6 +3,7 @@
 mod attempts;
 mod breaker;
 mod by_hand;
+mod failing;
 mod ordering;
 mod pace;
 mod pause;

@@ -91,6 +91,20 @@ fn each_pause_but_a_manual_one_gives_exactly_one_notification() {
 }
 
 #[test]
+fn a_pause_says_how_many_deliveries_it_dropped() {
+    for (while_paused, dropped) in [(WhilePaused::Drop, 3), (WhilePaused::Hold, 0)] {
+        let mut world = World::new(pausing(while_paused));
+        world.answer(500).publish(["a", "a", "b"]);
+        assert_eq!(world.command(Command::Pause(WEBHOOK)), Reply::Dropped(dropped));
+        assert_eq!(world.command(Command::Pause(WEBHOOK)), Reply::Dropped(0));
+    }
+    let mut world = World::new(pausing(WhilePaused::Hold));
+    world.answer(500).publish(["a", "a", "b"]);
+    pause(&mut world, PauseReason::Plan);
+    assert_eq!(world.notices, [Notice::PausedAndDropped(PauseReason::Plan, 3)]);
+}
+
+#[test]
 fn under_hold_deliveries_are_kept_new_ones_join_them_and_all_go_on_in_order_at_reactivation() {
     let mut world = World::new(pausing(WhilePaused::Hold));
     let [first, second] = world.answer(500).publish(["a", "a"]);

@@ -105,6 +105,7 @@ impl World {
             origin: origin(id.seq),
             body: BodyFormat::Event,
             bulk: false,
+            replay: None,
         })
     }
 

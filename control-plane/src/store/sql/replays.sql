@@ -37,3 +37,12 @@ left join lateral (
     order by e.seq desc limit 1
 ) again on true
 order by c.seq;
+
+-- name: tally
+update malote.jobs j set arrived = j.arrived + ended.arrived, failed = j.failed + ended.failed
+from (
+    select tenant, id, count(*) filter (where arrived) as arrived, count(*) filter (where not arrived) as failed
+    from unnest($1, $2, $3) copy (tenant, id, arrived)
+    group by tenant, id
+) ended
+where j.tenant = ended.tenant and j.id = ended.id;
