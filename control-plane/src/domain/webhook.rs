@@ -29,6 +29,9 @@ impl Subscription {
 pub struct WebhookState {
     #[serde(skip_serializing_if = "is_default")]
     pub paused: Option<PauseReason>,
+    /// When the present pause began. Release 1 did not store this.
+    #[serde(skip_serializing_if = "is_default")]
+    pub paused_at: Option<Time>,
     #[serde(skip_serializing_if = "is_default")]
     pub backlog: Backlog,
     #[serde(skip_serializing_if = "is_default")]

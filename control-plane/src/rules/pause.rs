@@ -31,6 +31,7 @@ impl Webhook {
             return 0;
         }
         self.state.paused = Some(reason);
+        self.state.paused_at = Some(cx.now);
         let pending = Lane::ALL.into_iter().filter(|lane| *lane != Lane::Test).map(|lane| self.queue.count(lane));
         let dropped = if self.dropping(cx).is_some() { pending.sum() } else { 0 };
         match (reason, dropped) {
@@ -48,6 +49,7 @@ impl Webhook {
             return Reply::Paused;
         }
         if self.state.paused.take().is_some() {
+            self.state.paused_at = None;
             self.state.health.consecutive_failures = 0;
             self.start_afresh(cx);
             self.hurry_retries(cx);
