@@ -38,7 +38,7 @@ impl Table {
     /// Checks the URL. No statement is prepared, so any pooler may stand in between.
     pub fn new(url: String) -> anyhow::Result<Self> {
         let config = DatabaseConfig { url, pool_size: 1, prepared_statements: false };
-        Database::new(&config).map(Self).context("cannot use --source-url")
+        Database::foreign(&config).map(Self).context("cannot use --source-url")
     }
 
     /// For how many seconds the first row has waited, if there is one.

@@ -65,6 +65,8 @@ async fn readiness(State(ops): State<Ops>) -> (StatusCode, &'static str) {
     }
 }
 
+/// Leaves out the gauges that are NaN, which is how one says that it is unknown.
 async fn scrape(State(ops): State<Ops>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], ops.metrics.render())
+    let known: String = ops.metrics.render().split_inclusive('\n').filter(|line| !line.ends_with(" NaN\n")).collect();
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], known)
 }

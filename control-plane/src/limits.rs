@@ -124,6 +124,10 @@ pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(11);
 pub const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
 /// How long a change waits for a tenant's lock. It outlasts an abandoned transaction.
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(8);
+/// How far the database's clock may be from a replica's. Beyond that one of them has jumped, and the replica waits.
+pub const CLOCK_TOLERANCE: Duration = Duration::from_secs(90);
+/// How long reading the fleet's gauges may take before they count as unknown.
+pub const GAUGE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long dropping a partition waits for its table, and so how long it can hold up turns.
 pub const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 

@@ -1,43 +1,62 @@
 //! Malote's PostgreSQL schema, and the code that applies it.
 //!
-//! Migrations only go forward, and a released one is never edited. Each must leave a schema that the release before it
-//! can still use, because replicas of both run side by side during an upgrade. Stored JSON is no different: a
-//! release must be able to read a new field or variant before the next one writes it.
+//! Migrations only go forward, and a released one is never edited. The database states a *format version*, and a
+//! replica serves exactly one. Whatever the release before would misread or drop, be it a column, a lane or a field of
+//! stored JSON, needs a new version, which shuts that release out. Any other migration runs beside its replicas.
 
-use tokio_postgres::types::Type;
-use tokio_postgres::{Client, Error};
+mod index;
+mod limits;
+mod runner;
 
-/// Migration `n` is at index `n - 1`.
-const MIGRATIONS: &[&str] = &[include_str!("../0001_baseline.sql")];
+pub use index::Index;
+pub use runner::apply;
 
-/// The lock ends with the transaction, so it also works through a pooler. Its key spells "malote". Read committed lets
-/// a replica that waited for the lock see what the one before it applied.
-const PREPARE: &str = "
-    set transaction isolation level read committed;
-    set local client_min_messages = warning;
-    set local statement_timeout = 0;
-    set local idle_in_transaction_session_timeout = '30s';
-    select pg_advisory_xact_lock(x'6d616c6f7465'::bigint);
-    do $$ begin
-        if to_regnamespace('malote') is null then create schema malote; end if;
-    end $$;
-    create table if not exists malote.migrations (
-        version    integer primary key,
-        applied_at timestamptz not null default now()
-    )";
+/// The format version that this release reads and writes.
+pub const FORMAT: i32 = 2;
 
-/// Applies the migrations that the database lacks, all or none, and returns how many. Replicas may race to do it.
-pub async fn apply(client: &mut Client) -> Result<usize, Error> {
-    let transaction = client.transaction().await?;
-    transaction.batch_execute(PREPARE).await?;
-    let current: i32 =
-        transaction.query_typed("select coalesce(max(version), 0) from malote.migrations", &[]).await?[0].get(0);
-    let mut applied = 0;
-    for (version, sql) in (1..).zip(MIGRATIONS).filter(|(version, _)| *version > current) {
-        transaction.batch_execute(sql).await?;
-        transaction.query_typed("insert into malote.migrations values ($1)", &[(&version, Type::INT4)]).await?;
-        applied += 1;
+/// Migration `n` is at index `n - 1`. Nobody serves between a change of format and the end of the list, so a release's
+/// indexes go before its change of format where they can.
+#[rustfmt::skip]
+pub const MIGRATIONS: &[Migration] = &[
+    Migration::Format(1, include_str!("../0001_baseline.sql")),
+    Migration::Format(2, include_str!("../0002_format_2.sql")),
+];
+
+/// One change of the schema. Those that follow one another with no index in between commit together.
+#[derive(Clone, Copy)]
+pub enum Migration {
+    /// Statements that keep the format. They hold their locks until the commit, so they must not read through the
+    /// events, the log or the queue.
+    Script(&'static str),
+    /// Such statements, and the format version that they lead to. They wait for every transaction of the older one.
+    Format(i32, &'static str),
+    /// An index, which is built while its table is in use.
+    Index(Index),
+}
+
+/// Why migrating failed. What was committed stays, and another run goes on from there.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the database has format version {stored}, and this release serves only version {known}; upgrade Malote")]
+    TooOld { stored: i32, known: i32 },
+    #[error(transparent)]
+    Database(#[from] tokio_postgres::Error),
+}
+
+/// The format version that these migrations lead to, if they change it.
+fn format_after(migrations: &[Migration]) -> Option<i32> {
+    migrations.iter().rev().find_map(|migration| match migration {
+        Migration::Format(version, _) => Some(*version),
+        _ => None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_migrations_lead_to_the_format_that_replicas_serve() {
+        assert_eq!(format_after(MIGRATIONS), Some(FORMAT));
     }
-    transaction.commit().await?;
-    Ok(applied)
 }

@@ -101,7 +101,6 @@ impl Scheduler {
         let stop = &scheduler.0.stop;
         tokio::spawn(stop.clone().run_until_cancelled_owned(desk::run(scheduler.clone())));
         tokio::spawn(stop.clone().run_until_cancelled_owned(watch::poll(scheduler.clone())));
-        tokio::spawn(stop.clone().run_until_cancelled_owned(watch::export_gauges(database.clone())));
         Ok(scheduler)
     }
 

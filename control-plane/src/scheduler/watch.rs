@@ -2,12 +2,11 @@
 //!
 //! Polling is how replicas find each other's work. NOTIFY would serialize commits, and does not pass a pooler.
 
-use metrics::gauge;
 use tokio::time::sleep;
 
 use super::{Scheduler, lock};
 use crate::limits;
-use crate::store::{self, Database};
+use crate::store;
 
 /// Feeds the agenda.
 pub async fn poll(scheduler: Scheduler) {
@@ -32,20 +31,5 @@ pub async fn poll(scheduler: Scheduler) {
             Err(_) => {}
         }
         sleep(rest).await;
-    }
-}
-
-/// Keeps the gauges of the whole fleet current. Without the database they keep their last values.
-pub async fn export_gauges(database: Database) {
-    loop {
-        if let Ok(fleet) = store::fleet::overview(&database).await {
-            gauge!("malote_deliveries_due").set(fleet.due as f64);
-            gauge!("malote_deliveries_in_flight").set(fleet.in_flight as f64);
-            gauge!("malote_oldest_due_seconds").set(fleet.oldest_due_ms as f64 / 1000.0);
-            gauge!("malote_dispatchers").set(fleet.dispatchers.len() as f64);
-            gauge!("malote_desired_dispatchers").set(fleet.desired_dispatchers() as f64);
-            gauge!("malote_fleet_held").set(u8::from(fleet.held));
-        }
-        sleep(limits::HEARTBEAT).await;
     }
 }

@@ -1,6 +1,7 @@
 //! A running replica: its parts put together, its two listeners, and the order in which they start and stop.
 
 mod config;
+mod gauges;
 mod listener;
 mod readiness;
 mod tls;
@@ -71,6 +72,7 @@ impl ControlPlane {
 
         let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
         tasks.spawn(readiness.follow(database.with_own_pool(1)?, stop.clone()));
+        tasks.spawn(stop.clone().run_until_cancelled_owned(gauges::export(database.clone())));
         let maintenance =
             Maintenance { database, scheduler: scheduler.clone(), service, retention: config.retention.into() };
         tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance)));

@@ -4,13 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
 use deadpool_postgres::{Object, Pool};
-use futures_util::future::try_join_all;
-use futures_util::{TryStreamExt, try_join};
+use futures_util::future::join_all;
+use futures_util::{TryStreamExt, join};
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Row, Statement};
 
 use super::sql::Param;
-use super::{Error, connection};
+use super::{Error, connection, guard};
 use crate::limits;
 
 /// A statement and its parameters.
@@ -31,6 +31,8 @@ pub struct DatabaseConfig {
 pub struct Database {
     config: Arc<DatabaseConfig>,
     pool: Pool,
+    /// Whether it is Malote's own, where every transaction begins with the [`guard`].
+    guarded: bool,
 }
 
 impl Database {
@@ -38,7 +40,12 @@ impl Database {
     pub fn new(config: &DatabaseConfig) -> Result<Self, Error> {
         let prepared_statements = config.prepared_statements && !connection::forbids_preparing(&config.url);
         let config = Arc::new(DatabaseConfig { prepared_statements, ..config.clone() });
-        Ok(Self { pool: connection::pool(&config.url, config.pool_size)?, config })
+        Ok(Self { pool: connection::pool(&config.url, config.pool_size)?, config, guarded: true })
+    }
+
+    /// The same for a database that is not Malote's, such as the one with an application's outbox.
+    pub fn foreign(config: &DatabaseConfig) -> Result<Self, Error> {
+        Ok(Self { guarded: false, ..Self::new(config)? })
     }
 
     /// The same database through a separate pool, for work that nothing else may starve.
@@ -48,20 +55,22 @@ impl Database {
 
     /// Brings the schema up to date, and returns how many migrations that took.
     pub async fn migrate(&self) -> Result<usize, Error> {
-        let mut client = self.pool.get().await?;
-        Ok(malote_migrations::apply(&mut client).await?)
+        let pool = connection::pool(&self.config.url, 2)?;
+        let (mut client, lead) = (pool.get().await?, pool.get().await?);
+        Ok(malote_migrations::apply(malote_migrations::MIGRATIONS, &mut client, &lead).await?)
     }
 
-    /// Checks that the database answers.
+    /// Checks that the database answers, and admits this replica.
     pub async fn ping(&self) -> Result<(), Error> {
-        self.connect().await?.script("select 1").await
+        self.connect().await?.pipeline(&[]).await.map(drop)
     }
 
-    /// A connection on which each statement commits by itself.
+    /// A connection on which each round trip is a transaction of its own.
     pub async fn connect(&self) -> Result<Connection, Error> {
         Ok(Connection {
             client: Some(self.pool.get().await?),
             prepared: self.config.prepared_statements,
+            guarded: self.guarded,
             in_transaction: AtomicBool::new(false),
             broken: AtomicBool::new(false),
         })
@@ -77,36 +86,40 @@ impl Database {
     /// A connection in a read-only transaction, whose statements all see the same moment.
     pub async fn snapshot(&self) -> Result<Connection, Error> {
         let connection = self.connect().await?;
-        connection.in_transaction.store(true, Relaxed);
-        connection.script(&format!("begin isolation level repeatable read, read only; {}", *SETTINGS)).await?;
+        connection.between(Some(&BEGIN_SNAPSHOT), &[], false).await?;
         Ok(connection)
     }
 }
 
-/// Set in every transaction. The timeouts take the locks from a replica that is frozen or cut off. The planner is held
-/// to index scans because the queue swings between empty and millions of rows faster than statistics follow, and a plan
-/// made for an empty table would be kept.
-static SETTINGS: LazyLock<String> = LazyLock::new(|| {
+/// Set in every transaction. They take the locks from a replica that is frozen or cut off.
+static TIMEOUTS: LazyLock<String> = LazyLock::new(|| {
     let abandoned = limits::ABANDONED_TRANSACTION.as_millis();
     format!(
         "set local statement_timeout = {}; set local lock_timeout = {}; \
-         set local idle_in_transaction_session_timeout = {abandoned}; set local tcp_user_timeout = {abandoned}; \
-         set local enable_seqscan = off; set local enable_bitmapscan = off; set local enable_hashjoin = off; \
-         set local enable_mergejoin = off; set local enable_material = off; set local enable_memoize = off; \
-         set local jit = off; set local max_parallel_workers_per_gather = 0; \
-         set local plan_cache_mode = force_generic_plan",
+         set local idle_in_transaction_session_timeout = {abandoned}; set local tcp_user_timeout = {abandoned}",
         limits::STATEMENT_TIMEOUT.as_millis(),
         limits::LOCK_TIMEOUT.as_millis(),
     )
 });
 
-static BEGIN: LazyLock<String> = LazyLock::new(|| format!("begin isolation level read committed; {}", *SETTINGS));
+/// The planner is held to index scans because the queue swings between empty and millions of rows faster than
+/// statistics follow, and a plan made for an empty table would be kept.
+const PLANNER: &str = "set local enable_seqscan = off; set local enable_bitmapscan = off; \
+    set local enable_hashjoin = off; set local enable_mergejoin = off; set local enable_material = off; \
+    set local enable_memoize = off; set local jit = off; set local max_parallel_workers_per_gather = 0; \
+    set local plan_cache_mode = force_generic_plan";
+
+static BEGIN_ALONE: LazyLock<String> = LazyLock::new(|| format!("begin isolation level read committed; {}", *TIMEOUTS));
+static BEGIN: LazyLock<String> = LazyLock::new(|| format!("{}; {PLANNER}", *BEGIN_ALONE));
+static BEGIN_SNAPSHOT: LazyLock<String> =
+    LazyLock::new(|| format!("begin isolation level repeatable read, read only; {}; {PLANNER}", *TIMEOUTS));
 
 /// A pooled connection, in a transaction or not.
 pub struct Connection {
     /// `None` only while being dropped.
     client: Option<Object>,
     prepared: bool,
+    guarded: bool,
     in_transaction: AtomicBool,
     /// Set when it failed or fell silent. It is then closed instead of reused.
     broken: AtomicBool,
@@ -128,31 +141,31 @@ impl Connection {
         self.query_opt(sql, params).await?.ok_or_else(|| Error::Unreadable("a row is missing".into()))
     }
 
-    /// Runs statements that take no parameters, such as DDL.
+    /// Runs statements that take no parameters, such as DDL, in the transaction that has begun.
     pub async fn script(&self, sql: &str) -> Result<(), Error> {
-        self.answer(self.client().batch_execute(sql)).await
+        debug_assert!(self.in_transaction.load(Relaxed), "it would bypass the guard");
+        self.answer(async { Ok(self.client().batch_execute(sql).await?) }).await
     }
 
     /// Runs statements in order, in one round trip, and returns the rows of each.
     pub async fn pipeline(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.between(None, queries, None).await
+        let alone = !self.in_transaction.load(Relaxed);
+        self.between(alone.then_some(&BEGIN_ALONE), queries, alone).await
     }
 
     /// Begins a transaction and runs its first statements, in one round trip.
     pub async fn begin_with(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.in_transaction.store(true, Relaxed);
-        self.between(Some(&BEGIN), queries, None).await
+        self.between(Some(&BEGIN), queries, false).await
     }
 
     /// Runs a transaction's last statements and commits, in one round trip. If one is refused, so is the commit.
     pub async fn commit_with(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.between(None, queries, Some("commit")).await
+        self.between(None, queries, true).await
     }
 
     /// Runs statements as a transaction of their own, in one round trip.
     pub async fn transact(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.in_transaction.store(true, Relaxed);
-        self.between(Some(&BEGIN), queries, Some("commit")).await
+        self.between(Some(&BEGIN), queries, true).await
     }
 
     /// Commits the transaction.
@@ -160,28 +173,46 @@ impl Connection {
         self.commit_with(&[]).await.map(drop)
     }
 
-    async fn between(
-        &self,
-        before: Option<&str>,
-        queries: &[Query<'_>],
-        after: Option<&str>,
-    ) -> Result<Vec<Vec<Row>>, Error> {
-        let script = async |sql: Option<&str>| match sql {
-            Some(sql) => self.client().batch_execute(sql).await,
-            None => Ok(()),
-        };
+    async fn between(&self, begin: Option<&str>, queries: &[Query<'_>], commit: bool) -> Result<Vec<Vec<Row>>, Error> {
         self.answer(async {
             // A request goes out when its future is first polled, in order, but only if it has nothing to wait for.
             // Preparing comes first, or a commit could overtake a statement that is being prepared.
             let mut runs = Vec::with_capacity(queries.len());
             for query in queries {
-                runs.push(self.run(*query, self.prepare(*query).await?));
+                match self.prepare(*query).await {
+                    Ok(statement) => runs.push(self.run(*query, statement)),
+                    // It may not fit a newer schema, and then the guard has the better explanation.
+                    Err(error) => {
+                        return join!(self.begin(begin), self.end(commit && begin.is_some())).0.and(Err(error.into()));
+                    }
+                }
             }
-            let (_, rows, _) = try_join!(script(before), try_join_all(runs), script(after))?;
-            self.in_transaction.fetch_and(after.is_none(), Relaxed);
-            Ok(rows)
+            // The first failure is the cause of those behind it, whichever is noticed first.
+            let (begun, rows, ended) = join!(self.begin(begin), join_all(runs), self.end(commit));
+            begun?;
+            let rows = rows.into_iter().collect::<Result<_, _>>()?;
+            ended.map(|()| rows)
         })
         .await
+    }
+
+    async fn begin(&self, begin: Option<&str>) -> Result<(), Error> {
+        let Some(begin) = begin else { return Ok(()) };
+        self.in_transaction.store(true, Relaxed);
+        if !self.guarded {
+            return Ok(self.client().batch_execute(begin).await?);
+        }
+        let admitted = self.client().batch_execute(&format!("{begin}; {}", guard::statements())).await;
+        admitted.map_err(|error| guard::explain(error.into()))
+    }
+
+    /// After a failure, the server takes the commit for a rollback.
+    async fn end(&self, commit: bool) -> Result<(), Error> {
+        if commit {
+            self.client().batch_execute("commit").await?;
+            self.in_transaction.store(false, Relaxed);
+        }
+        Ok(())
     }
 
     async fn prepare(&self, (sql, params): Query<'_>) -> Result<Option<Statement>, tokio_postgres::Error> {
@@ -207,11 +238,11 @@ impl Connection {
         }
     }
 
-    async fn answer<T>(&self, request: impl Future<Output = Result<T, tokio_postgres::Error>>) -> Result<T, Error> {
+    async fn answer<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         // It counts as broken until the answer is in, in case the caller stops waiting for it.
         self.broken.store(true, Relaxed);
         let answer = match tokio::time::timeout(limits::ANSWER_TIMEOUT, request).await {
-            Ok(answer) => answer.map_err(Error::from),
+            Ok(answer) => answer,
             Err(_) => Err(Error::Unreachable("it did not answer in time".into())),
         };
         let read_only = tokio_postgres::error::SqlState::READ_ONLY_SQL_TRANSACTION;

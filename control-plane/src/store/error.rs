@@ -5,6 +5,9 @@ use std::error::Error as _;
 use deadpool_postgres::PoolError;
 use tokio_postgres::error::SqlState;
 
+/// How the codes begin that the schema's own functions raise.
+const GUARD_CODES: &str = "55M";
+
 /// A failure of the store. Its text holds no row's values, so it is safe to log.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -16,6 +19,9 @@ pub enum Error {
     /// The server refused a statement, so its transaction is certainly rolled back.
     #[error("the database refused a statement: {message} ({})", code.code())]
     Refused { code: SqlState, message: String },
+    /// This replica may not use the database, for its format, its clock or its rights. Nothing was changed.
+    #[error("{0}")]
+    NotAdmitted(String),
     #[error("stored data is unreadable: {0}")]
     Unreadable(String),
 }
@@ -39,7 +45,7 @@ impl Error {
     /// Whether the cause is the database's condition, not the statement or its data, so that trying later can work.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Unreachable(_) => true,
+            Self::Unreachable(_) | Self::NotAdmitted(_) => true,
             _ if self.lacks_partition() => true,
             // Connection, read-only or aborted transaction, deadlock, resources, lock, operator, system.
             Self::Refused { code, .. } => ["08", "25", "40", "53", "55", "57", "58"].contains(&&code.code()[..2]),
@@ -52,6 +58,9 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         // A server error's detail can quote the row, so only its message is kept. A fatal one can follow a commit.
         match (error.as_db_error(), error.source()) {
+            (Some(refusal), _) if refusal.code().code().starts_with(GUARD_CODES) => {
+                Self::NotAdmitted(refusal.message().into())
+            }
             (Some(refusal), _) if refusal.parsed_severity() == Some(tokio_postgres::error::Severity::Error) => {
                 Self::Refused { code: refusal.code().clone(), message: refusal.message().into() }
             }
@@ -62,6 +71,15 @@ impl From<tokio_postgres::Error> for Error {
                 Self::Unreachable(format!("{error}: {cause}"))
             }
             (None, None) => Self::Unreachable(error.to_string()),
+        }
+    }
+}
+
+impl From<malote_migrations::Error> for Error {
+    fn from(error: malote_migrations::Error) -> Self {
+        match error {
+            malote_migrations::Error::TooOld { .. } => Self::NotAdmitted(error.to_string()),
+            malote_migrations::Error::Database(error) => error.into(),
         }
     }
 }

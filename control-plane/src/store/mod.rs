@@ -10,6 +10,7 @@ mod error;
 pub mod events;
 pub mod fleet;
 pub mod forwarding;
+mod guard;
 pub mod hold;
 pub mod jobs;
 pub mod keys;

@@ -52,10 +52,11 @@ impl Database {
         self.connect().await.query_one(query, &[]).await.unwrap().get(0)
     }
 
-    /// Sets the clock that Malote reads from this database, in seconds from the true time.
+    /// Sets the clock that Malote reads from this database, in seconds from the true time. It stands for time that
+    /// has passed, so replicas do not compare it with their own.
     pub async fn set_clock(&self, seconds: i64) {
         let clock = format!(
-            "create or replace function malote.now_ms() returns bigint language sql volatile \
+            "create or replace function malote.clock_ms() returns bigint language sql volatile \
              return ((date_part('epoch', clock_timestamp()) + {seconds}) * 1000)::bigint"
         );
         self.connect().await.batch_execute(&clock).await.unwrap();

@@ -84,7 +84,8 @@ async fn a_shorter_retention_reaches_into_the_partitions_of_the_longer_one() {
 
     malote.database.set_clock(300).await;
     until_none(&malote.database, "malote.events").await;
-    let too_wide = "malote.partitions where (end_seq - first_seq) >> 20 > 10000 and first_seq >> 20 < malote.now_ms()";
+    let too_wide =
+        "malote.partitions where (end_seq - first_seq) >> 20 > 10000 and first_seq >> 20 < malote.clock_ms()";
     until_none(&malote.database, too_wide).await;
 }
 

@@ -13,4 +13,4 @@ order by in_flight, send_at
 limit $2;
 
 -- name: glance
-select malote.now_ms(), (select held from malote.fleet where only_row), chore_at, send_at from malote.first_due();
+select malote.clock_ms(), (select held from malote.fleet where only_row), chore_at, send_at from malote.first_due();

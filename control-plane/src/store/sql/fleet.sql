@@ -1,12 +1,12 @@
 -- name: dispatchers
 select id, version, concurrency, in_flight, last_seen_at
 from malote.dispatchers
-where last_seen_at > (select malote.now_ms() - $1)
+where last_seen_at > (select malote.clock_ms() - $1)
 order by id;
 
 -- name: see_dispatcher
 insert into malote.dispatchers (id, version, concurrency, in_flight, last_seen_at)
-values ($1, $2, $3, $4, malote.now_ms())
+values ($1, $2, $3, $4, malote.clock_ms())
 on conflict (id) do update set in_flight = excluded.in_flight, last_seen_at = excluded.last_seen_at;
 
 -- name: forget_dispatcher
@@ -28,7 +28,7 @@ lateral (
         lateral (
             select from malote.queue
             where tenant = s.tenant and webhook = s.webhook and lane = retries.lane and lane <> 0
-              and due_at <= (select malote.now_ms())
+              and due_at <= (select malote.clock_ms())
             order by due_at
             limit w.max_concurrency
         ) due
@@ -38,4 +38,4 @@ lateral (
     where s.tenant = t.no and s.pending > s.in_flight
     offset 0
 ) w
-where t.send_at <= (select malote.now_ms());
+where t.send_at <= (select malote.clock_ms());

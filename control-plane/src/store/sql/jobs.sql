@@ -1,6 +1,6 @@
 -- name: waiting
 select
-    exists (select from malote.jobs where run_at <= (select malote.now_ms())),
+    exists (select from malote.jobs where run_at <= (select malote.clock_ms())),
     exists (select from malote.purges),
     exists (select from malote.notifications where not forwarded);
 
@@ -16,10 +16,10 @@ select id, task, count, created_at, run_at is null from malote.jobs where tenant
 
 -- name: claim
 with oldest as (
-    select tenant, id from malote.jobs where run_at <= (select malote.now_ms())
+    select tenant, id from malote.jobs where run_at <= (select malote.clock_ms())
     order by run_at limit 1 for update skip locked
 )
-update malote.jobs j set run_at = malote.now_ms() + $1
+update malote.jobs j set run_at = malote.clock_ms() + $1
 from oldest where j.tenant = oldest.tenant and j.id = oldest.id
 returning (select id from malote.tenants where no = j.tenant), j.id;
 

@@ -7,4 +7,4 @@ order by n.seq desc
 limit $4;
 
 -- name: mark_read
-update malote.notifications set read_at = malote.now_ms() where tenant = $1 and seq = $2 and read_at is null;
+update malote.notifications set read_at = malote.clock_ms() where tenant = $1 and seq = $2 and read_at is null;

@@ -2,7 +2,7 @@
 select first_seq, end_seq, kept_from from malote.partitions order by first_seq;
 
 -- name: now
-select malote.now_ms();
+select malote.clock_ms();
 
 -- name: lock
 lock table malote.partitions in exclusive mode;

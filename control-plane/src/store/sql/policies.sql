@@ -19,7 +19,7 @@ on conflict (name) do update set definition = excluded.definition;
 -- Locks are taken in the order of ids, as by every transaction that waits for several tenants.
 with locked as materialized (select no from malote.tenants where policy = $1 order by id for no key update)
 update malote.tenants
-set config_stamp = malote.new_stamp(), chore_at = malote.now_ms()
+set config_stamp = malote.new_stamp(), chore_at = malote.clock_ms()
 where no = any (array(select no from locked));
 
 -- name: delete

@@ -1,13 +1,13 @@
 -- name: get
 select t.no, t.id, t.name, t.policy, t.webhooks_enabled, t.max_endpoints, t.locale, t.pace, t.created_at, t.updated_at,
-    p.definition, malote.now_ms() as now
+    p.definition, malote.clock_ms() as now
 from malote.tenants t
 join malote.policies p on p.name = t.policy
 where t.id = $1;
 
 -- name: list
 select t.no, t.id, t.name, t.policy, t.webhooks_enabled, t.max_endpoints, t.locale, t.pace, t.created_at, t.updated_at,
-    p.definition, malote.now_ms() as now
+    p.definition, malote.clock_ms() as now
 from malote.tenants t
 join malote.policies p on p.name = t.policy
 where t.no < $1
@@ -22,7 +22,7 @@ returning no;
 
 -- name: update
 update malote.tenants
-set name = $2, policy = $3, webhooks_enabled = $4, max_endpoints = $5, locale = $6, updated_at = malote.now_ms()
+set name = $2, policy = $3, webhooks_enabled = $4, max_endpoints = $5, locale = $6, updated_at = malote.clock_ms()
 where id = $1;
 
 -- name: delete

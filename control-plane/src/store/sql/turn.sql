@@ -22,7 +22,7 @@ for no key update;
 
 -- name: moment
 -- A statement of its own, so that it reads the clock after any wait for a lock.
-select malote.now_ms(), (select held from malote.fleet where only_row), set_config('enable_sort', 'off', true);
+select malote.clock_ms(), (select held from malote.fleet where only_row), set_config('enable_sort', 'off', true);
 
 -- name: existing
 select id from malote.tenants where id = any($1);

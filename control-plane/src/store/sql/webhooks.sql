@@ -16,7 +16,7 @@ limit $4;
 
 -- name: by_backlog
 select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.credentials,
-    w.created_at, w.updated_at, w.deleted_at, s.state, t.id as tenant_id, malote.now_ms() as now
+    w.created_at, w.updated_at, w.deleted_at, s.state, t.id as tenant_id, malote.clock_ms() as now
 from malote.webhook_states s
 join malote.webhooks w on w.tenant = s.tenant and w.no = s.webhook
 join malote.tenants t on t.no = s.tenant
@@ -52,12 +52,12 @@ with former as (
 )
 update malote.webhooks
 set name = $3, url = $4, url_version = $5, events = $6, filter = $7, max_concurrency = $8, credentials = $9,
-    updated_at = malote.now_ms()
+    updated_at = malote.clock_ms()
 where tenant = $1 and id = $2 and deleted_at is null
 returning no;
 
 -- name: delete
-update malote.webhooks set deleted_at = malote.now_ms(), credentials = null where tenant = $1 and no = $2;
+update malote.webhooks set deleted_at = malote.clock_ms(), credentials = null where tenant = $1 and no = $2;
 
 -- name: former_urls
 select f.webhook, f.url_version, f.url

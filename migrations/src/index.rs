@@ -1,0 +1,59 @@
+//! Building an index while its table is read and written.
+//!
+//! PostgreSQL cannot do that for a partitioned table. So each partition gets its index first, and the table's own
+//! index then adopts them, which reads no row.
+
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
+use tokio_postgres::{Client, Error, Transaction};
+
+/// One table that holds rows of `$1` and lacks a valid index, and the name for it: `$2`, plus a partition's suffix.
+const NEXT_TABLE: &str = "
+    select t.relname::text, wanted.name
+    from pg_class t, lateral (select $2 || substr(t.relname, length($1) + 1) as name) wanted
+    where t.relkind = 'r'
+      and (t.oid = ('malote.' || $1)::regclass or t.oid in (select relid from pg_partition_tree('malote.' || $1)))
+      and not exists (select from pg_index where indexrelid = to_regclass('malote.' || wanted.name) and indisvalid)
+    order by 1
+    limit 1";
+
+/// A build takes as long as it takes, and nobody queues up behind its locks. Through a pooler a setting of the session
+/// would reach other clients, so this changes none that need not be changed.
+const NO_TIMEOUTS: &str = "
+    select set_config(name, '0', false) from pg_settings
+    where name in ('statement_timeout', 'lock_timeout') and setting <> '0'";
+
+/// `create index {name} on malote.{table} {definition}`.
+#[derive(Clone, Copy)]
+pub struct Index {
+    pub name: &'static str,
+    pub table: &'static str,
+    /// Such as `(tenant, seq) where troubled`.
+    pub definition: &'static str,
+}
+
+impl Index {
+    /// Does the slow part, and takes up where an interrupted run left off.
+    pub(crate) async fn build(&self, client: &Client) -> Result<(), Error> {
+        client.batch_execute(NO_TIMEOUTS).await?;
+        let names = [(&self.table as _, Type::TEXT), (&self.name as _, Type::TEXT)];
+        while let Some(row) = client.query_typed(NEXT_TABLE, &names).await?.pop() {
+            let (table, name): (&str, &str) = (row.get(0), row.get(1));
+            tracing::info!("building the index {name}");
+            client.batch_execute(&format!("drop index concurrently if exists malote.{name}")).await?;
+            let create = format!("create index concurrently {name} on malote.{table} {}", self.definition);
+            match client.batch_execute(&create).await {
+                // Retention has dropped the partition.
+                Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) && table != self.table => {}
+                built => built?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a partitioned table's own index, which later partitions inherit. Any other table has its index by now.
+    pub(crate) async fn finish(&self, transaction: &Transaction<'_>) -> Result<(), Error> {
+        let Self { name, table, definition } = self;
+        transaction.batch_execute(&format!("create index if not exists {name} on malote.{table} {definition}")).await
+    }
+}
