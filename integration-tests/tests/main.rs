@@ -17,4 +17,5 @@ mod replicas;
 mod servers;
 mod simulate;
 mod tls;
+mod upgrades;
 mod use_cases;

@@ -1,0 +1,99 @@
+//! A migration holds up no running replica.
+
+use malote_harness::*;
+use malote_migrations::{Index, MIGRATIONS, Migration};
+use serde_json::json;
+
+use super::until_blocked;
+
+const INDEXES: [Migration; 2] = [
+    Migration::Index(Index { name: "events_by_trial", table: "events", definition: "(tenant, type) where seq > 0" }),
+    Migration::Index(Index { name: "queue_by_trial", table: "queue", definition: "(tenant, event_type)" }),
+];
+
+/// Migrates as a later release with these further migrations would, and returns how many it applied.
+pub async fn apply(database: &Database, further: &[Migration]) -> usize {
+    try_apply(database, &[MIGRATIONS, further].concat()).await.unwrap()
+}
+
+async fn try_apply(database: &Database, all: &[Migration]) -> Result<usize, malote_migrations::Error> {
+    malote_migrations::apply(all, &mut database.connect().await, &database.connect().await).await
+}
+
+#[tokio::test]
+async fn a_migration_that_cannot_have_its_lock_lets_turns_pass_and_tries_again() {
+    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    acme.webhook(&receiver).await;
+    let backup = malote.database.connect().await;
+    backup.batch_execute("begin; lock table malote.events in access share mode").await.unwrap();
+
+    let meanwhile = async {
+        until_blocked(&malote.database, "add column trial").await;
+        receiver.received_all(&[acme.publish(json!({})).await]).await;
+        backup.batch_execute("commit").await.unwrap();
+    };
+    let column = [Migration::Script("alter table malote.events add column trial text")];
+    assert_eq!(tokio::join!(apply(&malote.database, &column), meanwhile).0, 1);
+    receiver.received_all(&[acme.publish(json!({})).await]).await;
+}
+
+#[tokio::test]
+async fn an_index_is_built_beside_turns_by_one_of_the_racers_and_survives_an_interruption() {
+    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let (database, acme) = (&malote.database, malote.tenant("acme").await);
+    acme.webhook(&receiver).await;
+    // A build waits for older snapshots, so it lasts for as long as this one does.
+    let backup = database.connect().await;
+    backup.batch_execute("begin isolation level repeatable read; select from malote.fleet").await.unwrap();
+
+    let interrupt = async {
+        until_blocked(database, "create index concurrently").await;
+        let cancel = "select pg_cancel_backend(pid) from pg_stat_activity
+                      where datname = current_database() and query like 'create index%'";
+        database.connect().await.batch_execute(cancel).await.unwrap();
+    };
+    let all = [MIGRATIONS, &INDEXES].concat();
+    assert!(tokio::join!(try_apply(database, &all), interrupt).0.is_err());
+    let invalid = "select count(*) from pg_index where not indisvalid";
+    assert_eq!(database.count(invalid).await, 1);
+
+    let meanwhile = async {
+        until_blocked(database, "create index concurrently").await;
+        receiver.received_all(&[acme.publish(json!({})).await]).await;
+        backup.batch_execute("commit").await.unwrap();
+    };
+    let (first, second, ()) = tokio::join!(apply(database, &INDEXES), apply(database, &INDEXES), meanwhile);
+    assert_eq!(first + second, 2);
+    assert_eq!(database.count(invalid).await, 0);
+    let adopted = "select count(*) from pg_class where relname like 'events_by_trial_%' and relispartition";
+    assert_eq!(database.count(adopted).await, database.count("select count(*) from malote.partitions").await);
+    assert_eq!(database.count("select count(*) from pg_class where relname like '%by_trial'").await, 2);
+}
+
+#[tokio::test]
+async fn no_migration_reads_through_the_log_while_it_holds_locks() {
+    const FILL: &str = "
+        create table malote.events_0 partition of malote.events default;
+        create table malote.log_0 partition of malote.log default;
+        insert into malote.events (seq, created_at, tenant, deliveries, type) values (1, 1, 1, 1, 'deal.won');
+        insert into malote.log values (1, 1, 1, 1, false, 'deal.won', '{}');
+        insert into malote.queue values (1, 1, 1, 1, 1, null, 'deal.won', '{}', '{}')";
+    const ROWS_READ: &str = "
+        select sum(seq_tup_read + coalesce(idx_tup_fetch, 0))::bigint from pg_stat_xact_user_tables
+        where relname in ('events_0', 'log_0', 'queue')";
+    let database = Database::create().await;
+    try_apply(&database, &MIGRATIONS[..1]).await.unwrap();
+    database.connect().await.batch_execute(FILL).await.unwrap();
+
+    for (index, migration) in MIGRATIONS.iter().enumerate().skip(1) {
+        if let Migration::Script(sql) | Migration::Format(_, sql) = migration {
+            let trial = database.connect().await;
+            trial.batch_execute(&format!("begin; {sql}")).await.unwrap();
+            let read: i64 = trial.query_one(ROWS_READ, &[]).await.unwrap().get(0);
+            assert_eq!(read, 0, "migration {}", index + 1);
+            trial.batch_execute("rollback").await.unwrap();
+        }
+        assert_eq!(try_apply(&database, &MIGRATIONS[..=index]).await.unwrap(), 1);
+    }
+}
