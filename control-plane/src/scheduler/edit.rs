@@ -1,5 +1,7 @@
 //! Changes by hand: a caller's own statements and a turn, in one transaction under the tenant's lock.
 
+use std::time::Duration;
+
 use super::turn::Turn;
 use super::{Error, Scheduler};
 use crate::domain::{TenantId, TenantNo, Time};
@@ -16,7 +18,12 @@ pub struct Edit {
 impl Scheduler {
     /// Waits for a tenant's lock. `None` if there is no such tenant.
     pub async fn edit(&self, tenant: &TenantId) -> Result<Option<Edit>, Error> {
-        let turn = Turn::begin(self, &self.0.database, &vec![tenant.clone()], Some(limits::LOCK_TIMEOUT)).await?;
+        self.edit_within(tenant, limits::LOCK_TIMEOUT).await
+    }
+
+    /// The same, but fails with [`Error::Busy`] once it has waited for `patience`.
+    pub async fn edit_within(&self, tenant: &TenantId, patience: Duration) -> Result<Option<Edit>, Error> {
+        let turn = Turn::begin(self, &self.0.database, &vec![tenant.clone()], Some(patience)).await?;
         Ok((!turn.locks.tenants.is_empty()).then(|| Edit { turn, scheduler: self.clone() }))
     }
 }
