@@ -44,8 +44,8 @@ impl Attempt {
         self.lease_ends - self.timeout.min(self.lease_ends.saturating_duration_since(Instant::now())) / 2
     }
 
-    /// Sends the request, at most once.
-    pub async fn run(self, egress: &Arc<Egress>) -> Outcome {
+    /// Sends the request, at most once. `written` is called when its bytes have gone, if they all do.
+    pub async fn run(self, egress: &Arc<Egress>, written: impl FnMut()) -> Outcome {
         let started = Instant::now();
         let deadline = started + self.timeout;
         let result = match self.work {
@@ -54,7 +54,7 @@ impl Attempt {
             Ok(_) if deadline > self.lease_ends => Err(Failure::ours("the lease came too late; see --lease-margin")),
             Ok((destination, request)) => {
                 self.span.record("server.address", destination.route.origin.host.as_str());
-                send(egress, &destination, request, deadline).await
+                send(egress, &destination, request, deadline, written).await
             }
         };
         let mut outcome = Outcome {
@@ -85,15 +85,17 @@ async fn send(
     destination: &Destination,
     mut request: Request,
     deadline: Instant,
+    written: impl FnMut(),
 ) -> Result<Answer, Failure> {
+    let Destination { route, tls, tokens } = destination;
     let mut authorized = None;
-    if let Some(tokens) = &destination.tokens {
+    if let Some(tokens) = tokens {
         // Boxed, so that the tasks of other webhooks stay small.
-        let token = Box::pin(tokens.get(egress, deadline)).await?;
+        let token = Box::pin(tokens.get(egress, tls, deadline)).await?;
         request.add_header(b"Authorization", token.authorization.as_bytes());
         authorized = Some((tokens, token));
     }
-    let answer = egress.exchange(&destination.route, &destination.tls, request, Keep::Excerpt, deadline).await?;
+    let answer = egress.exchange(route, tls, request, Keep::Excerpt, deadline, written).await?;
     if let (401, Some((tokens, token))) = (answer.status, authorized) {
         tokens.discard(&token);
     }

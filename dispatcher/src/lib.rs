@@ -44,7 +44,7 @@ impl Dispatcher {
         }
         let sockets = open_files::budget(config.concurrency);
         let replicas = Replicas::new(&config)?;
-        let egress = Egress::new(&config, sockets.idle)?;
+        let egress = Egress::new(&config, &sockets)?;
         let (ready, draining) = (Arc::<AtomicBool>::default(), CancellationToken::new());
         let control = Control::new(replicas, egress, sockets.slots, ready.clone());
         let control = AbortOnDropHandle::new(tokio::spawn(control.run(draining.clone())));

@@ -26,6 +26,10 @@ pub const REPORT_OUTCOMES: usize = 1000;
 pub const UNACKNOWLEDGED_OUTCOMES: usize = 16_384;
 /// How long a lease that cannot be sent is kept before it is handed back, since it may come straight back.
 pub const HAND_BACK_DELAY: Duration = Duration::from_millis(250);
+/// The leases handed back whose credit is offered again in one tick, for as long as no request gets through.
+pub const PROBES_PER_TICK: usize = 16;
+/// The bytes of written requests that are worth a message of their own. Fewer wait for an outcome or a heartbeat.
+pub const WRITTEN_BYTES: u64 = 256 << 10;
 /// How long a drain tries to report after its last request has ended.
 pub const LAST_REPORT: Duration = Duration::from_secs(10);
 
@@ -50,14 +54,20 @@ pub const MISSING_NAME: Duration = Duration::from_secs(5);
 pub const NEXT_ADDRESS: Duration = Duration::from_millis(200);
 /// The most addresses tried for one name.
 pub const ADDRESSES: usize = 8;
+/// The lookups under way on one TCP connection to a name server. A few slow names must not use them up.
+pub const TCP_LOOKUPS: usize = 4096;
+/// The bytes that the kernel takes ahead of sending. Whatever it holds is outside the byte credit.
+pub const UNSENT_BYTES: u32 = 16 << 10;
 /// The time that the proxy has to accept a connection.
 pub const REACH_PROXY: Duration = Duration::from_secs(3);
-/// The most entries in each half of a cache of URLs, TLS settings or tokens.
-pub const CACHE_ENTRIES: usize = 16_384;
-/// An entry that goes unused for between this and twice this is dropped.
+/// The memory for webhooks' own TLS settings, and again for their OAuth2 clients and tokens.
+pub const CACHE_BYTES: u64 = 64 << 20;
+/// An entry that goes unused for this long is dropped.
 pub const CACHE_AGE: Duration = Duration::from_secs(600);
 /// TLS sessions kept for resumption, for all webhooks without TLS settings of their own.
 pub const TLS_SESSIONS: usize = 8192;
+/// Those kept for a webhook that has its own: enough for its receiver and its token endpoint.
+pub const OWN_TLS_SESSIONS: usize = 32;
 
 // Answers.
 

@@ -2,7 +2,7 @@
 
 use rustix::process::{Resource, getrlimit};
 
-use crate::limits::{MIN_IDLE_CONNECTIONS, SPARE_FILES};
+use crate::limits::{ADDRESSES, MIN_IDLE_CONNECTIONS, SPARE_FILES};
 
 /// How many connections there are files for.
 #[derive(Debug, PartialEq)]
@@ -11,6 +11,8 @@ pub struct Sockets {
     pub slots: u32,
     /// Connections in the pool.
     pub idle: usize,
+    /// Connections that are tried beside a request's first, to its host's other addresses.
+    pub racing: usize,
 }
 
 /// Shares out the limit, which the program has raised as far as it goes.
@@ -31,7 +33,9 @@ fn share(files: u64, concurrency: u32) -> Sockets {
     let sockets = files - SPARE_FILES.min(files / 2);
     let slots = (sockets - sockets / 8).clamp(1, concurrency.into());
     let idle = sockets.saturating_sub(slots).min(slots.max(MIN_IDLE_CONNECTIONS));
-    Sockets { slots: slots as u32, idle: idle as usize }
+    // Half of the spare files may go to it too.
+    let racing = (sockets.saturating_sub(slots + idle) + (files - sockets) / 2).min(slots * ADDRESSES as u64);
+    Sockets { slots: slots as u32, idle: idle as usize, racing: racing as usize }
 }
 
 #[cfg(test)]
@@ -40,9 +44,9 @@ mod tests {
 
     #[test]
     fn slots_and_idle_connections_fit_the_open_file_limit() {
-        assert_eq!(share(1 << 20, 4096), Sockets { slots: 4096, idle: 4096 });
-        assert_eq!(share(1 << 20, 1), Sockets { slots: 1, idle: 1024 });
-        assert_eq!(share(1024, 4096), Sockets { slots: 784, idle: 112 });
-        assert_eq!(share(64, 4096), Sockets { slots: 28, idle: 4 });
+        assert_eq!(share(1 << 20, 4096), Sockets { slots: 4096, idle: 4096, racing: 32_768 });
+        assert_eq!(share(1 << 20, 1), Sockets { slots: 1, idle: 1024, racing: 8 });
+        assert_eq!(share(1024, 4096), Sockets { slots: 784, idle: 112, racing: 64 });
+        assert_eq!(share(64, 4096), Sockets { slots: 28, idle: 4, racing: 16 });
     }
 }

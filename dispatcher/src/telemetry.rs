@@ -20,6 +20,7 @@ const IN_FLIGHT: &str = "malote_dispatcher_in_flight";
 const SLOTS: &str = "malote_dispatcher_slots";
 const UNACKNOWLEDGED: &str = "malote_dispatcher_unacknowledged_outcomes";
 const CONNECTED: &str = "malote_dispatcher_connected";
+const SUSPECT: &str = "malote_dispatcher_suspect";
 const CONNECTIONS: &str = "malote_dispatcher_connections_total";
 
 /// The values of the label `outcome`: a success, and then each [`OutcomeKind`] at its number.
@@ -43,6 +44,7 @@ pub struct Metrics {
     pub in_flight: Gauge,
     pub unacknowledged: Gauge,
     pub connected: Gauge,
+    pub suspect: Gauge,
 }
 
 impl Metrics {
@@ -54,6 +56,7 @@ impl Metrics {
         describe_gauge!(SLOTS, "The most requests that run at once.");
         describe_gauge!(UNACKNOWLEDGED, "Outcomes that no control plane has committed yet.");
         describe_gauge!(CONNECTED, "1 while the dispatcher holds a lease stream.");
+        describe_gauge!(SUSPECT, "1 while the control plane gives the dispatcher only probes.");
         describe_counter!(CONNECTIONS, "Connections opened to receivers.");
         gauge!(SLOTS).set(slots);
         Self {
@@ -62,6 +65,7 @@ impl Metrics {
             in_flight: gauge!(IN_FLIGHT),
             unacknowledged: gauge!(UNACKNOWLEDGED),
             connected: gauge!(CONNECTED),
+            suspect: gauge!(SUSPECT),
         }
     }
 

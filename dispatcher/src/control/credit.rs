@@ -1,7 +1,13 @@
 //! How much more work a dispatcher can ask for.
 
+use std::collections::VecDeque;
 use std::mem;
 use std::ops::{AddAssign, SubAssign};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use tokio::sync::Notify;
+
+use crate::limits::{PROBES_PER_TICK, WRITTEN_BYTES};
 
 /// An amount of work. It goes below zero if a control plane overdraws.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -31,6 +37,32 @@ impl SubAssign for Credit {
     }
 }
 
+/// The bytes of requests that have been written, on their way from the attempts to the account.
+#[derive(Default)]
+pub struct Written {
+    bytes: AtomicU64,
+    plenty: Notify,
+}
+
+impl Written {
+    /// A request of this much credit has been written.
+    pub fn add(&self, bytes: u64) {
+        if self.bytes.fetch_add(bytes, Relaxed) + bytes >= WRITTEN_BYTES {
+            self.plenty.notify_one();
+        }
+    }
+
+    /// Waits until there are enough to be worth a message.
+    pub async fn plenty(&self) {
+        self.plenty.notified().await;
+    }
+
+    /// Takes all that there are.
+    pub fn take(&self) -> Credit {
+        Credit { slots: 0, bytes: self.bytes.swap(0, Relaxed) as i64 }
+    }
+}
+
 /// The account of a dispatcher's capacity.
 #[derive(Debug)]
 pub struct Account {
@@ -38,14 +70,18 @@ pub struct Account {
     free: Credit,
     /// The part of that which the current stream has not been offered.
     unoffered: Credit,
-    /// What is held back: since the last tick, and from the tick before.
-    resting: [Credit; 2],
+    /// The credit of each lease that was handed back since the last tick.
+    resting: Vec<Credit>,
+    /// That of earlier ones, oldest first.
+    rested: VecDeque<Credit>,
+    /// Whether a lease has ended in another way since the last tick.
+    got_through: bool,
 }
 
 impl Account {
     /// An account with all its capacity free.
     pub fn new(capacity: Credit) -> Self {
-        Self { free: capacity, unoffered: capacity, resting: Default::default() }
+        Self { free: capacity, unoffered: capacity, resting: Vec::new(), rested: VecDeque::new(), got_through: false }
     }
 
     /// A new stream has been offered nothing, and what the last one did not use is void.
@@ -58,7 +94,13 @@ impl Account {
         self.free -= lease;
     }
 
-    /// A lease has ended.
+    /// A lease has ended with an attempt.
+    pub fn settle(&mut self, lease: Credit) {
+        self.got_through = true;
+        self.give_back(lease);
+    }
+
+    /// Something that a lease used is free again.
     pub fn give_back(&mut self, lease: Credit) {
         self.free += lease;
         self.unoffered += lease;
@@ -66,14 +108,18 @@ impl Account {
 
     /// A lease was handed back. Its credit rests for a whole tick, and the work goes to other dispatchers.
     pub fn give_back_later(&mut self, lease: Credit) {
-        self.resting[0] += lease;
+        self.resting.push(lease);
     }
 
-    /// Frees the credit that has rested.
+    /// Frees the credit that has rested. While no request gets through it frees only a little, so that a dispatcher
+    /// with no files or no proxy does not pass a whole backlog back and forth.
     pub fn tick(&mut self) {
-        let [recent, rested] = mem::take(&mut self.resting);
-        self.resting[1] = recent;
-        self.give_back(rested);
+        let freed = if mem::take(&mut self.got_through) { self.rested.len() } else { PROBES_PER_TICK };
+        for _ in 0..freed {
+            let Some(lease) = self.rested.pop_front() else { break };
+            self.give_back(lease);
+        }
+        self.rested.extend(self.resting.drain(..));
     }
 
     /// What to offer in the next message.
@@ -112,5 +158,22 @@ mod tests {
         assert_eq!(account.offer(), Credit::default());
         account.tick();
         assert_eq!(account.offer(), Credit::of_lease(30));
+    }
+
+    #[test]
+    fn while_every_lease_is_handed_back_only_probes_are_asked_for() {
+        let mut account = Account::new(Credit { slots: 1000, bytes: 1000 });
+        for _ in 0..account.offer().slots {
+            account.take(Credit::of_lease(1));
+            account.give_back_later(Credit::of_lease(1));
+        }
+        account.tick();
+        account.tick();
+        assert_eq!(account.offer().slots, PROBES_PER_TICK as i64);
+
+        account.take(Credit::of_lease(1));
+        account.settle(Credit::of_lease(1));
+        account.tick();
+        assert_eq!(account.offer().slots, 1000 - PROBES_PER_TICK as i64 + 1);
     }
 }

@@ -35,6 +35,8 @@ pub struct Control {
     short_streams: u32,
     ready: Arc<AtomicBool>,
     draining: bool,
+    /// Whether the control plane gives it only probes.
+    suspect: bool,
     /// When a drain stops trying to report.
     give_up_at: Option<Instant>,
 }
@@ -59,6 +61,7 @@ impl Control {
             short_streams: 0,
             ready,
             draining: false,
+            suspect: false,
             give_up_at: None,
         }
     }
@@ -75,7 +78,7 @@ impl Control {
                     Ok(response) => self.hear(index, &response),
                     Err(cause) => self.lose(index, &cause),
                 },
-                Some(ended) = self.work.next_ended() => self.work.collect(ended).await,
+                ended = self.work.next_ended() => self.work.collect(ended).await,
                 Some((stream, first)) = OptionFuture::from(self.opening.as_mut()) => self.adopt(stream, &first),
                 _ = ticks.tick() => self.tick(),
                 () = &mut drain, if !self.draining => {
@@ -120,10 +123,27 @@ impl Control {
 
     fn hear(&mut self, index: usize, response: &LeaseResponse) {
         self.streams[index].hear(response);
+        if index + 1 == self.streams.len() {
+            self.note_suspicion(response.suspect);
+        }
         self.work.start(response, self.draining);
         if self.streams.len() > 1 && self.streams[0].unacknowledged() == 0 {
             self.streams.remove(0);
         }
+    }
+
+    fn note_suspicion(&mut self, suspect: bool) {
+        match (std::mem::replace(&mut self.suspect, suspect), suspect) {
+            (false, true) => tracing::warn!(
+                id = self.hello.id,
+                last_failure = self.work.last_failure,
+                "this dispatcher is suspect: it fails to reach receivers that its peers reach, and gets only probes; \
+                 check its DNS, route, proxy, CA certificates and open files"
+            ),
+            (true, false) => tracing::info!(id = self.hello.id, "this dispatcher has recovered, and gets work again"),
+            _ => return,
+        }
+        self.work.metrics.suspect.set(u32::from(suspect));
     }
 
     fn lose(&mut self, index: usize, cause: &str) {

@@ -1,13 +1,14 @@
 //! The leases in hand: it starts their attempts, and collects what has to be reported.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::Arc;
 
 use malote_proto::lease::{LeaseResponse, Outcome, OutcomeKind};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::time::{Instant, sleep_until};
 
-use super::credit::{Account, Credit};
+use super::credit::{Account, Credit, Written};
 use super::stream::Dated;
 use crate::attempt::Attempt;
 use crate::egress::{Destinations, Egress};
@@ -17,7 +18,7 @@ use crate::telemetry::Metrics;
 
 const DRAINING: &str = "the dispatcher is draining";
 
-/// A lease that has ended, and the credit that it used.
+/// A lease that has ended, and the credit that it still held.
 pub struct Ended(Dated, Credit);
 
 /// All work between a lease's arrival and the report of its outcome.
@@ -27,12 +28,15 @@ pub struct Work {
     /// Outcomes that wait for a stream.
     pub unreported: VecDeque<Dated>,
     pub metrics: Metrics,
+    /// Why the latest attempt that got no answer failed.
+    pub last_failure: String,
     /// The zero of the clock that leases expire by.
     pub clock_zero: Instant,
     egress: Arc<Egress>,
     destinations: Destinations,
     /// Bounded by the slots.
     ended: (UnboundedSender<Ended>, UnboundedReceiver<Ended>),
+    written: Arc<Written>,
     warn_at: Instant,
 }
 
@@ -44,10 +48,12 @@ impl Work {
             in_flight: 0,
             unreported: VecDeque::new(),
             metrics: Metrics::new(slots),
+            last_failure: String::new(),
             clock_zero: Instant::now(),
             destinations: Destinations::new(&egress),
             egress: Arc::new(egress),
             ended: mpsc::unbounded_channel(),
+            written: Arc::default(),
             warn_at: Instant::now(),
         }
     }
@@ -63,13 +69,13 @@ impl Work {
                 None => Err(Failure::ours("the lease names no target")),
             };
             let attempt = Attempt::new(lease, target, self.clock_zero);
-            let credit = Credit::of_lease(lease.credit_bytes);
+            let mut credit = Credit::of_lease(lease.credit_bytes);
             self.account.take(credit);
             self.in_flight += 1;
-            let (egress, ended) = (self.egress.clone(), self.ended.0.clone());
+            let (egress, ended, written) = (self.egress.clone(), self.ended.0.clone(), self.written.clone());
             tokio::spawn(async move {
                 let hand_back_by = attempt.hand_back_by();
-                let outcome = attempt.run(&egress).await;
+                let outcome = attempt.run(&egress, || written.add(mem::take(&mut credit.bytes) as u64)).await;
                 if outcome.kind() == OutcomeKind::HandedBack && !draining {
                     sleep_until(hand_back_by.min(Instant::now() + HAND_BACK_DELAY)).await;
                 }
@@ -79,26 +85,35 @@ impl Work {
         }
     }
 
-    /// Waits for an attempt to end. Nothing is lost if the wait is given up.
+    /// Waits for an attempt to end, or, with `None`, for many bytes to have been written. Nothing is lost if the wait is
+    /// given up.
     pub async fn next_ended(&mut self) -> Option<Ended> {
-        self.ended.1.recv().await
+        tokio::select! {
+            biased;
+            ended = self.ended.1.recv() => ended,
+            () = self.written.plenty() => None,
+        }
     }
 
-    /// Collects `first`, and whatever else ends before the runtime has nothing more to do.
+    /// Collects `first`, and whatever else ends or is written before the runtime has nothing more to do.
     ///
     /// So a report holds one outcome when idle and hundreds under load, with no timer.
-    pub async fn collect(&mut self, first: Ended) {
-        self.record(first);
+    pub async fn collect(&mut self, first: Option<Ended>) {
+        if let Some(first) = first {
+            self.record(first);
+        }
         if self.in_flight > 0 {
             tokio::task::yield_now().await;
         }
         while let Ok(ended) = self.ended.1.try_recv() {
             self.record(ended);
         }
+        self.account.give_back(self.written.take());
     }
 
     /// The housekeeping of one tick.
     pub fn tick(&mut self) {
+        self.account.give_back(self.written.take());
         self.account.tick();
         self.egress.close_expired();
         self.destinations.forget_unused();
@@ -107,11 +122,14 @@ impl Work {
     fn record(&mut self, Ended((outcome, ended_at), credit): Ended) {
         self.in_flight -= 1;
         self.metrics.count(&outcome);
+        if outcome.kind() != OutcomeKind::Answered {
+            self.last_failure = format!("{:?} {}", outcome.kind(), outcome.detail);
+        }
         if outcome.kind() == OutcomeKind::HandedBack {
             self.account.give_back_later(credit);
             self.warn_of(&outcome, ended_at);
         } else {
-            self.account.give_back(credit);
+            self.account.settle(credit);
         }
         self.unreported.push_back((outcome, ended_at));
     }

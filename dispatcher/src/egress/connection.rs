@@ -83,14 +83,17 @@ impl Exchange {
         Self { connection, request, written: 0, writing: Writing::UnderWay, reader: Reader::new(keep), closed: None }
     }
 
-    /// Runs until the outcome is known.
-    pub async fn run(&mut self) {
+    /// Runs until the outcome is known. `written` is called once all of the request has gone.
+    pub async fn run(&mut self, mut written: impl FnMut()) {
         poll_fn(|context| {
             if self.writing == Writing::UnderWay
                 && let Poll::Ready(result) = self.poll_write(context)
             {
                 self.writing = if result.is_ok() { Writing::Done } else { Writing::Failed };
                 self.request = Vec::new();
+                if result.is_ok() {
+                    written();
+                }
             }
             while !self.reader.has_enough() {
                 ready!(self.poll_read(context));

@@ -5,13 +5,14 @@ use std::net::{IpAddr, SocketAddr};
 use malote_addresses::{Allowed, Refusal};
 use malote_proto::lease::OutcomeKind;
 use tokio::net::TcpStream;
+use tokio::sync::Semaphore;
 
 use super::connection::Connection;
 use super::dial;
 use super::dns::Dns;
 use super::proxy::Proxy;
 use super::route::Origin;
-use super::tls::TlsProfile;
+use super::tls::{TlsProfile, handshake};
 use crate::config::{Config, StartError};
 use crate::failure::Failure;
 use crate::telemetry;
@@ -21,22 +22,25 @@ pub struct Connector {
     pub allowed: Allowed,
     dns: Dns,
     proxy: Option<Proxy>,
+    spare_files: Semaphore,
 }
 
 impl Connector {
     /// A connector with the configured address check and proxy.
-    pub fn new(config: &Config) -> Result<Self, StartError> {
+    pub fn new(config: &Config, spare_files: usize) -> Result<Self, StartError> {
         let proxy = config.proxy.as_deref().map(Proxy::new).transpose()?;
-        Ok(Self { allowed: config.allowed.clone(), dns: Dns::new()?, proxy })
+        Ok(Self { allowed: config.allowed.clone(), dns: Dns::new()?, proxy, spare_files: Semaphore::new(spare_files) })
     }
 
     /// Connects to one of the allowed addresses of `origin`.
     pub async fn connect(&self, origin: &Origin, tls: &TlsProfile) -> Result<Connection, Failure> {
         let addresses = only_allowed(self.dns.resolve(&origin.host).await?, &self.allowed)?;
-        let socket = dial::race(addresses, |address| self.open(SocketAddr::new(address, origin.port))).await?;
+        let tls = tls.connector().await?;
+        let open = |address| self.open(SocketAddr::new(address, origin.port));
+        let socket = dial::race(addresses, &self.spare_files, open).await?;
         telemetry::count_connection();
         if origin.secure {
-            Ok(Connection::secure(tls.handshake(&origin.host, socket).await?))
+            Ok(Connection::secure(handshake(tls, &origin.host, socket).await?))
         } else {
             Ok(Connection::plain(socket))
         }
@@ -44,7 +48,7 @@ impl Connector {
 
     async fn open(&self, address: SocketAddr) -> Result<TcpStream, Failure> {
         match &self.proxy {
-            Some(proxy) => proxy.tunnel(&self.dns, address).await,
+            Some(proxy) => proxy.tunnel(&self.dns, &self.spare_files, address).await,
             None => dial::tcp(address).await,
         }
     }

@@ -1,23 +1,22 @@
-//! What the requests to one webhook share, worked out once and remembered.
+//! What the requests to one webhook share. What is costly to make is remembered.
 
 use std::sync::Arc;
 
 use malote_addresses::Allowed;
 use malote_proto::lease::{Header, OAuth2, Target};
 use malote_tls::Trust;
-use tokio::time::Instant;
+use moka::sync::Cache;
 
 use super::Egress;
-use super::cache::Cache;
 use super::oauth2::Tokens;
 use super::route::{Request, Route};
 use super::tls::{TlsProfile, TlsSettings};
 use crate::failure::Failure;
-use crate::limits::CACHE_AGE;
+use crate::limits::{CACHE_AGE, CACHE_BYTES};
 
 /// How to reach a webhook.
 pub struct Destination {
-    pub route: Arc<Route>,
+    pub route: Route,
     pub tls: Arc<TlsProfile>,
     pub tokens: Option<Arc<Tokens>>,
 }
@@ -31,54 +30,92 @@ impl Destination {
     }
 }
 
-type Made<T> = Result<Arc<T>, Failure>;
-
 /// Turns targets into destinations.
+///
+/// When a cache is full it keeps what is used most, so webhooks that pass through once push out no busy one.
 pub struct Destinations {
     allowed: Allowed,
     trust: Trust,
     common_tls: Arc<TlsProfile>,
-    routes: Cache<String, Made<Route>>,
-    tls_profiles: Cache<TlsSettings, Made<TlsProfile>>,
-    tokens: Cache<(OAuth2, u64), Made<Tokens>>,
-    aged_at: Instant,
+    tls_profiles: Cache<Arc<TlsSettings>, Arc<TlsProfile>>,
+    /// By grant and TLS profile, each with the bytes that it was last weighed at.
+    tokens: Cache<(OAuth2, u64), (Arc<Tokens>, usize)>,
 }
 
 impl Destinations {
     /// Destinations under the address check and the roots of `egress`.
     pub fn new(egress: &Egress) -> Self {
+        Self::with(egress.connector.allowed.clone(), egress.trust.clone(), CACHE_BYTES)
+    }
+
+    fn with(allowed: Allowed, trust: Trust, cache_bytes: u64) -> Self {
+        let tls_profiles = Cache::builder().weigher(|settings: &Arc<TlsSettings>, _| settings.bytes() as u32);
+        let tokens = Cache::builder().weigher(|_, (_, bytes): &(_, usize)| *bytes as u32);
         Self {
-            allowed: egress.connector.allowed.clone(),
-            trust: egress.trust.clone(),
-            common_tls: Arc::new(TlsProfile::common(egress.trust.clone())),
-            routes: Cache::default(),
-            tls_profiles: Cache::default(),
-            tokens: Cache::default(),
-            aged_at: Instant::now(),
+            allowed,
+            common_tls: Arc::new(TlsProfile::common(trust.clone())),
+            trust,
+            tls_profiles: tls_profiles.max_capacity(cache_bytes).time_to_idle(CACHE_AGE).build(),
+            tokens: tokens.max_capacity(cache_bytes).time_to_idle(CACHE_AGE).build(),
         }
     }
 
     /// The destination of `target`, or why every request to it fails.
-    pub fn get(&mut self, target: &Target) -> Made<Destination> {
-        let route = self.routes.get_or_make(&target.url, || Route::new(&target.url, &self.allowed).map(Arc::new))?;
-        let tls = match TlsSettings::of(target) {
+    pub fn get(&self, target: &Target) -> Result<Arc<Destination>, Failure> {
+        let route = Route::new(&target.url, &self.allowed)?;
+        let tls = match TlsSettings::of(target).map(Arc::new) {
             None => self.common_tls.clone(),
-            Some(own) => self.tls_profiles.get_or_make(&own, || TlsProfile::new(&self.trust, &own).map(Arc::new))?,
+            Some(own) => self.tls_profiles.get_with(own.clone(), || TlsProfile::new(self.trust.clone(), own).into()),
         };
-        let tokens = target.oauth2.as_ref().map(|grant| {
-            let make = || Tokens::new(grant.clone(), tls.clone(), &self.allowed).map(Arc::new);
-            self.tokens.get_or_make(&(grant.clone(), tls.id), make)
-        });
-        Ok(Arc::new(Destination { route, tokens: tokens.transpose()?, tls }))
+        let tokens = target.oauth2.as_ref().map(|grant| self.tokens(grant, &tls)).transpose()?;
+        Ok(Arc::new(Destination { route, tokens, tls }))
     }
 
-    /// Forgets the URLs, keys and tokens of webhooks that have gone quiet.
-    pub fn forget_unused(&mut self) {
-        if self.aged_at.elapsed() >= CACHE_AGE {
-            self.aged_at = Instant::now();
-            self.routes.age();
-            self.tls_profiles.age();
-            self.tokens.age();
+    /// Forgets the keys and tokens of webhooks that have gone quiet.
+    pub fn forget_unused(&self) {
+        self.tls_profiles.run_pending_tasks();
+        self.tokens.run_pending_tasks();
+    }
+
+    fn tokens(&self, grant: &OAuth2, tls: &TlsProfile) -> Result<Arc<Tokens>, Failure> {
+        let key = (grant.clone(), tls.id);
+        let (tokens, weighed) = match self.tokens.get(&key) {
+            Some(known) => known,
+            None => (Arc::new(Tokens::new(grant.clone(), &self.allowed)?), 0),
+        };
+        // A token's size is known only after it was fetched.
+        let bytes = tokens.bytes();
+        if bytes != weighed {
+            self.tokens.insert(key, (tokens.clone(), bytes));
+        }
+        Ok(tokens)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn webhooks_with_large_settings_neither_outgrow_the_caches_nor_push_out_a_busy_one() {
+        const ROOM: u64 = 1 << 20;
+        let destinations = Destinations::with(Allowed::default(), Trust::default(), ROOM);
+        let get = |text: String| {
+            let url = String::from("https://example.com/");
+            let oauth2 = Some(OAuth2 { token_url: url.clone(), scope: text.clone(), ..OAuth2::default() });
+            destinations.get(&Target { url, ca_certificate: text, oauth2, ..Target::default() }).unwrap()
+        };
+        let busy = get("busy".into()).tokens.clone().unwrap();
+        for number in 0..1000 {
+            get(format!("{number:4000}"));
+            if number % 10 == 0 {
+                assert!(Arc::ptr_eq(&busy, get("busy".into()).tokens.as_ref().unwrap()));
+                destinations.forget_unused();
+            }
+        }
+        destinations.forget_unused();
+        for entries in [destinations.tls_profiles.entry_count(), destinations.tokens.entry_count()] {
+            assert!((10..ROOM / 8000).contains(&entries), "{entries}");
         }
     }
 }

@@ -7,21 +7,31 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use malote_proto::lease::OutcomeKind;
 use tokio::net::TcpStream;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::failure::{Failure, is_shortage};
 use crate::limits::{ADDRESSES, NEXT_ADDRESS};
 
 /// Starts `connect` on one address after another, each when the one before has failed or had its head start.
-pub async fn race<T, F>(addresses: Vec<IpAddr>, connect: impl Fn(IpAddr) -> F) -> Result<T, Failure>
+///
+/// A slot pays for one socket. Each further one needs one of the `spare` files, or names with many silent addresses
+/// could take the files of other tenants' requests.
+pub async fn race<T, F>(addresses: Vec<IpAddr>, spare: &Semaphore, connect: impl Fn(IpAddr) -> F) -> Result<T, Failure>
 where
     F: Future<Output = Result<T, Failure>>,
 {
     let mut waiting = alternate(addresses).into_iter().enumerate();
     let mut running = FuturesUnordered::new();
     let mut failures = Vec::new();
+    let mut borrowed = Vec::new();
     loop {
-        if let Some((place, address)) = waiting.next() {
+        if waiting.len() > 0 && running.len() > borrowed.len() {
+            borrowed.extend(spare.try_acquire().ok());
+        }
+        if running.len() <= borrowed.len()
+            && let Some((place, address)) = waiting.next()
+        {
             let connecting = connect(address);
             running.push(async move { connecting.await.map_err(|failure| (place, failure)) });
         }
@@ -50,6 +60,11 @@ fn alternate(addresses: Vec<IpAddr>) -> Vec<IpAddr> {
 /// Opens one TCP connection.
 pub async fn tcp(address: SocketAddr) -> Result<TcpStream, Failure> {
     let socket = TcpStream::connect(address).await.and_then(|socket| socket.set_nodelay(true).map(|()| socket));
+    // A kernel that lacks the option only buffers more.
+    #[cfg(target_os = "linux")]
+    if let Ok(socket) = &socket {
+        let _ = socket2::SockRef::from(socket).set_tcp_notsent_lowat(crate::limits::UNSENT_BYTES);
+    }
     socket.map_err(|error| {
         // In IPv6 the same error also means that this machine has no such address at all.
         let out_of_ports = address.is_ipv4() && error.kind() == ErrorKind::AddrNotAvailable;
@@ -63,6 +78,7 @@ pub async fn tcp(address: SocketAddr) -> Result<TcpStream, Failure> {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
     use std::future::pending;
 
     use super::*;
@@ -75,7 +91,7 @@ mod tests {
     async fn a_silent_address_of_either_family_does_not_hold_up_a_live_one() {
         for live in addresses("127.0.0.1 ::1") {
             let connect = |address| async move { if address == live { Ok(address) } else { pending().await } };
-            assert_eq!(race(addresses("::1 127.0.0.1"), connect).await, Ok(live));
+            assert_eq!(race(addresses("::1 127.0.0.1"), &Semaphore::new(1), connect).await, Ok(live));
         }
     }
 
@@ -85,7 +101,18 @@ mod tests {
             let refused = Failure::new(OutcomeKind::Connect, "connection refused");
             Err::<(), _>(if address.is_ipv4() { refused } else { Failure::out_of_sockets() })
         };
-        assert_eq!(race(addresses("127.0.0.1 ::1"), connect).await, Err(Failure::out_of_sockets()));
+        assert_eq!(race(addresses("127.0.0.1 ::1"), &Semaphore::new(0), connect).await, Err(Failure::out_of_sockets()));
+    }
+
+    #[tokio::test]
+    async fn silent_addresses_take_no_more_files_than_are_spare() {
+        let (spare, opened) = (Semaphore::new(1), Cell::new(0));
+        let connect = |_| {
+            opened.set(opened.get() + 1);
+            pending::<Result<(), _>>()
+        };
+        timeout(NEXT_ADDRESS * 4, race(addresses("::1 ::2 ::3 ::4"), &spare, connect)).await.unwrap_err();
+        assert_eq!((opened.get(), spare.available_permits()), (2, 1));
     }
 
     #[test]

@@ -17,7 +17,7 @@ use tokio::time::timeout;
 
 use crate::config::StartError;
 use crate::failure::{Failure, is_shortage};
-use crate::limits::{LATE_IPV4, LATE_IPV6, MISSING_NAME};
+use crate::limits::{LATE_IPV4, LATE_IPV6, MISSING_NAME, TCP_LOOKUPS};
 
 /// The system's hosts file and name servers, with a cache.
 pub struct Dns {
@@ -40,6 +40,7 @@ impl Dns {
         builder.options_mut().use_hosts_file = ResolveHosts::Never;
         // Someone who has just created the missing record should not wait for an hour.
         builder.options_mut().negative_max_ttl = Some(MISSING_NAME);
+        builder.options_mut().max_active_requests = TCP_LOOKUPS;
         let resolver = builder.build().map_err(|error| StartError::new("DNS", error))?;
         Ok(Self { hosts: Hosts::from_system().unwrap_or_default(), resolver })
     }

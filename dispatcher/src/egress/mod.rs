@@ -1,6 +1,5 @@
 //! Gets a request to a receiver and its answer back, over a pooled or a new connection.
 
-mod cache;
 mod connection;
 mod connector;
 mod destination;
@@ -29,6 +28,7 @@ use crate::answer::{Answer, Keep};
 use crate::config::{self, Config, StartError};
 use crate::failure::Failure;
 use crate::limits::{LEFTOVER_CONNECTIONS, LEFTOVER_TIME};
+use crate::open_files::Sockets;
 
 /// All that attempts share on their way out.
 pub struct Egress {
@@ -39,17 +39,18 @@ pub struct Egress {
 }
 
 impl Egress {
-    /// An egress that keeps at most `idle_connections` for reuse.
-    pub fn new(config: &Config, idle_connections: usize) -> Result<Self, StartError> {
+    /// An egress that keeps within `sockets`.
+    pub fn new(config: &Config, sockets: &Sockets) -> Result<Self, StartError> {
         let trust = config::trust("--ca-file", config.ca_file.as_deref())?;
         if trust.is_empty() {
             tracing::warn!("this system has no CA certificates, so HTTPS will fail; install them, or set --ca-file");
         }
-        let leftovers = Arc::new(Semaphore::new(LEFTOVER_CONNECTIONS.min(idle_connections)));
-        Ok(Self { connector: Connector::new(config)?, trust, pool: Pool::new(idle_connections), leftovers })
+        let leftovers = Arc::new(Semaphore::new(LEFTOVER_CONNECTIONS.min(sockets.idle)));
+        Ok(Self { connector: Connector::new(config, sockets.racing)?, trust, pool: Pool::new(sockets.idle), leftovers })
     }
 
-    /// Writes `request` at most once, and reads the answer until the deadline.
+    /// Writes `request` at most once, and reads the answer until the deadline. `written` is called once all of the
+    /// request has gone and its memory is free.
     pub async fn exchange(
         self: &Arc<Self>,
         route: &Route,
@@ -57,6 +58,7 @@ impl Egress {
         request: Request,
         keep: Keep,
         deadline: Instant,
+        written: impl FnMut(),
     ) -> Result<Answer, Failure> {
         let key = PoolKey { origin: route.origin.clone(), tls_profile: tls.id };
         let connection = match self.pool.take(&key, deadline).await {
@@ -69,7 +71,7 @@ impl Egress {
             return Err(Failure::timeout());
         }
         let mut exchange = Exchange::new(connection, request.into_bytes(), keep);
-        let in_time = timeout_at(deadline, exchange.run()).await.is_ok();
+        let in_time = timeout_at(deadline, exchange.run(written)).await.is_ok();
         let answer = exchange.answer(in_time)?;
         self.recycle(key, exchange);
         Ok(answer)

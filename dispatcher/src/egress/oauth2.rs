@@ -39,7 +39,6 @@ pub struct Token {
 pub struct Tokens {
     grant: OAuth2,
     route: Route,
-    tls: Arc<TlsProfile>,
     current: Mutex<Option<Arc<Token>>>,
     fetching: tokio::sync::Mutex<Fetching>,
 }
@@ -52,14 +51,21 @@ struct Fetching {
 }
 
 impl Tokens {
-    /// Tokens for `grant`, whose endpoint is under the webhook's address check and TLS settings.
-    pub fn new(grant: OAuth2, tls: Arc<TlsProfile>, allowed: &Allowed) -> Result<Self, Failure> {
+    /// Tokens for `grant`, whose endpoint is under the webhook's address check.
+    pub fn new(grant: OAuth2, allowed: &Allowed) -> Result<Self, Failure> {
         let route = Route::new(&grant.token_url, allowed).map_err(as_auth)?;
-        Ok(Self { grant, route, tls, current: Mutex::default(), fetching: Default::default() })
+        Ok(Self { grant, route, current: Mutex::default(), fetching: Default::default() })
     }
 
-    /// A token that has not expired.
-    pub async fn get(&self, egress: &Arc<Egress>, deadline: Instant) -> Result<Arc<Token>, Failure> {
+    /// About what they take in memory now, with a copy of the grant as their key in a cache.
+    pub fn bytes(&self) -> usize {
+        let OAuth2 { token_url, client_id, client_secret, scope, audience } = &self.grant;
+        let grant: usize = [token_url, client_id, client_secret, scope, audience].map(String::len).iter().sum();
+        1024 + 2 * grant + token_url.len() + self.current().as_ref().map_or(0, |token| token.authorization.len())
+    }
+
+    /// A token that has not expired. One is fetched under the webhook's TLS settings.
+    pub async fn get(&self, egress: &Arc<Egress>, tls: &TlsProfile, deadline: Instant) -> Result<Arc<Token>, Failure> {
         if let Some(token) = self.fresh() {
             return Ok(token);
         }
@@ -70,7 +76,8 @@ impl Tokens {
             (_, Some((failed_at, failure))) if *failed_at > asked_at => return Err(failure.clone()),
             _ => {}
         }
-        let fetched = self.fetch(egress, &mut fetching.secret_in_form, deadline).await.map(Arc::new).map_err(as_auth);
+        let fetched =
+            self.fetch(egress, tls, &mut fetching.secret_in_form, deadline).await.map(Arc::new).map_err(as_auth);
         match &fetched {
             Ok(token) => *self.current() = Some(token.clone()),
             Err(failure) => fetching.last_failure = Some((Instant::now(), failure.clone())),
@@ -92,8 +99,14 @@ impl Tokens {
     }
 
     /// Endpoints differ in where they want the secret, and don't say: try the other way too, and remember it.
-    async fn fetch(&self, egress: &Arc<Egress>, in_form: &mut bool, deadline: Instant) -> Result<Token, Failure> {
-        let ask = |in_form| egress.exchange(&self.route, &self.tls, self.request(in_form), Keep::Token, deadline);
+    async fn fetch(
+        &self,
+        egress: &Arc<Egress>,
+        tls: &TlsProfile,
+        in_form: &mut bool,
+        deadline: Instant,
+    ) -> Result<Token, Failure> {
+        let ask = |in_form| egress.exchange(&self.route, tls, self.request(in_form), Keep::Token, deadline, || ());
         let asked_at = Instant::now();
         let mut answer = ask(*in_form).await?;
         if matches!(answer.status, 400 | 401 | 403)

@@ -3,8 +3,10 @@
 //! A request is never written twice, so one that crosses the receiver's goodbye is a failed attempt. The pool's care
 //! is to make that rare: it keeps connections briefly, and looks at each before handing it out.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tokio::time::{Instant, timeout_at};
 
@@ -74,7 +76,12 @@ impl Pool {
 
     /// Keeps the connection of an exchange, if it is good for another.
     pub fn put(&self, key: PoolKey, exchange: Exchange) {
-        let Some((connection, life)) = exchange.into_reusable() else { return };
+        if let Some((connection, life)) = exchange.into_reusable() {
+            self.keep(key, connection, life);
+        }
+    }
+
+    fn keep(&self, key: PoolKey, connection: Connection, life: Duration) {
         let since = Instant::now();
         let mut shelves = self.lock();
         shelves.connections += 1;
@@ -91,24 +98,35 @@ impl Pool {
     /// Closes the connections that have been idle for too long.
     pub fn close_expired(&self) {
         let now = Instant::now();
-        self.close(|idle| idle.until <= now);
+        self.close(|_, idle| idle.until <= now);
         self.lock().by_key.retain(|_, shelf| std::mem::take(&mut shelf.in_use) || !shelf.idle.is_empty());
     }
 
-    /// Closes the half that has been idle for longest.
+    /// Closes half, from the origins that have most and then by age. So a burst to one receiver costs no other its
+    /// connection.
     pub fn make_room(&self) {
-        let mut times: Vec<_> =
-            self.lock().by_key.values().flat_map(|shelf| &shelf.idle).map(|idle| idle.since).collect();
-        times.sort_unstable();
-        if let Some(median) = times.get(times.len() / 2) {
-            self.close(|idle| idle.since <= *median);
+        let rank = |newer: usize, idle: &Idle| (Reverse(newer), idle.since);
+        let mut ranks = Vec::new();
+        for shelf in self.lock().by_key.values() {
+            ranks.extend(shelf.idle.iter().rev().enumerate().map(|(newer, idle)| rank(newer, idle)));
+        }
+        ranks.sort_unstable();
+        if let Some(median) = ranks.get(ranks.len().saturating_sub(1) / 2) {
+            self.close(|newer, idle| rank(newer, idle) <= *median);
         }
     }
 
-    fn close(&self, unwanted: impl Fn(&Idle) -> bool) {
+    /// `unwanted` is also told how many newer connections there are to the same origin.
+    fn close(&self, unwanted: impl Fn(usize, &Idle) -> bool) {
+        let mut removed = Vec::new();
         let mut shelves = self.lock();
-        let all = shelves.by_key.values_mut();
-        let removed: Vec<_> = all.flat_map(|shelf| shelf.idle.extract_if(.., |idle| unwanted(idle))).collect();
+        for shelf in shelves.by_key.values_mut() {
+            let mut newer = shelf.idle.len();
+            removed.extend(shelf.idle.extract_if(.., |idle| {
+                newer -= 1;
+                unwanted(newer, idle)
+            }));
+        }
         shelves.connections -= removed.len();
         // The sockets close after this, with the lock released.
         drop(shelves);
@@ -125,5 +143,27 @@ impl Shelves {
         let idle = shelf.idle.pop()?;
         self.connections -= 1;
         Some((idle, shelf.keeps_alive))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use malote_harness::{PATIENCE, Receiver};
+    use tokio::net::TcpStream;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_burst_to_one_origin_closes_no_connection_to_another() {
+        let (pool, receiver) = (Pool::new(8), Receiver::start().await);
+        let key = |host: &str| PoolKey {
+            origin: Arc::new(Origin { host: host.into(), port: 80, secure: false }),
+            tls_profile: 0,
+        };
+        for host in ["quiet"].into_iter().chain(["loud"; 30]) {
+            pool.keep(key(host), Connection::plain(TcpStream::connect(receiver.address).await.unwrap()), PATIENCE);
+            assert!(pool.lock().connections <= 8);
+        }
+        assert!(pool.take(&key("quiet"), Instant::now() + PATIENCE).await.is_some());
     }
 }

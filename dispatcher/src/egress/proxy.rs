@@ -6,6 +6,7 @@ use malote_addresses::Credentials;
 use malote_proto::lease::OutcomeKind;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::dial;
@@ -39,8 +40,8 @@ impl Proxy {
     }
 
     /// Opens a tunnel. The proxy gets the address that was checked, never a name that it might resolve to another.
-    pub async fn tunnel(&self, dns: &Dns, to: SocketAddr) -> Result<TcpStream, Failure> {
-        let mut socket = match timeout(REACH_PROXY, self.reach(dns)).await {
+    pub async fn tunnel(&self, dns: &Dns, spare: &Semaphore, to: SocketAddr) -> Result<TcpStream, Failure> {
+        let mut socket = match timeout(REACH_PROXY, self.reach(dns, spare)).await {
             Ok(Ok(socket)) => socket,
             Ok(Err(failure)) if failure.is_ours() => return Err(failure),
             Ok(Err(failure)) => return Err(Failure::ours(format!("cannot reach the proxy: {}", failure.detail))),
@@ -55,9 +56,9 @@ impl Proxy {
         }
     }
 
-    async fn reach(&self, dns: &Dns) -> Result<TcpStream, Failure> {
+    async fn reach(&self, dns: &Dns, spare: &Semaphore) -> Result<TcpStream, Failure> {
         let addresses = dns.resolve(&self.origin.host).await?;
-        dial::race(addresses, |address| dial::tcp(SocketAddr::new(address, self.origin.port))).await
+        dial::race(addresses, spare, |address| dial::tcp(SocketAddr::new(address, self.origin.port))).await
     }
 }
 

@@ -87,10 +87,19 @@ impl FakeStream {
     }
 
     pub fn lease_until(&self, expires_clock_ms: u64, id: &'static str, receiver: &Receiver) {
-        let (id, timeout_ms, credit_bytes) = (id.into(), 60_000, LEASE_BYTES);
+        let lease = Lease { id: id.into(), expires_clock_ms, credit_bytes: LEASE_BYTES, ..Lease::default() };
+        self.grant(receiver.url(), lease);
+    }
+
+    pub fn lease_body(&self, bytes: u32, url: String) {
+        let body = vec![b' '; bytes as usize].into();
+        self.grant(url, Lease { body, expires_clock_ms: u32::MAX.into(), credit_bytes: bytes, ..Lease::default() });
+    }
+
+    fn grant(&self, url: String, lease: Lease) {
         self.send(LeaseResponse {
-            targets: vec![Target { url: receiver.url(), ..Target::default() }],
-            leases: vec![Lease { id, timeout_ms, expires_clock_ms, credit_bytes, ..Lease::default() }],
+            targets: vec![Target { url, ..Target::default() }],
+            leases: vec![Lease { timeout_ms: 60_000, ..lease }],
             ..LeaseResponse::default()
         });
     }

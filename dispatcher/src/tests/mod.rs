@@ -21,14 +21,42 @@ async fn held_receiver() -> (Receiver, Gate) {
 }
 
 #[tokio::test]
-async fn an_outcome_comes_with_its_credit() {
+async fn an_outcome_comes_with_its_slot() {
     let (_control_plane, _dispatcher, mut stream) = FakeControlPlane::with_dispatcher().await;
     let receiver = Receiver::script([Reply::status(503).header("Retry-After", "3").body("busy")]).await;
     stream.lease("a", &receiver);
     let report = stream.report().await;
-    assert_eq!((report.credit_slots, report.credit_bytes, report.in_flight), (1, LEASE_BYTES.into(), 0));
+    assert_eq!((report.credit_slots, report.in_flight), (1, 0));
     let outcome = &report.outcomes[0];
     assert_eq!((outcome.status_code, outcome.retry_after_ms, &*outcome.response_excerpt), (503, 3000, "busy"));
+}
+
+#[tokio::test]
+async fn a_leases_bytes_come_back_once_when_it_is_written_and_its_slot_when_it_ends() {
+    let (_control_plane, _dispatcher, mut stream) = FakeControlPlane::with_dispatcher().await;
+    for bytes in [1 << 20, LEASE_BYTES] {
+        let (receiver, gate) = held_receiver().await;
+        stream.lease_body(bytes, receiver.url());
+        let written = stream.next(|message| message.credit_bytes > 0).await;
+        assert_eq!((written.credit_bytes, written.credit_slots, written.in_flight), (bytes.into(), 0, 1));
+        gate.open();
+        let report = stream.report().await;
+        assert_eq!((report.credit_bytes, report.credit_slots), (0, 1));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_body_that_its_receiver_does_not_read_keeps_its_bytes() {
+    let (_control_plane, _dispatcher, mut stream) = FakeControlPlane::with_dispatcher().await;
+    let deaf = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    stream.lease_body(1 << 20, format!("http://{}", deaf.local_addr().unwrap()));
+    let connection = deaf.accept().await.unwrap();
+    for _heartbeat in 0..2 {
+        assert_eq!(stream.next(|message| message.in_flight == 1).await.credit_bytes, 0);
+    }
+    drop(connection);
+    assert_eq!(stream.report().await.credit_bytes, 1 << 20);
 }
 
 #[tokio::test]
@@ -54,7 +82,9 @@ async fn a_closing_stream_is_replaced_by_one_that_gets_what_is_free_and_then_wha
     old.close();
     let mut new = control_plane.accept().await;
     assert!(dispatcher.readiness().load(Ordering::Relaxed));
-    assert_eq!(new.credit().await, (SLOTS - 1, CAPACITY_BYTES - u64::from(LEASE_BYTES)));
+    let (slots, bytes) = new.credit().await;
+    assert_eq!(slots, SLOTS - 1);
+    assert!((CAPACITY_BYTES - u64::from(LEASE_BYTES)..=CAPACITY_BYTES).contains(&bytes));
     gate.open();
     let report = new.report().await;
     assert_eq!((outcomes(&report), report.credit_slots), (vec![("a", OutcomeKind::Answered)], 1));
