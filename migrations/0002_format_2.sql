@@ -72,3 +72,6 @@ create trigger refuse_release_1 before insert on malote.tenants execute function
 create trigger refuse_release_1 before insert or delete on malote.keys execute function malote.refuse_release_1();
 create trigger refuse_release_1 before update on malote.webhooks execute function malote.refuse_release_1();
 create trigger refuse_release_1 before insert on malote.jobs execute function malote.refuse_release_1();
+
+-- Tenants take turns at background work, by the indexes jobs_due and notifications_unforwarded.
+drop index malote.jobs_to_run, malote.notifications_to_forward;

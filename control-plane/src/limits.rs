@@ -74,8 +74,16 @@ pub const PEM_BYTES: usize = 64 << 10;
 
 /// For how long a replica trusts what it read of a key, and so how long a revoked one can still work.
 pub const KEY_CACHE_AGE: Duration = Duration::from_secs(2);
-/// The keys that a replica remembers.
-pub const KEY_CACHE_ENTRIES: usize = 20_000;
+/// The good keys that a replica remembers, at about half a kibibyte each.
+pub const GOOD_KEYS: u64 = 200_000;
+/// For how long after its last use it remembers that a key was good.
+pub const KEY_REMEMBERED: Duration = Duration::from_secs(3600);
+/// The wrong keys that it remembers.
+pub const WRONG_KEYS: u64 = 10_000;
+/// The connections that it has for looking keys up.
+pub const KEY_CONNECTIONS: usize = 4;
+/// The memory for counting tenants' redeliveries and tests.
+pub const RATE_LIMIT_BYTES: u64 = 32 << 20;
 /// How long a test waits for a dispatcher to take it.
 pub const TEST_PICKUP: Duration = Duration::from_secs(10);
 /// The pause between looks at whether a test has ended. It grows as the test takes longer.
@@ -114,6 +122,8 @@ pub const EXPIRY_NOTICE_GAP_MS: u64 = HOUR;
 
 /// How long to wait for a connection, new or pooled.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long a call waits for its tenant's share of the connections.
+pub const SHARE_WAIT: Duration = Duration::from_secs(8);
 /// The head start that each host of a database URL has on the next.
 pub const NEXT_DATABASE_HOST: Duration = Duration::from_millis(300);
 /// How long the server may work on a statement of a transaction.
@@ -151,6 +161,14 @@ pub const JOB_STEP_BYTES: usize = 8 << 20;
 pub const JOB_STEP_DELIVERIES: usize = 1000;
 /// The notifications that one step forwards.
 pub const FORWARDED_AT_ONCE: i64 = 25;
+/// The tenants whose replays and erasures a replica works on at once.
+pub const JOB_WORKERS: usize = 3;
+/// The deleted tenants that it purges at once.
+pub const PURGE_WORKERS: usize = 1;
+/// The tenants whose notifications it forwards at once.
+pub const FORWARDING_WORKERS: usize = 2;
+/// How long a job's step waits for its tenant's lock. Other tenants' jobs may be waiting for its worker.
+pub const JOB_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 /// After how long a job is taken over from a replica that died during a step.
 pub const JOB_CLAIM_MS: u64 = 3000;
 /// How long a replay waits before it looks at a paused webhook again.

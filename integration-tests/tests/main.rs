@@ -5,6 +5,7 @@ mod commands;
 mod dev;
 mod faults;
 mod histories;
+mod isolation;
 mod launcher;
 mod maintenance;
 mod observability;

@@ -19,6 +19,8 @@ pub const FORMAT: i32 = 2;
 #[rustfmt::skip]
 pub const MIGRATIONS: &[Migration] = &[
     Migration::Format(1, include_str!("../0001_baseline.sql")),
+    Migration::Index(Index { name: "jobs_due", table: "jobs", definition: "(tenant, run_at) where run_at is not null" }),
+    Migration::Index(Index { name: "notifications_unforwarded", table: "notifications", definition: "(tenant, seq) where not forwarded" }),
     Migration::Format(2, include_str!("../0002_format_2.sql")),
 ];
 

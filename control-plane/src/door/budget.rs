@@ -1,7 +1,8 @@
 //! The memory that requests in progress may take, so that a flood is refused instead of stored.
 //!
-//! Small and large requests have a pool each, and no sender gets more than two thirds of one. So neither a flood of
-//! batches nor one tenant's flood of anything keeps another tenant's event out.
+//! Small and large requests have a pool each, so that no flood of batches keeps an event out. Within a pool, the more a
+//! sender holds, the more it must leave free. One sender gets about two thirds, and the next ones ever less, so there is
+//! still room for a newcomer's event after many have flooded it.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
@@ -54,6 +55,17 @@ impl Reservation<'_> {
         Ok(())
     }
 
+    /// Moves it to another sender's share, or refuses at once.
+    pub fn transfer(&mut self, sender: impl Hash) -> Result<(), Error> {
+        let (sender, held) = (self.budget.senders.hash_one(sender), self.held);
+        if sender == self.sender {
+            return Ok(());
+        }
+        self.release();
+        self.sender = sender;
+        held.map_or(Ok(()), |(_, bytes)| self.resize(bytes - OVERHEAD))
+    }
+
     fn release(&mut self) {
         if let Some((pool, bytes)) = self.held.take() {
             pool.give_back(self.sender, bytes);
@@ -81,15 +93,22 @@ struct Taken {
 impl Pool {
     fn take(&self, sender: u64, bytes: usize) -> Result<(), Error> {
         let mut taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
-        if taken.by_sender.get(&sender).unwrap_or(&0) + bytes > self.size / 3 * 2 {
-            return Err(Error::new(Code::RateLimited, "you have too much in progress; send fewer requests at once"));
-        }
-        if taken.total + bytes > self.size {
+        let Some(left) = (self.size - taken.total).checked_sub(bytes) else {
             return Err(Error::new(Code::Unavailable, "the server has too much in progress; try again shortly"));
+        };
+        if left < self.reserve(*taken.by_sender.get(&sender).unwrap_or(&0)) {
+            return Err(Error::new(Code::RateLimited, "you have too much in progress; send fewer requests at once"));
         }
         taken.total += bytes;
         *taken.by_sender.entry(sender).or_default() += bytes;
         Ok(())
+    }
+
+    /// What a sender that holds this much must leave free when it takes more. It rises steeply at first, since memory
+    /// that was taken can't be taken back.
+    fn reserve(&self, held: usize) -> usize {
+        let scale = |bytes: usize| (bytes as f64 / OVERHEAD as f64).ln_1p();
+        (self.size as f64 / 3.0 * scale(held) / scale(self.size)) as usize
     }
 
     fn give_back(&self, sender: u64, bytes: usize) {
@@ -129,10 +148,30 @@ mod tests {
     }
 
     #[test]
+    fn senders_that_flood_one_after_another_leave_room_for_a_newcomer() {
+        for (bytes, senders) in [(1 << 10, 200), (limits::SMALL_REQUEST_BYTES, 15), (1 << 20, 15)] {
+            let budget = Budget::default();
+            let _held: Vec<_> = (0..senders).map(|sender| flood(&budget, &sender.to_string(), bytes)).collect();
+            assert!(reserve(&budget, "quiet", bytes).is_ok(), "{bytes}");
+        }
+    }
+
+    #[test]
+    fn a_reservation_that_was_transferred_counts_against_its_new_sender() {
+        let budget = Budget::default();
+        let for_tenant = |tenant: &str| {
+            let mut reservation = reserve(&budget, "platform", 1 << 10).ok()?;
+            reservation.transfer(tenant).ok().map(|()| reservation)
+        };
+        let _held: Vec<_> = std::iter::from_fn(|| for_tenant("loud")).collect();
+        assert!(for_tenant("quiet").is_some());
+    }
+
+    #[test]
     fn large_requests_leave_room_for_small_ones() {
         let budget = Budget::default();
-        let _held = [flood(&budget, "a", 1 << 20), flood(&budget, "b", 1 << 20)];
+        let _held: Vec<_> = (0..50).map(|sender| flood(&budget, &sender.to_string(), 1 << 20)).collect();
         assert_eq!(reserve(&budget, "c", 1 << 20).err(), Some(Code::Unavailable));
-        assert!(reserve(&budget, "a", 1 << 10).is_ok());
+        assert!(reserve(&budget, "0", 1 << 10).is_ok());
     }
 }

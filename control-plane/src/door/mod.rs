@@ -27,7 +27,22 @@ pub struct Door {
 /// A request's body. It counts against the budget for as long as this lives.
 pub struct Received<'a> {
     pub bytes: Bytes,
-    _reservation: Reservation<'a>,
+    reservation: Reservation<'a>,
+}
+
+impl Received<'_> {
+    /// Counts it against the share of a tenant that only the body names.
+    pub fn charge(&mut self, tenant: &str) -> Result<(), Error> {
+        self.reservation.transfer(Sender::Tenant(tenant))
+    }
+}
+
+/// Whose share of the budget a request counts against. A tenant has one, however many keys and portal links it has.
+#[derive(Hash)]
+enum Sender<'a> {
+    Tenant(&'a str),
+    /// One that acts for any tenant, and has named none.
+    Credential(Option<&'a str>),
 }
 
 impl Door {
@@ -45,12 +60,14 @@ impl Door {
     /// that one that is too large, or finds no room, is refused before it has come.
     pub async fn receive(
         &self,
+        caller: &Caller,
         headers: &HeaderMap,
         mut body: Body,
         limit: usize,
         announced: impl Fn(&[u8]) -> Option<usize>,
     ) -> Result<Received<'_>, Error> {
-        let mut reservation = self.budget.open((text(headers, AUTHORIZATION.as_str()), text(headers, TENANT_HEADER)));
+        let tenant = caller.own_tenant().map(|tenant| &*tenant.0).or(text(headers, TENANT_HEADER));
+        let mut reservation = self.budget.open(tenant.map_or(Sender::Credential(bearer(headers)), Sender::Tenant));
         let mut bytes = Vec::new();
         let mut chunk = Bytes::new();
         loop {
@@ -69,7 +86,7 @@ impl Door {
             let cut_short = |cause| Error::new(Code::InvalidArgument, format!("the body was cut short: {cause}"));
             chunk = frame.map_err(cut_short)?.into_data().unwrap_or_default();
         }
-        Ok(Received { bytes: bytes.into(), _reservation: reservation })
+        Ok(Received { bytes: bytes.into(), reservation })
     }
 }
 

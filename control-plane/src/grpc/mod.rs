@@ -70,12 +70,18 @@ async fn call(door: &Door, operation: &Operation, request: Request) -> Result<Ve
 }
 
 async fn publish(door: &Door, request: Request) -> Result<Vec<u8>, Status> {
-    let call = unary::accept(door, request, limits::REQUEST_BYTES).await?;
+    let mut call = unary::accept(door, request, limits::REQUEST_BYTES).await?;
     // Two bytes make an empty event, and decoded it takes a hundred times that: count before decoding.
     if count_fields(call.message()).map_err(undecodable)? > limits::EVENTS_PER_REQUEST {
         return Err(error::too_many_events().into());
     }
     let request = PublishRequest::decode(call.message()).map_err(undecodable)?;
+    // Otherwise one tenant's events that wait for its lock would use up the share of the key that publishes for all.
+    if let (None, [first, others @ ..]) = (call.caller.own_tenant(), &request.events[..])
+        && others.iter().all(|event| event.tenant_id == first.tenant_id)
+    {
+        call.body.charge(&first.tenant_id)?;
+    }
     let answer = door.service.publish(&call.caller, request, door::text(&call.headers, "traceparent")).await?;
     Ok(answer.encode_to_vec())
 }

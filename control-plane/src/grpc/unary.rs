@@ -22,7 +22,7 @@ const PREFIX: usize = 5;
 pub struct Call<'a> {
     pub caller: Caller,
     pub headers: HeaderMap,
-    body: Received<'a>,
+    pub body: Received<'a>,
 }
 
 impl Call<'_> {
@@ -36,7 +36,7 @@ impl Call<'_> {
 pub async fn accept(door: &Door, request: Request, limit: usize) -> Result<Call<'_>, Status> {
     let (head, body) = request.map(TimedBody::wrap).into_parts();
     let caller = door.authenticate(&head.headers).await?;
-    let body = door.receive(&head.headers, body, PREFIX + limit, framed_length).await?;
+    let body = door.receive(&caller, &head.headers, body, PREFIX + limit, framed_length).await?;
     if framed_length(&body.bytes) != Some(body.bytes.len()) {
         return Err(Error::new(Code::InvalidArgument, "the call must carry exactly one message").into());
     }

@@ -2,8 +2,10 @@
 //! so each happens exactly once however many replicas race or die.
 
 use super::{Error, Maintenance, erasure, replay};
-use crate::domain::Task;
+use crate::domain::{Task, TenantNo};
+use crate::limits;
 use crate::rules::Command;
+use crate::scheduler;
 use crate::store::{jobs, planning};
 
 /// What a step has worked out.
@@ -18,10 +20,16 @@ pub struct Step {
     pub rest_ms: u64,
 }
 
-/// Takes one step of the job that has waited longest. False if none is due.
-pub async fn run_once(Maintenance { database, scheduler, retention, .. }: &Maintenance) -> Result<bool, Error> {
-    let Some((tenant, id)) = jobs::claim(&database.connect().await?).await? else { return Ok(false) };
-    let Some(edit) = scheduler.edit(&tenant).await? else { return Ok(true) };
+/// Takes one step of the tenant's job that has waited longest. False if none is due.
+pub async fn run_once(maintenance: &Maintenance, tenant: TenantNo) -> Result<bool, Error> {
+    let Maintenance { database, scheduler, retention, .. } = maintenance;
+    let Some((tenant, id)) = jobs::claim(&database.connect().await?, tenant).await? else { return Ok(false) };
+    let edit = match scheduler.edit_within(&tenant, limits::JOB_LOCK_TIMEOUT).await {
+        Ok(Some(edit)) => edit,
+        // A job whose tenant is locked is due again when its claim runs out.
+        Ok(None) | Err(scheduler::Error::Busy) => return Ok(true),
+        Err(error) => return Err(error.into()),
+    };
     let (connection, tenant, now) = (edit.connection(), edit.tenant(), edit.now());
     let Some(mut job) = jobs::get(connection, tenant, &id).await?.filter(|job| !job.done) else { return Ok(true) };
 

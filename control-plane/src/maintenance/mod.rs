@@ -7,15 +7,18 @@ mod erasure;
 mod jobs;
 mod replay;
 mod retention;
+mod rotation;
 
-use std::time::Duration;
+use std::time::Instant;
 
-use futures_util::future::join;
+use futures_util::future::{join_all, join3};
 
-use crate::domain::Retention;
+use self::rotation::Rotation;
+use crate::domain::{Retention, TenantNo};
 use crate::limits;
 use crate::scheduler::{self, Scheduler};
-use crate::service::Service;
+use crate::service::{self, Service};
+use crate::store::jobs::Kind;
 use crate::store::{self, Database};
 
 /// What maintenance works with.
@@ -33,6 +36,8 @@ enum Error {
     Store(#[from] store::Error),
     #[error(transparent)]
     Scheduler(#[from] scheduler::Error),
+    #[error(transparent)]
+    Service(#[from] service::Error),
 }
 
 /// Never returns. It can be dropped at any moment, since every step is a transaction.
@@ -44,35 +49,36 @@ pub async fn run(maintenance: Maintenance) {
             tokio::time::sleep(rest.unwrap_or(limits::MAINTENANCE_BACKOFF)).await;
         }
     };
-    let work_off = async {
+    let rotations = [Kind::Jobs, Kind::Purges, Kind::Notifications].map(Rotation::new);
+    let poll = async {
         loop {
-            tokio::time::sleep(run_once(&maintenance).await).await;
+            let look = async { store::jobs::waiting(&maintenance.database.connect().await?).await };
+            // Readiness already reports a database that can't be reached.
+            let Ok(waiting) = look.await else {
+                tokio::time::sleep(limits::MAINTENANCE_BACKOFF).await;
+                continue;
+            };
+            rotations.iter().filter(|rotation| waiting.contains(&rotation.kind)).for_each(Rotation::wake);
+            tokio::time::sleep(limits::MAINTENANCE_POLL).await;
         }
     };
-    join(keep_retention, work_off).await;
+    join3(keep_retention, join_all(rotations.iter().map(|rotation| rotation.run(&maintenance))), poll).await;
 }
 
-/// Takes one step of each kind of work that waits, and returns how long to rest.
-async fn run_once(maintenance: &Maintenance) -> Duration {
-    let look = async { store::jobs::waiting(&maintenance.database.connect().await?).await };
-    // Readiness already reports a database that can't be reached.
-    let Ok(waiting) = look.await else { return limits::MAINTENANCE_BACKOFF };
-
-    let mut steps = Vec::new();
-    if waiting.notifications {
-        let forwarded = maintenance.service.forward_notifications().await;
-        steps.push(reported("forwarding notifications", forwarded.map(|count| count > 0)));
-    }
-    if waiting.jobs {
-        steps.push(reported("a replay or an erasure", jobs::run_once(maintenance).await));
-    }
-    if waiting.purges {
-        steps.push(reported("purging a deleted tenant", store::purges::run_once(&maintenance.database).await));
-    }
-    match (steps.contains(&Some(true)), steps.contains(&None)) {
-        (true, _) => Duration::ZERO,
-        (false, true) => limits::MAINTENANCE_BACKOFF,
-        (false, false) => limits::MAINTENANCE_POLL,
+impl Maintenance {
+    /// Takes one step of a tenant's work. False if there was none to take.
+    async fn step(&self, kind: Kind, tenant: TenantNo) -> Result<bool, Error> {
+        match kind {
+            Kind::Jobs => jobs::run_once(self, tenant).await,
+            Kind::Notifications => Ok(self.service.forward_notifications(tenant).await? > 0),
+            Kind::Purges => {
+                let began = Instant::now();
+                let stepped = store::purges::run_once(&self.database, tenant).await?;
+                // Nobody waits for a purge, so it leaves the database to others half of the time.
+                tokio::time::sleep(began.elapsed()).await;
+                Ok(stepped)
+            }
+        }
     }
 }
 

@@ -63,7 +63,13 @@ impl Visit {
         let link = access::link(&portal, token).await?;
 
         let form = if head.method == Method::POST {
-            Form::parse(&portal.door.receive(&head.headers, body, limits::PORTAL_FORM_BYTES, |_| None).await?.bytes)
+            Form::parse(
+                &portal
+                    .door
+                    .receive(&link.caller, &head.headers, body, limits::PORTAL_FORM_BYTES, |_| None)
+                    .await?
+                    .bytes,
+            )
         } else {
             Form::parse(head.uri.query().unwrap_or_default().as_bytes())
         };

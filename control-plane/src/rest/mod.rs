@@ -22,7 +22,7 @@ use malote_proto::json::{Members, RawValue};
 use crate::door::operations::{OPERATIONS, Operation};
 use crate::door::{Door, Received, error};
 use crate::limits;
-use crate::service::{Code, Error};
+use crate::service::{Caller, Code, Error};
 
 /// The API's routes, and the answer to a path that nothing serves.
 pub fn router(door: Arc<Door>) -> Router {
@@ -42,7 +42,7 @@ pub fn router(door: Arc<Door>) -> Router {
 async fn call(door: &Door, operation: &Operation, request: Request) -> Result<Response, Error> {
     let (mut head, body) = request.into_parts();
     let caller = door.authenticate(&head.headers).await?;
-    let body = receive(door, &head, body, limits::OTHER_REQUEST_BYTES).await?;
+    let body = receive(door, &caller, &head, body, limits::OTHER_REQUEST_BYTES).await?;
     let fields = request::fields(operation, &caller, &mut head, &body.bytes).await?;
     let answer = operation.call.json(&door.service, &caller, &fields);
     let answer = answer.map_err(|invalid| request::as_sent(operation, invalid))?.await?.map_err(Error::internal)?;
@@ -57,9 +57,15 @@ fn first_member(object: &RawValue) -> &RawValue {
     Members::of(object).into_iter().flatten().next().map_or(object, |(_, value)| value)
 }
 
-async fn receive<'a>(door: &'a Door, head: &Parts, body: Body, limit: usize) -> Result<Received<'a>, Error> {
+async fn receive<'a>(
+    door: &'a Door,
+    caller: &Caller,
+    head: &Parts,
+    body: Body,
+    limit: usize,
+) -> Result<Received<'a>, Error> {
     let length = body.size_hint().exact().map(|length| length.try_into().unwrap_or(usize::MAX));
-    door.receive(&head.headers, body, limit, |_| length).await
+    door.receive(caller, &head.headers, body, limit, |_| length).await
 }
 
 fn json(status: StatusCode, body: impl Into<Body>) -> Response {

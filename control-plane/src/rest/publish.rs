@@ -53,7 +53,7 @@ async fn publish(
     caller.require(Scope::PublishEvents)?;
     let tenant_id = request::tenant(&caller, &head.headers)?;
     request::from_query(head.uri.query(), &[])?;
-    let body = receive(door, &head, body, limits::REQUEST_BYTES).await?;
+    let body = receive(door, &caller, &head, body, limits::REQUEST_BYTES).await?;
     let events = read(&Reader { body: &body.bytes, tenant_id, refusal: Cell::new(None) }, request::text(&body.bytes)?)?;
     let traceparent = door::text(&head.headers, "traceparent");
     Ok(door.service.publish(&caller, PublishRequest { events }, traceparent).await?.results)

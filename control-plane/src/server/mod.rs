@@ -62,7 +62,7 @@ impl ControlPlane {
             frame_origins: config.portal_frame_origins,
             retention: config.retention,
         };
-        let service = Service::new(settings, database.clone(), scheduler.clone(), keyring);
+        let service = Service::new(settings, database.clone(), scheduler.clone(), keyring)?;
         service.check_setup().await?;
         let door = Arc::new(Door::new(service.clone()));
 

@@ -3,21 +3,18 @@
 //! Only SHA-256 hashes are compared or looked up, so the time that either takes says nothing of a token. A key has 256
 //! random bits, which makes a slow hash needless.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
-
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::digest::{SHA256, digest};
 
-use super::{Caller, Code, Error, Scope, Service};
-use crate::limits;
-use crate::store::{Database, keys};
+use super::key_cache::KeyCache;
+use super::{Caller, Code, Error, Service};
+use crate::store::{self, Database};
 
 /// How every key begins.
 pub const KEY_PREFIX: &str = "sk_live_";
 
-type Hash = [u8; 32];
+/// The SHA-256 of a token.
+pub type Hash = [u8; 32];
 
 /// What is kept of a token.
 pub fn hash(token: &str) -> Hash {
@@ -31,53 +28,26 @@ pub fn random_bytes() -> [u8; 32] {
     bytes
 }
 
-/// Whose a key was, if anyone's, when the database was asked.
-struct Finding {
-    caller: Option<Caller>,
-    asked_at: Instant,
-}
-
 /// The tokens that are judged without the database: admins', and keys that were looked up a moment ago.
 pub struct KnownCallers {
     admins: Vec<Hash>,
-    keys: Mutex<HashMap<Hash, Finding>>,
+    keys: KeyCache,
 }
 
 impl KnownCallers {
     /// One that knows these admin tokens, and no key yet.
-    pub fn new(admin_tokens: &[String]) -> Self {
-        Self { admins: admin_tokens.iter().map(|token| hash(token.trim())).collect(), keys: Mutex::default() }
+    pub fn new(admin_tokens: &[String], database: &Database) -> Result<Self, store::Error> {
+        let admins = admin_tokens.iter().map(|token| hash(token.trim())).collect();
+        Ok(Self { admins, keys: KeyCache::new(database)? })
     }
 
     /// Makes a revocation count at once on this replica. On the others it counts when their findings go stale.
     pub fn forget_keys(&self) {
-        self.keys().clear();
+        self.keys.distrust();
     }
 
     fn is_admin(&self, hash: &Hash) -> bool {
         self.admins.iter().any(|admin| verify_slices_are_equal(admin, hash).is_ok())
-    }
-
-    /// The caller that a key stands for. That it stands for none is remembered too, so that a busy publisher whose key
-    /// was revoked does not load the database; nobody can present a key before it is stored.
-    async fn of_key(&self, database: &Database, hash: Hash) -> Result<Option<Caller>, Error> {
-        if let Some(finding) = self.keys().get(&hash).filter(|it| it.asked_at.elapsed() < limits::KEY_CACHE_AGE) {
-            return Ok(finding.caller.clone());
-        }
-        let asked_at = Instant::now();
-        let caller = keys::find(&database.connect().await?, &hash).await?.map(|key| {
-            Caller::scoped(key.config.tenant, key.config.scopes.iter().filter_map(|word| Scope::from_word(word)))
-        });
-        let mut keys = self.keys();
-        if keys.len() >= limits::KEY_CACHE_ENTRIES {
-            keys.clear();
-        }
-        keys.insert(hash, Finding { caller: caller.clone(), asked_at });
-        Ok(caller)
-    }
-
-    fn keys(&self) -> MutexGuard<'_, HashMap<Hash, Finding>> {
-        self.keys.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -93,7 +63,7 @@ impl Service {
             return Ok(Caller::ADMIN);
         }
         if token.starts_with(KEY_PREFIX)
-            && let Some(caller) = self.known_callers.of_key(&self.database, hash).await?
+            && let Some(caller) = self.known_callers.keys.caller(hash).await?
         {
             return Ok(caller);
         }

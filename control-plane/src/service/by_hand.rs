@@ -92,7 +92,7 @@ impl Service {
         let patience = limits::TEST_PICKUP * 2 + Duration::from_millis(tenant.policy.timeout_ms);
         loop {
             tokio::time::sleep((began.elapsed() / 4).clamp(*limits::TEST_POLL.start(), *limits::TEST_POLL.end())).await;
-            let stored = self.delivery(&self.database.snapshot().await?, tenant, id).await?;
+            let stored = self.delivery(&self.database.for_tenant(&tenant.id).snapshot().await?, tenant, id).await?;
             let limit = match stored {
                 Stored::Logged(mut finished) => return Ok(finished.delivery.history.attempts.pop()),
                 Stored::Queued(row) if row.lane == Lane::Leased => patience,

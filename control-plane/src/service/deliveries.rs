@@ -29,7 +29,7 @@ impl Service {
         let page = Page::new(request.limit, &request.cursor)?;
         let mut search = search(&request)?;
 
-        let connection = self.database.snapshot().await?;
+        let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
         let cutoff = self.cutoff(&tenant);
         search.seqs.start = search.seqs.start.max(cutoff);
@@ -60,7 +60,7 @@ impl Service {
         id: DeliveryId,
         with_payload: bool,
     ) -> Result<v1::Delivery, Error> {
-        let connection = self.database.snapshot().await?;
+        let connection = self.database.for_tenant(tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, tenant).await?;
         let stored = self.delivery(&connection, &tenant, id).await?;
         let events = if with_payload { store::events::get(&connection, tenant.no, &[id.seq]).await? } else { vec![] };

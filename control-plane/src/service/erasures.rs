@@ -15,7 +15,7 @@ impl Service {
     ) -> Result<v1::CreateErasureResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
         let selector = Some(selector(&request)?);
-        let connection = self.database.connect().await?;
+        let connection = self.database.for_tenant(&tenant.id).connect().await?;
         let through = jobs::last_seq(&connection, tenant.no).await?;
         let task = Task::Erasure(Erasure { selector, after: Seq::default(), through });
         let job = jobs::create(&connection, tenant.no, task).await?;
@@ -29,7 +29,7 @@ impl Service {
         request: v1::GetErasureRequest,
     ) -> Result<v1::GetErasureResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
-        match jobs::get(&self.database.connect().await?, tenant.no, &request.id).await? {
+        match jobs::get(&self.database.for_tenant(&tenant.id).connect().await?, tenant.no, &request.id).await? {
             Some(job @ Job { task: Task::Erasure(_), .. }) => {
                 Ok(v1::GetErasureResponse { erasure: Some(describe(job)) })
             }

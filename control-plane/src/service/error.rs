@@ -89,6 +89,12 @@ impl From<&store::Error> for Error {
             return Self::internal(error);
         }
         tracing::debug!(%error, "a call was turned away");
+        if matches!(error, store::Error::ShareInUse) {
+            return Self::new(
+                Code::Unavailable,
+                "this tenant's calls are waiting for the database; send fewer at once",
+            );
+        }
         Self::new(Code::Unavailable, "Malote's database is unavailable; try again shortly")
     }
 }

@@ -3,22 +3,22 @@
 use malote_proto::v1;
 
 use super::{Code, Error, Service, notifications};
-use crate::domain::{NewEvent, Seq, TenantId};
+use crate::domain::{NewEvent, Seq, TenantId, TenantNo};
 use crate::store::{self, forwarding, tenants};
 
 const OPERATOR: &str = "_operator";
 
 impl Service {
-    /// Forwards the oldest notifications that have not been, and returns how many. An event's id follows from its
-    /// notification's, so replicas that race, or die halfway, make only duplicates.
-    pub async fn forward_notifications(&self) -> Result<usize, Error> {
-        let waiting = forwarding::oldest(&self.database.connect().await?).await?;
+    /// Forwards a tenant's oldest notifications that have not been, and returns how many. An event's id follows from
+    /// its notification's, so replicas that race, or die halfway, make only duplicates.
+    pub async fn forward_notifications(&self, no: TenantNo) -> Result<usize, Error> {
+        let waiting = forwarding::oldest(&self.database.connect().await?, no).await?;
         let operator = tenants::get(&self.database.connect().await?, &OPERATOR.into()).await?;
-        for (no, tenant, seq) in &waiting {
-            if operator.as_ref().is_some_and(|operator| operator.no != *no) {
+        for (tenant, seq) in &waiting {
+            if operator.as_ref().is_some_and(|operator| operator.no != no) {
                 self.forward(tenant, *seq).await?;
             }
-            forwarding::mark(&self.database.connect().await?, *no, *seq).await?;
+            forwarding::mark(&self.database.connect().await?, no, *seq).await?;
         }
         Ok(waiting.len())
     }

@@ -8,12 +8,12 @@ use crate::store::{Connection, tenants, webhooks};
 impl Service {
     /// Reads a tenant.
     pub(super) async fn tenant(&self, id: &TenantId) -> Result<tenants::Record, Error> {
-        tenant(&self.database.connect().await?, id).await
+        tenant(&self.database.for_tenant(id).connect().await?, id).await
     }
 
     /// Reads a webhook.
-    pub(super) async fn webhook(&self, tenant: TenantNo, id: &str) -> Result<webhooks::Record, Error> {
-        webhook(&self.database.connect().await?, tenant, id).await
+    pub(super) async fn webhook(&self, tenant: &tenants::Record, id: &str) -> Result<webhooks::Record, Error> {
+        webhook(&self.database.for_tenant(&tenant.id).connect().await?, tenant.no, id).await
     }
 
     /// Begins a change under a tenant's lock.

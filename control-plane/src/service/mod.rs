@@ -15,6 +15,7 @@ mod fleet;
 mod forwarding;
 mod header;
 mod input;
+mod key_cache;
 mod keys;
 mod lookup;
 mod notifications;
@@ -43,7 +44,7 @@ pub use self::portal_links::PortalAccess;
 pub use self::setup::{SetupError, reencrypt};
 use crate::keyring::Keyring;
 use crate::scheduler::Scheduler;
-use crate::store::Database;
+use crate::store::{self, Database};
 
 /// What the operator has chosen.
 pub struct Settings {
@@ -61,6 +62,7 @@ pub struct Settings {
 #[derive(Clone)]
 pub struct Service {
     settings: Arc<Settings>,
+    /// What is done for one tenant goes through [`Database::for_tenant`], so that it takes only its share.
     database: Database,
     scheduler: Scheduler,
     keyring: Keyring,
@@ -70,14 +72,19 @@ pub struct Service {
 
 impl Service {
     /// A service on a migrated database. [`Service::check_setup`] tells whether the settings suit it.
-    pub fn new(settings: Settings, database: Database, scheduler: Scheduler, keyring: Keyring) -> Self {
-        Self {
-            known_callers: Arc::new(authentication::KnownCallers::new(&settings.admin_tokens)),
+    pub fn new(
+        settings: Settings,
+        database: Database,
+        scheduler: Scheduler,
+        keyring: Keyring,
+    ) -> Result<Self, store::Error> {
+        Ok(Self {
+            known_callers: Arc::new(authentication::KnownCallers::new(&settings.admin_tokens, &database)?),
             sends_by_hand: Arc::default(),
             settings: Arc::new(settings),
             database,
             scheduler,
             keyring,
-        }
+        })
     }
 }

@@ -17,7 +17,8 @@ impl Service {
     ) -> Result<v1::ListNotificationsResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
         let page = Page::new(request.limit, &request.cursor)?;
-        let (connection, before) = (self.database.connect().await?, Seq(page.cursor.unwrap_or(i64::MAX)));
+        let (connection, before) =
+            (self.database.for_tenant(&tenant.id).connect().await?, Seq(page.cursor.unwrap_or(i64::MAX)));
         let mut rows = notifications::list(&connection, tenant.no, request.unread, before, page.rows()).await?;
         let next_cursor = page.cut(&mut rows, |row| row.seq.0);
         Ok(v1::ListNotificationsResponse {
@@ -35,7 +36,7 @@ impl Service {
         let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
         let unknown = || Error::not_found("notification", &request.id);
         let (seq, _) = Seq::read(&request.id).filter(|(_, owner)| *owner == tenant.no.0).ok_or_else(unknown)?;
-        let connection = self.database.connect().await?;
+        let connection = self.database.for_tenant(&tenant.id).connect().await?;
         notifications::mark_read(&connection, tenant.no, seq).await?;
         let row = notifications::get(&connection, tenant.no, seq).await?.ok_or_else(unknown)?;
         Ok(v1::ReadNotificationResponse { notification: Some(message(&tenant, row)) })

@@ -64,7 +64,8 @@ impl Service {
         let Ok(Terms { tenant, no, read_only, expires_at }) = self.keyring.open(Purpose::PortalLink, &sealed) else {
             return Ok(PortalAccess::Invalid);
         };
-        let tenant = tenants::get(&self.database.connect().await?, &tenant.as_str().into()).await?;
+        let id = tenant.as_str().into();
+        let tenant = tenants::get(&self.database.for_tenant(&id).connect().await?, &id).await?;
         let Some(tenant) = tenant.filter(|tenant| tenant.no.0 == no) else { return Ok(PortalAccess::Invalid) };
         let (locale, now) = (tenant.config.locale, tenant.now);
         if now >= expires_at {

@@ -16,7 +16,7 @@ impl Service {
         let tenant =
             self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.webhook_id).await?;
         let tenant = self.tenant(&tenant).await?;
-        let webhook = self.webhook(tenant.no, &request.webhook_id).await?;
+        let webhook = self.webhook(&tenant, &request.webhook_id).await?;
         let since = request.since.ok_or_else(|| Error::field("since", "is missing; give the period's start"))?;
         let since = input::bound("since", &since)?;
         let until = request.until.map(|until| input::bound("until", &until)).transpose()?;
@@ -27,7 +27,7 @@ impl Service {
             return Err(Error::webhook_paused());
         }
 
-        let connection = self.database.begin().await?;
+        let connection = self.database.for_tenant(&tenant.id).begin().await?;
         let last_seq = jobs::last_seq(&connection, tenant.no).await?;
         let mut replay = Replay {
             webhook: webhook.no.0,
@@ -52,8 +52,8 @@ impl Service {
         let tenant =
             self.tenant_of_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.webhook_id).await?;
         let tenant = self.tenant(&tenant).await?;
-        let webhook = self.webhook(tenant.no, &request.webhook_id).await?;
-        match &jobs::get(&self.database.connect().await?, tenant.no, &request.id).await? {
+        let webhook = self.webhook(&tenant, &request.webhook_id).await?;
+        match &jobs::get(&self.database.for_tenant(&tenant.id).connect().await?, tenant.no, &request.id).await? {
             Some(job @ Job { task: Task::Replay(replay), .. }) if replay.webhook == webhook.no.0 => {
                 Ok(v1::GetReplayResponse { replay: Some(describe(job, replay, request.webhook_id)) })
             }

@@ -30,7 +30,7 @@ impl Service {
             false => error.into(),
         };
         // Platforms repeat this call to keep in step. A repeat takes no lock, and no new tenant's number.
-        let connection = self.database.connect().await?;
+        let connection = self.database.for_tenant(&id).connect().await?;
         let is_done = match tenants::get(&connection, &id).await? {
             Some(stored) => changed(stored.config.clone())? == stored.config,
             None => tenants::insert(&connection, &id, &changed(self.default_tenant())?).await.map_err(refusal)?,

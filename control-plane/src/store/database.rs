@@ -4,13 +4,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
 use deadpool_postgres::{Object, Pool};
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all};
 use futures_util::{TryStreamExt, join};
+use tokio::time::timeout;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Row, Statement};
 
+use super::shares::{Permit, Shares};
 use super::sql::Param;
 use super::{Error, connection, guard};
+use crate::domain::TenantId;
 use crate::limits;
 
 /// A statement and its parameters.
@@ -31,6 +34,9 @@ pub struct DatabaseConfig {
 pub struct Database {
     config: Arc<DatabaseConfig>,
     pool: Pool,
+    shares: Arc<Shares>,
+    /// Whose share its connections count against.
+    tenant: Option<TenantId>,
     /// Whether it is Malote's own, where every transaction begins with the [`guard`].
     guarded: bool,
 }
@@ -40,7 +46,9 @@ impl Database {
     pub fn new(config: &DatabaseConfig) -> Result<Self, Error> {
         let prepared_statements = config.prepared_statements && !connection::forbids_preparing(&config.url);
         let config = Arc::new(DatabaseConfig { prepared_statements, ..config.clone() });
-        Ok(Self { pool: connection::pool(&config.url, config.pool_size)?, config, guarded: true })
+        // A quarter is left to edits, maintenance and the operator.
+        let shares = Shares::new(config.pool_size - config.pool_size / 4);
+        Ok(Self { shares, tenant: None, pool: connection::pool(&config.url, config.pool_size)?, config, guarded: true })
     }
 
     /// The same for a database that is not Malote's, such as the one with an application's outbox.
@@ -51,6 +59,11 @@ impl Database {
     /// The same database through a separate pool, for work that nothing else may starve.
     pub fn with_own_pool(&self, pool_size: usize) -> Result<Self, Error> {
         Self::new(&DatabaseConfig { pool_size, ..(*self.config).clone() })
+    }
+
+    /// The same pool, of which it takes no more than this tenant's share.
+    pub fn for_tenant(&self, tenant: &TenantId) -> Self {
+        Self { tenant: Some(tenant.clone()), ..self.clone() }
     }
 
     /// Brings the schema up to date, and returns how many migrations that took.
@@ -67,7 +80,9 @@ impl Database {
 
     /// A connection on which each round trip is a transaction of its own.
     pub async fn connect(&self) -> Result<Connection, Error> {
+        let permit = self.tenant.as_ref().map(|tenant| timeout(limits::SHARE_WAIT, self.shares.acquire(tenant)));
         Ok(Connection {
+            _permit: OptionFuture::from(permit).await.transpose().map_err(|_| Error::ShareInUse)?,
             client: Some(self.pool.get().await?),
             prepared: self.config.prepared_statements,
             guarded: self.guarded,
@@ -118,6 +133,7 @@ static BEGIN_SNAPSHOT: LazyLock<String> =
 pub struct Connection {
     /// `None` only while being dropped.
     client: Option<Object>,
+    _permit: Option<Permit>,
     prepared: bool,
     guarded: bool,
     in_transaction: AtomicBool,
@@ -241,7 +257,7 @@ impl Connection {
     async fn answer<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         // It counts as broken until the answer is in, in case the caller stops waiting for it.
         self.broken.store(true, Relaxed);
-        let answer = match tokio::time::timeout(limits::ANSWER_TIMEOUT, request).await {
+        let answer = match timeout(limits::ANSWER_TIMEOUT, request).await {
             Ok(answer) => answer,
             Err(_) => Err(Error::Unreachable("it did not answer in time".into())),
         };
@@ -263,7 +279,7 @@ impl Drop for Connection {
             drop(Object::take(client));
         } else if *self.in_transaction.get_mut() {
             tokio::spawn(async move {
-                let rollback = tokio::time::timeout(limits::ANSWER_TIMEOUT, client.batch_execute("rollback")).await;
+                let rollback = timeout(limits::ANSWER_TIMEOUT, client.batch_execute("rollback")).await;
                 if !matches!(rollback, Ok(Ok(()))) {
                     drop(Object::take(client));
                 }

@@ -22,6 +22,8 @@ pub enum Error {
     /// This replica may not use the database, for its format, its clock or its rights. Nothing was changed.
     #[error("{0}")]
     NotAdmitted(String),
+    #[error("the tenant's share of the connections stayed in use")]
+    ShareInUse,
     #[error("stored data is unreadable: {0}")]
     Unreadable(String),
 }
@@ -45,7 +47,7 @@ impl Error {
     /// Whether the cause is the database's condition, not the statement or its data, so that trying later can work.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Unreachable(_) | Self::NotAdmitted(_) => true,
+            Self::Unreachable(_) | Self::NotAdmitted(_) | Self::ShareInUse => true,
             _ if self.lacks_partition() => true,
             // Connection, read-only or aborted transaction, deadlock, resources, lock, operator, system.
             Self::Refused { code, .. } => ["08", "25", "40", "53", "55", "57", "58"].contains(&&code.code()[..2]),

@@ -5,10 +5,10 @@ use super::{Connection, Error};
 use crate::domain::{Seq, TenantId, TenantNo};
 use crate::limits;
 
-/// The oldest of them, each by its tenant and its seq.
-pub async fn oldest(connection: &Connection) -> Result<Vec<(TenantNo, TenantId, Seq)>, Error> {
-    let rows = connection.query(sql!("forwarding", "oldest"), &[&limits::FORWARDED_AT_ONCE]).await?;
-    Ok(column(&rows, |row| (row.get(0), row.get(1), row.get(2))))
+/// A tenant's oldest, each by the tenant's id and its seq.
+pub async fn oldest(connection: &Connection, tenant: TenantNo) -> Result<Vec<(TenantId, Seq)>, Error> {
+    let rows = connection.query(sql!("forwarding", "oldest"), &[&tenant, &limits::FORWARDED_AT_ONCE]).await?;
+    Ok(column(&rows, |row| (row.get(0), row.get(1))))
 }
 
 /// Notes that one needs no forwarding any more.

@@ -7,17 +7,29 @@ use super::{Connection, Error};
 use crate::domain::{Job, Seq, Task, TenantId, TenantNo, Time, random_id};
 use crate::limits;
 
-/// Which kinds of background work there are right now.
-pub struct Waiting {
-    pub jobs: bool,
-    pub purges: bool,
-    pub notifications: bool,
+/// A kind of background work.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Jobs,
+    Purges,
+    Notifications,
 }
 
-/// Looks for background work. It is the only statement that an idle replica's maintenance runs often.
-pub async fn waiting(connection: &Connection) -> Result<Waiting, Error> {
+/// The kinds that are waiting. It is the only statement that an idle replica's maintenance runs often.
+pub async fn waiting(connection: &Connection) -> Result<Vec<Kind>, Error> {
     let row = connection.query_one(sql!("jobs", "waiting"), &[]).await?;
-    Ok(Waiting { jobs: row.get(0), purges: row.get(1), notifications: row.get(2) })
+    let columns = [Kind::Jobs, Kind::Purges, Kind::Notifications].into_iter().enumerate();
+    Ok(columns.filter_map(|(column, kind)| row.get::<_, bool>(column).then_some(kind)).collect())
+}
+
+/// The next tenant after this one that has work of a kind. After the last comes the first.
+pub async fn next_tenant(connection: &Connection, kind: Kind, after: TenantNo) -> Result<Option<TenantNo>, Error> {
+    let sql = match kind {
+        Kind::Jobs => sql!("jobs", "next_tenant"),
+        Kind::Purges => sql!("purges", "next_tenant"),
+        Kind::Notifications => sql!("forwarding", "next_tenant"),
+    };
+    Ok(connection.query_one(sql, &[&after]).await?.get(0))
 }
 
 /// The highest seq that the tenant has committed.
@@ -38,10 +50,10 @@ pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<
     connection.query_opt(sql!("jobs", "get"), &[&tenant, &id]).await?.as_ref().map(job).transpose()
 }
 
-/// The tenant and id of the job that has been due longest, which is put off so that other replicas take another.
+/// The ids of a tenant and of its job that has been due longest, which is put off so that other replicas leave it.
 /// The claim only spreads the work: what makes a step safe is the tenant's lock.
-pub async fn claim(connection: &Connection) -> Result<Option<(TenantId, String)>, Error> {
-    let row = connection.query_opt(sql!("jobs", "claim"), &[&(limits::JOB_CLAIM_MS as i64)]).await?;
+pub async fn claim(connection: &Connection, tenant: TenantNo) -> Result<Option<(TenantId, String)>, Error> {
+    let row = connection.query_opt(sql!("jobs", "claim"), &[&tenant, &(limits::JOB_CLAIM_MS as i64)]).await?;
     Ok(row.map(|row| (row.get(0), row.get(1))))
 }
 

@@ -13,12 +13,11 @@ pub async fn request(connection: &Connection, tenant: TenantNo) -> Result<(), Er
     connection.query(sql!("purges", "request"), &[&tenant]).await.map(drop)
 }
 
-/// Deletes one batch of one deleted tenant's rows. False if there is no purge that another replica is not working on.
-pub async fn run_once(database: &Database) -> Result<bool, Error> {
+/// Deletes one batch of a deleted tenant's rows. False if its purge is done, or another replica is working on it.
+pub async fn run_once(database: &Database, tenant: TenantNo) -> Result<bool, Error> {
     let connection = database.begin().await?;
-    let Some(purge) = connection.query_opt(sql!("purges", "claim"), &[]).await? else { return Ok(false) };
-    let (tenant, stage): (TenantNo, i16) = (purge.get(0), purge.get(1));
-    let (mut webhook, mut seq): (i32, Seq) = (purge.get(2), purge.get(3));
+    let Some(purge) = connection.query_opt(sql!("purges", "claim"), &[&tenant]).await? else { return Ok(false) };
+    let (stage, mut webhook, mut seq): (i16, i32, Seq) = (purge.get(0), purge.get(1), purge.get(2));
     for (stage, delete) in (0_i16..).zip(STAGES).skip(stage as usize) {
         let params: &[&dyn Param] = &[&tenant, &webhook, &seq, &limits::DELETE_BATCH];
         if let Some(last) = planning::afresh(&connection, connection.query_opt(delete, params)).await? {

@@ -58,7 +58,13 @@ impl Service {
     ) -> Result<v1::ListWebhooksResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
         let page = Page::new(request.limit, &request.cursor)?;
-        let mut rows = webhooks::list(&self.database.connect().await?, tenant.no, page.before(), page.rows()).await?;
+        let mut rows = webhooks::list(
+            &self.database.for_tenant(&tenant.id).connect().await?,
+            tenant.no,
+            page.before(),
+            page.rows(),
+        )
+        .await?;
         let next_cursor = page.cut(&mut rows, |webhook| webhook.no.0);
         let data = rows.into_iter().map(|row| view::message(&self.keyring, &tenant, row)).collect::<Result<_, _>>()?;
         Ok(v1::ListWebhooksResponse { data, next_cursor })
@@ -126,7 +132,7 @@ impl Service {
 
     async fn show_webhook(&self, tenant: &TenantId, id: &str) -> Result<v1::Webhook, Error> {
         let tenant = self.tenant(tenant).await?;
-        view::message(&self.keyring, &tenant, self.webhook(tenant.no, id).await?)
+        view::message(&self.keyring, &tenant, self.webhook(&tenant, id).await?)
     }
 }
 

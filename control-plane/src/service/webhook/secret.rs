@@ -20,9 +20,9 @@ impl Service {
         request: v1::GetWebhookSecretRequest,
     ) -> Result<v1::GetWebhookSecretResponse, Error> {
         let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
-        let tenant = self.tenant(&tenant).await?.no;
-        let webhook = self.webhook(tenant, &request.id).await?;
-        Ok(v1::GetWebhookSecretResponse { secret: Draft::open(&self.keyring, tenant, &webhook.config)?.secret() })
+        let tenant = self.tenant(&tenant).await?;
+        let webhook = self.webhook(&tenant, &request.id).await?;
+        Ok(v1::GetWebhookSecretResponse { secret: Draft::open(&self.keyring, tenant.no, &webhook.config)?.secret() })
     }
 
     /// Gives a webhook a new secret. The earlier ones go on signing beside it for the grace.

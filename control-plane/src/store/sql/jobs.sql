@@ -14,12 +14,18 @@ returning id, task, count, created_at, run_at is null;
 -- name: get
 select id, task, count, created_at, run_at is null from malote.jobs where tenant = $1 and id = $2;
 
+-- name: next_tenant
+select coalesce(
+    (select min(tenant) from malote.jobs where run_at <= (select malote.clock_ms()) and tenant > $1),
+    (select min(tenant) from malote.jobs where run_at <= (select malote.clock_ms()))
+);
+
 -- name: claim
 with oldest as (
-    select tenant, id from malote.jobs where run_at <= (select malote.clock_ms())
+    select tenant, id from malote.jobs where tenant = $1 and run_at <= (select malote.clock_ms())
     order by run_at limit 1 for update skip locked
 )
-update malote.jobs j set run_at = malote.clock_ms() + $1
+update malote.jobs j set run_at = malote.clock_ms() + $2
 from oldest where j.tenant = oldest.tenant and j.id = oldest.id
 returning (select id from malote.tenants where no = j.tenant), j.id;
 

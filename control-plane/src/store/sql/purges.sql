@@ -2,8 +2,14 @@
 with states as (delete from malote.webhook_states where tenant = $1)
 insert into malote.purges (tenant) values ($1);
 
+-- name: next_tenant
+select coalesce(
+    (select min(tenant) from malote.purges where tenant > $1),
+    (select min(tenant) from malote.purges)
+);
+
 -- name: claim
-select tenant, stage, after_webhook, after_seq from malote.purges order by tenant limit 1 for update skip locked;
+select stage, after_webhook, after_seq from malote.purges where tenant = $1 for update skip locked;
 
 -- name: queue
 with batch as (

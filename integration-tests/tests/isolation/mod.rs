@@ -1,0 +1,34 @@
+//! No tenant can hurt another. These tests assert counts and order; the benchmark measures the delays.
+
+mod calls;
+mod jobs;
+
+use malote_harness::*;
+use serde_json::json;
+use tokio_postgres::Client;
+
+/// A transaction that has run `statement`, and keeps its locks until it is dropped.
+async fn holding(database: &Database, statement: &str) -> Client {
+    let holder = database.connect().await;
+    holder.batch_execute(&format!("begin; {statement}")).await.unwrap();
+    holder
+}
+
+/// Holds a tenant's lock, as a frozen replica would.
+async fn lock_tenant(database: &Database, id: &str) -> Client {
+    holding(database, &format!("select from malote.tenants where id = '{id}' for no key update")).await
+}
+
+/// Waits until at least so many statements wait for a lock, and gives their number.
+async fn blocked(database: &Database, least: i64) -> i64 {
+    let waiting =
+        "select count(*) from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+    eventually("statements wait for the lock", async || Some(database.count(waiting).await).filter(|n| *n >= least))
+        .await
+}
+
+/// A client with a new key of this tenant, which no replica has seen yet.
+async fn with_key(admin: &Api, tenant: &str) -> Api {
+    let key = json!({"tenant_id": tenant, "scopes": ["publish:events", "read:webhooks"]});
+    admin.with_token(admin.post("/v1/keys", key).await.expect(201)["key"].as_str().unwrap())
+}
