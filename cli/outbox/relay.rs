@@ -17,7 +17,7 @@ use tokio_postgres::error::SqlState;
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status};
 
-use super::table::{Table, Turn, Waiting};
+use super::table::{RowSecurity, Table, Turn, Waiting};
 use crate::client::{Client, Progress, Publisher};
 use crate::exit::describe;
 use crate::terminal::Cell;
@@ -43,12 +43,14 @@ pub struct Relay {
     ready: Arc<AtomicBool>,
     /// When the control plane last answered.
     heard_at: Option<Instant>,
+    /// When it last saw that row-level security lets it work.
+    allowed_at: Option<Instant>,
 }
 
 impl Relay {
     /// A relay that has not started.
     pub fn new(table: Table, client: &Client) -> Self {
-        Self { table, publisher: Publisher::new(client), ready: Arc::default(), heard_at: None }
+        Self { table, publisher: Publisher::new(client), ready: Arc::default(), heard_at: None, allowed_at: None }
     }
 
     /// True while both sides answer.
@@ -89,8 +91,9 @@ impl Relay {
 
     /// Does one transaction's worth, and tells whether there was any.
     async fn step(&mut self) -> anyhow::Result<bool> {
-        let oldest = self.table.oldest().await.map_err(with_cure)?;
-        gauge!(OLDEST).set(oldest.unwrap_or(0.0));
+        let oldest = self.oldest().await;
+        gauge!(OLDEST).set(oldest.as_ref().map_or(f64::NAN, |oldest| oldest.unwrap_or(0.0)));
+        let oldest = oldest?;
         if self.heard_at.is_none_or(|heard_at| heard_at.elapsed() > PROBE) {
             in_time(self.publisher.probe()).await?;
             self.heard_at = Some(Instant::now());
@@ -106,6 +109,19 @@ impl Relay {
             Some(_) => self.publish(turn, &rows).await?,
         }
         Ok(true)
+    }
+
+    /// For how many seconds the first row has waited, once it is known that the rows can be seen.
+    async fn oldest(&mut self) -> anyhow::Result<Option<f64>> {
+        if self.allowed_at.is_none_or(|allowed_at| allowed_at.elapsed() > PROBE) {
+            match self.table.row_security().await.map_err(with_cure)? {
+                Some(limit) if limit.forbids => return Err(limit.into()),
+                Some(limit) if self.allowed_at.is_none() => tracing::warn!("{limit}"),
+                _ => {}
+            }
+            self.allowed_at = Some(Instant::now());
+        }
+        self.table.oldest().await.map_err(with_cure)
     }
 
     async fn publish(&mut self, turn: Turn, rows: &[Waiting]) -> anyhow::Result<()> {
@@ -148,9 +164,10 @@ fn with_cure(error: store::Error) -> anyhow::Error {
     })
 }
 
-/// Whether waiting would not help: a wrong token, a missing table, a missing grant.
+/// Whether waiting would not help: a wrong token, a missing table, a missing grant or policy.
 fn is_mistake(error: &anyhow::Error) -> bool {
     let code = error.downcast_ref::<Status>().map(Status::code);
     matches!(code, Some(Code::Unauthenticated | Code::PermissionDenied))
+        || error.is::<RowSecurity>()
         || error.downcast_ref::<store::Error>().is_some_and(|error| !error.is_transient())
 }

@@ -1,5 +1,6 @@
 //! The outbox table in the application's database.
 
+use std::fmt;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -16,6 +17,7 @@ pub const SCHEMA: &str = include_str!("schema.sql");
 
 const STATEMENTS: &str = include_str!("table.sql");
 const OLDEST: &str = section(STATEMENTS, "-- name: oldest\n");
+const POLICIES: &str = section(STATEMENTS, "-- name: policies\n");
 const LOCK: &str = section(STATEMENTS, "-- name: lock\n");
 const FRONT: &str = section(STATEMENTS, "-- name: front\n");
 const REMOVE: &str = section(STATEMENTS, "-- name: remove\n");
@@ -34,6 +36,29 @@ pub struct Waiting {
     pub event: Result<Event, String>,
 }
 
+/// How row-level security limits the relay. It hides rows without any error, so it has to be asked about.
+#[derive(Debug)]
+pub struct RowSecurity {
+    pub role: String,
+    pub command: String,
+    /// Otherwise a policy allows the command, but perhaps not for every row.
+    pub forbids: bool,
+}
+
+impl fmt::Display for RowSecurity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { role, command, forbids } = self;
+        write!(
+            f,
+            "row-level security on malote_outbox lets the role {role} {command} {}; to relay all, run \
+             `create policy malote_relay on malote_outbox to {role} using (true)`",
+            if *forbids { "no row" } else { "only the rows that its policies pass" },
+        )
+    }
+}
+
+impl std::error::Error for RowSecurity {}
+
 impl Table {
     /// Checks the URL. No statement is prepared, so any pooler may stand in between.
     pub fn new(url: String) -> anyhow::Result<Self> {
@@ -45,6 +70,14 @@ impl Table {
     pub async fn oldest(&self) -> Result<Option<f64>, Error> {
         let row = self.0.connect().await?.query_opt(OLDEST, &[]).await?;
         Ok(row.map(|row| row.try_get(0)).transpose()?)
+    }
+
+    /// What row-level security keeps from the relay, if anything.
+    pub async fn row_security(&self) -> Result<Option<RowSecurity>, Error> {
+        let Some(row) = self.0.connect().await?.query_opt(POLICIES, &[]).await? else { return Ok(None) };
+        let (allowed, for_every_row): (bool, bool) = (row.try_get(1)?, row.try_get(2)?);
+        let limit = RowSecurity { role: row.try_get(3)?, command: row.try_get(0)?, forbids: !allowed };
+        Ok((!for_every_row).then_some(limit))
     }
 
     /// Takes the turn to relay, unless another relay has it. It is lost after `patience` without a statement.

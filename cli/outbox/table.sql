@@ -5,6 +5,23 @@ where error is null
 order by position
 limit 1;
 
+-- name: policies
+-- If row-level security applies to this role: the command that it limits most, whether some policy allows that, and
+-- whether it does for every row.
+select command.name,
+       coalesce(bool_or(p.polpermissive), false),
+       coalesce(bool_or(p.polpermissive and plain.is_true) and bool_and(p.polpermissive or plain.is_true), false),
+       quote_ident(current_user)
+from (values (1, 'select', 'r'), (2, 'update', 'w'), (3, 'delete', 'd')) as command (place, name, code)
+left join pg_policy p on p.polrelid = 'malote_outbox'::regclass and p.polcmd::text in ('*', command.code)
+    and p.polqual is not null
+    and exists (select from unnest(p.polroles) as role where role = 0 or pg_has_role(nullif(role, 0), 'usage')),
+lateral (select pg_get_expr(p.polqual, p.polrelid) = 'true' as is_true) as plain
+where row_security_active('malote_outbox')
+group by command.name, command.place
+order by 2, 3, command.place
+limit 1;
+
 -- name: lock
 -- The lock goes with the transaction, so it passes a pooler, and a frozen relay loses it after $1 milliseconds.
 -- The first key spells "malo"; the second tells the outboxes of different schemas apart.
