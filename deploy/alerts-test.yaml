@@ -5,7 +5,7 @@ tests:
   - name: a healthy fleet fires nothing, even with a few dead receivers
     interval: 1m
     input_series:
-      - {series: malote_desired_dispatchers, values: 1+0x60}
+      - {series: malote_ready, values: 1+0x60}
       - {series: malote_dispatchers, values: 2+0x60}
       - {series: malote_oldest_due_seconds, values: 1+0x60}
       - {series: malote_fleet_held, values: 0+0x60}
@@ -23,10 +23,27 @@ tests:
         exp_samples:
           - {labels: '{alertname="MaloteDown"}', value: 1}
 
+  - name: a healthy installation hides neither one that has lost its database nor one that is gone
+    interval: 15s
+    input_series:
+      - {series: 'malote_ready{namespace="a", job="healthy"}', values: 1+0x80}
+      - {series: 'malote_ready{namespace="a", job="cut-off", pod="1"}', values: 1+0x74 0+0x5}
+      - {series: 'malote_ready{namespace="a", job="cut-off", pod="2"}', values: 1+0x74 0+0x5}
+      - {series: 'malote_ready{namespace="b", job="gone"}', values: 1+0x10 stale}
+      - {series: 'malote_ready{namespace="c", job="limping", pod="1"}', values: 1+0x80}
+      - {series: 'malote_ready{namespace="c", job="limping", pod="2"}', values: 0+0x80}
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="MaloteNotReady", job="cut-off"}', value: 1}
+          - {labels: '{alertname="MaloteDown", job="gone"}', value: 1}
+          - {labels: '{alertname="MaloteReplicaNotReady", job="limping"}', value: 1}
+
   - name: a held fleet is not also falling behind
     interval: 1m
     input_series:
-      - {series: malote_desired_dispatchers, values: 1+0x60}
+      - {series: malote_ready, values: 1+0x60}
       - {series: malote_oldest_due_seconds, values: 0+60x60}
       - {series: malote_fleet_held, values: 1+0x60}
     promql_expr_test:
@@ -38,7 +55,7 @@ tests:
   - name: each trouble fires its alert once, however many replicas report it
     interval: 1m
     input_series:
-      - {series: malote_desired_dispatchers, values: 1+0x60}
+      - {series: malote_ready, values: 1+0x60}
       - {series: 'malote_dispatchers{pod="a"}', values: 0+0x60}
       - {series: 'malote_dispatchers{pod="b"}', values: 0+0x60}
       - {series: malote_oldest_due_seconds, values: 0+60x60}
