@@ -41,14 +41,12 @@ impl ControlPlaneCommand {
 
 /// Starts a replica and logs where it listens.
 pub async fn start_replica(config: Config) -> anyhow::Result<ControlPlane> {
-    // Each exists from the first scrape on, so that a rate or an autoscaler has something to start from.
+    // Each exists from the first scrape on, so that a rate or an alert has something to start from.
     for name in ["malote_events_total", "malote_publishes_refused_total", "malote_turn_errors_total"] {
         metrics::counter!(name).increment(0);
     }
     metrics::counter!("malote_attempts_total", "result" => "success").increment(0);
-    metrics::gauge!("malote_deliveries_due").set(0);
-    metrics::gauge!("malote_oldest_due_seconds").set(0);
-    metrics::gauge!("malote_desired_dispatchers").set(1);
+    metrics::gauge!("malote_ready").set(0);
     let replica = ControlPlane::start(config).await?;
     let (http_addr, grpc_addr) = (replica.http_addr(), replica.grpc_addr());
     tracing::info!(%http_addr, %grpc_addr, version = env!("CARGO_PKG_VERSION"), "serving the API");

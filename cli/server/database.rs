@@ -18,7 +18,7 @@ pub struct DatabaseFlags {
     #[arg(long, env = "MALOTE_DATABASE_POOL_SIZE", value_name = "N", default_value_t = 16)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(4..=1000))]
     database_pool_size: usize,
-    /// Prepare no statements, as PgBouncer before 1.21 needs in transaction mode
+    /// Prepare no statements, even if no pooler that loses them is found at start
     #[arg(long, env = "MALOTE_NO_PREPARED_STATEMENTS")]
     no_prepared_statements: bool,
 }
@@ -43,6 +43,12 @@ pub struct KeyFlags {
     pub encryption_key: Vec<String>,
 }
 
+/// Logs to standard error, so that a command which has to wait says what for.
+fn show_progress() {
+    let lines = tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false);
+    lines.without_time().with_target(false).init();
+}
+
 /// `malote migrate`.
 #[derive(Args)]
 pub struct MigrateCommand {
@@ -53,6 +59,7 @@ pub struct MigrateCommand {
 impl MigrateCommand {
     /// Brings the schema up to date.
     pub async fn run(self) -> anyhow::Result<()> {
+        show_progress();
         let applied = malote_control_plane::migrate(&self.database.config()).await?;
         terminal::print(format_args!("Applied {}; the database is up to date.", count(applied as u64, "migration")))
     }
@@ -70,6 +77,7 @@ pub struct ReencryptCommand {
 impl ReencryptCommand {
     /// Rewrites every secret under the first key.
     pub async fn run(self) -> anyhow::Result<()> {
+        show_progress();
         let keys = flags::items(&self.keys.encryption_key);
         let rewritten = count(malote_control_plane::reencrypt(&self.database.config(), &keys).await?, "webhook");
         terminal::print(format_args!("Re-encrypted {rewritten}. Only the first key is needed now."))

@@ -136,6 +136,8 @@ pub const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(8);
 /// How far the database's clock may be from a replica's. Beyond that one of them has jumped, and the replica waits.
 pub const CLOCK_TOLERANCE: Duration = Duration::from_secs(90);
+/// How often a starting replica runs a prepared statement, to see whether a pooler loses it.
+pub const PREPARED_TRIALS: usize = 8;
 /// How long reading the fleet's gauges may take before they count as unknown.
 pub const GAUGE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long dropping a partition waits for its table, and so how long it can hold up turns.
@@ -297,6 +299,8 @@ pub const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
 /// How often readiness is checked, and so how stale it can be.
 pub const READINESS_INTERVAL: Duration = Duration::from_secs(1);
+/// How often a replica that stays unready says why, since the cause may have changed.
+pub const UNREADY_REMINDER: Duration = Duration::from_secs(10);
 /// The characters that a token has at least.
 pub const TOKEN_CHARS: usize = 16;
 /// The shortest retention.

@@ -2,6 +2,7 @@
 
 mod api;
 mod commands;
+mod database_access;
 mod dev;
 mod faults;
 mod histories;

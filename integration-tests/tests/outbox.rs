@@ -190,7 +190,7 @@ async fn an_outage_of_either_side_is_waited_out() {
     app.malote.control_plane.restart().await;
     app.received_in_order(10).await;
 
-    let (other, name) = (app.malote.database.connect().await, app.database.url.rsplit('/').next().unwrap());
+    let (other, name) = (app.malote.database.connect().await, app.database.name());
     other.batch_execute(&format!("alter database {name} allow_connections false")).await.unwrap();
     let others = "pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
     app.count(&format!("(select pg_terminate_backend(pid) from {others}) as ended")).await;
@@ -215,4 +215,31 @@ async fn a_mistake_in_the_set_up_is_named_and_costs_no_row() {
     app.sql.batch_execute("drop table malote_outbox").await.unwrap();
     let missing = app.relay().run().await;
     assert!(missing.code == 1 && missing.stderr.contains("--print-schema"), "{missing:?}");
+}
+
+#[tokio::test]
+async fn row_level_security_that_hides_the_rows_is_named() {
+    let app = App::start().await;
+    app.insert(0..1).await;
+    let (role, source) = app.database.role("relay").await;
+    let relay = app.malote.command(&["outbox", "--source-url", &source.url, "--ops-addr", "127.0.0.1:0"]);
+    let sql = async |statements: &str| app.sql.batch_execute(statements).await.unwrap();
+    sql(&format!("grant all on malote_outbox to {role}; alter table malote_outbox enable row level security")).await;
+
+    for command in ["select", "update", "delete"] {
+        let refused = relay.run().await;
+        let words = format!("row-level security on malote_outbox lets the role {role} {command} no row");
+        assert!(refused.code == 1 && refused.stderr.contains(&words), "{refused:?}");
+        sql(&format!("create policy may_{command} on malote_outbox for {command} using (tenant_id = 'acme')")).await;
+    }
+    let mut running = relay.start().await;
+    running.says("only the rows that its policies pass").await;
+    app.received_in_order(1).await;
+
+    sql("drop policy may_select on malote_outbox").await;
+    let ops = running.ops().await;
+    eventually("it is not ready", async || ops.get("/readyz").await.status == 503).await;
+    assert_eq!(ops.metric("malote_outbox_oldest_seconds").await, None);
+    sql(&format!("create policy malote_relay on malote_outbox to {role} using (true)")).await;
+    running.ready().await;
 }

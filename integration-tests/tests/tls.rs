@@ -90,6 +90,8 @@ async fn each_sslmode_checks_what_it_does_in_libpq() {
     let (_server, database) = postgres_with(&authority.issue(&["elsewhere.example"])).await;
     for (query, refusal) in [
         ("sslmode=require&channel_binding=require&pgbouncer=true".to_owned(), None),
+        ("sslmode=require&ssl_min_protocol_version=TLSv1.3&sslsni=0".to_owned(), None),
+        ("sslmode=require&ssl_max_protocol_version=TLSv1.1".to_owned(), Some("ssl_max_protocol_version")),
         (format!("sslmode=verify-ca&sslrootcert={}", authority.file), None),
         (format!("sslmode=verify-full&sslrootcert={}", authority.file), Some("wrong host name")),
         (format!("sslmode=verify-ca&sslrootcert={}", other.file), Some("unknown issuer")),
@@ -101,6 +103,13 @@ async fn each_sslmode_checks_what_it_does_in_libpq() {
         assert_eq!(migrated.code == 0, refusal.is_none(), "{query}: {migrated:?}");
         assert!(migrated.stderr.contains(refusal.unwrap_or_default()), "{query}: {migrated:?}");
     }
+
+    let sql = database.connect().await;
+    sql.batch_execute("alter system set ssl_max_protocol_version = 'TLSv1.2'").await.unwrap();
+    sql.batch_execute("select pg_reload_conf()").await.unwrap();
+    let newest = format!("{}?sslmode=require&ssl_min_protocol_version=TLSv1.3", database.url);
+    eventually("an older TLS is refused", async || migrate(&newest).await.code != 0).await;
+    assert_eq!(migrate(&format!("{}?sslmode=require", database.url)).await.code, 0);
 
     let without_tls = migrate(&format!("{}?sslmode=require", Database::create().await.url)).await;
     assert!(without_tls.code != 0 && without_tls.stderr.contains("does not support TLS"), "{without_tls:?}");

@@ -24,6 +24,8 @@ pub(crate) struct Cluster {
     home: PathBuf,
     pub binaries: Binaries,
     pub password: String,
+    /// Set for its programs, beside those of this process.
+    pub variables: Vec<(String, String)>,
     _lock: File,
 }
 
@@ -44,7 +46,7 @@ impl Cluster {
         };
         let file = home.join("password");
         let password = if major.is_some() { fs::read_to_string(&file).map_err(at(&file))? } else { new_password() };
-        Ok(Self { home, binaries, password, _lock: lock })
+        Ok(Self { home, binaries, password, variables: Vec::new(), _lock: lock })
     }
 
     pub fn data(&self) -> PathBuf {
@@ -86,7 +88,7 @@ impl Cluster {
         let spawn = || {
             let log = File::create(self.home.join("log"))?;
             let mut command = tethered(self.binaries.program(program), "QUIT");
-            command.stdout(log.try_clone()?).stderr(log).env("LC_ALL", "C");
+            command.stdout(log.try_clone()?).stderr(log).env("LC_ALL", "C").envs(self.variables.clone());
             let opened = File::open(folder)?;
             if geteuid().is_root() {
                 // The owner may be unable to walk down to the folder (through /root, say). An open descriptor leads

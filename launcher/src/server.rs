@@ -97,6 +97,11 @@ impl Postgres {
         self.process.exited().await;
     }
 
+    /// Sets an environment variable of the server, from its next [`restart`](Self::restart) on.
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.cluster.variables.push((name.to_owned(), value.to_owned()));
+    }
+
     /// Starts again on the same port, after [`stop`](Self::stop) or [`crash`](Self::crash).
     pub async fn restart(&mut self) -> Result<(), Error> {
         (self.process, _) = launch(&self.cluster, &self.settings, Some(self.port)).await?;

@@ -66,9 +66,18 @@ impl Trust {
 
     /// A client that trusts these roots, and presents `identity` when asked.
     pub fn client_config(self, identity: Option<Identity>) -> ClientConfig {
+        self.client_config_for(rustls::DEFAULT_VERSIONS, identity)
+    }
+
+    /// The same, with only these versions of TLS: one or more.
+    pub fn client_config_for(
+        self,
+        versions: &[&'static rustls::SupportedProtocolVersion],
+        identity: Option<Identity>,
+    ) -> ClientConfig {
         let builder = ClientConfig::builder_with_provider(PROVIDER.clone())
-            .with_safe_default_protocol_versions()
-            .expect("the default provider supports the default versions")
+            .with_protocol_versions(versions)
+            .expect("the default provider supports every version")
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(self));
         match identity {

@@ -2,18 +2,19 @@
 //!
 //! Deleting rows is the fallback, for a partition that cannot be dropped in time: one made for a longer retention, one
 //! that a request in flight still needs, or one that a backup has locked.
+//!
+//! Dropping is the one step that needs no room on the disk, so it comes first and depends on no other.
 
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use tokio_postgres::error::SqlState;
 
-use super::{Error, Maintenance};
+use super::{Error, Maintenance, reported};
 use crate::domain::{Seq, TenantId, Time};
-use crate::limits;
 use crate::rules::Command;
 use crate::store::partitions::{self, Partition};
 use crate::store::retention::{self, Trim};
+use crate::{limits, scheduler};
 
 /// What one replica remembers from round to round. Losing it costs only repeated work.
 #[derive(Default)]
@@ -30,23 +31,28 @@ impl Rounds {
     pub async fn run_once(&mut self, maintenance: &Maintenance) -> Result<Duration, Error> {
         let Maintenance { database, retention, .. } = maintenance;
         if let Some(trim) = self.trim.take() {
-            self.trim = trim.step(database).await?;
+            self.trim = reported("deleting expired rows", trim.step(database).await).flatten();
             if self.trim.is_some() {
                 return Ok(Duration::ZERO);
             }
         }
-        partitions::ensure(database, retention.duration()).await?;
 
         let connection = database.connect().await?;
         let (now, all) = partitions::list(&connection).await?;
         let (cutoff, floor) = (retention.cutoff(now), retention::floor(&connection).await?);
         drop(connection);
         let unneeded_below = floor.map_or(cutoff, |floor| floor.min(cutoff));
-        let oldest = drop_partitions(maintenance, all, unneeded_below, now).await?;
+        drop_partitions(maintenance, &all, now, floor).await?;
+        if unneeded_below < cutoff && expire(maintenance, cutoff).await? == Expiry::LacksRoom {
+            tracing::warn!("the disk is full, so expired data is dropped before its pending deliveries are ended");
+            drop_partitions(maintenance, &all, now, None).await?;
+        }
+        let ensured = partitions::ensure(database, retention.duration()).await;
 
-        let kept_from = oldest.as_ref().map_or(cutoff, |oldest| oldest.kept_from);
+        let (_, left) = partitions::list(&database.connect().await?).await?;
+        let oldest = partitions::oldest(&left);
+        let kept_from = oldest.map_or(cutoff, |oldest| oldest.kept_from);
         let overstay = now.since(retention.end_of(kept_from));
-        metrics::gauge!("malote_erasure_late_seconds").set(overstay.saturating_sub(retention.grace_ms()) as f64 / 1e3);
 
         // After a downtime, whole partitions wait for the queue to let go of them. That is quicker than deleting rows.
         let held = oldest.is_some_and(|oldest| oldest.seqs.end <= cutoff && unneeded_below < oldest.seqs.end);
@@ -56,9 +62,6 @@ impl Rounds {
             (self.trim, self.trimmed_at) = (Some(Trim::new(kept_from..cutoff, floor)), now);
         }
 
-        if unneeded_below < cutoff {
-            expire(maintenance, cutoff).await?;
-        }
         let (shortest, longest) = limits::RETENTION_ROUND_MS;
         if (kept_from != self.forgot_below || now.since(self.forgot_at) >= longest)
             && !retention::forget(&database.connect().await?, now, kept_from.time()).await?
@@ -66,50 +69,63 @@ impl Rounds {
             (self.forgot_at, self.forgot_below) = (now, kept_from);
         }
 
+        ensured?;
         let rest = if held { shortest } else { (retention.partition_ms() / 10).clamp(shortest, longest) };
         Ok(Duration::from_millis(if self.trim.is_some() { 0 } else { rest }))
     }
 }
 
-/// Drops the partitions below a seq, narrows the unused ones that are too wide, and returns the oldest that is left.
+/// Drops the partitions that have expired, and the unused ones that are too wide, but for what the queue needs from
+/// its `floor` on.
 async fn drop_partitions(
     Maintenance { database, retention, .. }: &Maintenance,
-    all: Vec<Partition>,
-    below: Seq,
+    all: &[Partition],
     now: Time,
-) -> Result<Option<Partition>, Error> {
+    floor: Option<Seq>,
+) -> Result<(), Error> {
+    let needed_from = floor.unwrap_or(Seq(i64::MAX)).min(retention.cutoff(now));
     for partition in all {
-        let change = if partition.seqs.end <= below {
-            partitions::remove(database, &partition).await
-        } else if partition.is_too_wide(*retention) && partition.seqs.start < partitions::horizon(now, *retention) {
-            partitions::replace_if_unused(database, &partition, *retention).await
+        let may_narrow = partition.is_too_wide(*retention)
+            && partition.seqs.start < partitions::horizon(now, *retention)
+            && floor.is_none_or(|floor| !partition.seqs.contains(&floor));
+        let change = if partition.seqs.end <= needed_from {
+            partitions::remove(database, partition).await
+        } else if may_narrow {
+            partitions::remove_if_unused(database, partition, needed_from).await
         } else {
             continue;
         };
         match change {
-            Err(error) if error.is(&SqlState::LOCK_NOT_AVAILABLE) => {
+            Err(error) if error.is_lock_timeout() => {
                 tracing::info!("the log is locked, perhaps by a backup; dropping a partition is put off");
                 break;
             }
             change => change?,
         }
     }
-    let (_, left) = partitions::list(&database.connect().await?).await?;
-    Ok(left.into_iter().find(|partition| partition.kept_from < partition.seqs.end))
+    Ok(())
+}
+
+/// Whether expired deliveries are being ended, which takes room in the log.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Expiry {
+    GoesOn,
+    LacksRoom,
 }
 
 /// Has every tenant with deliveries below the cutoff end them. One that fails holds up no other.
-async fn expire(Maintenance { database, scheduler, .. }: &Maintenance, cutoff: Seq) -> Result<(), Error> {
+async fn expire(Maintenance { database, scheduler, .. }: &Maintenance, cutoff: Seq) -> Result<Expiry, Error> {
     let tenants = retention::tenants_below(&database.connect().await?, cutoff).await?;
     let expire = |tenant: TenantId| async move {
         let turn = match scheduler.edit(&tenant).await {
             Ok(Some(edit)) => edit.commit(vec![Command::Expire]).await.map(drop),
             other => other.map(drop),
         };
-        if let Err(error) = turn {
-            tracing::warn!(%tenant, %error, "expired deliveries could not be ended yet");
+        match turn.inspect_err(|error| tracing::warn!(%tenant, %error, "expired deliveries could not be ended yet")) {
+            Err(scheduler::Error::Store(error)) if error.is_disk_full() => Expiry::LacksRoom,
+            _ => Expiry::GoesOn,
         }
     };
-    stream::iter(tenants).for_each_concurrent(limits::EXPIRING_TENANTS, expire).await;
-    Ok(())
+    let each: Vec<_> = stream::iter(tenants).map(expire).buffer_unordered(limits::EXPIRING_TENANTS).collect().await;
+    Ok(each.into_iter().max().unwrap_or(Expiry::GoesOn))
 }

@@ -3,14 +3,29 @@
 use metrics::gauge;
 use tokio::time::{sleep, timeout};
 
+use crate::domain::Retention;
 use crate::limits;
-use crate::store::Database;
 use crate::store::fleet::{self, Fleet};
+use crate::store::{Database, Error, partitions};
 
 /// Keeps them current. One that cannot be read is NaN, which a scrape leaves out, so that it is not taken for healthy.
-pub async fn export(database: Database) {
-    loop {
-        let fleet = timeout(limits::GAUGE_TIMEOUT, fleet::overview(&database)).await.ok().and_then(Result::ok);
+pub struct Gauges {
+    pub database: Database,
+    pub retention: Retention,
+}
+
+impl Gauges {
+    /// Never returns.
+    pub async fn follow(self) {
+        loop {
+            sleep(limits::HEARTBEAT).await;
+            self.read().await;
+        }
+    }
+
+    /// Sets them all once.
+    pub async fn read(&self) {
+        let (fleet, late_ms) = tokio::join!(in_time(fleet::overview(&self.database)), in_time(self.erasure_late_ms()));
         let set =
             |name: &'static str, value: fn(&Fleet) -> f64| gauge!(name).set(fleet.as_ref().map_or(f64::NAN, value));
         set("malote_deliveries_due", |fleet| fleet.due as f64);
@@ -19,6 +34,17 @@ pub async fn export(database: Database) {
         set("malote_dispatchers", |fleet| fleet.dispatchers.len() as f64);
         set("malote_desired_dispatchers", |fleet| fleet.desired_dispatchers() as f64);
         set("malote_fleet_held", |fleet| u8::from(fleet.held).into());
-        sleep(limits::HEARTBEAT).await;
+        gauge!("malote_erasure_late_seconds").set(late_ms.map_or(f64::NAN, |ms| ms as f64 / 1000.0));
     }
+
+    /// It is read apart from retention's own work, so that it rises whatever keeps that from being done.
+    async fn erasure_late_ms(&self) -> Result<u64, Error> {
+        let (now, all) = partitions::list(&self.database.connect().await?).await?;
+        let overstay = partitions::oldest(&all).map_or(0, |oldest| now.since(self.retention.end_of(oldest.kept_from)));
+        Ok(overstay.saturating_sub(self.retention.grace_ms()))
+    }
+}
+
+async fn in_time<T>(reading: impl Future<Output = Result<T, Error>>) -> Option<T> {
+    timeout(limits::GAUGE_TIMEOUT, reading).await.ok()?.ok()
 }

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use config::{Config, StartError, TlsFiles};
+use gauges::Gauges;
 use listener::Listener;
 use readiness::Readiness;
 
@@ -45,9 +46,15 @@ impl ControlPlane {
         let config = config.checked()?;
         let keyring = Keyring::new(&config.encryption_keys)?;
         let tls = config.tls.as_ref().map(tls::acceptor).transpose()?;
-        let database = Database::new(&config.database)?;
+        let database = Database::open(&config.database).await?;
         database.migrate().await?;
-        store::partitions::ensure(&database, config.retention).await?;
+        match store::partitions::ensure(&database, config.retention).await {
+            // Only a running replica can make room on a full disk, and maintenance tries again.
+            Err(error @ store::Error::Refused { .. }) if error.is_transient() => {
+                tracing::warn!(%error, "starting without the log's next partitions");
+            }
+            ensured => ensured?,
+        }
 
         let http = Listener::bind("--http-addr", config.http_addr, tls.clone())?;
         let grpc = Listener::bind("--grpc-addr", config.grpc_addr, tls)?;
@@ -67,12 +74,14 @@ impl ControlPlane {
         let door = Arc::new(Door::new(service.clone()));
 
         let (reporter, health) = tonic_health::server::health_reporter();
-        let readiness = Readiness::new(reporter).await;
+        let readiness = Readiness::new(reporter, database.with_own_pool(1)?).await;
         let ready = readiness.flag.clone();
 
         let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
-        tasks.spawn(readiness.follow(database.with_own_pool(1)?, stop.clone()));
-        tasks.spawn(stop.clone().run_until_cancelled_owned(gauges::export(database.clone())));
+        tasks.spawn(readiness.follow(stop.clone()));
+        let gauges = Gauges { database: database.with_own_pool(1)?, retention: config.retention.into() };
+        gauges.read().await;
+        tasks.spawn(stop.clone().run_until_cancelled_owned(gauges.follow()));
         let maintenance =
             Maintenance { database, scheduler: scheduler.clone(), service, retention: config.retention.into() };
         tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance)));
@@ -93,7 +102,7 @@ impl ControlPlane {
         self.grpc_addr
     }
 
-    /// True while the replica reaches its database and is not draining.
+    /// True while the replica can write to its database and is not draining.
     pub fn readiness(&self) -> Arc<AtomicBool> {
         self.ready.clone()
     }
@@ -131,5 +140,5 @@ pub async fn migrate(database: &DatabaseConfig) -> Result<usize, StartError> {
 
 /// Encrypts every stored secret with the first of `keys`, and returns how many webhooks that changed.
 pub async fn reencrypt(database: &DatabaseConfig, keys: &[String]) -> Result<u64, StartError> {
-    Ok(service::reencrypt(&Database::new(database)?, &Keyring::new(keys)?).await?)
+    Ok(service::reencrypt(&Database::open(database).await?, &Keyring::new(keys)?).await?)
 }

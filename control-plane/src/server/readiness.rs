@@ -1,14 +1,14 @@
-//! Whether this replica should be sent requests: it is while it reaches its database, until it drains.
+//! Whether this replica should be sent requests: it is while it can write to its database, until it drains.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
-use crate::store::Database;
+use crate::store::{Database, Error};
 use crate::{grpc, limits};
 
 /// The answer, for `/readyz` and for gRPC health checks.
@@ -16,28 +16,34 @@ use crate::{grpc, limits};
 pub struct Readiness {
     pub flag: Arc<AtomicBool>,
     health: HealthReporter,
+    database: Database,
 }
 
 impl Readiness {
-    /// Starts out ready, as the database was reached a moment ago.
-    pub async fn new(health: HealthReporter) -> Self {
-        let readiness = Self { flag: Arc::default(), health };
-        readiness.set(true).await;
+    /// Starts out as the database is now. That should have a pool of its own, so that being busy is not being unready.
+    pub async fn new(health: HealthReporter, database: Database) -> Self {
+        let readiness = Self { flag: Arc::default(), health, database };
+        readiness.set(readiness.problem().await.is_none()).await;
         readiness
     }
 
-    /// Follows the database until `stop`. It should have a pool of its own, so that being busy is not being unready.
-    pub async fn follow(self, database: Database, stop: CancellationToken) {
+    /// Follows the database until `stop`.
+    pub async fn follow(self, stop: CancellationToken) {
         let checks = async {
+            let mut logged_at = None;
             loop {
                 sleep(limits::READINESS_INTERVAL).await;
-                let problem = match timeout(limits::CONNECT_TIMEOUT, database.ping()).await {
-                    Ok(answer) => answer.err().map(|cause| cause.to_string()),
-                    Err(_) => Some("the database does not answer".to_owned()),
-                };
-                match (self.flag.load(Relaxed), &problem) {
-                    (true, Some(problem)) => tracing::warn!("not ready: {problem}"),
-                    (false, None) => tracing::info!("ready again: the database is back"),
+                let problem = self.problem().await;
+                match &problem {
+                    Some(problem) if logged_at.is_none_or(|at: Instant| at.elapsed() > limits::UNREADY_REMINDER) => {
+                        tracing::warn!("not ready: {problem}");
+                        logged_at = Some(Instant::now());
+                    }
+                    None if !self.flag.load(Relaxed) => {
+                        self.database.renew_connections();
+                        tracing::info!("ready again: the database is back");
+                        logged_at = None;
+                    }
                     _ => continue,
                 }
                 self.set(problem.is_none()).await;
@@ -52,7 +58,24 @@ impl Readiness {
         }
     }
 
+    /// Why the replica is not ready, if it is not.
+    async fn problem(&self) -> Option<String> {
+        let ping = async {
+            match self.database.ping().await {
+                // Something in between may have closed an idle connection, which says nothing of the database.
+                Err(Error::Unreachable(_)) => self.database.ping().await,
+                answer => answer,
+            }
+        };
+        match timeout(limits::CONNECT_TIMEOUT, ping).await {
+            Ok(Err(error)) if error.is_read_only() => Some("the database is read-only".to_owned()),
+            Ok(answer) => answer.err().map(|cause| cause.to_string()),
+            Err(_) => Some("the database does not answer".to_owned()),
+        }
+    }
+
     async fn set(&self, ready: bool) {
+        metrics::gauge!("malote_ready").set(u8::from(ready));
         self.flag.store(ready, Relaxed);
         let status = if ready { ServingStatus::Serving } else { ServingStatus::NotServing };
         for name in grpc::service_names() {

@@ -2,17 +2,19 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
+use std::time::Instant;
 
 use deadpool_postgres::{Object, Pool};
 use futures_util::future::{OptionFuture, join_all};
 use futures_util::{TryStreamExt, join};
+use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Row, Statement};
 
 use super::shares::{Permit, Shares};
-use super::sql::Param;
-use super::{Error, connection, guard};
+use super::sql::{Param, sql};
+use super::{Error, connection, guard, setup};
 use crate::domain::TenantId;
 use crate::limits;
 
@@ -39,6 +41,8 @@ pub struct Database {
     tenant: Option<TenantId>,
     /// Whether it is Malote's own, where every transaction begins with the [`guard`].
     guarded: bool,
+    /// Connections from before this are not used again, in any of the pools.
+    renewed_at: watch::Sender<Instant>,
 }
 
 impl Database {
@@ -48,17 +52,29 @@ impl Database {
         let config = Arc::new(DatabaseConfig { prepared_statements, ..config.clone() });
         // A quarter is left to edits, maintenance and the operator.
         let shares = Shares::new(config.pool_size - config.pool_size / 4);
-        Ok(Self { shares, tenant: None, pool: connection::pool(&config.url, config.pool_size)?, config, guarded: true })
+        let pool = connection::pool(&config.url, config.pool_size)?;
+        Ok(Self { shares, tenant: None, pool, config, guarded: true, renewed_at: watch::Sender::new(Instant::now()) })
     }
 
-    /// The same for a database that is not Malote's, such as the one with an application's outbox.
+    /// The same, once it has found out whether statements can be prepared.
+    pub async fn open(config: &DatabaseConfig) -> Result<Self, Error> {
+        let database = Self::new(config)?;
+        if !database.config.prepared_statements || setup::keeps_prepared_statements(&config.url).await? {
+            return Ok(database);
+        }
+        tracing::info!("a pooler loses prepared statements, so none are used, as with --no-prepared-statements");
+        Self::new(&DatabaseConfig { prepared_statements: false, ..config.clone() })
+    }
+
+    /// Like [`new`](Self::new), for a database that is not Malote's, such as the one with an application's outbox.
     pub fn foreign(config: &DatabaseConfig) -> Result<Self, Error> {
         Ok(Self { guarded: false, ..Self::new(config)? })
     }
 
     /// The same database through a separate pool, for work that nothing else may starve.
     pub fn with_own_pool(&self, pool_size: usize) -> Result<Self, Error> {
-        Self::new(&DatabaseConfig { pool_size, ..(*self.config).clone() })
+        let own = Self::new(&DatabaseConfig { pool_size, ..(*self.config).clone() })?;
+        Ok(Self { renewed_at: self.renewed_at.clone(), ..own })
     }
 
     /// The same pool, of which it takes no more than this tenant's share.
@@ -68,14 +84,17 @@ impl Database {
 
     /// Brings the schema up to date, and returns how many migrations that took.
     pub async fn migrate(&self) -> Result<usize, Error> {
-        let pool = connection::pool(&self.config.url, 2)?;
-        let (mut client, lead) = (pool.get().await?, pool.get().await?);
-        Ok(malote_migrations::apply(malote_migrations::MIGRATIONS, &mut client, &lead).await?)
+        setup::migrate(&self.config.url).await
     }
 
-    /// Checks that the database answers, and admits this replica.
+    /// Checks that the database answers, admits this replica, and takes writes.
     pub async fn ping(&self) -> Result<(), Error> {
-        self.connect().await?.pipeline(&[]).await.map(drop)
+        self.connect().await?.query(sql!("setup", "write_nothing"), &[]).await.map(drop)
+    }
+
+    /// Replaces every connection before its next use. A session can keep a trouble that is over, such as being read-only.
+    pub fn renew_connections(&self) {
+        self.renewed_at.send_replace(Instant::now());
     }
 
     /// A connection on which each round trip is a transaction of its own.
@@ -83,7 +102,8 @@ impl Database {
         let permit = self.tenant.as_ref().map(|tenant| timeout(limits::SHARE_WAIT, self.shares.acquire(tenant)));
         Ok(Connection {
             _permit: OptionFuture::from(permit).await.transpose().map_err(|_| Error::ShareInUse)?,
-            client: Some(self.pool.get().await?),
+            client: Some(self.client().await?),
+            renewed_at: self.renewed_at.clone(),
             prepared: self.config.prepared_statements,
             guarded: self.guarded,
             in_transaction: AtomicBool::new(false),
@@ -103,6 +123,17 @@ impl Database {
         let connection = self.connect().await?;
         connection.between(Some(&BEGIN_SNAPSHOT), &[], false).await?;
         Ok(connection)
+    }
+
+    async fn client(&self) -> Result<Object, Error> {
+        let renewed_at = *self.renewed_at.borrow();
+        loop {
+            let client = self.pool.get().await?;
+            if Object::metrics(&client).created >= renewed_at {
+                return Ok(client);
+            }
+            drop(Object::take(client));
+        }
     }
 }
 
@@ -134,6 +165,7 @@ pub struct Connection {
     /// `None` only while being dropped.
     client: Option<Object>,
     _permit: Option<Permit>,
+    renewed_at: watch::Sender<Instant>,
     prepared: bool,
     guarded: bool,
     in_transaction: AtomicBool,
@@ -261,9 +293,11 @@ impl Connection {
             Ok(answer) => answer,
             Err(_) => Err(Error::Unreachable("it did not answer in time".into())),
         };
-        let read_only = tokio_postgres::error::SqlState::READ_ONLY_SQL_TRANSACTION;
-        let failed = answer.as_ref().is_err_and(|error| matches!(error, Error::Unreachable(_)) || error.is(&read_only));
-        self.broken.store(failed, Relaxed);
+        if answer.as_ref().is_err_and(Error::is_read_only) {
+            // Older sessions may still write, and would hide this from the readiness probe.
+            self.renewed_at.send_replace(Instant::now());
+        }
+        self.broken.store(matches!(answer, Err(Error::Unreachable(_))), Relaxed);
         answer
     }
 

@@ -8,6 +8,9 @@ use tokio_postgres::error::SqlState;
 /// How the codes begin that the schema's own functions raise.
 const GUARD_CODES: &str = "55M";
 
+/// The codes for a prepared statement that is missing, or is there already.
+const LOST_STATEMENT: [SqlState; 2] = [SqlState::INVALID_SQL_STATEMENT_NAME, SqlState::DUPLICATE_PSTATEMENT];
+
 /// A failure of the store. Its text holds no row's values, so it is safe to log.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -19,7 +22,7 @@ pub enum Error {
     /// The server refused a statement, so its transaction is certainly rolled back.
     #[error("the database refused a statement: {message} ({})", code.code())]
     Refused { code: SqlState, message: String },
-    /// This replica may not use the database, for its format, its clock or its rights. Nothing was changed.
+    /// This replica may not use the database, for its format, clock, rights or pooler. Nothing was changed.
     #[error("{0}")]
     NotAdmitted(String),
     #[error("the tenant's share of the connections stayed in use")]
@@ -37,6 +40,16 @@ impl Error {
     /// Whether a lock could not be had in time.
     pub fn is_lock_timeout(&self) -> bool {
         self.is(&SqlState::LOCK_NOT_AVAILABLE)
+    }
+
+    /// Whether the database takes no writes: it is a standby, or has been set so.
+    pub fn is_read_only(&self) -> bool {
+        self.is(&SqlState::READ_ONLY_SQL_TRANSACTION)
+    }
+
+    /// Whether the database's disk is full.
+    pub fn is_disk_full(&self) -> bool {
+        self.is(&SqlState::DISK_FULL)
     }
 
     /// Whether a row found no partition, as it can just after a long outage of the database.
@@ -63,6 +76,10 @@ impl From<tokio_postgres::Error> for Error {
             (Some(refusal), _) if refusal.code().code().starts_with(GUARD_CODES) => {
                 Self::NotAdmitted(refusal.message().into())
             }
+            (Some(refusal), _) if LOST_STATEMENT.contains(refusal.code()) => Self::NotAdmitted(format!(
+                "{}, so a pooler loses prepared statements; restart with --no-prepared-statements",
+                refusal.message()
+            )),
             (Some(refusal), _) if refusal.parsed_severity() == Some(tokio_postgres::error::Severity::Error) => {
                 Self::Refused { code: refusal.code().clone(), message: refusal.message().into() }
             }

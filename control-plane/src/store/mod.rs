@@ -25,6 +25,7 @@ pub mod retention;
 pub mod sealed;
 pub mod search;
 mod set_wise;
+mod setup;
 mod shares;
 pub mod sql;
 pub mod tenants;

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::sql::sql;
-use super::{Connection, Database, Error};
-use crate::domain::{Retention, Seq, Time};
+use super::{Connection, Database, Error, retention};
+use crate::domain::{Retention, SECOND, Seq, Time};
 use crate::limits;
 
 const TABLES: [&str; 2] = ["log", "events"];
@@ -36,18 +36,26 @@ pub async fn list(connection: &Connection) -> Result<(Time, Vec<Partition>), Err
     Ok((rows[0][0].get(0), partitions.collect()))
 }
 
-/// Makes the partitions that are missing from now until a little ahead. It holds up no reader or writer.
+/// The oldest of them that may still have rows.
+pub fn oldest(partitions: &[Partition]) -> Option<&Partition> {
+    partitions.iter().find(|partition| partition.kept_from < partition.seqs.end)
+}
+
+/// Makes the partitions that a turn may need and that are missing. It holds up no reader or writer.
 pub async fn ensure(database: &Database, retention: Duration) -> Result<(), Error> {
-    let (now, partitions) = list(&database.connect().await?).await?;
-    if missing(&partitions, now, retention.into()).is_empty() {
+    if missing(&database.connect().await?, retention.into()).await?.is_empty() {
         return Ok(());
     }
     let connection = begin_change(database).await?;
-    add_missing(&connection, retention.into()).await?;
+    // They go to the owner of their parents, so that any of its members can change and drop them.
+    connection.query(sql!("partitions", "act_as_owner"), &[]).await?;
+    for seqs in missing(&connection, retention.into()).await? {
+        add(&connection, Partition { kept_from: seqs.start, seqs }).await?;
+    }
     connection.commit().await
 }
 
-/// Drops a partition with its rows. No row of the queue may refer to it.
+/// Drops a partition with its rows.
 pub async fn remove(database: &Database, partition: &Partition) -> Result<(), Error> {
     // A transaction for each table: holding one's lock while waiting for the other's could deadlock with a turn.
     for table in TABLES {
@@ -61,21 +69,22 @@ pub async fn remove(database: &Database, partition: &Partition) -> Result<(), Er
     Ok(())
 }
 
-/// Puts partitions of the retention's width in the place of this one, unless it has rows.
-pub async fn replace_if_unused(database: &Database, partition: &Partition, retention: Retention) -> Result<(), Error> {
+/// Drops a partition that has no rows, or none from `needed_from` on, so that narrower ones can take its place.
+pub async fn remove_if_unused(database: &Database, partition: &Partition, needed_from: Seq) -> Result<(), Error> {
     let connection = begin_change(database).await?;
     let is_unused = async || {
         let Range { start, end } = &partition.seqs;
-        Ok::<bool, Error>(connection.query_one(sql!("partitions", "is_unused"), &[start, end]).await?.get(0))
+        let row = connection.query_one(sql!("partitions", "is_unused"), &[start, end, &needed_from]).await?;
+        Ok::<bool, Error>(row.get(0))
     };
     if !list(&connection).await?.1.contains(partition) || !is_unused().await? {
         return Ok(());
     }
     connection.script(&format!("{} lock table only malote.events, only malote.log", impatience())).await?;
     if is_unused().await? {
-        connection.script(&format!("drop table {}", TABLES.map(|table| partition.name(table)).join(", "))).await?;
+        let tables = TABLES.map(|table| partition.name(table)).join(", ");
+        connection.script(&format!("drop table if exists {tables}")).await?;
         connection.query(sql!("partitions", "remove"), &[&partition.seqs.start]).await?;
-        add_missing(&connection, retention).await?;
     }
     connection.commit().await
 }
@@ -97,40 +106,57 @@ fn impatience() -> String {
     format!("set local lock_timeout = {};", limits::TABLE_LOCK_TIMEOUT.as_millis())
 }
 
-async fn add_missing(connection: &Connection, retention: Retention) -> Result<(), Error> {
-    let (now, partitions) = list(connection).await?;
-    for seqs in missing(&partitions, now, retention) {
-        let (Seq(first), Seq(end)) = (seqs.start, seqs.end);
-        let partition = Partition { kept_from: seqs.start, seqs };
-        for table in TABLES {
-            // `create table … partition of` would lock the parent against every turn; attaching does not.
-            let name = partition.name(table);
-            let script = format!(
-                "create table {name} (like malote.{table} including all); \
-                 alter table malote.{table} attach partition {name} for values from ({first}) to ({end})"
-            );
-            connection.script(&script).await?;
-        }
-        connection.query(sql!("partitions", "add"), &[&first, &end]).await?;
+async fn add(connection: &Connection, partition: Partition) -> Result<(), Error> {
+    let Range { start: Seq(first), end: Seq(end) } = partition.seqs;
+    for table in TABLES {
+        // `create table … partition of` would lock the parent against every turn; attaching does not.
+        let name = partition.name(table);
+        let script = format!(
+            "create table {name} (like malote.{table} including all); \
+             alter table malote.{table} attach partition {name} for values from ({first}) to ({end})"
+        );
+        connection.script(&script).await?;
     }
-    Ok(())
+    connection.query(sql!("partitions", "add"), &[&first, &end]).await.map(drop)
 }
 
-/// The ranges that close every gap from now to the horizon. They end on multiples of the width, or at a neighbour.
-fn missing(partitions: &[Partition], now: Time, retention: Retention) -> Vec<Range<Seq>> {
-    let width = retention.partition_ms();
+/// The ranges that a turn may write to, and that have no partition.
+async fn missing(connection: &Connection, retention: Retention) -> Result<Vec<Range<Seq>>, Error> {
+    let (now, partitions) = list(connection).await?;
+    let mut covered: Vec<_> = partitions.into_iter().map(|partition| partition.seqs).collect();
+    let (horizon, width) = (horizon(now, retention), retention.partition_ms());
+
+    // A seq never goes back, so after the clock did, a tenant goes on from a time that is yet to come.
+    let ahead = connection.query(sql!("partitions", "seqs_ahead"), &[&horizon, &(width as i64)]).await?;
+    let ahead = ahead.iter().map(|row| row.get(0)..Seq::first_at(row.get::<_, Seq>(1).time().plus(SECOND)));
+    let mut missing = Vec::new();
+    for wanted in [Seq::first_at(now)..horizon].into_iter().chain(ahead) {
+        let gaps = gaps(&covered, wanted, width);
+        covered.extend(gaps.iter().cloned());
+        covered.sort_by_key(|seqs| seqs.start);
+        missing.extend(gaps);
+    }
+
+    // On a full disk a partition goes before its pending deliveries are ended, and those end in the log.
+    let floor = retention::floor(connection).await?.map(|floor| Seq::first_at(floor.time()));
+    missing.extend(floor.map(|floor| floor..covered[0].start).filter(|seqs| !seqs.is_empty()));
+    Ok(missing)
+}
+
+/// The ranges that close every gap in `wanted`. They end on multiples of the width, or at a neighbour.
+fn gaps(covered: &[Range<Seq>], wanted: Range<Seq>, width: u64) -> Vec<Range<Seq>> {
     let round_down = |time: Time| time.minus(time.0.unsigned_abs() % width);
     let mut ranges = Vec::new();
-    let mut at = Seq::first_at(now);
-    while at < horizon(now, retention) {
-        let (before, after) = partitions.split_at(partitions.partition_point(|partition| partition.seqs.end <= at));
+    let mut at = wanted.start;
+    while at < wanted.end {
+        let (before, after) = covered.split_at(covered.partition_point(|seqs| seqs.end <= at));
         at = match after.first() {
-            Some(covering) if covering.seqs.start <= at => covering.seqs.end,
+            Some(covering) if covering.start <= at => covering.end,
             next => {
                 let period = round_down(at.time());
                 let (start, end) = (Seq::first_at(period), Seq::first_at(period.plus(width)));
-                let start = before.last().map_or(start, |previous| start.max(previous.seqs.end));
-                let end = next.map_or(end, |next| end.min(next.seqs.start));
+                let start = before.last().map_or(start, |previous| start.max(previous.end));
+                let end = next.map_or(end, |next| end.min(next.start));
                 ranges.push(start..end);
                 end
             }
@@ -146,9 +172,8 @@ mod tests {
     /// The missing periods, in seconds, under a retention whose partitions are 100 s wide.
     fn missing_at(now: i64, existing: &[(i64, i64)]) -> Vec<(i64, i64)> {
         let seq = |seconds: i64| Seq::first_at(Time(seconds * 1000));
-        let partition = |&(first, end): &(i64, i64)| Partition { seqs: seq(first)..seq(end), kept_from: seq(first) };
-        let partitions: Vec<_> = existing.iter().map(partition).collect();
-        let ranges = missing(&partitions, Time(now * 1000), Duration::from_secs(1500).into());
+        let covered: Vec<_> = existing.iter().map(|&(first, end)| seq(first)..seq(end)).collect();
+        let ranges = gaps(&covered, seq(now)..horizon(Time(now * 1000), Duration::from_secs(1500).into()), 100_000);
         ranges.iter().map(|range| (range.start.time().0 / 1000, range.end.time().0 / 1000)).collect()
     }
 

@@ -33,6 +33,19 @@ impl Database {
         Self { url: server.url(&name) }
     }
 
+    /// Its name on the server.
+    pub fn name(&self) -> &str {
+        self.url.rsplit('/').next().unwrap()
+    }
+
+    /// Creates a role with no rights. Gives its name, and this database as that role logs in to it.
+    pub async fn role(&self, purpose: &str) -> (String, Self) {
+        let role = format!("{}_{purpose}", self.name());
+        self.connect().await.batch_execute(&format!("create role {role} login password 'password'")).await.unwrap();
+        let url = format!("postgres://{role}:password@{}", self.url.split_once('@').unwrap().1);
+        (role, Self { url })
+    }
+
     /// A new connection to it.
     pub async fn connect(&self) -> Client {
         connect(&self.url).await

@@ -14,6 +14,7 @@ use crate::{Api, PATIENCE, eventually, scratch_file, scratch_folder};
 /// A `malote` command line. It runs in an empty folder, and inherits none of the developer's settings.
 #[derive(Clone, Debug)]
 pub struct Program {
+    binary: PathBuf,
     arguments: Vec<String>,
     variables: Vec<(String, String)>,
     folder: PathBuf,
@@ -33,7 +34,8 @@ pub struct Output {
 impl Program {
     /// `malote` with these arguments.
     pub fn new(arguments: &[&str]) -> Self {
-        Self { arguments: Vec::new(), variables: Vec::new(), folder: scratch_folder() }.args(arguments)
+        Self { binary: binary(), arguments: Vec::new(), variables: Vec::new(), folder: scratch_folder() }
+            .args(arguments)
     }
 
     /// Adds arguments.
@@ -46,6 +48,11 @@ impl Program {
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.to_owned(), value.to_owned()));
         self
+    }
+
+    /// Runs another build of `malote`, such as a released one.
+    pub fn of_binary(self, path: &str) -> Self {
+        Self { binary: path.into(), ..self }
     }
 
     /// Sets the working directory.
@@ -61,7 +68,7 @@ impl Program {
 
     /// Runs it to its end, with `input` on standard input.
     pub async fn run_with_input(&self, input: impl AsRef<[u8]>) -> Output {
-        let mut command = tokio::process::Command::from(self.configure(Command::new(binary())));
+        let mut command = tokio::process::Command::from(self.configure(Command::new(&self.binary)));
         command.stdin(Stdio::from(File::open(scratch_file(input)).unwrap())).kill_on_drop(true);
         let output = timeout(PATIENCE, command.output()).await;
         let output = output.unwrap_or_else(|_| panic!("malote {:?} did not end", self.arguments)).unwrap();
@@ -72,7 +79,7 @@ impl Program {
     /// Starts it in the background.
     pub fn spawn(&self) -> Process {
         let files = scratch_folder();
-        let mut command = self.configure(tethered(binary(), "KILL"));
+        let mut command = self.configure(tethered(&self.binary, "KILL"));
         command.stdout(File::create(files.join("stdout")).unwrap()).stderr(File::create(files.join("stderr")).unwrap());
         Process { child: Tethered::spawn(&mut command).unwrap(), program: self.clone(), files }
     }

@@ -1,6 +1,6 @@
 //! The faults, each from its strike until whatever it broke has been replaced.
 
-use malote_harness::{Gate, Receiver, Reply, Signal};
+use malote_harness::{Gate, Receiver, Reply, Signal, eventually};
 use serde_json::{Value, json};
 
 use super::link::{Fate, Moment, Valve};
@@ -16,6 +16,7 @@ pub enum Fault {
     LeaseLink(Damage),
     DatabaseLink(Damage, Moment),
     CrashDatabase,
+    ReadOnlyDatabase,
     Failover,
     RollingRestart,
 }
@@ -76,6 +77,16 @@ impl Fault {
                 let server = rig.server.as_mut().unwrap();
                 server.crash().await;
                 server.restart().await.unwrap();
+            }
+            Self::ReadOnlyDatabase => {
+                let (sql, ops) = (rig.database.connect().await, rig.replicas[victim].control_plane.process.ops().await);
+                for (setting, status) in [("on", 503), ("off", 200)] {
+                    sql.batch_execute(&format!("alter system set default_transaction_read_only = {setting}"))
+                        .await
+                        .unwrap();
+                    sql.batch_execute("select pg_reload_conf()").await.unwrap();
+                    eventually("readiness follows", async || ops.get("/readyz").await.status == status).await;
+                }
             }
             Self::Failover => {
                 let standby = rig.add_standby().await;

@@ -7,6 +7,7 @@
 //! | `CHAOS_ROUNDS` | How many times each fault strikes |
 //! | `CHAOS_PGBOUNCER` | If set, replicas reach the database through PgBouncer in transaction mode |
 
+mod bad_days;
 mod fault;
 mod link;
 mod load;
@@ -49,8 +50,8 @@ async fn deliveries_survive_a_commit_that_is_never_answered() {
 }
 
 #[tokio::test]
-async fn deliveries_survive_a_database_crash_and_a_rolling_restart() {
-    survive(&[Fault::CrashDatabase, Fault::RollingRestart]).await;
+async fn deliveries_survive_a_crashed_or_read_only_database_and_a_rolling_restart() {
+    survive(&[Fault::CrashDatabase, Fault::ReadOnlyDatabase, Fault::RollingRestart]).await;
 }
 
 #[tokio::test]
@@ -66,7 +67,8 @@ async fn survive(faults: &[Fault]) {
     let mut schedule = faults.repeat(rounds as usize);
     random.shuffle(&mut schedule);
 
-    let own_server = faults.iter().any(|fault| matches!(fault, Fault::CrashDatabase | Fault::Failover));
+    let own_server =
+        faults.iter().any(|fault| matches!(fault, Fault::CrashDatabase | Fault::ReadOnlyDatabase | Fault::Failover));
     let mut rig = Rig::start(own_server, std::env::var_os("CHAOS_PGBOUNCER").is_some()).await;
     let load = Load::start(&rig, random.fork()).await;
     load.flows().await;

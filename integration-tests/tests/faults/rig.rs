@@ -44,14 +44,15 @@ impl Rig {
         let pooler = if pooled { Some(PgBouncer::start(&database).await) } else { None };
         let direct = address(&database);
         let mut replicas = Vec::new();
-        for _ in 0..2 {
+        // Behind the pooler, one is told to prepare no statements, and the other has to find that out.
+        for is_told in [pooled, false] {
             let to_hosts = [Link::open().await, Link::open().await];
             to_hosts[0].lead_to(Some(pooler.as_ref().map_or(direct, |pooler| pooler.address)));
             let hosts = format!("{},{}", to_hosts[0].address, to_hosts[1].address);
             let url = database.url.replace(&direct.to_string(), &hosts) + "?target_session_attrs=read-write";
             let program = Program::control_plane(&Database { url })
                 .env("MALOTE_LEASE_MARGIN", &format!("{}ms", LEASE_MARGIN.as_millis()))
-                .env("MALOTE_NO_PREPARED_STATEMENTS", &pooled.to_string());
+                .env("MALOTE_NO_PREPARED_STATEMENTS", &is_told.to_string());
             let control_plane = ControlPlane::of(program.spawn()).await;
             let (from_dispatchers, from_publishers) = (Link::open().await, Link::open().await);
             replicas.push(Replica { control_plane, from_dispatchers, from_publishers, to_hosts });

@@ -1,8 +1,11 @@
 //! From a database URL to a pool of connections.
 
+mod parameters;
+mod password;
 mod tls;
 mod url;
 
+use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use deadpool_postgres::{ConfigConnectImpl, Connect, Manager, ManagerConfig, Pool, Runtime};
@@ -18,11 +21,15 @@ use crate::limits;
 
 /// A pool that connects on demand.
 pub fn pool(url: &str, size: usize) -> Result<Pool, Error> {
-    let DatabaseUrl { hosts, tls, .. } = url.parse().map_err(Error::Url)?;
+    let DatabaseUrl { hosts, tls, passfile, ignored, .. } = url.parse().map_err(Error::Url)?;
+    static WARN: Once = Once::new();
+    WARN.call_once(|| {
+        ignored.iter().for_each(|name| tracing::warn!("`{name}` in the database URL is ignored: it is no number"))
+    });
     let connector = ConfigConnectImpl { tls: MakeRustlsConnect::new(tls.client_config().map_err(Error::Url)?) };
     let patience = hosts[0].get_connect_timeout().copied().unwrap_or(limits::CONNECT_TIMEOUT);
     let patience = patience + limits::NEXT_DATABASE_HOST * (hosts.len() as u32 - 1);
-    let hosts = Hosts { hosts, connector, last_good: AtomicUsize::new(0) };
+    let hosts = Hosts { hosts, passfile, connector, last_good: AtomicUsize::new(0) };
     Pool::builder(Manager::from_connect(Config::new(), hosts, ManagerConfig::default()))
         .max_size(size)
         .runtime(Runtime::Tokio1)
@@ -40,8 +47,22 @@ pub fn forbids_preparing(url: &str) -> bool {
 /// The hosts of one URL, of which one is the primary.
 struct Hosts {
     hosts: Vec<Config>,
+    passfile: Option<String>,
     connector: ConfigConnectImpl<MakeRustlsConnect>,
     last_good: AtomicUsize,
+}
+
+impl Hosts {
+    async fn connect_to(&self, mut host: Config) -> Result<(Client, JoinHandle<()>), tokio_postgres::Error> {
+        if let Some(password) = password::find(&host, self.passfile.as_deref()) {
+            host.password(password);
+        }
+        let (client, task) = self.connector.connect(&host).await?;
+        // A pool's connections idle by design, and one that the server ends just as it is used fails a call. Nothing
+        // depends on this setting lasting, so a pooler may lose it.
+        client.batch_execute("set idle_session_timeout = 0").await?;
+        Ok((client, task))
+    }
 }
 
 impl Connect for Hosts {
@@ -53,7 +74,7 @@ impl Connect for Hosts {
             async move {
                 let index = (first + place) % self.hosts.len();
                 tokio::time::sleep(limits::NEXT_DATABASE_HOST * place as u32).await;
-                let connected = self.connector.connect(&self.hosts[index]).await?;
+                let connected = self.connect_to(self.hosts[index].clone()).await?;
                 self.last_good.store(index, Relaxed);
                 Ok(connected)
             }

@@ -2,6 +2,7 @@
 
 use malote_tls::{Identity, Trust};
 use rustls::ClientConfig;
+use rustls::version::{TLS12, TLS13};
 use tokio_postgres::config::SslMode;
 
 /// A value of `sslmode`.
@@ -40,6 +41,12 @@ pub struct Tls {
     pub certificate: Option<String>,
     /// `sslkey`.
     pub key: Option<String>,
+    /// `sslsni=0`.
+    pub hides_name: bool,
+    /// `ssl_min_protocol_version`, as [`minor_version`] gives it.
+    pub oldest: Option<u8>,
+    /// `ssl_max_protocol_version`, likewise.
+    pub newest: Option<u8>,
 }
 
 impl Tls {
@@ -54,7 +61,14 @@ impl Tls {
 
     /// Reads the files that the parameters name.
     pub fn client_config(&self) -> Result<ClientConfig, String> {
-        let mut config = self.trust()?.client_config(self.identity()?);
+        let allowed = self.oldest.unwrap_or(0)..=self.newest.unwrap_or(u8::MAX);
+        let versions = [(2, &TLS12), (3, &TLS13)].into_iter().filter(|(minor, _)| allowed.contains(minor));
+        let versions: Vec<_> = versions.map(|(_, version)| version).collect();
+        if versions.is_empty() {
+            return Err("ssl_min_protocol_version and ssl_max_protocol_version must allow TLSv1.2 or TLSv1.3".into());
+        }
+        let mut config = self.trust()?.client_config_for(&versions, self.identity()?);
+        config.enable_sni = !self.hides_name;
         config.alpn_protocols = vec![b"postgresql".to_vec()];
         Ok(config)
     }
@@ -82,6 +96,15 @@ impl Tls {
             _ => Err("sslcert and sslkey go together".into()),
         }
     }
+}
+
+/// The `x` of `TLSv1.x`, unless the value is empty.
+pub fn minor_version(parameter: &str, value: &str) -> Result<Option<u8>, String> {
+    let minor = ["TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"].iter().position(|name| name.eq_ignore_ascii_case(value));
+    if minor.is_none() && !value.is_empty() {
+        return Err(format!("{parameter} must be TLSv1, TLSv1.1, TLSv1.2 or TLSv1.3"));
+    }
+    Ok(minor.map(|minor| minor as u8))
 }
 
 fn read(parameter: &str, file: &str) -> Result<Vec<u8>, String> {

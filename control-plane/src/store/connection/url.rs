@@ -5,29 +5,14 @@
 use std::error::Error as _;
 use std::str::FromStr;
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use tokio_postgres::Config;
 
-use super::tls::{Mode, Tls};
+use super::tls::Tls;
 
 /// They come first, so the URL's own win. Keepalives find a server that vanished while a connection was idle.
 const DEFAULTS: &str =
     "application_name=malote&keepalives_idle=10&keepalives_interval=2&keepalives_retries=3&tcp_user_timeout=15000";
-
-/// Parameters for other clients, which mean nothing here. Any other unknown one is refused, since it may be a misspelt
-/// `sslmode`.
-const FOREIGN: [&str; 10] = [
-    "client_encoding",
-    "connection_limit",
-    "gssencmode",
-    "pool_timeout",
-    "schema",
-    "sslcompression",
-    "sslsni",
-    "statement_cache_size",
-    "supa",
-    "uselibpqcompat",
-];
 
 const EXAMPLE: &str = "write it like postgres://user:password@host:5432/database, with / ? and % in a password escaped";
 
@@ -38,6 +23,10 @@ pub struct DatabaseUrl {
     pub hosts: Vec<Config>,
     pub tls: Tls,
     pub pgbouncer: bool,
+    pub passfile: Option<String>,
+    pub require_auth: String,
+    /// The tuning parameters whose values made no sense.
+    pub ignored: Vec<String>,
 }
 
 impl FromStr for DatabaseUrl {
@@ -54,16 +43,26 @@ impl FromStr for DatabaseUrl {
         let credentials = if credentials.is_empty() { String::new() } else { escape_at(credentials) + "@" };
 
         let mut url = Self::default();
-        let mut parameters = vec![DEFAULTS];
-        if hosts.contains(',') {
-            parameters.push("target_session_attrs=read-write");
-        }
+        let (mut names, mut ports): (Vec<_>, Vec<_>) = hosts.split(',').map(name_and_port).unzip();
+        let mut parameters = String::new();
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
-            parameters.extend(url.take(parameter)?);
+            let (name, value) = parameter.split_once('=').ok_or(EXAMPLE)?;
+            let value = percent_decode_str(value).decode_utf8_lossy();
+            match name {
+                "host" => names = value.split(',').map(escape).collect(),
+                "port" => ports = value.split(',').map(escape).collect(),
+                _ => parameters
+                    .extend(url.take(name, &value)?.map(|(name, value)| format!("&{name}={}", escape(&value)))),
+            }
         }
-        let tail = escape_at(&format!("{database}?{}", parameters.join("&")));
-        for host in hosts.split(',') {
-            let mut config = Config::from_str(&format!("postgres://{credentials}{host}/{tail}"))
+        if ![1, names.len()].contains(&ports.len()) {
+            return Err("`port` must be one number, or one for each host".into());
+        }
+        let primary = if names.len() > 1 { "&target_session_attrs=read-write" } else { "" };
+        let tail = escape_at(&format!("{database}?{DEFAULTS}{primary}{parameters}"));
+        for (name, port) in names.iter().zip(ports.iter().cycle()) {
+            let host = if name.is_empty() { String::new() } else { format!("&host={name}") };
+            let mut config = Config::from_str(&format!("postgres://{credentials}/{tail}{host}&port={port}"))
                 .map_err(|error| format!("{}; {EXAMPLE}", error.source().unwrap_or(&error)))?;
             if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
                 return Err(format!("it names no host; {EXAMPLE}"));
@@ -71,29 +70,19 @@ impl FromStr for DatabaseUrl {
             config.ssl_mode(url.tls.ssl_mode());
             url.hosts.push(config);
         }
+        url.check_logins()?;
         Ok(url)
     }
 }
 
-impl DatabaseUrl {
-    /// Takes a parameter that is ours to handle, or gives what to pass on.
-    fn take<'a>(&mut self, parameter: &'a str) -> Result<Option<&'a str>, String> {
-        let (name, value) = parameter.split_once('=').ok_or(EXAMPLE)?;
-        let value = percent_decode_str(value).decode_utf8_lossy();
-        match (name, &*value) {
-            ("sslmode", mode) => self.tls.mode = mode.parse()?,
-            ("ssl", "true" | "1") if self.tls.mode == Mode::Prefer => self.tls.mode = Mode::Require,
-            ("ssl", "true" | "1" | "false" | "0") => {}
-            ("sslrootcert", file) => self.tls.roots = Some(file.into()),
-            ("sslcert", file) => self.tls.certificate = Some(file.into()),
-            ("sslkey", file) => self.tls.key = Some(file.into()),
-            ("pgbouncer", flag) => self.pgbouncer = flag == "true",
-            ("target_session_attrs", "primary") => return Ok(Some("target_session_attrs=read-write")),
-            _ if FOREIGN.contains(&name) => {}
-            _ => return Ok(Some(parameter)),
-        }
-        Ok(None)
-    }
+/// Splits `name:port` or `[address]:port`. Either part may be empty.
+fn name_and_port(host: &str) -> (String, String) {
+    let (name, port) = host.rsplit_once(':').filter(|_| !host.ends_with(']')).unwrap_or((host, ""));
+    (name.trim_start_matches('[').trim_end_matches(']').into(), port.into())
+}
+
+fn escape(value: &str) -> String {
+    utf8_percent_encode(value, NON_ALPHANUMERIC).to_string()
 }
 
 /// tokio-postgres ends the credentials at the first `@`, wherever it is.
@@ -146,6 +135,48 @@ mod tests {
         let hosts: Vec<_> = url.hosts.iter().map(|host| (host.get_hosts()[0].clone(), host.get_ports()[0])).collect();
         assert_eq!(hosts, [(Host::Tcp("one".into()), 5432), (Host::Tcp("::1".into()), 5433)]);
         assert!(url.hosts.iter().all(|host| host.get_target_session_attrs() == TargetSessionAttrs::ReadWrite));
+    }
+
+    #[test]
+    fn host_and_port_parameters_replace_those_before_the_path() {
+        let url = parse("postgres://app@db:1/main?host=one,::1&port=6432");
+        let hosts: Vec<_> = url.hosts.iter().map(|host| (host.get_hosts(), host.get_ports())).collect();
+        assert_eq!(hosts, [(&[Host::Tcp("one".into())][..], &[6432][..]), (&[Host::Tcp("::1".into())], &[6432])]);
+    }
+
+    #[test]
+    fn a_parameter_that_only_tunes_never_fails() {
+        for (query, retries) in [
+            ("keepalives_count=5", 5),
+            ("keepalives_count=0", 3),
+            ("keepalives_count=1000", 127),
+            ("keepalives_count=many&connect_timeout=10s&load_balance_hosts=random&pool_max_conns=4", 3),
+        ] {
+            let url = parse(&format!("postgres://db/main?{query}"));
+            assert_eq!(url.hosts[0].get_keepalives_retries(), Some(retries), "{query}");
+        }
+    }
+
+    #[test]
+    fn a_demand_for_security_is_met_or_refused_by_name() {
+        for (query, met) in [
+            ("require_auth=scram-sha-256&channel_binding=require", true),
+            ("require_auth=!password,!md5&channel_binding=require", true),
+            ("require_auth=!gss", true),
+            ("require_auth=scram-sha-256", false),
+            ("require_auth=!password", false),
+            ("require_auth=md5&channel_binding=require", false),
+            ("gssencmode=prefer", true),
+            ("gssencmode=require", false),
+            ("ssl_min_protocol_version=TLSv1.3", true),
+            ("ssl_min_protocol_version=SSLv3", false),
+            ("sslcrl=revoked.pem", false),
+            ("requirepeer=postgres", false),
+        ] {
+            let refusal = DatabaseUrl::from_str(&format!("postgres://db/main?{query}")).err();
+            let name = query.split('=').next().unwrap();
+            assert_eq!(refusal.map(|refusal| refusal.contains(name)), (!met).then_some(true), "{query}");
+        }
     }
 
     #[test]

@@ -1,0 +1,60 @@
+//! What a process finds out about its database before it serves, on connections that it then closes.
+
+use tokio::time::timeout;
+use tokio_postgres::Client;
+use tokio_postgres::error::SqlState;
+
+use super::sql::sql;
+use super::{Error, connection};
+use crate::limits;
+
+/// Checks the role's rights, brings the schema up to date, and returns how many migrations that took.
+pub async fn migrate(url: &str) -> Result<usize, Error> {
+    let pool = connection::pool(url, 2)?;
+    let (mut client, lead) = (pool.get().await?, pool.get().await?);
+    if let Some(row) = client.query_typed(sql!("setup", "missing_role"), &[]).await?.first() {
+        let (owner, role): (&str, &str) = (row.try_get(0)?, row.try_get(1)?);
+        return Err(Error::NotAdmitted(format!(
+            "the role {role} must be a member of {owner}, the owner of Malote's tables, since a replica creates and \
+             drops their partitions and no grant on a table allows that; run `grant {owner} to {role}`"
+        )));
+    }
+    malote_migrations::apply(malote_migrations::MIGRATIONS, &mut client, &lead).await.map_err(
+        |error| match Error::from(error) {
+            Error::Refused { code: SqlState::INSUFFICIENT_PRIVILEGE, message } => Error::NotAdmitted(format!(
+                "{message}; the role that migrates must own the schema malote, or have `create` on the database"
+            )),
+            other => other,
+        },
+    )
+}
+
+/// Whether a prepared statement lasts from one transaction to the next, which behind some poolers it does not.
+pub async fn keeps_prepared_statements(url: &str) -> Result<bool, Error> {
+    let pool = connection::pool(url, 2)?;
+    let (client, rival) = (pool.get().await?, pool.get().await?);
+    match timeout(limits::CONNECT_TIMEOUT, prepare_and_move(&client, &rival)).await {
+        Ok(Err(error)) if error.is_closed() => Err(error.into()),
+        Ok(kept) => Ok(kept.unwrap_or(false)),
+        // A pooler has no other connection to the server.
+        Err(_) => Ok(false),
+    }
+}
+
+/// A pooler hands out either the connection that was used last or the next in line. Here the rival takes the first, and
+/// repeating passes the second on, so that either way the statement is run where it was not prepared.
+async fn prepare_and_move(client: &Client, rival: &Client) -> Result<bool, tokio_postgres::Error> {
+    // Another process may have left a statement of the same name there.
+    let mark = fastrand::i64(0..);
+    let statement = client.prepare(&format!("select {mark}::bigint")).await?;
+    rival.batch_execute("begin; select").await?;
+    let mut kept = Ok(true);
+    for _ in 0..limits::PREPARED_TRIALS {
+        kept = client.query_one(&statement, &[]).await.and_then(|row| Ok(row.try_get::<_, i64>(0)? == mark));
+        if !matches!(kept, Ok(true)) {
+            break;
+        }
+    }
+    rival.batch_execute("commit").await?;
+    kept
+}

@@ -1,0 +1,96 @@
+//! Troubles of the database that are not crashes. None outlasts its cause, or passes unseen. Those that need a false
+//! clock or a small disk are in `just check-bad-days`.
+
+use std::time::{Duration, Instant};
+
+use malote_harness::*;
+use malote_launcher::Postgres;
+use serde_json::json;
+
+/// Gives the database's new sessions a setting, and ends the present ones.
+async fn set_for_sessions(database: &Database, setting: &str) {
+    let sql = database.connect().await;
+    sql.batch_execute(&format!("alter database {} set {setting}", database.name())).await.unwrap();
+    let others = "pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
+    sql.batch_execute(&format!("select pg_terminate_backend(pid) from {others}")).await.unwrap();
+}
+
+#[tokio::test]
+async fn without_its_database_a_replica_says_so_and_shows_no_gauge_that_it_cannot_read() {
+    let mut server = Postgres::start(&scratch_folder(), &[]).await.unwrap();
+    let mut replica = ControlPlane::start(&Database::create_on(&server).await, &[]).await;
+    let ops = replica.process.ops().await;
+    let gauges = async || {
+        let text = ops.get("/metrics").await.text;
+        let names = text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.strip_suffix(" gauge"));
+        let mut shown: Vec<_> = names.filter(|name| text.contains(&format!("\n{name} "))).map(String::from).collect();
+        shown.sort();
+        shown
+    };
+    let healthy = gauges().await;
+    assert!(healthy.len() > 7 && ops.metric("malote_ready").await == Some(1.0), "{healthy:?}");
+
+    server.stop().await;
+    eventually("it is not ready", async || ops.metric("malote_ready").await == Some(0.0)).await;
+    eventually("the fleet's gauges are gone", async || !gauges().await.iter().any(|name| name.contains("deliveries")))
+        .await;
+    for name in ["malote_dispatchers", "malote_desired_dispatchers", "malote_erasure_late_seconds"] {
+        assert_eq!(ops.metric(name).await, None, "{name}");
+    }
+    server.restart().await.unwrap();
+    eventually("it is ready", async || ops.metric("malote_ready").await == Some(1.0)).await;
+    eventually("the gauges are back", async || gauges().await == healthy).await;
+}
+
+#[tokio::test]
+async fn a_read_only_database_is_not_ready_and_leaves_no_read_only_session_behind() {
+    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let (acme, ops) = (malote.tenant("acme").await, malote.control_plane.process.ops().await);
+    acme.webhook(&receiver).await;
+
+    set_for_sessions(&malote.database, "default_transaction_read_only = on").await;
+    malote.process.says("not ready: the database is read-only").await;
+    ops.get("/readyz").await.expect(503);
+    acme.post("/v1/events", json!({"type": "deal.won", "data": 1})).await.refused(503, "UNAVAILABLE");
+    // Reading goes on, and fills the pool with sessions that will never write.
+    for answer in futures_util::future::join_all((0..8).map(|_| acme.get("/v1/deliveries"))).await {
+        answer.expect(200);
+    }
+    let mut newcomer = Program::control_plane(&malote.database).spawn();
+    newcomer.says("not ready: the database is read-only").await;
+
+    let cure = format!("begin read write; alter database {} reset all; commit", malote.database.name());
+    malote.database.connect().await.batch_execute(&cure).await.unwrap();
+    malote.control_plane.process.ready().await;
+    for number in 0..8 {
+        malote.tenant(&format!("new-{number}")).await;
+    }
+    receiver.received_all(&[acme.publish(json!({})).await]).await;
+    newcomer.ready().await;
+}
+
+#[tokio::test]
+async fn an_idle_session_timeout_ends_no_connection_of_a_replica() {
+    let database = Database::create().await;
+    set_for_sessions(&database, "idle_session_timeout = '500ms'").await;
+    let mut replica = ControlPlane::start(&database, &[]).await;
+    let (ops, began) = (replica.process.ops().await, Instant::now());
+    while began.elapsed() < Duration::from_secs(3) {
+        ops.get("/readyz").await.expect(200);
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    let ended = "select sessions_fatal from pg_stat_database where datname = current_database()";
+    assert_eq!(database.count(ended).await, 0);
+}
+
+#[tokio::test]
+async fn a_tenant_whose_seq_was_left_in_the_future_publishes() {
+    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    acme.webhook(&receiver).await;
+    // Both clocks were six days fast, or release 1 was running, and the tenant was sent a notification.
+    let leap = "update malote.tenants set last_seq = (malote.clock_ms() + 6 * 86400000::bigint) << 20";
+    malote.database.connect().await.batch_execute(leap).await.unwrap();
+
+    acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
+}
