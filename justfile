@@ -18,7 +18,7 @@ chaos rounds="10" seed=`date +%s`:
 # Strike with every fault but the failover, through PgBouncer in transaction mode
 chaos-pgbouncer rounds="1" seed="1":
     CHAOS_PGBOUNCER=1 CHAOS_ROUNDS={{ rounds }} CHAOS_SEED={{ seed }} PATH="$PATH:/usr/sbin" \
-        cargo test --test integration faults:: -- --show-output --skip failover
+        cargo test --test integration faults:: -- --show-output --skip failover --skip bad_days
 
 # Test the outbox relay through PgBouncer in transaction mode
 outbox-pgbouncer:
@@ -36,7 +36,7 @@ lint:
     buf format --diff --exit-code proto
     buf lint proto
     buf breaking proto --against .ci/baseline/protos.binpb
-    shellcheck .ci/run .ci/install deploy/check examples/check-*
+    shellcheck .ci/run .ci/install .ci/build-releases deploy/check examples/check-*
 
 # Lint the portal's script, and drive the portal in Chromium
 [working-directory('integration-tests/browser')]
@@ -81,7 +81,16 @@ install-examples:
 check-api:
     python3 -m venv target/schemathesis
     target/schemathesis/bin/pip install --quiet --disable-pip-version-check schemathesis==4.32.5
-    SCHEMATHESIS="$PWD/target/schemathesis/bin/schemathesis" cargo test --test tools
+    SCHEMATHESIS="$PWD/target/schemathesis/bin/schemathesis" cargo test --test tools api::
+
+# Step a test database's clock, and fill its disk; it takes libfaketime, and root to mount
+check-bad-days:
+    cargo test --test tools --no-run
+    unshare --mount cargo test --test tools -- --test-threads 5 clock:: full_disk::
+
+# Build each released commit, and roll from it to today's binary under load
+check-upgrade:
+    RELEASED_BINARIES="$(.ci/build-releases)" cargo test --test tools upgrade:: -- --show-output
 
 # Make today's protos and OpenAPI document the ones that later changes must not break
 baseline:

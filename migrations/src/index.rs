@@ -7,9 +7,10 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Error, Transaction};
 
-/// One table that holds rows of `$1` and lacks a valid index, and the name for it: `$2`, plus a partition's suffix.
+/// One table that holds rows of `$1` and lacks a valid index; the index's name, which is `$2` plus a partition's suffix;
+/// and whether an interrupted build has left an invalid one.
 const NEXT_TABLE: &str = "
-    select t.relname::text, wanted.name
+    select t.relname::text, wanted.name, to_regclass('malote.' || wanted.name) is not null
     from pg_class t, lateral (select $2 || substr(t.relname, length($1) + 1) as name) wanted
     where t.relkind = 'r'
       and (t.oid = ('malote.' || $1)::regclass or t.oid in (select relid from pg_partition_tree('malote.' || $1)))
@@ -40,7 +41,9 @@ impl Index {
         while let Some(row) = client.query_typed(NEXT_TABLE, &names).await?.pop() {
             let (table, name): (&str, &str) = (row.get(0), row.get(1));
             tracing::info!("building the index {name}");
-            client.batch_execute(&format!("drop index concurrently if exists malote.{name}")).await?;
+            if row.get(2) {
+                client.batch_execute(&format!("drop index concurrently if exists malote.{name}")).await?;
+            }
             let create = format!("create index concurrently {name} on malote.{table} {}", self.definition);
             match client.batch_execute(&create).await {
                 // Retention has dropped the partition.

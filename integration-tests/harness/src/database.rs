@@ -6,7 +6,7 @@ use malote_launcher::{Binaries, Postgres};
 use tokio::sync::OnceCell;
 use tokio_postgres::{Client, NoTls};
 
-use crate::scratch_folder;
+use crate::{scratch_file, scratch_folder};
 
 static SHARED: OnceCell<Postgres> = OnceCell::const_new();
 static CREATED: AtomicU32 = AtomicU32::new(0);
@@ -58,6 +58,19 @@ impl Database {
         assert!(dump.status.success(), "{}", String::from_utf8_lossy(&dump.stderr));
         let (dump, hex) = (String::from_utf8_lossy(&dump.stdout), text.bytes().map(|byte| format!("{byte:02x}")));
         dump.contains(text) || dump.contains(&hex.collect::<String>())
+    }
+
+    /// A new database on the shared server, restored from a dump of this one.
+    pub async fn restored_copy(&self) -> Self {
+        let (binaries, copy, dump) = (Binaries::find(None).await.unwrap(), Self::create().await, scratch_file(""));
+        for (program, arguments) in [
+            ("pg_dump", [&*self.url, "--schema=malote", "--format=custom", "--file", &dump]),
+            ("pg_restore", [&*dump, "--exit-on-error", "--single-transaction", "--dbname", &copy.url]),
+        ] {
+            let status = tokio::process::Command::new(binaries.program(program)).args(arguments).status().await;
+            assert!(status.unwrap().success(), "{program} failed");
+        }
+        copy
     }
 
     /// The one number that a query selects.

@@ -93,4 +93,30 @@ async fn a_tenant_whose_seq_was_left_in_the_future_publishes() {
     malote.database.connect().await.batch_execute(leap).await.unwrap();
 
     acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
+    let ahead = "select count(*) from malote.events where seq >> 20 > malote.clock_ms() + 86400000";
+    assert_eq!(malote.database.count(ahead).await, 1);
+}
+
+#[tokio::test]
+async fn a_dump_from_a_paused_standby_holds_nothing_back_on_the_primary_and_can_be_restored() {
+    let server = Postgres::start(&scratch_folder(), &[]).await.unwrap();
+    let primary = Database::create_on(&server).await;
+    let replica = ControlPlane::start(&primary, &["--retention", "10m"]).await;
+    let acme = replica.tenant("acme").await;
+    acme.webhook(&Receiver::start().await).await;
+    let event = acme.publish(json!({})).await;
+    let standby_server = server.start_standby(&scratch_folder(), &[]).await.unwrap();
+    let standby = Database { url: standby_server.url(primary.name()) };
+
+    let dump = standby.connect().await;
+    dump.batch_execute("select pg_wal_replay_pause()").await.unwrap();
+    dump.batch_execute("begin isolation level repeatable read; select from malote.events").await.unwrap();
+    primary.set_clock(3600).await;
+    let first = standby.count("select min(first_seq) from malote.partitions").await;
+    let left = format!("select count(*) from malote.partitions where first_seq = {first}");
+    eventually("the primary drops the partition", async || primary.count(&left).await == 0).await;
+    assert_eq!(primary.count("select count(backend_xmin) from pg_stat_replication").await, 0);
+
+    let restored = ControlPlane::start(&standby.restored_copy().await, &[]).await;
+    restored.for_tenant("acme").delivery(&event, "pending").await;
 }
