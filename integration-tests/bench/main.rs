@@ -4,6 +4,7 @@
 
 mod backlog;
 mod chart;
+mod isolation;
 mod latency;
 mod limit;
 mod portal;
@@ -27,6 +28,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Measures Malote, and checks each figure against its reference in the same run.
 #[derive(Parser)]
+#[group(skip)]
 struct Flags {
     /// What to run; all of them if none is named
     scenarios: Vec<Scenario>,
@@ -51,9 +53,11 @@ struct Flags {
     /// Passed by cargo
     #[arg(long, hide = true)]
     bench: bool,
+    #[command(flatten)]
+    isolation: isolation::Flags,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Scenario {
     /// Bare POSTs and bare inserts: the least that a delivery can cost
     Limit,
@@ -89,26 +93,69 @@ enum Scenario {
     FanOut,
     /// The portal, with a hundred deliveries in a webhook's log and with a million
     Portal,
+    /// Ten minutes of 100 events a second for one tenant, while another connection holds a snapshot
+    LongSnapshot,
+    /// All that follow, in each of which a bystander is watched
+    Isolation,
+    /// One event of 1 MiB to 100 slow webhooks
+    LargeEvent,
+    /// Two tenants with 100 slow webhooks each, and backlogs
+    TwoBacklogs,
+    /// 2,500 webhooks of 50 tenants hang
+    Hanging,
+    /// One tenant that wants every slot
+    LoneTenant,
+    /// 100 filters of 4,000 ids, and batches of 1,000
+    Filters,
+    /// A tenant that is locked for 5 s, with 16 edits waiting
+    Locked,
+    /// A tenant with 10,000 webhooks, and what each step costs it
+    ManyWebhooks,
+    /// A tenant with 200,000 pending is deleted
+    DeletedTenant,
+    /// A million pending are swept
+    Sweep,
+    /// A policy that 100,000 tenants share is saved
+    SharedPolicy,
+    /// 100,000 busy tenants
+    BusyTenants,
+    /// One dispatcher of three reaches no receiver
+    SickDispatcher,
+}
+
+impl Scenario {
+    /// The runs that these names stand for.
+    fn chosen(named: &[Self]) -> Vec<Self> {
+        let all = Self::value_variants().iter().copied();
+        let runs = |name: &Self| match name {
+            Self::Isolation => all.clone().skip_while(|run| run != name).skip(1).collect(),
+            run => vec![*run],
+        };
+        match named {
+            [] => all.clone().filter(|run| *run != Self::Isolation).collect(),
+            _ => named.iter().flat_map(runs).collect(),
+        }
+    }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> std::io::Result<()> {
     let flags = Flags::parse();
     usage::raise_open_file_limit()?;
-    let scenarios = if flags.scenarios.is_empty() { Scenario::value_variants() } else { &flags.scenarios };
+    let scenarios = Scenario::chosen(&flags.scenarios);
     let mut report = Report::default();
     for round in 1..=flags.rounds {
-        for &scenario in scenarios {
+        for &scenario in &scenarios {
             eprintln!("round {round}: {scenario:?}");
             run(scenario, &flags, &mut report).await;
         }
     }
-    println!("{}\n{}", report.table(), targets::table(&report));
+    println!("{}\n{}\n{}", report.table(), targets::table(&report), isolation::table(&report));
     flags.chart.map_or(Ok(()), |path| std::fs::write(path, chart::draw(&report)))
 }
 
 async fn run(scenario: Scenario, flags: &Flags, report: &mut Report) {
-    let &Flags { events, many, .. } = flags;
+    let &Flags { events, many, isolation: ref sizes, .. } = flags;
     match scenario {
         Scenario::Limit => limit::measure(events, report).await,
         Scenario::Plain => throughput::plain(events, report).await,
@@ -131,5 +178,19 @@ async fn run(scenario: Scenario, flags: &Flags, report: &mut Report) {
         Scenario::Dead => backlog::behind_dead_webhook(many, events, report).await,
         Scenario::Drain => backlog::drain("draining a million", false, many, report).await,
         Scenario::Snapshot => backlog::drain("draining under a snapshot", true, many, report).await,
+        Scenario::LongSnapshot => isolation::snapshot::long(sizes, report).await,
+        Scenario::Isolation => unreachable!("it only stands for other runs"),
+        Scenario::LargeEvent => isolation::receivers::large_event(sizes, report).await,
+        Scenario::TwoBacklogs => isolation::receivers::two_backlogs(sizes, report).await,
+        Scenario::Hanging => isolation::receivers::hanging(sizes, report).await,
+        Scenario::LoneTenant => isolation::receivers::lone_tenant(sizes, report).await,
+        Scenario::Filters => isolation::turns::filters(sizes, report).await,
+        Scenario::Locked => isolation::turns::locked(sizes, report).await,
+        Scenario::ManyWebhooks => isolation::large::many_webhooks(sizes, report).await,
+        Scenario::DeletedTenant => isolation::turns::deleted_tenant(sizes, many / 5, report).await,
+        Scenario::Sweep => isolation::turns::sweep(sizes, many, report).await,
+        Scenario::SharedPolicy => isolation::large::shared_policy(sizes, report).await,
+        Scenario::BusyTenants => isolation::large::busy_tenants(sizes, report).await,
+        Scenario::SickDispatcher => isolation::dispatchers::sick(sizes, report).await,
     }
 }

@@ -93,7 +93,8 @@ impl Work {
         join_all(replicas.iter().cycle().take(PUBLISHERS).map(publisher)).await;
     }
 
-    fn event(&self, wave: u32, number: usize) -> Event {
+    /// An event that is sent now.
+    pub fn event(&self, wave: u32, number: usize) -> Event {
         Event {
             tenant_id: self.tenant(number),
             r#type: "deal.won".into(),

@@ -25,7 +25,8 @@ pub const SECRET: &str = "whsec_dGhlLWJlbmNobWFya3Mtc2VjcmV0LWtleQ==";
 /// A run fails when nothing has arrived for so long.
 const STALL: Duration = Duration::from_secs(60);
 
-/// A server on loopback. `/instant` answers at once, `/slow` after a second, and `/dead` with 503.
+/// A server on loopback. `/instant` answers at once, `/slow` after a second, `/very-slow` after ten, `/hanging` only
+/// after any deadline, and `/dead` with 503.
 pub struct Receiver {
     pub address: SocketAddr,
     /// With no slash at the end.
@@ -153,14 +154,17 @@ async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, tally: Arc<Mutex<Tal
 async fn answer(request: Request<Incoming>, tally: &Mutex<Tally>) -> Result<Response<Empty<Bytes>>, Infallible> {
     let (head, body) = request.into_parts();
     let body = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
-    match head.uri.path() {
+    let seconds = match head.uri.path() {
         "/dead" => return Ok(Response::builder().status(503).body(Empty::new()).unwrap()),
-        "/slow" => {
-            tally.lock().unwrap().in_flight += 1;
-            tokio::time::sleep(Duration::from_secs(1)).await;
-            tally.lock().unwrap().in_flight -= 1;
-        }
-        _ => {}
+        "/slow" => 1,
+        "/very-slow" => 10,
+        "/hanging" => 3600,
+        _ => 0,
+    };
+    if seconds > 0 {
+        tally.lock().unwrap().in_flight += 1;
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+        tally.lock().unwrap().in_flight -= 1;
     }
     tally.lock().unwrap().count(&head.headers, &body);
     Ok(Response::default())

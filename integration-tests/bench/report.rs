@@ -36,6 +36,11 @@ impl Report {
         self.medians(unit).find(|(other, _)| *other == run).map(|(_, median)| median)
     }
 
+    /// A figure's highest value, if it was measured.
+    pub fn highest(&self, run: &str, unit: &str) -> Option<f64> {
+        self.figures.iter().find(|figure| figure.run == run && figure.unit == unit)?.values.last().copied()
+    }
+
     /// The median of each run that has a figure in this unit.
     pub fn medians<'a>(&'a self, unit: &'a str) -> impl Iterator<Item = (&'a str, f64)> {
         self.figures.iter().filter(move |figure| figure.unit == unit).map(|figure| (&*figure.run, figure.median()))

@@ -1,10 +1,11 @@
 //! A fresh installation to measure, with the default policy and flags.
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
-use malote_harness::{ADMIN_TOKEN, Authority, ControlPlane, Database, Process, scratch_folder};
+use malote_harness::{ADMIN_TOKEN, Authority, ControlPlane, Database, Process, Program, scratch_folder};
 use malote_launcher::Postgres;
 use serde_json::{Value, json};
 
@@ -23,12 +24,42 @@ pub struct Stage {
     pub replicas: Vec<ControlPlane>,
     pub database: Database,
     postgres: Postgres,
+    servers: Servers,
+}
+
+/// Which servers to run.
+pub struct Servers {
+    pub replicas: usize,
+    pub dispatcher_flags: Vec<String>,
+    /// A `malote` in place of the one that was built with the benchmark.
+    pub binary: Option<PathBuf>,
+}
+
+impl Servers {
+    fn program(&self, program: Program) -> Program {
+        match &self.binary {
+            Some(binary) => program.of_binary(&binary.to_string_lossy()),
+            None => program,
+        }
+    }
 }
 
 /// The time and the CPU that have been used up to a moment.
 pub struct Reading {
     pub at: Instant,
     pub cpu_seconds: [(&'static str, f64); 4],
+}
+
+impl Reading {
+    /// The CPU seconds of PostgreSQL.
+    pub fn postgres(&self) -> f64 {
+        self.cpu_seconds[0].1
+    }
+
+    /// Those of PostgreSQL and Malote together.
+    pub fn servers(&self) -> f64 {
+        self.cpu_seconds[..3].iter().map(|(_, cpu)| cpu).sum()
+    }
 }
 
 /// A new PostgreSQL server, with fsync on, and a database in it.
@@ -41,16 +72,28 @@ pub async fn postgres() -> (Postgres, Database) {
 impl Stage {
     /// Replicas with a dispatcher each, and no tenant. With an authority, the receiver speaks HTTPS.
     pub async fn empty(replicas: usize, authority: Option<Authority>) -> Self {
+        let dispatcher_flags = authority.iter().flat_map(|it| ["--ca-file".into(), it.file.clone()]).collect();
+        Self::start(Servers { replicas, dispatcher_flags, binary: None }, authority).await
+    }
+
+    /// The same with any servers.
+    pub async fn start(servers: Servers, authority: Option<Authority>) -> Self {
         let (postgres, database) = postgres().await;
         let receiver = Receiver::start(authority.as_ref().map(Authority::loopback).as_ref());
-        let mut stage = Self { receiver, dispatchers: vec![], replicas: vec![], database, postgres };
-        let flags: Vec<_> = authority.iter().flat_map(|authority| ["--ca-file", &authority.file]).collect();
-        for _ in 0..replicas {
-            let replica = ControlPlane::start(&stage.database, &[]).await;
-            stage.dispatchers.push(replica.start_dispatcher(&flags).await);
-            stage.replicas.push(replica);
+        let mut stage = Self { receiver, dispatchers: vec![], replicas: vec![], database, postgres, servers };
+        for replica in 0..stage.servers.replicas {
+            let program = stage.servers.program(Program::control_plane(&stage.database));
+            stage.replicas.push(ControlPlane::of(program.spawn()).await);
+            stage.dispatchers.push(stage.start_dispatcher(replica, &[]).await);
         }
         stage
+    }
+
+    /// Starts a dispatcher of a replica, with these flags beside the stage's.
+    pub async fn start_dispatcher(&self, replica: usize, flags: &[&str]) -> Process {
+        let usual: Vec<_> = self.servers.dispatcher_flags.iter().map(String::as_str).collect();
+        let program = self.servers.program(Program::dispatcher(&self.replicas[replica].grpc_url()));
+        program.args(&usual).args(flags).start().await
     }
 
     /// One replica, one dispatcher and the usual tenants, warmed up.

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use self::Bound::{AtLeast, AtMost};
+use crate::isolation::FAILED;
 use crate::report::{Report, number};
 
 /// A run and a unit.
@@ -18,6 +19,9 @@ const PLAIN: Option<Name> = Some(("plain", RATE));
 const SLOW: &str = "slow receivers";
 const ONE_DISPATCHER: Option<Name> = Some((SLOW, "deliveries/s, 1 × 1,000 slots"));
 const STORED: &str = "bytes a delivery beyond its data";
+const LARGE: &str = "a tenant with 10,000 webhooks";
+const SICK: &str = "a sick dispatcher";
+const SNAPSHOT: &str = "100 a second under a long snapshot";
 
 /// A figure, what it is divided by, and the bound on the result.
 const TARGETS: &[(Name, Option<Name>, Bound)] = &[
@@ -44,6 +48,16 @@ const TARGETS: &[(Name, Option<Name>, Bound)] = &[
     (("ten webhooks an event", STORED), None, AtMost(800.0)),
     (("10,000 tenants", "% of a core, idle"), None, AtMost(2.0)),
     (("portal", "× the time with a hundred, worst page"), None, AtMost(2.0)),
+    (("a lone tenant", "% of the slots"), None, AtLeast(75.0)),
+    ((LARGE, "µs, a publish with many"), Some((LARGE, "µs, a publish with one")), AtMost(1.5)),
+    ((LARGE, "µs, a delivery with many"), Some((LARGE, "µs, a delivery with one")), AtMost(1.5)),
+    ((LARGE, "µs, a creation with many"), Some((LARGE, "µs, a creation with one")), AtMost(1.5)),
+    ((SICK, "s until it is suspect"), None, AtMost(10.0)),
+    ((SICK, "events not there by their second retry"), None, AtMost(0.0)),
+    ((SICK, "notifications"), None, AtMost(0.0)),
+    ((SICK, FAILED), None, AtMost(0.0)),
+    ((SNAPSHOT, "ms, p99 at the end"), None, AtMost(250.0)),
+    ((SNAPSHOT, FAILED), None, AtMost(0.0)),
 ];
 
 /// The targets whose figures were measured, in Markdown.

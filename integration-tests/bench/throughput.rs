@@ -6,7 +6,7 @@ use malote_harness::Authority;
 
 use crate::publisher::{Rate, Work};
 use crate::report::Report;
-use crate::stage::{Reading, Stage, TENANTS};
+use crate::stage::{Stage, TENANTS};
 
 pub async fn plain(events: usize, report: &mut Report) {
     let stage = Stage::usual().await;
@@ -46,11 +46,10 @@ pub async fn many_tenants(events: usize, report: &mut Report) {
     let before = stage.reading();
     tokio::time::sleep(Duration::from_secs(10)).await;
     let after = stage.reading();
-    let servers = |reading: &Reading| reading.cpu_seconds[..3].iter().map(|(_, cpu)| cpu).sum::<f64>();
     report.add(
         name,
         "% of a core, idle",
-        (servers(&after) - servers(&before)) / (after.at - before.at).as_secs_f64() * 100.0,
+        (after.servers() - before.servers()) / (after.at - before.at).as_secs_f64() * 100.0,
     );
 }
 
