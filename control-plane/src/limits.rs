@@ -136,10 +136,12 @@ pub const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
 pub const LOCK_TIMEOUT: Duration = Duration::from_secs(8);
 /// How far the database's clock may be from a replica's. Beyond that one of them has jumped, and the replica waits.
 pub const CLOCK_TOLERANCE: Duration = Duration::from_secs(90);
-/// How often a starting replica runs a prepared statement, to see whether a pooler loses it.
-pub const PREPARED_TRIALS: usize = 8;
+/// The rounds in which a starting replica tries to make a pooler lose a prepared statement.
+pub const PREPARED_TRIALS: usize = 3;
 /// How long reading the fleet's gauges may take before they count as unknown.
 pub const GAUGE_TIMEOUT: Duration = Duration::from_secs(5);
+/// The bytes after which a statement that reads large rows returns no further one. A page of a list ends there too.
+pub const RESULT_BYTES: usize = 2 << 20;
 /// How long dropping a partition waits for its table, and so how long it can hold up turns.
 pub const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 

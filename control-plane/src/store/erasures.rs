@@ -7,6 +7,7 @@ use tokio_postgres::Row;
 use super::sql::{Json, column, sql};
 use super::{Connection, Error};
 use crate::domain::{DeliveryId, History, Selector, Seq, TenantNo, WebhookNo};
+use crate::limits;
 
 /// What [`erase`] did and left to do.
 pub struct Erased {
@@ -61,15 +62,26 @@ pub async fn erase(
     let pending = connection.query(sql!("erasures", "pending"), &[&tenant, &webhooks, &seqs]).await?;
     // Only a failed attempt has an excerpt, so only troubled deliveries have one.
     let troubled = connection.query(sql!("erasures", "troubled"), &[&tenant, &webhooks, &seqs]).await?;
-    erase_excerpts(connection, tenant, &troubled).await?;
+    let mut rest = &troubled[..];
+    while !rest.is_empty() {
+        let mut bytes = 0;
+        let is_full = |row: &Row| {
+            bytes += row.get::<_, i32>(2) as usize;
+            bytes >= limits::RESULT_BYTES
+        };
+        let part;
+        (part, rest) = rest.split_at(rest.iter().position(is_full).map_or(rest.len(), |last| last + 1));
+        erase_excerpts(connection, tenant, part).await?;
+    }
 
     let pending = column(&pending, |row| DeliveryId { seq: row.get(0), webhook: row.get(1) });
     Ok(Erased { events: events.len(), pending })
 }
 
 async fn erase_excerpts(connection: &Connection, tenant: TenantNo, rows: &[Row]) -> Result<(), Error> {
-    let mut histories = rows.iter().map(|row| row.try_get(2)).collect::<Result<Vec<Json<History>>, _>>()?;
-    histories.iter_mut().for_each(|history| history.0.erase_excerpts());
     let (seqs, webhooks): (Vec<Seq>, Vec<WebhookNo>) = (column(rows, |row| row.get(0)), column(rows, |row| row.get(1)));
+    let histories = connection.query(sql!("erasures", "histories"), &[&tenant, &seqs, &webhooks]).await?;
+    let mut histories = histories.iter().map(|row| row.try_get(0)).collect::<Result<Vec<Json<History>>, _>>()?;
+    histories.iter_mut().for_each(|history| history.0.erase_excerpts());
     connection.query(sql!("erasures", "rewrite"), &[&tenant, &seqs, &webhooks, &histories]).await.map(drop)
 }

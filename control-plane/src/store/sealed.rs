@@ -20,7 +20,10 @@ pub async fn under_other_keys(
 ) -> Result<Vec<Sealed>, Error> {
     let length = crate::keyring::FINGERPRINT_LEN as i32;
     let rows = connection
-        .query(sql!("sealed", "under_other_keys"), &[&fingerprints.to_vec(), &length, &after, &limit])
+        .query(
+            sql!("sealed", "under_other_keys"),
+            &[&fingerprints.to_vec(), &length, &after, &limit, &(crate::limits::RESULT_BYTES as i64)],
+        )
         .await?;
     rows.iter()
         .map(|row| Ok(Sealed { tenant: row.try_get(0)?, webhook: row.try_get(1)?, bytes: row.try_get(2)? }))

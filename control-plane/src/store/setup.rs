@@ -41,20 +41,19 @@ pub async fn keeps_prepared_statements(url: &str) -> Result<bool, Error> {
     }
 }
 
-/// A pooler hands out either the connection that was used last or the next in line. Here the rival takes the first, and
-/// repeating passes the second on, so that either way the statement is run where it was not prepared.
+/// A pooler hands out either the connection that was used last, which the rival takes away, or the next in line, which
+/// repeating moves on to. So either way the statement is run where it was not prepared.
 async fn prepare_and_move(client: &Client, rival: &Client) -> Result<bool, tokio_postgres::Error> {
     // Another process may have left a statement of the same name there.
     let mark = fastrand::i64(0..);
     let statement = client.prepare(&format!("select {mark}::bigint")).await?;
-    rival.batch_execute("begin; select").await?;
-    let mut kept = Ok(true);
-    for _ in 0..limits::PREPARED_TRIALS {
-        kept = client.query_one(&statement, &[]).await.and_then(|row| Ok(row.try_get::<_, i64>(0)? == mark));
-        if !matches!(kept, Ok(true)) {
-            break;
+    for rivals_move in ["begin", "commit"].repeat(limits::PREPARED_TRIALS) {
+        rival.batch_execute(rivals_move).await?;
+        for _ in 0..2 {
+            if client.query_one(&statement, &[]).await?.try_get::<_, i64>(0)? != mark {
+                return Ok(false);
+            }
         }
     }
-    rival.batch_execute("commit").await?;
-    kept
+    Ok(true)
 }

@@ -28,9 +28,15 @@ select e.seq, w.no from unnest($2) as w (no), unnest($3) as e (seq)
 where (select true from malote.queue q where q.tenant = $1 and q.webhook = w.no and q.seq = e.seq);
 
 -- name: troubled
-select e.seq, w.no, l.history from unnest($2) as w (no), unnest($3) as e (seq), lateral (
-    select history from malote.log where tenant = $1 and webhook = w.no and seq = e.seq and troubled limit 1
+select e.seq, w.no, l.bytes from unnest($2) as w (no), unnest($3) as e (seq), lateral (
+    select octet_length(history) as bytes from malote.log
+    where tenant = $1 and webhook = w.no and seq = e.seq and troubled limit 1
 ) l;
+
+-- name: histories
+select (select history from malote.log where tenant = $1 and webhook = wanted.webhook and seq = wanted.seq)
+from unnest($2, $3) with ordinality as wanted (seq, webhook, place)
+order by place;
 
 -- name: rewrite
 update malote.log l set history = new.history

@@ -1,9 +1,17 @@
 -- name: under_other_keys
+-- Up to $4 rows, until they have passed $5 bytes.
 select tenant, no, credentials
-from malote.webhooks
-where substring(credentials for $2) <> all ($1) and no > $3
-order by no
-limit $4;
+from (
+    select *, sum(octet_length(credentials)) over (order by no) - octet_length(credentials) as bytes_before
+    from (
+        select tenant, no, credentials from malote.webhooks
+        where substring(credentials for $2) <> all ($1) and no > $3
+        order by no
+        limit $4
+    ) found
+) measured
+where bytes_before < $5
+order by no;
 
 -- name: replace
 update malote.webhooks set credentials = $4 where tenant = $1 and no = $2 and credentials = $3 returning no;
