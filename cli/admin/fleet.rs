@@ -73,7 +73,7 @@ impl Listed for Backlog {
     const NONE: &str = "Nothing is pending.";
 
     fn cells(&self) -> Vec<Cell> {
-        let status = webhook::health(self.status(), PausedReason::Unspecified, self.breaker);
+        let status = webhook::health(self.status(), PausedReason::Unspecified, self.breaker, false);
         cells![self.pending, &self.tenant_id, &self.webhook_id, status, &self.url]
     }
 }

@@ -9,7 +9,7 @@ use tonic::Status;
 
 use super::session::Session;
 use crate::client::patiently;
-use crate::terminal::{self, count};
+use crate::terminal::{self, count, number};
 
 const POLL: Duration = Duration::from_millis(250);
 const STEPS: u64 = 1000;
@@ -37,7 +37,15 @@ impl Job for Replay {
     fn tally(&self) -> String {
         match self.replayed {
             0 => "Found nothing to send again".into(),
-            replayed => format!("Queued {} to be sent again", count(replayed, "event")),
+            replayed => {
+                let queued = format!("Queued {} to be sent again", count(replayed, "event"));
+                match [self.arrived(), self.failed(), self.pending()].map(number) {
+                    _ if self.arrived() + self.failed() == 0 => queued,
+                    [arrived, failed, pending] => {
+                        format!("{queued}: {arrived} arrived, {failed} failed, {pending} pending")
+                    }
+                }
+            }
         }
     }
 }

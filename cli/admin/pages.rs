@@ -49,6 +49,7 @@ lists! {
     ListWebhooksResponse: Webhook,
     ListNotificationsResponse: Notification,
     ListDeliveriesResponse: Delivery,
+    ListReplaysResponse: Replay,
     ListBacklogResponse: Backlog,
 }
 

@@ -14,7 +14,8 @@ pub const EXAMPLES: &str = "\
 Examples:
   malote tenant create acme --name 'Acme Inc.'
   malote tenant update acme --policy paced --locale pt-BR
-  malote tenant portal acme --read-only --ttl 15m";
+  malote tenant portal acme --read-only --ttl 15m
+  malote tenant portal acme --theme dark --pages webhooks,deliveries,errors";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -52,6 +53,15 @@ pub enum Command {
         /// How long the link lasts, up to 7d [default: 1h]
         #[arg(long, value_name = "DURATION", value_parser = values::millis)]
         ttl: Option<u64>,
+        /// The link's language [default: the tenant's]
+        #[arg(long, value_parser = values::one_of(Locale::WORDS))]
+        locale: Option<String>,
+        /// The link's colours [default: as the viewer's system has them]
+        #[arg(long, value_parser = values::one_of(PortalTheme::WORDS))]
+        theme: Option<String>,
+        /// The pages that the link opens [default: all]
+        #[arg(long, value_name = "PAGE,…", value_delimiter = ',', value_parser = values::one_of(PortalPage::WORDS))]
+        pages: Vec<String>,
     },
     /// Delete a tenant, and erase all its data
     #[command(alias = "rm")]
@@ -129,8 +139,15 @@ impl Command {
                     current.policy.iter().try_for_each(policy::details)
                 })
             }
-            Self::Portal { id, read_only, ttl } => {
-                let request = CreatePortalLinkRequest { tenant_id: id, read_only, ttl_ms: ttl };
+            Self::Portal { id, read_only, ttl, locale, theme, pages } => {
+                let request = CreatePortalLinkRequest {
+                    tenant_id: id,
+                    read_only,
+                    ttl_ms: ttl,
+                    locale: locale.and_then(|word| Locale::from_word(&word)).unwrap_or_default().into(),
+                    theme: theme.and_then(|word| PortalTheme::from_word(&word)).unwrap_or_default().into(),
+                    pages: pages.iter().filter_map(|word| PortalPage::from_word(word)).map(i32::from).collect(),
+                };
                 let link = session.tenants().create_portal_link(request).await?.into_inner();
                 session.say(&link, link.url.clone())?;
                 session.remark(format!("Whoever has it is let in. It expires {}.", Cell::from(link.expires_at)));

@@ -54,7 +54,12 @@ pub async fn run(dev: &RunningDev) -> anyhow::Result<String> {
         style(format_args!("All {} events arrived, with verified signatures.", EVENTS.len())).green().bold()
     ))?;
 
-    let link = CreatePortalLinkRequest { tenant_id: TENANT.into(), read_only: false, ttl_ms: Some(24 * 3_600_000) };
+    let link = CreatePortalLinkRequest {
+        tenant_id: TENANT.into(),
+        read_only: false,
+        ttl_ms: Some(24 * 3_600_000),
+        ..Default::default()
+    };
     Ok(client.tenants().create_portal_link(link).await?.into_inner().url)
 }
 

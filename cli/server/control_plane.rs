@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use malote_control_plane::{Config, ControlPlane, TlsFiles};
+use malote_control_plane::{BrandConfig, Config, ControlPlane, TlsFiles};
 
 use super::database::{DatabaseFlags, KeyFlags};
 use super::{Process, SharedFlags, TelemetryFlags};
@@ -83,6 +83,15 @@ pub struct ControlPlaneFlags {
     /// Origins that may show the portal in an iframe
     #[arg(long, env = "MALOTE_PORTAL_FRAME_ORIGIN", value_name = "ORIGIN,…", value_delimiter = ',')]
     portal_frame_origin: Vec<String>,
+    /// Your platform's name, for the portal's header
+    #[arg(long, env = "MALOTE_PORTAL_NAME", value_name = "NAME")]
+    portal_name: Option<String>,
+    /// Its logo: a PNG, JPEG, GIF, WebP or SVG file of up to 1 MiB
+    #[arg(long, env = "MALOTE_PORTAL_LOGO", value_name = "FILE")]
+    portal_logo: Option<PathBuf>,
+    /// The colour of the portal's buttons and links, such as '#0f766e'
+    #[arg(long, env = "MALOTE_PORTAL_ACCENT", value_name = "COLOUR")]
+    portal_accent: Option<String>,
     /// The policy of tenants that are given none
     #[arg(long, env = "MALOTE_DEFAULT_POLICY", value_name = "NAME", default_value = "durable")]
     default_policy: String,
@@ -116,6 +125,11 @@ impl ControlPlaneFlags {
             allowed: shared.allowed()?,
             tls: tls.map(|(certificate, key)| TlsFiles { certificate, key }),
             portal_frame_origins: flags::items(&self.portal_frame_origin),
+            portal_brand: BrandConfig {
+                name: self.portal_name.clone(),
+                logo: self.portal_logo.clone(),
+                accent: self.portal_accent.clone(),
+            },
         })
     }
 }

@@ -18,5 +18,6 @@ mod signature;
 pub mod simulation;
 pub mod store;
 
+pub use portal::BrandConfig;
 pub use server::{Config, ControlPlane, StartError, TlsFiles, migrate, reencrypt};
 pub use store::DatabaseConfig;

@@ -94,6 +94,12 @@ pub const SEARCH_STRIDE: i64 = 100;
 pub const SEARCH_CANDIDATES: usize = 10_000;
 /// How long a search of the log goes on before it hands out a short page.
 pub const SEARCH_TIME: Duration = Duration::from_secs(2);
+/// The deliveries with a failed attempt that one summary of errors goes through.
+pub const SUMMARIZED_FAILURES: usize = 10_000;
+/// The newest deliveries of an event that a replay looks at, to tell whether the event is in its period.
+pub const REPLAY_DELIVERIES_PER_EVENT: i64 = 16;
+/// The notifications that one statement marks as read.
+pub const NOTIFICATIONS_READ_AT_ONCE: i64 = 2000;
 /// The deliveries behind a waiting one that are counted, to tell its turn in the pace.
 pub const PACE_BACK_ROWS: i64 = 5_000;
 /// If there are more, the deliveries before it that are counted instead.
@@ -318,6 +324,10 @@ pub const MAX_LEASE_MARGIN: Duration = Duration::from_millis(HOUR);
 pub const PORTAL_FORM_BYTES: usize = 1 << 20;
 /// The deliveries or notifications on one page.
 pub const PORTAL_PAGE: u32 = 25;
+/// The deliveries that the page of errors shows under each cause.
+pub const PORTAL_FAILURES_PER_CAUSE: usize = 5;
+/// The size of a platform's logo.
+pub const PORTAL_LOGO_BYTES: usize = 1 << 20;
 /// The unread notifications that every page counts.
 pub const PORTAL_UNREAD: u32 = 9;
 

@@ -5,5 +5,5 @@ mod pem;
 mod trust;
 
 pub use explain::explain;
-pub use pem::{Identity, PemError};
+pub use pem::{Identity, PemError, check_key, expiry};
 pub use trust::Trust;

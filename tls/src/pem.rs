@@ -1,11 +1,14 @@
 //! Certificates and keys, from the PEM in which people hand them over.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, SubjectPublicKeyInfoDer};
-use rustls::sign::CertifiedKey;
+use rustls::sign::{CertifiedKey, SigningKey};
+use x509_cert::Certificate;
+use x509_cert::der::Decode;
 
 /// What is wrong with some PEM. The message never quotes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -29,14 +32,30 @@ impl Identity {
     /// Reads a chain, the client's own certificate first, and its key.
     pub fn from_pem(chain: &[u8], key: &[u8]) -> Result<Self, PemError> {
         let chain = certificates(chain)?;
-        let key = PrivateKeyDer::from_pem_slice(without_bom(key)).map_err(|_| PemError::Key)?;
-        let key = aws_lc_rs::sign::any_supported_type(&key).map_err(|_| PemError::Key)?;
+        let key = signing_key(key)?;
         let certified = public_key(&chain[0]).ok_or(PemError::Certificate)?;
         if key.public_key().is_some_and(|public| public != certified) {
             return Err(PemError::Mismatch);
         }
         Ok(Self(Arc::new(CertifiedKey::new(chain, key))))
     }
+}
+
+/// Checks a client's chain alone, and tells when its own certificate expires, if that can be read.
+pub fn expiry(chain: &[u8]) -> Result<Option<SystemTime>, PemError> {
+    let own = certificates(chain)?.remove(0);
+    public_key(&own).ok_or(PemError::Certificate)?;
+    Ok(Certificate::from_der(&own).ok().map(|own| own.tbs_certificate.validity.not_after.to_system_time()))
+}
+
+/// Checks a private key alone.
+pub fn check_key(key: &[u8]) -> Result<(), PemError> {
+    signing_key(key).map(drop)
+}
+
+fn signing_key(pem: &[u8]) -> Result<Arc<dyn SigningKey>, PemError> {
+    let key = PrivateKeyDer::from_pem_slice(without_bom(pem)).map_err(|_| PemError::Key)?;
+    aws_lc_rs::sign::any_supported_type(&key).map_err(|_| PemError::Key)
 }
 
 /// The certificates in `pem`: at least one.

@@ -74,7 +74,7 @@ pub struct Selection {
     /// Only those with this status
     #[arg(long, short, value_parser = values::one_of(DeliveryStatus::WORDS), ignore_case = true)]
     status: Option<String>,
-    /// Only those of this event type
+    /// Only those of this event type, or of a family such as 'deal.*'
     #[arg(long, alias = "type", value_name = "TYPE")]
     event_type: Option<String>,
     /// Only those of this event
@@ -86,6 +86,12 @@ pub struct Selection {
     /// Only those with a failed attempt
     #[arg(long)]
     errors: bool,
+    /// Only those whose own id, event id or ordering key this is
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["event_id", "ordering_key"])]
+    search: Option<String>,
+    /// Only an event's latest delivery to a webhook, and only if it has not succeeded
+    #[arg(long)]
+    not_arrived: bool,
 }
 
 impl Selection {
@@ -98,6 +104,8 @@ impl Selection {
             event_id: self.event_id.unwrap_or_default(),
             ordering_key: self.ordering_key.unwrap_or_default(),
             errors_only: self.errors,
+            search: self.search.unwrap_or_default(),
+            not_arrived: self.not_arrived,
             ..Default::default()
         }
     }

@@ -16,11 +16,16 @@ pub fn state(delivery: &Delivery) -> String {
 
 /// How an attempt ended.
 pub fn result(attempt: &Attempt) -> String {
-    attempt.error.clone().unwrap_or_else(|| format!("HTTP {}", attempt.status_code()))
+    let result = attempt.error.clone().unwrap_or_else(|| format!("HTTP {}", attempt.status_code()));
+    match &attempt.location {
+        Some(location) => format!("{result} to {location}"),
+        None => result,
+    }
 }
 
 /// Prints all of a delivery.
 pub fn details(delivery: &Delivery) -> anyhow::Result<()> {
+    let copy = delivery.redelivered_as.as_ref().zip(delivery.redelivered_status().word());
     Table::default()
         .field("Delivery", &delivery.id)
         .field("Status", Cell::status(&state(delivery)))
@@ -34,14 +39,15 @@ pub fn details(delivery: &Delivery) -> anyhow::Result<()> {
         .field_if("Ordering key", delivery.ordering_key.as_ref())
         .field_if("Priority", delivery.priority().word().filter(|_| delivery.priority() == Priority::Bulk))
         .field_if("Redelivery of", delivery.redelivery_of.as_ref())
+        .field_if("Sent again as", copy.map(|(id, status)| format!("{id} ({status})")))
         .field("Created", delivery.created_at.map(exact))
         .print()?;
     if !delivery.attempts.is_empty() {
-        let mut table = Table::new(&["ATTEMPT", "WHEN", "TOOK", "RESULT", "RESPONSE"]);
+        let mut table = Table::new(&["ATTEMPT", "WHEN", "TOOK", "RESULT", "URL", "RESPONSE"]);
         let first = delivery.attempts_count.saturating_sub(delivery.attempts.len() as u32) + 1;
         for (number, attempt) in (first..).zip(&delivery.attempts) {
             let (took, response) = (span(attempt.duration_ms.into()), attempt.response_excerpt.as_ref());
-            table.row(cells![number, attempt.at, took, result(attempt), response]);
+            table.row(cells![number, attempt.at, took, result(attempt), attempt.url.as_ref(), response]);
         }
         terminal::print("")?;
         table.print()?;

@@ -2,11 +2,11 @@
 
 mod fields;
 mod import;
+mod replay;
 mod view;
 
 use anyhow::bail;
 use clap::{Args, Subcommand};
-use malote_proto::Timestamp;
 use malote_proto::v1::*;
 use tonic::Status;
 
@@ -15,8 +15,8 @@ pub use view::health;
 use super::changes::Changes;
 use super::pages::Paging;
 use super::session::{Confirmation, Session};
-use super::{job, values};
-use crate::terminal::{Cell, span};
+use super::values;
+use crate::terminal::{Cell, count, span};
 use fields::{Fields, NewFields};
 
 pub const EXAMPLES: &str = "\
@@ -66,7 +66,14 @@ pub enum Command {
     },
     /// Send again, in order, the events of a period that failed or were cancelled
     #[command(after_help = EXAMPLES)]
-    Replay(ReplayFlags),
+    Replay(replay::Flags),
+    /// List a webhook's replays, with how many of their events arrived
+    Replays {
+        #[command(flatten)]
+        which: Which,
+        #[command(flatten)]
+        paging: Paging,
+    },
     /// Bring webhooks over from another system, with their ids, secrets and paused states
     #[command(after_help = import::HELP)]
     Import(import::Import),
@@ -75,14 +82,20 @@ pub enum Command {
         /// Only those that have not been read
         #[arg(long)]
         unread: bool,
+        /// Only those of this kind
+        #[arg(long, value_parser = values::one_of(NotificationKind::WORDS))]
+        kind: Option<String>,
         #[command(flatten)]
         paging: Paging,
     },
-    /// Mark a notification as read
+    /// Mark a notification as read, or all
     MarkRead {
         /// The notification's id
-        #[arg(value_parser = values::id)]
-        id: String,
+        #[arg(value_parser = values::id, required_unless_present = "all")]
+        id: Option<String>,
+        /// All of the tenant's
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
     },
     /// Delete a webhook, and cancel its pending deliveries
     #[command(alias = "rm")]
@@ -99,24 +112,6 @@ pub struct Which {
     /// The webhook's id
     #[arg(value_parser = values::id)]
     id: String,
-}
-
-#[derive(Args)]
-pub struct ReplayFlags {
-    #[command(flatten)]
-    which: Which,
-    /// The period's start: how long ago (6h), a day in UTC or an RFC 3339 time
-    #[arg(long, value_name = "TIME", value_parser = values::moment, required_unless_present = "follow")]
-    since: Option<Timestamp>,
-    /// The period's end [default: now]
-    #[arg(long, value_name = "TIME", value_parser = values::moment)]
-    until: Option<Timestamp>,
-    /// Watch a replay that was started before
-    #[arg(long, value_name = "REPLAY", conflicts_with_all = ["since", "until"])]
-    follow: Option<String>,
-    /// Return at once; it goes on in the background
-    #[arg(long)]
-    no_wait: bool,
 }
 
 impl Command {
@@ -147,15 +142,27 @@ impl Command {
                 session.remark(format!("The old secret signs too for {}.", grace.map_or("24h".into(), span)));
                 Ok(())
             }
-            Self::Replay(flags) => replay(session, flags).await,
+            Self::Replay(flags) => flags.run(session).await,
+            Self::Replays { which, paging } => replay::list(session, &which.id, paging).await,
             Self::Import(import) => import.run(session).await,
-            Self::Notifications { unread, paging } => {
-                let request =
-                    |limit, cursor| ListNotificationsRequest { tenant_id: session.tenant(), limit, cursor, unread };
+            Self::Notifications { unread, kind, paging } => {
+                let kind = kind.and_then(|word| NotificationKind::from_word(&word)).unwrap_or_default().into();
+                let request = |limit, cursor| ListNotificationsRequest {
+                    tenant_id: session.tenant(),
+                    limit,
+                    cursor,
+                    unread,
+                    kind,
+                };
                 let page = async |limit, cursor| session.webhooks().list_notifications(request(limit, cursor)).await;
                 paging.fetch(page).await?.print(session)
             }
-            Self::MarkRead { id } => {
+            Self::MarkRead { id: None, .. } => {
+                let request = ReadAllNotificationsRequest { tenant_id, ..Default::default() };
+                let answer = webhooks.read_all_notifications(request).await?.into_inner();
+                session.say(&answer, format!("Marked {} as read.", count(answer.marked, "notification")))
+            }
+            Self::MarkRead { id: Some(id), .. } => {
                 let sentence = format!("Marked notification {id} as read.");
                 let answer = webhooks.read_notification(ReadNotificationRequest { tenant_id, id }).await?;
                 session.say(&answer.get_ref().notification, sentence)
@@ -208,21 +215,4 @@ async fn test(session: &Session, Which { id }: Which) -> anyhow::Result<()> {
         bail!("the test failed after {took}: {error}; `malote delivery explain {delivery}` says more");
     }
     Ok(())
-}
-
-async fn replay(session: &Session, flags: ReplayFlags) -> anyhow::Result<()> {
-    let ReplayFlags { which: Which { id: webhook }, since, until, follow, no_wait } = flags;
-    let get = async |id: &str| {
-        let request = GetReplayRequest { tenant_id: session.tenant(), webhook_id: webhook.clone(), id: id.into() };
-        Ok::<_, Status>(session.deliveries().get_replay(request).await?.into_inner().replay)
-    };
-    let request = CreateReplayRequest { tenant_id: session.tenant(), webhook_id: webhook.clone(), since, until };
-    let replay = match follow {
-        Some(id) => get(&id).await?,
-        None => session.deliveries().create_replay(request).await?.into_inner().replay,
-    };
-    let replay = replay.unwrap_or_default();
-    let id = replay.id.clone();
-    let command = format!("malote webhook replay {webhook} --follow {id}{}", session.tenant_flag());
-    job::watch(session, replay, no_wait, &command, async || get(&id).await).await
 }

@@ -6,12 +6,13 @@ use crate::admin::pages::Listed;
 use crate::terminal::{Cell, Table, cells, count, number};
 
 /// Whether a webhook is being sent to, in a few words.
-pub fn health(status: WebhookStatus, paused_reason: PausedReason, breaker: Option<Breaker>) -> Cell {
+pub fn health(status: WebhookStatus, paused_reason: PausedReason, breaker: Option<Breaker>, failing: bool) -> Cell {
     Cell::status(&match (status, paused_reason.word(), breaker.unwrap_or_default().state()) {
         (WebhookStatus::Paused, Some(reason), _) => format!("paused ({reason})"),
         (WebhookStatus::Paused, None, _) => "paused".into(),
         (_, _, BreakerState::Open) => "failing (breaker open)".into(),
         (_, _, BreakerState::Probing) => "failing (probing)".into(),
+        _ if failing => "failing".into(),
         _ => "active".into(),
     })
 }
@@ -29,7 +30,7 @@ pub fn details(webhook: &Webhook) -> anyhow::Result<()> {
         .field("URL", &webhook.url)
         .field("Events", webhook.events.join(", "))
         .field_if("Filter", filter)
-        .field("Status", health(webhook.status(), webhook.paused_reason(), webhook.breaker))
+        .field("Status", health(webhook.status(), webhook.paused_reason(), webhook.breaker, webhook.failing))
         .field_if("Next probe", webhook.breaker.and_then(|breaker| breaker.retry_at))
         .field_if("Headers", headers)
         .field_if("OAuth 2.0", oauth2)
@@ -44,6 +45,7 @@ pub fn details(webhook: &Webhook) -> anyhow::Result<()> {
         .field_if("Last success", webhook.last_delivery_at)
         .field_if("Last failed delivery", webhook.last_failure_at)
         .field("Created", webhook.created_at)
+        .field_if("Old secret signs until", webhook.old_secret_expires_at)
         .field_if("Secret", webhook.secret.as_ref())
         .print()
 }
@@ -53,10 +55,20 @@ impl Listed for Webhook {
     const NONE: &str = "No webhooks yet. Create one with `malote webhook create`.";
 
     fn cells(&self) -> Vec<Cell> {
-        let status = health(self.status(), self.paused_reason(), self.breaker);
+        let status = health(self.status(), self.paused_reason(), self.breaker, self.failing);
         let stats = self.stats.clone().unwrap_or_default();
         let errors = (stats.attempts > 0).then(|| format!("{:.1}%", stats.error_rate * 100.0));
         cells![&self.id, status, &self.url, self.events.join(","), stats.pending, errors, self.last_delivery_at]
+    }
+}
+
+impl Listed for Replay {
+    const HEADINGS: &[&str] = &["ID", "STATUS", "SINCE", "UNTIL", "QUEUED", "ARRIVED", "FAILED", "PENDING"];
+    const NONE: &str = "No replays.";
+
+    fn cells(&self) -> Vec<Cell> {
+        let Self { id, since, until, replayed, arrived, failed, pending, .. } = self;
+        cells![id, self.status().word(), *since, *until, *replayed, *arrived, *failed, *pending]
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Seq, Time};
+use super::{Delivery, Seq, Time};
 
 /// A replay or an erasure.
 #[derive(Clone)]
@@ -34,11 +34,33 @@ pub struct Replay {
     pub after: Seq,
     /// Where the period ends, or where publishing stood when the replay was ordered; exclusive.
     pub end: Seq,
-    /// The period's first and last troubled delivery, between which progress is measured.
+    /// The first and last troubled delivery that it has to judge, between which progress is measured.
     pub troubles: Option<(Seq, Seq)>,
+    /// Whether it was given no end. What a pause dropped just before it began then counts, though it ends a moment later.
+    #[serde(default)]
+    pub open_ended: bool,
+    /// Whether it counts how its deliveries end. Those that release 1 started do not.
+    #[serde(default)]
+    pub followed: bool,
 }
 
 impl Replay {
+    /// Whether a moment is in its period.
+    pub fn covers(&self, time: Time) -> bool {
+        self.since <= time && (self.open_ended || time < self.until)
+    }
+
+    /// Whether a delivery was created, attempted or ended in its period.
+    pub fn concerns(&self, Delivery { id, history, .. }: &Delivery) -> bool {
+        let created_at = id.seq.time();
+        let attempts = history.attempts.iter().flat_map(|attempt| [attempt.at, attempt.ended_at()]);
+        // The attempts that are no longer kept lie somewhere between its creation and the oldest one that is.
+        let forgotten = history.attempts.first().filter(|_| history.forgotten > 0).map(|kept| kept.at.min(self.since));
+        let mut moments =
+            attempts.chain([created_at]).chain(history.ended_at).chain(forgotten.filter(|at| *at >= created_at));
+        moments.any(|time| self.covers(time))
+    }
+
     /// How far it has come, from 0 to 1.
     pub fn progress(&self) -> f64 {
         let Some((first, last)) = self.troubles else { return 0.0 };

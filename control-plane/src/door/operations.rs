@@ -60,8 +60,11 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         POST   "/v1/webhooks/deliveries/{id}/retry"     => retry_delivery, OK;
         POST   "/v1/webhooks/deliveries/{id}/cancel"    => cancel_delivery, OK;
         POST   "/v1/webhooks/{webhook_id}/replays"      => create_replay, ACCEPTED;
+        GET    "/v1/webhooks/{webhook_id}/replays"      => list_replays, OK;
+        GET    "/v1/webhooks/{webhook_id}/replays/preview" => preview_replay, OK;
         GET    "/v1/webhooks/{webhook_id}/replays/{id}" => get_replay, OK;
         GET    "/v1/notifications"                      => list_notifications, OK;
+        POST   "/v1/notifications/read"                 => read_all_notifications, OK;
         POST   "/v1/notifications/{id}/read"            => read_notification, OK;
     }
 });

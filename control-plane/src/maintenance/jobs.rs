@@ -35,7 +35,7 @@ pub async fn run_once(maintenance: &Maintenance, tenant: TenantNo) -> Result<boo
 
     let step = async {
         match &mut job.task {
-            Task::Replay(replay) => replay::step(connection, tenant, replay, retention.cutoff(now)).await,
+            Task::Replay(replay) => replay::step(connection, tenant, &id, replay, retention.cutoff(now)).await,
             Task::Erasure(erasure) => erasure::step(connection, tenant, erasure).await,
         }
     };

@@ -1,17 +1,22 @@
 //! One step of a replay. It walks the events in the order of publishing, so it meets each of them once.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use super::jobs::Step;
-use crate::domain::{Ending, History, Origin, Replay, Seq, TenantNo, WebhookNo};
+use crate::domain::{Origin, Replay, Seq, TenantNo, WebhookNo};
 use crate::limits;
 use crate::rules::{Command, Resend};
-use crate::store::replays::{self, Candidate};
+use crate::store::replays::{self, Missed};
 use crate::store::{Connection, Error, events};
 
-/// Judges the next events, moves the replay past them, and returns the commands that send the failed ones again.
-pub async fn step(connection: &Connection, tenant: TenantNo, replay: &mut Replay, cutoff: Seq) -> Result<Step, Error> {
-    replay.after = replay.after.max(Seq(cutoff.0 - 1));
+/// Judges the next events, moves the replay past them, and returns the commands that send the missed ones again.
+pub async fn step(
+    connection: &Connection,
+    tenant: TenantNo,
+    id: &str,
+    replay: &mut Replay,
+    cutoff: Seq,
+) -> Result<Step, Error> {
     match replays::state(connection, tenant, replay).await?.filter(|_| replay.after.next() < replay.end) {
         None => return Ok(Step { done: true, ..Step::default() }),
         Some(state) if state.paused.is_some() => {
@@ -24,33 +29,33 @@ pub async fn step(connection: &Connection, tenant: TenantNo, replay: &mut Replay
 
     let candidates = replays::candidates(connection, tenant, replay).await?;
     let mut done = candidates.len() < limits::JOB_STEP_EVENTS;
-    let (mut chosen, mut bytes) = (BTreeMap::new(), 0);
+    let (mut chosen, mut bytes) = (vec![], 0);
     for candidate in &candidates {
         if bytes >= limits::JOB_STEP_BYTES {
             done = false;
             break;
         }
         replay.after = candidate.seq;
-        if let Some((size, history)) = to_send_again(candidate) {
-            bytes += size;
-            chosen.insert(candidate.seq, (candidate.latest, history));
+        if let Some(missed) = candidate.missed(replay, cutoff) {
+            bytes += missed.bytes;
+            chosen.push(missed);
         }
     }
 
-    let events = events::get(connection, tenant, &chosen.keys().copied().collect::<Vec<_>>()).await?;
-    let webhook = WebhookNo(replay.webhook);
-    let commands: Vec<_> = events
-        .into_iter()
-        .map(|event| {
-            let (latest, &History { body, bulk, .. }) = chosen[&event.seq];
-            Command::Resend(Resend { webhook, event, origin: Origin::Replay(latest), body, bulk, replay: None })
-        })
-        .collect();
+    // The latest delivery's copy of an event is the one that the retention keeps longest.
+    let seqs: Vec<_> = chosen.iter().map(|missed| missed.latest.id.seq).collect();
+    let events = events::get(connection, tenant, &seqs).await?;
+    let mut events: HashMap<_, _> = events.into_iter().map(|event| (event.seq, event)).collect();
+    let resend = |Missed { first, latest, .. }| {
+        Some(Command::Resend(Resend {
+            webhook: WebhookNo(replay.webhook),
+            event: events.remove(&latest.id.seq)?,
+            origin: Origin::Replay(latest.id.seq),
+            body: first.history.body,
+            bulk: first.history.bulk,
+            replay: replay.followed.then(|| id.into()),
+        }))
+    };
+    let commands: Vec<_> = chosen.into_iter().filter_map(resend).collect();
     Ok(Step { count: commands.len(), commands, done, rest_ms: 0 })
-}
-
-/// The event's size and first delivery, if it was published, still has its data, and did not arrive the last time.
-fn to_send_again(candidate: &Candidate) -> Option<(usize, &History)> {
-    let history = candidate.history.as_ref().filter(|history| history.origin == Origin::Publish)?;
-    matches!(candidate.ending?, Ending::Failed | Ending::Cancelled).then_some((candidate.bytes?, history))
 }

@@ -12,41 +12,83 @@ use http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, COOKIE, REFERRER_POLICY, SET_COOKIE, X_CONTENT_TYPE_OPTIONS,
 };
 use http::{HeaderMap, HeaderValue};
+use malote_proto::v1::PortalPage;
 
 use super::Portal;
 use super::form::Form;
 use super::pages::refusal;
-use crate::domain::{Locale, Time};
-use crate::service::{Caller, Code, Error, PortalAccess};
+use crate::service::{Code, Error, Look, PortalAccess, PortalLink};
 
-/// What a good link allows.
-pub struct Link {
-    pub caller: Caller,
-    pub read_only: bool,
-    pub locale: Locale,
-    pub expires_at: Time,
+/// Which pages a link opens.
+#[derive(Clone, Copy)]
+pub struct Opens {
+    pub webhooks: bool,
+    pub settings: bool,
+    pub deliveries: bool,
+    pub errors: bool,
+    pub replays: bool,
+    pub notifications: bool,
+    pub policy: bool,
+    pub erasures: bool,
 }
 
-/// Why a viewer was not let in, and in which language to say so.
+impl Opens {
+    /// Those of this link.
+    pub fn of(link: &PortalLink) -> Self {
+        Self {
+            webhooks: link.opens(PortalPage::Webhooks),
+            settings: link.opens(PortalPage::Settings),
+            deliveries: link.opens(PortalPage::Deliveries),
+            errors: link.opens(PortalPage::Errors),
+            replays: link.opens(PortalPage::Replays),
+            notifications: link.opens(PortalPage::Notifications),
+            policy: link.opens(PortalPage::Policy),
+            erasures: link.opens(PortalPage::Erasures) && !link.read_only,
+        }
+    }
+
+    /// The path of the page on which the link begins.
+    pub fn home(self) -> &'static str {
+        let pages = [
+            (self.webhooks, "/webhooks"),
+            (self.deliveries, "/deliveries"),
+            (self.errors, "/errors"),
+            (self.notifications, "/notifications"),
+            (self.policy, "/policy"),
+        ];
+        first_open(pages).unwrap_or("/erasures")
+    }
+
+    /// The path of a webhook's first page, if the link opens any.
+    pub fn webhook(self, id: &str) -> Option<String> {
+        let pages =
+            [(self.deliveries, ""), (self.errors, "/errors"), (self.replays, "/replays"), (self.settings, "/settings")];
+        first_open(pages).map(|page| format!("/webhooks/{id}{page}"))
+    }
+}
+
+fn first_open<const N: usize>(pages: [(bool, &'static str); N]) -> Option<&'static str> {
+    pages.into_iter().find_map(|(is_open, path)| is_open.then_some(path))
+}
+
+/// Why a viewer was not let in, and how the link's pages looked, if that is known.
 pub struct Denied {
     pub error: Error,
-    pub locale: Option<Locale>,
+    pub look: Option<Look>,
 }
 
 impl From<Error> for Denied {
     fn from(error: Error) -> Self {
-        Self { error, locale: None }
+        Self { error, look: None }
     }
 }
 
 /// Finds out what a token allows.
-pub async fn link(portal: &Portal, token: &str) -> Result<Link, Denied> {
+pub async fn link(portal: &Portal, token: &str) -> Result<PortalLink, Denied> {
     let error = Error::new(Code::Unauthenticated, "the link has expired, or is not valid");
     match portal.door.service.portal_access(token).await? {
-        PortalAccess::Granted { caller, read_only, locale, expires_at, .. } => {
-            Ok(Link { caller, read_only, locale, expires_at })
-        }
-        PortalAccess::Expired(locale) => Err(Denied { error, locale: Some(locale) }),
+        PortalAccess::Granted(link) => Ok(link),
+        PortalAccess::Expired(look) => Err(Denied { error, look: Some(look) }),
         PortalAccess::Invalid => Err(error.into()),
     }
 }
@@ -55,9 +97,10 @@ pub async fn link(portal: &Portal, token: &str) -> Result<Link, Denied> {
 pub async fn enter(State(portal): State<Arc<Portal>>, RawQuery(query): RawQuery) -> Response {
     let query = Form::parse(query.unwrap_or_default().as_bytes());
     let token = query.get("token");
-    if let Err(denied) = link(&portal, token).await {
-        return refusal::outside(&portal, &denied);
-    }
+    let home = match link(&portal, token).await {
+        Ok(link) => Opens::of(&link).home(),
+        Err(denied) => return refusal::outside(&portal, &denied),
+    };
     let base = format!("{}/{}", portal.root, session(token));
     let secure = if portal.settings.public_url.starts_with("https:") { "; Secure" } else { "" };
     let mut cookies = vec![(SET_COOKIE, format!("malote_portal={token}; Path={base}; HttpOnly; SameSite=Lax{secure}"))];
@@ -66,7 +109,7 @@ pub async fn enter(State(portal): State<Arc<Portal>>, RawQuery(query): RawQuery)
         let framed = format!("malote_framed={token}; Path={base}; HttpOnly; SameSite=None; Secure; Partitioned");
         cookies.push((SET_COOKIE, framed));
     }
-    (AppendHeaders(cookies), Redirect::to(&format!("{base}/webhooks"))).into_response()
+    (AppendHeaders(cookies), Redirect::to(&format!("{base}{home}"))).into_response()
 }
 
 /// The token of the session that a request's path names, from its cookies.
@@ -80,16 +123,16 @@ pub fn token<'a>(headers: &'a HeaderMap, named: &str) -> Option<&'a str> {
 
 /// What a session's forms carry. Only someone who has the link's token can know it.
 pub fn csrf(token: &str) -> String {
-    fingerprint(&["csrf", token], 16)
+    fingerprint(format!("csrf\n{token}").as_bytes(), 16)
 }
 
 fn session(token: &str) -> String {
-    fingerprint(&["session", token], 6)
+    fingerprint(format!("session\n{token}").as_bytes(), 6)
 }
 
 /// The first bytes of a hash, in hex.
-pub fn fingerprint(parts: &[&str], bytes: usize) -> String {
-    digest(&SHA256, parts.join("\n").as_bytes()).as_ref()[..bytes].iter().map(|byte| format!("{byte:02x}")).collect()
+pub fn fingerprint(data: &[u8], bytes: usize) -> String {
+    digest(&SHA256, data).as_ref()[..bytes].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Adds the headers that every answer of the portal has.
@@ -101,7 +144,7 @@ pub async fn protect(State(portal): State<Arc<Portal>>, mut response: Response) 
         if origins.is_empty() { "'none'" } else { &origins }
     );
     let headers = response.headers_mut();
-    headers.insert(CONTENT_SECURITY_POLICY, policy.try_into().expect("origins are checked at start"));
+    headers.entry(CONTENT_SECURITY_POLICY).or_insert(policy.try_into().expect("origins are checked at start"));
     headers.insert(REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));

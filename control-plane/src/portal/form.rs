@@ -5,29 +5,27 @@ use jiff::tz::Offset;
 use malote_proto::{Timestamp, time};
 
 use super::words::Language;
-use crate::service::{Code, Error};
+use crate::service::{Code, Error, Fault, Flaw};
 
-/// The fields of a query or a form. They are named as in the API, so that an error's `field` finds its input.
+/// The fields of a query or a form. They are named as in the API, so that a fault finds its input.
 #[derive(Clone, Default)]
 pub struct Form {
     fields: Vec<(String, String)>,
-    pub problem: Option<Problem>,
+    pub problems: Vec<Problem>,
 }
 
-/// Why a form was refused.
+/// One reason why a form was refused.
 #[derive(Clone)]
 pub struct Problem {
-    /// Empty if no field is at fault.
-    pub field: &'static str,
-    pub rule: String,
-    /// The service's own words, in English.
-    pub detail: String,
+    /// The id of the input at fault. Empty if none is.
+    pub field: String,
+    pub text: String,
 }
 
 impl Form {
     /// Reads `application/x-www-form-urlencoded`.
     pub fn parse(encoded: &[u8]) -> Self {
-        Self { fields: url::form_urlencoded::parse(encoded).into_owned().collect(), problem: None }
+        Self { fields: url::form_urlencoded::parse(encoded).into_owned().collect(), problems: vec![] }
     }
 
     /// Adds a field.
@@ -35,14 +33,29 @@ impl Form {
         self.fields.push((name.into(), value.into()));
     }
 
+    /// Every field whose name starts so, with the rest of its name and its value as typed.
+    pub fn under(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
+        self.fields.iter().filter_map(move |(field, value)| Some((field.strip_prefix(prefix)?, value.as_str())))
+    }
+
     /// Every value of a field, without the space around it.
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
         self.fields.iter().filter(move |(field, _)| field == name).map(|(_, value)| value.trim())
     }
 
-    /// A field's value, or nothing.
+    /// Whether a field is there, even empty.
+    pub fn has(&self, name: &str) -> bool {
+        self.all(name).next().is_some()
+    }
+
+    /// A field's value without the space around it, or nothing.
     pub fn get(&self, name: &str) -> &str {
-        self.all(name).next().unwrap_or_default()
+        self.exact(name).trim()
+    }
+
+    /// A field's value as typed, or nothing. Keys and subjects may begin or end with a space.
+    pub fn exact(&self, name: &str) -> &str {
+        self.fields.iter().find(|(field, _)| field == name).map_or("", |(_, value)| value)
     }
 
     /// A field's value with plain line ends, unless it is empty.
@@ -50,10 +63,10 @@ impl Form {
         Some(self.get(name).replace("\r\n", "\n")).filter(|value| !value.is_empty())
     }
 
-    /// Whether any field whose name starts so has a value, or the problem.
+    /// Whether any field whose name starts so has a value, or a problem.
     pub fn uses(&self, prefix: &str) -> bool {
-        self.fields.iter().any(|(field, value)| field.starts_with(prefix) && !value.trim().is_empty())
-            || self.problem.as_ref().is_some_and(|problem| problem.field.starts_with(prefix))
+        self.under(prefix).any(|(_, value)| !value.trim().is_empty())
+            || self.problems.iter().any(|problem| problem.field.starts_with(prefix))
     }
 
     /// A field's moment. The script sends one with its zone; a browser without it sends a bare time, which is UTC.
@@ -69,31 +82,40 @@ impl Form {
         at.map(|at| at.strftime("%Y-%m-%dT%H:%M").to_string()).unwrap_or_default()
     }
 
-    /// These fields and a cursor as a query, the empty ones aside.
-    pub fn query(&self, names: &[&str], cursor: &str) -> String {
-        let fields = names.iter().map(|name| (*name, self.get(name))).chain([("cursor", cursor)]);
-        let given = fields.filter(|(_, value)| !value.is_empty());
-        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish()
+    /// Its fields as a query, but for these and the empty ones.
+    pub fn query(&self, without: &[&str]) -> String {
+        let kept = self.fields.iter().filter(|(name, value)| !value.is_empty() && !without.contains(&name.as_str()));
+        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).finish()
     }
 
-    /// The problem, if it is this field's.
-    pub fn problem_at(&self, field: &str) -> Option<&Problem> {
-        self.problem.as_ref().filter(|problem| problem.field == field)
+    /// What is wrong with an input, if anything.
+    pub fn problem_at(&self, field: &str) -> Option<&str> {
+        self.problems.iter().find(|problem| problem.field == field).map(|problem| problem.text.as_str())
     }
 
-    /// This form with an error at one of its `inputs`, or above them all. An error that the viewer can't mend from
-    /// the form is passed on.
-    pub fn refused(&self, error: Error, inputs: &[&'static str], language: Language) -> Result<Self, Error> {
-        if matches!(error.code, Code::NotFound | Code::Forbidden | Code::Unauthenticated) {
+    /// This form with an error's faults at their inputs, or with the error above them all. An error that the viewer
+    /// can't mend from the form is passed on.
+    pub fn refused(&self, error: Error, language: Language) -> Result<Self, Error> {
+        let is_cursor = error.field.as_deref() == Some("cursor");
+        if is_cursor || matches!(error.code, Code::NotFound | Code::Forbidden | Code::Unauthenticated) {
             return Err(error);
         }
-        // `events[2]` is the fault of the input `events`, and `oauth2` of the first input under it.
-        let at_fault = error.field.filter(|_| matches!(error.code, Code::InvalidArgument | Code::TooLarge));
-        let input =
-            at_fault.and_then(|at| inputs.iter().find(|input| at.starts_with(**input) || input.starts_with(&at)));
-        let rule =
-            input.map_or_else(|| language.refusal(error.code).join(". "), |input| language.field_rule(input).into());
-        let problem = Problem { field: input.copied().unwrap_or_default(), rule, detail: error.message };
-        Ok(Self { problem: Some(problem), ..self.clone() })
+        let at_input = |Fault { field, flaw }| Problem { text: language.flaw(&field, &flaw), field };
+        let problems = match error.field {
+            _ if !error.faults.is_empty() => error.faults.into_iter().map(at_input).collect(),
+            Some(field) if error.code == Code::InvalidArgument => vec![at_input(Fault { field, flaw: Flaw::Invalid })],
+            _ => vec![Problem { field: String::new(), text: language.refusal(error.code).join(". ") }],
+        };
+        Ok(Self { problems, ..self.clone() })
     }
+}
+
+/// The refusal of a form with these faults.
+pub fn refusal(faults: Vec<Fault>) -> Error {
+    Error { faults, ..Error::new(Code::InvalidArgument, "the form has faults") }
+}
+
+/// A fault of an input.
+pub fn fault(field: impl Into<String>, flaw: Flaw) -> Fault {
+    Fault { field: field.into(), flaw }
 }

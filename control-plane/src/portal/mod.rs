@@ -2,9 +2,11 @@
 
 mod access;
 mod assets;
+mod brand;
 mod chart;
 mod form;
 mod json;
+mod message;
 mod pages;
 mod visit;
 mod words;
@@ -16,10 +18,13 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::middleware::map_response_with_state;
 use axum::response::Response;
-use axum::routing::{MethodFilter, MethodRouter, get, on};
+use axum::routing::{MethodFilter, MethodRouter, any, get, on};
+use malote_proto::v1::PortalPage;
 use url::Url;
 
-use pages::{delivery, erasure, errors, history, notifications, policy, replay, settings, webhooks};
+use assets::Assets;
+pub use brand::{Brand, BrandConfig};
+use pages::{delivery, erasure, errors, history, notifications, pause, policy, refusal, replay, settings, webhooks};
 use visit::Visit;
 
 use crate::door::Door;
@@ -32,6 +37,7 @@ pub struct Settings {
     /// The origins that may show the portal in a frame.
     pub frame_origins: Vec<String>,
     pub retention: Duration,
+    pub brand: Brand,
 }
 
 struct Portal {
@@ -39,6 +45,7 @@ struct Portal {
     settings: Settings,
     /// The path of `/portal`, as browsers see it.
     root: String,
+    assets: Assets,
 }
 
 /// What a page or an action answers.
@@ -48,67 +55,94 @@ type Answer = Result<Response, Error>;
 pub fn router(door: Arc<Door>, settings: Settings) -> Router {
     let prefix = Url::parse(&settings.public_url).map(|url| url.path().to_owned()).unwrap_or_default();
     let root = format!("{}/portal", prefix.trim_end_matches('/'));
-    let portal = Arc::new(Portal { door, settings, root });
-    let pages = Router::new()
-        .route("/", page(webhooks::list))
-        .route("/webhooks", page(webhooks::list))
-        .route("/new", page(settings::new).merge(action(settings::create)))
-        .route("/webhooks/{webhook}", page(history::show))
-        .route("/webhooks/{webhook}/errors", page(errors::show))
-        .route("/webhooks/{webhook}/settings", page(settings::show).merge(action(settings::save)))
-        .route("/webhooks/{webhook}/rotate", action(settings::rotate))
-        .route("/webhooks/{webhook}/delete", action(settings::delete))
-        .route("/webhooks/{webhook}/pause", action(webhooks::pause))
-        .route("/webhooks/{webhook}/reactivate", action(webhooks::reactivate))
-        .route("/webhooks/{webhook}/test", action(webhooks::test))
-        .route("/webhooks/{webhook}/replays", page(replay::new).merge(action(replay::create)))
-        .route("/webhooks/{webhook}/replays/{id}", page(replay::show))
-        .route("/deliveries", page(history::show))
-        .route("/deliveries/{id}", page(delivery::show))
-        .route("/deliveries/{id}/redeliver", action(delivery::redeliver))
-        .route("/deliveries/{id}/retry", action(delivery::retry))
-        .route("/deliveries/{id}/cancel", action(delivery::cancel))
-        .route("/errors", page(errors::show))
-        .route("/notifications", page(notifications::list))
-        .route("/notifications/read", action(notifications::read_all))
-        .route("/notifications/{id}/read", action(notifications::read))
-        .route("/policy", page(policy::show))
-        .route("/erasures", page(erasure::new).merge(action(erasure::create)))
-        .route("/erasures/{id}", page(erasure::show))
-        .route("/{*unknown}", page(pages::refusal::no_such_page));
+    let assets = Assets::new(&root, &settings.brand);
+    let portal = Arc::new(Portal { door, settings, root, assets });
+    let home = || any(|State(portal), request| visit(portal, request, refusal::no_page_named));
+    let pages = routes()
+        .method_not_allowed_fallback(|State(portal), request| visit(portal, request, refusal::wrong_method))
+        .route("/", home())
+        .route("/{*unknown}", any(|State(portal), request| visit(portal, request, refusal::no_such_page)));
     Router::new()
         .route("/portal", get(access::enter))
         .route("/portal/", get(access::enter))
         .route("/portal/assets/{version}/{name}", get(assets::serve))
+        .route("/portal/{session}/", home())
         .nest("/portal/{session}", pages)
         .layer(map_response_with_state(portal.clone(), access::protect))
         .with_state(portal)
 }
 
+/// A session's routes, each with the page that its link must open.
+#[rustfmt::skip]
+fn routes() -> Router<Arc<Portal>> {
+    use PortalPage::{Deliveries, Erasures, Errors, Notifications, Policy, Replays, Settings, Webhooks};
+    Router::new()
+        .route("/webhooks",                        page(Webhooks, webhooks::list))
+        .route("/webhooks/{webhook}/pause",        action(Webhooks, pause::pause))
+        .route("/webhooks/{webhook}/reactivate",   action(Webhooks, pause::reactivate))
+        .route("/webhooks/{webhook}/test",         action(Webhooks, webhooks::test))
+        .route("/new",                             page(Settings, settings::new))
+        .route("/new",                             action(Settings, settings::create))
+        .route("/webhooks/{webhook}/settings",     page(Settings, settings::show))
+        .route("/webhooks/{webhook}/settings",     action(Settings, settings::save))
+        .route("/webhooks/{webhook}/reveal",       action(Settings, settings::reveal))
+        .route("/webhooks/{webhook}/hide",         action(Settings, settings::hide))
+        .route("/webhooks/{webhook}/rotate",       action(Settings, settings::rotate))
+        .route("/webhooks/{webhook}/delete",       action(Settings, settings::delete))
+        .route("/webhooks/{webhook}",              page(Deliveries, history::show))
+        .route("/deliveries",                      page(Deliveries, history::show))
+        .route("/deliveries/{id}",                 page(Deliveries, delivery::show))
+        .route("/deliveries/{id}/redeliver",       action(Deliveries, delivery::redeliver))
+        .route("/deliveries/{id}/retry",           action(Deliveries, delivery::retry))
+        .route("/deliveries/{id}/cancel",          action(Deliveries, delivery::cancel))
+        .route("/errors",                          page(Errors, errors::show))
+        .route("/webhooks/{webhook}/errors",       page(Errors, errors::show))
+        .route("/webhooks/{webhook}/replays",      page(Replays, replay::list))
+        .route("/webhooks/{webhook}/replays",      action(Replays, replay::create))
+        .route("/webhooks/{webhook}/replays/{id}", page(Replays, replay::show))
+        .route("/notifications",                   page(Notifications, notifications::list))
+        .route("/notifications/read",              action(Notifications, notifications::read_all))
+        .route("/notifications/{id}/read",         action(Notifications, notifications::read))
+        .route("/policy",                          page(Policy, policy::show))
+        .route("/erasures",                        page(Erasures, erasure::new))
+        .route("/erasures",                        action(Erasures, erasure::create))
+        .route("/erasures/{id}",                   page(Erasures, erasure::show))
+}
+
 /// A route that only reads.
-fn page<F: Future<Output = Answer> + Send + 'static>(show: fn(Arc<Visit>) -> F) -> MethodRouter<Arc<Portal>> {
-    guarded(MethodFilter::GET, show)
-}
-
-/// A route that takes a form, from a link that may write and with the visit's CSRF token.
-fn action<F: Future<Output = Answer> + Send + 'static>(act: fn(Arc<Visit>) -> F) -> MethodRouter<Arc<Portal>> {
-    guarded(MethodFilter::POST, act)
-}
-
-fn guarded<F>(method: MethodFilter, handler: fn(Arc<Visit>) -> F) -> MethodRouter<Arc<Portal>>
+fn page<F>(part: PortalPage, show: fn(Arc<Visit>) -> F) -> MethodRouter<Arc<Portal>>
 where
     F: Future<Output = Answer> + Send + 'static,
 {
-    on(method, move |State(portal): State<Arc<Portal>>, request: Request| async move {
-        let visit = match Visit::begin(portal.clone(), request).await {
-            Ok(visit) => Arc::new(visit),
-            Err(denied) => return pages::refusal::outside(&portal, &denied),
-        };
-        let answer = if method == MethodFilter::POST { visit.may_post() } else { Ok(()) };
-        let answer = match answer {
-            Ok(()) => handler(visit.clone()).await,
-            Err(error) => Err(error),
-        };
-        answer.unwrap_or_else(|error| pages::refusal::inside(&visit, &error))
+    on(MethodFilter::GET, move |State(portal), request| {
+        visit(portal, request, move |v| async move {
+            v.may_open(part)?;
+            show(v).await
+        })
     })
+}
+
+/// A route that takes a form, from a link that may write and with the visit's CSRF token.
+fn action<F>(part: PortalPage, act: fn(Arc<Visit>) -> F) -> MethodRouter<Arc<Portal>>
+where
+    F: Future<Output = Answer> + Send + 'static,
+{
+    on(MethodFilter::POST, move |State(portal), request| {
+        visit(portal, request, move |v| async move {
+            v.may_open(part)?;
+            v.may_post()?;
+            act(v).await
+        })
+    })
+}
+
+/// Lets a request in, hands it to a handler, and turns any refusal into a page.
+async fn visit<F>(portal: Arc<Portal>, request: Request, handler: impl FnOnce(Arc<Visit>) -> F) -> Response
+where
+    F: Future<Output = Answer>,
+{
+    match Visit::begin(portal.clone(), request).await.map(Arc::new) {
+        Ok(visit) => handler(visit.clone()).await.unwrap_or_else(|error| refusal::inside(&visit, &error)),
+        Err(denied) => refusal::outside(&portal, &denied),
+    }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 use malote_addresses::Allowed;
 use url::Url;
 
+use crate::portal::BrandConfig;
 use crate::service::SetupError;
 use crate::store::{self, DatabaseConfig};
 use crate::{keyring, limits};
@@ -40,6 +41,8 @@ pub struct Config {
     pub tls: Option<TlsFiles>,
     /// The origins that may show the portal in a frame.
     pub portal_frame_origins: Vec<String>,
+    /// The platform's name, logo and colour, for the portal.
+    pub portal_brand: BrandConfig,
 }
 
 /// A server's identity, in PEM.

@@ -45,6 +45,7 @@ impl ControlPlane {
     pub async fn start(config: Config) -> Result<Self, StartError> {
         let config = config.checked()?;
         let keyring = Keyring::new(&config.encryption_keys)?;
+        let brand = portal::Brand::load(&config.portal_brand).map_err(StartError::Setting)?;
         let tls = config.tls.as_ref().map(tls::acceptor).transpose()?;
         let database = Database::open(&config.database).await?;
         database.migrate().await?;
@@ -68,6 +69,7 @@ impl ControlPlane {
             public_url: settings.public_url.clone(),
             frame_origins: config.portal_frame_origins,
             retention: config.retention,
+            brand,
         };
         let service = Service::new(settings, database.clone(), scheduler.clone(), keyring)?;
         service.check_setup().await?;

@@ -36,7 +36,7 @@ impl Service {
         let (origin, body) = (Origin::Redelivery(id.seq), original.delivery().history.body);
         let resend = Resend { webhook: id.webhook, event, origin, body, bulk: false, replay: None };
         let new = create(edit, Command::Resend(resend)).await?;
-        Ok(v1::RedeliverDeliveryResponse { delivery: Some(self.show_delivery(&tenant, new, false).await?) })
+        Ok(v1::RedeliverDeliveryResponse { delivery: Some(self.show_delivery(caller, &tenant, new, false).await?) })
     }
 
     /// Makes a pending delivery's next attempt due now.
@@ -80,7 +80,7 @@ impl Service {
             return Err(Error::new(Code::Unavailable, message));
         };
         let v1::Attempt { status_code, duration_ms, error, error_kind, .. } =
-            delivery_view::attempt(&attempt, tenant.config.locale);
+            delivery_view::attempt(&attempt, caller.locale(&tenant));
         let (success, delivery_id) = (error_kind.is_none(), id.to_string());
         Ok(v1::TestWebhookResponse { success, status_code, duration_ms, error, error_kind, delivery_id })
     }
@@ -118,7 +118,7 @@ impl Service {
             Reply::NotPending => {
                 Err(Error::new(Code::Conflict, "the delivery has finished; redeliver it to send it again"))
             }
-            _ => self.show_delivery(&tenant, id, false).await,
+            _ => self.show_delivery(caller, &tenant, id, false).await,
         }
     }
 

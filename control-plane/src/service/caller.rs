@@ -5,11 +5,16 @@ use std::sync::Arc;
 pub use malote_proto::v1::Scope;
 
 use super::{Code, Error};
-use crate::domain::TenantId;
+use crate::domain::{Locale, TenantId};
+use crate::store::tenants;
 
 /// An authenticated caller.
 #[derive(Clone, Debug)]
-pub struct Caller(Rights);
+pub struct Caller {
+    rights: Rights,
+    /// The language that a portal link has chosen.
+    locale: Option<Locale>,
+}
 
 #[derive(Clone, Debug)]
 enum Rights {
@@ -23,22 +28,32 @@ enum Rights {
 
 impl Caller {
     /// Whoever has an admin token.
-    pub(super) const ADMIN: Self = Self(Rights::Admin);
+    pub(super) const ADMIN: Self = Self { rights: Rights::Admin, locale: None };
 
     pub(super) fn scoped(tenant: Option<TenantId>, scopes: impl IntoIterator<Item = Scope>) -> Self {
-        Self(Rights::Scoped { tenant, scopes: scopes.into_iter().collect() })
+        Self { rights: Rights::Scoped { tenant, scopes: scopes.into_iter().collect() }, locale: None }
+    }
+
+    /// The same caller, addressed in a language of its own.
+    pub(super) fn speaking(self, locale: Locale) -> Self {
+        Self { locale: Some(locale), ..self }
+    }
+
+    /// The language in which it reads a tenant's errors and notifications.
+    pub(super) fn locale(&self, tenant: &tenants::Record) -> Locale {
+        self.locale.unwrap_or(tenant.config.locale)
     }
 
     /// The one tenant that it is confined to, if it is.
     pub fn own_tenant(&self) -> Option<&TenantId> {
-        match &self.0 {
+        match &self.rights {
             Rights::Admin => None,
             Rights::Scoped { tenant, .. } => tenant.as_ref(),
         }
     }
 
     pub(super) fn is_admin(&self) -> bool {
-        matches!(self.0, Rights::Admin)
+        matches!(self.rights, Rights::Admin)
     }
 
     /// Refuses all but the admin token.
@@ -50,7 +65,7 @@ impl Caller {
 
     /// Refuses a caller without this scope.
     pub fn require(&self, scope: Scope) -> Result<(), Error> {
-        match &self.0 {
+        match &self.rights {
             Rights::Scoped { scopes, .. } if !scopes.contains(&scope) => {
                 let scope = scope.word().unwrap_or_default();
                 Err(Error::new(Code::Forbidden, format!("this takes the scope {scope}; use a credential that has it")))

@@ -8,7 +8,7 @@ use super::delivery_view::View;
 use super::output::Mirrored;
 use super::page::Page;
 use super::{Caller, Error, Scope, Service, input, lookup};
-use crate::domain::{DeliveryId, Ending, Retention, Seq, TenantId, TenantNo, WebhookNo};
+use crate::domain::{DeliveryId, Ending, Origin, Retention, Seq, TenantId, TenantNo, WebhookNo, type_matches};
 use crate::limits;
 use crate::store::deliveries::{self, Stored};
 use crate::store::search::Search;
@@ -21,8 +21,7 @@ impl Service {
         caller: &Caller,
         request: v1::ListDeliveriesRequest,
     ) -> Result<v1::ListDeliveriesResponse, Error> {
-        let webhook_id = input::given(&request.webhook_id);
-        let tenant = match webhook_id {
+        let tenant = match input::given(&request.webhook_id) {
             Some(id) => self.tenant_of_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, id).await?,
             None => caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?,
         };
@@ -31,13 +30,8 @@ impl Service {
 
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
-        let cutoff = self.cutoff(&tenant);
-        search.seqs.start = search.seqs.start.max(cutoff);
-        let webhooks = match webhook_id {
-            Some(id) => vec![lookup::webhook(&connection, tenant.no, id).await?],
-            None => webhooks::since(&connection, tenant.no, cutoff.time()).await?,
-        };
-        let view = View::new(&connection, &tenant, webhooks);
+        search.seqs.start = search.seqs.start.max(self.cutoff(&tenant));
+        let view = self.view(caller, &connection, &tenant, &request.webhook_id).await?;
         let (found, next_cursor) = find(&connection, tenant.no, &view, &search, &page).await?;
         Ok(v1::ListDeliveriesResponse { data: view.messages(&found).await?, next_cursor })
     }
@@ -50,12 +44,13 @@ impl Service {
     ) -> Result<v1::GetDeliveryResponse, Error> {
         let (tenant, id) =
             self.tenant_of_delivery(caller, Scope::ReadWebhooks, &request.tenant_id, &request.id).await?;
-        Ok(v1::GetDeliveryResponse { delivery: Some(self.show_delivery(&tenant, id, true).await?) })
+        Ok(v1::GetDeliveryResponse { delivery: Some(self.show_delivery(caller, &tenant, id, true).await?) })
     }
 
     /// A delivery as it is now.
     pub(super) async fn show_delivery(
         &self,
+        caller: &Caller,
         tenant: &TenantId,
         id: DeliveryId,
         with_payload: bool,
@@ -66,8 +61,11 @@ impl Service {
         let events = if with_payload { store::events::get(&connection, tenant.no, &[id.seq]).await? } else { vec![] };
         let body = events.first().and_then(|event| event.body(stored.delivery().history.body));
         let webhook = webhooks::by_no(&connection, tenant.no, id.webhook).await?;
-        let message =
-            View::new(&connection, &tenant, webhook).messages(&[stored]).await?.pop().ok_or_else(|| unknown(id))?;
+        let message = View::new(caller, &connection, &tenant, webhook)
+            .messages(&[stored])
+            .await?
+            .pop()
+            .ok_or_else(|| unknown(id))?;
         Ok(v1::Delivery { payload: body.map(|body| String::from_utf8_lossy(&body).into_owned()), ..message })
     }
 
@@ -82,8 +80,23 @@ impl Service {
         stored.filter(|_| id.seq >= self.cutoff(tenant)).ok_or_else(|| unknown(id))
     }
 
+    /// A view of one webhook's deliveries or, with no id, of all the tenant's.
+    pub(super) async fn view<'a>(
+        &self,
+        caller: &Caller,
+        connection: &'a Connection,
+        tenant: &'a tenants::Record,
+        webhook_id: &str,
+    ) -> Result<View<'a>, Error> {
+        let webhooks = match input::given(webhook_id) {
+            Some(id) => vec![lookup::webhook(connection, tenant.no, id).await?],
+            None => webhooks::since(connection, tenant.no, self.cutoff(tenant).time()).await?,
+        };
+        Ok(View::new(caller, connection, tenant, webhooks))
+    }
+
     /// The lowest seq that may still be read.
-    fn cutoff(&self, tenant: &tenants::Record) -> Seq {
+    pub(super) fn cutoff(&self, tenant: &tenants::Record) -> Seq {
         Retention::from(self.settings.retention).cutoff(tenant.now)
     }
 }
@@ -93,23 +106,34 @@ pub fn unknown(id: DeliveryId) -> Error {
     Error::not_found("delivery", &id.to_string())
 }
 
-fn search(request: &v1::ListDeliveriesRequest) -> Result<Search, Error> {
+/// The search that a request asks for.
+pub fn search(request: &v1::ListDeliveriesRequest) -> Result<Search, Error> {
     let bound = |field, time: Option<_>| time.map(|time| input::bound(field, &time).map(Seq::first_at)).transpose();
     let id = |field, text| input::given(text).map(|text| input::id(field, text).map(String::from)).transpose();
     let status: v1::DeliveryStatus = input::choice("status", request.status)?;
+    if input::given(&request.search)
+        .and(input::given(&request.event_id).or(input::given(&request.ordering_key)))
+        .is_some()
+    {
+        return Err(Error::field("search", "takes the place of event_id and ordering_key; leave those out"));
+    }
     Ok(Search {
         seqs: bound("since", request.since)?.unwrap_or_default()
             ..bound("until", request.until)?.unwrap_or(Seq(i64::MAX)),
         status: (status != v1::DeliveryStatus::Unspecified).then(|| Ending::of(status)),
-        event_type: id("event_type", &request.event_type)?,
+        event_type: input::given(&request.event_type)
+            .map(|text| input::pattern("event_type", text).map(String::from))
+            .transpose()?,
         event_id: id("event_id", &request.event_id)?,
         ordering_key: input::text("ordering_key", &request.ordering_key)?.map(String::from),
+        text: input::text("search", &request.search)?.map(String::from),
         errors_only: request.errors_only,
+        not_arrived: request.not_arrived,
     })
 }
 
 /// Searches until it has a page, the log ends, or its time is up. Returns the deliveries and the next page's cursor.
-async fn find(
+pub async fn find(
     connection: &Connection,
     tenant: TenantNo,
     view: &View<'_>,
@@ -119,15 +143,24 @@ async fn find(
     let matches = |stored: &Stored| {
         let delivery = stored.delivery();
         search.status.is_none_or(|status| status == view.ending(stored))
-            && search.event_type.as_deref().is_none_or(|wanted| wanted == &*delivery.event_type)
+            && search.event_type.as_deref().is_none_or(|wanted| type_matches(wanted, &delivery.event_type))
             && (!search.errors_only || delivery.history.attempts.iter().any(|attempt| attempt.error_kind.is_some()))
+            && (!search.not_arrived
+                || (view.ending(stored) != Some(Ending::Succeeded) && delivery.history.origin != Origin::Test))
     };
     let (backlogs, began) = (view.backlogs(), Instant::now());
     let mut before = page.cursor.unwrap_or(DeliveryId { seq: Seq(i64::MAX), webhook: WebhookNo(0) });
     let (mut found, mut count) = (Vec::new(), page.size + 1);
     loop {
         let stretch = search.next(connection, tenant, &backlogs, before, count).await?;
-        found.extend(deliveries::load(connection, tenant, &stretch.candidates).await?.into_iter().filter(matches));
+        let mut matching = deliveries::load(connection, tenant, &stretch.candidates).await?;
+        matching.retain(matches);
+        if search.not_arrived {
+            let ids: Vec<_> = matching.iter().map(|stored| stored.delivery().id).collect();
+            let sent_again = deliveries::latest_copies(connection, tenant, &ids).await?;
+            matching.retain(|stored| !sent_again.contains_key(&stored.delivery().id));
+        }
+        found.extend(matching);
         let next_cursor = page.cut(&mut found, |last| last.delivery().id);
         match stretch.end.filter(|_| next_cursor.is_none()) {
             None => return Ok((found, next_cursor)),

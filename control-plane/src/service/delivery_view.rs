@@ -1,13 +1,13 @@
 //! Deliveries as the API shows them, with why each pending one waits.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use malote_proto::v1;
 
 use super::output::{Mirrored, timestamp};
-use super::{Error, input, wording};
+use super::{Caller, Error, input, wording};
 use crate::domain::{
-    Attempt, Backlog, CancelReason, DeliveryId, Ending, Lane, Locale, Origin, Pending, Time, WebhookNo,
+    Attempt, Backlog, CancelReason, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, Time, WebhookNo,
 };
 use crate::rules::waiting::{self, Circumstances};
 use crate::store::deliveries::{self, EventNames, Stored};
@@ -18,16 +18,19 @@ pub struct View<'a> {
     connection: &'a Connection,
     tenant: &'a tenants::Record,
     webhooks: BTreeMap<WebhookNo, webhooks::Record>,
+    locale: Locale,
 }
 
 impl<'a> View<'a> {
     /// A view of these webhooks' deliveries.
     pub fn new(
+        caller: &Caller,
         connection: &'a Connection,
         tenant: &'a tenants::Record,
         webhooks: impl IntoIterator<Item = webhooks::Record>,
     ) -> Self {
-        Self { connection, tenant, webhooks: webhooks.into_iter().map(|webhook| (webhook.no, webhook)).collect() }
+        let webhooks = webhooks.into_iter().map(|webhook| (webhook.no, webhook)).collect();
+        Self { connection, tenant, webhooks, locale: caller.locale(tenant) }
     }
 
     /// Its webhooks, each with its backlog.
@@ -52,30 +55,45 @@ impl<'a> View<'a> {
             found.iter().filter_map(|&(stored, webhook)| Some((self.pending(stored)?, &webhook.state.backlog))),
         );
         let followers: Vec<_> = pending.iter().copied().filter(|(row, _)| row.lane.follows()).collect();
-        let url_version = |stored: &Stored| (stored.delivery().id.webhook, stored.delivery().history.url_version);
-        let moved = found.iter().filter(|(stored, webhook)| url_version(stored).1 != webhook.config.url_version);
-        let moved: Vec<_> = moved.map(|(stored, _)| url_version(stored)).collect();
-        let seqs = found.iter().map(|(stored, _)| stored.delivery().id.seq).collect();
+        let ids: Vec<_> = found.iter().map(|(stored, _)| stored.delivery().id).collect();
+        let mut moved = BTreeSet::new();
+        for (stored, webhook) in &found {
+            let history = &stored.delivery().history;
+            let versions =
+                history.attempts.iter().filter_map(|attempt| attempt.url_version).chain([history.url_version]);
+            moved.extend(versions.filter(|version| *version != webhook.config.url_version).map(|it| (webhook.no, it)));
+        }
 
-        let events = deliveries::event_names(connection, tenant, seqs).await?;
-        let former_urls = webhooks::former_urls(connection, tenant, &moved).await?;
+        let events = deliveries::event_names(connection, tenant, ids.iter().map(|id| id.seq).collect()).await?;
+        let former_urls = webhooks::former_urls(connection, tenant, &Vec::from_iter(moved)).await?;
+        let copies = deliveries::latest_copies(connection, tenant, &ids).await?;
+        let statuses = self.statuses(&Vec::from_iter(copies.values().copied())).await?;
         let heads = deliveries::heads(connection, tenant, &followers).await?;
         let ahead = self.ahead_in_pace(&pending).await?;
 
         let messages = found.into_iter().filter_map(|(stored, webhook)| {
             let id = stored.delivery().id;
-            let mut message = self.message(stored, webhook, events.get(&id.seq)?);
+            let mut message = self.message(stored, webhook, events.get(&id.seq)?, &former_urls);
+            if let Some(copy) = copies.get(&id) {
+                message.redelivered_as = Some(copy.to_string());
+                message.redelivered_status = statuses.get(copy).copied();
+            }
             if let Some(row) = self.pending(stored) {
                 let (waiting_on, next) = self.explain(row, webhook, ahead.get(&id).copied().unwrap_or(0));
                 message.waiting_on = Some(waiting_on.number());
                 message.next_attempt_at = next.map(timestamp);
                 message.blocked_by = heads.get(&id).map(DeliveryId::to_string);
-            } else if let Some(url) = former_urls.get(&url_version(stored)) {
-                message.url.clone_from(url);
+                message.url.clone_from(&webhook.config.url);
             }
             Some(message)
         });
         Ok(messages.collect())
+    }
+
+    async fn statuses(&self, ids: &[DeliveryId]) -> Result<HashMap<DeliveryId, i32>, Error> {
+        let found =
+            if ids.is_empty() { vec![] } else { deliveries::load(self.connection, self.tenant.no, ids).await? };
+        Ok(found.iter().map(|stored| (stored.delivery().id, self.status(stored))).collect())
     }
 
     /// Why a row that is still in the queue counts as cancelled, if it does.
@@ -90,7 +108,17 @@ impl<'a> View<'a> {
         }
     }
 
-    fn message(&self, stored: &Stored, webhook: &webhooks::Record, event: &EventNames) -> v1::Delivery {
+    fn status(&self, stored: &Stored) -> i32 {
+        self.ending(stored).map_or(v1::DeliveryStatus::Pending.into(), Ending::number)
+    }
+
+    fn message(
+        &self,
+        stored: &Stored,
+        webhook: &webhooks::Record,
+        event: &EventNames,
+        former_urls: &HashMap<(WebhookNo, i32), String>,
+    ) -> v1::Delivery {
         let (delivery, ending) = (stored.delivery(), self.ending(stored));
         let history = &delivery.history;
         let cancel_reason = match stored {
@@ -102,6 +130,12 @@ impl<'a> View<'a> {
             Origin::Redelivery(seq) | Origin::Replay(seq) => Some(DeliveryId { seq, ..delivery.id }.to_string()),
             Origin::Publish | Origin::Test => None,
         };
+        let url = |version| former_urls.get(&(webhook.no, version)).unwrap_or(&webhook.config.url).clone();
+        let attempt = |made: &Attempt| {
+            let is_sent = !matches!(made.error_kind, Some(ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder));
+            let url = is_sent.then(|| url(made.url_version.unwrap_or(history.url_version)));
+            v1::Attempt { url, ..attempt(made, self.locale) }
+        };
         v1::Delivery {
             id: delivery.id.to_string(),
             tenant_id: self.tenant.id.to_string(),
@@ -109,9 +143,9 @@ impl<'a> View<'a> {
             event_id: event.id.clone(),
             event_type: delivery.event_type.to_string(),
             ordering_key: event.ordering_key.clone(),
-            status: ending.map_or(v1::DeliveryStatus::Pending.into(), Ending::number),
-            url: webhook.config.url.clone(),
-            attempts: history.attempts.iter().map(|made| attempt(made, self.tenant.config.locale)).collect(),
+            status: self.status(stored),
+            url: url(history.url_version),
+            attempts: history.attempts.iter().map(attempt).collect(),
             attempts_count: history.attempts_count(),
             last_attempt_at: history.attempts.last().map(|last| timestamp(last.at)),
             redelivery_of,
@@ -160,7 +194,7 @@ impl<'a> View<'a> {
     }
 }
 
-/// An attempt, in its tenant's language.
+/// An attempt in a language, without its URL.
 pub fn attempt(attempt: &Attempt, locale: Locale) -> v1::Attempt {
     v1::Attempt {
         at: Some(timestamp(attempt.at)),
@@ -169,5 +203,7 @@ pub fn attempt(attempt: &Attempt, locale: Locale) -> v1::Attempt {
         error_kind: attempt.error_kind.map(Mirrored::number),
         duration_ms: attempt.duration_ms,
         response_excerpt: input::given(&attempt.response_excerpt).map(String::from),
+        location: input::given(&attempt.location).map(String::from),
+        url: None,
     }
 }

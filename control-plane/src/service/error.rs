@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use super::Fault;
 use crate::rules::Refusal;
 use crate::{keyring, limits, scheduler, store};
 
@@ -31,12 +32,14 @@ pub struct Error {
     /// The field at fault, as a REST body names it: `oauth2.token_url`, `events[17].type`.
     pub field: Option<String>,
     pub retry_after: Option<Duration>,
+    /// All that is wrong with the request's fields, where that is known.
+    pub faults: Vec<Fault>,
 }
 
 impl Error {
     /// A refusal about no field in particular.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), field: None, retry_after: None }
+        Self { code, message: message.into(), field: None, retry_after: None, faults: vec![] }
     }
 
     /// Bad input in a field.

@@ -43,6 +43,6 @@ impl Service {
         let connection = self.database.connect().await?;
         let Some(tenant) = tenants::get(&connection, tenant).await? else { return Ok(None) };
         let row = store::notifications::get(&connection, tenant.no, seq).await?;
-        Ok(row.map(|row| notifications::message(&tenant, row)))
+        Ok(row.map(|row| notifications::message(&tenant, row, tenant.config.locale)))
     }
 }

@@ -7,7 +7,7 @@ use malote_proto::{FieldMask, Timestamp};
 
 use super::error::quoted;
 use super::output::Mirrored;
-use super::{Code, Error};
+use super::{Code, Error, Flaw};
 use crate::domain::Time;
 use crate::limits;
 
@@ -20,6 +20,15 @@ pub fn is_id(text: &str) -> bool {
 /// An id, an event type or a policy's name.
 pub fn id<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     if is_id(text) { Ok(text) } else { Err(malformed_id(field, text, "_ - : .")) }
+}
+
+/// An event type, a family such as `deal.*`, or `*`.
+pub fn pattern<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
+    if text == "*" || is_id(text.strip_suffix(".*").unwrap_or(text)) {
+        return Ok(text);
+    }
+    let problem = format!("has {}, which is not a type (deal.won), a family (deal.*) or *", quoted(text));
+    Err(Error::field(field, problem).because(Flaw::EventType(text.into())))
 }
 
 /// An event's id. It has no dot, because dots part the id from the rest of what is signed.
@@ -49,7 +58,9 @@ pub fn text<'a>(field: &str, text: &'a str) -> Result<Option<&'a str>, Error> {
 /// Text of up to `most` bytes. Empty text is none.
 pub fn text_up_to<'a>(most: usize, field: &str, text: &'a str) -> Result<Option<&'a str>, Error> {
     if text.len() > most {
-        return Err(Error::field(field, format!("has {} bytes; the most is {most}", text.len())));
+        return Err(
+            Error::field(field, format!("has {} bytes; the most is {most}", text.len())).because(Flaw::TooLong(most))
+        );
     }
     if text.contains('\0') {
         return Err(Error::field(field, "has a NUL character; remove it"));

@@ -40,7 +40,20 @@ impl Service {
         }
     }
 
-    /// The same for a delivery, whose id it also reads.
+    /// Authorizes a call on a webhook likewise, and reads it with its tenant.
+    pub(super) async fn tenant_and_webhook(
+        &self,
+        caller: &Caller,
+        scope: Scope,
+        named: &str,
+        id: &str,
+    ) -> Result<(tenants::Record, webhooks::Record), Error> {
+        let tenant = self.tenant(&self.tenant_of_webhook(caller, scope, named, id).await?).await?;
+        let webhook = self.webhook(&tenant, id).await?;
+        Ok((tenant, webhook))
+    }
+
+    /// Authorizes a call on a delivery, whose id it also reads.
     pub(super) async fn tenant_of_delivery(
         &self,
         caller: &Caller,

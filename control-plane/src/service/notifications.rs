@@ -4,8 +4,8 @@ use malote_proto::v1;
 
 use super::output::timestamp;
 use super::page::Page;
-use super::{Caller, Error, Scope, Service, wording};
-use crate::domain::{Notice, Seq};
+use super::{Caller, Error, Scope, Service, input, wording};
+use crate::domain::{Locale, Notice, Seq};
 use crate::store::{notifications, tenants};
 
 impl Service {
@@ -17,12 +17,13 @@ impl Service {
     ) -> Result<v1::ListNotificationsResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
         let page = Page::new(request.limit, &request.cursor)?;
+        let kind = input::choice("kind", request.kind)?;
         let (connection, before) =
             (self.database.for_tenant(&tenant.id).connect().await?, Seq(page.cursor.unwrap_or(i64::MAX)));
-        let mut rows = notifications::list(&connection, tenant.no, request.unread, before, page.rows()).await?;
+        let mut rows = notifications::list(&connection, tenant.no, request.unread, kind, before, page.rows()).await?;
         let next_cursor = page.cut(&mut rows, |row| row.seq.0);
         Ok(v1::ListNotificationsResponse {
-            data: rows.into_iter().map(|row| message(&tenant, row)).collect(),
+            data: rows.into_iter().map(|row| message(&tenant, row, caller.locale(&tenant))).collect(),
             next_cursor,
         })
     }
@@ -39,12 +40,34 @@ impl Service {
         let connection = self.database.for_tenant(&tenant.id).connect().await?;
         notifications::mark_read(&connection, tenant.no, seq).await?;
         let row = notifications::get(&connection, tenant.no, seq).await?.ok_or_else(unknown)?;
-        Ok(v1::ReadNotificationResponse { notification: Some(message(&tenant, row)) })
+        Ok(v1::ReadNotificationResponse { notification: Some(message(&tenant, row, caller.locale(&tenant))) })
+    }
+
+    /// Marks all notifications as read, however many there are.
+    pub async fn read_all_notifications(
+        &self,
+        caller: &Caller,
+        request: v1::ReadAllNotificationsRequest,
+    ) -> Result<v1::ReadAllNotificationsResponse, Error> {
+        let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
+        let kind = input::choice("kind", request.kind)?;
+        let webhook = match input::given(&request.webhook_id) {
+            Some(id) => Some(self.webhook(&tenant, id).await?.no),
+            None => None,
+        };
+        let marked = notifications::mark_all_read(
+            &self.database.for_tenant(&tenant.id).connect().await?,
+            tenant.no,
+            webhook,
+            kind,
+        )
+        .await?;
+        Ok(v1::ReadAllNotificationsResponse { marked })
     }
 }
 
-/// A notification in its tenant's language.
-pub fn message(tenant: &tenants::Record, row: notifications::Record) -> v1::Notification {
+/// A notification in a language.
+pub fn message(tenant: &tenants::Record, row: notifications::Record, locale: Locale) -> v1::Notification {
     let kind = match row.notice {
         Notice::Paused(_) | Notice::PausedAndDropped(..) => v1::NotificationKind::WebhookPaused,
         Notice::Failing | Notice::Rejecting(_) => v1::NotificationKind::WebhookFailing,
@@ -60,9 +83,13 @@ pub fn message(tenant: &tenants::Record, row: notifications::Record) -> v1::Noti
         id: row.seq.spell(tenant.no.0),
         kind: kind.into(),
         tenant_id: tenant.id.to_string(),
-        message: wording::notice(row.notice, label, tenant.config.locale),
+        message: wording::notice(row.notice, label, locale),
         webhook_id: Some(row.webhook_id),
         created_at: Some(timestamp(row.seq.time())),
+        dropped: match row.notice {
+            Notice::PausedAndDropped(_, count) | Notice::Expired(count) => count,
+            _ => 0,
+        },
         read_at: row.read_at.map(timestamp),
     }
 }

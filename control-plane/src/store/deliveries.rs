@@ -64,6 +64,21 @@ pub async fn event_names(
     Ok(names)
 }
 
+/// For each of these deliveries whose event was sent to its webhook again, the latest such copy.
+pub async fn latest_copies(
+    connection: &Connection,
+    tenant: TenantNo,
+    ids: &[DeliveryId],
+) -> Result<HashMap<DeliveryId, DeliveryId>, Error> {
+    let (webhooks, seqs) = (column(ids, |id| id.webhook), column(ids, |id| id.seq));
+    connection
+        .query(sql!("deliveries", "latest_copies"), &[&tenant, &webhooks, &seqs])
+        .await?
+        .iter()
+        .map(pair)
+        .collect()
+}
+
 /// For each of these followers, given with its webhook's backlog, the delivery at the head of its key.
 pub async fn heads(
     connection: &Connection,
@@ -80,10 +95,13 @@ pub async fn heads(
     let leased = Lane::Leased;
     let rows =
         connection.query(sql!("deliveries", "heads"), &[&tenant, &webhooks, &seqs, &keys, &starts, &leased]).await?;
-    let id = |row: &tokio_postgres::Row, seq| {
-        Ok::<_, Error>(DeliveryId { webhook: row.try_get(0)?, seq: row.try_get(seq)? })
-    };
-    rows.iter().map(|row| Ok((id(row, 1)?, id(row, 2)?))).collect()
+    rows.iter().map(pair).collect()
+}
+
+/// Reads a webhook and two seqs as two deliveries.
+fn pair(row: &tokio_postgres::Row) -> Result<(DeliveryId, DeliveryId), Error> {
+    let webhook = row.try_get(0)?;
+    Ok((DeliveryId { webhook, seq: row.try_get(1)? }, DeliveryId { webhook, seq: row.try_get(2)? }))
 }
 
 /// For each of these rows, which share a lane of first attempts and ascend, how many stand before it in that lane of all

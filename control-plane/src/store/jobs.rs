@@ -63,7 +63,7 @@ pub async fn save(connection: &Connection, tenant: TenantNo, job: &Job, run_at: 
     connection.query(sql!("jobs", "save"), &[&tenant, &job.id, &Json(&job.task), &count, &run_at]).await.map(drop)
 }
 
-fn job(row: &Row) -> Result<Job, Error> {
+pub(super) fn job(row: &Row) -> Result<Job, Error> {
     Ok(Job {
         id: row.get(0),
         task: row.try_get::<_, Json<Task>>(1)?.0,

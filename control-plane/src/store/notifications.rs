@@ -1,10 +1,12 @@
 //! Notifications, as tenants read them.
 
+use malote_proto::v1::NotificationKind;
 use tokio_postgres::Row;
 
 use super::sql::{Json, sql};
 use super::{Connection, Error};
-use crate::domain::{Notice, Seq, TenantNo, Time};
+use crate::domain::{Notice, Seq, TenantNo, Time, WebhookNo};
+use crate::limits;
 
 /// A stored notification, with what it takes to put it into words.
 pub struct Record {
@@ -21,21 +23,58 @@ pub async fn list(
     connection: &Connection,
     tenant: TenantNo,
     only_unread: bool,
+    kind: NotificationKind,
     before: Seq,
     limit: i64,
 ) -> Result<Vec<Record>, Error> {
-    let rows = connection.query(sql!("notifications", "list"), &[&tenant, &only_unread, &before, &limit]).await?;
+    let rows = connection
+        .query(sql!("notifications", "list"), &[&tenant, &only_unread, &before, &limit, &patterns(kind)])
+        .await?;
     rows.iter().map(record).collect()
 }
 
 /// The notification with this seq.
 pub async fn get(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<Option<Record>, Error> {
-    Ok(list(connection, tenant, false, seq.next(), 1).await?.into_iter().find(|found| found.seq == seq))
+    Ok(list(connection, tenant, false, NotificationKind::Unspecified, seq.next(), 1)
+        .await?
+        .into_iter()
+        .find(|found| found.seq == seq))
 }
 
 /// Notes when a notification was first read.
 pub async fn mark_read(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<(), Error> {
     connection.query(sql!("notifications", "mark_read"), &[&tenant, &seq]).await.map(drop)
+}
+
+/// Marks all of a kind as read, or those about one webhook, and returns how many had not been.
+pub async fn mark_all_read(
+    connection: &Connection,
+    tenant: TenantNo,
+    webhook: Option<WebhookNo>,
+    kind: NotificationKind,
+) -> Result<u64, Error> {
+    let (sql, limit) = (sql!("notifications", "mark_all_read"), limits::NOTIFICATIONS_READ_AT_ONCE);
+    let (mut marked, mut before) = (0, Seq(i64::MAX));
+    loop {
+        let row = connection.query_one(sql, &[&tenant, &before, &webhook, &patterns(kind), &limit]).await?;
+        let count: i64 = row.try_get(0)?;
+        marked += count as u64;
+        if count < limit {
+            return Ok(marked);
+        }
+        before = row.try_get(1)?;
+    }
+}
+
+/// How the stored notices of a kind begin. No kind stands for all.
+fn patterns(kind: NotificationKind) -> Vec<&'static str> {
+    match kind {
+        NotificationKind::Unspecified => vec!["%"],
+        NotificationKind::WebhookPaused => vec![r#"{"paused%"#],
+        NotificationKind::WebhookFailing => vec![r#""failing""#, r#"{"rejecting"%"#],
+        NotificationKind::WebhookRecovered => vec![r#""recovered""#],
+        NotificationKind::DeliveriesExpired => vec![r#"{"expired"%"#],
+    }
 }
 
 fn record(row: &Row) -> Result<Record, Error> {

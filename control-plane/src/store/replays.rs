@@ -1,22 +1,66 @@
 //! What a replay reads, and its count of how its copies ended.
 
+use tokio_postgres::Row;
+
 use super::set_wise::{SetWise, set_wise};
 use super::sql::{Json, sql};
 use super::{Connection, Error};
-use crate::domain::{Ending, Finished, History, Replay, Seq, TenantNo, WebhookState};
+use crate::domain::{
+    Delivery, DeliveryId, Ending, Finished, Job, Origin, Replay, Seq, TenantNo, Time, WebhookNo, WebhookState,
+};
 use crate::limits;
 
-/// Something in a replay's period that may have to be sent again.
+/// A replay's job, and how many of the deliveries that it created have ended in each way.
+pub struct Record {
+    pub job: Job,
+    pub arrived: u64,
+    pub failed: u64,
+}
+
+/// An event that may have to be sent again.
 pub struct Candidate {
+    /// The seq under which it was published.
     pub seq: Seq,
-    /// The size of the event's data. `None` if it was erased, or if this is only a copy of an event.
-    pub bytes: Option<usize>,
-    /// Of the event's first delivery to the webhook. `None` if there is none, or if it is pending.
-    pub history: Option<History>,
-    /// The event's latest delivery to the webhook.
-    pub latest: Seq,
-    /// How that ended, unless it is pending.
-    pub ending: Option<Ending>,
+    /// The size of its data. `None` if that was erased, or if its latest delivery is pending.
+    bytes: Option<usize>,
+    /// Its finished deliveries to the webhook, newest first.
+    deliveries: Vec<Finished>,
+}
+
+/// An event that a replay sends again.
+pub struct Missed<'a> {
+    pub bytes: usize,
+    pub first: &'a Delivery,
+    pub latest: &'a Delivery,
+}
+
+impl Candidate {
+    /// Whether it is in the replay's period, is still kept with its data, and did not arrive the last time.
+    pub fn missed(&self, replay: &Replay, cutoff: Seq) -> Option<Missed<'_>> {
+        let latest = &self.deliveries.first().filter(|latest| latest.ending != Ending::Succeeded)?.delivery;
+        let first = &self.deliveries.last()?.delivery;
+        let in_period =
+            replay.covers(self.seq.time()) || self.deliveries.iter().any(|it| replay.concerns(&it.delivery));
+        let wanted = in_period && latest.id.seq >= cutoff && first.history.origin != Origin::Test;
+        wanted.then_some(Missed { bytes: self.bytes?, first, latest })
+    }
+}
+
+/// One of a tenant's jobs, with a replay's counts.
+pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Record>, Error> {
+    connection.query_opt(sql!("replays", "get"), &[&tenant, &id]).await?.as_ref().map(record).transpose()
+}
+
+/// A webhook's newest replays that sort below a time of creation and an id.
+pub async fn list(
+    connection: &Connection,
+    tenant: TenantNo,
+    webhook: WebhookNo,
+    (created_at, id): (Time, &str),
+    limit: i64,
+) -> Result<Vec<Record>, Error> {
+    let rows = connection.query(sql!("replays", "list"), &[&tenant, &webhook, &created_at, &id, &limit]).await?;
+    rows.iter().map(record).collect()
 }
 
 /// The state of the replay's webhook, unless that was deleted.
@@ -27,28 +71,34 @@ pub async fn state(connection: &Connection, tenant: TenantNo, replay: &Replay) -
     Ok(Some(row.try_get::<_, Option<Json<WebhookState>>>(0)?.map(|state| state.0).unwrap_or_default()))
 }
 
-/// The first and the last troubled delivery in what is left of the period.
+/// The first and the last troubled delivery that the replay has yet to judge.
 pub async fn troubles(connection: &Connection, tenant: TenantNo, replay: &Replay) -> Result<Option<(Seq, Seq)>, Error> {
     let Replay { webhook, after, end, .. } = replay;
     let row = connection.query_one(sql!("replays", "troubles"), &[&tenant, webhook, after, end]).await?;
     Ok(row.get::<_, Option<Seq>>(0).zip(row.get(1)))
 }
 
-/// The next candidates, in the order of publishing.
+/// The next candidates, in the order of publishing. There are no more after fewer than [`limits::JOB_STEP_EVENTS`].
 pub async fn candidates(connection: &Connection, tenant: TenantNo, replay: &Replay) -> Result<Vec<Candidate>, Error> {
-    let (Replay { webhook, after, end, .. }, limit) = (replay, limits::JOB_STEP_EVENTS as i64);
-    let rows = connection.query(sql!("replays", "candidates"), &[&tenant, webhook, after, end, &limit]).await?;
-    rows.iter()
-        .map(|row| {
-            Ok(Candidate {
-                seq: row.get(0),
-                bytes: row.get::<_, Option<i32>>(1).map(|bytes| bytes as usize),
-                history: row.try_get::<_, Option<Json<History>>>(2)?.map(|history| history.0),
-                latest: row.get(3),
-                ending: row.get(4),
-            })
-        })
-        .collect()
+    let Replay { webhook, after, end, .. } = replay;
+    let (events, deliveries) = (limits::JOB_STEP_EVENTS as i64, limits::REPLAY_DELIVERIES_PER_EVENT);
+    let rows =
+        connection.query(sql!("replays", "candidates"), &[&tenant, webhook, after, end, &events, &deliveries]).await?;
+    let has_ended = |row: &&Row| row.get::<_, Option<Ending>>("status").is_some();
+    let finished = |row: &Row| {
+        let delivery = Delivery {
+            id: DeliveryId { seq: row.try_get(1)?, webhook: WebhookNo(*webhook) },
+            event_type: row.try_get::<_, &str>("event_type")?.into(),
+            history: row.try_get::<_, Json<_>>("history")?.0,
+        };
+        Ok(Finished { delivery, ending: row.try_get("status")? })
+    };
+    let candidate = |rows: &[Row]| {
+        let bytes = rows.first().filter(has_ended).and_then(|latest| latest.get::<_, Option<i32>>("bytes"));
+        let deliveries = rows.iter().filter(has_ended).map(finished).collect::<Result<_, Error>>()?;
+        Ok(Candidate { seq: rows[0].try_get(0)?, bytes: bytes.map(|bytes| bytes as usize), deliveries })
+    };
+    rows.chunk_by(|a, b| a.get::<_, Seq>(0) == b.get::<_, Seq>(0)).map(candidate).collect()
 }
 
 /// Adds the copies among a turn's finished deliveries to their replays' counts.
@@ -58,4 +108,9 @@ pub(super) fn tally<'a>(finished: &[(TenantNo, &'a Finished)]) -> SetWise<'a> {
     };
     let copies: Vec<_> = finished.iter().filter_map(copy).collect();
     set_wise!(sql!("replays", "tally"), copies, |(tenant, replay, arrived)| [tenant, replay, arrived])
+}
+
+fn record(row: &Row) -> Result<Record, Error> {
+    let count = |name| row.try_get::<_, i64>(name).map(|count| count as u64);
+    Ok(Record { job: super::jobs::job(row)?, arrived: count("arrived")?, failed: count("failed")? })
 }

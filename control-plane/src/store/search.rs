@@ -16,11 +16,16 @@ pub struct Search {
     pub seqs: Range<Seq>,
     /// `Some(None)` is pending.
     pub status: Option<Option<Ending>>,
+    /// A type, or a family such as `deal.*`.
     pub event_type: Option<String>,
     pub event_id: Option<String>,
     pub ordering_key: Option<String>,
+    /// A delivery's id, an event's id or an ordering key, in place of those two. Spaces around it may or may not count.
+    pub text: Option<String>,
     /// Only deliveries with a failed attempt.
     pub errors_only: bool,
+    /// Only an event's latest delivery to a webhook, if that has not succeeded.
+    pub not_arrived: bool,
 }
 
 /// One step of a search.
@@ -44,15 +49,20 @@ impl Search {
         count: usize,
     ) -> Result<Stretch, Error> {
         let before = before.min(DeliveryId { seq: self.seqs.end, webhook: WebhookNo(0) });
-        if self.event_id.is_none() && self.ordering_key.is_none() {
+        if self.event_id.is_none() && self.ordering_key.is_none() && self.text.is_none() {
             return self.among_deliveries(connection, tenant, webhooks, before, count).await;
         }
         let count = (limits::SEARCH_CANDIDATES / webhooks.len().max(1)).clamp(1, count);
         let seqs = self.among_events(connection, tenant, before, count).await?;
         let deliveries = |&seq| webhooks.iter().map(move |&(webhook, _)| DeliveryId { seq, webhook });
+        let end = seqs.get(count - 1).map(|&seq| DeliveryId { seq, webhook: WebhookNo(0) });
+        let named = self.text.as_deref().and_then(|text| DeliveryId::parse(text.trim())).filter(|id| {
+            let in_stretch = id.seq >= self.seqs.start && Some(*id) >= end && !seqs.contains(&id.seq);
+            in_stretch && webhooks.iter().any(|(no, _)| *no == id.webhook)
+        });
         Ok(Stretch {
-            candidates: seqs.iter().flat_map(deliveries).filter(|id| *id < before).collect(),
-            end: seqs.get(count - 1).map(|&seq| DeliveryId { seq, webhook: WebhookNo(0) }),
+            candidates: seqs.iter().flat_map(deliveries).chain(named).filter(|id| *id < before).collect(),
+            end,
         })
     }
 
@@ -65,14 +75,21 @@ impl Search {
     ) -> Result<Vec<Seq>, Error> {
         let (from, end, key, count) =
             (self.seqs.start, end_for(WebhookNo(0), before), &self.ordering_key, count as i64);
-        let rows = match &self.event_id {
-            Some(id) => {
+        let rows = match (&self.text, &self.event_id) {
+            (Some(text), _) => {
+                let (id, keys) = (text.trim(), vec![text.as_str(), text.trim()]);
+                let spelled = Seq::of_event_id(id, tenant);
+                connection.query(sql!("search", "by_text"), &[&tenant, &from, &end, &keys, &count, &id, &spelled]).await
+            }
+            (None, Some(id)) => {
                 let spelled = Seq::of_event_id(id, tenant);
                 connection
                     .query(sql!("search", "by_event_id"), &[&tenant, &from, &end, key, &count, id, &spelled])
                     .await
             }
-            None => connection.query(sql!("search", "by_ordering_key"), &[&tenant, &from, &end, key, &count]).await,
+            (None, None) => {
+                connection.query(sql!("search", "by_ordering_key"), &[&tenant, &from, &end, key, &count]).await
+            }
         };
         rows?.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
@@ -85,7 +102,9 @@ impl Search {
         before: DeliveryId,
         count: usize,
     ) -> Result<Stretch, Error> {
-        let (limit, stride, event_type) = (count as i64, limits::SEARCH_STRIDE, &self.event_type);
+        let (limit, stride) = (count as i64, limits::SEARCH_STRIDE);
+        // As a pattern for `like`. A `_` in it lets more through, which the caller weeds out.
+        let event_type = &self.event_type.as_ref().map(|pattern| pattern.replace('*', "%"));
         let mention = self.errors_only.then_some(FAILED_ATTEMPT);
         let mut rows = Vec::new();
 
@@ -103,7 +122,8 @@ impl Search {
         }
         if self.status != Some(None) {
             let ending = self.status.flatten();
-            let troubled = self.errors_only || ending.is_some_and(|ending| ending != Ending::Succeeded);
+            let troubled =
+                self.errors_only || self.not_arrived || ending.is_some_and(|ending| ending != Ending::Succeeded);
             let sql = if troubled { sql!("search", "troubles") } else { sql!("search", "log") };
             let (nos, end) = (column(webhooks, |(no, _)| *no), column(webhooks, |(no, _)| end_for(*no, before)));
             let from = self.seqs.start;

@@ -81,6 +81,9 @@ fn cases() -> Vec<Case> {
         WRITE "POST /v1/webhooks/deliveries/$delivery/cancel" null CancelDeliveryRequest delivery
         WRITE "POST /v1/webhooks/$webhook/replays" {"since": SINCE} CreateReplayRequest {"tenant_id": "acme", "webhook_id": "$webhook", "since": SINCE}
         READ "GET /v1/webhooks/$webhook/replays/$replay" null GetReplayRequest {"tenant_id": "acme", "webhook_id": "$webhook", "id": "$replay"}
+        READ "GET /v1/webhooks/$webhook/replays" null ListReplaysRequest {"tenant_id": "acme", "webhook_id": "$webhook"}
+        READ "GET /v1/webhooks/$webhook/replays/preview?since=2020-01-01T00:00:00Z" null PreviewReplayRequest {"tenant_id": "acme", "webhook_id": "$webhook", "since": SINCE}
+        WRITE "POST /v1/notifications/read" null ReadAllNotificationsRequest {"tenant_id": "acme"}
         READ "GET /v1/notifications" null ListNotificationsRequest {"tenant_id": "acme"}
         WRITE "POST /v1/notifications/$notification/read" null ReadNotificationRequest {"tenant_id": "acme", "id": "$notification"}
         WRITE "DELETE /v1/webhooks/$webhook" null DeleteWebhookRequest webhook
@@ -218,6 +221,7 @@ async fn the_table_has_every_route_and_method() {
 
     let pattern = |route: &str| {
         let is_id = |step: &str| step.starts_with(['$', '{']) || ["acme", "own"].contains(&step);
+        let route = route.split_once('?').map_or(route, |(path, _)| path);
         route.split('/').map(|step| if is_id(step) { "*" } else { step }).collect::<Vec<_>>().join("/")
     };
     let (replica, _) = super::replica().await;

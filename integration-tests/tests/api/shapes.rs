@@ -33,6 +33,7 @@ async fn a_new_webhook_shows_its_defaults_and_only_once_its_secret() {
         "breaker": {"state": "closed", "retry_at": null},
         "stats": {"attempts": 0, "failed_attempts": 0, "error_rate": 0.0, "pending": 0, "hours": hours},
         "oauth2": null, "client_certificate": null, "ca_certificate": null,
+        "failing": false, "paused_at": null, "old_secret_expires_at": null,
     });
     let path = path_of(&created);
     assert_eq!(shape(&created), expected);
@@ -81,11 +82,12 @@ async fn a_delivery_shows_its_attempts_oldest_first_and_the_body_sent() {
         "id": "ID", "tenant_id": "acme", "webhook_id": "ID", "event_id": "evt_ID", "event_type": "deal.won",
         "ordering_key": "chat-1", "status": "succeeded", "url": webhook["url"], "attempts_count": 2,
         "attempts": [
-            {"at": "TIME", "status_code": 502, "error": "HTTP 502", "error_kind": "http_status", "response_excerpt": "bad gateway"},
-            {"at": "TIME", "status_code": 200, "error": null, "error_kind": null, "response_excerpt": null},
+            {"at": "TIME", "status_code": 502, "error": "HTTP 502", "error_kind": "http_status", "response_excerpt": "bad gateway", "url": webhook["url"], "location": null},
+            {"at": "TIME", "status_code": 200, "error": null, "error_kind": null, "response_excerpt": null, "url": webhook["url"], "location": null},
         ],
         "last_attempt_at": "TIME", "redelivery_of": null, "created_at": "TIME", "cancel_reason": null,
         "waiting_on": null, "blocked_by": null, "next_attempt_at": null, "priority": "normal",
+        "redelivered_as": null, "redelivered_status": null,
         "payload": str::from_utf8(&receiver.received(2).await[1].body).unwrap(),
     });
     assert_eq!(delivery, expected);

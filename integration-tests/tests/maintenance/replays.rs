@@ -71,6 +71,50 @@ async fn a_replay_keeps_to_its_period_and_its_webhook() {
 }
 
 #[tokio::test]
+async fn a_replay_takes_what_was_attempted_ended_or_sent_again_in_its_period_whenever_it_was_published() {
+    let malote = Malote::start().await;
+    let policy = json!({"retry_delays_ms": [600_000], "breaker": null});
+    let (acme, receiver) = (malote.tenant_with_policy("acme", policy).await, Receiver::script([500]).await);
+    let webhook = acme.webhook(&receiver).await;
+    let act = async |event: &str, attempts: u32, action: &str| {
+        let delivery = acme.delivery_where(event, |delivery| delivery["attempts_count"] == attempts).await;
+        acme.post(&format!("/v1/webhooks/deliveries/{}/{action}", id(&delivery)), Value::Null).await.body
+    };
+    acme.publish_all(["over", "attempted", "ended", "copied"].map(|name| json!({"id": name}))).await;
+    act("over", 1, "cancel").await;
+    act("copied", 1, "cancel").await;
+    acme.delivery_where("attempted", |delivery| delivery["attempts_count"] == 1).await;
+    acme.delivery_where("ended", |delivery| delivery["attempts_count"] == 1).await;
+
+    let test = acme.post(&format!("/v1/webhooks/{}/test", id(&webhook)), Value::Null).await.expect(200);
+    let test = acme.get(&format!("/v1/webhooks/deliveries/{}", test["delivery_id"].as_str().unwrap())).await.body;
+    let since = test["created_at"].as_str().unwrap();
+    act("attempted", 1, "retry").await;
+    act("ended", 1, "cancel").await;
+    act("copied", 1, "redeliver").await;
+    act("copied", 1, "cancel").await;
+    drained(&acme, &webhook).await;
+
+    let preview = acme.get(&format!("{}/preview?since={since}", replays(&webhook))).await.expect(200);
+    assert_eq!(preview, json!({"events": 3, "exact": true}));
+    receiver.answer(|_| 422);
+    let first = job(&acme, &replays(&webhook), json!({"since": since})).await;
+    drained(&acme, &webhook).await;
+    // The receiver was still down, so the next replay has to find the first one's copies.
+    receiver.answer(|_| 200);
+    let second = job(&acme, &replays(&webhook), json!({"since": first["created_at"]})).await;
+    drained(&acme, &webhook).await;
+    let arrived = acme.list("/v1/deliveries?status=succeeded").await;
+    assert_eq!(Vec::from_iter(arrived.iter().map(|it| &it["event_id"])), ["copied", "ended", "attempted"]);
+
+    let page = acme.get(&format!("{}?limit=1", replays(&webhook))).await.expect(200);
+    let older = acme.list(&format!("{}?cursor={}", replays(&webhook), page["next_cursor"].as_str().unwrap())).await;
+    let counts = |replay: &Value| json!([replay["id"], replay["arrived"], replay["failed"], replay["pending"]]);
+    assert_eq!(counts(&page["data"][0]), json!([second["id"], 3, 0, 0]));
+    assert_eq!(older.iter().map(counts).collect::<Vec<_>>(), [json!([first["id"], 0, 3, 0])]);
+}
+
+#[tokio::test]
 async fn what_a_pause_dropped_is_replayed_once_and_in_order_though_the_replica_dies() {
     let database = Database::create().await;
     let mut replica = ControlPlane::start(&database, &[]).await;

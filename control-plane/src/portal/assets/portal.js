@@ -19,6 +19,7 @@ const UNITS = [
 ];
 const REFRESH_MS = 1_000;
 const SLOWEST_REFRESH_MS = 15_000;
+const DOUBLE_CLICK_MS = 2_000;
 
 /**
  * "3 minutes ago", or "in 20 seconds".
@@ -91,6 +92,48 @@ function addRow(button) {
 }
 
 /**
+ * What an old node and a fresh one have in common if the one stands for the other.
+ * @param {Node} node
+ * @returns {string}
+ */
+function identity(node) {
+  if (!(node instanceof Element)) return node.nodeName;
+  return [node.nodeName, node.getAttribute("id"), node.classList[0], node.getAttribute("action")].join(" ");
+}
+
+/**
+ * Makes a node like a fresh one, in place. What stays keeps its focus, its scroll, whether it is open, and what was typed.
+ * @param {Node} old
+ * @param {Node} fresh
+ * @returns {void}
+ */
+function update(old, fresh) {
+  if (!(old instanceof Element && fresh instanceof Element)) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.matches("input:not([type=hidden]), select, textarea")) return;
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  // No node is ever moved, since that would take its focus. Text matches only in its own place.
+  const rest = [...old.childNodes];
+  for (const child of [...fresh.childNodes]) {
+    const at = rest.findIndex((other, index) => identity(other) === identity(child) && (child instanceof Element || index === 0));
+    if (at < 0) {
+      old.insertBefore(child, rest[0] ?? null);
+      continue;
+    }
+    for (const gone of rest.splice(0, at)) gone.remove();
+    update(rest.splice(0, 1)[0], child);
+  }
+  for (const gone of rest) gone.remove();
+}
+
+/**
  * Fetches the page again for as long as it is marked live, ever more rarely while nothing changes.
  * @param {string} shown the markup as the server last sent it
  * @param {number} waitMs
@@ -105,10 +148,12 @@ function follow(shown, waitMs) {
     const fresh = page.querySelector("main");
     if (!fresh || fresh.innerHTML === shown) return follow(shown, Math.min(waitMs * 1.5, SLOWEST_REFRESH_MS));
 
-    const [markup, focused] = [fresh.innerHTML, document.activeElement?.id];
-    localize(fresh);
-    document.querySelector("main")?.replaceChildren(...fresh.childNodes);
-    if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+    const markup = fresh.innerHTML;
+    localize(page);
+    for (const part of ["header.top", "main"]) {
+      const [old, next] = [document.querySelector(part), page.querySelector(part)];
+      if (old && next) update(old, next);
+    }
     follow(markup, REFRESH_MS);
   }, waitMs);
 }
@@ -127,18 +172,28 @@ for (const current of document.querySelectorAll("nav [aria-current]")) {
   if (current instanceof HTMLElement) current.parentElement?.scrollTo({ left: current.offsetLeft - 64 });
 }
 
+// The list of problems at the top stays in view, and typing goes to the first input at fault.
+const faulty = document.querySelector("[aria-invalid]");
+if (faulty instanceof HTMLElement) faulty.focus({ preventScroll: true });
+
 document.addEventListener("click", ({ target }) => {
   const button = target instanceof Element ? target.closest("button") : null;
   if (button?.dataset.copy) void copy(button);
   if (button && "addRow" in button.dataset) addRow(button);
 });
 
-// A second click while a form is on its way would create, send or redeliver twice.
+/** @returns {void} */
+function endBusy() {
+  for (const button of document.querySelectorAll("[aria-busy]")) button.ariaBusy = null;
+}
+
+// A second click while a form is on its way would create, send or redeliver twice. Not every browser tells a page that
+// Stop was pressed, so the guard also ends by itself.
 document.addEventListener("submit", (event) => {
-  if (!(event.target instanceof HTMLFormElement) || event.target.method !== "post") return;
-  if (event.target.ariaBusy) event.preventDefault();
-  event.target.ariaBusy = "true";
+  if (!(event.target instanceof HTMLFormElement) || event.target.method !== "post" || !event.submitter) return;
+  if (event.submitter.ariaBusy) return event.preventDefault();
+  event.submitter.ariaBusy = "true";
+  setTimeout(endBusy, DOUBLE_CLICK_MS);
 });
-addEventListener("pageshow", () => {
-  for (const form of document.forms) form.ariaBusy = null;
-});
+addEventListener("pageshow", endBusy);
+window.navigation?.addEventListener("navigateerror", endBusy);

@@ -6,7 +6,6 @@ use askama::Template;
 use malote_proto::v1;
 
 use crate::portal::{Answer, Visit};
-use crate::service::Error;
 
 #[derive(Template)]
 #[template(path = "delivery.html")]
@@ -34,23 +33,25 @@ impl Page<'_> {
         self.delivery.waiting_on() == v1::WaitingOn::Retry
     }
 
+    /// Whether the receiver's answers are kept from this viewer, who may not see all of a URL that the delivery went to.
+    /// A receiver can repeat a URL in any encoding, or in part, so no search for it would be sure.
+    fn hides_answers(&self) -> bool {
+        let urls = self.delivery.attempts.iter().filter_map(|attempt| attempt.url.as_ref());
+        let mut urls = urls.chain([&self.delivery.url]).chain(self.webhook.as_ref().map(|webhook| &webhook.url));
+        urls.any(|url| self.v.url(url) != *url)
+    }
+
     /// The attempts that are counted but no longer kept.
     fn forgotten(&self) -> usize {
         (self.delivery.attempts_count as usize).saturating_sub(self.delivery.attempts.len())
     }
 }
 
-/// A delivery with its body.
-pub async fn get(v: &Visit, id: &str) -> Result<v1::Delivery, Error> {
-    let request = v1::GetDeliveryRequest { id: id.into(), ..Default::default() };
-    Ok(v.service().get_delivery(&v.caller, request).await?.delivery.unwrap_or_default())
-}
-
 /// Shows it.
 pub async fn show(v: Arc<Visit>) -> Answer {
-    let delivery = get(&v, &v.id).await?;
+    let delivery = v.delivery(&v.id).await?;
     let webhook = v.webhooks(vec![&delivery.webhook_id]).await?.into_values().next();
-    v.show(Page { v: &v, delivery, webhook }, &v.form)
+    v.show(Page { v: &v, delivery, webhook }, &v.query)
 }
 
 /// Sends it again, and shows the new delivery.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::v1;
 
-use crate::portal::form::Form;
+use crate::portal::form::{self, Form, fault};
 use crate::portal::{Answer, Visit};
-use crate::service::Error;
+use crate::service::{Code, Error, Flaw};
 
 #[derive(Template)]
 #[template(path = "erasure.html")]
@@ -26,7 +26,7 @@ impl Page<'_> {
 /// Asks what to erase.
 pub async fn new(v: Arc<Visit>) -> Answer {
     v.may_change()?;
-    v.show(Page { v: &v, form: &v.form, erasure: None }, &v.form)
+    v.show(Page { v: &v, form: &v.query, erasure: None }, &v.query)
 }
 
 /// Starts it.
@@ -34,24 +34,32 @@ pub async fn create(v: Arc<Visit>) -> Answer {
     match start(&v).await {
         Ok(erasure) => v.go_to(&format!("/erasures/{}", erasure.id)),
         Err(error) => {
-            let form = v.form.refused(error, &["value", "confirmed"], **v)?;
+            let form = v.form.refused(error, **v)?;
             v.show(Page { v: &v, form: &form, erasure: None }, &form)
         }
     }
 }
 
 async fn start(v: &Visit) -> Result<v1::Erasure, Error> {
-    let value = v.form.given("value").ok_or_else(|| Error::invalid("value", ""))?;
-    v.form.given("confirmed").ok_or_else(|| Error::invalid("confirmed", ""))?;
     let mut request = v1::CreateErasureRequest::default();
-    match v.form.get("by") {
-        "event_id" => request.event_id = value,
-        "ordering_key" => request.ordering_key = value,
-        _ => request.subject = value,
+    // A key or a subject may begin or end with a space. An id has none.
+    let (field, value) = match v.form.get("by") {
+        "event_id" => (&mut request.event_id, v.form.get("value")),
+        "ordering_key" => (&mut request.ordering_key, v.form.exact("value")),
+        _ => (&mut request.subject, v.form.exact("value")),
+    };
+    *field = value.into();
+    let missing = value.is_empty().then(|| fault("value", Flaw::Missing));
+    let unconfirmed = v.form.given("confirmed").is_none().then(|| fault("confirmed", Flaw::Invalid));
+    let faults: Vec<_> = missing.into_iter().chain(unconfirmed).collect();
+    if !faults.is_empty() {
+        return Err(form::refusal(faults));
     }
     match v.service().create_erasure(&v.caller, request).await {
-        Ok(answer) => Ok(answer.erasure.unwrap_or_default()),
-        Err(error) => Err(Error { field: Some("value".into()), ..error }),
+        Err(mut error) if error.code == Code::InvalidArgument => {
+            Err(form::refusal(vec![fault("value", error.faults.pop().map_or(Flaw::Invalid, |fault| fault.flaw))]))
+        }
+        answer => Ok(answer?.erasure.unwrap_or_default()),
     }
 }
 
@@ -59,5 +67,5 @@ async fn start(v: &Visit) -> Result<v1::Erasure, Error> {
 pub async fn show(v: Arc<Visit>) -> Answer {
     let request = v1::GetErasureRequest { id: v.id.clone(), ..Default::default() };
     let erasure = v.service().get_erasure(&v.caller, request).await?.erasure;
-    v.show(Page { v: &v, form: &v.form, erasure }, &v.form)
+    v.show(Page { v: &v, form: &v.query, erasure }, &v.query)
 }

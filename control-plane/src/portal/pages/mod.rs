@@ -5,6 +5,7 @@ pub mod erasure;
 pub mod errors;
 pub mod history;
 pub mod notifications;
+pub mod pause;
 pub mod policy;
 pub mod refusal;
 pub mod replay;

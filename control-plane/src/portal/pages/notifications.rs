@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use askama::Template;
-use malote_proto::v1::{self, PausedReason};
+use malote_proto::v1::{self, NotificationKind, PausedReason, WhilePaused};
 
 use crate::limits;
 use crate::portal::{Answer, Visit};
@@ -14,43 +14,55 @@ use crate::service::Error;
 #[template(path = "notifications.html")]
 struct Page<'a> {
     v: &'a Visit,
+    /// The pauses that still last, which stand above all newer news.
+    pauses: Vec<(v1::Notification, v1::Webhook)>,
     page: v1::ListNotificationsResponse,
     webhooks: HashMap<String, v1::Webhook>,
 }
 
-/// Whether a notification tells of a pause of this webhook that is not over.
-pub fn still_paused(news: &v1::Notification, webhook: &v1::Webhook) -> bool {
-    news.kind() == v1::NotificationKind::WebhookPaused
-        && news.webhook_id() == webhook.id
-        && !matches!(webhook.paused_reason(), PausedReason::Unspecified | PausedReason::Manual)
+/// Where to replay what the pause that a notification tells of has dropped, if it has.
+pub fn replay_path(v: &Visit, news: &v1::Notification) -> Option<String> {
+    let drops = news.dropped > 0 || v.policy.while_paused() == WhilePaused::Drop;
+    v.replay_path(news.webhook_id(), &news.created_at)
+        .filter(|_| drops && news.kind() == NotificationKind::WebhookPaused)
+}
+
+/// The newest pauses that are not over, each with its notification. Those of a webhook's earlier pauses are settled.
+pub async fn lasting_pauses(v: &Visit) -> Result<Vec<(v1::Notification, v1::Webhook)>, Error> {
+    let pauses = page(v, NotificationKind::WebhookPaused, "").await?.data;
+    let mut webhooks = v.webhooks(pauses.iter().map(v1::Notification::webhook_id).collect()).await?;
+    webhooks.retain(|_, webhook| !matches!(webhook.paused_reason(), PausedReason::Unspecified | PausedReason::Manual));
+    Ok(pauses
+        .into_iter()
+        .filter_map(|news| webhooks.remove(news.webhook_id()).map(|webhook| (news, webhook)))
+        .collect())
 }
 
 /// Lists them.
 pub async fn list(v: Arc<Visit>) -> Answer {
-    let (cursor, limit) = (v.form.get("cursor").into(), Some(limits::PORTAL_PAGE));
-    let request = v1::ListNotificationsRequest { cursor, limit, ..Default::default() };
-    let page = v.service().list_notifications(&v.caller, request).await?;
+    let mut page = page(&v, NotificationKind::Unspecified, v.query.get("cursor")).await?;
+    let pauses = if v.is_paged() { vec![] } else { lasting_pauses(&v).await? };
+    page.data.retain(|news| !pauses.iter().any(|(pause, _)| pause.id == news.id));
     let webhooks = v.webhooks(page.data.iter().map(v1::Notification::webhook_id).collect()).await?;
-    v.show(Page { v: &v, page, webhooks }, &v.form)
+    v.show(Page { v: &v, pauses, page, webhooks }, &v.query)
 }
 
 /// Marks one as read.
 pub async fn read(v: Arc<Visit>) -> Answer {
-    mark_read(&v, &v.id).await?;
-    v.go_to("/notifications")
+    let request = v1::ReadNotificationRequest { id: v.id.clone(), ..Default::default() };
+    v.service().read_notification(&v.caller, request).await?;
+    v.go_back("")
 }
 
-/// Marks as many as one list can hold.
+/// Marks all as read.
 pub async fn read_all(v: Arc<Visit>) -> Answer {
-    let request = v1::ListNotificationsRequest { unread: true, limit: Some(250), ..Default::default() };
-    for news in v.service().list_notifications(&v.caller, request).await?.data {
-        mark_read(&v, &news.id).await?;
-    }
-    v.go_to("/notifications")
+    v.service().read_all_notifications(&v.caller, Default::default()).await?;
+    v.go_back("")
 }
 
-/// Tells the service that a notification was read.
-pub async fn mark_read(v: &Visit, id: &str) -> Result<(), Error> {
-    let request = v1::ReadNotificationRequest { id: id.into(), ..Default::default() };
-    v.service().read_notification(&v.caller, request).await.map(drop)
+async fn page(v: &Visit, kind: NotificationKind, cursor: &str) -> Result<v1::ListNotificationsResponse, Error> {
+    let (kind, cursor, limit) = (kind.into(), cursor.into(), Some(limits::PORTAL_PAGE));
+    v.service()
+        .list_notifications(&v.caller, v1::ListNotificationsRequest { kind, cursor, limit, ..Default::default() })
+        .await
 }

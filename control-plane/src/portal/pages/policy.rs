@@ -17,5 +17,5 @@ struct Page<'a> {
 /// Shows it.
 pub async fn show(v: Arc<Visit>) -> Answer {
     let retention_ms = v.portal.settings.retention.as_millis() as u64;
-    v.show(Page { v: &v, topics: v.policy(&v.policy, retention_ms) }, &v.form)
+    v.show(Page { v: &v, topics: v.policy(&v.policy, retention_ms) }, &v.query)
 }

@@ -4,18 +4,21 @@ use std::sync::Arc;
 
 use askama::Template;
 use axum::response::{Html, IntoResponse, Response};
+use http::StatusCode;
+use malote_proto::v1::PortalTheme;
 
 use crate::domain::Locale;
 use crate::door::error::meaning;
 use crate::portal::access::Denied;
 use crate::portal::words::Language;
-use crate::portal::{Answer, Portal, Visit, assets};
+use crate::portal::{Answer, Portal, Visit};
 use crate::service::{Code, Error};
 
 #[derive(Template)]
 #[template(path = "outside.html")]
-struct Outside {
-    assets: String,
+struct Outside<'a> {
+    portal: &'a Portal,
+    theme: PortalTheme,
     /// Each language's tag, heading and advice.
     texts: Vec<(&'static str, [&'static str; 2])>,
 }
@@ -25,26 +28,48 @@ struct Outside {
 struct Inside<'a> {
     v: &'a Visit,
     words: [&'static str; 2],
+    /// Where to go on.
+    way_out: String,
 }
 
-/// For a viewer who was not let in. Where the tenant is not known, neither is the language, and it has both.
-pub fn outside(portal: &Portal, Denied { error, locale }: &Denied) -> Response {
-    let locales = [Locale::En, Locale::PtBr].into_iter().filter(|one| locale.is_none_or(|known| known == *one));
+/// For a viewer who was not let in. Where the link is not known, neither is the language, and it has both.
+pub fn outside(portal: &Portal, Denied { error, look }: &Denied) -> Response {
+    let locales = [Locale::En, Locale::PtBr].into_iter().filter(|one| look.is_none_or(|look| look.locale == *one));
     let texts = locales.map(|locale| (locale.tag(), Language(locale).refusal(error.code))).collect();
-    answer(error, Outside { assets: assets::folder(portal), texts })
-}
-
-/// Answers a path that no page has.
-pub async fn no_such_page(_: Arc<Visit>) -> Answer {
-    Err(Error::new(Code::NotFound, "there is no such page"))
+    answer(meaning(error.code).1, Outside { portal, theme: look.map(|look| look.theme).unwrap_or_default(), texts })
 }
 
 /// For a viewer who is in.
 pub fn inside(v: &Visit, error: &Error) -> Response {
-    answer(error, Inside { v, words: v.refusal(error.code) })
+    let page = match error.field.as_deref() {
+        Some("cursor") => Inside { v, words: v.bad_cursor(), way_out: v.page("") },
+        _ => Inside { v, words: v.refusal(error.code), way_out: home(v) },
+    };
+    answer(meaning(error.code).1, page)
 }
 
-fn answer(error: &Error, page: impl Template) -> Response {
-    let (_, status, _) = meaning(error.code);
+/// Answers the session's own path, with the first page that its link opens.
+pub async fn no_page_named(v: Arc<Visit>) -> Answer {
+    v.go_to(v.opens.home())
+}
+
+/// Answers a path that no page has, unless only a closing slash is too much.
+pub async fn no_such_page(v: Arc<Visit>) -> Answer {
+    match v.here.strip_suffix('/') {
+        Some(_) => v.go_to(&v.back().replacen(&v.here, v.here.trim_end_matches('/'), 1)),
+        None => Err(Error::new(Code::NotFound, "there is no such page")),
+    }
+}
+
+/// Answers an action that is opened as a page, and the reverse.
+pub async fn wrong_method(v: Arc<Visit>) -> Answer {
+    Ok(answer(StatusCode::METHOD_NOT_ALLOWED, Inside { v: &v, words: v.wrong_method(), way_out: home(&v) }))
+}
+
+fn home(v: &Visit) -> String {
+    format!("{}{}", v.base, v.opens.home())
+}
+
+fn answer(status: StatusCode, page: impl Template) -> Response {
     (status, Html(page.render().unwrap_or_default())).into_response()
 }

@@ -1,57 +1,111 @@
-//! Starting a replay, and its progress.
+//! A webhook's replays: counting one first, starting it, and following each until its deliveries have ended.
 
 use std::sync::Arc;
 
 use askama::Template;
-use jiff::{SignedDuration, Timestamp};
-use malote_proto::v1;
+use malote_proto::{Timestamp, v1};
 
-use crate::portal::form::Form;
+use crate::domain::DAY;
+use crate::limits;
+use crate::portal::form::{self, Form, fault};
 use crate::portal::{Answer, Visit};
-use crate::service::Error;
+use crate::service::{self, Error, Flaw};
 
 #[derive(Template)]
-#[template(path = "replay.html")]
-struct Page<'a> {
+#[template(path = "replays.html")]
+struct List<'a> {
     v: &'a Visit,
     form: &'a Form,
     webhook: v1::Webhook,
-    replay: Option<v1::Replay>,
+    preview: Option<Preview>,
+    page: v1::ListReplaysResponse,
 }
 
-impl Page<'_> {
-    fn running(&self) -> bool {
-        self.replay.as_ref().is_some_and(|replay| replay.status() == v1::JobStatus::Running)
+#[derive(Template)]
+#[template(path = "replay.html")]
+struct One<'a> {
+    v: &'a Visit,
+    webhook: v1::Webhook,
+    replay: v1::Replay,
+}
+
+/// What a replay of a period would send.
+struct Preview {
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+    count: v1::PreviewReplayResponse,
+}
+
+/// Whether a replay's figures may still change.
+fn is_under_way(replay: &v1::Replay) -> bool {
+    replay.status() == v1::JobStatus::Running || replay.pending() > 0
+}
+
+impl List<'_> {
+    /// Counting is too dear to repeat, and a refused form is no page to fetch again.
+    fn is_live(&self) -> bool {
+        self.preview.is_none() && self.form.problems.is_empty() && self.page.data.iter().any(is_under_way)
     }
 }
 
-async fn page(v: &Visit, form: &Form, replay: Option<v1::Replay>) -> Answer {
-    v.show(Page { v, form, webhook: v.webhook().await?, replay }, form)
-}
-
-/// Asks for the period, and suggests the last day.
-pub async fn new(v: Arc<Visit>) -> Answer {
-    v.may_change()?;
-    let mut form = Form::default();
-    form.push("since", (Timestamp::now() - SignedDuration::from_hours(24)).to_string());
+/// Lists the replays, under a form for the period or, once that is sent, under the count for it.
+pub async fn list(v: Arc<Visit>) -> Answer {
+    let mut form = v.query.clone();
+    if form.has("preview") {
+        return match preview(&v).await {
+            Ok(preview) => page(&v, &form, Some(preview)).await,
+            Err(error) => page(&v, &form.refused(error, **v)?, None).await,
+        };
+    }
+    if !form.has("since") {
+        form.push("since", v.link.now.minus(DAY).to_string());
+    }
     page(&v, &form, None).await
 }
 
-/// Starts it.
+/// Starts one.
 pub async fn create(v: Arc<Visit>) -> Answer {
     let start = async {
-        let (since, until) = (v.form.time("since")?, v.form.time("until")?);
+        let (since, until) = period(&v, &v.form)?;
         let request = v1::CreateReplayRequest { webhook_id: v.webhook_id.clone(), since, until, ..Default::default() };
         Ok::<_, Error>(v.service().create_replay(&v.caller, request).await?.replay.unwrap_or_default())
     };
     match start.await {
         Ok(replay) => v.go_to(&format!("{}/{}", v.here, replay.id)),
-        Err(error) => page(&v, &v.form.refused(error, &["since", "until"], **v)?, None).await,
+        Err(error) => page(&v, &v.form.refused(error, **v)?, None).await,
     }
 }
 
-/// Shows how far it has come.
+/// Shows how one is faring.
 pub async fn show(v: Arc<Visit>) -> Answer {
     let request = v1::GetReplayRequest { webhook_id: v.webhook_id.clone(), id: v.id.clone(), ..Default::default() };
-    page(&v, &v.form, v.service().get_replay(&v.caller, request).await?.replay).await
+    let replay = v.service().get_replay(&v.caller, request).await?.replay.unwrap_or_default();
+    v.show(One { v: &v, webhook: v.webhook().await?, replay }, &v.query)
+}
+
+async fn page(v: &Visit, form: &Form, preview: Option<Preview>) -> Answer {
+    let (webhook_id, cursor, limit) = (v.webhook_id.clone(), v.query.get("cursor").into(), Some(limits::PORTAL_PAGE));
+    let request = v1::ListReplaysRequest { webhook_id, cursor, limit, ..Default::default() };
+    let page = v.service().list_replays(&v.caller, request).await?;
+    v.show(List { v, form, webhook: v.webhook().await?, preview, page }, form)
+}
+
+async fn preview(v: &Visit) -> Result<Preview, Error> {
+    let (since, until) = period(v, &v.query)?;
+    let request = v1::PreviewReplayRequest { webhook_id: v.webhook_id.clone(), since, until, ..Default::default() };
+    Ok(Preview { since, until, count: v.service().preview_replay(&v.caller, request).await? })
+}
+
+/// A form's period, which has begun and is not empty.
+fn period(v: &Visit, form: &Form) -> Result<(Option<Timestamp>, Option<Timestamp>), Error> {
+    let instant = |at: Timestamp| (at.seconds, at.nanos);
+    let (since, until) = (form.time("since").ok().flatten(), form.time("until"));
+    let mut faults = vec![];
+    if since.is_none_or(|since| instant(since) > instant(service::timestamp(v.link.now))) {
+        faults.push(fault("since", Flaw::Invalid));
+    }
+    if !until.as_ref().is_ok_and(|until| until.is_none_or(|until| Some(instant(until)) > since.map(instant))) {
+        faults.push(fault("until", Flaw::Invalid));
+    }
+    if faults.is_empty() { Ok((since, until?)) } else { Err(form::refusal(faults)) }
 }

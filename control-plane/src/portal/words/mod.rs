@@ -1,6 +1,15 @@
 //! The portal's two languages. Every text is written as a pair, so neither can lack one.
 
+/// A sentence in the language, from a pair of format strings.
+macro_rules! say {
+    ($language:expr, $english:literal, $portuguese:literal $(,)?) => {
+        $language.t(format!($english), format!($portuguese))
+    };
+}
+
 mod causes;
+mod faults;
+mod pauses;
 mod policy;
 mod refusals;
 mod states;
@@ -53,8 +62,22 @@ impl Language {
         format!("{}%", (share * 1000.0).round() / 10.0).replace('.', self.t(".", ","))
     }
 
-    /// `1 hour and 30 minutes`: the two largest units.
+    /// `1 event`, `2 events`.
+    pub fn events(self, count: impl ToString) -> String {
+        self.count(count, ["event", "events"], ["evento", "eventos"])
+    }
+
+    /// `1 day, 2 hours and 30 minutes`, with nothing left out.
     pub fn duration(self, ms: u64) -> String {
+        self.in_units(ms, usize::MAX)
+    }
+
+    /// `1 day and 2 hours`: the two largest units that it has, for a sentence that says "about".
+    pub fn roughly(self, ms: u64) -> String {
+        self.in_units(ms, 2)
+    }
+
+    fn in_units(self, ms: u64, most: usize) -> String {
         let units = [
             (DAY, ["day", "days"], ["dia", "dias"]),
             (HOUR, ["hour", "hours"], ["hora", "horas"]),
@@ -63,18 +86,15 @@ impl Language {
             (1, ["ms", "ms"], ["ms", "ms"]),
         ];
         let mut rest = ms;
-        let parts = units.into_iter().skip_while(|(unit, ..)| *unit > ms).take(2).filter_map(|(unit, en, pt)| {
+        let parts = units.into_iter().filter_map(|(unit, en, pt)| {
             let count = rest / unit;
             rest %= unit;
             (count > 0).then(|| self.count(count, en, pt))
         });
-        parts.collect::<Vec<_>>().join(self.t(" and ", " e "))
-    }
-
-    /// A duration as it follows "every": `minute`, but `2 minutes`.
-    pub fn period(self, ms: u64) -> String {
-        let duration = self.duration(ms);
-        duration.strip_prefix("1 ").filter(|unit| !unit.contains(' ')).unwrap_or(&duration).into()
+        match &parts.take(most).collect::<Vec<_>>()[..] {
+            [larger @ .., last] if !larger.is_empty() => [&*larger.join(", "), self.t(" and ", " e "), last].concat(),
+            parts => parts.concat(),
+        }
     }
 
     /// A moment, in UTC until the script puts it into the viewer's zone.
@@ -128,9 +148,11 @@ mod tests {
     }
 
     #[test]
-    fn a_duration_has_its_two_largest_units() {
+    fn a_duration_leaves_nothing_out_unless_it_is_rough() {
+        assert_eq!(ENGLISH.duration(DAY + 30 * MINUTE), "1 day and 30 minutes");
+        assert_eq!(ENGLISH.duration(DAY + HOUR + SECOND), "1 day, 1 hour and 1 second");
         assert_eq!(ENGLISH.duration(50), "50 ms");
         assert_eq!(ENGLISH.duration(60_000), "1 minute");
-        assert_eq!(PORTUGUESE.duration(5_400_999), "1 hora e 30 minutos");
+        assert_eq!(PORTUGUESE.roughly(5_400_999), "1 hora e 30 minutos");
     }
 }

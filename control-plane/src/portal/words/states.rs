@@ -24,27 +24,17 @@ impl Language {
         Badge { tone, text: self.t(english, portuguese) }
     }
 
-    /// Active, failing or paused.
+    /// Active, failing or paused. A breaker can open before a webhook counts as failing, and then it is suspended.
     pub fn webhook_badge(self, webhook: &v1::Webhook) -> Badge {
         match (webhook.paused_reason(), webhook.breaker.unwrap_or_default().state()) {
+            (PausedReason::Unspecified, _) if webhook.failing => self.badge("warn", "Failing", "Com falhas"),
             (PausedReason::Unspecified, BreakerState::Open | BreakerState::Probing) => {
-                self.badge("warn", "Failing", "Com falhas")
+                self.badge("warn", "Suspended", "Suspenso")
             }
             (PausedReason::Unspecified, _) => self.badge("good", "Active", "Ativo"),
             (PausedReason::Manual, _) => self.badge("calm", "Paused", "Pausado"),
             _ => self.badge("bad", "Paused", "Pausado"),
         }
-    }
-
-    /// Why a webhook is paused, if it is.
-    pub fn pause_reason(self, webhook: &v1::Webhook) -> Option<&'static str> {
-        Some(match webhook.paused_reason() {
-            PausedReason::Unspecified => return None,
-            PausedReason::Failures => self.t("Too many failures in a row", "Muitas falhas seguidas"),
-            PausedReason::Gone => self.t("Your server answered 410 Gone", "Seu servidor respondeu 410 Gone"),
-            PausedReason::Plan => self.t("Your plan lost webhooks", "Seu plano deixou de incluir webhooks"),
-            PausedReason::Manual => self.t("Switched off by hand", "Desativado manualmente"),
-        })
     }
 
     /// Pending, or how a delivery ended.
@@ -57,7 +47,18 @@ impl Language {
         }
     }
 
-    /// Whether a replay or an erasure has finished.
+    /// How a replay is faring. It is green only once all that it sent has arrived.
+    pub fn replay_badge(self, replay: &v1::Replay) -> Badge {
+        match (replay.arrived, replay.failed()) {
+            _ if replay.status() == JobStatus::Running || replay.pending() > 0 => self.job_badge(JobStatus::Running),
+            (None, _) | (Some(0), 0) => Badge { tone: "calm", ..self.job_badge(JobStatus::Done) },
+            (Some(0), _) => self.badge("bad", "Failed again", "Falhou de novo"),
+            (_, 0) => self.badge("good", "All arrived", "Tudo entregue"),
+            _ => self.badge("warn", "Partly failed", "Falhou em parte"),
+        }
+    }
+
+    /// Whether a job has finished.
     pub fn job_badge(self, status: JobStatus) -> Badge {
         match status {
             JobStatus::Done => self.badge("good", "Done", "Concluído"),
@@ -85,6 +86,16 @@ impl Language {
                 ["About to be sent", "It is due, and leaves as soon as a sender is free."],
                 ["Prestes a ser enviada", "Já está na vez e sai assim que houver capacidade de envio."],
             ),
+            WaitingOn::Response if delivery.cancel_reason.is_some() => self.t(
+                [
+                    "Being cancelled",
+                    "Its request has left already, and may still arrive. If that fails, it ends as cancelled.",
+                ],
+                [
+                    "Sendo cancelada",
+                    "A requisição já saiu e ainda pode chegar. Se falhar, a entrega termina como cancelada.",
+                ],
+            ),
             WaitingOn::Response => self.t(
                 ["Waiting for the answer", "The request is on its way to your server."],
                 ["Aguardando a resposta", "A requisição está a caminho do seu servidor."],
@@ -94,8 +105,14 @@ impl Language {
                 ["Aguardando nova tentativa", "A última tentativa falhou e a próxima já está agendada."],
             ),
             WaitingOn::Pace => self.t(
-                ["Waiting for its turn", "More events arrived than your pace allows at once. None is lost."],
-                ["Aguardando a vez", "Chegaram mais eventos do que o seu ritmo de envio permite. Nenhum se perde."],
+                [
+                    "Waiting for its turn",
+                    "More events arrived than your pace allows at once. Waiting uses up no attempt.",
+                ],
+                [
+                    "Aguardando a vez",
+                    "Chegaram mais eventos do que o seu ritmo de envio permite. A espera não gasta tentativas.",
+                ],
             ),
             WaitingOn::Order => self.t(
                 ["Behind an earlier delivery", "Deliveries with the same ordering key go one at a time, in order."],

@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use malote_addresses::Allowed;
 use malote_proto::v1;
 
-use super::{receiver, secret};
-use crate::domain::{Credentials, Filter, TenantNo};
+use super::{filter, receiver, secret};
+use crate::domain::{Credentials, TenantNo};
 use crate::keyring::{Keyring, Purpose};
 use crate::limits;
-use crate::service::Error;
-use crate::service::error::quoted;
+use crate::service::fault::Checks;
 use crate::service::input::{self, Mask};
+use crate::service::{Error, Flaw};
 use crate::store::webhooks::Config;
 
 /// A valid configuration.
@@ -47,49 +47,51 @@ impl Draft {
         self.credentials.secrets.first().map(|secret| secret.text.clone()).unwrap_or_default()
     }
 
-    /// Checks the masked changes and applies them. What is sent back as it was read stays as it is.
+    /// Checks the masked changes and applies them. What is sent back as it was read stays as it is. A refusal has the
+    /// faults of all the fields.
     pub fn changed(mut self, changes: &v1::Webhook, mask: &Mask, allowed: &Allowed) -> Result<Self, Error> {
         let Self { config, credentials } = &mut self;
-        let is_new = config.url.is_empty();
-        if is_new || mask.has("url", !changes.url.is_empty()) {
-            let url = receiver::url("url", &changes.url, &credentials.url, allowed)?;
+        let (is_new, mut checks) = (config.url.is_empty(), Checks::default());
+        if (is_new || mask.has("url", !changes.url.is_empty()))
+            && let Some(url) = checks.take(receiver::url("url", &changes.url, &credentials.url, allowed).map(Some))
+        {
             config.url_version += i32::from(!is_new && url.as_str() != credentials.url);
             config.url = malote_addresses::mask(&url).into();
             credentials.url = url.into();
         }
         if is_new || mask.has("events", !changes.events.is_empty()) {
-            config.events = patterns(&changes.events)?;
+            config.events = checks.take(patterns(&changes.events));
         }
         if mask.has("name", changes.name.is_some()) {
-            config.name = input::name(&changes.name)?;
+            config.name = checks.take(input::name(&changes.name));
         }
         if mask.has("max_concurrency", changes.max_concurrency.is_some()) {
             let most = changes.max_concurrency.unwrap_or(limits::DEFAULT_MAX_CONCURRENCY);
-            config.max_concurrency = input::number("max_concurrency", most, limits::MAX_CONCURRENCY)? as i32;
+            config.max_concurrency =
+                checks.take(input::number("max_concurrency", most, limits::MAX_CONCURRENCY)) as i32;
         }
         if mask.has("filter", changes.filter.is_some()) {
-            config.filter = filter(changes.filter(), config.filter.take())?;
+            config.filter = checks.take(filter::text(changes.filter(), config.filter.take()));
         }
         if mask.has("secret", changes.secret.is_some()) {
-            secret::replace(&mut credentials.secrets, changes.secret(), is_new)?;
+            checks.take(secret::replace(&mut credentials.secrets, changes.secret(), is_new));
         }
         if mask.has("headers", !changes.headers.is_empty()) {
-            credentials.headers = receiver::headers(&changes.headers, &credentials.headers)?;
+            credentials.headers = checks.take(receiver::headers(&changes.headers, &credentials.headers));
         }
         if mask.has("oauth2", changes.oauth2.is_some()) {
-            let stored = credentials.oauth2.take();
-            credentials.oauth2 =
-                changes.oauth2.as_ref().map(|given| receiver::oauth2(given, stored, allowed)).transpose()?;
+            let (given, stored) = (changes.oauth2.as_ref(), credentials.oauth2.take());
+            credentials.oauth2 = checks.take(given.map(|given| receiver::oauth2(given, stored, allowed)).transpose());
         }
         if mask.has("client_certificate", changes.client_certificate.is_some()) {
             let (given, stored) = (changes.client_certificate.as_ref(), credentials.client_certificate.take());
             credentials.client_certificate =
-                given.map(|given| receiver::client_certificate(given, stored)).transpose()?;
+                checks.take(given.map(|given| receiver::client_certificate(given, stored)).transpose());
         }
         if mask.has("ca_certificate", changes.ca_certificate.is_some()) {
-            credentials.ca_certificate = receiver::ca_certificate(changes.ca_certificate())?;
+            credentials.ca_certificate = checks.take(receiver::ca_certificate(changes.ca_certificate()));
         }
-        Ok(self)
+        checks.finish(self)
     }
 }
 
@@ -98,22 +100,10 @@ fn patterns(given: &[String]) -> Result<Vec<String>, Error> {
     if !(1..=limits::EVENT_TYPES).contains(&given.len()) {
         let problem =
             format!("takes 1 to {} event types, not {}; \"*\" stands for all", limits::EVENT_TYPES, given.len());
-        return Err(Error::field("events", problem));
-    }
-    let patterns = given.iter().map(|pattern| pattern.trim());
-    let is_valid = |pattern: &str| pattern == "*" || input::is_id(pattern.strip_suffix(".*").unwrap_or(pattern));
-    if let Some(bad) = patterns.clone().find(|pattern| !is_valid(pattern)) {
-        let problem = format!("has {}, which is not a type (deal.won), a family (deal.*) or *", quoted(bad));
-        return Err(Error::field("events", problem));
+        let flaw = if given.is_empty() { Flaw::Missing } else { Flaw::TooMany(limits::EVENT_TYPES) };
+        return Err(Error::field("events", problem).because(flaw));
     }
     let mut seen = HashSet::new();
-    Ok(patterns.filter(|pattern| seen.insert(*pattern)).map(String::from).collect())
-}
-
-/// A filter's text. The stored one stays if the given one only spells it differently.
-fn filter(given: &str, stored: Option<String>) -> Result<Option<String>, Error> {
-    let given = input::text_up_to(limits::FILTER_BYTES, "filter", given.trim())?;
-    let Some(given) = given.filter(|given| *given != "null") else { return Ok(None) };
-    let filter = Filter::parse(given).map_err(|problem| Error::field("filter", problem))?;
-    Ok(stored.filter(|stored| Filter::parse(stored) == Ok(filter)).or_else(|| Some(given.into())))
+    let patterns = given.iter().map(|pattern| pattern.trim()).filter(|pattern| seen.insert(*pattern));
+    patterns.map(|pattern| input::pattern("events", pattern).map(String::from)).collect()
 }

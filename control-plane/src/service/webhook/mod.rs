@@ -1,6 +1,8 @@
 //! A tenant's webhooks. Every change is made under the tenant's lock, which also makes its plan's limit exact.
 
 mod draft;
+mod filter;
+mod plan;
 mod receiver;
 mod secret;
 pub mod view;
@@ -8,16 +10,19 @@ pub mod view;
 use malote_proto::v1;
 
 use self::draft::Draft;
+pub use self::filter::repeated_key;
+pub use self::plan::Room;
+pub use self::view::MASK;
 use super::input::{self, Mask};
 use super::page::Page;
 use super::{Caller, Code, Error, Scope, Service, lookup};
-use crate::domain::{PauseReason, TenantId, Time, WebhookState, random_id};
-use crate::rules::Command;
-use crate::store::{tenants, webhooks};
+use crate::domain::{PauseReason, TenantId, WebhookState, random_id};
+use crate::rules::{Command, Reply};
+use crate::store::webhooks;
 
 const FIELDS: &str = "id tenant_id name url events status paused_reason consecutive_failures last_delivery_at \
     last_failure_at created_at updated_at headers max_concurrency filter breaker stats secret oauth2 \
-    client_certificate ca_certificate";
+    client_certificate ca_certificate failing paused_at old_secret_expires_at";
 
 impl Service {
     /// Creates a webhook, and shows it with its secret.
@@ -37,15 +42,20 @@ impl Service {
         if webhooks::get(edit.connection(), tenant.no, &id).await?.is_some() {
             return Err(Error::field("id", "is already that of one of the tenant's webhooks").with_code(Code::Conflict));
         }
-        check_plan(&tenant, webhooks::count(edit.connection(), tenant.no).await?, "webhooks; delete one")?;
+        plan::check_new(edit.connection(), &tenant).await?;
         let config = draft.seal(&self.keyring, tenant.no);
         let no = webhooks::insert(edit.connection(), tenant.no, &id, &config).await?;
         let stored = lookup::webhook(edit.connection(), tenant.no, &id).await?;
+        let now = edit.now();
         if !request.validate_only {
             edit.reconfigured();
             edit.commit(paused.then_some(Command::Pause(no)).into_iter().collect()).await?;
         }
-        let state = WebhookState { paused: paused.then_some(PauseReason::Manual), ..WebhookState::default() };
+        let state = WebhookState {
+            paused: paused.then_some(PauseReason::Manual),
+            paused_at: paused.then_some(now),
+            ..WebhookState::default()
+        };
         let webhook = view::message(&self.keyring, &tenant, webhooks::Record { state, ..stored })?;
         Ok(v1::CreateWebhookResponse { webhook: Some(v1::Webhook { secret: Some(draft.secret()), ..webhook }) })
     }
@@ -86,6 +96,15 @@ impl Service {
         caller: &Caller,
         request: v1::UpdateWebhookRequest,
     ) -> Result<v1::UpdateWebhookResponse, Error> {
+        Ok(v1::UpdateWebhookResponse { webhook: Some(self.change_webhook(caller, request).await?.0) })
+    }
+
+    /// The same, which also tells how many pending deliveries a pause cancelled.
+    pub async fn change_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::UpdateWebhookRequest,
+    ) -> Result<(v1::Webhook, u64), Error> {
         let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
         let (changes, mask) = (request.webhook.unwrap_or_default(), Mask::new(request.update_mask, FIELDS)?);
         let status = mask.has("status", true).then(|| input::choice("status", changes.status)).transpose()?;
@@ -97,22 +116,37 @@ impl Service {
         let command = match (status, stored.state.paused) {
             (Some(v1::WebhookStatus::Paused), None) => Some(Command::Pause(stored.no)),
             (Some(v1::WebhookStatus::Active), Some(_)) => {
-                let all = webhooks::since(edit.connection(), edit.tenant(), Time(i64::MAX)).await?;
-                let active = all.iter().filter(|webhook| webhook.state.paused.is_none()).count();
-                check_plan(&lookup::tenant(edit.connection(), &tenant).await?, active, "active webhooks; pause one")?;
+                plan::check_reactivation(edit.connection(), &lookup::tenant(edit.connection(), &tenant).await?).await?;
                 Some(Command::Reactivate(stored.no))
             }
             _ => None,
         };
-        if after == before && command.is_none() {
+        let replies = if after == before && command.is_none() {
             drop(edit);
+            vec![]
         } else {
             webhooks::update(edit.connection(), edit.tenant(), &stored.id, &after.seal(&self.keyring, edit.tenant()))
                 .await?;
             edit.reconfigured();
-            edit.commit(command.into_iter().collect()).await?;
-        }
-        Ok(v1::UpdateWebhookResponse { webhook: Some(self.show_webhook(&tenant, &stored.id).await?) })
+            edit.commit(command.into_iter().collect()).await?
+        };
+        let dropped = if let [Reply::Dropped(count)] = replies[..] { count } else { 0 };
+        Ok((self.show_webhook(&tenant, &stored.id).await?, dropped))
+    }
+
+    /// Checks a change of a webhook, or with no id a new one, and stores nothing.
+    pub async fn check_webhook(&self, caller: &Caller, request: v1::UpdateWebhookRequest) -> Result<(), Error> {
+        caller.require(Scope::WriteWebhooks)?;
+        let draft = match input::given(&request.id) {
+            Some(id) => {
+                let (tenant, webhook) =
+                    self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, id).await?;
+                Draft::open(&self.keyring, tenant.no, &webhook.config)?
+            }
+            None => Draft::new(),
+        };
+        let mask = Mask::new(request.update_mask, FIELDS)?;
+        draft.changed(&request.webhook.unwrap_or_default(), &mask, &self.settings.allowed).map(drop)
     }
 
     /// Deletes a webhook, and cancels its pending deliveries. They stay in the tenant's log.
@@ -148,18 +182,4 @@ fn new_id(caller: &Caller, given: &str) -> Result<String, Error> {
         }
         _ => input::id("id", given).map(String::from),
     }
-}
-
-/// Refuses one more webhook to a tenant that has `used` of them.
-fn check_plan(tenant: &tenants::Record, used: usize, kind_and_cure: &str) -> Result<(), Error> {
-    let message = match tenant.config {
-        tenants::Config { webhooks_enabled: false, .. } | tenants::Config { max_endpoints: 0, .. } => {
-            "the tenant's plan has no webhooks; move to a plan that has".into()
-        }
-        tenants::Config { max_endpoints, .. } if used >= max_endpoints as usize => {
-            format!("the tenant's plan allows {max_endpoints} {kind_and_cure}, or move to a larger plan")
-        }
-        _ => return Ok(()),
-    };
-    Err(Error::new(Code::PlanLimit, message))
 }

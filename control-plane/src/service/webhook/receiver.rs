@@ -4,20 +4,23 @@ use std::collections::BTreeMap;
 
 use malote_addresses::{Allowed, Url, parse_url, unmask};
 use malote_proto::v1;
-use malote_tls::{Identity, Trust};
+use malote_tls::{Identity, PemError, Trust};
 
 use super::view::MASK;
 use crate::domain::{ClientCertificate, OAuth2};
 use crate::limits;
 use crate::service::error::quoted;
-use crate::service::{Error, header, input};
+use crate::service::fault::Checks;
+use crate::service::{Error, Flaw, header, input};
 
 /// A URL that may be sent to. The stored one passes even if the operator has since allowed less.
 pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<Url, Error> {
     if given.trim().is_empty() {
-        return Err(Error::field(field, "is missing; give one such as https://example.com/webhooks"));
+        return Err(
+            Error::field(field, "is missing; give one such as https://example.com/webhooks").because(Flaw::Missing)
+        );
     }
-    let refused = |refusal| Error::invalid(field, format!("{field}: {refusal}"));
+    let refused = |refusal| Error::invalid(field, format!("{field}: {refusal}")).because(Flaw::Url(refusal));
     let mut url = parse_url(given).map_err(refused)?;
     if let Ok(stored) = Url::parse(stored) {
         unmask(&mut url, &stored);
@@ -35,30 +38,39 @@ pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<
 /// Headers, trimmed and sorted.
 pub fn headers(given: &BTreeMap<String, String>, stored: &[(String, String)]) -> Result<Vec<(String, String)>, Error> {
     if given.len() > limits::HEADERS {
-        return Err(Error::field("headers", format!("has {} headers; the most is {}", given.len(), limits::HEADERS)));
+        let problem = format!("has {} headers; the most is {}", given.len(), limits::HEADERS);
+        return Err(Error::field("headers", problem).because(Flaw::TooMany(limits::HEADERS)));
     }
-    let mut headers = Vec::new();
+    let (mut headers, mut checks) = (Vec::new(), Checks::default());
     for (name, value) in given {
-        let name = header::name("headers", name)?;
-        if value_of(&headers, name).is_some() {
-            return Err(Error::field(
-                "headers",
-                format!("has {} twice, as case does not count; keep one", quoted(name)),
-            ));
-        }
-        let value = unmasked("headers", &quoted(name), value.trim(), value_of(stored, name))?;
-        header::check_value("headers", name, value)?;
-        headers.push((name.to_owned(), value.to_owned()));
+        let header = one_header(name, value.trim(), &headers, stored);
+        headers.extend(checks.take(header.map(Some)));
     }
+    let mut headers = checks.finish(headers)?;
     let bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
     if bytes > limits::HEADERS_BYTES {
-        return Err(Error::field(
-            "headers",
-            format!("has {bytes} bytes in all; the most is {}", limits::HEADERS_BYTES),
-        ));
+        let problem = format!("has {bytes} bytes in all; the most is {}", limits::HEADERS_BYTES);
+        return Err(Error::field("headers", problem).because(Flaw::TooLong(limits::HEADERS_BYTES)));
     }
     headers.sort();
     Ok(headers)
+}
+
+fn one_header(
+    name: &str,
+    value: &str,
+    earlier: &[(String, String)],
+    stored: &[(String, String)],
+) -> Result<(String, String), Error> {
+    let name = header::name("headers", name)?;
+    if value_of(earlier, name).is_some() {
+        let problem = format!("has {} twice, as case does not count; keep one", quoted(name));
+        return Err(Error::field("headers", problem).at(header::part(name), Flaw::HeaderTwice));
+    }
+    let value = unmasked("headers", &quoted(name), value, value_of(stored, name));
+    let value = value.map_err(|error| error.at(header::part(name), Flaw::NothingToKeep))?;
+    header::check_value("headers", name, value)?;
+    Ok((name.into(), value.into()))
 }
 
 /// An OAuth2 client.
@@ -66,16 +78,20 @@ pub fn oauth2(given: &v1::Oauth2, stored: Option<OAuth2>, allowed: &Allowed) -> 
     let text = |field, text: &str| {
         Ok::<_, Error>(input::text_up_to(limits::OAUTH2_BYTES, field, text.trim())?.map(String::from))
     };
-    let required = |field, given| text(field, given)?.ok_or_else(|| Error::field(field, "is missing"));
+    let required =
+        |field, given| text(field, given)?.ok_or_else(|| Error::field(field, "is missing").because(Flaw::Missing));
     let (stored_url, stored_secret) = stored.map(|stored| (stored.token_url, stored.client_secret)).unzip();
-    let secret = unmasked("oauth2.client_secret", "the secret", &given.client_secret, stored_secret.as_deref())?;
-    Ok(OAuth2 {
-        token_url: url("oauth2.token_url", &given.token_url, &stored_url.unwrap_or_default(), allowed)?.into(),
-        client_id: required("oauth2.client_id", &given.client_id)?,
-        client_secret: required("oauth2.client_secret", secret)?,
-        scope: text("oauth2.scope", given.scope())?.unwrap_or_default(),
-        audience: text("oauth2.audience", given.audience())?.unwrap_or_default(),
-    })
+    let secret = unmasked("oauth2.client_secret", "the secret", &given.client_secret, stored_secret.as_deref());
+    let token_url = url("oauth2.token_url", &given.token_url, &stored_url.unwrap_or_default(), allowed);
+    let mut checks = Checks::default();
+    let client = OAuth2 {
+        token_url: checks.take(token_url.map(String::from)),
+        client_id: checks.take(required("oauth2.client_id", &given.client_id)),
+        client_secret: checks.take(secret.and_then(|secret| required("oauth2.client_secret", secret))),
+        scope: checks.take(text("oauth2.scope", given.scope())).unwrap_or_default(),
+        audience: checks.take(text("oauth2.audience", given.audience())).unwrap_or_default(),
+    };
+    checks.finish(client)
 }
 
 /// A certificate chain with the key that belongs to it.
@@ -83,13 +99,23 @@ pub fn client_certificate(
     given: &v1::ClientCertificate,
     stored: Option<ClientCertificate>,
 ) -> Result<ClientCertificate, Error> {
-    let (field, key_field) = ("client_certificate", "client_certificate.key");
-    let certificate = public_pem("client_certificate.certificate", &given.certificate)?;
-    let key = unmasked(key_field, "the key", &given.key, stored.as_ref().map(|stored| &*stored.key))?;
-    input::text_up_to(limits::PEM_BYTES, key_field, key)?;
-    Identity::from_pem(certificate.as_bytes(), key.as_bytes())
-        .map_err(|error| Error::invalid(field, format!("{field}: {error}")))?;
-    Ok(ClientCertificate { certificate, key: key.into() })
+    let (field, chain_field, key_field) =
+        ("client_certificate", "client_certificate.certificate", "client_certificate.key");
+    let chain = public_pem(chain_field, &given.certificate).and_then(|pem| {
+        malote_tls::expiry(pem.as_bytes()).map_err(|error| bad_pem(field, chain_field, error))?;
+        Ok(pem)
+    });
+    let key = unmasked(key_field, "the key", &given.key, stored.as_ref().map(|stored| &*stored.key)).and_then(|key| {
+        input::text_up_to(limits::PEM_BYTES, key_field, key)?;
+        malote_tls::check_key(key.as_bytes()).map_err(|error| bad_pem(field, key_field, error))?;
+        Ok(key.to_owned())
+    });
+    let mut checks = Checks::default();
+    let pair = ClientCertificate { certificate: checks.take(chain), key: checks.take(key) };
+    let pair = checks.finish(pair)?;
+    Identity::from_pem(pair.certificate.as_bytes(), pair.key.as_bytes())
+        .map_err(|error| bad_pem(field, key_field, error))?;
+    Ok(pair)
 }
 
 /// Roots to trust, unless the text is blank.
@@ -99,7 +125,7 @@ pub fn ca_certificate(given: &str) -> Result<Option<String>, Error> {
     }
     let field = "ca_certificate";
     let pem = public_pem(field, given)?;
-    Trust::default().with_roots(pem.as_bytes()).map_err(|error| Error::invalid(field, format!("{field}: {error}")))?;
+    Trust::default().with_roots(pem.as_bytes()).map_err(|error| bad_pem(field, field, error))?;
     Ok(Some(pem))
 }
 
@@ -110,9 +136,14 @@ fn public_pem(field: &str, pem: &str) -> Result<String, Error> {
         return Err(Error::field(
             field,
             "holds a private key, which would be shown to readers; leave only certificates",
-        ));
+        )
+        .because(Flaw::HoldsKey));
     }
     Ok(pem.into())
+}
+
+fn bad_pem(field: &str, part: &str, error: PemError) -> Error {
+    Error::invalid(field, format!("{field}: {error}")).at(part.into(), Flaw::Pem(error))
 }
 
 fn value_of<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {
@@ -128,4 +159,5 @@ fn nothing_to_keep(field: &str, what: &str) -> Error {
         field,
         format!("{field}: {what} is {MASK}, which keeps a stored value, but there is none; give the real one"),
     )
+    .because(Flaw::NothingToKeep)
 }

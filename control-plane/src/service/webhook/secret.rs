@@ -19,9 +19,8 @@ impl Service {
         caller: &Caller,
         request: v1::GetWebhookSecretRequest,
     ) -> Result<v1::GetWebhookSecretResponse, Error> {
-        let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
-        let tenant = self.tenant(&tenant).await?;
-        let webhook = self.webhook(&tenant, &request.id).await?;
+        let (tenant, webhook) =
+            self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
         Ok(v1::GetWebhookSecretResponse { secret: Draft::open(&self.keyring, tenant.no, &webhook.config)?.secret() })
     }
 

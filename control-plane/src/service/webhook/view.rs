@@ -16,6 +16,7 @@ pub const MASK: &str = "***";
 pub fn message(keyring: &Keyring, tenant: &tenants::Record, webhook: webhooks::Record) -> Result<v1::Webhook, Error> {
     let webhooks::Record { id, config, state, created_at, updated_at, .. } = webhook;
     let credentials: Credentials = keyring.open(Purpose::Credentials(tenant.no), &config.credentials)?;
+    let old_secrets = credentials.secrets.iter().filter_map(|secret| secret.expires_at).max();
     Ok(v1::Webhook {
         id,
         tenant_id: tenant.id.to_string(),
@@ -24,6 +25,9 @@ pub fn message(keyring: &Keyring, tenant: &tenants::Record, webhook: webhooks::R
         events: config.events,
         status: status(&state).into(),
         paused_reason: state.paused.map(Mirrored::number),
+        paused_at: state.paused_at.map(timestamp),
+        failing: state.health.is_failing(),
+        old_secret_expires_at: old_secrets.filter(|end| *end > tenant.now).map(timestamp),
         consecutive_failures: state.health.consecutive_failures,
         last_delivery_at: state.health.last_delivery_at.map(timestamp),
         last_failure_at: state.health.last_failure_at.map(timestamp),

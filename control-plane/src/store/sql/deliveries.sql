@@ -25,6 +25,23 @@ select e.*
 from unnest($2) wanted (seq)
 cross join lateral (select seq, id, ordering_key from malote.events where tenant = $1 and seq = wanted.seq limit 1) e;
 
+-- name: latest_copies
+-- For each delivery, the newest later one of the same event to the same webhook.
+select wanted.webhook, wanted.seq, later.seq
+from unnest($2, $3) wanted (webhook, seq)
+cross join lateral (
+    select coalesce(origin, seq) as seq from malote.events where tenant = $1 and seq = wanted.seq limit 1
+) published
+cross join lateral (
+    select e.seq
+    from malote.events e
+    where e.tenant = $1 and e.origin = published.seq and e.seq > wanted.seq
+        and ((select true from malote.log where tenant = $1 and webhook = wanted.webhook and seq = e.seq)
+            or (select true from malote.queue where tenant = $1 and webhook = wanted.webhook and seq = e.seq))
+    order by e.origin desc, e.seq desc
+    limit 1
+) later;
+
 -- name: heads
 -- A row below `start` is cancelled, and holds its key only if it is still in flight.
 select f.webhook, f.seq, head.seq

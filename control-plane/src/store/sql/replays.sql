@@ -7,7 +7,8 @@ where w.tenant = $1 and w.no = $2 and w.deleted_at is null;
 select min(seq), max(seq) from malote.log where tenant = $1 and webhook = $2 and troubled and seq > $3 and seq < $4;
 
 -- name: candidates
--- An event's latest delivery can have failed only if its first was troubled, or if it was sent again.
+-- An event's latest delivery can have failed only if its first was troubled, or if it was sent again. Each candidate
+-- comes with its deliveries to the webhook, newest first, or with one row of nulls if it is a copy or has none.
 with candidate as (
     (select seq from malote.log
      where tenant = $1 and webhook = $2 and troubled and seq > $3 and seq < $4 order by seq limit $5)
@@ -15,28 +16,36 @@ with candidate as (
     (select distinct origin from malote.events where tenant = $1 and origin > $3 and origin < $4 order by 1 limit $5)
     order by 1 limit $5
 )
-select
-    c.seq,
-    (select octet_length(data) from malote.events where tenant = $1 and seq = c.seq and origin is null),
-    first.history,
-    coalesce(again.seq, c.seq),
-    case when again.seq is null then first.status else again.status end
+select c.seq, d.*
 from candidate c
 left join lateral (
-    select status, history from malote.log where tenant = $1 and webhook = $2 and seq = c.seq limit 1
-) first on true
-left join lateral (
-    select e.seq, finished.status
-    from malote.events e
+    select e.seq, e.bytes, finished.status, finished.event_type, finished.history
+    from (
+        select seq, octet_length(data) as bytes from malote.events where tenant = $1 and seq = c.seq and origin is null
+        union all
+        select seq, octet_length(data) from malote.events where tenant = $1 and origin = c.seq and seq > c.seq
+    ) e
     left join lateral (
-        select status from malote.log where tenant = $1 and webhook = $2 and seq = e.seq limit 1
+        select status, event_type, history from malote.log where tenant = $1 and webhook = $2 and seq = e.seq limit 1
     ) finished on true
-    where e.tenant = $1 and e.origin = c.seq and e.seq > c.seq
-        and (finished.status is not null
-            or (select true from malote.queue where tenant = $1 and webhook = $2 and seq = e.seq))
-    order by e.seq desc limit 1
-) again on true
-order by c.seq;
+    where finished.status is not null
+        or (select true from malote.queue where tenant = $1 and webhook = $2 and seq = e.seq)
+    order by e.seq desc limit $6
+) d on true
+order by c.seq, d.seq desc;
+
+-- name: get
+select id, task, count, created_at, run_at is null, arrived, failed
+from malote.jobs
+where tenant = $1 and id = $2;
+
+-- name: list
+-- A task's JSON begins with its kind and, for a replay, its webhook.
+select id, task, count, created_at, run_at is null, arrived, failed
+from malote.jobs
+where tenant = $1 and starts_with(task, '{"replay":{"webhook":' || $2 || ',') and (created_at, id) < ($3, $4)
+order by created_at desc, id desc
+limit $5;
 
 -- name: tally
 update malote.jobs j set arrived = j.arrived + ended.arrived, failed = j.failed + ended.failed

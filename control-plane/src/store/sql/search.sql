@@ -12,7 +12,7 @@ cross join lateral (
         where tenant = $1 and webhook = w.no and seq >= w.from_seq and seq < w.end_seq
     ) walked
     where step % $6 = 0
-        or ($7 is null or event_type = $7) and ($8 is null or strpos(history, $8) > 0)
+        or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
         and (seq >= w.kept_from or lane = any ($10))
     order by seq desc
     limit $5
@@ -31,7 +31,7 @@ cross join lateral (
         where tenant = $1 and webhook = w.no and seq >= $3 and seq < w.end_seq
     ) walked
     where step % $6 = 0
-        or ($7 is null or event_type = $7) and ($8 is null or strpos(history, $8) > 0) and ($9 is null or status = $9)
+        or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0) and ($9 is null or status = $9)
     order by seq desc
     limit $5
 ) found
@@ -50,7 +50,7 @@ cross join lateral (
         where troubled and tenant = $1 and webhook = w.no and seq >= $3 and seq < w.end_seq
     ) walked
     where step % $6 = 0
-        or ($7 is null or event_type = $7) and ($8 is null or strpos(history, $8) > 0) and ($9 is null or status = $9)
+        or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0) and ($9 is null or status = $9)
     order by seq desc
     limit $5
 ) found
@@ -74,5 +74,26 @@ with named as materialized (
 select seq
 from named
 where seq >= $2 and seq < $3 and ($4 is null or ordering_key = $4)
+order by seq desc
+limit $5;
+
+-- name: by_text
+-- The events with an id, as above, or with one of some ordering keys.
+with named as materialized (
+    select seq from malote.events where tenant = $1 and id = $6
+    union all
+    select seq from malote.events where tenant = $1 and seq = $7 and id is null
+)
+select seq from named where seq >= $2 and seq < $3
+union
+select keyed.seq
+from unnest($4) wanted (key)
+cross join lateral (
+    select seq
+    from malote.events
+    where tenant = $1 and ordering_key = wanted.key and seq >= $2 and seq < $3
+    order by seq desc
+    limit $5
+) keyed
 order by seq desc
 limit $5;

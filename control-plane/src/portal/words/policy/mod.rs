@@ -1,5 +1,8 @@
 //! A policy in plain words, made from its numbers.
 
+#[cfg(test)]
+mod tests;
+
 use malote_proto::v1::{Body, BreakerMode, Ordering, Policy, WhilePaused};
 
 use super::Language;
@@ -10,13 +13,6 @@ pub struct Topic {
     pub sentences: Vec<String>,
     /// The waits between attempts, on the topic that has them.
     pub steps: Vec<String>,
-}
-
-/// A sentence in the language, from a pair of format strings.
-macro_rules! say {
-    ($language:expr, $english:literal, $portuguese:literal $(,)?) => {
-        $language.t(format!($english), format!($portuguese))
-    };
 }
 
 impl Language {
@@ -78,15 +74,14 @@ impl Language {
                 "Cada entrega tem uma única tentativa."
             )];
         }
-        let attempts = policy.retry_delays_ms.len() + 1;
-        let (total, jitter) = (self.duration(policy.retry_delays_ms.iter().sum()), self.percent(policy.jitter));
-        let mut sentences = vec![say!(
-            self,
-            "A delivery gets up to {attempts} attempts, over about {total}.",
-            "Cada entrega tem até {attempts} tentativas, ao longo de cerca de {total}."
-        )];
+        let mut sentences = self.schedule(policy);
+        let jitter = self.percent(policy.jitter);
         if policy.jitter > 0.0 {
-            sentences.push(say!(self, "Each wait varies by up to {jitter}.", "Cada espera varia em até {jitter}."));
+            sentences.push(say!(
+                self,
+                "Each of the waits below varies by up to {jitter}.",
+                "Cada uma das esperas abaixo varia em até {jitter}."
+            ));
         }
         if policy.honor_retry_after {
             sentences.push(say!(
@@ -100,11 +95,36 @@ impl Language {
                 policy.give_up_on.iter().map(u32::to_string).collect::<Vec<_>>().join(self.t(" or ", " ou "));
             sentences.push(say!(
                 self,
-                "Answering {statuses} ends a delivery at once, as failed.",
-                "Responder {statuses} encerra a entrega na hora, como falha."
+                "Answering {statuses} ends a delivery at once, as failed. It does not count as your server being down.",
+                "Responder {statuses} encerra a entrega na hora, como falha. Isso não conta como queda do servidor."
             ));
         }
         sentences
+    }
+
+    /// How often a failing delivery is sent. A breaker that holds sets the schedule aside during an outage.
+    fn schedule(self, policy: &Policy) -> Vec<String> {
+        let (attempts, total) = (policy.retry_delays_ms.len() + 1, self.roughly(policy.retry_delays_ms.iter().sum()));
+        let Some(breaker) = policy.breaker.filter(|breaker| breaker.mode() != BreakerMode::Spend) else {
+            return vec![say!(
+                self,
+                "A delivery gets up to {attempts} attempts, over about {total}.",
+                "Cada entrega tem até {attempts} tentativas, ao longo de cerca de {total}."
+            )];
+        };
+        let (first, cooldown) = (self.duration(policy.retry_delays_ms[0]), self.duration(breaker.cooldown_ms));
+        vec![
+            say!(
+                self,
+                "While your server accepts other events in between, a delivery that fails gets up to {attempts} attempts, over about {total}.",
+                "Enquanto seu servidor aceita outros eventos no intervalo, uma entrega que falha tem até {attempts} tentativas, ao longo de cerca de {total}."
+            ),
+            say!(
+                self,
+                "While it accepts none, attempts are not limited and the waits don’t grow. A lone delivery is retried after about {first}, and then with {cooldown} between attempts, until it arrives, is cancelled or expires, or the webhook is paused.",
+                "Enquanto ele não aceita nenhum, as tentativas não têm limite e as esperas não crescem. Uma entrega sozinha é repetida após cerca de {first}, e depois com {cooldown} entre as tentativas, até chegar, ser cancelada ou expirar, ou até o webhook ser pausado."
+            ),
+        ]
     }
 
     fn order(self, policy: &Policy) -> Vec<String> {
@@ -129,33 +149,47 @@ impl Language {
         };
         let rule = say!(
             self,
-            "Events with the same ordering key, such as one conversation’s, arrive one at a time and in order.",
-            "Eventos com a mesma chave de ordenação, como os de uma conversa, chegam um por vez e em ordem."
+            "Events with the same ordering key, such as one conversation’s, arrive one at a time and in order. An event that is sent again by hand, or arrives twice, can be out of order.",
+            "Eventos com a mesma chave de ordenação, como os de uma conversa, chegam um por vez e em ordem. Um evento reenviado manualmente, ou que chega duas vezes, pode vir fora de ordem."
         );
         vec![rule, cost]
     }
 
     fn pace(self, policy: &Policy) -> Vec<String> {
-        let pace = match policy.pace.map(|pace| (self.deliveries(pace.deliveries), self.period(pace.per_ms))) {
-            Some((count, window)) => say!(
-                self,
-                "Your webhooks together get at most {count} every {window}, retries aside. The rest wait their turn, and none is lost.",
-                "Seus webhooks recebem, juntos, no máximo {count} a cada {window}, fora as novas tentativas. As demais esperam a vez, e nenhuma se perde."
-            ),
-            None => say!(
+        let mut sentences = match policy.pace {
+            Some(pace) => {
+                let (count, window) = (self.deliveries(pace.deliveries), self.duration(pace.per_ms));
+                let twice = self.number(u64::from(pace.deliveries) * 2);
+                vec![
+                    say!(
+                        self,
+                        "Your webhooks together get at most {count} in each window of {window}. Retries, tests and single redeliveries come on top.",
+                        "Seus webhooks recebem, juntos, no máximo {count} em cada janela de {window}. Novas tentativas, testes e reenvios avulsos ficam fora dessa conta."
+                    ),
+                    say!(
+                        self,
+                        "A window’s worth can leave at once, so where one window ends and the next begins, up to {twice} can arrive within moments.",
+                        "A cota de uma janela pode sair de uma vez; por isso, na virada entre duas janelas, até {twice} podem chegar em instantes."
+                    ),
+                    say!(
+                        self,
+                        "The rest wait their turn, which uses up no attempt.",
+                        "As demais esperam a vez, sem gastar tentativas."
+                    ),
+                ]
+            }
+            None => vec![say!(
                 self,
                 "Events leave as they happen, up to each webhook’s limit of simultaneous requests.",
                 "Os eventos saem assim que acontecem, até o limite de requisições simultâneas de cada webhook."
-            ),
+            )],
         };
-        vec![
-            pace,
-            say!(
-                self,
-                "Bulk events, such as an import’s, give way to all others.",
-                "Eventos em massa, como os de uma importação, dão passagem a todos os outros."
-            ),
-        ]
+        sentences.push(say!(
+            self,
+            "Bulk events, such as an import’s, give way to all others.",
+            "Eventos em massa, como os de uma importação, dão passagem a todos os outros."
+        ));
+        sentences
     }
 
     fn breaker(self, policy: &Policy) -> Vec<String> {
@@ -167,13 +201,13 @@ impl Language {
             )];
         };
         let failures =
-            self.count(breaker.failures, ["failed attempt", "failed attempts in a row"], ["falha", "falhas seguidas"]);
+            self.count(breaker.failures, ["failed request", "failed requests in a row"], ["falha", "falhas seguidas"]);
         let cooldown = self.duration(breaker.cooldown_ms);
         let mut sentences = vec![
             say!(
                 self,
-                "After {failures}, sending stops for {cooldown}. Then one delivery tries again, and if it succeeds the rest follow.",
-                "Após {failures}, o envio para por {cooldown}. Depois uma entrega tenta de novo e, se der certo, as demais seguem."
+                "After {failures}, no new request is started for {cooldown}, but for a test or a redelivery. Then one delivery tries again: if it succeeds the rest follow, and if not the wait starts over.",
+                "Após {failures}, nenhuma nova requisição sai por {cooldown}, fora testes e reenvios manuais. Depois uma entrega tenta de novo: se der certo, as demais seguem; se não, a espera recomeça."
             ),
             match breaker.mode() {
                 BreakerMode::Spend => say!(
@@ -183,8 +217,8 @@ impl Language {
                 ),
                 _ => say!(
                     self,
-                    "An outage doesn’t use up your deliveries’ retries.",
-                    "Uma queda não gasta as novas tentativas das suas entregas."
+                    "An outage uses up only a delivery’s first attempt.",
+                    "Uma queda gasta só a primeira tentativa de cada entrega."
                 ),
             },
         ];
@@ -209,7 +243,11 @@ impl Language {
         });
         let failing = policy.pause_after_failing_ms.map(|ms| self.duration(ms));
         let failing = failing.map(|time| {
-            say!(self, "when every attempt has failed for {time}", "quando todas as tentativas falham por {time}")
+            say!(
+                self,
+                "when every attempt has failed for {time} with deliveries pending",
+                "quando todas as tentativas falham por {time} com entregas pendentes"
+            )
         });
         let gone = policy.pause_on_gone.then(|| say!(self, "when it answers 410 Gone", "quando responde 410 Gone"));
         let when = [failed, failing, gone].into_iter().flatten().collect::<Vec<_>>().join(self.t(", or ", " ou "));
@@ -224,19 +262,24 @@ impl Language {
                 )
             },
             self.while_paused(policy).into(),
+            say!(
+                self,
+                "If your plan loses webhooks, pending deliveries are cancelled, and new events are dropped until you reactivate.",
+                "Se o seu plano deixar de incluir webhooks, as entregas pendentes são canceladas e os novos eventos são descartados até você reativar."
+            ),
         ]
     }
 
     /// What becomes of a paused webhook's deliveries.
-    pub fn while_paused(self, policy: &Policy) -> &'static str {
+    fn while_paused(self, policy: &Policy) -> &'static str {
         match policy.while_paused() {
             WhilePaused::Hold => self.t(
-                "During a pause, events are kept; they are sent at reactivation.",
-                "Durante a pausa, os eventos ficam guardados e são enviados na reativação.",
+                "During a pause, events are kept for as long as the history lasts, and are sent at reactivation.",
+                "Durante a pausa, os eventos ficam guardados pelo prazo do histórico e são enviados na reativação.",
             ),
             _ => self.t(
-                "A pause cancels what is pending, and events that happen during it are not sent.",
-                "A pausa cancela o que está pendente, e os eventos que ocorrem durante ela não são enviados.",
+                "A pause cancels what is pending, and events that happen during it are not sent. They can be replayed later, unless you paused the webhook yourself.",
+                "A pausa cancela o que está pendente, e os eventos que ocorrem durante ela não são enviados. Eles podem ser reenviados depois, a menos que você mesmo tenha pausado o webhook.",
             ),
         }
     }

@@ -1,0 +1,178 @@
+//! From the settings form to a change of only what was edited, so that it undoes nothing that was saved meanwhile.
+
+use std::collections::BTreeMap;
+
+use malote_addresses::parse_url;
+use malote_proto::{FieldMask, v1};
+use url::{Position, Url};
+
+use super::inputs::{self, Choice};
+use crate::portal::form::{Form, fault};
+use crate::service::{Fault, Flaw, MASK, repeated_key};
+
+/// What a form asks for.
+pub struct Edits {
+    pub request: v1::UpdateWebhookRequest,
+    /// What is wrong in ways that the request can't carry, or that only the form refuses.
+    pub faults: Vec<Fault>,
+}
+
+impl Edits {
+    /// The edits in a form, laid over the webhook as it is stored now.
+    pub fn of(form: &Form, stored: &v1::Webhook) -> Self {
+        let mut reader = Reader { form, edited: vec![], faults: vec![] };
+        let events = reader.text("events", "");
+        let events = events.split(|c: char| c == ',' || c == ';' || c.is_whitespace()).filter(|it| !it.is_empty());
+        let changes = v1::Webhook {
+            url: reader.url("url", &stored.url),
+            name: reader.optional("name", ""),
+            events: events.map(String::from).collect(),
+            headers: reader.headers(stored),
+            filter: reader.filter(),
+            max_concurrency: reader.max_concurrency(),
+            secret: reader.optional("secret", ""),
+            oauth2: reader.oauth2(stored.oauth2.as_ref()),
+            client_certificate: reader.client_certificate(stored.client_certificate.as_ref()),
+            ca_certificate: reader.optional("ca_certificate", ""),
+            ..Default::default()
+        };
+        // An empty mask would stand for every field that is set. The id is one that no change can touch.
+        let edited = reader.edited.iter().filter_map(|input| input.split('.').next()).chain(["id"]);
+        let request = v1::UpdateWebhookRequest {
+            id: stored.id.clone(),
+            webhook: Some(changes),
+            update_mask: Some(FieldMask { paths: edited.map(String::from).collect() }),
+            ..Default::default()
+        };
+        Self { request, faults: reader.faults }
+    }
+}
+
+/// Reads the inputs, and notes those that were edited and those at fault.
+struct Reader<'a> {
+    form: &'a Form,
+    edited: Vec<String>,
+    faults: Vec<Fault>,
+}
+
+impl Reader<'_> {
+    /// What was typed if the input was edited, and otherwise what is stored.
+    fn text(&mut self, name: &str, stored: &str) -> String {
+        if !inputs::is_edited(self.form, name) {
+            return stored.into();
+        }
+        self.edited.push(name.into());
+        self.form.given(name).unwrap_or_default()
+    }
+
+    fn optional(&mut self, name: &str, stored: &str) -> Option<String> {
+        Some(self.text(name, stored)).filter(|text| !text.is_empty())
+    }
+
+    /// What is to become of a secret. A replacement has to be a real value.
+    fn choice(&mut self, name: &str, field: &str) -> Choice {
+        let choice = Choice::of(self.form, name);
+        match &choice {
+            Choice::Keep => return choice,
+            Choice::Replace(value) if value.is_empty() => self.faults.push(fault(name, Flaw::Missing)),
+            Choice::Replace(value) if value == MASK => self.faults.push(fault(name, Flaw::NothingToKeep)),
+            Choice::Replace(_) | Choice::Remove => {}
+        }
+        self.edited.push(field.into());
+        choice
+    }
+
+    /// A new secret, or the mask that keeps the stored one.
+    fn secret(&mut self, name: &str, is_stored: bool) -> String {
+        match self.choice(name, name) {
+            Choice::Replace(value) => value,
+            _ if is_stored => MASK.into(),
+            _ => String::new(),
+        }
+    }
+
+    /// A URL with its user and password: those typed into it, or else those that its control chooses.
+    fn url(&mut self, name: &str, stored: &str) -> String {
+        let typed = self.text(name, &inputs::without_login(stored));
+        let choice = self.choice(&format!("{name}.login"), name);
+        let Some(mut url) = parse_url(&typed).ok().filter(|url| !inputs::has_login(url.as_str())) else { return typed };
+        let login = match choice {
+            Choice::Keep => Url::parse(stored)
+                .map(|stored| stored[Position::BeforeUsername..Position::AfterPassword].to_owned())
+                .unwrap_or_default(),
+            Choice::Replace(login) => login.replace('%', "%25"),
+            Choice::Remove => String::new(),
+        };
+        let (user, password) = login.split_once(':').map_or((&*login, None), |(user, password)| (user, Some(password)));
+        // These fail only for a URL without a host, which the service refuses.
+        let _ = (url.set_username(user), url.set_password(password));
+        url.into()
+    }
+
+    fn filter(&mut self) -> Option<String> {
+        let filter = self.optional("filter", "")?;
+        self.faults.extend(repeated_key(&filter).map(|key| fault("filter", Flaw::RepeatedKey(key))));
+        Some(filter)
+    }
+
+    fn max_concurrency(&mut self) -> Option<u32> {
+        let number = self.optional("max_concurrency", "")?.parse();
+        number.inspect_err(|_| self.faults.push(fault("max_concurrency", Flaw::Invalid))).ok()
+    }
+
+    fn headers(&mut self, stored: &v1::Webhook) -> BTreeMap<String, String> {
+        let (form, mut headers) = (self.form, stored.headers.clone());
+        // The names that the viewer saw or has typed. Any other that is stored was added meanwhile, and may be replaced.
+        let mut taken = vec![];
+        for (name, _) in form.under("choice.header:") {
+            match self.choice(&format!("header:{name}"), "headers") {
+                Choice::Keep => {}
+                Choice::Replace(value) => drop(headers.insert(name.into(), value)),
+                Choice::Remove => drop(headers.remove(name)),
+            }
+            taken.extend(headers.contains_key(name).then_some(name));
+        }
+        for (row, (name, value)) in inputs::new_headers(form).enumerate() {
+            self.edited.push("headers".into());
+            if value.is_empty() {
+                self.faults.push(fault(format!("header_value.{row}"), Flaw::Missing));
+            }
+            if taken.iter().any(|other| other.eq_ignore_ascii_case(name)) {
+                self.faults.push(fault(format!("header_name.{row}"), Flaw::HeaderTwice));
+                continue;
+            }
+            headers.retain(|other, _| !other.eq_ignore_ascii_case(name));
+            headers.insert(name.into(), value.into());
+            taken.push(name);
+        }
+        headers
+    }
+
+    /// Reads a group of inputs that is stored as one, unless it is removed, or is neither stored nor edited.
+    fn group<T>(&mut self, name: &str, is_stored: bool, read: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.choice(name, name) == Choice::Remove {
+            return None;
+        }
+        let edited = self.edited.len();
+        Some(read(self)).filter(|_| is_stored || self.edited.len() > edited)
+    }
+
+    fn oauth2(&mut self, stored: Option<&v1::Oauth2>) -> Option<v1::Oauth2> {
+        let kept = stored.cloned().unwrap_or_default();
+        self.group("oauth2", stored.is_some(), |reader| v1::Oauth2 {
+            token_url: reader.url("oauth2.token_url", &kept.token_url),
+            client_id: reader.text("oauth2.client_id", &kept.client_id),
+            client_secret: reader.secret("oauth2.client_secret", stored.is_some()),
+            scope: reader.optional("oauth2.scope", kept.scope()),
+            audience: reader.optional("oauth2.audience", kept.audience()),
+        })
+    }
+
+    fn client_certificate(&mut self, stored: Option<&v1::ClientCertificate>) -> Option<v1::ClientCertificate> {
+        let kept = stored.map_or("", |stored| &stored.certificate);
+        self.group("client_certificate", stored.is_some(), |reader| v1::ClientCertificate {
+            certificate: reader.text("client_certificate.certificate", kept),
+            key: reader.secret("client_certificate.key", stored.is_some()),
+        })
+    }
+}

@@ -1,0 +1,155 @@
+//! Creating a webhook, and changing one: its form, its secret and its deletion.
+
+mod edits;
+mod inputs;
+mod warnings;
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1;
+
+use self::edits::Edits;
+use crate::portal::form::{self, Form};
+use crate::portal::{Answer, Visit};
+use crate::service::{Code, Error};
+
+const FILTER_EXAMPLE: &str = r#"{"stage": ["won", "paid"], "deal.amount": {"gte": 1000}}"#;
+
+#[derive(Template)]
+#[template(path = "new.html")]
+struct New<'a> {
+    v: &'a Visit,
+    form: &'a Form,
+    /// It has nothing stored.
+    webhook: v1::Webhook,
+}
+
+#[derive(Template)]
+#[template(path = "settings.html")]
+struct Settings<'a> {
+    v: &'a Visit,
+    form: &'a Form,
+    webhook: v1::Webhook,
+    secret: Option<String>,
+    warnings: Vec<String>,
+}
+
+impl Settings<'_> {
+    /// Whether the secret is the news of this page, and so stands at its top.
+    fn has_new_secret(&self) -> bool {
+        self.secret.is_some() && matches!(self.v.query.get("done"), "created" | "rotated")
+    }
+}
+
+/// The form for a new webhook.
+pub async fn new(v: Arc<Visit>) -> Answer {
+    v.may_change()?;
+    if v.plan_is_full() {
+        return Err(Error::new(Code::PlanLimit, "the plan has no room for another webhook"));
+    }
+    let mut form = Form::default();
+    form.push("events", "*");
+    v.show(New { v: &v, form: &form, webhook: Default::default() }, &form)
+}
+
+/// Creates a webhook, and shows its secret.
+pub async fn create(v: Arc<Visit>) -> Answer {
+    let create = async {
+        let webhook = checked(&v, &Default::default()).await?.webhook;
+        v.service().create_webhook(&v.caller, v1::CreateWebhookRequest { webhook, ..Default::default() }).await
+    };
+    match create.await.map(|answer| answer.webhook.unwrap_or_default()) {
+        Ok(webhook) => v.go_to(&format!("/webhooks/{}/settings?done=created&reveal=1", webhook.id)),
+        Err(error) => {
+            let form = v.form.refused(error, **v)?;
+            v.show(New { v: &v, form: &form, webhook: Default::default() }, &form)
+        }
+    }
+}
+
+/// A webhook's settings, with its secret if that is asked for.
+pub async fn show(v: Arc<Visit>) -> Answer {
+    page(&v, None).await
+}
+
+/// Saves what was edited, and leaves the rest as it is stored now.
+pub async fn save(v: Arc<Visit>) -> Answer {
+    let save = async {
+        let request = checked(&v, &v.webhook().await?).await?;
+        v.service().update_webhook(&v.caller, request).await
+    };
+    match save.await {
+        Ok(_) => v.go_to(&format!("{}?done=saved", v.here)),
+        Err(error) => page(&v, Some(v.form.refused(error, **v)?)).await,
+    }
+}
+
+/// Shows the secret.
+pub async fn reveal(v: Arc<Visit>) -> Answer {
+    show_settings(&v, v.webhook().await.map(|_| "reveal=1")).await
+}
+
+/// Hides it again.
+pub async fn hide(v: Arc<Visit>) -> Answer {
+    show_settings(&v, v.webhook().await.map(|_| "")).await
+}
+
+/// Gives the webhook a new secret, and shows it.
+pub async fn rotate(v: Arc<Visit>) -> Answer {
+    let grace_ms = (v.form.get("grace") == "none").then_some(0);
+    let request = v1::RotateWebhookSecretRequest { id: v.webhook_id.clone(), grace_ms, ..Default::default() };
+    let rotated = v.service().rotate_webhook_secret(&v.caller, request).await;
+    show_settings(&v, rotated.map(|_| "done=rotated&reveal=1")).await
+}
+
+/// Deletes the webhook.
+pub async fn delete(v: Arc<Visit>) -> Answer {
+    let request = v1::DeleteWebhookRequest { id: v.webhook_id.clone(), ..Default::default() };
+    v.service().delete_webhook(&v.caller, request).await?;
+    v.go_to("/webhooks?done=deleted")
+}
+
+/// Ends an action on a webhook, on the page that it came from. `outcome` is what it adds to that page's query.
+pub async fn come_back(v: &Visit, outcome: Result<String, Error>) -> Answer {
+    if v.opens.settings && inputs::are_edited(&v.form) {
+        return show_settings(v, outcome.as_deref().map_err(Error::clone)).await;
+    }
+    v.go_back(&outcome?)
+}
+
+/// Ends an action on the settings. A redirect would lose edits that came along unsaved, so with those there is none.
+async fn show_settings(v: &Visit, outcome: Result<&str, Error>) -> Answer {
+    let path = format!("{}/settings", v.webhook_path());
+    if !inputs::are_edited(&v.form) {
+        return v.go_to(&format!("{path}?{}", outcome?));
+    }
+    let (query, form) = match outcome {
+        Ok(query) => (query, v.form.clone()),
+        Err(error) => ("", v.form.refused(error, **v)?),
+    };
+    page(&v.clone().at(&path, query).await?, Some(form)).await
+}
+
+/// The settings as they were typed, or else as they are stored.
+async fn page(v: &Visit, typed: Option<Form>) -> Answer {
+    let webhook = v.webhook().await?;
+    let mut secret = None;
+    if v.query.given("reveal").is_some() {
+        let request = v1::GetWebhookSecretRequest { id: webhook.id.clone(), ..Default::default() };
+        secret = Some(v.service().get_webhook_secret(&v.caller, request).await?.secret);
+    }
+    let form = typed.unwrap_or_else(|| inputs::filled(v, &webhook));
+    v.show(Settings { v, form: &form, warnings: warnings::about(v, &webhook), webhook, secret }, &form)
+}
+
+/// The change that the form asks for, or a refusal with all its faults: the form's own, and those that the service finds.
+async fn checked(v: &Visit, stored: &v1::Webhook) -> Result<v1::UpdateWebhookRequest, Error> {
+    let Edits { request, mut faults } = Edits::of(&v.form, stored);
+    match v.service().check_webhook(&v.caller, request.clone()).await {
+        Err(error) if error.faults.is_empty() => return Err(error),
+        Err(error) => faults.extend(error.faults.into_iter().map(|fault| inputs::place(&v.form, fault))),
+        Ok(()) => {}
+    }
+    if faults.is_empty() { Ok(request) } else { Err(form::refusal(inputs::in_order(faults))) }
+}

@@ -1,0 +1,41 @@
+//! Settings that are accepted, but can't do what their owner wants.
+
+use jiff::Timestamp;
+use malote_proto::v1;
+
+use super::inputs;
+use crate::portal::Visit;
+use crate::service::{Flaw, repeated_key};
+
+/// The warnings about a webhook as it is stored.
+pub fn about(v: &Visit, webhook: &v1::Webhook) -> Vec<String> {
+    let repeated = repeated_key(webhook.filter()).map(|key| v.flaw("filter", &Flaw::RepeatedKey(key)));
+    let filter = repeated.map(|text| format!("{}: {text}", v.label("filter")));
+    [expired_certificate(v, webhook), overridden_authorization(v, webhook), filter].into_iter().flatten().collect()
+}
+
+fn expired_certificate(v: &Visit, webhook: &v1::Webhook) -> Option<String> {
+    let expiry = malote_tls::expiry(webhook.client_certificate.as_ref()?.certificate.as_bytes()).ok()??;
+    let day = Timestamp::try_from(expiry).ok().filter(|at| at.as_millisecond() < v.link.now.0)?.strftime("%Y-%m-%d");
+    Some(v.t(
+        format!("The client certificate expired on {day}. A server that checks it will refuse every request."),
+        format!("O certificado de cliente expirou em {day}. Um servidor que o verifica recusará todas as requisições."),
+    ))
+}
+
+/// A request has one `Authorization`: OAuth's, or else the header's, or else that of the URL's user and password.
+fn overridden_authorization(v: &Visit, webhook: &v1::Webhook) -> Option<String> {
+    let has_header = webhook.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+    let warning = match (webhook.oauth2.is_some(), has_header) {
+        (true, true) => v.t(
+            "Your Authorization header is not sent: the OAuth 2.0 token takes its place. Remove one of the two.",
+            "Seu cabeçalho Authorization não é enviado: o token OAuth 2.0 toma o lugar dele. Remova um dos dois.",
+        ),
+        (true, _) | (_, true) if inputs::has_login(&webhook.url) => v.t(
+            "The URL’s user and password are not sent: OAuth 2.0 or your Authorization header takes their place.",
+            "O usuário e a senha da URL não são enviados: o OAuth 2.0 ou seu cabeçalho Authorization toma o lugar deles.",
+        ),
+        _ => return None,
+    };
+    Some(warning.into())
+}

@@ -1,0 +1,184 @@
+//! What the inputs are called, and what is wrong with what was typed into them.
+
+use malote_addresses::{MAX_URL_BYTES, Refusal};
+use malote_tls::PemError;
+
+use super::Language;
+use crate::limits;
+use crate::service::Flaw;
+
+impl Language {
+    /// What to call an input in a list of problems.
+    pub fn label(self, field: &str) -> &'static str {
+        match field {
+            "url" | "url.login" => "URL",
+            "name" => self.t("Name", "Nome"),
+            "events" => self.t("Event types", "Tipos de evento"),
+            "event_type" => self.t("Event type", "Tipo de evento"),
+            "filter" => self.t("Filter", "Filtro"),
+            "max_concurrency" => self.t("Simultaneous requests", "Requisições simultâneas"),
+            "secret" => self.t("Signing secret", "Segredo de assinatura"),
+            "oauth2.token_url" | "oauth2.token_url.login" => self.t("Token URL", "URL do token"),
+            "oauth2.client_id" => self.t("Client ID", "ID do cliente"),
+            "oauth2.client_secret" => self.t("Client secret", "Segredo do cliente"),
+            "oauth2.scope" => self.t("Scope", "Escopo"),
+            "oauth2.audience" => self.t("Audience", "Audiência"),
+            "client_certificate.certificate" => self.t("Client certificate", "Certificado de cliente"),
+            "client_certificate.key" => self.t("Private key", "Chave privada"),
+            "ca_certificate" => self.t("Private certificate authority", "Autoridade certificadora privada"),
+            "search" => self.t("Search", "Busca"),
+            "since" => self.t("From", "De"),
+            "until" => self.t("To", "Até"),
+            "value" => self.t("Exact value", "Valor exato"),
+            "confirmed" => self.t("Confirmation", "Confirmação"),
+            _ => self.t("Headers", "Cabeçalhos"),
+        }
+    }
+
+    /// What is wrong with an input, and how to mend it.
+    pub fn flaw(self, field: &str, flaw: &Flaw) -> String {
+        match flaw {
+            Flaw::Missing if field == "events" => self.rule(field),
+            Flaw::Missing => say!(self, "Enter a value.", "Informe um valor."),
+            Flaw::TooLong(most) => {
+                let most = self.number(most);
+                say!(
+                    self,
+                    "This is too long. The limit is {most} bytes.",
+                    "É longo demais. O limite é de {most} bytes."
+                )
+            }
+            Flaw::TooMany(most) => {
+                say!(self, "These are too many. The limit is {most}.", "São itens demais. O limite é {most}.")
+            }
+            Flaw::NothingToKeep => say!(
+                self,
+                "*** only stands for a stored value. Enter the real one.",
+                "*** apenas representa um valor salvo. Informe o valor real."
+            ),
+            Flaw::Url(refusal) => self.bad_url(refusal),
+            Flaw::EventType(text) => say!(
+                self,
+                "“{text}” is not an event type such as deal.won, a family such as deal.*, or *.",
+                "“{text}” não é um tipo de evento como deal.won, uma família como deal.* nem *."
+            ),
+            Flaw::HeaderName => say!(
+                self,
+                "This is not a header’s name. Use letters, digits and hyphens, with no space or colon.",
+                "Este nome de cabeçalho não é válido. Use letras, dígitos e hifens, sem espaço nem dois-pontos."
+            ),
+            Flaw::HeaderReserved => {
+                say!(self, "This header is reserved. Remove it.", "Este cabeçalho é reservado. Remova-o.")
+            }
+            Flaw::HeaderTwice => say!(
+                self,
+                "There is a header of this name already; case does not count.",
+                "Já existe um cabeçalho com este nome; maiúsculas não fazem diferença."
+            ),
+            Flaw::HeaderValue => say!(
+                self,
+                "The value has a line end or a control character. Remove it.",
+                "O valor tem uma quebra de linha ou um caractere de controle. Remova-o."
+            ),
+            Flaw::Pem(error) => self.bad_pem(*error).into(),
+            Flaw::HoldsKey => say!(
+                self,
+                "This holds a private key, which others would see here. Leave only certificates.",
+                "Há uma chave privada aqui, e outras pessoas a veriam. Deixe apenas certificados."
+            ),
+            Flaw::Syntax(line, column) => say!(
+                self,
+                "This is not valid JSON: look at line {line}, column {column}.",
+                "O JSON não é válido: veja a linha {line}, coluna {column}."
+            ),
+            Flaw::Condition(path) => say!(
+                self,
+                "The condition on “{path}” is not valid. Give a value, a list of values, or an object with ne, gt, gte, lt, lte, prefix or exists. A nested field takes a path with dots.",
+                "A condição sobre “{path}” não é válida. Informe um valor, uma lista de valores ou um objeto com ne, gt, gte, lt, lte, prefix ou exists. Um campo aninhado usa um caminho com pontos."
+            ),
+            Flaw::RepeatedKey(key) => say!(
+                self,
+                "The key “{key}” is there twice, and only the last one counts. Join the two, or remove one.",
+                "A chave “{key}” aparece duas vezes, e só a última vale. Junte as duas ou remova uma."
+            ),
+            Flaw::Invalid => self.rule(field),
+        }
+    }
+
+    fn bad_url(self, refusal: &Refusal) -> String {
+        match refusal {
+            Refusal::TooLong => self.flaw("url", &Flaw::TooLong(MAX_URL_BYTES)),
+            Refusal::Malformed(_) | Refusal::Scheme => say!(
+                self,
+                "Enter a whole URL, such as https://example.com/webhooks.",
+                "Informe uma URL completa, como https://example.com/webhooks."
+            ),
+            Refusal::PlainHttp => {
+                say!(self, "Use https://. Plain http:// is not allowed.", "Use https://. O http:// não é permitido.")
+            }
+            Refusal::Address { address, .. } => say!(
+                self,
+                "{address} is not a public address. Use one that can be reached from the internet.",
+                "{address} não é um endereço público. Use um que seja acessível pela internet."
+            ),
+        }
+    }
+
+    fn bad_pem(self, error: PemError) -> &'static str {
+        match error {
+            PemError::Certificate => self.t(
+                "Paste a whole certificate in PEM format, from -----BEGIN CERTIFICATE----- on.",
+                "Cole um certificado inteiro no formato PEM, a partir de -----BEGIN CERTIFICATE-----.",
+            ),
+            PemError::Key => self.t(
+                "Paste an RSA, ECDSA or Ed25519 private key in PEM format, without a passphrase.",
+                "Cole uma chave privada RSA, ECDSA ou Ed25519 no formato PEM, sem senha.",
+            ),
+            PemError::Mismatch => {
+                self.t("This key belongs to another certificate.", "Esta chave pertence a outro certificado.")
+            }
+        }
+    }
+
+    /// What an input has to hold.
+    fn rule(self, field: &str) -> String {
+        match field {
+            "events" => say!(
+                self,
+                "Enter at least one event type, such as deal.won, deal.* or *.",
+                "Informe ao menos um tipo de evento, como deal.won, deal.* ou *."
+            ),
+            "filter" => say!(
+                self,
+                "Enter a JSON object of conditions, such as {{\"stage\": \"won\"}}.",
+                "Informe um objeto JSON de condições, como {{\"stage\": \"won\"}}."
+            ),
+            "max_concurrency" => {
+                let (least, most) = (limits::MAX_CONCURRENCY.start(), self.number(limits::MAX_CONCURRENCY.end()));
+                say!(
+                    self,
+                    "Enter a whole number from {least} to {most}.",
+                    "Informe um número inteiro de {least} a {most}."
+                )
+            }
+            "secret" => {
+                let (least, most) = limits::SECRET_BYTES.into_inner();
+                say!(
+                    self,
+                    "A secret has {least} to {most} bytes, as text or as whsec_ and base64.",
+                    "Um segredo tem de {least} a {most} bytes, em texto ou como whsec_ e base64."
+                )
+            }
+            "since" => say!(self, "Enter a date and a time in the past.", "Informe data e hora no passado."),
+            "until" => {
+                say!(self, "Enter a date and a time after the start.", "Informe data e hora posteriores ao início.")
+            }
+            "confirmed" => say!(self, "Tick the box to confirm.", "Marque a caixa para confirmar."),
+            _ => say!(
+                self,
+                "This has a character that is not allowed here.",
+                "Há um caractere que não é permitido aqui."
+            ),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What a tenant's plan leaves room for.
+
+use crate::domain::Time;
+use crate::service::{Caller, Code, Error, Scope, Service, lookup};
+use crate::store::{Connection, tenants, webhooks};
+
+/// What a tenant's plan would allow now.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub for_new: bool,
+    pub for_reactivation: bool,
+}
+
+impl Service {
+    /// What the plan of the caller's tenant would allow now.
+    pub async fn room_in_plan(&self, caller: &Caller) -> Result<Room, Error> {
+        let tenant = caller.tenant(Scope::ReadWebhooks, "")?;
+        let connection = self.database.for_tenant(&tenant).connect().await?;
+        let tenant = lookup::tenant(&connection, &tenant).await?;
+        let allows = |checked: Result<(), Error>| match checked {
+            Err(error) if error.code == Code::PlanLimit => Ok(false),
+            checked => checked.map(|()| true),
+        };
+        let for_new = allows(check_new(&connection, &tenant).await)?;
+        Ok(Room { for_new, for_reactivation: for_new || allows(check_reactivation(&connection, &tenant).await)? })
+    }
+}
+
+/// Refuses one more webhook to a tenant at its limit.
+pub async fn check_new(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
+    check(tenant, webhooks::count(connection, tenant.no).await?, "webhooks; delete one")
+}
+
+/// Refuses to reactivate one of a tenant's paused webhooks, if its limit of them is active.
+pub async fn check_reactivation(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
+    // Only a limit that was lowered can be reached by the others, so only then are their states read.
+    let mut active = webhooks::count(connection, tenant.no).await?.saturating_sub(1);
+    if active >= tenant.config.max_endpoints as usize {
+        let all = webhooks::since(connection, tenant.no, Time(i64::MAX)).await?;
+        active = all.iter().filter(|webhook| webhook.state.paused.is_none()).count();
+    }
+    check(tenant, active, "active webhooks; pause one")
+}
+
+fn check(tenant: &tenants::Record, used: usize, kind_and_cure: &str) -> Result<(), Error> {
+    let message = match tenant.config {
+        tenants::Config { webhooks_enabled: false, .. } | tenants::Config { max_endpoints: 0, .. } => {
+            "the tenant's plan has no webhooks; move to a plan that has".into()
+        }
+        tenants::Config { max_endpoints, .. } if used >= max_endpoints as usize => {
+            format!("the tenant's plan allows {max_endpoints} {kind_and_cure}, or move to a larger plan")
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::new(Code::PlanLimit, message))
+}
