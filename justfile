@@ -38,13 +38,14 @@ lint:
     buf breaking proto --against .ci/baseline/protos.binpb
     shellcheck .ci/run .ci/install .ci/build-releases deploy/check examples/check-*
 
-# Lint the portal's script, and drive the portal in Chromium
+# Lint the portal's script, and drive the portal in Chromium and in Firefox
 [working-directory('integration-tests/browser')]
 check-portal:
     cargo test --test integration --no-run
     npm install --silent
     npm run --silent lint
-    npm test --silent
+    PORTAL_BROWSER=chromium npm test --silent
+    PORTAL_BROWSER=firefox npm test --silent
 
 # Check the Helm chart, the Compose file, the alert rules and the dashboard
 check-deploy:

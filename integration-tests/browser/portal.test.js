@@ -1,15 +1,18 @@
-// The portal in Chromium. With $SCREENSHOTS set to a folder, the tour also leaves a picture of each page there.
+// The portal in a browser. With $SCREENSHOTS set to a folder, the tour also leaves a picture of each page there.
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { fileURLToPath } from "node:url";
 import axe from "axe-core";
-import { eventually, openTab, serve, startBrowser, startMalote } from "./stage.js";
+import { BROWSER, eventually, openTab, serve, startBrowser, startMalote } from "./stage.js";
 import { tour } from "./tour.js";
 
 const framing = (request) => [200, `<iframe src="${decodeURIComponent(request.url.slice(2))}" width=1000 height=700>`];
-const [platform, stranger] = [await serve(framing), await serve(framing)];
+const [platform, stranger] = [await serve(framing, "https"), await serve(framing, "https")];
 // To a browser, localhost is another site than 127.0.0.1.
-const malote = await startMalote(["--portal-frame-origin", `http://localhost:${platform.port}`]);
+const logo = fileURLToPath(new URL("logo.svg", import.meta.url));
+const brand = ["--portal-name", "Pipeline", "--portal-logo", logo, "--portal-accent", "#0f766e"];
+const malote = await startMalote(["--portal-frame-origin", `https://localhost:${platform.port}`, ...brand]);
 const browser = await startBrowser();
 after(() => Promise.all([browser.close(), malote.stop()]));
 
@@ -21,7 +24,7 @@ test("a customer adds a webhook, learns why it fails, reactivates it and redeliv
   let status = 200;
   const receiver = await serve(() => [status, "the database is down"]);
   const acme = await malote.tenant("acme", { retry_delays_ms: [], pause_after_failed_deliveries: 1 });
-  const page = await openTab(browser, { permissions: ["clipboard-read", "clipboard-write"] });
+  const page = await openTab(browser, BROWSER === "chromium" ? { permissions: ["clipboard-write"] } : {});
   await page.goto(await acme.link());
   assert.doesNotMatch(page.url(), /token/);
 
@@ -38,10 +41,13 @@ test("a customer adds a webhook, learns why it fails, reactivates it and redeliv
   assert.equal(await page.textContent("main [aria-current]"), "Settings");
   await button(page, "Copy").click();
   await button(page, "Copied").waitFor();
-  assert.match(await page.evaluate(() => navigator.clipboard.readText()), /^whsec_\S+$/);
+  await page.getByLabel("Name (optional)").clear();
+  await page.keyboard.press("Control+V");
+  assert.match(await page.getByLabel("Name (optional)").inputValue(), /^whsec_\S+$/);
 
   await button(page, "Send test").click();
   await page.getByText(/Test succeeded: HTTP 200\s+· [\d,]+ ms/).waitFor();
+  assert.match(await page.getByLabel("Name (optional)").inputValue(), /^whsec_/, "the edit is kept");
   assert.equal(receiver.requests[0].headers["x-key"], "sesame");
 
   status = 503;
@@ -82,13 +88,13 @@ test("markup in a name, a key, a body and an answer stays text", async () => {
   const search = `/deliveries?search=${encodeURIComponent(markup("key"))}`;
   for (const path of ["/webhooks", `/webhooks/${webhook.id}/settings`, "/errors", "/notifications", search]) {
     await page.goto(baseOf(page) + path);
-    assert.equal(await page.locator("#injected, img").count(), 0, path);
+    assert.equal(await page.locator("#injected, img:not(.logo)").count(), 0, path);
     assert.ok((await page.textContent("main")).includes(markup("name")), path);
   }
   await page.goto(`${baseOf(page)}/deliveries/${delivery.id}`);
   const text = await page.textContent("body");
   for (const where of ["tenant", "name", "key", "body", "answer"]) assert.ok(text.includes(`<b id=injected>${where}`), where);
-  assert.equal(await page.locator("#injected, img").count(), 0);
+  assert.equal(await page.locator("#injected, img:not(.logo)").count(), 0);
   assert.deepEqual(page.complaints, []);
 });
 
@@ -122,12 +128,12 @@ test("it works in a frame of a listed origin, and in no other", async () => {
   const page = await openTab(browser);
   const query = `/?${encodeURIComponent(await tenant.link())}`;
 
-  await page.goto(`http://localhost:${platform.port}${query}`);
+  await page.goto(`https://localhost:${platform.port}${query}`);
   await page.frameLocator("iframe").getByRole("switch").click();
   await page.frameLocator("iframe").getByText("Webhook paused.").waitFor();
 
-  await page.goto(`http://localhost:${stranger.port}${query}`);
-  assert.match(page.frames()[1].url(), /^chrome-error:/);
+  await page.goto(`https://localhost:${stranger.port}${query}`);
+  assert.doesNotMatch(page.frames()[1].url(), /^https:/);
 });
 
 test("times are shown and typed in the viewer's zone", async () => {
@@ -137,13 +143,105 @@ test("times are shown and typed in the viewer's zone", async () => {
   await page.goto(await tenant.link());
   await page.goto(`${baseOf(page)}/webhooks/${webhook.id}/replays`);
   await page.getByLabel("De", { exact: true }).fill("2024-03-01T09:30");
-  await button(page, "Iniciar reenvio").click();
-  await page.getByText("Concluído").waitFor();
+  await button(page, "Contar os eventos").click();
+  await page.getByText("Nenhum evento deste período").waitFor();
   assert.match(await page.textContent('time[datetime="2024-03-01T12:30:00.000Z"]'), /09:30:00/);
 });
 
+/** Whether all of an element is on the screen, unscrolled. */
+const isInView = (locator) =>
+  locator.evaluate((element) => element.getBoundingClientRect().top >= 0 && element.getBoundingClientRect().bottom <= innerHeight);
+
+test("errors and a new secret are in view, and Enter saves", async () => {
+  const tenant = await malote.tenant("settings");
+  const { url } = await serve(() => [200, ""]);
+  const webhook = await tenant.post("/webhooks", { url, events: ["*"], headers: { "X-Key": "old" } });
+  const page = await openTab(browser, { viewport: { width: 1280, height: 800 } });
+  await page.goto(await tenant.link());
+  await page.goto(`${baseOf(page)}/webhooks/${webhook.id}/settings`);
+  assert.ok(await page.getByLabel("New value: X-Key").isHidden());
+  await page.getByLabel("Replace").check();
+  await page.getByLabel("New value: X-Key").fill("new");
+  await page.getByLabel("Header name").fill("Bad name");
+  await page.getByLabel("Header value").fill("1");
+  await button(page, "Save changes").click();
+  await page.locator("[name=header_name][aria-invalid]:focus").waitFor();
+  assert.ok(await isInView(page.getByRole("alert")));
+  await page.locator(":focus").fill("X-Good");
+  await page.keyboard.press("Enter");
+  await page.getByText("Changes saved.").waitFor();
+  const saved = await tenant.get(`/webhooks/${webhook.id}`);
+  assert.deepEqual([saved.status, Object.keys(saved.headers)], ["active", ["X-Good", "X-Key"]]);
+
+  await page.setViewportSize({ width: 375, height: 667 });
+  await page.getByText("Rotate the secret").click();
+  await page.getByRole("button", { name: "Rotate", exact: true }).click();
+  await page.getByText("The webhook has a new secret.").waitFor();
+  assert.ok(await isInView(page.locator("#secret")));
+  assert.ok(await isInView(page.getByText("The old secret signs too until").first()));
+});
+
+test("a live update keeps open sections and the focus", async () => {
+  const tenant = await malote.tenant("live", { retry_delays_ms: [600_000], breaker: null });
+  let status = 500;
+  await tenant.post("/webhooks", { url: (await serve(() => [status, "no"])).url, events: ["*"] });
+  await tenant.post("/events", { type: "deal.won", data: {} });
+  const delivery = await eventually("it fails", async () => (await tenant.get("/deliveries?errors_only=true")).data[0]);
+  const page = await openTab(browser);
+  await page.goto(await tenant.link());
+  await page.goto(`${baseOf(page)}/deliveries/${delivery.id}`);
+  await page.getByText("Exactly as sent").press("Enter");
+
+  status = 200;
+  await tenant.post(`/webhooks/deliveries/${delivery.id}/retry`);
+  await page.getByText("Succeeded", { exact: true }).waitFor();
+  assert.equal(await page.locator("details[open] > summary:focus").count(), 1);
+  const followed = await page.innerText("main");
+  await page.getByText("Exactly as sent").evaluate(() => location.reload());
+  await page.locator("details:not([open]) > summary").click();
+  assert.equal(followed, await page.innerText("main"));
+});
+
+test("Send test works again after the browser's Stop", async () => {
+  const tenant = await malote.tenant("stopped");
+  const receiver = await serve(() => (receiver.requests.length > 1 ? [200, ""] : new Promise(() => {})));
+  const webhook = await tenant.post("/webhooks", { url: receiver.url, events: ["*"] });
+  const page = await openTab(browser);
+  await page.goto(await tenant.link());
+  await page.goto(`${baseOf(page)}/webhooks/${webhook.id}`);
+  await button(page, "Send test").evaluate((control) => {
+    control.click();
+    control.click();
+    return new Promise((stopped) => setTimeout(() => stopped(stop()), 1_000));
+  });
+  await eventually("the first test arrives", () => receiver.requests.length);
+  await page.locator("button:not([aria-busy])", { hasText: "Send test" }).click();
+  await page.getByText("Test succeeded").waitFor();
+  assert.equal(receiver.requests.length, 2);
+});
+
+test("a link's theme overrides the system's, and the platform's logo and colour show", async () => {
+  const tenant = await malote.tenant("branded");
+  const page = await openTab(browser, { colorScheme: "light" });
+  await page.goto(await tenant.link({ theme: "dark" }));
+  const background = (locator) => locator.evaluate((element) => getComputedStyle(element).backgroundColor);
+  assert.equal(await background(page.locator("body")), "rgb(14, 16, 21)");
+  assert.equal(await background(link(page, "Add webhook")), "rgb(15, 118, 110)");
+  assert.equal(await page.locator(".logo").evaluate((image) => image.naturalWidth), 28);
+});
+
+/** The controls that are too small for a finger. A label or a row that presses a control counts in its place. */
+function smallTargets() {
+  const controls = document.querySelectorAll("a:not(.skip), button:not(.unseen), input, select, summary");
+  const isSmall = (control) => {
+    const { width, height } = (control.closest("label") ?? (control.matches(".opens") ? control.closest("tr") : control)).getBoundingClientRect();
+    return control.checkVisibility() && Math.round(Math.min(width, height)) < 44;
+  };
+  return [...controls].filter(isSmall).map((control) => control.outerHTML.slice(0, 120));
+}
+
 for (const locale of ["en", "pt-BR"]) {
-  test(`every page in ${locale} fits the screen and passes axe: wide and narrow, light and dark`, async () => {
+  test(`every page in ${locale} fits the screen and fingers, and passes axe: wide and narrow, light and dark`, async () => {
     const page = await openTab(browser);
     const [faults, bases] = [[], new Map()];
     for (const [name, entry, path] of await tour(malote, locale)) {
@@ -152,13 +250,14 @@ for (const locale of ["en", "pt-BR"]) {
       await page.evaluate(axe.source);
       // Between them, the two languages see each width in each scheme.
       const schemes = locale === "en" ? ["light", "dark"] : ["dark", "light"];
-      for (const [index, width] of [1200, 375].entries()) {
+      for (const [index, width] of [1280, 375].entries()) {
         const view = `${name}-${locale}-${width}-${schemes[index]}`;
-        await page.setViewportSize({ width, height: 600 });
+        await page.setViewportSize({ width, height: 800 });
         await page.emulateMedia({ colorScheme: schemes[index] });
         const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
         faults.push(...violations.map(({ id, nodes }) => `${view}: ${id} at ${nodes[0].target}`));
         if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${view}: too wide`);
+        if (width < 600) faults.push(...(await page.evaluate(smallTargets)).map((control) => `${view}: too small: ${control}`));
         if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${view}.png`, fullPage: true });
       }
     }

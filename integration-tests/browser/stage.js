@@ -1,19 +1,41 @@
-// A real Malote, receivers and a browser, all on loopback.
+// A real Malote over HTTPS, receivers and a browser, all on loopback.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, mkdtempSync, rmSync } from "node:fs";
-import { createServer } from "node:http";
+import { chmodSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import http from "node:http";
+import https from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const TOKEN = "admin-token-for-tests";
 const PATIENCE_MS = 45_000;
 const MALOTE = process.env.MALOTE_BIN ?? fileURLToPath(new URL("../../target/debug/malote", import.meta.url));
+
+/** `chromium` or `firefox`. */
+export const BROWSER = process.env.PORTAL_BROWSER ?? "chromium";
+
+const FOLDER = mkdtempSync(join(tmpdir(), "malote-portal-"));
+chmodSync(FOLDER, 0o755); // under root, PostgreSQL runs as another user
+const [CERT_FILE, KEY_FILE] = [join(FOLDER, "cert.pem"), join(FOLDER, "key.pem")];
+const SELF_SIGNED = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1";
+execFileSync("openssl", [...SELF_SIGNED.split(" "), "-out", CERT_FILE, "-keyout", KEY_FILE], { stdio: "pipe" });
+const IDENTITY = { cert: readFileSync(CERT_FILE), key: readFileSync(KEY_FILE) };
+
+/** What each browser needs, beside Playwright's own settings, to make no connection of its own. */
+const QUIET_CHROMIUM = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync";
+const QUIET_FIREFOX = {
+  "network.dns.disabled": true,
+  "network.trr.mode": 5,
+  "network.captive-portal-service.enabled": false,
+  "dom.push.connection.enabled": false,
+  "browser.region.network.url": "",
+  "services.settings.server": "data:,#remote-settings-dummy/v1",
+};
 
 /** Repeats `check` until it gives something. */
 export async function eventually(what, check) {
@@ -25,24 +47,23 @@ export async function eventually(what, check) {
 }
 
 /** A server whose answer is `[status, body]`, from the request. `requests` has what it got. */
-export async function serve(answer) {
+export async function serve(answer, scheme = "http") {
   const requests = [];
-  const server = createServer(async (request, response) => {
+  const server = (scheme === "https" ? https.createServer(IDENTITY) : http.createServer()).on("request", async (request, response) => {
     requests.push({ headers: request.headers, body: Buffer.concat(await request.toArray()).toString() });
-    const [status, body] = answer(request);
+    const [status, body] = await answer(request);
     response.writeHead(status, { "content-type": "text/html" }).end(body);
   });
   await once(server.unref().listen(0, "127.0.0.1"), "listening");
   const { port } = server.address();
-  return { port, url: `http://127.0.0.1:${port}`, requests };
+  return { port, url: `${scheme}://127.0.0.1:${port}`, requests };
 }
 
 /** `malote dev`, with these further flags. */
 export async function startMalote(flags = []) {
-  const folder = mkdtempSync(join(tmpdir(), "malote-portal-"));
-  chmodSync(folder, 0o755); // under root, PostgreSQL runs as another user
+  const tls = ["--tls-cert", CERT_FILE, "--tls-key", KEY_FILE];
   const ports = ["--http-addr", "--grpc-addr", "--ops-addr"].flatMap((flag) => [flag, "127.0.0.1:0"]);
-  const child = spawn(MALOTE, ["dev", "--data-dir", folder, "--admin-token", TOKEN, ...ports, ...flags]);
+  const child = spawn(MALOTE, ["dev", "--data-dir", FOLDER, "--admin-token", TOKEN, ...ports, ...tls, ...flags]);
   process.on("exit", () => child.kill());
   let log = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (log += text));
@@ -53,13 +74,14 @@ export async function startMalote(flags = []) {
 
   async function call(method, path, body, tenant) {
     const headers = { authorization: `Bearer ${TOKEN}`, ...(tenant && { "malote-tenant": tenant }) };
-    const answer = await fetch(`http://${address}/v1${path}`, { method, headers, body: JSON.stringify(body) });
-    assert.ok(answer.ok, `${method} ${path}: ${await answer.clone().text()}`);
-    return answer.json();
+    const request = https.request(`https://${address}/v1${path}`, { method, headers, ca: IDENTITY.cert });
+    const [answer] = await once(request.end(JSON.stringify(body)), "response");
+    const text = Buffer.concat(await answer.toArray()).toString();
+    assert.ok(answer.statusCode < 300, `${method} ${path}: ${text}`);
+    return JSON.parse(text);
   }
 
   return {
-    folder,
     /** Creates a tenant with a policy of its own, and gives a client that acts on it. */
     async tenant(id, policy = {}, fields = {}) {
       await call("PUT", `/policies/${id}`, policy);
@@ -74,24 +96,33 @@ export async function startMalote(flags = []) {
     async stop() {
       child.kill();
       await once(child, "close");
-      rmSync(folder, { recursive: true });
+      rmSync(FOLDER, { recursive: true });
     },
   };
 }
 
-/** The Chromium that $CHROMIUM names, or else the one on PATH. */
+/** The stock browser that $CHROMIUM or $FIREFOX names, or else the one on PATH. Firefox is driven over WebDriver BiDi. */
 export function startBrowser() {
-  const executablePath = process.env.CHROMIUM ?? execFileSync("which", ["chromium"]).toString().trim();
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  const onPath = (name) => execFileSync("which", [name]).toString().trim();
+  if (BROWSER === "chromium") {
+    return chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath("chromium"), args: QUIET_CHROMIUM.split(" ") });
+  }
+  return firefox.launch({
+    channel: "moz-firefox",
+    executablePath: process.env.FIREFOX ?? onPath("firefox-esr"),
+    env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: "1" }, // or it ignores services.settings.server
+    // Playwright lets every site have every cookie. Users' Firefox keeps a frame's cookies apart.
+    firefoxUserPrefs: { ...QUIET_FIREFOX, "network.cookie.cookieBehavior": 5 },
+  });
 }
 
 /** A tab of a new browser profile. `page.complaints` has its script errors, dialogs and policy violations. */
 export async function openTab(browser, options = {}) {
-  const page = await (await browser.newContext(options)).newPage();
+  const page = await (await browser.newContext({ ignoreHTTPSErrors: true, ...options })).newPage();
   page.setDefaultTimeout(PATIENCE_MS);
   page.complaints = [];
   page.on("pageerror", (error) => page.complaints.push(error.message));
   page.on("dialog", (dialog) => page.complaints.push(dialog.message()) && dialog.dismiss());
-  page.on("console", (line) => /Content Security Policy/.test(line.text()) && page.complaints.push(line.text()));
+  page.on("console", (line) => /Content.Security.Policy/.test(line.text()) && page.complaints.push(line.text()));
   return page;
 }

@@ -19,13 +19,15 @@ async function fill(tenant) {
   await add("Legacy ERP", "legacy");
   await add(null, "chat", { events: ["chat.*"] });
   const failing = await add("Billing", "billing", { headers: { "X-Api-Key": "key" }, filter: { "deal.id": 4812 } });
+  const oauth2 = { token_url: `${receiver.url}/token`, client_id: "hooks", client_secret: "secret" };
+  const guarded = await add("Partner feed", "crm", { events: ["partner.*"], headers: { Authorization: "key" }, oauth2 });
   await add("CRM sync", "crm");
 
   const types = ["deal.won", "contact.created", "deal.updated", "invoice.paid", "chat.message", "deal.lost"];
   const events = Array.from({ length: 8 }, (_, n) => ({ type: types[n % 6], data: DATA, ordering_key: `deal-${n % 6}` }));
   await tenant.post("/events/batch", { events });
   await eventually("both troubles are told of", async () => (await tenant.get("/notifications")).data.length >= 2);
-  return failing;
+  return [failing, guarded].map(({ id }) => `/webhooks/${id}`);
 }
 
 /** The pages, each as `[name, link, path]`. */
@@ -33,8 +35,9 @@ export async function tour(malote, locale) {
   const policy = { breaker: { failures: 5, cooldown_ms: 600_000, mode: "hold", notify: true } };
   const empty = await malote.tenant(`empty-${locale}`, { base: "paced" }, { locale, name: "Initech" });
   const full = await malote.tenant(`full-${locale}`, policy, { locale, name: "Acme Inc." });
-  const webhook = `/webhooks/${(await fill(full)).id}`;
+  const [webhook, guarded] = await fill(full);
   const { data } = await full.get(`${webhook}/deliveries`);
+  await full.post(`/webhooks/deliveries/${data[1].id}/cancel`);
   const test = await full.post(`${webhook}/test`);
   const replay = await full.post(`${webhook}/replays`, { since: new Date(Date.now() - 3_600_000) });
   const erasure = await full.post("/erasures", { ordering_key: "deal-5" });
@@ -48,9 +51,12 @@ export async function tour(malote, locale) {
     ["history", everything, `${webhook}?test=${test.delivery_id}`],
     ["webhook-errors", everything, `${webhook}/errors`],
     ["settings", everything, `${webhook}/settings?done=created&reveal=1`],
+    ["settings-secrets", everything, `${guarded}/settings`],
     ["delivery", everything, `/deliveries/${data.at(-1).id}`],
     ["delivery-behind", everything, `/deliveries/${data[0].id}`],
     ["replay", everything, `${webhook}/replays`],
+    ["replay-count", everything, `${webhook}/replays?since=2020-01-01T00:00&preview=1`],
+    ["replay-refused", everything, `${webhook}/replays?since=2999-01-01T00:00&preview=1`],
     ["replay-progress", everything, `${webhook}/replays/${replay.id}`],
     ["erase", everything, "/erasures"],
     ["erase-progress", everything, `/erasures/${erasure.id}`],
