@@ -147,7 +147,7 @@ pub const PREPARED_TRIALS: usize = 3;
 /// How long reading the fleet's gauges may take before they count as unknown.
 pub const GAUGE_TIMEOUT: Duration = Duration::from_secs(5);
 /// The bytes after which a statement that reads large rows returns no further one. A page of a list ends there too.
-pub const RESULT_BYTES: usize = 2 << 20;
+pub const RESULT_BYTES: usize = 8 << 20;
 /// How long dropping a partition waits for its table, and so how long it can hold up turns.
 pub const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 

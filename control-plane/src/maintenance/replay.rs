@@ -27,8 +27,8 @@ pub async fn step(
         Some(_) => {}
     }
 
-    let candidates = replays::candidates(connection, tenant, replay).await?;
-    let mut done = candidates.len() < limits::JOB_STEP_EVENTS;
+    let (candidates, more) = replays::candidates(connection, tenant, replay).await?;
+    let mut done = !more;
     let (mut chosen, mut bytes) = (vec![], 0);
     for candidate in &candidates {
         if bytes >= limits::JOB_STEP_BYTES {

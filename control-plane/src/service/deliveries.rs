@@ -10,7 +10,7 @@ use super::page::Page;
 use super::{Caller, Error, Scope, Service, input, lookup};
 use crate::domain::{DeliveryId, Ending, Origin, Retention, Seq, TenantId, TenantNo, WebhookNo, type_matches};
 use crate::limits;
-use crate::store::deliveries::{self, Stored};
+use crate::store::deliveries::{self, Loaded, Stored};
 use crate::store::search::Search;
 use crate::store::{self, Connection, tenants, webhooks};
 
@@ -60,7 +60,7 @@ impl Service {
         let stored = self.delivery(&connection, &tenant, id).await?;
         let events = if with_payload { store::events::get(&connection, tenant.no, &[id.seq]).await? } else { vec![] };
         let body = events.first().and_then(|event| event.body(stored.delivery().history.body));
-        let webhook = webhooks::by_no(&connection, tenant.no, id.webhook).await?;
+        let webhook = webhooks::by_no(&connection, tenant.no, id.webhook).await?.map(Into::into);
         let message = View::new(caller, &connection, &tenant, webhook)
             .messages(&[stored])
             .await?
@@ -89,7 +89,7 @@ impl Service {
         webhook_id: &str,
     ) -> Result<View<'a>, Error> {
         let webhooks = match input::given(webhook_id) {
-            Some(id) => vec![lookup::webhook(connection, tenant.no, id).await?],
+            Some(id) => vec![lookup::webhook(connection, tenant.no, id).await?.into()],
             None => webhooks::since(connection, tenant.no, self.cutoff(tenant).time()).await?,
         };
         Ok(View::new(caller, connection, tenant, webhooks))
@@ -132,7 +132,7 @@ pub fn search(request: &v1::ListDeliveriesRequest) -> Result<Search, Error> {
     })
 }
 
-/// Searches until it has a page, the log ends, or its time is up. Returns the deliveries and the next page's cursor.
+/// Searches until it has a page, the log ends, or its time or bytes are up. Returns the deliveries and the next cursor.
 pub async fn find(
     connection: &Connection,
     tenant: TenantNo,
@@ -150,21 +150,25 @@ pub async fn find(
     };
     let (backlogs, began) = (view.backlogs(), Instant::now());
     let mut before = page.cursor.unwrap_or(DeliveryId { seq: Seq(i64::MAX), webhook: WebhookNo(0) });
-    let (mut found, mut count) = (Vec::new(), page.size + 1);
+    let (mut found, mut held, mut count) = (Vec::new(), 0, page.size + 1);
     loop {
         let stretch = search.next(connection, tenant, &backlogs, before, count).await?;
-        let mut matching = deliveries::load(connection, tenant, &stretch.candidates).await?;
+        let Loaded { found: mut matching, bytes, stopped_at } =
+            deliveries::load_some(connection, tenant, &stretch.candidates).await?;
         matching.retain(matches);
         if search.not_arrived {
             let ids: Vec<_> = matching.iter().map(|stored| stored.delivery().id).collect();
             let sent_again = deliveries::latest_copies(connection, tenant, &ids).await?;
             matching.retain(|stored| !sent_again.contains_key(&stored.delivery().id));
         }
+        held += if matching.is_empty() { 0 } else { bytes };
         found.extend(matching);
         let next_cursor = page.cut(&mut found, |last| last.delivery().id);
-        match stretch.end.filter(|_| next_cursor.is_none()) {
+        match stopped_at.or(stretch.end).filter(|_| next_cursor.is_none()) {
             None => return Ok((found, next_cursor)),
-            Some(end) if began.elapsed() >= limits::SEARCH_TIME => return Ok((found, Some(end.to_string()))),
+            Some(end) if held >= limits::RESULT_BYTES || began.elapsed() >= limits::SEARCH_TIME => {
+                return Ok((found, Some(end.to_string())));
+            }
             Some(end) => (before, count) = (end, (count * 2).min(limits::PAGE_ROWS as usize)),
         }
     }

@@ -17,7 +17,7 @@ use crate::store::{Connection, tenants, webhooks};
 pub struct View<'a> {
     connection: &'a Connection,
     tenant: &'a tenants::Record,
-    webhooks: BTreeMap<WebhookNo, webhooks::Record>,
+    webhooks: BTreeMap<WebhookNo, webhooks::Summary>,
     locale: Locale,
 }
 
@@ -27,7 +27,7 @@ impl<'a> View<'a> {
         caller: &Caller,
         connection: &'a Connection,
         tenant: &'a tenants::Record,
-        webhooks: impl IntoIterator<Item = webhooks::Record>,
+        webhooks: impl IntoIterator<Item = webhooks::Summary>,
     ) -> Self {
         let webhooks = webhooks.into_iter().map(|webhook| (webhook.no, webhook)).collect();
         Self { connection, tenant, webhooks, locale: caller.locale(tenant) }
@@ -61,7 +61,7 @@ impl<'a> View<'a> {
             let history = &stored.delivery().history;
             let versions =
                 history.attempts.iter().filter_map(|attempt| attempt.url_version).chain([history.url_version]);
-            moved.extend(versions.filter(|version| *version != webhook.config.url_version).map(|it| (webhook.no, it)));
+            moved.extend(versions.filter(|version| *version != webhook.url_version).map(|it| (webhook.no, it)));
         }
 
         let events = deliveries::event_names(connection, tenant, ids.iter().map(|id| id.seq).collect()).await?;
@@ -83,7 +83,7 @@ impl<'a> View<'a> {
                 message.waiting_on = Some(waiting_on.number());
                 message.next_attempt_at = next.map(timestamp);
                 message.blocked_by = heads.get(&id).map(DeliveryId::to_string);
-                message.url.clone_from(&webhook.config.url);
+                message.url.clone_from(&webhook.url);
             }
             Some(message)
         });
@@ -91,9 +91,13 @@ impl<'a> View<'a> {
     }
 
     async fn statuses(&self, ids: &[DeliveryId]) -> Result<HashMap<DeliveryId, i32>, Error> {
-        let found =
-            if ids.is_empty() { vec![] } else { deliveries::load(self.connection, self.tenant.no, ids).await? };
-        Ok(found.iter().map(|stored| (stored.delivery().id, self.status(stored))).collect())
+        let (mut statuses, mut left) = (HashMap::new(), ids.to_vec());
+        while !left.is_empty() {
+            let loaded = deliveries::load_some(self.connection, self.tenant.no, &left).await?;
+            statuses.extend(loaded.found.iter().map(|stored| (stored.delivery().id, self.status(stored))));
+            left.retain(|id| Some(*id) < loaded.stopped_at);
+        }
+        Ok(statuses)
     }
 
     /// Why a row that is still in the queue counts as cancelled, if it does.
@@ -115,7 +119,7 @@ impl<'a> View<'a> {
     fn message(
         &self,
         stored: &Stored,
-        webhook: &webhooks::Record,
+        webhook: &webhooks::Summary,
         event: &EventNames,
         former_urls: &HashMap<(WebhookNo, i32), String>,
     ) -> v1::Delivery {
@@ -130,7 +134,7 @@ impl<'a> View<'a> {
             Origin::Redelivery(seq) | Origin::Replay(seq) => Some(DeliveryId { seq, ..delivery.id }.to_string()),
             Origin::Publish | Origin::Test => None,
         };
-        let url = |version| former_urls.get(&(webhook.no, version)).unwrap_or(&webhook.config.url).clone();
+        let url = |version| former_urls.get(&(webhook.no, version)).unwrap_or(&webhook.url).clone();
         let attempt = |made: &Attempt| {
             let is_sent = !matches!(made.error_kind, Some(ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder));
             let url = is_sent.then(|| url(made.url_version.unwrap_or(history.url_version)));
@@ -159,14 +163,14 @@ impl<'a> View<'a> {
     fn explain(
         &self,
         row: &Pending,
-        webhook: &webhooks::Record,
+        webhook: &webhooks::Summary,
         ahead_in_pace: u64,
     ) -> (waiting::WaitingOn, Option<Time>) {
         let circumstances = Circumstances {
             now: self.tenant.now,
             policy: &self.tenant.policy,
             state: &webhook.state,
-            max_concurrency: webhook.config.max_concurrency as u32,
+            max_concurrency: webhook.max_concurrency as u32,
             pace: self.tenant.pace,
             ahead_in_pace,
         };

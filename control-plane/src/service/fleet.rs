@@ -43,7 +43,7 @@ impl Service {
         let data = rows.into_iter().map(|(tenant, webhook, now)| v1::Backlog {
             tenant_id: tenant.to_string(),
             webhook_id: webhook.id,
-            url: webhook.config.url,
+            url: webhook.url,
             status: view::status(&webhook.state).into(),
             breaker: Some(view::breaker(&webhook.state, now)),
             pending: webhook.state.backlog.pending(),

@@ -29,7 +29,12 @@ impl<C: FromStr + ToString> Page<C> {
 
     /// Cuts the rows that were read down to the page, and returns the next page's cursor.
     pub fn cut<R>(&self, rows: &mut Vec<R>, place: impl FnOnce(&R) -> C) -> Option<String> {
-        let more = rows.len() > self.size;
+        self.cut_short(rows, false, place)
+    }
+
+    /// The same for large rows, of which fewer may have been read than there are.
+    pub fn cut_short<R>(&self, rows: &mut Vec<R>, is_short: bool, place: impl FnOnce(&R) -> C) -> Option<String> {
+        let more = is_short || rows.len() > self.size;
         rows.truncate(self.size);
         rows.last().filter(|_| more).map(|last| place(last).to_string())
     }

@@ -49,9 +49,10 @@ impl Service {
         let (cutoff, began, mut events) = (self.cutoff(&tenant), Instant::now(), 0);
         for mut part in parts {
             loop {
-                let found = planning::afresh(&connection, replays::candidates(&connection, tenant.no, &part)).await?;
+                let (found, more) =
+                    planning::afresh(&connection, replays::candidates(&connection, tenant.no, &part)).await?;
                 events += found.iter().filter_map(|candidate| candidate.missed(&part, cutoff)).count() as u64;
-                match found.get(limits::JOB_STEP_EVENTS - 1) {
+                match found.last().filter(|_| more) {
                     None => break,
                     Some(_) if began.elapsed() >= limits::SEARCH_TIME => {
                         return Ok(v1::PreviewReplayResponse { events, exact: false });

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use super::sql::{Json, column, sql};
+use super::sql::{Json, Param, column, sql};
 use super::{Connection, Error, queue};
 use crate::domain::{Backlog, Delivery, DeliveryId, Finished, Lane, Pending, Seq, TenantNo, Time, WebhookNo};
 use crate::limits;
@@ -30,12 +30,43 @@ pub struct EventNames {
     pub ordering_key: Option<String>,
 }
 
-/// Those of these deliveries that exist, newest first.
+/// Deliveries that were asked for by id.
+pub struct Loaded {
+    /// Those that exist, newest first.
+    pub found: Vec<Stored>,
+    /// The size of the histories that were read.
+    pub bytes: usize,
+    /// Set if that passed [`limits::RESULT_BYTES`]: those older than this one are left out.
+    pub stopped_at: Option<DeliveryId>,
+}
+
+/// Those of a few deliveries that exist, newest first, however large they are.
 pub async fn load(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId]) -> Result<Vec<Stored>, Error> {
+    Ok(load_within(connection, tenant, ids, i64::MAX).await?.found)
+}
+
+/// The newest of many deliveries.
+pub async fn load_some(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId]) -> Result<Loaded, Error> {
+    load_within(connection, tenant, ids, limits::RESULT_BYTES as i64).await
+}
+
+async fn load_within(
+    connection: &Connection,
+    tenant: TenantNo,
+    ids: &[DeliveryId],
+    most: i64,
+) -> Result<Loaded, Error> {
     let (webhooks, seqs) = (column(ids, |id| id.webhook), column(ids, |id| id.seq));
-    let (queued, logged) = (sql!("deliveries", "queued"), sql!("deliveries", "logged"));
+    let params: &[&dyn Param] = &[&tenant, &webhooks, &seqs, &most];
     let rows =
-        connection.pipeline(&[(queued, &[&tenant, &webhooks, &seqs]), (logged, &[&tenant, &webhooks, &seqs])]).await?;
+        connection.pipeline(&[(sql!("deliveries", "queued"), params), (sql!("deliveries", "logged"), params)]).await?;
+    let (mut bytes, mut stopped_at) = (0, None);
+    for last in rows.iter().filter_map(|rows| rows.last()) {
+        let read: i64 = last.try_get("bytes_so_far")?;
+        let id = DeliveryId { webhook: last.try_get("webhook")?, seq: last.try_get("seq")? };
+        (bytes, stopped_at) = (bytes + read as usize, stopped_at.max((read >= most).then_some(id)));
+    }
+
     let mut found = rows[0].iter().map(|row| queue::pending(row).map(Stored::Queued)).collect::<Result<Vec<_>, _>>()?;
     for row in &rows[1] {
         let delivery = Delivery {
@@ -46,7 +77,8 @@ pub async fn load(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId])
         found.push(Stored::Logged(Finished { delivery, ending: row.try_get("status")? }));
     }
     found.sort_by_key(|stored| std::cmp::Reverse(stored.delivery().id));
-    Ok(found)
+    found.retain(|stored| Some(stored.delivery().id) >= stopped_at);
+    Ok(Loaded { found, bytes, stopped_at })
 }
 
 /// The ids and ordering keys of these events, without reading their data.

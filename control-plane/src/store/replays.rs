@@ -78,12 +78,20 @@ pub async fn troubles(connection: &Connection, tenant: TenantNo, replay: &Replay
     Ok(row.get::<_, Option<Seq>>(0).zip(row.get(1)))
 }
 
-/// The next candidates, in the order of publishing. There are no more after fewer than [`limits::JOB_STEP_EVENTS`].
-pub async fn candidates(connection: &Connection, tenant: TenantNo, replay: &Replay) -> Result<Vec<Candidate>, Error> {
+/// The next candidates, in the order of publishing, and whether more may follow.
+pub async fn candidates(
+    connection: &Connection,
+    tenant: TenantNo,
+    replay: &Replay,
+) -> Result<(Vec<Candidate>, bool), Error> {
     let Replay { webhook, after, end, .. } = replay;
     let (events, deliveries) = (limits::JOB_STEP_EVENTS as i64, limits::REPLAY_DELIVERIES_PER_EVENT);
-    let rows =
-        connection.query(sql!("replays", "candidates"), &[&tenant, webhook, after, end, &events, &deliveries]).await?;
+    let rows = connection
+        .query(
+            sql!("replays", "candidates"),
+            &[&tenant, webhook, after, end, &events, &deliveries, &(limits::RESULT_BYTES as i64)],
+        )
+        .await?;
     let has_ended = |row: &&Row| row.get::<_, Option<Ending>>("status").is_some();
     let finished = |row: &Row| {
         let delivery = Delivery {
@@ -98,7 +106,11 @@ pub async fn candidates(connection: &Connection, tenant: TenantNo, replay: &Repl
         let deliveries = rows.iter().filter(has_ended).map(finished).collect::<Result<_, Error>>()?;
         Ok(Candidate { seq: rows[0].try_get(0)?, bytes: bytes.map(|bytes| bytes as usize), deliveries })
     };
-    rows.chunk_by(|a, b| a.get::<_, Seq>(0) == b.get::<_, Seq>(0)).map(candidate).collect()
+    let found: Vec<_> =
+        rows.chunk_by(|a, b| a.get::<_, Seq>(0) == b.get::<_, Seq>(0)).map(candidate).collect::<Result<_, Error>>()?;
+    let bytes: usize = rows.iter().filter_map(|row| row.get::<_, Option<&str>>("history")).map(str::len).sum();
+    let is_full = found.len() == limits::JOB_STEP_EVENTS || bytes >= limits::RESULT_BYTES;
+    Ok((found, is_full))
 }
 
 /// Adds the copies among a turn's finished deliveries to their replays' counts.

@@ -7,6 +7,7 @@ use tokio_postgres::Row;
 use super::sql::{Json, column, sql};
 use super::{Connection, Error};
 use crate::domain::{TenantId, TenantNo, Time, WebhookNo, WebhookState};
+use crate::limits;
 
 /// What its owner can change of a webhook, but for its status.
 #[derive(Clone, Default, PartialEq)]
@@ -33,6 +34,23 @@ pub struct Record {
     pub deleted: bool,
 }
 
+/// What reading its deliveries takes of a webhook. Its event types, filter and credentials can be a hundred times that.
+pub struct Summary {
+    pub no: WebhookNo,
+    pub id: String,
+    pub url: String,
+    pub url_version: i32,
+    pub max_concurrency: i32,
+    pub state: WebhookState,
+}
+
+impl From<Record> for Summary {
+    fn from(Record { no, id, config, state, .. }: Record) -> Self {
+        let Config { url, url_version, max_concurrency, .. } = config;
+        Self { no, id, url, url_version, max_concurrency, state }
+    }
+}
+
 /// The webhook with this id, unless it is deleted.
 pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Record>, Error> {
     connection.query_opt(sql!("webhooks", "get"), &[&tenant, &id]).await?.as_ref().map(record).transpose()
@@ -40,18 +58,24 @@ pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<
 
 /// The webhook with this number, deleted or not.
 pub async fn by_no(connection: &Connection, tenant: TenantNo, no: WebhookNo) -> Result<Option<Record>, Error> {
-    let found = select(connection, tenant, Time(i64::MIN), no.0.saturating_add(1), 1).await?;
+    let (found, _) = select(connection, tenant, Time(i64::MIN), no.0.saturating_add(1), 1).await?;
     Ok(found.into_iter().find(|webhook| webhook.no == no))
 }
 
-/// The newest webhooks with a number below `before`, without the deleted ones.
-pub async fn list(connection: &Connection, tenant: TenantNo, before: i32, limit: i64) -> Result<Vec<Record>, Error> {
+/// The newest webhooks with a number below `before`, without the deleted ones, and whether their size has cut the
+/// list short.
+pub async fn list(
+    connection: &Connection,
+    tenant: TenantNo,
+    before: i32,
+    limit: i64,
+) -> Result<(Vec<Record>, bool), Error> {
     select(connection, tenant, Time(i64::MAX), before, limit).await
 }
 
 /// All of a tenant's webhooks that existed at or after a time.
-pub async fn since(connection: &Connection, tenant: TenantNo, time: Time) -> Result<Vec<Record>, Error> {
-    select(connection, tenant, time, i32::MAX, i64::MAX).await
+pub async fn since(connection: &Connection, tenant: TenantNo, time: Time) -> Result<Vec<Summary>, Error> {
+    connection.query(sql!("webhooks", "summaries"), &[&tenant, &time]).await?.iter().map(summary).collect()
 }
 
 /// How many webhooks a tenant has, without the deleted ones.
@@ -103,9 +127,9 @@ pub async fn by_backlog(
     connection: &Connection,
     skip: i64,
     limit: i64,
-) -> Result<Vec<(TenantId, Record, Time)>, Error> {
+) -> Result<Vec<(TenantId, Summary, Time)>, Error> {
     let rows = connection.query(sql!("webhooks", "by_backlog"), &[&skip, &limit]).await?;
-    rows.iter().map(|row| Ok((row.try_get("tenant_id")?, record(row)?, row.try_get("now")?))).collect()
+    rows.iter().map(|row| Ok((row.try_get("tenant_id")?, summary(row)?, row.try_get("now")?))).collect()
 }
 
 async fn select(
@@ -114,9 +138,11 @@ async fn select(
     deleted_since: Time,
     before: i32,
     limit: i64,
-) -> Result<Vec<Record>, Error> {
-    let rows = connection.query(sql!("webhooks", "select"), &[&tenant, &deleted_since, &before, &limit]).await?;
-    rows.iter().map(record).collect()
+) -> Result<(Vec<Record>, bool), Error> {
+    let most = limits::RESULT_BYTES as i64;
+    let rows = connection.query(sql!("webhooks", "select"), &[&tenant, &deleted_since, &before, &limit, &most]).await?;
+    let is_short = rows.last().is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
+    Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }
 
 async fn write(
@@ -133,6 +159,21 @@ async fn write(
     Ok(row.try_get(0)?)
 }
 
+fn summary(row: &Row) -> Result<Summary, Error> {
+    Ok(Summary {
+        no: row.try_get("no")?,
+        id: row.try_get("id")?,
+        url: row.try_get("url")?,
+        url_version: row.try_get("url_version")?,
+        max_concurrency: row.try_get("max_concurrency")?,
+        state: state(row)?,
+    })
+}
+
+fn state(row: &Row) -> Result<WebhookState, Error> {
+    Ok(row.try_get::<_, Option<Json<_>>>("state")?.map(|Json(state)| state).unwrap_or_default())
+}
+
 fn record(row: &Row) -> Result<Record, Error> {
     Ok(Record {
         no: row.try_get("no")?,
@@ -146,7 +187,7 @@ fn record(row: &Row) -> Result<Record, Error> {
             max_concurrency: row.try_get("max_concurrency")?,
             credentials: row.try_get::<_, Option<_>>("credentials")?.unwrap_or_default(),
         },
-        state: row.try_get::<_, Option<Json<_>>>("state")?.map(|Json(state)| state).unwrap_or_default(),
+        state: state(row)?,
         created_at: row.try_get("created_at")?,
         updated_at: row.try_get("updated_at")?,
         deleted: row.try_get::<_, Option<Time>>("deleted_at")?.is_some(),

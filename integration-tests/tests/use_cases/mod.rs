@@ -3,6 +3,7 @@
 mod by_hand;
 mod fleet;
 mod keys;
+mod large_rows;
 mod log;
 mod notifications;
 mod plans;

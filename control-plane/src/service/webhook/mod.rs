@@ -68,14 +68,14 @@ impl Service {
     ) -> Result<v1::ListWebhooksResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
         let page = Page::new(request.limit, &request.cursor)?;
-        let mut rows = webhooks::list(
+        let (mut rows, is_short) = webhooks::list(
             &self.database.for_tenant(&tenant.id).connect().await?,
             tenant.no,
             page.before(),
             page.rows(),
         )
         .await?;
-        let next_cursor = page.cut(&mut rows, |webhook| webhook.no.0);
+        let next_cursor = page.cut_short(&mut rows, is_short, |webhook| webhook.no.0);
         let data = rows.into_iter().map(|row| view::message(&self.keyring, &tenant, row)).collect::<Result<_, _>>()?;
         Ok(v1::ListWebhooksResponse { data, next_cursor })
     }

@@ -1,24 +1,36 @@
 -- The `limit 1` of a look-up by primary key keeps the planner from turning it into a join of another shape.
 
 -- name: queued
-select q.*
-from unnest($2, $3) wanted (webhook, seq)
-cross join lateral (
-    select webhook, seq, lane, due_at, ordering_key, event_type, history, progress
-    from malote.queue
-    where tenant = $1 and webhook = wanted.webhook and seq = wanted.seq
-    limit 1
-) q;
+-- Newest first, until the histories have passed $4 bytes.
+select *
+from (
+    select q.*, sum(bytes) over (order by q.seq desc, q.webhook desc) as bytes_so_far
+    from unnest($2, $3) wanted (webhook, seq)
+    cross join lateral (
+        select webhook, seq, lane, due_at, ordering_key, event_type, history, progress, octet_length(history) as bytes
+        from malote.queue
+        where tenant = $1 and webhook = wanted.webhook and seq = wanted.seq
+        limit 1
+    ) q
+) measured
+where bytes_so_far - bytes < $4
+order by seq desc, webhook desc;
 
 -- name: logged
-select l.*
-from unnest($2, $3) wanted (webhook, seq)
-cross join lateral (
-    select webhook, seq, status, event_type, history
-    from malote.log
-    where tenant = $1 and webhook = wanted.webhook and seq = wanted.seq
-    limit 1
-) l;
+-- Likewise.
+select *
+from (
+    select l.*, sum(bytes) over (order by l.seq desc, l.webhook desc) as bytes_so_far
+    from unnest($2, $3) wanted (webhook, seq)
+    cross join lateral (
+        select webhook, seq, status, event_type, history, octet_length(history) as bytes
+        from malote.log
+        where tenant = $1 and webhook = wanted.webhook and seq = wanted.seq
+        limit 1
+    ) l
+) measured
+where bytes_so_far - bytes < $4
+order by seq desc, webhook desc;
 
 -- name: event_names
 select e.*

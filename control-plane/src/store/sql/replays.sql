@@ -9,6 +9,7 @@ select min(seq), max(seq) from malote.log where tenant = $1 and webhook = $2 and
 -- name: candidates
 -- An event's latest delivery can have failed only if its first was troubled, or if it was sent again. Each candidate
 -- comes with its deliveries to the webhook, newest first, or with one row of nulls if it is a copy or has none.
+-- The candidates end once their histories have passed $7 bytes.
 with candidate as (
     (select seq from malote.log
      where tenant = $1 and webhook = $2 and troubled and seq > $3 and seq < $4 order by seq limit $5)
@@ -16,23 +17,29 @@ with candidate as (
     (select distinct origin from malote.events where tenant = $1 and origin > $3 and origin < $4 order by 1 limit $5)
     order by 1 limit $5
 )
-select c.seq, d.*
-from candidate c
-left join lateral (
-    select e.seq, e.bytes, finished.status, finished.event_type, finished.history
-    from (
-        select seq, octet_length(data) as bytes from malote.events where tenant = $1 and seq = c.seq and origin is null
-        union all
-        select seq, octet_length(data) from malote.events where tenant = $1 and origin = c.seq and seq > c.seq
-    ) e
+select *
+from (
+    select c.seq as published, d.*,
+        sum(octet_length(d.history)) over (order by c.seq range between unbounded preceding and 1 preceding)
+            as bytes_before
+    from candidate c
     left join lateral (
-        select status, event_type, history from malote.log where tenant = $1 and webhook = $2 and seq = e.seq limit 1
-    ) finished on true
-    where finished.status is not null
-        or (select true from malote.queue where tenant = $1 and webhook = $2 and seq = e.seq)
-    order by e.seq desc limit $6
-) d on true
-order by c.seq, d.seq desc;
+        select e.seq, e.bytes, finished.status, finished.event_type, finished.history
+        from (
+            select seq, octet_length(data) as bytes from malote.events where tenant = $1 and seq = c.seq and origin is null
+            union all
+            select seq, octet_length(data) from malote.events where tenant = $1 and origin = c.seq and seq > c.seq
+        ) e
+        left join lateral (
+            select status, event_type, history from malote.log where tenant = $1 and webhook = $2 and seq = e.seq limit 1
+        ) finished on true
+        where finished.status is not null
+            or (select true from malote.queue where tenant = $1 and webhook = $2 and seq = e.seq)
+        order by e.seq desc limit $6
+    ) d on true
+) measured
+where coalesce(bytes_before, 0) < $7
+order by published, seq desc;
 
 -- name: get
 select id, task, count, created_at, run_at is null, arrived, failed

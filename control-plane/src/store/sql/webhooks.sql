@@ -6,17 +6,32 @@ left join malote.webhook_states s on s.tenant = w.tenant and s.webhook = w.no
 where w.tenant = $1 and w.id = $2 and w.deleted_at is null;
 
 -- name: select
-select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.credentials,
-    w.created_at, w.updated_at, w.deleted_at,
+-- Up to $4 rows, until they have passed $5 bytes.
+select *
+from (
+    select *, sum(bytes) over (order by no desc) as bytes_so_far
+    from (
+        select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.credentials,
+            w.created_at, w.updated_at, w.deleted_at,
+            (select state from malote.webhook_states s where s.tenant = w.tenant and s.webhook = w.no),
+            octet_length(concat(w.events, w.filter)) + coalesce(octet_length(w.credentials), 0) as bytes
+        from malote.webhooks w
+        where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2) and w.no < $3
+        order by w.no desc
+        limit $4
+    ) found
+) measured
+where bytes_so_far - bytes < $5
+order by no desc;
+
+-- name: summaries
+select w.no, w.id, w.url, w.url_version, w.max_concurrency,
     (select state from malote.webhook_states s where s.tenant = w.tenant and s.webhook = w.no)
 from malote.webhooks w
-where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2) and w.no < $3
-order by w.no desc
-limit $4;
+where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2);
 
 -- name: by_backlog
-select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.credentials,
-    w.created_at, w.updated_at, w.deleted_at, s.state, t.id as tenant_id, malote.clock_ms() as now
+select w.no, w.id, w.url, w.url_version, w.max_concurrency, s.state, t.id as tenant_id, malote.clock_ms() as now
 from malote.webhook_states s
 join malote.webhooks w on w.tenant = s.tenant and w.no = s.webhook
 join malote.tenants t on t.no = s.tenant
