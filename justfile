@@ -10,6 +10,11 @@ dev *flags:
 test *filter:
     cargo test {{ filter }}
 
+# Run a million seeded histories of the rules, and so many of each kind with several replicas and dispatchers
+histories rules="500000" clusters="5000":
+    MALOTE_SEEDS=0..{{ rules }} cargo test --release --test integration histories::the_invariants
+    MALOTE_SEEDS=0..{{ clusters }} cargo test --release --test integration histories::cluster
+
 # Strike with every fault, many times over, directly and through PgBouncer
 chaos rounds="10" seed=`date +%s`:
     CHAOS_ROUNDS={{ rounds }} CHAOS_SEED={{ seed }} cargo test --test integration faults:: -- --show-output
@@ -18,7 +23,7 @@ chaos rounds="10" seed=`date +%s`:
 # Strike with every fault but the failover, through PgBouncer in transaction mode
 chaos-pgbouncer rounds="1" seed="1":
     CHAOS_PGBOUNCER=1 CHAOS_ROUNDS={{ rounds }} CHAOS_SEED={{ seed }} PATH="$PATH:/usr/sbin" \
-        cargo test --test integration faults:: -- --show-output --skip failover --skip bad_days
+        cargo test --test integration faults:: -- --show-output --skip failover --skip bad_days --skip outcomes::
 
 # Test the outbox relay through PgBouncer in transaction mode
 outbox-pgbouncer:

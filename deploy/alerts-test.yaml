@@ -2,11 +2,12 @@
 rule_files: [helm/malote/files/alerts.yaml]
 
 tests:
-  - name: a healthy fleet fires nothing, even with a few dead receivers
+  - name: a healthy fleet fires nothing, even with a few dead receivers and a dispatcher that was suspect for a moment
     interval: 1m
     input_series:
       - {series: malote_ready, values: 1+0x60}
       - {series: malote_dispatchers, values: 2+0x60}
+      - {series: malote_suspect_dispatchers, values: 0+0x58 1 1}
       - {series: malote_oldest_due_seconds, values: 1+0x60}
       - {series: malote_fleet_held, values: 0+0x60}
       - {series: malote_erasure_late_seconds, values: 0+0x60}
@@ -58,6 +59,8 @@ tests:
       - {series: malote_ready, values: 1+0x60}
       - {series: 'malote_dispatchers{pod="a"}', values: 0+0x60}
       - {series: 'malote_dispatchers{pod="b"}', values: 0+0x60}
+      - {series: 'malote_suspect_dispatchers{pod="a"}', values: 1+0x60}
+      - {series: 'malote_suspect_dispatchers{pod="b"}', values: 1+0x60}
       - {series: malote_oldest_due_seconds, values: 0+60x60}
       - {series: malote_erasure_late_seconds, values: 0+60x60}
       - {series: malote_turn_errors_total, values: 0+5x60}
@@ -81,3 +84,4 @@ tests:
           - {labels: '{alertname="MaloteCannotReachReceivers"}', value: 1}
           - {labels: '{alertname="MaloteErasureLate"}', value: 1}
           - {labels: '{alertname="MaloteHandingBack"}', value: 1}
+          - {labels: '{alertname="MaloteSuspectDispatcher"}', value: 1}

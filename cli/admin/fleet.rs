@@ -60,9 +60,10 @@ fn details(fleet: &Fleet) -> anyhow::Result<()> {
     if fleet.dispatchers.is_empty() {
         return Ok(());
     }
-    let mut table = Table::new(&["DISPATCHER ID", "VERSION", "IN FLIGHT", "CONCURRENCY", "LAST SEEN"]);
-    for Dispatcher { id, version, concurrency, in_flight, last_seen_at } in &fleet.dispatchers {
-        table.row(cells![id, version, *in_flight, *concurrency, *last_seen_at]);
+    let mut table = Table::new(&["DISPATCHER ID", "STATUS", "VERSION", "IN FLIGHT", "CONCURRENCY", "LAST SEEN"]);
+    for Dispatcher { id, version, concurrency, in_flight, last_seen_at, suspect } in &fleet.dispatchers {
+        let status = Cell::status(if *suspect { "suspect" } else { "active" });
+        table.row(cells![id, status, version, *in_flight, *concurrency, *last_seen_at]);
     }
     terminal::print("")?;
     table.print()

@@ -53,6 +53,11 @@ impl Destination {
         Self { target, signer: Signer::new(&secrets, legacy) }
     }
 
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + prost::Message::encoded_len(&self.target) + self.signer.bytes()
+    }
+
     /// The headers of one attempt.
     pub fn headers(&self, event: &Event, body: &[u8], now: Time) -> Vec<Header> {
         let timestamp = (now.0 / 1000).to_string();

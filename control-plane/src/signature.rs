@@ -11,16 +11,21 @@ use crate::domain::{LegacySignature, Secret, SignatureEncoding, SignedContent, T
 /// Signs requests to one webhook.
 pub struct Signer {
     /// Newest first, each with the end of its grace.
-    keys: Vec<(hmac::Key, Option<Time>)>,
-    legacy: Option<(LegacySignature, hmac::Key)>,
+    keys: Box<[(hmac::Key, Option<Time>)]>,
+    legacy: Option<LegacySignature>,
 }
 
 impl Signer {
     /// Prepares a webhook's secrets, newest first.
     pub fn new(secrets: &[Secret], legacy: Option<&LegacySignature>) -> Self {
         let key = |secret: &Secret| Some((hmac::Key::new(hmac::HMAC_SHA256, &secret.key()?), secret.expires_at));
-        let keys: Vec<_> = secrets.iter().filter_map(key).collect();
-        Self { legacy: legacy.cloned().zip(keys.first().map(|(newest, _)| newest.clone())), keys }
+        let keys: Box<[_]> = secrets.iter().filter_map(key).collect();
+        Self { legacy: legacy.cloned(), keys }
+    }
+
+    /// About how much memory it takes besides its own size.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.keys[..])
     }
 
     /// The value of `webhook-signature`: one signature for each secret that is in force.
@@ -35,7 +40,7 @@ impl Signer {
 
     /// The name and value of the policy's legacy header, if it has one.
     pub fn legacy(&self, timestamp: &str, body: &[u8]) -> Option<(&str, String)> {
-        let (scheme, key) = self.legacy.as_ref()?;
+        let (scheme, (key, _)) = self.legacy.as_ref().zip(self.keys.first())?;
         let tag = match scheme.content {
             SignedContent::Body => sign(key, &[body]),
             SignedContent::TimestampBody => sign(key, &[timestamp.as_bytes(), b".", body]),

@@ -70,6 +70,11 @@ impl History {
         self.forgotten + self.attempts.len() as u32
     }
 
+    /// The size of the text in its attempts, which is most of a long history's.
+    pub fn text_bytes(&self) -> usize {
+        self.attempts.iter().map(|it| it.detail.len() + it.response_excerpt.len() + it.location.len()).sum()
+    }
+
     /// Removes what receivers answered, which may repeat the event's data.
     pub fn erase_excerpts(&mut self) {
         for attempt in &mut self.attempts {

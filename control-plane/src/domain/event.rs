@@ -54,6 +54,29 @@ impl Event {
     }
 }
 
+/// A recent event whose id a publisher has used again.
+pub struct PriorEvent {
+    pub id: Arc<str>,
+    pub event_type: Arc<str>,
+    pub erased: bool,
+    /// Only if it has the size of the new event's. So comparing never loads more than the publisher sent.
+    pub data: Option<Bytes>,
+    pub deliveries: u32,
+}
+
+impl PriorEvent {
+    /// An event that was published a moment ago.
+    pub fn of(event: &Event) -> Self {
+        let Event { id, event_type, data, deliveries, .. } = event.clone();
+        Self { id, event_type, erased: data.is_none(), data, deliveries }
+    }
+
+    /// Whether a new event with its id is a duplicate of it. Erased data cannot be compared, and must not come back.
+    pub fn is_repeated_by(&self, new: &NewEvent) -> bool {
+        self.event_type == new.event_type && (self.erased || self.data.as_ref() == Some(&new.data))
+    }
+}
+
 /// The answer to publishing one event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Published {

@@ -110,6 +110,11 @@ impl Policy {
         }
     }
 
+    /// Whether an answer with this status fails its delivery at once.
+    pub fn gives_up_on(&self, status: Option<u16>) -> bool {
+        status.is_some_and(|status| self.give_up_on.contains(&status))
+    }
+
     /// A hundred first attempts a minute, in no order, and a pause after ten lost deliveries.
     pub fn paced() -> Self {
         Self {

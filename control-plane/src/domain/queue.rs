@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CancelReason, Delivery, Origin, Seq, Time, Waiting, is_default};
+use super::{CancelReason, Delivery, DispatcherTag, Origin, Seq, Time, Waiting, is_default};
+use crate::limits;
 
 /// One of a webhook's waiting lines. Each is sorted by [`Place`], so finding work never looks past a lane's front.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -106,6 +107,11 @@ impl Pending {
         Place(self.due_at, self.seq())
     }
 
+    /// What a lease of it takes of a dispatcher's bytes.
+    pub fn lease_bytes(&self) -> u32 {
+        self.progress.bytes + limits::LEASE_OVERHEAD_BYTES
+    }
+
     /// Whether its next attempt, sent or not, is its first.
     pub fn is_untried(&self) -> bool {
         self.delivery.history.attempts.is_empty()
@@ -135,6 +141,9 @@ pub struct Progress {
     /// Once it has been sent and has failed: how many successes its webhook had had by its latest failure.
     #[serde(skip_serializing_if = "is_default")]
     pub successes_at_failure: Option<u64>,
+    /// The dispatcher of its latest failure. The next attempt goes to another.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed_on: Option<DispatcherTag>,
     #[serde(skip_serializing_if = "is_default")]
     pub lease: Option<Lease>,
 }
@@ -149,6 +158,12 @@ pub struct Lease {
     /// The webhook's [`Health::epoch`](super::Health::epoch) when it was granted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub epoch: u32,
+    /// Who has it. Release 1 did not store this.
+    #[serde(default, rename = "by")]
+    pub dispatcher: Option<DispatcherTag>,
+    /// Whether that dispatcher was suspect, so that this is its probe.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub to_suspect: bool,
 }
 
 /// A summary of one webhook's rows in the queue, so that no turn has to count or search them.
@@ -174,13 +189,21 @@ pub struct Backlog {
     #[serde(skip_serializing_if = "is_default")]
     pub stalls: Vec<(Arc<str>, Seq)>,
     /// The lanes whose retries are being brought forward.
+    #[serde(rename = "hurries", skip_serializing_if = "is_default")]
+    pub expedited: BTreeMap<Lane, Expedite>,
+    /// What leases of all its rows would take of dispatchers' bytes, and what those in flight do take.
     #[serde(skip_serializing_if = "is_default")]
-    pub hurries: BTreeMap<Lane, Hurry>,
+    pub bytes: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub leased_bytes: u64,
+    /// The most text that any row's history has had, in bytes. The more it is, the fewer rows a scan loads.
+    #[serde(skip_serializing_if = "is_default")]
+    pub longest_history: u32,
 }
 
 /// Every retry that was waiting at a time is due from then on.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Hurry {
+pub struct Expedite {
     pub since: Time,
     /// Where the rows begin that have yet to be looked at.
     pub from: Place,
@@ -224,14 +247,19 @@ impl Backlog {
         self.lanes.values().map(|summary| summary.count).sum()
     }
 
+    /// The deliveries that are free to make their first attempt.
+    pub fn first_attempts(&self) -> u64 {
+        self.count(Lane::Fresh) + self.count(Lane::BulkFresh)
+    }
+
     /// The requests in flight.
     pub fn in_flight(&self) -> u32 {
         self.count(Lane::Leased) as u32
     }
 
-    /// Whether a sweep, a stall or a hurry is under way. Each takes turn after turn until it is done.
+    /// Whether a sweep, a stall or the expediting of retries is under way. Each takes turn after turn until it is done.
     pub fn has_long_work(&self) -> bool {
-        self.sweep_from.is_some() || !self.stalls.is_empty() || !self.hurries.is_empty()
+        self.sweep_from.is_some() || !self.stalls.is_empty() || !self.expedited.is_empty()
     }
 
     /// Why the mark cancels this row, if it covers it.

@@ -1,19 +1,40 @@
 //! One customer of the platform, as the rules see it.
 
-use std::collections::BTreeMap;
+use std::ops::{Add, Sub};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pace, Policy, Seq, Subscription, Time, WebhookNo};
+use super::{Amount, Pace, Policy, Schedule, Seq, Time};
 
-/// A tenant's configuration.
+/// Names one state of some configuration. It is random rather than counted, so that none is handed out twice after a
+/// rollback or a restore.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Version(pub i64);
+
+/// A tenant's configuration, without that of its webhooks.
 #[derive(Clone, Debug)]
 pub struct TenantConfig {
-    pub policy: Policy,
+    pub policy: Arc<Policy>,
+    pub policy_version: Version,
     /// Whether its plan has webhooks, and an endpoint limit above 0.
     pub plan_has_webhooks: bool,
-    /// Its webhooks, without the deleted ones.
-    pub webhooks: BTreeMap<WebhookNo, Subscription>,
+    /// Changes with any of its webhooks.
+    pub webhooks_version: Version,
+}
+
+impl TenantConfig {
+    /// The version of what applies to all its webhooks.
+    pub fn terms(&self) -> Version {
+        Version::of_terms(self.policy_version, self.plan_has_webhooks)
+    }
+}
+
+impl Version {
+    /// The version of a policy and a plan together.
+    pub fn of_terms(policy: Self, plan_has_webhooks: bool) -> Self {
+        if plan_has_webhooks { policy } else { Self(!policy.0) }
+    }
 }
 
 /// What turns keep about a tenant.
@@ -23,7 +44,52 @@ pub struct TenantState {
     pub last_seq: Seq,
     /// `None` while it is idle or has no pace.
     pub pace: Option<PaceWindow>,
+    /// No later than that of any of its webhooks.
     pub schedule: Schedule,
+    pub totals: Totals,
+    /// The [terms](TenantConfig::terms) that all its webhooks have followed. `None` before its first turn.
+    pub reviewed: Option<Version>,
+}
+
+impl TenantState {
+    /// Whether a turn has to load all its webhooks, for them to follow a new policy or plan.
+    pub fn needs_review(&self, terms: Version) -> bool {
+        self.reviewed != Some(terms)
+    }
+}
+
+/// Sums over a tenant's webhooks, so that a turn need not load them all.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    pub in_flight: Amount,
+    /// Those with first attempts that keep the pace's windows following one another.
+    pub awaiting_pace: u32,
+    /// Those with a first attempt that lacks only the pace and a dispatcher.
+    pub paced: u32,
+}
+
+impl Add for Totals {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            in_flight: self.in_flight + other.in_flight,
+            awaiting_pace: self.awaiting_pace + other.awaiting_pace,
+            paced: self.paced + other.paced,
+        }
+    }
+}
+
+impl Sub for Totals {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self {
+            in_flight: self.in_flight - other.in_flight,
+            awaiting_pace: self.awaiting_pace.saturating_sub(other.awaiting_pace),
+            paced: self.paced.saturating_sub(other.paced),
+        }
+    }
 }
 
 /// The running window of a tenant's pace.
@@ -36,17 +102,4 @@ pub struct PaceWindow {
     pub used: u32,
     /// Whether it inherited a backlog, which leaves evenly spaced instead of at once.
     pub spaced: bool,
-}
-
-/// When a tenant next needs a turn. A time may be too early, which costs a turn that does nothing, but never too late.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Schedule {
-    /// Work that needs no dispatcher: lost leases, unsent attempts, sweeps.
-    pub chore_at: Option<Time>,
-    /// From when something lacks only a dispatcher.
-    pub send_at: Option<Time>,
-    /// The same, over webhooks with nothing in flight.
-    pub idle_send_at: Option<Time>,
-    /// Its requests in flight, while `send_at` is set; otherwise 0, which saves a write.
-    pub in_flight: u32,
 }

@@ -2,25 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Backlog, Filter, HOUR, LazyJson, Seq, Time, is_default, type_matches};
+use super::{Backlog, DispatcherTag, HOUR, Seq, Time, WebhookSchedule, is_default};
 use crate::limits;
 
 /// What the rules need to know of a webhook's configuration.
-#[derive(Clone, Debug)]
-pub struct Subscription {
-    pub event_types: Vec<String>,
-    pub filter: Option<Filter>,
+#[derive(Clone, Debug, PartialEq)]
+pub struct WebhookConfig {
     pub max_concurrency: u32,
     /// Goes up with each new URL.
     pub url_version: i32,
-}
-
-impl Subscription {
-    /// Whether the webhook wants an event.
-    pub fn wants(&self, event_type: &str, data: &LazyJson) -> bool {
-        self.event_types.iter().any(|pattern| type_matches(pattern, event_type))
-            && self.filter.as_ref().is_none_or(|filter| filter.matches(data))
-    }
+    /// The features that a dispatcher must have to be leased its deliveries.
+    pub needs: Vec<String>,
+    pub deleted: bool,
 }
 
 /// What turns keep about a webhook. A new webhook starts from the default.
@@ -40,6 +33,11 @@ pub struct WebhookState {
     pub stats: Stats,
     #[serde(skip_serializing_if = "is_default")]
     pub expired: Expired,
+    #[serde(skip_serializing_if = "is_default")]
+    pub reach: Reach,
+    /// It is stored in columns of its own, which only turns read.
+    #[serde(skip)]
+    pub schedule: WebhookSchedule,
 }
 
 /// Why a webhook is paused.
@@ -94,7 +92,7 @@ pub struct Health {
     /// Goes up with each new URL and reactivation. Outcomes of an earlier epoch say nothing about the webhook.
     #[serde(skip_serializing_if = "is_default")]
     pub epoch: u32,
-    /// The [`Subscription::url_version`] that this record is about.
+    /// The [`WebhookConfig::url_version`] that this record is about.
     #[serde(skip_serializing_if = "is_default")]
     pub url_version: i32,
 }
@@ -114,6 +112,39 @@ impl Health {
         } else {
             self.idle_since = idle_since.or(Some(now));
         }
+    }
+}
+
+/// Which dispatchers get through to a webhook's receiver, and how quickly.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reach {
+    /// The dispatcher that last got an answer.
+    pub reached_by: Option<DispatcherTag>,
+    /// The requests since that got none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub misses: Option<Misses>,
+    /// The dispatcher that was last found at fault here, until it gets an answer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub blamed: Option<DispatcherTag>,
+    /// Until when it counts as answering quickly.
+    pub quick_until: Option<Time>,
+}
+
+/// Requests in a row that got no answer.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Misses {
+    /// Set while all are one dispatcher's.
+    pub only_by: Option<DispatcherTag>,
+    pub count: u32,
+    /// When the first was leased.
+    pub since: Time,
+}
+
+impl Reach {
+    /// The one dispatcher that has missed since the last answer, and so may be at fault.
+    pub fn doubted(&self) -> Option<DispatcherTag> {
+        self.misses?.only_by
     }
 }
 

@@ -1,5 +1,6 @@
 //! The control plane's end of a dispatcher's stream.
 
+mod outbox;
 mod session;
 mod wire;
 
@@ -57,6 +58,9 @@ impl LeaseService for LeaseServer {
         }
         if self.closing.is_cancelled() {
             return Err(Error::new(Code::Unavailable, "this replica is stopping; use another").into());
+        }
+        if self.scheduler.is_cut_off() {
+            return Err(Error::new(Code::Unavailable, "this replica cannot use its database; use another").into());
         }
         let (responses, stream) = mpsc::channel(2);
         tokio::spawn(Session::run(self.clone(), request.into_inner(), responses));

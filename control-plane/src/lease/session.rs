@@ -8,17 +8,19 @@ use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use tonic::{Status, Streaming};
 
 use super::LeaseServer;
+use super::outbox::Outbox;
 use super::wire::{self, Clock};
-use crate::domain::Time;
+use crate::domain::{Amount, DispatcherTag, Time};
 use crate::limits;
-use crate::scheduler::{Parcel, Stream};
+use crate::scheduler::{Leased, Stream};
 use crate::store::Database;
-use crate::store::fleet::{self, Dispatcher};
+use crate::store::dispatchers::{self, Dispatcher};
 
 /// A dispatcher's stream.
 pub struct Session {
     server: LeaseServer,
     stream: Stream,
+    outbox: Outbox<Leased>,
     responses: mpsc::Sender<Result<LeaseResponse, Status>>,
     /// Takes the numbers of reports as they are committed.
     recorded: mpsc::UnboundedSender<u64>,
@@ -49,7 +51,8 @@ impl Session {
         let (in_flight, load) = watch::channel(first.in_flight);
         let presence = tokio::spawn(show_presence(server.database.clone(), hello.clone(), load));
         let mut session = Self {
-            stream: server.scheduler.open_stream(hello.concurrency, hello.capacity_bytes),
+            stream: server.scheduler.open_stream(DispatcherTag::of(&hello.id), capacity(&hello), hello.features),
+            outbox: Outbox::default(),
             server,
             responses,
             recorded,
@@ -61,17 +64,17 @@ impl Session {
         };
 
         let result = session.converse(first, requests, reports).await;
-        let Self { server, stream, responses, in_flight, draining, .. } = session;
+        let Self { server, stream, outbox, responses, in_flight, draining, .. } = session;
         if let Err(status) = &result {
             tracing::warn!(dispatcher = ?hello.id, cause = status.message(), "a dispatcher's stream broke");
             responses.try_send(Err(status.clone())).ok();
         }
         drop((responses, in_flight));
-        stream.close().await;
+        stream.close(outbox.collect()).await;
         presence.await.ok();
         // Otherwise it has only moved to another stream.
         if draining || result.is_err() {
-            fleet::forget(&server.database, &hello.id).await.ok();
+            dispatchers::forget(&server.database, &hello.id).await.ok();
         }
     }
 
@@ -86,17 +89,18 @@ impl Session {
         let stopping = self.server.closing.clone();
         let mut heartbeat = interval(limits::HEARTBEAT / 2);
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut closed_at = None;
-        let mut withdrawn = false;
+        let responses = self.responses.clone();
+        let (mut withdrawn, mut has_all_leases, mut closed_at) = (false, false, None);
         loop {
+            if has_all_leases && self.outbox.is_empty() && closed_at.is_none() {
+                closed_at = Some(Instant::now());
+                self.say(LeaseResponse { closing: true, ..LeaseResponse::default() }).await?;
+            }
             tokio::select! {
                 biased;
-                parcels = self.stream.next(), if closed_at.is_none() => match parcels {
-                    Some(parcels) => self.lease(parcels).await?,
-                    None => {
-                        closed_at = Some(Instant::now());
-                        self.say(LeaseResponse { closing: true, ..LeaseResponse::default() }).await?;
-                    }
+                leases = self.stream.next(), if !has_all_leases => match leases {
+                    Some(leases) => leases.into_iter().for_each(|it| self.outbox.push(it.tenant.clone(), it.grant.bytes, it)),
+                    None => has_all_leases = true,
                 },
                 Some(report) = reports.recv() => {
                     self.open_reports -= 1;
@@ -110,7 +114,7 @@ impl Session {
                     if self.clock.read_at.elapsed() > limits::STREAM_SILENCE {
                         return Err(Status::deadline_exceeded("the dispatcher fell silent"));
                     }
-                    if Instant::now() >= retire_at {
+                    if Instant::now() >= retire_at || self.server.scheduler.is_cut_off() {
                         self.stream.withdraw();
                     }
                     self.say(LeaseResponse::default()).await?;
@@ -122,6 +126,11 @@ impl Session {
                     withdrawn = true;
                     self.stream.withdraw();
                 }
+                // A message is made only once the stream has room for it, so that later leases can still go first.
+                Ok(room) = responses.reserve(), if !self.outbox.is_empty() => {
+                    let leases = wire::leases(&mut self.outbox, self.clock, self.server.scheduler.lease_margin_ms());
+                    room.send(Ok(self.completed(leases)));
+                }
                 request = requests.message() => match request? {
                     Some(request) => self.hear(request)?,
                     None => return Ok(()),
@@ -132,7 +141,7 @@ impl Session {
 
     /// Whether a stream that has been closing for so long is done. A dispatcher that drains keeps it for its outcomes.
     fn may_end(&self, closing_for: Duration) -> bool {
-        let needed = self.draining && !self.server.closing.is_cancelled();
+        let needed = self.draining && !self.server.closing.is_cancelled() && !self.server.scheduler.is_cut_off();
         !needed && (self.open_reports == 0 || closing_for > limits::STREAM_SILENCE)
     }
 
@@ -150,33 +159,34 @@ impl Session {
             let reported = self.server.scheduler.report(outcomes, move || recorded.send(report).unwrap_or(()));
             reported.map_err(|error| Status::unavailable(error.to_string()))?;
         }
-        self.stream.offer(request.credit_slots, request.credit_bytes);
+        self.stream.offer(Amount { slots: request.credit_slots.into(), bytes: request.credit_bytes });
         Ok(())
     }
 
-    async fn lease(&mut self, parcels: Vec<Parcel>) -> Result<(), Status> {
-        let mut parcels = parcels.into_iter();
-        while parcels.len() > 0 {
-            let response = wire::leases(&mut parcels, self.clock, self.server.scheduler.lease_margin_ms());
-            self.say(response).await?;
-        }
-        Ok(())
+    /// Adds what every message says.
+    fn completed(&mut self, response: LeaseResponse) -> LeaseResponse {
+        let acknowledged = std::mem::take(&mut self.acknowledged);
+        LeaseResponse { acknowledged, suspect: self.stream.is_suspect(), ..response }
     }
 
     async fn say(&mut self, response: LeaseResponse) -> Result<(), Status> {
-        let response = LeaseResponse { acknowledged: std::mem::take(&mut self.acknowledged), ..response };
+        let response = self.completed(response);
         let sent = self.responses.send_timeout(Ok(response), limits::STREAM_SILENCE).await;
         sent.map_err(|_| Status::unavailable("the dispatcher takes no messages"))
     }
 }
 
+fn capacity(hello: &Hello) -> Amount {
+    Amount { slots: hello.concurrency.into(), bytes: hello.capacity_bytes }
+}
+
 /// Lists a dispatcher in the fleet until `in_flight` loses its sender.
 async fn show_presence(database: Database, hello: Hello, mut in_flight: watch::Receiver<u32>) {
-    let Hello { id, version, concurrency, .. } = hello;
-    let mut dispatcher = Dispatcher { id, version, concurrency, in_flight: 0, last_seen_at: Time::default() };
+    let (capacity, Hello { id, version, .. }) = (capacity(&hello), hello);
+    let mut dispatcher = Dispatcher { id, version, capacity, in_flight: 0, last_seen_at: Time(0), suspect: false };
     loop {
         dispatcher.in_flight = *in_flight.borrow();
-        fleet::see(&database, &dispatcher).await.ok();
+        dispatchers::see(&database, &dispatcher).await.ok();
         if timeout(limits::HEARTBEAT, in_flight.wait_for(|_| false)).await.is_ok() {
             return;
         }

@@ -1,15 +1,15 @@
 //! Leases and outcomes, to and from the protocol's messages.
 
 use std::collections::HashMap;
+use std::time::Instant;
 
 use bytes::{Buf, BufMut, Bytes};
 use malote_proto::lease::{self, LeaseResponse, OutcomeKind};
-use tokio::time::Instant;
 
 use crate::domain::{Attempt, DeliveryId, ErrorKind, Seq, TenantId, Time, WebhookNo};
 use crate::limits;
-use crate::rules::{Outcome, Report};
-use crate::scheduler::Parcel;
+use crate::rules::{Fate, Outcome, Report};
+use crate::scheduler::Leased;
 
 /// A reading of a dispatcher's clock, and when it arrived.
 #[derive(Clone, Copy)]
@@ -32,14 +32,14 @@ impl Clock {
     }
 }
 
-/// Signs one message's worth of parcels.
-pub fn leases(parcels: &mut impl Iterator<Item = Parcel>, clock: Clock, margin_ms: u64) -> LeaseResponse {
+/// Signs one message's worth of leases.
+pub fn leases(leases: &mut impl Iterator<Item = Leased>, clock: Clock, margin_ms: u64) -> LeaseResponse {
     let now = Time(jiff::Timestamp::now().as_millisecond());
     let mut response = LeaseResponse::default();
     let mut targets = HashMap::new();
     let mut bytes = 0;
     while bytes < limits::LEASE_MESSAGE_BYTES
-        && let Some(Parcel { tenant, grant, event, destination, granted_after }) = parcels.next()
+        && let Some(Leased { tenant, grant, event, destination, granted_after }) = leases.next()
     {
         let Some(body) = event.body(grant.body) else { continue };
         let target = *targets.entry(grant.delivery.webhook).or_insert_with(|| {
@@ -78,13 +78,13 @@ pub fn outcome(outcome: lease::Outcome) -> Option<(TenantId, Outcome)> {
     let delivery = DeliveryId { seq: Seq(id.try_get_i64().ok()?), webhook: WebhookNo(id.try_get_i32().ok()?) };
     let token = id.try_get_u32().ok()?;
     let tenant = TenantId::from(str::from_utf8(id).ok()?);
-    Some((tenant, Outcome { delivery, token, report: report(outcome) }))
+    Some((tenant, Outcome { delivery, token, fate: fate(outcome) }))
 }
 
-fn report(outcome: lease::Outcome) -> Option<Report> {
+fn fate(outcome: lease::Outcome) -> Fate {
     let status_code = u16::try_from(outcome.status_code).ok().filter(|_| outcome.kind() == OutcomeKind::Answered);
     let error_kind = match outcome.kind() {
-        OutcomeKind::HandedBack => return None,
+        OutcomeKind::HandedBack => return Fate::HandedBack,
         OutcomeKind::Answered if matches!(status_code, Some(200..=299)) => None,
         OutcomeKind::Answered => Some(ErrorKind::HttpStatus),
         OutcomeKind::Timeout => Some(ErrorKind::Timeout),
@@ -99,5 +99,5 @@ fn report(outcome: lease::Outcome) -> Option<Report> {
     let lease::Outcome { duration_ms, detail, response_excerpt, location, age_ms, retry_after_ms, .. } = outcome;
     let attempt =
         Attempt { duration_ms, status_code, error_kind, detail, response_excerpt, location, ..Attempt::default() };
-    Some(Report { attempt, age_ms: age_ms.into(), retry_after_ms })
+    Fate::Attempted(Report { attempt, age_ms: age_ms.into(), retry_after_ms })
 }

@@ -3,25 +3,22 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::credit::Credit;
-use super::sending::{Next, Step};
-use super::tenant::{Context, Tenant};
-use super::webhook::Webhook;
-use crate::domain::{Lane, Seq, WebhookNo};
-use crate::limits;
+use super::fleet::Credit;
+use super::tenant::Tenant;
+use super::webhook::{Next, Step};
+use crate::domain::{Lane, PaceRank, Seq, WebhookNo};
 
-/// Makes up to `most` attempts, one at a time, each for the tenant with the fewest requests in flight.
+/// Makes attempts up to a weight of `most`, one at a time, each for the tenant with the fewest requests in flight.
 pub fn serve(tenants: &mut [Tenant], credit: &mut Credit, most: usize) {
+    let in_flight = tenants.iter_mut().map(|tenant| tenant.count_in_flight().slots);
+    let mut order: BinaryHeap<_> = in_flight.zip(0..).map(Reverse).collect();
     let mut lines: Vec<_> = tenants.iter().map(|tenant| Line::new(tenant, credit)).collect();
-    let mut order: BinaryHeap<_> = (0..tenants.len()).map(|at| Reverse((tenants[at].in_flight(), at))).collect();
-    let (mut attempts, mut bytes) = (0, 0);
-    while attempts < most
-        && bytes < limits::TURN_BYTES
+    let mut served = 0;
+    while served < most
         && let Some(Reverse((in_flight, at))) = order.pop()
     {
-        if let Some(leased) = lines[at].serve(&mut tenants[at], credit) {
-            attempts += 1;
-            bytes += leased as usize;
+        if let Some(weight) = Line::serve(&mut lines[at], &mut tenants[at], credit) {
+            served += weight;
             order.push(Reverse((in_flight + 1, at)));
         }
     }
@@ -40,43 +37,44 @@ struct Line {
 struct Rank {
     bulk: bool,
     regular: bool,
-    in_flight: u32,
+    in_flight: u64,
     seq: Seq,
 }
 
-impl Rank {
-    fn of(next: Next, webhook: &Webhook, cx: &Context) -> Self {
-        Self {
-            bulk: next.lane.is_bulk(),
-            regular: !matches!(next.lane, Lane::Test | Lane::Redelivery),
-            in_flight: if cx.policy().pace.is_some() { 0 } else { webhook.in_flight() },
-            seq: next.seq,
+impl Line {
+    fn new(tenant: &Tenant, credit: &Credit) -> Self {
+        let entry = |no| Some(Reverse((next(tenant, no, credit)?.1, no)));
+        Self { waiting: tenant.webhook_numbers().filter_map(entry).collect(), pace_closed: false }
+    }
+
+    /// Makes the tenant's next attempt, if it has one, and returns its weight.
+    fn serve(&mut self, tenant: &mut Tenant, credit: &mut Credit) -> Option<usize> {
+        loop {
+            let Reverse((ranked, no)) = self.waiting.pop()?;
+            let Some((next, rank)) = next(tenant, no, credit) else { continue };
+            let paced = next.lane.is_paced() && tenant.has_pace();
+            let is_late = || tenant.pace_barrier().is_some_and(|barrier| PaceRank::new(next.lane, next.seq) > barrier);
+            // A rank only worsens, so the heap is put right as its entries come up.
+            if rank > ranked {
+                self.waiting.push(Reverse((rank, no)));
+            } else if paced && (self.pace_closed || next.step == Step::Wait || is_late()) {
+                self.pace_closed = true;
+            } else if let Some(weight) = tenant.attempt(no, next, credit) {
+                self.waiting.push(Reverse((rank, no)));
+                return Some(weight);
+            }
         }
     }
 }
 
-impl Line {
-    fn new(Tenant { webhooks, cx, .. }: &Tenant, credit: &Credit) -> Self {
-        let entry = |webhook: &Webhook| Some(Reverse((Rank::of(webhook.next(credit, cx)?, webhook, cx), webhook.no)));
-        Self { waiting: webhooks.values().filter_map(|webhook| entry(webhook)).collect(), pace_closed: false }
-    }
-
-    /// Makes the tenant's next attempt, if it has one, and returns the bytes that it leased.
-    fn serve(&mut self, Tenant { webhooks, cx, .. }: &mut Tenant, credit: &mut Credit) -> Option<u32> {
-        loop {
-            let Reverse((ranked, no)) = self.waiting.pop()?;
-            let webhook = webhooks.get_mut(&no)?;
-            let Some(next) = webhook.next(credit, cx) else { continue };
-            // A rank only worsens, so the heap is put right as its entries come up.
-            let rank = Rank::of(next, webhook, cx);
-            if rank > ranked {
-                self.waiting.push(Reverse((rank, no)));
-            } else if next.step == Step::Wait {
-                self.pace_closed |= next.lane.is_paced() && cx.policy().pace.is_some();
-            } else if !(self.pace_closed && next.lane.is_paced()) {
-                self.waiting.push(Reverse((rank, no)));
-                return Some(webhook.attempt(next, credit, cx));
-            }
-        }
-    }
+/// A webhook's next attempt, and its rank.
+fn next(tenant: &Tenant, no: WebhookNo, credit: &Credit) -> Option<(Next, Rank)> {
+    let (next, in_flight) = tenant.next(no, credit)?;
+    let rank = Rank {
+        bulk: next.lane.is_bulk(),
+        regular: !matches!(next.lane, Lane::Test | Lane::Redelivery),
+        in_flight: if tenant.has_pace() { 0 } else { in_flight },
+        seq: next.seq,
+    };
+    Some((next, rank))
 }

@@ -2,15 +2,28 @@
 
 use std::sync::Arc;
 
-use crate::domain::{Attempt, BodyFormat, DeliveryId, Event, NewEvent, Origin, Published, TenantId, WebhookNo};
+use super::changes::Grant;
+use crate::domain::{
+    Attempt, BodyFormat, DeliveryId, Event, NewEvent, Origin, Published, TenantId, Version, WebhookNo,
+};
 
 /// One piece of work for a turn.
 #[derive(Clone)]
 pub enum Input {
     /// A batch, all or nothing.
-    Publish(Vec<(TenantId, NewEvent)>),
+    Publish(Vec<Publication>),
     Outcomes(TenantId, Vec<Outcome>),
     Command(TenantId, Box<Command>),
+}
+
+/// An event, with the webhooks that want it. They are found before the turn, since filters can take long.
+#[derive(Clone)]
+pub struct Publication {
+    pub tenant: TenantId,
+    pub event: NewEvent,
+    pub subscribers: Vec<WebhookNo>,
+    /// The version of the tenant's webhooks that it was matched against; `None` if there was no such tenant.
+    pub matched: Option<Version>,
 }
 
 /// How a lease ended.
@@ -18,8 +31,17 @@ pub enum Input {
 pub struct Outcome {
     pub delivery: DeliveryId,
     pub token: u32,
-    /// `None` if it was handed back unsent.
-    pub report: Option<Report>,
+    pub fate: Fate,
+}
+
+/// What became of a lease.
+#[derive(Clone, Debug)]
+pub enum Fate {
+    Attempted(Report),
+    /// Its dispatcher returned it unsent.
+    HandedBack,
+    /// It never left the control plane.
+    Withdrawn,
 }
 
 /// An attempt, as its dispatcher saw it.
@@ -36,6 +58,8 @@ pub struct Report {
 /// Something done by hand or by maintenance.
 #[derive(Clone)]
 pub enum Command {
+    /// Follows a change of the webhook's configuration, or its deletion.
+    Reconfigure(WebhookNo),
     Pause(WebhookNo),
     Reactivate(WebhookNo),
     /// Makes the next attempt due now.
@@ -66,8 +90,8 @@ pub struct Resend {
 pub enum Answer {
     Published(Vec<Published>),
     Refused(Refusal),
-    /// The turn is full. Nothing was done.
-    Deferred,
+    /// These tenants' webhooks have changed since the batch was matched against them. Nothing was done.
+    Outdated(Vec<TenantId>),
     Reply(Reply),
 }
 
@@ -95,35 +119,47 @@ pub enum Reply {
 impl Input {
     /// The tenants whose locks it needs, with repeats.
     pub fn tenants(&self) -> impl Iterator<Item = &TenantId> {
-        let (batch, one) = match self {
-            Self::Publish(events) => (&events[..], None),
-            Self::Outcomes(tenant, _) | Self::Command(tenant, _) => (&[][..], Some(tenant)),
+        let one = match self {
+            Self::Publish(_) => None,
+            Self::Outcomes(tenant, _) | Self::Command(tenant, _) => Some(tenant),
         };
-        batch.iter().map(|(tenant, _)| tenant).chain(one)
+        self.publications().iter().map(|publication| &publication.tenant).chain(one)
+    }
+
+    /// The events that it publishes. A window is opened with the recent events that have their ids.
+    pub fn publications(&self) -> &[Publication] {
+        if let Self::Publish(publications) = self { publications } else { &[] }
     }
 
     /// The deliveries that it names. A window is opened with those that are in the queue.
     pub fn deliveries(&self) -> Vec<(&TenantId, DeliveryId)> {
         match self {
             Self::Outcomes(tenant, outcomes) => outcomes.iter().map(|outcome| (tenant, outcome.delivery)).collect(),
-            Self::Command(tenant, command) => match **command {
-                Command::Retry(id) | Command::Cancel(id) | Command::Erase(id) => vec![(tenant, id)],
-                _ => vec![],
-            },
+            Self::Command(tenant, command) => command.delivery().map(|id| (tenant, id)).into_iter().collect(),
             Self::Publish(_) => vec![],
         }
     }
+}
 
-    /// The event ids that its publisher chose. A window is opened with the recent events that have them.
-    pub fn chosen_ids(&self) -> Vec<(&TenantId, &Arc<str>)> {
-        let Self::Publish(events) = self else { return vec![] };
-        events.iter().filter_map(|(tenant, event)| Some((tenant, event.id.as_ref()?))).collect()
+impl Command {
+    /// The webhook that it is about; `None` if it is about all.
+    pub(super) fn webhook(&self) -> Option<WebhookNo> {
+        match self {
+            Self::Reconfigure(no) | Self::Pause(no) | Self::Reactivate(no) | Self::Test(no, _) => Some(*no),
+            Self::Retry(id) | Self::Cancel(id) | Self::Erase(id) => Some(id.webhook),
+            Self::Resend(resend) => Some(resend.webhook),
+            Self::Expire => None,
+        }
+    }
+
+    fn delivery(&self) -> Option<DeliveryId> {
+        if let Self::Retry(id) | Self::Cancel(id) | Self::Erase(id) = self { Some(*id) } else { None }
     }
 }
 
 impl Outcome {
-    /// The outcome of a lease that never reached its dispatcher.
-    pub fn handed_back(grant: &super::Grant) -> Self {
-        Self { delivery: grant.delivery, token: grant.lease.token, report: None }
+    /// How a lease ended.
+    pub fn of(grant: &Grant, fate: Fate) -> Self {
+        Self { delivery: grant.delivery, token: grant.lease.token, fate }
     }
 }

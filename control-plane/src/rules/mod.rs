@@ -3,28 +3,31 @@
 //! A turn opens a [`Window`] on a few locked tenants, applies its inputs, lets it decide, and writes the changes:
 //!
 //! ```text
-//! Window::open → apply(input)… → decide(credit) ⇄ supply(rows) → close() → Changes
+//! Selection → Window::open → apply(input)… → decide(credit) ⇄ supply(rows) → close() → Changes
 //! ```
 //!
-//! The window never holds a backlog. When a decision needs rows that it lacks, it asks for them by [`Scan`]; what is
-//! beyond one turn's bounds stays due, for the next. PostgreSQL and the simulator answer the same scans.
+//! The window holds neither a backlog nor all of a tenant's webhooks. A [`Selection`] picks the webhooks that have
+//! something to do, and when a decision needs rows that it lacks, it asks for them by [`Scan`]. What is beyond one
+//! turn's bounds stays due, for the next. PostgreSQL and the simulator answer the same lookups and scans.
+//!
+//! Imports point one way, and each piece of state has one owner:
+//!
+//! ```text
+//! window ─▶ tenant ─▶ webhook ─┬▶ policy   what the policy decides; owns a webhook's pause, breaker and health
+//!                              ├▶ queue    where deliveries stand; owns a webhook's rows
+//!                              └▶ fleet    which dispatcher gets a lease; owns the credit
+//! ```
 
-mod breaker;
-mod commands;
-mod credit;
+mod changes;
+mod context;
+pub mod demand;
 mod fairness;
+pub mod fleet;
 mod input;
-mod ordering;
-mod outcome;
-mod pace;
-mod pause;
+mod policy;
 mod publishing;
 mod queue;
-mod retry;
-mod scan;
-pub mod schedule;
-mod sending;
-mod sweep;
+mod selection;
 mod tenant;
 #[cfg(test)]
 mod tests;
@@ -32,8 +35,10 @@ pub mod waiting;
 mod webhook;
 mod window;
 
-pub use credit::{Credit, Offer};
-pub use input::{Answer, Command, Input, Outcome, Refusal, Reply, Report, Resend};
-pub use scan::{Range, Scan};
-pub use tenant::{Changes, Grant, Loaded};
-pub use window::{Moment, Settings, Window};
+pub use changes::{Changes, Grant};
+pub use context::{Moment, Recovery, Settings};
+pub use input::{Answer, Command, Fate, Input, Outcome, Publication, Refusal, Reply, Report, Resend};
+pub use queue::Range;
+pub use selection::{List, Lookup, Selection};
+pub use tenant::{Loaded, Scan};
+pub use window::Window;

@@ -1,162 +1,261 @@
-//! A tenant during a turn: what is loaded for it, and what changes.
+//! A tenant during a turn: the webhooks that are loaded, and the sums that stand for the others.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::webhook::Webhook;
-use super::window::{Moment, Settings};
-use super::{pace, schedule};
+use super::changes::Changes;
+use super::context::{Context, Moment, Settings};
+use super::fleet::Credit;
+use super::input::{Command, Outcome, Reply};
+use super::policy::pace;
+use super::queue::{Range, RowScan};
+use super::selection::Selection;
+use super::webhook::{Next, Webhook};
 use crate::domain::{
-    BodyFormat, DeliveryId, ErrorKind, Event, Finished, Lease, Notice, Notification, Pending, Policy, Schedule, Seq,
-    TenantConfig, TenantId, TenantNo, TenantState, Time, WebhookNo, WebhookState,
+    Amount, History, NewEvent, PaceRank, Pending, Policy, PriorEvent, Published, Schedule, TenantConfig, TenantId,
+    TenantNo, TenantState, Time, Totals, Version, WebhookConfig, WebhookNo, WebhookState,
 };
+use crate::limits;
 
 /// What a window is opened with, for one locked tenant.
 pub struct Loaded {
     pub id: TenantId,
     pub no: TenantNo,
-    pub config: Arc<TenantConfig>,
+    pub config: TenantConfig,
     pub state: TenantState,
-    /// Every stored state of its webhooks.
-    pub webhooks: Vec<(WebhookNo, WebhookState)>,
+    pub selection: Selection,
+    /// The selected webhooks, the deleted ones too. One that no turn has changed yet has no state.
+    pub webhooks: Vec<(WebhookNo, WebhookConfig, Option<WebhookState>)>,
     /// The rows that the inputs name, removed from the queue: most are about to finish. The changes put back the rest.
     pub named: Vec<Pending>,
     /// The published events since [`Settings::duplicates_from`] that have an id which the inputs chose.
-    pub namesakes: Vec<Event>,
+    pub prior_events: Vec<PriorEvent>,
 }
 
-/// What a turn did to one tenant.
-pub struct Changes {
-    pub id: TenantId,
-    pub no: TenantNo,
-    pub state: TenantState,
-    /// Whether `state` differs from what is stored.
-    pub state_changed: bool,
-    /// States to write.
-    pub webhooks: Vec<(WebhookNo, WebhookState)>,
-    /// Deleted webhooks whose state is no longer needed.
-    pub forgotten: Vec<WebhookNo>,
-    /// New events, in order.
-    pub events: Vec<Event>,
-    /// Rows to delete from the queue, before `queued` is inserted.
-    pub removed: Vec<DeliveryId>,
-    pub queued: Vec<Pending>,
-    pub finished: Vec<Finished>,
-    pub notifications: Vec<Notification>,
-    /// Leases to send once all this is committed, in order.
-    pub grants: Vec<Grant>,
-    /// How each recorded attempt failed, if it did.
-    pub attempts: Vec<Option<ErrorKind>>,
+/// A request for the first stored rows of a webhook's queue in a range.
+#[derive(Clone, Debug)]
+pub struct Scan {
+    pub tenant_id: TenantId,
+    pub tenant: TenantNo,
+    pub webhook: WebhookNo,
+    rows: RowScan,
 }
 
-/// A lease for a dispatcher.
-#[derive(Clone, Copy, Debug)]
-pub struct Grant {
-    pub delivery: DeliveryId,
-    pub lease: Lease,
-    pub body: BodyFormat,
-    /// The stream whose offer it uses, and how many of its bytes.
-    pub stream: u64,
-    pub bytes: u32,
-}
-
-/// What the rules of a tenant's webhooks share.
-pub struct Context {
-    pub now: Time,
-    pub held: bool,
-    pub settings: Settings,
-    pub config: Arc<TenantConfig>,
-    pub random: fastrand::Rng,
-    pub changes: Changes,
-}
-
-impl Context {
-    /// The tenant's policy.
-    pub fn policy(&self) -> &Policy {
-        &self.config.policy
+impl Scan {
+    /// Which rows it is for.
+    pub fn range(&self) -> &Range {
+        &self.rows.range
     }
 
-    /// Hands out the tenant's next seq.
-    pub fn next_seq(&mut self) -> Seq {
-        let state = &mut self.changes.state;
-        state.last_seq = state.last_seq.next().max(Seq::first_at(self.now));
-        state.last_seq
+    /// How many of them.
+    pub fn limit(&self) -> usize {
+        self.rows.limit
     }
 
-    /// Tells the tenant something about a webhook.
-    pub fn notify(&mut self, webhook: WebhookNo, notice: Notice) {
-        let seq = self.next_seq();
-        self.changes.notifications.push(Notification { seq, webhook, notice });
+    /// Cuts the longest scans until all fit in so many ordinary rows, leaving each at least one.
+    pub(super) fn share_out(scans: &mut [Self], mut rows: usize) {
+        scans.sort_by_key(|scan| scan.rows.limit.saturating_mul(scan.rows.weight));
+        for (left, Self { rows: scan, .. }) in (1..=scans.len()).rev().zip(scans) {
+            scan.limit = scan.limit.min(rows / left / scan.weight).max(1);
+            rows = rows.saturating_sub(scan.limit * scan.weight);
+        }
     }
 }
 
 /// A tenant during a turn.
 pub struct Tenant {
-    pub cx: Context,
+    cx: Context,
     /// Boxed, since a map makes room for eleven at once, and most tenants have one.
-    pub webhooks: BTreeMap<WebhookNo, Box<Webhook>>,
+    webhooks: BTreeMap<WebhookNo, Box<Webhook>>,
     /// The events whose id would now mark a duplicate.
-    pub namesakes: HashMap<Arc<str>, Event>,
-    before: TenantState,
+    prior_events: HashMap<Arc<str>, PriorEvent>,
+    /// What is known of the webhooks that are not loaded.
+    others: (Schedule, Totals),
+    pace_barrier: Option<PaceRank>,
+    /// The rows that it has loaded by scans, and its attempts, by their weight.
+    work: (usize, usize),
 }
 
 impl Tenant {
     /// Takes up a tenant where the last turn left it.
-    pub fn open(loaded: Loaded, settings: Settings, moment: Moment) -> Self {
-        let Loaded { id, no, config, state: before, webhooks: states, named, namesakes } = loaded;
-        let mut states = BTreeMap::from_iter(states);
-        let backlog = states.values().any(|state| pace::is_awaited(state, &config.policy));
-        let pace = pace::roll(before.pace, config.policy.pace, backlog, moment.now);
-        let changes = Changes {
-            id,
-            no,
-            state: TenantState { pace, ..before },
-            state_changed: false,
-            webhooks: vec![],
-            forgotten: vec![],
-            events: vec![],
-            removed: vec![],
-            queued: vec![],
-            finished: vec![],
-            notifications: vec![],
-            grants: vec![],
-            attempts: vec![],
-        };
-        let random = fastrand::Rng::with_seed(moment.seed ^ ((no.0 as u64) << 32));
-        let mut cx = Context { now: moment.now, held: moment.held, settings, config: config.clone(), random, changes };
+    pub fn open(loaded: Loaded, settings: Settings, moment: &Moment) -> Self {
+        let Loaded { id, no, config, state, selection, webhooks: stored, named, prior_events } = loaded;
+        let states = stored.iter().filter_map(|(.., state)| state.as_ref());
+        let of_loaded = states.fold(Totals::default(), |sum, state| sum + totals(state, &config.policy));
+        let of_others = if selection.webhooks().is_some() { state.totals - of_loaded } else { Totals::default() };
 
-        let mut webhooks = BTreeMap::new();
-        for &no in config.webhooks.keys() {
-            webhooks.insert(no, Box::new(Webhook::open(no, states.remove(&no), &mut cx)));
-        }
-        for (deleted, state) in states {
-            webhooks.insert(deleted, Box::new(Webhook::open(deleted, Some(state), &mut cx)));
-        }
+        let mut changes = Changes::none(id, no, state);
+        let awaited = (of_loaded + of_others).awaiting_pace > 0;
+        changes.state.pace = pace::roll(changes.state.pace, config.policy.pace, awaited, moment.now);
+        changes.state.reviewed = Some(config.terms());
+        let mut cx = Context::new(changes, config, settings, moment);
+
+        let open = |(no, config, state)| (no, Box::new(Webhook::open(no, config, state, &mut cx)));
+        let mut webhooks: BTreeMap<_, _> = stored.into_iter().map(open).collect();
         for row in named {
             if let Some(webhook) = webhooks.get_mut(&row.delivery.id.webhook) {
-                webhook.queue.load(row, false);
+                webhook.adopt(row);
             }
         }
-        let namesakes = namesakes.into_iter().map(|event| (event.id.clone(), event)).collect();
-        Self { cx, webhooks, namesakes, before }
-    }
-
-    /// Its requests in flight.
-    pub fn in_flight(&self) -> u32 {
-        self.webhooks.values().map(|webhook| webhook.in_flight()).sum()
+        let mut by_id = HashMap::new();
+        for event in prior_events {
+            // An id that the inputs use with data of several sizes is found once for each.
+            if event.data.is_some() || !by_id.contains_key(&event.id) {
+                by_id.insert(event.id.clone(), event);
+            }
+        }
+        let (others, pace_barrier) = ((selection.others, of_others), selection.pace_barrier);
+        Self { cx, webhooks, prior_events: by_id, others, pace_barrier, work: (0, 0) }
     }
 
     /// Works out when it next needs a turn, and returns all that changed.
     pub fn close(self) -> Changes {
-        let Self { mut cx, webhooks, before, .. } = self;
-        let mut exact = Schedule::default();
+        let Self { mut cx, webhooks, others: (mut schedule, mut sum), work, .. } = self;
         for webhook in webhooks.into_values() {
-            let max_concurrency = webhook.max_concurrency.unwrap_or(0);
             let state = webhook.close(&mut cx);
-            schedule::include(&mut exact, &state, max_concurrency, &cx);
+            schedule = schedule.earliest(state.schedule.times);
+            sum = sum + totals(&state, cx.policy());
         }
-        cx.changes.state.schedule = schedule::steady(before.schedule, exact, cx.now);
-        cx.changes.state_changed = cx.changes.state != before;
+        if sum.paced > 0 {
+            let (pace, waiting_since) = (cx.pace(), cx.changes.before.schedule.send_at);
+            let at = Time::earliest(Some(pace.turn_of(0)), waiting_since.filter(|_| pace.room() > 0));
+            schedule.send_at = Time::earliest(schedule.send_at, at);
+        }
+        // The poll looks at `send_at` alone.
+        schedule.send_at = Time::earliest(schedule.send_at, schedule.idle_send_at);
+        (cx.changes.state.schedule, cx.changes.state.totals) = (schedule, sum);
+        cx.changes.used_share = work.0.max(work.1) >= cx.settings.share;
         cx.changes
+    }
+
+    /// The version of its webhooks' configuration.
+    pub fn webhooks_version(&self) -> Version {
+        self.cx.config.webhooks_version
+    }
+
+    /// The recent event with this id.
+    pub fn prior_event(&self, id: &str) -> Option<&PriorEvent> {
+        self.prior_events.get(id)
+    }
+
+    /// Whether a webhook gives a new event that it wants a delivery.
+    pub fn takes_events(&self, no: WebhookNo) -> bool {
+        self.webhooks.get(&no).is_some_and(|webhook| webhook.takes_events())
+    }
+
+    /// Stores an event, with a delivery for each of these webhooks.
+    pub fn deliver(&mut self, new: &NewEvent, subscribers: &[WebhookNo]) -> Published {
+        let event = self.cx.new_event(new, subscribers.len() as u32);
+        let history = History { body: self.cx.policy().body, bulk: new.bulk, ..History::default() };
+        for no in subscribers {
+            if let Some(webhook) = self.webhooks.get_mut(no) {
+                webhook.accept(&event, history.clone(), &mut self.cx);
+            }
+        }
+        if new.id.is_some() {
+            self.prior_events.insert(event.id.clone(), PriorEvent::of(&event));
+        }
+        let published =
+            Published { id: event.id.clone(), duplicate: false, deliveries: event.deliveries, reason: None };
+        self.cx.changes.events.push(event);
+        published
+    }
+
+    /// Takes a dispatcher's outcome.
+    pub fn conclude(&mut self, outcome: &Outcome) {
+        if let Some(webhook) = self.webhooks.get_mut(&outcome.delivery.webhook) {
+            webhook.conclude(outcome, &mut self.cx);
+        }
+    }
+
+    /// Carries out a command.
+    pub fn obey(&mut self, command: &Command) -> Reply {
+        let Some(no) = command.webhook() else {
+            for webhook in self.webhooks.values_mut() {
+                webhook.obey(command, &mut self.cx);
+            }
+            return Reply::Done;
+        };
+        self.webhooks.get_mut(&no).map_or(Reply::NoWebhook, |webhook| webhook.obey(command, &mut self.cx))
+    }
+
+    /// Does the chores that the loaded rows allow. Returns the scans for further chores and for sends, each within the
+    /// tenant's share.
+    pub fn do_chores(&mut self, credit: &Credit) -> [Vec<Scan>; 2] {
+        self.webhooks.values_mut().for_each(|webhook| webhook.do_chores(&mut self.cx));
+        self.count_in_flight();
+        let mut chores = self.scans(|webhook, cx| webhook.chore_scans(cx));
+        let mut sends = self.scans(|webhook, cx| webhook.send_scans(credit, cx));
+        let share = self.cx.settings.share;
+        Scan::share_out(&mut chores, share);
+        Scan::share_out(&mut sends, share);
+        [chores, sends]
+    }
+
+    /// Frees the keys whose head is known, and returns the scans for the others.
+    pub fn settle_keys(&mut self) -> Vec<Scan> {
+        self.scans(|webhook, _| webhook.settle_keys())
+    }
+
+    /// Takes the rows that a scan found.
+    pub fn supply(&mut self, scan: &Scan, rows: Vec<Pending>) {
+        self.work.0 += rows.len() * scan.rows.weight;
+        if let Some(webhook) = self.webhooks.get_mut(&scan.webhook) {
+            webhook.supply(&scan.rows, rows);
+        }
+    }
+
+    /// Brings the count of its requests in flight, over the whole fleet, up to date, and returns it.
+    pub fn count_in_flight(&mut self) -> Amount {
+        self.cx.in_flight = self.webhooks.values().fold(self.others.1.in_flight, |sum, it| sum + it.in_flight());
+        self.cx.in_flight
+    }
+
+    /// The loaded webhooks.
+    pub fn webhook_numbers(&self) -> impl Iterator<Item = WebhookNo> {
+        self.webhooks.keys().copied()
+    }
+
+    /// Whether its first attempts wait for a pace.
+    pub fn has_pace(&self) -> bool {
+        self.cx.policy().pace.is_some()
+    }
+
+    /// No first attempt that is ranked after this may go, since a webhook that is not loaded may have one before it.
+    pub fn pace_barrier(&self) -> Option<PaceRank> {
+        self.pace_barrier
+    }
+
+    /// A webhook's next attempt, if it can make one now, and its requests in flight.
+    pub fn next(&self, no: WebhookNo, credit: &Credit) -> Option<(Next, u64)> {
+        let webhook = self.webhooks.get(&no).filter(|_| self.work.1 < self.cx.settings.share)?;
+        Some((webhook.next(credit, &self.cx)?, webhook.in_flight().slots))
+    }
+
+    /// Makes that attempt, and returns its weight. `None` if it has to wait.
+    pub fn attempt(&mut self, no: WebhookNo, next: Next, credit: &mut Credit) -> Option<usize> {
+        let bytes = self.webhooks.get_mut(&no)?.attempt(next, credit, &mut self.cx)?;
+        let weight = limits::weight(bytes as usize);
+        self.work.1 += weight;
+        Some(weight)
+    }
+
+    fn scans(&mut self, mut of: impl FnMut(&mut Webhook, &Context) -> Vec<RowScan>) -> Vec<Scan> {
+        let Changes { id, no: tenant, .. } = &self.cx.changes;
+        let mut scans = vec![];
+        for (&webhook, loaded) in &mut self.webhooks {
+            let scan = |rows| Scan { tenant_id: id.clone(), tenant: *tenant, webhook, rows };
+            scans.extend(of(loaded, &self.cx).into_iter().map(scan));
+        }
+        scans
+    }
+}
+
+/// What a webhook adds to its tenant's totals.
+fn totals(state: &WebhookState, policy: &Policy) -> Totals {
+    Totals {
+        in_flight: Amount { slots: state.backlog.in_flight().into(), bytes: state.backlog.leased_bytes },
+        awaiting_pace: pace::is_awaited(state, policy).into(),
+        paced: state.schedule.pace_rank.is_some().into(),
     }
 }

@@ -1,7 +1,7 @@
 //! Why a pending delivery has not gone yet, and when it should.
 
-use super::breaker::Phase;
-use super::pace::{self, Allowance};
+use super::policy::breaker::Phase;
+use super::policy::pace::{self, Allowance};
 use crate::domain::{Lane, PaceWindow, Pending, Policy, Time, WebhookState};
 
 /// What a pending delivery waits for.

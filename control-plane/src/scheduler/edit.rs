@@ -1,18 +1,29 @@
 //! Changes by hand: a caller's own statements and a turn, in one transaction under the tenant's lock.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use tokio::time::timeout;
+
+use super::gates::Pass;
 use super::turn::Turn;
-use super::{Error, Scheduler};
-use crate::domain::{TenantId, TenantNo, Time};
+use super::{Error, Scheduler, lock, on_own_thread, panicked};
+use crate::domain::{TenantId, TenantNo, Time, WebhookNo};
 use crate::limits;
 use crate::rules::{Answer, Command, Input, Reply};
 use crate::store::{self, Connection};
 
 /// A transaction that holds one tenant's lock. Dropping it rolls it back.
 pub struct Edit {
-    turn: Turn,
+    turn: SoloTurn,
+    changed_tenant: bool,
+    changed_webhook: Option<WebhookNo>,
+}
+
+/// A turn outside any batch, which has waited for its locks.
+pub(super) struct SoloTurn {
+    pub turn: Turn,
     scheduler: Scheduler,
+    _passes: Vec<Pass>,
 }
 
 impl Scheduler {
@@ -23,55 +34,92 @@ impl Scheduler {
 
     /// The same, but fails with [`Error::Busy`] once it has waited for `patience`.
     pub async fn edit_within(&self, tenant: &TenantId, patience: Duration) -> Result<Option<Edit>, Error> {
-        let turn = Turn::begin(self, &self.0.database, &vec![tenant.clone()], Some(patience)).await?;
-        Ok((!turn.locks.tenants.is_empty()).then(|| Edit { turn, scheduler: self.clone() }))
+        let turn = self.solo_turn(std::slice::from_ref(tenant), patience).await?;
+        Ok((!turn.turn.locked().is_empty()).then_some(Edit { turn, changed_tenant: false, changed_webhook: None }))
+    }
+
+    /// Waits for the locks of these tenants, which are in order.
+    pub(super) async fn solo_turn(&self, tenants: &[TenantId], patience: Duration) -> Result<SoloTurn, Error> {
+        let begin = async |wait| match Turn::begin(self, self.0.database.connect().await?, tenants, wait).await {
+            Err(error) if error.is_lock_timeout() => Ok(None),
+            turn => turn.map(|turn| Some(turn).filter(|turn| turn.missed().next().is_none())),
+        };
+        let locked = async {
+            let passes = self.0.edits.pass_all(tenants).await;
+            let mut turn = begin(Some(limits::FIRST_LOCK_WAIT)).await?;
+            loop {
+                if let Some(turn) = turn {
+                    return Ok(SoloTurn { turn, scheduler: self.clone(), _passes: passes });
+                }
+                // Only a few may wait for longer on a connection, or the tenants of a frozen replica would take the
+                // pool. The others look in now and then.
+                let permit = timeout(limits::LONGEST_LOCK_BACKOFF, self.0.lock_waits.acquire()).await;
+                turn = begin(permit.is_ok().then_some(limits::WAITING_TURN_TIMEOUT)).await?;
+            }
+        };
+        timeout(patience, locked).await.unwrap_or(Err(Error::Busy))
+    }
+}
+
+impl SoloTurn {
+    /// Carries out the inputs and commits.
+    pub async fn play(self, inputs: Vec<Input>) -> Result<Vec<Answer>, Error> {
+        // A caller that hung up at the commit would otherwise leave the leases unsent.
+        let played = on_own_thread(async move {
+            let Self { turn, scheduler: Scheduler(shared), _passes } = self;
+            let waiting = lock(&shared.planner).outcomes_waiting(&Vec::from_iter(turn.tenants().cloned()), None);
+            let (answers, progress) = turn.play(&Vec::from_iter(&inputs), shared.settings, waiting).await?;
+            lock(&shared.planner).note(progress, Instant::now());
+            shared.wake.notify_one();
+            Ok(answers)
+        });
+        played.await.map_err(panicked)?
     }
 }
 
 impl Edit {
     /// For the caller's own statements.
     pub fn connection(&self) -> &Connection {
-        &self.turn.connection
+        self.turn.turn.connection()
     }
 
     /// The locked tenant.
     pub fn tenant(&self) -> TenantNo {
-        self.turn.locks.tenants[0].no
+        self.turn.turn.locked()[0].no
     }
 
     /// The database's time when the lock was had.
     pub fn now(&self) -> Time {
-        self.turn.locks.now
+        self.turn.turn.now()
     }
 
-    /// Must be called if the tenant's or a webhook's row was changed. The turn then follows the change.
-    pub fn reconfigured(&mut self) {
-        self.turn.reconfigured = true;
+    /// Must be called if the tenant's row was changed. The turn then follows the change.
+    pub fn changed_tenant(&mut self) {
+        self.changed_tenant = true;
+    }
+
+    /// The same if a webhook was created, changed or deleted. An edit does that to one at most.
+    pub fn changed_webhook(&mut self, webhook: WebhookNo) {
+        self.changed_webhook = Some(webhook);
     }
 
     /// Carries out the commands and commits.
-    pub async fn commit(self, commands: Vec<Command>) -> Result<Vec<Reply>, Error> {
-        if self.turn.reconfigured {
-            store::turn::restamp(self.connection(), self.tenant()).await?;
+    pub async fn commit(mut self, commands: Vec<Command>) -> Result<Vec<Reply>, Error> {
+        let (tenant, count) = (self.turn.turn.locked()[0].id.clone(), commands.len());
+        if let Some(webhook) = self.changed_webhook {
+            store::subscriptions::note_change(self.connection(), self.tenant(), webhook).await?;
         }
-        let tenant = &self.turn.locks.tenants[0].id;
-        let inputs: Vec<_> =
-            commands.into_iter().map(|command| Input::Command(tenant.clone(), Box::new(command))).collect();
-        // In a task of its own, because a caller that hangs up at the commit would leave the leases unsent.
-        let turn = tokio::spawn(async move {
-            let answers = self.turn.play(&inputs.iter().collect::<Vec<_>>()).await;
-            self.scheduler.0.wake.notify_one();
-            answers
-        });
-        let answers = turn.await.map_err(|_| store::Error::Unreadable("a turn panicked on it".into()))??;
-        Ok(answers
-            .into_iter()
-            .map(|answer| if let Answer::Reply(reply) = answer { reply } else { Reply::Done })
-            .collect())
+        if self.changed_tenant || self.changed_webhook.is_some() {
+            self.turn.turn.reread().await?;
+        }
+        let commands = commands.into_iter().chain(self.changed_webhook.map(Command::Reconfigure));
+        let answers = self.turn.play(commands.map(|it| Input::Command(tenant.clone(), Box::new(it))).collect()).await?;
+        let reply = |answer| if let Answer::Reply(reply) = answer { reply } else { Reply::Done };
+        Ok(answers.into_iter().take(count).map(reply).collect())
     }
 
     /// Goes on without a turn, for a tenant that is being deleted.
     pub fn into_connection(self) -> Connection {
-        self.turn.connection
+        self.turn.turn.into_connection()
     }
 }

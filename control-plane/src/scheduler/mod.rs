@@ -1,35 +1,40 @@
 //! The turn, and what feeds it: the only writer of the queue.
 //!
-//! Publishes and outcomes wait in the [`inbox`], tenants with work due in the [`agenda`]. The [`desk`] makes batches of
-//! what is there, and each batch is one [`turn`]: one transaction. So a batch is one event when the replica is idle and
-//! a thousand under load, with no timer. Changes by hand are an [`Edit`], which ends in a turn of its own.
+//! Publishes are matched against their tenants' webhooks, and then wait with the outcomes in the [`planner`]. That makes
+//! batches of them and of the work that is due, and the `driver` takes each through a `turn`: one transaction. Changes
+//! by hand are an [`Edit`], which ends in a turn of its own.
 
-mod agenda;
-mod batch;
-mod configs;
-mod desk;
+mod caches;
+mod driver;
 mod edit;
-mod inbox;
+mod error;
+mod gates;
+mod matcher;
+pub mod planner;
+mod polling;
+mod publishing;
 mod streams;
 mod turn;
-mod watch;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use edit::Edit;
-pub use streams::{Parcel, Stream};
-use tokio::sync::{Notify, oneshot};
+pub use error::Error;
+pub use streams::{Leased, Stream};
+use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use self::configs::Configs;
-use self::desk::Desk;
-use self::inbox::{Job, Waiter};
+use self::caches::Caches;
+use self::driver::{Receipt, Waiter};
+use self::gates::Gates;
+use self::matcher::Matcher;
+use self::planner::{Planner, Submission};
 use self::streams::Streams;
-use crate::domain::{NewEvent, Published, TenantId};
+use crate::domain::TenantId;
 use crate::keyring::Keyring;
 use crate::limits;
-use crate::rules::{self, Input, Outcome, Refusal};
+use crate::rules::{self, Input, Outcome};
 use crate::store::{self, Database};
 
 /// The operator's choices.
@@ -40,28 +45,6 @@ pub struct Settings {
     pub lease_margin: Duration,
 }
 
-/// Why an input was not carried out.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum Error {
-    #[error("the replica has too much waiting")]
-    Overloaded,
-    #[error("the tenant has too much waiting")]
-    TenantOverloaded,
-    #[error("the tenant's lock could not be had in time")]
-    Busy,
-    /// If the database became unreachable at the commit, the input may have been carried out after all.
-    #[error(transparent)]
-    Store(Arc<store::Error>),
-    #[error(transparent)]
-    Refused(Refusal),
-}
-
-impl From<store::Error> for Error {
-    fn from(error: store::Error) -> Self {
-        if error.is_lock_timeout() { Self::Busy } else { Self::Store(Arc::new(error)) }
-    }
-}
-
 /// A replica's scheduler.
 #[derive(Clone)]
 pub struct Scheduler(Arc<Shared>);
@@ -69,13 +52,19 @@ pub struct Scheduler(Arc<Shared>);
 struct Shared {
     /// For edits.
     database: Database,
-    /// Connections that only turns and the poll use.
+    /// Connections that only batches' turns and the polls use.
     own_database: Database,
+    /// Those of a heavy turn.
     settings: rules::Settings,
-    configs: Configs,
+    matcher: Matcher,
+    caches: Caches,
+    /// One edit of a tenant waits for its row, and the others here, where they hold no connection.
+    edits: Gates,
+    /// The edits that may wait on a connection for a row that is locked.
+    lock_waits: Semaphore,
     streams: Mutex<Streams>,
-    desk: Mutex<Desk>,
-    /// Tells the desk that there may be a batch to make.
+    planner: Mutex<Planner<Waiter>>,
+    /// Tells the driver that the planner may have a turn to start.
     wake: Notify,
     stop: CancellationToken,
 }
@@ -86,44 +75,37 @@ impl Scheduler {
         let milliseconds = |duration: Duration| duration.as_millis().try_into().unwrap_or(u64::MAX);
         let scheduler = Self(Arc::new(Shared {
             database: database.clone(),
-            own_database: database.with_own_pool(desk::CONNECTIONS + 1)?,
+            own_database: database.with_own_pool(driver::CONNECTIONS + polling::CONNECTIONS)?,
             settings: rules::Settings {
                 retention_ms: milliseconds(settings.retention),
                 lease_margin_ms: milliseconds(settings.lease_margin),
                 window: limits::WINDOW_ROWS,
+                share: limits::WINDOW_ROWS,
             },
-            configs: Configs::new(keyring),
+            matcher: Matcher::new(database.with_own_pool(limits::MATCHER_CONNECTIONS)?),
+            caches: Caches::new(keyring),
+            edits: Gates::default(),
+            lock_waits: Semaphore::new(limits::EDITS_WAITING),
             streams: Mutex::default(),
-            desk: Mutex::default(),
+            planner: Mutex::default(),
             wake: Notify::new(),
             stop: CancellationToken::new(),
         }));
         let stop = &scheduler.0.stop;
-        tokio::spawn(stop.clone().run_until_cancelled_owned(desk::run(scheduler.clone())));
-        tokio::spawn(stop.clone().run_until_cancelled_owned(watch::poll(scheduler.clone())));
+        tokio::spawn(stop.clone().run_until_cancelled_owned(driver::run(scheduler.clone())));
+        tokio::spawn(stop.clone().run_until_cancelled_owned(polling::find_due_work(scheduler.clone())));
+        tokio::spawn(stop.clone().run_until_cancelled_owned(polling::call_the_roll(scheduler.clone())));
         Ok(scheduler)
     }
 
-    /// Publishes a batch, all or nothing, and answers once it is committed.
-    pub async fn publish(&self, events: Vec<(TenantId, NewEvent)>) -> Result<Vec<Published>, Error> {
-        if events.is_empty() {
-            return Ok(vec![]);
-        }
-        let (answer, answered) = oneshot::channel();
-        self.submit([Job::new(Input::Publish(events), Waiter::Publisher(answer))])
-            .inspect_err(|_| metrics::counter!("malote_publishes_refused_total").increment(1))?;
-        answered.await.unwrap_or(Err(Error::Overloaded))
-    }
-
-    /// Records outcomes, trying until it has, and then calls `recorded`. Each tenant's go by themselves, so that a
-    /// locked tenant holds up no other.
+    /// Records outcomes, and calls `recorded` once all are committed. Each tenant's go by themselves, so that a locked
+    /// tenant holds up no other.
     pub fn report(
         &self,
         mut outcomes: Vec<(TenantId, Outcome)>,
         recorded: impl Fn() + Send + Sync + 'static,
     ) -> Result<(), Error> {
         outcomes.sort_by(|(a, _), (b, _)| a.cmp(b));
-        let recorded: Arc<dyn Fn() + Send + Sync> = Arc::new(recorded);
         let mut inputs: Vec<Input> = vec![];
         for (tenant, outcome) in outcomes {
             match inputs.last_mut() {
@@ -131,18 +113,15 @@ impl Scheduler {
                 _ => inputs.push(Input::Outcomes(tenant, vec![outcome])),
             }
         }
-        if inputs.is_empty() {
-            recorded();
-        }
-        let receipt = inbox::Receipt::new(inputs.len(), recorded);
-        self.submit(inputs.into_iter().map(|input| Job::new(input, Waiter::Reporter(receipt.clone()))))
+        let receipt = Receipt::new(inputs.len(), recorded);
+        self.submit(inputs.into_iter().map(|input| (input, Waiter::Reporter(receipt.clone()))))
     }
 
     /// Finishes the inputs that are waiting, for as long as one may wait, and stops.
     pub async fn drain(&self) {
-        lock(&self.0.desk).draining = true;
+        lock(&self.0.planner).drain();
         let finished = async {
-            while !lock(&self.0.desk).is_clear() {
+            while !lock(&self.0.planner).is_clear() {
                 tokio::time::sleep(limits::TURN_HEAD_START).await;
             }
         };
@@ -152,10 +131,12 @@ impl Scheduler {
         self.0.stop.cancel();
     }
 
-    fn submit(&self, jobs: impl IntoIterator<Item = Job>) -> Result<(), Error> {
-        let mut desk = lock(&self.0.desk);
-        let admitted = jobs.into_iter().try_for_each(|job| desk.inbox.admit(job));
-        drop(desk);
+    fn submit(&self, inputs: impl IntoIterator<Item = (Input, Waiter)>) -> Result<(), Error> {
+        let now = Instant::now();
+        let submissions = Vec::from_iter(inputs.into_iter().map(|(input, waiter)| Submission::new(input, waiter, now)));
+        let mut planner = lock(&self.0.planner);
+        let admitted = submissions.into_iter().try_for_each(|submission| planner.submit(submission));
+        drop(planner);
         self.0.wake.notify_one();
         admitted
     }
@@ -164,4 +145,16 @@ impl Scheduler {
 /// A turn that panicked leaves what these locks guard usable.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs work that may compute for long on a thread of its own, so that it holds up none of the runtime's other tasks. It
+/// goes on to its end if the caller stops waiting.
+fn on_own_thread<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> tokio::task::JoinHandle<T> {
+    let runtime = tokio::runtime::Handle::current();
+    tokio::task::spawn_blocking(move || runtime.block_on(work))
+}
+
+/// What a panic in a turn, or on the way to one, is taken for. Its transaction is rolled back, and only its cause suffers.
+fn panicked<T>(_: T) -> store::Error {
+    store::Error::Unreadable("working on it panicked".into())
 }

@@ -1,19 +1,19 @@
-//! The credit of this replica's dispatchers, and the way from a turn to their streams.
+//! This replica's dispatchers: their offers, the way from a turn to their streams, and the evidence on their health.
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use tokio::sync::mpsc;
-use tokio::time::Instant;
 
-use super::agenda::Slots;
 use super::{Scheduler, lock};
 use crate::destination::Destination;
-use crate::domain::{Event, TenantId};
-use crate::rules::{Credit, Grant, Offer, Outcome};
+use crate::domain::{Amount, DispatcherTag, Event, TenantId};
+use crate::rules::fleet::{Credit, Evidence, Offer, Roster};
+use crate::rules::{Fate, Grant, Outcome};
 
 /// A committed lease, with all that it takes to make its request.
-pub struct Parcel {
+pub struct Leased {
     pub tenant: TenantId,
     pub grant: Grant,
     pub event: Event,
@@ -22,46 +22,117 @@ pub struct Parcel {
     pub granted_after: Instant,
 }
 
-/// Credit bounds what is in such a channel.
-type Outlet = mpsc::UnboundedSender<Vec<Parcel>>;
-
 /// The streams that have credit on offer.
 #[derive(Default)]
 pub struct Streams {
-    credit: Credit,
-    outlets: HashMap<u64, Outlet>,
+    outlets: Outlets,
     opened: u64,
+    /// As of the last roll call.
+    roster: Roster,
+    /// What turns have learned since, by dispatcher and by whether it is of probes.
+    evidence: HashMap<(DispatcherTag, bool), Evidence>,
+}
+
+/// The streams at one moment. A turn works with a copy, and so needs no lock while it decides.
+#[derive(Clone, Default)]
+pub struct Outlets {
+    offers: Arc<[Arc<Offer>]>,
+    /// One for each offer. Credit bounds what is in such a channel.
+    senders: Arc<[mpsc::UnboundedSender<Vec<Leased>>]>,
+    roster: Roster,
 }
 
 impl Streams {
-    /// The free slots.
-    pub fn slots(&self) -> Slots {
-        Slots { open: self.credit.slots(false), for_idle: self.credit.slots(true) }
+    /// The streams as they are now.
+    pub fn outlets(&self) -> Outlets {
+        self.outlets.clone()
     }
 
     /// Whether no dispatcher takes leases here.
     pub fn is_empty(&self) -> bool {
-        self.outlets.is_empty()
+        self.outlets.offers.is_empty()
+    }
+
+    /// Keeps evidence for the next roll call.
+    pub fn add_evidence<'a>(&mut self, evidence: impl IntoIterator<Item = &'a Evidence>) {
+        for new in evidence {
+            let none = Evidence { reached: 0, missed: 0, ..*new };
+            let sum = self.evidence.entry((new.dispatcher, new.of_probe)).or_insert(none);
+            sum.reached = sum.reached.saturating_add(new.reached);
+            sum.missed = sum.missed.saturating_add(new.missed);
+        }
+    }
+
+    /// The evidence since the last roll call.
+    pub fn take_evidence(&mut self) -> Vec<Evidence> {
+        self.evidence.drain().map(|(_, evidence)| evidence).collect()
+    }
+
+    /// Follows the verdicts of a roll call.
+    pub fn follow(&mut self, roster: Roster) {
+        self.outlets.offers.iter().for_each(|offer| offer.set_suspect(roster.is_suspect(offer.dispatcher)));
+        self.roster = roster;
+        self.replace(|_| true, None);
+    }
+
+    /// Keeps some of the streams, and perhaps adds one.
+    fn replace(
+        &mut self,
+        keeps: impl Fn(&Offer) -> bool,
+        new: Option<(Arc<Offer>, mpsc::UnboundedSender<Vec<Leased>>)>,
+    ) {
+        let all = self.outlets.offers.iter().cloned().zip(self.outlets.senders.iter().cloned());
+        let (offers, senders): (Vec<_>, Vec<_>) = all.filter(|(offer, _)| keeps(offer)).chain(new).unzip();
+        let roster = self.roster.with(offers.iter().map(|offer| offer.dispatcher));
+        self.outlets = Outlets { offers: offers.into(), senders: senders.into(), roster };
+    }
+}
+
+impl Outlets {
+    /// Their credit.
+    pub fn credit(&self) -> Credit {
+        Credit::new(self.offers.clone())
+    }
+
+    /// The dispatchers of all replicas.
+    pub fn roster(&self) -> Roster {
+        self.roster.clone()
+    }
+
+    /// Sends committed leases to their streams.
+    pub fn send(self, mut leases: Vec<Leased>) {
+        for (offer, sender) in self.offers.iter().zip(self.senders.iter()) {
+            let own: Vec<_> = leases.extract_if(.., |lease| lease.grant.stream == offer.stream).collect();
+            if !own.is_empty() {
+                // The stream's end takes what is left in its channel, so this fails only if its task is gone.
+                sender.send(own).ok();
+            }
+        }
     }
 }
 
 /// A dispatcher's stream, as the scheduler knows it.
 pub struct Stream {
-    id: u64,
-    parcels: mpsc::UnboundedReceiver<Vec<Parcel>>,
+    offer: Arc<Offer>,
+    leases: mpsc::UnboundedReceiver<Vec<Leased>>,
     scheduler: Scheduler,
 }
 
 impl Scheduler {
     /// Takes on a dispatcher of this size, with no credit yet.
-    pub fn open_stream(&self, concurrency: u32, capacity_bytes: u64) -> Stream {
-        let (outlet, parcels) = mpsc::unbounded_channel();
+    pub fn open_stream(&self, dispatcher: DispatcherTag, capacity: Amount, features: Vec<String>) -> Stream {
+        let (sender, leases) = mpsc::unbounded_channel();
         let mut streams = lock(&self.0.streams);
         streams.opened += 1;
-        let id = streams.opened;
-        streams.outlets.insert(id, outlet);
-        streams.credit.0.push(Offer::new(id, concurrency, capacity_bytes.try_into().unwrap_or(i64::MAX)));
-        Stream { id, parcels, scheduler: self.clone() }
+        let offer = Arc::new(Offer::new(streams.opened, dispatcher, capacity, features));
+        offer.set_suspect(streams.roster.is_suspect(dispatcher));
+        streams.replace(|_| true, Some((offer.clone(), sender)));
+        Stream { offer, leases, scheduler: self.clone() }
+    }
+
+    /// Whether it has had no use of its database for some seconds, so that dispatchers are better off elsewhere.
+    pub fn is_cut_off(&self) -> bool {
+        lock(&self.0.planner).is_cut_off(Instant::now())
     }
 
     /// How much longer than its timeout a lease lasts.
@@ -70,93 +141,44 @@ impl Scheduler {
     }
 
     /// Ends leases that no dispatcher got. If even that fails, they run out.
-    pub(super) fn hand_back(&self, outcomes: Vec<(TenantId, Outcome)>) {
+    pub(super) fn withdraw(&self, outcomes: Vec<(TenantId, Outcome)>) {
         self.report(outcomes, || ()).ok();
     }
 }
 
 impl Stream {
     /// Adds to its credit.
-    pub fn offer(&self, slots: u32, bytes: u64) {
-        if slots > 0 || bytes > 0 {
-            lock(&self.scheduler.0.streams).credit.add(self.id, slots, bytes.try_into().unwrap_or(i64::MAX));
+    pub fn offer(&self, credit: Amount) {
+        if credit != Amount::default() {
+            self.offer.add(credit);
             self.scheduler.0.wake.notify_one();
         }
     }
 
+    /// Whether its dispatcher gets only probes.
+    pub fn is_suspect(&self) -> bool {
+        self.offer.is_suspect()
+    }
+
     /// Voids its credit, for good. Turns that are under way may still send leases.
     pub fn withdraw(&self) {
-        let mut streams = lock(&self.scheduler.0.streams);
-        streams.credit.0.retain(|offer| offer.stream != self.id);
-        streams.outlets.remove(&self.id);
+        self.offer.withdraw();
+        lock(&self.scheduler.0.streams).replace(|offer| offer.stream != self.offer.stream, None);
     }
 
     /// The next leases, or `None` once its credit is withdrawn and no more can come.
-    pub async fn next(&mut self) -> Option<Vec<Parcel>> {
-        self.parcels.recv().await
+    pub async fn next(&mut self) -> Option<Vec<Leased>> {
+        self.leases.recv().await
     }
 
-    /// Hands back the leases that were not taken from it.
-    pub async fn close(mut self) {
+    /// Ends these leases, which were taken from it but not sent, and those that were not taken.
+    pub async fn close(mut self, unsent: Vec<Leased>) {
         self.withdraw();
-        while let Some(parcels) = self.next().await {
-            let outcomes = parcels.into_iter().map(|parcel| (parcel.tenant, Outcome::handed_back(&parcel.grant)));
-            self.scheduler.hand_back(outcomes.collect());
-        }
-    }
-}
-
-/// The credit that a turn has spent. It is refunded unless the turn sends its leases.
-pub struct Outlets<'a> {
-    scheduler: &'a Scheduler,
-    spent: Vec<Spent>,
-}
-
-struct Spent {
-    stream: u64,
-    slots: u32,
-    bytes: i64,
-    outlet: Outlet,
-}
-
-impl<'a> Outlets<'a> {
-    pub fn new(scheduler: &'a Scheduler) -> Self {
-        Self { scheduler, spent: vec![] }
-    }
-
-    /// Lends out the replica's credit, and notes what was taken of it.
-    pub fn spend_credit<T>(&mut self, spend: impl FnOnce(&mut Credit) -> T) -> T {
-        let mut streams = lock(&self.scheduler.0.streams);
-        let before = streams.credit.0.clone();
-        let result = spend(&mut streams.credit);
-        for (before, after) in before.iter().zip(&streams.credit.0).filter(|(before, after)| after.slots < before.slots)
-        {
-            self.spent.extend(streams.outlets.get(&after.stream).map(|outlet| Spent {
-                stream: after.stream,
-                slots: before.slots - after.slots,
-                bytes: before.bytes - after.bytes,
-                outlet: outlet.clone(),
-            }));
-        }
-        result
-    }
-
-    /// Sends committed leases to their streams.
-    pub fn send(mut self, mut parcels: Vec<Parcel>) {
-        for spent in &mut self.spent {
-            let own: Vec<_> = parcels.extract_if(.., |parcel| parcel.grant.stream == spent.stream).collect();
-            spent.slots -= own.len() as u32;
-            spent.bytes -= own.iter().map(|parcel| i64::from(parcel.grant.bytes)).sum::<i64>();
-            // The stream's end takes what is left in its channel, so this fails only if its task is gone.
-            spent.outlet.send(own).ok();
-        }
-    }
-}
-
-impl Drop for Outlets<'_> {
-    fn drop(&mut self) {
-        for spent in self.spent.iter().filter(|spent| spent.slots > 0) {
-            lock(&self.scheduler.0.streams).credit.add(spent.stream, spent.slots, spent.bytes);
+        let mut next = Some(unsent);
+        while let Some(leases) = next {
+            let outcomes = leases.into_iter().map(|lease| (lease.tenant, Outcome::of(&lease.grant, Fate::Withdrawn)));
+            self.scheduler.withdraw(outcomes.collect());
+            next = self.next().await;
         }
     }
 }

@@ -1,86 +1,121 @@
 //! One transaction: lock, load, decide, write. Only after its commit are callers answered and leases sent.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tokio::time::Instant;
-
-use super::configs::Config;
-use super::streams::{Outlets, Parcel};
+use super::planner::{Progress, Reading};
+use super::streams::Leased;
 use super::{Scheduler, lock};
-use crate::domain::{ErrorKind, Event, Seq, TenantId, TenantNo};
-use crate::rules::{Answer, Changes, Input, Moment, Outcome, Window};
-use crate::store::turn::Locks;
-use crate::store::{self, Connection, Database, Error};
+use crate::destination::Destination;
+use crate::domain::{ErrorKind, Event, Seq, TenantConfig, TenantId, TenantNo, Time, WebhookNo};
+use crate::rules::{Answer, Changes, Fate, Input, Moment, Outcome, Selection, Settings, Window};
+use crate::store::locks::{self, Locked, Locks};
+use crate::store::{self, Connection, Error};
 
 /// A transaction that holds tenants' locks.
 pub struct Turn {
-    pub connection: Connection,
-    pub locks: Locks,
-    /// Whether the transaction has changed its tenants' configuration, which then bypasses the cache.
-    pub reconfigured: bool,
+    connection: Connection,
+    locks: Locks,
     /// The database's clock was read between these two.
     started: Instant,
-    pub locked_by: Instant,
+    locked_by: Instant,
     scheduler: Scheduler,
 }
 
 impl Turn {
-    /// Locks tenants, as [`store::turn::lock`] does.
+    /// Locks tenants, as [`locks::begin`] does.
     pub async fn begin(
         scheduler: &Scheduler,
-        database: &Database,
-        tenants: &Vec<TenantId>,
+        connection: Connection,
+        tenants: &[TenantId],
         patience: Option<Duration>,
     ) -> Result<Self, Error> {
-        let connection = database.connect().await?;
         let started = Instant::now();
-        let locks = store::turn::lock(&connection, tenants, patience).await?;
-        Ok(Self {
-            connection,
-            locks,
-            reconfigured: false,
-            started,
-            locked_by: Instant::now(),
-            scheduler: scheduler.clone(),
-        })
+        let locks = locks::begin(&connection, tenants, patience).await?;
+        Ok(Self { connection, locks, started, locked_by: Instant::now(), scheduler: scheduler.clone() })
     }
 
-    /// Carries out the inputs and all that is due, commits, and returns each input's answer.
-    pub async fn play(self, inputs: &[&Input]) -> Result<Vec<Answer>, Error> {
-        let Self { connection, locks: Locks { now, held, tenants, .. }, reconfigured, started, locked_by, scheduler } =
-            self;
+    /// Reads its tenants anew, after the transaction has changed them.
+    pub async fn reread(&mut self) -> Result<(), Error> {
+        self.locks.tenants = locks::reread(&self.connection, self.locked()).await?;
+        Ok(())
+    }
+
+    /// The tenants that it has locked.
+    pub fn locked(&self) -> &[Locked] {
+        &self.locks.tenants
+    }
+
+    /// Their ids.
+    pub fn tenants(&self) -> impl Iterator<Item = &TenantId> {
+        self.locked().iter().map(|tenant| &tenant.id)
+    }
+
+    /// The tenants that exist, but that somebody else has locked.
+    pub fn missed(&self) -> impl Iterator<Item = &TenantId> {
+        self.locks.missed.iter()
+    }
+
+    /// The database's time when the locks were had.
+    pub fn now(&self) -> Time {
+        self.locks.now
+    }
+
+    /// For statements besides its own.
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    /// Goes on as a plain transaction.
+    pub fn into_connection(self) -> Connection {
+        self.connection
+    }
+
+    /// Leaves out the tenants that would have more than so many webhooks loaded for a new policy, and returns them.
+    pub fn leave_out_reviews(&mut self, most: usize) -> BTreeSet<TenantId> {
+        let large = |tenant: &mut Locked| tenant.webhook_count > most && tenant.needs_review();
+        self.locks.tenants.extract_if(.., large).map(|tenant| tenant.id).collect()
+    }
+
+    /// Carries out the inputs and what is due, commits, and sends the leases. Returns each input's answer.
+    pub async fn play(
+        self,
+        inputs: &[&Input],
+        settings: Settings,
+        outcomes_waiting: Vec<TenantId>,
+    ) -> Result<(Vec<Answer>, Vec<Progress>), Error> {
+        let Self { connection, locks: Locks { now, held, tenants, .. }, started, locked_by, scheduler } = self;
         let shared = &*scheduler.0;
+        let recovery = lock(&shared.planner).observe(Reading { now, by: locked_by, held });
+        let outlets = lock(&shared.streams).outlets();
+        let (mut credit, roster) = (outlets.credit(), outlets.roster());
+        let moment = Moment { now, held, seed: fastrand::u64(..), roster, recovery, outcomes_waiting };
 
-        let configs = shared.configs.get(&connection, &tenants, reconfigured).await?;
-        let tenants = tenants.into_iter().filter_map(|tenant| Some((configs.get(&tenant.no)?.rules.clone(), tenant)));
-        let tenants = tenants.map(|(config, tenant)| (tenant, config)).collect();
-        let loaded = store::turn::load(&connection, tenants, inputs, shared.settings.duplicates_from(now)).await?;
+        let configs = tenants.iter().map(|tenant| shared.caches.config(tenant)).collect::<Result<Vec<_>, _>>()?;
+        let described = tenants.iter().zip(&configs).map(|(tenant, config)| (&tenant.id, &tenant.state, config));
+        let selections = Selection::of_all(described, inputs, settings, &moment, &credit);
+        let by_tenant: HashMap<TenantNo, TenantConfig> = tenants.iter().map(|it| it.no).zip(configs.clone()).collect();
+        let tenants = tenants.into_iter().zip(configs).zip(selections).map(|((a, b), c)| (a, b, c)).collect();
+        let loaded = store::turn::load(&connection, tenants, inputs, settings.duplicates_from(now)).await?;
 
-        let mut window = Window::open(shared.settings, Moment { now, held, seed: fastrand::u64(..) }, loaded);
+        let mut window = Window::open(settings, &moment, loaded);
         let answers: Vec<_> = inputs.iter().map(|input| window.apply(input)).collect();
-        let mut outlets = Outlets::new(&scheduler);
-        loop {
-            let scans = outlets.spend_credit(|credit| window.decide(credit));
-            if scans.is_empty() {
-                break;
-            }
-            for (scan, rows) in scans.iter().zip(store::queue::scan(&connection, &scans).await?) {
+        while let scans @ [_, ..] = &window.decide(&mut credit)[..] {
+            for (scan, rows) in scans.iter().zip(store::queue::scan(&connection, scans).await?) {
                 window.supply(scan, rows);
             }
         }
         let changes = window.close();
 
+        let destinations = shared.caches.destinations(&connection, &changes, &by_tenant).await?;
         let stored = store::turn::commit(connection, &changes, &unread_events(&changes)).await;
-        let stored = stored.inspect_err(|error| hand_back_if_committed(error, &changes, &scheduler))?;
-        outlets.send(parcels(&changes, stored, &configs, started));
+        let stored = stored.inspect_err(|error| withdraw_if_committed(error, &changes, &scheduler))?;
+        credit.keep();
+        outlets.send(leases(&changes, stored, &destinations, started));
+        lock(&shared.streams).add_evidence(changes.iter().flat_map(|tenant| &tenant.evidence));
         count(&changes, &answers, started);
-
-        let agenda = &mut lock(&shared.desk).agenda;
-        agenda.observe(now, locked_by, held);
-        changes.into_iter().for_each(|tenant| agenda.note(tenant.id, tenant.state.schedule));
-        Ok(answers)
+        Ok((answers, changes.iter().map(Progress::from).collect()))
     }
 }
 
@@ -98,36 +133,36 @@ fn new_event(tenant: &Changes, seq: Seq) -> Option<&Event> {
     tenant.events.binary_search_by_key(&seq, |event| event.seq).ok().map(|position| &tenant.events[position])
 }
 
-fn parcels(
+fn leases(
     changes: &[Changes],
     stored: Vec<(TenantNo, Event)>,
-    configs: &HashMap<TenantNo, Arc<Config>>,
+    destinations: &HashMap<WebhookNo, Arc<Destination>>,
     started: Instant,
-) -> Vec<Parcel> {
+) -> Vec<Leased> {
     let stored: HashMap<_, _> = stored.into_iter().map(|(tenant, event)| ((tenant, event.seq), event)).collect();
-    let mut parcels = vec![];
+    let mut leases = vec![];
     for tenant in changes {
         for &grant in &tenant.grants {
             let seq = grant.delivery.seq;
-            let event = new_event(tenant, seq).or_else(|| stored.get(&(tenant.no, seq)));
-            let destination =
-                configs.get(&tenant.no).and_then(|config| config.destinations.get(&grant.delivery.webhook));
-            let Some((event, destination)) = event.cloned().zip(destination.cloned()) else {
+            let event = new_event(tenant, seq).or_else(|| stored.get(&(tenant.no, seq))).cloned();
+            let destination = destinations.get(&grant.delivery.webhook).cloned();
+            let Some((event, destination)) = event.zip(destination) else {
                 tracing::error!(tenant = %tenant.id, delivery = %grant.delivery, "a leased delivery has no event");
                 continue;
             };
-            parcels.push(Parcel { tenant: tenant.id.clone(), grant, event, destination, granted_after: started });
+            leases.push(Leased { tenant: tenant.id.clone(), grant, event, destination, granted_after: started });
         }
     }
-    parcels
+    leases
 }
 
 /// A commit with no answer may have gone through. Its leases were not sent, so they need not run out first.
-fn hand_back_if_committed(error: &Error, changes: &[Changes], scheduler: &Scheduler) {
+fn withdraw_if_committed(error: &Error, changes: &[Changes], scheduler: &Scheduler) {
     if matches!(error, Error::Unreachable(_)) {
-        let grants =
-            changes.iter().flat_map(|tenant| tenant.grants.iter().map(move |grant| (tenant.id.clone(), grant)));
-        scheduler.hand_back(grants.map(|(tenant, grant)| (tenant, Outcome::handed_back(grant))).collect());
+        let withdrawn = |tenant: &Changes| {
+            Vec::from_iter(tenant.grants.iter().map(|grant| (tenant.id.clone(), Outcome::of(grant, Fate::Withdrawn))))
+        };
+        scheduler.withdraw(changes.iter().flat_map(withdrawn).collect());
     }
 }
 

@@ -28,10 +28,11 @@ impl Gauges {
         let (fleet, late_ms) = tokio::join!(in_time(fleet::overview(&self.database)), in_time(self.erasure_late_ms()));
         let set =
             |name: &'static str, value: fn(&Fleet) -> f64| gauge!(name).set(fleet.as_ref().map_or(f64::NAN, value));
-        set("malote_deliveries_due", |fleet| fleet.due as f64);
-        set("malote_deliveries_in_flight", |fleet| fleet.in_flight as f64);
+        set("malote_deliveries_due", |fleet| fleet.due.slots as f64);
+        set("malote_deliveries_in_flight", |fleet| fleet.in_flight.slots as f64);
         set("malote_oldest_due_seconds", |fleet| fleet.oldest_due_ms as f64 / 1000.0);
         set("malote_dispatchers", |fleet| fleet.dispatchers.len() as f64);
+        set("malote_suspect_dispatchers", |fleet| fleet.suspects() as f64);
         set("malote_desired_dispatchers", |fleet| fleet.desired_dispatchers() as f64);
         set("malote_fleet_held", |fleet| u8::from(fleet.held).into());
         gauge!("malote_erasure_late_seconds").set(late_ms.map_or(f64::NAN, |ms| ms as f64 / 1000.0));

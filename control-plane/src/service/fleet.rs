@@ -61,15 +61,16 @@ impl Service {
     async fn fleet(&self) -> Result<v1::Fleet, Error> {
         let fleet = store::fleet::overview(&self.database).await?;
         Ok(v1::Fleet {
-            due: fleet.due,
-            in_flight: fleet.in_flight,
+            due: fleet.due.slots,
+            in_flight: fleet.in_flight.slots,
             oldest_due_ms: fleet.oldest_due_ms,
             desired_dispatchers: fleet.desired_dispatchers().try_into().unwrap_or(u32::MAX),
             held: fleet.held,
             dispatchers: Vec::from_iter(fleet.dispatchers.into_iter().map(|dispatcher| v1::Dispatcher {
                 id: dispatcher.id,
                 version: dispatcher.version,
-                concurrency: dispatcher.concurrency,
+                concurrency: dispatcher.capacity.slots as u32,
+                suspect: dispatcher.suspect,
                 in_flight: dispatcher.in_flight,
                 last_seen_at: Some(timestamp(dispatcher.last_seen_at)),
             })),

@@ -40,7 +40,7 @@ impl Service {
             let mut edit = self.edit(&id).await?;
             let config = changed(lookup::tenant(edit.connection(), &id).await?.config)?;
             tenants::update(edit.connection(), &id, &config).await.map_err(refusal)?;
-            edit.reconfigured();
+            edit.changed_tenant();
             edit.commit(vec![]).await?;
         }
         Ok(v1::PutTenantResponse { tenant: Some(message(&self.tenant(&id).await?)) })

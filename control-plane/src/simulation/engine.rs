@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Response, StoredTenant};
-use crate::domain::{DAY, Policy, SECOND, Subscription, TenantConfig, TenantId, TenantNo, Time, WebhookNo};
+use super::{Response, Setup, StoredTenant, play};
+use crate::domain::{Amount, DAY, DispatcherTag, NewEvent, Policy, SECOND, TenantId, TenantNo, Time};
 use crate::limits;
-use crate::rules::{Answer, Changes, Credit, Grant, Input, Moment, Offer, Settings, Window};
+use crate::rules::fleet::{Credit, Offer};
+use crate::rules::{Answer, Changes, Command, Grant, Input, Moment, Settings};
 
 /// Tenants, one dispatcher and a clock. The same seed and inputs give the same history.
 #[derive(Clone)]
@@ -19,8 +20,6 @@ pub struct Simulation {
     now: Time,
     /// Each at the position of its number.
     tenants: Vec<StoredTenant>,
-    /// Tenants that get a turn at once, as after an edit.
-    edited: Vec<TenantNo>,
     arrivals: BTreeMap<Time, Arrivals>,
     slots_taken: u32,
     random: fastrand::Rng,
@@ -36,11 +35,18 @@ struct Arrivals {
 /// A turn that was taken: all that it was given, and all that it did.
 pub struct Turn {
     pub moment: Moment,
-    pub credit: Credit,
+    pub dispatcher: Slots,
     pub inputs: Vec<Input>,
     pub answers: Vec<Answer>,
     /// One for each tenant that took part.
     pub changes: Vec<Changes>,
+}
+
+/// The slots of the simulation's one dispatcher.
+#[derive(Clone, Copy)]
+pub struct Slots {
+    pub all: u64,
+    pub free: u64,
 }
 
 impl Simulation {
@@ -49,13 +55,13 @@ impl Simulation {
 
     /// An installation with the default settings and no tenant.
     pub fn new(seed: u64) -> Self {
+        let window = limits::WINDOW_ROWS;
         Self {
-            settings: Settings { retention_ms: 15 * DAY, lease_margin_ms: 10 * SECOND, window: limits::WINDOW_ROWS },
+            settings: Settings { retention_ms: 15 * DAY, lease_margin_ms: 10 * SECOND, window, share: window },
             held: false,
-            concurrency: limits::DEFAULT_CONCURRENCY as u32,
+            concurrency: limits::DEFAULT_CAPACITY.slots as u32,
             now: Self::START,
             tenants: vec![],
-            edited: vec![],
             arrivals: BTreeMap::new(),
             slots_taken: 0,
             random: fastrand::Rng::with_seed(seed),
@@ -79,23 +85,27 @@ impl Simulation {
 
     /// Adds a tenant whose webhooks, numbered from 0, want every event and have these limits on concurrency.
     pub fn add_tenant(&mut self, policy: Policy, max_concurrencies: &[u32]) -> TenantNo {
-        let subscription = |&max_concurrency| Subscription {
-            event_types: vec!["*".into()],
-            filter: None,
-            max_concurrency,
-            url_version: 0,
-        };
-        let webhooks = (0..).map(WebhookNo).zip(max_concurrencies.iter().map(subscription)).collect();
         let no = TenantNo(self.tenants.len() as i32);
-        let id = TenantId(format!("tenant-{}", no.0).into());
-        self.tenants.push(StoredTenant::new(id, no, TenantConfig { policy, plan_has_webhooks: true, webhooks }));
+        self.tenants.push(StoredTenant::new(no, policy, max_concurrencies));
         no
     }
 
-    /// A tenant's configuration, to be changed. The next turn follows the change.
-    pub fn edit(&mut self, tenant: TenantNo) -> &mut TenantConfig {
-        self.edited.push(tenant);
-        Arc::make_mut(&mut self.tenants[tenant.0 as usize].config)
+    /// Changes a tenant. The next turn follows the change.
+    pub fn edit(&mut self, tenant: TenantNo, change: impl FnOnce(&mut Setup)) {
+        for webhook in self.tenants[tenant.0 as usize].edit(change) {
+            self.submit(0, Input::Command(self.tenant(tenant).id.clone(), Command::Reconfigure(webhook).into()));
+        }
+    }
+
+    /// Gives every webhook a turn, whatever its schedule says.
+    pub fn review_all(&mut self) {
+        self.tenants.iter_mut().for_each(StoredTenant::review);
+    }
+
+    /// Has a batch of a tenant's events arrive after a delay.
+    pub fn publish(&mut self, after_ms: u64, tenant: TenantNo, events: impl IntoIterator<Item = NewEvent>) {
+        let batch = events.into_iter().map(|event| self.tenant(tenant).publication(event));
+        self.submit(after_ms, Input::Publish(batch.collect()));
     }
 
     /// Has an input arrive after a delay.
@@ -121,7 +131,7 @@ impl Simulation {
             self.now = self.now.max(at);
             let Arrivals { inputs, slots } = self.arrivals.remove(&self.now).unwrap_or_default();
             self.slots_taken -= slots;
-            let credit = self.credit();
+            let credit = self.dispatcher().credit();
             let named = |tenant: &StoredTenant| inputs.iter().flat_map(Input::tenants).any(|id| *id == tenant.id);
             let due = |tenant: &StoredTenant| self.due_at(tenant, &credit).is_some_and(|at| at <= self.now);
             let tenants: Vec<_> = self.tenants.iter().filter(|it| due(it) || named(it)).map(|it| it.no).collect();
@@ -131,50 +141,37 @@ impl Simulation {
         }
     }
 
-    fn turn(&mut self, tenants: &[TenantNo], inputs: Vec<Input>, credit: Credit) -> Turn {
-        let moment = Moment { now: self.now, held: self.held, seed: self.random.u64(..) };
-        let loaded = tenants.iter().map(|no| self.tenants[no.0 as usize].load(&inputs)).collect();
-        let mut window = Window::open(self.settings, moment, loaded);
-        let answers: Vec<_> = inputs.iter().map(|input| window.apply(input)).collect();
-        let mut left = credit.clone();
-        while let scans @ [_, ..] = &window.decide(&mut left)[..] {
-            scans.iter().for_each(|scan| window.supply(scan, self.tenant(scan.tenant).scan(scan)));
-        }
-        let changes = window.close();
-        for tenant in &changes {
-            self.tenants[tenant.no.0 as usize].commit(tenant);
-            self.slots_taken += tenant.grants.len() as u32;
-        }
-        self.edited.clear();
-        for (input, _) in inputs.iter().zip(&answers).filter(|(_, answer)| **answer == Answer::Deferred) {
-            self.submit(0, input.clone());
-        }
-        Turn { moment, credit, inputs, answers, changes }
+    fn turn(&mut self, numbers: &[TenantNo], inputs: Vec<Input>, mut credit: Credit) -> Turn {
+        let moment = Moment { now: self.now, held: self.held, seed: self.random.u64(..), ..Moment::default() };
+        let dispatcher = self.dispatcher();
+        let mut tenants: Vec<_> = self.tenants.iter_mut().filter(|tenant| numbers.contains(&tenant.no)).collect();
+        let (answers, changes) = play(&mut tenants, &Vec::from_iter(&inputs), self.settings, &moment, &mut credit);
+        self.slots_taken += changes.iter().map(|tenant| tenant.grants.len() as u32).sum::<u32>();
+        Turn { moment, dispatcher, inputs, answers, changes }
     }
 
     fn next_at(&self) -> Option<Time> {
-        let credit = self.credit();
+        let credit = self.dispatcher().credit();
         let due = self.tenants.iter().filter_map(|tenant| self.due_at(tenant, &credit));
         due.chain(self.arrivals.keys().next().copied()).min()
     }
 
     /// When a tenant needs a turn without an input.
-    fn due_at(&self, tenant: &StoredTenant, credit: &Credit) -> Option<Time> {
-        let schedule = &tenant.state.schedule;
-        let send_at = match (credit.slots(false), credit.slots(true)) {
-            _ if self.edited.contains(&tenant.no) => Some(self.now),
-            _ if self.held => None,
-            (1.., _) => schedule.send_at,
-            (0, 1..) => schedule.idle_send_at,
-            (0, 0) => None,
-        };
-        Time::earliest(schedule.chore_at, send_at)
+    fn due_at(&self, StoredTenant { state, .. }: &StoredTenant, credit: &Credit) -> Option<Time> {
+        let send_at = credit.send_at(&state.schedule, state.totals.in_flight).filter(|_| !self.held);
+        Time::earliest(state.schedule.chore_at, send_at)
     }
 
-    /// The dispatcher is short of slots at times, but never of bytes.
-    fn credit(&self) -> Credit {
-        let mut credit = Credit(vec![Offer::new(0, self.concurrency, 0)]);
-        credit.add(0, self.concurrency.saturating_sub(self.slots_taken), i64::MAX);
-        credit
+    fn dispatcher(&self) -> Slots {
+        Slots { all: self.concurrency.into(), free: self.concurrency.saturating_sub(self.slots_taken).into() }
+    }
+}
+
+impl Slots {
+    /// The dispatcher's credit. It is short of slots at times, but never of bytes.
+    pub fn credit(self) -> Credit {
+        let offer = Offer::new(0, DispatcherTag(0), Amount { slots: self.all, bytes: 1 << 40 }, vec![]);
+        offer.add(Amount { slots: self.free, bytes: 1 << 40 });
+        Credit::new([Arc::new(offer)].into())
     }
 }

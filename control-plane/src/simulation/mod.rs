@@ -9,8 +9,8 @@ mod scenario;
 mod store;
 mod summary;
 
-pub use engine::{Simulation, Turn};
+pub use engine::{Simulation, Slots, Turn};
 pub use response::Response;
 pub use scenario::{Scenario, TooLarge};
-pub use store::{StoredTenant, Table};
+pub use store::{Setup, StoredTenant, Table, play};
 pub use summary::Summary;

@@ -1,7 +1,7 @@
 //! What becomes of a lease, in place of a dispatcher and a receiver.
 
 use crate::domain::{Attempt, ErrorKind};
-use crate::rules::{Grant, Outcome, Report};
+use crate::rules::{Fate, Grant, Outcome, Report};
 
 /// What becomes of a lease.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -10,6 +10,8 @@ pub enum Response {
     Status { code: u16, after_ms: u64, retry_after_ms: u64 },
     /// The receiver never answers.
     Timeout,
+    /// No connection can be made.
+    Refused,
     /// The dispatcher returns it unsent, after a moment.
     HandBack,
     /// The dispatcher vanishes with it.
@@ -30,12 +32,12 @@ impl Response {
                 (after_ms, Some(code), (code / 100 != 2).then_some(ErrorKind::HttpStatus), retry_after_ms)
             }
             Self::Status { .. } | Self::Timeout => (timeout_ms, None, Some(ErrorKind::Timeout), 0),
-            Self::HandBack => return (1, Some(Outcome::handed_back(grant))),
+            Self::Refused => (1, None, Some(ErrorKind::Connect), 0),
+            Self::HandBack => return (1, Some(Outcome::of(grant, Fate::HandedBack))),
             Self::Lost => return (timeout_ms, None),
         };
         let attempt = Attempt { duration_ms: took_ms as u32, status_code, error_kind, ..Attempt::default() };
-        let report = Some(Report { attempt, age_ms: 0, retry_after_ms });
-        (took_ms, Some(Outcome { report, ..Outcome::handed_back(grant) }))
+        (took_ms, Some(Outcome::of(grant, Fate::Attempted(Report { attempt, age_ms: 0, retry_after_ms }))))
     }
 }
 

@@ -78,8 +78,7 @@ impl Scenario {
             if let Some(index) = index {
                 let key = index.checked_rem(self.keys.into()).map(|key| key.to_string().into());
                 let event = NewEvent { ordering_key: key, ..NewEvent::default() };
-                let input = Input::Publish(vec![(simulation.tenant(TROUBLED).id.clone(), event)]);
-                simulation.submit(at.since(simulation.now()), input);
+                simulation.publish(at.since(simulation.now()), TROUBLED, [event]);
             }
         }
         Ok(summary.finish())
@@ -87,13 +86,13 @@ impl Scenario {
 
     fn set_up(&self, policy: &Policy) -> Simulation {
         let mut simulation = Simulation::new(self.seed);
-        let [troubled, neighbour] = [TROUBLED, NEIGHBOUR].map(|_| {
-            let tenant = simulation.add_tenant(policy.clone(), &[self.max_concurrency]);
-            simulation.tenant(tenant).id.clone()
-        });
+        for _ in [TROUBLED, NEIGHBOUR] {
+            simulation.add_tenant(policy.clone(), &[self.max_concurrency]);
+        }
         // In the thick of it: halfway through the outage, or right behind the burst.
-        simulation.submit(self.outage_ms / 2 + 1, Input::Publish(vec![(neighbour, NewEvent::default())]));
+        simulation.publish(self.outage_ms / 2 + 1, NEIGHBOUR, [NewEvent::default()]);
         if let Some(delay) = self.reactivation_ms {
+            let troubled = simulation.tenant(TROUBLED).id.clone();
             simulation.submit(self.outage_ms + delay, Input::Command(troubled, Command::Reactivate(WEBHOOK).into()));
         }
         simulation

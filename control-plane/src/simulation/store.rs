@@ -6,25 +6,71 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::domain::{
-    DeliveryId, Lane, Pending, Place, Seq, TenantConfig, TenantId, TenantNo, TenantState, WebhookNo, WebhookState,
+    DeliveryId, Lane, NewEvent, Pending, Place, Policy, Seq, TenantConfig, TenantId, TenantNo, TenantState, Time,
+    Version, WebhookConfig, WebhookNo, WebhookState,
 };
-use crate::rules::{Changes, Input, Loaded, Range, Scan};
+use crate::rules::fleet::Credit;
+use crate::rules::{Answer, Changes, Input, Loaded, Moment, Publication, Range, Scan, Selection, Settings, Window};
 
 /// All that is stored about a tenant.
 #[derive(Clone)]
 pub struct StoredTenant {
     pub id: TenantId,
     pub no: TenantNo,
-    pub config: Arc<TenantConfig>,
+    pub setup: Arc<Setup>,
+    pub config: TenantConfig,
     pub state: TenantState,
     pub webhooks: BTreeMap<WebhookNo, WebhookState>,
     pub queues: BTreeMap<WebhookNo, Table>,
 }
 
+/// What can be changed of a tenant. Each of its webhooks wants every event.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    pub policy: Policy,
+    pub plan_has_webhooks: bool,
+    pub webhooks: BTreeMap<WebhookNo, WebhookConfig>,
+}
+
+/// Takes one turn of these tenants, as the scheduler does, and commits it. Returns each input's answer, and the changes.
+pub fn play(
+    tenants: &mut [&mut StoredTenant],
+    inputs: &[&Input],
+    settings: Settings,
+    moment: &Moment,
+    credit: &mut Credit,
+) -> (Vec<Answer>, Vec<Changes>) {
+    let described = tenants.iter().map(|tenant| (&tenant.id, &tenant.state, &tenant.config));
+    let selections = Selection::of_all(described, inputs, settings, moment, credit);
+    let loaded = tenants.iter_mut().zip(selections).map(|(tenant, selection)| tenant.load(selection, inputs));
+    let mut window = Window::open(settings, moment, loaded.collect());
+    let answers = inputs.iter().map(|input| window.apply(input)).collect();
+    while let scans @ [_, ..] = &window.decide(credit)[..] {
+        for scan in scans {
+            let tenant = tenants.iter().find(|tenant| tenant.no == scan.tenant);
+            window.supply(scan, tenant.map_or(vec![], |tenant| tenant.scan(scan)));
+        }
+    }
+    let changes = window.close();
+    tenants.iter_mut().zip(&changes).for_each(|(tenant, changes)| tenant.commit(changes));
+    (answers, changes)
+}
+
 impl StoredTenant {
-    pub(super) fn new(id: TenantId, no: TenantNo, config: TenantConfig) -> Self {
-        let (webhooks, queues) = Default::default();
-        Self { id, no, config: Arc::new(config), state: TenantState::default(), webhooks, queues }
+    /// A tenant whose webhooks, numbered from 0, have these limits on concurrency.
+    pub fn new(no: TenantNo, policy: Policy, max_concurrencies: &[u32]) -> Self {
+        let webhook =
+            |&max_concurrency| WebhookConfig { max_concurrency, url_version: 0, needs: vec![], deleted: false };
+        let webhooks = (0..).map(WebhookNo).zip(max_concurrencies.iter().map(webhook)).collect();
+        let config = TenantConfig {
+            policy: Arc::new(policy.clone()),
+            policy_version: Version(0),
+            plan_has_webhooks: true,
+            webhooks_version: Version(0),
+        };
+        let setup = Arc::new(Setup { policy, plan_has_webhooks: true, webhooks });
+        let (state, webhooks, queues) = Default::default();
+        Self { id: TenantId(format!("tenant-{}", no.0).into()), no, setup, config, state, webhooks, queues }
     }
 
     /// A delivery's row in the queue.
@@ -32,25 +78,59 @@ impl StoredTenant {
         self.queues.get(&id.webhook)?.rows.get(&id.seq)
     }
 
+    /// An event of its own, matched against its webhooks.
+    pub fn publication(&self, event: NewEvent) -> Publication {
+        let subscribers =
+            self.setup.webhooks.iter().filter(|(_, webhook)| !webhook.deleted).map(|(no, _)| *no).collect();
+        Publication { tenant: self.id.clone(), event, subscribers, matched: Some(self.config.webhooks_version) }
+    }
+
+    /// Changes it, and returns the webhooks whose own configuration that changed.
+    pub(super) fn edit(&mut self, change: impl FnOnce(&mut Setup)) -> Vec<WebhookNo> {
+        let before = self.setup.clone();
+        change(Arc::make_mut(&mut self.setup));
+        if self.setup.policy != before.policy || self.setup.plan_has_webhooks != before.plan_has_webhooks {
+            self.config.policy = Arc::new(self.setup.policy.clone());
+            self.config.plan_has_webhooks = self.setup.plan_has_webhooks;
+            self.review();
+        }
+        let changed = self.setup.webhooks.iter().filter(|(no, webhook)| before.webhooks.get(no) != Some(webhook));
+        changed.map(|(no, _)| *no).collect()
+    }
+
+    /// Has a turn load all its webhooks at once, as a new policy does.
+    pub fn review(&mut self) {
+        self.config.policy_version.0 += 1;
+        self.state.schedule.chore_at = Some(Time(0));
+    }
+
     /// What a window is opened with. The rows that the inputs name leave the queue.
-    pub(super) fn load(&mut self, inputs: &[Input]) -> Loaded {
-        let named = inputs.iter().flat_map(Input::deliveries).filter(|(tenant, _)| **tenant == self.id);
+    fn load(&mut self, mut selection: Selection, inputs: &[&Input]) -> Loaded {
+        for lookup in selection.lookups().to_vec() {
+            let listed = self.webhooks.iter().filter_map(|(no, state)| Some((lookup.list.key(&state.schedule)?, *no)));
+            let found: BTreeSet<_> = listed.filter(|(key, _)| *key >= lookup.from).collect();
+            selection.supply(lookup, &Vec::from_iter(found.into_iter().take(lookup.limit)));
+        }
+        let selected =
+            self.setup.webhooks.iter().filter(|(no, _)| selection.webhooks().is_none_or(|it| it.contains(no)));
+        let named = inputs.iter().flat_map(|input| input.deliveries()).filter(|(tenant, _)| **tenant == self.id);
         Loaded {
+            webhooks: selected.map(|(no, config)| (*no, config.clone(), self.webhooks.get(no).cloned())).collect(),
             named: named.filter_map(|(_, id)| self.queues.get_mut(&id.webhook)?.remove(id.seq)).collect(),
             id: self.id.clone(),
             no: self.no,
             config: self.config.clone(),
             state: self.state.clone(),
-            webhooks: self.webhooks.iter().map(|(no, state)| (*no, state.clone())).collect(),
-            namesakes: vec![],
+            selection,
+            prior_events: vec![],
         }
     }
 
-    pub(super) fn scan(&self, scan: &Scan) -> Vec<Pending> {
-        self.queues.get(&scan.webhook).map_or(vec![], |table| table.scan(&scan.range, scan.limit))
+    fn scan(&self, scan: &Scan) -> Vec<Pending> {
+        self.queues.get(&scan.webhook).map_or(vec![], |table| table.scan(scan.range(), scan.limit()))
     }
 
-    pub(super) fn commit(&mut self, changes: &Changes) {
+    fn commit(&mut self, changes: &Changes) {
         for id in &changes.removed {
             self.queues.entry(id.webhook).or_default().remove(id.seq);
         }
@@ -58,10 +138,7 @@ impl StoredTenant {
             self.queues.entry(row.delivery.id.webhook).or_default().insert(row.clone());
         }
         self.webhooks.extend(changes.webhooks.iter().cloned());
-        self.webhooks.retain(|no, _| !changes.forgotten.contains(no));
-        if changes.state_changed {
-            self.state = changes.state.clone();
-        }
+        self.state = changes.state.clone();
     }
 }
 

@@ -1,10 +1,10 @@
 //! How a replica finds work that no input of its own announces.
 
-use tokio::time::Instant;
+use std::time::Instant;
 
 use super::sql::sql;
-use super::{Database, Error, turn};
-use crate::domain::{Schedule, TenantId, Time};
+use super::{Database, Error, locks};
+use crate::domain::{Amount, Schedule, TenantId, Time};
 use crate::limits;
 
 /// Tenants that need a turn.
@@ -15,7 +15,10 @@ pub struct Due {
     pub held: bool,
     /// Whether no tenant at all has anything in flight or scheduled.
     pub idle: bool,
-    pub tenants: Vec<(TenantId, Schedule)>,
+    /// Whether a changed policy has tenants that have yet to be woken.
+    pub policy_changed: bool,
+    /// Each with its schedule, and what it has in flight.
+    pub tenants: Vec<(TenantId, Schedule, Amount)>,
 }
 
 /// The tenants with a chore due before the next poll and, if the replica `can_send`, those with something to send.
@@ -32,7 +35,9 @@ pub async fn poll(database: &Database, can_send: bool) -> Result<Due, Error> {
     let sends = (can_send && is_due(send_at)).then_some((sql!("due", "sends"), params));
     let queries: Vec<_> = chores.into_iter().chain(sends).collect();
     let results = if queries.is_empty() { vec![] } else { connection.transact(&queries).await? };
-    let tenants = results.iter().flatten().map(|row| Ok((row.try_get(0)?, turn::schedule(row, 1)?)));
-    let idle = chore_at.is_none() && send_at.is_none();
-    Ok(Due { now, read_by, held, idle, tenants: tenants.collect::<Result<_, Error>>()? })
+    let tenants =
+        results.iter().flatten().map(|row| Ok((row.try_get(0)?, locks::schedule(row, 1)?, locks::amount(row, 4)?)));
+    let policy_changed: bool = glance.try_get(4)?;
+    let idle = chore_at.is_none() && send_at.is_none() && !policy_changed;
+    Ok(Due { now, read_by, held, idle, policy_changed, tenants: tenants.collect::<Result<_, Error>>()? })
 }

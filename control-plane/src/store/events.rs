@@ -1,5 +1,6 @@
 //! Reading stored events.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -8,7 +9,7 @@ use tokio_postgres::Row;
 use super::set_wise::{SetWise, set_wise};
 use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::{Event, Seq, TenantNo};
+use crate::domain::{Event, NewEvent, PriorEvent, Seq, TenantNo};
 
 /// The events with these seqs that exist, in the same order.
 pub async fn get(connection: &Connection, tenant: TenantNo, seqs: &[Seq]) -> Result<Vec<Event>, Error> {
@@ -23,7 +24,35 @@ pub(super) fn by_seq(wanted: &[(TenantNo, Seq)]) -> SetWise<'static> {
     set_wise!(sql!("events", "get"), wanted, |(tenant, seq)| [tenant, seq], seqs().min(), seqs().max())
 }
 
-/// Reads a row of either statement.
+/// The statements that find the published events, within a range of seqs, that have the ids of these new ones.
+pub(super) fn prior<'a>(new: &[(TenantNo, &'a NewEvent)], seqs: RangeInclusive<Seq>) -> [SetWise<'a>; 2] {
+    let with_id =
+        |&(tenant, event): &(TenantNo, &'a NewEvent)| Some((tenant, event.id.as_deref()?, event.data.len() as i32));
+    let chosen: Vec<_> = new.iter().filter_map(with_id).collect();
+    // A publisher may also choose an id that it was given, which is stored as nothing but its seq.
+    let spelled = chosen.iter().filter_map(|&(tenant, id, size)| Some((tenant, Seq::of_event_id(id, tenant)?, size)));
+    let spelled: Vec<_> = spelled.collect();
+    let (first, last) = seqs.into_inner();
+    [
+        set_wise!(sql!("events", "prior_by_id"), chosen, |(tenant, id, size)| [tenant, id, size], first, last),
+        set_wise!(sql!("events", "prior_by_seq"), spelled, |(tenant, seq, size)| [tenant, seq, size], first, last),
+    ]
+}
+
+/// Reads a row of either of those.
+pub(super) fn prior_event(row: &Row) -> Result<(TenantNo, PriorEvent), Error> {
+    let (tenant, seq): (TenantNo, Seq) = (row.try_get(0)?, row.try_get(1)?);
+    let event = PriorEvent {
+        id: row.try_get::<_, Option<&str>>(2)?.map_or_else(|| seq.event_id(tenant).into(), Arc::from),
+        event_type: row.try_get::<_, &str>(3)?.into(),
+        deliveries: row.try_get::<_, i32>(4)? as u32,
+        erased: row.try_get(5)?,
+        data: row.try_get::<_, Option<&[u8]>>(6)?.map(Bytes::copy_from_slice),
+    };
+    Ok((tenant, event))
+}
+
+/// Reads a row of [`by_seq`].
 pub(super) fn event(row: &Row) -> Result<(TenantNo, Event), Error> {
     let text = |index: usize| Ok::<_, Error>(row.try_get::<_, Option<&str>>(index)?.map(Arc::from));
     let (tenant, seq): (TenantNo, Seq) = (row.try_get(0)?, row.try_get(1)?);

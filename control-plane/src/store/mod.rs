@@ -1,9 +1,9 @@
 //! The only code that knows SQL. The statements are in `sql/`, one file for each module here.
 
-pub mod configs;
 pub mod connection;
 mod database;
 pub mod deliveries;
+pub mod dispatchers;
 pub mod due;
 pub mod erasures;
 mod error;
@@ -14,6 +14,7 @@ mod guard;
 pub mod hold;
 pub mod jobs;
 pub mod keys;
+pub mod locks;
 pub mod notifications;
 pub mod partitions;
 pub mod planning;
@@ -28,6 +29,7 @@ mod set_wise;
 mod setup;
 mod shares;
 pub mod sql;
+pub mod subscriptions;
 pub mod tenants;
 pub mod turn;
 pub mod webhooks;

@@ -2,9 +2,10 @@
 
 use tokio_postgres::Row;
 
-use super::sql::{Json, sql};
-use super::{Connection, Error};
-use crate::domain::Policy;
+use super::sql::{Json, column, sql};
+use super::{Connection, Database, Error, planning};
+use crate::domain::{Policy, TenantNo};
+use crate::limits;
 
 /// A stored policy.
 pub struct Record {
@@ -24,9 +25,8 @@ pub async fn get(connection: &Connection, name: &str) -> Result<Option<Record>, 
     connection.query_opt(sql!("policies", "get"), &[&name]).await?.as_ref().map(record).transpose()
 }
 
-/// The policy of this name, which nobody can change or take up until the transaction ends. Its tenants are locked too.
+/// The policy of this name, which nobody can change or take up until the transaction ends.
 pub async fn lock(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
-    connection.query(sql!("policies", "lock_tenants"), &[&name]).await?;
     connection.query_opt(sql!("policies", "lock"), &[&name]).await?.as_ref().map(record).transpose()
 }
 
@@ -35,10 +35,23 @@ pub async fn list(connection: &Connection, before: i32, limit: i64) -> Result<Ve
     connection.query(sql!("policies", "list"), &[&before, &limit]).await?.iter().map(record).collect()
 }
 
-/// Writes a policy, and has each of its tenants take a turn under it.
+/// Writes a policy. It locks none of its tenants: each turn reads the policy's version, and those that may be waiting
+/// for no turn are noted, for [`wake_some`].
 pub async fn put(connection: &Connection, name: &str, policy: &Policy) -> Result<(), Error> {
-    let (put, restamp) = (sql!("policies", "put"), sql!("policies", "restamp_tenants"));
-    connection.pipeline(&[(put, &[&name, &Json(policy)]), (restamp, &[&name])]).await.map(drop)
+    let (put, note) = (sql!("policies", "put"), sql!("policies", "note_tenants"));
+    planning::afresh(connection, connection.pipeline(&[(put, &[&name, &Json(policy)]), (note, &[&name])]))
+        .await
+        .map(drop)
+}
+
+/// Gives a turn to some of the tenants whose policy has changed, if they have anything pending. A tenant's lock is taken
+/// first, since a turn that is under way may have read the old policy.
+pub async fn wake_some(database: &Database) -> Result<(), Error> {
+    let connection = database.connect().await?;
+    let locked = connection.begin_with(&[(sql!("policies", "lock_noted"), &[&limits::WOKEN_AT_ONCE])]).await?;
+    let tenants: Vec<TenantNo> = column(&locked[0], |row| row.get(0));
+    let (wake, forget) = (sql!("policies", "wake"), sql!("policies", "forget_noted"));
+    connection.commit_with(&[(wake, &[&tenants]), (forget, &[&tenants])]).await.map(drop)
 }
 
 /// Deletes a policy, and returns whether there was one. Deleting one in use is a foreign key violation.

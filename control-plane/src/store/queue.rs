@@ -27,8 +27,8 @@ pub fn pending(row: &Row) -> Result<Pending, Error> {
 pub async fn scan(connection: &Connection, scans: &[Scan]) -> Result<Vec<Vec<Pending>>, Error> {
     let (mut lanes, mut keys, mut all) = (vec![], vec![], vec![]);
     for (position, scan) in (0i32..).zip(scans) {
-        let of = (position, scan.tenant, scan.webhook, scan.limit as i64);
-        match &scan.range {
+        let of = (position, scan.tenant, scan.webhook, scan.limit() as i64);
+        match scan.range() {
             Range::Lane(lane, from) => lanes.push((of, *lane, *from)),
             Range::Key(key, from) => keys.push((of, &**key, *from)),
             Range::All(from) => all.push((of, *from)),

@@ -1,6 +1,8 @@
-//! Webhooks' encrypted credentials, over all tenants, for a change of the encryption key.
+//! Webhooks' encrypted credentials: for leases, and for a change of the encryption key.
 
-use super::sql::sql;
+use tokio_postgres::Row;
+
+use super::sql::{column, sql};
 use super::{Connection, Error};
 use crate::domain::{TenantNo, WebhookNo};
 
@@ -25,9 +27,13 @@ pub async fn under_other_keys(
             &[&fingerprints.to_vec(), &length, &after, &limit, &(crate::limits::RESULT_BYTES as i64)],
         )
         .await?;
-    rows.iter()
-        .map(|row| Ok(Sealed { tenant: row.try_get(0)?, webhook: row.try_get(1)?, bytes: row.try_get(2)? }))
-        .collect()
+    rows.iter().map(sealed).collect()
+}
+
+/// The credentials of these webhooks.
+pub async fn get(connection: &Connection, webhooks: &[(TenantNo, WebhookNo)]) -> Result<Vec<Sealed>, Error> {
+    let (tenants, webhooks) = (column(webhooks, |it| it.0), column(webhooks, |it| it.1));
+    connection.query(sql!("sealed", "get"), &[&tenants, &webhooks]).await?.iter().map(sealed).collect()
 }
 
 /// Replaces credentials, and returns false if they have changed since they were read.
@@ -35,4 +41,8 @@ pub async fn replace(connection: &Connection, old: &Sealed, new: &[u8]) -> Resul
     let row =
         connection.query_opt(sql!("sealed", "replace"), &[&old.tenant, &old.webhook, &&old.bytes[..], &new]).await?;
     Ok(row.is_some())
+}
+
+fn sealed(row: &Row) -> Result<Sealed, Error> {
+    Ok(Sealed { tenant: row.try_get(0)?, webhook: row.try_get(1)?, bytes: row.try_get(2)? })
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use crate::domain::{Ending, Lane, Seq, TenantId, TenantNo, Time, WebhookNo};
+use crate::domain::{Ending, Lane, Seq, TenantId, TenantNo, Time, Version, WebhookNo};
 
 type BoxError = Box<dyn std::error::Error + Sync + Send>;
 
@@ -132,6 +132,7 @@ macro_rules! stored_as {
 stored_as! {
     Time as i64: |time| time.0, |ms| Time(ms);
     Seq as i64: |seq| seq.0, |seq| Seq(seq);
+    Version as i64: |version| version.0, |stamp| Version(stamp);
     TenantNo as i32: |no| no.0, |no| TenantNo(no);
     WebhookNo as i32: |no| no.0, |no| WebhookNo(no);
     TenantId as &str: |id| &*id.0, |id| TenantId(Arc::from(id));

@@ -23,6 +23,8 @@ pub struct Record {
     pub config: Config,
     /// The policy that `config` names.
     pub policy: Policy,
+    /// Without the deleted ones.
+    pub webhook_count: usize,
     pub pace: Option<PaceWindow>,
     pub created_at: Time,
     pub updated_at: Time,
@@ -73,6 +75,7 @@ fn record(row: &Row) -> Result<Record, Error> {
             locale: Locale::from_tag(row.try_get("locale")?),
         },
         policy: policies::resolve(row.try_get("policy")?, row.try_get("definition")?)?,
+        webhook_count: row.try_get::<_, i32>("webhook_count")? as usize,
         pace: row.try_get::<_, Option<Json<_>>>("pace")?.map(|Json(pace)| pace),
         created_at: row.try_get("created_at")?,
         updated_at: row.try_get("updated_at")?,

@@ -1,102 +1,65 @@
-//! A turn's transaction: lock, load, write.
+//! A turn's transaction, after its [locks](super::locks): load, and write.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-use std::time::Duration;
 
 use tokio_postgres::Row;
 
-use super::set_wise::set_wise;
+use super::locks::{self, Locked};
+use super::set_wise::{SetWise, set_wise};
 use super::sql::{Json, sql};
 use super::{Connection, Error, events, queue, replays};
-use crate::domain::{Event, Schedule, Seq, TenantConfig, TenantId, TenantNo, TenantState, Time};
-use crate::rules::{Changes, Input, Loaded};
+use crate::domain::{
+    Amount, Event, PaceRank, Schedule, Seq, TenantConfig, TenantNo, TenantState, WebhookConfig, WebhookNo,
+    WebhookSchedule, WebhookState,
+};
+use crate::rules::{Changes, Input, List, Loaded, Selection};
 
-/// The start of a turn.
-pub struct Locks {
-    pub now: Time,
-    pub held: bool,
-    pub tenants: Vec<Locked>,
-    /// Tenants that exist but are locked by someone else.
-    pub missed: Vec<TenantId>,
-}
-
-/// A tenant's locked row.
-pub struct Locked {
-    pub id: TenantId,
-    pub no: TenantNo,
-    pub config_stamp: i64,
-    pub state: TenantState,
-}
-
-/// Begins a transaction and locks tenants. With `patience` it waits that long for each, in id order; without, it skips
-/// those that are locked.
-pub async fn lock(connection: &Connection, ids: &Vec<TenantId>, patience: Option<Duration>) -> Result<Locks, Error> {
-    let moment = (sql!("turn", "moment"), &[][..]);
-    let results = match patience.map(|patience| patience.as_millis().to_string()) {
-        Some(ms) => {
-            let timeout = (sql!("turn", "set_lock_timeout"), &[&ms as _][..]);
-            connection.begin_with(&[timeout, (sql!("turn", "lock"), &[ids]), moment]).await?
-        }
-        None => connection.begin_with(&[(sql!("turn", "try_lock"), &[ids]), moment]).await?,
-    };
-    let [.., rows, moment] = &results[..] else { unreachable!("each statement has a result") };
-    let tenants = rows.iter().map(locked).collect::<Result<Vec<_>, _>>()?;
-
-    let mut missed = vec![];
-    if tenants.len() < ids.len() && patience.is_none() {
-        let had: std::collections::HashSet<_> = tenants.iter().map(|tenant| &tenant.id).collect();
-        let others: Vec<_> = ids.iter().filter(|id| !had.contains(id)).collect();
-        missed = connection.query(sql!("turn", "existing"), &[&others]).await?.iter().map(|row| row.get(0)).collect();
-    }
-    Ok(Locks { now: moment[0].try_get(0)?, held: moment[0].try_get(1)?, tenants, missed })
-}
-
-/// Tells every replica that a locked tenant's configuration has changed.
-pub async fn restamp(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
-    connection.query(sql!("turn", "restamp"), &[&tenant]).await.map(drop)
-}
-
-/// Loads what a window is opened with. Events count as namesakes from `duplicates_from` on.
+/// Loads what a window is opened with. Events count as prior ones from `duplicates_from` on.
 pub async fn load(
     connection: &Connection,
-    tenants: Vec<(Locked, Arc<TenantConfig>)>,
+    tenants: Vec<(Locked, TenantConfig, Selection)>,
     inputs: &[&Input],
     duplicates_from: Seq,
 ) -> Result<Vec<Loaded>, Error> {
-    let numbers: HashMap<_, _> = tenants.iter().map(|(tenant, _)| (&tenant.id, tenant.no)).collect();
-    let all: Vec<_> = tenants.iter().map(|(tenant, _)| tenant.no).collect();
+    let mut loaded = BTreeMap::new();
+    for (Locked { id, no, state, .. }, config, selection) in tenants {
+        let (webhooks, named, prior_events) = Default::default();
+        loaded.insert(no, Loaded { id, no, config, state, selection, webhooks, named, prior_events });
+    }
+    look_up(connection, &mut loaded).await?;
+
+    let (mut whole, mut selected) = (vec![], vec![]);
+    for (&tenant, Loaded { selection, .. }) in &loaded {
+        match selection.webhooks() {
+            Some(webhooks) => selected.extend(webhooks.iter().map(|webhook| (tenant, *webhook))),
+            None => whole.push(tenant),
+        }
+    }
+    let numbers: HashMap<_, _> = loaded.values().map(|tenant| (&tenant.id, tenant.no)).collect();
     let named = inputs.iter().flat_map(|input| input.deliveries());
     let named: Vec<_> = named.filter_map(|(tenant, id)| Some((*numbers.get(tenant)?, id))).collect();
-    let chosen = inputs.iter().flat_map(|input| input.chosen_ids());
-    let chosen: Vec<_> = chosen.filter_map(|(tenant, id)| Some((*numbers.get(tenant)?, &**id))).collect();
-    // A publisher may also choose an id that it was given, which is stored as nothing but its seq.
-    let spelled = chosen.iter().filter_map(|&(tenant, id)| Some((tenant, Seq::of_event_id(id, tenant)?)));
-    let spelled: Vec<_> = spelled.filter(|(_, seq)| *seq >= duplicates_from).collect();
-    let newest = tenants.iter().map(|(tenant, _)| tenant.state.last_seq).max();
+    let published = inputs.iter().flat_map(|input| input.publications()).filter(|it| it.event.id.is_some());
+    let published: Vec<_> = published.filter_map(|it| Some((*numbers.get(&it.tenant)?, &it.event))).collect();
+    let newest = loaded.values().map(|tenant| tenant.state.last_seq).max().unwrap_or_default();
+    let [by_id, by_seq] = events::prior(&published, duplicates_from..=newest);
 
     let statements = [
-        set_wise!(sql!("turn", "webhook_states"), all, |tenant| [tenant]),
+        set_wise!(sql!("turn", "webhooks"), selected, |(tenant, webhook)| [tenant, webhook]),
+        set_wise!(sql!("turn", "all_webhooks"), whole, |tenant| [tenant]),
         set_wise!(sql!("queue", "take"), named, |(tenant, id)| [tenant, id.webhook, id.seq]),
-        set_wise!(sql!("events", "namesakes"), chosen, |(tenant, id)| [tenant, id], duplicates_from, newest),
-        events::by_seq(&spelled),
+        by_id,
+        by_seq,
     ];
-    let [states, taken, namesakes, spelled] = connection.run_all(&statements).await?;
-
-    let mut loaded = BTreeMap::new();
-    for (Locked { id, no, state, .. }, config) in tenants {
-        loaded.insert(no, Loaded { id, no, config, state, webhooks: vec![], named: vec![], namesakes: vec![] });
-    }
-    for row in &states {
-        let state = row.try_get::<_, Json<_>>(2)?.0;
-        owner(&mut loaded, row.try_get(0)?)?.webhooks.push((row.try_get(1)?, state));
+    let [selected, whole, taken, by_id, by_seq] = connection.run_all(&statements).await?;
+    for row in selected.iter().chain(&whole) {
+        owner(&mut loaded, row.try_get(0)?)?.webhooks.push(webhook(row)?);
     }
     for row in &taken {
         owner(&mut loaded, row.try_get(8)?)?.named.push(queue::pending(row)?);
     }
-    for row in namesakes.iter().chain(&spelled) {
-        let (tenant, event) = events::event(row)?;
-        owner(&mut loaded, tenant)?.namesakes.extend(event.origin.is_none().then_some(event));
+    for row in by_id.iter().chain(&by_seq) {
+        let (tenant, event) = events::prior_event(row)?;
+        owner(&mut loaded, tenant)?.prior_events.push(event);
     }
     Ok(loaded.into_values().collect())
 }
@@ -107,9 +70,21 @@ pub async fn commit(
     changes: &[Changes],
     wanted: &[(TenantNo, Seq)],
 ) -> Result<Vec<(TenantNo, Event)>, Error> {
-    let tenants: Vec<_> = changes.iter().filter(|tenant| tenant.state_changed).map(|t| (t.no, &t.state)).collect();
-    let webhooks = all(changes, |tenant| &tenant.webhooks);
-    let forgotten = all(changes, |tenant| &tenant.forgotten);
+    let tenants = |changed: fn(&TenantState, &TenantState) -> bool| {
+        Vec::from_iter(changes.iter().filter(|it| changed(&it.before, &it.state)).map(|it| (it.no, &it.state)))
+    };
+    let new_tenants = tenants(|before, _| before.reviewed.is_none());
+    let kept_tenants = tenants(|before, after| {
+        before.reviewed.is_some() && *before != TenantState { schedule: before.schedule, ..after.clone() }
+    });
+    let polled_tenants = tenants(|before, after| polled(before) != polled(after));
+    let (mut new_webhooks, mut kept_webhooks) = (vec![], vec![]);
+    for tenant in changes {
+        for (no, state) in &tenant.webhooks {
+            let is_new = tenant.new_webhooks.binary_search(no).is_ok();
+            if is_new { &mut new_webhooks } else { &mut kept_webhooks }.push((tenant.no, *no, state));
+        }
+    }
     let events = all(changes, |tenant| &tenant.events);
     let removed = all(changes, |tenant| &tenant.removed);
     let queued = all(changes, |tenant| &tenant.queued);
@@ -136,14 +111,13 @@ pub async fn commit(
         set_wise!(sql!("turn", "write_notifications"), notifications, |(tenant, notification)| [
             tenant, notification.seq, notification.webhook, Json(notification.notice),
         ]),
-        set_wise!(sql!("turn", "write_webhook_states"), webhooks, |(tenant, (webhook, state))| [
-            tenant, webhook, state.backlog.pending() as i64, state.backlog.in_flight() as i32, state.backlog.floor,
-            Json(state),
-        ]),
-        set_wise!(sql!("turn", "forget_webhook_states"), forgotten, |(tenant, webhook)| [tenant, webhook]),
-        set_wise!(sql!("turn", "write_tenants"), tenants, |(tenant, state)| [
-            tenant, state.last_seq, state.pace.map(Json), state.schedule.chore_at, state.schedule.send_at,
-            state.schedule.idle_send_at, state.schedule.in_flight as i32,
+        write_webhooks(sql!("turn", "insert_webhook_states"), &new_webhooks),
+        write_webhooks(sql!("turn", "update_webhook_states"), &kept_webhooks),
+        write_tenants(sql!("turn", "insert_tenant_states"), &new_tenants),
+        write_tenants(sql!("turn", "update_tenant_states"), &kept_tenants),
+        set_wise!(sql!("turn", "write_schedules"), polled_tenants, |(tenant, state)| [
+            tenant, state.schedule.chore_at, state.schedule.send_at, state.schedule.idle_send_at,
+            polled(state).1.slots as i32, polled(state).1.bytes as i64,
         ]),
         events::by_seq(wanted),
     ];
@@ -151,20 +125,67 @@ pub async fn commit(
     found.iter().map(events::event).collect()
 }
 
-/// Reads `chore_at, send_at, idle_send_at, in_flight`, from column `first` on.
-pub(super) fn schedule(row: &Row, first: usize) -> Result<Schedule, Error> {
-    Ok(Schedule {
-        chore_at: row.try_get(first)?,
-        send_at: row.try_get(first + 1)?,
-        idle_send_at: row.try_get(first + 2)?,
-        in_flight: row.try_get::<_, i32>(first + 3)? as u32,
-    })
+/// Completes each tenant's selection.
+async fn look_up(connection: &Connection, loaded: &mut BTreeMap<TenantNo, Loaded>) -> Result<(), Error> {
+    let of_tenant = |tenant: &Loaded| Vec::from_iter(tenant.selection.lookups().iter().map(|it| (tenant.no, *it)));
+    let lookups: Vec<_> = loaded.values().flat_map(of_tenant).collect();
+    if lookups.is_empty() {
+        return Ok(());
+    }
+    let statement = |list, sql| {
+        let own = Vec::from_iter((0i32..).zip(&lookups).filter(|(_, (_, lookup))| lookup.list == list));
+        set_wise!(sql, own, |(position, (tenant, lookup))| [position, *tenant, lookup.from, lookup.limit as i64])
+    };
+    let statements = [
+        statement(List::Chores, sql!("turn", "chores")),
+        statement(List::Sends, sql!("turn", "sends")),
+        statement(List::IdleSends, sql!("turn", "idle_sends")),
+        statement(List::Paced, sql!("turn", "paced")),
+    ];
+    let mut found = vec![vec![]; lookups.len()];
+    for row in connection.run_all(&statements).await?.iter().flatten() {
+        found[row.try_get::<_, i32>(0)? as usize].push((row.try_get(1)?, row.try_get(2)?));
+    }
+    for ((tenant, lookup), found) in lookups.into_iter().zip(found) {
+        owner(loaded, tenant)?.selection.supply(lookup, &found);
+    }
+    Ok(())
 }
 
-fn locked(row: &Row) -> Result<Locked, Error> {
-    let pace = row.try_get::<_, Option<Json<_>>>(4)?.map(|Json(window)| window);
-    let state = TenantState { last_seq: row.try_get(3)?, pace, schedule: schedule(row, 5)? };
-    Ok(Locked { id: row.try_get(0)?, no: row.try_get(1)?, config_stamp: row.try_get(2)?, state })
+/// What the poll reads of a tenant. What it has in flight matters only while it has something to send, and leaving it
+/// out at other times saves most turns a write.
+fn polled(state: &TenantState) -> (Schedule, Amount) {
+    (state.schedule, if state.schedule.send_at.is_some() { state.totals.in_flight } else { Amount::default() })
+}
+
+#[rustfmt::skip]
+fn write_tenants(sql: &'static str, rows: &[(TenantNo, &TenantState)]) -> SetWise<'static> {
+    set_wise!(sql, rows, |(tenant, state)| [
+        tenant, state.reviewed, state.last_seq, state.pace.map(Json), state.totals.in_flight.slots as i32,
+        state.totals.in_flight.bytes as i64, state.totals.awaiting_pace as i32, state.totals.paced as i32,
+    ])
+}
+
+#[rustfmt::skip]
+fn write_webhooks<'a>(sql: &'static str, rows: &[(TenantNo, WebhookNo, &'a WebhookState)]) -> SetWise<'a> {
+    set_wise!(sql, rows, |(tenant, webhook, state)| [
+        tenant, webhook, state.backlog.pending() as i64, state.backlog.in_flight() as i32, state.backlog.floor,
+        Json(state), state.schedule.times.chore_at, state.schedule.times.send_at, state.schedule.times.idle_send_at,
+        state.schedule.pace_rank.map(|rank| rank.0),
+    ])
+}
+
+fn webhook(row: &Row) -> Result<(WebhookNo, WebhookConfig, Option<WebhookState>), Error> {
+    let config = WebhookConfig {
+        max_concurrency: row.try_get::<_, i32>(2)? as u32,
+        url_version: row.try_get(3)?,
+        needs: row.try_get(4)?,
+        deleted: row.try_get(5)?,
+    };
+    let pace_rank = row.try_get::<_, Option<i64>>(10)?.map(PaceRank);
+    let schedule = WebhookSchedule { times: locks::schedule(row, 7)?, pace_rank };
+    let state = row.try_get::<_, Option<Json<WebhookState>>>(6)?.map(|Json(state)| WebhookState { schedule, ..state });
+    Ok((row.try_get(1)?, config, state))
 }
 
 fn owner(loaded: &mut BTreeMap<TenantNo, Loaded>, tenant: TenantNo) -> Result<&mut Loaded, Error> {

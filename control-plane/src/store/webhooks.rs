@@ -78,11 +78,6 @@ pub async fn since(connection: &Connection, tenant: TenantNo, time: Time) -> Res
     connection.query(sql!("webhooks", "summaries"), &[&tenant, &time]).await?.iter().map(summary).collect()
 }
 
-/// How many webhooks a tenant has, without the deleted ones.
-pub async fn count(connection: &Connection, tenant: TenantNo) -> Result<usize, Error> {
-    Ok(connection.query_one(sql!("webhooks", "count"), &[&tenant]).await?.try_get::<_, i64>(0)? as usize)
-}
-
 /// Up to two tenants that have a webhook with this id; an imported id can be in use by several.
 pub async fn owners(connection: &Connection, id: &str) -> Result<Vec<TenantId>, Error> {
     connection.query(sql!("webhooks", "owners"), &[&id]).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()

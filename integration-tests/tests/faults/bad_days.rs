@@ -89,7 +89,7 @@ async fn a_tenant_whose_seq_was_left_in_the_future_publishes() {
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     // Both clocks were six days fast, or release 1 was running, and the tenant was sent a notification.
-    let leap = "update malote.tenants set last_seq = (malote.clock_ms() + 6 * 86400000::bigint) << 20";
+    let leap = "update malote.tenant_states set last_seq = (malote.clock_ms() + 6 * 86400000::bigint) << 20";
     malote.database.connect().await.batch_execute(leap).await.unwrap();
 
     acme.delivery(&acme.publish(json!({})).await, "succeeded").await;

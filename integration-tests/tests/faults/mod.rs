@@ -11,6 +11,7 @@ mod bad_days;
 mod fault;
 mod link;
 mod load;
+mod outcomes;
 pub mod pgbouncer;
 mod rig;
 mod verdict;

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use malote_control_plane::domain::{DeliveryId, Lane, Pending, TenantNo, Time, WebhookState};
 use malote_control_plane::rules::Changes;
-use malote_control_plane::rules::schedule::{Demand, lacking_dispatcher};
+use malote_control_plane::rules::demand::{Demand, lacking_dispatcher};
 use malote_control_plane::rules::waiting::{Circumstances, WaitingOn, explain};
-use malote_control_plane::simulation::{Simulation, StoredTenant};
+use malote_control_plane::simulation::{Simulation, StoredTenant, Turn};
 
 /// Checks a simulation that has no turn left to take at present.
 pub fn check(simulation: &Simulation) {
@@ -18,11 +18,12 @@ pub fn check(simulation: &Simulation) {
     }
 
     let mut prodded = simulation.clone();
-    for tenant in simulation.tenants() {
-        prodded.edit(tenant.no);
-    }
-    for changes in settle(&mut prodded) {
-        assert!(changes.grants.is_empty() && changes.attempts.is_empty(), "the schedule left work stranded");
+    prodded.review_all();
+    while let Some(Turn { dispatcher, changes, .. }) = prodded.step(now) {
+        // A webhook that is in a turn anyway may go deeper into the last quarter than its tenant is woken for.
+        let is_scarce = dispatcher.free * 4 <= dispatcher.all;
+        let is_idle = |changes: &Changes| (is_scarce || changes.grants.is_empty()) && changes.attempts.is_empty();
+        assert!(changes.iter().all(is_idle), "the schedule left work stranded");
     }
 
     let mut ample = simulation.clone();
@@ -44,13 +45,13 @@ fn check_count(tenant: &StoredTenant, leased: u64, now: Time) {
         let due_retries = retries.filter(|row| row.due_at <= now).count() as u64;
         Some(Demand {
             state: state.clone(),
-            max_concurrency: tenant.config.webhooks.get(webhook)?.max_concurrency,
+            max_concurrency: tenant.setup.webhooks.get(webhook).filter(|webhook| !webhook.deleted)?.max_concurrency,
             due_retries,
         })
     };
     let demands: Vec<_> = tenant.webhooks.iter().filter_map(demand).collect();
     let policy = &tenant.config.policy;
-    let due = lacking_dispatcher(&demands, policy, tenant.state.pace, now);
+    let due = lacking_dispatcher(&demands, policy, tenant.state.pace, now).slots;
     if policy.pace.is_some() && demands.len() > 1 {
         // The count does not work out which webhook gets the pace, and one that does may have had a retry to send.
         assert_eq!(due > 0, leased > 0);
@@ -67,7 +68,7 @@ fn check_reason(row: &Pending, leased: bool, tenant: [&StoredTenant; 2], now: Ti
             now,
             policy: &tenant.config.policy,
             state: &tenant.webhooks[&webhook],
-            max_concurrency: tenant.config.webhooks.get(&webhook).map_or(0, |webhook| webhook.max_concurrency),
+            max_concurrency: tenant.setup.webhooks[&webhook].max_concurrency,
             pace: tenant.state.pace,
             ahead_in_pace: 0,
         };

@@ -28,12 +28,13 @@ impl History {
     pub fn new(seed: u64, window: usize) -> Self {
         let mut random = Rng::with_seed(seed);
         let mut simulation = Simulation::new(seed);
-        simulation.settings.window = window;
+        (simulation.settings.window, simulation.settings.share) = (window, window);
         simulation.settings.lease_margin_ms = 100;
         simulation.settings.retention_ms = pick(&mut random, [2 * SECOND, DAY, DAY, DAY]);
         simulation.concurrency = pick(&mut random, [1, 3, 8, 100]);
         for _ in 0..pick(&mut random, [1, 1, 2]) {
-            let webhooks: Vec<_> = (0..pick(&mut random, [1, 1, 2])).map(|_| pick(&mut random, [1, 3, 32])).collect();
+            let webhooks: Vec<_> =
+                (0..pick(&mut random, [1, 1, 2, 4])).map(|_| pick(&mut random, [1, 3, 32])).collect();
             simulation.add_tenant(policy(&mut random), &webhooks);
         }
         let (failing, mishaps) = (pick(&mut random, [0.3, 0.7, 1.0]), pick(&mut random, [0.0, 0.1, 0.5]));
@@ -78,7 +79,7 @@ impl History {
         for _ in 0..4 {
             for tenant in self.simulation.tenants().to_vec() {
                 if !tenant.config.plan_has_webhooks {
-                    self.simulation.edit(tenant.no).plan_has_webhooks = true;
+                    self.simulation.edit(tenant.no, |setup| setup.plan_has_webhooks = true);
                 }
                 for (webhook, _) in tenant.webhooks.iter().filter(|(_, state)| state.paused.is_some()) {
                     self.command(tenant.no, Command::Reactivate(*webhook));
@@ -95,7 +96,10 @@ impl History {
         let answer = Response::Status { code, after_ms: pick(random, [1, 20, 90]), retry_after_ms: random.u64(..500) };
         let mut response = answer;
         if random.f64() < self.mishaps {
-            response = pick(random, [Response::Lost, Response::Lost, Response::HandBack, Response::Timeout, answer]);
+            response = pick(
+                random,
+                [Response::Lost, Response::Lost, Response::HandBack, Response::Refused, Response::Timeout, answer],
+            );
             // A late or repeated outcome, which may come before or after the lease runs out.
             if let (true, (_, Some(outcome))) = (random.bool(), answer.outcome(grant)) {
                 self.simulation.submit(random.u64(90..400), Input::Outcomes(tenant.clone(), vec![outcome]));
@@ -124,13 +128,12 @@ impl History {
     }
 
     fn publish(&mut self, tenant: TenantNo) {
-        let (id, random) = (&self.simulation.tenant(tenant).id, &mut self.random);
+        let random = &mut self.random;
         let events = (0..pick(random, [1, 1, 2, 6])).map(|_| {
             let ordering_key = pick(random, [None, Some("a"), Some("a"), Some("b")]).map(Into::into);
-            (id.clone(), NewEvent { ordering_key, bulk: random.u8(..5) == 0, ..NewEvent::default() })
+            NewEvent { ordering_key, bulk: random.u8(..5) == 0, ..NewEvent::default() }
         });
-        let input = Input::Publish(events.collect());
-        self.simulation.submit(0, input);
+        self.simulation.publish(0, tenant, events);
     }
 
     fn act_on_a_delivery(&mut self, tenant: TenantNo) {
@@ -151,15 +154,15 @@ impl History {
     }
 
     fn reconfigure(&mut self, tenant: TenantNo, webhook: WebhookNo) {
-        let (config, random) = (self.simulation.edit(tenant), &mut self.random);
-        match (random.u8(..12), config.webhooks.get_mut(&webhook)) {
-            (0, _) => drop(config.webhooks.remove(&webhook)),
+        let random = &mut self.random;
+        self.simulation.edit(tenant, |config| match (random.u8(..12), config.webhooks.get_mut(&webhook)) {
+            (0, Some(subscription)) => subscription.deleted = true,
             (1, _) => config.plan_has_webhooks = false,
             (2..5, _) => config.plan_has_webhooks = true,
             (5..7, Some(subscription)) => subscription.url_version += 1,
             (7, Some(subscription)) => subscription.max_concurrency = pick(random, [1, 3, 32]),
             _ => config.policy = policy(random),
-        }
+        });
     }
 
     fn command(&mut self, tenant: TenantNo, command: Command) {
@@ -202,6 +205,6 @@ fn policy(random: &mut Rng) -> Policy {
     }
 }
 
-fn pick<T: Copy, const N: usize>(random: &mut Rng, choices: [T; N]) -> T {
+pub fn pick<T: Copy, const N: usize>(random: &mut Rng, choices: [T; N]) -> T {
     choices[random.usize(..N)]
 }

@@ -47,7 +47,7 @@ impl Ledger {
             };
         }
         let leases: usize = turn.changes.iter().map(|tenant| tenant.grants.len()).sum();
-        assert!(leases <= if turn.moment.held { 0 } else { turn.credit.slots(true) }, "leases without credit");
+        assert!(leases <= if turn.moment.held { 0 } else { turn.dispatcher.free as usize }, "leases without credit");
 
         for changes in &turn.changes {
             let (account, tenant) = (self.tenants.entry(changes.no).or_default(), simulation.tenant(changes.no));
@@ -60,6 +60,15 @@ impl Ledger {
                 account.check_key(row);
                 account.check_pause(row, tenant, &turn.inputs);
                 check_room(row, tenant, now);
+                // A head that proves to have expired frees its key only after the turn's leases.
+                if !is_by_hand(row)
+                    && changes
+                        .finished
+                        .iter()
+                        .all(|it| it.delivery.history.cancel_reason != Some(CancelReason::Expired))
+                {
+                    check_order(row, tenant, turn.dispatcher.free > 90, now);
+                }
             }
             account.webhooks.extend(changes.webhooks.iter().cloned());
         }
@@ -146,19 +155,33 @@ impl Account {
     }
 }
 
-/// A lease keeps to the webhook's concurrency and breaker, and passes nothing that should have gone first.
+/// A lease keeps to the webhook's concurrency and breaker.
 fn check_room(leased: &Pending, tenant: &StoredTenant, now: Time) {
     let webhook = leased.delivery.id.webhook;
-    let subscription = tenant.config.webhooks.get(&webhook).expect("a deleted webhook gets no lease");
+    let subscription = &tenant.setup.webhooks[&webhook];
+    assert!(!subscription.deleted, "leased to a deleted webhook");
     let WebhookState { backlog, breaker, .. } = &tenant.webhooks[&webhook];
     assert!(backlog.in_flight() <= subscription.max_concurrency, "the concurrency was exceeded");
-    if is_by_hand(leased) {
-        return;
-    }
-    if let Some(retry_at) = breaker.retry_at {
+    if let Some(retry_at) = breaker.retry_at.filter(|_| !is_by_hand(leased)) {
         assert!(retry_at <= now && breaker.probe == Some(leased.seq()), "a lease passed the breaker");
     }
-    let bulk = leased.delivery.history.bulk;
+}
+
+/// A lease passes nothing that should have gone first.
+fn check_order(leased: &Pending, tenant: &StoredTenant, has_slots: bool, now: Time) {
+    let (webhook, bulk) = (leased.delivery.id.webhook, leased.delivery.history.bulk);
+    let WebhookState { backlog, breaker, .. } = &tenant.webhooks[&webhook];
+    if leased.is_untried() && breaker.probe.is_none() && tenant.setup.policy.pace.is_some() {
+        // Under a pace the order of publishing holds across webhooks, whichever of them the turn has loaded.
+        let rank = |row: &Pending| (row.delivery.history.bulk, row.seq());
+        for (no, _) in tenant.webhooks.iter().filter(|(_, state)| state.schedule.pace_rank.is_some()) {
+            let waiting = tenant.queues[no].rows().filter(|row| row.lane.is_paced());
+            let passed = waiting
+                .filter(|row| tenant.webhooks[no].backlog.drops(row).is_none())
+                .find(|row| rank(row) < rank(leased));
+            assert!(!has_slots || passed.is_none(), "{leased:?} passed {passed:?} in the pace");
+        }
+    }
     for row in tenant.queues[&webhook].rows().filter(|row| backlog.drops(row).is_none()) {
         let passed = match row.lane {
             Lane::Fresh if bulk && breaker.probe.is_none() => leased.is_untried(),

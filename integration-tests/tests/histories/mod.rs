@@ -1,7 +1,8 @@
 //! Seeded random histories in virtual time, with every invariant checked after every turn.
 //!
-//! A failure names its seed. `MALOTE_SEEDS=17..18` runs that one alone, and a wide range makes a longer search.
+//! A failure names its seed. `MALOTE_SEEDS=17..18` runs that one alone, and `just histories` runs a million.
 
+mod cluster;
 mod forecast;
 mod history;
 mod invariants;

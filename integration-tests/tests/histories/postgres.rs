@@ -1,10 +1,11 @@
 //! The same turns through PostgreSQL, so that the simulator's store cannot drift from the real one.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use malote_control_plane::domain::{Seq, TenantConfig};
-use malote_control_plane::rules::{Changes, Settings, Window};
-use malote_control_plane::simulation::Turn;
+use malote_control_plane::domain::{Seq, Time};
+use malote_control_plane::rules::{Changes, Selection, Settings, Window};
+use malote_control_plane::simulation::{StoredTenant, Turn};
 use malote_control_plane::store::{self, Database, DatabaseConfig};
 
 use super::history::History;
@@ -19,7 +20,13 @@ const FRESH_TENANTS: &str = "
     delete from malote.queue; delete from malote.webhook_states; delete from malote.events; delete from malote.log;
     delete from malote.tenants;
     insert into malote.tenants (no, id, policy) overriding system value
-    select no, 'tenant-' || no, 'durable' from generate_series(0, 1) no";
+    select no, 'tenant-' || no, 'durable' from generate_series(0, 1) no;
+    insert into malote.webhooks (tenant, no, id, url, events, max_concurrency) overriding system value
+    select tenant, no, no, '', '{*}', 1 from generate_series(0, 1) tenant, generate_series(0, 3) no";
+
+const SET_WEBHOOK: &str = "
+    update malote.webhooks set max_concurrency = $3, url_version = $4, deleted_at = case when $5 then 0 end
+    where tenant = $1 and no = $2";
 
 #[tokio::test]
 async fn histories_come_out_the_same_through_postgresql() {
@@ -34,13 +41,25 @@ async fn histories_come_out_the_same_through_postgresql() {
         client.batch_execute(FRESH_TENANTS).await.unwrap();
         let mut turns = vec![];
         History::new(seed, if seed % 4 == 0 { 2000 } else { 2 }).play(|turn, simulation| {
-            let configs: Vec<_> = turn.changes.iter().map(|it| simulation.tenant(it.no).config.clone()).collect();
-            turns.push((turn, configs, simulation.settings));
+            let tenants: Vec<_> = turn.changes.iter().map(|it| simulation.tenant(it.no).clone()).collect();
+            turns.push((turn, tenants, simulation.settings));
         });
-        let mut finished = 0;
-        for (index, (turn, configs, settings)) in turns.into_iter().enumerate() {
+        let (mut finished, mut set_up) = (0, HashMap::new());
+        for (index, (turn, tenants, settings)) in turns.into_iter().enumerate() {
+            for (tenant, changes) in tenants.iter().zip(&turn.changes) {
+                if set_up.insert(tenant.no, tenant.setup.clone()).is_none_or(|old| !Arc::ptr_eq(&old, &tenant.setup)) {
+                    set_webhooks(&client, tenant).await;
+                }
+                // A new policy wakes its tenants.
+                if changes.before.schedule.chore_at == Some(Time(0)) {
+                    client
+                        .execute("update malote.tenants set chore_at = 0 where no = $1", &[&tenant.no.0])
+                        .await
+                        .unwrap();
+                }
+            }
             let expected: Vec<_> = turn.changes.iter().map(describe).collect();
-            let changes = repeat(&database, turn, configs, settings).await;
+            let changes = repeat(&database, turn, &tenants, settings).await;
             assert_eq!(changes.iter().map(describe).collect::<Vec<_>>(), expected, "seed {seed}, turn {index}");
             finished += changes.iter().map(|tenant| tenant.finished.len() as i64).sum::<i64>();
         }
@@ -50,17 +69,29 @@ async fn histories_come_out_the_same_through_postgresql() {
     }
 }
 
-/// Takes a turn again, with the same moment, credit and inputs.
-async fn repeat(database: &Database, turn: Turn, configs: Vec<Arc<TenantConfig>>, settings: Settings) -> Vec<Changes> {
-    let Turn { moment, mut credit, inputs, changes, .. } = turn;
-    let connection = database.connect().await.unwrap();
-    let ids = changes.into_iter().map(|tenant| tenant.id).collect();
-    let mut locked = store::turn::lock(&connection, &ids, None).await.unwrap().tenants;
-    locked.sort_by_key(|tenant| tenant.no);
-    let tenants = locked.into_iter().zip(configs).collect();
-    let loaded = store::turn::load(&connection, tenants, &Vec::from_iter(&inputs), Seq(0)).await.unwrap();
+async fn set_webhooks(client: &tokio_postgres::Client, tenant: &StoredTenant) {
+    let (no, count) = (tenant.no.0, tenant.setup.webhooks.len() as i32);
+    client.execute("delete from malote.webhooks where tenant = $1 and no >= $2", &[&no, &count]).await.unwrap();
+    for (webhook, it) in &tenant.setup.webhooks {
+        let concurrency = it.max_concurrency as i32;
+        client.execute(SET_WEBHOOK, &[&no, &webhook.0, &concurrency, &it.url_version, &it.deleted]).await.unwrap();
+    }
+}
 
-    let mut window = Window::open(settings, moment, loaded);
+/// Takes a turn again, with the same moment, credit, policies and inputs.
+async fn repeat(database: &Database, turn: Turn, tenants: &[StoredTenant], settings: Settings) -> Vec<Changes> {
+    let Turn { moment, dispatcher, inputs, .. } = turn;
+    let (connection, mut credit, inputs) =
+        (database.connect().await.unwrap(), dispatcher.credit(), Vec::from_iter(&inputs));
+    let ids: Vec<_> = tenants.iter().map(|tenant| tenant.id.clone()).collect();
+    let mut locked = store::locks::begin(&connection, &ids, None).await.unwrap().tenants;
+    locked.sort_by_key(|tenant| tenant.no);
+    let described = locked.iter().zip(tenants).map(|(locked, tenant)| (&locked.id, &locked.state, &tenant.config));
+    let selections = Selection::of_all(described, &inputs, settings, &moment, &credit);
+    let tenants = locked.into_iter().zip(tenants).zip(selections).map(|((a, b), c)| (a, b.config.clone(), c));
+    let loaded = store::turn::load(&connection, tenants.collect(), &inputs, Seq(0)).await.unwrap();
+
+    let mut window = Window::open(settings, &moment, loaded);
     for input in &inputs {
         window.apply(input);
     }
@@ -75,6 +106,6 @@ async fn repeat(database: &Database, turn: Turn, configs: Vec<Arc<TenantConfig>>
 }
 
 fn describe(changes: &Changes) -> String {
-    let Changes { state, webhooks, forgotten, removed, queued, finished, notifications, grants, .. } = changes;
-    format!("{:?}", (state, webhooks, forgotten, removed, queued, finished, notifications, grants))
+    let Changes { state, webhooks, removed, queued, finished, notifications, grants, .. } = changes;
+    format!("{:?}", (state, webhooks, removed, queued, finished, notifications, grants))
 }

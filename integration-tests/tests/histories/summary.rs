@@ -1,11 +1,12 @@
-//! The summary that is stored with a webhook agrees with its rows in the queue.
+//! The summary that is stored with a tenant and its webhooks agrees with their rows in the queue.
 
 use std::collections::BTreeSet;
 
-use malote_control_plane::domain::{Backlog, Lane, Pending};
+use malote_control_plane::domain::{Amount, Backlog, Lane, Pending};
 use malote_control_plane::simulation::StoredTenant;
 
 pub fn check(tenant: &StoredTenant) {
+    check_tenant(tenant);
     for (webhook, table) in &tenant.queues {
         let rows: Vec<_> = table.rows().collect();
         let Some(state) = tenant.webhooks.get(webhook) else {
@@ -20,6 +21,17 @@ pub fn check(tenant: &StoredTenant) {
                 "the probe is not in flight"
             );
         }
+    }
+}
+
+/// What stands for the webhooks that a turn does not load is true of them all.
+fn check_tenant(StoredTenant { state, webhooks, queues, .. }: &StoredTenant) {
+    let leased = queues.values().flat_map(|table| table.rows()).filter(|row| row.lane == Lane::Leased);
+    let in_flight = leased.fold(Amount::default(), |sum, row| sum + Amount::of_lease(row.lease_bytes()));
+    let paced = webhooks.values().filter(|webhook| webhook.schedule.pace_rank.is_some()).count();
+    assert_eq!((state.totals.in_flight, state.totals.paced as usize), (in_flight, paced));
+    for webhook in webhooks.values() {
+        assert_eq!(state.schedule.earliest(webhook.schedule.times), state.schedule, "no lookup will find {webhook:?}");
     }
 }
 
@@ -39,6 +51,7 @@ fn check_backlog(backlog: &Backlog, rows: &[&Pending]) {
         }
     }
     assert_eq!((Lane::ALL.map(|lane| backlog.count(lane)), backlog.dropped), (counts, dropped));
+    assert_eq!(backlog.bytes, rows.iter().map(|row| u64::from(row.lease_bytes())).sum::<u64>());
     assert!(backlog.lanes.values().all(|lane| lane.count > 0), "an empty lane is listed");
 }
 

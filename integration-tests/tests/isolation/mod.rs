@@ -1,11 +1,34 @@
 //! No tenant can hurt another. These tests assert counts and order; the benchmark measures the delays.
 
 mod calls;
+mod dispatchers;
 mod jobs;
+mod locks;
+mod proxy;
+mod size;
+mod slots;
 
+use futures_util::future::join_all;
 use malote_harness::*;
 use serde_json::json;
 use tokio_postgres::Client;
+
+/// Replicas on one database, and healthy dispatchers that are dealt out among them.
+struct Fleet {
+    dispatchers: Vec<Process>,
+    replicas: Vec<ControlPlane>,
+    database: Database,
+}
+
+impl Fleet {
+    async fn start(replicas: usize, dispatchers: usize, dispatcher_flags: &[&str]) -> Self {
+        let database = Database::create().await;
+        let replicas = join_all((0..replicas).map(|_| ControlPlane::start(&database, &[]))).await;
+        let starts =
+            replicas.iter().cycle().take(dispatchers).map(|replica| replica.start_dispatcher(dispatcher_flags));
+        Self { dispatchers: join_all(starts).await, replicas, database }
+    }
+}
 
 /// A transaction that has run `statement`, and keeps its locks until it is dropped.
 async fn holding(database: &Database, statement: &str) -> Client {

@@ -85,3 +85,10 @@ fn a_delivery_that_did_not_arrive_remembers_when_it_ended() {
     let ends = [failed, cancelled].map(|id| world.run(HOUR).history(id).ended_at.map(since_start));
     assert_eq!(ends, [Some(2 * MINUTE), Some(SECOND)]);
 }
+
+#[test]
+fn requests_that_fail_after_a_pause_tell_of_no_outage() {
+    let mut world = World::new(Policy::durable());
+    world.answer(410).publish_many(20);
+    assert_eq!(world.notices, [Notice::Paused(PauseReason::Gone)]);
+}

@@ -3,6 +3,7 @@
 mod attempts;
 mod breaker;
 mod by_hand;
+mod dispatchers;
 mod failing;
 mod ordering;
 mod pace;

@@ -94,11 +94,11 @@ fn one_tenants_backlog_does_not_delay_another_tenant() {
 fn scarce_slots_go_to_the_tenant_with_the_fewest_in_flight() {
     let mut world = World::new(plain());
     let other = world.simulation.add_tenant(plain(), &[32]);
-    world.simulation.concurrency = 4;
+    world.simulation.concurrency = 2;
     world.answer(Response::after(SECOND, 200)).publish_many(100);
-    let ids = world.run(1).publish_to(other, vec![keyed(""); 4]);
+    let ids = world.run(1).publish_to(other, vec![keyed(""); 2]);
     world.run(2 * SECOND);
-    assert_eq!(Vec::from_iter(ids.iter().flat_map(|&id| world.sent(id))), [1, 1, 2, 2].map(|at| at * SECOND));
+    assert_eq!(Vec::from_iter(ids.iter().flat_map(|&id| world.sent(id))), [1, 2].map(|at| at * SECOND));
 }
 
 #[test]

@@ -132,7 +132,7 @@ fn what_is_published_during_such_a_pause_is_logged_as_cancelled_only_if_the_rece
     for (reason, logged) in REASONS.into_iter().zip([true, true, false, false]) {
         let mut world = World::new(pausing(WhilePaused::Drop));
         pause(&mut world, reason);
-        let answer = world.submit(Input::Publish(vec![(world.simulation.tenant(TENANT).id.clone(), keyed(""))]));
+        let answer = world.submit(Input::Publish(vec![world.simulation.tenant(TENANT).publication(keyed(""))]));
         let Answer::Published(results) = answer else { panic!("{answer:?}") };
         assert_eq!(
             (results[0].deliveries, results[0].reason),
@@ -149,7 +149,7 @@ fn what_is_published_during_such_a_pause_is_logged_as_cancelled_only_if_the_rece
 fn dropping_a_backlog_takes_no_larger_turn_for_its_size_and_does_not_wait_for_requests_in_flight() {
     let mut world = World::with_webhooks(pausing(WhilePaused::Drop), &[4]);
     let ids = world.answer(Response::Timeout).publish_many(100);
-    world.simulation.settings.window = 2;
+    world.simulation.settings.share = 2;
     let pause = Input::Command(world.simulation.tenant(TENANT).id.clone(), Command::Pause(WEBHOOK).into());
     world.simulation.submit(0, pause);
     let now = world.simulation.now();
@@ -180,9 +180,9 @@ fn a_restored_plan_reactivates_nothing_by_itself() {
 fn after_a_deletion_nothing_is_leased_and_nothing_is_left() {
     let mut world = World::new(plain());
     let [id] = world.answer(500).publish([""]);
-    world.edit(|config| config.webhooks.clear()).run(DAY);
+    world.edit(|config| config.webhooks.get_mut(&WEBHOOK).unwrap().deleted = true).run(DAY);
     assert_eq!((world.sent(id), world.history(id).cancel_reason), (vec![0], Some(CancelReason::Deleted)));
-    assert!(world.simulation.tenant(TENANT).webhooks.is_empty());
+    assert_eq!(world.state().backlog, Backlog::default());
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::world::*;
 use crate::domain::*;
-use crate::rules::{Command, Input};
+use crate::rules::{Command, Fate, Input};
 use crate::simulation::Response;
 
 #[test]
@@ -17,7 +17,7 @@ fn a_delivery_keeps_its_newest_50_attempts_and_counts_all() {
 #[test]
 fn deliveries_still_pending_at_the_end_of_the_retention_are_ended_and_the_tenant_is_told_how_many() {
     let mut world = World::new(Policy::durable());
-    world.simulation.settings.window = 2;
+    world.simulation.settings.share = 2;
     world.command(Command::Pause(WEBHOOK));
     let old = world.publish(["a", "a", "a", "b", ""]);
     let [young] = world.run(DAY).publish(["a"]);
@@ -41,7 +41,8 @@ fn erasure_cancels_a_pending_delivery_and_keeps_its_history_without_the_excerpts
         let mut world = World::new(plain());
         let [id] = world.answer(Response::Lost).publish([""]);
         let mut outcome = Response::from(500).outcome(&world.leases[0]).1.unwrap();
-        outcome.report.as_mut().unwrap().attempt.response_excerpt = "no such person: Ana".into();
+        let Fate::Attempted(report) = &mut outcome.fate else { panic!("the receiver answered") };
+        report.attempt.response_excerpt = "no such person: Ana".into();
         let tenant = world.simulation.tenant(TENANT).id.clone();
         let mut inputs =
             [Input::Outcomes(tenant.clone(), vec![outcome]), Input::Command(tenant, Command::Erase(id).into())];

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::domain::*;
 use crate::rules::waiting::{Circumstances, WaitingOn, explain};
 use crate::rules::{Answer, Command, Grant, Input, Reply, Resend};
-use crate::simulation::{Response, Simulation, Turn};
+use crate::simulation::{Response, Setup, Simulation, Turn};
 
 /// The first tenant, and its first webhook.
 pub const TENANT: TenantNo = TenantNo(0);
@@ -76,8 +76,8 @@ impl World {
     }
 
     pub fn publish_to(&mut self, tenant: TenantNo, events: impl IntoIterator<Item = NewEvent>) -> Vec<DeliveryId> {
-        let (id, known) = (&self.simulation.tenant(tenant).id, self.events.len());
-        self.submit(Input::Publish(events.into_iter().map(|event| (id.clone(), event)).collect()));
+        let (tenant, known) = (self.simulation.tenant(tenant), self.events.len());
+        self.submit(Input::Publish(events.into_iter().map(|event| tenant.publication(event)).collect()));
         self.events[known..].iter().map(|event| DeliveryId { seq: event.seq, webhook: WEBHOOK }).collect()
     }
 
@@ -120,8 +120,8 @@ impl World {
     }
 
     /// Changes the first tenant's configuration.
-    pub fn edit(&mut self, change: impl FnOnce(&mut TenantConfig)) -> &mut Self {
-        change(self.simulation.edit(TENANT));
+    pub fn edit(&mut self, change: impl FnOnce(&mut Setup)) -> &mut Self {
+        self.simulation.edit(TENANT, change);
         self.run(0)
     }
 
@@ -175,7 +175,7 @@ impl World {
     /// Why a delivery waits, and until when, with so many before it in the pace.
     pub fn waiting(&self, id: DeliveryId, ahead_in_pace: u64) -> (WaitingOn, Option<u64>) {
         let (tenant, now) = (self.simulation.tenant(TENANT), self.simulation.now());
-        let (policy, max_concurrency) = (&tenant.config.policy, tenant.config.webhooks[&WEBHOOK].max_concurrency);
+        let (policy, max_concurrency) = (&tenant.setup.policy, tenant.setup.webhooks[&WEBHOOK].max_concurrency);
         let (state, pace) = (self.state(), tenant.state.pace);
         let (on, until) =
             explain(self.row(id), &Circumstances { now, policy, state, max_concurrency, pace, ahead_in_pace });

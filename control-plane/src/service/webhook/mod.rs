@@ -42,13 +42,13 @@ impl Service {
         if webhooks::get(edit.connection(), tenant.no, &id).await?.is_some() {
             return Err(Error::field("id", "is already that of one of the tenant's webhooks").with_code(Code::Conflict));
         }
-        plan::check_new(edit.connection(), &tenant).await?;
+        plan::check_new(&tenant)?;
         let config = draft.seal(&self.keyring, tenant.no);
         let no = webhooks::insert(edit.connection(), tenant.no, &id, &config).await?;
         let stored = lookup::webhook(edit.connection(), tenant.no, &id).await?;
         let now = edit.now();
         if !request.validate_only {
-            edit.reconfigured();
+            edit.changed_webhook(no);
             edit.commit(paused.then_some(Command::Pause(no)).into_iter().collect()).await?;
         }
         let state = WebhookState {
@@ -127,7 +127,7 @@ impl Service {
         } else {
             webhooks::update(edit.connection(), edit.tenant(), &stored.id, &after.seal(&self.keyring, edit.tenant()))
                 .await?;
-            edit.reconfigured();
+            edit.changed_webhook(stored.no);
             edit.commit(command.into_iter().collect()).await?
         };
         let dropped = if let [Reply::Dropped(count)] = replies[..] { count } else { 0 };
@@ -159,7 +159,7 @@ impl Service {
         let mut edit = self.edit(&tenant).await?;
         let webhook = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
         webhooks::delete(edit.connection(), edit.tenant(), webhook.no).await?;
-        edit.reconfigured();
+        edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;
         Ok(v1::DeleteWebhookResponse {})
     }

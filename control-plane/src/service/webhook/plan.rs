@@ -21,20 +21,20 @@ impl Service {
             Err(error) if error.code == Code::PlanLimit => Ok(false),
             checked => checked.map(|()| true),
         };
-        let for_new = allows(check_new(&connection, &tenant).await)?;
+        let for_new = allows(check_new(&tenant))?;
         Ok(Room { for_new, for_reactivation: for_new || allows(check_reactivation(&connection, &tenant).await)? })
     }
 }
 
 /// Refuses one more webhook to a tenant at its limit.
-pub async fn check_new(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
-    check(tenant, webhooks::count(connection, tenant.no).await?, "webhooks; delete one")
+pub fn check_new(tenant: &tenants::Record) -> Result<(), Error> {
+    check(tenant, tenant.webhook_count, "webhooks; delete one")
 }
 
 /// Refuses to reactivate one of a tenant's paused webhooks, if its limit of them is active.
 pub async fn check_reactivation(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
     // Only a limit that was lowered can be reached by the others, so only then are their states read.
-    let mut active = webhooks::count(connection, tenant.no).await?.saturating_sub(1);
+    let mut active = tenant.webhook_count.saturating_sub(1);
     if active >= tenant.config.max_endpoints as usize {
         let all = webhooks::since(connection, tenant.no, Time(i64::MAX)).await?;
         active = all.iter().filter(|webhook| webhook.state.paused.is_none()).count();

@@ -38,7 +38,7 @@ impl Service {
         rotate(&mut draft.credentials.secrets, edit.now(), grace);
         webhooks::update(edit.connection(), edit.tenant(), &webhook.id, &draft.seal(&self.keyring, edit.tenant()))
             .await?;
-        edit.reconfigured();
+        edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;
         Ok(v1::RotateWebhookSecretResponse { secret: draft.secret() })
     }

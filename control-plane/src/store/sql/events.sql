@@ -10,14 +10,24 @@ lateral (
     limit 1
 ) e;
 
--- name: namesakes
--- With the id as a range, only its own index gives this order.
+-- name: prior_by_id
+-- With the id as a range, only its own index gives this order. The server knows a value's size without reading it.
 select e.*
-from unnest($1, $2) as wanted (tenant, id),
+from unnest($1, $2, $3) as wanted (tenant, id, size),
 lateral (
-    select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data
+    select tenant, seq, id, type, deliveries, data is null, case when octet_length(data) = wanted.size then data end
     from malote.events
-    where tenant = wanted.tenant and id between wanted.id and wanted.id and seq between $3 and $4 and origin is null
+    where tenant = wanted.tenant and id between wanted.id and wanted.id and seq between $4 and $5 and origin is null
     order by id
+    limit 1
+) e;
+
+-- name: prior_by_seq
+select e.*
+from unnest($1, $2, $3) as wanted (tenant, seq, size),
+lateral (
+    select tenant, seq, id, type, deliveries, data is null, case when octet_length(data) = wanted.size then data end
+    from malote.events
+    where tenant = wanted.tenant and seq = wanted.seq and seq between $4 and $5 and origin is null and id is null
     limit 1
 ) e;

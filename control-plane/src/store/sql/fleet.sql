@@ -1,41 +1,42 @@
--- name: dispatchers
-select id, version, concurrency, in_flight, last_seen_at
-from malote.dispatchers
-where last_seen_at > (select malote.clock_ms() - $1)
-order by id;
-
--- name: see_dispatcher
-insert into malote.dispatchers (id, version, concurrency, in_flight, last_seen_at)
-values ($1, $2, $3, $4, malote.clock_ms())
-on conflict (id) do update set in_flight = excluded.in_flight, last_seen_at = excluded.last_seen_at;
-
--- name: forget_dispatcher
-delete from malote.dispatchers where id = $1;
-
 -- name: in_flight
-select coalesce(sum((select sum(in_flight) from malote.webhook_states where tenant = t.no)), 0)::bigint
-from malote.tenants t
-where chore_at is not null;
+select coalesce(sum(s.in_flight), 0)::integer, coalesce(sum(s.in_flight_bytes), 0)::bigint
+from malote.tenants t,
+lateral (
+    select in_flight, in_flight_bytes from malote.tenant_states where tenant = t.no order by generation desc limit 1
+) s
+where t.chore_at is not null;
 
 -- name: demand
--- The webhooks with a backlog, of each tenant that has something to send. Lanes 6 and 8 hold retries.
-select t.no, t.send_at, t.pace, t.policy, (select definition from malote.policies where name = t.policy), w.*
-from malote.tenants t,
+-- The webhooks with something to send, of each tenant that has any. Lanes 6 and 8 hold retries.
+select t.no, t.send_at, t.pace, t.policy, t.definition, w.*
+from (
+    select no, send_at, policy, (select definition from malote.policies where name = policy),
+        (select pace from malote.tenant_states where tenant = no order by generation desc limit 1)
+    from malote.tenants
+    where send_at <= (select malote.clock_ms())
+    offset 0
+) t,
 lateral (
     select s.state, w.max_concurrency, (
         select count(*)
         from unnest('{6,8}'::smallint[]) as retries (lane),
         lateral (
             select from malote.queue
-            where tenant = s.tenant and webhook = s.webhook and lane = retries.lane and lane <> 0
+            where tenant = t.no and webhook = s.webhook and lane = retries.lane and lane <> 0
               and due_at <= (select malote.clock_ms())
             order by due_at
             limit w.max_concurrency
         ) due
     )
-    from malote.webhook_states s,
-    lateral (select max_concurrency from malote.webhooks where tenant = s.tenant and no = s.webhook limit 1) w
-    where s.tenant = t.no and s.pending > s.in_flight
+    from (
+        (
+            select webhook, state from malote.webhook_states
+            where tenant = t.no and send_at between t.send_at and (select malote.clock_ms()) and pace_rank is null
+            order by send_at
+        )
+        union all
+        (select webhook, state from malote.webhook_states where tenant = t.no and pace_rank is not null order by pace_rank)
+    ) s,
+    lateral (select max_concurrency from malote.webhooks where tenant = t.no and no = s.webhook limit 1) w
     offset 0
-) w
-where t.send_at <= (select malote.clock_ms());
+) w;

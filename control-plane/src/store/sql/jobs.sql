@@ -5,7 +5,7 @@ select
     exists (select from malote.notifications where not forwarded);
 
 -- name: last_seq
-select last_seq from malote.tenants where no = $1;
+select last_seq from malote.tenant_states where tenant = $1 order by generation desc limit 1;
 
 -- name: create
 insert into malote.jobs (tenant, id, task) values ($1, $2, $3)

@@ -14,12 +14,12 @@ insert into malote.partitions (first_seq, end_seq, kept_from) values ($1, $2, $1
 delete from malote.partitions where first_seq = $1;
 
 -- name: is_unused
-select coalesce((select max(last_seq) from malote.tenants) < $3, true)
+select coalesce((select max(last_seq) from malote.tenant_states) < $3, true)
     or not exists (select from malote.events where seq >= $1 and seq < $2);
 
 -- name: seqs_ahead
 -- The lowest and the highest in each period of $2 milliseconds.
-select min(last_seq), max(last_seq) from malote.tenants where last_seq >= $1 group by (last_seq >> 20) / $2;
+select min(last_seq), max(last_seq) from malote.tenant_states where last_seq >= $1 group by (last_seq >> 20) / $2;
 
 -- name: act_as_owner
 select set_config('role', pg_get_userbyid(relowner), true) from pg_class where oid = 'malote.log'::regclass;

@@ -1,10 +1,6 @@
 -- name: get
 select no, name, definition from malote.policies where name = $1;
 
--- name: lock_tenants
--- Before the policy, because a change of a tenant holds the tenant while its foreign key waits for the policy.
-select count(*) from (select from malote.tenants where policy = $1 order by id for no key update) as locked;
-
 -- name: lock
 select no, name, definition from malote.policies where name = $1 for update;
 
@@ -13,14 +9,26 @@ select no, name, definition from malote.policies where no < $1 order by no desc 
 
 -- name: put
 insert into malote.policies (name, definition) values ($1, $2)
-on conflict (name) do update set definition = excluded.definition;
+on conflict (name) do update set definition = excluded.definition, stamp = excluded.stamp;
 
--- name: restamp_tenants
--- Locks are taken in the order of ids, as by every transaction that waits for several tenants.
-with locked as materialized (select no from malote.tenants where policy = $1 order by id for no key update)
-update malote.tenants
-set config_stamp = malote.new_stamp(), chore_at = malote.clock_ms()
-where no = any (array(select no from locked));
+-- name: note_tenants
+-- Updating a row that is there waits for a replica that is forgetting it, which has looked under the old policy.
+insert into malote.tenants_to_wake select no from malote.tenants where policy = $1
+on conflict (tenant) do update set tenant = excluded.tenant;
+
+-- name: lock_noted
+-- A tenant that has been deleted since has no lock to take.
+select tenant
+from (select tenant from malote.tenants_to_wake order by tenant limit $1 for update skip locked) noted
+where (select true from malote.tenants where no = noted.tenant for no key update skip locked)
+    or not exists (select from malote.tenants where no = noted.tenant);
+
+-- name: wake
+update malote.tenants t set chore_at = 0
+where no = any($1) and (select true from malote.queue where tenant = t.no limit 1);
+
+-- name: forget_noted
+delete from malote.tenants_to_wake where tenant = any($1);
 
 -- name: delete
 delete from malote.policies where name = $1 returning no;

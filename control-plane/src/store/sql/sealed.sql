@@ -13,5 +13,13 @@ from (
 where bytes_before < $5
 order by no;
 
+-- name: get
+select w.*
+from unnest($1, $2) as wanted (tenant, webhook),
+lateral (
+    select tenant, no, credentials from malote.webhooks
+    where tenant = wanted.tenant and no between wanted.webhook and wanted.webhook limit 1
+) w;
+
 -- name: replace
 update malote.webhooks set credentials = $4 where tenant = $1 and no = $2 and credentials = $3 returning no;

@@ -1,13 +1,15 @@
 -- name: get
-select t.no, t.id, t.name, t.policy, t.webhooks_enabled, t.max_endpoints, t.locale, t.pace, t.created_at, t.updated_at,
-    p.definition, malote.clock_ms() as now
+select t.no, t.id, t.name, t.policy, t.webhooks_enabled, t.max_endpoints, t.locale, t.created_at, t.updated_at,
+    (select pace from malote.tenant_states where tenant = t.no order by generation desc limit 1),
+    t.webhook_count, p.definition, malote.clock_ms() as now
 from malote.tenants t
 join malote.policies p on p.name = t.policy
 where t.id = $1;
 
 -- name: list
-select t.no, t.id, t.name, t.policy, t.webhooks_enabled, t.max_endpoints, t.locale, t.pace, t.created_at, t.updated_at,
-    p.definition, malote.clock_ms() as now
+select t.no, t.id, t.name, t.policy, t.webhooks_enabled, t.max_endpoints, t.locale, t.created_at, t.updated_at,
+    (select pace from malote.tenant_states where tenant = t.no order by generation desc limit 1),
+    t.webhook_count, p.definition, malote.clock_ms() as now
 from malote.tenants t
 join malote.policies p on p.name = t.policy
 where t.no < $1

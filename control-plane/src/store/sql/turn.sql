@@ -4,54 +4,96 @@
 -- choice: as a subquery for each element of an array, ordered as its index is. Rows to change are found the same way,
 -- and then addressed by ctid.
 
--- name: try_lock
-select id, no, config_stamp, last_seq, pace, chore_at, send_at, idle_send_at, in_flight
-from malote.tenants
-where id = any($1)
-for no key update skip locked;
+-- name: chores
+select lookup.position, s.*
+from unnest($1, $2, $3, $4) as lookup (position, tenant, start, most),
+lateral (
+    select chore_at, webhook from malote.webhook_states
+    where tenant = lookup.tenant and chore_at >= lookup.start order by chore_at, webhook limit lookup.most
+) s;
 
--- name: set_lock_timeout
-select set_config('lock_timeout', $1, true);
+-- name: sends
+select lookup.position, s.*
+from unnest($1, $2, $3, $4) as lookup (position, tenant, start, most),
+lateral (
+    select send_at, webhook from malote.webhook_states
+    where tenant = lookup.tenant and send_at >= lookup.start order by send_at, webhook limit lookup.most
+) s;
 
--- name: lock
-select id, no, config_stamp, last_seq, pace, chore_at, send_at, idle_send_at, in_flight
-from malote.tenants
-where id = any($1)
-order by id
-for no key update;
+-- name: idle_sends
+select lookup.position, s.*
+from unnest($1, $2, $3, $4) as lookup (position, tenant, start, most),
+lateral (
+    select idle_send_at, webhook from malote.webhook_states
+    where tenant = lookup.tenant and idle_send_at >= lookup.start order by idle_send_at, webhook limit lookup.most
+) s;
 
--- name: moment
--- A statement of its own, so that it reads the clock after any wait for a lock.
-select malote.clock_ms(), (select held from malote.fleet where only_row), set_config('enable_sort', 'off', true);
+-- name: paced
+select lookup.position, s.*
+from unnest($1, $2, $3, $4) as lookup (position, tenant, start, most),
+lateral (
+    select pace_rank, webhook from malote.webhook_states
+    where tenant = lookup.tenant and pace_rank >= lookup.start order by pace_rank, webhook limit lookup.most
+) s;
 
--- name: existing
-select id from malote.tenants where id = any($1);
+-- name: webhooks
+-- With the number as a range, the index of all tenants' webhooks is no choice.
+select w.*, s.*
+from unnest($1, $2) as wanted (tenant, webhook)
+cross join lateral (
+    select tenant, no, max_concurrency, url_version, needs, deleted_at is not null
+    from malote.webhooks where tenant = wanted.tenant and no between wanted.webhook and wanted.webhook limit 1
+) w
+left join lateral (
+    select state, chore_at, send_at, idle_send_at, pace_rank
+    from malote.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
+) s on true;
 
--- name: restamp
-update malote.tenants set config_stamp = malote.new_stamp() where no = $1;
+-- name: all_webhooks
+select w.tenant, w.no, w.max_concurrency, w.url_version, w.needs, w.deleted_at is not null, s.*
+from malote.webhooks w
+left join lateral (
+    select state, chore_at, send_at, idle_send_at, pace_rank
+    from malote.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
+) s on true
+where w.tenant = any($1);
 
--- name: webhook_states
-select tenant, webhook, state from malote.webhook_states where tenant = any($1);
-
--- name: write_tenants
+-- name: write_schedules
 update malote.tenants t
-set last_seq = new.last_seq, pace = new.pace, chore_at = new.chore_at, send_at = new.send_at,
-    idle_send_at = new.idle_send_at, in_flight = new.in_flight
-from unnest($1, $2, $3, $4, $5, $6, $7) as new (no, last_seq, pace, chore_at, send_at, idle_send_at, in_flight)
+set chore_at = new.chore_at, send_at = new.send_at, idle_send_at = new.idle_send_at, in_flight = new.in_flight,
+    in_flight_bytes = new.in_flight_bytes
+from unnest($1, $2, $3, $4, $5, $6) as new (no, chore_at, send_at, idle_send_at, in_flight, in_flight_bytes)
 where t.ctid = (select ctid from malote.tenants where no = new.no);
 
--- name: write_webhook_states
-insert into malote.webhook_states (tenant, webhook, pending, in_flight, floor, state)
-select * from unnest($1, $2, $3, $4, $5, $6)
-on conflict (tenant, webhook) do update
-set pending = excluded.pending, in_flight = excluded.in_flight, floor = excluded.floor, state = excluded.state;
+-- name: insert_tenant_states
+insert into malote.tenant_states (tenant, reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced)
+select * from unnest($1, $2, $3, $4, $5, $6, $7, $8);
 
--- name: forget_webhook_states
-delete from malote.webhook_states
-where ctid = any(array(
-    select (select ctid from malote.webhook_states where tenant = gone.tenant and webhook = gone.webhook)
-    from unnest($1, $2) as gone (tenant, webhook)
-));
+-- name: update_tenant_states
+update malote.tenant_states s
+set reviewed = new.reviewed, last_seq = new.last_seq, pace = new.pace, in_flight = new.in_flight,
+    in_flight_bytes = new.in_flight_bytes, awaiting_pace = new.awaiting_pace, paced = new.paced,
+    writes = s.writes + 1, generation = s.writes / 64
+from unnest($1, $2, $3, $4, $5, $6, $7, $8)
+    as new (tenant, reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced)
+where s.ctid = (select ctid from malote.tenant_states where tenant = new.tenant order by generation desc limit 1);
+
+-- name: insert_webhook_states
+insert into malote.webhook_states
+    (tenant, webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank)
+select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+
+-- name: update_webhook_states
+update malote.webhook_states s
+set pending = new.pending, in_flight = new.in_flight, floor = new.floor, state = new.state, chore_at = new.chore_at,
+    send_at = new.send_at, idle_send_at = new.idle_send_at, pace_rank = new.pace_rank,
+    writes = s.writes + 1, generation = s.writes / 64
+from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+    as new (tenant, webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank)
+where s.ctid = (
+    select ctid from malote.webhook_states
+    where tenant = new.tenant and webhook = new.webhook order by generation desc limit 1
+);
 
 -- name: write_events
 insert into malote.events (tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data)

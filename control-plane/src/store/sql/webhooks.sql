@@ -40,9 +40,6 @@ order by s.pending desc, s.webhook desc
 offset $1
 limit $2;
 
--- name: count
-select count(*) from malote.webhooks where tenant = $1 and deleted_at is null;
-
 -- name: owners
 select t.id
 from malote.webhooks w
@@ -54,6 +51,7 @@ limit 2;
 select t.id from malote.webhooks w join malote.tenants t on t.no = w.tenant where w.no = $1;
 
 -- name: insert
+with counted as (update malote.tenants set webhook_count = webhook_count + 1 where no = $1)
 insert into malote.webhooks (tenant, id, name, url, url_version, events, filter, max_concurrency, credentials)
 values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 returning no;
@@ -72,6 +70,7 @@ where tenant = $1 and id = $2 and deleted_at is null
 returning no;
 
 -- name: delete
+with counted as (update malote.tenants set webhook_count = webhook_count - 1 where no = $1)
 update malote.webhooks set deleted_at = malote.clock_ms(), credentials = null where tenant = $1 and no = $2;
 
 -- name: former_urls

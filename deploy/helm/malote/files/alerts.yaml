@@ -70,6 +70,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Most attempts get no answer, so the fault may be on this side
+      - alert: MaloteSuspectDispatcher
+        expr: max by (namespace) (malote_suspect_dispatchers) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: Dispatchers that fail to reach receivers which their peers reach ({{ $value }}) get only probes
       - alert: MaloteHandingBack
         expr: sum by (namespace, job) (rate(malote_dispatcher_requests_total{outcome="handed_back"}[2m])) > 0
         for: 10m

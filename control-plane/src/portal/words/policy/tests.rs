@@ -2,7 +2,6 @@
 
 use super::Language;
 use crate::domain::{DAY, HOUR, Locale, MINUTE, NewEvent, Policy, SECOND, TenantNo};
-use crate::rules::Input;
 use crate::service::policy_message;
 use crate::simulation::Simulation;
 
@@ -26,7 +25,7 @@ fn log(policy: &Policy, batches: &[(u64, usize)], status: fn(bool) -> u16, for_m
     simulation.add_tenant(policy.clone(), &[32]);
     let tenant = simulation.tenant(TenantNo(0)).id.clone();
     for &(at, count) in batches {
-        simulation.submit(at, Input::Publish(vec![(tenant.clone(), NewEvent::default()); count]));
+        simulation.publish(at, TenantNo(0), vec![NewEvent::default(); count]);
     }
     let (mut log, mut first) = (vec![], None);
     while let Some(turn) = simulation.step(Simulation::START.plus(for_ms)) {

@@ -1,0 +1,48 @@
+//! The processes that send, as the rules see them.
+
+use std::ops::{Add, Sub};
+
+use aws_lc_rs::digest::{SHA256, digest};
+use serde::{Deserialize, Serialize};
+
+/// Stands for a dispatcher's id, which is too long to store with every lease.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct DispatcherTag(pub u32);
+
+impl DispatcherTag {
+    /// The tag of an id, the same on every replica.
+    pub fn of(id: &str) -> Self {
+        Self(digest(&SHA256, id.as_bytes()).as_ref()[..4].iter().fold(0, |tag, byte| tag << 8 | u32::from(*byte)))
+    }
+}
+
+/// Some of what dispatchers have and leases use. It never goes below nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Amount {
+    /// One for each request.
+    pub slots: u64,
+    pub bytes: u64,
+}
+
+impl Amount {
+    /// What one lease uses.
+    pub fn of_lease(bytes: u32) -> Self {
+        Self { slots: 1, bytes: bytes.into() }
+    }
+}
+
+impl Add for Amount {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { slots: self.slots.saturating_add(other.slots), bytes: self.bytes.saturating_add(other.bytes) }
+    }
+}
+
+impl Sub for Amount {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { slots: self.slots.saturating_sub(other.slots), bytes: self.bytes.saturating_sub(other.bytes) }
+    }
+}

@@ -1,0 +1,15 @@
+//! Telling a tenant of deliveries that outlived the retention. A steady trickle of them is added up.
+
+use crate::domain::{Expired, Notice, Time};
+use crate::limits;
+
+/// When the tenant is next told.
+pub fn notice_at(expired: &Expired, retention_ms: u64, now: Time) -> Option<Time> {
+    let gap = limits::EXPIRY_NOTICE_GAP_MS.min(retention_ms / 15);
+    (expired.untold > 0).then(|| expired.told_at.map_or(now, |told_at| told_at.plus(gap)))
+}
+
+/// Takes what there is to tell.
+pub fn take_notice(expired: &mut Expired, now: Time) -> Notice {
+    Notice::Expired(std::mem::replace(expired, Expired { untold: 0, told_at: Some(now) }).untold)
+}

@@ -1,0 +1,267 @@
+//! Where a webhook's deliveries stand, and the ways in which they move. It decides nothing that a policy has a say in.
+
+mod rows;
+mod scan;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use self::rows::Rows;
+pub use self::rows::{Closed, Front};
+pub use self::scan::{Range, RowScan, Scanner};
+use crate::domain::{
+    Amount, Backlog, CancelReason, DropMark, Ending, Expedite, Lane, Origin, Pending, Place, Seq, Time, Waiting,
+};
+
+/// A webhook's queue during a turn.
+pub struct Queue {
+    rows: Rows,
+    /// Keys whose head must be known before the turn ends.
+    unsettled: BTreeSet<Arc<str>>,
+    now: Time,
+    /// Rows below this have outlived the retention.
+    kept_from: Seq,
+}
+
+impl Queue {
+    /// A queue of which nothing is loaded.
+    pub fn new(backlog: Backlog, now: Time, kept_from: Seq) -> Self {
+        Self { rows: Rows::new(backlog), unsettled: BTreeSet::new(), now, kept_from }
+    }
+
+    /// Sums the queue up again.
+    pub fn close(self) -> Closed {
+        self.rows.close()
+    }
+
+    /// The rows in a lane, loaded or not.
+    pub fn count(&self, lane: Lane) -> u64 {
+        self.rows.count(lane)
+    }
+
+    /// The requests in flight, and their bytes.
+    pub fn in_flight(&self) -> Amount {
+        Amount { slots: self.count(Lane::Leased), bytes: self.rows.rest.leased_bytes }
+    }
+
+    /// A loaded row.
+    pub fn get(&self, seq: Seq) -> Option<&Pending> {
+        self.rows.get(seq)
+    }
+
+    /// The loaded rows of a lane that are due, in its order.
+    pub fn due(&self, lane: Lane) -> impl Iterator<Item = &Pending> {
+        self.rows.due(lane, self.now)
+    }
+
+    /// The first of a lane, if it is due.
+    pub fn front(&self, lane: Lane) -> Front<&Pending> {
+        self.rows.front(lane, self.now)
+    }
+
+    /// The first unfinished row of a key. If it is not loaded, the turn will load it.
+    pub fn head(&mut self, key: &Arc<str>) -> Front<Seq> {
+        match self.rows.head(key) {
+            Front::Nothing => Front::Nothing,
+            Front::Row(head) => Front::Row(head.seq()),
+            Front::Unloaded(from) => {
+                self.unsettled.insert(key.clone());
+                Front::Unloaded(from)
+            }
+        }
+    }
+
+    /// Why a mark has cancelled this row already, though it is still in the queue.
+    pub fn dropped(&self, row: &Pending) -> Option<CancelReason> {
+        self.rows.rest.drops(row)
+    }
+
+    /// Why a delivery must not be attempted again, if so.
+    pub fn cancel_reason(&self, row: &Pending) -> Option<CancelReason> {
+        let expired = (row.seq() < self.kept_from).then_some(CancelReason::Expired);
+        row.delivery.history.cancel_reason.or(self.rows.rest.marks(row)).or(expired)
+    }
+
+    /// Adds a row that an input named, which loading has removed from the table.
+    pub fn adopt(&mut self, row: Pending) {
+        self.rows.load(row, false);
+    }
+
+    /// Removes a loaded row, to be put back changed or to be finished.
+    pub fn take(&mut self, seq: Seq) -> Option<Pending> {
+        self.rows.take(seq)
+    }
+
+    /// Adds a row in the lane that it names.
+    pub fn put(&mut self, row: Pending) {
+        self.rows.put(row);
+    }
+
+    /// Moves a loaded row to another lane.
+    pub fn shift(&mut self, seq: Seq, lane: Lane) {
+        if let Some(row) = self.take(seq) {
+            self.put(Pending { lane, ..row });
+        }
+    }
+
+    /// Puts a new delivery at the back of its key. If it proves to be the head, it is freed within this turn.
+    pub fn follow(&mut self, row: Pending, key: Arc<str>) {
+        let lane = match row.progress.ordering {
+            Waiting::Hold => Lane::Follower,
+            Waiting::Spend => Lane::TimedFollower,
+        };
+        self.unsettled.insert(key.clone());
+        self.put(Pending { lane, key: Some(key), ..row });
+    }
+
+    /// Lines a delivery up for its next attempt, or fails it if it has none left. Returns whether it failed, which one
+    /// that was cancelled meanwhile does not.
+    pub fn line_up(&mut self, row: Pending, next: Option<Time>) -> bool {
+        let cancelled = self.cancel_reason(&row);
+        match (next, cancelled) {
+            (_, Some(reason)) => self.cancel(row, reason),
+            (Some(due_at), None) if row.lane.follows() => {
+                self.put(Pending { lane: Lane::TimedFollower, due_at, ..row })
+            }
+            (Some(due_at), None) => self.place(row, due_at),
+            (None, None) => self.finish(row, Ending::Failed),
+        }
+        next.is_none() && cancelled.is_none()
+    }
+
+    /// Cancels a delivery. One in flight keeps its key and its slot until its outcome, which may yet be a success.
+    pub fn call_off(&mut self, mut row: Pending, reason: CancelReason) {
+        if row.lane == Lane::Leased {
+            row.delivery.history.cancel_reason.get_or_insert(reason);
+            self.put(row);
+        } else {
+            self.cancel(row, reason);
+        }
+    }
+
+    /// Ends a delivery as cancelled.
+    pub fn cancel(&mut self, mut row: Pending, reason: CancelReason) {
+        row.delivery.history.cancel_reason = Some(reason);
+        self.finish(row, Ending::Cancelled);
+    }
+
+    /// Ends a delivery, which frees its ordering key.
+    pub fn finish(&mut self, mut row: Pending, ending: Ending) {
+        row.delivery.history.ended_at = (ending != Ending::Succeeded).then_some(self.now);
+        self.unsettled.extend(row.key.take());
+        self.rows.finish(row, ending);
+    }
+
+    /// Frees the head of each unsettled key, where it is loaded. It is due at once, unless it `keeps_its_time`.
+    pub fn settle_keys(&mut self, keeps_its_time: bool) {
+        for key in std::mem::take(&mut self.unsettled) {
+            let Front::Row(seq) = self.head(&key) else { continue };
+            // A dropped head is left to the sweep, which unsettles the key again.
+            if self.get(seq).is_some_and(|head| head.lane.follows() && self.dropped(head).is_none())
+                && let Some(head) = self.take(seq)
+            {
+                let due_at = if keeps_its_time { head.due_at } else { head.due_at.min(self.now) };
+                self.place(head, due_at);
+            }
+        }
+    }
+
+    /// Notes that a head was sent and failed, so its overdue followers now have an attempt to spend.
+    pub fn stall(&mut self, head: &Pending) {
+        if let Some(key) = head.key.as_ref().filter(|_| self.count(Lane::OverdueFollower) > 0) {
+            self.set_stall(key, Some(head.seq().next()));
+        }
+    }
+
+    /// Makes every waiting retry due now. However many there are, a turn moves only its share of them.
+    pub fn expedite_retries(&mut self) {
+        let expedite = Expedite { since: self.now, from: Place(self.now.plus(1), Seq(0)) };
+        for lane in [Lane::Retry, Lane::BulkRetry] {
+            if self.count(lane) > 0 {
+                self.rows.rest.expedited.insert(lane, expedite);
+            }
+        }
+    }
+
+    /// Cancels everything up to the mark at once, however much there is. A sweep moves the rows to the log later.
+    pub fn drop_through(&mut self, mark: DropMark) {
+        if Lane::ALL.into_iter().any(|lane| self.count(lane) > 0) {
+            self.rows.drop_through(mark);
+        }
+    }
+
+    /// Starts a sweep if anything may have outlived the retention.
+    pub fn begin_expiry(&mut self) {
+        let floor = self.rows.floor().filter(|floor| *floor < self.kept_from);
+        self.rows.rest.sweep_from = self.rows.rest.sweep_from.or(floor);
+    }
+
+    /// Ends the loaded rows that are dropped or expired. Those in flight end with their lease.
+    pub fn sweep_loaded(&mut self) {
+        let covered = self.rows.rows().take_while(|row| self.sweep_covers(row.seq()));
+        let waiting = covered.filter(|row| row.lane != Lane::Leased);
+        for (seq, reason) in Vec::from_iter(waiting.filter_map(|row| Some((row.seq(), self.cancel_reason(row)?)))) {
+            if let Some(row) = self.take(seq) {
+                self.cancel(row, reason);
+            }
+        }
+    }
+
+    /// Goes on with a sweep that has loaded every row from `from` up to `next`, or to the end.
+    fn continue_sweep(&mut self, from: Seq, next: Option<Seq>) {
+        self.sweep_loaded();
+        self.rows.rest.sweep_from = next.filter(|next| self.sweep_covers(*next));
+        if self.rows.rest.floor.is_some_and(|floor| from <= floor) {
+            self.rows.rest.floor = next;
+        }
+    }
+
+    /// Has the loaded overdue followers of a stalled key judged again. Those from `next` on are for a later turn.
+    fn continue_stall(&mut self, key: &Arc<str>, next: Option<Seq>) {
+        let overdue = self.rows.members(key).filter(|row| row.lane == Lane::OverdueFollower);
+        for seq in Vec::from_iter(overdue.map(Pending::seq)) {
+            self.shift(seq, Lane::TimedFollower);
+        }
+        self.set_stall(key, next);
+    }
+
+    /// Brings a lane's loaded retries forward. Those from `next` on are for a later turn.
+    fn continue_expediting(&mut self, lane: Lane, next: Option<Place>) {
+        let Some(Expedite { since, .. }) = self.rows.rest.expedited.remove(&lane) else { return };
+        let was_waiting = |row: &&Pending| {
+            row.due_at > since && row.delivery.history.attempts.iter().all(|attempt| attempt.at < since)
+        };
+        for seq in Vec::from_iter(self.rows.due(lane, Time(i64::MAX)).filter(was_waiting).map(Pending::seq)) {
+            if let Some(row) = self.take(seq) {
+                self.put(Pending { due_at: since, ..row });
+            }
+        }
+        self.rows.rest.expedited.extend(next.map(|from| (lane, Expedite { since, from })));
+    }
+
+    fn set_stall(&mut self, key: &Arc<str>, from: Option<Seq>) {
+        self.rows.rest.stalls.retain(|(stalled, _)| stalled != key);
+        self.rows.rest.stalls.extend(from.map(|from| (key.clone(), from)));
+    }
+
+    fn sweep_covers(&self, seq: Seq) -> bool {
+        let rest = &self.rows.rest;
+        seq < self.kept_from || (rest.dropped > 0 && rest.mark.is_some_and(|mark| seq <= mark.through))
+    }
+
+    /// Puts a delivery that is free to go in the lane of its next attempt.
+    fn place(&mut self, mut row: Pending, due_at: Time) {
+        let history = &row.delivery.history;
+        row.lane = match (history.origin, row.is_untried(), history.bulk) {
+            (Origin::Test, ..) => Lane::Test,
+            (Origin::Redelivery(_), true, _) => Lane::Redelivery,
+            (_, true, false) => Lane::Fresh,
+            (_, true, true) => Lane::BulkFresh,
+            (_, false, false) => Lane::Retry,
+            (_, false, true) => Lane::BulkRetry,
+        };
+        // A first attempt keeps its place in the order of publishing.
+        row.due_at = if row.is_untried() { row.seq().time() } else { due_at };
+        self.put(row);
+    }
+}

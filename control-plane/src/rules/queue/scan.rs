@@ -1,0 +1,102 @@
+//! Which rows a turn asks for, and what it learns from the answer.
+
+use std::sync::Arc;
+
+use super::{Front, Queue};
+use crate::domain::{Lane, Pending, Place, Seq};
+use crate::limits;
+
+/// A request for the first `limit` stored rows of a webhook's queue in a range.
+#[derive(Clone, Debug)]
+pub struct RowScan {
+    pub range: Range,
+    pub limit: usize,
+    /// How many ordinary rows one of its rows may be as large as.
+    pub weight: usize,
+    purpose: Purpose,
+}
+
+/// Rows in an index's order, from a start that is included.
+#[derive(Clone, Debug)]
+pub enum Range {
+    /// One lane, by place.
+    Lane(Lane, Place),
+    /// One ordering key, by seq.
+    Key(Arc<str>, Seq),
+    /// Everything, by seq.
+    All(Seq),
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Purpose {
+    /// To find what comes first.
+    Front,
+    /// To judge a key's followers after a stall.
+    Stall,
+    /// To bring a lane's retries forward.
+    Expedite,
+}
+
+/// Makes the scans of one queue. Scanning each thing once in a turn is what bounds the turn.
+#[derive(Default)]
+pub struct Scanner {
+    lanes_scanned: [bool; Lane::ALL.len()],
+    long_work_scanned: bool,
+}
+
+impl Scanner {
+    /// The scan for up to so many due rows of a lane, if any may be unloaded.
+    pub fn lane(&mut self, queue: &Queue, lane: Lane, rows: usize) -> Option<RowScan> {
+        let from = queue.rows.due_rest(lane, queue.now).filter(|_| rows > 0)?;
+        // A scan cannot stop at the last row that is due, so it reaches only as far as the lane is behind.
+        let behind = (queue.now.since(from.0) as usize).saturating_add(1).saturating_mul(limits::TIMERS_PER_MS);
+        let rows = if lane.has_timers() { rows.min(behind) } else { rows };
+        let scanned = std::mem::replace(&mut self.lanes_scanned[lane as usize], true);
+        (!scanned).then(|| RowScan::new(queue, Range::Lane(lane, from), rows, Purpose::Front))
+    }
+
+    /// The scans that go on with the work that takes several turns: a sweep, stalls and expedited retries.
+    pub fn long_work(&mut self, queue: &Queue, rows: usize) -> Vec<RowScan> {
+        let rest = &queue.rows.rest;
+        if !rest.has_long_work() || std::mem::replace(&mut self.long_work_scanned, true) {
+            return vec![];
+        }
+        let sweep = rest.sweep_from.map(|from| (Range::All(from), Purpose::Front));
+        let stalls = rest.stalls.iter().take(rows).map(|(key, from)| (Range::Key(key.clone(), *from), Purpose::Stall));
+        let retries =
+            rest.expedited.iter().map(|(lane, retries)| (Range::Lane(*lane, retries.from), Purpose::Expedite));
+        let ranges = sweep.into_iter().chain(stalls).chain(retries);
+        ranges.map(|(range, purpose)| RowScan::new(queue, range, rows, purpose)).collect()
+    }
+
+    /// The scans for the heads of unsettled keys.
+    pub fn heads(queue: &Queue) -> impl Iterator<Item = RowScan> {
+        queue.unsettled.iter().filter_map(|key| match queue.rows.head(key) {
+            Front::Unloaded(from) => {
+                Some(RowScan::new(queue, Range::Key(key.clone(), from), queue.rows.reach(key), Purpose::Front))
+            }
+            Front::Row(_) | Front::Nothing => None,
+        })
+    }
+}
+
+impl RowScan {
+    /// Gives a queue the rows that the scan found.
+    pub fn supply(&self, queue: &mut Queue, rows: Vec<Pending>) {
+        // Where the range goes on, unless the scan reached its end.
+        let next = rows.last().filter(|_| rows.len() >= self.limit).map(|last| Place(last.due_at, last.seq().next()));
+        let next_seq = next.map(|place| place.1);
+        rows.into_iter().for_each(|row| queue.rows.load(row, true));
+        match (&self.range, self.purpose) {
+            (Range::Lane(lane, _), Purpose::Expedite) => queue.continue_expediting(*lane, next),
+            (Range::Lane(lane, _), _) => queue.rows.loaded_lane_to(*lane, next),
+            (Range::Key(key, _), Purpose::Stall) => queue.continue_stall(key, next_seq),
+            (Range::Key(key, _), _) => queue.rows.loaded_key_to(key, next_seq),
+            (Range::All(from), _) => queue.continue_sweep(*from, next_seq),
+        }
+    }
+
+    fn new(queue: &Queue, range: Range, limit: usize, purpose: Purpose) -> Self {
+        Self { range, limit, weight: limits::weight(queue.rows.rest.longest_history as usize), purpose }
+    }
+}

@@ -1,0 +1,264 @@
+//! A webhook during a turn: it joins what the policy decides to what the queue does.
+
+mod followers;
+mod outcome;
+mod schedule;
+mod sending;
+
+pub use self::sending::{Next, Step};
+use super::context::Context;
+use super::fleet::Credit;
+use super::input::{Command, Outcome, Reply, Resend};
+use super::policy::breaker::Phase;
+use super::policy::{Intake, Standing, expiry};
+use super::queue::{Queue, RowScan, Scanner};
+use crate::domain::{
+    Amount, CancelReason, Delivery, DeliveryId, DropMark, Event, Expired, History, Lane, Origin, PauseReason, Pending,
+    Progress, Seq, WebhookConfig, WebhookNo, WebhookState,
+};
+
+/// A webhook during a turn.
+pub struct Webhook {
+    no: WebhookNo,
+    standing: Standing,
+    queue: Queue,
+    scanner: Scanner,
+    /// As it is stored.
+    before: Option<WebhookState>,
+}
+
+impl Webhook {
+    /// Takes up a webhook where the last turn left it, and follows any change of its configuration since.
+    pub fn open(no: WebhookNo, config: WebhookConfig, before: Option<WebhookState>, cx: &mut Context) -> Self {
+        let mut state = before.clone().unwrap_or_default();
+        let backlog = std::mem::take(&mut state.backlog);
+        if backlog.pending() == 0 {
+            // Release 1 did not store since when nothing is pending, so none of its time of failing counts.
+            state.health.idle_since = state.health.idle_since.or(state.health.failing_since);
+        }
+        let state = WebhookState { schedule: Default::default(), expired: Expired::default(), ..state };
+        let mut webhook = Self {
+            no,
+            standing: Standing::new(state, config, cx.config.clone(), cx.now),
+            queue: Queue::new(backlog, cx.now, cx.settings.kept_from(cx.now)),
+            scanner: Scanner::default(),
+            before,
+        };
+        if webhook.standing.follow_url() {
+            webhook.queue.expedite_retries();
+        }
+        if !cx.config.plan_has_webhooks {
+            webhook.pause(Some(PauseReason::Plan), cx);
+        }
+        webhook.drop_unless_kept(cx);
+        webhook
+    }
+
+    /// Adds what the turn did to the tenant's changes, and returns the webhook's new state.
+    pub fn close(self, cx: &mut Context) -> WebhookState {
+        let Self { no, standing, queue, before, .. } = self;
+        let (closed, is_new, before) = (queue.close(), before.is_none(), before.unwrap_or_default());
+
+        let mut expired = before.expired.clone();
+        let cancel_reasons = closed.finished.iter().map(|finished| finished.delivery.history.cancel_reason);
+        expired.untold += cancel_reasons.filter(|reason| *reason == Some(CancelReason::Expired)).count() as u64;
+        // One notification covers a whole sweep.
+        let (swept, deleted) = (closed.backlog.sweep_from.is_none(), standing.config().deleted);
+        let notice_at = expiry::notice_at(&expired, cx.settings.retention_ms, cx.now);
+        if notice_at.is_some_and(|at| (swept && at <= cx.now) || deleted) {
+            cx.notify(no, Some(expiry::take_notice(&mut expired, cx.now)));
+        }
+
+        let schedule = schedule::of(&standing, &closed.backlog, &expired, &before.schedule, cx);
+        let standing = standing.close(closed.backlog.pending() > 0);
+        let state = WebhookState { backlog: closed.backlog, expired, schedule, ..standing };
+        cx.changes.removed.extend(closed.removed.into_iter().map(|seq| DeliveryId { seq, webhook: no }));
+        cx.changes.queued.extend(closed.written);
+        cx.changes.finished.extend(closed.finished);
+        if state != before {
+            cx.changes.webhooks.push((no, state.clone()));
+            cx.changes.new_webhooks.extend(is_new.then_some(no));
+        }
+        state
+    }
+
+    /// Its requests in flight, and their bytes.
+    pub fn in_flight(&self) -> Amount {
+        self.queue.in_flight()
+    }
+
+    /// Whether a new event that it wants gets a delivery.
+    pub fn takes_events(&self) -> bool {
+        self.standing.intake() != Intake::Refuse
+    }
+
+    /// Takes a row that an input named.
+    pub fn adopt(&mut self, row: Pending) {
+        self.queue.adopt(row);
+    }
+
+    /// Creates the delivery of an event.
+    pub fn accept(&mut self, event: &Event, history: History, cx: &mut Context) -> DeliveryId {
+        let id = DeliveryId { seq: event.seq, webhook: self.no };
+        let keeps_order = matches!(history.origin, Origin::Publish | Origin::Replay(_));
+        let order = cx.policy().ordering.filter(|_| keeps_order).zip(event.ordering_key.clone());
+        let history = History { url_version: self.standing.config().url_version, ..history };
+        let bytes = event.data.as_ref().map_or(0, |data| data.len() as u32);
+        let mut row = Pending {
+            delivery: Delivery { id, event_type: event.event_type.clone(), history },
+            lane: Lane::Fresh,
+            due_at: cx.now,
+            key: None,
+            progress: Progress { bytes, ..Progress::default() },
+        };
+        if !row.is_test() && self.standing.intake() == Intake::LogCancelled {
+            self.queue.cancel(row, CancelReason::Paused);
+        } else if let Some((ordering, key)) = order {
+            row.progress.ordering = ordering;
+            self.queue.follow(row, key);
+        } else {
+            self.queue.line_up(row, Some(cx.now));
+        }
+        id
+    }
+
+    /// Takes a dispatcher's outcome.
+    pub fn conclude(&mut self, outcome: &Outcome, cx: &mut Context) {
+        outcome::conclude(self, outcome, cx);
+    }
+
+    /// Carries out a command that is about this webhook, or about all.
+    pub fn obey(&mut self, command: &Command, cx: &mut Context) -> Reply {
+        match command {
+            Command::Expire => self.queue.begin_expiry(),
+            Command::Erase(id) => self.erase(id.seq),
+            Command::Cancel(id) => {
+                let Some(row) = self.take_pending(id.seq) else { return Reply::NotPending };
+                self.queue.call_off(row, CancelReason::Manual);
+            }
+            Command::Retry(id) => {
+                let Some(row) = self.take_pending(id.seq) else { return Reply::NotPending };
+                let waits = row.lane != Lane::Leased && !row.is_untried();
+                self.queue.put(Pending { due_at: if waits { row.due_at.min(cx.now) } else { row.due_at }, ..row });
+            }
+            // Opening the webhook has followed the change.
+            Command::Reconfigure(_) => {}
+            _ if self.standing.config().deleted => return Reply::NoWebhook,
+            Command::Pause(_) => return Reply::Dropped(self.pause(Some(PauseReason::Manual), cx)),
+            Command::Reactivate(_) if !cx.config.plan_has_webhooks => return Reply::Paused,
+            Command::Reactivate(_) => {
+                if self.standing.reactivate() {
+                    self.queue.expedite_retries();
+                }
+            }
+            Command::Test(_, new) => {
+                let history = History { origin: Origin::Test, body: cx.policy().body, ..History::default() };
+                return self.send_alone(cx.new_event(new, 1), history, cx);
+            }
+            Command::Resend(resend) => return self.resend(resend, cx),
+        }
+        Reply::Done
+    }
+
+    /// Does what is due and needs no dispatcher, as far as the loaded rows go.
+    pub fn do_chores(&mut self, cx: &mut Context) {
+        self.queue.sweep_loaded();
+        outcome::expire_leases(self, cx);
+        self.settle_keys();
+        followers::judge(self, cx);
+    }
+
+    /// Frees the keys whose head is known, and returns the scans for the others.
+    pub fn settle_keys(&mut self) -> Vec<RowScan> {
+        self.queue.settle_keys(matches!(self.standing.phase(), Phase::Cooling(_)));
+        Scanner::heads(&self.queue).collect()
+    }
+
+    /// The scans for the chores that are due.
+    pub fn chore_scans(&mut self, cx: &Context) -> Vec<RowScan> {
+        let mut scans = self.scanner.long_work(&self.queue, cx.settings.share);
+        for lane in Lane::ALL {
+            let rows = match lane {
+                Lane::Leased => cx.settings.share,
+                Lane::TimedFollower if followers::fall_due(self, cx) => cx.settings.share,
+                _ => sending::room_to_spend(self, lane, cx),
+            };
+            scans.extend(self.scanner.lane(&self.queue, lane, rows));
+        }
+        scans
+    }
+
+    /// The scans for what could be sent now.
+    pub fn send_scans(&mut self, credit: &Credit, cx: &Context) -> Vec<RowScan> {
+        let rooms = Lane::ALL.map(|lane| (lane, sending::room_to_send(self, lane, credit, cx)));
+        rooms.into_iter().filter_map(|(lane, rows)| self.scanner.lane(&self.queue, lane, rows)).collect()
+    }
+
+    /// Takes the rows that a scan found.
+    pub fn supply(&mut self, scan: &RowScan, rows: Vec<Pending>) {
+        scan.supply(&mut self.queue, rows);
+    }
+
+    /// Its next attempt, if one can be made now.
+    pub fn next(&self, credit: &Credit, cx: &Context) -> Option<Next> {
+        sending::next(self, credit, cx)
+    }
+
+    /// Makes the attempt that [`Webhook::next`] chose, and returns the bytes that it leased. `None` if no dispatcher here
+    /// can have it.
+    pub fn attempt(&mut self, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
+        sending::attempt(self, next, credit, cx)
+    }
+
+    /// Pauses it if there is a reason. Returns how many pending deliveries that cancels, those in flight included,
+    /// though they may yet succeed.
+    fn pause(&mut self, reason: Option<PauseReason>, cx: &mut Context) -> u64 {
+        let Some(reason) = reason else { return 0 };
+        let pending = Lane::ALL.into_iter().filter(|lane| *lane != Lane::Test).map(|lane| self.queue.count(lane));
+        let (dropped, notice) = self.standing.pause(reason, pending.sum());
+        cx.notify(self.no, notice);
+        self.drop_unless_kept(cx);
+        dropped
+    }
+
+    fn drop_unless_kept(&mut self, cx: &Context) {
+        if let Some(reason) = self.standing.dropping() {
+            self.queue.drop_through(DropMark { through: cx.changes.state.last_seq, reason });
+        }
+    }
+
+    fn take_pending(&mut self, seq: Seq) -> Option<Pending> {
+        let is_pending = self.queue.get(seq).is_some_and(|row| self.queue.dropped(row).is_none());
+        is_pending.then(|| self.queue.take(seq))?
+    }
+
+    /// Reaches a dropped row too, since it still holds its excerpts.
+    fn erase(&mut self, seq: Seq) {
+        let Some(mut row) = self.queue.take(seq) else { return };
+        row.delivery.history.erase_excerpts();
+        row.delivery.history.cancel_reason = None;
+        let reason = self.queue.dropped(&row).unwrap_or(CancelReason::Erased);
+        self.queue.call_off(row, reason);
+    }
+
+    fn resend(&mut self, resend: &Resend, cx: &mut Context) -> Reply {
+        let Resend { event, origin, body, bulk, replay, .. } = resend;
+        // A replay that is under way joins what a paused webhook holds.
+        let joins = matches!(origin, Origin::Replay(_)) && self.standing.intake() == Intake::Queue;
+        if self.standing.is_paused() && !joins {
+            return Reply::Paused;
+        }
+        let copy =
+            Event { seq: cx.next_seq(), origin: event.origin.or(Some(event.seq)), deliveries: 1, ..event.clone() };
+        let history =
+            History { origin: *origin, body: *body, bulk: *bulk, replay: replay.clone(), ..History::default() };
+        self.send_alone(copy, history, cx)
+    }
+
+    /// Stores an event that only this webhook gets.
+    fn send_alone(&mut self, event: Event, history: History, cx: &mut Context) -> Reply {
+        let id = self.accept(&event, history, cx);
+        cx.changes.events.push(event);
+        Reply::Created(id)
+    }
+}

@@ -1,0 +1,182 @@
+//! What the end of an attempt means for its delivery, its webhook and its dispatcher.
+
+use super::Webhook;
+use crate::domain::{Attempt, CancelReason, Ending, ErrorKind, Lane, Lease, Pending, Seq, Time};
+use crate::limits;
+use crate::rules::context::Context;
+use crate::rules::fleet::Evidence;
+use crate::rules::input::{Fate, Outcome, Report};
+use crate::rules::policy::{Failure, retry};
+
+/// A lease that has just ended, and its row, which is out of the queue.
+struct Ended {
+    row: Pending,
+    lease: Lease,
+    /// Whether it was the breaker's probe.
+    probe: bool,
+    /// Whether it says anything about the webhook: it is no test, and not from before a new URL or a reactivation.
+    counts: bool,
+}
+
+/// Takes a dispatcher's outcome. It counts once, with the current token, however late it is.
+pub fn conclude(webhook: &mut Webhook, outcome: &Outcome, cx: &mut Context) {
+    let lease = webhook.queue.get(outcome.delivery.seq).and_then(|row| row.progress.lease);
+    let is_current = lease.is_some_and(|lease| lease.token == outcome.token);
+    let Some(mut ended) = is_current.then(|| end_lease(webhook, outcome.delivery.seq)).flatten() else { return };
+    match &outcome.fate {
+        Fate::Attempted(report) => return take_report(webhook, ended, report, cx),
+        Fate::HandedBack => _ = take_miss(webhook, &mut ended, cx),
+        Fate::Withdrawn => {}
+    }
+    webhook.queue.line_up(ended.row, Some(cx.now));
+}
+
+/// Takes back the loaded leases that have run out.
+pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
+    for seq in Vec::from_iter(webhook.queue.due(Lane::Leased).map(Pending::seq)) {
+        let lease = webhook.queue.get(seq).and_then(|row| row.progress.lease);
+        if let Some(due_at) = lease.and_then(|lease| cx.lease_extension(lease.at))
+            && let Some(row) = webhook.queue.take(seq)
+        {
+            webhook.queue.put(Pending { due_at, ..row });
+        } else if let Some(Ended { mut row, lease, counts, .. }) = end_lease(webhook, seq) {
+            record(&mut row, Attempt::unreported(lease.at, ErrorKind::LeaseLost), cx);
+            row.progress.losses += 1;
+            row.progress.failed_on = lease.dispatcher;
+            // A delivery that keeps losing its dispatcher may be what kills it.
+            let spends = row.is_test() || (row.progress.losses > limits::FREE_LEASE_LOSSES && !cx.held);
+            let next = if spends { spend(&mut row, cx) } else { Some(cx.now) };
+            if webhook.queue.line_up(row, next) && counts {
+                count_failed_delivery(webhook, cx);
+            }
+        }
+    }
+}
+
+/// Spends a delivery's attempt without sending it.
+pub fn spend_unsent(webhook: &mut Webhook, seq: Seq, why: ErrorKind, cx: &mut Context) {
+    let Some(mut row) = webhook.queue.take(seq) else { return };
+    if row.is_untried() {
+        cx.use_pace();
+    }
+    record(&mut row, Attempt::unreported(cx.now, why), cx);
+    let next = spend(&mut row, cx);
+    if webhook.queue.line_up(row, next) {
+        count_failed_delivery(webhook, cx);
+    }
+}
+
+fn end_lease(webhook: &mut Webhook, seq: Seq) -> Option<Ended> {
+    let lease = webhook.queue.get(seq)?.progress.lease?;
+    let mut row = webhook.queue.take(seq)?;
+    row.progress.lease = None;
+    let counts = !row.is_test() && lease.epoch == webhook.standing.epoch();
+    Some(Ended { row, lease, probe: webhook.standing.end_probe(seq), counts })
+}
+
+fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mut Context) {
+    let (Report { attempt, age_ms, .. }, lease) = (report, ended.lease);
+    let attempt = Attempt {
+        at: cx.now.minus(age_ms.saturating_add(attempt.duration_ms.into())).max(lease.at),
+        timeout_ms: if attempt.error_kind == Some(ErrorKind::Timeout) { lease.timeout_ms } else { 0 },
+        ..attempt.clone()
+    };
+    let (ended_at, failed) = (attempt.ended_at().min(cx.now), attempt.error_kind.is_some());
+    let excused = match attempt.status_code {
+        None if failed => take_miss(webhook, &mut ended, cx),
+        _ => {
+            take_answer(webhook, &ended, &attempt, cx);
+            false
+        }
+    };
+    record(&mut ended.row, attempt, cx);
+    if excused {
+        webhook.queue.line_up(ended.row, Some(cx.now));
+        return;
+    }
+    if !ended.row.is_test() {
+        webhook.standing.count_request(failed);
+    }
+    if failed { fail(webhook, ended, report, ended_at, cx) } else { succeed(webhook, ended, ended_at, cx) }
+}
+
+/// Notes that a lease got no answer, and returns whether that is excused: a suspect dispatcher's miss costs the delivery
+/// and its webhook nothing.
+fn take_miss(webhook: &mut Webhook, Ended { row, lease, counts, .. }: &mut Ended, cx: &mut Context) -> bool {
+    let Some(dispatcher) = lease.dispatcher else { return false };
+    row.progress.failed_on = Some(dispatcher);
+    let excused = lease.to_suspect || cx.roster.is_suspect(dispatcher);
+    if lease.to_suspect {
+        cx.changes.evidence.push(Evidence { dispatcher, of_probe: true, reached: 0, missed: 1 });
+    } else if *counts && !excused {
+        webhook.standing.count_miss(dispatcher, lease.at);
+    }
+    excused
+}
+
+fn take_answer(webhook: &mut Webhook, Ended { lease, counts, .. }: &Ended, attempt: &Attempt, cx: &mut Context) {
+    let Some(dispatcher) = lease.dispatcher else { return };
+    cx.changes.evidence.push(Evidence { dispatcher, of_probe: lease.to_suspect, reached: 1, missed: 0 });
+    let blamed = counts.then(|| webhook.standing.count_answer(dispatcher, lease.at, attempt)).flatten();
+    // A run of misses counts once however long it was, since one short outage can cause them all.
+    cx.changes.evidence.extend(blamed.map(|dispatcher| Evidence {
+        dispatcher,
+        of_probe: false,
+        reached: 0,
+        missed: 1,
+    }));
+}
+
+fn succeed(webhook: &mut Webhook, Ended { mut row, probe, counts, .. }: Ended, ended_at: Time, cx: &mut Context) {
+    if counts {
+        cx.notify(webhook.no, webhook.standing.count_success(probe, ended_at));
+    }
+    row.delivery.history.cancel_reason = None;
+    webhook.queue.finish(row, Ending::Succeeded);
+}
+
+fn fail(webhook: &mut Webhook, ended: Ended, report: &Report, ended_at: Time, cx: &mut Context) {
+    let (Ended { mut row, lease, probe, counts }, status) = (ended, report.attempt.status_code);
+    let (policy, successes) = (&cx.config.policy, webhook.standing.successes());
+    let retry::Verdict { next, receiver_at_fault } =
+        retry::judge(&mut row, status, ended_at, successes, policy, &mut cx.random);
+    let next = next.map(|due_at| due_at.max(retry::allowed_from(status, report.retry_after_ms, ended_at, policy)));
+    if next.is_some() {
+        webhook.queue.stall(&row);
+    }
+    row.progress.failed_on = lease.dispatcher;
+    let delivery_failed = webhook.queue.line_up(row, next);
+    if !counts {
+        return;
+    }
+
+    let doubted = webhook.standing.reach().doubted().filter(|_| status.is_none());
+    let in_doubt = doubted.is_some() && cx.roster.has_other_than(&[doubted]);
+    let (notice, pause) =
+        webhook.standing.count_failure(Failure { status, ended_at, probe, receiver_at_fault, in_doubt });
+    cx.notify(webhook.no, notice);
+    // The attempt comes first, since a 410 says more than a count that it also completes.
+    webhook.pause(pause, cx);
+    if delivery_failed {
+        count_failed_delivery(webhook, cx);
+    }
+}
+
+fn count_failed_delivery(webhook: &mut Webhook, cx: &mut Context) {
+    let pause = webhook.standing.count_failed_delivery();
+    webhook.pause(pause, cx);
+}
+
+fn spend(row: &mut Pending, cx: &mut Context) -> Option<Time> {
+    retry::spend(row, cx.now, &cx.config.policy, &mut cx.random)
+}
+
+/// Adds an attempt to a delivery's history.
+fn record(row: &mut Pending, attempt: Attempt, cx: &mut Context) {
+    cx.changes.attempts.push(attempt.error_kind);
+    let history = &mut row.delivery.history;
+    history.record(attempt);
+    if history.cancel_reason == Some(CancelReason::Erased) {
+        history.erase_excerpts();
+    }
+}

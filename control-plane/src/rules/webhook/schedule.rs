@@ -1,0 +1,84 @@
+//! When a webhook next needs a turn.
+//!
+//! Work that is blocked must not be scheduled, or turns would spin; work that is free must be, or it is stranded.
+
+use super::sending::SPENDING;
+use crate::domain::{Backlog, Expired, Lane, PaceRank, Schedule, Time, WebhookSchedule};
+use crate::rules::context::Context;
+use crate::rules::policy::breaker::Phase;
+use crate::rules::policy::{Standing, expiry};
+
+/// The schedule of a webhook that a turn leaves like this, given the one that is stored.
+pub fn of(
+    standing: &Standing,
+    backlog: &Backlog,
+    expired: &Expired,
+    stored: &WebhookSchedule,
+    cx: &Context,
+) -> WebhookSchedule {
+    let has_slot = backlog.in_flight() < standing.config().max_concurrency;
+    // The pace is the tenant's, and so is the time at which it has room. Were that stored with each waiting webhook, each
+    // first attempt would rewrite them all.
+    let paced = cx.policy().pace.is_some() && !standing.is_paused() && standing.phase() == Phase::Closed;
+    let pace_rank = [Lane::Fresh, Lane::BulkFresh]
+        .into_iter()
+        .filter(|_| paced && has_slot)
+        .find_map(|lane| Some(PaceRank::new(lane, backlog.lanes.get(&lane)?.from.1)));
+
+    let regular: &[Lane] = if paced { &[Lane::Retry, Lane::BulkRetry] } else { &Lane::REGULAR };
+    let send_at = send_at(standing, backlog, regular, cx).filter(|_| has_slot);
+    let mut idle_send_at = send_at.filter(|_| backlog.in_flight() == 0);
+    let notice_at = expiry::notice_at(expired, cx.settings.retention_ms, cx.now);
+    let long_work_at = backlog.has_long_work().then_some(cx.now);
+    let mut chore_at = [backlog.due_from(Lane::Leased, cx.now), notice_at, long_work_at].into_iter().flatten().min();
+    // Nothing is spent during a hold. Counting it as a send brings it up again at the release.
+    let waits_with = if cx.held { &mut idle_send_at } else { &mut chore_at };
+    *waits_with = Time::earliest(*waits_with, spend_at(standing, backlog, cx));
+
+    let exact = Schedule { chore_at, send_at: Time::earliest(send_at, idle_send_at), idle_send_at };
+    WebhookSchedule { times: steady(&stored.times, exact, cx.now), pace_rank }
+}
+
+/// The times to store, which change as seldom as they can, since each change is a write to the indexes.
+fn steady(stored: &Schedule, exact: Schedule, now: Time) -> Schedule {
+    // What was blocked until this turn has lacked a dispatcher only from now on, and so goes behind those that waited.
+    let since = |stored: Option<Time>, at: Time| at.max(stored.map_or(now, |stored| stored.min(now)));
+    Schedule {
+        chore_at: Time::earliest(stored.chore_at.filter(|at| *at > now), exact.chore_at),
+        send_at: exact.send_at.map(|at| since(stored.send_at, at)),
+        idle_send_at: exact.idle_send_at.map(|at| since(stored.idle_send_at, at)),
+    }
+}
+
+/// From when a webhook has something to send, by hand or in these regular lanes, if it has a slot.
+fn send_at(standing: &Standing, backlog: &Backlog, regular: &[Lane], cx: &Context) -> Option<Time> {
+    let due_from = |lane| backlog.due_from(lane, cx.now);
+    if standing.is_paused() {
+        return due_from(Lane::Test);
+    }
+    let regular = first_due(regular, backlog, cx);
+    let regular = match standing.phase() {
+        Phase::Closed | Phase::Cooled => regular,
+        Phase::Cooling(until) => regular.map(|at| at.max(until)),
+        Phase::Probing => None,
+    };
+    [due_from(Lane::Test), due_from(Lane::Redelivery), regular].into_iter().flatten().min()
+}
+
+/// From when a webhook has an attempt to judge or to spend unsent.
+fn spend_at(standing: &Standing, backlog: &Backlog, cx: &Context) -> Option<Time> {
+    let follower = backlog.due_from(Lane::TimedFollower, cx.now).filter(|_| standing.followers_fall_due());
+    let cooldown = standing.spends_until().and_then(|until| first_due(&SPENDING, backlog, cx).filter(|at| *at < until));
+    Time::earliest(follower, cooldown)
+}
+
+/// When the first of some lanes is due, the pace considered.
+fn first_due(lanes: &[Lane], backlog: &Backlog, cx: &Context) -> Option<Time> {
+    let pace = cx.pace();
+    let due = |lane: &Lane| {
+        let at = backlog.due_from(*lane, cx.now)?;
+        let paced = !matches!(lane, Lane::Retry | Lane::BulkRetry) && pace.room() == 0;
+        Some(if paced { pace.turn_of(0) } else { at })
+    };
+    lanes.iter().filter_map(due).min()
+}

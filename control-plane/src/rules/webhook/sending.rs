@@ -1,0 +1,159 @@
+//! Which of a webhook's deliveries is attempted next, and what it asks of a dispatcher.
+
+use super::{Webhook, outcome};
+use crate::domain::{Amount, ErrorKind, Lane, Lease, Pending, Seq};
+use crate::limits;
+use crate::rules::changes::Grant;
+use crate::rules::context::Context;
+use crate::rules::fleet::{Credit, Need};
+use crate::rules::policy::breaker::Phase;
+use crate::rules::queue::Front;
+
+/// The lanes that send, in the order in which they are served.
+const SENDING: [Lane; 6] = [Lane::Test, Lane::Redelivery, Lane::Retry, Lane::Fresh, Lane::BulkRetry, Lane::BulkFresh];
+
+/// The lanes whose due attempts an open breaker spends.
+pub const SPENDING: [Lane; 5] = [Lane::Retry, Lane::Fresh, Lane::OverdueFollower, Lane::BulkRetry, Lane::BulkFresh];
+
+/// A webhook's next attempt.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Next {
+    pub lane: Lane,
+    pub seq: Seq,
+    pub step: Step,
+}
+
+/// What is to be done about it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Send,
+    SendAsProbe,
+    SpendUnsent,
+    /// It is not loaded, and nothing may pass it. It goes in another turn.
+    Wait,
+}
+
+/// How many deliveries of a lane could be sent now.
+pub fn room_to_send(Webhook { standing, queue, .. }: &Webhook, lane: Lane, credit: &Credit, cx: &Context) -> usize {
+    let open = match lane {
+        _ if cx.held || queue.count(lane) == 0 || !SENDING.contains(&lane) => false,
+        Lane::Test => true,
+        _ if standing.is_paused() => false,
+        Lane::Redelivery => true,
+        _ => matches!(standing.phase(), Phase::Closed | Phase::Cooled),
+    };
+    let in_flight = queue.count(Lane::Leased);
+    let concurrency = u64::from(standing.config().max_concurrency).saturating_sub(in_flight) as usize;
+    if !open || concurrency == 0 {
+        return 0;
+    }
+    let slots = credit.room(cx.in_flight).for_webhook(in_flight == 0, standing.is_quick());
+    concurrency.min(slots).min(if lane.is_paced() { cx.pace().room() } else { usize::MAX })
+}
+
+/// Whether attempts that are due now are spent unsent.
+pub fn breaker_spends(webhook: &Webhook, cx: &Context) -> bool {
+    !cx.held && webhook.standing.spends_until().is_some()
+}
+
+/// How many attempts of a lane the breaker could spend now.
+pub fn room_to_spend(webhook: &Webhook, lane: Lane, cx: &Context) -> usize {
+    match lane {
+        _ if !breaker_spends(webhook, cx) || !SPENDING.contains(&lane) => 0,
+        Lane::Retry | Lane::BulkRetry => cx.settings.share,
+        _ => cx.settings.share.min(cx.pace().room()),
+    }
+}
+
+/// The next attempt, if one can be made now.
+pub fn next(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
+    let first = |lane, step| match webhook.queue.front(lane) {
+        Front::Row(row) => Some(Next { lane, seq: row.seq(), step }),
+        Front::Unloaded(seq) => Some(Next { lane, seq, step: Step::Wait }),
+        Front::Nothing => None,
+    };
+    let cooled = webhook.standing.phase() == Phase::Cooled;
+    let mut sending = SENDING.into_iter().filter(|lane| room_to_send(webhook, *lane, credit, cx) > 0);
+    let mut spending = SPENDING.into_iter().filter(|lane| room_to_spend(webhook, *lane, cx) > 0);
+    let send = sending.find_map(|lane| match lane {
+        _ if cooled && Lane::REGULAR.contains(&lane) => probe(webhook, credit, cx),
+        _ => first(lane, Step::Send),
+    });
+    send.or_else(|| spending.find_map(|lane| first(lane, Step::SpendUnsent)))
+}
+
+/// Makes the attempt that [`next`] chose, and returns the bytes that it leased. `None` if it has to wait.
+pub fn attempt(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
+    match next.step {
+        Step::Wait => return None,
+        _ if webhook.queue.cancel_reason(webhook.queue.get(next.seq)?).is_some() => webhook.queue.sweep_loaded(),
+        Step::SpendUnsent => outcome::spend_unsent(webhook, next.seq, ErrorKind::BreakerOpen, cx),
+        Step::Send | Step::SendAsProbe => return lease(webhook, next, credit, cx),
+    }
+    Some(0)
+}
+
+/// The breaker's probe: the oldest loaded delivery that was never sent, or else the one due longest.
+fn probe(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
+    let lanes = Lane::REGULAR.into_iter().filter(|lane| room_to_send(webhook, *lane, credit, cx) > 0);
+    for lane in lanes.clone() {
+        if let Front::Unloaded(seq) = webhook.queue.front(lane) {
+            return Some(Next { lane, seq, step: Step::Wait });
+        }
+    }
+    let sent_and_due = |row: &Pending| row.progress.successes_at_failure.map(|_| row.due_at);
+    let row = lanes.flat_map(|lane| webhook.queue.due(lane)).min_by_key(|row| (sent_and_due(row), row.seq()))?;
+    Some(Next { lane: row.lane, seq: row.seq(), step: Step::SendAsProbe })
+}
+
+fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
+    let need = need(webhook, webhook.queue.get(next.seq)?, cx);
+    let (offer, bytes) = (credit.take(&need, &mut cx.random)?, need.bytes);
+    let mut row = webhook.queue.take(next.seq)?;
+    if next.lane.is_paced() {
+        cx.use_pace();
+    }
+    if next.step == Step::SendAsProbe {
+        webhook.standing.begin_probe(next.seq);
+    }
+    let lease = Lease {
+        token: cx.random.u32(..),
+        at: cx.now,
+        timeout_ms: cx.policy().timeout_ms,
+        epoch: webhook.standing.epoch(),
+        dispatcher: Some(offer.dispatcher),
+        to_suspect: offer.is_suspect(),
+    };
+    row.delivery.history.go_to(webhook.standing.config().url_version);
+    row.progress.lease = Some(lease);
+    let (delivery, body) = (row.delivery.id, row.delivery.history.body);
+    cx.changes.grants.push(Grant { delivery, lease, body, stream: offer.stream, bytes });
+    cx.in_flight = cx.in_flight + Amount::of_lease(bytes);
+    let due_at = cx.now.plus(lease.timeout_ms + cx.settings.lease_margin_ms);
+    webhook.queue.put(Pending { lane: Lane::Leased, due_at, ..row });
+    Some(bytes)
+}
+
+fn need<'a>(Webhook { standing, queue, .. }: &'a Webhook, row: &Pending, cx: &Context) -> Need<'a> {
+    let reach = standing.reach();
+    let avoid = [row.progress.failed_on, reach.doubted()];
+    // Another replica's dispatcher is worth a short wait only where the last one may have been at fault.
+    let was_answered = row.delivery.history.attempts.last().is_some_and(|attempt| attempt.status_code.is_some());
+    let in_doubt = match reach.misses {
+        Some(misses) => misses.only_by.is_some(),
+        None => row.progress.failed_on.is_some() && !was_answered,
+    };
+    let waited_ms = cx.now.since(reach.misses.map_or(row.due_at, |misses| row.due_at.max(misses.since)));
+    let is_well = standing.phase() == Phase::Closed && reach.misses.is_none() && reach.reached_by.is_some();
+    Need {
+        bytes: row.lease_bytes(),
+        held: cx.in_flight,
+        is_idle: queue.count(Lane::Leased) == 0,
+        is_quick: standing.is_quick(),
+        features: &standing.config().needs,
+        avoid,
+        waits_for_another: in_doubt && waited_ms < limits::OTHER_DISPATCHER_WAIT_MS && cx.roster.has_other_than(&avoid),
+        may_probe: is_well && row.lane.is_paced() && row.progress.failed_on.is_none(),
+        blamed: reach.blamed,
+    }
+}

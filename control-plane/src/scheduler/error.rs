@@ -1,0 +1,28 @@
+//! Why an input was not carried out.
+
+use std::sync::Arc;
+
+use crate::rules::Refusal;
+use crate::store;
+
+/// Why an input was not carried out.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the replica has too much waiting")]
+    Overloaded,
+    #[error("the tenant has too much waiting")]
+    TenantOverloaded,
+    #[error("the tenant's lock could not be had in time")]
+    Busy,
+    /// If the database became unreachable at the commit, the input may have been carried out after all.
+    #[error(transparent)]
+    Store(Arc<store::Error>),
+    #[error(transparent)]
+    Refused(Refusal),
+}
+
+impl From<store::Error> for Error {
+    fn from(error: store::Error) -> Self {
+        if error.is_lock_timeout() { Self::Busy } else { Self::Store(Arc::new(error)) }
+    }
+}

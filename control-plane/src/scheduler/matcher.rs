@@ -1,0 +1,110 @@
+//! Finds the webhooks that want each event, before its turn.
+//!
+//! It works on a cached copy of each tenant's subscriptions, which may be out of date. The turn compares the copy's
+//! version with the locked row's, so a change still holds everywhere as soon as it is acknowledged.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use moka::sync::Cache;
+
+use super::gates::Gates;
+use super::{Error, on_own_thread, panicked};
+use crate::domain::{Subscriptions, TenantId, Version};
+use crate::limits;
+use crate::rules::{Publication, Refusal};
+use crate::store::{self, Database};
+
+type Copies = BTreeMap<TenantId, Arc<Subscriptions>>;
+
+/// The subscriptions of the tenants that publish.
+pub struct Matcher {
+    database: Database,
+    cache: Cache<TenantId, Arc<Subscriptions>>,
+    /// A tenant's subscriptions are read once however many wait for them, and its long matches take one core at most.
+    gates: Gates,
+}
+
+impl Matcher {
+    /// A matcher that has read nothing yet.
+    pub fn new(database: Database) -> Self {
+        let weigh = |tenant: &TenantId, subscriptions: &Arc<Subscriptions>| {
+            // Counting for more than the whole cache keeps a tenant out that would take more than its share of it.
+            let bytes = tenant.0.len() + subscriptions.bytes() + limits::CACHE_ENTRY_BYTES;
+            if bytes > limits::CACHED_SUBSCRIPTIONS_BYTES / 4 { u32::MAX } else { bytes as u32 }
+        };
+        let cache = Cache::builder().weigher(weigh).max_capacity(limits::CACHED_SUBSCRIPTIONS_BYTES as u64);
+        Self { database, cache: cache.time_to_idle(limits::CACHE_IDLE).build(), gates: Gates::default() }
+    }
+
+    /// Fills in the subscribers of each event. It first reads the tenants whose cached version `is_outdated`.
+    pub async fn run(
+        &self,
+        batch: Vec<Publication>,
+        is_outdated: impl Fn(&TenantId, Option<Version>) -> bool,
+    ) -> Result<Vec<Publication>, Error> {
+        let copies = self.copies(&batch, is_outdated).await?;
+        let mut costs: BTreeMap<&TenantId, usize> = BTreeMap::new();
+        for Publication { tenant, event, .. } in &batch {
+            *costs.entry(tenant).or_default() += copies[tenant].cost(event);
+        }
+        if costs.values().sum::<usize>() <= limits::INLINE_MATCH_COST {
+            return fill(batch, &copies);
+        }
+        let costly = costs.into_iter().filter(|(_, cost)| *cost > limits::INLINE_MATCH_COST);
+        let passes = self.gates.pass_all(&Vec::from_iter(costly.map(|(tenant, _)| tenant.clone()))).await;
+        on_own_thread(async move { (fill(batch, &copies), passes).0 }).await.map_err(panicked)?
+    }
+
+    async fn copies(
+        &self,
+        batch: &[Publication],
+        is_outdated: impl Fn(&TenantId, Option<Version>) -> bool,
+    ) -> Result<Copies, Error> {
+        let usable = |tenant: &TenantId| self.cache.get(tenant).filter(|copy| !is_outdated(tenant, copy.version()));
+        let mut found = BTreeMap::new();
+        for Publication { tenant, .. } in batch {
+            found.entry(tenant).or_insert_with(|| usable(tenant));
+        }
+        let lacking: Vec<_> = found.iter().filter(|(_, copy)| copy.is_none()).map(|(it, _)| (*it).clone()).collect();
+        let mut copies: Copies = found.into_iter().filter_map(|(it, copy)| Some((it.clone(), copy?))).collect();
+        if lacking.is_empty() {
+            return Ok(copies);
+        }
+
+        let passes = self.gates.pass_all(&lacking).await;
+        let mut to_read = HashMap::new();
+        for tenant in lacking {
+            match usable(&tenant) {
+                Some(read_meanwhile) => drop(copies.insert(tenant, read_meanwhile)),
+                None => drop(to_read.insert(tenant.clone(), self.cache.get(&tenant).unwrap_or_default())),
+            }
+        }
+        let (database, cache) = (self.database.clone(), self.cache.clone());
+        // Parsing a tenant's filters can take as long as matching them.
+        let read = on_own_thread(async move {
+            for (tenant, subscriptions) in store::subscriptions::refresh(&database, to_read).await? {
+                let subscriptions = Arc::new(subscriptions);
+                cache.insert(tenant.clone(), subscriptions.clone());
+                copies.insert(tenant, subscriptions);
+            }
+            drop(passes);
+            Ok(copies)
+        });
+        read.await.map_err(panicked)?
+    }
+}
+
+fn fill(mut batch: Vec<Publication>, copies: &Copies) -> Result<Vec<Publication>, Error> {
+    let mut matches = 0;
+    for publication in &mut batch {
+        let subscriptions = &copies[&publication.tenant];
+        publication.subscribers = subscriptions.subscribers(&publication.event);
+        publication.matched = subscriptions.version();
+        matches += publication.subscribers.len();
+        if matches > limits::MATCHES_PER_REQUEST {
+            return Err(Error::Refused(Refusal::TooManyDeliveries));
+        }
+    }
+    Ok(batch)
+}

@@ -1,0 +1,163 @@
+//! The work of one turn, and how a turn can end.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::{Duration, Instant};
+
+use super::inbox::{Load, Submission};
+use crate::domain::{Amount, Schedule, TenantId};
+use crate::limits;
+use crate::rules::{Answer, Changes, Input, Settings};
+use crate::scheduler::Error;
+
+/// The kinds of turn. Each has its own connections, so none waits for one of another kind.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Short, for tenants with little to do. It gives each only a small share.
+    Light,
+    /// For large batches, large events, backlogs and sweeps.
+    Heavy,
+    /// It waits for its locks, where the others skip a tenant that is locked.
+    Waiting,
+}
+
+impl Kind {
+    /// How many a replica runs at once.
+    pub const fn at_once(self) -> usize {
+        match self {
+            Self::Light => limits::LIGHT_TURNS,
+            Self::Heavy => limits::HEAVY_TURNS,
+            Self::Waiting => limits::WAITING_TURNS,
+        }
+    }
+
+    /// How long it waits for a lock, if at all.
+    pub fn patience(self) -> Option<Duration> {
+        (self == Self::Waiting).then_some(limits::WAITING_TURN_TIMEOUT)
+    }
+
+    /// Its settings, given those of a heavy turn.
+    pub fn settings(self, heavy: Settings) -> Settings {
+        match self {
+            Self::Light => Settings { window: limits::LIGHT_TURN_ROWS, share: limits::LIGHT_SHARE_ROWS, ..heavy },
+            Self::Heavy | Self::Waiting => heavy,
+        }
+    }
+
+    /// Whether a turn with this load has room for more. Events and outcomes never crowd each other out, and what is
+    /// larger than a turn gets one of its own.
+    pub(super) fn has_room(self, load: Load, more: Load) -> bool {
+        match self {
+            Self::Light => load.weight() + more.weight() <= limits::LIGHT_TURN_ROWS,
+            _ if load.weight() == 0 => true,
+            _ if more.outcomes > 0 => load.outcomes < limits::WINDOW_ROWS,
+            _ => load.rows.max(more.rows) <= limits::TURN_ROWS,
+        }
+    }
+}
+
+/// The work of one turn.
+pub struct Batch<W> {
+    pub kind: Kind,
+    pub(super) started: Instant,
+    /// The tenants that no other turn of this replica takes until the batch has ended.
+    pub(super) claimed: Vec<TenantId>,
+    pub(super) part: Part<W>,
+    /// After a failure: the halves that have yet to be tried.
+    pub(super) later: Vec<Part<W>>,
+    pub(super) is_whole: bool,
+}
+
+/// What one transaction is to do.
+pub(super) struct Part<W> {
+    pub submissions: Vec<Submission<W>>,
+    /// Those of the submissions, and others with work due.
+    pub tenants: Vec<TenantId>,
+}
+
+impl<W> Batch<W> {
+    /// The tenants to lock.
+    pub fn tenants(&self) -> &[TenantId] {
+        &self.part.tenants
+    }
+
+    /// Whether a fault would lead to trying each half of it, rather than fail it.
+    pub fn is_divisible(&self) -> bool {
+        let Part { submissions, tenants } = &self.part;
+        submissions.len() > 1 || tenants.len() > submissions.first().map_or(1, |only| only.tenants().len())
+    }
+
+    /// The inputs to carry out: all that need none of the `skipped` tenants.
+    pub fn inputs(&self, skipped: &Skipped) -> Vec<&Input> {
+        self.part.submissions.iter().filter(|it| !skipped.holds_up(it)).map(|it| &it.input).collect()
+    }
+}
+
+impl<W> Part<W> {
+    pub fn load(&self) -> Load {
+        let mut load = Load::default();
+        self.submissions.iter().for_each(|submission| load += submission.load);
+        load
+    }
+
+    /// Moves half of it to a new part.
+    pub fn split_off(&mut self) -> Self {
+        if self.submissions.is_empty() {
+            return Self { submissions: vec![], tenants: self.tenants.split_off(self.tenants.len() / 2) };
+        }
+        let submissions = self.submissions.split_off(self.submissions.len() / 2);
+        let moved: BTreeSet<_> = submissions.iter().flat_map(Submission::tenants).cloned().collect();
+        let staying: HashSet<_> = self.submissions.iter().flat_map(Submission::tenants).collect();
+        self.tenants.retain(|tenant| staying.contains(tenant) || !moved.contains(tenant));
+        Self { submissions, tenants: moved.into_iter().collect() }
+    }
+}
+
+/// The tenants of a batch that its turn left out.
+#[derive(Default)]
+pub struct Skipped {
+    /// Somebody else had their locks.
+    pub locked: BTreeSet<TenantId>,
+    /// They proved too large for a light turn.
+    pub too_large: BTreeSet<TenantId>,
+}
+
+impl Skipped {
+    pub(super) fn holds_up<W>(&self, submission: &Submission<W>) -> bool {
+        submission.tenants().any(|tenant| self.locked.contains(tenant) || self.too_large.contains(tenant))
+    }
+}
+
+/// How a committed turn left a tenant.
+pub struct Progress {
+    pub(super) tenant: TenantId,
+    pub(super) schedule: Schedule,
+    pub(super) in_flight: Amount,
+    pub(super) used_share: bool,
+    pub(super) changed: bool,
+}
+
+impl From<&Changes> for Progress {
+    fn from(changes: &Changes) -> Self {
+        Self {
+            tenant: changes.id.clone(),
+            schedule: changes.state.schedule,
+            in_flight: changes.state.totals.in_flight,
+            used_share: changes.used_share,
+            changed: !changes.is_empty(),
+        }
+    }
+}
+
+/// How a turn ended.
+pub enum Ending {
+    /// With an answer for each of [`Batch::inputs`].
+    Committed { answers: Vec<Answer>, skipped: Skipped, progress: Vec<Progress> },
+    /// It waited for its locks in vain.
+    TimedOut,
+    /// It certainly did nothing, and can be tried again.
+    RolledBack,
+    /// The database is in trouble. The commit may have gone through.
+    Unavailable(Error),
+    /// Some input or stored row is at fault.
+    Faulted(Error),
+}

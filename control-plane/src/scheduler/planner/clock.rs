@@ -1,0 +1,61 @@
+//! The database's clock as a replica knows it between two readings, and whether the replica was lately away.
+
+use std::time::{Duration, Instant};
+
+use crate::domain::Time;
+use crate::limits;
+use crate::rules::Recovery;
+
+/// What the database said at some moment.
+#[derive(Clone, Copy, Debug)]
+pub struct Reading {
+    pub now: Time,
+    /// An instant that was no earlier.
+    pub by: Instant,
+    /// Whether operators hold the fleet.
+    pub held: bool,
+}
+
+/// The latest reading.
+#[derive(Default)]
+pub struct Clock {
+    latest: Option<Reading>,
+    recovery: Option<Recovery>,
+}
+
+impl Clock {
+    /// Takes a reading. The first, and the first after a gap, begin a recovery.
+    pub fn observe(&mut self, reading: Reading) {
+        if self.latest.is_none_or(|latest| reading.by > latest.by + limits::OUTAGE) {
+            self.recovery = Some(Recovery { from: reading.now, until: reading.now.plus(limits::RECOVERY_MS) });
+        }
+        if self.latest.is_none_or(|latest| reading.by >= latest.by) {
+            self.latest = Some(reading);
+        }
+    }
+
+    /// The time that dispatchers have, or had, to report after the last outage.
+    pub fn recovery(&self) -> Option<Recovery> {
+        self.recovery
+    }
+
+    /// Whether the database has not been read for so long that dispatchers should look for another replica.
+    pub fn is_cut_off(&self, now: Instant) -> bool {
+        self.latest.is_some_and(|latest| now > latest.by + limits::STREAM_SILENCE)
+    }
+
+    /// Whether operators hold the fleet.
+    pub fn is_held(&self) -> bool {
+        self.latest.is_some_and(|latest| latest.held)
+    }
+
+    /// The database's time at an instant. It errs early, so that what seems due is.
+    pub fn time(&self, at: Instant) -> Time {
+        self.latest.map_or(Time(0), |latest| latest.now.plus((at - latest.by).as_millis() as u64))
+    }
+
+    /// The instant, from `now` on, at which it is this time.
+    pub fn instant(&self, time: Time, now: Instant) -> Instant {
+        now + Duration::from_millis(time.since(self.time(now)))
+    }
+}

@@ -1,0 +1,96 @@
+//! Tenants whose work is due, or will be before the next poll.
+//!
+//! This is only a hint, from the poll and from this replica's own turns. The schedules in the database are the truth.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use super::clock::Clock;
+use crate::domain::{Amount, Schedule, TenantId, Time};
+use crate::limits;
+use crate::rules::fleet::Credit;
+
+/// The tenants that need a turn soon.
+#[derive(Default)]
+pub struct Due(HashMap<TenantId, Entry>);
+
+/// What is known of one.
+#[derive(Clone, Copy)]
+pub struct Entry {
+    pub schedule: Schedule,
+    pub in_flight: Amount,
+    /// Whether its work is known to be more than a light turn's share.
+    pub heavy: bool,
+    /// Set after a turn that got nowhere, so that the next does not follow at once.
+    pub not_before: Instant,
+    /// When the database last confirmed it.
+    pub seen_at: Instant,
+}
+
+impl Entry {
+    /// A tenant's schedule as it has just been read.
+    pub fn new(schedule: Schedule, in_flight: Amount, now: Instant) -> Self {
+        Self { schedule, in_flight, heavy: false, not_before: now, seen_at: now }
+    }
+
+    /// From when a turn would get something done.
+    fn at(&self, clock: &Clock, credit: &Credit) -> Option<Time> {
+        let send_at = (!clock.is_held()).then(|| credit.send_at(&self.schedule, self.in_flight)).flatten();
+        Time::earliest(self.schedule.chore_at, send_at)
+    }
+}
+
+impl Due {
+    /// Adds what a poll found. It may be older than what a turn has noted, so it only ever makes things earlier.
+    pub fn merge(&mut self, found: Vec<(TenantId, Schedule, Amount)>, now: Instant) {
+        // What no poll confirms has been done by another replica.
+        self.0.retain(|_, entry| now < entry.seen_at.max(entry.not_before) + limits::UNCONFIRMED);
+        for (tenant, schedule, in_flight) in found {
+            let known = self.0.entry(tenant).or_insert(Entry::new(schedule, in_flight, now));
+            *known = Entry { schedule: known.schedule.earliest(schedule), in_flight, seen_at: now, ..*known };
+        }
+    }
+
+    /// Notes what a turn has learned of a tenant.
+    pub fn note(&mut self, tenant: TenantId, entry: Entry, clock: &Clock) {
+        let horizon = clock.time(entry.seen_at + limits::IDLE_POLL_INTERVAL);
+        match Time::earliest(entry.schedule.chore_at, entry.schedule.send_at) {
+            Some(at) if at <= horizon => self.0.insert(tenant, entry),
+            _ => self.0.remove(&tenant),
+        };
+    }
+
+    /// Forgets a tenant that goes into a turn.
+    pub fn remove(&mut self, tenant: &TenantId) {
+        self.0.remove(tenant);
+    }
+
+    /// Whether a tenant's next turn has to be a heavy one.
+    pub fn is_heavy(&self, tenant: &TenantId) -> bool {
+        self.0.get(tenant).is_some_and(|entry| entry.heavy)
+    }
+
+    /// Up to `most` of the suitable tenants that have work now: those with the fewest in flight, and then due longest.
+    pub fn first(
+        &self,
+        most: usize,
+        suits: impl Fn(&TenantId) -> bool,
+        (clock, credit, now): (&Clock, &Credit, Instant),
+    ) -> Vec<TenantId> {
+        let time = clock.time(now);
+        let rank = |entry: &Entry| Some((entry.in_flight.slots, entry.at(clock, credit).filter(|at| *at <= time)?));
+        let rested = self.0.iter().filter(|(_, entry)| entry.not_before <= now);
+        let ranked = rested.filter_map(|(tenant, entry)| Some((rank(entry)?, tenant)));
+        let mut due: Vec<_> = ranked.filter(|(_, tenant)| suits(tenant)).collect();
+        if due.len() > most {
+            due.select_nth_unstable(most);
+        }
+        due.into_iter().take(most).map(|(_, tenant)| tenant.clone()).collect()
+    }
+
+    /// When something next falls due that is not due yet.
+    pub fn next_at(&self, clock: &Clock, credit: &Credit, now: Instant) -> Option<Instant> {
+        let at = |entry: &Entry| Some(clock.instant(entry.at(clock, credit)?, now).max(entry.not_before));
+        self.0.values().filter_map(at).filter(|at| *at > now).min()
+    }
+}

@@ -1,0 +1,227 @@
+//! Publishes and outcomes that wait for a turn, in bounded memory.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::{AddAssign, SubAssign};
+use std::time::Instant;
+
+use crate::domain::TenantId;
+use crate::limits;
+use crate::rules::{Answer, Fate, Input};
+use crate::scheduler::Error;
+
+/// An input, and who waits for it.
+pub struct Submission<W> {
+    pub input: Input,
+    pub waiter: W,
+    /// Its tenants in order, each with its part of the load.
+    parts: Vec<(TenantId, Load)>,
+    pub(super) load: Load,
+    pub(super) since: Instant,
+    /// As of when its outcomes tell their age.
+    aged_at: Instant,
+    /// Its place in the inbox.
+    place: Place,
+    /// Set after a turn with it has failed.
+    pub(super) not_before: Instant,
+    /// Set once it has found one of its several tenants in a turn. From then on it reserves them all.
+    pub(super) reserves: bool,
+    /// Set once a turn has had to leave it out.
+    pub(super) has_missed: bool,
+}
+
+/// When a submission is due its turn, and a number to tell equals apart.
+pub(super) type Place = (Instant, u64);
+
+/// A submission that has left the inbox, and what became of it.
+pub type Finished<W> = (Submission<W>, Result<Answer, Error>);
+
+/// How much memory and work some submissions are.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Load {
+    pub events: usize,
+    pub bytes: usize,
+    /// The rows that storing the events writes, by their weight.
+    pub rows: usize,
+    pub outcomes: usize,
+}
+
+impl Load {
+    /// About how many rows of a turn it takes.
+    pub fn weight(self) -> usize {
+        self.rows + self.outcomes
+    }
+
+    fn fills(self, share_of_inbox: usize) -> bool {
+        self.events * share_of_inbox >= limits::INBOX_EVENTS || self.bytes * share_of_inbox >= limits::INBOX_BYTES
+    }
+}
+
+impl AddAssign for Load {
+    fn add_assign(&mut self, other: Self) {
+        self.events += other.events;
+        self.bytes += other.bytes;
+        self.rows += other.rows;
+        self.outcomes += other.outcomes;
+    }
+}
+
+impl SubAssign for Load {
+    fn sub_assign(&mut self, other: Self) {
+        self.events -= other.events;
+        self.bytes -= other.bytes;
+        self.rows -= other.rows;
+        self.outcomes -= other.outcomes;
+    }
+}
+
+impl<W> Submission<W> {
+    /// A batch of events, or outcomes, that has just arrived.
+    pub fn new(input: Input, waiter: W, now: Instant) -> Self {
+        let mut parts: BTreeMap<&TenantId, Load> = BTreeMap::new();
+        for publication in input.publications() {
+            let (data, deliveries) = (publication.event.data.len(), publication.subscribers.len());
+            let bytes = data + size_of_val(&publication.subscribers[..]);
+            let rows = limits::weight(data) + deliveries.saturating_sub(1);
+            *parts.entry(&publication.tenant).or_default() += Load { events: 1, bytes, rows, outcomes: 0 };
+        }
+        if let Input::Outcomes(tenant, outcomes) = &input {
+            parts.entry(tenant).or_default().outcomes = outcomes.len();
+        }
+        let mut load = Load::default();
+        parts.values().for_each(|part| load += *part);
+        let parts = parts.into_iter().map(|(tenant, part)| (tenant.clone(), part)).collect();
+        Self {
+            input,
+            waiter,
+            parts,
+            load,
+            since: now,
+            aged_at: now,
+            place: (now, 0),
+            not_before: now,
+            reserves: false,
+            has_missed: false,
+        }
+    }
+
+    /// The tenants whose locks it needs, in order.
+    pub fn tenants(&self) -> impl ExactSizeIterator<Item = &TenantId> + Clone {
+        self.parts.iter().map(|(tenant, _)| tenant)
+    }
+
+    /// Adds the time that outcomes have waited to their age.
+    pub(super) fn age(&mut self, now: Instant) {
+        let Input::Outcomes(_, outcomes) = &mut self.input else { return };
+        let waited_ms = (now - std::mem::replace(&mut self.aged_at, now)).as_millis() as u64;
+        for outcome in outcomes {
+            if let Fate::Attempted(report) = &mut outcome.fate {
+                report.age_ms += waited_ms;
+            }
+        }
+    }
+
+    pub(super) fn is_publish(&self) -> bool {
+        self.load.events > 0
+    }
+}
+
+/// The submissions of a replica. Their load counts until they are finished, so also while they are in a turn.
+pub struct Inbox<W> {
+    waiting: BTreeMap<Place, Submission<W>>,
+    admitted: u64,
+    load: Load,
+    by_tenant: HashMap<TenantId, Load>,
+    finished: Vec<Finished<W>>,
+}
+
+impl<W> Default for Inbox<W> {
+    fn default() -> Self {
+        let (waiting, admitted, load, by_tenant, finished) = Default::default();
+        Self { waiting, admitted, load, by_tenant, finished }
+    }
+}
+
+impl<W> Inbox<W> {
+    /// Takes a submission in, or refuses it at once.
+    pub fn admit(&mut self, mut submission: Submission<W>) -> Result<(), Error> {
+        if !submission.is_publish() {
+            if self.load.outcomes >= limits::INBOX_OUTCOMES {
+                return Err(Error::Overloaded);
+            }
+        } else if submission.tenants().any(|tenant| self.load_of(tenant).fills(2)) {
+            return Err(Error::TenantOverloaded);
+        } else if self.load.fills(1) && !self.is_modest(&submission) {
+            return Err(Error::Overloaded);
+        }
+        // Events stand back by the time that their tenant's earlier ones will take, so that no flood holds up another
+        // tenant. Outcomes free slots, and never do.
+        let ahead = submission.tenants().map(|tenant| self.load_of(tenant).rows).max().unwrap_or(0);
+        let delay = limits::ROW_TIME * if submission.is_publish() { ahead as u32 } else { 0 };
+        self.admitted += 1;
+        submission.place = (submission.since + delay, self.admitted);
+
+        self.load += submission.load;
+        for (tenant, part) in &submission.parts {
+            *self.by_tenant.entry(tenant.clone()).or_default() += *part;
+        }
+        self.put_back(submission);
+        Ok(())
+    }
+
+    /// Whether no submission is waiting or in a turn.
+    pub fn is_empty(&self) -> bool {
+        self.by_tenant.is_empty()
+    }
+
+    /// What a tenant has waiting or in a turn.
+    pub fn load_of(&self, tenant: &TenantId) -> Load {
+        self.by_tenant.get(tenant).copied().unwrap_or_default()
+    }
+
+    /// The waiting submissions, first due first.
+    pub fn waiting(&self) -> impl Iterator<Item = (Place, &Submission<W>)> {
+        self.waiting.iter().map(|(place, submission)| (*place, submission))
+    }
+
+    /// Has a waiting submission reserve its tenants from now on.
+    pub fn reserve_for(&mut self, place: Place) {
+        self.waiting.entry(place).and_modify(|submission| submission.reserves = true);
+    }
+
+    /// Takes a submission out, for a turn.
+    pub fn take(&mut self, place: Place) -> Option<Submission<W>> {
+        self.waiting.remove(&place)
+    }
+
+    /// Gives a submission that was taken its place again.
+    pub fn put_back(&mut self, submission: Submission<W>) {
+        self.waiting.insert(submission.place, submission);
+    }
+
+    /// Ends a submission that was taken.
+    pub fn finish(&mut self, submission: Submission<W>, result: Result<Answer, Error>) {
+        self.load -= submission.load;
+        for (tenant, part) in &submission.parts {
+            let Some(load) = self.by_tenant.get_mut(tenant) else { continue };
+            *load -= *part;
+            if *load == Load::default() {
+                self.by_tenant.remove(tenant);
+            }
+        }
+        self.finished.push((submission, result));
+    }
+
+    /// The submissions that have ended since the last call.
+    pub fn take_finished(&mut self) -> Vec<Finished<W>> {
+        std::mem::take(&mut self.finished)
+    }
+
+    /// Whether a publish may enter a full inbox: it is small, its tenant has no other there, and there are few such.
+    fn is_modest(&self, submission: &Submission<W>) -> bool {
+        let spare = |used: usize, limit: usize| used < limit + limit / 2;
+        !submission.load.fills(1000)
+            && submission.tenants().all(|tenant| self.load_of(tenant).events == 0)
+            && spare(self.load.events, limits::INBOX_EVENTS)
+            && spare(self.load.bytes, limits::INBOX_BYTES)
+    }
+}

@@ -1,0 +1,151 @@
+//! Which of the waiting work goes into a turn.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
+use std::time::Instant;
+
+use super::Planner;
+use super::batch::{Batch, Kind, Part};
+use super::inbox::{Load, Place, Submission};
+use crate::domain::TenantId;
+use crate::limits;
+use crate::rules::fleet::Credit;
+
+/// A submission that could go into a turn now.
+struct Candidate {
+    place: Place,
+    load: Load,
+    /// Its own weight, or that of all that one of its tenants has waiting, whichever is more.
+    weight: usize,
+}
+
+impl<W> Planner<W> {
+    /// The work for a new turn of a kind, if there is any.
+    pub(super) fn select(&mut self, kind: Kind, now: Instant, credit: &Credit) -> Option<Part<W>> {
+        if kind == Kind::Waiting {
+            return self.select_passed_over(now).or_else(|| self.select_contended());
+        }
+        let (mut candidates, reserved) = self.candidates(now);
+        let is_light = |weight| weight <= limits::LIGHT_SHARE_ROWS;
+        if kind == Kind::Light {
+            candidates.retain(|it| is_light(it.weight));
+            candidates.sort_by_key(|it| it.weight);
+        } else {
+            let overflow_from = self.overflow_from.take().unwrap_or(usize::MAX);
+            candidates.retain(|it| !is_light(it.weight) || it.weight >= overflow_from);
+        }
+        let (submissions, left_out) = self.take_while_room(kind, Load::default(), candidates);
+        if kind == Kind::Light {
+            self.overflow_from = left_out.map(|it| it.weight);
+        }
+
+        let most = match kind {
+            _ if self.draining => 0,
+            Kind::Light => limits::TENANTS_PER_LIGHT_TURN,
+            _ => limits::TENANTS_PER_TURN,
+        };
+        let suits = |tenant: &TenantId| {
+            let free = !self.busy.contains(tenant) && !self.contention.backs_off(tenant, now);
+            free && !reserved.contains(tenant) && is_light(self.weight_of(tenant)) == (kind == Kind::Light)
+        };
+        let due = self.due.first(most, suits, (&self.clock, credit, now));
+        let tenants: BTreeSet<_> = submissions.iter().flat_map(Submission::tenants).chain(&due).collect();
+        let tenants: Vec<_> = tenants.into_iter().cloned().collect();
+        (!tenants.is_empty()).then_some(Part { submissions, tenants })
+    }
+
+    /// The submissions that can join a batch whose turn has these locks.
+    pub(super) fn select_top_up(
+        &mut self,
+        batch: &Batch<W>,
+        locked: &HashSet<&TenantId>,
+        now: Instant,
+    ) -> Vec<Submission<W>> {
+        let fits = |tenant| batch.kind != Kind::Light || self.weight_of(tenant) <= limits::LIGHT_SHARE_ROWS;
+        let suitable = self.inbox.waiting().filter(|(_, it)| {
+            it.not_before <= now && it.tenants().all(|tenant| locked.contains(tenant) && fits(tenant))
+        });
+        let candidates = suitable.map(|(place, it)| Candidate { place, load: it.load, weight: 0 }).collect();
+        self.take_while_room(batch.kind, batch.part.load(), candidates).0
+    }
+
+    /// A waiting turn for a batch of several tenants that has missed a lock before. None of them is locked for long, as
+    /// far as is known, so it can wait for them all. The one with the most goes first, so that the most others can join.
+    fn select_passed_over(&mut self, now: Instant) -> Option<Part<W>> {
+        let passed_over = self.inbox.waiting().filter(|(_, it)| it.has_missed && it.tenants().len() > 1);
+        let is_free = |tenant: &TenantId| !self.busy.contains(tenant) && !self.contention.has(tenant);
+        let ready = passed_over.filter(|(_, it)| it.not_before <= now && it.tenants().all(is_free));
+        let (place, _) = ready.min_by_key(|(_, it)| Reverse(it.tenants().len()))?;
+        let submission = self.inbox.take(place)?;
+        Some(Part { tenants: submission.tenants().cloned().collect(), submissions: vec![submission] })
+    }
+
+    /// A waiting turn for tenants that keep being found locked. It leaves out a batch's other tenants: the lock may be a
+    /// frozen replica's, and they would be held up for as long as it waits.
+    fn select_contended(&mut self) -> Option<Part<W>> {
+        let mut due_a_wait = self.contention.to_wait_for().iter().filter(|tenant| !self.busy.contains(tenant));
+        let first = due_a_wait.next()?;
+        let is_ready = |submission: &&Submission<W>| {
+            submission.tenants().any(|tenant| tenant == first)
+                && submission.tenants().all(|tenant| !self.busy.contains(tenant) || !self.contention.has(tenant))
+        };
+        let widest =
+            self.inbox.waiting().map(|(_, it)| it).filter(is_ready).min_by_key(|it| Reverse(it.tenants().len()));
+        let tenants: Vec<_> = match widest {
+            Some(submission) => submission.tenants().filter(|tenant| self.contention.has(tenant)).cloned().collect(),
+            None => vec![first.clone()],
+        };
+        tenants.iter().for_each(|tenant| self.contention.wait_for(tenant));
+        Some(Part { submissions: vec![], tenants })
+    }
+
+    /// The submissions whose tenants are all free, and the tenants that are reserved. Without reserving, a batch for
+    /// several busy tenants might never find them all free at once.
+    fn candidates(&mut self, now: Instant) -> (Vec<Candidate>, HashSet<TenantId>) {
+        let (mut candidates, mut reserved, mut to_reserve_for) = (vec![], HashSet::new(), vec![]);
+        for (place, submission) in self.inbox.waiting().filter(|(_, it)| it.not_before <= now) {
+            let tenants = submission.tenants();
+            // One that waits for somebody else's lock may wait long, so it reserves nothing.
+            let is_contended = tenants.clone().any(|tenant| self.contention.has(tenant));
+            if is_contended && tenants.clone().any(|tenant| self.contention.backs_off(tenant, now)) {
+                continue;
+            }
+            let is_free = tenants.clone().all(|tenant| !self.busy.contains(tenant));
+            if is_free && (submission.reserves || tenants.clone().all(|tenant| !reserved.contains(tenant))) {
+                let weight = tenants.clone().map(|it| self.weight_of(it)).fold(submission.load.weight(), usize::max);
+                candidates.push(Candidate { place, load: submission.load, weight });
+            }
+            if tenants.len() > 1 && !is_contended && (!is_free || submission.reserves) {
+                reserved.extend(tenants);
+                to_reserve_for.push(place);
+            }
+        }
+        let reserved = reserved.into_iter().cloned().collect();
+        to_reserve_for.into_iter().for_each(|place| self.inbox.reserve_for(place));
+        (candidates, reserved)
+    }
+
+    /// Takes the candidates for which a turn with this load has room. Returns them, and the first that is left out.
+    fn take_while_room(
+        &mut self,
+        kind: Kind,
+        mut load: Load,
+        candidates: Vec<Candidate>,
+    ) -> (Vec<Submission<W>>, Option<Candidate>) {
+        let (mut taken, mut left_out) = (vec![], None);
+        for candidate in candidates {
+            if kind.has_room(load, candidate.load) {
+                load += candidate.load;
+                taken.extend(self.inbox.take(candidate.place));
+            } else {
+                left_out.get_or_insert(candidate);
+            }
+        }
+        (taken, left_out)
+    }
+
+    /// About how many rows of a turn a tenant's work takes.
+    fn weight_of(&self, tenant: &TenantId) -> usize {
+        if self.due.is_heavy(tenant) { usize::MAX } else { self.inbox.load_of(tenant).weight() }
+    }
+}

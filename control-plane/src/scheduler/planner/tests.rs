@@ -1,0 +1,167 @@
+//! Single steps of the planner. The seeded histories run it whole, on several replicas.
+
+use super::*;
+use crate::domain::{DeliveryId, NewEvent, Seq, WebhookNo};
+use crate::rules::{Answer, Fate, Input, Outcome, Publication, Reply};
+
+/// A planner whose waiters are numbers, and its time.
+struct Bench {
+    planner: Planner<u32>,
+    now: Instant,
+}
+
+impl Bench {
+    fn new() -> Self {
+        Self { planner: Planner::default(), now: Instant::now() }
+    }
+
+    /// Submits a batch with so many events for each of these tenants.
+    fn publish(&mut self, waiter: u32, tenants: &[&str], each: usize) {
+        let publication = |tenant: &&str| Publication {
+            tenant: (*tenant).into(),
+            event: NewEvent::default(),
+            subscribers: vec![WebhookNo(0)],
+            matched: None,
+        };
+        let batch = tenants.iter().flat_map(|tenant| vec![publication(tenant); each]).collect();
+        self.planner.submit(Submission::new(Input::Publish(batch), waiter, self.now)).unwrap();
+    }
+
+    fn report(&mut self, waiter: u32, tenant: &str) {
+        let outcome =
+            Outcome { delivery: DeliveryId { seq: Seq(1), webhook: WebhookNo(0) }, token: 0, fate: Fate::Withdrawn };
+        self.planner.submit(Submission::new(Input::Outcomes(tenant.into(), vec![outcome]), waiter, self.now)).unwrap();
+    }
+
+    /// The next batch, after so many milliseconds.
+    fn next(&mut self, after_ms: u64) -> Option<Batch<u32>> {
+        self.now += Duration::from_millis(after_ms);
+        if let Next::Start(batch) = self.planner.next(self.now, &Credit::default()) { Some(batch) } else { None }
+    }
+
+    /// Commits a batch's turn, which found these tenants locked.
+    fn commit(&mut self, batch: Batch<u32>, locked: &[&str]) -> Option<Batch<u32>> {
+        let skipped = Skipped { locked: locked.iter().map(|tenant| (*tenant).into()).collect(), ..Skipped::default() };
+        let answers = vec![Answer::Reply(Reply::Done); batch.inputs(&skipped).len()];
+        let (schedule, in_flight) = Default::default();
+        let idle = |tenant: &TenantId| Progress {
+            tenant: tenant.clone(),
+            schedule,
+            in_flight,
+            used_share: false,
+            changed: true,
+        };
+        let progress = batch.tenants().iter().filter(|tenant| !skipped.locked.contains(tenant)).map(idle).collect();
+        self.planner.end(batch, Ending::Committed { answers, skipped, progress }, self.now)
+    }
+
+    /// The waiters that have been answered, and whether with success.
+    fn answered(&mut self) -> Vec<(u32, bool)> {
+        self.planner
+            .take_finished()
+            .into_iter()
+            .map(|(submission, result)| (submission.waiter, result.is_ok()))
+            .collect()
+    }
+}
+
+fn waiters(batch: &Batch<u32>) -> Vec<u32> {
+    batch.part.submissions.iter().map(|submission| submission.waiter).collect()
+}
+
+#[test]
+fn a_single_event_gets_a_turn_apart_from_large_batches_however_many_run() {
+    let mut bench = Bench::new();
+    for (waiter, tenant) in (0..).zip(["a", "b", "c"]) {
+        bench.publish(waiter, &[tenant], 1001);
+    }
+    bench.publish(9, &["small"], 1);
+    let running = Vec::from_iter(std::iter::from_fn(|| bench.next(5)));
+    let turns: Vec<_> = running.iter().map(|batch| (batch.kind, waiters(batch))).collect();
+    assert_eq!(turns, [(Kind::Light, vec![9]), (Kind::Heavy, vec![0]), (Kind::Heavy, vec![1])]);
+    bench.publish(10, &["other"], 1);
+    assert_eq!(waiters(&bench.next(5).unwrap()), [10]);
+}
+
+#[test]
+fn a_batch_passes_the_flood_that_another_tenant_has_waiting() {
+    let mut bench = Bench::new();
+    (0..10).for_each(|waiter| bench.publish(waiter, &["flood"], 600));
+    bench.publish(10, &["other"], 100);
+    assert_eq!(waiters(&bench.next(1).unwrap()), [0, 10, 1]);
+}
+
+#[test]
+fn light_work_that_overflows_goes_to_a_heavy_turn_and_the_lightest_stays() {
+    let mut bench = Bench::new();
+    (0..20).for_each(|waiter| bench.publish(waiter, &[&waiter.to_string()], 30));
+    bench.publish(20, &["small"], 1);
+    let [light, heavy] = [(); 2].map(|()| bench.next(0).unwrap());
+    assert_eq!((light.kind, waiters(&light)[0], waiters(&light).len()), (Kind::Light, 20, 9));
+    assert_eq!((heavy.kind, waiters(&heavy).len()), (Kind::Heavy, 12));
+}
+
+#[test]
+fn a_fault_fails_only_the_publish_that_causes_it() {
+    let mut bench = Bench::new();
+    (0..5).for_each(|waiter| bench.publish(waiter, &["a", "b"][..1 + waiter as usize % 2], 1));
+    let mut next = bench.next(0);
+    while let Some(batch) = next {
+        next = match waiters(&batch).contains(&3) {
+            true => bench.planner.end(batch, Ending::Faulted(Error::Busy), bench.now),
+            false => bench.commit(batch, &[]),
+        };
+    }
+    let mut answered = bench.answered();
+    answered.sort_unstable();
+    assert_eq!(answered, [(0, true), (1, true), (2, true), (3, false), (4, true)]);
+}
+
+#[test]
+fn outcomes_whose_turn_fails_are_not_answered_until_one_commits_and_keep_their_lease_meanwhile() {
+    for failure in [Ending::Faulted, Ending::Unavailable] {
+        let (mut bench, tenants) = (Bench::new(), ["a".into()]);
+        bench.report(1, "a");
+        let batch = bench.next(0).unwrap();
+        assert_eq!(bench.planner.outcomes_waiting(&tenants, Some(&batch)), []);
+        bench.planner.end(batch, failure(Error::Busy), bench.now);
+        assert!(bench.next(10).is_none(), "it is tried again at once");
+        assert_eq!((bench.answered(), bench.planner.outcomes_waiting(&tenants, None)), (vec![], tenants.to_vec()));
+
+        let batch = bench.next(1000).unwrap();
+        bench.commit(batch, &[]);
+        assert_eq!(bench.answered(), [(1, true)]);
+    }
+}
+
+#[test]
+fn a_waiting_turn_holds_a_batchs_other_tenants_only_once_the_locked_one_has_come_free() {
+    let mut bench = Bench::new();
+    bench.publish(1, &["free", "locked"], 1);
+    let waiting = loop {
+        match bench.next(40).unwrap() {
+            batch if batch.kind == Kind::Waiting => break batch,
+            batch => bench.commit(batch, &["locked"]),
+        };
+    };
+    assert_eq!(waiting.tenants(), ["locked".into()]);
+    bench.publish(2, &["free"], 1);
+    let other = bench.next(5).unwrap();
+    bench.commit(other, &[]);
+
+    bench.commit(waiting, &[]);
+    let whole = bench.next(0).unwrap();
+    assert_eq!((whole.kind, waiters(&whole)), (Kind::Waiting, vec![1]));
+    bench.commit(whole, &[]);
+    assert_eq!(bench.answered(), [(2, true), (1, true)]);
+}
+
+#[test]
+fn a_publish_whose_tenant_stays_locked_is_told_so_in_the_end() {
+    let mut bench = Bench::new();
+    bench.publish(1, &["locked"], 1);
+    let batch = bench.next(0).unwrap();
+    bench.commit(batch, &["locked"]);
+    assert!(bench.next(10_001).is_none());
+    assert!(matches!(bench.planner.take_finished()[..], [(_, Err(Error::Busy))]));
+}

@@ -1,0 +1,29 @@
+-- name: note_change
+update malote.tenants
+set config_stamp = malote.new_stamp(),
+    former_stamps = (config_stamp || former_stamps)[:$3], changed_webhooks = ($2 || changed_webhooks)[:$3]
+where no = $1;
+
+-- name: versions
+-- With the webhooks that have changed since the known version, or null if that is not a recent one.
+select t.*
+from unnest($1, $2) as known (id, stamp),
+lateral (
+    select id, no, config_stamp, changed_webhooks[:array_position(config_stamp || former_stamps, known.stamp) - 1]
+    from malote.tenants
+    where id = known.id
+    limit 1
+) t;
+
+-- name: page
+select wanted.position, w.*
+from unnest($1, $2, $3) with ordinality as wanted (tenant, first, last, position),
+lateral (
+    select tenant, no, events, filter
+    from malote.webhooks
+    where tenant = wanted.tenant and no between wanted.first and wanted.last and deleted_at is null
+    order by no
+    limit $4
+) w
+order by wanted.position
+limit $4;

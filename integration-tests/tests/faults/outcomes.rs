@@ -1,0 +1,89 @@
+//! A request that succeeded is not made again just because its outcome could not be recorded for a while.
+
+use std::time::Duration;
+
+use malote_harness::*;
+use serde_json::json;
+
+const REQUESTS: usize = 20;
+const LEASE: Duration = Duration::from_secs(4);
+
+/// An installation with requests in flight, which succeed when the gate opens.
+async fn in_flight() -> (Malote, Receiver, Gate) {
+    let (malote, gate) = (Malote::start_with(&["--lease-margin", "1s"], &[]).await, Gate::closed());
+    let receiver = Receiver::script([Reply::status(200).behind(&gate)]).await;
+    let acme = malote.tenant_with_policy("acme", json!({"timeout_ms": 3000})).await;
+    acme.webhook(&receiver).await;
+    acme.publish_all(vec![json!({}); REQUESTS]).await;
+    receiver.received(REQUESTS).await;
+    (malote, receiver, gate)
+}
+
+async fn assert_each_succeeded_once(malote: &Malote, receiver: &Receiver) {
+    let all_ended = |page: &serde_json::Value| page["data"].as_array().unwrap().len() == REQUESTS;
+    let page = malote.for_tenant("acme").get_when("/v1/deliveries?status=succeeded", all_ended).await;
+    for delivery in page["data"].as_array().unwrap() {
+        assert_eq!(delivery["attempts_count"], 1, "{delivery}");
+    }
+    assert_eq!(receiver.count(), REQUESTS);
+}
+
+#[tokio::test]
+async fn outcomes_count_after_the_only_replica_was_down_for_longer_than_a_lease() {
+    let (mut malote, receiver, gate) = in_flight().await;
+    malote.control_plane.process.kill().await;
+    gate.open();
+    tokio::time::sleep(LEASE).await;
+    malote.control_plane.restart().await;
+    assert_each_succeeded_once(&malote, &receiver).await;
+}
+
+#[tokio::test]
+async fn outcomes_count_after_it_was_frozen_until_its_dispatcher_gave_up_on_it() {
+    let (mut malote, receiver, gate) = in_flight().await;
+    malote.control_plane.process.signal(Signal::STOP);
+    gate.open();
+    malote.dispatcher.says("lost the lease stream").await;
+    malote.control_plane.process.signal(Signal::CONT);
+    assert_each_succeeded_once(&malote, &receiver).await;
+}
+
+#[tokio::test]
+async fn outcomes_whose_turn_fails_are_not_acknowledged_and_count_once_it_works() {
+    let (mut malote, receiver, gate) = in_flight().await;
+    let refuse = "
+        create function refuse() returns trigger language plpgsql as $$ begin raise 'not today'; end $$;
+        create trigger refuse before insert on malote.log execute function refuse()";
+    let (database, ops) = (malote.database.connect().await, malote.dispatcher.ops().await);
+    database.batch_execute(refuse).await.unwrap();
+    gate.open();
+    malote.process.says("not today").await;
+    // Past the lease, and past the time in which a replica that has just started lets none run out.
+    tokio::time::sleep(LEASE + Duration::from_secs(2)).await;
+    assert_eq!(ops.metric("malote_dispatcher_unacknowledged_outcomes").await, Some(REQUESTS as f64));
+
+    database.batch_execute("drop trigger refuse on malote.log").await.unwrap();
+    assert_each_succeeded_once(&malote, &receiver).await;
+}
+
+#[tokio::test]
+async fn a_dispatcher_takes_its_outcomes_from_a_replica_that_has_lost_its_database_to_another() {
+    let (database, gate) = (Database::create().await, Gate::closed());
+    let (sql, role) = (database.connect().await, format!("{}_cut_off", database.name()));
+    sql.batch_execute(&format!("create role {role} superuser login password 'secret'")).await.unwrap();
+    let url = format!("postgres://{role}:secret@{}", database.url.rsplit_once('@').unwrap().1);
+    let cut_off = ControlPlane::start(&Database { url }, &[]).await;
+    let mut other = ControlPlane::start(&database, &[]).await;
+    other.process.stop().await;
+    let _dispatcher = Program::dispatcher(&format!("{},{}", cut_off.grpc_url(), other.grpc_url())).start().await;
+    other.restart().await;
+
+    let (acme, receiver) = (other.tenant("acme").await, Receiver::script([Reply::status(200).behind(&gate)]).await);
+    acme.webhook(&receiver).await;
+    let event = acme.publish(json!({})).await;
+    receiver.received(1).await;
+    sql.batch_execute(&format!("alter role {role} nologin")).await.unwrap();
+    sql.execute("select pg_terminate_backend(pid) from pg_stat_activity where usename = $1", &[&role]).await.unwrap();
+    gate.open();
+    assert_eq!(acme.delivery(&event, "succeeded").await["attempts_count"], 1);
+}

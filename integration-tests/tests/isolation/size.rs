@@ -1,0 +1,120 @@
+//! What a turn reads follows its work, and not the tenant's size, its events' size or the age of a snapshot.
+
+use std::cell::Cell;
+
+use malote_control_plane::domain::{NewEvent, Seq, TenantConfig};
+use malote_control_plane::rules::fleet::Credit;
+use malote_control_plane::rules::{Input, Moment, Publication, Selection};
+use malote_control_plane::simulation::Simulation;
+use malote_control_plane::store::{self, DatabaseConfig};
+
+use super::*;
+
+const WEBHOOKS: i64 = 2000;
+
+/// Stops the replica, and returns the sum of a column of the statistics of some tables' indexes.
+async fn index_statistic(malote: &mut Malote, column: &str, tables: &str) -> i64 {
+    // A server process hands its counts in when it ends.
+    malote.control_plane.process.kill().await;
+    let others =
+        "select count(*) from pg_stat_activity where datname = current_database() and application_name = 'malote'";
+    eventually("the connections are closed", async || malote.database.count(others).await == 0).await;
+    malote
+        .database
+        .count(&format!("select sum({column})::bigint from pg_stat_user_indexes where relname ~ '{tables}'"))
+        .await
+}
+
+#[tokio::test]
+async fn publishing_to_one_webhook_and_creating_one_read_none_of_the_others() {
+    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let acme = malote.tenant_with("acme", json!({"max_endpoints": 2 * WEBHOOKS})).await;
+    acme.webhook_with(json!({"url": receiver.url(), "events": ["first"]})).await;
+    let copies = format!(
+        "insert into malote.webhooks (tenant, id, url, events, max_concurrency, credentials)
+         select tenant, n, url, array['copy.' || n], 1, credentials from malote.webhooks, generate_series(1, {WEBHOOKS}) n;
+         insert into malote.webhook_states (tenant, webhook, pending, in_flight, state)
+         select tenant, no, 0, 0, '{{}}' from malote.webhooks on conflict do nothing;
+         update malote.tenants set webhook_count = webhook_count + {WEBHOOKS}"
+    );
+    malote.database.connect().await.batch_execute(&format!("set track_counts = off; {copies}")).await.unwrap();
+
+    for n in 1..=10 {
+        acme.webhook_with(json!({"url": receiver.url(), "events": [format!("new.{n}")]})).await;
+        let types = [format!("new.{n}"), format!("copy.{}", n * WEBHOOKS / 10)];
+        receiver.received_all(&acme.publish_all(types.map(|name| json!({"type": name}))).await).await;
+    }
+    assert_eq!(receiver.count(), 20);
+    // The subscriptions are read once. So are the credentials, at start-up.
+    let read = index_statistic(&mut malote, "idx_tup_read", "^webhook").await;
+    assert!((WEBHOOKS..2 * WEBHOOKS).contains(&read), "{read} rows were read");
+}
+
+#[tokio::test]
+async fn events_reach_every_webhook_created_before_them_while_more_are_created_without_a_break() {
+    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let (acme, created) = (malote.tenant("acme").await, Cell::new(0));
+    let create = async || {
+        for _ in 0..10 {
+            acme.webhook(&receiver).await;
+            created.set(created.get() + 1);
+        }
+    };
+    let publish = async {
+        while created.get() < 40 {
+            let before = created.get();
+            let answer = acme.post("/v1/events", json!({"type": "t", "data": 1})).await.expect(202);
+            assert!(answer["deliveries"].as_u64() >= Some(before), "{answer}, after {before} were created");
+        }
+    };
+    tokio::join!(create(), create(), create(), create(), publish);
+}
+
+#[tokio::test]
+async fn an_open_snapshot_does_not_make_turns_pass_ever_more_old_rows() {
+    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    acme.webhook(&receiver).await;
+    let backup = malote.database.connect().await;
+    backup.batch_execute("begin isolation level repeatable read; select 1").await.unwrap();
+    for published in 1..=300 {
+        acme.publish(json!({})).await;
+        receiver.received(published).await;
+    }
+    let entries = index_statistic(&mut malote, "idx_tup_read", "^(tenant|webhook)").await;
+    let scans = index_statistic(&mut malote, "idx_scan", "^(tenant|webhook)").await;
+    assert!(scans > 1000 && entries < 2 * scans, "{scans} look-ups passed {entries} index entries");
+}
+
+#[tokio::test]
+async fn a_reused_id_loads_the_stored_body_only_if_the_new_one_has_its_size() {
+    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    acme.webhook(&receiver).await;
+    let large = json!("x".repeat(100_000));
+    let ids = acme.publish_all([json!({"id": "chosen", "data": large}), json!({"data": large})]).await;
+    for id in &ids {
+        acme.post("/v1/events", json!({"id": id, "type": "deal.won", "data": 1})).await.refused(409, "CONFLICT");
+        assert_eq!(acme.publish(json!({"id": id, "data": large})).await, *id);
+    }
+
+    let config = DatabaseConfig { url: malote.database.url.clone(), pool_size: 1, prepared_statements: true };
+    let connection = store::Database::new(&config).unwrap().connect().await.unwrap();
+    let mut locks = store::locks::begin(&connection, &["acme".into()], Some(PATIENCE)).await.unwrap();
+    let tenant = locks.tenants.remove(0);
+    let reuse = |id: &String| Publication {
+        tenant: tenant.id.clone(),
+        event: NewEvent { id: Some(id.as_str().into()), data: "1".into(), ..NewEvent::default() },
+        subscribers: vec![],
+        matched: None,
+    };
+    let input = Input::Publish(ids.iter().map(reuse).collect());
+    let (policy, policy_version) = (tenant.policy().unwrap().into(), tenant.policy_version);
+    let config =
+        TenantConfig { policy, policy_version, plan_has_webhooks: true, webhooks_version: tenant.webhooks_version };
+    let (described, settings) = ([(&tenant.id, &tenant.state, &config)].into_iter(), Simulation::new(0).settings);
+    let selection = Selection::of_all(described, &[&input], settings, &Moment::default(), &Credit::default()).remove(0);
+    let loaded = store::turn::load(&connection, vec![(tenant, config, selection)], &[&input], Seq(0)).await.unwrap();
+    let bodies: Vec<_> = loaded[0].prior_events.iter().map(|event| &event.data).collect();
+    assert_eq!(bodies, [&None, &None]);
+}

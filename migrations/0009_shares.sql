@@ -1,0 +1,71 @@
+-- What turns keep -----------------------------------------------------------------------------------------------------
+
+-- An open snapshot, such as a backup's, keeps every old version of a row, and a look-up by key passes them all. So the
+-- rows that every turn rewrites have a generation at the end of their key, which goes up every 64 writes. A turn reads
+-- the highest, and never meets the versions of earlier ones. Under the tenant's lock there is only ever one row.
+
+-- `tenants` keeps the schedule, which changes seldom. Its `last_seq` and `pace` are no longer used.
+create table malote.tenant_states (
+    last_seq        bigint not null,
+    in_flight_bytes bigint not null default 0,
+    reviewed        bigint not null, -- the version of the policy and the plan that all its webhooks have followed
+    writes          bigint not null default 0,
+    generation      bigint not null default 0,
+    tenant          integer not null references malote.tenants on delete cascade,
+    in_flight       integer not null default 0,
+    awaiting_pace   integer not null default 0, -- counts of its webhooks
+    paced           integer not null default 0,
+    pace            text,
+    primary key (tenant, generation)
+) with (fillfactor = 50);
+insert into malote.tenant_states (tenant, last_seq, pace, reviewed) select no, last_seq, pace, 0 from malote.tenants;
+
+-- Each webhook has a schedule of its own, so that a turn loads only those with something to do.
+alter table malote.webhook_states
+    add writes       bigint not null default 0,
+    add generation   bigint not null default 0,
+    add chore_at     bigint,
+    add send_at      bigint,
+    add idle_send_at bigint,
+    add pace_rank    bigint, -- of its first attempt that waits for the tenant's pace
+    drop constraint webhook_states_pkey,
+    add primary key (tenant, webhook, generation);
+create index webhook_states_chores on malote.webhook_states (tenant, chore_at, webhook) where chore_at is not null;
+create index webhook_states_sends on malote.webhook_states (tenant, send_at, webhook) where send_at is not null;
+create index webhook_states_idle_sends on malote.webhook_states (tenant, idle_send_at, webhook)
+    where idle_send_at is not null;
+create index webhook_states_paced on malote.webhook_states (tenant, pace_rank, webhook) where pace_rank is not null;
+
+alter table malote.tenants
+    add in_flight_bytes  bigint not null default 0, -- kept like in_flight
+    add webhook_count    integer not null default 0, -- without the deleted ones
+    -- config_stamp now changes with its webhooks alone. These are its last few values, newest first, and the webhook
+    -- whose change ended each, so that a replica with a recent copy reads only those.
+    add former_stamps    bigint[] not null default '{}',
+    add changed_webhooks integer[] not null default '{}';
+update malote.tenants t set webhook_count = counted.webhooks
+from (select tenant, count(*) as webhooks from malote.webhooks where deleted_at is null group by tenant) counted
+where counted.tenant = t.no;
+-- A tenant's first turn works out its webhooks' schedules and its sums.
+update malote.tenants set chore_at = 0 where chore_at is not null or send_at is not null;
+
+-- Policies ------------------------------------------------------------------------------------------------------------
+
+alter table malote.policies add stamp bigint not null default malote.new_stamp();
+
+-- Tenants whose policy has changed, and that have yet to be given a turn under it.
+create table malote.tenants_to_wake (tenant integer primary key);
+
+-- Dispatchers ---------------------------------------------------------------------------------------------------------
+
+alter table malote.dispatchers add capacity_bytes bigint not null default 0;
+
+-- The features that a dispatcher must name in its hello to be leased this webhook's deliveries.
+alter table malote.webhooks add needs text[] not null default '{}';
+
+-- The evidence on the connected dispatchers, and which of them are suspect.
+create table malote.dispatcher_records (
+    only_row boolean primary key default true check (only_row),
+    records  text not null default '{}'
+);
+insert into malote.dispatcher_records default values;
