@@ -113,6 +113,7 @@ test("links in two tabs keep to their own tenant and rights, until they expire",
   await reader.getByRole("switch").evaluate((control) => control.form.submit());
   await reader.getByRole("heading", { name: "This link can’t do that" }).waitFor();
   assert.equal((await one.get(`/webhooks/${webhook.id}`)).status, "active");
+  await first.bringToFront();
   await first.getByRole("switch", { name: "Active: Ours" }).press("Space");
   await first.getByText("Webhook paused.").waitFor();
   assert.equal((await one.get(`/webhooks/${webhook.id}`)).status, "paused");
@@ -129,7 +130,8 @@ test("it works in a frame of a listed origin, and in no other", async () => {
   const query = `/?${encodeURIComponent(await tenant.link())}`;
 
   await page.goto(`https://localhost:${platform.port}${query}`);
-  await page.frameLocator("iframe").getByRole("switch").click();
+  // Over BiDi, Playwright's mouse does not reach into another site's frame.
+  await page.frameLocator("iframe").getByRole("switch").evaluate((control) => control.click());
   await page.frameLocator("iframe").getByText("Webhook paused.").waitFor();
 
   await page.goto(`https://localhost:${stranger.port}${query}`);
@@ -222,10 +224,12 @@ test("Send test works again after the browser's Stop", async () => {
 
 test("a link's theme overrides the system's, and the platform's logo and colour show", async () => {
   const tenant = await malote.tenant("branded");
-  const page = await openTab(browser, { colorScheme: "light" });
-  await page.goto(await tenant.link({ theme: "dark" }));
+  const page = await openTab(browser, { colorScheme: "dark" });
   const background = (locator) => locator.evaluate((element) => getComputedStyle(element).backgroundColor);
-  assert.equal(await background(page.locator("body")), "rgb(14, 16, 21)");
+  for (const [terms, colour] of [[{}, "rgb(14, 16, 21)"], [{ theme: "light" }, "rgb(247, 248, 250)"]]) {
+    await page.goto(await tenant.link(terms));
+    assert.equal(await background(page.locator("body")), colour);
+  }
   assert.equal(await background(link(page, "Add webhook")), "rgb(15, 118, 110)");
   assert.equal(await page.locator(".logo").evaluate((image) => image.naturalWidth), 28);
 });
@@ -253,12 +257,12 @@ for (const locale of ["en", "pt-BR"]) {
       for (const [index, width] of [1280, 375].entries()) {
         const view = `${name}-${locale}-${width}-${schemes[index]}`;
         await page.setViewportSize({ width, height: 800 });
-        await page.emulateMedia({ colorScheme: schemes[index] });
+        await page.evaluate((theme) => document.documentElement.setAttribute("data-theme", theme), schemes[index]);
         const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
         faults.push(...violations.map(({ id, nodes }) => `${view}: ${id} at ${nodes[0].target}`));
         if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${view}: too wide`);
         if (width < 600) faults.push(...(await page.evaluate(smallTargets)).map((control) => `${view}: too small: ${control}`));
-        if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${view}.png`, fullPage: true });
+        if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${view}.png`, fullPage: true, caret: "initial" });
       }
     }
     assert.deepEqual([...faults, ...page.complaints], []);

@@ -112,7 +112,8 @@ export function startBrowser() {
     executablePath: process.env.FIREFOX ?? onPath("firefox-esr"),
     env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: "1" }, // or it ignores services.settings.server
     // Playwright lets every site have every cookie. Users' Firefox keeps a frame's cookies apart.
-    firefoxUserPrefs: { ...QUIET_FIREFOX, "network.cookie.cookieBehavior": 5 },
+    // The system is dark for good, since BiDi can't make it so for one tab.
+    firefoxUserPrefs: { ...QUIET_FIREFOX, "network.cookie.cookieBehavior": 5, "ui.systemUsesDarkTheme": 1 },
   });
 }
 

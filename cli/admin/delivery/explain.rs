@@ -77,6 +77,12 @@ impl<'a> Case<'a> {
                     count(*attempts_count, "attempt"),
                     self.error()
                 );
+                if let Some(copy) = &self.delivery.redelivered_as {
+                    return (
+                        why,
+                        Some(format!("It was sent again; `malote delivery explain {copy}` says how that went.")),
+                    );
+                }
                 let again = match self.delivery.event_type.as_str() {
                     "webhook.test" => format!("webhook test {}", self.delivery.webhook_id),
                     _ => format!("delivery redeliver {id}"),

@@ -7,6 +7,7 @@ mod chart;
 mod form;
 mod json;
 mod message;
+mod navigation;
 mod pages;
 mod visit;
 mod words;
