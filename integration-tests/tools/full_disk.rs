@@ -31,11 +31,19 @@ impl SmallDisk {
 
     /// Publishes until not a byte is free.
     async fn fill(&self, tenant: &Api) {
+        // Little is left to fill, so that even a slow machine gets there before anything expires.
+        let spare = self.free_bytes() - (3 << 20);
+        std::fs::write(self.mount.join("ballast"), vec![1; spare as usize]).unwrap();
         for bytes in [500_000, 20_000, 1000] {
             while publish(tenant, bytes).await.status == 202 {}
         }
         publish(tenant, 500_000).await.refused(503, "UNAVAILABLE");
-        assert_eq!(rustix::fs::statvfs(&self.mount).unwrap().f_bavail, 0);
+        assert_eq!(self.free_bytes(), 0);
+    }
+
+    fn free_bytes(&self) -> u64 {
+        let disk = rustix::fs::statvfs(&self.mount).unwrap();
+        disk.f_bavail * disk.f_frsize
     }
 }
 
@@ -75,7 +83,7 @@ async fn recovers(retentions: [&str; 2], webhook_status: &str) -> Vec<Value> {
         let answer = publish(&other, 500_000).await;
         if answer.status == 202 { Ok(answer.body) } else { Err(answer.text) }
     });
-    other.delivery(id(&event.await), "succeeded").await;
+    receiver.received_all(&[id(&event.await).to_owned()]).await;
     acme.get_when("/v1/webhooks", |page| page["data"][0]["stats"]["pending"] == 0).await;
     let ops = replica.process.ops().await;
     eventually("erasure is on time", async || ops.metric("malote_erasure_late_seconds").await == Some(0.0)).await;
