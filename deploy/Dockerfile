@@ -1,6 +1,6 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag malote .
 
-FROM rust:1.95-bookworm AS build
+FROM rust:1.95-trixie AS build
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
@@ -8,7 +8,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
     cargo build --release --locked && strip -o /malote target/release/malote
 
 # The C library and the public root certificates, with no shell.
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /malote /usr/local/bin/malote
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532

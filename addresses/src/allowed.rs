@@ -3,9 +3,9 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
-use url::{Host, Url};
+use url::Host;
 
-use crate::{Refusal, ranges};
+use crate::{HttpUrl, Refusal, ranges};
 
 /// What the operator allows beside public HTTPS. The default allows nothing more.
 #[derive(Debug, Clone, Default)]
@@ -18,7 +18,7 @@ pub struct Allowed {
 
 impl Allowed {
     /// Checks all that can be told without a name lookup: the scheme, an IP literal, `localhost`.
-    pub fn check_url(&self, url: &Url) -> Result<(), Refusal> {
+    pub fn check_url(&self, HttpUrl { url, .. }: &HttpUrl) -> Result<(), Refusal> {
         match url.scheme() {
             "https" => {}
             "http" if self.http => {}

@@ -3,7 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
-use url::Url;
+
+use crate::HttpUrl;
 
 const MASK: &str = "***";
 
@@ -12,12 +13,13 @@ pub struct Credentials(Vec<u8>);
 
 impl Credentials {
     /// Removes the user and password from `url`, if it has either.
-    pub fn take(url: &mut Url) -> Option<Self> {
-        if url.username().is_empty() && url.password().is_none() {
+    pub fn take(url: &mut HttpUrl) -> Option<Self> {
+        let (user, password) = login(url);
+        if user.is_empty() && password.is_none() {
             return None;
         }
-        let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-        set(url, "", None);
+        let pair = format!("{user}:{}", password.unwrap_or_default());
+        url.set_login("", None);
         Some(Self(percent_decode_str(&pair).collect()))
     }
 
@@ -28,40 +30,38 @@ impl Credentials {
 }
 
 /// `url` with `***` for its password. A user without a password is a token, and is masked instead.
-pub fn mask(url: &Url) -> Url {
+pub fn mask(url: &HttpUrl) -> HttpUrl {
     let mut masked = url.clone();
-    match (url.username(), url.password()) {
+    match login(url) {
         ("", None) => {}
-        (_, None) => set(&mut masked, MASK, None),
-        (user, Some(_)) => set(&mut masked, user, Some(MASK)),
+        (_, None) => masked.set_login(MASK, None),
+        (user, Some(_)) => masked.set_login(user, Some(MASK)),
     }
     masked
 }
 
 /// Where `url` still has the mask that `stored` reads back with, puts the stored secret in its place.
-pub fn unmask(url: &mut Url, stored: &Url) {
-    match (url.username(), url.password(), stored.password()) {
-        (MASK, None, None) => set(url, stored.username(), None),
-        (user, Some(MASK), Some(password)) => {
+pub fn unmask(url: &mut HttpUrl, stored: &HttpUrl) {
+    match (login(url), login(stored)) {
+        ((MASK, None), (token, None)) => url.set_login(token, None),
+        ((user, Some(MASK)), (_, Some(password))) => {
             let user = user.to_owned();
-            set(url, &user, Some(password));
+            url.set_login(&user, Some(password));
         }
         _ => {}
     }
 }
 
-fn set(url: &mut Url, user: &str, password: Option<&str>) {
-    // These fail only for a URL without a host, which has no credentials to change.
-    let _ = url.set_password(password);
-    let _ = url.set_username(user);
+fn login(url: &HttpUrl) -> (&str, Option<&str>) {
+    (url.parts().username(), url.parts().password())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn url(text: &str) -> Url {
-        text.parse().unwrap()
+    fn url(text: &str) -> HttpUrl {
+        crate::parse_url(text).unwrap()
     }
 
     #[test]
@@ -76,7 +76,7 @@ mod tests {
             let mut url = url(typed);
             let header = Credentials::take(&mut url).unwrap().basic_authorization();
             assert_eq!(header, format!("Basic {}", STANDARD.encode(pair)));
-            assert_eq!(url.as_str(), "https://host/in?a=1");
+            assert_eq!(url.to_string(), "https://host/in?a=1");
         }
         assert!(Credentials::take(&mut url("https://host/a@b")).is_none());
     }
@@ -89,9 +89,9 @@ mod tests {
             ("https://host/", "https://host/"),
         ] {
             let mut sent_back = mask(&url(stored));
-            assert_eq!(sent_back.as_str(), shown);
+            assert_eq!(sent_back.to_string(), shown);
             unmask(&mut sent_back, &url(stored));
-            assert_eq!(sent_back.as_str(), stored);
+            assert_eq!(sent_back.to_string(), stored);
         }
     }
 
@@ -99,6 +99,6 @@ mod tests {
     fn a_new_password_replaces_the_stored_one() {
         let mut changed = url("https://user:new@host/");
         unmask(&mut changed, &url("https://user:old@host/"));
-        assert_eq!(changed.password(), Some("new"));
+        assert_eq!(changed.parts().password(), Some("new"));
     }
 }

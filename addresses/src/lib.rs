@@ -5,13 +5,17 @@
 
 mod allowed;
 mod credentials;
+mod mistakes;
 mod parse;
 mod ranges;
+#[cfg(test)]
+mod reference;
 mod refusal;
 
 pub use allowed::{Allowed, is_localhost};
 pub use credentials::{Credentials, mask, unmask};
 pub use ipnet::IpNet;
-pub use parse::{MAX_URL_BYTES, parse_url};
+pub use mistakes::check_new_url;
+pub use parse::{HttpUrl, MAX_URL_BYTES, parse_url};
 pub use refusal::Refusal;
 pub use url::Url;

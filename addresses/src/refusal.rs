@@ -13,6 +13,18 @@ pub enum Refusal {
     /// A browser could not read the URL either.
     #[error("the URL is not valid ({0}); write it like https://example.com/webhooks")]
     Malformed(url::ParseError),
+    /// Its user or password seems to hold a character that ends the host.
+    #[error(
+        "the URL seems to have a user or password with / \\ ? or # in it; escape these as %2F %5C %3F and %23. \
+         If the @ belongs to the path or query instead, write it as %40"
+    )]
+    UnescapedLogin,
+    /// Its host could not be looked up, or be in a certificate.
+    #[error(
+        "the URL's host is not a valid name: between its dots go 1 to 63 letters, digits, hyphens and underscores, \
+         with no hyphen first or last, and no placeholder"
+    )]
+    HostName,
     /// The scheme is missing, or is neither `https` nor `http`.
     #[error("the URL must start with https://")]
     Scheme,

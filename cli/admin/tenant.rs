@@ -38,8 +38,11 @@ pub enum Command {
     /// Show a tenant with the policy in force for it; a tenant's key may see its own
     Current {
         /// The tenant's id, unless the token is its own key
-        #[arg(env = "MALOTE_TENANT", value_parser = values::id)]
+        #[arg(value_parser = values::id)]
         id: Option<String>,
+        /// The same, as other commands take it
+        #[arg(long, short, env = "MALOTE_TENANT", value_name = "ID", value_parser = values::id)]
+        tenant: Option<String>,
     },
     /// Print a link that opens a tenant's portal
     #[command(alias = "portal-link", after_help = EXAMPLES)]
@@ -131,8 +134,8 @@ impl Command {
                 paging.fetch(page).await?.print(session)
             }
             Self::Get { id } => session.show(&get(session, &id).await?, details),
-            Self::Current { id } => {
-                let request = GetCurrentTenantRequest { tenant_id: id.unwrap_or_default() };
+            Self::Current { id, tenant } => {
+                let request = GetCurrentTenantRequest { tenant_id: id.or(tenant).unwrap_or_default() };
                 session.show(session.tenants().get_current_tenant(request).await?.get_ref(), |current| {
                     current.tenant.iter().try_for_each(details)?;
                     terminal::print("")?;

@@ -42,13 +42,22 @@ pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
 
 /// The text of a file, or of standard input for `-`.
 pub fn file(path: &str) -> Result<String, String> {
-    let mut text = String::new();
-    let read = match path {
-        "-" => std::io::stdin().read_to_string(&mut text),
-        _ => std::fs::File::open(path).and_then(|mut file| file.read_to_string(&mut text)),
-    };
-    read.map_err(|error| format!("cannot read it: {error}"))?;
+    let text = String::from_utf8(bytes(path)?).map_err(|_| "cannot read it: it is not text in UTF-8")?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// The same, for certificates and keys.
+pub fn pem_file(path: &str) -> Result<String, String> {
+    malote_tls::pem_text(&bytes(path)?).map_err(|error| error.to_string())
+}
+
+fn bytes(path: &str) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    let read = match path {
+        "-" => std::io::stdin().read_to_end(&mut bytes),
+        _ => std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    read.map(|_| bytes).map_err(|error| format!("cannot read it: {error}"))
 }
 
 /// JSON, given as it is or as `@FILE`. Its bytes are kept, but for the space around it.

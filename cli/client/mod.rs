@@ -107,7 +107,7 @@ impl Client {
 
 fn trust(ca_file: Option<&Path>) -> anyhow::Result<Trust> {
     let Some(path) = ca_file else { return Ok(Trust::system()) };
-    let read = || anyhow::Ok(Trust::system().with_roots(&std::fs::read(path)?)?);
+    let read = || anyhow::Ok(Trust::system().with_roots(malote_tls::read_pem(path)?.as_bytes())?);
     read().with_context(|| format!("cannot use --ca-file {}", path.display()))
 }
 

@@ -1,6 +1,6 @@
 //! What `malote dev` keeps in its folder, beside the database: the secrets it made up, and how to reach it.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -68,16 +68,25 @@ pub struct RunningDev {
 impl RunningDev {
     const FILE: &str = "dev.json";
 
-    /// The one of `MALOTE_DATA_DIR`, or of the current folder.
+    /// The one of `MALOTE_DATA_DIR`, or of the current folder, if it still runs. Its port may be anyone's otherwise.
     pub fn find() -> Option<Self> {
         let folder = std::env::var_os("MALOTE_DATA_DIR").filter(|folder| !folder.is_empty()).unwrap_or(DEFAULT.into());
-        serde_json::from_slice(&fs::read(Path::new(&folder).join(Self::FILE)).ok()?).ok()
+        let file = File::open(Path::new(&folder).join(Self::FILE)).ok()?;
+        let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        serde_json::from_reader(file).ok().filter(|_| is_held)
     }
 
-    /// Lets [`find`](Self::find) find it.
-    pub(super) fn announce(&self, folder: &Path) -> anyhow::Result<()> {
+    /// Lets [`find`](Self::find) find it for as long as the returned file, which is locked, stays open.
+    pub(super) fn announce(&self, folder: &Path) -> anyhow::Result<File> {
         let path = folder.join(Self::FILE);
-        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
-        Ok(serde_json::to_writer_pretty(file.with_context(|| format!("cannot write {}", path.display()))?, self)?)
+        let write = || {
+            // A new file, since another `dev` with a database of its own may hold the old one.
+            let _ = fs::remove_file(&path);
+            let file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
+            file.lock()?;
+            serde_json::to_writer_pretty(&file, self)?;
+            anyhow::Ok(file)
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))
     }
 }

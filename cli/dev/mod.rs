@@ -4,6 +4,7 @@ mod data_dir;
 mod demo;
 mod welcome;
 
+use std::fs::File;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 
@@ -58,7 +59,7 @@ impl DevCommand {
         self.fill_in(Secrets::of(&self.data_dir)?);
         let mut process = Process::set_up("malote-dev", self.ops_addr, &self.telemetry).await?;
         let Some(servers) = process.unless_stopped(self.start()).await.transpose()? else { return Ok(()) };
-        let Servers { postgres, replica, dispatcher, running, rest } = servers;
+        let Servers { postgres, replica, dispatcher, running, announcement, rest } = servers;
         process.ready_while([replica.readiness(), dispatcher.readiness()]);
 
         let shown = async {
@@ -69,6 +70,7 @@ impl DevCommand {
         if matches!(shown, Some(Ok(()))) {
             process.stopped().await;
         }
+        drop(announcement);
         process
             .drain(async {
                 dispatcher.drain().await;
@@ -120,8 +122,8 @@ impl DevCommand {
         }
         sending.control_plane_ca_file = sending.control_plane_ca_file.or(certificate);
         let running = RunningDev { server, token, ca_file: sending.control_plane_ca_file.clone() };
-        running.announce(&self.data_dir)?;
-        Ok(Servers { postgres, replica, dispatcher: Dispatcher::start(sending).await?, running, rest })
+        let announcement = running.announce(&self.data_dir)?;
+        Ok(Servers { postgres, replica, dispatcher: Dispatcher::start(sending).await?, running, announcement, rest })
     }
 }
 
@@ -130,6 +132,7 @@ struct Servers {
     replica: ControlPlane,
     dispatcher: Dispatcher,
     running: RunningDev,
+    announcement: File,
     rest: String,
 }
 

@@ -87,7 +87,13 @@ fn collector(flags: &TelemetryFlags) -> Option<String> {
         return None;
     }
     let standard = || variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or(variable("OTEL_EXPORTER_OTLP_ENDPOINT"));
-    flags.otlp_endpoint.clone().or_else(standard)
+    let endpoint = flags.otlp_endpoint.clone().or_else(standard)?;
+    if endpoint.contains("://") {
+        return Some(endpoint);
+    }
+    let insecure = variable("OTEL_EXPORTER_OTLP_TRACES_INSECURE").or(variable("OTEL_EXPORTER_OTLP_INSECURE"));
+    let scheme = if insecure.is_some_and(|value| value.eq_ignore_ascii_case("true")) { "http" } else { "https" };
+    Some(format!("{scheme}://{endpoint}"))
 }
 
 fn exporting_to(endpoint: &str, service: &'static str) -> anyhow::Result<SdkTracerProvider> {

@@ -2,13 +2,16 @@
 
 use bytes::Bytes;
 use malote_proto::lease::{Header, OAuth2, Target};
+use url::form_urlencoded;
 
 use crate::domain::{Credentials, Event, LegacySignature, Time};
 use crate::signature::Signer;
 
 /// Headers that a webhook's own may replace.
-const DEFAULT_HEADERS: [(&str, &str); 3] = [
+const DEFAULT_HEADERS: [(&str, &str); 4] = [
     ("Content-Type", "application/json"),
+    // Older firewall rules refuse a request without it.
+    ("Accept", "*/*"),
     ("Accept-Encoding", "identity"),
     ("User-Agent", concat!("Malote/", env!("CARGO_PKG_VERSION"))),
 ];
@@ -25,7 +28,7 @@ impl Destination {
     pub fn new(credentials: Credentials, legacy: Option<&LegacySignature>) -> Self {
         let Credentials { mut url, secrets, mut headers, oauth2, client_certificate, ca_certificate } = credentials;
         let mut defaults = DEFAULT_HEADERS.map(|(name, value)| (name.to_owned(), value.to_owned())).to_vec();
-        if let Ok(mut parsed) = malote_addresses::Url::parse(&url) {
+        if let Ok(mut parsed) = malote_addresses::parse_url(&url) {
             let login = malote_addresses::Credentials::take(&mut parsed);
             defaults.extend(login.map(|login| ("Authorization".into(), login.basic_authorization())));
             url = parsed.into();
@@ -48,6 +51,7 @@ impl Destination {
                 client_secret: grant.client_secret,
                 scope: grant.scope,
                 audience: grant.audience,
+                parameters: form_urlencoded::Serializer::new(String::new()).extend_pairs(grant.parameters).finish(),
             }),
         };
         Self { target, signer: Signer::new(&secrets, legacy) }

@@ -65,8 +65,10 @@ pub const SECRETS: usize = 10;
 pub const GRACE_MS: RangeInclusive<u64> = 0..=365 * DAY;
 /// For how long a replaced secret goes on signing, unless its owner says.
 pub const DEFAULT_GRACE_MS: u64 = DAY;
-/// The size of each of an OAuth2 client's values.
+/// The size of each of an OAuth2 client's values, and of its further parameters together.
 pub const OAUTH2_BYTES: usize = 4 << 10;
+/// How many further parameters it may have.
+pub const OAUTH2_PARAMETERS: usize = 16;
 /// The size of a certificate chain or a private key.
 pub const PEM_BYTES: usize = 64 << 10;
 
@@ -370,8 +372,8 @@ pub const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 pub const BODY_BYTES_PER_SECOND: u32 = 32 << 10;
 /// How long it may leave an answer unread.
 pub const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
-/// How long an idle HTTP/1 connection is kept. It outlasts load balancers' usual minute, so that they close first.
-pub const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
+/// How long an idle HTTP/1 connection is kept. Load balancers must close first, and Google's wait for 600 s.
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
 /// How often a silent HTTP/2 client is pinged, and how long it has to answer.
 pub const PING_INTERVAL: Duration = Duration::from_secs(20);
 /// The unread bytes of one HTTP/2 stream: enough for a batch to arrive without waiting for the window.

@@ -96,7 +96,7 @@ async fn send(
         authorized = Some((tokens, token));
     }
     let answer = egress.exchange(route, tls, request, Keep::Excerpt, deadline, written).await?;
-    if let (401, Some((tokens, token))) = (answer.status, authorized) {
+    if let Some((tokens, token)) = authorized.filter(|(_, token)| token.is_refused_by(answer.status)) {
         tokens.discard(&token);
     }
     Ok(answer)

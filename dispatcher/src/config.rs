@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use malote_addresses::Allowed;
+use malote_addresses::{Allowed, HttpUrl};
 use malote_tls::Trust;
 
 /// A dispatcher's settings.
@@ -43,12 +43,12 @@ impl StartError {
 pub(crate) fn trust(setting: &'static str, file: Option<&Path>) -> Result<Trust, StartError> {
     let Some(file) = file else { return Ok(Trust::system()) };
     let unusable = |problem: &dyn Display| StartError::new(setting, format!("{}: {problem}", file.display()));
-    let pem = std::fs::read(file).map_err(|error| unusable(&error))?;
-    Trust::system().with_roots(&pem).map_err(|error| unusable(&error))
+    let pem = malote_tls::read_pem(file).map_err(|error| unusable(&error))?;
+    Trust::system().with_roots(pem.as_bytes()).map_err(|error| unusable(&error))
 }
 
 /// Reads the URL of one of the operator's own servers, where `host:port` alone means `http://`.
-pub(crate) fn server_url(setting: &'static str, text: &str) -> Result<url::Url, StartError> {
+pub(crate) fn server_url(setting: &'static str, text: &str) -> Result<HttpUrl, StartError> {
     let scheme = if text.contains("://") { "" } else { "http://" };
     malote_addresses::parse_url(&format!("{scheme}{}", text.trim()))
         .map_err(|_| StartError::new(setting, "expected a URL such as http://host:port"))

@@ -90,7 +90,9 @@ pub const LEFTOVER_CONNECTIONS: usize = 512;
 
 // OAuth2.
 
-/// The life of a token that does not state one, and the longest that is believed.
+/// The life of a token that does not state one.
+pub const UNSTATED_TOKEN_LIFE: Duration = Duration::from_secs(120);
+/// The longest life that is believed.
 pub const TOKEN_LIFE: Duration = Duration::from_secs(24 * 3600);
 /// A token is renewed this long before it expires, or a tenth of its life if that is less.
 pub const TOKEN_RENEWAL: Duration = Duration::from_secs(60);

@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
+use malote_control_plane::{DatabaseConfig, store};
 use malote_harness::*;
 use serde_json::json;
 
@@ -65,4 +66,19 @@ async fn a_replica_needs_to_be_a_member_of_the_role_that_migrated_and_is_told_so
     acme.publish(json!({})).await;
     let its_own = format!("select count(*) from pg_class where relowner = '{runner}'::regrole");
     assert_eq!(database.count(&its_own).await, 0, "the next migration can change the partitions too");
+}
+
+#[tokio::test]
+async fn only_a_server_on_linux_is_given_a_tcp_user_timeout() {
+    let database = Database::create().await;
+    let sql = database.connect().await;
+    let url = format!("{}?options=-csearch_path%3Dpublic,pg_catalog", database.url);
+    let store = store::Database::foreign(&DatabaseConfig { url, pool_size: 1, prepared_statements: false }).unwrap();
+    for (platform, is_set) in [("x86_64-pc-linux-gnu", true), ("aarch64-apple-darwin24", false)] {
+        let version = format!("create or replace function public.version() returns text return 'on {platform}'");
+        sql.batch_execute(&version).await.unwrap();
+        let asked = "select source = 'session' from pg_settings where name = 'tcp_user_timeout'";
+        let row = store.begin().await.unwrap().query_one(asked, &[]).await.unwrap();
+        assert_eq!(row.get::<_, bool>(0), is_set, "{platform}");
+    }
 }

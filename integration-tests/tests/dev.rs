@@ -42,6 +42,9 @@ async fn dev_keeps_its_data_and_secrets_and_leaves_no_server_behind() {
     dev.kill().await;
     eventually("the server follows a killed dev", async || TcpStream::connect(("127.0.0.1", port)).is_err()).await;
 
+    let stale = Program::new(&["tenant", "list"]).in_folder(&folder).run().await;
+    assert!(stale.stderr.contains("no token"), "its token goes to nobody who has its port now: {stale:?}");
+
     let (_dev, admin) = start(&program).await;
     admin.for_tenant("acme").delivery(&event, "succeeded").await;
     let listed = Program::new(&["tenant", "list"]).in_folder(&folder).run().await;

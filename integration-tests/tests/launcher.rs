@@ -1,6 +1,8 @@
 //! The private PostgreSQL of `malote dev` and of these tests.
 
 use std::net::TcpStream;
+use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::process::Command;
 
 use malote_harness::{Receiver, Reply, connect, eventually, scratch_folder};
@@ -35,10 +37,13 @@ async fn a_server_is_private_and_durable_and_ends_with_its_owner() {
 
 /// A mirror whose release holds a link to the server that is installed here.
 async fn mirror(spoil: bool) -> Receiver {
+    mirror_of(&Binaries::find(None).await.unwrap().program("postgres"), spoil).await
+}
+
+async fn mirror_of(postgres: &Path, spoil: bool) -> Receiver {
     let folder = scratch_folder();
     std::fs::create_dir_all(folder.join("release/bin")).unwrap();
-    let installed = Binaries::find(None).await.unwrap().program("postgres");
-    std::os::unix::fs::symlink(installed, folder.join("release/bin/postgres")).unwrap();
+    symlink(postgres, folder.join("release/bin/postgres")).unwrap();
     let archive = Command::new("tar").args(["czf", "-", "release"]).current_dir(folder).output().unwrap().stdout;
     let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, &archive[usize::from(spoil)..]);
     let checksum: String = digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
@@ -68,4 +73,16 @@ async fn a_failed_download_keeps_nothing_and_gives_the_install_command() {
         assert!(message.contains(cause) && message.contains("apt install postgresql"), "{message}");
         assert_eq!(cache.read_dir().unwrap().count(), 0);
     }
+}
+
+#[tokio::test]
+async fn a_release_that_will_not_start_is_reported_in_the_loaders_words() {
+    let (postgres, complaint) =
+        (scratch_folder().join("postgres"), "error while loading shared libraries: libxml2.so.2");
+    // Written by a child, since a file that this process has open for writing while it forks cannot be run.
+    let write = format!(r"printf '#!/bin/sh\necho {complaint} >&2\nexit 127\n' >$0 && chmod +x $0");
+    assert!(Command::new("sh").args(["-c", &write]).arg(&postgres).status().unwrap().success());
+    let mirror = mirror_of(&postgres, false).await;
+    let message = Binaries::download(&mirror.url(), &scratch_folder()).await.unwrap_err().to_string();
+    assert!(message.contains(complaint) && message.contains("apt install postgresql"), "{message}");
 }

@@ -98,8 +98,8 @@ async fn one_trace_leads_from_the_publisher_to_the_attempt() {
     let endpoint = format!("http://{}", incoming.local_addr().unwrap());
     tokio::spawn(Server::builder().serve_with_incoming(TraceServiceServer::new(collector.clone()), incoming));
     let mut replica = ControlPlane::start(&Database::create().await, &["--otlp-endpoint", &endpoint]).await;
-    let mut dispatcher =
-        Program::dispatcher(&replica.grpc_url()).env("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint).start().await;
+    let dispatcher = Program::dispatcher(&replica.grpc_url()).env("OTEL_EXPORTER_OTLP_INSECURE", "true");
+    let mut dispatcher = dispatcher.env("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint.replace("http://", "")).start().await;
     let receiver = Receiver::script([500, 200]).await;
     let acme = replica.fast_tenant("acme").await;
     acme.webhook_with(json!({"url": format!("{}/?token=hunter2", receiver.url())})).await;

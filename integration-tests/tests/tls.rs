@@ -116,6 +116,40 @@ async fn each_sslmode_checks_what_it_does_in_libpq() {
 }
 
 #[tokio::test]
+async fn a_database_certificate_without_names_is_enough_to_encrypt_and_is_explained_when_verified() {
+    for identity in [Identity::without_names(), Identity::version_1()] {
+        let (_server, Database { url }) = &postgres_with(&identity).await;
+        for version in ["TLSv1.2", "TLSv1.3"] {
+            let migrated = migrate(&format!("{url}?sslmode=require&ssl_max_protocol_version={version}")).await;
+            assert_eq!(migrated.code, 0, "{version}: {migrated:?}");
+        }
+        let verified = migrate(&format!("{url}?sslmode=verify-full&sslrootcert={}", identity.certificate_file)).await;
+        assert!(verified.code != 0 && verified.stderr.contains("no subjectAltName"), "{verified:?}");
+    }
+}
+
+#[tokio::test]
+async fn every_flag_that_takes_pem_names_a_binary_file_and_its_cure() {
+    let (bundle, database) = (scratch_file(b"\x30\x82\x09\xcf\x02\x01\x03\x30\x82"), Database::create().await);
+    let server = format!("https://{}", Receiver::start().await.address);
+    let command = |arguments: &[&str]| Program::new(arguments).args(&["--server", &server, "--token", "a"]);
+    for program in [
+        command(&["webhook", "update", "a", "--ca-certificate", &bundle]),
+        command(&["webhook", "update", "a", "--client-certificate", &bundle, "--client-key", &bundle]),
+        command(&["tenant", "list", "--ca-file", &bundle]),
+        Program::dispatcher(&server).args(&["--ca-file", &bundle]),
+        Program::control_plane(&database).args(&["--tls-cert", &bundle, "--tls-key", &bundle]),
+        Program::new(&["migrate", "--database-url", &format!("{}?sslrootcert={bundle}", database.url)]),
+    ] {
+        let output = program.run().await;
+        assert!(
+            output.code != 0 && output.stderr.contains("PKCS #12") && output.stderr.contains("openssl"),
+            "{output:?}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_database_host_that_says_nothing_is_passed_over() {
     let frozen = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = Database::create().await.url.replace('@', &format!("@{},", frozen.local_addr().unwrap()));

@@ -50,14 +50,15 @@ impl Binaries {
     }
 
     fn at(folder: &Path) -> Result<Self, Error> {
-        let probe = || {
-            // The tools are beside the real file, not beside a link to it.
-            let postgres = folder.join("postgres").canonicalize().ok()?;
-            let output = Command::new(&postgres).arg("--version").output().ok()?;
-            let major = major_version(&String::from_utf8_lossy(&output.stdout)).filter(|major| *major >= OLDEST)?;
-            Some(Self { folder: postgres.parent()?.to_owned(), major })
-        };
-        probe().ok_or_else(|| Error::Unusable(folder.to_owned()))
+        let unusable = |said: String| Error::Unusable { folder: folder.to_owned(), said };
+        // The tools are beside the real file, not beside a link to it.
+        let postgres = folder.join("postgres").canonicalize().map_err(|error| unusable(error.to_string()))?;
+        let output = Command::new(&postgres).arg("--version").output().map_err(|error| unusable(error.to_string()))?;
+        let [version, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        match major_version(&version).filter(|major| *major >= OLDEST) {
+            Some(major) => Ok(Self { folder: postgres.parent().unwrap_or(folder).to_owned(), major }),
+            None => Err(unusable(format!("{}{}, {}", version.trim(), complaint.trim(), output.status))),
+        }
     }
 
     /// The path of one of the programs.

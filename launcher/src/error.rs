@@ -11,13 +11,18 @@ pub enum Error {
     InUse(PathBuf),
     /// No binaries are installed, and the download failed.
     #[error(
-        "no PostgreSQL server is installed, and none could be downloaded ({0}). Install one with \
+        "no PostgreSQL server is installed, and a download gave none that works ({0}). Install one with \
          `sudo apt install postgresql`, `sudo dnf install postgresql-server` or `brew install postgresql@18`"
     )]
     NotFound(String),
     /// A folder of binaries holds no server that Malote runs on.
-    #[error("{} holds no working `postgres` of version 15 or later", .0.display())]
-    Unusable(PathBuf),
+    #[error("{} holds no working `postgres` of version 15 or later: {said}", folder.display())]
+    Unusable {
+        /// Which.
+        folder: PathBuf,
+        /// What came of running it, such as the loader's word on a missing library.
+        said: String,
+    },
     /// The data was written by a version that is not at hand.
     #[error(
         "the data was written by PostgreSQL {0}, which was not found. Install it, name the folder of its binaries in \

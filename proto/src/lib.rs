@@ -17,6 +17,9 @@ pub mod v1 {
 /// The protocol between control plane and dispatchers.
 pub mod lease {
     tonic::include_proto!("malote.lease.v1");
+
+    /// The feature of a dispatcher that sends [`OAuth2::parameters`].
+    pub const OAUTH2_PARAMETERS: &str = "oauth2-parameters";
 }
 
 /// Both packages as an encoded `FileDescriptorSet`, for reflection.

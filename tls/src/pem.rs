@@ -10,6 +10,8 @@ use rustls::sign::{CertifiedKey, SigningKey};
 use x509_cert::Certificate;
 use x509_cert::der::Decode;
 
+use crate::mend::reflow;
+
 /// What is wrong with some PEM. The message never quotes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum PemError {
@@ -54,13 +56,13 @@ pub fn check_key(key: &[u8]) -> Result<(), PemError> {
 }
 
 fn signing_key(pem: &[u8]) -> Result<Arc<dyn SigningKey>, PemError> {
-    let key = PrivateKeyDer::from_pem_slice(without_bom(pem)).map_err(|_| PemError::Key)?;
+    let key = PrivateKeyDer::from_pem_slice(reflow(pem).as_bytes()).map_err(|_| PemError::Key)?;
     aws_lc_rs::sign::any_supported_type(&key).map_err(|_| PemError::Key)
 }
 
 /// The certificates in `pem`: at least one.
 pub(crate) fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, PemError> {
-    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(without_bom(pem)).collect();
+    let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(reflow(pem).as_bytes()).collect();
     all.ok().filter(|all| !all.is_empty()).ok_or(PemError::Certificate)
 }
 
@@ -74,8 +76,4 @@ pub(crate) fn public_key(certificate: &CertificateDer) -> Option<SubjectPublicKe
         [high, low] => &[0x30, 0x82, high, low],
     };
     Some([header, &contents].concat().into())
-}
-
-fn without_bom(pem: &[u8]) -> &[u8] {
-    pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem)
 }

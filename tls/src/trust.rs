@@ -134,7 +134,17 @@ impl ServerCertVerifier for Trust {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls12_signature(message, certificate, signature, &PROVIDER.signature_verification_algorithms)
+        // By the key alone, so that `Trust::anyone` also takes a certificate of X.509 version 1.
+        let key = public_key(certificate).ok_or(CertificateError::BadEncoding)?;
+        let key = webpki::RawPublicKeyEntity::try_from(&key).map_err(|_| CertificateError::BadEncoding)?;
+        // In TLS 1.2 a scheme does not name the curve, so it stands for several algorithms.
+        let schemes = PROVIDER.signature_verification_algorithms.mapping.iter();
+        let mut algorithms = schemes.filter(|(scheme, _)| *scheme == signature.scheme).flat_map(|(_, all)| *all);
+        if algorithms.any(|algorithm| key.verify_signature(*algorithm, message, signature.signature()).is_ok()) {
+            Ok(HandshakeSignatureValid::assertion())
+        } else {
+            Err(CertificateError::BadSignature.into())
+        }
     }
 
     fn verify_tls13_signature(
@@ -143,7 +153,6 @@ impl ServerCertVerifier for Trust {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        // By the key alone, so that `Trust::anyone` also takes a certificate of X.509 version 1.
         let key = public_key(certificate).ok_or(CertificateError::BadEncoding)?;
         crypto::verify_tls13_signature_with_raw_key(
             message,

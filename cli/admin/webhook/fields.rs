@@ -77,14 +77,17 @@ pub struct Fields {
     /// The audience to ask for
     #[arg(long, value_name = "AUDIENCE", requires = "oauth2_token_url", help_heading = AUTH)]
     oauth2_audience: Option<String>,
+    /// A further field of the request for a token, such as resource=https://api.example.com
+    #[arg(long, value_name = "NAME=VALUE", requires = "oauth2_token_url", help_heading = AUTH)]
+    oauth2_parameter: Vec<String>,
     /// Present this TLS client certificate, in PEM
-    #[arg(long, value_name = "FILE", requires = "client_key", value_parser = values::file, help_heading = AUTH)]
+    #[arg(long, value_name = "FILE", requires = "client_key", value_parser = values::pem_file, help_heading = AUTH)]
     client_certificate: Option<String>,
     /// Its private key, in PEM
-    #[arg(long, value_name = "FILE", requires = "client_certificate", value_parser = values::file, help_heading = AUTH)]
+    #[arg(long, value_name = "FILE", requires = "client_certificate", value_parser = values::pem_file, help_heading = AUTH)]
     client_key: Option<String>,
     /// Trust this private authority for the receiver, in PEM
-    #[arg(long, value_name = "FILE", value_parser = values::file, help_heading = AUTH)]
+    #[arg(long, value_name = "FILE", value_parser = values::pem_file, help_heading = AUTH)]
     ca_certificate: Option<String>,
 }
 
@@ -92,6 +95,7 @@ const AUTH: &str = "Receivers behind OAuth 2.0 or private TLS";
 
 impl Fields {
     pub fn changes(self) -> anyhow::Result<Changes<Webhook>> {
+        let parameters = pairs(&self.oauth2_parameter, '=', "must read NAME=VALUE", "--oauth2-parameter")?;
         let oauth2 = self.oauth2_token_url.map(|token_url| {
             json!({
                 "token_url": token_url,
@@ -99,6 +103,7 @@ impl Fields {
                 "client_secret": self.oauth2_client_secret,
                 "scope": self.oauth2_scope,
                 "audience": self.oauth2_audience,
+                "parameters": parameters,
             })
         });
         let certificate = self.client_certificate.map(|pem| json!({"certificate": pem, "key": self.client_key}));
@@ -118,15 +123,18 @@ impl Fields {
     }
 }
 
-/// Read here and not by clap, whose error would repeat a value that may be a secret.
 fn headers(lines: &[String]) -> Result<BTreeMap<&str, &str>, Invalid> {
-    let mut headers = BTreeMap::new();
+    pairs(lines, ':', "must read 'Name: value'", "--header")
+}
+
+/// Read here and not by clap, whose error would repeat a value that may be a secret.
+fn pairs<'a>(lines: &'a [String], mark: char, rule: &str, flag: &str) -> Result<BTreeMap<&'a str, &'a str>, Invalid> {
+    let mut pairs = BTreeMap::new();
     for line in lines {
-        let (name, value) =
-            line.split_once(':').ok_or_else(|| Invalid::new("must read 'Name: value'").at("--header"))?;
-        if headers.insert(name.trim(), value.trim()).is_some() {
-            return Err(Invalid::repeated(name.trim()).at("headers"));
+        let (name, value) = line.split_once(mark).ok_or_else(|| Invalid::new(rule).at(flag))?;
+        if pairs.insert(name.trim(), value.trim()).is_some() {
+            return Err(Invalid::repeated(name.trim()).at(flag));
         }
     }
-    Ok(headers)
+    Ok(pairs)
 }

@@ -1,5 +1,7 @@
 //! The part of a webhook's configuration that is encrypted at rest. Nothing here implements `Debug`.
 
+use std::collections::BTreeMap;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde::{Deserialize, Serialize};
@@ -52,6 +54,9 @@ pub struct OAuth2 {
     pub client_secret: String,
     pub scope: String,
     pub audience: String,
+    /// Further fields of the request for a token.
+    #[serde(default)]
+    pub parameters: BTreeMap<String, String>,
 }
 
 /// A certificate chain and its private key, in PEM.

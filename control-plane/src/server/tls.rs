@@ -1,7 +1,9 @@
 //! TLS for the listeners.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
+use malote_tls::read_pem;
 use rustls::ServerConfig;
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::pem::PemObject;
@@ -13,11 +15,15 @@ use super::{StartError, TlsFiles};
 /// Reads the certificate and its key.
 pub fn acceptor(files: &TlsFiles) -> Result<TlsAcceptor, StartError> {
     let (certificate, key) = (files.certificate.display(), files.key.display());
-    let chain = CertificateDer::pem_file_iter(&files.certificate)
-        .and_then(Iterator::collect)
-        .map_err(|cause| StartError::Setting(format!("cannot read a PEM certificate from {certificate}: {cause}")))?;
-    let private_key = PrivateKeyDer::from_pem_file(&files.key)
-        .map_err(|cause| StartError::Setting(format!("cannot read a PEM private key from {key}: {cause}")))?;
+    let unreadable = |what: &str, file: &dyn Display, cause: &dyn Display| {
+        StartError::Setting(format!("cannot read a PEM {what} from {file}: {cause}"))
+    };
+    let pem = read_pem(&files.certificate).map_err(|cause| unreadable("certificate", &certificate, &cause))?;
+    let chain = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>();
+    let chain = chain.map_err(|cause| unreadable("certificate", &certificate, &cause))?;
+    let pem = read_pem(&files.key).map_err(|cause| unreadable("private key", &key, &cause))?;
+    let private_key =
+        PrivateKeyDer::from_pem_slice(pem.as_bytes()).map_err(|cause| unreadable("private key", &key, &cause))?;
     let mut config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, private_key))

@@ -132,3 +132,15 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
         Pin::new(&mut self.stream).poll_shutdown(cx)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_idle_connection_outlasts_the_ten_minutes_of_googles_load_balancers() {
+        let (watchdog, start) = (Watchdog::default(), Instant::now());
+        drop(watchdog.request_began(Version::HTTP_11));
+        assert!((watchdog.deadline().unwrap() - start).as_secs() > 600);
+    }
+}

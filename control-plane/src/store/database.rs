@@ -142,10 +142,17 @@ static TIMEOUTS: LazyLock<String> = LazyLock::new(|| {
     let abandoned = limits::ABANDONED_TRANSACTION.as_millis();
     format!(
         "set local statement_timeout = {}; set local lock_timeout = {}; \
-         set local idle_in_transaction_session_timeout = {abandoned}; set local tcp_user_timeout = {abandoned}",
+         set local idle_in_transaction_session_timeout = {abandoned}",
         limits::STATEMENT_TIMEOUT.as_millis(),
         limits::LOCK_TIMEOUT.as_millis(),
     )
+});
+
+/// One more of them, which only Linux has: any other server would log a line each time it is set. As a query it takes
+/// the transaction's snapshot, so it has to come after the guard's lock.
+static TCP_TIMEOUT: LazyLock<String> = LazyLock::new(|| {
+    let abandoned = limits::ABANDONED_TRANSACTION.as_millis();
+    format!("select set_config('tcp_user_timeout', '{abandoned}', true) where strpos(version(), 'linux') > 0")
 });
 
 /// The planner is held to index scans because the queue swings between empty and millions of rows faster than
@@ -248,9 +255,10 @@ impl Connection {
         let Some(begin) = begin else { return Ok(()) };
         self.in_transaction.store(true, Relaxed);
         if !self.guarded {
-            return Ok(self.client().batch_execute(begin).await?);
+            return Ok(self.client().batch_execute(&format!("{begin}; {}", *TCP_TIMEOUT)).await?);
         }
-        let admitted = self.client().batch_execute(&format!("{begin}; {}", guard::statements())).await;
+        let admitted =
+            self.client().batch_execute(&format!("{begin}; {}; {}", guard::statements(), *TCP_TIMEOUT)).await;
         admitted.map_err(|error| guard::explain(error.into()))
     }
 

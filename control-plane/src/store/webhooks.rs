@@ -19,6 +19,8 @@ pub struct Config {
     pub events: Vec<String>,
     pub filter: Option<String>,
     pub max_concurrency: i32,
+    /// The features that a dispatcher must have to send to it.
+    pub needs: Vec<String>,
     /// Sealed; empty once the webhook is deleted.
     pub credentials: Vec<u8>,
 }
@@ -147,9 +149,12 @@ async fn write(
     id: &str,
     config: &Config,
 ) -> Result<WebhookNo, Error> {
-    let Config { name, url, url_version, events, filter, max_concurrency, credentials } = config;
+    let Config { name, url, url_version, events, filter, max_concurrency, needs, credentials } = config;
     let row = connection
-        .query_one(sql, &[&tenant, &id, name, url, url_version, events, filter, max_concurrency, &&credentials[..]])
+        .query_one(
+            sql,
+            &[&tenant, &id, name, url, url_version, events, filter, max_concurrency, &&credentials[..], needs],
+        )
         .await?;
     Ok(row.try_get(0)?)
 }
@@ -180,6 +185,7 @@ fn record(row: &Row) -> Result<Record, Error> {
             events: row.try_get("events")?,
             filter: row.try_get("filter")?,
             max_concurrency: row.try_get("max_concurrency")?,
+            needs: row.try_get("needs")?,
             credentials: row.try_get::<_, Option<_>>("credentials")?.unwrap_or_default(),
         },
         state: state(row)?,

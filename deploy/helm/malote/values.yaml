@@ -17,7 +17,20 @@ tls:
   # The key of that Secret that holds the issuer's certificate, for dispatchers to trust. Empty for a public issuer.
   caKey: ca.crt
 
-# Further variables for both servers, such as MALOTE_ALLOW_NETWORK or MALOTE_OTLP_ENDPOINT.
+# Where the pods listen. This takes IPv4 and IPv6; on nodes whose kernel has no IPv6, set 0.0.0.0.
+listenHost: "[::]"
+
+# Routes a host to REST and the portal. Portal links then start with https://<host>, unless MALOTE_PUBLIC_URL is set.
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  # A kubernetes.io/tls Secret for the host, unless your controller has its certificate from elsewhere.
+  tlsSecret: ""
+  # Have your controller take large bodies, and speak HTTPS to the pods if tls.existingSecret is set.
+  annotations: {}
+
+# Further variables for every pod, such as MALOTE_ALLOW_NETWORK or MALOTE_OTLP_ENDPOINT.
 env:
   MALOTE_LOG_FORMAT: json
 
@@ -51,6 +64,25 @@ dispatcher:
   resources:
     requests: {cpu: 500m, memory: 256Mi}
     limits: {memory: 1Gi}
+  podAnnotations: {}
+  nodeSelector: {}
+  tolerations: []
+  volumes: []
+  volumeMounts: []
+
+# The relay of an application's outbox table.
+outbox:
+  enabled: false
+  # A Secret that you create, with the keys source-url and token. The token needs publish:events.
+  existingSecret: malote-outbox
+  replicas: 2
+  env: {}
+  envFrom: []
+  terminationGracePeriodSeconds: 30
+  maxUnavailable: 1
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+    limits: {memory: 512Mi}
   podAnnotations: {}
   nodeSelector: {}
   tolerations: []

@@ -5,6 +5,8 @@
 
 mod head;
 mod reader;
+#[cfg(test)]
+mod reference;
 mod retry_after;
 #[cfg(test)]
 mod tests;

@@ -50,7 +50,7 @@ impl Control {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             concurrency: slots,
             capacity_bytes: CAPACITY_BYTES,
-            features: Vec::new(),
+            features: vec![malote_proto::lease::OAUTH2_PARAMETERS.to_owned()],
         };
         Self {
             replicas: Arc::new(replicas),

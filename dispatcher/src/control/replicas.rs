@@ -38,7 +38,9 @@ impl Replicas {
     /// Checks the settings for reaching the control plane.
     pub fn new(config: &Config) -> Result<Self, StartError> {
         let urls = config.control_planes.iter().filter(|url| !url.trim().is_empty());
-        let urls: Vec<_> = urls.map(|url| config::server_url("--control-plane", url)).collect::<Result<_, _>>()?;
+        let urls: Vec<_> = urls
+            .map(|url| config::server_url("--control-plane", url).map(|url| url.parts().clone()))
+            .collect::<Result<_, _>>()?;
         if urls.is_empty() {
             return Err(StartError::new("--control-plane", "needs at least one URL"));
         }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use malote_proto::lease::OutcomeKind;
 use rustix::io::Errno;
+use rustls::ProtocolVersion;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
@@ -51,6 +52,16 @@ impl Connection {
         let _ = self.socket().peek(&mut [0]).await;
     }
 
+    /// How much TLS 1.2 has waiting to be sent.
+    fn unsent_tls12_bytes(&mut self) -> usize {
+        let Either::Right(tls) = &mut self.stream else { return 0 };
+        let session = tls.get_mut().1;
+        if session.protocol_version() != Some(ProtocolVersion::TLSv1_2) {
+            return 0;
+        }
+        session.process_new_packets().map_or(0, |state| state.tls_bytes_to_write())
+    }
+
     fn socket(&self) -> &TcpStream {
         match &self.stream {
             Either::Left(socket) => socket,
@@ -58,6 +69,9 @@ impl Connection {
         }
     }
 }
+
+const RENEGOTIATION: &str = "the server asked for TLS renegotiation, which is not supported; \
+    have it ask for the client certificate in the first handshake";
 
 #[derive(PartialEq)]
 enum Writing {
@@ -75,12 +89,15 @@ pub struct Exchange {
     reader: Reader,
     /// How reading ended, if it has.
     closed: Option<io::Error>,
+    /// What the server has shown itself to need and cannot have. It is the cause if no answer comes.
+    unmet_need: Option<&'static str>,
 }
 
 impl Exchange {
     /// An exchange that has written nothing yet.
     pub fn new(connection: Connection, request: Vec<u8>, keep: Keep) -> Self {
-        Self { connection, request, written: 0, writing: Writing::UnderWay, reader: Reader::new(keep), closed: None }
+        let reader = Reader::new(keep);
+        Self { connection, request, written: 0, writing: Writing::UnderWay, reader, closed: None, unmet_need: None }
     }
 
     /// Runs until the outcome is known. `written` is called once all of the request has gone.
@@ -108,6 +125,7 @@ impl Exchange {
     /// What came of it, after [`run`](Self::run) has ended, `in_time` or not.
     pub fn answer(&mut self, in_time: bool) -> Result<Answer, Failure> {
         self.reader.take_answer().ok_or_else(|| match &self.closed {
+            _ if let Some(need) = self.unmet_need => Failure::new(OutcomeKind::Tls, need),
             _ if !in_time => Failure::timeout(),
             _ if self.written == 0 && self.connection.answers > 0 => Failure::ours("a pooled connection was closed"),
             Some(error) if self.reader.is_silent() => {
@@ -137,7 +155,8 @@ impl Exchange {
     pub fn into_reusable(mut self) -> Option<(Connection, Duration)> {
         self.connection.answers = self.connection.answers.saturating_add(1);
         let idle = self.reader.idle_timeout().map_or(IDLE, |announced| IDLE.min(announced / 2));
-        (self.writing == Writing::Done && self.reader.is_reusable()).then_some((self.connection, idle))
+        (self.writing == Writing::Done && self.reader.is_reusable() && self.unmet_need.is_none())
+            .then_some((self.connection, idle))
     }
 
     fn poll_write(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
@@ -154,8 +173,24 @@ impl Exchange {
     fn poll_read(&mut self, context: &mut Context) -> Poll<()> {
         let mut space = [MaybeUninit::uninit(); READ_BYTES];
         let mut buffer = ReadBuf::uninit(&mut space);
-        match ready!(Pin::new(&mut self.connection.stream).poll_read(context, &mut buffer)) {
-            Ok(()) if !buffer.filled().is_empty() => self.reader.feed(buffer.filled()),
+        let unsent = self.connection.unsent_tls12_bytes();
+        let read = Pin::new(&mut self.connection.stream).poll_read(context, &mut buffer);
+        // rustls declines a renegotiation without telling us. It only queues an alert, and nothing else that is read
+        // makes it queue anything. The server waits for that alert, and may then still answer.
+        if self.connection.unsent_tls12_bytes() > unsent {
+            self.unmet_need = Some(RENEGOTIATION);
+            let _ = Pin::new(&mut self.connection.stream).poll_flush(context);
+        }
+        match ready!(read) {
+            Ok(()) if !buffer.filled().is_empty() => {
+                if self.reader.is_silent()
+                    && matches!(self.connection.stream, Either::Right(_))
+                    && is_http2(buffer.filled())
+                {
+                    self.unmet_need = Some(malote_tls::NO_SHARED_PROTOCOL);
+                }
+                self.reader.feed(buffer.filled());
+            }
             // However rudely it ends, what came before counts.
             end => {
                 self.closed = Some(end.err().unwrap_or_else(|| ErrorKind::UnexpectedEof.into()));
@@ -164,4 +199,9 @@ impl Exchange {
         }
         Poll::Ready(())
     }
+}
+
+/// Whether `bytes` begin with HTTP/2's SETTINGS or GOAWAY, as from a server that speaks it whatever was agreed.
+fn is_http2(bytes: &[u8]) -> bool {
+    matches!(bytes, [0, 0, _, 4 | 7, 0, 0, 0, 0, 0, ..])
 }

@@ -11,6 +11,7 @@ use hickory_resolver::net::runtime::TokioRuntimeProvider;
 use hickory_resolver::proto::op::Query;
 use hickory_resolver::proto::rr::{Name, RecordType};
 use hickory_resolver::{Hosts, ResolverBuilder, TokioResolver};
+use malote_addresses::Allowed;
 use malote_proto::lease::OutcomeKind;
 use tokio::net::TcpSocket;
 use tokio::time::timeout;
@@ -45,20 +46,47 @@ impl Dns {
         Ok(Self { hosts: Hosts::from_system().unwrap_or_default(), resolver })
     }
 
-    /// The addresses of a name or an IP literal: at least one.
+    /// The addresses of a receiver's name or IP literal: at least one.
+    ///
+    /// A name with a dot means itself, whatever `ndots` says, so that a search domain with a wildcard cannot capture it.
     pub async fn resolve(&self, host: &str) -> Result<Vec<IpAddr>, Failure> {
+        if let Some(known) = self.known(host)? {
+            return Ok(known);
+        }
+        let (relative, mut absolute) = (name(host)?, name(host)?);
+        absolute.set_fqdn(host.contains('.'));
+        match self.ask(&absolute).await {
+            // Kubernetes' short names for a Service. They lead only to addresses that the operator has to allow.
+            Err(failure) if failure == not_found() && (host.split('.').count() == 2 || host.ends_with(".svc")) => {
+                let mut found = self.ask(&relative).await?;
+                found.retain(|address| Allowed::default().check_address(*address).is_err());
+                if found.is_empty() { Err(failure) } else { Ok(found) }
+            }
+            answer => answer,
+        }
+    }
+
+    /// The addresses of one of the operator's own servers, by the system's rules for search domains.
+    pub async fn resolve_own(&self, host: &str) -> Result<Vec<IpAddr>, Failure> {
+        match self.known(host)? {
+            Some(known) => Ok(known),
+            None => self.ask(&name(host)?).await,
+        }
+    }
+
+    /// The addresses of a host that needs no name server.
+    fn known(&self, host: &str) -> Result<Option<Vec<IpAddr>>, Failure> {
         if let Ok(address) = host.parse() {
-            return Ok(vec![address]);
+            return Ok(Some(vec![address]));
         }
         if malote_addresses::is_localhost(host) {
-            return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
+            return Ok(Some(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]));
         }
-        // The other ways of making a `Name` refuse underscores.
-        let name = Name::from_ascii(host).map_err(|_| Failure::new(OutcomeKind::Dns, "not a valid host name"))?;
+        let name = name(host)?;
         let listed = [RecordType::A, RecordType::AAAA]
             .map(|family| self.hosts.lookup_static_host(&Query::query(name.clone(), family)));
         let listed: Vec<_> = listed.iter().flatten().flat_map(addresses).collect();
-        if listed.is_empty() { self.ask(&name).await } else { Ok(listed) }
+        Ok(Some(listed).filter(|listed| !listed.is_empty()))
     }
 
     /// Asks for both families at once. Some name servers never answer for the one that they do not have.
@@ -73,7 +101,8 @@ impl Dns {
                 found.extend(timeout(patience, second).await.into_iter().flatten().flatten());
                 Ok(found)
             }
-            Err(_) => second.await,
+            // A name is missing only if both answers say so.
+            Err(failure) => second.await.map_err(|other| if other == not_found() { failure } else { other }),
         }
     }
 
@@ -82,6 +111,11 @@ impl Dns {
         let found: Vec<_> = addresses(&lookup).collect();
         if found.is_empty() { Err(not_found()) } else { Ok(found) }
     }
+}
+
+/// The other ways of making a `Name` refuse underscores.
+fn name(host: &str) -> Result<Name, Failure> {
+    Name::from_ascii(host).map_err(|_| Failure::new(OutcomeKind::Dns, "not a valid host name"))
 }
 
 fn addresses(lookup: &Lookup) -> impl Iterator<Item = IpAddr> {
@@ -116,14 +150,25 @@ mod tests {
     const V4: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
     const V6: IpAddr = IpAddr::V6(Ipv6Addr::LOCALHOST);
 
-    /// A name server for which each name's first label says how to answer.
+    // Answers of the wildcard domains. Nothing connects to them.
+    const INSIDE: IpAddr = IpAddr::V4(Ipv4Addr::new(10, 0, 0, 1));
+    const OUTSIDE: IpAddr = IpAddr::V4(Ipv4Addr::new(11, 0, 0, 1));
+
+    /// A name server for which each name's first label says how to answer, outside two domains with a wildcard.
     async fn serve(socket: UdpSocket) {
         let mut buffer = [0; 1500];
         while let Ok((length, client)) = socket.recv_from(&mut buffer).await {
             let mut message = Message::from_vec(&buffer[..length]).unwrap().into_response();
             let (name, family) = (message.queries[0].name().clone(), message.queries[0].query_type());
             let record = |name: &Name, data: RData| Record::from_rdata(name.clone(), 60, data);
-            match (name.to_ascii().split('.').next().unwrap(), family) {
+            let text = name.to_ascii();
+            match (text.split('.').next().unwrap(), family) {
+                (_, RecordType::A) if text.ends_with(".private.test.") => {
+                    message.answers.push(record(&name, INSIDE.into()))
+                }
+                (_, RecordType::A) if text.ends_with(".public.test.") => {
+                    message.answers.push(record(&name, OUTSIDE.into()))
+                }
                 ("my_host" | "mute-for-v6", RecordType::A) => message.answers.push(record(&name, V4.into())),
                 ("only-v6", RecordType::AAAA) => message.answers.push(record(&name, V6.into())),
                 ("alias", RecordType::A) => {
@@ -138,14 +183,36 @@ mod tests {
         }
     }
 
-    #[tokio::test]
-    async fn a_name_resolves_to_the_addresses_that_it_has() {
+    /// A resolver set up as in a Kubernetes pod, with this search domain.
+    async fn dns(search: &str) -> Dns {
         let socket = UdpSocket::bind((V4, 0)).await.unwrap();
         let mut server = NameServerConfig::udp(V4);
         server.connections[0].port = socket.local_addr().unwrap().port();
         tokio::spawn(serve(socket));
-        let config = ResolverConfig::from_parts(None, Vec::new(), vec![server]);
-        let dns = Dns::asking(TokioResolver::builder_with_config(config, TokioRuntimeProvider::default())).unwrap();
+        let config = ResolverConfig::from_parts(None, vec![name(search).unwrap()], vec![server]);
+        let mut builder = TokioResolver::builder_with_config(config, TokioRuntimeProvider::default());
+        builder.options_mut().ndots = 5;
+        Dns::asking(builder).unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_search_domain_completes_only_the_short_names_of_the_operators_network() {
+        let (private, public) = (dns("private.test").await, dns("public.test").await);
+        for (dns, host, expected) in [
+            (&private, "my_host.test", Ok(vec![V4])),
+            (&public, "missing.test", Err(not_found())),
+            (&private, "billing", Ok(vec![INSIDE])),
+            (&private, "billing.prod", Ok(vec![INSIDE])),
+            (&private, "billing.prod.svc", Ok(vec![INSIDE])),
+        ] {
+            assert_eq!(dns.resolve(host).await, expected, "{host}");
+        }
+        assert_eq!(public.resolve_own("proxy.egress").await, Ok(vec![OUTSIDE]));
+    }
+
+    #[tokio::test]
+    async fn a_name_resolves_to_the_addresses_that_it_has_despite_a_wildcard_search_domain() {
+        let dns = dns("private.test").await;
         for (label, expected) in [
             ("my_host", Ok(vec![V4])),
             ("alias", Ok(vec![V4])),

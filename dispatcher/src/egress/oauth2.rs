@@ -16,16 +16,17 @@ use super::route::{Request, Route};
 use super::tls::TlsProfile;
 use crate::answer::{Answer, Keep, is_success};
 use crate::failure::Failure;
-use crate::limits::{TOKEN_LIFE, TOKEN_RENEWAL};
+use crate::limits::{TOKEN_LIFE, TOKEN_RENEWAL, UNSTATED_TOKEN_LIFE};
 
-/// The errors of RFC 6749, 5.2. Other text from a token endpoint might echo the secret, and is not passed on.
-const ERROR_CODES: [&str; 6] = [
+/// The errors of RFC 6749, 5.2, and RFC 8707. Other text from a token endpoint might echo the secret.
+const ERROR_CODES: [&str; 7] = [
     "invalid_request",
     "invalid_client",
     "invalid_grant",
     "unauthorized_client",
     "unsupported_grant_type",
     "invalid_scope",
+    "invalid_target",
 ];
 
 /// An access token.
@@ -33,6 +34,25 @@ pub struct Token {
     /// The value of the `Authorization` header.
     pub authorization: String,
     renew_at: Instant,
+    has_stated_life: bool,
+}
+
+impl Token {
+    /// Whether a receiver's status says that the token is no good. Some say 403 of one that has expired.
+    pub fn is_refused_by(&self, status: u16) -> bool {
+        status == 401 || (status == 403 && !self.has_stated_life)
+    }
+}
+
+/// Where the client's id and secret go.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Login {
+    /// Basic authentication, of both form-encoded, as RFC 6749 says.
+    #[default]
+    Basic,
+    /// The same with both as they are, for the many endpoints that don't decode them.
+    PlainBasic,
+    Form,
 }
 
 /// The tokens of one client: one at a time, fetched once for all the attempts that wait for it.
@@ -45,8 +65,8 @@ pub struct Tokens {
 
 #[derive(Default)]
 struct Fetching {
-    /// Whether the endpoint wants the client's secret in the form, not as Basic authentication.
-    secret_in_form: bool,
+    /// The way that last got a token.
+    login: Login,
     last_failure: Option<(Instant, Failure)>,
 }
 
@@ -59,8 +79,9 @@ impl Tokens {
 
     /// About what they take in memory now, with a copy of the grant as their key in a cache.
     pub fn bytes(&self) -> usize {
-        let OAuth2 { token_url, client_id, client_secret, scope, audience } = &self.grant;
-        let grant: usize = [token_url, client_id, client_secret, scope, audience].map(String::len).iter().sum();
+        let OAuth2 { token_url, client_id, client_secret, scope, audience, parameters } = &self.grant;
+        let grant: usize =
+            [token_url, client_id, client_secret, scope, audience, parameters].map(String::len).iter().sum();
         1024 + 2 * grant + token_url.len() + self.current().as_ref().map_or(0, |token| token.authorization.len())
     }
 
@@ -76,8 +97,7 @@ impl Tokens {
             (_, Some((failed_at, failure))) if *failed_at > asked_at => return Err(failure.clone()),
             _ => {}
         }
-        let fetched =
-            self.fetch(egress, tls, &mut fetching.secret_in_form, deadline).await.map(Arc::new).map_err(as_auth);
+        let fetched = self.fetch(egress, tls, &mut fetching.login, deadline).await.map(Arc::new).map_err(as_auth);
         match &fetched {
             Ok(token) => *self.current() = Some(token.clone()),
             Err(failure) => fetching.last_failure = Some((Instant::now(), failure.clone())),
@@ -98,29 +118,34 @@ impl Tokens {
         self.current.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Endpoints differ in where they want the secret, and don't say: try the other way too, and remember it.
+    /// Endpoints differ in how they want the secret, and in how they refuse it: try the other ways too, and remember
+    /// the one that works. If none does, the failure is that of the first.
     async fn fetch(
         &self,
         egress: &Arc<Egress>,
         tls: &TlsProfile,
-        in_form: &mut bool,
+        known: &mut Login,
         deadline: Instant,
     ) -> Result<Token, Failure> {
-        let ask = |in_form| egress.exchange(&self.route, tls, self.request(in_form), Keep::Token, deadline, || ());
-        let asked_at = Instant::now();
-        let mut answer = ask(*in_form).await?;
-        if matches!(answer.status, 400 | 401 | 403)
-            && let Ok(second) = ask(!*in_form).await
-            && is_success(second.status)
-        {
-            *in_form = !*in_form;
-            answer = second;
+        let ask = |login| egress.exchange(&self.route, tls, self.request(login), Keep::Token, deadline, || ());
+        let (first, asked_at) = (*known, Instant::now());
+        let answer = ask(first).await?;
+        let token = read_token(&answer, asked_at);
+        // These statuses are not about the secret.
+        if token.is_err() && !matches!(answer.status, 300..400 | 429 | 502..=504) {
+            let plain = (self.basic(Login::PlainBasic) != self.basic(Login::Basic)).then_some(Login::PlainBasic);
+            for login in [Login::Basic, Login::Form].into_iter().chain(plain).filter(|login| *login != first) {
+                if let Ok(token) = ask(login).await.and_then(|answer| read_token(&answer, asked_at)) {
+                    *known = login;
+                    return Ok(token);
+                }
+            }
         }
-        read_token(&answer, asked_at).map_err(|detail| Failure::new(OutcomeKind::Auth, detail))
+        token
     }
 
-    fn request(&self, secret_in_form: bool) -> Request {
-        let OAuth2 { client_id, client_secret, scope, audience, .. } = &self.grant;
+    fn request(&self, login: Login) -> Request {
+        let OAuth2 { client_id, client_secret, scope, audience, parameters, .. } = &self.grant;
         let mut fields = vec![("grant_type", "client_credentials"), ("scope", scope), ("audience", audience)];
         let mut headers = vec![
             ("User-Agent", concat!("Malote/", env!("CARGO_PKG_VERSION"))),
@@ -128,32 +153,47 @@ impl Tokens {
             ("Accept", "application/json"),
             ("Accept-Encoding", "identity"),
         ];
-        let escaped = |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-        let basic = format!("Basic {}", STANDARD.encode(format!("{}:{}", escaped(client_id), escaped(client_secret))));
-        if secret_in_form {
-            fields.extend([("client_id", client_id.as_str()), ("client_secret", client_secret)]);
-        } else {
-            headers.push(("Authorization", &basic));
+        let basic = self.basic(login);
+        match &basic {
+            Some(basic) => headers.push(("Authorization", basic)),
+            None => fields.extend([("client_id", client_id.as_str()), ("client_secret", client_secret)]),
         }
         fields.retain(|(_, value)| !value.is_empty());
-        let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        let mut form = form_urlencoded::Serializer::new(String::new());
+        let form = form.extend_pairs(fields).extend_pairs(form_urlencoded::parse(parameters.as_bytes())).finish();
         self.route.request(headers.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())), form.as_bytes())
+    }
+
+    /// The `Authorization` header of this way, if it has one.
+    fn basic(&self, login: Login) -> Option<String> {
+        let pair = [&self.grant.client_id, &self.grant.client_secret];
+        let [id, secret] = match login {
+            Login::Basic => pair.map(|text| form_urlencoded::byte_serialize(text.as_bytes()).collect()),
+            Login::PlainBasic => pair.map(String::clone),
+            Login::Form => return None,
+        };
+        Some(format!("Basic {}", STANDARD.encode(format!("{id}:{secret}"))))
     }
 }
 
-fn read_token(answer: &Answer, asked_at: Instant) -> Result<Token, String> {
+fn read_token(answer: &Answer, asked_at: Instant) -> Result<Token, Failure> {
     let json: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
+    let refused = |what: &str| {
+        let code = ERROR_CODES.iter().find(|code| json["error"] == **code).map(|code| format!(" ({code})"));
+        Failure::new(OutcomeKind::Auth, format!("{what}{}", code.unwrap_or_default()))
+    };
     if !is_success(answer.status) {
-        let code = ERROR_CODES.iter().find(|code| json["error"] == **code);
-        return Err(format!("HTTP {}{}", answer.status, code.map(|code| format!(" ({code})")).unwrap_or_default()));
+        return Err(refused(&format!("HTTP {}", answer.status)));
     }
     let fits_a_header = |token: &&str| !token.is_empty() && token.bytes().all(|byte| matches!(byte, b' '..=b'~'));
-    let token = json["access_token"].as_str().filter(fits_a_header).ok_or("no usable access_token in the answer")?;
+    let token = json["access_token"].as_str().filter(fits_a_header);
+    let token = token.ok_or_else(|| refused("no usable access_token in the answer"))?;
     // Some endpoints quote the number.
     let seconds = json["expires_in"].as_f64().or_else(|| json["expires_in"].as_str()?.parse().ok());
-    let life = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or(TOKEN_LIFE);
-    let life = life.min(TOKEN_LIFE);
-    Ok(Token { authorization: format!("Bearer {token}"), renew_at: asked_at + life - TOKEN_RENEWAL.min(life / 10) })
+    let stated = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let life = stated.unwrap_or(UNSTATED_TOKEN_LIFE).min(TOKEN_LIFE);
+    let renew_at = asked_at + life - TOKEN_RENEWAL.min(life / 10);
+    Ok(Token { authorization: format!("Bearer {token}"), renew_at, has_stated_life: stated.is_some() })
 }
 
 /// Whatever keeps us from a token is a failure to authenticate, unless it is our own fault.
@@ -162,5 +202,21 @@ fn as_auth(failure: Failure) -> Failure {
         OutcomeKind::HandedBack => failure,
         OutcomeKind::Timeout => Failure::new(OutcomeKind::Auth, "token endpoint: no answer in time"),
         _ => Failure::new(OutcomeKind::Auth, format!("token endpoint: {}", failure.detail)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_is_renewed_within_minutes_unless_it_states_a_longer_life() {
+        for (expires_in, seconds) in [("null", 108), ("-1", 108), ("3600", 3540), (r#""3600""#, 3540), ("1e9", 86_340)]
+        {
+            let body = format!(r#"{{"access_token":"a","expires_in":{expires_in}}}"#).into();
+            let now = Instant::now();
+            let token = read_token(&Answer { status: 200, body, ..Answer::default() }, now).unwrap();
+            assert_eq!((token.renew_at - now).as_secs(), seconds, "{expires_in}");
+        }
     }
 }

@@ -28,7 +28,7 @@ impl Proxy {
     /// Reads `http://user:password@host:port`.
     pub fn new(url: &str) -> Result<Self, StartError> {
         let mut url = config::server_url("--proxy", url)?;
-        let origin = Origin::of(&url);
+        let origin = Origin::of(url.parts());
         if origin.secure {
             return Err(StartError::new(
                 "--proxy",
@@ -51,13 +51,17 @@ impl Proxy {
         match ask(&mut socket, &request).await {
             Some(status) if is_success(status) => Ok(socket),
             Some(407) => Err(Failure::ours("the proxy wants other credentials (HTTP 407)")),
+            // The proxy's own rules, such as Squid's against every port but 443. The receiver was never tried.
+            Some(status @ (401 | 403 | 405 | 429)) => {
+                Err(Failure::ours(format!("the proxy refuses a tunnel to port {} (HTTP {status})", to.port())))
+            }
             Some(status) => Err(Failure::new(OutcomeKind::Connect, format!("the proxy answered HTTP {status}"))),
             None => Err(Failure::new(OutcomeKind::Connect, "the proxy opened no tunnel")),
         }
     }
 
     async fn reach(&self, dns: &Dns, spare: &Semaphore) -> Result<TcpStream, Failure> {
-        let addresses = dns.resolve(&self.origin.host).await?;
+        let addresses = dns.resolve_own(&self.origin.host).await?;
         dial::race(addresses, spare, |address| dial::tcp(SocketAddr::new(address, self.origin.port))).await
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use malote_addresses::Allowed;
 use malote_proto::lease::OutcomeKind;
-use url::{Position, Url};
+use url::Url;
 
 use crate::failure::Failure;
 
@@ -42,9 +42,8 @@ impl Route {
         let url = malote_addresses::parse_url(url)
             .and_then(|url| allowed.check_url(&url).map(|()| url))
             .map_err(|refusal| Failure::new(OutcomeKind::BlockedAddress, refusal.to_string()))?;
-        let (target, host) = (Position::BeforePath..Position::AfterQuery, Position::BeforeHost..Position::AfterPort);
-        let start = format!("POST {} HTTP/1.1\r\nHost: {}\r\n", &url[target], &url[host]).into();
-        Ok(Self { origin: Arc::new(Origin::of(&url)), start })
+        let start = format!("POST {} HTTP/1.1\r\nHost: {}\r\n", url.target(), url.host_header()).into();
+        Ok(Self { origin: Arc::new(Origin::of(url.parts())), start })
     }
 
     /// A POST to this URL.

@@ -1,5 +1,6 @@
 //! Whom a connection trusts, and who it says that it is.
 
+use std::io::ErrorKind;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -105,5 +106,12 @@ fn connector(mut config: ClientConfig, sessions: usize) -> TlsConnector {
 pub async fn handshake(tls: &TlsConnector, host: &str, socket: TcpStream) -> Result<TlsStream<TcpStream>, Failure> {
     let name = ServerName::try_from(host.trim_end_matches('.').to_owned())
         .map_err(|_| Failure::new(OutcomeKind::Tls, "no certificate can be for this host name"))?;
-    tls.connect(name, socket).await.map_err(|error| Failure::io(OutcomeKind::Tls, &error))
+    tls.connect(name, socket).await.map_err(|error| {
+        let mut failure = Failure::io(OutcomeKind::Tls, &error);
+        // Windows hangs up instead of sending an alert.
+        if matches!(error.kind(), ErrorKind::ConnectionReset | ErrorKind::UnexpectedEof) {
+            failure.detail += " during the handshake; perhaps no cipher or TLS version is shared with the server";
+        }
+        failure
+    })
 }

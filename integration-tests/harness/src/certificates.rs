@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use base64::prelude::*;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
+use tokio_rustls::rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio_rustls::rustls::{RootCertStore, ServerConfig};
 
 use crate::scratch_file;
@@ -80,6 +82,26 @@ impl Identity {
         Self::sign_itself(params)
     }
 
+    /// One with no subjectAltName, as `openssl req -x509 -subj /CN=localhost` makes it.
+    pub fn without_names() -> Self {
+        let mut params = params(&[]);
+        params.distinguished_name.push(DnType::CommonName, "localhost");
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        Self::sign_itself(params)
+    }
+
+    /// One of X.509 version 1, which is one that states no version. Its own signature does not hold.
+    pub fn version_1() -> Self {
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+        let der = params(&[]).self_signed(&key).unwrap().der().to_vec();
+        let [0x30, 0x82, high, low, 0x30, 0x81, signed, 0xa0, 3, 2, 1, 2, ref rest @ ..] = der[..] else {
+            panic!("the certificate does not begin with two lengths and version 3")
+        };
+        let [high, low] = (u16::from_be_bytes([high, low]) - 5).to_be_bytes();
+        let der = BASE64_STANDARD.encode([&[0x30, 0x82, high, low, 0x30, 0x81, signed - 5], rest].concat());
+        Self::new(format!("-----BEGIN CERTIFICATE-----\n{der}\n-----END CERTIFICATE-----\n"), &key)
+    }
+
     fn sign_itself(params: CertificateParams) -> Self {
         let key = KeyPair::generate().unwrap();
         Self::new(params.self_signed(&key).unwrap().pem(), &key)
@@ -97,7 +119,10 @@ impl Identity {
         let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).unwrap();
         let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
         let config = config.with_client_cert_verifier(verifier);
-        let config = config.with_single_cert(vec![certificate(&self.certificate)], key).unwrap();
+        // Unlike `with_single_cert`, this takes a certificate that rustls cannot read.
+        let key = aws_lc_rs::sign::any_supported_type(&key).unwrap();
+        let own = SingleCertAndKey::from(CertifiedKey::new(vec![certificate(&self.certificate)], key));
+        let config = config.with_cert_resolver(Arc::new(own));
         TlsAcceptor::from(Arc::new(config))
     }
 

@@ -32,6 +32,7 @@ async fn tenants_keys_and_policies_are_managed_and_their_json_is_that_of_rest() 
     let key = run(&malote, "key create --tenant acme").await;
     let as_tenant = |line| command(&malote, line).env("MALOTE_TOKEN", &key);
     assert_has(&exits(0, as_tenant("tenant current").run().await).stdout, &["acme", "100/1m"]);
+    assert_eq!(json(&malote, "tenant current --tenant acme").await, json(&malote, "tenant current acme").await);
     exits(4, as_tenant("tenant list").run().await);
     let service = json(&malote, "key create --service --scope publish:events,write:tenants").await;
     assert_has(&run(&malote, "key list").await, &["(any)", "publish:events, write:tenants"]);
@@ -102,4 +103,18 @@ async fn the_fleet_is_held_and_released_and_shows_its_backlog() {
     assert_has(&run(&malote, &format!("delivery explain {event} -t acme")).await, &["holds all sending"]);
     run(&malote, "fleet release").await;
     acme.delivery(&event, "succeeded").await;
+}
+
+#[tokio::test]
+async fn an_oauth2_client_takes_further_parameters() {
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    malote.tenant("acme").await;
+    let url = Receiver::start().await.url();
+    let create = format!(
+        "webhook create -t acme --url {url} --events a --oauth2-token-url {url} --oauth2-client-id a \
+         --oauth2-client-secret b --oauth2-parameter resource=a=b,c --oauth2-parameter"
+    );
+    let webhook = json(&malote, &format!("{create} account=1")).await;
+    assert_eq!(webhook["oauth2"]["parameters"], json!({"resource": "a=b,c", "account": "1"}));
+    assert_has(&exits(2, command(&malote, &format!("{create} account")).run().await).stderr, &["NAME=VALUE"]);
 }

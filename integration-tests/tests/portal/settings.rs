@@ -63,12 +63,14 @@ async fn a_tab_saves_only_what_was_edited_in_it() {
             ("oauth2.token_url", "https://example.com/token"),
             ("oauth2.client_id", "id"),
             ("oauth2.client_secret", "secret"),
+            ("oauth2.parameters", "resource = a=b\r\n\r\naccount=1"),
             ("client_certificate.certificate", &identity.certificate),
             ("client_certificate.key", &identity.key),
         ])
         .await;
     let mut expected = stored(&acme, &webhook).await;
     assert!(expected["filter"].is_null() && expected["client_certificate"].is_object());
+    assert_eq!(expected["oauth2"]["parameters"], json!({"resource": "a=b", "account": "1"}));
 
     second.save(&[]).await;
     assert_eq!(stored(&acme, &webhook).await, expected);
@@ -83,6 +85,16 @@ async fn a_tab_saves_only_what_was_edited_in_it() {
         &third.press("settings", &[("oauth2.token_url", ""), ("oauth2.client_id", "")]).await.text,
         &["Client ID : Enter"],
     );
+    assert!(third.fields.contains(&("oauth2.parameters".into(), "account=1\r\nresource=a=b".into())));
+    for parameters in ["resource", "a=1\na=2", "scope=a"] {
+        says(
+            &third.press("settings", &[("oauth2.parameters", parameters)]).await.text,
+            &["one name=value on each line,"],
+        );
+    }
+    says(&third.press("settings", &[("url", r"https://CORP\svc:s3cret@host/in")]).await.text, &["%5C"]);
+    third.save(&[("url", "https://example.com/?n=O'Brien")]).await;
+    assert_eq!(stored(&acme, &webhook).await["url"], "https://example.com/?n=O'Brien");
     third.save(&[("choice.oauth2", "remove"), ("choice.client_certificate", "remove")]).await;
     let saved = stored(&acme, &webhook).await;
     assert!(saved["oauth2"].is_null() && saved["client_certificate"].is_null());

@@ -126,14 +126,16 @@ async fn retry_after_is_capped_honoured_or_ignored() {
     let in_half_an_hour = (Timestamp::now() + SignedDuration::from_mins(30)).strftime("%a, %d %b %Y %H:%M:%S GMT");
     let in_half_an_hour = in_half_an_hour.to_string();
     let cases = [("9999999999", 60), (&in_half_an_hour, 30), ("1200", 20), ("1", 5), ("-1", 5), ("soon", 5)];
-    for (index, (value, minutes)) in cases.into_iter().enumerate() {
+    let cases = cases.map(|(value, minutes)| (429, value, minutes)).into_iter();
+    let others = [(500, "1200", 5), (502, "1200", 20), (503, "1200", 20), (504, "1200", 20)];
+    for (index, (status, value, minutes)) in cases.chain(others).enumerate() {
         let tenant = malote.tenant_with_policy(&format!("tenant-{index}"), policy.clone()).await;
-        let receiver = Receiver::script([Reply::status(429).header("Retry-After", value)]).await;
+        let receiver = Receiver::script([Reply::status(status).header("Retry-After", value)]).await;
         tenant.webhook(&receiver).await;
         let event = tenant.publish(json!({})).await;
         let delivery = tenant.delivery_where(&event, |delivery| delivery["waiting_on"] == "retry").await;
         let time = |value: &Value| value.as_str().unwrap().parse::<Timestamp>().unwrap();
         let wait = time(&delivery["next_attempt_at"]).duration_since(time(&delivery["last_attempt_at"]));
-        assert!((wait.as_secs() - minutes * 60).abs() < 60, "{value}: {wait:#}");
+        assert!((wait.as_secs() - minutes * 60).abs() < 60, "{status}, {value}: {wait:#}");
     }
 }

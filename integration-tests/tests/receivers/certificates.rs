@@ -65,3 +65,30 @@ async fn a_client_certificate_is_presented_for_its_own_webhook_alone() {
     let error = acme.post("/v1/webhooks", mismatched).await.refused(400, "INVALID_ARGUMENT");
     assert!(error["message"].as_str().unwrap().contains("does not belong"), "{error}");
 }
+
+#[tokio::test]
+async fn a_certificate_without_names_is_refused_with_how_to_make_one_that_has() {
+    let malote = Malote::start().await;
+    let acme = one_attempt(&malote).await;
+    for identity in [Identity::without_names(), Identity::version_1()] {
+        let receiver = Receiver::https(&identity, None).await;
+        let attempt = attempt(&acme, json!({"url": receiver.url(), "ca_certificate": identity.certificate})).await;
+        assert_failed(&attempt, "tls", "no subjectAltName");
+        assert_failed(&attempt, "tls", "-addext subjectAltName=DNS:");
+    }
+}
+
+#[tokio::test]
+async fn pem_that_lost_its_line_ends_is_stored_mended_and_works() {
+    let (malote, authority) = (Malote::start().await, Authority::generate());
+    let (acme, client) = (one_attempt(&malote).await, authority.loopback());
+    let receiver = Receiver::https(&authority.loopback(), Some(&authority)).await;
+    for line_end in [" ", "", "\\n", "\n    "] {
+        let [root, certificate, key] =
+            [&authority.pem, &client.certificate, &client.key].map(|pem| pem.replace('\n', line_end));
+        let pair = json!({"certificate": certificate, "key": key});
+        let fields = json!({"url": receiver.url(), "ca_certificate": root, "client_certificate": pair});
+        assert_succeeded(&attempt(&acme, fields).await);
+        assert_eq!(acme.list("/v1/webhooks").await[0]["ca_certificate"], authority.pem);
+    }
+}

@@ -4,6 +4,7 @@ mod addresses;
 mod answers;
 mod certificates;
 mod connections;
+mod handshakes;
 mod oauth2;
 mod proxy;
 mod raw;

@@ -1,6 +1,7 @@
 //! Receivers that want an OAuth2 token.
 
-use malote_harness::{Malote, Receiver, Reply, Request};
+use base64::prelude::*;
+use malote_harness::{ControlPlane, Database, Malote, Receiver, Reply, Request, id};
 use serde_json::{Value, json};
 
 use super::{Webhook, assert_failed, assert_succeeded, attempt, one_attempt};
@@ -40,16 +41,86 @@ async fn one_token_serves_every_attempt_until_the_receiver_refuses_it() {
 #[tokio::test]
 async fn an_expired_token_is_renewed_in_the_way_that_the_endpoint_accepts() {
     let malote = Malote::start().await;
-    let receiver = Receiver::start().await;
-    let issuer = Receiver::answering(|request| match request.body.ends_with(b"&client_id=app&client_secret=hunter2") {
-        true => token(request, json!("0")),
-        false => Reply::status(401),
-    });
-    let issuer = issuer.await;
-    let webhook = Webhook::create(&one_attempt(&malote).await, webhook(&receiver, &issuer.url())).await;
-    assert_succeeded(&webhook.attempt().await);
-    assert_succeeded(&webhook.attempt().await);
-    assert_eq!(bearers(&receiver), ["Bearer token-1", "Bearer token-2"]);
+    let acme = one_attempt(&malote).await;
+    let plain = format!("Basic {}", BASE64_STANDARD.encode("app:a+b/c="));
+    let in_form = "&client_id=app&client_secret=a%2Bb%2Fc%3D";
+    for (header, form, refusal, tokens) in [
+        ("", in_form, Reply::status(401), [1, 2]),
+        ("", in_form, Reply::status(422), [1, 2]),
+        ("", in_form, Reply::status(200).body(r#"{"error":"bad_client"}"#), [1, 2]),
+        (&plain, "", Reply::status(401), [2, 3]),
+    ] {
+        let (receiver, header) = (Receiver::start().await, header.to_owned());
+        let issuer = Receiver::answering(move |request| {
+            let accepted = request.header("authorization") == header && request.body.ends_with(form.as_bytes());
+            if accepted { token(request, json!("0")) } else { refusal.clone() }
+        });
+        let issuer = issuer.await;
+        let mut fields = webhook(&receiver, &issuer.url());
+        fields["oauth2"]["client_secret"] = json!("a+b/c=");
+        let webhook = Webhook::create(&acme, fields).await;
+        assert_succeeded(&webhook.attempt().await);
+        assert_succeeded(&webhook.attempt().await);
+        assert_eq!(bearers(&receiver), tokens.map(|index| format!("Bearer token-{index}")));
+    }
+}
+
+#[tokio::test]
+async fn a_403_ends_only_a_token_that_stated_no_life() {
+    let malote = Malote::start().await;
+    let acme = one_attempt(&malote).await;
+    for (expires_in, next) in [(Value::Null, "Bearer token-1"), (json!(3600), "Bearer token-0")] {
+        let receiver = Receiver::script([403, 200]).await;
+        let issuer = Receiver::answering(move |request| token(request, expires_in.clone())).await;
+        let webhook = Webhook::create(&acme, webhook(&receiver, &issuer.url())).await;
+        assert_failed(&webhook.attempt().await, "http_status", "HTTP 403");
+        assert_succeeded(&webhook.attempt().await);
+        assert_eq!(bearers(&receiver), ["Bearer token-0", next]);
+    }
+}
+
+#[tokio::test]
+async fn further_parameters_go_with_the_request_for_a_token() {
+    let malote = Malote::start().await;
+    let (receiver, issuer) = (Receiver::start().await, Receiver::answering(|request| token(request, json!(60))).await);
+    let (acme, mut fields) = (one_attempt(&malote).await, webhook(&receiver, &issuer.url()));
+    let parameters = json!({"resource": "api://a?b=c&d é", "empty": ""});
+    fields["oauth2"]["parameters"] = parameters.clone();
+    assert_succeeded(&attempt(&acme, fields).await);
+    let form = "grant_type=client_credentials&scope=a+b&empty=&resource=api%3A%2F%2Fa%3Fb%3Dc%26d+%C3%A9";
+    assert_eq!(issuer.requests()[0].body, form);
+    assert_eq!(acme.list("/v1/webhooks").await[0]["oauth2"]["parameters"], parameters);
+
+    // The rules' tests show that these decide which dispatchers get it.
+    let sql = malote.database.connect().await;
+    let needs =
+        async || sql.query_one("select needs from malote.webhooks", &[]).await.unwrap().get::<_, Vec<String>>(0);
+    let path = format!("/v1/webhooks/{}", id(&acme.list("/v1/webhooks").await[0]));
+    acme.patch(&path, json!({"name": "CRM"})).await.expect(200);
+    assert_eq!(needs().await, ["oauth2-parameters"]);
+    acme.patch(&path, json!({"oauth2": null})).await.expect(200);
+    assert!(needs().await.is_empty());
+}
+
+#[tokio::test]
+async fn a_parameter_that_cannot_be_sent_as_meant_is_refused_by_name() {
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let mut fields = webhook(&receiver, &receiver.url());
+    let path = format!("/v1/webhooks/{}", id(&acme.webhook_with(fields.clone()).await));
+    for (parameters, words) in [
+        (json!({"grant_type": "hunter2"}), "always client_credentials"),
+        (json!({"client_secret": "hunter2"}), "a field of its own"),
+        (json!({" ": "hunter2"}), "not a name"),
+        (json!({"a": "hunter2\nb"}), "line end"),
+        (json!({"a": "1", "a ": "hunter2"}), "twice"),
+        (json!({"a": "hunter2".repeat(600)}), "the most is 4096"),
+        (Value::from_iter((0..17).map(|name| (name.to_string(), ""))), "the most is 16"),
+    ] {
+        fields["oauth2"]["parameters"] = parameters;
+        let error = acme.patch(&path, fields.clone()).await.refused(400, "INVALID_ARGUMENT").to_string();
+        assert!(error.contains("oauth2.parameters") && error.contains(words) && !error.contains("hunter2"), "{error}");
+    }
 }
 
 #[tokio::test]
@@ -65,6 +136,7 @@ async fn without_a_token_the_attempt_fails_as_auth_and_nothing_is_sent() {
         (Reply::status(302).header("Location", &receiver.url()), "HTTP 302"),
         (Reply::status(200).body("<html>"), "no usable access_token"),
         (Reply::status(200).body(r#"{"access_token":"two\r\nlines"}"#), "no usable access_token"),
+        (Reply::status(200).body(r#"{"error":"invalid_target"}"#), "(invalid_target)"),
         (Reply::hang_up(), "without an answer"),
     ] {
         let issuer = Receiver::script([reply]).await;

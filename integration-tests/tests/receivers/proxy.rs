@@ -17,7 +17,7 @@ async fn proxy(receivers: &[&Receiver]) -> RawServer {
         async move {
             let head = peer.read_head().await?;
             let Some(target) = known.iter().find(|target| head.starts_with(&format!("CONNECT {target} "))) else {
-                return peer.write("HTTP/1.1 403 Forbidden\r\n\r\n").await;
+                return peer.write("HTTP/1.1 503 Service Unavailable\r\n\r\n").await;
             };
             let mut upstream = TcpStream::connect(target).await?;
             peer.write("HTTP/1.0 200 Connection established\r\n\r\n").await?;
@@ -47,25 +47,28 @@ async fn the_proxy_is_given_the_checked_address_and_never_a_name() {
     assert_eq!(proxy.seen().connections, 2);
 
     let unknown = Receiver::start().await;
-    assert_failed(&attempt(&acme, json!({"url": unknown.url()})).await, "connect", "the proxy answered HTTP 403");
+    assert_failed(&attempt(&acme, json!({"url": unknown.url()})).await, "connect", "the proxy answered HTTP 503");
     assert_eq!(unknown.count(), 0);
 }
 
 #[tokio::test]
-async fn a_proxy_that_refuses_the_dispatcher_costs_the_receiver_no_attempt() {
-    let refusing = RawServer::start(|mut peer| async move {
-        peer.read_head().await?;
-        peer.write("HTTP/1.1 407 Proxy Authentication Required\r\n\r\n").await
-    });
-    let refusing = refusing.await;
-    let mut malote = Malote::start_with(&[], &["--proxy", &refusing.url]).await;
+async fn a_proxy_that_refuses_the_dispatcher_or_the_port_costs_the_receiver_no_attempt() {
     let receiver = Receiver::start().await;
-    let webhook = Webhook::create(&one_attempt(&malote).await, json!({"url": receiver.url()})).await;
-    let (attempt, _direct) = tokio::join!(webhook.attempt(), async {
-        malote.dispatcher.says("HTTP 407").await;
-        malote.dispatcher.stop().await;
-        assert_eq!(receiver.count(), 0);
-        malote.start_dispatcher(&[]).await
-    });
-    assert_succeeded(&attempt);
+    for (status, words) in [(407, "HTTP 407".into()), (403, format!("port {} (HTTP 403)", receiver.address.port()))] {
+        let refusing = RawServer::start(move |mut peer| async move {
+            peer.read_head().await?;
+            peer.write(format!("HTTP/1.1 {status} No\r\n\r\n")).await
+        });
+        let refusing = refusing.await;
+        let mut malote = Malote::start_with(&[], &["--proxy", &refusing.url]).await;
+        let webhook = Webhook::create(&one_attempt(&malote).await, json!({"url": receiver.url()})).await;
+        let before = receiver.count();
+        let (attempt, _direct) = tokio::join!(webhook.attempt(), async {
+            malote.dispatcher.says(&words).await;
+            malote.dispatcher.stop().await;
+            assert_eq!(receiver.count(), before);
+            malote.start_dispatcher(&[]).await
+        });
+        assert_succeeded(&attempt);
+    }
 }

@@ -1,6 +1,6 @@
 //! What a receiver gets: the URL and headers, as their owner typed them.
 
-use malote_harness::{Malote, Receiver, Reply, id};
+use malote_harness::{ControlPlane, Database, Malote, Receiver, Reply, id};
 use serde_json::json;
 
 use super::raw::{OK, RawServer};
@@ -19,6 +19,7 @@ async fn a_request_has_our_headers_and_the_webhooks_in_their_own_case() {
         "POST / HTTP/1.1",
         &server.url.replace("http://", "Host: "),
         "Content-Type: application/json",
+        "Accept: */*",
         "Accept-Encoding: identity",
         "x-API-key: s3cret",
         "user-agent: Mine/1",
@@ -27,6 +28,11 @@ async fn a_request_has_our_headers_and_the_webhooks_in_their_own_case() {
         assert!(lines.contains(&line), "no {line:?} in {head}");
     }
     assert!(head.contains("\r\nMalote-Event-Type: type-") && !head.contains("User-Agent"), "{head}");
+
+    let own = json!({"url": server.url, "headers": {"accept": "text/plain"}});
+    assert_succeeded(&attempt(&malote.for_tenant("acme"), own).await);
+    let head = &server.seen().heads[1];
+    assert!(head.contains("\r\naccept: text/plain\r\n") && !head.contains("*/*"), "{head}");
 }
 
 #[tokio::test]
@@ -37,6 +43,7 @@ async fn a_url_is_sent_as_registered() {
     let (address, long) = (receiver.address, format!("/?q={}", "a%20".repeat(500)));
     for (url, target) in [
         (format!("http://{address}/in?p=%2Fa%2Bb%3D&p=2"), "/in?p=%2Fa%2Bb%3D&p=2"),
+        (format!("http://a:b@{address}/a@b?n=O'Brien&m=O%27Neil"), "/a@b?n=O'Brien&m=O%27Neil"),
         (format!("http://{address}{long}"), &long),
         (format!("  HTTP://{address}/In/\r\n"), "/In/"),
         (format!("http://{address}?a=1#part"), "/?a=1"),
@@ -65,6 +72,26 @@ async fn a_password_in_the_url_becomes_basic_authentication_and_is_never_shown()
     assert_eq!(delivery["url"], masked);
     assert_eq!(receiver.requests()[0].header("authorization"), "Basic dXNlcjpwQHNz");
     assert_eq!(receiver.requests()[0].header("host"), receiver.address.to_string());
+}
+
+#[tokio::test]
+async fn a_url_that_would_be_misread_is_refused_without_its_password() {
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    let acme = malote.tenant("acme").await;
+    for (url, words) in [
+        ("https://svc:#s3cret@host/in", "%23"),
+        (r"https://CORP\svc:s3cret@host/in", "%5C"),
+        ("https://svc:12/s3cret@host/in", "%2F"),
+        ("https://{tenant}.example.com", "not a valid name"),
+        ("https://pr-1-.example.com", "not a valid name"),
+    ] {
+        let oauth2 = json!({"token_url": url, "client_id": "a", "client_secret": "b"});
+        for mut webhook in [json!({"url": url}), json!({"url": "https://example.com", "oauth2": oauth2})] {
+            webhook["events"] = json!(["*"]);
+            let error = acme.post("/v1/webhooks?validate_only=true", webhook).await.refused(400, "INVALID_ARGUMENT");
+            assert!(error.to_string().contains(words) && !error.to_string().contains("s3cret"), "{error}");
+        }
+    }
 }
 
 #[tokio::test]

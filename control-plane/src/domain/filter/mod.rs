@@ -2,6 +2,8 @@
 
 mod decimal;
 mod json;
+#[cfg(test)]
+mod reference;
 mod set;
 
 use std::cmp::Ordering;

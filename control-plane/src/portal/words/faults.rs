@@ -23,6 +23,7 @@ impl Language {
             "oauth2.client_secret" => self.t("Client secret", "Segredo do cliente"),
             "oauth2.scope" => self.t("Scope", "Escopo"),
             "oauth2.audience" => self.t("Audience", "Audiência"),
+            "oauth2.parameters" => self.t("Further parameters", "Outros parâmetros"),
             "client_certificate.certificate" => self.t("Client certificate", "Certificado de cliente"),
             "client_certificate.key" => self.t("Private key", "Chave privada"),
             "ca_certificate" => self.t("Private certificate authority", "Autoridade certificadora privada"),
@@ -113,6 +114,16 @@ impl Language {
                 "Enter a whole URL, such as https://example.com/webhooks.",
                 "Informe uma URL completa, como https://example.com/webhooks."
             ),
+            Refusal::UnescapedLogin => say!(
+                self,
+                "In a user or password, write / \\ ? and # as %2F %5C %3F and %23. If the @ belongs to the path or the query, write it as %40.",
+                "No usuário ou na senha, escreva / \\ ? e # como %2F %5C %3F e %23. Se o @ faz parte do caminho ou da consulta, escreva-o como %40."
+            ),
+            Refusal::HostName => say!(
+                self,
+                "The host is not a valid name. Between its dots go letters, digits and hyphens, with no hyphen first or last.",
+                "O domínio não é válido. Entre os pontos vão letras, dígitos e hifens, sem hífen no início nem no fim."
+            ),
             Refusal::PlainHttp => {
                 say!(self, "Use https://. Plain http:// is not allowed.", "Use https://. O http:// não é permitido.")
             }
@@ -169,6 +180,11 @@ impl Language {
                     "Um segredo tem de {least} a {most} bytes, em texto ou como whsec_ e base64."
                 )
             }
+            "oauth2.parameters" => say!(
+                self,
+                "Write one name=value on each line, each name once. Leave out grant_type, client_id, client_secret, scope and audience.",
+                "Escreva um nome=valor por linha, sem repetir nomes. Não inclua grant_type, client_id, client_secret, scope nem audience."
+            ),
             "since" => say!(self, "Enter a date and a time in the past.", "Informe data e hora no passado."),
             "until" => {
                 say!(self, "Enter a date and a time after the start.", "Informe data e hora posteriores ao início.")

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use malote_addresses::Allowed;
-use malote_proto::v1;
+use malote_proto::{lease, v1};
 
 use super::{filter, receiver, secret};
 use crate::domain::{Credentials, TenantNo};
@@ -55,7 +55,7 @@ impl Draft {
         if (is_new || mask.has("url", !changes.url.is_empty()))
             && let Some(url) = checks.take(receiver::url("url", &changes.url, &credentials.url, allowed).map(Some))
         {
-            config.url_version += i32::from(!is_new && url.as_str() != credentials.url);
+            config.url_version += i32::from(!is_new && url.to_string() != credentials.url);
             config.url = malote_addresses::mask(&url).into();
             credentials.url = url.into();
         }
@@ -91,8 +91,15 @@ impl Draft {
         if mask.has("ca_certificate", changes.ca_certificate.is_some()) {
             credentials.ca_certificate = checks.take(receiver::ca_certificate(changes.ca_certificate()));
         }
+        config.needs = needs(credentials);
         checks.finish(self)
     }
+}
+
+/// The dispatcher features without which a request would go out wrong.
+fn needs(credentials: &Credentials) -> Vec<String> {
+    let has_parameters = credentials.oauth2.as_ref().is_some_and(|client| !client.parameters.is_empty());
+    Vec::from_iter(has_parameters.then(|| lease::OAUTH2_PARAMETERS.into()))
 }
 
 /// Event types and wildcards, trimmed, each once.

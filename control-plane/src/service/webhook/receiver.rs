@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use malote_addresses::{Allowed, Url, parse_url, unmask};
+use malote_addresses::{Allowed, HttpUrl, check_new_url, parse_url, unmask};
 use malote_proto::v1;
 use malote_tls::{Identity, PemError, Trust};
 
@@ -14,7 +14,7 @@ use crate::service::fault::Checks;
 use crate::service::{Error, Flaw, header, input};
 
 /// A URL that may be sent to. The stored one passes even if the operator has since allowed less.
-pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<Url, Error> {
+pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<HttpUrl, Error> {
     if given.trim().is_empty() {
         return Err(
             Error::field(field, "is missing; give one such as https://example.com/webhooks").because(Flaw::Missing)
@@ -22,13 +22,14 @@ pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<
     }
     let refused = |refusal| Error::invalid(field, format!("{field}: {refusal}")).because(Flaw::Url(refusal));
     let mut url = parse_url(given).map_err(refused)?;
-    if let Ok(stored) = Url::parse(stored) {
+    if let Ok(stored) = parse_url(stored) {
         unmask(&mut url, &stored);
         if url == stored {
             return Ok(url);
         }
     }
-    if url.password().unwrap_or(url.username()) == MASK {
+    check_new_url(given).map_err(refused)?;
+    if url.parts().password().unwrap_or(url.parts().username()) == MASK {
         return Err(nothing_to_keep(field, "the URL's password"));
     }
     allowed.check_url(&url).map_err(refused)?;
@@ -90,8 +91,36 @@ pub fn oauth2(given: &v1::Oauth2, stored: Option<OAuth2>, allowed: &Allowed) -> 
         client_secret: checks.take(secret.and_then(|secret| required("oauth2.client_secret", secret))),
         scope: checks.take(text("oauth2.scope", given.scope())).unwrap_or_default(),
         audience: checks.take(text("oauth2.audience", given.audience())).unwrap_or_default(),
+        parameters: checks.take(parameters(&given.parameters)),
     };
     checks.finish(client)
+}
+
+/// The further fields of a request for a token, trimmed. An error does not repeat a value.
+fn parameters(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, Error> {
+    let (field, most, most_bytes) = ("oauth2.parameters", limits::OAUTH2_PARAMETERS, limits::OAUTH2_BYTES);
+    if given.len() > most {
+        let problem = format!("has {} names; the most is {most}", given.len());
+        return Err(Error::field(field, problem).because(Flaw::TooMany(most)));
+    }
+    let bytes: usize = given.iter().map(|(name, value)| name.len() + value.len()).sum();
+    if bytes > most_bytes {
+        let problem = format!("has {bytes} bytes in all; the most is {most_bytes}");
+        return Err(Error::field(field, problem).because(Flaw::TooLong(most_bytes)));
+    }
+    let mut parameters = BTreeMap::new();
+    for (name, value) in given.iter().map(|(name, value)| (name.trim(), value.trim())) {
+        let problem = match name {
+            "grant_type" => "which is always client_credentials; remove it",
+            "client_id" | "client_secret" | "scope" | "audience" => "which has a field of its own in oauth2; use that",
+            _ if name.is_empty() || name.contains(|it: char| it == '=' || it.is_control()) => "which is not a name",
+            _ if value.contains(char::is_control) => "whose value has a line end or a control character; remove it",
+            _ if parameters.insert(name.to_owned(), value.to_owned()).is_some() => "which is there twice; keep one",
+            _ => continue,
+        };
+        return Err(Error::field(field, format!("has {}, {problem}", quoted(name))));
+    }
+    Ok(parameters)
 }
 
 /// A certificate chain with the key that belongs to it.
@@ -108,7 +137,7 @@ pub fn client_certificate(
     let key = unmasked(key_field, "the key", &given.key, stored.as_ref().map(|stored| &*stored.key)).and_then(|key| {
         input::text_up_to(limits::PEM_BYTES, key_field, key)?;
         malote_tls::check_key(key.as_bytes()).map_err(|error| bad_pem(field, key_field, error))?;
-        Ok(key.to_owned())
+        Ok(malote_tls::mend(key))
     });
     let mut checks = Checks::default();
     let pair = ClientCertificate { certificate: checks.take(chain), key: checks.take(key) };
@@ -129,9 +158,10 @@ pub fn ca_certificate(given: &str) -> Result<Option<String>, Error> {
     Ok(Some(pem))
 }
 
-/// PEM that will be read back unmasked.
+/// PEM that will be read back unmasked. It is stored mended, since dispatchers of release 1 mend nothing.
 fn public_pem(field: &str, pem: &str) -> Result<String, Error> {
     input::text_up_to(limits::PEM_BYTES, field, pem)?;
+    let pem = malote_tls::mend(pem);
     if pem.contains("PRIVATE KEY-----") {
         return Err(Error::field(
             field,
@@ -139,7 +169,7 @@ fn public_pem(field: &str, pem: &str) -> Result<String, Error> {
         )
         .because(Flaw::HoldsKey));
     }
-    Ok(pem.into())
+    Ok(pem)
 }
 
 fn bad_pem(field: &str, part: &str, error: PemError) -> Error {

@@ -1,6 +1,6 @@
 //! A webhook as the API shows it, with its secrets masked.
 
-use malote_addresses::{Url, mask};
+use malote_addresses::{mask, parse_url};
 use malote_proto::v1;
 
 use crate::domain::{Credentials, OAuth2, Time, WebhookState};
@@ -77,10 +77,11 @@ fn stats(state: &WebhookState, now: Time) -> v1::WebhookStats {
 
 fn oauth2(client: OAuth2) -> v1::Oauth2 {
     v1::Oauth2 {
-        token_url: Url::parse(&client.token_url).map(|url| mask(&url).into()).unwrap_or_default(),
+        token_url: parse_url(&client.token_url).map(|url| mask(&url).into()).unwrap_or_default(),
         client_id: client.client_id,
         client_secret: MASK.into(),
         scope: input::given(&client.scope).map(String::from),
         audience: input::given(&client.audience).map(String::from),
+        parameters: client.parameters,
     }
 }

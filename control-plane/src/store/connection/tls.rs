@@ -108,5 +108,5 @@ pub fn minor_version(parameter: &str, value: &str) -> Result<Option<u8>, String>
 }
 
 fn read(parameter: &str, file: &str) -> Result<Vec<u8>, String> {
-    std::fs::read(file).map_err(|error| format!("{parameter} {file}: {error}"))
+    malote_tls::read_pem(file).map(String::into_bytes).map_err(|error| format!("{parameter} {file}: {error}"))
 }

@@ -1,5 +1,5 @@
 -- name: get
-select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.credentials,
+select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.needs, w.credentials,
     w.created_at, w.updated_at, w.deleted_at, s.state
 from malote.webhooks w
 left join malote.webhook_states s on s.tenant = w.tenant and s.webhook = w.no
@@ -11,7 +11,7 @@ select *
 from (
     select *, sum(bytes) over (order by no desc) as bytes_so_far
     from (
-        select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.credentials,
+        select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.needs, w.credentials,
             w.created_at, w.updated_at, w.deleted_at,
             (select state from malote.webhook_states s where s.tenant = w.tenant and s.webhook = w.no),
             octet_length(concat(w.events, w.filter)) + coalesce(octet_length(w.credentials), 0) as bytes
@@ -52,8 +52,8 @@ select t.id from malote.webhooks w join malote.tenants t on t.no = w.tenant wher
 
 -- name: insert
 with counted as (update malote.tenants set webhook_count = webhook_count + 1 where no = $1)
-insert into malote.webhooks (tenant, id, name, url, url_version, events, filter, max_concurrency, credentials)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+insert into malote.webhooks (tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, needs)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 returning no;
 
 -- name: update
@@ -65,7 +65,7 @@ with former as (
 )
 update malote.webhooks
 set name = $3, url = $4, url_version = $5, events = $6, filter = $7, max_concurrency = $8, credentials = $9,
-    updated_at = malote.clock_ms()
+    needs = $10, updated_at = malote.clock_ms()
 where tenant = $1 and id = $2 and deleted_at is null
 returning no;
 

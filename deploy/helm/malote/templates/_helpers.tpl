@@ -14,13 +14,17 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
-{{/* The variable for one key of the Secret. Takes (root, key). */}}
+{{- define "malote.grpcUrl" -}}
+{{ ternary "http" "https" (empty .Values.tls.existingSecret) }}://{{ include "malote.name" . }}.{{ .Release.Namespace }}.svc:7441
+{{- end }}
+
+{{/* The variable for one key of a Secret. Takes (Secret, key). */}}
 {{- define "malote.secret" -}}
 {{- $key := index . 1 -}}
 - name: MALOTE_{{ $key | replace "-" "_" | upper }}
   valueFrom:
     secretKeyRef:
-      name: {{ required "existingSecret must name a Secret" (first .).Values.existingSecret | quote }}
+      name: {{ required "existingSecret must name a Secret" (first .) | quote }}
       key: {{ $key }}
 {{- end }}
 
@@ -28,7 +32,8 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 A server's Deployment and disruption budget. Takes a dict of:
   root, command, values  the chart's context, the server's command and its section of the values
   replicas               nil if an autoscaler owns the number
-  secrets, env           the keys of the Secret that it gets, and its own variables
+  secret, secrets        its Secret, and the keys of it that it gets
+  env                    its own variables
   ports                  names and numbers, beside ops
   tlsKeys                the keys of the TLS Secret that it gets, under /tls
 */}}
@@ -78,9 +83,9 @@ spec:
           envFrom: {{- toYaml .values.envFrom | nindent 12 }}
           env:
             {{- range .secrets }}
-            {{- include "malote.secret" (list $root .) | nindent 12 }}
+            {{- include "malote.secret" (list $.secret .) | nindent 12 }}
             {{- end }}
-            {{- range $variable, $value := mergeOverwrite (dict "MALOTE_OPS_ADDR" "0.0.0.0:7442") .env $root.Values.env .values.env }}
+            {{- range $variable, $value := mergeOverwrite (dict "MALOTE_OPS_ADDR" (printf "%s:7442" $root.Values.listenHost)) .env $root.Values.env .values.env }}
             - name: {{ $variable }}
               value: {{ quote $value }}
             {{- end }}

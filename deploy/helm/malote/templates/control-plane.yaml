@@ -1,4 +1,7 @@
-{{- $env := dict "MALOTE_HTTP_ADDR" "0.0.0.0:7440" "MALOTE_GRPC_ADDR" "0.0.0.0:7441" }}
+{{- $env := dict "MALOTE_HTTP_ADDR" (printf "%s:7440" .Values.listenHost) "MALOTE_GRPC_ADDR" (printf "%s:7441" .Values.listenHost) }}
+{{- if .Values.ingress.enabled }}
+  {{- $env = set $env "MALOTE_PUBLIC_URL" (printf "https://%s" .Values.ingress.host) }}
+{{- end }}
 {{- $tlsKeys := list }}
 {{- if .Values.tls.existingSecret }}
   {{- $env = merge $env (dict "MALOTE_TLS_CERT" "/tls/tls.crt" "MALOTE_TLS_KEY" "/tls/tls.key") }}
@@ -6,7 +9,7 @@
 {{- end }}
 {{ include "malote.server" (dict
   "root" . "command" "control-plane" "values" .Values.controlPlane "replicas" .Values.controlPlane.replicas
-  "secrets" (list "database-url" "admin-token" "dispatcher-token" "encryption-key")
+  "secret" .Values.existingSecret "secrets" (list "database-url" "admin-token" "dispatcher-token" "encryption-key")
   "env" $env "ports" (dict "http" 7440 "grpc" 7441) "tlsKeys" $tlsKeys) }}
 ---
 apiVersion: v1
@@ -15,6 +18,7 @@ metadata:
   name: {{ include "malote.name" . }}
   labels: {{- include "malote.labels" . | nindent 4 }}
 spec:
+  ipFamilyPolicy: PreferDualStack
   selector:
     {{- include "malote.selector" . | nindent 4 }}
     app.kubernetes.io/component: control-plane

@@ -1,6 +1,5 @@
 {{- $name := include "malote.name" . }}
-{{- $scheme := ternary "http" "https" (empty .Values.tls.existingSecret) }}
-{{- $env := dict "MALOTE_CONTROL_PLANE" (printf "%s://%s.%s.svc:7441" $scheme $name .Release.Namespace) }}
+{{- $env := dict "MALOTE_CONTROL_PLANE" (include "malote.grpcUrl" .) }}
 {{- $tlsKeys := list }}
 {{- if and .Values.tls.existingSecret .Values.tls.caKey }}
   {{- $env = set $env "MALOTE_CONTROL_PLANE_CA_FILE" (printf "/tls/%s" .Values.tls.caKey) }}
@@ -9,7 +8,7 @@
 {{ include "malote.server" (dict
   "root" . "command" "dispatcher" "values" .Values.dispatcher
   "replicas" (ternary nil .Values.dispatcher.replicas .Values.autoscaling.enabled)
-  "secrets" (list "dispatcher-token") "env" $env "ports" dict "tlsKeys" $tlsKeys) }}
+  "secret" .Values.existingSecret "secrets" (list "dispatcher-token") "env" $env "ports" dict "tlsKeys" $tlsKeys) }}
 {{- if .Values.autoscaling.enabled }}
 ---
 apiVersion: keda.sh/v1alpha1

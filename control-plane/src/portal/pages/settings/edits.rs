@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use malote_addresses::parse_url;
+use malote_addresses::{check_new_url, parse_url};
 use malote_proto::{FieldMask, v1};
 use url::{Position, Url};
 
@@ -95,7 +95,13 @@ impl Reader<'_> {
     fn url(&mut self, name: &str, stored: &str) -> String {
         let typed = self.text(name, &inputs::without_login(stored));
         let choice = self.choice(&format!("{name}.login"), name);
-        let Some(mut url) = parse_url(&typed).ok().filter(|url| !inputs::has_login(url.as_str())) else { return typed };
+        // The service has to see a mistake as it was typed.
+        if inputs::is_edited(self.form, name) && check_new_url(&typed).is_err() {
+            return typed;
+        }
+        let Some(mut url) = parse_url(&typed).ok().filter(|url| !inputs::has_login(&url.to_string())) else {
+            return typed;
+        };
         let login = match choice {
             Choice::Keep => Url::parse(stored)
                 .map(|stored| stored[Position::BeforeUsername..Position::AfterPassword].to_owned())
@@ -104,8 +110,7 @@ impl Reader<'_> {
             Choice::Remove => String::new(),
         };
         let (user, password) = login.split_once(':').map_or((&*login, None), |(user, password)| (user, Some(password)));
-        // These fail only for a URL without a host, which the service refuses.
-        let _ = (url.set_username(user), url.set_password(password));
+        url.set_login(user, password);
         url.into()
     }
 
@@ -165,7 +170,23 @@ impl Reader<'_> {
             client_secret: reader.secret("oauth2.client_secret", stored.is_some()),
             scope: reader.optional("oauth2.scope", kept.scope()),
             audience: reader.optional("oauth2.audience", kept.audience()),
+            parameters: reader.parameters("oauth2.parameters", &kept.parameters),
         })
+    }
+
+    /// Reads a `name=value` from each line.
+    fn parameters(&mut self, name: &str, stored: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        if !inputs::is_edited(self.form, name) {
+            return stored.clone();
+        }
+        let text = self.text(name, "");
+        let lines = text.lines().filter(|line| !line.trim().is_empty());
+        let pairs = lines.clone().filter_map(|line| line.split_once('='));
+        let parameters = BTreeMap::from_iter(pairs.map(|(name, value)| (name.trim().into(), value.into())));
+        if parameters.len() < lines.count() {
+            self.faults.push(fault(name, Flaw::Invalid));
+        }
+        parameters
     }
 
     fn client_certificate(&mut self, stored: Option<&v1::ClientCertificate>) -> Option<v1::ClientCertificate> {

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use malote_addresses::{Credentials, Url};
+use malote_addresses::{Credentials, parse_url};
 use malote_proto::v1;
 
 use crate::portal::Visit;
@@ -78,7 +78,7 @@ pub fn has_login(url: &str) -> bool {
 
 /// A URL as its input shows it.
 pub fn without_login(url: &str) -> String {
-    let Ok(mut parsed) = Url::parse(url) else { return url.into() };
+    let Ok(mut parsed) = parse_url(url) else { return url.into() };
     Credentials::take(&mut parsed);
     parsed.into()
 }
@@ -87,6 +87,7 @@ pub fn without_login(url: &str) -> String {
 pub fn filled(v: &Visit, webhook: &v1::Webhook) -> Form {
     let oauth2 = webhook.oauth2.clone().unwrap_or_default();
     let identity = webhook.client_certificate.clone().unwrap_or_default();
+    let parameters = Vec::from_iter(oauth2.parameters.iter().map(|(name, value)| format!("{name}={value}"))).join("\n");
     let mut form = Form::default();
     for (name, value) in [
         ("url", &*v.url(&without_login(&webhook.url))),
@@ -98,6 +99,7 @@ pub fn filled(v: &Visit, webhook: &v1::Webhook) -> Form {
         ("oauth2.client_id", &oauth2.client_id),
         ("oauth2.scope", oauth2.scope()),
         ("oauth2.audience", oauth2.audience()),
+        ("oauth2.parameters", &parameters),
         ("client_certificate.certificate", &identity.certificate),
         ("ca_certificate", webhook.ca_certificate()),
     ] {

@@ -86,8 +86,8 @@ impl Language {
         if policy.honor_retry_after {
             sentences.push(say!(
                 self,
-                "A 429 or 503 with Retry-After puts the next attempt off, by up to an hour.",
-                "Um 429 ou 503 com Retry-After adia a próxima tentativa em até uma hora."
+                "A 429, 502, 503 or 504 with Retry-After puts the next attempt off, by up to an hour.",
+                "Um 429, 502, 503 ou 504 com Retry-After adia a próxima tentativa em até uma hora."
             ));
         }
         if !policy.give_up_on.is_empty() {

@@ -1,0 +1,17 @@
+//! The filters' walk through an event's JSON, against serde_json.
+#![no_main]
+
+#[path = "../../control-plane/src/domain/filter/mod.rs"]
+mod filter;
+#[path = "../../control-plane/src/domain/filter/reference.rs"]
+mod reference;
+
+mod limits {
+    pub const FILTER_CONDITIONS: usize = usize::MAX;
+}
+
+use filter::{Filter, LazyJson};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    reference::check(bytes);
+});
