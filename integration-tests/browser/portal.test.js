@@ -244,6 +244,9 @@ function smallTargets() {
   return [...controls].filter(isSmall).map((control) => control.outerHTML.slice(0, 120));
 }
 
+/** The hash of `body {}`, which Playwright adds to a page for a screenshot, and the portal's policy blocks. */
+const SCREENSHOT_STYLE = "sha256-YjaKGiklmzC6wjXA513HAMmzus8VE61XCOT+SmwNZWA=";
+
 for (const locale of ["en", "pt-BR"]) {
   test(`every page in ${locale} fits the screen and fingers, and passes axe: wide and narrow, light and dark`, async () => {
     const page = await openTab(browser);
@@ -262,9 +265,9 @@ for (const locale of ["en", "pt-BR"]) {
         faults.push(...violations.map(({ id, nodes }) => `${view}: ${id} at ${nodes[0].target}`));
         if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${view}: too wide`);
         if (width < 600) faults.push(...(await page.evaluate(smallTargets)).map((control) => `${view}: too small: ${control}`));
-        if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${view}.png`, fullPage: true, caret: "initial" });
+        if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${view}.png`, fullPage: true });
       }
     }
-    assert.deepEqual([...faults, ...page.complaints], []);
+    assert.deepEqual([...faults, ...page.complaints.filter((complaint) => !complaint.includes(SCREENSHOT_STYLE))], []);
   });
 }

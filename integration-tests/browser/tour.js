@@ -17,7 +17,7 @@ async function fill(tenant) {
     tenant.post("/webhooks", { name, url: `${receiver.url}/${path}`, events: ["*"], ...fields });
   await add("Data warehouse", "crm", { status: "paused" });
   await add("Legacy ERP", "legacy");
-  await add(null, "chat", { events: ["chat.*"] });
+  await add(null, "chat", { events: ["chat.*", "contact.*", "invoice.*"] });
   const failing = await add("Billing", "billing", { headers: { "X-Api-Key": "key" }, filter: { "deal.id": 4812 } });
   const oauth2 = { token_url: `${receiver.url}/token`, client_id: "hooks", client_secret: "secret" };
   const guarded = await add("Partner feed", "crm", { events: ["partner.*"], headers: { Authorization: "key" }, oauth2 });
