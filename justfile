@@ -54,6 +54,13 @@ check-portal:
     PORTAL_BROWSER=chromium npm test --silent
     PORTAL_BROWSER=firefox npm test --silent
 
+# Have Svix's, GitHub's, Shopify's and Stripe's own libraries take the requests of their presets
+[working-directory('integration-tests/presets')]
+check-presets:
+    npm install --silent
+    npm run --silent lint
+    cargo test --test tools presets::
+
 # Check the Helm chart, the Compose file, the alert rules and the dashboard
 check-deploy:
     deploy/check

@@ -30,7 +30,7 @@ pub enum Admin {
     /// Manage policies: how a tenant's events are retried, ordered and paced
     #[command(alias = "policies", after_help = policy::EXAMPLES)]
     Policy(Verb<policy::Command>),
-    /// Manage, test, replay and import webhooks
+    /// Manage, test, replay, import and export webhooks
     #[command(alias = "webhooks", after_help = webhook::EXAMPLES)]
     Webhook(TenantVerb<webhook::Command>),
     /// Publish and erase events

@@ -55,7 +55,12 @@ impl Session {
 
     /// What names the same tenant in a command that is suggested.
     pub fn tenant_flag(&self) -> String {
-        if self.tenant.is_empty() { String::new() } else { format!(" --tenant {}", self.tenant) }
+        match &self.tenant {
+            none if none.is_empty() => String::new(),
+            // Of all that a tenant's id may have, only this means something to a shell.
+            piped if piped.contains('|') => format!(" --tenant '{piped}'"),
+            plain => format!(" --tenant {plain}"),
+        }
     }
 
     /// Prints an answer as JSON, or with `for_people`.

@@ -1,9 +1,10 @@
 //! How the values of the admin commands' flags are read.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 
 use clap::builder::PossibleValuesParser;
-use malote_proto::json::RawValue;
+use malote_proto::json::{Invalid, RawValue};
 use malote_proto::{Timestamp, time};
 
 use crate::flags;
@@ -68,6 +69,27 @@ pub fn json(text: &str) -> Result<Box<RawValue>, String> {
             serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}; a file is given as @FILE"))
         }
     }
+}
+
+/// Names and values, unless a flag gave none.
+pub type Pairs<'a> = Option<BTreeMap<&'a str, &'a str>>;
+
+/// The values of `--header`.
+pub fn headers(lines: &[String]) -> Result<Pairs<'_>, Invalid> {
+    pairs(lines, ':', "--header", "Name: value")
+}
+
+/// The values of a flag that takes pairs. They are not left to clap, whose error would repeat what may be a secret.
+pub fn pairs<'a>(lines: &'a [String], separator: char, flag: &str, form: &str) -> Result<Pairs<'a>, Invalid> {
+    let mut pairs = BTreeMap::new();
+    for line in lines {
+        let malformed = || Invalid::new(format!("must read '{form}'")).at(flag);
+        let (name, value) = line.split_once(separator).ok_or_else(malformed)?;
+        if pairs.insert(name.trim(), value.trim()).is_some() {
+            return Err(Invalid::repeated(&format!("{flag} {}", name.trim())));
+        }
+    }
+    Ok(Some(pairs).filter(|pairs| !pairs.is_empty()))
 }
 
 #[cfg(test)]

@@ -36,7 +36,7 @@ pub struct Listen {
     /// The port to listen on, in place of that of --addr
     #[arg(long, short)]
     port: Option<u16>,
-    /// Check signatures with this secret, and answer 401 to a wrong one; repeat it during a rotation
+    /// Check signatures with this secret or whpk_ key, and answer 401 to a wrong one; repeat it during a rotation
     #[arg(long, env = "MALOTE_WEBHOOK_SECRET", allow_hyphen_values = true)]
     secret: Vec<String>,
     /// The status to answer; with a list, one for each attempt of an event

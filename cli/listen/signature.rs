@@ -1,6 +1,7 @@
 //! The receiver's side of Standard Webhooks.
 
 use aws_lc_rs::hmac;
+use aws_lc_rs::signature::{ED25519, ED25519_PUBLIC_KEY_LEN, UnparsedPublicKey};
 use axum::http::HeaderMap;
 use base64::prelude::*;
 use malote_control_plane::domain::Secret;
@@ -47,17 +48,38 @@ pub(super) fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
+/// What checks one kind of signature.
+enum Key {
+    Hmac(Box<hmac::Key>),
+    Ed25519(UnparsedPublicKey<Vec<u8>>),
+}
+
+impl Key {
+    fn new(text: &str) -> Option<Self> {
+        if let Some(encoded) = text.strip_prefix(Secret::PUBLIC_KEY_PREFIX) {
+            let key = Secret::decode(encoded).filter(|key| key.len() == ED25519_PUBLIC_KEY_LEN)?;
+            return Some(Self::Ed25519(UnparsedPublicKey::new(&ED25519, key)));
+        }
+        let key = Secret { text: text.into(), expires_at: None }.key()?;
+        Some(Self::Hmac(Box::new(hmac::Key::new(hmac::HMAC_SHA256, &key))))
+    }
+
+    fn verifies(&self, signed: &[u8], signature: &str) -> bool {
+        let tag = |version| BASE64_STANDARD.decode(signature.strip_prefix(version)?).ok();
+        match self {
+            Self::Hmac(key) => tag("v1,").is_some_and(|tag| hmac::verify(key, signed, &tag).is_ok()),
+            Self::Ed25519(key) => tag("v1a,").is_some_and(|tag| key.verify(signed, &tag).is_ok()),
+        }
+    }
+}
+
 /// The keys that a request may be signed with.
-pub(super) struct Verifier(Vec<hmac::Key>);
+pub(super) struct Verifier(Vec<Key>);
 
 impl Verifier {
     pub fn new(secrets: &[String]) -> Result<Self, Status> {
-        let key = |text: &String| {
-            let key = Secret { text: text.trim().into(), expires_at: None }.key();
-            let malformed = || Status::invalid_argument("--secret is not base64 after whsec_; paste all of it");
-            key.map(|key| hmac::Key::new(hmac::HMAC_SHA256, &key)).ok_or_else(malformed)
-        };
-        secrets.iter().map(key).collect::<Result<_, _>>().map(Self)
+        let malformed = || Status::invalid_argument("--secret is not base64 after whsec_ or whpk_; paste all of it");
+        secrets.iter().map(|text| Key::new(text.trim()).ok_or_else(malformed)).collect::<Result<_, _>>().map(Self)
     }
 
     pub fn check(&self, headers: &HeaderMap, body: &[u8], now: jiff::Timestamp) -> Signature {
@@ -70,8 +92,7 @@ impl Verifier {
             return Signature::Missing;
         }
         let signed = [id.as_bytes(), timestamp.as_bytes(), body].join(&b'.');
-        let mut tags = signatures.split(' ').filter_map(|tag| BASE64_STANDARD.decode(tag.strip_prefix("v1,")?).ok());
-        if !tags.any(|tag| self.0.iter().any(|key| hmac::verify(key, &signed, &tag).is_ok())) {
+        if !signatures.split(' ').any(|signature| self.0.iter().any(|key| key.verifies(&signed, signature))) {
             Signature::Invalid
         } else if timestamp.parse().is_ok_and(|sent| now.as_second().abs_diff(sent) <= TOLERANCE_SECONDS) {
             Signature::Valid

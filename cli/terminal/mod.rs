@@ -62,6 +62,11 @@ pub fn note(text: impl Display) {
     let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
+/// Writes a remark about something that was done, but may not be what was wanted.
+pub fn warn(text: impl Into<Cell>) {
+    note(format_args!("{} {}", console::style("warning:").for_stderr().yellow().bold(), text.into()));
+}
+
 /// Asks before doing what cannot be undone, such as `delete tenant acme`.
 pub fn confirm(action: &str) -> anyhow::Result<()> {
     let action = Cell::from(action);

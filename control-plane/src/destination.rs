@@ -1,10 +1,12 @@
 //! A webhook's credentials, made ready for building requests.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use malote_proto::lease::{Header, OAuth2, Target};
 use url::form_urlencoded;
 
-use crate::domain::{Credentials, Event, LegacySignature, Time};
+use crate::domain::{Credentials, Event, Policy, TenantId, Time};
 use crate::signature::Signer;
 
 /// Headers that a webhook's own may replace.
@@ -21,12 +23,14 @@ pub struct Destination {
     /// What all its requests share.
     pub target: Target,
     signer: Signer,
+    policy: Arc<Policy>,
 }
 
 impl Destination {
-    /// Prepares a webhook's credentials, under its policy's legacy signature.
-    pub fn new(credentials: Credentials, legacy: Option<&LegacySignature>) -> Self {
-        let Credentials { mut url, secrets, mut headers, oauth2, client_certificate, ca_certificate } = credentials;
+    /// Prepares a webhook's credentials, under its tenant's policy.
+    pub fn new(credentials: Credentials, policy: Arc<Policy>) -> Self {
+        let Credentials { mut url, signing, secrets, mut headers, oauth2, client_certificate, ca_certificate } =
+            credentials;
         let mut defaults = DEFAULT_HEADERS.map(|(name, value)| (name.to_owned(), value.to_owned())).to_vec();
         if let Ok(mut parsed) = malote_addresses::parse_url(&url) {
             let login = malote_addresses::Credentials::take(&mut parsed);
@@ -35,7 +39,8 @@ impl Destination {
         }
         defaults.retain(|(name, _)| !headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name)));
         headers.splice(..0, defaults);
-        headers.retain(|(name, _)| legacy.is_none_or(|legacy| !legacy.header.eq_ignore_ascii_case(name)));
+        let of_policy = || policy.headers.keys().chain(policy.legacy_signature.as_ref().map(|legacy| &legacy.header));
+        headers.retain(|(name, _)| !of_policy().any(|other| other.eq_ignore_ascii_case(name)));
 
         let (client_certificate, client_key) =
             client_certificate.map(|pair| (pair.certificate, pair.key)).unwrap_or_default();
@@ -54,7 +59,7 @@ impl Destination {
                 parameters: form_urlencoded::Serializer::new(String::new()).extend_pairs(grant.parameters).finish(),
             }),
         };
-        Self { target, signer: Signer::new(&secrets, legacy) }
+        Self { target, signer: Signer::new(signing, &secrets), policy }
     }
 
     /// About how much memory it takes.
@@ -63,18 +68,30 @@ impl Destination {
     }
 
     /// The headers of one attempt.
-    pub fn headers(&self, event: &Event, body: &[u8], now: Time) -> Vec<Header> {
+    pub fn headers(&self, tenant: &TenantId, event: &Event, body: &[u8], now: Time) -> Vec<Header> {
         let timestamp = (now.0 / 1000).to_string();
-        let legacy = self.signer.legacy(&timestamp, body).map(|(name, value)| header(name.to_owned(), value));
         let signature = self.signer.standard(&event.id, &timestamp, body, now);
+        let legacy = self.policy.legacy_signature.as_ref();
+        let legacy = legacy.and_then(|it| Some(header(it.header.clone(), self.signer.legacy(it, &timestamp, body)?)));
+        // A request has one `Authorization`, and an OAuth2 token takes the place of any other.
+        let is_sent = |name: &str| self.target.oauth2.is_none() || !name.eq_ignore_ascii_case("authorization");
+        let values = [&*event.id, &event.event_type, &tenant.0, &timestamp, &signature];
+        let of_policy = self.policy.headers.iter().filter(|(name, _)| is_sent(name));
+        let of_policy = Vec::from_iter(of_policy.map(|(name, value)| header(name.clone(), fill(value, values))));
         let standard = [
             header("Malote-Event-Type", event.event_type.to_string()),
             header("webhook-id", event.id.to_string()),
             header("webhook-timestamp", timestamp),
             header("webhook-signature", signature),
         ];
-        standard.into_iter().chain(legacy).collect()
+        standard.into_iter().chain(legacy).chain(of_policy).collect()
     }
+}
+
+/// Puts values in the place of [`Policy::PLACEHOLDERS`]. None of them can hold a brace, so none is filled in again.
+fn fill(template: &str, values: [&str; Policy::PLACEHOLDERS.len()]) -> String {
+    let used = Policy::PLACEHOLDERS.into_iter().zip(values).filter(|(placeholder, _)| template.contains(placeholder));
+    used.fold(template.to_owned(), |text, (placeholder, value)| text.replace(placeholder, value))
 }
 
 fn header(name: impl Into<Bytes>, value: String) -> Header {

@@ -34,6 +34,8 @@ pub const DEFAULT_PORTAL_LINK_MS: u64 = HOUR;
 pub const TIMEOUT_MS: RangeInclusive<u64> = 50..=MINUTE;
 /// The retries of a delivery.
 pub const RETRIES: usize = 50;
+/// The placeholders in all of its headers, which bounds what they add to a request.
+pub const PLACEHOLDERS: usize = 64;
 /// A delay, a window or a cooldown.
 pub const PERIOD_MS: RangeInclusive<u64> = 10..=365 * DAY;
 /// A number of deliveries or failures.
@@ -45,10 +47,14 @@ pub const POLICY_COUNT: RangeInclusive<u32> = 1..=100_000_000;
 pub const DEFAULT_ENDPOINTS: i32 = 100;
 /// A webhook's event types.
 pub const EVENT_TYPES: usize = 500;
-/// A webhook's headers.
+/// The headers of a webhook, or of a policy.
 pub const HEADERS: usize = 32;
-/// The size of a webhook's headers, names and values together.
+/// The size of those headers, names and values together.
 pub const HEADERS_BYTES: usize = 16 << 10;
+/// The names in a webhook's metadata.
+pub const METADATA_NAMES: usize = 32;
+/// The size of each of its strings.
+pub const METADATA_VALUE_BYTES: usize = 512;
 /// A webhook's `max_concurrency`.
 pub const MAX_CONCURRENCY: RangeInclusive<u32> = 1..=10_000;
 /// A webhook's `max_concurrency`, unless its owner says.

@@ -3,44 +3,85 @@
 use std::fmt::Write;
 
 use aws_lc_rs::hmac;
+use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::domain::{LegacySignature, Secret, SignatureEncoding, SignedContent, Time};
+use crate::domain::{LegacySignature, Secret, SignatureEncoding, SignedContent, Signing, Time};
+
+/// The length of an Ed25519 private key.
+const SEED_BYTES: usize = 32;
+
+/// A secret, ready to sign with.
+pub enum Key {
+    Hmac(Box<hmac::Key>),
+    Ed25519(Ed25519KeyPair),
+}
+
+impl Key {
+    /// `None` if the secret is not a key of that kind.
+    pub fn new(signing: Signing, secret: &Secret) -> Option<Self> {
+        if signing == Signing::Hmac {
+            return Some(Self::Hmac(Box::new(hmac::Key::new(hmac::HMAC_SHA256, &secret.key()?))));
+        }
+        // Some senders keep the seed alone, and others, such as Svix, the public key after it.
+        let pair = match Secret::decode(secret.text.strip_prefix(Secret::PRIVATE_KEY_PREFIX)?)?
+            .split_at_checked(SEED_BYTES)?
+        {
+            (seed, []) => Ed25519KeyPair::from_seed_unchecked(seed),
+            (seed, public_key) => Ed25519KeyPair::from_seed_and_public_key(seed, public_key),
+        };
+        pair.ok().map(Self::Ed25519)
+    }
+
+    /// What a receiver verifies an Ed25519 signature with.
+    pub fn public(&self) -> Option<String> {
+        let Self::Ed25519(pair) = self else { return None };
+        Some(format!("{}{}", Secret::PUBLIC_KEY_PREFIX, STANDARD.encode(pair.public_key())))
+    }
+}
 
 /// Signs requests to one webhook.
 pub struct Signer {
     /// Newest first, each with the end of its grace.
-    keys: Box<[(hmac::Key, Option<Time>)]>,
-    legacy: Option<LegacySignature>,
+    keys: Box<[(Key, Option<Time>)]>,
 }
 
 impl Signer {
     /// Prepares a webhook's secrets, newest first.
-    pub fn new(secrets: &[Secret], legacy: Option<&LegacySignature>) -> Self {
-        let key = |secret: &Secret| Some((hmac::Key::new(hmac::HMAC_SHA256, &secret.key()?), secret.expires_at));
-        let keys: Box<[_]> = secrets.iter().filter_map(key).collect();
-        Self { legacy: legacy.cloned(), keys }
+    pub fn new(signing: Signing, secrets: &[Secret]) -> Self {
+        let key = |secret: &Secret| Some((Key::new(signing, secret)?, secret.expires_at));
+        Self { keys: secrets.iter().filter_map(key).collect() }
     }
 
     /// About how much memory it takes besides its own size.
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.keys[..])
+        self.keys.len() * size_of::<hmac::Key>()
     }
 
     /// The value of `webhook-signature`: one signature for each secret that is in force.
     pub fn standard(&self, id: &str, timestamp: &str, body: &[u8], now: Time) -> String {
+        let signed = [id.as_bytes(), b".", timestamp.as_bytes(), b".", body];
         let mut value = String::with_capacity(48);
         for (key, _) in self.keys.iter().filter(|(_, expires_at)| expires_at.is_none_or(|at| now < at)) {
-            value.push_str(if value.is_empty() { "v1," } else { " v1," });
-            STANDARD.encode_string(sign(key, &[id.as_bytes(), b".", timestamp.as_bytes(), b".", body]), &mut value);
+            value.push_str(if value.is_empty() { "" } else { " " });
+            match key {
+                Key::Hmac(key) => {
+                    value.push_str("v1,");
+                    STANDARD.encode_string(sign(key, &signed), &mut value);
+                }
+                Key::Ed25519(pair) => {
+                    value.push_str("v1a,");
+                    STANDARD.encode_string(pair.sign(&signed.concat()), &mut value);
+                }
+            }
         }
         value
     }
 
-    /// The name and value of the policy's legacy header, if it has one.
-    pub fn legacy(&self, timestamp: &str, body: &[u8]) -> Option<(&str, String)> {
-        let (scheme, (key, _)) = self.legacy.as_ref().zip(self.keys.first())?;
+    /// The value of a legacy signature's header. There is none without a secret that the receiver shares.
+    pub fn legacy(&self, scheme: &LegacySignature, timestamp: &str, body: &[u8]) -> Option<String> {
+        let (Key::Hmac(key), _) = self.keys.first()? else { return None };
         let tag = match scheme.content {
             SignedContent::Body => sign(key, &[body]),
             SignedContent::TimestampBody => sign(key, &[timestamp.as_bytes(), b".", body]),
@@ -50,7 +91,7 @@ impl Signer {
             SignatureEncoding::Base64 => STANDARD.encode_string(tag, &mut value),
             SignatureEncoding::Hex => tag.as_ref().iter().try_for_each(|byte| write!(value, "{byte:02x}")).ok()?,
         }
-        Some((&scheme.header, value))
+        Some(value)
     }
 }
 

@@ -3,4 +3,5 @@
 mod api;
 mod clock;
 mod full_disk;
+mod presets;
 mod upgrade;

@@ -24,6 +24,7 @@ pub const MIGRATIONS: &[Migration] = &[
     Migration::Format(2, include_str!("../0002_format_2.sql")),
     Migration::Script(include_str!("../0003_replay_outcomes.sql")),
     Migration::Script(include_str!("../0009_shares.sql")),
+    Migration::Script(include_str!("../0010_metadata.sql")),
 ];
 
 /// One change of the schema. Those that follow one another with no index in between commit together.

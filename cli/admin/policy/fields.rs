@@ -1,11 +1,14 @@
 //! The flags that set a policy's fields.
 
-use clap::Args;
+use std::collections::BTreeMap;
+
 use clap::builder::BoolishValueParser;
-use malote_proto::json::RawValue;
+use clap::{Args, ValueEnum};
+use malote_proto::json::{Invalid, RawValue};
 use malote_proto::v1::{Body, BreakerMode, Ordering, Policy, WhilePaused};
 use serde_json::json;
 
+use super::preset::Preset;
 use crate::admin::changes::Changes;
 use crate::admin::values;
 
@@ -61,12 +64,19 @@ pub struct Fields {
     /// What becomes of a paused webhook's deliveries
     #[arg(long, value_name = "FATE", value_parser = values::one_of(WhilePaused::WORDS))]
     while_paused: Option<String>,
+    /// Set the body, the signature and the headers as this sender has them; other flags go on top
+    #[arg(long, value_name = "SENDER", ignore_case = true)]
+    preset: Option<Preset>,
     /// The shape of what receivers get
     #[arg(long, value_parser = values::one_of(Body::WORDS))]
     body: Option<String>,
     /// A further signature: github, shopify, stripe, or JSON with header, prefix, encoding and content
     #[arg(long, value_name = "SCHEME", value_parser = scheme)]
     legacy_signature: Option<Box<RawValue>>,
+    /// A header for every request, with {id}, {type}, {tenant}, {timestamp} and {signature} filled in; these replace
+    /// all that it had, but join those of --preset
+    #[arg(long, short = 'H', value_name = "NAME: VALUE")]
+    header: Vec<String>,
     /// Any fields, as the REST API's JSON or @FILE; other flags go on top
     #[arg(long, value_name = "JSON", value_parser = values::json)]
     fields: Option<Box<RawValue>>,
@@ -76,13 +86,11 @@ pub struct Fields {
 }
 
 fn scheme(text: &str) -> Result<Box<RawValue>, String> {
-    values::json(match text.to_ascii_lowercase().as_str() {
-        "github" => r#"{"header":"X-Hub-Signature-256","prefix":"sha256="}"#,
-        "shopify" => r#"{"header":"X-Shopify-Hmac-Sha256","encoding":"base64"}"#,
-        "stripe" => r#"{"header":"Stripe-Signature","prefix":"t={timestamp},v1=","content":"timestamp.body"}"#,
-        _ if text.trim_start().starts_with(['{', '@']) => text,
-        _ => return Err("expected github, shopify, stripe or a JSON object".into()),
-    })
+    match Preset::from_str(text, true).ok().and_then(Preset::legacy_signature) {
+        Some(scheme) => values::json(scheme),
+        None if text.trim_start().starts_with(['{', '@']) => values::json(text),
+        None => Err("expected github, shopify, stripe or a JSON object".into()),
+    }
 }
 
 impl Fields {
@@ -93,6 +101,11 @@ impl Fields {
             json!({"failures": failures, "cooldown_ms": cooldown_ms, "mode": mode, "notify": notify})
         });
         let mut changes = Changes::default();
+        if let Some(preset) = self.preset {
+            let signature = RawValue::from_string(preset.legacy_signature().unwrap_or("null").into())?;
+            changes.set("body", Body::Data.word())?.set("legacy_signature", Some(signature))?;
+            changes.set("headers", Some(BTreeMap::from_iter(preset.headers().iter().copied())))?;
+        }
         self.fields.iter().try_for_each(|fields| changes.set_all(fields))?;
         changes.clear(&self.clear)?;
         changes
@@ -110,7 +123,16 @@ impl Fields {
             .set("pause_on_gone", self.pause_on_gone)?
             .set("while_paused", self.while_paused.as_ref())?
             .set("body", self.body.as_ref())?
-            .set("legacy_signature", self.legacy_signature.as_ref())?;
+            .set("legacy_signature", self.legacy_signature.as_ref())?
+            .set("headers", self.headers()?)?;
         Ok(changes)
+    }
+
+    /// Those of `--header`, if there are any, with the preset's that they don't replace.
+    fn headers(&self) -> Result<values::Pairs<'_>, Invalid> {
+        let Some(given) = values::headers(&self.header)? else { return Ok(None) };
+        let preset = self.preset.iter().flat_map(|preset| preset.headers()).copied();
+        let kept = preset.filter(|(name, _)| !given.keys().any(|other| other.eq_ignore_ascii_case(name)));
+        Ok(Some(kept.chain(given.clone()).collect()))
     }
 }

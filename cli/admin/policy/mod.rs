@@ -1,6 +1,7 @@
 //! `malote policy`.
 
 mod fields;
+mod preset;
 
 use clap::Subcommand;
 use malote_proto::v1::*;
@@ -15,7 +16,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   malote policy create patient --base durable --timeout 30s --retry-delays 1m,10m,1h
   malote policy update patient --pace 100/1m --clear breaker
-  malote policy create as-before --body data --legacy-signature github
+  malote policy create as-before --preset github --header 'X-Account: {tenant}'
   malote policy get durable --json > mine.json; malote policy create mine --fields @mine.json";
 
 #[derive(Subcommand)]
@@ -122,6 +123,7 @@ pub fn details(policy: &Policy) -> anyhow::Result<()> {
         .field("While paused", policy.while_paused().word())
         .field("Body", policy.body().word())
         .field_if("Legacy signature", legacy)
+        .field_if("Headers", listed(policy.headers.iter().map(|(name, value)| format!("{name}: {value}"))))
         .print()
 }
 

@@ -1,10 +1,8 @@
 //! The flags that set a webhook's fields.
 
-use std::collections::BTreeMap;
-
 use clap::Args;
-use malote_proto::json::{Invalid, RawValue};
-use malote_proto::v1::Webhook;
+use malote_proto::json::RawValue;
+use malote_proto::v1::{Signing, Webhook};
 use serde_json::json;
 
 use crate::admin::changes::Changes;
@@ -18,7 +16,10 @@ use crate::flags;
 pub struct NewFields {
     #[command(flatten)]
     fields: Fields,
-    /// The signing secret, if its receiver has one already
+    /// The kind of signature; with ed25519 the receiver gets only a public key [default: hmac]
+    #[arg(long, value_name = "KIND", value_parser = values::one_of(Signing::WORDS), ignore_case = true)]
+    signing: Option<String>,
+    /// The signing secret, if its receiver has one already; for ed25519, the private key
     #[arg(long, allow_hyphen_values = true, help_heading = "From another system")]
     secret: Option<String>,
     /// The id that it had there; needs the admin token
@@ -32,7 +33,8 @@ pub struct NewFields {
 impl NewFields {
     pub fn webhook(self) -> anyhow::Result<Option<Webhook>> {
         let mut changes = self.fields.changes()?;
-        changes.set("secret", self.secret)?.set("id", self.id)?.set("status", self.paused.then_some("paused"))?;
+        changes.set("signing", self.signing)?.set("secret", self.secret)?;
+        changes.set("id", self.id)?.set("status", self.paused.then_some("paused"))?;
         Ok(changes.into_parts().0)
     }
 }
@@ -43,7 +45,7 @@ pub struct Fields {
     /// Where to POST
     #[arg(long)]
     url: Option<String>,
-    /// The event types it wants: exact, 'deal.*' or '*'
+    /// The event types it wants: exact, a family such as 'deal.*' or 'orders/*', or '*'
     #[arg(long, alias = "event", value_name = "TYPES", value_delimiter = ',')]
     events: Vec<String>,
     /// A name for people
@@ -58,6 +60,9 @@ pub struct Fields {
     /// Conditions on an event's data, as JSON or @FILE
     #[arg(long, value_name = "JSON", value_parser = values::json)]
     filter: Option<Box<RawValue>>,
+    /// A string of your own to keep with it; these replace all that it had
+    #[arg(long, value_name = "NAME=VALUE")]
+    metadata: Vec<String>,
     /// Remove these, such as filter,headers,oauth2
     #[arg(long, value_name = "FIELDS", value_delimiter = ',')]
     clear: Vec<String>,
@@ -95,7 +100,7 @@ const AUTH: &str = "Receivers behind OAuth 2.0 or private TLS";
 
 impl Fields {
     pub fn changes(self) -> anyhow::Result<Changes<Webhook>> {
-        let parameters = pairs(&self.oauth2_parameter, '=', "must read NAME=VALUE", "--oauth2-parameter")?;
+        let parameters = values::pairs(&self.oauth2_parameter, '=', "--oauth2-parameter", "NAME=VALUE")?;
         let oauth2 = self.oauth2_token_url.map(|token_url| {
             json!({
                 "token_url": token_url,
@@ -113,7 +118,8 @@ impl Fields {
             .set("url", self.url)?
             .set_list("events", &flags::items(&self.events))?
             .set("name", self.name)?
-            .set("headers", Some(headers(&self.header)?).filter(|headers| !headers.is_empty()))?
+            .set("headers", values::headers(&self.header)?)?
+            .set("metadata", values::pairs(&self.metadata, '=', "--metadata", "NAME=VALUE")?)?
             .set("max_concurrency", self.max_concurrency)?
             .set("filter", self.filter)?
             .set("oauth2", oauth2)?
@@ -121,20 +127,4 @@ impl Fields {
             .set("ca_certificate", self.ca_certificate)?;
         Ok(changes)
     }
-}
-
-fn headers(lines: &[String]) -> Result<BTreeMap<&str, &str>, Invalid> {
-    pairs(lines, ':', "must read 'Name: value'", "--header")
-}
-
-/// Read here and not by clap, whose error would repeat a value that may be a secret.
-fn pairs<'a>(lines: &'a [String], mark: char, rule: &str, flag: &str) -> Result<BTreeMap<&'a str, &'a str>, Invalid> {
-    let mut pairs = BTreeMap::new();
-    for line in lines {
-        let (name, value) = line.split_once(mark).ok_or_else(|| Invalid::new(rule).at(flag))?;
-        if pairs.insert(name.trim(), value.trim()).is_some() {
-            return Err(Invalid::repeated(name.trim()).at(flag));
-        }
-    }
-    Ok(pairs)
 }

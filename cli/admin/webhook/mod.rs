@@ -1,5 +1,6 @@
 //! `malote webhook`.
 
+mod export;
 mod fields;
 mod import;
 mod replay;
@@ -16,7 +17,7 @@ use super::changes::Changes;
 use super::pages::Paging;
 use super::session::{Confirmation, Session};
 use super::values;
-use crate::terminal::{Cell, count, span};
+use crate::terminal::{self, Cell, count, span};
 use fields::{Fields, NewFields};
 
 pub const EXAMPLES: &str = "\
@@ -53,7 +54,7 @@ pub enum Command {
     Reactivate(Which),
     /// Send one signed test event, and show the receiver's answer
     Test(Which),
-    /// Print the secret that a webhook's requests are signed with
+    /// Print the secret that a webhook's requests are signed with, or its Ed25519 public key
     Secret(Which),
     /// Give a webhook a new secret, and print it
     #[command(alias = "rotate")]
@@ -77,6 +78,9 @@ pub enum Command {
     /// Bring webhooks over from another system, with their ids, secrets and paused states
     #[command(after_help = import::HELP)]
     Import(import::Import),
+    /// Write webhooks out, as `import` reads them
+    #[command(after_help = export::HELP)]
+    Export(export::Export),
     /// List what a tenant has been told about its webhooks
     Notifications {
         /// Only those that have not been read
@@ -120,10 +124,9 @@ impl Command {
         match self {
             Self::Create(fields) => {
                 let request = CreateWebhookRequest { tenant_id, webhook: fields.webhook()?, validate_only: false };
-                session.show(
-                    &webhooks.create_webhook(request).await?.into_inner().webhook.unwrap_or_default(),
-                    view::details,
-                )
+                let webhook = webhooks.create_webhook(request).await?.into_inner().webhook.unwrap_or_default();
+                webhook.warnings.iter().for_each(terminal::warn);
+                session.show(&webhook, view::details)
             }
             Self::List(paging) => list(session, &tenant_id, paging).await?.print(session),
             Self::Get(Which { id }) => session.show(&get(session, &tenant_id, &id).await?, view::details),
@@ -145,6 +148,7 @@ impl Command {
             Self::Replay(flags) => flags.run(session).await,
             Self::Replays { which, paging } => replay::list(session, &which.id, paging).await,
             Self::Import(import) => import.run(session).await,
+            Self::Export(export) => export.run(session).await,
             Self::Notifications { unread, kind, paging } => {
                 let kind = kind.and_then(|word| NotificationKind::from_word(&word)).unwrap_or_default().into();
                 let request = |limit, cursor| ListNotificationsRequest {

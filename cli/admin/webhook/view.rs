@@ -23,6 +23,7 @@ pub fn details(webhook: &Webhook) -> anyhow::Result<()> {
     let headers = webhook.headers.keys().cloned().reduce(|names, name| format!("{names}, {name}"));
     let oauth2 = webhook.oauth2.as_ref().map(|oauth2| format!("{} at {}", oauth2.client_id, oauth2.token_url));
     let filter = webhook.filter.as_ref().map(|filter| filter.lines().map(str::trim).collect::<String>());
+    let metadata = Vec::from_iter(webhook.metadata.iter().map(|(name, value)| format!("{name}={value}")));
     Table::default()
         .field("Webhook", &webhook.id)
         .field("Tenant", &webhook.tenant_id)
@@ -36,6 +37,7 @@ pub fn details(webhook: &Webhook) -> anyhow::Result<()> {
         .field_if("OAuth 2.0", oauth2)
         .field_if("Client certificate", webhook.client_certificate.as_ref().map(|_| true))
         .field_if("Private authority", webhook.ca_certificate.as_ref().map(|_| true))
+        .field_if("Metadata", (!metadata.is_empty()).then(|| metadata.join(", ")))
         .field("Max concurrency", webhook.max_concurrency)
         .field("Pending", stats.pending)
         .field(
@@ -46,7 +48,8 @@ pub fn details(webhook: &Webhook) -> anyhow::Result<()> {
         .field_if("Last failed delivery", webhook.last_failure_at)
         .field("Created", webhook.created_at)
         .field_if("Old secret signs until", webhook.old_secret_expires_at)
-        .field_if("Secret", webhook.secret.as_ref())
+        .field_if("Secret", webhook.secret.as_ref().filter(|_| webhook.public_key.is_none()))
+        .field_if("Ed25519 public key", webhook.public_key.as_ref())
         .print()
 }
 

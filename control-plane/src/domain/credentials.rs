@@ -2,11 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use base64::{Engine, alphabet};
 use serde::{Deserialize, Serialize};
 
 use super::Time;
+
+/// Base64 as receivers' stock libraries read it: padded or not, and whatever the last character's spare bits are.
+const LENIENT: GeneralPurpose = GeneralPurpose::new(
+    &alphabet::STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent)
+        .with_decode_allow_trailing_bits(true),
+);
 
 /// All that it takes to send to a webhook.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -14,6 +22,7 @@ use super::Time;
 pub struct Credentials {
     /// The URL as registered, with its `user:password@`.
     pub url: String,
+    pub signing: Signing,
     /// Newest first.
     pub secrets: Vec<Secret>,
     /// Names, in the case given, and values.
@@ -24,10 +33,19 @@ pub struct Credentials {
     pub ca_certificate: Option<String>,
 }
 
+/// How a webhook's requests are signed, and so what its secrets are.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Signing {
+    #[default]
+    Hmac,
+    Ed25519,
+}
+
 /// A signing secret.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Secret {
-    /// As its owner sees it.
+    /// As its owner gave it or sees it. An Ed25519 private key is never shown.
     pub text: String,
     /// Once it has been replaced: when it stops signing.
     pub expires_at: Option<Time>,
@@ -36,11 +54,20 @@ pub struct Secret {
 impl Secret {
     /// Marks a secret whose remainder is its key in base64.
     pub const PREFIX: &str = "whsec_";
+    /// Marks an Ed25519 private key, in base64.
+    pub const PRIVATE_KEY_PREFIX: &str = "whsk_";
+    /// Marks an Ed25519 public key, in base64.
+    pub const PUBLIC_KEY_PREFIX: &str = "whpk_";
+
+    /// The bytes of a key in base64.
+    pub fn decode(encoded: &str) -> Option<Vec<u8>> {
+        LENIENT.decode(encoded).ok()
+    }
 
     /// The HMAC key: decoded after the prefix, or else the text's own bytes. `None` if the base64 is malformed.
     pub fn key(&self) -> Option<Vec<u8>> {
         match self.text.strip_prefix(Self::PREFIX) {
-            Some(encoded) => STANDARD_PAD_INDIFFERENT.decode(encoded).ok(),
+            Some(encoded) => Self::decode(encoded),
             None => Some(self.text.clone().into_bytes()),
         }
     }

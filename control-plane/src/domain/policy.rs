@@ -1,5 +1,7 @@
 //! The numbers and choices that the rules follow. No code branches on a policy's name.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{DAY, HOUR, MINUTE, SECOND};
@@ -23,6 +25,9 @@ pub struct Policy {
     pub while_paused: WhilePaused,
     pub body: BodyFormat,
     pub legacy_signature: Option<LegacySignature>,
+    /// Names, and values that may have [`Policy::PLACEHOLDERS`].
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
 }
 
 /// What it costs a delivery to be kept from going when it is due.
@@ -100,6 +105,9 @@ impl Policy {
     /// The names of the policies that the code defines.
     pub const BUILT_IN: [&str; 3] = ["paced", "ordered", "durable"];
 
+    /// What each attempt fills in, in the values of `headers`.
+    pub const PLACEHOLDERS: [&str; 5] = ["{id}", "{type}", "{tenant}", "{timestamp}", "{signature}"];
+
     /// The built-in policy of this name.
     pub fn built_in(name: &str) -> Option<Self> {
         match name {
@@ -132,6 +140,7 @@ impl Policy {
             while_paused: WhilePaused::Drop,
             body: BodyFormat::Event,
             legacy_signature: None,
+            headers: BTreeMap::new(),
         }
     }
 
@@ -169,6 +178,7 @@ impl Policy {
             while_paused: WhilePaused::Hold,
             body: BodyFormat::Event,
             legacy_signature: None,
+            headers: BTreeMap::new(),
         }
     }
 }

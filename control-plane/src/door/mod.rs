@@ -9,6 +9,7 @@ use axum::body::Body;
 use bytes::Bytes;
 use http::{HeaderMap, header::AUTHORIZATION};
 use http_body_util::BodyExt;
+use malote_proto::v1::Event;
 
 pub use body::TimedBody;
 use budget::{Budget, Reservation};
@@ -31,9 +32,15 @@ pub struct Received<'a> {
 }
 
 impl Received<'_> {
-    /// Counts it against the share of a tenant that only the body names.
-    pub fn charge(&mut self, tenant: &str) -> Result<(), Error> {
-        self.reservation.transfer(Sender::Tenant(tenant))
+    /// Counts it against the share of the tenant that all its events are for, if there is one. Otherwise one tenant's
+    /// events that wait for its lock would use up the share of the key that publishes for all.
+    pub fn charge(&mut self, caller: &Caller, events: &[Event]) -> Result<(), Error> {
+        match (caller.own_tenant(), events) {
+            (None, [first, others @ ..]) if others.iter().all(|event| event.tenant_id == first.tenant_id) => {
+                self.reservation.transfer(Sender::Tenant(&first.tenant_id))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

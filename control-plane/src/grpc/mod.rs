@@ -76,12 +76,7 @@ async fn publish(door: &Door, request: Request) -> Result<Vec<u8>, Status> {
         return Err(error::too_many_events().into());
     }
     let request = PublishRequest::decode(call.message()).map_err(undecodable)?;
-    // Otherwise one tenant's events that wait for its lock would use up the share of the key that publishes for all.
-    if let (None, [first, others @ ..]) = (call.caller.own_tenant(), &request.events[..])
-        && others.iter().all(|event| event.tenant_id == first.tenant_id)
-    {
-        call.body.charge(&first.tenant_id)?;
-    }
+    call.body.charge(&call.caller, &request.events)?;
     let answer = door.service.publish(&call.caller, request, door::text(&call.headers, "traceparent")).await?;
     Ok(answer.encode_to_vec())
 }

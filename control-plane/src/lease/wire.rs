@@ -47,11 +47,12 @@ pub fn leases(leases: &mut impl Iterator<Item = Leased>, clock: Clock, margin_ms
             response.targets.push(destination.target.clone());
             response.targets.len() as u32 - 1
         });
-        bytes += body.len();
+        let headers = destination.headers(&tenant, &event, &body, now);
+        bytes += body.len() + headers.iter().map(prost::Message::encoded_len).sum::<usize>();
         response.leases.push(lease::Lease {
             id: lease_id(&tenant, grant.delivery, grant.lease.token),
             target,
-            headers: destination.headers(&event, &body, now),
+            headers,
             body,
             timeout_ms: grant.lease.timeout_ms as u32,
             expires_clock_ms: clock.at(granted_after).saturating_add(grant.lease.timeout_ms).saturating_add(margin_ms),

@@ -49,3 +49,9 @@ pub fn resource(field: &Field) -> Option<&'static Schema> {
 pub fn only_resource(response: &Schema) -> Option<&'static Schema> {
     if let [field] = response.fields { resource(field) } else { None }
 }
+
+/// Whether an update takes `null` for a field as leaving it alone. A mandatory list can't be cleared, but its schema
+/// must admit `null`: clients that are generated for Java otherwise send it in every update, empty.
+pub fn stays_if_null(field: &Field) -> bool {
+    field.mandatory && matches!(field.kind, Kind::List(_))
+}

@@ -4,11 +4,12 @@ use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
+use aws_lc_rs::digest;
 use axum::extract::{Request, State};
 use axum::response::Response;
 use bytes::Bytes;
 use http::StatusCode;
-use malote_proto::json::{Field, Invalid, Members, Message, Name, RawValue};
+use malote_proto::json::{Invalid, Members, Message, Name, RawValue};
 use malote_proto::v1::{Event, PublishRequest, PublishResult};
 use serde::Serialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -16,22 +17,35 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use super::{json, receive, request};
 use crate::door::{self, Door, error};
 use crate::limits;
-use crate::service::{Error, Scope};
+use crate::service::{Code, Error, Scope};
 
 /// The route for one event.
 pub const ONE: &str = "/v1/events";
 /// The route for a batch.
 pub const BATCH: &str = "/v1/events/batch";
 
-/// The fields of an event in a body. The tenant is the whole request's.
-pub fn event_fields() -> impl Iterator<Item = &'static Field> {
-    Event::SCHEMA.fields.iter().filter(|field| field.name != "tenant_id")
-}
+/// The header from which one event gets its id, if it has none.
+pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 
 /// Publishes one event.
 pub async fn one(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Error> {
-    let results = publish(&door, request, |reader, text| reader.one(text)).await.map_err(out_of_batch)?;
-    accepted(&results.first())
+    let key = request.headers().get(IDEMPOTENCY_KEY).filter(|key| !key.is_empty());
+    let (derived, mut is_derived) = (key.map(|key| id_of_key(key.as_bytes())), false);
+    let read = |reader: &Reader, text: &str| {
+        let mut event = reader.one(text)?;
+        if let Some(id) = derived.filter(|_| event.id.is_empty()) {
+            (event.id, is_derived) = (id, true);
+        }
+        Ok(vec![event])
+    };
+    match publish(&door, request, read).await {
+        Ok(results) => accepted(&results.first()),
+        Err(error) if is_derived && error.code == Code::Conflict => {
+            let problem = "is already that of an event with another type or other data; give this one a new key";
+            Err(Error::field(IDEMPOTENCY_KEY, problem).with_code(Code::Conflict))
+        }
+        Err(error) => Err(out_of_batch(error)),
+    }
 }
 
 /// Publishes a batch.
@@ -46,17 +60,28 @@ pub async fn batch(State(door): State<Arc<Door>>, request: Request) -> Result<Re
 async fn publish(
     door: &Door,
     request: Request,
-    read: fn(&Reader, &str) -> Result<Vec<Event>, Error>,
+    read: impl FnOnce(&Reader, &str) -> Result<Vec<Event>, Error>,
 ) -> Result<Vec<PublishResult>, Error> {
     let (head, body) = request.into_parts();
     let caller = door.authenticate(&head.headers).await?;
     caller.require(Scope::PublishEvents)?;
-    let tenant_id = request::tenant(&caller, &head.headers)?;
     request::from_query(head.uri.query(), &[])?;
-    let body = receive(door, &caller, &head, body, limits::REQUEST_BYTES).await?;
+    let mut body = receive(door, &caller, &head, body, limits::REQUEST_BYTES).await?;
+    let tenant_id = request::named_tenant(&head.headers);
     let events = read(&Reader { body: &body.bytes, tenant_id, refusal: Cell::new(None) }, request::text(&body.bytes)?)?;
+    if events.iter().all(|event| event.tenant_id.is_empty()) {
+        request::tenant(&caller, &head.headers)?;
+    }
+    body.charge(&caller, &events)?;
     let traceparent = door::text(&head.headers, "traceparent");
     Ok(door.service.publish(&caller, PublishRequest { events }, traceparent).await?.results)
+}
+
+/// A key may be any bytes, and receivers see the id, so it is a digest. Every release must derive the same one.
+fn id_of_key(key: &[u8]) -> String {
+    let digest = digest::digest(&digest::SHA256, key);
+    let start = digest.as_ref().first_chunk().expect("a SHA-256 digest has 32 bytes");
+    format!("key_{:032x}", u128::from_be_bytes(*start))
 }
 
 fn accepted(answer: &impl Serialize) -> Result<Response, Error> {
@@ -72,15 +97,20 @@ fn out_of_batch(error: Error) -> Error {
 
 struct Reader<'a> {
     body: &'a Bytes,
+    /// The header's, for the events that name none.
     tenant_id: String,
     /// Why reading stopped. serde's own errors carry only text.
     refusal: Cell<Option<Error>>,
 }
 
 impl Reader<'_> {
-    fn one(&self, text: &str) -> Result<Vec<Event>, Error> {
+    fn one(&self, text: &str) -> Result<Event, Error> {
         let members = serde_json::from_str(text).map_err(|cause| misread(cause, not_an_object().into()))?;
-        Ok(vec![self.event(members)?])
+        let event = self.event(members)?;
+        if !self.tenant_id.is_empty() && event.tenant_id != self.tenant_id {
+            return Err(Invalid::new("is not the tenant that Malote-Tenant names; keep one").at("tenant_id").into());
+        }
+        Ok(event)
     }
 
     fn batch(&self, text: &str) -> Result<Vec<Event>, Error> {
@@ -91,7 +121,7 @@ impl Reader<'_> {
     }
 
     fn event(&self, members: Members) -> Result<Event, Invalid> {
-        let mut event = Event { tenant_id: self.tenant_id.clone(), ..Event::default() };
+        let mut event = Event::default();
         for (name, value) in members.distinct()? {
             match &*name {
                 "data" => event.data = self.slice(value),
@@ -99,9 +129,11 @@ impl Reader<'_> {
                 "id" if value.get() == r#""""# => {
                     return Err(Invalid::new("is empty; give one or leave it out").at("id"));
                 }
-                name if event_fields().any(|field| field.name == name) => event.set(name, value)?,
-                name => return Err(Field::unknown(name, event_fields())),
+                name => event.set(name, value)?,
             }
+        }
+        if event.tenant_id.is_empty() {
+            event.tenant_id.clone_from(&self.tenant_id);
         }
         Ok(event)
     }

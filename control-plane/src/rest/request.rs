@@ -6,7 +6,7 @@ use http::{HeaderMap, Method};
 use malote_proto::json::{Field, Invalid, Kind, Members, RawValue};
 use serde::Serialize;
 
-use super::layout::{Place, fields_at, only_resource};
+use super::layout::{self, Place, fields_at, only_resource, stays_if_null};
 use crate::door::TENANT_HEADER;
 use crate::door::operations::{Operation, Side};
 use crate::service::{Caller, Code, Error};
@@ -29,13 +29,17 @@ pub async fn fields(operation: &Operation, caller: &Caller, head: &mut Parts, bo
 
 /// The tenant that a request names; empty if it is left to the key.
 pub fn tenant(caller: &Caller, headers: &HeaderMap) -> Result<String, Error> {
-    let named = headers.get(TENANT_HEADER).map(|value| String::from_utf8_lossy(value.as_bytes()).trim().to_owned());
-    let named = named.unwrap_or_default();
+    let named = named_tenant(headers);
     if named.is_empty() && caller.own_tenant().is_none() {
         let problem = "is missing; with the admin token or a service key, this header names the tenant";
         return Err(Invalid::new(problem).at("Malote-Tenant").into());
     }
     Ok(named)
+}
+
+/// The value of `Malote-Tenant`; empty if there is none.
+pub fn named_tenant(headers: &HeaderMap) -> String {
+    headers.get(TENANT_HEADER).map(|value| String::from_utf8_lossy(value.as_bytes()).trim().into()).unwrap_or_default()
 }
 
 /// A body's JSON text, whatever its `Content-Type` says. No body is an empty object.
@@ -79,14 +83,14 @@ pub fn from_query(query: Option<&str>, known: &[&'static Field]) -> Result<Field
             return Err(Invalid::repeated(&name));
         }
         if !value.is_empty() {
-            fields.push((field.name, parameter(field.kind.when_set(), &value)));
+            fields.push((field.name, parameter(field, &value)));
         }
     }
     Ok(fields)
 }
 
-fn parameter(kind: &Kind, value: &str) -> Box<RawValue> {
-    match kind {
+fn parameter(field: &Field, value: &str) -> Box<RawValue> {
+    match field.kind.when_set() {
         Kind::Count { .. } | Kind::Boolean => {
             let literal = RawValue::from_string(value.to_ascii_lowercase()).ok();
             literal.filter(|literal| literal.get() != "null").unwrap_or_else(|| to_json(value))
@@ -96,6 +100,8 @@ fn parameter(kind: &Kind, value: &str) -> Box<RawValue> {
             Some((time, offset)) if offset.len() == "03:00".len() => to_json(format!("{time}+{offset}")),
             _ => to_json(value),
         },
+        // So does that of an e-mail address, and no tenant's id has a space.
+        _ if field.name == "tenant_id" => to_json(value.replace(' ', "+")),
         _ => to_json(value),
     }
 }
@@ -103,7 +109,10 @@ fn parameter(kind: &Kind, value: &str) -> Box<RawValue> {
 fn from_body(operation: &Operation, body: &RawValue) -> Result<Fields, Invalid> {
     let members = Members::of(body)?.into_iter();
     if let Some(resource) = fields_at(operation, Place::Body).next() {
-        let names: Vec<_> = members.map(|(name, _)| name.to_owned()).collect();
+        let field = |name: &str| layout::resource(resource)?.field(name).ok();
+        let stays = |name: &str, value: &RawValue| value.get() == "null" && field(name).is_some_and(stays_if_null);
+        let changed = members.filter(|(name, value)| !stays(name, value));
+        let names: Vec<_> = changed.map(|(name, _)| name.to_owned()).collect();
         let mask = fields_at(operation, Place::Mask).map(|mask| (mask.name, to_json(&names)));
         return Ok(mask.chain([(resource.name, body.to_owned())]).collect());
     }

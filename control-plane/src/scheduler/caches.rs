@@ -70,8 +70,8 @@ impl Caches {
         for some in lacking.chunks(limits::CREDENTIALS_AT_ONCE) {
             for sealed in store::sealed::get(connection, some).await? {
                 let credentials = self.keyring.open(Purpose::Credentials(sealed.tenant), &sealed.bytes)?;
-                let legacy = configs[&sealed.tenant].policy.legacy_signature.as_ref();
-                let destination = Arc::new(Destination::new(credentials, legacy));
+                let policy = configs[&sealed.tenant].policy.clone();
+                let destination = Arc::new(Destination::new(credentials, policy));
                 self.destinations.insert(sealed.webhook, (versions(sealed.tenant), destination.clone()));
                 found.insert(sealed.webhook, Some(destination));
             }

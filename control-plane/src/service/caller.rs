@@ -82,7 +82,7 @@ impl Caller {
             Some(own) if named.is_empty() || named == &*own.0 => Ok(own.clone()),
             Some(_) => Err(Error::not_found("tenant", named)),
             None if named.is_empty() => Err(no_tenant_named()),
-            None => super::input::existing("tenant", named).map(TenantId::from),
+            None => super::input::existing_tenant(named),
         }
     }
 }

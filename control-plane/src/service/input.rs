@@ -8,46 +8,86 @@ use malote_proto::{FieldMask, Timestamp};
 use super::error::quoted;
 use super::output::Mirrored;
 use super::{Code, Error, Flaw};
-use crate::domain::Time;
+use crate::domain::{TenantId, Time};
 use crate::limits;
 
-/// Whether text can be an id, an event type or a policy's name.
+/// The marks that a kind of name may have, beside letters and digits.
+#[derive(Clone, Copy)]
+struct Marks(&'static str);
+
+const ID: Marks = Marks("_ - : .");
+/// No dot, because dots part an event's id from the rest of what is signed.
+const EVENT_ID: Marks = Marks("_ - :");
+const EVENT_TYPE: Marks = Marks("_ - : . /");
+/// Enough for what identity providers call their users, and for e-mail addresses.
+const TENANT_ID: Marks = Marks("_ - : . | @ + =");
+
+impl Marks {
+    fn admit(self, text: &str) -> bool {
+        let is_mark = |byte: u8| byte != b' ' && self.0.as_bytes().contains(&byte);
+        (1..=limits::ID_BYTES).contains(&text.len()) && text.bytes().all(|it| it.is_ascii_alphanumeric() || is_mark(it))
+    }
+
+    fn check<'a>(self, field: &str, text: &'a str) -> Result<&'a str, Error> {
+        if self.admit(text) {
+            return Ok(text);
+        }
+        let fault = if text.is_empty() { "is missing".into() } else { format!("cannot be {}", quoted(text)) };
+        let (most, marks) = (limits::ID_BYTES, self.0);
+        Err(Error::field(field, format!("{fault}; it takes 1 to {most} characters of A-Z a-z 0-9 {marks}")))
+    }
+
+    fn existing<'a>(self, what: &str, text: &'a str) -> Result<&'a str, Error> {
+        match text {
+            "" => Err(Error::new(Code::InvalidArgument, format!("the request names no {what}"))),
+            _ if self.admit(text) => Ok(text),
+            _ => Err(Error::not_found(what, text)),
+        }
+    }
+}
+
+/// Whether text can be an id or a policy's name.
 pub fn is_id(text: &str) -> bool {
-    (1..=limits::ID_BYTES).contains(&text.len())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-:.".contains(&byte))
+    ID.admit(text)
 }
 
-/// An id, an event type or a policy's name.
+/// An id or a policy's name.
 pub fn id<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
-    if is_id(text) { Ok(text) } else { Err(malformed_id(field, text, "_ - : .")) }
+    ID.check(field, text)
 }
 
-/// An event type, a family such as `deal.*`, or `*`.
+/// A tenant's id.
+pub fn tenant_id(field: &str, text: &str) -> Result<TenantId, Error> {
+    TENANT_ID.check(field, text).map(TenantId::from)
+}
+
+/// An event's id.
+pub fn event_id<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
+    EVENT_ID.check(field, text)
+}
+
+/// An event's type.
+pub fn event_type<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
+    EVENT_TYPE.check(field, text)
+}
+
+/// An event type, a family such as `deal.*` or `orders/*`, or `*`.
 pub fn pattern<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
-    if text == "*" || is_id(text.strip_suffix(".*").unwrap_or(text)) {
+    if text == "*" || EVENT_TYPE.admit(text.strip_suffix(".*").or(text.strip_suffix("/*")).unwrap_or(text)) {
         return Ok(text);
     }
-    let problem = format!("has {}, which is not a type (deal.won), a family (deal.*) or *", quoted(text));
+    let problem = format!("has {}, which is not a type (deal.won), a family (deal.* or orders/*) or *", quoted(text));
     Err(Error::field(field, problem).because(Flaw::EventType(text.into())))
-}
-
-/// An event's id. It has no dot, because dots part the id from the rest of what is signed.
-pub fn event_id<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
-    if is_id(text) && !text.contains('.') { Ok(text) } else { Err(malformed_id(field, text, "_ - :")) }
-}
-
-fn malformed_id(field: &str, text: &str, marks: &str) -> Error {
-    let fault = if text.is_empty() { "is missing".into() } else { format!("cannot be {}", quoted(text)) };
-    Error::field(field, format!("{fault}; it takes 1 to {} characters of A-Z a-z 0-9 {marks}", limits::ID_BYTES))
 }
 
 /// The id of something to look up. What no id can be is not found.
 pub fn existing<'a>(what: &str, text: &'a str) -> Result<&'a str, Error> {
-    match text {
-        "" => Err(Error::new(Code::InvalidArgument, format!("the request names no {what}"))),
-        _ if is_id(text) => Ok(text),
-        _ => Err(Error::not_found(what, text)),
-    }
+    ID.existing(what, text)
+}
+
+/// The same for a tenant.
+pub fn existing_tenant(text: &str) -> Result<TenantId, Error> {
+    TENANT_ID.existing("tenant", text).map(TenantId::from)
 }
 
 /// A name, an ordering key or a subject. Empty text is none.

@@ -6,7 +6,7 @@ use super::authentication::{KEY_PREFIX, hash, random_bytes};
 use super::output::timestamp;
 use super::page::Page;
 use super::{Caller, Error, Scope, Service, input};
-use crate::domain::{TenantId, random_id};
+use crate::domain::random_id;
 use crate::store::keys;
 
 impl Service {
@@ -18,7 +18,7 @@ impl Service {
     ) -> Result<v1::CreateKeyResponse, Error> {
         caller.require(Scope::WriteTenants)?;
         let tenant = match &request.tenant_id {
-            Some(id) => Some(TenantId::from(input::id("tenant_id", id)?)),
+            Some(id) => Some(input::tenant_id("tenant_id", id)?),
             None => caller.require_admin().map(|()| None)?,
         };
         let scopes = scope_words(&request.scopes, tenant.is_some())?;

@@ -3,8 +3,8 @@
 use malote_proto::{Timestamp, v1};
 
 use crate::domain::{
-    BodyFormat, CancelReason, Ending, ErrorKind, Locale, PauseReason, SignatureEncoding, SignedContent, Time, Waiting,
-    WhilePaused,
+    BodyFormat, CancelReason, Ending, ErrorKind, Locale, PauseReason, SignatureEncoding, SignedContent, Signing, Time,
+    Waiting, WhilePaused,
 };
 use crate::rules::waiting::WaitingOn;
 
@@ -56,6 +56,7 @@ mirrored! {
     PauseReason as PausedReason: Failures Gone Plan Manual;
     SignatureEncoding as SignatureEncoding: Hex Base64;
     SignedContent as SignatureContent: Body TimestampBody;
+    Signing as Signing: Hmac Ed25519;
     Waiting as BreakerMode: Hold Spend;
     WaitingOn as WaitingOn: Dispatcher Response Retry Pace Order Concurrency Breaker Pause;
     WhilePaused as WhilePaused: Hold Drop;

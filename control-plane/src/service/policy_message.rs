@@ -1,7 +1,10 @@
 //! Between a policy and its message. It needs no database, so `malote simulate` reads policies the same way.
 
+use std::collections::BTreeMap;
+
 use malote_proto::{FieldMask, v1};
 
+use super::error::quoted;
 use super::input::{self, Mask};
 use super::output::Mirrored;
 use super::{Error, header};
@@ -11,7 +14,8 @@ use crate::domain::{
 use crate::limits;
 
 const FIELDS: &str = "name built_in base timeout_ms retry_delays_ms jitter honor_retry_after give_up_on ordering pace \
-    breaker pause_after_failed_deliveries pause_after_failing_ms pause_on_gone while_paused body legacy_signature";
+    breaker pause_after_failed_deliveries pause_after_failing_ms pause_on_gone while_paused body legacy_signature \
+    headers";
 
 /// Checks the masked fields of `changes`, or without a mask those that are set, and puts them into `policy`.
 pub fn apply(mut policy: Policy, changes: &v1::Policy, mask: Option<FieldMask>) -> Result<Policy, Error> {
@@ -40,6 +44,13 @@ pub fn apply(mut policy: Policy, changes: &v1::Policy, mask: Option<FieldMask>) 
         while_paused = |field, &number| input::variant(field, number)?.unwrap_or(WhilePaused::Hold);
         body = |field, &number| input::variant(field, number)?.unwrap_or_default();
         legacy_signature = |_, given| given.as_ref().map(legacy_signature).transpose()?;
+        headers = |_, given| headers(given)?;
+    }
+    if let Some(legacy) = &policy.legacy_signature
+        && policy.headers.keys().any(|name| name.eq_ignore_ascii_case(&legacy.header))
+    {
+        let problem = format!("has {}, which is the legacy signature's; keep one of the two", quoted(&legacy.header));
+        return Err(Error::field("headers", problem));
     }
     Ok(policy)
 }
@@ -79,6 +90,7 @@ pub fn show(name: &str, policy: &Policy) -> v1::Policy {
             encoding: signature.encoding.number(),
             content: signature.content.number(),
         }),
+        headers: policy.headers.clone(),
     }
 }
 
@@ -141,5 +153,29 @@ fn legacy_signature(signature: &v1::LegacySignature) -> Result<LegacySignature, 
         prefix: signature.prefix.clone(),
         encoding: input::variant("legacy_signature.encoding", signature.encoding)?.unwrap_or(SignatureEncoding::Hex),
         content: input::variant("legacy_signature.content", signature.content)?.unwrap_or(SignedContent::Body),
+    })
+}
+
+fn headers(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, Error> {
+    let known = |name: &str, value: &str| match placeholders(value).find(|it| !Policy::PLACEHOLDERS.contains(it)) {
+        Some(unknown) => {
+            let (unknown, name, known) = (quoted(unknown), quoted(name), Policy::PLACEHOLDERS.join(" "));
+            Err(Error::field("headers", format!("has {unknown} in {name}; what can be filled in is {known}")))
+        }
+        None => Ok(value.to_owned()),
+    };
+    let headers = header::all(given, known)?;
+    let count = headers.iter().flat_map(|(_, value)| placeholders(value)).count();
+    if count > limits::PLACEHOLDERS {
+        return Err(Error::field("headers", format!("has {count} placeholders; the most is {}", limits::PLACEHOLDERS)));
+    }
+    Ok(headers.into_iter().collect())
+}
+
+/// Each word in braces. Other braces, such as JSON's, are plain text.
+fn placeholders(value: &str) -> impl Iterator<Item = &str> {
+    value.match_indices('{').filter_map(|(start, _)| {
+        let word = value[start + 1..].find(|character: char| !character.is_ascii_alphabetic() && character != '_')?;
+        value.get(start..start + word + 2).filter(|braced| word > 0 && braced.ends_with('}'))
     })
 }

@@ -47,13 +47,13 @@ fn tenant(caller: &Caller, named: &str, previous: Option<&TenantId>) -> Result<T
         }
         (None, Some(previous)) if named == &*previous.0 => Ok(previous.clone()),
         (None, _) if named.is_empty() => Err(no_tenant_named()),
-        (None, _) => input::id("tenant_id", named).map(TenantId::from),
+        (None, _) => input::tenant_id("tenant_id", named),
     }
 }
 
 fn new_event(event: v1::Event, traceparent: Option<Arc<str>>) -> Result<NewEvent, Error> {
     Ok(NewEvent {
-        event_type: input::id("type", &event.r#type)?.into(),
+        event_type: input::event_type("type", &event.r#type)?.into(),
         id: input::given(&event.id).map(|id| input::event_id("id", id)).transpose()?.map(Arc::from),
         ordering_key: input::text("ordering_key", &event.ordering_key)?.map(Arc::from),
         subject: input::text("subject", &event.subject)?.map(Arc::from),

@@ -8,7 +8,7 @@ use super::input::{self, Mask};
 use super::output::{Mirrored, timestamp};
 use super::page::Page;
 use super::{Caller, Error, Scope, Service, lookup, policy_message};
-use crate::domain::{Locale, TenantId};
+use crate::domain::Locale;
 use crate::limits;
 use crate::store::{self, tenants};
 
@@ -22,7 +22,7 @@ impl Service {
         request: v1::PutTenantRequest,
     ) -> Result<v1::PutTenantResponse, Error> {
         caller.require(Scope::WriteTenants)?;
-        let id = TenantId::from(input::id("id", &request.id)?);
+        let id = input::tenant_id("id", &request.id)?;
         let (changes, mask) = (request.tenant.unwrap_or_default(), Mask::new(request.update_mask, FIELDS)?);
         let changed = |config| self.changed_tenant(config, &changes, &mask);
         let refusal = |error: store::Error| match error.is(&SqlState::FOREIGN_KEY_VIOLATION) {

@@ -1,6 +1,6 @@
 //! Webhooks' rows, as the API reads and changes them. Writes need the tenant's lock.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use tokio_postgres::Row;
 
@@ -21,6 +21,7 @@ pub struct Config {
     pub max_concurrency: i32,
     /// The features that a dispatcher must have to send to it.
     pub needs: Vec<String>,
+    pub metadata: BTreeMap<String, String>,
     /// Sealed; empty once the webhook is deleted.
     pub credentials: Vec<u8>,
 }
@@ -100,7 +101,7 @@ pub async fn update(connection: &Connection, tenant: TenantNo, id: &str, config:
     write(connection, sql!("webhooks", "update"), tenant, id, config).await.map(drop)
 }
 
-/// Marks a webhook as deleted, and removes its credentials.
+/// Marks a webhook as deleted, and removes its credentials and metadata.
 pub async fn delete(connection: &Connection, tenant: TenantNo, no: WebhookNo) -> Result<(), Error> {
     connection.query(sql!("webhooks", "delete"), &[&tenant, &no]).await.map(drop)
 }
@@ -149,11 +150,12 @@ async fn write(
     id: &str,
     config: &Config,
 ) -> Result<WebhookNo, Error> {
-    let Config { name, url, url_version, events, filter, max_concurrency, needs, credentials } = config;
+    let Config { name, url, url_version, events, filter, max_concurrency, needs, metadata, credentials } = config;
+    let (credentials, metadata) = (&&credentials[..], &Json(metadata));
     let row = connection
         .query_one(
             sql,
-            &[&tenant, &id, name, url, url_version, events, filter, max_concurrency, &&credentials[..], needs],
+            &[&tenant, &id, name, url, url_version, events, filter, max_concurrency, credentials, needs, metadata],
         )
         .await?;
     Ok(row.try_get(0)?)
@@ -186,6 +188,7 @@ fn record(row: &Row) -> Result<Record, Error> {
             filter: row.try_get("filter")?,
             max_concurrency: row.try_get("max_concurrency")?,
             needs: row.try_get("needs")?,
+            metadata: row.try_get::<_, Json<_>>("metadata")?.0,
             credentials: row.try_get::<_, Option<_>>("credentials")?.unwrap_or_default(),
         },
         state: state(row)?,

@@ -25,7 +25,7 @@ async fn a_bad_request_names_its_field_and_stores_nothing() {
         ("POST /v1/events", r#"{"type":"a","data":1,"id":"a.b"}"#, Some("id"), ""),
         ("POST /v1/events", r#"{"type":"a","data":1,"subject":"\u0000"}"#, Some("subject"), ""),
         ("POST /v1/events", r#"{"type":"a","data":1,"orderingKey":"k"}"#, Some("orderingKey"), "ordering_key"),
-        ("POST /v1/events", r#"{"type":"a","data":1,"tenant_id":"rival"}"#, Some("tenant_id"), "unknown"),
+        ("POST /v1/events", r#"{"type":"a","data":1,"tenant_id":"rival"}"#, Some("tenant_id"), "Malote-Tenant"),
         ("POST /v1/events", r#"{"type":"a","data":1,"priority":"high"}"#, Some("priority"), "normal, bulk"),
         ("POST /v1/events", r#"{"type":"a","data":1,"created_at":"today"}"#, Some("created_at"), "RFC 3339"),
         ("POST /v1/events?priority=bulk", good, Some("priority"), "unknown"),

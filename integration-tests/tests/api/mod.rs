@@ -2,6 +2,7 @@
 
 mod authorization;
 mod compatibility;
+mod conventions;
 mod errors;
 mod grpc;
 mod input;

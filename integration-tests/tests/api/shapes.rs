@@ -34,6 +34,7 @@ async fn a_new_webhook_shows_its_defaults_and_only_once_its_secret() {
         "stats": {"attempts": 0, "failed_attempts": 0, "error_rate": 0.0, "pending": 0, "hours": hours},
         "oauth2": null, "client_certificate": null, "ca_certificate": null,
         "failing": false, "paused_at": null, "old_secret_expires_at": null,
+        "signing": "hmac", "public_key": null, "metadata": {},
     });
     let path = path_of(&created);
     assert_eq!(shape(&created), expected);
@@ -116,7 +117,7 @@ async fn the_admins_objects_show_numbers_as_numbers_and_enums_as_words() {
         "honor_retry_after": false, "give_up_on": [], "ordering": "spend", "pace": null,
         "breaker": {"failures": 10, "cooldown_ms": 300_000, "mode": "spend", "notify": false},
         "pause_after_failed_deliveries": null, "pause_after_failing_ms": null, "pause_on_gone": false,
-        "while_paused": "drop", "body": "trace", "legacy_signature": null,
+        "while_paused": "drop", "body": "trace", "legacy_signature": null, "headers": {},
     });
     assert_eq!(replica.get("/v1/policies/ordered").await.expect(200), expected);
 

@@ -17,13 +17,40 @@ async fn an_absent_field_stays_and_null_clears_it() {
     assert_eq!(pick(changed), json!(["ERP", {"A": "***"}, 2, {"a": 1}]));
     let nulls = json!({"name": null, "headers": null, "max_concurrency": null, "filter": null});
     assert_eq!(pick(acme.patch(&path, nulls).await.expect(200)), json!([null, {}, 32, null]));
-    for field in ["url", "events"] {
-        assert_eq!(acme.patch(&path, json!({field: null})).await.refused(400, "INVALID_ARGUMENT")["field"], field);
+    for (field, nothing) in [("url", Value::Null), ("events", json!([]))] {
+        assert_eq!(acme.patch(&path, json!({field: nothing})).await.refused(400, "INVALID_ARGUMENT")["field"], field);
     }
 
     replica.put("/v1/tenants/acme", json!({"name": "Acme", "max_endpoints": 3, "locale": "pt-BR"})).await.expect(200);
     let tenant = replica.put("/v1/tenants/acme", json!({"name": null, "max_endpoints": null})).await.expect(200);
     assert_eq!(json!([tenant["name"], tenant["max_endpoints"], tenant["locale"]]), json!([null, 100, "pt-BR"]));
+}
+
+#[tokio::test]
+async fn every_list_and_map_of_an_update_may_be_null_so_that_generated_clients_leave_it_out() {
+    let (replica, acme) = replica().await;
+    let schemas = replica.get("/openapi.json").await.body["components"]["schemas"].take();
+    for (name, schema) in schemas.as_object().unwrap().iter().filter(|(name, _)| name.ends_with("Update")) {
+        for (field, property) in schema["properties"].as_object().unwrap() {
+            assert!(property["type"] != "array" && property["type"] != "object", "{name}.{field}");
+        }
+    }
+    let path = path_of(&acme.webhook_with(json!({"url": URL, "events": ["a"]})).await);
+    for sent in [json!({"events": null}), json!({"events": null, "name": "CRM"})] {
+        let patched = acme.patch(&path, sent.clone()).await.expect(200);
+        assert_eq!((&patched["events"], &patched["name"]), (&json!(["a"]), &sent["name"]));
+    }
+}
+
+#[tokio::test]
+async fn metadata_is_kept_until_it_is_replaced_whole() {
+    let (_replica, acme) = replica().await;
+    let path = path_of(&acme.webhook_with(json!({"url": URL, "metadata": {"app": "é 😀", "empty": ""}})).await);
+    let patch = async |fields| acme.patch(&path, fields).await.expect(200)["metadata"].take();
+    assert_eq!(patch(json!({"name": "CRM"})).await, json!({"app": "é 😀", "empty": ""}));
+    patch(json!({"metadata": {"plan": "pro"}})).await;
+    assert_eq!(acme.list("/v1/webhooks").await[0]["metadata"], json!({"plan": "pro"}));
+    assert_eq!(patch(json!({"metadata": null})).await, json!({}));
 }
 
 #[tokio::test]

@@ -1,9 +1,9 @@
-//! `malote webhook import`.
+//! `malote webhook import` and `export`.
 
 use malote_harness::*;
 use serde_json::{Value, json};
 
-use super::{assert_has, command, exits, json_lines, run};
+use super::{URL, assert_has, command, exits, json_lines, run};
 
 fn file(lines: &[Value]) -> String {
     scratch_file(lines.iter().map(|line| format!("{line}\r\n")).collect::<String>())
@@ -62,4 +62,86 @@ async fn a_dry_run_finds_the_same_bad_lines_as_the_import() {
     assert_eq!(acme.list("/v1/webhooks").await.len(), 2);
     let again = exits(2, command(&malote, &format!("webhook import {file} -t acme")).run().await);
     assert_has(&again.stderr, &["line 2: id is the same as on line 1", "line 3: url", "line 5: uri is unknown"]);
+}
+
+#[tokio::test]
+async fn missing_tenants_are_made_on_request_but_not_by_a_dry_run_or_for_a_bad_line() {
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    malote.tenant("there").await;
+    let line = |tenant: &str, url| json!({"tenant_id": tenant, "url": url, "events": ["*"]});
+    let mut lines = vec![line("there", URL), line("auth0|1", URL), line("junk", "nowhere"), line("a b", URL)];
+    lines.extend([json!({"tenant_id": 7, "url": URL, "events": ["*"]})].into_iter().chain(vec![line("big", URL); 101]));
+    let arguments = format!("{} --create-tenants --policy paced -t there", file(&lines));
+    let expected = |good| [&[good, good, "invalid", "invalid", "invalid"][..], &[good; 101]].concat();
+
+    assert_eq!(results(&malote, 2, &format!("{arguments} --dry-run")).await, expected("valid"));
+    assert_eq!(malote.list("/v1/tenants").await.len(), 1);
+    assert_eq!(results(&malote, 2, &arguments).await, expected("created"));
+    assert_eq!(results(&malote, 2, &arguments).await, expected("exists"));
+    assert_eq!(malote.list("/v1/tenants").await.len(), 3);
+    for (tenant, policy, room) in [("there", "durable", 100), ("auth0|1", "paced", 100), ("big", "paced", 101)] {
+        let tenant = malote.get(&format!("/v1/tenants/{tenant}")).await.body;
+        assert_eq!(json!([tenant["policy"], tenant["max_endpoints"]]), json!([policy, room]));
+    }
+}
+
+#[tokio::test]
+async fn an_import_warns_of_secrets_that_may_not_sign_as_they_did() {
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    run(&malote, "policy create stripe --preset stripe").await;
+    malote.tenant("plain").await;
+    let cases = [
+        ("plain", "q3Rk9ZpX0mV7sTb2LwYc5HnA8dJfE1uG", "put whsec_ before it"),
+        ("plain", "whsec_q3Rk9ZpX0mV7sTb2LwYc5HnA8dJfE1uG", ""),
+        ("plain", "0123456789abcdef0123456789abcdef", ""),
+        ("plain", "whsk_q3Rk9ZpX0mV7sTb2LwYc5HnA8dJfE1uG", "ed25519"),
+        ("new", "whsec_q3Rk9ZpX0mV7sTb2LwYc5HnA8dJfE1uG", "Stripe's"),
+        ("new", "whsec_d2hzZWNfd3JhcHBlZA==", ""),
+    ];
+    let file =
+        file(&cases.map(|(id, secret, _)| json!({"tenant_id": id, "url": URL, "events": ["*"], "secret": secret})));
+    for flag in [" --dry-run", ""] {
+        let line = format!("webhook import {file} --json --create-tenants --policy stripe{flag}");
+        let output = exits(0, command(&malote, &line).run().await);
+        for (shown, (_, secret, warning)) in json_lines(&output.stdout).iter().zip(cases) {
+            assert_eq!(shown["warnings"][0].is_null(), warning.is_empty(), "{secret}");
+            assert_has(shown["warnings"][0].as_str().unwrap_or_default(), &[warning]);
+            assert!(output.stderr.contains(warning) && !output.stderr.contains(secret));
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_export_imports_elsewhere_as_it_was_and_names_what_it_leaves_out() {
+    let old = ControlPlane::start(&Database::create().await, &[]).await;
+    let (acme, globex) = (old.tenant("acme").await, old.tenant("globex").await);
+    let whole = json!({
+        "id": "whole", "url": URL, "name": "Café", "events": ["a/*", "b"], "status": "paused", "max_concurrency": 2,
+        "filter": {"n": {"gt": 1}}, "metadata": {"app": "7"}, "secret": "hush-secret",
+        "ca_certificate": Authority::generate().pem,
+    });
+    acme.webhook_with(whole.clone()).await;
+    let oauth2 = json!({"token_url": URL, "client_id": "app", "client_secret": "hush"});
+    let url = URL.replace("://", "://user:hush@");
+    globex
+        .webhook_with(
+            json!({"id": "part", "url": url, "headers": {"X-Key": "hush"}, "oauth2": oauth2, "signing": "ed25519"}),
+        )
+        .await;
+
+    let key = old.post("/v1/keys", json!({"tenant_id": "acme"})).await.expect(201)["key"].take();
+    for line in ["webhook export -t acme".to_owned(), format!("webhook export --token {}", key.as_str().unwrap())] {
+        let own = run(&old, &line).await;
+        assert!(json_lines(&own).len() == 1 && !own.contains("hush"), "{own}");
+    }
+    let all = exits(0, command(&old, "webhook export --secrets").run().await);
+    assert_has(&all.stderr, &["webhook part of globex", "X-Key", "password", "oauth2", "Ed25519 private key"]);
+
+    let new = ControlPlane::start(&Database::create().await, &[]).await;
+    exits(0, command(&new, "webhook import - --create-tenants").run_with_input(&all.stdout).await);
+    let mut moved = new.for_tenant("acme").get("/v1/webhooks/whole").await.expect(200);
+    moved["secret"] = new.for_tenant("acme").get("/v1/webhooks/whole/secret").await.body["secret"].take();
+    whole.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(&moved[field], value));
+    let part = new.for_tenant("globex").get("/v1/webhooks/part").await.expect(200);
+    assert_eq!(json!([part["url"], part["signing"], part["headers"]]), json!([URL, "ed25519", {}]));
 }

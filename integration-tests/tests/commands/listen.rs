@@ -3,7 +3,7 @@
 use malote_harness::*;
 use serde_json::json;
 
-use super::{assert_has, command, json_lines};
+use super::{URL, assert_has, command, json_lines, run};
 
 async fn url_of(listener: &Process) -> String {
     listener.says("until Ctrl-C").await;
@@ -48,4 +48,19 @@ async fn listen_judges_signatures_as_the_stock_library_makes_them() {
         let shown = json_lines(&listener.stdout()).pop().unwrap();
         assert_eq!(json!([shown["signature"], shown["target"], shown["body"]]), json!([word, "/any?path", "{}"]));
     }
+}
+
+#[tokio::test]
+async fn listen_checks_ed25519_signatures_with_the_public_key() {
+    let malote = Malote::start().await;
+    let acme = malote.tenant("acme").await;
+    let create = format!("webhook create -t acme --id hook --url {URL} --events * --signing ed25519 --metadata app=7");
+    assert_has(&run(&malote, &create).await, &["Ed25519 public key", "whpk_", "app=7"]);
+    let key = run(&malote, "webhook secret hook").await;
+    let listener = Program::new(&["listen", "--port", "0", "--secret", &key]).spawn();
+    acme.patch("/v1/webhooks/hook", json!({"url": url_of(&listener).await})).await.expect(200);
+    let test = async || acme.post("/v1/webhooks/hook/test", json!({})).await.body["status_code"].take();
+    assert_eq!(test().await, 200);
+    run(&malote, "webhook rotate-secret hook --grace 0s").await;
+    assert_eq!(test().await, 401);
 }

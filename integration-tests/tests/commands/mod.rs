@@ -1,14 +1,19 @@
 //! The admin commands and `malote listen`, as people and scripts use them.
 
 mod deliveries;
+mod formats;
 mod import;
 mod listen;
 mod manners;
+mod presets;
 mod publishing;
 mod resources;
 
 use malote_harness::{ControlPlane, Output, Program};
 use serde_json::Value;
+
+/// For webhooks that nothing is sent to.
+const URL: &str = "http://127.0.0.1:1/in";
 
 /// A command line, as the admin. Its words are separated by single spaces.
 fn command(malote: &ControlPlane, line: &str) -> Program {

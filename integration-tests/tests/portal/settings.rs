@@ -137,7 +137,7 @@ async fn every_error_shows_at_once_at_the_top_and_at_its_field_in_the_viewers_la
     let inputs = [
         ("url", "ftp://example.com", "url", "Enter a whole URL"),
         ("name", &long, "name", "The limit is 256 bytes"),
-        ("events", "deal.won, no/such", "events", "“no/such” is not an event type"),
+        ("events", "deal.won, no@such", "events", "“no@such” is not an event type"),
         ("header_name", "X-Good", "", ""),
         ("header_value", "1", "", ""),
         ("header_name", "Bad name", "header_name.1", "not a header’s name"),
@@ -221,4 +221,27 @@ async fn the_form_warns_of_what_the_api_accepts_but_cannot_work() {
     );
     tab.save(&[("filter", r#"{"stage":"paid"}"#)]).await;
     assert!(!viewer.sees(&settings, &[]).await.contains("twice"));
+}
+
+#[tokio::test]
+async fn an_ed25519_webhook_shows_its_public_key_and_keeps_it_and_its_metadata_through_a_save() {
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    malote
+        .put("/v1/policies/old", json!({"legacy_signature": {"header": "X-Old"}, "headers": {"X-Id": "{id}"}}))
+        .await
+        .expect(200);
+    let tenant = malote.tenant_with("auth0|1", json!({"policy": "old"})).await;
+    let viewer = Viewer::open(&malote, "auth0|1", json!({})).await;
+    let page =
+        viewer.submit("/new", &[("url", "http://127.0.0.1:1/"), ("events", "orders/*"), ("ed25519", "on")]).await;
+    let path = format!("/v1/webhooks/{}", id(&tenant.list("/v1/webhooks").await[0]));
+    let webhook = tenant.patch(&path, json!({"metadata": {"app": "7"}})).await.expect(200);
+    let key = webhook["public_key"].as_str().unwrap();
+    super::says(&page, &["Give this public key to your server", key, "don’t have the header X-Old"]);
+    viewer.sees(&format!("{}/settings", page_of(&webhook)), &["Public key", key, "Rotate the key"]).await;
+    viewer.sees("/policy", &["X-Id"]).await;
+
+    Tab::open(&viewer, &webhook).await.save(&[("name", "CRM")]).await;
+    let saved = tenant.get(&path).await.body;
+    assert_eq!(json!([saved["name"], saved["public_key"], saved["metadata"]]), json!(["CRM", key, {"app": "7"}]));
 }

@@ -1,6 +1,7 @@
 //! What each call does, beyond the shape of its answer.
 
 mod by_hand;
+mod ed25519;
 mod fleet;
 mod keys;
 mod large_rows;

@@ -73,3 +73,13 @@ async fn no_secret_is_stored_in_the_clear_and_after_re_encryption_the_old_key_ca
     assert_eq!(request.header("x-token"), "hush-header");
     assert!(verifies(&json!(format!("whsec_{}", STANDARD.encode("hush-secret"))), request));
 }
+
+#[tokio::test]
+async fn the_spare_bits_of_a_secrets_last_character_are_dropped() {
+    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let start = format!("whsec_{}", "aB3".repeat(14));
+    acme.webhook_with(json!({"url": receiver.url(), "secret": format!("{start}z")})).await;
+    acme.publish(json!({})).await;
+    assert!(verifies(&json!(format!("{start}w=")), &receiver.received(1).await[0]));
+}

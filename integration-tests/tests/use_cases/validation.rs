@@ -38,6 +38,12 @@ async fn a_policy_outside_the_limits_is_refused_by_field() {
         ("pause_after_failing_ms", json!(9)),
         ("legacy_signature.header", json!("Webhook-Signature")),
         ("legacy_signature.prefix", json!("v1\n")),
+        ("headers", json!({"Webhook-Id": "{id}"})),
+        ("headers", json!({"x-signature": "{signature}"})),
+        ("headers", json!({"A": "1", "a": "2"})),
+        ("headers", json!({"A": "1\r\nB: 2"})),
+        ("headers", json!({"A": "{event_type}"})),
+        ("headers", json!({"A": "{id}".repeat(65)})),
     ] {
         let error =
             malote.put("/v1/policies/own", with(least.clone(), field, value)).await.refused(400, "INVALID_ARGUMENT");
@@ -74,6 +80,7 @@ async fn a_webhook_outside_the_limits_is_refused_by_field() {
     let from_notepad = |pem: &str| format!("\u{feff}{}", pem.replace('\n', "\r\n"));
     let valid = unsent(json!({
         "headers": many(32, "v"), "filter": many(32, "v"), "max_concurrency": 10_000, "secret": "12345678",
+        "metadata": many(32, &"v".repeat(512)),
         "oauth2": {"token_url": "http://127.0.0.1:1/token", "client_id": "app", "client_secret": "hush"},
         "client_certificate": {"certificate": identity.certificate, "key": from_notepad(&identity.key)},
         "ca_certificate": from_notepad(&authority.pem),
@@ -90,6 +97,12 @@ async fn a_webhook_outside_the_limits_is_refused_by_field() {
         ("headers", many(33, "v")),
         ("headers", many(17, &"v".repeat(1000))),
         ("headers", many(1, "***")),
+        ("events", json!(["/*"])),
+        ("metadata", many(33, "v")),
+        ("metadata", many(1, &"v".repeat(513))),
+        ("metadata", many(1, "a\0b")),
+        ("metadata", json!({"": "v"})),
+        ("signing", json!("rsa")),
         ("filter", many(33, "v")),
         ("filter", json!({"deal": {"amount": 1}})),
         ("max_concurrency", json!(0)),

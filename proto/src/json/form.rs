@@ -171,4 +171,8 @@ impl<F: Form> Form for Vec<F> {
     fn write<S: Serializer>(values: &Self::Value, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(values.iter().map(Shown::<F>))
     }
+
+    fn is_unset(values: &Self::Value) -> bool {
+        values.is_empty()
+    }
 }

@@ -176,8 +176,8 @@ impl Language {
                 let (least, most) = limits::SECRET_BYTES.into_inner();
                 say!(
                     self,
-                    "A secret has {least} to {most} bytes, as text or as whsec_ and base64.",
-                    "Um segredo tem de {least} a {most} bytes, em texto ou como whsec_ e base64."
+                    "A secret has {least} to {most} bytes, as text or as whsec_ and base64. For Ed25519, give a private key: whsk_ and base64.",
+                    "Um segredo tem de {least} a {most} bytes, em texto ou como whsec_ e base64. Para Ed25519, informe uma chave privada: whsk_ e base64."
                 )
             }
             "oauth2.parameters" => say!(

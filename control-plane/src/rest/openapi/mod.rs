@@ -4,7 +4,7 @@ mod schemas;
 
 use http::StatusCode;
 use malote_proto::json::{Field, Message, Method};
-use malote_proto::v1::{PublishRequest, PublishResult};
+use malote_proto::v1::{Event, PublishRequest, PublishResult};
 use serde_json::{Value, json};
 
 use super::layout::{Place, fields_at, only_resource, resource};
@@ -89,7 +89,7 @@ fn describe(operation: &Operation, schemas: &mut Schemas) -> Value {
 }
 
 fn publishing(schemas: &mut Schemas) -> [Value; 2] {
-    let event = schemas.object("Event", "Something that happened to a tenant.", publish::event_fields(), Role::Input);
+    let event = schemas.object("Event", Event::SCHEMA.doc, Event::SCHEMA.fields, Role::Input);
     let result = schemas.message(PublishResult::SCHEMA, Role::Answer);
     let mut list = |name, doc, member: &str, item| {
         let properties = json!({ member: { "type": "array", "items": item } });
@@ -98,13 +98,18 @@ fn publishing(schemas: &mut Schemas) -> [Value; 2] {
     };
     let batch = list("EventBatch", "Up to 1,000 events and 16 MiB: all are stored, or none.", "events", &event);
     let results = list("PublishResults", "One result for each event, in the same order.", "data", &result);
-    [("PublishEvent", event, result), ("PublishEvents", batch, results)].map(|(name, request, answer)| {
+    let key = json!({
+        "name": publish::IDEMPOTENCY_KEY, "in": "header", "schema": { "type": "string" },
+        "description": "Any text. An event without an `id` gets one that is derived from it, so a retry is a duplicate.",
+    });
+    let operations = [("PublishEvent", event, result, Some(key)), ("PublishEvents", batch, results, None)];
+    operations.map(|(name, request, answer, key)| {
         let mut described = outline(name, method_of(PublishRequest::SCHEMA), StatusCode::ACCEPTED, Some(answer));
         let trace = json!({
             "name": "traceparent", "in": "header", "schema": { "type": "string" },
             "description": "A W3C trace context, which the events' attempts join.",
         });
-        described["parameters"] = json!([tenant_header(), trace]);
+        described["parameters"] = [tenant_header(), trace].into_iter().chain(key).collect();
         described["requestBody"] = body(request, true);
         described
     })

@@ -3,6 +3,8 @@
 use malote_proto::json::{Field, Kind, Schema};
 use serde_json::{Map, Value, json};
 
+use crate::rest::layout::stays_if_null;
+
 /// What a message is used for. Each use has a schema of its own, since different fields are required.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -68,7 +70,8 @@ impl Schemas {
     fn property(&mut self, field: &Field, role: Role) -> Value {
         let nullable = match role {
             Role::Answer => matches!(field.kind, Kind::Optional(_)) && !field.defaulted && !field.hidden_if_unset,
-            Role::Input | Role::Update => !field.mandatory,
+            Role::Input => !field.mandatory,
+            Role::Update => !field.mandatory || stays_if_null(field),
         };
         // What is inside a field is replaced whole, also in an update.
         let mut schema = self.value(field.kind, if role == Role::Update { Role::Input } else { role });

@@ -1,6 +1,6 @@
 //! A webhook's configuration in the clear, while a request changes it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use malote_addresses::Allowed;
 use malote_proto::{lease, v1};
@@ -9,6 +9,7 @@ use super::{filter, receiver, secret};
 use crate::domain::{Credentials, TenantNo};
 use crate::keyring::{Keyring, Purpose};
 use crate::limits;
+use crate::service::error::quoted;
 use crate::service::fault::Checks;
 use crate::service::input::{self, Mask};
 use crate::service::{Error, Flaw};
@@ -23,11 +24,11 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// The defaults, which still lack a URL and event types.
+    /// The defaults, which still lack a URL, event types and a secret.
     pub fn new() -> Self {
         Self {
             config: Config { max_concurrency: limits::DEFAULT_MAX_CONCURRENCY as i32, ..Config::default() },
-            credentials: Credentials { secrets: vec![secret::generate()], ..Credentials::default() },
+            credentials: Credentials::default(),
         }
     }
 
@@ -40,11 +41,6 @@ impl Draft {
     /// The configuration to store.
     pub fn seal(&self, keyring: &Keyring, tenant: TenantNo) -> Config {
         Config { credentials: keyring.seal(Purpose::Credentials(tenant), &self.credentials), ..self.config.clone() }
-    }
-
-    /// The newest secret.
-    pub fn secret(&self) -> String {
-        self.credentials.secrets.first().map(|secret| secret.text.clone()).unwrap_or_default()
     }
 
     /// Checks the masked changes and applies them. What is sent back as it was read stays as it is. A refusal has the
@@ -73,8 +69,14 @@ impl Draft {
         if mask.has("filter", changes.filter.is_some()) {
             config.filter = checks.take(filter::text(changes.filter(), config.filter.take()));
         }
+        if mask.has("metadata", !changes.metadata.is_empty()) {
+            config.metadata = checks.take(metadata(&changes.metadata));
+        }
+        if is_new || mask.has("signing", true) {
+            checks.take(secret::choose_signing(credentials, changes.signing));
+        }
         if mask.has("secret", changes.secret.is_some()) {
-            checks.take(secret::replace(&mut credentials.secrets, changes.secret(), is_new));
+            checks.take(secret::replace(credentials, changes.secret(), is_new));
         }
         if mask.has("headers", !changes.headers.is_empty()) {
             credentials.headers = checks.take(receiver::headers(&changes.headers, &credentials.headers));
@@ -113,4 +115,24 @@ fn patterns(given: &[String]) -> Result<Vec<String>, Error> {
     let mut seen = HashSet::new();
     let patterns = given.iter().map(|pattern| pattern.trim()).filter(|pattern| seen.insert(*pattern));
     patterns.map(|pattern| input::pattern("events", pattern).map(String::from)).collect()
+}
+
+fn metadata(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, Error> {
+    let refuse = |problem| Err(Error::field("metadata", problem));
+    if given.len() > limits::METADATA_NAMES {
+        return refuse(format!("has {} names; the most is {}", given.len(), limits::METADATA_NAMES));
+    }
+    for (name, value) in given {
+        if !(1..=limits::ID_BYTES).contains(&name.len()) {
+            return refuse(format!("has a name of {} bytes; one takes 1 to {}", name.len(), limits::ID_BYTES));
+        }
+        if value.len() > limits::METADATA_VALUE_BYTES {
+            let most = limits::METADATA_VALUE_BYTES;
+            return refuse(format!("has {} bytes under {}; the most is {most}", value.len(), quoted(name)));
+        }
+        if name.contains('\0') || value.contains('\0') {
+            return refuse(format!("has a NUL character at {}; remove it", quoted(name)));
+        }
+    }
+    Ok(given.clone())
 }

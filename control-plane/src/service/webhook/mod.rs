@@ -6,6 +6,7 @@ mod plan;
 mod receiver;
 mod secret;
 pub mod view;
+mod warnings;
 
 use malote_proto::v1;
 
@@ -13,6 +14,7 @@ use self::draft::Draft;
 pub use self::filter::repeated_key;
 pub use self::plan::Room;
 pub use self::view::MASK;
+pub use self::warnings::signing_warnings;
 use super::input::{self, Mask};
 use super::page::Page;
 use super::{Caller, Code, Error, Scope, Service, lookup};
@@ -22,7 +24,7 @@ use crate::store::webhooks;
 
 const FIELDS: &str = "id tenant_id name url events status paused_reason consecutive_failures last_delivery_at \
     last_failure_at created_at updated_at headers max_concurrency filter breaker stats secret oauth2 \
-    client_certificate ca_certificate failing paused_at old_secret_expires_at";
+    client_certificate ca_certificate failing paused_at old_secret_expires_at signing public_key metadata warnings";
 
 impl Service {
     /// Creates a webhook, and shows it with its secret.
@@ -57,7 +59,9 @@ impl Service {
             ..WebhookState::default()
         };
         let webhook = view::message(&self.keyring, &tenant, webhooks::Record { state, ..stored })?;
-        Ok(v1::CreateWebhookResponse { webhook: Some(v1::Webhook { secret: Some(draft.secret()), ..webhook }) })
+        let secret = Some(secret::shown(&draft.credentials));
+        let warnings = signing_warnings(&given, tenant.policy.legacy_signature.is_some());
+        Ok(v1::CreateWebhookResponse { webhook: Some(v1::Webhook { secret, warnings, ..webhook }) })
     }
 
     /// Lists a tenant's webhooks.

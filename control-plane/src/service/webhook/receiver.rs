@@ -38,40 +38,10 @@ pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<
 
 /// Headers, trimmed and sorted.
 pub fn headers(given: &BTreeMap<String, String>, stored: &[(String, String)]) -> Result<Vec<(String, String)>, Error> {
-    if given.len() > limits::HEADERS {
-        let problem = format!("has {} headers; the most is {}", given.len(), limits::HEADERS);
-        return Err(Error::field("headers", problem).because(Flaw::TooMany(limits::HEADERS)));
-    }
-    let (mut headers, mut checks) = (Vec::new(), Checks::default());
-    for (name, value) in given {
-        let header = one_header(name, value.trim(), &headers, stored);
-        headers.extend(checks.take(header.map(Some)));
-    }
-    let mut headers = checks.finish(headers)?;
-    let bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
-    if bytes > limits::HEADERS_BYTES {
-        let problem = format!("has {bytes} bytes in all; the most is {}", limits::HEADERS_BYTES);
-        return Err(Error::field("headers", problem).because(Flaw::TooLong(limits::HEADERS_BYTES)));
-    }
-    headers.sort();
-    Ok(headers)
-}
-
-fn one_header(
-    name: &str,
-    value: &str,
-    earlier: &[(String, String)],
-    stored: &[(String, String)],
-) -> Result<(String, String), Error> {
-    let name = header::name("headers", name)?;
-    if value_of(earlier, name).is_some() {
-        let problem = format!("has {} twice, as case does not count; keep one", quoted(name));
-        return Err(Error::field("headers", problem).at(header::part(name), Flaw::HeaderTwice));
-    }
-    let value = unmasked("headers", &quoted(name), value, value_of(stored, name));
-    let value = value.map_err(|error| error.at(header::part(name), Flaw::NothingToKeep))?;
-    header::check_value("headers", name, value)?;
-    Ok((name.into(), value.into()))
+    header::all(given, |name, value| {
+        let value = unmasked("headers", &quoted(name), value, value_of(stored, name));
+        value.map(String::from).map_err(|error| error.at(header::part(name), Flaw::NothingToKeep))
+    })
 }
 
 /// An OAuth2 client.

@@ -6,10 +6,11 @@ use malote_proto::v1;
 
 use super::draft::Draft;
 use super::view::MASK;
-use crate::domain::{Secret, Time};
+use crate::domain::{Credentials, Secret, Signing, Time};
 use crate::limits;
 use crate::service::authentication::random_bytes;
 use crate::service::{Caller, Error, Scope, Service, input, lookup};
+use crate::signature::Key;
 use crate::store::webhooks;
 
 impl Service {
@@ -21,7 +22,8 @@ impl Service {
     ) -> Result<v1::GetWebhookSecretResponse, Error> {
         let (tenant, webhook) =
             self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
-        Ok(v1::GetWebhookSecretResponse { secret: Draft::open(&self.keyring, tenant.no, &webhook.config)?.secret() })
+        let credentials = Draft::open(&self.keyring, tenant.no, &webhook.config)?.credentials;
+        Ok(v1::GetWebhookSecretResponse { secret: shown(&credentials), public_key: public_key(&credentials) })
     }
 
     /// Gives a webhook a new secret. The earlier ones go on signing beside it for the grace.
@@ -35,27 +37,75 @@ impl Service {
         let mut edit = self.edit(&tenant).await?;
         let webhook = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
         let mut draft = Draft::open(&self.keyring, edit.tenant(), &webhook.config)?;
-        rotate(&mut draft.credentials.secrets, edit.now(), grace);
+        rotate(&mut draft.credentials, edit.now(), grace);
         webhooks::update(edit.connection(), edit.tenant(), &webhook.id, &draft.seal(&self.keyring, edit.tenant()))
             .await?;
         edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;
-        Ok(v1::RotateWebhookSecretResponse { secret: draft.secret() })
+        let credentials = &draft.credentials;
+        Ok(v1::RotateWebhookSecretResponse { secret: shown(credentials), public_key: public_key(credentials) })
     }
 }
 
-/// A new secret.
-pub fn generate() -> Secret {
-    Secret { text: format!("{}{}", Secret::PREFIX, STANDARD.encode(random_bytes())), expires_at: None }
+/// What a receiver verifies with: the newest secret, or its public key.
+pub fn shown(credentials: &Credentials) -> String {
+    match credentials.signing {
+        Signing::Hmac => credentials.secrets.first().map(|secret| secret.text.clone()).unwrap_or_default(),
+        Signing::Ed25519 => public_key(credentials).unwrap_or_default(),
+    }
 }
 
-/// Makes a caller's secret the only one, unless it is only sent back: the mask, or a secret that the webhook has had.
-/// So a script that keeps the answer to creation does not undo a rotation.
-pub fn replace(secrets: &mut Vec<Secret>, given: &str, is_new: bool) -> Result<(), Error> {
+/// The newest public key, with Ed25519.
+pub fn public_key(credentials: &Credentials) -> Option<String> {
+    public_half(credentials.secrets.first().filter(|_| credentials.signing == Signing::Ed25519)?)
+}
+
+fn public_half(private_key: &Secret) -> Option<String> {
+    Key::new(Signing::Ed25519, private_key)?.public()
+}
+
+fn generate(signing: Signing) -> Secret {
+    let prefix = if signing == Signing::Hmac { Secret::PREFIX } else { Secret::PRIVATE_KEY_PREFIX };
+    Secret { text: format!("{prefix}{}", STANDARD.encode(random_bytes())), expires_at: None }
+}
+
+/// Gives a new webhook its kind of signature, and a secret of that kind. Later on, the kind may only be repeated.
+pub fn choose_signing(credentials: &mut Credentials, given: i32) -> Result<(), Error> {
+    let given = input::variant("signing", given)?;
+    if credentials.secrets.is_empty() {
+        credentials.signing = given.unwrap_or_default();
+        credentials.secrets.push(generate(credentials.signing));
+    } else if given.is_some_and(|given| given != credentials.signing) {
+        let problem = "cannot change, as the receiver could verify nothing; create another webhook beside this one";
+        return Err(Error::field("signing", problem));
+    }
+    Ok(())
+}
+
+/// Makes a caller's secret the only one, unless it is only sent back: the mask, or a secret or public key that the
+/// webhook has had. So a script that keeps the answer to creation does not undo a rotation.
+pub fn replace(Credentials { signing, secrets, .. }: &mut Credentials, given: &str, is_new: bool) -> Result<(), Error> {
     let secret = Secret { text: given.trim().into(), expires_at: None };
-    if given.is_empty() || (given == MASK && !is_new) || secrets.iter().any(|had| had.text == secret.text) {
+    let is_same = |had: &Secret| {
+        had.text == secret.text || (*signing == Signing::Ed25519 && public_half(had).as_ref() == Some(&secret.text))
+    };
+    if given.is_empty() || (given == MASK && !is_new) || secrets.iter().any(is_same) {
         return Ok(());
     }
+    match signing {
+        Signing::Hmac => check_hmac(&secret, given)?,
+        Signing::Ed25519 if public_half(&secret).is_some() => {}
+        Signing::Ed25519 => {
+            let problem = "must be an Ed25519 private key: whsk_, then in base64 its 32 bytes, alone or with their \
+                public key after them";
+            return Err(Error::field("secret", problem));
+        }
+    }
+    *secrets = vec![secret];
+    Ok(())
+}
+
+fn check_hmac(secret: &Secret, given: &str) -> Result<(), Error> {
     if secret.text != given && !secret.text.starts_with(Secret::PREFIX) {
         return Err(Error::field(
             "secret",
@@ -67,17 +117,16 @@ pub fn replace(secrets: &mut Vec<Secret>, given: &str, is_new: bool) -> Result<(
         let (least, most) = limits::SECRET_BYTES.into_inner();
         return Err(Error::field("secret", format!("must have {least} to {most} bytes, not {}", key.len())));
     }
-    *secrets = vec![secret];
     Ok(())
 }
 
 /// No earlier secret outlives the grace, so a grace of 0 is the cure for a leak.
-fn rotate(secrets: &mut Vec<Secret>, now: Time, grace_ms: u64) {
+fn rotate(Credentials { signing, secrets, .. }: &mut Credentials, now: Time, grace_ms: u64) {
     // With no grace, not even a replica whose clock is behind may go on signing.
     let end = if grace_ms == 0 { Time(0) } else { now.plus(grace_ms) };
     for secret in secrets.iter_mut() {
         secret.expires_at = Time::earliest(secret.expires_at, Some(end));
     }
-    secrets.insert(0, generate());
+    secrets.insert(0, generate(*signing));
     secrets.truncate(limits::SECRETS);
 }

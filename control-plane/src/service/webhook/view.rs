@@ -3,6 +3,7 @@
 use malote_addresses::{mask, parse_url};
 use malote_proto::v1;
 
+use super::secret;
 use crate::domain::{Credentials, OAuth2, Time, WebhookState};
 use crate::keyring::{Keyring, Purpose};
 use crate::service::output::{Mirrored, timestamp};
@@ -23,6 +24,9 @@ pub fn message(keyring: &Keyring, tenant: &tenants::Record, webhook: webhooks::R
         name: config.name,
         url: config.url,
         events: config.events,
+        metadata: config.metadata,
+        signing: credentials.signing.number(),
+        public_key: secret::public_key(&credentials),
         status: status(&state).into(),
         paused_reason: state.paused.map(Mirrored::number),
         paused_at: state.paused_at.map(timestamp),
@@ -39,6 +43,7 @@ pub fn message(keyring: &Keyring, tenant: &tenants::Record, webhook: webhooks::R
         breaker: Some(breaker(&state, tenant.now)),
         stats: Some(stats(&state, tenant.now)),
         secret: None,
+        warnings: vec![],
         oauth2: credentials.oauth2.map(oauth2),
         client_certificate: credentials
             .client_certificate

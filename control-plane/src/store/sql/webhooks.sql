@@ -1,6 +1,6 @@
 -- name: get
 select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.needs, w.credentials,
-    w.created_at, w.updated_at, w.deleted_at, s.state
+    w.metadata, w.created_at, w.updated_at, w.deleted_at, s.state
 from malote.webhooks w
 left join malote.webhook_states s on s.tenant = w.tenant and s.webhook = w.no
 where w.tenant = $1 and w.id = $2 and w.deleted_at is null;
@@ -12,9 +12,9 @@ from (
     select *, sum(bytes) over (order by no desc) as bytes_so_far
     from (
         select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.needs, w.credentials,
-            w.created_at, w.updated_at, w.deleted_at,
+            w.metadata, w.created_at, w.updated_at, w.deleted_at,
             (select state from malote.webhook_states s where s.tenant = w.tenant and s.webhook = w.no),
-            octet_length(concat(w.events, w.filter)) + coalesce(octet_length(w.credentials), 0) as bytes
+            octet_length(concat(w.events, w.filter, w.metadata)) + coalesce(octet_length(w.credentials), 0) as bytes
         from malote.webhooks w
         where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2) and w.no < $3
         order by w.no desc
@@ -52,8 +52,9 @@ select t.id from malote.webhooks w join malote.tenants t on t.no = w.tenant wher
 
 -- name: insert
 with counted as (update malote.tenants set webhook_count = webhook_count + 1 where no = $1)
-insert into malote.webhooks (tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, needs)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+insert into malote.webhooks
+    (tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, needs, metadata)
+values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 returning no;
 
 -- name: update
@@ -65,13 +66,14 @@ with former as (
 )
 update malote.webhooks
 set name = $3, url = $4, url_version = $5, events = $6, filter = $7, max_concurrency = $8, credentials = $9,
-    needs = $10, updated_at = malote.clock_ms()
+    needs = $10, metadata = $11, updated_at = malote.clock_ms()
 where tenant = $1 and id = $2 and deleted_at is null
 returning no;
 
 -- name: delete
 with counted as (update malote.tenants set webhook_count = webhook_count - 1 where no = $1)
-update malote.webhooks set deleted_at = malote.clock_ms(), credentials = null where tenant = $1 and no = $2;
+update malote.webhooks set deleted_at = malote.clock_ms(), credentials = null, metadata = '{}'
+where tenant = $1 and no = $2;
 
 -- name: former_urls
 select f.webhook, f.url_version, f.url

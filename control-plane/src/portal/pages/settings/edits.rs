@@ -30,6 +30,7 @@ impl Edits {
             headers: reader.headers(stored),
             filter: reader.filter(),
             max_concurrency: reader.max_concurrency(),
+            signing: reader.signing().into(),
             secret: reader.optional("secret", ""),
             oauth2: reader.oauth2(stored.oauth2.as_ref()),
             client_certificate: reader.client_certificate(stored.client_certificate.as_ref()),
@@ -118,6 +119,11 @@ impl Reader<'_> {
         let filter = self.optional("filter", "")?;
         self.faults.extend(repeated_key(&filter).map(|key| fault("filter", Flaw::RepeatedKey(key))));
         Some(filter)
+    }
+
+    /// Only a new webhook's form has this choice.
+    fn signing(&self) -> v1::Signing {
+        self.form.given("ed25519").map_or(v1::Signing::Unspecified, |_| v1::Signing::Ed25519)
     }
 
     fn max_concurrency(&mut self) -> Option<u32> {

@@ -40,6 +40,11 @@ impl Settings<'_> {
     fn has_new_secret(&self) -> bool {
         self.secret.is_some() && matches!(self.v.query.get("done"), "created" | "rotated")
     }
+
+    /// Whether its server verifies with a public key, which then stands wherever the secret would.
+    fn has_public_key(&self) -> bool {
+        self.webhook.public_key.is_some()
+    }
 }
 
 /// The form for a new webhook.
@@ -140,7 +145,10 @@ async fn page(v: &Visit, typed: Option<Form>) -> Answer {
         secret = Some(v.service().get_webhook_secret(&v.caller, request).await?.secret);
     }
     let form = typed.unwrap_or_else(|| inputs::filled(v, &webhook));
-    v.show(Settings { v, form: &form, warnings: warnings::about(v, &webhook), webhook, secret }, &form)
+    v.show(
+        Settings { v, form: &form, warnings: warnings::about(v, &webhook, secret.as_deref()), webhook, secret },
+        &form,
+    )
 }
 
 /// The change that the form asks for, or a refusal with all its faults: the form's own, and those that the service finds.

@@ -4,14 +4,33 @@ use jiff::Timestamp;
 use malote_proto::v1;
 
 use super::inputs;
+use crate::domain::Secret;
 use crate::portal::Visit;
 use crate::service::{Flaw, repeated_key};
 
-/// The warnings about a webhook as it is stored.
-pub fn about(v: &Visit, webhook: &v1::Webhook) -> Vec<String> {
+/// The warnings about a webhook as it is stored, and about its secret if that is being shown.
+pub fn about(v: &Visit, webhook: &v1::Webhook, secret: Option<&str>) -> Vec<String> {
     let repeated = repeated_key(webhook.filter()).map(|key| v.flaw("filter", &Flaw::RepeatedKey(key)));
     let filter = repeated.map(|text| format!("{}: {text}", v.label("filter")));
-    [expired_certificate(v, webhook), overridden_authorization(v, webhook), filter].into_iter().flatten().collect()
+    let signing = signing(v, webhook, secret.unwrap_or_default());
+    [expired_certificate(v, webhook), overridden_authorization(v, webhook), signing, filter]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn signing(v: &Visit, webhook: &v1::Webhook, secret: &str) -> Option<String> {
+    if let (Some(_), Some(v1::LegacySignature { header, .. })) = (&webhook.public_key, &v.policy.legacy_signature) {
+        return Some(v.t(
+            format!("This webhook signs with Ed25519, so its requests don’t have the header {header}."),
+            format!("Este webhook assina com Ed25519, por isso suas requisições não têm o cabeçalho {header}."),
+        ));
+    }
+    let warning = v.t(
+        "This secret looks like an Ed25519 key, but signs as a shared secret. For Ed25519, choose it in a new webhook.",
+        "Este segredo parece uma chave Ed25519, mas assina como segredo compartilhado. Para usar Ed25519, escolha-o em um novo webhook.",
+    );
+    secret.starts_with(Secret::PRIVATE_KEY_PREFIX).then(|| warning.into())
 }
 
 fn expired_certificate(v: &Visit, webhook: &v1::Webhook) -> Option<String> {

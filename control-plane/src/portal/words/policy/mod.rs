@@ -63,6 +63,13 @@ impl Language {
                 "Ela também é assinada no cabeçalho {header}."
             ));
         }
+        if let Some(names) = policy.headers.keys().cloned().reduce(|names, name| format!("{names}, {name}")) {
+            sentences.push(say!(
+                self,
+                "It has these headers too, in place of any of yours with the same name: {names}.",
+                "Ela também traz estes cabeçalhos, no lugar dos seus de mesmo nome: {names}."
+            ));
+        }
         sentences
     }
 

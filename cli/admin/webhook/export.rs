@@ -1,0 +1,122 @@
+//! `malote webhook export`.
+
+use std::collections::BTreeMap;
+
+use clap::Args;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use malote_addresses::{Credentials, parse_url};
+use malote_proto::json::RawValue;
+use malote_proto::v1::*;
+use serde::Serialize;
+use tonic::{Code, Status};
+
+use super::list;
+use crate::admin::pages::Paging;
+use crate::admin::session::Session;
+use crate::terminal::{self, count};
+
+/// How many tenants are read side by side.
+const TENANTS_AT_ONCE: usize = 8;
+
+pub const HELP: &str = "\
+It writes JSON Lines, oldest first: the webhooks of --tenant, or else of every tenant.
+The API never reveals header values, a URL's password, an OAuth 2.0 secret or a private key.
+What depends on one is left out, and named on standard error.
+
+Examples:
+  malote webhook export --tenant acme
+  malote webhook export --secrets > webhooks.jsonl";
+
+#[derive(Args)]
+pub struct Export {
+    /// Write the HMAC signing secrets too
+    #[arg(long, aliases = ["with-secrets", "include-secrets"])]
+    secrets: bool,
+}
+
+/// A webhook as `import` reads it.
+#[derive(Serialize)]
+struct Line<'a> {
+    tenant_id: &'a str,
+    id: &'a str,
+    name: Option<&'a str>,
+    url: &'a str,
+    events: &'a [String],
+    status: Option<&'a str>,
+    max_concurrency: Option<u32>,
+    filter: Option<&'a RawValue>,
+    metadata: &'a BTreeMap<String, String>,
+    ca_certificate: Option<&'a str>,
+    signing: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    secret: Option<&'a str>,
+}
+
+impl Export {
+    pub async fn run(self, session: &Session) -> anyhow::Result<()> {
+        let tenants = tenants(session).await?;
+        let mut lists = stream::iter(&tenants).map(|tenant| self.webhooks(session, tenant)).buffered(TENANTS_AT_ONCE);
+        let mut written = 0_u64;
+        while let Some(webhooks) = lists.try_next().await? {
+            webhooks.iter().try_for_each(write)?;
+            written += webhooks.len() as u64;
+        }
+        let caveat = if self.secrets { "" } else { ", without their signing secrets; --secrets adds those" };
+        session.remark(format!("Exported {}{caveat}.", count(written, "webhook")));
+        Ok(())
+    }
+
+    /// A tenant's webhooks, oldest first.
+    async fn webhooks(&self, session: &Session, tenant: &str) -> Result<Vec<Webhook>, Status> {
+        let mut webhooks = list(session, tenant, Paging::all()).await?.data;
+        webhooks.reverse();
+        for webhook in webhooks.iter_mut().filter(|webhook| self.secrets && webhook.signing() != Signing::Ed25519) {
+            let request = GetWebhookSecretRequest { tenant_id: tenant.into(), id: webhook.id.clone() };
+            webhook.secret = Some(session.webhooks().get_webhook_secret(request).await?.into_inner().secret);
+        }
+        Ok(webhooks)
+    }
+}
+
+/// The tenant that the flag or the key names, or else all, oldest first.
+async fn tenants(session: &Session) -> Result<Vec<String>, Status> {
+    match list(session, &session.tenant(), Paging::first(1)).await {
+        Err(status) if status.code() == Code::InvalidArgument && session.tenant().is_empty() => {
+            let page = async |limit, cursor| session.tenants().list_tenants(ListTenantsRequest { limit, cursor }).await;
+            Ok(Paging::all().fetch(page).await?.data.into_iter().rev().map(|tenant: Tenant| tenant.id).collect())
+        }
+        named => named.map(|_| vec![session.tenant()]),
+    }
+}
+
+fn write(webhook: &Webhook) -> anyhow::Result<()> {
+    let mut url = parse_url(&webhook.url)?;
+    let had_login = Credentials::take(&mut url).is_some();
+    terminal::print_json(&Line {
+        tenant_id: &webhook.tenant_id,
+        id: &webhook.id,
+        name: webhook.name.as_deref(),
+        url: &url.to_string(),
+        events: &webhook.events,
+        status: webhook.status().word(),
+        max_concurrency: webhook.max_concurrency,
+        filter: webhook.filter.as_deref().map(serde_json::from_str).transpose()?,
+        metadata: &webhook.metadata,
+        ca_certificate: webhook.ca_certificate.as_deref(),
+        signing: webhook.signing().word(),
+        secret: webhook.secret.as_deref(),
+    })?;
+    let hidden = [
+        (had_login, "the url's user and password"),
+        (webhook.oauth2.is_some(), "oauth2"),
+        (webhook.client_certificate.is_some(), "client_certificate"),
+        (webhook.signing() == Signing::Ed25519, "the Ed25519 private key"),
+    ];
+    let hidden = hidden.into_iter().filter(|(has, _)| *has).map(|(_, what)| what.to_owned());
+    let hidden = Vec::from_iter(webhook.headers.keys().map(|name| format!("the header {name}")).chain(hidden));
+    if !hidden.is_empty() {
+        let Webhook { id, tenant_id, .. } = webhook;
+        terminal::warn(format!("webhook {id} of {tenant_id}: left out, as never revealed: {}", hidden.join(", ")));
+    }
+    Ok(())
+}

@@ -1,0 +1,90 @@
+//! What a tenant had before an import.
+
+use std::collections::{HashMap, HashSet};
+
+use malote_proto::v1::{GetCurrentTenantRequest, Webhook};
+use serde_json::{Value, json};
+use tonic::Status;
+
+use crate::admin::pages::Paging;
+use crate::admin::session::Session;
+use crate::admin::webhook::list;
+
+#[derive(Default)]
+pub struct Existing {
+    /// The ids of the webhooks that look the same, newest first.
+    alike: HashMap<Likeness, Vec<String>>,
+    urls: HashMap<String, String>,
+    /// The ids that an entry has stood for. Each stands for one, so equal entries make as many webhooks.
+    claimed: HashSet<String>,
+    /// How many more webhooks its plan allows. The server can't count those of a dry run.
+    room: usize,
+}
+
+/// What tells webhooks apart when there is no id, in the form that the server gives back.
+#[derive(PartialEq, Eq, Hash)]
+struct Likeness {
+    url: String,
+    events: Vec<String>,
+    name: Option<String>,
+    filter: Option<Value>,
+}
+
+impl Likeness {
+    fn of(webhook: &Webhook) -> Self {
+        let url = malote_addresses::parse_url(&webhook.url).map(|url| malote_addresses::mask(&url).parts().to_string());
+        let mut events = crate::flags::items(&webhook.events);
+        events.sort();
+        events.dedup();
+        Self {
+            url: url.unwrap_or_default(),
+            events,
+            name: Some(webhook.name().trim().to_owned()).filter(|name| !name.is_empty()),
+            filter: serde_json::from_str(webhook.filter()).ok().filter(|filter| *filter != json!({})),
+        }
+    }
+}
+
+impl Existing {
+    /// Asks the server.
+    pub async fn of(session: &Session, tenant: &str) -> Result<Self, Status> {
+        let current =
+            session.tenants().get_current_tenant(GetCurrentTenantRequest { tenant_id: tenant.into() }).await?;
+        let allowed = current.into_inner().tenant.unwrap_or_default().max_endpoints() as usize;
+        let webhooks = list(session, tenant, Paging::all()).await?.data;
+        let mut existing = Self::with_room(allowed.saturating_sub(webhooks.len()));
+        for webhook in webhooks {
+            let likeness = Likeness::of(&webhook);
+            existing.urls.insert(webhook.id.clone(), likeness.url.clone());
+            existing.alike.entry(likeness).or_default().push(webhook.id);
+        }
+        Ok(existing)
+    }
+
+    /// A tenant with no webhook.
+    pub fn with_room(room: usize) -> Self {
+        Self { room, ..Self::default() }
+    }
+
+    /// The id of the webhook that an entry stands for, if it is there, and whether that has another URL.
+    pub fn claim(&mut self, id: &str, entry: &Webhook) -> Option<(String, bool)> {
+        let likeness = Likeness::of(entry);
+        let id = if id.is_empty() {
+            // Oldest first, which is the order of the entries that made them.
+            let alike = self.alike.get_mut(&likeness)?;
+            std::iter::from_fn(|| alike.pop()).find(|id| !self.claimed.contains(id))?
+        } else {
+            id.to_owned()
+        };
+        let other_url = *self.urls.get(&id)? != likeness.url;
+        self.claimed.insert(id.clone());
+        Some((id, other_url))
+    }
+
+    /// Counts a dry run's webhook against the plan.
+    pub fn take_room(&mut self) -> Result<(), Status> {
+        let full = || Status::permission_denied("the tenant's plan would be full; raise its --max-endpoints");
+        self.room = self.room.checked_sub(1).ok_or_else(full)?;
+        Ok(())
+    }
+}
