@@ -204,6 +204,8 @@ pub const ROW_BYTES: usize = 4 << 10;
 pub const fn weight(bytes: usize) -> usize {
     1 + bytes / ROW_BYTES
 }
+/// As how many rows it counts to load and write a webhook's state.
+pub const WEBHOOK_ROWS: usize = 4;
 /// About how long a row takes, for putting a tenant's events back behind other tenants'.
 pub const ROW_TIME: Duration = Duration::from_micros(50);
 /// The light turns that a replica runs at once.
@@ -213,7 +215,7 @@ pub const LIGHT_TURN_ROWS: usize = 256;
 /// Those of one tenant. With more to do, it goes into a heavy turn.
 pub const LIGHT_SHARE_ROWS: usize = 32;
 /// The tenants that a light turn takes on for their due work alone.
-pub const TENANTS_PER_LIGHT_TURN: usize = 64;
+pub const TENANTS_PER_LIGHT_TURN: usize = 16;
 /// The heavy turns that a replica runs at once.
 pub const HEAVY_TURNS: usize = 2;
 /// The rows of events after which a heavy turn takes no further batch.

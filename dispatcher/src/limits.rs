@@ -20,6 +20,8 @@ pub const MIN_BACKOFF: Duration = Duration::from_millis(50);
 pub const MAX_BACKOFF: Duration = Duration::from_secs(1);
 /// How often a lasting problem is logged.
 pub const REPEAT_WARNING: Duration = Duration::from_secs(10);
+/// The attempts of one message that start before other work gets its turn.
+pub const STARTED_AT_ONCE: usize = 8;
 /// The most outcomes in one message.
 pub const REPORT_OUTCOMES: usize = 1000;
 /// With this many outcomes unacknowledged, no more credit is offered.

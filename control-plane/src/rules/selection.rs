@@ -120,7 +120,7 @@ impl Selection {
         if state.needs_review(config.terms()) {
             return Self::all(now);
         }
-        let most = settings.share.min(limits::WEBHOOKS_PER_LOOKUP);
+        let most = (settings.share / limits::WEBHOOK_ROWS).clamp(1, limits::WEBHOOKS_PER_LOOKUP);
         let is_due = |at: Option<Time>| at.filter(|at| *at <= now).map(|at| at.0);
         let (mut lookups, schedule) = (vec![], state.schedule);
         let mut look_up = |list, from: Option<i64>, wanted: usize| {

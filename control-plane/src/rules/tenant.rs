@@ -72,8 +72,9 @@ pub struct Tenant {
     /// What is known of the webhooks that are not loaded.
     others: (Schedule, Totals),
     pace_barrier: Option<PaceRank>,
-    /// The rows that it has loaded by scans, and its attempts, by their weight.
-    work: (usize, usize),
+    /// What it has used of its share of the turn, by weight.
+    rows_loaded: usize,
+    rows_attempted: usize,
 }
 
 impl Tenant {
@@ -105,12 +106,13 @@ impl Tenant {
             }
         }
         let (others, pace_barrier) = ((selection.others, of_others), selection.pace_barrier);
-        Self { cx, webhooks, prior_events: by_id, others, pace_barrier, work: (0, 0) }
+        let rows_loaded = webhooks.len() * limits::WEBHOOK_ROWS;
+        Self { cx, webhooks, prior_events: by_id, others, pace_barrier, rows_loaded, rows_attempted: 0 }
     }
 
     /// Works out when it next needs a turn, and returns all that changed.
     pub fn close(self) -> Changes {
-        let Self { mut cx, webhooks, others: (mut schedule, mut sum), work, .. } = self;
+        let Self { mut cx, webhooks, others: (mut schedule, mut sum), rows_loaded, rows_attempted, .. } = self;
         for webhook in webhooks.into_values() {
             let state = webhook.close(&mut cx);
             schedule = schedule.earliest(state.schedule.times);
@@ -124,7 +126,7 @@ impl Tenant {
         // The poll looks at `send_at` alone.
         schedule.send_at = Time::earliest(schedule.send_at, schedule.idle_send_at);
         (cx.changes.state.schedule, cx.changes.state.totals) = (schedule, sum);
-        cx.changes.used_share = work.0.max(work.1) >= cx.settings.share;
+        cx.changes.used_share = rows_loaded.max(rows_attempted) >= cx.settings.share;
         cx.changes
     }
 
@@ -199,7 +201,7 @@ impl Tenant {
 
     /// Takes the rows that a scan found.
     pub fn supply(&mut self, scan: &Scan, rows: Vec<Pending>) {
-        self.work.0 += rows.len() * scan.rows.weight;
+        self.rows_loaded += rows.len() * scan.rows.weight;
         if let Some(webhook) = self.webhooks.get_mut(&scan.webhook) {
             webhook.supply(&scan.rows, rows);
         }
@@ -228,7 +230,7 @@ impl Tenant {
 
     /// A webhook's next attempt, if it can make one now, and its requests in flight.
     pub fn next(&self, no: WebhookNo, credit: &Credit) -> Option<(Next, u64)> {
-        let webhook = self.webhooks.get(&no).filter(|_| self.work.1 < self.cx.settings.share)?;
+        let webhook = self.webhooks.get(&no).filter(|_| self.rows_attempted < self.cx.settings.share)?;
         Some((webhook.next(credit, &self.cx)?, webhook.in_flight().slots))
     }
 
@@ -236,7 +238,7 @@ impl Tenant {
     pub fn attempt(&mut self, no: WebhookNo, next: Next, credit: &mut Credit) -> Option<usize> {
         let bytes = self.webhooks.get_mut(&no)?.attempt(next, credit, &mut self.cx)?;
         let weight = limits::weight(bytes as usize);
-        self.work.1 += weight;
+        self.rows_attempted += weight;
         Some(weight)
     }
 

@@ -13,7 +13,7 @@ use super::stream::Dated;
 use crate::attempt::Attempt;
 use crate::egress::{Destinations, Egress};
 use crate::failure::Failure;
-use crate::limits::{CAPACITY_BYTES, HAND_BACK_DELAY, REPEAT_WARNING};
+use crate::limits::{CAPACITY_BYTES, HAND_BACK_DELAY, REPEAT_WARNING, STARTED_AT_ONCE};
 use crate::telemetry::Metrics;
 
 const DRAINING: &str = "the dispatcher is draining";
@@ -62,6 +62,7 @@ impl Work {
     pub fn start(&mut self, batch: &LeaseResponse, draining: bool) {
         let targets = batch.targets.iter().map(|target| Ok((self.destinations.get(target)?, &*target.headers)));
         let targets: Vec<Result<_, Failure>> = targets.collect();
+        let mut attempts = Vec::with_capacity(batch.leases.len());
         for lease in &batch.leases {
             let target = match targets.get(lease.target as usize) {
                 _ if draining => Err(Failure::ours(DRAINING)),
@@ -73,7 +74,7 @@ impl Work {
             self.account.take(credit);
             self.in_flight += 1;
             let (egress, ended, written) = (self.egress.clone(), self.ended.0.clone(), self.written.clone());
-            tokio::spawn(async move {
+            attempts.push(Box::pin(async move {
                 let hand_back_by = attempt.hand_back_by();
                 let outcome = attempt.run(&egress, || written.add(mem::take(&mut credit.bytes) as u64)).await;
                 if outcome.kind() == OutcomeKind::HandedBack && !draining {
@@ -81,8 +82,9 @@ impl Work {
                 }
                 // Nobody listens once the dispatcher has been dropped.
                 let _ = ended.send(Ended((outcome, Instant::now()), credit));
-            });
+            }));
         }
+        spawn_gradually(attempts);
     }
 
     /// Waits for an attempt to end, or, with `None`, for many bytes to have been written. Nothing is lost if the wait is
@@ -139,5 +141,25 @@ impl Work {
             self.warn_at = now + REPEAT_WARNING;
             tracing::warn!(cause = handed_back.detail, "handing leases back unsent, at no cost to their deliveries");
         }
+    }
+}
+
+/// Starts a message's attempts a few at a time, and lets the runtime do all else that it has in between. Opening
+/// thousands of connections takes tenths of a second, and a lease of the next message need not wait for that.
+fn spawn_gradually(attempts: Vec<impl Future<Output = ()> + Send + 'static>) {
+    let mut attempts = attempts.into_iter();
+    let mut spawn_some = move || {
+        attempts.by_ref().take(STARTED_AT_ONCE).for_each(|attempt| drop(tokio::spawn(attempt)));
+        attempts.len() > 0
+    };
+    if spawn_some() {
+        tokio::spawn(async move {
+            loop {
+                tokio::task::yield_now().await;
+                if !spawn_some() {
+                    return;
+                }
+            }
+        });
     }
 }

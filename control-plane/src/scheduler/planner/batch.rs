@@ -50,7 +50,7 @@ impl Kind {
             Self::Light => load.weight() + more.weight() <= limits::LIGHT_TURN_ROWS,
             _ if load.weight() == 0 => true,
             _ if more.outcomes > 0 => load.outcomes < limits::WINDOW_ROWS,
-            _ => load.rows.max(more.rows) <= limits::TURN_ROWS,
+            _ => load.rows < limits::TURN_ROWS && more.rows <= limits::TURN_ROWS,
         }
     }
 }

@@ -65,9 +65,11 @@ impl Due {
         self.0.remove(tenant);
     }
 
-    /// Whether a tenant's next turn has to be a heavy one.
+    /// Whether a tenant's next turn has to be a heavy one. One that has much in flight and more to send has a backlog.
     pub fn is_heavy(&self, tenant: &TenantId) -> bool {
-        self.0.get(tenant).is_some_and(|entry| entry.heavy)
+        let has_backlog =
+            |entry: &Entry| entry.schedule.send_at.is_some() && entry.in_flight.slots > limits::LIGHT_SHARE_ROWS as u64;
+        self.0.get(tenant).is_some_and(|entry| entry.heavy || has_backlog(entry))
     }
 
     /// Up to `most` of the suitable tenants that have work now: those with the fewest in flight, and then due longest.

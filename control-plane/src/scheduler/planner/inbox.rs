@@ -1,6 +1,6 @@
 //! Publishes and outcomes that wait for a turn, in bounded memory.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::{AddAssign, SubAssign};
 use std::time::Instant;
 
@@ -43,12 +43,14 @@ pub(super) struct Load {
     /// The rows that storing the events writes, by their weight.
     pub rows: usize,
     pub outcomes: usize,
+    /// About how many webhooks' states a turn has to load and write for them, beyond each one's first.
+    pub webhooks: usize,
 }
 
 impl Load {
     /// About how many rows of a turn it takes.
     pub fn weight(self) -> usize {
-        self.rows + self.outcomes
+        self.rows + self.outcomes + self.webhooks * limits::WEBHOOK_ROWS
     }
 
     fn fills(self, share_of_inbox: usize) -> bool {
@@ -62,6 +64,7 @@ impl AddAssign for Load {
         self.bytes += other.bytes;
         self.rows += other.rows;
         self.outcomes += other.outcomes;
+        self.webhooks += other.webhooks;
     }
 }
 
@@ -71,6 +74,7 @@ impl SubAssign for Load {
         self.bytes -= other.bytes;
         self.rows -= other.rows;
         self.outcomes -= other.outcomes;
+        self.webhooks -= other.webhooks;
     }
 }
 
@@ -82,10 +86,16 @@ impl<W> Submission<W> {
             let (data, deliveries) = (publication.event.data.len(), publication.subscribers.len());
             let bytes = data + size_of_val(&publication.subscribers[..]);
             let rows = limits::weight(data) + deliveries.saturating_sub(1);
-            *parts.entry(&publication.tenant).or_default() += Load { events: 1, bytes, rows, outcomes: 0 };
+            let part = parts.entry(&publication.tenant).or_default();
+            *part += Load { events: 1, bytes, rows, ..Load::default() };
+            part.webhooks = part.webhooks.max(deliveries.saturating_sub(1));
         }
         if let Input::Outcomes(tenant, outcomes) = &input {
-            parts.entry(tenant).or_default().outcomes = outcomes.len();
+            let webhooks = BTreeSet::from_iter(outcomes.iter().map(|outcome| outcome.delivery.webhook)).len();
+            parts.insert(
+                tenant,
+                Load { outcomes: outcomes.len(), webhooks: webhooks.saturating_sub(1), ..Load::default() },
+            );
         }
         let mut load = Load::default();
         parts.values().for_each(|part| load += *part);

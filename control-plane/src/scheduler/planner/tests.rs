@@ -91,6 +91,15 @@ fn a_batch_passes_the_flood_that_another_tenant_has_waiting() {
     assert_eq!(waiters(&bench.next(1).unwrap()), [0, 10, 1]);
 }
 
+/// A turn that stored more would use all its leases on them, and so never work off a backlog.
+#[test]
+fn a_turn_takes_one_full_batch_and_the_outcomes_beside_it() {
+    let mut bench = Bench::new();
+    (0..2).for_each(|waiter| bench.publish(waiter, &["a"], 1000));
+    bench.report(2, "a");
+    assert_eq!(waiters(&bench.next(1).unwrap()), [0, 2]);
+}
+
 #[test]
 fn light_work_that_overflows_goes_to_a_heavy_turn_and_the_lightest_stays() {
     let mut bench = Bench::new();
