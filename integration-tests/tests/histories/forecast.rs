@@ -20,10 +20,11 @@ pub fn check(simulation: &Simulation) {
     let mut prodded = simulation.clone();
     prodded.review_all();
     while let Some(Turn { dispatcher, changes, .. }) = prodded.step(now) {
-        // A webhook that is in a turn anyway may go deeper into the last quarter than its tenant is woken for.
+        // While slots are scarce, a webhook that is in a turn anyway may go deeper than its tenant is woken for, and what
+        // a hold has put off waits for a slot too.
         let is_scarce = dispatcher.free * 4 <= dispatcher.all;
-        let is_idle = |changes: &Changes| (is_scarce || changes.grants.is_empty()) && changes.attempts.is_empty();
-        assert!(changes.iter().all(is_idle), "the schedule left work stranded");
+        let is_idle = |changes: &Changes| changes.grants.is_empty() && changes.attempts.is_empty();
+        assert!(is_scarce || changes.iter().all(is_idle), "the schedule left work stranded");
     }
 
     let mut ample = simulation.clone();

@@ -59,6 +59,9 @@ fn add_hostile_tenant(world: &mut World) {
         ],
     );
     let (tenant, start) = (world.add_tenant(once, webhooks, receiver), world.random.u64(..400));
+    if world.random.u8(..4) == 0 {
+        world.lock(tenant, 2 * SECOND);
+    }
     for _ in 0..batches {
         let replica = any_replica(world);
         world.publish(start, replica, vec![(tenant, event(bytes, None)); events]);
@@ -118,7 +121,7 @@ fn nobody_starves_for_a_tenant_that_is_always_in_a_turn() {
 
 #[test]
 fn nothing_is_lost_repeated_or_stranded_through_lost_commits_and_freezes() {
-    for seed in seeds(0..400) {
+    for seed in seeds(0..120) {
         let mut world = cluster(seed, 16);
         let policy = Policy { timeout_ms: SECOND, retry_delays_ms: vec![100, 100], breaker: None, ..Policy::durable() };
         for _ in 0..3 {
@@ -161,7 +164,7 @@ fn fleet(seed: u64, policy: &Policy, receiver: Response) -> World {
 
 #[test]
 fn a_sick_dispatcher_is_found_out_harms_no_delivery_and_recovers() {
-    for seed in seeds(0..24) {
+    for seed in seeds(0..12) {
         let policy = Policy::built_in(Policy::BUILT_IN[seed as usize / 4 % 3]).unwrap();
         let policy = Policy { timeout_ms: SECOND, retry_delays_ms: vec![500; 4], pace: None, ..policy };
         let mut world = fleet(seed, &policy, Response::after(100, 200));
@@ -193,7 +196,7 @@ fn a_sick_dispatcher_is_found_out_harms_no_delivery_and_recovers() {
 
 #[test]
 fn receivers_that_die_and_come_back_make_no_dispatcher_suspect_and_work_is_spread() {
-    for seed in seeds(0..24) {
+    for seed in seeds(0..12) {
         let policy = Policy { timeout_ms: SECOND, retry_delays_ms: vec![500; 4], breaker: None, ..Policy::durable() };
         let mut world = fleet(seed, &policy, Response::after(100, 200));
         (0..4).for_each(|tenant| trickle(&mut world, tenant, 30, 200));

@@ -178,7 +178,7 @@ impl World {
         })
     }
 
-    fn unlock(&mut self, number: u64) {
+    pub fn unlock(&mut self, number: u64) {
         let mut next_in_line = vec![];
         for line in self.locks.values_mut() {
             next_in_line.extend(line.get(1).filter(|_| line[0] == number).copied());

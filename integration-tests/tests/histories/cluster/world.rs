@@ -25,6 +25,8 @@ pub enum Happening {
     EndTurn(usize, u64),
     /// The database ends a frozen replica's transactions.
     Abandon(usize),
+    /// A lock that is no turn's is let go.
+    Unlock(u64),
     /// A dispatcher's request has ended.
     Answer(usize, u64),
     /// A dispatcher gives up on a silent replica.
@@ -117,6 +119,13 @@ impl World {
         }
     }
 
+    /// Has somebody else lock a tenant, which is free, for a while.
+    pub fn lock(&mut self, tenant: usize, ms: u64) {
+        let holder = self.next_number();
+        self.locks.insert(self.tenants[tenant].id.clone(), vec![holder]);
+        self.after(ms, Happening::Unlock(holder));
+    }
+
     /// Lets time pass.
     pub fn run(&mut self, ms: u64) {
         let until = self.now + ms;
@@ -178,6 +187,7 @@ impl World {
             Happening::RollCall(replica) => self.call_the_roll(replica),
             Happening::EndTurn(_, turn) => self.end_turn(turn),
             Happening::Abandon(replica) => self.abandon_turns(replica),
+            Happening::Unlock(holder) => self.unlock(holder),
             Happening::Answer(dispatcher, request) => self.end_request(dispatcher, request),
             Happening::Reconnect(dispatcher) => self.reconnect(dispatcher),
         }
@@ -191,7 +201,7 @@ impl Happening {
             Self::Submit(at, ..) | Self::Plan(at) | Self::Poll(at) | Self::RollCall(at) | Self::EndTurn(at, _) => {
                 Some(at)
             }
-            Self::Abandon(_) | Self::Answer(..) | Self::Reconnect(_) => None,
+            Self::Abandon(_) | Self::Unlock(_) | Self::Answer(..) | Self::Reconnect(_) => None,
         }
     }
 }
