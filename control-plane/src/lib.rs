@@ -1,8 +1,8 @@
 //! Malote's control plane: the API, the delivery rules and the queue.
 
+mod api;
 mod destination;
 pub mod domain;
-mod door;
 mod grpc;
 pub mod keyring;
 pub mod lease;

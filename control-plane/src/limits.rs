@@ -356,7 +356,7 @@ pub const ANY_PROBE_ROLL_CALLS: u32 = 5;
 /// The probes in a row that clear a suspect.
 pub const RECOVERY_PROBES: f64 = 3.0;
 
-// The doors.
+// The API.
 
 /// The bytes of a request that publishes.
 pub const REQUEST_BYTES: usize = 16 << 20;

@@ -22,9 +22,7 @@ pub const MIGRATIONS: &[Migration] = &[
     Migration::Index(Index { name: "jobs_due", table: "jobs", definition: "(tenant, run_at) where run_at is not null" }),
     Migration::Index(Index { name: "notifications_unforwarded", table: "notifications", definition: "(tenant, seq) where not forwarded" }),
     Migration::Format(2, include_str!("../0002_format_2.sql")),
-    Migration::Script(include_str!("../0003_replay_outcomes.sql")),
-    Migration::Script(include_str!("../0009_shares.sql")),
-    Migration::Script(include_str!("../0010_metadata.sql")),
+    Migration::Script(include_str!("../0003_schedules.sql")),
 ];
 
 /// One change of the schema. Those that follow one another with no index in between commit together.

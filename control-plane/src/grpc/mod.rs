@@ -1,4 +1,4 @@
-//! The gRPC door: the API's methods, the lease stream, health and reflection.
+//! The gRPC server: the API's methods, the lease stream, health and reflection.
 
 mod unary;
 
@@ -18,8 +18,8 @@ use tonic::Status;
 use tonic::service::Routes;
 use tonic_health::pb::health_server::{Health, HealthServer};
 
-use crate::door::operations::{OPERATIONS, Operation, method_of};
-use crate::door::{self, Door, error};
+use crate::api::operations::{OPERATIONS, Operation, method_of};
+use crate::api::{self, Api, error};
 use crate::lease::LeaseServer;
 use crate::limits;
 use crate::service::{Code, Error};
@@ -30,7 +30,7 @@ pub fn service_names() -> impl Iterator<Item = String> {
 }
 
 /// Everything that the gRPC address serves.
-pub fn router(door: Arc<Door>, leases: LeaseServer, health: HealthServer<impl Health>) -> Router {
+pub fn router(api: Arc<Api>, leases: LeaseServer, health: HealthServer<impl Health>) -> Router {
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(malote_proto::DESCRIPTORS)
@@ -44,16 +44,16 @@ pub fn router(door: Arc<Door>, leases: LeaseServer, health: HealthServer<impl He
 
     // A method with two REST routes is in the table twice.
     let methods: BTreeMap<_, _> = OPERATIONS.iter().map(|operation| (path(operation.method), operation)).collect();
-    let mut api = Router::new().route(
+    let mut routes = Router::new().route(
         &path(method_of(PublishRequest::SCHEMA)),
-        post(async |State(door): State<Arc<Door>>, request| unary::respond(publish(&door, request).await)),
+        post(async |State(api): State<Arc<Api>>, request| unary::respond(publish(&api, request).await)),
     );
     for (path, operation) in methods {
         let handler =
-            async move |State(door): State<Arc<Door>>, request| unary::respond(call(&door, operation, request).await);
-        api = api.route(&path, post(handler));
+            async move |State(api): State<Arc<Api>>, request| unary::respond(call(&api, operation, request).await);
+        routes = routes.route(&path, post(handler));
     }
-    api.with_state(door).merge(others.prepare().into_axum_router())
+    routes.with_state(api).merge(others.prepare().into_axum_router())
 }
 
 fn service_name(method: &Method) -> String {
@@ -64,20 +64,20 @@ fn path(method: &Method) -> String {
     format!("/{}/{}", service_name(method), method.name)
 }
 
-async fn call(door: &Door, operation: &Operation, request: Request) -> Result<Vec<u8>, Status> {
-    let call = unary::accept(door, request, limits::OTHER_REQUEST_BYTES).await?;
-    Ok(operation.call.protobuf(&door.service, &call.caller, call.message()).map_err(undecodable)?.await?)
+async fn call(api: &Api, operation: &Operation, request: Request) -> Result<Vec<u8>, Status> {
+    let call = unary::accept(api, request, limits::OTHER_REQUEST_BYTES).await?;
+    Ok(operation.call.protobuf(&api.service, &call.caller, call.message()).map_err(undecodable)?.await?)
 }
 
-async fn publish(door: &Door, request: Request) -> Result<Vec<u8>, Status> {
-    let mut call = unary::accept(door, request, limits::REQUEST_BYTES).await?;
+async fn publish(api: &Api, request: Request) -> Result<Vec<u8>, Status> {
+    let mut call = unary::accept(api, request, limits::REQUEST_BYTES).await?;
     // Two bytes make an empty event, and decoded it takes a hundred times that: count before decoding.
     if count_fields(call.message()).map_err(undecodable)? > limits::EVENTS_PER_REQUEST {
         return Err(error::too_many_events().into());
     }
     let request = PublishRequest::decode(call.message()).map_err(undecodable)?;
     call.body.charge(&call.caller, &request.events)?;
-    let answer = door.service.publish(&call.caller, request, door::text(&call.headers, "traceparent")).await?;
+    let answer = api.service.publish(&call.caller, request, api::text(&call.headers, "traceparent")).await?;
     Ok(answer.encode_to_vec())
 }
 

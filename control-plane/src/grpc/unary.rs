@@ -12,7 +12,7 @@ use http::{HeaderMap, HeaderValue};
 use http_body_util::{BodyExt, Full};
 use tonic::Status;
 
-use crate::door::{Door, Received, TimedBody};
+use crate::api::{Api, Received, TimedBody};
 use crate::service::{Caller, Code, Error};
 
 /// Before a message: whether it is compressed, in one byte, and its length, in four.
@@ -33,10 +33,10 @@ impl Call<'_> {
 }
 
 /// Checks a call's credential, and then reads its message of at most `limit` bytes.
-pub async fn accept(door: &Door, request: Request, limit: usize) -> Result<Call<'_>, Status> {
+pub async fn accept(api: &Api, request: Request, limit: usize) -> Result<Call<'_>, Status> {
     let (head, body) = request.map(TimedBody::wrap).into_parts();
-    let caller = door.authenticate(&head.headers).await?;
-    let body = door.receive(&caller, &head.headers, body, PREFIX + limit, framed_length).await?;
+    let caller = api.authenticate(&head.headers).await?;
+    let body = api.receive(&caller, &head.headers, body, PREFIX + limit, framed_length).await?;
     if framed_length(&body.bytes) != Some(body.bytes.len()) {
         return Err(Error::new(Code::InvalidArgument, "the call must carry exactly one message").into());
     }

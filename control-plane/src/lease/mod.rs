@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
 use self::session::Session;
-use crate::door;
+use crate::api;
 use crate::scheduler::Scheduler;
 use crate::service::{Code, Error};
 use crate::store::Database;
@@ -40,7 +40,7 @@ impl LeaseServer {
     }
 
     fn admits<T>(&self, request: &Request<T>) -> bool {
-        let given = door::bearer(request.metadata().as_ref()).unwrap_or_default().as_bytes();
+        let given = api::bearer(request.metadata().as_ref()).unwrap_or_default().as_bytes();
         self.tokens
             .iter()
             .any(|token| aws_lc_rs::constant_time::verify_slices_are_equal(token.as_bytes(), given).is_ok())

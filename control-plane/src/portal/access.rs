@@ -1,6 +1,6 @@
 //! How a link becomes a session, and what keeps other sites out of it.
 //!
-//! The link's token moves into a cookie, and the viewer to a path that a hash of the token names. The cookie is good for
+//! The link's token moves into a cookie, and the page to a path that a hash of the token names. The cookie is good for
 //! that path alone, so two links in two tabs never stand in for each other, and the address bar holds no credential.
 
 use std::sync::Arc;
@@ -86,7 +86,7 @@ impl From<Error> for Denied {
 /// Finds out what a token allows.
 pub async fn link(portal: &Portal, token: &str) -> Result<PortalLink, Denied> {
     let error = Error::new(Code::Unauthenticated, "the link has expired, or is not valid");
-    match portal.door.service.portal_access(token).await? {
+    match portal.api.service.portal_access(token).await? {
         PortalAccess::Granted(link) => Ok(link),
         PortalAccess::Expired(look) => Err(Denied { error, look: Some(look) }),
         PortalAccess::Invalid => Err(error.into()),

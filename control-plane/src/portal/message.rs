@@ -5,7 +5,7 @@
 
 use malote_proto::v1::{self, DeliveryStatus, PausedReason, WaitingOn};
 
-use super::visit::{Visit, unless_gone};
+use super::viewer::{Viewer, unless_gone};
 use crate::service::Error;
 
 /// The fields of a query that tell of an action, and are not carried on to other pages.
@@ -21,8 +21,8 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Reads what a visit's query names. Only the webhooks' own actions lead to such a query.
-    pub async fn read(v: &Visit) -> Result<Self, Error> {
+    /// Reads what a page's query names. Only the webhooks' own actions lead to such a query.
+    pub async fn read(v: &Viewer) -> Result<Self, Error> {
         let mut outcome = Self::default();
         if let Some(id) = v.query.given("about").filter(|_| v.opens.webhooks) {
             outcome.webhook = unless_gone(v.webhook_by_id(&id).await)?;
@@ -47,7 +47,7 @@ pub struct Message {
     pub live: bool,
 }
 
-impl Visit {
+impl Viewer {
     fn notice(&self, tone: &'static str, english: &'static str, portuguese: &'static str) -> Message {
         Message { tone, title: self.t(english, portuguese), ..Message::default() }
     }

@@ -1,4 +1,4 @@
-//! The portal: the pages on which a tenant manages its webhooks. It is a door onto the service, like REST and gRPC.
+//! The portal: the pages on which a tenant manages its webhooks. It calls the service, as REST and gRPC do.
 
 mod access;
 mod assets;
@@ -9,7 +9,7 @@ mod json;
 mod message;
 mod navigation;
 mod pages;
-mod visit;
+mod viewer;
 mod words;
 
 use std::sync::Arc;
@@ -26,9 +26,9 @@ use url::Url;
 use assets::Assets;
 pub use brand::{Brand, BrandConfig};
 use pages::{delivery, erasure, errors, history, notifications, pause, policy, refusal, replay, settings, webhooks};
-use visit::Visit;
+use viewer::Viewer;
 
-use crate::door::Door;
+use crate::api::Api;
 use crate::service::Error;
 
 /// How the portal is reached, and what it tells of the installation.
@@ -42,7 +42,7 @@ pub struct Settings {
 }
 
 struct Portal {
-    door: Arc<Door>,
+    api: Arc<Api>,
     settings: Settings,
     /// The path of `/portal`, as browsers see it.
     root: String,
@@ -53,16 +53,16 @@ struct Portal {
 type Answer = Result<Response, Error>;
 
 /// Everything under `/portal`.
-pub fn router(door: Arc<Door>, settings: Settings) -> Router {
+pub fn router(api: Arc<Api>, settings: Settings) -> Router {
     let prefix = Url::parse(&settings.public_url).map(|url| url.path().to_owned()).unwrap_or_default();
     let root = format!("{}/portal", prefix.trim_end_matches('/'));
     let assets = Assets::new(&root, &settings.brand);
-    let portal = Arc::new(Portal { door, settings, root, assets });
-    let home = || any(|State(portal), request| visit(portal, request, refusal::no_page_named));
+    let portal = Arc::new(Portal { api, settings, root, assets });
+    let home = || any(|State(portal), request| viewer(portal, request, refusal::no_page_named));
     let pages = routes()
-        .method_not_allowed_fallback(|State(portal), request| visit(portal, request, refusal::wrong_method))
+        .method_not_allowed_fallback(|State(portal), request| viewer(portal, request, refusal::wrong_method))
         .route("/", home())
-        .route("/{*unknown}", any(|State(portal), request| visit(portal, request, refusal::no_such_page)));
+        .route("/{*unknown}", any(|State(portal), request| viewer(portal, request, refusal::no_such_page)));
     Router::new()
         .route("/portal", get(access::enter))
         .route("/portal/", get(access::enter))
@@ -111,25 +111,25 @@ fn routes() -> Router<Arc<Portal>> {
 }
 
 /// A route that only reads.
-fn page<F>(part: PortalPage, show: fn(Arc<Visit>) -> F) -> MethodRouter<Arc<Portal>>
+fn page<F>(part: PortalPage, show: fn(Arc<Viewer>) -> F) -> MethodRouter<Arc<Portal>>
 where
     F: Future<Output = Answer> + Send + 'static,
 {
     on(MethodFilter::GET, move |State(portal), request| {
-        visit(portal, request, move |v| async move {
+        viewer(portal, request, move |v| async move {
             v.may_open(part)?;
             show(v).await
         })
     })
 }
 
-/// A route that takes a form, from a link that may write and with the visit's CSRF token.
-fn action<F>(part: PortalPage, act: fn(Arc<Visit>) -> F) -> MethodRouter<Arc<Portal>>
+/// A route that takes a form, from a link that may write and with the viewer's CSRF token.
+fn action<F>(part: PortalPage, act: fn(Arc<Viewer>) -> F) -> MethodRouter<Arc<Portal>>
 where
     F: Future<Output = Answer> + Send + 'static,
 {
     on(MethodFilter::POST, move |State(portal), request| {
-        visit(portal, request, move |v| async move {
+        viewer(portal, request, move |v| async move {
             v.may_open(part)?;
             v.may_post()?;
             act(v).await
@@ -138,12 +138,12 @@ where
 }
 
 /// Lets a request in, hands it to a handler, and turns any refusal into a page.
-async fn visit<F>(portal: Arc<Portal>, request: Request, handler: impl FnOnce(Arc<Visit>) -> F) -> Response
+async fn viewer<F>(portal: Arc<Portal>, request: Request, handler: impl FnOnce(Arc<Viewer>) -> F) -> Response
 where
     F: Future<Output = Answer>,
 {
-    match Visit::begin(portal.clone(), request).await.map(Arc::new) {
-        Ok(visit) => handler(visit.clone()).await.unwrap_or_else(|error| refusal::inside(&visit, &error)),
+    match Viewer::begin(portal.clone(), request).await.map(Arc::new) {
+        Ok(viewer) => handler(viewer.clone()).await.unwrap_or_else(|error| refusal::inside(&viewer, &error)),
         Err(denied) => refusal::outside(&portal, &denied),
     }
 }

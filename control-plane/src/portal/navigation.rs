@@ -1,13 +1,13 @@
-//! Where a visit is, and where its links and redirects lead.
+//! Where a viewer is, and where its links and redirects lead.
 
 use axum::response::{IntoResponse, Redirect};
 use malote_proto::{Timestamp, v1};
 
 use super::form::Form;
-use super::{Answer, Visit, message};
+use super::{Answer, Viewer, message};
 use crate::domain::{DAY, Time};
 
-impl Visit {
+impl Viewer {
     /// Sends the viewer on to one of the session's pages, so that reloading repeats nothing.
     pub fn go_to(&self, path: &str) -> Answer {
         Ok(Redirect::to(&format!("{}{path}", self.base)).into_response())
@@ -28,7 +28,7 @@ impl Visit {
         with_query(path, [&Form::parse(query.as_bytes()).query(&message::FIELDS), outcome])
     }
 
-    /// This page as a form names it, for [`Visit::go_back`].
+    /// This page as a form names it, for [`Viewer::go_back`].
     pub fn back(&self) -> String {
         with_query(&self.here, [&self.query.query(&message::FIELDS), ""])
     }

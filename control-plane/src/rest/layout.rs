@@ -1,9 +1,9 @@
-//! Where REST puts each field of an operation's messages. Both the door and the OpenAPI document go by this.
+//! Where REST puts each field of an operation's messages. Both the routes and the OpenAPI document go by this.
 
 use http::Method;
 use malote_proto::json::{Field, Kind, Schema};
 
-use crate::door::operations::{Operation, Side};
+use crate::api::operations::{Operation, Side};
 
 /// Where a field of a request comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]

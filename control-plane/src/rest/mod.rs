@@ -1,4 +1,4 @@
-//! The REST door: a route for each operation, publishing, and the OpenAPI document.
+//! The REST API: a route for each operation, publishing, and the OpenAPI document.
 
 mod layout;
 mod openapi;
@@ -19,13 +19,13 @@ use http::{HeaderValue, Method, StatusCode, Uri};
 use hyper::body::Body as _;
 use malote_proto::json::{Members, RawValue};
 
-use crate::door::operations::{OPERATIONS, Operation};
-use crate::door::{Door, Received, error};
+use crate::api::operations::{OPERATIONS, Operation};
+use crate::api::{Api, Received, error};
 use crate::limits;
 use crate::service::{Caller, Code, Error};
 
 /// The API's routes, and the answer to a path that nothing serves.
-pub fn router(door: Arc<Door>) -> Router {
+pub fn router(api: Arc<Api>) -> Router {
     let document = Bytes::from(format!("{:#}\n", openapi::document()));
     let mut router = Router::new()
         .route("/openapi.json", get(async move || json(StatusCode::OK, document)))
@@ -33,18 +33,18 @@ pub fn router(door: Arc<Door>) -> Router {
         .route(publish::BATCH, post(publish::batch));
     for operation in OPERATIONS.iter() {
         let verb = MethodFilter::try_from(operation.verb.clone()).expect("the table has only standard methods");
-        let handler = async move |State(door): State<Arc<Door>>, request| call(&door, operation, request).await;
+        let handler = async move |State(api): State<Arc<Api>>, request| call(&api, operation, request).await;
         router = router.route(operation.path, on(verb, handler));
     }
-    router.method_not_allowed_fallback(wrong_method).fallback(no_route).with_state(door)
+    router.method_not_allowed_fallback(wrong_method).fallback(no_route).with_state(api)
 }
 
-async fn call(door: &Door, operation: &Operation, request: Request) -> Result<Response, Error> {
+async fn call(api: &Api, operation: &Operation, request: Request) -> Result<Response, Error> {
     let (mut head, body) = request.into_parts();
-    let caller = door.authenticate(&head.headers).await?;
-    let body = receive(door, &caller, &head, body, limits::OTHER_REQUEST_BYTES).await?;
+    let caller = api.authenticate(&head.headers).await?;
+    let body = receive(api, &caller, &head, body, limits::OTHER_REQUEST_BYTES).await?;
     let fields = request::fields(operation, &caller, &mut head, &body.bytes).await?;
-    let answer = operation.call.json(&door.service, &caller, &fields);
+    let answer = operation.call.json(&api.service, &caller, &fields);
     let answer = answer.map_err(|invalid| request::as_sent(operation, invalid))?.await?.map_err(Error::internal)?;
     if operation.status == StatusCode::NO_CONTENT {
         return Ok(operation.status.into_response());
@@ -58,14 +58,14 @@ fn first_member(object: &RawValue) -> &RawValue {
 }
 
 async fn receive<'a>(
-    door: &'a Door,
+    api: &'a Api,
     caller: &Caller,
     head: &Parts,
     body: Body,
     limit: usize,
 ) -> Result<Received<'a>, Error> {
     let length = body.size_hint().exact().map(|length| length.try_into().unwrap_or(usize::MAX));
-    door.receive(caller, &head.headers, body, limit, |_| length).await
+    api.receive(caller, &head.headers, body, limit, |_| length).await
 }
 
 fn json(status: StatusCode, body: impl Into<Body>) -> Response {

@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::{json, receive, request};
-use crate::door::{self, Door, error};
+use crate::api::{self, Api, error};
 use crate::limits;
 use crate::service::{Code, Error, Scope};
 
@@ -28,7 +28,7 @@ pub const BATCH: &str = "/v1/events/batch";
 pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 
 /// Publishes one event.
-pub async fn one(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Error> {
+pub async fn one(State(api): State<Arc<Api>>, request: Request) -> Result<Response, Error> {
     let key = request.headers().get(IDEMPOTENCY_KEY).filter(|key| !key.is_empty());
     let (derived, mut is_derived) = (key.map(|key| id_of_key(key.as_bytes())), false);
     let read = |reader: &Reader, text: &str| {
@@ -38,7 +38,7 @@ pub async fn one(State(door): State<Arc<Door>>, request: Request) -> Result<Resp
         }
         Ok(vec![event])
     };
-    match publish(&door, request, read).await {
+    match publish(&api, request, read).await {
         Ok(results) => accepted(&results.first()),
         Err(error) if is_derived && error.code == Code::Conflict => {
             let problem = "is already that of an event with another type or other data; give this one a new key";
@@ -49,32 +49,32 @@ pub async fn one(State(door): State<Arc<Door>>, request: Request) -> Result<Resp
 }
 
 /// Publishes a batch.
-pub async fn batch(State(door): State<Arc<Door>>, request: Request) -> Result<Response, Error> {
+pub async fn batch(State(api): State<Arc<Api>>, request: Request) -> Result<Response, Error> {
     #[derive(Serialize)]
     struct Answer {
         data: Vec<PublishResult>,
     }
-    accepted(&Answer { data: publish(&door, request, |reader, text| reader.batch(text)).await? })
+    accepted(&Answer { data: publish(&api, request, |reader, text| reader.batch(text)).await? })
 }
 
 async fn publish(
-    door: &Door,
+    api: &Api,
     request: Request,
     read: impl FnOnce(&Reader, &str) -> Result<Vec<Event>, Error>,
 ) -> Result<Vec<PublishResult>, Error> {
     let (head, body) = request.into_parts();
-    let caller = door.authenticate(&head.headers).await?;
+    let caller = api.authenticate(&head.headers).await?;
     caller.require(Scope::PublishEvents)?;
     request::from_query(head.uri.query(), &[])?;
-    let mut body = receive(door, &caller, &head, body, limits::REQUEST_BYTES).await?;
+    let mut body = receive(api, &caller, &head, body, limits::REQUEST_BYTES).await?;
     let tenant_id = request::named_tenant(&head.headers);
     let events = read(&Reader { body: &body.bytes, tenant_id, refusal: Cell::new(None) }, request::text(&body.bytes)?)?;
     if events.iter().all(|event| event.tenant_id.is_empty()) {
         request::tenant(&caller, &head.headers)?;
     }
     body.charge(&caller, &events)?;
-    let traceparent = door::text(&head.headers, "traceparent");
-    Ok(door.service.publish(&caller, PublishRequest { events }, traceparent).await?.results)
+    let traceparent = api::text(&head.headers, "traceparent");
+    Ok(api.service.publish(&caller, PublishRequest { events }, traceparent).await?.results)
 }
 
 /// A key may be any bytes, and receivers see the id, so it is a digest. Every release must derive the same one.

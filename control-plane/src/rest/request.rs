@@ -7,8 +7,8 @@ use malote_proto::json::{Field, Invalid, Kind, Members, RawValue};
 use serde::Serialize;
 
 use super::layout::{self, Place, fields_at, only_resource, stays_if_null};
-use crate::door::TENANT_HEADER;
-use crate::door::operations::{Operation, Side};
+use crate::api::TENANT_HEADER;
+use crate::api::operations::{Operation, Side};
 use crate::service::{Caller, Code, Error};
 
 /// Fields of a request, by name, as JSON.

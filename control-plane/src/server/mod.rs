@@ -20,7 +20,7 @@ use gauges::Gauges;
 use listener::Listener;
 use readiness::Readiness;
 
-use crate::door::{Door, TimedBody};
+use crate::api::{Api, TimedBody};
 use crate::keyring::Keyring;
 use crate::lease::LeaseServer;
 use crate::maintenance::{self, Maintenance};
@@ -73,7 +73,7 @@ impl ControlPlane {
         };
         let service = Service::new(settings, database.clone(), scheduler.clone(), keyring)?;
         service.check_setup().await?;
-        let door = Arc::new(Door::new(service.clone()));
+        let api = Arc::new(Api::new(service.clone()));
 
         let (reporter, health) = tonic_health::server::health_reporter();
         let readiness = Readiness::new(reporter, database.with_own_pool(1)?).await;
@@ -87,10 +87,10 @@ impl ControlPlane {
         let maintenance =
             Maintenance { database, scheduler: scheduler.clone(), service, retention: config.retention.into() };
         tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance)));
-        let routes = rest::router(door.clone()).merge(portal::router(door.clone(), portal));
+        let routes = rest::router(api.clone()).merge(portal::router(api.clone(), portal));
         tasks.spawn(http.serve(routes, TimedBody::wrap, stop.clone()));
-        // The lease stream's body has no end, so over gRPC only the API's calls get a deadline, at their door.
-        tasks.spawn(grpc.serve(grpc::router(door, leases.clone(), health), identity, stop.clone()));
+        // The lease stream's body has no end, so over gRPC only the API's calls get a deadline, in their handler.
+        tasks.spawn(grpc.serve(grpc::router(api, leases.clone(), health), identity, stop.clone()));
         Ok(Self { http_addr, grpc_addr, ready, scheduler, leases, tasks, stop })
     }
 

@@ -1,7 +1,7 @@
 //! Each use case, once: authorization, parsing, the call.
 //!
 //! [`Service`] has a method for each RPC, which takes and returns the API's messages. gRPC, REST and the portal are
-//! doors onto it. A method authorizes first, so that a caller who may not act learns nothing from its answer.
+//! adapters over it. A method authorizes first, so that a caller who may not act learns nothing from its answer.
 
 mod authentication;
 mod by_hand;

@@ -17,7 +17,7 @@ const TENANTS: &str = "write:tenants";
 /// No scope will do.
 const ADMIN: &str = "";
 
-/// A good request about the tenant `acme`, through either door. `$name` stands for the id of an object of its.
+/// A good request about the tenant `acme`, over either protocol. `$name` stands for the id of an object of its.
 struct Case {
     needs: &'static str,
     route: &'static str,
@@ -95,7 +95,7 @@ fn cases() -> Vec<Case> {
 const SINCE: &str = "2020-01-01T00:00:00Z";
 
 #[derive(Clone, Copy, Debug)]
-enum Door {
+enum Protocol {
     Rest,
     Grpc,
 }
@@ -150,17 +150,17 @@ impl Fixture {
     }
 
     /// Sends a case in the name of `tenant`, and gives its error's code, or `OK`.
-    async fn outcome(&self, door: Door, case: &Case, token: Option<&str>, tenant: &str) -> String {
+    async fn outcome(&self, protocol: Protocol, case: &Case, token: Option<&str>, tenant: &str) -> String {
         let json = |value: &Value| self.fill(&value.to_string());
-        match door {
-            Door::Rest => {
+        match protocol {
+            Protocol::Rest => {
                 let (verb, path) = case.route.split_once(' ').unwrap();
                 let api = self.anonymous.for_tenant(tenant);
                 let api = token.map_or(api.clone(), |token| api.with_token(token));
                 let answer = api.call(verb, &self.fill(path), json(&case.body).parse().unwrap()).await;
                 if answer.status < 300 { "OK" } else { answer.body["error"]["code"].as_str().unwrap() }.to_owned()
             }
-            Door::Grpc => {
+            Protocol::Grpc => {
                 let request = (case.encode)(json(&case.request).replace("acme", tenant).parse().unwrap());
                 let service = v1::METHODS.iter().find(|method| method.name == case.method).unwrap().service;
                 let (channel, method) = (grpc(&self.malote.grpc_url(), token), format!("v1.{service}/{}", case.method));
@@ -170,12 +170,17 @@ impl Fixture {
     }
 }
 
-async fn only_the_right_credential_passes(door: Door) {
+async fn only_the_right_credential_passes(protocol: Protocol) {
     let fixture = Fixture::start().await;
     let rival = fixture.key(Some("rival"), &[READ, WRITE, PUBLISH]).await;
     for case in cases() {
         let expect = async |who: &str, token: Option<&str>, tenant: &str, expected: &str| {
-            assert_eq!(fixture.outcome(door, &case, token, tenant).await, expected, "{who}: {door:?} {}", case.route);
+            assert_eq!(
+                fixture.outcome(protocol, &case, token, tenant).await,
+                expected,
+                "{who}: {protocol:?} {}",
+                case.route
+            );
         };
         expect("no credential", None, "acme", "UNAUTHENTICATED").await;
         expect("an unknown key", Some("sk_live_unknown"), "acme", "UNAUTHENTICATED").await;
@@ -206,12 +211,12 @@ async fn only_the_right_credential_passes(door: Door) {
 
 #[tokio::test]
 async fn every_route_takes_only_the_right_credential() {
-    only_the_right_credential_passes(Door::Rest).await;
+    only_the_right_credential_passes(Protocol::Rest).await;
 }
 
 #[tokio::test]
 async fn every_method_takes_only_the_right_credential() {
-    only_the_right_credential_passes(Door::Grpc).await;
+    only_the_right_credential_passes(Protocol::Grpc).await;
 }
 
 #[tokio::test]

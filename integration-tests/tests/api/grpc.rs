@@ -1,4 +1,4 @@
-//! What is particular to the gRPC door.
+//! What is particular to gRPC.
 
 use malote_harness::*;
 use malote_proto::v1::event_service_client::EventServiceClient;

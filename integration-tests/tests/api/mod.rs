@@ -1,4 +1,4 @@
-//! The REST and gRPC doors, as callers see them.
+//! The API over REST and gRPC, as callers see it.
 
 mod authorization;
 mod compatibility;

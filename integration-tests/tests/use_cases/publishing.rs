@@ -70,14 +70,14 @@ async fn of_duplicates_that_race_on_two_replicas_one_is_stored() {
     let database = Database::create().await;
     let replicas = [ControlPlane::start(&database, &[]).await, ControlPlane::start(&database, &[]).await];
     replicas[0].tenant("acme").await.webhook_with(unsent(json!({}))).await;
-    let doors = [replicas[0].for_tenant("acme"), replicas[1].for_tenant("acme")];
+    let clients = [replicas[0].for_tenant("acme"), replicas[1].for_tenant("acme")];
     for round in 0..10 {
         let event = json!({"id": format!("race-{round}"), "type": "deal.won", "data": round});
-        let answers = join_all((0..6).map(|racer| publish(&doors[racer % 2], event.clone()))).await;
+        let answers = join_all((0..6).map(|racer| publish(&clients[racer % 2], event.clone()))).await;
         assert_eq!(answers.iter().filter(|answer| answer["duplicate"] == false).count(), 1, "{answers:?}");
         assert!(answers.iter().all(|answer| answer["deliveries"] == 1));
     }
-    assert_eq!(doors[1].list("/v1/deliveries").await.len(), 10);
+    assert_eq!(clients[1].list("/v1/deliveries").await.len(), 10);
 }
 
 #[tokio::test]

@@ -31,10 +31,10 @@ impl Load {
     pub async fn start(replicas: &[ControlPlane; 2]) -> Self {
         let reply = |request: &Request| Reply::status(if is_refused(request) { 500 } else { 200 });
         let receiver = Receiver::answering(move |request| reply(request).after(Duration::from_millis(20))).await;
-        let doors = replicas.each_ref().map(|replica| replica.for_tenant("busy"));
-        doors[0].webhook(&receiver).await;
+        let clients = replicas.each_ref().map(|replica| replica.for_tenant("busy"));
+        clients[0].webhook(&receiver).await;
         let (acknowledged, stop) = (Arc::default(), CancellationToken::new());
-        let publisher = tokio::spawn(publish(doors, Arc::clone(&acknowledged), stop.clone()));
+        let publisher = tokio::spawn(publish(clients, Arc::clone(&acknowledged), stop.clone()));
         Self { receiver, acknowledged, stop, publisher }
     }
 
@@ -72,13 +72,13 @@ impl Load {
 }
 
 /// Like any publisher, it repeats a batch that was not acknowledged, with the same ids.
-async fn publish(doors: [Api; 2], acknowledged: Arc<AtomicUsize>, stop: CancellationToken) {
-    for door in doors.iter().cycle().take_while(|_| !stop.is_cancelled()) {
+async fn publish(clients: [Api; 2], acknowledged: Arc<AtomicUsize>, stop: CancellationToken) {
+    for client in clients.iter().cycle().take_while(|_| !stop.is_cancelled()) {
         let first = acknowledged.load(Relaxed);
         let event = |n: usize| json!({"id": n.to_string(), "type": "counted", "data": n, "ordering_key": (n % KEYS).to_string()});
         let batch = json!({"events": Vec::from_iter((first..first + BATCH).map(event))});
         // A replica that is being replaced takes no connection.
-        if let Ok(answer) = door.request("POST", "/v1/events/batch").json(&batch).send().await {
+        if let Ok(answer) = client.request("POST", "/v1/events/batch").json(&batch).send().await {
             assert!([202, 503].contains(&answer.status().as_u16()), "{:?}", answer.text().await);
             acknowledged.fetch_add(if answer.status() == 202 { BATCH } else { 0 }, Relaxed);
         }

@@ -1,4 +1,4 @@
-//! What the .proto files say about each message, for the REST door and its OpenAPI document.
+//! What the .proto files say about each message, for the REST API and its OpenAPI document.
 
 use super::{Form, Invalid, RawValue};
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::v1;
 
-use crate::portal::{Answer, Visit};
+use crate::portal::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "delivery.html")]
 struct Page<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     delivery: v1::Delivery,
     /// `None` if it was deleted.
     webhook: Option<v1::Webhook>,
@@ -29,7 +29,7 @@ impl Page<'_> {
         self.webhook.is_some() && !self.is_paused() && self.delivery.payload.is_some()
     }
 
-    fn can_hurry(&self) -> bool {
+    fn can_retry_now(&self) -> bool {
         self.delivery.waiting_on() == v1::WaitingOn::Retry
     }
 
@@ -48,27 +48,27 @@ impl Page<'_> {
 }
 
 /// Shows it.
-pub async fn show(v: Arc<Visit>) -> Answer {
+pub async fn show(v: Arc<Viewer>) -> Answer {
     let delivery = v.delivery(&v.id).await?;
     let webhook = v.webhooks(vec![&delivery.webhook_id]).await?.into_values().next();
     v.show(Page { v: &v, delivery, webhook }, &v.query)
 }
 
 /// Sends it again, and shows the new delivery.
-pub async fn redeliver(v: Arc<Visit>) -> Answer {
+pub async fn redeliver(v: Arc<Viewer>) -> Answer {
     let request = v1::RedeliverDeliveryRequest { id: v.id.clone(), ..Default::default() };
     let new = v.service().redeliver_delivery(&v.caller, request).await?.delivery.unwrap_or_default();
     v.go_to(&format!("/deliveries/{}?done=redelivered", new.id))
 }
 
 /// Makes its next attempt due now.
-pub async fn retry(v: Arc<Visit>) -> Answer {
+pub async fn retry(v: Arc<Viewer>) -> Answer {
     v.service().retry_delivery(&v.caller, v1::RetryDeliveryRequest { id: v.id.clone(), ..Default::default() }).await?;
     v.go_to(&format!("/deliveries/{}?done=retried", v.id))
 }
 
 /// Ends it.
-pub async fn cancel(v: Arc<Visit>) -> Answer {
+pub async fn cancel(v: Arc<Viewer>) -> Answer {
     v.service()
         .cancel_delivery(&v.caller, v1::CancelDeliveryRequest { id: v.id.clone(), ..Default::default() })
         .await?;

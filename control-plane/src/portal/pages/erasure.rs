@@ -6,13 +6,13 @@ use askama::Template;
 use malote_proto::v1;
 
 use crate::portal::form::{self, Form, fault};
-use crate::portal::{Answer, Visit};
+use crate::portal::{Answer, Viewer};
 use crate::service::{Code, Error, Flaw};
 
 #[derive(Template)]
 #[template(path = "erasure.html")]
 struct Page<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     form: &'a Form,
     erasure: Option<v1::Erasure>,
 }
@@ -24,13 +24,13 @@ impl Page<'_> {
 }
 
 /// Asks what to erase.
-pub async fn new(v: Arc<Visit>) -> Answer {
+pub async fn new(v: Arc<Viewer>) -> Answer {
     v.may_change()?;
     v.show(Page { v: &v, form: &v.query, erasure: None }, &v.query)
 }
 
 /// Starts it.
-pub async fn create(v: Arc<Visit>) -> Answer {
+pub async fn create(v: Arc<Viewer>) -> Answer {
     match start(&v).await {
         Ok(erasure) => v.go_to(&format!("/erasures/{}", erasure.id)),
         Err(error) => {
@@ -40,7 +40,7 @@ pub async fn create(v: Arc<Visit>) -> Answer {
     }
 }
 
-async fn start(v: &Visit) -> Result<v1::Erasure, Error> {
+async fn start(v: &Viewer) -> Result<v1::Erasure, Error> {
     let mut request = v1::CreateErasureRequest::default();
     // A key or a subject may begin or end with a space. An id has none.
     let (field, value) = match v.form.get("by") {
@@ -64,7 +64,7 @@ async fn start(v: &Visit) -> Result<v1::Erasure, Error> {
 }
 
 /// Shows how far it has come.
-pub async fn show(v: Arc<Visit>) -> Answer {
+pub async fn show(v: Arc<Viewer>) -> Answer {
     let request = v1::GetErasureRequest { id: v.id.clone(), ..Default::default() };
     let erasure = v.service().get_erasure(&v.caller, request).await?.erasure;
     v.show(Page { v: &v, form: &v.query, erasure }, &v.query)

@@ -10,7 +10,7 @@ use super::history;
 use crate::domain::{DAY, HOUR, Locale};
 use crate::limits;
 use crate::portal::words::{Cause, Language};
-use crate::portal::{Answer, Visit};
+use crate::portal::{Answer, Viewer};
 use crate::service::{self, Error, Failure};
 
 /// Each period's word in the query, its length, and its name in each language.
@@ -33,7 +33,7 @@ struct Group<'a> {
 #[derive(Template)]
 #[template(path = "errors.html")]
 struct Page<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     webhook: Option<v1::Webhook>,
     webhooks: HashMap<String, v1::Webhook>,
     period: &'static str,
@@ -54,7 +54,7 @@ impl Page<'_> {
 }
 
 /// Shows the newest few of each cause or, if the query names a cause, a page of that one's.
-pub async fn show(v: Arc<Visit>) -> Answer {
+pub async fn show(v: Arc<Viewer>) -> Answer {
     let (period, ms, names) =
         PERIODS.into_iter().find(|(word, ..)| *word == v.query.get("period")).unwrap_or(PERIODS[1]);
     let only = v.query.given("cause");

@@ -8,7 +8,7 @@ use malote_proto::v1::{self, DeliveryStatus};
 
 use crate::limits;
 use crate::portal::form::Form;
-use crate::portal::{Answer, Visit};
+use crate::portal::{Answer, Viewer};
 use crate::service::Error;
 
 /// The query's fields that narrow the list.
@@ -20,7 +20,7 @@ const STATUSES: [DeliveryStatus; 4] =
 #[derive(Template)]
 #[template(path = "history.html")]
 struct Page<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     form: &'a Form,
     webhook: Option<v1::Webhook>,
     webhooks: HashMap<String, v1::Webhook>,
@@ -34,7 +34,7 @@ impl Page<'_> {
 }
 
 /// Lists deliveries.
-pub async fn show(v: Arc<Visit>) -> Answer {
+pub async fn show(v: Arc<Viewer>) -> Answer {
     let (page, form) = match search(&v).await {
         Ok(page) => (page, v.query.clone()),
         Err(error) => (Default::default(), v.query.refused(error, **v)?),
@@ -45,7 +45,7 @@ pub async fn show(v: Arc<Visit>) -> Answer {
 
 /// The webhook that the path names, or else those that these deliveries go to.
 pub async fn webhooks_of(
-    v: &Visit,
+    v: &Viewer,
     deliveries: &[v1::Delivery],
 ) -> Result<(Option<v1::Webhook>, HashMap<String, v1::Webhook>), Error> {
     if v.webhook_id.is_empty() {
@@ -55,7 +55,7 @@ pub async fn webhooks_of(
     }
 }
 
-async fn search(v: &Visit) -> Result<v1::ListDeliveriesResponse, Error> {
+async fn search(v: &Viewer) -> Result<v1::ListDeliveriesResponse, Error> {
     let request = v1::ListDeliveriesRequest {
         webhook_id: v.webhook_id.clone(),
         cursor: v.query.get("cursor").into(),

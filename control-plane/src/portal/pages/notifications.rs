@@ -7,13 +7,13 @@ use askama::Template;
 use malote_proto::v1::{self, NotificationKind, PausedReason, WhilePaused};
 
 use crate::limits;
-use crate::portal::{Answer, Visit};
+use crate::portal::{Answer, Viewer};
 use crate::service::Error;
 
 #[derive(Template)]
 #[template(path = "notifications.html")]
 struct Page<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     /// The pauses that still last, which stand above all newer news.
     pauses: Vec<(v1::Notification, v1::Webhook)>,
     page: v1::ListNotificationsResponse,
@@ -21,14 +21,14 @@ struct Page<'a> {
 }
 
 /// Where to replay what the pause that a notification tells of has dropped, if it has.
-pub fn replay_path(v: &Visit, news: &v1::Notification) -> Option<String> {
+pub fn replay_path(v: &Viewer, news: &v1::Notification) -> Option<String> {
     let drops = news.dropped > 0 || v.policy.while_paused() == WhilePaused::Drop;
     v.replay_path(news.webhook_id(), &news.created_at)
         .filter(|_| drops && news.kind() == NotificationKind::WebhookPaused)
 }
 
 /// The newest pauses that are not over, each with its notification. Those of a webhook's earlier pauses are settled.
-pub async fn lasting_pauses(v: &Visit) -> Result<Vec<(v1::Notification, v1::Webhook)>, Error> {
+pub async fn lasting_pauses(v: &Viewer) -> Result<Vec<(v1::Notification, v1::Webhook)>, Error> {
     let pauses = page(v, NotificationKind::WebhookPaused, "").await?.data;
     let mut webhooks = v.webhooks(pauses.iter().map(v1::Notification::webhook_id).collect()).await?;
     webhooks.retain(|_, webhook| !matches!(webhook.paused_reason(), PausedReason::Unspecified | PausedReason::Manual));
@@ -39,7 +39,7 @@ pub async fn lasting_pauses(v: &Visit) -> Result<Vec<(v1::Notification, v1::Webh
 }
 
 /// Lists them.
-pub async fn list(v: Arc<Visit>) -> Answer {
+pub async fn list(v: Arc<Viewer>) -> Answer {
     let mut page = page(&v, NotificationKind::Unspecified, v.query.get("cursor")).await?;
     let pauses = if v.is_paged() { vec![] } else { lasting_pauses(&v).await? };
     page.data.retain(|news| !pauses.iter().any(|(pause, _)| pause.id == news.id));
@@ -48,19 +48,19 @@ pub async fn list(v: Arc<Visit>) -> Answer {
 }
 
 /// Marks one as read.
-pub async fn read(v: Arc<Visit>) -> Answer {
+pub async fn read(v: Arc<Viewer>) -> Answer {
     let request = v1::ReadNotificationRequest { id: v.id.clone(), ..Default::default() };
     v.service().read_notification(&v.caller, request).await?;
     v.go_back("")
 }
 
 /// Marks all as read.
-pub async fn read_all(v: Arc<Visit>) -> Answer {
+pub async fn read_all(v: Arc<Viewer>) -> Answer {
     v.service().read_all_notifications(&v.caller, Default::default()).await?;
     v.go_back("")
 }
 
-async fn page(v: &Visit, kind: NotificationKind, cursor: &str) -> Result<v1::ListNotificationsResponse, Error> {
+async fn page(v: &Viewer, kind: NotificationKind, cursor: &str) -> Result<v1::ListNotificationsResponse, Error> {
     let (kind, cursor, limit) = (kind.into(), cursor.into(), Some(limits::PORTAL_PAGE));
     v.service()
         .list_notifications(&v.caller, v1::ListNotificationsRequest { kind, cursor, limit, ..Default::default() })

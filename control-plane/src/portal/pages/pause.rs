@@ -6,19 +6,19 @@ use askama::Template;
 use malote_proto::v1::{self, NotificationKind, PausedReason, WebhookStatus, WhilePaused};
 
 use super::settings;
-use crate::portal::{Answer, Visit};
+use crate::portal::{Answer, Viewer};
 use crate::service::Error;
 
 #[derive(Template)]
 #[template(path = "pause.html")]
 struct Question<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     webhook: v1::Webhook,
     pending: u64,
 }
 
 /// Switches a webhook off. If that would cancel deliveries, it asks first.
-pub async fn pause(v: Arc<Visit>) -> Answer {
+pub async fn pause(v: Arc<Viewer>) -> Answer {
     let webhook = v.webhook().await?;
     let pending = webhook.stats.as_ref().map_or(0, |stats| stats.pending);
     let outcome = match v.form.get("confirmed") {
@@ -35,7 +35,7 @@ pub async fn pause(v: Arc<Visit>) -> Answer {
 }
 
 /// Switches a webhook on, which also settles the news of its troubles.
-pub async fn reactivate(v: Arc<Visit>) -> Answer {
+pub async fn reactivate(v: Arc<Viewer>) -> Answer {
     let reactivate = async {
         // The news is read first, because the reactivation may at once lead to a new pause, which is not settled.
         let settled = [NotificationKind::WebhookPaused, NotificationKind::WebhookFailing];
@@ -51,7 +51,7 @@ pub async fn reactivate(v: Arc<Visit>) -> Answer {
 }
 
 /// Sets the status, and returns how many pending deliveries that cancelled.
-async fn set_status(v: &Visit, status: WebhookStatus) -> Result<u64, Error> {
+async fn set_status(v: &Viewer, status: WebhookStatus) -> Result<u64, Error> {
     let webhook = Some(v1::Webhook { status: status.into(), ..Default::default() });
     let request = v1::UpdateWebhookRequest { id: v.webhook_id.clone(), webhook, ..Default::default() };
     Ok(v.service().change_webhook(&v.caller, request).await?.1)

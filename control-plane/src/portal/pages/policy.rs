@@ -5,17 +5,17 @@ use std::sync::Arc;
 use askama::Template;
 
 use crate::portal::words::Topic;
-use crate::portal::{Answer, Visit};
+use crate::portal::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "policy.html")]
 struct Page<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     topics: Vec<Topic>,
 }
 
 /// Shows it.
-pub async fn show(v: Arc<Visit>) -> Answer {
+pub async fn show(v: Arc<Viewer>) -> Answer {
     let retention_ms = v.portal.settings.retention.as_millis() as u64;
     v.show(Page { v: &v, topics: v.policy(&v.policy, retention_ms) }, &v.query)
 }

@@ -7,11 +7,11 @@ use axum::response::{Html, IntoResponse, Response};
 use http::StatusCode;
 use malote_proto::v1::PortalTheme;
 
+use crate::api::error::meaning;
 use crate::domain::Locale;
-use crate::door::error::meaning;
 use crate::portal::access::Denied;
 use crate::portal::words::Language;
-use crate::portal::{Answer, Portal, Visit};
+use crate::portal::{Answer, Portal, Viewer};
 use crate::service::{Code, Error};
 
 #[derive(Template)]
@@ -26,7 +26,7 @@ struct Outside<'a> {
 #[derive(Template)]
 #[template(path = "refusal.html")]
 struct Inside<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     words: [&'static str; 2],
     /// Where to go on.
     way_out: String,
@@ -40,7 +40,7 @@ pub fn outside(portal: &Portal, Denied { error, look }: &Denied) -> Response {
 }
 
 /// For a viewer who is in.
-pub fn inside(v: &Visit, error: &Error) -> Response {
+pub fn inside(v: &Viewer, error: &Error) -> Response {
     let page = match error.field.as_deref() {
         Some("cursor") => Inside { v, words: v.bad_cursor(), way_out: v.page("") },
         _ => Inside { v, words: v.refusal(error.code), way_out: home(v) },
@@ -49,12 +49,12 @@ pub fn inside(v: &Visit, error: &Error) -> Response {
 }
 
 /// Answers the session's own path, with the first page that its link opens.
-pub async fn no_page_named(v: Arc<Visit>) -> Answer {
+pub async fn no_page_named(v: Arc<Viewer>) -> Answer {
     v.go_to(v.opens.home())
 }
 
 /// Answers a path that no page has, unless only a closing slash is too much.
-pub async fn no_such_page(v: Arc<Visit>) -> Answer {
+pub async fn no_such_page(v: Arc<Viewer>) -> Answer {
     match v.here.strip_suffix('/') {
         Some(_) => v.go_to(&v.back().replacen(&v.here, v.here.trim_end_matches('/'), 1)),
         None => Err(Error::new(Code::NotFound, "there is no such page")),
@@ -62,11 +62,11 @@ pub async fn no_such_page(v: Arc<Visit>) -> Answer {
 }
 
 /// Answers an action that is opened as a page, and the reverse.
-pub async fn wrong_method(v: Arc<Visit>) -> Answer {
+pub async fn wrong_method(v: Arc<Viewer>) -> Answer {
     Ok(answer(StatusCode::METHOD_NOT_ALLOWED, Inside { v: &v, words: v.wrong_method(), way_out: home(&v) }))
 }
 
-fn home(v: &Visit) -> String {
+fn home(v: &Viewer) -> String {
     format!("{}{}", v.base, v.opens.home())
 }
 

@@ -8,13 +8,13 @@ use malote_proto::{Timestamp, v1};
 use crate::domain::DAY;
 use crate::limits;
 use crate::portal::form::{self, Form, fault};
-use crate::portal::{Answer, Visit};
+use crate::portal::{Answer, Viewer};
 use crate::service::{self, Error, Flaw};
 
 #[derive(Template)]
 #[template(path = "replays.html")]
 struct List<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     form: &'a Form,
     webhook: v1::Webhook,
     preview: Option<Preview>,
@@ -24,7 +24,7 @@ struct List<'a> {
 #[derive(Template)]
 #[template(path = "replay.html")]
 struct One<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     webhook: v1::Webhook,
     replay: v1::Replay,
 }
@@ -49,7 +49,7 @@ impl List<'_> {
 }
 
 /// Lists the replays, under a form for the period or, once that is sent, under the count for it.
-pub async fn list(v: Arc<Visit>) -> Answer {
+pub async fn list(v: Arc<Viewer>) -> Answer {
     let mut form = v.query.clone();
     if form.has("preview") {
         return match preview(&v).await {
@@ -64,7 +64,7 @@ pub async fn list(v: Arc<Visit>) -> Answer {
 }
 
 /// Starts one.
-pub async fn create(v: Arc<Visit>) -> Answer {
+pub async fn create(v: Arc<Viewer>) -> Answer {
     let start = async {
         let (since, until) = period(&v, &v.form)?;
         let request = v1::CreateReplayRequest { webhook_id: v.webhook_id.clone(), since, until, ..Default::default() };
@@ -77,27 +77,27 @@ pub async fn create(v: Arc<Visit>) -> Answer {
 }
 
 /// Shows how one is faring.
-pub async fn show(v: Arc<Visit>) -> Answer {
+pub async fn show(v: Arc<Viewer>) -> Answer {
     let request = v1::GetReplayRequest { webhook_id: v.webhook_id.clone(), id: v.id.clone(), ..Default::default() };
     let replay = v.service().get_replay(&v.caller, request).await?.replay.unwrap_or_default();
     v.show(One { v: &v, webhook: v.webhook().await?, replay }, &v.query)
 }
 
-async fn page(v: &Visit, form: &Form, preview: Option<Preview>) -> Answer {
+async fn page(v: &Viewer, form: &Form, preview: Option<Preview>) -> Answer {
     let (webhook_id, cursor, limit) = (v.webhook_id.clone(), v.query.get("cursor").into(), Some(limits::PORTAL_PAGE));
     let request = v1::ListReplaysRequest { webhook_id, cursor, limit, ..Default::default() };
     let page = v.service().list_replays(&v.caller, request).await?;
     v.show(List { v, form, webhook: v.webhook().await?, preview, page }, form)
 }
 
-async fn preview(v: &Visit) -> Result<Preview, Error> {
+async fn preview(v: &Viewer) -> Result<Preview, Error> {
     let (since, until) = period(v, &v.query)?;
     let request = v1::PreviewReplayRequest { webhook_id: v.webhook_id.clone(), since, until, ..Default::default() };
     Ok(Preview { since, until, count: v.service().preview_replay(&v.caller, request).await? })
 }
 
 /// A form's period, which has begun and is not empty.
-fn period(v: &Visit, form: &Form) -> Result<(Option<Timestamp>, Option<Timestamp>), Error> {
+fn period(v: &Viewer, form: &Form) -> Result<(Option<Timestamp>, Option<Timestamp>), Error> {
     let instant = |at: Timestamp| (at.seconds, at.nanos);
     let (since, until) = (form.time("since").ok().flatten(), form.time("until"));
     let mut faults = vec![];

@@ -6,19 +6,19 @@ use askama::Template;
 use malote_proto::v1;
 
 use super::{notifications, settings};
-use crate::portal::{Answer, Visit};
+use crate::portal::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "webhooks.html")]
 struct Page<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     page: v1::ListWebhooksResponse,
     /// The unread news of pauses that still last.
     alerts: Vec<(v1::Notification, v1::Webhook)>,
 }
 
 /// Lists the webhooks.
-pub async fn list(v: Arc<Visit>) -> Answer {
+pub async fn list(v: Arc<Viewer>) -> Answer {
     let request = v1::ListWebhooksRequest { cursor: v.query.get("cursor").into(), ..Default::default() };
     let mut page = v.service().list_webhooks(&v.caller, request).await?;
     // The row of the webhook that a message is about has to agree with that message.
@@ -34,7 +34,7 @@ pub async fn list(v: Arc<Visit>) -> Answer {
 }
 
 /// Sends a test, and shows its result above the page that it was sent from.
-pub async fn test(v: Arc<Visit>) -> Answer {
+pub async fn test(v: Arc<Viewer>) -> Answer {
     let request = v1::TestWebhookRequest { id: v.webhook_id.clone(), ..Default::default() };
     let test = v.service().test_webhook(&v.caller, request).await;
     settings::come_back(&v, test.map(|test| format!("test={}", test.delivery_id))).await

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::layout::{Place, fields_at, only_resource, resource};
 use super::publish;
-use crate::door::operations::{OPERATIONS, Operation, Side, method_of};
+use crate::api::operations::{OPERATIONS, Operation, Side, method_of};
 use schemas::{Role, Schemas, reference};
 
 const DESCRIPTION: &str = "Publish events, manage webhooks and read the delivery log.\n\n\

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use malote_addresses::{Credentials, parse_url};
 use malote_proto::v1;
 
-use crate::portal::Visit;
+use crate::portal::Viewer;
 use crate::portal::form::Form;
 use crate::service::{Fault, Flaw};
 
@@ -84,7 +84,7 @@ pub fn without_login(url: &str) -> String {
 }
 
 /// The form that describes a webhook.
-pub fn filled(v: &Visit, webhook: &v1::Webhook) -> Form {
+pub fn filled(v: &Viewer, webhook: &v1::Webhook) -> Form {
     let oauth2 = webhook.oauth2.clone().unwrap_or_default();
     let identity = webhook.client_certificate.clone().unwrap_or_default();
     let parameters = Vec::from_iter(oauth2.parameters.iter().map(|(name, value)| format!("{name}={value}"))).join("\n");

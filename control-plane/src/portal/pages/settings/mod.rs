@@ -11,7 +11,7 @@ use malote_proto::v1;
 
 use self::edits::Edits;
 use crate::portal::form::{self, Form};
-use crate::portal::{Answer, Visit};
+use crate::portal::{Answer, Viewer};
 use crate::service::{Code, Error};
 
 const FILTER_EXAMPLE: &str = r#"{"stage": ["won", "paid"], "deal.amount": {"gte": 1000}}"#;
@@ -19,7 +19,7 @@ const FILTER_EXAMPLE: &str = r#"{"stage": ["won", "paid"], "deal.amount": {"gte"
 #[derive(Template)]
 #[template(path = "new.html")]
 struct New<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     form: &'a Form,
     /// It has nothing stored.
     webhook: v1::Webhook,
@@ -28,7 +28,7 @@ struct New<'a> {
 #[derive(Template)]
 #[template(path = "settings.html")]
 struct Settings<'a> {
-    v: &'a Visit,
+    v: &'a Viewer,
     form: &'a Form,
     webhook: v1::Webhook,
     secret: Option<String>,
@@ -48,7 +48,7 @@ impl Settings<'_> {
 }
 
 /// The form for a new webhook.
-pub async fn new(v: Arc<Visit>) -> Answer {
+pub async fn new(v: Arc<Viewer>) -> Answer {
     v.may_change()?;
     if v.plan_is_full() {
         return Err(Error::new(Code::PlanLimit, "the plan has no room for another webhook"));
@@ -59,7 +59,7 @@ pub async fn new(v: Arc<Visit>) -> Answer {
 }
 
 /// Creates a webhook, and shows its secret.
-pub async fn create(v: Arc<Visit>) -> Answer {
+pub async fn create(v: Arc<Viewer>) -> Answer {
     let create = async {
         let webhook = checked(&v, &Default::default()).await?.webhook;
         v.service().create_webhook(&v.caller, v1::CreateWebhookRequest { webhook, ..Default::default() }).await
@@ -74,12 +74,12 @@ pub async fn create(v: Arc<Visit>) -> Answer {
 }
 
 /// A webhook's settings, with its secret if that is asked for.
-pub async fn show(v: Arc<Visit>) -> Answer {
+pub async fn show(v: Arc<Viewer>) -> Answer {
     page(&v, None).await
 }
 
 /// Saves what was edited, and leaves the rest as it is stored now.
-pub async fn save(v: Arc<Visit>) -> Answer {
+pub async fn save(v: Arc<Viewer>) -> Answer {
     let save = async {
         let request = checked(&v, &v.webhook().await?).await?;
         v.service().update_webhook(&v.caller, request).await
@@ -91,17 +91,17 @@ pub async fn save(v: Arc<Visit>) -> Answer {
 }
 
 /// Shows the secret.
-pub async fn reveal(v: Arc<Visit>) -> Answer {
+pub async fn reveal(v: Arc<Viewer>) -> Answer {
     show_settings(&v, v.webhook().await.map(|_| "reveal=1")).await
 }
 
 /// Hides it again.
-pub async fn hide(v: Arc<Visit>) -> Answer {
+pub async fn hide(v: Arc<Viewer>) -> Answer {
     show_settings(&v, v.webhook().await.map(|_| "")).await
 }
 
 /// Gives the webhook a new secret, and shows it.
-pub async fn rotate(v: Arc<Visit>) -> Answer {
+pub async fn rotate(v: Arc<Viewer>) -> Answer {
     let grace_ms = (v.form.get("grace") == "none").then_some(0);
     let request = v1::RotateWebhookSecretRequest { id: v.webhook_id.clone(), grace_ms, ..Default::default() };
     let rotated = v.service().rotate_webhook_secret(&v.caller, request).await;
@@ -109,14 +109,14 @@ pub async fn rotate(v: Arc<Visit>) -> Answer {
 }
 
 /// Deletes the webhook.
-pub async fn delete(v: Arc<Visit>) -> Answer {
+pub async fn delete(v: Arc<Viewer>) -> Answer {
     let request = v1::DeleteWebhookRequest { id: v.webhook_id.clone(), ..Default::default() };
     v.service().delete_webhook(&v.caller, request).await?;
     v.go_to("/webhooks?done=deleted")
 }
 
 /// Ends an action on a webhook, on the page that it came from. `outcome` is what it adds to that page's query.
-pub async fn come_back(v: &Visit, outcome: Result<String, Error>) -> Answer {
+pub async fn come_back(v: &Viewer, outcome: Result<String, Error>) -> Answer {
     if v.opens.settings && inputs::are_edited(&v.form) {
         return show_settings(v, outcome.as_deref().map_err(Error::clone)).await;
     }
@@ -124,7 +124,7 @@ pub async fn come_back(v: &Visit, outcome: Result<String, Error>) -> Answer {
 }
 
 /// Ends an action on the settings. A redirect would lose edits that came along unsaved, so with those there is none.
-async fn show_settings(v: &Visit, outcome: Result<&str, Error>) -> Answer {
+async fn show_settings(v: &Viewer, outcome: Result<&str, Error>) -> Answer {
     let path = format!("{}/settings", v.webhook_path());
     if !inputs::are_edited(&v.form) {
         return v.go_to(&format!("{path}?{}", outcome?));
@@ -137,7 +137,7 @@ async fn show_settings(v: &Visit, outcome: Result<&str, Error>) -> Answer {
 }
 
 /// The settings as they were typed, or else as they are stored.
-async fn page(v: &Visit, typed: Option<Form>) -> Answer {
+async fn page(v: &Viewer, typed: Option<Form>) -> Answer {
     let webhook = v.webhook().await?;
     let mut secret = None;
     if v.query.given("reveal").is_some() {
@@ -152,7 +152,7 @@ async fn page(v: &Visit, typed: Option<Form>) -> Answer {
 }
 
 /// The change that the form asks for, or a refusal with all its faults: the form's own, and those that the service finds.
-async fn checked(v: &Visit, stored: &v1::Webhook) -> Result<v1::UpdateWebhookRequest, Error> {
+async fn checked(v: &Viewer, stored: &v1::Webhook) -> Result<v1::UpdateWebhookRequest, Error> {
     let Edits { request, mut faults } = Edits::of(&v.form, stored);
     match v.service().check_webhook(&v.caller, request.clone()).await {
         Err(error) if error.faults.is_empty() => return Err(error),

@@ -5,11 +5,11 @@ use malote_proto::v1;
 
 use super::inputs;
 use crate::domain::Secret;
-use crate::portal::Visit;
+use crate::portal::Viewer;
 use crate::service::{Flaw, repeated_key};
 
 /// The warnings about a webhook as it is stored, and about its secret if that is being shown.
-pub fn about(v: &Visit, webhook: &v1::Webhook, secret: Option<&str>) -> Vec<String> {
+pub fn about(v: &Viewer, webhook: &v1::Webhook, secret: Option<&str>) -> Vec<String> {
     let repeated = repeated_key(webhook.filter()).map(|key| v.flaw("filter", &Flaw::RepeatedKey(key)));
     let filter = repeated.map(|text| format!("{}: {text}", v.label("filter")));
     let signing = signing(v, webhook, secret.unwrap_or_default());
@@ -19,7 +19,7 @@ pub fn about(v: &Visit, webhook: &v1::Webhook, secret: Option<&str>) -> Vec<Stri
         .collect()
 }
 
-fn signing(v: &Visit, webhook: &v1::Webhook, secret: &str) -> Option<String> {
+fn signing(v: &Viewer, webhook: &v1::Webhook, secret: &str) -> Option<String> {
     if let (Some(_), Some(v1::LegacySignature { header, .. })) = (&webhook.public_key, &v.policy.legacy_signature) {
         return Some(v.t(
             format!("This webhook signs with Ed25519, so its requests don’t have the header {header}."),
@@ -33,7 +33,7 @@ fn signing(v: &Visit, webhook: &v1::Webhook, secret: &str) -> Option<String> {
     secret.starts_with(Secret::PRIVATE_KEY_PREFIX).then(|| warning.into())
 }
 
-fn expired_certificate(v: &Visit, webhook: &v1::Webhook) -> Option<String> {
+fn expired_certificate(v: &Viewer, webhook: &v1::Webhook) -> Option<String> {
     let expiry = malote_tls::expiry(webhook.client_certificate.as_ref()?.certificate.as_bytes()).ok()??;
     let day = Timestamp::try_from(expiry).ok().filter(|at| at.as_millisecond() < v.link.now.0)?.strftime("%Y-%m-%d");
     Some(v.t(
@@ -43,7 +43,7 @@ fn expired_certificate(v: &Visit, webhook: &v1::Webhook) -> Option<String> {
 }
 
 /// A request has one `Authorization`: OAuth's, or else the header's, or else that of the URL's user and password.
-fn overridden_authorization(v: &Visit, webhook: &v1::Webhook) -> Option<String> {
+fn overridden_authorization(v: &Viewer, webhook: &v1::Webhook) -> Option<String> {
     let has_header = webhook.headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
     let warning = match (webhook.oauth2.is_some(), has_header) {
         (true, true) => v.t(

@@ -24,7 +24,7 @@ use crate::service::{self, Caller, Code, Error, PortalLink, Room, Service};
 
 /// What a handler and its template have to go on. It derefs to the link's language.
 #[derive(Clone)]
-pub struct Visit {
+pub struct Viewer {
     pub portal: Arc<Portal>,
     pub link: PortalLink,
     pub caller: Caller,
@@ -50,7 +50,7 @@ pub struct Visit {
     language: Language,
 }
 
-impl Deref for Visit {
+impl Deref for Viewer {
     type Target = Language;
 
     fn deref(&self) -> &Language {
@@ -58,7 +58,7 @@ impl Deref for Visit {
     }
 }
 
-impl Visit {
+impl Viewer {
     /// Lets a request in, if it has the cookie of a link that is still good.
     pub async fn begin(portal: Arc<Portal>, request: Request) -> Result<Self, Denied> {
         let (mut head, body) = request.into_parts();
@@ -67,17 +67,17 @@ impl Visit {
         let session = segment("session");
         let token = access::token(&head.headers, &session).unwrap_or_default();
         let link = access::link(&portal, token).await?;
-        let (service, caller) = (&portal.door.service, &link.caller);
+        let (service, caller) = (&portal.api.service, &link.caller);
 
         let mut form = Form::default();
         if head.method == Method::POST {
-            let posted = portal.door.receive(caller, &head.headers, body, limits::PORTAL_FORM_BYTES, |_| None).await?;
+            let posted = portal.api.receive(caller, &head.headers, body, limits::PORTAL_FORM_BYTES, |_| None).await?;
             form = Form::parse(&posted.bytes);
         }
         let current = service.get_current_tenant(caller, Default::default()).await?;
         let unread =
             v1::ListNotificationsRequest { unread: true, limit: Some(limits::PORTAL_UNREAD), ..Default::default() };
-        let visit = Self {
+        let viewer = Self {
             unread: service.list_notifications(caller, unread).await?,
             room: service.room_in_plan(caller).await?,
             caller: caller.clone(),
@@ -98,13 +98,13 @@ impl Visit {
             link,
             portal,
         };
-        Ok(visit.at(head.uri.path(), head.uri.query().unwrap_or_default()).await?)
+        Ok(viewer.at(head.uri.path(), head.uri.query().unwrap_or_default()).await?)
     }
 
     /// The same viewer on the page with this path and query.
     pub async fn at(self, path: &str, query: &str) -> Result<Self, Error> {
-        let visit = Self { here: path.into(), query: Form::parse(query.as_bytes()), ..self };
-        Ok(Self { outcome: Outcome::read(&visit).await?, ..visit })
+        let viewer = Self { here: path.into(), query: Form::parse(query.as_bytes()), ..self };
+        Ok(Self { outcome: Outcome::read(&viewer).await?, ..viewer })
     }
 
     /// Refuses a page that the link does not open.
@@ -124,9 +124,9 @@ impl Visit {
         self.may_change()
     }
 
-    /// The service, to be called as [`Visit::caller`].
+    /// The service, to be called as [`Viewer::caller`].
     pub fn service(&self) -> &Service {
-        &self.portal.door.service
+        &self.portal.api.service
     }
 
     /// A page. One that shows a form's problems is a 400.

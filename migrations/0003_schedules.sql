@@ -69,3 +69,15 @@ create table malote.dispatcher_records (
     records  text not null default '{}'
 );
 insert into malote.dispatcher_records default values;
+
+-- Replays -------------------------------------------------------------------------------------------------------------
+
+-- How many of the deliveries that a replay created have ended in each way. Turns add to them.
+alter table malote.jobs
+    add column arrived bigint not null default 0,
+    add column failed  bigint not null default 0;
+
+-- Webhooks ------------------------------------------------------------------------------------------------------------
+
+-- Names and strings of the platform's own, in JSON, which Malote only keeps.
+alter table malote.webhooks add column metadata text not null default '{}';

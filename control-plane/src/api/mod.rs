@@ -1,4 +1,4 @@
-//! What the REST and gRPC doors share: the table of operations, the way in for a request, and the way out for an error.
+//! What REST and gRPC share: the table of operations, the way in for a request, and the way out for an error.
 
 mod body;
 mod budget;
@@ -20,7 +20,7 @@ use crate::service::{Caller, Code, Error, Service};
 pub const TENANT_HEADER: &str = "malote-tenant";
 
 /// The service, and the memory for the requests on their way to it.
-pub struct Door {
+pub struct Api {
     pub service: Service,
     budget: Budget,
 }
@@ -52,8 +52,8 @@ enum Sender<'a> {
     Credential(Option<&'a str>),
 }
 
-impl Door {
-    /// A door onto the service.
+impl Api {
+    /// The service, as REST and gRPC call it.
     pub fn new(service: Service) -> Self {
         Self { service, budget: Budget::default() }
     }
