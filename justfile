@@ -101,7 +101,7 @@ check-api:
 # Step a test database's clock, and fill its disk; it takes libfaketime, and root to mount
 check-bad-days:
     cargo test --test tools --no-run
-    unshare --mount cargo test --test tools -- --test-threads 5 clock:: full_disk::
+    unshare --mount cargo test --test tools -- --test-threads 6 clock:: full_disk::
 
 # Build each released commit, and roll from it to today's binary under load
 check-upgrade:

@@ -109,3 +109,22 @@ async fn a_restart_with_a_shorter_retention_frees_a_disk_that_the_log_has_filled
 async fn a_restart_with_a_shorter_retention_frees_a_disk_that_pending_deliveries_have_filled() {
     assert_eq!(recovers(["15d", "5s"], "paused").await[0]["kind"], "deliveries.expired");
 }
+
+#[tokio::test]
+async fn an_outcome_that_finds_no_room_does_not_keep_the_disk_full() {
+    let (disk, gate) = (SmallDisk::new().await, Gate::closed());
+    let receiver = Receiver::script([Reply::status(200).behind(&gate)]).await;
+    let replica = ControlPlane::start(&disk.database, &["--retention", "20s"]).await;
+    let _dispatcher = replica.start_dispatcher(&[]).await;
+    let (acme, other) = (replica.tenant("acme").await, replica.tenant("other").await);
+    let prompt = Receiver::start().await;
+    acme.webhook(&receiver).await;
+    other.webhook(&prompt).await;
+    acme.publish_all(vec![json!({})]).await;
+    receiver.received(1).await;
+    disk.fill(&other).await;
+    gate.open();
+
+    eventually("there is room again", async || publish(&other, 500_000).await.status == 202).await;
+    acme.get_when("/v1/webhooks", |page| page["data"][0]["stats"]["pending"] == 0).await;
+}

@@ -43,11 +43,15 @@ impl Rounds {
         drop(connection);
         let unneeded_below = floor.map_or(cutoff, |floor| floor.min(cutoff));
         drop_partitions(maintenance, &all, now, floor).await?;
-        if unneeded_below < cutoff && expire(maintenance, cutoff).await? == Expiry::LacksRoom {
+        let overdue = unneeded_below < cutoff;
+        let cannot_expire = overdue && expire(maintenance, cutoff).await? == Expiry::LacksRoom;
+        let mut ensured = partitions::ensure(database, retention.duration()).await;
+        // Expiry leaves a request in flight alone, so it can succeed while that request's outcome finds no room.
+        if cannot_expire || (overdue && ensured.as_ref().is_err_and(|error| error.is_disk_full())) {
             tracing::warn!("the disk is full, so expired data is dropped before its pending deliveries are ended");
             drop_partitions(maintenance, &all, now, None).await?;
+            ensured = partitions::ensure(database, retention.duration()).await;
         }
-        let ensured = partitions::ensure(database, retention.duration()).await;
 
         let (_, left) = partitions::list(&database.connect().await?).await?;
         let oldest = partitions::oldest(&left);
