@@ -1,11 +1,15 @@
 //! The one test binary.
 
 mod api;
+mod audit;
+mod catalog;
 mod commands;
+mod console;
 mod database_access;
 mod dev;
 mod faults;
 mod histories;
+mod incidents;
 mod isolation;
 mod launcher;
 mod maintenance;

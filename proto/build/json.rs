@@ -4,7 +4,7 @@ use protox::prost_reflect::{
     DescriptorPool, EnumDescriptor, FieldDescriptor, Kind, MessageDescriptor, MethodDescriptor,
 };
 
-use crate::options::{comment, has, word};
+use crate::options::{comment, has, unwrapped, word};
 
 /// The API's package.
 pub const PACKAGE: &str = "malote.v1";
@@ -32,6 +32,9 @@ fn words(descriptor: &EnumDescriptor) -> String {
 }
 
 fn message(descriptor: &MessageDescriptor) -> String {
+    if let Some(field) = unwrapped(descriptor) {
+        return format!("unwrapped! {{ {} {{ r#{}: {} }} }}\n", descriptor.name(), field.name(), form(&field));
+    }
     let file = descriptor.parent_file();
     let fields: String = descriptor
         .fields()

@@ -1,6 +1,6 @@
 //! Reads what the .proto files say beside types: options and comments.
 
-use protox::prost_reflect::{EnumValueDescriptor, FieldDescriptor, FileDescriptor, Value};
+use protox::prost_reflect::{EnumValueDescriptor, FieldDescriptor, FileDescriptor, MessageDescriptor, Value};
 
 /// Whether a field holds a secret or a body.
 pub fn is_redacted(field: &FieldDescriptor) -> bool {
@@ -10,6 +10,12 @@ pub fn is_redacted(field: &FieldDescriptor) -> bool {
 /// Whether a field has one of the flags of options.proto.
 pub fn has(field: &FieldDescriptor, flag: &str) -> bool {
     field.options().extensions().any(|(option, value)| option.name() == flag && *value == Value::Bool(true))
+}
+
+/// The field that stands for a message in JSON, if the message is `unwrapped`.
+pub fn unwrapped(message: &MessageDescriptor) -> Option<FieldDescriptor> {
+    let is_unwrapped = message.options().extensions().any(|(option, _)| option.name() == "unwrapped");
+    message.fields().next().filter(|_| is_unwrapped)
 }
 
 /// An enum value's word in JSON, given the prefix that the enum's values share.

@@ -4,6 +4,7 @@ mod access;
 mod assets;
 mod brand;
 mod chart;
+mod console;
 mod form;
 mod json;
 mod message;

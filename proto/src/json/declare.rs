@@ -96,3 +96,21 @@ macro_rules! message {
         };
     };
 }
+
+/// Gives a message the form of its one field.
+macro_rules! unwrapped {
+    ($message:ident { $field:ident: $form:ty }) => {
+        impl crate::json::Form for $message {
+            type Value = Self;
+            const KIND: crate::json::Kind = <$form>::KIND;
+
+            fn read(json: &crate::json::RawValue) -> Result<Self, crate::json::Invalid> {
+                <$form>::read(json).map(|$field| Self { $field })
+            }
+
+            fn write<S: serde::Serializer>(message: &Self, serializer: S) -> Result<S::Ok, S::Error> {
+                <$form>::write(&message.$field, serializer)
+            }
+        }
+    };
+}

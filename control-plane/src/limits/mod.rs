@@ -1,0 +1,19 @@
+//! Every bound on a request, a queue, a batch or a wait.
+
+mod calls;
+mod catalog;
+mod console;
+mod input;
+mod portal;
+mod rules;
+mod scheduler;
+mod storage;
+
+pub use calls::*;
+pub use catalog::*;
+pub use console::*;
+pub use input::*;
+pub use portal::*;
+pub use rules::*;
+pub use scheduler::*;
+pub use storage::*;

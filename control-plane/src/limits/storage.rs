@@ -1,0 +1,69 @@
+//! The database, and its maintenance.
+
+use std::time::Duration;
+
+use crate::domain::{DAY, HOUR};
+
+// The database.
+
+/// How long to wait for a connection, new or pooled.
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long a call waits for its tenant's share of the connections.
+pub const SHARE_WAIT: Duration = Duration::from_secs(8);
+/// The head start that each host of a database URL has on the next.
+pub const NEXT_DATABASE_HOST: Duration = Duration::from_millis(300);
+/// How long the server may work on a statement of a transaction.
+pub const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long to wait for a statement's answer before the connection counts as dead.
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(11);
+/// How long a replica that is frozen or cut off keeps its locks.
+pub const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
+/// How long a change waits for a tenant's lock. It outlasts an abandoned transaction.
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(8);
+/// How far the database's clock may be from a replica's. Beyond that one of them has jumped, and the replica waits.
+pub const CLOCK_TOLERANCE: Duration = Duration::from_secs(90);
+/// The rounds in which a starting replica tries to make a pooler lose a prepared statement.
+pub const PREPARED_TRIALS: usize = 3;
+/// How long reading the fleet's gauges may take before they count as unknown.
+pub const GAUGE_TIMEOUT: Duration = Duration::from_secs(5);
+/// The bytes after which a statement that reads large rows returns no further one. A page of a list ends there too.
+pub const RESULT_BYTES: usize = 8 << 20;
+/// How long dropping a partition waits for its table, and so how long it can hold up turns.
+pub const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
+
+// Maintenance.
+
+/// How often a replica looks for replays, erasures, purges and notifications to forward.
+pub const MAINTENANCE_POLL: Duration = Duration::from_millis(250);
+/// How long maintenance rests after a failure.
+pub const MAINTENANCE_BACKOFF: Duration = Duration::from_secs(1);
+/// The shortest and the longest time between two rounds of retention.
+pub const RETENTION_ROUND_MS: (u64, u64) = (500, 60_000);
+/// The tenants whose expired deliveries one replica ends at once.
+pub const EXPIRING_TENANTS: usize = 3;
+/// The rows that one statement deletes.
+pub const DELETE_BATCH: i64 = 2000;
+/// The events that one step of a replay or an erasure looks at.
+pub const JOB_STEP_EVENTS: usize = 250;
+/// The data that one step of a replay copies.
+pub const JOB_STEP_BYTES: usize = 8 << 20;
+/// The deliveries that one step of an erasure looks for.
+pub const JOB_STEP_DELIVERIES: usize = 1000;
+/// The notifications that one step forwards.
+pub const FORWARDED_AT_ONCE: i64 = 25;
+/// The tenants whose replays and erasures a replica works on at once.
+pub const JOB_WORKERS: usize = 3;
+/// The deleted tenants that it purges at once.
+pub const PURGE_WORKERS: usize = 1;
+/// The tenants whose notifications it forwards at once.
+pub const FORWARDING_WORKERS: usize = 2;
+/// How long a job's step waits for its tenant's lock. Other tenants' jobs may be waiting for its worker.
+pub const JOB_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
+/// After how long a job is taken over from a replica that died during a step.
+pub const JOB_CLAIM_MS: u64 = 3000;
+/// How long a replay waits before it looks at a paused webhook again.
+pub const PAUSED_REPLAY_MS: u64 = 2000;
+/// For how long notifications and finished jobs are kept, unless the retention is longer. They hold no event's data.
+pub const RECORDS_KEPT_MS: u64 = 30 * DAY;
+/// For how long the row of a dispatcher that fell silent is kept.
+pub const DISPATCHER_KEPT_MS: u64 = HOUR;

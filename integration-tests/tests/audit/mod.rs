@@ -1,0 +1,1 @@
+//! The audit, usage, and the least privilege.

@@ -1,0 +1,1 @@
+//! Finding, recalling and replaying over all tenants.
