@@ -82,6 +82,8 @@ export async function startMalote(flags = []) {
   }
 
   return {
+    /** Calls the API as the admin: `call(method, path, body, tenant)`. */
+    call,
     /** Creates a tenant with a policy of its own, and gives a client that acts on it. */
     async tenant(id, policy = {}, fields = {}) {
       await call("PUT", `/policies/${id}`, policy);

@@ -1,4 +1,4 @@
-//! The style sheet, the script and the icon, which are part of the binary, and the platform's logo.
+//! The style sheets, the script and the icon, which are part of the binary, and the platform's logo.
 
 use std::sync::Arc;
 
@@ -28,6 +28,7 @@ impl Assets {
         let style = [include_str!("assets/portal.css"), &brand.style()].concat();
         let mut files = vec![
             ("portal.css", "text/css; charset=utf-8", style.into()),
+            ("console.css", "text/css; charset=utf-8", Bytes::from(include_str!("assets/console.css"))),
             ("portal.js", "text/javascript; charset=utf-8", Bytes::from(include_str!("assets/portal.js"))),
             ("icon.svg", "image/svg+xml", Bytes::from(include_str!("assets/icon.svg"))),
         ];

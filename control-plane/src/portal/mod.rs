@@ -53,7 +53,7 @@ struct Portal {
 /// What a page or an action answers.
 type Answer = Result<Response, Error>;
 
-/// Everything under `/portal`.
+/// Everything under `/portal`, and the console.
 pub fn router(api: Arc<Api>, settings: Settings) -> Router {
     let prefix = Url::parse(&settings.public_url).map(|url| url.path().to_owned()).unwrap_or_default();
     let root = format!("{}/portal", prefix.trim_end_matches('/'));
@@ -71,7 +71,8 @@ pub fn router(api: Arc<Api>, settings: Settings) -> Router {
         .route("/portal/{session}/", home())
         .nest("/portal/{session}", pages)
         .layer(map_response_with_state(portal.clone(), access::protect))
-        .with_state(portal)
+        .with_state(portal.clone())
+        .merge(console::router(portal))
 }
 
 /// A session's routes, each with the page that its link must open.
