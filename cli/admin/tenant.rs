@@ -129,8 +129,9 @@ impl Command {
                 put(session, fields).await
             }
             Self::List(paging) => {
-                let page =
-                    async |limit, cursor| session.tenants().list_tenants(ListTenantsRequest { limit, cursor }).await;
+                let page = async |limit, cursor| {
+                    session.tenants().list_tenants(ListTenantsRequest { limit, cursor, ..Default::default() }).await
+                };
                 paging.fetch(page).await?.print(session)
             }
             Self::Get { id } => session.show(&get(session, &id).await?, details),
@@ -150,6 +151,7 @@ impl Command {
                     locale: locale.and_then(|word| Locale::from_word(&word)).unwrap_or_default().into(),
                     theme: theme.and_then(|word| PortalTheme::from_word(&word)).unwrap_or_default().into(),
                     pages: pages.iter().filter_map(|word| PortalPage::from_word(word)).map(i32::from).collect(),
+                    ..Default::default()
                 };
                 let link = session.tenants().create_portal_link(request).await?.into_inner();
                 session.say(&link, link.url.clone())?;

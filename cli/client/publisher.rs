@@ -42,7 +42,12 @@ impl Publisher {
             let sent = events.len().min(self.batch);
             // Assume the worst until the answer is in: a caller that gives up on a slow request gets a smaller one next.
             let batch = std::mem::replace(&mut self.batch, sent.div_ceil(2).max(1));
-            let status = match self.client.events().publish(PublishRequest { events: events[..sent].to_vec() }).await {
+            let status = match self
+                .client
+                .events()
+                .publish(PublishRequest { events: events[..sent].to_vec(), validate_only: false })
+                .await
+            {
                 Ok(answer) if answer.get_ref().results.len() == sent => {
                     self.batch = (batch * 2).min(BATCH_EVENTS);
                     return Ok(Progress::Published(answer.into_inner().results));

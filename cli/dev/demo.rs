@@ -92,7 +92,7 @@ async fn publish(client: &Client, event_type: &str, key: &str, data: &'static st
     ))?;
     let (tenant_id, ordering_key) = (TENANT.into(), key.into());
     let event = Event { tenant_id, r#type: event_type.into(), ordering_key, data: data.into(), ..Default::default() };
-    client.events().publish(PublishRequest { events: vec![event] }).await?;
+    client.events().publish(PublishRequest { events: vec![event], validate_only: false }).await?;
     Ok(())
 }
 

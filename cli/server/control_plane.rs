@@ -121,6 +121,7 @@ impl ControlPlaneFlags {
             public_url: self.public_url.clone(),
             default_policy: self.default_policy.trim().to_owned(),
             retention: self.retention,
+            audit_retention: Duration::from_secs(400 * 86_400),
             lease_margin: self.lease_margin,
             allowed: shared.allowed()?,
             tls: tls.map(|(certificate, key)| TlsFiles { certificate, key }),

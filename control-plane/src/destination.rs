@@ -18,6 +18,9 @@ const DEFAULT_HEADERS: [(&str, &str); 4] = [
     ("User-Agent", concat!("Malote/", env!("CARGO_PKG_VERSION"))),
 ];
 
+/// Marks a test. A webhook's own header of this name, which release 1 allowed, is sent beside it.
+const TEST_HEADER: &str = "Malote-Test";
+
 /// Where a webhook's requests go, and how they are signed.
 pub struct Destination {
     /// What all its requests share.
@@ -84,7 +87,8 @@ impl Destination {
             header("webhook-timestamp", timestamp),
             header("webhook-signature", signature),
         ];
-        standard.into_iter().chain(legacy).chain(of_policy).collect()
+        let test = event.test.then(|| header(TEST_HEADER, "true".into()));
+        standard.into_iter().chain(test).chain(legacy).chain(of_policy).collect()
     }
 }
 

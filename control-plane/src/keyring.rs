@@ -30,6 +30,7 @@ struct Key {
 pub enum Purpose {
     Credentials(TenantNo),
     PortalLink,
+    ConsoleLink,
 }
 
 /// Why a key or a sealed value is of no use.
@@ -88,6 +89,7 @@ impl Purpose {
         Aad::from(match self {
             Self::Credentials(tenant) => format!("credentials {}", tenant.0),
             Self::PortalLink => "portal link".into(),
+            Self::ConsoleLink => "console link".into(),
         })
     }
 }

@@ -87,7 +87,7 @@ impl Work {
             while next.get() < self.events {
                 let first = next.replace(next.get() + BATCH);
                 let events = (first..self.events.min(first + BATCH)).map(|number| self.event(wave, number)).collect();
-                client.publish(PublishRequest { events }).await.expect("the batch is accepted");
+                client.publish(PublishRequest { events, validate_only: false }).await.expect("the batch is accepted");
             }
         };
         join_all(replicas.iter().cycle().take(PUBLISHERS).map(publisher)).await;

@@ -21,8 +21,12 @@ pub const MIGRATIONS: &[Migration] = &[
     Migration::Format(1, include_str!("../0001_baseline.sql")),
     Migration::Index(Index { name: "jobs_due", table: "jobs", definition: "(tenant, run_at) where run_at is not null" }),
     Migration::Index(Index { name: "notifications_unforwarded", table: "notifications", definition: "(tenant, seq) where not forwarded" }),
+    // The condition and the expression keep each of these from statements that were not written for it.
+    Migration::Index(Index { name: "events_by_type", table: "events", definition: "(tenant, type collate \"C\", seq) where type <> ''" }),
+    Migration::Index(Index { name: "events_of_fleet", table: "events", definition: "((id || '')) where id is not null" }),
     Migration::Format(2, include_str!("../0002_format_2.sql")),
     Migration::Script(include_str!("../0003_schedules.sql")),
+    Migration::Script(include_str!("../0004_records.sql")),
 ];
 
 /// One change of the schema. Those that follow one another with no index in between commit together.

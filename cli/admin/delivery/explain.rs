@@ -109,7 +109,7 @@ impl<'a> Case<'a> {
             CancelReason::Deleted => ("its webhook was deleted", None),
             CancelReason::Erased => ("its event was erased, so it cannot be sent again", None),
             CancelReason::Expired => ("it was still pending at the end of the retention", None),
-            CancelReason::Manual | CancelReason::Unspecified => {
+            CancelReason::Manual | CancelReason::Recalled | CancelReason::Unspecified => {
                 ("someone asked for that", Some(format!("Send it after all with `malote delivery redeliver {id}`.")))
             }
         };

@@ -208,8 +208,11 @@ async fn set_status(session: &Session, which: Which, status: WebhookStatus) -> a
 }
 
 async fn test(session: &Session, Which { id }: Which) -> anyhow::Result<()> {
-    let test =
-        session.webhooks().test_webhook(TestWebhookRequest { tenant_id: session.tenant(), id }).await?.into_inner();
+    let test = session
+        .webhooks()
+        .test_webhook(TestWebhookRequest { tenant_id: session.tenant(), id, ..Default::default() })
+        .await?
+        .into_inner();
     let took = span(test.duration_ms.into());
     if test.success || session.json {
         session.say(&test, format!("The receiver answered {} in {took}.", test.status_code()))?;

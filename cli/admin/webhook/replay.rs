@@ -37,7 +37,7 @@ impl Flags {
         let Self { which: Which { id: webhook }, since, until, dry_run, follow, no_wait } = self;
         let (tenant_id, webhook_id) = (session.tenant(), webhook.clone());
         if dry_run {
-            let request = PreviewReplayRequest { tenant_id, webhook_id, since, until };
+            let request = PreviewReplayRequest { tenant_id, webhook_id, since, until, ..Default::default() };
             let preview = session.deliveries().preview_replay(request).await?.into_inner();
             let at_least = if preview.exact { "" } else { "at least " };
             return session.say(&preview, format!("It would send {at_least}{} again.", count(preview.events, "event")));
@@ -46,7 +46,7 @@ impl Flags {
             let request = GetReplayRequest { tenant_id: session.tenant(), webhook_id: webhook.clone(), id: id.into() };
             Ok::<_, Status>(session.deliveries().get_replay(request).await?.into_inner().replay)
         };
-        let request = CreateReplayRequest { tenant_id, webhook_id, since, until };
+        let request = CreateReplayRequest { tenant_id, webhook_id, since, until, ..Default::default() };
         let replay = match follow {
             Some(id) => get(&id).await?,
             None => session.deliveries().create_replay(request).await?.into_inner().replay,

@@ -19,6 +19,9 @@ use crate::service::{Caller, Code, Error, Service};
 /// The header in which the admin token and service keys name the tenant.
 pub const TENANT_HEADER: &str = "malote-tenant";
 
+/// The header that says, for the audit, whom a caller acts for.
+pub const ACTOR_HEADER: &str = "Malote-Actor";
+
 /// The service, and the memory for the requests on their way to it.
 pub struct Api {
     pub service: Service,
@@ -60,7 +63,9 @@ impl Api {
 
     /// Finds out who calls. It comes before the body is read, so that strangers take no memory.
     pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Caller, Error> {
-        self.service.authenticate(bearer(headers)).await
+        let caller = self.service.authenticate(bearer(headers)).await?;
+        let Some(actor) = headers.get(ACTOR_HEADER) else { return Ok(caller) };
+        caller.acting_for(ACTOR_HEADER, &String::from_utf8_lossy(actor.as_bytes()))
     }
 
     /// Reads a body of at most `limit` bytes. `announced` gives its whole length, from its first bytes if need be, so

@@ -40,9 +40,30 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
         GET    "/v1/fleet/backlog"                      => list_backlog, OK;
         POST   "/v1/fleet/hold"                         => hold_fleet, OK;
         POST   "/v1/fleet/release"                      => release_fleet, OK;
+        GET    "/v1/fleet/activity"                     => get_activity, OK;
+        GET    "/v1/fleet/search"                       => search_fleet, OK;
+        GET    "/v1/fleet/deliveries"                   => list_fleet_deliveries, OK;
+        GET    "/v1/fleet/failing"                      => list_failing, OK;
+        POST   "/v1/fleet/recalls"                      => create_recall, ACCEPTED;
+        POST   "/v1/fleet/replays"                      => create_fleet_replay, ACCEPTED;
+        GET    "/v1/fleet/jobs"                         => list_jobs, OK;
+        GET    "/v1/fleet/jobs/{id}"                    => get_job, OK;
+        POST   "/v1/fleet/jobs/{id}/cancel"             => cancel_job, OK;
+        POST   "/v1/console-links"                      => create_console_link, CREATED;
+        PUT    "/v1/event-types/{name}"                 => put_event_type, OK;
+        GET    "/v1/event-types"                        => list_event_types, OK;
+        GET    "/v1/event-types/{name}"                 => get_event_type, OK;
+        DELETE "/v1/event-types/{name}"                 => delete_event_type, NO_CONTENT;
+        |
+        Either:
+        GET    "/v1/catalog/openapi.json"               => get_catalog, OK;
+        GET    "/v1/audit"                              => list_audit_entries, OK;
+        GET    "/v1/usage"                              => list_usage, OK;
         |
         Tenant:
         GET    "/v1/tenant"                             => get_current_tenant, OK;
+        GET    "/v1/events"                             => list_events, OK;
+        GET    "/v1/events/{id}"                        => get_event, OK;
         POST   "/v1/erasures"                           => create_erasure, ACCEPTED;
         GET    "/v1/erasures/{id}"                      => get_erasure, OK;
         POST   "/v1/webhooks"                           => create_webhook, CREATED;
@@ -76,6 +97,8 @@ pub enum Side {
     Admin,
     /// One tenant: the key's own, or the one in the `Malote-Tenant` header.
     Tenant,
+    /// That tenant if there is one, or else the platform, which may also name one in the query.
+    Either,
 }
 
 /// One thing that callers can ask for.

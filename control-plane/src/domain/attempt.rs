@@ -38,6 +38,12 @@ impl Attempt {
         Self { at, error_kind: Some(kind), ..Self::default() }
     }
 
+    /// Removes what the receiver answered, which may repeat the event's data or the URL.
+    pub fn erase_excerpt(&mut self) {
+        self.response_excerpt.clear();
+        self.location.clear();
+    }
+
     /// When it ended.
     pub fn ended_at(&self) -> Time {
         self.at.plus(self.duration_ms.into())

@@ -15,6 +15,16 @@ pub struct Delivery {
     pub history: History,
 }
 
+impl Delivery {
+    /// The seq under which its event was published. A copy of release 1 knows only the delivery that it repeats.
+    pub fn published(&self) -> Seq {
+        match (self.history.published, self.history.origin) {
+            (Some(seq), _) | (None, Origin::Redelivery(seq) | Origin::Replay(seq)) => seq,
+            (None, _) => self.id.seq,
+        }
+    }
+}
+
 /// How a delivery came about and what has happened to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -43,6 +53,9 @@ pub struct History {
     /// The id of the replay that made it, and that counts how it ends.
     #[serde(skip_serializing_if = "is_default")]
     pub replay: Option<Arc<str>>,
+    /// If it has a copy of its event: the seq under which that was published.
+    #[serde(skip_serializing_if = "is_default")]
+    pub published: Option<Seq>,
 }
 
 impl History {
@@ -77,10 +90,7 @@ impl History {
 
     /// Removes what receivers answered, which may repeat the event's data.
     pub fn erase_excerpts(&mut self) {
-        for attempt in &mut self.attempts {
-            attempt.response_excerpt.clear();
-            attempt.location.clear();
-        }
+        self.attempts.iter_mut().for_each(Attempt::erase_excerpt);
     }
 }
 
@@ -95,6 +105,8 @@ pub enum Origin {
     Redelivery(Seq),
     /// The same, as part of a replay.
     Replay(Seq),
+    /// A replay's delivery of an event that the webhook never had.
+    Backfill,
 }
 
 /// How a delivery finished.
@@ -132,6 +144,8 @@ pub enum CancelReason {
     Erased,
     /// It outlived the retention.
     Expired,
+    /// The platform recalled its event.
+    Recalled,
 }
 
 /// A finished delivery: a row of the log.

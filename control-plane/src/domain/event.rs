@@ -17,6 +17,8 @@ pub struct NewEvent {
     pub subject: Option<Arc<str>>,
     pub created_at: Option<Time>,
     pub bulk: bool,
+    /// It is answered as if it were published, and nothing is stored.
+    pub validate_only: bool,
     pub traceparent: Option<Arc<str>>,
 }
 
@@ -37,20 +39,37 @@ pub struct Event {
     /// How many deliveries it got.
     pub deliveries: u32,
     pub traceparent: Option<Arc<str>>,
+    /// Whether it is a test, or a copy of one.
+    pub test: bool,
 }
 
 impl Event {
-    /// What a receiver gets, or `None` once erased. It is built by concatenation, so the data's bytes stay untouched.
+    /// The seq under which it, or its original, was published.
+    pub fn published(&self) -> Seq {
+        self.origin.unwrap_or(self.seq)
+    }
+
+    /// What a receiver gets, or `None` once erased.
     pub fn body(&self, format: BodyFormat) -> Option<Bytes> {
-        let data = self.data.as_ref()?;
-        let id_field = match format {
-            BodyFormat::Event => "id",
-            BodyFormat::Trace => "traceId",
-            BodyFormat::Data => return Some(data.clone()),
-        };
-        let Self { id, event_type, created_at, .. } = self;
+        Some(format.wrap(&self.id, &self.event_type, self.created_at, self.data.as_ref()?))
+    }
+}
+
+impl BodyFormat {
+    /// The envelope's name for an event's id, if there is an envelope.
+    pub fn id_field(self) -> Option<&'static str> {
+        match self {
+            Self::Event => Some("id"),
+            Self::Trace => Some("traceId"),
+            Self::Data => None,
+        }
+    }
+
+    /// The body of an event. It is built by concatenation, so the data's bytes stay untouched.
+    pub fn wrap(self, id: &str, event_type: &str, created_at: Time, data: &Bytes) -> Bytes {
+        let Some(id_field) = self.id_field() else { return data.clone() };
         let head = format!(r#"{{"{id_field}":"{id}","type":"{event_type}","created_at":"{created_at}","data":"#);
-        Some([head.as_bytes(), data, b"}"].concat().into())
+        [head.as_bytes(), data, b"}"].concat().into()
     }
 }
 
@@ -83,7 +102,7 @@ pub struct Published {
     pub id: Arc<str>,
     pub duplicate: bool,
     pub deliveries: u32,
-    /// Set when it got no delivery, and so was not stored.
+    /// Set when it got no delivery.
     pub reason: Option<Undelivered>,
 }
 
@@ -93,6 +112,17 @@ pub enum Undelivered {
     UnknownTenant,
     NoWebhook,
     Paused,
+}
+
+impl Undelivered {
+    /// Its public name.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::UnknownTenant => "unknown_tenant",
+            Self::NoWebhook => "no_webhook",
+            Self::Paused => "paused",
+        }
+    }
 }
 
 /// Whether a subscription's pattern (`deal.won`, `deal.*` or `*`) covers an event type.

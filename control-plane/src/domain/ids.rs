@@ -11,6 +11,16 @@ use super::Time;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TenantId(pub Arc<str>);
 
+impl TenantId {
+    /// The id of the platform's own tenant, which is sent every other's notifications.
+    pub const OPERATOR: &str = "_operator";
+
+    /// Whether it is that one.
+    pub fn is_operator(&self) -> bool {
+        *self.0 == *Self::OPERATOR
+    }
+}
+
 impl From<&str> for TenantId {
     fn from(id: &str) -> Self {
         Self(id.into())
@@ -76,8 +86,13 @@ impl Seq {
     }
 
     /// The reverse of [`Seq::event_id`].
+    pub fn read_event_id(id: &str) -> Option<(Self, TenantNo)> {
+        Self::read(id.strip_prefix("evt_")?).map(|(seq, tenant)| (seq, TenantNo(tenant)))
+    }
+
+    /// The same, if it is this tenant's.
     pub fn of_event_id(id: &str, tenant: TenantNo) -> Option<Self> {
-        Self::read(id.strip_prefix("evt_")?).filter(|(_, owner)| *owner == tenant.0).map(|(seq, _)| seq)
+        Self::read_event_id(id).filter(|(_, owner)| *owner == tenant).map(|(seq, _)| seq)
     }
 }
 
@@ -89,6 +104,9 @@ pub struct DeliveryId {
 }
 
 impl DeliveryId {
+    /// It is above every id.
+    pub const END: Self = Self { seq: Seq(i64::MAX), webhook: WebhookNo(0) };
+
     /// Reads an id as it is displayed.
     pub fn parse(text: &str) -> Option<Self> {
         Seq::read(text).map(|(seq, webhook)| Self { seq, webhook: WebhookNo(webhook) })

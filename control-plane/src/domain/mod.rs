@@ -15,11 +15,13 @@ mod locale;
 mod notification;
 mod policy;
 mod queue;
+mod recall;
 mod retention;
 mod schedule;
 mod subscription;
 mod tenant;
 mod time;
+mod usage;
 mod webhook;
 
 pub use attempt::*;
@@ -34,11 +36,13 @@ pub use locale::*;
 pub use notification::*;
 pub use policy::*;
 pub use queue::*;
+pub use recall::*;
 pub use retention::*;
 pub use schedule::*;
 pub use subscription::*;
 pub use tenant::*;
 pub use time::*;
+pub use usage::*;
 pub use webhook::*;
 
 /// Lets stored JSON leave out what is at its default.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{PauseReason, Seq, WebhookNo};
+use super::{Attempt, PauseReason, Seq, WebhookNo};
 
 /// A notice about a webhook. It was created at its seq's time, and is put into words when it is read.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,6 +10,8 @@ pub struct Notification {
     pub seq: Seq,
     pub webhook: WebhookNo,
     pub notice: Notice,
+    /// The webhook's last failure, if it has had no success since.
+    pub cause: Option<Attempt>,
 }
 
 /// What a notification says.

@@ -28,6 +28,9 @@ pub struct Policy {
     /// Names, and values that may have [`Policy::PLACEHOLDERS`].
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
+    /// Whether events that no webhook takes are stored too.
+    #[serde(default)]
+    pub keep_unmatched: bool,
 }
 
 /// What it costs a delivery to be kept from going when it is due.
@@ -141,6 +144,7 @@ impl Policy {
             body: BodyFormat::Event,
             legacy_signature: None,
             headers: BTreeMap::new(),
+            keep_unmatched: false,
         }
     }
 
@@ -179,6 +183,7 @@ impl Policy {
             body: BodyFormat::Event,
             legacy_signature: None,
             headers: BTreeMap::new(),
+            keep_unmatched: false,
         }
     }
 }

@@ -144,6 +144,9 @@ pub struct Progress {
     /// The dispatcher of its latest failure. The next attempt goes to another.
     #[serde(skip_serializing_if = "is_default")]
     pub failed_on: Option<DispatcherTag>,
+    /// Whether its first attempt had to wait for its key, its webhook or the pace, and so not for Malote alone.
+    #[serde(skip_serializing_if = "is_default")]
+    pub waited: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub lease: Option<Lease>,
 }
@@ -199,6 +202,9 @@ pub struct Backlog {
     /// The most text that any row's history has had, in bytes. The more it is, the fewer rows a scan loads.
     #[serde(skip_serializing_if = "is_default")]
     pub longest_history: u32,
+    /// The first attempts up to this seq have had to wait for the webhook or the pace.
+    #[serde(skip_serializing_if = "is_default")]
+    pub waited_through: Option<Seq>,
 }
 
 /// Every retry that was waiting at a time is due from then on.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Pace, Policy, Schedule, Seq, Time};
+use super::{Amount, DailyUsage, Pace, Policy, Recalls, Schedule, Seq, Time};
 
 /// Names one state of some configuration. It is random rather than counted, so that none is handed out twice after a
 /// rollback or a restore.
@@ -21,6 +21,7 @@ pub struct TenantConfig {
     pub plan_has_webhooks: bool,
     /// Changes with any of its webhooks.
     pub webhooks_version: Version,
+    pub recalls: Recalls,
 }
 
 impl TenantConfig {
@@ -47,6 +48,8 @@ pub struct TenantState {
     /// No later than that of any of its webhooks.
     pub schedule: Schedule,
     pub totals: Totals,
+    /// Of the last day on which it used anything.
+    pub usage: DailyUsage,
     /// The [terms](TenantConfig::terms) that all its webhooks have followed. `None` before its first turn.
     pub reviewed: Option<Version>,
 }

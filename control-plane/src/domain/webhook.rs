@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Backlog, DispatcherTag, HOUR, Seq, Time, WebhookSchedule, is_default};
+use super::{Attempt, Backlog, DispatcherTag, HOUR, Seq, Time, WebhookSchedule, is_default};
 use crate::limits;
 
 /// What the rules need to know of a webhook's configuration.
@@ -81,6 +81,9 @@ pub struct Health {
     /// Requests in a row that failed, in whatever way.
     #[serde(skip_serializing_if = "is_default")]
     pub failed_requests: u32,
+    /// When the first of those began, and the last of them, without its receiver's words.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failures: Option<(Time, Attempt)>,
     /// The first failed attempt since the last success, moved later by all the time since in which nothing was pending.
     #[serde(skip_serializing_if = "is_default")]
     pub failing_since: Option<Time>,

@@ -29,6 +29,16 @@ pub const SEARCH_STRIDE: i64 = 100;
 pub const SEARCH_CANDIDATES: usize = 10_000;
 /// How long a search of the log goes on before it hands out a short page.
 pub const SEARCH_TIME: Duration = Duration::from_secs(2);
+/// The events that one step of a search among them reads.
+pub const SEARCH_EVENTS: usize = 4_000;
+/// What a search of the fleet finds, of each kind.
+pub const SEARCH_HITS: i64 = 50;
+/// The webhooks that a recall names as having its events.
+pub const RECIPIENTS: usize = 10_000;
+/// The bytes of a subscription or a condition that an explanation repeats.
+pub const EXPLAINED_BYTES: usize = 200;
+/// The pause between looks at whether a cancelled job has ended.
+pub const CANCEL_POLL: Duration = Duration::from_millis(20);
 /// The deliveries with a failed attempt that one summary of errors goes through.
 pub const SUMMARIZED_FAILURES: usize = 10_000;
 /// The newest deliveries of an event that a replay looks at, to tell whether the event is in its period.

@@ -23,8 +23,12 @@ pub const SENDS_BY_HAND: usize = 1_000;
 pub const SENDS_BY_HAND_WINDOW: Duration = Duration::from_secs(60);
 /// The life of a portal link.
 pub const PORTAL_LINK_MS: RangeInclusive<u64> = SECOND..=7 * DAY;
-/// The life of a portal link, unless the caller says.
-pub const DEFAULT_PORTAL_LINK_MS: u64 = HOUR;
+/// The life of a link, unless the caller says.
+pub const DEFAULT_LINK_MS: u64 = HOUR;
+/// The life of a console link.
+pub const CONSOLE_LINK_MS: RangeInclusive<u64> = SECOND..=12 * HOUR;
+/// The tenants that a job of the fleet may be confined to.
+pub const JOB_TENANTS: usize = 10_000;
 
 // Policies. Any count times any period fits in 63 bits.
 

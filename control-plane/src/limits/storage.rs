@@ -49,6 +49,8 @@ pub const JOB_STEP_EVENTS: usize = 250;
 pub const JOB_STEP_BYTES: usize = 8 << 20;
 /// The deliveries that one step of an erasure looks for.
 pub const JOB_STEP_DELIVERIES: usize = 1000;
+/// The tenants that one step of a job of the fleet hands parts to.
+pub const JOB_STEP_TENANTS: usize = 500;
 /// The notifications that one step forwards.
 pub const FORWARDED_AT_ONCE: i64 = 25;
 /// The tenants whose replays and erasures a replica works on at once.
@@ -65,5 +67,13 @@ pub const JOB_CLAIM_MS: u64 = 3000;
 pub const PAUSED_REPLAY_MS: u64 = 2000;
 /// For how long notifications and finished jobs are kept, unless the retention is longer. They hold no event's data.
 pub const RECORDS_KEPT_MS: u64 = 30 * DAY;
+/// For how long a day's usage is kept.
+pub const USAGE_KEPT_MS: u64 = 400 * DAY;
+/// For how long the fleet's activity is kept.
+pub const ACTIVITY_KEPT_MS: u64 = DAY;
+/// By how much the rest between two counts of all pending deliveries outlasts one. It is at least a heartbeat.
+pub const PENDING_COUNT_REST: u32 = 200;
+/// The longest such rest.
+pub const LONGEST_PENDING_COUNT_REST: Duration = Duration::from_secs(20);
 /// For how long the row of a dispatcher that fell silent is kept.
 pub const DISPATCHER_KEPT_MS: u64 = HOUR;

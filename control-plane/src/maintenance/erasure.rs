@@ -21,5 +21,5 @@ pub async fn step(connection: &Connection, tenant: TenantNo, erasure: &mut Erasu
     }
     let erased = erasures::erase(connection, tenant, webhooks, seqs, erasure.through).await?;
     let commands = erased.pending.into_iter().map(Command::Erase).collect();
-    Ok(Step { commands, count: erased.events, done, rest_ms: 0 })
+    Ok(Step { commands, count: erased.events, done, ..Step::default() })
 }

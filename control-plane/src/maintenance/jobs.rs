@@ -1,7 +1,7 @@
-//! Takes replays and erasures a step further, in turns. A step and its record commit together, under the tenant's lock,
+//! Takes tenants' jobs a step further, in turns. A step and its record commit together, under the tenant's lock,
 //! so each happens exactly once however many replicas race or die.
 
-use super::{Error, Maintenance, erasure, replay};
+use super::{Error, Maintenance, erasure, recall, replay};
 use crate::domain::{Task, TenantNo};
 use crate::limits;
 use crate::rules::Command;
@@ -13,8 +13,10 @@ use crate::store::{jobs, planning};
 pub struct Step {
     /// Its changes to the queue.
     pub commands: Vec<Command>,
-    /// The events that it adds to the job's count.
+    /// What it adds to the job's progress.
     pub count: usize,
+    pub received: usize,
+    pub skipped: bool,
     pub done: bool,
     /// How long the next step has to wait.
     pub rest_ms: u64,
@@ -31,18 +33,25 @@ pub async fn run_once(maintenance: &Maintenance, tenant: TenantNo) -> Result<boo
         Err(error) => return Err(error.into()),
     };
     let (connection, tenant, now) = (edit.connection(), edit.tenant(), edit.now());
-    let Some(mut job) = jobs::get(connection, tenant, &id).await?.filter(|job| !job.done) else { return Ok(true) };
+    let Some(mut job) = jobs::get(connection, tenant, &id).await?.filter(|job| !job.progress.done) else {
+        return Ok(true);
+    };
 
     let step = async {
         match &mut job.task {
-            Task::Replay(replay) => replay::step(connection, tenant, &id, replay, retention.cutoff(now)).await,
+            Task::Replay(replay) => {
+                replay::step(connection, tenant, (&id, job.is_part), replay, retention.cutoff(now)).await
+            }
             Task::Erasure(erasure) => erasure::step(connection, tenant, erasure).await,
+            Task::Recall(sweep) => recall::step(connection, tenant, sweep).await,
         }
     };
     let step = planning::afresh(connection, step).await?;
-    job.count += step.count as u64;
-    job.done = step.done;
-    jobs::save(connection, tenant, &job, now.plus(step.rest_ms)).await?;
-    edit.commit(step.commands).await?;
+    job.progress.count += step.count as u64;
+    job.progress.received += step.received as u64;
+    (job.progress.skipped, job.progress.done) = (step.skipped.into(), step.done);
+    if jobs::save(connection, tenant, &job, now.plus(step.rest_ms)).await? {
+        edit.commit(if job.dry_run { vec![] } else { step.commands }).await?;
+    }
     Ok(true)
 }

@@ -1,17 +1,19 @@
-//! What a replica does in the background: retention, replays, erasures, purges and forwarding notifications.
+//! What a replica does in the background: retention, jobs, purges and forwarding notifications.
 //!
 //! Every replica runs all of it, with no leader. Each piece has a run-once function that does a bounded step and is
 //! safe to race.
 
 mod erasure;
 mod jobs;
+mod recall;
 mod replay;
 mod retention;
 mod rotation;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use futures_util::future::{join_all, join3};
+use futures_util::future::{join_all, join4};
+use tokio::sync::Notify;
 
 use self::rotation::Rotation;
 use crate::domain::{Retention, TenantNo};
@@ -27,6 +29,7 @@ pub struct Maintenance {
     pub scheduler: Scheduler,
     pub service: Service,
     pub retention: Retention,
+    pub audit_retention: Duration,
 }
 
 /// Why a step failed. It will be tried again.
@@ -50,22 +53,42 @@ pub async fn run(maintenance: Maintenance) {
         }
     };
     let rotations = [Kind::Jobs, Kind::Purges, Kind::Notifications].map(Rotation::new);
+    let fleet_has_jobs = Notify::new();
+    let lead_fleet_jobs = async {
+        loop {
+            fleet_has_jobs.notified().await;
+            while reported("a job of the fleet", maintenance.advance_fleet_jobs().await) == Some(true) {}
+        }
+    };
     let poll = async {
         loop {
             let look = async { store::jobs::waiting(&maintenance.database.connect().await?).await };
             // Readiness already reports a database that can't be reached.
-            let Ok(waiting) = look.await else {
+            let Ok((waiting, is_fleet_busy)) = look.await else {
                 tokio::time::sleep(limits::MAINTENANCE_BACKOFF).await;
                 continue;
             };
             rotations.iter().filter(|rotation| waiting.contains(&rotation.kind)).for_each(Rotation::wake);
+            if is_fleet_busy {
+                fleet_has_jobs.notify_waiters();
+            }
             tokio::time::sleep(limits::MAINTENANCE_POLL).await;
         }
     };
-    join3(keep_retention, join_all(rotations.iter().map(|rotation| rotation.run(&maintenance))), poll).await;
+    let rotate = join_all(rotations.iter().map(|rotation| rotation.run(&maintenance)));
+    join4(keep_retention, rotate, lead_fleet_jobs, poll).await;
 }
 
 impl Maintenance {
+    /// Takes one step of each job of the fleet. True if any has more parts to hand out.
+    async fn advance_fleet_jobs(&self) -> Result<bool, Error> {
+        let (running, mut more) = (store::fleet_jobs::running(&self.database.connect().await?).await?, false);
+        for id in running {
+            more |= store::fleet_jobs::advance(&self.database, &id).await?;
+        }
+        Ok(more)
+    }
+
     /// Takes one step of a tenant's work. False if there was none to take.
     async fn step(&self, kind: Kind, tenant: TenantNo) -> Result<bool, Error> {
         match kind {

@@ -1,61 +1,42 @@
-//! One step of a replay. It walks the events in the order of publishing, so it meets each of them once.
+//! One step of a replay.
 
 use std::collections::HashMap;
 
 use super::jobs::Step;
-use crate::domain::{Origin, Replay, Seq, TenantNo, WebhookNo};
+use crate::domain::{Replay, Seq, TenantNo, WebhookNo};
 use crate::limits;
 use crate::rules::{Command, Resend};
-use crate::store::replays::{self, Missed};
-use crate::store::{Connection, Error, events};
+use crate::service::replays::choice::{self, Chosen};
+use crate::store::{Connection, Error, events, webhooks};
 
-/// Judges the next events, moves the replay past them, and returns the commands that send the missed ones again.
+/// Judges the next events, moves the replay past them, and returns the commands that send the chosen ones.
 pub async fn step(
     connection: &Connection,
     tenant: TenantNo,
-    id: &str,
+    (id, is_part): (&str, bool),
     replay: &mut Replay,
     cutoff: Seq,
 ) -> Result<Step, Error> {
-    match replays::state(connection, tenant, replay).await?.filter(|_| replay.after.next() < replay.end) {
-        None => return Ok(Step { done: true, ..Step::default() }),
-        Some(state) if state.paused.is_some() => {
-            return Ok(Step { rest_ms: limits::PAUSED_REPLAY_MS, ..Step::default() });
-        }
+    let webhook = webhooks::by_no(connection, tenant, WebhookNo(replay.webhook)).await?;
+    let Some(webhook) = webhook.filter(|webhook| !webhook.deleted && replay.after.next() < replay.end) else {
+        return Ok(Step { done: true, ..Step::default() });
+    };
+    match (webhook.state.paused, is_part) {
+        // A job of the fleet must end, whether or not the customer ever reactivates.
+        (Some(_), true) => return Ok(Step { done: true, skipped: true, ..Step::default() }),
+        (Some(_), false) => return Ok(Step { rest_ms: limits::PAUSED_REPLAY_MS, ..Step::default() }),
         // Deliveries that a pause cancelled are on their way to the log, where the replay has to find them.
-        Some(state) if state.backlog.dropped > 0 => return Ok(Step { rest_ms: 1, ..Step::default() }),
-        Some(_) => {}
+        (None, _) if webhook.state.backlog.dropped > 0 => return Ok(Step { rest_ms: 1, ..Step::default() }),
+        (None, _) => {}
     }
 
-    let (candidates, more) = replays::candidates(connection, tenant, replay).await?;
-    let mut done = !more;
-    let (mut chosen, mut bytes) = (vec![], 0);
-    for candidate in &candidates {
-        if bytes >= limits::JOB_STEP_BYTES {
-            done = false;
-            break;
-        }
-        replay.after = candidate.seq;
-        if let Some(missed) = candidate.missed(replay, cutoff) {
-            bytes += missed.bytes;
-            chosen.push(missed);
-        }
-    }
-
-    // The latest delivery's copy of an event is the one that the retention keeps longest.
-    let seqs: Vec<_> = chosen.iter().map(|missed| missed.latest.id.seq).collect();
-    let events = events::get(connection, tenant, &seqs).await?;
+    let (chosen, more) = choice::next(connection, tenant, &webhook.config, replay, cutoff).await?;
+    let events = events::get(connection, tenant, &Vec::from_iter(chosen.iter().map(|it| it.source))).await?;
     let mut events: HashMap<_, _> = events.into_iter().map(|event| (event.seq, event)).collect();
-    let resend = |Missed { first, latest, .. }| {
-        Some(Command::Resend(Resend {
-            webhook: WebhookNo(replay.webhook),
-            event: events.remove(&latest.id.seq)?,
-            origin: Origin::Replay(latest.id.seq),
-            body: first.history.body,
-            bulk: first.history.bulk,
-            replay: replay.followed.then(|| id.into()),
-        }))
+    let resend = |Chosen { source, origin, body, bulk, .. }| {
+        let (event, replay) = (events.remove(&source)?, replay.followed.then(|| id.into()));
+        Some(Command::Resend(Resend { webhook: webhook.no, event, origin, body, bulk, replay }))
     };
     let commands: Vec<_> = chosen.into_iter().filter_map(resend).collect();
-    Ok(Step { count: commands.len(), commands, done, rest_ms: 0 })
+    Ok(Step { count: commands.len(), commands, done: !more, ..Step::default() })
 }

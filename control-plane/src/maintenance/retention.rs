@@ -67,14 +67,15 @@ impl Rounds {
         }
 
         let (shortest, longest) = limits::RETENTION_ROUND_MS;
-        if (kept_from != self.forgot_below || now.since(self.forgot_at) >= longest)
-            && !retention::forget(&database.connect().await?, now, kept_from.time()).await?
+        let audit_ms = maintenance.audit_retention.as_millis() as u64;
+        if (kept_from != self.forgot_below || now.since(self.forgot_at) >= longest.min(audit_ms))
+            && !retention::forget(&database.connect().await?, now, kept_from.time(), now.minus(audit_ms)).await?
         {
             (self.forgot_at, self.forgot_below) = (now, kept_from);
         }
 
         ensured?;
-        let rest = if held { shortest } else { (retention.partition_ms() / 10).clamp(shortest, longest) };
+        let rest = if held { shortest } else { (retention.partition_ms() / 10).min(audit_ms).clamp(shortest, longest) };
         Ok(Duration::from_millis(if self.trim.is_some() { 0 } else { rest }))
     }
 }

@@ -37,7 +37,7 @@ impl Rotation {
     /// Never returns.
     pub async fn run(&self, maintenance: &Maintenance) {
         let (workers, name) = match self.kind {
-            Kind::Jobs => (limits::JOB_WORKERS, "a replay or an erasure"),
+            Kind::Jobs => (limits::JOB_WORKERS, "a tenant's job"),
             Kind::Purges => (limits::PURGE_WORKERS, "purging a deleted tenant"),
             Kind::Notifications => (limits::FORWARDING_WORKERS, "forwarding notifications"),
         };

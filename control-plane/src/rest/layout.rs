@@ -50,6 +50,22 @@ pub fn only_resource(response: &Schema) -> Option<&'static Schema> {
     if let [field] = response.fields { resource(field) } else { None }
 }
 
+/// Whether a response only wraps a JSON document, with which REST answers.
+pub fn is_document(response: &Schema) -> bool {
+    matches!(response.fields, [field] if matches!(field.kind, Kind::Json))
+}
+
+/// The paths under which an operation is routed.
+pub fn routes(operation: &Operation) -> Vec<&'static str> {
+    match operation.path {
+        // An event type's name may have slashes, which nobody thinks of escaping.
+        "/v1/event-types/{name}" => vec!["/v1/event-types/{*name}"],
+        // `batch` is an id like any other, although publishing has that path.
+        path @ "/v1/events/{id}" => vec![path, super::publish::BATCH],
+        path => vec![path],
+    }
+}
+
 /// Whether an update takes `null` for a field as leaving it alone. A mandatory list can't be cleared, but its schema
 /// must admit `null`: clients that are generated for Java otherwise send it in every update, empty.
 pub fn stays_if_null(field: &Field) -> bool {

@@ -34,22 +34,25 @@ pub fn router(api: Arc<Api>) -> Router {
     for operation in OPERATIONS.iter() {
         let verb = MethodFilter::try_from(operation.verb.clone()).expect("the table has only standard methods");
         let handler = async move |State(api): State<Arc<Api>>, request| call(&api, operation, request).await;
-        router = router.route(operation.path, on(verb, handler));
+        for path in layout::routes(operation) {
+            router = router.route(path, on(verb, handler));
+        }
     }
     router.method_not_allowed_fallback(wrong_method).fallback(no_route).with_state(api)
 }
 
 async fn call(api: &Api, operation: &Operation, request: Request) -> Result<Response, Error> {
-    let (mut head, body) = request.into_parts();
+    let (head, body) = request.into_parts();
     let caller = api.authenticate(&head.headers).await?;
     let body = receive(api, &caller, &head, body, limits::OTHER_REQUEST_BYTES).await?;
-    let fields = request::fields(operation, &caller, &mut head, &body.bytes).await?;
+    let fields = request::fields(operation, &caller, &head, &body.bytes)?;
     let answer = operation.call.json(&api.service, &caller, &fields);
     let answer = answer.map_err(|invalid| request::as_sent(operation, invalid))?.await?.map_err(Error::internal)?;
     if operation.status == StatusCode::NO_CONTENT {
         return Ok(operation.status.into_response());
     }
-    let shown = if layout::only_resource(operation.response).is_some() { first_member(&answer) } else { &answer };
+    let is_wrapped = layout::only_resource(operation.response).is_some() || layout::is_document(operation.response);
+    let shown = if is_wrapped { first_member(&answer) } else { &answer };
     Ok(([(CACHE_CONTROL, "no-store")], json(operation.status, shown.get().to_owned())).into_response())
 }
 

@@ -9,7 +9,7 @@ use axum::extract::{Request, State};
 use axum::response::Response;
 use bytes::Bytes;
 use http::StatusCode;
-use malote_proto::json::{Invalid, Members, Message, Name, RawValue};
+use malote_proto::json::{Field, Invalid, Members, Message, Name, RawValue};
 use malote_proto::v1::{Event, PublishRequest, PublishResult};
 use serde::Serialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -39,7 +39,7 @@ pub async fn one(State(api): State<Arc<Api>>, request: Request) -> Result<Respon
         Ok(vec![event])
     };
     match publish(&api, request, read).await {
-        Ok(results) => accepted(&results.first()),
+        Ok((status, results)) => answer(status, &results.first()),
         Err(error) if is_derived && error.code == Code::Conflict => {
             let problem = "is already that of an event with another type or other data; give this one a new key";
             Err(Error::field(IDEMPOTENCY_KEY, problem).with_code(Code::Conflict))
@@ -54,18 +54,23 @@ pub async fn batch(State(api): State<Arc<Api>>, request: Request) -> Result<Resp
     struct Answer {
         data: Vec<PublishResult>,
     }
-    accepted(&Answer { data: publish(&api, request, |reader, text| reader.batch(text)).await? })
+    let (status, data) = publish(&api, request, |reader, text| reader.batch(text)).await?;
+    answer(status, &Answer { data })
 }
 
 async fn publish(
     api: &Api,
     request: Request,
     read: impl FnOnce(&Reader, &str) -> Result<Vec<Event>, Error>,
-) -> Result<Vec<PublishResult>, Error> {
+) -> Result<(StatusCode, Vec<PublishResult>), Error> {
     let (head, body) = request.into_parts();
     let caller = api.authenticate(&head.headers).await?;
     caller.require(Scope::PublishEvents)?;
-    request::from_query(head.uri.query(), &[])?;
+    let mut publish = PublishRequest::default();
+    for (name, value) in request::from_query(head.uri.query(), &[validate_only()])? {
+        publish.set(name, &value)?;
+    }
+    let status = if publish.validate_only { StatusCode::OK } else { StatusCode::ACCEPTED };
     let mut body = receive(api, &caller, &head, body, limits::REQUEST_BYTES).await?;
     let tenant_id = request::named_tenant(&head.headers);
     let events = read(&Reader { body: &body.bytes, tenant_id, refusal: Cell::new(None) }, request::text(&body.bytes)?)?;
@@ -74,7 +79,12 @@ async fn publish(
     }
     body.charge(&caller, &events)?;
     let traceparent = api::text(&head.headers, "traceparent");
-    Ok(api.service.publish(&caller, PublishRequest { events }, traceparent).await?.results)
+    Ok((status, api.service.publish(&caller, PublishRequest { events, ..publish }, traceparent).await?.results))
+}
+
+/// The one field of the request that the query gives.
+pub fn validate_only() -> &'static Field {
+    PublishRequest::SCHEMA.field("validate_only").expect("the message has it")
 }
 
 /// A key may be any bytes, and receivers see the id, so it is a digest. Every release must derive the same one.
@@ -84,8 +94,8 @@ fn id_of_key(key: &[u8]) -> String {
     format!("key_{:032x}", u128::from_be_bytes(*start))
 }
 
-fn accepted(answer: &impl Serialize) -> Result<Response, Error> {
-    Ok(json(StatusCode::ACCEPTED, serde_json::to_vec(answer).map_err(Error::internal)?))
+fn answer(status: StatusCode, answer: &impl Serialize) -> Result<Response, Error> {
+    Ok(json(status, serde_json::to_vec(answer).map_err(Error::internal)?))
 }
 
 /// The service sees one event as a batch of one, which the caller never sent.
@@ -170,7 +180,9 @@ impl<'de> Visitor<'de> for Batch<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Vec<Event>, A::Error> {
         let mut events = None;
         while let Some(name) = map.next_key::<Name>()? {
-            PublishRequest::SCHEMA.field(&name).map_err(|unknown| self.0.refuse(unknown))?;
+            if &*name != "events" {
+                return Err(self.0.refuse(Field::unknown(&name, PublishRequest::SCHEMA.field("events"))));
+            }
             if events.replace(map.next_value_seed(List(self.0))?).is_some() {
                 return Err(self.0.refuse(Invalid::repeated(&name)));
             }

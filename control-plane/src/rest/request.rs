@@ -1,9 +1,9 @@
 //! Gathers the fields of an operation's request from the path, the headers, the query and the body.
 
-use axum::extract::{FromRequestParts, RawPathParams};
 use http::request::Parts;
 use http::{HeaderMap, Method};
 use malote_proto::json::{Field, Invalid, Kind, Members, RawValue};
+use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
 use super::layout::{self, Place, fields_at, only_resource, stays_if_null};
@@ -15,12 +15,22 @@ use crate::service::{Caller, Code, Error};
 type Fields = Vec<(&'static str, Box<RawValue>)>;
 
 /// The fields that an HTTP request gives.
-pub async fn fields(operation: &Operation, caller: &Caller, head: &mut Parts, body: &[u8]) -> Result<Fields, Error> {
-    let mut fields = from_path(operation, head).await?;
+pub fn fields(operation: &Operation, caller: &Caller, head: &Parts, body: &[u8]) -> Result<Fields, Error> {
+    let mut fields = from_path(operation, head.uri.path())?;
     if operation.side == Side::Tenant {
         fields.push(("tenant_id", to_json(tenant(caller, &head.headers)?)));
     }
     fields.extend(from_query(head.uri.query(), &fields_at(operation, Place::Query).collect::<Vec<_>>())?);
+    if operation.side == Side::Either
+        && let named = named_tenant(&head.headers)
+        && !named.is_empty()
+    {
+        let named = to_json(named);
+        if fields.iter().any(|(field, given)| *field == "tenant_id" && given.get() != named.get()) {
+            return Err(Invalid::new("is not the tenant that Malote-Tenant names; keep one").at("tenant_id").into());
+        }
+        fields.push(("tenant_id", named));
+    }
     if !matches!(operation.verb, Method::GET | Method::DELETE) {
         fields.extend(from_body(operation, serde_json::from_str(text(body)?).map_err(not_json)?)?);
     }
@@ -66,11 +76,18 @@ pub fn as_sent(operation: &Operation, mut invalid: Invalid) -> Invalid {
     invalid
 }
 
-async fn from_path(operation: &Operation, head: &mut Parts) -> Result<Fields, Error> {
+/// The parameters of a path that was routed to the operation. The last one has all the rest of it.
+fn from_path(operation: &Operation, path: &str) -> Result<Fields, Error> {
     let nothing = || Error::new(Code::NotFound, "the path has an id that is empty or not UTF-8");
-    let parameters = RawPathParams::from_request_parts(head, &()).await.map_err(|_| nothing())?;
-    let value = |name| parameters.iter().find(|(key, value)| *key == name && !value.is_empty()).ok_or_else(nothing);
-    fields_at(operation, Place::Path).map(|field| Ok((field.name, to_json(value(field.name)?.1)))).collect()
+    let names = operation.path.split('/');
+    let segments = names.clone().zip(path.splitn(names.count(), '/'));
+    let value = |field: &str| {
+        let (_, text) = segments.clone().find(|(name, _)| *name == format!("{{{field}}}"))?;
+        percent_decode_str(text).decode_utf8().ok().filter(|text| !text.is_empty())
+    };
+    fields_at(operation, Place::Path)
+        .map(|field| Ok((field.name, to_json(value(field.name).ok_or_else(nothing)?))))
+        .collect()
 }
 
 /// The fields that a query gives, of those `known`. An empty value is none.

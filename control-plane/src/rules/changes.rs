@@ -2,8 +2,8 @@
 
 use super::fleet::Evidence;
 use crate::domain::{
-    BodyFormat, DeliveryId, ErrorKind, Event, Finished, Lease, Notification, Pending, TenantId, TenantNo, TenantState,
-    WebhookNo, WebhookState,
+    BodyFormat, DailyUsage, DeliveryId, ErrorKind, Event, Finished, Lease, Notification, Pending, TenantId, TenantNo,
+    TenantState, Usage, WebhookNo, WebhookState,
 };
 
 /// What a turn did to one tenant.
@@ -28,6 +28,11 @@ pub struct Changes {
     pub grants: Vec<Grant>,
     /// How each recorded attempt failed, if it did.
     pub attempts: Vec<Option<ErrorKind>>,
+    /// How long each first attempt began after its publishing, where only Malote made it wait.
+    pub first_attempt_delays_ms: Vec<u64>,
+    /// What the turn adds to the tenant's usage, and the earlier day that this closes.
+    pub used: Usage,
+    pub closed_day: Option<DailyUsage>,
     /// What the outcomes showed about their dispatchers.
     pub evidence: Vec<Evidence>,
     /// Whether the turn stopped at the tenant's share of it, so that there may be more to do at once.
@@ -62,6 +67,9 @@ impl Changes {
             notifications: vec![],
             grants: vec![],
             attempts: vec![],
+            first_attempt_delays_ms: vec![],
+            used: Usage::default(),
+            closed_day: None,
             evidence: vec![],
             used_share: false,
         }

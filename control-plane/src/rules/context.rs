@@ -4,7 +4,7 @@ use super::changes::Changes;
 use super::fleet::Roster;
 use super::policy::pace::Allowance;
 use crate::domain::{
-    Amount, Event, NewEvent, Notice, Notification, Policy, Seq, TenantConfig, TenantId, Time, WebhookNo,
+    Amount, Attempt, Event, NewEvent, Notice, Notification, Policy, Seq, TenantConfig, TenantId, Time, WebhookNo,
 };
 use crate::limits;
 
@@ -130,14 +130,15 @@ impl Context {
             origin: None,
             deliveries,
             traceparent: new.traceparent.clone(),
+            test: false,
         }
     }
 
     /// Tells the tenant something about a webhook, if there is something to tell.
-    pub fn notify(&mut self, webhook: WebhookNo, notice: Option<Notice>) {
+    pub fn notify(&mut self, webhook: WebhookNo, notice: Option<Notice>, cause: Option<&Attempt>) {
         if let Some(notice) = notice {
             let seq = self.next_seq();
-            self.changes.notifications.push(Notification { seq, webhook, notice });
+            self.changes.notifications.push(Notification { seq, webhook, notice, cause: cause.cloned() });
         }
     }
 }

@@ -67,6 +67,8 @@ pub enum Command {
     Cancel(DeliveryId),
     /// Cancels the delivery and clears its response excerpts.
     Erase(DeliveryId),
+    /// Cancels the delivery of an event that is recalled.
+    Recall(DeliveryId),
     /// Ends what has outlived the retention.
     Expire,
     Test(WebhookNo, NewEvent),
@@ -79,7 +81,8 @@ pub struct Resend {
     pub webhook: WebhookNo,
     pub event: Event,
     pub origin: Origin,
-    pub body: BodyFormat,
+    /// That of the delivery which it repeats, if it does.
+    pub body: Option<BodyFormat>,
     pub bulk: bool,
     /// The id of the replay that it is part of.
     pub replay: Option<Arc<str>>,
@@ -146,14 +149,17 @@ impl Command {
     pub(super) fn webhook(&self) -> Option<WebhookNo> {
         match self {
             Self::Reconfigure(no) | Self::Pause(no) | Self::Reactivate(no) | Self::Test(no, _) => Some(*no),
-            Self::Retry(id) | Self::Cancel(id) | Self::Erase(id) => Some(id.webhook),
+            Self::Retry(id) | Self::Cancel(id) | Self::Erase(id) | Self::Recall(id) => Some(id.webhook),
             Self::Resend(resend) => Some(resend.webhook),
             Self::Expire => None,
         }
     }
 
     fn delivery(&self) -> Option<DeliveryId> {
-        if let Self::Retry(id) | Self::Cancel(id) | Self::Erase(id) = self { Some(*id) } else { None }
+        match self {
+            Self::Retry(id) | Self::Cancel(id) | Self::Erase(id) | Self::Recall(id) => Some(*id),
+            _ => None,
+        }
     }
 }
 

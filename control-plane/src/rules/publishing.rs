@@ -14,7 +14,9 @@ type Entry<'a> = (Option<usize>, &'a Publication);
 /// What publishing an event will do.
 enum Plan {
     Deliver(usize, Vec<WebhookNo>),
-    Repeat(usize, Arc<str>),
+    Repeat(Arc<str>, u32),
+    /// It is stored although no webhook takes it.
+    Keep(usize, Undelivered),
     Skip(Undelivered),
 }
 
@@ -30,21 +32,22 @@ pub fn publish(tenants: &mut [Tenant], batch: &[Entry<'_>]) -> Answer {
         Err(refusal) => return Answer::Refused(refusal),
     };
     let results = plans.into_iter().zip(batch).map(|(plan, (_, Publication { event, .. }))| match plan {
+        Plan::Deliver(_, webhooks) if event.validate_only => unstored(event, webhooks.len() as u32, None),
         Plan::Deliver(tenant, webhooks) => tenants[tenant].deliver(event, &webhooks),
-        Plan::Repeat(tenant, id) => {
-            let deliveries = tenants[tenant].prior_event(&id).map_or(0, |first| first.deliveries);
-            Published { id, duplicate: true, deliveries, reason: None }
-        }
-        Plan::Skip(reason) => {
-            let id = event.id.clone().unwrap_or_else(|| format!("evt_{}", random_id()).into());
-            Published { id, duplicate: false, deliveries: 0, reason: Some(reason) }
-        }
+        Plan::Repeat(id, deliveries) => Published { id, duplicate: true, deliveries, reason: None },
+        Plan::Keep(tenant, reason) => Published { reason: Some(reason), ..tenants[tenant].deliver(event, &[]) },
+        Plan::Skip(reason) => unstored(event, 0, Some(reason)),
     });
     Answer::Published(results.collect())
 }
 
+fn unstored(event: &NewEvent, deliveries: u32, reason: Option<Undelivered>) -> Published {
+    let id = event.id.clone().unwrap_or_else(|| format!("evt_{}", random_id()).into());
+    Published { id, duplicate: false, deliveries, reason }
+}
+
 fn plan(tenants: &[Tenant], batch: &[Entry<'_>]) -> Result<Vec<Plan>, Refusal> {
-    let mut earlier_in_batch: HashMap<(usize, &str), &NewEvent> = HashMap::new();
+    let mut earlier_in_batch: HashMap<(usize, &str), (&NewEvent, u32)> = HashMap::new();
     let mut plans = Vec::with_capacity(batch.len());
     let mut deliveries = 0;
     for (index, &(position, Publication { event, subscribers, .. })) in batch.iter().enumerate() {
@@ -54,14 +57,15 @@ fn plan(tenants: &[Tenant], batch: &[Entry<'_>]) -> Result<Vec<Plan>, Refusal> {
         };
         let tenant = &tenants[position];
         if let Some(id) = &event.id {
-            let is_same = |first: &&NewEvent| first.event_type == event.event_type && first.data == event.data;
-            let stored = tenant.prior_event(id).map(|first| first.is_repeated_by(event));
-            match stored.or_else(|| earlier_in_batch.get(&(position, id)).map(is_same)) {
-                Some(true) => {
-                    plans.push(Plan::Repeat(position, id.clone()));
+            let is_same = |first: &NewEvent| first.event_type == event.event_type && first.data == event.data;
+            let in_batch = || earlier_in_batch.get(&(position, id)).map(|&(first, count)| (is_same(first), count));
+            match tenant.prior_event(id).map(|first| (first.is_repeated_by(event), first.deliveries)).or_else(in_batch)
+            {
+                Some((true, deliveries)) => {
+                    plans.push(Plan::Repeat(id.clone(), deliveries));
                     continue;
                 }
-                Some(false) => return Err(Refusal::Conflict { index }),
+                Some((false, _)) => return Err(Refusal::Conflict { index }),
                 None => {}
             }
         }
@@ -70,11 +74,12 @@ fn plan(tenants: &[Tenant], batch: &[Entry<'_>]) -> Result<Vec<Plan>, Refusal> {
         if deliveries > limits::DELIVERIES_PER_REQUEST {
             return Err(Refusal::TooManyDeliveries);
         }
-        plans.push(match (subscribers.len(), takers.len()) {
-            (0, _) => Plan::Skip(Undelivered::NoWebhook),
-            (_, 0) => Plan::Skip(Undelivered::Paused),
-            _ => {
-                earlier_in_batch.extend(event.id.as_deref().map(|id| ((position, id), event)));
+        let reason = if subscribers.is_empty() { Undelivered::NoWebhook } else { Undelivered::Paused };
+        plans.push(match takers.len() {
+            0 if tenant.keeps_unmatched() && !event.validate_only => Plan::Keep(position, reason),
+            0 => Plan::Skip(reason),
+            count => {
+                earlier_in_batch.extend(event.id.as_deref().map(|id| ((position, id), (event, count as u32))));
                 Plan::Deliver(position, takers)
             }
         });

@@ -126,6 +126,7 @@ impl Tenant {
         // The poll looks at `send_at` alone.
         schedule.send_at = Time::earliest(schedule.send_at, schedule.idle_send_at);
         (cx.changes.state.schedule, cx.changes.state.totals) = (schedule, sum);
+        cx.changes.closed_day = cx.changes.state.usage.count(cx.changes.used, cx.now);
         cx.changes.used_share = rows_loaded.max(rows_attempted) >= cx.settings.share;
         cx.changes
     }
@@ -145,7 +146,12 @@ impl Tenant {
         self.webhooks.get(&no).is_some_and(|webhook| webhook.takes_events())
     }
 
-    /// Stores an event, with a delivery for each of these webhooks.
+    /// Whether it stores the events that no webhook takes.
+    pub fn keeps_unmatched(&self) -> bool {
+        self.cx.policy().keep_unmatched
+    }
+
+    /// Stores an event, with a delivery for each of these webhooks. One that gets none makes no later one a duplicate.
     pub fn deliver(&mut self, new: &NewEvent, subscribers: &[WebhookNo]) -> Published {
         let event = self.cx.new_event(new, subscribers.len() as u32);
         let history = History { body: self.cx.policy().body, bulk: new.bulk, ..History::default() };
@@ -154,7 +160,8 @@ impl Tenant {
                 webhook.accept(&event, history.clone(), &mut self.cx);
             }
         }
-        if new.id.is_some() {
+        self.cx.changes.used.events += u64::from(!subscribers.is_empty());
+        if new.id.is_some() && !subscribers.is_empty() {
             self.prior_events.insert(event.id.clone(), PriorEvent::of(&event));
         }
         let published =

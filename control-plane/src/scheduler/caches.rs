@@ -1,24 +1,27 @@
-//! Policies and webhooks' credentials, parsed and decrypted once instead of in every turn.
+//! Policies, recalls and webhooks' credentials, parsed and decrypted once instead of in every turn.
 //!
-//! Neither is ever stale: a turn reads the versions under the tenant's lock, and an entry serves only its own versions.
+//! None is ever stale: a turn reads the versions under the tenant's lock, and an entry serves only its own versions.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use moka::sync::Cache;
 
+use super::lock;
 use crate::destination::Destination;
-use crate::domain::{Policy, TenantConfig, TenantNo, Version, WebhookNo};
+use crate::domain::{Policy, Recalls, TenantConfig, TenantNo, Version, WebhookNo};
 use crate::keyring::{Keyring, Purpose};
 use crate::limits;
 use crate::rules::Changes;
 use crate::store::locks::Locked;
+use crate::store::recalls::InForce;
 use crate::store::{self, Connection, Error};
 
 /// The caches, each bounded in bytes.
 pub struct Caches {
     keyring: Keyring,
     policies: Cache<Version, Arc<Policy>>,
+    recalls: Mutex<(Option<Version>, InForce)>,
     /// Each with the versions of the tenant's webhooks and of its policy, from which it was made.
     destinations: Cache<WebhookNo, ([Version; 2], Arc<Destination>)>,
 }
@@ -31,12 +34,23 @@ impl Caches {
         Self {
             keyring,
             policies: Cache::new(limits::CACHED_POLICIES),
+            recalls: Mutex::default(),
             destinations: destinations.time_to_idle(limits::CACHE_IDLE).build(),
         }
     }
 
+    /// The recalls of all tenants, as of this version or a later one.
+    pub async fn recalls(&self, connection: &Connection, version: Option<Version>) -> Result<InForce, Error> {
+        let (cached, mut recalls) = lock(&self.recalls).clone();
+        if cached != version {
+            recalls = store::recalls::in_force(connection).await?;
+            *lock(&self.recalls) = (version, recalls.clone());
+        }
+        Ok(recalls)
+    }
+
     /// A locked tenant's configuration.
-    pub fn config(&self, tenant: &Locked) -> Result<TenantConfig, Error> {
+    pub fn config(&self, tenant: &Locked, recalls: Recalls) -> Result<TenantConfig, Error> {
         let policy = match self.policies.get(&tenant.policy_version) {
             Some(policy) => policy,
             None => {
@@ -46,7 +60,7 @@ impl Caches {
             }
         };
         let &Locked { policy_version, plan_has_webhooks, webhooks_version, .. } = tenant;
-        Ok(TenantConfig { policy, policy_version, plan_has_webhooks, webhooks_version })
+        Ok(TenantConfig { policy, policy_version, plan_has_webhooks, webhooks_version, recalls })
     }
 
     /// The destinations of a turn's leases. It reads those that are not cached.

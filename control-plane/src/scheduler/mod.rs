@@ -8,6 +8,7 @@ mod caches;
 mod driver;
 mod edit;
 mod error;
+mod figures;
 mod gates;
 mod matcher;
 pub mod planner;
@@ -35,6 +36,7 @@ use crate::domain::TenantId;
 use crate::keyring::Keyring;
 use crate::limits;
 use crate::rules::{self, Input, Outcome};
+use crate::store::activity::Traffic;
 use crate::store::{self, Database};
 
 /// The operator's choices.
@@ -64,6 +66,8 @@ struct Shared {
     lock_waits: Semaphore,
     streams: Mutex<Streams>,
     planner: Mutex<Planner<Waiter>>,
+    /// What its turns have done since that was last taken.
+    traffic: Mutex<Traffic>,
     /// Tells the driver that the planner may have a turn to start.
     wake: Notify,
     stop: CancellationToken,
@@ -88,9 +92,11 @@ impl Scheduler {
             lock_waits: Semaphore::new(limits::EDITS_WAITING),
             streams: Mutex::default(),
             planner: Mutex::default(),
+            traffic: Mutex::default(),
             wake: Notify::new(),
             stop: CancellationToken::new(),
         }));
+        figures::register();
         let stop = &scheduler.0.stop;
         tokio::spawn(stop.clone().run_until_cancelled_owned(driver::run(scheduler.clone())));
         tokio::spawn(stop.clone().run_until_cancelled_owned(polling::find_due_work(scheduler.clone())));
@@ -115,6 +121,11 @@ impl Scheduler {
         }
         let receipt = Receipt::new(inputs.len(), recorded);
         self.submit(inputs.into_iter().map(|input| (input, Waiter::Reporter(receipt.clone()))))
+    }
+
+    /// What its turns have done since the last call.
+    pub fn take_traffic(&self) -> Traffic {
+        std::mem::take(&mut lock(&self.0.traffic))
     }
 
     /// Finishes the inputs that are waiting, for as long as one may wait, and stops.

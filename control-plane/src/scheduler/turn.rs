@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use super::planner::{Progress, Reading};
 use super::streams::Leased;
-use super::{Scheduler, lock};
+use super::{Scheduler, figures, lock};
 use crate::destination::Destination;
-use crate::domain::{ErrorKind, Event, Seq, TenantConfig, TenantId, TenantNo, Time, WebhookNo};
+use crate::domain::{Event, Seq, TenantConfig, TenantId, TenantNo, Time, WebhookNo};
 use crate::rules::{Answer, Changes, Fate, Input, Moment, Outcome, Selection, Settings, Window};
 use crate::store::locks::{self, Locked, Locks};
 use crate::store::{self, Connection, Error};
@@ -85,14 +85,16 @@ impl Turn {
         settings: Settings,
         outcomes_waiting: Vec<TenantId>,
     ) -> Result<(Vec<Answer>, Vec<Progress>), Error> {
-        let Self { connection, locks: Locks { now, held, tenants, .. }, started, locked_by, scheduler } = self;
+        let Self { connection, locks: Locks { now, held, recalls, tenants, .. }, started, locked_by, scheduler } = self;
         let shared = &*scheduler.0;
         let recovery = lock(&shared.planner).observe(Reading { now, by: locked_by, held });
         let outlets = lock(&shared.streams).outlets();
         let (mut credit, roster) = (outlets.credit(), outlets.roster());
         let moment = Moment { now, held, seed: fastrand::u64(..), roster, recovery, outcomes_waiting };
 
-        let configs = tenants.iter().map(|tenant| shared.caches.config(tenant)).collect::<Result<Vec<_>, _>>()?;
+        let recalls = shared.caches.recalls(&connection, recalls).await?;
+        let configs = tenants.iter().map(|tenant| shared.caches.config(tenant, recalls.of(tenant.no)));
+        let configs = configs.collect::<Result<Vec<_>, _>>()?;
         let described = tenants.iter().zip(&configs).map(|(tenant, config)| (&tenant.id, &tenant.state, config));
         let selections = Selection::of_all(described, inputs, settings, &moment, &credit);
         let by_tenant: HashMap<TenantNo, TenantConfig> = tenants.iter().map(|it| it.no).zip(configs.clone()).collect();
@@ -114,7 +116,8 @@ impl Turn {
         credit.keep();
         outlets.send(leases(&changes, stored, &destinations, started));
         lock(&shared.streams).add_evidence(changes.iter().flat_map(|tenant| &tenant.evidence));
-        count(&changes, &answers, started);
+        let traffic = figures::count(inputs, &answers, &changes, started);
+        lock(&shared.traffic).add(traffic);
         Ok((answers, changes.iter().map(Progress::from).collect()))
     }
 }
@@ -163,24 +166,5 @@ fn withdraw_if_committed(error: &Error, changes: &[Changes], scheduler: &Schedul
             Vec::from_iter(tenant.grants.iter().map(|grant| (tenant.id.clone(), Outcome::of(grant, Fate::Withdrawn))))
         };
         scheduler.withdraw(changes.iter().flat_map(withdrawn).collect());
-    }
-}
-
-fn count(changes: &[Changes], answers: &[Answer], started: Instant) {
-    let events = answers.iter().map(|answer| match answer {
-        Answer::Published(results) => results.iter().filter(|result| !result.duplicate).count() as u64,
-        _ => 0,
-    });
-    metrics::counter!("malote_events_total").increment(events.sum());
-    let attempts = changes.iter().flat_map(|tenant| &tenant.attempts);
-    tally("malote_attempts_total", "result", attempts.map(|kind| kind.map_or("success", ErrorKind::as_str)));
-    let finished = changes.iter().flat_map(|tenant| &tenant.finished);
-    tally("malote_deliveries_total", "status", finished.map(|delivery| delivery.ending.as_str()));
-    metrics::histogram!("malote_turn_seconds").record(started.elapsed());
-}
-
-fn tally(counter: &'static str, label: &'static str, values: impl Iterator<Item = &'static str>) {
-    for same in Vec::from_iter(values).chunk_by(|a, b| a == b) {
-        metrics::counter!(counter, label => same[0]).increment(same.len() as u64);
     }
 }

@@ -33,6 +33,8 @@ pub struct Config {
     pub default_policy: String,
     /// How long the log keeps a delivery.
     pub retention: Duration,
+    /// How long the audit keeps an entry.
+    pub audit_retention: Duration,
     /// How much longer than the policy's timeout a lease lasts.
     pub lease_margin: Duration,
     /// What webhooks may point at, beside public HTTPS.
@@ -77,9 +79,11 @@ impl Config {
         if self.dispatcher_tokens.iter().any(|token| self.admin_tokens.contains(token)) {
             return refuse("--dispatcher-token must differ from --admin-token".to_owned());
         }
-        if !(limits::MIN_RETENTION..=limits::MAX_RETENTION).contains(&self.retention) {
-            let days = limits::MAX_RETENTION.as_secs() / 86_400;
-            return refuse(format!("--retention must be from {:?} to {days}d", limits::MIN_RETENTION));
+        for (flag, retention) in [("--retention", self.retention), ("--audit-retention", self.audit_retention)] {
+            if !(limits::MIN_RETENTION..=limits::MAX_RETENTION).contains(&retention) {
+                let days = limits::MAX_RETENTION.as_secs() / 86_400;
+                return refuse(format!("{flag} must be from {:?} to {days}d", limits::MIN_RETENTION));
+            }
         }
         if !(Duration::from_millis(1)..=limits::MAX_LEASE_MARGIN).contains(&self.lease_margin) {
             return refuse(format!("--lease-margin must be above 0 and at most {:?}", limits::MAX_LEASE_MARGIN));

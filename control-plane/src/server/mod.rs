@@ -1,5 +1,6 @@
 //! A running replica: its parts put together, its two listeners, and the order in which they start and stop.
 
+mod activity;
 mod config;
 mod gauges;
 mod listener;
@@ -84,8 +85,9 @@ impl ControlPlane {
         let gauges = Gauges { database: database.with_own_pool(1)?, retention: config.retention.into() };
         gauges.read().await;
         tasks.spawn(stop.clone().run_until_cancelled_owned(gauges.follow()));
-        let maintenance =
-            Maintenance { database, scheduler: scheduler.clone(), service, retention: config.retention.into() };
+        tasks.spawn(stop.clone().run_until_cancelled_owned(activity::record(database.clone(), scheduler.clone())));
+        let (retention, audit_retention) = (config.retention.into(), config.audit_retention);
+        let maintenance = Maintenance { database, scheduler: scheduler.clone(), service, retention, audit_retention };
         tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance)));
         let routes = rest::router(api.clone()).merge(portal::router(api.clone(), portal));
         tasks.spawn(http.serve(routes, TimedBody::wrap, stop.clone()));
@@ -131,6 +133,7 @@ fn service_settings(config: &Config, http_addr: SocketAddr) -> service::Settings
         public_url: config.public_url.clone().unwrap_or(own_url),
         default_policy: config.default_policy.clone(),
         retention: config.retention,
+        audit_retention: config.audit_retention,
         allowed: config.allowed.clone(),
     }
 }

@@ -46,8 +46,12 @@ impl KnownCallers {
         self.keys.distrust();
     }
 
-    fn is_admin(&self, hash: &Hash) -> bool {
-        self.admins.iter().any(|admin| verify_slices_are_equal(admin, hash).is_ok())
+    /// Whose token has this hash. Only what may be a key is looked up.
+    pub async fn caller(&self, hash: Hash, may_be_key: bool) -> Result<Option<Caller>, store::Error> {
+        if self.admins.iter().any(|admin| verify_slices_are_equal(admin, &hash).is_ok()) {
+            return Ok(Some(Caller::admin(hash)));
+        }
+        if may_be_key { self.keys.caller(hash).await } else { Ok(None) }
     }
 }
 
@@ -58,18 +62,8 @@ impl Service {
             let message = "no credential was given; send `Authorization: Bearer` with a key or the admin token";
             return Err(Error::new(Code::Unauthenticated, message));
         };
-        let hash = hash(token);
-        if self.known_callers.is_admin(&hash) {
-            return Ok(Caller::ADMIN);
-        }
-        if token.starts_with(KEY_PREFIX)
-            && let Some(caller) = self.known_callers.keys.caller(hash).await?
-        {
-            return Ok(caller);
-        }
-        Err(Error::new(
-            Code::Unauthenticated,
-            "the credential is wrong or revoked; use a current key or the admin token",
-        ))
+        let message = "the credential is wrong or revoked; use a current key or the admin token";
+        let caller = self.known_callers.caller(hash(token), token.starts_with(KEY_PREFIX)).await?;
+        caller.ok_or_else(|| Error::new(Code::Unauthenticated, message))
     }
 }

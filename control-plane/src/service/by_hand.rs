@@ -2,16 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+use futures_util::future::OptionFuture;
 use malote_proto::v1;
 
+use super::audit::{self, Changes, Facts};
 use super::deliveries::unknown;
-use super::{Caller, Code, Error, Scope, Service, delivery_view, lookup};
+use super::{Caller, Code, Error, Scope, Service, delivery_view, input, lookup};
 use crate::domain::{Attempt, DeliveryId, Lane, NewEvent, Origin, TenantId};
 use crate::limits;
 use crate::rules::{Command, Reply, Resend};
 use crate::scheduler::Edit;
 use crate::store::deliveries::Stored;
-use crate::store::{self, tenants};
+use crate::store::{self, tenants, webhooks};
 
 impl Service {
     /// Sends a delivery's event again, as a new delivery.
@@ -24,7 +26,7 @@ impl Service {
             self.tenant_of_delivery(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
         self.sends_by_hand.admit(&tenant, Instant::now())?;
         // The event is read under the lock, so that no erasure can pass between the reading and the copy.
-        let (edit, original) = self.edit_delivery(&tenant, id).await?;
+        let (edit, original, webhook) = self.edit_delivery(&tenant, id).await?;
         let event =
             store::events::get(edit.connection(), edit.tenant(), &[id.seq]).await?.pop().ok_or_else(|| unknown(id))?;
         if event.data.is_none() {
@@ -33,7 +35,17 @@ impl Service {
                 "the event's data was erased; if it is still wanted, publish it again with a new id",
             ));
         }
-        let (origin, body) = (Origin::Redelivery(id.seq), original.delivery().history.body);
+        if store::recalls::of_tenant(edit.connection(), edit.tenant()).await?.cover_event(&event) {
+            return Err(Error::new(Code::Conflict, "the platform has recalled the event, so it cannot be sent again"));
+        }
+        if webhook.deleted {
+            return Err(no_webhook());
+        }
+        if webhook.state.paused.is_some() {
+            return Err(Error::webhook_paused());
+        }
+        record(&edit, caller, "delivery.redelivered", id).await?;
+        let (origin, body) = (Origin::Redelivery(id.seq), Some(original.delivery().history.body));
         let resend = Resend { webhook: id.webhook, event, origin, body, bulk: false, replay: None };
         let new = create(edit, Command::Resend(resend)).await?;
         Ok(v1::RedeliverDeliveryResponse { delivery: Some(self.show_delivery(caller, &tenant, new, false).await?) })
@@ -45,7 +57,8 @@ impl Service {
         caller: &Caller,
         request: v1::RetryDeliveryRequest,
     ) -> Result<v1::RetryDeliveryResponse, Error> {
-        let delivery = self.command_pending(caller, &request.tenant_id, &request.id, Command::Retry).await?;
+        let delivery =
+            self.command_pending(caller, &request.tenant_id, &request.id, "delivery.retried", Command::Retry).await?;
         Ok(v1::RetryDeliveryResponse { delivery: Some(delivery) })
     }
 
@@ -55,7 +68,9 @@ impl Service {
         caller: &Caller,
         request: v1::CancelDeliveryRequest,
     ) -> Result<v1::CancelDeliveryResponse, Error> {
-        let delivery = self.command_pending(caller, &request.tenant_id, &request.id, Command::Cancel).await?;
+        let delivery = self
+            .command_pending(caller, &request.tenant_id, &request.id, "delivery.cancelled", Command::Cancel)
+            .await?;
         Ok(v1::CancelDeliveryResponse { delivery: Some(delivery) })
     }
 
@@ -66,12 +81,16 @@ impl Service {
         request: v1::TestWebhookRequest,
     ) -> Result<v1::TestWebhookResponse, Error> {
         let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        let event_type = input::given(request.event_type.trim());
+        let example = OptionFuture::from(event_type.map(|name| self.example_of(caller, name))).await.transpose()?;
         self.sends_by_hand.admit(&tenant, Instant::now())?;
         let edit = self.edit(&tenant).await?;
         let tenant = lookup::tenant(edit.connection(), &tenant).await?;
         let webhook = lookup::webhook(edit.connection(), tenant.no, &request.id).await?;
-        let data = serde_json::json!({ "webhook_id": webhook.id }).to_string().into();
-        let event = NewEvent { event_type: "webhook.test".into(), data, ..NewEvent::default() };
+        let data = example.unwrap_or_else(|| serde_json::json!({ "webhook_id": webhook.id }).to_string().into());
+        let event = NewEvent { event_type: event_type.unwrap_or("webhook.test").into(), data, ..NewEvent::default() };
+        let changes = Changes::to(Facts::default().shown("event_type", &event_type));
+        audit::record(edit.connection(), caller, tenant.no, "webhook.tested", Some(&webhook.id), changes).await?;
         let id = create(edit, Command::Test(webhook.no, event)).await?;
 
         let Some(attempt) = self.await_test(&tenant, id).await? else {
@@ -110,24 +129,38 @@ impl Service {
         caller: &Caller,
         tenant: &str,
         id: &str,
+        action: &str,
         command: fn(DeliveryId) -> Command,
     ) -> Result<v1::Delivery, Error> {
         let (tenant, id) = self.tenant_of_delivery(caller, Scope::WriteWebhooks, tenant, id).await?;
-        let (edit, _) = self.edit_delivery(&tenant, id).await?;
+        let (edit, stored, webhook) = self.edit_delivery(&tenant, id).await?;
+        let finished = || Error::new(Code::Conflict, "the delivery has finished; redeliver it to send it again");
+        if !matches!(stored, Stored::Queued(row) if webhook.state.backlog.drops(&row).is_none()) {
+            return Err(finished());
+        }
+        record(&edit, caller, action, id).await?;
         match obey(edit, command(id)).await? {
-            Reply::NotPending => {
-                Err(Error::new(Code::Conflict, "the delivery has finished; redeliver it to send it again"))
-            }
+            Reply::NotPending => Err(finished()),
             _ => self.show_delivery(caller, &tenant, id, false).await,
         }
     }
 
-    async fn edit_delivery(&self, tenant: &TenantId, id: DeliveryId) -> Result<(Edit, Stored), Error> {
+    /// Begins a change of a delivery. What would refuse it is checked first, since the audit commits with the command.
+    async fn edit_delivery(
+        &self,
+        tenant: &TenantId,
+        id: DeliveryId,
+    ) -> Result<(Edit, Stored, webhooks::Record), Error> {
         let edit = self.edit(tenant).await?;
         let tenant = lookup::tenant(edit.connection(), tenant).await?;
         let stored = self.delivery(edit.connection(), &tenant, id).await?;
-        Ok((edit, stored))
+        let webhook = webhooks::by_no(edit.connection(), tenant.no, id.webhook).await?.ok_or_else(|| unknown(id))?;
+        Ok((edit, stored, webhook))
     }
+}
+
+async fn record(edit: &Edit, caller: &Caller, action: &str, id: DeliveryId) -> Result<(), Error> {
+    audit::record(edit.connection(), caller, edit.tenant(), action, Some(&id.to_string()), Changes::default()).await
 }
 
 async fn obey(edit: Edit, command: Command) -> Result<Reply, Error> {
@@ -139,6 +172,10 @@ async fn create(edit: Edit, command: Command) -> Result<DeliveryId, Error> {
     match obey(edit, command).await? {
         Reply::Created(id) => Ok(id),
         Reply::Paused => Err(Error::webhook_paused()),
-        _ => Err(Error::new(Code::NotFound, "the webhook was deleted, so there is nowhere to send this")),
+        _ => Err(no_webhook()),
     }
+}
+
+fn no_webhook() -> Error {
+    Error::new(Code::NotFound, "the webhook was deleted, so there is nowhere to send this")
 }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 pub use malote_proto::v1::Scope;
 
-use super::{Code, Error};
+use super::authentication::Hash;
+use super::{Code, Error, input};
 use crate::domain::{Locale, TenantId};
 use crate::store::tenants;
 
@@ -12,14 +13,22 @@ use crate::store::tenants;
 #[derive(Clone, Debug)]
 pub struct Caller {
     rights: Rights,
+    /// What it presented, as the audit names it.
+    pub(super) credential: Arc<str>,
+    /// The hash of that, unless it was a link.
+    pub(super) token: Option<Hash>,
+    /// Whom it says that it acts for.
+    pub(super) actor: Option<Arc<str>>,
+    /// Whether it sees only the origin of a URL, whose path can be a secret.
+    pub(super) origins_only: bool,
     /// The language that a portal link has chosen.
-    locale: Option<Locale>,
+    pub(super) locale: Option<Locale>,
 }
 
 #[derive(Clone, Debug)]
-enum Rights {
+pub(super) enum Rights {
     Admin,
-    /// A key or a portal link. Without a tenant, it acts on any.
+    /// A key or a link. Without a tenant, it acts on any but `_operator`.
     Scoped {
         tenant: Option<TenantId>,
         scopes: Arc<[Scope]>,
@@ -27,21 +36,34 @@ enum Rights {
 }
 
 impl Caller {
-    /// Whoever has an admin token.
-    pub(super) const ADMIN: Self = Self { rights: Rights::Admin, locale: None };
-
-    pub(super) fn scoped(tenant: Option<TenantId>, scopes: impl IntoIterator<Item = Scope>) -> Self {
-        Self { rights: Rights::Scoped { tenant, scopes: scopes.into_iter().collect() }, locale: None }
+    /// Whoever has the admin token with this hash.
+    pub(super) fn admin(token: Hash) -> Self {
+        Self { token: Some(token), ..Self::new(Rights::Admin, "admin") }
     }
 
-    /// The same caller, addressed in a language of its own.
-    pub(super) fn speaking(self, locale: Locale) -> Self {
-        Self { locale: Some(locale), ..self }
+    /// Whoever has the key with this id and hash.
+    pub(super) fn key(id: &str, token: Hash, tenant: Option<TenantId>, scopes: Arc<[Scope]>) -> Self {
+        let origins_only = scopes.iter().all(|scope| matches!(scope, Scope::ReadTenants | Scope::PublishEvents));
+        Self { token: Some(token), origins_only, ..Self::new(Rights::Scoped { tenant, scopes }, &format!("key:{id}")) }
+    }
+
+    pub(super) fn new(rights: Rights, credential: &str) -> Self {
+        Self { rights, credential: credential.into(), token: None, actor: None, origins_only: false, locale: None }
+    }
+
+    /// The same caller, acting for whom `field` names.
+    pub fn acting_for(self, field: &str, actor: &str) -> Result<Self, Error> {
+        Ok(Self { actor: input::actor(field, actor)?.map(Arc::from), ..self })
     }
 
     /// The language in which it reads a tenant's errors and notifications.
     pub(super) fn locale(&self, tenant: &tenants::Record) -> Locale {
         self.locale.unwrap_or(tenant.config.locale)
+    }
+
+    /// As much of a URL as it may see.
+    pub(super) fn url(&self, url: &str) -> String {
+        if self.origins_only { origin(url) } else { url.into() }
     }
 
     /// The one tenant that it is confined to, if it is.
@@ -65,9 +87,14 @@ impl Caller {
 
     /// Refuses a caller without this scope.
     pub fn require(&self, scope: Scope) -> Result<(), Error> {
+        self.require_any(&[scope])
+    }
+
+    /// Refuses a caller that has none of these scopes.
+    pub(super) fn require_any(&self, wanted: &[Scope]) -> Result<(), Error> {
         match &self.rights {
-            Rights::Scoped { scopes, .. } if !scopes.contains(&scope) => {
-                let scope = scope.word().unwrap_or_default();
+            Rights::Scoped { scopes, .. } if !wanted.iter().any(|scope| scopes.contains(scope)) => {
+                let scope = Vec::from_iter(wanted.iter().filter_map(|scope| scope.word())).join(" or ");
                 Err(Error::new(Code::Forbidden, format!("this takes the scope {scope}; use a credential that has it")))
             }
             _ => Ok(()),
@@ -78,13 +105,38 @@ impl Caller {
     /// tenants do not exist.
     pub(super) fn tenant(&self, scope: Scope, named: &str) -> Result<TenantId, Error> {
         self.require(scope)?;
+        self.reach(self.named_tenant(named)?)
+    }
+
+    /// Authorizes a look at one tenant's records or, for the platform and with none named, at all tenants'.
+    pub(super) fn tenant_or_all(&self, named: &str) -> Result<Option<TenantId>, Error> {
+        self.require(if self.own_tenant().is_some() { Scope::ReadWebhooks } else { Scope::ReadTenants })?;
+        (self.own_tenant().is_some() || !named.is_empty()).then(|| self.named_tenant(named)).transpose()
+    }
+
+    /// The tenant that a request is about, whatever the caller may do there.
+    pub(super) fn named_tenant(&self, named: &str) -> Result<TenantId, Error> {
         match self.own_tenant() {
             Some(own) if named.is_empty() || named == &*own.0 => Ok(own.clone()),
             Some(_) => Err(Error::not_found("tenant", named)),
             None if named.is_empty() => Err(no_tenant_named()),
-            None => super::input::existing_tenant(named),
+            None => input::existing_tenant(named),
         }
     }
+
+    /// Keeps service keys from `_operator`. It is sent every tenant's notifications, and a customer may pick its id.
+    pub(super) fn reach(&self, tenant: TenantId) -> Result<TenantId, Error> {
+        if tenant.is_operator() && matches!(self.rights, Rights::Scoped { tenant: None, .. }) {
+            let message = format!("{tenant} is the platform's own tenant; use the admin token or one of its own keys");
+            return Err(Error::new(Code::Forbidden, message));
+        }
+        Ok(tenant)
+    }
+}
+
+/// A URL's scheme, host and port.
+pub fn origin(url: &str) -> String {
+    url::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
 }
 
 /// The error for a request that had to name its tenant.

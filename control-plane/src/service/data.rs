@@ -19,16 +19,17 @@ pub fn check(data: &[u8]) -> Result<(), Error> {
     let text =
         str::from_utf8(data).map_err(|error| refusal(format!("is not UTF-8, from byte {} on", error.valid_up_to())))?;
     serde_json::from_str::<IgnoredAny>(text).map_err(|error| refusal(format!("is not valid JSON: {error}")))?;
-    if is_too_deep(data) {
+    if is_deeper_than(limits::DATA_DEPTH, data) {
         return Err(refusal(format!("is nested more than {} levels deep; flatten it", limits::DATA_DEPTH)));
     }
     Ok(())
 }
 
-fn is_too_deep(json: &[u8]) -> bool {
+/// Whether valid JSON has more than so many levels of lists and objects.
+pub fn is_deeper_than(levels: usize, json: &[u8]) -> bool {
     // Counting brackets is many times faster than following strings, and settles nearly every event.
     let opens = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(matches!(byte, b'[' | b'{'))).sum::<u8>();
-    if json.chunks(128).map(|chunk| usize::from(opens(chunk))).sum::<usize>() <= limits::DATA_DEPTH {
+    if json.chunks(128).map(|chunk| usize::from(opens(chunk))).sum::<usize>() <= levels {
         return false;
     }
     let (mut depth, mut in_string, mut bytes) = (0, false, json.iter());
@@ -36,7 +37,7 @@ fn is_too_deep(json: &[u8]) -> bool {
         match byte {
             b'"' => in_string = !in_string,
             b'\\' => _ = bytes.next(),
-            b'[' | b'{' if !in_string && depth == limits::DATA_DEPTH => return true,
+            b'[' | b'{' if !in_string && depth == levels => return true,
             b'[' | b'{' if !in_string => depth += 1,
             b']' | b'}' if !in_string => depth -= 1,
             _ => {}

@@ -8,7 +8,7 @@ use super::delivery_view::View;
 use super::output::Mirrored;
 use super::page::Page;
 use super::{Caller, Error, Scope, Service, input, lookup};
-use crate::domain::{DeliveryId, Ending, Origin, Retention, Seq, TenantId, TenantNo, WebhookNo, type_matches};
+use crate::domain::{DeliveryId, Ending, Origin, Retention, Seq, TenantId, TenantNo, type_matches};
 use crate::limits;
 use crate::store::deliveries::{self, Loaded, Stored};
 use crate::store::search::Search;
@@ -25,11 +25,21 @@ impl Service {
             Some(id) => self.tenant_of_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, id).await?,
             None => caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?,
         };
+        self.deliveries_of(caller, &tenant, request).await
+    }
+
+    /// The same, once the caller is known to be allowed.
+    pub(super) async fn deliveries_of(
+        &self,
+        caller: &Caller,
+        tenant: &TenantId,
+        request: v1::ListDeliveriesRequest,
+    ) -> Result<v1::ListDeliveriesResponse, Error> {
         let page = Page::new(request.limit, &request.cursor)?;
         let mut search = search(&request)?;
 
-        let connection = self.database.for_tenant(&tenant).snapshot().await?;
-        let tenant = lookup::tenant(&connection, &tenant).await?;
+        let connection = self.database.for_tenant(tenant).snapshot().await?;
+        let tenant = lookup::tenant(&connection, tenant).await?;
         search.seqs.start = search.seqs.start.max(self.cutoff(&tenant));
         let view = self.view(caller, &connection, &tenant, &request.webhook_id).await?;
         let (found, next_cursor) = find(&connection, tenant.no, &view, &search, &page).await?;
@@ -59,7 +69,9 @@ impl Service {
         let tenant = lookup::tenant(&connection, tenant).await?;
         let stored = self.delivery(&connection, &tenant, id).await?;
         let events = if with_payload { store::events::get(&connection, tenant.no, &[id.seq]).await? } else { vec![] };
-        let body = events.first().and_then(|event| event.body(stored.delivery().history.body));
+        let recalls = store::recalls::of_tenant(&connection, tenant.no).await?;
+        let event = events.first().filter(|event| !recalls.cover_event(event));
+        let body = event.and_then(|event| event.body(stored.delivery().history.body));
         let webhook = webhooks::by_no(&connection, tenant.no, id.webhook).await?.map(Into::into);
         let message = View::new(caller, &connection, &tenant, webhook)
             .messages(&[stored])
@@ -83,7 +95,7 @@ impl Service {
     /// A view of one webhook's deliveries or, with no id, of all the tenant's.
     pub(super) async fn view<'a>(
         &self,
-        caller: &Caller,
+        caller: &'a Caller,
         connection: &'a Connection,
         tenant: &'a tenants::Record,
         webhook_id: &str,
@@ -108,7 +120,6 @@ pub fn unknown(id: DeliveryId) -> Error {
 
 /// The search that a request asks for.
 pub fn search(request: &v1::ListDeliveriesRequest) -> Result<Search, Error> {
-    let bound = |field, time: Option<_>| time.map(|time| input::bound(field, &time).map(Seq::first_at)).transpose();
     let id = |field, text| input::given(text).map(|text| input::id(field, text).map(String::from)).transpose();
     let status: v1::DeliveryStatus = input::choice("status", request.status)?;
     if input::given(&request.search)
@@ -118,12 +129,9 @@ pub fn search(request: &v1::ListDeliveriesRequest) -> Result<Search, Error> {
         return Err(Error::field("search", "takes the place of event_id and ordering_key; leave those out"));
     }
     Ok(Search {
-        seqs: bound("since", request.since)?.unwrap_or_default()
-            ..bound("until", request.until)?.unwrap_or(Seq(i64::MAX)),
+        seqs: input::period(request.since, request.until)?,
         status: (status != v1::DeliveryStatus::Unspecified).then(|| Ending::of(status)),
-        event_type: input::given(&request.event_type)
-            .map(|text| input::pattern("event_type", text).map(String::from))
-            .transpose()?,
+        event_type: input::optional_pattern("event_type", &request.event_type)?,
         event_id: id("event_id", &request.event_id)?,
         ordering_key: input::text("ordering_key", &request.ordering_key)?.map(String::from),
         text: input::text("search", &request.search)?.map(String::from),
@@ -149,7 +157,7 @@ pub async fn find(
                 || (view.ending(stored) != Some(Ending::Succeeded) && delivery.history.origin != Origin::Test))
     };
     let (backlogs, began) = (view.backlogs(), Instant::now());
-    let mut before = page.cursor.unwrap_or(DeliveryId { seq: Seq(i64::MAX), webhook: WebhookNo(0) });
+    let mut before = page.cursor.unwrap_or(DeliveryId::END);
     let (mut found, mut held, mut count) = (Vec::new(), 0, page.size + 1);
     loop {
         let stretch = search.next(connection, tenant, &backlogs, before, count).await?;

@@ -11,26 +11,26 @@ use crate::domain::{
 };
 use crate::rules::waiting::{self, Circumstances};
 use crate::store::deliveries::{self, EventNames, Stored};
-use crate::store::{Connection, tenants, webhooks};
+use crate::store::{Connection, recalls, tenants, webhooks};
 
 /// A tenant and some of its webhooks, in one snapshot.
 pub struct View<'a> {
     connection: &'a Connection,
     tenant: &'a tenants::Record,
     webhooks: BTreeMap<WebhookNo, webhooks::Summary>,
-    locale: Locale,
+    caller: &'a Caller,
 }
 
 impl<'a> View<'a> {
     /// A view of these webhooks' deliveries.
     pub fn new(
-        caller: &Caller,
+        caller: &'a Caller,
         connection: &'a Connection,
         tenant: &'a tenants::Record,
         webhooks: impl IntoIterator<Item = webhooks::Summary>,
     ) -> Self {
         let webhooks = webhooks.into_iter().map(|webhook| (webhook.no, webhook)).collect();
-        Self { connection, tenant, webhooks, locale: caller.locale(tenant) }
+        Self { connection, tenant, webhooks, caller }
     }
 
     /// Its webhooks, each with its backlog.
@@ -70,10 +70,16 @@ impl<'a> View<'a> {
         let statuses = self.statuses(&Vec::from_iter(copies.values().copied())).await?;
         let heads = deliveries::heads(connection, tenant, &followers).await?;
         let ahead = self.ahead_in_pace(&pending).await?;
+        let recalls = recalls::of_tenant(connection, tenant).await?;
 
         let messages = found.into_iter().filter_map(|(stored, webhook)| {
             let id = stored.delivery().id;
-            let mut message = self.message(stored, webhook, events.get(&id.seq)?, &former_urls);
+            let event = events.get(&id.seq)?;
+            let mut message = self.message(stored, webhook, event, &former_urls);
+            // A receiver's answer may repeat the URL or the event.
+            if self.caller.origins_only || recalls.cover(&message.event_type, event.published) {
+                message.attempts.iter_mut().for_each(|it| (it.response_excerpt, it.location) = (None, None));
+            }
             if let Some(copy) = copies.get(&id) {
                 message.redelivered_as = Some(copy.to_string());
                 message.redelivered_status = statuses.get(copy).copied();
@@ -83,14 +89,15 @@ impl<'a> View<'a> {
                 message.waiting_on = Some(waiting_on.number());
                 message.next_attempt_at = next.map(timestamp);
                 message.blocked_by = heads.get(&id).map(DeliveryId::to_string);
-                message.url.clone_from(&webhook.url);
+                message.url = self.caller.url(&webhook.url);
             }
             Some(message)
         });
         Ok(messages.collect())
     }
 
-    async fn statuses(&self, ids: &[DeliveryId]) -> Result<HashMap<DeliveryId, i32>, Error> {
+    /// How each of these deliveries stands, as its number in the API.
+    pub async fn statuses(&self, ids: &[DeliveryId]) -> Result<HashMap<DeliveryId, i32>, Error> {
         let (mut statuses, mut left) = (HashMap::new(), ids.to_vec());
         while !left.is_empty() {
             let loaded = deliveries::load_some(self.connection, self.tenant.no, &left).await?;
@@ -132,13 +139,13 @@ impl<'a> View<'a> {
         };
         let redelivery_of = match history.origin {
             Origin::Redelivery(seq) | Origin::Replay(seq) => Some(DeliveryId { seq, ..delivery.id }.to_string()),
-            Origin::Publish | Origin::Test => None,
+            Origin::Publish | Origin::Test | Origin::Backfill => None,
         };
-        let url = |version| former_urls.get(&(webhook.no, version)).unwrap_or(&webhook.url).clone();
+        let url = |version| self.caller.url(former_urls.get(&(webhook.no, version)).unwrap_or(&webhook.url));
         let attempt = |made: &Attempt| {
             let is_sent = !matches!(made.error_kind, Some(ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder));
             let url = is_sent.then(|| url(made.url_version.unwrap_or(history.url_version)));
-            v1::Attempt { url, ..attempt(made, self.locale) }
+            v1::Attempt { url, ..attempt(made, self.caller.locale(self.tenant)) }
         };
         v1::Delivery {
             id: delivery.id.to_string(),
@@ -196,6 +203,12 @@ impl<'a> View<'a> {
         }
         Ok(ahead)
     }
+}
+
+/// How an attempt failed, in a language.
+pub fn cause(failed: &Attempt, locale: Locale) -> v1::Cause {
+    let v1::Attempt { status_code, error, error_kind, .. } = attempt(failed, locale);
+    v1::Cause { status_code, error: error.unwrap_or_default(), error_kind: error_kind.unwrap_or_default() }
 }
 
 /// An attempt in a language, without its URL.

@@ -2,7 +2,8 @@
 
 use malote_proto::v1;
 
-use super::{Caller, Error, Scope, Service, input, output, replays};
+use super::audit::{self, Changes, Facts};
+use super::{Caller, Error, Scope, Service, input, output};
 use crate::domain::{Erasure, Job, Selector, Seq, Task};
 use crate::store::jobs;
 
@@ -14,11 +15,20 @@ impl Service {
         request: v1::CreateErasureRequest,
     ) -> Result<v1::CreateErasureResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
-        let selector = Some(selector(&request)?);
-        let connection = self.database.for_tenant(&tenant.id).connect().await?;
+        let selector = selector(&request)?;
+        // The value is what may name a person, so the audit has only its kind.
+        let field = match selector {
+            Selector::EventId(_) => "event_id",
+            Selector::OrderingKey(_) => "ordering_key",
+            Selector::Subject(_) => "subject",
+        };
+        let changes = Changes::to(Facts::default().masked(field, &selector));
+        let connection = self.database.for_tenant(&tenant.id).begin().await?;
         let through = jobs::last_seq(&connection, tenant.no).await?;
-        let task = Task::Erasure(Erasure { selector, after: Seq::default(), through });
+        let task = Task::Erasure(Erasure { selector: Some(selector), after: Seq::default(), through });
         let job = jobs::create(&connection, tenant.no, task).await?;
+        audit::record(&connection, caller, tenant.no, "erasure.created", Some(&job.id), changes).await?;
+        connection.commit().await?;
         Ok(v1::CreateErasureResponse { erasure: Some(describe(job)) })
     }
 
@@ -55,8 +65,8 @@ fn selector(request: &v1::CreateErasureRequest) -> Result<Selector, Error> {
 
 fn describe(job: Job) -> v1::Erasure {
     v1::Erasure {
-        status: replays::status(&job).into(),
-        erased: job.count,
+        status: output::job_status(job.progress).into(),
+        erased: job.progress.count,
         created_at: Some(output::timestamp(job.created_at)),
         id: job.id,
     }

@@ -4,16 +4,15 @@ use malote_proto::v1;
 
 use super::{Code, Error, Service, notifications};
 use crate::domain::{NewEvent, Seq, TenantId, TenantNo};
+use crate::limits;
 use crate::store::{self, forwarding, tenants};
-
-const OPERATOR: &str = "_operator";
 
 impl Service {
     /// Forwards a tenant's oldest notifications that have not been, and returns how many. An event's id follows from
     /// its notification's, so replicas that race, or die halfway, make only duplicates.
     pub async fn forward_notifications(&self, no: TenantNo) -> Result<usize, Error> {
         let waiting = forwarding::oldest(&self.database.connect().await?, no).await?;
-        let operator = tenants::get(&self.database.connect().await?, &OPERATOR.into()).await?;
+        let operator = tenants::get(&self.database.connect().await?, &TenantId::OPERATOR.into()).await?;
         for (tenant, seq) in &waiting {
             if operator.as_ref().is_some_and(|operator| operator.no != no) {
                 self.forward(tenant, *seq).await?;
@@ -25,14 +24,17 @@ impl Service {
 
     async fn forward(&self, tenant: &TenantId, seq: Seq) -> Result<(), Error> {
         let Some(notification) = self.notification(tenant, seq).await? else { return Ok(()) };
+        let key = format!("{tenant}/{}", notification.webhook_id());
         let event = NewEvent {
+            ordering_key: Some(key[..key.len().min(limits::TEXT_BYTES)].into()),
+            subject: Some(tenant.0.clone()),
             id: Some(format!("ntf_{}", notification.id).into()),
             event_type: notification.kind().word().unwrap_or_default().into(),
             data: serde_json::to_vec(&notification).map_err(Error::internal)?.into(),
             created_at: Some(seq.time()),
             ..NewEvent::default()
         };
-        match self.scheduler.publish(vec![(OPERATOR.into(), event)]).await.map_err(Error::from) {
+        match self.scheduler.publish(vec![(TenantId::OPERATOR.into(), event)]).await.map_err(Error::from) {
             // It went before, and has been read or reworded since.
             Err(error) if error.code == Code::Conflict => Ok(()),
             published => published.map(drop),

@@ -1,14 +1,14 @@
 //! Checks on the plain values in requests. What passes them is safe to store.
 
 use std::fmt::Display;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use malote_proto::{FieldMask, Timestamp};
 
 use super::error::quoted;
 use super::output::Mirrored;
 use super::{Code, Error, Flaw};
-use crate::domain::{TenantId, Time};
+use crate::domain::{Seq, TenantId, Time};
 use crate::limits;
 
 /// The marks that a kind of name may have, beside letters and digits.
@@ -46,11 +46,6 @@ impl Marks {
     }
 }
 
-/// Whether text can be an id or a policy's name.
-pub fn is_id(text: &str) -> bool {
-    ID.admit(text)
-}
-
 /// An id or a policy's name.
 pub fn id<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     ID.check(field, text)
@@ -80,6 +75,11 @@ pub fn pattern<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     Err(Error::field(field, problem).because(Flaw::EventType(text.into())))
 }
 
+/// The same, unless it is left out.
+pub fn optional_pattern(field: &str, text: &str) -> Result<Option<String>, Error> {
+    given(text.trim()).map(|text| pattern(field, text).map(String::from)).transpose()
+}
+
 /// The id of something to look up. What no id can be is not found.
 pub fn existing<'a>(what: &str, text: &'a str) -> Result<&'a str, Error> {
     ID.existing(what, text)
@@ -106,6 +106,14 @@ pub fn text_up_to<'a>(most: usize, field: &str, text: &'a str) -> Result<Option<
         return Err(Error::field(field, "has a NUL character; remove it"));
     }
     Ok(given(text))
+}
+
+/// The name of whom a caller acts for, trimmed. Empty text is none.
+pub fn actor<'a>(field: &str, name: &'a str) -> Result<Option<&'a str>, Error> {
+    match text(field, name.trim())? {
+        Some(name) if name.contains(char::is_control) => Err(Error::field(field, "has a control character; remove it")),
+        name => Ok(name),
+    }
 }
 
 /// The optional field `name`.
@@ -145,6 +153,21 @@ pub fn time(field: &str, timestamp: &Timestamp) -> Result<Time, Error> {
 /// A period's start or end: the first millisecond that is not before this time.
 pub fn bound(field: &str, timestamp: &Timestamp) -> Result<Time, Error> {
     Ok(time(field, timestamp)?.plus((timestamp.nanos % 1_000_000 != 0).into()))
+}
+
+/// The seqs of the period from `since` to `until`, of which either may be left out.
+pub fn period(since: Option<Timestamp>, until: Option<Timestamp>) -> Result<Range<Seq>, Error> {
+    let seq = |field, time: Option<_>| time.map(|time| bound(field, &time).map(Seq::first_at)).transpose();
+    Ok(seq("since", since)?.unwrap_or_default()..seq("until", until)?.unwrap_or(Seq(i64::MAX)))
+}
+
+/// The start of a period that must have one, and its end.
+pub fn since_and_until(since: Option<Timestamp>, until: Option<Timestamp>) -> Result<(Time, Option<Time>), Error> {
+    let since = bound("since", &since.ok_or_else(|| Error::field("since", "is missing; give the period's start"))?)?;
+    match until.map(|until| bound("until", &until)).transpose()? {
+        Some(until) if until < since => Err(Error::field("until", "must not be earlier than since")),
+        until => Ok((since, until)),
+    }
 }
 
 /// Which fields an update changes.

@@ -94,7 +94,8 @@ impl KeyCache {
     async fn look_up(&self, hash: Hash) -> Result<Finding, Error> {
         let (asked_at, revocations) = (Instant::now(), self.revocations.load(SeqCst));
         let caller = keys::find(&self.database.connect().await?, &hash).await?.map(|key| {
-            Caller::scoped(key.config.tenant, key.config.scopes.iter().filter_map(|word| Scope::from_word(word)))
+            let scopes = key.config.scopes.iter().filter_map(|word| Scope::from_word(word)).collect();
+            Caller::key(&key.config.id, hash, key.config.tenant, scopes)
         });
         if caller.is_none() {
             self.wrong.insert(hash, ());

@@ -1,7 +1,9 @@
-//! Tenant and service keys. Only the admin token reaches service keys, so that no key can widen its own rights.
+//! Tenant and service keys. Only the admin token reaches service keys and `_operator`'s, so that no key can widen its
+//! own rights.
 
 use malote_proto::v1;
 
+use super::audit::{self, Changes, Facts};
 use super::authentication::{KEY_PREFIX, hash, random_bytes};
 use super::output::timestamp;
 use super::page::Page;
@@ -18,14 +20,18 @@ impl Service {
     ) -> Result<v1::CreateKeyResponse, Error> {
         caller.require(Scope::WriteTenants)?;
         let tenant = match &request.tenant_id {
-            Some(id) => Some(input::tenant_id("tenant_id", id)?),
+            Some(id) => Some(caller.reach(input::tenant_id("tenant_id", id)?)?),
             None => caller.require_admin().map(|()| None)?,
         };
         let scopes = scope_words(&request.scopes, tenant.is_some())?;
         let config = keys::Config { id: random_id(), tenant, name: input::name(&request.name)?, scopes };
         let key = random_bytes().iter().fold(KEY_PREFIX.to_owned(), |key, byte| key + &format!("{byte:02x}"));
-        let stored = keys::insert(&self.database.connect().await?, config, &hash(&key)).await?;
-        let stored = stored.ok_or_else(|| Error::not_found("tenant", request.tenant_id()))?;
+        let changes = Changes::to(Facts::default().shown("name", &config.name).shown("scopes", &config.scopes));
+        let connection = self.database.begin().await?;
+        let stored = keys::insert(&connection, config, &hash(&key)).await?;
+        let (stored, tenant) = stored.ok_or_else(|| Error::not_found("tenant", request.tenant_id()))?;
+        audit::record(&connection, caller, tenant, "key.created", Some(&stored.config.id), changes).await?;
+        connection.commit().await?;
         Ok(v1::CreateKeyResponse { key: Some(v1::Key { key: Some(key), ..message(stored) }) })
     }
 
@@ -41,7 +47,7 @@ impl Service {
             Some(id) => Some(self.tenant(&caller.tenant(Scope::WriteTenants, id)?).await?.id),
             None => None,
         };
-        let which = keys::Selection { service_keys: caller.is_admin(), tenant: tenant.as_ref() };
+        let which = keys::Selection { platforms: caller.is_admin(), tenant: tenant.as_ref() };
         let mut rows = keys::list(&self.database.connect().await?, which, page.before(), page.rows()).await?;
         let next_cursor = page.cut(&mut rows, |key| key.no);
         Ok(v1::ListKeysResponse { data: rows.into_iter().map(message).collect(), next_cursor })
@@ -55,9 +61,11 @@ impl Service {
     ) -> Result<v1::DeleteKeyResponse, Error> {
         caller.require(Scope::WriteTenants)?;
         let id = input::existing("key", &request.id)?;
-        if !keys::delete(&self.database.connect().await?, id, caller.is_admin()).await? {
-            return Err(Error::not_found("key", id));
-        }
+        let connection = self.database.begin().await?;
+        let tenant =
+            keys::delete(&connection, id, caller.is_admin()).await?.ok_or_else(|| Error::not_found("key", id))?;
+        audit::record(&connection, caller, tenant, "key.deleted", Some(id), Changes::default()).await?;
+        connection.commit().await?;
         self.known_callers.forget_keys();
         Ok(v1::DeleteKeyResponse {})
     }
@@ -68,14 +76,12 @@ fn scope_words(asked: &[i32], for_tenant: bool) -> Result<Vec<String>, Error> {
     let mut words = Vec::new();
     for &number in if asked.is_empty() { &default } else { asked } {
         let scope: Scope = input::choice("scopes", number)?;
-        if for_tenant && scope == Scope::WriteTenants {
-            return Err(Error::field(
-                "scopes",
-                "can have write:tenants only on a service key; leave out one or the tenant",
-            ));
-        }
         let word =
             scope.word().ok_or_else(|| Error::field("scopes", "has an unspecified scope; remove it"))?.to_owned();
+        if for_tenant && matches!(scope, Scope::WriteTenants | Scope::ReadTenants | Scope::WritePortalLinks) {
+            let problem = format!("can have {word} only on a service key; leave out one or the tenant");
+            return Err(Error::field("scopes", problem));
+        }
         if !words.contains(&word) {
             words.push(word);
         }

@@ -3,9 +3,14 @@
 use super::{Caller, Error, Scope, Service, input};
 use crate::domain::{DeliveryId, TenantId, TenantNo};
 use crate::scheduler::Edit;
-use crate::store::{Connection, tenants, webhooks};
+use crate::store::{Connection, Database, tenants, webhooks};
 
 impl Service {
+    /// The database, through the share of the tenant that a call is about, if it is about one.
+    pub(super) fn database_of(&self, tenant: Option<&TenantId>) -> Database {
+        tenant.map_or_else(|| self.database.clone(), |tenant| self.database.for_tenant(tenant))
+    }
+
     /// Reads a tenant.
     pub(super) async fn tenant(&self, id: &TenantId) -> Result<tenants::Record, Error> {
         tenant(&self.database.for_tenant(id).connect().await?, id).await

@@ -3,9 +3,12 @@
 //! [`Service`] has a method for each RPC, which takes and returns the API's messages. gRPC, REST and the portal are
 //! adapters over it. A method authorizes first, so that a caller who may not act learns nothing from its answer.
 
+mod audit;
 mod authentication;
 mod by_hand;
 mod caller;
+mod catalog;
+mod console_links;
 mod data;
 mod deliveries;
 mod delivery_view;
@@ -16,6 +19,7 @@ mod fault;
 mod fleet;
 mod forwarding;
 mod header;
+mod history;
 mod input;
 mod key_cache;
 mod keys;
@@ -28,10 +32,11 @@ pub mod policy_message;
 mod portal_links;
 mod publish;
 mod rate_limit;
-mod replays;
+pub mod replays;
 mod setup;
 mod tenants;
 mod trace;
+mod usage;
 mod webhook;
 mod wording;
 
@@ -41,6 +46,8 @@ use std::time::Duration;
 use malote_addresses::Allowed;
 
 pub use self::caller::{Caller, Scope};
+pub use self::catalog::{TypeSummary, UnknownType};
+pub use self::console_links::ConsoleLink;
 pub use self::error::{Code, Error};
 pub use self::failures::{Failure, Failures};
 pub use self::fault::{Fault, Flaw};
@@ -61,6 +68,7 @@ pub struct Settings {
     /// The policy of a tenant that is given none.
     pub default_policy: String,
     pub retention: Duration,
+    pub audit_retention: Duration,
     /// Where webhooks may point.
     pub allowed: Allowed,
 }
@@ -75,6 +83,7 @@ pub struct Service {
     keyring: Keyring,
     known_callers: Arc<authentication::KnownCallers>,
     sends_by_hand: Arc<rate_limit::RateLimit>,
+    catalog: Arc<catalog::Cache>,
 }
 
 impl Service {
@@ -88,6 +97,7 @@ impl Service {
         Ok(Self {
             known_callers: Arc::new(authentication::KnownCallers::new(&settings.admin_tokens, &database)?),
             sends_by_hand: Arc::default(),
+            catalog: Arc::default(),
             settings: Arc::new(settings),
             database,
             scheduler,

@@ -2,11 +2,14 @@
 
 use malote_proto::v1;
 
-use super::output::timestamp;
+use super::audit::{self, Changes, Facts};
+use super::output::{Mirrored, timestamp};
 use super::page::Page;
-use super::{Caller, Error, Scope, Service, input, wording};
+use super::{Caller, Error, Scope, Service, delivery_view, input, wording};
 use crate::domain::{Locale, Notice, Seq};
 use crate::store::{notifications, tenants};
+
+const READ: &str = "notification.read";
 
 impl Service {
     /// Lists a tenant's notifications.
@@ -23,7 +26,7 @@ impl Service {
         let mut rows = notifications::list(&connection, tenant.no, request.unread, kind, before, page.rows()).await?;
         let next_cursor = page.cut(&mut rows, |row| row.seq.0);
         Ok(v1::ListNotificationsResponse {
-            data: rows.into_iter().map(|row| message(&tenant, row, caller.locale(&tenant))).collect(),
+            data: rows.into_iter().map(|row| message_for(caller, &tenant, row)).collect(),
             next_cursor,
         })
     }
@@ -37,10 +40,13 @@ impl Service {
         let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
         let unknown = || Error::not_found("notification", &request.id);
         let (seq, _) = Seq::read(&request.id).filter(|(_, owner)| *owner == tenant.no.0).ok_or_else(unknown)?;
-        let connection = self.database.for_tenant(&tenant.id).connect().await?;
-        notifications::mark_read(&connection, tenant.no, seq).await?;
+        let connection = self.database.for_tenant(&tenant.id).begin().await?;
+        if notifications::mark_read(&connection, tenant.no, seq).await? {
+            audit::record(&connection, caller, tenant.no, READ, Some(&request.id), Changes::default()).await?;
+        }
         let row = notifications::get(&connection, tenant.no, seq).await?.ok_or_else(unknown)?;
-        Ok(v1::ReadNotificationResponse { notification: Some(message(&tenant, row, caller.locale(&tenant))) })
+        connection.commit().await?;
+        Ok(v1::ReadNotificationResponse { notification: Some(message_for(caller, &tenant, row)) })
     }
 
     /// Marks all notifications as read, however many there are.
@@ -55,15 +61,19 @@ impl Service {
             Some(id) => Some(self.webhook(&tenant, id).await?.no),
             None => None,
         };
-        let marked = notifications::mark_all_read(
-            &self.database.for_tenant(&tenant.id).connect().await?,
-            tenant.no,
-            webhook,
-            kind,
-        )
-        .await?;
+        let connection = self.database.for_tenant(&tenant.id).begin().await?;
+        let marked = notifications::mark_all_read(&connection, tenant.no, webhook, kind).await?;
+        if marked > 0 {
+            let changes = Changes::to(Facts::default().shown("marked", &marked));
+            audit::record(&connection, caller, tenant.no, READ, None, changes).await?;
+        }
+        connection.commit().await?;
         Ok(v1::ReadAllNotificationsResponse { marked })
     }
+}
+
+fn message_for(caller: &Caller, tenant: &tenants::Record, row: notifications::Record) -> v1::Notification {
+    message(tenant, notifications::Record { webhook_url: caller.url(&row.webhook_url), ..row }, caller.locale(tenant))
 }
 
 /// A notification in a language.
@@ -74,22 +84,26 @@ pub fn message(tenant: &tenants::Record, row: notifications::Record, locale: Loc
         Notice::Recovered => v1::NotificationKind::WebhookRecovered,
         Notice::Expired(_) => v1::NotificationKind::DeliveriesExpired,
     };
-    // Messages travel on, by e-mail for one, and a URL's query can be a secret.
-    let label = match &row.webhook_name {
-        Some(name) => &format!("“{name}”"),
-        None => row.webhook_url.split(['?', '#']).next().unwrap_or_default(),
+    let label = wording::label(row.webhook_name.as_deref(), &row.webhook_url);
+    let paused_reason = match row.notice {
+        Notice::Paused(reason) | Notice::PausedAndDropped(reason, _) => {
+            v1::PausedReason::try_from(reason.number()).ok()
+        }
+        _ => None,
     };
     v1::Notification {
         id: row.seq.spell(tenant.no.0),
         kind: kind.into(),
         tenant_id: tenant.id.to_string(),
-        message: wording::notice(row.notice, label, locale),
+        message: wording::notice(row.notice, &label, locale),
         webhook_id: Some(row.webhook_id),
         created_at: Some(timestamp(row.seq.time())),
         dropped: match row.notice {
             Notice::PausedAndDropped(_, count) | Notice::Expired(count) => count,
             _ => 0,
         },
+        cause: row.cause.map(|attempt| delivery_view::cause(&attempt, locale)),
+        paused_reason: paused_reason.and_then(v1::PausedReason::word).map(String::from),
         read_at: row.read_at.map(timestamp),
     }
 }

@@ -3,14 +3,19 @@
 use malote_proto::{Timestamp, v1};
 
 use crate::domain::{
-    BodyFormat, CancelReason, Ending, ErrorKind, Locale, PauseReason, SignatureEncoding, SignedContent, Signing, Time,
-    Waiting, WhilePaused,
+    BodyFormat, CancelReason, Ending, ErrorKind, JobProgress, Locale, PauseReason, SignatureEncoding, SignedContent,
+    Signing, Time, Waiting, WhilePaused,
 };
 use crate::rules::waiting::WaitingOn;
 
 /// A time as the API carries it.
 pub fn timestamp(time: Time) -> Timestamp {
     Timestamp { seconds: time.0.div_euclid(1000), nanos: time.0.rem_euclid(1000) as i32 * 1_000_000 }
+}
+
+/// Whether a job has finished, in the API's words.
+pub fn job_status(progress: JobProgress) -> v1::JobStatus {
+    if progress.done { v1::JobStatus::Done } else { v1::JobStatus::Running }
 }
 
 /// A domain enum whose variants have the same names in the API.
@@ -48,7 +53,7 @@ macro_rules! mirrored {
 
 mirrored! {
     BodyFormat as Body: Event Trace Data;
-    CancelReason as CancelReason: Manual Paused Plan Deleted Erased Expired;
+    CancelReason as CancelReason: Manual Paused Plan Deleted Erased Expired Recalled;
     Ending as DeliveryStatus: Succeeded Failed Cancelled;
     ErrorKind as ErrorKind: HttpStatus Timeout Dns Connect Tls Protocol BlockedAddress Auth LeaseLost BreakerOpen
         WaitingForOrder;

@@ -1,8 +1,10 @@
 //! Lists, a page at a time. A cursor is the place of a page's last row, so rows that arrive meanwhile shift nothing.
 
+use std::fmt;
 use std::str::FromStr;
 
 use super::{Error, input};
+use crate::domain::Time;
 use crate::limits;
 
 /// The page that a request asks for.
@@ -44,5 +46,30 @@ impl Page<i32> {
     /// The number that the page's rows are below.
     pub fn before(&self) -> i32 {
         self.cursor.unwrap_or(i32::MAX)
+    }
+}
+
+/// A cursor of two parts, such as a time and an id. The first is a number that is not negative.
+pub struct Place<A, B>(pub A, pub B);
+
+impl<A: FromStr, B: FromStr> FromStr for Place<A, B> {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (first, second) = text.split_once('-').filter(|_| !text.contains('\0')).ok_or(())?;
+        Ok(Self(first.parse().map_err(drop)?, second.parse().map_err(drop)?))
+    }
+}
+
+impl<A: fmt::Display, B: fmt::Display> fmt::Display for Place<A, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.0, self.1)
+    }
+}
+
+impl Page<Place<i64, String>> {
+    /// The time and the id that the page's rows are below.
+    pub fn older_than(&self) -> (Time, &str) {
+        self.cursor.as_ref().map_or((Time(i64::MAX), ""), |Place(at, id)| (Time(*at), id))
     }
 }

@@ -3,6 +3,7 @@
 use malote_proto::v1;
 use tokio_postgres::error::SqlState;
 
+use super::audit::{self, Changes, Facts};
 use super::error::quoted;
 use super::page::Page;
 use super::{Caller, Code, Error, Service, input, policy_message};
@@ -40,6 +41,10 @@ impl Service {
         let policy = policy_message::apply(start, &changes, request.update_mask)?;
         if stored.as_ref() != Some(&policy) {
             policies::put(&connection, name, &policy).await?;
+            let action = if stored.is_some() { "policy.updated" } else { "policy.created" };
+            let facts = |it: &Policy| Facts::of(&policy_message::show(name, it)).names_only("headers", &it.headers);
+            let changes = Changes::between(stored.as_ref().map(facts), Some(facts(&policy)));
+            audit::record(&connection, caller, None, action, Some(name), changes).await?;
         }
         connection.commit().await?;
         Ok(v1::PutPolicyResponse { policy: Some(policy_message::show(name, &policy)) })
@@ -87,8 +92,13 @@ impl Service {
                 format!("{name} is the default policy; change --default-policy first"),
             ));
         }
-        match policies::delete(&self.database.connect().await?, name).await {
-            Ok(true) => Ok(v1::DeletePolicyResponse {}),
+        let connection = self.database.begin().await?;
+        match policies::delete(&connection, name).await {
+            Ok(true) => {
+                audit::record(&connection, caller, None, "policy.deleted", Some(name), Changes::default()).await?;
+                connection.commit().await?;
+                Ok(v1::DeletePolicyResponse {})
+            }
             Ok(false) => Err(Error::not_found("policy", name)),
             Err(error) if error.is(&SqlState::FOREIGN_KEY_VIOLATION) => Err(Error::new(
                 Code::Conflict,

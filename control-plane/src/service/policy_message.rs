@@ -15,7 +15,7 @@ use crate::limits;
 
 const FIELDS: &str = "name built_in base timeout_ms retry_delays_ms jitter honor_retry_after give_up_on ordering pace \
     breaker pause_after_failed_deliveries pause_after_failing_ms pause_on_gone while_paused body legacy_signature \
-    headers";
+    headers keep_unmatched";
 
 /// Checks the masked fields of `changes`, or without a mask those that are set, and puts them into `policy`.
 pub fn apply(mut policy: Policy, changes: &v1::Policy, mask: Option<FieldMask>) -> Result<Policy, Error> {
@@ -45,6 +45,7 @@ pub fn apply(mut policy: Policy, changes: &v1::Policy, mask: Option<FieldMask>) 
         body = |field, &number| input::variant(field, number)?.unwrap_or_default();
         legacy_signature = |_, given| given.as_ref().map(legacy_signature).transpose()?;
         headers = |_, given| headers(given)?;
+        keep_unmatched = |_, &keep| keep;
     }
     if let Some(legacy) = &policy.legacy_signature
         && policy.headers.keys().any(|name| name.eq_ignore_ascii_case(&legacy.header))
@@ -91,6 +92,7 @@ pub fn show(name: &str, policy: &Policy) -> v1::Policy {
             content: signature.content.number(),
         }),
         headers: policy.headers.clone(),
+        keep_unmatched: policy.keep_unmatched,
     }
 }
 

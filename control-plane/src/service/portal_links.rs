@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use malote_proto::v1::{self, PortalPage, PortalTheme};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::caller::Rights;
 use super::output::timestamp;
 use super::{Caller, Error, Scope, Service, input};
 use crate::domain::{Locale, Time};
@@ -28,6 +30,14 @@ struct Terms {
     theme: i32,
     #[serde(default)]
     pages: Vec<i32>,
+    /// The credential that made it, and who it said would use it.
+    #[serde(default)]
+    maker: Option<String>,
+    #[serde(default)]
+    actor: Option<String>,
+    /// A link shows no more of a URL than its maker may see.
+    #[serde(default)]
+    origins_only: bool,
 }
 
 /// How a link's pages look.
@@ -73,29 +83,38 @@ impl Service {
         caller: &Caller,
         request: v1::CreatePortalLinkRequest,
     ) -> Result<v1::CreatePortalLinkResponse, Error> {
-        let id = caller.tenant(Scope::WriteTenants, &request.tenant_id)?;
-        let ttl =
-            input::number("ttl_ms", request.ttl_ms.unwrap_or(limits::DEFAULT_PORTAL_LINK_MS), limits::PORTAL_LINK_MS)?;
+        let scopes = [Scope::WriteTenants, Scope::WritePortalLinks, Scope::ReadTenants];
+        caller.require_any(if request.read_only { &scopes } else { &scopes[..2] })?;
+        let id = caller.reach(caller.named_tenant(&request.tenant_id)?)?;
+        let ttl = input::number("ttl_ms", request.ttl_ms.unwrap_or(limits::DEFAULT_LINK_MS), limits::PORTAL_LINK_MS)?;
+        let actor = input::actor("actor", &request.actor)?.map(String::from);
         input::choice::<v1::Locale>("locale", request.locale)?;
         input::choice::<PortalTheme>("theme", request.theme)?;
         let pages = pages(&request)?;
         let tenant = self.tenant(&id).await?;
         let expires_at = tenant.now.plus(ttl);
         let v1::CreatePortalLinkRequest { tenant_id, read_only, locale, theme, .. } = request;
-        let terms = Terms { tenant: tenant_id, no: tenant.no.0, read_only, expires_at, locale, theme, pages };
-        let token = URL_SAFE_NO_PAD.encode(self.keyring.seal(Purpose::PortalLink, &terms));
-        Ok(v1::CreatePortalLinkResponse {
-            url: format!("{}/portal?token={token}", self.settings.public_url.trim_end_matches('/')),
-            expires_at: Some(timestamp(expires_at)),
-        })
+        let (no, maker, origins_only) = (tenant.no.0, Some(caller.credential.to_string()), caller.origins_only);
+        let terms =
+            Terms { tenant: tenant_id, no, read_only, expires_at, locale, theme, pages, maker, actor, origins_only };
+        let url = self.link("portal", Purpose::PortalLink, &terms);
+        Ok(v1::CreatePortalLinkResponse { url, expires_at: Some(timestamp(expires_at)) })
+    }
+
+    /// The URL that opens a page under these terms.
+    pub(super) fn link(&self, page: &str, purpose: Purpose, terms: &impl Serialize) -> String {
+        let token = URL_SAFE_NO_PAD.encode(self.keyring.seal(purpose, terms));
+        format!("{}/{page}?token={token}", self.settings.public_url.trim_end_matches('/'))
+    }
+
+    /// The terms of a link's token, if Malote made it for this purpose.
+    pub(super) fn terms<T: DeserializeOwned>(&self, purpose: Purpose, token: &str) -> Option<T> {
+        self.keyring.open(purpose, &URL_SAFE_NO_PAD.decode(token.trim()).ok()?).ok()
     }
 
     /// Finds out what a link's token is good for.
     pub async fn portal_access(&self, token: &str) -> Result<PortalAccess, Error> {
-        let sealed = URL_SAFE_NO_PAD.decode(token.trim()).unwrap_or_default();
-        let Ok(terms) = self.keyring.open::<Terms>(Purpose::PortalLink, &sealed) else {
-            return Ok(PortalAccess::Invalid);
-        };
+        let Some(terms) = self.terms::<Terms>(Purpose::PortalLink, token) else { return Ok(PortalAccess::Invalid) };
         let Terms { read_only, expires_at, pages, .. } = terms;
         let id = terms.tenant.as_str().into();
         let tenant = tenants::get(&self.database.for_tenant(&id).connect().await?, &id).await?;
@@ -106,7 +125,11 @@ impl Service {
             return Ok(PortalAccess::Expired(look));
         }
         let scopes = [Some(Scope::ReadWebhooks), (!read_only).then_some(Scope::WriteWebhooks)];
-        let caller = Caller::scoped(Some(tenant.id), scopes.into_iter().flatten()).speaking(locale);
+        let rights = Rights::Scoped { tenant: Some(tenant.id), scopes: scopes.into_iter().flatten().collect() };
+        let mut caller =
+            Caller::new(rights, &terms.maker.map_or("portal_link".into(), |it| format!("portal_link:{it}")));
+        (caller.actor, caller.origins_only, caller.locale) =
+            (terms.actor.map(Into::into), terms.origins_only, Some(locale));
         Ok(PortalAccess::Granted(PortalLink { caller, read_only, look, expires_at, now: tenant.now, pages }))
     }
 }

@@ -29,8 +29,11 @@ impl Service {
         for (index, event) in request.events.into_iter().enumerate() {
             let previous = events.last().map(|(tenant, _)| tenant);
             let checked = tenant(caller, &event.tenant_id, previous)
-                .and_then(|tenant| Ok((tenant, new_event(event, traceparent.clone())?)));
+                .and_then(|tenant| Ok((tenant, new_event(event, request.validate_only, traceparent.clone())?)));
             events.push(checked.map_err(|error| error.in_event(index))?);
+        }
+        if request.validate_only {
+            self.check_against_catalog(caller, &events).await?;
         }
         let published = self.scheduler.publish(events).await?;
         Ok(v1::PublishResponse { results: published.into_iter().map(result).collect() })
@@ -47,11 +50,13 @@ fn tenant(caller: &Caller, named: &str, previous: Option<&TenantId>) -> Result<T
         }
         (None, Some(previous)) if named == &*previous.0 => Ok(previous.clone()),
         (None, _) if named.is_empty() => Err(no_tenant_named()),
-        (None, _) => input::tenant_id("tenant_id", named),
+        (None, _) => caller
+            .reach(input::tenant_id("tenant_id", named)?)
+            .map_err(|refusal| Error::field("tenant_id", refusal.message).with_code(refusal.code)),
     }
 }
 
-fn new_event(event: v1::Event, traceparent: Option<Arc<str>>) -> Result<NewEvent, Error> {
+fn new_event(event: v1::Event, validate_only: bool, traceparent: Option<Arc<str>>) -> Result<NewEvent, Error> {
     Ok(NewEvent {
         event_type: input::event_type("type", &event.r#type)?.into(),
         id: input::given(&event.id).map(|id| input::event_id("id", id)).transpose()?.map(Arc::from),
@@ -60,6 +65,7 @@ fn new_event(event: v1::Event, traceparent: Option<Arc<str>>) -> Result<NewEvent
         created_at: event.created_at.map(|at| input::time("created_at", &at)).transpose()?,
         bulk: input::choice::<v1::Priority>("priority", event.priority)? == v1::Priority::Bulk,
         data: data::check(&event.data).map(|()| event.data)?,
+        validate_only,
         traceparent,
     })
 }

@@ -3,16 +3,20 @@
 use malote_proto::v1;
 use tokio_postgres::error::SqlState;
 
+use super::audit::{self, Changes, Facts, Owner};
 use super::error::quoted;
 use super::input::{self, Mask};
 use super::output::{Mirrored, timestamp};
-use super::page::Page;
+use super::page::{Page, Place};
 use super::{Caller, Error, Scope, Service, lookup, policy_message};
 use crate::domain::Locale;
 use crate::limits;
 use crate::store::{self, tenants};
 
 const FIELDS: &str = "id name policy webhooks_enabled max_endpoints locale created_at updated_at";
+
+/// The scopes that read any tenant.
+const READERS: [Scope; 2] = [Scope::ReadTenants, Scope::WriteTenants];
 
 impl Service {
     /// Creates a tenant, or changes it.
@@ -22,7 +26,7 @@ impl Service {
         request: v1::PutTenantRequest,
     ) -> Result<v1::PutTenantResponse, Error> {
         caller.require(Scope::WriteTenants)?;
-        let id = input::tenant_id("id", &request.id)?;
+        let id = caller.reach(input::tenant_id("id", &request.id)?)?;
         let (changes, mask) = (request.tenant.unwrap_or_default(), Mask::new(request.update_mask, FIELDS)?);
         let changed = |config| self.changed_tenant(config, &changes, &mask);
         let refusal = |error: store::Error| match error.is(&SqlState::FOREIGN_KEY_VIOLATION) {
@@ -30,16 +34,29 @@ impl Service {
             false => error.into(),
         };
         // Platforms repeat this call to keep in step. A repeat takes no lock, and no new tenant's number.
-        let connection = self.database.for_tenant(&id).connect().await?;
+        let connection = self.database.for_tenant(&id).begin().await?;
         let is_done = match tenants::get(&connection, &id).await? {
             Some(stored) => changed(stored.config.clone())? == stored.config,
-            None => tenants::insert(&connection, &id, &changed(self.default_tenant())?).await.map_err(refusal)?,
+            None => {
+                let config = changed(self.default_tenant())?;
+                let no = tenants::insert(&connection, &id, &config).await.map_err(refusal)?;
+                if no.is_some() {
+                    let changes = Changes::to(facts(&config));
+                    audit::record(&connection, caller, no, "tenant.created", Some(&id.0), changes).await?;
+                }
+                no.is_some()
+            }
         };
-        drop(connection);
+        connection.commit().await?;
         if !is_done {
             let mut edit = self.edit(&id).await?;
-            let config = changed(lookup::tenant(edit.connection(), &id).await?.config)?;
+            let before = lookup::tenant(edit.connection(), &id).await?.config;
+            let config = changed(before.clone())?;
             tenants::update(edit.connection(), &id, &config).await.map_err(refusal)?;
+            let changes = Changes::between(Some(facts(&before)), Some(facts(&config)));
+            if !changes.is_empty() {
+                audit::record(edit.connection(), caller, edit.tenant(), "tenant.updated", Some(&id.0), changes).await?;
+            }
             edit.changed_tenant();
             edit.commit(vec![]).await?;
         }
@@ -52,10 +69,18 @@ impl Service {
         caller: &Caller,
         request: v1::ListTenantsRequest,
     ) -> Result<v1::ListTenantsResponse, Error> {
-        caller.require(Scope::WriteTenants)?;
-        let page = Page::new(request.limit, &request.cursor)?;
-        let mut rows = tenants::list(&self.database.connect().await?, page.before(), page.rows()).await?;
-        let next_cursor = page.cut(&mut rows, |tenant| tenant.no.0);
+        caller.require_any(&READERS)?;
+        let (mut rows, next_cursor);
+        if request.by_name {
+            let page = Page::<Place<i32, String>>::new(request.limit, &request.cursor)?;
+            let after = page.cursor.as_ref().map_or(("", 0), |Place(no, name)| (name, *no));
+            rows = tenants::by_name(&self.database.connect().await?, after, page.rows()).await?;
+            next_cursor = page.cut(&mut rows, |it| Place(it.no.0, it.config.name.clone().unwrap_or(it.id.to_string())));
+        } else {
+            let page = Page::new(request.limit, &request.cursor)?;
+            rows = tenants::list(&self.database.connect().await?, page.before(), page.rows()).await?;
+            next_cursor = page.cut(&mut rows, |tenant| tenant.no.0);
+        }
         Ok(v1::ListTenantsResponse { data: rows.iter().map(message).collect(), next_cursor })
     }
 
@@ -65,7 +90,8 @@ impl Service {
         caller: &Caller,
         request: v1::GetTenantRequest,
     ) -> Result<v1::GetTenantResponse, Error> {
-        let tenant = self.tenant(&caller.tenant(Scope::WriteTenants, &request.id)?).await?;
+        caller.require_any(&READERS)?;
+        let tenant = self.tenant(&caller.named_tenant(&request.id)?).await?;
         Ok(v1::GetTenantResponse { tenant: Some(message(&tenant)) })
     }
 
@@ -86,10 +112,13 @@ impl Service {
         caller: &Caller,
         request: v1::DeleteTenantRequest,
     ) -> Result<v1::DeleteTenantResponse, Error> {
-        let edit = self.edit(&caller.tenant(Scope::WriteTenants, &request.id)?).await?;
+        let id = caller.tenant(Scope::WriteTenants, &request.id)?;
+        let edit = self.edit(&id).await?;
         let (tenant, connection) = (edit.tenant(), edit.into_connection());
         tenants::delete(&connection, tenant).await?;
         store::purges::request(&connection, tenant).await?;
+        let owner = Owner::DeletedTenant(&id);
+        audit::record(&connection, caller, owner, "tenant.deleted", Some(&id.0), Changes::default()).await?;
         connection.commit().await?;
         self.known_callers.forget_keys();
         Ok(v1::DeleteTenantResponse {})
@@ -131,6 +160,15 @@ impl Service {
         }
         Ok(config)
     }
+}
+
+fn facts(tenants::Config { name, policy, webhooks_enabled, max_endpoints, locale }: &tenants::Config) -> Facts {
+    Facts::default()
+        .shown("name", name)
+        .shown("policy", policy)
+        .shown("webhooks_enabled", webhooks_enabled)
+        .shown("max_endpoints", max_endpoints)
+        .shown("locale", &locale.tag())
 }
 
 fn message(tenant: &tenants::Record) -> v1::Tenant {

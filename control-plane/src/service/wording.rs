@@ -33,6 +33,11 @@ pub fn attempt_error(attempt: &Attempt, locale: Locale) -> Option<String> {
     Some(if attempt.detail.is_empty() { summary.into() } else { format!("{summary}: {}", attempt.detail) })
 }
 
+/// What a message calls a webhook. Messages travel on, by e-mail for one, and a URL's query can be a secret.
+pub fn label(name: Option<&str>, url: &str) -> String {
+    name.map_or_else(|| url.split(['?', '#']).next().unwrap_or_default().into(), |name| format!("“{name}”"))
+}
+
 /// A notice about the webhook with this label.
 pub fn notice(notice: Notice, webhook: &str, locale: Locale) -> String {
     let news = match notice {

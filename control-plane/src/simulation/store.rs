@@ -67,6 +67,7 @@ impl StoredTenant {
             policy_version: Version(0),
             plan_has_webhooks: true,
             webhooks_version: Version(0),
+            recalls: Default::default(),
         };
         let setup = Arc::new(Setup { policy, plan_has_webhooks: true, webhooks });
         let (state, webhooks, queues) = Default::default();

@@ -28,6 +28,8 @@ impl Stored {
 pub struct EventNames {
     pub id: String,
     pub ordering_key: Option<String>,
+    /// The seq under which it was published.
+    pub published: Seq,
 }
 
 /// Deliveries that were asked for by id.
@@ -91,7 +93,8 @@ pub async fn event_names(
     for row in connection.query(sql!("deliveries", "event_names"), &[&tenant, &seqs]).await? {
         let seq: Seq = row.try_get("seq")?;
         let id = row.try_get::<_, Option<String>>("id")?.unwrap_or_else(|| seq.event_id(tenant));
-        names.insert(seq, EventNames { id, ordering_key: row.try_get("ordering_key")? });
+        let published = row.try_get::<_, Option<Seq>>("origin")?.unwrap_or(seq);
+        names.insert(seq, EventNames { id, ordering_key: row.try_get("ordering_key")?, published });
     }
     Ok(names)
 }

@@ -67,6 +67,7 @@ pub(super) fn event(row: &Row) -> Result<(TenantNo, Event), Error> {
         subject: text(8)?,
         traceparent: text(9)?,
         data: row.try_get::<_, Option<&[u8]>>(10)?.map(Bytes::copy_from_slice),
+        test: row.try_get(11)?,
     };
     Ok((tenant, event))
 }

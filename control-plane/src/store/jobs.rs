@@ -1,10 +1,10 @@
-//! Replays and erasures, as rows that any replica can take a step further.
+//! Tenants' jobs, as rows that any replica can take a step further.
 
 use tokio_postgres::Row;
 
-use super::sql::{Json, sql};
+use super::sql::{Json, Param, sql};
 use super::{Connection, Error};
-use crate::domain::{Job, Seq, Task, TenantId, TenantNo, Time, random_id};
+use crate::domain::{Job, JobProgress, Seq, Task, TenantId, TenantNo, Time, random_id};
 use crate::limits;
 
 /// A kind of background work.
@@ -15,11 +15,12 @@ pub enum Kind {
     Notifications,
 }
 
-/// The kinds that are waiting. It is the only statement that an idle replica's maintenance runs often.
-pub async fn waiting(connection: &Connection) -> Result<Vec<Kind>, Error> {
+/// The kinds that are waiting, and whether a job of the fleet is running. It is the only statement that an idle
+/// replica's maintenance runs often.
+pub async fn waiting(connection: &Connection) -> Result<(Vec<Kind>, bool), Error> {
     let row = connection.query_one(sql!("jobs", "waiting"), &[]).await?;
     let columns = [Kind::Jobs, Kind::Purges, Kind::Notifications].into_iter().enumerate();
-    Ok(columns.filter_map(|(column, kind)| row.get::<_, bool>(column).then_some(kind)).collect())
+    Ok((columns.filter_map(|(column, kind)| row.get::<_, bool>(column).then_some(kind)).collect(), row.get(3)))
 }
 
 /// The next tenant after this one that has work of a kind. After the last comes the first.
@@ -57,18 +58,32 @@ pub async fn claim(connection: &Connection, tenant: TenantNo) -> Result<Option<(
     Ok(row.map(|row| (row.get(0), row.get(1))))
 }
 
-/// Records a step. Unless the job is done, its next step is due at `run_at`.
-pub async fn save(connection: &Connection, tenant: TenantNo, job: &Job, run_at: Time) -> Result<(), Error> {
-    let (count, run_at) = (job.count as i64, (!job.done).then_some(run_at));
-    connection.query(sql!("jobs", "save"), &[&tenant, &job.id, &Json(&job.task), &count, &run_at]).await.map(drop)
+/// Records a step. Unless the job is done, its next step is due at `run_at`. False if it was cancelled meanwhile.
+pub async fn save(connection: &Connection, tenant: TenantNo, job: &Job, run_at: Time) -> Result<bool, Error> {
+    let JobProgress { count, received, skipped, done, .. } = job.progress;
+    let (count, received, skipped, run_at) = (count as i64, received as i64, skipped > 0, (!done).then_some(run_at));
+    let params: &[&dyn Param] = &[&tenant, &job.id, &Json(&job.task), &count, &received, &skipped, &run_at];
+    Ok(connection.query_opt(sql!("jobs", "save"), params).await?.is_some())
+}
+
+/// Ends a job where it stands. False if it had ended.
+pub async fn cancel(connection: &Connection, tenant: TenantNo, id: &str) -> Result<bool, Error> {
+    Ok(connection.query_opt(sql!("jobs", "cancel"), &[&tenant, &id]).await?.is_some())
 }
 
 pub(super) fn job(row: &Row) -> Result<Job, Error> {
     Ok(Job {
         id: row.get(0),
         task: row.try_get::<_, Json<Task>>(1)?.0,
-        count: row.get::<_, i64>(2) as u64,
+        progress: JobProgress {
+            count: row.get::<_, i64>(2) as u64,
+            done: row.get(4),
+            cancelled: row.get(5),
+            received: row.get::<_, i64>(6) as u64,
+            skipped: row.get::<_, bool>(7).into(),
+        },
         created_at: row.get(3),
-        done: row.get(4),
+        is_part: row.get(8),
+        dry_run: row.get(9),
     })
 }

@@ -4,7 +4,7 @@ use tokio_postgres::Row;
 
 use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::{TenantId, Time};
+use crate::domain::{TenantId, TenantNo, Time};
 
 /// What is said of a key when it is made.
 pub struct Config {
@@ -24,16 +24,25 @@ pub struct Record {
 
 /// Which keys a caller may see.
 pub struct Selection<'a> {
-    pub service_keys: bool,
+    /// The platform's own too: the service keys, and those of `_operator`.
+    pub platforms: bool,
     /// Only this tenant's.
     pub tenant: Option<&'a TenantId>,
 }
 
-/// Adds a key, unless it is for a tenant that does not exist.
-pub async fn insert(connection: &Connection, config: Config, hash: &[u8]) -> Result<Option<Record>, Error> {
+/// Adds a key, unless it is for a tenant that does not exist. Returns it with its tenant's number.
+pub async fn insert(
+    connection: &Connection,
+    config: Config,
+    hash: &[u8],
+) -> Result<Option<(Record, Option<TenantNo>)>, Error> {
     let Config { id, tenant, name, scopes } = &config;
     let row = connection.query_opt(sql!("keys", "insert"), &[id, tenant, name, scopes, &hash]).await?;
-    row.map(|row| Ok(Record { no: row.try_get("no")?, config, created_at: row.try_get("created_at")? })).transpose()
+    let Some(row) = row else { return Ok(None) };
+    Ok(Some((
+        Record { no: row.try_get("no")?, config, created_at: row.try_get("created_at")? },
+        row.try_get("tenant")?,
+    )))
 }
 
 /// The key with this hash.
@@ -50,14 +59,15 @@ pub async fn list(
 ) -> Result<Vec<Record>, Error> {
     let rows = match which.tenant {
         Some(tenant) => connection.query(sql!("keys", "list_of_tenant"), &[tenant, &before, &limit]).await,
-        None => connection.query(sql!("keys", "list"), &[&which.service_keys, &before, &limit]).await,
+        None => connection.query(sql!("keys", "list"), &[&which.platforms, &before, &limit, &TenantId::OPERATOR]).await,
     };
     rows?.iter().map(record).collect()
 }
 
-/// Deletes a key, a service key only if `service_keys`, and returns whether there was one.
-pub async fn delete(connection: &Connection, id: &str, service_keys: bool) -> Result<bool, Error> {
-    Ok(connection.query_opt(sql!("keys", "delete"), &[&id, &service_keys]).await?.is_some())
+/// Deletes a key, one of the platform's own only if `platforms`. If there was one, it returns its tenant's number.
+pub async fn delete(connection: &Connection, id: &str, platforms: bool) -> Result<Option<Option<TenantNo>>, Error> {
+    let row = connection.query_opt(sql!("keys", "delete"), &[&id, &platforms, &TenantId::OPERATOR]).await?;
+    Ok(row.map(|row| row.try_get(0)).transpose()?)
 }
 
 fn record(row: &Row) -> Result<Record, Error> {

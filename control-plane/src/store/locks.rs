@@ -7,13 +7,15 @@ use tokio_postgres::Row;
 
 use super::database::Query;
 use super::sql::{Json, column, sql};
-use super::{Connection, Error, policies};
+use super::{Connection, Error, policies, usage};
 use crate::domain::{Amount, Policy, Schedule, TenantId, TenantNo, TenantState, Time, Totals, Version};
 
 /// The locks that a transaction has.
 pub struct Locks {
     pub now: Time,
     pub held: bool,
+    /// The version of the recalls; `None` if there has never been one.
+    pub recalls: Option<Version>,
     pub tenants: Vec<Locked>,
     /// Tenants that exist but are locked by someone else.
     pub missed: Vec<TenantId>,
@@ -84,8 +86,8 @@ fn read(mut results: Vec<Vec<Row>>) -> Result<Locks, Error> {
     let rows = results.pop().unwrap_or_default();
     let [.., had, moment] = &results[..] else { unreachable!("each statement has a result") };
     let had = had.iter().map(|row| row.try_get(0)).collect::<Result<HashSet<TenantNo>, _>>()?;
-    let (now, held) = (moment[0].try_get(0)?, moment[0].try_get(1)?);
-    let mut locks = Locks { now, held, tenants: Vec::with_capacity(had.len()), missed: vec![] };
+    let (now, held, recalls) = (moment[0].try_get(0)?, moment[0].try_get(1)?, moment[0].try_get(2)?);
+    let mut locks = Locks { now, held, recalls, tenants: Vec::with_capacity(had.len()), missed: vec![] };
     for row in rows {
         match had.contains(&row.try_get(1)?) {
             true => locks.tenants.push(locked(row)?),
@@ -102,6 +104,7 @@ fn locked(row: Row) -> Result<Locked, Error> {
         state.last_seq = row.try_get(10)?;
         state.pace = row.try_get::<_, Option<Json<_>>>(11)?.map(|Json(window)| window);
         state.totals = Totals { in_flight: amount(&row, 12)?, awaiting_pace: count(14)?, paced: count(15)? };
+        state.usage = usage::daily(&row, 16)?;
     }
     Ok(Locked {
         id: row.try_get(0)?,

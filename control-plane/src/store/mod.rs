@@ -1,5 +1,10 @@
 //! The only code that knows SQL. The statements are in `sql/`, one file for each module here.
 
+pub mod activity;
+pub mod audit;
+pub mod backfill;
+pub mod catalog;
+pub mod clock;
 pub mod connection;
 mod database;
 pub mod deliveries;
@@ -9,8 +14,11 @@ pub mod erasures;
 mod error;
 pub mod events;
 pub mod fleet;
+pub mod fleet_jobs;
+pub mod fleet_search;
 pub mod forwarding;
 mod guard;
+pub mod history;
 pub mod hold;
 pub mod jobs;
 pub mod keys;
@@ -21,6 +29,7 @@ pub mod planning;
 pub mod policies;
 pub mod purges;
 pub mod queue;
+pub mod recalls;
 pub mod replays;
 pub mod retention;
 pub mod sealed;
@@ -32,6 +41,7 @@ pub mod sql;
 pub mod subscriptions;
 pub mod tenants;
 pub mod turn;
+pub mod usage;
 pub mod webhooks;
 
 pub use database::{Connection, Database, DatabaseConfig};

@@ -5,13 +5,14 @@ use tokio_postgres::Row;
 
 use super::sql::{Json, sql};
 use super::{Connection, Error};
-use crate::domain::{Notice, Seq, TenantNo, Time, WebhookNo};
+use crate::domain::{Attempt, Notice, Seq, TenantNo, Time, WebhookNo};
 use crate::limits;
 
 /// A stored notification, with what it takes to put it into words.
 pub struct Record {
     pub seq: Seq,
     pub notice: Notice,
+    pub cause: Option<Attempt>,
     pub webhook_id: String,
     pub webhook_name: Option<String>,
     pub webhook_url: String,
@@ -41,9 +42,9 @@ pub async fn get(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<
         .find(|found| found.seq == seq))
 }
 
-/// Notes when a notification was first read.
-pub async fn mark_read(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<(), Error> {
-    connection.query(sql!("notifications", "mark_read"), &[&tenant, &seq]).await.map(drop)
+/// Notes when a notification was first read, and returns whether that is now.
+pub async fn mark_read(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<bool, Error> {
+    Ok(connection.query_opt(sql!("notifications", "mark_read"), &[&tenant, &seq]).await?.is_some())
 }
 
 /// Marks all of a kind as read, or those about one webhook, and returns how many had not been.
@@ -81,6 +82,7 @@ fn record(row: &Row) -> Result<Record, Error> {
     Ok(Record {
         seq: row.try_get("seq")?,
         notice: row.try_get::<_, Json<_>>("notice")?.0,
+        cause: row.try_get::<_, Option<Json<_>>>("cause")?.map(|Json(cause)| cause),
         webhook_id: row.try_get("id")?,
         webhook_name: row.try_get("name")?,
         webhook_url: row.try_get("url")?,

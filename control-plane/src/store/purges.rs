@@ -6,7 +6,8 @@ use crate::domain::{Seq, TenantNo};
 use crate::limits;
 
 /// Each deletes a batch after a place in its table, and returns the last place that it deleted.
-const STAGES: [&str; 3] = [sql!("purges", "queue"), sql!("purges", "events"), sql!("purges", "log")];
+const STAGES: [&str; 4] =
+    [sql!("purges", "queue"), sql!("purges", "events"), sql!("purges", "log"), sql!("purges", "audit")];
 
 /// Orders the purge, in the transaction that deletes the tenant's row.
 pub async fn request(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {

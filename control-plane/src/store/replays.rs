@@ -5,9 +5,7 @@ use tokio_postgres::Row;
 use super::set_wise::{SetWise, set_wise};
 use super::sql::{Json, sql};
 use super::{Connection, Error};
-use crate::domain::{
-    Delivery, DeliveryId, Ending, Finished, Job, Origin, Replay, Seq, TenantNo, Time, WebhookNo, WebhookState,
-};
+use crate::domain::{Delivery, DeliveryId, Ending, Finished, Job, Origin, Replay, Seq, TenantNo, Time, WebhookNo};
 use crate::limits;
 
 /// A replay's job, and how many of the deliveries that it created have ended in each way.
@@ -41,7 +39,10 @@ impl Candidate {
         let first = &self.deliveries.last()?.delivery;
         let in_period =
             replay.covers(self.seq.time()) || self.deliveries.iter().any(|it| replay.concerns(&it.delivery));
-        let wanted = in_period && latest.id.seq >= cutoff && first.history.origin != Origin::Test;
+        let wanted = in_period
+            && latest.id.seq >= cutoff
+            && first.history.origin != Origin::Test
+            && replay.takes(&first.event_type);
         wanted.then_some(Missed { bytes: self.bytes?, first, latest })
     }
 }
@@ -61,14 +62,6 @@ pub async fn list(
 ) -> Result<Vec<Record>, Error> {
     let rows = connection.query(sql!("replays", "list"), &[&tenant, &webhook, &created_at, &id, &limit]).await?;
     rows.iter().map(record).collect()
-}
-
-/// The state of the replay's webhook, unless that was deleted.
-pub async fn state(connection: &Connection, tenant: TenantNo, replay: &Replay) -> Result<Option<WebhookState>, Error> {
-    let Some(row) = connection.query_opt(sql!("replays", "state"), &[&tenant, &replay.webhook]).await? else {
-        return Ok(None);
-    };
-    Ok(Some(row.try_get::<_, Option<Json<WebhookState>>>(0)?.map(|state| state.0).unwrap_or_default()))
 }
 
 /// The first and the last troubled delivery that the replay has yet to judge.

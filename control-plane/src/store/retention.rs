@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::sql::{Param, sql};
 use super::{Connection, Database, Error, planning};
-use crate::domain::{Seq, TenantId, Time};
+use crate::domain::{Day, Seq, TenantId, Time};
 use crate::limits;
 
 /// A seq that no delivery in the queue is below, unless the queue is empty.
@@ -57,7 +57,7 @@ impl Trim {
 
 /// Deletes a batch of each kind of small record that has had its time, and says whether there may be more.
 /// No delivery from before `log_begins` is left, so neither is anything that refers to the configuration of then.
-pub async fn forget(connection: &Connection, now: Time, log_begins: Time) -> Result<bool, Error> {
+pub async fn forget(connection: &Connection, now: Time, log_begins: Time, audit_begins: Time) -> Result<bool, Error> {
     let (records_begin, batch) = (now.minus(limits::RECORDS_KEPT_MS).min(log_begins), limits::DELETE_BATCH);
     let deleted = connection
         .pipeline(&[
@@ -66,6 +66,10 @@ pub async fn forget(connection: &Connection, now: Time, log_begins: Time) -> Res
             (sql!("retention", "forget_notifications"), &[&Seq::first_at(records_begin), &batch]),
             (sql!("retention", "forget_jobs"), &[&records_begin, &batch]),
             (sql!("retention", "forget_dispatchers"), &[&now.minus(limits::DISPATCHER_KEPT_MS), &batch]),
+            (sql!("retention", "forget_fleet_jobs"), &[&records_begin, &batch]),
+            (sql!("retention", "forget_audit"), &[&audit_begins, &batch]),
+            (sql!("retention", "forget_usage"), &[&Day::of(now.minus(limits::USAGE_KEPT_MS)), &batch]),
+            (sql!("retention", "forget_activity"), &[&now.minus(limits::ACTIVITY_KEPT_MS), &batch]),
         ])
         .await?;
     Ok(deleted.iter().any(|rows| rows.len() as i64 == batch))

@@ -12,6 +12,7 @@ use crate::domain::{Backlog, DeliveryId, Ending, Lane, Seq, TenantNo, WebhookNo}
 use crate::limits;
 
 /// What to look for.
+#[derive(Clone)]
 pub struct Search {
     pub seqs: Range<Seq>,
     /// `Some(None)` is pending.
@@ -66,6 +67,26 @@ impl Search {
         })
     }
 
+    /// The type, as a pattern for `like`. A `_` in it lets more through, which the caller weeds out.
+    pub(super) fn type_pattern(&self) -> Option<String> {
+        self.event_type.as_ref().map(|pattern| pattern.replace('*', "%"))
+    }
+
+    /// What a match has in its stored history.
+    pub(super) fn mention(&self) -> Option<&'static str> {
+        self.errors_only.then_some(FAILED_ATTEMPT)
+    }
+
+    /// Whether no success at the first attempt matches.
+    pub(super) fn is_for_troubles(&self) -> bool {
+        self.errors_only || self.not_arrived || self.status.flatten().is_some_and(|it| it != Ending::Succeeded)
+    }
+
+    /// Whether a row of the queue can match. One that is dropped counts as cancelled.
+    pub(super) fn may_be_queued(&self) -> bool {
+        self.status.flatten().is_none_or(|ending| ending == Ending::Cancelled)
+    }
+
     async fn among_events(
         &self,
         connection: &Connection,
@@ -103,9 +124,7 @@ impl Search {
         count: usize,
     ) -> Result<Stretch, Error> {
         let (limit, stride) = (count as i64, limits::SEARCH_STRIDE);
-        // As a pattern for `like`. A `_` in it lets more through, which the caller weeds out.
-        let event_type = &self.event_type.as_ref().map(|pattern| pattern.replace('*', "%"));
-        let mention = self.errors_only.then_some(FAILED_ATTEMPT);
+        let (event_type, mention) = (&self.type_pattern(), self.mention());
         let mut rows = Vec::new();
 
         let queued: Vec<_> = webhooks.iter().filter_map(|&(no, backlog)| self.in_queue(no, backlog, before)).collect();
@@ -122,9 +141,7 @@ impl Search {
         }
         if self.status != Some(None) {
             let ending = self.status.flatten();
-            let troubled =
-                self.errors_only || self.not_arrived || ending.is_some_and(|ending| ending != Ending::Succeeded);
-            let sql = if troubled { sql!("search", "troubles") } else { sql!("search", "log") };
+            let sql = if self.is_for_troubles() { sql!("search", "troubles") } else { sql!("search", "log") };
             let (nos, end) = (column(webhooks, |(no, _)| *no), column(webhooks, |(no, _)| end_for(*no, before)));
             let from = self.seqs.start;
             rows.extend(

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use crate::domain::{Ending, Lane, Seq, TenantId, TenantNo, Time, Version, WebhookNo};
+use crate::domain::{Day, Ending, Lane, Seq, TenantId, TenantNo, Time, Version, WebhookNo};
 
 type BoxError = Box<dyn std::error::Error + Sync + Send>;
 
@@ -65,6 +65,12 @@ impl<T: Scalar> Param for T {
 }
 
 impl<T: Scalar> Param for Vec<T> {
+    fn sql_type(&self) -> Type {
+        T::TYPES.1
+    }
+}
+
+impl<T: Scalar> Param for Option<Vec<T>> {
     fn sql_type(&self) -> Type {
         T::TYPES.1
     }
@@ -131,6 +137,7 @@ macro_rules! stored_as {
 
 stored_as! {
     Time as i64: |time| time.0, |ms| Time(ms);
+    Day as i64: |day| day.0, |day| Day(day);
     Seq as i64: |seq| seq.0, |seq| Seq(seq);
     Version as i64: |version| version.0, |stamp| Version(stamp);
     TenantNo as i32: |no| no.0, |no| TenantNo(no);

@@ -1,5 +1,7 @@
 //! Tenants' rows, as the API reads and changes them.
 
+use std::collections::HashMap;
+
 use tokio_postgres::Row;
 
 use super::sql::{Json, sql};
@@ -42,8 +44,19 @@ pub async fn list(connection: &Connection, before: i32, limit: i64) -> Result<Ve
     connection.query(sql!("tenants", "list"), &[&before, &limit]).await?.iter().map(record).collect()
 }
 
-/// Adds a tenant, and returns false if its id is taken. An unknown policy is a foreign key violation.
-pub async fn insert(connection: &Connection, id: &TenantId, config: &Config) -> Result<bool, Error> {
+/// The tenants that sort after a name and a number. One without a name goes by its id.
+pub async fn by_name(connection: &Connection, (name, no): (&str, i32), limit: i64) -> Result<Vec<Record>, Error> {
+    connection.query(sql!("tenants", "by_name"), &[&name, &no, &limit]).await?.iter().map(record).collect()
+}
+
+/// The numbers of those of these tenants that exist.
+pub async fn numbers(connection: &Connection, ids: &[TenantId]) -> Result<HashMap<TenantId, TenantNo>, Error> {
+    let rows = connection.query(sql!("tenants", "numbers"), &[&Vec::from_iter(ids)]).await?;
+    rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+}
+
+/// Adds a tenant, unless its id is taken. An unknown policy is a foreign key violation.
+pub async fn insert(connection: &Connection, id: &TenantId, config: &Config) -> Result<Option<TenantNo>, Error> {
     write(connection, sql!("tenants", "insert"), id, config).await
 }
 
@@ -57,10 +70,15 @@ pub async fn delete(connection: &Connection, tenant: TenantNo) -> Result<(), Err
     connection.query(sql!("tenants", "delete"), &[&tenant]).await.map(drop)
 }
 
-async fn write(connection: &Connection, sql: &'static str, id: &TenantId, config: &Config) -> Result<bool, Error> {
+async fn write(
+    connection: &Connection,
+    sql: &'static str,
+    id: &TenantId,
+    config: &Config,
+) -> Result<Option<TenantNo>, Error> {
     let Config { name, policy, webhooks_enabled, max_endpoints, locale } = config;
     let row = connection.query_opt(sql, &[id, name, policy, webhooks_enabled, max_endpoints, &locale.tag()]).await?;
-    Ok(row.is_some())
+    Ok(row.map(|row| row.try_get(0)).transpose()?)
 }
 
 fn record(row: &Row) -> Result<Record, Error> {

@@ -7,7 +7,7 @@ use tokio_postgres::Row;
 use super::locks::{self, Locked};
 use super::set_wise::{SetWise, set_wise};
 use super::sql::{Json, sql};
-use super::{Connection, Error, events, queue, replays};
+use super::{Connection, Error, events, queue, replays, usage};
 use crate::domain::{
     Amount, Event, PaceRank, Schedule, Seq, TenantConfig, TenantNo, TenantState, WebhookConfig, WebhookNo,
     WebhookSchedule, WebhookState,
@@ -97,6 +97,7 @@ pub async fn commit(
             tenant, event.seq, Some(&*event.id).filter(|id| Seq::of_event_id(id, tenant) != Some(event.seq)),
             &*event.event_type, event.created_at, event.origin, event.deliveries as i32,
             event.ordering_key.as_deref(), event.subject.as_deref(), event.traceparent.as_deref(), event.data.as_deref(),
+            event.test,
         ]),
         set_wise!(sql!("turn", "remove_from_queue"), removed, |(tenant, id)| [tenant, id.webhook, id.seq]),
         set_wise!(sql!("turn", "write_queue"), queued, |(tenant, row)| [
@@ -110,6 +111,7 @@ pub async fn commit(
         replays::tally(&finished),
         set_wise!(sql!("turn", "write_notifications"), notifications, |(tenant, notification)| [
             tenant, notification.seq, notification.webhook, Json(notification.notice),
+            notification.cause.as_ref().map(Json),
         ]),
         write_webhooks(sql!("turn", "insert_webhook_states"), &new_webhooks),
         write_webhooks(sql!("turn", "update_webhook_states"), &kept_webhooks),
@@ -119,6 +121,7 @@ pub async fn commit(
             tenant, state.schedule.chore_at, state.schedule.send_at, state.schedule.idle_send_at,
             polled(state).1.slots as i32, polled(state).1.bytes as i64,
         ]),
+        usage::close_days(changes),
         events::by_seq(wanted),
     ];
     let [.., found] = connection.commit_all(&statements).await?;
@@ -163,6 +166,8 @@ fn write_tenants(sql: &'static str, rows: &[(TenantNo, &TenantState)]) -> SetWis
     set_wise!(sql, rows, |(tenant, state)| [
         tenant, state.reviewed, state.last_seq, state.pace.map(Json), state.totals.in_flight.slots as i32,
         state.totals.in_flight.bytes as i64, state.totals.awaiting_pace as i32, state.totals.paced as i32,
+        state.usage.day, state.usage.usage.events as i64, state.usage.usage.deliveries as i64,
+        state.usage.usage.attempts as i64, state.usage.usage.failed as i64,
     ])
 }
 

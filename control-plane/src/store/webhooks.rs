@@ -81,6 +81,11 @@ pub async fn since(connection: &Connection, tenant: TenantNo, time: Time) -> Res
     connection.query(sql!("webhooks", "summaries"), &[&tenant, &time]).await?.iter().map(summary).collect()
 }
 
+/// Some of a tenant's webhooks, deleted or not.
+pub async fn summaries(connection: &Connection, tenant: TenantNo, nos: Vec<WebhookNo>) -> Result<Vec<Summary>, Error> {
+    connection.query(sql!("webhooks", "summaries_of"), &[&tenant, &nos]).await?.iter().map(summary).collect()
+}
+
 /// Up to two tenants that have a webhook with this id; an imported id can be in use by several.
 pub async fn owners(connection: &Connection, id: &str) -> Result<Vec<TenantId>, Error> {
     connection.query(sql!("webhooks", "owners"), &[&id]).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
@@ -126,8 +131,17 @@ pub async fn by_backlog(
     skip: i64,
     limit: i64,
 ) -> Result<Vec<(TenantId, Summary, Time)>, Error> {
-    let rows = connection.query(sql!("webhooks", "by_backlog"), &[&skip, &limit]).await?;
-    rows.iter().map(|row| Ok((row.try_get("tenant_id")?, summary(row)?, row.try_get("now")?))).collect()
+    connection.query(sql!("webhooks", "by_backlog"), &[&skip, &limit]).await?.iter().map(with_tenant).collect()
+}
+
+/// The same for the webhooks that are failing, or that failures have paused.
+pub async fn failing(connection: &Connection, skip: i64, limit: i64) -> Result<Vec<(TenantId, Summary, Time)>, Error> {
+    let least = i64::from(limits::FAILING_REQUESTS);
+    connection.query(sql!("webhooks", "failing"), &[&skip, &limit, &least]).await?.iter().map(with_tenant).collect()
+}
+
+fn with_tenant(row: &Row) -> Result<(TenantId, Summary, Time), Error> {
+    Ok((row.try_get("tenant_id")?, summary(row)?, row.try_get("now")?))
 }
 
 async fn select(

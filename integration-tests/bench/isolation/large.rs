@@ -108,7 +108,9 @@ pub async fn busy_tenants(flags: &Flags, report: &mut Report) {
             sleep_until((start + Duration::from_millis(10) * batch as u32).into()).await;
             let events = (batch * BATCH..(batch + 1) * BATCH).map(|number| work.event(wave, number)).collect();
             let mut client = clients[batch % clients.len()].clone();
-            calls.push(tokio::spawn(async move { client.publish(PublishRequest { events }).await.map(drop) }));
+            calls.push(tokio::spawn(async move {
+                client.publish(PublishRequest { events, validate_only: false }).await.map(drop)
+            }));
         }
         let refusals = join_all(calls).await.into_iter().filter_map(|call| call.unwrap().err());
         refusals.take(1).for_each(|status| eprintln!("    a troublemaker's call was refused: {status}"));

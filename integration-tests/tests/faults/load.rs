@@ -115,8 +115,11 @@ async fn publish(
         let mut replica = random.usize(..2);
         loop {
             let began = Instant::now();
-            let answer =
-                timeout(2 * TIMEOUT, clients[replica].publish(PublishRequest { events: events.clone() })).await;
+            let answer = timeout(
+                2 * TIMEOUT,
+                clients[replica].publish(PublishRequest { events: events.clone(), validate_only: false }),
+            )
+            .await;
             if began.elapsed() > STALL {
                 stalls.push(began..Instant::now());
             }

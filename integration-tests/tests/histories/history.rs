@@ -147,10 +147,7 @@ impl History {
     fn resend(&mut self, webhook: WebhookNo) {
         let Some((tenant, event)) = self.random.choice(&self.events).cloned() else { return };
         let origin = pick(&mut self.random, [Origin::Redelivery(event.seq), Origin::Replay(event.seq)]);
-        self.command(
-            tenant,
-            Command::Resend(Resend { webhook, event, origin, body: BodyFormat::Event, bulk: false, replay: None }),
-        );
+        self.command(tenant, Command::Resend(Resend { webhook, event, origin, body: None, bulk: false, replay: None }));
     }
 
     fn reconfigure(&mut self, tenant: TenantNo, webhook: WebhookNo) {

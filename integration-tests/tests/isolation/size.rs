@@ -110,8 +110,13 @@ async fn a_reused_id_loads_the_stored_body_only_if_the_new_one_has_its_size() {
     };
     let input = Input::Publish(ids.iter().map(reuse).collect());
     let (policy, policy_version) = (tenant.policy().unwrap().into(), tenant.policy_version);
-    let config =
-        TenantConfig { policy, policy_version, plan_has_webhooks: true, webhooks_version: tenant.webhooks_version };
+    let config = TenantConfig {
+        recalls: Default::default(),
+        policy,
+        policy_version,
+        plan_has_webhooks: true,
+        webhooks_version: tenant.webhooks_version,
+    };
     let (described, settings) = ([(&tenant.id, &tenant.state, &config)].into_iter(), Simulation::new(0).settings);
     let selection = Selection::of_all(described, &[&input], settings, &Moment::default(), &Credit::default()).remove(0);
     let loaded = store::turn::load(&connection, vec![(tenant, config, selection)], &[&input], Seq(0)).await.unwrap();

@@ -58,10 +58,16 @@ impl Filter {
 
     /// Whether the data meets every condition.
     pub fn matches(&self, data: &LazyJson) -> bool {
-        self.0.iter().all(|Condition { path, tests }| match path.split('.').try_fold(data, LazyJson::child) {
+        self.first_unmet(data).is_none()
+    }
+
+    /// The path of the first condition that the data does not meet.
+    pub fn first_unmet(&self, data: &LazyJson) -> Option<&str> {
+        let is_met = |Condition { path, tests }: &Condition| match path.split('.').try_fold(data, LazyJson::child) {
             Some(value) => tests.iter().all(|test| test.passes(value)),
             None => tests.iter().all(|test| *test == Test::Exists(false)),
-        })
+        };
+        self.0.iter().find(|condition| !is_met(condition)).map(|condition| &*condition.path)
     }
 
     /// Its size on the heap.

@@ -146,6 +146,7 @@ impl Language {
             CancelReason::Deleted => self.t("Its webhook was deleted", "O webhook foi excluído"),
             CancelReason::Erased => self.t("Its event was erased", "O evento foi apagado"),
             CancelReason::Expired => self.t("It waited for too long", "O prazo de espera acabou"),
+            CancelReason::Recalled => self.t("The platform recalled its event", "A plataforma recolheu o evento"),
         })
     }
 }

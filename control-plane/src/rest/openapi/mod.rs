@@ -7,14 +7,15 @@ use malote_proto::json::{Field, Message, Method};
 use malote_proto::v1::{Event, PublishRequest, PublishResult};
 use serde_json::{Value, json};
 
-use super::layout::{Place, fields_at, only_resource, resource};
+use super::layout::{Place, fields_at, is_document, only_resource, resource};
 use super::publish;
+use crate::api::ACTOR_HEADER;
 use crate::api::operations::{OPERATIONS, Operation, Side, method_of};
 use schemas::{Role, Schemas, reference};
 
 const DESCRIPTION: &str = "Publish events, manage webhooks and read the delivery log.\n\n\
     An unset value shows as `null`. In a PATCH or PUT an absent field stays as it is, and `null` clears it. \
-    An unknown field is refused, and a read-only one is ignored. Lists are newest first.";
+    An unknown field is refused, and a read-only one is ignored. Lists are newest first, unless they say otherwise.";
 
 /// The errors that any operation may answer with: the status, its name in the document, and what it means.
 const ERRORS: [(u16, &str, &str); 8] = [
@@ -64,7 +65,11 @@ pub fn document() -> Value {
 
 fn describe(operation: &Operation, schemas: &mut Schemas) -> Value {
     let shown = only_resource(operation.response).unwrap_or(operation.response);
-    let answer = (operation.status != StatusCode::NO_CONTENT).then(|| schemas.message(shown, Role::Answer));
+    let answer = match operation.status {
+        StatusCode::NO_CONTENT => None,
+        _ if is_document(shown) => Some(json!({ "type": "object" })),
+        _ => Some(schemas.message(shown, Role::Answer)),
+    };
     let name = match operation.path {
         "/v1/webhooks/{webhook_id}/deliveries" => "ListWebhookDeliveries",
         _ => operation.method.name,
@@ -73,6 +78,7 @@ fn describe(operation: &Operation, schemas: &mut Schemas) -> Value {
 
     let mut parameters: Vec<_> = fields_at(operation, Place::Path).map(|f| parameter(f, "path", schemas)).collect();
     parameters.extend((operation.side == Side::Tenant).then(tenant_header));
+    parameters.extend((operation.verb != http::Method::GET || operation.path.ends_with("/secret")).then(actor_header));
     parameters.extend(fields_at(operation, Place::Query).map(|field| parameter(field, "query", schemas)));
     described["parameters"] = parameters.into();
 
@@ -102,14 +108,17 @@ fn publishing(schemas: &mut Schemas) -> [Value; 2] {
         "name": publish::IDEMPOTENCY_KEY, "in": "header", "schema": { "type": "string" },
         "description": "Any text. An event without an `id` gets one that is derived from it, so a retry is a duplicate.",
     });
+    let validate_only = parameter(publish::validate_only(), "query", schemas);
     let operations = [("PublishEvent", event, result, Some(key)), ("PublishEvents", batch, results, None)];
     operations.map(|(name, request, answer, key)| {
-        let mut described = outline(name, method_of(PublishRequest::SCHEMA), StatusCode::ACCEPTED, Some(answer));
+        let mut described =
+            outline(name, method_of(PublishRequest::SCHEMA), StatusCode::ACCEPTED, Some(answer.clone()));
+        described["responses"]["200"] = json!({ "description": "With `validate_only`.", "content": content(answer) });
         let trace = json!({
             "name": "traceparent", "in": "header", "schema": { "type": "string" },
             "description": "A W3C trace context, which the events' attempts join.",
         });
-        described["parameters"] = [tenant_header(), trace].into_iter().chain(key).collect();
+        described["parameters"] = [tenant_header(), trace, validate_only.clone()].into_iter().chain(key).collect();
         described["requestBody"] = body(request, true);
         described
     })
@@ -140,6 +149,11 @@ fn parameter(field: &Field, place: &str, schemas: &mut Schemas) -> Value {
 fn tenant_header() -> Value {
     let description = "The tenant to act on. The admin token and service keys need it; a tenant's key does not.";
     json!({ "name": "Malote-Tenant", "in": "header", "description": description, "schema": { "type": "string" } })
+}
+
+fn actor_header() -> Value {
+    let description = "Who is acting, for the audit: up to 256 bytes.";
+    json!({ "name": ACTOR_HEADER, "in": "header", "description": description, "schema": { "type": "string" } })
 }
 
 fn body(schema: Value, required: bool) -> Value {

@@ -178,6 +178,18 @@ impl Standing {
         breaker::count_success(&mut self.state.breaker, probe)
     }
 
+    /// Keeps a failed request as the cause of its trouble.
+    pub fn note_failure(&mut self, attempt: &Attempt) {
+        let (failures, mut last) = (&mut self.state.health.failures, attempt.clone());
+        last.erase_excerpt();
+        *failures = Some((failures.as_ref().map_or(last.at, |(first_at, _)| *first_at), last));
+    }
+
+    /// Its last failed request, unless it has had a success since.
+    pub fn last_failure(&self) -> Option<&Attempt> {
+        self.state.health.failures.as_ref().map(|(_, last)| last)
+    }
+
     /// Counts a failed attempt. Returns what the tenant is told, and why the webhook should pause, if it should.
     pub fn count_failure(&mut self, failure: Failure) -> (Option<Notice>, Option<PauseReason>) {
         let notice = self.count_toward_breaker(failure);
@@ -211,7 +223,7 @@ impl Standing {
         let WebhookState { breaker, health, reach, .. } = &mut self.state;
         breaker::reset(breaker);
         *reach = Reach::default();
-        health.failed_requests = 0;
+        (health.failed_requests, health.failures) = (0, None);
         health.failing_since = None;
         health.epoch = health.epoch.wrapping_add(1);
     }

@@ -10,7 +10,8 @@ use self::rows::Rows;
 pub use self::rows::{Closed, Front};
 pub use self::scan::{Range, RowScan, Scanner};
 use crate::domain::{
-    Amount, Backlog, CancelReason, DropMark, Ending, Expedite, Lane, Origin, Pending, Place, Seq, Time, Waiting,
+    Amount, Backlog, CancelReason, DropMark, Ending, Expedite, Lane, Origin, Pending, Place, Recalls, Seq, Time,
+    Waiting,
 };
 
 /// A webhook's queue during a turn.
@@ -21,12 +22,13 @@ pub struct Queue {
     now: Time,
     /// Rows below this have outlived the retention.
     kept_from: Seq,
+    recalls: Recalls,
 }
 
 impl Queue {
     /// A queue of which nothing is loaded.
-    pub fn new(backlog: Backlog, now: Time, kept_from: Seq) -> Self {
-        Self { rows: Rows::new(backlog), unsettled: BTreeSet::new(), now, kept_from }
+    pub fn new(backlog: Backlog, now: Time, kept_from: Seq, recalls: Recalls) -> Self {
+        Self { rows: Rows::new(backlog), unsettled: BTreeSet::new(), now, kept_from, recalls }
     }
 
     /// Sums the queue up again.
@@ -79,7 +81,14 @@ impl Queue {
     /// Why a delivery must not be attempted again, if so.
     pub fn cancel_reason(&self, row: &Pending) -> Option<CancelReason> {
         let expired = (row.seq() < self.kept_from).then_some(CancelReason::Expired);
-        row.delivery.history.cancel_reason.or(self.rows.rest.marks(row)).or(expired)
+        let recalled = self.recalls.cover(&row.delivery.event_type, row.delivery.published());
+        let recalled = recalled.then_some(CancelReason::Recalled);
+        row.delivery.history.cancel_reason.or(self.rows.rest.marks(row)).or(recalled).or(expired)
+    }
+
+    /// Whether a first attempt has had to wait for its webhook or the pace.
+    pub fn has_waited(&self, seq: Seq) -> bool {
+        Some(seq) <= self.rows.rest.waited_through
     }
 
     /// Adds a row that an input named, which loading has removed from the table.
@@ -158,9 +167,10 @@ impl Queue {
             let Front::Row(seq) = self.head(&key) else { continue };
             // A dropped head is left to the sweep, which unsettles the key again.
             if self.get(seq).is_some_and(|head| head.lane.follows() && self.dropped(head).is_none())
-                && let Some(head) = self.take(seq)
+                && let Some(mut head) = self.take(seq)
             {
                 let due_at = if keeps_its_time { head.due_at } else { head.due_at.min(self.now) };
+                head.progress.waited = seq.time() < self.now;
                 self.place(head, due_at);
             }
         }
@@ -200,10 +210,17 @@ impl Queue {
     pub fn sweep_loaded(&mut self) {
         let covered = self.rows.rows().take_while(|row| self.sweep_covers(row.seq()));
         let waiting = covered.filter(|row| row.lane != Lane::Leased);
-        for (seq, reason) in Vec::from_iter(waiting.filter_map(|row| Some((row.seq(), self.cancel_reason(row)?)))) {
-            if let Some(row) = self.take(seq) {
-                self.cancel(row, reason);
-            }
+        for seq in Vec::from_iter(waiting.map(Pending::seq)) {
+            self.sweep(seq);
+        }
+    }
+
+    /// Ends a loaded row that is not in flight, if it must not be attempted again.
+    pub fn sweep(&mut self, seq: Seq) {
+        if let Some(reason) = self.get(seq).and_then(|row| self.cancel_reason(row))
+            && let Some(row) = self.take(seq)
+        {
+            self.cancel(row, reason);
         }
     }
 

@@ -103,7 +103,7 @@ impl World {
             webhook: id.webhook,
             event,
             origin: origin(id.seq),
-            body: BodyFormat::Event,
+            body: None,
             bulk: false,
             replay: None,
         })

@@ -13,8 +13,8 @@ use super::policy::breaker::Phase;
 use super::policy::{Intake, Standing, expiry};
 use super::queue::{Queue, RowScan, Scanner};
 use crate::domain::{
-    Amount, CancelReason, Delivery, DeliveryId, DropMark, Event, Expired, History, Lane, Origin, PauseReason, Pending,
-    Progress, Seq, WebhookConfig, WebhookNo, WebhookState,
+    Amount, CancelReason, Delivery, DeliveryId, DropMark, Ending, Event, Expired, Finished, History, Lane, Origin,
+    PauseReason, Pending, Progress, Seq, WebhookConfig, WebhookNo, WebhookState,
 };
 
 /// A webhook during a turn.
@@ -40,7 +40,7 @@ impl Webhook {
         let mut webhook = Self {
             no,
             standing: Standing::new(state, config, cx.config.clone(), cx.now),
-            queue: Queue::new(backlog, cx.now, cx.settings.kept_from(cx.now)),
+            queue: Queue::new(backlog, cx.now, cx.settings.kept_from(cx.now), cx.config.recalls.clone()),
             scanner: Scanner::default(),
             before,
         };
@@ -57,7 +57,12 @@ impl Webhook {
     /// Adds what the turn did to the tenant's changes, and returns the webhook's new state.
     pub fn close(self, cx: &mut Context) -> WebhookState {
         let Self { no, standing, queue, before, .. } = self;
-        let (closed, is_new, before) = (queue.close(), before.is_none(), before.unwrap_or_default());
+        let (mut closed, is_new, before) = (queue.close(), before.is_none(), before.unwrap_or_default());
+        if closed.backlog.first_attempts() > 0 && sending::is_blocked(&standing, &closed.backlog, cx) {
+            closed.backlog.waited_through = Some(cx.changes.state.last_seq);
+        }
+        let is_lost = |it: &&Finished| it.ending == Ending::Failed && it.delivery.history.origin != Origin::Test;
+        cx.changes.used.failed += closed.finished.iter().filter(is_lost).count() as u64;
 
         let mut expired = before.expired.clone();
         let cancel_reasons = closed.finished.iter().map(|finished| finished.delivery.history.cancel_reason);
@@ -66,7 +71,7 @@ impl Webhook {
         let (swept, deleted) = (closed.backlog.sweep_from.is_none(), standing.config().deleted);
         let notice_at = expiry::notice_at(&expired, cx.settings.retention_ms, cx.now);
         if notice_at.is_some_and(|at| (swept && at <= cx.now) || deleted) {
-            cx.notify(no, Some(expiry::take_notice(&mut expired, cx.now)));
+            cx.notify(no, Some(expiry::take_notice(&mut expired, cx.now)), standing.last_failure());
         }
 
         let schedule = schedule::of(&standing, &closed.backlog, &expired, &before.schedule, cx);
@@ -100,7 +105,7 @@ impl Webhook {
     /// Creates the delivery of an event.
     pub fn accept(&mut self, event: &Event, history: History, cx: &mut Context) -> DeliveryId {
         let id = DeliveryId { seq: event.seq, webhook: self.no };
-        let keeps_order = matches!(history.origin, Origin::Publish | Origin::Replay(_));
+        let keeps_order = matches!(history.origin, Origin::Publish | Origin::Replay(_) | Origin::Backfill);
         let order = cx.policy().ordering.filter(|_| keeps_order).zip(event.ordering_key.clone());
         let history = History { url_version: self.standing.config().url_version, ..history };
         let bytes = event.data.as_ref().map_or(0, |data| data.len() as u32);
@@ -111,6 +116,7 @@ impl Webhook {
             key: None,
             progress: Progress { bytes, ..Progress::default() },
         };
+        cx.changes.used.deliveries += u64::from(!row.is_test());
         if !row.is_test() && self.standing.intake() == Intake::LogCancelled {
             self.queue.cancel(row, CancelReason::Paused);
         } else if let Some((ordering, key)) = order {
@@ -132,10 +138,8 @@ impl Webhook {
         match command {
             Command::Expire => self.queue.begin_expiry(),
             Command::Erase(id) => self.erase(id.seq),
-            Command::Cancel(id) => {
-                let Some(row) = self.take_pending(id.seq) else { return Reply::NotPending };
-                self.queue.call_off(row, CancelReason::Manual);
-            }
+            Command::Cancel(id) => return self.cancel(id.seq, CancelReason::Manual),
+            Command::Recall(id) => return self.cancel(id.seq, CancelReason::Recalled),
             Command::Retry(id) => {
                 let Some(row) = self.take_pending(id.seq) else { return Reply::NotPending };
                 let waits = row.lane != Lane::Leased && !row.is_untried();
@@ -153,7 +157,7 @@ impl Webhook {
             }
             Command::Test(_, new) => {
                 let history = History { origin: Origin::Test, body: cx.policy().body, ..History::default() };
-                return self.send_alone(cx.new_event(new, 1), history, cx);
+                return self.send_alone(Event { test: true, ..cx.new_event(new, 1) }, history, cx);
             }
             Command::Resend(resend) => return self.resend(resend, cx),
         }
@@ -216,7 +220,7 @@ impl Webhook {
         let Some(reason) = reason else { return 0 };
         let pending = Lane::ALL.into_iter().filter(|lane| *lane != Lane::Test).map(|lane| self.queue.count(lane));
         let (dropped, notice) = self.standing.pause(reason, pending.sum());
-        cx.notify(self.no, notice);
+        cx.notify(self.no, notice, self.standing.last_failure());
         self.drop_unless_kept(cx);
         dropped
     }
@@ -232,6 +236,12 @@ impl Webhook {
         is_pending.then(|| self.queue.take(seq))?
     }
 
+    fn cancel(&mut self, seq: Seq, reason: CancelReason) -> Reply {
+        let Some(row) = self.take_pending(seq) else { return Reply::NotPending };
+        self.queue.call_off(row, reason);
+        Reply::Done
+    }
+
     /// Reaches a dropped row too, since it still holds its excerpts.
     fn erase(&mut self, seq: Seq) {
         let Some(mut row) = self.queue.take(seq) else { return };
@@ -244,14 +254,13 @@ impl Webhook {
     fn resend(&mut self, resend: &Resend, cx: &mut Context) -> Reply {
         let Resend { event, origin, body, bulk, replay, .. } = resend;
         // A replay that is under way joins what a paused webhook holds.
-        let joins = matches!(origin, Origin::Replay(_)) && self.standing.intake() == Intake::Queue;
+        let joins = matches!(origin, Origin::Replay(_) | Origin::Backfill) && self.standing.intake() == Intake::Queue;
         if self.standing.is_paused() && !joins {
             return Reply::Paused;
         }
-        let copy =
-            Event { seq: cx.next_seq(), origin: event.origin.or(Some(event.seq)), deliveries: 1, ..event.clone() };
-        let history =
-            History { origin: *origin, body: *body, bulk: *bulk, replay: replay.clone(), ..History::default() };
+        let (published, body, replay) = (Some(event.published()), body.unwrap_or(cx.policy().body), replay.clone());
+        let copy = Event { seq: cx.next_seq(), origin: published, deliveries: 1, ..event.clone() };
+        let history = History { origin: *origin, body, bulk: *bulk, replay, published, ..History::default() };
         self.send_alone(copy, history, cx)
     }
 

@@ -1,7 +1,7 @@
 //! What the end of an attempt means for its delivery, its webhook and its dispatcher.
 
 use super::Webhook;
-use crate::domain::{Attempt, CancelReason, Ending, ErrorKind, Lane, Lease, Pending, Seq, Time};
+use crate::domain::{Attempt, CancelReason, Ending, ErrorKind, History, Lane, Lease, Origin, Pending, Seq, Time};
 use crate::limits;
 use crate::rules::context::Context;
 use crate::rules::fleet::Evidence;
@@ -89,6 +89,13 @@ fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mu
             false
         }
     };
+    let History { origin, bulk, .. } = ended.row.delivery.history;
+    if ended.row.is_untried() && origin == Origin::Publish && !bulk && !ended.row.progress.waited {
+        cx.changes.first_attempt_delays_ms.push(attempt.at.since(ended.row.seq().time()));
+    }
+    if failed && ended.counts && !excused {
+        webhook.standing.note_failure(&attempt);
+    }
     record(&mut ended.row, attempt, cx);
     if excused {
         webhook.queue.line_up(ended.row, Some(cx.now));
@@ -129,7 +136,7 @@ fn take_answer(webhook: &mut Webhook, Ended { lease, counts, .. }: &Ended, attem
 
 fn succeed(webhook: &mut Webhook, Ended { mut row, probe, counts, .. }: Ended, ended_at: Time, cx: &mut Context) {
     if counts {
-        cx.notify(webhook.no, webhook.standing.count_success(probe, ended_at));
+        cx.notify(webhook.no, webhook.standing.count_success(probe, ended_at), None);
     }
     row.delivery.history.cancel_reason = None;
     webhook.queue.finish(row, Ending::Succeeded);
@@ -154,7 +161,7 @@ fn fail(webhook: &mut Webhook, ended: Ended, report: &Report, ended_at: Time, cx
     let in_doubt = doubted.is_some() && cx.roster.has_other_than(&[doubted]);
     let (notice, pause) =
         webhook.standing.count_failure(Failure { status, ended_at, probe, receiver_at_fault, in_doubt });
-    cx.notify(webhook.no, notice);
+    cx.notify(webhook.no, notice, webhook.standing.last_failure());
     // The attempt comes first, since a 410 says more than a count that it also completes.
     webhook.pause(pause, cx);
     if delivery_failed {
@@ -174,6 +181,7 @@ fn spend(row: &mut Pending, cx: &mut Context) -> Option<Time> {
 /// Adds an attempt to a delivery's history.
 fn record(row: &mut Pending, attempt: Attempt, cx: &mut Context) {
     cx.changes.attempts.push(attempt.error_kind);
+    cx.changes.used.attempts += u64::from(!row.is_test());
     let history = &mut row.delivery.history;
     history.record(attempt);
     if history.cancel_reason == Some(CancelReason::Erased) {

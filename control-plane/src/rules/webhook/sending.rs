@@ -1,11 +1,12 @@
 //! Which of a webhook's deliveries is attempted next, and what it asks of a dispatcher.
 
 use super::{Webhook, outcome};
-use crate::domain::{Amount, ErrorKind, Lane, Lease, Pending, Seq};
+use crate::domain::{Amount, Backlog, ErrorKind, Lane, Lease, Pending, Seq};
 use crate::limits;
 use crate::rules::changes::Grant;
 use crate::rules::context::Context;
 use crate::rules::fleet::{Credit, Need};
+use crate::rules::policy::Standing;
 use crate::rules::policy::breaker::Phase;
 use crate::rules::queue::Front;
 
@@ -51,6 +52,12 @@ pub fn room_to_send(Webhook { standing, queue, .. }: &Webhook, lane: Lane, credi
     concurrency.min(slots).min(if lane.is_paced() { cx.pace().room() } else { usize::MAX })
 }
 
+/// Whether a first attempt would have to wait now for the webhook or the pace, however many dispatchers there were.
+pub fn is_blocked(standing: &Standing, backlog: &Backlog, cx: &Context) -> bool {
+    let is_full = backlog.in_flight() >= standing.config().max_concurrency;
+    is_full || standing.is_paused() || standing.phase() != Phase::Closed || cx.pace().room() == 0
+}
+
 /// Whether attempts that are due now are spent unsent.
 pub fn breaker_spends(webhook: &Webhook, cx: &Context) -> bool {
     !cx.held && webhook.standing.spends_until().is_some()
@@ -86,7 +93,10 @@ pub fn next(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
 pub fn attempt(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
     match next.step {
         Step::Wait => return None,
-        _ if webhook.queue.cancel_reason(webhook.queue.get(next.seq)?).is_some() => webhook.queue.sweep_loaded(),
+        _ if webhook.queue.cancel_reason(webhook.queue.get(next.seq)?).is_some() => {
+            webhook.queue.sweep(next.seq);
+            webhook.queue.sweep_loaded();
+        }
         Step::SpendUnsent => outcome::spend_unsent(webhook, next.seq, ErrorKind::BreakerOpen, cx),
         Step::Send | Step::SendAsProbe => return lease(webhook, next, credit, cx),
     }
@@ -111,6 +121,7 @@ fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Contex
     let (offer, bytes) = (credit.take(&need, &mut cx.random)?, need.bytes);
     let mut row = webhook.queue.take(next.seq)?;
     if next.lane.is_paced() {
+        row.progress.waited |= webhook.queue.has_waited(next.seq) || cx.changes.state.pace.is_some_and(|it| it.spaced);
         cx.use_pace();
     }
     if next.step == Step::SendAsProbe {

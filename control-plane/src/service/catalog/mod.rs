@@ -35,19 +35,35 @@ impl fmt::Display for UnknownType {
 }
 
 impl Service {
-    pub async fn put_event_type(&self, _: &Caller, _: v1::PutEventTypeRequest) -> Result<v1::PutEventTypeResponse, Error> {
+    pub async fn put_event_type(
+        &self,
+        _: &Caller,
+        _: v1::PutEventTypeRequest,
+    ) -> Result<v1::PutEventTypeResponse, Error> {
         todo!()
     }
 
-    pub async fn list_event_types(&self, _: &Caller, _: v1::ListEventTypesRequest) -> Result<v1::ListEventTypesResponse, Error> {
+    pub async fn list_event_types(
+        &self,
+        _: &Caller,
+        _: v1::ListEventTypesRequest,
+    ) -> Result<v1::ListEventTypesResponse, Error> {
         todo!()
     }
 
-    pub async fn get_event_type(&self, _: &Caller, _: v1::GetEventTypeRequest) -> Result<v1::GetEventTypeResponse, Error> {
+    pub async fn get_event_type(
+        &self,
+        _: &Caller,
+        _: v1::GetEventTypeRequest,
+    ) -> Result<v1::GetEventTypeResponse, Error> {
         todo!()
     }
 
-    pub async fn delete_event_type(&self, _: &Caller, _: v1::DeleteEventTypeRequest) -> Result<v1::DeleteEventTypeResponse, Error> {
+    pub async fn delete_event_type(
+        &self,
+        _: &Caller,
+        _: v1::DeleteEventTypeRequest,
+    ) -> Result<v1::DeleteEventTypeResponse, Error> {
         todo!()
     }
 

@@ -9,6 +9,8 @@ use super::{filter, receiver, secret};
 use crate::domain::{Credentials, TenantNo};
 use crate::keyring::{Keyring, Purpose};
 use crate::limits;
+use crate::service::audit::Facts;
+use crate::service::caller::origin;
 use crate::service::error::quoted;
 use crate::service::fault::Checks;
 use crate::service::input::{self, Mask};
@@ -41,6 +43,28 @@ impl Draft {
     /// The configuration to store.
     pub fn seal(&self, keyring: &Keyring, tenant: TenantNo) -> Config {
         Config { credentials: keyring.seal(Purpose::Credentials(tenant), &self.credentials), ..self.config.clone() }
+    }
+
+    /// What the audit says of it. A filter or the metadata may name a person, who may have to be erased.
+    pub fn facts(&self, paused: bool) -> Facts {
+        let Config { name, url, events, filter, max_concurrency, metadata, url_version: _, needs: _, credentials: _ } =
+            &self.config;
+        let Credentials { url: whole_url, signing, secrets, headers, oauth2, client_certificate, ca_certificate } =
+            &self.credentials;
+        Facts::default()
+            .shown("name", name)
+            .partly("url", whole_url, &origin(url))
+            .shown("events", events)
+            .masked("filter", filter)
+            .shown("max_concurrency", max_concurrency)
+            .shown("status", &if paused { "paused" } else { "active" })
+            .names_only("headers", &headers.iter().cloned().collect())
+            .names_only("metadata", metadata)
+            .shown("signing", signing)
+            .masked("secret", secrets)
+            .masked("oauth2", oauth2)
+            .masked("client_certificate", client_certificate)
+            .masked("ca_certificate", ca_certificate)
     }
 
     /// Checks the masked changes and applies them. What is sent back as it was read stays as it is. A refusal has the

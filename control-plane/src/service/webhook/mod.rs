@@ -15,6 +15,7 @@ pub use self::filter::repeated_key;
 pub use self::plan::Room;
 pub use self::view::MASK;
 pub use self::warnings::signing_warnings;
+use super::audit::{self, Changes};
 use super::input::{self, Mask};
 use super::page::Page;
 use super::{Caller, Code, Error, Scope, Service, lookup};
@@ -49,7 +50,11 @@ impl Service {
         let no = webhooks::insert(edit.connection(), tenant.no, &id, &config).await?;
         let stored = lookup::webhook(edit.connection(), tenant.no, &id).await?;
         let now = edit.now();
-        if !request.validate_only {
+        if request.validate_only {
+            drop(edit);
+        } else {
+            let changes = Changes::to(draft.facts(paused));
+            audit::record(edit.connection(), caller, tenant.no, "webhook.created", Some(&id), changes).await?;
             edit.changed_webhook(no);
             edit.commit(paused.then_some(Command::Pause(no)).into_iter().collect()).await?;
         }
@@ -58,9 +63,10 @@ impl Service {
             paused_at: paused.then_some(now),
             ..WebhookState::default()
         };
-        let webhook = view::message(&self.keyring, &tenant, webhooks::Record { state, ..stored })?;
+        let webhook = view::message(&self.keyring, caller, &tenant, webhooks::Record { state, ..stored })?;
         let secret = Some(secret::shown(&draft.credentials));
-        let warnings = signing_warnings(&given, tenant.policy.legacy_signature.is_some());
+        let mut warnings = signing_warnings(&given, tenant.policy.legacy_signature.is_some());
+        warnings.extend(self.subscription_warnings(caller, &webhook).await);
         Ok(v1::CreateWebhookResponse { webhook: Some(v1::Webhook { secret, warnings, ..webhook }) })
     }
 
@@ -80,7 +86,8 @@ impl Service {
         )
         .await?;
         let next_cursor = page.cut_short(&mut rows, is_short, |webhook| webhook.no.0);
-        let data = rows.into_iter().map(|row| view::message(&self.keyring, &tenant, row)).collect::<Result<_, _>>()?;
+        let data =
+            rows.into_iter().map(|row| view::message(&self.keyring, caller, &tenant, row)).collect::<Result<_, _>>()?;
         Ok(v1::ListWebhooksResponse { data, next_cursor })
     }
 
@@ -91,7 +98,7 @@ impl Service {
         request: v1::GetWebhookRequest,
     ) -> Result<v1::GetWebhookResponse, Error> {
         let tenant = self.tenant_of_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.id).await?;
-        Ok(v1::GetWebhookResponse { webhook: Some(self.show_webhook(&tenant, &request.id).await?) })
+        Ok(v1::GetWebhookResponse { webhook: Some(self.show_webhook(caller, &tenant, &request.id).await?) })
     }
 
     /// Changes, pauses or reactivates a webhook.
@@ -100,7 +107,9 @@ impl Service {
         caller: &Caller,
         request: v1::UpdateWebhookRequest,
     ) -> Result<v1::UpdateWebhookResponse, Error> {
-        Ok(v1::UpdateWebhookResponse { webhook: Some(self.change_webhook(caller, request).await?.0) })
+        let (webhook, _) = self.change_webhook(caller, request).await?;
+        let warnings = self.subscription_warnings(caller, &webhook).await;
+        Ok(v1::UpdateWebhookResponse { webhook: Some(v1::Webhook { warnings, ..webhook }) })
     }
 
     /// The same, which also tells how many pending deliveries a pause cancelled.
@@ -131,11 +140,16 @@ impl Service {
         } else {
             webhooks::update(edit.connection(), edit.tenant(), &stored.id, &after.seal(&self.keyring, edit.tenant()))
                 .await?;
+            let was_paused = stored.state.paused.is_some();
+            let changes =
+                Changes::between(Some(before.facts(was_paused)), Some(after.facts(was_paused != command.is_some())));
+            audit::record(edit.connection(), caller, edit.tenant(), "webhook.updated", Some(&stored.id), changes)
+                .await?;
             edit.changed_webhook(stored.no);
             edit.commit(command.into_iter().collect()).await?
         };
         let dropped = if let [Reply::Dropped(count)] = replies[..] { count } else { 0 };
-        Ok((self.show_webhook(&tenant, &stored.id).await?, dropped))
+        Ok((self.show_webhook(caller, &tenant, &stored.id).await?, dropped))
     }
 
     /// Checks a change of a webhook, or with no id a new one, and stores nothing.
@@ -163,14 +177,22 @@ impl Service {
         let mut edit = self.edit(&tenant).await?;
         let webhook = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
         webhooks::delete(edit.connection(), edit.tenant(), webhook.no).await?;
+        let facts = Draft::open(&self.keyring, edit.tenant(), &webhook.config)?.facts(webhook.state.paused.is_some());
+        let changes = Changes::between(Some(facts), None);
+        audit::record(edit.connection(), caller, edit.tenant(), "webhook.deleted", Some(&webhook.id), changes).await?;
         edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;
         Ok(v1::DeleteWebhookResponse {})
     }
 
-    async fn show_webhook(&self, tenant: &TenantId, id: &str) -> Result<v1::Webhook, Error> {
+    /// The webhook is saved by now, so a catalog that cannot be read gives none.
+    async fn subscription_warnings(&self, caller: &Caller, webhook: &v1::Webhook) -> Vec<String> {
+        self.unknown_types(caller, &webhook.events).await.unwrap_or_default().iter().map(ToString::to_string).collect()
+    }
+
+    async fn show_webhook(&self, caller: &Caller, tenant: &TenantId, id: &str) -> Result<v1::Webhook, Error> {
         let tenant = self.tenant(tenant).await?;
-        view::message(&self.keyring, &tenant, self.webhook(&tenant, id).await?)
+        view::message(&self.keyring, caller, &tenant, self.webhook(&tenant, id).await?)
     }
 }
 

@@ -8,6 +8,7 @@ use super::draft::Draft;
 use super::view::MASK;
 use crate::domain::{Credentials, Secret, Signing, Time};
 use crate::limits;
+use crate::service::audit::{self, Changes, Facts};
 use crate::service::authentication::random_bytes;
 use crate::service::{Caller, Error, Scope, Service, input, lookup};
 use crate::signature::Key;
@@ -23,6 +24,12 @@ impl Service {
         let (tenant, webhook) =
             self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
         let credentials = Draft::open(&self.keyring, tenant.no, &webhook.config)?.credentials;
+        // With Ed25519 it is a public key.
+        if credentials.signing == Signing::Hmac {
+            let connection = self.database.for_tenant(&tenant.id).connect().await?;
+            audit::record(&connection, caller, tenant.no, "secret.revealed", Some(&webhook.id), Changes::default())
+                .await?;
+        }
         Ok(v1::GetWebhookSecretResponse { secret: shown(&credentials), public_key: public_key(&credentials) })
     }
 
@@ -40,6 +47,8 @@ impl Service {
         rotate(&mut draft.credentials, edit.now(), grace);
         webhooks::update(edit.connection(), edit.tenant(), &webhook.id, &draft.seal(&self.keyring, edit.tenant()))
             .await?;
+        let changes = Changes::to(Facts::default().shown("grace_ms", &grace));
+        audit::record(edit.connection(), caller, edit.tenant(), "secret.rotated", Some(&webhook.id), changes).await?;
         edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;
         let credentials = &draft.credentials;

@@ -1,5 +1,7 @@
 //! A webhook as the API shows it, with its secrets masked.
 
+use std::collections::BTreeMap;
+
 use malote_addresses::{mask, parse_url};
 use malote_proto::v1;
 
@@ -7,14 +9,19 @@ use super::secret;
 use crate::domain::{Credentials, OAuth2, Time, WebhookState};
 use crate::keyring::{Keyring, Purpose};
 use crate::service::output::{Mirrored, timestamp};
-use crate::service::{Error, input};
+use crate::service::{Caller, Error, input};
 use crate::store::{tenants, webhooks};
 
 /// What a secret value reads back as.
 pub const MASK: &str = "***";
 
 /// The message for a stored webhook.
-pub fn message(keyring: &Keyring, tenant: &tenants::Record, webhook: webhooks::Record) -> Result<v1::Webhook, Error> {
+pub fn message(
+    keyring: &Keyring,
+    caller: &Caller,
+    tenant: &tenants::Record,
+    webhook: webhooks::Record,
+) -> Result<v1::Webhook, Error> {
     let webhooks::Record { id, config, state, created_at, updated_at, .. } = webhook;
     let credentials: Credentials = keyring.open(Purpose::Credentials(tenant.no), &config.credentials)?;
     let old_secrets = credentials.secrets.iter().filter_map(|secret| secret.expires_at).max();
@@ -22,7 +29,7 @@ pub fn message(keyring: &Keyring, tenant: &tenants::Record, webhook: webhooks::R
         id,
         tenant_id: tenant.id.to_string(),
         name: config.name,
-        url: config.url,
+        url: caller.url(&config.url),
         events: config.events,
         metadata: config.metadata,
         signing: credentials.signing.number(),
@@ -37,14 +44,14 @@ pub fn message(keyring: &Keyring, tenant: &tenants::Record, webhook: webhooks::R
         last_failure_at: state.health.last_failure_at.map(timestamp),
         created_at: Some(timestamp(created_at)),
         updated_at: Some(timestamp(updated_at)),
-        headers: credentials.headers.into_iter().map(|(name, _)| (name, MASK.into())).collect(),
+        headers: masked(credentials.headers),
         max_concurrency: Some(config.max_concurrency as u32),
         filter: config.filter,
         breaker: Some(breaker(&state, tenant.now)),
         stats: Some(stats(&state, tenant.now)),
         secret: None,
         warnings: vec![],
-        oauth2: credentials.oauth2.map(oauth2),
+        oauth2: credentials.oauth2.map(|client| oauth2(caller, client)),
         client_certificate: credentials
             .client_certificate
             .map(|identity| v1::ClientCertificate { certificate: identity.certificate, key: MASK.into() }),
@@ -80,13 +87,17 @@ fn stats(state: &WebhookState, now: Time) -> v1::WebhookStats {
     v1::WebhookStats { attempts, failed_attempts, error_rate, pending: state.backlog.pending(), hours }
 }
 
-fn oauth2(client: OAuth2) -> v1::Oauth2 {
+fn masked(values: impl IntoIterator<Item = (String, String)>) -> BTreeMap<String, String> {
+    values.into_iter().map(|(name, _)| (name, MASK.into())).collect()
+}
+
+fn oauth2(caller: &Caller, client: OAuth2) -> v1::Oauth2 {
     v1::Oauth2 {
-        token_url: parse_url(&client.token_url).map(|url| mask(&url).into()).unwrap_or_default(),
+        token_url: parse_url(&client.token_url).map(|url| caller.url(&mask(&url).to_string())).unwrap_or_default(),
         client_id: client.client_id,
         client_secret: MASK.into(),
         scope: input::given(&client.scope).map(String::from),
         audience: input::given(&client.audience).map(String::from),
-        parameters: client.parameters,
+        parameters: if caller.origins_only { masked(client.parameters) } else { client.parameters },
     }
 }

@@ -35,7 +35,9 @@ order by seq desc, webhook desc;
 -- name: event_names
 select e.*
 from unnest($2) wanted (seq)
-cross join lateral (select seq, id, ordering_key from malote.events where tenant = $1 and seq = wanted.seq limit 1) e;
+cross join lateral (
+    select seq, id, ordering_key, origin from malote.events where tenant = $1 and seq = wanted.seq limit 1
+) e;
 
 -- name: latest_copies
 -- For each delivery, the newest later one of the same event to the same webhook.

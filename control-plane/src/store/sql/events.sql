@@ -4,7 +4,8 @@
 select e.*
 from unnest($1, $2) as wanted (tenant, seq),
 lateral (
-    select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data
+    select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data,
+        coalesce(test, type = 'webhook.test')
     from malote.events
     where tenant = wanted.tenant and seq = wanted.seq and seq between $3 and $4
     limit 1
@@ -18,6 +19,7 @@ lateral (
     select tenant, seq, id, type, deliveries, data is null, case when octet_length(data) = wanted.size then data end
     from malote.events
     where tenant = wanted.tenant and id between wanted.id and wanted.id and seq between $4 and $5 and origin is null
+        and deliveries > 0
     order by id
     limit 1
 ) e;
@@ -29,5 +31,6 @@ lateral (
     select tenant, seq, id, type, deliveries, data is null, case when octet_length(data) = wanted.size then data end
     from malote.events
     where tenant = wanted.tenant and seq = wanted.seq and seq between $4 and $5 and origin is null and id is null
+        and deliveries > 0
     limit 1
 ) e;

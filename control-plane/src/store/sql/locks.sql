@@ -11,7 +11,7 @@ select no from malote.tenants where id = any($1) order by id for no key update;
 
 -- name: moment
 -- A statement of its own, so that it reads the clock after any wait for a lock.
-select malote.clock_ms(), (select held from malote.fleet where only_row), set_config('enable_sort', 'off', true);
+select malote.clock_ms(), held, recalls_stamp, set_config('enable_sort', 'off', true) from malote.fleet where only_row;
 
 -- name: read
 -- Of its own too: the statement that takes a lock sees other tables as they were before it had it.
@@ -20,7 +20,8 @@ select t.id, t.no, t.webhooks_enabled and t.max_endpoints > 0, p.stamp, t.config
 from malote.tenants t
 cross join lateral (select stamp, definition from malote.policies where name = t.policy limit 1) p
 left join lateral (
-    select reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced
+    select reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
+        day, events, deliveries, attempts, failed
     from malote.tenant_states where tenant = t.no order by generation desc limit 1
 ) s on true
 where t.id = any($1);

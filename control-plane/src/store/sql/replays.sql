@@ -1,8 +1,3 @@
--- name: state
-select s.state from malote.webhooks w
-left join malote.webhook_states s on s.tenant = w.tenant and s.webhook = w.no
-where w.tenant = $1 and w.no = $2 and w.deleted_at is null;
-
 -- name: troubles
 select min(seq), max(seq) from malote.log where tenant = $1 and webhook = $2 and troubled and seq > $3 and seq < $4;
 
@@ -42,15 +37,19 @@ where coalesce(bytes_before, 0) < $7
 order by published, seq desc;
 
 -- name: get
-select id, task, count, created_at, run_at is null, arrived, failed
+select id, task, count, created_at, run_at is null, cancelled, received, skipped, parent is not null, dry_run,
+    arrived, failed
 from malote.jobs
 where tenant = $1 and id = $2;
 
 -- name: list
--- A task's JSON begins with its kind and, for a replay, its webhook.
-select id, task, count, created_at, run_at is null, arrived, failed
+-- A task's JSON begins with its kind and, for a replay, its webhook. A part of a job of the fleet shows once it
+-- has sent something.
+select id, task, count, created_at, run_at is null, cancelled, received, skipped, parent is not null, dry_run,
+    arrived, failed
 from malote.jobs
 where tenant = $1 and starts_with(task, '{"replay":{"webhook":' || $2 || ',') and (created_at, id) < ($3, $4)
+    and (parent is null or count > 0 and not dry_run)
 order by created_at desc, id desc
 limit $5;
 

@@ -72,3 +72,23 @@ delete from malote.jobs where (tenant, id) in (
 delete from malote.dispatchers where id in (
     select id from malote.dispatchers where last_seen_at < $1 limit $2 for update skip locked
 ) returning true;
+
+-- name: forget_fleet_jobs
+delete from malote.fleet_jobs where id in (
+    select id from malote.fleet_jobs where done and created_at < $1 limit $2 for update skip locked
+) returning true;
+
+-- name: forget_audit
+delete from malote.audit where (at, no) in (
+    select at, no from malote.audit where at < $1 limit $2 for update skip locked
+) returning true;
+
+-- name: forget_usage
+delete from malote.usage where (tenant, day) in (
+    select tenant, day from malote.usage where day < $1 limit $2 for update skip locked
+) returning true;
+
+-- name: forget_activity
+delete from malote.activity where start in (
+    select start from malote.activity where start < $1 limit $2 for update skip locked
+) returning true;

@@ -66,16 +66,22 @@ from unnest($1, $2, $3, $4, $5, $6) as new (no, chore_at, send_at, idle_send_at,
 where t.ctid = (select ctid from malote.tenants where no = new.no);
 
 -- name: insert_tenant_states
-insert into malote.tenant_states (tenant, reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced)
-select * from unnest($1, $2, $3, $4, $5, $6, $7, $8);
+insert into malote.tenant_states (
+    tenant, reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
+    day, events, deliveries, attempts, failed
+)
+select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
 
 -- name: update_tenant_states
 update malote.tenant_states s
 set reviewed = new.reviewed, last_seq = new.last_seq, pace = new.pace, in_flight = new.in_flight,
     in_flight_bytes = new.in_flight_bytes, awaiting_pace = new.awaiting_pace, paced = new.paced,
+    day = new.day, events = new.events, deliveries = new.deliveries, attempts = new.attempts, failed = new.failed,
     writes = s.writes + 1, generation = s.writes / 64
-from unnest($1, $2, $3, $4, $5, $6, $7, $8)
-    as new (tenant, reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced)
+from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) as new (
+    tenant, reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
+    day, events, deliveries, attempts, failed
+)
 where s.ctid = (select ctid from malote.tenant_states where tenant = new.tenant order by generation desc limit 1);
 
 -- name: insert_webhook_states
@@ -96,9 +102,10 @@ where s.ctid = (
 );
 
 -- name: write_events
-insert into malote.events (tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data)
+insert into malote.events
+    (tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data, test)
 select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9),
-       unnest($10), unnest($11);
+       unnest($10), unnest($11), unnest($12);
 
 -- name: write_queue
 insert into malote.queue (tenant, webhook, seq, lane, due_at, ordering_key, event_type, history, progress)
@@ -116,5 +123,5 @@ insert into malote.log (tenant, webhook, seq, status, troubled, event_type, hist
 select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7);
 
 -- name: write_notifications
-insert into malote.notifications (tenant, seq, webhook, notice)
-select * from unnest($1, $2, $3, $4);
+insert into malote.notifications (tenant, seq, webhook, notice, cause)
+select * from unnest($1, $2, $3, $4, $5);

@@ -30,6 +30,28 @@ select w.no, w.id, w.url, w.url_version, w.max_concurrency,
 from malote.webhooks w
 where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2);
 
+-- name: summaries_of
+select w.*, (select state from malote.webhook_states s where s.tenant = $1 and s.webhook = w.no)
+from unnest($2) as wanted (no),
+lateral (
+    select no, id, url, url_version, max_concurrency from malote.webhooks
+    where tenant = $1 and no between wanted.no and wanted.no limit 1
+) w;
+
+-- name: failing
+-- As `Health::is_failing` has it, or paused by failures. An index would make every turn dearer.
+select w.no, w.id, w.url, w.url_version, w.max_concurrency, s.state, t.id as tenant_id, malote.clock_ms() as now
+from malote.webhook_states s
+join malote.webhooks w on w.tenant = s.tenant and w.no = s.webhook
+join malote.tenants t on t.no = s.tenant
+where w.deleted_at is null and (
+    starts_with(s.state, '{"paused":"failures"') or starts_with(s.state, '{"paused":"gone"')
+    or strpos(s.state, '"failed_requests":') > 0 and substring(s.state from '"failed_requests":([0-9]+)')::bigint >= $3
+)
+order by s.pending desc, s.webhook desc
+offset $1
+limit $2;
+
 -- name: by_backlog
 select w.no, w.id, w.url, w.url_version, w.max_concurrency, s.state, t.id as tenant_id, malote.clock_ms() as now
 from malote.webhook_states s
@@ -52,9 +74,12 @@ select t.id from malote.webhooks w join malote.tenants t on t.no = w.tenant wher
 
 -- name: insert
 with counted as (update malote.tenants set webhook_count = webhook_count + 1 where no = $1)
-insert into malote.webhooks
-    (tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, needs, metadata)
-values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+insert into malote.webhooks (
+    tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, needs, metadata,
+    created_after, subscribed_after
+)
+select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, last_seq, last_seq
+from (select coalesce(max(last_seq), 0) as last_seq from malote.tenant_states where tenant = $1) published
 returning no;
 
 -- name: update
@@ -66,7 +91,11 @@ with former as (
 )
 update malote.webhooks
 set name = $3, url = $4, url_version = $5, events = $6, filter = $7, max_concurrency = $8, credentials = $9,
-    needs = $10, metadata = $11, updated_at = malote.clock_ms()
+    needs = $10, metadata = $11, updated_at = malote.clock_ms(),
+    subscribed_after = case
+        when events @> $6 and events <@ $6 and filter is not distinct from $7 then subscribed_after
+        else (select coalesce(max(last_seq), 0) from malote.tenant_states where tenant = $1)
+    end
 where tenant = $1 and id = $2 and deleted_at is null
 returning no;
 

@@ -1,18 +1,41 @@
 //! The dispatchers and their work, for operators.
 
+mod jobs;
+mod search;
+
 use malote_proto::v1;
 
+use super::audit::{self, Changes};
 use super::output::timestamp;
 use super::page::Page;
 use super::webhook::view;
-use super::{Caller, Error, Service};
+use super::{Caller, Error, Scope, Service, delivery_view};
+use crate::domain::Locale;
 use crate::store;
 
 impl Service {
     /// Shows who is connected and what is due.
     pub async fn get_fleet(&self, caller: &Caller, _: v1::GetFleetRequest) -> Result<v1::GetFleetResponse, Error> {
-        caller.require_admin()?;
+        caller.require(Scope::ReadTenants)?;
         Ok(v1::GetFleetResponse { fleet: Some(self.fleet().await?) })
+    }
+
+    /// Shows the last day's traffic, by the minute.
+    pub async fn get_activity(
+        &self,
+        caller: &Caller,
+        _: v1::GetActivityRequest,
+    ) -> Result<v1::GetActivityResponse, Error> {
+        caller.require(Scope::ReadTenants)?;
+        let minutes = store::activity::list(&self.database.connect().await?).await?;
+        let data = minutes.into_iter().map(|minute| v1::Minute {
+            start: Some(timestamp(minute.start)),
+            events: minute.traffic.events,
+            attempts: minute.traffic.attempts,
+            failed_attempts: minute.traffic.failed_attempts,
+            pending: minute.pending,
+        });
+        Ok(v1::GetActivityResponse { data: data.collect() })
     }
 
     /// Stops all sending.
@@ -35,15 +58,15 @@ impl Service {
         caller: &Caller,
         request: v1::ListBacklogRequest,
     ) -> Result<v1::ListBacklogResponse, Error> {
-        caller.require_admin()?;
+        caller.require(Scope::ReadTenants)?;
         let page = Page::<u32>::new(request.limit, &request.cursor)?;
         let skip = page.cursor.unwrap_or(0);
         let mut rows = store::webhooks::by_backlog(&self.database.connect().await?, skip.into(), page.rows()).await?;
-        let next_cursor = page.cut(&mut rows, |_| skip + page.size as u32);
+        let next_cursor = page.cut(&mut rows, |_| skip.saturating_add(page.size as u32));
         let data = rows.into_iter().map(|(tenant, webhook, now)| v1::Backlog {
             tenant_id: tenant.to_string(),
             webhook_id: webhook.id,
-            url: webhook.url,
+            url: caller.url(&webhook.url),
             status: view::status(&webhook.state).into(),
             breaker: Some(view::breaker(&webhook.state, now)),
             pending: webhook.state.backlog.pending(),
@@ -51,9 +74,42 @@ impl Service {
         Ok(v1::ListBacklogResponse { data: data.collect(), next_cursor })
     }
 
+    /// Lists the webhooks that are failing or that failures have paused, ranked likewise.
+    pub async fn list_failing(
+        &self,
+        caller: &Caller,
+        request: v1::ListFailingRequest,
+    ) -> Result<v1::ListFailingResponse, Error> {
+        caller.require(Scope::ReadTenants)?;
+        let page = Page::<u32>::new(request.limit, &request.cursor)?;
+        let skip = page.cursor.unwrap_or(0);
+        let mut rows = store::webhooks::failing(&self.database.connect().await?, skip.into(), page.rows()).await?;
+        let next_cursor = page.cut(&mut rows, |_| skip.saturating_add(page.size as u32));
+        let data = rows.into_iter().map(|(tenant, webhook, _)| {
+            let (health, pending) = (webhook.state.health, webhook.state.backlog.pending());
+            let (since, last) = health.failures.unzip();
+            v1::FailingWebhook {
+                tenant_id: tenant.to_string(),
+                webhook_id: webhook.id,
+                url: caller.url(&webhook.url),
+                paused: webhook.state.paused.is_some(),
+                // Release 1 kept neither of those.
+                since: since.or(health.failing_since).or(health.last_failure_at).map(timestamp),
+                last_cause: last.map(|attempt| delivery_view::cause(&attempt, Locale::En)),
+                pending,
+            }
+        });
+        Ok(v1::ListFailingResponse { data: data.collect(), next_cursor })
+    }
+
     async fn set_held(&self, caller: &Caller, held: bool) -> Result<v1::Fleet, Error> {
         caller.require_admin()?;
-        store::hold::set(&self.database.connect().await?, held).await?;
+        let connection = self.database.begin().await?;
+        if store::hold::set(&connection, held).await? {
+            let action = if held { "fleet.held" } else { "fleet.released" };
+            audit::record(&connection, caller, None, action, None, Changes::default()).await?;
+        }
+        connection.commit().await?;
         tracing::info!("an admin {} the fleet", if held { "held" } else { "released" });
         self.fleet().await
     }

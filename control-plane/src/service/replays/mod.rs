@@ -1,20 +1,21 @@
 //! Counting what a replay would send, ordering it and following it. Maintenance does the work.
 
-use std::fmt;
-use std::str::FromStr;
+pub mod choice;
+
 use std::time::Instant;
 
-use malote_proto::{Timestamp, v1};
+use malote_proto::v1;
 
-use super::page::Page;
+use super::audit::{self, Changes, Facts};
+use super::page::{Page, Place};
 use super::{Caller, Error, Scope, Service, input, output};
-use crate::domain::{Job, Replay, Seq, Task, Time};
+use crate::domain::{Replay, Seq, Task};
 use crate::limits;
 use crate::store::replays::{self, Record};
 use crate::store::{Connection, jobs, planning, tenants, webhooks};
 
 impl Service {
-    /// Starts redelivering a period's failed and cancelled events.
+    /// Starts redelivering a period's failed and cancelled events, and perhaps sending those that it never had.
     pub async fn create_replay(
         &self,
         caller: &Caller,
@@ -23,12 +24,21 @@ impl Service {
         let (tenant, webhook) =
             self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.webhook_id).await?;
         let connection = self.database.for_tenant(&tenant.id).begin().await?;
-        let mut replay = plan(&connection, &tenant, &webhook, request.since, request.until).await?;
+        let mut replay = plan(&connection, &tenant, &webhook, &request).await?;
         if webhook.state.paused.is_some() {
             return Err(Error::webhook_paused());
         }
         replay.troubles = replays::troubles(&connection, tenant.no, &replay).await?;
+        if replay.missing {
+            let first = Seq::first_at(replay.since).max(self.cutoff(&tenant));
+            replay.troubles = Some((first, replay.end)).filter(|(first, end)| first < end);
+        }
+        let facts =
+            Facts::default().shown("since", &replay.since.to_string()).shown("until", &replay.until.to_string());
+        let facts = facts.shown("missing", &replay.missing).shown("event_type", &replay.event_type);
         let job = jobs::create(&connection, tenant.no, Task::Replay(replay)).await?;
+        let changes = Changes::to(facts.shown("id", &job.id));
+        audit::record(&connection, caller, tenant.no, "replay.created", Some(&webhook.id), changes).await?;
         connection.commit().await?;
         Ok(v1::CreateReplayResponse { replay: describe(&Record { job, arrived: 0, failed: 0 }, &webhook) })
     }
@@ -42,22 +52,23 @@ impl Service {
         let (tenant, webhook) =
             self.tenant_and_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.webhook_id).await?;
         let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
-        let whole = plan(&connection, &tenant, &webhook, request.since, request.until).await?;
+        let v1::PreviewReplayRequest { tenant_id, webhook_id, since, until, missing, event_type } = request;
+        let request = v1::CreateReplayRequest { tenant_id, webhook_id, since, until, missing, event_type };
+        let whole = plan(&connection, &tenant, &webhook, &request).await?;
         // Most of what it sends was published within the period, so that part is counted first.
         let start = Seq::first_at(whole.since).min(whole.end);
         let parts = [Replay { after: Seq(start.0 - 1), ..whole.clone() }, Replay { end: start, ..whole }];
         let (cutoff, began, mut events) = (self.cutoff(&tenant), Instant::now(), 0);
         for mut part in parts {
             loop {
-                let (found, more) =
-                    planning::afresh(&connection, replays::candidates(&connection, tenant.no, &part)).await?;
-                events += found.iter().filter_map(|candidate| candidate.missed(&part, cutoff)).count() as u64;
-                match found.last().filter(|_| more) {
-                    None => break,
-                    Some(_) if began.elapsed() >= limits::SEARCH_TIME => {
-                        return Ok(v1::PreviewReplayResponse { events, exact: false });
-                    }
-                    Some(last) => part.after = last.seq,
+                let next = choice::next(&connection, tenant.no, &webhook.config, &mut part, cutoff);
+                let (chosen, more) = planning::afresh(&connection, next).await?;
+                events += chosen.len() as u64;
+                if !more {
+                    break;
+                }
+                if began.elapsed() >= limits::SEARCH_TIME {
+                    return Ok(v1::PreviewReplayResponse { events, exact: false });
                 }
             }
         }
@@ -73,17 +84,16 @@ impl Service {
     ) -> Result<v1::ListReplaysResponse, Error> {
         let (tenant, webhook) =
             self.tenant_and_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.webhook_id).await?;
-        let page = Page::<Cursor>::new(request.limit, &request.cursor)?;
-        let before = page.cursor.as_ref().map_or((Time(i64::MAX), ""), |Cursor(created_at, id)| (*created_at, id));
+        let page = Page::new(request.limit, &request.cursor)?;
         let mut rows = replays::list(
             &self.database.for_tenant(&tenant.id).connect().await?,
             tenant.no,
             webhook.no,
-            before,
+            page.older_than(),
             page.rows(),
         )
         .await?;
-        let next_cursor = page.cut(&mut rows, |last| Cursor(last.job.created_at, last.job.id.clone()));
+        let next_cursor = page.cut(&mut rows, |last| Place(last.job.created_at.0, last.job.id.clone()));
         Ok(v1::ListReplaysResponse {
             data: rows.iter().filter_map(|row| describe(row, &webhook)).collect(),
             next_cursor,
@@ -105,38 +115,14 @@ impl Service {
     }
 }
 
-/// A replay's place in a list: when it was created, and its id.
-struct Cursor(Time, String);
-
-impl FromStr for Cursor {
-    type Err = ();
-
-    fn from_str(text: &str) -> Result<Self, ()> {
-        let (created_at, id) = text.split_once('-').filter(|(_, id)| input::is_id(id)).ok_or(())?;
-        Ok(Self(Time(created_at.parse().map_err(drop)?), id.into()))
-    }
-}
-
-impl fmt::Display for Cursor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.0.0, self.1)
-    }
-}
-
-/// The replay of a period. It starts at the oldest event, since any may have been attempted within the period.
+/// The replay that a request asks for. It starts at the oldest event, since any may have been attempted in the period.
 async fn plan(
     connection: &Connection,
     tenant: &tenants::Record,
     webhook: &webhooks::Record,
-    since: Option<Timestamp>,
-    until: Option<Timestamp>,
+    request: &v1::CreateReplayRequest,
 ) -> Result<Replay, Error> {
-    let since = since.ok_or_else(|| Error::field("since", "is missing; give the period's start"))?;
-    let since = input::bound("since", &since)?;
-    let until = until.map(|until| input::bound("until", &until)).transpose()?;
-    if until.is_some_and(|until| until < since) {
-        return Err(Error::field("until", "must not be earlier than since"));
-    }
+    let (since, until) = input::since_and_until(request.since, request.until)?;
     let published = jobs::last_seq(connection, tenant.no).await?.next();
     Ok(Replay {
         webhook: webhook.no.0,
@@ -147,6 +133,8 @@ async fn plan(
         troubles: None,
         open_ended: until.is_none(),
         followed: true,
+        missing: request.missing,
+        event_type: input::optional_pattern("event_type", &request.event_type)?,
     })
 }
 
@@ -157,19 +145,17 @@ fn describe(Record { job, arrived, failed }: &Record, webhook: &webhooks::Record
     (replay.webhook == webhook.no.0).then(|| v1::Replay {
         id: job.id.clone(),
         webhook_id: webhook.id.clone(),
-        status: status(job).into(),
-        replayed: job.count,
+        status: output::job_status(job.progress).into(),
+        replayed: job.progress.count,
         since: Some(output::timestamp(replay.since)),
         until: Some(output::timestamp(replay.until)),
-        progress: if job.done { 1.0 } else { replay.progress() },
+        progress: if job.progress.done { 1.0 } else { replay.progress() },
         created_at: Some(output::timestamp(job.created_at)),
         arrived: followed(*arrived),
         failed: followed(*failed),
-        pending: followed(job.count.saturating_sub(arrived + failed)),
+        pending: followed(job.progress.count.saturating_sub(arrived + failed)),
+        missing: replay.missing,
+        event_type: replay.event_type.clone(),
+        cancelled: job.progress.cancelled,
     })
-}
-
-/// Whether a job has finished, in the API's words.
-pub(super) fn status(job: &Job) -> v1::JobStatus {
-    if job.done { v1::JobStatus::Done } else { v1::JobStatus::Running }
 }

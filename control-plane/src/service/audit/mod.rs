@@ -1,0 +1,73 @@
+//! The audit: each use case records its change here, in the same transaction.
+
+mod changes;
+
+use malote_proto::v1;
+
+pub use self::changes::{Changes, Facts};
+use super::output::timestamp;
+use super::page::{Page, Place};
+use super::{Caller, Error, Service, input};
+use crate::domain::Time;
+pub use crate::store::audit::Owner;
+use crate::store::audit::{self, Entry, Record, Selection};
+use crate::store::{Connection, tenants};
+
+/// Records what a caller has done. It commits or is undone with the rest of the transaction.
+pub async fn record(
+    connection: &Connection,
+    caller: &Caller,
+    owner: impl Into<Owner<'_>>,
+    action: &str,
+    object_id: Option<&str>,
+    changes: Changes,
+) -> Result<(), Error> {
+    let entry = Entry {
+        action: action.into(),
+        actor: caller.actor.as_deref().map(String::from),
+        credential: caller.credential.to_string(),
+        object_id: object_id.map(String::from),
+        changes: serde_json::to_string(&changes).map_err(Error::internal)?,
+    };
+    Ok(audit::insert(connection, owner.into(), &entry).await?)
+}
+
+impl Service {
+    /// Lists a tenant's audit, or the platform's.
+    pub async fn list_audit_entries(
+        &self,
+        caller: &Caller,
+        request: v1::ListAuditEntriesRequest,
+    ) -> Result<v1::ListAuditEntriesResponse, Error> {
+        let tenant = caller.tenant_or_all(&request.tenant_id)?;
+        let page = Page::<Place<i64, i64>>::new(request.limit, &request.cursor)?;
+        let period = input::period(request.since, request.until)?;
+        let action = input::optional_pattern("action", &request.action)?;
+        let cursor = page.cursor.as_ref().map_or((Time(i64::MAX), 0), |Place(at, no)| (Time(*at), *no));
+
+        let connection = self.database_of(tenant.as_ref()).snapshot().await?;
+        let owner = match &tenant {
+            Some(id) => {
+                tenants::get(&connection, id).await?.map_or(Owner::DeletedTenant(id), |it| Owner::Tenant(it.no))
+            }
+            None => Owner::Platform,
+        };
+        let which = Selection {
+            owner,
+            action: action.map(|pattern| pattern.replace('_', r"\_").replace('*', "%")),
+            object_id: input::text("object_id", request.object_id.trim())?,
+            actor: input::actor("actor", &request.actor)?,
+            since: period.start.time(),
+            before: cursor.min((period.end.time(), 0)),
+            retention: self.settings.audit_retention,
+        };
+        let (mut rows, is_short) = audit::list(&connection, &which, page.rows()).await?;
+        let next_cursor = page.cut_short(&mut rows, is_short, |last| Place(last.place.0.0, last.place.1));
+        Ok(v1::ListAuditEntriesResponse { data: rows.into_iter().map(message).collect(), next_cursor })
+    }
+}
+
+fn message(Record { place: (at, _), tenant_id, entry }: Record) -> v1::AuditEntry {
+    let Entry { action, actor, credential, object_id, changes } = entry;
+    v1::AuditEntry { at: Some(timestamp(at)), action, actor, credential, tenant_id, object_id, changes }
+}

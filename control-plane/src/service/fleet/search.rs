@@ -1,0 +1,112 @@
+//! Finding things over all tenants.
+
+use std::time::Instant;
+
+use malote_proto::v1;
+
+use crate::domain::{DeliveryId, Retention, Seq, WebhookNo};
+use crate::limits;
+use crate::service::deliveries::{find, search};
+use crate::service::delivery_view::View;
+use crate::service::page::Page;
+use crate::service::{Caller, Error, Scope, Service, input, lookup};
+use crate::store::search::Search;
+use crate::store::{Connection, clock, fleet_search, planning, webhooks};
+
+impl Service {
+    /// Finds what has an id, and the tenants whose id or name has the text in it.
+    pub async fn search_fleet(
+        &self,
+        caller: &Caller,
+        request: v1::SearchFleetRequest,
+    ) -> Result<v1::SearchFleetResponse, Error> {
+        caller.require(Scope::ReadTenants)?;
+        let Some(text) = input::text("text", request.text.trim())? else { return Ok(Default::default()) };
+        let connection = self.database.snapshot().await?;
+        let cutoff = self.fleet_cutoff(&connection).await?;
+        let hits = planning::afresh(&connection, fleet_search::find(&connection, text, cutoff)).await?;
+        let data = hits.into_iter().map(|hit| v1::SearchHit {
+            kind: v1::SearchHitKind::from_word(&hit.kind).unwrap_or_default().into(),
+            id: hit.id,
+            tenant_id: hit.tenant.to_string(),
+            tenant_name: hit.tenant_name,
+        });
+        Ok(v1::SearchFleetResponse { data: data.collect() })
+    }
+
+    /// Lists all tenants' deliveries. Like a tenant's own list, it can end a page early.
+    pub async fn list_fleet_deliveries(
+        &self,
+        caller: &Caller,
+        request: v1::ListFleetDeliveriesRequest,
+    ) -> Result<v1::ListFleetDeliveriesResponse, Error> {
+        caller.require(Scope::ReadTenants)?;
+        let request = as_tenants_own(request);
+        if let Some(tenant) = caller.tenant_or_all(&request.tenant_id)? {
+            let v1::ListDeliveriesResponse { data, next_cursor } = self.deliveries_of(caller, &tenant, request).await?;
+            return Ok(v1::ListFleetDeliveriesResponse { data, next_cursor });
+        }
+        let page = Page::new(request.limit, &request.cursor)?;
+        let mut search = search(&request)?;
+        let webhook = input::given(&request.webhook_id).map(|id| input::id("webhook_id", id)).transpose()?;
+
+        let connection = self.database.snapshot().await?;
+        search.seqs.start = search.seqs.start.max(self.fleet_cutoff(&connection).await?);
+        let period_end = DeliveryId { seq: search.seqs.end.min(Seq(i64::MAX - 1)), webhook: WebhookNo(0) };
+        let mut step = Page { size: page.size + 1, cursor: Some(page.cursor.unwrap_or(period_end).min(period_end)) };
+        let (began, mut data) = (Instant::now(), vec![]);
+        loop {
+            let (found, end) = stretch(caller, &connection, &search, webhook, &step).await?;
+            data.extend(found);
+            let next_cursor = page.cut(&mut data, |last| last.0);
+            if next_cursor.is_some() || end.is_none() || began.elapsed() >= limits::SEARCH_TIME {
+                let (data, end) =
+                    (data.into_iter().map(|(_, message)| message).collect(), end.map(|id| id.to_string()));
+                return Ok(v1::ListFleetDeliveriesResponse { data, next_cursor: next_cursor.or(end) });
+            }
+            step.cursor = end;
+        }
+    }
+
+    async fn fleet_cutoff(&self, connection: &Connection) -> Result<Seq, Error> {
+        Ok(Retention::from(self.settings.retention).cutoff(clock::now(connection).await?))
+    }
+}
+
+/// Every match from a cursor down to some id, newest first, and that id, unless nothing is below it. It finds the few
+/// webhooks with the newest candidates, and searches each of their tenants as that tenant's own list does.
+async fn stretch(
+    caller: &Caller,
+    connection: &Connection,
+    search: &Search,
+    webhook_id: Option<&str>,
+    page: &Page<DeliveryId>,
+) -> Result<(Vec<(DeliveryId, v1::Delivery)>, Option<DeliveryId>), Error> {
+    let heads = fleet_search::heads(connection, search, webhook_id, page.cursor.unwrap_or(DeliveryId::END), page.size);
+    let fleet_search::Heads { webhooks, mut end } = planning::afresh(connection, heads).await?;
+    let (mut search, mut found) = (search.clone(), Vec::<(DeliveryId, _)>::new());
+    for (tenant, nos) in webhooks {
+        search.seqs.start = search.seqs.start.max(end.map(|end| end.seq).unwrap_or_default());
+        let tenant = lookup::tenant(connection, &tenant).await?;
+        let view = View::new(caller, connection, &tenant, webhooks::summaries(connection, tenant.no, nos).await?);
+        let (stored, stopped_at) = find(connection, tenant.no, &view, &search, page).await?;
+        found.extend(view.messages(&stored).await?.into_iter().filter_map(|it| Some((DeliveryId::parse(&it.id)?, it))));
+        found.sort_by_key(|(id, _)| std::cmp::Reverse(*id));
+        let is_full_at = found.get(page.size - 1).map(|(id, _)| *id);
+        end = end.max(stopped_at.as_deref().and_then(DeliveryId::parse)).max(is_full_at);
+        found.retain(|(id, _)| Some(*id) >= end);
+    }
+    Ok((found, end))
+}
+
+#[rustfmt::skip]
+fn as_tenants_own(request: v1::ListFleetDeliveriesRequest) -> v1::ListDeliveriesRequest {
+    let v1::ListFleetDeliveriesRequest {
+        tenant_id, webhook_id, limit, cursor, status, event_type, event_id, ordering_key, since, until, errors_only,
+        search, not_arrived,
+    } = request;
+    v1::ListDeliveriesRequest {
+        tenant_id, webhook_id, limit, cursor, status, event_type, event_id, ordering_key, since, until, errors_only,
+        search, not_arrived,
+    }
+}

@@ -1,0 +1,156 @@
+//! A tenant's stored events, as records of their own.
+
+mod reasons;
+
+use std::time::Instant;
+
+use malote_proto::v1;
+
+use super::delivery_view::View;
+use super::error::quoted;
+use super::output::timestamp;
+use super::page::Page;
+use super::{Caller, Code, Error, Scope, Service, input, lookup};
+use crate::domain::{Event, Recalls, Seq, WebhookNo, type_matches};
+use crate::limits;
+use crate::store::history::{self, Head, Wanted};
+use crate::store::{Connection, deliveries, events, planning, recalls, tenants, webhooks};
+
+impl Service {
+    /// Lists events. A filter that passes over a great many can end a page early, with a cursor to go on from.
+    pub async fn list_events(
+        &self,
+        caller: &Caller,
+        request: v1::ListEventsRequest,
+    ) -> Result<v1::ListEventsResponse, Error> {
+        let tenant = caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?;
+        let page = Page::<i64>::new(request.limit, &request.cursor)?;
+        let event_type = event_type(&request)?;
+        let wanted = Wanted {
+            event_type: event_type.as_deref(),
+            subject: input::text("subject", &request.subject)?,
+            ordering_key: input::text("ordering_key", &request.ordering_key)?,
+        };
+        let period = input::period(request.since, request.until)?;
+
+        let connection = self.database.for_tenant(&tenant).snapshot().await?;
+        let tenant = lookup::tenant(&connection, &tenant).await?;
+        let mut seqs = period.start.max(self.cutoff(&tenant))..period.end.min(page.cursor.map_or(period.end, Seq));
+        let (began, mut found, mut count) = (Instant::now(), vec![], page.size + 1);
+        let next_cursor = loop {
+            let walked =
+                planning::afresh(&connection, history::newest(&connection, tenant.no, &wanted, &seqs, count)).await?;
+            let end = walked.get(count - 1).map(|last| last.event.seq);
+            found.extend(walked.into_iter().filter(|head| is_listed(&head.event, &wanted)));
+            match (page.cut(&mut found, |last| last.event.seq.0), end) {
+                (None, Some(end)) if began.elapsed() >= limits::SEARCH_TIME => break Some(end.0.to_string()),
+                (None, Some(end)) => (seqs.end, count) = (end, (count * 4).min(limits::SEARCH_EVENTS)),
+                (cursor, _) => break cursor,
+            }
+        };
+        let recalls = recalls::of_tenant(&connection, tenant.no).await?;
+        let data = found.iter().map(|Head { event, erased }| message(&tenant, event, *erased, &recalls)).collect();
+        Ok(v1::ListEventsResponse { data, next_cursor })
+    }
+
+    /// Shows the newest event with an id, and what became of it at each webhook.
+    pub async fn get_event(
+        &self,
+        caller: &Caller,
+        request: v1::GetEventRequest,
+    ) -> Result<v1::GetEventResponse, Error> {
+        let tenant = caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?;
+        let id = input::existing("event", request.id.trim()).map_err(|error| match error.code {
+            Code::NotFound => not_stored(&request.id),
+            _ => error,
+        })?;
+        let connection = self.database.for_tenant(&tenant).snapshot().await?;
+        let tenant = lookup::tenant(&connection, &tenant).await?;
+        let seq = planning::afresh(&connection, history::with_id(&connection, tenant.no, id)).await?;
+        let seq = seq.filter(|seq| *seq >= self.cutoff(&tenant));
+        let mut event =
+            events::get(&connection, tenant.no, seq.as_slice()).await?.pop().ok_or_else(|| not_stored(id))?;
+
+        let recalls = recalls::of_tenant(&connection, tenant.no).await?;
+        let message = message(&tenant, &event, event.data.is_none(), &recalls);
+        event.data.take_if(|_| message.recalled);
+        let webhooks = at_webhooks(caller, &connection, &tenant, &event).await?;
+        Ok(v1::GetEventResponse { event: Some(v1::StoredEvent { data: event.data, webhooks, ..message }) })
+    }
+}
+
+fn event_type(request: &v1::ListEventsRequest) -> Result<Option<String>, Error> {
+    let (one, other) = (
+        input::optional_pattern("type", &request.r#type)?,
+        input::optional_pattern("event_type", &request.event_type)?,
+    );
+    if one.is_some() && other.is_some() && one != other {
+        return Err(Error::field("event_type", "is another name for type; give one of the two"));
+    }
+    Ok(one.or(other))
+}
+
+fn is_listed(event: &Event, wanted: &Wanted<'_>) -> bool {
+    !event.test
+        && event.origin.is_none()
+        && wanted.event_type.is_none_or(|pattern| type_matches(pattern, &event.event_type))
+        && wanted.ordering_key.is_none_or(|key| event.ordering_key.as_deref() == Some(key))
+}
+
+fn not_stored(id: &str) -> Error {
+    let message = format!(
+        "no event {} is stored: it was never published for this tenant, is older than the retention, or was taken by \
+         no webhook; a policy with keep_unmatched stores those too",
+        quoted(id)
+    );
+    Error::new(Code::NotFound, message)
+}
+
+fn message(tenant: &tenants::Record, event: &Event, erased: bool, recalls: &Recalls) -> v1::StoredEvent {
+    v1::StoredEvent {
+        id: event.id.to_string(),
+        tenant_id: tenant.id.to_string(),
+        r#type: event.event_type.to_string(),
+        ordering_key: event.ordering_key.as_deref().map(String::from),
+        subject: event.subject.as_deref().map(String::from),
+        created_at: Some(timestamp(event.created_at)),
+        published_at: Some(timestamp(event.seq.time())),
+        deliveries: event.deliveries,
+        erased,
+        recalled: recalls.cover_event(event),
+        data: None,
+        webhooks: vec![],
+    }
+}
+
+/// What became of an event at each webhook. A deleted one is left out, unless it has a delivery.
+async fn at_webhooks(
+    caller: &Caller,
+    connection: &Connection,
+    tenant: &tenants::Record,
+    event: &Event,
+) -> Result<Vec<v1::EventAtWebhook>, Error> {
+    let (mut all, mut after) = (vec![], WebhookNo(0));
+    loop {
+        let mut some = history::at_webhooks(connection, tenant.no, event.seq, after).await?;
+        let Some(last) = some.last() else { return Ok(all) };
+        after = last.no;
+        some.retain(|webhook| !webhook.deleted || webhook.delivery.is_some());
+        some.iter_mut().for_each(|webhook| webhook.url = caller.url(&webhook.url));
+
+        let ids = Vec::from_iter(some.iter().filter_map(|webhook| webhook.delivery));
+        let summaries = webhooks::summaries(connection, tenant.no, ids.iter().map(|id| id.webhook).collect()).await?;
+        let copies = deliveries::latest_copies(connection, tenant.no, &ids).await?;
+        let latest = move |id| copies.get(&id).copied().unwrap_or(id);
+        let view = View::new(caller, connection, tenant, summaries);
+        let statuses = view.statuses(&Vec::from_iter(ids.into_iter().map(&latest))).await?;
+
+        // Filters can take long.
+        let (event, locale) = (event.clone(), caller.locale(tenant));
+        let explain = move || {
+            let status = |id| v1::DeliveryStatus::try_from(*statuses.get(&latest(id))?).ok();
+            reasons::explain(&event, some, status, locale)
+        };
+        all.extend(tokio::task::spawn_blocking(explain).await.map_err(Error::internal)?);
+    }
+}

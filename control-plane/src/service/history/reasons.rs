@@ -1,0 +1,117 @@
+//! Why a webhook has no delivery of an event. Nothing is stored for that: it follows from the webhook's subscription,
+//! unless that has changed since.
+
+use std::collections::BTreeMap;
+
+use malote_proto::json::RawValue;
+use malote_proto::v1::{DeliveryStatus, EventAtWebhook, MissReason};
+
+use crate::domain::{DeliveryId, Event, Filter, LazyJson, Locale, type_matches};
+use crate::limits;
+use crate::service::wording;
+use crate::store::history::Subscriber;
+
+/// What became of an event at these webhooks. `status` tells how the latest delivery after a first one stands.
+pub fn explain(
+    event: &Event,
+    webhooks: Vec<Subscriber>,
+    status: impl Fn(DeliveryId) -> Option<DeliveryStatus>,
+    locale: Locale,
+) -> Vec<EventAtWebhook> {
+    let data = event.data.as_deref().map(LazyJson::new);
+    let explain = |webhook: Subscriber| {
+        let mut answer = EventAtWebhook { webhook_id: webhook.id.clone(), ..EventAtWebhook::default() };
+        let news = if let Some(id) = webhook.delivery {
+            (answer.delivery_id, answer.status) = (Some(id.to_string()), status(id).map(i32::from));
+            delivered(answer.status(), locale).into()
+        } else {
+            let (reason, condition) = reason(event, data.as_ref(), &webhook);
+            (answer.reason, answer.condition) = (Some(reason.into()), condition);
+            missed(&answer, &webhook, event, locale)
+        };
+        EventAtWebhook {
+            message: format!("{} {news}", wording::label(webhook.name.as_deref(), &webhook.url)),
+            ..answer
+        }
+    };
+    webhooks.into_iter().map(explain).collect()
+}
+
+/// The reason, and the condition of its filter that was not met.
+fn reason(event: &Event, data: Option<&LazyJson>, webhook: &Subscriber) -> (MissReason, Option<String>) {
+    let reason = match (&webhook.filter, data) {
+        _ if event.seq <= webhook.created_after => MissReason::CreatedLater,
+        _ if event.seq <= webhook.subscribed_after => MissReason::Edited,
+        _ if !webhook.events.iter().any(|pattern| type_matches(pattern, &event.event_type)) => {
+            MissReason::NotSubscribed
+        }
+        (Some(_), None) => MissReason::Unknown,
+        (Some(filter), Some(data)) if let Some(unmet) = first_unmet(filter, data) => {
+            return (MissReason::Filtered, Some(unmet));
+        }
+        // It wanted the event, and only a pause refuses one.
+        _ => MissReason::Paused,
+    };
+    (reason, None)
+}
+
+/// That condition as a filter of its own, spelled as its owner did.
+fn first_unmet(text: &str, data: &LazyJson) -> Option<String> {
+    let filter = Filter::parse(text).ok()?;
+    let path = filter.first_unmet(data)?;
+    let conditions: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+    serde_json::to_string(&BTreeMap::from([(path, conditions.get(path)?)])).ok()
+}
+
+fn delivered(status: DeliveryStatus, locale: Locale) -> &'static str {
+    match status {
+        DeliveryStatus::Succeeded => locale.pick("received it.", "recebeu o evento."),
+        DeliveryStatus::Failed => {
+            locale.pick("has a delivery of it, which failed.", "tem uma entrega dele, que falhou.")
+        }
+        DeliveryStatus::Cancelled => {
+            locale.pick("has a delivery of it, which was cancelled.", "tem uma entrega dele, que foi cancelada.")
+        }
+        _ => locale.pick("has a delivery of it, which is pending.", "tem uma entrega dele, que está pendente."),
+    }
+}
+
+fn missed(answer: &EventAtWebhook, webhook: &Subscriber, Event { event_type, .. }: &Event, locale: Locale) -> String {
+    let (english, portuguese) = match answer.reason() {
+        MissReason::NotSubscribed => {
+            let types = shortened(&webhook.events.join(", "));
+            return locale.pick(
+                format!("is subscribed to {types}, and this event is {event_type}."),
+                format!("assina {types}, e este evento é {event_type}."),
+            );
+        }
+        MissReason::Filtered => {
+            let condition = shortened(answer.condition());
+            return locale.pick(
+                format!("has a filter that asks for {condition}, and this event does not meet it."),
+                format!("tem um filtro que exige {condition}, e este evento não atende a ele."),
+            );
+        }
+        MissReason::Paused => (
+            "was paused when this event was published, and kept no events meanwhile.",
+            "estava pausado quando este evento foi publicado, e não guardava eventos.",
+        ),
+        MissReason::CreatedLater => {
+            ("was created after this event was published.", "foi criado depois que este evento foi publicado.")
+        }
+        MissReason::Edited => (
+            "has been edited since this event was published, so why it did not get it is no longer known.",
+            "foi editado depois que este evento foi publicado, e por isso já não se sabe por que não o recebeu.",
+        ),
+        MissReason::Unknown | MissReason::Unspecified => (
+            "has a filter, which can't be tried now that this event's data is gone.",
+            "tem um filtro, que não pode ser testado porque os dados deste evento não estão mais disponíveis.",
+        ),
+    };
+    locale.pick(english, portuguese).into()
+}
+
+fn shortened(text: &str) -> String {
+    let start = &text[..text.floor_char_boundary(limits::EXPLAINED_BYTES)];
+    format!("{start}{}", if start.len() < text.len() { "…" } else { "" })
+}

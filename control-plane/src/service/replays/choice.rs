@@ -1,0 +1,95 @@
+//! Which events a replay sends. It walks them in the order of publishing, so it meets each of them once.
+
+use std::collections::HashSet;
+
+use crate::domain::{BodyFormat, Filter, LazyJson, Origin, Replay, Seq, TenantNo, WebhookNo, type_matches};
+use crate::limits;
+use crate::store::replays::{self, Missed};
+use crate::store::{Connection, Error, backfill, events, recalls, webhooks};
+
+/// An event to send.
+pub struct Chosen {
+    /// The stored event or copy to send it from.
+    pub source: Seq,
+    pub origin: Origin,
+    pub body: Option<BodyFormat>,
+    pub bulk: bool,
+    published: Seq,
+    bytes: usize,
+}
+
+/// Judges the next events and moves the replay past them. Returns those to send, in order, and whether more may follow.
+pub async fn next(
+    connection: &Connection,
+    tenant: TenantNo,
+    webhook: &webhooks::Config,
+    replay: &mut Replay,
+    cutoff: Seq,
+) -> Result<(Vec<Chosen>, bool), Error> {
+    let recalls = recalls::of_tenant(connection, tenant).await?;
+    let (candidates, more) = replays::candidates(connection, tenant, replay).await?;
+    let mut through = candidates.last().filter(|_| more).map(|last| last.seq);
+    let mut chosen = vec![];
+    for candidate in &candidates {
+        let Some(Missed { bytes, first, latest }) = candidate.missed(replay, cutoff) else { continue };
+        if !recalls.cover(&first.event_type, candidate.seq) {
+            // The latest delivery's copy of an event is the one that the retention keeps longest.
+            let (source, body, bulk) = (latest.id.seq, Some(first.history.body), first.history.bulk);
+            chosen.push(Chosen { source, origin: Origin::Replay(source), body, bulk, published: candidate.seq, bytes });
+        }
+    }
+    if replay.missing {
+        let seqs = replay.after.next().max(Seq::first_at(replay.since)).max(cutoff)..replay.end;
+        let (unsent, last) = backfill::unsent(connection, tenant, WebhookNo(replay.webhook), seqs).await?;
+        through = through.into_iter().chain(last).min();
+        for backfill::Unsent { seq, event_type, bytes } in unsent {
+            let is_wanted = webhook.events.iter().any(|pattern| type_matches(pattern, &event_type));
+            if is_wanted && replay.takes(&event_type) && !recalls.cover(&event_type, seq) {
+                chosen.push(Chosen {
+                    source: seq,
+                    origin: Origin::Backfill,
+                    body: None,
+                    bulk: true,
+                    published: seq,
+                    bytes,
+                });
+            }
+        }
+    }
+
+    chosen.retain(|it| through.is_none_or(|through| it.published <= through));
+    chosen.sort_by_key(|it| it.published);
+    let mut bytes = 0;
+    let is_full = |it: &Chosen| {
+        bytes += it.bytes;
+        bytes >= limits::JOB_STEP_BYTES
+    };
+    if let Some(last) = chosen.iter().position(is_full) {
+        through = Some(chosen[last].published);
+        chosen.truncate(last + 1);
+    }
+    replay.after = through.unwrap_or(replay.end);
+    if let Some(filter) = webhook.filter.as_deref().filter(|_| replay.missing) {
+        apply_filter(connection, tenant, filter, &mut chosen).await?;
+    }
+    Ok((chosen, through.is_some()))
+}
+
+/// Leaves out the events that the webhook never had, and that do not meet its filter.
+async fn apply_filter(
+    connection: &Connection,
+    tenant: TenantNo,
+    filter: &str,
+    chosen: &mut Vec<Chosen>,
+) -> Result<(), Error> {
+    let filter = Filter::parse(filter).map_err(Error::Unreadable)?;
+    let unsent = Vec::from_iter(chosen.iter().filter(|it| it.origin == Origin::Backfill).map(|it| it.source));
+    let mut events = events::get(connection, tenant, &unsent).await?;
+    let judge = move || {
+        events.retain(|event| event.data.as_ref().is_some_and(|data| filter.matches(&LazyJson::new(data))));
+        HashSet::<Seq>::from_iter(events.into_iter().map(|event| event.seq))
+    };
+    let passed = tokio::task::spawn_blocking(judge).await.map_err(|panic| Error::Unreadable(panic.to_string()))?;
+    chosen.retain(|it| it.origin != Origin::Backfill || passed.contains(&it.source));
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! The database's clock, by which everything is timed.
+
+use super::sql::sql;
+use super::{Connection, Error};
+use crate::domain::Time;
+
+/// Reads it.
+pub async fn now(connection: &Connection) -> Result<Time, Error> {
+    Ok(connection.query_one(sql!("partitions", "now"), &[]).await?.try_get(0)?)
+}

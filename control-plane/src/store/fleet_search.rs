@@ -1,0 +1,81 @@
+//! Finding things whose tenant is not known. These statements belong in a snapshot, planned afresh.
+
+use std::collections::BTreeMap;
+
+use super::search::Search;
+use super::sql::{Param, sql};
+use super::{Connection, Error};
+use crate::domain::{DeliveryId, Seq, TenantId, WebhookNo};
+use crate::limits;
+
+/// Where the newest matches of a search over all tenants are.
+pub struct Heads {
+    /// Every match above `end` goes to one of these webhooks.
+    pub webhooks: BTreeMap<TenantId, Vec<WebhookNo>>,
+    /// `None` if no other webhook has any.
+    pub end: Option<DeliveryId>,
+}
+
+/// Something with an id that was looked for.
+pub struct Hit {
+    /// Its word in the API.
+    pub kind: String,
+    pub id: String,
+    pub tenant: TenantId,
+    pub tenant_name: Option<String>,
+}
+
+/// The `count` webhooks whose newest possible match below `before` is newest.
+pub async fn heads(
+    connection: &Connection,
+    search: &Search,
+    webhook_id: Option<&str>,
+    before: DeliveryId,
+    count: usize,
+) -> Result<Heads, Error> {
+    let (limit, stride) = (count as i64, limits::SEARCH_STRIDE);
+    let bounds: [&dyn Param; 5] = [&search.seqs.start, &before.seq, &before.webhook, &webhook_id, &limit];
+    let run = async |sql, own: &[&dyn Param]| connection.query(sql, &[&bounds, own].concat()).await;
+    let text = search.text.as_deref().map(str::trim);
+    let (id, key) = (search.event_id.as_deref().or(text), search.ordering_key.as_deref().or(text));
+
+    let mut results = vec![];
+    if let Some(id) = id {
+        let ((seq, tenant), delivery) = (Seq::read_event_id(id).unzip(), text.and_then(DeliveryId::parse));
+        let (webhook, own_seq) = delivery.map(|id| (id.webhook, id.seq)).unzip();
+        results.push(run(sql!("fleet_search", "by_id"), &[&id, &tenant, &seq, &webhook, &own_seq]).await?);
+    }
+    if let Some(key) = key.filter(|_| search.event_id.is_none()) {
+        results.push(run(sql!("fleet_search", "by_ordering_key"), &[&stride, &key]).await?);
+    }
+    if id.or(key).is_none() {
+        let (finished, troubled) = (search.status != Some(None), search.is_for_troubles());
+        let (queue, log, troubles) = (search.may_be_queued(), finished && !troubled, finished && troubled);
+        let (event_type, mention, ending) = (search.type_pattern(), search.mention(), search.status.flatten());
+        let own: &[&dyn Param] = &[&stride, &event_type, &mention, &ending, &queue, &log, &troubles];
+        results.push(run(sql!("fleet_search", "among_deliveries"), own).await?);
+    }
+
+    let mut heads = Heads { webhooks: BTreeMap::new(), end: None };
+    for rows in results {
+        for (place, row) in (1..).zip(rows) {
+            let head = DeliveryId { seq: row.try_get(0)?, webhook: row.try_get(1)? };
+            heads.webhooks.entry(row.try_get(2)?).or_default().push(head.webhook);
+            heads.end = heads.end.max((place == count).then_some(head));
+        }
+    }
+    Ok(heads)
+}
+
+/// What has this id and is not older than `cutoff`, and then the tenants whose id or name has the text in it.
+pub async fn find(connection: &Connection, text: &str, cutoff: Seq) -> Result<Vec<Hit>, Error> {
+    let (event, delivery) = (Seq::read_event_id(text), DeliveryId::parse(text));
+    let (tenant, webhook) = (event.map(|(_, tenant)| tenant), delivery.map(|id| id.webhook));
+    let seq = event.map(|(seq, _)| seq).or(delivery.map(|id| id.seq));
+    let params: &[&dyn Param] = &[&text, &tenant, &seq, &webhook, &cutoff, &limits::SEARCH_HITS];
+    let rows = connection.query(sql!("fleet_search", "find"), params).await?;
+    let hit = |row: &tokio_postgres::Row| {
+        Ok(Hit { kind: row.try_get(0)?, id: row.try_get(1)?, tenant: row.try_get(2)?, tenant_name: row.try_get(3)? })
+    };
+    rows.iter().map(hit).collect()
+}

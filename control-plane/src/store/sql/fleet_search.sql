@@ -1,0 +1,136 @@
+-- The first three give each webhook's newest delivery that may match, from seq $1 up to the delivery ($2, $3), and of
+-- those the newest $5. A walk gives up at its $6th row, as in search.sql. All are planned anew each time.
+
+-- name: among_deliveries
+select seq, no, (select id from malote.tenants t where t.no = tenant)
+from (
+    select w.tenant, w.no, greatest(
+        (
+            select seq
+            from (
+                select *, row_number() over (order by seq desc rows unbounded preceding) as step
+                from malote.queue
+                where $10 and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
+            ) walked
+            where step = $6
+                or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
+            order by seq desc
+            limit 1
+        ),
+        (
+            select seq
+            from (
+                select *, row_number() over (order by seq desc rows unbounded preceding) as step
+                from malote.log
+                where $11 and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
+            ) walked
+            where step = $6
+                or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
+                and ($9 is null or status = $9)
+            order by seq desc
+            limit 1
+        ),
+        (
+            select seq
+            from (
+                select *, row_number() over (order by seq desc rows unbounded preceding) as step
+                from malote.log
+                where $12 and troubled and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
+            ) walked
+            where step = $6
+                or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
+                and ($9 is null or status = $9)
+            order by seq desc
+            limit 1
+        )
+    ) as seq
+    from (
+        select tenant, no, case when no < $3 then $2 + 1 else $2 end as end_seq
+        from malote.webhooks where $4 is null or id = $4
+    ) w
+    offset 0
+) heads
+where seq is not null
+order by seq desc, no desc
+limit $5;
+
+-- name: by_ordering_key
+select e.seq, w.no, (select id from malote.tenants t where t.no = w.tenant)
+from (
+    select tenant, no, case when no < $3 then $2 + 1 else $2 end as end_seq
+    from malote.webhooks where $4 is null or id = $4
+) w,
+lateral (
+    select seq
+    from (
+        select seq, row_number() over (order by seq desc rows unbounded preceding) as step
+        from malote.events
+        where tenant = w.tenant and ordering_key = $7 and seq >= $1 and seq < w.end_seq
+    ) e
+    where step = $6
+        or (select true from malote.log where tenant = w.tenant and webhook = w.no and seq = e.seq)
+        or (select true from malote.queue where tenant = w.tenant and webhook = w.no and seq = e.seq)
+    order by seq desc
+    limit 1
+) e
+order by e.seq desc, w.no desc
+limit $5;
+
+-- name: by_id
+-- An event's id $6, which may spell the tenant and the seq ($7, $8); or the delivery ($9, $10).
+with named as materialized (
+    select tenant, seq from malote.events where id || '' = $6 and id is not null
+    union
+    select $7, $8
+    union
+    select tenant, $10 from malote.webhooks where no = $9
+)
+select max(e.seq), w.no, (select id from malote.tenants t where t.no = w.tenant)
+from named e
+join malote.webhooks w on w.tenant = e.tenant
+where e.seq >= $1 and (e.seq, w.no) < ($2, $3) and ($4 is null or w.id = $4) and (
+    (select true from malote.log where tenant = w.tenant and webhook = w.no and seq = e.seq)
+    or (select true from malote.queue where tenant = w.tenant and webhook = w.no and seq = e.seq)
+)
+group by w.tenant, w.no
+order by 1 desc, 2 desc
+limit $5;
+
+-- name: find
+-- Text $1 as an id. It may spell an event's tenant and seq ($2, $3), or a delivery's webhook and seq ($4, $3).
+select hit.kind, hit.id, t.id, t.name
+from (
+    (select 0 as rank, 'tenant' as kind, id, no as tenant from malote.tenants where id = $1)
+    union all
+    (select 1, 'webhook', id, tenant from malote.webhooks where id = $1 and deleted_at is null limit $6)
+    union all
+    (
+        select 2, 'event', $1, tenant
+        from (
+            select tenant, type, test from malote.events
+            where id || '' = $1 and id is not null and origin is null and seq >= $5
+            union all
+            select tenant, type, test from malote.events where tenant = $2 and seq = $3 and id is null and seq >= $5
+        ) named
+        where not coalesce(test, type = 'webhook.test')
+        group by tenant
+        limit $6
+    )
+    union all
+    (
+        select 3, 'delivery', $1, tenant from malote.webhooks w
+        where no = $4 and $3 >= $5 and (
+            (select true from malote.log where tenant = w.tenant and webhook = w.no and seq = $3)
+            or (select true from malote.queue where tenant = w.tenant and webhook = w.no and seq = $3)
+        )
+    )
+    union all
+    (
+        select 4, 'tenant', id, no from malote.tenants
+        where id <> $1 and (strpos(lower(id), lower($1)) > 0 or strpos(lower(name), lower($1)) > 0)
+        order by lower(name) <> lower($1), lower(name), id
+        limit $6
+    )
+) hit
+join malote.tenants t on t.no = hit.tenant
+order by hit.rank, lower(t.name) <> lower($1), lower(t.name), t.id;
