@@ -3,9 +3,8 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
-import axe from "axe-core";
-import { BROWSER, eventually, openTab, serve, startBrowser, startMalote } from "./stage.js";
-import { tour } from "./tour.js";
+import { BROWSER, button, complaints, eventually, inspect, link, openTab, serve, startBrowser, startMalote } from "./stage.js";
+import { describeTypes, tour } from "./tour.js";
 
 const framing = (request) => [200, `<iframe src="${decodeURIComponent(request.url.slice(2))}" width=1000 height=700>`];
 const [platform, stranger] = [await serve(framing, "https"), await serve(framing, "https")];
@@ -16,8 +15,6 @@ const malote = await startMalote(["--portal-frame-origin", `https://localhost:${
 const browser = await startBrowser();
 after(() => Promise.all([browser.close(), malote.stop()]));
 
-const link = (page, name) => page.getByRole("link", { name }).first();
-const button = (page, name) => page.getByRole("button", { name }).first();
 const baseOf = (page) => page.url().match(/.*\/portal\/\w+/)[0];
 
 test("a customer adds a webhook, learns why it fails, reactivates it and redelivers", async () => {
@@ -234,18 +231,36 @@ test("a link's theme overrides the system's, and the platform's logo and colour 
   assert.equal(await page.locator(".logo").evaluate((image) => image.naturalWidth), 28);
 });
 
-/** The controls that are too small for a finger. A label or a row that presses a control counts in its place. */
-function smallTargets() {
-  const controls = document.querySelectorAll("a:not(.skip), button:not(.unseen), input, select, summary");
-  const isSmall = (control) => {
-    const { width, height } = (control.closest("label") ?? (control.matches(".opens") ? control.closest("tr") : control)).getBoundingClientRect();
-    return control.checkVisibility() && Math.round(Math.min(width, height)) < 44;
-  };
-  return [...controls].filter(isSmall).map((control) => control.outerHTML.slice(0, 120));
-}
+// From here on there is a catalog.
+test("a customer picks types, is offered the earlier events, and sends an example", async () => {
+  await describeTypes(malote);
+  const [tenant, receiver] = [await malote.tenant("picky", { keep_unmatched: true }), await serve(() => [200, ""])];
+  await tenant.post("/events", { id: "early", type: "invoice.paid", data: {} });
+  const page = await openTab(browser, { viewport: { width: 375, height: 667 } });
+  await page.goto(await tenant.link());
+  await link(page, "Add webhook").click();
+  await page.getByLabel("URL", { exact: true }).fill(receiver.url);
+  for (const [words, type] of [["MONEY", "invoice.paid"], ["deal signed", "deal.won"]]) {
+    await page.getByLabel("Find a type").fill(words);
+    await page.keyboard.press("Enter");
+    assert.equal(await page.locator("#groups label:visible").count(), 1);
+    await page.locator(`[value="${type}"]`).check();
+  }
+  await button(page, "Create webhook").click();
+  await page.getByText("Webhook created.").waitFor();
+  assert.deepEqual((await tenant.get("/webhooks")).data[0].events, ["deal.won", "invoice.paid"]);
+  await page.reload();
+  assert.equal((await tenant.get("/audit?action=secret.revealed")).data.length, 1, "a reload reveals nothing");
 
-/** The hash of `body {}`, which Playwright adds to a page for a screenshot, and the portal's policy blocks. */
-const SCREENSHOT_STYLE = "sha256-YjaKGiklmzC6wjXA513HAMmzus8VE61XCOT+SmwNZWA=";
+  await link(page, "Count what it missed").click();
+  await button(page, "Start replay").click();
+  await page.getByText("All arrived").waitFor();
+  await link(page, "Send an example").click();
+  await button(page, "Send example").click();
+  await page.getByText("Test succeeded").waitFor();
+  assert.deepEqual(receiver.requests.map(({ body }) => JSON.parse(body).type), ["invoice.paid", "deal.won"]);
+  assert.deepEqual(page.complaints, []);
+});
 
 for (const locale of ["en", "pt-BR"]) {
   test(`every page in ${locale} fits the screen and fingers, and passes axe: wide and narrow, light and dark`, async () => {
@@ -254,20 +269,9 @@ for (const locale of ["en", "pt-BR"]) {
     for (const [name, entry, path] of await tour(malote, locale)) {
       if (!bases.has(entry)) bases.set(entry, await page.goto(entry).then(() => baseOf(page)));
       await page.goto(bases.get(entry) + path);
-      await page.evaluate(axe.source);
       // Between them, the two languages see each width in each scheme.
-      const schemes = locale === "en" ? ["light", "dark"] : ["dark", "light"];
-      for (const [index, width] of [1280, 375].entries()) {
-        const view = `${name}-${locale}-${width}-${schemes[index]}`;
-        await page.setViewportSize({ width, height: 800 });
-        await page.evaluate((theme) => document.documentElement.setAttribute("data-theme", theme), schemes[index]);
-        const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
-        faults.push(...violations.map(({ id, nodes }) => `${view}: ${id} at ${nodes[0].target}`));
-        if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${view}: too wide`);
-        if (width < 600) faults.push(...(await page.evaluate(smallTargets)).map((control) => `${view}: too small: ${control}`));
-        if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${view}.png`, fullPage: true });
-      }
+      faults.push(...(await inspect(page, `${name}-${locale}`, locale === "en" ? ["light", "dark"] : ["dark", "light"])));
     }
-    assert.deepEqual([...faults, ...page.complaints.filter((complaint) => !complaint.includes(SCREENSHOT_STYLE))], []);
+    assert.deepEqual([...faults, ...complaints(page)], []);
   });
 }

@@ -10,6 +10,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import axe from "axe-core";
 import { chromium, firefox } from "playwright-core";
 
 const TOKEN = "admin-token-for-tests";
@@ -128,4 +129,43 @@ export async function openTab(browser, options = {}) {
   page.on("dialog", (dialog) => page.complaints.push(dialog.message()) && dialog.dismiss());
   page.on("console", (line) => /Content.Security.Policy/.test(line.text()) && page.complaints.push(line.text()));
   return page;
+}
+
+export const link = (page, name) => page.getByRole("link", { name }).first();
+export const button = (page, name) => page.getByRole("button", { name }).first();
+
+/** The controls that are too small for a finger. A label or a row that presses a control counts in its place. */
+function smallTargets() {
+  const controls = document.querySelectorAll("a:not(.skip), button:not(.unseen), input, select, summary");
+  const isSmall = (control) => {
+    const { width, height } = (control.closest("label") ?? (control.matches(".opens") ? control.closest("tr") : control)).getBoundingClientRect();
+    return control.checkVisibility() && Math.round(Math.min(width, height)) < 44;
+  };
+  return [...controls].filter(isSmall).map((control) => control.outerHTML.slice(0, 120));
+}
+
+/** The hash of `body {}`, which Playwright adds to a page for a screenshot, and the portal's policy blocks. */
+const SCREENSHOT_STYLE = "sha256-YjaKGiklmzC6wjXA513HAMmzus8VE61XCOT+SmwNZWA=";
+
+/** A tab's complaints, but for those that a screenshot causes. */
+export const complaints = (page) => page.complaints.filter((complaint) => !complaint.includes(SCREENSHOT_STYLE));
+
+/**
+ * What is wrong with a page, wide in the first colour scheme and narrow in the second: what axe finds, a width beyond the
+ * screen, and controls too small for a finger. With $SCREENSHOTS set to a folder, it leaves the two pictures there.
+ */
+export async function inspect(page, name, schemes) {
+  const faults = [];
+  await page.evaluate(axe.source);
+  for (const [index, width] of [1280, 375].entries()) {
+    const view = `${name}-${width}-${schemes[index]}`;
+    await page.setViewportSize({ width, height: 800 });
+    await page.evaluate((theme) => document.documentElement.setAttribute("data-theme", theme), schemes[index]);
+    const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ["violations"] }));
+    faults.push(...violations.map(({ id, nodes }) => `${view}: ${id} at ${nodes[0].target}`));
+    if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${view}: too wide`);
+    if (width < 600) faults.push(...(await page.evaluate(smallTargets)).map((control) => `${view}: too small: ${control}`));
+    if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${view}.png`, fullPage: true });
+  }
+  return faults;
 }

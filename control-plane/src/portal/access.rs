@@ -19,6 +19,9 @@ use super::form::Form;
 use super::pages::refusal;
 use crate::service::{Code, Error, Look, PortalAccess, PortalLink};
 
+/// The cookies that hold a portal link's token: the usual one, and that for another site's frame.
+pub const COOKIES: [&str; 2] = ["malote_portal", "malote_framed"];
+
 /// Which pages a link opens.
 #[derive(Clone, Copy)]
 pub struct Opens {
@@ -30,6 +33,7 @@ pub struct Opens {
     pub notifications: bool,
     pub policy: bool,
     pub erasures: bool,
+    pub event_types: bool,
 }
 
 impl Opens {
@@ -44,6 +48,7 @@ impl Opens {
             notifications: link.opens(PortalPage::Notifications),
             policy: link.opens(PortalPage::Policy),
             erasures: link.opens(PortalPage::Erasures) && !link.read_only,
+            event_types: link.opens(PortalPage::EventTypes),
         }
     }
 
@@ -55,8 +60,9 @@ impl Opens {
             (self.errors, "/errors"),
             (self.notifications, "/notifications"),
             (self.policy, "/policy"),
+            (self.erasures, "/erasures"),
         ];
-        first_open(pages).unwrap_or("/erasures")
+        first_open(pages).unwrap_or("/event-types")
     }
 
     /// The path of a webhook's first page, if the link opens any.
@@ -102,22 +108,28 @@ pub async fn enter(State(portal): State<Arc<Portal>>, RawQuery(query): RawQuery)
         Err(denied) => return refusal::outside(&portal, &denied),
     };
     let base = format!("{}/{}", portal.root, session(token));
-    let secure = if portal.settings.public_url.starts_with("https:") { "; Secure" } else { "" };
-    let mut cookies = vec![(SET_COOKIE, format!("malote_portal={token}; Path={base}; HttpOnly; SameSite=Lax{secure}"))];
+    let [usual, framed] = COOKIES;
+    let mut cookies = vec![(SET_COOKIE, cookie(&portal, usual, token, &base))];
     if !portal.settings.frame_origins.is_empty() {
         // Only such a cookie is kept in another site's frame. It can't replace the first, which plain HTTP needs.
-        let framed = format!("malote_framed={token}; Path={base}; HttpOnly; SameSite=None; Secure; Partitioned");
+        let framed = format!("{framed}={token}; Path={base}; HttpOnly; SameSite=None; Secure; Partitioned");
         cookies.push((SET_COOKIE, framed));
     }
     (AppendHeaders(cookies), Redirect::to(&format!("{base}{home}"))).into_response()
 }
 
-/// The token of the session that a request's path names, from its cookies.
-pub fn token<'a>(headers: &'a HeaderMap, named: &str) -> Option<&'a str> {
+/// The cookie that keeps a token for the pages under a session's path.
+pub fn cookie(portal: &Portal, name: &str, token: &str, base: &str) -> String {
+    let secure = if portal.settings.public_url.starts_with("https:") { "; Secure" } else { "" };
+    format!("{name}={token}; Path={base}; HttpOnly; SameSite=Lax{secure}")
+}
+
+/// The token of the session that a request's path names, from the cookies with these names.
+pub fn token<'a>(headers: &'a HeaderMap, names: &[&str], named: &str) -> Option<&'a str> {
     let cookies = headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
     cookies
         .filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='))
-        .find(|(name, token)| matches!(*name, "malote_portal" | "malote_framed") && session(token) == named)
+        .find(|(name, token)| names.contains(name) && session(token) == named)
         .map(|(_, token)| token)
 }
 
@@ -126,7 +138,8 @@ pub fn csrf(token: &str) -> String {
     fingerprint(format!("csrf\n{token}").as_bytes(), 16)
 }
 
-fn session(token: &str) -> String {
+/// What a path calls the session of a token.
+pub fn session(token: &str) -> String {
     fingerprint(format!("session\n{token}").as_bytes(), 6)
 }
 
@@ -136,8 +149,13 @@ pub fn fingerprint(data: &[u8], bytes: usize) -> String {
 }
 
 /// Adds the headers that every answer of the portal has.
-pub async fn protect(State(portal): State<Arc<Portal>>, mut response: Response) -> Response {
-    let origins = portal.settings.frame_origins.join(" ");
+pub async fn protect(State(portal): State<Arc<Portal>>, response: Response) -> Response {
+    guarded(response, &portal.settings.frame_origins)
+}
+
+/// An answer that runs only our own script, is not kept, and can be framed only by these origins.
+pub fn guarded(mut response: Response, frame_origins: &[String]) -> Response {
+    let origins = frame_origins.join(" ");
     let policy = format!(
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
          form-action 'self'; base-uri 'none'; frame-ancestors {}",

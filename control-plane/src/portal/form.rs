@@ -22,6 +22,12 @@ pub struct Problem {
     pub text: String,
 }
 
+impl<const N: usize> From<[(&str, &str); N]> for Form {
+    fn from(fields: [(&str, &str); N]) -> Self {
+        Self { fields: fields.map(|(name, value)| (name.into(), value.into())).into(), problems: vec![] }
+    }
+}
+
 impl Form {
     /// Reads `application/x-www-form-urlencoded`.
     pub fn parse(encoded: &[u8]) -> Self {
@@ -46,6 +52,11 @@ impl Form {
     /// Whether a field is there, even empty.
     pub fn has(&self, name: &str) -> bool {
         self.all(name).next().is_some()
+    }
+
+    /// Whether any of these fields has a value.
+    pub fn has_any<'a>(&self, names: impl AsRef<[&'a str]>) -> bool {
+        names.as_ref().iter().any(|name| !self.exact(name).is_empty())
     }
 
     /// A field's value without the space around it, or nothing.

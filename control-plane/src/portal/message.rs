@@ -9,7 +9,7 @@ use super::viewer::{Viewer, unless_gone};
 use crate::service::Error;
 
 /// The fields of a query that tell of an action, and are not carried on to other pages.
-pub const FIELDS: [&str; 5] = ["done", "about", "dropped", "test", "reveal"];
+pub const FIELDS: [&str; 6] = ["done", "about", "dropped", "test", "reveal", "widened"];
 
 /// What those fields name.
 #[derive(Clone, Default)]
@@ -17,7 +17,7 @@ pub struct Outcome {
     /// The webhook that was paused or reactivated.
     pub webhook: Option<v1::Webhook>,
     /// The delivery and the attempt of a test.
-    pub test: Option<(String, v1::Attempt)>,
+    pub test: Option<(v1::Delivery, v1::Attempt)>,
 }
 
 impl Outcome {
@@ -29,7 +29,7 @@ impl Outcome {
         }
         if let Some(id) = v.query.given("test").filter(|_| v.opens.webhooks) {
             let test = unless_gone(v.delivery(&id).await)?.filter(|test| test.event_type == "webhook.test");
-            outcome.test = test.and_then(|mut test| Some((test.id, test.attempts.pop()?)));
+            outcome.test = test.and_then(|mut test| test.attempts.pop().map(|attempt| (test, attempt)));
         }
         Ok(outcome)
     }

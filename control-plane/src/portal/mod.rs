@@ -6,11 +6,13 @@ mod brand;
 mod chart;
 mod console;
 mod form;
+mod groups;
 mod json;
 mod message;
 mod navigation;
 mod pages;
 mod viewer;
+mod visit;
 mod words;
 
 use std::sync::Arc;
@@ -26,7 +28,10 @@ use url::Url;
 
 use assets::Assets;
 pub use brand::{Brand, BrandConfig};
-use pages::{delivery, erasure, errors, history, notifications, pause, policy, refusal, replay, settings, webhooks};
+use pages::{
+    changes, delivery, erasure, errors, event_types, events, history, notifications, pause, policy, refusal, replay,
+    settings, webhooks,
+};
 use viewer::Viewer;
 
 use crate::api::Api;
@@ -78,11 +83,12 @@ pub fn router(api: Arc<Api>, settings: Settings) -> Router {
 /// A session's routes, each with the page that its link must open.
 #[rustfmt::skip]
 fn routes() -> Router<Arc<Portal>> {
-    use PortalPage::{Deliveries, Erasures, Errors, Notifications, Policy, Replays, Settings, Webhooks};
+    use PortalPage::{Deliveries, Erasures, Errors, EventTypes, Notifications, Policy, Replays, Settings, Webhooks};
     Router::new()
         .route("/webhooks",                        page(Webhooks, webhooks::list))
         .route("/webhooks/{webhook}/pause",        action(Webhooks, pause::pause))
         .route("/webhooks/{webhook}/reactivate",   action(Webhooks, pause::reactivate))
+        .route("/webhooks/{webhook}/test",         page(Webhooks, webhooks::choose_example))
         .route("/webhooks/{webhook}/test",         action(Webhooks, webhooks::test))
         .route("/new",                             page(Settings, settings::new))
         .route("/new",                             action(Settings, settings::create))
@@ -92,12 +98,15 @@ fn routes() -> Router<Arc<Portal>> {
         .route("/webhooks/{webhook}/hide",         action(Settings, settings::hide))
         .route("/webhooks/{webhook}/rotate",       action(Settings, settings::rotate))
         .route("/webhooks/{webhook}/delete",       action(Settings, settings::delete))
+        .route("/webhooks/{webhook}/changes",      page(Settings, changes::show))
         .route("/webhooks/{webhook}",              page(Deliveries, history::show))
         .route("/deliveries",                      page(Deliveries, history::show))
         .route("/deliveries/{id}",                 page(Deliveries, delivery::show))
         .route("/deliveries/{id}/redeliver",       action(Deliveries, delivery::redeliver))
         .route("/deliveries/{id}/retry",           action(Deliveries, delivery::retry))
         .route("/deliveries/{id}/cancel",          action(Deliveries, delivery::cancel))
+        .route("/events",                          page(Deliveries, events::list))
+        .route("/events/{id}",                     page(Deliveries, events::show))
         .route("/errors",                          page(Errors, errors::show))
         .route("/webhooks/{webhook}/errors",       page(Errors, errors::show))
         .route("/webhooks/{webhook}/replays",      page(Replays, replay::list))
@@ -106,6 +115,9 @@ fn routes() -> Router<Arc<Portal>> {
         .route("/notifications",                   page(Notifications, notifications::list))
         .route("/notifications/read",              action(Notifications, notifications::read_all))
         .route("/notifications/{id}/read",         action(Notifications, notifications::read))
+        .route("/event-types",                     page(EventTypes, event_types::list))
+        .route("/event-types/type",                page(EventTypes, event_types::show))
+        .route("/event-types/openapi.json",        page(EventTypes, event_types::download))
         .route("/policy",                          page(Policy, policy::show))
         .route("/erasures",                        page(Erasures, erasure::new))
         .route("/erasures",                        action(Erasures, erasure::create))

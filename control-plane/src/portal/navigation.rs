@@ -1,18 +1,13 @@
 //! Where a viewer is, and where its links and redirects lead.
 
-use axum::response::{IntoResponse, Redirect};
 use malote_proto::{Timestamp, v1};
 
 use super::form::Form;
+use super::visit::with_query;
 use super::{Answer, Viewer, message};
 use crate::domain::{DAY, Time};
 
 impl Viewer {
-    /// Sends the viewer on to one of the session's pages, so that reloading repeats nothing.
-    pub fn go_to(&self, path: &str) -> Answer {
-        Ok(Redirect::to(&format!("{}{path}", self.base)).into_response())
-    }
-
     /// Sends the viewer back to where the form came from, with what the action has to add to the query.
     pub fn go_back(&self, outcome: &str) -> Answer {
         self.go_to(&self.way_back(outcome))
@@ -26,28 +21,6 @@ impl Viewer {
             path.starts_with('/') && path.bytes().all(is_plain) && !path.split('/').any(|part| part == "..");
         let path = if is_inside { path } else { self.opens.home() };
         with_query(path, [&Form::parse(query.as_bytes()).query(&message::FIELDS), outcome])
-    }
-
-    /// This page as a form names it, for [`Viewer::go_back`].
-    pub fn back(&self) -> String {
-        with_query(&self.here, [&self.query.query(&message::FIELDS), ""])
-    }
-
-    /// This list with the same filters, from another cursor.
-    pub fn page(&self, cursor: &str) -> String {
-        let (filters, mut place) = (self.query.query(&[&message::FIELDS[..], &["cursor"]].concat()), Form::default());
-        place.push("cursor", cursor);
-        with_query(&format!("{}{}", self.base, self.here), [&filters, &place.query(&[])])
-    }
-
-    /// Whether this is a later page of a list.
-    pub fn is_paged(&self) -> bool {
-        self.query.given("cursor").is_some()
-    }
-
-    /// Whether this page is at a path, or under it.
-    pub fn is_in(&self, path: impl AsRef<str>) -> bool {
-        self.here.starts_with(path.as_ref())
     }
 
     /// The path of the webhook that this page is about.
@@ -68,15 +41,18 @@ impl Viewer {
     /// The page that offers to replay what a webhook has missed since a day before a pause.
     pub fn replay_path(&self, webhook_id: &str, paused_at: &Option<Timestamp>) -> Option<String> {
         let since = paused_at.map_or(self.link.now, |at| Time(at.seconds * 1000)).minus(DAY);
-        (self.may_write && self.opens.replays)
-            .then(|| format!("/webhooks/{webhook_id}/replays?since={since}&preview=1"))
+        self.may_replay().then(|| format!("/webhooks/{webhook_id}/replays?since={since}&preview=1"))
     }
-}
 
-fn with_query(path: &str, parts: [&str; 2]) -> String {
-    match parts {
-        ["", ""] => path.into(),
-        [only, ""] | ["", only] => format!("{path}?{only}"),
-        [first, second] => format!("{path}?{first}&{second}"),
+    /// The page that counts a replay with the events that a webhook never had: those of one type, or else of all.
+    pub fn backfill_path(&self, webhook_id: &str, since: Time, event_type: &str) -> Option<String> {
+        let since = since.to_string();
+        let query = Form::from([("since", &*since), ("event_type", event_type), ("missing", "on"), ("preview", "1")]);
+        self.may_replay().then(|| format!("/webhooks/{webhook_id}/replays?{}", query.query(&[])))
+    }
+
+    /// The page of an event type.
+    pub fn type_path(&self, name: &str) -> String {
+        format!("/event-types/type?{}", Form::from([("name", name)]).query(&[]))
     }
 }

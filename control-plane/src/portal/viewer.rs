@@ -4,57 +4,43 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use askama::Template;
-use aws_lc_rs::constant_time::verify_slices_are_equal;
 use axum::RequestPartsExt;
 use axum::extract::{Path, Request};
-use axum::response::{Html, IntoResponse};
-use http::{Method, StatusCode};
 use malote_proto::Timestamp;
 use malote_proto::v1::{self, PortalPage};
 
 use super::access::{Denied, Opens};
-use super::chart::Chart;
 use super::form::Form;
 use super::message::Outcome;
+use super::visit::{Pass, Visit};
 use super::words::Language;
-use super::{Answer, Portal, access};
+use super::{Portal, access};
 use crate::limits;
-use crate::service::{self, Caller, Code, Error, PortalLink, Room, Service};
+use crate::service::{Code, Error, PortalLink, Room, TypeSummary};
 
-/// What a handler and its template have to go on. It derefs to the link's language.
+/// What a handler and its template have to go on. It derefs to its visit, and that to the link's language.
 #[derive(Clone)]
 pub struct Viewer {
-    pub portal: Arc<Portal>,
+    visit: Visit,
     pub link: PortalLink,
-    pub caller: Caller,
-    pub may_write: bool,
     pub opens: Opens,
-    pub expires_at: Option<Timestamp>,
-    pub csrf: String,
-    /// The path that all of the session's pages are under.
-    pub base: String,
-    /// This page's path under the base.
-    pub here: String,
     /// The ids in the path, or nothing: a webhook's, and that of whatever else the page is about.
     pub webhook_id: String,
     pub id: String,
-    pub query: Form,
-    /// What was posted.
-    pub form: Form,
     pub outcome: Outcome,
     pub tenant: v1::Tenant,
     pub policy: v1::Policy,
     pub unread: v1::ListNotificationsResponse,
+    /// Every event type, in the order of their names.
+    pub catalog: Arc<[TypeSummary]>,
     room: Room,
-    language: Language,
 }
 
 impl Deref for Viewer {
-    type Target = Language;
+    type Target = Visit;
 
-    fn deref(&self) -> &Language {
-        &self.language
+    fn deref(&self) -> &Visit {
+        &self.visit
     }
 }
 
@@ -64,76 +50,47 @@ impl Viewer {
         let (mut head, body) = request.into_parts();
         let mut path = head.extract::<Path<HashMap<String, String>>>().await.map(|path| path.0).unwrap_or_default();
         let mut segment = |name| path.remove(name).unwrap_or_default();
-        let session = segment("session");
-        let token = access::token(&head.headers, &session).unwrap_or_default();
+        let token = access::token(&head.headers, &access::COOKIES, &segment("session")).unwrap_or_default();
         let link = access::link(&portal, token).await?;
         let (service, caller) = (&portal.api.service, &link.caller);
+        let pass = Pass {
+            root: &portal.root,
+            token,
+            caller: caller.clone(),
+            read_only: link.read_only,
+            expires_at: link.expires_at,
+            language: Language(link.look.locale),
+        };
+        let visit = Visit::begin(portal.clone(), pass, &head, body).await?;
 
-        let mut form = Form::default();
-        if head.method == Method::POST {
-            let posted = portal.api.receive(caller, &head.headers, body, limits::PORTAL_FORM_BYTES, |_| None).await?;
-            form = Form::parse(&posted.bytes);
-        }
         let current = service.get_current_tenant(caller, Default::default()).await?;
         let unread =
             v1::ListNotificationsRequest { unread: true, limit: Some(limits::PORTAL_UNREAD), ..Default::default() };
         let viewer = Self {
+            visit,
             unread: service.list_notifications(caller, unread).await?,
+            catalog: service.catalog_index(caller).await?,
             room: service.room_in_plan(caller).await?,
-            caller: caller.clone(),
-            may_write: !link.read_only,
             opens: Opens::of(&link),
-            expires_at: Some(service::timestamp(link.expires_at)),
-            csrf: access::csrf(token),
-            base: format!("{}/{session}", portal.root),
-            here: String::new(),
             webhook_id: segment("webhook"),
             id: segment("id"),
-            query: Form::default(),
-            form,
             outcome: Outcome::default(),
-            language: Language(link.look.locale),
             tenant: current.tenant.unwrap_or_default(),
             policy: current.policy.unwrap_or_default(),
             link,
-            portal,
         };
-        Ok(viewer.at(head.uri.path(), head.uri.query().unwrap_or_default()).await?)
+        Ok(Self { outcome: Outcome::read(&viewer).await?, ..viewer })
     }
 
     /// The same viewer on the page with this path and query.
-    pub async fn at(self, path: &str, query: &str) -> Result<Self, Error> {
-        let viewer = Self { here: path.into(), query: Form::parse(query.as_bytes()), ..self };
-        Ok(Self { outcome: Outcome::read(&viewer).await?, ..viewer })
+    pub async fn at(mut self, path: &str, query: &str) -> Result<Self, Error> {
+        (self.visit.here, self.visit.query) = (path.into(), Form::parse(query.as_bytes()));
+        Ok(Self { outcome: Outcome::read(&self).await?, ..self })
     }
 
     /// Refuses a page that the link does not open.
     pub fn may_open(&self, page: PortalPage) -> Result<(), Error> {
         self.link.opens(page).then_some(()).ok_or_else(|| Error::new(Code::Forbidden, "the link has no such page"))
-    }
-
-    /// Refuses a read-only link. So would the service, but only once a form was filled in.
-    pub fn may_change(&self) -> Result<(), Error> {
-        self.may_write.then_some(()).ok_or_else(|| Error::new(Code::Forbidden, "the link is read-only"))
-    }
-
-    /// Refuses a form from a page that is not this session's, or from a read-only link.
-    pub fn may_post(&self) -> Result<(), Error> {
-        verify_slices_are_equal(self.form.get("csrf").as_bytes(), self.csrf.as_bytes())
-            .map_err(|_| Error::new(Code::Forbidden, "the form is not this session's"))?;
-        self.may_change()
-    }
-
-    /// The service, to be called as [`Viewer::caller`].
-    pub fn service(&self) -> &Service {
-        &self.portal.api.service
-    }
-
-    /// A page. One that shows a form's problems is a 400.
-    pub fn show(&self, page: impl Template, form: &Form) -> Answer {
-        let html = page.render().map_err(Error::internal)?;
-        Ok((if form.problems.is_empty() { StatusCode::OK } else { StatusCode::BAD_REQUEST }, Html(html))
-            .into_response())
     }
 
     /// What to call the tenant.
@@ -171,6 +128,16 @@ impl Viewer {
         self.may_switch() && self.room.for_reactivation
     }
 
+    /// Whether to offer replays.
+    pub fn may_replay(&self) -> bool {
+        self.may_write && self.opens.replays
+    }
+
+    /// Whether to offer a test with a type's example.
+    pub fn may_send_example(&self) -> bool {
+        self.may_switch() && self.catalog.iter().any(|it| it.has_example)
+    }
+
     /// What to call a webhook: its name, or else its host and path, with the end of its id to tell it from its twins.
     pub fn name(&self, webhook: &v1::Webhook) -> String {
         let place =
@@ -192,11 +159,6 @@ impl Viewer {
     /// Until when a webhook's breaker is open, if it is.
     pub fn suspended_until(&self, webhook: &v1::Webhook) -> Option<Option<Timestamp>> {
         webhook.breaker.filter(|breaker| breaker.state() == v1::BreakerState::Open).map(|breaker| breaker.retry_at)
-    }
-
-    /// A webhook's last day.
-    pub fn chart(&self, stats: &v1::WebhookStats) -> Chart {
-        Chart::new(self.language, stats)
     }
 
     /// The webhook that the path names.

@@ -133,21 +133,32 @@ async fn a_link_opens_only_the_pages_that_it_names_and_leads_to_no_other() {
     let acme = malote.tenant("acme").await;
     let receiver = Receiver::script([410]).await;
     let webhook = acme.webhook(&receiver).await;
-    let delivery = acme.delivery_where(&acme.publish(json!({})).await, |it| it["attempts_count"] == 1).await;
+    let event = acme.publish(json!({})).await;
+    let delivery = acme.delivery_where(&event, |it| it["attempts_count"] == 1).await;
+    malote.put("/v1/event-types/deal.won", json!({"example": {}})).await.expect(200);
     let (page, delivery) = (page_of(&webhook), format!("/deliveries/{}", id(&delivery)));
     let parts = [
-        ("webhooks", vec!["/webhooks".into()], format!("{page}/test")),
-        ("settings", vec!["/new".into(), format!("{page}/settings")], format!("{page}/rotate")),
+        ("webhooks", vec!["/webhooks".into(), format!("{page}/test")], format!("{page}/test")),
+        (
+            "settings",
+            vec!["/new".into(), format!("{page}/settings"), format!("{page}/changes")],
+            format!("{page}/rotate"),
+        ),
         ("deliveries", vec!["/deliveries".into(), page.clone(), delivery.clone()], format!("{delivery}/cancel")),
+        ("deliveries", vec!["/events".into(), format!("/events/{event}")], String::new()),
+        ("event_types", vec!["/event-types".into(), "/event-types/openapi.json".into()], String::new()),
         ("errors", vec!["/errors".into(), format!("{page}/errors")], String::new()),
         ("replays", vec![format!("{page}/replays")], format!("{page}/replays")),
         ("notifications", vec!["/notifications".into()], "/notifications/read".into()),
         ("policy", vec!["/policy".into()], String::new()),
         ("erasures", vec!["/erasures".to_owned()], "/erasures".into()),
     ];
-    for pages in
-        [&["deliveries"][..], &["errors", "notifications"], &["webhooks"], &["webhooks", "settings", "replays"]]
-    {
+    for pages in [
+        &["deliveries"][..],
+        &["errors", "notifications", "event_types"],
+        &["webhooks"],
+        &["webhooks", "settings", "replays"],
+    ] {
         let viewer = Viewer::open(&malote, "acme", json!({"pages": pages})).await;
         for (part, paths, action) in &parts {
             for path in paths {
@@ -182,7 +193,7 @@ async fn a_mistyped_address_gets_a_page_that_says_so() {
     for answer in [viewer.get("/webhooks/any/pause").await, viewer.post("/policy", &[]).await] {
         assert!(answer.status == 405 && words(&answer.text).contains("Nothing was done"), "{answer:?}");
     }
-    for list in ["/webhooks", "/deliveries", "/errors", "/notifications"] {
+    for list in ["/webhooks", "/deliveries", "/events", "/errors", "/notifications"] {
         let answer = viewer.get(&format!("{list}?cursor=junk")).await;
         assert!(answer.status == 400 && answer.text.contains("This list has no such page"), "{answer:?}");
     }

@@ -1,6 +1,9 @@
 //! The portal over plain HTTP. What needs a browser is in `../../browser`.
 
 mod brand;
+mod catalog;
+mod changes;
+mod events;
 mod failures;
 mod guards;
 mod pauses;
@@ -11,43 +14,56 @@ use serde_json::{Value, json};
 
 /// A browser without script that has opened a link.
 #[derive(Clone)]
-struct Viewer {
-    server: Api,
-    token: String,
-    base: String,
-    cookie: String,
-    csrf: String,
+pub struct Viewer {
+    pub server: Api,
+    pub token: String,
+    pub base: String,
+    pub cookie: String,
+    pub csrf: String,
 }
 
 impl Viewer {
-    async fn open(malote: &ControlPlane, tenant: &str, terms: Value) -> Self {
-        let link = malote.post(&format!("/v1/tenants/{tenant}/portal-links"), terms).await.expect(201);
-        let token = link["url"].as_str().unwrap().split_once("token=").unwrap().1.to_owned();
-        let server = Api::new(&malote.url);
-        let entry = server.get(&format!("/portal?token={token}")).await;
+    /// Opens a link to the portal or to the console, and takes the token of the first form on its home page.
+    pub async fn enter(server_url: &str, link_url: &str) -> Self {
+        let (server, link) = (Api::new(server_url), reqwest::Url::parse(link_url).unwrap());
+        let token = link_url.split_once("token=").unwrap().1.to_owned();
+        let entry = server.get(&format!("{}?token={token}", link.path())).await;
         let (base, home) = header(&entry, "location").rsplit_once('/').unwrap();
         let cookie = header(&entry, "set-cookie").split(';').next().unwrap().to_owned();
-        let mut viewer = Self { server, token, base: base.into(), cookie, csrf: String::new() };
-        let page = viewer.get(&format!("/{home}")).await.text + &viewer.get("/new").await.text;
-        viewer.csrf = page.split_once(r#"name="csrf" value=""#).map(|(_, rest)| rest[..32].into()).unwrap_or_default();
-        viewer
+        let viewer = Self { server, token, base: base.into(), cookie, csrf: String::new() };
+        viewer.with_csrf_of(&format!("/{home}")).await
+    }
+
+    /// The same viewer, with the token of a page's first form if it has none yet.
+    pub async fn with_csrf_of(mut self, path: &str) -> Self {
+        if self.csrf.is_empty() {
+            let page = self.get(path).await.text;
+            self.csrf = page.split_once(r#"name="csrf" value=""#).map_or("", |(_, rest)| &rest[..32]).into();
+        }
+        self
+    }
+
+    /// Opens a new link to a tenant's portal.
+    pub async fn open(malote: &ControlPlane, tenant: &str, terms: Value) -> Self {
+        let link = malote.post(&format!("/v1/tenants/{tenant}/portal-links"), terms).await.expect(201);
+        Self::enter(&malote.url, link["url"].as_str().unwrap()).await.with_csrf_of("/new").await
     }
 
     /// One with full rights on the tenant `acme`.
-    async fn of(malote: &ControlPlane) -> Self {
+    pub async fn of(malote: &ControlPlane) -> Self {
         Self::open(malote, "acme", json!({})).await
     }
 
     /// Asserts that a page has these phrases, and gives its words.
-    async fn sees(&self, path: &str, phrases: &[&str]) -> String {
+    pub async fn sees(&self, path: &str, phrases: &[&str]) -> String {
         says(&self.get(path).await.text, phrases)
     }
 
-    async fn get(&self, path: &str) -> Answer {
+    pub async fn get(&self, path: &str) -> Answer {
         Answer::to(self.server.request("GET", &format!("{}{path}", self.base)).header("cookie", &self.cookie)).await
     }
 
-    async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Answer {
+    pub async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Answer {
         let mut form = reqwest::Url::parse("form:").unwrap();
         form.query_pairs_mut().append_pair("csrf", &self.csrf).extend_pairs(fields);
         let request = self.server.request("POST", &format!("{}{path}", self.base)).header("cookie", &self.cookie);
@@ -55,21 +71,21 @@ impl Viewer {
     }
 
     /// Posts a form, and gives the path that it leads to.
-    async fn act(&self, path: &str, fields: &[(&str, &str)]) -> String {
+    pub async fn act(&self, path: &str, fields: &[(&str, &str)]) -> String {
         let answer = self.post(path, fields).await;
         assert_eq!(answer.status, 303, "{}", words(&answer.text));
         header(&answer, "location").strip_prefix(&self.base).unwrap().into()
     }
 
     /// Posts a form, and gives the page that it leads to.
-    async fn submit(&self, path: &str, fields: &[(&str, &str)]) -> String {
+    pub async fn submit(&self, path: &str, fields: &[(&str, &str)]) -> String {
         let page = self.get(&self.act(path, fields).await).await;
         assert_eq!(page.status, 200, "{}", page.text);
         page.text
     }
 }
 
-fn header<'a>(answer: &'a Answer, name: &str) -> &'a str {
+pub fn header<'a>(answer: &'a Answer, name: &str) -> &'a str {
     answer.headers.get(name).unwrap_or_else(|| panic!("no {name} in {answer:?}")).to_str().unwrap()
 }
 
@@ -79,14 +95,14 @@ fn page_of(webhook: &Value) -> String {
 }
 
 /// A page's text without its tags, with one space between words.
-fn words(html: &str) -> String {
+pub fn words(html: &str) -> String {
     let text = html.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text));
     text.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
 }
 
 /// Asserts that a page has these phrases, and gives its words.
 #[track_caller]
-fn says(html: &str, phrases: &[&str]) -> String {
+pub fn says(html: &str, phrases: &[&str]) -> String {
     let words = words(html);
     for phrase in phrases {
         assert!(words.contains(phrase), "{phrase:?} is not in {words:?}");

@@ -92,6 +92,25 @@ function addRow(button) {
 }
 
 /**
+ * Lets a search box hide the choices that lack any of its words. What is ticked stays so, hidden or not.
+ * @param {HTMLInputElement} search
+ * @returns {void}
+ */
+function narrowBy(search) {
+  const groups = [...(document.getElementById(search.dataset.narrows ?? "")?.querySelectorAll("details") ?? [])];
+  search.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
+  search.addEventListener("input", () => {
+    const words = search.value.toLowerCase().match(/\S+/g) ?? [];
+    for (const group of groups) {
+      const choices = [...group.querySelectorAll("label")];
+      for (const choice of choices) choice.hidden = !words.every((word) => choice.textContent.toLowerCase().includes(word));
+      group.hidden = choices.every((choice) => choice.hidden);
+      group.open = words.length > 0 || group.querySelector(":checked") !== null;
+    }
+  });
+}
+
+/**
  * What an old node and a fresh one have in common if the one stands for the other.
  * @param {Node} node
  * @returns {string}
@@ -135,12 +154,14 @@ function update(old, fresh) {
 
 /**
  * Fetches the page again for as long as it is marked live, ever more rarely while nothing changes.
+ * The mark's value, if it has one, is the shortest pause in milliseconds.
  * @param {string} shown the markup as the server last sent it
  * @param {number} waitMs
  * @returns {void}
  */
 function follow(shown, waitMs) {
-  if (!document.querySelector("[data-live]")) return;
+  const live = document.querySelector("[data-live]");
+  if (!live) return;
   setTimeout(async () => {
     const answer = document.hidden ? undefined : await fetch(location.href).catch(() => undefined);
     if (answer?.status === 401) return;
@@ -155,7 +176,7 @@ function follow(shown, waitMs) {
       if (old && next) update(old, next);
     }
     follow(markup, REFRESH_MS);
-  }, waitMs);
+  }, Math.max(waitMs, Number(live.getAttribute("data-live"))));
 }
 
 document.documentElement.classList.add("scripted");
@@ -164,12 +185,20 @@ localize(document);
 setInterval(() => localize(document), 10_000);
 for (const input of document.querySelectorAll("input")) {
   if (input.type === "datetime-local") localizeInput(input);
+  if (input.dataset.narrows) narrowBy(input);
 }
 for (const zone of document.querySelectorAll("[data-zone]")) {
   zone.textContent = absolute.resolvedOptions().timeZone.replaceAll("_", " ");
 }
 for (const current of document.querySelectorAll("nav [aria-current]")) {
   if (current instanceof HTMLElement) current.parentElement?.scrollTo({ left: current.offsetLeft - 64 });
+}
+
+// A reload or the Back button would show the secret again, and put another reveal in the audit.
+const address = new URL(location.href);
+if (address.searchParams.has("reveal")) {
+  address.searchParams.delete("reveal");
+  history.replaceState(null, "", address);
 }
 
 // The list of problems at the top stays in view, and typing goes to the first input at fault.

@@ -41,6 +41,11 @@ impl Page<'_> {
         urls.any(|url| self.v.url(url) != *url)
     }
 
+    /// Why it has no body, if it has none.
+    fn why_no_body(&self) -> Option<&'static str> {
+        self.v.why_no_data(false, self.delivery.payload.is_none())
+    }
+
     /// The attempts that are counted but no longer kept.
     fn forgotten(&self) -> usize {
         (self.delivery.attempts_count as usize).saturating_sub(self.delivery.attempts.len())

@@ -34,7 +34,7 @@ pub async fn create(v: Arc<Viewer>) -> Answer {
     match start(&v).await {
         Ok(erasure) => v.go_to(&format!("/erasures/{}", erasure.id)),
         Err(error) => {
-            let form = v.form.refused(error, **v)?;
+            let form = v.form.refused(error, v.language)?;
             v.show(Page { v: &v, form: &form, erasure: None }, &form)
         }
     }

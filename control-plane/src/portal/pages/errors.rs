@@ -63,7 +63,7 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
     let most = if only.is_some() { limits::PORTAL_PAGE as usize } else { limits::PORTAL_FAILURES_PER_CAUSE };
     let failures = v.service().failures(&v.caller, &v.webhook_id, v.link.now.minus(ms)).await?;
 
-    let mut groups = by_cause(**v, &failures.found);
+    let mut groups = by_cause(v.language, &failures.found);
     groups.retain(|group| only.as_ref().is_none_or(|only| only == group.key));
     for group in &mut groups {
         group.shown = group.shown.iter().copied().skip(skip).take(most).collect();

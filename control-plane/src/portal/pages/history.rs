@@ -1,4 +1,4 @@
-//! The deliveries of one webhook or of all, with filters.
+//! The deliveries of one webhook or of all, with filters. A search for an event also tells why a webhook has none.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,6 +6,7 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::v1::{self, DeliveryStatus};
 
+use super::{backfill, events};
 use crate::limits;
 use crate::portal::form::Form;
 use crate::portal::{Answer, Viewer};
@@ -25,22 +26,27 @@ struct Page<'a> {
     webhook: Option<v1::Webhook>,
     webhooks: HashMap<String, v1::Webhook>,
     page: v1::ListDeliveriesResponse,
-}
-
-impl Page<'_> {
-    fn is_filtered(&self) -> bool {
-        FILTERS.iter().any(|filter| !self.form.exact(filter).is_empty())
-    }
+    /// The one whose id was searched for.
+    event: Option<v1::StoredEvent>,
+    backfill: Option<String>,
 }
 
 /// Lists deliveries.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let (page, form) = match search(&v).await {
         Ok(page) => (page, v.query.clone()),
-        Err(error) => (Default::default(), v.query.refused(error, **v)?),
+        Err(error) => (Default::default(), v.query.refused(error, v.language)?),
     };
     let (webhook, webhooks) = webhooks_of(&v, &page.data).await?;
-    v.show(Page { v: &v, form: &form, webhook, webhooks, page }, &form)
+    let event = match form.given("search") {
+        Some(id) if form.problems.is_empty() && !v.is_paged() => events::find(&v, &id).await?,
+        _ => None,
+    };
+    let backfill = match &webhook {
+        Some(webhook) if !form.has_any(FILTERS) && !v.is_paged() => backfill::offer(&v, webhook).await?,
+        _ => None,
+    };
+    v.show(Page { v: &v, form: &form, webhook, webhooks, page, event, backfill }, &form)
 }
 
 /// The webhook that the path names, or else those that these deliveries go to.

@@ -1,8 +1,12 @@
 //! One module for each page, with the actions that its forms post to.
 
+pub mod backfill;
+pub mod changes;
 pub mod delivery;
 pub mod erasure;
 pub mod errors;
+pub mod event_types;
+pub mod events;
 pub mod history;
 pub mod notifications;
 pub mod pause;

@@ -31,8 +31,7 @@ struct One<'a> {
 
 /// What a replay of a period would send.
 struct Preview {
-    since: Option<Timestamp>,
-    until: Option<Timestamp>,
+    replay: v1::PreviewReplayRequest,
     count: v1::PreviewReplayResponse,
 }
 
@@ -54,7 +53,7 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
     if form.has("preview") {
         return match preview(&v).await {
             Ok(preview) => page(&v, &form, Some(preview)).await,
-            Err(error) => page(&v, &form.refused(error, **v)?, None).await,
+            Err(error) => page(&v, &form.refused(error, v.language)?, None).await,
         };
     }
     if !form.has("since") {
@@ -66,13 +65,13 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
 /// Starts one.
 pub async fn create(v: Arc<Viewer>) -> Answer {
     let start = async {
-        let (since, until) = period(&v, &v.form)?;
-        let request = v1::CreateReplayRequest { webhook_id: v.webhook_id.clone(), since, until, ..Default::default() };
+        let v1::PreviewReplayRequest { tenant_id, webhook_id, since, until, missing, event_type } = asked(&v, &v.form)?;
+        let request = v1::CreateReplayRequest { tenant_id, webhook_id, since, until, missing, event_type };
         Ok::<_, Error>(v.service().create_replay(&v.caller, request).await?.replay.unwrap_or_default())
     };
     match start.await {
         Ok(replay) => v.go_to(&format!("{}/{}", v.here, replay.id)),
-        Err(error) => page(&v, &v.form.refused(error, **v)?, None).await,
+        Err(error) => page(&v, &v.form.refused(error, v.language)?, None).await,
     }
 }
 
@@ -91,9 +90,16 @@ async fn page(v: &Viewer, form: &Form, preview: Option<Preview>) -> Answer {
 }
 
 async fn preview(v: &Viewer) -> Result<Preview, Error> {
-    let (since, until) = period(v, &v.query)?;
-    let request = v1::PreviewReplayRequest { webhook_id: v.webhook_id.clone(), since, until, ..Default::default() };
-    Ok(Preview { since, until, count: v.service().preview_replay(&v.caller, request).await? })
+    let replay = asked(v, &v.query)?;
+    Ok(Preview { count: v.service().preview_replay(&v.caller, replay.clone()).await?, replay })
+}
+
+/// The replay that a form asks for.
+fn asked(v: &Viewer, form: &Form) -> Result<v1::PreviewReplayRequest, Error> {
+    let (since, until) = period(v, form)?;
+    let (missing, event_type) = (form.given("missing").is_some(), form.get("event_type").into());
+    let webhook_id = v.webhook_id.clone();
+    Ok(v1::PreviewReplayRequest { webhook_id, since, until, missing, event_type, ..Default::default() })
 }
 
 /// A form's period, which has begun and is not empty.

@@ -6,7 +6,9 @@ use askama::Template;
 use malote_proto::v1;
 
 use super::{notifications, settings};
+use crate::domain::type_matches;
 use crate::portal::{Answer, Viewer};
+use crate::service::{Code, Error};
 
 #[derive(Template)]
 #[template(path = "webhooks.html")]
@@ -15,6 +17,21 @@ struct Page<'a> {
     page: v1::ListWebhooksResponse,
     /// The unread news of pauses that still last.
     alerts: Vec<(v1::Notification, v1::Webhook)>,
+}
+
+#[derive(Template)]
+#[template(path = "example.html")]
+struct Example<'a> {
+    v: &'a Viewer,
+    webhook: v1::Webhook,
+    /// The types that have an example, under whether the webhook subscribes to them.
+    choices: [(&'static str, Vec<&'a str>); 2],
+}
+
+impl Example<'_> {
+    fn was_sent(&self, name: &str) -> bool {
+        self.v.outcome.test.as_ref().is_some_and(|(test, _)| test.event_type == name)
+    }
 }
 
 /// Lists the webhooks.
@@ -33,9 +50,23 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
     v.show(Page { v: &v, page, alerts }, &v.query)
 }
 
+/// Asks which type's example to send as a test.
+pub async fn choose_example(v: Arc<Viewer>) -> Answer {
+    v.may_change()?;
+    if !v.may_send_example() {
+        return Err(Error::new(Code::NotFound, "no event type has an example"));
+    }
+    let webhook = v.webhook().await?;
+    let names = v.catalog.iter().filter(|it| it.has_example).map(|it| it.name.as_str());
+    let (wanted, others) = names.partition(|name| webhook.events.iter().any(|pattern| type_matches(pattern, name)));
+    let choices = [(v.t("Subscribed", "Assinados"), wanted), (v.t("Not subscribed", "Não assinados"), others)];
+    v.show(Example { v: &v, webhook, choices }, &v.query)
+}
+
 /// Sends a test, and shows its result above the page that it was sent from.
 pub async fn test(v: Arc<Viewer>) -> Answer {
-    let request = v1::TestWebhookRequest { id: v.webhook_id.clone(), ..Default::default() };
+    let event_type = v.form.get("event_type").into();
+    let request = v1::TestWebhookRequest { id: v.webhook_id.clone(), event_type, ..Default::default() };
     let test = v.service().test_webhook(&v.caller, request).await;
     settings::come_back(&v, test.map(|test| format!("test={}", test.delivery_id))).await
 }

@@ -28,6 +28,8 @@ impl Language {
             "client_certificate.key" => self.t("Private key", "Chave privada"),
             "ca_certificate" => self.t("Private certificate authority", "Autoridade certificadora privada"),
             "search" => self.t("Search", "Busca"),
+            "subject" => self.t("Subject", "Titular"),
+            "ordering_key" => self.t("Ordering key", "Chave de ordenação"),
             "since" => self.t("From", "De"),
             "until" => self.t("To", "Até"),
             "value" => self.t("Exact value", "Valor exato"),

@@ -7,7 +7,9 @@ macro_rules! say {
     };
 }
 
+mod audit;
 mod causes;
+mod events;
 mod faults;
 mod pauses;
 mod policy;
@@ -22,6 +24,7 @@ use malote_proto::{Timestamp, time};
 
 pub use causes::Cause;
 pub use policy::Topic;
+pub use states::Badge;
 
 use crate::domain::{DAY, HOUR, Locale, MINUTE, SECOND};
 
@@ -65,6 +68,11 @@ impl Language {
     /// `1 event`, `2 events`.
     pub fn events(self, count: impl ToString) -> String {
         self.count(count, ["event", "events"], ["evento", "eventos"])
+    }
+
+    /// `1 type`, `2 types`.
+    pub fn types(self, count: impl ToString) -> String {
+        self.count(count, ["type", "types"], ["tipo", "tipos"])
     }
 
     /// `1 day, 2 hours and 30 minutes`, with nothing left out.

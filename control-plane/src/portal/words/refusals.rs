@@ -28,8 +28,8 @@ impl Language {
                 ["O webhook está pausado", "Reative-o e tente de novo."],
             ),
             Code::Conflict => self.t(
-                ["That is no longer possible", "The delivery has finished in the meantime, or its event was erased."],
-                ["Isso não é mais possível", "A entrega já terminou ou o evento foi apagado."],
+                ["That is no longer possible", "The delivery has finished in the meantime, or its event was erased or recalled."],
+                ["Isso não é mais possível", "A entrega já terminou ou o evento foi apagado ou recolhido."],
             ),
             Code::InvalidArgument | Code::TooLarge => self.t(
                 ["That was not accepted", "Go back and check what you entered."],

@@ -20,7 +20,7 @@ pub struct Badge {
 impl HtmlSafe for Badge {}
 
 impl Language {
-    fn badge(self, tone: &'static str, english: &'static str, portuguese: &'static str) -> Badge {
+    pub(super) fn badge(self, tone: &'static str, english: &'static str, portuguese: &'static str) -> Badge {
         Badge { tone, text: self.t(english, portuguese) }
     }
 
@@ -50,6 +50,7 @@ impl Language {
     /// How a replay is faring. It is green only once all that it sent has arrived.
     pub fn replay_badge(self, replay: &v1::Replay) -> Badge {
         match (replay.arrived, replay.failed()) {
+            _ if replay.cancelled => self.badge("calm", "Cancelled", "Cancelado"),
             _ if replay.status() == JobStatus::Running || replay.pending() > 0 => self.job_badge(JobStatus::Running),
             (None, _) | (Some(0), 0) => Badge { tone: "calm", ..self.job_badge(JobStatus::Done) },
             (Some(0), _) => self.badge("bad", "Failed again", "Falhou de novo"),
@@ -145,8 +146,8 @@ impl Language {
             CancelReason::Plan => self.t("Your plan lost webhooks", "Seu plano deixou de incluir webhooks"),
             CancelReason::Deleted => self.t("Its webhook was deleted", "O webhook foi excluído"),
             CancelReason::Erased => self.t("Its event was erased", "O evento foi apagado"),
-            CancelReason::Expired => self.t("It waited for too long", "O prazo de espera acabou"),
             CancelReason::Recalled => self.t("The platform recalled its event", "A plataforma recolheu o evento"),
+            CancelReason::Expired => self.t("It waited for too long", "O prazo de espera acabou"),
         })
     }
 }

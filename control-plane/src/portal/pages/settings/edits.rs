@@ -7,6 +7,7 @@ use malote_proto::{FieldMask, v1};
 use url::{Position, Url};
 
 use super::inputs::{self, Choice};
+use super::picker;
 use crate::portal::form::{Form, fault};
 use crate::service::{Fault, Flaw, MASK, repeated_key};
 
@@ -21,12 +22,10 @@ impl Edits {
     /// The edits in a form, laid over the webhook as it is stored now.
     pub fn of(form: &Form, stored: &v1::Webhook) -> Self {
         let mut reader = Reader { form, edited: vec![], faults: vec![] };
-        let events = reader.text("events", "");
-        let events = events.split(|c: char| c == ',' || c == ';' || c.is_whitespace()).filter(|it| !it.is_empty());
         let changes = v1::Webhook {
             url: reader.url("url", &stored.url),
             name: reader.optional("name", ""),
-            events: events.map(String::from).collect(),
+            events: reader.events(),
             headers: reader.headers(stored),
             filter: reader.filter(),
             max_concurrency: reader.max_concurrency(),
@@ -113,6 +112,11 @@ impl Reader<'_> {
         let (user, password) = login.split_once(':').map_or((&*login, None), |(user, password)| (user, Some(password)));
         url.set_login(user, password);
         url.into()
+    }
+
+    fn events(&mut self) -> Vec<String> {
+        self.edited.extend(picker::is_edited(self.form).then(|| "events".into()));
+        picker::patterns(self.form).into_iter().map(String::from).collect()
     }
 
     fn filter(&mut self) -> Option<String> {

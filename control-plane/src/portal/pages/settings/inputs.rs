@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use malote_addresses::{Credentials, parse_url};
 use malote_proto::v1;
 
+use super::picker;
 use crate::portal::Viewer;
 use crate::portal::form::Form;
 use crate::service::{Fault, Flaw};
@@ -47,6 +48,9 @@ pub fn chosen(form: &Form, name: &str) -> &'static str {
 
 /// Whether a text differs from what the page first showed. Line ends don't count, since browsers change them.
 pub fn is_edited(form: &Form, name: &str) -> bool {
+    if name == "events" {
+        return picker::is_edited(form);
+    }
     let plain = |name| form.get(name).replace(['\r', '\n'], "");
     form.has(name) && plain(name) != plain(&format!("was.{name}"))
 }

@@ -2,6 +2,7 @@
 
 mod edits;
 mod inputs;
+mod picker;
 mod warnings;
 
 use std::sync::Arc;
@@ -10,6 +11,8 @@ use askama::Template;
 use malote_proto::v1;
 
 use self::edits::Edits;
+use self::picker::Picker;
+use super::backfill;
 use crate::portal::form::{self, Form};
 use crate::portal::{Answer, Viewer};
 use crate::service::{Code, Error};
@@ -33,6 +36,7 @@ struct Settings<'a> {
     webhook: v1::Webhook,
     secret: Option<String>,
     warnings: Vec<String>,
+    backfill: Option<String>,
 }
 
 impl Settings<'_> {
@@ -53,8 +57,8 @@ pub async fn new(v: Arc<Viewer>) -> Answer {
     if v.plan_is_full() {
         return Err(Error::new(Code::PlanLimit, "the plan has no room for another webhook"));
     }
-    let mut form = Form::default();
-    form.push("events", "*");
+    // Beside boxes to tick, a `*` that nobody chose would go unnoticed.
+    let form = Form::from([("events", if v.catalog.is_empty() { "*" } else { "" })]);
     v.show(New { v: &v, form: &form, webhook: Default::default() }, &form)
 }
 
@@ -67,7 +71,7 @@ pub async fn create(v: Arc<Viewer>) -> Answer {
     match create.await.map(|answer| answer.webhook.unwrap_or_default()) {
         Ok(webhook) => v.go_to(&format!("/webhooks/{}/settings?done=created&reveal=1", webhook.id)),
         Err(error) => {
-            let form = v.form.refused(error, **v)?;
+            let form = v.form.refused(error, v.language)?;
             v.show(New { v: &v, form: &form, webhook: Default::default() }, &form)
         }
     }
@@ -81,12 +85,13 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
 /// Saves what was edited, and leaves the rest as it is stored now.
 pub async fn save(v: Arc<Viewer>) -> Answer {
     let save = async {
-        let request = checked(&v, &v.webhook().await?).await?;
-        v.service().update_webhook(&v.caller, request).await
+        let stored = v.webhook().await?;
+        let saved = v.service().update_webhook(&v.caller, checked(&v, &stored).await?).await?;
+        Ok(backfill::widens(&stored, &saved.webhook.unwrap_or_default()))
     };
     match save.await {
-        Ok(_) => v.go_to(&format!("{}?done=saved", v.here)),
-        Err(error) => page(&v, Some(v.form.refused(error, **v)?)).await,
+        Ok(widened) => v.go_to(&format!("{}?done=saved{}", v.here, if widened { "&widened=1" } else { "" })),
+        Err(error) => page(&v, Some(v.form.refused(error, v.language)?)).await,
     }
 }
 
@@ -131,7 +136,7 @@ async fn show_settings(v: &Viewer, outcome: Result<&str, Error>) -> Answer {
     }
     let (query, form) = match outcome {
         Ok(query) => (query, v.form.clone()),
-        Err(error) => ("", v.form.refused(error, **v)?),
+        Err(error) => ("", v.form.refused(error, v.language)?),
     };
     page(&v.clone().at(&path, query).await?, Some(form)).await
 }
@@ -139,16 +144,21 @@ async fn show_settings(v: &Viewer, outcome: Result<&str, Error>) -> Answer {
 /// The settings as they were typed, or else as they are stored.
 async fn page(v: &Viewer, typed: Option<Form>) -> Answer {
     let webhook = v.webhook().await?;
-    let mut secret = None;
-    if v.query.given("reveal").is_some() {
-        let request = v1::GetWebhookSecretRequest { id: webhook.id.clone(), ..Default::default() };
-        secret = Some(v.service().get_webhook_secret(&v.caller, request).await?.secret);
-    }
+    let secret = if v.query.given("reveal").is_some() { Some(secret(v, &webhook).await?) } else { None };
+    let warnings = warnings::about(v, &webhook, secret.as_deref()).await?;
+    let backfill = backfill::offer(v, &webhook).await?;
     let form = typed.unwrap_or_else(|| inputs::filled(v, &webhook));
-    v.show(
-        Settings { v, form: &form, warnings: warnings::about(v, &webhook, secret.as_deref()), webhook, secret },
-        &form,
-    )
+    v.show(Settings { v, form: &form, webhook, secret, warnings, backfill }, &form)
+}
+
+/// What its server verifies with. A public key is no secret, so showing one puts no reveal in the audit.
+async fn secret(v: &Viewer, webhook: &v1::Webhook) -> Result<String, Error> {
+    v.may_change()?;
+    if let Some(key) = &webhook.public_key {
+        return Ok(key.clone());
+    }
+    let request = v1::GetWebhookSecretRequest { id: webhook.id.clone(), ..Default::default() };
+    Ok(v.service().get_webhook_secret(&v.caller, request).await?.secret)
 }
 
 /// The change that the form asks for, or a refusal with all its faults: the form's own, and those that the service finds.

@@ -5,18 +5,32 @@ use malote_proto::v1;
 
 use super::inputs;
 use crate::domain::Secret;
+use crate::limits;
 use crate::portal::Viewer;
-use crate::service::{Flaw, repeated_key};
+use crate::service::{Error, Flaw, UnknownType, repeated_key};
 
 /// The warnings about a webhook as it is stored, and about its secret if that is being shown.
-pub fn about(v: &Viewer, webhook: &v1::Webhook, secret: Option<&str>) -> Vec<String> {
+pub async fn about(v: &Viewer, webhook: &v1::Webhook, secret: Option<&str>) -> Result<Vec<String>, Error> {
+    let unknown = unknown_types(v, &v.service().unknown_types(&v.caller, &webhook.events).await?);
     let repeated = repeated_key(webhook.filter()).map(|key| v.flaw("filter", &Flaw::RepeatedKey(key)));
     let filter = repeated.map(|text| format!("{}: {text}", v.label("filter")));
     let signing = signing(v, webhook, secret.unwrap_or_default());
-    [expired_certificate(v, webhook), overridden_authorization(v, webhook), signing, filter]
-        .into_iter()
-        .flatten()
-        .collect()
+    let others = [expired_certificate(v, webhook), overridden_authorization(v, webhook), signing, filter];
+    Ok(unknown.into_iter().chain(others.into_iter().flatten()).collect())
+}
+
+/// A warning for each of the first few patterns that match nothing, and one for the rest.
+fn unknown_types(v: &Viewer, unknown: &[UnknownType]) -> Vec<String> {
+    let (first, rest) = unknown.split_at(unknown.len().min(limits::PORTAL_UNKNOWN_TYPES));
+    let warning = |UnknownType { pattern, nearest }: &UnknownType| {
+        v.t(
+            format!("“{pattern}” matches no known event type. The nearest is “{nearest}”."),
+            format!("“{pattern}” não corresponde a nenhum tipo de evento conhecido. O mais próximo é “{nearest}”."),
+        )
+    };
+    let rest = rest.iter().map(|it| it.pattern.clone()).reduce(|all, pattern| all + ", " + &pattern);
+    let rest = rest.map(|rest| v.t(format!("These match none either: {rest}."), format!("Estes também não: {rest}.")));
+    first.iter().map(warning).chain(rest).collect()
 }
 
 fn signing(v: &Viewer, webhook: &v1::Webhook, secret: &str) -> Option<String> {

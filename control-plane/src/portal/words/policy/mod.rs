@@ -27,7 +27,7 @@ impl Language {
             topic("Pace and priority", "Ritmo e prioridade", self.pace(policy)),
             topic("When your server is down", "Quando seu servidor cai", self.breaker(policy)),
             topic("Pauses", "Pausas", self.pauses(policy)),
-            topic("History", "Histórico", self.history(retention_ms)),
+            topic("History", "Histórico", self.history(policy, retention_ms)),
         ]
     }
 
@@ -291,12 +291,13 @@ impl Language {
         }
     }
 
-    fn history(self, retention_ms: u64) -> Vec<String> {
+    fn history(self, policy: &Policy, retention_ms: u64) -> Vec<String> {
         let retention = self.duration(retention_ms);
-        vec![say!(
+        let kept = say!(
             self,
             "Deliveries can be read and sent again for {retention}. Then they are erased, even if still pending.",
             "As entregas podem ser consultadas e reenviadas por {retention}. Depois são apagadas, mesmo que ainda pendentes."
-        )]
+        );
+        vec![kept, self.unmatched(policy).into()]
     }
 }

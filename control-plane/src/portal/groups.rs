@@ -1,0 +1,60 @@
+//! The catalog's event types, grouped by prefix.
+
+use std::collections::BTreeMap;
+
+use crate::limits;
+use crate::service::TypeSummary;
+
+/// The types whose names begin alike.
+pub struct Group<'a> {
+    /// The pattern that covers them, such as `deal.*`. Names that have no prefix have none.
+    pub family: Option<String>,
+    pub types: Vec<&'a TypeSummary>,
+}
+
+/// Puts each type into one group. Those without a prefix come last.
+pub fn by_prefix(catalog: &[TypeSummary]) -> Vec<Group<'_>> {
+    let mut groups = vec![];
+    divide("", catalog.iter().collect(), &mut groups);
+    groups.sort_by_key(|group| (group.family.is_none(), group.family.clone()));
+    groups
+}
+
+/// A crowded prefix, such as the `com.example.` of every name, is divided by the names' next part.
+fn divide<'a>(prefix: &str, types: Vec<&'a TypeSummary>, groups: &mut Vec<Group<'a>>) {
+    let (is_top, is_crowded) = (prefix.is_empty(), types.len() > limits::PORTAL_GROUP_TYPES);
+    let (mut longer, mut rest) = (BTreeMap::<_, Vec<_>>::new(), vec![]);
+    for it in types {
+        // A family has at least one character before its mark.
+        let mark = it.name.match_indices(['.', '/']).find(|(at, _)| *at > prefix.len());
+        match mark.filter(|_| is_top || is_crowded) {
+            Some((at, _)) => longer.entry(&it.name[..=at]).or_default().push(it),
+            None => rest.push(it),
+        }
+    }
+    for (prefix, types) in longer {
+        if is_top || types.len() > 1 { divide(prefix, types, groups) } else { rest.extend(types) }
+    }
+    if !rest.is_empty() {
+        rest.sort_by_key(|it| &it.name);
+        groups.push(Group { family: (!is_top).then(|| format!("{prefix}*")), types: rest });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_type_is_in_one_group_and_a_crowded_prefix_is_divided() {
+        let crowd = (0..120).map(|n| format!("com.acme.{}.n{n}", ["deal", "lead"][n % 2]));
+        let names = [".dot", "com.acme.lone.one", "deal.stage.moved", "deal.won", "orders/paid", "ping"];
+        let summary = |name| TypeSummary { name, summary: String::new(), deprecated: false, has_example: false };
+        let catalog: Vec<_> = crowd.chain(names.map(String::from)).map(summary).collect();
+        let size = |group: &Group| format!("{} {}", group.family.as_deref().unwrap_or("other"), group.types.len());
+        assert_eq!(
+            Vec::from_iter(by_prefix(&catalog).iter().map(size)),
+            ["com.acme.* 1", "com.acme.deal.* 60", "com.acme.lead.* 60", "deal.* 2", "orders/* 1", "other 2"]
+        );
+    }
+}

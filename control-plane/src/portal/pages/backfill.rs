@@ -1,0 +1,33 @@
+//! The offer to send a webhook the stored events that it wants now, and did not when they were published.
+
+use malote_proto::v1;
+
+use crate::domain::{Time, type_matches};
+use crate::limits;
+use crate::portal::Viewer;
+use crate::service::{self, Error};
+
+/// Whether a change may let in events that the webhook did not want before.
+pub fn widens(before: &v1::Webhook, after: &v1::Webhook) -> bool {
+    let was_covered = |pattern: &String| before.events.iter().any(|old| type_matches(old, pattern));
+    !after.events.iter().all(was_covered) || (before.filter.is_some() && before.filter != after.filter)
+}
+
+/// The path of the replay to offer, if the webhook is new or has just been widened, and has such events.
+pub async fn offer(v: &Viewer, webhook: &v1::Webhook) -> Result<Option<String>, Error> {
+    let created_at = Time(webhook.created_at.unwrap_or_default().seconds * 1000);
+    let is_new = created_at.plus(limits::PORTAL_NEW_WEBHOOK_MS) > v.link.now;
+    if !v.may_replay() || !(is_new || v.query.has("widened")) {
+        return Ok(None);
+    }
+    let since = v.link.now.minus(v.portal.settings.retention.as_millis() as u64);
+    let count = |missing| {
+        let (webhook_id, since) = (webhook.id.clone(), Some(service::timestamp(since)));
+        v.service()
+            .preview_replay(&v.caller, v1::PreviewReplayRequest { webhook_id, since, missing, ..Default::default() })
+    };
+    // A backfill counts what has failed too, which is no reason to offer one.
+    let all = count(true).await?;
+    let has_any = all.events > 0 && (!all.exact || all.events > count(false).await?.events);
+    Ok(v.backfill_path(&webhook.id, since, "").filter(|_| has_any))
+}

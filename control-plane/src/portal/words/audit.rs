@@ -1,0 +1,122 @@
+//! The audit's entries about a webhook, in words.
+
+use std::collections::BTreeMap;
+
+use malote_proto::v1;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Language;
+use crate::service::MASK;
+
+/// What became of one field.
+pub struct Change {
+    pub label: String,
+    pub from: Option<String>,
+    pub to: Option<String>,
+    /// What the two sides don't tell.
+    pub note: &'static str,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Sides {
+    from: Value,
+    to: Value,
+}
+
+impl Language {
+    /// What was done, if the action is one on a webhook.
+    pub fn action(self, action: &str) -> Option<&'static str> {
+        Some(match action {
+            "webhook.created" => self.t("Created", "Criado"),
+            "webhook.updated" => self.t("Changed", "Alterado"),
+            "webhook.deleted" => self.t("Deleted", "Excluído"),
+            "webhook.tested" => self.t("Test sent", "Teste enviado"),
+            "secret.revealed" => self.t("Secret revealed", "Segredo exibido"),
+            "secret.rotated" => self.t("Secret rotated", "Segredo trocado"),
+            "replay.created" => self.t("Replay started", "Reenvio iniciado"),
+            _ => return None,
+        })
+    }
+
+    /// What was really presented.
+    pub fn credential(self, credential: &str) -> String {
+        let maker = |credential: &str| match credential.strip_prefix("key:") {
+            Some(id) => say!(self, "the API key {id}", "a chave de API {id}"),
+            None if credential == "admin" => {
+                say!(self, "the platform’s admin token", "o token de administração da plataforma")
+            }
+            None => credential.into(),
+        };
+        match credential.split_once(':').map(|(kind, rest)| (kind, maker(rest))) {
+            Some(("portal_link", maker)) => {
+                say!(self, "a portal link made with {maker}", "um link do portal criado com {maker}")
+            }
+            Some(("console_link", maker)) => {
+                say!(self, "an operator’s link made with {maker}", "um link de operador criado com {maker}")
+            }
+            _ => maker(credential),
+        }
+    }
+
+    /// What an entry says of each field.
+    pub fn changes(self, entry: &v1::AuditEntry) -> Vec<Change> {
+        let fields: BTreeMap<String, Sides> = serde_json::from_str(&entry.changes).unwrap_or_default();
+        fields.into_iter().map(|(field, sides)| self.change(&field, sides)).collect()
+    }
+
+    fn change(self, field: &str, Sides { from, to }: Sides) -> Change {
+        let note = match field {
+            _ if from != to => "",
+            "url" => self.t("Changed. Only the origin is recorded.", "Alterada. Só a origem fica registrada."),
+            _ => self.t("Changed. The value is not recorded.", "Alterado. O valor não fica registrado."),
+        };
+        let text = |value: &Value| match value {
+            Value::String(word) if field == "status" => self.status_word(word).to_owned(),
+            Value::String(text) if text == MASK => self.t("(hidden)", "(oculto)").into(),
+            Value::String(text) => text.clone(),
+            Value::Array(items) if items.iter().all(Value::is_string) => {
+                Vec::from_iter(items.iter().filter_map(Value::as_str)).join(", ")
+            }
+            Value::Object(names) if names.values().all(|value| value == MASK) => {
+                Vec::from_iter(names.keys().map(String::as_str)).join(", ")
+            }
+            Value::Bool(true) => self.t("yes", "sim").into(),
+            Value::Bool(false) => self.t("no", "não").into(),
+            other => other.to_string(),
+        };
+        let side = |value: &Value| Some(text(value)).filter(|text| !value.is_null() && !text.is_empty());
+        Change {
+            label: self.audited_field(field).unwrap_or(field).into(),
+            from: side(&from).filter(|_| from != to),
+            to: side(&to).filter(|_| from != to || to != MASK),
+            note,
+        }
+    }
+
+    /// What to call a field that has changed.
+    fn audited_field(self, field: &str) -> Option<&'static str> {
+        Some(match field {
+            "status" => self.t("State", "Situação"),
+            "metadata" => self.t("Metadata", "Metadados"),
+            "signing" => self.t("Signature", "Assinatura"),
+            "id" => "ID",
+            "missing" => self.t("With events never sent", "Com eventos nunca enviados"),
+            "oauth2" => "OAuth 2.0",
+            "client_certificate" => self.label("client_certificate.certificate"),
+            "url" | "name" | "events" | "event_type" | "filter" | "headers" | "max_concurrency" | "secret"
+            | "ca_certificate" | "since" | "until" => self.label(field),
+            _ => return None,
+        })
+    }
+
+    /// A webhook's `status`.
+    fn status_word(self, status: &str) -> &str {
+        match status {
+            "active" => self.t("Active", "Ativo"),
+            "paused" => self.t("Paused", "Pausado"),
+            other => other,
+        }
+    }
+}

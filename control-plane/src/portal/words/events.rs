@@ -1,0 +1,83 @@
+//! What became of a stored event, and why one may not be stored.
+
+use std::borrow::Borrow;
+use std::time::Duration;
+
+use malote_proto::v1::{self, MissReason};
+
+use super::{Badge, Language};
+
+impl Language {
+    /// Recalled or erased, if an event is either.
+    pub fn event_badge(self, event: &v1::StoredEvent) -> Option<Badge> {
+        let erased = event.erased.then(|| self.badge("calm", "Erased", "Apagado"));
+        event.recalled.then(|| self.badge("warn", "Recalled", "Recolhido")).or(erased)
+    }
+
+    /// How an event's latest delivery to a webhook stands, or why it has none.
+    pub fn outcome_badge(self, at: &v1::EventAtWebhook) -> Badge {
+        match at.reason() {
+            MissReason::Unspecified => self.status_badge(at.status()),
+            MissReason::NotSubscribed => self.badge("calm", "Not subscribed", "Não assinado"),
+            MissReason::Filtered => self.badge("calm", "Filtered out", "Filtrado"),
+            MissReason::Paused => self.badge("calm", "Paused", "Pausado"),
+            MissReason::CreatedLater => self.badge("calm", "Created later", "Criado depois"),
+            MissReason::Edited | MissReason::Unknown => self.badge("calm", "Not sent", "Não enviado"),
+        }
+    }
+
+    /// Why an event's data is gone, if it is.
+    pub fn why_no_data(self, recalled: impl Borrow<bool>, erased: impl Borrow<bool>) -> Option<&'static str> {
+        let recall = self.t(
+            "The platform took this event back. Its data is no longer shown, and it can’t be sent again. If there is a correction, it comes as a new event.",
+            "A plataforma recolheu este evento. Seus dados não são mais exibidos, e ele não pode ser reenviado. Se houver uma correção, ela virá como um novo evento.",
+        );
+        let erasure = self.t("This event’s data was erased.", "Os dados deste evento foram apagados.");
+        recalled.borrow().then_some(recall).or(erased.borrow().then_some(erasure))
+    }
+
+    /// What a policy does with an event that no webhook takes.
+    pub fn unmatched(self, policy: &v1::Policy) -> &'static str {
+        if policy.keep_unmatched {
+            return self.t(
+                "An event that no webhook takes is stored too (keep_unmatched is on), so you can look it up and send it later.",
+                "Um evento que nenhum webhook aceita também fica guardado (keep_unmatched está ativado); você pode consultá-lo e enviá-lo depois.",
+            );
+        }
+        self.t(
+            "An event that no webhook takes is not stored, so it can’t be looked up or sent later. The platform can change that, with the policy’s keep_unmatched.",
+            "Um evento que nenhum webhook aceita não fica guardado e não pode ser consultado nem enviado depois. A plataforma pode mudar isso, com a opção keep_unmatched da política.",
+        )
+    }
+
+    /// What it can mean that no stored event has an id.
+    pub fn not_stored(self, policy: &v1::Policy, retention: &Duration) -> [String; 3] {
+        let (retention, unmatched) = (self.duration(retention.as_millis() as u64), self.unmatched(policy));
+        let not_taken = if policy.keep_unmatched {
+            say!(
+                self,
+                "No webhook took it, and it was published before your policy got keep_unmatched, which stores such events.",
+                "Nenhum webhook o aceitou, e ele foi publicado antes de sua política ter keep_unmatched, que guarda esses eventos."
+            )
+        } else {
+            say!(
+                self,
+                "No webhook took it: none was subscribed to its type, a filter left it out, or the webhook was paused. {unmatched}",
+                "Nenhum webhook o aceitou: nenhum assinava o tipo, um filtro o barrou ou o webhook estava pausado. {unmatched}"
+            )
+        };
+        [
+            not_taken,
+            say!(
+                self,
+                "It is older than {retention}, and has left the history.",
+                "Ele tem mais de {retention} e já saiu do histórico."
+            ),
+            say!(
+                self,
+                "It was never published for your account, or its ID is different. IDs and keys have to match exactly.",
+                "Ele nunca foi publicado para a sua conta, ou o ID é outro. IDs e chaves precisam ser exatamente iguais."
+            ),
+        ]
+    }
+}
