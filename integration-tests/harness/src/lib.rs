@@ -34,5 +34,5 @@ pub use reply::{Gate, Reply};
 pub use rustix::process::Signal;
 pub use scratch::{scratch_file, scratch_folder};
 pub use servers::{ADMIN_TOKEN, ControlPlane, DISPATCHER_TOKEN, ENCRYPTION_KEY, Malote};
-pub use set_up::id;
+pub use set_up::{each, id};
 pub use wait::{PATIENCE, eventually};

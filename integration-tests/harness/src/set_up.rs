@@ -2,12 +2,17 @@
 
 use serde_json::{Value, json};
 
-use crate::{Api, Receiver, eventually};
+use crate::{Answer, Api, Receiver, eventually};
 
 /// An object's `id`.
 #[track_caller]
 pub fn id(object: &Value) -> &str {
     object["id"].as_str().unwrap_or_else(|| panic!("no id in {object}"))
+}
+
+/// One text field of each object; empty where it is not text.
+pub fn each<'a>(field: &str, objects: &'a [Value]) -> Vec<&'a str> {
+    objects.iter().map(|object| object[field].as_str().unwrap_or_default()).collect()
 }
 
 impl Api {
@@ -56,6 +61,24 @@ impl Api {
         let events: Vec<_> = events.into_iter().map(completed).collect();
         let results = self.post("/v1/events/batch", json!({"events": events})).await.expect(202);
         data(results).iter().map(|result| id(result).to_owned()).collect()
+    }
+
+    /// Creates a key with these fields, and gives a client that has it and names no tenant.
+    pub async fn key(&self, fields: Value) -> Api {
+        Api::new(&self.url).with_token(self.post("/v1/keys", fields).await.expect(201)["key"].as_str().unwrap())
+    }
+
+    /// The `data` of all of a list's pages. The path must have a query.
+    pub async fn list_all(&self, path: &str) -> Vec<Value> {
+        let (mut all, mut cursor) = (vec![], String::new());
+        loop {
+            let request = self.request("GET", &format!("{path}&cursor={}", cursor.replace(' ', "%20")));
+            let page = Answer::to(request).await.expect(200);
+            let next = page["next_cursor"].as_str().map(String::from);
+            all.extend(data(page));
+            let Some(next) = next else { return all };
+            cursor = next;
+        }
     }
 
     /// The `data` of a list's first page.

@@ -14,12 +14,20 @@ const READ: &str = "read:webhooks";
 const WRITE: &str = "write:webhooks";
 const PUBLISH: &str = "publish:events";
 const TENANTS: &str = "write:tenants";
+const OVERSEE: &str = "read:tenants";
+const LINKS: &str = "write:portal-links";
 /// No scope will do.
 const ADMIN: &str = "";
+/// `read:webhooks`, on a route that is about no tenant, and on one that need not be.
+const CATALOG: &str = "catalog";
+const OPTIONAL: &str = "optional";
+const SCOPES: [&str; 6] = [READ, WRITE, PUBLISH, TENANTS, OVERSEE, LINKS];
+const TENANT_SCOPES: [&str; 3] = [READ, WRITE, PUBLISH];
 
 /// A good request about the tenant `acme`, over either protocol. `$name` stands for the id of an object of its.
 struct Case {
-    needs: &'static str,
+    /// Any one of these scopes will do.
+    needs: Vec<&'static str>,
     route: &'static str,
     body: Value,
     method: &'static str,
@@ -27,10 +35,21 @@ struct Case {
     encode: fn(Value) -> Vec<u8>,
 }
 
+impl Case {
+    fn scopes(&self) -> Vec<&'static str> {
+        self.needs.iter().map(|need| if [CATALOG, OPTIONAL].contains(need) { READ } else { need }).collect()
+    }
+
+    /// Whether it is always about one tenant.
+    fn is_on_tenant(&self) -> bool {
+        TENANT_SCOPES.contains(&self.needs[0])
+    }
+}
+
 macro_rules! cases {
-    ($($needs:ident $route:literal $body:tt $request_type:ident $request:tt)*) => {
+    ($($($needs:ident)|+ $route:literal $body:tt $request_type:ident $request:tt)*) => {
         vec![$(Case {
-            needs: $needs,
+            needs: vec![$($needs),+],
             route: $route,
             body: json!($body),
             method: stringify!($request_type).trim_end_matches("Request"),
@@ -44,23 +63,43 @@ macro_rules! cases {
 fn cases() -> Vec<Case> {
     let new = json!({"url": "$url", "events": ["none"]});
     let event = json!({"type": "a", "data": 1});
+    let period = json!({"event_type": "none", "since": SINCE});
     let (webhook, delivery) =
         (json!({"tenant_id": "acme", "id": "$webhook"}), json!({"tenant_id": "acme", "id": "$delivery"}));
     cases! {
         TENANTS "PUT /v1/tenants/acme" {} PutTenantRequest {"id": "acme"}
-        TENANTS "GET /v1/tenants" null ListTenantsRequest {}
-        TENANTS "GET /v1/tenants/acme" null GetTenantRequest {"id": "acme"}
-        TENANTS "POST /v1/tenants/acme/portal-links" {} CreatePortalLinkRequest {"tenant_id": "acme"}
+        TENANTS | OVERSEE "GET /v1/tenants" null ListTenantsRequest {}
+        TENANTS | OVERSEE "GET /v1/tenants/acme" null GetTenantRequest {"id": "acme"}
+        TENANTS | LINKS "POST /v1/tenants/acme/portal-links" {} CreatePortalLinkRequest {"tenant_id": "acme"}
         TENANTS "POST /v1/keys" {"tenant_id": "acme"} CreateKeyRequest {"tenant_id": "acme"}
         TENANTS "GET /v1/keys" null ListKeysRequest {}
         ADMIN "PUT /v1/policies/own" {} PutPolicyRequest {"name": "own"}
         ADMIN "GET /v1/policies" null ListPoliciesRequest {}
         ADMIN "GET /v1/policies/own" null GetPolicyRequest {"name": "own"}
         ADMIN "DELETE /v1/policies/own" null DeletePolicyRequest {"name": "own"}
-        ADMIN "GET /v1/fleet" null GetFleetRequest {}
-        ADMIN "GET /v1/fleet/backlog" null ListBacklogRequest {}
+        OVERSEE "GET /v1/fleet" null GetFleetRequest {}
+        OVERSEE "GET /v1/fleet/backlog" null ListBacklogRequest {}
         ADMIN "POST /v1/fleet/hold" null HoldFleetRequest {}
         ADMIN "POST /v1/fleet/release" null ReleaseFleetRequest {}
+        OVERSEE "GET /v1/fleet/activity" null GetActivityRequest {}
+        OVERSEE "GET /v1/fleet/search" null SearchFleetRequest {}
+        OVERSEE "GET /v1/fleet/deliveries" null ListFleetDeliveriesRequest {}
+        OVERSEE "GET /v1/fleet/failing" null ListFailingRequest {}
+        OVERSEE "GET /v1/fleet/jobs" null ListJobsRequest {}
+        OVERSEE "GET /v1/fleet/jobs/$erasure" null GetJobRequest {"id": "$erasure"}
+        ADMIN "POST /v1/fleet/jobs/$stuck/cancel" null CancelJobRequest {"id": "$stuck"}
+        ADMIN "POST /v1/fleet/recalls" period CreateRecallRequest period
+        ADMIN "POST /v1/fleet/replays" period CreateFleetReplayRequest period
+        ADMIN "POST /v1/console-links" {} CreateConsoleLinkRequest {}
+        ADMIN "PUT /v1/event-types/own" {} PutEventTypeRequest {"name": "own"}
+        CATALOG "GET /v1/event-types" null ListEventTypesRequest {}
+        CATALOG "GET /v1/event-types/own" null GetEventTypeRequest {"name": "own"}
+        ADMIN "DELETE /v1/event-types/own" null DeleteEventTypeRequest {"name": "own"}
+        OPTIONAL "GET /v1/catalog/openapi.json" null GetCatalogRequest {"tenant_id": "acme"}
+        OPTIONAL | OVERSEE "GET /v1/audit" null ListAuditEntriesRequest {"tenant_id": "acme"}
+        OPTIONAL | OVERSEE "GET /v1/usage" null ListUsageRequest {"tenant_id": "acme"}
+        READ "GET /v1/events" null ListEventsRequest {"tenant_id": "acme"}
+        READ "GET /v1/events/$event" null GetEventRequest {"tenant_id": "acme", "id": "$event"}
         PUBLISH "POST /v1/events" event PublishRequest {"events": [{"tenant_id": "acme", "type": "a", "data": 1}]}
         PUBLISH "POST /v1/events/batch" {"events": [event]} PublishRequest {"events": [{"tenant_id": "acme", "type": "a", "data": 1}]}
         READ "GET /v1/tenant" null GetCurrentTenantRequest {"tenant_id": "acme"}
@@ -118,10 +157,14 @@ impl Fixture {
         malote.tenant("rival").await;
         let webhook = acme.webhook(&receiver).await;
         acme.webhook_with(json!({"url": format!("{}?gone", receiver.url())})).await;
-        acme.publish(json!({})).await;
+        let event = acme.publish(json!({})).await;
         let notifications = acme.get_when("/v1/notifications", |page| page["data"][0].is_object()).await;
         let path = super::path_of(&webhook);
+        let stuck = acme.post(&format!("{path}/replays"), json!({"since": SINCE})).await.expect(202);
+        let cancelled = "update malote.jobs set run_at = null, cancelled = true";
+        malote.database.connect().await.execute(cancelled, &[]).await.unwrap();
         let objects = [
+            ("$stuck", stuck),
             ("$delivery", acme.list(&format!("{path}/deliveries")).await.remove(0)),
             ("$erasure", acme.post("/v1/erasures", json!({"subject": "x"})).await.expect(202)),
             ("$replay", acme.post(&format!("{path}/replays"), json!({"since": SINCE})).await.expect(202)),
@@ -130,7 +173,7 @@ impl Fixture {
             ("$webhook", webhook),
         ];
         let ids = objects.iter().map(|(name, object)| (*name, id(object).to_owned()));
-        let ids = ids.chain([("$url", receiver.url())]).collect();
+        let ids = ids.chain([("$url", receiver.url()), ("$event", event)]).collect();
         Self { ids, anonymous: Api::new(&malote.url), keys: RefCell::default(), malote, _receiver: receiver }
     }
 
@@ -186,26 +229,32 @@ async fn only_the_right_credential_passes(protocol: Protocol) {
         expect("an unknown key", Some("sk_live_unknown"), "acme", "UNAUTHENTICATED").await;
         expect("the dispatcher token", Some(DISPATCHER_TOKEN), "acme", "UNAUTHENTICATED").await;
 
-        let others: Vec<_> = [READ, WRITE, PUBLISH, TENANTS].into_iter().filter(|scope| *scope != case.needs).collect();
+        let scopes = case.scopes();
+        let others: Vec<_> = SCOPES.into_iter().filter(|scope| !scopes.contains(scope)).collect();
         expect("a service key without the scope", Some(&fixture.key(None, &others).await), "acme", "FORBIDDEN").await;
-        let own_scopes: Vec<_> = others.into_iter().filter(|scope| *scope != TENANTS).collect();
+        let own_scopes: Vec<_> = others.into_iter().filter(|scope| TENANT_SCOPES.contains(scope)).collect();
         expect("a key without the scope", Some(&fixture.key(Some("acme"), &own_scopes).await), "acme", "FORBIDDEN")
             .await;
 
-        let on_tenant = ![ADMIN, TENANTS].contains(&case.needs);
-        // In publishing, an unknown tenant is no error, so another tenant can't pass for one.
-        let hidden = on_tenant && case.needs != PUBLISH;
-        expect("another tenant's key", Some(&rival), "acme", if hidden { "NOT_FOUND" } else { "FORBIDDEN" }).await;
-        if on_tenant && case.route.contains('$') {
+        let to_rival = match case.needs[0] {
+            CATALOG => "OK",
+            READ | WRITE | OPTIONAL => "NOT_FOUND",
+            // In publishing, an unknown tenant is no error, so another tenant can't pass for one.
+            _ => "FORBIDDEN",
+        };
+        expect("another tenant's key", Some(&rival), "acme", to_rival).await;
+        if case.is_on_tenant() && case.route.contains('$') {
             expect("another tenant's key, in its own name", Some(&rival), "rival", "NOT_FOUND").await;
             expect("the admin, in another tenant's name", Some(ADMIN_TOKEN), "rival", "NOT_FOUND").await;
         }
 
-        let enough = match case.needs {
-            ADMIN => ADMIN_TOKEN.to_owned(),
-            scope => fixture.key(on_tenant.then_some("acme"), &[scope]).await,
-        };
-        expect("just enough", Some(&enough), "acme", "OK").await;
+        for scope in scopes {
+            let enough = match scope {
+                ADMIN => ADMIN_TOKEN.to_owned(),
+                scope => fixture.key(TENANT_SCOPES.contains(&scope).then_some("acme"), &[scope]).await,
+            };
+            expect("just enough", Some(&enough), "acme", "OK").await;
+        }
     }
 }
 
@@ -242,7 +291,7 @@ async fn the_table_has_every_route_and_method() {
 #[tokio::test]
 async fn on_tenant_routes_the_admin_must_name_the_tenant() {
     let (replica, _) = super::replica().await;
-    for case in cases().iter().filter(|case| ![ADMIN, TENANTS].contains(&case.needs)) {
+    for case in cases().iter().filter(|case| case.is_on_tenant()) {
         let (verb, path) = case.route.split_once(' ').unwrap();
         let error = replica.call(verb, path, case.body.clone()).await.refused(400, "INVALID_ARGUMENT");
         assert_eq!(error["field"], "Malote-Tenant", "{}", case.route);
@@ -252,7 +301,7 @@ async fn on_tenant_routes_the_admin_must_name_the_tenant() {
 #[tokio::test]
 async fn only_the_dispatcher_token_may_lease() {
     let (replica, _) = super::replica().await;
-    let key = replica.post("/v1/keys", json!({"scopes": [READ, WRITE, PUBLISH, TENANTS]})).await.expect(201);
+    let key = replica.post("/v1/keys", json!({"scopes": SCOPES})).await.expect(201);
     for token in [None, Some(ADMIN_TOKEN), key["key"].as_str(), Some(DISPATCHER_TOKEN)] {
         let refusal = raw::call(grpc(&replica.grpc_url(), token), "lease.v1.LeaseService/Lease", vec![]).await;
         let expected = (token != Some(DISPATCHER_TOKEN)).then_some("UNAUTHENTICATED");

@@ -91,7 +91,7 @@ async fn an_erasure_names_exactly_one_thing_of_its_own_tenant() {
 }
 
 #[tokio::test]
-async fn a_deleted_tenant_leaves_no_row_behind() {
+async fn a_deleted_tenant_leaves_only_the_record_of_its_deletion() {
     let malote = Malote::start().await;
     let receiver = echoing().await;
     for name in ["doomed", "spared"] {
@@ -107,6 +107,8 @@ async fn a_deleted_tenant_leaves_no_row_behind() {
     malote.delete("/v1/tenants/doomed").await.expect(204);
     let database = &malote.database;
     eventually("the purge is over", async || database.count("select count(*) from malote.purges").await == 0).await;
+    let record = "delete from malote.audit where action = 'tenant.deleted'";
+    assert_eq!(database.connect().await.execute(record, &[]).await.unwrap(), 1);
     assert!(!database.dump_has("doomed").await);
     for table in ["queue", "events", "log", "webhook_states"] {
         assert_eq!(database.count(&format!("select count(distinct tenant) from malote.{table}")).await, 1, "{table}");

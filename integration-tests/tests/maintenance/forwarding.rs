@@ -19,6 +19,9 @@ async fn the_operator_gets_each_other_tenants_notification_once() {
     let event = platform.received(1).await[0].json();
     let notification = acme.list("/v1/notifications").await.remove(0);
     assert_eq!((&event["type"], &event["data"]), (&json!("webhook.paused"), &notification));
+    assert_eq!([&notification["paused_reason"], &notification["cause"]["error"]], ["gone", "HTTP 410"]);
+    let key = format!("acme/{}", notification["webhook_id"].as_str().unwrap());
+    assert_eq!(operator.list("/v1/events?subject=acme").await[0]["ordering_key"], key);
 
     // As if a replica had died between publishing it and noting that, and the tenant had read it since.
     acme.post(&format!("/v1/notifications/{}/read", id(&notification)), json!(null)).await.expect(200);

@@ -1,5 +1,6 @@
 //! What replicas do in the background.
 
+mod backfill;
 mod erasures;
 mod forwarding;
 mod replays;

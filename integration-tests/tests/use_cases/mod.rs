@@ -2,6 +2,7 @@
 
 mod by_hand;
 mod ed25519;
+mod events;
 mod fleet;
 mod keys;
 mod large_rows;
@@ -13,7 +14,7 @@ mod secrets;
 mod validation;
 mod waiting;
 
-use malote_harness::{Answer, Api, ControlPlane, Database, id};
+use malote_harness::{Answer, Api, ControlPlane, Database, each, id};
 use serde_json::{Value, json};
 
 /// A replica with no dispatcher, so that whatever is published stays pending.
@@ -39,11 +40,6 @@ async fn set_status(tenant: &Api, webhook: &Value, status: &str) -> Answer {
 /// Redelivers, retries or cancels.
 async fn act(tenant: &Api, verb: &str, delivery: &Value) -> Answer {
     tenant.post(&format!("/v1/webhooks/deliveries/{}/{verb}", id(delivery)), Value::Null).await
-}
-
-/// One text field of each object.
-fn each<'a>(field: &str, objects: &'a [Value]) -> Vec<&'a str> {
-    objects.iter().map(|object| object[field].as_str().unwrap_or_default()).collect()
 }
 
 fn time(value: &Value) -> jiff::Timestamp {

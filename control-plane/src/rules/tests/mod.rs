@@ -5,6 +5,7 @@ mod breaker;
 mod by_hand;
 mod dispatchers;
 mod failing;
+mod figures;
 mod ordering;
 mod pace;
 mod pause;

@@ -32,6 +32,7 @@ pub struct World {
     /// Every lease, in order.
     pub leases: Vec<Grant>,
     pub notices: Vec<Notice>,
+    pub first_attempt_delays_ms: Vec<u64>,
     events: Vec<Event>,
     log: BTreeMap<DeliveryId, Finished>,
     /// What the receiver does, unless a delivery has a response of its own.
@@ -49,8 +50,8 @@ impl World {
     pub fn with_webhooks(policy: Policy, max_concurrencies: &[u32]) -> Self {
         let mut simulation = Simulation::new(1);
         simulation.add_tenant(policy, max_concurrencies);
-        let (leases, notices, events, log, special) = Default::default();
-        Self { simulation, leases, notices, events, log, usual: 200.into(), special }
+        let (leases, notices, first_attempt_delays_ms, events, log, special) = Default::default();
+        Self { simulation, leases, notices, first_attempt_delays_ms, events, log, usual: 200.into(), special }
     }
 
     /// Sets what becomes of leases from now on.
@@ -192,6 +193,7 @@ impl World {
                 self.simulation.respond(&tenant.id, grant, *self.special.get(&grant.delivery).unwrap_or(&self.usual));
             }
             self.leases.extend(tenant.grants);
+            self.first_attempt_delays_ms.extend(tenant.first_attempt_delays_ms);
             self.events.extend(tenant.events);
             self.notices.extend(tenant.notifications.iter().map(|notification| notification.notice));
             self.log.extend(tenant.finished.into_iter().map(|finished| (finished.delivery.id, finished)));

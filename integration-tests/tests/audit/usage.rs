@@ -1,0 +1,44 @@
+//! What tenants have used.
+
+use malote_harness::*;
+use serde_json::{Value, json};
+
+fn counts(row: &Value) -> [u64; 4] {
+    ["events", "deliveries", "attempts", "failed"].map(|field| row[field].as_u64().unwrap())
+}
+
+#[tokio::test]
+async fn usage_is_exact_through_a_crash_and_listed_for_each_day_that_a_period_touches() {
+    let mut malote = Malote::start().await;
+    let acme = malote.tenant_with_policy("acme", json!({"retry_delays_ms": [10], "breaker": null})).await;
+    let (well, down) = (Receiver::start().await, Receiver::script([500]).await);
+    let webhook = acme.webhook_with(json!({"url": well.url(), "events": ["deal.*"]})).await;
+    acme.webhook_with(json!({"url": down.url(), "events": ["deal.lost"]})).await;
+    let lost = json!({"id": "lost", "type": "deal.lost"});
+    acme.publish_all([json!({"id": "won"}), lost.clone(), lost, json!({"type": "unmatched"})]).await;
+    acme.post(&format!("/v1/webhooks/{}/test", id(&webhook)), Value::Null).await.expect(200);
+    let won = acme.delivery("won", "succeeded").await;
+    acme.post(&format!("/v1/webhooks/deliveries/{}/redeliver", id(&won)), Value::Null).await.expect(202);
+    acme.get_when("/v1/deliveries?status=pending", |page| page["data"][0].is_null()).await;
+    malote.control_plane.process.kill().await;
+    let sql = malote.database.connect().await;
+    sql.batch_execute("update malote.tenant_states set day = day - 3").await.unwrap();
+    malote.control_plane.restart().await;
+
+    acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
+    let other = malote.tenant("b").await;
+    other.webhook(&well).await;
+    other.delivery(&other.publish(json!({})).await, "succeeded").await;
+    let all = malote.list_all("/v1/usage?limit=1").await;
+    assert_eq!(each("tenant_id", &all), ["acme", "acme", "b"]);
+    assert_eq!(Vec::from_iter(all.iter().map(counts)), [[2, 4, 5, 1], [1, 1, 1, 0], [1, 1, 1, 0]]);
+
+    let (earlier, later) = (all[0]["day"].as_str().unwrap(), all[1]["day"].as_str().unwrap());
+    for (period, days) in [
+        (format!("since={earlier}T23:59:59Z&until={later}T00:00:00Z"), vec![earlier]),
+        (format!("since={later}T00:00:00%2B01:00&until={later}T00:00:00.001Z"), vec![later]),
+        (format!("until={earlier}T00:00:00Z"), vec![]),
+    ] {
+        assert_eq!(each("day", &acme.list(&format!("/v1/usage?{period}")).await), days, "{period}");
+    }
+}
