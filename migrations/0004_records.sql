@@ -109,6 +109,10 @@ create table malote.usage (
 );
 create index usage_by_day on malote.usage (day);
 
+-- Finds every webhook with a backlog. An index on `pending` itself would be written by every turn; this changes seldom.
+alter table malote.webhook_states add busy boolean generated always as (pending > 0 or chore_at is not null) stored;
+create index webhook_states_busy on malote.webhook_states (busy) where busy;
+
 -- All tenants' traffic by the minute, to which every replica adds its own.
 create table malote.activity (
     start           bigint primary key,

@@ -71,9 +71,7 @@ pub const RECORDS_KEPT_MS: u64 = 30 * DAY;
 pub const USAGE_KEPT_MS: u64 = 400 * DAY;
 /// For how long the fleet's activity is kept.
 pub const ACTIVITY_KEPT_MS: u64 = DAY;
-/// By how much the rest between two counts of all pending deliveries outlasts one. It is at least a heartbeat.
-pub const PENDING_COUNT_REST: u32 = 200;
-/// The longest such rest.
-pub const LONGEST_PENDING_COUNT_REST: Duration = Duration::from_secs(20);
+/// How often an idle replica still adds to it, so that each minute has its row.
+pub const IDLE_ACTIVITY: Duration = Duration::from_secs(30);
 /// For how long the row of a dispatcher that fell silent is kept.
 pub const DISPATCHER_KEPT_MS: u64 = HOUR;

@@ -1,10 +1,12 @@
 //! The gauges of the whole fleet, which every replica reads from the database.
 
 use metrics::gauge;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::domain::Retention;
 use crate::limits;
+use crate::scheduler::Scheduler;
+use crate::store::activity::{self, Traffic};
 use crate::store::fleet::{self, Fleet};
 use crate::store::{Database, Error, partitions};
 
@@ -15,27 +17,38 @@ pub struct Gauges {
 }
 
 impl Gauges {
-    /// Never returns.
-    pub async fn follow(self) {
+    /// Never returns. It also adds this replica's traffic to the fleet's activity.
+    pub async fn follow(self, scheduler: Scheduler) {
+        let (mut traffic, mut written) = (Traffic::default(), None);
         loop {
             sleep(limits::HEARTBEAT).await;
-            self.read().await;
+            let Some(Fleet { pending, .. }) = self.read().await else { continue };
+            traffic.add(scheduler.take_traffic());
+            let is_current = |(at, count): (Instant, u64)| count == pending && at.elapsed() < limits::IDLE_ACTIVITY;
+            if traffic != Traffic::default() || !written.is_some_and(is_current) {
+                let add = async { activity::add(&self.database.connect().await?, traffic, pending).await };
+                if in_time(add).await.is_some() {
+                    (traffic, written) = (Traffic::default(), Some((Instant::now(), pending)));
+                }
+            }
         }
     }
 
-    /// Sets them all once.
-    pub async fn read(&self) {
+    /// Sets them all once, and returns the fleet if it could be read.
+    pub async fn read(&self) -> Option<Fleet> {
         let (fleet, late_ms) = tokio::join!(in_time(fleet::overview(&self.database)), in_time(self.erasure_late_ms()));
         let set =
             |name: &'static str, value: fn(&Fleet) -> f64| gauge!(name).set(fleet.as_ref().map_or(f64::NAN, value));
         set("malote_deliveries_due", |fleet| fleet.due.slots as f64);
         set("malote_deliveries_in_flight", |fleet| fleet.in_flight.slots as f64);
+        set("malote_deliveries_pending", |fleet| fleet.pending as f64);
         set("malote_oldest_due_seconds", |fleet| fleet.oldest_due_ms as f64 / 1000.0);
         set("malote_dispatchers", |fleet| fleet.dispatchers.len() as f64);
         set("malote_suspect_dispatchers", |fleet| fleet.suspects() as f64);
         set("malote_desired_dispatchers", |fleet| fleet.desired_dispatchers() as f64);
         set("malote_fleet_held", |fleet| u8::from(fleet.held).into());
         gauge!("malote_erasure_late_seconds").set(late_ms.map_or(f64::NAN, |ms| ms as f64 / 1000.0));
+        fleet
     }
 
     /// It is read apart from retention's own work, so that it rises whatever keeps that from being done.

@@ -1,6 +1,5 @@
 //! A running replica: its parts put together, its two listeners, and the order in which they start and stop.
 
-mod activity;
 mod config;
 mod gauges;
 mod listener;
@@ -84,8 +83,7 @@ impl ControlPlane {
         tasks.spawn(readiness.follow(stop.clone()));
         let gauges = Gauges { database: database.with_own_pool(1)?, retention: config.retention.into() };
         gauges.read().await;
-        tasks.spawn(stop.clone().run_until_cancelled_owned(gauges.follow()));
-        tasks.spawn(stop.clone().run_until_cancelled_owned(activity::record(database.clone(), scheduler.clone())));
+        tasks.spawn(stop.clone().run_until_cancelled_owned(gauges.follow(scheduler.clone())));
         let (retention, audit_retention) = (config.retention.into(), config.audit_retention);
         let maintenance = Maintenance { database, scheduler: scheduler.clone(), service, retention, audit_retention };
         tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance)));

@@ -29,11 +29,6 @@ pub struct Minute {
     pub pending: u64,
 }
 
-/// The deliveries that have not finished. It reads every webhook's state.
-pub async fn pending(connection: &Connection) -> Result<u64, Error> {
-    Ok(connection.query_one(sql!("activity", "pending"), &[]).await?.try_get::<_, i64>(0)? as u64)
-}
-
 /// Adds a replica's traffic to the present minute.
 pub async fn add(connection: &Connection, traffic: Traffic, pending: u64) -> Result<(), Error> {
     let [events, attempts, failed, pending] =

@@ -15,6 +15,8 @@ pub struct Fleet {
     /// Deliveries that lack only a dispatcher. A hold does not hide them, so that the fleet is ready at the release.
     pub due: Amount,
     pub in_flight: Amount,
+    /// All deliveries that have not finished.
+    pub pending: u64,
     pub oldest_due_ms: u64,
     pub held: bool,
 }
@@ -47,6 +49,7 @@ pub async fn overview(database: &Database) -> Result<Fleet, Error> {
         dispatchers: dispatchers::connected(&results)?.0,
         due: Amount::default(),
         in_flight: locks::amount(&in_flight[0], 0)?,
+        pending: in_flight[0].try_get::<_, i64>(2)? as u64,
         oldest_due_ms: 0,
         held: moment[0].try_get(1)?,
     };

@@ -117,7 +117,7 @@ async fn the_admins_objects_show_numbers_as_numbers_and_enums_as_words() {
         "honor_retry_after": false, "give_up_on": [], "ordering": "spend", "pace": null,
         "breaker": {"failures": 10, "cooldown_ms": 300_000, "mode": "spend", "notify": false},
         "pause_after_failed_deliveries": null, "pause_after_failing_ms": null, "pause_on_gone": false,
-        "while_paused": "drop", "body": "trace", "legacy_signature": null, "headers": {},
+        "while_paused": "drop", "body": "trace", "keep_unmatched": false, "legacy_signature": null, "headers": {},
     });
     assert_eq!(replica.get("/v1/policies/ordered").await.expect(200), expected);
 

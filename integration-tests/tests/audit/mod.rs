@@ -26,7 +26,7 @@ async fn every_change_is_recorded_once_and_without_what_is_secret() {
     });
     let webhook = own.webhook_with(secrets).await;
     let path = format!("/v1/webhooks/{}", id(&webhook));
-    let change = own.request("PATCH", &path).header("Malote-Actor", "José <j@example.com>");
+    let change = own.request("PATCH", &path).header("Malote-Actor", "José <j@example.com>".as_bytes());
     Answer::to(change.json(&json!({"url": url("hunter2b"), "name": "CRM"}))).await.expect(200);
     own.patch(&path, json!({"name": "CRM"})).await.expect(200);
     own.patch(&path, json!({"url": "nonsense"})).await.expect(400);
@@ -78,10 +78,10 @@ async fn a_change_whose_record_cannot_be_written_is_not_made() {
     let path = format!("/v1/webhooks/{}", id(&acme.webhook_with(json!({"url": "http://127.0.0.1:1/"})).await));
     database.connect().await.batch_execute("alter table malote.audit add check (false) not valid").await.unwrap();
 
-    acme.patch(&path, json!({"name": "new"})).await.expect(500);
-    acme.get(&format!("{path}/secret")).await.expect(500);
-    replica.put("/v1/tenants/other", json!({})).await.expect(500);
-    replica.post("/v1/fleet/hold", Value::Null).await.expect(500);
+    acme.patch(&path, json!({"name": "new"})).await.expect(503);
+    acme.get(&format!("{path}/secret")).await.expect(503);
+    replica.put("/v1/tenants/other", json!({})).await.expect(503);
+    replica.post("/v1/fleet/hold", Value::Null).await.expect(503);
     assert!(acme.get(&path).await.expect(200)["name"].is_null());
     assert_eq!(replica.list("/v1/tenants").await.len(), 1);
     assert_eq!(replica.get("/v1/fleet").await.expect(200)["held"], false);

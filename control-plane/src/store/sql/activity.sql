@@ -1,7 +1,3 @@
--- name: pending
--- An index would make every turn dearer; this scan is rare instead.
-select coalesce(sum(pending), 0)::bigint from malote.webhook_states;
-
 -- name: add
 insert into malote.activity as a values (malote.clock_ms() / 60000 * 60000, $1, $2, $3, $4)
 on conflict (start) do update

@@ -1,5 +1,6 @@
 -- name: in_flight
-select coalesce(sum(s.in_flight), 0)::integer, coalesce(sum(s.in_flight_bytes), 0)::bigint
+select coalesce(sum(s.in_flight), 0)::integer, coalesce(sum(s.in_flight_bytes), 0)::bigint,
+    (select coalesce(sum(pending), 0)::bigint from malote.webhook_states where busy)
 from malote.tenants t,
 lateral (
     select in_flight, in_flight_bytes from malote.tenant_states where tenant = t.no order by generation desc limit 1

@@ -20,8 +20,8 @@ values ($1, $2, $3, $4, $5, $6, $7);
 )
 union all
 (
-    select id, created_at, task, tenant, (select id from malote.tenants where no = tenant), false, run_at is null,
-        cancelled, count, 0, 0, null, null
+    select id, created_at, task, tenant, (select id from malote.tenants where no = tenant) as tenant_id, false,
+        run_at is null, cancelled, count, 0, 0, null, null
     from malote.jobs
     where parent is null and ($1 is null or id = $1) and (created_at, id) < ($2, $3)
     order by created_at desc, id desc

@@ -57,7 +57,7 @@ select w.no, w.id, w.url, w.url_version, w.max_concurrency, s.state, t.id as ten
 from malote.webhook_states s
 join malote.webhooks w on w.tenant = s.tenant and w.no = s.webhook
 join malote.tenants t on t.no = s.tenant
-where s.pending > 0 and w.deleted_at is null
+where s.busy and s.pending > 0 and w.deleted_at is null
 order by s.pending desc, s.webhook desc
 offset $1
 limit $2;
