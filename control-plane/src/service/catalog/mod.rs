@@ -1,93 +1,104 @@
-//! The catalog of event types.
+//! The catalog of event types. No publish or delivery reads it; only those who ask for it pay for it.
 
-use std::fmt;
+mod cache;
+mod event_types;
+mod nearest;
+mod openapi;
+mod schema;
+mod threads;
+
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use malote_proto::v1;
 
-use super::{Caller, Error, Service};
-use crate::domain::{NewEvent, TenantId};
-
-/// What a replica has made of the catalog, under the catalog's version.
-#[derive(Default)]
-pub struct Cache {}
-
-/// An event type, without what can be large.
-pub struct TypeSummary {
-    pub name: String,
-    /// The start of its description.
-    pub summary: String,
-    pub deprecated: bool,
-    pub has_example: bool,
-}
-
-/// A subscription's pattern that matches nothing in the catalog. It displays as the API's warning.
-pub struct UnknownType {
-    pub pattern: String,
-    pub nearest: String,
-}
-
-impl fmt::Display for UnknownType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} matches no event type in the catalog; the nearest is {}", self.pattern, self.nearest)
-    }
-}
+pub use self::cache::Cache;
+pub use self::nearest::UnknownType;
+use self::schema::Schema;
+use super::error::quoted;
+use super::{Caller, Error, Scope, Service, input};
+use crate::domain::{BodyFormat, NewEvent, TenantId};
+pub use crate::store::catalog::Summary as TypeSummary;
+use crate::store::{Database, catalog, policies};
 
 impl Service {
-    pub async fn put_event_type(
+    /// Shows the catalog as an OpenAPI document, with the bodies that a tenant's receivers get.
+    pub async fn get_catalog(
         &self,
-        _: &Caller,
-        _: v1::PutEventTypeRequest,
-    ) -> Result<v1::PutEventTypeResponse, Error> {
-        todo!()
-    }
-
-    pub async fn list_event_types(
-        &self,
-        _: &Caller,
-        _: v1::ListEventTypesRequest,
-    ) -> Result<v1::ListEventTypesResponse, Error> {
-        todo!()
-    }
-
-    pub async fn get_event_type(
-        &self,
-        _: &Caller,
-        _: v1::GetEventTypeRequest,
-    ) -> Result<v1::GetEventTypeResponse, Error> {
-        todo!()
-    }
-
-    pub async fn delete_event_type(
-        &self,
-        _: &Caller,
-        _: v1::DeleteEventTypeRequest,
-    ) -> Result<v1::DeleteEventTypeResponse, Error> {
-        todo!()
-    }
-
-    pub async fn get_catalog(&self, _: &Caller, _: v1::GetCatalogRequest) -> Result<v1::GetCatalogResponse, Error> {
-        todo!()
+        caller: &Caller,
+        request: v1::GetCatalogRequest,
+    ) -> Result<v1::GetCatalogResponse, Error> {
+        let format = self.body_format(caller, &request.tenant_id).await?;
+        let document = self.catalog.document(&self.database_of(caller), format).await?;
+        Ok(v1::GetCatalogResponse { document })
     }
 
     /// All event types, in the order of their names.
-    pub async fn catalog_index(&self, _: &Caller) -> Result<Arc<[TypeSummary]>, Error> {
-        Ok(Arc::default())
+    pub async fn catalog_index(&self, caller: &Caller) -> Result<Arc<[TypeSummary]>, Error> {
+        caller.require(Scope::ReadWebhooks)?;
+        self.catalog.index(&self.database_of(caller)).await
     }
 
     /// Those of a subscription's patterns that match nothing in a catalog that is not empty.
-    pub async fn unknown_types(&self, _: &Caller, _patterns: &[String]) -> Result<Vec<UnknownType>, Error> {
-        Ok(vec![])
+    pub async fn unknown_types(&self, caller: &Caller, patterns: &[String]) -> Result<Vec<UnknownType>, Error> {
+        let index = self.catalog.index(&self.database_of(caller)).await?;
+        let unknown = nearest::unknown(&index, patterns);
+        if unknown.is_empty() {
+            return Ok(vec![]);
+        }
+        self.catalog.threads.run(caller.own_tenant(), move || Ok(nearest::to_each(&index, unknown))).await
     }
 
     /// The example of the type that a request's `event_type` names.
-    pub(super) async fn example_of(&self, _: &Caller, _event_type: &str) -> Result<Bytes, Error> {
-        todo!()
+    pub(super) async fn example_of(&self, caller: &Caller, event_type: &str) -> Result<Bytes, Error> {
+        let name = input::event_type("event_type", event_type)?;
+        let stored = catalog::get(&self.database_of(caller).connect().await?, name).await?;
+        let problem = match stored.map(|stored| stored.definition.example) {
+            Some(Some(example)) => return Ok(example.into()),
+            Some(None) => "has no example in the catalog; choose a type that has one, or leave it out".into(),
+            None => match self.unknown_types(caller, &[name.into()]).await?.pop() {
+                Some(UnknownType { nearest, .. }) => format!("is not in the catalog; the nearest is {nearest}"),
+                None => "is not in the catalog; leave it out to send a webhook.test".into(),
+            },
+        };
+        Err(Error::field("event_type", format!("{} {problem}", quoted(name))))
     }
 
     /// Refuses the first event whose data breaks its type's schema.
-    pub(super) async fn check_against_catalog(&self, _: &Caller, _: &[(TenantId, NewEvent)]) -> Result<(), Error> {
-        Ok(())
+    pub(super) async fn check_against_catalog(
+        &self,
+        caller: &Caller,
+        events: &[(TenantId, NewEvent)],
+    ) -> Result<(), Error> {
+        let types: BTreeSet<&str> = events.iter().map(|(_, event)| &*event.event_type).collect();
+        let schemas: HashMap<String, Arc<Schema>> =
+            self.catalog.schemas(&self.database_of(caller), caller.own_tenant(), types).await?;
+        let checks = events.iter().enumerate().filter_map(|(index, (_, event))| {
+            Some((index, schemas.get(&*event.event_type)?.clone(), event.data.clone()))
+        });
+        let checks = Vec::from_iter(checks);
+        if checks.is_empty() {
+            return Ok(());
+        }
+        let check = |(index, schema, data): (usize, Arc<Schema>, Bytes)| {
+            schema.check("data", &data).map_err(|error| error.in_event(index))
+        };
+        self.catalog.threads.run(caller.own_tenant(), move || checks.into_iter().try_for_each(check)).await
+    }
+
+    /// The shape of a tenant's bodies, or without one of the default policy's.
+    async fn body_format(&self, caller: &Caller, named: &str) -> Result<BodyFormat, Error> {
+        caller.require(Scope::ReadWebhooks)?;
+        if !named.is_empty() || caller.own_tenant().is_some() {
+            return Ok(self.tenant(&caller.tenant(Scope::ReadWebhooks, named)?).await?.policy.body);
+        }
+        let default = policies::get(&self.database.connect().await?, &self.settings.default_policy).await?;
+        Ok(default.map(|default| default.policy.body).unwrap_or_default())
+    }
+
+    /// The pool, of which a tenant's own caller takes only that tenant's share.
+    fn database_of(&self, caller: &Caller) -> Database {
+        caller.own_tenant().map_or_else(|| self.database.clone(), |tenant| self.database.for_tenant(tenant))
     }
 }

@@ -1,0 +1,154 @@
+//! Adding, changing, showing and deleting event types.
+
+use malote_proto::v1;
+
+use super::schema::{self, Schema};
+use crate::limits;
+use crate::service::audit::{self, Changes, Facts};
+use crate::service::input::{self, Mask};
+use crate::service::page::Page;
+use crate::service::{Caller, Code, Error, Scope, Service, timestamp};
+use crate::store::Connection;
+use crate::store::catalog::{self, Definition, Record};
+
+const FIELDS: &str = "name description schema example deprecated created_at updated_at";
+
+impl Service {
+    /// Adds an event type, or changes it.
+    pub async fn put_event_type(
+        &self,
+        caller: &Caller,
+        request: v1::PutEventTypeRequest,
+    ) -> Result<v1::PutEventTypeResponse, Error> {
+        caller.require_admin()?;
+        let name = input::event_type("name", &request.name)?;
+        let (changes, mask) = (request.event_type.unwrap_or_default(), Mask::new(request.update_mask, FIELDS)?);
+        let answer = |stored| Ok(v1::PutEventTypeResponse { event_type: Some(message(stored)) });
+        loop {
+            let stored = catalog::get(&self.database.connect().await?, name).await?;
+            let before = stored.as_ref().map(|stored| stored.definition.clone());
+            let after = changed(before.clone().unwrap_or_default(), &changes, &mask)?;
+            if let Some(same) = stored.filter(|stored| stored.definition == after) {
+                return answer(same);
+            }
+            // This can take longer than a transaction may be idle, so it comes first.
+            let after = self.catalog.threads.run(None, move || check(&after).map(|()| after)).await?;
+
+            let connection = self.database.begin().await?;
+            catalog::renew(&connection).await?;
+            if catalog::get(&connection, name).await?.map(|stored| stored.definition) != before {
+                continue;
+            }
+            check_room(&connection, name, &after).await?;
+            let stored = catalog::put(&connection, name, &after).await?;
+            if !request.validate_only {
+                let action = if before.is_some() { "event_type.updated" } else { "event_type.created" };
+                let changes = Changes::between(before.as_ref().map(facts), Some(facts(&after)));
+                audit::record(&connection, caller, None, action, Some(name), changes).await?;
+                connection.commit().await?;
+            }
+            return answer(stored);
+        }
+    }
+
+    /// Lists the event types.
+    pub async fn list_event_types(
+        &self,
+        caller: &Caller,
+        request: v1::ListEventTypesRequest,
+    ) -> Result<v1::ListEventTypesResponse, Error> {
+        caller.require(Scope::ReadWebhooks)?;
+        let page = Page::<String>::new(request.limit, &request.cursor)?;
+        let after = page.cursor.as_deref().map_or(Ok(""), |name| input::event_type("cursor", name))?;
+        let connection = self.database_of(caller).connect().await?;
+        let (mut rows, is_short) = catalog::list(&connection, after, page.rows()).await?;
+        let next_cursor = page.cut_short(&mut rows, is_short, |row| row.name.clone());
+        Ok(v1::ListEventTypesResponse { data: rows.into_iter().map(message).collect(), next_cursor })
+    }
+
+    /// Shows an event type.
+    pub async fn get_event_type(
+        &self,
+        caller: &Caller,
+        request: v1::GetEventTypeRequest,
+    ) -> Result<v1::GetEventTypeResponse, Error> {
+        caller.require(Scope::ReadWebhooks)?;
+        let name = existing(&request.name)?;
+        let stored = catalog::get(&self.database_of(caller).connect().await?, name).await?;
+        Ok(v1::GetEventTypeResponse { event_type: Some(message(stored.ok_or_else(|| not_found(name))?)) })
+    }
+
+    /// Takes an event type out of the catalog.
+    pub async fn delete_event_type(
+        &self,
+        caller: &Caller,
+        request: v1::DeleteEventTypeRequest,
+    ) -> Result<v1::DeleteEventTypeResponse, Error> {
+        caller.require_admin()?;
+        let name = existing(&request.name)?;
+        let connection = self.database.begin().await?;
+        catalog::renew(&connection).await?;
+        let deleted = catalog::delete(&connection, name).await?.ok_or_else(|| not_found(name))?;
+        let changes = Changes::between(Some(facts(&deleted.definition)), None);
+        audit::record(&connection, caller, None, "event_type.deleted", Some(name), changes).await?;
+        connection.commit().await?;
+        Ok(v1::DeleteEventTypeResponse {})
+    }
+}
+
+/// The name of a type to look up. What no type can be called is not found.
+fn existing(name: &str) -> Result<&str, Error> {
+    input::event_type("name", name).map_err(|missing| if name.is_empty() { missing } else { not_found(name) })
+}
+
+fn not_found(name: &str) -> Error {
+    Error::not_found("event type", name)
+}
+
+/// Applies the masked changes.
+fn changed(mut definition: Definition, changes: &v1::EventType, mask: &Mask) -> Result<Definition, Error> {
+    for (field, most, given, stored) in [
+        ("description", limits::DESCRIPTION_BYTES, changes.description.as_deref(), &mut definition.description),
+        ("schema", limits::SCHEMA_BYTES, changes.schema.as_deref().map(str::trim), &mut definition.schema),
+        ("example", limits::EXAMPLE_BYTES, changes.example.as_deref().map(str::trim), &mut definition.example),
+    ] {
+        if mask.has(field, given.is_some()) {
+            *stored = input::text_up_to(most, field, given.unwrap_or_default())?.map(String::from);
+        }
+    }
+    if mask.has("deprecated", changes.deprecated) {
+        definition.deprecated = changes.deprecated;
+    }
+    Ok(definition)
+}
+
+fn check(Definition { schema, example, .. }: &Definition) -> Result<(), Error> {
+    let schema = schema.as_deref().map(Schema::compile).transpose()?;
+    let Some(example) = example else { return Ok(()) };
+    schema::check_syntax("example", example)?;
+    schema.map_or(Ok(()), |schema| schema.check("example", example.as_bytes()))
+}
+
+async fn check_room(connection: &Connection, name: &str, definition: &Definition) -> Result<(), Error> {
+    let (others, their_bytes) = catalog::size_without(connection, name).await?;
+    let most = if others >= limits::CATALOG_TYPES {
+        format!("{} event types", limits::CATALOG_TYPES)
+    } else if their_bytes + definition.bytes() > limits::CATALOG_BYTES {
+        format!("{} MiB", limits::CATALOG_BYTES >> 20)
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(Code::Conflict, format!("the catalog would have over {most}; delete some event types first")))
+}
+
+/// What the audit says of an event type. A schema is too large for it, and an example may be somebody's data.
+fn facts(Definition { description, schema, example, deprecated }: &Definition) -> Facts {
+    let shown = Facts::default().shown("description", description).shown("deprecated", deprecated);
+    shown.masked("schema", schema).masked("example", example)
+}
+
+fn message(stored: Record) -> v1::EventType {
+    let Definition { description, schema, example, deprecated } = stored.definition;
+    let (created_at, updated_at) = (Some(timestamp(stored.created_at)), Some(timestamp(stored.updated_at)));
+    v1::EventType { name: stored.name, description, schema, example, deprecated, created_at, updated_at }
+}

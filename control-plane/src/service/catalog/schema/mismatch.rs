@@ -1,0 +1,61 @@
+//! Where a value breaks its schema, and how, in words that repeat none of the value.
+
+use std::fmt::Write;
+
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind as Kind;
+use serde_json::Value;
+
+use crate::limits;
+use crate::service::Error;
+use crate::service::error::quoted;
+
+/// The refusal of a field whose `data` has this mismatch. The path is in the message.
+pub fn refusal(field: &str, data: &Value, mismatch: &ValidationError) -> Error {
+    let (place, problem) = describe(field, data, mismatch);
+    Error::invalid(field, format!("{place} breaks the schema: {problem}"))
+}
+
+/// The path of a mismatch, such as `data.items[0].amount`, and what is wrong there.
+pub fn describe(field: &str, mut data: &Value, mismatch: &ValidationError) -> (String, String) {
+    let (mismatch, mut place) = (likeliest(mismatch), field.to_owned());
+    for segment in mismatch.instance_path().segments() {
+        let name = segment.to_string();
+        // A pointer does not tell an index from a name that is a number.
+        match name.parse::<usize>() {
+            Ok(index) if data.is_array() => (data, _) = (&data[index], write!(place, "[{index}]")),
+            _ => (data, place) = (&data[&name], member(place, &name)),
+        }
+    }
+    match mismatch.kind() {
+        Kind::Required { property: Value::String(name) } => (member(place, name), "it is required, and missing".into()),
+        _ => (place, cut(&mismatch.masked_with("it").to_string())),
+    }
+}
+
+/// Of alternatives that all failed, the one that got furthest into the data was probably meant.
+fn likeliest<'a>(mismatch: &'a ValidationError<'a>) -> &'a ValidationError<'a> {
+    let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = mismatch.kind() else { return mismatch };
+    let depth = |it: &ValidationError| {
+        it.instance_path().segments().count() + usize::from(matches!(it.kind(), Kind::Required { .. }))
+    };
+    // One whose constant differs, such as a `type` that tells them apart, is some other kind of thing.
+    let is_other = |all: &[ValidationError]| all.iter().any(|it| matches!(it.kind(), Kind::Constant { .. }));
+    let firsts = context.iter().filter_map(|all| Some((!is_other(all), likeliest(all.first()?))));
+    let deeper = firsts.filter(|(_, first)| depth(first) > depth(mismatch));
+    deeper.rev().max_by_key(|(is_same, first)| (*is_same, depth(first))).map_or(mismatch, |(_, first)| first)
+}
+
+fn member(path: String, name: &str) -> String {
+    let is_plain = name.chars().all(|it| it.is_alphanumeric() || "_-$".contains(it));
+    match name.len() {
+        1..=limits::ID_BYTES if is_plain => format!("{path}.{name}"),
+        _ => format!("{path}[{}]", quoted(name)),
+    }
+}
+
+/// The start of a text that may be long.
+pub fn cut(text: &str) -> String {
+    let start = &text[..text.floor_char_boundary(limits::MISMATCH_BYTES)];
+    format!("{start}{}", if start.len() < text.len() { "…" } else { "" })
+}

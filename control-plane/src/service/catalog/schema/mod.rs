@@ -1,0 +1,115 @@
+//! JSON Schemas: which are accepted, and checking data against one within a bounded cost.
+
+mod meter;
+mod mismatch;
+mod outline;
+
+use std::collections::BTreeMap;
+
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{PatternOptions, ValidationError, Validator};
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use self::meter::Metered;
+pub use self::outline::{Outline, step};
+use crate::limits;
+use crate::service::{Error, data};
+
+/// About how many times the size of its text a schema takes once it is compiled.
+const GROWTH: usize = 16;
+
+/// A compiled schema.
+pub struct Schema {
+    validator: Validator<Metered>,
+    bytes: usize,
+}
+
+impl Schema {
+    /// Compiles a schema that is valid, refers to nothing outside itself, and is within the limits.
+    pub fn compile(text: &str) -> Result<Self, Error> {
+        check_syntax("schema", text)?;
+        let schema: Value =
+            serde_json::from_str(text).map_err(|error| Error::field("schema", format!("cannot be read: {error}")))?;
+        let outline = Outline::of(&schema)?;
+        outline.check_cost()?;
+        let patterns = PatternOptions::regex().size_limit(limits::PATTERN_BYTES).dfa_size_limit(limits::PATTERN_BYTES);
+        let options = jsonschema::options_for::<Metered>().offline().with_pattern_options(patterns);
+        let validator = options.build(&schema).map_err(|error| invalid(&schema, &error))?;
+        Ok(Self { validator, bytes: text.len() * GROWTH + outline.patterns() * limits::PATTERN_BYTES })
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        self.bytes + limits::CACHE_ENTRY_BYTES
+    }
+
+    /// Refuses a field's JSON if it breaks the schema, naming the path.
+    pub fn check(&self, field: &str, json: &[u8]) -> Result<(), Error> {
+        let steps = limits::CHECK_STEPS + json.len() * limits::CHECK_STEPS_PER_BYTE;
+        let too_costly = || Error::field(field, "takes too much work to check against its schema; simplify either");
+        let data = meter::within(steps, || read(serde_json::from_slice(json)?)).ok_or_else(too_costly)?;
+        let data = data.map_err(|error| Error::field(field, format!("cannot be checked against a schema: {error}")))?;
+        if meter::within(steps, || self.validator.is_valid(Metered::node(&data))).ok_or_else(too_costly)? {
+            return Ok(());
+        }
+        // Each mismatch holds a copy of its path.
+        let steps = steps / (1 + longest_path(&data) / (4 * limits::MISMATCH_STEPS));
+        let first = meter::within(steps, || self.validator.validate(Metered::node(&data)).err()).flatten();
+        Err(match first {
+            Some(first) => mismatch::refusal(field, &data, &first),
+            None => Error::field(field, "breaks its schema, in too many ways to name one"),
+        })
+    }
+}
+
+/// Refuses all but one JSON value within the limit of depth.
+pub fn check_syntax(field: &str, text: &str) -> Result<(), Error> {
+    serde_json::from_str::<IgnoredAny>(text).map_err(|error| Error::field(field, format!("is not valid JSON: {error}")))?;
+    if data::is_deeper_than(limits::SCHEMA_DEPTH, text.as_bytes()) {
+        return Err(Error::field(field, format!("is nested more than {} levels deep; flatten it", limits::SCHEMA_DEPTH)));
+    }
+    Ok(())
+}
+
+fn invalid(schema: &Value, error: &ValidationError) -> Error {
+    match error.kind() {
+        ValidationErrorKind::Format { format } if format == "regex" => {
+            let pattern = mismatch::cut(&error.instance().to_string());
+            let cure = "do without backreferences, lookarounds and large counts of repeats";
+            Error::field("schema", format!("has a pattern that is invalid or too costly, {pattern}; {cure}"))
+        }
+        _ => {
+            let (place, problem) = mismatch::describe("schema", schema, error);
+            Error::invalid("schema", format!("{place} is not valid JSON Schema: {problem}"))
+        }
+    }
+}
+
+/// Reads data, also where serde_json would not: with 128 levels, or with a number beyond a float's range, for which
+/// the largest float stands in.
+fn read(json: &RawValue) -> serde_json::Result<Value> {
+    let text = json.get();
+    meter::spend_on(text);
+    serde_json::from_str(text).or_else(|error| match text.as_bytes()[0] {
+        b'[' => serde_json::from_str::<Vec<&RawValue>>(text)?.into_iter().map(read).collect(),
+        b'{' => {
+            let members = serde_json::from_str::<BTreeMap<String, &RawValue>>(text)?.into_iter();
+            members.map(|(name, value)| Ok((name, read(value)?))).collect::<Result<Map<_, _>, _>>().map(Value::from)
+        }
+        b'"' => Err(error),
+        b'-' => Ok(f64::MIN.into()),
+        _ => Ok(f64::MAX.into()),
+    })
+}
+
+/// The most bytes that the names on the way to any part of a value have.
+fn longest_path(value: &Value) -> usize {
+    let below = match value {
+        Value::Array(items) => items.iter().map(longest_path).max(),
+        Value::Object(members) => members.iter().map(|(name, value)| name.len() + longest_path(value)).max(),
+        _ => None,
+    };
+    below.unwrap_or(0)
+}

@@ -1,0 +1,43 @@
+//! The few threads that do the catalog's heavy work, so that it holds up no other call and no delivery.
+
+use std::sync::Arc;
+
+use moka::sync::Cache;
+use tokio::sync::{Mutex, Semaphore, oneshot};
+use tokio::time::timeout;
+
+use crate::domain::TenantId;
+use crate::limits;
+use crate::service::{Code, Error};
+
+/// The threads, and the line for them. A tenant has one place in it, as have all other callers together.
+pub struct Threads {
+    free: Arc<Semaphore>,
+    places: Cache<Option<TenantId>, Arc<Mutex<()>>>,
+}
+
+impl Default for Threads {
+    fn default() -> Self {
+        let places = Cache::builder().time_to_idle(limits::CACHE_IDLE).build();
+        Self { free: Arc::new(Semaphore::new(limits::CATALOG_THREADS)), places }
+    }
+}
+
+impl Threads {
+    /// Does `work` when its turn has come. A caller that leaves frees neither place nor thread before the work ends.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        tenant: Option<&TenantId>,
+        work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let place = self.places.get_with(tenant.cloned(), Arc::default);
+        let turn = async { (place.lock_owned().await, self.free.clone().acquire_owned().await) };
+        let turn = timeout(limits::CATALOG_WAIT, turn).await;
+        let turn = turn.map_err(|_| Error::new(Code::Unavailable, "the catalog is busy; try again shortly"))?;
+        let (sender, result) = oneshot::channel();
+        // The runtime's blocking threads have too small a stack for a recursive schema on deep data.
+        let thread = std::thread::Builder::new().name("catalog".into()).stack_size(limits::CATALOG_STACK_BYTES);
+        thread.spawn(move || drop((sender.send(work()), turn))).map_err(Error::internal)?;
+        result.await.map_err(|_| Error::internal("work on the catalog panicked"))?
+    }
+}
