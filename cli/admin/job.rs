@@ -1,4 +1,4 @@
-//! Watches work that the server does in the background: a replay or an erasure.
+//! Watches work that the server does in the background: a replay, an erasure or a recall.
 
 use std::time::Duration;
 
@@ -14,8 +14,8 @@ use crate::terminal::{self, count, number};
 const POLL: Duration = Duration::from_millis(250);
 const STEPS: u64 = 1000;
 
-/// A replay or an erasure.
-pub trait Job: Serialize {
+/// Work that can be watched.
+pub trait Watched: Serialize {
     fn is_done(&self) -> bool;
 
     /// How far it is, from 0 to 1, if that is known.
@@ -25,7 +25,7 @@ pub trait Job: Serialize {
     fn tally(&self) -> String;
 }
 
-impl Job for Replay {
+impl Watched for Replay {
     fn is_done(&self) -> bool {
         self.status() == JobStatus::Done
     }
@@ -35,7 +35,7 @@ impl Job for Replay {
     }
 
     fn tally(&self) -> String {
-        match self.replayed {
+        let tally = match self.replayed {
             0 => "Found nothing to send again".into(),
             replayed => {
                 let queued = format!("Queued {} to be sent again", count(replayed, "event"));
@@ -46,11 +46,12 @@ impl Job for Replay {
                     }
                 }
             }
-        }
+        };
+        tally + if self.cancelled { "; then an operator stopped it" } else { "" }
     }
 }
 
-impl Job for Erasure {
+impl Watched for Erasure {
     fn is_done(&self) -> bool {
         self.status() == JobStatus::Done
     }
@@ -65,25 +66,42 @@ impl Job for Erasure {
 }
 
 /// Shows a job's progress until it is done, or with `no_wait` where it stands. `command` would show it again.
-pub async fn watch<J: Job>(
+pub async fn watch<J: Watched>(
     session: &Session,
     mut job: J,
     no_wait: bool,
     command: &str,
     refresh: impl AsyncFn() -> Result<Option<J>, Status>,
 ) -> anyhow::Result<()> {
-    if !job.is_done() && !no_wait {
+    if !no_wait {
+        job = follow(session, job, command, refresh).await?;
+    }
+    session.say(&job, standing(&job, command))
+}
+
+/// Shows a job's progress, and returns it when it is done.
+pub async fn follow<J: Watched>(
+    session: &Session,
+    mut job: J,
+    command: &str,
+    refresh: impl AsyncFn() -> Result<Option<J>, Status>,
+) -> anyhow::Result<J> {
+    if !job.is_done() {
         session.remark(format!("Started. It goes on after Ctrl-C; `{command}` shows it again."));
     }
     let bar = terminal::progress(job.share().map(|_| STEPS));
-    while !job.is_done() && !no_wait {
+    while !job.is_done() {
         bar.set_position((job.share().unwrap_or(0.0) * STEPS as f64) as u64);
         bar.set_message(job.tally());
         tokio::time::sleep(POLL).await;
         let fresh = patiently(&refresh).await.with_context(|| format!("it goes on, unwatched; try `{command}`"))?;
         job = fresh.unwrap_or(job);
     }
-    drop(bar);
+    Ok(job)
+}
+
+/// What a job has done, and how to follow it if there is more.
+pub fn standing(job: &impl Watched, command: &str) -> String {
     let ending = if job.is_done() { ".".into() } else { format!(" so far. It goes on; follow it with `{command}`.") };
-    session.say(&job, job.tally() + &ending)
+    job.tally() + &ending
 }

@@ -14,6 +14,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   malote key create --tenant acme --name 'Acme CI'           # for a customer's own webhooks
   KEY=$(malote key create --service --scope publish:events)  # for your backend, on any tenant
+  malote key create --service --scope read:tenants           # for support staff, who only look
   malote key list --tenant acme";
 
 #[derive(Subcommand)]

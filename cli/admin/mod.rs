@@ -1,8 +1,11 @@
 //! The admin commands: one module for each noun, and in it one function for each verb.
 
+mod audit;
 pub mod changes;
+mod console;
 mod delivery;
 mod event;
+mod event_type;
 mod fleet;
 mod job;
 mod key;
@@ -11,6 +14,7 @@ mod pages;
 mod policy;
 mod session;
 mod tenant;
+mod usage;
 pub mod values;
 mod webhook;
 
@@ -33,13 +37,16 @@ pub enum Admin {
     /// Manage, test, replay, import and export webhooks
     #[command(alias = "webhooks", after_help = webhook::EXAMPLES)]
     Webhook(TenantVerb<webhook::Command>),
-    /// Publish and erase events
+    /// Publish, look up and erase events
     #[command(alias = "events", after_help = event::EXAMPLES)]
     Event(TenantVerb<event::Command>),
+    /// Manage the catalog of event types, and import it from OpenAPI
+    #[command(aliases = ["event-types", "catalog"], after_help = event_type::EXAMPLES)]
+    EventType(Verb<event_type::Command>),
     /// Follow deliveries, find out why one is late, and send it again
     #[command(alias = "deliveries", after_help = delivery::EXAMPLES)]
     Delivery(TenantVerb<delivery::Command>),
-    /// Show the dispatchers and the backlog, or hold all sending
+    /// Show the dispatchers and what fails, and find, hold, recall or replay over all tenants
     #[command(after_help = fleet::EXAMPLES)]
     Fleet {
         #[command(subcommand)]
@@ -47,6 +54,31 @@ pub enum Admin {
         #[command(flatten)]
         flags: SessionFlags,
     },
+    /// List who changed what, and who saw which secret
+    #[command(after_help = audit::EXAMPLES)]
+    Audit(Report<audit::Flags>),
+    /// List the events, deliveries and attempts of each tenant, by the day
+    #[command(after_help = usage::EXAMPLES)]
+    Usage(Report<usage::Flags>),
+    /// Print a link that opens the operator's console
+    #[command(after_help = console::EXAMPLES)]
+    Console {
+        #[command(flatten)]
+        link: console::Flags,
+        #[command(flatten)]
+        flags: SessionFlags,
+    },
+}
+
+/// A noun that is only listed, for one tenant or for all.
+#[derive(Args)]
+pub struct Report<F: Args> {
+    #[command(flatten)]
+    own: F,
+    #[command(flatten)]
+    tenant: TenantFlag,
+    #[command(flatten)]
+    flags: SessionFlags,
 }
 
 /// A verb, with the flags that all verbs take.
@@ -75,6 +107,10 @@ impl Admin {
             Self::Tenant(Verb { command, flags }) => command.run(&flags.open().await?).await,
             Self::Policy(Verb { command, flags }) => command.run(&flags.open().await?).await,
             Self::Fleet { command, flags } => command.unwrap_or_default().run(&flags.open().await?).await,
+            Self::EventType(Verb { command, flags }) => command.run(&flags.open().await?).await,
+            Self::Console { link, flags } => link.run(&flags.open().await?).await,
+            Self::Audit(Report { own, tenant, flags }) => own.run(&flags.open_on(tenant).await?).await,
+            Self::Usage(Report { own, tenant, flags }) => own.run(&flags.open_on(tenant).await?).await,
             Self::Key(TenantVerb { tenant, verb }) => verb.command.run(&verb.flags.open_on(tenant).await?).await,
             Self::Webhook(TenantVerb { tenant, verb }) => verb.command.run(&verb.flags.open_on(tenant).await?).await,
             Self::Event(TenantVerb { tenant, verb }) => verb.command.run(&verb.flags.open_on(tenant).await?).await,

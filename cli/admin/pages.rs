@@ -1,11 +1,13 @@
 //! Lists of any length, from the API's pages.
 
 use clap::Args;
+use malote_proto::Timestamp;
 use malote_proto::v1::*;
 use serde::Serialize;
 use tonic::{Response, Status};
 
 use super::session::Session;
+use super::values;
 use crate::terminal::{self, Cell, Table};
 
 /// The most that one page can have.
@@ -23,6 +25,17 @@ pub struct Paging {
     /// Go on from an earlier list's `next_cursor`
     #[arg(long, allow_hyphen_values = true)]
     cursor: Option<String>,
+}
+
+/// A period, of which either end may be open.
+#[derive(Args, Clone, Copy, Default)]
+pub struct Period {
+    /// Only from then on: how long ago (2h), a day in UTC or an RFC 3339 time
+    #[arg(long, value_name = "TIME", value_parser = values::moment)]
+    pub since: Option<Timestamp>,
+    /// Only before then
+    #[arg(long, value_name = "TIME", value_parser = values::moment)]
+    pub until: Option<Timestamp>,
 }
 
 /// One page, or several joined. In JSON it is like a page of the REST API.
@@ -51,6 +64,13 @@ lists! {
     ListDeliveriesResponse: Delivery,
     ListReplaysResponse: Replay,
     ListBacklogResponse: Backlog,
+    ListEventTypesResponse: EventType,
+    ListEventsResponse: StoredEvent,
+    ListFleetDeliveriesResponse: Delivery,
+    ListFailingResponse: FailingWebhook,
+    ListJobsResponse: Job,
+    ListAuditEntriesResponse: AuditEntry,
+    ListUsageResponse: Usage,
 }
 
 impl Paging {
@@ -96,6 +116,13 @@ pub trait Listed: Serialize {
     fn cells(&self) -> Vec<Cell>;
 }
 
+impl<T> List<T> {
+    /// The same list of other things.
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> List<U> {
+        List { data: self.data.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
+    }
+}
+
 impl<T: Listed> List<T> {
     /// Prints it as a table, or as JSON.
     pub fn print(&self, session: &Session) -> anyhow::Result<()> {
@@ -105,11 +132,16 @@ impl<T: Listed> List<T> {
         if self.data.is_empty() {
             session.remark(T::NONE);
         } else {
-            self.data.iter().fold(&mut Table::new(T::HEADINGS), |table, item| table.row(item.cells())).print()?;
+            print_table(&self.data)?;
         }
         if self.next_cursor.is_some() {
             session.remark("There are more; see them with --limit or --all.");
         }
         Ok(())
     }
+}
+
+/// Prints rows under their headings.
+pub fn print_table<T: Listed>(rows: &[T]) -> anyhow::Result<()> {
+    rows.iter().fold(&mut Table::new(T::HEADINGS), |table, item| table.row(item.cells())).print()
 }

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use clap::Args;
+use malote_proto::Timestamp;
 use serde::Serialize;
 
 use crate::client::{Client, ClientFlags};
@@ -35,7 +36,8 @@ impl SessionFlags {
     /// Connects, to act on a tenant.
     pub async fn open_on(self, flag: TenantFlag) -> anyhow::Result<Session> {
         let tenant = flag.tenant.unwrap_or_default().trim().to_owned();
-        Ok(Session { client: self.client.client()?.connected().await?, tenant, json: self.json })
+        let (actor, is_actor_given) = (self.client.acting(), self.client.actor.is_some());
+        Ok(Session { client: self.client.client()?.connected().await?, tenant, json: self.json, actor, is_actor_given })
     }
 }
 
@@ -45,6 +47,10 @@ pub struct Session {
     tenant: String,
     /// Whether the reader is a script.
     pub json: bool,
+    /// Who is acting; empty if nobody was named.
+    pub actor: String,
+    /// Whether that was said by the flag, and not by the variable.
+    is_actor_given: bool,
 }
 
 impl Session {
@@ -53,14 +59,14 @@ impl Session {
         self.tenant.clone()
     }
 
+    /// The actor, where `--actor` says who is meant: the variable names whoever types, and not a customer.
+    pub fn given_actor(&self) -> String {
+        if self.is_actor_given { self.actor.clone() } else { String::new() }
+    }
+
     /// What names the same tenant in a command that is suggested.
     pub fn tenant_flag(&self) -> String {
-        match &self.tenant {
-            none if none.is_empty() => String::new(),
-            // Of all that a tenant's id may have, only this means something to a shell.
-            piped if piped.contains('|') => format!(" --tenant '{piped}'"),
-            plain => format!(" --tenant {plain}"),
-        }
+        tenant_flag(&self.tenant)
     }
 
     /// Prints an answer as JSON, or with `for_people`.
@@ -77,11 +83,28 @@ impl Session {
         self.show(answer, |_| terminal::print(Cell::from(sentence)))
     }
 
+    /// Prints a link, alone so that it can be captured.
+    pub fn hand_out(&self, answer: &impl Serialize, url: &str, expires_at: Option<Timestamp>) -> anyhow::Result<()> {
+        self.say(answer, url.into())?;
+        self.remark(format!("Whoever has it is let in. It expires {}.", Cell::from(expires_at)));
+        Ok(())
+    }
+
     /// Tells a person something that is not the result. A script is spared it.
     pub fn remark(&self, text: impl Into<Cell>) {
         if !self.json {
             terminal::note(text.into());
         }
+    }
+}
+
+/// What names a tenant in a command that is suggested.
+pub fn tenant_flag(tenant: &str) -> String {
+    match tenant {
+        "" => String::new(),
+        // Of all that a tenant's id may have, only this means something to a shell.
+        piped if piped.contains('|') => format!(" --tenant '{piped}'"),
+        plain => format!(" --tenant {plain}"),
     }
 }
 
@@ -98,7 +121,7 @@ impl Deref for Session {
 pub struct Confirmation {
     /// Go ahead without asking
     #[arg(long, short)]
-    yes: bool,
+    pub yes: bool,
 }
 
 impl Confirmation {

@@ -14,7 +14,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   malote tenant create acme --name 'Acme Inc.'
   malote tenant update acme --policy paced --locale pt-BR
-  malote tenant portal acme --read-only --ttl 15m
+  malote tenant portal acme --read-only --ttl 15m --actor ana@acme.example
   malote tenant portal acme --theme dark --pages webhooks,deliveries,errors";
 
 #[derive(Subcommand)]
@@ -27,7 +27,13 @@ pub enum Command {
     Update(Fields),
     /// List tenants, newest first
     #[command(alias = "ls")]
-    List(Paging),
+    List {
+        /// In the order of their names instead
+        #[arg(long)]
+        by_name: bool,
+        #[command(flatten)]
+        paging: Paging,
+    },
     /// Show a tenant
     #[command(aliases = ["show", "view"])]
     Get {
@@ -128,10 +134,9 @@ impl Command {
                 get(session, &fields.id).await?;
                 put(session, fields).await
             }
-            Self::List(paging) => {
-                let page = async |limit, cursor| {
-                    session.tenants().list_tenants(ListTenantsRequest { limit, cursor, ..Default::default() }).await
-                };
+            Self::List { by_name, paging } => {
+                let request = |limit, cursor| ListTenantsRequest { limit, cursor, by_name };
+                let page = async |limit, cursor| session.tenants().list_tenants(request(limit, cursor)).await;
                 paging.fetch(page).await?.print(session)
             }
             Self::Get { id } => session.show(&get(session, &id).await?, details),
@@ -146,6 +151,7 @@ impl Command {
             Self::Portal { id, read_only, ttl, locale, theme, pages } => {
                 let request = CreatePortalLinkRequest {
                     tenant_id: id,
+                    actor: session.given_actor(),
                     read_only,
                     ttl_ms: ttl,
                     locale: locale.and_then(|word| Locale::from_word(&word)).unwrap_or_default().into(),
@@ -154,9 +160,7 @@ impl Command {
                     ..Default::default()
                 };
                 let link = session.tenants().create_portal_link(request).await?.into_inner();
-                session.say(&link, link.url.clone())?;
-                session.remark(format!("Whoever has it is let in. It expires {}.", Cell::from(link.expires_at)));
-                Ok(())
+                session.hand_out(&link, &link.url, link.expires_at)
             }
             Self::Delete { id, confirmation } => {
                 get(session, &id).await?;

@@ -41,6 +41,16 @@ pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
         .ok_or("expected how long ago (2h), a day in UTC (2026-08-20) or a time with its offset (2026-08-20T14:30:00Z)")
 }
 
+/// A month in UTC, such as `2026-11`: its first instant, and the next month's.
+pub fn month(text: &str) -> Result<(Timestamp, Timestamp), &'static str> {
+    let bounds = || {
+        let (year, month) = text.trim().split_once(['-', '/']).filter(|(year, _)| year.len() == 4)?;
+        let first = jiff::civil::Date::new(year.parse().ok()?, month.parse().ok()?, 1).ok()?;
+        moment(&first.to_string()).ok().zip(moment(&first.last_of_month().tomorrow().ok()?.to_string()).ok())
+    };
+    bounds().ok_or("expected a year and a month, such as 2026-11")
+}
+
 /// The text of a file, or of standard input for `-`.
 pub fn file(path: &str) -> Result<String, String> {
     let text = String::from_utf8(bytes(path)?).map_err(|_| "cannot read it: it is not text in UTF-8")?;

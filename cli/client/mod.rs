@@ -2,6 +2,7 @@
 
 mod failure;
 mod publisher;
+mod running_dev;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,6 +10,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::Args;
+use malote_proto::v1::audit_service_client::AuditServiceClient;
+use malote_proto::v1::catalog_service_client::CatalogServiceClient;
+use malote_proto::v1::history_service_client::HistoryServiceClient;
+use malote_proto::v1::incident_service_client::IncidentServiceClient;
 use malote_proto::v1::delivery_service_client::DeliveryServiceClient;
 use malote_proto::v1::event_service_client::EventServiceClient;
 use malote_proto::v1::fleet_service_client::FleetServiceClient;
@@ -24,8 +29,7 @@ use tonic::{Request, Status};
 
 pub use failure::{Failure, patiently};
 pub use publisher::{BATCH_BYTES, BATCH_EVENTS, Progress, Publisher};
-
-use crate::dev::RunningDev;
+pub use running_dev::{DATA_DIR, RunningDev};
 
 const DEFAULT_SERVER: &str = "http://127.0.0.1:7441";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -33,8 +37,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(90);
 /// How long a server may be silent during a call before it is pinged, and then before it counts as gone.
 const SILENCE: Duration = Duration::from_secs(10);
-/// A full page of deliveries with full histories is several times tonic's default.
-const ANSWER_BYTES: usize = 64 << 20;
+/// A full page of deliveries with full histories, or a full catalog, is many times tonic's default.
+const ANSWER_BYTES: usize = 128 << 20;
 
 /// Which control plane to call, and as whom.
 #[derive(Args)]
@@ -48,11 +52,20 @@ pub struct ClientFlags {
     /// Further roots to trust for an https:// server, in PEM
     #[arg(long, env = "MALOTE_CA_FILE", value_name = "FILE", global = true, help_heading = "Connection")]
     ca_file: Option<PathBuf>,
+    /// Who is acting, for the audit; for a link, who will use it [env: MALOTE_ACTOR]
+    #[arg(long, value_name = "NAME", global = true, help_heading = "Connection")]
+    pub actor: Option<String>,
 }
 
 impl ClientFlags {
+    /// Who is acting. The variable is read apart from the flag, since it must not name the user of a customer's link.
+    pub fn acting(&self) -> String {
+        self.actor.clone().or_else(|| std::env::var("MALOTE_ACTOR").ok()).unwrap_or_default().trim().to_owned()
+    }
+
     /// The client that the flags describe. A `malote dev` fills the gaps, but its token goes to no other server.
     pub fn client(self) -> anyhow::Result<Client> {
+        let actor = self.acting();
         let server = self.server.as_deref().map(|server| with_scheme(server, self.ca_file.is_some()));
         let dev = RunningDev::find().filter(|dev| server.as_ref().is_none_or(|server| *server == dev.server));
         let (dev_server, dev_token, dev_ca_file) =
@@ -61,7 +74,7 @@ impl ClientFlags {
             Status::unauthenticated("no token: pass --token, set MALOTE_TOKEN, or start `malote dev` in this folder")
         })?;
         let server = server.or(dev_server).unwrap_or_else(|| DEFAULT_SERVER.into());
-        Client::new(&server, &token, self.ca_file.or(dev_ca_file).as_deref())
+        Client::new(&server, &token, self.ca_file.or(dev_ca_file).as_deref())?.acting_as(&actor)
     }
 }
 
@@ -94,6 +107,13 @@ impl Client {
             endpoint = endpoint.tls_config_with_verifier(tls, Arc::new(trust(ca_file)?))?;
         }
         Ok(Self { channel: endpoint.connect_lazy(), endpoint: Arc::new(endpoint), bearer: Bearer::new(token)? })
+    }
+
+    fn acting_as(mut self, actor: &str) -> anyhow::Result<Self> {
+        let value = AsciiMetadataValue::try_from(actor.as_bytes());
+        let value = value.map_err(|_| Status::invalid_argument("--actor has a control character; remove it"))?;
+        self.bearer.actor = Some(value).filter(|value| !value.is_empty());
+        Ok(self)
     }
 
     /// Connects now, so that a server that is not there is not mistaken for a call that was cut off.
@@ -130,11 +150,18 @@ services! {
     events: EventServiceClient,
     deliveries: DeliveryServiceClient,
     fleet: FleetServiceClient,
+    catalog: CatalogServiceClient,
+    history: HistoryServiceClient,
+    incidents: IncidentServiceClient,
+    audit: AuditServiceClient,
 }
 
-/// Adds the token to each call.
+/// Adds the token and the actor to each call.
 #[derive(Clone)]
-pub struct Bearer(AsciiMetadataValue);
+pub struct Bearer {
+    token: AsciiMetadataValue,
+    actor: Option<AsciiMetadataValue>,
+}
 
 impl Bearer {
     fn new(token: &str) -> Result<Self, Status> {
@@ -142,13 +169,16 @@ impl Bearer {
             .parse()
             .map_err(|_| Status::unauthenticated("--token has a character that no token has; paste it again"))?;
         value.set_sensitive(true);
-        Ok(Self(value))
+        Ok(Self { token: value, actor: None })
     }
 }
 
 impl Interceptor for Bearer {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
-        request.metadata_mut().insert("authorization", self.0.clone());
+        request.metadata_mut().insert("authorization", self.token.clone());
+        if let Some(actor) = &self.actor {
+            request.metadata_mut().insert("malote-actor", actor.clone());
+        }
         Ok(request)
     }
 }

@@ -23,12 +23,18 @@ pub enum Progress {
 pub struct Publisher {
     client: Client,
     batch: usize,
+    validate_only: bool,
 }
 
 impl Publisher {
     /// Starts with full requests.
     pub fn new(client: &Client) -> Self {
-        Self { client: client.clone(), batch: BATCH_EVENTS }
+        Self { client: client.clone(), batch: BATCH_EVENTS, validate_only: false }
+    }
+
+    /// The same, or one that has the events checked against the catalog and stores none.
+    pub fn validating(self, validate_only: bool) -> Self {
+        Self { validate_only, ..self }
     }
 
     /// How many events the next request will have at most.
@@ -42,12 +48,8 @@ impl Publisher {
             let sent = events.len().min(self.batch);
             // Assume the worst until the answer is in: a caller that gives up on a slow request gets a smaller one next.
             let batch = std::mem::replace(&mut self.batch, sent.div_ceil(2).max(1));
-            let status = match self
-                .client
-                .events()
-                .publish(PublishRequest { events: events[..sent].to_vec(), validate_only: false })
-                .await
-            {
+            let request = PublishRequest { events: events[..sent].to_vec(), validate_only: self.validate_only };
+            let status = match self.client.events().publish(request).await {
                 Ok(answer) if answer.get_ref().results.len() == sent => {
                     self.batch = (batch * 2).min(BATCH_EVENTS);
                     return Ok(Progress::Published(answer.into_inner().results));

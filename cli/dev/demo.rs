@@ -1,5 +1,6 @@
-//! `malote dev --demo`: a tenant, a receiver and a few events, through the same API as any other client's.
+//! `malote dev --demo`: a catalog, a tenant, a receiver and a few events, through the same API as any other client's.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -10,8 +11,7 @@ use malote_proto::v1::*;
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 
-use super::RunningDev;
-use crate::client::Client;
+use crate::client::{Client, RunningDev};
 use crate::listen::{Arrival, Signature, serve};
 use crate::terminal::{self, Cell};
 
@@ -28,13 +28,16 @@ const EVENTS: [(&str, &str, &str); 5] = [
     ("contact.created", "bruno", r#"{"name":"Bruno Lima"}"#),
     ("deal.won", "bruno", r#"{"deal":7,"amount":"12000.00"}"#),
 ];
+/// The event types, as the API takes them.
+const CATALOG: &str = include_str!("demo_catalog.json");
 /// The time between two events, for the eye to follow.
 const BEAT: Duration = Duration::from_millis(200);
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Plays the demo, and gives a link to its tenant's portal. The receiver goes on printing what it gets.
 pub async fn run(dev: &RunningDev) -> anyhow::Result<String> {
-    let client = Client::new(&dev.server, &dev.token, dev.ca_file.as_deref())?;
+    let client = dev.client()?;
+    fill_catalog(&client).await?;
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let webhook = set_up(&client, format!("http://{}/webhooks", listener.local_addr()?)).await?;
     let stumbled = AtomicBool::new(false);
@@ -61,6 +64,17 @@ pub async fn run(dev: &RunningDev) -> anyhow::Result<String> {
         ..Default::default()
     };
     Ok(client.tenants().create_portal_link(link).await?.into_inner().url)
+}
+
+/// Adds the event types that are not there, and leaves those that the user may have changed.
+async fn fill_catalog(client: &Client) -> anyhow::Result<()> {
+    for (name, event_type) in serde_json::from_str::<BTreeMap<String, EventType>>(CATALOG)? {
+        if client.catalog().get_event_type(GetEventTypeRequest { name: name.clone() }).await.is_err() {
+            let request = PutEventTypeRequest { name, event_type: Some(event_type), ..Default::default() };
+            client.catalog().put_event_type(request).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Makes the tenant and its webhook, in the place of an earlier run's, whose receiver is gone.

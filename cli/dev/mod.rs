@@ -14,9 +14,9 @@ use malote_control_plane::ControlPlane;
 use malote_dispatcher::Dispatcher;
 use malote_launcher::Postgres;
 
-pub use self::data_dir::RunningDev;
 use self::data_dir::Secrets;
 use self::welcome::Welcome;
+use crate::client::{DATA_DIR, RunningDev};
 use crate::flags;
 use crate::server::{ControlPlaneFlags, DispatcherFlags, Process, SharedFlags, TelemetryFlags, start_replica};
 
@@ -24,11 +24,11 @@ use crate::server::{ControlPlaneFlags, DispatcherFlags, Process, SharedFlags, Te
 #[derive(Args)]
 #[command(mut_args(made_up_if_missing))]
 pub struct DevCommand {
-    /// Add a tenant, a local receiver and sample events, and show them arrive
+    /// Add a catalog, a tenant, a local receiver and sample events, and show them arrive
     #[arg(long, env = "MALOTE_DEMO", conflicts_with = "strict_egress")]
     demo: bool,
     /// Where to keep the database and the made-up secrets
-    #[arg(long, env = "MALOTE_DATA_DIR", value_name = "FOLDER", default_value = data_dir::DEFAULT)]
+    #[arg(long, env = "MALOTE_DATA_DIR", value_name = "FOLDER", default_value = DATA_DIR)]
     data_dir: PathBuf,
     /// Allow only what --allow-http and --allow-network say, instead of HTTP to loopback as well
     #[arg(long, env = "MALOTE_STRICT_EGRESS")]
@@ -64,7 +64,8 @@ impl DevCommand {
 
         let shown = async {
             let portal = if self.demo { Some(demo::run(&running).await?) } else { None };
-            Welcome { running, rest, token_was_given, portal }.print()
+            let console = welcome::console_link(&running).await;
+            Welcome { running, rest, token_was_given, portal, console }.print()
         };
         let shown = process.unless_stopped(shown).await;
         if matches!(shown, Some(Ok(()))) {

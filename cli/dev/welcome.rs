@@ -3,9 +3,14 @@
 use std::fmt::Write;
 
 use console::style;
+use malote_proto::v1::CreateConsoleLinkRequest;
 
-use super::{RunningDev, demo};
-use crate::terminal;
+use super::demo;
+use crate::client::RunningDev;
+use crate::{exit, terminal};
+
+/// The longest that a link to the console can last.
+const CONSOLE_LINK_MS: u64 = 12 * 3_600_000;
 
 /// The facts to tell.
 pub struct Welcome {
@@ -16,6 +21,15 @@ pub struct Welcome {
     pub token_was_given: bool,
     /// The demo tenant's portal link, after a demo.
     pub portal: Option<String>,
+    /// A link to the console.
+    pub console: Option<String>,
+}
+
+/// A link to the console. Without one, as when its certificate names another host, `dev` is of use all the same.
+pub async fn console_link(running: &RunningDev) -> Option<String> {
+    let request = CreateConsoleLinkRequest { ttl_ms: Some(CONSOLE_LINK_MS), ..Default::default() };
+    let link = async { anyhow::Ok(running.client()?.fleet().create_console_link(request).await?.into_inner().url) };
+    link.await.inspect_err(|error| tracing::warn!(error = exit::describe(error), "there is no link to the console")).ok()
 }
 
 impl Welcome {
@@ -26,8 +40,8 @@ impl Welcome {
         writeln!(text, "  REST         {0}  (described at {0}/openapi.json)", self.rest)?;
         writeln!(text, "  gRPC         {}", self.running.server)?;
         writeln!(text, "  Admin token  {token}")?;
-        if let Some(link) = &self.portal {
-            writeln!(text, "  Portal       {}", style(link).underlined())?;
+        for (page, link) in [("Portal", &self.portal), ("Console", &self.console)] {
+            link.iter().try_for_each(|link| writeln!(text, "  {page:<12} {}", style(link).underlined()))?;
         }
         writeln!(text, "\n{}", style("Try next, from another terminal in this folder:").bold())?;
         for (purpose, command) in self.suggestions(token) {

@@ -114,6 +114,7 @@ async fn subscribe(client: &Client, tenant: Option<String>, url: &str, events: V
     let webhook = Some(Webhook { name: Some("malote listen".into()), url: url.into(), events, ..Default::default() });
     let request = CreateWebhookRequest { tenant_id: tenant.unwrap_or_default(), webhook, validate_only: false };
     let webhook = client.webhooks().create_webhook(request).await?.into_inner().webhook.unwrap_or_default();
+    webhook.warnings.iter().for_each(terminal::warn);
     terminal::note(Cell::from(format!("Created webhook {} for tenant {}.", webhook.id, webhook.tenant_id)));
     Ok(webhook)
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::Context;
 use malote_control_plane::store;
 use malote_proto::v1::{Event, PublishResult};
-use metrics::{counter, gauge};
+use metrics::{counter, describe_counter, describe_gauge, gauge};
 use tokio::time::{Instant, timeout};
 use tokio_postgres::error::SqlState;
 use tokio_util::sync::CancellationToken;
@@ -60,6 +60,8 @@ impl Relay {
 
     /// Relays until `stop`. It waits out every failure, except for a mistake in the set-up before it has ever worked.
     pub async fn run(mut self, stop: CancellationToken) -> anyhow::Result<()> {
+        describe_counter!(ROWS, "Rows that have left the outbox or were set aside, by outcome.");
+        describe_gauge!(OLDEST, "For how long the outbox's first row has waited.");
         ["published", "set_aside"].into_iter().for_each(|outcome| counter!(ROWS, "outcome" => outcome).increment(0));
         let (mut has_worked, mut backoff, mut last_problem) = (false, POLL, String::new());
         loop {

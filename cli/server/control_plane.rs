@@ -8,7 +8,7 @@ use clap::Args;
 use malote_control_plane::{BrandConfig, Config, ControlPlane, TlsFiles};
 
 use super::database::{DatabaseFlags, KeyFlags};
-use super::{Process, SharedFlags, TelemetryFlags};
+use super::{Process, SharedFlags, TelemetryFlags, metrics};
 use crate::flags;
 
 /// `malote control-plane`.
@@ -41,12 +41,7 @@ impl ControlPlaneCommand {
 
 /// Starts a replica and logs where it listens.
 pub async fn start_replica(config: Config) -> anyhow::Result<ControlPlane> {
-    // Each exists from the first scrape on, so that a rate or an alert has something to start from.
-    for name in ["malote_events_total", "malote_publishes_refused_total", "malote_turn_errors_total"] {
-        metrics::counter!(name).increment(0);
-    }
-    metrics::counter!("malote_attempts_total", "result" => "success").increment(0);
-    metrics::gauge!("malote_ready").set(0);
+    metrics::declare_replica();
     let replica = ControlPlane::start(config).await?;
     let (http_addr, grpc_addr) = (replica.http_addr(), replica.grpc_addr());
     tracing::info!(%http_addr, %grpc_addr, version = env!("CARGO_PKG_VERSION"), "serving the API");
@@ -77,7 +72,7 @@ pub struct ControlPlaneFlags {
     /// The PEM private key of --tls-cert
     #[arg(long, env = "MALOTE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// What portal links start with [default: from --http-addr]
+    /// What portal and console links start with [default: from --http-addr]
     #[arg(long, env = "MALOTE_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
     /// Origins that may show the portal in an iframe
@@ -99,6 +94,10 @@ pub struct ControlPlaneFlags {
     #[arg(long, env = "MALOTE_RETENTION", value_name = "DURATION", default_value = "15d")]
     #[arg(value_parser = flags::duration)]
     retention: Duration,
+    /// How long the audit is kept
+    #[arg(long, env = "MALOTE_AUDIT_RETENTION", value_name = "DURATION", default_value = "400d")]
+    #[arg(value_parser = flags::duration)]
+    audit_retention: Duration,
     /// A lease lasts the policy's timeout plus this
     #[arg(long, env = "MALOTE_LEASE_MARGIN", value_name = "DURATION", default_value = "10s")]
     #[arg(value_parser = flags::duration)]
@@ -121,7 +120,7 @@ impl ControlPlaneFlags {
             public_url: self.public_url.clone(),
             default_policy: self.default_policy.trim().to_owned(),
             retention: self.retention,
-            audit_retention: Duration::from_secs(400 * 86_400),
+            audit_retention: self.audit_retention,
             lease_margin: self.lease_margin,
             allowed: shared.allowed()?,
             tls: tls.map(|(certificate, key)| TlsFiles { certificate, key }),

@@ -3,6 +3,7 @@
 mod control_plane;
 mod database;
 mod dispatcher;
+mod metrics;
 mod ops;
 mod process;
 mod shared;

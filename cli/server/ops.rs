@@ -12,11 +12,9 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::routing::get;
-use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use metrics_exporter_prometheus::PrometheusHandle;
 use tokio::net::TcpListener;
 
-/// The buckets of every histogram.
-const SECONDS: [f64; 14] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0];
 /// Histograms keep each sample until an upkeep or a scrape folds it into the buckets.
 const UPKEEP: Duration = Duration::from_secs(2);
 
@@ -33,7 +31,7 @@ impl Ops {
         let listener = TcpListener::bind(address).await.with_context(|| {
             format!("cannot listen on {address}; stop what runs there, or choose another --ops-addr")
         })?;
-        let metrics = PrometheusBuilder::new().set_buckets(&SECONDS)?.install_recorder()?;
+        let metrics = super::metrics::install()?;
         let ops = Self { parts: Arc::default(), metrics: metrics.clone() };
         let router = Router::new()
             .route("/healthz", get(async || "ok\n"))

@@ -40,6 +40,11 @@ pub fn print(text: impl Display) -> anyhow::Result<()> {
     }
 }
 
+/// Writes an empty line, and a text of several lines.
+pub fn print_paragraph(text: &str) -> anyhow::Result<()> {
+    [""].into_iter().chain(text.lines()).try_for_each(|line| print(Cell::from(line)))
+}
+
 /// Writes a value as JSON: indented on a terminal, and otherwise on one line.
 pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     let indented = io::stdout().is_terminal();

@@ -2,38 +2,25 @@
 
 use malote_proto::v1::*;
 use serde_json::json;
-use tonic::{Code, Status};
 
-use super::{get, list, view};
-use crate::admin::pages::Paging;
+use super::view;
 use crate::admin::session::Session;
 use crate::admin::webhook;
 use crate::terminal::{self, Cell, count, relative, span};
 
-/// Explains a delivery, or each delivery of an event.
-pub async fn run(session: &Session, id: &str) -> anyhow::Result<()> {
-    let deliveries = match get(session, id).await {
-        Err(status) if status.code() == Code::NotFound => {
-            let of_event =
-                ListDeliveriesRequest { tenant_id: session.tenant(), event_id: id.into(), ..Default::default() };
-            let found = list(session, &of_event, Paging::all()).await.ok().filter(|found| !found.data.is_empty());
-            let hint = if of_event.tenant_id.is_empty() { "; an event's id needs --tenant" } else { "" };
-            found.ok_or_else(|| Status::not_found(format!("there is no delivery or event {id:?}{hint}")))?.data
-        }
-        delivery => vec![delivery?],
-    };
-    for (index, delivery) in deliveries.iter().enumerate() {
-        let case = Case::gather(session, delivery).await;
-        let (why, advice) = case.explain();
-        let answer = json!({"id": delivery.id, "status": delivery.status().word(), "why": why, "advice": advice});
-        session.show(&answer, |_| {
-            let gap = if index > 0 { "\n" } else { "" };
-            let heading = format!("Delivery {} of {} to {}", delivery.id, delivery.event_type, delivery.url);
-            terminal::print(format_args!("{gap}{}\n{}", Cell::from(heading).dim(), Cell::from(&why)))?;
-            advice.iter().try_for_each(|advice| terminal::print(Cell::from(advice)))
-        })?;
-    }
-    Ok(())
+/// Explains a delivery.
+pub async fn run(session: &Session, delivery: &Delivery) -> anyhow::Result<()> {
+    let (why, advice) = Case::gather(session, delivery).await.explain();
+    let (Delivery { id, webhook_id, .. }, status) = (delivery, delivery.status().word());
+    let answer = json!({"id": id, "webhook_id": webhook_id, "status": status, "why": why, "advice": advice});
+    let heading = format!("Delivery {id} of {} to {}", delivery.event_type, delivery.url);
+    session.show(&answer, |_| print(heading, &why, advice.as_deref()))
+}
+
+/// Prints one explanation for a person.
+pub fn print(heading: String, why: &str, advice: Option<&str>) -> anyhow::Result<()> {
+    terminal::print(Cell::from(heading).dim())?;
+    [why].into_iter().chain(advice).try_for_each(|line| terminal::print(Cell::from(line)))
 }
 
 /// A delivery, with as much of its surroundings as the token may see.
@@ -108,6 +95,7 @@ impl<'a> Case<'a> {
             CancelReason::Plan => ("the tenant's plan lost webhooks", None),
             CancelReason::Deleted => ("its webhook was deleted", None),
             CancelReason::Erased => ("its event was erased, so it cannot be sent again", None),
+            CancelReason::Recalled => ("the platform recalled its event, so it is never sent again", None),
             CancelReason::Expired => ("it was still pending at the end of the retention", None),
             CancelReason::Manual | CancelReason::Recalled | CancelReason::Unspecified => {
                 ("someone asked for that", Some(format!("Send it after all with `malote delivery redeliver {id}`.")))

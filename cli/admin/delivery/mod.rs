@@ -1,15 +1,15 @@
 //! `malote delivery`.
 
 mod explain;
+mod explain_event;
 mod tail;
 mod view;
 
 use clap::{Args, Subcommand};
-use malote_proto::Timestamp;
 use malote_proto::v1::*;
-use tonic::Status;
+use tonic::{Code, Status};
 
-use super::pages::{List, Paging};
+use super::pages::{List, Paging, Period};
 use super::session::Session;
 use super::values;
 
@@ -27,12 +27,8 @@ pub enum Command {
     List {
         #[command(flatten)]
         selection: Selection,
-        /// Only those created since then: how long ago (2h), a day in UTC or an RFC 3339 time
-        #[arg(long, value_name = "TIME", value_parser = values::moment)]
-        since: Option<Timestamp>,
-        /// Only those created before then
-        #[arg(long, value_name = "TIME", value_parser = values::moment)]
-        until: Option<Timestamp>,
+        #[command(flatten)]
+        period: Period,
         #[command(flatten)]
         paging: Paging,
     },
@@ -42,10 +38,10 @@ pub enum Command {
     /// Show a delivery, with its attempts and its body
     #[command(aliases = ["show", "view"])]
     Get(Which),
-    /// Say why a delivery is late or has failed, and what to do
+    /// Say why a delivery is late or has failed, or why a webhook never got an event, and what to do
     #[command(alias = "why", after_help = EXAMPLES)]
     Explain {
-        /// A delivery's id, or with --tenant an event's
+        /// A delivery's id, or an event's
         #[arg(value_parser = values::id)]
         id: String,
     },
@@ -95,9 +91,12 @@ pub struct Selection {
 }
 
 impl Selection {
-    fn request(self, session: &Session) -> ListDeliveriesRequest {
+    /// The request for those of them that were created in a period.
+    pub fn request(self, tenant_id: String, Period { since, until }: Period) -> ListDeliveriesRequest {
         ListDeliveriesRequest {
-            tenant_id: session.tenant(),
+            tenant_id,
+            since,
+            until,
             webhook_id: self.webhook.unwrap_or_default(),
             status: self.status.and_then(|word| DeliveryStatus::from_word(&word)).unwrap_or_default().into(),
             event_type: self.event_type.unwrap_or_default(),
@@ -115,13 +114,15 @@ impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let (tenant_id, mut deliveries) = (session.tenant(), session.deliveries());
         match self {
-            Self::List { selection, since, until, paging } => {
-                let request = ListDeliveriesRequest { since, until, ..selection.request(session) };
-                list(session, &request, paging).await?.print(session)
+            Self::List { selection, period, paging } => {
+                list(session, &selection.request(tenant_id, period), paging).await?.print(session)
             }
-            Self::Tail(selection) => tail::run(session, selection.request(session)).await,
+            Self::Tail(selection) => tail::run(session, selection.request(tenant_id, Period::default())).await,
             Self::Get(Which { id }) => session.show(&get(session, &id).await?, view::details),
-            Self::Explain { id } => explain::run(session, &id).await,
+            Self::Explain { id } => match get(session, &id).await {
+                Err(status) if status.code() == Code::NotFound => explain_event::run(session, &id).await,
+                delivery => explain::run(session, &delivery?).await,
+            },
             Self::Redeliver(Which { id }) => {
                 let answer = deliveries.redeliver_delivery(RedeliverDeliveryRequest { tenant_id, id }).await?;
                 let new = answer.into_inner().delivery.unwrap_or_default();

@@ -52,8 +52,8 @@ pub fn details(delivery: &Delivery) -> anyhow::Result<()> {
         terminal::print("")?;
         table.print()?;
     }
-    let body = delivery.payload.as_deref().unwrap_or("(The body was erased.)");
-    [""].into_iter().chain(body.lines()).try_for_each(|line| terminal::print(Cell::from(line)))
+    let body = delivery.payload.as_deref().unwrap_or("(The body was erased or recalled.)");
+    terminal::print_paragraph(body)
 }
 
 impl Listed for Delivery {

@@ -30,14 +30,16 @@ pub struct Options {
     pub priority: Priority,
     pub from_line: u64,
     pub keep_going: bool,
+    pub validate_only: bool,
 }
 
 /// Publishes the file, and sums up.
 pub async fn publish(session: &Session, path: &Path, options: Options) -> anyhow::Result<()> {
     let mut lines = Lines::open(path)?;
+    let validate_only = options.validate_only;
     let mut run = Run {
         session,
-        publisher: Publisher::new(session),
+        publisher: Publisher::new(session).validating(options.validate_only),
         bar: terminal::progress(lines.size),
         next_line: options.from_line,
         in_doubt_through: None,
@@ -46,15 +48,16 @@ pub async fn publish(session: &Session, path: &Path, options: Options) -> anyhow
     };
     let outcome = run.all(&mut lines).await;
     run.bar.finish_and_clear();
-    let summary = if session.json { Ok(()) } else { run.tally.print() };
+    let summary = if session.json { Ok(()) } else { run.tally.print(validate_only) };
     if let Err(error) = outcome {
         return Err(error.context(run.where_it_stopped()));
     }
     let bad = run.tally.bad;
-    ensure!(
-        bad == 0,
-        Status::invalid_argument(format!("skipped {}; all others were published", count(bad, "bad line")))
-    );
+    let problem = match validate_only {
+        true => format!("{} to correct; nothing was published", count(bad, "line")),
+        false => format!("skipped {}; all others were published", count(bad, "bad line")),
+    };
+    ensure!(bad == 0, Status::invalid_argument(problem));
     let strays = why_unsent(Reason::UnknownTenant).and_then(|why| run.tally.unsent.get(why));
     strays.map_or(summary, |events| Err(unknown_tenant(*events).into()))
 }
@@ -168,6 +171,7 @@ impl Run<'_> {
     fn where_it_stopped(&self) -> Afterword {
         let line = self.next_line;
         Afterword(match self.in_doubt_through.filter(|last| *last >= line) {
+            _ if self.options.validate_only => format!("Line {line} and those after it were not checked."),
             Some(last) => format!(
                 "Lines {line} to {last} may or may not have been published, and those after them were not. \
                  With --from-line {line}, those of them that have no id may be sent twice."
@@ -205,14 +209,16 @@ impl Tally {
         }
     }
 
-    fn print(&self) -> anyhow::Result<()> {
+    fn print(&self, validate_only: bool) -> anyhow::Result<()> {
+        let [published, sent, went] =
+            if validate_only { ["Would publish", "would send", "would go"] } else { ["Published", "sent", "went"] };
         let mut text =
-            format!("Published {}, with {}.", count(self.published, "event"), count(self.deliveries, "delivery"));
+            format!("{published} {}, with {}.", count(self.published, "event"), count(self.deliveries, "delivery"));
         if self.duplicates > 0 {
-            text += &format!("\n{} of them had been published before, and sent nothing new.", number(self.duplicates));
+            text += &format!("\n{} of them had been published before, and {sent} nothing new.", number(self.duplicates));
         }
         for (why, events) in &self.unsent {
-            text += &format!("\n{} of them went nowhere: {why}.", number(*events));
+            text += &format!("\n{} of them {went} nowhere: {why}.", number(*events));
         }
         terminal::print(text)
     }

@@ -1,6 +1,7 @@
 //! `malote event`.
 
 mod file;
+pub mod stored;
 
 use std::path::PathBuf;
 
@@ -19,6 +20,8 @@ use crate::terminal::count;
 pub const EXAMPLES: &str = r#"Examples:
   malote event publish deal.won --tenant acme --data '{"amount": 1200}'
   malote event publish --file import.jsonl --tenant acme --priority bulk
+  malote event publish deal.won --tenant acme --data @won.json --validate-only
+  malote event list --tenant acme --type 'deal.*' --since 2h
   malote event erase --tenant acme --subject contact-42
 
 Each line of a file is an event as the REST API takes it, and may have a tenant_id:
@@ -29,6 +32,16 @@ pub enum Command {
     /// Publish one event, or a JSON Lines file of them
     #[command(alias = "send", after_help = EXAMPLES)]
     Publish(Box<Publish>),
+    /// List a tenant's stored events, newest first
+    #[command(alias = "ls", after_help = EXAMPLES)]
+    List(stored::Selection),
+    /// Show an event with its data, and what became of it at each webhook
+    #[command(aliases = ["show", "view"])]
+    Get {
+        /// The event's id
+        #[arg(value_parser = values::id)]
+        id: String,
+    },
     /// Erase the data of some events from every copy, and cancel their pending deliveries
     #[command(after_help = EXAMPLES)]
     Erase(Erase),
@@ -62,6 +75,9 @@ pub struct Publish {
     /// bulk gives way to other events; in a file it applies to the lines that name none
     #[arg(long, default_value = "normal", value_parser = values::one_of(Priority::WORDS))]
     priority: String,
+    /// Store nothing; check the data against the catalog's schema, and say what would be sent
+    #[arg(long, alias = "dry-run")]
+    validate_only: bool,
     /// Publish each line of this file, in order; - is standard input
     #[arg(long, short, help_heading = "From a file")]
     file: Option<PathBuf>,
@@ -99,6 +115,8 @@ impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         match self {
             Self::Publish(publish) => publish.run(session).await,
+            Self::List(selection) => selection.list(session).await,
+            Self::Get { id } => stored::show(session, &id).await,
             Self::Erase(erase) => erase.run(session).await,
         }
     }
@@ -108,7 +126,8 @@ impl Publish {
     async fn run(self, session: &Session) -> anyhow::Result<()> {
         let priority = Priority::from_word(&self.priority).unwrap_or_default();
         if let Some(path) = &self.file {
-            let options = file::Options { priority, from_line: self.from_line, keep_going: self.keep_going };
+            let Self { from_line, keep_going, validate_only, .. } = self;
+            let options = file::Options { priority, from_line, keep_going: keep_going || validate_only, validate_only };
             return file::publish(session, path, options).await;
         }
         let event = Event {
@@ -121,7 +140,7 @@ impl Publish {
             priority: priority.into(),
             subject: self.subject.unwrap_or_default(),
         };
-        let result = match Publisher::new(session).advance(&[event]).await? {
+        let result = match Publisher::new(session).validating(self.validate_only).advance(&[event]).await? {
             Progress::Published(mut results) => results.remove(0),
             Progress::Refused(status) => bail!(status),
         };
@@ -131,6 +150,10 @@ impl Publish {
             bail!(unknown_tenant(1));
         }
         let sentence = match why_unsent(result.reason()) {
+            Some(why) if self.validate_only => format!("It is valid, but would be sent nowhere: {why}."),
+            None if self.validate_only && !result.duplicate => {
+                format!("It is valid, and would get {}.", count(*deliveries, "delivery"))
+            }
             Some(why) => format!("Accepted, but sent nowhere: {why}."),
             None if result.duplicate => format!("{id} was published before; nothing new is sent."),
             None => format!("Published {id}, with {}.", count(*deliveries, "delivery")),

@@ -64,6 +64,10 @@ pub struct Fields {
     /// What becomes of a paused webhook's deliveries
     #[arg(long, value_name = "FATE", value_parser = values::one_of(WhilePaused::WORDS))]
     while_paused: Option<String>,
+    /// Whether to store the events that no webhook takes, so that they can be explained and backfilled
+    #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
+    #[arg(num_args = 0..=1, default_missing_value = "true")]
+    keep_unmatched: Option<bool>,
     /// Set the body, the signature and the headers as this sender has them; other flags go on top
     #[arg(long, value_name = "SENDER", ignore_case = true)]
     preset: Option<Preset>,
@@ -122,6 +126,7 @@ impl Fields {
             .set("pause_after_failing_ms", self.pause_after_failing)?
             .set("pause_on_gone", self.pause_on_gone)?
             .set("while_paused", self.while_paused.as_ref())?
+            .set("keep_unmatched", self.keep_unmatched)?
             .set("body", self.body.as_ref())?
             .set("legacy_signature", self.legacy_signature.as_ref())?
             .set("headers", self.headers()?)?;

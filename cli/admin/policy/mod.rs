@@ -121,6 +121,7 @@ pub fn details(policy: &Policy) -> anyhow::Result<()> {
         .field("Breaker", breaker)
         .field("Pause", listed(pauses.into_iter().flatten()))
         .field("While paused", policy.while_paused().word())
+        .field("Keep unmatched", policy.keep_unmatched)
         .field("Body", policy.body().word())
         .field_if("Legacy signature", legacy)
         .field_if("Headers", listed(policy.headers.iter().map(|(name, value)| format!("{name}: {value}"))))

@@ -82,9 +82,8 @@ impl Export {
 async fn tenants(session: &Session) -> Result<Vec<String>, Status> {
     match list(session, &session.tenant(), Paging::first(1)).await {
         Err(status) if status.code() == Code::InvalidArgument && session.tenant().is_empty() => {
-            let page = async |limit, cursor| {
-                session.tenants().list_tenants(ListTenantsRequest { limit, cursor, ..Default::default() }).await
-            };
+            let request = |limit, cursor| ListTenantsRequest { limit, cursor, by_name: false };
+            let page = async |limit, cursor| session.tenants().list_tenants(request(limit, cursor)).await;
             Ok(Paging::all().fetch(page).await?.data.into_iter().rev().map(|tenant: Tenant| tenant.id).collect())
         }
         named => named.map(|_| vec![session.tenant()]),

@@ -25,8 +25,9 @@ Examples:
   malote webhook create -t acme --url https://acme.example/in --events 'deal.*'
   malote webhook update ID --header 'X-Api-Key: 1234'
   malote webhook update ID --filter '{\"deal.amount\":{\"gte\":1000}}'
-  malote webhook test ID
-  malote webhook replay ID --since 6h";
+  malote webhook test ID --event-type deal.won
+  malote webhook replay ID --since 6h
+  malote webhook replay ID --since 7d --missing   # also what it never had a delivery of";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -53,7 +54,13 @@ pub enum Command {
     #[command(aliases = ["resume", "activate"])]
     Reactivate(Which),
     /// Send one signed test event, and show the receiver's answer
-    Test(Which),
+    Test {
+        #[command(flatten)]
+        which: Which,
+        /// Send this type's example from the catalog, in place of a webhook.test
+        #[arg(long, alias = "type", value_name = "TYPE", value_parser = values::id)]
+        event_type: Option<String>,
+    },
     /// Print the secret that a webhook's requests are signed with, or its Ed25519 public key
     Secret(Which),
     /// Give a webhook a new secret, and print it
@@ -133,7 +140,7 @@ impl Command {
             Self::Update { which, fields } => update(session, which, fields.changes()?).await,
             Self::Pause(which) => set_status(session, which, WebhookStatus::Paused).await,
             Self::Reactivate(which) => set_status(session, which, WebhookStatus::Active).await,
-            Self::Test(which) => test(session, which).await,
+            Self::Test { which, event_type } => test(session, which, event_type.unwrap_or_default()).await,
             Self::Secret(Which { id }) => {
                 let answer = webhooks.get_webhook_secret(GetWebhookSecretRequest { tenant_id, id }).await?.into_inner();
                 session.say(&answer, answer.secret.clone())
@@ -197,8 +204,9 @@ async fn update(session: &Session, Which { id }: Which, changes: Changes<Webhook
     changes.require_some()?;
     let (webhook, update_mask) = changes.into_parts();
     let request = UpdateWebhookRequest { tenant_id: session.tenant(), id, webhook, update_mask };
-    let answer = session.webhooks().update_webhook(request).await?;
-    session.show(&answer.into_inner().webhook.unwrap_or_default(), view::details)
+    let webhook = session.webhooks().update_webhook(request).await?.into_inner().webhook.unwrap_or_default();
+    webhook.warnings.iter().for_each(terminal::warn);
+    session.show(&webhook, view::details)
 }
 
 async fn set_status(session: &Session, which: Which, status: WebhookStatus) -> anyhow::Result<()> {
@@ -207,12 +215,9 @@ async fn set_status(session: &Session, which: Which, status: WebhookStatus) -> a
     update(session, which, changes).await
 }
 
-async fn test(session: &Session, Which { id }: Which) -> anyhow::Result<()> {
-    let test = session
-        .webhooks()
-        .test_webhook(TestWebhookRequest { tenant_id: session.tenant(), id, ..Default::default() })
-        .await?
-        .into_inner();
+async fn test(session: &Session, Which { id }: Which, event_type: String) -> anyhow::Result<()> {
+    let request = TestWebhookRequest { tenant_id: session.tenant(), id, event_type };
+    let test = session.webhooks().test_webhook(request).await?.into_inner();
     let took = span(test.duration_ms.into());
     if test.success || session.json {
         session.say(&test, format!("The receiver answered {} in {took}.", test.status_code()))?;

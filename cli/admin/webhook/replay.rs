@@ -21,11 +21,17 @@ pub struct Flags {
     /// The period's end [default: now]
     #[arg(long, value_name = "TIME", value_parser = values::moment)]
     until: Option<Timestamp>,
+    /// Also send, as bulk, the stored events that it wants today and never had a delivery of
+    #[arg(long)]
+    missing: bool,
+    /// Only events of this type, or of a family such as 'deal.*'
+    #[arg(long, alias = "type", value_name = "TYPE", value_parser = values::id)]
+    event_type: Option<String>,
     /// Only say how many events it would send
     #[arg(long)]
     dry_run: bool,
     /// Watch a replay that was started before
-    #[arg(long, value_name = "REPLAY", conflicts_with_all = ["since", "until", "dry_run"])]
+    #[arg(long, value_name = "REPLAY", conflicts_with_all = ["since", "until", "missing", "event_type", "dry_run"])]
     follow: Option<String>,
     /// Return at once; it goes on in the background
     #[arg(long)]
@@ -34,10 +40,10 @@ pub struct Flags {
 
 impl Flags {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let Self { which: Which { id: webhook }, since, until, dry_run, follow, no_wait } = self;
-        let (tenant_id, webhook_id) = (session.tenant(), webhook.clone());
+        let Self { which: Which { id: webhook }, since, until, missing, event_type, dry_run, follow, no_wait } = self;
+        let (tenant_id, webhook_id, event_type) = (session.tenant(), webhook.clone(), event_type.unwrap_or_default());
         if dry_run {
-            let request = PreviewReplayRequest { tenant_id, webhook_id, since, until, ..Default::default() };
+            let request = PreviewReplayRequest { tenant_id, webhook_id, since, until, missing, event_type };
             let preview = session.deliveries().preview_replay(request).await?.into_inner();
             let at_least = if preview.exact { "" } else { "at least " };
             return session.say(&preview, format!("It would send {at_least}{} again.", count(preview.events, "event")));
@@ -46,7 +52,7 @@ impl Flags {
             let request = GetReplayRequest { tenant_id: session.tenant(), webhook_id: webhook.clone(), id: id.into() };
             Ok::<_, Status>(session.deliveries().get_replay(request).await?.into_inner().replay)
         };
-        let request = CreateReplayRequest { tenant_id, webhook_id, since, until, ..Default::default() };
+        let request = CreateReplayRequest { tenant_id, webhook_id, since, until, missing, event_type };
         let replay = match follow {
             Some(id) => get(&id).await?,
             None => session.deliveries().create_replay(request).await?.into_inner().replay,

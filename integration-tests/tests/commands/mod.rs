@@ -1,10 +1,13 @@
 //! The admin commands and `malote listen`, as people and scripts use them.
 
+mod catalog;
 mod deliveries;
+mod events;
 mod formats;
 mod import;
 mod listen;
 mod manners;
+mod operating;
 mod presets;
 mod publishing;
 mod resources;

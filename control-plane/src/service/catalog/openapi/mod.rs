@@ -29,6 +29,8 @@ const EXAMPLE_ID: &str = "evt_1a2ae5886e20000000000001";
 struct Document<'a> {
     openapi: &'static str,
     info: Value,
+    #[serde(rename = "x-malote-catalog")]
+    is_catalog: bool,
     /// OpenAPI 3.1 does without it, but many generators don't.
     paths: Value,
     webhooks: BTreeMap<&'a str, Box<RawValue>>,
@@ -85,6 +87,7 @@ pub fn document(types: &[Record], format: BodyFormat) -> Result<Bytes, Error> {
     let document = Document {
         openapi: "3.1.0",
         info: json!({"title": "Webhooks", "version": changed_at.to_string()}),
+        is_catalog: true,
         paths: json!({}),
         webhooks,
         components: Shared { parameters: Value::from_iter(HEADERS.map(header)), schemas: components.schemas },

@@ -1,17 +1,24 @@
 //! `malote fleet`.
 
+mod jobs;
+mod views;
+
 use clap::Subcommand;
 use malote_proto::v1::*;
 
-use super::pages::{Listed, Paging};
+use super::pages::{Listed, Paging, Period};
 use super::session::Session;
-use super::webhook;
+use super::{delivery, values, webhook};
 use crate::terminal::{self, Cell, Table, cells, number, span};
 
 pub const EXAMPLES: &str = "\
 Examples:
   malote fleet
   malote fleet backlog --limit 10
+  malote fleet search evt_1a2ae5886e20000000000001
+  malote fleet deliveries --status failed --since 10m
+  malote fleet recall --event-type invoice.paid --since 2026-08-20T14:30:00Z
+  malote fleet replay --since 1h --dry-run
   malote fleet hold      # while the fault is on your side; then: malote fleet release";
 
 #[derive(Default, Subcommand)]
@@ -26,6 +33,51 @@ pub enum Command {
     Hold,
     /// Resume sending
     Release,
+    /// List the deliveries of all tenants, newest first
+    #[command(after_help = EXAMPLES)]
+    Deliveries {
+        /// Only this tenant's
+        #[arg(long, short, value_name = "ID", value_parser = values::id)]
+        tenant: Option<String>,
+        #[command(flatten)]
+        selection: Box<delivery::Selection>,
+        #[command(flatten)]
+        period: Period,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// List the webhooks that are failing, or that failures have paused
+    Failing(Paging),
+    /// Find a tenant, webhook, event or delivery by its id, or a tenant by its name
+    #[command(alias = "find")]
+    Search {
+        /// An id, or a part of a tenant's id or name
+        #[arg(value_parser = values::id)]
+        text: String,
+    },
+    /// Take back a period's events of a type: cancel their deliveries, and never send them again
+    #[command(after_help = EXAMPLES, mut_arg("event_type", |flag| flag.required(true)))]
+    Recall(jobs::Flags),
+    /// Send again what failed or was cancelled in a period, for every webhook
+    #[command(after_help = EXAMPLES)]
+    Replay(jobs::Flags),
+    /// List recalls, replays and erasures, newest first
+    Jobs(Paging),
+    /// Show a job; for a recall, with who had already received some of its events
+    Job {
+        /// The job's id
+        #[arg(value_parser = values::id)]
+        id: String,
+        /// Wait until it is done
+        #[arg(long)]
+        follow: bool,
+    },
+    /// Stop a replay; the deliveries that it has created go on
+    Cancel {
+        /// The job's id
+        #[arg(value_parser = values::id)]
+        id: String,
+    },
 }
 
 impl Command {
@@ -39,6 +91,17 @@ impl Command {
                     async |limit, cursor| session.fleet().list_backlog(ListBacklogRequest { limit, cursor }).await;
                 return paging.fetch(page).await?.print(session);
             }
+            Self::Deliveries { tenant, selection, period, paging } => {
+                let request = selection.request(tenant.unwrap_or_default(), period);
+                return views::deliveries(session, request, paging).await;
+            }
+            Self::Failing(paging) => return views::failing(session, paging).await,
+            Self::Search { text } => return views::search(session, text).await,
+            Self::Recall(flags) => return flags.run(session, JobKind::Recall).await,
+            Self::Replay(flags) => return flags.run(session, JobKind::Replay).await,
+            Self::Jobs(paging) => return jobs::list(session, paging).await,
+            Self::Job { id, follow } => return jobs::show(session, &id, follow).await,
+            Self::Cancel { id } => return jobs::cancel(session, id).await,
         };
         session.show(&fleet.unwrap_or_default(), details)
     }
