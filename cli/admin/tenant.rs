@@ -157,7 +157,6 @@ impl Command {
                     locale: locale.and_then(|word| Locale::from_word(&word)).unwrap_or_default().into(),
                     theme: theme.and_then(|word| PortalTheme::from_word(&word)).unwrap_or_default().into(),
                     pages: pages.iter().filter_map(|word| PortalPage::from_word(word)).map(i32::from).collect(),
-                    ..Default::default()
                 };
                 let link = session.tenants().create_portal_link(request).await?.into_inner();
                 session.hand_out(&link, &link.url, link.expires_at)

@@ -112,7 +112,10 @@ mod tests {
         for text in ["=1+1", "+55", "-x", "@SUM(A1)", " =1", "\t=1", "007", "1e5", "2026-11", "TRUE", "'a"] {
             assert!(as_text(text).starts_with('\''), "{text}");
         }
-        assert_eq!(["Acme", "São João", "_operator", "", "a; b"].map(as_text), ["Acme", "São João", "_operator", "", "a; b"]);
+        assert_eq!(
+            ["Acme", "São João", "_operator", "", "a; b"].map(as_text),
+            ["Acme", "São João", "_operator", "", "a; b"]
+        );
         assert_eq!(as_text("a;=1+1"), "a;'=1+1");
     }
 }

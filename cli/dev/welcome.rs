@@ -29,7 +29,9 @@ pub struct Welcome {
 pub async fn console_link(running: &RunningDev) -> Option<String> {
     let request = CreateConsoleLinkRequest { ttl_ms: Some(CONSOLE_LINK_MS), ..Default::default() };
     let link = async { anyhow::Ok(running.client()?.fleet().create_console_link(request).await?.into_inner().url) };
-    link.await.inspect_err(|error| tracing::warn!(error = exit::describe(error), "there is no link to the console")).ok()
+    link.await
+        .inspect_err(|error| tracing::warn!(error = exit::describe(error), "there is no link to the console"))
+        .ok()
 }
 
 impl Welcome {

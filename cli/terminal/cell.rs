@@ -29,7 +29,9 @@ impl Cell {
     /// A status, coloured by its first word.
     pub fn status(text: &str) -> Self {
         let style = match text.split(' ').next().unwrap_or_default() {
-            "active" | "succeeded" | "closed" | "done" | "sending" | "valid" | "created" | "updated" => Style::new().green(),
+            "active" | "succeeded" | "closed" | "done" | "sending" | "valid" | "created" | "updated" => {
+                Style::new().green()
+            }
             "failed" | "failing" | "open" | "held" | "invalid" | "stale" | "missing" => Style::new().red(),
             "cancelled" | "unchecked" | "exists" | "unchanged" => Style::new().dim(),
             _ => Style::new().yellow(),

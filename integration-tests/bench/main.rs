@@ -3,6 +3,7 @@
 //! docs/performance.md has the method and the current figures.
 
 mod backlog;
+mod catalog;
 mod chart;
 mod isolation;
 mod latency;
@@ -93,6 +94,8 @@ enum Scenario {
     FanOut,
     /// The portal, with a hundred deliveries in a webhook's log and with a million
     Portal,
+    /// Publishing beside a catalog of 1,000 types; listing and explaining with a hundred events and with a million
+    Catalog,
     /// Ten minutes of 100 events a second for one tenant, while another connection holds a snapshot
     LongSnapshot,
     /// All that follow, in each of which a bystander is watched
@@ -173,6 +176,10 @@ async fn run(scenario: Scenario, flags: &Flags, report: &mut Report) {
         Scenario::Million => throughput::million(many, report).await,
         Scenario::FanOut => throughput::fan_out(events / 10, report).await,
         Scenario::Portal => portal::measure(many, report).await,
+        Scenario::Catalog => {
+            catalog::publishing(events, report).await;
+            catalog::stored_events(many, report).await;
+        }
         Scenario::Latency => latency::calm(report).await,
         Scenario::Slow => latency::slow_receivers(report).await,
         Scenario::Dead => backlog::behind_dead_webhook(many, events, report).await,

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use malote_harness::{Answer, Api, id};
+use reqwest::RequestBuilder;
 use serde_json::json;
 
 use crate::publisher::Work;
@@ -42,14 +43,19 @@ async fn visit_pages(tenant: &Api, webhook: &str) -> Vec<f64> {
     let (webhook, delivery) = (format!("webhooks/{webhook}"), format!("deliveries/{}", id(&delivery)));
     let mut medians = vec![];
     for page in ["webhooks", &webhook, "deliveries", &delivery, "errors"] {
-        let mut times = vec![];
-        for _ in 0..VISITS {
-            let started = Instant::now();
-            Answer::to(browser.request("GET", &format!("{base}/{page}")).header("cookie", cookie)).await.expect(200);
-            times.push(started.elapsed());
-        }
-        times.sort_unstable();
-        medians.push(times[VISITS / 2].as_secs_f64() * 1e3);
+        medians.push(median_ms(|| browser.request("GET", &format!("{base}/{page}")).header("cookie", cookie)).await);
     }
     medians
+}
+
+/// The median milliseconds that a request takes.
+pub async fn median_ms(request: impl Fn() -> RequestBuilder) -> f64 {
+    let mut times = vec![];
+    for _ in 0..VISITS {
+        let started = Instant::now();
+        Answer::to(request()).await.expect(200);
+        times.push(started.elapsed());
+    }
+    times.sort_unstable();
+    times[VISITS / 2].as_secs_f64() * 1e3
 }

@@ -48,6 +48,8 @@ const TARGETS: &[(Name, Option<Name>, Bound)] = &[
     (("ten webhooks an event", STORED), None, AtMost(800.0)),
     (("10,000 tenants", "% of a core, idle"), None, AtMost(2.0)),
     (("portal", "× the time with a hundred, worst page"), None, AtMost(2.0)),
+    (("a catalog of 1,000 types", RATE), PLAIN, AtLeast(0.9)),
+    (("stored events", "× the time with a hundred, worst call"), None, AtMost(2.0)),
     (("a lone tenant", "% of the slots"), None, AtLeast(75.0)),
     ((LARGE, "µs, a publish with many"), Some((LARGE, "µs, a publish with one")), AtMost(1.5)),
     ((LARGE, "µs, a delivery with many"), Some((LARGE, "µs, a delivery with one")), AtMost(1.5)),

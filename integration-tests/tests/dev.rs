@@ -79,7 +79,8 @@ async fn the_demo_shows_every_event_arrive_verified_and_one_retried_each_time_it
         assert!(printed.contains(&format!("All {} events arrived", log.len())), "{printed}");
         for delivery in &log {
             let event = demo.get(&format!("/v1/events/{}", delivery["event_id"].as_str().unwrap())).await.expect(200);
-            let event_type = demo.get(&format!("/v1/event-types/{}", event["type"].as_str().unwrap())).await.expect(200);
+            let event_type =
+                demo.get(&format!("/v1/event-types/{}", event["type"].as_str().unwrap())).await.expect(200);
             assert!(jsonschema::is_valid(&event_type["schema"], &event["data"]), "the catalog describes {event}");
         }
         assert!(printed.contains(&format!("{}/console?token=", admin.url)), "{printed}");

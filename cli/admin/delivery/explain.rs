@@ -97,7 +97,7 @@ impl<'a> Case<'a> {
             CancelReason::Erased => ("its event was erased, so it cannot be sent again", None),
             CancelReason::Recalled => ("the platform recalled its event, so it is never sent again", None),
             CancelReason::Expired => ("it was still pending at the end of the retention", None),
-            CancelReason::Manual | CancelReason::Recalled | CancelReason::Unspecified => {
+            CancelReason::Manual | CancelReason::Unspecified => {
                 ("someone asked for that", Some(format!("Send it after all with `malote delivery redeliver {id}`.")))
             }
         };

@@ -50,7 +50,8 @@ fn tell(session: &Session, text: &str) -> anyhow::Result<()> {
 fn introduction(event: &StoredEvent) -> String {
     let when = event.published_at.as_ref().map(relative).unwrap_or_default();
     let recalled = if event.recalled { ", and later recalled" } else { "" };
-    let published = format!("Event {} of {} was published for {} {when}{recalled}.", event.id, event.r#type, event.tenant_id);
+    let published =
+        format!("Event {} of {} was published for {} {when}{recalled}.", event.id, event.r#type, event.tenant_id);
     let delivered = event.webhooks.iter().filter(|webhook| webhook.delivery_id.is_some());
     let none = event.webhooks.is_empty().then_some(EventAtWebhook::NONE);
     delivered.map(|webhook| webhook.message.as_str()).chain(none).fold(published, |text, more| format!("{text} {more}"))
@@ -61,7 +62,8 @@ fn missed(session: &Session, event: &StoredEvent, webhook: &EventAtWebhook) -> a
     let reason = webhook.reason().word();
     let answer = json!({"id": null, "webhook_id": webhook_id, "status": null, "reason": reason, "why": message, "advice": advice});
     tell(session, "")?;
-    session.show(&answer, |_| explain::print(format!("No delivery to webhook {webhook_id}"), message, advice.as_deref()))
+    session
+        .show(&answer, |_| explain::print(format!("No delivery to webhook {webhook_id}"), message, advice.as_deref()))
 }
 
 fn advice(event: &StoredEvent, webhook: &EventAtWebhook) -> Option<String> {

@@ -215,7 +215,8 @@ impl Tally {
         let mut text =
             format!("{published} {}, with {}.", count(self.published, "event"), count(self.deliveries, "delivery"));
         if self.duplicates > 0 {
-            text += &format!("\n{} of them had been published before, and {sent} nothing new.", number(self.duplicates));
+            text +=
+                &format!("\n{} of them had been published before, and {sent} nothing new.", number(self.duplicates));
         }
         for (why, events) in &self.unsent {
             text += &format!("\n{} of them {went} nowhere: {why}.", number(*events));

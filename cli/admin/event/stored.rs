@@ -82,7 +82,8 @@ pub async fn show(session: &Session, id: &str) -> anyhow::Result<()> {
         [event] => session.show(event, details),
         several => {
             let tenants = Vec::from_iter(several.iter().map(|event| event.tenant_id.as_str())).join(", ");
-            Err(Status::invalid_argument(format!("several tenants have such an event; give --tenant one of {tenants}")).into())
+            Err(Status::invalid_argument(format!("several tenants have such an event; give --tenant one of {tenants}"))
+                .into())
         }
     }
 }

@@ -108,7 +108,8 @@ impl Command {
             Self::Get { name } => session.show(&get(session, &name).await?, details),
             Self::Import(import) => import.run(session).await,
             Self::Export { tenant } => {
-                let answer = session.catalog().get_catalog(GetCatalogRequest { tenant_id: tenant.unwrap_or_default() }).await?;
+                let answer =
+                    session.catalog().get_catalog(GetCatalogRequest { tenant_id: tenant.unwrap_or_default() }).await?;
                 terminal::print_json(&serde_json::from_slice::<&RawValue>(&answer.get_ref().document)?)
             }
             Self::Delete { name, confirmation } => {
@@ -145,7 +146,9 @@ fn details(event_type: &EventType) -> anyhow::Result<()> {
         .field("Created", event_type.created_at)
         .field("Updated", event_type.updated_at)
         .print()?;
-    for (label, text) in [("", &event_type.description), ("Schema:\n", &event_type.schema), ("Example:\n", &event_type.example)] {
+    for (label, text) in
+        [("", &event_type.description), ("Schema:\n", &event_type.schema), ("Example:\n", &event_type.example)]
+    {
         text.iter().try_for_each(|text| terminal::print_paragraph(&format!("{label}{text}")))?;
     }
     Ok(())

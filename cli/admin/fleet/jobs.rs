@@ -113,7 +113,8 @@ fn command(job: &Job) -> String {
 fn action(job: &Job) -> String {
     let events = job.event_type.as_ref().map_or("all events".into(), |of_type| format!("the {of_type} events"));
     let [since, until] = [job.since, job.until].map(|at| time::format(&at.unwrap_or_default()).unwrap_or_default());
-    let (what, deliveries) = (format!("{events} of {} from {since} to {until}", whose(job)), count(job.count, "delivery"));
+    let (what, deliveries) =
+        (format!("{events} of {} from {since} to {until}", whose(job)), count(job.count, "delivery"));
     match job.kind() {
         JobKind::Recall => format!("recall {what} for good, and cancel {deliveries}"),
         _ => format!("replay {what}, as {deliveries}"),
@@ -159,7 +160,9 @@ impl Watched for Job {
         match self.kind() {
             JobKind::Recall => format!("{cancelled} {deliveries}; {} had already arrived", number(self.received)),
             JobKind::Erasure => format!("Erased {}", count(self.count, "event")),
-            _ if self.skipped > 0 => format!("{queued} {deliveries}, leaving out {}", count(self.skipped, "paused webhook")),
+            _ if self.skipped > 0 => {
+                format!("{queued} {deliveries}, leaving out {}", count(self.skipped, "paused webhook"))
+            }
             _ => format!("{queued} {deliveries}"),
         }
     }

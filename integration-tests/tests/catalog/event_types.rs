@@ -60,7 +60,8 @@ async fn a_page_of_large_types_ends_early_and_the_next_goes_on() {
         put(&malote, name, json!({"example": "x".repeat(250_000)})).await.expect(200);
     }
     let first = malote.get("/v1/event-types").await.expect(200);
-    let rest = malote.get(&format!("/v1/event-types?cursor={}", first["next_cursor"].as_str().unwrap())).await.expect(200);
+    let rest =
+        malote.get(&format!("/v1/event-types?cursor={}", first["next_cursor"].as_str().unwrap())).await.expect(200);
     let listed = [&first, &rest].into_iter().flat_map(|page| page["data"].as_array().unwrap());
     assert_eq!(Vec::from_iter(listed.map(|it| it["name"].as_str().unwrap())), names);
     assert_eq!(rest["next_cursor"], Value::Null);
@@ -70,7 +71,8 @@ async fn a_page_of_large_types_ends_early_and_the_next_goes_on() {
 #[tokio::test]
 async fn changes_that_race_all_take_effect() {
     let malote = replica().await;
-    let changes = [json!({"description": "Won."}), json!({"example": 1}), json!({"schema": true}), json!({"deprecated": true})];
+    let changes =
+        [json!({"description": "Won."}), json!({"example": 1}), json!({"schema": true}), json!({"deprecated": true})];
     futures_util::future::join_all(changes.iter().map(|change| put(&malote, "deal.won", change.clone()))).await;
     let stored = malote.get("/v1/event-types/deal.won").await.expect(200);
     for (field, value) in changes.iter().flat_map(|change| change.as_object().unwrap()) {

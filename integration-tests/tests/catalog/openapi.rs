@@ -11,11 +11,13 @@ async fn the_document_describes_the_bodies_that_a_tenant_really_gets() {
     assert_eq!(malote.get("/v1/catalog/openapi.json").await.expect(200)["webhooks"], json!({}));
     put(&malote, "orders/create", order()).await.expect(200);
     // It would have the same name in a generated program, and has a definition of the same name.
-    let twin = json!({"$id": "urn:twin", "$ref": "#text", "$defs": {"line item": {"$anchor": "text", "type": "string"}}});
+    let twin =
+        json!({"$id": "urn:twin", "$ref": "#text", "$defs": {"line item": {"$anchor": "text", "type": "string"}}});
     put(&malote, "orders.create", json!({"schema": twin, "example": "x", "deprecated": true})).await.expect(200);
 
     for body in ["event", "trace", "data"] {
-        let (tenant, receiver) = (malote.tenant_with_policy(body, json!({"body": body})).await, Receiver::start().await);
+        let (tenant, receiver) =
+            (malote.tenant_with_policy(body, json!({"body": body})).await, Receiver::start().await);
         tenant.webhook(&receiver).await;
         let document = tenant.get("/v1/catalog/openapi.json").await.expect(200);
         assert_eq!(document["openapi"], "3.1.0");

@@ -46,7 +46,8 @@ async fn a_subscription_to_an_unknown_type_is_saved_with_a_warning_that_names_th
     let webhook = subscribe(json!(["deal.won", "invoce.paid"])).await;
     let warning = "invoce.paid matches no event type in the catalog; the nearest is invoice.paid";
     assert_eq!(webhook["warnings"], json!([warning]));
-    let changed = acme.patch(&format!("/v1/webhooks/{}", id(&webhook)), json!({"events": ["deals.*"]})).await.expect(200);
+    let changed =
+        acme.patch(&format!("/v1/webhooks/{}", id(&webhook)), json!({"events": ["deals.*"]})).await.expect(200);
     assert!(changed["warnings"][0].as_str().unwrap().ends_with("deal.won") && changed["events"][0] == "deals.*");
 }
 

@@ -79,7 +79,10 @@ async fn an_import_follows_references_and_is_safe_to_repeat_however_the_file_was
     let again = json_lines(&run(&malote, &format!("event-type import {windows} --json")).await);
     assert_eq!([&again[0]["result"], &again[1]["result"]], ["unchanged"; 2]);
     let edited = saved(&DOCUMENT.replace(", deprecated: true", ""));
-    assert_eq!(run(&malote, &format!("event-type import {edited}")).await, "order.placed: unchanged\norders/cancel: updated\n");
+    assert_eq!(
+        run(&malote, &format!("event-type import {edited}")).await,
+        "order.placed: unchanged\norders/cancel: updated\n"
+    );
     assert_eq!(malote.list("/v1/audit?action=event_type.*").await.len(), 3);
 }
 
@@ -87,7 +90,8 @@ async fn an_import_follows_references_and_is_safe_to_repeat_however_the_file_was
 async fn a_bad_type_is_named_and_hides_no_other() {
     let (malote, host) = (replica().await, Receiver::start().await);
     let with = |body: Value| json!({"post": {"requestBody": {"content": {"application/json": body}}}});
-    let elsewhere = format!("..{}", scratch_file("{}").trim_start_matches(scratch_folder().parent().unwrap().to_str().unwrap()));
+    let elsewhere =
+        format!("..{}", scratch_file("{}").trim_start_matches(scratch_folder().parent().unwrap().to_str().unwrap()));
     let document = json!({"openapi": "3.0.3", "x-webhooks": {
         "circle": {"$ref": "#/x-webhooks/circle"},
         "elsewhere": with(json!({"schema": {"$ref": elsewhere}})),
@@ -100,13 +104,16 @@ async fn a_bad_type_is_named_and_hides_no_other() {
     for import in [import.clone().args(&["--dry-run"]), import.clone()] {
         let output = exits(2, import.run().await);
         assert_eq!(output.stdout, "good: created\n");
-        let problems = ["one another", "no file under", "example: example[1] breaks", "never fetched", "no name: name cannot"];
+        let problems =
+            ["one another", "no file under", "example: example[1] breaks", "never fetched", "no name: name cannot"];
         assert_has(&output.stderr, &problems);
     }
     let lenient = import.args(&["--skip-bad-examples"]).run().await;
     assert_has(&(lenient.stdout + &lenient.stderr), &["example: created", "its example is left out"]);
     assert_eq!(host.count(), 0);
-    for (text, problem) in [("{\"webhooks\":", "not valid JSON"), ("a: [", "not valid YAML"), ("paths: {}", "no `webhooks`")] {
+    for (text, problem) in
+        [("{\"webhooks\":", "not valid JSON"), ("a: [", "not valid YAML"), ("paths: {}", "no `webhooks`")]
+    {
         assert_has(&exits(2, command(&malote, "event-type import -").run_with_input(text).await).stderr, &[problem]);
     }
 }

@@ -8,7 +8,8 @@ use super::{URL, assert_has, command, exits, json, run};
 #[tokio::test]
 async fn a_recall_and_a_replay_show_their_count_and_ask_before_they_act() {
     let (malote, healthy, broken) = (Malote::start().await, Receiver::start().await, Receiver::script([500]).await);
-    let (acme, beta) = (malote.tenant("acme").await, malote.tenant_with_policy("beta", json!({"retry_delays_ms": []})).await);
+    let (acme, beta) =
+        (malote.tenant("acme").await, malote.tenant_with_policy("beta", json!({"retry_delays_ms": []})).await);
     let (reached, failing) = (acme.webhook(&healthy).await, beta.webhook(&broken).await);
     for event in beta.publish_all(vec![json!({}); 3]).await {
         beta.delivery(&event, "failed").await;
@@ -26,17 +27,26 @@ async fn a_recall_and_a_replay_show_their_count_and_ask_before_they_act() {
     let recall = "fleet recall --event-type bad --since 1h";
     exits(2, command(&malote, "fleet recall --since 1h --yes").run().await);
     exits(2, command(&malote, &format!("{recall} --yes --tenant=")).run().await);
-    assert_has(&exits(2, command(&malote, recall).run().await).stderr, &["all tenants", "cancel 2 deliveries", "--yes"]);
+    assert_has(
+        &exits(2, command(&malote, recall).run().await).stderr,
+        &["all tenants", "cancel 2 deliveries", "--yes"],
+    );
     assert_has(&run(&malote, &format!("{recall} --dry-run --tenant beta")).await, &["Would cancel 0 deliveries"]);
     assert_eq!(acme.list("/v1/deliveries?status=pending").await.len(), 2);
-    assert_has(&run(&malote, &format!("{recall} --yes")).await, &["Cancelled 2 deliveries; 1 had already", id(&reached)]);
+    assert_has(
+        &run(&malote, &format!("{recall} --yes")).await,
+        &["Cancelled 2 deliveries; 1 had already", id(&reached)],
+    );
     let job = json(&malote, "fleet jobs").await["data"][0].take();
     assert_has(&run(&malote, &format!("fleet job {}", id(&job))).await, &["recall", "done", id(&reached)]);
     exits(1, command(&malote, &format!("fleet cancel {}", id(&job))).run().await);
     let cancelled = &acme.list("/v1/deliveries?status=cancelled").await[0];
     assert_has(&run(&malote, &format!("delivery explain {}", id(cancelled))).await, &["recalled"]);
 
-    assert_has(&exits(2, command(&malote, "fleet replay --since 1h").run().await).stderr, &["Would queue 3 deliveries"]);
+    assert_has(
+        &exits(2, command(&malote, "fleet replay --since 1h").run().await).stderr,
+        &["Would queue 3 deliveries"],
+    );
     let started = json(&malote, "fleet replay --since 1h --yes --no-wait").await;
     assert_eq!(json(&malote, &format!("fleet job {} --follow", id(&started))).await["count"], 3);
     assert_eq!(beta.list("/v1/deliveries?status=pending").await.len(), 3);
@@ -57,7 +67,10 @@ async fn the_audit_names_the_actor_of_a_command_and_of_a_link() {
     }
 
     let console = as_jose("console --read-only --ttl 5m").await;
-    assert!(console.starts_with(&format!("{}/console?token=", malote.url)) && console.lines().count() == 1, "{console}");
+    assert!(
+        console.starts_with(&format!("{}/console?token=", malote.url)) && console.lines().count() == 1,
+        "{console}"
+    );
     exits(2, command(&malote, "console --ttl 13h").run().await);
     let key = run(&malote, "key create --service --scope read:tenants").await;
     for (line, code) in [("console --read-only", 0), ("console", 4), ("tenant list --by-name", 0), ("fleet hold", 4)] {
@@ -73,14 +86,18 @@ async fn usage_opens_in_a_spreadsheet_where_names_and_ids_stay_text() {
         tenant.webhook(&receiver).await;
         tenant.publish(json!({})).await;
     }
-    let is_complete = |usage: &Value| usage["data"].as_array().unwrap().iter().filter(|it| it["attempts"] == 1).count() == 2;
+    let is_complete =
+        |usage: &Value| usage["data"].as_array().unwrap().iter().filter(|it| it["attempts"] == 1).count() == 2;
     let usage = malote.get_when("/v1/usage", is_complete).await;
     let day = usage["data"][0]["day"].as_str().unwrap();
     let month = format!("usage --month {}", &day[..7]);
 
     let csv = run(&malote, &format!("{month} --csv")).await;
     assert!(csv.starts_with("\u{feff}tenant_id,tenant_name,day,events,deliveries,attempts,failed\n"), "{csv}");
-    assert_has(&csv, &[&format!("\n'007,\"São, \"\"João\"\"\",{day},1,1,1,0\n"), &format!("\n'=a,'=1+1,{day},1,1,1,0\n")]);
+    assert_has(
+        &csv,
+        &[&format!("\n'007,\"São, \"\"João\"\"\",{day},1,1,1,0\n"), &format!("\n'=a,'=1+1,{day},1,1,1,0\n")],
+    );
     assert_eq!(json(&malote, &month).await, usage);
     assert_has(&run(&malote, &format!("{month} --totals -t 007")).await, &[&format!("{day}/{day}")]);
     assert_eq!(run(&malote, "usage --month 2020-12 --csv").await.lines().count(), 1);
@@ -98,7 +115,8 @@ async fn every_metric_of_every_server_has_help() {
     source.connect().await.batch_execute(&run(&malote, "outbox --print-schema").await).await.unwrap();
     let mut relay = malote.command(&["outbox", "--source-url", &source.url, "--ops-addr", "127.0.0.1:0"]).start().await;
 
-    let buckets = [r#"first_attempt_seconds_bucket{le="0.1"}"#, r#"delivery_seconds_bucket{le="86400"}"#, "deliveries_pending"];
+    let buckets =
+        [r#"first_attempt_seconds_bucket{le="0.1"}"#, r#"delivery_seconds_bucket{le="86400"}"#, "deliveries_pending"];
     for (process, expected) in [
         (&mut malote.control_plane.process, &buckets[..]),
         (&mut malote.dispatcher, &["dispatcher_connections_total"]),

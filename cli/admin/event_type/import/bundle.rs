@@ -109,7 +109,8 @@ impl Bundle<'_> {
         };
         let known = self.parts.iter().find_map(|(part, home)| Some([home, target.within(part)?].concat()));
         let home = known.unwrap_or_else(|| self.add(target));
-        let step = |name: &String| format!("/{}", utf8_percent_encode(&name.replace('~', "~0").replace('/', "~1"), UNSAFE));
+        let step =
+            |name: &String| format!("/{}", utf8_percent_encode(&name.replace('~', "~0").replace('/', "~1"), UNSAFE));
         Ok(Node::Text(format!("#{}", home.iter().map(step).collect::<String>())))
     }
 
@@ -117,7 +118,8 @@ impl Bundle<'_> {
     fn add(&mut self, part: Place) -> Vec<String> {
         let own = self.parts[0].0.node().get("$defs");
         let is_taken = |name: &String| {
-            own.is_some_and(|own| own.get(name).is_some()) || self.parts.iter().any(|(_, home)| home.last() == Some(name))
+            own.is_some_and(|own| own.get(name).is_some())
+                || self.parts.iter().any(|(_, home)| home.last() == Some(name))
         };
         let mut name = part.name();
         while is_taken(&name) {

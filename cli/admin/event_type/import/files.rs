@@ -61,7 +61,10 @@ impl Place {
 
     /// What it is called: its last step, or its file's name.
     pub fn name(&self) -> String {
-        self.steps.last().cloned().unwrap_or_else(|| self.file.path.file_stem().unwrap_or_default().display().to_string())
+        self.steps
+            .last()
+            .cloned()
+            .unwrap_or_else(|| self.file.path.file_stem().unwrap_or_default().display().to_string())
     }
 }
 
@@ -80,7 +83,9 @@ impl Files {
             false => (fs::read_to_string(path), path.canonicalize().unwrap_or_else(|_| here.join(path))),
         };
         let root = match text {
-            Err(error) if error.kind() != io::ErrorKind::InvalidData => Err(error).with_context(|| format!("cannot read {path:?}"))?,
+            Err(error) if error.kind() != io::ErrorKind::InvalidData => {
+                Err(error).with_context(|| format!("cannot read {path:?}"))?
+            }
             text => parse(text).map_err(|problem| Status::invalid_argument(format!("the file {problem}")))?,
         };
         let folders = [full_path.parent().unwrap_or(&here).to_owned(), here];
@@ -101,7 +106,9 @@ impl Files {
     /// The same place, or if that only `is_reference`, where the references end.
     pub fn follow(&self, mut place: Place, is_reference: impl Fn(&Node) -> bool) -> Result<Place, String> {
         for _ in 0..HOPS {
-            let Some(reference) = place.node().text("$ref").filter(|_| is_reference(place.node())) else { return Ok(place) };
+            let Some(reference) = place.node().text("$ref").filter(|_| is_reference(place.node())) else {
+                return Ok(place);
+            };
             place = self.resolve(&place, reference)?;
         }
         Err("it has references that only lead to one another".into())
@@ -111,7 +118,8 @@ impl Files {
         if path.contains(':') || path.starts_with('/') {
             return Err("is never fetched; put a copy beside the document, and refer to that by a relative path".into());
         }
-        let path = from.file.path.with_file_name(path).canonicalize().map_err(|error| format!("cannot be read: {error}"))?;
+        let path =
+            from.file.path.with_file_name(path).canonicalize().map_err(|error| format!("cannot be read: {error}"))?;
         if !self.folders.iter().any(|folder| path.starts_with(folder)) || !path.is_file() {
             return Err("is no file under the document's folder or the current one".into());
         }

@@ -98,7 +98,12 @@ impl Import {
         }
     }
 
-    async fn put(&self, session: &Session, new: &EventType, stored: Option<&EventType>) -> Result<&'static str, Status> {
+    async fn put(
+        &self,
+        session: &Session,
+        new: &EventType,
+        stored: Option<&EventType>,
+    ) -> Result<&'static str, Status> {
         if stored.is_some_and(|stored| is_same(stored, new)) {
             return Ok("unchanged");
         }
@@ -115,7 +120,8 @@ impl Import {
 
 /// Whether two differ at most in the spacing of their JSON, or the order of its members.
 fn is_same(a: &EventType, b: &EventType) -> bool {
-    let json = |it: &EventType| [&it.schema, &it.example].map(|text| text.as_deref().map(|text| Node::from_json(text).ok()));
+    let json =
+        |it: &EventType| [&it.schema, &it.example].map(|text| text.as_deref().map(|text| Node::from_json(text).ok()));
     a.description() == b.description() && a.deprecated == b.deprecated && json(a) == json(b)
 }
 

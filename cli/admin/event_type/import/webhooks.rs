@@ -26,7 +26,8 @@ fn event_type(files: &Files, name: &str, item: Place) -> Result<EventType, Strin
     let item = files.follow(item, |_| true)?;
     let operation = METHODS.into_iter().find_map(|method| item.part(method)).ok_or("it has no `post`")?;
     let operation = files.follow(operation, |_| true)?;
-    let texts = [&operation, &item].into_iter().flat_map(|it| ["description", "summary"].map(|key| it.node().text(key)));
+    let texts =
+        [&operation, &item].into_iter().flat_map(|it| ["description", "summary"].map(|key| it.node().text(key)));
     let description = texts.flatten().find(|text| !text.trim().is_empty()).map(String::from);
     let (schema, example) = body(files, &operation)?.map(|body| data(files, &body)).transpose()?.unwrap_or_default();
     let deprecated = operation.node().says("deprecated");

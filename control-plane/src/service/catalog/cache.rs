@@ -31,7 +31,8 @@ impl Default for Cache {
     fn default() -> Self {
         let schemas = sync::Cache::builder().weigher(|_, schema: &Arc<Schema>| schema.bytes() as u32);
         let documents = sync::Cache::builder().weigher(|_, document: &Bytes| document.len() as u32);
-        let (schemas, documents) = (schemas.time_to_idle(limits::CACHE_IDLE), documents.time_to_idle(limits::CACHE_IDLE));
+        let (schemas, documents) =
+            (schemas.time_to_idle(limits::CACHE_IDLE), documents.time_to_idle(limits::CACHE_IDLE));
         // By default an old version, having been asked for often, would keep the new one out.
         let newest = EvictionPolicy::lru;
         Self {

@@ -20,7 +20,7 @@ use super::error::quoted;
 use super::{Caller, Error, Scope, Service, input};
 use crate::domain::{BodyFormat, NewEvent, TenantId};
 pub use crate::store::catalog::Summary as TypeSummary;
-use crate::store::{Database, catalog, policies};
+use crate::store::{catalog, policies};
 
 impl Service {
     /// Shows the catalog as an OpenAPI document, with the bodies that a tenant's receivers get.
@@ -95,10 +95,5 @@ impl Service {
         }
         let default = policies::get(&self.database.connect().await?, &self.settings.default_policy).await?;
         Ok(default.map(|default| default.policy.body).unwrap_or_default())
-    }
-
-    /// The pool, of which a tenant's own caller takes only that tenant's share.
-    fn database_of(&self, caller: &Caller) -> Database {
-        caller.own_tenant().map_or_else(|| self.database.clone(), |tenant| self.database.for_tenant(tenant))
     }
 }

@@ -12,7 +12,8 @@ use crate::service::catalog::schema::{Outline, step};
 
 const PLACE: &str = "#/components/schemas/";
 /// What a pointer can't have as it is in a reference.
-const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'$').remove(b'~').remove(b'_').remove(b'-').remove(b'.');
+const UNSAFE: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'$').remove(b'~').remove(b'_').remove(b'-').remove(b'.');
 /// The names that a schema gives its parts. They would clash with other schemas', and no reference needs them any more.
 const NAMES: [&str; 4] = ["$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor"];
 

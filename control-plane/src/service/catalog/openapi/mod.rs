@@ -95,7 +95,11 @@ pub fn document(types: &[Record], format: BodyFormat) -> Result<Bytes, Error> {
     serde_json::to_vec(&document).map(Bytes::from).map_err(Error::internal)
 }
 
-fn operation<'a>(event_type: &'a Record, format: BodyFormat, components: &mut Components) -> Result<Operation<'a>, Error> {
+fn operation<'a>(
+    event_type: &'a Record,
+    format: BodyFormat,
+    components: &mut Components,
+) -> Result<Operation<'a>, Error> {
     let Record { name, definition, .. } = event_type;
     let operation_id = components.new_name(name);
     let data = definition.schema.as_deref().map(|schema| components.add_data(&operation_id, schema)).transpose()?;
@@ -130,8 +134,10 @@ fn envelope(event_type: &str, id_field: &str, data: Value) -> Value {
 
 /// The body of an event that has the type's example as its data.
 fn example(event_type: &Record, format: BodyFormat) -> Result<Option<Box<RawValue>>, Error> {
-    let body = event_type.definition.example.clone().map(|data| {
-        format.wrap(EXAMPLE_ID, &event_type.name, event_type.created_at, &data.into())
-    });
+    let body = event_type
+        .definition
+        .example
+        .clone()
+        .map(|data| format.wrap(EXAMPLE_ID, &event_type.name, event_type.created_at, &data.into()));
     body.map(|body| serde_json::from_slice(&body)).transpose().map_err(Error::internal)
 }

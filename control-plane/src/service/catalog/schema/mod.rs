@@ -66,9 +66,13 @@ impl Schema {
 
 /// Refuses all but one JSON value within the limit of depth.
 pub fn check_syntax(field: &str, text: &str) -> Result<(), Error> {
-    serde_json::from_str::<IgnoredAny>(text).map_err(|error| Error::field(field, format!("is not valid JSON: {error}")))?;
+    serde_json::from_str::<IgnoredAny>(text)
+        .map_err(|error| Error::field(field, format!("is not valid JSON: {error}")))?;
     if data::is_deeper_than(limits::SCHEMA_DEPTH, text.as_bytes()) {
-        return Err(Error::field(field, format!("is nested more than {} levels deep; flatten it", limits::SCHEMA_DEPTH)));
+        return Err(Error::field(
+            field,
+            format!("is nested more than {} levels deep; flatten it", limits::SCHEMA_DEPTH),
+        ));
     }
     Ok(())
 }

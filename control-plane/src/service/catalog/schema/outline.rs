@@ -82,7 +82,10 @@ impl<'a> Outline<'a> {
         parts: &mut HashMap<Address, &'a Value>,
     ) -> Result<(), Error> {
         if pointer.len() > limits::SCHEMA_POINTER_BYTES {
-            return Err(refusal(format!("has a path of over {} bytes; shorten its names", limits::SCHEMA_POINTER_BYTES)));
+            return Err(refusal(format!(
+                "has a path of over {} bytes; shorten its names",
+                limits::SCHEMA_POINTER_BYTES
+            )));
         }
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
             self.note_pointers(item, format!("{pointer}/{index}"), parts)?;
@@ -139,7 +142,8 @@ impl<'a> Outline<'a> {
     fn on_same_value(&self, part: &Value) -> Vec<Address> {
         let listed = SAME_VALUE.iter().filter_map(|keyword| part.get(keyword));
         let listed = listed.flat_map(|inner| inner.as_array().map_or(slice::from_ref(inner), Vec::as_slice));
-        let named = SAME_VALUE_BY_NAME.iter().filter_map(|keyword| part[keyword].as_object()).flat_map(|it| it.values());
+        let named =
+            SAME_VALUE_BY_NAME.iter().filter_map(|keyword| part[keyword].as_object()).flat_map(|it| it.values());
         let targets = self.references.get(&ptr::from_ref(part)).into_iter().flatten().map(|(_, target)| *target);
         listed.chain(named).map(ptr::from_ref).chain(targets).collect()
     }
@@ -154,8 +158,10 @@ impl<'a> Outline<'a> {
         if let Some(cost) = known.get(&part) {
             return Ok(*cost);
         }
-        let at = |part, problem: String| refusal(format!("{problem}, at {}", quoted(&format!("#{}", self.pointer(part)))));
-        let too_long = |part| at(part, format!("has over {} subschemas in a row on one value", limits::SUBSCHEMAS_IN_A_ROW));
+        let at =
+            |part, problem: String| refusal(format!("{problem}, at {}", quoted(&format!("#{}", self.pointer(part)))));
+        let too_long =
+            |part| at(part, format!("has over {} subschemas in a row on one value", limits::SUBSCHEMAS_IN_A_ROW));
         if row.contains(&part) {
             return Err(at(part, "has references that only lead to one another".into()));
         }
@@ -191,15 +197,19 @@ fn refusal(problem: impl std::fmt::Display) -> Error {
 }
 
 fn outside(reference: &str) -> Error {
-    refusal(format!("refers to {}, which is no schema inside it; nothing is fetched, so put it in $defs", quoted(reference)))
+    refusal(format!(
+        "refers to {}, which is no schema inside it; nothing is fetched, so put it in $defs",
+        quoted(reference)
+    ))
 }
 
 fn unresolved(error: ReferencingError) -> Error {
     match error {
         ReferencingError::Unretrievable { uri, .. } => outside(uri.trim_start_matches(BASE)),
-        ReferencingError::UnknownSpecification { specification } => {
-            refusal(format!("has the $schema {}, which is no draft of JSON Schema; leave it out", quoted(&specification)))
-        }
+        ReferencingError::UnknownSpecification { specification } => refusal(format!(
+            "has the $schema {}, which is no draft of JSON Schema; leave it out",
+            quoted(&specification)
+        )),
         other => refusal(format!("has a reference that leads nowhere: {}", cut(&other.to_string()))),
     }
 }
