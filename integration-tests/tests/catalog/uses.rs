@@ -26,7 +26,7 @@ async fn validating_names_the_path_and_stores_nothing_and_publishing_is_never_ch
     assert!(acme.list("/v1/deliveries").await.is_empty() && acme.list("/v1/events").await.is_empty());
 
     acme.publish(json!({"type": "order.placed", "data": secret})).await;
-    let pet = |kind, sound| json!({"properties": {"kind": {"const": kind}, sound: {"type": "string"}}});
+    let pet = |kind: &str, sound: &str| json!({"properties": {"kind": {"const": kind}, sound: {"type": "string"}}});
     let either = json!({"schema": {"oneOf": [pet("cat", "purr"), pet("dog", "woof")]}, "example": null});
     put(&other, "order.placed", either).await.expect(200);
     assert_refused(validate(&acme, "order.placed", r#"{"kind":"dog","woof":1}"#).await, "data", "data.woof");

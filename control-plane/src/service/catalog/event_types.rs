@@ -60,7 +60,7 @@ impl Service {
         caller.require(Scope::ReadWebhooks)?;
         let page = Page::<String>::new(request.limit, &request.cursor)?;
         let after = page.cursor.as_deref().map_or(Ok(""), |name| input::event_type("cursor", name))?;
-        let connection = self.database_of(caller).connect().await?;
+        let connection = self.database_of(caller.own_tenant()).connect().await?;
         let (mut rows, is_short) = catalog::list(&connection, after, page.rows()).await?;
         let next_cursor = page.cut_short(&mut rows, is_short, |row| row.name.clone());
         Ok(v1::ListEventTypesResponse { data: rows.into_iter().map(message).collect(), next_cursor })
@@ -74,7 +74,7 @@ impl Service {
     ) -> Result<v1::GetEventTypeResponse, Error> {
         caller.require(Scope::ReadWebhooks)?;
         let name = existing(&request.name)?;
-        let stored = catalog::get(&self.database_of(caller).connect().await?, name).await?;
+        let stored = catalog::get(&self.database_of(caller.own_tenant()).connect().await?, name).await?;
         Ok(v1::GetEventTypeResponse { event_type: Some(message(stored.ok_or_else(|| not_found(name))?)) })
     }
 

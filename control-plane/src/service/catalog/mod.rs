@@ -30,19 +30,19 @@ impl Service {
         request: v1::GetCatalogRequest,
     ) -> Result<v1::GetCatalogResponse, Error> {
         let format = self.body_format(caller, &request.tenant_id).await?;
-        let document = self.catalog.document(&self.database_of(caller), format).await?;
+        let document = self.catalog.document(&self.database_of(caller.own_tenant()), format).await?;
         Ok(v1::GetCatalogResponse { document })
     }
 
     /// All event types, in the order of their names.
     pub async fn catalog_index(&self, caller: &Caller) -> Result<Arc<[TypeSummary]>, Error> {
         caller.require(Scope::ReadWebhooks)?;
-        self.catalog.index(&self.database_of(caller)).await
+        self.catalog.index(&self.database_of(caller.own_tenant())).await
     }
 
     /// Those of a subscription's patterns that match nothing in a catalog that is not empty.
     pub async fn unknown_types(&self, caller: &Caller, patterns: &[String]) -> Result<Vec<UnknownType>, Error> {
-        let index = self.catalog.index(&self.database_of(caller)).await?;
+        let index = self.catalog.index(&self.database_of(caller.own_tenant())).await?;
         let unknown = nearest::unknown(&index, patterns);
         if unknown.is_empty() {
             return Ok(vec![]);
@@ -53,7 +53,7 @@ impl Service {
     /// The example of the type that a request's `event_type` names.
     pub(super) async fn example_of(&self, caller: &Caller, event_type: &str) -> Result<Bytes, Error> {
         let name = input::event_type("event_type", event_type)?;
-        let stored = catalog::get(&self.database_of(caller).connect().await?, name).await?;
+        let stored = catalog::get(&self.database_of(caller.own_tenant()).connect().await?, name).await?;
         let problem = match stored.map(|stored| stored.definition.example) {
             Some(Some(example)) => return Ok(example.into()),
             Some(None) => "has no example in the catalog; choose a type that has one, or leave it out".into(),
@@ -73,7 +73,7 @@ impl Service {
     ) -> Result<(), Error> {
         let types: BTreeSet<&str> = events.iter().map(|(_, event)| &*event.event_type).collect();
         let schemas: HashMap<String, Arc<Schema>> =
-            self.catalog.schemas(&self.database_of(caller), caller.own_tenant(), types).await?;
+            self.catalog.schemas(&self.database_of(caller.own_tenant()), caller.own_tenant(), types).await?;
         let checks = events.iter().enumerate().filter_map(|(index, (_, event))| {
             Some((index, schemas.get(&*event.event_type)?.clone(), event.data.clone()))
         });
