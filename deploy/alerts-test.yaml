@@ -14,6 +14,10 @@ tests:
       - {series: malote_turn_errors_total, values: 0+0x55 1+0x4}
       - {series: 'malote_attempts_total{result="success"}', values: 0+6000x60}
       - {series: 'malote_attempts_total{result="timeout"}', values: 0+600x60}
+      - {series: 'malote_first_attempt_seconds_bucket{le="1"}', values: 0+995x60}
+      - {series: malote_first_attempt_seconds_count, values: 0+1000x60}
+      - {series: 'malote_events_unmatched_total{reason="unknown_tenant"}', values: 3+0x60}
+      - {series: 'malote_events_unmatched_total{reason="no_webhook"}', values: 0+600x60}
     promql_expr_test:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 60m, exp_samples: []}
 
@@ -71,6 +75,7 @@ tests:
       - {series: 'malote_attempts_total{result="lease_lost"}', values: 0+5x60}
       - {series: 'malote_attempts_total{result="dns"}', values: 0+600x60}
       - {series: 'malote_dispatcher_requests_total{outcome="handed_back"}', values: 0+5x60}
+      - {series: 'malote_events_unmatched_total{reason="unknown_tenant"}', values: 0+0x50 1+0x9}
     promql_expr_test:
       - expr: *firing
         eval_time: 60m
@@ -85,3 +90,26 @@ tests:
           - {labels: '{alertname="MaloteErasureLate"}', value: 1}
           - {labels: '{alertname="MaloteHandingBack"}', value: 1}
           - {labels: '{alertname="MaloteSuspectDispatcher"}', value: 1}
+          - {labels: '{alertname="MaloteUnknownTenants"}', value: 1}
+
+  - name: missing the objective by far pages while it lasts, and missing it by a little only warns
+    interval: 1m
+    input_series:
+      - {series: malote_ready, values: 1+0x60}
+      - {series: 'malote_first_attempt_seconds_bucket{job="slow", le="1.0"}', values: 0+500x60}
+      - {series: 'malote_first_attempt_seconds_count{job="slow"}', values: 0+1000x60}
+      - {series: 'malote_first_attempt_seconds_bucket{job="sluggish", le="0.1"}', values: 0+900x60}
+      - {series: 'malote_first_attempt_seconds_bucket{job="sluggish", le="1"}', values: 0+970x60}
+      - {series: 'malote_first_attempt_seconds_count{job="sluggish"}', values: 0+1000x60}
+      - {series: 'malote_first_attempt_seconds_bucket{job="mended", le="1"}', values: 0+0x49 1000+1000x10}
+      - {series: 'malote_first_attempt_seconds_count{job="mended"}', values: 0+1000x60}
+      - {series: 'malote_first_attempt_seconds_bucket{job="idle", le="1"}', values: 0+0x60}
+      - {series: 'malote_first_attempt_seconds_count{job="idle"}', values: 0+0x60}
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{alertname="MaloteSlowFirstAttempts", job="slow"}', value: 1}
+          - {labels: '{alertname="MaloteMissingObjective", job="slow"}', value: 1}
+          - {labels: '{alertname="MaloteMissingObjective", job="sluggish"}', value: 1}
+          - {labels: '{alertname="MaloteMissingObjective", job="mended"}', value: 1}

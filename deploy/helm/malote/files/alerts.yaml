@@ -38,6 +38,29 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Deliveries have waited {{ $value | humanizeDuration }} for a dispatcher
+      # The objective: 99% of first attempts leave within a second. Missing it 14.4 times as often uses up 2% of a
+      # month's allowance in an hour, and the short window ends the alert soon after the trouble.
+      # Prometheus 3 writes the bucket as 1.0.
+      - alert: MaloteSlowFirstAttempts
+        expr: |
+          1 - sum by (namespace, job) (rate(malote_first_attempt_seconds_bucket{le=~"1|1.0"}[1h]))
+            / sum by (namespace, job) (rate(malote_first_attempt_seconds_count[1h])) > 14.4 * 0.01
+          and 1 - sum by (namespace, job) (rate(malote_first_attempt_seconds_bucket{le=~"1|1.0"}[5m]))
+            / sum by (namespace, job) (rate(malote_first_attempt_seconds_count[5m])) > 14.4 * 0.01
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the last hour's first attempts left over a second late"
+      - alert: MaloteMissingObjective
+        expr: |
+          1 - sum by (namespace, job) (rate(malote_first_attempt_seconds_bucket{le=~"1|1.0"}[1d]))
+            / sum by (namespace, job) (rate(malote_first_attempt_seconds_count[1d])) > 0.01
+          and 1 - sum by (namespace, job) (rate(malote_first_attempt_seconds_bucket{le=~"1|1.0"}[2h]))
+            / sum by (namespace, job) (rate(malote_first_attempt_seconds_count[2h])) > 0.01
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the last day's first attempts left over a second late, where 1% may"
       - alert: MaloteDatabaseErrors
         expr: sum by (namespace, job) (rate(malote_turn_errors_total[2m])) > 0
         for: 5m
@@ -56,6 +79,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Publishers are being told to slow down
+      - alert: MaloteUnknownTenants
+        expr: sum by (namespace, job) (increase(malote_events_unmatched_total{reason="unknown_tenant"}[15m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Events are published for tenants that do not exist, and are dropped
       - alert: MaloteLosingLeases
         expr: sum by (namespace, job) (rate(malote_attempts_total{result="lease_lost"}[5m])) > 0
         for: 15m
