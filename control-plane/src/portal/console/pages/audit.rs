@@ -1,0 +1,41 @@
+//! Who changed what, and who saw a secret.
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1;
+
+use super::refusal;
+use crate::limits;
+use crate::portal::Answer;
+use crate::portal::console::Operator;
+use crate::portal::form::Form;
+use crate::service::Error;
+
+#[derive(Template)]
+#[template(path = "console/audit.html")]
+struct Page<'a> {
+    v: &'a Operator,
+    form: &'a Form,
+    audit: v1::ListAuditEntriesResponse,
+}
+
+/// Lists the entries.
+pub async fn list(v: Arc<Operator>) -> Answer {
+    let (audit, form) = refusal::filtered(&v, search(&v).await)?;
+    v.show(Page { v: &v, form: &form, audit }, &form)
+}
+
+async fn search(v: &Operator) -> Result<v1::ListAuditEntriesResponse, Error> {
+    let request = v1::ListAuditEntriesRequest {
+        tenant_id: v.query.get("tenant_id").into(),
+        action: v.query.get("action").into(),
+        object_id: v.query.get("object_id").into(),
+        actor: v.query.get("actor").into(),
+        since: v.query.time("since")?,
+        until: v.query.time("until")?,
+        limit: Some(limits::CONSOLE_PAGE),
+        cursor: v.cursor(),
+    };
+    v.service().list_audit_entries(&v.caller, request).await
+}

@@ -1,0 +1,70 @@
+//! All tenants' deliveries, and one of them.
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1::{self, DeliveryStatus};
+
+use super::refusal;
+use crate::limits;
+use crate::portal::Answer;
+use crate::portal::console::Operator;
+use crate::portal::form::Form;
+use crate::service::Error;
+
+/// The choices of the filter `status`, with their names.
+const STATUSES: [(&str, &str); 6] = [
+    ("succeeded", "Succeeded"),
+    ("pending", "Pending"),
+    ("failed", "Failed"),
+    ("cancelled", "Cancelled"),
+    ("not_arrived", "Still not arrived"),
+    ("errors_only", "With a failed attempt"),
+];
+
+#[derive(Template)]
+#[template(path = "console/deliveries.html")]
+struct List<'a> {
+    v: &'a Operator,
+    form: &'a Form,
+    page: v1::ListFleetDeliveriesResponse,
+}
+
+#[derive(Template)]
+#[template(path = "console/delivery.html")]
+struct One<'a> {
+    v: &'a Operator,
+    delivery: v1::Delivery,
+}
+
+/// Lists them.
+pub async fn list(v: Arc<Operator>) -> Answer {
+    let (page, form) = refusal::filtered(&v, search(&v).await)?;
+    v.show(List { v: &v, form: &form, page }, &form)
+}
+
+/// Shows one, with its attempts and its body.
+pub async fn show(v: Arc<Operator>) -> Answer {
+    let request = v1::GetDeliveryRequest { tenant_id: v.tenant_id.clone(), id: v.id.clone() };
+    let delivery = v.service().get_delivery(&v.caller, request).await?.delivery.unwrap_or_default();
+    v.show(One { v: &v, delivery }, &v.query)
+}
+
+async fn search(v: &Operator) -> Result<v1::ListFleetDeliveriesResponse, Error> {
+    let status = v.query.get("status");
+    let request = v1::ListFleetDeliveriesRequest {
+        tenant_id: v.query.get("tenant_id").into(),
+        webhook_id: v.query.get("webhook_id").into(),
+        search: v.query.get("search").into(),
+        event_type: v.query.get("event_type").into(),
+        status: DeliveryStatus::from_word(status).unwrap_or_default().into(),
+        not_arrived: status == "not_arrived",
+        errors_only: status == "errors_only",
+        since: v.query.time("since")?,
+        until: v.query.time("until")?,
+        limit: Some(limits::CONSOLE_PAGE),
+        cursor: v.cursor(),
+        ..Default::default()
+    };
+    v.service().list_fleet_deliveries(&v.caller, request).await
+}

@@ -1,0 +1,76 @@
+//! Recalls, replays and erasures: the list, and how far one has come.
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1::{self, JobKind, JobStatus};
+
+use super::incident;
+use crate::limits;
+use crate::portal::Answer;
+use crate::portal::console::Operator;
+use crate::service::Error;
+
+#[derive(Template)]
+#[template(path = "console/jobs.html")]
+struct List<'a> {
+    v: &'a Operator,
+    page: v1::ListJobsResponse,
+}
+
+#[derive(Template)]
+#[template(path = "console/job.html")]
+struct One<'a> {
+    v: &'a Operator,
+    job: &'a v1::Job,
+    /// One page of those that a recall came too late for.
+    recipients: &'a [v1::Recipient],
+    next_cursor: Option<String>,
+}
+
+impl One<'_> {
+    fn is_recall(&self) -> bool {
+        self.job.kind() == JobKind::Recall
+    }
+
+    fn can_cancel(&self) -> bool {
+        self.job.kind() == JobKind::Replay && is_running(self.job)
+    }
+
+    /// A recall that finds nothing pending still hides its events, and keeps them from being replayed.
+    fn can_confirm(&self) -> bool {
+        incident::check_count(self.v, self.job).is_ok() && (self.is_recall() || self.job.count > 0)
+    }
+}
+
+/// Lists them.
+pub async fn list(v: Arc<Operator>) -> Answer {
+    let request = v1::ListJobsRequest { limit: Some(limits::CONSOLE_PAGE), cursor: v.cursor() };
+    v.show(List { v: &v, page: v.service().list_jobs(&v.caller, request).await? }, &v.query)
+}
+
+/// Shows one. A finished dry run offers to do what it has counted.
+pub async fn show(v: Arc<Operator>) -> Answer {
+    let job = get(&v, &v.id).await?;
+    let number = v.query.get("cursor").parse().unwrap_or(0);
+    let mut pages = job.recipients.chunks(limits::CONSOLE_PAGE as usize).skip(number);
+    let (recipients, next_cursor) = (pages.next().unwrap_or_default(), pages.next().map(|_| (number + 1).to_string()));
+    v.show(One { v: &v, job: &job, recipients, next_cursor }, &v.query)
+}
+
+/// Stops a replay. If it has just ended, or this is a second click, its page says how.
+pub async fn cancel(v: Arc<Operator>) -> Answer {
+    if is_running(&get(&v, &v.id).await?) {
+        v.service().cancel_job(&v.caller, v1::CancelJobRequest { id: v.id.clone() }).await?;
+    }
+    v.go_to(&v.job_path(&v.id))
+}
+
+/// A job, with its tenants and recipients.
+pub async fn get(v: &Operator, id: &str) -> Result<v1::Job, Error> {
+    Ok(v.service().get_job(&v.caller, v1::GetJobRequest { id: id.into() }).await?.job.unwrap_or_default())
+}
+
+fn is_running(job: &v1::Job) -> bool {
+    job.status() == JobStatus::Running
+}

@@ -1,0 +1,94 @@
+//! The pages and forms that say why something was refused. Operators read the service's own words.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::response::{Html, IntoResponse, Response};
+use http::StatusCode;
+
+use crate::api::error::meaning;
+use crate::portal::console::Operator;
+use crate::portal::console::operator::{ENGLISH, HOME};
+use crate::portal::form::{Form, Problem};
+use crate::portal::{Answer, Portal};
+use crate::service::{Code, Error, Flaw};
+
+#[derive(Template)]
+#[template(path = "console/outside.html")]
+struct Outside<'a> {
+    portal: &'a Portal,
+    title: &'static str,
+    error: &'a Error,
+}
+
+#[derive(Template)]
+#[template(path = "console/refusal.html")]
+struct Inside<'a> {
+    v: &'a Operator,
+    title: &'static str,
+    text: String,
+}
+
+/// For someone who was not let in.
+pub fn outside(portal: &Portal, error: &Error) -> Response {
+    answer(meaning(error.code).1, Outside { portal, title: ENGLISH.refusal(error.code)[0], error })
+}
+
+/// For an operator who is in.
+pub fn inside(v: &Operator, error: &Error) -> Response {
+    let (title, text) = match error.field.as_deref() {
+        Some("cursor") => (v.bad_cursor()[0], v.bad_cursor()[1].into()),
+        _ => (v.refusal(error.code)[0], sentence(&error.message)),
+    };
+    answer(meaning(error.code).1, Inside { v, title, text })
+}
+
+/// Answers the session's own path.
+pub async fn no_page_named(v: Arc<Operator>) -> Answer {
+    v.go_to(HOME)
+}
+
+/// Answers a path that no page has.
+pub async fn no_such_page(_: Arc<Operator>) -> Answer {
+    Err(Error::new(Code::NotFound, "there is no such page"))
+}
+
+/// Answers an action that is opened as a page, and the reverse.
+pub async fn wrong_method(v: Arc<Operator>) -> Answer {
+    let [title, text] = v.wrong_method();
+    Ok(answer(StatusCode::METHOD_NOT_ALLOWED, Inside { v: &v, title, text: text.into() }))
+}
+
+/// A form with an error at its input, or above them all. An error that can't be mended from the form is passed on.
+pub fn form(typed: &Form, error: Error) -> Result<Form, Error> {
+    let field = error.field.as_deref().and_then(|field| field.split(['[', '.']).next()).unwrap_or_default();
+    if field == "cursor" || !matches!(error.code, Code::InvalidArgument | Code::NotFound | Code::TooLarge) {
+        return Err(error);
+    }
+    // The input's label stands before the problem, in place of the field's name.
+    let text = match error.message.strip_prefix(&format!("{field} ")) {
+        Some(problem) => format!("This {problem}."),
+        None if error.message.is_empty() => ENGLISH.flaw(field, &Flaw::Invalid),
+        None => sentence(&error.message),
+    };
+    let mut form = typed.clone();
+    form.problems.push(Problem { field: field.into(), text });
+    Ok(form)
+}
+
+/// What a page's query found, and its filters as a form. If they were refused, it found nothing.
+pub fn filtered<T: Default>(v: &Operator, found: Result<T, Error>) -> Result<(T, Form), Error> {
+    match found {
+        Ok(found) => Ok((found, v.query.clone())),
+        Err(error) => Ok((T::default(), form(&v.query, error)?)),
+    }
+}
+
+fn sentence(message: &str) -> String {
+    let mut letters = message.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+fn answer(status: StatusCode, page: impl Template) -> Response {
+    (status, Html(page.render().unwrap_or_default())).into_response()
+}

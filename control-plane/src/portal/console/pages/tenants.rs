@@ -1,0 +1,130 @@
+//! The tenants, and one tenant's plan, policy, webhooks, usage and portal.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::response::{IntoResponse, Redirect};
+use malote_proto::v1;
+
+use super::{refusal, usage};
+use crate::domain::SECOND;
+use crate::limits;
+use crate::portal::Answer;
+use crate::portal::console::Operator;
+use crate::portal::console::operator::time;
+use crate::portal::form::Form;
+use crate::portal::words::Topic;
+use crate::service::{Code, Error};
+
+#[derive(Template)]
+#[template(path = "console/tenants.html")]
+struct List<'a> {
+    v: &'a Operator,
+    page: v1::ListTenantsResponse,
+}
+
+#[derive(Template)]
+#[template(path = "console/tenant.html")]
+struct One<'a> {
+    v: &'a Operator,
+    form: &'a Form,
+    tenant: v1::Tenant,
+    topics: Vec<Topic>,
+    /// The policies to choose from. Empty if there are too many for a menu, and a name has to be typed.
+    policies: Vec<String>,
+    webhooks: v1::ListWebhooksResponse,
+    months: Vec<v1::Usage>,
+}
+
+/// Lists them by name.
+pub async fn list(v: Arc<Operator>) -> Answer {
+    let request = v1::ListTenantsRequest { by_name: true, limit: Some(limits::CONSOLE_PAGE), cursor: v.cursor() };
+    v.show(List { v: &v, page: v.service().list_tenants(&v.caller, request).await? }, &v.query)
+}
+
+/// Shows one.
+pub async fn show(v: Arc<Operator>) -> Answer {
+    let (tenant, policy) = current(&v).await?;
+    let mut form = Form::default();
+    form.push("policy", tenant.policy());
+    form.push("max_endpoints", tenant.max_endpoints().to_string());
+    if tenant.webhooks_enabled() {
+        form.push("webhooks_enabled", "on");
+    }
+    page(&v, tenant, &policy, &form).await
+}
+
+/// Changes its plan and its policy.
+pub async fn save(v: Arc<Operator>) -> Answer {
+    // Read first, since saving would bring back a tenant that was deleted while the form was open.
+    let (tenant, policy) = current(&v).await?;
+    match put(&v, &tenant).await {
+        Ok(()) => v.go_to(&format!("{}?done=saved", v.tenant_path(&v.tenant_id))),
+        Err(error) => page(&v, tenant, &policy, &refusal::form(&v.form, error)?).await,
+    }
+}
+
+/// Opens its portal for the same actor, with no more rights than the console's link has, and for no longer.
+///
+/// Making a link stores nothing, so this is a page and not a form: a read-only link may follow it too.
+pub async fn portal(v: Arc<Operator>) -> Answer {
+    let left = v.link.expires_at.since(v.link.now).saturating_sub(limits::CONSOLE_PORTAL_MARGIN_MS);
+    let request = v1::CreatePortalLinkRequest {
+        tenant_id: v.tenant_id.clone(),
+        actor: v.link.actor.clone().unwrap_or_default(),
+        read_only: v.link.read_only,
+        ttl_ms: Some(left.clamp(SECOND, limits::DEFAULT_PORTAL_LINK_MS)),
+        locale: v1::Locale::En.into(),
+        ..Default::default()
+    };
+    let link = v.service().create_portal_link(&v.caller, request).await?;
+    if time(link.expires_at) > v.link.expires_at {
+        return Err(Error::new(Code::Forbidden, "the console's link is about to expire; ask for a new one"));
+    }
+    // By its path alone, since operators may reach this server under another name than the public one.
+    let (_, query) = link.url.rsplit_once('?').unwrap_or_default();
+    Ok(Redirect::to(&format!("{}?{query}", v.portal.root)).into_response())
+}
+
+async fn current(v: &Operator) -> Result<(v1::Tenant, v1::Policy), Error> {
+    let request = v1::GetCurrentTenantRequest { tenant_id: v.tenant_id.clone() };
+    let current = v.service().get_current_tenant(&v.caller, request).await?;
+    Ok((current.tenant.unwrap_or_default(), current.policy.unwrap_or_default()))
+}
+
+async fn page(v: &Operator, tenant: v1::Tenant, policy: &v1::Policy, form: &Form) -> Answer {
+    let request =
+        v1::ListWebhooksRequest { tenant_id: v.tenant_id.clone(), limit: Some(limits::CONSOLE_PAGE), cursor: v.cursor() };
+    let webhooks = v.service().list_webhooks(&v.caller, request).await?;
+    let topics = v.policy(policy, v.portal.settings.retention.as_millis() as u64);
+    let (policies, months) = (policies(v).await?, usage::months(v).await?);
+    v.show(One { v, form, tenant, topics, policies, webhooks, months }, form)
+}
+
+async fn policies(v: &Operator) -> Result<Vec<String>, Error> {
+    if !v.may_write {
+        return Ok(vec![]);
+    }
+    let request = v1::ListPoliciesRequest { limit: Some(limits::PAGE_ROWS), cursor: String::new() };
+    let page = v.service().list_policies(&v.caller, request).await?;
+    let mut names = Vec::from_iter(page.data.into_iter().map(|policy| policy.name));
+    names.sort();
+    Ok(if page.next_cursor.is_some() { vec![] } else { names })
+}
+
+async fn put(v: &Operator, before: &v1::Tenant) -> Result<(), Error> {
+    let most = v.form.get("max_endpoints").parse();
+    let tenant = v1::Tenant {
+        policy: Some(v.form.get("policy").into()),
+        webhooks_enabled: Some(v.form.has("webhooks_enabled")),
+        max_endpoints: Some(most.map_err(|_| Error::field("max_endpoints", "must be a whole number, such as 100"))?),
+        ..Default::default()
+    };
+    let has_webhooks = |tenant: &v1::Tenant| tenant.webhooks_enabled() && tenant.max_endpoints() > 0;
+    if has_webhooks(before) && !has_webhooks(&tenant) && !v.form.has("confirmed") {
+        let problem = "pauses all of the tenant's webhooks and cancels their pending deliveries; tick the box to go on";
+        return Err(Error::field("confirmed", problem));
+    }
+    let request = v1::PutTenantRequest { id: v.tenant_id.clone(), tenant: Some(tenant), update_mask: None };
+    v.service().put_tenant(&v.caller, request).await.map(drop)
+}

@@ -1,0 +1,93 @@
+//! What the console calls things that the portal has no words for.
+
+use malote_proto::v1::{self, CancelReason, JobKind, JobStatus, WaitingOn};
+
+use super::operator::{ENGLISH, Operator};
+use crate::portal::words::Badge;
+
+impl Operator {
+    /// What to call an input in a list of problems.
+    pub fn label(&self, field: &str) -> &'static str {
+        match field {
+            "tenant_id" => "Tenant",
+            "tenant_ids" => "Tenants",
+            "webhook_id" => "Webhook",
+            "object_id" => "Object",
+            "action" => "Action",
+            "actor" => "Actor",
+            "month" => "Month",
+            "policy" => "Policy",
+            "max_endpoints" => "Most webhooks",
+            "text" => "Search",
+            "event_type" | "search" | "since" | "until" | "confirmed" => ENGLISH.label(field),
+            _ => "Input",
+        }
+    }
+
+    /// What a tenant's plan allows.
+    pub fn plan(&self, tenant: &v1::Tenant) -> String {
+        match tenant.max_endpoints() {
+            most @ 1.. if tenant.webhooks_enabled() => format!("Up to {}", counted(most, "webhook")),
+            _ => "No webhooks".into(),
+        }
+    }
+
+    /// How an attempt went.
+    pub fn outcome(&self, attempt: &v1::Attempt) -> String {
+        attempt.error.clone().unwrap_or_else(|| format!("HTTP {}", attempt.status_code()))
+    }
+
+    /// What a delivery waits for, or why it was cancelled. The portal's words serve, unless they address the tenant.
+    pub fn standing(&self, delivery: &v1::Delivery) -> Option<&'static str> {
+        match (delivery.waiting_on(), delivery.cancel_reason()) {
+            (WaitingOn::Dispatcher, _) => Some("Waiting for a dispatcher"),
+            (WaitingOn::Breaker, _) => Some("Waiting for the receiver to recover"),
+            (WaitingOn::Unspecified, CancelReason::Plan) => Some("Its tenant’s plan lost webhooks"),
+            (WaitingOn::Unspecified, CancelReason::Recalled) => Some("Its event was recalled"),
+            _ => self.waiting(delivery).map(|[short, _]| short).or(self.cancel_reason(delivery)),
+        }
+    }
+
+    /// Whom a job is for.
+    pub fn job_scope(&self, job: &v1::Job) -> String {
+        let chosen = job.tenants.map(|count| counted(count, "chosen tenant"));
+        job.tenant_id.clone().or(chosen).unwrap_or_else(|| "All tenants".into())
+    }
+
+    /// What a job does.
+    pub fn job_title(&self, job: &v1::Job) -> &'static str {
+        match (job.kind(), job.dry_run) {
+            (JobKind::Recall, true) => "Count for a recall",
+            (JobKind::Recall, false) => "Recall",
+            (JobKind::Replay, true) => "Count for a replay",
+            (JobKind::Replay, false) => "Replay",
+            (JobKind::Erasure | JobKind::Unspecified, _) => "Erasure",
+        }
+    }
+
+    /// What a job's `count` is of.
+    pub fn job_count(&self, job: &v1::Job) -> String {
+        match (job.kind(), job.dry_run) {
+            (JobKind::Recall, true) => format!("{} to cancel", self.deliveries(job.count)),
+            (JobKind::Recall, false) => format!("{} cancelled", self.deliveries(job.count)),
+            (JobKind::Replay, true) => format!("{} to send again", self.deliveries(job.count)),
+            (JobKind::Replay, false) => format!("{} queued again", self.deliveries(job.count)),
+            (JobKind::Erasure | JobKind::Unspecified, _) => format!("{} erased", self.events(job.count)),
+        }
+    }
+
+    /// How a job stands.
+    pub fn job_state(&self, job: &v1::Job) -> Badge {
+        match job.status() {
+            JobStatus::Done if job.cancelled => Badge { tone: "calm", text: "Cancelled" },
+            JobStatus::Done if job.dry_run => Badge { tone: "calm", text: "Counted" },
+            status => self.job_badge(status),
+        }
+    }
+}
+
+/// A number with a noun whose plural ends in an s.
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let forms = [noun, &format!("{noun}s")];
+    ENGLISH.count(count, forms, forms)
+}
