@@ -80,9 +80,12 @@ async fn a_read_only_link_changes_nothing_and_ends_with_its_key() {
     let reader = open(&malote.with_token(key["key"].as_str().unwrap()), json!({"read_only": true})).await;
     let audit = malote.list("/v1/audit").await;
 
-    let lists = ["/overview", "/failing", "/tenants", "/tenants/acme", "/deliveries", "/jobs", &job, "/usage", "/audit"];
+    let lists =
+        ["/overview", "/failing", "/tenants", "/tenants/acme", "/deliveries", "/jobs", &job, "/usage", "/audit"];
     let objects = [("webhooks", id(&webhook)), ("events", &event), ("deliveries", id(&delivery))];
-    for path in lists.map(String::from).into_iter().chain(objects.map(|(kind, id)| format!("/tenants/acme/{kind}/{id}"))) {
+    for path in
+        lists.map(String::from).into_iter().chain(objects.map(|(kind, id)| format!("/tenants/acme/{kind}/{id}")))
+    {
         let page = reader.get(&path).await;
         assert_eq!(page.status, 200, "{path}: {}", page.text);
         for hidden in [r#"method="post""#, "/recall", "/replay", "in-path", "in-answer", "whsec_"] {
@@ -90,7 +93,15 @@ async fn a_read_only_link_changes_nothing_and_ends_with_its_key() {
         }
     }
     let reader = Viewer { csrf: derived("csrf", &reader.token, 16), ..reader };
-    for action in ["/hold", "/release", "/tenants/acme", "/recall", "/replay", &format!("{job}/confirm"), &format!("{job}/cancel")] {
+    for action in [
+        "/hold",
+        "/release",
+        "/tenants/acme",
+        "/recall",
+        "/replay",
+        &format!("{job}/confirm"),
+        &format!("{job}/cancel"),
+    ] {
         let answer = reader.post(action, &[("since", "2020-01-01T00:00"), ("event_type", "deal.won")]).await;
         assert!(answer.status == 403 && answer.text.contains("The link is read-only"), "{action}: {answer:?}");
     }

@@ -11,7 +11,8 @@ const SINCE: (&str, &str) = ("since", "2020-01-01T00:00");
 #[tokio::test]
 async fn a_recall_takes_back_exactly_what_was_counted_and_says_who_has_it_already() {
     let (malote, receiver) = (Malote::start().await, Receiver::start().await);
-    let [acme, globex, spared] = [malote.tenant("acme").await, malote.tenant("globex").await, malote.tenant("spared").await];
+    let [acme, globex, spared] =
+        [malote.tenant("acme").await, malote.tenant("globex").await, malote.tenant("spared").await];
     let webhook = acme.webhook(&receiver).await;
     acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
     malote.post("/v1/fleet/hold", json!({})).await.expect(200);
@@ -22,15 +23,17 @@ async fn a_recall_takes_back_exactly_what_was_counted_and_says_who_has_it_alread
 
     let operator = open(&malote, json!({})).await;
     for (fields, problem) in [
-        ([SINCE, ("event_type", "")], "Event type:"),
-        ([("since", ""), ("event_type", "deal.won")], "From:"),
+        ([SINCE, ("event_type", "")], "Event type :"),
+        ([("since", ""), ("event_type", "deal.won")], "From :"),
         ([SINCE, ("tenant_ids", " , ")], "Nothing was done"),
     ] {
         let page = operator.post("/recall", &[&fields[..], &[("event_type", "deal.won")]].concat()).await;
         assert_eq!(page.status, 400, "{fields:?}");
         says(&page.text, &[problem]);
     }
-    let count = operator.act("/recall", &[SINCE, ("event_type", " deal.* "), ("tenant_ids", "\u{feff}acme,\r\nglobex\r\n")]).await;
+    let count = operator
+        .act("/recall", &[SINCE, ("event_type", " deal.* "), ("tenant_ids", "\u{feff}acme,\r\nglobex\r\n")])
+        .await;
     let page = page_with(&operator, &count, "Recall these events").await;
     says(&page, &["2 deliveries to cancel", "1 delivery had already arrived", "2 chosen tenants"]);
     operator.sees(&count.replace("/jobs/", "/recall?like="), &["acme globex"]).await;

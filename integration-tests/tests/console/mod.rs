@@ -49,7 +49,8 @@ async fn the_overview_says_whose_trouble_it_is_and_holds_the_fleet() {
     assert_eq!(malote.get("/v1/fleet").await.expect(200)["held"], true);
     says(&operator.submit("/release", &[]).await, &["Hold the fleet"]);
     assert_eq!(malote.get("/v1/fleet").await.expect(200)["held"], false);
-    let audit = operator.sees("/audit?action=fleet.*&actor=ana", &["fleet.held", "fleet.released", "console_link:admin"]).await;
+    let audit =
+        operator.sees("/audit?action=fleet.*&actor=ana", &["fleet.held", "fleet.released", "console_link:admin"]).await;
     assert!(!audit.contains("tenant.created"), "{audit}");
 }
 
@@ -84,9 +85,9 @@ async fn one_box_finds_a_tenant_a_webhook_an_event_and_a_delivery() {
         assert_eq!((page.status, page.text.matches("plain opens").count()), (200, rows), "{query}");
     }
     for (path, problem) in [
-        ("/deliveries?since=yesterday", "From:"),
-        ("/deliveries?event_type=a+b", "Event type:"),
-        ("/usage?month=2026-13", "Month: This must be a month"),
+        ("/deliveries?since=yesterday", "From :"),
+        ("/deliveries?event_type=a+b", "Event type :"),
+        ("/usage?month=2026-13", "Month : This must be a month"),
         ("/tenants?cursor=%00", "This list has no such page"),
     ] {
         let page = operator.get(path).await;

@@ -14,7 +14,10 @@ async fn a_plan_is_changed_and_loses_its_webhooks_only_once_that_is_confirmed() 
     let operator = open(&malote, json!({})).await;
     let plan = |policy, most| [("policy", policy), ("max_endpoints", most), ("webhooks_enabled", "on")];
 
-    says(&operator.submit("/tenants/acme", &plan("paced", " 7 ")).await, &["Changes saved", "100 deliveries in each window"]);
+    says(
+        &operator.submit("/tenants/acme", &plan("paced", " 7 ")).await,
+        &["Changes saved", "100 deliveries in each window"],
+    );
     let saved = malote.get("/v1/tenants/acme").await.expect(200);
     assert_eq!(json!([saved["name"], saved["policy"], saved["max_endpoints"]]), json!(["Acme Inc.", "paced", 7]));
     for (fields, problem) in [
@@ -47,7 +50,8 @@ async fn tenants_are_listed_by_name_and_no_page_of_usage_splits_a_month() {
         from malote.tenants, generate_series(-1, 27) n, cast(date_trunc('month', now() - interval '1 month') as date) first";
     let connection = database.connect().await;
     connection.batch_execute(fill).await.unwrap();
-    let month: String = connection.query_one("select to_char(now() - interval '1 month', 'YYYY-MM')", &[]).await.unwrap().get(0);
+    let month: String =
+        connection.query_one("select to_char(now() - interval '1 month', 'YYYY-MM')", &[]).await.unwrap().get(0);
 
     let operator = open(&malote, json!({"read_only": true})).await;
     let pages = async |first: String| {

@@ -33,7 +33,9 @@ pub fn panels(minutes: &[Minute], hours: u64, now: Time) -> [Panel; 3] {
     let share = if attempts == 0 { "—".into() } else { ENGLISH.percent(failed as f64 / attempts as f64) };
     let pending = minutes.last().map_or(0, |minute| minute.pending);
     [
-        panel("Rate", ENGLISH.number(total(|bar| bar.events)), "events published".into(), &each_bar, |bar| (bar.events, 0)),
+        panel("Rate", ENGLISH.number(total(|bar| bar.events)), "events published".into(), &each_bar, |bar| {
+            (bar.events, 0)
+        }),
         panel("Errors", share, format!("of {} failed", counted(attempts, "attempt")), &each_bar, |bar| {
             (bar.attempts, bar.failed_attempts)
         }),

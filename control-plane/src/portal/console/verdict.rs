@@ -75,7 +75,9 @@ fn ours(fleet: &Fleet) -> Vec<String> {
     }
     if let suspects @ 1.. = fleet.dispatchers.iter().filter(|dispatcher| dispatcher.suspect).count() {
         let suspects = counted(suspects, "suspect dispatcher");
-        reasons.push(format!("Receivers that others reach can’t be reached by {suspects}. Check its network, or replace it."));
+        reasons.push(format!(
+            "Receivers that others reach can’t be reached by {suspects}. Check its network, or replace it."
+        ));
     }
     reasons
 }
@@ -146,7 +148,8 @@ mod tests {
     fn the_verdict_blames_us_only_on_evidence() {
         let healthy = Fleet { dispatchers: vec![Dispatcher::default()], ..Default::default() };
         let behind = Fleet { oldest_due_ms: 2 * MINUTE, ..healthy.clone() };
-        let suspect = Fleet { dispatchers: vec![Dispatcher { suspect: true, ..Default::default() }], ..healthy.clone() };
+        let suspect =
+            Fleet { dispatchers: vec![Dispatcher { suspect: true, ..Default::default() }], ..healthy.clone() };
         let none = ListFailingResponse::default;
         for (fleet, failed_attempts, failing, title, reason) in [
             (&healthy, 1, none(), "All is well", "1% of 100 attempts failed"),

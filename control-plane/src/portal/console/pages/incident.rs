@@ -136,7 +136,11 @@ async fn started_since(v: &Operator, counted: &v1::Job) -> Result<Option<v1::Job
             }
             let is_alike = (job.kind, job.since, job.until) == (counted.kind, counted.since, counted.until);
             // A list leaves a job's tenants out.
-            if is_alike && !job.dry_run && job.tenant_id.is_none() && terms(&jobs::get(v, &job.id).await?) == terms(counted) {
+            if is_alike
+                && !job.dry_run
+                && job.tenant_id.is_none()
+                && terms(&jobs::get(v, &job.id).await?) == terms(counted)
+            {
                 return Ok(Some(job));
             }
         }

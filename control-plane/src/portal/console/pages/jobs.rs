@@ -58,11 +58,9 @@ pub async fn show(v: Arc<Operator>) -> Answer {
     v.show(One { v: &v, job: &job, recipients, next_cursor }, &v.query)
 }
 
-/// Stops a replay. If it has just ended, or this is a second click, its page says how.
+/// Stops a replay.
 pub async fn cancel(v: Arc<Operator>) -> Answer {
-    if is_running(&get(&v, &v.id).await?) {
-        v.service().cancel_job(&v.caller, v1::CancelJobRequest { id: v.id.clone() }).await?;
-    }
+    v.service().cancel_job(&v.caller, v1::CancelJobRequest { id: v.id.clone() }).await?;
     v.go_to(&v.job_path(&v.id))
 }
 

@@ -41,7 +41,8 @@ pub async fn show(v: Arc<Operator>) -> Answer {
     let (fleet, activity, failing) = tokio::try_join!(
         service.get_fleet(&v.caller, Default::default()),
         service.get_activity(&v.caller, Default::default()),
-        service.list_failing(&v.caller, v1::ListFailingRequest { limit: Some(limits::PAGE_ROWS), cursor: String::new() }),
+        service
+            .list_failing(&v.caller, v1::ListFailingRequest { limit: Some(limits::PAGE_ROWS), cursor: String::new() }),
     )?;
     let mut fleet = fleet.fleet.unwrap_or_default();
     fleet.dispatchers.sort_by_key(|dispatcher| !dispatcher.suspect);

@@ -33,6 +33,7 @@ struct Webhook<'a> {
 struct Event<'a> {
     v: &'a Operator,
     event: &'a v1::StoredEvent,
+    event_type: &'a str,
     data: Option<&'a str>,
 }
 
@@ -70,7 +71,7 @@ pub async fn event(v: Arc<Operator>) -> Answer {
     let request = v1::GetEventRequest { tenant_id: v.tenant_id.clone(), id: v.id.clone() };
     let event = v.service().get_event(&v.caller, request).await?.event.unwrap_or_default();
     let data = event.data.as_deref().map(String::from_utf8_lossy);
-    v.show(Event { v: &v, event: &event, data: data.as_deref() }, &v.query)
+    v.show(Event { v: &v, event: &event, event_type: &event.r#type, data: data.as_deref() }, &v.query)
 }
 
 fn path(v: &Operator, hit: &v1::SearchHit) -> String {

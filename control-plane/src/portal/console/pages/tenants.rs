@@ -73,7 +73,7 @@ pub async fn portal(v: Arc<Operator>) -> Answer {
         tenant_id: v.tenant_id.clone(),
         actor: v.link.actor.clone().unwrap_or_default(),
         read_only: v.link.read_only,
-        ttl_ms: Some(left.clamp(SECOND, limits::DEFAULT_PORTAL_LINK_MS)),
+        ttl_ms: Some(left.clamp(SECOND, limits::DEFAULT_LINK_MS)),
         locale: v1::Locale::En.into(),
         ..Default::default()
     };
@@ -93,8 +93,11 @@ async fn current(v: &Operator) -> Result<(v1::Tenant, v1::Policy), Error> {
 }
 
 async fn page(v: &Operator, tenant: v1::Tenant, policy: &v1::Policy, form: &Form) -> Answer {
-    let request =
-        v1::ListWebhooksRequest { tenant_id: v.tenant_id.clone(), limit: Some(limits::CONSOLE_PAGE), cursor: v.cursor() };
+    let request = v1::ListWebhooksRequest {
+        tenant_id: v.tenant_id.clone(),
+        limit: Some(limits::CONSOLE_PAGE),
+        cursor: v.cursor(),
+    };
     let webhooks = v.service().list_webhooks(&v.caller, request).await?;
     let topics = v.policy(policy, v.portal.settings.retention.as_millis() as u64);
     let (policies, months) = (policies(v).await?, usage::months(v).await?);
