@@ -123,11 +123,12 @@ async fn a_recalled_event_has_no_body_and_cannot_be_sent_again() {
 
 #[tokio::test]
 async fn a_replay_that_an_operator_cancelled_says_so() {
-    let malote = ControlPlane::start(&Database::create().await, &[]).await;
-    let acme = malote.tenant_with_policy("acme", json!({"keep_unmatched": true})).await;
-    for _ in 0..3 {
-        acme.publish_all(vec![json!({}); 1000]).await;
-    }
+    let database = Database::create().await;
+    let malote = ControlPlane::start(&database, &[]).await;
+    let acme = malote.tenant("acme").await;
+    // Or the replay would be done before it could be cancelled.
+    let later = "alter table malote.jobs alter run_at set default malote.now_ms() + 3600000";
+    database.connect().await.batch_execute(later).await.unwrap();
     let (webhook, viewer) = (acme.webhook(&Receiver::start().await).await, Viewer::of(&malote).await);
     let replays = format!("{}/replays", page_of(&webhook));
     let replay = viewer.act(&replays, &[("since", "2020-01-01T00:00"), ("missing", "on")]).await;
