@@ -7,16 +7,17 @@ use super::inputs;
 use crate::domain::Secret;
 use crate::limits;
 use crate::portal::Viewer;
-use crate::service::{Error, Flaw, UnknownType, repeated_key};
+use crate::service::{Flaw, UnknownType, repeated_key};
 
 /// The warnings about a webhook as it is stored, and about its secret if that is being shown.
-pub async fn about(v: &Viewer, webhook: &v1::Webhook, secret: Option<&str>) -> Result<Vec<String>, Error> {
-    let unknown = unknown_types(v, &v.service().unknown_types(&v.caller, &webhook.events).await?);
+pub async fn about(v: &Viewer, webhook: &v1::Webhook, secret: Option<&str>) -> Vec<String> {
+    // A catalog that is busy must not keep anyone from the settings.
+    let unknown = v.service().unknown_types(&v.caller, &webhook.events).await.unwrap_or_default();
     let repeated = repeated_key(webhook.filter()).map(|key| v.flaw("filter", &Flaw::RepeatedKey(key)));
     let filter = repeated.map(|text| format!("{}: {text}", v.label("filter")));
     let signing = signing(v, webhook, secret.unwrap_or_default());
     let others = [expired_certificate(v, webhook), overridden_authorization(v, webhook), signing, filter];
-    Ok(unknown.into_iter().chain(others.into_iter().flatten()).collect())
+    unknown_types(v, &unknown).into_iter().chain(others.into_iter().flatten()).collect()
 }
 
 /// A warning for each of the first few patterns that match nothing, and one for the rest.
