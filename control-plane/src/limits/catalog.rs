@@ -32,7 +32,9 @@ pub const SUBSCHEMAS_IN_A_ROW: usize = 32;
 /// The different patterns of a schema.
 pub const SCHEMA_PATTERNS: usize = 200;
 /// The memory of a compiled pattern, which also bounds its work for each byte of text.
-pub const PATTERN_BYTES: usize = 256 << 10;
+pub const PATTERN_BYTES: usize = 1 << 20;
+/// The memory of all of a schema's patterns, of which each gets an equal share.
+pub const PATTERNS_BYTES: usize = 32 << 20;
 /// The looks at its parts that checking any data may take.
 pub const CHECK_STEPS: usize = 1_000_000;
 /// The further ones that each of its bytes earns.

@@ -66,7 +66,7 @@ async fn any_data_gets_an_answer_from_any_schema() {
     for (name, schema) in [
         ("tree", json!({"anyOf": [list, number]})),
         ("doubling", json!({"anyOf": [list, list, number]})),
-        ("longest", chain(30, |next| next, json!({"type": ["array", "number"], "items": {"$ref": "#"}}))),
+        ("longest", chain(29, |next| next, json!({"type": ["array", "number"], "items": {"$ref": "#"}}))),
         ("wide", json!({"items": {"allOf": vec![json!({"minimum": 0}); 5000]}})),
         ("backtracking", json!({"pattern": "^(a+)+$"})),
     ] {

@@ -120,9 +120,11 @@ impl Import {
 
 /// Whether two differ at most in the spacing of their JSON, or the order of its members.
 fn is_same(a: &EventType, b: &EventType) -> bool {
-    let json =
-        |it: &EventType| [&it.schema, &it.example].map(|text| text.as_deref().map(|text| Node::from_json(text).ok()));
-    a.description() == b.description() && a.deprecated == b.deprecated && json(a) == json(b)
+    let read = |json: &Option<String>| json.as_deref().map(|json| Node::from_json(json).ok());
+    let same_json = |a, b| a == b || read(a) == read(b);
+    (a.description(), a.deprecated) == (b.description(), b.deprecated)
+        && same_json(&a.schema, &b.schema)
+        && same_json(&a.example, &b.example)
 }
 
 fn is_about_the_type(status: &Status) -> bool {

@@ -34,10 +34,11 @@ impl Schema {
             serde_json::from_str(text).map_err(|error| Error::field("schema", format!("cannot be read: {error}")))?;
         let outline = Outline::of(&schema)?;
         outline.check_cost()?;
-        let patterns = PatternOptions::regex().size_limit(limits::PATTERN_BYTES).dfa_size_limit(limits::PATTERN_BYTES);
+        let pattern_bytes = limits::PATTERN_BYTES.min(limits::PATTERNS_BYTES / outline.patterns().max(1));
+        let patterns = PatternOptions::regex().size_limit(pattern_bytes).dfa_size_limit(pattern_bytes);
         let options = jsonschema::options_for::<Metered>().offline().with_pattern_options(patterns);
         let validator = options.build(&schema).map_err(|error| invalid(&schema, &error))?;
-        Ok(Self { validator, bytes: text.len() * GROWTH + outline.patterns() * limits::PATTERN_BYTES })
+        Ok(Self { validator, bytes: text.len() * GROWTH + outline.patterns() * pattern_bytes })
     }
 
     /// About how much memory it takes.
