@@ -60,9 +60,6 @@ create table malote.tenants_to_wake (tenant integer primary key);
 
 alter table malote.dispatchers add capacity_bytes bigint not null default 0;
 
--- The features that a dispatcher must name in its hello to be leased this webhook's deliveries.
-alter table malote.webhooks add needs text[] not null default '{}';
-
 -- The evidence on the connected dispatchers, and which of them are suspect.
 create table malote.dispatcher_records (
     only_row boolean primary key default true check (only_row),
@@ -81,3 +78,35 @@ alter table malote.jobs
 
 -- Names and strings of the platform's own, in JSON, which Malote only keeps.
 alter table malote.webhooks add column metadata text not null default '{}';
+
+-- What turns need to know of it and SQL never looks into, in JSON, such as its rate limit.
+alter table malote.webhooks add column options text not null default '{}';
+
+-- The templates that a webhook had before its present one, so that the log can show the bodies that they made.
+create table malote.former_templates (
+    tenant      integer not null,
+    webhook     integer not null,
+    tag         integer not null,
+    template    text not null,
+    replaced_at bigint not null default malote.clock_ms(),
+    primary key (tenant, webhook, tag),
+    foreign key (tenant, webhook) references malote.webhooks on delete cascade
+);
+
+-- Pulling -------------------------------------------------------------------------------------------------------------
+
+-- From when a webhook has something that lacks only a consumer. It is no part of its tenant's schedule.
+alter table malote.webhook_states add pull_at bigint;
+create index webhook_states_pulls on malote.webhook_states (pull_at) where pull_at is not null;
+
+-- When each temporary webhook is deleted, unless it is pulled first.
+create table malote.temporary_webhooks (
+    tenant     integer not null,
+    webhook    integer not null,
+    expires_at bigint not null,
+    primary key (tenant, webhook),
+    foreign key (tenant, webhook) references malote.webhooks on delete cascade
+);
+create index temporary_webhooks_by_end on malote.temporary_webhooks (expires_at);
+
+alter table malote.keys add webhook integer; -- the one that it is confined to

@@ -15,6 +15,7 @@ Examples:
   malote key create --tenant acme --name 'Acme CI'           # for a customer's own webhooks
   KEY=$(malote key create --service --scope publish:events)  # for your backend, on any tenant
   malote key create --service --scope read:tenants           # for support staff, who only look
+  malote key create --tenant acme --webhook ID               # for the consumer of a pull webhook
   malote key list --tenant acme";
 
 #[derive(Subcommand)]
@@ -31,10 +32,19 @@ pub enum Command {
         /// What it may do [default: read:webhooks,write:webhooks]
         #[arg(long, alias = "scopes", value_delimiter = ',', value_parser = values::one_of(Scope::WORDS))]
         scope: Vec<String>,
+        /// Confine it to pulling from this webhook, with which it ends
+        #[arg(long, value_name = "ID", value_parser = values::id, conflicts_with = "service")]
+        webhook: Option<String>,
     },
     /// List keys, newest first
     #[command(alias = "ls")]
-    List(Paging),
+    List {
+        /// Only those that are confined to this webhook
+        #[arg(long, value_name = "ID", value_parser = values::id)]
+        webhook: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
     /// Revoke a key
     #[command(aliases = ["rm", "revoke"])]
     Delete {
@@ -49,7 +59,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         match self {
-            Self::Create { service, name, scope } => {
+            Self::Create { service, name, scope, webhook } => {
                 let unsure = "say whom the key is for: --tenant ID, or --service for a key that acts on any tenant";
                 ensure!(
                     service == session.tenant().is_empty(),
@@ -59,14 +69,25 @@ impl Command {
                     })
                 );
                 let scopes = scope.iter().filter_map(|word| Scope::from_word(word)).map(i32::from).collect();
-                let request = CreateKeyRequest { tenant_id: (!service).then(|| session.tenant()), name, scopes };
+                let request = CreateKeyRequest {
+                    tenant_id: (!service).then(|| session.tenant()),
+                    name,
+                    scopes,
+                    webhook_id: webhook,
+                };
                 let key = session.tenants().create_key(request).await?.into_inner().key.unwrap_or_default();
                 session.say(&key, key.key().to_owned())?;
                 session.remark(format!("Created key {} with {}. It is not shown again.", key.id, scopes_of(&key)));
                 Ok(())
             }
-            Self::List(paging) => {
-                let request = |limit, cursor| ListKeysRequest { tenant_id: session.tenant(), limit, cursor };
+            Self::List { webhook, paging } => {
+                let webhook_id = webhook.unwrap_or_default();
+                let request = |limit, cursor| ListKeysRequest {
+                    tenant_id: session.tenant(),
+                    limit,
+                    cursor,
+                    webhook_id: webhook_id.clone(),
+                };
                 let page = async |limit, cursor| session.tenants().list_keys(request(limit, cursor)).await;
                 paging.fetch(page).await?.print(session)
             }
@@ -81,7 +102,8 @@ impl Command {
 }
 
 fn scopes_of(key: &Key) -> String {
-    key.scopes().filter_map(Scope::word).collect::<Vec<_>>().join(", ")
+    let confined = key.webhook_id.as_ref().map(|id| format!(" on webhook {id}")).unwrap_or_default();
+    key.scopes().filter_map(Scope::word).collect::<Vec<_>>().join(", ") + &confined
 }
 
 impl Listed for Key {

@@ -2,6 +2,7 @@
 
 mod failure;
 mod publisher;
+mod rest;
 mod running_dev;
 
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use malote_proto::v1::fleet_service_client::FleetServiceClient;
 use malote_proto::v1::history_service_client::HistoryServiceClient;
 use malote_proto::v1::incident_service_client::IncidentServiceClient;
 use malote_proto::v1::policy_service_client::PolicyServiceClient;
+use malote_proto::v1::pull_service_client::PullServiceClient;
 use malote_proto::v1::tenant_service_client::TenantServiceClient;
 use malote_proto::v1::webhook_service_client::WebhookServiceClient;
 use malote_tls::Trust;
@@ -29,6 +31,7 @@ use tonic::{Request, Status};
 
 pub use failure::{Failure, patiently};
 pub use publisher::{BATCH_BYTES, BATCH_EVENTS, Progress, Publisher};
+pub use rest::Rest;
 pub use running_dev::{DATA_DIR, RunningDev};
 
 const DEFAULT_SERVER: &str = "http://127.0.0.1:7441";
@@ -79,8 +82,10 @@ impl ClientFlags {
 }
 
 fn with_scheme(server: &str, tls: bool) -> String {
-    let server = server.trim().trim_end_matches('/').to_ascii_lowercase();
-    if server.contains("://") { server } else { format!("{}://{server}", if tls { "https" } else { "http" }) }
+    let server = server.trim().trim_end_matches('/');
+    let (scheme, rest) = server.split_once("://").unwrap_or((if tls { "https" } else { "http" }, server));
+    let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    format!("{scheme}://{host}").to_ascii_lowercase() + path
 }
 
 /// A control plane's services.
@@ -89,6 +94,8 @@ pub struct Client {
     endpoint: Arc<Endpoint>,
     channel: Channel,
     bearer: Bearer,
+    /// For an `https://` server.
+    trust: Option<Arc<Trust>>,
 }
 
 impl Client {
@@ -102,11 +109,12 @@ impl Client {
             .timeout(CALL_TIMEOUT)
             .http2_keep_alive_interval(SILENCE)
             .keep_alive_timeout(SILENCE);
-        if endpoint.uri().scheme_str() == Some("https") {
+        let trust = (endpoint.uri().scheme_str() == Some("https")).then(|| trust(ca_file)).transpose()?.map(Arc::new);
+        if let Some(trust) = &trust {
             let tls = ClientTlsConfig::new().timeout(CONNECT_TIMEOUT);
-            endpoint = endpoint.tls_config_with_verifier(tls, Arc::new(trust(ca_file)?))?;
+            endpoint = endpoint.tls_config_with_verifier(tls, trust.clone())?;
         }
-        Ok(Self { channel: endpoint.connect_lazy(), endpoint: Arc::new(endpoint), bearer: Bearer::new(token)? })
+        Ok(Self { channel: endpoint.connect_lazy(), endpoint: Arc::new(endpoint), bearer: Bearer::new(token)?, trust })
     }
 
     fn acting_as(mut self, actor: &str) -> anyhow::Result<Self> {
@@ -147,6 +155,7 @@ services! {
     tenants: TenantServiceClient,
     policies: PolicyServiceClient,
     webhooks: WebhookServiceClient,
+    pulls: PullServiceClient,
     events: EventServiceClient,
     deliveries: DeliveryServiceClient,
     fleet: FleetServiceClient,

@@ -1,7 +1,9 @@
 //! `malote listen`: a local receiver that prints what arrives.
 
+mod forward;
 mod receiver;
 mod signature;
+mod subscription;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -17,15 +19,19 @@ use tokio::net::TcpListener;
 pub use receiver::{Arrival, serve};
 pub use signature::Signature;
 
+use self::forward::Forwarder;
+use self::receiver::Output;
+use self::subscription::Server;
 use crate::client::{Client, ClientFlags};
 use crate::flags;
 use crate::server::Signals;
 use crate::terminal::{self, Cell};
 
-/// Receive webhooks on this machine, and print them
+/// Receive webhooks on this machine, and print or forward them
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
+  malote listen --server https://hooks.example.com --subscribe 'deal.*' --forward-to http://localhost:3000/hooks
   malote listen --tenant acme --subscribe '*'     # with a webhook of its own, until Ctrl-C
   malote listen --port 9000 --secret whsec_…      # for a webhook that exists
   malote listen --status 503,503,200 --delay 2s   # a slow receiver that takes each event at the third try")]
@@ -51,12 +57,11 @@ pub struct Listen {
     /// The tenant of that webhook
     #[arg(long, short, env = "MALOTE_TENANT", value_name = "ID")]
     tenant: Option<String>,
-    /// Print each request's headers too
-    #[arg(long)]
-    headers: bool,
-    /// Print each request as a line of JSON
-    #[arg(long)]
-    json: bool,
+    /// Pull the deliveries instead, and post each to this URL; --server may then be the HTTP port
+    #[arg(long, value_name = "URL", value_parser = forward::target, conflicts_with_all = ["addr", "port", "status", "delay"])]
+    forward_to: Option<reqwest::Url>,
+    #[command(flatten)]
+    output: Output,
     #[command(flatten)]
     client: ClientFlags,
 }
@@ -68,8 +73,16 @@ fn status(text: &str) -> Result<StatusCode, &'static str> {
 
 impl Listen {
     /// Listens until a signal comes.
-    pub async fn run(self) -> anyhow::Result<()> {
-        let Self { mut addr, secret: mut secrets, delay, headers, json, .. } = self;
+    pub async fn run(mut self) -> anyhow::Result<()> {
+        let Some(target) = self.forward_to.take() else { return self.receive().await };
+        let signals = Signals::catch()?;
+        let server = Server::of(self.client.client()?, self.tenant.unwrap_or_default()).await?;
+        let events = if self.subscribe.is_empty() { vec!["*".into()] } else { flags::items(&self.subscribe) };
+        Forwarder::new(server, events, target, self.output)?.run(self.secret.pop(), signals).await
+    }
+
+    async fn receive(self) -> anyhow::Result<()> {
+        let Self { mut addr, secret: mut secrets, delay, output, .. } = self;
         let mut signals = Signals::catch()?;
         addr.set_port(self.port.unwrap_or(addr.port()));
         let listener = TcpListener::bind(addr).await;
@@ -88,7 +101,7 @@ impl Listen {
         let (failures, mut failure) = tokio::sync::mpsc::channel(1);
         let serving = serve(listener, &secrets, move |arrival| {
             let status = if arrival.signature.is_refused() { StatusCode::UNAUTHORIZED } else { script.next(arrival) };
-            if let Err(error) = if json { arrival.print_json(status) } else { arrival.print(status, headers) } {
+            if let Err(error) = output.print(arrival, status, None) {
                 let _ = failures.try_send(error);
             }
             (status, delay)

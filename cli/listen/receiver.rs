@@ -8,6 +8,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use bytes::Bytes;
+use clap::Args;
 use serde_json::json;
 use tokio::net::TcpListener;
 
@@ -42,23 +43,45 @@ where
     let shared = Arc::new((Verifier::new(secrets)?, answer));
     let receive = move |uri: Uri, headers: HeaderMap, body: Bytes| async move {
         let (verifier, answer) = &*shared;
-        let (status, delay) = answer(&Arrival {
-            id: header(&headers, "webhook-id").into(),
-            event_type: header(&headers, "malote-event-type").into(),
-            signature: verifier.check(&headers, &body, jiff::Timestamp::now()),
-            target: uri.to_string(),
-            headers,
-            body,
-        });
+        let (status, delay) = answer(&Arrival::new(uri.to_string(), headers, body, verifier));
         tokio::time::sleep(delay).await;
         status
     };
     Ok(axum::serve(listener, Router::new().fallback(receive)).into_future())
 }
 
+/// How requests are printed.
+#[derive(Args, Clone, Copy)]
+pub struct Output {
+    /// Print each request's headers too
+    #[arg(long)]
+    headers: bool,
+    /// Print each request as a line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Output {
+    /// Prints a request and its answer, with what another server `said` in that.
+    pub fn print(self, arrival: &Arrival, status: StatusCode, said: Option<&str>) -> anyhow::Result<()> {
+        if self.json { arrival.print_json(status, said) } else { arrival.print(status, said, self.headers) }
+    }
+}
+
 impl Arrival {
+    pub(super) fn new(target: String, headers: HeaderMap, body: Bytes, verifier: &Verifier) -> Self {
+        Self {
+            id: header(&headers, "webhook-id").into(),
+            event_type: header(&headers, "malote-event-type").into(),
+            signature: verifier.check(&headers, &body, jiff::Timestamp::now()),
+            target,
+            headers,
+            body,
+        }
+    }
+
     /// Prints a line about the request and its answer, then its headers if wanted, and its body.
-    pub fn print(&self, status: StatusCode, with_headers: bool) -> anyhow::Result<()> {
+    fn print(&self, status: StatusCode, said: Option<&str>, with_headers: bool) -> anyhow::Result<()> {
         let mut lines = vec![format!(
             "{}  {}  {}  {}  signature {}",
             Cell::from(terminal::clock(jiff::Timestamp::now())).dim(),
@@ -73,12 +96,13 @@ impl Arrival {
             lines.extend(head.map(|line| format!("  {}", Cell::from(line).dim())));
         }
         lines.extend(String::from_utf8_lossy(&self.body).lines().map(|line| format!("  {}", Cell::from(line))));
+        lines.extend(said.unwrap_or_default().lines().map(|line| format!("  < {}", Cell::from(line).dim())));
         terminal::print(lines.join("\n"))
     }
 
     /// Prints all of the request as JSON, with the body as a string.
-    pub fn print_json(&self, status: StatusCode) -> anyhow::Result<()> {
-        terminal::print_json(&json!({
+    fn print_json(&self, status: StatusCode, said: Option<&str>) -> anyhow::Result<()> {
+        let mut line = json!({
             "at": format!("{:.3}", jiff::Timestamp::now()),
             "id": self.id,
             "type": self.event_type,
@@ -87,7 +111,11 @@ impl Arrival {
             "target": self.target,
             "headers": self.header_texts(),
             "body": String::from_utf8_lossy(&self.body),
-        }))
+        });
+        if let Some(said) = said {
+            line["response_excerpt"] = said.into();
+        }
+        terminal::print_json(&line)
     }
 
     fn header_texts(&self) -> BTreeMap<&str, String> {

@@ -54,8 +54,11 @@ fn describe(scenario: &Scenario) -> String {
         (_, 100.0) => format!("{failure} for the first {}", span(outage_ms)),
         (_, percent) => format!("{failure} for {percent}% of them for the first {}", span(outage_ms)),
     };
+    let limit =
+        scenario.rate_limit.map(|it| format!(" It takes {} per {}.", count(it.requests, "request"), span(it.per_ms)));
+    let limit = limit.unwrap_or_default();
     format!(
-        "{} ({flows}) on {}.\nThe receiver {trouble}.",
+        "{} ({flows}) on {}.\nThe receiver {trouble}.{limit}",
         count(scenario.events(), "event"),
         count(keys, "ordering key")
     )

@@ -4,8 +4,10 @@ mod comparison;
 mod policy;
 
 use clap::{Args, value_parser};
-use malote_control_plane::domain::{DAY, HOUR, MINUTE};
+use malote_control_plane::domain::{DAY, HOUR, MINUTE, RateLimit};
+use malote_control_plane::service;
 use malote_control_plane::simulation::{Scenario, Summary};
+use malote_proto::v1;
 use serde::Serialize;
 
 use crate::admin::values;
@@ -17,6 +19,7 @@ const EXAMPLES: &str = r#"Examples:
   malote simulate --outage 4d --rate 1/1h --keys 1      a quiet webhook with one conversation
   malote simulate --outage 1h --failing 20%             a fifth of the events are answered 500
   malote simulate --burst 5000                          an import, with the receiver well
+  malote simulate --burst 5000 --rate-limit 5/1s        the same, to one that takes five a second
   echo '{"base":"paced","pause_after_failed_deliveries":null}' > mine.json
   malote simulate --policy paced,mine.json              a policy of your own"#;
 
@@ -60,6 +63,9 @@ pub struct Simulate {
     /// The webhook's limit on requests in flight
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u32).range(1..))]
     max_concurrency: u32,
+    /// The webhook's rate limit, such as 5/1s
+    #[arg(long, value_name = "N/DURATION", value_parser = rate_limit)]
+    rate_limit: Option<RateLimit>,
     /// For how long events are published [default: until 10m after the outage]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     publish_for: Option<u64>,
@@ -116,6 +122,7 @@ impl Simulate {
             failure_status: self.answer.0,
             response_ms: self.response_time,
             max_concurrency: self.max_concurrency,
+            rate_limit: self.rate_limit,
             reactivation_ms: self.reactivate_after,
             seed: self.seed,
         }
@@ -136,6 +143,11 @@ fn duration(text: &str) -> Result<u64, String> {
 fn rate(text: &str) -> Result<(u32, u64), String> {
     let rate = Some(values::rate(text)?).filter(|(_, per_ms)| (1..=LONGEST_MS).contains(per_ms));
     rate.ok_or_else(|| format!("its duration must be from 1ms to {}", span(LONGEST_MS)))
+}
+
+fn rate_limit(text: &str) -> Result<RateLimit, String> {
+    let (requests, per_ms) = rate(text)?;
+    service::rate_limit(&v1::RateLimit { requests, per_ms }).map_err(|error| error.message)
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

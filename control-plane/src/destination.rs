@@ -6,7 +6,7 @@ use bytes::Bytes;
 use malote_proto::lease::{Header, OAuth2, Target};
 use url::form_urlencoded;
 
-use crate::domain::{Credentials, Event, Policy, TenantId, Time};
+use crate::domain::{Credentials, Event, Policy, Template, TemplateError, TenantId, Time};
 use crate::signature::Signer;
 
 /// Headers that a webhook's own may replace.
@@ -25,15 +25,24 @@ const TEST_HEADER: &str = "Malote-Test";
 pub struct Destination {
     /// What all its requests share.
     pub target: Target,
+    pub template: Option<Template>,
     signer: Signer,
     policy: Arc<Policy>,
 }
 
 impl Destination {
     /// Prepares a webhook's credentials, under its tenant's policy.
-    pub fn new(credentials: Credentials, policy: Arc<Policy>) -> Self {
-        let Credentials { mut url, signing, secrets, mut headers, oauth2, client_certificate, ca_certificate } =
-            credentials;
+    pub fn new(credentials: Credentials, policy: Arc<Policy>) -> Result<Self, TemplateError> {
+        let Credentials {
+            mut url,
+            signing,
+            secrets,
+            mut headers,
+            oauth2,
+            client_certificate,
+            ca_certificate,
+            template,
+        } = credentials;
         let mut defaults = DEFAULT_HEADERS.map(|(name, value)| (name.to_owned(), value.to_owned())).to_vec();
         if let Ok(mut parsed) = malote_addresses::parse_url(&url) {
             let login = malote_addresses::Credentials::take(&mut parsed);
@@ -62,12 +71,16 @@ impl Destination {
                 parameters: form_urlencoded::Serializer::new(String::new()).extend_pairs(grant.parameters).finish(),
             }),
         };
-        Self { target, signer: Signer::new(signing, &secrets), policy }
+        let template = template.map(|text| Template::parse(&text)).transpose()?;
+        Ok(Self { target, template, signer: Signer::new(signing, &secrets), policy })
     }
 
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
-        size_of::<Self>() + prost::Message::encoded_len(&self.target) + self.signer.bytes()
+        size_of::<Self>()
+            + prost::Message::encoded_len(&self.target)
+            + self.signer.bytes()
+            + self.template.as_ref().map_or(0, Template::bytes)
     }
 
     /// The headers of one attempt.

@@ -50,13 +50,14 @@ async function fill(tenant) {
   const oauth2 = { token_url: `${receiver.url}/token`, client_id: "hooks", client_secret: "secret" };
   const guarded = await add("Partner feed", "crm", { events: ["partner.*"], headers: { Authorization: "key" }, oauth2 });
   await add("CRM sync", "crm");
+  const pulled = await add("Back office", "", { url: null, mode: "pull", rate_limit: { requests: 5, per_ms: 1_000 } });
 
   const types = ["deal.won", "contact.created", "deal.updated", "invoice.paid", "chat.message", "deal.lost"];
   const events = Array.from({ length: 8 }, (_, n) => ({ id: `event-${n}`, type: types[n % 6], data: DATA, ordering_key: `deal-${n % 6}` }));
   await tenant.post("/events/batch", { events });
   await add("Reports", "crm", { events: ["deal.won"] });
   await eventually("both troubles are told of", async () => (await tenant.get("/notifications")).data.length >= 2);
-  return [failing, guarded].map(({ id }) => `/webhooks/${id}`);
+  return [failing, guarded, pulled].map(({ id }) => `/webhooks/${id}`);
 }
 
 /** The pages, each as `[name, link, path]`. */
@@ -65,7 +66,7 @@ export async function tour(malote, locale) {
   const policy = { breaker: { failures: 5, cooldown_ms: 600_000, mode: "hold", notify: true } };
   const empty = await malote.tenant(`empty-${locale}`, { base: "paced" }, { locale, name: "Initech" });
   const full = await malote.tenant(`full-${locale}`, policy, { locale, name: "Acme Inc." });
-  const [webhook, guarded] = await fill(full);
+  const [webhook, guarded, pulled] = await fill(full);
   const { data } = await full.get(`${webhook}/deliveries`);
   await full.post(`/webhooks/deliveries/${data[1].id}/cancel`);
   await malote.call("PATCH", webhook, { events: ["deal.won", "invoice.*", "invoce.paid"] }, `full-${locale}`);
@@ -90,6 +91,10 @@ export async function tour(malote, locale) {
     ["webhook-errors", everything, `${webhook}/errors`],
     ["settings", everything, `${webhook}/settings?done=created&reveal=1`],
     ["settings-secrets", everything, `${guarded}/settings`],
+    ["new-pull", nothing, "/new?mode=pull"],
+    ["settings-pull", everything, `${pulled}/settings`],
+    ["keys", everything, `${pulled}/keys`],
+    ["template", everything, `${webhook}/template?start=Slack`],
     ["delivery", everything, `/deliveries/${data.at(-1).id}`],
     ["delivery-behind", everything, `/deliveries/${data[0].id}`],
     ["replay", everything, `${webhook}/replays`],

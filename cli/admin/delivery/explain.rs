@@ -13,7 +13,7 @@ pub async fn run(session: &Session, delivery: &Delivery) -> anyhow::Result<()> {
     let (why, advice) = Case::gather(session, delivery).await.explain();
     let (Delivery { id, webhook_id, .. }, status) = (delivery, delivery.status().word());
     let answer = json!({"id": id, "webhook_id": webhook_id, "status": status, "why": why, "advice": advice});
-    let heading = format!("Delivery {id} of {} to {}", delivery.event_type, delivery.url);
+    let heading = format!("Delivery {id} of {} to {}", delivery.event_type, webhook::address(&delivery.url));
     session.show(&answer, |_| print(heading, &why, advice.as_deref()))
 }
 
@@ -70,9 +70,9 @@ impl<'a> Case<'a> {
                         Some(format!("It was sent again; `malote delivery explain {copy}` says how that went.")),
                     );
                 }
-                let again = match self.delivery.event_type.as_str() {
-                    "webhook.test" => format!("webhook test {}", self.delivery.webhook_id),
-                    _ => format!("delivery redeliver {id}"),
+                let again = match self.delivery.test {
+                    true => format!("webhook test {}", self.delivery.webhook_id),
+                    false => format!("delivery redeliver {id}"),
                 };
                 (why, Some(format!("{}, then send it again with `malote {again}`.", self.cure())))
             }
@@ -143,6 +143,22 @@ impl<'a> Case<'a> {
                     "If the receiver can take more, raise that with `malote webhook update {webhook} --max-concurrency N`."
                 ),
             ),
+            WaitingOn::RateLimit => {
+                let limit = self.webhook.rate_limit.map(|it| format!(" of {} per {}", it.requests, span(it.per_ms)));
+                (
+                    format!(
+                        "It waits for its webhook's rate limit{}, which has room {next}.",
+                        limit.unwrap_or_default()
+                    ),
+                    format!(
+                        "Nothing is lost by waiting. `malote webhook update {webhook} --rate-limit N/1s` changes the limit."
+                    ),
+                )
+            }
+            WaitingOn::Consumer => (
+                "It is ready, but no consumer has pulled it.".into(),
+                format!("Start the consumer; `malote webhook pull {webhook}` takes deliveries by hand."),
+            ),
             WaitingOn::Breaker => (
                 format!("Its webhook keeps failing, so the breaker has stopped sending; the next probe is due {next}."),
                 format!(
@@ -194,7 +210,7 @@ impl<'a> Case<'a> {
             (ErrorKind::HttpStatus, 300..=399) => "Redirects are never followed: give the webhook the final URL",
             (ErrorKind::HttpStatus, 401 | 403) => "Check the secret and the credentials that the receiver expects",
             (ErrorKind::HttpStatus, 404 | 405 | 410) => "Check that the URL is right and takes a POST",
-            (ErrorKind::HttpStatus, 429) => "Lower the webhook's --max-concurrency, or raise the receiver's limit",
+            (ErrorKind::HttpStatus, 429) => "Give the webhook a --rate-limit, or raise the receiver's limit",
             (ErrorKind::HttpStatus | ErrorKind::Unspecified, _) => "Look in the receiver's log for the cause",
             (ErrorKind::Timeout, _) => "Have the receiver answer first and do its work afterwards",
             (ErrorKind::Dns, _) => "Check the host's name in the URL",
@@ -203,6 +219,7 @@ impl<'a> Case<'a> {
             (ErrorKind::Protocol, _) => "Check that the receiver speaks HTTP on that port, and did not crash",
             (ErrorKind::BlockedAddress, _) => "Use a public address, or start the servers with --allow-network",
             (ErrorKind::Auth, _) => "Check the webhook's OAuth 2.0 token URL and client credentials",
+            (ErrorKind::Template, _) => "Have the webhook's --template repeat less of the event's data",
             (ErrorKind::LeaseLost, _) => "Find out why dispatchers stop while they are sending",
             (ErrorKind::BreakerOpen, _) => "Get the receiver to answer again",
             (ErrorKind::WaitingForOrder, _) => "Fix what fails the earlier delivery with its ordering key",

@@ -3,6 +3,7 @@
 use malote_proto::v1::*;
 
 use crate::admin::pages::Listed;
+use crate::admin::webhook::address;
 use crate::terminal::{self, Cell, Table, cells, exact, span};
 
 /// A delivery's status, with what it waits for or why it was cancelled.
@@ -33,7 +34,7 @@ pub fn details(delivery: &Delivery) -> anyhow::Result<()> {
         .field_if("Next attempt", delivery.next_attempt_at.map(exact))
         .field("Tenant", &delivery.tenant_id)
         .field("Webhook", &delivery.webhook_id)
-        .field("URL", &delivery.url)
+        .field("URL", address(&delivery.url))
         .field("Event", &delivery.event_id)
         .field("Type", &delivery.event_type)
         .field_if("Ordering key", delivery.ordering_key.as_ref())
@@ -62,6 +63,6 @@ impl Listed for Delivery {
 
     fn cells(&self) -> Vec<Cell> {
         let (status, last) = (Cell::status(&state(self)), self.attempts.last().map(result));
-        cells![&self.id, status, &self.event_type, self.attempts_count, last, self.created_at, &self.url]
+        cells![&self.id, status, &self.event_type, self.attempts_count, last, self.created_at, address(&self.url)]
     }
 }

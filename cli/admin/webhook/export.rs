@@ -45,6 +45,10 @@ struct Line<'a> {
     status: Option<&'a str>,
     max_concurrency: Option<u32>,
     filter: Option<&'a RawValue>,
+    template: Option<&'a RawValue>,
+    rate_limit: Option<RateLimit>,
+    mode: Option<&'a str>,
+    idle_ttl_ms: Option<u64>,
     metadata: &'a BTreeMap<String, String>,
     ca_certificate: Option<&'a str>,
     signing: Option<&'a str>,
@@ -91,32 +95,43 @@ async fn tenants(session: &Session) -> Result<Vec<String>, Status> {
 }
 
 fn write(webhook: &Webhook) -> anyhow::Result<()> {
-    let mut url = parse_url(&webhook.url)?;
-    let had_login = Credentials::take(&mut url).is_some();
+    // Every field is named, so that a new one does not compile until it is exported, or left out on purpose.
+    #[rustfmt::skip]
+    let Webhook {
+        tenant_id, id, name, url, events, max_concurrency, filter, template, rate_limit, idle_ttl_ms, metadata,
+        ca_certificate, secret, headers, oauth2, client_certificate, status: _, mode: _, signing: _,
+        paused_reason: _, paused_at: _, consecutive_failures: _, failing: _, last_delivery_at: _, last_failure_at: _,
+        created_at: _, updated_at: _, breaker: _, stats: _, old_secret_expires_at: _, public_key: _, warnings: _,
+    } = webhook;
+    let mut url = (!url.is_empty()).then(|| parse_url(url)).transpose()?;
+    let had_login = url.as_mut().and_then(Credentials::take).is_some();
     terminal::print_json(&Line {
-        tenant_id: &webhook.tenant_id,
-        id: &webhook.id,
-        name: webhook.name.as_deref(),
-        url: &url.to_string(),
-        events: &webhook.events,
+        tenant_id,
+        id,
+        name: name.as_deref(),
+        url: &url.map(String::from).unwrap_or_default(),
+        events,
         status: webhook.status().word(),
-        max_concurrency: webhook.max_concurrency,
-        filter: webhook.filter.as_deref().map(serde_json::from_str).transpose()?,
-        metadata: &webhook.metadata,
-        ca_certificate: webhook.ca_certificate.as_deref(),
+        max_concurrency: *max_concurrency,
+        filter: filter.as_deref().map(serde_json::from_str).transpose()?,
+        template: template.as_deref().map(serde_json::from_str).transpose()?,
+        rate_limit: *rate_limit,
+        mode: webhook.mode().word(),
+        idle_ttl_ms: *idle_ttl_ms,
+        metadata,
+        ca_certificate: ca_certificate.as_deref(),
         signing: webhook.signing().word(),
-        secret: webhook.secret.as_deref(),
+        secret: secret.as_deref(),
     })?;
     let hidden = [
         (had_login, "the url's user and password"),
-        (webhook.oauth2.is_some(), "oauth2"),
-        (webhook.client_certificate.is_some(), "client_certificate"),
+        (oauth2.is_some(), "oauth2"),
+        (client_certificate.is_some(), "client_certificate"),
         (webhook.signing() == Signing::Ed25519, "the Ed25519 private key"),
     ];
     let hidden = hidden.into_iter().filter(|(has, _)| *has).map(|(_, what)| what.to_owned());
-    let hidden = Vec::from_iter(webhook.headers.keys().map(|name| format!("the header {name}")).chain(hidden));
+    let hidden = Vec::from_iter(headers.keys().map(|name| format!("the header {name}")).chain(hidden));
     if !hidden.is_empty() {
-        let Webhook { id, tenant_id, .. } = webhook;
         terminal::warn(format!("webhook {id} of {tenant_id}: left out, as never revealed: {}", hidden.join(", ")));
     }
     Ok(())

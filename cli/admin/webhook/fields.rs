@@ -2,7 +2,7 @@
 
 use clap::Args;
 use malote_proto::json::RawValue;
-use malote_proto::v1::{Signing, Webhook};
+use malote_proto::v1::{Mode, RateLimit, Signing, Webhook};
 use serde_json::json;
 
 use crate::admin::changes::Changes;
@@ -11,11 +11,14 @@ use crate::flags;
 
 /// The fields of a new webhook.
 #[derive(Args)]
-#[command(mut_arg("url", |url| url.required(true)), mut_arg("events", |events| events.required(true)))]
+#[command(mut_arg("url", |url| url.required_unless_present("mode")), mut_arg("events", |events| events.required(true)))]
 #[command(mut_arg("clear", |clear| clear.hide(true)))]
 pub struct NewFields {
     #[command(flatten)]
     fields: Fields,
+    /// With pull it has no URL, and its consumers fetch the deliveries; this never changes [default: push]
+    #[arg(long, value_parser = values::one_of(Mode::WORDS), ignore_case = true)]
+    mode: Option<String>,
     /// The kind of signature; with ed25519 the receiver gets only a public key [default: hmac]
     #[arg(long, value_name = "KIND", value_parser = values::one_of(Signing::WORDS), ignore_case = true)]
     signing: Option<String>,
@@ -33,7 +36,7 @@ pub struct NewFields {
 impl NewFields {
     pub fn webhook(self) -> anyhow::Result<Option<Webhook>> {
         let mut changes = self.fields.changes()?;
-        changes.set("signing", self.signing)?.set("secret", self.secret)?;
+        changes.set("mode", self.mode)?.set("signing", self.signing)?.set("secret", self.secret)?;
         changes.set("id", self.id)?.set("status", self.paused.then_some("paused"))?;
         Ok(changes.into_parts().0)
     }
@@ -57,6 +60,15 @@ pub struct Fields {
     /// The most requests in flight at once
     #[arg(long, value_name = "N")]
     max_concurrency: Option<u32>,
+    /// The most requests that start in any span of time, such as 5/1s
+    #[arg(long, value_name = "N/DURATION", value_parser = values::rate)]
+    rate_limit: Option<(u32, u64)>,
+    /// The body to send, with {{data.some.field}} in its strings, as JSON or @FILE
+    #[arg(long, value_name = "JSON", value_parser = values::json)]
+    template: Option<Box<RawValue>>,
+    /// Delete a pull webhook once nobody has pulled for this long
+    #[arg(long, value_name = "DURATION", value_parser = values::millis)]
+    idle_ttl: Option<u64>,
     /// Conditions on an event's data, as JSON or @FILE
     #[arg(long, value_name = "JSON", value_parser = values::json)]
     filter: Option<Box<RawValue>>,
@@ -121,6 +133,9 @@ impl Fields {
             .set("headers", values::headers(&self.header)?)?
             .set("metadata", values::pairs(&self.metadata, '=', "--metadata", "NAME=VALUE")?)?
             .set("max_concurrency", self.max_concurrency)?
+            .set("rate_limit", self.rate_limit.map(|(requests, per_ms)| RateLimit { requests, per_ms }))?
+            .set("template", self.template)?
+            .set("idle_ttl_ms", self.idle_ttl)?
             .set("filter", self.filter)?
             .set("oauth2", oauth2)?
             .set("client_certificate", certificate)?

@@ -3,15 +3,17 @@
 mod export;
 mod fields;
 mod import;
+mod pull;
 mod replay;
 mod view;
 
 use anyhow::bail;
 use clap::{Args, Subcommand};
+use malote_proto::json::RawValue;
 use malote_proto::v1::*;
 use tonic::Status;
 
-pub use view::health;
+pub use view::{address, health};
 
 use super::changes::Changes;
 use super::pages::Paging;
@@ -25,6 +27,8 @@ Examples:
   malote webhook create -t acme --url https://acme.example/in --events 'deal.*'
   malote webhook update ID --header 'X-Api-Key: 1234'
   malote webhook update ID --filter '{\"deal.amount\":{\"gte\":1000}}'
+  malote webhook update ID --template @slack.json --rate-limit 1/1s
+  malote webhook create -t acme --mode pull --events '*'
   malote webhook test ID --event-type deal.won
   malote webhook replay ID --since 6h
   malote webhook replay ID --since 7d --missing   # also what it never had a delivery of";
@@ -60,6 +64,41 @@ pub enum Command {
         /// Send this type's example from the catalog, in place of a webhook.test
         #[arg(long, alias = "type", value_name = "TYPE", value_parser = values::id)]
         event_type: Option<String>,
+    },
+    /// Print the body that a template makes of an event; by default, of a test
+    Preview {
+        /// The template, as JSON or @FILE
+        #[arg(long, value_name = "JSON", value_parser = values::json)]
+        template: Box<RawValue>,
+        /// Use this type's example from the catalog
+        #[arg(long, alias = "type", value_name = "TYPE", value_parser = values::id)]
+        event_type: Option<String>,
+        /// Use this stored event
+        #[arg(long, alias = "event", value_name = "ID", value_parser = values::id, conflicts_with = "event_type")]
+        event_id: Option<String>,
+    },
+    /// Take the next deliveries of a pull webhook, each with its receipt
+    Pull {
+        #[command(flatten)]
+        which: Which,
+        /// The most to take [default: 10]
+        #[arg(long, value_name = "N")]
+        max: Option<u32>,
+        /// How long to wait if there is nothing, up to 30s
+        #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = values::millis)]
+        wait: u64,
+    },
+    /// Say how pulled deliveries went
+    #[command(alias = "acknowledge")]
+    Ack {
+        #[command(flatten)]
+        which: Which,
+        /// Their receipts
+        #[arg(required = true, value_parser = values::id)]
+        receipts: Vec<String>,
+        /// The status that a receiver would have answered
+        #[arg(long, default_value_t = 200)]
+        status: u32,
     },
     /// Print the secret that a webhook's requests are signed with, or its Ed25519 public key
     Secret(Which),
@@ -141,6 +180,15 @@ impl Command {
             Self::Pause(which) => set_status(session, which, WebhookStatus::Paused).await,
             Self::Reactivate(which) => set_status(session, which, WebhookStatus::Active).await,
             Self::Test { which, event_type } => test(session, which, event_type.unwrap_or_default()).await,
+            Self::Preview { template, event_type, event_id } => {
+                let (event_type, event_id) = (event_type.unwrap_or_default(), event_id.unwrap_or_default());
+                let request =
+                    PreviewTemplateRequest { tenant_id, template: template.get().into(), event_type, event_id };
+                let answer = webhooks.preview_template(request).await?.into_inner();
+                session.say(&answer, answer.body.clone())
+            }
+            Self::Pull { which, max, wait } => pull::take(session, which, max, wait).await,
+            Self::Ack { which, receipts, status } => pull::acknowledge(session, which, receipts, status).await,
             Self::Secret(Which { id }) => {
                 let answer = webhooks.get_webhook_secret(GetWebhookSecretRequest { tenant_id, id }).await?.into_inner();
                 session.say(&answer, answer.secret.clone())
@@ -180,7 +228,7 @@ impl Command {
             }
             Self::Delete { which: Which { id }, confirmation } => {
                 let url = get(session, &tenant_id, &id).await?.url;
-                confirmation.ask(&format!("delete webhook {id} to {url}"))?;
+                confirmation.ask(&format!("delete webhook {id} to {}", address(&url)))?;
                 webhooks.delete_webhook(DeleteWebhookRequest { tenant_id, id: id.clone() }).await?;
                 session.remark(format!("Deleted webhook {id}."));
                 Ok(())

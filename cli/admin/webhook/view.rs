@@ -3,7 +3,7 @@
 use malote_proto::v1::*;
 
 use crate::admin::pages::Listed;
-use crate::terminal::{Cell, Table, cells, count, number};
+use crate::terminal::{Cell, Table, cells, count, number, span};
 
 /// Whether a webhook is being sent to, in a few words.
 pub fn health(status: WebhookStatus, paused_reason: PausedReason, breaker: Option<Breaker>, failing: bool) -> Cell {
@@ -17,20 +17,27 @@ pub fn health(status: WebhookStatus, paused_reason: PausedReason, breaker: Optio
     })
 }
 
+/// Where a webhook's deliveries go, given its URL. Only a `pull` webhook has none.
+pub fn address(url: &str) -> &str {
+    if url.is_empty() { "(pull)" } else { url }
+}
+
 /// Prints all of a webhook.
 pub fn details(webhook: &Webhook) -> anyhow::Result<()> {
     let stats = webhook.stats.clone().unwrap_or_default();
     let headers = webhook.headers.keys().cloned().reduce(|names, name| format!("{names}, {name}"));
     let oauth2 = webhook.oauth2.as_ref().map(|oauth2| format!("{} at {}", oauth2.client_id, oauth2.token_url));
-    let filter = webhook.filter.as_ref().map(|filter| filter.lines().map(str::trim).collect::<String>());
+    let one_line = |json: &Option<String>| json.as_ref().map(|json| json.lines().map(str::trim).collect::<String>());
+    let rate_limit = webhook.rate_limit.map(|it| format!("{} per {}", number(it.requests.into()), span(it.per_ms)));
     let metadata = Vec::from_iter(webhook.metadata.iter().map(|(name, value)| format!("{name}={value}")));
     Table::default()
         .field("Webhook", &webhook.id)
         .field("Tenant", &webhook.tenant_id)
         .field_if("Name", webhook.name.as_ref())
-        .field("URL", &webhook.url)
+        .field("URL", address(&webhook.url))
         .field("Events", webhook.events.join(", "))
-        .field_if("Filter", filter)
+        .field_if("Filter", one_line(&webhook.filter))
+        .field_if("Template", one_line(&webhook.template))
         .field("Status", health(webhook.status(), webhook.paused_reason(), webhook.breaker, webhook.failing))
         .field_if("Next probe", webhook.breaker.and_then(|breaker| breaker.retry_at))
         .field_if("Headers", headers)
@@ -39,6 +46,8 @@ pub fn details(webhook: &Webhook) -> anyhow::Result<()> {
         .field_if("Private authority", webhook.ca_certificate.as_ref().map(|_| true))
         .field_if("Metadata", (!metadata.is_empty()).then(|| metadata.join(", ")))
         .field("Max concurrency", webhook.max_concurrency)
+        .field_if("Rate limit", rate_limit)
+        .field_if("Deleted if idle for", webhook.idle_ttl_ms.map(span))
         .field("Pending", stats.pending)
         .field(
             "Last 24 hours",
@@ -61,7 +70,15 @@ impl Listed for Webhook {
         let status = health(self.status(), self.paused_reason(), self.breaker, self.failing);
         let stats = self.stats.clone().unwrap_or_default();
         let errors = (stats.attempts > 0).then(|| format!("{:.1}%", stats.error_rate * 100.0));
-        cells![&self.id, status, &self.url, self.events.join(","), stats.pending, errors, self.last_delivery_at]
+        cells![
+            &self.id,
+            status,
+            address(&self.url),
+            self.events.join(","),
+            stats.pending,
+            errors,
+            self.last_delivery_at
+        ]
     }
 }
 

@@ -65,6 +65,7 @@ pub enum ErrorKind {
     LeaseLost,
     BreakerOpen,
     WaitingForOrder,
+    Template,
 }
 
 impl ErrorKind {
@@ -82,6 +83,7 @@ impl ErrorKind {
             Self::LeaseLost => "lease_lost",
             Self::BreakerOpen => "breaker_open",
             Self::WaitingForOrder => "waiting_for_order",
+            Self::Template => "template",
         }
     }
 }

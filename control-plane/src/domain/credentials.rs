@@ -31,6 +31,8 @@ pub struct Credentials {
     pub client_certificate: Option<ClientCertificate>,
     /// Roots to trust, in PEM.
     pub ca_certificate: Option<String>,
+    /// The text of its template, which may hold a receiver's key.
+    pub template: Option<String>,
 }
 
 /// How a webhook's requests are signed, and so what its secrets are.

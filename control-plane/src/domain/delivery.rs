@@ -38,6 +38,9 @@ pub struct History {
     /// Which of the webhook's URLs it last went to, or would have.
     #[serde(skip_serializing_if = "is_default")]
     pub url_version: i32,
+    /// Likewise the tag of the template that shaped its body, in place of `body`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub template: Option<i32>,
     /// The newest attempts, oldest first.
     #[serde(skip_serializing_if = "is_default")]
     pub attempts: Vec<Attempt>,

@@ -109,7 +109,7 @@ impl Pending {
 
     /// What a lease of it takes of a dispatcher's bytes.
     pub fn lease_bytes(&self) -> u32 {
-        self.progress.bytes + limits::LEASE_OVERHEAD_BYTES
+        self.progress.bytes + self.progress.growth + limits::LEASE_OVERHEAD_BYTES
     }
 
     /// Whether its next attempt, sent or not, is its first.
@@ -129,6 +129,9 @@ impl Pending {
 pub struct Progress {
     /// The size of its event's data.
     pub bytes: u32,
+    /// By how much a template may make its body larger than that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub growth: u32,
     /// What waiting behind its key costs it.
     #[serde(skip_serializing_if = "is_default")]
     pub ordering: Waiting,
@@ -151,7 +154,7 @@ pub struct Progress {
     pub lease: Option<Lease>,
 }
 
-/// A dispatcher's right to make one attempt.
+/// A dispatcher's or a consumer's right to make one attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lease {
     /// An outcome counts only with this.
@@ -161,12 +164,15 @@ pub struct Lease {
     /// The webhook's [`Health::epoch`](super::Health::epoch) when it was granted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub epoch: u32,
-    /// Who has it. Release 1 did not store this.
+    /// Who has it, unless that is a consumer. Release 1 did not store this.
     #[serde(default, rename = "by")]
     pub dispatcher: Option<DispatcherTag>,
     /// Whether that dispatcher was suspect, so that this is its probe.
     #[serde(default, skip_serializing_if = "is_default")]
     pub to_suspect: bool,
+    /// Under a rate limit: the time by which its request has started, or never will.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub starts_by: Option<Time>,
 }
 
 /// A summary of one webhook's rows in the queue, so that no turn has to count or search them.

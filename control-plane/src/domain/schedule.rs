@@ -30,6 +30,8 @@ pub struct WebhookSchedule {
     pub times: Schedule,
     /// Set if it has a first attempt that lacks only the pace and a dispatcher. `times` leave that one out.
     pub pace_rank: Option<PaceRank>,
+    /// From when something lacks only a consumer. No turn is due for that: a consumer brings its own.
+    pub pull_at: Option<Time>,
 }
 
 /// Where a first attempt stands in its tenant's pace: in the order of publishing, with bulk after all the rest.

@@ -1,20 +1,11 @@
 //! One subscription of a tenant, and how it is faring.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Backlog, DispatcherTag, HOUR, Seq, Time, WebhookSchedule, is_default};
 use crate::limits;
-
-/// What the rules need to know of a webhook's configuration.
-#[derive(Clone, Debug, PartialEq)]
-pub struct WebhookConfig {
-    pub max_concurrency: u32,
-    /// Goes up with each new URL.
-    pub url_version: i32,
-    /// The features that a dispatcher must have to be leased its deliveries.
-    pub needs: Vec<String>,
-    pub deleted: bool,
-}
 
 /// What turns keep about a webhook. A new webhook starts from the default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +26,8 @@ pub struct WebhookState {
     pub expired: Expired,
     #[serde(skip_serializing_if = "is_default")]
     pub reach: Reach,
+    #[serde(skip_serializing_if = "is_default")]
+    pub starts: Starts,
     /// It is stored in columns of its own, which only turns read.
     #[serde(skip)]
     pub schedule: WebhookSchedule,
@@ -92,12 +85,14 @@ pub struct Health {
     pub idle_since: Option<Time>,
     /// Successes ever.
     pub successes: u64,
-    /// Goes up with each new URL and reactivation. Outcomes of an earlier epoch say nothing about the webhook.
+    /// Goes up with each new URL, template and reactivation. Outcomes of an earlier epoch say nothing about the webhook.
     #[serde(skip_serializing_if = "is_default")]
     pub epoch: u32,
-    /// The [`WebhookConfig::url_version`] that this record is about.
+    /// The versions of the URL and of the template that this record is about.
     #[serde(skip_serializing_if = "is_default")]
     pub url_version: i32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub template: Option<i32>,
 }
 
 impl Health {
@@ -149,6 +144,17 @@ impl Reach {
     pub fn doubted(&self) -> Option<DispatcherTag> {
         self.misses?.only_by
     }
+}
+
+/// The requests that count against a webhook's rate limit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Starts {
+    /// How many have started, or will have, by each time.
+    pub by: BTreeMap<i64, u32>,
+    /// How often the time that a request has to start in is doubled.
+    #[serde(skip_serializing_if = "is_default")]
+    pub doublings: u8,
 }
 
 /// Deliveries that outlived the retention.

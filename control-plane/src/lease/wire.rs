@@ -39,9 +39,12 @@ pub fn leases(leases: &mut impl Iterator<Item = Leased>, clock: Clock, margin_ms
     let mut targets = HashMap::new();
     let mut bytes = 0;
     while bytes < limits::LEASE_MESSAGE_BYTES
-        && let Some(Leased { tenant, grant, event, destination, granted_after }) = leases.next()
+        && let Some(leased) = leases.next()
     {
-        let Some(body) = event.body(grant.body) else { continue };
+        let Some(body) = leased.body() else { continue };
+        let Leased { tenant, grant, event, destination, granted_after, .. } = leased;
+        // A request starts only if its deadline falls within its lease, so the margin is the time that it has to start.
+        let margin_ms = grant.lease.starts_by.map_or(margin_ms, |at| at.since(grant.lease.at).min(margin_ms));
         let target = *targets.entry(grant.delivery.webhook).or_insert_with(|| {
             bytes += prost::Message::encoded_len(&destination.target);
             response.targets.push(destination.target.clone());

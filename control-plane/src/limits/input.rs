@@ -65,6 +65,18 @@ pub const DEFAULT_MAX_CONCURRENCY: u32 = 32;
 pub const FILTER_CONDITIONS: usize = 32;
 /// The size of a filter's text.
 pub const FILTER_BYTES: usize = 32 << 10;
+/// The size of a template's text.
+pub const TEMPLATE_BYTES: usize = 32 << 10;
+/// The levels of lists and objects in a template, and the steps of a path in it.
+pub const TEMPLATE_DEPTH: usize = 32;
+/// A template's placeholders.
+pub const TEMPLATE_PLACEHOLDERS: usize = 1_000;
+/// The size of the body that a template makes.
+pub const TEMPLATED_BODY_BYTES: usize = 2 << 20;
+/// For how long a temporary webhook may go without a consumer.
+pub const IDLE_TTL_MS: RangeInclusive<u64> = SECOND..=30 * DAY;
+/// The keys that may be confined to one webhook.
+pub const KEYS_PER_WEBHOOK: usize = 50;
 /// The size of an imported secret's key.
 pub const SECRET_BYTES: RangeInclusive<usize> = 8..=256;
 /// The secrets that sign at once. Beyond them, a rotation ends the oldest one's grace.

@@ -16,6 +16,10 @@ pub const FREE_LEASE_LOSSES: u32 = 3;
 pub const FAILING_REQUESTS: u32 = 3;
 /// The longest that expired deliveries are added up before the tenant is told again.
 pub const EXPIRY_NOTICE_GAP_MS: u64 = HOUR;
+/// The least time that a request under a rate limit has to start in. One that misses it is handed back.
+pub const START_ALLOWANCE_MS: u64 = 50;
+/// How often that time can double, for a fleet that keeps missing it.
+pub const START_ALLOWANCE_DOUBLINGS: u8 = 8;
 
 // Choosing a dispatcher.
 

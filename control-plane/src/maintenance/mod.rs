@@ -1,4 +1,4 @@
-//! What a replica does in the background: retention, jobs, purges and forwarding notifications.
+//! What a replica does in the background: retention, jobs, purges, forwarding notifications, and deleting idle webhooks.
 //!
 //! Every replica runs all of it, with no leader. Each piece has a run-once function that does a bounded step and is
 //! safe to race.
@@ -52,7 +52,7 @@ pub async fn run(maintenance: Maintenance) {
             tokio::time::sleep(rest.unwrap_or(limits::MAINTENANCE_BACKOFF)).await;
         }
     };
-    let rotations = [Kind::Jobs, Kind::Purges, Kind::Notifications].map(Rotation::new);
+    let rotations = Kind::ALL.map(Rotation::new);
     let fleet_has_jobs = Notify::new();
     let lead_fleet_jobs = async {
         loop {
@@ -94,6 +94,7 @@ impl Maintenance {
         match kind {
             Kind::Jobs => jobs::run_once(self, tenant).await,
             Kind::Notifications => Ok(self.service.forward_notifications(tenant).await? > 0),
+            Kind::TemporaryWebhooks => Ok(self.service.delete_idle_webhook(tenant).await?),
             Kind::Purges => {
                 let began = Instant::now();
                 let stepped = store::purges::run_once(&self.database, tenant).await?;

@@ -40,6 +40,7 @@ impl Rotation {
             Kind::Jobs => (limits::JOB_WORKERS, "a tenant's job"),
             Kind::Purges => (limits::PURGE_WORKERS, "purging a deleted tenant"),
             Kind::Notifications => (limits::FORWARDING_WORKERS, "forwarding notifications"),
+            Kind::TemporaryWebhooks => (1, "deleting a temporary webhook"),
         };
         join_all((0..workers).map(|_| self.work(maintenance, name))).await;
     }

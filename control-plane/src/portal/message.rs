@@ -28,7 +28,7 @@ impl Outcome {
             outcome.webhook = unless_gone(v.webhook_by_id(&id).await)?;
         }
         if let Some(id) = v.query.given("test").filter(|_| v.opens.webhooks) {
-            let test = unless_gone(v.delivery(&id).await)?.filter(|test| test.event_type == "webhook.test");
+            let test = unless_gone(v.delivery(&id).await)?.filter(|test| test.test);
             outcome.test = test.and_then(|mut test| test.attempts.pop().map(|attempt| (test, attempt)));
         }
         Ok(outcome)
@@ -57,6 +57,7 @@ impl Viewer {
         let pause = self.outcome.webhook.as_ref().map(v1::Webhook::paused_reason);
         Some(match (self.query.get("done"), pause) {
             ("saved", _) => self.notice("good", "Changes saved.", "Alterações salvas."),
+            ("revoked", _) => self.notice("good", "Key revoked.", "Chave revogada."),
             ("deleted", _) => self.notice("good", "Webhook deleted.", "Webhook excluído."),
             ("paused", Some(PausedReason::Manual)) => self.paused(self.outcome.webhook.as_ref()?),
             ("reactivated", Some(PausedReason::Unspecified)) => {
@@ -82,8 +83,7 @@ impl Viewer {
 
     /// What to say after an action on this delivery, if it still holds.
     pub fn delivery_message(&self, delivery: &v1::Delivery) -> Option<Message> {
-        let is_due =
-            matches!(delivery.waiting_on(), WaitingOn::Dispatcher | WaitingOn::Concurrency | WaitingOn::Response);
+        let is_due = !matches!(delivery.waiting_on(), WaitingOn::Retry | WaitingOn::Breaker | WaitingOn::Pause);
         Some(match (self.query.get("done"), delivery.status()) {
             ("cancelled", DeliveryStatus::Cancelled) => {
                 self.notice("good", "Delivery cancelled.", "Entrega cancelada.")

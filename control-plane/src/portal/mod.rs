@@ -29,8 +29,8 @@ use url::Url;
 use assets::Assets;
 pub use brand::{Brand, BrandConfig};
 use pages::{
-    changes, delivery, erasure, errors, event_types, events, history, notifications, pause, policy, refusal, replay,
-    settings, webhooks,
+    changes, delivery, erasure, errors, event_types, events, history, keys, notifications, pause, policy, refusal,
+    replay, settings, template, webhooks,
 };
 use viewer::Viewer;
 
@@ -98,6 +98,11 @@ fn routes() -> Router<Arc<Portal>> {
         .route("/webhooks/{webhook}/hide",         action(Settings, settings::hide))
         .route("/webhooks/{webhook}/rotate",       action(Settings, settings::rotate))
         .route("/webhooks/{webhook}/delete",       action(Settings, settings::delete))
+        .route("/webhooks/{webhook}/template",     page(Settings, template::show))
+        .route("/webhooks/{webhook}/template",     action(Settings, template::submit))
+        .route("/webhooks/{webhook}/keys",         page(Settings, keys::list))
+        .route("/webhooks/{webhook}/keys",         action(Settings, keys::create))
+        .route("/webhooks/{webhook}/keys/{id}",    action(Settings, keys::revoke))
         .route("/webhooks/{webhook}/changes",      page(Settings, changes::show))
         .route("/webhooks/{webhook}",              page(Deliveries, history::show))
         .route("/deliveries",                      page(Deliveries, history::show))

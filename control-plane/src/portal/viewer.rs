@@ -143,9 +143,17 @@ impl Viewer {
         let place =
             |url: url::Url| url[url::Position::BeforeHost..url::Position::AfterPath].trim_end_matches('/').to_owned();
         webhook.name.clone().unwrap_or_else(|| {
-            let place = url::Url::parse(&webhook.url).map(place).unwrap_or_default();
+            let place = url::Url::parse(&webhook.url).map_or_else(|_| self.address(webhook), place);
             format!("{place} ({})", &webhook.id[webhook.id.len().saturating_sub(4)..])
         })
+    }
+
+    /// Where a webhook's deliveries go.
+    pub fn address(&self, webhook: &v1::Webhook) -> String {
+        match webhook.mode() {
+            v1::Mode::Pull => self.t("Pulled by your server", "Buscado pelo seu servidor").into(),
+            _ => self.url(&webhook.url),
+        }
     }
 
     /// A URL as this viewer may see it. A query or a fragment often holds a secret, so a read-only link sees neither.

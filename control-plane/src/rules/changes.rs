@@ -39,7 +39,7 @@ pub struct Changes {
     pub used_share: bool,
 }
 
-/// A lease for a dispatcher.
+/// A lease for a dispatcher or a consumer.
 #[derive(Clone, Copy, Debug)]
 pub struct Grant {
     pub delivery: DeliveryId,
@@ -48,6 +48,11 @@ pub struct Grant {
     /// The stream whose offer it uses, and how many of its bytes.
     pub stream: u64,
     pub bytes: u32,
+}
+
+impl Grant {
+    /// The `stream` of a lease for the consumer whose pull the turn carries out.
+    pub const TO_CONSUMER: u64 = u64::MAX;
 }
 
 impl Changes {

@@ -2,12 +2,14 @@
 
 use super::policy::breaker::Phase;
 use super::policy::pace::{self, Allowance};
-use crate::domain::{Amount, Lane, PaceWindow, Policy, Time, WebhookState};
+use super::policy::rate;
+use crate::domain::{Amount, Lane, Options, PaceWindow, Policy, Time, WebhookState};
 
 /// A webhook, as far as counting its due deliveries goes.
 pub struct Demand {
     pub state: WebhookState,
     pub max_concurrency: u32,
+    pub options: Options,
     /// Its retries that are due, counted as far as `max_concurrency`.
     pub due_retries: u64,
 }
@@ -16,12 +18,17 @@ pub struct Demand {
 pub fn lacking_dispatcher(webhooks: &[Demand], policy: &Policy, window: Option<PaceWindow>, now: Time) -> Amount {
     let backlog = webhooks.iter().any(|webhook| pace::is_awaited(&webhook.state, policy));
     let mut pace = Allowance::new(pace::roll(window, policy.pace, backlog, now), policy.pace, now).room() as u64;
-    let mut due = |Demand { state, max_concurrency, due_retries }: &Demand| {
+    let mut due = |Demand { state, max_concurrency, options, due_retries }: &Demand| {
         let count = |lane| state.backlog.count(lane);
         let free = u64::from(max_concurrency.saturating_sub(state.backlog.in_flight()));
+        if options.is_pulled() {
+            return 0;
+        }
         if state.paused.is_some() {
             return count(Lane::Test).min(free);
         }
+        let free =
+            free.min((rate::room(&state.starts, options.rate_limit, now) as u64).saturating_add(count(Lane::Test)));
         let by_hand = (count(Lane::Test) + count(Lane::Redelivery)).min(free);
         let room = match Phase::of(&state.breaker, now) {
             Phase::Closed => free - by_hand,

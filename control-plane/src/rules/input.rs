@@ -73,6 +73,10 @@ pub enum Command {
     Expire,
     Test(WebhookNo, NewEvent),
     Resend(Resend),
+    /// A consumer takes up to so many of the webhook's leases.
+    Pull(WebhookNo, u32),
+    /// It says how one of them ended.
+    Acknowledge(Outcome),
 }
 
 /// A new delivery of a stored event, with a copy of its own.
@@ -148,7 +152,10 @@ impl Command {
     /// The webhook that it is about; `None` if it is about all.
     pub(super) fn webhook(&self) -> Option<WebhookNo> {
         match self {
-            Self::Reconfigure(no) | Self::Pause(no) | Self::Reactivate(no) | Self::Test(no, _) => Some(*no),
+            Self::Reconfigure(no) | Self::Pause(no) | Self::Reactivate(no) | Self::Test(no, _) | Self::Pull(no, _) => {
+                Some(*no)
+            }
+            Self::Acknowledge(outcome) => Some(outcome.delivery.webhook),
             Self::Retry(id) | Self::Cancel(id) | Self::Erase(id) | Self::Recall(id) => Some(id.webhook),
             Self::Resend(resend) => Some(resend.webhook),
             Self::Expire => None,
@@ -158,6 +165,7 @@ impl Command {
     fn delivery(&self) -> Option<DeliveryId> {
         match self {
             Self::Retry(id) | Self::Cancel(id) | Self::Erase(id) | Self::Recall(id) => Some(*id),
+            Self::Acknowledge(outcome) => Some(outcome.delivery),
             _ => None,
         }
     }

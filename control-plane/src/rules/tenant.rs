@@ -81,7 +81,8 @@ impl Tenant {
     /// Takes up a tenant where the last turn left it.
     pub fn open(loaded: Loaded, settings: Settings, moment: &Moment) -> Self {
         let Loaded { id, no, config, state, selection, webhooks: stored, named, prior_events } = loaded;
-        let states = stored.iter().filter_map(|(.., state)| state.as_ref());
+        let pushed = stored.iter().filter(|(_, webhook, _)| !webhook.options.is_pulled());
+        let states = pushed.filter_map(|(.., state)| state.as_ref());
         let of_loaded = states.fold(Totals::default(), |sum, state| sum + totals(state, &config.policy));
         let of_others = if selection.webhooks().is_some() { state.totals - of_loaded } else { Totals::default() };
 
@@ -114,9 +115,11 @@ impl Tenant {
     pub fn close(self) -> Changes {
         let Self { mut cx, webhooks, others: (mut schedule, mut sum), rows_loaded, rows_attempted, .. } = self;
         for webhook in webhooks.into_values() {
-            let state = webhook.close(&mut cx);
+            let (is_pulled, state) = (webhook.is_pulled(), webhook.close(&mut cx));
             schedule = schedule.earliest(state.schedule.times);
-            sum = sum + totals(&state, cx.policy());
+            if !is_pulled {
+                sum = sum + totals(&state, cx.policy());
+            }
         }
         if sum.paced > 0 {
             let (pace, waiting_since) = (cx.pace(), cx.changes.before.schedule.send_at);
@@ -225,6 +228,11 @@ impl Tenant {
         self.webhooks.keys().copied()
     }
 
+    /// How many leases consumers can take in this turn.
+    pub fn pull_room(&self) -> usize {
+        self.webhooks.values().map(|webhook| webhook.pull_room()).sum()
+    }
+
     /// Whether its first attempts wait for a pace.
     pub fn has_pace(&self) -> bool {
         self.cx.policy().pace.is_some()
@@ -260,7 +268,7 @@ impl Tenant {
     }
 }
 
-/// What a webhook adds to its tenant's totals.
+/// What a webhook adds to its tenant's totals, unless it is pulled: that takes nothing of the dispatchers.
 fn totals(state: &WebhookState, policy: &Policy) -> Totals {
     Totals {
         in_flight: Amount { slots: state.backlog.in_flight().into(), bytes: state.backlog.leased_bytes },

@@ -2,7 +2,8 @@
 
 use super::policy::breaker::Phase;
 use super::policy::pace::{self, Allowance};
-use crate::domain::{Lane, PaceWindow, Pending, Policy, Time, WebhookState};
+use super::policy::rate;
+use crate::domain::{Lane, Options, PaceWindow, Pending, Policy, Time, WebhookState};
 
 /// What a pending delivery waits for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,6 +16,8 @@ pub enum WaitingOn {
     Concurrency,
     Breaker,
     Pause,
+    RateLimit,
+    Consumer,
 }
 
 /// What bears on a delivery, besides its own row.
@@ -23,6 +26,7 @@ pub struct Circumstances<'a> {
     pub policy: &'a Policy,
     pub state: &'a WebhookState,
     pub max_concurrency: u32,
+    pub options: &'a Options,
     /// The tenant's stored window.
     pub pace: Option<PaceWindow>,
     /// The tenant's first attempts that go before it.
@@ -31,13 +35,14 @@ pub struct Circumstances<'a> {
 
 /// What a delivery waits for, and when its next attempt is expected, if that can be told.
 pub fn explain(row: &Pending, circumstances: &Circumstances<'_>) -> (WaitingOn, Option<Time>) {
-    let &Circumstances { now, policy, state, max_concurrency, pace, ahead_in_pace } = circumstances;
+    let &Circumstances { now, policy, state, max_concurrency, options, pace, ahead_in_pace } = circumstances;
     let due_at = row.lane.due(row.due_at, now);
     let phase = if Lane::REGULAR.contains(&row.lane) { Phase::of(&state.breaker, now) } else { Phase::Closed };
     let paced_at = match row.lane.is_paced() {
         true => Allowance::new(pace::roll(pace, policy.pace, true, now), policy.pace, now).turn_of(ahead_in_pace),
         false => now,
     };
+    let allowed_at = rate::next_at(&state.starts, options.rate_limit, now).filter(|_| !row.is_test());
     match (row.lane, phase) {
         (Lane::Leased, _) => (WaitingOn::Response, None),
         _ if state.paused.is_some() && !row.is_test() => (WaitingOn::Pause, None),
@@ -46,7 +51,9 @@ pub fn explain(row: &Pending, circumstances: &Circumstances<'_>) -> (WaitingOn, 
         _ if due_at > now => (WaitingOn::Retry, Some(due_at)),
         (_, Phase::Probing) => (WaitingOn::Breaker, None),
         _ if paced_at > now => (WaitingOn::Pace, Some(paced_at)),
+        _ if allowed_at.is_some() => (WaitingOn::RateLimit, allowed_at),
         _ if state.backlog.in_flight() >= max_concurrency => (WaitingOn::Concurrency, Some(due_at)),
+        _ if options.is_pulled() => (WaitingOn::Consumer, None),
         _ => (WaitingOn::Dispatcher, Some(due_at)),
     }
 }

@@ -88,7 +88,8 @@ impl Window {
             sends.extend(of_sends);
         }
         Scan::share_out(&mut chores, self.settings.window);
-        Scan::share_out(&mut sends, self.settings.window.min(credit.room(Amount::default()).quick));
+        let takers = credit.room(Amount::default()).quick + self.tenants.iter().map(Tenant::pull_room).sum::<usize>();
+        Scan::share_out(&mut sends, self.settings.window.min(takers));
         chores.extend(sends);
         chores
     }

@@ -85,7 +85,8 @@ impl Caches {
             for sealed in store::sealed::get(connection, some).await? {
                 let credentials = self.keyring.open(Purpose::Credentials(sealed.tenant), &sealed.bytes)?;
                 let policy = configs[&sealed.tenant].policy.clone();
-                let destination = Arc::new(Destination::new(credentials, policy));
+                let destination = Destination::new(credentials, policy).map_err(|it| Error::Unreadable(it.to_string()));
+                let destination = Arc::new(destination?);
                 self.destinations.insert(sealed.webhook, (versions(sealed.tenant), destination.clone()));
                 found.insert(sealed.webhook, Some(destination));
             }

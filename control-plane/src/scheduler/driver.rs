@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use tokio::sync::oneshot;
 
 use super::planner::{Batch, Ending, Finished, Kind, Next, Skipped};
-use super::turn::Turn;
+use super::turn::{Played, Turn};
 use super::{Error, Scheduler, lock, on_own_thread, panicked};
 use crate::rules::{Answer, Input};
 use crate::store;
@@ -87,7 +87,7 @@ async fn take_turn(batch: &mut Batch<Waiter>, scheduler: &Scheduler) -> Result<E
     let too_large = if batch.kind == Kind::Light { turn.leave_out_reviews(settings.share) } else { Default::default() };
     let skipped = Skipped { locked: turn.missed().cloned().collect(), too_large };
     let outcomes_waiting = lock(&shared.planner).outcomes_waiting(batch.tenants(), Some(batch));
-    let (answers, progress) = turn.play(&batch.inputs(&skipped), settings, outcomes_waiting).await?;
+    let Played { answers, progress, .. } = turn.play(&batch.inputs(&skipped), settings, outcomes_waiting).await?;
     Ok(Ending::Committed { answers, skipped, progress })
 }
 

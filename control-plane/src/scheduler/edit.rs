@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use tokio::time::timeout;
 
 use super::gates::Pass;
-use super::turn::Turn;
-use super::{Error, Scheduler, lock, on_own_thread, panicked};
+use super::turn::{Played, Turn};
+use super::{Error, Leased, Scheduler, lock, on_own_thread, panicked};
 use crate::domain::{TenantId, TenantNo, Time, WebhookNo};
 use crate::limits;
 use crate::rules::{Answer, Command, Input, Reply};
@@ -62,16 +62,17 @@ impl Scheduler {
 }
 
 impl SoloTurn {
-    /// Carries out the inputs and commits.
-    pub async fn play(self, inputs: Vec<Input>) -> Result<Vec<Answer>, Error> {
+    /// Carries out the inputs and commits. Returns their answers, and the leases for a consumer.
+    pub async fn play(self, inputs: Vec<Input>) -> Result<(Vec<Answer>, Vec<Leased>), Error> {
         // A caller that hung up at the commit would otherwise leave the leases unsent.
         let played = on_own_thread(async move {
             let Self { turn, scheduler: Scheduler(shared), _passes } = self;
             let waiting = lock(&shared.planner).outcomes_waiting(&Vec::from_iter(turn.tenants().cloned()), None);
-            let (answers, progress) = turn.play(&Vec::from_iter(&inputs), shared.settings, waiting).await?;
+            let Played { answers, progress, pulled } =
+                turn.play(&Vec::from_iter(&inputs), shared.settings, waiting).await?;
             lock(&shared.planner).note(progress, Instant::now());
             shared.wake.notify_one();
-            Ok(answers)
+            Ok((answers, pulled))
         });
         played.await.map_err(panicked)?
     }
@@ -113,12 +114,19 @@ impl Edit {
             self.turn.turn.reread().await?;
         }
         let commands = commands.into_iter().chain(self.changed_webhook.map(Command::Reconfigure));
-        let answers = self.turn.play(commands.map(|it| Input::Command(tenant.clone(), Box::new(it))).collect()).await?;
+        let (answers, _) =
+            self.turn.play(commands.map(|it| Input::Command(tenant.clone(), Box::new(it))).collect()).await?;
         let reply = |answer| if let Answer::Reply(reply) = answer { reply } else { Reply::Done };
         Ok(answers.into_iter().take(count).map(reply).collect())
     }
 
-    /// Goes on without a turn, for a tenant that is being deleted.
+    /// Leases up to so many of a webhook's deliveries to a consumer, and commits.
+    pub async fn pull(self, webhook: WebhookNo, most: u32) -> Result<Vec<Leased>, Error> {
+        let input = Input::Command(self.turn.turn.locked()[0].id.clone(), Box::new(Command::Pull(webhook, most)));
+        Ok(self.turn.play(vec![input]).await?.1)
+    }
+
+    /// Goes on without a turn, for a change that no turn has to follow.
     pub fn into_connection(self) -> Connection {
         self.turn.turn.into_connection()
     }

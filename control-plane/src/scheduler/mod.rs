@@ -5,11 +5,13 @@
 //! by hand are an [`Edit`], which ends in a turn of its own.
 
 mod caches;
+mod consumers;
 mod driver;
 mod edit;
 mod error;
 mod figures;
 mod gates;
+mod leases;
 mod matcher;
 pub mod planner;
 mod polling;
@@ -20,9 +22,11 @@ mod turn;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+pub use consumers::{Consumers, Watch};
 pub use edit::Edit;
 pub use error::Error;
-pub use streams::{Leased, Stream};
+pub use leases::Leased;
+pub use streams::Stream;
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 
@@ -65,6 +69,7 @@ struct Shared {
     /// The edits that may wait on a connection for a row that is locked.
     lock_waits: Semaphore,
     streams: Mutex<Streams>,
+    consumers: Consumers,
     planner: Mutex<Planner<Waiter>>,
     /// What its turns have done since that was last taken.
     traffic: Mutex<Traffic>,
@@ -91,6 +96,7 @@ impl Scheduler {
             edits: Gates::default(),
             lock_waits: Semaphore::new(limits::EDITS_WAITING),
             streams: Mutex::default(),
+            consumers: Consumers::default(),
             planner: Mutex::default(),
             traffic: Mutex::default(),
             wake: Notify::new(),
@@ -121,6 +127,11 @@ impl Scheduler {
         }
         let receipt = Receipt::new(inputs.len(), recorded);
         self.submit(inputs.into_iter().map(|input| (input, Waiter::Reporter(receipt.clone()))))
+    }
+
+    /// The consumers that wait on this replica.
+    pub fn consumers(&self) -> &Consumers {
+        &self.0.consumers
     }
 
     /// What its turns have done since the last call.

@@ -2,6 +2,8 @@
 //!
 //! Polling is how replicas find each other's work. NOTIFY would serialize commits, and does not pass a pooler.
 
+use std::time::Instant;
+
 use tokio::time::sleep;
 
 use super::planner::Reading;
@@ -13,13 +15,17 @@ pub const CONNECTIONS: usize = 2;
 
 /// Tells the planner of the tenants that need a turn.
 pub async fn find_due_work(Scheduler(shared): Scheduler) {
-    let mut failing = false;
+    let (mut failing, mut was_held) = (false, false);
     loop {
-        let can_send = !lock(&shared.streams).is_empty();
+        let (can_send, has_consumers) = (!lock(&shared.streams).is_empty(), !shared.consumers.is_empty());
         let mut rest = limits::SETBACK_PAUSE;
-        match store::due::poll(&shared.own_database, can_send).await {
+        match store::due::poll(&shared.own_database, can_send, has_consumers).await {
             Ok(due) => {
-                rest = if due.idle { limits::IDLE_POLL_INTERVAL } else { limits::POLL_INTERVAL };
+                rest = if due.idle && !has_consumers { limits::IDLE_POLL_INTERVAL } else { limits::POLL_INTERVAL };
+                shared.consumers.wake(due.pulls);
+                if std::mem::replace(&mut was_held, due.held) != due.held || failing {
+                    shared.consumers.wake_all();
+                }
                 let found = !due.tenants.is_empty();
                 lock(&shared.planner).poll(Reading { now: due.now, by: due.read_by, held: due.held }, due.tenants);
                 if found {
@@ -50,6 +56,7 @@ pub async fn call_the_roll(Scheduler(shared): Scheduler) {
             streams.add_evidence(&unrecorded);
             streams.follow(roster);
         }
+        shared.consumers.forget_unused(Instant::now());
         sleep(limits::HEARTBEAT).await;
     }
 }

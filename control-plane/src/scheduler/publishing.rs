@@ -44,7 +44,7 @@ impl Scheduler {
         let solo = self.solo_turn(&Vec::from_iter(tenants), limits::LOCK_TIMEOUT).await?;
         let current: HashMap<_, _> = solo.turn.locked().iter().map(|it| (it.id.clone(), it.webhooks_version)).collect();
         let batch = self.0.matcher.run(batch, |tenant, version| current.get(tenant).copied() != version).await?;
-        solo.play(vec![Input::Publish(batch)]).await?.pop().map_or(Err(Error::Busy), published)
+        solo.play(vec![Input::Publish(batch)]).await?.0.pop().map_or(Err(Error::Busy), published)
     }
 }
 

@@ -6,21 +6,10 @@ use std::time::Instant;
 
 use tokio::sync::mpsc;
 
-use super::{Scheduler, lock};
-use crate::destination::Destination;
-use crate::domain::{Amount, DispatcherTag, Event, TenantId};
+use super::{Leased, Scheduler, lock};
+use crate::domain::{Amount, DispatcherTag, TenantId};
 use crate::rules::fleet::{Credit, Evidence, Offer, Roster};
 use crate::rules::{Fate, Grant, Outcome};
-
-/// A committed lease, with all that it takes to make its request.
-pub struct Leased {
-    pub tenant: TenantId,
-    pub grant: Grant,
-    pub event: Event,
-    pub destination: Arc<Destination>,
-    /// The lease began no earlier than this.
-    pub granted_after: Instant,
-}
 
 /// The streams that have credit on offer.
 #[derive(Default)]
@@ -99,8 +88,13 @@ impl Outlets {
         self.roster.clone()
     }
 
-    /// Sends committed leases to their streams.
-    pub fn send(self, mut leases: Vec<Leased>) {
+    /// Gives back the credit of a lease that its dispatcher will never see.
+    pub fn refund(&self, grant: &Grant) {
+        self.offers.iter().filter(|it| it.stream == grant.stream).for_each(|it| it.add(Amount::of_lease(grant.bytes)));
+    }
+
+    /// Sends committed leases to their streams, and returns those that are for a consumer.
+    pub fn send(self, mut leases: Vec<Leased>) -> Vec<Leased> {
         for (offer, sender) in self.offers.iter().zip(self.senders.iter()) {
             let own: Vec<_> = leases.extract_if(.., |lease| lease.grant.stream == offer.stream).collect();
             if !own.is_empty() {
@@ -108,6 +102,7 @@ impl Outlets {
                 sender.send(own).ok();
             }
         }
+        leases
     }
 }
 
@@ -140,7 +135,7 @@ impl Scheduler {
         self.0.settings.lease_margin_ms
     }
 
-    /// Ends leases that no dispatcher got. If even that fails, they run out.
+    /// Ends leases that nobody got. If even that fails, they run out.
     pub(super) fn withdraw(&self, outcomes: Vec<(TenantId, Outcome)>) {
         self.report(outcomes, || ()).ok();
     }

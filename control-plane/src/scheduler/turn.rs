@@ -1,14 +1,12 @@
 //! One transaction: lock, load, decide, write. Only after its commit are callers answered and leases sent.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::leases::{self, Leased, Leases};
 use super::planner::{Progress, Reading};
-use super::streams::Leased;
 use super::{Scheduler, figures, lock};
-use crate::destination::Destination;
-use crate::domain::{Event, Seq, TenantConfig, TenantId, TenantNo, Time, WebhookNo};
+use crate::domain::{TenantConfig, TenantId, TenantNo, Time};
 use crate::rules::{Answer, Changes, Fate, Input, Moment, Outcome, Selection, Settings, Window};
 use crate::store::locks::{self, Locked, Locks};
 use crate::store::{self, Connection, Error};
@@ -21,6 +19,15 @@ pub struct Turn {
     started: Instant,
     locked_by: Instant,
     scheduler: Scheduler,
+}
+
+/// What a committed turn leaves to its caller.
+pub struct Played {
+    /// One for each input.
+    pub answers: Vec<Answer>,
+    pub progress: Vec<Progress>,
+    /// The leases for the consumer whose pull was among the inputs.
+    pub pulled: Vec<Leased>,
 }
 
 impl Turn {
@@ -78,13 +85,13 @@ impl Turn {
         self.locks.tenants.extract_if(.., large).map(|tenant| tenant.id).collect()
     }
 
-    /// Carries out the inputs and what is due, commits, and sends the leases. Returns each input's answer.
+    /// Carries out the inputs and what is due, commits, and sends the leases.
     pub async fn play(
         self,
         inputs: &[&Input],
         settings: Settings,
         outcomes_waiting: Vec<TenantId>,
-    ) -> Result<(Vec<Answer>, Vec<Progress>), Error> {
+    ) -> Result<Played, Error> {
         let Self { connection, locks: Locks { now, held, recalls, tenants, .. }, started, locked_by, scheduler } = self;
         let shared = &*scheduler.0;
         let recovery = lock(&shared.planner).observe(Reading { now, by: locked_by, held });
@@ -111,52 +118,24 @@ impl Turn {
         let changes = window.close();
 
         let destinations = shared.caches.destinations(&connection, &changes, &by_tenant).await?;
-        let stored = store::turn::commit(connection, &changes, &unread_events(&changes)).await;
+        let stored = store::turn::commit(connection, &changes, &leases::unread_events(&changes)).await;
         let stored = stored.inspect_err(|error| withdraw_if_committed(error, &changes, &scheduler))?;
         credit.keep();
-        outlets.send(leases(&changes, stored, &destinations, started));
+        let Leases { ready, too_big } = Leases::new(&changes, stored, &destinations, started);
+        if !too_big.is_empty() {
+            too_big.iter().for_each(|(_, grant)| outlets.refund(grant));
+            scheduler.withdraw(too_big.into_iter().map(|(tenant, grant)| (tenant, leases::too_big(&grant))).collect());
+        }
+        let pulled = outlets.send(ready);
+        let states = changes.iter().flat_map(|tenant| &tenant.webhooks);
+        shared
+            .consumers
+            .wake(states.filter(|(_, it)| it.schedule.pull_at.is_some_and(|at| at <= now)).map(|(no, _)| *no));
         lock(&shared.streams).add_evidence(changes.iter().flat_map(|tenant| &tenant.evidence));
         let traffic = figures::count(inputs, &answers, &changes, started);
         lock(&shared.traffic).add(traffic);
-        Ok((answers, changes.iter().map(Progress::from).collect()))
+        Ok(Played { answers, progress: changes.iter().map(Progress::from).collect(), pulled })
     }
-}
-
-/// The events of the leased deliveries that this turn did not create. The others are still in memory.
-fn unread_events(changes: &[Changes]) -> Vec<(TenantNo, Seq)> {
-    let leased = changes.iter().flat_map(|tenant| tenant.grants.iter().map(move |grant| (tenant, grant.delivery.seq)));
-    let mut unread: Vec<_> =
-        leased.filter(|(tenant, seq)| new_event(tenant, *seq).is_none()).map(|(t, seq)| (t.no, seq)).collect();
-    unread.sort_unstable();
-    unread.dedup();
-    unread
-}
-
-fn new_event(tenant: &Changes, seq: Seq) -> Option<&Event> {
-    tenant.events.binary_search_by_key(&seq, |event| event.seq).ok().map(|position| &tenant.events[position])
-}
-
-fn leases(
-    changes: &[Changes],
-    stored: Vec<(TenantNo, Event)>,
-    destinations: &HashMap<WebhookNo, Arc<Destination>>,
-    started: Instant,
-) -> Vec<Leased> {
-    let stored: HashMap<_, _> = stored.into_iter().map(|(tenant, event)| ((tenant, event.seq), event)).collect();
-    let mut leases = vec![];
-    for tenant in changes {
-        for &grant in &tenant.grants {
-            let seq = grant.delivery.seq;
-            let event = new_event(tenant, seq).or_else(|| stored.get(&(tenant.no, seq))).cloned();
-            let destination = destinations.get(&grant.delivery.webhook).cloned();
-            let Some((event, destination)) = event.zip(destination) else {
-                tracing::error!(tenant = %tenant.id, delivery = %grant.delivery, "a leased delivery has no event");
-                continue;
-            };
-            leases.push(Leased { tenant: tenant.id.clone(), grant, event, destination, granted_after: started });
-        }
-    }
-    leases
 }
 
 /// A commit with no answer may have gone through. Its leases were not sent, so they need not run out first.

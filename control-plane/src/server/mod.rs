@@ -112,6 +112,7 @@ impl ControlPlane {
     /// Takes no more requests, answers those in progress, sends its dispatchers elsewhere, and stops.
     pub async fn drain(self) {
         self.leases.close_streams();
+        self.scheduler.consumers().closing.cancel();
         self.stop.cancel();
         self.tasks.close();
         self.tasks.wait().await;

@@ -94,8 +94,11 @@ impl Service {
         let id = create(edit, Command::Test(webhook.no, event)).await?;
 
         let Some(attempt) = self.await_test(&tenant, id).await? else {
-            let message = "the test was cancelled, because no dispatcher sent it in time; check that one is connected, \
-                that the fleet is not held, and that the webhook is not at its max_concurrency";
+            let message = format!(
+                "the test was cancelled, because no {} it in time; check that one is connected, that the fleet is not \
+                 held, and that the webhook is not at its max_concurrency",
+                if webhook.config.options.is_pulled() { "consumer pulled" } else { "dispatcher sent" }
+            );
             return Err(Error::new(Code::Unavailable, message));
         };
         let v1::Attempt { status_code, duration_ms, error, error_kind, .. } =

@@ -19,6 +19,8 @@ pub struct Caller {
     pub(super) token: Option<Hash>,
     /// Whom it says that it acts for.
     pub(super) actor: Option<Arc<str>>,
+    /// The id of the one webhook that its key is confined to.
+    pub(super) webhook: Option<Arc<str>>,
     /// Whether it sees only the origin of a URL, whose path can be a secret.
     pub(super) origins_only: bool,
     /// The language that a portal link has chosen.
@@ -43,12 +45,22 @@ impl Caller {
 
     /// Whoever has the key with this id and hash.
     pub(super) fn key(id: &str, token: Hash, tenant: Option<TenantId>, scopes: Arc<[Scope]>) -> Self {
-        let origins_only = scopes.iter().all(|scope| matches!(scope, Scope::ReadTenants | Scope::PublishEvents));
+        let origins_only = scopes
+            .iter()
+            .all(|scope| matches!(scope, Scope::ReadTenants | Scope::PublishEvents | Scope::PullDeliveries));
         Self { token: Some(token), origins_only, ..Self::new(Rights::Scoped { tenant, scopes }, &format!("key:{id}")) }
     }
 
     pub(super) fn new(rights: Rights, credential: &str) -> Self {
-        Self { rights, credential: credential.into(), token: None, actor: None, origins_only: false, locale: None }
+        Self {
+            rights,
+            credential: credential.into(),
+            token: None,
+            actor: None,
+            webhook: None,
+            origins_only: false,
+            locale: None,
+        }
     }
 
     /// The same caller, acting for whom `field` names.
@@ -76,6 +88,11 @@ impl Caller {
 
     pub(super) fn is_admin(&self) -> bool {
         matches!(self.rights, Rights::Admin)
+    }
+
+    /// Its tenant, if it is a portal link that may make changes.
+    pub(super) fn as_writable_link(&self) -> Option<&TenantId> {
+        self.own_tenant().filter(|_| self.token.is_none() && self.require(Scope::WriteWebhooks).is_ok())
     }
 
     /// Refuses all but the admin token.

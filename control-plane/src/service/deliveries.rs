@@ -71,9 +71,12 @@ impl Service {
         let events = if with_payload { store::events::get(&connection, tenant.no, &[id.seq]).await? } else { vec![] };
         let recalls = store::recalls::of_tenant(&connection, tenant.no).await?;
         let event = events.first().filter(|event| !recalls.cover_event(event));
-        let body = event.and_then(|event| event.body(stored.delivery().history.body));
-        let webhook = webhooks::by_no(&connection, tenant.no, id.webhook).await?.map(Into::into);
-        let message = View::new(caller, &connection, &tenant, webhook)
+        let webhook = webhooks::by_no(&connection, tenant.no, id.webhook).await?.ok_or_else(|| unknown(id))?;
+        let body = match event {
+            Some(event) => self.body_sent(&connection, &tenant, &webhook, &stored, event).await?,
+            None => None,
+        };
+        let message = View::new(caller, &connection, &tenant, [webhook.into()])
             .messages(&[stored])
             .await?
             .pop()

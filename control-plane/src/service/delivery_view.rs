@@ -76,8 +76,9 @@ impl<'a> View<'a> {
             let id = stored.delivery().id;
             let event = events.get(&id.seq)?;
             let mut message = self.message(stored, webhook, event, &former_urls);
+            message.recalled = recalls.cover(&message.event_type, event.published);
             // A receiver's answer may repeat the URL or the event.
-            if self.caller.origins_only || recalls.cover(&message.event_type, event.published) {
+            if self.caller.origins_only || message.recalled {
                 message.attempts.iter_mut().for_each(|it| (it.response_excerpt, it.location) = (None, None));
             }
             if let Some(copy) = copies.get(&id) {
@@ -143,7 +144,11 @@ impl<'a> View<'a> {
         };
         let url = |version| self.caller.url(former_urls.get(&(webhook.no, version)).unwrap_or(&webhook.url));
         let attempt = |made: &Attempt| {
-            let is_sent = !matches!(made.error_kind, Some(ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder));
+            let is_sent = !webhook.options.is_pulled()
+                && !matches!(
+                    made.error_kind,
+                    Some(ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder | ErrorKind::Template)
+                );
             let url = is_sent.then(|| url(made.url_version.unwrap_or(history.url_version)));
             v1::Attempt { url, ..attempt(made, self.caller.locale(self.tenant)) }
         };
@@ -160,6 +165,7 @@ impl<'a> View<'a> {
             attempts_count: history.attempts_count(),
             last_attempt_at: history.attempts.last().map(|last| timestamp(last.at)),
             redelivery_of,
+            test: event.test || history.origin == Origin::Test,
             created_at: Some(timestamp(delivery.id.seq.time())),
             cancel_reason: cancel_reason.map(Mirrored::number),
             priority: if history.bulk { v1::Priority::Bulk } else { v1::Priority::Normal }.into(),
@@ -178,6 +184,7 @@ impl<'a> View<'a> {
             policy: &self.tenant.policy,
             state: &webhook.state,
             max_concurrency: webhook.max_concurrency as u32,
+            options: &webhook.options,
             pace: self.tenant.pace,
             ahead_in_pace,
         };

@@ -4,6 +4,7 @@ use malote_addresses::Refusal;
 use malote_tls::PemError;
 
 use super::Error;
+use crate::domain::TemplateError;
 
 /// One field's flaw.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +40,9 @@ pub enum Flaw {
     Condition(String),
     /// A filter has this key twice.
     RepeatedKey(String),
+    Template(TemplateError),
+    /// A `pull` webhook cannot have it, or only such a one can.
+    WrongMode,
     /// It breaks the field's own rule.
     Invalid,
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
 
+use malote_proto::json::Message;
 use malote_proto::{FieldMask, Timestamp};
 
 use super::error::quoted;
@@ -175,10 +176,10 @@ pub fn since_and_until(since: Option<Timestamp>, until: Option<Timestamp>) -> Re
 pub struct Mask(Vec<String>);
 
 impl Mask {
-    /// Reads a mask over these fields, which are given with spaces between them.
-    pub fn new(mask: Option<FieldMask>, fields: &str) -> Result<Self, Error> {
+    /// Reads a mask over the fields of a message.
+    pub fn new<M: Message>(mask: Option<FieldMask>) -> Result<Self, Error> {
         let paths = mask.unwrap_or_default().paths;
-        match paths.iter().find(|path| !fields.split_whitespace().any(|field| field == *path)) {
+        match paths.iter().find(|path| M::SCHEMA.field(path).is_err()) {
             Some(path) => {
                 Err(Error::field("update_mask", format!("names {}, which is not a top-level field", quoted(path))))
             }

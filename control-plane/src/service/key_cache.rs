@@ -95,7 +95,9 @@ impl KeyCache {
         let (asked_at, revocations) = (Instant::now(), self.revocations.load(SeqCst));
         let caller = keys::find(&self.database.connect().await?, &hash).await?.map(|key| {
             let scopes = key.config.scopes.iter().filter_map(|word| Scope::from_word(word)).collect();
-            Caller::key(&key.config.id, hash, key.config.tenant, scopes)
+            let mut caller = Caller::key(&key.config.id, hash, key.config.tenant, scopes);
+            caller.webhook = key.config.webhook_id.map(Arc::from);
+            caller
         });
         if caller.is_none() {
             self.wrong.insert(hash, ());

@@ -6,6 +6,7 @@
 mod audit;
 mod authentication;
 mod by_hand;
+mod by_hand_limit;
 mod caller;
 mod catalog;
 mod console_links;
@@ -31,7 +32,7 @@ mod policies;
 pub mod policy_message;
 mod portal_links;
 mod publish;
-mod rate_limit;
+mod pull;
 pub mod replays;
 mod setup;
 mod tenants;
@@ -55,7 +56,7 @@ pub use self::input::tenant_id;
 pub use self::output::timestamp;
 pub use self::portal_links::{Look, PortalAccess, PortalLink};
 pub use self::setup::{SetupError, reencrypt};
-pub use self::webhook::{MASK, Room, repeated_key, signing_warnings};
+pub use self::webhook::{MASK, Room, rate_limit, repeated_key, signing_warnings};
 use crate::keyring::Keyring;
 use crate::scheduler::Scheduler;
 use crate::store::{self, Database};
@@ -82,8 +83,9 @@ pub struct Service {
     scheduler: Scheduler,
     keyring: Keyring,
     known_callers: Arc<authentication::KnownCallers>,
-    sends_by_hand: Arc<rate_limit::RateLimit>,
+    sends_by_hand: Arc<by_hand_limit::ByHandLimit>,
     catalog: Arc<catalog::Cache>,
+    pulled: Arc<pull::Known>,
 }
 
 impl Service {
@@ -98,6 +100,7 @@ impl Service {
             known_callers: Arc::new(authentication::KnownCallers::new(&settings.admin_tokens, &database)?),
             sends_by_hand: Arc::default(),
             catalog: Arc::default(),
+            pulled: Arc::default(),
             settings: Arc::new(settings),
             database,
             scheduler,

@@ -84,7 +84,7 @@ pub fn message(tenant: &tenants::Record, row: notifications::Record, locale: Loc
         Notice::Recovered => v1::NotificationKind::WebhookRecovered,
         Notice::Expired(_) => v1::NotificationKind::DeliveriesExpired,
     };
-    let label = wording::label(row.webhook_name.as_deref(), &row.webhook_url);
+    let label = wording::label(row.webhook_name.as_deref(), &row.webhook_url, &row.webhook_id);
     let paused_reason = match row.notice {
         Notice::Paused(reason) | Notice::PausedAndDropped(reason, _) => {
             v1::PausedReason::try_from(reason.number()).ok()

@@ -3,8 +3,8 @@
 use malote_proto::{Timestamp, v1};
 
 use crate::domain::{
-    BodyFormat, CancelReason, Ending, ErrorKind, JobProgress, Locale, PauseReason, SignatureEncoding, SignedContent,
-    Signing, Time, Waiting, WhilePaused,
+    BodyFormat, CancelReason, Ending, ErrorKind, JobProgress, Locale, Mode, PauseReason, SignatureEncoding,
+    SignedContent, Signing, Time, Waiting, WhilePaused,
 };
 use crate::rules::waiting::WaitingOn;
 
@@ -56,13 +56,14 @@ mirrored! {
     CancelReason as CancelReason: Manual Paused Plan Deleted Erased Expired Recalled;
     Ending as DeliveryStatus: Succeeded Failed Cancelled;
     ErrorKind as ErrorKind: HttpStatus Timeout Dns Connect Tls Protocol BlockedAddress Auth LeaseLost BreakerOpen
-        WaitingForOrder;
+        WaitingForOrder Template;
     Locale as Locale: En PtBr;
+    Mode as Mode: Push Pull;
     PauseReason as PausedReason: Failures Gone Plan Manual;
     SignatureEncoding as SignatureEncoding: Hex Base64;
     SignedContent as SignatureContent: Body TimestampBody;
     Signing as Signing: Hmac Ed25519;
     Waiting as BreakerMode: Hold Spend;
-    WaitingOn as WaitingOn: Dispatcher Response Retry Pace Order Concurrency Breaker Pause;
+    WaitingOn as WaitingOn: Dispatcher Response Retry Pace Order Concurrency Breaker Pause RateLimit Consumer;
     WhilePaused as WhilePaused: Hold Drop;
 }

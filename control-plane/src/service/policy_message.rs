@@ -13,13 +13,9 @@ use crate::domain::{
 };
 use crate::limits;
 
-const FIELDS: &str = "name built_in base timeout_ms retry_delays_ms jitter honor_retry_after give_up_on ordering pace \
-    breaker pause_after_failed_deliveries pause_after_failing_ms pause_on_gone while_paused body legacy_signature \
-    headers keep_unmatched";
-
 /// Checks the masked fields of `changes`, or without a mask those that are set, and puts them into `policy`.
 pub fn apply(mut policy: Policy, changes: &v1::Policy, mask: Option<FieldMask>) -> Result<Policy, Error> {
-    let mask = Mask::new(mask, FIELDS)?;
+    let mask = Mask::new::<v1::Policy>(mask)?;
     let unset = v1::Policy::default();
     macro_rules! change {
         ($($field:ident = |$name:pat_param, $value:pat_param| $checked:expr;)*) => {$(

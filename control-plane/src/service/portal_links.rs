@@ -61,6 +61,11 @@ pub struct PortalLink {
 }
 
 impl PortalLink {
+    /// Whether it shows only the origin of a URL, and no receiver's answer.
+    pub fn shows_only_origins(&self) -> bool {
+        self.caller.origins_only
+    }
+
     /// Whether it opens a page.
     pub fn opens(&self, page: PortalPage) -> bool {
         self.pages.is_empty() || self.pages.contains(&page.into())

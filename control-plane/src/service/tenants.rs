@@ -13,8 +13,6 @@ use crate::domain::Locale;
 use crate::limits;
 use crate::store::{self, tenants};
 
-const FIELDS: &str = "id name policy webhooks_enabled max_endpoints locale created_at updated_at";
-
 /// The scopes that read any tenant.
 const READERS: [Scope; 2] = [Scope::ReadTenants, Scope::WriteTenants];
 
@@ -27,7 +25,7 @@ impl Service {
     ) -> Result<v1::PutTenantResponse, Error> {
         caller.require(Scope::WriteTenants)?;
         let id = caller.reach(input::tenant_id("id", &request.id)?)?;
-        let (changes, mask) = (request.tenant.unwrap_or_default(), Mask::new(request.update_mask, FIELDS)?);
+        let (changes, mask) = (request.tenant.unwrap_or_default(), Mask::new::<v1::Tenant>(request.update_mask)?);
         let changed = |config| self.changed_tenant(config, &changes, &mask);
         let refusal = |error: store::Error| match error.is(&SqlState::FOREIGN_KEY_VIOLATION) {
             true => Error::field("policy", format!("{} does not exist; create it first", quoted(changes.policy()))),
@@ -121,6 +119,7 @@ impl Service {
         audit::record(&connection, caller, owner, "tenant.deleted", Some(&id.0), Changes::default()).await?;
         connection.commit().await?;
         self.known_callers.forget_keys();
+        self.pulled.forget();
         Ok(v1::DeleteTenantResponse {})
     }
 

@@ -1,6 +1,7 @@
 //! What tenants read in their own language. Only facts are stored, so a change of locale reaches the past too.
 
 use crate::domain::{Attempt, ErrorKind, Locale, Notice, PauseReason};
+use crate::limits;
 
 /// Why an attempt failed, if it did.
 pub fn attempt_error(attempt: &Attempt, locale: Locale) -> Option<String> {
@@ -12,6 +13,13 @@ pub fn attempt_error(attempt: &Attempt, locale: Locale) -> Option<String> {
                 locale
                     .pick(format!("Timeout after {seconds}s"), format!("Timeout após {}s", seconds.replace('.', ","))),
             );
+        }
+        ErrorKind::Template => {
+            let most = limits::TEMPLATED_BODY_BYTES >> 20;
+            return Some(locale.pick(
+                format!("Not sent: the template makes too large a body, of more than {most} MiB"),
+                format!("Não enviado: o modelo gera um corpo grande demais, com mais de {most} MiB"),
+            ));
         }
         ErrorKind::Dns => locale.pick("Name lookup failed", "Falha na resolução do nome"),
         ErrorKind::Connect => locale.pick("Could not connect", "Não foi possível conectar"),
@@ -34,8 +42,9 @@ pub fn attempt_error(attempt: &Attempt, locale: Locale) -> Option<String> {
 }
 
 /// What a message calls a webhook. Messages travel on, by e-mail for one, and a URL's query can be a secret.
-pub fn label(name: Option<&str>, url: &str) -> String {
-    name.map_or_else(|| url.split(['?', '#']).next().unwrap_or_default().into(), |name| format!("“{name}”"))
+pub fn label(name: Option<&str>, url: &str, id: &str) -> String {
+    let url = url.split(['?', '#']).next().filter(|url| !url.is_empty());
+    name.map_or_else(|| url.unwrap_or(id).into(), |name| format!("“{name}”"))
 }
 
 /// A notice about the webhook with this label.

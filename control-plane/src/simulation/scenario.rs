@@ -1,7 +1,7 @@
 //! One webhook's outage, from its first moment until nothing is left to do.
 
 use super::{Response, Simulation, Summary, Turn};
-use crate::domain::{NewEvent, Policy, TenantNo, Time, WebhookNo};
+use crate::domain::{NewEvent, Policy, RateLimit, TenantNo, Time, WebhookNo};
 use crate::limits;
 use crate::rules::{Command, Grant, Input};
 
@@ -30,6 +30,7 @@ pub struct Scenario {
     /// How long it takes to answer.
     pub response_ms: u64,
     pub max_concurrency: u32,
+    pub rate_limit: Option<RateLimit>,
     /// How long after the outage the owner reactivates a paused webhook, if ever.
     pub reactivation_ms: Option<u64>,
     /// For jitter, and for which events fail.
@@ -89,6 +90,8 @@ impl Scenario {
         for _ in [TROUBLED, NEIGHBOUR] {
             simulation.add_tenant(policy.clone(), &[self.max_concurrency]);
         }
+        simulation
+            .edit(TROUBLED, |setup| setup.webhooks.values_mut().for_each(|it| it.options.rate_limit = self.rate_limit));
         // In the thick of it: halfway through the outage, or right behind the burst.
         simulation.publish(self.outage_ms / 2 + 1, NEIGHBOUR, [NewEvent::default()]);
         if let Some(delay) = self.reactivation_ms {
@@ -137,6 +140,7 @@ mod tests {
             failure_status: Some(500),
             response_ms: 1,
             max_concurrency: 1,
+            rate_limit: None,
             reactivation_ms: None,
             seed: 0,
         };

@@ -59,8 +59,12 @@ pub fn play(
 impl StoredTenant {
     /// A tenant whose webhooks, numbered from 0, have these limits on concurrency.
     pub fn new(no: TenantNo, policy: Policy, max_concurrencies: &[u32]) -> Self {
-        let webhook =
-            |&max_concurrency| WebhookConfig { max_concurrency, url_version: 0, needs: vec![], deleted: false };
+        let webhook = |&max_concurrency| WebhookConfig {
+            max_concurrency,
+            url_version: 0,
+            options: Default::default(),
+            deleted: false,
+        };
         let webhooks = (0..).map(WebhookNo).zip(max_concurrencies.iter().map(webhook)).collect();
         let config = TenantConfig {
             policy: Arc::new(policy.clone()),

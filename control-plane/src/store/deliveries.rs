@@ -30,6 +30,7 @@ pub struct EventNames {
     pub ordering_key: Option<String>,
     /// The seq under which it was published.
     pub published: Seq,
+    pub test: bool,
 }
 
 /// Deliveries that were asked for by id.
@@ -94,7 +95,8 @@ pub async fn event_names(
         let seq: Seq = row.try_get("seq")?;
         let id = row.try_get::<_, Option<String>>("id")?.unwrap_or_else(|| seq.event_id(tenant));
         let published = row.try_get::<_, Option<Seq>>("origin")?.unwrap_or(seq);
-        names.insert(seq, EventNames { id, ordering_key: row.try_get("ordering_key")?, published });
+        let test = row.try_get::<_, Option<bool>>("test")?.unwrap_or_default();
+        names.insert(seq, EventNames { id, ordering_key: row.try_get("ordering_key")?, published, test });
     }
     Ok(names)
 }

@@ -71,6 +71,7 @@ fn webhook(row: &Row) -> Result<Demand, Error> {
     Ok(Demand {
         state: row.try_get::<_, Json<_>>(5)?.0,
         max_concurrency: row.try_get::<_, i32>(6)? as u32,
-        due_retries: row.try_get::<_, i64>(7)? as u64,
+        options: row.try_get::<_, Json<_>>(7)?.0,
+        due_retries: row.try_get::<_, i64>(8)? as u64,
     })
 }

@@ -13,14 +13,23 @@ pub enum Kind {
     Jobs,
     Purges,
     Notifications,
+    TemporaryWebhooks,
+}
+
+impl Kind {
+    /// All of them.
+    pub const ALL: [Self; 4] = [Self::Jobs, Self::Purges, Self::Notifications, Self::TemporaryWebhooks];
 }
 
 /// The kinds that are waiting, and whether a job of the fleet is running. It is the only statement that an idle
 /// replica's maintenance runs often.
 pub async fn waiting(connection: &Connection) -> Result<(Vec<Kind>, bool), Error> {
     let row = connection.query_one(sql!("jobs", "waiting"), &[]).await?;
-    let columns = [Kind::Jobs, Kind::Purges, Kind::Notifications].into_iter().enumerate();
-    Ok((columns.filter_map(|(column, kind)| row.get::<_, bool>(column).then_some(kind)).collect(), row.get(3)))
+    let columns = Kind::ALL.into_iter().enumerate();
+    Ok((
+        columns.filter_map(|(column, kind)| row.get::<_, bool>(column).then_some(kind)).collect(),
+        row.get(Kind::ALL.len()),
+    ))
 }
 
 /// The next tenant after this one that has work of a kind. After the last comes the first.
@@ -29,6 +38,7 @@ pub async fn next_tenant(connection: &Connection, kind: Kind, after: TenantNo) -
         Kind::Jobs => sql!("jobs", "next_tenant"),
         Kind::Purges => sql!("purges", "next_tenant"),
         Kind::Notifications => sql!("forwarding", "next_tenant"),
+        Kind::TemporaryWebhooks => sql!("pulls", "next_tenant"),
     };
     Ok(connection.query_one(sql, &[&after]).await?.get(0))
 }

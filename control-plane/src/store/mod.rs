@@ -27,6 +27,7 @@ pub mod notifications;
 pub mod partitions;
 pub mod planning;
 pub mod policies;
+pub mod pulls;
 pub mod purges;
 pub mod queue;
 pub mod recalls;

@@ -62,6 +62,7 @@ pub async fn forget(connection: &Connection, now: Time, log_begins: Time, audit_
     let deleted = connection
         .pipeline(&[
             (sql!("retention", "forget_urls"), &[&log_begins, &batch]),
+            (sql!("retention", "forget_templates"), &[&log_begins, &batch]),
             (sql!("retention", "forget_webhooks"), &[&log_begins, &batch]),
             (sql!("retention", "forget_notifications"), &[&Seq::first_at(records_begin), &batch]),
             (sql!("retention", "forget_jobs"), &[&records_begin, &batch]),

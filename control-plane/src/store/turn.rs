@@ -176,7 +176,7 @@ fn write_webhooks<'a>(sql: &'static str, rows: &[(TenantNo, WebhookNo, &'a Webho
     set_wise!(sql, rows, |(tenant, webhook, state)| [
         tenant, webhook, state.backlog.pending() as i64, state.backlog.in_flight() as i32, state.backlog.floor,
         Json(state), state.schedule.times.chore_at, state.schedule.times.send_at, state.schedule.times.idle_send_at,
-        state.schedule.pace_rank.map(|rank| rank.0),
+        state.schedule.pace_rank.map(|rank| rank.0), state.schedule.pull_at,
     ])
 }
 
@@ -184,11 +184,11 @@ fn webhook(row: &Row) -> Result<(WebhookNo, WebhookConfig, Option<WebhookState>)
     let config = WebhookConfig {
         max_concurrency: row.try_get::<_, i32>(2)? as u32,
         url_version: row.try_get(3)?,
-        needs: row.try_get(4)?,
+        options: row.try_get::<_, Json<_>>(4)?.0,
         deleted: row.try_get(5)?,
     };
     let pace_rank = row.try_get::<_, Option<i64>>(10)?.map(PaceRank);
-    let schedule = WebhookSchedule { times: locks::schedule(row, 7)?, pace_rank };
+    let schedule = WebhookSchedule { times: locks::schedule(row, 7)?, pace_rank, pull_at: row.try_get(11)? };
     let state = row.try_get::<_, Option<Json<WebhookState>>>(6)?.map(|Json(state)| WebhookState { schedule, ..state });
     Ok((row.try_get(1)?, config, state))
 }

@@ -6,7 +6,7 @@ use tokio_postgres::Row;
 
 use super::sql::{Json, column, sql};
 use super::{Connection, Error};
-use crate::domain::{TenantId, TenantNo, Time, WebhookNo, WebhookState};
+use crate::domain::{Options, TenantId, TenantNo, Time, WebhookNo, WebhookState};
 use crate::limits;
 
 /// What its owner can change of a webhook, but for its status.
@@ -19,8 +19,7 @@ pub struct Config {
     pub events: Vec<String>,
     pub filter: Option<String>,
     pub max_concurrency: i32,
-    /// The features that a dispatcher must have to send to it.
-    pub needs: Vec<String>,
+    pub options: Options,
     pub metadata: BTreeMap<String, String>,
     /// Sealed; empty once the webhook is deleted.
     pub credentials: Vec<u8>,
@@ -44,13 +43,14 @@ pub struct Summary {
     pub url: String,
     pub url_version: i32,
     pub max_concurrency: i32,
+    pub options: Options,
     pub state: WebhookState,
 }
 
 impl From<Record> for Summary {
     fn from(Record { no, id, config, state, .. }: Record) -> Self {
-        let Config { url, url_version, max_concurrency, .. } = config;
-        Self { no, id, url, url_version, max_concurrency, state }
+        let Config { url, url_version, max_concurrency, options, .. } = config;
+        Self { no, id, url, url_version, max_concurrency, options, state }
     }
 }
 
@@ -125,6 +125,27 @@ pub async fn former_urls(
     rows.iter().map(|row| Ok(((row.try_get(0)?, row.try_get(1)?), row.try_get(2)?))).collect()
 }
 
+/// Keeps a template that a webhook no longer has, for as long as the log can refer to it.
+pub async fn keep_template(
+    connection: &Connection,
+    tenant: TenantNo,
+    no: WebhookNo,
+    tag: i32,
+    text: &str,
+) -> Result<(), Error> {
+    connection.query(sql!("webhooks", "keep_template"), &[&tenant, &no, &tag, &text]).await.map(drop)
+}
+
+/// The text of such a template.
+pub async fn former_template(
+    connection: &Connection,
+    tenant: TenantNo,
+    no: WebhookNo,
+    tag: i32,
+) -> Result<Option<String>, Error> {
+    Ok(connection.query_opt(sql!("webhooks", "former_template"), &[&tenant, &no, &tag]).await?.map(|row| row.get(0)))
+}
+
 /// The webhooks of any tenant that have the most pending deliveries, with the database's clock.
 pub async fn by_backlog(
     connection: &Connection,
@@ -164,12 +185,12 @@ async fn write(
     id: &str,
     config: &Config,
 ) -> Result<WebhookNo, Error> {
-    let Config { name, url, url_version, events, filter, max_concurrency, needs, metadata, credentials } = config;
-    let (credentials, metadata) = (&&credentials[..], &Json(metadata));
+    let Config { name, url, url_version, events, filter, max_concurrency, options, metadata, credentials } = config;
+    let (credentials, options, metadata) = (&&credentials[..], &Json(options), &Json(metadata));
     let row = connection
         .query_one(
             sql,
-            &[&tenant, &id, name, url, url_version, events, filter, max_concurrency, credentials, needs, metadata],
+            &[&tenant, &id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata],
         )
         .await?;
     Ok(row.try_get(0)?)
@@ -182,6 +203,7 @@ fn summary(row: &Row) -> Result<Summary, Error> {
         url: row.try_get("url")?,
         url_version: row.try_get("url_version")?,
         max_concurrency: row.try_get("max_concurrency")?,
+        options: row.try_get::<_, Json<_>>("options")?.0,
         state: state(row)?,
     })
 }
@@ -201,7 +223,7 @@ fn record(row: &Row) -> Result<Record, Error> {
             events: row.try_get("events")?,
             filter: row.try_get("filter")?,
             max_concurrency: row.try_get("max_concurrency")?,
-            needs: row.try_get("needs")?,
+            options: row.try_get::<_, Json<_>>("options")?.0,
             metadata: row.try_get::<_, Json<_>>("metadata")?.0,
             credentials: row.try_get::<_, Option<_>>("credentials")?.unwrap_or_default(),
         },

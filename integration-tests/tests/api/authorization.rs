@@ -13,6 +13,7 @@ use super::raw;
 const READ: &str = "read:webhooks";
 const WRITE: &str = "write:webhooks";
 const PUBLISH: &str = "publish:events";
+const PULL: &str = "pull:deliveries";
 const TENANTS: &str = "write:tenants";
 const OVERSEE: &str = "read:tenants";
 const LINKS: &str = "write:portal-links";
@@ -21,8 +22,8 @@ const ADMIN: &str = "";
 /// `read:webhooks`, on a route that is about no tenant, and on one that need not be.
 const CATALOG: &str = "catalog";
 const OPTIONAL: &str = "optional";
-const SCOPES: [&str; 6] = [READ, WRITE, PUBLISH, TENANTS, OVERSEE, LINKS];
-const TENANT_SCOPES: [&str; 3] = [READ, WRITE, PUBLISH];
+const SCOPES: [&str; 7] = [READ, WRITE, PUBLISH, PULL, TENANTS, OVERSEE, LINKS];
+const TENANT_SCOPES: [&str; 4] = [READ, WRITE, PUBLISH, PULL];
 
 /// A good request about the tenant `acme`, over either protocol. `$name` stands for the id of an object of its.
 struct Case {
@@ -112,6 +113,9 @@ fn cases() -> Vec<Case> {
         WRITE "GET /v1/webhooks/$webhook/secret" null GetWebhookSecretRequest webhook
         WRITE "POST /v1/webhooks/$webhook/secret/rotate" null RotateWebhookSecretRequest webhook
         WRITE "POST /v1/webhooks/$webhook/test" null TestWebhookRequest webhook
+        PULL "POST /v1/webhooks/$pulled/pull" {} PullDeliveriesRequest {"tenant_id": "acme", "id": "$pulled"}
+        PULL "POST /v1/webhooks/$pulled/ack" {"results": []} AcknowledgeDeliveriesRequest {"tenant_id": "acme", "id": "$pulled"}
+        READ "POST /v1/templates/preview" {"template": {}} PreviewTemplateRequest {"tenant_id": "acme", "template": {}}
         READ "GET /v1/deliveries" null ListDeliveriesRequest {"tenant_id": "acme"}
         READ "GET /v1/webhooks/$webhook/deliveries" null ListDeliveriesRequest {"tenant_id": "acme", "webhook_id": "$webhook"}
         READ "GET /v1/webhooks/deliveries/$delivery" null GetDeliveryRequest delivery
@@ -170,6 +174,7 @@ impl Fixture {
             ("$replay", acme.post(&format!("{path}/replays"), json!({"since": SINCE})).await.expect(202)),
             ("$key", malote.post("/v1/keys", json!({"tenant_id": "acme"})).await.expect(201)),
             ("$notification", notifications["data"][0].clone()),
+            ("$pulled", acme.webhook_with(json!({"mode": "pull", "events": ["none"]})).await),
             ("$webhook", webhook),
         ];
         let ids = objects.iter().map(|(name, object)| (*name, id(object).to_owned()));
@@ -215,7 +220,7 @@ impl Fixture {
 
 async fn only_the_right_credential_passes(protocol: Protocol) {
     let fixture = Fixture::start().await;
-    let rival = fixture.key(Some("rival"), &[READ, WRITE, PUBLISH]).await;
+    let rival = fixture.key(Some("rival"), &TENANT_SCOPES).await;
     for case in cases() {
         let expect = async |who: &str, token: Option<&str>, tenant: &str, expected: &str| {
             assert_eq!(
@@ -238,7 +243,7 @@ async fn only_the_right_credential_passes(protocol: Protocol) {
 
         let to_rival = match case.needs[0] {
             CATALOG => "OK",
-            READ | WRITE | OPTIONAL => "NOT_FOUND",
+            READ | WRITE | PULL | OPTIONAL => "NOT_FOUND",
             // In publishing, an unknown tenant is no error, so another tenant can't pass for one.
             _ => "FORBIDDEN",
         };

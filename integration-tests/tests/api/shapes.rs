@@ -35,6 +35,7 @@ async fn a_new_webhook_shows_its_defaults_and_only_once_its_secret() {
         "oauth2": null, "client_certificate": null, "ca_certificate": null,
         "failing": false, "paused_at": null, "old_secret_expires_at": null,
         "signing": "hmac", "public_key": null, "metadata": {},
+        "template": null, "rate_limit": null, "mode": "push", "idle_ttl_ms": null,
     });
     let path = path_of(&created);
     assert_eq!(shape(&created), expected);
@@ -88,7 +89,7 @@ async fn a_delivery_shows_its_attempts_oldest_first_and_the_body_sent() {
         ],
         "last_attempt_at": "TIME", "redelivery_of": null, "created_at": "TIME", "cancel_reason": null,
         "waiting_on": null, "blocked_by": null, "next_attempt_at": null, "priority": "normal",
-        "redelivered_as": null, "redelivered_status": null,
+        "redelivered_as": null, "redelivered_status": null, "test": false, "recalled": false,
         "payload": str::from_utf8(&receiver.received(2).await[1].body).unwrap(),
     });
     assert_eq!(delivery, expected);
@@ -125,7 +126,7 @@ async fn the_admins_objects_show_numbers_as_numbers_and_enums_as_words() {
     assert!(key["key"].as_str().unwrap().starts_with("sk_live_"));
     let expected = json!({
         "id": id(&key), "tenant_id": "acme", "name": null, "scopes": ["read:webhooks", "write:webhooks"],
-        "created_at": key["created_at"],
+        "webhook_id": null, "created_at": key["created_at"],
     });
     assert_eq!(replica.list("/v1/keys").await, [expected]);
 

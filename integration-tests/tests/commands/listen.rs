@@ -64,3 +64,52 @@ async fn listen_checks_ed25519_signatures_with_the_public_key() {
     run(&malote, "webhook rotate-secret hook --grace 0s").await;
     assert_eq!(test().await, 401);
 }
+
+#[tokio::test]
+async fn listen_forwards_with_a_tenants_key_over_either_port_and_acknowledges_with_the_answer() {
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    let acme = malote.fast_tenant("acme").await;
+    let key = run(&malote, "key create -t acme --scope write:webhooks,pull:deliveries").await;
+    for server in [malote.url.clone(), malote.grpc_url()] {
+        let local = Receiver::script([Reply::status(500).body("no such deal"), Reply::status(204)]).await;
+        let flags = ["listen", "--server", &server, "--subscribe", "deal.*", "--forward-to", &local.url()];
+        let mut listener = Program::new(&flags).env("MALOTE_TOKEN", key.trim()).spawn();
+        listener.says("until Ctrl-C").await;
+        assert!(acme.list("/v1/webhooks").await[0]["idle_ttl_ms"].is_u64());
+
+        let event = acme.publish(json!({"data": {"amount": 12}})).await;
+        let attempts = acme.delivery(&event, "succeeded").await["attempts"].take();
+        assert_eq!(json!([attempts[0]["status_code"], attempts[1]["status_code"]]), json!([500, 204]));
+        assert_has(&listener.stdout(), &[&format!("500  deal.won  {event}"), r#"{"amount":12}"#, "no such deal"]);
+        let (log, request) = (listener.log(), &local.requests()[1]);
+        let secret = log.split_whitespace().find(|word| word.starts_with("whsec_")).unwrap();
+        standardwebhooks::Webhook::new(secret).unwrap().verify(&request.body, &request.headers).unwrap();
+
+        listener.stop().await;
+        assert!(acme.list("/v1/webhooks").await.is_empty());
+    }
+}
+
+#[tokio::test]
+async fn a_pull_webhook_is_made_pulled_exported_and_imported_by_commands() {
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    let (acme, beta) = (malote.tenant("acme").await, malote.tenant("beta").await);
+    let create = "webhook create -t acme --id hook --mode pull --events * --rate-limit 5/s --template [\n\"{{type}}\"]";
+    assert_has(&run(&malote, create).await, &["(pull)", "5 per 1s", "{{type}}"]);
+    assert_has(&run(&malote, r#"webhook preview -t acme --template "{{type}}""#).await, &["webhook.test"]);
+    let event = acme.publish(json!({})).await;
+    assert_has(&run(&malote, &format!("delivery explain -t acme {event}")).await, &["no consumer has pulled it"]);
+
+    let key = run(&malote, "key create -t acme --webhook hook").await;
+    let pulled = run(&malote, &format!("webhook pull hook --token {}", key.trim())).await;
+    let (receipt, body) = pulled.trim().split_once("  ").unwrap();
+    assert_eq!(body, r#"["deal.won"]"#);
+    assert_has(&run(&malote, &format!("webhook ack hook {receipt}")).await, &["1 of 1"]);
+    acme.delivery(&event, "succeeded").await;
+
+    let exported = run(&malote, "webhook export -t acme").await.replace("acme", "beta");
+    assert_eq!(exported.lines().count(), 1);
+    assert_eq!(command(&malote, "webhook import -").run_with_input(exported).await.code, 0);
+    let (from, to) = (acme.get("/v1/webhooks/hook").await.body, beta.get("/v1/webhooks/hook").await.body);
+    assert!(["mode", "template", "rate_limit"].iter().all(|field| from[field] == to[field]), "{to}");
+}

@@ -47,6 +47,7 @@ fn check_count(tenant: &StoredTenant, leased: u64, now: Time) {
         Some(Demand {
             state: state.clone(),
             max_concurrency: tenant.setup.webhooks.get(webhook).filter(|webhook| !webhook.deleted)?.max_concurrency,
+            options: tenant.setup.webhooks[webhook].options.clone(),
             due_retries,
         })
     };
@@ -70,6 +71,7 @@ fn check_reason(row: &Pending, leased: bool, tenant: [&StoredTenant; 2], now: Ti
             policy: &tenant.config.policy,
             state: &tenant.webhooks[&webhook],
             max_concurrency: tenant.setup.webhooks[&webhook].max_concurrency,
+            options: &tenant.setup.webhooks[&webhook].options,
             pace: tenant.state.pace,
             ahead_in_pace: 0,
         };

@@ -7,6 +7,7 @@ mod events;
 mod failures;
 mod guards;
 mod pauses;
+mod receivers;
 mod settings;
 
 use malote_harness::*;

@@ -5,6 +5,8 @@
 mod breaker;
 mod ordering;
 mod pause;
+mod pull;
+mod rate_limit;
 mod retries;
 mod sharing;
 

@@ -11,6 +11,7 @@ mod notifications;
 mod plans;
 mod publishing;
 mod secrets;
+mod templates;
 mod validation;
 mod waiting;
 

@@ -1,4 +1,4 @@
-//! Valid JSON text, read only as far as filters look into it.
+//! Valid JSON text, read only as far as filters and templates look into it.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -86,8 +86,13 @@ impl<'a> LazyJson<'a> {
         Self { text, contents: OnceCell::new() }
     }
 
+    /// Its own bytes, without the space around them.
+    pub fn text(&self) -> &'a [u8] {
+        self.text.trim_ascii()
+    }
+
     /// An object's member by its name, or a list's element by its index.
-    pub(super) fn child(&self, step: &str) -> Option<&Self> {
+    pub fn child(&self, step: &str) -> Option<&Self> {
         match self.contents()? {
             Contents::Members(members) => members.get(step.as_bytes()),
             Contents::Elements(elements) => elements.get(step.parse::<usize>().ok()?),

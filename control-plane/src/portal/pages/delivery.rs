@@ -43,7 +43,7 @@ impl Page<'_> {
 
     /// Why it has no body, if it has none.
     fn why_no_body(&self) -> Option<&'static str> {
-        self.v.why_no_data(false, self.delivery.payload.is_none())
+        self.v.why_no_data(self.delivery.recalled, self.delivery.payload.is_none())
     }
 
     /// The attempts that are counted but no longer kept.

@@ -82,6 +82,10 @@ impl Language {
             Value::Object(names) if names.values().all(|value| value == MASK) => {
                 Vec::from_iter(names.keys().map(String::as_str)).join(", ")
             }
+            Value::Object(limit) if field == "rate_limit" => {
+                let [requests, per_ms] = ["requests", "per_ms"].map(|name| limit.get(name).and_then(Value::as_u64));
+                format!("{} / {}", self.number(requests.unwrap_or(0)), self.duration(per_ms.unwrap_or(0)))
+            }
             Value::Bool(true) => self.t("yes", "sim").into(),
             Value::Bool(false) => self.t("no", "não").into(),
             other => other.to_string(),
@@ -106,7 +110,7 @@ impl Language {
             "oauth2" => "OAuth 2.0",
             "client_certificate" => self.label("client_certificate.certificate"),
             "url" | "name" | "events" | "event_type" | "filter" | "headers" | "max_concurrency" | "secret"
-            | "ca_certificate" | "since" | "until" => self.label(field),
+            | "template" | "rate_limit" | "mode" | "ca_certificate" | "since" | "until" => self.label(field),
             _ => return None,
         })
     }

@@ -18,7 +18,7 @@ impl Language {
         let [title, meaning, cure] = match attempt.error_kind() {
             ErrorKind::Unspecified => return None,
             ErrorKind::HttpStatus => self.refused(attempt.status_code()),
-            ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder | ErrorKind::LeaseLost => {
+            ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder | ErrorKind::LeaseLost | ErrorKind::Template => {
                 self.unsent(attempt.error_kind())
             }
             kind => self.unanswered(kind),
@@ -41,8 +41,8 @@ impl Language {
                 ["Nada nesta URL", "Seu servidor não tem uma rota que aceite POST neste caminho.", "Confira a URL e se a rota está publicada e aceita POST."],
             ),
             429 => self.t(
-                ["Too many requests", "Your server is limiting how fast it takes requests.", "Raise its limit, or lower the webhook’s simultaneous requests in its settings."],
-                ["Requisições demais", "Seu servidor está limitando o ritmo das requisições.", "Aumente o limite dele ou reduza as requisições simultâneas nas configurações do webhook."],
+                ["Too many requests", "Your server is limiting how fast it takes requests.", "Raise its limit, or give the webhook a rate limit in its settings."],
+                ["Requisições demais", "Seu servidor está limitando o ritmo das requisições.", "Aumente o limite dele ou defina um limite de requisições nas configurações do webhook."],
             ),
             400..500 => self.t(
                 ["Request rejected", "Your server read the request and refused it.", "Open the delivery to compare its body with the answer. Answer 2xx to events that you don’t need."],
@@ -93,6 +93,10 @@ impl Language {
             ErrorKind::BreakerOpen => self.t(
                 ["Sending suspended", "After a run of failures, this attempt was used up without being sent.", "Mend the earlier errors. Sending resumes by itself; then replay what failed."],
                 ["Envio suspenso", "Após falhas seguidas, esta tentativa foi consumida sem ser enviada.", "Corrija os erros anteriores. O envio recomeça sozinho; depois reenvie o que falhou."],
+            ),
+            ErrorKind::Template => self.t(
+                ["Body too large", "The template makes more than 2 MiB of this event, so nothing was sent.", "Have the template repeat less of the event’s data. Pending deliveries then use the new one."],
+                ["Corpo grande demais", "O modelo gera mais de 2 MiB com este evento, e nada foi enviado.", "Faça o modelo repetir menos os dados do evento. As entregas pendentes passam a usar o novo."],
             ),
             ErrorKind::WaitingForOrder => self.t(
                 ["Held up by an earlier event", "An earlier delivery with the same ordering key was failing, so this attempt was not sent.", "Mend or cancel the earlier delivery."],

@@ -4,6 +4,7 @@ use malote_addresses::{MAX_URL_BYTES, Refusal};
 use malote_tls::PemError;
 
 use super::Language;
+use crate::domain::{Mistake, TemplateError};
 use crate::limits;
 use crate::service::Flaw;
 
@@ -17,6 +18,9 @@ impl Language {
             "event_type" => self.t("Event type", "Tipo de evento"),
             "filter" => self.t("Filter", "Filtro"),
             "max_concurrency" => self.t("Simultaneous requests", "Requisições simultâneas"),
+            "rate_limit" | "rate_limit.requests" | "rate_limit.per_ms" => self.t("Rate limit", "Limite de requisições"),
+            "template" => self.t("Template", "Modelo"),
+            "mode" => self.t("Mode", "Modo"),
             "secret" => self.t("Signing secret", "Segredo de assinatura"),
             "oauth2.token_url" | "oauth2.token_url.login" => self.t("Token URL", "URL do token"),
             "oauth2.client_id" => self.t("Client ID", "ID do cliente"),
@@ -104,8 +108,38 @@ impl Language {
                 "The key “{key}” is there twice, and only the last one counts. Join the two, or remove one.",
                 "A chave “{key}” aparece duas vezes, e só a última vale. Junte as duas ou remova uma."
             ),
+            Flaw::Template(error) => self.bad_template(error),
+            Flaw::WrongMode => say!(
+                self,
+                "A webhook that your server pulls from can’t have this.",
+                "Um webhook que o seu servidor busca não pode ter isto."
+            ),
             Flaw::Invalid => self.rule(field),
         }
+    }
+
+    fn bad_template(self, TemplateError { place, mistake }: &TemplateError) -> String {
+        let problem = match mistake {
+            Mistake::Syntax(line, column) => self.flaw("template", &Flaw::Syntax(*line, *column)),
+            Mistake::TooMany => self.flaw("template", &Flaw::TooMany(limits::TEMPLATE_PLACEHOLDERS)),
+            Mistake::TooDeep => say!(self, "This is nested too deeply.", "Há níveis demais."),
+            Mistake::BadKey => {
+                say!(self, "A key is there twice, or is damaged.", "Há uma chave repetida ou danificada.")
+            }
+            Mistake::BadString => self.rule("template"),
+            Mistake::InKey => say!(
+                self,
+                "Only values are filled in, and not keys.",
+                "Só os valores são preenchidos, e não as chaves."
+            ),
+            Mistake::Unclosed => say!(self, "A {{{{ has no }}}} after it.", "Há um {{{{ sem }}}} depois."),
+            Mistake::UnknownPath(path) => say!(
+                self,
+                "“{path}” is not a path. Use id, type, created_at, tenant_id, ordering_key, data, or one such as data.items.0.name.",
+                "“{path}” não é um caminho. Use id, type, created_at, tenant_id, ordering_key, data ou algo como data.items.0.name."
+            ),
+        };
+        if place.is_empty() { problem } else { say!(self, "At {place}: {problem}", "Em {place}: {problem}") }
     }
 
     fn bad_url(self, refusal: &Refusal) -> String {
@@ -166,8 +200,9 @@ impl Language {
                 "Enter a JSON object of conditions, such as {{\"stage\": \"won\"}}.",
                 "Informe um objeto JSON de condições, como {{\"stage\": \"won\"}}."
             ),
-            "max_concurrency" => {
-                let (least, most) = (limits::MAX_CONCURRENCY.start(), self.number(limits::MAX_CONCURRENCY.end()));
+            "max_concurrency" | "rate_limit.requests" => {
+                let range = if field == "max_concurrency" { limits::MAX_CONCURRENCY } else { limits::POLICY_COUNT };
+                let (least, most) = (range.start(), self.number(range.end()));
                 say!(
                     self,
                     "Enter a whole number from {least} to {most}.",

@@ -123,6 +123,20 @@ impl Language {
                 ["Waiting for a free slot", "The webhook is at its limit of simultaneous requests."],
                 ["Aguardando uma vaga", "O webhook está no limite de requisições simultâneas."],
             ),
+            WaitingOn::RateLimit => self.t(
+                [
+                    "Waiting for the rate limit",
+                    "The webhook has had all the requests that its limit allows for now. Waiting uses up no attempt.",
+                ],
+                [
+                    "Aguardando o limite de requisições",
+                    "O webhook já recebeu tudo o que o limite permite por ora. A espera não gasta tentativas.",
+                ],
+            ),
+            WaitingOn::Consumer => self.t(
+                ["Waiting to be pulled", "It is ready for your server to fetch. Waiting uses up no attempt."],
+                ["Aguardando a busca", "Está pronta para o seu servidor buscar. A espera não gasta tentativas."],
+            ),
             WaitingOn::Breaker => self.t(
                 [
                     "Waiting for your server to recover",

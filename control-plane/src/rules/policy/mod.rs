@@ -7,6 +7,7 @@ pub mod breaker;
 pub mod expiry;
 pub mod pace;
 mod pause;
+pub mod rate;
 mod reach;
 pub mod retry;
 mod standing;

@@ -1,10 +1,10 @@
-//! How a webhook stands under its tenant's policy and plan: the owner of its pause, breaker and health.
+//! How a webhook stands under its tenant's policy and plan: the owner of its pause, breaker, health and rate.
 
 use super::breaker::{self, Phase};
 use super::pause::{self, Intake};
-use super::reach;
+use super::{rate, reach};
 use crate::domain::{
-    Attempt, Breaker, CancelReason, DispatcherTag, Notice, PauseReason, Reach, Seq, TenantConfig, Time, Waiting,
+    Attempt, Breaker, CancelReason, DispatcherTag, Lease, Notice, PauseReason, Reach, Seq, TenantConfig, Time, Waiting,
     WebhookConfig, WebhookState,
 };
 use crate::limits;
@@ -36,6 +36,7 @@ impl Standing {
         if tenant.policy.breaker.is_none() {
             state.breaker = Breaker::default();
         }
+        rate::forget_old(&mut state.starts, config.options.rate_limit, now);
         Self { config, tenant, now, state }
     }
 
@@ -65,7 +66,7 @@ impl Standing {
         self.state.health.successes
     }
 
-    /// Goes up with each new URL and reactivation.
+    /// Goes up with each new URL, template and reactivation.
     pub fn epoch(&self) -> u32 {
         self.state.health.epoch
     }
@@ -112,13 +113,44 @@ impl Standing {
             }
     }
 
-    /// Follows a new URL, if it has one. Returns whether that ends a cooldown for which retries were put off.
-    pub fn follow_url(&mut self) -> bool {
-        if self.config.deleted || self.state.health.url_version == self.config.url_version {
+    /// How many more requests its rate limit allows now.
+    pub fn rate_room(&self) -> usize {
+        rate::room(&self.state.starts, self.config.options.rate_limit, self.now)
+    }
+
+    /// When its rate limit allows the next, if not now.
+    pub fn rate_allows_at(&self) -> Option<Time> {
+        rate::next_at(&self.state.starts, self.config.options.rate_limit, self.now)
+    }
+
+    /// Counts a lease against its rate limit, if it has one, and returns the time by which the request must start.
+    pub fn count_lease(&mut self) -> Option<Time> {
+        let options = &self.config.options;
+        Some(rate::count_lease(&mut self.state.starts, options.rate_limit?, options.is_pulled(), self.now))
+    }
+
+    /// Notes when a lease's request started.
+    pub fn count_start(&mut self, lease: &Lease, attempt: &Attempt) {
+        if let Some(limit) = self.config.options.rate_limit {
+            rate::count_start(&mut self.state.starts, limit, lease, attempt.at, attempt.duration_ms.into());
+        }
+    }
+
+    /// Notes that it never did, perhaps because the lease came too late.
+    pub fn count_unsent(&mut self, lease: &Lease, was_late: bool) {
+        if let Some(limit) = self.config.options.rate_limit {
+            rate::count_unsent(&mut self.state.starts, limit, lease, was_late);
+        }
+    }
+
+    /// Follows a new URL or template, if it has one. Returns whether that ends a cooldown for which retries were put off.
+    pub fn follow_change(&mut self) -> bool {
+        let current = (self.config.url_version, self.config.options.template_tag());
+        if self.config.deleted || (self.state.health.url_version, self.state.health.template) == current {
             return false;
         }
         let was_holding = self.state.breaker.retry_at.is_some() && self.breaker_has_mode(Waiting::Hold);
-        self.state.health.url_version = self.config.url_version;
+        (self.state.health.url_version, self.state.health.template) = current;
         self.start_afresh();
         was_holding
     }

@@ -57,7 +57,8 @@ fn streams(changes: &Changes) -> Vec<u64> {
 fn a_delivery_is_leased_only_to_a_dispatcher_that_has_what_it_needs() {
     for (features, leased_to) in [([&[][..], &["a", "b"], &["a"]], vec![1; 20]), ([&[], &["a"], &["b"]], vec![])] {
         let mut fleet = Fleet::new(plain(), &features, 0);
-        Arc::make_mut(&mut fleet.tenant.setup).webhooks.get_mut(&WEBHOOK).unwrap().needs = vec!["a".into(), "b".into()];
+        Arc::make_mut(&mut fleet.tenant.setup).webhooks.get_mut(&WEBHOOK).unwrap().options.needs =
+            vec!["a".into(), "b".into()];
         assert_eq!(streams(&fleet.publish(20)), leased_to);
     }
 }

@@ -9,5 +9,7 @@ mod figures;
 mod ordering;
 mod pace;
 mod pause;
+mod pull;
+mod rate;
 mod retention;
 mod world;

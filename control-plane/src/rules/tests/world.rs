@@ -178,8 +178,9 @@ impl World {
         let (tenant, now) = (self.simulation.tenant(TENANT), self.simulation.now());
         let (policy, max_concurrency) = (&tenant.setup.policy, tenant.setup.webhooks[&WEBHOOK].max_concurrency);
         let (state, pace) = (self.state(), tenant.state.pace);
+        let options = &tenant.setup.webhooks[&WEBHOOK].options;
         let (on, until) =
-            explain(self.row(id), &Circumstances { now, policy, state, max_concurrency, pace, ahead_in_pace });
+            explain(self.row(id), &Circumstances { now, policy, state, max_concurrency, options, pace, ahead_in_pace });
         (on, until.map(since_start))
     }
 
@@ -190,7 +191,13 @@ impl World {
     fn observe(&mut self, turn: Turn) {
         for tenant in turn.changes {
             for grant in &tenant.grants {
-                self.simulation.respond(&tenant.id, grant, *self.special.get(&grant.delivery).unwrap_or(&self.usual));
+                if grant.stream != Grant::TO_CONSUMER {
+                    self.simulation.respond(
+                        &tenant.id,
+                        grant,
+                        *self.special.get(&grant.delivery).unwrap_or(&self.usual),
+                    );
+                }
             }
             self.leases.extend(tenant.grants);
             self.first_attempt_delays_ms.extend(tenant.first_attempt_delays_ms);

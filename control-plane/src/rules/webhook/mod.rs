@@ -16,6 +16,7 @@ use crate::domain::{
     Amount, CancelReason, Delivery, DeliveryId, DropMark, Ending, Event, Expired, Finished, History, Lane, Origin,
     PauseReason, Pending, Progress, Seq, WebhookConfig, WebhookNo, WebhookState,
 };
+use crate::limits;
 
 /// A webhook during a turn.
 pub struct Webhook {
@@ -23,6 +24,8 @@ pub struct Webhook {
     standing: Standing,
     queue: Queue,
     scanner: Scanner,
+    /// What the consumer whose pull this turn carries out can still take.
+    pull: Amount,
     /// As it is stored.
     before: Option<WebhookState>,
 }
@@ -42,9 +45,10 @@ impl Webhook {
             standing: Standing::new(state, config, cx.config.clone(), cx.now),
             queue: Queue::new(backlog, cx.now, cx.settings.kept_from(cx.now), cx.config.recalls.clone()),
             scanner: Scanner::default(),
+            pull: Amount::default(),
             before,
         };
-        if webhook.standing.follow_url() {
+        if webhook.standing.follow_change() {
             webhook.queue.expedite_retries();
         }
         if !cx.config.plan_has_webhooks {
@@ -87,9 +91,19 @@ impl Webhook {
         state
     }
 
-    /// Its requests in flight, and their bytes.
+    /// Whether consumers take its leases, and not dispatchers.
+    pub fn is_pulled(&self) -> bool {
+        self.standing.config().options.is_pulled()
+    }
+
+    /// What it has in flight with dispatchers.
     pub fn in_flight(&self) -> Amount {
-        self.queue.in_flight()
+        if self.is_pulled() { Amount::default() } else { self.queue.in_flight() }
+    }
+
+    /// How many leases a consumer can still take in this turn.
+    pub fn pull_room(&self) -> usize {
+        if self.pull.bytes > 0 { self.pull.slots as usize } else { 0 }
     }
 
     /// Whether a new event that it wants gets a delivery.
@@ -107,7 +121,8 @@ impl Webhook {
         let id = DeliveryId { seq: event.seq, webhook: self.no };
         let keeps_order = matches!(history.origin, Origin::Publish | Origin::Replay(_) | Origin::Backfill);
         let order = cx.policy().ordering.filter(|_| keeps_order).zip(event.ordering_key.clone());
-        let history = History { url_version: self.standing.config().url_version, ..history };
+        let config = self.standing.config();
+        let history = History { url_version: config.url_version, template: config.options.template_tag(), ..history };
         let bytes = event.data.as_ref().map_or(0, |data| data.len() as u32);
         let mut row = Pending {
             delivery: Delivery { id, event_type: event.event_type.clone(), history },
@@ -128,9 +143,9 @@ impl Webhook {
         id
     }
 
-    /// Takes a dispatcher's outcome.
-    pub fn conclude(&mut self, outcome: &Outcome, cx: &mut Context) {
-        outcome::conclude(self, outcome, cx);
+    /// Takes a lease's outcome, and returns whether it counted.
+    pub fn conclude(&mut self, outcome: &Outcome, cx: &mut Context) -> bool {
+        outcome::conclude(self, outcome, cx)
     }
 
     /// Carries out a command that is about this webhook, or about all.
@@ -144,6 +159,9 @@ impl Webhook {
                 let Some(row) = self.take_pending(id.seq) else { return Reply::NotPending };
                 let waits = row.lane != Lane::Leased && !row.is_untried();
                 self.queue.put(Pending { due_at: if waits { row.due_at.min(cx.now) } else { row.due_at }, ..row });
+            }
+            Command::Acknowledge(outcome) => {
+                return if self.conclude(outcome, cx) { Reply::Done } else { Reply::NotPending };
             }
             // Opening the webhook has followed the change.
             Command::Reconfigure(_) => {}
@@ -160,6 +178,7 @@ impl Webhook {
                 return self.send_alone(Event { test: true, ..cx.new_event(new, 1) }, history, cx);
             }
             Command::Resend(resend) => return self.resend(resend, cx),
+            Command::Pull(_, most) => self.pull = Amount { slots: (*most).into(), bytes: limits::PULLED_BYTES },
         }
         Reply::Done
     }

@@ -18,20 +18,26 @@ struct Ended {
     counts: bool,
 }
 
-/// Takes a dispatcher's outcome. It counts once, with the current token, however late it is.
-pub fn conclude(webhook: &mut Webhook, outcome: &Outcome, cx: &mut Context) {
+/// Takes a lease's outcome, and returns whether it counted. It does once, with the current token, however late it is.
+pub fn conclude(webhook: &mut Webhook, outcome: &Outcome, cx: &mut Context) -> bool {
     let lease = webhook.queue.get(outcome.delivery.seq).and_then(|row| row.progress.lease);
     let is_current = lease.is_some_and(|lease| lease.token == outcome.token);
-    let Some(mut ended) = is_current.then(|| end_lease(webhook, outcome.delivery.seq)).flatten() else { return };
-    match &outcome.fate {
-        Fate::Attempted(report) => return take_report(webhook, ended, report, cx),
-        Fate::HandedBack => _ = take_miss(webhook, &mut ended, cx),
-        Fate::Withdrawn => {}
+    let Some(mut ended) = is_current.then(|| end_lease(webhook, outcome.delivery.seq)).flatten() else { return false };
+    if let Fate::Attempted(report) = &outcome.fate {
+        take_report(webhook, ended, report, cx);
+        return true;
+    }
+    let is_handed_back = matches!(outcome.fate, Fate::HandedBack);
+    let was_late = is_handed_back && ended.lease.starts_by.is_some();
+    webhook.standing.count_unsent(&ended.lease, was_late);
+    if is_handed_back && !was_late {
+        take_miss(webhook, &mut ended, cx);
     }
     webhook.queue.line_up(ended.row, Some(cx.now));
+    true
 }
 
-/// Takes back the loaded leases that have run out.
+/// Takes back the loaded leases that have run out. A consumer's is a timeout, and a dispatcher's is lost.
 pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
     for seq in Vec::from_iter(webhook.queue.due(Lane::Leased).map(Pending::seq)) {
         let lease = webhook.queue.get(seq).and_then(|row| row.progress.lease);
@@ -39,6 +45,12 @@ pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
             && let Some(row) = webhook.queue.take(seq)
         {
             webhook.queue.put(Pending { due_at, ..row });
+        } else if webhook.is_pulled()
+            && let Some(ended) = end_lease(webhook, seq)
+        {
+            let attempt = Attempt { error_kind: Some(ErrorKind::Timeout), ..Attempt::default() };
+            let age_ms = cx.now.since(ended.lease.at.plus(ended.lease.timeout_ms));
+            take_report(webhook, ended, &Report { attempt, age_ms, retry_after_ms: 0 }, cx);
         } else if let Some(Ended { mut row, lease, counts, .. }) = end_lease(webhook, seq) {
             record(&mut row, Attempt::unreported(lease.at, ErrorKind::LeaseLost), cx);
             row.progress.losses += 1;
@@ -76,13 +88,20 @@ fn end_lease(webhook: &mut Webhook, seq: Seq) -> Option<Ended> {
 
 fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mut Context) {
     let (Report { attempt, age_ms, .. }, lease) = (report, ended.lease);
+    // A consumer's attempt is all the time that it had the lease.
+    let duration_ms =
+        if webhook.is_pulled() { cx.now.minus(*age_ms).since(lease.at) as u32 } else { attempt.duration_ms };
     let attempt = Attempt {
-        at: cx.now.minus(age_ms.saturating_add(attempt.duration_ms.into())).max(lease.at),
+        at: cx.now.minus(age_ms.saturating_add(duration_ms.into())).max(lease.at),
+        duration_ms,
         timeout_ms: if attempt.error_kind == Some(ErrorKind::Timeout) { lease.timeout_ms } else { 0 },
         ..attempt.clone()
     };
     let (ended_at, failed) = (attempt.ended_at().min(cx.now), attempt.error_kind.is_some());
+    webhook.standing.count_start(&lease, &attempt);
     let excused = match attempt.status_code {
+        // No dispatcher ever saw it.
+        None if attempt.error_kind == Some(ErrorKind::Template) => false,
         None if failed => take_miss(webhook, &mut ended, cx),
         _ => {
             take_answer(webhook, &ended, &attempt, cx);
@@ -90,7 +109,8 @@ fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mu
         }
     };
     let History { origin, bulk, .. } = ended.row.delivery.history;
-    if ended.row.is_untried() && origin == Origin::Publish && !bulk && !ended.row.progress.waited {
+    let waited = ended.row.progress.waited || webhook.is_pulled();
+    if ended.row.is_untried() && origin == Origin::Publish && !bulk && !waited {
         cx.changes.first_attempt_delays_ms.push(attempt.at.since(ended.row.seq().time()));
     }
     if failed && ended.counts && !excused {

@@ -19,14 +19,18 @@ pub fn of(
     let has_slot = backlog.in_flight() < standing.config().max_concurrency;
     // The pace is the tenant's, and so is the time at which it has room. Were that stored with each waiting webhook, each
     // first attempt would rewrite them all.
-    let paced = cx.policy().pace.is_some() && !standing.is_paused() && standing.phase() == Phase::Closed;
+    let is_free = !standing.is_paused() && standing.phase() == Phase::Closed && standing.rate_room() > 0;
+    let is_pulled = standing.config().options.is_pulled();
+    let paced = cx.policy().pace.is_some() && is_free && !is_pulled;
     let pace_rank = [Lane::Fresh, Lane::BulkFresh]
         .into_iter()
         .filter(|_| paced && has_slot)
         .find_map(|lane| Some(PaceRank::new(lane, backlog.lanes.get(&lane)?.from.1)));
 
     let regular: &[Lane] = if paced { &[Lane::Retry, Lane::BulkRetry] } else { &Lane::REGULAR };
-    let send_at = send_at(standing, backlog, regular, cx).filter(|_| has_slot);
+    let mut send_at = send_at(standing, backlog, regular, cx).filter(|_| has_slot);
+    // A deleted webhook's consumers are woken too, to find that out.
+    let pull_at = is_pulled.then(|| send_at.take().or(standing.config().deleted.then_some(cx.now))).flatten();
     let mut idle_send_at = send_at.filter(|_| backlog.in_flight() == 0);
     let notice_at = expiry::notice_at(expired, cx.settings.retention_ms, cx.now);
     let long_work_at = backlog.has_long_work().then_some(cx.now);
@@ -36,18 +40,22 @@ pub fn of(
     *waits_with = Time::earliest(*waits_with, spend_at(standing, backlog, cx));
 
     let exact = Schedule { chore_at, send_at: Time::earliest(send_at, idle_send_at), idle_send_at };
-    WebhookSchedule { times: steady(&stored.times, exact, cx.now), pace_rank }
+    let pull_at = pull_at.map(|at| since(stored.pull_at, at, cx.now));
+    WebhookSchedule { times: steady(&stored.times, exact, cx.now), pace_rank, pull_at }
 }
 
 /// The times to store, which change as seldom as they can, since each change is a write to the indexes.
 fn steady(stored: &Schedule, exact: Schedule, now: Time) -> Schedule {
-    // What was blocked until this turn has lacked a dispatcher only from now on, and so goes behind those that waited.
-    let since = |stored: Option<Time>, at: Time| at.max(stored.map_or(now, |stored| stored.min(now)));
     Schedule {
         chore_at: Time::earliest(stored.chore_at.filter(|at| *at > now), exact.chore_at),
-        send_at: exact.send_at.map(|at| since(stored.send_at, at)),
-        idle_send_at: exact.idle_send_at.map(|at| since(stored.idle_send_at, at)),
+        send_at: exact.send_at.map(|at| since(stored.send_at, at, now)),
+        idle_send_at: exact.idle_send_at.map(|at| since(stored.idle_send_at, at, now)),
     }
+}
+
+/// What was blocked until this turn has lacked a taker only from now on, and so goes behind those that waited.
+fn since(stored: Option<Time>, at: Time, now: Time) -> Time {
+    at.max(stored.map_or(now, |stored| stored.min(now)))
 }
 
 /// From when a webhook has something to send, by hand or in these regular lanes, if it has a slot.
@@ -62,7 +70,11 @@ fn send_at(standing: &Standing, backlog: &Backlog, regular: &[Lane], cx: &Contex
         Phase::Cooling(until) => regular.map(|at| at.max(until)),
         Phase::Probing => None,
     };
-    [due_from(Lane::Test), due_from(Lane::Redelivery), regular].into_iter().flatten().min()
+    let limited = Time::earliest(due_from(Lane::Redelivery), regular);
+    Time::earliest(
+        due_from(Lane::Test),
+        limited.map(|at| standing.rate_allows_at().map_or(at, |allowed| at.max(allowed))),
+    )
 }
 
 /// From when a webhook has an attempt to judge or to spend unsent.

@@ -5,7 +5,7 @@ use crate::domain::{Amount, Backlog, ErrorKind, Lane, Lease, Pending, Seq};
 use crate::limits;
 use crate::rules::changes::Grant;
 use crate::rules::context::Context;
-use crate::rules::fleet::{Credit, Need};
+use crate::rules::fleet::{Credit, Need, Offer};
 use crate::rules::policy::Standing;
 use crate::rules::policy::breaker::Phase;
 use crate::rules::queue::Front;
@@ -35,7 +35,8 @@ pub enum Step {
 }
 
 /// How many deliveries of a lane could be sent now.
-pub fn room_to_send(Webhook { standing, queue, .. }: &Webhook, lane: Lane, credit: &Credit, cx: &Context) -> usize {
+pub fn room_to_send(webhook: &Webhook, lane: Lane, credit: &Credit, cx: &Context) -> usize {
+    let Webhook { standing, queue, .. } = webhook;
     let open = match lane {
         _ if cx.held || queue.count(lane) == 0 || !SENDING.contains(&lane) => false,
         Lane::Test => true,
@@ -48,13 +49,17 @@ pub fn room_to_send(Webhook { standing, queue, .. }: &Webhook, lane: Lane, credi
     if !open || concurrency == 0 {
         return 0;
     }
-    let slots = credit.room(cx.in_flight).for_webhook(in_flight == 0, standing.is_quick());
-    concurrency.min(slots).min(if lane.is_paced() { cx.pace().room() } else { usize::MAX })
+    let slots = match webhook.is_pulled() {
+        true => webhook.pull_room(),
+        false => credit.room(cx.in_flight).for_webhook(in_flight == 0, standing.is_quick()),
+    };
+    let rate = if lane == Lane::Test { usize::MAX } else { standing.rate_room() };
+    concurrency.min(slots).min(rate).min(if lane.is_paced() { cx.pace().room() } else { usize::MAX })
 }
 
 /// Whether a first attempt would have to wait now for the webhook or the pace, however many dispatchers there were.
 pub fn is_blocked(standing: &Standing, backlog: &Backlog, cx: &Context) -> bool {
-    let is_full = backlog.in_flight() >= standing.config().max_concurrency;
+    let is_full = backlog.in_flight() >= standing.config().max_concurrency || standing.rate_room() == 0;
     is_full || standing.is_paused() || standing.phase() != Phase::Closed || cx.pace().room() == 0
 }
 
@@ -117,8 +122,18 @@ fn probe(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
 }
 
 fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
-    let need = need(webhook, webhook.queue.get(next.seq)?, cx);
-    let (offer, bytes) = (credit.take(&need, &mut cx.random)?, need.bytes);
+    let (row, template) = (webhook.queue.get(next.seq)?, webhook.standing.config().options.template);
+    let growth = template.map_or(0, |template| template.growth(row.progress.bytes));
+    let bytes = row.lease_bytes() - row.progress.growth + growth;
+    let offer = if webhook.is_pulled() {
+        webhook.pull = webhook.pull - Amount::of_lease(bytes);
+        None
+    } else {
+        let offer = credit.take(&Need { bytes, ..need(webhook, row, cx) }, &mut cx.random)?;
+        cx.in_flight = cx.in_flight + Amount::of_lease(bytes);
+        Some(offer)
+    };
+
     let mut row = webhook.queue.take(next.seq)?;
     if next.lane.is_paced() {
         row.progress.waited |= webhook.queue.has_waited(next.seq) || cx.changes.state.pace.is_some_and(|it| it.spaced);
@@ -132,16 +147,19 @@ fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Contex
         at: cx.now,
         timeout_ms: cx.policy().timeout_ms,
         epoch: webhook.standing.epoch(),
-        dispatcher: Some(offer.dispatcher),
-        to_suspect: offer.is_suspect(),
+        dispatcher: offer.map(|offer| offer.dispatcher),
+        to_suspect: offer.is_some_and(Offer::is_suspect),
+        starts_by: if row.is_test() { None } else { webhook.standing.count_lease() },
     };
     row.delivery.history.go_to(webhook.standing.config().url_version);
-    row.progress.lease = Some(lease);
+    row.delivery.history.template = template.map(|template| template.tag);
+    (row.progress.lease, row.progress.growth) = (Some(lease), growth);
+
     let (delivery, body) = (row.delivery.id, row.delivery.history.body);
-    cx.changes.grants.push(Grant { delivery, lease, body, stream: offer.stream, bytes });
-    cx.in_flight = cx.in_flight + Amount::of_lease(bytes);
-    let due_at = cx.now.plus(lease.timeout_ms + cx.settings.lease_margin_ms);
-    webhook.queue.put(Pending { lane: Lane::Leased, due_at, ..row });
+    let (stream, margin_ms) =
+        offer.map_or((Grant::TO_CONSUMER, 0), |offer| (offer.stream, cx.settings.lease_margin_ms));
+    cx.changes.grants.push(Grant { delivery, lease, body, stream, bytes });
+    webhook.queue.put(Pending { lane: Lane::Leased, due_at: cx.now.plus(lease.timeout_ms + margin_ms), ..row });
     Some(bytes)
 }
 
@@ -161,10 +179,13 @@ fn need<'a>(Webhook { standing, queue, .. }: &'a Webhook, row: &Pending, cx: &Co
         held: cx.in_flight,
         is_idle: queue.count(Lane::Leased) == 0,
         is_quick: standing.is_quick(),
-        features: &standing.config().needs,
+        features: &standing.config().options.needs,
         avoid,
         waits_for_another: in_doubt && waited_ms < limits::OTHER_DISPATCHER_WAIT_MS && cx.roster.has_other_than(&avoid),
-        may_probe: is_well && row.lane.is_paced() && row.progress.failed_on.is_none(),
+        may_probe: is_well
+            && standing.config().options.rate_limit.is_none()
+            && row.lane.is_paced()
+            && row.progress.failed_on.is_none(),
         blamed: reach.blamed,
     }
 }

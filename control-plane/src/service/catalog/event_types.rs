@@ -11,8 +11,6 @@ use crate::service::{Caller, Code, Error, Scope, Service, timestamp};
 use crate::store::Connection;
 use crate::store::catalog::{self, Definition, Record};
 
-const FIELDS: &str = "name description schema example deprecated created_at updated_at";
-
 impl Service {
     /// Adds an event type, or changes it.
     pub async fn put_event_type(
@@ -22,7 +20,8 @@ impl Service {
     ) -> Result<v1::PutEventTypeResponse, Error> {
         caller.require_admin()?;
         let name = input::event_type("name", &request.name)?;
-        let (changes, mask) = (request.event_type.unwrap_or_default(), Mask::new(request.update_mask, FIELDS)?);
+        let (changes, mask) =
+            (request.event_type.unwrap_or_default(), Mask::new::<v1::EventType>(request.update_mask)?);
         let answer = |stored| Ok(v1::PutEventTypeResponse { event_type: Some(message(stored)) });
         loop {
             let stored = catalog::get(&self.database.connect().await?, name).await?;

@@ -60,22 +60,32 @@ impl Service {
         request: v1::GetEventRequest,
     ) -> Result<v1::GetEventResponse, Error> {
         let tenant = caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?;
-        let id = input::existing("event", request.id.trim()).map_err(|error| match error.code {
-            Code::NotFound => not_stored(&request.id),
-            _ => error,
-        })?;
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
-        let seq = planning::afresh(&connection, history::with_id(&connection, tenant.no, id)).await?;
-        let seq = seq.filter(|seq| *seq >= self.cutoff(&tenant));
-        let mut event =
-            events::get(&connection, tenant.no, seq.as_slice()).await?.pop().ok_or_else(|| not_stored(id))?;
-
+        let mut event = self.newest_event(&connection, &tenant, request.id.trim()).await?;
         let recalls = recalls::of_tenant(&connection, tenant.no).await?;
         let message = message(&tenant, &event, event.data.is_none(), &recalls);
         event.data.take_if(|_| message.recalled);
         let webhooks = at_webhooks(caller, &connection, &tenant, &event).await?;
         Ok(v1::GetEventResponse { event: Some(v1::StoredEvent { data: event.data, webhooks, ..message }) })
+    }
+
+    /// The newest event with an id, if its data may still be shown.
+    pub(super) async fn event_with_data(&self, tenant: &tenants::Record, id: &str) -> Result<Event, Error> {
+        let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
+        let event = self.newest_event(&connection, tenant, id).await?;
+        if event.data.is_none() || recalls::of_tenant(&connection, tenant.no).await?.cover_event(&event) {
+            return Err(Error::new(Code::Conflict, "the event was erased or recalled; choose another"));
+        }
+        Ok(event)
+    }
+
+    async fn newest_event(&self, connection: &Connection, tenant: &tenants::Record, id: &str) -> Result<Event, Error> {
+        let id =
+            input::existing("event", id).map_err(|it| if it.code == Code::NotFound { not_stored(id) } else { it })?;
+        let seq = planning::afresh(connection, history::with_id(connection, tenant.no, id)).await?;
+        let seq = seq.filter(|seq| *seq >= self.cutoff(tenant));
+        events::get(connection, tenant.no, seq.as_slice()).await?.pop().ok_or_else(|| not_stored(id))
     }
 }
 

@@ -30,7 +30,7 @@ pub fn explain(
             missed(&answer, &webhook, event, locale)
         };
         EventAtWebhook {
-            message: format!("{} {news}", wording::label(webhook.name.as_deref(), &webhook.url)),
+            message: format!("{} {news}", wording::label(webhook.name.as_deref(), &webhook.url, &webhook.id)),
             ..answer
         }
     };

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use malote_addresses::Allowed;
 use malote_proto::{lease, v1};
 
-use super::{filter, receiver, secret};
-use crate::domain::{Credentials, TenantNo};
+use super::{filter, mode, receiver, secret, template};
+use crate::domain::{Credentials, Options, RateLimit, TenantNo};
 use crate::keyring::{Keyring, Purpose};
 use crate::limits;
 use crate::service::audit::Facts;
@@ -47,16 +47,29 @@ impl Draft {
 
     /// What the audit says of it. A filter or the metadata may name a person, who may have to be erased.
     pub fn facts(&self, paused: bool) -> Facts {
-        let Config { name, url, events, filter, max_concurrency, metadata, url_version: _, needs: _, credentials: _ } =
+        let Config { name, url, events, filter, max_concurrency, options, metadata, url_version: _, credentials: _ } =
             &self.config;
-        let Credentials { url: whole_url, signing, secrets, headers, oauth2, client_certificate, ca_certificate } =
-            &self.credentials;
+        let Options { mode, idle_ttl_ms, rate_limit, needs: _, template: _ } = options;
+        let Credentials {
+            url: whole_url,
+            signing,
+            secrets,
+            headers,
+            oauth2,
+            client_certificate,
+            ca_certificate,
+            template,
+        } = &self.credentials;
         Facts::default()
             .shown("name", name)
-            .partly("url", whole_url, &origin(url))
+            .shown("mode", mode)
+            .partly("url", &input::given(whole_url), &input::given(&origin(url)))
             .shown("events", events)
             .masked("filter", filter)
+            .masked("template", template)
             .shown("max_concurrency", max_concurrency)
+            .shown("rate_limit", rate_limit)
+            .shown("idle_ttl_ms", idle_ttl_ms)
             .shown("status", &if paused { "paused" } else { "active" })
             .names_only("headers", &headers.iter().cloned().collect())
             .names_only("metadata", metadata)
@@ -70,56 +83,93 @@ impl Draft {
     /// Checks the masked changes and applies them. What is sent back as it was read stays as it is. A refusal has the
     /// faults of all the fields.
     pub fn changed(mut self, changes: &v1::Webhook, mask: &Mask, allowed: &Allowed) -> Result<Self, Error> {
+        // Every field is named, so that a new one does not compile until it has its place.
+        #[rustfmt::skip]
+        let v1::Webhook {
+            mode, url, events, name, max_concurrency, rate_limit, idle_ttl_ms, filter, template, metadata, signing,
+            secret, headers, oauth2, client_certificate, ca_certificate,
+            id: _, status: _, tenant_id: _, paused_reason: _, paused_at: _, consecutive_failures: _, failing: _,
+            last_delivery_at: _, last_failure_at: _, created_at: _, updated_at: _, breaker: _, stats: _,
+            old_secret_expires_at: _, public_key: _, warnings: _,
+        } = changes;
         let Self { config, credentials } = &mut self;
-        let (is_new, mut checks) = (config.url.is_empty(), Checks::default());
-        if (is_new || mask.has("url", !changes.url.is_empty()))
-            && let Some(url) = checks.take(receiver::url("url", &changes.url, &credentials.url, allowed).map(Some))
+        let (is_new, mut checks, unset) = (credentials.secrets.is_empty(), Checks::default(), v1::Webhook::default());
+        macro_rules! changes {
+            ($field:ident) => {
+                mask.has(stringify!($field), *$field != unset.$field)
+            };
+        }
+        macro_rules! set {
+            ($($field:ident => $place:expr, $checked:expr;)*) => {$(
+                if changes!($field) {
+                    $place = checks.take($checked);
+                }
+            )*};
+        }
+
+        if is_new || changes!(mode) {
+            checks.take(mode::choose(&mut config.options, *mode, is_new));
+        }
+        checks.take(mode::check_fields(&config.options, changes, mask));
+        if !config.options.is_pulled()
+            && (is_new || changes!(url))
+            && let Some(url) = checks.take(receiver::url("url", url, &credentials.url, allowed).map(Some))
         {
             config.url_version += i32::from(!is_new && url.to_string() != credentials.url);
             config.url = malote_addresses::mask(&url).into();
             credentials.url = url.into();
         }
-        if is_new || mask.has("events", !changes.events.is_empty()) {
-            config.events = checks.take(patterns(&changes.events));
+        if is_new || changes!(events) {
+            config.events = checks.take(patterns(events));
         }
-        if mask.has("name", changes.name.is_some()) {
-            config.name = checks.take(input::name(&changes.name));
+        set! {
+            name => config.name, input::name(name);
+            max_concurrency => config.max_concurrency, concurrency(*max_concurrency);
+            rate_limit => config.options.rate_limit, rate_limit.as_ref().map(self::rate_limit).transpose();
+            idle_ttl_ms => config.options.idle_ttl_ms,
+                idle_ttl_ms.map(|ms| input::number("idle_ttl_ms", ms, limits::IDLE_TTL_MS)).transpose();
+            filter => config.filter, filter::text(changes.filter(), config.filter.take());
+            metadata => config.metadata, self::metadata(metadata);
         }
-        if mask.has("max_concurrency", changes.max_concurrency.is_some()) {
-            let most = changes.max_concurrency.unwrap_or(limits::DEFAULT_MAX_CONCURRENCY);
-            config.max_concurrency =
-                checks.take(input::number("max_concurrency", most, limits::MAX_CONCURRENCY)) as i32;
+        if changes!(template) {
+            (credentials.template, config.options.template) =
+                checks.take(template::text(changes.template(), credentials.template.take())).unzip();
         }
-        if mask.has("filter", changes.filter.is_some()) {
-            config.filter = checks.take(filter::text(changes.filter(), config.filter.take()));
+        if is_new || changes!(signing) {
+            checks.take(secret::choose_signing(credentials, *signing));
         }
-        if mask.has("metadata", !changes.metadata.is_empty()) {
-            config.metadata = checks.take(metadata(&changes.metadata));
-        }
-        if is_new || mask.has("signing", true) {
-            checks.take(secret::choose_signing(credentials, changes.signing));
-        }
-        if mask.has("secret", changes.secret.is_some()) {
+        if changes!(secret) {
             checks.take(secret::replace(credentials, changes.secret(), is_new));
         }
-        if mask.has("headers", !changes.headers.is_empty()) {
-            credentials.headers = checks.take(receiver::headers(&changes.headers, &credentials.headers));
+        set! {
+            headers => credentials.headers, receiver::headers(headers, &credentials.headers);
+            oauth2 => credentials.oauth2,
+                oauth2.as_ref().map(|it| receiver::oauth2(it, credentials.oauth2.take(), allowed)).transpose();
+            client_certificate => credentials.client_certificate, client_certificate.as_ref()
+                .map(|it| receiver::client_certificate(it, credentials.client_certificate.take())).transpose();
+            ca_certificate => credentials.ca_certificate, receiver::ca_certificate(changes.ca_certificate());
         }
-        if mask.has("oauth2", changes.oauth2.is_some()) {
-            let (given, stored) = (changes.oauth2.as_ref(), credentials.oauth2.take());
-            credentials.oauth2 = checks.take(given.map(|given| receiver::oauth2(given, stored, allowed)).transpose());
-        }
-        if mask.has("client_certificate", changes.client_certificate.is_some()) {
-            let (given, stored) = (changes.client_certificate.as_ref(), credentials.client_certificate.take());
-            credentials.client_certificate =
-                checks.take(given.map(|given| receiver::client_certificate(given, stored)).transpose());
-        }
-        if mask.has("ca_certificate", changes.ca_certificate.is_some()) {
-            credentials.ca_certificate = checks.take(receiver::ca_certificate(changes.ca_certificate()));
-        }
-        config.needs = needs(credentials);
+        config.options.needs = needs(credentials);
         checks.finish(self)
     }
+
+    /// The part of it that turns read.
+    pub fn options(&self) -> &Options {
+        &self.config.options
+    }
+}
+
+fn concurrency(given: Option<u32>) -> Result<i32, Error> {
+    Ok(input::number("max_concurrency", given.unwrap_or(limits::DEFAULT_MAX_CONCURRENCY), limits::MAX_CONCURRENCY)?
+        as i32)
+}
+
+/// Checks a rate limit.
+pub fn rate_limit(given: &v1::RateLimit) -> Result<RateLimit, Error> {
+    Ok(RateLimit {
+        requests: input::number("rate_limit.requests", given.requests, limits::POLICY_COUNT)?,
+        per_ms: input::number("rate_limit.per_ms", given.per_ms, limits::PERIOD_MS)?,
+    })
 }
 
 /// The dispatcher features without which a request would go out wrong.

@@ -1,16 +1,20 @@
 //! A tenant's webhooks. Every change is made under the tenant's lock, which also makes its plan's limit exact.
 
+mod deletion;
 mod draft;
 mod filter;
+mod mode;
 mod plan;
 mod receiver;
 mod secret;
+mod template;
 pub mod view;
 mod warnings;
 
 use malote_proto::v1;
 
 use self::draft::Draft;
+pub use self::draft::rate_limit;
 pub use self::filter::repeated_key;
 pub use self::plan::Room;
 pub use self::view::MASK;
@@ -19,13 +23,10 @@ use super::audit::{self, Changes};
 use super::input::{self, Mask};
 use super::page::Page;
 use super::{Caller, Code, Error, Scope, Service, lookup};
-use crate::domain::{PauseReason, TenantId, WebhookState, random_id};
+use crate::domain::{PauseReason, TenantId, WebhookNo, WebhookState, random_id};
 use crate::rules::{Command, Reply};
-use crate::store::webhooks;
-
-const FIELDS: &str = "id tenant_id name url events status paused_reason consecutive_failures last_delivery_at \
-    last_failure_at created_at updated_at headers max_concurrency filter breaker stats secret oauth2 \
-    client_certificate ca_certificate failing paused_at old_secret_expires_at signing public_key metadata warnings";
+use crate::scheduler::Edit;
+use crate::store::{pulls, webhooks};
 
 impl Service {
     /// Creates a webhook, and shows it with its secret.
@@ -53,6 +54,9 @@ impl Service {
         if request.validate_only {
             drop(edit);
         } else {
+            if let ttl @ Some(_) = draft.options().idle_ttl_ms {
+                pulls::set_expiry(edit.connection(), tenant.no, no, ttl).await?;
+            }
             let changes = Changes::to(draft.facts(paused));
             audit::record(edit.connection(), caller, tenant.no, "webhook.created", Some(&id), changes).await?;
             edit.changed_webhook(no);
@@ -119,7 +123,7 @@ impl Service {
         request: v1::UpdateWebhookRequest,
     ) -> Result<(v1::Webhook, u64), Error> {
         let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
-        let (changes, mask) = (request.webhook.unwrap_or_default(), Mask::new(request.update_mask, FIELDS)?);
+        let (changes, mask) = (request.webhook.unwrap_or_default(), Mask::new::<v1::Webhook>(request.update_mask)?);
         let status = mask.has("status", true).then(|| input::choice("status", changes.status)).transpose()?;
 
         let mut edit = self.edit(&tenant).await?;
@@ -140,6 +144,12 @@ impl Service {
         } else {
             webhooks::update(edit.connection(), edit.tenant(), &stored.id, &after.seal(&self.keyring, edit.tenant()))
                 .await?;
+            if after.options().template != before.options().template {
+                keep_template(&edit, stored.no, &before).await?;
+            }
+            if after.options().idle_ttl_ms != before.options().idle_ttl_ms {
+                pulls::set_expiry(edit.connection(), edit.tenant(), stored.no, after.options().idle_ttl_ms).await?;
+            }
             let was_paused = stored.state.paused.is_some();
             let changes =
                 Changes::between(Some(before.facts(was_paused)), Some(after.facts(was_paused != command.is_some())));
@@ -163,26 +173,8 @@ impl Service {
             }
             None => Draft::new(),
         };
-        let mask = Mask::new(request.update_mask, FIELDS)?;
+        let mask = Mask::new::<v1::Webhook>(request.update_mask)?;
         draft.changed(&request.webhook.unwrap_or_default(), &mask, &self.settings.allowed).map(drop)
-    }
-
-    /// Deletes a webhook, and cancels its pending deliveries. They stay in the tenant's log.
-    pub async fn delete_webhook(
-        &self,
-        caller: &Caller,
-        request: v1::DeleteWebhookRequest,
-    ) -> Result<v1::DeleteWebhookResponse, Error> {
-        let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
-        let mut edit = self.edit(&tenant).await?;
-        let webhook = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
-        webhooks::delete(edit.connection(), edit.tenant(), webhook.no).await?;
-        let facts = Draft::open(&self.keyring, edit.tenant(), &webhook.config)?.facts(webhook.state.paused.is_some());
-        let changes = Changes::between(Some(facts), None);
-        audit::record(edit.connection(), caller, edit.tenant(), "webhook.deleted", Some(&webhook.id), changes).await?;
-        edit.changed_webhook(webhook.no);
-        edit.commit(vec![]).await?;
-        Ok(v1::DeleteWebhookResponse {})
     }
 
     /// The webhook is saved by now, so a catalog that cannot be read gives none.
@@ -194,6 +186,14 @@ impl Service {
         let tenant = self.tenant(tenant).await?;
         view::message(&self.keyring, caller, &tenant, self.webhook(&tenant, id).await?)
     }
+}
+
+/// Keeps the template that a webhook is losing, if any, since the log shows the bodies that it made.
+async fn keep_template(edit: &Edit, webhook: WebhookNo, draft: &Draft) -> Result<(), Error> {
+    if let Some((tag, text)) = draft.options().template_tag().zip(draft.credentials.template.as_ref()) {
+        webhooks::keep_template(edit.connection(), edit.tenant(), webhook, tag, text).await?;
+    }
+    Ok(())
 }
 
 /// A new webhook's id: made up, unless an admin brings it from another system.

@@ -6,7 +6,7 @@ use malote_addresses::{mask, parse_url};
 use malote_proto::v1;
 
 use super::secret;
-use crate::domain::{Credentials, OAuth2, Time, WebhookState};
+use crate::domain::{Credentials, OAuth2, RateLimit, Time, WebhookState};
 use crate::keyring::{Keyring, Purpose};
 use crate::service::output::{Mirrored, timestamp};
 use crate::service::{Caller, Error, input};
@@ -56,6 +56,10 @@ pub fn message(
             .client_certificate
             .map(|identity| v1::ClientCertificate { certificate: identity.certificate, key: MASK.into() }),
         ca_certificate: credentials.ca_certificate,
+        template: credentials.template,
+        rate_limit: config.options.rate_limit.map(|RateLimit { requests, per_ms }| v1::RateLimit { requests, per_ms }),
+        mode: config.options.mode.number(),
+        idle_ttl_ms: config.options.idle_ttl_ms,
     })
 }
 

@@ -36,7 +36,7 @@ order by seq desc, webhook desc;
 select e.*
 from unnest($2) wanted (seq)
 cross join lateral (
-    select seq, id, ordering_key, origin from malote.events where tenant = $1 and seq = wanted.seq limit 1
+    select seq, id, ordering_key, origin, test from malote.events where tenant = $1 and seq = wanted.seq limit 1
 ) e;
 
 -- name: latest_copies

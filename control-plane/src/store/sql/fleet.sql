@@ -18,7 +18,7 @@ from (
     offset 0
 ) t,
 lateral (
-    select s.state, w.max_concurrency, (
+    select s.state, w.max_concurrency, w.options, (
         select count(*)
         from unnest('{6,8}'::smallint[]) as retries (lane),
         lateral (
@@ -38,6 +38,6 @@ lateral (
         union all
         (select webhook, state from malote.webhook_states where tenant = t.no and pace_rank is not null order by pace_rank)
     ) s,
-    lateral (select max_concurrency from malote.webhooks where tenant = t.no and no = s.webhook limit 1) w
+    lateral (select max_concurrency, options from malote.webhooks where tenant = t.no and no = s.webhook limit 1) w
     offset 0
 ) w;

@@ -3,6 +3,7 @@ select
     exists (select from malote.jobs where run_at <= (select malote.clock_ms())),
     exists (select from malote.purges),
     exists (select from malote.notifications where not forwarded),
+    exists (select from malote.temporary_webhooks where expires_at <= (select malote.clock_ms())),
     exists (select from malote.fleet_jobs where not done);
 
 -- name: last_seq

@@ -43,6 +43,11 @@ delete from malote.former_urls where (tenant, webhook, url_version) in (
     select tenant, webhook, url_version from malote.former_urls where replaced_at < $1 limit $2 for update skip locked
 ) returning true;
 
+-- name: forget_templates
+delete from malote.former_templates where (tenant, webhook, tag) in (
+    select tenant, webhook, tag from malote.former_templates where replaced_at < $1 limit $2 for update skip locked
+) returning true;
+
 -- name: forget_webhooks
 with gone as (
     delete from malote.webhooks where (tenant, no) in (

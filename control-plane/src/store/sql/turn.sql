@@ -41,19 +41,19 @@ lateral (
 select w.*, s.*
 from unnest($1, $2) as wanted (tenant, webhook)
 cross join lateral (
-    select tenant, no, max_concurrency, url_version, needs, deleted_at is not null
+    select tenant, no, max_concurrency, url_version, options, deleted_at is not null
     from malote.webhooks where tenant = wanted.tenant and no between wanted.webhook and wanted.webhook limit 1
 ) w
 left join lateral (
-    select state, chore_at, send_at, idle_send_at, pace_rank
+    select state, chore_at, send_at, idle_send_at, pace_rank, pull_at
     from malote.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
 ) s on true;
 
 -- name: all_webhooks
-select w.tenant, w.no, w.max_concurrency, w.url_version, w.needs, w.deleted_at is not null, s.*
+select w.tenant, w.no, w.max_concurrency, w.url_version, w.options, w.deleted_at is not null, s.*
 from malote.webhooks w
 left join lateral (
-    select state, chore_at, send_at, idle_send_at, pace_rank
+    select state, chore_at, send_at, idle_send_at, pace_rank, pull_at
     from malote.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
 ) s on true
 where w.tenant = any($1);
@@ -86,16 +86,16 @@ where s.ctid = (select ctid from malote.tenant_states where tenant = new.tenant 
 
 -- name: insert_webhook_states
 insert into malote.webhook_states
-    (tenant, webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank)
-select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+    (tenant, webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at)
+select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 
 -- name: update_webhook_states
 update malote.webhook_states s
 set pending = new.pending, in_flight = new.in_flight, floor = new.floor, state = new.state, chore_at = new.chore_at,
-    send_at = new.send_at, idle_send_at = new.idle_send_at, pace_rank = new.pace_rank,
+    send_at = new.send_at, idle_send_at = new.idle_send_at, pace_rank = new.pace_rank, pull_at = new.pull_at,
     writes = s.writes + 1, generation = s.writes / 64
-from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-    as new (tenant, webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank)
+from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+    as new (tenant, webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at)
 where s.ctid = (
     select ctid from malote.webhook_states
     where tenant = new.tenant and webhook = new.webhook order by generation desc limit 1

@@ -1,5 +1,5 @@
 -- name: get
-select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.needs, w.credentials,
+select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.options, w.credentials,
     w.metadata, w.created_at, w.updated_at, w.deleted_at, s.state
 from malote.webhooks w
 left join malote.webhook_states s on s.tenant = w.tenant and s.webhook = w.no
@@ -11,7 +11,7 @@ select *
 from (
     select *, sum(bytes) over (order by no desc) as bytes_so_far
     from (
-        select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.needs, w.credentials,
+        select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.options, w.credentials,
             w.metadata, w.created_at, w.updated_at, w.deleted_at,
             (select state from malote.webhook_states s where s.tenant = w.tenant and s.webhook = w.no),
             octet_length(concat(w.events, w.filter, w.metadata)) + coalesce(octet_length(w.credentials), 0) as bytes
@@ -25,7 +25,7 @@ where bytes_so_far - bytes < $5
 order by no desc;
 
 -- name: summaries
-select w.no, w.id, w.url, w.url_version, w.max_concurrency,
+select w.no, w.id, w.url, w.url_version, w.max_concurrency, w.options,
     (select state from malote.webhook_states s where s.tenant = w.tenant and s.webhook = w.no)
 from malote.webhooks w
 where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2);
@@ -34,13 +34,14 @@ where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2);
 select w.*, (select state from malote.webhook_states s where s.tenant = $1 and s.webhook = w.no)
 from unnest($2) as wanted (no),
 lateral (
-    select no, id, url, url_version, max_concurrency from malote.webhooks
+    select no, id, url, url_version, max_concurrency, options from malote.webhooks
     where tenant = $1 and no between wanted.no and wanted.no limit 1
 ) w;
 
 -- name: failing
 -- As `Health::is_failing` has it, or paused by failures. An index would make every turn dearer.
-select w.no, w.id, w.url, w.url_version, w.max_concurrency, s.state, t.id as tenant_id, malote.clock_ms() as now
+select w.no, w.id, w.url, w.url_version, w.max_concurrency, w.options, s.state,
+    t.id as tenant_id, malote.clock_ms() as now
 from malote.webhook_states s
 join malote.webhooks w on w.tenant = s.tenant and w.no = s.webhook
 join malote.tenants t on t.no = s.tenant
@@ -53,7 +54,8 @@ offset $1
 limit $2;
 
 -- name: by_backlog
-select w.no, w.id, w.url, w.url_version, w.max_concurrency, s.state, t.id as tenant_id, malote.clock_ms() as now
+select w.no, w.id, w.url, w.url_version, w.max_concurrency, w.options, s.state,
+    t.id as tenant_id, malote.clock_ms() as now
 from malote.webhook_states s
 join malote.webhooks w on w.tenant = s.tenant and w.no = s.webhook
 join malote.tenants t on t.no = s.tenant
@@ -75,7 +77,7 @@ select t.id from malote.webhooks w join malote.tenants t on t.no = w.tenant wher
 -- name: insert
 with counted as (update malote.tenants set webhook_count = webhook_count + 1 where no = $1)
 insert into malote.webhooks (
-    tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, needs, metadata,
+    tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata,
     created_after, subscribed_after
 )
 select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, last_seq, last_seq
@@ -91,7 +93,7 @@ with former as (
 )
 update malote.webhooks
 set name = $3, url = $4, url_version = $5, events = $6, filter = $7, max_concurrency = $8, credentials = $9,
-    needs = $10, metadata = $11, updated_at = malote.clock_ms(),
+    options = $10, metadata = $11, updated_at = malote.clock_ms(),
     subscribed_after = case
         when events @> $6 and events <@ $6 and filter is not distinct from $7 then subscribed_after
         else (select coalesce(max(last_seq), 0) from malote.tenant_states where tenant = $1)
@@ -100,7 +102,8 @@ where tenant = $1 and id = $2 and deleted_at is null
 returning no;
 
 -- name: delete
-with counted as (update malote.tenants set webhook_count = webhook_count - 1 where no = $1)
+with counted as (update malote.tenants set webhook_count = webhook_count - 1 where no = $1),
+    untimed as (delete from malote.temporary_webhooks where tenant = $1 and webhook = $2)
 update malote.webhooks set deleted_at = malote.clock_ms(), credentials = null, metadata = '{}'
 where tenant = $1 and no = $2;
 
@@ -113,3 +116,10 @@ cross join lateral (
     where tenant = $1 and webhook = wanted.webhook and url_version = wanted.url_version
     limit 1
 ) f;
+
+-- name: keep_template
+insert into malote.former_templates (tenant, webhook, tag, template) values ($1, $2, $3, $4)
+on conflict (tenant, webhook, tag) do update set replaced_at = excluded.replaced_at;
+
+-- name: former_template
+select template from malote.former_templates where tenant = $1 and webhook = $2 and tag = $3;

@@ -1,6 +1,7 @@
 //! From the settings form to a change of only what was edited, so that it undoes nothing that was saved meanwhile.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use malote_addresses::{check_new_url, parse_url};
 use malote_proto::{FieldMask, v1};
@@ -8,6 +9,7 @@ use url::{Position, Url};
 
 use super::inputs::{self, Choice};
 use super::picker;
+use crate::domain::SECOND;
 use crate::portal::form::{Form, fault};
 use crate::service::{Fault, Flaw, MASK, repeated_key};
 
@@ -28,7 +30,9 @@ impl Edits {
             events: reader.events(),
             headers: reader.headers(stored),
             filter: reader.filter(),
-            max_concurrency: reader.max_concurrency(),
+            max_concurrency: reader.number("max_concurrency", None),
+            rate_limit: reader.rate_limit(stored.rate_limit),
+            mode: if inputs::is_pulled(form) { v1::Mode::Pull } else { v1::Mode::Unspecified }.into(),
             signing: reader.signing().into(),
             secret: reader.optional("secret", ""),
             oauth2: reader.oauth2(stored.oauth2.as_ref()),
@@ -130,9 +134,15 @@ impl Reader<'_> {
         self.form.given("ed25519").map_or(v1::Signing::Unspecified, |_| v1::Signing::Ed25519)
     }
 
-    fn max_concurrency(&mut self) -> Option<u32> {
-        let number = self.optional("max_concurrency", "")?.parse();
-        number.inspect_err(|_| self.faults.push(fault("max_concurrency", Flaw::Invalid))).ok()
+    fn number<N: FromStr + ToString>(&mut self, name: &str, stored: Option<N>) -> Option<N> {
+        let number = self.optional(name, &stored.map(|it| it.to_string()).unwrap_or_default())?.parse();
+        number.inspect_err(|_| self.faults.push(fault(name, Flaw::Invalid))).ok()
+    }
+
+    fn rate_limit(&mut self, stored: Option<v1::RateLimit>) -> Option<v1::RateLimit> {
+        let requests = self.number("rate_limit.requests", stored.map(|limit| limit.requests));
+        let per_ms = self.number("rate_limit.per_ms", stored.map(|limit| limit.per_ms)).unwrap_or(SECOND);
+        Some(v1::RateLimit { requests: requests?, per_ms })
     }
 
     fn headers(&mut self, stored: &v1::Webhook) -> BTreeMap<String, String> {

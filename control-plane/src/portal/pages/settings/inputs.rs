@@ -3,19 +3,30 @@
 //! Each text comes with a hidden `was.NAME`, its value when the page was made, which tells what the viewer has edited.
 //! A stored secret is never in an input: its `choice.NAME` keeps, replaces or removes it, and `NAME` is the new one.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use malote_addresses::{Credentials, parse_url};
 use malote_proto::v1;
 
 use super::picker;
+use crate::domain::{DAY, HOUR, MINUTE, SECOND};
 use crate::portal::Viewer;
 use crate::portal::form::Form;
 use crate::service::{Fault, Flaw};
 
 /// How the names of the inputs begin, in the order in which the form has them.
-const ORDER: [&str; 9] =
-    ["url", "name", "events", "header", "filter", "oauth2", "client_certificate", "ca_certificate", "max_concurrency"];
+const ORDER: [&str; 10] = [
+    "url",
+    "name",
+    "events",
+    "header",
+    "filter",
+    "rate_limit",
+    "oauth2",
+    "client_certificate",
+    "ca_certificate",
+    "max_concurrency",
+];
 
 /// What is to become of a secret.
 #[derive(PartialEq)]
@@ -65,6 +76,18 @@ pub fn are_edited(form: &Form) -> bool {
             || new_headers(form).next().is_some())
 }
 
+/// Whether a form is that of a `pull` webhook.
+pub fn is_pulled(form: &Form) -> bool {
+    form.get("mode") == "pull"
+}
+
+/// The spans that a rate limit can have, each with whether it is chosen. One that the API has stored is among them.
+pub fn spans(form: &Form) -> Vec<(u64, bool)> {
+    let [chosen, stored] =
+        ["rate_limit.per_ms", "was.rate_limit.per_ms"].map(|it| form.get(it).parse().unwrap_or(SECOND));
+    BTreeSet::from([SECOND, 10 * SECOND, MINUTE, HOUR, DAY, stored]).into_iter().map(|ms| (ms, ms == chosen)).collect()
+}
+
 /// The headers that were typed into new rows.
 pub fn new_headers(form: &Form) -> impl Iterator<Item = (&str, &str)> {
     form.all("header_name").zip(form.all("header_value")).filter(|row| *row != ("", ""))
@@ -92,12 +115,14 @@ pub fn filled(v: &Viewer, webhook: &v1::Webhook) -> Form {
     let oauth2 = webhook.oauth2.clone().unwrap_or_default();
     let identity = webhook.client_certificate.clone().unwrap_or_default();
     let parameters = Vec::from_iter(oauth2.parameters.iter().map(|(name, value)| format!("{name}={value}"))).join("\n");
-    let mut form = Form::default();
+    let mut form = Form::from([("mode", webhook.mode().word().unwrap_or_default())]);
     for (name, value) in [
         ("url", &*v.url(&without_login(&webhook.url))),
         ("name", webhook.name()),
         ("events", &webhook.events.join(", ")),
         ("filter", webhook.filter()),
+        ("rate_limit.requests", &webhook.rate_limit.map(|limit| limit.requests.to_string()).unwrap_or_default()),
+        ("rate_limit.per_ms", &webhook.rate_limit.map_or(SECOND, |limit| limit.per_ms).to_string()),
         ("max_concurrency", &webhook.max_concurrency().to_string()),
         ("oauth2.token_url", &v.url(&without_login(&oauth2.token_url))),
         ("oauth2.client_id", &oauth2.client_id),

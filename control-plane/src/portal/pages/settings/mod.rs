@@ -58,7 +58,7 @@ pub async fn new(v: Arc<Viewer>) -> Answer {
         return Err(Error::new(Code::PlanLimit, "the plan has no room for another webhook"));
     }
     // Beside boxes to tick, a `*` that nobody chose would go unnoticed.
-    let form = Form::from([("events", if v.catalog.is_empty() { "*" } else { "" })]);
+    let form = Form::from([("events", if v.catalog.is_empty() { "*" } else { "" }), ("mode", v.query.get("mode"))]);
     v.show(New { v: &v, form: &form, webhook: Default::default() }, &form)
 }
 

@@ -19,15 +19,15 @@ type Sends = Arc<Mutex<VecDeque<Instant>>>;
 
 /// Each tenant's sends, and the bytes that they were last weighed at. When memory runs out, the tenant that has been
 /// quiet longest is forgotten, which refuses nobody.
-pub struct RateLimit(Cache<TenantId, (Sends, usize)>);
+pub struct ByHandLimit(Cache<TenantId, (Sends, usize)>);
 
-impl Default for RateLimit {
+impl Default for ByHandLimit {
     fn default() -> Self {
         Self::within(RATE_LIMIT_BYTES)
     }
 }
 
-impl RateLimit {
+impl ByHandLimit {
     fn within(bytes: u64) -> Self {
         let cache = Cache::builder().max_capacity(bytes).weigher(|_, (_, bytes): &(_, usize)| *bytes as u32);
         Self(cache.eviction_policy(EvictionPolicy::lru()).time_to_idle(SENDS_BY_HAND_WINDOW).build())
@@ -62,7 +62,7 @@ mod tests {
 
     #[test]
     fn no_minute_admits_more_than_the_limit_of_one_tenant() {
-        let (limit, acme, start) = (RateLimit::default(), TenantId::from("acme"), Instant::now());
+        let (limit, acme, start) = (ByHandLimit::default(), TenantId::from("acme"), Instant::now());
         let at = |seconds| start + Duration::from_secs(seconds);
         limit.admit(&acme, at(0)).unwrap();
         (1..SENDS_BY_HAND).for_each(|_| limit.admit(&acme, at(20)).unwrap());
@@ -76,7 +76,7 @@ mod tests {
     #[test]
     fn many_tenants_neither_outgrow_the_memory_nor_free_one_that_keeps_asking() {
         const ROOM: u64 = 256 << 10;
-        let (limit, acme, now) = (RateLimit::within(ROOM), TenantId::from("acme"), Instant::now());
+        let (limit, acme, now) = (ByHandLimit::within(ROOM), TenantId::from("acme"), Instant::now());
         (0..SENDS_BY_HAND).for_each(|_| limit.admit(&acme, now).unwrap());
         for number in 0..2000 {
             limit.admit(&format!("t{number}").as_str().into(), now).unwrap();

@@ -1,0 +1,62 @@
+//! What the rules need to know of a webhook's configuration.
+
+use serde::{Deserialize, Serialize};
+
+use super::{TemplateSummary, is_default};
+
+/// A webhook's configuration, as every turn loads it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WebhookConfig {
+    pub max_concurrency: u32,
+    /// Goes up with each new URL.
+    pub url_version: i32,
+    pub options: Options,
+    pub deleted: bool,
+}
+
+/// The part of it that is stored as JSON, so that a new field takes no SQL. What is large or secret belongs in
+/// [`Credentials`](super::Credentials), which takes none either.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    /// The features that a dispatcher must have to be leased its deliveries.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub mode: Mode,
+    /// For how long a temporary webhook may go without a consumer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub idle_ttl_ms: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub rate_limit: Option<RateLimit>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub template: Option<TemplateSummary>,
+}
+
+impl Options {
+    /// Whether consumers take its leases, and not dispatchers.
+    pub fn is_pulled(&self) -> bool {
+        self.mode == Mode::Pull
+    }
+
+    /// Names its template, if it has one.
+    pub fn template_tag(&self) -> Option<i32> {
+        self.template.map(|template| template.tag)
+    }
+}
+
+/// How a webhook's deliveries reach it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Push,
+    Pull,
+}
+
+/// The most requests that start in any span of time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RateLimit {
+    pub requests: u32,
+    pub per_ms: u64,
+}

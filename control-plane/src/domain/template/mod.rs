@@ -1,0 +1,154 @@
+//! A body of a webhook's own shape: JSON with placeholders in its strings.
+//!
+//! It is read once into pieces of finished JSON text and the holes between them. A value goes into a hole whole, or
+//! escaped within a string, so an event cannot change the structure.
+
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use aws_lc_rs::digest::{SHA256, digest};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+pub use self::parse::{Mistake, TemplateError};
+use super::{Event, LazyJson, TenantId};
+use crate::limits;
+
+/// A template that is known to be good.
+#[derive(Debug, PartialEq)]
+pub struct Template {
+    /// Each hole, with the text before it.
+    holes: Vec<(String, Hole)>,
+    end: String,
+}
+
+#[derive(Debug, PartialEq)]
+struct Hole {
+    source: Source,
+    /// Whether it is within a string, rather than in place of one.
+    in_text: bool,
+}
+
+#[derive(Debug, PartialEq)]
+enum Source {
+    Id,
+    Type,
+    CreatedAt,
+    TenantId,
+    OrderingKey,
+    Data(Vec<String>),
+}
+
+/// What turns know of a template without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TemplateSummary {
+    /// Tells it from the webhook's other templates.
+    pub tag: i32,
+    /// No body is larger than so many bytes, and so many times its event's data.
+    fixed_bytes: u32,
+    factor: u32,
+}
+
+impl TemplateSummary {
+    /// By how much a body can be larger than its data.
+    pub fn growth(self, data_bytes: u32) -> u32 {
+        let most = self.fixed_bytes.saturating_add(self.factor.saturating_mul(data_bytes));
+        most.min(limits::TEMPLATED_BODY_BYTES as u32).saturating_sub(data_bytes)
+    }
+}
+
+/// A body would pass [`limits::TEMPLATED_BODY_BYTES`].
+#[derive(Debug, PartialEq)]
+pub struct TooBig;
+
+impl Template {
+    /// The body for an event, whose data is given as `data`. It stops as soon as that is too big.
+    pub fn render(&self, tenant: &TenantId, event: &Event, data: &LazyJson) -> Result<Bytes, TooBig> {
+        let mut body = Body(Vec::new());
+        for (before, Hole { source, in_text }) in &self.holes {
+            body.push(before.as_bytes())?;
+            let quoted;
+            let value = match source {
+                Source::Data(path) => path.iter().try_fold(data, |it, step| it.child(step)).map(LazyJson::text),
+                other => {
+                    quoted = other.text(tenant, event).map(|text| quote(&text));
+                    quoted.as_deref().map(str::as_bytes)
+                }
+            };
+            match (value, in_text) {
+                (value, false) => body.push(value.unwrap_or(b"null"))?,
+                (None, true) => {}
+                // A string's own spelling is already escaped.
+                (Some([b'"', text @ .., b'"']), true) => body.push(text)?,
+                (Some(other), true) => body.push(unquoted(&quote(&String::from_utf8_lossy(other))).as_bytes())?,
+            }
+        }
+        body.push(self.end.as_bytes())?;
+        Ok(body.0.into())
+    }
+
+    /// Its summary, given the text that it was read from.
+    pub fn summary(&self, text: &str) -> TemplateSummary {
+        let paths = self.holes.iter().filter_map(|(_, hole)| match &hole.source {
+            // Escaping doubles a quote, a backslash or a line end.
+            Source::Data(path) => Some((path, 1 + u32::from(hole.in_text))),
+            _ => None,
+        });
+        // A byte of the data is repeated by each hole that it lies within. `01` and `1` name the same element.
+        let is_same = |(a, b): (&String, &String)| a == b || a.parse::<usize>().is_ok_and(|a| b.parse() == Ok(a));
+        let repeats = |path: &[String]| {
+            let around =
+                paths.clone().filter(|(outer, _)| outer.len() <= path.len() && outer.iter().zip(path).all(is_same));
+            around.map(|(_, weight)| weight).sum::<u32>()
+        };
+        let hole_bytes = |(before, hole): &(String, Hole)| match hole.source {
+            Source::Data(_) => before.len() + "null".len(),
+            _ => before.len() + r"\u0000".len() * limits::TEXT_BYTES + 2,
+        };
+        TemplateSummary {
+            tag: i32::from_be_bytes(*digest(&SHA256, text.as_bytes()).as_ref().first_chunk().expect("it has 32 bytes")),
+            fixed_bytes: (self.holes.iter().map(hole_bytes).sum::<usize>() + self.end.len()) as u32,
+            factor: paths.clone().map(|(path, _)| repeats(path)).max().unwrap_or(0),
+        }
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        let path = |hole: &Hole| if let Source::Data(path) = &hole.source { 2 * size_of_val(&path[..]) } else { 0 };
+        size_of_val(&self.holes[..])
+            + self.holes.iter().map(|(text, hole)| text.len() + path(hole)).sum::<usize>()
+            + self.end.len()
+    }
+}
+
+impl Source {
+    fn text(&self, tenant: &TenantId, event: &Event) -> Option<String> {
+        match self {
+            Self::Id => Some(event.id.to_string()),
+            Self::Type => Some(event.event_type.to_string()),
+            Self::CreatedAt => Some(event.created_at.to_string()),
+            Self::TenantId => Some(tenant.to_string()),
+            Self::OrderingKey => event.ordering_key.as_deref().map(String::from),
+            Self::Data(_) => None,
+        }
+    }
+}
+
+struct Body(Vec<u8>);
+
+impl Body {
+    fn push(&mut self, bytes: &[u8]) -> Result<(), TooBig> {
+        let fits = self.0.len() + bytes.len() <= limits::TEMPLATED_BODY_BYTES;
+        fits.then(|| self.0.extend_from_slice(bytes)).ok_or(TooBig)
+    }
+}
+
+/// Text as a JSON string.
+fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+fn unquoted(string: &str) -> &str {
+    &string[1..string.len() - 1]
+}

@@ -1,0 +1,141 @@
+//! Reading a template's text.
+
+use std::mem::take;
+
+use malote_proto::json::{Members, RawValue};
+
+use super::{Hole, Source, Template, quote, unquoted};
+use crate::limits;
+
+/// What is wrong with a template, and where.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{mistake}{}", if place.is_empty() { String::new() } else { format!(", at {place}") })]
+pub struct TemplateError {
+    /// The path to the value at fault, such as `blocks[0].text`; empty for the whole.
+    pub place: String,
+    pub mistake: Mistake,
+}
+
+/// The ways in which a template is refused.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Mistake {
+    #[error("is not valid JSON, from line {0}, column {1} on")]
+    Syntax(usize, usize),
+    #[error("is nested more than {} levels deep", limits::TEMPLATE_DEPTH)]
+    TooDeep,
+    #[error("has more than {} placeholders", limits::TEMPLATE_PLACEHOLDERS)]
+    TooMany,
+    #[error("has a key twice, or one that is not Unicode")]
+    BadKey,
+    #[error("has {{{{ in a key, where nothing is filled in")]
+    InKey,
+    #[error("has a string that is not Unicode")]
+    BadString,
+    #[error("has a {{{{ with no }}}} after it (write {{{{{{{{ for the braces themselves)")]
+    Unclosed,
+    #[error("has the unknown path {0:?} (use id, type, created_at, tenant_id, ordering_key, data or data.some.field)")]
+    UnknownPath(String),
+}
+
+impl Template {
+    /// Reads a template from its JSON text.
+    pub fn parse(text: &str) -> Result<Self, TemplateError> {
+        let syntax = |error: serde_json::Error| TemplateError::from(Mistake::Syntax(error.line(), error.column()));
+        let mut template = Self { holes: vec![], end: String::new() };
+        template.read(serde_json::from_str(text).map_err(syntax)?, 0)?;
+        Ok(template)
+    }
+
+    fn read(&mut self, value: &RawValue, depth: usize) -> Result<(), TemplateError> {
+        match value.get().as_bytes()[0] {
+            b'{' | b'[' if depth == limits::TEMPLATE_DEPTH => return Err(Mistake::TooDeep.into()),
+            b'{' => {
+                self.end.push('{');
+                for (index, (key, member)) in Members::of(value).map_err(|_| Mistake::BadKey)?.into_iter().enumerate() {
+                    if key.contains("{{") {
+                        return Err(TemplateError::from(Mistake::InKey).within(&key));
+                    }
+                    self.end.extend([if index > 0 { "," } else { "" }, &quote(&key), ":"]);
+                    self.read(member, depth + 1).map_err(|error| error.within(&key))?;
+                }
+                self.end.push('}');
+            }
+            b'[' => {
+                self.end.push('[');
+                let elements: Vec<&RawValue> = serde_json::from_str(value.get()).unwrap_or_default();
+                for (index, element) in elements.into_iter().enumerate() {
+                    self.end.push_str(if index > 0 { "," } else { "" });
+                    self.read(element, depth + 1).map_err(|error| error.within(&format!("[{index}]")))?;
+                }
+                self.end.push(']');
+            }
+            b'"' => self.read_string(&serde_json::from_str::<String>(value.get()).map_err(|_| Mistake::BadString)?)?,
+            _ => self.end.push_str(value.get()),
+        }
+        Ok(())
+    }
+
+    fn read_string(&mut self, string: &str) -> Result<(), Mistake> {
+        let whole = string.strip_prefix("{{").and_then(|rest| rest.split_once("}}"));
+        if let Some((path, "")) = whole.filter(|(path, _)| !path.starts_with('{')) {
+            return self.add_hole(path, false);
+        }
+        self.end.push('"');
+        let mut rest = string;
+        while let Some((text, after)) = rest.split_once("{{") {
+            self.end.push_str(unquoted(&quote(text)));
+            rest = if let Some(after) = after.strip_prefix("{{") {
+                self.end.push_str("{{");
+                after
+            } else {
+                // Of three braces the first is text.
+                let after = after.strip_prefix('{').inspect(|_| self.end.push('{')).unwrap_or(after);
+                let (path, after) = after.split_once("}}").ok_or(Mistake::Unclosed)?;
+                self.add_hole(path, true)?;
+                after
+            };
+        }
+        self.end.extend([unquoted(&quote(rest)), "\""]);
+        Ok(())
+    }
+
+    fn add_hole(&mut self, path: &str, in_text: bool) -> Result<(), Mistake> {
+        if self.holes.len() == limits::TEMPLATE_PLACEHOLDERS {
+            return Err(Mistake::TooMany);
+        }
+        // These marks come from other template languages, and would only ever find nothing.
+        let is_step = |step: &&str| !step.is_empty() && !step.contains(['{', '[', '|']);
+        let source = match Vec::from_iter(path.trim().split('.'))[..] {
+            ["id"] => Source::Id,
+            ["type"] => Source::Type,
+            ["created_at"] => Source::CreatedAt,
+            ["tenant_id"] => Source::TenantId,
+            ["ordering_key"] => Source::OrderingKey,
+            ["data", ref steps @ ..] if steps.len() > limits::TEMPLATE_DEPTH => return Err(Mistake::TooDeep),
+            ["data", ref steps @ ..] if steps.iter().all(is_step) => {
+                Source::Data(steps.iter().map(|it| it.to_string()).collect())
+            }
+            _ => return Err(Mistake::UnknownPath(start_of(path).into())),
+        };
+        self.holes.push((take(&mut self.end), Hole { source, in_text }));
+        Ok(())
+    }
+}
+
+impl TemplateError {
+    /// The same, seen from the object or list that has the value at `step`.
+    fn within(self, step: &str) -> Self {
+        let dot = if self.place.is_empty() || self.place.starts_with('[') { "" } else { "." };
+        Self { place: format!("{}{dot}{}", start_of(step), self.place), ..self }
+    }
+}
+
+impl From<Mistake> for TemplateError {
+    fn from(mistake: Mistake) -> Self {
+        Self { place: String::new(), mistake }
+    }
+}
+
+fn start_of(text: &str) -> &str {
+    &text[..text.floor_char_boundary(limits::ID_BYTES)]
+}

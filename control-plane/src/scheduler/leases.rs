@@ -1,0 +1,94 @@
+//! From a committed turn's grants to requests that are ready to be signed.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use bytes::Bytes;
+
+use crate::destination::Destination;
+use crate::domain::{Attempt, ErrorKind, Event, LazyJson, Seq, TenantId, TenantNo, TooBig, WebhookNo};
+use crate::rules::{Changes, Fate, Grant, Outcome, Report};
+
+/// A committed lease, with all that it takes to make its request.
+pub struct Leased {
+    pub tenant: TenantId,
+    pub grant: Grant,
+    pub event: Event,
+    pub destination: Arc<Destination>,
+    /// The lease began no earlier than this.
+    pub granted_after: Instant,
+    /// What its webhook's template has made. That is a turn's work, so it counts against its tenant's share.
+    templated: Option<Bytes>,
+}
+
+impl Leased {
+    /// The request's body.
+    pub fn body(&self) -> Option<Bytes> {
+        self.templated.clone().or_else(|| self.event.body(self.grant.body))
+    }
+}
+
+/// A turn's leases.
+#[derive(Default)]
+pub struct Leases {
+    pub ready: Vec<Leased>,
+    /// Those whose template makes too large a body. They have failed without being sent.
+    pub too_big: Vec<(TenantId, Grant)>,
+}
+
+impl Leases {
+    /// Joins each grant to its event and its destination. `stored` has the events that [`unread_events`] named.
+    pub fn new(
+        changes: &[Changes],
+        stored: Vec<(TenantNo, Event)>,
+        destinations: &HashMap<WebhookNo, Arc<Destination>>,
+        granted_after: Instant,
+    ) -> Self {
+        let stored: HashMap<_, _> = stored.into_iter().map(|(tenant, event)| ((tenant, event.seq), event)).collect();
+        let mut leases = Self::default();
+        for tenant in changes {
+            // However many templates look into an event, it is read once.
+            let mut read = HashMap::new();
+            for &grant in &tenant.grants {
+                let seq = grant.delivery.seq;
+                let event = new_event(tenant, seq).or_else(|| stored.get(&(tenant.no, seq)));
+                let Some((event, destination)) = event.zip(destinations.get(&grant.delivery.webhook).cloned()) else {
+                    tracing::error!(tenant = %tenant.id, delivery = %grant.delivery, "a leased delivery has no event");
+                    continue;
+                };
+                let templated = destination.template.as_ref().zip(event.data.as_ref()).map(|(template, data)| {
+                    template.render(&tenant.id, event, read.entry(seq).or_insert_with(|| LazyJson::new(data)))
+                });
+                let (tenant, event) = (tenant.id.clone(), event.clone());
+                match templated.transpose() {
+                    Ok(templated) => {
+                        leases.ready.push(Leased { tenant, grant, event, destination, granted_after, templated })
+                    }
+                    Err(TooBig) => leases.too_big.push((tenant, grant)),
+                }
+            }
+        }
+        leases
+    }
+}
+
+/// The outcome of a lease whose body is too large.
+pub fn too_big(grant: &Grant) -> Outcome {
+    let attempt = Attempt { error_kind: Some(ErrorKind::Template), ..Attempt::default() };
+    Outcome::of(grant, Fate::Attempted(Report { attempt, ..Report::default() }))
+}
+
+/// The events of the leased deliveries that this turn did not create. The others are still in memory.
+pub fn unread_events(changes: &[Changes]) -> Vec<(TenantNo, Seq)> {
+    let leased = changes.iter().flat_map(|tenant| tenant.grants.iter().map(move |grant| (tenant, grant.delivery.seq)));
+    let mut unread: Vec<_> =
+        leased.filter(|(tenant, seq)| new_event(tenant, *seq).is_none()).map(|(t, seq)| (t.no, seq)).collect();
+    unread.sort_unstable();
+    unread.dedup();
+    unread
+}
+
+fn new_event(tenant: &Changes, seq: Seq) -> Option<&Event> {
+    tenant.events.binary_search_by_key(&seq, |event| event.seq).ok().map(|position| &tenant.events[position])
+}

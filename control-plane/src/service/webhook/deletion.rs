@@ -1,0 +1,58 @@
+//! The end of a webhook: on request, or because it is temporary and nobody pulls.
+
+use malote_proto::v1;
+
+use super::draft::Draft;
+use super::keep_template;
+use crate::domain::TenantNo;
+use crate::scheduler::Edit;
+use crate::service::audit::{self, Changes};
+use crate::service::caller::Rights;
+use crate::service::{Caller, Error, Scope, Service, lookup};
+use crate::store::{keys, pulls, webhooks};
+
+impl Service {
+    /// Deletes a webhook, and cancels its pending deliveries. They stay in the tenant's log.
+    pub async fn delete_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::DeleteWebhookRequest,
+    ) -> Result<v1::DeleteWebhookResponse, Error> {
+        let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        let edit = self.edit(&tenant).await?;
+        let webhook = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
+        self.delete(caller, edit, webhook).await?;
+        Ok(v1::DeleteWebhookResponse {})
+    }
+
+    /// Deletes one of a tenant's temporary webhooks whose time is up. False if it has none.
+    pub async fn delete_idle_webhook(&self, tenant: TenantNo) -> Result<bool, Error> {
+        let Some((id, _)) = pulls::expired(&self.database.connect().await?, tenant).await? else { return Ok(false) };
+        let edit = self.edit(&id).await?;
+        // It may have been pulled, or deleted by another replica, meanwhile.
+        let Some((_, no)) = pulls::expired(edit.connection(), edit.tenant()).await? else { return Ok(true) };
+        if let Some(webhook) = webhooks::by_no(edit.connection(), edit.tenant(), no).await? {
+            self.delete(&Caller::new(Rights::Admin, "malote"), edit, webhook).await?;
+        }
+        Ok(true)
+    }
+
+    async fn delete(&self, caller: &Caller, mut edit: Edit, webhook: webhooks::Record) -> Result<(), Error> {
+        let (connection, tenant) = (edit.connection(), edit.tenant());
+        let draft = Draft::open(&self.keyring, tenant, &webhook.config)?;
+        keep_template(&edit, webhook.no, &draft).await?;
+        webhooks::delete(connection, tenant, webhook.no).await?;
+        let keys = keys::delete_confined(connection, tenant, Some(webhook.no), None).await?;
+        for key in &keys {
+            audit::record(connection, caller, tenant, "key.deleted", Some(key), Changes::default()).await?;
+        }
+        let changes = Changes::between(Some(draft.facts(webhook.state.paused.is_some())), None);
+        audit::record(connection, caller, tenant, "webhook.deleted", Some(&webhook.id), changes).await?;
+        edit.changed_webhook(webhook.no);
+        edit.commit(vec![]).await?;
+        if !keys.is_empty() {
+            self.known_callers.forget_keys();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Templates: checked on saving, tried on an event, and applied again to show what was sent.
+
+use bytes::Bytes;
+use malote_proto::v1;
+
+use super::draft::Draft;
+use crate::domain::{Event, Lane, LazyJson, Seq, Template, TemplateSummary, TenantId};
+use crate::limits;
+use crate::service::{Caller, Code, Error, Flaw, Scope, Service, input};
+use crate::store::deliveries::Stored;
+use crate::store::{Connection, tenants, webhooks};
+
+impl Service {
+    /// Shows the body that a template makes of a stored event, of an example, or of a test.
+    pub async fn preview_template(
+        &self,
+        caller: &Caller,
+        request: v1::PreviewTemplateRequest,
+    ) -> Result<v1::PreviewTemplateResponse, Error> {
+        let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
+        let missing = || Error::field("template", "is missing").because(Flaw::Missing);
+        let (_, template) = parse(&request.template)?.ok_or_else(missing)?;
+        let event = match (input::given(request.event_id.trim()), input::given(request.event_type.trim())) {
+            (Some(_), Some(_)) => {
+                return Err(Error::field("event_id", "takes the place of event_type; give one of the two"));
+            }
+            (Some(id), None) => self.event_with_data(&tenant, id).await?,
+            (None, Some(name)) => sample(&tenant, name, self.example_of(caller, name).await?),
+            (None, None) => sample(&tenant, "webhook.test", br#"{"webhook_id":"example"}"#[..].into()),
+        };
+        let body = render(template, tenant.id, event).await?.ok_or_else(|| {
+            let problem = format!("makes a body of more than {} bytes of this event", limits::TEMPLATED_BODY_BYTES);
+            Error::field("template", problem).with_code(Code::TooLarge)
+        })?;
+        Ok(v1::PreviewTemplateResponse { body: String::from_utf8_lossy(&body).into_owned() })
+    }
+
+    /// The body that a delivery last sent or, before its first attempt, would send. `None` if there is none.
+    pub(in crate::service) async fn body_sent(
+        &self,
+        connection: &Connection,
+        tenant: &tenants::Record,
+        webhook: &webhooks::Record,
+        stored: &Stored,
+        event: &Event,
+    ) -> Result<Option<Bytes>, Error> {
+        let (history, present) = (&stored.delivery().history, webhook.config.options.template_tag());
+        let is_unsent = matches!(stored, Stored::Queued(row) if row.is_untried() && row.lane != Lane::Leased);
+        let text = match if is_unsent { present } else { history.template } {
+            None => return Ok(event.body(history.body)),
+            tag if tag == present && !webhook.deleted => {
+                Draft::open(&self.keyring, tenant.no, &webhook.config)?.credentials.template
+            }
+            Some(tag) => webhooks::former_template(connection, tenant.no, webhook.no, tag).await?,
+        };
+        let Some(text) = text else { return Ok(None) };
+        render(Template::parse(&text).map_err(Error::internal)?, tenant.id.clone(), event.clone()).await
+    }
+}
+
+/// A template's text and its summary. The stored text stays if the given one only spells it differently.
+pub fn text(given: &str, stored: Option<String>) -> Result<Option<(String, TemplateSummary)>, Error> {
+    let Some((given, template)) = parse(given)? else { return Ok(None) };
+    let text =
+        stored.filter(|stored| Template::parse(stored).is_ok_and(|it| it == template)).unwrap_or_else(|| given.into());
+    let summary = template.summary(&text);
+    Ok(Some((text, summary)))
+}
+
+/// A template with its trimmed text, unless that is blank or `null`.
+fn parse(given: &str) -> Result<Option<(&str, Template)>, Error> {
+    let given = input::text_up_to(limits::TEMPLATE_BYTES, "template", given.trim())?;
+    let Some(given) = given.filter(|given| *given != "null") else { return Ok(None) };
+    let template =
+        Template::parse(given).map_err(|error| Error::field("template", &error).because(Flaw::Template(error)))?;
+    Ok(Some((given, template)))
+}
+
+/// `None` if the event is erased, or the body too big.
+async fn render(template: Template, tenant: TenantId, event: Event) -> Result<Option<Bytes>, Error> {
+    let render = move || template.render(&tenant, &event, &LazyJson::new(event.data.as_ref()?)).ok();
+    tokio::task::spawn_blocking(render).await.map_err(Error::internal)
+}
+
+fn sample(tenant: &tenants::Record, event_type: &str, data: Bytes) -> Event {
+    let seq = Seq::first_at(tenant.now);
+    Event {
+        seq,
+        id: seq.event_id(tenant.no).into(),
+        event_type: event_type.into(),
+        data: Some(data),
+        ordering_key: None,
+        subject: None,
+        created_at: tenant.now,
+        origin: None,
+        deliveries: 1,
+        traceparent: None,
+        test: true,
+    }
+}
