@@ -26,13 +26,23 @@ begin
 end $$;
 
 -- A replica calls this first in every transaction. Its arguments never change, so that a replica of any age can.
-create function malote.admit(replica_format integer, replica_clock_ms bigint, clock_tolerance_ms bigint) returns void
+-- `settings` has pairs of a name and a value, for this transaction: one call costs a fraction of a `set local` for each.
+create function malote.admit(replica_format integer, replica_clock_ms bigint, clock_tolerance_ms bigint, settings text[])
+    returns void
     language plpgsql volatile
 as $$
 declare
-    stored integer := (select version from malote.format);
+    stored integer;
     unused text; -- an assignment costs less than `perform`
 begin
+    for pair in 1 .. array_length(settings, 1) loop
+        -- Only Linux has this one. Any other server would log a line each time it is set.
+        continue when settings[pair][1] = 'tcp_user_timeout' and strpos(version(), 'linux') = 0;
+        unused := set_config(settings[pair][1], settings[pair][2], true);
+    end loop;
+    -- The lock lasts until the transaction's end, and a change of format waits for it.
+    lock table malote.format in row share mode;
+    select version into stored from malote.format;
     if stored is distinct from replica_format then
         raise 'the database has format version %, and this replica serves only version %; %', stored, replica_format,
             case when stored > replica_format then 'upgrade the replica' else 'run `malote migrate`' end

@@ -2,11 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use malote_harness::id;
+use serde_json::json;
+use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::publisher::{Rate, Work};
 use crate::report::Report;
-use crate::stage::{Stage, TENANTS};
+use crate::stage::{Servers, Stage, TENANTS};
 
 /// Publish-to-arrival at 100 events a second, and then the step from one delivery of a key to the next.
 pub async fn calm(report: &mut Report) {
@@ -18,6 +21,58 @@ pub async fn calm(report: &mut Report) {
     let (work, started) = (Work { keys: 1, ..Work::new(3000, 1) }, Instant::now());
     let took = stage.deliver(&work).await - started;
     report.add("one key", "ms a delivery", took.as_secs_f64() * 1e3 / work.events as f64);
+}
+
+/// What an event costs at 100 a second, with ids and keys. It runs for longer than a lease lasts.
+pub async fn cost(report: &mut Report) {
+    let (name, stage) = ("100 a second, ids and keys", Stage::usual().await);
+    let (work, before) = (Work { keys: 1000, callers_ids: true, ..Work::new(3000, TENANTS) }, stage.reading());
+    stage.deliver_singly(&work, Rate::PerSecond(100)).await;
+    stage.settle().await;
+    stage.report_cpu(name, &before, work.events, report);
+}
+
+/// One ordering key, with a round trip of 4 ms to the database.
+pub async fn distant(report: &mut Report) {
+    let stage = Stage::start(Servers { distance: Some(Duration::from_millis(4)), ..Servers::usual(1) }, None).await;
+    stage.add_tenants(0..1, "/instant").await;
+    stage.deliver(&Work { keys: 1, ..Work::new(50, 1) }).await;
+    let (work, started) = (Work { keys: 1, ..Work::new(400, 1) }, Instant::now());
+    let took = stage.deliver(&work).await - started;
+    report.add("one key, 4 ms from the database", "a second", work.events as f64 / took.as_secs_f64());
+}
+
+/// What 1,000 consumers cost while they wait, and how soon one has an event that was published through another replica.
+pub async fn consumers(report: &mut Report) {
+    let (name, stage) = ("1,000 waiting consumers", Stage::empty(2, None).await);
+    let (arrived, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
+    let mut consumers = JoinSet::new();
+    for number in 0..1000 {
+        let (tenant, arrived) = (stage.api().tenant(&format!("t{number}")).await, arrived.clone());
+        let path = format!("/v1/webhooks/{}/pull", id(&tenant.webhook_with(json!({"mode": "pull"})).await));
+        consumers.spawn(async move {
+            while tenant.post(&path, json!({"wait_ms": 25_000})).await.expect(200)["data"][0].is_null() {}
+            arrived.send(Instant::now()).unwrap();
+        });
+    }
+    let mut idle = 0.0;
+    for _ in 0..3 {
+        idle += stage.idle_percent().await / 3.0;
+    }
+    report.add(name, "% of a core, with two replicas", idle);
+
+    let mut waits = vec![];
+    for number in 0..100 {
+        sleep(Duration::from_millis(fastrand::u64(..50))).await;
+        let published = Instant::now();
+        stage.replicas[1].for_tenant(&format!("t{number}")).publish(json!({})).await;
+        waits.push(arrivals.recv().await.unwrap() - published);
+    }
+    waits.sort_unstable();
+    report.add(name, "ms, p99 until one has its event", waits[98].as_secs_f64() * 1e3);
+    consumers.abort_all();
+    sleep(Duration::from_secs(1)).await;
+    report.add(name, "% of a core, without them", stage.idle_percent().await);
 }
 
 /// How much a fleet carries to 500 receivers that take a second each.

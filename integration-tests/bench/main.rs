@@ -5,6 +5,7 @@
 mod backlog;
 mod catalog;
 mod chart;
+mod distance;
 mod isolation;
 mod latency;
 mod limit;
@@ -23,6 +24,7 @@ use std::path::PathBuf;
 use clap::{Parser, ValueEnum};
 
 use crate::report::Report;
+use crate::stage::BINARY;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -42,6 +44,12 @@ struct Flags {
     /// The events of a run at scale
     #[arg(long, default_value_t = 1_000_000)]
     many: usize,
+    /// A malote to measure in place of the one that is built with the benchmark
+    #[arg(long)]
+    binary: Option<PathBuf>,
+    /// A second one, such as an earlier release, to measure after the first in each run and to compare with
+    #[arg(long)]
+    against: Option<PathBuf>,
     /// A Svix server on this machine to compare with, such as http://127.0.0.1:8071
     #[arg(long, requires = "svix_token")]
     svix_url: Option<String>,
@@ -70,12 +78,20 @@ enum Scenario {
     Svix,
     /// 1,000 ordering keys and callers' ids
     Keys,
+    /// Those keys alone, and those ids alone
+    KeysApart,
     /// Receivers over HTTPS
     Https,
     /// Two replicas
     Replicas,
     /// 100 events a second, and then one ordering key
     Latency,
+    /// The CPU of an event at 100 a second, with ids and keys
+    Cost,
+    /// One ordering key, with a database 4 ms away
+    Distant,
+    /// 1,000 consumers that wait for a delivery
+    Consumers,
     /// 10,000 tenants, idle and then busy
     Tenants,
     /// 100,000 ordering keys
@@ -92,6 +108,8 @@ enum Scenario {
     Slow,
     /// Ten webhooks for each event
     FanOut,
+    /// The same over HTTPS with events of 5 to 25 KiB, without and with filters and templates
+    Documents,
     /// The portal, with a hundred deliveries in a webhook's log and with a million
     Portal,
     /// Publishing beside a catalog of 1,000 types; listing and explaining with a hundred events and with a million
@@ -146,14 +164,23 @@ async fn main() -> std::io::Result<()> {
     let flags = Flags::parse();
     usage::raise_open_file_limit()?;
     let scenarios = Scenario::chosen(&flags.scenarios);
-    let mut report = Report::default();
+    let found = |binary: &Option<PathBuf>| binary.as_ref().map(|path| path.canonicalize()).transpose();
+    let (binary, against) = (found(&flags.binary)?, found(&flags.against)?);
+    let (mut report, mut other) = (Report::default(), Report::default());
     for round in 1..=flags.rounds {
         for &scenario in &scenarios {
             eprintln!("round {round}: {scenario:?}");
-            run(scenario, &flags, &mut report).await;
+            BINARY.scope(binary.clone(), run(scenario, &flags, &mut report)).await;
+            if against.is_some() && !matches!(scenario, Scenario::Limit | Scenario::Svix) {
+                eprintln!("round {round}: {scenario:?}, the other binary");
+                BINARY.scope(against.clone(), run(scenario, &flags, &mut other)).await;
+            }
         }
     }
     println!("{}\n{}\n{}", report.table(), targets::table(&report), isolation::table(&report));
+    if against.is_some() {
+        println!("{}", report.comparison(&other));
+    }
     flags.chart.map_or(Ok(()), |path| std::fs::write(path, chart::draw(&report)))
 }
 
@@ -169,18 +196,29 @@ async fn run(scenario: Scenario, flags: &Flags, report: &mut Report) {
             }
         }
         Scenario::Keys => throughput::keys("1,000 keys, callers' ids", 1000, true, events, report).await,
+        Scenario::KeysApart => {
+            throughput::keys("1,000 keys", 1000, false, events, report).await;
+            throughput::keys("callers' ids", 0, true, events, report).await;
+        }
         Scenario::ManyKeys => throughput::keys("100,000 keys", 100_000, false, events, report).await,
         Scenario::Https => throughput::https(events, report).await,
         Scenario::Replicas => throughput::two_replicas(events, report).await,
         Scenario::Tenants => throughput::many_tenants(events, report).await,
         Scenario::Million => throughput::million(many, report).await,
         Scenario::FanOut => throughput::fan_out(events / 10, report).await,
+        Scenario::Documents => {
+            throughput::documents("documents", false, events / 20, report).await;
+            throughput::documents("documents, filters and templates", true, events / 20, report).await;
+        }
         Scenario::Portal => portal::measure(many, report).await,
         Scenario::Catalog => {
             catalog::publishing(events, report).await;
             catalog::stored_events(many, report).await;
         }
         Scenario::Latency => latency::calm(report).await,
+        Scenario::Cost => latency::cost(report).await,
+        Scenario::Distant => latency::distant(report).await,
+        Scenario::Consumers => latency::consumers(report).await,
         Scenario::Slow => latency::slow_receivers(report).await,
         Scenario::Dead => backlog::behind_dead_webhook(many, events, report).await,
         Scenario::Drain => backlog::drain("draining a million", false, many, report).await,

@@ -1,4 +1,4 @@
-//! The near end: events of 1 KiB, in gRPC batches or as single POSTs.
+//! The near end: events of 1 KiB or documents, in gRPC batches or as single POSTs.
 
 use std::cell::Cell;
 use std::net::SocketAddr;
@@ -14,6 +14,7 @@ use hyper_util::rt::TokioIo;
 use malote_harness::ControlPlane;
 use malote_proto::v1::event_service_client::EventServiceClient;
 use malote_proto::v1::{Event, PublishRequest};
+use serde_json::json;
 use tokio::net::TcpStream;
 
 /// The size of an event's data.
@@ -26,6 +27,26 @@ const PUBLISHERS: usize = 4;
 static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 /// Random text to cut from, so that compression gains little.
 static TEXT: LazyLock<Vec<u8>> = LazyLock::new(|| (0..1 << 20).map(|_| fastrand::alphanumeric() as u8).collect());
+/// The rest of some documents of 5 to 25 KiB, after their marks: a deal's line items, and behind them the deal itself.
+static DOCUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let word = |length| String::from_iter((0..length).map(|_| fastrand::lowercase()));
+    let item = || {
+        json!({
+            "id": fastrand::u32(..), "sku": word(12), "name": format!("{} \"{}\"", word(8), word(6)), "gift": false,
+            "url": format!("https://shop.example/items/{}", word(20)), "tags": [word(5), word(7)], "discount": null,
+            "price": {"amount": fastrand::u32(..100_000), "currency": "BRL"}, "updated_at": "2026-03-01T12:00:00Z",
+        })
+    };
+    let document = |_| {
+        let (bytes, mut items) = (fastrand::usize(5 << 10..25 << 10), item().to_string());
+        while items.len() < bytes - 400 {
+            items += &format!(",{}", item());
+        }
+        let deal = json!({"name": word(12), "stage": "won", "amount": fastrand::u32(10..), "owner": {"name": word(9)}});
+        format!(r#""items":[{items}],"deal":{deal}}}"#)
+    };
+    (0..500).map(document).collect()
+});
 
 /// What an event's data says of itself.
 pub struct Mark {
@@ -38,10 +59,19 @@ impl Mark {
     /// The data of an event that is sent now.
     pub fn data(wave: u32, number: usize) -> Vec<u8> {
         let mut data = Vec::with_capacity(DATA_BYTES);
-        data.extend(format!(r#"{{"mark":"<{wave} {number} {}>","text":""#, START.elapsed().as_micros()).bytes());
+        data.extend(Self::opening(wave, number).bytes().chain(r#""text":""#.bytes()));
         data.extend_from_slice(&TEXT[fastrand::usize(..TEXT.len() - DATA_BYTES)..][..DATA_BYTES - data.len() - 2]);
         data.extend_from_slice(br#""}"#);
         data
+    }
+
+    /// The same as a document.
+    fn document(wave: u32, number: usize) -> Vec<u8> {
+        (Self::opening(wave, number) + &DOCUMENTS[number % DOCUMENTS.len()]).into()
+    }
+
+    fn opening(wave: u32, number: usize) -> String {
+        format!(r#"{{"mark":"<{wave} {number} {}>","#, START.elapsed().as_micros())
     }
 
     /// The mark in a body.
@@ -66,12 +96,14 @@ pub struct Work {
     /// Ordering keys over all tenants, or 0.
     pub keys: usize,
     pub callers_ids: bool,
+    /// Whether they are documents, which go in batches a tenth as long.
+    pub documents: bool,
 }
 
 impl Work {
     /// Events with no key, for the first `tenants`.
     pub fn new(events: usize, tenants: usize) -> Self {
-        Self { events, tenants: 0..tenants, keys: 0, callers_ids: false }
+        Self { events, tenants: 0..tenants, keys: 0, callers_ids: false, documents: false }
     }
 
     /// The tenant of an event.
@@ -81,12 +113,12 @@ impl Work {
 
     /// Publishes it flat out in gRPC batches, spread over the replicas.
     pub async fn publish(&self, replicas: &[ControlPlane], wave: u32) {
-        let next = &Cell::new(0);
+        let (next, batch) = (&Cell::new(0), if self.documents { BATCH / 10 } else { BATCH });
         let publisher = async |replica: &ControlPlane| {
             let mut client = EventServiceClient::new(replica.grpc());
             while next.get() < self.events {
-                let first = next.replace(next.get() + BATCH);
-                let events = (first..self.events.min(first + BATCH)).map(|number| self.event(wave, number)).collect();
+                let first = next.replace(next.get() + batch);
+                let events = (first..self.events.min(first + batch)).map(|number| self.event(wave, number)).collect();
                 client.publish(PublishRequest { events, validate_only: false }).await.expect("the batch is accepted");
             }
         };
@@ -98,7 +130,7 @@ impl Work {
         Event {
             tenant_id: self.tenant(number),
             r#type: "deal.won".into(),
-            data: Mark::data(wave, number).into(),
+            data: if self.documents { Mark::document(wave, number) } else { Mark::data(wave, number) }.into(),
             id: if self.callers_ids { format!("{:032x}", fastrand::u128(..)) } else { String::new() },
             ordering_key: number.checked_rem(self.keys).map(|key| format!("conversation-{key}")).unwrap_or_default(),
             ..Event::default()

@@ -55,6 +55,17 @@ impl Report {
         }
         table
     }
+
+    /// The medians that another binary has too, side by side, in Markdown.
+    pub fn comparison(&self, other: &Self) -> String {
+        let mut table = "| Run | Figure | Median | The other binary's | Ratio |\n|---|---|--:|--:|--:|\n".to_owned();
+        for figure @ Figure { run, unit, .. } in &self.figures {
+            let Some(theirs) = other.median(run, unit) else { continue };
+            let [ours, theirs, ratio] = [figure.median(), theirs, figure.median() / theirs].map(number);
+            writeln!(table, "| {run} | {unit} | {ours} | {theirs} | {ratio} |").unwrap();
+        }
+        table
+    }
 }
 
 /// A value with about as many digits as mean something.

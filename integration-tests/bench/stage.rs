@@ -2,17 +2,18 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 use malote_harness::{ADMIN_TOKEN, Authority, ControlPlane, Database, Process, Program, scratch_folder};
 use malote_launcher::Postgres;
+use malote_proto::v1::Event;
 use serde_json::{Value, json};
 
-use crate::publisher::{self, DATA_BYTES, Mark, Rate, Work};
+use crate::publisher::{self, DATA_BYTES, Rate, Work};
 use crate::receiver::{Receiver, SECRET};
 use crate::report::Report;
-use crate::usage;
+use crate::{distance, usage};
 
 /// The tenants of a run, unless it is about their number.
 pub const TENANTS: usize = 100;
@@ -31,16 +32,26 @@ pub struct Stage {
 pub struct Servers {
     pub replicas: usize,
     pub dispatcher_flags: Vec<String>,
-    /// A `malote` in place of the one that was built with the benchmark.
-    pub binary: Option<PathBuf>,
+    /// The round trip from a replica to the database, if it is to be longer than loopback's.
+    pub distance: Option<Duration>,
 }
 
 impl Servers {
-    fn program(&self, program: Program) -> Program {
-        match &self.binary {
-            Some(binary) => program.of_binary(&binary.to_string_lossy()),
-            None => program,
-        }
+    /// So many replicas, with nothing set.
+    pub fn usual(replicas: usize) -> Self {
+        Self { replicas, dispatcher_flags: vec![], distance: None }
+    }
+}
+
+tokio::task_local! {
+    /// The `malote` that a run measures, if it is not the one that was built with the benchmark.
+    pub static BINARY: Option<PathBuf>;
+}
+
+fn measured(program: Program) -> Program {
+    match BINARY.get() {
+        Some(binary) => program.of_binary(&binary.to_string_lossy()),
+        None => program,
     }
 }
 
@@ -73,16 +84,17 @@ impl Stage {
     /// Replicas with a dispatcher each, and no tenant. With an authority, the receiver speaks HTTPS.
     pub async fn empty(replicas: usize, authority: Option<Authority>) -> Self {
         let dispatcher_flags = authority.iter().flat_map(|it| ["--ca-file".into(), it.file.clone()]).collect();
-        Self::start(Servers { replicas, dispatcher_flags, binary: None }, authority).await
+        Self::start(Servers { dispatcher_flags, ..Servers::usual(replicas) }, authority).await
     }
 
     /// The same with any servers.
     pub async fn start(servers: Servers, authority: Option<Authority>) -> Self {
         let (postgres, database) = postgres().await;
         let receiver = Receiver::start(authority.as_ref().map(Authority::loopback).as_ref());
+        let reached = servers.distance.map_or(database.clone(), |round_trip| distance::away(&database, round_trip));
         let mut stage = Self { receiver, dispatchers: vec![], replicas: vec![], database, postgres, servers };
         for replica in 0..stage.servers.replicas {
-            let program = stage.servers.program(Program::control_plane(&stage.database));
+            let program = measured(Program::control_plane(&reached));
             stage.replicas.push(ControlPlane::of(program.spawn()).await);
             stage.dispatchers.push(stage.start_dispatcher(replica, &[]).await);
         }
@@ -92,7 +104,7 @@ impl Stage {
     /// Starts a dispatcher of a replica, with these flags beside the stage's.
     pub async fn start_dispatcher(&self, replica: usize, flags: &[&str]) -> Process {
         let usual: Vec<_> = self.servers.dispatcher_flags.iter().map(String::as_str).collect();
-        let program = self.servers.program(Program::dispatcher(&self.replicas[replica].grpc_url()));
+        let program = measured(Program::dispatcher(&self.replicas[replica].grpc_url()));
         program.args(&usual).args(flags).start().await
     }
 
@@ -110,7 +122,12 @@ impl Stage {
 
     /// Adds tenants, or just a webhook to each if they exist, and returns the webhooks.
     pub async fn add_tenants(&self, tenants: Range<usize>, path: &str) -> Vec<Value> {
-        let webhook = &json!({"url": format!("{}{path}", self.receiver.url), "secret": SECRET});
+        self.add_webhooks(tenants, path, json!({})).await
+    }
+
+    /// The same, with further fields.
+    pub async fn add_webhooks(&self, tenants: Range<usize>, path: &str, mut webhook: Value) -> Vec<Value> {
+        (webhook["url"], webhook["secret"]) = (format!("{}{path}", self.receiver.url).into(), SECRET.into());
         let add = async |tenant| self.api().tenant(&format!("t{tenant}")).await.webhook_with(webhook.clone()).await;
         stream::iter(tenants).map(add).buffered(8).collect().await
     }
@@ -130,9 +147,13 @@ impl Stage {
     pub async fn deliver_singly(&self, work: &Work, rate: Rate) -> Instant {
         let wave = self.receiver.expect(work.events, 1);
         publisher::post(self.api().http_addr, work.events, rate, |number| {
-            let body = [br#"{"type":"deal.won","data":"#, &Mark::data(wave, number)[..], b"}"];
-            let mut request = publisher::json("/v1/events", ADMIN_TOKEN, body);
-            request.headers_mut().insert("malote-tenant", work.tenant(number).parse().unwrap());
+            let Event { tenant_id, id, ordering_key, data, .. } = work.event(wave, number);
+            let fields =
+                [("id", id), ("ordering_key", ordering_key)].into_iter().filter(|(_, value)| !value.is_empty());
+            let fields = String::from_iter(fields.map(|(name, value)| format!(r#""{name}":"{value}","#)));
+            let before = format!(r#"{{{fields}"type":"deal.won","data":"#);
+            let mut request = publisher::json("/v1/events", ADMIN_TOKEN, [before.as_bytes(), &data, b"}"]);
+            request.headers_mut().insert("malote-tenant", tenant_id.parse().unwrap());
             request
         })
         .await;
@@ -150,8 +171,14 @@ impl Stage {
         let before = self.reading();
         let ended = run.await;
         report.add(name, "deliveries/s", deliveries as f64 / (ended - before.at).as_secs_f64());
-        let mut all = 0.0;
-        for ((process, after), (_, before)) in self.reading().cpu_seconds.into_iter().zip(before.cpu_seconds) {
+        self.report_cpu(name, &before, deliveries, report);
+    }
+
+    /// Reports the CPU that each of so many deliveries has taken since a reading.
+    pub fn report_cpu(&self, name: &str, before: &Reading, deliveries: usize, report: &mut Report) {
+        let (after, mut all) = (self.reading(), 0.0);
+        report.add(name, "µs, Malote and PostgreSQL", (after.servers() - before.servers()) * 1e6 / deliveries as f64);
+        for ((process, after), (_, before)) in after.cpu_seconds.into_iter().zip(before.cpu_seconds) {
             let each = (after - before) * 1e6 / deliveries as f64;
             report.add(name, &format!("µs, {process}"), each);
             all += each;
@@ -168,6 +195,14 @@ impl Stage {
             ("publisher and receiver", usage::cpu_seconds(std::process::id())),
         ];
         Reading { at: Instant::now(), cpu_seconds }
+    }
+
+    /// The percentage of a core that PostgreSQL and Malote take over the next ten seconds.
+    pub async fn idle_percent(&self) -> f64 {
+        let before = self.reading();
+        tokio::time::sleep(Duration::from_secs(10)).await;
+        let after = self.reading();
+        (after.servers() - before.servers()) / (after.at - before.at).as_secs_f64() * 100.0
     }
 
     /// Reports the most memory that the first replica and the first dispatcher have had.

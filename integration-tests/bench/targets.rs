@@ -26,13 +26,16 @@ const SNAPSHOT: &str = "100 a second under a long snapshot";
 /// A figure, what it is divided by, and the bound on the result.
 const TARGETS: &[(Name, Option<Name>, Bound)] = &[
     (("plain", RATE), Some(("the limit", RATE)), AtLeast(0.4)),
-    (("one event a request", RATE), Some(("Svix", RATE)), AtLeast(8.0)),
+    (("one event a request", RATE), Some(("Svix", RATE)), AtLeast(14.0)),
     (("100 a second", "ms, p99"), Some(("Svix", "ms, p99 at 100 a second")), AtMost(1.0)),
     (("1,000 keys, callers' ids", RATE), PLAIN, AtLeast(0.7)),
     (("HTTPS", RATE), PLAIN, AtLeast(0.7)),
     (("one key", "ms a delivery"), Some(("100 a second", "ms, p50")), AtMost(1.5)),
     (("a million events", RATE), PLAIN, AtLeast(0.7)),
-    (("10,000 tenants", RATE), PLAIN, AtLeast(0.7)),
+    (("10,000 tenants", RATE), PLAIN, AtLeast(0.8)),
+    (("10,000 tenants", "MiB, control plane"), None, AtMost(150.0)),
+    (("documents, filters and templates", RATE), Some(("documents", RATE)), AtLeast(0.5)),
+    (("1,000 waiting consumers", "ms, p99 until one has its event"), None, AtMost(100.0)),
     (("100,000 keys", RATE), PLAIN, AtLeast(0.7)),
     (("a million behind a dead webhook", RATE), PLAIN, AtLeast(0.7)),
     (("draining a million", RATE), PLAIN, AtLeast(0.7)),

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use malote_harness::Authority;
+use serde_json::json;
 
 use crate::publisher::{Rate, Work};
 use crate::report::Report;
@@ -43,14 +44,7 @@ pub async fn many_tenants(events: usize, report: &mut Report) {
 
     // Each tenant gets one last turn when its leases would have run out.
     tokio::time::sleep(Duration::from_secs(27)).await;
-    let before = stage.reading();
-    tokio::time::sleep(Duration::from_secs(10)).await;
-    let after = stage.reading();
-    report.add(
-        name,
-        "% of a core, idle",
-        (after.servers() - before.servers()) / (after.at - before.at).as_secs_f64() * 100.0,
-    );
+    report.add(name, "% of a core, idle", stage.idle_percent().await);
 }
 
 pub async fn million(events: usize, report: &mut Report) {
@@ -75,4 +69,24 @@ pub async fn fan_out(events: usize, report: &mut Report) {
     };
     stage.measure(name, events * 10, report, run).await;
     stage.report_storage(name, stored, events, events * 10, report).await;
+}
+
+/// Documents to ten webhooks each, over HTTPS. If `shaped`, each webhook has a filter that they pass, and a template.
+pub async fn documents(name: &str, shaped: bool, events: usize, report: &mut Report) {
+    let stage = Stage::empty(1, Some(Authority::generate())).await;
+    for number in 0..10 {
+        let filter = json!({"deal.stage": ["won", format!("stage-{number}")], "deal.amount": {"gte": number}});
+        let text = format!("{number}: {{{{data.deal.name}}}} was won by {{{{data.deal.owner.name}}}}");
+        let template = json!({"text": text, "amount": "{{data.deal.amount}}", "id": "{{id}}", "raw": "{{data}}"});
+        let fields = if shaped { json!({"filter": filter, "template": template}) } else { json!({}) };
+        stage.add_webhooks(0..TENANTS, "/instant", fields).await;
+    }
+    let run = async |events| {
+        let work = Work { documents: true, ..Work::new(events, TENANTS) };
+        work.publish(&stage.replicas, stage.receiver.expect(events, 10)).await;
+        stage.receiver.all_arrived().await
+    };
+    run(1000).await;
+    stage.measure(name, events * 10, report, run(events)).await;
+    stage.report_memory(name, report);
 }

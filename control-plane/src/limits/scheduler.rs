@@ -36,6 +36,12 @@ pub const TENANTS_PER_TURN: usize = 256;
 pub const TURN_HEAD_START: Duration = Duration::from_millis(3);
 /// While turns run, the least time between two looks at the inbox that find nothing to start.
 pub const PLANNING_PAUSE: Duration = Duration::from_millis(1);
+/// How long a success that frees nothing waits for others to share a turn with.
+pub const OUTCOME_LINGER: Duration = Duration::from_millis(50);
+/// For how long a tenant's outcomes do not, after a turn has left deliveries of it waiting.
+pub const HASTE: Duration = Duration::from_secs(2);
+/// The multiples to which the ends of leases are rounded down in a schedule.
+pub const CHORE_GRID_MS: u64 = 250;
 /// The rounds of loading after which a turn starts nothing new. Ending a row can bring up another, without end.
 pub const TURN_ROUNDS: u32 = 3;
 /// The rows that a turn loads of a lane with timers, for each millisecond by which the first is overdue.
@@ -109,6 +115,8 @@ pub const CACHED_SUBSCRIPTIONS_BYTES: usize = 256 << 20;
 pub const CACHED_DESTINATIONS_BYTES: usize = 256 << 20;
 /// The policies that a replica keeps parsed. Each is a few kibibytes at most.
 pub const CACHED_POLICIES: u64 = 10_000;
+/// The tenants whose numbers a replica remembers, to read ahead for them.
+pub const CACHED_NUMBERS: u64 = 100_000;
 /// What a cache needs for an entry, besides its value.
 pub const CACHE_ENTRY_BYTES: usize = 400;
 /// For how long an entry that is not used stays.

@@ -26,8 +26,8 @@ pub struct Loaded {
     pub selection: Selection,
     /// The selected webhooks, the deleted ones too. One that no turn has changed yet has no state.
     pub webhooks: Vec<(WebhookNo, WebhookConfig, Option<WebhookState>)>,
-    /// The rows that the inputs name, removed from the queue: most are about to finish. The changes put back the rest.
-    pub named: Vec<Pending>,
+    /// The rows that the inputs name, each with the next of its key: most are about to finish, and to free that one.
+    pub named: Vec<(Pending, Option<Pending>)>,
     /// The published events since [`Settings::duplicates_from`] that have an id which the inputs chose.
     pub prior_events: Vec<PriorEvent>,
 }
@@ -94,9 +94,9 @@ impl Tenant {
 
         let open = |(no, config, state)| (no, Box::new(Webhook::open(no, config, state, &mut cx)));
         let mut webhooks: BTreeMap<_, _> = stored.into_iter().map(open).collect();
-        for row in named {
+        for (row, next) in named {
             if let Some(webhook) = webhooks.get_mut(&row.delivery.id.webhook) {
-                webhook.adopt(row);
+                webhook.adopt(row, next);
             }
         }
         let mut by_id = HashMap::new();

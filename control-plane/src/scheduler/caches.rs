@@ -1,6 +1,7 @@
 //! Policies, recalls and webhooks' credentials, parsed and decrypted once instead of in every turn.
 //!
 //! None is ever stale: a turn reads the versions under the tenant's lock, and an entry serves only its own versions.
+//! Tenants' numbers are only a guess, which the lock confirms.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -9,7 +10,7 @@ use moka::sync::Cache;
 
 use super::lock;
 use crate::destination::Destination;
-use crate::domain::{Policy, Recalls, TenantConfig, TenantNo, Version, WebhookNo};
+use crate::domain::{Policy, Recalls, TenantConfig, TenantId, TenantNo, Version, WebhookNo};
 use crate::keyring::{Keyring, Purpose};
 use crate::limits;
 use crate::rules::Changes;
@@ -20,6 +21,7 @@ use crate::store::{self, Connection, Error};
 /// The caches, each bounded in bytes.
 pub struct Caches {
     keyring: Keyring,
+    numbers: Cache<TenantId, TenantNo>,
     policies: Cache<Version, Arc<Policy>>,
     recalls: Mutex<(Option<Version>, InForce)>,
     /// Each with the versions of the tenant's webhooks and of its policy, from which it was made.
@@ -33,9 +35,22 @@ impl Caches {
         let destinations = Cache::builder().weigher(weigh).max_capacity(limits::CACHED_DESTINATIONS_BYTES as u64);
         Self {
             keyring,
+            numbers: Cache::new(limits::CACHED_NUMBERS),
             policies: Cache::new(limits::CACHED_POLICIES),
             recalls: Mutex::default(),
             destinations: destinations.time_to_idle(limits::CACHE_IDLE).build(),
+        }
+    }
+
+    /// The number that a tenant had when it was last seen.
+    pub fn number(&self, tenant: &TenantId) -> Option<TenantNo> {
+        self.numbers.get(tenant)
+    }
+
+    /// Remembers a tenant's number.
+    pub fn note_number(&self, tenant: &Locked) {
+        if self.number(&tenant.id) != Some(tenant.no) {
+            self.numbers.insert(tenant.id.clone(), tenant.no);
         }
     }
 

@@ -79,8 +79,10 @@ async fn run_batch(batch: Batch<Waiter>, scheduler: Scheduler) {
 
 async fn take_turn(batch: &mut Batch<Waiter>, scheduler: &Scheduler) -> Result<Ending, store::Error> {
     let shared = &*scheduler.0;
-    let mut turn =
-        Turn::begin(scheduler, shared.own_database.connect().await?, batch.tenants(), batch.kind.patience()).await?;
+    let connection = shared.own_database.connect().await?;
+    // Only a light turn reads ahead. To a larger one a round trip is little, and reading in vain for a locked tenant much.
+    let ahead = if batch.kind == Kind::Light { batch.inputs(&Skipped::default()) } else { vec![] };
+    let mut turn = Turn::begin(scheduler, connection, batch.tenants(), batch.kind.patience(), &ahead).await?;
     lock(&shared.planner).top_up(batch, &turn.tenants().collect(), Instant::now());
 
     let settings = batch.kind.settings(shared.settings);

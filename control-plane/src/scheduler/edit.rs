@@ -40,7 +40,7 @@ impl Scheduler {
 
     /// Waits for the locks of these tenants, which are in order.
     pub(super) async fn solo_turn(&self, tenants: &[TenantId], patience: Duration) -> Result<SoloTurn, Error> {
-        let begin = async |wait| match Turn::begin(self, self.0.database.connect().await?, tenants, wait).await {
+        let begin = async |wait| match Turn::begin(self, self.0.database.connect().await?, tenants, wait, &[]).await {
             Err(error) if error.is_lock_timeout() => Ok(None),
             turn => turn.map(|turn| Some(turn).filter(|turn| turn.missed().next().is_none())),
         };

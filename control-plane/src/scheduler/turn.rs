@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use super::leases::{self, Leased, Leases};
 use super::planner::{Progress, Reading};
 use super::{Scheduler, figures, lock};
-use crate::domain::{TenantConfig, TenantId, TenantNo, Time};
+use crate::domain::{Seq, TenantConfig, TenantId, TenantNo, Time};
+use crate::limits;
 use crate::rules::{Answer, Changes, Fate, Input, Moment, Outcome, Selection, Settings, Window};
 use crate::store::locks::{self, Locked, Locks};
+use crate::store::named::Names;
 use crate::store::{self, Connection, Error};
 
 /// A transaction that holds tenants' locks.
@@ -31,15 +33,24 @@ pub struct Played {
 }
 
 impl Turn {
-    /// Locks tenants, as [`locks::begin`] does.
+    /// Locks tenants, as [`locks::begin`] does, and reads ahead for these inputs.
     pub async fn begin(
         scheduler: &Scheduler,
         connection: Connection,
         tenants: &[TenantId],
         patience: Option<Duration>,
+        ahead: &[&Input],
     ) -> Result<Self, Error> {
-        let started = Instant::now();
-        let locks = locks::begin(&connection, tenants, patience).await?;
+        let (Scheduler(shared), started) = (scheduler, Instant::now());
+        // The guard admits no database whose clock is further from this replica's.
+        let (about_now, slack) =
+            (Time(jiff::Timestamp::now().as_millisecond()), limits::CLOCK_TOLERANCE.as_millis() as u64);
+        let seqs = shared.settings.duplicates_from(about_now.minus(slack))..=Seq::first_at(about_now.plus(slack));
+        let names = Names::of(ahead, |tenant| shared.caches.number(tenant), seqs);
+        let locks = locks::begin(&connection, tenants, patience, names).await?;
+        if !ahead.is_empty() {
+            locks.tenants.iter().for_each(|tenant| shared.caches.note_number(tenant));
+        }
         Ok(Self { connection, locks, started, locked_by: Instant::now(), scheduler: scheduler.clone() })
     }
 
@@ -92,7 +103,8 @@ impl Turn {
         settings: Settings,
         outcomes_waiting: Vec<TenantId>,
     ) -> Result<Played, Error> {
-        let Self { connection, locks: Locks { now, held, recalls, tenants, .. }, started, locked_by, scheduler } = self;
+        let Self { connection, locks, started, locked_by, scheduler } = self;
+        let Locks { now, held, recalls, tenants, ahead, .. } = locks;
         let shared = &*scheduler.0;
         let recovery = lock(&shared.planner).observe(Reading { now, by: locked_by, held });
         let outlets = lock(&shared.streams).outlets();
@@ -106,19 +118,20 @@ impl Turn {
         let selections = Selection::of_all(described, inputs, settings, &moment, &credit);
         let by_tenant: HashMap<TenantNo, TenantConfig> = tenants.iter().map(|it| it.no).zip(configs.clone()).collect();
         let tenants = tenants.into_iter().zip(configs).zip(selections).map(|((a, b), c)| (a, b, c)).collect();
-        let loaded = store::turn::load(&connection, tenants, inputs, settings.duplicates_from(now)).await?;
+        let (loaded, mut addresses) =
+            store::turn::load(&connection, tenants, inputs, settings.duplicates_from(now), ahead).await?;
 
         let mut window = Window::open(settings, &moment, loaded);
         let answers: Vec<_> = inputs.iter().map(|input| window.apply(input)).collect();
         while let scans @ [_, ..] = &window.decide(&mut credit)[..] {
-            for (scan, rows) in scans.iter().zip(store::queue::scan(&connection, scans).await?) {
+            for (scan, rows) in scans.iter().zip(store::queue::scan(&connection, scans, &mut addresses).await?) {
                 window.supply(scan, rows);
             }
         }
         let changes = window.close();
 
         let destinations = shared.caches.destinations(&connection, &changes, &by_tenant).await?;
-        let stored = store::turn::commit(connection, &changes, &leases::unread_events(&changes)).await;
+        let stored = store::turn::commit(connection, &changes, &addresses, &leases::unread_events(&changes)).await;
         let stored = stored.inspect_err(|error| withdraw_if_committed(error, &changes, &scheduler))?;
         credit.keep();
         let Leases { ready, too_big } = Leases::new(&changes, stored, &destinations, started);

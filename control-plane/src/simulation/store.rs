@@ -42,7 +42,7 @@ pub fn play(
 ) -> (Vec<Answer>, Vec<Changes>) {
     let described = tenants.iter().map(|tenant| (&tenant.id, &tenant.state, &tenant.config));
     let selections = Selection::of_all(described, inputs, settings, moment, credit);
-    let loaded = tenants.iter_mut().zip(selections).map(|(tenant, selection)| tenant.load(selection, inputs));
+    let loaded = tenants.iter().zip(selections).map(|(tenant, selection)| tenant.load(selection, inputs));
     let mut window = Window::open(settings, moment, loaded.collect());
     let answers = inputs.iter().map(|input| window.apply(input)).collect();
     while let scans @ [_, ..] = &window.decide(credit)[..] {
@@ -109,8 +109,8 @@ impl StoredTenant {
         self.state.schedule.chore_at = Some(Time(0));
     }
 
-    /// What a window is opened with. The rows that the inputs name leave the queue.
-    fn load(&mut self, mut selection: Selection, inputs: &[&Input]) -> Loaded {
+    /// What a window is opened with.
+    fn load(&self, mut selection: Selection, inputs: &[&Input]) -> Loaded {
         for lookup in selection.lookups().to_vec() {
             let listed = self.webhooks.iter().filter_map(|(no, state)| Some((lookup.list.key(&state.schedule)?, *no)));
             let found: BTreeSet<_> = listed.filter(|(key, _)| *key >= lookup.from).collect();
@@ -121,7 +121,7 @@ impl StoredTenant {
         let named = inputs.iter().flat_map(|input| input.deliveries()).filter(|(tenant, _)| **tenant == self.id);
         Loaded {
             webhooks: selected.map(|(no, config)| (*no, config.clone(), self.webhooks.get(no).cloned())).collect(),
-            named: named.filter_map(|(_, id)| self.queues.get_mut(&id.webhook)?.remove(id.seq)).collect(),
+            named: named.filter_map(|(_, id)| self.queues.get(&id.webhook)?.with_next(id.seq)).collect(),
             id: self.id.clone(),
             no: self.no,
             config: self.config.clone(),
@@ -161,6 +161,11 @@ impl Table {
         self.rows.values()
     }
 
+    fn with_next(&self, seq: Seq) -> Option<(Pending, Option<Pending>)> {
+        let row = self.rows.get(&seq)?;
+        Some((row.clone(), row.key.clone().and_then(|key| self.scan(&Range::Key(key, seq.next()), 1).pop())))
+    }
+
     fn insert(&mut self, row: Pending) {
         if row.lane != Lane::Follower {
             self.by_lane.insert((row.lane, row.place()));
@@ -170,13 +175,12 @@ impl Table {
         assert!(replaced.is_none(), "a row was written twice, which the table's primary key forbids");
     }
 
-    fn remove(&mut self, seq: Seq) -> Option<Pending> {
-        let row = self.rows.remove(&seq)?;
+    fn remove(&mut self, seq: Seq) {
+        let row = self.rows.remove(&seq).expect("only a stored row is removed");
         self.by_lane.remove(&(row.lane, row.place()));
         if let Some(key) = &row.key {
             self.by_key.remove(&(key.clone(), seq));
         }
-        Some(row)
     }
 
     fn scan(&self, range: &Range, limit: usize) -> Vec<Pending> {

@@ -1,7 +1,7 @@
 //! The one way to run a statement: typed, with a deadline, and with no session state, so that it passes a pooler.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
 use std::time::Instant;
 
 use deadpool_postgres::{Object, Pool};
@@ -12,6 +12,7 @@ use tokio::time::timeout;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Row, Statement};
 
+use super::guard::Begin;
 use super::shares::{Permit, Shares};
 use super::sql::{Param, sql};
 use super::{Error, connection, guard, setup};
@@ -121,7 +122,7 @@ impl Database {
     /// A connection in a read-only transaction, whose statements all see the same moment.
     pub async fn snapshot(&self) -> Result<Connection, Error> {
         let connection = self.connect().await?;
-        connection.between(Some(&BEGIN_SNAPSHOT), &[], false).await?;
+        connection.between(Some(Begin::Snapshot), &[], false).await?;
         Ok(connection)
     }
 
@@ -136,36 +137,6 @@ impl Database {
         }
     }
 }
-
-/// Set in every transaction. They take the locks from a replica that is frozen or cut off.
-static TIMEOUTS: LazyLock<String> = LazyLock::new(|| {
-    let abandoned = limits::ABANDONED_TRANSACTION.as_millis();
-    format!(
-        "set local statement_timeout = {}; set local lock_timeout = {}; \
-         set local idle_in_transaction_session_timeout = {abandoned}",
-        limits::STATEMENT_TIMEOUT.as_millis(),
-        limits::LOCK_TIMEOUT.as_millis(),
-    )
-});
-
-/// One more of them, which only Linux has: any other server would log a line each time it is set. As a query it takes
-/// the transaction's snapshot, so it has to come after the guard's lock.
-static TCP_TIMEOUT: LazyLock<String> = LazyLock::new(|| {
-    let abandoned = limits::ABANDONED_TRANSACTION.as_millis();
-    format!("select set_config('tcp_user_timeout', '{abandoned}', true) where strpos(version(), 'linux') > 0")
-});
-
-/// The planner is held to index scans because the queue swings between empty and millions of rows faster than
-/// statistics follow, and a plan made for an empty table would be kept.
-const PLANNER: &str = "set local enable_seqscan = off; set local enable_bitmapscan = off; \
-    set local enable_hashjoin = off; set local enable_mergejoin = off; set local enable_material = off; \
-    set local enable_memoize = off; set local jit = off; set local max_parallel_workers_per_gather = 0; \
-    set local plan_cache_mode = force_generic_plan";
-
-static BEGIN_ALONE: LazyLock<String> = LazyLock::new(|| format!("begin isolation level read committed; {}", *TIMEOUTS));
-static BEGIN: LazyLock<String> = LazyLock::new(|| format!("{}; {PLANNER}", *BEGIN_ALONE));
-static BEGIN_SNAPSHOT: LazyLock<String> =
-    LazyLock::new(|| format!("begin isolation level repeatable read, read only; {}; {PLANNER}", *TIMEOUTS));
 
 /// A pooled connection, in a transaction or not.
 pub struct Connection {
@@ -205,12 +176,12 @@ impl Connection {
     /// Runs statements in order, in one round trip, and returns the rows of each.
     pub async fn pipeline(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
         let alone = !self.in_transaction.load(Relaxed);
-        self.between(alone.then_some(&BEGIN_ALONE), queries, alone).await
+        self.between(alone.then_some(Begin::Unplanned), queries, alone).await
     }
 
     /// Begins a transaction and runs its first statements, in one round trip.
     pub async fn begin_with(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.between(Some(&BEGIN), queries, false).await
+        self.between(Some(Begin::Usual), queries, false).await
     }
 
     /// Runs a transaction's last statements and commits, in one round trip. If one is refused, so is the commit.
@@ -220,7 +191,7 @@ impl Connection {
 
     /// Runs statements as a transaction of their own, in one round trip.
     pub async fn transact(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.between(Some(&BEGIN), queries, true).await
+        self.between(Some(Begin::Usual), queries, true).await
     }
 
     /// Commits the transaction.
@@ -228,7 +199,7 @@ impl Connection {
         self.commit_with(&[]).await.map(drop)
     }
 
-    async fn between(&self, begin: Option<&str>, queries: &[Query<'_>], commit: bool) -> Result<Vec<Vec<Row>>, Error> {
+    async fn between(&self, begin: Option<Begin>, queries: &[Query<'_>], commit: bool) -> Result<Vec<Vec<Row>>, Error> {
         self.answer(async {
             // A request goes out when its future is first polled, in order, but only if it has nothing to wait for.
             // Preparing comes first, or a commit could overtake a statement that is being prepared.
@@ -251,14 +222,13 @@ impl Connection {
         .await
     }
 
-    async fn begin(&self, begin: Option<&str>) -> Result<(), Error> {
+    async fn begin(&self, begin: Option<Begin>) -> Result<(), Error> {
         let Some(begin) = begin else { return Ok(()) };
         self.in_transaction.store(true, Relaxed);
         if !self.guarded {
-            return Ok(self.client().batch_execute(&format!("{begin}; {}", *TCP_TIMEOUT)).await?);
+            return Ok(self.client().batch_execute(&begin.unguarded()).await?);
         }
-        let admitted =
-            self.client().batch_execute(&format!("{begin}; {}; {}", guard::statements(), *TCP_TIMEOUT)).await;
+        let admitted = self.client().batch_execute(&begin.guarded()).await;
         admitted.map_err(|error| guard::explain(error.into()))
     }
 

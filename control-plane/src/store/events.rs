@@ -9,7 +9,7 @@ use tokio_postgres::Row;
 use super::set_wise::{SetWise, set_wise};
 use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::{Event, NewEvent, PriorEvent, Seq, TenantNo};
+use crate::domain::{Event, PriorEvent, Seq, TenantNo};
 
 /// The events with these seqs that exist, in the same order.
 pub async fn get(connection: &Connection, tenant: TenantNo, seqs: &[Seq]) -> Result<Vec<Event>, Error> {
@@ -24,11 +24,9 @@ pub(super) fn by_seq(wanted: &[(TenantNo, Seq)]) -> SetWise<'static> {
     set_wise!(sql!("events", "get"), wanted, |(tenant, seq)| [tenant, seq], seqs().min(), seqs().max())
 }
 
-/// The statements that find the published events, within a range of seqs, that have the ids of these new ones.
-pub(super) fn prior<'a>(new: &[(TenantNo, &'a NewEvent)], seqs: RangeInclusive<Seq>) -> [SetWise<'a>; 2] {
-    let with_id =
-        |&(tenant, event): &(TenantNo, &'a NewEvent)| Some((tenant, event.id.as_deref()?, event.data.len() as i32));
-    let chosen: Vec<_> = new.iter().filter_map(with_id).collect();
+/// The statements that find the published events, within a range of seqs, that have these ids. Of each they read the
+/// data only if it has the size that is given with the id.
+pub(super) fn prior<'a>(chosen: &[(TenantNo, &'a str, i32)], seqs: RangeInclusive<Seq>) -> [SetWise<'a>; 2] {
     // A publisher may also choose an id that it was given, which is stored as nothing but its seq.
     let spelled = chosen.iter().filter_map(|&(tenant, id, size)| Some((tenant, Seq::of_event_id(id, tenant)?, size)));
     let spelled: Vec<_> = spelled.collect();
@@ -40,16 +38,15 @@ pub(super) fn prior<'a>(new: &[(TenantNo, &'a NewEvent)], seqs: RangeInclusive<S
 }
 
 /// Reads a row of either of those.
-pub(super) fn prior_event(row: &Row) -> Result<(TenantNo, PriorEvent), Error> {
+pub(super) fn prior_event(row: &Row) -> Result<PriorEvent, Error> {
     let (tenant, seq): (TenantNo, Seq) = (row.try_get(0)?, row.try_get(1)?);
-    let event = PriorEvent {
+    Ok(PriorEvent {
         id: row.try_get::<_, Option<&str>>(2)?.map_or_else(|| seq.event_id(tenant).into(), Arc::from),
         event_type: row.try_get::<_, &str>(3)?.into(),
         deliveries: row.try_get::<_, i32>(4)? as u32,
         erased: row.try_get(5)?,
         data: row.try_get::<_, Option<&[u8]>>(6)?.map(Bytes::copy_from_slice),
-    };
-    Ok((tenant, event))
+    })
 }
 
 /// Reads a row of [`by_seq`].

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio_postgres::Row;
 
 use super::database::Query;
+use super::named::{Names, ReadAhead};
 use super::sql::{Json, column, sql};
 use super::{Connection, Error, policies, usage};
 use crate::domain::{Amount, Policy, Schedule, TenantId, TenantNo, TenantState, Time, Totals, Version};
@@ -19,6 +20,7 @@ pub struct Locks {
     pub tenants: Vec<Locked>,
     /// Tenants that exist but are locked by someone else.
     pub missed: Vec<TenantId>,
+    pub ahead: ReadAhead,
 }
 
 /// A locked tenant.
@@ -48,19 +50,22 @@ impl Locked {
 }
 
 /// Begins a transaction and locks tenants. With `patience` it waits that long for each, in id order; without, it skips
-/// those that are locked.
-pub async fn begin(connection: &Connection, ids: &[TenantId], patience: Option<Duration>) -> Result<Locks, Error> {
+/// those that are locked. The same round trip reads these `names`.
+pub async fn begin(
+    connection: &Connection,
+    ids: &[TenantId],
+    patience: Option<Duration>,
+    names: Names,
+) -> Result<Locks, Error> {
     let (ids, timeout) = (Vec::from_iter(ids), patience.map(|patience| patience.as_millis().to_string()));
     let (ids, timeout) = (&[&ids as _][..], timeout.as_ref().map(|ms| [ms as _]));
     let lock: &[Query<'_>] = match &timeout {
         Some(timeout) => &[(sql!("locks", "set_timeout"), timeout), (sql!("locks", "lock"), ids)],
         None => &[(sql!("locks", "try_lock"), ids)],
     };
-    read(
-        connection
-            .begin_with(&[lock, &[(sql!("locks", "moment"), &[]), (sql!("locks", "read"), ids)]].concat())
-            .await?,
-    )
+    let first = [lock, &[(sql!("locks", "moment"), &[]), (sql!("locks", "read"), ids)]].concat();
+    let (results, rows) = connection.begin_all(&first, &names.statements()).await?;
+    read(results, ReadAhead { names, rows })
 }
 
 /// Reads locked tenants anew.
@@ -82,12 +87,12 @@ pub(super) fn amount(row: &Row, first: usize) -> Result<Amount, Error> {
     Ok(Amount { slots: row.try_get::<_, i32>(first)? as u64, bytes: row.try_get::<_, i64>(first + 1)? as u64 })
 }
 
-fn read(mut results: Vec<Vec<Row>>) -> Result<Locks, Error> {
+fn read(mut results: Vec<Vec<Row>>, ahead: ReadAhead) -> Result<Locks, Error> {
     let rows = results.pop().unwrap_or_default();
     let [.., had, moment] = &results[..] else { unreachable!("each statement has a result") };
     let had = had.iter().map(|row| row.try_get(0)).collect::<Result<HashSet<TenantNo>, _>>()?;
     let (now, held, recalls) = (moment[0].try_get(0)?, moment[0].try_get(1)?, moment[0].try_get(2)?);
-    let mut locks = Locks { now, held, recalls, tenants: Vec::with_capacity(had.len()), missed: vec![] };
+    let mut locks = Locks { now, held, recalls, tenants: Vec::with_capacity(had.len()), missed: vec![], ahead };
     for row in rows {
         match had.contains(&row.try_get(1)?) {
             true => locks.tenants.push(locked(row)?),

@@ -23,6 +23,7 @@ pub mod hold;
 pub mod jobs;
 pub mod keys;
 pub mod locks;
+pub mod named;
 pub mod notifications;
 pub mod partitions;
 pub mod planning;

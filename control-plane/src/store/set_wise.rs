@@ -2,6 +2,7 @@
 
 use tokio_postgres::Row;
 
+use super::database::Query;
 use super::sql::Param;
 use super::{Connection, Error};
 
@@ -32,7 +33,20 @@ impl Connection {
         Ok(align(statements, self.pipeline(&queries).await?))
     }
 
-    /// The same, and then commits.
+    /// Begins a transaction, and runs the `first` statements and then the others, all in one round trip.
+    pub(super) async fn begin_all<const N: usize>(
+        &self,
+        first: &[Query<'_>],
+        statements: &[SetWise<'_>; N],
+    ) -> Result<(Vec<Vec<Row>>, [Vec<Row>; N]), Error> {
+        let params = borrow(statements);
+        let queries = first.iter().copied().chain(params.iter().map(|(sql, params)| (*sql, &params[..])));
+        let mut results = self.begin_with(&Vec::from_iter(queries)).await?;
+        let others = align(statements, results.split_off(first.len()));
+        Ok((results, others))
+    }
+
+    /// Like [`run_all`](Self::run_all), and then commits.
     pub(super) async fn commit_all<const N: usize>(
         self,
         statements: &[SetWise<'_>; N],

@@ -184,6 +184,32 @@ impl<T: DeserializeOwned> FromSql<'_> for Json<T> {
     }
 }
 
+/// A row's place in its table.
+#[derive(Clone, Copy, Debug)]
+pub struct Ctid([u8; 6]);
+
+impl Scalar for Ctid {
+    const TYPES: (Type, Type) = (Type::TID, Type::TID_ARRAY);
+}
+
+impl ToSql for Ctid {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, BoxError> {
+        out.extend_from_slice(&self.0);
+        Ok(IsNull::No)
+    }
+
+    tokio_postgres::types::accepts!(TID);
+    to_sql_checked!();
+}
+
+impl FromSql<'_> for Ctid {
+    fn from_sql(_: &Type, raw: &[u8]) -> Result<Self, BoxError> {
+        Ok(Self(raw.try_into()?))
+    }
+
+    tokio_postgres::types::accepts!(TID);
+}
+
 /// One column of a set-wise statement: an array with an element for each row.
 pub fn column<'a, R, T>(rows: &'a [R], field: impl Fn(&'a R) -> T) -> Vec<T> {
     rows.iter().map(field).collect()

@@ -5,22 +5,26 @@ use std::collections::{BTreeMap, HashMap};
 use tokio_postgres::Row;
 
 use super::locks::{self, Locked};
+use super::named::{Names, ReadAhead};
+use super::queue::Addresses;
 use super::set_wise::{SetWise, set_wise};
 use super::sql::{Json, sql};
-use super::{Connection, Error, events, queue, replays, usage};
+use super::{Connection, Error, events, replays, usage};
 use crate::domain::{
     Amount, Event, PaceRank, Schedule, Seq, TenantConfig, TenantNo, TenantState, WebhookConfig, WebhookNo,
     WebhookSchedule, WebhookState,
 };
 use crate::rules::{Changes, Input, List, Loaded, Selection};
 
-/// Loads what a window is opened with. Events count as prior ones from `duplicates_from` on.
+/// Loads what a window is opened with, as far as it was not read `ahead`. Events count as prior ones from
+/// `duplicates_from` on.
 pub async fn load(
     connection: &Connection,
     tenants: Vec<(Locked, TenantConfig, Selection)>,
     inputs: &[&Input],
     duplicates_from: Seq,
-) -> Result<Vec<Loaded>, Error> {
+    ahead: ReadAhead,
+) -> Result<(Vec<Loaded>, Addresses), Error> {
     let mut loaded = BTreeMap::new();
     for (Locked { id, no, state, .. }, config, selection) in tenants {
         let (webhooks, named, prior_events) = Default::default();
@@ -28,46 +32,49 @@ pub async fn load(
     }
     look_up(connection, &mut loaded).await?;
 
-    let (mut whole, mut selected) = (vec![], vec![]);
-    for (&tenant, Loaded { selection, .. }) in &loaded {
-        match selection.webhooks() {
-            Some(webhooks) => selected.extend(webhooks.iter().map(|webhook| (tenant, *webhook))),
-            None => whole.push(tenant),
-        }
-    }
     let numbers: HashMap<_, _> = loaded.values().map(|tenant| (&tenant.id, tenant.no)).collect();
-    let named = inputs.iter().flat_map(|input| input.deliveries());
-    let named: Vec<_> = named.filter_map(|(tenant, id)| Some((*numbers.get(tenant)?, id))).collect();
-    let published = inputs.iter().flat_map(|input| input.publications()).filter(|it| it.event.id.is_some());
-    let published: Vec<_> = published.filter_map(|it| Some((*numbers.get(&it.tenant)?, &it.event))).collect();
     let newest = loaded.values().map(|tenant| tenant.state.last_seq).max().unwrap_or_default();
-    let [by_id, by_seq] = events::prior(&published, duplicates_from..=newest);
+    let mut names = Names::of(inputs, |tenant| numbers.get(tenant).copied(), duplicates_from..=newest);
+    let selected =
+        |tenant: &Loaded| Vec::from_iter(tenant.selection.webhooks().into_iter().flatten().map(|no| (tenant.no, *no)));
+    names.webhooks = loaded.values().flat_map(selected).collect();
+    let whole = Vec::from_iter(loaded.values().filter(|it| it.selection.webhooks().is_none()).map(|it| it.no));
 
-    let statements = [
-        set_wise!(sql!("turn", "webhooks"), selected, |(tenant, webhook)| [tenant, webhook]),
-        set_wise!(sql!("turn", "all_webhooks"), whole, |tenant| [tenant]),
-        set_wise!(sql!("queue", "take"), named, |(tenant, id)| [tenant, id.webhook, id.seq]),
-        by_id,
-        by_seq,
-    ];
-    let [selected, whole, taken, by_id, by_seq] = connection.run_all(&statements).await?;
-    for row in selected.iter().chain(&whole) {
+    let early = ahead.answer(&mut names)?;
+    let [webhooks, named, by_id, by_seq] = names.statements();
+    let all_webhooks = set_wise!(sql!("turn", "all_webhooks"), whole, |tenant| [tenant]);
+    let [all_webhooks, late @ ..] = connection.run_all(&[all_webhooks, webhooks, named, by_id, by_seq]).await?;
+
+    for row in &all_webhooks {
         owner(&mut loaded, row.try_get(0)?)?.webhooks.push(webhook(row)?);
     }
-    for row in &taken {
-        owner(&mut loaded, row.try_get(8)?)?.named.push(queue::pending(row)?);
+    let mut addresses = Addresses::default();
+    // What was read ahead may be of a tenant whose lock was not had, or for an input that the turn has left out.
+    for [webhooks, named, by_id, by_seq] in [early, late] {
+        for row in &webhooks {
+            let Some(tenant) = loaded.get_mut(&row.try_get(0)?) else { continue };
+            let no = row.try_get(1)?;
+            if tenant.selection.webhooks().is_some_and(|selected| selected.contains(&no)) {
+                tenant.webhooks.push(webhook(row)?);
+            }
+        }
+        for row in &named {
+            let Some(tenant) = loaded.get_mut(&row.try_get(0)?) else { continue };
+            tenant.named.push(addresses.named(row)?);
+        }
+        for row in by_id.iter().chain(&by_seq) {
+            let Some(tenant) = loaded.get_mut(&row.try_get(0)?) else { continue };
+            tenant.prior_events.push(events::prior_event(row)?);
+        }
     }
-    for row in by_id.iter().chain(&by_seq) {
-        let (tenant, event) = events::prior_event(row)?;
-        owner(&mut loaded, tenant)?.prior_events.push(event);
-    }
-    Ok(loaded.into_values().collect())
+    Ok((loaded.into_values().collect(), addresses))
 }
 
 /// Writes a turn's changes and commits. The same round trip reads the `wanted` events, for the leases.
 pub async fn commit(
     connection: Connection,
     changes: &[Changes],
+    addresses: &Addresses,
     wanted: &[(TenantNo, Seq)],
 ) -> Result<Vec<(TenantNo, Event)>, Error> {
     let tenants = |changed: fn(&TenantState, &TenantState) -> bool| {
@@ -86,7 +93,7 @@ pub async fn commit(
         }
     }
     let events = all(changes, |tenant| &tenant.events);
-    let removed = all(changes, |tenant| &tenant.removed);
+    let removed = addresses.of(&all(changes, |tenant| &tenant.removed))?;
     let queued = all(changes, |tenant| &tenant.queued);
     let finished = all(changes, |tenant| &tenant.finished);
     let notifications = all(changes, |tenant| &tenant.notifications);
@@ -99,7 +106,7 @@ pub async fn commit(
             event.ordering_key.as_deref(), event.subject.as_deref(), event.traceparent.as_deref(), event.data.as_deref(),
             event.test,
         ]),
-        set_wise!(sql!("turn", "remove_from_queue"), removed, |(tenant, id)| [tenant, id.webhook, id.seq]),
+        set_wise!(sql!("turn", "remove_from_queue"), removed, |address| [address]),
         set_wise!(sql!("turn", "write_queue"), queued, |(tenant, row)| [
             tenant, row.delivery.id.webhook, row.seq(), row.lane, row.due_at, row.key.as_deref(),
             &*row.delivery.event_type, Json(&row.delivery.history), Json(&row.progress),

@@ -9,7 +9,6 @@ pub mod snapshot;
 pub mod turns;
 
 use std::fmt::Write;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::future::join;
@@ -37,9 +36,6 @@ pub struct Flags {
     /// The replicas. Each has a dispatcher, and those have 4,096 slots together
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
     replicas: u8,
-    /// Another malote to run, such as an earlier release
-    #[arg(long)]
-    binary: Option<PathBuf>,
     /// The webhooks of the large tenant
     #[arg(long, default_value_t = 10_000)]
     webhooks: usize,
@@ -99,8 +95,7 @@ impl Run {
 async fn stage(flags: &Flags) -> Stage {
     let replicas = usize::from(flags.replicas);
     let dispatcher_flags = vec!["--concurrency".into(), (SLOTS / replicas).to_string()];
-    let binary = flags.binary.as_ref().map(|path| path.canonicalize().expect("--binary names a file"));
-    let stage = Stage::start(Servers { replicas, dispatcher_flags, binary }, None).await;
+    let stage = Stage::start(Servers { dispatcher_flags, ..Servers::usual(replicas) }, None).await;
     stage.api().put(&format!("/v1/policies/{POLICY}"), json!({})).await.expect(200);
     stage
 }

@@ -21,7 +21,9 @@ pub struct Database {
 impl Database {
     /// An empty database on the shared server.
     pub async fn create() -> Self {
-        let start = async || Postgres::start(&scratch_folder(), &["max_connections=500"]).await;
+        // No test crashes this one.
+        let settings = ["max_connections=500", "fsync=off", "full_page_writes=off"];
+        let start = async || Postgres::start(&scratch_folder(), &settings).await;
         Self::create_on(SHARED.get_or_try_init(start).await.unwrap_or_else(|error| panic!("{error}"))).await
     }
 

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use malote_control_plane::domain::{Seq, Time};
+use malote_control_plane::domain::{Seq, TenantNo, Time};
 use malote_control_plane::rules::{Changes, Selection, Settings, Window};
 use malote_control_plane::simulation::{StoredTenant, Turn};
+use malote_control_plane::store::locks::Locks;
+use malote_control_plane::store::named::Names;
 use malote_control_plane::store::{self, Database, DatabaseConfig};
 
 use super::history::History;
@@ -84,24 +86,33 @@ async fn repeat(database: &Database, turn: Turn, tenants: &[StoredTenant], setti
     let (connection, mut credit, inputs) =
         (database.connect().await.unwrap(), dispatcher.credit(), Vec::from_iter(&inputs));
     let ids: Vec<_> = tenants.iter().map(|tenant| tenant.id.clone()).collect();
-    let mut locked = store::locks::begin(&connection, &ids, None).await.unwrap().tenants;
+    // It reads ahead for some of the inputs, and for a tenant guesses right, wrong, or not at all.
+    let mut random = fastrand::Rng::with_seed(moment.seed);
+    let guess = |tenant: &StoredTenant| {
+        Some((tenant.id.clone(), random.choice([Some(tenant.no), Some(tenant.no), Some(TenantNo(9)), None])??))
+    };
+    let guesses: HashMap<_, _> = tenants.iter().filter_map(guess).collect();
+    let ahead = &inputs[..random.usize(..=2 * inputs.len()).min(inputs.len())];
+    let names = Names::of(ahead, |tenant| guesses.get(tenant).copied(), Seq(0)..=Seq(i64::MAX));
+    let Locks { tenants: mut locked, ahead, .. } = store::locks::begin(&connection, &ids, None, names).await.unwrap();
     locked.sort_by_key(|tenant| tenant.no);
     let described = locked.iter().zip(tenants).map(|(locked, tenant)| (&locked.id, &locked.state, &tenant.config));
     let selections = Selection::of_all(described, &inputs, settings, &moment, &credit);
     let tenants = locked.into_iter().zip(tenants).zip(selections).map(|((a, b), c)| (a, b.config.clone(), c));
-    let loaded = store::turn::load(&connection, tenants.collect(), &inputs, Seq(0)).await.unwrap();
+    let (loaded, mut addresses) =
+        store::turn::load(&connection, tenants.collect(), &inputs, Seq(0), ahead).await.unwrap();
 
     let mut window = Window::open(settings, &moment, loaded);
     for input in &inputs {
         window.apply(input);
     }
     while let scans @ [_, ..] = &window.decide(&mut credit)[..] {
-        for (scan, rows) in scans.iter().zip(store::queue::scan(&connection, scans).await.unwrap()) {
+        for (scan, rows) in scans.iter().zip(store::queue::scan(&connection, scans, &mut addresses).await.unwrap()) {
             window.supply(scan, rows);
         }
     }
     let changes = window.close();
-    store::turn::commit(connection, &changes, &[]).await.unwrap();
+    store::turn::commit(connection, &changes, &addresses, &[]).await.unwrap();
     changes
 }
 

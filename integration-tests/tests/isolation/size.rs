@@ -6,6 +6,7 @@ use malote_control_plane::domain::{NewEvent, Seq, TenantConfig};
 use malote_control_plane::rules::fleet::Credit;
 use malote_control_plane::rules::{Input, Moment, Publication, Selection};
 use malote_control_plane::simulation::Simulation;
+use malote_control_plane::store::named::Names;
 use malote_control_plane::store::{self, DatabaseConfig};
 
 use super::*;
@@ -100,7 +101,7 @@ async fn a_reused_id_loads_the_stored_body_only_if_the_new_one_has_its_size() {
 
     let config = DatabaseConfig { url: malote.database.url.clone(), pool_size: 1, prepared_statements: true };
     let connection = store::Database::new(&config).unwrap().connect().await.unwrap();
-    let mut locks = store::locks::begin(&connection, &["acme".into()], Some(PATIENCE)).await.unwrap();
+    let mut locks = store::locks::begin(&connection, &["acme".into()], Some(PATIENCE), Names::none()).await.unwrap();
     let tenant = locks.tenants.remove(0);
     let reuse = |id: &String| Publication {
         tenant: tenant.id.clone(),
@@ -119,7 +120,9 @@ async fn a_reused_id_loads_the_stored_body_only_if_the_new_one_has_its_size() {
     };
     let (described, settings) = ([(&tenant.id, &tenant.state, &config)].into_iter(), Simulation::new(0).settings);
     let selection = Selection::of_all(described, &[&input], settings, &Moment::default(), &Credit::default()).remove(0);
-    let loaded = store::turn::load(&connection, vec![(tenant, config, selection)], &[&input], Seq(0)).await.unwrap();
+    let (loaded, _) = store::turn::load(&connection, vec![(tenant, config, selection)], &[&input], Seq(0), locks.ahead)
+        .await
+        .unwrap();
     let bodies: Vec<_> = loaded[0].prior_events.iter().map(|event| &event.data).collect();
     assert_eq!(bodies, [&None, &None]);
 }

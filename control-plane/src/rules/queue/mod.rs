@@ -91,9 +91,15 @@ impl Queue {
         Some(seq) <= self.rows.rest.waited_through
     }
 
-    /// Adds a row that an input named, which loading has removed from the table.
-    pub fn adopt(&mut self, row: Pending) {
-        self.rows.load(row, false);
+    /// Adds a row that an input named. If it is the head of its key, the `next` of that key is of use too.
+    pub fn adopt(&mut self, row: Pending, next: Option<Pending>) {
+        let head_of = row.key.clone().filter(|_| !row.lane.follows());
+        self.rows.load(row);
+        if let Some(key) = head_of {
+            let rest_from = next.as_ref().map(|next| next.seq().next());
+            next.into_iter().for_each(|next| self.rows.load(next));
+            self.rows.loaded_key_to(&key, rest_from);
+        }
     }
 
     /// Removes a loaded row, to be put back changed or to be finished.

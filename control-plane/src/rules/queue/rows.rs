@@ -128,8 +128,8 @@ impl Rows {
         self.keys.get(key).into_iter().flat_map(|key| &key.loaded).filter_map(|seq| self.get(*seq))
     }
 
-    /// Adds a row from the table, unless the turn has it already. `stored` is false if loading it also deleted it.
-    pub fn load(&mut self, row: Pending, stored: bool) {
+    /// Adds a row from the table, unless the turn has it already.
+    pub fn load(&mut self, row: Pending) {
         if self.rows.contains_key(&row.seq()) || self.outdated.contains(&row.seq()) {
             return;
         }
@@ -147,7 +147,7 @@ impl Rows {
         }
         let head_of = row.key.clone().filter(|_| !row.lane.follows());
         let after = row.seq().next();
-        self.insert(row, stored);
+        self.insert(row, true);
         if let Some(key) = head_of {
             self.loaded_key_to(&key, self.has_followers.then_some(after));
         }

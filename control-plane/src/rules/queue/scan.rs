@@ -86,7 +86,7 @@ impl RowScan {
         // Where the range goes on, unless the scan reached its end.
         let next = rows.last().filter(|_| rows.len() >= self.limit).map(|last| Place(last.due_at, last.seq().next()));
         let next_seq = next.map(|place| place.1);
-        rows.into_iter().for_each(|row| queue.rows.load(row, true));
+        rows.into_iter().for_each(|row| queue.rows.load(row));
         match (&self.range, self.purpose) {
             (Range::Lane(lane, _), Purpose::Expedite) => queue.continue_expediting(*lane, next),
             (Range::Lane(lane, _), _) => queue.rows.loaded_lane_to(*lane, next),

@@ -111,9 +111,9 @@ impl Webhook {
         self.standing.intake() != Intake::Refuse
     }
 
-    /// Takes a row that an input named.
-    pub fn adopt(&mut self, row: Pending) {
-        self.queue.adopt(row);
+    /// Takes a row that an input named, and the next of its key.
+    pub fn adopt(&mut self, row: Pending, next: Option<Pending>) {
+        self.queue.adopt(row, next);
     }
 
     /// Creates the delivery of an event.

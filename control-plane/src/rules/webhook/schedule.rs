@@ -4,6 +4,7 @@
 
 use super::sending::SPENDING;
 use crate::domain::{Backlog, Expired, Lane, PaceRank, Schedule, Time, WebhookSchedule};
+use crate::limits;
 use crate::rules::context::Context;
 use crate::rules::policy::breaker::Phase;
 use crate::rules::policy::{Standing, expiry};
@@ -34,7 +35,8 @@ pub fn of(
     let mut idle_send_at = send_at.filter(|_| backlog.in_flight() == 0);
     let notice_at = expiry::notice_at(expired, cx.settings.retention_ms, cx.now);
     let long_work_at = backlog.has_long_work().then_some(cx.now);
-    let mut chore_at = [backlog.due_from(Lane::Leased, cx.now), notice_at, long_work_at].into_iter().flatten().min();
+    let lease_ends_at = backlog.due_from(Lane::Leased, cx.now).map(|at| with_company(at, cx.now));
+    let mut chore_at = [lease_ends_at, notice_at, long_work_at].into_iter().flatten().min();
     // Nothing is spent during a hold. Counting it as a send brings it up again at the release.
     let waits_with = if cx.held { &mut idle_send_at } else { &mut chore_at };
     *waits_with = Time::earliest(*waits_with, spend_at(standing, backlog, cx));
@@ -51,6 +53,13 @@ fn steady(stored: &Schedule, exact: Schedule, now: Time) -> Schedule {
         send_at: exact.send_at.map(|at| since(stored.send_at, at, now)),
         idle_send_at: exact.idle_send_at.map(|at| since(stored.idle_send_at, at, now)),
     }
+}
+
+/// A lease's end stays in the schedule when the lease is settled, and brings a turn that finds nothing to do. Set a little
+/// early, to a time that other tenants have too, it is one turn for many.
+fn with_company(at: Time, now: Time) -> Time {
+    let grid = limits::CHORE_GRID_MS;
+    if at.since(now) > 4 * grid { Time(at.0 - at.0 % grid as i64) } else { at }
 }
 
 /// What was blocked until this turn has lacked a taker only from now on, and so goes behind those that waited.

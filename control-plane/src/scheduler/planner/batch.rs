@@ -132,16 +132,21 @@ pub struct Progress {
     pub(super) tenant: TenantId,
     pub(super) schedule: Schedule,
     pub(super) in_flight: Amount,
+    /// Whether it has deliveries that may be waiting for an outcome.
+    pub(super) has_waiting: bool,
     pub(super) used_share: bool,
     pub(super) changed: bool,
 }
 
 impl From<&Changes> for Progress {
     fn from(changes: &Changes) -> Self {
+        let mut backlogs = changes.webhooks.iter().map(|(_, state)| &state.backlog);
         Self {
             tenant: changes.id.clone(),
             schedule: changes.state.schedule,
             in_flight: changes.state.totals.in_flight,
+            has_waiting: changes.state.schedule.send_at.is_some()
+                || backlogs.any(|it| it.pending() > it.in_flight().into()),
             used_share: changes.used_share,
             changed: !changes.is_empty(),
         }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crate::domain::TenantId;
 use crate::limits;
-use crate::rules::{Answer, Fate, Input};
+use crate::rules::{Answer, Fate, Input, Outcome};
 use crate::scheduler::Error;
 
 /// An input, and who waits for it.
@@ -16,6 +16,8 @@ pub struct Submission<W> {
     /// Its tenants in order, each with its part of the load.
     parts: Vec<(TenantId, Load)>,
     pub(super) load: Load,
+    /// Whether it has nothing but outcomes of requests that succeeded.
+    pub(super) only_successes: bool,
     pub(super) since: Instant,
     /// As of when its outcomes tell their age.
     aged_at: Instant,
@@ -100,7 +102,10 @@ impl<W> Submission<W> {
         let mut load = Load::default();
         parts.values().for_each(|part| load += *part);
         let parts = parts.into_iter().map(|(tenant, part)| (tenant.clone(), part)).collect();
+        let succeeded =
+            |outcome: &Outcome| matches!(&outcome.fate, Fate::Attempted(it) if it.attempt.error_kind.is_none());
         Self {
+            only_successes: matches!(&input, Input::Outcomes(_, outcomes) if outcomes.iter().all(succeeded)),
             input,
             waiter,
             parts,

@@ -4,13 +4,14 @@
 //! submit, observe → next → (lock) → top_up → (load, decide, write) → end → take_finished
 //! ```
 //!
-//! No timer makes the batches: while a turn runs, inputs gather. Tenants with little to do get light turns and the others
+//! No event waits for a timer: while a turn runs, inputs gather. Tenants with little to do get light turns and the others
 //! heavy ones, so that nobody's event waits behind another's thousand.
 
 mod batch;
 mod clock;
 mod contention;
 mod due;
+mod haste;
 mod inbox;
 mod selection;
 #[cfg(test)]
@@ -25,6 +26,7 @@ use self::clock::Clock;
 pub use self::clock::Reading;
 use self::contention::Contention;
 use self::due::{Due, Entry};
+use self::haste::Haste;
 use self::inbox::Inbox;
 pub use self::inbox::{Finished, Submission};
 use super::Error;
@@ -38,6 +40,7 @@ pub struct Planner<W> {
     inbox: Inbox<W>,
     due: Due,
     contention: Contention,
+    haste: Haste,
     clock: Clock,
     /// Tenants in a turn of this replica, which its other turns need not try to lock.
     busy: HashSet<TenantId>,
@@ -60,8 +63,9 @@ pub enum Next<W> {
 
 impl<W> Default for Planner<W> {
     fn default() -> Self {
-        let (inbox, due, contention, clock, busy, running, overflow_from, looked_at, draining) = Default::default();
-        Self { inbox, due, contention, clock, busy, running, overflow_from, looked_at, draining }
+        let (inbox, due, contention, haste, clock, busy, running, overflow_from, looked_at, draining) =
+            Default::default();
+        Self { inbox, due, contention, haste, clock, busy, running, overflow_from, looked_at, draining }
     }
 }
 
@@ -76,6 +80,7 @@ impl<W> Planner<W> {
         self.clock.observe(reading);
         self.due.merge(due, reading.by);
         self.contention.forget_old(reading.by);
+        self.haste.forget_old(reading.by);
     }
 
     /// Takes the reading with which a turn begins, and tells the turn of the replica's last outage.
@@ -125,6 +130,7 @@ impl<W> Planner<W> {
         }
         (self.looked_at, self.overflow_from) = (Some(now), None);
         wake_at.extend(self.inbox.waiting().map(|(_, it)| it.not_before).filter(|at| *at > now).min());
+        wake_at.extend(self.inbox.waiting().find_map(|(_, it)| self.haste.lingers_until(it, now)));
         wake_at.extend(self.contention.next_at(now));
         wake_at.extend(self.due.next_at(&self.clock, credit, now));
         Next::Wait(wake_at.into_iter().min())
@@ -133,7 +139,7 @@ impl<W> Planner<W> {
     /// Adds to a batch what has come for the tenants that its turn has `locked`, while it was locking them.
     pub fn top_up(&mut self, batch: &mut Batch<W>, locked: &HashSet<&TenantId>, now: Instant) {
         if batch.is_whole {
-            let more = self.select_top_up(batch, locked, now);
+            let more = self.select_more(batch.kind, batch.part.load(), locked, now);
             batch.part.submissions.extend(more);
         }
         batch.part.submissions.iter_mut().for_each(|submission| submission.age(now));
@@ -151,8 +157,11 @@ impl<W> Planner<W> {
 
     /// Notes how a committed turn, a batch's or an edit's, left its tenants.
     pub fn note(&mut self, progress: Vec<Progress>, now: Instant) {
-        for Progress { tenant, schedule, in_flight, used_share, changed } in progress {
+        for Progress { tenant, schedule, in_flight, has_waiting, used_share, changed } in progress {
             self.contention.clear(&tenant);
+            if has_waiting {
+                self.haste.note(&tenant, now);
+            }
             // What is due and yet could not be done needs a dispatcher that this replica lacks at present.
             let not_before = if changed { now } else { now + limits::FRUITLESS_PAUSE };
             let entry = Entry { heavy: used_share, not_before, ..Entry::new(schedule, in_flight, now) };

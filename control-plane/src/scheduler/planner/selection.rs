@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::Instant;
 
 use super::Planner;
-use super::batch::{Batch, Kind, Part};
+use super::batch::{Kind, Part};
 use super::inbox::{Load, Place, Submission};
 use crate::domain::TenantId;
 use crate::limits;
@@ -17,6 +17,7 @@ struct Candidate {
     load: Load,
     /// Its own weight, or that of all that one of its tenants has waiting, whichever is more.
     weight: usize,
+    lingers: bool,
 }
 
 impl<W> Planner<W> {
@@ -29,6 +30,10 @@ impl<W> Planner<W> {
         let is_light = |weight| weight <= limits::LIGHT_SHARE_ROWS;
         if kind == Kind::Light {
             candidates.retain(|it| is_light(it.weight));
+            // Outcomes that linger go only with other outcomes, or else with their own tenant, below.
+            if !self.draining && candidates.iter().all(|it| it.lingers || it.load.outcomes == 0) {
+                candidates.retain(|it| !it.lingers);
+            }
             candidates.sort_by_key(|it| it.weight);
         } else {
             let overflow_from = self.overflow_from.take().unwrap_or(usize::MAX);
@@ -50,23 +55,29 @@ impl<W> Planner<W> {
         };
         let due = self.due.first(most, suits, (&self.clock, credit, now));
         let tenants: BTreeSet<_> = submissions.iter().flat_map(Submission::tenants).chain(&due).collect();
-        let tenants: Vec<_> = tenants.into_iter().cloned().collect();
-        (!tenants.is_empty()).then_some(Part { submissions, tenants })
+        let mut part = Part { tenants: tenants.into_iter().cloned().collect(), submissions };
+        if kind == Kind::Light && !part.tenants.is_empty() {
+            let lingering = self.select_more(kind, part.load(), &part.tenants.iter().collect(), now);
+            part.submissions.extend(lingering);
+        }
+        (!part.tenants.is_empty()).then_some(part)
     }
 
-    /// The submissions that can join a batch whose turn has these locks.
-    pub(super) fn select_top_up(
+    /// The submissions that can join a turn of a kind, which has this load and these locks.
+    pub(super) fn select_more(
         &mut self,
-        batch: &Batch<W>,
+        kind: Kind,
+        load: Load,
         locked: &HashSet<&TenantId>,
         now: Instant,
     ) -> Vec<Submission<W>> {
-        let fits = |tenant| batch.kind != Kind::Light || self.weight_of(tenant) <= limits::LIGHT_SHARE_ROWS;
+        let fits = |tenant| kind != Kind::Light || self.weight_of(tenant) <= limits::LIGHT_SHARE_ROWS;
         let suitable = self.inbox.waiting().filter(|(_, it)| {
             it.not_before <= now && it.tenants().all(|tenant| locked.contains(tenant) && fits(tenant))
         });
-        let candidates = suitable.map(|(place, it)| Candidate { place, load: it.load, weight: 0 }).collect();
-        self.take_while_room(batch.kind, batch.part.load(), candidates).0
+        let candidates =
+            suitable.map(|(place, it)| Candidate { place, load: it.load, weight: 0, lingers: false }).collect();
+        self.take_while_room(kind, load, candidates).0
     }
 
     /// A waiting turn for a batch of several tenants that has missed a lock before. None of them is locked for long, as
@@ -113,7 +124,8 @@ impl<W> Planner<W> {
             let is_free = tenants.clone().all(|tenant| !self.busy.contains(tenant));
             if is_free && (submission.reserves || tenants.clone().all(|tenant| !reserved.contains(tenant))) {
                 let weight = tenants.clone().map(|it| self.weight_of(it)).fold(submission.load.weight(), usize::max);
-                candidates.push(Candidate { place, load: submission.load, weight });
+                let lingers = self.haste.lingers_until(submission, now).is_some();
+                candidates.push(Candidate { place, load: submission.load, weight, lingers });
             }
             if tenants.len() > 1 && !is_contended && (!is_free || submission.reserves) {
                 reserved.extend(tenants);

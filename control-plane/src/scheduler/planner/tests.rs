@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::domain::{DeliveryId, NewEvent, Seq, WebhookNo};
-use crate::rules::{Answer, Fate, Input, Outcome, Publication, Reply};
+use crate::rules::{Answer, Fate, Input, Outcome, Publication, Reply, Report};
 
 /// A planner whose waiters are numbers, and its time.
 struct Bench {
@@ -28,8 +28,15 @@ impl Bench {
     }
 
     fn report(&mut self, waiter: u32, tenant: &str) {
-        let outcome =
-            Outcome { delivery: DeliveryId { seq: Seq(1), webhook: WebhookNo(0) }, token: 0, fate: Fate::Withdrawn };
+        self.report_fate(waiter, tenant, Fate::Withdrawn);
+    }
+
+    fn report_success(&mut self, waiter: u32, tenant: &str) {
+        self.report_fate(waiter, tenant, Fate::Attempted(Report::default()));
+    }
+
+    fn report_fate(&mut self, waiter: u32, tenant: &str, fate: Fate) {
+        let outcome = Outcome { delivery: DeliveryId { seq: Seq(1), webhook: WebhookNo(0) }, token: 0, fate };
         self.planner.submit(Submission::new(Input::Outcomes(tenant.into(), vec![outcome]), waiter, self.now)).unwrap();
     }
 
@@ -48,6 +55,7 @@ impl Bench {
             tenant: tenant.clone(),
             schedule,
             in_flight,
+            has_waiting: &*tenant.0 == "backlogged",
             used_share: false,
             changed: true,
         };
@@ -173,4 +181,36 @@ fn a_publish_whose_tenant_stays_locked_is_told_so_in_the_end() {
     bench.commit(batch, &["locked"]);
     assert!(bench.next(10_001).is_none());
     assert!(matches!(bench.planner.take_finished()[..], [(_, Err(Error::Busy))]));
+}
+
+#[test]
+fn a_success_lingers_until_its_tenants_next_turn_or_shares_one_with_other_outcomes() {
+    let mut bench = Bench::new();
+    (1..).zip(["a", "b"]).for_each(|(waiter, tenant)| bench.report_success(waiter, tenant));
+    let wake_at = Some(bench.now + limits::OUTCOME_LINGER);
+    assert!(matches!(bench.planner.next(bench.now, &Credit::default()), Next::Wait(at) if at == wake_at));
+    bench.publish(3, &["a"], 1);
+    let batch = bench.next(30).unwrap();
+    assert_eq!(waiters(&batch), [3, 1]);
+    bench.commit(batch, &[]);
+
+    bench.report_success(4, "c");
+    assert!(bench.next(19).is_none());
+    assert_eq!(waiters(&bench.next(1).unwrap()), [2, 4]);
+}
+
+#[test]
+fn a_success_does_not_linger_while_deliveries_wait_or_the_replica_stops() {
+    let mut bench = Bench::new();
+    bench.publish(1, &["backlogged"], 1);
+    let batch = bench.next(0).unwrap();
+    bench.report_success(2, "backlogged");
+    bench.commit(batch, &[]);
+    let batch = bench.next(0).unwrap();
+    assert_eq!(waiters(&batch), [2]);
+    bench.commit(batch, &[]);
+
+    bench.report_success(3, "a");
+    bench.planner.drain();
+    assert_eq!(waiters(&bench.next(0).unwrap()), [3]);
 }

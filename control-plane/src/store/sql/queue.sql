@@ -1,18 +1,29 @@
 -- Written as turn.sql explains.
 
--- name: take
-delete from malote.queue
-where ctid = any(array(
-    select (select ctid from malote.queue where tenant = named.tenant and webhook = named.webhook and seq = named.seq)
-    from unnest($1, $2, $3) as named (tenant, webhook, seq)
-))
-returning webhook, seq, lane, due_at, ordering_key, event_type, history, progress, tenant;
+-- name: named
+-- Each with the next row of its key, which can go if this one ends. scan_keys explains the range.
+select named.tenant, q.*, next.*
+from unnest($1, $2, $3) as named (tenant, webhook, seq)
+cross join lateral (
+    select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
+    from malote.queue
+    where tenant = named.tenant and webhook = named.webhook and seq = named.seq
+    limit 1
+) q
+left join lateral (
+    select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
+    from malote.queue
+    where q.ordering_key is not null and tenant = named.tenant and webhook = named.webhook
+      and (ordering_key, seq) > (q.ordering_key, q.seq) and ordering_key <= q.ordering_key
+    order by ordering_key, seq
+    limit 1
+) next on true;
 
 -- name: scan_lanes
-select q.*, scan.position
+select scan.position, q.*
 from unnest($1, $2, $3, $4, $5, $6, $7) as scan (position, tenant, webhook, most, lane, due_at, seq),
 lateral (
-    select webhook, seq, lane, due_at, ordering_key, event_type, history, progress
+    select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
     from malote.queue
     where tenant = scan.tenant and webhook = scan.webhook and lane = scan.lane and lane <> 0
       and (due_at, seq) >= (scan.due_at, scan.seq)
@@ -22,10 +33,10 @@ lateral (
 
 -- name: scan_keys
 -- With the key as a range, only its own index gives this order; the primary key would give that of an equality.
-select q.*, scan.position
+select scan.position, q.*
 from unnest($1, $2, $3, $4, $5, $6) as scan (position, tenant, webhook, most, ordering_key, seq),
 lateral (
-    select webhook, seq, lane, due_at, ordering_key, event_type, history, progress
+    select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
     from malote.queue
     where tenant = scan.tenant and webhook = scan.webhook
       and (ordering_key, seq) >= (scan.ordering_key, scan.seq) and ordering_key <= scan.ordering_key
@@ -34,10 +45,10 @@ lateral (
 ) q;
 
 -- name: scan_all
-select q.*, scan.position
+select scan.position, q.*
 from unnest($1, $2, $3, $4, $5) as scan (position, tenant, webhook, most, seq),
 lateral (
-    select webhook, seq, lane, due_at, ordering_key, event_type, history, progress
+    select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
     from malote.queue
     where tenant = scan.tenant and webhook = scan.webhook and seq >= scan.seq
     order by seq

@@ -112,11 +112,7 @@ insert into malote.queue (tenant, webhook, seq, lane, due_at, ordering_key, even
 select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9);
 
 -- name: remove_from_queue
-delete from malote.queue
-where ctid = any(array(
-    select (select ctid from malote.queue where tenant = gone.tenant and webhook = gone.webhook and seq = gone.seq)
-    from unnest($1, $2, $3) as gone (tenant, webhook, seq)
-));
+delete from malote.queue where ctid = any($1);
 
 -- name: write_log
 insert into malote.log (tenant, webhook, seq, status, troubled, event_type, history)
