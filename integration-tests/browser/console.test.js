@@ -13,7 +13,7 @@ const MARKUP = `'"></pre></title><b id=injected>`;
 const consoleLink = async () => (await malote.call("POST", "/console-links", { actor: `Ana ${MARKUP}` })).url;
 
 const receiver = await serve((request) => (request.url === "/crm" ? [200, ""] : [502, `Bad Gateway ${MARKUP}`]));
-const acme = await malote.tenant("acme", { retry_delays_ms: [20, 20, 600_000] }, { name: `Acme ${MARKUP}` });
+const acme = await malote.tenant("acme", { retry_delays_ms: [20, 20, 600_000], breaker: null }, { name: `Acme ${MARKUP}` });
 await acme.post("/webhooks", { name: "CRM sync", url: `${receiver.url}/crm`, events: ["*"] });
 const billing = await acme.post("/webhooks", { name: `Billing ${MARKUP}`, url: `${receiver.url}/billing`, events: ["deal.*"] });
 const event = await acme.post("/events", { type: "deal.won", data: { amount: 18400.5, note: MARKUP }, ordering_key: MARKUP });

@@ -66,6 +66,29 @@ async fn a_stored_id_repeats_the_first_answer_or_conflicts() {
 }
 
 #[tokio::test]
+async fn an_id_counts_by_the_databases_clock_and_only_for_the_tenant_that_is_there_now() {
+    let database = Database::create().await;
+    let (malote, other) = (ControlPlane::start(&database, &[]).await, ControlPlane::start(&database, &[]).await);
+    let acme = malote.for_tenant("acme");
+    let is_new_once = async |data: u8| {
+        for duplicate in [false, true] {
+            let answer = publish(&acme, json!({"id": "once", "type": "deal.won", "data": data})).await;
+            assert_eq!(answer["duplicate"], duplicate, "with the data {data}");
+        }
+    };
+    other.tenant("acme").await.webhook_with(unsent(json!({}))).await;
+    is_new_once(1).await;
+
+    // The first replica still knows the tenant by its old number.
+    other.delete("/v1/tenants/acme").await.expect(204);
+    other.tenant("acme").await.webhook_with(unsent(json!({}))).await;
+    is_new_once(2).await;
+
+    database.set_clock(25 * 3600).await;
+    is_new_once(3).await;
+}
+
+#[tokio::test]
 async fn of_duplicates_that_race_on_two_replicas_one_is_stored() {
     let database = Database::create().await;
     let replicas = [ControlPlane::start(&database, &[]).await, ControlPlane::start(&database, &[]).await];
