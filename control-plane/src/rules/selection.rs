@@ -3,7 +3,9 @@
 //! So a turn costs the same for a tenant with ten thousand webhooks as for one with one. Only a new policy or plan makes
 //! it load them all, once.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::context::{Moment, Settings};
 use super::fleet::Credit;
@@ -63,7 +65,7 @@ impl Selection {
         moment: &Moment,
         credit: &Credit,
     ) -> Vec<Self> {
-        let (mut selections, mut positions) = (vec![], HashMap::new());
+        let (mut selections, mut positions) = (vec![], HashMap::default());
         for (id, state, config) in tenants {
             positions.insert(id, selections.len());
             selections.push(Self::due(state, config, settings, moment, credit));

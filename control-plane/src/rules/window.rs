@@ -1,6 +1,6 @@
 //! The course of one turn.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::changes::Changes;
 use super::context::{Moment, Settings};

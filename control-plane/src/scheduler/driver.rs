@@ -83,7 +83,7 @@ async fn take_turn(batch: &mut Batch<Waiter>, scheduler: &Scheduler) -> Result<E
     // Only a light turn reads ahead. To a larger one a round trip is little, and reading in vain for a locked tenant much.
     let ahead = if batch.kind == Kind::Light { batch.inputs(&Skipped::default()) } else { vec![] };
     let mut turn = Turn::begin(scheduler, connection, batch.tenants(), batch.kind.patience(), &ahead).await?;
-    lock(&shared.planner).top_up(batch, &turn.tenants().collect(), Instant::now());
+    lock(&shared.planner).top_up(batch, turn.tenants(), Instant::now());
 
     let settings = batch.kind.settings(shared.settings);
     let too_large = if batch.kind == Kind::Light { turn.leave_out_reviews(settings.share) } else { Default::default() };

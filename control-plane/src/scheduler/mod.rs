@@ -19,7 +19,7 @@ mod publishing;
 mod streams;
 mod turn;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 pub use consumers::{Consumers, Watch};
@@ -27,6 +27,7 @@ pub use edit::Edit;
 pub use error::Error;
 pub use leases::Leased;
 pub use streams::Stream;
+use tokio::runtime::{self, Runtime};
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 
@@ -42,6 +43,13 @@ use crate::limits;
 use crate::rules::{self, Input, Outcome};
 use crate::store::activity::Traffic;
 use crate::store::{self, Database};
+
+/// Light turns and their connections share one thread, apart from the API's. A turn hands over to its connection a dozen
+/// times, and between threads each of those would wake one.
+static TURNS: LazyLock<Runtime> = LazyLock::new(|| {
+    let runtime = runtime::Builder::new_multi_thread().worker_threads(1).thread_name("turns").enable_all().build();
+    runtime.expect("a process that is starting can start a thread")
+});
 
 /// The operator's choices.
 #[derive(Clone, Copy)]
@@ -104,9 +112,9 @@ impl Scheduler {
         }));
         figures::register();
         let stop = &scheduler.0.stop;
-        tokio::spawn(stop.clone().run_until_cancelled_owned(driver::run(scheduler.clone())));
-        tokio::spawn(stop.clone().run_until_cancelled_owned(polling::find_due_work(scheduler.clone())));
-        tokio::spawn(stop.clone().run_until_cancelled_owned(polling::call_the_roll(scheduler.clone())));
+        TURNS.spawn(stop.clone().run_until_cancelled_owned(driver::run(scheduler.clone())));
+        TURNS.spawn(stop.clone().run_until_cancelled_owned(polling::find_due_work(scheduler.clone())));
+        TURNS.spawn(stop.clone().run_until_cancelled_owned(polling::call_the_roll(scheduler.clone())));
         Ok(scheduler)
     }
 
@@ -172,7 +180,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Runs work that may compute for long on a thread of its own, so that it holds up none of the runtime's other tasks. It
 /// goes on to its end if the caller stops waiting.
 fn on_own_thread<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> tokio::task::JoinHandle<T> {
-    let runtime = tokio::runtime::Handle::current();
+    let runtime = runtime::Handle::current();
     tokio::task::spawn_blocking(move || runtime.block_on(work))
 }
 

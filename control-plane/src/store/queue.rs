@@ -1,7 +1,6 @@
 //! Reading the queue for a turn.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use tokio_postgres::Row;
 
 use super::set_wise::set_wise;

@@ -1,7 +1,8 @@
 //! A turn's transaction, after its [locks](super::locks): load, and write.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
+use foldhash::HashMap;
 use tokio_postgres::Row;
 
 use super::locks::{self, Locked};

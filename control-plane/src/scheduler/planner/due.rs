@@ -2,8 +2,9 @@
 //!
 //! This is only a hint, from the poll and from this replica's own turns. The schedules in the database are the truth.
 
-use std::collections::HashMap;
 use std::time::Instant;
+
+use foldhash::HashMap;
 
 use super::clock::Clock;
 use crate::domain::{Amount, Schedule, TenantId, Time};

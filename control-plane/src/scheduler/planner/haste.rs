@@ -1,11 +1,12 @@
 //! Which outcomes are in a hurry.
 //!
 //! At a low rate a turn costs far more than the rows in it. A success that no delivery waits for therefore lingers, and
-//! goes with its tenant's next turn or with other outcomes. What waits is known from this replica's own turns, so a
-//! delivery that another replica has just put behind it waits out the linger.
+//! goes with its tenant's next turn, with other outcomes, or after half its time with any light turn. What waits is known
+//! from this replica's own turns, so a delivery that another replica has just put behind it waits out the linger.
 
-use std::collections::HashMap;
 use std::time::Instant;
+
+use foldhash::HashMap;
 
 use super::inbox::Submission;
 use crate::domain::TenantId;

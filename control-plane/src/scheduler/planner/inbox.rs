@@ -1,8 +1,10 @@
 //! Publishes and outcomes that wait for a turn, in bounded memory.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{AddAssign, SubAssign};
 use std::time::Instant;
+
+use foldhash::HashMap;
 
 use crate::domain::TenantId;
 use crate::limits;

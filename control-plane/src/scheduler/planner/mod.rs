@@ -17,8 +17,9 @@ mod selection;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashSet};
 
 use self::batch::Part;
 pub use self::batch::{Batch, Ending, Kind, Progress, Skipped};
@@ -137,9 +138,9 @@ impl<W> Planner<W> {
     }
 
     /// Adds to a batch what has come for the tenants that its turn has `locked`, while it was locking them.
-    pub fn top_up(&mut self, batch: &mut Batch<W>, locked: &HashSet<&TenantId>, now: Instant) {
+    pub fn top_up<'a>(&mut self, batch: &mut Batch<W>, locked: impl Iterator<Item = &'a TenantId>, now: Instant) {
         if batch.is_whole {
-            let more = self.select_more(batch.kind, batch.part.load(), locked, now);
+            let more = self.select_more(batch.kind, batch.part.load(), &locked.collect(), now);
             batch.part.submissions.extend(more);
         }
         batch.part.submissions.iter_mut().for_each(|submission| submission.age(now));
@@ -147,7 +148,7 @@ impl<W> Planner<W> {
 
     /// Those of these tenants that have outcomes on this replica besides any in the batch.
     pub fn outcomes_waiting(&self, tenants: &[TenantId], batch: Option<&Batch<W>>) -> Vec<TenantId> {
-        let mut in_batch: HashMap<_, usize> = HashMap::new();
+        let mut in_batch: HashMap<_, usize> = HashMap::default();
         for submission in batch.iter().flat_map(|batch| &batch.part.submissions).filter(|it| !it.is_publish()) {
             submission.tenants().for_each(|tenant| *in_batch.entry(tenant).or_default() += submission.load.outcomes);
         }

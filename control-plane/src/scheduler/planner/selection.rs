@@ -1,8 +1,10 @@
 //! Which of the waiting work goes into a turn.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::time::Instant;
+
+use foldhash::HashSet;
 
 use super::Planner;
 use super::batch::{Kind, Part};
@@ -30,8 +32,10 @@ impl<W> Planner<W> {
         let is_light = |weight| weight <= limits::LIGHT_SHARE_ROWS;
         if kind == Kind::Light {
             candidates.retain(|it| is_light(it.weight));
-            // Outcomes that linger go only with other outcomes, or else with their own tenant, below.
-            if !self.draining && candidates.iter().all(|it| it.lingers || it.load.outcomes == 0) {
+            // Outcomes that linger start no turn. They join one that has other outcomes, or any once they are ripe.
+            let (lingering, urgent): (Vec<_>, Vec<_>) = candidates.iter().partition(|it| it.lingers);
+            let are_ripe = lingering.first().is_some_and(|it| now >= it.place.0 + limits::OUTCOME_LINGER / 2);
+            if !self.draining && !urgent.iter().any(|it| are_ripe || it.load.outcomes > 0) {
                 candidates.retain(|it| !it.lingers);
             }
             candidates.sort_by_key(|it| it.weight);
@@ -110,10 +114,10 @@ impl<W> Planner<W> {
         Some(Part { submissions: vec![], tenants })
     }
 
-    /// The submissions whose tenants are all free, and the tenants that are reserved. Without reserving, a batch for
+    /// The submissions whose tenants are all free, and the free tenants that are reserved. Without reserving, a batch for
     /// several busy tenants might never find them all free at once.
     fn candidates(&mut self, now: Instant) -> (Vec<Candidate>, HashSet<TenantId>) {
-        let (mut candidates, mut reserved, mut to_reserve_for) = (vec![], HashSet::new(), vec![]);
+        let (mut candidates, mut reserved, mut to_reserve_for) = (vec![], HashSet::default(), vec![]);
         for (place, submission) in self.inbox.waiting().filter(|(_, it)| it.not_before <= now) {
             let tenants = submission.tenants();
             // One that waits for somebody else's lock may wait long, so it reserves nothing.
@@ -128,7 +132,7 @@ impl<W> Planner<W> {
                 candidates.push(Candidate { place, load: submission.load, weight, lingers });
             }
             if tenants.len() > 1 && !is_contended && (!is_free || submission.reserves) {
-                reserved.extend(tenants);
+                reserved.extend(tenants.filter(|tenant| !self.busy.contains(tenant)));
                 to_reserve_for.push(place);
             }
         }

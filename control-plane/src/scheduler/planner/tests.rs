@@ -184,19 +184,26 @@ fn a_publish_whose_tenant_stays_locked_is_told_so_in_the_end() {
 }
 
 #[test]
-fn a_success_lingers_until_its_tenants_next_turn_or_shares_one_with_other_outcomes() {
+fn a_success_lingers_until_it_can_share_a_turn() {
     let mut bench = Bench::new();
     (1..).zip(["a", "b"]).for_each(|(waiter, tenant)| bench.report_success(waiter, tenant));
     let wake_at = Some(bench.now + limits::OUTCOME_LINGER);
     assert!(matches!(bench.planner.next(bench.now, &Credit::default()), Next::Wait(at) if at == wake_at));
     bench.publish(3, &["a"], 1);
-    let batch = bench.next(30).unwrap();
+    let batch = bench.next(20).unwrap();
     assert_eq!(waiters(&batch), [3, 1]);
     bench.commit(batch, &[]);
 
     bench.report_success(4, "c");
-    assert!(bench.next(19).is_none());
-    assert_eq!(waiters(&bench.next(1).unwrap()), [2, 4]);
+    assert!(bench.next(29).is_none());
+    let batch = bench.next(1).unwrap();
+    assert_eq!(waiters(&batch), [2, 4]);
+    bench.commit(batch, &[]);
+
+    bench.report_success(5, "d");
+    assert!(bench.next(25).is_none());
+    bench.publish(6, &["e"], 1);
+    assert_eq!(waiters(&bench.next(0).unwrap()), [5, 6]);
 }
 
 #[test]

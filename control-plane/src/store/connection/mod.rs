@@ -8,7 +8,7 @@ mod url;
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use deadpool_postgres::{ConfigConnectImpl, Connect, Manager, ManagerConfig, Pool, Runtime};
+use deadpool_postgres::{ConfigConnectImpl, Connect, Manager, ManagerConfig, Pool, QueueMode, Runtime};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, select_ok};
 use tokio::task::JoinHandle;
@@ -32,6 +32,8 @@ pub fn pool(url: &str, size: usize) -> Result<Pool, Error> {
     let hosts = Hosts { hosts, passfile, connector, last_good: AtomicUsize::new(0) };
     Pool::builder(Manager::from_connect(Config::new(), hosts, ManagerConfig::default()))
         .max_size(size)
+        // The server process that was used last still has its plans in the processor's caches.
+        .queue_mode(QueueMode::Lifo)
         .runtime(Runtime::Tokio1)
         .wait_timeout(Some(limits::CONNECT_TIMEOUT))
         .create_timeout(Some(patience))

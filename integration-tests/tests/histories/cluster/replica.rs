@@ -1,6 +1,5 @@
 //! What the scheduler's driver and PostgreSQL do around the planner: polls, locks, and turns that take time and fail.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use malote_control_plane::domain::*;
@@ -208,7 +207,7 @@ impl World {
     fn work(&mut self, number: u64) {
         let (Turn { replica: at, mut batch, .. }, reading) = (self.turns.remove(&number).unwrap(), self.reading());
         let locked: Vec<_> = batch.tenants().iter().filter(|tenant| self.try_lock(number, tenant)).cloned().collect();
-        self.replicas[at].planner.top_up(&mut batch, &HashSet::from_iter(&locked), reading.by);
+        self.replicas[at].planner.top_up(&mut batch, locked.iter(), reading.by);
         let missed = batch.tenants().iter().filter(|tenant| !locked.contains(tenant)).cloned().collect();
         let skipped = Skipped { locked: missed, ..Skipped::default() };
 
