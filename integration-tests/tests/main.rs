@@ -7,6 +7,7 @@ mod commands;
 mod console;
 mod database_access;
 mod dev;
+mod docs;
 mod faults;
 mod histories;
 mod incidents;
