@@ -14,6 +14,7 @@ use crate::stage::{Servers, Stage, TENANTS};
 /// Publish-to-arrival at 100 events a second, and then the step from one delivery of a key to the next.
 pub async fn calm(report: &mut Report) {
     let stage = Stage::usual().await;
+    stage.settle().await;
     stage.deliver_singly(&Work::new(1000, TENANTS), Rate::PerSecond(100)).await;
     report.add("100 a second", "ms, p50", stage.receiver.latency_ms(0.5));
     report.add("100 a second", "ms, p99", stage.receiver.latency_ms(0.99));
