@@ -18,6 +18,10 @@ const OTHER_TABLES: &str = "
     where c.relnamespace = 'malote'::regnamespace and c.relkind = 'r' and not c.relispartition
       and a.attname = 'tenant' and c.relname <> 'webhooks'";
 
+const COLUMNS: &str = "
+    select string_agg(quote_ident(column_name), ', ') from information_schema.columns
+    where table_schema = 'malote' and table_name::text = $1 and is_generated = 'NEVER'";
+
 /// Copies `t0`, which has one webhook and no event yet, to `t1` and on, until there are so many tenants.
 pub async fn of_first_tenant(database: &Database, tenants: usize) {
     let client = database.connect().await;
@@ -38,13 +42,16 @@ pub async fn of_first_tenant(database: &Database, tenants: usize) {
         tables.push((table.get(0), "tenant", "'tenant', copy.no, 'webhook', copy.no, 'id', copy.id"));
     }
     for (table, key, changes) in tables {
+        let columns: String = client.query_one(COLUMNS, &[&table]).await.unwrap().get(0);
         let insert = format!(
-            "insert into malote.{table} overriding system value select changed.*
-             from malote.{table} original,
-                 (select {OFFSET} + n as no, 't' || n as id, sealed
-                  from unnest($1::bytea[]) with ordinality list (sealed, n)) copy,
-                 jsonb_populate_record(original, jsonb_build_object({changes})) changed
-             where original.{key} = {no}
+            "insert into malote.{table} ({columns}) overriding system value select {columns} from (
+                 select changed.*
+                 from malote.{table} original,
+                     (select {OFFSET} + n as no, 't' || n as id, sealed
+                      from unnest($1::bytea[]) with ordinality list (sealed, n)) copy,
+                     jsonb_populate_record(original, jsonb_build_object({changes})) changed
+                 where original.{key} = {no}
+             ) copies
              on conflict do nothing"
         );
         client.execute(&insert, &[&sealed]).await.unwrap();
