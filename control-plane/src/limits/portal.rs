@@ -14,6 +14,8 @@ pub const PORTAL_LOGO_BYTES: usize = 1 << 20;
 pub const PORTAL_UNREAD: u32 = 9;
 /// For how long a webhook counts as new, and its pages offer it the events from before it.
 pub const PORTAL_NEW_WEBHOOK_MS: u64 = HOUR;
+/// The steps of a replay that a page takes to learn whether there are any.
+pub const PORTAL_BACKFILL_STEPS: usize = 8;
 /// The patterns that match nothing and get a warning of their own. The rest share one.
 pub const PORTAL_UNKNOWN_TYPES: usize = 5;
 /// The event types on one page.

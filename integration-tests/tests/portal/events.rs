@@ -98,6 +98,23 @@ async fn a_new_or_widened_webhook_is_offered_the_events_that_it_never_had() {
 }
 
 #[tokio::test]
+async fn the_offer_looks_at_few_events_and_at_none_that_came_after_the_webhook() {
+    let malote = Malote::start().await;
+    let acme = malote.tenant_with_policy("acme", json!({"keep_unmatched": true})).await;
+    let (viewer, receiver) = (Viewer::of(&malote).await, Receiver::script([200]).await);
+    let settings = json!({"url": receiver.url(), "events": ["deal.*"]});
+    let before = page_of(&acme.webhook_with(settings.clone()).await);
+    for _ in 0..3 {
+        acme.publish_all(vec![json!({"type": "user.new"}); 1000]).await;
+    }
+    let after = page_of(&acme.webhook_with(settings).await);
+
+    assert_eq!(backfill(&viewer, &viewer.get(&before).await.text), None);
+    let offer = backfill(&viewer, &viewer.get(&after).await.text);
+    assert!(offer.is_some(), "the page went through all the events");
+}
+
+#[tokio::test]
 async fn a_recalled_event_has_no_body_and_cannot_be_sent_again() {
     let malote = Malote::start().await;
     let acme = malote.tenant_with_policy("acme", json!({"retry_delays_ms": [600_000], "breaker": null})).await;

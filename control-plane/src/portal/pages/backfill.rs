@@ -5,7 +5,7 @@ use malote_proto::v1;
 use crate::domain::{Time, type_matches};
 use crate::limits;
 use crate::portal::Viewer;
-use crate::service::{self, Error};
+use crate::service::Error;
 
 /// Whether a change may let in events that the webhook did not want before.
 pub fn widens(before: &v1::Webhook, after: &v1::Webhook) -> bool {
@@ -13,7 +13,7 @@ pub fn widens(before: &v1::Webhook, after: &v1::Webhook) -> bool {
     !after.events.iter().all(was_covered) || (before.filter.is_some() && before.filter != after.filter)
 }
 
-/// The path of the replay to offer, if the webhook is new or has just been widened, and has such events.
+/// The path of the replay to offer, if the webhook is new or has just been widened, and may have such events.
 pub async fn offer(v: &Viewer, webhook: &v1::Webhook) -> Result<Option<String>, Error> {
     let created_at = Time(webhook.created_at.unwrap_or_default().seconds * 1000);
     let is_new = created_at.plus(limits::PORTAL_NEW_WEBHOOK_MS) > v.link.now;
@@ -21,13 +21,6 @@ pub async fn offer(v: &Viewer, webhook: &v1::Webhook) -> Result<Option<String>, 
         return Ok(None);
     }
     let since = v.link.now.minus(v.portal.settings.retention.as_millis() as u64);
-    let count = |missing| {
-        let (webhook_id, since) = (webhook.id.clone(), Some(service::timestamp(since)));
-        v.service()
-            .preview_replay(&v.caller, v1::PreviewReplayRequest { webhook_id, since, missing, ..Default::default() })
-    };
-    // A backfill counts what has failed too, which is no reason to offer one.
-    let all = count(true).await?;
-    let has_any = all.events > 0 && (!all.exact || all.events > count(false).await?.events);
-    Ok(v.backfill_path(&webhook.id, since, "").filter(|_| has_any))
+    let is_worth_it = v.service().may_have_missed_events(&v.caller, &webhook.id).await?;
+    Ok(v.backfill_path(&webhook.id, since, "").filter(|_| is_worth_it))
 }

@@ -9,7 +9,7 @@ use malote_proto::v1;
 use super::audit::{self, Changes, Facts};
 use super::page::{Page, Place};
 use super::{Caller, Error, Scope, Service, input, output};
-use crate::domain::{Replay, Seq, Task};
+use crate::domain::{Origin, Replay, Seq, Task};
 use crate::limits;
 use crate::store::replays::{self, Record};
 use crate::store::{Connection, jobs, planning, tenants, webhooks};
@@ -74,6 +74,28 @@ impl Service {
         }
         // What a pause has just dropped is not in the log yet.
         Ok(v1::PreviewReplayResponse { events, exact: webhook.state.backlog.dropped == 0 })
+    }
+
+    /// Whether a backfill may find events from before a webhook's last edit. It looks at the oldest few, and says yes if
+    /// those do not settle it.
+    pub(crate) async fn may_have_missed_events(&self, caller: &Caller, webhook_id: &str) -> Result<bool, Error> {
+        let (tenant, webhook) = self.tenant_and_webhook(caller, Scope::ReadWebhooks, "", webhook_id).await?;
+        let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
+        let cutoff = self.cutoff(&tenant);
+        let since = Some(output::timestamp(cutoff.time()));
+        let request = v1::CreateReplayRequest { since, missing: true, ..Default::default() };
+        let mut replay = plan(&connection, &tenant, &webhook, &request).await?;
+        replay.end = replay.end.min(Seq::first_at(webhook.updated_at.plus(1)));
+        for _ in 0..limits::PORTAL_BACKFILL_STEPS {
+            let next = choice::next(&connection, tenant.no, &webhook.config, &mut replay, cutoff);
+            let (chosen, more) = planning::afresh(&connection, next).await?;
+            // A backfill also sends what has failed, which was not missed.
+            let has_any = chosen.iter().any(|event| event.origin == Origin::Backfill);
+            if has_any || !more {
+                return Ok(has_any);
+            }
+        }
+        Ok(true)
     }
 
     /// Lists a webhook's replays.
