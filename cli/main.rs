@@ -28,7 +28,7 @@ enum Command {
     ControlPlane(Box<server::ControlPlaneCommand>),
     /// Run a dispatcher, which sends the requests
     Dispatcher(server::DispatcherCommand),
-    /// Bring the database's schema up to date, as a control plane does at start
+    /// Bring the database's schema up to date, as a control plane does at start, or add shards
     Migrate(server::MigrateCommand),
     /// Encrypt every stored secret with the first key, so that the others can be dropped
     Reencrypt(server::ReencryptCommand),

@@ -21,6 +21,19 @@ tests:
     promql_expr_test:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 60m, exp_samples: []}
 
+  - name: a worker that is down is named, and one that is up is not
+    interval: 1m
+    input_series:
+      - {series: 'malote_node_up{node="worker-1:5432"}', values: 1+0x5}
+      - {series: 'malote_node_up{node="worker-2:5432"}', values: 1 1 0+0x3}
+    alert_rule_test:
+      - alertname: MaloteNodeDown
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, node: "worker-2:5432"}
+            exp_annotations:
+              summary: The database node worker-2:5432 does not answer, so nothing is accepted or sent for its tenants
+
   - name: silence is an alert
     promql_expr_test:
       - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})

@@ -9,9 +9,10 @@ lock table malote.tenants in access exclusive mode;
 alter function malote.now_ms() rename to clock_ms;
 
 -- Every reading is checked against the replica's own clock, so a step in the middle of a transaction is caught too.
--- Outside a replica's transaction there is nothing to compare with.
+-- Outside a replica's transaction there is nothing to compare with. Citus takes no volatile function in an update, and
+-- no statement needs two readings to differ.
 create or replace function malote.clock_ms() returns bigint
-    language plpgsql volatile
+    language plpgsql stable
 as $$
 declare
     now_ms bigint := date_part('epoch', clock_timestamp()) * 1000;
@@ -26,28 +27,26 @@ begin
 end $$;
 
 -- A replica calls this first in every transaction. Its arguments never change, so that a replica of any age can.
--- `settings` has pairs of a name and a value, for this transaction: one call costs a fraction of a `set local` for each.
-create function malote.admit(replica_format integer, replica_clock_ms bigint, clock_tolerance_ms bigint, settings text[])
-    returns void
+-- `stored` is from the table `format`: reading that locks it until the transaction's end, and a change of format waits.
+-- `settings` has names and values by turns, for this transaction: one call costs a fraction of a `set local` for each.
+create function malote.admit(
+    stored integer, replica_format integer, replica_clock_ms bigint, clock_tolerance_ms bigint, settings text[]
+) returns void
     language plpgsql volatile
 as $$
 declare
-    stored integer;
     unused text; -- an assignment costs less than `perform`
 begin
-    for pair in 1 .. array_length(settings, 1) loop
-        -- Only Linux has this one. Any other server would log a line each time it is set.
-        continue when settings[pair][1] = 'tcp_user_timeout' and strpos(version(), 'linux') = 0;
-        unused := set_config(settings[pair][1], settings[pair][2], true);
-    end loop;
-    -- The lock lasts until the transaction's end, and a change of format waits for it.
-    lock table malote.format in row share mode;
-    select version into stored from malote.format;
     if stored is distinct from replica_format then
         raise 'the database has format version %, and this replica serves only version %; %', stored, replica_format,
             case when stored > replica_format then 'upgrade the replica' else 'run `malote migrate`' end
             using errcode = '55M01';
     end if;
+    for name in 1 .. cardinality(settings) by 2 loop
+        -- Only Linux has this one. Any other server would log a line each time it is set.
+        continue when settings[name] = 'tcp_user_timeout' and strpos(version(), 'linux') = 0;
+        unused := set_config(settings[name], settings[name + 1], true);
+    end loop;
     unused := set_config('malote.replica_clock_ms', replica_clock_ms::text, true);
     unused := set_config('malote.clock_tolerance_ms', clock_tolerance_ms::text, true);
     unused := malote.clock_ms();

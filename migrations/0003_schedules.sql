@@ -109,4 +109,5 @@ create table malote.temporary_webhooks (
 );
 create index temporary_webhooks_by_end on malote.temporary_webhooks (expires_at);
 
-alter table malote.keys add webhook integer; -- the one that it is confined to
+-- The one that it is confined to.
+alter table malote.keys add webhook integer, add webhook_id text;

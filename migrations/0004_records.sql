@@ -38,7 +38,6 @@ create table malote.fleet_jobs (
     id           text collate "C" primary key,
     task         text not null,
     dry_run      boolean not null,
-    recalls      boolean not null, -- a recall holds for as long as its row is kept, which outlasts its events
     tenants      integer[], -- null for all
     tenant_ids   text[],
     created_at   bigint not null,
@@ -52,7 +51,14 @@ create table malote.fleet_jobs (
 );
 create index fleet_jobs_by_age on malote.fleet_jobs (created_at, id);
 create index fleet_jobs_running on malote.fleet_jobs (created_at) where not done;
-create index fleet_jobs_recalls on malote.fleet_jobs (created_at) where recalls;
+
+-- A recall holds for as long as its row here is kept, which outlasts its events.
+create table malote.recalls (
+    job        text collate "C" primary key,
+    recall     text not null,
+    tenants    integer[], -- null for all
+    created_at bigint not null
+);
 
 -- Changes with each recall. Every turn reads it, and replicas cache the recalls under it.
 alter table malote.fleet add recalls_stamp bigint;

@@ -1,8 +1,8 @@
 //! The flags that lead to PostgreSQL, and the two commands that need nothing else: `migrate` and `reencrypt`.
 
-use clap::Args;
 use clap::builder::RangedU64ValueParser;
-use malote_control_plane::DatabaseConfig;
+use clap::{Args, value_parser};
+use malote_control_plane::{DatabaseConfig, MAX_SHARDS, Migrated};
 
 use crate::flags;
 use crate::terminal::{self, count};
@@ -52,6 +52,9 @@ fn show_progress() {
 /// `malote migrate`.
 #[derive(Args)]
 pub struct MigrateCommand {
+    /// Also raise the number of shards to this. Tenants stay where they are, and new ones go to the emptiest
+    #[arg(long, value_name = "N", value_parser = value_parser!(i32).range(1..=i64::from(MAX_SHARDS)))]
+    shards: Option<i32>,
     #[command(flatten)]
     database: DatabaseFlags,
 }
@@ -60,8 +63,13 @@ impl MigrateCommand {
     /// Brings the schema up to date.
     pub async fn run(self) -> anyhow::Result<()> {
         show_progress();
-        let applied = malote_control_plane::migrate(&self.database.config()).await?;
-        terminal::print(format_args!("Applied {}; the database is up to date.", count(applied as u64, "migration")))
+        let Migrated { migrations, shards } =
+            malote_control_plane::migrate(&self.database.config(), self.shards).await?;
+        let added = self.shards.map(|_| format!(" and added {}", count(shards as u64, "shard"))).unwrap_or_default();
+        terminal::print(format_args!(
+            "Applied {}{added}; the database is up to date.",
+            count(migrations as u64, "migration")
+        ))
     }
 }
 

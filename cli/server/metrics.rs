@@ -32,7 +32,7 @@ const COUNTERS: [(&str, &str); 7] = [
     ("malote_turn_errors_total", "Transactions of the scheduler that failed."),
 ];
 
-const GAUGES: [(&str, &str); 10] = [
+const GAUGES: [(&str, &str); 11] = [
     ("malote_ready", "1 while this replica's /readyz is 200."),
     ("malote_deliveries_pending", "Deliveries of the whole fleet that have not finished, whatever they wait for."),
     ("malote_deliveries_due", "Deliveries of the whole fleet that lack only a dispatcher."),
@@ -42,6 +42,7 @@ const GAUGES: [(&str, &str); 10] = [
     ("malote_suspect_dispatchers", "Dispatchers that get only probes."),
     ("malote_desired_dispatchers", "The dispatchers that would carry what is in flight and due."),
     ("malote_fleet_held", "1 while an operator holds all sending."),
+    ("malote_node_up", "1 while a Citus worker answers this replica, by node."),
     ("malote_erasure_late_seconds", "How long data has outstayed its retention."),
 ];
 

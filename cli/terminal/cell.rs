@@ -32,7 +32,7 @@ impl Cell {
             "active" | "succeeded" | "closed" | "done" | "sending" | "valid" | "created" | "updated" => {
                 Style::new().green()
             }
-            "failed" | "failing" | "open" | "held" | "invalid" | "stale" | "missing" => Style::new().red(),
+            "failed" | "failing" | "open" | "held" | "invalid" | "stale" | "missing" | "down" => Style::new().red(),
             "cancelled" | "unchecked" | "exists" | "unchanged" => Style::new().dim(),
             _ => Style::new().yellow(),
         };

@@ -18,6 +18,7 @@ mod signature;
 pub mod simulation;
 pub mod store;
 
+pub use malote_migrations::MAX_SHARDS;
 pub use portal::BrandConfig;
 pub use server::{Config, ControlPlane, StartError, TlsFiles, migrate, reencrypt};
-pub use store::DatabaseConfig;
+pub use store::{DatabaseConfig, Migrated};

@@ -40,14 +40,14 @@ async fn bare_posts(events: usize) -> f64 {
 
 /// The CPU seconds of server and client, for an event and a log row each, in batches.
 async fn bare_inserts(events: usize) -> f64 {
-    let (postgres, database) = stage::postgres().await;
+    let (cluster, database) = stage::postgres(1, 0).await;
     let client = database.connect().await;
     client.batch_execute(TABLES).await.unwrap();
     let insert = client.prepare(INSERT).await.unwrap();
     let data: Vec<_> = (0..BATCH).map(|number| Mark::data(0, number)).collect();
     let tenants: Vec<_> = (0..BATCH).map(|number| (number % TENANTS) as i32).collect();
 
-    let used = || usage::cpu_seconds_with_children(postgres.pid()) + usage::cpu_seconds(std::process::id());
+    let used = || usage::cpu_seconds_with_children(cluster.main.pid()) + usage::cpu_seconds(std::process::id());
     let before = used();
     for first in (0..events as i64).step_by(BATCH) {
         let seqs: Vec<_> = (first..first + BATCH as i64).collect();

@@ -13,6 +13,7 @@ mod portal;
 mod publisher;
 mod receiver;
 mod report;
+mod shards;
 mod stage;
 mod svix;
 mod targets;
@@ -84,6 +85,10 @@ enum Scenario {
     Https,
     /// Two replicas
     Replicas,
+    /// Eight shards on one server, and 32 that are idle
+    Shards,
+    /// A Citus coordinator and two workers. It needs Citus, and runs only when it is named
+    Citus,
     /// 100 events a second, and then one ordering key
     Latency,
     /// The CPU of an event at 100 a second, with ids and keys
@@ -153,7 +158,7 @@ impl Scenario {
             run => vec![*run],
         };
         match named {
-            [] => all.clone().filter(|run| *run != Self::Isolation).collect(),
+            [] => all.clone().filter(|run| ![Self::Isolation, Self::Citus].contains(run)).collect(),
             _ => named.iter().flat_map(runs).collect(),
         }
     }
@@ -171,7 +176,9 @@ async fn main() -> std::io::Result<()> {
         for &scenario in &scenarios {
             eprintln!("round {round}: {scenario:?}");
             BINARY.scope(binary.clone(), run(scenario, &flags, &mut report)).await;
-            if against.is_some() && !matches!(scenario, Scenario::Limit | Scenario::Svix) {
+            if against.is_some()
+                && ![Scenario::Limit, Scenario::Svix, Scenario::Shards, Scenario::Citus].contains(&scenario)
+            {
                 eprintln!("round {round}: {scenario:?}, the other binary");
                 BINARY.scope(against.clone(), run(scenario, &flags, &mut other)).await;
             }
@@ -203,6 +210,8 @@ async fn run(scenario: Scenario, flags: &Flags, report: &mut Report) {
         Scenario::ManyKeys => throughput::keys("100,000 keys", 100_000, false, events, report).await,
         Scenario::Https => throughput::https(events, report).await,
         Scenario::Replicas => throughput::two_replicas(events, report).await,
+        Scenario::Shards => shards::one_server(events, report).await,
+        Scenario::Citus => shards::citus(events, report).await,
         Scenario::Tenants => throughput::many_tenants(events, report).await,
         Scenario::Million => throughput::million(many, report).await,
         Scenario::FanOut => throughput::fan_out(events / 10, report).await,

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
-use malote_harness::{ADMIN_TOKEN, Authority, ControlPlane, Database, Process, Program, scratch_folder};
-use malote_launcher::Postgres;
+use malote_harness::{ADMIN_TOKEN, Authority, Cluster, ControlPlane, Database, Process, Program};
 use malote_proto::v1::Event;
 use serde_json::{Value, json};
 
@@ -24,7 +23,7 @@ pub struct Stage {
     pub dispatchers: Vec<Process>,
     pub replicas: Vec<ControlPlane>,
     pub database: Database,
-    postgres: Postgres,
+    cluster: Cluster,
     servers: Servers,
 }
 
@@ -34,12 +33,15 @@ pub struct Servers {
     pub dispatcher_flags: Vec<String>,
     /// The round trip from a replica to the database, if it is to be longer than loopback's.
     pub distance: Option<Duration>,
+    pub shards: i32,
+    /// Those of Citus.
+    pub workers: usize,
 }
 
 impl Servers {
     /// So many replicas, with nothing set.
     pub fn usual(replicas: usize) -> Self {
-        Self { replicas, dispatcher_flags: vec![], distance: None }
+        Self { replicas, dispatcher_flags: vec![], distance: None, shards: 1, workers: 0 }
     }
 }
 
@@ -73,11 +75,13 @@ impl Reading {
     }
 }
 
-/// A new PostgreSQL server, with fsync on, and a database in it.
-pub async fn postgres() -> (Postgres, Database) {
-    let postgres = Postgres::start(&scratch_folder(), &["shared_buffers=512MB", "max_wal_size=4GB"]).await.unwrap();
-    let database = Database::create_on(&postgres).await;
-    (postgres, database)
+/// New PostgreSQL servers, with fsync on, and a database on them. With one shard it is left to the binary to migrate.
+pub async fn postgres(shards: i32, workers: usize) -> (Cluster, Database) {
+    let settings = ["shared_buffers=512MB", "max_wal_size=4GB"];
+    let cluster =
+        if shards > 1 { Cluster::start_with(shards, workers, &settings).await } else { Cluster::bare(&settings).await };
+    let database = if shards > 1 { cluster.database().await } else { Database::empty_on(&cluster.main).await };
+    (cluster, database)
 }
 
 impl Stage {
@@ -89,10 +93,10 @@ impl Stage {
 
     /// The same with any servers.
     pub async fn start(servers: Servers, authority: Option<Authority>) -> Self {
-        let (postgres, database) = postgres().await;
+        let (cluster, database) = postgres(servers.shards, servers.workers).await;
         let receiver = Receiver::start(authority.as_ref().map(Authority::loopback).as_ref());
         let reached = servers.distance.map_or(database.clone(), |round_trip| distance::away(&database, round_trip));
-        let mut stage = Self { receiver, dispatchers: vec![], replicas: vec![], database, postgres, servers };
+        let mut stage = Self { receiver, dispatchers: vec![], replicas: vec![], database, cluster, servers };
         for replica in 0..stage.servers.replicas {
             let program = measured(Program::control_plane(&reached));
             stage.replicas.push(ControlPlane::of(program.spawn()).await);
@@ -189,12 +193,22 @@ impl Stage {
     /// The CPU used so far, by process. The last is the benchmark's own.
     pub fn reading(&self) -> Reading {
         let cpu_seconds = [
-            ("PostgreSQL", usage::cpu_seconds_with_children(self.postgres.pid())),
+            ("PostgreSQL", self.cpu_of_nodes().iter().sum()),
             ("control plane", self.replicas.iter().map(|replica| usage::cpu_seconds(replica.process.pid())).sum()),
             ("dispatcher", self.dispatchers.iter().map(|dispatcher| usage::cpu_seconds(dispatcher.pid())).sum()),
             ("publisher and receiver", usage::cpu_seconds(std::process::id())),
         ];
         Reading { at: Instant::now(), cpu_seconds }
+    }
+
+    /// The CPU used so far by each of the database's servers, the main one first.
+    pub fn cpu_of_nodes(&self) -> Vec<f64> {
+        self.cluster.servers().map(|server| usage::cpu_seconds_with_children(server.pid())).collect()
+    }
+
+    /// Waits until each tenant has had the last turn that it gets when its leases would have run out.
+    pub async fn outlast_leases(&self) {
+        tokio::time::sleep(Duration::from_secs(27)).await;
     }
 
     /// The percentage of a core that PostgreSQL and Malote take over the next ten seconds.

@@ -1,7 +1,5 @@
 //! Publishing flat out, to receivers that answer at once. A rate runs from the first publish to the last arrival.
 
-use std::time::Duration;
-
 use malote_harness::Authority;
 use serde_json::json;
 
@@ -42,8 +40,7 @@ pub async fn many_tenants(events: usize, report: &mut Report) {
     stage.measure(name, events, report, stage.deliver(&Work::new(events, tenants))).await;
     stage.report_memory(name, report);
 
-    // Each tenant gets one last turn when its leases would have run out.
-    tokio::time::sleep(Duration::from_secs(27)).await;
+    stage.outlast_leases().await;
     report.add(name, "% of a core, idle", stage.idle_percent().await);
 }
 

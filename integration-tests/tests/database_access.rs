@@ -9,7 +9,7 @@ use serde_json::json;
 
 #[tokio::test]
 async fn the_password_comes_from_the_url_or_the_variable_or_the_file_in_that_order() {
-    let database = Database::create().await;
+    let database = Database::empty().await;
     let mut url = reqwest::Url::parse(&database.url).unwrap();
     let password = url.password().unwrap().to_owned();
     url.set_password(None).unwrap();
@@ -45,7 +45,7 @@ async fn the_password_comes_from_the_url_or_the_variable_or_the_file_in_that_ord
 
 #[tokio::test]
 async fn a_replica_needs_to_be_a_member_of_the_role_that_migrated_and_is_told_so() {
-    let database = Database::create().await;
+    let database = Database::empty().await;
     let (sql, (owner, as_owner), (runner, as_runner)) =
         (database.connect().await, database.role("owner").await, database.role("runner").await);
     let migrate = Program::new(&["migrate", "--database-url", &as_owner.url]);
@@ -70,7 +70,7 @@ async fn a_replica_needs_to_be_a_member_of_the_role_that_migrated_and_is_told_so
 
 #[tokio::test]
 async fn only_a_server_on_linux_is_given_a_tcp_user_timeout() {
-    let database = Database::create().await;
+    let database = Database::empty().await;
     let sql = database.connect().await;
     let url = format!("{}?options=-csearch_path%3Dpublic,pg_catalog", database.url);
     let store = store::Database::foreign(&DatabaseConfig { url, pool_size: 1, prepared_statements: false }).unwrap();

@@ -22,6 +22,7 @@ mod portal;
 mod receivers;
 mod replicas;
 mod servers;
+mod shards;
 mod simulate;
 mod tls;
 mod upgrades;

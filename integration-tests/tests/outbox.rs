@@ -21,7 +21,7 @@ struct App {
 
 impl App {
     async fn start() -> Self {
-        let (malote, receiver, database) = (Malote::start().await, Receiver::start().await, Database::create().await);
+        let (malote, receiver, database) = (Malote::start().await, Receiver::start().await, Database::empty().await);
         let acme = malote.tenant_with_policy("acme", json!({"body": "data"})).await;
         acme.webhook(&receiver).await;
         let (sql, schema) = (database.connect().await, Program::new(&["outbox", "--print-schema"]).run().await.stdout);

@@ -13,8 +13,7 @@ async fn a_flood_is_refused_while_another_tenants_event_still_arrives() {
     calm.webhook(&receiver).await;
 
     // Holding the flood's tenant still makes its publishes outrun the replica, however fast this machine is.
-    let brake = malote.database.connect().await;
-    brake.batch_execute("begin; select from malote.tenants where id = 'flood' for update").await.unwrap();
+    let brake = malote.database.session("begin; select from shard.tenants where id = 'flood' for update").await;
     let batch =
         json!({"events": vec![json!({"type": "contact.imported", "data": "x".repeat(500_000)}); 4]}).to_string();
     let mut publishes = JoinSet::new();

@@ -10,17 +10,18 @@ const LARGE: i64 = 12_000;
 
 /// Copies of one delivered event and its log row, and tenants that have nothing to do.
 const FILL: &str = "
-    insert into malote.events (tenant, seq, created_at, deliveries, id, type, ordering_key, data)
+    insert into shard.events (tenant, seq, created_at, deliveries, id, type, ordering_key, data)
     select tenant, seq + 1000 + n, created_at, 1, 'old-' || n, type, 'old-' || n, data
-    from (select * from malote.events order by seq limit 1) first, generate_series(1, {LARGE}) n;
-    insert into malote.log (tenant, webhook, seq, status, troubled, event_type, history)
+    from (select * from shard.events order by seq limit 1) first, generate_series(1, {LARGE}) n;
+    insert into shard.log (tenant, webhook, seq, status, troubled, event_type, history)
     select tenant, webhook, seq + 1000 + n, 1, false, event_type, history
-    from (select * from malote.log order by seq limit 1) first, generate_series(1, {LARGE}) n;
-    insert into malote.tenants (id, policy) select 'idle-' || n, 'durable' from generate_series(1, {LARGE}) n;
-    insert into malote.webhooks (tenant, id, url, events, max_concurrency)
-    select no, id, 'https://example.com/', '{*}', 1 from malote.tenants where id like 'idle-%';
-    insert into malote.webhook_states (tenant, webhook, pending, in_flight, state)
-    select tenant, no, 0, 0, '{}' from malote.webhooks where id like 'idle-%'";
+    from (select * from shard.log order by seq limit 1) first, generate_series(1, {LARGE}) n;
+    insert into shard.tenants (no, id, policy) overriding system value
+    select 1000 + n, 'idle-' || n, 'durable' from generate_series(1, {LARGE}) n;
+    insert into shard.webhooks (tenant, no, id, url, events, max_concurrency) overriding system value
+    select no, no, id, 'https://example.com/', '{*}', 1 from shard.tenants where id like 'idle-%';
+    insert into shard.webhook_states (tenant, webhook, pending, in_flight, state)
+    select tenant, no, 0, 0, '{}' from shard.webhooks where id like 'idle-%'";
 
 const ROWS_READ: &str = "
     select t.relname::text, (t.seq_tup_read + coalesce(sum(i.idx_tup_read), 0))::bigint,
@@ -43,11 +44,8 @@ async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() 
     let webhook = acme.webhook_with(json!({"url": receiver.url(), "max_concurrency": 2})).await;
     work(&acme, id(&webhook), "empty").await;
 
-    let filler = malote.database.connect().await;
-    filler
-        .batch_execute(&format!("set track_counts = off; {}", FILL.replace("{LARGE}", &LARGE.to_string())))
-        .await
-        .unwrap();
+    let fill = malote.database.of_tenant("acme", &FILL.replace("{LARGE}", &LARGE.to_string())).await;
+    let filler = malote.database.session(&format!("set track_counts = off; {fill}")).await;
     for _ in 0..LARGE / 1000 {
         acme.publish_all(vec![json!({"type": "stuck", "ordering_key": "stuck"}); 1000]).await;
     }

@@ -49,7 +49,7 @@ async fn a_dispatcher_finishes_its_requests_before_it_exits() {
 #[tokio::test]
 async fn a_server_is_ready_only_while_it_has_what_it_depends_on() {
     let mut server = malote_launcher::Postgres::start(&scratch_folder(), &[]).await.unwrap();
-    let mut replica = ControlPlane::start(&Database::create_on(&server).await, &[]).await;
+    let mut replica = ControlPlane::start(&Database::empty_on(&server).await, &[]).await;
     let mut dispatcher = replica.start_dispatcher(&[]).await;
     let acme = replica.tenant("acme").await;
     let healthy_but_not_ready = async |process: &mut Process| {
@@ -101,7 +101,7 @@ async fn a_mistake_at_start_is_named_and_no_secret_is_shown() {
 
 #[tokio::test]
 async fn replicas_and_migrate_can_all_start_at_once_on_an_empty_database() {
-    let database = Database::create().await;
+    let database = Database::empty().await;
     let migrate = Program::new(&["migrate", "--database-url", &database.url]);
     let (first, second, migrated) =
         tokio::join!(ControlPlane::start(&database, &[]), ControlPlane::start(&database, &[]), migrate.run());

@@ -21,7 +21,7 @@ async fn postgres_with(identity: &Identity) -> (Postgres, Database) {
     }
     let logins = "hostssl all all 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 password\n";
     fs::write(data.join("pg_hba.conf"), logins).unwrap();
-    let database = Database::create_on(&server).await;
+    let database = Database::empty_on(&server).await;
     database.connect().await.batch_execute("alter system set ssl = on").await.unwrap();
     server.stop().await;
     server.restart().await.unwrap();

@@ -57,7 +57,7 @@ impl Drop for Clock {
 #[tokio::test]
 async fn a_step_of_the_clock_and_its_correction_change_nothing() {
     let (clock, server) = Clock::of_new_server().await;
-    let database = Database::create_on(&server).await;
+    let database = Database::empty_on(&server).await;
     // Under this retention a round comes every four seconds, and the long steps far exceed it.
     let mut replica = ControlPlane::start(&database, &["--retention", "10m"]).await;
     let (_dispatcher, ops) = (replica.start_dispatcher(&[]).await, replica.process.ops().await);

@@ -7,9 +7,12 @@
 mod index;
 mod limits;
 mod runner;
+mod shards;
 
 pub use index::Index;
+pub use limits::NEW_SHARD_NOTICE;
 pub use runner::apply;
+pub use shards::{MAX_SHARDS, SHARD_TABLES, add_shards, in_shard, schema};
 
 /// The format version that this release reads and writes.
 pub const FORMAT: i32 = 2;
@@ -27,6 +30,7 @@ pub const MIGRATIONS: &[Migration] = &[
     Migration::Format(2, include_str!("../0002_format_2.sql")),
     Migration::Script(include_str!("../0003_schedules.sql")),
     Migration::Script(include_str!("../0004_records.sql")),
+    Migration::Script(include_str!("../0005_shards.sql")),
 ];
 
 /// One change of the schema. Those that follow one another with no index in between commit together.
@@ -37,7 +41,9 @@ pub enum Migration {
     Script(&'static str),
     /// Such statements, and the format version that they lead to. They wait for every transaction of the older one.
     Format(i32, &'static str),
-    /// An index, which is built while its table is in use.
+    /// One such statement for every shard, which names its tables as `shard.queue`. Scripts reach only the first.
+    EachShard(&'static str),
+    /// An index, which is built while its table is in use, in every shard that has the table.
     Index(Index),
 }
 
@@ -46,6 +52,8 @@ pub enum Migration {
 pub enum Error {
     #[error("the database has format version {stored}, and this release serves only version {known}; upgrade Malote")]
     TooOld { stored: i32, known: i32 },
+    #[error("the database has {stored} shards, more than {wanted}; their number can only be raised")]
+    MoreShards { stored: i32, wanted: i32 },
     #[error(transparent)]
     Database(#[from] tokio_postgres::Error),
 }

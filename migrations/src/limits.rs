@@ -14,3 +14,5 @@ pub const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
 pub const LEAD_POLL: Duration = Duration::from_millis(50);
 /// How long a process that freezes keeps others from migrating.
 pub const ABANDONED_LEAD: Duration = Duration::from_secs(30);
+/// For how long a new shard stays empty. A replica trusts its list of the shards for less than this.
+pub const NEW_SHARD_NOTICE: Duration = Duration::from_secs(3);

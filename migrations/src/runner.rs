@@ -7,7 +7,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Transaction};
 
-use crate::{Error, Migration, format_after, limits};
+use crate::{Error, Migration, format_after, in_shard, limits, shards};
 
 /// The runner's own tables. New objects go to the role that owns the old ones, whichever of its members migrates.
 const PREPARE: &str = "
@@ -30,13 +30,38 @@ pub async fn apply(migrations: &[Migration], client: &mut Client, lead: &Client)
     if applied(migrations, client).await? >= migrations.len() {
         return Ok(0);
     }
+    leading(lead, apply_missing(migrations, client)).await
+}
+
+/// Does work while no other process migrates.
+pub(crate) async fn leading<T>(lead: &Client, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
     take_lead(lead).await?;
-    let count = tokio::select! {
-        count = apply_missing(migrations, client) => count?,
+    let result = tokio::select! {
+        result = work => result?,
         Err(error) = keep_lead(lead) => return Err(error.into()),
     };
     lead.batch_execute("commit").await?;
-    Ok(count)
+    Ok(result)
+}
+
+/// Tries a step until it has had its locks.
+pub(crate) async fn patiently(
+    name: &str,
+    client: &mut Client,
+    step: impl AsyncFn(&mut Client) -> Result<(), tokio_postgres::Error>,
+) -> Result<(), Error> {
+    let mut tries = 0;
+    while let Err(error) = step(client).await {
+        if ![Some(&SqlState::LOCK_NOT_AVAILABLE), Some(&SqlState::T_R_DEADLOCK_DETECTED)].contains(&error.code()) {
+            return Err(error.into());
+        }
+        if tries % limits::TRIES_PER_WARNING == 0 {
+            tracing::warn!("{name} is waiting for a table that is in use, perhaps by a backup");
+        }
+        tries += 1;
+        sleep(limits::LOCK_PAUSE).await;
+    }
+    Ok(())
 }
 
 /// How many migrations the database has. It only reads, and refuses a format that these migrations do not reach.
@@ -90,17 +115,8 @@ async fn apply_missing(migrations: &[Migration], client: &mut Client) -> Result<
     let is_script = |migration: &Migration| !matches!(migration, Migration::Index(_));
     let mut done = before;
     for step in migrations.get(before..).unwrap_or_default().chunk_by(|a, b| is_script(a) && is_script(b)) {
-        let mut tries = 0;
-        while let Err(error) = try_step(client, done, step).await {
-            if ![Some(&SqlState::LOCK_NOT_AVAILABLE), Some(&SqlState::T_R_DEADLOCK_DETECTED)].contains(&error.code()) {
-                return Err(error.into());
-            }
-            if tries % limits::TRIES_PER_WARNING == 0 {
-                tracing::warn!("migration {} is waiting for a table that is in use, perhaps by a backup", done + 1);
-            }
-            tries += 1;
-            sleep(limits::LOCK_PAUSE).await;
-        }
+        patiently(&format!("migration {}", done + 1), client, async |client| try_step(client, done, step).await)
+            .await?;
         done += step.len();
         tracing::info!("the database is at migration {done}");
     }
@@ -109,36 +125,45 @@ async fn apply_missing(migrations: &[Migration], client: &mut Client) -> Result<
 
 /// Applies the migrations that follow the first `done`, all or none.
 async fn try_step(client: &mut Client, done: usize, step: &[Migration]) -> Result<(), tokio_postgres::Error> {
+    let shards = shards::count(client).await?;
     if let [Migration::Index(index)] = step {
-        index.build(client).await?;
+        index.build(client, shards).await?;
     }
     let transaction = begin(client).await?;
     let record = "insert into malote.migrations select generate_series($1 + 1, $1 + $2)";
     transaction.query_typed(record, &[(&(done as i32), Type::INT4), (&(step.len() as i32), Type::INT4)]).await?;
+    let in_each_shard = async |sql: &str| {
+        for shard in 1..=shards {
+            transaction.batch_execute(&in_shard(sql, shard)).await?;
+        }
+        Ok(())
+    };
     if let Some(version) = format_after(step) {
-        // Each transaction of a replica holds this table in row share mode, from before it reads the version.
-        let change =
-            format!("lock table malote.format in exclusive mode; update malote.format set version = {version}");
-        transaction.batch_execute(&change).await?;
+        // Each transaction of a replica has read this table, and so holds a lock on it.
+        in_each_shard("lock table shard.format in access exclusive mode").await?;
+        in_each_shard(&format!("update shard.format set version = {version}")).await?;
     }
     for migration in step {
         match migration {
             Migration::Script(sql) | Migration::Format(_, sql) => transaction.batch_execute(sql).await?,
-            Migration::Index(index) => index.finish(&transaction).await?,
+            Migration::EachShard(sql) => in_each_shard(sql).await?,
+            Migration::Index(index) => index.finish(&transaction, shards).await?,
         }
     }
     transaction.commit().await
 }
 
-async fn begin(client: &mut Client) -> Result<Transaction<'_>, tokio_postgres::Error> {
+pub(crate) async fn begin(client: &mut Client) -> Result<Transaction<'_>, tokio_postgres::Error> {
     let transaction = client.transaction().await?;
     let settings = format!(
         "set transaction isolation level read committed; set local client_min_messages = warning; \
-         set local statement_timeout = 0; set local lock_timeout = {}; \
-         set local idle_in_transaction_session_timeout = {}; {PREPARE}",
-        limits::LOCK_TIMEOUT.as_millis(),
+         set local statement_timeout = 0; set local idle_in_transaction_session_timeout = {}",
         limits::ABANDONED_TRANSACTION.as_millis(),
     );
     transaction.batch_execute(&settings).await?;
+    // On Citus the workers' locks count too. It passes a setting on only if that comes by itself.
+    transaction.batch_execute("set local citus.propagate_set_commands = local").await?;
+    transaction.batch_execute(&format!("set local lock_timeout = {}", limits::LOCK_TIMEOUT.as_millis())).await?;
+    transaction.batch_execute(PREPARE).await?;
     Ok(transaction)
 }

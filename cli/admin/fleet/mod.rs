@@ -120,6 +120,14 @@ fn details(fleet: &Fleet) -> anyhow::Result<()> {
         .field("In flight", fleet.in_flight)
         .field("Dispatchers", format!("{} connected, {} desired", fleet.dispatchers.len(), fleet.desired_dispatchers))
         .print()?;
+    if fleet.shards.len() > 1 {
+        let mut table = Table::new(&["SHARD", "STATUS", "NODE", "TENANTS"]);
+        for Shard { no, node, tenants, down } in &fleet.shards {
+            table.row(cells![*no, Cell::status(if *down { "down" } else { "active" }), node.as_deref(), *tenants]);
+        }
+        terminal::print("")?;
+        table.print()?;
+    }
     if fleet.dispatchers.is_empty() {
         return Ok(());
     }

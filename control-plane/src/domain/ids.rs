@@ -33,6 +33,15 @@ impl fmt::Display for TenantId {
     }
 }
 
+/// A shard's number. A tenant is in one shard for good.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ShardNo(pub i32);
+
+impl ShardNo {
+    /// The one that every installation has.
+    pub const FIRST: Self = Self(1);
+}
+
 /// A tenant's number, which leads every stored key. It is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TenantNo(pub i32);

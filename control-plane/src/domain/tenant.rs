@@ -32,6 +32,11 @@ impl TenantConfig {
 }
 
 impl Version {
+    /// A new one.
+    pub fn random() -> Self {
+        Self(fastrand::i64(0..))
+    }
+
     /// The version of a policy and a plan together.
     pub fn of_terms(policy: Self, plan_has_webhooks: bool) -> Self {
         if plan_has_webhooks { policy } else { Self(!policy.0) }

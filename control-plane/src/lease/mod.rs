@@ -1,6 +1,7 @@
 //! The control plane's end of a dispatcher's stream.
 
 mod outbox;
+mod reports;
 mod session;
 mod wire;
 

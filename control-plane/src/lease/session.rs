@@ -9,6 +9,7 @@ use tonic::{Status, Streaming};
 
 use super::LeaseServer;
 use super::outbox::Outbox;
+use super::reports::Reports;
 use super::wire::{self, Clock};
 use crate::domain::{Amount, DispatcherTag, Time};
 use crate::limits;
@@ -26,8 +27,7 @@ pub struct Session {
     recorded: mpsc::UnboundedSender<u64>,
     /// Such numbers that wait for the next message.
     acknowledged: Vec<u64>,
-    /// Reports that are not yet acknowledged.
-    open_reports: usize,
+    open_reports: Reports,
     in_flight: watch::Sender<u32>,
     /// Its latest reading, which is also when it was last heard.
     clock: Clock,
@@ -57,7 +57,7 @@ impl Session {
             responses,
             recorded,
             acknowledged: vec![],
-            open_reports: 0,
+            open_reports: Reports::default(),
             in_flight,
             clock: Clock::new(first.clock_ms),
             draining: false,
@@ -103,7 +103,7 @@ impl Session {
                     None => has_all_leases = true,
                 },
                 Some(report) = reports.recv() => {
-                    self.open_reports -= 1;
+                    self.open_reports.close(report);
                     self.acknowledged.push(report);
                     // Otherwise they ride with the next leases or heartbeat.
                     if reports.is_empty() && (closed_at.is_some() || self.acknowledged.len() >= limits::ACKNOWLEDGEMENTS_HELD) {
@@ -117,7 +117,8 @@ impl Session {
                     if Instant::now() >= retire_at || self.server.scheduler.is_cut_off() {
                         self.stream.withdraw();
                     }
-                    self.say(LeaseResponse::default()).await?;
+                    let late = self.open_reports.take_late();
+                    self.say(LeaseResponse { late, ..LeaseResponse::default() }).await?;
                     if closed_at.is_some_and(|at| self.may_end(at.elapsed())) {
                         return Ok(());
                     }
@@ -142,7 +143,7 @@ impl Session {
     /// Whether a stream that has been closing for so long is done. A dispatcher that drains keeps it for its outcomes.
     fn may_end(&self, closing_for: Duration) -> bool {
         let needed = self.draining && !self.server.closing.is_cancelled() && !self.server.scheduler.is_cut_off();
-        !needed && (self.open_reports == 0 || closing_for > limits::STREAM_SILENCE)
+        !needed && (self.open_reports.is_empty() || closing_for > limits::STREAM_SILENCE)
     }
 
     fn hear(&mut self, request: LeaseRequest) -> Result<(), Status> {
@@ -154,10 +155,10 @@ impl Session {
         // Outcomes go in first, so that the turn which their slots wake finds them too.
         if !request.outcomes.is_empty() {
             let (recorded, report) = (self.recorded.clone(), request.report);
+            let lease_ids = request.outcomes.iter().map(|outcome| outcome.lease_id.clone()).collect();
             let outcomes = request.outcomes.into_iter().filter_map(wire::outcome).collect();
-            self.open_reports += 1;
-            let reported = self.server.scheduler.report(outcomes, move || recorded.send(report).unwrap_or(()));
-            reported.map_err(|error| Status::unavailable(error.to_string()))?;
+            let receipt = self.server.scheduler.report(outcomes, move || recorded.send(report).unwrap_or(()));
+            self.open_reports.open(report, receipt.map_err(|error| Status::unavailable(error.to_string()))?, lease_ids);
         }
         self.stream.offer(Amount { slots: request.credit_slots.into(), bytes: request.credit_bytes });
         Ok(())

@@ -6,10 +6,10 @@ use std::time::Instant;
 use bytes::{Buf, BufMut, Bytes};
 use malote_proto::lease::{self, LeaseResponse, OutcomeKind};
 
-use crate::domain::{Attempt, DeliveryId, ErrorKind, Seq, TenantId, Time, WebhookNo};
+use crate::domain::{Attempt, DeliveryId, ErrorKind, Seq, ShardNo, TenantId, Time, WebhookNo};
 use crate::limits;
 use crate::rules::{Fate, Outcome, Report};
-use crate::scheduler::Leased;
+use crate::scheduler::{Leased, Placed};
 
 /// A reading of a dispatcher's clock, and when it arrived.
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ pub fn leases(leases: &mut impl Iterator<Item = Leased>, clock: Clock, margin_ms
         && let Some(leased) = leases.next()
     {
         let Some(body) = leased.body() else { continue };
-        let Leased { tenant, grant, event, destination, granted_after, .. } = leased;
+        let Leased { shard, tenant, grant, event, destination, granted_after, .. } = leased;
         // A request starts only if its deadline falls within its lease, so the margin is the time that it has to start.
         let margin_ms = grant.lease.starts_by.map_or(margin_ms, |at| at.since(grant.lease.at).min(margin_ms));
         let target = *targets.entry(grant.delivery.webhook).or_insert_with(|| {
@@ -53,7 +53,7 @@ pub fn leases(leases: &mut impl Iterator<Item = Leased>, clock: Clock, margin_ms
         let headers = destination.headers(&tenant, &event, &body, now);
         bytes += body.len() + headers.iter().map(prost::Message::encoded_len).sum::<usize>();
         response.leases.push(lease::Lease {
-            id: lease_id(&tenant, grant.delivery, grant.lease.token),
+            id: lease_id(shard, &tenant, grant.delivery, grant.lease.token),
             target,
             headers,
             body,
@@ -66,22 +66,35 @@ pub fn leases(leases: &mut impl Iterator<Item = Leased>, clock: Clock, margin_ms
     response
 }
 
-/// Any replica, of any release, must be able to read this: seq, webhook and token, then the tenant's id.
-fn lease_id(tenant: &TenantId, delivery: DeliveryId, token: u32) -> Bytes {
-    let mut id = Vec::with_capacity(16 + tenant.0.len());
+/// Any replica, of any release, must be able to read this: seq, webhook and token, then the tenant's id, and but for the
+/// first shard a zero byte and the shard's number.
+fn lease_id(shard: ShardNo, tenant: &TenantId, delivery: DeliveryId, token: u32) -> Bytes {
+    let mut id = Vec::with_capacity(19 + tenant.0.len());
     id.put_i64(delivery.seq.0);
     id.put_i32(delivery.webhook.0);
     id.put_u32(token);
     id.put_slice(tenant.0.as_bytes());
+    if shard != ShardNo::FIRST {
+        id.put_u8(0);
+        id.put_u16(shard.0 as u16);
+    }
     id.into()
 }
 
-/// Reads an outcome. `None` if it names no lease.
-pub fn outcome(outcome: lease::Outcome) -> Option<(TenantId, Outcome)> {
-    let mut id = &outcome.lease_id[..];
+/// Reads a lease's id: its tenant, its delivery and its token.
+pub fn read_lease_id(mut id: &[u8]) -> Option<(Placed, DeliveryId, u32)> {
     let delivery = DeliveryId { seq: Seq(id.try_get_i64().ok()?), webhook: WebhookNo(id.try_get_i32().ok()?) };
     let token = id.try_get_u32().ok()?;
-    let tenant = TenantId::from(str::from_utf8(id).ok()?);
+    let (tenant, shard) = match id {
+        [tenant @ .., 0, high, low] => (tenant, ShardNo(u16::from_be_bytes([*high, *low]).into())),
+        tenant => (tenant, ShardNo::FIRST),
+    };
+    Some(((shard, str::from_utf8(tenant).ok()?.into()), delivery, token))
+}
+
+/// Reads an outcome. `None` if it names no lease.
+pub fn outcome(outcome: lease::Outcome) -> Option<(Placed, Outcome)> {
+    let (tenant, delivery, token) = read_lease_id(&outcome.lease_id)?;
     Some((tenant, Outcome { delivery, token, fate: fate(outcome) }))
 }
 

@@ -16,7 +16,7 @@ pub const fn weight(bytes: usize) -> usize {
 pub const WEBHOOK_ROWS: usize = 4;
 /// About how long a row takes, for putting a tenant's events back behind other tenants'.
 pub const ROW_TIME: Duration = Duration::from_micros(50);
-/// The light turns that a replica runs at once.
+/// The light turns that a replica runs at once on one node.
 pub const LIGHT_TURNS: usize = 2;
 /// The rows of a light turn's inputs, and likewise those that it loads in a round, and the attempts that it starts.
 pub const LIGHT_TURN_ROWS: usize = 256;
@@ -24,7 +24,7 @@ pub const LIGHT_TURN_ROWS: usize = 256;
 pub const LIGHT_SHARE_ROWS: usize = 32;
 /// The tenants that a light turn takes on for their due work alone.
 pub const TENANTS_PER_LIGHT_TURN: usize = 16;
-/// The heavy turns that a replica runs at once.
+/// The heavy turns that a replica runs at once on one node.
 pub const HEAVY_TURNS: usize = 2;
 /// The rows of events after which a heavy turn takes no further batch.
 pub const TURN_ROWS: usize = 1000;
@@ -71,7 +71,7 @@ pub const FAULT_PAUSE: Duration = Duration::from_secs(1);
 pub const LONGEST_LOCK_BACKOFF: Duration = Duration::from_millis(32);
 /// After every so many misses, a turn waits for the lock.
 pub const MISSES_PER_WAIT: u32 = 3;
-/// The waiting turns that a replica runs at once.
+/// The waiting turns that a replica runs at once on one node.
 pub const WAITING_TURNS: usize = 2;
 /// How long such a turn waits for a lock. It holds the others meanwhile, so this is short.
 pub const WAITING_TURN_TIMEOUT: Duration = Duration::from_millis(250);
@@ -80,7 +80,7 @@ pub const FIRST_LOCK_WAIT: Duration = Duration::from_millis(20);
 /// The edits that may wait for longer on a connection.
 pub const EDITS_WAITING: usize = 2;
 
-// The inbox.
+// The inbox of each shard.
 
 /// The events that may wait for a turn. One tenant may have half.
 pub const INBOX_EVENTS: usize = 40_000;
@@ -130,6 +130,8 @@ pub const LEASE_OVERHEAD_BYTES: u32 = 1024;
 pub const LEASE_MESSAGE_BYTES: usize = 256 << 10;
 /// The acknowledgements that may wait for leases or a heartbeat to travel with.
 pub const ACKNOWLEDGEMENTS_HELD: usize = 32;
+/// After how long a report is acknowledged in part.
+pub const LATE_REPORT: Duration = Duration::from_millis(500);
 /// How often a dispatcher is told, and the database, that its stream is alive.
 pub const HEARTBEAT: Duration = Duration::from_secs(1);
 /// How long a stream may be silent.

@@ -31,6 +31,19 @@ pub const RESULT_BYTES: usize = 8 << 20;
 /// How long dropping a partition waits for its table, and so how long it can hold up turns.
 pub const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 
+// Shards.
+
+/// For how long a replica that has found one shard alone takes that for granted. It looks at every heartbeat.
+pub const LAYOUT_TRUSTED: Duration = malote_migrations::NEW_SHARD_NOTICE.saturating_sub(Duration::from_millis(500));
+/// The tenants whose shards a replica remembers.
+pub const CACHED_ROUTES: u64 = 500_000;
+/// For how long it remembers one.
+pub const ROUTE_CACHED: Duration = Duration::from_secs(3600);
+/// For how long the directory keeps a deleted tenant's id, which is far longer.
+pub const ROUTE_KEPT_MS: u64 = DAY;
+/// How long a worker may take over a poll before it counts as down.
+pub const NODE_SILENCE: Duration = Duration::from_secs(3);
+
 // Maintenance.
 
 /// How often a replica looks for replays, erasures, purges and notifications to forward.

@@ -2,7 +2,7 @@
 //! so each happens exactly once however many replicas race or die.
 
 use super::{Error, Maintenance, erasure, recall, replay};
-use crate::domain::{Task, TenantNo};
+use crate::domain::{ShardNo, Task, TenantNo};
 use crate::limits;
 use crate::rules::Command;
 use crate::scheduler;
@@ -23,10 +23,11 @@ pub struct Step {
 }
 
 /// Takes one step of the tenant's job that has waited longest. False if none is due.
-pub async fn run_once(maintenance: &Maintenance, tenant: TenantNo) -> Result<bool, Error> {
+pub async fn run_once(maintenance: &Maintenance, shard: ShardNo, tenant: TenantNo) -> Result<bool, Error> {
     let Maintenance { database, scheduler, retention, .. } = maintenance;
+    let database = database.for_shard(shard).on_node();
     let Some((tenant, id)) = jobs::claim(&database.connect().await?, tenant).await? else { return Ok(false) };
-    let edit = match scheduler.edit_within(&tenant, limits::JOB_LOCK_TIMEOUT).await {
+    let edit = match scheduler.edit_on_node(&tenant, limits::JOB_LOCK_TIMEOUT).await {
         Ok(Some(edit)) => edit,
         // A job whose tenant is locked is due again when its claim runs out.
         Ok(None) | Err(scheduler::Error::Busy) => return Ok(true),

@@ -16,10 +16,11 @@ use futures_util::future::{join_all, join4};
 use tokio::sync::Notify;
 
 use self::rotation::Rotation;
-use crate::domain::{Retention, TenantNo};
+use crate::domain::Retention;
 use crate::limits;
 use crate::scheduler::{self, Scheduler};
 use crate::service::{self, Service};
+use crate::store::directory::Entry;
 use crate::store::jobs::Kind;
 use crate::store::{self, Database};
 
@@ -45,13 +46,6 @@ enum Error {
 
 /// Never returns. It can be dropped at any moment, since every step is a transaction.
 pub async fn run(maintenance: Maintenance) {
-    let keep_retention = async {
-        let mut rounds = retention::Rounds::default();
-        loop {
-            let rest = reported("retention", rounds.run_once(&maintenance).await);
-            tokio::time::sleep(rest.unwrap_or(limits::MAINTENANCE_BACKOFF)).await;
-        }
-    };
     let rotations = Kind::ALL.map(Rotation::new);
     let fleet_has_jobs = Notify::new();
     let lead_fleet_jobs = async {
@@ -62,13 +56,16 @@ pub async fn run(maintenance: Maintenance) {
     };
     let poll = async {
         loop {
-            let look = async { store::jobs::waiting(&maintenance.database.connect().await?).await };
+            let look = async {
+                let fleet_jobs = store::fleet_jobs::running(&maintenance.database.connect().await?).await?;
+                Ok::<_, Error>((store::jobs::waiting(&maintenance.database).await?, !fleet_jobs.is_empty()))
+            };
             // Readiness already reports a database that can't be reached.
             let Ok((waiting, is_fleet_busy)) = look.await else {
                 tokio::time::sleep(limits::MAINTENANCE_BACKOFF).await;
                 continue;
             };
-            rotations.iter().filter(|rotation| waiting.contains(&rotation.kind)).for_each(Rotation::wake);
+            rotations.iter().for_each(|rotation| rotation.wake(&waiting));
             if is_fleet_busy {
                 fleet_has_jobs.notify_waiters();
             }
@@ -76,7 +73,7 @@ pub async fn run(maintenance: Maintenance) {
         }
     };
     let rotate = join_all(rotations.iter().map(|rotation| rotation.run(&maintenance)));
-    join4(keep_retention, rotate, lead_fleet_jobs, poll).await;
+    join4(retention::run(&maintenance), rotate, lead_fleet_jobs, poll).await;
 }
 
 impl Maintenance {
@@ -90,14 +87,14 @@ impl Maintenance {
     }
 
     /// Takes one step of a tenant's work. False if there was none to take.
-    async fn step(&self, kind: Kind, tenant: TenantNo) -> Result<bool, Error> {
+    async fn step(&self, kind: Kind, (shard, tenant): Entry) -> Result<bool, Error> {
         match kind {
-            Kind::Jobs => jobs::run_once(self, tenant).await,
-            Kind::Notifications => Ok(self.service.forward_notifications(tenant).await? > 0),
-            Kind::TemporaryWebhooks => Ok(self.service.delete_idle_webhook(tenant).await?),
+            Kind::Jobs => jobs::run_once(self, shard, tenant).await,
+            Kind::Notifications => Ok(self.service.forward_notifications(shard, tenant).await? > 0),
+            Kind::TemporaryWebhooks => Ok(self.service.delete_idle_webhook(shard, tenant).await?),
             Kind::Purges => {
                 let began = Instant::now();
-                let stepped = store::purges::run_once(&self.database, tenant).await?;
+                let stepped = store::purges::run_once(&self.database.for_shard(shard), tenant).await?;
                 // Nobody waits for a purge, so it leaves the database to others half of the time.
                 tokio::time::sleep(began.elapsed()).await;
                 Ok(stepped)

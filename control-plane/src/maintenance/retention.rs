@@ -5,20 +5,46 @@
 //!
 //! Dropping is the one step that needs no room on the disk, so it comes first and depends on no other.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, timeout_at};
 
 use super::{Error, Maintenance, reported};
-use crate::domain::{Seq, TenantId, Time};
+use crate::domain::{Retention, Seq, TenantId, Time};
+use crate::limits;
 use crate::rules::Command;
+use crate::scheduler::{self, Scheduler};
+use crate::store::Database;
 use crate::store::partitions::{self, Partition};
 use crate::store::retention::{self, Trim};
-use crate::{limits, scheduler};
 
-/// What one replica remembers from round to round. Losing it costs only repeated work.
+/// Never returns. The shards take their rounds one at a time, each when its next is due.
+pub async fn run(maintenance: &Maintenance) {
+    let (mut layouts, mut shards) = (maintenance.database.layouts(), BTreeMap::new());
+    loop {
+        for shard in layouts.borrow_and_update().shards() {
+            shards.entry(shard).or_insert_with(|| (Instant::now(), Rounds::default()));
+        }
+        let Some((shard, (due_at, rounds))) = shards.iter_mut().min_by_key(|(_, (due_at, _))| *due_at) else {
+            layouts.changed().await.ok();
+            continue;
+        };
+        // A new shard needs partitions before it gets tenants.
+        if timeout_at(*due_at, layouts.changed()).await.is_ok() {
+            continue;
+        }
+        let database = maintenance.database.for_shard(*shard);
+        let is_up = database.check_shard(*shard).is_ok();
+        let rest = if is_up { reported("retention", rounds.run_once(maintenance, &database).await) } else { None };
+        *due_at = Instant::now() + rest.unwrap_or(limits::MAINTENANCE_BACKOFF);
+    }
+}
+
+/// What one replica remembers of a shard from round to round. Losing it costs only repeated work.
 #[derive(Default)]
-pub struct Rounds {
+struct Rounds {
     floor: Option<Seq>,
     trim: Option<Trim>,
     trimmed_at: Time,
@@ -28,8 +54,8 @@ pub struct Rounds {
 
 impl Rounds {
     /// Does what is due, and returns how long it is until the next round.
-    pub async fn run_once(&mut self, maintenance: &Maintenance) -> Result<Duration, Error> {
-        let Maintenance { database, retention, .. } = maintenance;
+    async fn run_once(&mut self, maintenance: &Maintenance, database: &Database) -> Result<Duration, Error> {
+        let Maintenance { retention, scheduler, .. } = maintenance;
         if let Some(trim) = self.trim.take() {
             self.trim = reported("deleting expired rows", trim.step(database).await).flatten();
             if self.trim.is_some() {
@@ -42,14 +68,14 @@ impl Rounds {
         let (cutoff, floor) = (retention.cutoff(now), retention::floor(&connection).await?);
         drop(connection);
         let unneeded_below = floor.map_or(cutoff, |floor| floor.min(cutoff));
-        drop_partitions(maintenance, &all, now, floor).await?;
+        drop_partitions(database, retention, &all, now, floor).await?;
         let overdue = unneeded_below < cutoff;
-        let cannot_expire = overdue && expire(maintenance, cutoff).await? == Expiry::LacksRoom;
+        let cannot_expire = overdue && expire(database, scheduler, cutoff).await? == Expiry::LacksRoom;
         let mut ensured = partitions::ensure(database, retention.duration()).await;
         // Expiry leaves a request in flight alone, so it can succeed while that request's outcome finds no room.
         if cannot_expire || (overdue && ensured.as_ref().is_err_and(|error| error.is_disk_full())) {
             tracing::warn!("the disk is full, so expired data is dropped before its pending deliveries are ended");
-            drop_partitions(maintenance, &all, now, None).await?;
+            drop_partitions(database, retention, &all, now, None).await?;
             ensured = partitions::ensure(database, retention.duration()).await;
         }
 
@@ -83,7 +109,8 @@ impl Rounds {
 /// Drops the partitions that have expired, and the unused ones that are too wide, but for what the queue needs from
 /// its `floor` on.
 async fn drop_partitions(
-    Maintenance { database, retention, .. }: &Maintenance,
+    database: &Database,
+    retention: &Retention,
     all: &[Partition],
     now: Time,
     floor: Option<Seq>,
@@ -119,10 +146,10 @@ enum Expiry {
 }
 
 /// Has every tenant with deliveries below the cutoff end them. One that fails holds up no other.
-async fn expire(Maintenance { database, scheduler, .. }: &Maintenance, cutoff: Seq) -> Result<Expiry, Error> {
+async fn expire(database: &Database, scheduler: &Scheduler, cutoff: Seq) -> Result<Expiry, Error> {
     let tenants = retention::tenants_below(&database.connect().await?, cutoff).await?;
     let expire = |tenant: TenantId| async move {
-        let turn = match scheduler.edit(&tenant).await {
+        let turn = match scheduler.edit_on_node(&tenant, limits::LOCK_TIMEOUT).await {
             Ok(Some(edit)) => edit.commit(vec![Command::Expire]).await.map(drop),
             other => other.map(drop),
         };

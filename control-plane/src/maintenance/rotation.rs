@@ -1,37 +1,48 @@
 //! Lets tenants take turns at one kind of background work, a step each, however much each has waiting.
 
+use std::collections::BTreeSet;
+
 use futures_util::future::join_all;
-use tokio::sync::{Mutex, Notify};
+use tokio::sync::{Mutex, Notify, watch};
 
 use super::{Maintenance, reported};
-use crate::domain::TenantNo;
+use crate::domain::{ShardNo, TenantNo};
 use crate::limits;
+use crate::store::directory::Entry;
 use crate::store::jobs::{self, Kind};
 
 /// A replica's workers for one kind. A tenant has one of them at most, so a step that is slow, waits for a lock or
 /// fails holds up no other tenant's.
 pub struct Rotation {
-    pub kind: Kind,
+    kind: Kind,
+    /// Those that had such work when last asked.
+    shards: watch::Sender<BTreeSet<ShardNo>>,
     state: Mutex<State>,
     woken: Notify,
 }
 
 struct State {
     /// The tenant whose turn it was last.
-    last: TenantNo,
+    last: Entry,
     /// The tenants that have a worker.
-    busy: Vec<TenantNo>,
+    busy: Vec<Entry>,
 }
 
 impl Rotation {
     /// One whose workers sleep until they are woken.
     pub fn new(kind: Kind) -> Self {
-        Self { kind, state: Mutex::new(State { last: TenantNo(0), busy: Vec::new() }), woken: Notify::new() }
+        let state = Mutex::new(State { last: (ShardNo::FIRST, TenantNo(0)), busy: Vec::new() });
+        Self { kind, shards: watch::Sender::default(), state, woken: Notify::new() }
     }
 
-    /// Has the idle workers look for work.
-    pub fn wake(&self) {
-        self.woken.notify_waiters();
+    /// Takes note of what is waiting where, and has the idle workers look for what is theirs.
+    pub fn wake(&self, waiting: &[(ShardNo, Kind)]) {
+        let shards =
+            BTreeSet::from_iter(waiting.iter().filter(|(_, kind)| *kind == self.kind).map(|(shard, _)| *shard));
+        if !shards.is_empty() {
+            self.woken.notify_waiters();
+        }
+        self.shards.send_replace(shards);
     }
 
     /// Never returns.
@@ -62,16 +73,23 @@ impl Rotation {
         }
     }
 
-    /// Gives the caller the next tenant that has work and no worker.
-    async fn next(&self, maintenance: &Maintenance) -> Option<TenantNo> {
-        let mut state = self.state.lock().await;
-        let connection = maintenance.database.connect().await.ok()?;
-        for _ in 0..=state.busy.len() {
-            let tenant = reported("looking for work", jobs::next_tenant(&connection, self.kind, state.last).await)??;
-            state.last = tenant;
-            if !state.busy.contains(&tenant) {
-                state.busy.push(tenant);
-                return Some(tenant);
+    /// Gives the caller the next tenant that has work and no worker. After a shard's last comes the next shard's first.
+    async fn next(&self, Maintenance { database, .. }: &Maintenance) -> Option<Entry> {
+        let (mut state, shards) = (self.state.lock().await, self.shards.borrow().clone());
+        for _ in 0..=state.busy.len() + shards.len() {
+            let (shard, after) = state.last;
+            let look = async {
+                jobs::next_tenant(&database.for_shard(shard).on_node().connect().await?, self.kind, after).await
+            };
+            let found = if shards.contains(&shard) { reported("looking for work", look.await).flatten() } else { None };
+            let Some(tenant) = found else {
+                state.last = (*shards.iter().find(|next| **next > shard).or(shards.first())?, TenantNo(0));
+                continue;
+            };
+            state.last = (shard, tenant);
+            if !state.busy.contains(&(shard, tenant)) {
+                state.busy.push((shard, tenant));
+                return Some((shard, tenant));
             }
         }
         None

@@ -23,7 +23,6 @@ pub struct Caches {
     keyring: Keyring,
     numbers: Cache<TenantId, TenantNo>,
     policies: Cache<Version, Arc<Policy>>,
-    recalls: Mutex<(Option<Version>, InForce)>,
     /// Each with the versions of the tenant's webhooks and of its policy, from which it was made.
     destinations: Cache<WebhookNo, ([Version; 2], Arc<Destination>)>,
 }
@@ -37,7 +36,6 @@ impl Caches {
             keyring,
             numbers: Cache::new(limits::CACHED_NUMBERS),
             policies: Cache::new(limits::CACHED_POLICIES),
-            recalls: Mutex::default(),
             destinations: destinations.time_to_idle(limits::CACHE_IDLE).build(),
         }
     }
@@ -52,16 +50,6 @@ impl Caches {
         if self.number(&tenant.id) != Some(tenant.no) {
             self.numbers.insert(tenant.id.clone(), tenant.no);
         }
-    }
-
-    /// The recalls of all tenants, as of this version or a later one.
-    pub async fn recalls(&self, connection: &Connection, version: Option<Version>) -> Result<InForce, Error> {
-        let (cached, mut recalls) = lock(&self.recalls).clone();
-        if cached != version {
-            recalls = store::recalls::in_force(connection).await?;
-            *lock(&self.recalls) = (version, recalls.clone());
-        }
-        Ok(recalls)
     }
 
     /// A locked tenant's configuration.
@@ -107,5 +95,21 @@ impl Caches {
             }
         }
         Ok(found.into_iter().filter_map(|(webhook, destination)| Some((webhook, destination?))).collect())
+    }
+}
+
+/// The recalls of one shard.
+#[derive(Default)]
+pub struct CachedRecalls(Mutex<(Option<Version>, InForce)>);
+
+impl CachedRecalls {
+    /// Those of all its tenants, as of this version or a later one.
+    pub async fn get(&self, connection: &Connection, version: Option<Version>) -> Result<InForce, Error> {
+        let (cached, mut recalls) = lock(&self.0).clone();
+        if cached != version {
+            recalls = store::recalls::in_force(connection).await?;
+            *lock(&self.0) = (version, recalls.clone());
+        }
+        Ok(recalls)
     }
 }

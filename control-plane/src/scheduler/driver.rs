@@ -1,20 +1,20 @@
-//! Runs the turns that the planner asks for, and tells it how they end.
+//! Runs the turns that the planners ask for, and tells them how those end.
 
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use tokio::sync::oneshot;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use super::planner::{Batch, Ending, Finished, Kind, Next, Skipped};
 use super::turn::{Played, Turn};
-use super::{Error, Scheduler, lock, on_own_thread, panicked};
+use super::{Error, Receipt, Scheduler, Shard, lock, on_own_thread, panicked};
 use crate::rules::{Answer, Input};
-use crate::store;
+use crate::store::{self, Node};
 
-/// The most turns that run at once, of all kinds.
+/// The most turns that run at once on one node, of all kinds.
 pub const CONNECTIONS: usize = Kind::Light.at_once() + Kind::Heavy.at_once() + Kind::Waiting.at_once();
 
 /// Who waits for a submission.
@@ -24,87 +24,102 @@ pub enum Waiter {
     Reporter(Arc<Receipt>),
 }
 
-/// Calls back once every submission of a report is committed.
-pub struct Receipt {
-    uncommitted: AtomicUsize,
-    recorded: Box<dyn Fn() + Send + Sync>,
-}
+/// The room for turns of each kind on one node, which its shards share.
+struct Room([Arc<Semaphore>; 3]);
 
-impl Receipt {
-    /// The receipt for a report of so many submissions.
-    pub fn new(submissions: usize, recorded: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
-        if submissions == 0 {
-            recorded();
-        }
-        Arc::new(Self { uncommitted: AtomicUsize::new(submissions), recorded: Box::new(recorded) })
+impl Room {
+    fn new() -> Self {
+        Self([Kind::Light, Kind::Heavy, Kind::Waiting].map(|kind| Arc::new(Semaphore::new(kind.at_once()))))
+    }
+
+    fn of(&self, kind: Kind) -> &Arc<Semaphore> {
+        &self.0[kind as usize]
     }
 }
 
 /// Starts turns for as long as the scheduler runs.
 pub async fn run(scheduler: Scheduler) {
+    let mut rooms: HashMap<Option<Node>, Room> = HashMap::new();
     loop {
-        let credit = lock(&scheduler.0.streams).outlets().credit();
-        let (next, finished) = {
-            let mut planner = lock(&scheduler.0.planner);
-            (planner.next(Instant::now(), &credit), planner.take_finished())
-        };
-        answer(finished);
+        let (credit, layout) = (lock(&scheduler.0.streams).outlets().credit(), scheduler.0.database.layout());
+        let (mut shards, mut wake_at, mut has_started) = (scheduler.shards(), None, false);
+        // In a fixed order, a busy shard could keep the room from those behind it.
+        fastrand::shuffle(&mut shards);
+        for shard in shards {
+            let room = rooms.entry(layout.node(shard.no).cloned()).or_insert_with(Room::new);
+            let (next, finished) = {
+                let mut planner = lock(&shard.planner);
+                let next = planner.next(Instant::now(), &credit, |kind| room.of(kind).available_permits() > 0);
+                (next, planner.take_finished())
+            };
+            answer(&shard, finished);
+            match next {
+                Next::Start(batch) => {
+                    let (kind, permit) = (batch.kind, room.of(batch.kind).clone().try_acquire_owned().ok());
+                    let turn = run_batch(batch, permit, shard, scheduler.clone());
+                    drop(if kind == Kind::Light { tokio::spawn(turn) } else { on_own_thread(turn) });
+                    has_started = true;
+                }
+                Next::Wait(at) => wake_at = wake_at.into_iter().chain(at).min(),
+            }
+        }
         let woken = scheduler.0.wake.notified();
-        match next {
-            Next::Start(batch) if batch.kind == Kind::Light => drop(tokio::spawn(run_batch(batch, scheduler.clone()))),
-            Next::Start(batch) => drop(on_own_thread(run_batch(batch, scheduler.clone()))),
-            Next::Wait(Some(at)) => drop(tokio::time::timeout_at(at.into(), woken).await),
-            Next::Wait(None) => woken.await,
+        match wake_at {
+            _ if has_started => {}
+            Some(at) => drop(tokio::time::timeout_at(at.into(), woken).await),
+            None => woken.await,
         }
     }
 }
 
-async fn run_batch(batch: Batch<Waiter>, scheduler: Scheduler) {
+async fn run_batch(batch: Batch<Waiter>, room: Option<OwnedSemaphorePermit>, shard: Arc<Shard>, scheduler: Scheduler) {
     let mut next = Some(batch);
     while let Some(mut batch) = next {
-        let turn = AssertUnwindSafe(take_turn(&mut batch, &scheduler)).catch_unwind().await;
+        let turn = AssertUnwindSafe(take_turn(&mut batch, &shard, &scheduler)).catch_unwind().await;
         let ending = match turn.unwrap_or_else(|panic| Err(panicked(panic))) {
             Ok(committed) => committed,
-            Err(error) => failure(error, &batch, &scheduler).await,
+            Err(error) => failure(error, &batch, &shard, &scheduler).await,
         };
         let finished = {
-            let mut planner = lock(&scheduler.0.planner);
+            let mut planner = lock(&shard.planner);
             next = planner.end(batch, ending, Instant::now());
             planner.take_finished()
         };
-        answer(finished);
+        answer(&shard, finished);
     }
+    drop(room);
     scheduler.0.wake.notify_one();
 }
 
-async fn take_turn(batch: &mut Batch<Waiter>, scheduler: &Scheduler) -> Result<Ending, store::Error> {
+async fn take_turn(batch: &mut Batch<Waiter>, shard: &Shard, scheduler: &Scheduler) -> Result<Ending, store::Error> {
     let shared = &*scheduler.0;
-    let connection = shared.own_database.connect().await?;
+    let connection = shared.own_database.for_shard(shard.no).on_node().connect().await?;
     // Only a light turn reads ahead. To a larger one a round trip is little, and reading in vain for a locked tenant much.
     let ahead = if batch.kind == Kind::Light { batch.inputs(&Skipped::default()) } else { vec![] };
     let mut turn = Turn::begin(scheduler, connection, batch.tenants(), batch.kind.patience(), &ahead).await?;
-    lock(&shared.planner).top_up(batch, turn.tenants(), Instant::now());
+    lock(&shard.planner).top_up(batch, turn.tenants(), Instant::now());
 
     let settings = batch.kind.settings(shared.settings);
     let too_large = if batch.kind == Kind::Light { turn.leave_out_reviews(settings.share) } else { Default::default() };
     let skipped = Skipped { locked: turn.missed().cloned().collect(), too_large };
-    let outcomes_waiting = lock(&shared.planner).outcomes_waiting(batch.tenants(), Some(batch));
+    let outcomes_waiting = lock(&shard.planner).outcomes_waiting(batch.tenants(), Some(batch));
     let Played { answers, progress, .. } = turn.play(&batch.inputs(&skipped), settings, outcomes_waiting).await?;
     Ok(Ending::Committed { answers, skipped, progress })
 }
 
 /// What a turn's failure means for its batch.
-async fn failure(error: store::Error, batch: &Batch<Waiter>, scheduler: &Scheduler) -> Ending {
+async fn failure(error: store::Error, batch: &Batch<Waiter>, shard: &Shard, scheduler: &Scheduler) -> Ending {
     if error.is_lock_timeout() {
         return if batch.kind == Kind::Waiting { Ending::TimedOut } else { Ending::RolledBack };
     }
     metrics::counter!("malote_turn_errors_total").increment(1);
     let retention = Duration::from_millis(scheduler.0.settings.retention_ms);
-    if error.lacks_partition() && store::partitions::ensure(&scheduler.0.database, retention).await.is_ok() {
+    let database = scheduler.0.database.for_shard(shard.no);
+    if error.lacks_partition() && store::partitions::ensure(&database, retention).await.is_ok() {
         return Ending::RolledBack;
     }
     if error.is_transient() {
-        tracing::warn!(%error, "a turn failed");
+        tracing::warn!(%error, shard = shard.no.0, "a turn failed");
         return Ending::Unavailable(error.into());
     }
     if !batch.is_divisible() {
@@ -113,15 +128,14 @@ async fn failure(error: store::Error, batch: &Batch<Waiter>, scheduler: &Schedul
     Ending::Faulted(error.into())
 }
 
-fn answer(finished: Vec<Finished<Waiter>>) {
+fn answer(shard: &Shard, finished: Vec<Finished<Waiter>>) {
     for (submission, result) in finished {
-        match submission.waiter {
-            Waiter::Publisher(answer) => drop(answer.send((submission.input, result))),
-            Waiter::Reporter(receipt) => {
-                if result.is_ok() && receipt.uncommitted.fetch_sub(1, Ordering::AcqRel) == 1 {
-                    (receipt.recorded)();
-                }
+        match (submission.waiter, submission.input) {
+            (Waiter::Publisher(answer), input) => drop(answer.send((input, result))),
+            (Waiter::Reporter(receipt), Input::Outcomes(tenant, _)) if result.is_ok() => {
+                receipt.note_committed(&(shard.no, tenant));
             }
+            (Waiter::Reporter(_), _) => {}
         }
     }
 }

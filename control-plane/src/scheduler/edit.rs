@@ -10,7 +10,7 @@ use super::{Error, Leased, Scheduler, lock, on_own_thread, panicked};
 use crate::domain::{TenantId, TenantNo, Time, WebhookNo};
 use crate::limits;
 use crate::rules::{Answer, Command, Input, Reply};
-use crate::store::{self, Connection};
+use crate::store::{self, Connection, Database};
 
 /// A transaction that holds one tenant's lock. Dropping it rolls it back.
 pub struct Edit {
@@ -29,18 +29,34 @@ pub(super) struct SoloTurn {
 impl Scheduler {
     /// Waits for a tenant's lock. `None` if there is no such tenant.
     pub async fn edit(&self, tenant: &TenantId) -> Result<Option<Edit>, Error> {
-        self.edit_within(tenant, limits::LOCK_TIMEOUT).await
+        self.edit_through(&self.0.database, tenant, limits::LOCK_TIMEOUT).await
     }
 
-    /// The same, but fails with [`Error::Busy`] once it has waited for `patience`.
-    pub async fn edit_within(&self, tenant: &TenantId, patience: Duration) -> Result<Option<Edit>, Error> {
-        let turn = self.solo_turn(std::slice::from_ref(tenant), patience).await?;
+    /// The same for a change that needs no table but its shard's, and so can go straight to that shard's node. It fails
+    /// with [`Error::Busy`] once it has waited for `patience`.
+    pub async fn edit_on_node(&self, tenant: &TenantId, patience: Duration) -> Result<Option<Edit>, Error> {
+        self.edit_through(&self.0.database.clone().on_node(), tenant, patience).await
+    }
+
+    async fn edit_through(
+        &self,
+        database: &Database,
+        id: &TenantId,
+        patience: Duration,
+    ) -> Result<Option<Edit>, Error> {
+        let database = database.for_shard(database.shard_of(id).await?);
+        let turn = self.solo_turn(&database, std::slice::from_ref(id), patience).await?;
         Ok((!turn.turn.locked().is_empty()).then_some(Edit { turn, changed_tenant: false, changed_webhook: None }))
     }
 
-    /// Waits for the locks of these tenants, which are in order.
-    pub(super) async fn solo_turn(&self, tenants: &[TenantId], patience: Duration) -> Result<SoloTurn, Error> {
-        let begin = async |wait| match Turn::begin(self, self.0.database.connect().await?, tenants, wait, &[]).await {
+    /// Waits for the locks of these tenants, which are in order and in the shard that `database` is for.
+    pub(super) async fn solo_turn(
+        &self,
+        database: &Database,
+        tenants: &[TenantId],
+        patience: Duration,
+    ) -> Result<SoloTurn, Error> {
+        let begin = async |wait| match Turn::begin(self, database.connect().await?, tenants, wait, &[]).await {
             Err(error) if error.is_lock_timeout() => Ok(None),
             turn => turn.map(|turn| Some(turn).filter(|turn| turn.missed().next().is_none())),
         };
@@ -66,11 +82,12 @@ impl SoloTurn {
     pub async fn play(self, inputs: Vec<Input>) -> Result<(Vec<Answer>, Vec<Leased>), Error> {
         // A caller that hung up at the commit would otherwise leave the leases unsent.
         let played = on_own_thread(async move {
-            let Self { turn, scheduler: Scheduler(shared), _passes } = self;
-            let waiting = lock(&shared.planner).outcomes_waiting(&Vec::from_iter(turn.tenants().cloned()), None);
+            let Self { turn, scheduler, _passes } = self;
+            let (shared, shard) = (&*scheduler.0, scheduler.shard(turn.connection().shard()));
+            let waiting = lock(&shard.planner).outcomes_waiting(&Vec::from_iter(turn.tenants().cloned()), None);
             let Played { answers, progress, pulled } =
                 turn.play(&Vec::from_iter(&inputs), shared.settings, waiting).await?;
-            lock(&shared.planner).note(progress, Instant::now());
+            lock(&shard.planner).note(progress, Instant::now());
             shared.wake.notify_one();
             Ok((answers, pulled))
         });

@@ -14,6 +14,8 @@ pub enum Error {
     TenantOverloaded,
     #[error("the tenant's lock could not be had in time")]
     Busy,
+    #[error("a batch was stored in some shards, and failed in another")]
+    PartlyStored,
     /// If the database became unreachable at the commit, the input may have been carried out after all.
     #[error(transparent)]
     Store(Arc<store::Error>),

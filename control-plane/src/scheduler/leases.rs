@@ -7,11 +7,12 @@ use std::time::Instant;
 use bytes::Bytes;
 
 use crate::destination::Destination;
-use crate::domain::{Attempt, ErrorKind, Event, LazyJson, Seq, TenantId, TenantNo, TooBig, WebhookNo};
+use crate::domain::{Attempt, ErrorKind, Event, LazyJson, Seq, ShardNo, TenantId, TenantNo, TooBig, WebhookNo};
 use crate::rules::{Changes, Fate, Grant, Outcome, Report};
 
 /// A committed lease, with all that it takes to make its request.
 pub struct Leased {
+    pub shard: ShardNo,
     pub tenant: TenantId,
     pub grant: Grant,
     pub event: Event,
@@ -40,6 +41,7 @@ pub struct Leases {
 impl Leases {
     /// Joins each grant to its event and its destination. `stored` has the events that [`unread_events`] named.
     pub fn new(
+        shard: ShardNo,
         changes: &[Changes],
         stored: Vec<(TenantNo, Event)>,
         destinations: &HashMap<WebhookNo, Arc<Destination>>,
@@ -63,7 +65,7 @@ impl Leases {
                 let (tenant, event) = (tenant.id.clone(), event.clone());
                 match templated.transpose() {
                     Ok(templated) => {
-                        leases.ready.push(Leased { tenant, grant, event, destination, granted_after, templated })
+                        leases.ready.push(Leased { shard, tenant, grant, event, destination, granted_after, templated })
                     }
                     Err(TooBig) => leases.too_big.push((tenant, grant)),
                 }

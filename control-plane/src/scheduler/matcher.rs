@@ -10,7 +10,7 @@ use moka::sync::Cache;
 
 use super::gates::Gates;
 use super::{Error, on_own_thread, panicked};
-use crate::domain::{Subscriptions, TenantId, Version};
+use crate::domain::{NewEvent, ShardNo, Subscriptions, TenantId, Version};
 use crate::limits;
 use crate::rules::{Publication, Refusal};
 use crate::store::{self, Database};
@@ -37,13 +37,19 @@ impl Matcher {
         Self { database, cache: cache.time_to_idle(limits::CACHE_IDLE).build(), gates: Gates::default() }
     }
 
-    /// Fills in the subscribers of each event. It first reads the tenants whose cached version `is_outdated`.
+    /// The shard of each event's tenant.
+    pub async fn shards_of(&self, events: &[(TenantId, NewEvent)]) -> Result<Vec<ShardNo>, Error> {
+        Ok(self.database.shards_of(events.iter().map(|(tenant, _)| tenant)).await?)
+    }
+
+    /// Fills in the subscribers of a shard's events. It first reads the tenants whose cached version `is_outdated`.
     pub async fn run(
         &self,
+        shard: ShardNo,
         batch: Vec<Publication>,
         is_outdated: impl Fn(&TenantId, Option<Version>) -> bool,
     ) -> Result<Vec<Publication>, Error> {
-        let copies = self.copies(&batch, is_outdated).await?;
+        let copies = self.copies(shard, &batch, is_outdated).await?;
         let mut costs: BTreeMap<&TenantId, usize> = BTreeMap::new();
         for Publication { tenant, event, .. } in &batch {
             *costs.entry(tenant).or_default() += copies[tenant].cost(event);
@@ -58,6 +64,7 @@ impl Matcher {
 
     async fn copies(
         &self,
+        shard: ShardNo,
         batch: &[Publication],
         is_outdated: impl Fn(&TenantId, Option<Version>) -> bool,
     ) -> Result<Copies, Error> {
@@ -80,7 +87,7 @@ impl Matcher {
                 None => drop(to_read.insert(tenant.clone(), self.cache.get(&tenant).unwrap_or_default())),
             }
         }
-        let (database, cache) = (self.database.clone(), self.cache.clone());
+        let (database, cache) = (self.database.for_shard(shard).on_node(), self.cache.clone());
         // Parsing a tenant's filters can take as long as matching them.
         let read = on_own_thread(async move {
             for (tenant, subscriptions) in store::subscriptions::refresh(&database, to_read).await? {

@@ -1,8 +1,8 @@
 //! The turn, and what feeds it: the only writer of the queue.
 //!
-//! Publishes are matched against their tenants' webhooks, and then wait with the outcomes in the [`planner`]. That makes
-//! batches of them and of the work that is due, and the `driver` takes each through a `turn`: one transaction. Changes
-//! by hand are an [`Edit`], which ends in a turn of its own.
+//! Publishes are matched against their tenants' webhooks, and then wait with the outcomes in their shard's [`planner`].
+//! That makes batches of them and of the work that is due, and the `driver` takes each through a `turn`: one
+//! transaction. Changes by hand are an [`Edit`], which ends in a turn of its own.
 
 mod caches;
 mod consumers;
@@ -16,9 +16,11 @@ mod matcher;
 pub mod planner;
 mod polling;
 mod publishing;
+mod receipt;
 mod streams;
 mod turn;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -26,18 +28,19 @@ pub use consumers::{Consumers, Watch};
 pub use edit::Edit;
 pub use error::Error;
 pub use leases::Leased;
+pub use receipt::{Placed, Receipt};
 pub use streams::Stream;
 use tokio::runtime::{self, Runtime};
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use self::caches::Caches;
-use self::driver::{Receipt, Waiter};
+use self::caches::{CachedRecalls, Caches};
+use self::driver::Waiter;
 use self::gates::Gates;
 use self::matcher::Matcher;
 use self::planner::{Planner, Submission};
 use self::streams::Streams;
-use crate::domain::TenantId;
+use crate::domain::ShardNo;
 use crate::keyring::Keyring;
 use crate::limits;
 use crate::rules::{self, Input, Outcome};
@@ -78,12 +81,20 @@ struct Shared {
     lock_waits: Semaphore,
     streams: Mutex<Streams>,
     consumers: Consumers,
-    planner: Mutex<Planner<Waiter>>,
+    /// Those that have had a poll or an input.
+    shards: Mutex<BTreeMap<ShardNo, Arc<Shard>>>,
     /// What its turns have done since that was last taken.
     traffic: Mutex<Traffic>,
-    /// Tells the driver that the planner may have a turn to start.
+    /// Tells the driver that a planner may have a turn to start.
     wake: Notify,
     stop: CancellationToken,
+}
+
+/// What a replica keeps for each shard.
+struct Shard {
+    no: ShardNo,
+    planner: Mutex<Planner<Waiter>>,
+    recalls: CachedRecalls,
 }
 
 impl Scheduler {
@@ -105,7 +116,7 @@ impl Scheduler {
             lock_waits: Semaphore::new(limits::EDITS_WAITING),
             streams: Mutex::default(),
             consumers: Consumers::default(),
-            planner: Mutex::default(),
+            shards: Mutex::default(),
             traffic: Mutex::default(),
             wake: Notify::new(),
             stop: CancellationToken::new(),
@@ -122,19 +133,21 @@ impl Scheduler {
     /// tenant holds up no other.
     pub fn report(
         &self,
-        mut outcomes: Vec<(TenantId, Outcome)>,
+        mut outcomes: Vec<(Placed, Outcome)>,
         recorded: impl Fn() + Send + Sync + 'static,
-    ) -> Result<(), Error> {
+    ) -> Result<Arc<Receipt>, Error> {
         outcomes.sort_by(|(a, _), (b, _)| a.cmp(b));
-        let mut inputs: Vec<Input> = vec![];
+        let mut by_tenant: Vec<(Placed, Vec<Outcome>)> = vec![];
         for (tenant, outcome) in outcomes {
-            match inputs.last_mut() {
-                Some(Input::Outcomes(same, outcomes)) if *same == tenant => outcomes.push(outcome),
-                _ => inputs.push(Input::Outcomes(tenant, vec![outcome])),
+            match by_tenant.last_mut() {
+                Some((same, outcomes)) if *same == tenant => outcomes.push(outcome),
+                _ => by_tenant.push((tenant, vec![outcome])),
             }
         }
-        let receipt = Receipt::new(inputs.len(), recorded);
-        self.submit(inputs.into_iter().map(|input| (input, Waiter::Reporter(receipt.clone()))))
+        let receipt = Receipt::new(by_tenant.iter().map(|(tenant, _)| tenant.clone()).collect(), recorded);
+        let input =
+            |((shard, tenant), outcomes)| (shard, Input::Outcomes(tenant, outcomes), Waiter::Reporter(receipt.clone()));
+        self.submit(by_tenant.into_iter().map(input).collect()).map(|()| receipt)
     }
 
     /// The consumers that wait on this replica.
@@ -149,9 +162,9 @@ impl Scheduler {
 
     /// Finishes the inputs that are waiting, for as long as one may wait, and stops.
     pub async fn drain(&self) {
-        lock(&self.0.planner).drain();
+        self.shards().iter().for_each(|shard| lock(&shard.planner).drain());
         let finished = async {
-            while !lock(&self.0.planner).is_clear() {
+            while !self.shards().iter().all(|shard| lock(&shard.planner).is_clear()) {
                 tokio::time::sleep(limits::TURN_HEAD_START).await;
             }
         };
@@ -161,14 +174,30 @@ impl Scheduler {
         self.0.stop.cancel();
     }
 
-    fn submit(&self, inputs: impl IntoIterator<Item = (Input, Waiter)>) -> Result<(), Error> {
-        let now = Instant::now();
-        let submissions = Vec::from_iter(inputs.into_iter().map(|(input, waiter)| Submission::new(input, waiter, now)));
-        let mut planner = lock(&self.0.planner);
-        let admitted = submissions.into_iter().try_for_each(|submission| planner.submit(submission));
-        drop(planner);
+    /// Takes all of these inputs, which are in the order of their shards, or none.
+    fn submit(&self, inputs: Vec<(ShardNo, Input, Waiter)>) -> Result<(), Error> {
+        let (now, mut shards, mut submissions) = (Instant::now(), Vec::<Arc<Shard>>::new(), vec![]);
+        for (shard, input, waiter) in inputs {
+            if shards.last().is_none_or(|last| last.no != shard) {
+                shards.push(self.shard(shard));
+            }
+            submissions.push((shards.len() - 1, Submission::new(input, waiter, now)));
+        }
+        let mut planners = Vec::from_iter(shards.iter().map(|shard| lock(&shard.planner)));
+        submissions.iter().try_for_each(|(at, submission)| planners[*at].check_room(submission))?;
+        submissions.into_iter().for_each(|(at, submission)| planners[at].submit(submission));
+        drop(planners);
         self.0.wake.notify_one();
-        admitted
+        Ok(())
+    }
+
+    fn shard(&self, no: ShardNo) -> Arc<Shard> {
+        let new = || Arc::new(Shard { no, planner: Mutex::default(), recalls: CachedRecalls::default() });
+        lock(&self.0.shards).entry(no).or_insert_with(new).clone()
+    }
+
+    fn shards(&self) -> Vec<Arc<Shard>> {
+        lock(&self.0.shards).values().cloned().collect()
     }
 }
 

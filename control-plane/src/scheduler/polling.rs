@@ -2,55 +2,94 @@
 //!
 //! Polling is how replicas find each other's work. NOTIFY would serialize commits, and does not pass a pooler.
 
-use std::time::Instant;
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
-use tokio::time::sleep;
+use futures_util::future::join_all;
+use tokio::time::{sleep, timeout};
 
 use super::planner::Reading;
 use super::{Scheduler, lock};
-use crate::{limits, store};
+use crate::domain::ShardNo;
+use crate::limits;
+use crate::store::due::{self, Due};
+use crate::store::{self, Error, Node};
 
-/// One for each loop here.
+/// One for the poll of a node, and one for the roll call.
 pub const CONNECTIONS: usize = 2;
 
-/// Tells the planner of the tenants that need a turn.
-pub async fn find_due_work(Scheduler(shared): Scheduler) {
-    let (mut failing, mut was_held) = (false, false);
+/// Tells the planners of the tenants that need a turn. Each node is polled apart, so that none holds up another.
+pub async fn find_due_work(scheduler: Scheduler) {
+    let mut layouts = scheduler.0.own_database.layouts();
     loop {
-        let (can_send, has_consumers) = (!lock(&shared.streams).is_empty(), !shared.consumers.is_empty());
-        let mut rest = limits::SETBACK_PAUSE;
-        match store::due::poll(&shared.own_database, can_send, has_consumers).await {
-            Ok(due) => {
-                rest = if due.idle && !has_consumers { limits::IDLE_POLL_INTERVAL } else { limits::POLL_INTERVAL };
-                shared.consumers.wake(due.pulls);
-                if std::mem::replace(&mut was_held, due.held) != due.held || failing {
-                    shared.consumers.wake_all();
-                }
-                let found = !due.tenants.is_empty();
-                lock(&shared.planner).poll(Reading { now: due.now, by: due.read_by, held: due.held }, due.tenants);
-                if found {
-                    shared.wake.notify_one();
-                }
-                // If this fails, the next poll tries again, or reports the database.
-                if due.policy_changed {
-                    store::policies::wake_some(&shared.own_database).await.ok();
-                }
-                if std::mem::take(&mut failing) {
-                    tracing::info!("finding due work again");
-                }
-            }
-            Err(error) if !std::mem::replace(&mut failing, true) => tracing::warn!(%error, "cannot find due work"),
-            Err(_) => {}
+        let nodes = layouts.borrow_and_update().by_node();
+        let polls = join_all(nodes.iter().map(|(node, shards)| follow_node(&scheduler, node, shards)));
+        tokio::select! {
+            _ = polls, if !nodes.is_empty() => {}
+            _ = layouts.changed() => {}
         }
-        sleep(rest).await;
     }
 }
 
-/// Adds this replica's evidence on dispatchers to the others', and learns who is connected and who is suspect.
+/// Never returns.
+async fn follow_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[ShardNo]) {
+    let shared = &*scheduler.0;
+    let name = node.as_ref().map(Node::to_string);
+    let (mut failures, mut held) = (0, BTreeSet::new());
+    loop {
+        let (can_send, has_consumers) = (!lock(&shared.streams).is_empty(), !shared.consumers.is_empty());
+        let patience = if node.is_some() { limits::NODE_SILENCE } else { Duration::MAX };
+        let found = timeout(patience, due::poll(&shared.own_database, (node, shards), can_send, has_consumers)).await;
+        // Something in between may have closed an idle connection, which says nothing of the node.
+        let is_down = !matches!(found, Ok(Ok(_))) && (failures > 0 || found.is_err());
+        node.iter().for_each(|node| shared.own_database.note_node(node, !is_down));
+        match found.unwrap_or_else(|_| Err(Error::Unreachable("it did not answer in time".into()))) {
+            Ok(found) => {
+                let now_held = found.iter().filter(|due| due.held).map(|due| due.shard).collect();
+                if std::mem::replace(&mut held, now_held) != held || failures > 0 {
+                    shared.consumers.wake_all();
+                }
+                if std::mem::take(&mut failures) > 0 {
+                    tracing::info!(node = name, "finding due work again");
+                }
+                let is_idle = found.iter().all(|due| due.idle) && !has_consumers;
+                for due in found {
+                    take_note(scheduler, due).await;
+                }
+                sleep(if is_idle { limits::IDLE_POLL_INTERVAL } else { limits::POLL_INTERVAL }).await;
+            }
+            Err(error) => {
+                if failures == 0 {
+                    tracing::warn!(node = name, %error, "cannot find due work");
+                }
+                failures += 1;
+                sleep(limits::SETBACK_PAUSE).await;
+            }
+        }
+    }
+}
+
+async fn take_note(scheduler: &Scheduler, due: Due) {
+    let shared = &*scheduler.0;
+    shared.consumers.wake(due.pulls);
+    let (found, reading) = (!due.tenants.is_empty(), Reading { now: due.now, by: due.read_by, held: due.held });
+    lock(&scheduler.shard(due.shard).planner).poll(reading, due.tenants);
+    if found {
+        shared.wake.notify_one();
+    }
+    // If this fails, the next poll tries again, or reports the database.
+    if due.policy_changed {
+        store::policies::wake_some(&shared.own_database.for_shard(due.shard).on_node()).await.ok();
+    }
+}
+
+/// Learns of new and moved shards. Adds this replica's evidence on dispatchers to the others', and learns who is
+/// connected and who is suspect.
 pub async fn call_the_roll(Scheduler(shared): Scheduler) {
     loop {
+        // The poll reports a database that fails, and the evidence of such a second is not missed.
+        shared.own_database.read_layout().await.ok();
         let evidence = lock(&shared.streams).take_evidence();
-        // The other loop reports a database that fails, and the evidence of such a second is not missed.
         if let Ok((roster, unrecorded)) = store::dispatchers::call_the_roll(&shared.own_database, evidence).await {
             let mut streams = lock(&shared.streams);
             streams.add_evidence(&unrecorded);

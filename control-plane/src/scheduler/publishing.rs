@@ -1,57 +1,147 @@
 //! The way of a batch of events: matched outside any transaction, and then stored by a turn that checks the match.
+//!
+//! A batch for several shards has a part, and a turn, in each. Whatever could refuse one part is checked for all first.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use futures_util::future::join_all;
 use tokio::sync::oneshot;
 
 use super::driver::Waiter;
 use super::{Error, Scheduler};
-use crate::domain::{NewEvent, Published, TenantId};
+use crate::domain::{NewEvent, Published, ShardNo, TenantId};
 use crate::limits;
-use crate::rules::{Answer, Input, Publication};
+use crate::rules::{Answer, Input, Publication, Refusal};
+
+/// The events of a batch that are for one shard.
+type Part = (ShardNo, Vec<Publication>);
+
+/// What became of them.
+type Stored = Result<Vec<Published>, Error>;
+
+type Answered = oneshot::Receiver<(Input, Result<Answer, Error>)>;
 
 impl Scheduler {
-    /// Publishes a batch, all or nothing, and answers once it is committed.
-    pub async fn publish(&self, events: Vec<(TenantId, NewEvent)>) -> Result<Vec<Published>, Error> {
-        if events.is_empty() {
-            return Ok(vec![]);
+    /// Publishes a batch, all or nothing within each shard, and answers once it is committed.
+    pub async fn publish(&self, events: Vec<(TenantId, NewEvent)>) -> Stored {
+        let shards = self.0.matcher.shards_of(&events).await?;
+        let mut unmatched = BTreeMap::<_, Vec<_>>::new();
+        for (shard, (tenant, event)) in shards.iter().zip(events) {
+            unmatched.entry(*shard).or_default().push(Publication {
+                tenant,
+                event,
+                subscribers: vec![],
+                matched: None,
+            });
         }
-        let unmatched = |(tenant, event)| Publication { tenant, event, subscribers: vec![], matched: None };
-        let mut batch: Vec<_> = events.into_iter().map(unmatched).collect();
-        let mut outdated = HashMap::new();
-        for _ in 0..limits::MATCHES_WITHOUT_LOCK {
-            batch = self.0.matcher.run(batch, |tenant, version| outdated.get(tenant) == Some(&version)).await?;
+        let (mut parts, mut matches) = (Vec::with_capacity(unmatched.len()), 0);
+        for (shard, batch) in unmatched {
+            self.0.database.check_shard(shard)?;
+            let batch = self.0.matcher.run(shard, batch, |_, _| false).await?;
+            matches += batch.iter().map(|publication| publication.subscribers.len()).sum::<usize>();
+            if matches > limits::MATCHES_PER_REQUEST {
+                return Err(Error::Refused(Refusal::TooManyDeliveries));
+            }
+            parts.push((shard, batch));
+        }
+        let has_ids = parts.iter().flat_map(|(_, batch)| batch).any(|publication| publication.event.id.is_some());
+        if parts.len() > 1 && (has_ids || matches > limits::DELIVERIES_PER_REQUEST) {
+            self.rehearse(&shards, &parts).await?;
+        }
+
+        let results = self.take_turns(parts).await?;
+        let is_partly_stored = results.values().any(Result::is_ok);
+        merge(&shards, results).map_err(|error| match error {
+            Error::Refused(Refusal::Conflict { .. }) => error,
+            _ if is_partly_stored => Error::PartlyStored,
+            _ => error,
+        })
+    }
+
+    /// Takes the parts through turns that store nothing, and fails if the batch as a whole would be refused.
+    async fn rehearse(&self, shards: &[ShardNo], parts: &[Part]) -> Result<(), Error> {
+        let mut parts = parts.to_vec();
+        parts.iter_mut().flat_map(|(_, batch)| batch).for_each(|publication| publication.event.validate_only = true);
+        let results = merge(shards, self.take_turns(parts).await?)?;
+        let deliveries = results.iter().filter(|it| !it.duplicate).map(|it| it.deliveries as usize).sum::<usize>();
+        if deliveries > limits::DELIVERIES_PER_REQUEST {
+            Err(Error::Refused(Refusal::TooManyDeliveries))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// What became of each part, unless there is no room for them all.
+    async fn take_turns(&self, parts: Vec<Part>) -> Result<BTreeMap<ShardNo, Stored>, Error> {
+        let answers = self.submit_parts(parts)?.into_iter();
+        let results = join_all(answers.map(async |(shard, answered)| (shard, self.follow(shard, answered).await)));
+        Ok(results.await.into_iter().collect())
+    }
+
+    fn submit_parts(&self, parts: Vec<Part>) -> Result<Vec<(ShardNo, Answered)>, Error> {
+        let (mut inputs, mut answers) = (vec![], vec![]);
+        for (shard, batch) in parts {
             let (answer, answered) = oneshot::channel();
-            self.submit([(Input::Publish(batch), Waiter::Publisher(answer))])
-                .inspect_err(|_| metrics::counter!("malote_publishes_refused_total").increment(1))?;
-            let (Input::Publish(returned), answer) = answered.await.map_err(|_| Error::Overloaded)? else {
+            inputs.push((shard, Input::Publish(batch), Waiter::Publisher(answer)));
+            answers.push((shard, answered));
+        }
+        self.submit(inputs).inspect_err(|_| metrics::counter!("malote_publishes_refused_total").increment(1))?;
+        Ok(answers)
+    }
+
+    /// Waits for a part's turn, and matches it again if that finds the match outdated.
+    async fn follow(&self, shard: ShardNo, mut answered: Answered) -> Stored {
+        let mut matches = 1;
+        loop {
+            let (Input::Publish(batch), answer) = answered.await.map_err(|_| Error::Overloaded)? else {
                 unreachable!("a publisher gets its own input back")
             };
             let tenants = match answer? {
                 Answer::Outdated(tenants) => BTreeSet::from_iter(tenants),
                 answer => return published(answer),
             };
-            let stale = returned.iter().filter(|publication| tenants.contains(&publication.tenant));
-            outdated = stale.map(|publication| (publication.tenant.clone(), publication.matched)).collect();
-            batch = returned;
+            if matches == limits::MATCHES_WITHOUT_LOCK {
+                return self.publish_under_lock(shard, batch).await;
+            }
+            let stale = batch.iter().filter(|publication| tenants.contains(&publication.tenant));
+            let stale: HashMap<_, _> =
+                stale.map(|publication| (publication.tenant.clone(), publication.matched)).collect();
+            let batch = self.0.matcher.run(shard, batch, |tenant, version| stale.get(tenant) == Some(&version)).await?;
+            (answered, matches) = (self.submit_parts(vec![(shard, batch)])?.remove(0).1, matches + 1);
         }
-        self.publish_under_lock(batch).await
     }
 
     /// For tenants whose webhooks change faster than a match can reach its turn, as during an import.
-    async fn publish_under_lock(&self, batch: Vec<Publication>) -> Result<Vec<Published>, Error> {
-        let tenants = BTreeSet::from_iter(batch.iter().map(|publication| publication.tenant.clone()));
-        let solo = self.solo_turn(&Vec::from_iter(tenants), limits::LOCK_TIMEOUT).await?;
+    async fn publish_under_lock(&self, shard: ShardNo, batch: Vec<Publication>) -> Stored {
+        let tenants = Vec::from_iter(BTreeSet::from_iter(batch.iter().map(|publication| publication.tenant.clone())));
+        let solo = self.solo_turn(&self.0.database.for_shard(shard).on_node(), &tenants, limits::LOCK_TIMEOUT).await?;
         let current: HashMap<_, _> = solo.turn.locked().iter().map(|it| (it.id.clone(), it.webhooks_version)).collect();
-        let batch = self.0.matcher.run(batch, |tenant, version| current.get(tenant).copied() != version).await?;
+        let batch = self.0.matcher.run(shard, batch, |tenant, version| current.get(tenant).copied() != version).await?;
         solo.play(vec![Input::Publish(batch)]).await?.0.pop().map_or(Err(Error::Busy), published)
     }
 }
 
-fn published(answer: Answer) -> Result<Vec<Published>, Error> {
+fn published(answer: Answer) -> Stored {
     match answer {
         Answer::Published(results) => Ok(results),
         Answer::Refused(refusal) => Err(Error::Refused(refusal)),
         Answer::Outdated(_) | Answer::Reply(_) => Err(Error::Busy),
+    }
+}
+
+/// Puts the parts' results in the batch's order, given each event's shard. Of several conflicts it reports the first.
+fn merge(shards: &[ShardNo], results: BTreeMap<ShardNo, Stored>) -> Stored {
+    let (mut parts, mut conflicts) = (BTreeMap::new(), vec![]);
+    for (shard, result) in results {
+        match result {
+            Err(Error::Refused(Refusal::Conflict { index })) => {
+                conflicts.extend((0..shards.len()).filter(|place| shards[*place] == shard).nth(index));
+            }
+            result => drop(parts.insert(shard, result?.into_iter())),
+        }
+    }
+    match conflicts.into_iter().min() {
+        Some(index) => Err(Error::Refused(Refusal::Conflict { index })),
+        None => Ok(shards.iter().filter_map(|shard| parts.get_mut(shard)?.next()).collect()),
     }
 }

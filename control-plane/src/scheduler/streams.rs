@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use tokio::sync::mpsc;
 
-use super::{Leased, Scheduler, lock};
-use crate::domain::{Amount, DispatcherTag, TenantId};
+use super::{Leased, Placed, Scheduler, lock};
+use crate::domain::{Amount, DispatcherTag};
 use crate::rules::fleet::{Credit, Evidence, Offer, Roster};
 use crate::rules::{Fate, Grant, Outcome};
 
@@ -125,9 +125,10 @@ impl Scheduler {
         Stream { offer, leases, scheduler: self.clone() }
     }
 
-    /// Whether it has had no use of its database for some seconds, so that dispatchers are better off elsewhere.
+    /// Whether it has had no use of any shard for some seconds, so that dispatchers are better off elsewhere.
     pub fn is_cut_off(&self) -> bool {
-        lock(&self.0.planner).is_cut_off(Instant::now())
+        let shards = self.shards();
+        !shards.is_empty() && shards.iter().all(|shard| lock(&shard.planner).is_cut_off(Instant::now()))
     }
 
     /// How much longer than its timeout a lease lasts.
@@ -136,7 +137,7 @@ impl Scheduler {
     }
 
     /// Ends leases that nobody got. If even that fails, they run out.
-    pub(super) fn withdraw(&self, outcomes: Vec<(TenantId, Outcome)>) {
+    pub(super) fn withdraw(&self, outcomes: Vec<(Placed, Outcome)>) {
         self.report(outcomes, || ()).ok();
     }
 }
@@ -171,7 +172,8 @@ impl Stream {
         self.withdraw();
         let mut next = Some(unsent);
         while let Some(leases) = next {
-            let outcomes = leases.into_iter().map(|lease| (lease.tenant, Outcome::of(&lease.grant, Fate::Withdrawn)));
+            let outcomes =
+                leases.into_iter().map(|it| ((it.shard, it.tenant), Outcome::of(&it.grant, Fate::Withdrawn)));
             self.scheduler.withdraw(outcomes.collect());
             next = self.next().await;
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::leases::{self, Leased, Leases};
 use super::planner::{Progress, Reading};
 use super::{Scheduler, figures, lock};
-use crate::domain::{Seq, TenantConfig, TenantId, TenantNo, Time};
+use crate::domain::{Seq, ShardNo, TenantConfig, TenantId, TenantNo, Time};
 use crate::limits;
 use crate::rules::{Answer, Changes, Fate, Input, Moment, Outcome, Selection, Settings, Window};
 use crate::store::locks::{self, Locked, Locks};
@@ -105,13 +105,13 @@ impl Turn {
     ) -> Result<Played, Error> {
         let Self { connection, locks, started, locked_by, scheduler } = self;
         let Locks { now, held, recalls, tenants, ahead, .. } = locks;
-        let shared = &*scheduler.0;
-        let recovery = lock(&shared.planner).observe(Reading { now, by: locked_by, held });
+        let (shared, shard) = (&*scheduler.0, scheduler.shard(connection.shard()));
+        let recovery = lock(&shard.planner).observe(Reading { now, by: locked_by, held });
         let outlets = lock(&shared.streams).outlets();
         let (mut credit, roster) = (outlets.credit(), outlets.roster());
         let moment = Moment { now, held, seed: fastrand::u64(..), roster, recovery, outcomes_waiting };
 
-        let recalls = shared.caches.recalls(&connection, recalls).await?;
+        let recalls = shard.recalls.get(&connection, recalls).await?;
         let configs = tenants.iter().map(|tenant| shared.caches.config(tenant, recalls.of(tenant.no)));
         let configs = configs.collect::<Result<Vec<_>, _>>()?;
         let described = tenants.iter().zip(&configs).map(|(tenant, config)| (&tenant.id, &tenant.state, config));
@@ -132,12 +132,13 @@ impl Turn {
 
         let destinations = shared.caches.destinations(&connection, &changes, &by_tenant).await?;
         let stored = store::turn::commit(connection, &changes, &addresses, &leases::unread_events(&changes)).await;
-        let stored = stored.inspect_err(|error| withdraw_if_committed(error, &changes, &scheduler))?;
+        let stored = stored.inspect_err(|error| withdraw_if_committed(error, shard.no, &changes, &scheduler))?;
         credit.keep();
-        let Leases { ready, too_big } = Leases::new(&changes, stored, &destinations, started);
+        let Leases { ready, too_big } = Leases::new(shard.no, &changes, stored, &destinations, started);
         if !too_big.is_empty() {
             too_big.iter().for_each(|(_, grant)| outlets.refund(grant));
-            scheduler.withdraw(too_big.into_iter().map(|(tenant, grant)| (tenant, leases::too_big(&grant))).collect());
+            let outcome = |(tenant, grant)| ((shard.no, tenant), leases::too_big(&grant));
+            scheduler.withdraw(too_big.into_iter().map(outcome).collect());
         }
         let pulled = outlets.send(ready);
         let states = changes.iter().flat_map(|tenant| &tenant.webhooks);
@@ -152,10 +153,11 @@ impl Turn {
 }
 
 /// A commit with no answer may have gone through. Its leases were not sent, so they need not run out first.
-fn withdraw_if_committed(error: &Error, changes: &[Changes], scheduler: &Scheduler) {
+fn withdraw_if_committed(error: &Error, shard: ShardNo, changes: &[Changes], scheduler: &Scheduler) {
     if matches!(error, Error::Unreachable(_)) {
         let withdrawn = |tenant: &Changes| {
-            Vec::from_iter(tenant.grants.iter().map(|grant| (tenant.id.clone(), Outcome::of(grant, Fate::Withdrawn))))
+            let outcomes = tenant.grants.iter().map(|grant| Outcome::of(grant, Fate::Withdrawn));
+            Vec::from_iter(outcomes.map(|outcome| ((shard, tenant.id.clone()), outcome)))
         };
         scheduler.withdraw(changes.iter().flat_map(withdrawn).collect());
     }

@@ -1,5 +1,7 @@
 //! The gauges of the whole fleet, which every replica reads from the database.
 
+use std::collections::BTreeSet;
+
 use metrics::gauge;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -8,17 +10,24 @@ use crate::limits;
 use crate::scheduler::Scheduler;
 use crate::store::activity::{self, Traffic};
 use crate::store::fleet::{self, Fleet};
-use crate::store::{Database, Error, partitions};
+use crate::store::{Database, Error, Node, partitions};
 
 /// Keeps them current. One that cannot be read is NaN, which a scrape leaves out, so that it is not taken for healthy.
 pub struct Gauges {
-    pub database: Database,
-    pub retention: Retention,
+    database: Database,
+    retention: Retention,
+    /// The workers that have ever had a shard.
+    nodes: BTreeSet<Node>,
 }
 
 impl Gauges {
+    /// Gauges that have not been read yet.
+    pub fn new(database: Database, retention: Retention) -> Self {
+        Self { database, retention, nodes: BTreeSet::new() }
+    }
+
     /// Never returns. It also adds this replica's traffic to the fleet's activity.
-    pub async fn follow(self, scheduler: Scheduler) {
+    pub async fn follow(mut self, scheduler: Scheduler) {
         let (mut traffic, mut written) = (Traffic::default(), None);
         loop {
             sleep(limits::HEARTBEAT).await;
@@ -35,7 +44,7 @@ impl Gauges {
     }
 
     /// Sets them all once, and returns the fleet if it could be read.
-    pub async fn read(&self) -> Option<Fleet> {
+    pub async fn read(&mut self) -> Option<Fleet> {
         let (fleet, late_ms) = tokio::join!(in_time(fleet::overview(&self.database)), in_time(self.erasure_late_ms()));
         let set =
             |name: &'static str, value: fn(&Fleet) -> f64| gauge!(name).set(fleet.as_ref().map_or(f64::NAN, value));
@@ -48,14 +57,22 @@ impl Gauges {
         set("malote_desired_dispatchers", |fleet| fleet.desired_dispatchers() as f64);
         set("malote_fleet_held", |fleet| u8::from(fleet.held).into());
         gauge!("malote_erasure_late_seconds").set(late_ms.map_or(f64::NAN, |ms| ms as f64 / 1000.0));
+        let shards = fleet.iter().flat_map(|fleet| &fleet.shards);
+        self.nodes.extend(shards.clone().filter_map(|shard| shard.node.clone()));
+        for node in &self.nodes {
+            let is_up = shards.clone().filter(|shard| shard.node.as_ref() == Some(node)).map(|shard| shard.is_up).min();
+            gauge!("malote_node_up", "node" => node.to_string()).set(is_up.map_or(f64::NAN, f64::from));
+        }
         fleet
     }
 
     /// It is read apart from retention's own work, so that it rises whatever keeps that from being done.
     async fn erasure_late_ms(&self) -> Result<u64, Error> {
-        let (now, all) = partitions::list(&self.database.connect().await?).await?;
-        let overstay = partitions::oldest(&all).map_or(0, |oldest| now.since(self.retention.end_of(oldest.kept_from)));
-        Ok(overstay.saturating_sub(self.retention.grace_ms()))
+        let shards = partitions::list_all(&self.database).await?;
+        let overstays = shards
+            .iter()
+            .filter_map(|(now, all)| Some(now.since(self.retention.end_of(partitions::oldest(all)?.kept_from))));
+        Ok(overstays.max().unwrap_or(0).saturating_sub(self.retention.grace_ms()))
     }
 }
 

@@ -11,6 +11,7 @@ use std::convert::identity;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -26,7 +27,7 @@ use crate::lease::LeaseServer;
 use crate::maintenance::{self, Maintenance};
 use crate::scheduler::{self, Scheduler};
 use crate::service::{self, Service};
-use crate::store::{self, Database, DatabaseConfig};
+use crate::store::{self, Database, DatabaseConfig, Migrated};
 use crate::{grpc, portal, rest};
 
 /// One replica of the control plane.
@@ -48,14 +49,8 @@ impl ControlPlane {
         let brand = portal::Brand::load(&config.portal_brand).map_err(StartError::Setting)?;
         let tls = config.tls.as_ref().map(tls::acceptor).transpose()?;
         let database = Database::open(&config.database).await?;
-        database.migrate().await?;
-        match store::partitions::ensure(&database, config.retention).await {
-            // Only a running replica can make room on a full disk, and maintenance tries again.
-            Err(error @ store::Error::Refused { .. }) if error.is_transient() => {
-                tracing::warn!(%error, "starting without the log's next partitions");
-            }
-            ensured => ensured?,
-        }
+        database.migrate(None).await?;
+        ensure_partitions(&database, config.retention).await?;
 
         let http = Listener::bind("--http-addr", config.http_addr, tls.clone())?;
         let grpc = Listener::bind("--grpc-addr", config.grpc_addr, tls)?;
@@ -81,7 +76,7 @@ impl ControlPlane {
 
         let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
         tasks.spawn(readiness.follow(stop.clone()));
-        let gauges = Gauges { database: database.with_own_pool(1)?, retention: config.retention.into() };
+        let mut gauges = Gauges::new(database.with_own_pool(1)?, config.retention.into());
         gauges.read().await;
         tasks.spawn(stop.clone().run_until_cancelled_owned(gauges.follow(scheduler.clone())));
         let (retention, audit_retention) = (config.retention.into(), config.audit_retention);
@@ -120,6 +115,25 @@ impl ControlPlane {
     }
 }
 
+/// Maintenance tries again for what fails here. Only a running replica can make room on a full disk.
+async fn ensure_partitions(database: &Database, retention: Duration) -> Result<(), store::Error> {
+    let layout = database.read_layout().await?;
+    for (node, shards) in layout.by_node() {
+        for shard in shards {
+            match store::partitions::ensure(&database.for_shard(shard), retention).await {
+                Err(error)
+                    if error.is_transient() && (node.is_some() || matches!(error, store::Error::Refused { .. })) =>
+                {
+                    tracing::warn!(%error, shard = shard.0, "starting without the log's next partitions");
+                    break;
+                }
+                ensured => ensured?,
+            }
+        }
+    }
+    Ok(())
+}
+
 fn service_settings(config: &Config, http_addr: SocketAddr) -> service::Settings {
     let scheme = if config.tls.is_some() { "https" } else { "http" };
     let own_url = if http_addr.ip().is_unspecified() {
@@ -137,9 +151,9 @@ fn service_settings(config: &Config, http_addr: SocketAddr) -> service::Settings
     }
 }
 
-/// Brings the database's schema up to date, and returns how many migrations that took.
-pub async fn migrate(database: &DatabaseConfig) -> Result<usize, StartError> {
-    Ok(Database::new(database)?.migrate().await?)
+/// Brings the database's schema up to date, and then raises the number of shards to `shards`, if given.
+pub async fn migrate(database: &DatabaseConfig, shards: Option<i32>) -> Result<Migrated, StartError> {
+    Ok(Database::new(database)?.migrate(shards).await?)
 }
 
 /// Encrypts every stored secret with the first of `keys`, and returns how many webhooks that changed.

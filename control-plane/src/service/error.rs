@@ -122,6 +122,10 @@ impl From<scheduler::Error> for Error {
                 Self::new(Code::RateLimited, "this tenant's events come faster than they can be stored; slow down")
             }
             scheduler::Error::Busy => Self::new(Code::Unavailable, "the tenant is busy; try again shortly"),
+            scheduler::Error::PartlyStored => Self::new(
+                Code::Unavailable,
+                "only a part of the batch could be stored; send it again with the same ids, and none is sent twice",
+            ),
             scheduler::Error::Store(error) => Self::from(&*error),
             scheduler::Error::Refused(Refusal::Conflict { index }) => {
                 let problem = "is already that of an event with another type or other data; give this one a new id";

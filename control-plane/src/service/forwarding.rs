@@ -3,27 +3,28 @@
 use malote_proto::v1;
 
 use super::{Code, Error, Service, notifications};
-use crate::domain::{NewEvent, Seq, TenantId, TenantNo};
+use crate::domain::{NewEvent, Seq, ShardNo, TenantId, TenantNo};
 use crate::limits;
-use crate::store::{self, forwarding, tenants};
+use crate::store::{self, Database, directory, forwarding, tenants};
 
 impl Service {
     /// Forwards a tenant's oldest notifications that have not been, and returns how many. An event's id follows from
     /// its notification's, so replicas that race, or die halfway, make only duplicates.
-    pub async fn forward_notifications(&self, no: TenantNo) -> Result<usize, Error> {
-        let waiting = forwarding::oldest(&self.database.connect().await?, no).await?;
-        let operator = tenants::get(&self.database.connect().await?, &TenantId::OPERATOR.into()).await?;
+    pub async fn forward_notifications(&self, shard: ShardNo, no: TenantNo) -> Result<usize, Error> {
+        let database = self.database.for_shard(shard).on_node();
+        let waiting = forwarding::oldest(&database.connect().await?, no).await?;
+        let operator = directory::numbers(&self.database.connect().await?, &[TenantId::OPERATOR.into()]).await?;
         for (tenant, seq) in &waiting {
-            if operator.as_ref().is_some_and(|operator| operator.no != no) {
-                self.forward(tenant, *seq).await?;
+            if operator.values().any(|operator| *operator != no) {
+                self.forward(&database, tenant, *seq).await?;
             }
-            forwarding::mark(&self.database.connect().await?, no, *seq).await?;
+            forwarding::mark(&database.connect().await?, no, *seq).await?;
         }
         Ok(waiting.len())
     }
 
-    async fn forward(&self, tenant: &TenantId, seq: Seq) -> Result<(), Error> {
-        let Some(notification) = self.notification(tenant, seq).await? else { return Ok(()) };
+    async fn forward(&self, database: &Database, tenant: &TenantId, seq: Seq) -> Result<(), Error> {
+        let Some(notification) = notification(database, tenant, seq).await? else { return Ok(()) };
         let key = format!("{tenant}/{}", notification.webhook_id());
         let event = NewEvent {
             ordering_key: Some(key[..key.len().min(limits::TEXT_BYTES)].into()),
@@ -40,11 +41,11 @@ impl Service {
             published => published.map(drop),
         }
     }
+}
 
-    async fn notification(&self, tenant: &TenantId, seq: Seq) -> Result<Option<v1::Notification>, Error> {
-        let connection = self.database.connect().await?;
-        let Some(tenant) = tenants::get(&connection, tenant).await? else { return Ok(None) };
-        let row = store::notifications::get(&connection, tenant.no, seq).await?;
-        Ok(row.map(|row| notifications::message(&tenant, row, tenant.config.locale)))
-    }
+async fn notification(database: &Database, tenant: &TenantId, seq: Seq) -> Result<Option<v1::Notification>, Error> {
+    let connection = database.connect().await?;
+    let Some(tenant) = tenants::get(&connection, tenant).await? else { return Ok(None) };
+    let row = store::notifications::get(&connection, tenant.no, seq).await?;
+    Ok(row.map(|row| notifications::message(&tenant, row, tenant.config.locale)))
 }

@@ -2,6 +2,7 @@
 
 use super::{Caller, Error, Scope, Service, input};
 use crate::domain::{DeliveryId, TenantId, TenantNo};
+use crate::limits;
 use crate::scheduler::Edit;
 use crate::store::{Connection, Database, tenants, webhooks};
 
@@ -24,6 +25,11 @@ impl Service {
     /// Begins a change under a tenant's lock.
     pub(super) async fn edit(&self, id: &TenantId) -> Result<Edit, Error> {
         self.scheduler.edit(id).await?.ok_or_else(|| Error::not_found("tenant", &id.0))
+    }
+
+    /// The same for one that is frequent, and needs no table but its shard's.
+    pub(super) async fn edit_on_node(&self, id: &TenantId) -> Result<Edit, Error> {
+        self.scheduler.edit_on_node(id, limits::LOCK_TIMEOUT).await?.ok_or_else(|| Error::not_found("tenant", &id.0))
     }
 
     /// Authorizes a call on a webhook. For an admin who names no tenant, the webhook's id tells which.
@@ -71,7 +77,7 @@ impl Service {
         let id = DeliveryId::parse(input::existing("delivery", id)?).ok_or_else(unknown)?;
         match tenant {
             Some(tenant) => Ok((tenant, id)),
-            None => Ok((webhooks::owner(&self.database.connect().await?, id.webhook).await?.ok_or_else(unknown)?, id)),
+            None => Ok((webhooks::owner(&self.database, id.webhook).await?.ok_or_else(unknown)?, id)),
         }
     }
 }

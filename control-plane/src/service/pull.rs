@@ -73,7 +73,8 @@ impl Service {
         let webhook = self.find_pulled(&name, 0).await?;
         let commands = request.results.iter().enumerate().map(|(index, result)| outcome(index, result, webhook.no));
         let commands = commands.map(|outcome| outcome.map(Command::Acknowledge)).collect::<Result<Vec<_>, _>>()?;
-        let replies = if commands.is_empty() { vec![] } else { self.edit(&name.0).await?.commit(commands).await? };
+        let replies =
+            if commands.is_empty() { vec![] } else { self.edit_on_node(&name.0).await?.commit(commands).await? };
         let acknowledged = replies.iter().filter(|reply| **reply == Reply::Done).count() as u32;
         Ok(v1::AcknowledgeDeliveriesResponse { acknowledged })
     }
@@ -89,7 +90,7 @@ impl Service {
 
     /// Reads a `pull` webhook. A temporary one then lasts for its time, after so much more.
     async fn find_pulled(&self, name: &(TenantId, String), more_ms: u64) -> Result<Pulled, Error> {
-        let connection = self.database.for_tenant(&name.0).connect().await?;
+        let connection = self.database.for_tenant(&name.0).on_node().connect().await?;
         let webhook =
             pulls::find(&connection, &name.0, &name.1).await?.ok_or_else(|| Error::not_found("webhook", &name.1))?;
         if !webhook.options.is_pulled() {
@@ -137,7 +138,10 @@ impl Service {
             self.pulled.0.invalidate(name);
             Error::not_found("webhook", &name.1)
         };
-        if !pulls::is_due(&self.database.for_tenant(&name.0).connect().await?, webhook).await?.ok_or_else(gone)? {
+        if !pulls::is_due(&self.database.for_tenant(&name.0).on_node().connect().await?, webhook)
+            .await?
+            .ok_or_else(gone)?
+        {
             return Ok(None);
         }
         // Its key may have been revoked while it waited.
@@ -146,7 +150,7 @@ impl Service {
         {
             return Err(Error::new(Code::Unauthenticated, "the key has been revoked; use a current one"));
         }
-        Ok(Some(self.edit(&name.0).await?.pull(webhook.no, most).await?))
+        Ok(Some(self.edit_on_node(&name.0).await?.pull(webhook.no, most).await?))
     }
 }
 

@@ -4,7 +4,7 @@ use super::Service;
 use crate::domain::{Credentials, WebhookNo};
 use crate::keyring::{self, Keyring, Purpose};
 use crate::limits;
-use crate::store::{self, Database, policies, sealed};
+use crate::store::{self, Connection, Database, policies, sealed};
 
 /// Why the settings and the database do not go together.
 #[derive(Debug, thiserror::Error)]
@@ -25,8 +25,13 @@ impl Service {
             return Err(SetupError::DefaultPolicy(self.settings.default_policy.clone()));
         }
         let known: Vec<_> = self.keyring.fingerprints().collect();
-        if !sealed::under_other_keys(&connection, &known, WebhookNo(0), 1).await?.is_empty() {
-            return Err(keyring::Error::UnknownKey.into());
+        for shard in connection.in_all_shards().await? {
+            match sealed::under_other_keys(&shard, &known, WebhookNo(0), 1).await {
+                Ok(others) if !others.is_empty() => return Err(keyring::Error::UnknownKey.into()),
+                // A worker that is down must not keep a replica from serving the other shards.
+                Err(error) if error.is_transient() && self.database.layout().node(shard.shard()).is_some() => {}
+                checked => drop(checked?),
+            }
         }
         Ok(())
     }
@@ -35,18 +40,25 @@ impl Service {
 /// Encrypts under the keyring's first key all that is under another, and returns how many webhooks that was. It is safe
 /// beside running replicas, and safe to repeat.
 pub async fn reencrypt(database: &Database, keyring: &Keyring) -> Result<u64, SetupError> {
-    let connection = database.connect().await?;
+    let mut rewritten = 0;
+    for shard in database.connect().await?.in_all_shards().await? {
+        rewritten += reencrypt_shard(&shard, keyring).await?;
+    }
+    Ok(rewritten)
+}
+
+async fn reencrypt_shard(connection: &Connection, keyring: &Keyring) -> Result<u64, SetupError> {
     let first: Vec<_> = keyring.fingerprints().take(1).collect();
     let (mut after, mut rewritten) = (WebhookNo(0), 0);
     loop {
-        let batch = sealed::under_other_keys(&connection, &first, after, limits::REENCRYPT_ROWS).await?;
+        let batch = sealed::under_other_keys(connection, &first, after, limits::REENCRYPT_ROWS).await?;
         if batch.is_empty() {
             return Ok(rewritten);
         }
         for old in batch {
             let purpose = Purpose::Credentials(old.tenant);
             let credentials: Credentials = keyring.open(purpose, &old.bytes)?;
-            if !sealed::replace(&connection, &old, &keyring.seal(purpose, &credentials)).await? {
+            if !sealed::replace(connection, &old, &keyring.seal(purpose, &credentials)).await? {
                 break; // Its owner has just changed it, so it is read again.
             }
             (after, rewritten) = (old.webhook, rewritten + 1);

@@ -11,7 +11,7 @@ use super::page::{Page, Place};
 use super::{Caller, Error, Scope, Service, lookup, policy_message};
 use crate::domain::Locale;
 use crate::limits;
-use crate::store::{self, tenants};
+use crate::store::{self, directory, tenants};
 
 /// The scopes that read any tenant.
 const READERS: [Scope; 2] = [Scope::ReadTenants, Scope::WriteTenants];
@@ -68,17 +68,19 @@ impl Service {
         request: v1::ListTenantsRequest,
     ) -> Result<v1::ListTenantsResponse, Error> {
         caller.require_any(&READERS)?;
-        let (mut rows, next_cursor);
+        let (mut entries, next_cursor);
         if request.by_name {
             let page = Page::<Place<i32, String>>::new(request.limit, &request.cursor)?;
             let after = page.cursor.as_ref().map_or(("", 0), |Place(no, name)| (name, *no));
-            rows = tenants::by_name(&self.database.connect().await?, after, page.rows()).await?;
-            next_cursor = page.cut(&mut rows, |it| Place(it.no.0, it.config.name.clone().unwrap_or(it.id.to_string())));
+            let mut named = directory::by_name(&self.database.connect().await?, after, page.rows()).await?;
+            next_cursor = page.cut(&mut named, |((_, no), name)| Place(no.0, name.clone()));
+            entries = named.into_iter().map(|(entry, _)| entry).collect();
         } else {
             let page = Page::new(request.limit, &request.cursor)?;
-            rows = tenants::list(&self.database.connect().await?, page.before(), page.rows()).await?;
-            next_cursor = page.cut(&mut rows, |tenant| tenant.no.0);
+            entries = directory::newest(&self.database.connect().await?, page.before(), page.rows()).await?;
+            next_cursor = page.cut(&mut entries, |(_, no)| no.0);
         }
+        let rows = tenants::get_all(&self.database.connect().await?, &entries).await?;
         Ok(v1::ListTenantsResponse { data: rows.iter().map(message).collect(), next_cursor })
     }
 

@@ -4,7 +4,7 @@ use super::sql::sql;
 use super::{Connection, Error};
 use crate::domain::Time;
 
-/// Reads it.
+/// Reads it, on the node of the connection's shard.
 pub async fn now(connection: &Connection) -> Result<Time, Error> {
     Ok(connection.query_one(sql!("partitions", "now"), &[]).await?.try_get(0)?)
 }

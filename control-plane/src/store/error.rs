@@ -97,8 +97,8 @@ impl From<tokio_postgres::Error> for Error {
 impl From<malote_migrations::Error> for Error {
     fn from(error: malote_migrations::Error) -> Self {
         match error {
-            malote_migrations::Error::TooOld { .. } => Self::NotAdmitted(error.to_string()),
             malote_migrations::Error::Database(error) => error.into(),
+            other => Self::NotAdmitted(other.to_string()),
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use tokio_postgres::Row;
 
-use super::set_wise::{SetWise, set_wise};
+use super::database::set_wise::{SetWise, set_wise};
 use super::sql::sql;
 use super::{Connection, Error};
 use crate::domain::{Event, PriorEvent, Seq, TenantNo};

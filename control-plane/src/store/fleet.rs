@@ -4,14 +4,16 @@ use tokio_postgres::Row;
 
 use super::dispatchers::{self, Dispatcher};
 use super::sql::{Json, sql};
-use super::{Database, Error, locks, policies};
-use crate::domain::{Amount, TenantNo, Time};
+use super::{Database, Error, Node, directory, locks, policies};
+use crate::domain::{Amount, ShardNo, TenantNo, Time};
 use crate::limits;
 use crate::rules::demand::{self, Demand};
 
-/// The fleet at one moment.
+/// The fleet at one moment. Its sums leave out the shards that are down.
+#[derive(Default)]
 pub struct Fleet {
     pub dispatchers: Vec<Dispatcher>,
+    pub shards: Vec<Shard>,
     /// Deliveries that lack only a dispatcher. A hold does not hide them, so that the fleet is ready at the release.
     pub due: Amount,
     pub in_flight: Amount,
@@ -19,6 +21,14 @@ pub struct Fleet {
     pub pending: u64,
     pub oldest_due_ms: u64,
     pub held: bool,
+}
+
+/// One of its shards.
+pub struct Shard {
+    pub no: ShardNo,
+    pub node: Option<Node>,
+    pub tenants: u64,
+    pub is_up: bool,
 }
 
 impl Fleet {
@@ -41,30 +51,45 @@ impl Fleet {
 
 /// Reads the fleet. The work is in proportion to the webhooks that are active, not to their backlogs.
 pub async fn overview(database: &Database) -> Result<Fleet, Error> {
-    let work = [(sql!("fleet", "in_flight"), &[][..]), (sql!("fleet", "demand"), &[]), (sql!("due", "glance"), &[])];
-    let results = database.connect().await?.transact(&[&dispatchers::CONNECTED[..], &work].concat()).await?;
-    let [.., in_flight, demand, moment] = &results[..] else { unreachable!("each statement has a result") };
-    let now: Time = moment[0].try_get(0)?;
+    let work = database.survey(&[(sql!("fleet", "in_flight"), &[]), (sql!("fleet", "demand"), &[])]).await?;
+    let shared = [&dispatchers::CONNECTED[..], &[directory::SHARDS]].concat();
+    let (results, layout) = (database.connect().await?.transact(&shared).await?, database.layout());
+    let shard = |directory::Shard { no, tenants, .. }| Shard {
+        no,
+        node: layout.node(no).cloned(),
+        tenants,
+        // One that this replica has yet to learn of is new, and empty.
+        is_up: layout.node(no).is_none() || work.iter().any(|(shard, _)| *shard == no),
+    };
     let mut fleet = Fleet {
         dispatchers: dispatchers::connected(&results)?.0,
-        due: Amount::default(),
-        in_flight: locks::amount(&in_flight[0], 0)?,
-        pending: in_flight[0].try_get::<_, i64>(2)? as u64,
-        oldest_due_ms: 0,
-        held: moment[0].try_get(1)?,
+        shards: results[shared.len() - 1].iter().map(directory::shard).map(shard).collect(),
+        ..Fleet::default()
     };
-    for rows in demand.chunk_by(|a, b| a.get::<_, TenantNo>(0) == b.get(0)) {
-        let tenant = &rows[0];
-        let webhooks = rows.iter().map(webhook).collect::<Result<Vec<_>, _>>()?;
-        let window = tenant.try_get::<_, Option<Json<_>>>(2)?.map(|Json(window)| window);
-        let policy = policies::resolve(tenant.try_get(3)?, tenant.try_get(4)?)?;
-        let due = demand::lacking_dispatcher(&webhooks, &policy, window, now);
-        if due.slots > 0 {
-            fleet.due = fleet.due + due;
-            fleet.oldest_due_ms = fleet.oldest_due_ms.max(now.since(tenant.try_get(1)?));
+    for (_, results) in &work {
+        let (sums, demand) = (&results[0][0], &results[1]);
+        fleet.in_flight = fleet.in_flight + locks::amount(sums, 0)?;
+        fleet.pending += sums.try_get::<_, i64>(2)? as u64;
+        fleet.held |= sums.try_get::<_, bool>(4)?;
+        for tenant in demand.chunk_by(|a, b| a.get::<_, TenantNo>(0) == b.get(0)) {
+            add_demand(&mut fleet, tenant, sums.try_get(3)?)?;
         }
     }
     Ok(fleet)
+}
+
+/// Adds what one tenant has due, from a row for each of its webhooks.
+fn add_demand(fleet: &mut Fleet, rows: &[Row], now: Time) -> Result<(), Error> {
+    let tenant = &rows[0];
+    let webhooks = rows.iter().map(webhook).collect::<Result<Vec<_>, _>>()?;
+    let window = tenant.try_get::<_, Option<Json<_>>>(2)?.map(|Json(window)| window);
+    let policy = policies::resolve(tenant.try_get(3)?, tenant.try_get(4)?)?;
+    let due = demand::lacking_dispatcher(&webhooks, &policy, window, now);
+    if due.slots > 0 {
+        fleet.due = fleet.due + due;
+        fleet.oldest_due_ms = fleet.oldest_due_ms.max(now.since(tenant.try_get(1)?));
+    }
+    Ok(())
 }
 
 fn webhook(row: &Row) -> Result<Demand, Error> {

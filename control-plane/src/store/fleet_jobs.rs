@@ -2,10 +2,11 @@
 
 use tokio_postgres::Row;
 
+use super::directory::{self, Entry};
 use super::sql::{Json, Param, column, sql};
 use super::{Connection, Database, Error, history, planning, recalls};
 use crate::domain::{
-    FleetTask, JobProgress, RecallSweep, Recipient, Replay, Seq, Task, TenantId, TenantNo, Time, random_id,
+    FleetTask, JobProgress, RecallSweep, Recipient, Replay, Seq, ShardNo, Task, TenantId, TenantNo, Time, random_id,
 };
 use crate::limits;
 
@@ -33,17 +34,17 @@ pub struct Record {
 /// What a job does, and for whom.
 pub enum Work {
     Fleet(FleetTask),
-    Tenant(TenantId, TenantNo, Task),
+    Tenant(TenantId, Entry, Task),
 }
 
 /// Stores a new job, and returns its id. A recall holds from the commit on.
 pub async fn create(connection: &Connection, Order { task, tenants, dry_run, at }: &Order) -> Result<String, Error> {
-    let (id, recalls) = (random_id(), matches!(task, FleetTask::Recall(_)) && !dry_run);
+    let id = random_id();
     let nos = tenants.as_ref().map(|tenants| column(tenants, |(_, no)| *no));
     let ids = tenants.as_ref().map(|tenants| column(tenants, |(id, _)| id));
-    connection.query(sql!("fleet_jobs", "create"), &[&id, &Json(task), dry_run, &recalls, &nos, &ids, at]).await?;
-    if recalls {
-        recalls::renew(connection).await?;
+    connection.query(sql!("fleet_jobs", "create"), &[&id, &Json(task), dry_run, &nos, &ids, at]).await?;
+    if let (FleetTask::Recall(recall), false) = (task, dry_run) {
+        recalls::add(connection, &id, recall, &nos, *at).await?;
     }
     Ok(id)
 }
@@ -61,7 +62,10 @@ pub async fn list(connection: &Connection, before: (Time, &str), limit: i64) -> 
 /// The webhooks that a recall came too late for, each by its tenant's id and its own.
 pub async fn recipients(connection: &Connection, id: &str) -> Result<Vec<(TenantId, String, Recipient)>, Error> {
     let mut found = vec![];
-    for row in connection.query(sql!("fleet_jobs", "recipients"), &[&id, &(limits::RECIPIENTS as i64)]).await? {
+    let mut parts =
+        connection.query_all(sql!("fleet_jobs", "recipients"), &[&id, &(limits::RECIPIENTS as i64)]).await?;
+    parts.sort_by_key(|(_, row)| row.get::<_, TenantNo>("tenant"));
+    for (_, row) in parts {
         if let (tenant, Json(Task::Recall(sweep))) = (row.try_get::<_, TenantId>(0)?, row.try_get(1)?) {
             found.extend(sweep.recipients.into_iter().map(|(webhook, counts)| (tenant.clone(), webhook, counts)));
         }
@@ -91,9 +95,14 @@ pub async fn advance(database: &Database, id: &str) -> Result<bool, Error> {
             connection.query(sql!("fleet_jobs", "go_on"), &[&id, &after]).await?;
         }
         if job.try_get("cancelled")? {
-            connection.query(sql!("fleet_jobs", "cancel_parts"), &[&id]).await?;
+            connection.query_all(sql!("fleet_jobs", "cancel_parts"), &[&id]).await?;
         }
-        connection.query(sql!("fleet_jobs", "finish"), &[&id]).await?;
+        if after.is_none()
+            && let JobProgress { count, received, skipped, done: true, .. } = sums(&connection, id).await?
+        {
+            let [count, received, skipped] = [count, received, skipped].map(|sum| sum as i64);
+            connection.query(sql!("fleet_jobs", "finish"), &[&id, &count, &received, &skipped]).await?;
+        }
         Ok(after.is_some())
     };
     let more = planning::afresh(&connection, step).await?;
@@ -102,24 +111,31 @@ pub async fn advance(database: &Database, id: &str) -> Result<bool, Error> {
 
 /// Gives the next tenants their parts, and returns the last of them, if more may follow.
 async fn hand_out(connection: &Connection, id: &str, job: &Row, after: TenantNo) -> Result<Option<TenantNo>, Error> {
-    let (only, limit) = (job.try_get::<_, Option<Vec<TenantNo>>>("tenants")?, limits::JOB_STEP_TENANTS);
-    let tenants = connection.query(sql!("fleet_jobs", "next_tenants"), &[&after, &only, &(limit as i64)]).await?;
-    let tenants: Vec<TenantNo> = column(&tenants, |row| row.get(0));
-
+    let tenants = directory::after(connection, after, job.try_get("tenants")?, limits::JOB_STEP_TENANTS as i64).await?;
     let (Json(task), made_at, dry_run): (_, Time, bool) =
         (job.try_get("task")?, job.try_get("created_at")?, job.try_get("dry_run")?);
-    let concerned = match &task {
-        FleetTask::Recall(recall) => {
-            let (from, event_type) = (Seq::first_at(recall.since), history::exact(&recall.event_type));
-            connection.query(sql!("fleet_jobs", "with_events"), &[&tenants, &from, &event_type]).await?
-        }
-        FleetTask::Replay { .. } => connection.query(sql!("fleet_jobs", "with_troubles"), &[&tenants]).await?,
-    };
-    let owners: Vec<TenantNo> = column(&concerned, |row| row.get(0));
-    let (ids, parts) =
-        (column(&concerned, |_| random_id()), column(&concerned, |it| Json(part(&task, it.get(1), made_at))));
-    connection.query(sql!("fleet_jobs", "add_parts"), &[&owners, &ids, &parts, &id, &dry_run]).await?;
-    Ok(tenants.get(limit - 1).copied())
+    for (shard, tenants) in directory::by_shard(&tenants) {
+        let shard = connection.in_shard(shard);
+        let concerned = match &task {
+            FleetTask::Recall(recall) => {
+                let (from, event_type) = (Seq::first_at(recall.since), history::exact(&recall.event_type));
+                shard.query(sql!("fleet_jobs", "with_events"), &[&tenants, &from, &event_type]).await?
+            }
+            FleetTask::Replay { .. } => shard.query(sql!("fleet_jobs", "with_troubles"), &[&tenants]).await?,
+        };
+        let owners: Vec<TenantNo> = column(&concerned, |row| row.get(0));
+        let (ids, parts) =
+            (column(&concerned, |_| random_id()), column(&concerned, |it| Json(part(&task, it.get(1), made_at))));
+        shard.query(sql!("fleet_jobs", "add_parts"), &[&owners, &ids, &parts, &id, &dry_run]).await?;
+    }
+    Ok(tenants.get(limits::JOB_STEP_TENANTS - 1).map(|(_, last)| *last))
+}
+
+/// The progress of the parts that a job has handed out.
+async fn sums(connection: &Connection, id: &str) -> Result<JobProgress, Error> {
+    let shards = connection.query_all(sql!("fleet_jobs", "sums"), &[&id]).await?;
+    let sum = |column: usize| shards.iter().map(|(_, row)| row.get::<_, i64>(column) as u64).sum();
+    Ok(JobProgress { count: sum(0), received: sum(1), skipped: sum(2), done: sum(3) == 0, cancelled: false })
 }
 
 /// A tenant's part of a recall, or a webhook's of a replay.
@@ -152,20 +168,29 @@ async fn select(
     limit: i64,
 ) -> Result<Vec<Record>, Error> {
     let params: &[&dyn Param] = &[&id, &before.0, &before.1, &limit];
-    planning::afresh(connection, connection.query(sql!("fleet_jobs", "list"), params))
-        .await?
-        .iter()
-        .map(record)
-        .collect()
+    let select = async {
+        let mut rows = connection.query_all(sql!("fleet_jobs", "list_own"), params).await?;
+        let of_fleet = connection.query(sql!("fleet_jobs", "list"), params).await?;
+        rows.extend(of_fleet.into_iter().map(|row| (ShardNo::FIRST, row)));
+        let mut records = rows.iter().map(record).collect::<Result<Vec<_>, _>>()?;
+        records.sort_by(|a, b| (b.created_at, &b.id).cmp(&(a.created_at, &a.id)));
+        records.truncate(limit as usize);
+        for job in records.iter_mut().filter(|job| matches!(job.work, Work::Fleet(_)) && !job.progress.done) {
+            job.progress =
+                JobProgress { done: false, cancelled: job.progress.cancelled, ..sums(connection, &job.id).await? };
+        }
+        Ok(records)
+    };
+    planning::afresh(connection, select).await
 }
 
-fn record(row: &Row) -> Result<Record, Error> {
+fn record((shard, row): &(ShardNo, Row)) -> Result<Record, Error> {
     let count = |name| row.try_get::<_, i64>(name).map(|count| count as u64);
     Ok(Record {
         id: row.try_get("id")?,
         created_at: row.try_get("created_at")?,
         work: match row.try_get("tenant")? {
-            Some(no) => Work::Tenant(row.try_get("tenant_id")?, no, row.try_get::<_, Json<_>>("task")?.0),
+            Some(no) => Work::Tenant(row.try_get("tenant_id")?, (*shard, no), row.try_get::<_, Json<_>>("task")?.0),
             None => Work::Fleet(row.try_get::<_, Json<_>>("task")?.0),
         },
         dry_run: row.try_get("dry_run")?,

@@ -1,17 +1,20 @@
 //! Finding things whose tenant is not known. These statements belong in a snapshot, planned afresh.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use tokio_postgres::Row;
+
 use super::search::Search;
-use super::sql::{Param, sql};
+use super::sql::{Param, column, sql};
 use super::{Connection, Error};
-use crate::domain::{DeliveryId, Seq, TenantId, WebhookNo};
+use crate::domain::{DeliveryId, Seq, ShardNo, TenantId, TenantNo, WebhookNo};
 use crate::limits;
 
 /// Where the newest matches of a search over all tenants are.
 pub struct Heads {
     /// Every match above `end` goes to one of these webhooks.
-    pub webhooks: BTreeMap<TenantId, Vec<WebhookNo>>,
+    pub webhooks: BTreeMap<(ShardNo, TenantId), Vec<WebhookNo>>,
     /// `None` if no other webhook has any.
     pub end: Option<DeliveryId>,
 }
@@ -35,7 +38,7 @@ pub async fn heads(
 ) -> Result<Heads, Error> {
     let (limit, stride) = (count as i64, limits::SEARCH_STRIDE);
     let bounds: [&dyn Param; 5] = [&search.seqs.start, &before.seq, &before.webhook, &webhook_id, &limit];
-    let run = async |sql, own: &[&dyn Param]| connection.query(sql, &[&bounds, own].concat()).await;
+    let run = async |sql, own: &[&dyn Param]| connection.query_all(sql, &[&bounds, own].concat()).await;
     let text = search.text.as_deref().map(str::trim);
     let (id, key) = (search.event_id.as_deref().or(text), search.ordering_key.as_deref().or(text));
 
@@ -57,11 +60,12 @@ pub async fn heads(
     }
 
     let mut heads = Heads { webhooks: BTreeMap::new(), end: None };
-    for rows in results {
-        for (place, row) in (1..).zip(rows) {
-            let head = DeliveryId { seq: row.try_get(0)?, webhook: row.try_get(1)? };
-            heads.webhooks.entry(row.try_get(2)?).or_default().push(head.webhook);
-            heads.end = heads.end.max((place == count).then_some(head));
+    for mut rows in results {
+        let head = |row: &Row| DeliveryId { seq: row.get(0), webhook: row.get(1) };
+        rows.sort_by_key(|(_, row)| Reverse(head(row)));
+        for (place, (shard, row)) in (1..=count).zip(rows) {
+            heads.webhooks.entry((shard, row.try_get(2)?)).or_default().push(head(&row).webhook);
+            heads.end = heads.end.max((place == count).then_some(head(&row)));
         }
     }
     Ok(heads)
@@ -73,9 +77,10 @@ pub async fn find(connection: &Connection, text: &str, cutoff: Seq) -> Result<Ve
     let (tenant, webhook) = (event.map(|(_, tenant)| tenant), delivery.map(|id| id.webhook));
     let seq = event.map(|(seq, _)| seq).or(delivery.map(|id| id.seq));
     let params: &[&dyn Param] = &[&text, &tenant, &seq, &webhook, &cutoff, &limits::SEARCH_HITS];
-    let rows = connection.query(sql!("fleet_search", "find"), params).await?;
-    let hit = |row: &tokio_postgres::Row| {
-        Ok(Hit { kind: row.try_get(0)?, id: row.try_get(1)?, tenant: row.try_get(2)?, tenant_name: row.try_get(3)? })
-    };
-    rows.iter().map(hit).collect()
+    let things = connection.query_all(sql!("fleet_search", "find"), params).await?;
+    let (ranks, kinds) = (column(&things, |it| it.1.get::<_, i32>(0)), column(&things, |it| it.1.get::<_, &str>(1)));
+    let owners: Vec<TenantNo> = column(&things, |it| it.1.get(2));
+    let params: &[&dyn Param] = &[&text, &ranks, &kinds, &owners, &limits::SEARCH_HITS];
+    let hit = |row: &Row| Hit { kind: row.get(0), id: row.get(1), tenant: row.get(2), tenant_name: row.get(3) };
+    Ok(column(&connection.query(sql!("fleet_search", "hits"), params).await?, hit))
 }

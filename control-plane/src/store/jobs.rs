@@ -3,8 +3,8 @@
 use tokio_postgres::Row;
 
 use super::sql::{Json, Param, sql};
-use super::{Connection, Error};
-use crate::domain::{Job, JobProgress, Seq, Task, TenantId, TenantNo, Time, random_id};
+use super::{Connection, Database, Error};
+use crate::domain::{Job, JobProgress, Seq, ShardNo, Task, TenantId, TenantNo, Time, random_id};
 use crate::limits;
 
 /// A kind of background work.
@@ -21,18 +21,17 @@ impl Kind {
     pub const ALL: [Self; 4] = [Self::Jobs, Self::Purges, Self::Notifications, Self::TemporaryWebhooks];
 }
 
-/// The kinds that are waiting, and whether a job of the fleet is running. It is the only statement that an idle
-/// replica's maintenance runs often.
-pub async fn waiting(connection: &Connection) -> Result<(Vec<Kind>, bool), Error> {
-    let row = connection.query_one(sql!("jobs", "waiting"), &[]).await?;
-    let columns = Kind::ALL.into_iter().enumerate();
-    Ok((
-        columns.filter_map(|(column, kind)| row.get::<_, bool>(column).then_some(kind)).collect(),
-        row.get(Kind::ALL.len()),
-    ))
+/// The kinds that are waiting in each shard.
+pub async fn waiting(database: &Database) -> Result<Vec<(ShardNo, Kind)>, Error> {
+    let mut waiting = vec![];
+    for (shard, results) in database.survey(&[(sql!("jobs", "waiting"), &[])]).await? {
+        let kinds = Kind::ALL.into_iter().enumerate().filter(|(column, _)| results[0][0].get(*column));
+        waiting.extend(kinds.map(|(_, kind)| (shard, kind)));
+    }
+    Ok(waiting)
 }
 
-/// The next tenant after this one that has work of a kind. After the last comes the first.
+/// The shard's next tenant after this one that has work of a kind.
 pub async fn next_tenant(connection: &Connection, kind: Kind, after: TenantNo) -> Result<Option<TenantNo>, Error> {
     let sql = match kind {
         Kind::Jobs => sql!("jobs", "next_tenant"),

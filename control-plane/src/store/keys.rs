@@ -2,7 +2,7 @@
 
 use tokio_postgres::Row;
 
-use super::sql::sql;
+use super::sql::{Param, sql};
 use super::{Connection, Error};
 use crate::domain::{TenantId, TenantNo, Time, WebhookNo};
 
@@ -41,8 +41,9 @@ pub async fn insert(
     webhook: Option<WebhookNo>,
     hash: &[u8],
 ) -> Result<Option<(Record, Option<TenantNo>)>, Error> {
-    let Config { id, tenant, name, scopes, .. } = &config;
-    let row = connection.query_opt(sql!("keys", "insert"), &[id, tenant, name, scopes, &hash, &webhook]).await?;
+    let Config { id, tenant, name, scopes, webhook_id } = &config;
+    let params: &[&dyn Param] = &[id, tenant, name, scopes, &hash, &webhook, webhook_id];
+    let row = connection.query_opt(sql!("keys", "insert"), params).await?;
     let Some(row) = row else { return Ok(None) };
     Ok(Some((
         Record { no: row.try_get("no")?, config, created_at: row.try_get("created_at")? },

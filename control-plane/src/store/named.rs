@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tokio_postgres::Row;
 
-use super::set_wise::{SetWise, set_wise};
+use super::database::set_wise::{SetWise, set_wise};
 use super::sql::sql;
 use super::{Error, events};
 use crate::domain::{DeliveryId, Seq, TenantId, TenantNo, WebhookNo};

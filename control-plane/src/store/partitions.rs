@@ -1,8 +1,11 @@
-//! The partitions of the events and the log: one pair for each period, made ahead of time and dropped whole.
+//! The partitions of the events and the log: one pair for each shard and period, made ahead of time and dropped whole.
 
 use std::ops::Range;
 use std::time::Duration;
 
+use tokio_postgres::Row;
+
+use super::database::Query;
 use super::sql::sql;
 use super::{Connection, Database, Error, retention};
 use crate::domain::{Retention, SECOND, Seq, Time};
@@ -20,7 +23,7 @@ pub struct Partition {
 
 impl Partition {
     fn name(&self, table: &str) -> String {
-        format!("malote.{table}_{}", self.seqs.start.time().0)
+        format!("shard.{table}_{}", self.seqs.start.time().0)
     }
 
     /// Whether it was made for a longer retention, so that dropping it whole would come too late for its first rows.
@@ -29,11 +32,21 @@ impl Partition {
     }
 }
 
-/// The database's time, and the partitions, oldest first.
+const LIST: [Query<'static>; 2] = [(sql!("partitions", "now"), &[]), (sql!("partitions", "list"), &[])];
+
+/// The database's time, and a shard's partitions, oldest first.
 pub async fn list(connection: &Connection) -> Result<(Time, Vec<Partition>), Error> {
-    let rows = connection.pipeline(&[(sql!("partitions", "now"), &[]), (sql!("partitions", "list"), &[])]).await?;
-    let partitions = rows[1].iter().map(|row| Partition { seqs: row.get(0)..row.get(1), kept_from: row.get(2) });
-    Ok((rows[0][0].get(0), partitions.collect()))
+    Ok(listed(&connection.pipeline(&LIST).await?))
+}
+
+/// The same for each shard that is up.
+pub async fn list_all(database: &Database) -> Result<Vec<(Time, Vec<Partition>)>, Error> {
+    Ok(database.survey(&LIST).await?.iter().map(|(_, results)| listed(results)).collect())
+}
+
+fn listed(results: &[Vec<Row>]) -> (Time, Vec<Partition>) {
+    let partitions = results[1].iter().map(|row| Partition { seqs: row.get(0)..row.get(1), kept_from: row.get(2) });
+    (results[0][0].get(0), partitions.collect())
 }
 
 /// The oldest of them that may still have rows.
@@ -60,7 +73,7 @@ pub async fn remove(database: &Database, partition: &Partition) -> Result<(), Er
     // A transaction for each table: holding one's lock while waiting for the other's could deadlock with a turn.
     for table in TABLES {
         let connection = begin_change(database).await?;
-        connection.script(&format!("{} drop table if exists {}", impatience(), partition.name(table))).await?;
+        impatiently(&connection, &format!("drop table if exists {}", partition.name(table))).await?;
         if table == "events" {
             connection.query(sql!("partitions", "remove"), &[&partition.seqs.start]).await?;
         }
@@ -80,7 +93,7 @@ pub async fn remove_if_unused(database: &Database, partition: &Partition, needed
     if !list(&connection).await?.1.contains(partition) || !is_unused().await? {
         return Ok(());
     }
-    connection.script(&format!("{} lock table only malote.events, only malote.log", impatience())).await?;
+    impatiently(&connection, "lock table only shard.events, only shard.log").await?;
     if is_unused().await? {
         let tables = TABLES.map(|table| partition.name(table)).join(", ");
         connection.script(&format!("drop table if exists {tables}")).await?;
@@ -102,8 +115,11 @@ async fn begin_change(database: &Database) -> Result<Connection, Error> {
 }
 
 /// Turns queue up behind a statement that waits to lock a whole table, so such a statement gives up soon.
-fn impatience() -> String {
-    format!("set local lock_timeout = {};", limits::TABLE_LOCK_TIMEOUT.as_millis())
+/// Citus passes a setting on to workers, like DDL, only if it comes by itself.
+async fn impatiently(connection: &Connection, statement: &str) -> Result<(), Error> {
+    connection.script("set local citus.propagate_set_commands = local").await?;
+    connection.script(&format!("set local lock_timeout = {}", limits::TABLE_LOCK_TIMEOUT.as_millis())).await?;
+    connection.script(statement).await
 }
 
 async fn add(connection: &Connection, partition: Partition) -> Result<(), Error> {
@@ -111,11 +127,9 @@ async fn add(connection: &Connection, partition: Partition) -> Result<(), Error>
     for table in TABLES {
         // `create table … partition of` would lock the parent against every turn; attaching does not.
         let name = partition.name(table);
-        let script = format!(
-            "create table {name} (like malote.{table} including all); \
-             alter table malote.{table} attach partition {name} for values from ({first}) to ({end})"
-        );
-        connection.script(&script).await?;
+        connection.script(&format!("create table {name} (like shard.{table} including all)")).await?;
+        let attach = format!("alter table shard.{table} attach partition {name} for values from ({first}) to ({end})");
+        connection.script(&attach).await?;
     }
     connection.query(sql!("partitions", "add"), &[&first, &end]).await.map(drop)
 }

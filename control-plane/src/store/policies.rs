@@ -1,10 +1,12 @@
 //! Policies' rows. A built-in policy has a row for tenants to refer to, and its definition in the code.
+//!
+//! Every shard has a copy of them all.
 
 use tokio_postgres::Row;
 
 use super::sql::{Json, column, sql};
 use super::{Connection, Database, Error, planning};
-use crate::domain::{Policy, TenantNo};
+use crate::domain::{Policy, TenantNo, Version};
 use crate::limits;
 
 /// A stored policy.
@@ -38,14 +40,13 @@ pub async fn list(connection: &Connection, before: i32, limit: i64) -> Result<Ve
 /// Writes a policy. It locks none of its tenants: each turn reads the policy's version, and those that may be waiting
 /// for no turn are noted, for [`wake_some`].
 pub async fn put(connection: &Connection, name: &str, policy: &Policy) -> Result<(), Error> {
-    let (put, note) = (sql!("policies", "put"), sql!("policies", "note_tenants"));
-    planning::afresh(connection, connection.pipeline(&[(put, &[&name, &Json(policy)]), (note, &[&name])]))
-        .await
-        .map(drop)
+    let no: i32 = connection.query_one(sql!("policies", "number"), &[]).await?.get(0);
+    connection.write_copies(sql!("policies", "put"), &[&name, &Json(policy), &Version::random(), &no]).await?;
+    planning::afresh(connection, connection.query_all(sql!("policies", "note_tenants"), &[&name])).await.map(drop)
 }
 
-/// Gives a turn to some of the tenants whose policy has changed, if they have anything pending. A tenant's lock is taken
-/// first, since a turn that is under way may have read the old policy.
+/// Gives a turn to some of a shard's tenants whose policy has changed, if they have anything pending. A tenant's lock is
+/// taken first, since a turn that is under way may have read the old policy.
 pub async fn wake_some(database: &Database) -> Result<(), Error> {
     let connection = database.connect().await?;
     let locked = connection.begin_with(&[(sql!("policies", "lock_noted"), &[&limits::WOKEN_AT_ONCE])]).await?;
@@ -56,7 +57,7 @@ pub async fn wake_some(database: &Database) -> Result<(), Error> {
 
 /// Deletes a policy, and returns whether there was one. Deleting one in use is a foreign key violation.
 pub async fn delete(connection: &Connection, name: &str) -> Result<bool, Error> {
-    Ok(connection.query_opt(sql!("policies", "delete"), &[&name]).await?.is_some())
+    Ok(!connection.write_copies(sql!("policies", "delete"), &[&name]).await?.is_empty())
 }
 
 fn record(row: &Row) -> Result<Record, Error> {

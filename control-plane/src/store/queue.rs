@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use tokio_postgres::Row;
 
-use super::set_wise::set_wise;
+use super::database::set_wise::set_wise;
 use super::sql::{Ctid, Json, sql};
 use super::{Connection, Error};
 use crate::domain::{Delivery, DeliveryId, Pending, TenantNo};

@@ -1,4 +1,4 @@
-//! The recalls that hold. Each is the row of its job.
+//! The recalls that hold. Every shard has a copy of them all.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use tokio_postgres::Row;
 
 use super::sql::{Json, sql};
 use super::{Connection, Error};
-use crate::domain::{FleetTask, Recall, Recalls, TenantNo};
+use crate::domain::{Recall, Recalls, TenantNo, Time, Version};
 
 /// Every recall, with the tenants that it is confined to.
 #[derive(Clone, Default)]
@@ -33,14 +33,18 @@ pub async fn of_tenant(connection: &Connection, tenant: TenantNo) -> Result<Reca
     connection.query(sql!("recalls", "of_tenant"), &[&tenant]).await?.iter().map(recall).collect()
 }
 
-/// Has every turn that begins after the commit read them anew.
-pub async fn renew(connection: &Connection) -> Result<(), Error> {
-    connection.query(sql!("recalls", "renew"), &[]).await.map(drop)
+/// Adds a job's recall, for these tenants or for all. Every turn that begins after the commit reads them anew.
+pub async fn add(
+    connection: &Connection,
+    job: &str,
+    recall: &Recall,
+    tenants: &Option<Vec<TenantNo>>,
+    at: Time,
+) -> Result<(), Error> {
+    connection.write_copies(sql!("recalls", "add"), &[&job, &Json(recall), tenants, &at]).await?;
+    connection.write_copies(sql!("recalls", "renew"), &[&Version::random()]).await.map(drop)
 }
 
 fn recall(row: &Row) -> Result<Recall, Error> {
-    match row.try_get(0)? {
-        Json(FleetTask::Recall(recall)) => Ok(recall),
-        Json(_) => Err(Error::Unreadable("a recall has another task".into())),
-    }
+    Ok(row.try_get::<_, Json<_>>(0)?.0)
 }

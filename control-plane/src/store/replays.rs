@@ -2,7 +2,7 @@
 
 use tokio_postgres::Row;
 
-use super::set_wise::{SetWise, set_wise};
+use super::database::set_wise::{SetWise, set_wise};
 use super::sql::{Json, sql};
 use super::{Connection, Error};
 use crate::domain::{Delivery, DeliveryId, Ending, Finished, Job, Origin, Replay, Seq, TenantNo, Time, WebhookNo};

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::database::Query;
 use super::sql::{Param, sql};
 use super::{Connection, Database, Error, planning};
-use crate::domain::{Day, Seq, TenantId, Time};
+use crate::domain::{Day, Seq, ShardNo, TenantId, Time};
 use crate::limits;
 
 /// A seq that no delivery in the queue is below, unless the queue is empty.
@@ -57,21 +58,27 @@ impl Trim {
 
 /// Deletes a batch of each kind of small record that has had its time, and says whether there may be more.
 /// No delivery from before `log_begins` is left, so neither is anything that refers to the configuration of then.
+/// What all shards share goes with the first.
 pub async fn forget(connection: &Connection, now: Time, log_begins: Time, audit_begins: Time) -> Result<bool, Error> {
     let (records_begin, batch) = (now.minus(limits::RECORDS_KEPT_MS).min(log_begins), limits::DELETE_BATCH);
-    let deleted = connection
-        .pipeline(&[
-            (sql!("retention", "forget_urls"), &[&log_begins, &batch]),
-            (sql!("retention", "forget_templates"), &[&log_begins, &batch]),
-            (sql!("retention", "forget_webhooks"), &[&log_begins, &batch]),
-            (sql!("retention", "forget_notifications"), &[&Seq::first_at(records_begin), &batch]),
-            (sql!("retention", "forget_jobs"), &[&records_begin, &batch]),
-            (sql!("retention", "forget_dispatchers"), &[&now.minus(limits::DISPATCHER_KEPT_MS), &batch]),
-            (sql!("retention", "forget_fleet_jobs"), &[&records_begin, &batch]),
-            (sql!("retention", "forget_audit"), &[&audit_begins, &batch]),
-            (sql!("retention", "forget_usage"), &[&Day::of(now.minus(limits::USAGE_KEPT_MS)), &batch]),
-            (sql!("retention", "forget_activity"), &[&now.minus(limits::ACTIVITY_KEPT_MS), &batch]),
-        ])
-        .await?;
+    let (first_seq, first_day) = (Seq::first_at(records_begin), Day::of(now.minus(limits::USAGE_KEPT_MS)));
+    let own: &[Query<'_>] = &[
+        (sql!("retention", "forget_urls"), &[&log_begins, &batch]),
+        (sql!("retention", "forget_templates"), &[&log_begins, &batch]),
+        (sql!("retention", "forget_webhooks"), &[&log_begins, &batch]),
+        (sql!("retention", "forget_notifications"), &[&first_seq, &batch]),
+        (sql!("retention", "forget_jobs"), &[&records_begin, &batch]),
+        (sql!("retention", "forget_recalls"), &[&records_begin, &batch]),
+        (sql!("retention", "forget_usage"), &[&first_day, &batch]),
+    ];
+    let shared: &[Query<'_>] = &[
+        (sql!("retention", "forget_dispatchers"), &[&now.minus(limits::DISPATCHER_KEPT_MS), &batch]),
+        (sql!("retention", "forget_fleet_jobs"), &[&records_begin, &batch]),
+        (sql!("retention", "forget_routes"), &[&now.minus(limits::ROUTE_KEPT_MS), &batch]),
+        (sql!("retention", "forget_audit"), &[&audit_begins, &batch]),
+        (sql!("retention", "forget_activity"), &[&now.minus(limits::ACTIVITY_KEPT_MS), &batch]),
+    ];
+    let deleted =
+        connection.pipeline(&[own, if connection.shard() == ShardNo::FIRST { shared } else { &[] }].concat()).await?;
     Ok(deleted.iter().any(|rows| rows.len() as i64 == batch))
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use crate::domain::{Day, Ending, Lane, Seq, TenantId, TenantNo, Time, Version, WebhookNo};
+use crate::domain::{Day, Ending, Lane, Seq, ShardNo, TenantId, TenantNo, Time, Version, WebhookNo};
 
 type BoxError = Box<dyn std::error::Error + Sync + Send>;
 
@@ -140,6 +140,7 @@ stored_as! {
     Day as i64: |day| day.0, |day| Day(day);
     Seq as i64: |seq| seq.0, |seq| Seq(seq);
     Version as i64: |version| version.0, |stamp| Version(stamp);
+    ShardNo as i32: |no| no.0, |no| ShardNo(no);
     TenantNo as i32: |no| no.0, |no| TenantNo(no);
     WebhookNo as i32: |no| no.0, |no| WebhookNo(no);
     TenantId as &str: |id| &*id.0, |id| TenantId(Arc::from(id));

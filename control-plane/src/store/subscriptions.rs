@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use tokio_postgres::Row;
 
-use super::sql::{column, sql};
+use super::sql::{Param, column, sql};
 use super::{Connection, Database, Error};
 use crate::domain::{Filter, Subscription, Subscriptions, TenantId, TenantNo, Version, WebhookNo};
 use crate::limits;
 
 /// Gives a locked tenant's webhooks a new version, after one of them has changed.
 pub async fn note_change(connection: &Connection, tenant: TenantNo, webhook: WebhookNo) -> Result<(), Error> {
-    connection.query(sql!("subscriptions", "note_change"), &[&tenant, &webhook, &limits::CHANGES_KEPT]).await.map(drop)
+    let params: &[&dyn Param] = &[&tenant, &webhook, &limits::CHANGES_KEPT, &Version::random()];
+    connection.query(sql!("subscriptions", "note_change"), params).await.map(drop)
 }
 
 /// Brings copies of tenants' subscriptions up to date. Of a recent copy it reads only what has changed.

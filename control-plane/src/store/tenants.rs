@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use tokio_postgres::Row;
 
-use super::sql::{Json, sql};
+use super::directory::{self, Entry};
+use super::sql::{Json, Param, sql};
 use super::{Connection, Error, policies};
 use crate::domain::{Locale, PaceWindow, Policy, TenantId, TenantNo, Time};
 
@@ -39,46 +40,37 @@ pub async fn get(connection: &Connection, id: &TenantId) -> Result<Option<Record
     connection.query_opt(sql!("tenants", "get"), &[id]).await?.as_ref().map(record).transpose()
 }
 
-/// The newest tenants with a number below `before`.
-pub async fn list(connection: &Connection, before: i32, limit: i64) -> Result<Vec<Record>, Error> {
-    connection.query(sql!("tenants", "list"), &[&before, &limit]).await?.iter().map(record).collect()
+/// The tenants that the directory has listed, in the same order, but for any that has been deleted since.
+pub async fn get_all(connection: &Connection, entries: &[Entry]) -> Result<Vec<Record>, Error> {
+    let mut found = HashMap::new();
+    for (shard, tenants) in directory::by_shard(entries) {
+        for row in connection.in_shard(shard).query(sql!("tenants", "get_all"), &[&tenants]).await? {
+            found.insert(row.try_get::<_, TenantNo>("no")?, record(&row)?);
+        }
+    }
+    Ok(entries.iter().filter_map(|(_, tenant)| found.remove(tenant)).collect())
 }
 
-/// The tenants that sort after a name and a number. One without a name goes by its id.
-pub async fn by_name(connection: &Connection, (name, no): (&str, i32), limit: i64) -> Result<Vec<Record>, Error> {
-    connection.query(sql!("tenants", "by_name"), &[&name, &no, &limit]).await?.iter().map(record).collect()
-}
-
-/// The numbers of those of these tenants that exist.
-pub async fn numbers(connection: &Connection, ids: &[TenantId]) -> Result<HashMap<TenantId, TenantNo>, Error> {
-    let rows = connection.query(sql!("tenants", "numbers"), &[&Vec::from_iter(ids)]).await?;
-    rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
-}
-
-/// Adds a tenant, unless its id is taken. An unknown policy is a foreign key violation.
+/// Adds a tenant to the directory and to a shard, unless its id is taken. An unknown policy is a foreign key violation.
 pub async fn insert(connection: &Connection, id: &TenantId, config: &Config) -> Result<Option<TenantNo>, Error> {
-    write(connection, sql!("tenants", "insert"), id, config).await
+    let Config { name, policy, webhooks_enabled, max_endpoints, locale } = config;
+    let Some((shard, no)) = directory::add(connection, id, name).await? else { return Ok(None) };
+    let params: &[&dyn Param] = &[&no, name, policy, webhooks_enabled, max_endpoints, &locale.tag(), id];
+    connection.in_shard(shard).query(sql!("tenants", "insert"), params).await.map(|_| Some(no))
 }
 
 /// Changes a tenant. An unknown policy is a foreign key violation.
 pub async fn update(connection: &Connection, id: &TenantId, config: &Config) -> Result<(), Error> {
-    write(connection, sql!("tenants", "update"), id, config).await.map(drop)
+    let Config { name, policy, webhooks_enabled, max_endpoints, locale } = config;
+    let params: &[&dyn Param] = &[id, name, policy, webhooks_enabled, max_endpoints, &locale.tag()];
+    connection.query(sql!("tenants", "update"), params).await?;
+    directory::rename(connection, id, name).await
 }
 
 /// Deletes a tenant's row, and with it its keys, webhooks and notifications.
 pub async fn delete(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
-    connection.query(sql!("tenants", "delete"), &[&tenant]).await.map(drop)
-}
-
-async fn write(
-    connection: &Connection,
-    sql: &'static str,
-    id: &TenantId,
-    config: &Config,
-) -> Result<Option<TenantNo>, Error> {
-    let Config { name, policy, webhooks_enabled, max_endpoints, locale } = config;
-    let row = connection.query_opt(sql, &[id, name, policy, webhooks_enabled, max_endpoints, &locale.tag()]).await?;
-    Ok(row.map(|row| row.try_get(0)).transpose()?)
+    connection.query(sql!("tenants", "delete"), &[&tenant]).await?;
+    directory::remove(connection, tenant).await
 }
 
 fn record(row: &Row) -> Result<Record, Error> {

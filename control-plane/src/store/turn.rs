@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use tokio_postgres::Row;
 
+use super::database::set_wise::{SetWise, set_wise};
 use super::locks::{self, Locked};
 use super::named::{Names, ReadAhead};
 use super::queue::Addresses;
-use super::set_wise::{SetWise, set_wise};
 use super::sql::{Json, sql};
 use super::{Connection, Error, events, replays, usage};
 use crate::domain::{

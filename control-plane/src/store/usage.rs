@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use tokio_postgres::Row;
 
-use super::set_wise::{SetWise, set_wise};
+use super::database::set_wise::{SetWise, set_wise};
 use super::sql::{Param, sql};
 use super::{Connection, Error, planning};
 use crate::domain::{DailyUsage, Day, TenantId, Usage};
@@ -28,10 +28,20 @@ pub async fn list(
 ) -> Result<Vec<Record>, Error> {
     let kept = limits::USAGE_KEPT_MS as i64;
     let params: &[&dyn Param] = &[&tenant, &after.0, &after.1, days.start(), days.end(), &kept, &limit];
-    let rows = planning::afresh(connection, connection.query(sql!("usage", "list"), params)).await?;
-    let record =
-        |row: &Row| Ok(Record { tenant: row.try_get(0)?, tenant_name: row.try_get(1)?, daily: daily(row, 2)? });
-    rows.iter().map(record).collect()
+    let shards = if tenant.is_some() {
+        vec![connection.in_shard(connection.shard())]
+    } else {
+        connection.in_all_shards().await?
+    };
+    let mut records = vec![];
+    for shard in &shards {
+        for row in planning::afresh(shard, shard.query(sql!("usage", "list"), params)).await? {
+            records.push(Record { tenant: row.try_get(0)?, tenant_name: row.try_get(1)?, daily: daily(&row, 2)? });
+        }
+    }
+    records.sort_by(|a, b| a.tenant.cmp(&b.tenant));
+    records.truncate(limit as usize);
+    Ok(records)
 }
 
 /// The statement that stores the days which a turn has closed.

@@ -1,12 +1,14 @@
 //! Webhooks' rows, as the API reads and changes them. Writes need the tenant's lock.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tokio_postgres::Row;
 
-use super::sql::{Json, column, sql};
-use super::{Connection, Error};
-use crate::domain::{Options, TenantId, TenantNo, Time, WebhookNo, WebhookState};
+use super::database::Query;
+use super::sql::{Json, Param, column, sql};
+use super::{Connection, Database, Error};
+use crate::domain::{Options, ShardNo, TenantId, TenantNo, Time, WebhookNo, WebhookState};
 use crate::limits;
 
 /// What its owner can change of a webhook, but for its status.
@@ -47,6 +49,9 @@ pub struct Summary {
     pub state: WebhookState,
 }
 
+/// A webhook in a list over all tenants, with its tenant and the database's clock.
+pub type Ranked = (TenantId, Summary, Time);
+
 impl From<Record> for Summary {
     fn from(Record { no, id, config, state, .. }: Record) -> Self {
         let Config { url, url_version, max_concurrency, options, .. } = config;
@@ -86,29 +91,41 @@ pub async fn summaries(connection: &Connection, tenant: TenantNo, nos: Vec<Webho
     connection.query(sql!("webhooks", "summaries_of"), &[&tenant, &nos]).await?.iter().map(summary).collect()
 }
 
-/// Up to two tenants that have a webhook with this id; an imported id can be in use by several.
+/// The tenants that have a webhook with this id, or at least two of them; an imported id can be in use by several.
 pub async fn owners(connection: &Connection, id: &str) -> Result<Vec<TenantId>, Error> {
-    connection.query(sql!("webhooks", "owners"), &[&id]).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    Ok(column(&connection.query_all(sql!("webhooks", "owners"), &[&id]).await?, |(_, row)| row.get(0)))
 }
 
-/// The tenant of the webhook with this number.
-pub async fn owner(connection: &Connection, no: WebhookNo) -> Result<Option<TenantId>, Error> {
-    Ok(connection.query_opt(sql!("webhooks", "owner"), &[&no]).await?.map(|row| row.try_get(0)).transpose()?)
+/// The tenant of the webhook with this number. A shard that is down matters only if no other has it.
+pub async fn owner(database: &Database, no: WebhookNo) -> Result<Option<TenantId>, Error> {
+    let findings = database.survey(&[(sql!("webhooks", "owner"), &[&no])]).await?;
+    if let Some(row) = findings.iter().find_map(|(_, results)| results[0].first()) {
+        return Ok(Some(row.try_get(0)?));
+    }
+    Ok(database.connect().await?.query_all(sql!("webhooks", "owner"), &[&no]).await?.first().map(|(_, row)| row.get(0)))
 }
 
 /// Adds a webhook, whose id must be free.
 pub async fn insert(connection: &Connection, tenant: TenantNo, id: &str, config: &Config) -> Result<WebhookNo, Error> {
-    write(connection, sql!("webhooks", "insert"), tenant, id, config).await
+    let no = connection.query_one(sql!("webhooks", "number"), &[]).await?.try_get(0)?;
+    let count = (sql!("webhooks", "count"), &[&tenant as _, &1 as _][..]);
+    write(connection, count, (sql!("webhooks", "insert"), &[&no]), tenant, id, config).await.map(|()| no)
 }
 
 /// Changes a webhook. With a higher `url_version`, its present URL is kept as a former one.
 pub async fn update(connection: &Connection, tenant: TenantNo, id: &str, config: &Config) -> Result<(), Error> {
-    write(connection, sql!("webhooks", "update"), tenant, id, config).await.map(drop)
+    let keep_url = (sql!("webhooks", "keep_url"), &[&tenant as _, &id as _, &config.url_version as _][..]);
+    write(connection, keep_url, (sql!("webhooks", "update"), &[]), tenant, id, config).await
 }
 
 /// Marks a webhook as deleted, and removes its credentials and metadata.
 pub async fn delete(connection: &Connection, tenant: TenantNo, no: WebhookNo) -> Result<(), Error> {
-    connection.query(sql!("webhooks", "delete"), &[&tenant, &no]).await.map(drop)
+    let statements: [Query<'_>; 3] = [
+        (sql!("webhooks", "count"), &[&tenant, &-1]),
+        (sql!("pulls", "clear_expiry"), &[&tenant, &no]),
+        (sql!("webhooks", "delete"), &[&tenant, &no]),
+    ];
+    connection.pipeline(&statements).await.map(drop)
 }
 
 /// The URLs that webhooks had at earlier versions.
@@ -146,23 +163,34 @@ pub async fn former_template(
     Ok(connection.query_opt(sql!("webhooks", "former_template"), &[&tenant, &no, &tag]).await?.map(|row| row.get(0)))
 }
 
-/// The webhooks of any tenant that have the most pending deliveries, with the database's clock.
-pub async fn by_backlog(
-    connection: &Connection,
-    skip: i64,
-    limit: i64,
-) -> Result<Vec<(TenantId, Summary, Time)>, Error> {
-    connection.query(sql!("webhooks", "by_backlog"), &[&skip, &limit]).await?.iter().map(with_tenant).collect()
+/// The webhooks of any tenant that have the most pending deliveries.
+pub async fn by_backlog(connection: &Connection, skip: i64, limit: i64) -> Result<Vec<Ranked>, Error> {
+    ranked(connection, (sql!("webhooks", "by_backlog"), &[&(skip + limit)]), skip, limit).await
 }
 
 /// The same for the webhooks that are failing, or that failures have paused.
-pub async fn failing(connection: &Connection, skip: i64, limit: i64) -> Result<Vec<(TenantId, Summary, Time)>, Error> {
+pub async fn failing(connection: &Connection, skip: i64, limit: i64) -> Result<Vec<Ranked>, Error> {
     let least = i64::from(limits::FAILING_REQUESTS);
-    connection.query(sql!("webhooks", "failing"), &[&skip, &limit, &least]).await?.iter().map(with_tenant).collect()
+    ranked(connection, (sql!("webhooks", "failing"), &[&(skip + limit), &least]), skip, limit).await
 }
 
-fn with_tenant(row: &Row) -> Result<(TenantId, Summary, Time), Error> {
-    Ok((row.try_get("tenant_id")?, summary(row)?, row.try_get("now")?))
+/// Merges each shard's ranking, and then reads only a page of the result.
+async fn ranked(connection: &Connection, ranking: Query<'_>, skip: i64, limit: i64) -> Result<Vec<Ranked>, Error> {
+    let ranks = connection.query_all(ranking.0, ranking.1).await?;
+    let mut ranks: Vec<(i64, WebhookNo, TenantNo, ShardNo)> =
+        column(&ranks, |(shard, row)| (row.get(0), row.get(1), row.get(2), *shard));
+    ranks.sort_unstable_by_key(|rank| Reverse(*rank));
+    let page = Vec::from_iter(ranks.into_iter().skip(skip as usize).take(limit as usize));
+    let mut found = HashMap::new();
+    for shard in BTreeSet::from_iter(page.iter().map(|rank| rank.3)) {
+        let (tenants, webhooks): (Vec<_>, Vec<_>) =
+            page.iter().filter(|it| it.3 == shard).map(|it| (it.2, it.1)).unzip();
+        for row in connection.in_shard(shard).query(sql!("webhooks", "ranked"), &[&tenants, &webhooks]).await? {
+            let webhook = summary(&row)?;
+            found.insert(webhook.no, (row.try_get("tenant_id")?, webhook, row.try_get("now")?));
+        }
+    }
+    Ok(page.iter().filter_map(|rank| found.remove(&rank.1)).collect())
 }
 
 async fn select(
@@ -178,22 +206,20 @@ async fn select(
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }
 
+/// Runs the statement `first`, and then one that takes a webhook's columns and some more parameters.
 async fn write(
     connection: &Connection,
-    sql: &'static str,
+    first: Query<'_>,
+    (sql, more): Query<'_>,
     tenant: TenantNo,
     id: &str,
     config: &Config,
-) -> Result<WebhookNo, Error> {
+) -> Result<(), Error> {
     let Config { name, url, url_version, events, filter, max_concurrency, options, metadata, credentials } = config;
     let (credentials, options, metadata) = (&&credentials[..], &Json(options), &Json(metadata));
-    let row = connection
-        .query_one(
-            sql,
-            &[&tenant, &id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata],
-        )
-        .await?;
-    Ok(row.try_get(0)?)
+    let columns: &[&dyn Param] =
+        &[&tenant, &id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata];
+    connection.pipeline(&[first, (sql, &[columns, more].concat())]).await.map(drop)
 }
 
 fn summary(row: &Row) -> Result<Summary, Error> {

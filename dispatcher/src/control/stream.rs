@@ -1,11 +1,11 @@
 //! One lease stream, and the outcomes that were reported on it and are not acknowledged yet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};
 
 use futures_util::StreamExt;
-use malote_proto::lease::{LeaseRequest, LeaseResponse, Outcome};
+use malote_proto::lease::{LateReport, LeaseRequest, LeaseResponse, Outcome};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::Instant;
 use tonic::Streaming;
@@ -84,6 +84,12 @@ impl Stream {
         self.closing |= response.closing;
         for report in &response.acknowledged {
             self.unacknowledged_outcomes -= self.unacknowledged.remove(report).map_or(0, |outcomes| outcomes.len());
+        }
+        for LateReport { report, uncommitted } in &response.late {
+            let Some(outcomes) = self.unacknowledged.get_mut(report) else { continue };
+            let uncommitted = HashSet::<_>::from_iter(uncommitted);
+            let committed = outcomes.extract_if(.., |(outcome, _)| !uncommitted.contains(&outcome.lease_id));
+            self.unacknowledged_outcomes -= committed.count();
         }
     }
 

@@ -1,15 +1,23 @@
-//! One PostgreSQL server for the whole test run, and a database of its own for each test.
+//! One cluster for the whole test run, and a database of its own for each test.
+//!
+//! A statement that names a table as `shard.queue` is run in every shard.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use malote_launcher::{Binaries, Postgres};
+use malote_migrations::in_shard;
 use tokio::sync::OnceCell;
-use tokio_postgres::{Client, NoTls};
+use tokio_postgres::{Client, NoTls, Row};
 
-use crate::{scratch_file, scratch_folder};
+use crate::{Cluster, scratch_file};
 
-static SHARED: OnceCell<Postgres> = OnceCell::const_new();
 static CREATED: AtomicU32 = AtomicU32::new(0);
+
+async fn shared() -> &'static Cluster {
+    static SHARED: OnceCell<Cluster> = OnceCell::const_new();
+    // No test crashes this one.
+    SHARED.get_or_init(|| Cluster::start(&["max_connections=500", "fsync=off", "full_page_writes=off"])).await
+}
 
 /// A database for control planes to share.
 #[derive(Clone, Debug)]
@@ -19,20 +27,26 @@ pub struct Database {
 }
 
 impl Database {
-    /// An empty database on the shared server.
+    /// A migrated database on the shared cluster.
     pub async fn create() -> Self {
-        // No test crashes this one.
-        let settings = ["max_connections=500", "fsync=off", "full_page_writes=off"];
-        let start = async || Postgres::start(&scratch_folder(), &settings).await;
-        Self::create_on(SHARED.get_or_try_init(start).await.unwrap_or_else(|error| panic!("{error}"))).await
+        shared().await.database().await
     }
 
-    /// An empty database on a server of the caller's own.
-    pub async fn create_on(server: &Postgres) -> Self {
-        let name = format!("test_{}", CREATED.fetch_add(1, Ordering::Relaxed));
-        let statement = format!("CREATE DATABASE {name} TEMPLATE template0");
+    /// A database with no table, on the shared cluster's main server alone.
+    pub async fn empty() -> Self {
+        Self::empty_on(&shared().await.main).await
+    }
+
+    /// The same on a server of the caller's own.
+    pub async fn empty_on(server: &Postgres) -> Self {
+        let name = Self::new_name();
+        let statement = format!("create database {name} template template0");
         connect(&server.url("postgres")).await.batch_execute(&statement).await.unwrap();
         Self { url: server.url(&name) }
+    }
+
+    pub(crate) fn new_name() -> String {
+        format!("test_{}", CREATED.fetch_add(1, Ordering::Relaxed))
     }
 
     /// Its name on the server.
@@ -64,9 +78,9 @@ impl Database {
 
     /// A new database on the shared server, restored from a dump of this one.
     pub async fn restored_copy(&self) -> Self {
-        let (binaries, copy, dump) = (Binaries::find(None).await.unwrap(), Self::create().await, scratch_file(""));
+        let (binaries, copy, dump) = (Binaries::find(None).await.unwrap(), Self::empty().await, scratch_file(""));
         for (program, arguments) in [
-            ("pg_dump", [&*self.url, "--schema=malote", "--format=custom", "--file", &dump]),
+            ("pg_dump", [&*self.url, "--schema=malote*", "--format=custom", "--file", &dump]),
             ("pg_restore", [&*dump, "--exit-on-error", "--single-transaction", "--dbname", &copy.url]),
         ] {
             let status = tokio::process::Command::new(binaries.program(program)).args(arguments).status().await;
@@ -75,20 +89,60 @@ impl Database {
         copy
     }
 
-    /// The one number that a query selects.
+    /// Runs statements. Those that end a line are sent by themselves.
+    pub async fn execute(&self, statements: &str) {
+        self.session(statements).await;
+    }
+
+    /// The same, and gives their connection, which may hold a transaction open.
+    pub async fn session(&self, statements: &str) -> Client {
+        let client = self.connect().await;
+        for statement in statements.split(";\n") {
+            for statement in in_all_shards(&client, statement).await {
+                client.batch_execute(&statement).await.unwrap_or_else(|error| panic!("{statement}: {error:?}"));
+            }
+        }
+        client
+    }
+
+    /// The rows of a query.
+    pub async fn rows(&self, query: &str) -> Vec<Row> {
+        let (client, mut rows) = (self.connect().await, vec![]);
+        for query in in_all_shards(&client, query).await {
+            rows.extend(client.query(&query, &[]).await.unwrap());
+        }
+        rows
+    }
+
+    /// The sum of the numbers that a query selects.
     pub async fn count(&self, query: &str) -> i64 {
-        self.connect().await.query_one(query, &[]).await.unwrap().get(0)
+        self.rows(query).await.iter().filter_map(|row| row.get::<_, Option<i64>>(0)).sum()
+    }
+
+    /// SQL for the one shard that has this tenant.
+    pub async fn of_tenant(&self, tenant: &str, sql: &str) -> String {
+        let shard =
+            self.connect().await.query_one("select shard from malote.directory where id = $1", &[&tenant]).await;
+        in_shard(sql, shard.unwrap().get(0))
     }
 
     /// Sets the clock that Malote reads from this database, in seconds from the true time. It stands for time that
     /// has passed, so replicas do not compare it with their own.
     pub async fn set_clock(&self, seconds: i64) {
         let clock = format!(
-            "create or replace function malote.clock_ms() returns bigint language sql volatile \
+            "create or replace function malote.clock_ms() returns bigint language sql stable \
              return ((date_part('epoch', clock_timestamp()) + {seconds}) * 1000)::bigint"
         );
         self.connect().await.batch_execute(&clock).await.unwrap();
     }
+}
+
+async fn in_all_shards(client: &Client, sql: &str) -> Vec<String> {
+    if !sql.contains("shard.") {
+        return vec![sql.into()];
+    }
+    let shards = client.query("select no from malote.shards order by no", &[]).await.unwrap();
+    shards.iter().map(|shard| in_shard(sql, shard.get(0))).collect()
 }
 
 /// A connection to any database.

@@ -14,6 +14,7 @@
 
 mod api;
 mod certificates;
+mod cluster;
 mod database;
 mod grpc;
 mod process;
@@ -26,6 +27,7 @@ mod wait;
 
 pub use api::{Answer, Api};
 pub use certificates::{Authority, Identity};
+pub use cluster::{Cluster, on_citus, shards};
 pub use database::{Database, connect};
 pub use grpc::{Grpc, grpc};
 pub use process::{Output, Process, Program};

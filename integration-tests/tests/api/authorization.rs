@@ -165,8 +165,8 @@ impl Fixture {
         let notifications = acme.get_when("/v1/notifications", |page| page["data"][0].is_object()).await;
         let path = super::path_of(&webhook);
         let stuck = acme.post(&format!("{path}/replays"), json!({"since": SINCE})).await.expect(202);
-        let cancelled = "update malote.jobs set run_at = null, cancelled = true";
-        malote.database.connect().await.execute(cancelled, &[]).await.unwrap();
+        let cancelled = "update shard.jobs set run_at = null, cancelled = true";
+        malote.database.execute(cancelled).await;
         let objects = [
             ("$stuck", stuck),
             ("$delivery", acme.list(&format!("{path}/deliveries")).await.remove(0)),

@@ -21,8 +21,7 @@ async fn usage_is_exact_through_a_crash_and_listed_for_each_day_that_a_period_to
     acme.post(&format!("/v1/webhooks/deliveries/{}/redeliver", id(&won)), Value::Null).await.expect(202);
     acme.get_when("/v1/deliveries?status=pending", |page| page["data"][0].is_null()).await;
     malote.control_plane.process.kill().await;
-    let sql = malote.database.connect().await;
-    sql.batch_execute("update malote.tenant_states set day = day - 3").await.unwrap();
+    malote.database.execute("update shard.tenant_states set day = day - 3").await;
     malote.control_plane.restart().await;
 
     acme.delivery(&acme.publish(json!({})).await, "succeeded").await;

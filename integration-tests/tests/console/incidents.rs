@@ -82,10 +82,9 @@ async fn a_tenants_own_replay_is_listed_and_can_be_cancelled() {
     let webhook = acme.webhook(&receiver).await;
     acme.delivery(&acme.publish(json!({})).await, "failed").await;
     // The job can't take its first step for as long as nothing can be added to the queue.
-    let blocker = malote.database.connect().await;
     let refuse = "create function refuse() returns trigger language plpgsql as 'begin raise sqlstate ''40001''; end';
-        create trigger refuse before insert on malote.queue for each row execute function refuse()";
-    blocker.batch_execute(refuse).await.unwrap();
+        create trigger refuse before insert on shard.queue for each row execute function refuse()";
+    malote.database.execute(refuse).await;
     let since = json!({"since": "2020-01-01T00:00:00Z"});
     let replay = acme.post(&format!("/v1/webhooks/{}/replays", id(&webhook)), since).await.expect(202);
 

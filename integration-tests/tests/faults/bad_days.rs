@@ -18,7 +18,7 @@ async fn set_for_sessions(database: &Database, setting: &str) {
 #[tokio::test]
 async fn without_its_database_a_replica_says_so_and_shows_no_gauge_that_it_cannot_read() {
     let mut server = Postgres::start(&scratch_folder(), &[]).await.unwrap();
-    let mut replica = ControlPlane::start(&Database::create_on(&server).await, &[]).await;
+    let mut replica = ControlPlane::start(&Database::empty_on(&server).await, &[]).await;
     let ops = replica.process.ops().await;
     let gauges = async || {
         let text = ops.get("/metrics").await.text;
@@ -60,7 +60,7 @@ async fn a_read_only_database_is_not_ready_and_leaves_no_read_only_session_behin
     newcomer.says("not ready: the database is read-only").await;
 
     let cure = format!("begin read write; alter database {} reset all; commit", malote.database.name());
-    malote.database.connect().await.batch_execute(&cure).await.unwrap();
+    malote.database.execute(&cure).await;
     malote.control_plane.process.ready().await;
     for number in 0..8 {
         malote.tenant(&format!("new-{number}")).await;
@@ -89,18 +89,18 @@ async fn a_tenant_whose_seq_was_left_in_the_future_publishes() {
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     // Both clocks were six days fast, or release 1 was running, and the tenant was sent a notification.
-    let leap = "update malote.tenant_states set last_seq = (malote.clock_ms() + 6 * 86400000::bigint) << 20";
-    malote.database.connect().await.batch_execute(leap).await.unwrap();
+    let leap = "update shard.tenant_states set last_seq = (malote.clock_ms() + 6 * 86400000::bigint) << 20";
+    malote.database.execute(leap).await;
 
     acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
-    let ahead = "select count(*) from malote.events where seq >> 20 > malote.clock_ms() + 86400000";
+    let ahead = "select count(*) from shard.events where seq >> 20 > malote.clock_ms() + 86400000";
     assert_eq!(malote.database.count(ahead).await, 1);
 }
 
 #[tokio::test]
 async fn a_dump_from_a_paused_standby_holds_nothing_back_on_the_primary_and_can_be_restored() {
     let server = Postgres::start(&scratch_folder(), &[]).await.unwrap();
-    let primary = Database::create_on(&server).await;
+    let primary = Database::empty_on(&server).await;
     let replica = ControlPlane::start(&primary, &["--retention", "10m"]).await;
     let acme = replica.tenant("acme").await;
     acme.webhook(&Receiver::start().await).await;
@@ -112,8 +112,8 @@ async fn a_dump_from_a_paused_standby_holds_nothing_back_on_the_primary_and_can_
     dump.batch_execute("select pg_wal_replay_pause()").await.unwrap();
     dump.batch_execute("begin isolation level repeatable read; select from malote.events").await.unwrap();
     primary.set_clock(3600).await;
-    let first = standby.count("select min(first_seq) from malote.partitions").await;
-    let left = format!("select count(*) from malote.partitions where first_seq = {first}");
+    let first = standby.count("select min(first_seq) from shard.partitions").await;
+    let left = format!("select count(*) from shard.partitions where first_seq = {first}");
     eventually("the primary drops the partition", async || primary.count(&left).await == 0).await;
     assert_eq!(primary.count("select count(backend_xmin) from pg_stat_replication").await, 0);
 

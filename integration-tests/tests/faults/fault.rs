@@ -1,6 +1,6 @@
 //! The faults, each from its strike until whatever it broke has been replaced.
 
-use malote_harness::{Gate, Receiver, Reply, Signal, eventually};
+use malote_harness::{Gate, Receiver, Reply, Signal, eventually, shards};
 use serde_json::{Value, json};
 
 use super::link::{Fate, Moment, Valve};
@@ -11,14 +11,21 @@ use super::rig::{Rig, outlast_leases};
 pub enum Fault {
     KillDispatcher,
     FreezeDispatcher,
-    KillReplica { with_locks: bool },
-    FreezeReplica { with_locks: bool },
+    KillReplica {
+        with_locks: bool,
+    },
+    FreezeReplica {
+        with_locks: bool,
+    },
     LeaseLink(Damage),
     DatabaseLink(Damage, Moment),
     CrashDatabase,
     ReadOnlyDatabase,
     Failover,
     RollingRestart,
+    /// These two need Citus.
+    CrashWorker,
+    MoveShards,
 }
 
 /// What happens to a connection.
@@ -74,7 +81,7 @@ impl Fault {
                 load.flows().await;
             }
             Self::CrashDatabase => {
-                let server = rig.server.as_mut().unwrap();
+                let server = &mut rig.cluster.as_mut().unwrap().main;
                 server.crash().await;
                 server.restart().await.unwrap();
             }
@@ -91,8 +98,24 @@ impl Fault {
             Self::Failover => {
                 let standby = rig.add_standby().await;
                 load.flows().await;
-                rig.server.as_mut().unwrap().crash().await;
+                rig.cluster.as_mut().unwrap().main.crash().await;
                 rig.promote(standby).await;
+            }
+            Self::CrashWorker => {
+                let worker = &mut rig.cluster.as_mut().unwrap().workers[victim];
+                worker.crash().await;
+                worker.restart().await.unwrap();
+            }
+            Self::MoveShards => {
+                for shard in 2..=shards() {
+                    let to_the_other_worker = format!(
+                        "select citus_schema_move('malote_{shard}', nodeid) from pg_dist_node where groupid not in (
+                             0, (select groupid from pg_dist_placement join pg_dist_shard using (shardid)
+                                 where logicalrelid = 'malote_{shard}.tenants'::regclass))"
+                    );
+                    rig.database.execute(&to_the_other_worker).await;
+                    load.flows().await;
+                }
             }
             Self::RollingRestart => {
                 for index in [victim, 1 - victim] {
@@ -108,11 +131,12 @@ impl Fault {
 
 /// Stops a replica's turn just before its commit, while it holds tenants' locks.
 async fn catch_with_locks(rig: &Rig, replica: usize) -> Valve {
-    let database = rig.database.connect().await;
     let valve = rig.database_link(replica).catch(Moment::BeforeCommit).await;
-    let free = "select from malote.tenants for no key update skip locked";
-    let all = database.query("select from malote.tenants", &[]).await.unwrap().len();
-    assert!(database.query(free, &[]).await.unwrap().len() < all, "the caught turn holds a tenant's lock");
+    let free = rig.database.rows("select no from shard.tenants for no key update skip locked").await.len();
+    assert!(
+        free < rig.database.rows("select no from shard.tenants").await.len(),
+        "the caught turn holds a tenant's lock"
+    );
     valve
 }
 

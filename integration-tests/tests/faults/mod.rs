@@ -52,7 +52,8 @@ async fn deliveries_survive_a_commit_that_is_never_answered() {
 
 #[tokio::test]
 async fn deliveries_survive_a_crashed_or_read_only_database_and_a_rolling_restart() {
-    survive(&[Fault::CrashDatabase, Fault::ReadOnlyDatabase, Fault::RollingRestart]).await;
+    let of_citus: &[_] = if malote_harness::on_citus() { &[Fault::CrashWorker, Fault::MoveShards] } else { &[] };
+    survive(&[&[Fault::CrashDatabase, Fault::ReadOnlyDatabase, Fault::RollingRestart], of_citus].concat()).await;
 }
 
 #[tokio::test]
@@ -80,8 +81,8 @@ async fn survive(faults: &[Fault]) {
         let (victim, began) = (random.usize(..2), Instant::now());
         println!("{fault:?}, victim {victim}");
         fault.strike(&mut rig, victim, &load).await;
-        // A drain is no excuse for a repeat.
-        if fault != Fault::RollingRestart {
+        // Neither a drain nor a move is an excuse for a repeat.
+        if ![Fault::RollingRestart, Fault::MoveShards].contains(&fault) {
             incidents.push(began..Instant::now());
         }
         load.flows().await;

@@ -53,16 +53,16 @@ async fn outcomes_whose_turn_fails_are_not_acknowledged_and_count_once_it_works(
     let (mut malote, receiver, gate) = in_flight().await;
     let refuse = "
         create function refuse() returns trigger language plpgsql as $$ begin raise 'not today'; end $$;
-        create trigger refuse before insert on malote.log execute function refuse()";
-    let (database, ops) = (malote.database.connect().await, malote.dispatcher.ops().await);
-    database.batch_execute(refuse).await.unwrap();
+        create trigger refuse before insert on shard.log execute function refuse()";
+    let (database, ops) = (&malote.database, malote.dispatcher.ops().await);
+    database.execute(refuse).await;
     gate.open();
     malote.process.says("not today").await;
     // Past the lease, and past the time in which a replica that has just started lets none run out.
     tokio::time::sleep(LEASE + Duration::from_secs(2)).await;
     assert_eq!(ops.metric("malote_dispatcher_unacknowledged_outcomes").await, Some(REQUESTS as f64));
 
-    database.batch_execute("drop trigger refuse on malote.log").await.unwrap();
+    database.execute("drop trigger refuse on shard.log").await;
     assert_each_succeeded_once(&malote, &receiver).await;
 }
 
@@ -86,4 +86,31 @@ async fn a_dispatcher_takes_its_outcomes_from_a_replica_that_has_lost_its_databa
     sql.execute("select pg_terminate_backend(pid) from pg_stat_activity where usename = $1", &[&role]).await.unwrap();
     gate.open();
     assert_eq!(acme.delivery(&event, "succeeded").await["attempts_count"], 1);
+}
+
+#[tokio::test]
+async fn outcomes_that_wait_for_their_tenant_keep_no_others_unacknowledged() {
+    let (mut malote, gate) = (Malote::start().await, Gate::closed());
+    let receiver = Receiver::script([Reply::status(200).behind(&gate)]).await;
+    for tenant in ["acme", "locked"] {
+        malote.tenant(tenant).await.webhook(&receiver).await;
+    }
+    for tenant in ["acme", "locked"].repeat(REQUESTS) {
+        malote.for_tenant(tenant).publish(json!({})).await;
+    }
+    receiver.received(2 * REQUESTS).await;
+    let holder = malote.database.session("begin; select from shard.tenants where id = 'locked' for update").await;
+    // It wakes to find all answers there, and reports them together.
+    malote.dispatcher.signal(Signal::STOP);
+    gate.open();
+    tokio::time::sleep(Duration::from_millis(100)).await;
+    malote.dispatcher.signal(Signal::CONT);
+
+    let ops = malote.dispatcher.ops().await;
+    let kept = async || ops.metric("malote_dispatcher_unacknowledged_outcomes").await;
+    eventually("only those are kept", async || kept().await == Some(REQUESTS as f64)).await;
+    drop(holder);
+    eventually("none is kept", async || kept().await == Some(0.0)).await;
+    assert_eq!(malote.database.count("select count(*) from shard.log").await, 2 * REQUESTS as i64);
+    assert_eq!(receiver.count(), 2 * REQUESTS);
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use malote_harness::{ControlPlane, Database, Process, Program, scratch_folder};
+use malote_harness::{Cluster, ControlPlane, Database, Process, Program, on_citus};
 use malote_launcher::Postgres;
 use tokio::time::sleep;
 
@@ -19,8 +19,10 @@ pub struct Rig {
     pub dispatchers: Vec<Process>,
     pub replicas: Vec<Replica>,
     pub database: Database,
-    /// The primary, if the rig has a server to itself.
-    pub server: Option<Postgres>,
+    /// Set if the rig has servers to itself.
+    pub cluster: Option<Cluster>,
+    /// On Citus, those that every connection to a worker passes.
+    to_workers: Vec<Link>,
     /// Which of the two hosts in the replicas' URL is the primary.
     primary: usize,
     _pooler: Option<PgBouncer>,
@@ -36,11 +38,12 @@ pub struct Replica {
 
 impl Rig {
     pub async fn start(own_server: bool, pooled: bool) -> Self {
-        let server = if own_server { Some(Postgres::start(&scratch_folder(), &[]).await.unwrap()) } else { None };
-        let database = match &server {
-            Some(server) => Database::create_on(server).await,
+        let cluster = if own_server { Some(Cluster::start(&[]).await) } else { None };
+        let database = match &cluster {
+            Some(cluster) => cluster.database().await,
             None => Database::create().await,
         };
+        let to_workers = if on_citus() { link_workers(&database).await } else { vec![] };
         let pooler = if pooled { Some(PgBouncer::start(&database).await) } else { None };
         let direct = address(&database);
         let mut replicas = Vec::new();
@@ -58,7 +61,8 @@ impl Rig {
             replicas.push(Replica { control_plane, from_dispatchers, from_publishers, to_hosts });
         }
         replicas.iter().for_each(Replica::join);
-        let mut rig = Self { dispatchers: Vec::new(), replicas, database, server, primary: 0, _pooler: pooler };
+        let mut rig =
+            Self { dispatchers: Vec::new(), replicas, database, cluster, to_workers, primary: 0, _pooler: pooler };
         for _ in 0..2 {
             let urls = [0, 1].map(|index| format!("http://{}", rig.replicas[index].from_dispatchers.address));
             rig.dispatchers.push(Program::dispatcher(&urls.join(",")).start().await);
@@ -79,14 +83,14 @@ impl Rig {
         replica.join();
     }
 
-    /// The link from a replica to the primary.
+    /// The link that a replica's turns pass. On Citus it is one worker's, which both replicas use.
     pub fn database_link(&self, replica: usize) -> &Link {
-        &self.replicas[replica].to_hosts[self.primary]
+        self.to_workers.get(replica).unwrap_or(&self.replicas[replica].to_hosts[self.primary])
     }
 
     /// Gives the primary a synchronous standby, as the URL's other host.
     pub async fn add_standby(&self) -> Postgres {
-        let standby = self.server.as_ref().unwrap().start_standby(&scratch_folder(), &[]).await.unwrap();
+        let standby = self.cluster.as_ref().unwrap().start_standby().await;
         self.await_standbys("*").await;
         let primary = self.database.connect().await;
         let synchronous = "select from pg_stat_replication where sync_state = 'sync' and state = 'streaming'";
@@ -103,7 +107,7 @@ impl Rig {
         self.database.url = self.database.url.replace(&old, &new);
         self.await_standbys("").await;
         self.database.connect().await.batch_execute("select pg_promote()").await.unwrap();
-        (self.server, self.primary) = (Some(standby), 1 - self.primary);
+        (self.cluster.as_mut().unwrap().main, self.primary) = (standby, 1 - self.primary);
     }
 
     /// Sets which standbys a commit waits for.
@@ -137,6 +141,19 @@ impl Replica {
 /// Waits until every lease that exists now has ended.
 pub async fn outlast_leases() {
     sleep(TIMEOUT + LEASE_MARGIN).await;
+}
+
+/// Tells Citus that each worker is at a link to it.
+async fn link_workers(database: &Database) -> Vec<Link> {
+    let mut links = vec![];
+    for worker in database.rows("select nodeid, nodeport from pg_dist_node where groupid <> 0").await {
+        let (link, id, port) = (Link::open().await, worker.get::<_, i32>(0), worker.get::<_, i32>(1));
+        link.lead_to(Some(([127, 0, 0, 1], port as u16).into()));
+        database.execute(&format!("select citus_update_node({id}, '127.0.0.1', {})", link.address.port())).await;
+        database.execute("select start_metadata_sync_to_all_nodes()").await;
+        links.push(link);
+    }
+    links
 }
 
 fn address(database: &Database) -> SocketAddr {

@@ -32,10 +32,10 @@ const SET_WEBHOOK: &str = "
 
 #[tokio::test]
 async fn histories_come_out_the_same_through_postgresql() {
-    let server = malote_harness::Database::create().await;
+    let server = malote_harness::Database::empty().await;
     let config = DatabaseConfig { url: server.url.clone(), pool_size: 1, prepared_statements: true };
     let database = Database::new(&config).unwrap();
-    database.migrate().await.unwrap();
+    database.migrate(None).await.unwrap();
     let client = server.connect().await;
     client.batch_execute(PARTITIONS).await.unwrap();
 

@@ -80,8 +80,7 @@ async fn a_recall_holds_on_every_replica_before_its_sweep_has_begun_and_survives
     let good = acme.publish_all((0..100).map(|n| json!({"ordering_key": format!("k{n}")}))).await;
 
     // While this holds the tenants' jobs, no sweep can begin.
-    let blocker = database.connect().await;
-    blocker.batch_execute("begin; lock table malote.jobs in share mode").await.unwrap();
+    let blocker = database.session("begin; lock table shard.jobs in share mode").await;
     let recall = first.post("/v1/fleet/recalls", json!({"event_type": "bad.*", "since": SINCE})).await.expect(202);
     let _dispatcher = second.start_dispatcher(&[]).await;
     receiver.received_all(&good).await;

@@ -50,12 +50,11 @@ async fn a_cancelled_replay_is_done_and_creates_nothing_more() {
     super::act(&acme, "cancel", &delivery).await.expect(200);
 
     // No step can be taken while this has the tenant's lock.
-    let blocker = database.connect().await;
-    blocker.batch_execute("begin; select from malote.tenants for no key update").await.unwrap();
+    let blocker = database.session("begin; select from shard.tenants for no key update").await;
     let replays = format!("/v1/webhooks/{}/replays", id(&webhook));
     let own = acme.post(&replays, json!({"since": SINCE})).await.expect(202);
     let fleets = replica.post("/v1/fleet/replays", json!({"since": SINCE})).await.expect(202);
-    eventually("it has its part", async || database.count("select count(*) from malote.jobs").await == 2).await;
+    eventually("it has its part", async || database.count("select count(*) from shard.jobs").await == 2).await;
     for job in [&own, &fleets, &fleets] {
         let job = replica.post(&format!("/v1/fleet/jobs/{}/cancel", id(job)), Value::Null).await.expect(200);
         assert_eq!([&job["status"], &job["cancelled"], &job["count"]], [&json!("done"), &json!(true), &json!(0)]);

@@ -17,7 +17,7 @@ async fn one_tenants_slow_searches_leave_connections_for_another() {
     let (loud, quiet) = (replica.tenant("loud").await, replica.tenant("quiet").await);
     loud.webhook(&Receiver::start().await).await;
 
-    let holder = holding(&database, "lock malote.log").await;
+    let holder = holding(&database, "lock shard.log").await;
     let searches = gets(vec![loud; 30], "/v1/deliveries");
     blocked(&database, 2).await;
     for _ in 0..10 {
@@ -35,7 +35,7 @@ async fn a_new_key_publishes_while_every_connection_of_the_pool_is_taken() {
     replica.tenant("quiet").await;
     let quiet = with_key(&replica, "quiet").await;
 
-    let _holder = holding(&database, "lock malote.jobs").await;
+    let _holder = holding(&database, "lock shard.jobs").await;
     let _stuck = gets(loud, "/v1/erasures/00");
     // Maintenance takes the fourth.
     blocked(&database, 4).await;

@@ -21,12 +21,12 @@ async fn two_tenants() -> (Database, ControlPlane, [i64; 2]) {
     let mut numbers = [0; 2];
     for (number, id) in numbers.iter_mut().zip(["loud", "quiet"]) {
         replica.tenant(id).await.webhook_with(json!({"url": "http://127.0.0.1/never-sent"})).await;
-        *number = database.count(&format!("select no::bigint from malote.tenants where id = '{id}'")).await;
+        *number = database.count(&format!("select no::bigint from shard.tenants where id = '{id}'")).await;
     }
     (database, replica, numbers)
 }
 
-const UNFINISHED_JOBS: &str = "malote.jobs where run_at is not null";
+const UNFINISHED_JOBS: &str = "shard.jobs where run_at is not null";
 
 async fn erase(replica: &Api, tenant: &str) {
     replica.for_tenant(tenant).post("/v1/erasures", json!({"subject": "someone"})).await.expect(202);
@@ -36,9 +36,9 @@ async fn erase(replica: &Api, tenant: &str) {
 async fn thousands_of_jobs_hold_up_no_other_tenants() {
     let (database, replica, tenants) = two_tenants().await;
     erase(&replica, "loud").await;
-    let copies = "insert into malote.jobs (tenant, id, task) \
-        select tenant, to_hex(n), task from malote.jobs, generate_series(1, 5000) n";
-    database.connect().await.batch_execute(copies).await.unwrap();
+    let copies = "insert into shard.jobs (tenant, id, task) \
+        select tenant, to_hex(n), task from shard.jobs, generate_series(1, 5000) n";
+    database.execute(copies).await;
     erase(&replica, "quiet").await;
     assert!(left_when_quiet_is_done(&database, UNFINISHED_JOBS, tenants).await > 2500);
 }
@@ -67,13 +67,13 @@ async fn the_jobs_of_locked_tenants_hold_up_no_others_and_go_on_afterwards() {
 async fn a_large_purge_holds_up_no_other() {
     let (database, replica, tenants) = two_tenants().await;
     replica.for_tenant("loud").publish(json!({})).await;
-    let copies = "insert into malote.events (tenant, seq, created_at, deliveries, type, data) \
-        select tenant, seq + n, created_at, 1, type, data from malote.events, generate_series(1, 80000) n";
-    database.connect().await.batch_execute(copies).await.unwrap();
+    let copies = "insert into shard.events (tenant, seq, created_at, deliveries, type, data) \
+        select tenant, seq + n, created_at, 1, type, data from shard.events, generate_series(1, 80000) n";
+    database.execute(copies).await;
     for id in ["loud", "quiet"] {
         replica.delete(&format!("/v1/tenants/{id}")).await.expect(204);
     }
-    assert_eq!(left_when_quiet_is_done(&database, "malote.purges", tenants).await, 1);
+    assert_eq!(left_when_quiet_is_done(&database, "shard.purges", tenants).await, 1);
 }
 
 #[tokio::test]
@@ -82,11 +82,11 @@ async fn thousands_of_notifications_hold_up_no_other_tenants() {
     replica.tenant("_operator").await;
     replica.tenant_with("loud", json!({"webhooks_enabled": false})).await;
     let copies = format!(
-        "insert into malote.notifications (tenant, seq, webhook, notice) select tenant, seq - n, webhook, notice \
-         from malote.notifications, generate_series(1, 5000) n where tenant = {loud}"
+        "insert into shard.notifications (tenant, seq, webhook, notice) select tenant, seq - n, webhook, notice \
+         from shard.notifications, generate_series(1, 5000) n where tenant = {loud}"
     );
-    database.connect().await.batch_execute(&copies).await.unwrap();
+    database.execute(&copies).await;
     replica.tenant_with("quiet", json!({"webhooks_enabled": false})).await;
     assert_eq!(replica.for_tenant("quiet").list("/v1/notifications").await.len(), 1);
-    assert!(left_when_quiet_is_done(&database, "malote.notifications where not forwarded", tenants).await > 2500);
+    assert!(left_when_quiet_is_done(&database, "shard.notifications where not forwarded", tenants).await > 2500);
 }

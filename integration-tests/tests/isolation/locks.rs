@@ -16,7 +16,7 @@ async fn beside_waiting_edits(tenants: usize, edits: usize) {
         requests.extend((0..edits).map(|edit| loud.request("PATCH", &path).json(&json!({"name": edit.to_string()}))));
     }
 
-    let holder = holding(&malote.database, "select from malote.tenants where id like 'loud%' for update").await;
+    let holder = holding(&malote.database, "select from shard.tenants where id like 'loud%' for update").await;
     let mut waiting: JoinSet<_> = requests.into_iter().map(Answer::to).collect();
     for round in 0..3 {
         with_key(&malote, "quiet").await.list("/v1/webhooks").await;

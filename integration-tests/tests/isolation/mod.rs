@@ -32,14 +32,12 @@ impl Fleet {
 
 /// A transaction that has run `statement`, and keeps its locks until it is dropped.
 async fn holding(database: &Database, statement: &str) -> Client {
-    let holder = database.connect().await;
-    holder.batch_execute(&format!("begin; {statement}")).await.unwrap();
-    holder
+    database.session(&format!("begin; {statement}")).await
 }
 
 /// Holds a tenant's lock, as a frozen replica would.
 async fn lock_tenant(database: &Database, id: &str) -> Client {
-    holding(database, &format!("select from malote.tenants where id = '{id}' for no key update")).await
+    holding(database, &format!("select from shard.tenants where id = '{id}' for no key update")).await
 }
 
 /// Waits until at least so many statements wait for a lock, and gives their number.

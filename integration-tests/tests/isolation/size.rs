@@ -32,13 +32,13 @@ async fn publishing_to_one_webhook_and_creating_one_read_none_of_the_others() {
     let acme = malote.tenant_with("acme", json!({"max_endpoints": 2 * WEBHOOKS})).await;
     acme.webhook_with(json!({"url": receiver.url(), "events": ["first"]})).await;
     let copies = format!(
-        "insert into malote.webhooks (tenant, id, url, events, max_concurrency, credentials)
-         select tenant, n, url, array['copy.' || n], 1, credentials from malote.webhooks, generate_series(1, {WEBHOOKS}) n;
-         insert into malote.webhook_states (tenant, webhook, pending, in_flight, state)
-         select tenant, no, 0, 0, '{{}}' from malote.webhooks on conflict do nothing;
-         update malote.tenants set webhook_count = webhook_count + {WEBHOOKS}"
+        "insert into shard.webhooks (tenant, no, id, url, events, max_concurrency, credentials) overriding system value
+         select tenant, 1000 + n, n, url, array['copy.' || n], 1, credentials from shard.webhooks, generate_series(1, {WEBHOOKS}) n;
+         insert into shard.webhook_states (tenant, webhook, pending, in_flight, state)
+         select tenant, no, 0, 0, '{{}}' from shard.webhooks on conflict do nothing;
+         update shard.tenants set webhook_count = webhook_count + {WEBHOOKS}"
     );
-    malote.database.connect().await.batch_execute(&format!("set track_counts = off; {copies}")).await.unwrap();
+    malote.database.execute(&format!("set track_counts = off; {copies}")).await;
 
     for n in 1..=10 {
         acme.webhook_with(json!({"url": receiver.url(), "events": [format!("new.{n}")]})).await;
@@ -100,7 +100,8 @@ async fn a_reused_id_loads_the_stored_body_only_if_the_new_one_has_its_size() {
     }
 
     let config = DatabaseConfig { url: malote.database.url.clone(), pool_size: 1, prepared_statements: true };
-    let connection = store::Database::new(&config).unwrap().connect().await.unwrap();
+    let connection =
+        store::Database::new(&config).unwrap().for_tenant(&"acme".into()).on_node().connect().await.unwrap();
     let mut locks = store::locks::begin(&connection, &["acme".into()], Some(PATIENCE), Names::none()).await.unwrap();
     let tenant = locks.tenants.remove(0);
     let reuse = |id: &String| Publication {

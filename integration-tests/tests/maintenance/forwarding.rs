@@ -25,8 +25,8 @@ async fn the_operator_gets_each_other_tenants_notification_once() {
 
     // As if a replica had died between publishing it and noting that, and the tenant had read it since.
     acme.post(&format!("/v1/notifications/{}/read", id(&notification)), json!(null)).await.expect(200);
-    malote.database.connect().await.batch_execute("update malote.notifications set forwarded = false").await.unwrap();
-    let waiting = "select count(*) from malote.notifications where not forwarded";
+    malote.database.execute("update shard.notifications set forwarded = false").await;
+    let waiting = "select count(*) from shard.notifications where not forwarded";
     eventually("all are forwarded", async || malote.database.count(waiting).await == 0).await;
     assert_eq!(operator.list("/v1/deliveries?event_type=webhook.paused").await.len(), 1);
 }

@@ -134,7 +134,7 @@ async fn what_a_pause_dropped_is_replayed_once_and_in_order_though_the_replica_d
 
     let replay = one.for_tenant("acme").get_when(&path, |replay| replay["status"] == "done").await;
     assert_eq!(replay["replayed"], 1500);
-    let queued = "select e.id from malote.queue q join malote.events e using (tenant, seq) order by seq";
-    let queued = database.connect().await.query(queued, &[]).await.unwrap();
+    let queued = "select e.id from shard.queue q join shard.events e using (tenant, seq) order by seq";
+    let queued = database.rows(queued).await;
     assert_eq!(queued.iter().map(|row| row.get(0)).collect::<Vec<String>>(), events);
 }

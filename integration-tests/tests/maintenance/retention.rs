@@ -39,12 +39,12 @@ async fn until_told_of_one_expiry(acme: &Api) {
 async fn a_running_replica_ends_what_is_pending_and_then_drops_the_partition() {
     let malote = Malote::start_with(&["--retention", "5s"], &[]).await;
     let (acme, _) = tenant_with_an_old_event(&malote, &Receiver::start().await).await;
-    let first = malote.database.count("select min(seq) from malote.events").await;
+    let first = malote.database.count("select min(seq) from shard.events").await;
 
     malote.database.set_clock(15).await;
     assert_eq!(acme.list("/v1/deliveries").await, [] as [Value; 0]);
     until_told_of_one_expiry(&acme).await;
-    until_none(&malote.database, &format!("malote.partitions where first_seq <= {first}")).await;
+    until_none(&malote.database, &format!("shard.partitions where first_seq <= {first}")).await;
     assert!(!malote.database.dump_has("personal").await);
 }
 
@@ -59,10 +59,10 @@ async fn after_a_long_downtime_the_old_is_gone_and_the_new_is_delivered() {
 
     restart(&mut malote, 100 * DAY, "15d").await;
     until_told_of_one_expiry(&acme).await;
-    until_none(&malote.database, "malote.events").await;
-    until_none(&malote.database, "malote.former_urls").await;
-    until_none(&malote.database, "malote.webhooks where deleted_at is not null").await;
-    assert_eq!(malote.database.count("select count(*) from malote.partitions").await, 2);
+    until_none(&malote.database, "shard.events").await;
+    until_none(&malote.database, "shard.former_urls").await;
+    until_none(&malote.database, "shard.webhooks where deleted_at is not null").await;
+    assert_eq!(malote.database.count("select count(*) from shard.partitions").await, 2 * i64::from(shards()));
     receiver.received_all(&[acme.publish(json!({})).await]).await;
     assert_eq!(receiver.ids().iter().filter(|id| *id == "old").count(), 1);
 }
@@ -78,14 +78,13 @@ async fn a_shorter_retention_reaches_into_the_partitions_of_the_longer_one() {
     let recent = acme.publish(json!({"data": "recent"})).await;
 
     restart(&mut malote, 100, "90s").await;
-    until_none(&malote.database, "malote.events where type = 'filler' or id = 'old'").await;
-    until_none(&malote.database, "malote.log where event_type = 'filler'").await;
+    until_none(&malote.database, "shard.events where type = 'filler' or id = 'old'").await;
+    until_none(&malote.database, "shard.log where event_type = 'filler'").await;
     assert_eq!(acme.list(&format!("/v1/deliveries?event_id={recent}")).await.len(), 2);
 
     malote.database.set_clock(300).await;
-    until_none(&malote.database, "malote.events").await;
-    let too_wide =
-        "malote.partitions where (end_seq - first_seq) >> 20 > 10000 and first_seq >> 20 < malote.clock_ms()";
+    until_none(&malote.database, "shard.events").await;
+    let too_wide = "shard.partitions where (end_seq - first_seq) >> 20 > 10000 and first_seq >> 20 < malote.clock_ms()";
     until_none(&malote.database, too_wide).await;
 }
 
@@ -105,15 +104,14 @@ async fn a_backup_does_not_make_erasure_late_and_the_metric_shows_what_does() {
     let mut malote = Malote::start_with(&["--retention", "60s"], &[]).await;
     let (acme, _) = tenant_with_an_old_event(&malote, &Receiver::start().await).await;
     let ops = malote.control_plane.process.ops().await;
-    let (backup, intruder) = (malote.database.connect().await, malote.database.connect().await);
-    backup.batch_execute("begin; lock table malote.events, malote.log in access share mode").await.unwrap();
-    intruder.batch_execute("begin; select from malote.events for update").await.unwrap();
+    let _backup = malote.database.session("begin; lock table shard.events, shard.log in access share mode").await;
+    let intruder = malote.database.session("begin; select seq from shard.events for update").await;
 
     malote.database.set_clock(1000).await;
     eventually("erasure shows as late", async || ops.metric(LATE).await > Some(800.0)).await;
     until_told_of_one_expiry(&acme).await;
     intruder.batch_execute("rollback").await.unwrap();
     malote.database.set_clock(1010).await;
-    until_none(&malote.database, "malote.events").await;
+    until_none(&malote.database, "shard.events").await;
     eventually("erasure is on time again", async || ops.metric(LATE).await == Some(0.0)).await;
 }

@@ -144,8 +144,8 @@ async fn a_replay_that_an_operator_cancelled_says_so() {
     let malote = ControlPlane::start(&database, &[]).await;
     let acme = malote.tenant("acme").await;
     // Or the replay would be done before it could be cancelled.
-    let later = "alter table malote.jobs alter run_at set default malote.clock_ms() + 3600000";
-    database.connect().await.batch_execute(later).await.unwrap();
+    let later = "alter table shard.jobs alter run_at set default malote.clock_ms() + 3600000";
+    database.execute(later).await;
     let (webhook, viewer) = (acme.webhook(&Receiver::start().await).await, Viewer::of(&malote).await);
     let replays = format!("{}/replays", page_of(&webhook));
     let replay = viewer.act(&replays, &[("since", "2020-01-01T00:00"), ("missing", "on")]).await;

@@ -90,10 +90,10 @@ async fn only_a_pause_that_lasts_has_a_button_and_no_other_news_buries_it() {
     let page = viewer.sees(&reactivated, &["1 unread"]).await;
     assert_eq!((page.contains("Webhook reactivated"), page.matches("Reactivate ").count()), (false, 1), "{page}");
 
-    let expiries = "insert into malote.notifications (tenant, seq, webhook, notice, forwarded)
+    let expiries = "insert into shard.notifications (tenant, seq, webhook, notice, forwarded)
         select tenant, seq + n, webhook, '{\"expired\":2}', true
-        from (select * from malote.notifications order by seq desc limit 1) pause, generate_series(1, 2100) n";
-    malote.database.connect().await.batch_execute(expiries).await.unwrap();
+        from (select * from shard.notifications order by seq desc limit 1) pause, generate_series(1, 2100) n";
+    malote.database.execute(expiries).await;
     assert_eq!(acme.list("/v1/notifications?kind=deliveries.expired").await[0]["dropped"], 2);
     viewer.sees("/webhooks", &["was paused because", "Reactivate"]).await;
     let page = viewer.sees("/notifications", &["Still paused", "Reactivate"]).await;

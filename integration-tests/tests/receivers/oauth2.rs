@@ -92,9 +92,8 @@ async fn further_parameters_go_with_the_request_for_a_token() {
     assert_eq!(acme.list("/v1/webhooks").await[0]["oauth2"]["parameters"], parameters);
 
     // The rules' tests show that these decide which dispatchers get it.
-    let sql = malote.database.connect().await;
-    let query = "select array(select json_array_elements_text(options::json->'needs')) from malote.webhooks";
-    let needs = async || sql.query_one(query, &[]).await.unwrap().get::<_, Vec<String>>(0);
+    let query = "select array(select json_array_elements_text(options::json->'needs')) from shard.webhooks";
+    let needs = async || malote.database.rows(query).await[0].get::<_, Vec<String>>(0);
     let path = format!("/v1/webhooks/{}", id(&acme.list("/v1/webhooks").await[0]));
     acme.patch(&path, json!({"name": "CRM"})).await.expect(200);
     assert_eq!(needs().await, ["oauth2-parameters"]);

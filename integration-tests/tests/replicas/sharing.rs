@@ -106,8 +106,7 @@ async fn batches_that_wait_for_one_tenant_hold_up_no_retry_or_event_of_their_oth
     acme.publish(json!({})).await;
     receiver.received(1).await;
 
-    let holder = database.connect().await;
-    holder.batch_execute("begin; select from malote.tenants where id = 'locked' for update").await.unwrap();
+    let holder = database.session("begin; select from shard.tenants where id = 'locked' for update").await;
     let event = |id: &str| Event { tenant_id: id.into(), r#type: "t".into(), data: "{}".into(), ..Event::default() };
     let batches = [(); 3].map(|()| {
         let (mut client, events) = (EventServiceClient::new(replica.grpc()), ["acme", "locked"].map(event).into());

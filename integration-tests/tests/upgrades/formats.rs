@@ -46,7 +46,7 @@ async fn a_replica_that_is_too_old_changes_nothing_and_says_why() {
 
 #[tokio::test]
 async fn the_format_does_not_change_under_a_transaction_of_the_older_one() {
-    let database = Database::create().await;
+    let database = Database::empty().await;
     apply(&database, &[]).await;
     let config = DatabaseConfig { url: database.url.clone(), pool_size: 2, prepared_statements: true };
     let replica = store::Database::new(&config).unwrap();

@@ -82,7 +82,7 @@ async fn no_migration_reads_through_the_log_while_it_holds_locks() {
     const ROWS_READ: &str = "
         select sum(seq_tup_read + coalesce(idx_tup_fetch, 0))::bigint from pg_stat_xact_user_tables
         where relname in ('events_0', 'log_0', 'queue')";
-    let database = Database::create().await;
+    let database = Database::empty().await;
     try_apply(&database, &MIGRATIONS[..1]).await.unwrap();
     database.connect().await.batch_execute(FILL).await.unwrap();
 

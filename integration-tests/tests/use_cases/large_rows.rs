@@ -26,8 +26,8 @@ async fn large_webhooks_come_in_short_pages() {
     }
     let (all, _) = walk(&acme, "/v1/webhooks").await;
     // Fewer and larger than the API lets them be, to keep the test quick.
-    let inflate = "update malote.webhooks set events = array[repeat('a', 1 << 20)]";
-    replica.database.connect().await.batch_execute(inflate).await.unwrap();
+    let inflate = "update shard.webhooks set events = array[repeat('a', 1 << 20)]";
+    replica.database.execute(inflate).await;
     assert_eq!(walk(&acme, "/v1/webhooks").await, (all, 2));
 }
 
@@ -44,8 +44,8 @@ async fn long_histories_are_listed_replayed_and_erased_a_part_at_a_time() {
     let events = acme.publish_all(vec![json!({"subject": "someone"}); 12]).await;
     drained().await;
     let (all, _) = walk(&acme, "/v1/deliveries").await;
-    let inflate = r#"update malote.log set history = replace(history, '"no"', '"' || repeat('n', 1 << 20) || '"')"#;
-    malote.database.connect().await.batch_execute(inflate).await.unwrap();
+    let inflate = r#"update shard.log set history = replace(history, '"no"', '"' || repeat('n', 1 << 20) || '"')"#;
+    malote.database.execute(inflate).await;
     assert_eq!(walk(&acme, "/v1/deliveries").await, (all, 2));
 
     receiver.answer(|_| 200);
@@ -55,5 +55,5 @@ async fn long_histories_are_listed_replayed_and_erased_a_part_at_a_time() {
     assert_eq!(BTreeSet::from_iter(&receiver.ids()[12..]), BTreeSet::from_iter(&events));
 
     job("/v1/erasures", json!({"subject": "someone"})).await;
-    assert_eq!(malote.database.count("select count(*) from malote.log where length(history) > 1000").await, 0);
+    assert_eq!(malote.database.count("select count(*) from shard.log where length(history) > 1000").await, 0);
 }

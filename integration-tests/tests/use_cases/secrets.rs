@@ -51,9 +51,9 @@ async fn no_secret_is_stored_in_the_clear_and_after_re_encryption_the_old_key_ca
     let key = old.post("/v1/keys", json!({"tenant_id": "acme"})).await.expect(201)["key"].take();
     old.process.stop().await;
 
-    let rows = "select (select string_agg(w::text || encode(credentials, 'escape'), '') from malote.webhooks w) \
-        || (select string_agg(k::text || encode(hash, 'escape'), '') from malote.keys k)";
-    let stored: String = database.connect().await.query_one(rows, &[]).await.unwrap().get(0);
+    let webhooks = database.rows("select w::text || encode(credentials, 'escape') from shard.webhooks w").await;
+    let keys = database.rows("select k::text || encode(hash, 'escape') from malote.keys k").await;
+    let stored = String::from_iter(webhooks.iter().chain(&keys).map(|row| row.get::<_, &str>(0)));
     assert!(stored.contains("user:***@") && !stored.contains("hush") && !stored.contains(&key.as_str().unwrap()[8..]));
 
     let new_key = STANDARD.encode([7; 32]);

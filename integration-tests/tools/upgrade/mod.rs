@@ -20,7 +20,7 @@ async fn a_roll_from_each_release_keeps_every_answer_and_loses_nothing() {
 }
 
 async fn roll_from(binary: &str) {
-    let database = Database::create().await;
+    let database = Database::empty().await;
     let old = |database: &Database| Program::control_plane(database).of_binary(binary);
     let mut replicas = [ControlPlane::of(old(&database).spawn()).await, ControlPlane::of(old(&database).spawn()).await];
     let dispatcher = Program::dispatcher(&replicas.each_ref().map(ControlPlane::grpc_url).join(","));

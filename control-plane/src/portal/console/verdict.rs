@@ -62,7 +62,15 @@ impl Traffic {
 
 /// What is plainly wrong on our side.
 fn ours(fleet: &Fleet) -> Vec<String> {
-    let mut reasons = vec![];
+    let mut down = BTreeMap::<_, u64>::new();
+    fleet
+        .shards
+        .iter()
+        .filter(|shard| shard.down)
+        .for_each(|shard| *down.entry(shard.node()).or_default() += shard.tenants);
+    let mut reasons = Vec::from_iter(down.into_iter().map(|(node, tenants)| {
+        format!("The database node {node} is down. Nothing is accepted or sent for its {}.", counted(tenants, "tenant"))
+    }));
     if fleet.dispatchers.is_empty() {
         reasons.push("No dispatcher is connected. Read one’s log for a wrong token, URL or certificate.".into());
     } else if !fleet.held && fleet.oldest_due_ms > limits::VERDICT_BEHIND_MS {

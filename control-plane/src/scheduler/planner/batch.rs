@@ -21,7 +21,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    /// How many a replica runs at once.
+    /// How many a replica runs at once on one node.
     pub const fn at_once(self) -> usize {
         match self {
             Self::Light => limits::LIGHT_TURNS,

@@ -142,7 +142,7 @@ impl<W> Submission<W> {
     }
 }
 
-/// The submissions of a replica. Their load counts until they are finished, so also while they are in a turn.
+/// The submissions of a replica for one shard. Their load counts until they are finished, so also while they are in a turn.
 pub struct Inbox<W> {
     waiting: BTreeMap<Place, Submission<W>>,
     admitted: u64,
@@ -159,17 +159,22 @@ impl<W> Default for Inbox<W> {
 }
 
 impl<W> Inbox<W> {
-    /// Takes a submission in, or refuses it at once.
-    pub fn admit(&mut self, mut submission: Submission<W>) -> Result<(), Error> {
+    /// Fails if a submission has to be refused.
+    pub fn check_room(&self, submission: &Submission<W>) -> Result<(), Error> {
         if !submission.is_publish() {
             if self.load.outcomes >= limits::INBOX_OUTCOMES {
                 return Err(Error::Overloaded);
             }
         } else if submission.tenants().any(|tenant| self.load_of(tenant).fills(2)) {
             return Err(Error::TenantOverloaded);
-        } else if self.load.fills(1) && !self.is_modest(&submission) {
+        } else if self.load.fills(1) && !self.is_modest(submission) {
             return Err(Error::Overloaded);
         }
+        Ok(())
+    }
+
+    /// Takes a submission in.
+    pub fn admit(&mut self, mut submission: Submission<W>) {
         // Events stand back by the time that their tenant's earlier ones will take, so that no flood holds up another
         // tenant. Outcomes free slots, and never do.
         let ahead = submission.tenants().map(|tenant| self.load_of(tenant).rows).max().unwrap_or(0);
@@ -182,7 +187,6 @@ impl<W> Inbox<W> {
             *self.by_tenant.entry(tenant.clone()).or_default() += *part;
         }
         self.put_back(submission);
-        Ok(())
     }
 
     /// Whether no submission is waiting or in a turn.

@@ -36,7 +36,7 @@ use crate::limits;
 use crate::rules::Recovery;
 use crate::rules::fleet::Credit;
 
-/// What waits for a turn, and what is in one. `W` stands for whoever waits for a submission.
+/// What waits for a turn in one shard, and what is in one. `W` stands for whoever waits for a submission.
 pub struct Planner<W> {
     inbox: Inbox<W>,
     due: Due,
@@ -71,9 +71,14 @@ impl<W> Default for Planner<W> {
 }
 
 impl<W> Planner<W> {
-    /// Takes a submission in, or refuses it at once.
-    pub fn submit(&mut self, submission: Submission<W>) -> Result<(), Error> {
-        self.inbox.admit(submission)
+    /// Fails if a submission has to be refused.
+    pub fn check_room(&self, submission: &Submission<W>) -> Result<(), Error> {
+        self.inbox.check_room(submission)
+    }
+
+    /// Takes a submission in, for which there is room.
+    pub fn submit(&mut self, submission: Submission<W>) {
+        self.inbox.admit(submission);
     }
 
     /// Takes what a poll found: each due tenant with its schedule, and what it has in flight.
@@ -110,8 +115,8 @@ impl<W> Planner<W> {
         self.inbox.take_finished()
     }
 
-    /// The next turn to start, if any.
-    pub fn next(&mut self, now: Instant, credit: &Credit) -> Next<W> {
+    /// The next turn to start, if any, of a kind that the shard's node `has_room` for.
+    pub fn next(&mut self, now: Instant, credit: &Credit, has_room: impl Fn(Kind) -> bool) -> Next<W> {
         // Looking goes through the whole inbox, which is long just when submissions come fastest.
         let look_at = self.looked_at.filter(|_| !self.running.is_empty()).map(|at| at + limits::PLANNING_PAUSE);
         if look_at.is_some_and(|at| now < at) {
@@ -119,7 +124,7 @@ impl<W> Planner<W> {
         }
         self.give_up_on_publishes(now);
         let mut wake_at = vec![];
-        for kind in [Kind::Waiting, Kind::Light, Kind::Heavy] {
+        for kind in [Kind::Waiting, Kind::Light, Kind::Heavy].into_iter().filter(|kind| has_room(*kind)) {
             match self.may_start_at(kind, now) {
                 Some(at) if at <= now => {
                     if let Some(part) = self.select(kind, now, credit) {

@@ -24,7 +24,7 @@ impl Bench {
             matched: None,
         };
         let batch = tenants.iter().flat_map(|tenant| vec![publication(tenant); each]).collect();
-        self.planner.submit(Submission::new(Input::Publish(batch), waiter, self.now)).unwrap();
+        self.planner.submit(Submission::new(Input::Publish(batch), waiter, self.now));
     }
 
     fn report(&mut self, waiter: u32, tenant: &str) {
@@ -37,13 +37,17 @@ impl Bench {
 
     fn report_fate(&mut self, waiter: u32, tenant: &str, fate: Fate) {
         let outcome = Outcome { delivery: DeliveryId { seq: Seq(1), webhook: WebhookNo(0) }, token: 0, fate };
-        self.planner.submit(Submission::new(Input::Outcomes(tenant.into(), vec![outcome]), waiter, self.now)).unwrap();
+        self.planner.submit(Submission::new(Input::Outcomes(tenant.into(), vec![outcome]), waiter, self.now));
     }
 
     /// The next batch, after so many milliseconds.
     fn next(&mut self, after_ms: u64) -> Option<Batch<u32>> {
         self.now += Duration::from_millis(after_ms);
-        if let Next::Start(batch) = self.planner.next(self.now, &Credit::default()) { Some(batch) } else { None }
+        if let Next::Start(batch) = self.planner.next(self.now, &Credit::default(), |_| true) {
+            Some(batch)
+        } else {
+            None
+        }
     }
 
     /// Commits a batch's turn, which found these tenants locked.
@@ -188,7 +192,7 @@ fn a_success_lingers_until_it_can_share_a_turn() {
     let mut bench = Bench::new();
     (1..).zip(["a", "b"]).for_each(|(waiter, tenant)| bench.report_success(waiter, tenant));
     let wake_at = Some(bench.now + limits::OUTCOME_LINGER);
-    assert!(matches!(bench.planner.next(bench.now, &Credit::default()), Next::Wait(at) if at == wake_at));
+    assert!(matches!(bench.planner.next(bench.now, &Credit::default(), |_| true), Next::Wait(at) if at == wake_at));
     bench.publish(3, &["a"], 1);
     let batch = bench.next(20).unwrap();
     assert_eq!(waiters(&batch), [3, 1]);

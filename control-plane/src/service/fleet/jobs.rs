@@ -13,7 +13,7 @@ use crate::service::output::{job_status, timestamp};
 use crate::service::page::{Page, Place};
 use crate::service::{Caller, Code, Error, Scope, Service, input};
 use crate::store::fleet_jobs::{self, Order, Record, Work};
-use crate::store::{Connection, clock, jobs, tenants};
+use crate::store::{Connection, clock, directory, jobs};
 
 impl Service {
     /// Takes back a period's events of a type, and starts the sweep for their deliveries.
@@ -84,7 +84,9 @@ impl Service {
         let Record { id, work, progress, .. } = job(&connection, &request.id).await?;
         let (was_running, tenant) = match work {
             Work::Fleet(FleetTask::Replay { .. }) => (fleet_jobs::cancel(&connection, &id).await?, None),
-            Work::Tenant(_, no, Task::Replay(_)) => (jobs::cancel(&connection, no, &id).await?, Some(no)),
+            Work::Tenant(_, (shard, no), Task::Replay(_)) => {
+                (jobs::cancel(&connection.in_shard(shard), no, &id).await?, Some(no))
+            }
             _ => {
                 return Err(Error::new(
                     Code::Conflict,
@@ -154,7 +156,7 @@ async fn tenants(connection: &Connection, given: &[String]) -> Result<Vec<(Tenan
     }
     let ids = given.iter().map(|id| input::tenant_id(field, id.trim())).collect::<Result<BTreeSet<_>, _>>()?;
     let ids = Vec::from_iter(ids);
-    let numbers = tenants::numbers(connection, &ids).await?;
+    let numbers = directory::numbers(connection, &ids).await?;
     let with_number = |id: TenantId| match numbers.get(&id) {
         Some(no) => Ok((id, *no)),
         None => Err(Error::field(field, format!("has {}, and there is no such tenant", quoted(&id.0)))),

@@ -122,6 +122,12 @@ impl Service {
             oldest_due_ms: fleet.oldest_due_ms,
             desired_dispatchers: fleet.desired_dispatchers().try_into().unwrap_or(u32::MAX),
             held: fleet.held,
+            shards: Vec::from_iter(fleet.shards.iter().map(|shard| v1::Shard {
+                no: shard.no.0 as u32,
+                node: shard.node.as_ref().map(ToString::to_string),
+                tenants: shard.tenants,
+                down: !shard.is_up,
+            })),
             dispatchers: Vec::from_iter(fleet.dispatchers.into_iter().map(|dispatcher| v1::Dispatcher {
                 id: dispatcher.id,
                 version: dispatcher.version,

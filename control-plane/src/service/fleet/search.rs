@@ -85,7 +85,8 @@ async fn stretch(
     let heads = fleet_search::heads(connection, search, webhook_id, page.cursor.unwrap_or(DeliveryId::END), page.size);
     let fleet_search::Heads { webhooks, mut end } = planning::afresh(connection, heads).await?;
     let (mut search, mut found) = (search.clone(), Vec::<(DeliveryId, _)>::new());
-    for (tenant, nos) in webhooks {
+    for ((shard, tenant), nos) in webhooks {
+        let connection = &connection.in_shard(shard);
         search.seqs.start = search.seqs.start.max(end.map(|end| end.seq).unwrap_or_default());
         let tenant = lookup::tenant(connection, &tenant).await?;
         let view = View::new(caller, connection, &tenant, webhooks::summaries(connection, tenant.no, nos).await?);

@@ -4,7 +4,7 @@ use malote_proto::v1;
 
 use super::draft::Draft;
 use super::keep_template;
-use crate::domain::TenantNo;
+use crate::domain::{ShardNo, TenantNo};
 use crate::scheduler::Edit;
 use crate::service::audit::{self, Changes};
 use crate::service::caller::Rights;
@@ -26,8 +26,9 @@ impl Service {
     }
 
     /// Deletes one of a tenant's temporary webhooks whose time is up. False if it has none.
-    pub async fn delete_idle_webhook(&self, tenant: TenantNo) -> Result<bool, Error> {
-        let Some((id, _)) = pulls::expired(&self.database.connect().await?, tenant).await? else { return Ok(false) };
+    pub async fn delete_idle_webhook(&self, shard: ShardNo, tenant: TenantNo) -> Result<bool, Error> {
+        let database = self.database.for_shard(shard);
+        let Some((id, _)) = pulls::expired(&database.connect().await?, tenant).await? else { return Ok(false) };
         let edit = self.edit(&id).await?;
         // It may have been pulled, or deleted by another replica, meanwhile.
         let Some((_, no)) = pulls::expired(edit.connection(), edit.tenant()).await? else { return Ok(true) };

@@ -11,7 +11,7 @@ from (
     from (
         select a.at, a.no, coalesce(t.id, a.deleted_tenant) as tenant_id, action, actor, credential, object_id, changes
         from malote.audit a
-        left join malote.tenants t on t.no = a.tenant
+        left join malote.directory t on t.no = a.tenant
         where (a.tenant is null or t.no is not null)
             and ($1 is null or a.tenant = $1) and ($2 is null or deleted_tenant = $2)
             and ($3 is null or action like $3) and ($4 is null or object_id = $4) and ($5 is null or actor = $5)

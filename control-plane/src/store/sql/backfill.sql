@@ -5,15 +5,15 @@ select seq, type, octet_length(data),
     origin is null and not coalesce(test, type = 'webhook.test')
     and not exists (
         select
-        from (select e.seq union all select seq from malote.events where tenant = $1 and origin = e.seq) stored
-        where (select true from malote.log where tenant = $1 and webhook = $2 and seq = stored.seq)
-            or (select true from malote.queue where tenant = $1 and webhook = $2 and seq = stored.seq)
+        from (select e.seq union all select seq from shard.events where tenant = $1 and origin = e.seq) stored
+        where (select true from shard.log where tenant = $1 and webhook = $2 and seq = stored.seq)
+            or (select true from shard.queue where tenant = $1 and webhook = $2 and seq = stored.seq)
     )
     and (deliveries > 0 or (
-        select true from malote.events
+        select true from shard.events
         where tenant = $1 and id between e.id and e.id and seq - e.seq between 1 and $6 and origin is null
         order by id
         limit 1
     ) is null)
-from (select * from malote.events where tenant = $1 and seq >= $3 and seq < $4 order by seq limit $5) e
+from (select * from shard.events where tenant = $1 and seq >= $3 and seq < $4 order by seq limit $5) e
 order by seq;

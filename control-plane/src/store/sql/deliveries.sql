@@ -8,7 +8,7 @@ from (
     from unnest($2, $3) wanted (webhook, seq)
     cross join lateral (
         select webhook, seq, lane, due_at, ordering_key, event_type, history, progress, octet_length(history) as bytes
-        from malote.queue
+        from shard.queue
         where tenant = $1 and webhook = wanted.webhook and seq = wanted.seq
         limit 1
     ) q
@@ -24,7 +24,7 @@ from (
     from unnest($2, $3) wanted (webhook, seq)
     cross join lateral (
         select webhook, seq, status, event_type, history, octet_length(history) as bytes
-        from malote.log
+        from shard.log
         where tenant = $1 and webhook = wanted.webhook and seq = wanted.seq
         limit 1
     ) l
@@ -36,7 +36,7 @@ order by seq desc, webhook desc;
 select e.*
 from unnest($2) wanted (seq)
 cross join lateral (
-    select seq, id, ordering_key, origin, test from malote.events where tenant = $1 and seq = wanted.seq limit 1
+    select seq, id, ordering_key, origin, test from shard.events where tenant = $1 and seq = wanted.seq limit 1
 ) e;
 
 -- name: latest_copies
@@ -44,14 +44,14 @@ cross join lateral (
 select wanted.webhook, wanted.seq, later.seq
 from unnest($2, $3) wanted (webhook, seq)
 cross join lateral (
-    select coalesce(origin, seq) as seq from malote.events where tenant = $1 and seq = wanted.seq limit 1
+    select coalesce(origin, seq) as seq from shard.events where tenant = $1 and seq = wanted.seq limit 1
 ) published
 cross join lateral (
     select e.seq
-    from malote.events e
+    from shard.events e
     where e.tenant = $1 and e.origin = published.seq and e.seq > wanted.seq
-        and ((select true from malote.log where tenant = $1 and webhook = wanted.webhook and seq = e.seq)
-            or (select true from malote.queue where tenant = $1 and webhook = wanted.webhook and seq = e.seq))
+        and ((select true from shard.log where tenant = $1 and webhook = wanted.webhook and seq = e.seq)
+            or (select true from shard.queue where tenant = $1 and webhook = wanted.webhook and seq = e.seq))
     order by e.origin desc, e.seq desc
     limit 1
 ) later;
@@ -63,7 +63,7 @@ from unnest($2, $3, $4, $5) f (webhook, seq, key, start)
 cross join lateral (
     (
         select seq
-        from malote.queue
+        from shard.queue
         where tenant = $1 and webhook = f.webhook and ordering_key = f.key and seq >= f.start and seq < f.seq
         order by seq
         limit 1
@@ -71,7 +71,7 @@ cross join lateral (
     union all
     (
         select seq
-        from malote.queue
+        from shard.queue
         where tenant = $1 and webhook = f.webhook and lane = $6 and lane <> 0 and ordering_key || '' = f.key
         order by due_at
         limit 1
@@ -88,7 +88,7 @@ from (
     from unnest($2, $3, $4) w (no, due_from, start)
     cross join lateral (
         select seq
-        from malote.queue
+        from shard.queue
         where tenant = $1 and webhook = w.no and lane = $5 and lane <> 0 and due_at between w.due_from and $8
         order by due_at, seq
         limit $7

@@ -6,7 +6,7 @@ from unnest($1, $2) as wanted (tenant, seq),
 lateral (
     select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data,
         coalesce(test, type = 'webhook.test')
-    from malote.events
+    from shard.events
     where tenant = wanted.tenant and seq = wanted.seq and seq between $3 and $4
     limit 1
 ) e;
@@ -17,7 +17,7 @@ select e.*
 from unnest($1, $2, $3) as wanted (tenant, id, size),
 lateral (
     select tenant, seq, id, type, deliveries, data is null, case when octet_length(data) = wanted.size then data end
-    from malote.events
+    from shard.events
     where tenant = wanted.tenant and id between wanted.id and wanted.id and seq between $4 and $5 and origin is null
         and deliveries > 0
     order by id
@@ -29,7 +29,7 @@ select e.*
 from unnest($1, $2, $3) as wanted (tenant, seq, size),
 lateral (
     select tenant, seq, id, type, deliveries, data is null, case when octet_length(data) = wanted.size then data end
-    from malote.events
+    from shard.events
     where tenant = wanted.tenant and seq = wanted.seq and seq between $4 and $5 and origin is null and id is null
         and deliveries > 0
     limit 1

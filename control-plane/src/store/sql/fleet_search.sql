@@ -2,14 +2,14 @@
 -- those the newest $5. A walk gives up at its $6th row, as in search.sql. All are planned anew each time.
 
 -- name: among_deliveries
-select seq, no, (select id from malote.tenants t where t.no = tenant)
+select seq, no, (select id from shard.tenants t where t.no = tenant)
 from (
     select w.tenant, w.no, greatest(
         (
             select seq
             from (
                 select *, row_number() over (order by seq desc rows unbounded preceding) as step
-                from malote.queue
+                from shard.queue
                 where $10 and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
             ) walked
             where step = $6
@@ -21,7 +21,7 @@ from (
             select seq
             from (
                 select *, row_number() over (order by seq desc rows unbounded preceding) as step
-                from malote.log
+                from shard.log
                 where $11 and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
             ) walked
             where step = $6
@@ -34,7 +34,7 @@ from (
             select seq
             from (
                 select *, row_number() over (order by seq desc rows unbounded preceding) as step
-                from malote.log
+                from shard.log
                 where $12 and troubled and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
             ) walked
             where step = $6
@@ -46,7 +46,7 @@ from (
     ) as seq
     from (
         select tenant, no, case when no < $3 then $2 + 1 else $2 end as end_seq
-        from malote.webhooks where $4 is null or id = $4
+        from shard.webhooks where $4 is null or id = $4
     ) w
     offset 0
 ) heads
@@ -55,21 +55,21 @@ order by seq desc, no desc
 limit $5;
 
 -- name: by_ordering_key
-select e.seq, w.no, (select id from malote.tenants t where t.no = w.tenant)
+select e.seq, w.no, (select id from shard.tenants t where t.no = w.tenant)
 from (
     select tenant, no, case when no < $3 then $2 + 1 else $2 end as end_seq
-    from malote.webhooks where $4 is null or id = $4
+    from shard.webhooks where $4 is null or id = $4
 ) w,
 lateral (
     select seq
     from (
         select seq, row_number() over (order by seq desc rows unbounded preceding) as step
-        from malote.events
+        from shard.events
         where tenant = w.tenant and ordering_key = $7 and seq >= $1 and seq < w.end_seq
     ) e
     where step = $6
-        or (select true from malote.log where tenant = w.tenant and webhook = w.no and seq = e.seq)
-        or (select true from malote.queue where tenant = w.tenant and webhook = w.no and seq = e.seq)
+        or (select true from shard.log where tenant = w.tenant and webhook = w.no and seq = e.seq)
+        or (select true from shard.queue where tenant = w.tenant and webhook = w.no and seq = e.seq)
     order by seq desc
     limit 1
 ) e
@@ -79,58 +79,67 @@ limit $5;
 -- name: by_id
 -- An event's id $6, which may spell the tenant and the seq ($7, $8); or the delivery ($9, $10).
 with named as materialized (
-    select tenant, seq from malote.events where id || '' = $6 and id is not null
+    select tenant, seq from shard.events where id || '' = $6 and id is not null
     union
     select $7, $8
     union
-    select tenant, $10 from malote.webhooks where no = $9
+    select tenant, $10 from shard.webhooks where no = $9
 )
-select max(e.seq), w.no, (select id from malote.tenants t where t.no = w.tenant)
+select max(e.seq), w.no, (select id from shard.tenants t where t.no = w.tenant)
 from named e
-join malote.webhooks w on w.tenant = e.tenant
+join shard.webhooks w on w.tenant = e.tenant
 where e.seq >= $1 and (e.seq, w.no) < ($2, $3) and ($4 is null or w.id = $4) and (
-    (select true from malote.log where tenant = w.tenant and webhook = w.no and seq = e.seq)
-    or (select true from malote.queue where tenant = w.tenant and webhook = w.no and seq = e.seq)
+    (select true from shard.log where tenant = w.tenant and webhook = w.no and seq = e.seq)
+    or (select true from shard.queue where tenant = w.tenant and webhook = w.no and seq = e.seq)
 )
 group by w.tenant, w.no
 order by 1 desc, 2 desc
 limit $5;
 
 -- name: find
--- Text $1 as an id. It may spell an event's tenant and seq ($2, $3), or a delivery's webhook and seq ($4, $3).
-select hit.kind, hit.id, t.id, t.name
+-- The tenants that have something with the id $1, each with its rank and kind. The id may spell an event's tenant and
+-- seq ($2, $3), or a delivery's webhook and seq ($4, $3).
+(select 1, 'webhook', tenant from shard.webhooks where id = $1 and deleted_at is null limit $6)
+union all
+(
+    select 2, 'event', tenant
+    from (
+        select tenant, type, test from shard.events where id || '' = $1 and id is not null and origin is null and seq >= $5
+        union all
+        select tenant, type, test from shard.events where tenant = $2 and seq = $3 and id is null and seq >= $5
+    ) named
+    where not coalesce(test, type = 'webhook.test')
+    group by tenant
+    limit $6
+)
+union all
+(
+    select 3, 'delivery', tenant from shard.webhooks w
+    where no = $4 and $3 >= $5 and (
+        (select true from shard.log where tenant = w.tenant and webhook = w.no and seq = $3)
+        or (select true from shard.queue where tenant = w.tenant and webhook = w.no and seq = $3)
+    )
+);
+
+-- name: hits
+-- What `find` has found in all shards, between the tenant with the id $1 and those that have it in their id or name.
+select kind, id, tenant_id, name
 from (
-    (select 0 as rank, 'tenant' as kind, id, no as tenant from malote.tenants where id = $1)
-    union all
-    (select 1, 'webhook', id, tenant from malote.webhooks where id = $1 and deleted_at is null limit $6)
-    union all
-    (
-        select 2, 'event', $1, tenant
-        from (
-            select tenant, type, test from malote.events
-            where id || '' = $1 and id is not null and origin is null and seq >= $5
-            union all
-            select tenant, type, test from malote.events where tenant = $2 and seq = $3 and id is null and seq >= $5
-        ) named
-        where not coalesce(test, type = 'webhook.test')
-        group by tenant
-        limit $6
-    )
-    union all
-    (
-        select 3, 'delivery', $1, tenant from malote.webhooks w
-        where no = $4 and $3 >= $5 and (
-            (select true from malote.log where tenant = w.tenant and webhook = w.no and seq = $3)
-            or (select true from malote.queue where tenant = w.tenant and webhook = w.no and seq = $3)
+    select hit.*, t.id as tenant_id, t.name,
+        row_number() over (partition by rank order by lower(t.name) <> lower($1), lower(t.name), t.id) as place
+    from (
+        (select 0 as rank, 'tenant' as kind, id, no as tenant from malote.directory where id = $1)
+        union all
+        (select rank, kind, $1, tenant from unnest($2, $3, $4) as found (rank, kind, tenant))
+        union all
+        (
+            select 4, 'tenant', id, no from malote.directory
+            where no is not null and id <> $1 and (strpos(lower(id), lower($1)) > 0 or strpos(lower(name), lower($1)) > 0)
+            order by lower(name) <> lower($1), lower(name), id
+            limit $5
         )
-    )
-    union all
-    (
-        select 4, 'tenant', id, no from malote.tenants
-        where id <> $1 and (strpos(lower(id), lower($1)) > 0 or strpos(lower(name), lower($1)) > 0)
-        order by lower(name) <> lower($1), lower(name), id
-        limit $6
-    )
-) hit
-join malote.tenants t on t.no = hit.tenant
-order by hit.rank, lower(t.name) <> lower($1), lower(t.name), t.id;
+    ) hit
+    join malote.directory t on t.no = hit.tenant
+) ranked
+where place <= $5
+order by rank, place;

@@ -1,2 +1,2 @@
 -- name: set
-update malote.fleet set held = $1 where held <> $1 returning true;
+update shard.fleet set held = $1 where held <> $1 returning true;

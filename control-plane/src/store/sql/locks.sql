@@ -1,27 +1,28 @@
 -- Written as turn.sql explains.
 
 -- name: try_lock
-select no from malote.tenants where id = any($1) for no key update skip locked;
+select no from shard.tenants where id = any($1) for no key update skip locked;
 
 -- name: set_timeout
-select set_config('lock_timeout', $1, true);
+-- On Citus a setting is made on the node of the table that its statement reads.
+select set_config('lock_timeout', $1, true) from shard.fleet where only_row;
 
 -- name: lock
-select no from malote.tenants where id = any($1) order by id for no key update;
+select no from shard.tenants where id = any($1) order by id for no key update;
 
 -- name: moment
 -- A statement of its own, so that it reads the clock after any wait for a lock.
-select malote.clock_ms(), held, recalls_stamp, set_config('enable_sort', 'off', true) from malote.fleet where only_row;
+select malote.clock_ms(), held, recalls_stamp, set_config('enable_sort', 'off', true) from shard.fleet where only_row;
 
 -- name: read
 -- Of its own too: the statement that takes a lock sees other tables as they were before it had it.
 select t.id, t.no, t.webhooks_enabled and t.max_endpoints > 0, p.stamp, t.config_stamp, t.webhook_count,
     t.chore_at, t.send_at, t.idle_send_at, s.*, t.policy, p.definition
-from malote.tenants t
-cross join lateral (select stamp, definition from malote.policies where name = t.policy limit 1) p
+from shard.tenants t
+cross join lateral (select stamp, definition from shard.policies where name = t.policy limit 1) p
 left join lateral (
     select reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
         day, events, deliveries, attempts, failed
-    from malote.tenant_states where tenant = t.no order by generation desc limit 1
+    from shard.tenant_states where tenant = t.no order by generation desc limit 1
 ) s on true
 where t.id = any($1);

@@ -2,24 +2,24 @@
 
 -- name: list
 select n.seq, n.notice, n.cause, n.read_at, w.id, w.name, w.url
-from malote.notifications n
-join malote.webhooks w on w.tenant = n.tenant and w.no = n.webhook
+from shard.notifications n
+join shard.webhooks w on w.tenant = n.tenant and w.no = n.webhook
 where n.tenant = $1 and (not $2 or n.read_at is null) and n.seq < $3 and n.notice like any ($5)
 order by n.seq desc
 limit $4;
 
 -- name: mark_read
-update malote.notifications set read_at = malote.clock_ms() where tenant = $1 and seq = $2 and read_at is null
+update shard.notifications set read_at = malote.clock_ms() where tenant = $1 and seq = $2 and read_at is null
 returning seq;
 
 -- name: mark_all_read
 with unread as (
-    select seq from malote.notifications
+    select seq from shard.notifications
     where tenant = $1 and seq < $2 and read_at is null and ($3 is null or webhook = $3) and notice like any ($4)
     order by seq desc
     limit $5
 ), marked as (
-    update malote.notifications set read_at = malote.clock_ms()
+    update shard.notifications set read_at = malote.clock_ms()
     where tenant = $1 and seq = any (array(select seq from unread)) and read_at is null
 )
 select count(*), min(seq) from unread;

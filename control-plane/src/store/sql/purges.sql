@@ -1,37 +1,34 @@
 -- name: request
-with states as (delete from malote.webhook_states where tenant = $1)
-insert into malote.purges (tenant) values ($1);
+with states as (delete from shard.webhook_states where tenant = $1)
+insert into shard.purges (tenant) values ($1);
 
 -- name: next_tenant
-select coalesce(
-    (select min(tenant) from malote.purges where tenant > $1),
-    (select min(tenant) from malote.purges)
-);
+select min(tenant) from shard.purges where tenant > $1;
 
 -- name: claim
-select stage, after_webhook, after_seq from malote.purges where tenant = $1 for update skip locked;
+select stage, after_webhook, after_seq from shard.purges where tenant = $1 for update skip locked;
 
 -- name: queue
 with batch as (
-    select webhook, seq from malote.queue where tenant = $1 and (webhook, seq) > ($2, $3) order by webhook, seq limit $4
+    select webhook, seq from shard.queue where tenant = $1 and (webhook, seq) > ($2, $3) order by webhook, seq limit $4
 ), deleted as (
-    delete from malote.queue q using batch where q.tenant = $1 and q.webhook = batch.webhook and q.seq = batch.seq
+    delete from shard.queue q using batch where q.tenant = $1 and q.webhook = batch.webhook and q.seq = batch.seq
 )
 select webhook, seq from batch order by webhook desc, seq desc limit 1;
 
 -- name: events
 with batch as (
-    select seq from malote.events where tenant = $1 and seq > $3 order by seq limit $4
+    select seq from shard.events where tenant = $1 and seq > $3 order by seq limit $4
 ), deleted as (
-    delete from malote.events e using batch where e.tenant = $1 and e.seq = batch.seq
+    delete from shard.events e using batch where e.tenant = $1 and e.seq = batch.seq
 )
 select $2, seq from batch order by seq desc limit 1;
 
 -- name: log
 with batch as (
-    select webhook, seq from malote.log where tenant = $1 and (webhook, seq) > ($2, $3) order by webhook, seq limit $4
+    select webhook, seq from shard.log where tenant = $1 and (webhook, seq) > ($2, $3) order by webhook, seq limit $4
 ), deleted as (
-    delete from malote.log l using batch where l.tenant = $1 and l.webhook = batch.webhook and l.seq = batch.seq
+    delete from shard.log l using batch where l.tenant = $1 and l.webhook = batch.webhook and l.seq = batch.seq
 )
 select webhook, seq from batch order by webhook desc, seq desc limit 1;
 
@@ -44,7 +41,7 @@ with batch as (
 select $2, at from batch order by at desc limit 1;
 
 -- name: save
-update malote.purges set stage = $2, after_webhook = $3, after_seq = $4 where tenant = $1;
+update shard.purges set stage = $2, after_webhook = $3, after_seq = $4 where tenant = $1;
 
 -- name: finish
-delete from malote.purges where tenant = $1;
+delete from shard.purges where tenant = $1;

@@ -6,13 +6,13 @@ select named.tenant, q.*, next.*
 from unnest($1, $2, $3) as named (tenant, webhook, seq)
 cross join lateral (
     select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
-    from malote.queue
+    from shard.queue
     where tenant = named.tenant and webhook = named.webhook and seq = named.seq
     limit 1
 ) q
 left join lateral (
     select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
-    from malote.queue
+    from shard.queue
     where q.ordering_key is not null and tenant = named.tenant and webhook = named.webhook
       and (ordering_key, seq) > (q.ordering_key, q.seq) and ordering_key <= q.ordering_key
     order by ordering_key, seq
@@ -24,7 +24,7 @@ select scan.position, q.*
 from unnest($1, $2, $3, $4, $5, $6, $7) as scan (position, tenant, webhook, most, lane, due_at, seq),
 lateral (
     select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
-    from malote.queue
+    from shard.queue
     where tenant = scan.tenant and webhook = scan.webhook and lane = scan.lane and lane <> 0
       and (due_at, seq) >= (scan.due_at, scan.seq)
     order by due_at, seq
@@ -37,7 +37,7 @@ select scan.position, q.*
 from unnest($1, $2, $3, $4, $5, $6) as scan (position, tenant, webhook, most, ordering_key, seq),
 lateral (
     select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
-    from malote.queue
+    from shard.queue
     where tenant = scan.tenant and webhook = scan.webhook
       and (ordering_key, seq) >= (scan.ordering_key, scan.seq) and ordering_key <= scan.ordering_key
     order by ordering_key, seq
@@ -49,7 +49,7 @@ select scan.position, q.*
 from unnest($1, $2, $3, $4, $5) as scan (position, tenant, webhook, most, seq),
 lateral (
     select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
-    from malote.queue
+    from shard.queue
     where tenant = scan.tenant and webhook = scan.webhook and seq >= scan.seq
     order by seq
     limit scan.most

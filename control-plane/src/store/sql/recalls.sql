@@ -1,8 +1,11 @@
 -- name: in_force
-select task, tenants from malote.fleet_jobs where recalls;
+select recall, tenants from shard.recalls;
 
 -- name: of_tenant
-select task from malote.fleet_jobs where recalls and (tenants is null or $1 = any (tenants));
+select recall from shard.recalls where tenants is null or $1 = any (tenants);
+
+-- name: add
+insert into shard.recalls (job, recall, tenants, created_at) values ($1, $2, $3, $4);
 
 -- name: renew
-update malote.fleet set recalls_stamp = malote.new_stamp();
+update shard.fleet set recalls_stamp = $1;

@@ -1,15 +1,15 @@
 -- name: troubles
-select min(seq), max(seq) from malote.log where tenant = $1 and webhook = $2 and troubled and seq > $3 and seq < $4;
+select min(seq), max(seq) from shard.log where tenant = $1 and webhook = $2 and troubled and seq > $3 and seq < $4;
 
 -- name: candidates
 -- An event's latest delivery can have failed only if its first was troubled, or if it was sent again. Each candidate
 -- comes with its deliveries to the webhook, newest first, or with one row of nulls if it is a copy or has none.
 -- The candidates end once their histories have passed $7 bytes.
 with candidate as (
-    (select seq from malote.log
+    (select seq from shard.log
      where tenant = $1 and webhook = $2 and troubled and seq > $3 and seq < $4 order by seq limit $5)
     union
-    (select distinct origin from malote.events where tenant = $1 and origin > $3 and origin < $4 order by 1 limit $5)
+    (select distinct origin from shard.events where tenant = $1 and origin > $3 and origin < $4 order by 1 limit $5)
     order by 1 limit $5
 )
 select *
@@ -21,15 +21,15 @@ from (
     left join lateral (
         select e.seq, e.bytes, finished.status, finished.event_type, finished.history
         from (
-            select seq, octet_length(data) as bytes from malote.events where tenant = $1 and seq = c.seq and origin is null
+            select seq, octet_length(data) as bytes from shard.events where tenant = $1 and seq = c.seq and origin is null
             union all
-            select seq, octet_length(data) from malote.events where tenant = $1 and origin = c.seq and seq > c.seq
+            select seq, octet_length(data) from shard.events where tenant = $1 and origin = c.seq and seq > c.seq
         ) e
         left join lateral (
-            select status, event_type, history from malote.log where tenant = $1 and webhook = $2 and seq = e.seq limit 1
+            select status, event_type, history from shard.log where tenant = $1 and webhook = $2 and seq = e.seq limit 1
         ) finished on true
         where finished.status is not null
-            or (select true from malote.queue where tenant = $1 and webhook = $2 and seq = e.seq)
+            or (select true from shard.queue where tenant = $1 and webhook = $2 and seq = e.seq)
         order by e.seq desc limit $6
     ) d on true
 ) measured
@@ -39,7 +39,7 @@ order by published, seq desc;
 -- name: get
 select id, task, count, created_at, run_at is null, cancelled, received, skipped, parent is not null, dry_run,
     arrived, failed
-from malote.jobs
+from shard.jobs
 where tenant = $1 and id = $2;
 
 -- name: list
@@ -47,14 +47,14 @@ where tenant = $1 and id = $2;
 -- has sent something.
 select id, task, count, created_at, run_at is null, cancelled, received, skipped, parent is not null, dry_run,
     arrived, failed
-from malote.jobs
+from shard.jobs
 where tenant = $1 and starts_with(task, '{"replay":{"webhook":' || $2 || ',') and (created_at, id) < ($3, $4)
     and (parent is null or count > 0 and not dry_run)
 order by created_at desc, id desc
 limit $5;
 
 -- name: tally
-update malote.jobs j set arrived = j.arrived + ended.arrived, failed = j.failed + ended.failed
+update shard.jobs j set arrived = j.arrived + ended.arrived, failed = j.failed + ended.failed
 from (
     select tenant, id, count(*) filter (where arrived) as arrived, count(*) filter (where not arrived) as failed
     from unnest($1, $2, $3) copy (tenant, id, arrived)

@@ -1,76 +1,76 @@
 -- name: floor
 -- An index on the floor would make every turn dearer; this scan is rare instead.
-select min(floor) from malote.webhook_states;
+select min(floor) from shard.webhook_states;
 
 -- name: tenants_below
-select id from malote.tenants where no in (select tenant from malote.webhook_states where floor < $1);
+select id from shard.tenants where no in (select tenant from shard.webhook_states where floor < $1);
 
 -- name: trim_log
 with batch as (
-    select w.tenant, w.no as webhook, l.seq from malote.webhooks w, lateral (
-        select seq from malote.log
+    select w.tenant, w.no as webhook, l.seq from shard.webhooks w, lateral (
+        select seq from shard.log
         where tenant = w.tenant and webhook = w.no
             and seq >= case when (w.tenant, w.no) = ($3, $4) then $5 else $1 end and seq < $2
         order by seq limit $6
     ) l
     where (w.tenant, w.no) >= ($3, $4) order by w.tenant, w.no, l.seq limit $6
 ), deleted as (
-    delete from malote.log l using batch where l.tenant = batch.tenant and l.webhook = batch.webhook and l.seq = batch.seq
+    delete from shard.log l using batch where l.tenant = batch.tenant and l.webhook = batch.webhook and l.seq = batch.seq
 )
 select tenant, webhook, seq from batch order by tenant desc, webhook desc, seq desc limit 1;
 
 -- name: trim_events
 -- An event stays for as long as a delivery in the queue may need it.
 with batch as (
-    select t.no as tenant, e.seq from malote.tenants t, lateral (
-        select seq from malote.events
+    select t.no as tenant, e.seq from shard.tenants t, lateral (
+        select seq from shard.events
         where tenant = t.no
             and seq >= case when t.no = $3 then $5 else $1 end
-            and seq < least($2, (select min(floor) from malote.webhook_states where tenant = t.no))
+            and seq < least($2, (select min(floor) from shard.webhook_states where tenant = t.no))
         order by seq limit $6
     ) e
     where t.no >= $3 order by t.no, e.seq limit $6
 ), deleted as (
-    delete from malote.events e using batch where e.tenant = batch.tenant and e.seq = batch.seq
+    delete from shard.events e using batch where e.tenant = batch.tenant and e.seq = batch.seq
 )
 select tenant, $4, seq from batch order by tenant desc, seq desc limit 1;
 
 -- name: trimmed
-update malote.partitions set kept_from = least($1, end_seq) where kept_from < least($1, end_seq);
+update shard.partitions set kept_from = least($1, end_seq) where kept_from < least($1, end_seq);
 
 -- name: forget_urls
-delete from malote.former_urls where (tenant, webhook, url_version) in (
-    select tenant, webhook, url_version from malote.former_urls where replaced_at < $1 limit $2 for update skip locked
+delete from shard.former_urls where (tenant, webhook, url_version) in (
+    select tenant, webhook, url_version from shard.former_urls where replaced_at < $1 limit $2 for update skip locked
 ) returning true;
 
 -- name: forget_templates
-delete from malote.former_templates where (tenant, webhook, tag) in (
-    select tenant, webhook, tag from malote.former_templates where replaced_at < $1 limit $2 for update skip locked
+delete from shard.former_templates where (tenant, webhook, tag) in (
+    select tenant, webhook, tag from shard.former_templates where replaced_at < $1 limit $2 for update skip locked
 ) returning true;
 
 -- name: forget_webhooks
 with gone as (
-    delete from malote.webhooks where (tenant, no) in (
-        select tenant, no from malote.webhooks w
+    delete from shard.webhooks where (tenant, no) in (
+        select tenant, no from shard.webhooks w
         where deleted_at < $1
-            and (select floor from malote.webhook_states where tenant = w.tenant and webhook = w.no) is null
+            and (select floor from shard.webhook_states where tenant = w.tenant and webhook = w.no) is null
         limit $2 for update skip locked
     ) returning tenant, no
 ), states as (
-    delete from malote.webhook_states s using gone where s.tenant = gone.tenant and s.webhook = gone.no
+    delete from shard.webhook_states s using gone where s.tenant = gone.tenant and s.webhook = gone.no
 ), notifications as (
-    delete from malote.notifications n using gone where n.tenant = gone.tenant and n.webhook = gone.no
+    delete from shard.notifications n using gone where n.tenant = gone.tenant and n.webhook = gone.no
 )
 select true from gone;
 
 -- name: forget_notifications
-delete from malote.notifications where (tenant, seq) in (
-    select tenant, seq from malote.notifications where seq < $1 limit $2 for update skip locked
+delete from shard.notifications where (tenant, seq) in (
+    select tenant, seq from shard.notifications where seq < $1 limit $2 for update skip locked
 ) returning true;
 
 -- name: forget_jobs
-delete from malote.jobs where (tenant, id) in (
-    select tenant, id from malote.jobs where run_at is null and created_at < $1 limit $2 for update skip locked
+delete from shard.jobs where (tenant, id) in (
+    select tenant, id from shard.jobs where run_at is null and created_at < $1 limit $2 for update skip locked
 ) returning true;
 
 -- name: forget_dispatchers
@@ -83,14 +83,24 @@ delete from malote.fleet_jobs where id in (
     select id from malote.fleet_jobs where done and created_at < $1 limit $2 for update skip locked
 ) returning true;
 
+-- name: forget_recalls
+delete from shard.recalls where job in (
+    select job from shard.recalls where created_at < $1 limit $2 for update skip locked
+) returning true;
+
+-- name: forget_routes
+delete from malote.directory where id in (
+    select id from malote.directory where deleted_at < $1 limit $2 for update skip locked
+) returning true;
+
 -- name: forget_audit
 delete from malote.audit where (at, no) in (
     select at, no from malote.audit where at < $1 limit $2 for update skip locked
 ) returning true;
 
 -- name: forget_usage
-delete from malote.usage where (tenant, day) in (
-    select tenant, day from malote.usage where day < $1 limit $2 for update skip locked
+delete from shard.usage where (tenant, day) in (
+    select tenant, day from shard.usage where day < $1 limit $2 for update skip locked
 ) returning true;
 
 -- name: forget_activity

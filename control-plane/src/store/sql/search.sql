@@ -8,7 +8,7 @@ cross join lateral (
     select seq
     from (
         select seq, lane, event_type, history, row_number() over (order by seq desc rows unbounded preceding) as step
-        from malote.queue
+        from shard.queue
         where tenant = $1 and webhook = w.no and seq >= w.from_seq and seq < w.end_seq
     ) walked
     where step % $6 = 0
@@ -27,7 +27,7 @@ cross join lateral (
     select seq
     from (
         select seq, status, event_type, history, row_number() over (order by seq desc rows unbounded preceding) as step
-        from malote.log
+        from shard.log
         where tenant = $1 and webhook = w.no and seq >= $3 and seq < w.end_seq
     ) walked
     where step % $6 = 0
@@ -46,7 +46,7 @@ cross join lateral (
     select seq
     from (
         select seq, status, event_type, history, row_number() over (order by seq desc rows unbounded preceding) as step
-        from malote.log
+        from shard.log
         where troubled and tenant = $1 and webhook = w.no and seq >= $3 and seq < w.end_seq
     ) walked
     where step % $6 = 0
@@ -59,7 +59,7 @@ limit $5;
 
 -- name: by_ordering_key
 select seq
-from malote.events
+from shard.events
 where tenant = $1 and ordering_key = $4 and seq >= $2 and seq < $3
 order by seq desc
 limit $5;
@@ -67,9 +67,9 @@ limit $5;
 -- name: by_event_id
 -- A generated id is not stored: it spells the seq $7. Copies made for redeliveries carry it.
 with named as materialized (
-    select seq, ordering_key from malote.events where tenant = $1 and id = $6
+    select seq, ordering_key from shard.events where tenant = $1 and id = $6
     union all
-    select seq, ordering_key from malote.events where tenant = $1 and seq = $7 and id is null
+    select seq, ordering_key from shard.events where tenant = $1 and seq = $7 and id is null
 )
 select seq
 from named
@@ -80,9 +80,9 @@ limit $5;
 -- name: by_text
 -- The events with an id, as above, or with one of some ordering keys.
 with named as materialized (
-    select seq from malote.events where tenant = $1 and id = $6
+    select seq from shard.events where tenant = $1 and id = $6
     union all
-    select seq from malote.events where tenant = $1 and seq = $7 and id is null
+    select seq from shard.events where tenant = $1 and seq = $7 and id is null
 )
 select seq from named where seq >= $2 and seq < $3
 union
@@ -90,7 +90,7 @@ select keyed.seq
 from unnest($4) wanted (key)
 cross join lateral (
     select seq
-    from malote.events
+    from shard.events
     where tenant = $1 and ordering_key = wanted.key and seq >= $2 and seq < $3
     order by seq desc
     limit $5

@@ -1,6 +1,6 @@
 -- name: note_change
-update malote.tenants
-set config_stamp = malote.new_stamp(),
+update shard.tenants
+set config_stamp = $4,
     former_stamps = (config_stamp || former_stamps)[:$3], changed_webhooks = ($2 || changed_webhooks)[:$3]
 where no = $1;
 
@@ -10,7 +10,7 @@ select t.*
 from unnest($1, $2) as known (id, stamp),
 lateral (
     select id, no, config_stamp, changed_webhooks[:array_position(config_stamp || former_stamps, known.stamp) - 1]
-    from malote.tenants
+    from shard.tenants
     where id = known.id
     limit 1
 ) t;
@@ -20,7 +20,7 @@ select wanted.position, w.*
 from unnest($1, $2, $3) with ordinality as wanted (tenant, first, last, position),
 lateral (
     select tenant, no, events, filter
-    from malote.webhooks
+    from shard.webhooks
     where tenant = wanted.tenant and no between wanted.first and wanted.last and deleted_at is null
     order by no
     limit $4

@@ -8,7 +8,7 @@
 select lookup.position, s.*
 from unnest($1, $2, $3, $4) as lookup (position, tenant, start, most),
 lateral (
-    select chore_at, webhook from malote.webhook_states
+    select chore_at, webhook from shard.webhook_states
     where tenant = lookup.tenant and chore_at >= lookup.start order by chore_at, webhook limit lookup.most
 ) s;
 
@@ -16,7 +16,7 @@ lateral (
 select lookup.position, s.*
 from unnest($1, $2, $3, $4) as lookup (position, tenant, start, most),
 lateral (
-    select send_at, webhook from malote.webhook_states
+    select send_at, webhook from shard.webhook_states
     where tenant = lookup.tenant and send_at >= lookup.start order by send_at, webhook limit lookup.most
 ) s;
 
@@ -24,7 +24,7 @@ lateral (
 select lookup.position, s.*
 from unnest($1, $2, $3, $4) as lookup (position, tenant, start, most),
 lateral (
-    select idle_send_at, webhook from malote.webhook_states
+    select idle_send_at, webhook from shard.webhook_states
     where tenant = lookup.tenant and idle_send_at >= lookup.start order by idle_send_at, webhook limit lookup.most
 ) s;
 
@@ -32,7 +32,7 @@ lateral (
 select lookup.position, s.*
 from unnest($1, $2, $3, $4) as lookup (position, tenant, start, most),
 lateral (
-    select pace_rank, webhook from malote.webhook_states
+    select pace_rank, webhook from shard.webhook_states
     where tenant = lookup.tenant and pace_rank >= lookup.start order by pace_rank, webhook limit lookup.most
 ) s;
 
@@ -42,38 +42,38 @@ select w.*, s.*
 from unnest($1, $2) as wanted (tenant, webhook)
 cross join lateral (
     select tenant, no, max_concurrency, url_version, options, deleted_at is not null
-    from malote.webhooks where tenant = wanted.tenant and no between wanted.webhook and wanted.webhook limit 1
+    from shard.webhooks where tenant = wanted.tenant and no between wanted.webhook and wanted.webhook limit 1
 ) w
 left join lateral (
     select state, chore_at, send_at, idle_send_at, pace_rank, pull_at
-    from malote.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
+    from shard.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
 ) s on true;
 
 -- name: all_webhooks
 select w.tenant, w.no, w.max_concurrency, w.url_version, w.options, w.deleted_at is not null, s.*
-from malote.webhooks w
+from shard.webhooks w
 left join lateral (
     select state, chore_at, send_at, idle_send_at, pace_rank, pull_at
-    from malote.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
+    from shard.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
 ) s on true
 where w.tenant = any($1);
 
 -- name: write_schedules
-update malote.tenants t
+update shard.tenants t
 set chore_at = new.chore_at, send_at = new.send_at, idle_send_at = new.idle_send_at, in_flight = new.in_flight,
     in_flight_bytes = new.in_flight_bytes
 from unnest($1, $2, $3, $4, $5, $6) as new (no, chore_at, send_at, idle_send_at, in_flight, in_flight_bytes)
-where t.ctid = (select ctid from malote.tenants where no = new.no);
+where t.ctid = (select ctid from shard.tenants where no = new.no);
 
 -- name: insert_tenant_states
-insert into malote.tenant_states (
+insert into shard.tenant_states (
     tenant, reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
     day, events, deliveries, attempts, failed
 )
 select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
 
 -- name: update_tenant_states
-update malote.tenant_states s
+update shard.tenant_states s
 set reviewed = new.reviewed, last_seq = new.last_seq, pace = new.pace, in_flight = new.in_flight,
     in_flight_bytes = new.in_flight_bytes, awaiting_pace = new.awaiting_pace, paced = new.paced,
     day = new.day, events = new.events, deliveries = new.deliveries, attempts = new.attempts, failed = new.failed,
@@ -82,42 +82,42 @@ from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) as new (
     tenant, reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
     day, events, deliveries, attempts, failed
 )
-where s.ctid = (select ctid from malote.tenant_states where tenant = new.tenant order by generation desc limit 1);
+where s.ctid = (select ctid from shard.tenant_states where tenant = new.tenant order by generation desc limit 1);
 
 -- name: insert_webhook_states
-insert into malote.webhook_states
+insert into shard.webhook_states
     (tenant, webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at)
 select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 
 -- name: update_webhook_states
-update malote.webhook_states s
+update shard.webhook_states s
 set pending = new.pending, in_flight = new.in_flight, floor = new.floor, state = new.state, chore_at = new.chore_at,
     send_at = new.send_at, idle_send_at = new.idle_send_at, pace_rank = new.pace_rank, pull_at = new.pull_at,
     writes = s.writes + 1, generation = s.writes / 64
 from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
     as new (tenant, webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at)
 where s.ctid = (
-    select ctid from malote.webhook_states
+    select ctid from shard.webhook_states
     where tenant = new.tenant and webhook = new.webhook order by generation desc limit 1
 );
 
 -- name: write_events
-insert into malote.events
+insert into shard.events
     (tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data, test)
 select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9),
        unnest($10), unnest($11), unnest($12);
 
 -- name: write_queue
-insert into malote.queue (tenant, webhook, seq, lane, due_at, ordering_key, event_type, history, progress)
+insert into shard.queue (tenant, webhook, seq, lane, due_at, ordering_key, event_type, history, progress)
 select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9);
 
 -- name: remove_from_queue
-delete from malote.queue where ctid = any($1);
+delete from shard.queue where ctid = any($1);
 
 -- name: write_log
-insert into malote.log (tenant, webhook, seq, status, troubled, event_type, history)
+insert into shard.log (tenant, webhook, seq, status, troubled, event_type, history)
 select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7);
 
 -- name: write_notifications
-insert into malote.notifications (tenant, seq, webhook, notice, cause)
+insert into shard.notifications (tenant, seq, webhook, notice, cause)
 select * from unnest($1, $2, $3, $4, $5);

@@ -1,8 +1,8 @@
 -- name: get
 select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.options, w.credentials,
     w.metadata, w.created_at, w.updated_at, w.deleted_at, s.state
-from malote.webhooks w
-left join malote.webhook_states s on s.tenant = w.tenant and s.webhook = w.no
+from shard.webhooks w
+left join shard.webhook_states s on s.tenant = w.tenant and s.webhook = w.no
 where w.tenant = $1 and w.id = $2 and w.deleted_at is null;
 
 -- name: select
@@ -13,9 +13,9 @@ from (
     from (
         select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.options, w.credentials,
             w.metadata, w.created_at, w.updated_at, w.deleted_at,
-            (select state from malote.webhook_states s where s.tenant = w.tenant and s.webhook = w.no),
+            (select state from shard.webhook_states s where s.tenant = w.tenant and s.webhook = w.no),
             octet_length(concat(w.events, w.filter, w.metadata)) + coalesce(octet_length(w.credentials), 0) as bytes
-        from malote.webhooks w
+        from shard.webhooks w
         where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2) and w.no < $3
         order by w.no desc
         limit $4
@@ -26,85 +26,88 @@ order by no desc;
 
 -- name: summaries
 select w.no, w.id, w.url, w.url_version, w.max_concurrency, w.options,
-    (select state from malote.webhook_states s where s.tenant = w.tenant and s.webhook = w.no)
-from malote.webhooks w
+    (select state from shard.webhook_states s where s.tenant = w.tenant and s.webhook = w.no)
+from shard.webhooks w
 where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2);
 
 -- name: summaries_of
-select w.*, (select state from malote.webhook_states s where s.tenant = $1 and s.webhook = w.no)
+select w.*, (select state from shard.webhook_states s where s.tenant = $1 and s.webhook = w.no)
 from unnest($2) as wanted (no),
 lateral (
-    select no, id, url, url_version, max_concurrency, options from malote.webhooks
+    select no, id, url, url_version, max_concurrency, options from shard.webhooks
     where tenant = $1 and no between wanted.no and wanted.no limit 1
 ) w;
 
 -- name: failing
 -- As `Health::is_failing` has it, or paused by failures. An index would make every turn dearer.
-select w.no, w.id, w.url, w.url_version, w.max_concurrency, w.options, s.state,
-    t.id as tenant_id, malote.clock_ms() as now
-from malote.webhook_states s
-join malote.webhooks w on w.tenant = s.tenant and w.no = s.webhook
-join malote.tenants t on t.no = s.tenant
+select s.pending, s.webhook, s.tenant
+from shard.webhook_states s
+join shard.webhooks w on w.tenant = s.tenant and w.no = s.webhook
 where w.deleted_at is null and (
     starts_with(s.state, '{"paused":"failures"') or starts_with(s.state, '{"paused":"gone"')
-    or strpos(s.state, '"failed_requests":') > 0 and substring(s.state from '"failed_requests":([0-9]+)')::bigint >= $3
+    or strpos(s.state, '"failed_requests":') > 0 and substring(s.state from '"failed_requests":([0-9]+)')::bigint >= $2
 )
 order by s.pending desc, s.webhook desc
-offset $1
-limit $2;
+limit $1;
 
 -- name: by_backlog
-select w.no, w.id, w.url, w.url_version, w.max_concurrency, w.options, s.state,
-    t.id as tenant_id, malote.clock_ms() as now
-from malote.webhook_states s
-join malote.webhooks w on w.tenant = s.tenant and w.no = s.webhook
-join malote.tenants t on t.no = s.tenant
+select s.pending, s.webhook, s.tenant
+from shard.webhook_states s
+join shard.webhooks w on w.tenant = s.tenant and w.no = s.webhook
 where s.busy and s.pending > 0 and w.deleted_at is null
 order by s.pending desc, s.webhook desc
-offset $1
-limit $2;
+limit $1;
+
+-- name: ranked
+select w.no, w.id, w.url, w.url_version, w.max_concurrency, w.options,
+    (select state from shard.webhook_states s where s.tenant = w.tenant and s.webhook = w.no),
+    t.id as tenant_id, malote.clock_ms() as now
+from unnest($1, $2) as wanted (tenant, webhook)
+join shard.webhooks w on w.tenant = wanted.tenant and w.no = wanted.webhook
+join shard.tenants t on t.no = w.tenant;
 
 -- name: owners
 select t.id
-from malote.webhooks w
-join malote.tenants t on t.no = w.tenant
+from shard.webhooks w
+join shard.tenants t on t.no = w.tenant
 where w.id = $1 and w.deleted_at is null
 limit 2;
 
 -- name: owner
-select t.id from malote.webhooks w join malote.tenants t on t.no = w.tenant where w.no = $1;
+select t.id from shard.webhooks w join shard.tenants t on t.no = w.tenant where w.no = $1;
+
+-- name: number
+select nextval('malote.webhooks_no_seq')::integer;
+
+-- name: count
+update shard.tenants set webhook_count = webhook_count + $2 where no = $1;
 
 -- name: insert
-with counted as (update malote.tenants set webhook_count = webhook_count + 1 where no = $1)
-insert into malote.webhooks (
-    tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata,
+insert into shard.webhooks (
+    tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata, no,
     created_after, subscribed_after
-)
-select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, last_seq, last_seq
-from (select coalesce(max(last_seq), 0) as last_seq from malote.tenant_states where tenant = $1) published
-returning no;
+) overriding system value
+select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, last_seq, last_seq
+from (select coalesce(max(last_seq), 0) as last_seq from shard.tenant_states where tenant = $1) published;
+
+-- name: keep_url
+insert into shard.former_urls (tenant, webhook, url_version, url)
+select tenant, no, url_version, url
+from shard.webhooks
+where tenant = $1 and id = $2 and deleted_at is null and url_version < $3;
 
 -- name: update
-with former as (
-    insert into malote.former_urls (tenant, webhook, url_version, url)
-    select tenant, no, url_version, url
-    from malote.webhooks
-    where tenant = $1 and id = $2 and deleted_at is null and url_version < $5
-)
-update malote.webhooks
+update shard.webhooks
 set name = $3, url = $4, url_version = $5, events = $6, filter = $7, max_concurrency = $8, credentials = $9,
     options = $10, metadata = $11, updated_at = malote.clock_ms(),
     subscribed_after = case
         when events @> $6 and events <@ $6 and filter is not distinct from $7 then subscribed_after
-        else (select coalesce(max(last_seq), 0) from malote.tenant_states where tenant = $1)
+        else (select coalesce(max(last_seq), 0) from shard.tenant_states where tenant = $1)
     end
-where tenant = $1 and id = $2 and deleted_at is null
-returning no;
+where tenant = $1 and id = $2 and deleted_at is null;
 
 -- name: delete
-with counted as (update malote.tenants set webhook_count = webhook_count - 1 where no = $1),
-    untimed as (delete from malote.temporary_webhooks where tenant = $1 and webhook = $2)
-update malote.webhooks set deleted_at = malote.clock_ms(), credentials = null, metadata = '{}'
+update shard.webhooks set deleted_at = malote.clock_ms(), credentials = null, metadata = '{}'
 where tenant = $1 and no = $2;
 
 -- name: former_urls
@@ -112,14 +115,14 @@ select f.webhook, f.url_version, f.url
 from unnest($2, $3) wanted (webhook, url_version)
 cross join lateral (
     select webhook, url_version, url
-    from malote.former_urls
+    from shard.former_urls
     where tenant = $1 and webhook = wanted.webhook and url_version = wanted.url_version
     limit 1
 ) f;
 
 -- name: keep_template
-insert into malote.former_templates (tenant, webhook, tag, template) values ($1, $2, $3, $4)
+insert into shard.former_templates (tenant, webhook, tag, template) values ($1, $2, $3, $4)
 on conflict (tenant, webhook, tag) do update set replaced_at = excluded.replaced_at;
 
 -- name: former_template
-select template from malote.former_templates where tenant = $1 and webhook = $2 and tag = $3;
+select template from shard.former_templates where tenant = $1 and webhook = $2 and tag = $3;

@@ -24,6 +24,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A replica cannot use the database, though others can
+      - alert: MaloteNodeDown
+        expr: min by (namespace, job, node) (malote_node_up) == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: The database node {{ $labels.node }} does not answer, so nothing is accepted or sent for its tenants
       - alert: MaloteNoDispatchers
         expr: max by (namespace, job) (malote_dispatchers) == 0
         for: 2m

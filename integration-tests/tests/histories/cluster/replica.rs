@@ -63,8 +63,10 @@ impl World {
     pub fn submit(&mut self, replica: usize, input: Input, waiter: Waiter) {
         let submission = Submission::new(input, waiter, self.instant());
         let tenants: Vec<_> = submission.tenants().cloned().collect();
-        if self.replicas[replica].planner.submit(submission).is_err() {
-            self.record.refused.extend(tenants);
+        let planner = &mut self.replicas[replica].planner;
+        match planner.check_room(&submission) {
+            Ok(()) => planner.submit(submission),
+            Err(_) => self.record.refused.extend(tenants),
         }
         self.plan(replica);
     }
@@ -105,7 +107,7 @@ impl World {
         let now = self.instant();
         loop {
             let replica = &mut self.replicas[at];
-            match replica.planner.next(now, &Credit::new(replica.offers.clone())) {
+            match replica.planner.next(now, &Credit::new(replica.offers.clone()), |_| true) {
                 Next::Start(batch) => self.begin_turn(at, batch),
                 Next::Wait(None) => break,
                 Next::Wait(Some(until)) => {

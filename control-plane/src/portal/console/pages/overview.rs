@@ -23,6 +23,7 @@ struct Overview<'a> {
     hours: u64,
     panels: [Panel; 3],
     fleet: v1::Fleet,
+    is_whole: bool,
     failing: &'a [v1::FailingWebhook],
     more_are_failing: bool,
 }
@@ -38,13 +39,16 @@ struct Failing<'a> {
 /// Shows it.
 pub async fn show(v: Arc<Operator>) -> Answer {
     let (service, now) = (v.service(), v.link.now);
-    let (fleet, activity, failing) = tokio::try_join!(
+    let (fleet, activity, failing) = tokio::join!(
         service.get_fleet(&v.caller, Default::default()),
         service.get_activity(&v.caller, Default::default()),
         service
             .list_failing(&v.caller, v1::ListFailingRequest { limit: Some(limits::PAGE_ROWS), cursor: String::new() }),
-    )?;
-    let mut fleet = fleet.fleet.unwrap_or_default();
+    );
+    let (mut fleet, activity) = (fleet?.fleet.unwrap_or_default(), activity?);
+    // The list needs every shard, and the page is needed most when one is down.
+    let is_whole = fleet.shards.iter().all(|shard| !shard.down);
+    let failing = if is_whole { failing? } else { v1::ListFailingResponse::default() };
     fleet.dispatchers.sort_by_key(|dispatcher| !dispatcher.suspect);
     let is_asked = |hours: &u64| v.query.get("hours") == hours.to_string();
     let hours = PERIODS.into_iter().map(|(hours, _)| hours).find(is_asked).unwrap_or(1);
@@ -55,6 +59,7 @@ pub async fn show(v: Arc<Operator>) -> Answer {
         hours,
         panels: charts::panels(&activity.data, hours, now),
         fleet,
+        is_whole,
         failing: shown,
         more_are_failing: !rest.is_empty(),
     };

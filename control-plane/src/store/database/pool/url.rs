@@ -75,6 +75,13 @@ impl FromStr for DatabaseUrl {
     }
 }
 
+/// A URL with another server in the place of its own.
+pub fn with_host(url: &str, host: &str, port: u16) -> String {
+    let (start, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
+    let kept = Vec::from_iter(query.split('&').filter(|parameter| !parameter.starts_with("hostaddr=")));
+    format!("{start}?{}&host={}&port={port}", kept.join("&"), escape(host))
+}
+
 /// Splits `name:port` or `[address]:port`. Either part may be empty.
 fn name_and_port(host: &str) -> (String, String) {
     let (name, port) = host.rsplit_once(':').filter(|_| !host.ends_with(']')).unwrap_or((host, ""));
@@ -142,6 +149,15 @@ mod tests {
         let url = parse("postgres://app@db:1/main?host=one,::1&port=6432");
         let hosts: Vec<_> = url.hosts.iter().map(|host| (host.get_hosts(), host.get_ports())).collect();
         assert_eq!(hosts, [(&[Host::Tcp("one".into())][..], &[6432][..]), (&[Host::Tcp("::1".into())], &[6432])]);
+    }
+
+    #[test]
+    fn a_worker_takes_the_place_of_every_host_and_keeps_the_rest() {
+        for url in ["postgres://app:secret@one,two:6432/main", "postgres://app:secret@/main?host=db&hostaddr=::1\n"] {
+            let [host] = &parse(&with_host(url, "worker", 5433)).hosts[..] else { panic!("{url}") };
+            assert_eq!((host.get_hosts(), host.get_ports()), (&[Host::Tcp("worker".into())][..], &[5433][..]));
+            assert_eq!((host.get_password(), host.get_hostaddrs()), (Some(&b"secret"[..]), &[][..]));
+        }
     }
 
     #[test]

@@ -4,13 +4,20 @@ use tokio::time::timeout;
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
 
-use super::sql::sql;
-use super::{Error, connection};
+use super::pool;
 use crate::limits;
+use crate::store::Error;
+use crate::store::sql::sql;
 
-/// Checks the role's rights, brings the schema up to date, and returns how many migrations that took.
-pub async fn migrate(url: &str) -> Result<usize, Error> {
-    let pool = connection::pool(url, 2)?;
+/// What migrating has added.
+pub struct Migrated {
+    pub migrations: usize,
+    pub shards: i32,
+}
+
+/// Checks the role's rights, brings the schema up to date, and raises the number of shards to `shards`, if given.
+pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> {
+    let pool = pool::new(url, None, 2)?;
     let (mut client, lead) = (pool.get().await?, pool.get().await?);
     if let Some(row) = client.query_typed(sql!("setup", "missing_role"), &[]).await?.first() {
         let (owner, role): (&str, &str) = (row.try_get(0)?, row.try_get(1)?);
@@ -19,19 +26,24 @@ pub async fn migrate(url: &str) -> Result<usize, Error> {
              drops their partitions and no grant on a table allows that; run `grant {owner} to {role}`"
         )));
     }
-    malote_migrations::apply(malote_migrations::MIGRATIONS, &mut client, &lead).await.map_err(
-        |error| match Error::from(error) {
-            Error::Refused { code: SqlState::INSUFFICIENT_PRIVILEGE, message } => Error::NotAdmitted(format!(
-                "{message}; the role that migrates must own the schema malote, or have `create` on the database"
-            )),
-            other => other,
-        },
-    )
+    let explain = |error, schema: &str| match Error::from(error) {
+        Error::Refused { code: SqlState::INSUFFICIENT_PRIVILEGE, message } => Error::NotAdmitted(format!(
+            "{message}; the role that migrates must own {schema}, or have `create` on the database"
+        )),
+        other => other,
+    };
+    let migrations = malote_migrations::apply(malote_migrations::MIGRATIONS, &mut client, &lead).await;
+    let mut migrated = Migrated { migrations: migrations.map_err(|it| explain(it, "the schema malote"))?, shards: 0 };
+    if let Some(wanted) = shards {
+        let added = malote_migrations::add_shards(wanted, &mut client, &lead).await;
+        migrated.shards = added.map_err(|it| explain(it, "the schemas malote_2, malote_3 and so on"))?;
+    }
+    Ok(migrated)
 }
 
 /// Whether a prepared statement lasts from one transaction to the next, which behind some poolers it does not.
 pub async fn keeps_prepared_statements(url: &str) -> Result<bool, Error> {
-    let pool = connection::pool(url, 2)?;
+    let pool = pool::new(url, None, 2)?;
     let (client, rival) = (pool.get().await?, pool.get().await?);
     match timeout(limits::CONNECT_TIMEOUT, prepare_and_move(&client, &rival)).await {
         Ok(Err(error)) if error.is_closed() => Err(error.into()),

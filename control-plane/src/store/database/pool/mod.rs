@@ -16,11 +16,13 @@ use tokio_postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use self::url::DatabaseUrl;
-use super::Error;
+use super::Node;
 use crate::limits;
+use crate::store::Error;
 
-/// A pool that connects on demand.
-pub fn pool(url: &str, size: usize) -> Result<Pool, Error> {
+/// A pool that connects on demand: to the URL's server, or with all else of the URL to a worker.
+pub fn new(url: &str, node: Option<&Node>, size: usize) -> Result<Pool, Error> {
+    let url = node.map_or_else(|| url.to_owned(), |node| url::with_host(url, &node.host, node.port));
     let DatabaseUrl { hosts, tls, passfile, ignored, .. } = url.parse().map_err(Error::Url)?;
     static WARN: Once = Once::new();
     WARN.call_once(|| {

@@ -2,9 +2,10 @@
 
 use tokio_postgres::Row;
 
-use super::database::Query;
-use super::sql::Param;
-use super::{Connection, Error};
+use super::Connection;
+use super::Query;
+use crate::store::Error;
+use crate::store::sql::Param;
 
 /// A statement with its parameters. It is not sent at all if it has no rows to work on.
 pub struct SetWise<'a> {
@@ -20,21 +21,24 @@ macro_rules! set_wise {
             true => vec![],
             false => vec![$(Box::new($rows.iter().map(|&$row| $column).collect::<Vec<_>>()),)+ $(Box::new($scalar),)*],
         };
-        $crate::store::set_wise::SetWise { sql: $sql, params }
+        $crate::store::database::set_wise::SetWise { sql: $sql, params }
     }};
 }
 pub(crate) use set_wise;
 
 impl Connection {
     /// Runs statements in order, in one round trip, and returns the rows of each.
-    pub(super) async fn run_all<const N: usize>(&self, statements: &[SetWise<'_>; N]) -> Result<[Vec<Row>; N], Error> {
+    pub(in crate::store) async fn run_all<const N: usize>(
+        &self,
+        statements: &[SetWise<'_>; N],
+    ) -> Result<[Vec<Row>; N], Error> {
         let params = borrow(statements);
         let queries: Vec<_> = params.iter().map(|(sql, params)| (*sql, &params[..])).collect();
         Ok(align(statements, self.pipeline(&queries).await?))
     }
 
     /// Begins a transaction, and runs the `first` statements and then the others, all in one round trip.
-    pub(super) async fn begin_all<const N: usize>(
+    pub(in crate::store) async fn begin_all<const N: usize>(
         &self,
         first: &[Query<'_>],
         statements: &[SetWise<'_>; N],
@@ -47,7 +51,7 @@ impl Connection {
     }
 
     /// Like [`run_all`](Self::run_all), and then commits.
-    pub(super) async fn commit_all<const N: usize>(
+    pub(in crate::store) async fn commit_all<const N: usize>(
         self,
         statements: &[SetWise<'_>; N],
     ) -> Result<[Vec<Row>; N], Error> {

@@ -1,0 +1,54 @@
+//! A stream's reports that are not yet committed.
+//!
+//! A report mixes tenants, so one that is locked, or whose node is down, keeps the others' outcomes unacknowledged too. A
+//! dispatcher with too many of those takes no more leases. So it is told which outcomes of a late report are left.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use malote_proto::lease::LateReport;
+use tokio::time::Instant;
+
+use super::wire;
+use crate::limits;
+use crate::scheduler::Receipt;
+
+/// The open reports, by their numbers.
+#[derive(Default)]
+pub struct Reports(BTreeMap<u64, Open>);
+
+struct Open {
+    since: Instant,
+    receipt: Arc<Receipt>,
+    /// Of the outcomes that the dispatcher still keeps.
+    lease_ids: Vec<Bytes>,
+}
+
+impl Reports {
+    /// Adds one that has just arrived.
+    pub fn open(&mut self, report: u64, receipt: Arc<Receipt>, lease_ids: Vec<Bytes>) {
+        self.0.insert(report, Open { since: Instant::now(), receipt, lease_ids });
+    }
+
+    /// Forgets one that is committed.
+    pub fn close(&mut self, report: u64) {
+        self.0.remove(&report);
+    }
+
+    /// Whether all are committed.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The late ones of which more has been committed since the last call.
+    pub fn take_late(&mut self) -> Vec<LateReport> {
+        let late = self.0.iter_mut().filter(|(_, open)| open.since.elapsed() >= limits::LATE_REPORT);
+        let trimmed = |(report, Open { receipt, lease_ids, .. }): (&u64, &mut Open)| {
+            let before = lease_ids.len();
+            lease_ids.retain(|id| wire::read_lease_id(id).is_some_and(|(tenant, ..)| receipt.awaits(&tenant)));
+            (lease_ids.len() < before).then(|| LateReport { report: *report, uncommitted: lease_ids.clone() })
+        };
+        late.filter_map(trimmed).collect()
+    }
+}

@@ -1,0 +1,280 @@
+//! The one way to run a statement: typed, with a deadline, and with no session state, so that it passes a pooler.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use deadpool_postgres::Object;
+use futures_util::future::{OptionFuture, join_all};
+use futures_util::{TryStreamExt, join};
+use malote_migrations::in_shard;
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_postgres::types::ToSql;
+use tokio_postgres::{Row, Statement};
+
+use super::guard::{self, Admission, Begin, Server};
+use super::router::Router;
+use super::shares::Permit;
+use super::{Database, lock};
+use crate::domain::ShardNo;
+use crate::limits;
+use crate::store::Error;
+use crate::store::sql::{Param, sql};
+
+/// A statement and its parameters.
+pub type Query<'a> = (&'static str, &'a [&'a dyn Param]);
+
+/// A pooled connection, in a transaction or not, whose statements are for one shard.
+pub struct Connection {
+    session: Arc<Session>,
+    shard: ShardNo,
+}
+
+struct Session {
+    /// `None` only while being dropped.
+    client: Option<Object>,
+    _permit: Option<Permit>,
+    server: Server,
+    router: Arc<Router>,
+    renewed_at: watch::Sender<Instant>,
+    prepares: bool,
+    /// The kind of the transaction that has begun, and the shards that have admitted it.
+    transaction: Mutex<Option<(Begin, Vec<ShardNo>)>>,
+    /// Set when it failed or fell silent. It is then closed instead of reused.
+    broken: AtomicBool,
+}
+
+/// A statement that can be sent without waiting for anything.
+enum Ready {
+    Prepared(Statement),
+    Text(String),
+}
+
+impl Connection {
+    pub(super) fn new(
+        database: &Database,
+        client: Object,
+        server: Server,
+        shard: ShardNo,
+        permit: Option<Permit>,
+    ) -> Self {
+        let session = Session {
+            client: Some(client),
+            _permit: permit,
+            server,
+            router: database.router.clone(),
+            renewed_at: database.renewed_at.clone(),
+            prepares: database.config.prepared_statements,
+            transaction: Mutex::default(),
+            broken: AtomicBool::new(false),
+        };
+        Self { session: Arc::new(session), shard }
+    }
+
+    /// The shard that its statements are for.
+    pub fn shard(&self) -> ShardNo {
+        self.shard
+    }
+
+    /// The same connection and transaction, for another shard.
+    pub fn in_shard(&self, shard: ShardNo) -> Self {
+        Self { session: self.session.clone(), shard }
+    }
+
+    /// The same for every shard that there is now.
+    pub async fn in_all_shards(&self) -> Result<Vec<Self>, Error> {
+        Ok(self.query(sql!("router", "shards"), &[]).await?.iter().map(|row| self.in_shard(row.get(0))).collect())
+    }
+
+    /// Whether its shard is on a worker that is known to be down.
+    pub fn is_down(&self) -> bool {
+        self.session.router.check(self.shard).is_err()
+    }
+
+    /// Runs a statement and returns its rows.
+    pub async fn query(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Vec<Row>, Error> {
+        Ok(self.pipeline(&[(sql, params)]).await?.remove(0))
+    }
+
+    /// Runs a statement and returns its first row, if any.
+    pub async fn query_opt(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Option<Row>, Error> {
+        Ok(self.query(sql, params).await?.into_iter().next())
+    }
+
+    /// Runs a statement that always has a row.
+    pub async fn query_one(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Row, Error> {
+        self.query_opt(sql, params).await?.ok_or_else(|| Error::Unreadable("a row is missing".into()))
+    }
+
+    /// Runs a statement in every shard, and returns the rows of all.
+    pub async fn query_all(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Vec<(ShardNo, Row)>, Error> {
+        let shards = self.in_all_shards().await?;
+        let results = self.send(&Vec::from_iter(shards.iter().map(|it| (it.shard, (sql, params))))).await?;
+        Ok(shards.iter().zip(results).flat_map(|(it, rows)| rows.into_iter().map(|row| (it.shard, row))).collect())
+    }
+
+    /// Changes a table of which every shard has a copy, in the transaction that has begun. It returns the first shard's
+    /// rows. That one is written before the others are listed, so a shard that is being added misses nothing.
+    pub async fn write_copies(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Vec<Row>, Error> {
+        let rows = self.in_shard(ShardNo::FIRST).query(sql, params).await?;
+        let others = self.in_all_shards().await?.split_off(1);
+        self.send(&Vec::from_iter(others.iter().map(|it| (it.shard, (sql, params))))).await?;
+        Ok(rows)
+    }
+
+    /// Runs a statement that takes no parameters, such as DDL, in the transaction that has begun.
+    pub async fn script(&self, sql: &str) -> Result<(), Error> {
+        debug_assert!(lock(&self.session.transaction).is_some(), "it would bypass the guard");
+        self.session
+            .answer(async { Ok(self.session.client().batch_execute(&in_shard(sql, self.shard.0)).await?) })
+            .await
+    }
+
+    /// Runs statements in order, in one round trip, and returns the rows of each.
+    pub async fn pipeline(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
+        self.send(&self.own(queries)).await
+    }
+
+    /// Begins a transaction and runs its first statements, in one round trip.
+    pub async fn begin_with(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
+        self.between(Some(Begin::Usual), &self.own(queries), false).await
+    }
+
+    /// Runs a transaction's last statements and commits, in one round trip. If one is refused, so is the commit.
+    pub async fn commit_with(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
+        self.between(None, &self.own(queries), true).await
+    }
+
+    /// Runs statements as a transaction of their own, in one round trip.
+    pub async fn transact(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
+        self.between(Some(Begin::Usual), &self.own(queries), true).await
+    }
+
+    /// Commits the transaction.
+    pub async fn commit(self) -> Result<(), Error> {
+        self.commit_with(&[]).await.map(drop)
+    }
+
+    fn own<'a>(&self, queries: &[Query<'a>]) -> Vec<(ShardNo, Query<'a>)> {
+        queries.iter().map(|query| (self.shard, *query)).collect()
+    }
+
+    /// Runs statements in the transaction that has begun, or else as one of their own.
+    async fn send(&self, queries: &[(ShardNo, Query<'_>)]) -> Result<Vec<Vec<Row>>, Error> {
+        let alone = lock(&self.session.transaction).is_none();
+        self.between(alone.then_some(Begin::Unplanned), queries, alone).await
+    }
+
+    /// One round trip: perhaps a beginning, the guards that are due, the statements, and perhaps a commit.
+    pub(super) async fn between(
+        &self,
+        begin: Option<Begin>,
+        queries: &[(ShardNo, Query<'_>)],
+        commit: bool,
+    ) -> Result<Vec<Vec<Row>>, Error> {
+        let session = &*self.session;
+        let begun = begin.map(|kind| (kind, vec![])).or_else(|| lock(&session.transaction).clone());
+        let (kind, mut admitted) = begun.expect("only a transaction that has begun goes on");
+        let used =
+            queries.iter().filter(|(_, (sql, _))| session.server == Server::Coordinator && sql.contains("shard."));
+        let used = Vec::from_iter(used.map(|(shard, _)| *shard));
+        used.iter().try_for_each(|shard| session.router.check(*shard))?;
+        let admission = Admission::new(session.server, kind);
+        let params = admission.params();
+        let guards = admission.statements(&params, self.shard, &used, &mut admitted);
+
+        let round_trip = async {
+            // A request goes out when its future is first polled, in order, but only if it has nothing to wait for.
+            // Preparing comes first, or a commit could overtake a statement that is being prepared.
+            let guards = session.prepare(&guards).await.map_err(guard::explain)?;
+            // One may not fit a newer schema, and then the guard has the better explanation.
+            let (runs, unfit) = session.prepare(queries).await.map_or_else(|it| (vec![], Err(it)), |it| (it, Ok(())));
+            let commit = commit && (unfit.is_ok() || begin.is_some());
+            *lock(&session.transaction) = Some((kind, admitted));
+            let opening = begin.map(|kind| kind.statement(session.server));
+            let opening = OptionFuture::from(opening.as_ref().map(|sql| session.client().batch_execute(sql)));
+            let (begun, guarded, rows, ended) = join!(opening, join_all(guards), join_all(runs), session.end(commit));
+            // The first failure is the cause of those behind it, whichever is noticed first.
+            begun.transpose().map_err(|error| guard::explain(error.into()))?;
+            guarded.into_iter().try_for_each(|result| result.map(drop)).map_err(guard::explain)?;
+            let rows = unfit.and_then(|()| rows.into_iter().collect())?;
+            ended.map(|()| rows)
+        };
+        session.answer(round_trip).await
+    }
+}
+
+impl Session {
+    /// Prepares statements, and returns the runs that have yet to be sent.
+    async fn prepare<'a>(
+        &'a self,
+        queries: &[(ShardNo, Query<'a>)],
+    ) -> Result<Vec<impl Future<Output = Result<Vec<Row>, Error>> + use<'a>>, Error> {
+        let mut runs = Vec::with_capacity(queries.len());
+        for &(shard, (sql, params)) in queries {
+            let (sql, types) = (in_shard(sql, shard.0), Vec::from_iter(params.iter().map(|param| param.sql_type())));
+            let ready = match self.prepares {
+                true => Ready::Prepared(self.client().prepare_typed_cached(&sql, &types).await?),
+                false => Ready::Text(sql),
+            };
+            runs.push(self.run(ready, params));
+        }
+        Ok(runs)
+    }
+
+    async fn run(&self, statement: Ready, params: &[&dyn Param]) -> Result<Vec<Row>, Error> {
+        let values = Vec::from_iter(params.iter().map(|param| *param as &(dyn ToSql + Sync)));
+        Ok(match statement {
+            Ready::Prepared(statement) => self.client().query_raw(&statement, values).await?.try_collect().await?,
+            Ready::Text(sql) => {
+                let typed = Vec::from_iter(values.into_iter().zip(params.iter().map(|param| param.sql_type())));
+                self.client().query_typed(&sql, &typed).await?
+            }
+        })
+    }
+
+    /// After a failure, the server takes the commit for a rollback.
+    async fn end(&self, commit: bool) -> Result<(), Error> {
+        if commit {
+            self.client().batch_execute("commit").await?;
+            *lock(&self.transaction) = None;
+        }
+        Ok(())
+    }
+
+    async fn answer<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        // It counts as broken until the answer is in, in case the caller stops waiting for it.
+        self.broken.store(true, Relaxed);
+        let answer = match timeout(limits::ANSWER_TIMEOUT, request).await {
+            Ok(answer) => answer,
+            Err(_) => Err(Error::Unreachable("it did not answer in time".into())),
+        };
+        if answer.as_ref().is_err_and(Error::is_read_only) {
+            // Older sessions may still write, and would hide this from the readiness probe.
+            self.renewed_at.send_replace(Instant::now());
+        }
+        self.broken.store(matches!(answer, Err(Error::Unreachable(_))), Relaxed);
+        answer
+    }
+
+    fn client(&self) -> &Object {
+        self.client.as_ref().expect("only drop takes the client")
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let Some(client) = self.client.take() else { return };
+        if *self.broken.get_mut() {
+            drop(Object::take(client));
+        } else if lock(&self.transaction).is_some() {
+            tokio::spawn(async move {
+                let rollback = timeout(limits::ANSWER_TIMEOUT, client.batch_execute("rollback")).await;
+                if !matches!(rollback, Ok(Ok(()))) {
+                    drop(Object::take(client));
+                }
+            });
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! The way to the database: pools of connections, and the shard that a connection is for.
+//!
+//! Statements name a tenant's tables as `shard.queue`, and what all tenants share as `malote.keys`. On Citus a
+//! connection goes to the coordinator, which reaches both, unless it is asked for [on a node](Database::on_node).
+
+mod connection;
+mod guard;
+mod pool;
+mod router;
+pub(super) mod set_wise;
+mod setup;
+mod shares;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use deadpool_postgres::{Object, Pool};
+use futures_util::future::{OptionFuture, join_all};
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_postgres::Row;
+
+pub use self::connection::{Connection, Query};
+use self::guard::{Begin, Server};
+use self::router::Router;
+pub use self::router::{Layout, Node};
+pub use self::setup::Migrated;
+use self::shares::{Permit, Shares};
+use super::Error;
+use super::sql::sql;
+use crate::domain::{ShardNo, TenantId};
+use crate::limits;
+
+/// How to reach PostgreSQL.
+#[derive(Clone)]
+pub struct DatabaseConfig {
+    pub url: String,
+    /// Connections for the API and maintenance. Turns have a few of their own.
+    pub pool_size: usize,
+    /// Off for a pooler that does not follow prepared statements.
+    pub prepared_statements: bool,
+}
+
+/// Pools of connections, one for each node that is used.
+#[derive(Clone)]
+pub struct Database {
+    config: Arc<DatabaseConfig>,
+    pools: Arc<Mutex<HashMap<Option<Node>, Pool>>>,
+    shares: Arc<Shares>,
+    router: Arc<Router>,
+    target: Target,
+    /// Whether it connects to the shard's own node.
+    on_node: bool,
+    /// Whether it is Malote's own, where every transaction begins with the [`guard`].
+    guarded: bool,
+    /// Connections from before this are not used again, in any of the pools.
+    renewed_at: watch::Sender<Instant>,
+}
+
+/// What its connections are for.
+#[derive(Clone)]
+enum Target {
+    Shard(ShardNo),
+    /// That tenant's shard. They count against its share.
+    Tenant(TenantId),
+}
+
+/// What each of some statements has found in a shard.
+pub type Findings = (ShardNo, Vec<Vec<Row>>);
+
+impl Database {
+    /// Checks the URL. Connections are made when they are needed, and are for the first shard.
+    pub fn new(config: &DatabaseConfig) -> Result<Self, Error> {
+        let prepared_statements = config.prepared_statements && !pool::forbids_preparing(&config.url);
+        Ok(Self {
+            config: Arc::new(DatabaseConfig { prepared_statements, ..config.clone() }),
+            pools: Arc::new(Mutex::new([(None, pool::new(&config.url, None, config.pool_size)?)].into())),
+            // A quarter is left to edits, maintenance and the operator.
+            shares: Shares::new(config.pool_size - config.pool_size / 4),
+            router: Arc::default(),
+            target: Target::Shard(ShardNo::FIRST),
+            on_node: false,
+            guarded: true,
+            renewed_at: watch::Sender::new(Instant::now()),
+        })
+    }
+
+    /// The same, once it has found out whether statements can be prepared.
+    pub async fn open(config: &DatabaseConfig) -> Result<Self, Error> {
+        let database = Self::new(config)?;
+        if !database.config.prepared_statements || setup::keeps_prepared_statements(&config.url).await? {
+            return Ok(database);
+        }
+        tracing::info!("a pooler loses prepared statements, so none are used, as with --no-prepared-statements");
+        Self::new(&DatabaseConfig { prepared_statements: false, ..config.clone() })
+    }
+
+    /// Like [`new`](Self::new), for a database that is not Malote's, such as the one with an application's outbox.
+    pub fn foreign(config: &DatabaseConfig) -> Result<Self, Error> {
+        Ok(Self { guarded: false, ..Self::new(config)? })
+    }
+
+    /// The same database through separate pools, for work that nothing else may starve.
+    pub fn with_own_pool(&self, pool_size: usize) -> Result<Self, Error> {
+        let own = Self::new(&DatabaseConfig { pool_size, ..(*self.config).clone() })?;
+        Ok(Self { renewed_at: self.renewed_at.clone(), router: self.router.clone(), ..own })
+    }
+
+    /// The same pools, for this tenant's shard. It takes no more of them than the tenant's share.
+    pub fn for_tenant(&self, tenant: &TenantId) -> Self {
+        Self { target: Target::Tenant(tenant.clone()), ..self.clone() }
+    }
+
+    /// The same pools, for this shard.
+    pub fn for_shard(&self, shard: ShardNo) -> Self {
+        Self { target: Target::Shard(shard), ..self.clone() }
+    }
+
+    /// The same, past Citus's coordinator. Its statements can name only that shard's tables.
+    pub fn on_node(self) -> Self {
+        Self { on_node: true, ..self }
+    }
+
+    /// Brings the schema up to date, and then raises the number of shards to `shards`, if given.
+    pub async fn migrate(&self, shards: Option<i32>) -> Result<Migrated, Error> {
+        setup::migrate(&self.config.url, shards).await
+    }
+
+    /// Checks that the database answers, admits this replica, and takes writes.
+    pub async fn ping(&self) -> Result<(), Error> {
+        self.connect().await?.query(sql!("setup", "write_nothing"), &[]).await.map(drop)
+    }
+
+    /// Replaces every connection before its next use. A session can keep a trouble that is over, such as being read-only.
+    pub fn renew_connections(&self) {
+        self.renewed_at.send_replace(Instant::now());
+    }
+
+    /// A connection on which each round trip is a transaction of its own.
+    pub async fn connect(&self) -> Result<Connection, Error> {
+        let (permit, shard) = match &self.target {
+            Target::Shard(shard) => (None, *shard),
+            Target::Tenant(tenant) => {
+                let permit = timeout(limits::SHARE_WAIT, self.shares.acquire(tenant)).await;
+                (Some(permit.map_err(|_| Error::ShareInUse)?), self.shard_of(tenant).await?)
+            }
+        };
+        let layout = OptionFuture::from(self.guarded.then(|| self.layout_with(shard))).await.transpose()?;
+        let node = layout.filter(|_| self.on_node).and_then(|layout| layout.node(shard).cloned());
+        if node.is_some() {
+            self.router.check(shard)?;
+        }
+        self.connect_to(node, shard, permit).await
+    }
+
+    /// A connection in a transaction, which is rolled back unless [`Connection::commit`] ends it.
+    pub async fn begin(&self) -> Result<Connection, Error> {
+        let connection = self.connect().await?;
+        connection.begin_with(&[]).await?;
+        Ok(connection)
+    }
+
+    /// A connection in a read-only transaction, whose statements all see the same moment of a shard.
+    pub async fn snapshot(&self) -> Result<Connection, Error> {
+        let connection = self.connect().await?;
+        connection.between(Some(Begin::Snapshot), &[], false).await?;
+        Ok(connection)
+    }
+
+    /// Runs statements in each of a node's shards, in one round trip. It tries even a node that is known to be down.
+    pub async fn survey_node(
+        &self,
+        node: Option<Node>,
+        shards: &[ShardNo],
+        queries: &[Query<'_>],
+    ) -> Result<Vec<Findings>, Error> {
+        let Some(first) = shards.first() else { return Ok(vec![]) };
+        let all = Vec::from_iter(shards.iter().flat_map(|shard| queries.iter().map(|query| (*shard, *query))));
+        let connection = self.connect_to(node, *first, None).await?;
+        let mut results = connection.between(Some(Begin::Usual), &all, true).await?.into_iter();
+        Ok(shards.iter().map(|shard| (*shard, results.by_ref().take(queries.len()).collect())).collect())
+    }
+
+    /// The same on all nodes at once. It leaves out the shards of a worker that fails.
+    pub async fn survey(&self, queries: &[Query<'_>]) -> Result<Vec<Findings>, Error> {
+        let nodes = self.layout_with(ShardNo::FIRST).await?.by_node();
+        let nodes = nodes.into_iter().filter(|(_, shards)| self.router.check(shards[0]).is_ok());
+        let surveys = nodes.map(async |(node, shards)| match self.survey_node(node.clone(), &shards, queries).await {
+            Err(error) if node.is_some() && error.is_transient() => Ok(vec![]),
+            findings => findings,
+        });
+        Ok(join_all(surveys).await.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+    }
+
+    async fn connect_to(
+        &self,
+        node: Option<Node>,
+        shard: ShardNo,
+        permit: Option<Permit>,
+    ) -> Result<Connection, Error> {
+        let server = match &node {
+            _ if !self.guarded => Server::Foreign,
+            Some(_) => Server::Worker,
+            None if self.layout().has_citus => Server::Coordinator,
+            None => Server::Plain,
+        };
+        Ok(Connection::new(self, self.client(node).await?, server, shard, permit))
+    }
+
+    async fn client(&self, node: Option<Node>) -> Result<Object, Error> {
+        let known = lock(&self.pools).get(&node).cloned();
+        let pool = match known {
+            Some(pool) => pool,
+            None => {
+                let pool = pool::new(&self.config.url, node.as_ref(), self.config.pool_size)?;
+                lock(&self.pools).entry(node).or_insert(pool).clone()
+            }
+        };
+        let renewed_at = *self.renewed_at.borrow();
+        loop {
+            let client = pool.get().await?;
+            if Object::metrics(&client).created >= renewed_at {
+                return Ok(client);
+            }
+            drop(Object::take(client));
+        }
+    }
+}
+
+/// What these locks guard is whole at every step.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

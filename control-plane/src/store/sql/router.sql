@@ -1,0 +1,17 @@
+-- name: shards
+select no from malote.shards order by no;
+
+-- name: has_citus
+select to_regclass('pg_catalog.pg_dist_placement') is not null;
+
+-- name: nodes
+-- Of the schemas $1, those that are on a worker. All tables of a schema are on one node.
+select wanted.no::integer, node.nodename, node.nodeport
+from unnest($1) with ordinality as wanted (schema, no)
+join pg_dist_shard s on s.logicalrelid = to_regclass(wanted.schema || '.format')
+join pg_dist_placement p using (shardid)
+join pg_dist_node node on node.groupid = p.groupid and node.noderole = 'primary' and node.groupid <> 0;
+
+-- name: routes
+select route.* from unnest($1) as wanted (id),
+lateral (select id, shard from malote.directory where id = wanted.id limit 1) route;

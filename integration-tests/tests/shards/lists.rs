@@ -1,0 +1,40 @@
+//! What spans tenants comes out as it would from one shard.
+
+use serde_json::json;
+
+use super::*;
+
+#[tokio::test]
+async fn lists_are_merged_in_order_and_paged_with_nothing_missed_or_repeated() {
+    let (mut malote, receiver) = (three_shards().await, Receiver::start().await);
+    malote.dispatcher.stop().await;
+    let (names, mut deliveries, mut jobs) = (["d", "b", "e", "a", "g", "c", "f"], vec![], vec![]);
+    for (backlog, name) in (1..).zip(names) {
+        let tenant = malote.tenant_with(name, json!({"name": format!("The {name}")})).await;
+        tenant.webhook_with(json!({"url": receiver.url(), "id": format!("of-{name}")})).await;
+        tenant.publish_all(vec![json!({}); backlog]).await;
+        deliveries.extend(tenant.list("/v1/deliveries").await.iter().map(|it| id(it).to_owned()));
+        jobs.push(tenant.post("/v1/erasures", json!({"subject": "nobody"})).await.expect(202));
+    }
+    let listed = async |path: &str, field: &str| {
+        Vec::from_iter(each(field, &malote.list_all(&format!("{path}limit=2")).await).into_iter().map(String::from))
+    };
+    let (newest_first, sorted) = (["f", "c", "g", "a", "e", "b", "d"], ["a", "b", "c", "d", "e", "f", "g"]);
+    assert_eq!(listed("/v1/tenants?", "id").await, newest_first);
+    assert_eq!(listed("/v1/tenants?by_name=true&", "id").await, sorted);
+    assert_eq!(listed("/v1/usage?", "tenant_id").await, sorted);
+    assert_eq!(listed("/v1/fleet/backlog?", "tenant_id").await, newest_first);
+    assert_eq!(listed("/v1/fleet/search?text=The&", "tenant_id").await, sorted);
+    jobs.reverse();
+    assert_eq!(listed("/v1/jobs?", "id").await, each("id", &jobs));
+    deliveries.sort_by(|a, b| b.cmp(a));
+    assert_eq!(listed("/v1/fleet/deliveries?", "id").await, deliveries);
+
+    assert_eq!(malote.get("/v1/fleet").await.expect(200)["due"], deliveries.len());
+    for name in names {
+        assert_eq!(malote.get(&format!("/v1/webhooks/of-{name}")).await.expect(200)["tenant_id"], name);
+    }
+    for delivery in &deliveries {
+        malote.get(&format!("/v1/webhooks/deliveries/{delivery}")).await.expect(200);
+    }
+}
