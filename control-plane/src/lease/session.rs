@@ -15,7 +15,7 @@ use crate::domain::{Amount, DispatcherTag, Time};
 use crate::limits;
 use crate::scheduler::{Leased, Stream};
 use crate::store::Database;
-use crate::store::dispatchers::{self, Dispatcher};
+use crate::store::fleet::dispatchers::{self, Dispatcher};
 
 /// A dispatcher's stream.
 pub struct Session {

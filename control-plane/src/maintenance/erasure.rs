@@ -5,7 +5,8 @@ use super::jobs::Step;
 use crate::domain::{Erasure, TenantNo};
 use crate::limits;
 use crate::rules::Command;
-use crate::store::{Connection, Error, erasures};
+use crate::store::jobs::erasures;
+use crate::store::{Connection, Error};
 
 /// Erases the next events, moves the erasure past them, and returns the commands that cancel their pending deliveries.
 pub async fn step(connection: &Connection, tenant: TenantNo, erasure: &mut Erasure) -> Result<Step, Error> {

@@ -20,8 +20,8 @@ use crate::domain::Retention;
 use crate::limits;
 use crate::scheduler::{self, Scheduler};
 use crate::service::{self, Service};
-use crate::store::directory::Entry;
 use crate::store::jobs::Kind;
+use crate::store::tenants::directory::Entry;
 use crate::store::{self, Database};
 
 /// What maintenance works with.
@@ -57,7 +57,7 @@ pub async fn run(maintenance: Maintenance) {
     let poll = async {
         loop {
             let look = async {
-                let fleet_jobs = store::fleet_jobs::running(&maintenance.database.connect().await?).await?;
+                let fleet_jobs = store::fleet::jobs::running(&maintenance.database.connect().await?).await?;
                 Ok::<_, Error>((store::jobs::waiting(&maintenance.database).await?, !fleet_jobs.is_empty()))
             };
             // Readiness already reports a database that can't be reached.
@@ -79,9 +79,9 @@ pub async fn run(maintenance: Maintenance) {
 impl Maintenance {
     /// Takes one step of each job of the fleet. True if any has more parts to hand out.
     async fn advance_fleet_jobs(&self) -> Result<bool, Error> {
-        let (running, mut more) = (store::fleet_jobs::running(&self.database.connect().await?).await?, false);
+        let (running, mut more) = (store::fleet::jobs::running(&self.database.connect().await?).await?, false);
         for id in running {
-            more |= store::fleet_jobs::advance(&self.database, &id).await?;
+            more |= store::fleet::jobs::advance(&self.database, &id).await?;
         }
         Ok(more)
     }
@@ -94,7 +94,7 @@ impl Maintenance {
             Kind::TemporaryWebhooks => Ok(self.service.delete_idle_webhook(shard, tenant).await?),
             Kind::Purges => {
                 let began = Instant::now();
-                let stepped = store::purges::run_once(&self.database.for_shard(shard), tenant).await?;
+                let stepped = store::retention::purges::run_once(&self.database.for_shard(shard), tenant).await?;
                 // Nobody waits for a purge, so it leaves the database to others half of the time.
                 tokio::time::sleep(began.elapsed()).await;
                 Ok(stepped)

@@ -8,7 +8,9 @@ use crate::domain::{CancelReason, Ending, Lane, RecallSweep, Seq, TenantNo};
 use crate::limits;
 use crate::rules::Command;
 use crate::store::deliveries::{self, Stored};
-use crate::store::{Connection, Error, erasures, history, webhooks};
+use crate::store::events::history;
+use crate::store::jobs::erasures;
+use crate::store::{Connection, Error, webhooks};
 
 /// Looks at the next events, moves the sweep past them, and returns the commands that cancel their pending deliveries.
 pub async fn step(connection: &Connection, tenant: TenantNo, sweep: &mut RecallSweep) -> Result<Step, Error> {

@@ -17,7 +17,7 @@ use crate::limits;
 use crate::rules::Command;
 use crate::scheduler::{self, Scheduler};
 use crate::store::Database;
-use crate::store::partitions::{self, Partition};
+use crate::store::retention::partitions::{self, Partition};
 use crate::store::retention::{self, Trim};
 
 /// Never returns. The shards take their rounds one at a time, each when its next is due.

@@ -8,8 +8,8 @@ use tokio::sync::{Mutex, Notify, watch};
 use super::{Maintenance, reported};
 use crate::domain::{ShardNo, TenantNo};
 use crate::limits;
-use crate::store::directory::Entry;
 use crate::store::jobs::{self, Kind};
+use crate::store::tenants::directory::Entry;
 
 /// A replica's workers for one kind. A tenant has one of them at most, so a step that is slow, waits for a lock or
 /// fails holds up no other tenant's.

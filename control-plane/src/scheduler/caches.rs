@@ -14,8 +14,8 @@ use crate::domain::{Policy, Recalls, TenantConfig, TenantId, TenantNo, Version, 
 use crate::keyring::{Keyring, Purpose};
 use crate::limits;
 use crate::rules::Changes;
-use crate::store::locks::Locked;
-use crate::store::recalls::InForce;
+use crate::store::jobs::recalls::InForce;
+use crate::store::turn::locks::Locked;
 use crate::store::{self, Connection, Error};
 
 /// The caches, each bounded in bytes.
@@ -85,7 +85,7 @@ impl Caches {
             }
         }
         for some in lacking.chunks(limits::CREDENTIALS_AT_ONCE) {
-            for sealed in store::sealed::get(connection, some).await? {
+            for sealed in store::webhooks::sealed::get(connection, some).await? {
                 let credentials = self.keyring.open(Purpose::Credentials(sealed.tenant), &sealed.bytes)?;
                 let policy = configs[&sealed.tenant].policy.clone();
                 let destination = Destination::new(credentials, policy).map_err(|it| Error::Unreadable(it.to_string()));
@@ -107,7 +107,7 @@ impl CachedRecalls {
     pub async fn get(&self, connection: &Connection, version: Option<Version>) -> Result<InForce, Error> {
         let (cached, mut recalls) = lock(&self.0).clone();
         if cached != version {
-            recalls = store::recalls::in_force(connection).await?;
+            recalls = store::jobs::recalls::in_force(connection).await?;
             *lock(&self.0) = (version, recalls.clone());
         }
         Ok(recalls)

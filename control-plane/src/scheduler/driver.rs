@@ -115,7 +115,7 @@ async fn failure(error: store::Error, batch: &Batch<Waiter>, shard: &Shard, sche
     metrics::counter!("malote_turn_errors_total").increment(1);
     let retention = Duration::from_millis(scheduler.0.settings.retention_ms);
     let database = scheduler.0.database.for_shard(shard.no);
-    if error.lacks_partition() && store::partitions::ensure(&database, retention).await.is_ok() {
+    if error.lacks_partition() && store::retention::partitions::ensure(&database, retention).await.is_ok() {
         return Ending::RolledBack;
     }
     if error.is_transient() {

@@ -125,7 +125,7 @@ impl Edit {
     pub async fn commit(mut self, commands: Vec<Command>) -> Result<Vec<Reply>, Error> {
         let (tenant, count) = (self.turn.turn.locked()[0].id.clone(), commands.len());
         if let Some(webhook) = self.changed_webhook {
-            store::subscriptions::note_change(self.connection(), self.tenant(), webhook).await?;
+            store::webhooks::subscriptions::note_change(self.connection(), self.tenant(), webhook).await?;
         }
         if self.changed_tenant || self.changed_webhook.is_some() {
             self.turn.turn.reread().await?;

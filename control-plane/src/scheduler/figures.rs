@@ -6,7 +6,7 @@ use metrics::{counter, histogram};
 
 use crate::domain::{Ending, ErrorKind, Origin, Undelivered};
 use crate::rules::{Answer, Changes, Input};
-use crate::store::activity::Traffic;
+use crate::store::fleet::activity::Traffic;
 
 /// Has the counts of unmatched events begin at 0, so that the first one shows as a rise.
 pub fn register() {

@@ -90,7 +90,7 @@ impl Matcher {
         let (database, cache) = (self.database.for_shard(shard).on_node(), self.cache.clone());
         // Parsing a tenant's filters can take as long as matching them.
         let read = on_own_thread(async move {
-            for (tenant, subscriptions) in store::subscriptions::refresh(&database, to_read).await? {
+            for (tenant, subscriptions) in store::webhooks::subscriptions::refresh(&database, to_read).await? {
                 let subscriptions = Arc::new(subscriptions);
                 cache.insert(tenant.clone(), subscriptions.clone());
                 copies.insert(tenant, subscriptions);

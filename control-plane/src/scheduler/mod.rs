@@ -44,7 +44,7 @@ use crate::domain::ShardNo;
 use crate::keyring::Keyring;
 use crate::limits;
 use crate::rules::{self, Input, Outcome};
-use crate::store::activity::Traffic;
+use crate::store::fleet::activity::Traffic;
 use crate::store::{self, Database};
 
 /// Light turns and their connections share one thread, apart from the API's. A turn hands over to its connection a dozen

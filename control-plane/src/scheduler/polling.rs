@@ -12,7 +12,7 @@ use super::planner::Reading;
 use super::{Scheduler, lock};
 use crate::domain::ShardNo;
 use crate::limits;
-use crate::store::due::{self, Due};
+use crate::store::turn::due::{self, Due};
 use crate::store::{self, Error, Node};
 
 /// One for the poll of a node, and one for the roll call.
@@ -90,7 +90,8 @@ pub async fn call_the_roll(Scheduler(shared): Scheduler) {
         // The poll reports a database that fails, and the evidence of such a second is not missed.
         shared.own_database.read_layout().await.ok();
         let evidence = lock(&shared.streams).take_evidence();
-        if let Ok((roster, unrecorded)) = store::dispatchers::call_the_roll(&shared.own_database, evidence).await {
+        if let Ok((roster, unrecorded)) = store::fleet::dispatchers::call_the_roll(&shared.own_database, evidence).await
+        {
             let mut streams = lock(&shared.streams);
             streams.add_evidence(&unrecorded);
             streams.follow(roster);

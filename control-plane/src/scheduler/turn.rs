@@ -9,8 +9,8 @@ use super::{Scheduler, figures, lock};
 use crate::domain::{Seq, ShardNo, TenantConfig, TenantId, TenantNo, Time};
 use crate::limits;
 use crate::rules::{Answer, Changes, Fate, Input, Moment, Outcome, Selection, Settings, Window};
-use crate::store::locks::{self, Locked, Locks};
-use crate::store::named::Names;
+use crate::store::turn::locks::{self, Locked, Locks};
+use crate::store::turn::named::Names;
 use crate::store::{self, Connection, Error};
 
 /// A transaction that holds tenants' locks.
@@ -124,7 +124,7 @@ impl Turn {
         let mut window = Window::open(settings, &moment, loaded);
         let answers: Vec<_> = inputs.iter().map(|input| window.apply(input)).collect();
         while let scans @ [_, ..] = &window.decide(&mut credit)[..] {
-            for (scan, rows) in scans.iter().zip(store::queue::scan(&connection, scans, &mut addresses).await?) {
+            for (scan, rows) in scans.iter().zip(store::turn::queue::scan(&connection, scans, &mut addresses).await?) {
                 window.supply(scan, rows);
             }
         }

@@ -8,9 +8,10 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::domain::Retention;
 use crate::limits;
 use crate::scheduler::Scheduler;
-use crate::store::activity::{self, Traffic};
+use crate::store::fleet::activity::{self, Traffic};
 use crate::store::fleet::{self, Fleet};
-use crate::store::{Database, Error, Node, partitions};
+use crate::store::retention::partitions;
+use crate::store::{Database, Error, Node};
 
 /// Keeps them current. One that cannot be read is NaN, which a scrape leaves out, so that it is not taken for healthy.
 pub struct Gauges {

@@ -120,7 +120,7 @@ async fn ensure_partitions(database: &Database, retention: Duration) -> Result<(
     let layout = database.read_layout().await?;
     for (node, shards) in layout.by_node() {
         for shard in shards {
-            match store::partitions::ensure(&database.for_shard(shard), retention).await {
+            match store::retention::partitions::ensure(&database.for_shard(shard), retention).await {
                 Err(error)
                     if error.is_transient() && (node.is_some() || matches!(error, store::Error::Refused { .. })) =>
                 {

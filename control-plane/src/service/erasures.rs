@@ -3,7 +3,8 @@
 use malote_proto::v1;
 
 use super::audit::{self, Changes, Facts};
-use super::{Caller, Error, Scope, Service, input, output};
+use super::fields::{input, output};
+use super::{Caller, Error, Scope, Service};
 use crate::domain::{Erasure, Job, Selector, Seq, Task};
 use crate::store::jobs;
 

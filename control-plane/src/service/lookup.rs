@@ -1,6 +1,7 @@
 //! Finding the tenant and the webhook that a call is about.
 
-use super::{Caller, Error, Scope, Service, input};
+use super::fields::input;
+use super::{Caller, Error, Scope, Service};
 use crate::domain::{DeliveryId, TenantId, TenantNo};
 use crate::limits;
 use crate::scheduler::Edit;

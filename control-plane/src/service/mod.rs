@@ -3,58 +3,42 @@
 //! [`Service`] has a method for each RPC, which takes and returns the API's messages. gRPC, REST and the portal are
 //! adapters over it. A method authorizes first, so that a caller who may not act learns nothing from its answer.
 
+mod access;
 mod audit;
-mod authentication;
-mod by_hand;
-mod by_hand_limit;
-mod caller;
 mod catalog;
-mod console_links;
-mod data;
 mod deliveries;
-mod delivery_view;
 mod erasures;
 mod error;
-mod failures;
-mod fault;
+mod fields;
 mod fleet;
-mod forwarding;
-mod header;
 mod history;
-mod input;
-mod key_cache;
-mod keys;
 mod lookup;
 mod notifications;
-mod output;
-mod page;
 mod policies;
-pub mod policy_message;
-mod portal_links;
 mod publish;
-mod pull;
 pub mod replays;
 mod setup;
 mod tenants;
-mod trace;
-mod usage;
 mod webhook;
-mod wording;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use malote_addresses::Allowed;
 
-pub use self::caller::{Caller, Scope};
+use self::access::authentication::KnownCallers;
+pub use self::access::caller::{Caller, Scope};
+pub use self::access::console_links::ConsoleLink;
+pub use self::access::portal_links::{Look, PortalAccess, PortalLink};
 pub use self::catalog::{TypeSummary, UnknownType};
-pub use self::console_links::ConsoleLink;
+use self::deliveries::by_hand_limit::ByHandLimit;
+pub use self::deliveries::failures::{Failure, Failures};
+use self::deliveries::pull;
 pub use self::error::{Code, Error};
-pub use self::failures::{Failure, Failures};
-pub use self::fault::{Fault, Flaw};
-pub use self::input::tenant_id;
-pub use self::output::timestamp;
-pub use self::portal_links::{Look, PortalAccess, PortalLink};
+pub use self::fields::fault::{Fault, Flaw};
+pub use self::fields::input::tenant_id;
+pub use self::fields::output::timestamp;
+pub use self::policies::message as policy_message;
 pub use self::setup::{SetupError, reencrypt};
 pub use self::webhook::{MASK, Room, rate_limit, repeated_key, signing_warnings};
 use crate::keyring::Keyring;
@@ -82,8 +66,8 @@ pub struct Service {
     database: Database,
     scheduler: Scheduler,
     keyring: Keyring,
-    known_callers: Arc<authentication::KnownCallers>,
-    sends_by_hand: Arc<by_hand_limit::ByHandLimit>,
+    known_callers: Arc<KnownCallers>,
+    sends_by_hand: Arc<ByHandLimit>,
     catalog: Arc<catalog::Cache>,
     pulled: Arc<pull::Known>,
 }
@@ -97,7 +81,7 @@ impl Service {
         keyring: Keyring,
     ) -> Result<Self, store::Error> {
         Ok(Self {
-            known_callers: Arc::new(authentication::KnownCallers::new(&settings.admin_tokens, &database)?),
+            known_callers: Arc::new(KnownCallers::new(&settings.admin_tokens, &database)?),
             sends_by_hand: Arc::default(),
             catalog: Arc::default(),
             pulled: Arc::default(),

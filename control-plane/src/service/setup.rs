@@ -4,7 +4,8 @@ use super::Service;
 use crate::domain::{Credentials, WebhookNo};
 use crate::keyring::{self, Keyring, Purpose};
 use crate::limits;
-use crate::store::{self, Connection, Database, policies, sealed};
+use crate::store::webhooks::sealed;
+use crate::store::{self, Connection, Database, policies};
 
 /// Why the settings and the database do not go together.
 #[derive(Debug, thiserror::Error)]

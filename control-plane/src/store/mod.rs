@@ -1,45 +1,22 @@
 //! The only code that knows SQL. The statements are in `sql/`, one file for each module here.
 
-pub mod activity;
 pub mod audit;
-pub mod backfill;
 pub mod catalog;
 pub mod clock;
 mod database;
 pub mod deliveries;
-pub mod directory;
-pub mod dispatchers;
-pub mod due;
-pub mod erasures;
 mod error;
 pub mod events;
 pub mod fleet;
-pub mod fleet_jobs;
-pub mod fleet_search;
-pub mod forwarding;
-pub mod history;
-pub mod hold;
 pub mod jobs;
 pub mod keys;
-pub mod locks;
-pub mod named;
 pub mod notifications;
-pub mod partitions;
 pub mod planning;
 pub mod policies;
-pub mod pulls;
-pub mod purges;
-pub mod queue;
-pub mod recalls;
-pub mod replays;
 pub mod retention;
-pub mod sealed;
-pub mod search;
 pub mod sql;
-pub mod subscriptions;
 pub mod tenants;
 pub mod turn;
-pub mod usage;
 pub mod webhooks;
 
 pub use database::{Connection, Database, DatabaseConfig, Layout, Migrated, Node};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use malote_control_plane::domain::{Seq, TenantNo, Time};
 use malote_control_plane::rules::{Changes, Selection, Settings, Window};
 use malote_control_plane::simulation::{StoredTenant, Turn};
-use malote_control_plane::store::locks::Locks;
-use malote_control_plane::store::named::Names;
+use malote_control_plane::store::turn::locks::Locks;
+use malote_control_plane::store::turn::named::Names;
 use malote_control_plane::store::{self, Database, DatabaseConfig};
 
 use super::history::History;
@@ -94,7 +94,8 @@ async fn repeat(database: &Database, turn: Turn, tenants: &[StoredTenant], setti
     let guesses: HashMap<_, _> = tenants.iter().filter_map(guess).collect();
     let ahead = &inputs[..random.usize(..=2 * inputs.len()).min(inputs.len())];
     let names = Names::of(ahead, |tenant| guesses.get(tenant).copied(), Seq(0)..=Seq(i64::MAX));
-    let Locks { tenants: mut locked, ahead, .. } = store::locks::begin(&connection, &ids, None, names).await.unwrap();
+    let Locks { tenants: mut locked, ahead, .. } =
+        store::turn::locks::begin(&connection, &ids, None, names).await.unwrap();
     locked.sort_by_key(|tenant| tenant.no);
     let described = locked.iter().zip(tenants).map(|(locked, tenant)| (&locked.id, &locked.state, &tenant.config));
     let selections = Selection::of_all(described, &inputs, settings, &moment, &credit);
@@ -107,7 +108,9 @@ async fn repeat(database: &Database, turn: Turn, tenants: &[StoredTenant], setti
         window.apply(input);
     }
     while let scans @ [_, ..] = &window.decide(&mut credit)[..] {
-        for (scan, rows) in scans.iter().zip(store::queue::scan(&connection, scans, &mut addresses).await.unwrap()) {
+        for (scan, rows) in
+            scans.iter().zip(store::turn::queue::scan(&connection, scans, &mut addresses).await.unwrap())
+        {
             window.supply(scan, rows);
         }
     }

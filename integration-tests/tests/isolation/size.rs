@@ -6,7 +6,7 @@ use malote_control_plane::domain::{NewEvent, Seq, TenantConfig};
 use malote_control_plane::rules::fleet::Credit;
 use malote_control_plane::rules::{Input, Moment, Publication, Selection};
 use malote_control_plane::simulation::Simulation;
-use malote_control_plane::store::named::Names;
+use malote_control_plane::store::turn::named::Names;
 use malote_control_plane::store::{self, DatabaseConfig};
 
 use super::*;
@@ -102,7 +102,8 @@ async fn a_reused_id_loads_the_stored_body_only_if_the_new_one_has_its_size() {
     let config = DatabaseConfig { url: malote.database.url.clone(), pool_size: 1, prepared_statements: true };
     let connection =
         store::Database::new(&config).unwrap().for_tenant(&"acme".into()).on_node().connect().await.unwrap();
-    let mut locks = store::locks::begin(&connection, &["acme".into()], Some(PATIENCE), Names::none()).await.unwrap();
+    let mut locks =
+        store::turn::locks::begin(&connection, &["acme".into()], Some(PATIENCE), Names::none()).await.unwrap();
     let tenant = locks.tenants.remove(0);
     let reuse = |id: &String| Publication {
         tenant: tenant.id.clone(),

@@ -5,9 +5,10 @@ mod changes;
 use malote_proto::v1;
 
 pub use self::changes::{Changes, Facts};
-use super::output::timestamp;
-use super::page::{Page, Place};
-use super::{Caller, Error, Service, input};
+use super::fields::input;
+use super::fields::output::timestamp;
+use super::fields::page::{Page, Place};
+use super::{Caller, Error, Service};
 use crate::domain::Time;
 pub use crate::store::audit::Owner;
 use crate::store::audit::{self, Entry, Record, Selection};

@@ -9,11 +9,13 @@ use crate::domain::{FleetTask, Recall, Task, TenantId, TenantNo, Time};
 use crate::limits;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::error::quoted;
-use crate::service::output::{job_status, timestamp};
-use crate::service::page::{Page, Place};
-use crate::service::{Caller, Code, Error, Scope, Service, input};
-use crate::store::fleet_jobs::{self, Order, Record, Work};
-use crate::store::{Connection, clock, directory, jobs};
+use crate::service::fields::input;
+use crate::service::fields::output::{job_status, timestamp};
+use crate::service::fields::page::{Page, Place};
+use crate::service::{Caller, Code, Error, Scope, Service};
+use crate::store::fleet::jobs::{self, Order, Record, Work};
+use crate::store::tenants::directory;
+use crate::store::{Connection, clock, jobs};
 
 impl Service {
     /// Takes back a period's events of a type, and starts the sweep for their deliveries.
@@ -53,7 +55,7 @@ impl Service {
     ) -> Result<v1::ListJobsResponse, Error> {
         caller.require(Scope::ReadTenants)?;
         let page = Page::new(request.limit, &request.cursor)?;
-        let mut rows = fleet_jobs::list(&self.database.snapshot().await?, page.older_than(), page.rows()).await?;
+        let mut rows = jobs::list(&self.database.snapshot().await?, page.older_than(), page.rows()).await?;
         let next_cursor = page.cut(&mut rows, |last| Place(last.created_at.0, last.id.clone()));
         Ok(v1::ListJobsResponse { data: rows.into_iter().map(message).collect(), next_cursor })
     }
@@ -63,7 +65,7 @@ impl Service {
         caller.require(Scope::ReadTenants)?;
         let connection = self.database.snapshot().await?;
         let job = job(&connection, &request.id).await?;
-        let recipients = fleet_jobs::recipients(&connection, &job.id).await?.into_iter();
+        let recipients = jobs::recipients(&connection, &job.id).await?.into_iter();
         let recipients = recipients.map(|(tenant, webhook_id, counts)| v1::Recipient {
             tenant_id: tenant.to_string(),
             webhook_id,
@@ -83,7 +85,7 @@ impl Service {
         let connection = self.database.begin().await?;
         let Record { id, work, progress, .. } = job(&connection, &request.id).await?;
         let (was_running, tenant) = match work {
-            Work::Fleet(FleetTask::Replay { .. }) => (fleet_jobs::cancel(&connection, &id).await?, None),
+            Work::Fleet(FleetTask::Replay { .. }) => (jobs::cancel(&connection, &id).await?, None),
             Work::Tenant(_, (shard, no), Task::Replay(_)) => {
                 (jobs::cancel(&connection.in_shard(shard), no, &id).await?, Some(no))
             }
@@ -107,7 +109,7 @@ impl Service {
 
         let began = Instant::now();
         loop {
-            fleet_jobs::advance(&self.database, &id).await?;
+            jobs::advance(&self.database, &id).await?;
             let job = job(&self.database.snapshot().await?, &id).await?;
             if job.progress.done || began.elapsed() >= limits::LOCK_TIMEOUT {
                 return Ok(v1::CancelJobResponse { job: Some(message(job)) });
@@ -135,7 +137,7 @@ impl Service {
             return Err(Error::field("since", format!("is in the future; it is {at} now")));
         }
         let task = task(since, until.unwrap_or(Time(i64::MAX)).min(at.plus(1)));
-        let id = fleet_jobs::create(&connection, &Order { task, tenants, dry_run, at }).await?;
+        let id = jobs::create(&connection, &Order { task, tenants, dry_run, at }).await?;
         let job = message(job(&connection, &id).await?);
         if !dry_run {
             let action = if job.kind() == v1::JobKind::Recall { "recall.created" } else { "replay.created" };
@@ -165,7 +167,7 @@ async fn tenants(connection: &Connection, given: &[String]) -> Result<Vec<(Tenan
 }
 
 async fn job(connection: &Connection, id: &str) -> Result<Record, Error> {
-    fleet_jobs::get(connection, input::existing("job", id)?).await?.ok_or_else(|| Error::not_found("job", id))
+    jobs::get(connection, input::existing("job", id)?).await?.ok_or_else(|| Error::not_found("job", id))
 }
 
 fn message(Record { id, created_at, work, dry_run, progress, tenants, tenant_ids }: Record) -> v1::Job {

@@ -6,10 +6,11 @@ mod search;
 use malote_proto::v1;
 
 use super::audit::{self, Changes};
-use super::output::timestamp;
-use super::page::Page;
+use super::deliveries::view;
+use super::fields::output::timestamp;
+use super::fields::page::Page;
 use super::webhook::view;
-use super::{Caller, Error, Scope, Service, delivery_view};
+use super::{Caller, Error, Scope, Service};
 use crate::domain::Locale;
 use crate::store;
 
@@ -27,7 +28,7 @@ impl Service {
         _: v1::GetActivityRequest,
     ) -> Result<v1::GetActivityResponse, Error> {
         caller.require(Scope::ReadTenants)?;
-        let minutes = store::activity::list(&self.database.connect().await?).await?;
+        let minutes = store::fleet::activity::list(&self.database.connect().await?).await?;
         let data = minutes.into_iter().map(|minute| v1::Minute {
             start: Some(timestamp(minute.start)),
             events: minute.traffic.events,
@@ -95,7 +96,7 @@ impl Service {
                 paused: webhook.state.paused.is_some(),
                 // Release 1 kept neither of those.
                 since: since.or(health.failing_since).or(health.last_failure_at).map(timestamp),
-                last_cause: last.map(|attempt| delivery_view::cause(&attempt, Locale::En)),
+                last_cause: last.map(|attempt| view::cause(&attempt, Locale::En)),
                 pending,
             }
         });
@@ -105,7 +106,7 @@ impl Service {
     async fn set_held(&self, caller: &Caller, held: bool) -> Result<v1::Fleet, Error> {
         caller.require_admin()?;
         let connection = self.database.begin().await?;
-        if store::hold::set(&connection, held).await? {
+        if store::fleet::hold::set(&connection, held).await? {
             let action = if held { "fleet.held" } else { "fleet.released" };
             audit::record(&connection, caller, None, action, None, Changes::default()).await?;
         }

@@ -6,12 +6,14 @@ use malote_proto::v1;
 
 use crate::domain::{DeliveryId, Retention, Seq, WebhookNo};
 use crate::limits;
+use crate::service::deliveries::view::View;
 use crate::service::deliveries::{find, search};
-use crate::service::delivery_view::View;
-use crate::service::page::Page;
-use crate::service::{Caller, Error, Scope, Service, input, lookup};
-use crate::store::search::Search;
-use crate::store::{Connection, clock, fleet_search, planning, webhooks};
+use crate::service::fields::input;
+use crate::service::fields::page::Page;
+use crate::service::{Caller, Error, Scope, Service, lookup};
+use crate::store::deliveries::search::Search;
+use crate::store::fleet::search;
+use crate::store::{Connection, clock, planning, webhooks};
 
 impl Service {
     /// Finds what has an id, and the tenants whose id or name has the text in it.
@@ -24,7 +26,7 @@ impl Service {
         let Some(text) = input::text("text", request.text.trim())? else { return Ok(Default::default()) };
         let connection = self.database.snapshot().await?;
         let cutoff = self.fleet_cutoff(&connection).await?;
-        let hits = planning::afresh(&connection, fleet_search::find(&connection, text, cutoff)).await?;
+        let hits = planning::afresh(&connection, search::find(&connection, text, cutoff)).await?;
         let data = hits.into_iter().map(|hit| v1::SearchHit {
             kind: v1::SearchHitKind::from_word(&hit.kind).unwrap_or_default().into(),
             id: hit.id,
@@ -82,8 +84,8 @@ async fn stretch(
     webhook_id: Option<&str>,
     page: &Page<DeliveryId>,
 ) -> Result<(Vec<(DeliveryId, v1::Delivery)>, Option<DeliveryId>), Error> {
-    let heads = fleet_search::heads(connection, search, webhook_id, page.cursor.unwrap_or(DeliveryId::END), page.size);
-    let fleet_search::Heads { webhooks, mut end } = planning::afresh(connection, heads).await?;
+    let heads = search::heads(connection, search, webhook_id, page.cursor.unwrap_or(DeliveryId::END), page.size);
+    let search::Heads { webhooks, mut end } = planning::afresh(connection, heads).await?;
     let (mut search, mut found) = (search.clone(), Vec::<(DeliveryId, _)>::new());
     for ((shard, tenant), nos) in webhooks {
         let connection = &connection.in_shard(shard);

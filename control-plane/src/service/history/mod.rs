@@ -6,15 +6,17 @@ use std::time::Instant;
 
 use malote_proto::v1;
 
-use super::delivery_view::View;
+use super::deliveries::view::View;
 use super::error::quoted;
-use super::output::timestamp;
-use super::page::Page;
-use super::{Caller, Code, Error, Scope, Service, input, lookup};
+use super::fields::input;
+use super::fields::output::timestamp;
+use super::fields::page::Page;
+use super::{Caller, Code, Error, Scope, Service, lookup};
 use crate::domain::{Event, Recalls, Seq, WebhookNo, type_matches};
 use crate::limits;
-use crate::store::history::{self, Head, Wanted};
-use crate::store::{Connection, deliveries, events, planning, recalls, tenants, webhooks};
+use crate::store::events::history::{self, Head, Wanted};
+use crate::store::jobs::recalls;
+use crate::store::{Connection, deliveries, events, planning, tenants, webhooks};
 
 impl Service {
     /// Lists events. A filter that passes over a great many can end a page early, with a cursor to go on from.

@@ -8,8 +8,8 @@ use malote_proto::v1::{DeliveryStatus, EventAtWebhook, MissReason};
 
 use crate::domain::{DeliveryId, Event, Filter, LazyJson, Locale, type_matches};
 use crate::limits;
-use crate::service::wording;
-use crate::store::history::Subscriber;
+use crate::service::notifications::wording;
+use crate::store::events::history::Subscriber;
 
 /// What became of an event at these webhooks. `status` tells how the latest delivery after a first one stands.
 pub fn explain(

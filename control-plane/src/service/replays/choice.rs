@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use crate::domain::{BodyFormat, Filter, LazyJson, Origin, Replay, Seq, TenantNo, WebhookNo, type_matches};
 use crate::limits;
-use crate::store::replays::{self, Missed};
-use crate::store::{Connection, Error, backfill, events, recalls, webhooks};
+use crate::store::jobs::replays::{self, Missed};
+use crate::store::jobs::{backfill, recalls};
+use crate::store::{Connection, Error, events, webhooks};
 
 /// An event to send.
 pub struct Chosen {

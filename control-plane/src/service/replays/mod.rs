@@ -7,11 +7,12 @@ use std::time::Instant;
 use malote_proto::v1;
 
 use super::audit::{self, Changes, Facts};
-use super::page::{Page, Place};
-use super::{Caller, Error, Scope, Service, input, output};
+use super::fields::page::{Page, Place};
+use super::fields::{input, output};
+use super::{Caller, Error, Scope, Service};
 use crate::domain::{Origin, Replay, Seq, Task};
 use crate::limits;
-use crate::store::replays::{self, Record};
+use crate::store::jobs::replays::{self, Record};
 use crate::store::{Connection, jobs, planning, tenants, webhooks};
 
 impl Service {

@@ -6,10 +6,11 @@ use super::draft::Draft;
 use super::keep_template;
 use crate::domain::{ShardNo, TenantNo};
 use crate::scheduler::Edit;
+use crate::service::access::caller::Rights;
 use crate::service::audit::{self, Changes};
-use crate::service::caller::Rights;
 use crate::service::{Caller, Error, Scope, Service, lookup};
-use crate::store::{keys, pulls, webhooks};
+use crate::store::webhooks::pulls;
+use crate::store::{keys, webhooks};
 
 impl Service {
     /// Deletes a webhook, and cancels its pending deliveries. They stay in the tenant's log.

@@ -9,11 +9,11 @@ use super::{filter, mode, receiver, secret, template};
 use crate::domain::{Credentials, Options, RateLimit, TenantNo};
 use crate::keyring::{Keyring, Purpose};
 use crate::limits;
+use crate::service::access::caller::origin;
 use crate::service::audit::Facts;
-use crate::service::caller::origin;
 use crate::service::error::quoted;
-use crate::service::fault::Checks;
-use crate::service::input::{self, Mask};
+use crate::service::fields::fault::Checks;
+use crate::service::fields::input::{self, Mask};
 use crate::service::{Error, Flaw};
 use crate::store::webhooks::Config;
 

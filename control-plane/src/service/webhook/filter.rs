@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use crate::domain::Filter;
 use crate::limits;
-use crate::service::{Error, Flaw, input};
+use crate::service::fields::input;
+use crate::service::{Error, Flaw};
 
 /// A filter's text. The stored one stays if the given one only spells it differently, unless that mends a repeated key.
 pub fn text(given: &str, stored: Option<String>) -> Result<Option<String>, Error> {

@@ -20,13 +20,14 @@ pub use self::plan::Room;
 pub use self::view::MASK;
 pub use self::warnings::signing_warnings;
 use super::audit::{self, Changes};
-use super::input::{self, Mask};
-use super::page::Page;
+use super::fields::input::{self, Mask};
+use super::fields::page::Page;
 use super::{Caller, Code, Error, Scope, Service, lookup};
 use crate::domain::{PauseReason, TenantId, WebhookNo, WebhookState, random_id};
 use crate::rules::{Command, Reply};
 use crate::scheduler::Edit;
-use crate::store::{pulls, webhooks};
+use crate::store::webhooks;
+use crate::store::webhooks::pulls;
 
 impl Service {
     /// Creates a webhook, and shows it with its secret.

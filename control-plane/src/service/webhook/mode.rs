@@ -3,7 +3,7 @@
 use malote_proto::v1;
 
 use crate::domain::Options;
-use crate::service::input::{self, Mask};
+use crate::service::fields::input::{self, Mask};
 use crate::service::{Error, Flaw};
 
 /// Gives a new webhook its mode. Later on, the mode may only be repeated.

@@ -10,8 +10,9 @@ use super::view::MASK;
 use crate::domain::{ClientCertificate, OAuth2};
 use crate::limits;
 use crate::service::error::quoted;
-use crate::service::fault::Checks;
-use crate::service::{Error, Flaw, header, input};
+use crate::service::fields::fault::Checks;
+use crate::service::fields::{header, input};
+use crate::service::{Error, Flaw};
 
 /// A URL that may be sent to. The stored one passes even if the operator has since allowed less.
 pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<HttpUrl, Error> {

@@ -8,9 +8,10 @@ use super::draft::Draft;
 use super::view::MASK;
 use crate::domain::{Credentials, Secret, Signing, Time};
 use crate::limits;
+use crate::service::access::authentication::random_bytes;
 use crate::service::audit::{self, Changes, Facts};
-use crate::service::authentication::random_bytes;
-use crate::service::{Caller, Error, Scope, Service, input, lookup};
+use crate::service::fields::input;
+use crate::service::{Caller, Error, Scope, Service, lookup};
 use crate::signature::Key;
 use crate::store::webhooks;
 

@@ -6,7 +6,8 @@ use malote_proto::v1;
 use super::draft::Draft;
 use crate::domain::{Event, Lane, LazyJson, Seq, Template, TemplateSummary, TenantId};
 use crate::limits;
-use crate::service::{Caller, Code, Error, Flaw, Scope, Service, input};
+use crate::service::fields::input;
+use crate::service::{Caller, Code, Error, Flaw, Scope, Service};
 use crate::store::deliveries::Stored;
 use crate::store::{Connection, tenants, webhooks};
 

@@ -8,8 +8,9 @@ use malote_proto::v1;
 use super::secret;
 use crate::domain::{Credentials, OAuth2, RateLimit, Time, WebhookState};
 use crate::keyring::{Keyring, Purpose};
-use crate::service::output::{Mirrored, timestamp};
-use crate::service::{Caller, Error, input};
+use crate::service::fields::input;
+use crate::service::fields::output::{Mirrored, timestamp};
+use crate::service::{Caller, Error};
 use crate::store::{tenants, webhooks};
 
 /// What a secret value reads back as.

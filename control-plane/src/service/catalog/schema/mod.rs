@@ -15,7 +15,8 @@ use serde_json::{Map, Value};
 use self::meter::Metered;
 pub use self::outline::{Outline, step};
 use crate::limits;
-use crate::service::{Error, data};
+use crate::service::Error;
+use crate::service::publish::data;
 
 /// About how many times the size of its text a schema takes once it is compiled.
 const GROWTH: usize = 16;

@@ -1,0 +1,113 @@
+//! Whose each key is, as the database said a moment ago.
+//!
+//! Lookups have a pool of their own, so no slow call keeps anyone from authenticating. A key that has been good before
+//! takes one of its connections at a time, however many calls present it. All other keys together leave one free, so
+//! a flood of wrong ones shuts out nobody who is known.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Instant;
+
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
+use tokio::sync::{Mutex, Semaphore};
+use tokio::time::timeout;
+
+use super::authentication::Hash;
+use crate::limits;
+use crate::service::{Caller, Scope};
+use crate::store::{Database, Error, keys};
+
+/// The keys that a replica has seen lately. Entries have a bounded size, so their number bounds the memory.
+pub struct KeyCache {
+    database: Database,
+    good: Cache<Hash, Arc<Mutex<Finding>>>,
+    /// Kept so that a busy publisher whose key was revoked does not load the database. None of these can turn good,
+    /// since nobody can present a key before it is stored.
+    wrong: Cache<Hash, ()>,
+    first_lookups: Semaphore,
+    /// How many times this replica has revoked keys.
+    revocations: AtomicU64,
+}
+
+/// Whose a key was, if anyone's, when the database was asked.
+struct Finding {
+    caller: Option<Caller>,
+    asked_at: Instant,
+    revocations: u64,
+}
+
+impl KeyCache {
+    /// An empty one.
+    pub fn new(database: &Database) -> Result<Self, Error> {
+        let good = Cache::builder().max_capacity(limits::GOOD_KEYS).time_to_idle(limits::KEY_REMEMBERED);
+        let wrong = Cache::builder().max_capacity(limits::WRONG_KEYS).time_to_live(limits::KEY_CACHE_AGE);
+        Ok(Self {
+            database: database.with_own_pool(limits::KEY_CONNECTIONS)?,
+            good: good.eviction_policy(EvictionPolicy::lru()).build(),
+            wrong: wrong.build(),
+            first_lookups: Semaphore::new(limits::KEY_CONNECTIONS - 1),
+            revocations: AtomicU64::new(0),
+        })
+    }
+
+    /// Has every key looked up again at its next use, including those whose lookup is under way.
+    pub fn distrust(&self) {
+        self.revocations.fetch_add(1, SeqCst);
+    }
+
+    /// The caller that a key stands for.
+    pub async fn caller(&self, hash: Hash) -> Result<Option<Caller>, Error> {
+        if let Some(known) = self.known(hash).await {
+            return known;
+        }
+        let permit = in_time(self.first_lookups.acquire()).await?;
+        // Another call with the same key may have had its turn meanwhile.
+        if let Some(known) = self.known(hash).await {
+            return known;
+        }
+        let finding = self.look_up(hash).await?;
+        let caller = finding.caller.clone();
+        if caller.is_some() {
+            self.good.insert(hash, Arc::new(Mutex::new(finding)));
+        }
+        drop(permit);
+        Ok(caller)
+    }
+
+    /// The same, if the key is in either cache.
+    async fn known(&self, hash: Hash) -> Option<Result<Option<Caller>, Error>> {
+        match self.good.get(&hash) {
+            Some(finding) => Some(self.refreshed(hash, &finding).await),
+            None => self.wrong.get(&hash).map(|()| Ok(None)),
+        }
+    }
+
+    async fn refreshed(&self, hash: Hash, finding: &Mutex<Finding>) -> Result<Option<Caller>, Error> {
+        let mut finding = in_time(finding.lock()).await?;
+        if finding.asked_at.elapsed() >= limits::KEY_CACHE_AGE || finding.revocations != self.revocations.load(SeqCst) {
+            *finding = self.look_up(hash).await?;
+        }
+        Ok(finding.caller.clone())
+    }
+
+    async fn look_up(&self, hash: Hash) -> Result<Finding, Error> {
+        let (asked_at, revocations) = (Instant::now(), self.revocations.load(SeqCst));
+        let caller = keys::find(&self.database.connect().await?, &hash).await?.map(|key| {
+            let scopes = key.config.scopes.iter().filter_map(|word| Scope::from_word(word)).collect();
+            let mut caller = Caller::key(&key.config.id, hash, key.config.tenant, scopes);
+            caller.webhook = key.config.webhook_id.map(Arc::from);
+            caller
+        });
+        if caller.is_none() {
+            self.wrong.insert(hash, ());
+            self.good.invalidate(&hash);
+        }
+        Ok(Finding { caller, asked_at, revocations })
+    }
+}
+
+async fn in_time<T>(turn: impl Future<Output = T>) -> Result<T, Error> {
+    let late = |_| Error::Unreachable("a key could not be looked up in time".into());
+    timeout(limits::CONNECT_TIMEOUT, turn).await.map_err(late)
+}

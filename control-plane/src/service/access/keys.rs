@@ -1,0 +1,153 @@
+//! Tenant and service keys. Only the admin token reaches service keys and `_operator`'s, so that no key can widen its
+//! own rights.
+
+use malote_proto::v1;
+
+use super::authentication::{KEY_PREFIX, hash, random_bytes};
+use crate::domain::{TenantId, WebhookNo, random_id};
+use crate::limits;
+use crate::service::audit::{self, Changes, Facts};
+use crate::service::fields::input;
+use crate::service::fields::output::timestamp;
+use crate::service::fields::page::Page;
+use crate::service::{Caller, Code, Error, Scope, Service, lookup};
+use crate::store::{Connection, keys};
+
+impl Service {
+    /// Creates a key, which only this answer shows.
+    pub async fn create_key(
+        &self,
+        caller: &Caller,
+        request: v1::CreateKeyRequest,
+    ) -> Result<v1::CreateKeyResponse, Error> {
+        let tenant = match (&request.webhook_id, &request.tenant_id) {
+            (Some(_), named) => Some(tenant_of_confined(caller, named.as_deref().unwrap_or_default())?),
+            (None, Some(id)) => caller
+                .require(Scope::WriteTenants)
+                .and_then(|()| caller.reach(input::tenant_id("tenant_id", id)?))
+                .map(Some)?,
+            (None, None) => caller.require(Scope::WriteTenants).and(caller.require_admin()).map(|()| None)?,
+        };
+        let (scopes, name) = (scope_words(&request, tenant.is_some())?, input::name(&request.name)?);
+        let (connection, webhook) = match tenant.as_ref().zip(request.webhook_id.as_ref()) {
+            Some((tenant, id)) => self.begin_confining(tenant, id).await?,
+            None => (self.database.begin().await?, None),
+        };
+        let facts =
+            Facts::default().shown("name", &name).shown("scopes", &scopes).shown("webhook_id", &request.webhook_id);
+        let config = keys::Config { id: random_id(), tenant, name, scopes, webhook_id: request.webhook_id.clone() };
+        let key = random_bytes().iter().fold(KEY_PREFIX.to_owned(), |key, byte| key + &format!("{byte:02x}"));
+        let stored = keys::insert(&connection, config, webhook, &hash(&key)).await?;
+        let (stored, tenant) = stored.ok_or_else(|| Error::not_found("tenant", request.tenant_id()))?;
+        audit::record(&connection, caller, tenant, "key.created", Some(&stored.config.id), Changes::to(facts)).await?;
+        connection.commit().await?;
+        Ok(v1::CreateKeyResponse { key: Some(v1::Key { key: Some(key), ..message(stored) }) })
+    }
+
+    /// Lists keys, without the keys themselves.
+    pub async fn list_keys(
+        &self,
+        caller: &Caller,
+        request: v1::ListKeysRequest,
+    ) -> Result<v1::ListKeysResponse, Error> {
+        let (tenant, webhook) = match (input::given(&request.webhook_id), input::given(&request.tenant_id)) {
+            (Some(id), _) => {
+                let tenant = self.tenant(&tenant_of_confined(caller, &request.tenant_id)?).await?;
+                let webhook = self.webhook(&tenant, id).await?.no;
+                (Some(tenant.id), Some(webhook))
+            }
+            (None, Some(id)) => (Some(self.tenant(&caller.tenant(Scope::WriteTenants, id)?).await?.id), None),
+            (None, None) => caller.require(Scope::WriteTenants).map(|()| (None, None))?,
+        };
+        let page = Page::new(request.limit, &request.cursor)?;
+        let which = keys::Selection { platforms: caller.is_admin(), tenant: tenant.as_ref(), webhook };
+        let connection = self.database_of(caller.own_tenant()).connect().await?;
+        let mut rows = keys::list(&connection, which, page.before(), page.rows()).await?;
+        let next_cursor = page.cut(&mut rows, |key| key.no);
+        Ok(v1::ListKeysResponse { data: rows.into_iter().map(message).collect(), next_cursor })
+    }
+
+    /// Revokes a key.
+    pub async fn delete_key(
+        &self,
+        caller: &Caller,
+        request: v1::DeleteKeyRequest,
+    ) -> Result<v1::DeleteKeyResponse, Error> {
+        if caller.as_writable_link().is_none() {
+            caller.require(Scope::WriteTenants)?;
+        }
+        let id = input::existing("key", &request.id)?;
+        let connection = self.database_of(caller.own_tenant()).begin().await?;
+        let owner = match caller.as_writable_link() {
+            Some(tenant) => {
+                let tenant = lookup::tenant(&connection, tenant).await?.no;
+                keys::delete_confined(&connection, tenant, None, Some(id)).await?.first().map(|_| Some(tenant))
+            }
+            None => keys::delete(&connection, id, caller.is_admin()).await?,
+        };
+        let owner = owner.ok_or_else(|| Error::not_found("key", id))?;
+        audit::record(&connection, caller, owner, "key.deleted", Some(id), Changes::default()).await?;
+        connection.commit().await?;
+        self.known_callers.forget_keys();
+        Ok(v1::DeleteKeyResponse {})
+    }
+
+    /// Begins a transaction in which a webhook can get one more key, and cannot be deleted.
+    async fn begin_confining(&self, tenant: &TenantId, id: &str) -> Result<(Connection, Option<WebhookNo>), Error> {
+        let edit = self.edit(tenant).await?;
+        let webhook = lookup::webhook(edit.connection(), edit.tenant(), id).await?;
+        if !webhook.config.options.is_pulled() {
+            return Err(Error::field("webhook_id", "must name a webhook whose mode is pull"));
+        }
+        let which = keys::Selection { platforms: false, tenant: Some(tenant), webhook: Some(webhook.no) };
+        let most = limits::KEYS_PER_WEBHOOK;
+        if keys::list(edit.connection(), which, i32::MAX, most as i64).await?.len() == most {
+            return Err(Error::new(Code::Conflict, format!("a webhook has at most {most} keys; revoke one")));
+        }
+        Ok((edit.into_connection(), Some(webhook.no)))
+    }
+}
+
+/// Authorizes a call on the keys that are confined to one of a tenant's webhooks. Customers manage those themselves.
+fn tenant_of_confined(caller: &Caller, named: &str) -> Result<TenantId, Error> {
+    let scope = if caller.as_writable_link().is_some() { Scope::WriteWebhooks } else { Scope::WriteTenants };
+    caller.tenant(scope, named)
+}
+
+fn scope_words(request: &v1::CreateKeyRequest, for_tenant: bool) -> Result<Vec<String>, Error> {
+    let (asked, pull) = (&request.scopes, Scope::PullDeliveries.into());
+    let default = match request.webhook_id {
+        Some(_) if asked.iter().any(|scope| *scope != pull) => {
+            return Err(Error::field("scopes", "can have only pull:deliveries on a key with a webhook_id"));
+        }
+        Some(_) => vec![pull],
+        None => vec![Scope::ReadWebhooks.into(), Scope::WriteWebhooks.into()],
+    };
+    let mut words = Vec::new();
+    for &number in if asked.is_empty() { &default } else { asked } {
+        let scope: Scope = input::choice("scopes", number)?;
+        let word =
+            scope.word().ok_or_else(|| Error::field("scopes", "has an unspecified scope; remove it"))?.to_owned();
+        if for_tenant && matches!(scope, Scope::WriteTenants | Scope::ReadTenants | Scope::WritePortalLinks) {
+            let problem = format!("can have {word} only on a service key; leave out one or the tenant");
+            return Err(Error::field("scopes", problem));
+        }
+        if !words.contains(&word) {
+            words.push(word);
+        }
+    }
+    Ok(words)
+}
+
+fn message(key: keys::Record) -> v1::Key {
+    let keys::Config { id, tenant, name, scopes, webhook_id } = key.config;
+    v1::Key {
+        id,
+        tenant_id: tenant.map(|tenant| tenant.to_string()),
+        name,
+        scopes: scopes.iter().filter_map(|word| Scope::from_word(word)).map(i32::from).collect(),
+        created_at: Some(timestamp(key.created_at)),
+        key: None,
+        webhook_id,
+    }
+}

@@ -1,0 +1,185 @@
+//! What people do to single deliveries: redeliver, retry, cancel, and send a test.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::OptionFuture;
+use malote_proto::v1;
+
+use super::{unknown, view};
+use crate::domain::{Attempt, DeliveryId, Lane, NewEvent, Origin, TenantId};
+use crate::limits;
+use crate::rules::{Command, Reply, Resend};
+use crate::scheduler::Edit;
+use crate::service::audit::{self, Changes, Facts};
+use crate::service::fields::input;
+use crate::service::{Caller, Code, Error, Scope, Service, lookup};
+use crate::store::deliveries::Stored;
+use crate::store::{self, tenants, webhooks};
+
+impl Service {
+    /// Sends a delivery's event again, as a new delivery.
+    pub async fn redeliver_delivery(
+        &self,
+        caller: &Caller,
+        request: v1::RedeliverDeliveryRequest,
+    ) -> Result<v1::RedeliverDeliveryResponse, Error> {
+        let (tenant, id) =
+            self.tenant_of_delivery(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        self.sends_by_hand.admit(&tenant, Instant::now())?;
+        // The event is read under the lock, so that no erasure can pass between the reading and the copy.
+        let (edit, original, webhook) = self.edit_delivery(&tenant, id).await?;
+        let event =
+            store::events::get(edit.connection(), edit.tenant(), &[id.seq]).await?.pop().ok_or_else(|| unknown(id))?;
+        if event.data.is_none() {
+            return Err(Error::new(
+                Code::Conflict,
+                "the event's data was erased; if it is still wanted, publish it again with a new id",
+            ));
+        }
+        if store::jobs::recalls::of_tenant(edit.connection(), edit.tenant()).await?.cover_event(&event) {
+            return Err(Error::new(Code::Conflict, "the platform has recalled the event, so it cannot be sent again"));
+        }
+        if webhook.deleted {
+            return Err(no_webhook());
+        }
+        if webhook.state.paused.is_some() {
+            return Err(Error::webhook_paused());
+        }
+        record(&edit, caller, "delivery.redelivered", id).await?;
+        let (origin, body) = (Origin::Redelivery(id.seq), Some(original.delivery().history.body));
+        let resend = Resend { webhook: id.webhook, event, origin, body, bulk: false, replay: None };
+        let new = create(edit, Command::Resend(resend)).await?;
+        Ok(v1::RedeliverDeliveryResponse { delivery: Some(self.show_delivery(caller, &tenant, new, false).await?) })
+    }
+
+    /// Makes a pending delivery's next attempt due now.
+    pub async fn retry_delivery(
+        &self,
+        caller: &Caller,
+        request: v1::RetryDeliveryRequest,
+    ) -> Result<v1::RetryDeliveryResponse, Error> {
+        let delivery =
+            self.command_pending(caller, &request.tenant_id, &request.id, "delivery.retried", Command::Retry).await?;
+        Ok(v1::RetryDeliveryResponse { delivery: Some(delivery) })
+    }
+
+    /// Ends a pending delivery.
+    pub async fn cancel_delivery(
+        &self,
+        caller: &Caller,
+        request: v1::CancelDeliveryRequest,
+    ) -> Result<v1::CancelDeliveryResponse, Error> {
+        let delivery = self
+            .command_pending(caller, &request.tenant_id, &request.id, "delivery.cancelled", Command::Cancel)
+            .await?;
+        Ok(v1::CancelDeliveryResponse { delivery: Some(delivery) })
+    }
+
+    /// Sends one real attempt through a dispatcher, and waits for how it went.
+    pub async fn test_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::TestWebhookRequest,
+    ) -> Result<v1::TestWebhookResponse, Error> {
+        let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        let event_type = input::given(request.event_type.trim());
+        let example = OptionFuture::from(event_type.map(|name| self.example_of(caller, name))).await.transpose()?;
+        self.sends_by_hand.admit(&tenant, Instant::now())?;
+        let edit = self.edit(&tenant).await?;
+        let tenant = lookup::tenant(edit.connection(), &tenant).await?;
+        let webhook = lookup::webhook(edit.connection(), tenant.no, &request.id).await?;
+        let data = example.unwrap_or_else(|| serde_json::json!({ "webhook_id": webhook.id }).to_string().into());
+        let event = NewEvent { event_type: event_type.unwrap_or("webhook.test").into(), data, ..NewEvent::default() };
+        let changes = Changes::to(Facts::default().shown("event_type", &event_type));
+        audit::record(edit.connection(), caller, tenant.no, "webhook.tested", Some(&webhook.id), changes).await?;
+        let id = create(edit, Command::Test(webhook.no, event)).await?;
+
+        let Some(attempt) = self.await_test(&tenant, id).await? else {
+            let message = format!(
+                "the test was cancelled, because no {} it in time; check that one is connected, that the fleet is not \
+                 held, and that the webhook is not at its max_concurrency",
+                if webhook.config.options.is_pulled() { "consumer pulled" } else { "dispatcher sent" }
+            );
+            return Err(Error::new(Code::Unavailable, message));
+        };
+        let v1::Attempt { status_code, duration_ms, error, error_kind, .. } =
+            view::attempt(&attempt, caller.locale(&tenant));
+        let (success, delivery_id) = (error_kind.is_none(), id.to_string());
+        Ok(v1::TestWebhookResponse { success, status_code, duration_ms, error, error_kind, delivery_id })
+    }
+
+    /// Waits for a test's attempt, or cancels a test that nobody takes. Its outcome may reach any replica, so this one
+    /// asks the database, and holds no connection in between.
+    async fn await_test(&self, tenant: &tenants::Record, id: DeliveryId) -> Result<Option<Attempt>, Error> {
+        let began = Instant::now();
+        let patience = limits::TEST_PICKUP * 2 + Duration::from_millis(tenant.policy.timeout_ms);
+        loop {
+            tokio::time::sleep((began.elapsed() / 4).clamp(*limits::TEST_POLL.start(), *limits::TEST_POLL.end())).await;
+            let stored = self.delivery(&self.database.for_tenant(&tenant.id).snapshot().await?, tenant, id).await?;
+            let limit = match stored {
+                Stored::Logged(mut finished) => return Ok(finished.delivery.history.attempts.pop()),
+                Stored::Queued(row) if row.lane == Lane::Leased => patience,
+                Stored::Queued(_) => limits::TEST_PICKUP,
+            };
+            if began.elapsed() >= limit && obey(self.edit(&tenant.id).await?, Command::Cancel(id)).await? == Reply::Done
+            {
+                return Ok(None);
+            }
+        }
+    }
+
+    async fn command_pending(
+        &self,
+        caller: &Caller,
+        tenant: &str,
+        id: &str,
+        action: &str,
+        command: fn(DeliveryId) -> Command,
+    ) -> Result<v1::Delivery, Error> {
+        let (tenant, id) = self.tenant_of_delivery(caller, Scope::WriteWebhooks, tenant, id).await?;
+        let (edit, stored, webhook) = self.edit_delivery(&tenant, id).await?;
+        let finished = || Error::new(Code::Conflict, "the delivery has finished; redeliver it to send it again");
+        if !matches!(stored, Stored::Queued(row) if webhook.state.backlog.drops(&row).is_none()) {
+            return Err(finished());
+        }
+        record(&edit, caller, action, id).await?;
+        match obey(edit, command(id)).await? {
+            Reply::NotPending => Err(finished()),
+            _ => self.show_delivery(caller, &tenant, id, false).await,
+        }
+    }
+
+    /// Begins a change of a delivery. What would refuse it is checked first, since the audit commits with the command.
+    async fn edit_delivery(
+        &self,
+        tenant: &TenantId,
+        id: DeliveryId,
+    ) -> Result<(Edit, Stored, webhooks::Record), Error> {
+        let edit = self.edit(tenant).await?;
+        let tenant = lookup::tenant(edit.connection(), tenant).await?;
+        let stored = self.delivery(edit.connection(), &tenant, id).await?;
+        let webhook = webhooks::by_no(edit.connection(), tenant.no, id.webhook).await?.ok_or_else(|| unknown(id))?;
+        Ok((edit, stored, webhook))
+    }
+}
+
+async fn record(edit: &Edit, caller: &Caller, action: &str, id: DeliveryId) -> Result<(), Error> {
+    audit::record(edit.connection(), caller, edit.tenant(), action, Some(&id.to_string()), Changes::default()).await
+}
+
+async fn obey(edit: Edit, command: Command) -> Result<Reply, Error> {
+    edit.commit(vec![command]).await?.pop().ok_or_else(|| Error::internal("a command got no reply"))
+}
+
+/// Commits a command that makes a delivery.
+async fn create(edit: Edit, command: Command) -> Result<DeliveryId, Error> {
+    match obey(edit, command).await? {
+        Reply::Created(id) => Ok(id),
+        Reply::Paused => Err(Error::webhook_paused()),
+        _ => Err(no_webhook()),
+    }
+}
+
+fn no_webhook() -> Error {
+    Error::new(Code::NotFound, "the webhook was deleted, so there is nowhere to send this")
+}

@@ -1,0 +1,82 @@
+//! The deliveries that had a failure in a period, for the portal to count by cause.
+
+use std::cmp::Reverse;
+use std::time::Instant;
+
+use malote_proto::v1;
+
+use super::{find, search, view};
+use crate::domain::{Delivery, DeliveryId, ErrorKind, Locale, Time};
+use crate::limits;
+use crate::service::fields::page::Page;
+use crate::service::{Caller, Error, Scope, Service, lookup};
+use crate::store::deliveries;
+
+/// A delivery with a failed attempt.
+pub struct Failure {
+    pub delivery: DeliveryId,
+    /// When it last had one.
+    pub at: Time,
+    /// Its last failed request, without the answer's text. If none was sent, its last failed attempt.
+    pub attempt: v1::Attempt,
+}
+
+/// A period's failures.
+pub struct Failures {
+    /// The newest failure first.
+    pub found: Vec<Failure>,
+    /// Set if there was too much to go through: deliveries that were created before this time are missing.
+    pub counted_from: Option<Time>,
+}
+
+impl Service {
+    /// The deliveries to a webhook of the caller's tenant, or with no id to any, whose last failure was `since` or later.
+    pub async fn failures(&self, caller: &Caller, webhook_id: &str, since: Time) -> Result<Failures, Error> {
+        let tenant = caller.tenant(Scope::ReadWebhooks, "")?;
+        let connection = self.database.for_tenant(&tenant).snapshot().await?;
+        let tenant = lookup::tenant(&connection, &tenant).await?;
+        let view = self.view(caller, &connection, &tenant, webhook_id).await?;
+        // A delivery of any age may have failed just now, so the period does not shorten the search.
+        let mut search = search(&v1::ListDeliveriesRequest { errors_only: true, ..Default::default() })?;
+        search.seqs.start = self.cutoff(&tenant);
+
+        let mut page = Page { size: limits::PAGE_ROWS as usize, cursor: None };
+        let (began, mut seen, mut found) = (Instant::now(), 0, vec![]);
+        loop {
+            let (troubled, next) = find(&connection, tenant.no, &view, &search, &page).await?;
+            let failures = troubled.iter().filter_map(|stored| failure(stored.delivery(), caller.locale(&tenant)));
+            found.extend(failures.filter(|failure| failure.at >= since));
+            seen += troubled.len();
+            page.cursor = next.as_deref().and_then(DeliveryId::parse);
+            if page.cursor.is_none() || seen >= limits::SUMMARIZED_FAILURES || began.elapsed() >= limits::SEARCH_TIME {
+                found.sort_by_key(|failure| Reverse(failure.at));
+                return Ok(Failures { found, counted_from: page.cursor.map(|last| last.seq.time()) });
+            }
+        }
+    }
+
+    /// Those of these deliveries that are still kept, as a list shows them.
+    pub async fn deliveries_by_id(
+        &self,
+        caller: &Caller,
+        webhook_id: &str,
+        ids: &[DeliveryId],
+    ) -> Result<Vec<v1::Delivery>, Error> {
+        let tenant = caller.tenant(Scope::ReadWebhooks, "")?;
+        let connection = self.database.for_tenant(&tenant).snapshot().await?;
+        let tenant = lookup::tenant(&connection, &tenant).await?;
+        let mut found = deliveries::load(&connection, tenant.no, ids).await?;
+        found.retain(|stored| stored.delivery().id.seq >= self.cutoff(&tenant));
+        self.view(caller, &connection, &tenant, webhook_id).await?.messages(&found).await
+    }
+}
+
+fn failure(delivery: &Delivery, locale: Locale) -> Option<Failure> {
+    use ErrorKind::{BreakerOpen, LeaseLost, WaitingForOrder};
+    let mut failed = delivery.history.attempts.iter().rev().filter(|attempt| attempt.error_kind.is_some());
+    let last = failed.clone().next()?;
+    let real = failed.find(|attempt| !matches!(attempt.error_kind, Some(BreakerOpen | WaitingForOrder | LeaseLost)));
+    let attempt = view::attempt(real.unwrap_or(last), locale);
+    let attempt = v1::Attempt { response_excerpt: None, location: None, ..attempt };
+    Some(Failure { delivery: delivery.id, at: last.at, attempt })
+}

@@ -1,0 +1,181 @@
+//! Consumers, which take the leases of a `pull` webhook as dispatchers take the others'.
+
+use std::time::Duration;
+
+use malote_proto::v1;
+use moka::sync::Cache;
+use tokio::time::{Instant, sleep, timeout_at};
+
+use crate::domain::{Attempt, DeliveryId, ErrorKind, TenantId, Time, WebhookNo};
+use crate::limits;
+use crate::rules::{Command, Fate, Outcome, Reply, Report};
+use crate::scheduler::{Leased, Watch};
+use crate::service::fields::input;
+use crate::service::{Caller, Code, Error, Scope, Service};
+use crate::store::webhooks::pulls::{self, Pulled};
+
+/// The webhooks that consumers have lately named, so that one which only goes on waiting costs no statement.
+pub struct Known(Cache<(TenantId, String), Pulled>);
+
+impl Default for Known {
+    fn default() -> Self {
+        Self(Cache::builder().max_capacity(limits::PULL_WEBHOOKS).time_to_live(limits::PULL_WEBHOOK_REMEMBERED).build())
+    }
+}
+
+impl Known {
+    /// Has every id looked up again.
+    pub fn forget(&self) {
+        self.0.invalidate_all();
+    }
+}
+
+impl Service {
+    /// Leases a webhook's next deliveries to the caller, as soon as there are any.
+    pub async fn pull_deliveries(
+        &self,
+        caller: &Caller,
+        request: v1::PullDeliveriesRequest,
+    ) -> Result<v1::PullDeliveriesResponse, Error> {
+        let name = self.consumed(caller, &request.tenant_id, &request.id).await?;
+        let most =
+            input::number("max", request.max.unwrap_or(limits::DEFAULT_PULLED_AT_ONCE), 1..=limits::PULLED_AT_ONCE)?;
+        let wait_ms = input::number("wait_ms", request.wait_ms, limits::PULL_WAIT_MS)?;
+        let deadline = Instant::now() + Duration::from_millis(wait_ms);
+        let known = self.pulled.0.get(&name).filter(|it| wait_ms > 0 && it.options.idle_ttl_ms.is_none());
+        let webhook = if let Some(known) = known { known } else { self.find_pulled(&name, wait_ms).await? };
+
+        let consumers = self.scheduler.consumers();
+        let watch = consumers.watch(webhook.no);
+        let leases = if wait_ms == 0 {
+            self.take(caller, &name, &webhook, most).await?.unwrap_or_default()
+        } else if let Some(Ok(_first)) =
+            consumers.closing.run_until_cancelled(timeout_at(deadline, watch.line.lock())).await
+        {
+            self.wait_and_take(caller, &name, &webhook, most, (&watch, deadline)).await?
+        } else {
+            vec![]
+        };
+        let now = Time(jiff::Timestamp::now().as_millisecond());
+        Ok(v1::PullDeliveriesResponse { data: leases.iter().filter_map(|lease| message(lease, now)).collect() })
+    }
+
+    /// Records how pulled deliveries went.
+    pub async fn acknowledge_deliveries(
+        &self,
+        caller: &Caller,
+        request: v1::AcknowledgeDeliveriesRequest,
+    ) -> Result<v1::AcknowledgeDeliveriesResponse, Error> {
+        let name = self.consumed(caller, &request.tenant_id, &request.id).await?;
+        if request.results.len() > limits::PULLED_AT_ONCE as usize {
+            let problem = format!("has {} entries; the most is {}", request.results.len(), limits::PULLED_AT_ONCE);
+            return Err(Error::field("results", problem));
+        }
+        let webhook = self.find_pulled(&name, 0).await?;
+        let commands = request.results.iter().enumerate().map(|(index, result)| outcome(index, result, webhook.no));
+        let commands = commands.map(|outcome| outcome.map(Command::Acknowledge)).collect::<Result<Vec<_>, _>>()?;
+        let replies =
+            if commands.is_empty() { vec![] } else { self.edit_on_node(&name.0).await?.commit(commands).await? };
+        let acknowledged = replies.iter().filter(|reply| **reply == Reply::Done).count() as u32;
+        Ok(v1::AcknowledgeDeliveriesResponse { acknowledged })
+    }
+
+    /// Authorizes a consumer, and names its webhook.
+    async fn consumed(&self, caller: &Caller, tenant: &str, id: &str) -> Result<(TenantId, String), Error> {
+        let tenant = self.tenant_of_webhook(caller, Scope::PullDeliveries, tenant, id).await?;
+        if caller.webhook.as_deref().is_some_and(|own| own != id) {
+            return Err(Error::not_found("webhook", id));
+        }
+        Ok((tenant, input::existing("webhook", id)?.into()))
+    }
+
+    /// Reads a `pull` webhook. A temporary one then lasts for its time, after so much more.
+    async fn find_pulled(&self, name: &(TenantId, String), more_ms: u64) -> Result<Pulled, Error> {
+        let connection = self.database.for_tenant(&name.0).on_node().connect().await?;
+        let webhook =
+            pulls::find(&connection, &name.0, &name.1).await?.ok_or_else(|| Error::not_found("webhook", &name.1))?;
+        if !webhook.options.is_pulled() {
+            return Err(Error::new(Code::Conflict, "the webhook is posted to; create one with the mode pull"));
+        }
+        if let Some(ttl_ms) = webhook.options.idle_ttl_ms {
+            pulls::put_off_expiry(&connection, &webhook, ttl_ms + more_ms).await?;
+        }
+        self.pulled.0.insert(name.clone(), webhook.clone());
+        Ok(webhook)
+    }
+
+    /// Takes leases whenever the webhook may have some, until it gets any or its time is up.
+    async fn wait_and_take(
+        &self,
+        caller: &Caller,
+        name: &(TenantId, String),
+        webhook: &Pulled,
+        most: u32,
+        (watch, deadline): (&Watch, Instant),
+    ) -> Result<Vec<Leased>, Error> {
+        let closing = &self.scheduler.consumers().closing;
+        while let Some(Ok(woken)) = closing.run_until_cancelled(timeout_at(deadline, watch.woken())).await {
+            let Some(leases) = self.take(caller, name, webhook, most).await? else {
+                woken.found_nothing();
+                continue;
+            };
+            if !leases.is_empty() || Instant::now() >= deadline {
+                return Ok(leases);
+            }
+            sleep(limits::FRUITLESS_PAUSE).await;
+        }
+        Ok(vec![])
+    }
+
+    /// Takes a turn for leases, unless nothing is due.
+    async fn take(
+        &self,
+        caller: &Caller,
+        name: &(TenantId, String),
+        webhook: &Pulled,
+        most: u32,
+    ) -> Result<Option<Vec<Leased>>, Error> {
+        let gone = || {
+            self.pulled.0.invalidate(name);
+            Error::not_found("webhook", &name.1)
+        };
+        if !pulls::is_due(&self.database.for_tenant(&name.0).on_node().connect().await?, webhook)
+            .await?
+            .ok_or_else(gone)?
+        {
+            return Ok(None);
+        }
+        // Its key may have been revoked while it waited.
+        if let Some(token) = caller.token
+            && self.known_callers.caller(token, true).await?.is_none()
+        {
+            return Err(Error::new(Code::Unauthenticated, "the key has been revoked; use a current one"));
+        }
+        Ok(Some(self.edit_on_node(&name.0).await?.pull(webhook.no, most).await?))
+    }
+}
+
+fn message(leased: &Leased, now: Time) -> Option<v1::PulledDelivery> {
+    let (Leased { tenant, grant, event, destination, .. }, body) = (leased, leased.body()?);
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    let own = destination.headers(tenant, event, &body, now);
+    Some(v1::PulledDelivery {
+        receipt: format!("{}{:08x}", grant.delivery, grant.lease.token),
+        headers: destination.target.headers.iter().chain(&own).map(|it| (text(&it.name), text(&it.value))).collect(),
+        body: text(&body),
+    })
+}
+
+fn outcome(index: usize, result: &v1::Acknowledgement, webhook: WebhookNo) -> Result<Outcome, Error> {
+    let read = |receipt: &str| {
+        let (delivery, token) = receipt.split_at_checked(24).filter(|(_, token)| token.len() == 8)?;
+        DeliveryId::parse(delivery).filter(|id| id.webhook == webhook).zip(u32::from_str_radix(token, 16).ok())
+    };
+    let foreign =
+        || Error::field(&format!("results[{index}].receipt"), "is not one of this webhook's; pass it as it came");
+    let (delivery, token) = read(result.receipt.trim()).ok_or_else(foreign)?;
+    let status = input::number(&format!("results[{index}].status_code"), result.status_code, 200..=599)? as u16;
+    let error_kind = (status >= 300).then_some(ErrorKind::HttpStatus);
+    let attempt = Attempt { status_code: Some(status), error_kind, ..Attempt::default() };
+    Ok(Outcome { delivery, token, fate: Fate::Attempted(Report { attempt, ..Report::default() }) })
+}

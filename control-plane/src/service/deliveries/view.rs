@@ -1,0 +1,236 @@
+//! Deliveries as the API shows them, with why each pending one waits.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use malote_proto::v1;
+
+use crate::domain::{
+    Attempt, Backlog, CancelReason, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, Time, WebhookNo,
+};
+use crate::rules::waiting::{self, Circumstances};
+use crate::service::fields::input;
+use crate::service::fields::output::{Mirrored, timestamp};
+use crate::service::notifications::wording;
+use crate::service::{Caller, Error};
+use crate::store::deliveries::{self, EventNames, Stored};
+use crate::store::jobs::recalls;
+use crate::store::{Connection, tenants, webhooks};
+
+/// A tenant and some of its webhooks, in one snapshot.
+pub struct View<'a> {
+    connection: &'a Connection,
+    tenant: &'a tenants::Record,
+    webhooks: BTreeMap<WebhookNo, webhooks::Summary>,
+    caller: &'a Caller,
+}
+
+impl<'a> View<'a> {
+    /// A view of these webhooks' deliveries.
+    pub fn new(
+        caller: &'a Caller,
+        connection: &'a Connection,
+        tenant: &'a tenants::Record,
+        webhooks: impl IntoIterator<Item = webhooks::Summary>,
+    ) -> Self {
+        let webhooks = webhooks.into_iter().map(|webhook| (webhook.no, webhook)).collect();
+        Self { connection, tenant, webhooks, caller }
+    }
+
+    /// Its webhooks, each with its backlog.
+    pub fn backlogs(&self) -> Vec<(WebhookNo, &Backlog)> {
+        self.webhooks.values().map(|webhook| (webhook.no, &webhook.state.backlog)).collect()
+    }
+
+    /// How a delivery ended, unless it is pending.
+    pub fn ending(&self, stored: &Stored) -> Option<Ending> {
+        match stored {
+            Stored::Logged(finished) => Some(finished.ending),
+            Stored::Queued(row) => self.dropped(row).map(|_| Ending::Cancelled),
+        }
+    }
+
+    /// The messages for these deliveries, without their payloads.
+    pub async fn messages(&self, found: &[Stored]) -> Result<Vec<v1::Delivery>, Error> {
+        let (connection, tenant) = (self.connection, self.tenant.no);
+        let found: Vec<_> =
+            found.iter().filter_map(|row| Some((row, self.webhooks.get(&row.delivery().id.webhook)?))).collect();
+        let pending = Vec::from_iter(
+            found.iter().filter_map(|&(stored, webhook)| Some((self.pending(stored)?, &webhook.state.backlog))),
+        );
+        let followers: Vec<_> = pending.iter().copied().filter(|(row, _)| row.lane.follows()).collect();
+        let ids: Vec<_> = found.iter().map(|(stored, _)| stored.delivery().id).collect();
+        let mut moved = BTreeSet::new();
+        for (stored, webhook) in &found {
+            let history = &stored.delivery().history;
+            let versions =
+                history.attempts.iter().filter_map(|attempt| attempt.url_version).chain([history.url_version]);
+            moved.extend(versions.filter(|version| *version != webhook.url_version).map(|it| (webhook.no, it)));
+        }
+
+        let events = deliveries::event_names(connection, tenant, ids.iter().map(|id| id.seq).collect()).await?;
+        let former_urls = webhooks::former_urls(connection, tenant, &Vec::from_iter(moved)).await?;
+        let copies = deliveries::latest_copies(connection, tenant, &ids).await?;
+        let statuses = self.statuses(&Vec::from_iter(copies.values().copied())).await?;
+        let heads = deliveries::heads(connection, tenant, &followers).await?;
+        let ahead = self.ahead_in_pace(&pending).await?;
+        let recalls = recalls::of_tenant(connection, tenant).await?;
+
+        let messages = found.into_iter().filter_map(|(stored, webhook)| {
+            let id = stored.delivery().id;
+            let event = events.get(&id.seq)?;
+            let mut message = self.message(stored, webhook, event, &former_urls);
+            message.recalled = recalls.cover(&message.event_type, event.published);
+            // A receiver's answer may repeat the URL or the event.
+            if self.caller.origins_only || message.recalled {
+                message.attempts.iter_mut().for_each(|it| (it.response_excerpt, it.location) = (None, None));
+            }
+            if let Some(copy) = copies.get(&id) {
+                message.redelivered_as = Some(copy.to_string());
+                message.redelivered_status = statuses.get(copy).copied();
+            }
+            if let Some(row) = self.pending(stored) {
+                let (waiting_on, next) = self.explain(row, webhook, ahead.get(&id).copied().unwrap_or(0));
+                message.waiting_on = Some(waiting_on.number());
+                message.next_attempt_at = next.map(timestamp);
+                message.blocked_by = heads.get(&id).map(DeliveryId::to_string);
+                message.url = self.caller.url(&webhook.url);
+            }
+            Some(message)
+        });
+        Ok(messages.collect())
+    }
+
+    /// How each of these deliveries stands, as its number in the API.
+    pub async fn statuses(&self, ids: &[DeliveryId]) -> Result<HashMap<DeliveryId, i32>, Error> {
+        let (mut statuses, mut left) = (HashMap::new(), ids.to_vec());
+        while !left.is_empty() {
+            let loaded = deliveries::load_some(self.connection, self.tenant.no, &left).await?;
+            statuses.extend(loaded.found.iter().map(|stored| (stored.delivery().id, self.status(stored))));
+            left.retain(|id| Some(*id) < loaded.stopped_at);
+        }
+        Ok(statuses)
+    }
+
+    /// Why a row that is still in the queue counts as cancelled, if it does.
+    fn dropped(&self, row: &Pending) -> Option<CancelReason> {
+        self.webhooks.get(&row.delivery.id.webhook)?.state.backlog.drops(row)
+    }
+
+    fn pending<'s>(&self, stored: &'s Stored) -> Option<&'s Pending> {
+        match stored {
+            Stored::Queued(row) if self.dropped(row).is_none() => Some(row),
+            _ => None,
+        }
+    }
+
+    fn status(&self, stored: &Stored) -> i32 {
+        self.ending(stored).map_or(v1::DeliveryStatus::Pending.into(), Ending::number)
+    }
+
+    fn message(
+        &self,
+        stored: &Stored,
+        webhook: &webhooks::Summary,
+        event: &EventNames,
+        former_urls: &HashMap<(WebhookNo, i32), String>,
+    ) -> v1::Delivery {
+        let (delivery, ending) = (stored.delivery(), self.ending(stored));
+        let history = &delivery.history;
+        let cancel_reason = match stored {
+            // One in flight shows its reason while still pending: its attempt may yet succeed.
+            Stored::Queued(row) => history.cancel_reason.or(webhook.state.backlog.marks(row)),
+            Stored::Logged(_) => history.cancel_reason.filter(|_| ending == Some(Ending::Cancelled)),
+        };
+        let redelivery_of = match history.origin {
+            Origin::Redelivery(seq) | Origin::Replay(seq) => Some(DeliveryId { seq, ..delivery.id }.to_string()),
+            Origin::Publish | Origin::Test | Origin::Backfill => None,
+        };
+        let url = |version| self.caller.url(former_urls.get(&(webhook.no, version)).unwrap_or(&webhook.url));
+        let attempt = |made: &Attempt| {
+            let is_sent = !webhook.options.is_pulled()
+                && !matches!(
+                    made.error_kind,
+                    Some(ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder | ErrorKind::Template)
+                );
+            let url = is_sent.then(|| url(made.url_version.unwrap_or(history.url_version)));
+            v1::Attempt { url, ..attempt(made, self.caller.locale(self.tenant)) }
+        };
+        v1::Delivery {
+            id: delivery.id.to_string(),
+            tenant_id: self.tenant.id.to_string(),
+            webhook_id: webhook.id.clone(),
+            event_id: event.id.clone(),
+            event_type: delivery.event_type.to_string(),
+            ordering_key: event.ordering_key.clone(),
+            status: self.status(stored),
+            url: url(history.url_version),
+            attempts: history.attempts.iter().map(attempt).collect(),
+            attempts_count: history.attempts_count(),
+            last_attempt_at: history.attempts.last().map(|last| timestamp(last.at)),
+            redelivery_of,
+            test: event.test || history.origin == Origin::Test,
+            created_at: Some(timestamp(delivery.id.seq.time())),
+            cancel_reason: cancel_reason.map(Mirrored::number),
+            priority: if history.bulk { v1::Priority::Bulk } else { v1::Priority::Normal }.into(),
+            ..v1::Delivery::default()
+        }
+    }
+
+    fn explain(
+        &self,
+        row: &Pending,
+        webhook: &webhooks::Summary,
+        ahead_in_pace: u64,
+    ) -> (waiting::WaitingOn, Option<Time>) {
+        let circumstances = Circumstances {
+            now: self.tenant.now,
+            policy: &self.tenant.policy,
+            state: &webhook.state,
+            max_concurrency: webhook.max_concurrency as u32,
+            options: &webhook.options,
+            pace: self.tenant.pace,
+            ahead_in_pace,
+        };
+        waiting::explain(row, &circumstances)
+    }
+
+    /// For each of these rows that needs the pace, how many first attempts of the whole tenant go before it.
+    async fn ahead_in_pace(&self, pending: &[(&Pending, &Backlog)]) -> Result<HashMap<DeliveryId, u64>, Error> {
+        let mut ahead = HashMap::new();
+        if self.tenant.policy.pace.is_none() || !pending.iter().any(|(row, _)| row.lane.is_paced()) {
+            return Ok(ahead);
+        }
+        let all = webhooks::since(self.connection, self.tenant.no, Time(i64::MAX)).await?;
+        let sending = all.iter().filter(|webhook| webhook.state.paused.is_none());
+        let backlogs: Vec<_> = sending.map(|webhook| (webhook.no, &webhook.state.backlog)).collect();
+        let mut in_earlier_lanes = 0;
+        for lane in [Lane::Fresh, Lane::BulkFresh] {
+            let mut rows: Vec<_> = pending.iter().map(|&(row, _)| row).filter(|row| row.lane == lane).collect();
+            rows.sort_by_key(|row| row.seq());
+            let counts = deliveries::ahead_in_lane(self.connection, self.tenant.no, &backlogs, &rows).await?;
+            ahead.extend(rows.iter().zip(counts).map(|(row, count)| (row.delivery.id, in_earlier_lanes + count)));
+            in_earlier_lanes += backlogs.iter().map(|(_, backlog)| backlog.count(lane)).sum::<u64>();
+        }
+        Ok(ahead)
+    }
+}
+
+/// How an attempt failed, in a language.
+pub fn cause(failed: &Attempt, locale: Locale) -> v1::Cause {
+    let v1::Attempt { status_code, error, error_kind, .. } = attempt(failed, locale);
+    v1::Cause { status_code, error: error.unwrap_or_default(), error_kind: error_kind.unwrap_or_default() }
+}
+
+/// An attempt in a language, without its URL.
+pub fn attempt(attempt: &Attempt, locale: Locale) -> v1::Attempt {
+    v1::Attempt {
+        at: Some(timestamp(attempt.at)),
+        status_code: attempt.status_code.map(u32::from),
+        error: wording::attempt_error(attempt, locale),
+        error_kind: attempt.error_kind.map(Mirrored::number),
+        duration_ms: attempt.duration_ms,
+        response_excerpt: input::given(&attempt.response_excerpt).map(String::from),
+        location: input::given(&attempt.location).map(String::from),
+        url: None,
+    }
+}

@@ -1,0 +1,75 @@
+//! Checks on the request headers that users add.
+
+use std::collections::BTreeMap;
+
+use http::{HeaderName, HeaderValue};
+
+use super::fault::Checks;
+use crate::limits;
+use crate::service::error::quoted;
+use crate::service::{Error, Flaw};
+
+/// Headers that frame the request, belong to one hop, or are Malote's word to the receiver.
+const RESERVED: &str = "host content-length accept-encoding connection keep-alive proxy-authenticate proxy-authorization \
+    proxy-connection te trailer trailers transfer-encoding upgrade webhook-id webhook-timestamp webhook-signature \
+    malote-event-type";
+
+/// The field `headers`, trimmed and sorted. `value_of` makes the value to keep from a name and the value given.
+pub fn all(
+    given: &BTreeMap<String, String>,
+    value_of: impl Fn(&str, &str) -> Result<String, Error>,
+) -> Result<Vec<(String, String)>, Error> {
+    if given.len() > limits::HEADERS {
+        let problem = format!("has {} headers; the most is {}", given.len(), limits::HEADERS);
+        return Err(Error::field("headers", problem).because(Flaw::TooMany(limits::HEADERS)));
+    }
+    let one = |given: &str, value: &str, earlier: &[(String, String)]| {
+        let name = name("headers", given)?;
+        if earlier.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)) {
+            let problem = format!("has {} twice, as case does not count; keep one", quoted(name));
+            return Err(Error::field("headers", problem).at(part(name), Flaw::HeaderTwice));
+        }
+        let value = value_of(name, value.trim())?;
+        check_value("headers", name, &value)?;
+        Ok(Some((name.to_owned(), value)))
+    };
+    let (mut headers, mut checks) = (Vec::new(), Checks::default());
+    for (name, value) in given {
+        headers.extend(checks.take(one(name, value, &headers)));
+    }
+    let mut headers = checks.finish(headers)?;
+    let bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
+    if bytes > limits::HEADERS_BYTES {
+        let problem = format!("has {bytes} bytes in all; the most is {}", limits::HEADERS_BYTES);
+        return Err(Error::field("headers", problem).because(Flaw::TooLong(limits::HEADERS_BYTES)));
+    }
+    headers.sort();
+    Ok(headers)
+}
+
+/// A header's name, trimmed, in the case given.
+pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
+    let name = text.trim();
+    let (flaw, fault) = match HeaderName::try_from(name) {
+        Err(_) => (Flaw::HeaderName, "is not a header's name; use letters, digits and hyphens"),
+        Ok(name) if RESERVED.split(' ').any(|reserved| name == reserved) => {
+            (Flaw::HeaderReserved, "is a header that only Malote may set; remove it")
+        }
+        Ok(_) => return Ok(name),
+    };
+    Err(Error::invalid(field, format!("{field}: {} {fault}", quoted(name))).at(part(name), flaw))
+}
+
+/// Checks the value of the header with this name. The error does not repeat the value, which may be a secret.
+pub fn check_value(field: &str, name: &str, value: &str) -> Result<(), Error> {
+    HeaderValue::from_bytes(value.as_bytes()).map(drop).map_err(|_| {
+        let message =
+            format!("{field}: the value of {} has a line end or a control character; remove it", quoted(name));
+        Error::invalid(field, message).at(part(name), Flaw::HeaderValue)
+    })
+}
+
+/// How a fault names one header.
+pub fn part(name: &str) -> String {
+    format!("header:{name}")
+}

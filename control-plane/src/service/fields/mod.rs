@@ -1,0 +1,7 @@
+//! The fields of requests and answers: checking what comes in, and showing what goes out.
+
+pub mod fault;
+pub mod header;
+pub mod input;
+pub mod output;
+pub mod page;

@@ -1,0 +1,76 @@
+//! Lists, a page at a time. A cursor is the place of a page's last row, so rows that arrive meanwhile shift nothing.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::input;
+use crate::domain::Time;
+use crate::limits;
+use crate::service::Error;
+
+/// The page that a request asks for.
+pub struct Page<C> {
+    pub size: usize,
+    /// `None` for the first.
+    pub cursor: Option<C>,
+}
+
+impl<C: FromStr + ToString> Page<C> {
+    /// Reads a request's `limit` and `cursor`.
+    pub fn new(limit: Option<u32>, cursor: &str) -> Result<Self, Error> {
+        let size = input::number("limit", limit.unwrap_or(limits::DEFAULT_PAGE_ROWS), 1..=limits::PAGE_ROWS)? as usize;
+        let cursor = input::given(cursor).map(C::from_str).transpose();
+        let cursor =
+            cursor.map_err(|_| Error::field("cursor", "is not from this list; pass a next_cursor as it came"))?;
+        Ok(Self { size, cursor })
+    }
+
+    /// How many rows to read: one more than the page holds, which shows whether another follows.
+    pub fn rows(&self) -> i64 {
+        self.size as i64 + 1
+    }
+
+    /// Cuts the rows that were read down to the page, and returns the next page's cursor.
+    pub fn cut<R>(&self, rows: &mut Vec<R>, place: impl FnOnce(&R) -> C) -> Option<String> {
+        self.cut_short(rows, false, place)
+    }
+
+    /// The same for large rows, of which fewer may have been read than there are.
+    pub fn cut_short<R>(&self, rows: &mut Vec<R>, is_short: bool, place: impl FnOnce(&R) -> C) -> Option<String> {
+        let more = is_short || rows.len() > self.size;
+        rows.truncate(self.size);
+        rows.last().filter(|_| more).map(|last| place(last).to_string())
+    }
+}
+
+impl Page<i32> {
+    /// The number that the page's rows are below.
+    pub fn before(&self) -> i32 {
+        self.cursor.unwrap_or(i32::MAX)
+    }
+}
+
+/// A cursor of two parts, such as a time and an id. The first is a number that is not negative.
+pub struct Place<A, B>(pub A, pub B);
+
+impl<A: FromStr, B: FromStr> FromStr for Place<A, B> {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (first, second) = text.split_once('-').filter(|_| !text.contains('\0')).ok_or(())?;
+        Ok(Self(first.parse().map_err(drop)?, second.parse().map_err(drop)?))
+    }
+}
+
+impl<A: fmt::Display, B: fmt::Display> fmt::Display for Place<A, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.0, self.1)
+    }
+}
+
+impl Page<Place<i64, String>> {
+    /// The time and the id that the page's rows are below.
+    pub fn older_than(&self) -> (Time, &str) {
+        self.cursor.as_ref().map_or((Time(i64::MAX), ""), |Place(at, id)| (Time(*at), id))
+    }
+}

@@ -1,0 +1,122 @@
+//! Operators' policies, beside the built-in ones.
+
+pub mod message;
+
+use malote_proto::v1;
+use tokio_postgres::error::SqlState;
+
+use self::message;
+use super::audit::{self, Changes, Facts};
+use super::error::quoted;
+use super::fields::input;
+use super::fields::page::Page;
+use super::{Caller, Code, Error, Service};
+use crate::domain::Policy;
+use crate::store::policies;
+
+impl Service {
+    /// Creates a policy, or changes it for all its tenants at once.
+    pub async fn put_policy(
+        &self,
+        caller: &Caller,
+        request: v1::PutPolicyRequest,
+    ) -> Result<v1::PutPolicyResponse, Error> {
+        caller.require_admin()?;
+        let name = input::id("name", &request.name)?;
+        refuse_built_in(name)?;
+        let changes = request.policy.unwrap_or_default();
+        let base = changes.base.as_deref().map(|base| input::id("base", base)).transpose()?;
+
+        let connection = self.database.begin().await?;
+        let stored = policies::lock(&connection, name).await?.map(|stored| stored.policy);
+        let start = match (base, &stored) {
+            (None, Some(stored)) => stored.clone(),
+            (base, _) => {
+                let base = base.unwrap_or(&self.settings.default_policy);
+                let unknown = || {
+                    Error::field(
+                        "base",
+                        format!("{} is not a policy; the built-in ones are durable, ordered and paced", quoted(base)),
+                    )
+                };
+                policies::get(&connection, base).await?.ok_or_else(unknown)?.policy
+            }
+        };
+        let policy = message::apply(start, &changes, request.update_mask)?;
+        if stored.as_ref() != Some(&policy) {
+            policies::put(&connection, name, &policy).await?;
+            let action = if stored.is_some() { "policy.updated" } else { "policy.created" };
+            let facts = |it: &Policy| Facts::of(&message::show(name, it)).names_only("headers", &it.headers);
+            let changes = Changes::between(stored.as_ref().map(facts), Some(facts(&policy)));
+            audit::record(&connection, caller, None, action, Some(name), changes).await?;
+        }
+        connection.commit().await?;
+        Ok(v1::PutPolicyResponse { policy: Some(message::show(name, &policy)) })
+    }
+
+    /// Lists the policies.
+    pub async fn list_policies(
+        &self,
+        caller: &Caller,
+        request: v1::ListPoliciesRequest,
+    ) -> Result<v1::ListPoliciesResponse, Error> {
+        caller.require_admin()?;
+        let page = Page::new(request.limit, &request.cursor)?;
+        let mut rows = policies::list(&self.database.connect().await?, page.before(), page.rows()).await?;
+        let next_cursor = page.cut(&mut rows, |row| row.no);
+        let data = rows.iter().map(|row| message::show(&row.name, &row.policy)).collect();
+        Ok(v1::ListPoliciesResponse { data, next_cursor })
+    }
+
+    /// Shows a policy.
+    pub async fn get_policy(
+        &self,
+        caller: &Caller,
+        request: v1::GetPolicyRequest,
+    ) -> Result<v1::GetPolicyResponse, Error> {
+        caller.require_admin()?;
+        let name = input::existing("policy", &request.name)?;
+        let row = policies::get(&self.database.connect().await?, name).await?;
+        let row = row.ok_or_else(|| Error::not_found("policy", name))?;
+        Ok(v1::GetPolicyResponse { policy: Some(message::show(name, &row.policy)) })
+    }
+
+    /// Deletes a policy that nothing uses.
+    pub async fn delete_policy(
+        &self,
+        caller: &Caller,
+        request: v1::DeletePolicyRequest,
+    ) -> Result<v1::DeletePolicyResponse, Error> {
+        caller.require_admin()?;
+        let name = input::existing("policy", &request.name)?;
+        refuse_built_in(name)?;
+        if name == self.settings.default_policy {
+            return Err(Error::new(
+                Code::Conflict,
+                format!("{name} is the default policy; change --default-policy first"),
+            ));
+        }
+        let connection = self.database.begin().await?;
+        match policies::delete(&connection, name).await {
+            Ok(true) => {
+                audit::record(&connection, caller, None, "policy.deleted", Some(name), Changes::default()).await?;
+                connection.commit().await?;
+                Ok(v1::DeletePolicyResponse {})
+            }
+            Ok(false) => Err(Error::not_found("policy", name)),
+            Err(error) if error.is(&SqlState::FOREIGN_KEY_VIOLATION) => Err(Error::new(
+                Code::Conflict,
+                format!("the policy {name} is in use; give its tenants another one first"),
+            )),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+fn refuse_built_in(name: &str) -> Result<(), Error> {
+    if Policy::BUILT_IN.contains(&name) {
+        let message = format!("{name} is built in and stays as it is; create a policy of your own with it as the base");
+        return Err(Error::new(Code::Conflict, message));
+    }
+    Ok(())
+}

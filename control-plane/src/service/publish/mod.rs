@@ -1,0 +1,90 @@
+//! Taking events in. This is the hot path: it checks each event and leaves all database work to the scheduler.
+
+pub mod data;
+pub mod trace;
+
+use std::sync::Arc;
+
+use malote_proto::v1;
+
+use self::{data, trace};
+use super::access::caller::no_tenant_named;
+use super::fields::input;
+use super::{Caller, Code, Error, Scope, Service};
+use crate::domain::{NewEvent, Published, TenantId, Undelivered};
+use crate::limits;
+
+impl Service {
+    /// Publishes events, all or none.
+    pub async fn publish(
+        &self,
+        caller: &Caller,
+        request: v1::PublishRequest,
+        traceparent: Option<&str>,
+    ) -> Result<v1::PublishResponse, Error> {
+        caller.require(Scope::PublishEvents)?;
+        let count = request.events.len();
+        if !(1..=limits::EVENTS_PER_REQUEST).contains(&count) {
+            let problem = format!("has {count} events; a request takes 1 to {}", limits::EVENTS_PER_REQUEST);
+            let code = if count == 0 { Code::InvalidArgument } else { Code::TooLarge };
+            return Err(Error::field("events", problem).with_code(code));
+        }
+        let (_span, traceparent) = trace::publish_span(traceparent, count);
+        let mut events: Vec<(TenantId, NewEvent)> = Vec::with_capacity(count);
+        for (index, event) in request.events.into_iter().enumerate() {
+            let previous = events.last().map(|(tenant, _)| tenant);
+            let checked = tenant(caller, &event.tenant_id, previous)
+                .and_then(|tenant| Ok((tenant, new_event(event, request.validate_only, traceparent.clone())?)));
+            events.push(checked.map_err(|error| error.in_event(index))?);
+        }
+        if request.validate_only {
+            self.check_against_catalog(caller, &events).await?;
+        }
+        let published = self.scheduler.publish(events).await?;
+        Ok(v1::PublishResponse { results: published.into_iter().map(result).collect() })
+    }
+}
+
+/// Whom an event is for. A run of events for one tenant shares its id.
+fn tenant(caller: &Caller, named: &str, previous: Option<&TenantId>) -> Result<TenantId, Error> {
+    match (caller.own_tenant(), previous) {
+        (Some(own), _) if named.is_empty() || named == &*own.0 => Ok(own.clone()),
+        (Some(own), _) => {
+            let problem = format!("is not this key's tenant, {own}; publishing for others takes a service key");
+            Err(Error::field("tenant_id", problem).with_code(Code::Forbidden))
+        }
+        (None, Some(previous)) if named == &*previous.0 => Ok(previous.clone()),
+        (None, _) if named.is_empty() => Err(no_tenant_named()),
+        (None, _) => caller
+            .reach(input::tenant_id("tenant_id", named)?)
+            .map_err(|refusal| Error::field("tenant_id", refusal.message).with_code(refusal.code)),
+    }
+}
+
+fn new_event(event: v1::Event, validate_only: bool, traceparent: Option<Arc<str>>) -> Result<NewEvent, Error> {
+    Ok(NewEvent {
+        event_type: input::event_type("type", &event.r#type)?.into(),
+        id: input::given(&event.id).map(|id| input::event_id("id", id)).transpose()?.map(Arc::from),
+        ordering_key: input::text("ordering_key", &event.ordering_key)?.map(Arc::from),
+        subject: input::text("subject", &event.subject)?.map(Arc::from),
+        created_at: event.created_at.map(|at| input::time("created_at", &at)).transpose()?,
+        bulk: input::choice::<v1::Priority>("priority", event.priority)? == v1::Priority::Bulk,
+        data: data::check(&event.data).map(|()| event.data)?,
+        validate_only,
+        traceparent,
+    })
+}
+
+fn result(published: Published) -> v1::PublishResult {
+    let reason = published.reason.map(|reason| match reason {
+        Undelivered::UnknownTenant => v1::Reason::UnknownTenant,
+        Undelivered::NoWebhook => v1::Reason::NoWebhook,
+        Undelivered::Paused => v1::Reason::Paused,
+    });
+    v1::PublishResult {
+        id: String::from(&*published.id),
+        duplicate: published.duplicate,
+        deliveries: published.deliveries,
+        reason: reason.map(i32::from),
+    }
+}

@@ -1,0 +1,190 @@
+//! Tenants and their plans.
+
+pub mod usage;
+
+use malote_proto::v1;
+use tokio_postgres::error::SqlState;
+
+use super::audit::{self, Changes, Facts, Owner};
+use super::error::quoted;
+use super::fields::input::{self, Mask};
+use super::fields::output::{Mirrored, timestamp};
+use super::fields::page::{Page, Place};
+use super::policies::message;
+use super::{Caller, Error, Scope, Service, lookup};
+use crate::domain::Locale;
+use crate::limits;
+use crate::store::tenants::directory;
+use crate::store::{self, tenants};
+
+/// The scopes that read any tenant.
+const READERS: [Scope; 2] = [Scope::ReadTenants, Scope::WriteTenants];
+
+impl Service {
+    /// Creates a tenant, or changes it.
+    pub async fn put_tenant(
+        &self,
+        caller: &Caller,
+        request: v1::PutTenantRequest,
+    ) -> Result<v1::PutTenantResponse, Error> {
+        caller.require(Scope::WriteTenants)?;
+        let id = caller.reach(input::tenant_id("id", &request.id)?)?;
+        let (changes, mask) = (request.tenant.unwrap_or_default(), Mask::new::<v1::Tenant>(request.update_mask)?);
+        let changed = |config| self.changed_tenant(config, &changes, &mask);
+        let refusal = |error: store::Error| match error.is(&SqlState::FOREIGN_KEY_VIOLATION) {
+            true => Error::field("policy", format!("{} does not exist; create it first", quoted(changes.policy()))),
+            false => error.into(),
+        };
+        // Platforms repeat this call to keep in step. A repeat takes no lock, and no new tenant's number.
+        let connection = self.database.for_tenant(&id).begin().await?;
+        let is_done = match tenants::get(&connection, &id).await? {
+            Some(stored) => changed(stored.config.clone())? == stored.config,
+            None => {
+                let config = changed(self.default_tenant())?;
+                let no = tenants::insert(&connection, &id, &config).await.map_err(refusal)?;
+                if no.is_some() {
+                    let changes = Changes::to(facts(&config));
+                    audit::record(&connection, caller, no, "tenant.created", Some(&id.0), changes).await?;
+                }
+                no.is_some()
+            }
+        };
+        connection.commit().await?;
+        if !is_done {
+            let mut edit = self.edit(&id).await?;
+            let before = lookup::tenant(edit.connection(), &id).await?.config;
+            let config = changed(before.clone())?;
+            tenants::update(edit.connection(), &id, &config).await.map_err(refusal)?;
+            let changes = Changes::between(Some(facts(&before)), Some(facts(&config)));
+            if !changes.is_empty() {
+                audit::record(edit.connection(), caller, edit.tenant(), "tenant.updated", Some(&id.0), changes).await?;
+            }
+            edit.changed_tenant();
+            edit.commit(vec![]).await?;
+        }
+        Ok(v1::PutTenantResponse { tenant: Some(message(&self.tenant(&id).await?)) })
+    }
+
+    /// Lists the tenants.
+    pub async fn list_tenants(
+        &self,
+        caller: &Caller,
+        request: v1::ListTenantsRequest,
+    ) -> Result<v1::ListTenantsResponse, Error> {
+        caller.require_any(&READERS)?;
+        let (mut entries, next_cursor);
+        if request.by_name {
+            let page = Page::<Place<i32, String>>::new(request.limit, &request.cursor)?;
+            let after = page.cursor.as_ref().map_or(("", 0), |Place(no, name)| (name, *no));
+            let mut named = directory::by_name(&self.database.connect().await?, after, page.rows()).await?;
+            next_cursor = page.cut(&mut named, |((_, no), name)| Place(no.0, name.clone()));
+            entries = named.into_iter().map(|(entry, _)| entry).collect();
+        } else {
+            let page = Page::new(request.limit, &request.cursor)?;
+            entries = directory::newest(&self.database.connect().await?, page.before(), page.rows()).await?;
+            next_cursor = page.cut(&mut entries, |(_, no)| no.0);
+        }
+        let rows = tenants::get_all(&self.database.connect().await?, &entries).await?;
+        Ok(v1::ListTenantsResponse { data: rows.iter().map(message).collect(), next_cursor })
+    }
+
+    /// Shows a tenant.
+    pub async fn get_tenant(
+        &self,
+        caller: &Caller,
+        request: v1::GetTenantRequest,
+    ) -> Result<v1::GetTenantResponse, Error> {
+        caller.require_any(&READERS)?;
+        let tenant = self.tenant(&caller.named_tenant(&request.id)?).await?;
+        Ok(v1::GetTenantResponse { tenant: Some(message(&tenant)) })
+    }
+
+    /// Shows a tenant to itself, with its policy.
+    pub async fn get_current_tenant(
+        &self,
+        caller: &Caller,
+        request: v1::GetCurrentTenantRequest,
+    ) -> Result<v1::GetCurrentTenantResponse, Error> {
+        let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
+        let policy = message::show(&tenant.config.policy, &tenant.policy);
+        Ok(v1::GetCurrentTenantResponse { tenant: Some(message(&tenant)), policy: Some(policy) })
+    }
+
+    /// Deletes a tenant. Its queue and log are out of reach at once, and are purged in the background.
+    pub async fn delete_tenant(
+        &self,
+        caller: &Caller,
+        request: v1::DeleteTenantRequest,
+    ) -> Result<v1::DeleteTenantResponse, Error> {
+        let id = caller.tenant(Scope::WriteTenants, &request.id)?;
+        let edit = self.edit(&id).await?;
+        let (tenant, connection) = (edit.tenant(), edit.into_connection());
+        tenants::delete(&connection, tenant).await?;
+        store::retention::purges::request(&connection, tenant).await?;
+        let owner = Owner::DeletedTenant(&id);
+        audit::record(&connection, caller, owner, "tenant.deleted", Some(&id.0), Changes::default()).await?;
+        connection.commit().await?;
+        self.known_callers.forget_keys();
+        self.pulled.forget();
+        Ok(v1::DeleteTenantResponse {})
+    }
+
+    fn default_tenant(&self) -> tenants::Config {
+        tenants::Config {
+            name: None,
+            policy: self.settings.default_policy.clone(),
+            webhooks_enabled: true,
+            max_endpoints: limits::DEFAULT_ENDPOINTS,
+            locale: Locale::default(),
+        }
+    }
+
+    /// Applies the masked changes. A field that is cleared goes back to its default.
+    fn changed_tenant(
+        &self,
+        mut config: tenants::Config,
+        changes: &v1::Tenant,
+        mask: &Mask,
+    ) -> Result<tenants::Config, Error> {
+        let default = self.default_tenant();
+        if mask.has("name", changes.name.is_some()) {
+            config.name = input::name(&changes.name)?;
+        }
+        if mask.has("policy", changes.policy.is_some()) {
+            config.policy = input::id("policy", changes.policy.as_ref().unwrap_or(&default.policy))?.into();
+        }
+        if mask.has("webhooks_enabled", changes.webhooks_enabled.is_some()) {
+            config.webhooks_enabled = changes.webhooks_enabled.unwrap_or(default.webhooks_enabled);
+        }
+        if mask.has("max_endpoints", changes.max_endpoints.is_some()) {
+            let asked = changes.max_endpoints.map(|most| input::number("max_endpoints", most, 0..=i32::MAX as u32));
+            config.max_endpoints = asked.transpose()?.map_or(default.max_endpoints, |most| most as i32);
+        }
+        if mask.has("locale", changes.locale != 0) {
+            config.locale = input::variant("locale", changes.locale)?.unwrap_or(default.locale);
+        }
+        Ok(config)
+    }
+}
+
+fn facts(tenants::Config { name, policy, webhooks_enabled, max_endpoints, locale }: &tenants::Config) -> Facts {
+    Facts::default()
+        .shown("name", name)
+        .shown("policy", policy)
+        .shown("webhooks_enabled", webhooks_enabled)
+        .shown("max_endpoints", max_endpoints)
+        .shown("locale", &locale.tag())
+}
+
+fn message(tenant: &tenants::Record) -> v1::Tenant {
+    v1::Tenant {
+        id: tenant.id.to_string(),
+        name: tenant.config.name.clone(),
+        policy: Some(tenant.config.policy.clone()),
+        webhooks_enabled: Some(tenant.config.webhooks_enabled),
+        max_endpoints: Some(tenant.config.max_endpoints as u32),
+        locale: tenant.config.locale.number(),
+        created_at: Some(timestamp(tenant.created_at)),
+        updated_at: Some(timestamp(tenant.updated_at)),
+    }
+}

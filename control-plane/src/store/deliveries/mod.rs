@@ -1,0 +1,183 @@
+//! Reading deliveries by id, from the queue and the log alike. A delivery moves from one to the other, so these
+//! statements belong in a snapshot.
+
+pub mod search;
+
+use std::collections::HashMap;
+
+use super::sql::{Json, Param, column, sql};
+use super::turn::queue;
+use super::{Connection, Error};
+use crate::domain::{Backlog, Delivery, DeliveryId, Finished, Lane, Pending, Seq, TenantNo, Time, WebhookNo};
+use crate::limits;
+
+/// A delivery, wherever it is.
+pub enum Stored {
+    Queued(Pending),
+    Logged(Finished),
+}
+
+impl Stored {
+    /// What the two have in common.
+    pub fn delivery(&self) -> &Delivery {
+        match self {
+            Self::Queued(row) => &row.delivery,
+            Self::Logged(row) => &row.delivery,
+        }
+    }
+}
+
+/// What a list shows of a delivery's event.
+pub struct EventNames {
+    pub id: String,
+    pub ordering_key: Option<String>,
+    /// The seq under which it was published.
+    pub published: Seq,
+    pub test: bool,
+}
+
+/// Deliveries that were asked for by id.
+pub struct Loaded {
+    /// Those that exist, newest first.
+    pub found: Vec<Stored>,
+    /// The size of the histories that were read.
+    pub bytes: usize,
+    /// Set if that passed [`limits::RESULT_BYTES`]: those older than this one are left out.
+    pub stopped_at: Option<DeliveryId>,
+}
+
+/// Those of a few deliveries that exist, newest first, however large they are.
+pub async fn load(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId]) -> Result<Vec<Stored>, Error> {
+    Ok(load_within(connection, tenant, ids, i64::MAX).await?.found)
+}
+
+/// The newest of many deliveries.
+pub async fn load_some(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId]) -> Result<Loaded, Error> {
+    load_within(connection, tenant, ids, limits::RESULT_BYTES as i64).await
+}
+
+async fn load_within(
+    connection: &Connection,
+    tenant: TenantNo,
+    ids: &[DeliveryId],
+    most: i64,
+) -> Result<Loaded, Error> {
+    let (webhooks, seqs) = (column(ids, |id| id.webhook), column(ids, |id| id.seq));
+    let params: &[&dyn Param] = &[&tenant, &webhooks, &seqs, &most];
+    let rows =
+        connection.pipeline(&[(sql!("deliveries", "queued"), params), (sql!("deliveries", "logged"), params)]).await?;
+    let (mut bytes, mut stopped_at) = (0, None);
+    for last in rows.iter().filter_map(|rows| rows.last()) {
+        let read: i64 = last.try_get("bytes_so_far")?;
+        let id = DeliveryId { webhook: last.try_get("webhook")?, seq: last.try_get("seq")? };
+        (bytes, stopped_at) = (bytes + read as usize, stopped_at.max((read >= most).then_some(id)));
+    }
+
+    let mut found = rows[0].iter().map(|row| queue::pending(row).map(Stored::Queued)).collect::<Result<Vec<_>, _>>()?;
+    for row in &rows[1] {
+        let delivery = Delivery {
+            id: DeliveryId { webhook: row.try_get("webhook")?, seq: row.try_get("seq")? },
+            event_type: row.try_get::<_, &str>("event_type")?.into(),
+            history: row.try_get::<_, Json<_>>("history")?.0,
+        };
+        found.push(Stored::Logged(Finished { delivery, ending: row.try_get("status")? }));
+    }
+    found.sort_by_key(|stored| std::cmp::Reverse(stored.delivery().id));
+    found.retain(|stored| Some(stored.delivery().id) >= stopped_at);
+    Ok(Loaded { found, bytes, stopped_at })
+}
+
+/// The ids and ordering keys of these events, without reading their data.
+pub async fn event_names(
+    connection: &Connection,
+    tenant: TenantNo,
+    seqs: Vec<Seq>,
+) -> Result<HashMap<Seq, EventNames>, Error> {
+    let mut names = HashMap::new();
+    for row in connection.query(sql!("deliveries", "event_names"), &[&tenant, &seqs]).await? {
+        let seq: Seq = row.try_get("seq")?;
+        let id = row.try_get::<_, Option<String>>("id")?.unwrap_or_else(|| seq.event_id(tenant));
+        let published = row.try_get::<_, Option<Seq>>("origin")?.unwrap_or(seq);
+        let test = row.try_get::<_, Option<bool>>("test")?.unwrap_or_default();
+        names.insert(seq, EventNames { id, ordering_key: row.try_get("ordering_key")?, published, test });
+    }
+    Ok(names)
+}
+
+/// For each of these deliveries whose event was sent to its webhook again, the latest such copy.
+pub async fn latest_copies(
+    connection: &Connection,
+    tenant: TenantNo,
+    ids: &[DeliveryId],
+) -> Result<HashMap<DeliveryId, DeliveryId>, Error> {
+    let (webhooks, seqs) = (column(ids, |id| id.webhook), column(ids, |id| id.seq));
+    connection
+        .query(sql!("deliveries", "latest_copies"), &[&tenant, &webhooks, &seqs])
+        .await?
+        .iter()
+        .map(pair)
+        .collect()
+}
+
+/// For each of these followers, given with its webhook's backlog, the delivery at the head of its key.
+pub async fn heads(
+    connection: &Connection,
+    tenant: TenantNo,
+    followers: &[(&Pending, &Backlog)],
+) -> Result<HashMap<DeliveryId, DeliveryId>, Error> {
+    if followers.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let webhooks = column(followers, |(row, _)| row.delivery.id.webhook);
+    let seqs = column(followers, |(row, _)| row.seq());
+    let keys = column(followers, |(row, _)| row.key.as_deref());
+    let starts = column(followers, |(_, backlog)| undropped_from(backlog));
+    let leased = Lane::Leased;
+    let rows =
+        connection.query(sql!("deliveries", "heads"), &[&tenant, &webhooks, &seqs, &keys, &starts, &leased]).await?;
+    rows.iter().map(pair).collect()
+}
+
+/// Reads a webhook and two seqs as two deliveries.
+fn pair(row: &tokio_postgres::Row) -> Result<(DeliveryId, DeliveryId), Error> {
+    let webhook = row.try_get(0)?;
+    Ok((DeliveryId { webhook, seq: row.try_get(1)? }, DeliveryId { webhook, seq: row.try_get(2)? }))
+}
+
+/// For each of these rows, which share a lane of first attempts and ascend, how many stand before it in that lane of all
+/// these webhooks. Only deep inside a very long lane is it too few.
+pub async fn ahead_in_lane(
+    connection: &Connection,
+    tenant: TenantNo,
+    backlogs: &[(WebhookNo, &Backlog)],
+    rows: &[&Pending],
+) -> Result<Vec<u64>, Error> {
+    let (Some(first), Some(last)) = (rows.first(), rows.last()) else { return Ok(vec![]) };
+    let (lane, seqs) = (first.lane, column(rows, |row| row.seq()));
+    let webhooks = column(backlogs, |(no, _)| *no);
+    let starts = column(backlogs, |(_, backlog)| undropped_from(backlog));
+    // Counts what is due within a period: before each row, and last, in all.
+    let count = async |from: Vec<Option<Time>>, through: Time, limit: i64| {
+        let sql = sql!("deliveries", "count_lane");
+        let mut counts = vec![0; seqs.len() + 1];
+        for row in connection.query(sql, &[&tenant, &webhooks, &from, &starts, &lane, &seqs, &limit, &through]).await? {
+            let (reached, count): (i32, i64) = (row.try_get(0)?, row.try_get(1)?);
+            counts.iter_mut().skip(reached as usize).for_each(|sum| *sum += count as u64);
+        }
+        Ok::<_, Error>((counts.pop().unwrap_or(0), counts))
+    };
+
+    // Lists begin with the newest, so the back of the lane is usually the shorter way.
+    let (back, ahead) = count(vec![Some(first.due_at); backlogs.len()], Time(i64::MAX), limits::PACE_BACK_ROWS).await?;
+    if back < limits::PACE_BACK_ROWS as u64 {
+        let front = backlogs.iter().map(|(_, backlog)| backlog.count(lane)).sum::<u64>().saturating_sub(back);
+        return Ok(ahead.into_iter().map(|ahead| front + ahead).collect());
+    }
+    let fronts = column(backlogs, |(_, backlog)| backlog.lanes.get(&lane).map(|summary| summary.from.0));
+    Ok(count(fronts, last.due_at, limits::PACE_FRONT_ROWS).await?.1)
+}
+
+/// The lowest seq that a row can have if the backlog's mark does not cover it.
+pub(super) fn undropped_from(backlog: &Backlog) -> Seq {
+    backlog.floor.max(backlog.mark.map(|mark| mark.through.next())).unwrap_or_default()
+}

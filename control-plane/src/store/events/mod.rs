@@ -1,0 +1,72 @@
+//! Reading stored events.
+
+pub mod history;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio_postgres::Row;
+
+use super::database::set_wise::{SetWise, set_wise};
+use super::sql::sql;
+use super::{Connection, Error};
+use crate::domain::{Event, PriorEvent, Seq, TenantNo};
+
+/// The events with these seqs that exist, in the same order.
+pub async fn get(connection: &Connection, tenant: TenantNo, seqs: &[Seq]) -> Result<Vec<Event>, Error> {
+    let wanted: Vec<_> = seqs.iter().map(|seq| (tenant, *seq)).collect();
+    let [rows] = connection.run_all(&[by_seq(&wanted)]).await?;
+    rows.iter().map(|row| Ok(event(row)?.1)).collect()
+}
+
+/// The statement that reads events by their seqs.
+pub(super) fn by_seq(wanted: &[(TenantNo, Seq)]) -> SetWise<'static> {
+    let seqs = || wanted.iter().map(|(_, seq)| *seq);
+    set_wise!(sql!("events", "get"), wanted, |(tenant, seq)| [tenant, seq], seqs().min(), seqs().max())
+}
+
+/// The statements that find the published events, within a range of seqs, that have these ids. Of each they read the
+/// data only if it has the size that is given with the id.
+pub(super) fn prior<'a>(chosen: &[(TenantNo, &'a str, i32)], seqs: RangeInclusive<Seq>) -> [SetWise<'a>; 2] {
+    // A publisher may also choose an id that it was given, which is stored as nothing but its seq.
+    let spelled = chosen.iter().filter_map(|&(tenant, id, size)| Some((tenant, Seq::of_event_id(id, tenant)?, size)));
+    let spelled: Vec<_> = spelled.collect();
+    let (first, last) = seqs.into_inner();
+    [
+        set_wise!(sql!("events", "prior_by_id"), chosen, |(tenant, id, size)| [tenant, id, size], first, last),
+        set_wise!(sql!("events", "prior_by_seq"), spelled, |(tenant, seq, size)| [tenant, seq, size], first, last),
+    ]
+}
+
+/// Reads a row of either of those.
+pub(super) fn prior_event(row: &Row) -> Result<PriorEvent, Error> {
+    let (tenant, seq): (TenantNo, Seq) = (row.try_get(0)?, row.try_get(1)?);
+    Ok(PriorEvent {
+        id: row.try_get::<_, Option<&str>>(2)?.map_or_else(|| seq.event_id(tenant).into(), Arc::from),
+        event_type: row.try_get::<_, &str>(3)?.into(),
+        deliveries: row.try_get::<_, i32>(4)? as u32,
+        erased: row.try_get(5)?,
+        data: row.try_get::<_, Option<&[u8]>>(6)?.map(Bytes::copy_from_slice),
+    })
+}
+
+/// Reads a row of [`by_seq`].
+pub(super) fn event(row: &Row) -> Result<(TenantNo, Event), Error> {
+    let text = |index: usize| Ok::<_, Error>(row.try_get::<_, Option<&str>>(index)?.map(Arc::from));
+    let (tenant, seq): (TenantNo, Seq) = (row.try_get(0)?, row.try_get(1)?);
+    let event = Event {
+        seq,
+        id: text(2)?.unwrap_or_else(|| seq.event_id(tenant).into()),
+        event_type: text(3)?.unwrap_or_default(),
+        created_at: row.try_get(4)?,
+        origin: row.try_get(5)?,
+        deliveries: row.try_get::<_, i32>(6)? as u32,
+        ordering_key: text(7)?,
+        subject: text(8)?,
+        traceparent: text(9)?,
+        data: row.try_get::<_, Option<&[u8]>>(10)?.map(Bytes::copy_from_slice),
+        test: row.try_get(11)?,
+    };
+    Ok((tenant, event))
+}

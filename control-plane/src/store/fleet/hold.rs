@@ -1,0 +1,9 @@
+//! The operators' switch that stops all sending.
+
+use crate::store::sql::sql;
+use crate::store::{Connection, Error};
+
+/// Holds the fleet, or releases it. False if it was so already.
+pub async fn set(connection: &Connection, held: bool) -> Result<bool, Error> {
+    Ok(!connection.write_copies(sql!("fleet/hold", "set"), &[&held]).await?.is_empty())
+}

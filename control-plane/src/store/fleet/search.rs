@@ -1,0 +1,86 @@
+//! Finding things whose tenant is not known. These statements belong in a snapshot, planned afresh.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use tokio_postgres::Row;
+
+use crate::domain::{DeliveryId, Seq, ShardNo, TenantId, TenantNo, WebhookNo};
+use crate::limits;
+use crate::store::deliveries::search::Search;
+use crate::store::sql::{Param, column, sql};
+use crate::store::{Connection, Error};
+
+/// Where the newest matches of a search over all tenants are.
+pub struct Heads {
+    /// Every match above `end` goes to one of these webhooks.
+    pub webhooks: BTreeMap<(ShardNo, TenantId), Vec<WebhookNo>>,
+    /// `None` if no other webhook has any.
+    pub end: Option<DeliveryId>,
+}
+
+/// Something with an id that was looked for.
+pub struct Hit {
+    /// Its word in the API.
+    pub kind: String,
+    pub id: String,
+    pub tenant: TenantId,
+    pub tenant_name: Option<String>,
+}
+
+/// The `count` webhooks whose newest possible match below `before` is newest.
+pub async fn heads(
+    connection: &Connection,
+    search: &Search,
+    webhook_id: Option<&str>,
+    before: DeliveryId,
+    count: usize,
+) -> Result<Heads, Error> {
+    let (limit, stride) = (count as i64, limits::SEARCH_STRIDE);
+    let bounds: [&dyn Param; 5] = [&search.seqs.start, &before.seq, &before.webhook, &webhook_id, &limit];
+    let run = async |sql, own: &[&dyn Param]| connection.query_all(sql, &[&bounds, own].concat()).await;
+    let text = search.text.as_deref().map(str::trim);
+    let (id, key) = (search.event_id.as_deref().or(text), search.ordering_key.as_deref().or(text));
+
+    let mut results = vec![];
+    if let Some(id) = id {
+        let ((seq, tenant), delivery) = (Seq::read_event_id(id).unzip(), text.and_then(DeliveryId::parse));
+        let (webhook, own_seq) = delivery.map(|id| (id.webhook, id.seq)).unzip();
+        results.push(run(sql!("fleet/search", "by_id"), &[&id, &tenant, &seq, &webhook, &own_seq]).await?);
+    }
+    if let Some(key) = key.filter(|_| search.event_id.is_none()) {
+        results.push(run(sql!("fleet/search", "by_ordering_key"), &[&stride, &key]).await?);
+    }
+    if id.or(key).is_none() {
+        let (finished, troubled) = (search.status != Some(None), search.is_for_troubles());
+        let (queue, log, troubles) = (search.may_be_queued(), finished && !troubled, finished && troubled);
+        let (event_type, mention, ending) = (search.type_pattern(), search.mention(), search.status.flatten());
+        let own: &[&dyn Param] = &[&stride, &event_type, &mention, &ending, &queue, &log, &troubles];
+        results.push(run(sql!("fleet/search", "among_deliveries"), own).await?);
+    }
+
+    let mut heads = Heads { webhooks: BTreeMap::new(), end: None };
+    for mut rows in results {
+        let head = |row: &Row| DeliveryId { seq: row.get(0), webhook: row.get(1) };
+        rows.sort_by_key(|(_, row)| Reverse(head(row)));
+        for (place, (shard, row)) in (1..=count).zip(rows) {
+            heads.webhooks.entry((shard, row.try_get(2)?)).or_default().push(head(&row).webhook);
+            heads.end = heads.end.max((place == count).then_some(head(&row)));
+        }
+    }
+    Ok(heads)
+}
+
+/// What has this id and is not older than `cutoff`, and then the tenants whose id or name has the text in it.
+pub async fn find(connection: &Connection, text: &str, cutoff: Seq) -> Result<Vec<Hit>, Error> {
+    let (event, delivery) = (Seq::read_event_id(text), DeliveryId::parse(text));
+    let (tenant, webhook) = (event.map(|(_, tenant)| tenant), delivery.map(|id| id.webhook));
+    let seq = event.map(|(seq, _)| seq).or(delivery.map(|id| id.seq));
+    let params: &[&dyn Param] = &[&text, &tenant, &seq, &webhook, &cutoff, &limits::SEARCH_HITS];
+    let things = connection.query_all(sql!("fleet/search", "find"), params).await?;
+    let (ranks, kinds) = (column(&things, |it| it.1.get::<_, i32>(0)), column(&things, |it| it.1.get::<_, &str>(1)));
+    let owners: Vec<TenantNo> = column(&things, |it| it.1.get(2));
+    let params: &[&dyn Param] = &[&text, &ranks, &kinds, &owners, &limits::SEARCH_HITS];
+    let hit = |row: &Row| Hit { kind: row.get(0), id: row.get(1), tenant: row.get(2), tenant_name: row.get(3) };
+    Ok(column(&connection.query(sql!("fleet/search", "hits"), params).await?, hit))
+}

@@ -1,9 +1,0 @@
-//! The operators' switch that stops all sending.
-
-use super::sql::sql;
-use super::{Connection, Error};
-
-/// Holds the fleet, or releases it. False if it was so already.
-pub async fn set(connection: &Connection, held: bool) -> Result<bool, Error> {
-    Ok(!connection.write_copies(sql!("hold", "set"), &[&held]).await?.is_empty())
-}

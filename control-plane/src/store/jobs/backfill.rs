@@ -1,0 +1,31 @@
+//! The stored events that a webhook never had a delivery of.
+
+use std::ops::Range;
+
+use crate::domain::{Seq, TenantNo, Time, WebhookNo};
+use crate::limits;
+use crate::store::sql::{Param, sql};
+use crate::store::{Connection, Error};
+
+/// One of them. It is neither a test nor erased.
+pub struct Unsent {
+    pub seq: Seq,
+    pub event_type: String,
+    pub bytes: usize,
+}
+
+/// Those among the first events of a range, and the last seq that was looked at, if the range goes on.
+pub async fn unsent(
+    connection: &Connection,
+    tenant: TenantNo,
+    webhook: WebhookNo,
+    seqs: Range<Seq>,
+) -> Result<(Vec<Unsent>, Option<Seq>), Error> {
+    let (limit, window) = (limits::JOB_STEP_EVENTS, Seq::first_at(Time(limits::DUPLICATE_WINDOW_MS as i64)));
+    let params: &[&dyn Param] = &[&tenant, &webhook, &seqs.start, &seqs.end, &(limit as i64), &window];
+    let rows = connection.query(sql!("jobs/backfill", "candidates"), params).await?;
+    let unsent = rows.iter().filter(|row| row.get(3)).filter_map(|row| {
+        Some(Unsent { seq: row.get(0), event_type: row.get(1), bytes: row.get::<_, Option<i32>>(2)? as usize })
+    });
+    Ok((unsent.collect(), rows.get(limit - 1).map(|last| last.get(0))))
+}

@@ -1,0 +1,121 @@
+//! What a replay reads, and its count of how its copies ended.
+
+use tokio_postgres::Row;
+
+use crate::domain::{Delivery, DeliveryId, Ending, Finished, Job, Origin, Replay, Seq, TenantNo, Time, WebhookNo};
+use crate::limits;
+use crate::store::database::set_wise::{SetWise, set_wise};
+use crate::store::sql::{Json, sql};
+use crate::store::{Connection, Error};
+
+/// A replay's job, and how many of the deliveries that it created have ended in each way.
+pub struct Record {
+    pub job: Job,
+    pub arrived: u64,
+    pub failed: u64,
+}
+
+/// An event that may have to be sent again.
+pub struct Candidate {
+    /// The seq under which it was published.
+    pub seq: Seq,
+    /// The size of its data. `None` if that was erased, or if its latest delivery is pending.
+    bytes: Option<usize>,
+    /// Its finished deliveries to the webhook, newest first.
+    deliveries: Vec<Finished>,
+}
+
+/// An event that a replay sends again.
+pub struct Missed<'a> {
+    pub bytes: usize,
+    pub first: &'a Delivery,
+    pub latest: &'a Delivery,
+}
+
+impl Candidate {
+    /// Whether it is in the replay's period, is still kept with its data, and did not arrive the last time.
+    pub fn missed(&self, replay: &Replay, cutoff: Seq) -> Option<Missed<'_>> {
+        let latest = &self.deliveries.first().filter(|latest| latest.ending != Ending::Succeeded)?.delivery;
+        let first = &self.deliveries.last()?.delivery;
+        let in_period =
+            replay.covers(self.seq.time()) || self.deliveries.iter().any(|it| replay.concerns(&it.delivery));
+        let wanted = in_period
+            && latest.id.seq >= cutoff
+            && first.history.origin != Origin::Test
+            && replay.takes(&first.event_type);
+        wanted.then_some(Missed { bytes: self.bytes?, first, latest })
+    }
+}
+
+/// One of a tenant's jobs, with a replay's counts.
+pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Record>, Error> {
+    connection.query_opt(sql!("jobs/replays", "get"), &[&tenant, &id]).await?.as_ref().map(record).transpose()
+}
+
+/// A webhook's newest replays that sort below a time of creation and an id.
+pub async fn list(
+    connection: &Connection,
+    tenant: TenantNo,
+    webhook: WebhookNo,
+    (created_at, id): (Time, &str),
+    limit: i64,
+) -> Result<Vec<Record>, Error> {
+    let rows = connection.query(sql!("jobs/replays", "list"), &[&tenant, &webhook, &created_at, &id, &limit]).await?;
+    rows.iter().map(record).collect()
+}
+
+/// The first and the last troubled delivery that the replay has yet to judge.
+pub async fn troubles(connection: &Connection, tenant: TenantNo, replay: &Replay) -> Result<Option<(Seq, Seq)>, Error> {
+    let Replay { webhook, after, end, .. } = replay;
+    let row = connection.query_one(sql!("jobs/replays", "troubles"), &[&tenant, webhook, after, end]).await?;
+    Ok(row.get::<_, Option<Seq>>(0).zip(row.get(1)))
+}
+
+/// The next candidates, in the order of publishing, and whether more may follow.
+pub async fn candidates(
+    connection: &Connection,
+    tenant: TenantNo,
+    replay: &Replay,
+) -> Result<(Vec<Candidate>, bool), Error> {
+    let Replay { webhook, after, end, .. } = replay;
+    let (events, deliveries) = (limits::JOB_STEP_EVENTS as i64, limits::REPLAY_DELIVERIES_PER_EVENT);
+    let rows = connection
+        .query(
+            sql!("jobs/replays", "candidates"),
+            &[&tenant, webhook, after, end, &events, &deliveries, &(limits::RESULT_BYTES as i64)],
+        )
+        .await?;
+    let has_ended = |row: &&Row| row.get::<_, Option<Ending>>("status").is_some();
+    let finished = |row: &Row| {
+        let delivery = Delivery {
+            id: DeliveryId { seq: row.try_get(1)?, webhook: WebhookNo(*webhook) },
+            event_type: row.try_get::<_, &str>("event_type")?.into(),
+            history: row.try_get::<_, Json<_>>("history")?.0,
+        };
+        Ok(Finished { delivery, ending: row.try_get("status")? })
+    };
+    let candidate = |rows: &[Row]| {
+        let bytes = rows.first().filter(has_ended).and_then(|latest| latest.get::<_, Option<i32>>("bytes"));
+        let deliveries = rows.iter().filter(has_ended).map(finished).collect::<Result<_, Error>>()?;
+        Ok(Candidate { seq: rows[0].try_get(0)?, bytes: bytes.map(|bytes| bytes as usize), deliveries })
+    };
+    let found: Vec<_> =
+        rows.chunk_by(|a, b| a.get::<_, Seq>(0) == b.get::<_, Seq>(0)).map(candidate).collect::<Result<_, Error>>()?;
+    let bytes: usize = rows.iter().filter_map(|row| row.get::<_, Option<&str>>("history")).map(str::len).sum();
+    let is_full = found.len() == limits::JOB_STEP_EVENTS || bytes >= limits::RESULT_BYTES;
+    Ok((found, is_full))
+}
+
+/// Adds the copies among a turn's finished deliveries to their replays' counts.
+pub(in crate::store) fn tally<'a>(finished: &[(TenantNo, &'a Finished)]) -> SetWise<'a> {
+    let copy = |&(tenant, row): &(TenantNo, &'a Finished)| {
+        Some((tenant, row.delivery.history.replay.as_deref()?, row.ending == Ending::Succeeded))
+    };
+    let copies: Vec<_> = finished.iter().filter_map(copy).collect();
+    set_wise!(sql!("jobs/replays", "tally"), copies, |(tenant, replay, arrived)| [tenant, replay, arrived])
+}
+
+fn record(row: &Row) -> Result<Record, Error> {
+    let count = |name| row.try_get::<_, i64>(name).map(|count| count as u64);
+    Ok(Record { job: super::job(row)?, arrived: count("arrived")?, failed: count("failed")? })
+}

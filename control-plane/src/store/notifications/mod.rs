@@ -1,0 +1,93 @@
+//! Notifications, as tenants read them.
+
+pub mod forwarding;
+
+use malote_proto::v1::NotificationKind;
+use tokio_postgres::Row;
+
+use super::sql::{Json, sql};
+use super::{Connection, Error};
+use crate::domain::{Attempt, Notice, Seq, TenantNo, Time, WebhookNo};
+use crate::limits;
+
+/// A stored notification, with what it takes to put it into words.
+pub struct Record {
+    pub seq: Seq,
+    pub notice: Notice,
+    pub cause: Option<Attempt>,
+    pub webhook_id: String,
+    pub webhook_name: Option<String>,
+    pub webhook_url: String,
+    pub read_at: Option<Time>,
+}
+
+/// A tenant's newest notifications with a seq below `before`.
+pub async fn list(
+    connection: &Connection,
+    tenant: TenantNo,
+    only_unread: bool,
+    kind: NotificationKind,
+    before: Seq,
+    limit: i64,
+) -> Result<Vec<Record>, Error> {
+    let rows = connection
+        .query(sql!("notifications", "list"), &[&tenant, &only_unread, &before, &limit, &patterns(kind)])
+        .await?;
+    rows.iter().map(record).collect()
+}
+
+/// The notification with this seq.
+pub async fn get(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<Option<Record>, Error> {
+    Ok(list(connection, tenant, false, NotificationKind::Unspecified, seq.next(), 1)
+        .await?
+        .into_iter()
+        .find(|found| found.seq == seq))
+}
+
+/// Notes when a notification was first read, and returns whether that is now.
+pub async fn mark_read(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<bool, Error> {
+    Ok(connection.query_opt(sql!("notifications", "mark_read"), &[&tenant, &seq]).await?.is_some())
+}
+
+/// Marks all of a kind as read, or those about one webhook, and returns how many had not been.
+pub async fn mark_all_read(
+    connection: &Connection,
+    tenant: TenantNo,
+    webhook: Option<WebhookNo>,
+    kind: NotificationKind,
+) -> Result<u64, Error> {
+    let (sql, limit) = (sql!("notifications", "mark_all_read"), limits::NOTIFICATIONS_READ_AT_ONCE);
+    let (mut marked, mut before) = (0, Seq(i64::MAX));
+    loop {
+        let row = connection.query_one(sql, &[&tenant, &before, &webhook, &patterns(kind), &limit]).await?;
+        let count: i64 = row.try_get(0)?;
+        marked += count as u64;
+        if count < limit {
+            return Ok(marked);
+        }
+        before = row.try_get(1)?;
+    }
+}
+
+/// How the stored notices of a kind begin. No kind stands for all.
+fn patterns(kind: NotificationKind) -> Vec<&'static str> {
+    match kind {
+        NotificationKind::Unspecified => vec!["%"],
+        NotificationKind::WebhookPaused => vec![r#"{"paused%"#],
+        NotificationKind::WebhookFailing => vec![r#""failing""#, r#"{"rejecting"%"#],
+        NotificationKind::WebhookRecovered => vec![r#""recovered""#],
+        NotificationKind::DeliveriesExpired => vec![r#"{"expired"%"#],
+    }
+}
+
+fn record(row: &Row) -> Result<Record, Error> {
+    Ok(Record {
+        seq: row.try_get("seq")?,
+        notice: row.try_get::<_, Json<_>>("notice")?.0,
+        cause: row.try_get::<_, Option<Json<_>>>("cause")?.map(|Json(cause)| cause),
+        webhook_id: row.try_get("id")?,
+        webhook_name: row.try_get("name")?,
+        webhook_url: row.try_get("url")?,
+        read_at: row.try_get("read_at")?,
+    })
+}

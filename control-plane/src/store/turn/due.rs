@@ -1,0 +1,61 @@
+//! How a replica finds work that no input of its own announces.
+
+use std::time::Instant;
+
+use super::locks;
+use crate::domain::{Amount, Schedule, ShardNo, TenantId, Time, WebhookNo};
+use crate::limits;
+use crate::store::sql::sql;
+use crate::store::{Database, Error, Node};
+
+/// A shard's tenants that need a turn.
+pub struct Due {
+    pub shard: ShardNo,
+    /// The database's clock, and an instant that was no earlier.
+    pub now: Time,
+    pub read_by: Instant,
+    pub held: bool,
+    /// Whether none of its tenants has anything in flight or scheduled.
+    pub idle: bool,
+    /// Whether a changed policy has tenants that have yet to be woken.
+    pub policy_changed: bool,
+    /// Each with its schedule, and what it has in flight.
+    pub tenants: Vec<(TenantId, Schedule, Amount)>,
+    /// The webhooks that have lately got something for a consumer.
+    pub pulls: Vec<WebhookNo>,
+}
+
+/// In each of a node's shards: the tenants with a chore due before the next poll and, if the replica `can_send`, those
+/// with something to send. If it `has_consumers`, it looks for theirs too.
+pub async fn poll(
+    database: &Database,
+    (node, shards): (&Option<Node>, &[ShardNo]),
+    can_send: bool,
+    has_consumers: bool,
+) -> Result<Vec<Due>, Error> {
+    let lookback = limits::PULL_LOOKBACK_MS as i64;
+    let first = [(sql!("turn/due", "glance"), &[][..]), (sql!("webhooks/pulls", "lately_due"), &[&lookback as _])];
+    let glances = database.survey_node(node.clone(), shards, &first[..1 + usize::from(has_consumers)]).await?;
+    let (read_by, mut all, mut with_work, mut until) = (Instant::now(), vec![], vec![], Time(0));
+    for (shard, results) in glances {
+        let (glance, pulls) = (&results[0][0], results[1..].iter().flatten().map(|row| row.get(0)).collect());
+        let (now, held, policy_changed): (Time, _, bool) = (glance.try_get(0)?, glance.try_get(1)?, glance.try_get(4)?);
+        let (chore_at, send_at): (Option<Time>, Option<Time>) = (glance.try_get(2)?, glance.try_get(3)?);
+        until = now.plus(limits::POLL_INTERVAL.as_millis() as u64);
+        if Time::earliest(chore_at, send_at.filter(|_| can_send)).is_some_and(|at| at <= until) {
+            with_work.push(shard);
+        }
+        let idle = chore_at.is_none() && send_at.is_none() && !policy_changed;
+        all.push(Due { shard, now, read_by, held, idle, policy_changed, pulls, tenants: vec![] });
+    }
+
+    let params = &[&until as _, &(limits::TENANTS_PER_POLL as i64) as _][..];
+    let lists = [(sql!("turn/due", "chores"), params), (sql!("turn/due", "sends"), params)];
+    for (shard, results) in database.survey_node(node.clone(), &with_work, &lists[..1 + usize::from(can_send)]).await? {
+        let Some(due) = all.iter_mut().find(|due| due.shard == shard) else { continue };
+        for row in results.iter().flatten() {
+            due.tenants.push((row.try_get(0)?, locks::schedule(row, 1)?, locks::amount(row, 4)?));
+        }
+    }
+    Ok(all)
+}

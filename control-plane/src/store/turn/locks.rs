@@ -1,0 +1,130 @@
+//! The start of a turn: its tenants' locks, and what it has to know of them before it can load anything else.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use tokio_postgres::Row;
+
+use super::named::{Names, ReadAhead};
+use crate::domain::{Amount, Policy, Schedule, TenantId, TenantNo, TenantState, Time, Totals, Version};
+use crate::store::database::Query;
+use crate::store::sql::{Json, column, sql};
+use crate::store::tenants::usage;
+use crate::store::{Connection, Error, policies};
+
+/// The locks that a transaction has.
+pub struct Locks {
+    pub now: Time,
+    pub held: bool,
+    /// The version of the recalls; `None` if there has never been one.
+    pub recalls: Option<Version>,
+    pub tenants: Vec<Locked>,
+    /// Tenants that exist but are locked by someone else.
+    pub missed: Vec<TenantId>,
+    pub ahead: ReadAhead,
+}
+
+/// A locked tenant.
+pub struct Locked {
+    pub id: TenantId,
+    pub no: TenantNo,
+    pub state: TenantState,
+    pub plan_has_webhooks: bool,
+    pub policy_version: Version,
+    pub webhooks_version: Version,
+    /// Without the deleted ones.
+    pub webhook_count: usize,
+    /// Its policy is parsed only if no cache has it.
+    row: Row,
+}
+
+impl Locked {
+    /// Its policy.
+    pub fn policy(&self) -> Result<Policy, Error> {
+        policies::resolve(self.row.try_get("policy")?, self.row.try_get("definition")?)
+    }
+
+    /// Whether its turn has to load all its webhooks.
+    pub fn needs_review(&self) -> bool {
+        self.state.needs_review(Version::of_terms(self.policy_version, self.plan_has_webhooks))
+    }
+}
+
+/// Begins a transaction and locks tenants. With `patience` it waits that long for each, in id order; without, it skips
+/// those that are locked. The same round trip reads these `names`.
+pub async fn begin(
+    connection: &Connection,
+    ids: &[TenantId],
+    patience: Option<Duration>,
+    names: Names,
+) -> Result<Locks, Error> {
+    let (ids, timeout) = (Vec::from_iter(ids), patience.map(|patience| patience.as_millis().to_string()));
+    let (ids, timeout) = (&[&ids as _][..], timeout.as_ref().map(|ms| [ms as _]));
+    let lock: &[Query<'_>] = match &timeout {
+        Some(timeout) => &[(sql!("turn/locks", "set_timeout"), timeout), (sql!("turn/locks", "lock"), ids)],
+        None => &[(sql!("turn/locks", "try_lock"), ids)],
+    };
+    let first = [lock, &[(sql!("turn/locks", "moment"), &[]), (sql!("turn/locks", "read"), ids)]].concat();
+    let (results, rows) = connection.begin_all(&first, &names.statements()).await?;
+    read(results, ReadAhead { names, rows })
+}
+
+/// Reads locked tenants anew.
+pub async fn reread(connection: &Connection, tenants: &[Locked]) -> Result<Vec<Locked>, Error> {
+    connection
+        .query(sql!("turn/locks", "read"), &[&column(tenants, |it| &it.id)])
+        .await?
+        .into_iter()
+        .map(locked)
+        .collect()
+}
+
+/// Reads `chore_at, send_at, idle_send_at`, from column `first` on.
+pub(in crate::store) fn schedule(row: &Row, first: usize) -> Result<Schedule, Error> {
+    Ok(Schedule {
+        chore_at: row.try_get(first)?,
+        send_at: row.try_get(first + 1)?,
+        idle_send_at: row.try_get(first + 2)?,
+    })
+}
+
+/// Reads slots and bytes, from column `first` on.
+pub(in crate::store) fn amount(row: &Row, first: usize) -> Result<Amount, Error> {
+    Ok(Amount { slots: row.try_get::<_, i32>(first)? as u64, bytes: row.try_get::<_, i64>(first + 1)? as u64 })
+}
+
+fn read(mut results: Vec<Vec<Row>>, ahead: ReadAhead) -> Result<Locks, Error> {
+    let rows = results.pop().unwrap_or_default();
+    let [.., had, moment] = &results[..] else { unreachable!("each statement has a result") };
+    let had = had.iter().map(|row| row.try_get(0)).collect::<Result<HashSet<TenantNo>, _>>()?;
+    let (now, held, recalls) = (moment[0].try_get(0)?, moment[0].try_get(1)?, moment[0].try_get(2)?);
+    let mut locks = Locks { now, held, recalls, tenants: Vec::with_capacity(had.len()), missed: vec![], ahead };
+    for row in rows {
+        match had.contains(&row.try_get(1)?) {
+            true => locks.tenants.push(locked(row)?),
+            false => locks.missed.push(row.try_get(0)?),
+        }
+    }
+    Ok(locks)
+}
+
+fn locked(row: Row) -> Result<Locked, Error> {
+    let count = |column: usize| Ok::<_, Error>(row.try_get::<_, i32>(column)? as u32);
+    let mut state = TenantState { schedule: schedule(&row, 6)?, reviewed: row.try_get(9)?, ..TenantState::default() };
+    if state.reviewed.is_some() {
+        state.last_seq = row.try_get(10)?;
+        state.pace = row.try_get::<_, Option<Json<_>>>(11)?.map(|Json(window)| window);
+        state.totals = Totals { in_flight: amount(&row, 12)?, awaiting_pace: count(14)?, paced: count(15)? };
+        state.usage = usage::daily(&row, 16)?;
+    }
+    Ok(Locked {
+        id: row.try_get(0)?,
+        no: row.try_get(1)?,
+        state,
+        plan_has_webhooks: row.try_get(2)?,
+        policy_version: row.try_get(3)?,
+        webhooks_version: row.try_get(4)?,
+        webhook_count: count(5)? as usize,
+        row,
+    })
+}

@@ -1,0 +1,265 @@
+//! Webhooks' rows, as the API reads and changes them. Writes need the tenant's lock.
+
+pub mod pulls;
+pub mod sealed;
+pub mod subscriptions;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use tokio_postgres::Row;
+
+use super::database::Query;
+use super::sql::{Json, Param, column, sql};
+use super::{Connection, Database, Error};
+use crate::domain::{Options, ShardNo, TenantId, TenantNo, Time, WebhookNo, WebhookState};
+use crate::limits;
+
+/// What its owner can change of a webhook, but for its status.
+#[derive(Clone, Default, PartialEq)]
+pub struct Config {
+    pub name: Option<String>,
+    /// With the password masked.
+    pub url: String,
+    pub url_version: i32,
+    pub events: Vec<String>,
+    pub filter: Option<String>,
+    pub max_concurrency: i32,
+    pub options: Options,
+    pub metadata: BTreeMap<String, String>,
+    /// Sealed; empty once the webhook is deleted.
+    pub credentials: Vec<u8>,
+}
+
+/// A stored webhook.
+pub struct Record {
+    pub no: WebhookNo,
+    pub id: String,
+    pub config: Config,
+    pub state: WebhookState,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pub deleted: bool,
+}
+
+/// What reading its deliveries takes of a webhook. Its event types, filter and credentials can be a hundred times that.
+pub struct Summary {
+    pub no: WebhookNo,
+    pub id: String,
+    pub url: String,
+    pub url_version: i32,
+    pub max_concurrency: i32,
+    pub options: Options,
+    pub state: WebhookState,
+}
+
+/// A webhook in a list over all tenants, with its tenant and the database's clock.
+pub type Ranked = (TenantId, Summary, Time);
+
+impl From<Record> for Summary {
+    fn from(Record { no, id, config, state, .. }: Record) -> Self {
+        let Config { url, url_version, max_concurrency, options, .. } = config;
+        Self { no, id, url, url_version, max_concurrency, options, state }
+    }
+}
+
+/// The webhook with this id, unless it is deleted.
+pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Record>, Error> {
+    connection.query_opt(sql!("webhooks", "get"), &[&tenant, &id]).await?.as_ref().map(record).transpose()
+}
+
+/// The webhook with this number, deleted or not.
+pub async fn by_no(connection: &Connection, tenant: TenantNo, no: WebhookNo) -> Result<Option<Record>, Error> {
+    let (found, _) = select(connection, tenant, Time(i64::MIN), no.0.saturating_add(1), 1).await?;
+    Ok(found.into_iter().find(|webhook| webhook.no == no))
+}
+
+/// The newest webhooks with a number below `before`, without the deleted ones, and whether their size has cut the
+/// list short.
+pub async fn list(
+    connection: &Connection,
+    tenant: TenantNo,
+    before: i32,
+    limit: i64,
+) -> Result<(Vec<Record>, bool), Error> {
+    select(connection, tenant, Time(i64::MAX), before, limit).await
+}
+
+/// All of a tenant's webhooks that existed at or after a time.
+pub async fn since(connection: &Connection, tenant: TenantNo, time: Time) -> Result<Vec<Summary>, Error> {
+    connection.query(sql!("webhooks", "summaries"), &[&tenant, &time]).await?.iter().map(summary).collect()
+}
+
+/// Some of a tenant's webhooks, deleted or not.
+pub async fn summaries(connection: &Connection, tenant: TenantNo, nos: Vec<WebhookNo>) -> Result<Vec<Summary>, Error> {
+    connection.query(sql!("webhooks", "summaries_of"), &[&tenant, &nos]).await?.iter().map(summary).collect()
+}
+
+/// The tenants that have a webhook with this id, or at least two of them; an imported id can be in use by several.
+pub async fn owners(connection: &Connection, id: &str) -> Result<Vec<TenantId>, Error> {
+    Ok(column(&connection.query_all(sql!("webhooks", "owners"), &[&id]).await?, |(_, row)| row.get(0)))
+}
+
+/// The tenant of the webhook with this number. A shard that is down matters only if no other has it.
+pub async fn owner(database: &Database, no: WebhookNo) -> Result<Option<TenantId>, Error> {
+    let findings = database.survey(&[(sql!("webhooks", "owner"), &[&no])]).await?;
+    if let Some(row) = findings.iter().find_map(|(_, results)| results[0].first()) {
+        return Ok(Some(row.try_get(0)?));
+    }
+    Ok(database.connect().await?.query_all(sql!("webhooks", "owner"), &[&no]).await?.first().map(|(_, row)| row.get(0)))
+}
+
+/// Adds a webhook, whose id must be free.
+pub async fn insert(connection: &Connection, tenant: TenantNo, id: &str, config: &Config) -> Result<WebhookNo, Error> {
+    let no = connection.query_one(sql!("webhooks", "number"), &[]).await?.try_get(0)?;
+    let count = (sql!("webhooks", "count"), &[&tenant as _, &1 as _][..]);
+    write(connection, count, (sql!("webhooks", "insert"), &[&no]), tenant, id, config).await.map(|()| no)
+}
+
+/// Changes a webhook. With a higher `url_version`, its present URL is kept as a former one.
+pub async fn update(connection: &Connection, tenant: TenantNo, id: &str, config: &Config) -> Result<(), Error> {
+    let keep_url = (sql!("webhooks", "keep_url"), &[&tenant as _, &id as _, &config.url_version as _][..]);
+    write(connection, keep_url, (sql!("webhooks", "update"), &[]), tenant, id, config).await
+}
+
+/// Marks a webhook as deleted, and removes its credentials and metadata.
+pub async fn delete(connection: &Connection, tenant: TenantNo, no: WebhookNo) -> Result<(), Error> {
+    let statements: [Query<'_>; 3] = [
+        (sql!("webhooks", "count"), &[&tenant, &-1]),
+        (sql!("webhooks/pulls", "clear_expiry"), &[&tenant, &no]),
+        (sql!("webhooks", "delete"), &[&tenant, &no]),
+    ];
+    connection.pipeline(&statements).await.map(drop)
+}
+
+/// The URLs that webhooks had at earlier versions.
+pub async fn former_urls(
+    connection: &Connection,
+    tenant: TenantNo,
+    versions: &[(WebhookNo, i32)],
+) -> Result<HashMap<(WebhookNo, i32), String>, Error> {
+    if versions.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let (webhooks, versions) = (column(versions, |version| version.0), column(versions, |version| version.1));
+    let rows = connection.query(sql!("webhooks", "former_urls"), &[&tenant, &webhooks, &versions]).await?;
+    rows.iter().map(|row| Ok(((row.try_get(0)?, row.try_get(1)?), row.try_get(2)?))).collect()
+}
+
+/// Keeps a template that a webhook no longer has, for as long as the log can refer to it.
+pub async fn keep_template(
+    connection: &Connection,
+    tenant: TenantNo,
+    no: WebhookNo,
+    tag: i32,
+    text: &str,
+) -> Result<(), Error> {
+    connection.query(sql!("webhooks", "keep_template"), &[&tenant, &no, &tag, &text]).await.map(drop)
+}
+
+/// The text of such a template.
+pub async fn former_template(
+    connection: &Connection,
+    tenant: TenantNo,
+    no: WebhookNo,
+    tag: i32,
+) -> Result<Option<String>, Error> {
+    Ok(connection.query_opt(sql!("webhooks", "former_template"), &[&tenant, &no, &tag]).await?.map(|row| row.get(0)))
+}
+
+/// The webhooks of any tenant that have the most pending deliveries.
+pub async fn by_backlog(connection: &Connection, skip: i64, limit: i64) -> Result<Vec<Ranked>, Error> {
+    ranked(connection, (sql!("webhooks", "by_backlog"), &[&(skip + limit)]), skip, limit).await
+}
+
+/// The same for the webhooks that are failing, or that failures have paused.
+pub async fn failing(connection: &Connection, skip: i64, limit: i64) -> Result<Vec<Ranked>, Error> {
+    let least = i64::from(limits::FAILING_REQUESTS);
+    ranked(connection, (sql!("webhooks", "failing"), &[&(skip + limit), &least]), skip, limit).await
+}
+
+/// Merges each shard's ranking, and then reads only a page of the result.
+async fn ranked(connection: &Connection, ranking: Query<'_>, skip: i64, limit: i64) -> Result<Vec<Ranked>, Error> {
+    let ranks = connection.query_all(ranking.0, ranking.1).await?;
+    let mut ranks: Vec<(i64, WebhookNo, TenantNo, ShardNo)> =
+        column(&ranks, |(shard, row)| (row.get(0), row.get(1), row.get(2), *shard));
+    ranks.sort_unstable_by_key(|rank| Reverse(*rank));
+    let page = Vec::from_iter(ranks.into_iter().skip(skip as usize).take(limit as usize));
+    let mut found = HashMap::new();
+    for shard in BTreeSet::from_iter(page.iter().map(|rank| rank.3)) {
+        let (tenants, webhooks): (Vec<_>, Vec<_>) =
+            page.iter().filter(|it| it.3 == shard).map(|it| (it.2, it.1)).unzip();
+        for row in connection.in_shard(shard).query(sql!("webhooks", "ranked"), &[&tenants, &webhooks]).await? {
+            let webhook = summary(&row)?;
+            found.insert(webhook.no, (row.try_get("tenant_id")?, webhook, row.try_get("now")?));
+        }
+    }
+    Ok(page.iter().filter_map(|rank| found.remove(&rank.1)).collect())
+}
+
+async fn select(
+    connection: &Connection,
+    tenant: TenantNo,
+    deleted_since: Time,
+    before: i32,
+    limit: i64,
+) -> Result<(Vec<Record>, bool), Error> {
+    let most = limits::RESULT_BYTES as i64;
+    let rows = connection.query(sql!("webhooks", "select"), &[&tenant, &deleted_since, &before, &limit, &most]).await?;
+    let is_short = rows.last().is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
+    Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
+}
+
+/// Runs the statement `first`, and then one that takes a webhook's columns and some more parameters.
+async fn write(
+    connection: &Connection,
+    first: Query<'_>,
+    (sql, more): Query<'_>,
+    tenant: TenantNo,
+    id: &str,
+    config: &Config,
+) -> Result<(), Error> {
+    let Config { name, url, url_version, events, filter, max_concurrency, options, metadata, credentials } = config;
+    let (credentials, options, metadata) = (&&credentials[..], &Json(options), &Json(metadata));
+    let columns: &[&dyn Param] =
+        &[&tenant, &id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata];
+    connection.pipeline(&[first, (sql, &[columns, more].concat())]).await.map(drop)
+}
+
+fn summary(row: &Row) -> Result<Summary, Error> {
+    Ok(Summary {
+        no: row.try_get("no")?,
+        id: row.try_get("id")?,
+        url: row.try_get("url")?,
+        url_version: row.try_get("url_version")?,
+        max_concurrency: row.try_get("max_concurrency")?,
+        options: row.try_get::<_, Json<_>>("options")?.0,
+        state: state(row)?,
+    })
+}
+
+fn state(row: &Row) -> Result<WebhookState, Error> {
+    Ok(row.try_get::<_, Option<Json<_>>>("state")?.map(|Json(state)| state).unwrap_or_default())
+}
+
+fn record(row: &Row) -> Result<Record, Error> {
+    Ok(Record {
+        no: row.try_get("no")?,
+        id: row.try_get("id")?,
+        config: Config {
+            name: row.try_get("name")?,
+            url: row.try_get("url")?,
+            url_version: row.try_get("url_version")?,
+            events: row.try_get("events")?,
+            filter: row.try_get("filter")?,
+            max_concurrency: row.try_get("max_concurrency")?,
+            options: row.try_get::<_, Json<_>>("options")?.0,
+            metadata: row.try_get::<_, Json<_>>("metadata")?.0,
+            credentials: row.try_get::<_, Option<_>>("credentials")?.unwrap_or_default(),
+        },
+        state: state(row)?,
+        created_at: row.try_get("created_at")?,
+        updated_at: row.try_get("updated_at")?,
+        deleted: row.try_get::<_, Option<Time>>("deleted_at")?.is_some(),
+    })
+}
