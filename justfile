@@ -25,6 +25,15 @@ chaos-pgbouncer rounds="1" seed="1":
     CHAOS_PGBOUNCER=1 CHAOS_ROUNDS={{ rounds }} CHAOS_SEED={{ seed }} PATH="$PATH:/usr/sbin" \
         cargo test --test integration faults:: -- --show-output --skip failover --skip bad_days --skip outcomes::
 
+# Run the tests with four shards in each installation
+check-shards *filter:
+    TEST_SHARDS=4 cargo test --test integration {{ filter }}
+
+# Run them on a Citus coordinator and two workers, with moves and killed workers. Citus has to be installed
+check-citus:
+    cargo test --test tools citus::
+    TEST_CITUS=1 TEST_SHARDS=5 cargo test --test integration
+
 # Test the outbox relay through PgBouncer in transaction mode
 outbox-pgbouncer:
     OUTBOX_PGBOUNCER=1 PATH="$PATH:/usr/sbin" cargo test --test integration outbox::

@@ -15,7 +15,7 @@ use crate::service::fields::page::{Page, Place};
 use crate::service::{Caller, Code, Error, Scope, Service};
 use crate::store::fleet::jobs::{self, Order, Record, Work};
 use crate::store::tenants::directory;
-use crate::store::{Connection, clock, jobs};
+use crate::store::{self, Connection, clock};
 
 impl Service {
     /// Takes back a period's events of a type, and starts the sweep for their deliveries.
@@ -87,7 +87,7 @@ impl Service {
         let (was_running, tenant) = match work {
             Work::Fleet(FleetTask::Replay { .. }) => (jobs::cancel(&connection, &id).await?, None),
             Work::Tenant(_, (shard, no), Task::Replay(_)) => {
-                (jobs::cancel(&connection.in_shard(shard), no, &id).await?, Some(no))
+                (store::jobs::cancel(&connection.in_shard(shard), no, &id).await?, Some(no))
             }
             _ => {
                 return Err(Error::new(

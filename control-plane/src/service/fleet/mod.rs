@@ -6,7 +6,7 @@ mod search;
 use malote_proto::v1;
 
 use super::audit::{self, Changes};
-use super::deliveries::view;
+use super::deliveries::view::cause;
 use super::fields::output::timestamp;
 use super::fields::page::Page;
 use super::webhook::view;
@@ -96,7 +96,7 @@ impl Service {
                 paused: webhook.state.paused.is_some(),
                 // Release 1 kept neither of those.
                 since: since.or(health.failing_since).or(health.last_failure_at).map(timestamp),
-                last_cause: last.map(|attempt| view::cause(&attempt, Locale::En)),
+                last_cause: last.map(|attempt| cause(&attempt, Locale::En)),
                 pending,
             }
         });

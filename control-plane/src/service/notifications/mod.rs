@@ -5,7 +5,6 @@ pub mod wording;
 
 use malote_proto::v1;
 
-use self::wording;
 use super::audit::{self, Changes, Facts};
 use super::deliveries::view;
 use super::fields::input;

@@ -5,7 +5,6 @@ pub mod message;
 use malote_proto::v1;
 use tokio_postgres::error::SqlState;
 
-use self::message;
 use super::audit::{self, Changes, Facts};
 use super::error::quoted;
 use super::fields::input;

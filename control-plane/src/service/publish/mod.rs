@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use malote_proto::v1;
 
-use self::{data, trace};
 use super::access::caller::no_tenant_named;
 use super::fields::input;
 use super::{Caller, Code, Error, Scope, Service};

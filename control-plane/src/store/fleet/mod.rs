@@ -8,7 +8,7 @@ pub mod search;
 
 use tokio_postgres::Row;
 
-use self::dispatchers::{self, Dispatcher};
+use self::dispatchers::Dispatcher;
 use super::sql::{Json, sql};
 use super::tenants::directory;
 use super::turn::locks;

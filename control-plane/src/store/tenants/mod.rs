@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use tokio_postgres::Row;
 
-use self::directory::{self, Entry};
+use self::directory::Entry;
 use super::sql::{Json, Param, sql};
 use super::{Connection, Error, policies};
 use crate::domain::{Locale, PaceWindow, Policy, TenantId, TenantNo, Time};

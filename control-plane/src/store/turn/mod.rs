@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use tokio_postgres::Row;
 
-use self::locks::{self, Locked};
+use self::locks::Locked;
 use self::named::{Names, ReadAhead};
 use self::queue::Addresses;
 use super::database::set_wise::{SetWise, set_wise};

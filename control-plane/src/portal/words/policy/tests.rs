@@ -2,14 +2,14 @@
 
 use super::Language;
 use crate::domain::{DAY, HOUR, Locale, MINUTE, NewEvent, Policy, SECOND, TenantNo};
-use crate::service::policies::message;
+use crate::service::policy_message;
 use crate::simulation::Simulation;
 
 const ENGLISH: Language = Language(Locale::En);
 
 #[track_caller]
 fn assert_says(policy: &Policy, words: String) {
-    let topics = ENGLISH.policy(&message::show("", policy), 15 * DAY);
+    let topics = ENGLISH.policy(&policy_message::show("", policy), 15 * DAY);
     let text = topics.into_iter().flat_map(|topic| topic.sentences).collect::<Vec<_>>().join(" ");
     assert!(text.contains(&words), "{words:?} is not in {text:?}");
 }
