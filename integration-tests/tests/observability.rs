@@ -29,7 +29,8 @@ async fn every_metric_that_the_alerts_and_the_dashboard_use_is_served_and_names_
 
     let dispatcher = malote.dispatcher.ops().await;
     let words = [ALERTS, DASHBOARD].into_iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    for name in words.filter(|word| word.starts_with("malote_")) {
+    // Only Citus has workers.
+    for name in words.filter(|word| word.starts_with("malote_") && (*word != "malote_node_up" || on_citus())) {
         eventually(name, async || ops.metric(name).await.or(dispatcher.metric(name).await)).await;
     }
     let served = ops.get("/metrics").await.text + &dispatcher.get("/metrics").await.text;

@@ -27,7 +27,7 @@ const ROWS_READ: &str = "
     select t.relname::text, (t.seq_tup_read + coalesce(sum(i.idx_tup_read), 0))::bigint,
            string_agg(i.indexrelname || ' ' || i.idx_tup_read, ', ')
     from pg_stat_user_tables t left join pg_stat_user_indexes i using (relid)
-    group by t.relname, t.seq_tup_read";
+    group by t.relid, t.relname, t.seq_tup_read";
 
 #[tokio::test]
 async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() {

@@ -60,6 +60,52 @@ async fn turns_go_straight_to_a_shards_worker_and_follow_it_when_it_moves() {
 }
 
 #[tokio::test]
+async fn a_new_worker_gets_a_shard_by_a_rebalance() {
+    let citus = Installation::start().await;
+    let (database, port) = (&citus.malote.database, citus.cluster.workers[0].port());
+    database.execute(&format!("select citus_drain_node('127.0.0.1', {port})")).await;
+    database.execute("call citus_cleanup_orphaned_resources()").await;
+    database.execute(&format!("select citus_remove_node('127.0.0.1', {port})")).await;
+    eventually("one worker has both", async || citus.worker(2).await == citus.worker(3).await).await;
+
+    database.execute(&format!("select citus_add_node('127.0.0.1', {port})")).await;
+    database.execute("select citus_rebalance_start()").await;
+    database.execute("select citus_rebalance_wait()").await;
+    eventually("each has one", async || citus.worker(2).await != citus.worker(3).await).await;
+    citus.delivers("second").await;
+    citus.delivers("third").await;
+}
+
+#[tokio::test]
+async fn an_installation_of_one_server_becomes_the_coordinator_with_the_shards_that_it_has() {
+    let cluster = Cluster::start_with(1, 2, &["fsync=off"]).await;
+    let (database, receiver) = (Database::empty_on(&cluster.main).await, Receiver::start().await);
+    let add_shards = async |shards| {
+        let migrate = Program::new(&["migrate", "--shards", shards, "--database-url", &database.url]).run().await;
+        assert_eq!(migrate.code, 0, "{}", migrate.stderr);
+    };
+    let control_plane = ControlPlane::start(&database, &[]).await;
+    let malote =
+        Malote { dispatcher: control_plane.start_dispatcher(&[]).await, control_plane, database: database.clone() };
+    malote.tenant("first").await.webhook(&receiver).await;
+    add_shards("2").await;
+    malote.tenant("second").await.webhook(&receiver).await;
+    let citus = Installation { malote, receiver, cluster };
+    citus.delivers("second").await;
+
+    citus.cluster.spread(&database).await;
+    add_shards("3").await;
+    citus.malote.tenant("third").await.webhook(&citus.receiver).await;
+    assert_ne!(citus.worker(2).await, citus.worker(3).await);
+    let left_behind = "select sum(pg_relation_size(relid))::bigint from pg_partition_tree('malote_2.events')";
+    assert_eq!(database.count(left_behind).await, 0);
+    for (no, tenant) in (1..).zip(["first", "second", "third"]) {
+        assert_eq!(citus.shard(no).await["tenants"], 1);
+        citus.delivers(tenant).await;
+    }
+}
+
+#[tokio::test]
 async fn a_worker_that_is_down_stalls_only_its_own_tenants_and_is_named() {
     let mut citus = Installation::start().await;
     let (lost, node) = (citus.worker(2).await, citus.shard(2).await["node"].as_str().unwrap().to_owned());

@@ -21,32 +21,32 @@ pub const SHARD_TABLES: [&str; 20] = [
 const COPIED_TABLES: &[&str] = SHARD_TABLES.split_at(4).0;
 
 /// The statements that make the tables `$1`, each with what it has in the first shard, in the schema `shard`. Numbers
-/// come from the first shard's sequences, so that they are unique over all.
+/// come from the first shard's sequences, so that they are unique over all. Indexes keep their order, by which the planner
+/// chooses among those that cost the same.
 const DEFINITIONS: &str = "
     with model as (
-        select c.*, place from unnest($1) with ordinality as wanted (name, place)
-        join pg_class c on c.oid = ('malote.' || name)::regclass
+        select c.* from unnest($1) as wanted (name) join pg_class c on c.oid = ('malote.' || name)::regclass
     )
     select statement from (
-        select 1 as step, place, concat(
+        select 1 as step, oid, concat(
             format('create table shard.%I (like malote.%1$I including all excluding indexes excluding identity)', relname),
             ' partition by ' || pg_get_partkeydef(oid), ' with (' || array_to_string(reloptions, ', ') || ')'
         ) as statement
         from model
         union all
-        select case contype when 'f' then 3 else 2 end, place, format(
+        select case contype when 'f' then 3 else 2 end, conindid, format(
             'alter table shard.%I add constraint %I %s',
             relname, conname, replace(pg_get_constraintdef(c.oid), ' malote.', ' shard.')
         )
         from model join pg_constraint c on conrelid = model.oid and contype in ('p', 'u', 'f')
         union all
-        select 2, place, regexp_replace(pg_get_indexdef(indexrelid), ' ON (ONLY )?malote\\.', ' ON shard.')
+        select 2, indexrelid, regexp_replace(pg_get_indexdef(indexrelid), ' ON (ONLY )?malote\\.', ' ON shard.')
         from model join pg_index on indrelid = model.oid
         where not exists (select from pg_constraint where conindid = indexrelid and contype <> 'f')
     ) statements
-    order by step, place";
+    order by step, oid";
 
-const HAS_CITUS: &str = "exists (select from pg_extension where extname = 'citus')";
+const HAS_CITUS: &str = "select exists (select from pg_extension where extname = 'citus')";
 
 /// The schema of the shard with this number. They count from 1.
 pub fn schema(shard: i32) -> String {
@@ -70,12 +70,18 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
             patiently(&format!("shard {shard}"), client, async |client| add(begin(client).await?, shard).await).await?;
             tracing::info!("the database has {shard} shards");
         }
+        let has_citus: bool = client.query_typed(HAS_CITUS, &[]).await?[0].get(0);
+        for shard in (2..=wanted).filter(|_| has_citus) {
+            let hand_over = async |client: &mut Client| distribute(begin(client).await?, shard).await;
+            patiently(&format!("shard {shard}"), client, hand_over).await?;
+        }
         let closed = "select from malote.shards where no > 1 and not open";
         if !client.query_typed(closed, &[]).await?.is_empty() {
             sleep(limits::NEW_SHARD_NOTICE).await;
-            // On Citus the first shard stays on the coordinator, which is to be kept free of load.
-            client.batch_execute(&format!("update malote.shards set open = no > 1 or not {HAS_CITUS}")).await?;
         }
+        // On Citus the first shard stays on the coordinator, which is to be kept free of load.
+        let first_open = if has_citus && wanted > 1 { 2 } else { 1 };
+        client.batch_execute(&format!("update malote.shards set open = no >= {first_open}")).await?;
         Ok(wanted - stored)
     })
     .await
@@ -94,9 +100,7 @@ async fn add(transaction: Transaction<'_>, shard: i32) -> Result<(), tokio_postg
     let (run, name) = (async |sql: &str| transaction.batch_execute(&in_shard(sql, shard)).await, schema(shard));
     // Definitions then name every schema. A role that may not create schemas can be given an empty one.
     run("set local search_path = pg_catalog").await?;
-    let facts = format!("select to_regnamespace('{name}') is null, {HAS_CITUS}");
-    let facts = &transaction.query_typed(&facts, &[]).await?[0];
-    if facts.get(0) {
+    if transaction.query_typed(&format!("select to_regnamespace('{name}') is null"), &[]).await?[0].get(0) {
         run(&format!("create schema {name}")).await?;
     }
     for definition in transaction.query_typed(DEFINITIONS, &[(&&SHARD_TABLES[..], Type::TEXT_ARRAY)]).await? {
@@ -107,11 +111,25 @@ async fn add(transaction: Transaction<'_>, shard: i32) -> Result<(), tokio_postg
         run(&format!("lock table malote.{table} in share mode")).await?;
         run(&format!("insert into shard.{table} select * from malote.{table}")).await?;
     }
-    if facts.get(1) {
-        run(&format!("select citus_schema_distribute('{name}')")).await?;
-        run(SHARE_WITH_CITUS).await?;
-    }
     run(&format!("insert into malote.shards values ({shard}, false)")).await?;
+    transaction.commit().await
+}
+
+/// Hands a shard to Citus, unless that has it. Its rows are copied to a worker, and its writers wait meanwhile.
+async fn distribute(transaction: Transaction<'_>, shard: i32) -> Result<(), tokio_postgres::Error> {
+    let name = schema(shard);
+    let known = format!("select from pg_dist_schema where schemaid = '{name}'::regnamespace");
+    if transaction.query_typed(&known, &[]).await?.is_empty() {
+        transaction.batch_execute(&format!("select citus_schema_distribute('{name}')")).await?;
+        // Citus leaves the rows behind too, where no retention or erasure would reach them.
+        for table in SHARD_TABLES {
+            transaction
+                .batch_execute(&format!("select truncate_local_data_after_distributing_table('{name}.{table}')"))
+                .await?;
+        }
+        transaction.batch_execute(SHARE_WITH_CITUS).await?;
+        tracing::info!("Citus has shard {shard}");
+    }
     transaction.commit().await
 }
 

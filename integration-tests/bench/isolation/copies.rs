@@ -36,6 +36,7 @@ pub async fn of_first_tenant(database: &Database, tenants: usize) {
 
     let mut tables = vec![
         ("tenants".to_owned(), "no", "'no', copy.no, 'id', copy.id"),
+        ("directory".to_owned(), "no", "'no', copy.no, 'id', copy.id"),
         ("webhooks".to_owned(), "tenant", "'tenant', copy.no, 'no', copy.no, 'credentials', copy.sealed"),
     ];
     for table in client.query(OTHER_TABLES, &[]).await.unwrap() {

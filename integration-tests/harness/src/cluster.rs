@@ -32,6 +32,12 @@ pub fn on_citus() -> bool {
     std::env::var_os("TEST_CITUS").is_some()
 }
 
+async fn has_citus() -> bool {
+    let available = "select from pg_available_extensions where name = 'citus'";
+    let server = Cluster::bare(&["fsync=off"]).await.main;
+    connect(&server.url("postgres")).await.query_opt(available, &[]).await.unwrap().is_some()
+}
+
 /// One server, or a coordinator and its workers.
 #[derive(Debug)]
 pub struct Cluster {
@@ -50,6 +56,7 @@ impl Cluster {
 
     /// Starts them for installations of so many shards, on so many workers.
     pub async fn start_with(shards: i32, workers: usize, settings: &[&str]) -> Self {
+        assert!(workers == 0 || has_citus().await, "Citus is not installed for the PostgreSQL that the tests use");
         let mut cluster = Self::bare(&[settings, if workers > 0 { &CITUS_SETTINGS } else { &[] }].concat()).await;
         for _ in 0..workers {
             // As a copy it has the same password.
@@ -57,12 +64,13 @@ impl Cluster {
             connect(&worker.url("postgres")).await.batch_execute("select pg_promote()").await.unwrap();
             cluster.workers.push(worker);
         }
-        cluster.on_all("postgres", &format!("create database {TEMPLATE} template template0")).await;
+        let create = format!("create database {TEMPLATE} template template0");
+        connect(&cluster.main.url("postgres")).await.batch_execute(&create).await.unwrap();
+        let template = Database { url: cluster.main.url(TEMPLATE) };
         if workers > 0 {
-            cluster.join_nodes().await;
+            cluster.spread(&template).await;
         }
 
-        let template = Database { url: cluster.main.url(TEMPLATE) };
         let (mut client, lead) = (template.connect().await, template.connect().await);
         malote_migrations::apply(MIGRATIONS, &mut client, &lead).await.unwrap();
         malote_migrations::add_shards(shards, &mut client, &lead).await.unwrap();
@@ -97,12 +105,18 @@ impl Cluster {
         [&self.main].into_iter().chain(&self.workers)
     }
 
-    async fn join_nodes(&self) {
-        self.on_all(TEMPLATE, "create extension citus").await;
+    /// Makes a database of the main server the coordinator of one of that name on each worker.
+    pub async fn spread(&self, database: &Database) {
+        let name = database.name();
+        for worker in &self.workers {
+            let create = format!("create database {name} template template0");
+            connect(&worker.url("postgres")).await.batch_execute(&create).await.unwrap();
+        }
+        self.on_all(name, "create extension citus").await;
         let password =
             format!("insert into pg_dist_authinfo values (0, current_user, 'password={}')", self.main.password());
-        self.on_all(TEMPLATE, &password).await;
-        let coordinator = connect(&self.main.url(TEMPLATE)).await;
+        self.on_all(name, &password).await;
+        let coordinator = database.connect().await;
         let itself = format!("select citus_set_coordinator_host('127.0.0.1', {})", self.main.port());
         let workers =
             self.workers.iter().map(|worker| format!("select citus_add_node('127.0.0.1', {})", worker.port()));

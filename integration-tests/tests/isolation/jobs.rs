@@ -6,10 +6,10 @@ use super::*;
 async fn left_when_quiet_is_done(database: &Database, work: &str, [loud, quiet]: [i64; 2]) -> i64 {
     let left =
         format!("select count(*) filter (where tenant = {loud}), count(*) filter (where tenant = {quiet}) from {work}");
-    let client = database.connect().await;
     eventually("the quiet tenant's work is done", async || {
-        let row = client.query_one(&left, &[]).await.unwrap();
-        (row.get::<_, i64>(1) == 0).then(|| row.get(0))
+        let shards = database.rows(&left).await;
+        let [loud, quiet] = [0, 1].map(|column| shards.iter().map(|row| row.get::<_, i64>(column)).sum::<i64>());
+        (quiet == 0).then_some(loud)
     })
     .await
 }

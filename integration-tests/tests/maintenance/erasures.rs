@@ -107,11 +107,13 @@ async fn a_deleted_tenant_leaves_only_the_record_of_its_deletion() {
     malote.delete("/v1/tenants/doomed").await.expect(204);
     let database = &malote.database;
     eventually("the purge is over", async || database.count("select count(*) from shard.purges").await == 0).await;
-    let record = "delete from malote.audit where action = 'tenant.deleted'";
-    assert_eq!(database.connect().await.execute(record, &[]).await.unwrap(), 1);
+    for record in ["malote.audit where action = 'tenant.deleted'", "malote.directory where no is null and name is null"]
+    {
+        assert_eq!(database.connect().await.execute(&format!("delete from {record}"), &[]).await.unwrap(), 1);
+    }
     assert!(!database.dump_has("doomed").await);
     for table in ["queue", "events", "log", "webhook_states"] {
-        assert_eq!(database.count(&format!("select count(distinct tenant) from malote.{table}")).await, 1, "{table}");
+        assert_eq!(database.count(&format!("select count(distinct tenant) from shard.{table}")).await, 1, "{table}");
     }
     assert_eq!(database.count("select count(*) from shard.queue").await, 2250);
 }

@@ -24,9 +24,9 @@ async fn lists_are_merged_in_order_and_paged_with_nothing_missed_or_repeated() {
     assert_eq!(listed("/v1/tenants?by_name=true&", "id").await, sorted);
     assert_eq!(listed("/v1/usage?", "tenant_id").await, sorted);
     assert_eq!(listed("/v1/fleet/backlog?", "tenant_id").await, newest_first);
-    assert_eq!(listed("/v1/fleet/search?text=The&", "tenant_id").await, sorted);
+    assert_eq!(each("tenant_id", &malote.list("/v1/fleet/search?text=The").await), sorted);
     jobs.reverse();
-    assert_eq!(listed("/v1/jobs?", "id").await, each("id", &jobs));
+    assert_eq!(listed("/v1/fleet/jobs?", "id").await, each("id", &jobs));
     deliveries.sort_by(|a, b| b.cmp(a));
     assert_eq!(listed("/v1/fleet/deliveries?", "id").await, deliveries);
 

@@ -67,8 +67,11 @@ async fn an_index_is_built_beside_turns_by_one_of_the_racers_and_survives_an_int
     assert_eq!(first + second, 2);
     assert_eq!(database.count(invalid).await, 0);
     let adopted = "select count(*) from pg_class where relname like 'events_by_trial_%' and relispartition";
-    assert_eq!(database.count(adopted).await, database.count("select count(*) from malote.partitions").await);
-    assert_eq!(database.count("select count(*) from pg_class where relname like '%by_trial'").await, 2);
+    assert_eq!(database.count(adopted).await, database.count("select count(*) from shard.partitions").await);
+    assert_eq!(
+        database.count("select count(*) from pg_class where relname like '%by_trial'").await,
+        2 * i64::from(shards())
+    );
 }
 
 #[tokio::test]
