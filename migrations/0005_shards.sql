@@ -26,6 +26,11 @@ alter table malote.keys
 -- Citus moves a shard's tables by logical replication, which needs a key on each.
 alter table malote.format add primary key (version);
 
--- It stays empty. Citus commits in two phases only if it knows of writes on two nodes, and it knows nothing of plain
--- tables. So a transaction that writes to both shared tables and a worker also deletes from this one, which Citus knows.
-create table malote.two_phase ();
+-- It stays empty. Deleting from it is a write that changes nothing, which Citus needs to be shown in two cases.
+--
+-- Only a write keeps a shard from moving until the transaction's end. A move locks the tables in the order of their
+-- names, so a turn that holds the first cannot deadlock with it.
+--
+-- And it commits in two phases only if it knows of writes on two nodes. It knows nothing of the coordinator's plain
+-- tables, but is told of this one.
+create table malote.anchor (only_row boolean primary key);

@@ -44,6 +44,9 @@ async fn turns_go_straight_to_a_shards_worker_and_follow_it_when_it_moves() {
     assert_eq!(citus.shard(1).await, json!({"no": 1, "node": null, "tenants": 0, "down": false}));
     let (from, to) = (citus.worker(2).await, citus.worker(3).await);
     assert_ne!(from, to);
+    let locked_first =
+        "select logicalrelid::text from pg_dist_shard where logicalrelid::text like 'malote_2.%' order by shardid";
+    assert_eq!(citus.malote.database.rows(locked_first).await[0].get::<_, &str>(0), "malote_2.anchor");
     // A tenant is created on the coordinator and on a worker, or on neither.
     assert!(citus.malote.database.count("select count(*) from pg_dist_transaction").await > 0);
 

@@ -12,11 +12,11 @@ pub const MAX_SHARDS: i32 = 256;
 
 /// The tables that each shard has. The first four hold copies of what every turn reads, so that it needs no other node.
 #[rustfmt::skip]
-pub const SHARD_TABLES: [&str; 20] = [
+pub const SHARD_TABLES: [&str; 21] = [
     "format", "fleet", "policies", "recalls",
     "tenants", "tenant_states", "tenants_to_wake", "usage",
     "webhooks", "webhook_states", "former_urls", "former_templates", "temporary_webhooks",
-    "queue", "events", "log", "partitions", "notifications", "jobs", "purges",
+    "queue", "events", "log", "partitions", "notifications", "jobs", "purges", "anchor",
 ];
 const COPIED_TABLES: &[&str] = SHARD_TABLES.split_at(4).0;
 
@@ -120,6 +120,9 @@ async fn distribute(transaction: Transaction<'_>, shard: i32) -> Result<(), toki
     let name = schema(shard);
     let known = format!("select from pg_dist_schema where schemaid = '{name}'::regnamespace");
     if transaction.query_typed(&known, &[]).await?.is_empty() {
+        // All at once, and first the one that a turn begins with. Taken as they are needed, they would never all be had.
+        let tables = String::from_iter(SHARD_TABLES.map(|table| format!(", {name}.{table}")));
+        transaction.batch_execute(&format!("lock table {name}.tenants{tables}")).await?;
         transaction.batch_execute(&format!("select citus_schema_distribute('{name}')")).await?;
         // Citus leaves the rows behind too, where no retention or erasure would reach them.
         for table in SHARD_TABLES {
@@ -137,5 +140,5 @@ async fn distribute(transaction: Transaction<'_>, shard: i32) -> Result<(), toki
 const SHARE_WITH_CITUS: &str = "
     select create_distributed_function(oid::regprocedure) from pg_proc where oid = 'malote.admit'::regproc
     union all
-    select citus_add_local_table_to_metadata('malote.two_phase')
-    where not exists (select from pg_dist_partition where logicalrelid = 'malote.two_phase'::regclass)";
+    select citus_add_local_table_to_metadata('malote.anchor')
+    where not exists (select from pg_dist_partition where logicalrelid = 'malote.anchor'::regclass)";

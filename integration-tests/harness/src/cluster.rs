@@ -13,9 +13,10 @@ use crate::{Database, connect, scratch_folder};
 /// A migrated database, which the others are copies of.
 const TEMPLATE: &str = "migrated";
 
-const CITUS_SETTINGS: [&str; 4] = [
+const CITUS_SETTINGS: [&str; 5] = [
     "shared_preload_libraries=citus",
     "wal_level=logical",
+    "citus.node_conninfo=sslmode=disable",
     // Some tests make a statement fail with one.
     "citus.enable_unsafe_triggers=on",
     // The coordinator keeps a connection to each worker for each of its own.

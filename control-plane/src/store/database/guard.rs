@@ -139,8 +139,9 @@ impl Admission {
                 continue;
             }
             if shard != ShardNo::FIRST && self.kind == Begin::Usual {
-                statements.extend((admitted.len() == 1).then_some((shard, (sql!("guard", "two_phase"), &[][..]))));
-                statements.push((shard, (sql!("guard", "pin"), &[])));
+                // The first shard's anchor makes the commit one of two phases, and the other's keeps it from moving.
+                let anchored = (admitted.len() == 1).then_some(ShardNo::FIRST).into_iter().chain([shard]);
+                statements.extend(anchored.map(|shard| (shard, (sql!("guard", "anchor"), &[][..]))));
             }
             statements.push((shard, (sql!("guard", "admit"), params)));
             admitted.push(shard);

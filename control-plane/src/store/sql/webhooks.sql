@@ -83,18 +83,21 @@ select nextval('malote.webhooks_no_seq')::integer;
 update shard.tenants set webhook_count = webhook_count + $2 where no = $1;
 
 -- name: insert
+-- Where a default reads the clock, Citus garbles an insert that selects straight from a table.
+with published as materialized (select coalesce(max(last_seq), 0) as last_seq from shard.tenant_states where tenant = $1)
 insert into shard.webhooks (
     tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata, no,
     created_after, subscribed_after
 ) overriding system value
-select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, last_seq, last_seq
-from (select coalesce(max(last_seq), 0) as last_seq from shard.tenant_states where tenant = $1) published;
+select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, last_seq, last_seq from published;
 
 -- name: keep_url
-insert into shard.former_urls (tenant, webhook, url_version, url)
-select tenant, no, url_version, url
-from shard.webhooks
-where tenant = $1 and id = $2 and deleted_at is null and url_version < $3;
+with present as materialized (
+    select tenant, no, url_version, url
+    from shard.webhooks
+    where tenant = $1 and id = $2 and deleted_at is null and url_version < $3
+)
+insert into shard.former_urls (tenant, webhook, url_version, url) select * from present;
 
 -- name: update
 update shard.webhooks
