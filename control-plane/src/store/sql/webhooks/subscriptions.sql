@@ -1,7 +1,8 @@
 -- name: note_change
+-- Citus crashes on an update that sets a column to nothing but a slice.
 update shard.tenants
 set config_stamp = $4,
-    former_stamps = (config_stamp || former_stamps)[:$3], changed_webhooks = ($2 || changed_webhooks)[:$3]
+    former_stamps = config_stamp || former_stamps[:$3 - 1], changed_webhooks = $2 || changed_webhooks[:$3 - 1]
 where no = $1;
 
 -- name: versions
