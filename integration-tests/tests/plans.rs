@@ -10,16 +10,18 @@ const LARGE: i64 = 12_000;
 
 /// Copies of one delivered event and its log row, and tenants that have nothing to do.
 const FILL: &str = "
+    with first as materialized (select * from shard.events order by seq limit 1)
     insert into shard.events (tenant, seq, created_at, deliveries, id, type, ordering_key, data)
     select tenant, seq + 1000 + n, created_at, 1, 'old-' || n, type, 'old-' || n, data
-    from (select * from shard.events order by seq limit 1) first, generate_series(1, {LARGE}) n;
+    from first, generate_series(1, {LARGE}) n;
     insert into shard.log (tenant, webhook, seq, status, troubled, event_type, history)
     select tenant, webhook, seq + 1000 + n, 1, false, event_type, history
     from (select * from shard.log order by seq limit 1) first, generate_series(1, {LARGE}) n;
     insert into shard.tenants (no, id, policy) overriding system value
     select 1000 + n, 'idle-' || n, 'durable' from generate_series(1, {LARGE}) n;
+    with idle as materialized (select * from shard.tenants where id like 'idle-%')
     insert into shard.webhooks (tenant, no, id, url, events, max_concurrency) overriding system value
-    select no, no, id, 'https://example.com/', '{*}', 1 from shard.tenants where id like 'idle-%';
+    select no, no, id, 'https://example.com/', '{*}', 1 from idle;
     insert into shard.webhook_states (tenant, webhook, pending, in_flight, state)
     select tenant, no, 0, 0, '{}' from shard.webhooks where id like 'idle-%'";
 
@@ -32,8 +34,6 @@ const ROWS_READ: &str = "
 #[tokio::test]
 async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() {
     let mut malote = Malote::start().await;
-    let database = malote.database.connect().await;
-    database.batch_execute("vacuum analyze").await.unwrap();
     let receiver = Receiver::answering(|request| match request.headers["malote-event-type"].to_str().unwrap() {
         "stuck" => Reply::status(503).header("retry-after", "3600"),
         "flaky" if request.attempt == 1 => Reply::status(500),
@@ -41,11 +41,14 @@ async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() 
     })
     .await;
     let acme = malote.fast_tenant("acme").await;
+    let node = malote.database.node_of("acme").await;
+    let database = node.connect().await;
+    database.batch_execute("vacuum analyze").await.unwrap();
     let webhook = acme.webhook_with(json!({"url": receiver.url(), "max_concurrency": 2})).await;
     work(&acme, id(&webhook), "empty").await;
 
     let fill = malote.database.of_tenant("acme", &FILL.replace("{LARGE}", &LARGE.to_string())).await;
-    let filler = malote.database.session(&format!("set track_counts = off; {fill}")).await;
+    let filler = node.session(&format!("set track_counts = off;\n{fill}")).await;
     for _ in 0..LARGE / 1000 {
         acme.publish_all(vec![json!({"type": "stuck", "ordering_key": "stuck"}); 1000]).await;
     }
@@ -57,11 +60,14 @@ async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() 
     drop(filler);
     malote.dispatcher.stop().await;
     malote.control_plane.process.stop().await;
-    let others = "select from pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
+    let others = "select from pg_stat_activity where datname = current_database() and application_name = 'malote'";
     eventually("the connections are closed", async || database.query(others, &[]).await.unwrap().is_empty()).await;
     let read = database.query(ROWS_READ, &[]).await.unwrap();
     let read: Vec<(&str, i64, Option<&str>)> = read.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect();
-    assert!(read.iter().any(|(table, rows, _)| *table == "queue" && *rows > 0), "nothing was counted: {read:?}");
+    assert!(
+        read.iter().any(|(table, rows, _)| table.starts_with("queue") && *rows > 0),
+        "nothing was counted: {read:?}"
+    );
     for (table, rows, by_index) in read {
         assert!(rows < LARGE, "{rows} rows of {table} were read; by index: {by_index:?}");
     }

@@ -137,7 +137,7 @@ async fn a_worker_that_is_down_stalls_only_its_own_tenants_and_is_named() {
     let key = newcomer.key(json!({"tenant_id": "newcomer", "scopes": ["publish:events"]})).await;
     let delivery = newcomer.delivery(&key.publish(json!({})).await, "succeeded").await;
     let late = ControlPlane::start(&citus.malote.database, &[]).await;
-    late.get(&format!("/v1/webhooks/deliveries/{}", id(&delivery))).await.expect(200);
+    late.for_tenant("newcomer").get(&format!("/v1/webhooks/deliveries/{}", id(&delivery))).await.expect(200);
     assert_eq!(ops.get("/readyz").await.status, 200);
     let link = citus.malote.post("/v1/console-links", json!({})).await.expect(201);
     let browser = Api::new(&citus.malote.url);

@@ -34,8 +34,6 @@ pub const WINDOW_ROWS: usize = 2000;
 pub const TENANTS_PER_TURN: usize = 256;
 /// How long a turn runs before another of its kind starts beside it. Until then, inputs gather into a larger batch.
 pub const TURN_HEAD_START: Duration = Duration::from_millis(3);
-/// While turns run, the least time between two looks at the inbox that find nothing to start.
-pub const PLANNING_PAUSE: Duration = Duration::from_millis(1);
 /// How long a success that frees nothing waits for others to share a turn with.
 pub const OUTCOME_LINGER: Duration = Duration::from_millis(50);
 /// For how long a tenant's outcomes do not, after a turn has left deliveries of it waiting.
@@ -148,3 +146,13 @@ pub const OUTAGE: Duration = Duration::from_secs(2);
 pub const RECOVERY_MS: u64 = 5 * SECOND;
 /// By how much a lease is put off from running out while outcomes of its tenant wait for a turn.
 pub const LEASE_EXTENSION_MS: u64 = 2 * SECOND;
+
+/// While turns run, the least time between two looks that find nothing to start, at an inbox of so many submissions.
+pub fn planning_pause(submissions: usize) -> Duration {
+    Duration::from_millis((submissions as u64 / 200).clamp(1, 5))
+}
+
+/// The time between two polls of so many idle shards, given that for one. Each shard costs a poll a statement.
+pub fn for_idle_shards(interval: Duration, shards: usize) -> Duration {
+    interval * shards.div_ceil(10).clamp(1, 3) as u32
+}

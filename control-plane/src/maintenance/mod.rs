@@ -69,7 +69,8 @@ pub async fn run(maintenance: Maintenance) {
             if is_fleet_busy {
                 fleet_has_jobs.notify_waiters();
             }
-            tokio::time::sleep(limits::MAINTENANCE_POLL).await;
+            let shards = if waiting.is_empty() { maintenance.database.layout().shards().count() } else { 1 };
+            tokio::time::sleep(limits::for_idle_shards(limits::MAINTENANCE_POLL, shards)).await;
         }
     };
     let rotate = join_all(rotations.iter().map(|rotation| rotation.run(&maintenance)));

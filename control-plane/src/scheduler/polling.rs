@@ -56,7 +56,8 @@ async fn follow_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[Shard
                 for due in found {
                     take_note(scheduler, due).await;
                 }
-                sleep(if is_idle { limits::IDLE_POLL_INTERVAL } else { limits::POLL_INTERVAL }).await;
+                let when_idle = limits::for_idle_shards(limits::IDLE_POLL_INTERVAL, shards.len());
+                sleep(if is_idle { when_idle } else { limits::POLL_INTERVAL }).await;
             }
             Err(error) => {
                 if failures == 0 {

@@ -13,10 +13,12 @@ use crate::{Database, connect, scratch_folder};
 /// A migrated database, which the others are copies of.
 const TEMPLATE: &str = "migrated";
 
-const CITUS_SETTINGS: [&str; 5] = [
+const CITUS_SETTINGS: [&str; 6] = [
     "shared_preload_libraries=citus",
     "wal_level=logical",
     "citus.node_conninfo=sslmode=disable",
+    // Some tests read a worker's statistics.
+    "citus.show_shards_for_app_name_prefixes=*",
     // Some tests make a statement fail with one.
     "citus.enable_unsafe_triggers=on",
     // The coordinator keeps a connection to each worker for each of its own.

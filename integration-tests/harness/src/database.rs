@@ -9,7 +9,7 @@ use malote_migrations::in_shard;
 use tokio::sync::OnceCell;
 use tokio_postgres::{Client, NoTls, Row};
 
-use crate::{Cluster, scratch_file};
+use crate::{Cluster, on_citus, scratch_file};
 
 static CREATED: AtomicU32 = AtomicU32::new(0);
 
@@ -65,6 +65,44 @@ impl Database {
     /// A new connection to it.
     pub async fn connect(&self) -> Client {
         connect(&self.url).await
+    }
+
+    /// It on each of its servers. Only on Citus are there others, the workers.
+    pub async fn nodes(&self) -> Vec<Self> {
+        let workers =
+            if on_citus() { self.rows("select nodeport from pg_dist_node where groupid <> 0").await } else { vec![] };
+        [self.clone()].into_iter().chain(workers.iter().map(|worker| self.at_port(worker.get(0)))).collect()
+    }
+
+    /// It on the server that has a tenant's rows.
+    pub async fn node_of(&self, tenant: &str) -> Self {
+        if !on_citus() {
+            return self.clone();
+        }
+        let port = "select nodeport from pg_dist_shard join pg_dist_placement using (shardid) \
+                    join pg_dist_node using (groupid) where logicalrelid = 'shard.tenants'::regclass";
+        self.at_port(self.rows(&self.of_tenant(tenant, port).await).await[0].get(0))
+    }
+
+    /// Runs `alter database` on it, from outside.
+    pub async fn alter(&self, change: &str) {
+        self.beside().await.batch_execute(&format!("alter database {} {change}", self.name())).await.unwrap();
+    }
+
+    /// The same, and ends its sessions.
+    pub async fn alter_and_end_sessions(&self, change: &str) {
+        self.alter(change).await;
+        let end = "select pg_terminate_backend(pid, 10000) from pg_stat_activity where datname = $1";
+        self.beside().await.execute(end, &[&self.name()]).await.unwrap();
+    }
+
+    /// A connection to another database of its server.
+    async fn beside(&self) -> Client {
+        connect(&format!("{}/postgres", self.url.rsplit_once('/').unwrap().0)).await
+    }
+
+    fn at_port(&self, port: i32) -> Self {
+        Self { url: format!("{}:{port}/{}", self.url.rsplit_once(':').unwrap().0, self.name()) }
     }
 
     /// Whether a backup would have this text, as text or in a binary column.

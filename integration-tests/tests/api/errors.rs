@@ -93,11 +93,10 @@ async fn while_the_database_is_unreachable_callers_are_told_to_come_back() {
     let (acme, ops) = (replica.tenant("acme").await, replica.process.ops().await);
     webhook(&acme).await;
 
-    let name: String = database.connect().await.query_one("select current_database()", &[]).await.unwrap().get(0);
-    let server = connect(&database.url.replace(&format!("/{name}"), "/postgres")).await;
-    server.batch_execute(&format!("alter database {name} allow_connections false")).await.unwrap();
-    let end_sessions = "select pg_terminate_backend(pid, 10000) from pg_stat_activity where datname = $1";
-    server.execute(end_sessions, &[&name]).await.unwrap();
+    let nodes = database.nodes().await;
+    for node in &nodes {
+        node.alter_and_end_sessions("allow_connections false").await;
+    }
 
     eventually("it is not ready", async || ops.get("/readyz").await.status == 503).await;
     for answer in [acme.post("/v1/events", json!({"type": "a", "data": 1})).await, acme.get("/v1/webhooks").await] {
@@ -105,8 +104,11 @@ async fn while_the_database_is_unreachable_callers_are_told_to_come_back() {
         assert!(answer.refused(503, "UNAVAILABLE")["message"].as_str().unwrap().contains("database"));
     }
 
-    server.batch_execute(&format!("alter database {name} allow_connections true")).await.unwrap();
+    for node in nodes.iter().rev() {
+        node.alter("allow_connections true").await;
+    }
     replica.process.ready().await;
+    eventually("its tenant is served", async || acme.get("/v1/webhooks").await.status == 200).await;
     let event = acme.publish(json!({})).await;
     let stored: Vec<_> =
         acme.list("/v1/deliveries").await.iter().map(|delivery| delivery["event_id"].clone()).collect();

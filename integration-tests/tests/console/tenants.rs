@@ -45,9 +45,10 @@ async fn tenants_are_listed_by_name_and_no_page_of_usage_splits_a_month() {
     for n in 0..60 {
         malote.tenant_with(&format!("t{n}"), json!({"name": format!("Customer {:02}", 59 - n)})).await;
     }
-    let fill = "insert into shard.usage (tenant, day, events, deliveries, attempts, failed)
+    let fill = "with tenants as materialized (select no from shard.tenants)
+        insert into shard.usage (tenant, day, events, deliveries, attempts, failed)
         select no, first + n - date '1970-01-01', 1, 2, 100, 0
-        from shard.tenants, generate_series(-1, 27) n, cast(date_trunc('month', now() - interval '1 month') as date) first";
+        from tenants, generate_series(-1, 27) n, cast(date_trunc('month', now() - interval '1 month') as date) first";
     let connection = database.session(fill).await;
     let month: String =
         connection.query_one("select to_char(now() - interval '1 month', 'YYYY-MM')", &[]).await.unwrap().get(0);

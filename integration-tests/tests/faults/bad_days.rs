@@ -7,14 +7,6 @@ use malote_harness::*;
 use malote_launcher::Postgres;
 use serde_json::json;
 
-/// Gives the database's new sessions a setting, and ends the present ones.
-async fn set_for_sessions(database: &Database, setting: &str) {
-    let sql = database.connect().await;
-    sql.batch_execute(&format!("alter database {} set {setting}", database.name())).await.unwrap();
-    let others = "pg_stat_activity where datname = current_database() and pid <> pg_backend_pid()";
-    sql.batch_execute(&format!("select pg_terminate_backend(pid) from {others}")).await.unwrap();
-}
-
 #[tokio::test]
 async fn without_its_database_a_replica_says_so_and_shows_no_gauge_that_it_cannot_read() {
     let mut server = Postgres::start(&scratch_folder(), &[]).await.unwrap();
@@ -48,7 +40,10 @@ async fn a_read_only_database_is_not_ready_and_leaves_no_read_only_session_behin
     let (acme, ops) = (malote.tenant("acme").await, malote.control_plane.process.ops().await);
     acme.webhook(&receiver).await;
 
-    set_for_sessions(&malote.database, "default_transaction_read_only = on").await;
+    let nodes = malote.database.nodes().await;
+    for node in nodes.iter().rev() {
+        node.alter_and_end_sessions("set default_transaction_read_only = on").await;
+    }
     malote.process.says("not ready: the database is read-only").await;
     ops.get("/readyz").await.expect(503);
     acme.post("/v1/events", json!({"type": "deal.won", "data": 1})).await.refused(503, "UNAVAILABLE");
@@ -59,8 +54,9 @@ async fn a_read_only_database_is_not_ready_and_leaves_no_read_only_session_behin
     let mut newcomer = Program::control_plane(&malote.database).spawn();
     newcomer.says("not ready: the database is read-only").await;
 
-    let cure = format!("begin read write; alter database {} reset all; commit", malote.database.name());
-    malote.database.execute(&cure).await;
+    for node in nodes.iter().rev() {
+        node.alter("reset all").await;
+    }
     malote.control_plane.process.ready().await;
     for number in 0..8 {
         malote.tenant(&format!("new-{number}")).await;
@@ -72,7 +68,7 @@ async fn a_read_only_database_is_not_ready_and_leaves_no_read_only_session_behin
 #[tokio::test]
 async fn an_idle_session_timeout_ends_no_connection_of_a_replica() {
     let database = Database::create().await;
-    set_for_sessions(&database, "idle_session_timeout = '500ms'").await;
+    database.alter("set idle_session_timeout = '500ms'").await;
     let mut replica = ControlPlane::start(&database, &[]).await;
     let (ops, began) = (replica.process.ops().await, Instant::now());
     while began.elapsed() < Duration::from_secs(3) {

@@ -83,7 +83,9 @@ async fn a_dispatcher_takes_its_outcomes_from_a_replica_that_has_lost_its_databa
     let event = acme.publish(json!({})).await;
     receiver.received(1).await;
     sql.batch_execute(&format!("alter role {role} nologin")).await.unwrap();
-    sql.execute("select pg_terminate_backend(pid) from pg_stat_activity where usename = $1", &[&role]).await.unwrap();
+    for node in database.nodes().await {
+        node.execute(&format!("select pg_terminate_backend(pid) from pg_stat_activity where usename = '{role}'")).await;
+    }
     gate.open();
     assert_eq!(acme.delivery(&event, "succeeded").await["attempts_count"], 1);
 }

@@ -145,12 +145,14 @@ pub async fn outlast_leases() {
 
 /// Tells Citus that each worker is at a link to it.
 async fn link_workers(database: &Database) -> Vec<Link> {
-    let mut links = vec![];
-    for worker in database.rows("select nodeid, nodeport from pg_dist_node where groupid <> 0").await {
-        let (link, id, port) = (Link::open().await, worker.get::<_, i32>(0), worker.get::<_, i32>(1));
-        link.lead_to(Some(([127, 0, 0, 1], port as u16).into()));
-        database.execute(&format!("select citus_update_node({id}, '127.0.0.1', {})", link.address.port())).await;
-        database.execute("select start_metadata_sync_to_all_nodes()").await;
+    let (nodes, mut links) = (database.nodes().await, vec![]);
+    for worker in &nodes[1..] {
+        let (link, direct) = (Link::open().await, address(worker));
+        link.lead_to(Some(direct));
+        let (old, new) = (direct.port(), link.address.port());
+        for node in &nodes {
+            node.execute(&format!("update pg_dist_node set nodeport = {new} where nodeport = {old}")).await;
+        }
         links.push(link);
     }
     links

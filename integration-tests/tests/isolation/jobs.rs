@@ -36,8 +36,8 @@ async fn erase(replica: &Api, tenant: &str) {
 async fn thousands_of_jobs_hold_up_no_other_tenants() {
     let (database, replica, tenants) = two_tenants().await;
     erase(&replica, "loud").await;
-    let copies = "insert into shard.jobs (tenant, id, task) \
-        select tenant, to_hex(n), task from shard.jobs, generate_series(1, 5000) n";
+    let copies = "with job as materialized (select * from shard.jobs) \
+        insert into shard.jobs (tenant, id, task) select tenant, to_hex(n), task from job, generate_series(1, 5000) n";
     database.execute(copies).await;
     erase(&replica, "quiet").await;
     assert!(left_when_quiet_is_done(&database, UNFINISHED_JOBS, tenants).await > 2500);

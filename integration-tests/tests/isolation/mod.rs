@@ -44,8 +44,9 @@ async fn lock_tenant(database: &Database, id: &str) -> Client {
 async fn blocked(database: &Database, least: i64) -> i64 {
     let waiting =
         "select count(*) from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
-    eventually("statements wait for the lock", async || Some(database.count(waiting).await).filter(|n| *n >= least))
-        .await
+    let nodes = database.nodes().await;
+    let count = async || join_all(nodes.iter().map(|node| node.count(waiting))).await.into_iter().sum();
+    eventually("statements wait for the lock", async || Some(count().await).filter(|n: &i64| *n >= least)).await
 }
 
 /// A client with a new key of this tenant, which no replica has seen yet.

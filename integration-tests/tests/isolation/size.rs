@@ -19,11 +19,9 @@ async fn index_statistic(malote: &mut Malote, column: &str, tables: &str) -> i64
     malote.control_plane.process.kill().await;
     let others =
         "select count(*) from pg_stat_activity where datname = current_database() and application_name = 'malote'";
-    eventually("the connections are closed", async || malote.database.count(others).await == 0).await;
-    malote
-        .database
-        .count(&format!("select sum({column})::bigint from pg_stat_user_indexes where relname ~ '{tables}'"))
-        .await
+    let node = malote.database.node_of("acme").await;
+    eventually("the connections are closed", async || node.count(others).await == 0).await;
+    node.count(&format!("select sum({column})::bigint from pg_stat_user_indexes where relname ~ '{tables}'")).await
 }
 
 #[tokio::test]
@@ -32,13 +30,15 @@ async fn publishing_to_one_webhook_and_creating_one_read_none_of_the_others() {
     let acme = malote.tenant_with("acme", json!({"max_endpoints": 2 * WEBHOOKS})).await;
     acme.webhook_with(json!({"url": receiver.url(), "events": ["first"]})).await;
     let copies = format!(
-        "insert into shard.webhooks (tenant, no, id, url, events, max_concurrency, credentials) overriding system value
-         select tenant, 1000 + n, n, url, array['copy.' || n], 1, credentials from shard.webhooks, generate_series(1, {WEBHOOKS}) n;
+        "with first as materialized (select * from shard.webhooks)
+         insert into shard.webhooks (tenant, no, id, url, events, max_concurrency, credentials) overriding system value
+         select tenant, 1000 + n, n, url, array['copy.' || n], 1, credentials from first, generate_series(1, {WEBHOOKS}) n;
          insert into shard.webhook_states (tenant, webhook, pending, in_flight, state)
          select tenant, no, 0, 0, '{{}}' from shard.webhooks on conflict do nothing;
          update shard.tenants set webhook_count = webhook_count + {WEBHOOKS}"
     );
-    malote.database.execute(&format!("set track_counts = off; {copies}")).await;
+    let copies = malote.database.of_tenant("acme", &copies).await;
+    malote.database.node_of("acme").await.execute(&format!("set track_counts = off;\n{copies}")).await;
 
     for n in 1..=10 {
         acme.webhook_with(json!({"url": receiver.url(), "events": [format!("new.{n}")]})).await;
@@ -76,7 +76,7 @@ async fn an_open_snapshot_does_not_make_turns_pass_ever_more_old_rows() {
     let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
-    let backup = malote.database.connect().await;
+    let backup = malote.database.node_of("acme").await.connect().await;
     backup.batch_execute("begin isolation level repeatable read; select 1").await.unwrap();
     for published in 1..=300 {
         acme.publish(json!({})).await;

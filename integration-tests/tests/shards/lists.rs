@@ -35,6 +35,6 @@ async fn lists_are_merged_in_order_and_paged_with_nothing_missed_or_repeated() {
         assert_eq!(malote.get(&format!("/v1/webhooks/of-{name}")).await.expect(200)["tenant_id"], name);
     }
     for delivery in &deliveries {
-        malote.get(&format!("/v1/webhooks/deliveries/{delivery}")).await.expect(200);
+        assert_eq!(malote.list(&format!("/v1/fleet/search?text={delivery}")).await.len(), 1);
     }
 }

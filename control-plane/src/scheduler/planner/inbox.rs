@@ -200,7 +200,7 @@ impl<W> Inbox<W> {
     }
 
     /// The waiting submissions, first due first.
-    pub fn waiting(&self) -> impl Iterator<Item = (Place, &Submission<W>)> {
+    pub fn waiting(&self) -> impl ExactSizeIterator<Item = (Place, &Submission<W>)> {
         self.waiting.iter().map(|(place, submission)| (*place, submission))
     }
 

@@ -118,7 +118,8 @@ impl<W> Planner<W> {
     /// The next turn to start, if any, of a kind that the shard's node `has_room` for.
     pub fn next(&mut self, now: Instant, credit: &Credit, has_room: impl Fn(Kind) -> bool) -> Next<W> {
         // Looking goes through the whole inbox, which is long just when submissions come fastest.
-        let look_at = self.looked_at.filter(|_| !self.running.is_empty()).map(|at| at + limits::PLANNING_PAUSE);
+        let pause = limits::planning_pause(self.inbox.waiting().len());
+        let look_at = self.looked_at.filter(|_| !self.running.is_empty()).map(|at| at + pause);
         if look_at.is_some_and(|at| now < at) {
             return Next::Wait(look_at);
         }

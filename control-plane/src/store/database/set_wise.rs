@@ -4,6 +4,7 @@ use tokio_postgres::Row;
 
 use super::Connection;
 use super::Query;
+use crate::domain::Seq;
 use crate::store::Error;
 use crate::store::sql::Param;
 
@@ -25,6 +26,15 @@ macro_rules! set_wise {
     }};
 }
 pub(crate) use set_wise;
+
+/// Rows as runs of consecutive seqs, each with its owner, its first and its last. A batch's rows mostly are such a run,
+/// and reading one costs little more than reading its first row.
+pub fn runs<Owner: Copy + Ord>(rows: impl IntoIterator<Item = (Owner, Seq)>) -> Vec<(Owner, Seq, Seq)> {
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_unstable();
+    let runs = rows.chunk_by(|(owner, seq), next| (*owner, seq.next()) == *next);
+    runs.map(|run| (run[0].0, run[0].1, run[run.len() - 1].1)).collect()
+}
 
 impl Connection {
     /// Runs statements in order, in one round trip, and returns the rows of each.
@@ -71,4 +81,15 @@ fn align<const N: usize>(statements: &[SetWise<'_>; N], results: Vec<Vec<Row>>) 
     statements
         .each_ref()
         .map(|statement| if statement.params.is_empty() { None } else { results.next() }.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_covers_no_row_that_was_not_asked_for() {
+        let rows = [('b', 5), ('a', 2), ('a', 4), ('a', 1), ('b', 6)].map(|(owner, seq)| (owner, Seq(seq)));
+        assert_eq!(runs(rows), [('a', Seq(1), Seq(2)), ('a', Seq(4), Seq(4)), ('b', Seq(5), Seq(6))]);
+    }
 }

@@ -15,15 +15,15 @@ use crate::domain::{Event, PriorEvent, Seq, TenantNo};
 
 /// The events with these seqs that exist, in the same order.
 pub async fn get(connection: &Connection, tenant: TenantNo, seqs: &[Seq]) -> Result<Vec<Event>, Error> {
-    let wanted: Vec<_> = seqs.iter().map(|seq| (tenant, *seq)).collect();
+    let wanted: Vec<_> = seqs.iter().map(|seq| (tenant, *seq, *seq)).collect();
     let [rows] = connection.run_all(&[by_seq(&wanted)]).await?;
     rows.iter().map(|row| Ok(event(row)?.1)).collect()
 }
 
-/// The statement that reads events by their seqs.
-pub(super) fn by_seq(wanted: &[(TenantNo, Seq)]) -> SetWise<'static> {
-    let seqs = || wanted.iter().map(|(_, seq)| *seq);
-    set_wise!(sql!("events", "get"), wanted, |(tenant, seq)| [tenant, seq], seqs().min(), seqs().max())
+/// The statement that reads runs of events, each from a first seq to a last.
+pub(super) fn by_seq(runs: &[(TenantNo, Seq, Seq)]) -> SetWise<'static> {
+    let (lowest, highest) = (runs.iter().map(|run| run.1).min(), runs.iter().map(|run| run.2).max());
+    set_wise!(sql!("events", "get"), runs, |(tenant, first, last)| [tenant, first, last], lowest, highest)
 }
 
 /// The statements that find the published events, within a range of seqs, that have these ids. Of each they read the

@@ -2,13 +2,13 @@
 
 -- name: get
 select e.*
-from unnest($1, $2) as wanted (tenant, seq),
+from unnest($1, $2, $3) as wanted (tenant, first, last),
 lateral (
     select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data,
         coalesce(test, type = 'webhook.test')
     from shard.events
-    where tenant = wanted.tenant and seq = wanted.seq and seq between $3 and $4
-    limit 1
+    where tenant = wanted.tenant and seq between wanted.first and wanted.last and seq between $4 and $5
+    order by seq
 ) e;
 
 -- name: prior_by_id

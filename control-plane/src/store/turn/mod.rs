@@ -13,7 +13,7 @@ use tokio_postgres::Row;
 use self::locks::Locked;
 use self::named::{Names, ReadAhead};
 use self::queue::Addresses;
-use super::database::set_wise::{SetWise, set_wise};
+use super::database::set_wise::{SetWise, runs, set_wise};
 use super::jobs::replays;
 use super::sql::{Json, sql};
 use super::tenants::usage;
@@ -137,7 +137,7 @@ pub async fn commit(
             polled(state).1.slots as i32, polled(state).1.bytes as i64,
         ]),
         usage::close_days(changes),
-        events::by_seq(wanted),
+        events::by_seq(&runs(wanted.iter().copied())),
     ];
     let [.., found] = connection.commit_all(&statements).await?;
     found.iter().map(events::event).collect()

@@ -11,7 +11,7 @@ use tokio_postgres::Row;
 
 use crate::domain::{DeliveryId, Seq, TenantId, TenantNo, WebhookNo};
 use crate::rules::Input;
-use crate::store::database::set_wise::{SetWise, set_wise};
+use crate::store::database::set_wise::{SetWise, runs, set_wise};
 use crate::store::sql::sql;
 use crate::store::{Error, events};
 
@@ -56,9 +56,10 @@ impl Names {
     pub(in crate::store) fn statements(&self) -> [SetWise<'_>; 4] {
         let chosen = self.event_ids.iter().map(|(tenant, id, size)| (*tenant, &**id, *size as i32));
         let [by_id, by_seq] = events::prior(&Vec::from_iter(chosen), self.seqs.clone());
+        let named = runs(self.deliveries.iter().map(|(tenant, id)| ((*tenant, id.webhook), id.seq)));
         [
             set_wise!(sql!("turn", "webhooks"), self.webhooks, |(tenant, webhook)| [tenant, webhook]),
-            set_wise!(sql!("turn/queue", "named"), self.deliveries, |(tenant, id)| [tenant, id.webhook, id.seq]),
+            set_wise!(sql!("turn/queue", "named"), named, |(of, first, last)| [of.0, of.1, first, last]),
             by_id,
             by_seq,
         ]

@@ -3,12 +3,12 @@
 -- name: named
 -- Each with the next row of its key, which can go if this one ends. scan_keys explains the range.
 select named.tenant, q.*, next.*
-from unnest($1, $2, $3) as named (tenant, webhook, seq)
+from unnest($1, $2, $3, $4) as named (tenant, webhook, first, last)
 cross join lateral (
     select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
     from shard.queue
-    where tenant = named.tenant and webhook = named.webhook and seq = named.seq
-    limit 1
+    where tenant = named.tenant and webhook = named.webhook and seq between named.first and named.last
+    order by seq
 ) q
 left join lateral (
     select ctid, webhook, seq, lane, due_at, ordering_key, event_type, history, progress
