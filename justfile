@@ -32,7 +32,7 @@ check-shards *filter:
 # Run them on a Citus coordinator and two workers, with moves and killed workers. Citus has to be installed
 check-citus:
     cargo test --test tools citus::
-    TEST_CITUS=1 TEST_SHARDS=5 cargo test --test integration
+    TEST_CITUS=1 TEST_SHARDS=5 cargo test --test integration -- --test-threads 4
 
 # Test the outbox relay through PgBouncer in transaction mode
 outbox-pgbouncer:

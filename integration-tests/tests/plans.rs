@@ -8,15 +8,18 @@ use serde_json::json;
 
 const LARGE: i64 = 12_000;
 
-/// Copies of one delivered event and its log row, and tenants that have nothing to do.
-const FILL: &str = "
+/// Copies of one delivered event and its log row.
+const FILL_LOG: &str = "
     with first as materialized (select * from shard.events order by seq limit 1)
     insert into shard.events (tenant, seq, created_at, deliveries, id, type, ordering_key, data)
     select tenant, seq + 1000 + n, created_at, 1, 'old-' || n, type, 'old-' || n, data
     from first, generate_series(1, {LARGE}) n;
     insert into shard.log (tenant, webhook, seq, status, troubled, event_type, history)
     select tenant, webhook, seq + 1000 + n, 1, false, event_type, history
-    from (select * from shard.log order by seq limit 1) first, generate_series(1, {LARGE}) n;
+    from (select * from shard.log order by seq limit 1) first, generate_series(1, {LARGE}) n";
+
+/// Tenants that have nothing to do.
+const FILL_TENANTS: &str = "
     insert into shard.tenants (no, id, policy) overriding system value
     select 1000 + n, 'idle-' || n, 'durable' from generate_series(1, {LARGE}) n;
     with idle as materialized (select * from shard.tenants where id like 'idle-%')
@@ -42,35 +45,56 @@ async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() 
     .await;
     let acme = malote.fast_tenant("acme").await;
     let node = malote.database.node_of("acme").await;
-    let database = node.connect().await;
-    database.batch_execute("vacuum analyze").await.unwrap();
+    node.execute("vacuum analyze").await;
     let webhook = acme.webhook_with(json!({"url": receiver.url(), "max_concurrency": 2})).await;
     work(&acme, id(&webhook), "empty").await;
 
-    let fill = malote.database.of_tenant("acme", &FILL.replace("{LARGE}", &LARGE.to_string())).await;
-    let filler = node.session(&format!("set track_counts = off;\n{fill}")).await;
+    fill(&malote, FILL_LOG).await;
+    fill(&malote, FILL_TENANTS).await;
     for _ in 0..LARGE / 1000 {
         acme.publish_all(vec![json!({"type": "stuck", "ordering_key": "stuck"}); 1000]).await;
     }
     work(&acme, id(&webhook), "grown").await;
-    filler.batch_execute("analyze").await.unwrap();
+    node.execute("set track_counts = off;\nanalyze").await;
     work(&acme, id(&webhook), "analyzed").await;
 
-    // A server process hands its counts in when it ends.
-    drop(filler);
-    malote.dispatcher.stop().await;
-    malote.control_plane.process.stop().await;
-    let others = "select from pg_stat_activity where datname = current_database() and application_name = 'malote'";
-    eventually("the connections are closed", async || database.query(others, &[]).await.unwrap().is_empty()).await;
-    let read = database.query(ROWS_READ, &[]).await.unwrap();
-    let read: Vec<(&str, i64, Option<&str>)> = read.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect();
-    assert!(
-        read.iter().any(|(table, rows, _)| table.starts_with("queue") && *rows > 0),
-        "nothing was counted: {read:?}"
-    );
+    let read = rows_read(&mut malote, &node).await;
+    assert!(read.iter().any(|(table, rows, _)| table.starts_with("queue") && *rows > 0), "nothing was counted");
     for (table, rows, by_index) in read {
         assert!(rows < LARGE, "{rows} rows of {table} were read; by index: {by_index:?}");
     }
+}
+
+#[tokio::test]
+async fn the_fleets_newest_deliveries_are_listed_from_the_end_of_each_log() {
+    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    acme.webhook(&receiver).await;
+    acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
+    let node = fill(&malote, FILL_LOG).await;
+
+    assert_eq!(malote.list("/v1/fleet/deliveries?limit=5").await.len(), 5);
+    let read = rows_read(&mut malote, &node).await;
+    let of_log: i64 = read.iter().filter(|(table, ..)| table.starts_with("log")).map(|(_, rows, _)| rows).sum();
+    assert!((5..LARGE).contains(&of_log), "{read:?}");
+}
+
+/// Adds rows, uncounted, to the shard of the tenant acme. Returns its node.
+async fn fill(malote: &Malote, statements: &str) -> Database {
+    let statements = malote.database.of_tenant("acme", &statements.replace("{LARGE}", &LARGE.to_string())).await;
+    let node = malote.database.node_of("acme").await;
+    node.execute(&format!("set track_counts = off;\n{statements}")).await;
+    node
+}
+
+/// Stops Malote, and returns each table with the rows that were read of it, in all and by index.
+async fn rows_read(malote: &mut Malote, node: &Database) -> Vec<(String, i64, Option<String>)> {
+    // A server process hands its counts in when it ends.
+    malote.dispatcher.stop().await;
+    malote.control_plane.process.stop().await;
+    let others = "select from pg_stat_activity where datname = current_database() and application_name = 'malote'";
+    eventually("the connections are closed", async || node.rows(others).await.is_empty()).await;
+    node.rows(ROWS_READ).await.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect()
 }
 
 /// Publishes with keys and ids, waits for slots and retries, and reads the log in every indexed way.

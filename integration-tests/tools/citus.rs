@@ -97,6 +97,8 @@ async fn an_installation_of_one_server_becomes_the_coordinator_with_the_shards_t
     citus.delivers("second").await;
 
     citus.cluster.spread(&database).await;
+    // By then the replica has noticed Citus, and takes the locks that go with it.
+    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
     add_shards("3").await;
     citus.malote.tenant("third").await.webhook(&citus.receiver).await;
     assert_ne!(citus.worker(2).await, citus.worker(3).await);

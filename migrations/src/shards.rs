@@ -71,9 +71,12 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
             tracing::info!("the database has {shard} shards");
         }
         let has_citus: bool = client.query_typed(HAS_CITUS, &[]).await?[0].get(0);
-        for shard in (2..=wanted).filter(|_| has_citus) {
-            let hand_over = async |client: &mut Client| distribute(begin(client).await?, shard).await;
-            patiently(&format!("shard {shard}"), client, hand_over).await?;
+        if has_citus && wanted > 1 {
+            patiently("Citus", client, async |client| share_with_citus(begin(client).await?).await).await?;
+            for shard in 2..=wanted {
+                let hand_over = async |client: &mut Client| distribute(begin(client).await?, shard).await;
+                patiently(&format!("shard {shard}"), client, hand_over).await?;
+            }
         }
         let closed = "select from malote.shards where no > 1 and not open";
         if !client.query_typed(closed, &[]).await?.is_empty() {
@@ -130,15 +133,19 @@ async fn distribute(transaction: Transaction<'_>, shard: i32) -> Result<(), toki
                 .batch_execute(&format!("select truncate_local_data_after_distributing_table('{name}.{table}')"))
                 .await?;
         }
-        transaction.batch_execute(SHARE_WITH_CITUS).await?;
         tracing::info!("Citus has shard {shard}");
     }
     transaction.commit().await
 }
 
-/// What Citus has to know of beside the shards' tables. Repeating it does no harm.
-const SHARE_WITH_CITUS: &str = "
-    select create_distributed_function(oid::regprocedure) from pg_proc where oid = 'malote.admit'::regproc
-    union all
-    select citus_add_local_table_to_metadata('malote.anchor')
-    where not exists (select from pg_dist_partition where logicalrelid = 'malote.anchor'::regclass)";
+/// Tells Citus what it has to know of beside the shards' tables. Repeating it does no harm. It cannot share a shard's
+/// transaction: a replica that waits for that shard holds the anchor meanwhile.
+async fn share_with_citus(transaction: Transaction<'_>) -> Result<(), tokio_postgres::Error> {
+    let share = "
+        select create_distributed_function(oid::regprocedure) from pg_proc where oid = 'malote.admit'::regproc
+        union all
+        select citus_add_local_table_to_metadata('malote.anchor')
+        where not exists (select from pg_dist_partition where logicalrelid = 'malote.anchor'::regclass)";
+    transaction.batch_execute(share).await?;
+    transaction.commit().await
+}

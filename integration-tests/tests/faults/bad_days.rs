@@ -1,6 +1,7 @@
 //! Troubles of the database that are not crashes. None outlasts its cause, or passes unseen. Those that need a false
 //! clock or a small disk are in `just check-bad-days`.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use malote_harness::*;
@@ -40,13 +41,12 @@ async fn a_read_only_database_is_not_ready_and_leaves_no_read_only_session_behin
     let (acme, ops) = (malote.tenant("acme").await, malote.control_plane.process.ops().await);
     acme.webhook(&receiver).await;
 
-    let nodes = malote.database.nodes().await;
-    for node in nodes.iter().rev() {
-        node.alter_and_end_sessions("set default_transaction_read_only = on").await;
-    }
+    malote.database.alter_and_end_sessions("set default_transaction_read_only = on").await;
     malote.process.says("not ready: the database is read-only").await;
     ops.get("/readyz").await.expect(503);
-    acme.post("/v1/events", json!({"type": "deal.won", "data": 1})).await.refused(503, "UNAVAILABLE");
+    malote.put("/v1/tenants/another", json!({})).await.refused(503, "UNAVAILABLE");
+    // On Citus an event is stored by a worker, which still writes.
+    acme.post("/v1/events", json!({"type": "deal.won", "data": 1})).await.expect(if on_citus() { 202 } else { 503 });
     // Reading goes on, and fills the pool with sessions that will never write.
     for answer in futures_util::future::join_all((0..8).map(|_| acme.get("/v1/deliveries"))).await {
         answer.expect(200);
@@ -54,9 +54,7 @@ async fn a_read_only_database_is_not_ready_and_leaves_no_read_only_session_behin
     let mut newcomer = Program::control_plane(&malote.database).spawn();
     newcomer.says("not ready: the database is read-only").await;
 
-    for node in nodes.iter().rev() {
-        node.alter("reset all").await;
-    }
+    malote.database.alter("reset all").await;
     malote.control_plane.process.ready().await;
     for number in 0..8 {
         malote.tenant(&format!("new-{number}")).await;
@@ -70,13 +68,16 @@ async fn an_idle_session_timeout_ends_no_connection_of_a_replica() {
     let database = Database::create().await;
     database.alter("set idle_session_timeout = '500ms'").await;
     let mut replica = ControlPlane::start(&database, &[]).await;
-    let (ops, began) = (replica.process.ops().await, Instant::now());
+    let sessions = async || {
+        let own = "select pid from pg_stat_activity where datname = current_database() and application_name = 'malote'";
+        BTreeSet::from_iter(database.rows(own).await.iter().map(|row| row.get::<_, i32>(0)))
+    };
+    let (ops, before, began) = (replica.process.ops().await, sessions().await, Instant::now());
     while began.elapsed() < Duration::from_secs(3) {
         ops.get("/readyz").await.expect(200);
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
-    let ended = "select sessions_fatal from pg_stat_database where datname = current_database()";
-    assert_eq!(database.count(ended).await, 0);
+    assert!(before.len() > 1 && before.is_subset(&sessions().await), "of {before:?}, some were ended");
 }
 
 #[tokio::test]

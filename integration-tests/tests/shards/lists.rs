@@ -1,5 +1,8 @@
 //! What spans tenants comes out as it would from one shard.
 
+use malote_proto::v1;
+use malote_proto::v1::delivery_service_client::DeliveryServiceClient;
+use malote_proto::v1::webhook_service_client::WebhookServiceClient;
 use serde_json::json;
 
 use super::*;
@@ -31,10 +34,15 @@ async fn lists_are_merged_in_order_and_paged_with_nothing_missed_or_repeated() {
     assert_eq!(listed("/v1/fleet/deliveries?", "id").await, deliveries);
 
     assert_eq!(malote.get("/v1/fleet").await.expect(200)["due"], deliveries.len());
+    // Over gRPC an admin need not say whose a webhook or a delivery is.
     for name in names {
-        assert_eq!(malote.get(&format!("/v1/webhooks/of-{name}")).await.expect(200)["tenant_id"], name);
+        let request = v1::GetWebhookRequest { id: format!("of-{name}"), ..Default::default() };
+        let found = WebhookServiceClient::new(malote.grpc()).get_webhook(request).await.unwrap();
+        assert_eq!(found.into_inner().webhook.unwrap().tenant_id, name);
     }
-    for delivery in &deliveries {
-        assert_eq!(malote.list(&format!("/v1/fleet/search?text={delivery}")).await.len(), 1);
+    for id in deliveries {
+        let request = v1::GetDeliveryRequest { id: id.clone(), ..Default::default() };
+        let found = DeliveryServiceClient::new(malote.grpc()).get_delivery(request).await.unwrap();
+        assert_eq!(found.into_inner().delivery.unwrap().id, id);
     }
 }

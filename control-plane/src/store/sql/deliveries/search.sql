@@ -1,5 +1,6 @@
 -- The first three statements walk each webhook's rows backwards. An index on the event type would tax every delivery,
 -- so that filter is applied on the way. Every $6th row is returned even if it does not match, which bounds the walk.
+-- A plan that is made for given parameters may drop the numbering, so each walk states its order too.
 
 -- name: queue
 select found.seq, w.no
@@ -10,6 +11,7 @@ cross join lateral (
         select seq, lane, event_type, history, row_number() over (order by seq desc rows unbounded preceding) as step
         from shard.queue
         where tenant = $1 and webhook = w.no and seq >= w.from_seq and seq < w.end_seq
+        order by seq desc
     ) walked
     where step % $6 = 0
         or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
@@ -29,6 +31,7 @@ cross join lateral (
         select seq, status, event_type, history, row_number() over (order by seq desc rows unbounded preceding) as step
         from shard.log
         where tenant = $1 and webhook = w.no and seq >= $3 and seq < w.end_seq
+        order by seq desc
     ) walked
     where step % $6 = 0
         or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0) and ($9 is null or status = $9)
@@ -48,6 +51,7 @@ cross join lateral (
         select seq, status, event_type, history, row_number() over (order by seq desc rows unbounded preceding) as step
         from shard.log
         where troubled and tenant = $1 and webhook = w.no and seq >= $3 and seq < w.end_seq
+        order by seq desc
     ) walked
     where step % $6 = 0
         or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0) and ($9 is null or status = $9)

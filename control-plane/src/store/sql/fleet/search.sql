@@ -11,6 +11,7 @@ from (
                 select *, row_number() over (order by seq desc rows unbounded preceding) as step
                 from shard.queue
                 where $10 and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
+                order by seq desc
             ) walked
             where step = $6
                 or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
@@ -23,6 +24,7 @@ from (
                 select *, row_number() over (order by seq desc rows unbounded preceding) as step
                 from shard.log
                 where $11 and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
+                order by seq desc
             ) walked
             where step = $6
                 or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
@@ -36,6 +38,7 @@ from (
                 select *, row_number() over (order by seq desc rows unbounded preceding) as step
                 from shard.log
                 where $12 and troubled and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
+                order by seq desc
             ) walked
             where step = $6
                 or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
