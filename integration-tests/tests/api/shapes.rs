@@ -131,10 +131,8 @@ async fn the_admins_objects_show_numbers_as_numbers_and_enums_as_words() {
     assert_eq!(replica.list("/v1/keys").await, [expected]);
 
     let shards = replica.get("/v1/fleet").await.expect(200)["shards"].take();
-    assert_eq!(
-        shards[0],
-        json!({"no": 1, "node": null, "tenants": i32::from(malote_harness::shards() == 1), "down": false})
-    );
+    let tenants = if malote_harness::shards() == 1 { 2 } else { 0 };
+    assert_eq!(shards[0], json!({"no": 1, "node": null, "tenants": tenants, "down": false}));
     let fleet = |held| {
         json!({
             "dispatchers": [], "due": 0, "in_flight": 0, "oldest_due_ms": 0, "desired_dispatchers": 1, "held": held,

@@ -1,8 +1,8 @@
 -- Every statement here covers all of a turn's tenants at once.
 --
 -- Plans are cached, and may have been made while a table was empty. So each look-up is written to leave the planner one
--- choice: as a subquery for each element of an array, ordered as its index is. Rows to change are found the same way,
--- and then addressed by ctid.
+-- choice: as a subquery for each element of an array, ordered as its index is. Rows to change are addressed by ctid,
+-- which is either found the same way or has been read earlier in the turn.
 
 -- name: chores
 select lookup.position, s.*
@@ -45,7 +45,7 @@ cross join lateral (
     from shard.webhooks where tenant = wanted.tenant and no between wanted.webhook and wanted.webhook limit 1
 ) w
 left join lateral (
-    select state, chore_at, send_at, idle_send_at, pace_rank, pull_at
+    select state, chore_at, send_at, idle_send_at, pace_rank, pull_at, ctid
     from shard.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
 ) s on true;
 
@@ -53,7 +53,7 @@ left join lateral (
 select w.tenant, w.no, w.max_concurrency, w.url_version, w.options, w.deleted_at is not null, s.*
 from shard.webhooks w
 left join lateral (
-    select state, chore_at, send_at, idle_send_at, pace_rank, pull_at
+    select state, chore_at, send_at, idle_send_at, pace_rank, pull_at, ctid
     from shard.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
 ) s on true
 where w.tenant = any($1);
@@ -78,11 +78,11 @@ set reviewed = new.reviewed, last_seq = new.last_seq, pace = new.pace, in_flight
     in_flight_bytes = new.in_flight_bytes, awaiting_pace = new.awaiting_pace, paced = new.paced,
     day = new.day, events = new.events, deliveries = new.deliveries, attempts = new.attempts, failed = new.failed,
     writes = s.writes + 1, generation = s.writes / 64
-from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) as new (
-    tenant, reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
-    day, events, deliveries, attempts, failed
+from unnest($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) as new (
+    reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
+    day, events, deliveries, attempts, failed, address
 )
-where s.ctid = (select ctid from shard.tenant_states where tenant = new.tenant order by generation desc limit 1);
+where s.ctid = new.address;
 
 -- name: insert_webhook_states
 insert into shard.webhook_states
@@ -90,16 +90,14 @@ insert into shard.webhook_states
 select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 
 -- name: update_webhook_states
+-- Retention forgets a long deleted webhook without its tenant's lock, so the number is checked, in a way that no index can.
 update shard.webhook_states s
 set pending = new.pending, in_flight = new.in_flight, floor = new.floor, state = new.state, chore_at = new.chore_at,
     send_at = new.send_at, idle_send_at = new.idle_send_at, pace_rank = new.pace_rank, pull_at = new.pull_at,
     writes = s.writes + 1, generation = s.writes / 64
-from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-    as new (tenant, webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at)
-where s.ctid = (
-    select ctid from shard.webhook_states
-    where tenant = new.tenant and webhook = new.webhook order by generation desc limit 1
-);
+from unnest($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+    as new (webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, address)
+where s.ctid = new.address and s.webhook is not distinct from new.webhook;
 
 -- name: write_events
 insert into shard.events

@@ -8,7 +8,7 @@ use tokio_postgres::Row;
 use super::named::{Names, ReadAhead};
 use crate::domain::{Amount, Policy, Schedule, TenantId, TenantNo, TenantState, Time, Totals, Version};
 use crate::store::database::Query;
-use crate::store::sql::{Json, column, sql};
+use crate::store::sql::{Ctid, Json, column, sql};
 use crate::store::tenants::usage;
 use crate::store::{Connection, Error, policies};
 
@@ -34,6 +34,8 @@ pub struct Locked {
     pub webhooks_version: Version,
     /// Without the deleted ones.
     pub webhook_count: usize,
+    /// Where its state is stored, if it is.
+    pub(super) address: Option<Ctid>,
     /// Its policy is parsed only if no cache has it.
     row: Row,
 }
@@ -125,6 +127,7 @@ fn locked(row: Row) -> Result<Locked, Error> {
         policy_version: row.try_get(3)?,
         webhooks_version: row.try_get(4)?,
         webhook_count: count(5)? as usize,
+        address: row.try_get(21)?,
         row,
     })
 }

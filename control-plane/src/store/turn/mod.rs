@@ -1,5 +1,6 @@
 //! A turn's transaction, after its [`locks`]: load, and write.
 
+mod addresses;
 pub mod due;
 pub mod locks;
 pub mod named;
@@ -10,12 +11,12 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use tokio_postgres::Row;
 
+pub use self::addresses::Addresses;
 use self::locks::Locked;
 use self::named::{Names, ReadAhead};
-use self::queue::Addresses;
 use super::database::set_wise::{SetWise, runs, set_wise};
 use super::jobs::replays;
-use super::sql::{Json, sql};
+use super::sql::{Ctid, Json, sql};
 use super::tenants::usage;
 use super::{Connection, Error, events};
 use crate::domain::{
@@ -33,8 +34,9 @@ pub async fn load(
     duplicates_from: Seq,
     ahead: ReadAhead,
 ) -> Result<(Vec<Loaded>, Addresses), Error> {
-    let mut loaded = BTreeMap::new();
-    for (Locked { id, no, state, .. }, config, selection) in tenants {
+    let (mut loaded, mut addresses) = (BTreeMap::new(), Addresses::default());
+    for (Locked { id, no, state, address, .. }, config, selection) in tenants {
+        addresses.tenant_states.extend(address.map(|address| (no, address)));
         let (webhooks, named, prior_events) = Default::default();
         loaded.insert(no, Loaded { id, no, config, state, selection, webhooks, named, prior_events });
     }
@@ -54,16 +56,15 @@ pub async fn load(
     let [all_webhooks, late @ ..] = connection.run_all(&[all_webhooks, webhooks, named, by_id, by_seq]).await?;
 
     for row in &all_webhooks {
-        owner(&mut loaded, row.try_get(0)?)?.webhooks.push(webhook(row)?);
+        owner(&mut loaded, row.try_get(0)?)?.webhooks.push(webhook(row, &mut addresses)?);
     }
-    let mut addresses = Addresses::default();
     // What was read ahead may be of a tenant whose lock was not had, or for an input that the turn has left out.
     for [webhooks, named, by_id, by_seq] in [early, late] {
         for row in &webhooks {
             let Some(tenant) = loaded.get_mut(&row.try_get(0)?) else { continue };
             let no = row.try_get(1)?;
             if tenant.selection.webhooks().is_some_and(|selected| selected.contains(&no)) {
-                tenant.webhooks.push(webhook(row)?);
+                tenant.webhooks.push(webhook(row, &mut addresses)?);
             }
         }
         for row in &named {
@@ -101,7 +102,11 @@ pub async fn commit(
         }
     }
     let events = all(changes, |tenant| &tenant.events);
-    let removed = addresses.of(&all(changes, |tenant| &tenant.removed))?;
+    let removed = all(changes, |tenant| &tenant.removed).into_iter().map(|(tenant, id)| (tenant, *id));
+    let removed = addresses::of(&addresses.deliveries, removed)?;
+    let webhooks_at =
+        addresses::of(&addresses.webhook_states, kept_webhooks.iter().map(|(tenant, no, _)| (*tenant, *no)))?;
+    let tenants_at = addresses::of(&addresses.tenant_states, kept_tenants.iter().map(|(no, _)| *no))?;
     let queued = all(changes, |tenant| &tenant.queued);
     let finished = all(changes, |tenant| &tenant.finished);
     let notifications = all(changes, |tenant| &tenant.notifications);
@@ -128,10 +133,10 @@ pub async fn commit(
             tenant, notification.seq, notification.webhook, Json(notification.notice),
             notification.cause.as_ref().map(Json),
         ]),
-        write_webhooks(sql!("turn", "insert_webhook_states"), &new_webhooks),
-        write_webhooks(sql!("turn", "update_webhook_states"), &kept_webhooks),
-        write_tenants(sql!("turn", "insert_tenant_states"), &new_tenants),
-        write_tenants(sql!("turn", "update_tenant_states"), &kept_tenants),
+        write_webhooks(sql!("turn", "insert_webhook_states"), &new_webhooks, vec![]),
+        write_webhooks(sql!("turn", "update_webhook_states"), &kept_webhooks, webhooks_at),
+        write_tenants(sql!("turn", "insert_tenant_states"), &new_tenants, vec![]),
+        write_tenants(sql!("turn", "update_tenant_states"), &kept_tenants, tenants_at),
         set_wise!(sql!("turn", "write_schedules"), polled_tenants, |(tenant, state)| [
             tenant, state.schedule.chore_at, state.schedule.send_at, state.schedule.idle_send_at,
             polled(state).1.slots as i32, polled(state).1.bytes as i64,
@@ -176,26 +181,31 @@ fn polled(state: &TenantState) -> (Schedule, Amount) {
     (state.schedule, if state.schedule.send_at.is_some() { state.totals.in_flight } else { Amount::default() })
 }
 
+/// An update takes the addresses that the rows are `at`, and an insert none.
 #[rustfmt::skip]
-fn write_tenants(sql: &'static str, rows: &[(TenantNo, &TenantState)]) -> SetWise<'static> {
+fn write_tenants(sql: &'static str, rows: &[(TenantNo, &TenantState)], at: Vec<Ctid>) -> SetWise<'static> {
     set_wise!(sql, rows, |(tenant, state)| [
         tenant, state.reviewed, state.last_seq, state.pace.map(Json), state.totals.in_flight.slots as i32,
         state.totals.in_flight.bytes as i64, state.totals.awaiting_pace as i32, state.totals.paced as i32,
         state.usage.day, state.usage.usage.events as i64, state.usage.usage.deliveries as i64,
         state.usage.usage.attempts as i64, state.usage.usage.failed as i64,
-    ])
+    ], at)
 }
 
 #[rustfmt::skip]
-fn write_webhooks<'a>(sql: &'static str, rows: &[(TenantNo, WebhookNo, &'a WebhookState)]) -> SetWise<'a> {
+fn write_webhooks<'a>(
+    sql: &'static str,
+    rows: &[(TenantNo, WebhookNo, &'a WebhookState)],
+    at: Vec<Ctid>,
+) -> SetWise<'a> {
     set_wise!(sql, rows, |(tenant, webhook, state)| [
         tenant, webhook, state.backlog.pending() as i64, state.backlog.in_flight() as i32, state.backlog.floor,
         Json(state), state.schedule.times.chore_at, state.schedule.times.send_at, state.schedule.times.idle_send_at,
         state.schedule.pace_rank.map(|rank| rank.0), state.schedule.pull_at,
-    ])
+    ], at)
 }
 
-fn webhook(row: &Row) -> Result<(WebhookNo, WebhookConfig, Option<WebhookState>), Error> {
+fn webhook(row: &Row, addresses: &mut Addresses) -> Result<(WebhookNo, WebhookConfig, Option<WebhookState>), Error> {
     let config = WebhookConfig {
         max_concurrency: row.try_get::<_, i32>(2)? as u32,
         url_version: row.try_get(3)?,
@@ -205,7 +215,9 @@ fn webhook(row: &Row) -> Result<(WebhookNo, WebhookConfig, Option<WebhookState>)
     let pace_rank = row.try_get::<_, Option<i64>>(10)?.map(PaceRank);
     let schedule = WebhookSchedule { times: locks::schedule(row, 7)?, pace_rank, pull_at: row.try_get(11)? };
     let state = row.try_get::<_, Option<Json<WebhookState>>>(6)?.map(|Json(state)| WebhookState { schedule, ..state });
-    Ok((row.try_get(1)?, config, state))
+    let (tenant, no) = (row.try_get(0)?, row.try_get(1)?);
+    addresses.webhook_states.extend(row.try_get::<_, Option<Ctid>>(12)?.map(|address| ((tenant, no), address)));
+    Ok((no, config, state))
 }
 
 fn owner(loaded: &mut BTreeMap<TenantNo, Loaded>, tenant: TenantNo) -> Result<&mut Loaded, Error> {

@@ -1,8 +1,8 @@
 //! Reading the queue for a turn.
 
-use foldhash::HashMap;
 use tokio_postgres::Row;
 
+use super::Addresses;
 use crate::domain::{Delivery, DeliveryId, Pending, TenantNo};
 use crate::rules::{Range, Scan};
 use crate::store::database::set_wise::set_wise;
@@ -12,17 +12,7 @@ use crate::store::{Connection, Error};
 /// The columns of a row with its address.
 const COLUMNS: usize = 9;
 
-/// Where the rows are that a turn has read. Nothing moves them while it has their tenant's lock.
-#[derive(Default)]
-pub struct Addresses(HashMap<(TenantNo, DeliveryId), Ctid>);
-
 impl Addresses {
-    /// Those of these deliveries.
-    pub(in crate::store) fn of(&self, ids: &[(TenantNo, &DeliveryId)]) -> Result<Vec<Ctid>, Error> {
-        let unread = || Error::Unreadable("a turn removes a row that it has not read".into());
-        ids.iter().map(|&(tenant, id)| self.0.get(&(tenant, *id)).copied().ok_or_else(unread)).collect()
-    }
-
     /// Reads a delivery that an input names, and the next of its key.
     pub(in crate::store) fn named(&mut self, row: &Row) -> Result<(Pending, Option<Pending>), Error> {
         let (tenant, has_next) = (row.try_get(0)?, row.try_get::<_, Option<Ctid>>(1 + COLUMNS)?.is_some());
@@ -31,7 +21,7 @@ impl Addresses {
 
     fn read(&mut self, tenant: TenantNo, row: &Row, first: usize) -> Result<Pending, Error> {
         let pending = pending_from(row, first + 1)?;
-        self.0.insert((tenant, pending.delivery.id), row.try_get(first)?);
+        self.deliveries.insert((tenant, pending.delivery.id), row.try_get(first)?);
         Ok(pending)
     }
 }

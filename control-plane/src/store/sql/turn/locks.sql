@@ -22,7 +22,7 @@ from shard.tenants t
 cross join lateral (select stamp, definition from shard.policies where name = t.policy limit 1) p
 left join lateral (
     select reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
-        day, events, deliveries, attempts, failed
+        day, events, deliveries, attempts, failed, ctid
     from shard.tenant_states where tenant = t.no order by generation desc limit 1
 ) s on true
 where t.id = any($1);
