@@ -11,6 +11,11 @@ create table malote.tenant_states (
     reviewed        bigint not null, -- the version of the policy and the plan that all its webhooks have followed
     writes          bigint not null default 0,
     generation      bigint not null default 0,
+    day             bigint not null default 0, -- its latest day of usage, from the Unix epoch, and that day's counts
+    events          bigint not null default 0,
+    deliveries      bigint not null default 0,
+    attempts        bigint not null default 0,
+    failed          bigint not null default 0,
     tenant          integer not null references malote.tenants on delete cascade,
     in_flight       integer not null default 0,
     awaiting_pace   integer not null default 0, -- counts of its webhooks
@@ -28,6 +33,7 @@ alter table malote.webhook_states
     add send_at      bigint,
     add idle_send_at bigint,
     add pace_rank    bigint, -- of its first attempt that waits for the tenant's pace
+    add pull_at      bigint, -- from when it has something that lacks only a consumer; no part of its tenant's schedule
     drop constraint webhook_states_pkey,
     add primary key (tenant, webhook, generation);
 create index webhook_states_chores on malote.webhook_states (tenant, chore_at, webhook) where chore_at is not null;
@@ -35,6 +41,7 @@ create index webhook_states_sends on malote.webhook_states (tenant, send_at, web
 create index webhook_states_idle_sends on malote.webhook_states (tenant, idle_send_at, webhook)
     where idle_send_at is not null;
 create index webhook_states_paced on malote.webhook_states (tenant, pace_rank, webhook) where pace_rank is not null;
+create index webhook_states_pulls on malote.webhook_states (pull_at) where pull_at is not null;
 
 alter table malote.tenants
     add in_flight_bytes  bigint not null default 0, -- kept like in_flight
@@ -71,16 +78,14 @@ insert into malote.dispatcher_records default values;
 
 -- How many of the deliveries that a replay created have ended in each way. Turns add to them.
 alter table malote.jobs
-    add column arrived bigint not null default 0,
-    add column failed  bigint not null default 0;
+    add arrived bigint not null default 0,
+    add failed  bigint not null default 0;
 
 -- Webhooks ------------------------------------------------------------------------------------------------------------
 
--- Names and strings of the platform's own, in JSON, which Malote only keeps.
-alter table malote.webhooks add column metadata text not null default '{}';
-
--- What turns need to know of it and SQL never looks into, in JSON, such as its rate limit.
-alter table malote.webhooks add column options text not null default '{}';
+alter table malote.webhooks
+    add metadata text not null default '{}', -- names and strings of the platform's own, which Malote only keeps
+    add options  text not null default '{}'; -- what turns need to know of it, such as its rate limit
 
 -- The templates that a webhook had before its present one, so that the log can show the bodies that they made.
 create table malote.former_templates (
@@ -95,10 +100,6 @@ create table malote.former_templates (
 
 -- Pulling -------------------------------------------------------------------------------------------------------------
 
--- From when a webhook has something that lacks only a consumer. It is no part of its tenant's schedule.
-alter table malote.webhook_states add pull_at bigint;
-create index webhook_states_pulls on malote.webhook_states (pull_at) where pull_at is not null;
-
 -- When each temporary webhook is deleted, unless it is pulled first.
 create table malote.temporary_webhooks (
     tenant     integer not null,
@@ -109,5 +110,5 @@ create table malote.temporary_webhooks (
 );
 create index temporary_webhooks_by_end on malote.temporary_webhooks (expires_at);
 
--- The one that it is confined to.
+-- The webhook that a key is confined to.
 alter table malote.keys add webhook integer, add webhook_id text;

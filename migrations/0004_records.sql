@@ -95,15 +95,8 @@ create index audit_by_object on malote.audit (object_id, at, no) where object_id
 
 -- Figures -------------------------------------------------------------------------------------------------------------
 
--- A tenant's latest day of usage is counted in the row that its turns write anyway. Days count from the Unix epoch.
-alter table malote.tenant_states
-    add day        bigint not null default 0,
-    add events     bigint not null default 0,
-    add deliveries bigint not null default 0,
-    add attempts   bigint not null default 0,
-    add failed     bigint not null default 0;
-
--- The first turn that counts something on a later day moves that one here.
+-- A tenant's latest day is counted in its state, which its turns write anyway. The first turn that counts something on a
+-- later day moves that one here.
 create table malote.usage (
     day        bigint not null,
     events     bigint not null,
