@@ -26,7 +26,9 @@ pub struct Clock {
 impl Clock {
     /// Takes a reading. The first, and the first after a gap, begin a recovery.
     pub fn observe(&mut self, reading: Reading) {
-        if self.latest.is_none_or(|latest| reading.by > latest.by + limits::OUTAGE) {
+        // A reading that was on its way when the replica froze is older than it seems. The next one shows the gap.
+        let gap = |latest: Reading| (reading.by - latest.by).max(Duration::from_millis(reading.now.since(latest.now)));
+        if self.latest.is_none_or(|latest| gap(latest) > limits::OUTAGE) {
             self.recovery = Some(Recovery { from: reading.now, until: reading.now.plus(limits::RECOVERY_MS) });
         }
         if self.latest.is_none_or(|latest| reading.by >= latest.by) {
@@ -57,5 +59,19 @@ impl Clock {
     /// The instant, from `now` on, at which it is this time.
     pub fn instant(&self, time: Time, now: Instant) -> Instant {
         now + Duration::from_millis(time.since(self.time(now)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reading_that_was_frozen_on_its_way_does_not_use_up_the_recovery() {
+        let (mut clock, start) = (Clock::default(), Instant::now());
+        for (now, by_ms) in [(0, 0), (50, 10_000), (10_050, 10_050), (10_100, 10_100)] {
+            clock.observe(Reading { now: Time(now), by: start + Duration::from_millis(by_ms), held: false });
+        }
+        assert_eq!(clock.recovery().unwrap().from, Time(10_050));
     }
 }
