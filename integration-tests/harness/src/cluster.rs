@@ -18,7 +18,7 @@ const CITUS_SETTINGS: [&str; 6] = [
     "wal_level=logical",
     "citus.node_conninfo=sslmode=disable",
     // Some tests read a worker's statistics.
-    "citus.show_shards_for_app_name_prefixes=*",
+    "citus.show_shards_for_app_name_prefixes=harness",
     // Some tests make a statement fail with one.
     "citus.enable_unsafe_triggers=on",
     // The coordinator keeps a connection to each worker for each of its own.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use malote_launcher::{Binaries, Postgres};
 use malote_migrations::in_shard;
 use tokio::sync::OnceCell;
-use tokio_postgres::{Client, NoTls, Row};
+use tokio_postgres::{Client, Config, NoTls, Row};
 
 use crate::{Cluster, on_citus, scratch_file};
 
@@ -185,7 +185,8 @@ async fn in_all_shards(client: &Client, sql: &str) -> Vec<String> {
 
 /// A connection to any database.
 pub async fn connect(url: &str) -> Client {
-    let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();
+    let mut config: Config = url.parse().unwrap();
+    let (client, connection) = config.application_name("harness").connect(NoTls).await.unwrap();
     tokio::spawn(connection);
     client
 }
