@@ -89,11 +89,9 @@ async fn fill(malote: &Malote, statements: &str) -> Database {
 
 /// Stops Malote, and returns each table with the rows that were read of it, in all and by index.
 async fn rows_read(malote: &mut Malote, node: &Database) -> Vec<(String, i64, Option<String>)> {
-    // A server process hands its counts in when it ends.
     malote.dispatcher.stop().await;
     malote.control_plane.process.stop().await;
-    let others = "select from pg_stat_activity where datname = current_database() and application_name = 'malote'";
-    eventually("the connections are closed", async || node.rows(others).await.is_empty()).await;
+    node.until_sessions_end().await;
     node.rows(ROWS_READ).await.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect()
 }
 

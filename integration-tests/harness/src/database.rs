@@ -9,7 +9,7 @@ use malote_migrations::in_shard;
 use tokio::sync::OnceCell;
 use tokio_postgres::{Client, Config, NoTls, Row};
 
-use crate::{Cluster, on_citus, scratch_file};
+use crate::{Cluster, eventually, on_citus, scratch_file};
 
 static CREATED: AtomicU32 = AtomicU32::new(0);
 
@@ -94,6 +94,14 @@ impl Database {
         self.alter(change).await;
         let end = "select pg_terminate_backend(pid, 10000) from pg_stat_activity where datname = $1";
         self.beside().await.execute(end, &[&self.name()]).await.unwrap();
+    }
+
+    /// Waits until the server has ended the sessions of a Malote that was stopped. Only then have their last statements
+    /// run, and their counts reached the statistics.
+    pub async fn until_sessions_end(&self) {
+        let sessions =
+            "select from pg_stat_activity where datname = current_database() and application_name = 'malote'";
+        eventually("Malote's sessions have ended", async || self.rows(sessions).await.is_empty()).await;
     }
 
     /// A connection to another database of its server.

@@ -15,12 +15,9 @@ const WEBHOOKS: i64 = 2000;
 
 /// Stops the replica, and returns the sum of a column of the statistics of some tables' indexes.
 async fn index_statistic(malote: &mut Malote, column: &str, tables: &str) -> i64 {
-    // A server process hands its counts in when it ends.
     malote.control_plane.process.kill().await;
-    let others =
-        "select count(*) from pg_stat_activity where datname = current_database() and application_name = 'malote'";
     let node = malote.database.node_of("acme").await;
-    eventually("the connections are closed", async || node.count(others).await == 0).await;
+    node.until_sessions_end().await;
     node.count(&format!("select sum({column})::bigint from pg_stat_user_indexes where relname ~ '{tables}'")).await
 }
 

@@ -37,7 +37,7 @@ async fn until_told_of_one_expiry(acme: &Api) {
 
 #[tokio::test]
 async fn a_running_replica_ends_what_is_pending_and_then_drops_the_partition() {
-    let malote = Malote::start_with(&["--retention", "5s"], &[]).await;
+    let mut malote = Malote::start_with(&["--retention", "5s"], &[]).await;
     let (acme, _) = tenant_with_an_old_event(&malote, &Receiver::start().await).await;
     let first = malote.database.count("select min(seq) from shard.events").await;
 
@@ -45,6 +45,9 @@ async fn a_running_replica_ends_what_is_pending_and_then_drops_the_partition() {
     assert_eq!(acme.list("/v1/deliveries").await, [] as [Value; 0]);
     until_told_of_one_expiry(&acme).await;
     until_none(&malote.database, &format!("shard.partitions where first_seq <= {first}")).await;
+    // It drops another partition every ten seconds, and pg_dump fails if one goes between its listing and its locks.
+    malote.control_plane.process.kill().await;
+    malote.database.until_sessions_end().await;
     assert!(!malote.database.dump_has("personal").await);
 }
 
