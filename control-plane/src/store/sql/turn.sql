@@ -67,8 +67,8 @@ where t.ctid = (select ctid from shard.tenants where no = new.no);
 
 -- name: insert_tenant_states
 insert into shard.tenant_states (
-    tenant, reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
-    day, events, deliveries, attempts, failed
+    reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
+    day, events, deliveries, attempts, failed, tenant
 )
 select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13);
 
@@ -78,7 +78,7 @@ set reviewed = new.reviewed, last_seq = new.last_seq, pace = new.pace, in_flight
     in_flight_bytes = new.in_flight_bytes, awaiting_pace = new.awaiting_pace, paced = new.paced,
     day = new.day, events = new.events, deliveries = new.deliveries, attempts = new.attempts, failed = new.failed,
     writes = s.writes + 1, generation = s.writes / 64
-from unnest($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) as new (
+from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) as new (
     reviewed, last_seq, pace, in_flight, in_flight_bytes, awaiting_pace, paced,
     day, events, deliveries, attempts, failed, address
 )
@@ -86,7 +86,7 @@ where s.ctid = new.address;
 
 -- name: insert_webhook_states
 insert into shard.webhook_states
-    (tenant, webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at)
+    (webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, tenant)
 select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 
 -- name: update_webhook_states
@@ -95,7 +95,7 @@ update shard.webhook_states s
 set pending = new.pending, in_flight = new.in_flight, floor = new.floor, state = new.state, chore_at = new.chore_at,
     send_at = new.send_at, idle_send_at = new.idle_send_at, pace_rank = new.pace_rank, pull_at = new.pull_at,
     writes = s.writes + 1, generation = s.writes / 64
-from unnest($2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
     as new (webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, address)
 where s.ctid = new.address and s.webhook is not distinct from new.webhook;
 

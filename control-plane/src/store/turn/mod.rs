@@ -16,7 +16,7 @@ use self::locks::Locked;
 use self::named::{Names, ReadAhead};
 use super::database::set_wise::{SetWise, runs, set_wise};
 use super::jobs::replays;
-use super::sql::{Ctid, Json, sql};
+use super::sql::{Ctid, Json, Scalar, column, sql};
 use super::tenants::usage;
 use super::{Connection, Error, events};
 use crate::domain::{
@@ -107,6 +107,7 @@ pub async fn commit(
     let webhooks_at =
         addresses::of(&addresses.webhook_states, kept_webhooks.iter().map(|(tenant, no, _)| (*tenant, *no)))?;
     let tenants_at = addresses::of(&addresses.tenant_states, kept_tenants.iter().map(|(no, _)| *no))?;
+    let (numbers, owners) = (column(&new_tenants, |it| it.0), column(&new_webhooks, |it| it.0));
     let queued = all(changes, |tenant| &tenant.queued);
     let finished = all(changes, |tenant| &tenant.finished);
     let notifications = all(changes, |tenant| &tenant.notifications);
@@ -133,9 +134,9 @@ pub async fn commit(
             tenant, notification.seq, notification.webhook, Json(notification.notice),
             notification.cause.as_ref().map(Json),
         ]),
-        write_webhooks(sql!("turn", "insert_webhook_states"), &new_webhooks, vec![]),
+        write_webhooks(sql!("turn", "insert_webhook_states"), &new_webhooks, owners),
         write_webhooks(sql!("turn", "update_webhook_states"), &kept_webhooks, webhooks_at),
-        write_tenants(sql!("turn", "insert_tenant_states"), &new_tenants, vec![]),
+        write_tenants(sql!("turn", "insert_tenant_states"), &new_tenants, numbers),
         write_tenants(sql!("turn", "update_tenant_states"), &kept_tenants, tenants_at),
         set_wise!(sql!("turn", "write_schedules"), polled_tenants, |(tenant, state)| [
             tenant, state.schedule.chore_at, state.schedule.send_at, state.schedule.idle_send_at,
@@ -181,28 +182,33 @@ fn polled(state: &TenantState) -> (Schedule, Amount) {
     (state.schedule, if state.schedule.send_at.is_some() { state.totals.in_flight } else { Amount::default() })
 }
 
-/// An update takes the addresses that the rows are `at`, and an insert none.
+/// The last parameter has each row's key: its tenant for an insert, and its address for an update.
 #[rustfmt::skip]
-fn write_tenants(sql: &'static str, rows: &[(TenantNo, &TenantState)], at: Vec<Ctid>) -> SetWise<'static> {
-    set_wise!(sql, rows, |(tenant, state)| [
-        tenant, state.reviewed, state.last_seq, state.pace.map(Json), state.totals.in_flight.slots as i32,
+fn write_tenants<'a>(
+    sql: &'static str,
+    rows: &[(TenantNo, &TenantState)],
+    keys: Vec<impl Scalar + Send + 'a>,
+) -> SetWise<'a> {
+    set_wise!(sql, rows, |(_, state)| [
+        state.reviewed, state.last_seq, state.pace.map(Json), state.totals.in_flight.slots as i32,
         state.totals.in_flight.bytes as i64, state.totals.awaiting_pace as i32, state.totals.paced as i32,
         state.usage.day, state.usage.usage.events as i64, state.usage.usage.deliveries as i64,
         state.usage.usage.attempts as i64, state.usage.usage.failed as i64,
-    ], at)
+    ], keys)
 }
 
+/// Likewise.
 #[rustfmt::skip]
 fn write_webhooks<'a>(
     sql: &'static str,
     rows: &[(TenantNo, WebhookNo, &'a WebhookState)],
-    at: Vec<Ctid>,
+    keys: Vec<impl Scalar + Send + 'a>,
 ) -> SetWise<'a> {
-    set_wise!(sql, rows, |(tenant, webhook, state)| [
-        tenant, webhook, state.backlog.pending() as i64, state.backlog.in_flight() as i32, state.backlog.floor,
+    set_wise!(sql, rows, |(_, webhook, state)| [
+        webhook, state.backlog.pending() as i64, state.backlog.in_flight() as i32, state.backlog.floor,
         Json(state), state.schedule.times.chore_at, state.schedule.times.send_at, state.schedule.times.idle_send_at,
         state.schedule.pace_rank.map(|rank| rank.0), state.schedule.pull_at,
-    ], at)
+    ], keys)
 }
 
 fn webhook(row: &Row, addresses: &mut Addresses) -> Result<(WebhookNo, WebhookConfig, Option<WebhookState>), Error> {
