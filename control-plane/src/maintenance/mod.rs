@@ -65,7 +65,7 @@ pub async fn run(maintenance: Maintenance) {
                 tokio::time::sleep(limits::MAINTENANCE_BACKOFF).await;
                 continue;
             };
-            rotations.iter().for_each(|rotation| rotation.wake(&waiting));
+            join_all(rotations.iter().map(|rotation| rotation.wake(&waiting))).await;
             if is_fleet_busy {
                 fleet_has_jobs.notify_waiters();
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
-use tokio::sync::{Mutex, Notify, watch};
+use tokio::sync::{Mutex, Notify};
 
 use super::{Maintenance, reported};
 use crate::domain::{ShardNo, TenantNo};
@@ -16,7 +16,7 @@ use crate::store::tenants::directory::Entry;
 pub struct Rotation {
     kind: Kind,
     /// Those that had such work when last asked.
-    shards: watch::Sender<BTreeSet<ShardNo>>,
+    shards: Mutex<BTreeSet<ShardNo>>,
     state: Mutex<State>,
     woken: Notify,
 }
@@ -32,17 +32,18 @@ impl Rotation {
     /// One whose workers sleep until they are woken.
     pub fn new(kind: Kind) -> Self {
         let state = Mutex::new(State { last: (ShardNo::FIRST, TenantNo(0)), busy: Vec::new() });
-        Self { kind, shards: watch::Sender::default(), state, woken: Notify::new() }
+        Self { kind, shards: Mutex::default(), state, woken: Notify::new() }
     }
 
     /// Takes note of what is waiting where, and has the idle workers look for what is theirs.
-    pub fn wake(&self, waiting: &[(ShardNo, Kind)]) {
+    pub async fn wake(&self, waiting: &[(ShardNo, Kind)]) {
         let shards =
             BTreeSet::from_iter(waiting.iter().filter(|(_, kind)| *kind == self.kind).map(|(shard, _)| *shard));
-        if !shards.is_empty() {
+        let has_work = !shards.is_empty();
+        *self.shards.lock().await = shards;
+        if has_work {
             self.woken.notify_waiters();
         }
-        self.shards.send_replace(shards);
     }
 
     /// Never returns.
@@ -75,7 +76,8 @@ impl Rotation {
 
     /// Gives the caller the next tenant that has work and no worker. After a shard's last comes the next shard's first.
     async fn next(&self, Maintenance { database, .. }: &Maintenance) -> Option<Entry> {
-        let (mut state, shards) = (self.state.lock().await, self.shards.borrow().clone());
+        let mut state = self.state.lock().await;
+        let shards = self.shards.lock().await.clone();
         for _ in 0..=state.busy.len() + shards.len() {
             let (shard, after) = state.last;
             let look = async {

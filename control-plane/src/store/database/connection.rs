@@ -25,7 +25,8 @@ use crate::store::sql::{Param, sql};
 /// A statement and its parameters.
 pub type Query<'a> = (&'static str, &'a [&'a dyn Param]);
 
-/// A pooled connection, in a transaction or not, whose statements are for one shard.
+/// A pooled connection, in a transaction or not, whose statements are for one shard. A clone is the same connection.
+#[derive(Clone)]
 pub struct Connection {
     session: Arc<Session>,
     shard: ShardNo,

@@ -32,8 +32,7 @@ impl Partition {
     }
 }
 
-const LIST: [Query<'static>; 2] =
-    [(sql!("retention/partitions", "now"), &[]), (sql!("retention/partitions", "list"), &[])];
+const LIST: [Query<'static>; 2] = [(sql!("clock", "now"), &[]), (sql!("retention/partitions", "list"), &[])];
 
 /// The database's time, and a shard's partitions, oldest first.
 pub async fn list(connection: &Connection) -> Result<(Time, Vec<Partition>), Error> {

@@ -28,11 +28,7 @@ pub async fn list(
 ) -> Result<Vec<Record>, Error> {
     let kept = limits::USAGE_KEPT_MS as i64;
     let params: &[&dyn Param] = &[&tenant, &after.0, &after.1, days.start(), days.end(), &kept, &limit];
-    let shards = if tenant.is_some() {
-        vec![connection.in_shard(connection.shard())]
-    } else {
-        connection.in_all_shards().await?
-    };
+    let shards = if tenant.is_some() { vec![connection.clone()] } else { connection.in_all_shards().await? };
     let mut records = vec![];
     for shard in &shards {
         for row in planning::afresh(shard, shard.query(sql!("tenants/usage", "list"), params)).await? {

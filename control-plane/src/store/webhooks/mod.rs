@@ -106,6 +106,7 @@ pub async fn owner(database: &Database, no: WebhookNo) -> Result<Option<TenantId
     if let Some(row) = findings.iter().find_map(|(_, results)| results[0].first()) {
         return Ok(Some(row.try_get(0)?));
     }
+    // The survey leaves out a shard that is down, or too new for this replica. This asks them all, or fails.
     Ok(database.connect().await?.query_all(sql!("webhooks", "owner"), &[&no]).await?.first().map(|(_, row)| row.get(0)))
 }
 

@@ -1,9 +1,6 @@
 -- name: list
 select first_seq, end_seq, kept_from from shard.partitions order by first_seq;
 
--- name: now
-select malote.clock_ms() from shard.fleet where only_row;
-
 -- name: lock
 lock table shard.partitions in exclusive mode;
 
