@@ -33,32 +33,25 @@ pub struct Destination {
 impl Destination {
     /// Prepares a webhook's credentials, under its tenant's policy.
     pub fn new(credentials: Credentials, policy: Arc<Policy>) -> Result<Self, TemplateError> {
-        let Credentials {
-            mut url,
-            signing,
-            secrets,
-            mut headers,
-            oauth2,
-            client_certificate,
-            ca_certificate,
-            template,
-        } = credentials;
-        let mut defaults = DEFAULT_HEADERS.map(|(name, value)| (name.to_owned(), value.to_owned())).to_vec();
+        let Credentials { mut url, signing, secrets, headers, oauth2, client_certificate, ca_certificate, template } =
+            credentials;
+        let mut defaults = DEFAULT_HEADERS.map(|(name, value)| header(name, value)).to_vec();
         if let Ok(mut parsed) = malote_addresses::parse_url(&url) {
             let login = malote_addresses::Credentials::take(&mut parsed);
-            defaults.extend(login.map(|login| ("Authorization".into(), login.basic_authorization())));
+            defaults.extend(login.map(|login| header("Authorization", login.basic_authorization())));
             url = parsed.into();
         }
-        defaults.retain(|(name, _)| !headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name)));
-        headers.splice(..0, defaults);
+        let has_name = |header: &Header, name: &str| header.name.eq_ignore_ascii_case(name.as_bytes());
+        defaults.retain(|default| !headers.iter().any(|(own, _)| has_name(default, own)));
         let of_policy = || policy.headers.keys().chain(policy.legacy_signature.as_ref().map(|legacy| &legacy.header));
-        headers.retain(|(name, _)| !of_policy().any(|other| other.eq_ignore_ascii_case(name)));
+        let headers = defaults.into_iter().chain(headers.into_iter().map(|(name, value)| header(name, value)));
+        let headers = headers.filter(|header| !of_policy().any(|other| has_name(header, other))).collect();
 
         let (client_certificate, client_key) =
             client_certificate.map(|pair| (pair.certificate, pair.key)).unwrap_or_default();
         let target = Target {
             url,
-            headers: headers.into_iter().map(|(name, value)| header(name, value)).collect(),
+            headers,
             ca_certificate: ca_certificate.unwrap_or_default(),
             client_certificate,
             client_key,
@@ -100,7 +93,7 @@ impl Destination {
             header("webhook-timestamp", timestamp),
             header("webhook-signature", signature),
         ];
-        let test = event.test.then(|| header(TEST_HEADER, "true".into()));
+        let test = event.test.then(|| header(TEST_HEADER, "true"));
         standard.into_iter().chain(test).chain(legacy).chain(of_policy).collect()
     }
 }
@@ -111,6 +104,6 @@ fn fill(template: &str, values: [&str; Policy::PLACEHOLDERS.len()]) -> String {
     used.fold(template.to_owned(), |text, (placeholder, value)| text.replace(placeholder, value))
 }
 
-fn header(name: impl Into<Bytes>, value: String) -> Header {
+fn header(name: impl Into<Bytes>, value: impl Into<Bytes>) -> Header {
     Header { name: name.into(), value: value.into() }
 }

@@ -12,9 +12,13 @@ use crate::domain::{LegacySignature, Secret, SignatureEncoding, SignedContent, S
 /// The length of an Ed25519 private key.
 const SEED_BYTES: usize = 32;
 
+/// About how much memory a key takes.
+const KEY_BYTES: usize = 256;
+
 /// A secret, ready to sign with.
 pub enum Key {
-    Hmac(Box<hmac::Key>),
+    /// Its bytes. Prepared, it would take over a kibibyte for each cached webhook, to save two blocks of hashing.
+    Hmac(Vec<u8>),
     Ed25519(Ed25519KeyPair),
 }
 
@@ -22,7 +26,7 @@ impl Key {
     /// `None` if the secret is not a key of that kind.
     pub fn new(signing: Signing, secret: &Secret) -> Option<Self> {
         if signing == Signing::Hmac {
-            return Some(Self::Hmac(Box::new(hmac::Key::new(hmac::HMAC_SHA256, &secret.key()?))));
+            return Some(Self::Hmac(secret.key()?));
         }
         // Some senders keep the seed alone, and others, such as Svix, the public key after it.
         let pair = match Secret::decode(secret.text.strip_prefix(Secret::PRIVATE_KEY_PREFIX)?)?
@@ -56,7 +60,7 @@ impl Signer {
 
     /// About how much memory it takes besides its own size.
     pub fn bytes(&self) -> usize {
-        self.keys.len() * size_of::<hmac::Key>()
+        self.keys.len() * KEY_BYTES
     }
 
     /// The value of `webhook-signature`: one signature for each secret that is in force.
@@ -95,8 +99,8 @@ impl Signer {
     }
 }
 
-fn sign(key: &hmac::Key, parts: &[&[u8]]) -> hmac::Tag {
-    let mut context = hmac::Context::with_key(key);
+fn sign(key: &[u8], parts: &[&[u8]]) -> hmac::Tag {
+    let mut context = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, key));
     parts.iter().for_each(|part| context.update(part));
     context.sign()
 }

@@ -114,6 +114,7 @@ impl Tenant {
     /// Works out when it next needs a turn, and returns all that changed.
     pub fn close(self) -> Changes {
         let Self { mut cx, webhooks, others: (mut schedule, mut sum), rows_loaded, rows_attempted, .. } = self;
+        cx.changes.webhooks.reserve_exact(webhooks.len());
         for webhook in webhooks.into_values() {
             let (is_pulled, state) = (webhook.is_pulled(), webhook.close(&mut cx));
             schedule = schedule.earliest(state.schedule.times);

@@ -176,7 +176,8 @@ impl Scheduler {
 
     /// Takes all of these inputs, which are in the order of their shards, or none.
     fn submit(&self, inputs: Vec<(ShardNo, Input, Waiter)>) -> Result<(), Error> {
-        let (now, mut shards, mut submissions) = (Instant::now(), Vec::<Arc<Shard>>::new(), vec![]);
+        let (now, mut shards) = (Instant::now(), Vec::<Arc<Shard>>::new());
+        let mut submissions = Vec::with_capacity(inputs.len());
         for (shard, input, waiter) in inputs {
             if shards.last().is_none_or(|last| last.no != shard) {
                 shards.push(self.shard(shard));

@@ -1,6 +1,8 @@
 //! The way of a batch of events: matched outside any transaction, and then stored by a turn that checks the match.
 //!
 //! A batch for several shards has a part, and a turn, in each. Whatever could refuse one part is checked for all first.
+//!
+//! Every request pays for the size of its future, so the rare ways that wait for the database are boxed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -27,12 +29,8 @@ impl Scheduler {
         let shards = self.0.matcher.shards_of(&events).await?;
         let mut unmatched = BTreeMap::<_, Vec<_>>::new();
         for (shard, (tenant, event)) in shards.iter().zip(events) {
-            unmatched.entry(*shard).or_default().push(Publication {
-                tenant,
-                event,
-                subscribers: vec![],
-                matched: None,
-            });
+            let publication = Publication { tenant, event, subscribers: vec![], matched: None };
+            unmatched.entry(*shard).or_default().push(publication);
         }
         let (mut parts, mut matches) = (Vec::with_capacity(unmatched.len()), 0);
         for (shard, batch) in unmatched {
@@ -46,7 +44,7 @@ impl Scheduler {
         }
         let has_ids = parts.iter().flat_map(|(_, batch)| batch).any(|publication| publication.event.id.is_some());
         if parts.len() > 1 && (has_ids || matches > limits::DELIVERIES_PER_REQUEST) {
-            self.rehearse(&shards, &parts).await?;
+            Box::pin(self.rehearse(&shards, &parts)).await?;
         }
 
         let results = self.take_turns(parts).await?;
@@ -79,7 +77,7 @@ impl Scheduler {
     }
 
     fn submit_parts(&self, parts: Vec<Part>) -> Result<Vec<(ShardNo, Answered)>, Error> {
-        let (mut inputs, mut answers) = (vec![], vec![]);
+        let (mut inputs, mut answers) = (Vec::with_capacity(parts.len()), vec![]);
         for (shard, batch) in parts {
             let (answer, answered) = oneshot::channel();
             inputs.push((shard, Input::Publish(batch), Waiter::Publisher(answer)));
@@ -101,7 +99,7 @@ impl Scheduler {
                 answer => return published(answer),
             };
             if matches == limits::MATCHES_WITHOUT_LOCK {
-                return self.publish_under_lock(shard, batch).await;
+                return Box::pin(self.publish_under_lock(shard, batch)).await;
             }
             let stale = batch.iter().filter(|publication| tenants.contains(&publication.tenant));
             let stale: HashMap<_, _> =

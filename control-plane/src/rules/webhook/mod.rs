@@ -82,8 +82,8 @@ impl Webhook {
         let standing = standing.close(closed.backlog.pending() > 0);
         let state = WebhookState { backlog: closed.backlog, expired, schedule, ..standing };
         cx.changes.removed.extend(closed.removed.into_iter().map(|seq| DeliveryId { seq, webhook: no }));
-        cx.changes.queued.extend(closed.written);
-        cx.changes.finished.extend(closed.finished);
+        append(&mut cx.changes.queued, closed.written);
+        append(&mut cx.changes.finished, closed.finished);
         if state != before {
             cx.changes.webhooks.push((no, state.clone()));
             cx.changes.new_webhooks.extend(is_new.then_some(no));
@@ -289,4 +289,9 @@ impl Webhook {
         cx.changes.events.push(event);
         Reply::Created(id)
     }
+}
+
+/// Most tenants have one webhook in a turn, whose rows then need no copy.
+fn append<T>(all: &mut Vec<T>, more: Vec<T>) {
+    if all.is_empty() { *all = more } else { all.extend(more) }
 }

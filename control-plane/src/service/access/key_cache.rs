@@ -66,7 +66,7 @@ impl KeyCache {
         if let Some(known) = self.known(hash).await {
             return known;
         }
-        let finding = self.look_up(hash).await?;
+        let finding = Box::pin(self.look_up(hash)).await?;
         let caller = finding.caller.clone();
         if caller.is_some() {
             self.good.insert(hash, Arc::new(Mutex::new(finding)));
@@ -86,7 +86,7 @@ impl KeyCache {
     async fn refreshed(&self, hash: Hash, finding: &Mutex<Finding>) -> Result<Option<Caller>, Error> {
         let mut finding = in_time(finding.lock()).await?;
         if finding.asked_at.elapsed() >= limits::KEY_CACHE_AGE || finding.revocations != self.revocations.load(SeqCst) {
-            *finding = self.look_up(hash).await?;
+            *finding = Box::pin(self.look_up(hash)).await?;
         }
         Ok(finding.caller.clone())
     }

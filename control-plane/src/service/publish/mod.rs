@@ -37,7 +37,7 @@ impl Service {
             events.push(checked.map_err(|error| error.in_event(index))?);
         }
         if request.validate_only {
-            self.check_against_catalog(caller, &events).await?;
+            Box::pin(self.check_against_catalog(caller, &events)).await?;
         }
         let published = self.scheduler.publish(events).await?;
         Ok(v1::PublishResponse { results: published.into_iter().map(result).collect() })

@@ -145,14 +145,18 @@ impl Database {
         }
         let unknown = Vec::from_iter(routes.iter().filter(|(_, shard)| shard.is_none()).map(|(tenant, _)| *tenant));
         if !unknown.is_empty() {
-            let connection = self.connect_to(None, ShardNo::FIRST, None).await?;
-            let rows = connection.transact(&[(sql!("router", "routes"), &[&unknown])]).await?.remove(0);
-            for (tenant, shard) in column(&rows, |row| (row.get::<_, TenantId>(0), row.get(1))) {
+            for (tenant, shard) in Box::pin(self.read_routes(unknown)).await? {
                 routes.get_mut(&tenant).map(|route| route.replace(shard));
                 self.router.routes.insert(tenant, shard);
             }
         }
         Ok(tenants.map(|tenant| routes[tenant].unwrap_or(ShardNo::FIRST)).collect())
+    }
+
+    async fn read_routes(&self, tenants: Vec<&TenantId>) -> Result<Vec<(TenantId, ShardNo)>, Error> {
+        let connection = self.connect_to(None, ShardNo::FIRST, None).await?;
+        let rows = connection.transact(&[(sql!("router", "routes"), &[&tenants])]).await?.remove(0);
+        Ok(column(&rows, |row| (row.get(0), row.get(1))))
     }
 
     /// Fails if a shard's worker is known to be down.

@@ -25,6 +25,9 @@ use crate::domain::{
 };
 use crate::rules::{Changes, Input, List, Loaded, Selection};
 
+/// Boxed, since a map moves its values as it grows.
+type Tenants = BTreeMap<TenantNo, Box<Loaded>>;
+
 /// Loads what a window is opened with, as far as it was not read `ahead`. Events count as prior ones from
 /// `duplicates_from` on.
 pub async fn load(
@@ -34,11 +37,12 @@ pub async fn load(
     duplicates_from: Seq,
     ahead: ReadAhead,
 ) -> Result<(Vec<Loaded>, Addresses), Error> {
-    let (mut loaded, mut addresses) = (BTreeMap::new(), Addresses::default());
+    let (mut loaded, mut addresses) = (Tenants::new(), Addresses::default());
     for (Locked { id, no, state, address, .. }, config, selection) in tenants {
         addresses.tenant_states.extend(address.map(|address| (no, address)));
-        let (webhooks, named, prior_events) = Default::default();
-        loaded.insert(no, Loaded { id, no, config, state, selection, webhooks, named, prior_events });
+        // These rows are large, and most tenants have just one of each, where a first push would make room for four.
+        let (webhooks, named, prior_events) = (Vec::with_capacity(1), Vec::with_capacity(1), vec![]);
+        loaded.insert(no, Box::new(Loaded { id, no, config, state, selection, webhooks, named, prior_events }));
     }
     look_up(connection, &mut loaded).await?;
 
@@ -47,7 +51,7 @@ pub async fn load(
     let mut names = Names::of(inputs, |tenant| numbers.get(tenant).copied(), duplicates_from..=newest);
     let selected =
         |tenant: &Loaded| Vec::from_iter(tenant.selection.webhooks().into_iter().flatten().map(|no| (tenant.no, *no)));
-    names.webhooks = loaded.values().flat_map(selected).collect();
+    names.webhooks = loaded.values().flat_map(|tenant| selected(tenant)).collect();
     let whole = Vec::from_iter(loaded.values().filter(|it| it.selection.webhooks().is_none()).map(|it| it.no));
 
     let early = ahead.answer(&mut names)?;
@@ -76,7 +80,7 @@ pub async fn load(
             tenant.prior_events.push(events::prior_event(row)?);
         }
     }
-    Ok((loaded.into_values().collect(), addresses))
+    Ok((loaded.into_values().map(|tenant| *tenant).collect(), addresses))
 }
 
 /// Writes a turn's changes and commits. The same round trip reads the `wanted` events, for the leases.
@@ -150,9 +154,9 @@ pub async fn commit(
 }
 
 /// Completes each tenant's selection.
-async fn look_up(connection: &Connection, loaded: &mut BTreeMap<TenantNo, Loaded>) -> Result<(), Error> {
+async fn look_up(connection: &Connection, loaded: &mut Tenants) -> Result<(), Error> {
     let of_tenant = |tenant: &Loaded| Vec::from_iter(tenant.selection.lookups().iter().map(|it| (tenant.no, *it)));
-    let lookups: Vec<_> = loaded.values().flat_map(of_tenant).collect();
+    let lookups: Vec<_> = loaded.values().flat_map(|tenant| of_tenant(tenant)).collect();
     if lookups.is_empty() {
         return Ok(());
     }
@@ -226,8 +230,8 @@ fn webhook(row: &Row, addresses: &mut Addresses) -> Result<(WebhookNo, WebhookCo
     Ok((no, config, state))
 }
 
-fn owner(loaded: &mut BTreeMap<TenantNo, Loaded>, tenant: TenantNo) -> Result<&mut Loaded, Error> {
-    loaded.get_mut(&tenant).ok_or_else(|| Error::Unreadable("a row of a tenant that is not locked".into()))
+fn owner(loaded: &mut Tenants, tenant: TenantNo) -> Result<&mut Loaded, Error> {
+    Ok(loaded.get_mut(&tenant).ok_or_else(|| Error::Unreadable("a row of a tenant that is not locked".into()))?)
 }
 
 /// One kind of change, of all tenants.
