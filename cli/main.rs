@@ -15,9 +15,6 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Webhook delivery on PostgreSQL.
 #[derive(Parser)]
 #[command(name = "malote", version, after_help = format!("{}\n\nNew here? Try `malote dev --demo`.", exit::CODES))]

@@ -27,9 +27,6 @@ use clap::{Parser, ValueEnum};
 use crate::report::Report;
 use crate::stage::BINARY;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Measures Malote, and checks each figure against its reference in the same run.
 #[derive(Parser)]
 #[group(skip)]
