@@ -40,7 +40,12 @@ pub async fn many_tenants(events: usize, report: &mut Report) {
     stage.measure(name, events, report, stage.deliver(&Work::new(events, tenants))).await;
     stage.report_memory(name, report);
 
+    // Autovacuum would follow the burst at some time within a minute. That work is the deliveries', and no idle cost.
+    let before = stage.reading();
     stage.outlast_leases().await;
+    stage.database.execute("vacuum (analyze)").await;
+    let upkeep = stage.reading().servers() - before.servers();
+    report.add(name, "µs afterwards, with the vacuum", upkeep * 1e6 / events as f64);
     report.add(name, "% of a core, idle", stage.idle_percent().await);
 }
 
