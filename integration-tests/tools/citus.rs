@@ -111,6 +111,17 @@ async fn an_installation_of_one_server_becomes_the_coordinator_with_the_shards_t
 }
 
 #[tokio::test]
+async fn no_shard_is_added_while_citus_has_no_worker() {
+    let cluster = Cluster::start_with(1, 1, &["fsync=off"]).await;
+    let database = Database::empty_on(&cluster.main).await;
+    database.execute("create extension citus").await;
+
+    let migrate = Program::new(&["migrate", "--shards", "3", "--database-url", &database.url]).run().await;
+    assert!(migrate.code == 1 && migrate.stderr.contains("citus_add_node"), "{migrate:?}");
+    assert_eq!(database.count("select count(*) from malote.shards").await, 1);
+}
+
+#[tokio::test]
 async fn a_worker_that_is_down_stalls_only_its_own_tenants_and_is_named() {
     let mut citus = Installation::start().await;
     let (lost, node) = (citus.worker(2).await, citus.shard(2).await["node"].as_str().unwrap().to_owned());

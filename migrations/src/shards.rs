@@ -47,6 +47,7 @@ const DEFINITIONS: &str = "
     order by step, oid";
 
 const HAS_CITUS: &str = "select exists (select from pg_extension where extname = 'citus')";
+const WORKERS: &str = "select from pg_dist_node where groupid <> 0";
 
 /// The schema of the shard with this number. They count from 1.
 pub fn schema(shard: i32) -> String {
@@ -66,12 +67,15 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
         if wanted < stored {
             return Err(Error::MoreShards { stored, wanted });
         }
+        let goes_to_citus = wanted > 1 && client.query_typed(HAS_CITUS, &[]).await?[0].get(0);
+        if goes_to_citus && client.query_typed(WORKERS, &[]).await?.is_empty() {
+            return Err(Error::NoWorker);
+        }
         for shard in stored + 1..=wanted {
             patiently(&format!("shard {shard}"), client, async |client| add(begin(client).await?, shard).await).await?;
             tracing::info!("the database has {shard} shards");
         }
-        let has_citus: bool = client.query_typed(HAS_CITUS, &[]).await?[0].get(0);
-        if has_citus && wanted > 1 {
+        if goes_to_citus {
             patiently("Citus", client, async |client| share_with_citus(begin(client).await?).await).await?;
             for shard in 2..=wanted {
                 let hand_over = async |client: &mut Client| distribute(begin(client).await?, shard).await;
@@ -83,7 +87,7 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
             sleep(limits::NEW_SHARD_NOTICE).await;
         }
         // On Citus the first shard stays on the coordinator, which is to be kept free of load.
-        let first_open = if has_citus && wanted > 1 { 2 } else { 1 };
+        let first_open = if goes_to_citus { 2 } else { 1 };
         client.batch_execute(&format!("update malote.shards set open = no >= {first_open}")).await?;
         Ok(wanted - stored)
     })
