@@ -86,7 +86,7 @@ async fn missing_tenants_are_made_on_request_but_not_by_a_dry_run_or_for_a_bad_l
 }
 
 #[tokio::test]
-async fn an_import_warns_of_secrets_that_may_not_sign_as_they_did() {
+async fn an_import_warns_of_secrets_and_policies_that_may_not_sign_as_they_did() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     run(&malote, "policy create stripe --preset stripe").await;
     malote.tenant("plain").await;
@@ -108,6 +108,8 @@ async fn an_import_warns_of_secrets_that_may_not_sign_as_they_did() {
             assert_has(shown["warnings"][0].as_str().unwrap_or_default(), &[warning]);
             assert!(output.stderr.contains(warning) && !output.stderr.contains(secret));
         }
+        assert_eq!(output.stderr.matches("keeps its policy").count(), 1, "{}", output.stderr);
+        assert_has(&output.stderr, &["tenant plain exists, and keeps its policy durable"]);
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Existing {
     claimed: HashSet<String>,
     /// How many more webhooks its plan allows. The server can't count those of a dry run.
     room: usize,
+    /// The name of its policy.
+    pub policy: Option<String>,
 }
 
 /// What tells webhooks apart when there is no id, in the form that the server gives back.
@@ -50,9 +52,10 @@ impl Existing {
     pub async fn of(session: &Session, tenant: &str) -> Result<Self, Status> {
         let current =
             session.tenants().get_current_tenant(GetCurrentTenantRequest { tenant_id: tenant.into() }).await?;
-        let allowed = current.into_inner().tenant.unwrap_or_default().max_endpoints() as usize;
+        let current = current.into_inner().tenant.unwrap_or_default();
         let webhooks = list(session, tenant, Paging::all()).await?.data;
-        let mut existing = Self::with_room(allowed.saturating_sub(webhooks.len()));
+        let room = (current.max_endpoints() as usize).saturating_sub(webhooks.len());
+        let mut existing = Self { policy: current.policy, ..Self::with_room(room) };
         for webhook in webhooks {
             let likeness = Likeness::of(&webhook);
             existing.urls.insert(webhook.id.clone(), likeness.url.clone());

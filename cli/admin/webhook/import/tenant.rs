@@ -95,10 +95,20 @@ impl<'a> Importer<'a> {
         let created = self.create(webhook).await?;
         self.is_missing = false;
         warnings.extend(created.warnings);
+        warnings.extend(self.other_policy());
         if self.dry_run {
             self.existing().await?.take_room()?;
         }
         Ok(Outcome::Created { id: if self.dry_run { id } else { created.id }, new_secret, new_tenant, warnings })
+    }
+
+    /// Warns, once, if the tenant exists under another policy than the import gives to new ones.
+    fn other_policy(&mut self) -> Option<String> {
+        let (tenant, kept) = (&self.tenant, self.existing.as_mut()?.policy.take()?);
+        let wanted = self.new_tenants?.policy.as_ref().filter(|wanted| **wanted != kept)?;
+        Some(format!(
+            "tenant {tenant} exists, and keeps its policy {kept}; `malote tenant update` can give it {wanted}"
+        ))
     }
 
     async fn existing(&mut self) -> Result<&mut Existing, Status> {
