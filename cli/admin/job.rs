@@ -18,6 +18,11 @@ const STEPS: u64 = 1000;
 pub trait Watched: Serialize {
     fn is_done(&self) -> bool;
 
+    /// Whether it is a dry run.
+    fn only_counts(&self) -> bool {
+        false
+    }
+
     /// How far it is, from 0 to 1, if that is known.
     fn share(&self) -> Option<f64>;
 
@@ -86,8 +91,10 @@ pub async fn follow<J: Watched>(
     command: &str,
     refresh: impl AsyncFn() -> Result<Option<J>, Status>,
 ) -> anyhow::Result<J> {
-    if !job.is_done() {
-        session.remark(format!("Started. It goes on after Ctrl-C; `{command}` shows it again."));
+    match (job.is_done(), job.only_counts()) {
+        (true, _) => {}
+        (false, true) => session.remark("Counting, which changes nothing."),
+        (false, false) => session.remark(format!("Started. It goes on after Ctrl-C; `{command}` shows it again.")),
     }
     let bar = terminal::progress(job.share().map(|_| STEPS));
     while !job.is_done() {

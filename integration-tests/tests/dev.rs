@@ -34,6 +34,7 @@ async fn dev_keeps_its_data_and_secrets_and_leaves_no_server_behind() {
     let port = postgres_port(&folder);
     dev.stop().await;
     assert!(TcpStream::connect(("127.0.0.1", port)).is_err(), "the server has stopped by the time dev exits");
+    assert!(!dev.log().contains("Connection error"), "{}", dev.log());
 
     let (mut dev, admin) = start(&program).await;
     let event = admin.for_tenant("acme").publish(json!({})).await;

@@ -174,7 +174,7 @@ impl<'a> Case<'a> {
                     PausedReason::Unspecified => "",
                 };
                 (
-                    format!("It is kept, unsent, because its webhook was paused{cause}."),
+                    format!("It waits, because its webhook was paused{cause}."),
                     format!("It goes on after `malote webhook reactivate {webhook}`."),
                 )
             }

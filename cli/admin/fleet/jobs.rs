@@ -117,7 +117,7 @@ fn action(job: &Job) -> String {
         (format!("{events} of {} from {since} to {until}", whose(job)), count(job.count, "delivery"));
     match job.kind() {
         JobKind::Recall => format!("recall {what} for good, and cancel {deliveries}"),
-        _ => format!("replay {what}, as {deliveries}"),
+        _ => format!("send again what failed or was cancelled among {what}: {deliveries}"),
     }
 }
 
@@ -148,6 +148,10 @@ fn whose(job: &Job) -> String {
 impl Watched for Job {
     fn is_done(&self) -> bool {
         self.status() == JobStatus::Done
+    }
+
+    fn only_counts(&self) -> bool {
+        self.dry_run
     }
 
     fn share(&self) -> Option<f64> {

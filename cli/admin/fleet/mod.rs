@@ -146,6 +146,6 @@ impl Listed for Backlog {
 
     fn cells(&self) -> Vec<Cell> {
         let status = webhook::health(self.status(), PausedReason::Unspecified, self.breaker, false);
-        cells![self.pending, &self.tenant_id, &self.webhook_id, status, &self.url]
+        cells![self.pending, &self.tenant_id, &self.webhook_id, status, webhook::address(&self.url)]
     }
 }

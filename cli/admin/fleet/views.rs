@@ -7,6 +7,7 @@ use tonic::Status;
 
 use crate::admin::pages::{Listed, Paging, print_table};
 use crate::admin::session::Session;
+use crate::admin::webhook::address;
 use crate::terminal::{Cell, cells};
 
 /// Prints the deliveries that a tenant's request would list, of any tenant.
@@ -64,7 +65,7 @@ impl Listed for FailingWebhook {
     fn cells(&self) -> Vec<Cell> {
         let status = Cell::status(if self.paused { "paused" } else { "failing" });
         let cause = self.last_cause.as_ref().map(|cause| &cause.error);
-        cells![&self.tenant_id, &self.webhook_id, status, self.since, self.pending, cause, &self.url]
+        cells![&self.tenant_id, &self.webhook_id, status, self.since, self.pending, cause, address(&self.url)]
     }
 }
 

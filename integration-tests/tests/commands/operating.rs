@@ -27,10 +27,9 @@ async fn a_recall_and_a_replay_show_their_count_and_ask_before_they_act() {
     let recall = "fleet recall --event-type bad --since 1h";
     exits(2, command(&malote, "fleet recall --since 1h --yes").run().await);
     exits(2, command(&malote, &format!("{recall} --yes --tenant=")).run().await);
-    assert_has(
-        &exits(2, command(&malote, recall).run().await).stderr,
-        &["all tenants", "cancel 2 deliveries", "--yes"],
-    );
+    let asked = exits(2, command(&malote, recall).run().await).stderr;
+    assert_has(&asked, &["all tenants", "cancel 2 deliveries", "--yes"]);
+    assert!(!asked.contains("Started"), "{asked}");
     assert_has(&run(&malote, &format!("{recall} --dry-run --tenant beta")).await, &["Would cancel 0 deliveries"]);
     assert_eq!(acme.list("/v1/deliveries?status=pending").await.len(), 2);
     assert_has(
@@ -45,7 +44,7 @@ async fn a_recall_and_a_replay_show_their_count_and_ask_before_they_act() {
 
     assert_has(
         &exits(2, command(&malote, "fleet replay --since 1h").run().await).stderr,
-        &["Would queue 3 deliveries"],
+        &["Would queue 3 deliveries", "what failed or was cancelled"],
     );
     let started = json(&malote, "fleet replay --since 1h --yes --no-wait").await;
     assert_eq!(json(&malote, &format!("fleet job {} --follow", id(&started))).await["count"], 3);
