@@ -2,6 +2,7 @@
 
 mod relay;
 mod table;
+mod worklist;
 
 use std::net::SocketAddr;
 use std::pin::pin;

@@ -1,8 +1,9 @@
 //! The relay's loop: publish the front of the table, then delete it.
 //!
 //! A row is deleted only after Malote has committed its event, so none is lost. A row that is published twice has the
-//! same event id both times, so none is doubled. Each request is all or nothing and starts at the table's first row, so
-//! no row overtakes one that was committed before it. None of this rests on the turn, which only saves double work.
+//! same event id both times, so none is doubled. Each request is all or nothing and starts at the first row that may
+//! go, so no row overtakes one of its key that was committed before it. None of this rests on the turn, which only
+//! saves double work.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,7 +18,8 @@ use tokio_postgres::error::SqlState;
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status};
 
-use super::table::{RowSecurity, Table, Turn, Waiting};
+use super::table::{Ends, RowSecurity, Table, Turn, Waiting};
+use super::worklist::Worklist;
 use crate::client::{Client, Progress, Publisher};
 use crate::exit::describe;
 use crate::terminal::Cell;
@@ -39,6 +41,7 @@ const OLDEST: &str = "malote_outbox_oldest_seconds";
 /// Moves rows from one table to one Malote.
 pub struct Relay {
     table: Table,
+    worklist: Worklist,
     publisher: Publisher,
     ready: Arc<AtomicBool>,
     /// When the control plane last answered.
@@ -50,7 +53,14 @@ pub struct Relay {
 impl Relay {
     /// A relay that has not started.
     pub fn new(table: Table, client: &Client) -> Self {
-        Self { table, publisher: Publisher::new(client), ready: Arc::default(), heard_at: None, allowed_at: None }
+        Self {
+            table,
+            worklist: Worklist::default(),
+            publisher: Publisher::new(client),
+            ready: Arc::default(),
+            heard_at: None,
+            allowed_at: None,
+        }
     }
 
     /// True while both sides answer.
@@ -77,6 +87,8 @@ impl Relay {
                 }
                 Err(error) if !has_worked && is_mistake(&error) => return Err(error),
                 Err(error) => {
+                    // After a failover or a restore, the listed positions may be those of other rows.
+                    self.worklist = Worklist::default();
                     let problem = describe(&error);
                     if was_ready || problem != last_problem {
                         tracing::warn!(%problem, "rows wait in the outbox until this passes");
@@ -93,28 +105,47 @@ impl Relay {
 
     /// Does one transaction's worth, and tells whether there was any.
     async fn step(&mut self) -> anyhow::Result<bool> {
-        let oldest = self.oldest().await;
-        gauge!(OLDEST).set(oldest.as_ref().map_or(f64::NAN, |oldest| oldest.unwrap_or(0.0)));
-        let oldest = oldest?;
+        let ends = self.ends().await;
+        gauge!(OLDEST).set(ends.as_ref().map_or(f64::NAN, |ends| ends.as_ref().map_or(0.0, |it| it.oldest_seconds)));
+        let ends = ends?;
         if self.heard_at.is_none_or(|heard_at| heard_at.elapsed() > PROBE) {
             in_time(self.publisher.probe()).await?;
             self.heard_at = Some(Instant::now());
         }
-        if oldest.is_none() {
+        let Some(Ends { newest, .. }) = ends else {
+            self.worklist = Worklist::default();
+            return Ok(false);
+        };
+        if self.worklist.is_empty() && !self.worklist.has_rested(newest, std::time::Instant::now()) {
             return Ok(false);
         }
         let Some(turn) = self.table.take_turn(TURN_TIMEOUT).await? else { return Ok(false) };
-        let rows = turn.front(self.publisher.batch()).await?;
+        if self.worklist.is_empty() {
+            self.worklist = turn.scan().await?;
+        }
+        let positions = self.worklist.next(self.publisher.batch());
+        let Some(&last) = positions.last() else {
+            turn.end().await?;
+            return Ok(false);
+        };
+        let rows = turn.read(positions).await?;
         match rows.first() {
-            None => turn.remove(Vec::new()).await?,
-            Some(Waiting { position, event: Err(reason) }) => set_aside(turn, *position, reason).await?,
+            None => {
+                turn.end().await?;
+                self.worklist.gone_through(last);
+            }
+            Some(Waiting { is_set_aside: true, .. }) => {
+                turn.end().await?;
+                rows.iter().take_while(|row| row.is_set_aside).for_each(|row| self.worklist.set_aside(row.position));
+            }
+            Some(Waiting { position, event: Err(reason), .. }) => self.set_aside(turn, *position, reason).await?,
             Some(_) => self.publish(turn, &rows).await?,
         }
         Ok(true)
     }
 
-    /// For how many seconds the first row has waited, once it is known that the rows can be seen.
-    async fn oldest(&mut self) -> anyhow::Result<Option<f64>> {
+    /// The table's ends, once it is known that its rows can be seen.
+    async fn ends(&mut self) -> anyhow::Result<Option<Ends>> {
         if self.allowed_at.is_none_or(|allowed_at| allowed_at.elapsed() > PROBE) {
             match self.table.row_security().await.map_err(with_cure)? {
                 Some(limit) if limit.forbids => return Err(limit.into()),
@@ -123,30 +154,33 @@ impl Relay {
             }
             self.allowed_at = Some(Instant::now());
         }
-        self.table.oldest().await.map_err(with_cure)
+        self.table.ends().await.map_err(with_cure)
     }
 
     async fn publish(&mut self, turn: Turn, rows: &[Waiting]) -> anyhow::Result<()> {
-        let events: Vec<Event> = rows.iter().map_while(|row| row.event.clone().ok()).collect();
+        let events: Vec<Event> =
+            rows.iter().map_while(|row| row.event.clone().ok().filter(|_| !row.is_set_aside)).collect();
         let progress = in_time(self.publisher.advance(&events)).await?;
         self.heard_at = Some(Instant::now());
         match progress {
-            Progress::Refused(status) => set_aside(turn, rows[0].position, status.message()).await?,
+            Progress::Refused(status) => self.set_aside(turn, rows[0].position, status.message()).await?,
             Progress::Published(results) => {
                 turn.remove(rows[..results.len()].iter().map(|row| row.position).collect()).await?;
+                self.worklist.gone_through(rows[results.len() - 1].position);
                 results.iter().for_each(|result| counter!(ROWS, "outcome" => outcome(result)).increment(1));
             }
         }
         Ok(())
     }
-}
 
-async fn set_aside(turn: Turn, position: i64, reason: &str) -> Result<(), store::Error> {
-    // A reason may quote the row, so it goes in the row and not in the log.
-    turn.set_aside(position, &Cell::from(reason).to_string()).await?;
-    tracing::warn!(position, "a row was set aside; its column `error` says why");
-    counter!(ROWS, "outcome" => "set_aside").increment(1);
-    Ok(())
+    async fn set_aside(&mut self, turn: Turn, position: i64, reason: &str) -> Result<(), store::Error> {
+        // A reason may quote the row, so it goes in the row and not in the log.
+        turn.set_aside(position, &Cell::from(reason).to_string()).await?;
+        self.worklist.set_aside(position);
+        tracing::warn!(position, "a row was set aside, and later rows of its key wait; its column `error` says why");
+        counter!(ROWS, "outcome" => "set_aside").increment(1);
+        Ok(())
+    }
 }
 
 async fn in_time<T>(call: impl Future<Output = Result<T, Status>>) -> anyhow::Result<T> {

@@ -17,7 +17,8 @@ create table if not exists malote_outbox (
     -- Gives an event without an id the same one, however often it is relayed.
     nonce        uuid not null default gen_random_uuid(),
     inserted_at  timestamptz not null default clock_timestamp(),
-    -- Why the row was set aside. Correct the row and set this to null, and it is relayed.
+    -- Why the row was set aside. Correct the row and set this to null, and it is relayed. Until then, the
+    -- later rows with its tenant and ordering key wait.
     error        text
 ) with (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 10000);
 

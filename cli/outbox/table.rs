@@ -1,7 +1,7 @@
 //! The outbox table in the application's database.
 
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use malote_control_plane::store::sql::section;
@@ -10,16 +10,19 @@ use malote_proto::time;
 use malote_proto::v1::{Event, Priority};
 use tokio_postgres::Row;
 
+use super::worklist::{Entry, Worklist};
 use crate::client::BATCH_BYTES;
 
 /// The statements that create it.
 pub const SCHEMA: &str = include_str!("schema.sql");
 
 const STATEMENTS: &str = include_str!("table.sql");
-const OLDEST: &str = section(STATEMENTS, "-- name: oldest\n");
+const ENDS: &str = section(STATEMENTS, "-- name: ends\n");
 const POLICIES: &str = section(STATEMENTS, "-- name: policies\n");
 const LOCK: &str = section(STATEMENTS, "-- name: lock\n");
-const FRONT: &str = section(STATEMENTS, "-- name: front\n");
+const SCAN: &str = section(STATEMENTS, "-- name: scan\n");
+const PAGE: &str = section(STATEMENTS, "-- name: page\n");
+const READ: &str = section(STATEMENTS, "-- name: read\n");
 const REMOVE: &str = section(STATEMENTS, "-- name: remove\n");
 const SET_ASIDE: &str = section(STATEMENTS, "-- name: set_aside\n");
 
@@ -29,9 +32,19 @@ const DATA_BYTES: i64 = 1 << 20;
 /// The table.
 pub struct Table(Database);
 
+/// The first and the last of the rows that are not set aside.
+pub struct Ends {
+    /// For how long the first has waited.
+    pub oldest_seconds: f64,
+    /// The position of the last.
+    pub newest: i64,
+}
+
 /// A row that waits to be relayed.
 pub struct Waiting {
     pub position: i64,
+    /// True if it has been set aside since the scan, as by another relay.
+    pub is_set_aside: bool,
     /// Its event, or why it is none.
     pub event: Result<Event, String>,
 }
@@ -66,10 +79,10 @@ impl Table {
         Database::foreign(&config).map(Self).context("cannot use --source-url")
     }
 
-    /// For how many seconds the first row has waited, if there is one.
-    pub async fn oldest(&self) -> Result<Option<f64>, Error> {
-        let row = self.0.connect().await?.query_opt(OLDEST, &[]).await?;
-        Ok(row.map(|row| row.try_get(0)).transpose()?)
+    /// Its ends, unless it has no row but those that are set aside.
+    pub async fn ends(&self) -> Result<Option<Ends>, Error> {
+        let Some(row) = self.0.connect().await?.query_opt(ENDS, &[]).await? else { return Ok(None) };
+        Ok(Some(Ends { oldest_seconds: row.try_get(0)?, newest: row.try_get(1)? }))
     }
 
     /// What row-level security keeps from the relay, if anything.
@@ -95,10 +108,26 @@ impl Table {
 pub struct Turn(Connection);
 
 impl Turn {
-    /// The first rows, oldest first. It always starts from the beginning, so a row that commits late is found.
-    pub async fn front(&self, rows: usize) -> Result<Vec<Waiting>, Error> {
-        let rows = self.0.query(FRONT, &[&(rows as i64), &(BATCH_BYTES as i64), &DATA_BYTES]).await?;
+    /// Lists the first rows that may go. It always starts from the beginning, so a row that commits late is found.
+    pub async fn scan(&self) -> Result<Worklist, Error> {
+        let (mut list, began) = (Worklist::default(), Instant::now());
+        let mut page = self.0.pipeline(&[(SCAN, &[]), (PAGE, &[])]).await?.remove(1);
+        while !page.is_empty() && list.add(page.iter().map(entry).collect::<Result<_, _>>()?) {
+            page = self.0.query(PAGE, &[]).await?;
+        }
+        list.end_scan(began, Instant::now());
+        Ok(list)
+    }
+
+    /// Those of these rows that are still there, oldest first, and as many as fit a request.
+    pub async fn read(&self, positions: Vec<i64>) -> Result<Vec<Waiting>, Error> {
+        let rows = self.0.query(READ, &[&positions, &(BATCH_BYTES as i64), &DATA_BYTES]).await?;
         Ok(rows.iter().map(waiting).collect::<Result<_, _>>()?)
+    }
+
+    /// Ends the turn with no change.
+    pub async fn end(self) -> Result<(), Error> {
+        self.0.commit().await
     }
 
     /// Deletes rows that were published, and ends the turn.
@@ -112,6 +141,12 @@ impl Turn {
     }
 }
 
+fn entry(row: &Row) -> Result<Entry, tokio_postgres::Error> {
+    let (tenant, key): (String, Option<String>) = (row.try_get(1)?, row.try_get(2)?);
+    let key = key.filter(|key| !key.is_empty()).map(|key| (tenant, key));
+    Ok(Entry { position: row.try_get(0)?, key, is_set_aside: row.try_get(3)? })
+}
+
 fn waiting(row: &Row) -> Result<Waiting, tokio_postgres::Error> {
     let event = Event {
         tenant_id: row.try_get(1)?,
@@ -121,7 +156,8 @@ fn waiting(row: &Row) -> Result<Waiting, tokio_postgres::Error> {
         subject: row.try_get(6)?,
         ..Default::default()
     };
-    Ok(Waiting { position: row.try_get(0)?, event: complete(event, row.try_get(3)?, row.try_get(7)?, row.try_get(8)?) })
+    let event = complete(event, row.try_get(3)?, row.try_get(7)?, row.try_get(8)?);
+    Ok(Waiting { position: row.try_get(0)?, is_set_aside: row.try_get(9)?, event })
 }
 
 /// Adds the fields that a row can get wrong in ways that a request can't carry.

@@ -1,5 +1,6 @@
--- name: oldest
-select extract(epoch from clock_timestamp() - inserted_at)::float8
+-- name: ends
+select extract(epoch from clock_timestamp() - inserted_at)::float8,
+       (select max(position) from malote_outbox where error is null)
 from malote_outbox
 where error is null
 order by position
@@ -28,8 +29,16 @@ limit 1;
 select pg_try_advisory_xact_lock(x'6d616c6f'::int, 'malote_outbox'::regclass::oid::int),
        set_config('idle_in_transaction_session_timeout', $1, true);
 
--- name: front
--- Up to $1 rows, until their data has passed $2 bytes. No value is read whole that is too long to be accepted: data
+-- name: scan
+-- A cursor reads one snapshot, however many pages that takes, and needs no index but the primary key's.
+declare malote_scan no scroll cursor for
+select position, left(tenant_id, 512), left(ordering_key, 512), error is not null from malote_outbox order by position;
+
+-- name: page
+fetch 2000 from malote_scan;
+
+-- name: read
+-- The rows $1, until their data has passed $2 bytes. No value is read whole that is too long to be accepted: data
 -- over $3 bytes comes as null, and other texts are cut to a length that is still refused.
 select position,
        left(tenant_id, 512),
@@ -39,12 +48,11 @@ select position,
        coalesce(left(ordering_key, 512), ''),
        coalesce(left(subject, 512), ''),
        coalesce(left(priority, 512), ''),
-       (to_json(coalesce(created_at, inserted_at) at time zone 'UTC') #>> '{}') || 'Z'
+       (to_json(coalesce(created_at, inserted_at) at time zone 'UTC') #>> '{}') || 'Z',
+       error is not null
 from (
     select *, sum(size) over (order by position) - size as bytes_before
-    from (
-        select *, octet_length(data) as size from malote_outbox where error is null order by position limit $1
-    ) as waiting
+    from (select *, octet_length(data) as size from malote_outbox where position = any($1)) as wanted
 ) as measured
 where bytes_before < $2
 order by position;
