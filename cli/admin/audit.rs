@@ -24,7 +24,7 @@ pub struct Flags {
     #[arg(long, value_parser = values::id)]
     action: Option<String>,
     /// Only those about the webhook, key, policy or other object with this id
-    #[arg(long, aliases = ["object-id", "webhook"], value_name = "ID", value_parser = values::id)]
+    #[arg(long, value_name = "ID", value_parser = values::id)]
     object: Option<String>,
     /// Only those with this actor; --actor does the same here
     #[arg(long, value_name = "ACTOR", value_parser = values::id)]

@@ -30,14 +30,13 @@ pub enum Command {
         #[arg(long)]
         name: Option<String>,
         /// What it may do [default: read:webhooks,write:webhooks]
-        #[arg(long, alias = "scopes", value_delimiter = ',', value_parser = values::one_of(Scope::WORDS))]
+        #[arg(long, value_delimiter = ',', value_parser = values::one_of(Scope::WORDS))]
         scope: Vec<String>,
         /// Confine it to pulling from this webhook, with which it ends
         #[arg(long, value_name = "ID", value_parser = values::id, conflicts_with = "service")]
         webhook: Option<String>,
     },
     /// List keys, newest first
-    #[command(alias = "ls")]
     List {
         /// Only those that are confined to this webhook
         #[arg(long, value_name = "ID", value_parser = values::id)]
@@ -46,7 +45,6 @@ pub enum Command {
         paging: Paging,
     },
     /// Revoke a key
-    #[command(aliases = ["rm", "revoke"])]
     Delete {
         /// The key's id, as `malote key list` shows it
         #[arg(value_parser = values::id)]

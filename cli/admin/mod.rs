@@ -26,25 +26,25 @@ use session::{SessionFlags, TenantFlag};
 #[derive(Subcommand)]
 pub enum Admin {
     /// Manage tenants, the customers whose events are delivered
-    #[command(alias = "tenants", after_help = tenant::EXAMPLES)]
+    #[command(after_help = tenant::EXAMPLES)]
     Tenant(Verb<tenant::Command>),
     /// Manage API keys
-    #[command(alias = "keys", after_help = key::EXAMPLES)]
+    #[command(after_help = key::EXAMPLES)]
     Key(TenantVerb<key::Command>),
     /// Manage policies: how a tenant's events are retried, ordered and paced
-    #[command(alias = "policies", after_help = policy::EXAMPLES)]
+    #[command(after_help = policy::EXAMPLES)]
     Policy(Verb<policy::Command>),
     /// Manage, test, replay, import and export webhooks
-    #[command(alias = "webhooks", after_help = webhook::EXAMPLES)]
+    #[command(after_help = webhook::EXAMPLES)]
     Webhook(TenantVerb<webhook::Command>),
     /// Publish, look up and erase events
-    #[command(alias = "events", after_help = event::EXAMPLES)]
+    #[command(after_help = event::EXAMPLES)]
     Event(TenantVerb<event::Command>),
     /// Manage the catalog of event types, and import it from OpenAPI
-    #[command(aliases = ["event-types", "catalog"], after_help = event_type::EXAMPLES)]
+    #[command(after_help = event_type::EXAMPLES)]
     EventType(Verb<event_type::Command>),
     /// Follow deliveries, find out why one is late, and send it again
-    #[command(alias = "deliveries", after_help = delivery::EXAMPLES)]
+    #[command(after_help = delivery::EXAMPLES)]
     Delivery(TenantVerb<delivery::Command>),
     /// Show the dispatchers and what fails, and find, hold, recall or replay over all tenants
     #[command(after_help = fleet::EXAMPLES)]

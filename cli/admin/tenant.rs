@@ -20,13 +20,12 @@ Examples:
 #[derive(Subcommand)]
 pub enum Command {
     /// Create a tenant; if it exists, set the fields that are given
-    #[command(alias = "put", after_help = EXAMPLES)]
+    #[command(after_help = EXAMPLES)]
     Create(Fields),
     /// Change a tenant
     #[command(after_help = EXAMPLES)]
     Update(Fields),
     /// List tenants, newest first
-    #[command(alias = "ls")]
     List {
         /// In the order of their names instead
         #[arg(long)]
@@ -35,7 +34,6 @@ pub enum Command {
         paging: Paging,
     },
     /// Show a tenant
-    #[command(aliases = ["show", "view"])]
     Get {
         /// The tenant's id
         #[arg(value_parser = values::id)]
@@ -51,7 +49,7 @@ pub enum Command {
         tenant: Option<String>,
     },
     /// Print a link that opens a tenant's portal
-    #[command(alias = "portal-link", after_help = EXAMPLES)]
+    #[command(after_help = EXAMPLES)]
     Portal {
         /// The tenant's id
         #[arg(value_parser = values::id)]
@@ -73,7 +71,6 @@ pub enum Command {
         pages: Vec<String>,
     },
     /// Delete a tenant, and erase all its data
-    #[command(alias = "rm")]
     Delete {
         /// The tenant's id
         #[arg(value_parser = values::id)]

@@ -36,7 +36,7 @@ const AFTERMATH_MS: u64 = 10 * MINUTE;
 #[command(after_help = EXAMPLES)]
 pub struct Simulate {
     /// The policies to compare: built-in names, or JSON files as the API takes them
-    #[arg(long, alias = "policies", value_name = "POLICIES", value_delimiter = ',', value_parser = policy::read)]
+    #[arg(long, value_name = "POLICIES", value_delimiter = ',', value_parser = policy::read)]
     #[arg(default_value = "paced,ordered,durable")]
     policy: Vec<NamedPolicy>,
     /// For how long the receiver is down, up to 10d [default: 2h, or none with --burst]

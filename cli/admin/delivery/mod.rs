@@ -23,7 +23,7 @@ Examples:
 #[derive(Subcommand)]
 pub enum Command {
     /// List deliveries, newest first
-    #[command(alias = "ls", after_help = EXAMPLES)]
+    #[command(after_help = EXAMPLES)]
     List {
         #[command(flatten)]
         selection: Selection,
@@ -36,17 +36,15 @@ pub enum Command {
     #[command(after_help = EXAMPLES)]
     Tail(Selection),
     /// Show a delivery, with its attempts and its body
-    #[command(aliases = ["show", "view"])]
     Get(Which),
     /// Say why a delivery is late or has failed, or why a webhook never got an event, and what to do
-    #[command(alias = "why", after_help = EXAMPLES)]
+    #[command(after_help = EXAMPLES)]
     Explain {
         /// A delivery's id, or an event's
         #[arg(value_parser = values::id)]
         id: String,
     },
     /// Send a delivery's event again, at once, as a new delivery
-    #[command(alias = "resend")]
     Redeliver(Which),
     /// Make a pending delivery's next attempt due now
     Retry(Which),
@@ -65,16 +63,16 @@ pub struct Which {
 #[derive(Args)]
 pub struct Selection {
     /// Only those to this webhook
-    #[arg(long, short, alias = "webhook-id", value_name = "ID")]
+    #[arg(long, short, value_name = "ID")]
     webhook: Option<String>,
     /// Only those with this status
     #[arg(long, short, value_parser = values::one_of(DeliveryStatus::WORDS), ignore_case = true)]
     status: Option<String>,
     /// Only those of this event type, or of a family such as 'deal.*'
-    #[arg(long, alias = "type", value_name = "TYPE")]
+    #[arg(long, visible_alias = "type", value_name = "TYPE")]
     event_type: Option<String>,
     /// Only those of this event
-    #[arg(long, alias = "event", value_name = "ID")]
+    #[arg(long, value_name = "ID")]
     event_id: Option<String>,
     /// Only those with this ordering key
     #[arg(long, value_name = "KEY")]

@@ -30,13 +30,12 @@ Each line of a file is an event as the REST API takes it, and may have a tenant_
 #[derive(Subcommand)]
 pub enum Command {
     /// Publish one event, or a JSON Lines file of them
-    #[command(alias = "send", after_help = EXAMPLES)]
+    #[command(after_help = EXAMPLES)]
     Publish(Box<Publish>),
     /// List a tenant's stored events, newest first
-    #[command(alias = "ls", after_help = EXAMPLES)]
+    #[command(after_help = EXAMPLES)]
     List(stored::Selection),
     /// Show an event with its data, and what became of it at each webhook
-    #[command(aliases = ["show", "view"])]
     Get {
         /// The event's id
         #[arg(value_parser = values::id)]
@@ -76,7 +75,7 @@ pub struct Publish {
     #[arg(long, default_value = "normal", value_parser = values::one_of(Priority::WORDS))]
     priority: String,
     /// Store nothing; check the data against the catalog's schema, and say what would be sent
-    #[arg(long, alias = "dry-run")]
+    #[arg(long)]
     validate_only: bool,
     /// Publish each line of this file, in order; - is standard input
     #[arg(long, short, help_heading = "From a file")]
@@ -93,7 +92,7 @@ pub struct Publish {
 #[command(group = ArgGroup::new("what").required(true).args(["event_id", "ordering_key", "subject", "follow"]))]
 pub struct Erase {
     /// The event with this id
-    #[arg(long, alias = "event", value_name = "ID")]
+    #[arg(long, value_name = "ID")]
     event_id: Option<String>,
     /// The events with this ordering key
     #[arg(long, value_name = "KEY")]

@@ -13,7 +13,7 @@ use crate::terminal::{self, Cell, Table, cells, exact};
 #[derive(Args)]
 pub struct Selection {
     /// Only those of this type, or of a family such as 'deal.*'
-    #[arg(long = "type", alias = "event-type", value_name = "TYPE", value_parser = values::id)]
+    #[arg(long = "type", value_name = "TYPE", value_parser = values::id)]
     event_type: Option<String>,
     /// Only those about this subject
     #[arg(long)]

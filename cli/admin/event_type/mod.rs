@@ -26,16 +26,14 @@ const SUMMARY_COLUMNS: usize = 80;
 #[derive(Subcommand)]
 pub enum Command {
     /// Add an event type; if it exists, set the fields that are given
-    #[command(alias = "create", after_help = EXAMPLES)]
+    #[command(after_help = EXAMPLES)]
     Put(Fields),
     /// Change an event type
     #[command(after_help = EXAMPLES)]
     Update(Fields),
     /// List the event types, by name
-    #[command(alias = "ls")]
     List(Paging),
     /// Show an event type, with its schema and its example
-    #[command(aliases = ["show", "view"])]
     Get {
         /// The type's name
         #[arg(value_parser = values::id)]
@@ -51,7 +49,6 @@ pub enum Command {
         tenant: Option<String>,
     },
     /// Take an event type out of the catalog; its events and subscriptions go on
-    #[command(alias = "rm")]
     Delete {
         /// The type's name
         #[arg(value_parser = values::id)]

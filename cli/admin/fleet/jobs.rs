@@ -14,7 +14,7 @@ use crate::terminal::{self, Cell, Table, cells, count, exact, number};
 #[derive(Args)]
 pub struct Flags {
     /// The events' type, or a family such as 'deal.*'
-    #[arg(long, alias = "type", value_name = "TYPE", value_parser = values::id)]
+    #[arg(long, value_name = "TYPE", value_parser = values::id)]
     event_type: Option<String>,
     /// The period's start: how long ago (2h), a day in UTC or an RFC 3339 time
     #[arg(long, value_name = "TIME", value_parser = values::moment)]
@@ -23,7 +23,7 @@ pub struct Flags {
     #[arg(long, value_name = "TIME", value_parser = values::moment)]
     until: Option<Timestamp>,
     /// Only for these tenants; MALOTE_TENANT does not count here [default: all]
-    #[arg(long, short, alias = "tenants", value_name = "ID,…", value_delimiter = ',', value_parser = values::id)]
+    #[arg(long, short, value_name = "ID,…", value_delimiter = ',', value_parser = values::id)]
     tenant: Vec<String>,
     /// Only count
     #[arg(long)]

@@ -25,7 +25,6 @@ Examples:
 pub enum Command {
     /// Show the dispatchers and what is due; this is the default
     #[default]
-    #[command(aliases = ["get", "show", "list"])]
     Status,
     /// List the webhooks with the most pending deliveries, of any tenant
     Backlog(Paging),
@@ -49,7 +48,6 @@ pub enum Command {
     /// List the webhooks that are failing, or that failures have paused
     Failing(Paging),
     /// Find a tenant, webhook, event or delivery by its id, or a tenant by its name
-    #[command(alias = "find")]
     Search {
         /// An id, or a part of a tenant's id or name
         #[arg(value_parser = values::id)]

@@ -22,23 +22,20 @@ Examples:
 #[derive(Subcommand)]
 pub enum Command {
     /// Create a policy; if it exists, set the fields that are given
-    #[command(alias = "put", after_help = EXAMPLES)]
+    #[command(after_help = EXAMPLES)]
     Create(Box<Fields>),
     /// Change a policy, for every tenant that has it
     #[command(after_help = EXAMPLES)]
     Update(Box<Fields>),
     /// List policies
-    #[command(alias = "ls")]
     List(Paging),
     /// Show a policy
-    #[command(aliases = ["show", "view"])]
     Get {
         /// The policy's name
         #[arg(value_parser = values::id)]
         name: String,
     },
     /// Delete a policy that no tenant has
-    #[command(alias = "rm")]
     Delete {
         /// The policy's name
         #[arg(value_parser = values::id)]

@@ -30,7 +30,7 @@ Examples:
 #[derive(Args)]
 pub struct Export {
     /// Write the HMAC signing secrets too
-    #[arg(long, aliases = ["with-secrets", "include-secrets"])]
+    #[arg(long)]
     secrets: bool,
 }
 

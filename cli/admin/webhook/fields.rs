@@ -49,7 +49,7 @@ pub struct Fields {
     #[arg(long)]
     url: Option<String>,
     /// The event types it wants: exact, a family such as 'deal.*' or 'orders/*', or '*'
-    #[arg(long, alias = "event", value_name = "TYPES", value_delimiter = ',')]
+    #[arg(long, value_name = "TYPES", value_delimiter = ',')]
     events: Vec<String>,
     /// A name for people
     #[arg(long)]

@@ -39,10 +39,8 @@ pub enum Command {
     #[command(after_help = EXAMPLES)]
     Create(Box<NewFields>),
     /// List a tenant's webhooks, newest first
-    #[command(alias = "ls")]
     List(Paging),
     /// Show a webhook, and how it has been doing
-    #[command(aliases = ["show", "view"])]
     Get(Which),
     /// Change a webhook
     #[command(after_help = EXAMPLES)]
@@ -55,14 +53,13 @@ pub enum Command {
     /// Stop sending to a webhook
     Pause(Which),
     /// Send to a paused webhook again
-    #[command(aliases = ["resume", "activate"])]
     Reactivate(Which),
     /// Send one signed test event, and show the receiver's answer
     Test {
         #[command(flatten)]
         which: Which,
         /// Send this type's example from the catalog, in place of a webhook.test
-        #[arg(long, alias = "type", value_name = "TYPE", value_parser = values::id)]
+        #[arg(long, value_name = "TYPE", value_parser = values::id)]
         event_type: Option<String>,
     },
     /// Print the body that a template makes of an event; by default, of a test
@@ -71,10 +68,10 @@ pub enum Command {
         #[arg(long, value_name = "JSON", value_parser = values::json)]
         template: Box<RawValue>,
         /// Use this type's example from the catalog
-        #[arg(long, alias = "type", value_name = "TYPE", value_parser = values::id)]
+        #[arg(long, value_name = "TYPE", value_parser = values::id)]
         event_type: Option<String>,
         /// Use this stored event
-        #[arg(long, alias = "event", value_name = "ID", value_parser = values::id, conflicts_with = "event_type")]
+        #[arg(long, value_name = "ID", value_parser = values::id, conflicts_with = "event_type")]
         event_id: Option<String>,
     },
     /// Take the next deliveries of a pull webhook, each with its receipt
@@ -89,7 +86,6 @@ pub enum Command {
         wait: u64,
     },
     /// Say how pulled deliveries went
-    #[command(alias = "acknowledge")]
     Ack {
         #[command(flatten)]
         which: Which,
@@ -103,7 +99,6 @@ pub enum Command {
     /// Print the secret that a webhook's requests are signed with, or its Ed25519 public key
     Secret(Which),
     /// Give a webhook a new secret, and print it
-    #[command(alias = "rotate")]
     RotateSecret {
         #[command(flatten)]
         which: Which,
@@ -148,7 +143,6 @@ pub enum Command {
         all: bool,
     },
     /// Delete a webhook, and cancel its pending deliveries
-    #[command(alias = "rm")]
     Delete {
         #[command(flatten)]
         which: Which,

@@ -25,7 +25,7 @@ pub struct Flags {
     #[arg(long)]
     missing: bool,
     /// Only events of this type, or of a family such as 'deal.*'
-    #[arg(long, alias = "type", value_name = "TYPE", value_parser = values::id)]
+    #[arg(long, value_name = "TYPE", value_parser = values::id)]
     event_type: Option<String>,
     /// Only say how many events it would send
     #[arg(long)]

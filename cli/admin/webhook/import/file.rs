@@ -13,7 +13,6 @@ use super::{json, spreadsheet, svix};
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
     /// JSON Lines, or a JSON array
-    #[value(alias = "jsonl")]
     Json,
     /// A spreadsheet's rows, with commas, semicolons or tabs
     Csv,
