@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use malote_launcher::{Tethered, tethered};
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, waitid};
 use tokio::time::timeout;
 
 use crate::{Api, PATIENCE, eventually, scratch_file, scratch_folder};
@@ -182,9 +182,27 @@ impl Process {
         assert!(self.is_running(), "malote {:?} exited", self.program.arguments);
     }
 
-    /// Sends a signal.
+    /// Sends a signal other than SIGSTOP, for which there is [`freeze`](Self::freeze).
     pub fn signal(&mut self, signal: Signal) {
+        assert_ne!(signal, Signal::STOP, "a process runs on for a moment after SIGSTOP; call `freeze`, which waits");
         self.child.signal(signal);
+    }
+
+    /// Sends SIGSTOP, and waits until all its threads have stopped. Only then does the kernel tell the parent.
+    pub async fn freeze(&mut self) {
+        self.child.signal(Signal::STOP);
+        let pid = Pid::from_raw(self.pid() as i32).unwrap();
+        let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        eventually("it is frozen", async || {
+            self.assert_running();
+            waitid(WaitId::Pid(pid), options).unwrap().is_some_and(|status| status.stopped())
+        })
+        .await;
+    }
+
+    /// Lets a frozen process go on.
+    pub fn thaw(&mut self) {
+        self.signal(Signal::CONT);
     }
 
     /// Waits for its exit code, which is -1 after a signal.

@@ -1,6 +1,6 @@
 //! The faults, each from its strike until whatever it broke has been replaced.
 
-use malote_harness::{Gate, Receiver, Reply, Signal, eventually, shards};
+use malote_harness::{Gate, Receiver, Reply, eventually, shards};
 use serde_json::{Value, json};
 
 use super::link::{Fate, Moment, Valve};
@@ -63,12 +63,12 @@ impl Fault {
             }
             Self::FreezeReplica { with_locks } => {
                 let commit = if with_locks { Some(catch_with_locks(rig, victim).await) } else { None };
-                rig.replicas[victim].control_plane.process.signal(Signal::STOP);
+                rig.replicas[victim].control_plane.process.freeze().await;
                 outlast_leases().await;
                 load.flows().await;
                 // It wakes, and commits a turn that the others have long overtaken.
                 commit.map(|valve| valve.send_replace(Fate::Open));
-                rig.replicas[victim].control_plane.process.signal(Signal::CONT);
+                rig.replicas[victim].control_plane.process.thaw();
             }
             Self::LeaseLink(damage) => {
                 let valves = rig.replicas.iter().flat_map(|replica| replica.from_dispatchers.valves());
@@ -152,12 +152,12 @@ async fn freeze_dispatcher(rig: &mut Rig, victim: usize) {
     rig.dispatchers[1 - victim].stop().await;
     let event = tenant.publish(json!({})).await;
     receiver.received(1).await;
-    rig.dispatchers[victim].signal(Signal::STOP);
+    rig.dispatchers[victim].freeze().await;
     stale.open();
     rig.replace_dispatcher(1 - victim).await;
     receiver.received(2).await;
 
-    rig.dispatchers[victim].signal(Signal::CONT);
+    rig.dispatchers[victim].thaw();
     // A drained dispatcher has had all its outcomes acknowledged.
     rig.dispatchers[victim].stop().await;
     current.open();

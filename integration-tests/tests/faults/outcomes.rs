@@ -19,6 +19,16 @@ async fn in_flight() -> (Malote, Receiver, Gate) {
     (malote, receiver, gate)
 }
 
+/// Waits until the receiver has written every answer. It asks with requests of its own, which have no event id: the
+/// receiver notes with each how many are in flight.
+async fn all_answered(receiver: &Receiver) {
+    eventually("every request is answered", async || {
+        Api::new(&receiver.url()).get("/").await;
+        receiver.requests().last().unwrap().in_flight == 1
+    })
+    .await;
+}
+
 async fn assert_each_succeeded_once(malote: &Malote, receiver: &Receiver) {
     let all_ended = |page: &serde_json::Value| page["data"].as_array().unwrap().len() == REQUESTS;
     let page = malote.for_tenant("acme").get_when("/v1/deliveries?status=succeeded", all_ended).await;
@@ -41,10 +51,10 @@ async fn outcomes_count_after_the_only_replica_was_down_for_longer_than_a_lease(
 #[tokio::test]
 async fn outcomes_count_after_it_was_frozen_until_its_dispatcher_gave_up_on_it() {
     let (mut malote, receiver, gate) = in_flight().await;
-    malote.control_plane.process.signal(Signal::STOP);
+    malote.control_plane.process.freeze().await;
     gate.open();
     malote.dispatcher.says("lost the lease stream").await;
-    malote.control_plane.process.signal(Signal::CONT);
+    malote.control_plane.process.thaw();
     assert_each_succeeded_once(&malote, &receiver).await;
 }
 
@@ -103,10 +113,10 @@ async fn outcomes_that_wait_for_their_tenant_keep_no_others_unacknowledged() {
     receiver.received(2 * REQUESTS).await;
     let holder = malote.database.session("begin; select from shard.tenants where id = 'locked' for update").await;
     // It wakes to find all answers there, and reports them together.
-    malote.dispatcher.signal(Signal::STOP);
+    malote.dispatcher.freeze().await;
     gate.open();
-    tokio::time::sleep(Duration::from_millis(100)).await;
-    malote.dispatcher.signal(Signal::CONT);
+    all_answered(&receiver).await;
+    malote.dispatcher.thaw();
 
     let ops = malote.dispatcher.ops().await;
     let kept = async || ops.metric("malote_dispatcher_unacknowledged_outcomes").await;
@@ -114,5 +124,5 @@ async fn outcomes_that_wait_for_their_tenant_keep_no_others_unacknowledged() {
     drop(holder);
     eventually("none is kept", async || kept().await == Some(0.0)).await;
     assert_eq!(malote.database.count("select count(*) from shard.log").await, 2 * REQUESTS as i64);
-    assert_eq!(receiver.count(), 2 * REQUESTS);
+    assert_eq!(receiver.ids().iter().filter(|id| !id.is_empty()).count(), 2 * REQUESTS);
 }

@@ -1,8 +1,29 @@
 //! A tenant that is locked holds up only its own changes.
 
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 
 use super::*;
+
+/// Takes a tenant's lock. The future that it returns releases it once a transaction has waited for it and given up.
+async fn lock_until_missed(database: &Database, tenant: &str) -> impl Future<Output = ()> {
+    // An edit's first wait lasts only milliseconds, so the server itself watches for it.
+    const WATCH: &str = "
+        do $$ declare waiter text; begin
+            while waiter is null loop
+                perform pg_sleep(0.001);
+                select virtualtransaction into waiter from pg_locks
+                where not granted and transactionid = pg_current_xact_id()::xid;
+            end loop;
+            while exists (select from pg_locks where not granted and virtualtransaction = waiter) loop
+                perform pg_sleep(0.001);
+            end loop;
+        end $$;
+        rollback";
+    let lock = format!("select from shard.tenants where id = '{tenant}' for no key update");
+    let holder = holding(&database.node_of(tenant).await, &database.of_tenant(tenant, &lock).await).await;
+    async move { timeout(PATIENCE, holder.batch_execute(WATCH)).await.expect("somebody waits for the lock").unwrap() }
+}
 
 /// Locks so many tenants, has so many edits wait for each, and has another tenant make every kind of call meanwhile.
 async fn beside_waiting_edits(tenants: usize, edits: usize) {
@@ -21,12 +42,8 @@ async fn beside_waiting_edits(tenants: usize, edits: usize) {
     for round in 0..3 {
         with_key(&malote, "quiet").await.list("/v1/webhooks").await;
         // Its own lock is taken for a moment, as by one of its turns.
-        let own_turn = lock_tenant(&malote.database, "quiet").await;
-        let release = async {
-            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-            drop(own_turn);
-        };
-        tokio::join!(quiet.patch(&own, json!({"name": round.to_string()})), release).0.expect(200);
+        let own_turn = lock_until_missed(&malote.database, "quiet").await;
+        tokio::join!(biased; own_turn, quiet.patch(&own, json!({"name": round.to_string()}))).1.expect(200);
     }
     receiver.received_all(&[with_key(&malote, "quiet").await.publish(json!({})).await]).await;
     assert!(waiting.try_join_next().is_none(), "the others' calls had to wait until an edit gave up");

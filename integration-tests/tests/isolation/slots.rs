@@ -1,8 +1,6 @@
 //! What hanging tenants can hold of the fleet. No request here ends before the test does, so a bystander's event that
 //! arrives has had room that they had to leave.
 
-use std::time::Duration;
-
 use serde_json::Value;
 use tokio::net::TcpListener;
 
@@ -17,12 +15,18 @@ async fn patient_tenant(api: &Api, id: &str, webhooks: usize, url: &str) -> Api 
     tenant
 }
 
-/// Waits until more than `before` requests have arrived and no more come, and gives their number.
-async fn settled(receiver: &Receiver, before: usize) -> usize {
+/// Waits until a tenant holds all that it may and more than `before` requests have arrived, and gives their number.
+///
+/// A publish is answered after a turn that leases what it can to the replica's dispatchers. So the tenant can get no
+/// more once a publish on each replica has leased nothing.
+async fn settled(fleet: &Fleet, tenant: &str, receiver: &Receiver, before: usize) -> usize {
+    let leased = async || fleet.replicas[0].get("/v1/fleet").await.expect(200)["in_flight"].as_u64().unwrap() as usize;
     eventually("the tenant holds all that it may", async || {
         let count = receiver.count();
-        tokio::time::sleep(Duration::from_millis(150)).await;
-        (count > before && count == receiver.count()).then_some(count)
+        for replica in &fleet.replicas {
+            replica.for_tenant(tenant).publish(json!({})).await;
+        }
+        (count > before && count == leased().await).then_some(count)
     })
     .await
 }
@@ -42,7 +46,7 @@ async fn a_lone_tenant_gets_three_quarters_of_the_slots_and_leaves_some() {
         let (slots, stuck) = (32 * replicas, Receiver::script([Reply::never()]).await);
         let loud = patient_tenant(&fleet.replicas[0], "loud", slots + 1, &stuck.url()).await;
         loud.publish_all([json!({}), json!({})]).await;
-        let held = settled(&stuck, slots * 3 / 4 - 1).await;
+        let held = settled(&fleet, "loud", &stuck, slots * 3 / 4 - 1).await;
         assert!(held < slots, "{held} of {slots}");
         assert_a_bystanders_event_arrives(&fleet.replicas, json!({})).await;
     }
@@ -52,9 +56,10 @@ async fn ten_tenants_hang_one_after_another(replicas: usize) {
     let fleet = Fleet::start(replicas, replicas, &["--concurrency", "256"]).await;
     let (stuck, mut held) = (Receiver::script([Reply::never()]).await, 0);
     for (number, replica) in (0..10).zip(fleet.replicas.iter().cycle()) {
-        let tenant = patient_tenant(replica, &format!("t{number}"), 4 * replicas, &stuck.url()).await;
+        let id = format!("t{number}");
+        let tenant = patient_tenant(replica, &id, 4 * replicas, &stuck.url()).await;
         tenant.publish_all(vec![json!({}); if number == 0 { 70 } else { 10 }]).await;
-        held = settled(&stuck, held).await;
+        held = settled(&fleet, &id, &stuck, held).await;
     }
     assert_a_bystanders_event_arrives(&fleet.replicas, json!({})).await;
 }
