@@ -12,6 +12,7 @@ FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /malote /usr/local/bin/malote
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
+# These addresses are beyond loopback, so a control plane needs TLS or --allow-plaintext. The operator chooses.
 ENV MALOTE_HTTP_ADDR=0.0.0.0:7440 \
     MALOTE_GRPC_ADDR=0.0.0.0:7441 \
     MALOTE_OPS_ADDR=0.0.0.0:7442

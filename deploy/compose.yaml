@@ -44,6 +44,9 @@ services:
       MALOTE_ADMIN_TOKEN: ${MALOTE_ADMIN_TOKEN:?set it in deploy/.env}
       MALOTE_ENCRYPTION_KEY: ${MALOTE_ENCRYPTION_KEY:?set it in deploy/.env}
       MALOTE_PUBLIC_URL: ${MALOTE_PUBLIC_URL:-http://127.0.0.1:7440}
+      # This is safe because the traffic never leaves this machine: the dispatchers use Compose's own network, and the
+      # ports below are published on loopback only. Set up TLS before you publish one on another address.
+      MALOTE_ALLOW_PLAINTEXT: "true"
     ports:
       - 127.0.0.1:7440:7440
       - 127.0.0.1:7441:7441

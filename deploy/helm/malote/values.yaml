@@ -10,12 +10,18 @@ image:
 # Dispatchers are given only their own token.
 existingSecret: malote
 
+# The chart installs only with one of tls.existingSecret and allowPlaintext.
 tls:
   # A kubernetes.io/tls Secret whose certificate names the control plane's Service, <name>.<namespace>.svc.
   # With it, REST and gRPC are served over TLS.
   existingSecret: ""
   # The key of that Secret that holds the issuer's certificate, for dispatchers to trust. Empty for a public issuer.
   caKey: ca.crt
+
+# Serves REST and gRPC without TLS. They carry tokens, private keys and events' bodies, so set this only if the network
+# between pods is encrypted, as by a service mesh, or trusted. An Ingress's TLS does not cover that network.
+# It has no effect beside tls.existingSecret.
+allowPlaintext: false
 
 # Where the pods listen. This takes IPv4 and IPv6; on nodes whose kernel has no IPv6, set 0.0.0.0.
 listenHost: "[::]"
@@ -36,7 +42,8 @@ env:
 
 controlPlane:
   replicas: 2
-  # Further variables, such as MALOTE_PUBLIC_URL or MALOTE_RETENTION.
+  # Further variables, such as MALOTE_PUBLIC_URL. MALOTE_RETENTION and MALOTE_AUDIT_RETENTION change the retentions that
+  # the database stores; without them, replicas follow the stored ones.
   env: {}
   envFrom: []
   # A stopping replica first serves this long, until the Service has stopped sending to it.

@@ -6,6 +6,10 @@
 {{- if .Values.tls.existingSecret }}
   {{- $env = merge $env (dict "MALOTE_TLS_CERT" "/tls/tls.crt" "MALOTE_TLS_KEY" "/tls/tls.key") }}
   {{- $tlsKeys = list "tls.crt" "tls.key" }}
+{{- else if eq (toString .Values.allowPlaintext) "true" }}
+  {{- $env = set $env "MALOTE_ALLOW_PLAINTEXT" "true" }}
+{{- else }}
+  {{- fail "the control plane's traffic carries tokens, private keys and events' bodies. Set tls.existingSecret to the name of a kubernetes.io/tls Secret, or set allowPlaintext=true if the network between pods is encrypted or trusted" }}
 {{- end }}
 {{ include "malote.server" (dict
   "root" . "command" "control-plane" "values" .Values.controlPlane "replicas" .Values.controlPlane.replicas
