@@ -29,6 +29,8 @@ enum Command {
     Migrate(server::MigrateCommand),
     /// Encrypt every stored secret with the first key, so that the others can be dropped
     Reencrypt(server::ReencryptCommand),
+    /// Make a restored copy an installation of its own: a new id, no keys or links, and the fleet held
+    Fork(server::ForkCommand),
     #[command(flatten)]
     Admin(admin::Admin),
     Listen(listen::Listen),
@@ -50,6 +52,7 @@ impl Command {
             Self::Dispatcher(command) => command.run().await,
             Self::Migrate(command) => command.run().await,
             Self::Reencrypt(command) => command.run().await,
+            Self::Fork(command) => command.run().await,
             Self::Admin(command) => command.run().await,
             Self::Listen(command) => command.run().await,
             Self::Simulate(command) => command.run(),

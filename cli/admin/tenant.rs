@@ -91,6 +91,9 @@ pub struct Fields {
     /// Its policy; `malote policy list` shows them
     #[arg(long, value_name = "NAME")]
     policy: Option<String>,
+    /// Go ahead although that policy's shorter retention erases stored events
+    #[arg(long)]
+    allow_erasure: bool,
     /// Whether its plan has webhooks; false pauses them all
     #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
     webhooks_enabled: Option<bool>,
@@ -175,7 +178,10 @@ async fn get(session: &Session, id: &str) -> anyhow::Result<Tenant> {
 
 async fn put(session: &Session, fields: Fields) -> anyhow::Result<()> {
     let (tenant, update_mask) = fields.changes()?.into_parts();
-    let answer = session.tenants().put_tenant(PutTenantRequest { id: fields.id, tenant, update_mask }).await?;
+    let answer = session
+        .tenants()
+        .put_tenant(PutTenantRequest { id: fields.id, tenant, update_mask, allow_erasure: fields.allow_erasure })
+        .await?;
     session.show(&answer.into_inner().tenant.unwrap_or_default(), details)
 }
 

@@ -48,7 +48,11 @@ impl Flags {
         let page = async |limit, cursor| session.audit().list_usage(request(limit, cursor)).await;
         let mut usage = Paging::all().fetch(page).await?;
         if self.totals {
-            usage.data = usage.data.chunk_by(|a, b| a.tenant_id == b.tenant_id).map(total).collect();
+            usage.data = usage
+                .data
+                .chunk_by(|a, b| (&a.tenant_id, a.tenant_deleted) == (&b.tenant_id, b.tenant_deleted))
+                .map(total)
+                .collect();
         }
         if self.csv { terminal::print(csv(&usage.data)?) } else { usage.print(session) }
     }
@@ -98,7 +102,8 @@ impl Listed for Usage {
     const NONE: &str = "Nothing was used in that period.";
 
     fn cells(&self) -> Vec<Cell> {
-        let Self { tenant_id, tenant_name, day, events, deliveries, attempts, failed } = self;
+        let Self { tenant_id, tenant_name, day, events, deliveries, attempts, failed, tenant_deleted } = self;
+        let tenant_id = format!("{tenant_id}{}", if *tenant_deleted { " (deleted)" } else { "" });
         cells![tenant_id, tenant_name.as_ref(), day, *events, *deliveries, *attempts, *failed]
     }
 }

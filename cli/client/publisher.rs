@@ -24,17 +24,23 @@ pub struct Publisher {
     client: Client,
     batch: usize,
     validate_only: bool,
+    allow_missing: bool,
 }
 
 impl Publisher {
     /// Starts with full requests.
     pub fn new(client: &Client) -> Self {
-        Self { client: client.clone(), batch: BATCH_EVENTS, validate_only: false }
+        Self { client: client.clone(), batch: BATCH_EVENTS, validate_only: false, allow_missing: false }
     }
 
     /// The same, or one that has the events checked against the catalog and stores none.
     pub fn validating(self, validate_only: bool) -> Self {
         Self { validate_only, ..self }
+    }
+
+    /// The same, or one that has the events of a tenant that does not exist dropped instead of refused.
+    pub fn allowing_missing(self, allow_missing: bool) -> Self {
+        Self { allow_missing, ..self }
     }
 
     /// How many events the next request will have at most.
@@ -48,7 +54,8 @@ impl Publisher {
             let sent = events.len().min(self.batch);
             // Assume the worst until the answer is in: a caller that gives up on a slow request gets a smaller one next.
             let batch = std::mem::replace(&mut self.batch, sent.div_ceil(2).max(1));
-            let request = PublishRequest { events: events[..sent].to_vec(), validate_only: self.validate_only };
+            let Self { validate_only, allow_missing, .. } = *self;
+            let request = PublishRequest { events: events[..sent].to_vec(), validate_only, allow_missing };
             let status = match self.client.events().publish(request).await {
                 Ok(answer) if answer.get_ref().results.len() == sent => {
                     self.batch = (batch * 2).min(BATCH_EVENTS);

@@ -81,9 +81,9 @@ async fn fill_catalog(client: &Client) -> anyhow::Result<()> {
 async fn set_up(client: &Client, url: String) -> anyhow::Result<Webhook> {
     let retry_delays_ms = vec![1_500, 5_000, 30_000, 120_000, 600_000];
     let policy = Some(Policy { base: Some("durable".into()), retry_delays_ms, ..Default::default() });
-    client.policies().put_policy(PutPolicyRequest { name: TENANT.into(), policy, update_mask: None }).await?;
+    client.policies().put_policy(PutPolicyRequest { name: TENANT.into(), policy, ..Default::default() }).await?;
     let tenant = Some(Tenant { name: Some("Demo".into()), policy: Some(TENANT.into()), ..Default::default() });
-    client.tenants().put_tenant(PutTenantRequest { id: TENANT.into(), tenant, update_mask: None }).await?;
+    client.tenants().put_tenant(PutTenantRequest { id: TENANT.into(), tenant, ..Default::default() }).await?;
 
     let mut webhooks = client.webhooks();
     let all = ListWebhooksRequest { tenant_id: TENANT.into(), limit: Some(250), ..Default::default() };
@@ -106,7 +106,7 @@ async fn publish(client: &Client, event_type: &str, key: &str, data: &'static st
     ))?;
     let (tenant_id, ordering_key) = (TENANT.into(), key.into());
     let event = Event { tenant_id, r#type: event_type.into(), ordering_key, data: data.into(), ..Default::default() };
-    client.events().publish(PublishRequest { events: vec![event], validate_only: false }).await?;
+    client.events().publish(PublishRequest { events: vec![event], ..Default::default() }).await?;
     Ok(())
 }
 

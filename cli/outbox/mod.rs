@@ -10,7 +10,7 @@ use std::pin::pin;
 use clap::Args;
 use tokio_util::sync::CancellationToken;
 
-use crate::client::ClientFlags;
+use crate::client::{ClientFlags, Publisher};
 use crate::server::{Process, TelemetryFlags};
 use crate::{flags, terminal};
 use relay::Relay;
@@ -33,6 +33,9 @@ pub struct Outbox {
     /// The application's PostgreSQL database
     #[arg(long, env = "MALOTE_SOURCE_URL", value_name = "URL", required_unless_present = "print_schema")]
     source_url: Option<String>,
+    /// Delete the rows of a tenant that does not exist, instead of setting them aside
+    #[arg(long, env = "MALOTE_ALLOW_MISSING")]
+    allow_missing: bool,
     /// Where to serve /healthz, /readyz and /metrics
     #[arg(long, env = "MALOTE_OPS_ADDR", value_name = "ADDR", default_value = "127.0.0.1:7444")]
     #[arg(value_parser = flags::address)]
@@ -49,7 +52,8 @@ impl Outbox {
         let Some(source_url) = self.source_url.filter(|_| !self.print_schema) else {
             return terminal::print(table::SCHEMA.trim_end());
         };
-        let relay = Relay::new(Table::new(source_url)?, &self.client.client()?);
+        let publisher = Publisher::new(&self.client.client()?).allowing_missing(self.allow_missing);
+        let relay = Relay::new(Table::new(source_url)?, publisher);
         let mut process = Process::set_up("malote-outbox", self.ops_addr, &self.telemetry).await?;
         process.ready_while([relay.readiness()]);
 

@@ -20,7 +20,7 @@ use tonic::{Code, Status};
 
 use super::table::{Ends, RowSecurity, Table, Turn, Waiting};
 use super::worklist::Worklist;
-use crate::client::{Client, Progress, Publisher};
+use crate::client::{Progress, Publisher};
 use crate::exit::describe;
 use crate::terminal::Cell;
 
@@ -52,11 +52,11 @@ pub struct Relay {
 
 impl Relay {
     /// A relay that has not started.
-    pub fn new(table: Table, client: &Client) -> Self {
+    pub fn new(table: Table, publisher: Publisher) -> Self {
         Self {
             table,
             worklist: Worklist::default(),
-            publisher: Publisher::new(client),
+            publisher,
             ready: Arc::default(),
             heard_at: None,
             allowed_at: None,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use malote_control_plane::{BrandConfig, Config, ControlPlane, TlsFiles};
+use malote_control_plane::{BrandConfig, Config, ControlPlane, RetentionFlags, TlsFiles};
 
 use super::database::{DatabaseFlags, KeyFlags};
 use super::{Process, SharedFlags, TelemetryFlags, metrics};
@@ -72,6 +72,9 @@ pub struct ControlPlaneFlags {
     /// The PEM private key of --tls-cert
     #[arg(long, env = "MALOTE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
+    /// Listen beyond loopback without TLS, where a proxy or a mesh encrypts the traffic
+    #[arg(long, env = "MALOTE_ALLOW_PLAINTEXT")]
+    allow_plaintext: bool,
     /// What portal and console links start with [default: from --http-addr]
     #[arg(long, env = "MALOTE_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
@@ -90,14 +93,12 @@ pub struct ControlPlaneFlags {
     /// The policy of tenants that are given none
     #[arg(long, env = "MALOTE_DEFAULT_POLICY", value_name = "NAME", default_value = "durable")]
     default_policy: String,
-    /// How long deliveries and their bodies are kept
-    #[arg(long, env = "MALOTE_RETENTION", value_name = "DURATION", default_value = "15d")]
-    #[arg(value_parser = flags::duration)]
-    retention: Duration,
-    /// How long the audit is kept
-    #[arg(long, env = "MALOTE_AUDIT_RETENTION", value_name = "DURATION", default_value = "400d")]
-    #[arg(value_parser = flags::duration)]
-    audit_retention: Duration,
+    /// Change how long deliveries and their bodies are kept, for all replicas [default: as stored; at first 15d]
+    #[arg(long, env = "MALOTE_RETENTION", value_name = "DURATION", value_parser = flags::duration)]
+    retention: Option<Duration>,
+    /// Change how long the audit is kept, likewise [default: as stored; at first 400d]
+    #[arg(long, env = "MALOTE_AUDIT_RETENTION", value_name = "DURATION", value_parser = flags::duration)]
+    audit_retention: Option<Duration>,
     /// A lease lasts the policy's timeout plus this
     #[arg(long, env = "MALOTE_LEASE_MARGIN", value_name = "DURATION", default_value = "10s")]
     #[arg(value_parser = flags::duration)]
@@ -119,11 +120,11 @@ impl ControlPlaneFlags {
             grpc_addr: self.grpc_addr,
             public_url: self.public_url.clone(),
             default_policy: self.default_policy.trim().to_owned(),
-            retention: self.retention,
-            audit_retention: self.audit_retention,
+            retention: RetentionFlags { log: self.retention, audit: self.audit_retention },
             lease_margin: self.lease_margin,
             allowed: shared.allowed()?,
             tls: tls.map(|(certificate, key)| TlsFiles { certificate, key }),
+            allow_plaintext: self.allow_plaintext,
             portal_frame_origins: flags::items(&self.portal_frame_origin),
             portal_brand: BrandConfig {
                 name: self.portal_name.clone(),

@@ -1,8 +1,8 @@
-//! The flags that lead to PostgreSQL, and the two commands that need nothing else: `migrate` and `reencrypt`.
+//! The flags that lead to PostgreSQL, and the commands that need nothing else: `migrate`, `reencrypt` and `fork`.
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, value_parser};
-use malote_control_plane::{DatabaseConfig, MAX_SHARDS, Migrated};
+use malote_control_plane::{DatabaseConfig, Forked, MAX_SHARDS, Migrated};
 
 use crate::flags;
 use crate::terminal::{self, count};
@@ -14,9 +14,9 @@ pub struct DatabaseFlags {
     /// PostgreSQL 15 or later, as postgres://user:password@host/database
     #[arg(long, env = "MALOTE_DATABASE_URL", value_name = "URL", required = true)]
     pub database_url: Option<String>,
-    /// Connections for the API and maintenance; the scheduler opens a few more
-    #[arg(long, env = "MALOTE_DATABASE_POOL_SIZE", value_name = "N", default_value_t = 16)]
-    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(4..=1000))]
+    /// The most connections to each database server. Idle ones are closed, and it works on fewer if it must
+    #[arg(long, env = "MALOTE_DATABASE_POOL_SIZE", value_name = "N", default_value_t = 32)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(2..=1000))]
     database_pool_size: usize,
     /// Prepare no statements, even if no pooler that loses them is found at start
     #[arg(long, env = "MALOTE_NO_PREPARED_STATEMENTS")]
@@ -89,5 +89,31 @@ impl ReencryptCommand {
         let keys = flags::items(&self.keys.encryption_key);
         let rewritten = count(malote_control_plane::reencrypt(&self.database.config(), &keys).await?, "webhook");
         terminal::print(format_args!("Re-encrypted {rewritten}. Only the first key is needed now."))
+    }
+}
+
+/// `malote fork`.
+#[derive(Args)]
+pub struct ForkCommand {
+    /// Go ahead without asking
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    database: DatabaseFlags,
+}
+
+impl ForkCommand {
+    /// Cuts a restored copy loose from its original.
+    pub async fn run(self) -> anyhow::Result<()> {
+        if !self.yes {
+            terminal::confirm("revoke every key and link of this database, and hold its fleet")?;
+        }
+        show_progress();
+        let Forked { installation_id, revoked_keys } = malote_control_plane::fork(&self.database.config()).await?;
+        terminal::print(format_args!(
+            "The database is now the installation {installation_id}. Revoked {} and every link.\n\
+             Its fleet is held, because its webhooks still point at the original's receivers; `malote fleet release` ends that.",
+            count(revoked_keys, "key")
+        ))
     }
 }

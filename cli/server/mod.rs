@@ -11,7 +11,7 @@ mod signals;
 mod telemetry;
 
 pub use control_plane::{ControlPlaneCommand, ControlPlaneFlags, start_replica};
-pub use database::{MigrateCommand, ReencryptCommand};
+pub use database::{ForkCommand, MigrateCommand, ReencryptCommand};
 pub use dispatcher::{DispatcherCommand, DispatcherFlags};
 pub use process::Process;
 pub use shared::SharedFlags;

@@ -39,8 +39,8 @@ impl Ops {
             .route("/metrics", get(scrape))
             .with_state(ops.clone());
         tracing::info!(ops_addr = %listener.local_addr()?, "serving /healthz, /readyz and /metrics");
-        tokio::spawn(axum::serve(listener, router).into_future());
-        tokio::spawn(async move {
+        malote_tasks::spawn(axum::serve(listener, router).into_future());
+        malote_tasks::spawn(async move {
             loop {
                 tokio::time::sleep(UPKEEP).await;
                 metrics.run_upkeep();

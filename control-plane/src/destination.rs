@@ -18,7 +18,7 @@ const DEFAULT_HEADERS: [(&str, &str); 4] = [
     ("User-Agent", concat!("Malote/", env!("CARGO_PKG_VERSION"))),
 ];
 
-/// Marks a test. A webhook's own header of this name, which release 1 allowed, is sent beside it.
+/// Marks a test. A webhook's own header of this name, which can no longer be given, is sent beside it.
 const TEST_HEADER: &str = "Malote-Test";
 
 /// Where a webhook's requests go, and how they are signed.

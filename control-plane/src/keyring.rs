@@ -3,6 +3,7 @@
 //! A sealed value is the key's fingerprint, a random nonce, and the ciphertext with its tag.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use aws_lc_rs::digest::{SHA256, digest};
@@ -18,7 +19,10 @@ pub const FINGERPRINT_LEN: usize = 8;
 
 /// The operator's encryption keys. The first seals; any of them opens.
 #[derive(Clone)]
-pub struct Keyring(Arc<[Key]>);
+pub struct Keyring {
+    keys: Arc<[Key]>,
+    has_met_unknown_key: Arc<AtomicBool>,
+}
 
 struct Key {
     fingerprint: Vec<u8>,
@@ -27,10 +31,11 @@ struct Key {
 
 /// What a value is sealed for. It opens for nothing else, so sealed bytes cannot be moved to another use.
 #[derive(Clone, Copy)]
-pub enum Purpose {
+pub enum Purpose<'a> {
     Credentials(TenantNo),
-    PortalLink,
-    ConsoleLink,
+    /// Links are for the installation with this id.
+    PortalLink(&'a str),
+    ConsoleLink(&'a str),
 }
 
 /// Why a key or a sealed value is of no use.
@@ -53,17 +58,29 @@ impl Keyring {
             Some(Key { fingerprint: digest(&SHA256, &bytes).as_ref()[..FINGERPRINT_LEN].to_vec(), cipher })
         };
         let keys: Option<Arc<[Key]>> = keys.iter().map(read).collect();
-        keys.filter(|keys| !keys.is_empty()).map(Self).ok_or(Error::BadKey)
+        keys.filter(|keys| !keys.is_empty())
+            .map(|keys| Self { keys, has_met_unknown_key: Arc::default() })
+            .ok_or(Error::BadKey)
     }
 
     /// The keys' fingerprints, the sealing key's first.
     pub fn fingerprints(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.iter().map(|key| key.fingerprint.as_slice())
+        self.keys.iter().map(|key| key.fingerprint.as_slice())
+    }
+
+    /// Whether it was asked to open a stored value that is under a key which it lacks.
+    pub fn has_met_unknown_key(&self) -> bool {
+        self.has_met_unknown_key.load(Relaxed)
+    }
+
+    /// Notes that no such value is left.
+    pub fn forget_unknown_key(&self) {
+        self.has_met_unknown_key.store(false, Relaxed);
     }
 
     /// Encrypts a value with the first key.
     pub fn seal(&self, purpose: Purpose, value: &impl Serialize) -> Vec<u8> {
-        let key = &self.0[0];
+        let key = &self.keys[0];
         let mut nonce = [0; NONCE_LEN];
         aws_lc_rs::rand::fill(&mut nonce).expect("the system has a source of randomness");
         let mut text = serde_json::to_vec(value).expect("sealed values are plain data");
@@ -77,19 +94,23 @@ impl Keyring {
     pub fn open<T: DeserializeOwned>(&self, purpose: Purpose, sealed: &[u8]) -> Result<T, Error> {
         let (fingerprint, rest) = sealed.split_at_checked(FINGERPRINT_LEN).ok_or(Error::Damaged)?;
         let (nonce, text) = rest.split_first_chunk::<NONCE_LEN>().ok_or(Error::Damaged)?;
-        let key = self.0.iter().find(|key| key.fingerprint == fingerprint).ok_or(Error::UnknownKey)?;
+        let Some(key) = self.keys.iter().find(|key| key.fingerprint == fingerprint) else {
+            // Anyone can present a link, so only what was stored counts.
+            self.has_met_unknown_key.fetch_or(matches!(purpose, Purpose::Credentials(_)), Relaxed);
+            return Err(Error::UnknownKey);
+        };
         let mut text = text.to_vec();
         let plain = key.cipher.open_in_place(Nonce::assume_unique_for_key(*nonce), purpose.aad(), &mut text);
         serde_json::from_slice(plain.map_err(|_| Error::Damaged)?).map_err(|_| Error::Damaged)
     }
 }
 
-impl Purpose {
+impl Purpose<'_> {
     fn aad(self) -> Aad<String> {
         Aad::from(match self {
             Self::Credentials(tenant) => format!("credentials {}", tenant.0),
-            Self::PortalLink => "portal link".into(),
-            Self::ConsoleLink => "console link".into(),
+            Self::PortalLink(installation) => format!("portal link {installation}"),
+            Self::ConsoleLink(installation) => format!("console link {installation}"),
         })
     }
 }

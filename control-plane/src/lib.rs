@@ -20,5 +20,6 @@ pub mod store;
 
 pub use malote_migrations::MAX_SHARDS;
 pub use portal::BrandConfig;
-pub use server::{Config, ControlPlane, StartError, TlsFiles, migrate, reencrypt};
+pub use server::{Config, ControlPlane, StartError, TlsFiles, fork, migrate, reencrypt};
+pub use service::{Forked, RetentionFlags};
 pub use store::{DatabaseConfig, Migrated};

@@ -1,9 +1,11 @@
 //! One request, one deadline, one outcome.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use malote_proto::lease::{Header, Lease, Outcome, OutcomeKind};
 use tokio::time::Instant;
 use tracing::Span;
@@ -54,7 +56,12 @@ impl Attempt {
             Ok(_) if deadline > self.lease_ends => Err(Failure::ours("the lease came too late; see --lease-margin")),
             Ok((destination, request)) => {
                 self.span.record("server.address", destination.route.origin.host.as_str());
-                send(egress, &destination, request, deadline, written).await
+                // A panic over one receiver's answer must neither keep the slot for good nor end the process.
+                let sent =
+                    AssertUnwindSafe(send(egress, &destination, request, deadline, written)).catch_unwind().await;
+                sent.unwrap_or_else(|_| {
+                    Err(Failure { kind: OutcomeKind::Protocol, detail: "the dispatcher failed at it".into() })
+                })
             }
         };
         let mut outcome = Outcome {

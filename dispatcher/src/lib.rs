@@ -47,7 +47,7 @@ impl Dispatcher {
         let egress = Egress::new(&config, &sockets)?;
         let (ready, draining) = (Arc::<AtomicBool>::default(), CancellationToken::new());
         let control = Control::new(replicas, egress, sockets.slots, ready.clone());
-        let control = AbortOnDropHandle::new(tokio::spawn(control.run(draining.clone())));
+        let control = AbortOnDropHandle::new(malote_tasks::spawn(control.run(draining.clone())));
         Ok(Self { ready, draining, control })
     }
 

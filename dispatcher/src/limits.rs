@@ -98,3 +98,6 @@ pub const UNSTATED_TOKEN_LIFE: Duration = Duration::from_secs(120);
 pub const TOKEN_LIFE: Duration = Duration::from_secs(24 * 3600);
 /// A token is renewed this long before it expires, or a tenth of its life if that is less.
 pub const TOKEN_RENEWAL: Duration = Duration::from_secs(60);
+
+/// For how long a dispatcher keeps the outcomes of an installation that it can't reach, while another would take it on.
+pub const INSTALLATION_GONE: Duration = Duration::from_secs(120);

@@ -119,7 +119,7 @@ impl Work {
             while next.get() < self.events {
                 let first = next.replace(next.get() + batch);
                 let events = (first..self.events.min(first + batch)).map(|number| self.event(wave, number)).collect();
-                client.publish(PublishRequest { events, validate_only: false }).await.expect("the batch is accepted");
+                client.publish(PublishRequest { events, ..Default::default() }).await.expect("the batch is accepted");
             }
         };
         join_all(replicas.iter().cycle().take(PUBLISHERS).map(publisher)).await;

@@ -11,6 +11,7 @@ mod docs;
 mod faults;
 mod histories;
 mod incidents;
+mod installation;
 mod isolation;
 mod launcher;
 mod maintenance;

@@ -339,3 +339,17 @@ async fn row_level_security_that_hides_the_rows_is_named() {
     sql(&format!("create policy malote_relay on malote_outbox to {role} using (true)")).await;
     running.ready().await;
 }
+
+#[tokio::test]
+async fn a_row_of_a_tenant_that_does_not_exist_is_set_aside_unless_that_is_allowed() {
+    let app = App::start().await;
+    app.insert_rows("values ('acme', null, 'a', '1'), ('acmee', null, 'a', '2'), ('acme', null, 'a', '3')").await;
+    let mut relay = app.relay().start().await;
+    app.receiver.received(2).await;
+    assert_eq!(app.count("malote_outbox where error like '%\"acmee\" names no tenant%'").await, 1);
+    relay.stop().await;
+
+    app.sql.batch_execute("update malote_outbox set error = null").await.unwrap();
+    let _relay = app.relay().args(&["--allow-missing"]).start().await;
+    eventually("the row is dropped", async || app.count("malote_outbox").await == 0).await;
+}

@@ -25,8 +25,8 @@ const FILL_TENANTS: &str = "
     with idle as materialized (select * from shard.tenants where id like 'idle-%')
     insert into shard.webhooks (tenant, no, id, url, events, max_concurrency) overriding system value
     select no, no, id, 'https://example.com/', '{*}', 1 from idle;
-    insert into shard.webhook_states (tenant, webhook, pending, in_flight, state)
-    select tenant, no, 0, 0, '{}' from shard.webhooks where id like 'idle-%'";
+    insert into shard.webhook_states (tenant, webhook, pending, state)
+    select tenant, no, 0, '{}' from shard.webhooks where id like 'idle-%'";
 
 const ROWS_READ: &str = "
     select t.relname::text, (t.seq_tup_read + coalesce(sum(i.idx_tup_read), 0))::bigint,

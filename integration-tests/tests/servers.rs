@@ -86,7 +86,6 @@ async fn a_mistake_at_start_is_named_and_no_secret_is_shown() {
         (["--encryption-key", "hunter2"], "32 bytes"),
         (["--retention", "15"], "--retention"),
         (["--retention", "1s"], "--retention"),
-        (["--default-policy", "nonesuch"], "nonesuch"),
         (["--allow-network", "10.0.0.0/33"], "--allow-network"),
         (["--ops-addr", &taken], "--ops-addr"),
         (["--grpc-addr", &taken], &taken),

@@ -166,3 +166,18 @@ async fn a_worker_that_is_down_stalls_only_its_own_tenants_and_is_named() {
     assert_eq!(second.delivery(&in_flight, "succeeded").await["attempts_count"], 1);
     citus.delivers("second").await;
 }
+
+#[tokio::test]
+async fn no_shard_is_added_while_a_worker_cannot_be_reached_from_outside() {
+    let cluster = Cluster::start_with(1, 1, &["fsync=off"]).await;
+    let database = cluster.database().await;
+    let (role, as_role) = database.role("owner").await;
+    database.execute(&format!("alter role {role} superuser")).await;
+    let worker = connect(&cluster.workers[0].url(database.name())).await;
+    worker.batch_execute(&format!("set citus.enable_ddl_propagation = off; alter role {role} nologin")).await.unwrap();
+
+    let refused = Program::new(&["migrate", "--shards", "3", "--database-url", &as_role.url]).run().await;
+    let worker = format!("the Citus worker 127.0.0.1:{} cannot be used from here", cluster.workers[0].port());
+    assert!(refused.code != 0 && refused.stderr.contains(&worker), "{refused:?}");
+    assert_eq!(database.count("select count(*) from malote.shards").await, 1);
+}

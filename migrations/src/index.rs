@@ -20,12 +20,6 @@ const NEXT_TABLE: &str = "
     order by 1
     limit 1";
 
-/// A build takes as long as it takes, and nobody queues up behind its locks. Through a pooler a setting of the session
-/// would reach other clients, so this changes none that need not be changed.
-const NO_TIMEOUTS: &str = "
-    select set_config(name, '0', false) from pg_settings
-    where name in ('statement_timeout', 'lock_timeout') and setting <> '0'";
-
 /// `create index {name} on {table} {definition}`.
 #[derive(Clone, Copy)]
 pub struct Index {
@@ -38,7 +32,6 @@ pub struct Index {
 impl Index {
     /// Does the slow part, and takes up where an interrupted run left off.
     pub(crate) async fn build(&self, client: &Client, shards: i32) -> Result<(), Error> {
-        client.batch_execute(NO_TIMEOUTS).await?;
         let names = [(&self.table as _, Type::TEXT), (&self.name as _, Type::TEXT)];
         for shard in self.among(shards) {
             let schema = schema(shard);

@@ -6,16 +6,18 @@
 
 mod index;
 mod limits;
+mod parts;
 mod runner;
 mod shards;
 
 pub use index::Index;
 pub use limits::NEW_SHARD_NOTICE;
-pub use runner::apply;
+pub use parts::{SHARD_PARTS, SHARED_PARTS};
+pub use runner::{apply, is_applied};
 pub use shards::{MAX_SHARDS, SHARD_TABLES, add_shards, in_shard, schema};
 
 /// The format version that this release reads and writes.
-pub const FORMAT: i32 = 2;
+pub const FORMAT: i32 = 3;
 
 /// Migration `n` is at index `n - 1`. Nobody serves between a change of format and the end of the list, so a release's
 /// indexes go before its change of format where they can.
@@ -31,9 +33,12 @@ pub const MIGRATIONS: &[Migration] = &[
     Migration::Script(include_str!("../0003_schedules.sql")),
     Migration::Script(include_str!("../0004_records.sql")),
     Migration::Script(include_str!("../0005_shards.sql")),
+    Migration::Rows(include_str!("../0006_rows_of_release_1.sql")),
+    Migration::Format(3, include_str!("../0007_format_3.sql")),
+    Migration::EachShard(include_str!("../0008_format_3_in_each_shard.sql")),
 ];
 
-/// One change of the schema. Those that follow one another with no index in between commit together.
+/// One change of the schema. Scripts that follow one another commit together.
 #[derive(Clone, Copy)]
 pub enum Migration {
     /// Statements that keep the format. They hold their locks until the commit, so they must not read through the
@@ -41,10 +46,20 @@ pub enum Migration {
     Script(&'static str),
     /// Such statements, and the format version that they lead to. They wait for every transaction of the older one.
     Format(i32, &'static str),
-    /// One such statement for every shard, which names its tables as `shard.queue`. Scripts reach only the first.
+    /// Such statements for every shard, which name its tables as `shard.queue`. Other scripts reach only the first.
+    /// Each statement ends a line, and is sent by itself, since Citus passes DDL on as the text that it came in.
     EachShard(&'static str),
+    /// One `do` block that rewrites rows beside running replicas, and commits as it goes. It must be safe to repeat.
+    Rows(&'static str),
     /// An index, which is built while its table is in use, in every shard that has the table.
     Index(Index),
+}
+
+impl Migration {
+    /// Whether it runs in one transaction with its neighbours.
+    fn is_script(&self) -> bool {
+        !matches!(self, Self::Index(_) | Self::Rows(_))
+    }
 }
 
 /// Why migrating failed. What was committed stays, and another run goes on from there.

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 /// How long a migration waits for a table, and so how long the replicas can be queued up behind it.
 pub const LOCK_TIMEOUT: Duration = Duration::from_millis(200);
+/// How long it waits when only short transactions are in its way. It outlasts nearly all of a busy replica's, and the
+/// second after which PostgreSQL cancels an autovacuum for a waiter.
+pub const LONG_LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long it then leaves them alone.
 pub const LOCK_PAUSE: Duration = Duration::from_secs(1);
 /// The tries after which it says again that it is waiting.

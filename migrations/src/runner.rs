@@ -1,6 +1,7 @@
 //! Applies migrations beside running replicas: one process at a time, and never waiting long for a lock.
 
 use std::convert::Infallible;
+use std::time::Duration;
 
 use tokio::time::sleep;
 use tokio_postgres::error::SqlState;
@@ -22,12 +23,30 @@ const PREPARE: &str = "
     );
     create table if not exists malote.format as select 1 as version";
 
+/// Slow work takes as long as it takes, and nobody queues up behind its locks. Through a pooler a setting of the session
+/// would reach other clients, so this changes none that need not be changed.
+const NO_TIMEOUTS: &str = "
+    select set_config(name, '0', false) from pg_settings
+    where name in ('statement_timeout', 'lock_timeout') and setting <> '0'";
+
+/// The transactions of others that hold a lock on one of Malote's tables, but for those that only vacuum or analyze.
+const LOCK_HOLDERS: &str = "
+    select distinct virtualtransaction from pg_locks l
+    join pg_class c on c.oid = l.relation join pg_namespace s on s.oid = c.relnamespace
+    where l.database = (select oid from pg_database where datname = current_database())
+      and s.nspname ~ '^malote(_[0-9]+)?$' and c.relkind in ('r', 'p') and mode <> 'ShareUpdateExclusiveLock'";
+
+/// Whether the database has all of `migrations`. It only reads.
+pub async fn is_applied(migrations: &[Migration], client: &Client) -> Result<bool, Error> {
+    Ok(applied(migrations, client).await? >= migrations.len())
+}
+
 /// Applies those of `migrations` that the database lacks, and returns how many. Processes may race to do it.
 ///
 /// `lead` only keeps the others waiting. An index is built outside any transaction, and a lock of the session would not
 /// pass a pooler. Neither connection is fit for reuse afterwards.
 pub async fn apply(migrations: &[Migration], client: &mut Client, lead: &Client) -> Result<usize, Error> {
-    if applied(migrations, client).await? >= migrations.len() {
+    if is_applied(migrations, client).await? {
         return Ok(0);
     }
     leading(lead, apply_missing(migrations, client)).await
@@ -44,14 +63,21 @@ pub(crate) async fn leading<T>(lead: &Client, work: impl Future<Output = Result<
     Ok(result)
 }
 
-/// Tries a step until it has had its locks.
+/// Tries a step until it has had its locks, and tells it how long to wait for each.
+///
+/// Replicas queue up behind a statement that waits for a lock, so the first wait is short. Under load it may never be
+/// enough. A later wait is therefore long, unless a transaction has lasted since the try before: that is a backup or
+/// the like, and waiting for it would only stall the replicas.
 pub(crate) async fn patiently(
     name: &str,
     client: &mut Client,
-    step: impl AsyncFn(&mut Client) -> Result<(), tokio_postgres::Error>,
+    step: impl AsyncFn(&mut Client, Duration) -> Result<(), tokio_postgres::Error>,
 ) -> Result<(), Error> {
-    let mut tries = 0;
-    while let Err(error) = step(client).await {
+    let holders = async |client: &Client| {
+        Ok::<_, Error>(Vec::from_iter(client.query_typed(LOCK_HOLDERS, &[]).await?.iter().map(|row| row.get(0))))
+    };
+    let (mut tries, mut wait) = (0, limits::LOCK_TIMEOUT);
+    while let Err(error) = step(client, wait).await {
         if ![Some(&SqlState::LOCK_NOT_AVAILABLE), Some(&SqlState::T_R_DEADLOCK_DETECTED)].contains(&error.code()) {
             return Err(error.into());
         }
@@ -59,7 +85,10 @@ pub(crate) async fn patiently(
             tracing::warn!("{name} is waiting for a table that is in use, perhaps by a backup");
         }
         tries += 1;
+        let before: Vec<String> = holders(client).await?;
         sleep(limits::LOCK_PAUSE).await;
+        let has_long_holder = holders(client).await?.iter().any(|holder| before.contains(holder));
+        wait = if has_long_holder { limits::LOCK_TIMEOUT } else { limits::LONG_LOCK_TIMEOUT };
     }
     Ok(())
 }
@@ -112,11 +141,12 @@ async fn keep_lead(lead: &Client) -> Result<Infallible, tokio_postgres::Error> {
 
 async fn apply_missing(migrations: &[Migration], client: &mut Client) -> Result<usize, Error> {
     let before = applied(migrations, client).await?;
-    let is_script = |migration: &Migration| !matches!(migration, Migration::Index(_));
     let mut done = before;
-    for step in migrations.get(before..).unwrap_or_default().chunk_by(|a, b| is_script(a) && is_script(b)) {
-        patiently(&format!("migration {}", done + 1), client, async |client| try_step(client, done, step).await)
-            .await?;
+    for step in migrations.get(before..).unwrap_or_default().chunk_by(|a, b| a.is_script() && b.is_script()) {
+        patiently(&format!("migration {}", done + 1), client, async |client, wait| {
+            try_step(client, wait, done, step).await
+        })
+        .await?;
         done += step.len();
         tracing::info!("the database is at migration {done}");
     }
@@ -124,22 +154,35 @@ async fn apply_missing(migrations: &[Migration], client: &mut Client) -> Result<
 }
 
 /// Applies the migrations that follow the first `done`, all or none.
-async fn try_step(client: &mut Client, done: usize, step: &[Migration]) -> Result<(), tokio_postgres::Error> {
+async fn try_step(
+    client: &mut Client,
+    lock_timeout: Duration,
+    done: usize,
+    step: &[Migration],
+) -> Result<(), tokio_postgres::Error> {
     let shards = shards::count(client).await?;
-    if let [Migration::Index(index)] = step {
-        index.build(client, shards).await?;
+    if !step[0].is_script() {
+        client.batch_execute(NO_TIMEOUTS).await?;
     }
-    let transaction = begin(client).await?;
+    match step {
+        [Migration::Index(index)] => index.build(client, shards).await?,
+        [Migration::Rows(sql)] => client.batch_execute(sql).await?,
+        _ => {}
+    }
+    let transaction = begin(client, lock_timeout).await?;
     let record = "insert into malote.migrations select generate_series($1 + 1, $1 + $2)";
     transaction.query_typed(record, &[(&(done as i32), Type::INT4), (&(step.len() as i32), Type::INT4)]).await?;
     let in_each_shard = async |sql: &str| {
         for shard in 1..=shards {
-            transaction.batch_execute(&in_shard(sql, shard)).await?;
+            for statement in sql.split_terminator(";\n") {
+                transaction.batch_execute(&in_shard(statement, shard)).await?;
+            }
         }
         Ok(())
     };
     if let Some(version) = format_after(step) {
-        // Each transaction of a replica has read this table, and so holds a lock on it.
+        // Each transaction of a replica reads this table before any other, and so holds a lock on it. Taking it first
+        // here too puts everybody's locks in one order: once the migration has it, no replica holds any other.
         in_each_shard("lock table shard.format in access exclusive mode").await?;
         in_each_shard(&format!("update shard.format set version = {version}")).await?;
     }
@@ -147,13 +190,17 @@ async fn try_step(client: &mut Client, done: usize, step: &[Migration]) -> Resul
         match migration {
             Migration::Script(sql) | Migration::Format(_, sql) => transaction.batch_execute(sql).await?,
             Migration::EachShard(sql) => in_each_shard(sql).await?,
+            Migration::Rows(_) => {}
             Migration::Index(index) => index.finish(&transaction, shards).await?,
         }
     }
     transaction.commit().await
 }
 
-pub(crate) async fn begin(client: &mut Client) -> Result<Transaction<'_>, tokio_postgres::Error> {
+pub(crate) async fn begin(
+    client: &mut Client,
+    lock_timeout: Duration,
+) -> Result<Transaction<'_>, tokio_postgres::Error> {
     let transaction = client.transaction().await?;
     let settings = format!(
         "set transaction isolation level read committed; set local client_min_messages = warning; \
@@ -163,7 +210,7 @@ pub(crate) async fn begin(client: &mut Client) -> Result<Transaction<'_>, tokio_
     transaction.batch_execute(&settings).await?;
     // On Citus the workers' locks count too. It passes a setting on only if that comes by itself.
     transaction.batch_execute("set local citus.propagate_set_commands = local").await?;
-    transaction.batch_execute(&format!("set local lock_timeout = {}", limits::LOCK_TIMEOUT.as_millis())).await?;
+    transaction.batch_execute(&format!("set local lock_timeout = {}", lock_timeout.as_millis())).await?;
     transaction.batch_execute(PREPARE).await?;
     Ok(transaction)
 }

@@ -72,13 +72,16 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
             return Err(Error::NoWorker);
         }
         for shard in stored + 1..=wanted {
-            patiently(&format!("shard {shard}"), client, async |client| add(begin(client).await?, shard).await).await?;
+            patiently(&format!("shard {shard}"), client, async |client, wait| {
+                add(begin(client, wait).await?, shard).await
+            })
+            .await?;
             tracing::info!("the database has {shard} shards");
         }
         if goes_to_citus {
-            patiently("Citus", client, async |client| share_with_citus(begin(client).await?).await).await?;
+            patiently("Citus", client, async |client, wait| share_with_citus(begin(client, wait).await?).await).await?;
             for shard in 2..=wanted {
-                let hand_over = async |client: &mut Client| distribute(begin(client).await?, shard).await;
+                let hand_over = async |client: &mut Client, wait| distribute(begin(client, wait).await?, shard).await;
                 patiently(&format!("shard {shard}"), client, hand_over).await?;
             }
         }

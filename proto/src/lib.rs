@@ -18,7 +18,7 @@ pub mod v1 {
 pub mod lease {
     tonic::include_proto!("malote.lease.v1");
 
-    /// The feature of a dispatcher that sends [`OAuth2::parameters`].
+    /// The feature that every dispatcher has to name in its hello: it sends [`OAuth2::parameters`].
     pub const OAUTH2_PARAMETERS: &str = "oauth2-parameters";
 }
 

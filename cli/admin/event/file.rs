@@ -7,13 +7,13 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use malote_control_plane::domain::random_id;
-use malote_proto::v1::{Event, Priority, PublishResult, Reason};
+use malote_proto::v1::{Event, Priority, PublishResult};
 use serde::Serialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use super::{unknown_tenant, why_unsent};
+use super::why_unsent;
 use crate::admin::lines::{Line, Lines};
 use crate::admin::session::Session;
 use crate::client::{Failure, Progress, Publisher, patiently};
@@ -31,6 +31,7 @@ pub struct Options {
     pub from_line: u64,
     pub keep_going: bool,
     pub validate_only: bool,
+    pub allow_missing: bool,
 }
 
 /// Publishes the file, and sums up.
@@ -39,7 +40,7 @@ pub async fn publish(session: &Session, path: &Path, options: Options) -> anyhow
     let validate_only = options.validate_only;
     let mut run = Run {
         session,
-        publisher: Publisher::new(session).validating(options.validate_only),
+        publisher: Publisher::new(session).validating(options.validate_only).allowing_missing(options.allow_missing),
         bar: terminal::progress(lines.size),
         next_line: options.from_line,
         in_doubt_through: None,
@@ -58,8 +59,7 @@ pub async fn publish(session: &Session, path: &Path, options: Options) -> anyhow
         false => format!("skipped {}; all others were published", count(bad, "bad line")),
     };
     ensure!(bad == 0, Status::invalid_argument(problem));
-    let strays = why_unsent(Reason::UnknownTenant).and_then(|why| run.tally.unsent.get(why));
-    strays.map_or(summary, |events| Err(unknown_tenant(*events).into()))
+    summary
 }
 
 struct Run<'a> {

@@ -77,6 +77,9 @@ pub struct Publish {
     /// Store nothing; check the data against the catalog's schema, and say what would be sent
     #[arg(long)]
     validate_only: bool,
+    /// Drop the events of a tenant that does not exist, instead of failing
+    #[arg(long)]
+    allow_missing: bool,
     /// Publish each line of this file, in order; - is standard input
     #[arg(long, short, help_heading = "From a file")]
     file: Option<PathBuf>,
@@ -125,8 +128,14 @@ impl Publish {
     async fn run(self, session: &Session) -> anyhow::Result<()> {
         let priority = Priority::from_word(&self.priority).unwrap_or_default();
         if let Some(path) = &self.file {
-            let Self { from_line, keep_going, validate_only, .. } = self;
-            let options = file::Options { priority, from_line, keep_going: keep_going || validate_only, validate_only };
+            let Self { from_line, keep_going, validate_only, allow_missing, .. } = self;
+            let options = file::Options {
+                priority,
+                from_line,
+                keep_going: keep_going || validate_only,
+                validate_only,
+                allow_missing,
+            };
             return file::publish(session, path, options).await;
         }
         let event = Event {
@@ -139,15 +148,12 @@ impl Publish {
             priority: priority.into(),
             subject: self.subject.unwrap_or_default(),
         };
-        let result = match Publisher::new(session).validating(self.validate_only).advance(&[event]).await? {
+        let mut publisher = Publisher::new(session).validating(self.validate_only).allowing_missing(self.allow_missing);
+        let result = match publisher.advance(&[event]).await? {
             Progress::Published(mut results) => results.remove(0),
             Progress::Refused(status) => bail!(status),
         };
         let PublishResult { id, deliveries, .. } = &result;
-        if result.reason() == Reason::UnknownTenant {
-            session.show(&result, |_| Ok(()))?;
-            bail!(unknown_tenant(1));
-        }
         let sentence = match why_unsent(result.reason()) {
             Some(why) if self.validate_only => format!("It is valid, but would be sent nowhere: {why}."),
             None if self.validate_only && !result.duplicate => {
@@ -159,11 +165,6 @@ impl Publish {
         };
         session.say(&result, sentence)
     }
-}
-
-/// The API accepts such events, so that one tenant spoils no batch. To a person or a script it is a mistake.
-fn unknown_tenant(events: u64) -> Status {
-    Status::not_found(format!("nothing is stored of {}: there is no such tenant", count(events, "event")))
 }
 
 fn why_unsent(reason: Reason) -> Option<&'static str> {

@@ -117,6 +117,8 @@ fn details(fleet: &Fleet) -> anyhow::Result<()> {
         .field("Due", number(fleet.due) + &oldest)
         .field("In flight", fleet.in_flight)
         .field("Dispatchers", format!("{} connected, {} desired", fleet.dispatchers.len(), fleet.desired_dispatchers))
+        .field("Retention", format!("{}; of the audit, {}", span(fleet.retention_ms), span(fleet.audit_retention_ms)))
+        .field("Installation", &fleet.installation_id)
         .print()?;
     if fleet.shards.len() > 1 {
         let mut table = Table::new(&["SHARD", "STATUS", "NODE", "TENANTS"]);

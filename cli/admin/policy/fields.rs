@@ -68,6 +68,12 @@ pub struct Fields {
     #[arg(long, value_name = "BOOL", value_parser = BoolishValueParser::new())]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
     keep_unmatched: Option<bool>,
+    /// How long its tenants' events and deliveries are kept, if less than the installation's retention
+    #[arg(long, value_name = "DURATION", value_parser = values::millis)]
+    retention: Option<u64>,
+    /// Go ahead although a shorter retention erases stored events
+    #[arg(long)]
+    pub allow_erasure: bool,
     /// Set the body, the signature and the headers as this sender has them; other flags go on top
     #[arg(long, value_name = "SENDER", ignore_case = true)]
     preset: Option<Preset>,
@@ -127,6 +133,7 @@ impl Fields {
             .set("pause_on_gone", self.pause_on_gone)?
             .set("while_paused", self.while_paused.as_ref())?
             .set("keep_unmatched", self.keep_unmatched)?
+            .set("retention_ms", self.retention)?
             .set("body", self.body.as_ref())?
             .set("legacy_signature", self.legacy_signature.as_ref())?
             .set("headers", self.headers()?)?;

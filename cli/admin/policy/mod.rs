@@ -84,7 +84,8 @@ async fn get(session: &Session, name: &str) -> anyhow::Result<Policy> {
 
 async fn put(session: &Session, fields: &Fields) -> anyhow::Result<()> {
     let (policy, update_mask) = fields.changes()?.into_parts();
-    let request = PutPolicyRequest { name: fields.name.clone(), policy, update_mask };
+    let request =
+        PutPolicyRequest { name: fields.name.clone(), policy, update_mask, allow_erasure: fields.allow_erasure };
     session.show(&session.policies().put_policy(request).await?.into_inner().policy.unwrap_or_default(), details)
 }
 
@@ -119,6 +120,7 @@ pub fn details(policy: &Policy) -> anyhow::Result<()> {
         .field("Pause", listed(pauses.into_iter().flatten()))
         .field("While paused", policy.while_paused().word())
         .field("Keep unmatched", policy.keep_unmatched)
+        .field("Retention", policy.retention_ms.map_or("the installation's".into(), span))
         .field("Body", policy.body().word())
         .field_if("Legacy signature", legacy)
         .field_if("Headers", listed(policy.headers.iter().map(|(name, value)| format!("{name}: {value}"))))

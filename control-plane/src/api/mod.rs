@@ -14,7 +14,7 @@ use malote_proto::v1::Event;
 pub use body::TimedBody;
 use budget::{Budget, Reservation};
 
-use crate::service::{Caller, Code, Error, Service};
+use crate::service::{Caller, Code, Error, IDEMPOTENCY_KEY, Service};
 
 /// The header in which the admin token and service keys name the tenant.
 pub const TENANT_HEADER: &str = "malote-tenant";
@@ -63,7 +63,9 @@ impl Api {
 
     /// Finds out who calls. It comes before the body is read, so that strangers take no memory.
     pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Caller, Error> {
-        let caller = self.service.authenticate(bearer(headers)).await?;
+        let mut caller = self.service.authenticate(bearer(headers)).await?;
+        let key = headers.get(IDEMPOTENCY_KEY).filter(|key| !key.is_empty());
+        caller.idempotency_key = key.map(|key| Bytes::copy_from_slice(key.as_bytes()));
         let Some(actor) = headers.get(ACTOR_HEADER) else { return Ok(caller) };
         caller.acting_for(ACTOR_HEADER, &String::from_utf8_lossy(actor.as_bytes()))
     }

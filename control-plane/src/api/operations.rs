@@ -127,6 +127,12 @@ impl Operation {
         let (request, response) = (Q::SCHEMA, A::SCHEMA);
         Self { side, verb, path, status, method: method_of(request), request, response, call: Box::new(call) }
     }
+
+    /// Whether it creates or rotates something that is stored, so that a repeat needs an idempotency key to be harmless.
+    pub fn takes_idempotency_key(&self) -> bool {
+        let name = self.method.name;
+        ["Create", "Rotate", "Redeliver", "Test"].iter().any(|verb| name.starts_with(verb)) && !name.ends_with("Link")
+    }
 }
 
 /// The gRPC method that takes this request.

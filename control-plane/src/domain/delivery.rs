@@ -50,7 +50,7 @@ pub struct History {
     /// Why it was cancelled. One in flight stays pending with this set, until its outcome.
     #[serde(skip_serializing_if = "is_default")]
     pub cancel_reason: Option<CancelReason>,
-    /// When it failed or was cancelled. Release 1 did not store this.
+    /// When it failed or was cancelled, if that is known.
     #[serde(skip_serializing_if = "is_default")]
     pub ended_at: Option<Time>,
     /// The id of the replay that made it, and that counts how it ends.

@@ -19,6 +19,8 @@ pub struct NewEvent {
     pub bulk: bool,
     /// It is answered as if it were published, and nothing is stored.
     pub validate_only: bool,
+    /// If its tenant does not exist, it is dropped instead of refused.
+    pub allow_missing: bool,
     pub traceparent: Option<Arc<str>>,
 }
 

@@ -84,9 +84,6 @@ pub struct Replay {
     /// Whether it was given no end. What a pause dropped just before it began then counts, though it ends a moment later.
     #[serde(default)]
     pub open_ended: bool,
-    /// Whether it counts how its deliveries end. Those that release 1 started do not.
-    #[serde(default)]
-    pub followed: bool,
     /// Whether it also sends the period's events that the webhook wants and never had a delivery of.
     #[serde(default)]
     pub missing: bool,

@@ -21,6 +21,8 @@ pub enum Notice {
     Paused(PauseReason),
     /// It was paused, which cancelled this many pending deliveries.
     PausedAndDropped(PauseReason, u64),
+    /// It was paused before, and a change of policy has now cancelled this many deliveries that it held.
+    Dropped(u64),
     /// Its breaker opened.
     Failing,
     /// It keeps answering with a status that the policy gives up on, most recently this one.

@@ -19,9 +19,6 @@ pub struct WebhookConfig {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
-    /// The features that a dispatcher must have to be leased its deliveries.
-    #[serde(skip_serializing_if = "is_default")]
-    pub needs: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub mode: Mode,
     /// For how long a temporary webhook may go without a consumer.

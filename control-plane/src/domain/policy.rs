@@ -31,6 +31,9 @@ pub struct Policy {
     /// Whether events that no webhook takes are stored too.
     #[serde(default)]
     pub keep_unmatched: bool,
+    /// `None` keeps to the installation's retention, which also bounds this one.
+    #[serde(default)]
+    pub retention_ms: Option<u64>,
 }
 
 /// What it costs a delivery to be kept from going when it is due.
@@ -145,6 +148,7 @@ impl Policy {
             legacy_signature: None,
             headers: BTreeMap::new(),
             keep_unmatched: false,
+            retention_ms: None,
         }
     }
 
@@ -184,6 +188,7 @@ impl Policy {
             legacy_signature: None,
             headers: BTreeMap::new(),
             keep_unmatched: false,
+            retention_ms: None,
         }
     }
 }

@@ -164,7 +164,7 @@ pub struct Lease {
     /// The webhook's [`Health::epoch`](super::Health::epoch) when it was granted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub epoch: u32,
-    /// Who has it, unless that is a consumer. Release 1 did not store this.
+    /// Who has it, unless that is a consumer.
     #[serde(default, rename = "by")]
     pub dispatcher: Option<DispatcherTag>,
     /// Whether that dispatcher was suspect, so that this is its probe.
@@ -198,7 +198,7 @@ pub struct Backlog {
     #[serde(skip_serializing_if = "is_default")]
     pub stalls: Vec<(Arc<str>, Seq)>,
     /// The lanes whose retries are being brought forward.
-    #[serde(rename = "hurries", skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     pub expedited: BTreeMap<Lane, Expedite>,
     /// What leases of all its rows would take of dispatchers' bytes, and what those in flight do take.
     #[serde(skip_serializing_if = "is_default")]

@@ -1,25 +1,17 @@
 //! For how long deliveries are kept, and the periods that follow from it.
 
-use std::time::Duration;
-
-use super::{SECOND, Seq, Time};
+use super::{Policy, SECOND, Seq, Time};
 
 /// For how long a delivery can be read.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Retention {
-    ms: u64,
-}
-
-impl From<Duration> for Retention {
-    fn from(retention: Duration) -> Self {
-        Self { ms: retention.as_millis().try_into().unwrap_or(u64::MAX) }
-    }
+    pub ms: u64,
 }
 
 impl Retention {
-    /// Its length.
-    pub fn duration(self) -> Duration {
-        Duration::from_millis(self.ms)
+    /// That of a policy's tenants, in an installation that has this one.
+    pub fn under(self, policy: &Policy) -> Self {
+        Self { ms: policy.retention_ms.map_or(self.ms, |own| own.min(self.ms)) }
     }
 
     /// The lowest seq that is still kept.
@@ -35,6 +27,11 @@ impl Retention {
     /// The period that one partition covers. It is at most half the grace.
     pub fn partition_ms(self) -> u64 {
         (self.ms / 15).max(10 * SECOND)
+    }
+
+    /// Where rows have to be deleted one by one: the time between two passes, which leaves room for a slow one.
+    pub fn trim_gap_ms(self) -> u64 {
+        self.grace_ms() / 3
     }
 
     /// How long after the end of its retention a delivery may still be in the database.

@@ -13,7 +13,7 @@ use crate::limits;
 pub struct WebhookState {
     #[serde(skip_serializing_if = "is_default")]
     pub paused: Option<PauseReason>,
-    /// When the present pause began. Release 1 did not store this.
+    /// When the present pause began, if that is known.
     #[serde(skip_serializing_if = "is_default")]
     pub paused_at: Option<Time>,
     #[serde(skip_serializing_if = "is_default")]

@@ -72,7 +72,7 @@ async fn call(api: &Api, operation: &Operation, request: Request) -> Result<Vec<
 async fn publish(api: &Api, request: Request) -> Result<Vec<u8>, Status> {
     let mut call = unary::accept(api, request, limits::REQUEST_BYTES).await?;
     // Two bytes make an empty event, and decoded it takes a hundred times that: count before decoding.
-    if count_fields(call.message()).map_err(undecodable)? > limits::EVENTS_PER_REQUEST {
+    if count_events(call.message()).map_err(undecodable)? > limits::EVENTS_PER_REQUEST {
         return Err(error::too_many_events().into());
     }
     let request = PublishRequest::decode(call.message()).map_err(undecodable)?;
@@ -81,12 +81,14 @@ async fn publish(api: &Api, request: Request) -> Result<Vec<u8>, Status> {
     Ok(answer.encode_to_vec())
 }
 
-fn count_fields(mut message: Bytes) -> Result<usize, DecodeError> {
+/// Counts the events of an encoded `PublishRequest`, up to one more than the limit.
+fn count_events(mut message: Bytes) -> Result<usize, DecodeError> {
+    const EVENTS: u32 = 1;
     let mut count = 0;
     while !message.is_empty() && count <= limits::EVENTS_PER_REQUEST {
         let (tag, wire_type) = decode_key(&mut message)?;
         skip_field(wire_type, tag, &mut message, DecodeContext::default())?;
-        count += 1;
+        count += usize::from(tag == EVENTS);
     }
     Ok(count)
 }

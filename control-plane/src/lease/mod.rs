@@ -64,7 +64,7 @@ impl LeaseService for LeaseServer {
             return Err(Error::new(Code::Unavailable, "this replica cannot use its database; use another").into());
         }
         let (responses, stream) = mpsc::channel(2);
-        tokio::spawn(Session::run(self.clone(), request.into_inner(), responses));
+        malote_tasks::spawn(Session::run(self.clone(), request.into_inner(), responses));
         Ok(Response::new(ReceiverStream::new(stream)))
     }
 }

@@ -1,8 +1,9 @@
 //! One stream, from the dispatcher's hello to its end.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use malote_proto::lease::{Hello, LeaseRequest, LeaseResponse};
+use malote_proto::lease::{Hello, LeaseRequest, LeaseResponse, OAUTH2_PARAMETERS};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use tonic::{Status, Streaming};
@@ -32,6 +33,8 @@ pub struct Session {
     /// Its latest reading, which is also when it was last heard.
     clock: Clock,
     draining: bool,
+    /// The one that the dispatcher was told it serves.
+    installation: Arc<str>,
 }
 
 impl Session {
@@ -42,16 +45,20 @@ impl Session {
         responses: mpsc::Sender<Result<LeaseResponse, Status>>,
     ) {
         let Ok(Ok(Some(mut first))) = timeout(limits::STREAM_SILENCE, requests.message()).await else { return };
-        let Some(hello) = first.hello.take() else {
-            responses.try_send(Err(Status::invalid_argument("a stream must begin with hello"))).ok();
-            return;
+        let installation = server.database.installation();
+        let hello = match welcome(first.hello.take(), &installation) {
+            Ok(hello) => hello,
+            Err(refusal) => return drop(responses.try_send(Err(refusal))),
         };
+        responses
+            .try_send(Ok(LeaseResponse { installation: installation.to_string(), ..LeaseResponse::default() }))
+            .ok();
         tracing::info!(dispatcher = ?hello.id, concurrency = hello.concurrency, "a dispatcher connected");
         let (recorded, reports) = mpsc::unbounded_channel();
         let (in_flight, load) = watch::channel(first.in_flight);
-        let presence = tokio::spawn(show_presence(server.database.clone(), hello.clone(), load));
+        let presence = malote_tasks::spawn(show_presence(server.database.clone(), hello.clone(), load));
         let mut session = Self {
-            stream: server.scheduler.open_stream(DispatcherTag::of(&hello.id), capacity(&hello), hello.features),
+            stream: server.scheduler.open_stream(DispatcherTag::of(&hello.id), capacity(&hello)),
             outbox: Outbox::default(),
             server,
             responses,
@@ -61,6 +68,7 @@ impl Session {
             in_flight,
             clock: Clock::new(first.clock_ms),
             draining: false,
+            installation,
         };
 
         let result = session.converse(first, requests, reports).await;
@@ -147,6 +155,9 @@ impl Session {
     }
 
     fn hear(&mut self, request: LeaseRequest) -> Result<(), Status> {
+        if self.server.database.installation() != self.installation {
+            return Err(Status::unavailable("the database was replaced by another installation's"));
+        }
         self.clock = Clock::new(request.clock_ms);
         self.in_flight.send_replace(request.in_flight);
         if request.draining && !std::mem::replace(&mut self.draining, true) {
@@ -175,6 +186,25 @@ impl Session {
         let sent = self.responses.send_timeout(Ok(response), limits::STREAM_SILENCE).await;
         sent.map_err(|_| Status::unavailable("the dispatcher takes no messages"))
     }
+}
+
+/// Refuses a dispatcher that would send requests wrongly, or whose outcomes are not this installation's to acknowledge.
+fn welcome(hello: Option<Hello>, installation: &str) -> Result<Hello, Status> {
+    let hello = hello.ok_or_else(|| Status::invalid_argument("a stream must begin with hello"))?;
+    if !hello.features.iter().any(|feature| feature == OAUTH2_PARAMETERS) {
+        let version = env!("CARGO_PKG_VERSION");
+        return Err(Status::failed_precondition(format!(
+            "this dispatcher is too old for a control plane of {version}; upgrade it"
+        )));
+    }
+    if !hello.installation.is_empty() && hello.installation != installation {
+        return Err(Status::failed_precondition(format!(
+            "this replica is of the installation {installation}, and the dispatcher is working for {}; give \
+             --control-plane the replicas of only one",
+            hello.installation
+        )));
+    }
+    Ok(hello)
 }
 
 fn capacity(hello: &Hello) -> Amount {

@@ -8,6 +8,14 @@ use crate::domain::{DAY, HOUR};
 
 /// How long to wait for a connection, new or pooled.
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+/// The connections of a pool that calls and maintenance leave to urgent work, or half of a smaller pool.
+pub const RESERVED_CONNECTIONS: usize = 16;
+/// After how long an idle connection is closed.
+pub const IDLE_CONNECTION: Duration = Duration::from_secs(10);
+/// For how long a pool makes do with its open connections after the server has refused another.
+pub const REFUSED_CONNECTION_PAUSE: Duration = Duration::from_millis(250);
+/// How often the log says so.
+pub const REFUSED_CONNECTION_REMINDER: Duration = Duration::from_secs(60);
 /// How long a call waits for its tenant's share of the connections.
 pub const SHARE_WAIT: Duration = Duration::from_secs(8);
 /// The head start that each host of a database URL has on the next.
@@ -37,15 +45,34 @@ pub const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 pub const LAYOUT_TRUSTED: Duration = malote_migrations::NEW_SHARD_NOTICE.saturating_sub(Duration::from_millis(500));
 /// The tenants whose shards a replica remembers.
 pub const CACHED_ROUTES: u64 = 500_000;
-/// For how long it remembers one.
+/// For how long it remembers one. A tenant that is not found there is looked up again at once.
 pub const ROUTE_CACHED: Duration = Duration::from_secs(3600);
 /// For how long the directory keeps a deleted tenant's id, which is far longer.
 pub const ROUTE_KEPT_MS: u64 = DAY;
 /// How long a worker may take over a poll before it counts as down.
 pub const NODE_SILENCE: Duration = Duration::from_secs(3);
 
+// The installation.
+
+/// The retention of a database that is given none.
+pub const DEFAULT_RETENTION_MS: u64 = 15 * DAY;
+/// The same for the audit.
+pub const DEFAULT_AUDIT_RETENTION_MS: u64 = 400 * DAY;
+/// Rows that have outlived a default retention by this much show that the installation ran with a longer one.
+pub const DEFAULT_RETENTION_OVERSTAY_MS: u64 = 2 * DAY;
+/// Up to how many rows are counted, to say what a shorter retention would erase.
+pub const ERASED_ROWS_COUNTED: i64 = 100_000;
+/// How often a replica notes in the database that it is running.
+pub const REPLICA_HEARTBEAT: Duration = Duration::from_secs(2);
+/// How long after its last sign it still counts as running.
+pub const REPLICA_ABSENCE: Duration = Duration::from_secs(6);
+/// For how long an idempotency key is remembered.
+pub const IDEMPOTENCY_KEY_KEPT_MS: u64 = DAY;
+
 // Maintenance.
 
+/// How often a replica reads the retentions, to follow a change.
+pub const RETENTION_POLL: Duration = Duration::from_secs(1);
 /// How often a replica looks for replays, erasures, purges and notifications to forward.
 pub const MAINTENANCE_POLL: Duration = Duration::from_millis(250);
 /// How long maintenance rests after a failure.

@@ -2,11 +2,11 @@
 //! so each happens exactly once however many replicas race or die.
 
 use super::{Error, Maintenance, erasure, recall, replay};
-use crate::domain::{ShardNo, Task, TenantNo};
+use crate::domain::{Seq, ShardNo, Task, TenantNo};
 use crate::limits;
 use crate::rules::Command;
 use crate::scheduler;
-use crate::store::{jobs, planning};
+use crate::store::{jobs, planning, tenants};
 
 /// What a step has worked out.
 #[derive(Default)]
@@ -24,10 +24,10 @@ pub struct Step {
 
 /// Takes one step of the tenant's job that has waited longest. False if none is due.
 pub async fn run_once(maintenance: &Maintenance, shard: ShardNo, tenant: TenantNo) -> Result<bool, Error> {
-    let Maintenance { database, scheduler, retention, .. } = maintenance;
+    let Maintenance { database, scheduler, .. } = maintenance;
     let database = database.for_shard(shard).on_node();
-    let Some((tenant, id)) = jobs::claim(&database.connect().await?, tenant).await? else { return Ok(false) };
-    let edit = match scheduler.edit_on_node(&tenant, limits::JOB_LOCK_TIMEOUT).await {
+    let Some((tenant_id, id)) = jobs::claim(&database.connect().await?, tenant).await? else { return Ok(false) };
+    let edit = match scheduler.edit_on_node(&tenant_id, limits::JOB_LOCK_TIMEOUT).await {
         Ok(Some(edit)) => edit,
         // A job whose tenant is locked is due again when its claim runs out.
         Ok(None) | Err(scheduler::Error::Busy) => return Ok(true),
@@ -41,7 +41,8 @@ pub async fn run_once(maintenance: &Maintenance, shard: ShardNo, tenant: TenantN
     let step = async {
         match &mut job.task {
             Task::Replay(replay) => {
-                replay::step(connection, tenant, (&id, job.is_part), replay, retention.cutoff(now)).await
+                let cutoff = tenants::get(connection, &tenant_id).await?.map_or(Seq(i64::MAX), |it| it.cutoff());
+                replay::step(connection, tenant, (&id, job.is_part), replay, cutoff).await
             }
             Task::Erasure(erasure) => erasure::step(connection, tenant, erasure).await,
             Task::Recall(sweep) => recall::step(connection, tenant, sweep).await,

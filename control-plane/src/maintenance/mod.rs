@@ -10,13 +10,12 @@ mod replay;
 mod retention;
 mod rotation;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures_util::future::{join_all, join4};
 use tokio::sync::Notify;
 
 use self::rotation::Rotation;
-use crate::domain::Retention;
 use crate::limits;
 use crate::scheduler::{self, Scheduler};
 use crate::service::{self, Service};
@@ -29,8 +28,6 @@ pub struct Maintenance {
     pub database: Database,
     pub scheduler: Scheduler,
     pub service: Service,
-    pub retention: Retention,
-    pub audit_retention: Duration,
 }
 
 /// Why a step failed. It will be tried again.

@@ -34,7 +34,7 @@ pub async fn step(
     let events = events::get(connection, tenant, &Vec::from_iter(chosen.iter().map(|it| it.source))).await?;
     let mut events: HashMap<_, _> = events.into_iter().map(|event| (event.seq, event)).collect();
     let resend = |Chosen { source, origin, body, bulk, .. }| {
-        let (event, replay) = (events.remove(&source)?, replay.followed.then(|| id.into()));
+        let (event, replay) = (events.remove(&source)?, Some(id.into()));
         Some(Command::Resend(Resend { webhook: webhook.no, event, origin, body, bulk, replay }))
     };
     let commands: Vec<_> = chosen.into_iter().filter_map(resend).collect();

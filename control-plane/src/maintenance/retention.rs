@@ -1,7 +1,8 @@
 //! The end of a delivery's life: what is still pending is ended, and then its partition is dropped.
 //!
 //! Deleting rows is the fallback, for a partition that cannot be dropped in time: one made for a longer retention, one
-//! that a request in flight still needs, or one that a backup has locked.
+//! that a request in flight still needs, or one that a backup has locked. It is also the only way for a policy with a
+//! shorter retention, since its tenants share their partitions with all others.
 //!
 //! Dropping is the one step that needs no room on the disk, so it comes first and depends on no other.
 
@@ -9,40 +10,52 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until};
 
 use super::{Error, Maintenance, reported};
-use crate::domain::{Retention, Seq, TenantId, Time};
+use crate::domain::{Retention, Seq, ShardNo, TenantId, Time};
 use crate::limits;
 use crate::rules::Command;
 use crate::scheduler::{self, Scheduler};
-use crate::store::Database;
-use crate::store::retention::partitions::{self, Partition};
-use crate::store::retention::{self, Trim};
+use crate::store::retention::partitions::{self, Listing, Partition};
+use crate::store::retention::{self, Current, Trim};
+use crate::store::{self, Database};
 
-/// Never returns. The shards take their rounds one at a time, each when its next is due.
+/// What a round is about: a shard, and a policy with a retention of its own or else the installation. With another
+/// retention it is another scope, whose first round is due at once.
+type Scope = (ShardNo, Option<String>, Retention);
+
+/// Never returns. The scopes take their rounds one at a time, each when its next is due.
 pub async fn run(maintenance: &Maintenance) {
-    let (mut layouts, mut shards) = (maintenance.database.layouts(), BTreeMap::new());
+    let mut scopes = BTreeMap::<Scope, (Instant, Rounds)>::new();
     loop {
-        for shard in layouts.borrow_and_update().shards() {
-            shards.entry(shard).or_insert_with(|| (Instant::now(), Rounds::default()));
+        // Readiness already reports a database that can't be reached.
+        if let Ok(current) = current_scopes(&maintenance.database).await {
+            let resume = |scope| scopes.remove_entry(&scope).unwrap_or((scope, (Instant::now(), Rounds::default())));
+            scopes = current.into_iter().map(resume).collect();
         }
-        let Some((shard, (due_at, rounds))) = shards.iter_mut().min_by_key(|(_, (due_at, _))| *due_at) else {
-            layouts.changed().await.ok();
-            continue;
-        };
-        // A new shard needs partitions before it gets tenants.
-        if timeout_at(*due_at, layouts.changed()).await.is_ok() {
-            continue;
+        let next_look = Instant::now() + limits::RETENTION_POLL;
+        while let Some(((shard, policy, _), (due_at, rounds))) =
+            scopes.iter_mut().min_by_key(|(_, (due_at, _))| *due_at)
+            && *due_at < next_look
+        {
+            sleep_until(*due_at).await;
+            let database = maintenance.database.for_shard(*shard);
+            let round = rounds.run_once(&maintenance.scheduler, &database, policy.as_deref());
+            let rest = if database.check_shard(*shard).is_ok() { reported("retention", round.await) } else { None };
+            *due_at = Instant::now() + rest.unwrap_or(limits::MAINTENANCE_BACKOFF);
         }
-        let database = maintenance.database.for_shard(*shard);
-        let is_up = database.check_shard(*shard).is_ok();
-        let rest = if is_up { reported("retention", rounds.run_once(maintenance, &database).await) } else { None };
-        *due_at = Instant::now() + rest.unwrap_or(limits::MAINTENANCE_BACKOFF);
+        sleep_until(next_look).await;
     }
 }
 
-/// What one replica remembers of a shard from round to round. Losing it costs only repeated work.
+async fn current_scopes(database: &Database) -> Result<Vec<Scope>, Error> {
+    let (retentions, layout) = (retention::all(&database.connect().await?).await?, database.layout());
+    let of_shard = |shard| retentions.iter().map(move |(policy, retention)| (shard, policy.clone(), *retention));
+    Ok(layout.shards().flat_map(of_shard).collect())
+}
+
+/// What one replica remembers of a scope from round to round. Losing it costs only repeated work.
 #[derive(Default)]
 struct Rounds {
     floor: Option<Seq>,
@@ -53,33 +66,67 @@ struct Rounds {
 }
 
 impl Rounds {
-    /// Does what is due, and returns how long it is until the next round.
-    async fn run_once(&mut self, maintenance: &Maintenance, database: &Database) -> Result<Duration, Error> {
-        let Maintenance { retention, scheduler, .. } = maintenance;
+    /// Does what is due, and returns how long it is until the next round. Each round reads the retention for itself.
+    async fn run_once(
+        &mut self,
+        scheduler: &Scheduler,
+        database: &Database,
+        policy: Option<&str>,
+    ) -> Result<Duration, Error> {
         if let Some(trim) = self.trim.take() {
             self.trim = reported("deleting expired rows", trim.step(database).await).flatten();
             if self.trim.is_some() {
                 return Ok(Duration::ZERO);
             }
         }
+        let rest_ms = match policy {
+            Some(_) => self.of_policy(scheduler, database, policy).await?,
+            None => self.of_installation(scheduler, database).await?,
+        };
+        let (shortest, longest) = limits::RETENTION_ROUND_MS;
+        Ok(Duration::from_millis(if self.trim.is_some() { 0 } else { rest_ms.clamp(shortest, longest) }))
+    }
 
+    async fn of_policy(
+        &mut self,
+        scheduler: &Scheduler,
+        database: &Database,
+        policy: Option<&str>,
+    ) -> Result<u64, Error> {
         let connection = database.connect().await?;
-        let (now, all) = partitions::list(&connection).await?;
-        let (cutoff, floor) = (retention.cutoff(now), retention::floor(&connection).await?);
+        let Current { now, retention, erased_at } = retention::current(&connection, policy).await?;
+        let (cutoff, floor) = (retention.cutoff(now), retention::floor(&connection, policy).await?);
+        drop(connection);
+        if floor.is_some_and(|floor| floor < cutoff) {
+            expire(database, scheduler, cutoff, policy).await?;
+        }
+        let gap = retention.trim_gap_ms();
+        if erased_at.is_some_and(|at| now.since(at) >= gap) && now.since(self.trimmed_at) > gap / 2 {
+            // A tenant may have brought rows of any age along from another policy.
+            (self.trim, self.trimmed_at) = (Some(Trim::new(Seq::default()..cutoff, floor, policy)), now);
+        }
+        Ok(retention.partition_ms() / 10)
+    }
+
+    async fn of_installation(&mut self, scheduler: &Scheduler, database: &Database) -> Result<u64, Error> {
+        let connection = database.connect().await?;
+        let Listing { now, retention, partitions: all } = partitions::list(&connection).await?;
+        let (cutoff, floor) = (retention.cutoff(now), retention::floor(&connection, None).await?);
+        let audit_ms = store::installation::get(&connection).await?.audit_retention.ms;
         drop(connection);
         let unneeded_below = floor.map_or(cutoff, |floor| floor.min(cutoff));
         drop_partitions(database, retention, &all, now, floor).await?;
         let overdue = unneeded_below < cutoff;
-        let cannot_expire = overdue && expire(database, scheduler, cutoff).await? == Expiry::LacksRoom;
-        let mut ensured = partitions::ensure(database, retention.duration()).await;
+        let cannot_expire = overdue && expire(database, scheduler, cutoff, None).await? == Expiry::LacksRoom;
+        let mut ensured = partitions::ensure(database).await;
         // Expiry leaves a request in flight alone, so it can succeed while that request's outcome finds no room.
         if cannot_expire || (overdue && ensured.as_ref().is_err_and(|error| error.is_disk_full())) {
             tracing::warn!("the disk is full, so expired data is dropped before its pending deliveries are ended");
             drop_partitions(database, retention, &all, now, None).await?;
-            ensured = partitions::ensure(database, retention.duration()).await;
+            ensured = partitions::ensure(database).await;
         }
 
-        let (_, left) = partitions::list(&database.connect().await?).await?;
+        let left = partitions::list(&database.connect().await?).await?.partitions;
         let oldest = partitions::oldest(&left);
         let kept_from = oldest.map_or(cutoff, |oldest| oldest.kept_from);
         let overstay = now.since(retention.end_of(kept_from));
@@ -87,22 +134,19 @@ impl Rounds {
         // After a downtime, whole partitions wait for the queue to let go of them. That is quicker than deleting rows.
         let held = oldest.is_some_and(|oldest| oldest.seqs.end <= cutoff && unneeded_below < oldest.seqs.end);
         let letting_go = held && std::mem::replace(&mut self.floor, floor) != floor;
-        let third = retention.grace_ms() / 3;
+        let third = retention.trim_gap_ms();
         if overstay > 2 * third && !letting_go && now.since(self.trimmed_at) > third / 2 {
-            (self.trim, self.trimmed_at) = (Some(Trim::new(kept_from..cutoff, floor)), now);
+            (self.trim, self.trimmed_at) = (Some(Trim::new(kept_from..cutoff, floor, None)), now);
         }
 
-        let (shortest, longest) = limits::RETENTION_ROUND_MS;
-        let audit_ms = maintenance.audit_retention.as_millis() as u64;
-        if (kept_from != self.forgot_below || now.since(self.forgot_at) >= longest.min(audit_ms))
-            && !retention::forget(&database.connect().await?, now, kept_from.time(), now.minus(audit_ms)).await?
+        if (kept_from != self.forgot_below || now.since(self.forgot_at) >= limits::RETENTION_ROUND_MS.1.min(audit_ms))
+            && !retention::forget(&database.connect().await?, now, kept_from.time()).await?
         {
             (self.forgot_at, self.forgot_below) = (now, kept_from);
         }
 
         ensured?;
-        let rest = if held { shortest } else { (retention.partition_ms() / 10).min(audit_ms).clamp(shortest, longest) };
-        Ok(Duration::from_millis(if self.trim.is_some() { 0 } else { rest }))
+        Ok(if held { 0 } else { (retention.partition_ms() / 10).min(audit_ms) })
     }
 }
 
@@ -110,15 +154,15 @@ impl Rounds {
 /// its `floor` on.
 async fn drop_partitions(
     database: &Database,
-    retention: &Retention,
+    retention: Retention,
     all: &[Partition],
     now: Time,
     floor: Option<Seq>,
 ) -> Result<(), Error> {
     let needed_from = floor.unwrap_or(Seq(i64::MAX)).min(retention.cutoff(now));
     for partition in all {
-        let may_narrow = partition.is_too_wide(*retention)
-            && partition.seqs.start < partitions::horizon(now, *retention)
+        let may_narrow = partition.is_too_wide(retention)
+            && partition.seqs.start < partitions::horizon(now, retention)
             && floor.is_none_or(|floor| !partition.seqs.contains(&floor));
         let change = if partition.seqs.end <= needed_from {
             partitions::remove(database, partition).await
@@ -146,8 +190,13 @@ enum Expiry {
 }
 
 /// Has every tenant with deliveries below the cutoff end them. One that fails holds up no other.
-async fn expire(database: &Database, scheduler: &Scheduler, cutoff: Seq) -> Result<Expiry, Error> {
-    let tenants = retention::tenants_below(&database.connect().await?, cutoff).await?;
+async fn expire(
+    database: &Database,
+    scheduler: &Scheduler,
+    cutoff: Seq,
+    policy: Option<&str>,
+) -> Result<Expiry, Error> {
+    let tenants = retention::tenants_below(&database.connect().await?, cutoff, policy).await?;
     let expire = |tenant: TenantId| async move {
         let turn = match scheduler.edit_on_node(&tenant, limits::LOCK_TIMEOUT).await {
             Ok(Some(edit)) => edit.commit(vec![Command::Expire]).await.map(drop),

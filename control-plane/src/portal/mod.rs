@@ -16,7 +16,6 @@ mod visit;
 mod words;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -43,7 +42,6 @@ pub struct Settings {
     pub public_url: String,
     /// The origins that may show the portal in a frame.
     pub frame_origins: Vec<String>,
-    pub retention: Duration,
     pub brand: Brand,
 }
 

@@ -30,6 +30,8 @@ pub struct Viewer {
     pub outcome: Outcome,
     pub tenant: v1::Tenant,
     pub policy: v1::Policy,
+    /// For how long its events are kept.
+    pub retention_ms: u64,
     pub unread: v1::ListNotificationsResponse,
     /// Every event type, in the order of their names.
     pub catalog: Arc<[TypeSummary]>,
@@ -77,6 +79,7 @@ impl Viewer {
             outcome: Outcome::default(),
             tenant: current.tenant.unwrap_or_default(),
             policy: current.policy.unwrap_or_default(),
+            retention_ms: current.retention_ms,
             link,
         };
         Ok(Self { outcome: Outcome::read(&viewer).await?, ..viewer })

@@ -4,7 +4,6 @@ use std::cell::Cell;
 use std::fmt;
 use std::sync::Arc;
 
-use aws_lc_rs::digest;
 use axum::extract::{Request, State};
 use axum::response::Response;
 use bytes::Bytes;
@@ -17,35 +16,18 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use super::{json, receive, request};
 use crate::api::{self, Api, error};
 use crate::limits;
-use crate::service::{Code, Error, Scope};
+use crate::service::{Error, Scope};
 
 /// The route for one event.
 pub const ONE: &str = "/v1/events";
 /// The route for a batch.
 pub const BATCH: &str = "/v1/events/batch";
 
-/// The header from which one event gets its id, if it has none.
-pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
-
 /// Publishes one event.
 pub async fn one(State(api): State<Arc<Api>>, request: Request) -> Result<Response, Error> {
-    let key = request.headers().get(IDEMPOTENCY_KEY).filter(|key| !key.is_empty());
-    let (derived, mut is_derived) = (key.map(|key| id_of_key(key.as_bytes())), false);
-    let read = |reader: &Reader, text: &str| {
-        let mut event = reader.one(text)?;
-        if let Some(id) = derived.filter(|_| event.id.is_empty()) {
-            (event.id, is_derived) = (id, true);
-        }
-        Ok(vec![event])
-    };
-    match publish(&api, request, read).await {
-        Ok((status, results)) => answer(status, &results.first()),
-        Err(error) if is_derived && error.code == Code::Conflict => {
-            let problem = "is already that of an event with another type or other data; give this one a new key";
-            Err(Error::field(IDEMPOTENCY_KEY, problem).with_code(Code::Conflict))
-        }
-        Err(error) => Err(out_of_batch(error)),
-    }
+    let (status, results) =
+        publish(&api, request, |reader, text| Ok(vec![reader.one(text)?])).await.map_err(out_of_batch)?;
+    answer(status, &results.first())
 }
 
 /// Publishes a batch.
@@ -67,7 +49,7 @@ async fn publish(
     let caller = api.authenticate(&head.headers).await?;
     caller.require(Scope::PublishEvents)?;
     let mut publish = PublishRequest::default();
-    for (name, value) in request::from_query(head.uri.query(), &[validate_only()])? {
+    for (name, value) in request::from_query(head.uri.query(), &query_fields())? {
         publish.set(name, &value)?;
     }
     let status = if publish.validate_only { StatusCode::OK } else { StatusCode::ACCEPTED };
@@ -82,16 +64,9 @@ async fn publish(
     Ok((status, api.service.publish(&caller, PublishRequest { events, ..publish }, traceparent).await?.results))
 }
 
-/// The one field of the request that the query gives.
-pub fn validate_only() -> &'static Field {
-    PublishRequest::SCHEMA.field("validate_only").expect("the message has it")
-}
-
-/// A key may be any bytes, and receivers see the id, so it is a digest. Every release must derive the same one.
-fn id_of_key(key: &[u8]) -> String {
-    let digest = digest::digest(&digest::SHA256, key);
-    let start = digest.as_ref().first_chunk().expect("a SHA-256 digest has 32 bytes");
-    format!("key_{:032x}", u128::from_be_bytes(*start))
+/// The fields of the request that the query gives.
+pub fn query_fields() -> [&'static Field; 2] {
+    ["validate_only", "allow_missing"].map(|name| PublishRequest::SCHEMA.field(name).expect("the message has it"))
 }
 
 fn answer(status: StatusCode, answer: &impl Serialize) -> Result<Response, Error> {

@@ -4,13 +4,15 @@ use super::changes::Changes;
 use super::fleet::Roster;
 use super::policy::pace::Allowance;
 use crate::domain::{
-    Amount, Attempt, Event, NewEvent, Notice, Notification, Policy, Seq, TenantConfig, TenantId, Time, WebhookNo,
+    Amount, Attempt, Event, NewEvent, Notice, Notification, Policy, Retention, Seq, TenantConfig, TenantId, Time,
+    WebhookNo,
 };
 use crate::limits;
 
 /// The operator's choices, and the size of a turn.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
+    /// The installation's, or in a tenant's [`Context`] the one under its policy.
     pub retention_ms: u64,
     /// A lease lasts the policy's timeout plus this.
     pub lease_margin_ms: u64,
@@ -21,6 +23,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Those for the tenants of a policy.
+    pub fn under(self, policy: &Policy) -> Self {
+        Self { retention_ms: Retention { ms: self.retention_ms }.under(policy).ms, ..self }
+    }
+
     /// The lowest seq that is still within the retention.
     pub fn kept_from(&self, now: Time) -> Seq {
         Seq::first_at(now.minus(self.retention_ms))
@@ -75,7 +82,7 @@ impl Context {
         Self {
             now: moment.now,
             held: moment.held,
-            settings,
+            settings: settings.under(&config.policy),
             config,
             roster: moment.roster.clone(),
             random: fastrand::Rng::with_seed(moment.seed ^ ((changes.no.0 as u64) << 32)),

@@ -107,6 +107,8 @@ pub enum Answer {
 pub enum Refusal {
     #[error("event {index} has the id of an event with another type or other data")]
     Conflict { index: usize },
+    #[error("event {index} is for a tenant that does not exist")]
+    UnknownTenant { index: usize },
     #[error("the batch would create too many deliveries")]
     TooManyDeliveries,
 }
@@ -121,6 +123,16 @@ pub enum Reply {
     Paused,
     NoWebhook,
     NotPending,
+}
+
+impl Refusal {
+    /// The position in its batch of the event that it is about, if it is about one.
+    pub fn index_mut(&mut self) -> Option<&mut usize> {
+        match self {
+            Self::Conflict { index } | Self::UnknownTenant { index } => Some(index),
+            Self::TooManyDeliveries => None,
+        }
+    }
 }
 
 impl Input {

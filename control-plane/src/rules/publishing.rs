@@ -52,6 +52,9 @@ fn plan(tenants: &[Tenant], batch: &[Entry<'_>]) -> Result<Vec<Plan>, Refusal> {
     let mut deliveries = 0;
     for (index, &(position, Publication { event, subscribers, .. })) in batch.iter().enumerate() {
         let Some(position) = position else {
+            if !event.allow_missing {
+                return Err(Refusal::UnknownTenant { index });
+            }
             plans.push(Plan::Skip(Undelivered::UnknownTenant));
             continue;
         };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures_util::FutureExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
@@ -13,9 +13,6 @@ use super::turn::{Played, Turn};
 use super::{Error, Receipt, Scheduler, Shard, lock, on_own_thread, panicked};
 use crate::rules::{Answer, Input};
 use crate::store::{self, Node};
-
-/// The most turns that run at once on one node, of all kinds.
-pub const CONNECTIONS: usize = Kind::Light.at_once() + Kind::Heavy.at_once() + Kind::Waiting.at_once();
 
 /// Who waits for a submission.
 pub enum Waiter {
@@ -56,7 +53,7 @@ pub async fn run(scheduler: Scheduler) {
             match next {
                 Next::Start(batch) => {
                     let (kind, permit) = (batch.kind, room.of(batch.kind).clone().try_acquire_owned().ok());
-                    let turn = run_batch(batch, permit, shard, scheduler.clone());
+                    let turn = malote_tasks::vital(run_batch(batch, permit, shard, scheduler.clone()));
                     drop(if kind == Kind::Light { tokio::spawn(turn) } else { on_own_thread(turn) });
                     has_started = true;
                 }
@@ -113,9 +110,8 @@ async fn failure(error: store::Error, batch: &Batch<Waiter>, shard: &Shard, sche
         return if batch.kind == Kind::Waiting { Ending::TimedOut } else { Ending::RolledBack };
     }
     metrics::counter!("malote_turn_errors_total").increment(1);
-    let retention = Duration::from_millis(scheduler.0.settings.retention_ms);
     let database = scheduler.0.database.for_shard(shard.no);
-    if error.lacks_partition() && store::retention::partitions::ensure(&database, retention).await.is_ok() {
+    if error.lacks_partition() && store::retention::partitions::ensure(&database).await.is_ok() {
         return Ending::RolledBack;
     }
     if error.is_transient() {

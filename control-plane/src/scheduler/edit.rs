@@ -10,6 +10,7 @@ use super::{Error, Leased, Scheduler, lock, on_own_thread, panicked};
 use crate::domain::{TenantId, TenantNo, Time, WebhookNo};
 use crate::limits;
 use crate::rules::{Answer, Command, Input, Reply};
+use crate::store::idempotency::Call;
 use crate::store::{self, Connection, Database};
 
 /// A transaction that holds one tenant's lock. Dropping it rolls it back.
@@ -44,9 +45,17 @@ impl Scheduler {
         id: &TenantId,
         patience: Duration,
     ) -> Result<Option<Edit>, Error> {
-        let database = database.for_shard(database.shard_of(id).await?);
-        let turn = self.solo_turn(&database, std::slice::from_ref(id), patience).await?;
-        Ok((!turn.turn.locked().is_empty()).then_some(Edit { turn, changed_tenant: false, changed_webhook: None }))
+        loop {
+            let in_shard = database.for_shard(database.shard_of(id).await?);
+            let turn = self.solo_turn(&in_shard, std::slice::from_ref(id), patience).await?;
+            if !turn.turn.locked().is_empty() {
+                return Ok(Some(Edit { turn, changed_tenant: false, changed_webhook: None }));
+            }
+            drop(turn);
+            if !database.reroute(id).await? {
+                return Ok(None);
+            }
+        }
     }
 
     /// Waits for the locks of these tenants, which are in order and in the shard that `database` is for.
@@ -119,6 +128,11 @@ impl Edit {
     /// The same if a webhook was created, changed or deleted. An edit does that to one at most.
     pub fn changed_webhook(&mut self, webhook: WebhookNo) {
         self.changed_webhook = Some(webhook);
+    }
+
+    /// Has the delivery that the first command creates stored as what this call has made. Only the turn knows its id.
+    pub fn creates_for(&mut self, call: Option<Call>) {
+        self.turn.turn.call = call;
     }
 
     /// Carries out the commands and commits.

@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use moka::sync::Cache;
+use tokio::sync::Semaphore;
 
 use super::gates::Gates;
 use super::{Error, on_own_thread, panicked};
-use crate::domain::{NewEvent, ShardNo, Subscriptions, TenantId, Version};
+use crate::domain::{ShardNo, Subscriptions, TenantId, Version};
 use crate::limits;
 use crate::rules::{Publication, Refusal};
 use crate::store::{self, Database};
@@ -23,6 +24,7 @@ pub struct Matcher {
     cache: Cache<TenantId, Arc<Subscriptions>>,
     /// A tenant's subscriptions are read once however many wait for them, and its long matches take one core at most.
     gates: Gates,
+    connections: Arc<Semaphore>,
 }
 
 impl Matcher {
@@ -34,12 +36,12 @@ impl Matcher {
             if bytes > limits::CACHED_SUBSCRIPTIONS_BYTES / 4 { u32::MAX } else { bytes as u32 }
         };
         let cache = Cache::builder().weigher(weigh).max_capacity(limits::CACHED_SUBSCRIPTIONS_BYTES as u64);
-        Self { database, cache: cache.time_to_idle(limits::CACHE_IDLE).build(), gates: Gates::default() }
-    }
-
-    /// The shard of each event's tenant.
-    pub async fn shards_of(&self, events: &[(TenantId, NewEvent)]) -> Result<Vec<ShardNo>, Error> {
-        Ok(self.database.shards_of(events.iter().map(|(tenant, _)| tenant)).await?)
+        Self {
+            database,
+            cache: cache.time_to_idle(limits::CACHE_IDLE).build(),
+            gates: Gates::default(),
+            connections: Arc::new(Semaphore::new(limits::MATCHER_CONNECTIONS)),
+        }
     }
 
     /// Fills in the subscribers of a shard's events. It first reads the tenants whose cached version `is_outdated`.
@@ -88,6 +90,8 @@ impl Matcher {
             }
         }
         let (database, cache) = (self.database.for_shard(shard).on_node(), self.cache.clone());
+        let connection = tokio::time::timeout(limits::CONNECT_TIMEOUT, self.connections.clone().acquire_owned()).await;
+        let connection = connection.map_err(|_| store::Error::no_connection())?;
         // Parsing a tenant's filters can take as long as matching them.
         let read = on_own_thread(async move {
             for (tenant, subscriptions) in store::webhooks::subscriptions::refresh(&database, to_read).await? {
@@ -95,7 +99,7 @@ impl Matcher {
                 cache.insert(tenant.clone(), subscriptions.clone());
                 copies.insert(tenant, subscriptions);
             }
-            drop(passes);
+            drop((connection, passes));
             Ok(copies)
         });
         read.await.map_err(panicked)?

@@ -28,6 +28,7 @@ pub use consumers::{Consumers, Watch};
 pub use edit::Edit;
 pub use error::Error;
 pub use leases::Leased;
+use malote_tasks::vital;
 pub use receipt::{Placed, Receipt};
 pub use streams::Stream;
 use tokio::runtime::{self, Runtime};
@@ -54,14 +55,6 @@ static TURNS: LazyLock<Runtime> = LazyLock::new(|| {
     runtime.expect("a process that is starting can start a thread")
 });
 
-/// The operator's choices.
-#[derive(Clone, Copy)]
-pub struct Settings {
-    pub retention: Duration,
-    /// A lease lasts the policy's timeout plus this.
-    pub lease_margin: Duration,
-}
-
 /// A replica's scheduler.
 #[derive(Clone)]
 pub struct Scheduler(Arc<Shared>);
@@ -69,9 +62,9 @@ pub struct Scheduler(Arc<Shared>);
 struct Shared {
     /// For edits.
     database: Database,
-    /// Connections that only batches' turns and the polls use.
+    /// For batches' turns and the polls, which no call may starve.
     own_database: Database,
-    /// Those of a heavy turn.
+    /// Those of a heavy turn. Each turn puts in the retention that it has read.
     settings: rules::Settings,
     matcher: Matcher,
     caches: Caches,
@@ -98,19 +91,18 @@ struct Shard {
 }
 
 impl Scheduler {
-    /// Starts taking turns.
-    pub fn start(database: &Database, keyring: Keyring, settings: Settings) -> Result<Self, store::Error> {
-        let milliseconds = |duration: Duration| duration.as_millis().try_into().unwrap_or(u64::MAX);
+    /// Starts taking turns. A lease lasts its policy's timeout plus `lease_margin`.
+    pub fn start(database: &Database, keyring: Keyring, lease_margin: Duration) -> Self {
         let scheduler = Self(Arc::new(Shared {
             database: database.clone(),
-            own_database: database.with_own_pool(driver::CONNECTIONS + polling::CONNECTIONS)?,
+            own_database: database.urgent(),
             settings: rules::Settings {
-                retention_ms: milliseconds(settings.retention),
-                lease_margin_ms: milliseconds(settings.lease_margin),
+                retention_ms: limits::MAX_RETENTION.as_millis() as u64,
+                lease_margin_ms: lease_margin.as_millis() as u64,
                 window: limits::WINDOW_ROWS,
                 share: limits::WINDOW_ROWS,
             },
-            matcher: Matcher::new(database.with_own_pool(limits::MATCHER_CONNECTIONS)?),
+            matcher: Matcher::new(database.urgent()),
             caches: Caches::new(keyring),
             edits: Gates::default(),
             lock_waits: Semaphore::new(limits::EDITS_WAITING),
@@ -123,10 +115,10 @@ impl Scheduler {
         }));
         figures::register();
         let stop = &scheduler.0.stop;
-        TURNS.spawn(stop.clone().run_until_cancelled_owned(driver::run(scheduler.clone())));
-        TURNS.spawn(stop.clone().run_until_cancelled_owned(polling::find_due_work(scheduler.clone())));
-        TURNS.spawn(stop.clone().run_until_cancelled_owned(polling::call_the_roll(scheduler.clone())));
-        Ok(scheduler)
+        TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(driver::run(scheduler.clone()))));
+        TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(polling::find_due_work(scheduler.clone()))));
+        TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(polling::call_the_roll(scheduler.clone()))));
+        scheduler
     }
 
     /// Records outcomes, and calls `recorded` once all are committed. Each tenant's go by themselves, so that a locked

@@ -15,9 +15,6 @@ use crate::limits;
 use crate::store::turn::due::{self, Due};
 use crate::store::{self, Error, Node};
 
-/// One for the poll of a node, and one for the roll call.
-pub const CONNECTIONS: usize = 2;
-
 /// Tells the planners of the tenants that need a turn. Each node is polled apart, so that none holds up another.
 pub async fn find_due_work(scheduler: Scheduler) {
     let mut layouts = scheduler.0.own_database.layouts();

@@ -4,7 +4,7 @@
 //!
 //! Every request pays for the size of its future, so the rare ways that wait for the database are boxed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use futures_util::future::join_all;
 use tokio::sync::oneshot;
@@ -26,7 +26,36 @@ type Answered = oneshot::Receiver<(Input, Result<Answer, Error>)>;
 impl Scheduler {
     /// Publishes a batch, all or nothing within each shard, and answers once it is committed.
     pub async fn publish(&self, events: Vec<(TenantId, NewEvent)>) -> Stored {
-        let shards = self.0.matcher.shards_of(&events).await?;
+        if self.0.database.has_one_shard() {
+            return self.store(vec![ShardNo::FIRST; events.len()], events).await;
+        }
+        Box::pin(self.route(events)).await
+    }
+
+    /// Finds each event's shard. A remembered one is trusted only where a wrong one would store nothing: if it is that of
+    /// the whole batch, whose turn then refuses it. Otherwise the directory is read before any part is stored.
+    async fn route(&self, events: Vec<(TenantId, NewEvent)>) -> Stored {
+        let (database, tenants) = (&self.0.database, HashSet::from_iter(events.iter().map(|(tenant, _)| tenant)));
+        let remembered = BTreeSet::from_iter(tenants.iter().map(|tenant| database.remembered_shard(tenant)));
+        if let (Some(&Some(shard)), 1) = (remembered.first(), remembered.len()) {
+            let mut strict = events.clone();
+            strict.iter_mut().for_each(|(_, event)| event.allow_missing = false);
+            match self.store(vec![shard; events.len()], strict).await {
+                Err(Error::Refused(Refusal::UnknownTenant { .. })) => {}
+                stored => return stored,
+            }
+        }
+        let routes = database.read_routes(tenants).await?;
+        if let Some(index) = events.iter().position(|(tenant, it)| !it.allow_missing && !routes.contains_key(tenant)) {
+            return Err(Error::Refused(Refusal::UnknownTenant { index }));
+        }
+        let shards =
+            Vec::from_iter(events.iter().map(|(tenant, _)| routes.get(tenant).copied().unwrap_or(ShardNo::FIRST)));
+        self.store(shards, events).await
+    }
+
+    /// Stores events in these shards, one for each.
+    async fn store(&self, shards: Vec<ShardNo>, events: Vec<(TenantId, NewEvent)>) -> Stored {
         let mut unmatched = BTreeMap::<_, Vec<_>>::new();
         for (shard, (tenant, event)) in shards.iter().zip(events) {
             let publication = Publication { tenant, event, subscribers: vec![], matched: None };
@@ -127,19 +156,21 @@ fn published(answer: Answer) -> Stored {
     }
 }
 
-/// Puts the parts' results in the batch's order, given each event's shard. Of several conflicts it reports the first.
+/// Puts the parts' results in the batch's order, given each event's shard. Of several refused events it reports the first.
 fn merge(shards: &[ShardNo], results: BTreeMap<ShardNo, Stored>) -> Stored {
-    let (mut parts, mut conflicts) = (BTreeMap::new(), vec![]);
+    let (mut parts, mut refusals) = (BTreeMap::new(), BTreeMap::new());
     for (shard, result) in results {
         match result {
-            Err(Error::Refused(Refusal::Conflict { index })) => {
-                conflicts.extend((0..shards.len()).filter(|place| shards[*place] == shard).nth(index));
+            Err(Error::Refused(mut refusal)) => {
+                let Some(index) = refusal.index_mut() else { return Err(Error::Refused(refusal)) };
+                *index = (0..shards.len()).filter(|place| shards[*place] == shard).nth(*index).unwrap_or(*index);
+                refusals.insert(*index, refusal);
             }
             result => drop(parts.insert(shard, result?.into_iter())),
         }
     }
-    match conflicts.into_iter().min() {
-        Some(index) => Err(Error::Refused(Refusal::Conflict { index })),
+    match refusals.pop_first() {
+        Some((_, refusal)) => Err(Error::Refused(refusal)),
         None => Ok(shards.iter().filter_map(|shard| parts.get_mut(shard)?.next()).collect()),
     }
 }

@@ -115,11 +115,11 @@ pub struct Stream {
 
 impl Scheduler {
     /// Takes on a dispatcher of this size, with no credit yet.
-    pub fn open_stream(&self, dispatcher: DispatcherTag, capacity: Amount, features: Vec<String>) -> Stream {
+    pub fn open_stream(&self, dispatcher: DispatcherTag, capacity: Amount) -> Stream {
         let (sender, leases) = mpsc::unbounded_channel();
         let mut streams = lock(&self.0.streams);
         streams.opened += 1;
-        let offer = Arc::new(Offer::new(streams.opened, dispatcher, capacity, features));
+        let offer = Arc::new(Offer::new(streams.opened, dispatcher, capacity));
         offer.set_suspect(streams.roster.is_suspect(dispatcher));
         streams.replace(|_| true, Some((offer.clone(), sender)));
         Stream { offer, leases, scheduler: self.clone() }

@@ -8,7 +8,8 @@ use super::planner::{Progress, Reading};
 use super::{Scheduler, figures, lock};
 use crate::domain::{Seq, ShardNo, TenantConfig, TenantId, TenantNo, Time};
 use crate::limits;
-use crate::rules::{Answer, Changes, Fate, Input, Moment, Outcome, Selection, Settings, Window};
+use crate::rules::{Answer, Changes, Fate, Input, Moment, Outcome, Reply, Selection, Settings, Window};
+use crate::store::idempotency::Call;
 use crate::store::turn::locks::{self, Locked, Locks};
 use crate::store::turn::named::Names;
 use crate::store::{self, Connection, Error};
@@ -21,6 +22,8 @@ pub struct Turn {
     started: Instant,
     locked_by: Instant,
     scheduler: Scheduler,
+    /// The call, if it has an idempotency key, that the delivery which this turn creates is stored under.
+    pub(super) call: Option<Call>,
 }
 
 /// What a committed turn leaves to its caller.
@@ -51,7 +54,7 @@ impl Turn {
         if !ahead.is_empty() {
             locks.tenants.iter().for_each(|tenant| shared.caches.note_number(tenant));
         }
-        Ok(Self { connection, locks, started, locked_by: Instant::now(), scheduler: scheduler.clone() })
+        Ok(Self { connection, locks, started, locked_by: Instant::now(), scheduler: scheduler.clone(), call: None })
     }
 
     /// Reads its tenants anew, after the transaction has changed them.
@@ -103,8 +106,9 @@ impl Turn {
         settings: Settings,
         outcomes_waiting: Vec<TenantId>,
     ) -> Result<Played, Error> {
-        let Self { connection, locks, started, locked_by, scheduler } = self;
-        let Locks { now, held, recalls, tenants, ahead, .. } = locks;
+        let Self { connection, locks, started, locked_by, scheduler, call } = self;
+        let Locks { now, held, recalls, retention, tenants, ahead, .. } = locks;
+        let settings = Settings { retention_ms: retention.ms, ..settings };
         let (shared, shard) = (&*scheduler.0, scheduler.shard(connection.shard()));
         let recovery = lock(&shard.planner).observe(Reading { now, by: locked_by, held });
         let outlets = lock(&shared.streams).outlets();
@@ -118,8 +122,7 @@ impl Turn {
         let selections = Selection::of_all(described, inputs, settings, &moment, &credit);
         let by_tenant: HashMap<TenantNo, TenantConfig> = tenants.iter().map(|it| it.no).zip(configs.clone()).collect();
         let tenants = tenants.into_iter().zip(configs).zip(selections).map(|((a, b), c)| (a, b, c)).collect();
-        let (loaded, mut addresses) =
-            store::turn::load(&connection, tenants, inputs, settings.duplicates_from(now), ahead).await?;
+        let (loaded, mut addresses) = store::turn::load(&connection, tenants, inputs, (settings, now), ahead).await?;
 
         let mut window = Window::open(settings, &moment, loaded);
         let answers: Vec<_> = inputs.iter().map(|input| window.apply(input)).collect();
@@ -129,6 +132,9 @@ impl Turn {
             }
         }
         let changes = window.close();
+        if let (Some(call), [Answer::Reply(Reply::Created(id)), ..]) = (call, &answers[..]) {
+            call.note(&connection, &id.to_string()).await?;
+        }
 
         let destinations = shared.caches.destinations(&connection, &changes, &by_tenant).await?;
         let stored = store::turn::commit(connection, &changes, &addresses, &leases::unread_events(&changes)).await;

@@ -9,7 +9,7 @@ use malote_addresses::Allowed;
 use url::Url;
 
 use crate::portal::BrandConfig;
-use crate::service::SetupError;
+use crate::service::{RetentionFlags, SetupError};
 use crate::store::{self, DatabaseConfig};
 use crate::{keyring, limits};
 
@@ -31,16 +31,16 @@ pub struct Config {
     pub public_url: Option<String>,
     /// The policy of a tenant that was given none.
     pub default_policy: String,
-    /// How long the log keeps a delivery.
-    pub retention: Duration,
-    /// How long the audit keeps an entry.
-    pub audit_retention: Duration,
+    /// How long the log and the audit are kept, if that is to change.
+    pub retention: RetentionFlags,
     /// How much longer than the policy's timeout a lease lasts.
     pub lease_margin: Duration,
     /// What webhooks may point at, beside public HTTPS.
     pub allowed: Allowed,
     /// Turns on TLS for both addresses.
     pub tls: Option<TlsFiles>,
+    /// Whether it may listen beyond loopback without that.
+    pub allow_plaintext: bool,
     /// The origins that may show the portal in a frame.
     pub portal_frame_origins: Vec<String>,
     /// The platform's name, logo and colour, for the portal.
@@ -66,6 +66,11 @@ pub enum StartError {
     Database(#[from] store::Error),
     #[error(transparent)]
     Setup(#[from] SetupError),
+    #[error(
+        "the database has {what} older than {days} days, which the default retention would erase; start once with the \
+         {flag} that this installation has been running with, and the database remembers it"
+    )]
+    RetentionNeeded { flag: &'static str, what: &'static str, days: u64 },
     #[error("cannot listen on {address}: {cause}; choose another address with {flag}")]
     Listen { flag: &'static str, address: SocketAddr, cause: io::Error },
 }
@@ -79,14 +84,22 @@ impl Config {
         if self.dispatcher_tokens.iter().any(|token| self.admin_tokens.contains(token)) {
             return refuse("--dispatcher-token must differ from --admin-token".to_owned());
         }
-        for (flag, retention) in [("--retention", self.retention), ("--audit-retention", self.audit_retention)] {
-            if !(limits::MIN_RETENTION..=limits::MAX_RETENTION).contains(&retention) {
+        for (flag, retention) in [("--retention", self.retention.log), ("--audit-retention", self.retention.audit)] {
+            if retention.is_some_and(|it| !(limits::MIN_RETENTION..=limits::MAX_RETENTION).contains(&it)) {
                 let days = limits::MAX_RETENTION.as_secs() / 86_400;
                 return refuse(format!("{flag} must be from {:?} to {days}d", limits::MIN_RETENTION));
             }
         }
         if !(Duration::from_millis(1)..=limits::MAX_LEASE_MARGIN).contains(&self.lease_margin) {
             return refuse(format!("--lease-margin must be above 0 and at most {:?}", limits::MAX_LEASE_MARGIN));
+        }
+        for (flag, address) in [("--http-addr", self.http_addr), ("--grpc-addr", self.grpc_addr)] {
+            if self.tls.is_none() && !self.allow_plaintext && !address.ip().to_canonical().is_loopback() {
+                return refuse(format!(
+                    "{flag} {address} is beyond loopback, so tokens, events and customers' private keys would cross the \
+                     network unencrypted; give --tls-cert and --tls-key, or --allow-plaintext if a proxy or a mesh encrypts them"
+                ));
+            }
         }
         self.public_url = self.public_url.as_deref().map(public_url).transpose()?;
         self.portal_frame_origins =

@@ -5,26 +5,23 @@ use std::collections::BTreeSet;
 use metrics::gauge;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::domain::Retention;
 use crate::limits;
 use crate::scheduler::Scheduler;
 use crate::store::fleet::activity::{self, Traffic};
 use crate::store::fleet::{self, Fleet};
-use crate::store::retention::partitions;
-use crate::store::{Database, Error, Node};
+use crate::store::{Database, Error, Node, retention};
 
 /// Keeps them current. One that cannot be read is NaN, which a scrape leaves out, so that it is not taken for healthy.
 pub struct Gauges {
     database: Database,
-    retention: Retention,
     /// The workers that have ever had a shard.
     nodes: BTreeSet<Node>,
 }
 
 impl Gauges {
     /// Gauges that have not been read yet.
-    pub fn new(database: Database, retention: Retention) -> Self {
-        Self { database, retention, nodes: BTreeSet::new() }
+    pub fn new(database: Database) -> Self {
+        Self { database, nodes: BTreeSet::new() }
     }
 
     /// Never returns. It also adds this replica's traffic to the fleet's activity.
@@ -46,7 +43,9 @@ impl Gauges {
 
     /// Sets them all once, and returns the fleet if it could be read.
     pub async fn read(&mut self) -> Option<Fleet> {
-        let (fleet, late_ms) = tokio::join!(in_time(fleet::overview(&self.database)), in_time(self.erasure_late_ms()));
+        // The lateness is read apart from retention's own work, so that it rises whatever keeps that from being done.
+        let (fleet, late_ms) =
+            tokio::join!(in_time(fleet::overview(&self.database)), in_time(retention::late_ms(&self.database)));
         let set =
             |name: &'static str, value: fn(&Fleet) -> f64| gauge!(name).set(fleet.as_ref().map_or(f64::NAN, value));
         set("malote_deliveries_due", |fleet| fleet.due.slots as f64);
@@ -65,15 +64,6 @@ impl Gauges {
             gauge!("malote_node_up", "node" => node.to_string()).set(is_up.map_or(f64::NAN, f64::from));
         }
         fleet
-    }
-
-    /// It is read apart from retention's own work, so that it rises whatever keeps that from being done.
-    async fn erasure_late_ms(&self) -> Result<u64, Error> {
-        let shards = partitions::list_all(&self.database).await?;
-        let overstays = shards
-            .iter()
-            .filter_map(|(now, all)| Some(now.since(self.retention.end_of(partitions::oldest(all)?.kept_from))));
-        Ok(overstays.max().unwrap_or(0).saturating_sub(self.retention.grace_ms()))
     }
 }
 

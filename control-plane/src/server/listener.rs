@@ -35,12 +35,6 @@ pub struct Listener {
 impl Listener {
     /// Binds the address that `flag` gave.
     pub fn bind(flag: &'static str, address: SocketAddr, tls: Option<TlsAcceptor>) -> Result<Self, StartError> {
-        if tls.is_none() && !address.ip().to_canonical().is_loopback() {
-            tracing::warn!(
-                "{flag} {address} is plaintext beyond loopback: tokens, events and customers' headers cross the network \
-                 unencrypted, unless you turn TLS on or a proxy or mesh provides it"
-            );
-        }
         let bind = || {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(true)?;

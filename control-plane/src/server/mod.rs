@@ -11,8 +11,8 @@ use std::convert::identity;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
+use malote_tasks::vital;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -22,13 +22,14 @@ use listener::Listener;
 use readiness::Readiness;
 
 use crate::api::{Api, TimedBody};
+use crate::domain::{DAY, random_id};
 use crate::keyring::Keyring;
 use crate::lease::LeaseServer;
 use crate::maintenance::{self, Maintenance};
-use crate::scheduler::{self, Scheduler};
-use crate::service::{self, Service};
+use crate::scheduler::Scheduler;
+use crate::service::{self, Forked, RetentionFlags, Service};
 use crate::store::{self, Database, DatabaseConfig, Migrated};
-use crate::{grpc, portal, rest};
+use crate::{grpc, limits, portal, rest};
 
 /// One replica of the control plane.
 pub struct ControlPlane {
@@ -49,43 +50,47 @@ impl ControlPlane {
         let brand = portal::Brand::load(&config.portal_brand).map_err(StartError::Setting)?;
         let tls = config.tls.as_ref().map(tls::acceptor).transpose()?;
         let database = Database::open(&config.database).await?;
+        refuse_to_guess_retention(&database, config.retention).await?;
         database.migrate(None).await?;
-        ensure_partitions(&database, config.retention).await?;
 
         let http = Listener::bind("--http-addr", config.http_addr, tls.clone())?;
         let grpc = Listener::bind("--grpc-addr", config.grpc_addr, tls)?;
         let (http_addr, grpc_addr) = (http.address, grpc.address);
 
-        let settings = scheduler::Settings { retention: config.retention, lease_margin: config.lease_margin };
-        let scheduler = Scheduler::start(&database, keyring.clone(), settings)?;
+        // Whatever can still refuse the start comes before the retention is changed.
+        let id = random_id();
+        service::join(&database, &keyring, &id).await?;
+        service::choose_retentions(&database, config.retention).await?;
+        ensure_partitions(&database).await?;
+
+        let scheduler = Scheduler::start(&database, keyring.clone(), config.lease_margin);
         let leases = LeaseServer::new(scheduler.clone(), database.clone(), config.dispatcher_tokens.clone());
         let settings = service_settings(&config, http_addr);
         let portal = portal::Settings {
             public_url: settings.public_url.clone(),
             frame_origins: config.portal_frame_origins,
-            retention: config.retention,
             brand,
         };
-        let service = Service::new(settings, database.clone(), scheduler.clone(), keyring)?;
-        service.check_setup().await?;
+        let service = Service::new(settings, database.clone(), scheduler.clone(), keyring.clone());
+        service.warn_of_missing_policy().await?;
         let api = Arc::new(Api::new(service.clone()));
 
         let (reporter, health) = tonic_health::server::health_reporter();
-        let readiness = Readiness::new(reporter, database.with_own_pool(1)?).await;
+        let readiness = Readiness::new(reporter, database.urgent(), keyring.clone()).await;
         let ready = readiness.flag.clone();
 
         let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
-        tasks.spawn(readiness.follow(stop.clone()));
-        let mut gauges = Gauges::new(database.with_own_pool(1)?, config.retention.into());
+        tasks.spawn(vital(readiness.follow(stop.clone())));
+        tasks.spawn(vital(service::show_presence(database.urgent(), keyring, id, stop.clone())));
+        let mut gauges = Gauges::new(database.urgent());
         gauges.read().await;
-        tasks.spawn(stop.clone().run_until_cancelled_owned(gauges.follow(scheduler.clone())));
-        let (retention, audit_retention) = (config.retention.into(), config.audit_retention);
-        let maintenance = Maintenance { database, scheduler: scheduler.clone(), service, retention, audit_retention };
-        tasks.spawn(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance)));
+        tasks.spawn(vital(stop.clone().run_until_cancelled_owned(gauges.follow(scheduler.clone()))));
+        let maintenance = Maintenance { database, scheduler: scheduler.clone(), service };
+        tasks.spawn(vital(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance))));
         let routes = rest::router(api.clone()).merge(portal::router(api.clone(), portal));
-        tasks.spawn(http.serve(routes, TimedBody::wrap, stop.clone()));
+        tasks.spawn(vital(http.serve(routes, TimedBody::wrap, stop.clone())));
         // The lease stream's body has no end, so over gRPC only the API's calls get a deadline, in their handler.
-        tasks.spawn(grpc.serve(grpc::router(api, leases.clone(), health), identity, stop.clone()));
+        tasks.spawn(vital(grpc.serve(grpc::router(api, leases.clone(), health), identity, stop.clone())));
         Ok(Self { http_addr, grpc_addr, ready, scheduler, leases, tasks, stop })
     }
 
@@ -115,12 +120,36 @@ impl ControlPlane {
     }
 }
 
+/// A database that does not store its retentions yet may hold far more than the defaults keep. Guessing would erase that.
+async fn refuse_to_guess_retention(database: &Database, flags: RetentionFlags) -> Result<(), StartError> {
+    if flags.log.is_some() && flags.audit.is_some() {
+        return Ok(());
+    }
+    let outlived = database.outlived_by_default().await?;
+    let needed = |flag, what, default_ms: u64| {
+        Err(StartError::RetentionNeeded {
+            flag,
+            what,
+            days: (default_ms + limits::DEFAULT_RETENTION_OVERSTAY_MS) / DAY,
+        })
+    };
+    match flags {
+        RetentionFlags { log: None, .. } if outlived.events => {
+            needed("--retention", "events", limits::DEFAULT_RETENTION_MS)
+        }
+        RetentionFlags { audit: None, .. } if outlived.audit => {
+            needed("--audit-retention", "audit entries", limits::DEFAULT_AUDIT_RETENTION_MS)
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Maintenance tries again for what fails here. Only a running replica can make room on a full disk.
-async fn ensure_partitions(database: &Database, retention: Duration) -> Result<(), store::Error> {
+async fn ensure_partitions(database: &Database) -> Result<(), store::Error> {
     let layout = database.read_layout().await?;
     for (node, shards) in layout.by_node() {
         for shard in shards {
-            match store::retention::partitions::ensure(&database.for_shard(shard), retention).await {
+            match store::retention::partitions::ensure(&database.for_shard(shard)).await {
                 Err(error)
                     if error.is_transient() && (node.is_some() || matches!(error, store::Error::Refused { .. })) =>
                 {
@@ -145,8 +174,6 @@ fn service_settings(config: &Config, http_addr: SocketAddr) -> service::Settings
         admin_tokens: config.admin_tokens.clone(),
         public_url: config.public_url.clone().unwrap_or(own_url),
         default_policy: config.default_policy.clone(),
-        retention: config.retention,
-        audit_retention: config.audit_retention,
         allowed: config.allowed.clone(),
     }
 }
@@ -159,4 +186,11 @@ pub async fn migrate(database: &DatabaseConfig, shards: Option<i32>) -> Result<M
 /// Encrypts every stored secret with the first of `keys`, and returns how many webhooks that changed.
 pub async fn reencrypt(database: &DatabaseConfig, keys: &[String]) -> Result<u64, StartError> {
     Ok(service::reencrypt(&Database::open(database).await?, &Keyring::new(keys)?).await?)
+}
+
+/// Makes a restored copy an installation of its own.
+pub async fn fork(database: &DatabaseConfig) -> Result<Forked, StartError> {
+    let database = Database::open(database).await?;
+    database.migrate(None).await?;
+    Ok(service::fork(&database).await?)
 }

@@ -1,4 +1,5 @@
-//! Whether this replica should be sent requests: it is while it can write to its database, until it drains.
+//! Whether this replica should be sent requests: it is while it can write to its database and read the secrets
+//! there, until it drains. The check takes a connection as a turn does, so a replica that gets none for its turns fails it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -8,8 +9,9 @@ use tokio_util::sync::CancellationToken;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
+use crate::keyring::Keyring;
 use crate::store::{Database, Error};
-use crate::{grpc, limits};
+use crate::{grpc, limits, service};
 
 /// The answer, for `/readyz` and for gRPC health checks.
 #[derive(Clone)]
@@ -17,12 +19,13 @@ pub struct Readiness {
     pub flag: Arc<AtomicBool>,
     health: HealthReporter,
     database: Database,
+    keyring: Keyring,
 }
 
 impl Readiness {
-    /// Starts out as the database is now. That should have a pool of its own, so that being busy is not being unready.
-    pub async fn new(health: HealthReporter, database: Database) -> Self {
-        let readiness = Self { flag: Arc::default(), health, database };
+    /// Starts out as the database is now. That should be an urgent one, so that being busy is not being unready.
+    pub async fn new(health: HealthReporter, database: Database, keyring: Keyring) -> Self {
+        let readiness = Self { flag: Arc::default(), health, database, keyring };
         readiness.set(readiness.problem().await.is_none()).await;
         readiness
     }
@@ -69,8 +72,9 @@ impl Readiness {
         };
         match timeout(limits::CONNECT_TIMEOUT, ping).await {
             Ok(Err(error)) if error.is_read_only() => Some("the database is read-only".to_owned()),
-            Ok(answer) => answer.err().map(|cause| cause.to_string()),
-            Err(_) => Some("the database does not answer".to_owned()),
+            Ok(Err(cause)) => Some(cause.to_string()),
+            Ok(Ok(())) => service::check_keys(&self.database, &self.keyring).await.err().map(|cause| cause.to_string()),
+            Err(_) => Some("the database does not answer, or it or its pooler has no connection to spare".to_owned()),
         }
     }
 

@@ -4,9 +4,10 @@ use malote_proto::v1;
 
 use super::audit::{self, Changes, Facts};
 use super::fields::{input, output};
+use super::idempotency::{self, Claim};
 use super::{Caller, Error, Scope, Service};
-use crate::domain::{Erasure, Job, Selector, Seq, Task};
-use crate::store::jobs;
+use crate::domain::{Erasure, Job, Selector, Seq, Task, TenantNo};
+use crate::store::{Connection, jobs};
 
 impl Service {
     /// Starts erasing the events, published until now, that have an id, an ordering key or a subject.
@@ -25,10 +26,19 @@ impl Service {
         };
         let changes = Changes::to(Facts::default().masked(field, &selector));
         let connection = self.database.for_tenant(&tenant.id).begin().await?;
+        let receipt = match idempotency::claim(&connection, caller, Some(tenant.no), &request).await? {
+            Claim::First(receipt) => receipt,
+            Claim::Repeat(made) => {
+                return Ok(v1::CreateErasureResponse {
+                    erasure: Some(erasure(&connection, tenant.no, &made.object_id).await?),
+                });
+            }
+        };
         let through = jobs::last_seq(&connection, tenant.no).await?;
         let task = Task::Erasure(Erasure { selector: Some(selector), after: Seq::default(), through });
         let job = jobs::create(&connection, tenant.no, task).await?;
         audit::record(&connection, caller, tenant.no, "erasure.created", Some(&job.id), changes).await?;
+        receipt.note(&connection, &job.id).await?;
         connection.commit().await?;
         Ok(v1::CreateErasureResponse { erasure: Some(describe(job)) })
     }
@@ -40,12 +50,15 @@ impl Service {
         request: v1::GetErasureRequest,
     ) -> Result<v1::GetErasureResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
-        match jobs::get(&self.database.for_tenant(&tenant.id).connect().await?, tenant.no, &request.id).await? {
-            Some(job @ Job { task: Task::Erasure(_), .. }) => {
-                Ok(v1::GetErasureResponse { erasure: Some(describe(job)) })
-            }
-            _ => Err(Error::not_found("erasure", &request.id)),
-        }
+        let connection = self.database.for_tenant(&tenant.id).connect().await?;
+        Ok(v1::GetErasureResponse { erasure: Some(erasure(&connection, tenant.no, &request.id).await?) })
+    }
+}
+
+async fn erasure(connection: &Connection, tenant: TenantNo, id: &str) -> Result<v1::Erasure, Error> {
+    match jobs::get(connection, tenant, id).await? {
+        Some(job @ Job { task: Task::Erasure(_), .. }) => Ok(describe(job)),
+        _ => Err(Error::not_found("erasure", id)),
     }
 }
 

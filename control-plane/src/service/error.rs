@@ -86,6 +86,14 @@ pub fn quoted(text: &str) -> String {
     format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
 }
 
+/// The refusal of a batch whose event at `index` is for a tenant that does not exist.
+pub fn no_such_tenant(tenant: &str, index: usize) -> Error {
+    let problem = format!(
+        "{tenant} names no tenant, so nothing was stored; create the tenant, or drop such events with allow_missing=true"
+    );
+    Error::field("tenant_id", problem).with_code(Code::NotFound).in_event(index)
+}
+
 impl From<&store::Error> for Error {
     fn from(error: &store::Error) -> Self {
         if !error.is_transient() {
@@ -110,7 +118,13 @@ impl From<store::Error> for Error {
 
 impl From<keyring::Error> for Error {
     fn from(error: keyring::Error) -> Self {
-        Self::internal(error)
+        match error {
+            // The replica is about to be not ready, and another has the key.
+            keyring::Error::UnknownKey => {
+                Self::new(Code::Unavailable, "this replica lacks an encryption key; try again shortly")
+            }
+            other => Self::internal(other),
+        }
     }
 }
 
@@ -131,6 +145,7 @@ impl From<scheduler::Error> for Error {
                 let problem = "is already that of an event with another type or other data; give this one a new id";
                 Self::field("id", problem).with_code(Code::Conflict).in_event(index)
             }
+            scheduler::Error::Refused(Refusal::UnknownTenant { index }) => no_such_tenant("given", index),
             scheduler::Error::Refused(Refusal::TooManyDeliveries) => {
                 let most = limits::DELIVERIES_PER_REQUEST;
                 Self::new(Code::TooLarge, format!("these events would make over {most} deliveries; split the batch"))

@@ -12,17 +12,18 @@ mod error;
 mod fields;
 mod fleet;
 mod history;
+mod idempotency;
 mod lookup;
 mod notifications;
 mod policies;
 mod publish;
 pub mod replays;
+mod retention;
 mod setup;
 mod tenants;
 mod webhook;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use malote_addresses::Allowed;
 
@@ -38,12 +39,14 @@ pub use self::error::{Code, Error};
 pub use self::fields::fault::{Fault, Flaw};
 pub use self::fields::input::tenant_id;
 pub use self::fields::output::timestamp;
+pub use self::idempotency::IDEMPOTENCY_KEY;
 pub use self::policies::message as policy_message;
-pub use self::setup::{SetupError, reencrypt};
+pub use self::retention::{RetentionFlags, choose_retentions};
+pub use self::setup::{Forked, SetupError, check_keys, fork, join, reencrypt, show_presence};
 pub use self::webhook::{MASK, Room, rate_limit, repeated_key, signing_warnings};
 use crate::keyring::Keyring;
 use crate::scheduler::Scheduler;
-use crate::store::{self, Database};
+use crate::store::Database;
 
 /// What the operator has chosen.
 pub struct Settings {
@@ -52,8 +55,6 @@ pub struct Settings {
     pub public_url: String,
     /// The policy of a tenant that is given none.
     pub default_policy: String,
-    pub retention: Duration,
-    pub audit_retention: Duration,
     /// Where webhooks may point.
     pub allowed: Allowed,
 }
@@ -73,15 +74,10 @@ pub struct Service {
 }
 
 impl Service {
-    /// A service on a migrated database. [`Service::check_setup`] tells whether the settings suit it.
-    pub fn new(
-        settings: Settings,
-        database: Database,
-        scheduler: Scheduler,
-        keyring: Keyring,
-    ) -> Result<Self, store::Error> {
-        Ok(Self {
-            known_callers: Arc::new(KnownCallers::new(&settings.admin_tokens, &database)?),
+    /// A service on a migrated database.
+    pub fn new(settings: Settings, database: Database, scheduler: Scheduler, keyring: Keyring) -> Self {
+        Self {
+            known_callers: Arc::new(KnownCallers::new(&settings.admin_tokens, &database)),
             sends_by_hand: Arc::default(),
             catalog: Arc::default(),
             pulled: Arc::default(),
@@ -89,6 +85,6 @@ impl Service {
             database,
             scheduler,
             keyring,
-        })
+        }
     }
 }

@@ -1,17 +1,31 @@
-//! Whether the operator's settings suit what is stored, and the move of stored secrets to a new encryption key.
+//! Whether a replica's encryption keys suit what is stored and the other replicas, and the two commands that rewrite what
+//! is stored: the move of secrets to a new key, and the fork of a restored copy.
 
-use super::Service;
+use std::time::Instant;
+
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::audit::{self, Changes, Facts};
+use super::{Caller, Service};
 use crate::domain::{Credentials, WebhookNo};
 use crate::keyring::{self, Keyring, Purpose};
 use crate::limits;
 use crate::store::webhooks::sealed;
-use crate::store::{self, Connection, Database, policies};
+use crate::store::{self, Connection, Database, installation, policies};
 
 /// Why the settings and the database do not go together.
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
-    #[error("--default-policy {0:?} does not exist; use durable, ordered or paced, or create it first")]
-    DefaultPolicy(String),
+    #[error(
+        "a running replica lacks the first --encryption-key, so it could not read what that encrypts; first give every \
+         replica the new key as its last, and only then move that key to the front"
+    )]
+    KeyUnknownToReplica,
+    #[error("a running replica encrypts with a key that is not in --encryption-key; add that key to the list")]
+    ReplicaKeyUnknown,
+    #[error("replicas are running on this database; if it is the copy that you mean, stop them first")]
+    InUse,
     #[error(transparent)]
     Keyring(#[from] keyring::Error),
     #[error(transparent)]
@@ -19,28 +33,129 @@ pub enum SetupError {
 }
 
 impl Service {
-    /// Checks that the default policy exists, and that every stored secret is under one of the keyring's keys.
-    pub async fn check_setup(&self) -> Result<(), SetupError> {
-        let connection = self.database.connect().await?;
-        if policies::get(&connection, &self.settings.default_policy).await?.is_none() {
-            return Err(SetupError::DefaultPolicy(self.settings.default_policy.clone()));
-        }
-        let known: Vec<_> = self.keyring.fingerprints().collect();
-        for shard in connection.in_all_shards().await? {
-            match sealed::under_other_keys(&shard, &known, WebhookNo(0), 1).await {
-                Ok(others) if !others.is_empty() => return Err(keyring::Error::UnknownKey.into()),
-                // A worker that is down must not keep a replica from serving the other shards.
-                Err(error) if error.is_transient() && self.database.layout().node(shard.shard()).is_some() => {}
-                checked => drop(checked?),
-            }
+    /// A new database lacks the operator's own policies, which only a running replica can create.
+    pub async fn warn_of_missing_policy(&self) -> Result<(), store::Error> {
+        let default = &self.settings.default_policy;
+        if policies::get(&self.database.connect().await?, default).await?.is_none() {
+            tracing::warn!(
+                "--default-policy {default:?} does not exist yet; a new tenant has to name another until it does"
+            );
         }
         Ok(())
     }
 }
 
+/// Checks that a replica, which calls itself `id`, can read all that is stored and that the running replicas store, and
+/// they what it stores. It then counts as running.
+pub async fn join(database: &Database, keyring: &Keyring, id: &str) -> Result<(), SetupError> {
+    database.read_layout().await?;
+    check_stored_keys(database, keyring).await?;
+    let joined = async {
+        let connection = among_replicas(database, |keys| agree(keyring, keys)).await?;
+        installation::see_replica(&connection, id, keyring.fingerprints().collect()).await?;
+        Ok(connection.commit().await?)
+    };
+    match joined.await {
+        // Nothing can be encrypted there for now, and its heartbeat notes the replica later.
+        Err(SetupError::Store(error)) if error.is_read_only() || error.is_disk_full() => Ok(()),
+        joined => joined,
+    }
+}
+
+/// Keeps noting that a replica is running, until `stop`. Readiness reports a database that fails.
+pub async fn show_presence(database: Database, keyring: Keyring, id: String, stop: CancellationToken) {
+    let see =
+        async || installation::see_replica(&database.connect().await?, &id, keyring.fingerprints().collect()).await;
+    let heartbeats = async {
+        loop {
+            sleep(limits::REPLICA_HEARTBEAT).await;
+            see().await.ok();
+        }
+    };
+    stop.run_until_cancelled(heartbeats).await;
+    let leave = async { installation::forget_replica(&database.connect().await?, &id).await };
+    timeout(limits::REPLICA_HEARTBEAT, leave).await.ok();
+}
+
+/// Fails while a replica has met a secret that it can't read, and such secrets are still stored. That is left to one
+/// that was frozen while another started, or whose database was restored.
+pub async fn check_keys(database: &Database, keyring: &Keyring) -> Result<(), SetupError> {
+    if keyring.has_met_unknown_key() {
+        check_stored_keys(database, keyring).await?;
+        keyring.forget_unknown_key();
+    }
+    Ok(())
+}
+
+async fn check_stored_keys(database: &Database, keyring: &Keyring) -> Result<(), SetupError> {
+    let known: Vec<_> = keyring.fingerprints().collect();
+    for shard in database.connect().await?.in_all_shards().await? {
+        match sealed::under_other_keys(&shard, &known, WebhookNo(0), 1).await {
+            Ok(others) if !others.is_empty() => return Err(keyring::Error::UnknownKey.into()),
+            // A worker that is down must not keep a replica from serving the other shards.
+            Err(error) if error.is_transient() && database.layout().node(shard.shard()).is_some() => {}
+            checked => drop(checked?),
+        }
+    }
+    Ok(())
+}
+
+/// Whether a keyring, and a running replica with the keys that have these fingerprints, can read each other's secrets.
+fn agree(keyring: &Keyring, theirs: &[Vec<u8>]) -> Result<(), SetupError> {
+    let ours = Vec::from_iter(keyring.fingerprints());
+    if !theirs.iter().any(|key| key == ours[0]) {
+        return Err(SetupError::KeyUnknownToReplica);
+    }
+    theirs.first().filter(|first| ours.contains(&&first[..])).map(drop).ok_or(SetupError::ReplicaKeyUnknown)
+}
+
+/// Begins a transaction in which no replica can start, once `check` accepts each running one's keys. A replica that
+/// was killed still counts as running for a few seconds, so it refuses only after those.
+async fn among_replicas(
+    database: &Database,
+    check: impl Fn(&[Vec<u8>]) -> Result<(), SetupError>,
+) -> Result<Connection, SetupError> {
+    let began = Instant::now();
+    loop {
+        let is_last_try = began.elapsed() > limits::REPLICA_ABSENCE;
+        let connection = database.begin().await?;
+        installation::lock(&connection).await?;
+        match installation::replicas(&connection).await?.iter().try_for_each(|keys| check(keys)) {
+            Ok(()) => return Ok(connection),
+            Err(error) if is_last_try => return Err(error),
+            Err(_) => drop(connection),
+        }
+        sleep(limits::REPLICA_HEARTBEAT / 4).await;
+    }
+}
+
+/// What a fork has done.
+pub struct Forked {
+    pub installation_id: String,
+    pub revoked_keys: u64,
+}
+
+/// Makes a restored copy an installation of its own. No key or link of the original opens it, no dispatcher takes it for
+/// the original, and it sends nothing until its fleet is released.
+pub async fn fork(database: &Database) -> Result<Forked, SetupError> {
+    let connection = among_replicas(database, |_| Err(SetupError::InUse)).await?;
+    let original = installation::get(&connection).await?.id;
+    store::fleet::hold::set(&connection, true).await?;
+    let (installation_id, revoked_keys) = installation::fork(&connection).await?;
+    let changes = Changes::between(
+        Some(Facts::default().shown("id", &original)),
+        Some(Facts::default().shown("id", &installation_id)),
+    );
+    let entry = audit::entry(&Caller::malote(), "installation.forked", Some(&installation_id), changes);
+    store::audit::insert(&connection, None, &entry).await?;
+    connection.commit().await?;
+    Ok(Forked { installation_id, revoked_keys })
+}
+
 /// Encrypts under the keyring's first key all that is under another, and returns how many webhooks that was. It is safe
 /// beside running replicas, and safe to repeat.
 pub async fn reencrypt(database: &Database, keyring: &Keyring) -> Result<u64, SetupError> {
+    drop(among_replicas(database, |keys| agree(keyring, keys)).await?);
     let mut rewritten = 0;
     for shard in database.connect().await?.in_all_shards().await? {
         rewritten += reencrypt_shard(&shard, keyring).await?;

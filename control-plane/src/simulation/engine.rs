@@ -170,7 +170,7 @@ impl Simulation {
 impl Slots {
     /// The dispatcher's credit. It is short of slots at times, but never of bytes.
     pub fn credit(self) -> Credit {
-        let offer = Offer::new(0, DispatcherTag(0), Amount { slots: self.all, bytes: 1 << 40 }, vec![]);
+        let offer = Offer::new(0, DispatcherTag(0), Amount { slots: self.all, bytes: 1 << 40 });
         offer.add(Amount { slots: self.free, bytes: 1 << 40 });
         Credit::new([Arc::new(offer)].into())
     }

@@ -1,7 +1,5 @@
 //! The record of who changed what.
 
-use std::time::Duration;
-
 use tokio_postgres::Row;
 
 use super::sql::{Param, sql};
@@ -9,35 +7,13 @@ use super::{Connection, Error, planning};
 use crate::domain::{TenantId, TenantNo, Time};
 use crate::limits;
 
-/// Whose audit an entry is in.
+/// Whose audit to list.
 #[derive(Clone, Copy)]
 pub enum Owner<'a> {
     Platform,
     Tenant(TenantNo),
-    /// The platform's, about a tenant that is no more. Such an entry outlasts the tenant's purge.
+    /// That of the tenants that once had this id.
     DeletedTenant(&'a TenantId),
-}
-
-impl<'a> Owner<'a> {
-    fn columns(self) -> (Option<TenantNo>, Option<&'a TenantId>) {
-        match self {
-            Self::Platform => (None, None),
-            Self::Tenant(no) => (Some(no), None),
-            Self::DeletedTenant(id) => (None, Some(id)),
-        }
-    }
-}
-
-impl From<TenantNo> for Owner<'_> {
-    fn from(tenant: TenantNo) -> Self {
-        Self::Tenant(tenant)
-    }
-}
-
-impl From<Option<TenantNo>> for Owner<'_> {
-    fn from(tenant: Option<TenantNo>) -> Self {
-        tenant.map_or(Self::Platform, Self::Tenant)
-    }
 }
 
 /// What is said of a change.
@@ -67,21 +43,25 @@ pub struct Selection<'a> {
     pub actor: Option<&'a str>,
     pub since: Time,
     pub before: (Time, i64),
-    pub retention: Duration,
 }
 
-/// Adds an entry.
-pub async fn insert(connection: &Connection, owner: Owner<'_>, entry: &Entry) -> Result<(), Error> {
-    let (Entry { action, actor, credential, object_id, changes }, (tenant, deleted)) = (entry, owner.columns());
-    let params: &[&dyn Param] = &[&tenant, &deleted, action, actor, credential, object_id, changes];
+/// Adds an entry to a tenant's audit, or to the platform's alone.
+pub async fn insert(connection: &Connection, tenant: Option<TenantNo>, entry: &Entry) -> Result<(), Error> {
+    let Entry { action, actor, credential, object_id, changes } = entry;
+    let params: &[&dyn Param] = &[&tenant, action, actor, credential, object_id, changes];
     connection.query(sql!("audit", "insert"), params).await.map(drop)
 }
 
 /// The newest of the selected entries, and whether their size has cut the list short. It needs a transaction.
 pub async fn list(connection: &Connection, which: &Selection<'_>, limit: i64) -> Result<(Vec<Record>, bool), Error> {
-    let Selection { owner, action, object_id, actor, since, before: (at, no), retention } = which;
-    let ((tenant, deleted), kept, most) = (owner.columns(), retention.as_millis() as i64, limits::RESULT_BYTES as i64);
-    let params: &[&dyn Param] = &[&tenant, &deleted, action, object_id, actor, since, at, no, &kept, &limit, &most];
+    let Selection { owner, action, object_id, actor, since, before: (at, no) } = which;
+    let (tenant, deleted) = match *owner {
+        Owner::Platform => (None, None),
+        Owner::Tenant(no) => (Some(no), None),
+        Owner::DeletedTenant(id) => (None, Some(id)),
+    };
+    let most = limits::RESULT_BYTES as i64;
+    let params: &[&dyn Param] = &[&tenant, &deleted, action, object_id, actor, since, at, no, &limit, &most];
     let rows = planning::afresh(connection, connection.query(sql!("audit", "list"), params)).await?;
     let is_short = rows.last().is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))

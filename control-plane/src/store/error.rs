@@ -2,17 +2,19 @@
 
 use std::error::Error as _;
 
-use deadpool_postgres::PoolError;
 use tokio_postgres::error::SqlState;
 
 /// How the codes begin that the schema's own functions raise.
 const GUARD_CODES: &str = "55M";
 
+/// The one among them for a database that the replica does not recognise.
+const REPLACED_CODE: &str = "55M03";
+
 /// The codes for a prepared statement that is missing, or is there already.
 const LOST_STATEMENT: [SqlState; 2] = [SqlState::INVALID_SQL_STATEMENT_NAME, SqlState::DUPLICATE_PSTATEMENT];
 
 /// A failure of the store. Its text holds no row's values, so it is safe to log.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
     #[error("the database URL is not valid: {0}")]
     Url(String),
@@ -25,6 +27,9 @@ pub enum Error {
     /// This replica may not use the database, for its format, clock, rights or pooler. Nothing was changed.
     #[error("{0}")]
     NotAdmitted(String),
+    /// The database is not the copy that this replica has checked. Nothing was changed.
+    #[error("the database is being restored, or has just been")]
+    Replaced,
     #[error("the tenant's share of the connections stayed in use")]
     ShareInUse,
     #[error("stored data is unreadable: {0}")]
@@ -32,6 +37,13 @@ pub enum Error {
 }
 
 impl Error {
+    /// The error for a connection that did not come.
+    pub fn no_connection() -> Self {
+        Self::Unreachable(
+            "no connection could be had in time; it may be down, or it or its pooler has none to spare".into(),
+        )
+    }
+
     /// Whether the server refused a statement with this code.
     pub fn is(&self, state: &SqlState) -> bool {
         matches!(self, Self::Refused { code, .. } if code == state)
@@ -60,7 +72,7 @@ impl Error {
     /// Whether the cause is the database's condition, not the statement or its data, so that trying later can work.
     pub fn is_transient(&self) -> bool {
         match self {
-            Self::Unreachable(_) | Self::NotAdmitted(_) | Self::ShareInUse => true,
+            Self::Unreachable(_) | Self::NotAdmitted(_) | Self::Replaced | Self::ShareInUse => true,
             _ if self.lacks_partition() => true,
             // Connection, read-only or aborted transaction, deadlock, resources, lock, operator, system.
             Self::Refused { code, .. } => ["08", "25", "40", "53", "55", "57", "58"].contains(&&code.code()[..2]),
@@ -73,6 +85,7 @@ impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
         // A server error's detail can quote the row, so only its message is kept. A fatal one can follow a commit.
         match (error.as_db_error(), error.source()) {
+            (Some(refusal), _) if refusal.code().code() == REPLACED_CODE => Self::Replaced,
             (Some(refusal), _) if refusal.code().code().starts_with(GUARD_CODES) => {
                 Self::NotAdmitted(refusal.message().into())
             }
@@ -99,16 +112,6 @@ impl From<malote_migrations::Error> for Error {
         match error {
             malote_migrations::Error::Database(error) => error.into(),
             other => Self::NotAdmitted(other.to_string()),
-        }
-    }
-}
-
-impl From<PoolError> for Error {
-    fn from(error: PoolError) -> Self {
-        match error {
-            PoolError::Backend(error) => error.into(),
-            PoolError::Timeout(_) => Self::Unreachable("no connection could be had in time".into()),
-            other => Self::Unreachable(other.to_string()),
         }
     }
 }

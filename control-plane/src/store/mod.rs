@@ -8,6 +8,8 @@ pub mod deliveries;
 mod error;
 pub mod events;
 pub mod fleet;
+pub mod idempotency;
+pub mod installation;
 pub mod jobs;
 pub mod keys;
 pub mod notifications;
@@ -19,5 +21,5 @@ pub mod tenants;
 pub mod turn;
 pub mod webhooks;
 
-pub use database::{Connection, Database, DatabaseConfig, Layout, Migrated, Node};
+pub use database::{Connection, Database, DatabaseConfig, Layout, Migrated, Node, Outlived};
 pub use error::Error;

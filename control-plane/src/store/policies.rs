@@ -4,9 +4,10 @@
 
 use tokio_postgres::Row;
 
-use super::sql::{Json, column, sql};
+use super::retention::{self, Current};
+use super::sql::{Json, Param, column, sql};
 use super::{Connection, Database, Error, planning};
-use crate::domain::{Policy, TenantNo, Version};
+use crate::domain::{Policy, Retention, TenantNo, Version};
 use crate::limits;
 
 /// A stored policy.
@@ -32,6 +33,11 @@ pub async fn lock(connection: &Connection, name: &str) -> Result<Option<Record>,
     connection.query_opt(sql!("policies", "lock"), &[&name]).await?.as_ref().map(record).transpose()
 }
 
+/// The policy of this name, which nobody can change until the transaction ends.
+pub async fn hold(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
+    connection.query_opt(sql!("policies", "hold"), &[&name]).await?.as_ref().map(record).transpose()
+}
+
 /// The newest policies with a number below `before`.
 pub async fn list(connection: &Connection, before: i32, limit: i64) -> Result<Vec<Record>, Error> {
     connection.query(sql!("policies", "list"), &[&before, &limit]).await?.iter().map(record).collect()
@@ -41,7 +47,11 @@ pub async fn list(connection: &Connection, before: i32, limit: i64) -> Result<Ve
 /// for no turn are noted, for [`wake_some`].
 pub async fn put(connection: &Connection, name: &str, policy: &Policy) -> Result<(), Error> {
     let no: i32 = connection.query_one(sql!("policies", "number"), &[]).await?.get(0);
-    connection.write_copies(sql!("policies", "put"), &[&name, &Json(policy), &Version::random(), &no]).await?;
+    let Current { now, retention, .. } = retention::current(connection, None).await?;
+    let (own, erased_at) =
+        (policy.retention_ms.map(|ms| Retention { ms }), now.minus(retention.under(policy).trim_gap_ms()));
+    let params: &[&dyn Param] = &[&name, &Json(policy), &Version::random(), &no, &own, &erased_at];
+    connection.write_copies(sql!("policies", "put"), params).await?;
     planning::afresh(connection, connection.query_all(sql!("policies", "note_tenants"), &[&name])).await.map(drop)
 }
 

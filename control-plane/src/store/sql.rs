@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use crate::domain::{Day, Ending, Lane, Seq, ShardNo, TenantId, TenantNo, Time, Version, WebhookNo};
+use crate::domain::{Day, Ending, Lane, Retention, Seq, ShardNo, TenantId, TenantNo, Time, Version, WebhookNo};
 
 type BoxError = Box<dyn std::error::Error + Sync + Send>;
 
@@ -138,6 +138,7 @@ macro_rules! stored_as {
 stored_as! {
     Time as i64: |time| time.0, |ms| Time(ms);
     Day as i64: |day| day.0, |day| Day(day);
+    Retention as i64: |retention| retention.ms as i64, |ms| Retention { ms: ms as u64 };
     Seq as i64: |seq| seq.0, |seq| Seq(seq);
     Version as i64: |version| version.0, |stamp| Version(stamp);
     ShardNo as i32: |no| no.0, |no| ShardNo(no);

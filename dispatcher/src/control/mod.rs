@@ -21,12 +21,19 @@ use stream::Stream;
 use work::Work;
 
 use crate::egress::Egress;
-use crate::limits::{CAPACITY_BYTES, LAST_REPORT, MAX_BACKOFF, REPORT_OUTCOMES, TICK, UNACKNOWLEDGED_OUTCOMES};
+use crate::limits::{
+    CAPACITY_BYTES, INSTALLATION_GONE, LAST_REPORT, MAX_BACKOFF, REPORT_OUTCOMES, TICK, UNACKNOWLEDGED_OUTCOMES,
+};
 
 /// The state of the one task.
 pub struct Control {
     replicas: Arc<Replicas>,
+    /// Its `installation` is the one that the latest stream was of.
     hello: Hello,
+    /// When it last had a stream.
+    connected_at: Instant,
+    /// Whether the stream that is being opened has to be of that installation too.
+    is_bound: bool,
     work: Work,
     /// The last is the current one. Any before it are closing, and are kept for their acknowledgements.
     streams: Vec<Stream>,
@@ -51,10 +58,13 @@ impl Control {
             concurrency: slots,
             capacity_bytes: CAPACITY_BYTES,
             features: vec![malote_proto::lease::OAUTH2_PARAMETERS.to_owned()],
+            installation: String::new(),
         };
         Self {
             replicas: Arc::new(replicas),
             hello,
+            connected_at: Instant::now(),
+            is_bound: false,
             work: Work::new(egress, slots),
             streams: Vec::new(),
             opening: None,
@@ -98,9 +108,18 @@ impl Control {
             true => !connected && !self.work.unreported.is_empty(),
             false => self.streams.last().is_none_or(|current| current.closing),
         };
+        if connected {
+            self.connected_at = Instant::now();
+        }
+        // Only its own installation can record an outcome. Another would acknowledge it, and the request would be repeated.
+        let is_bound = connected || self.work.is_busy();
+        if self.is_bound != is_bound {
+            (self.is_bound, self.opening) = (is_bound, None);
+        }
         if needed && self.opening.is_none() {
             let (replicas, clock_zero) = (self.replicas.clone(), self.work.clock_zero);
-            let hello = LeaseRequest { hello: Some(self.hello.clone()), ..self.message() };
+            let installation = if is_bound { self.hello.installation.clone() } else { String::new() };
+            let hello = LeaseRequest { hello: Some(Hello { installation, ..self.hello.clone() }), ..self.message() };
             let pause = replicas::backoff(self.short_streams);
             self.opening = Some(Box::pin(async move {
                 sleep(pause).await;
@@ -114,6 +133,7 @@ impl Control {
             tracing::info!(replica = %stream.replica, id = self.hello.id, "connected to the control plane");
         }
         self.opening = None;
+        self.hello.installation.clone_from(&first.installation);
         self.short_streams = self.short_streams.saturating_add(1);
         self.streams.push(stream);
         self.work.account.start_stream();
@@ -154,7 +174,21 @@ impl Control {
         self.work.unreported.extend(stream.into_unacknowledged());
     }
 
+    /// Gives up on an installation that has been gone for long, once another one has answered in its place.
+    fn leave_if_replaced(&mut self) {
+        let is_gone = self.streams.is_empty() && self.connected_at.elapsed() >= INSTALLATION_GONE;
+        if is_gone && self.work.in_flight == 0 && self.work.is_busy() && self.replicas.has_refused() {
+            let (installation, outcomes) = (&self.hello.installation, std::mem::take(&mut self.work.unreported).len());
+            tracing::warn!(
+                installation,
+                outcomes,
+                "leaving an installation that is gone; it would repeat those requests"
+            );
+        }
+    }
+
     fn tick(&mut self) {
+        self.leave_if_replaced();
         while let Some(silent) = self.streams.iter().position(Stream::is_silent) {
             self.lose(silent, "it went silent");
         }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::iter;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use malote_proto::lease::lease_service_client::LeaseServiceClient;
@@ -32,6 +32,7 @@ pub struct Replicas {
     turn: AtomicUsize,
     authorization: AsciiMetadataValue,
     trust: Arc<Trust>,
+    refused: AtomicBool,
 }
 
 impl Replicas {
@@ -49,11 +50,17 @@ impl Replicas {
             .map_err(|_| StartError::new("--dispatcher-token", "must be printable ASCII"))?;
         authorization.set_sensitive(true);
         let trust = Arc::new(config::trust("--control-plane-ca-file", config.control_plane_ca_file.as_deref())?);
-        Ok(Self { turn: fastrand::usize(..urls.len()).into(), urls, authorization, trust })
+        Ok(Self { turn: fastrand::usize(..urls.len()).into(), urls, authorization, trust, refused: false.into() })
+    }
+
+    /// Whether a replica has refused the hello of the stream that is being opened.
+    pub fn has_refused(&self) -> bool {
+        self.refused.load(Ordering::Relaxed)
     }
 
     /// Tries every address of every URL, again and again, until one answers `hello`.
     pub async fn open(&self, hello: impl Fn() -> LeaseRequest) -> (Stream, LeaseResponse) {
+        self.refused.store(false, Ordering::Relaxed);
         let mut failed_rounds = 0;
         let mut warn_at = Instant::now();
         loop {
@@ -113,7 +120,11 @@ impl Replicas {
         let mut request = Request::new(UnboundedReceiverStream::new(outgoing));
         request.metadata_mut().insert("authorization", self.authorization.clone());
         let mut responses = client.lease(request).await?.into_inner();
-        let first = responses.message().await?.ok_or("the stream ended at once")?;
+        let first = responses.message().await;
+        if first.as_ref().is_err_and(|status| status.code() == Code::FailedPrecondition) {
+            self.refused.store(true, Ordering::Relaxed);
+        }
+        let first = first?.ok_or("the stream ended at once")?;
         Ok((Stream::new(address, requests, responses), first))
     }
 }

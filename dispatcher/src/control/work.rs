@@ -113,6 +113,11 @@ impl Work {
         self.account.give_back(self.written.take());
     }
 
+    /// Whether it has a lease in hand, or an outcome that no stream has.
+    pub fn is_busy(&self) -> bool {
+        self.in_flight > 0 || !self.unreported.is_empty()
+    }
+
     /// The housekeeping of one tick.
     pub fn tick(&mut self) {
         self.account.give_back(self.written.take());
@@ -153,7 +158,7 @@ fn spawn_gradually(attempts: Vec<impl Future<Output = ()> + Send + 'static>) {
         attempts.len() > 0
     };
     if spawn_some() {
-        tokio::spawn(async move {
+        malote_tasks::spawn(async move {
             loop {
                 tokio::task::yield_now().await;
                 if !spawn_some() {

@@ -109,7 +109,7 @@ pub async fn busy_tenants(flags: &Flags, report: &mut Report) {
             let events = (batch * BATCH..(batch + 1) * BATCH).map(|number| work.event(wave, number)).collect();
             let mut client = clients[batch % clients.len()].clone();
             calls.push(tokio::spawn(async move {
-                client.publish(PublishRequest { events, validate_only: false }).await.map(drop)
+                client.publish(PublishRequest { events, ..Default::default() }).await.map(drop)
             }));
         }
         let refusals = join_all(calls).await.into_iter().filter_map(|call| call.unwrap().err());

@@ -122,16 +122,22 @@ impl Database {
         dump.contains(text) || dump.contains(&hex.collect::<String>())
     }
 
+    /// Dumps it, and gives the file.
+    pub async fn dump(&self) -> String {
+        let dump = scratch_file("");
+        run("pg_dump", &[&self.url, "--schema=malote*", "--format=custom", "--file", &dump]).await;
+        dump
+    }
+
+    /// Restores a dump into it, with these further flags.
+    pub async fn restore(&self, dump: &str, flags: &[&str]) {
+        run("pg_restore", &[&[dump, "--exit-on-error", "--dbname", &self.url], flags].concat()).await;
+    }
+
     /// A new database on the shared server, restored from a dump of this one.
     pub async fn restored_copy(&self) -> Self {
-        let (binaries, copy, dump) = (Binaries::find(None).await.unwrap(), Self::empty().await, scratch_file(""));
-        for (program, arguments) in [
-            ("pg_dump", [&*self.url, "--schema=malote*", "--format=custom", "--file", &dump]),
-            ("pg_restore", [&*dump, "--exit-on-error", "--single-transaction", "--dbname", &copy.url]),
-        ] {
-            let status = tokio::process::Command::new(binaries.program(program)).args(arguments).status().await;
-            assert!(status.unwrap().success(), "{program} failed");
-        }
+        let copy = Self::empty().await;
+        copy.restore(&self.dump().await, &["--single-transaction"]).await;
         copy
     }
 
@@ -181,6 +187,11 @@ impl Database {
         );
         self.connect().await.batch_execute(&clock).await.unwrap();
     }
+}
+
+async fn run(program: &str, arguments: &[&str]) {
+    let path = Binaries::find(None).await.unwrap().program(program);
+    assert!(tokio::process::Command::new(path).args(arguments).status().await.unwrap().success(), "{program} failed");
 }
 
 async fn in_all_shards(client: &Client, sql: &str) -> Vec<String> {

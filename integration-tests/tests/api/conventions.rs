@@ -28,7 +28,7 @@ async fn an_idempotency_key_of_any_text_makes_a_retry_a_duplicate() {
     assert_eq!(post("/v1/events", b"abc", &json!({"type": "a", "data": 2, "id": "own"})).await.body["id"], "own");
     for _ in 0..2 {
         assert_eq!(post("/v1/events", b"", &event).await.expect(202)["duplicate"], false);
-        let batch = post("/v1/events/batch", b"abc", &json!({"events": [event]})).await.expect(202);
+        let batch = post("/v1/events/batch", b"", &json!({"events": [event]})).await.expect(202);
         assert_eq!(batch["data"][0]["duplicate"], false);
     }
 }

@@ -25,7 +25,7 @@ async fn one_publish_takes_any_mix_of_tenants_and_more_than_4_mebibytes() {
     let big = format!("\"{}\"", "x".repeat(1_000_000));
     let events = ["acme", "quiet", "nobody", "quiet", "acme"].map(|tenant| event(tenant, big.clone())).to_vec();
     let answer = EventServiceClient::new(replica.grpc())
-        .publish(v1::PublishRequest { events, validate_only: false })
+        .publish(v1::PublishRequest { events, validate_only: false, allow_missing: true })
         .await
         .unwrap();
     let results: Vec<_> = answer.get_ref().results.iter().map(|r| (r.deliveries, r.reason().word())).collect();
@@ -47,7 +47,7 @@ async fn a_refused_batch_names_its_field_in_the_details_and_stores_nothing() {
         (vec![good.clone(); 1001], "TOO_LARGE", Some("events")),
         (vec![event("acme", "1".repeat(1 << 20)); 17], "TOO_LARGE", None),
     ] {
-        let status = client.publish(v1::PublishRequest { events, validate_only: false }).await.unwrap_err();
+        let status = client.publish(v1::PublishRequest { events, ..Default::default() }).await.unwrap_err();
         let details = status.get_error_details();
         let violation = details.bad_request().map(|bad| bad.field_violations[0].field.as_str());
         assert_eq!((status.code(), reason(&status).as_str(), violation), (Code::InvalidArgument, code, field));

@@ -64,7 +64,10 @@ async fn publishing_answers_with_counts_and_reasons() {
         {"id": "mine", "duplicate": true, "deliveries": 2, "reason": null},
     ]});
     assert_eq!(shape(&batch.expect(202)), expected);
-    assert_eq!(replica.for_tenant("nobody").post("/v1/events", mine).await.expect(202)["reason"], "unknown_tenant");
+    assert_eq!(
+        replica.for_tenant("nobody").post("/v1/events?allow_missing=true", mine).await.expect(202)["reason"],
+        "unknown_tenant"
+    );
 }
 
 #[tokio::test]
@@ -119,6 +122,7 @@ async fn the_admins_objects_show_numbers_as_numbers_and_enums_as_words() {
         "breaker": {"failures": 10, "cooldown_ms": 300_000, "mode": "spend", "notify": false},
         "pause_after_failed_deliveries": null, "pause_after_failing_ms": null, "pause_on_gone": false,
         "while_paused": "drop", "body": "trace", "keep_unmatched": false, "legacy_signature": null, "headers": {},
+        "retention_ms": null,
     });
     assert_eq!(replica.get("/v1/policies/ordered").await.expect(200), expected);
 
@@ -133,10 +137,12 @@ async fn the_admins_objects_show_numbers_as_numbers_and_enums_as_words() {
     let shards = replica.get("/v1/fleet").await.expect(200)["shards"].take();
     let tenants = if malote_harness::shards() == 1 { 2 } else { 0 };
     assert_eq!(shards[0], json!({"no": 1, "node": null, "tenants": tenants, "down": false}));
+    let installation = replica.get("/v1/fleet").await.body["installation_id"].take();
     let fleet = |held| {
         json!({
             "dispatchers": [], "due": 0, "in_flight": 0, "oldest_due_ms": 0, "desired_dispatchers": 1, "held": held,
-            "shards": shards,
+            "shards": shards, "installation_id": installation.as_str().unwrap(), "retention_ms": 1_296_000_000,
+            "audit_retention_ms": 34_560_000_000_i64,
         })
     };
     assert_eq!(replica.post("/v1/fleet/hold", Value::Null).await.expect(200), fleet(true));

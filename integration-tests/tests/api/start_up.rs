@@ -15,7 +15,8 @@ async fn a_bad_setting_is_named_and_a_secret_is_not_repeated() {
         ("--retention", "4s", "5s"),
         ("--lease-margin", "0s", "above 0"),
         ("--public-url", "hooks.example.com", "https://"),
-        ("--default-policy", "missing", "missing"),
+        ("--http-addr", "0.0.0.0:0", "--allow-plaintext"),
+        ("--grpc-addr", "[::]:0", "--allow-plaintext"),
         ("--grpc-addr", &taken, &taken),
     ] {
         let output = Program::control_plane(&database).args(&[flag, value]).run().await;

@@ -88,27 +88,12 @@ async fn a_change_whose_record_cannot_be_written_is_not_made() {
 }
 
 #[tokio::test]
-async fn a_tenant_made_again_inherits_nothing_and_the_platform_keeps_the_deletion() {
-    let replica = ControlPlane::start(&Database::create().await, &[]).await;
-    let acme = replica.tenant("acme").await;
-    acme.webhook_with(json!({"url": "http://127.0.0.1:1/"})).await;
-    acme.publish(json!({})).await;
-    replica.delete("/v1/tenants/acme").await.expect(204);
-    assert_eq!(each("action", &replica.list("/v1/audit?tenant_id=acme").await), ["tenant.deleted"]);
-
-    replica.tenant("acme").await;
-    assert_eq!(each("action", &acme.list("/v1/audit").await), ["tenant.created"]);
-    assert_eq!(each("action", &replica.list("/v1/audit").await), ["tenant.created", "tenant.deleted"]);
-    assert!(replica.list("/v1/usage").await.is_empty());
-}
-
-#[tokio::test]
 async fn entries_leave_the_database_after_the_audits_retention() {
     let database = Database::create().await;
     let replica = ControlPlane::start(&database, &["--audit-retention", "5s"]).await;
     replica.tenant("acme").await;
-    let sql = "update malote.audit set at = at - 5000 returning true";
+    let sql = "update malote.audit set at = at - 5000 where action = 'tenant.created' returning true";
     assert_eq!(database.connect().await.query(sql, &[]).await.unwrap().len(), 1);
-    assert!(replica.list("/v1/audit").await.is_empty());
+    assert!(replica.list("/v1/audit?tenant_id=acme").await.is_empty());
     eventually("it is deleted", async || database.count("select count(*) from malote.audit").await == 0).await;
 }

@@ -41,3 +41,39 @@ async fn usage_is_exact_through_a_crash_and_listed_for_each_day_that_a_period_to
         assert_eq!(each("day", &acme.list(&format!("/v1/usage?{period}")).await), days, "{period}");
     }
 }
+
+#[tokio::test]
+async fn the_platform_keeps_a_deleted_tenants_usage_and_audit_and_its_successor_sees_neither() {
+    let database = Database::create().await;
+    let malote = ControlPlane::start(&database, &[]).await;
+    let used = |rows: Vec<serde_json::Value>| {
+        Vec::from_iter(rows.iter().map(|row| (row["events"].as_u64().unwrap(), row["tenant_deleted"] == true)))
+    };
+    let acme = malote.tenant_with("acme", json!({"name": "Acme"})).await;
+    acme.webhook_with(json!({"mode": "pull"})).await;
+    acme.publish(json!({})).await;
+    database.set_clock(86_400).await;
+    acme.publish_all(vec![json!({}); 2]).await;
+    malote.delete("/v1/tenants/acme").await.expect(204);
+    eventually("the purge is over", async || database.count("select count(*) from shard.purges").await == 0).await;
+
+    let before = ["tenant.deleted", "webhook.created", "tenant.created"];
+    assert_eq!(used(malote.list("/v1/usage?tenant_id=acme").await), [(1, true), (2, true)]);
+    assert_eq!(each("action", &malote.list("/v1/audit?tenant_id=acme").await), before);
+
+    malote.tenant("acme").await.webhook_with(json!({"mode": "pull"})).await;
+    acme.publish_all(vec![json!({}); 3]).await;
+    let successor = malote.key(json!({"tenant_id": "acme"})).await;
+    assert_eq!(used(successor.list("/v1/usage").await), [(3, false)]);
+    assert_eq!(
+        each("action", &successor.list("/v1/audit").await),
+        ["key.created", "webhook.created", "tenant.created"]
+    );
+    assert_eq!(used(malote.list_all("/v1/usage?limit=1").await), [(1, true), (2, true), (3, false)]);
+    assert_eq!(each("tenant_id", &malote.list("/v1/audit").await), ["acme"; 6]);
+
+    database.set_clock(402 * 86_400).await;
+    let _replica = ControlPlane::start(&database, &[]).await;
+    eventually("they are forgotten", async || database.count("select count(*) from malote.deleted_tenants").await == 0)
+        .await;
+}

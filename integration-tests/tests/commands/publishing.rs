@@ -45,7 +45,7 @@ async fn data_arrives_untouched_from_arguments_and_from_a_file_however_it_was_sa
     assert_eq!(bodies, [DATA, DATA, "null", DATA, "null"]);
     for line in ["event publish a -t nobody", "event publish -t nobody --file -"] {
         let refused = exits(3, command(&malote, line).run_with_input(r#"{"type":"a","data":1}"#).await);
-        assert_has(&refused.stderr, &["no such tenant"]);
+        assert_has(&refused.stderr, &["names no tenant"]);
     }
 }
 

@@ -117,7 +117,7 @@ async fn publish(
             let began = Instant::now();
             let answer = timeout(
                 2 * TIMEOUT,
-                clients[replica].publish(PublishRequest { events: events.clone(), validate_only: false }),
+                clients[replica].publish(PublishRequest { events: events.clone(), ..Default::default() }),
             )
             .await;
             if began.elapsed() > STALL {

@@ -158,6 +158,7 @@ impl History {
             (2..5, _) => config.plan_has_webhooks = true,
             (5..7, Some(subscription)) => subscription.url_version += 1,
             (7, Some(subscription)) => subscription.max_concurrency = pick(random, [1, 3, 32]),
+            (8, _) => config.policy = Policy { retention_ms: Some(5 * SECOND), ..policy(random) },
             _ => config.policy = policy(random),
         });
     }

@@ -32,6 +32,8 @@ struct Account {
     window: Option<(Time, u32)>,
     /// Deliveries that expired, and that the tenant was not told of.
     untold: i64,
+    /// Whether any policy of the tenant has dropped a paused webhook's deliveries.
+    may_drop: bool,
 }
 
 impl Ledger {
@@ -88,6 +90,7 @@ impl Ledger {
 impl Account {
     /// Every delivery gets one final status.
     fn follow_deliveries(&mut self, changes: &Changes, policy: &Policy) {
+        self.may_drop |= policy.while_paused == WhilePaused::Drop;
         for Pending { delivery, .. } in &changes.queued {
             assert!(!self.finished.contains(&delivery.id), "a finished delivery came back");
             if let Some(event) = changes.events.iter().find(|event| event.seq == delivery.id.seq) {
@@ -101,6 +104,8 @@ impl Account {
             let successes = history.attempts.iter().filter(|attempt| attempt.error_kind.is_none()).count();
             assert_eq!(successes, usize::from(*ending == Ending::Succeeded));
             assert_eq!(history.cancel_reason.is_some(), *ending == Ending::Cancelled);
+            let is_for_a_pause = matches!(history.cancel_reason, Some(CancelReason::Paused | CancelReason::Plan));
+            assert!(self.may_drop || !is_for_a_pause, "a pause cancelled a delivery under a policy that holds");
             self.untold += i64::from(history.cancel_reason == Some(CancelReason::Expired));
         }
         for notification in &changes.notifications {

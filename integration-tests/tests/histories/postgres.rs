@@ -101,7 +101,7 @@ async fn repeat(database: &Database, turn: Turn, tenants: &[StoredTenant], setti
     let selections = Selection::of_all(described, &inputs, settings, &moment, &credit);
     let tenants = locked.into_iter().zip(tenants).zip(selections).map(|((a, b), c)| (a, b.config.clone(), c));
     let (loaded, mut addresses) =
-        store::turn::load(&connection, tenants.collect(), &inputs, Seq(0), ahead).await.unwrap();
+        store::turn::load(&connection, tenants.collect(), &inputs, (settings, moment.now), ahead).await.unwrap();
 
     let mut window = Window::open(settings, &moment, loaded);
     for input in &inputs {

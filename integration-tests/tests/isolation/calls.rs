@@ -13,7 +13,7 @@ fn gets(calls: impl IntoIterator<Item = Api>, path: &str) -> JoinSet<Answer> {
 #[tokio::test]
 async fn one_tenants_slow_searches_leave_connections_for_another() {
     let database = Database::create().await;
-    let replica = ControlPlane::start(&database, &["--database-pool-size", "8"]).await;
+    let replica = ControlPlane::start(&database, &["--database-pool-size", "16"]).await;
     let (loud, quiet) = (replica.tenant("loud").await, replica.tenant("quiet").await);
     loud.webhook(&Receiver::start().await).await;
 
@@ -30,7 +30,7 @@ async fn one_tenants_slow_searches_leave_connections_for_another() {
 #[tokio::test]
 async fn a_new_key_publishes_while_every_connection_of_the_pool_is_taken() {
     let database = Database::create().await;
-    let replica = ControlPlane::start(&database, &["--database-pool-size", "4"]).await;
+    let replica = ControlPlane::start(&database, &["--database-pool-size", "8"]).await;
     let loud = [replica.tenant("a").await, replica.tenant("b").await, replica.tenant("c").await];
     replica.tenant("quiet").await;
     let quiet = with_key(&replica, "quiet").await;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use malote_control_plane::domain::{NewEvent, Seq, TenantConfig};
+use malote_control_plane::domain::{NewEvent, TenantConfig, Time};
 use malote_control_plane::rules::fleet::Credit;
 use malote_control_plane::rules::{Input, Moment, Publication, Selection};
 use malote_control_plane::simulation::Simulation;
@@ -30,8 +30,8 @@ async fn publishing_to_one_webhook_and_creating_one_read_none_of_the_others() {
         "with first as materialized (select * from shard.webhooks)
          insert into shard.webhooks (tenant, no, id, url, events, max_concurrency, credentials) overriding system value
          select tenant, 1000 + n, n, url, array['copy.' || n], 1, credentials from first, generate_series(1, {WEBHOOKS}) n;
-         insert into shard.webhook_states (tenant, webhook, pending, in_flight, state)
-         select tenant, no, 0, 0, '{{}}' from shard.webhooks on conflict do nothing;
+         insert into shard.webhook_states (tenant, webhook, pending, state)
+         select tenant, no, 0, '{{}}' from shard.webhooks on conflict do nothing;
          update shard.tenants set webhook_count = webhook_count + {WEBHOOKS}"
     );
     let copies = malote.database.of_tenant("acme", &copies).await;
@@ -119,9 +119,10 @@ async fn a_reused_id_loads_the_stored_body_only_if_the_new_one_has_its_size() {
     };
     let (described, settings) = ([(&tenant.id, &tenant.state, &config)].into_iter(), Simulation::new(0).settings);
     let selection = Selection::of_all(described, &[&input], settings, &Moment::default(), &Credit::default()).remove(0);
-    let (loaded, _) = store::turn::load(&connection, vec![(tenant, config, selection)], &[&input], Seq(0), locks.ahead)
-        .await
-        .unwrap();
+    let (loaded, _) =
+        store::turn::load(&connection, vec![(tenant, config, selection)], &[&input], (settings, Time(0)), locks.ahead)
+            .await
+            .unwrap();
     let bodies: Vec<_> = loaded[0].prior_events.iter().map(|event| &event.data).collect();
     assert_eq!(bodies, [&None, &None]);
 }

@@ -91,7 +91,7 @@ async fn an_erasure_names_exactly_one_thing_of_its_own_tenant() {
 }
 
 #[tokio::test]
-async fn a_deleted_tenant_leaves_only_the_record_of_its_deletion() {
+async fn a_deleted_tenant_leaves_only_its_audit_and_its_usage() {
     let malote = Malote::start().await;
     let receiver = echoing().await;
     for name in ["doomed", "spared"] {
@@ -107,10 +107,16 @@ async fn a_deleted_tenant_leaves_only_the_record_of_its_deletion() {
     malote.delete("/v1/tenants/doomed").await.expect(204);
     let database = &malote.database;
     eventually("the purge is over", async || database.count("select count(*) from shard.purges").await == 0).await;
-    for record in ["malote.audit where action = 'tenant.deleted'", "malote.directory where no is null and name is null"]
-    {
-        assert_eq!(database.connect().await.execute(&format!("delete from {record}"), &[]).await.unwrap(), 1);
-    }
+    database.execute("truncate malote.audit, malote.deleted_tenants cascade").await;
+    assert_eq!(
+        database
+            .connect()
+            .await
+            .execute("delete from malote.directory where no is null and name is null", &[])
+            .await
+            .unwrap(),
+        1
+    );
     assert!(!database.dump_has("doomed").await);
     for table in ["queue", "events", "log", "webhook_states"] {
         assert_eq!(database.count(&format!("select count(distinct tenant) from shard.{table}")).await, 1, "{table}");

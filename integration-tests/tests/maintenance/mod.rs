@@ -5,6 +5,8 @@ mod erasures;
 mod forwarding;
 mod replays;
 mod retention;
+mod retention_by_policy;
+mod stored_retention;
 
 use malote_harness::*;
 use serde_json::{Value, json};

@@ -29,7 +29,7 @@ async fn a_pause_that_drops_asks_first_and_says_what_it_dropped() {
 #[tokio::test]
 async fn a_lost_plan_says_what_it_dropped_leads_to_the_replay_and_goes_on_dropping() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
-    let acme = malote.tenant("acme").await;
+    let acme = malote.tenant_with_policy("acme", json!({"while_paused": "drop"})).await;
     let (webhook, viewer) = (acme.webhook(&Receiver::start().await).await, Viewer::of(&malote).await);
     let page = page_of(&webhook);
     acme.publish_all(vec![json!({}); 3]).await;
@@ -52,6 +52,15 @@ async fn a_lost_plan_says_what_it_dropped_leads_to_the_replay_and_goes_on_droppi
     let replay = replay.strip_prefix(&viewer.base).unwrap();
     eventually("all three are counted", async || viewer.sees(replay, &[]).await.contains("will send 3 events again"))
         .await;
+}
+
+#[tokio::test]
+async fn a_lost_plan_under_hold_says_that_what_was_pending_is_kept() {
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    let acme = malote.tenant("acme").await;
+    let (webhook, viewer) = (acme.webhook(&Receiver::start().await).await, Viewer::of(&malote).await);
+    malote.tenant_with("acme", json!({"webhooks_enabled": false})).await;
+    viewer.sees(&page_of(&webhook), &["What was pending is kept", DROPPED]).await;
 }
 
 #[tokio::test]

@@ -90,15 +90,6 @@ async fn further_parameters_go_with_the_request_for_a_token() {
     let form = "grant_type=client_credentials&scope=a+b&empty=&resource=api%3A%2F%2Fa%3Fb%3Dc%26d+%C3%A9";
     assert_eq!(issuer.requests()[0].body, form);
     assert_eq!(acme.list("/v1/webhooks").await[0]["oauth2"]["parameters"], parameters);
-
-    // The rules' tests show that these decide which dispatchers get it.
-    let query = "select array(select json_array_elements_text(options::json->'needs')) from shard.webhooks";
-    let needs = async || malote.database.rows(query).await[0].get::<_, Vec<String>>(0);
-    let path = format!("/v1/webhooks/{}", id(&acme.list("/v1/webhooks").await[0]));
-    acme.patch(&path, json!({"name": "CRM"})).await.expect(200);
-    assert_eq!(needs().await, ["oauth2-parameters"]);
-    acme.patch(&path, json!({"oauth2": null})).await.expect(200);
-    assert!(needs().await.is_empty());
 }
 
 #[tokio::test]

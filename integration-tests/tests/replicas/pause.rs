@@ -40,7 +40,7 @@ async fn a_lost_plan_pauses_and_drops_and_its_return_reactivates_nothing() {
     let mut pair = Pair::start().await;
     let mut tenants = vec![];
     for (name, loss) in [("disabled", json!({"webhooks_enabled": false})), ("limited", json!({"max_endpoints": 0}))] {
-        let tenant = pair.tenant(name, json!({"retry_delays_ms": [3_600_000]})).await;
+        let tenant = pair.tenant(name, json!({"retry_delays_ms": [3_600_000], "while_paused": "drop"})).await;
         let receiver = Receiver::script([500]).await;
         let webhook = path(&tenant[0].webhook(&receiver).await);
         let event = tenant[0].publish(json!({})).await;

@@ -110,7 +110,7 @@ async fn batches_that_wait_for_one_tenant_hold_up_no_retry_or_event_of_their_oth
     let event = |id: &str| Event { tenant_id: id.into(), r#type: "t".into(), data: "{}".into(), ..Event::default() };
     let batches = [(); 3].map(|()| {
         let (mut client, events) = (EventServiceClient::new(replica.grpc()), ["acme", "locked"].map(event).into());
-        tokio::spawn(async move { client.publish(PublishRequest { events, validate_only: false }).await })
+        tokio::spawn(async move { client.publish(PublishRequest { events, ..Default::default() }).await })
     });
     receiver.received(2).await;
     receiver.received_all(&[acme.publish(json!({})).await]).await;

@@ -91,7 +91,7 @@ const STRUCTURE: &str = "
         union all
         select concat_ws(' ', relname, attname, atttypid, attcollation, attnotnull, attcompression, pg_get_expr(adbin, adrelid))
         from pg_attribute left join pg_attrdef on adrelid = attrelid and adnum = attnum
-        where attrelid = c.oid and attnum > 0
+        where attrelid = c.oid and attnum > 0 and not attisdropped
         union all
         select pg_get_indexdef(indexrelid) from pg_index where indrelid = c.oid
         union all
@@ -129,5 +129,5 @@ async fn every_shard_has_the_first_ones_tables_also_after_later_migrations() {
                   where relnamespace = 'malote'::regnamespace and relkind in ('r', 'p') and attname = 'tenant'
                   and to_regclass('malote_2.' || relname) is null order by 1";
     let strays = Vec::from_iter(database.rows(strays).await.iter().map(|row| row.get::<_, String>(0)));
-    assert_eq!(strays, ["audit", "keys"], "a tenant's other tables belong in SHARD_TABLES");
+    assert_eq!(strays, ["audit", "deleted_usage", "keys"], "a tenant's other tables belong in SHARD_TABLES");
 }

@@ -24,7 +24,7 @@ fn event(tenant: &str, id: &str, data: &'static str) -> Event {
 }
 
 async fn publish(malote: &Malote, events: &[Event]) -> Result<Vec<PublishResult>, Status> {
-    let request = PublishRequest { events: events.to_vec(), validate_only: false };
+    let request = PublishRequest { events: events.to_vec(), allow_missing: true, ..Default::default() };
     Ok(EventServiceClient::new(malote.grpc()).publish(request).await?.into_inner().results)
 }
 

@@ -48,7 +48,7 @@ async fn a_replica_that_is_too_old_changes_nothing_and_says_why() {
 async fn the_format_does_not_change_under_a_transaction_of_the_older_one() {
     let database = Database::empty().await;
     apply(&database, &[]).await;
-    let config = DatabaseConfig { url: database.url.clone(), pool_size: 2, prepared_statements: true };
+    let config = DatabaseConfig { url: database.url.clone(), pool_size: 4, prepared_statements: true };
     let replica = store::Database::new(&config).unwrap();
     let admitted = replica.begin().await.unwrap();
 

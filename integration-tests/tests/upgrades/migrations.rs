@@ -90,7 +90,8 @@ async fn no_migration_reads_through_the_log_while_it_holds_locks() {
     database.connect().await.batch_execute(FILL).await.unwrap();
 
     for (index, migration) in MIGRATIONS.iter().enumerate().skip(1) {
-        if let Migration::Script(sql) | Migration::Format(_, sql) = migration {
+        if let Migration::Script(sql) | Migration::Format(_, sql) | Migration::EachShard(sql) = migration {
+            let sql = malote_migrations::in_shard(sql, 1);
             let trial = database.connect().await;
             trial.batch_execute(&format!("begin; {sql}")).await.unwrap();
             let read: i64 = trial.query_one(ROWS_READ, &[]).await.unwrap().get(0);
@@ -98,5 +99,52 @@ async fn no_migration_reads_through_the_log_while_it_holds_locks() {
             trial.batch_execute("rollback").await.unwrap();
         }
         assert_eq!(try_apply(&database, &MIGRATIONS[..=index]).await.unwrap(), 1);
+    }
+}
+
+#[tokio::test]
+async fn what_release_1_left_out_of_its_rows_is_filled_in() {
+    const STORED: &str = r#"
+        insert into malote.tenants (id, policy) values ('acme', 'durable');
+        create table malote.events_0 partition of malote.events default;
+        insert into malote.events (seq, created_at, tenant, deliveries, type) values (1, 1, 1, 1, 'a'), (2, 1, 1, 1, 'webhook.test');
+        insert into malote.queue values (1, 1, 1, 1, 3, null, 'a', '{}', '{"bytes":6}'), (3, 1, 1, 1, 7, null, 'a', '{}', '{"bytes":2}');
+        insert into malote.webhook_states values
+            (1, 1, 2, 1, 1, '{"backlog":{"floor":1,"hurries":{}},"health":{"failing_since":5}}'),
+            (1, 2, 0, 0, null, '{"health":{"failing_since":5}}');
+        insert into malote.jobs (tenant, id, task) values (1, 'old', '{"replay":{"webhook":1}}')"#;
+    let database = Database::empty().await;
+    try_apply(&database, &MIGRATIONS[..1]).await.unwrap();
+    database.connect().await.batch_execute(STORED).await.unwrap();
+    apply(&database, &[]).await;
+
+    let states = database.rows("select state from malote.webhook_states order by webhook").await;
+    let filled = [
+        r#"{"backlog":{"bytes":2056,"leased_bytes":1030,"floor":1,"expedited":{}},"health":{"failing_since":5}}"#,
+        r#"{"health":{"failing_since":5,"idle_since":5}}"#,
+    ];
+    assert_eq!(Vec::from_iter(states.iter().map(|row| row.get::<_, &str>(0))), filled);
+    assert_eq!(database.count("select sum(seq)::bigint from malote.events where test").await, 2);
+    assert_eq!(database.count("select count(*) from malote.jobs where arrived is null").await, 1);
+}
+
+#[tokio::test]
+async fn a_change_of_format_gets_its_locks_among_transactions_that_always_overlap() {
+    let database = Database::empty().await;
+    apply(&database, &[]).await;
+    let busy = async |delay: u64| {
+        let client = database.connect().await;
+        tokio::time::sleep(std::time::Duration::from_millis(delay)).await;
+        loop {
+            client.batch_execute("select pg_sleep(0.8) from malote.format").await.unwrap();
+        }
+    };
+    let migration = async {
+        eventually("both are busy", async || database.count("select count(*) from pg_locks where relation = 'malote.format'::regclass and database = (select oid from pg_database where datname = current_database())").await == 2).await;
+        apply(&database, &[Migration::Format(malote_migrations::FORMAT + 1, "select")]).await
+    };
+    tokio::select! {
+        applied = tokio::time::timeout(PATIENCE, migration) => assert_eq!(applied.unwrap(), 1),
+        _ = async { tokio::join!(busy(0), busy(400)) } => {}
     }
 }

@@ -44,7 +44,7 @@ async fn the_public_key_stands_for_the_secret_rotates_like_one_and_has_no_legacy
     assert!(!request.headers.contains_key("x-old"));
 
     let third = rotate(json!({"grace_ms": 0})).await["public_key"].take();
-    assert_eq!(acme.patch(&path(&webhook), webhook.clone()).await.expect(200)["public_key"], third);
+    acme.patch(&path(&webhook), webhook.clone()).await.refused(409, "CONFLICT");
     let request = send().await;
     assert!(verifies(&third, &request) && !verifies(first, &request));
     let changed = acme.patch(&path(&webhook), json!({"signing": "hmac"})).await;

@@ -4,6 +4,7 @@ mod by_hand;
 mod ed25519;
 mod events;
 mod fleet;
+mod idempotency;
 mod keys;
 mod large_rows;
 mod log;

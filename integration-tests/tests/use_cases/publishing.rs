@@ -31,7 +31,8 @@ async fn an_event_gets_one_delivery_for_each_webhook_that_matches_its_type() {
 async fn an_event_with_no_delivery_is_not_stored_and_says_why() {
     let malote = replica().await;
     let event = json!({"id": "once", "type": "deal.won", "data": 1});
-    assert_eq!(publish(&malote.for_tenant("acme"), event.clone()).await["reason"], "unknown_tenant");
+    let allowed = malote.for_tenant("acme").post("/v1/events?allow_missing=true", event.clone()).await;
+    assert_eq!(allowed.expect(202)["reason"], "unknown_tenant");
     let acme = malote.tenant_with("acme", json!({"policy": "paced"})).await;
     assert_eq!(publish(&acme, event.clone()).await["reason"], "no_webhook");
     let webhook = acme.webhook_with(unsent(json!({"status": "paused"}))).await;
@@ -167,4 +168,23 @@ async fn any_created_at_reaches_the_body_and_moves_no_schedule() {
         let shown = acme.get(&format!("/v1/webhooks/deliveries/{}", id(&delivery))).await.expect(200);
         assert!(shown["payload"].as_str().unwrap().contains(created_at), "{shown}");
     }
+}
+
+#[tokio::test]
+async fn a_batch_with_a_tenant_that_does_not_exist_is_refused_whole() {
+    let malote = replica().await;
+    for name in ["acme", "globex", "gone"] {
+        malote.tenant(name).await.webhook_with(unsent(json!({}))).await;
+    }
+    malote.for_tenant("gone").publish(json!({})).await;
+    malote.delete("/v1/tenants/gone").await.expect(204);
+    for missing in ["acmee", "gone"] {
+        let batch = json!({"events": (["acme", "globex", missing].map(|tenant| json!({"tenant_id": tenant, "type": "a", "data": 1})))});
+        let refusal = malote.post("/v1/events/batch", batch).await.refused(404, "NOT_FOUND");
+        assert!(
+            refusal["field"] == "events[2].tenant_id" && refusal["message"].as_str().unwrap().contains(missing),
+            "{refusal}"
+        );
+    }
+    assert_eq!(malote.list("/v1/fleet/deliveries").await.len(), 0);
 }

@@ -34,9 +34,17 @@ async fn a_replaced_secret_signs_beside_the_new_one_until_its_grace_ends() {
     assert!(verifies(&third, &eventually("one secret signs", async || Some(send().await).filter(alone)).await));
 
     let fourth = rotate(json!({"grace_ms": 0})).await;
-    acme.patch(&path(&webhook), webhook.clone()).await.expect(200);
+    let refusal = acme.patch(&path(&webhook), webhook.clone()).await.refused(409, "CONFLICT");
+    assert_eq!(refusal["field"], "secret");
+    acme.patch(&path(&webhook), json!({"secret": fourth})).await.expect(200);
     let request = send().await;
     assert!(alone(&request) && verifies(&fourth, &request), "sending back the answer to creation undoes no rotation");
+
+    // The way back that the refusal names.
+    for secret in [&json!("any other secret"), first] {
+        acme.patch(&path(&webhook), json!({"secret": secret})).await.expect(200);
+    }
+    assert!(verifies(first, &send().await));
 }
 
 #[tokio::test]

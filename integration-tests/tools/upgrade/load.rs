@@ -82,6 +82,6 @@ async fn publish(clients: [Api; 2], acknowledged: Arc<AtomicUsize>, stop: Cancel
             assert!([202, 503].contains(&answer.status().as_u16()), "{:?}", answer.text().await);
             acknowledged.fetch_add(if answer.status() == 202 { BATCH } else { 0 }, Relaxed);
         }
-        tokio::time::sleep(Duration::from_millis(50)).await;
+        tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }

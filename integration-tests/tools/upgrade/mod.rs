@@ -32,22 +32,36 @@ async fn roll_from(binary: &str) {
     let load = Load::start(&replicas).await;
     load.flows().await;
 
-    replace(&mut replicas[0], &database).await;
-    if database.count("select version::bigint from malote.format").await > format_of(&backup).await {
-        is_shut_out(&replicas[1], &stock, &answers).await;
-        let refused = old(&database).run().await;
-        assert!(refused.code > 0 && refused.stderr.contains("format version"), "{refused:?}");
-        let keys = format!("{}=,{ENCRYPTION_KEY}", "A".repeat(43));
-        let reencrypt = Program::new(&["reencrypt", "--database-url", &database.url, "--encryption-key", &keys]);
-        assert!(reencrypt.of_binary(binary).run().await.stderr.contains("format version"));
+    // Release 1 takes its locks in an order that no migration can follow, so its replicas are stopped first.
+    let is_release_1 = format_of(&backup).await == 1;
+    if is_release_1 {
+        replicas[1].process.stop().await;
     }
-    replace(&mut replicas[1], &database).await;
+    replicas[0].process.stop().await;
+    start_anew(&mut replicas[0], &database).await;
+    let new_dispatcher = match is_release_1 {
+        true => {
+            old_dispatcher.says("too old").await;
+            Some(dispatcher.start().await)
+        }
+        false => {
+            is_shut_out(&replicas[1], &stock, &answers).await;
+            let refused = old(&database).run().await;
+            assert!(refused.code > 0 && refused.stderr.contains("format version"), "{refused:?}");
+            let keys = format!("{}=,{ENCRYPTION_KEY}", "A".repeat(43));
+            let reencrypt = Program::new(&["reencrypt", "--database-url", &database.url, "--encryption-key", &keys]);
+            assert!(reencrypt.of_binary(binary).run().await.stderr.contains("format version"));
+            replicas[1].process.stop().await;
+            None
+        }
+    };
+    start_anew(&mut replicas[1], &database).await;
     load.flows().await;
 
     are_as_before(&replicas[1], &answers).await;
     stock.goes_on(&replicas[1], &database).await;
     old_dispatcher.stop().await;
-    let _dispatcher = dispatcher.start().await;
+    let _dispatchers = (new_dispatcher, dispatcher.start().await);
     load.flows().await;
     load.finish().await;
 
@@ -56,9 +70,8 @@ async fn roll_from(binary: &str) {
     ControlPlane::start(&database.restored_copy().await, &[]).await.tenant("after-a-restore").await;
 }
 
-/// Drains a replica, and starts today's binary on its ports.
-async fn replace(replica: &mut ControlPlane, database: &Database) {
-    replica.process.stop().await;
+/// Starts today's binary on the ports of a replica that has stopped.
+async fn start_anew(replica: &mut ControlPlane, database: &Database) {
     let (http, grpc) = (replica.http_addr.to_string(), replica.grpc_addr.to_string());
     *replica = ControlPlane::start(database, &["--http-addr", &http, "--grpc-addr", &grpc]).await;
 }

@@ -170,11 +170,7 @@ impl Stock {
         assert_eq!(replayed, 2 * FAILED, "each failed once, and was replayed once");
 
         let entry = Api::new(&replica.url).get(&format!("/portal?token={}", self.portal_token)).await;
-        let header = |name| entry.headers[name].to_str().unwrap().split(';').next().unwrap();
-        let page = Answer::to(
-            Api::new(&replica.url).request("GET", header("location")).header("cookie", header("set-cookie")),
-        );
-        assert!(page.await.text.contains("/moved"));
+        assert!(entry.status >= 400 && !entry.headers.contains_key("set-cookie"), "a link names no installation yet");
     }
 }
 

@@ -155,7 +155,7 @@ impl<'a> Importer<'a> {
     async fn create_tenant(&self, new: &NewTenants) -> Result<(), Status> {
         let max_endpoints = (self.wanted > limits::DEFAULT_ENDPOINTS as usize).then_some(self.wanted as u32);
         let tenant = Some(Tenant { policy: new.policy.clone(), max_endpoints, ..Tenant::default() });
-        let request = PutTenantRequest { id: self.tenant.clone(), tenant, update_mask: None };
+        let request = PutTenantRequest { id: self.tenant.clone(), tenant, ..Default::default() };
         self.session.tenants().put_tenant(request).await.map(drop)
     }
 }

@@ -20,7 +20,7 @@ pub async fn offer(v: &Viewer, webhook: &v1::Webhook) -> Result<Option<String>, 
     if !v.may_replay() || !(is_new || v.query.has("widened")) {
         return Ok(None);
     }
-    let since = v.link.now.minus(v.portal.settings.retention.as_millis() as u64);
+    let since = v.link.now.minus(v.retention_ms);
     let is_worth_it = v.service().may_have_missed_events(&v.caller, &webhook.id).await?;
     Ok(v.backfill_path(&webhook.id, since, "").filter(|_| is_worth_it))
 }

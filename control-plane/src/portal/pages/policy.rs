@@ -16,6 +16,5 @@ struct Page<'a> {
 
 /// Shows it.
 pub async fn show(v: Arc<Viewer>) -> Answer {
-    let retention_ms = v.portal.settings.retention.as_millis() as u64;
-    v.show(Page { v: &v, topics: v.policy(&v.policy, retention_ms) }, &v.query)
+    v.show(Page { v: &v, topics: v.policy(&v.policy, v.retention_ms) }, &v.query)
 }

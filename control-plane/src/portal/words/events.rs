@@ -1,9 +1,7 @@
 //! What became of a stored event, and why one may not be stored.
 
-use std::borrow::Borrow;
-use std::time::Duration;
-
 use malote_proto::v1::{self, MissReason};
+use std::borrow::Borrow;
 
 use super::{Badge, Language};
 
@@ -51,8 +49,8 @@ impl Language {
     }
 
     /// What it can mean that no stored event has an id.
-    pub fn not_stored(self, policy: &v1::Policy, retention: &Duration) -> [String; 3] {
-        let (retention, unmatched) = (self.duration(retention.as_millis() as u64), self.unmatched(policy));
+    pub fn not_stored(self, policy: &v1::Policy, retention_ms: &u64) -> [String; 3] {
+        let (retention, unmatched) = (self.duration(*retention_ms), self.unmatched(policy));
         let not_taken = if policy.keep_unmatched {
             say!(
                 self,

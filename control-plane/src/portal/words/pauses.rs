@@ -24,8 +24,13 @@ impl Language {
             "Until it is reactivated, new events are dropped: they are not sent, and can’t be replayed.",
             "Até a reativação, os novos eventos são descartados: não são enviados nem podem ser reenviados.",
         );
+        let is_for_plan = reason == PausedReason::Plan || !plan_has_webhooks;
         match (reason, policy.while_paused()) {
-            _ if reason == PausedReason::Plan || !plan_has_webhooks => lost,
+            (_, WhilePaused::Hold) if is_for_plan => self.t(
+                "What was pending is kept, and is sent at reactivation. Until then, new events are dropped.",
+                "O que estava pendente fica guardado e é enviado na reativação. Até lá, os novos eventos são descartados.",
+            ),
+            _ if is_for_plan => lost,
             (_, WhilePaused::Hold) => self.t(
                 "Events are kept for as long as the history lasts, and are sent at reactivation.",
                 "Os eventos ficam guardados pelo prazo do histórico e são enviados na reativação.",

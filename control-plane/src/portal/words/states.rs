@@ -72,6 +72,7 @@ impl Language {
         match kind {
             NotificationKind::WebhookPaused => self.badge("bad", "Webhook paused", "Webhook pausado"),
             NotificationKind::WebhookRecovered => self.badge("good", "Webhook recovered", "Webhook recuperado"),
+            NotificationKind::DeliveriesDropped => self.badge("calm", "Deliveries cancelled", "Entregas canceladas"),
             NotificationKind::DeliveriesExpired => self.badge("calm", "Deliveries expired", "Entregas expiradas"),
             NotificationKind::WebhookFailing | NotificationKind::Unspecified => {
                 self.badge("warn", "Webhook failing", "Webhook com falhas")

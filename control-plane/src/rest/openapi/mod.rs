@@ -11,6 +11,7 @@ use super::layout::{Place, fields_at, is_document, only_resource, resource};
 use super::publish;
 use crate::api::ACTOR_HEADER;
 use crate::api::operations::{OPERATIONS, Operation, Side, method_of};
+use crate::service::IDEMPOTENCY_KEY;
 use schemas::{Role, Schemas, reference};
 
 const DESCRIPTION: &str = "Publish events, manage webhooks and read the delivery log.\n\n\
@@ -79,6 +80,8 @@ fn describe(operation: &Operation, schemas: &mut Schemas) -> Value {
     let mut parameters: Vec<_> = fields_at(operation, Place::Path).map(|f| parameter(f, "path", schemas)).collect();
     parameters.extend((operation.side == Side::Tenant).then(tenant_header));
     parameters.extend((operation.verb != http::Method::GET || operation.path.ends_with("/secret")).then(actor_header));
+    let repeat = "Any text. For 24 hours a repeat of the call with the same key has no second effect.";
+    parameters.extend(operation.takes_idempotency_key().then(|| key_header(repeat)));
     parameters.extend(fields_at(operation, Place::Query).map(|field| parameter(field, "query", schemas)));
     described["parameters"] = parameters.into();
 
@@ -104,13 +107,11 @@ fn publishing(schemas: &mut Schemas) -> [Value; 2] {
     };
     let batch = list("EventBatch", "Up to 1,000 events and 16 MiB: all are stored, or none.", "events", &event);
     let results = list("PublishResults", "One result for each event, in the same order.", "data", &result);
-    let key = json!({
-        "name": publish::IDEMPOTENCY_KEY, "in": "header", "schema": { "type": "string" },
-        "description": "Any text. An event without an `id` gets one that is derived from it, so a retry is a duplicate.",
-    });
-    let validate_only = parameter(publish::validate_only(), "query", schemas);
-    let operations = [("PublishEvent", event, result, Some(key)), ("PublishEvents", batch, results, None)];
-    operations.map(|(name, request, answer, key)| {
+    let key = key_header(
+        "Any text. Each event without an `id` gets one from it and its position, so a repeat is a duplicate.",
+    );
+    let query = publish::query_fields().map(|field| parameter(field, "query", schemas));
+    [("PublishEvent", event, result), ("PublishEvents", batch, results)].map(|(name, request, answer)| {
         let mut described =
             outline(name, method_of(PublishRequest::SCHEMA), StatusCode::ACCEPTED, Some(answer.clone()));
         described["responses"]["200"] = json!({ "description": "With `validate_only`.", "content": content(answer) });
@@ -118,7 +119,7 @@ fn publishing(schemas: &mut Schemas) -> [Value; 2] {
             "name": "traceparent", "in": "header", "schema": { "type": "string" },
             "description": "A W3C trace context, which the events' attempts join.",
         });
-        described["parameters"] = [tenant_header(), trace, validate_only.clone()].into_iter().chain(key).collect();
+        described["parameters"] = [tenant_header(), trace, key.clone()].into_iter().chain(query.clone()).collect();
         described["requestBody"] = body(request, true);
         described
     })
@@ -154,6 +155,10 @@ fn tenant_header() -> Value {
 fn actor_header() -> Value {
     let description = "Who is acting, for the audit: up to 256 bytes.";
     json!({ "name": ACTOR_HEADER, "in": "header", "description": description, "schema": { "type": "string" } })
+}
+
+fn key_header(description: &str) -> Value {
+    json!({ "name": IDEMPOTENCY_KEY, "in": "header", "description": description, "schema": { "type": "string" } })
 }
 
 fn body(schema: Value, required: bool) -> Value {

@@ -17,8 +17,6 @@ pub struct Offer {
     pub stream: u64,
     pub dispatcher: DispatcherTag,
     capacity: Amount,
-    /// What it can do beyond the first release.
-    features: Vec<String>,
     slots: AtomicI64,
     /// The last lease may overdraw this, so that small bodies cannot keep a large one waiting.
     bytes: AtomicI64,
@@ -29,9 +27,9 @@ pub struct Offer {
 
 impl Offer {
     /// No credit yet, from a dispatcher of this size.
-    pub fn new(stream: u64, dispatcher: DispatcherTag, capacity: Amount, features: Vec<String>) -> Self {
+    pub fn new(stream: u64, dispatcher: DispatcherTag, capacity: Amount) -> Self {
         let (slots, bytes, suspect, unprobed) = Default::default();
-        Self { stream, dispatcher, capacity, features, slots, bytes, suspect, unprobed }
+        Self { stream, dispatcher, capacity, slots, bytes, suspect, unprobed }
     }
 
     /// Adds to its credit.
@@ -83,14 +81,13 @@ impl Offer {
 }
 
 /// What one lease asks of a dispatcher.
-pub struct Need<'a> {
+pub struct Need {
     pub bytes: u32,
     /// What its tenant has in flight.
     pub held: Amount,
     /// Whether its webhook has nothing in flight, and whether it has lately answered quickly.
     pub is_idle: bool,
     pub is_quick: bool,
-    pub features: &'a [String],
     /// Dispatchers that lately failed at it. They get it only if no other here can.
     pub avoid: [Option<DispatcherTag>; 2],
     /// Whether it rather waits for another replica's dispatcher than goes to one of those.
@@ -155,7 +152,7 @@ impl Credit {
     }
 
     /// Takes a slot for a lease, and returns whose it is.
-    pub(in crate::rules) fn take(&mut self, need: &Need<'_>, random: &mut fastrand::Rng) -> Option<&Offer> {
+    pub(in crate::rules) fn take(&mut self, need: &Need, random: &mut fastrand::Rng) -> Option<&Offer> {
         let position = loop {
             let position = self.probed(need).or_else(|| self.choose(need, random))?;
             let taken = self.offers[position].take(need.bytes);
@@ -172,18 +169,18 @@ impl Credit {
 
     /// The suspect for which this lease is the next probe. One that fails only at some receivers, as with a stale trust
     /// store, is tried on those if they have anything to send.
-    fn probed(&self, need: &Need<'_>) -> Option<usize> {
+    fn probed(&self, need: &Need) -> Option<usize> {
         let suits = |offer: &Arc<Offer>| {
             let best = need.blamed == Some(offer.dispatcher);
             let wait = if best { limits::PROBE_ROLL_CALLS } else { limits::ANY_PROBE_ROLL_CALLS };
-            offer.awaits_probe(wait) && need.is_met_by(offer)
+            offer.awaits_probe(wait)
         };
         (need.may_probe && self.probes > 0).then(|| self.offers.iter().position(suits)).flatten()
     }
 
     /// A dispatcher at random, weighted by its free slots. Always taking the one with the most would give nearly
     /// everything to one that fails at once.
-    fn choose(&self, need: &Need<'_>, random: &mut fastrand::Rng) -> Option<usize> {
+    fn choose(&self, need: &Need, random: &mut fastrand::Rng) -> Option<usize> {
         let room = Room::of(need.held, need.bytes, self.free, self.capacity);
         if room.for_webhook(need.is_idle, need.is_quick) == 0 {
             return None;
@@ -193,7 +190,7 @@ impl Credit {
             for (position, offer) in self.offers.iter().enumerate() {
                 let slots = offer.usable_slots();
                 let suits = !offer.is_suspect() && need.avoid.contains(&Some(offer.dispatcher)) == avoided;
-                if slots > 0 && suits && need.is_met_by(offer) {
+                if slots > 0 && suits {
                     all_slots += slots;
                     if chosen.is_none() || random.u64(..all_slots) < slots {
                         chosen = Some(position);
@@ -203,12 +200,6 @@ impl Credit {
             chosen
         };
         draw(false).or_else(|| (!need.waits_for_another).then(|| draw(true)).flatten())
-    }
-}
-
-impl Need<'_> {
-    fn is_met_by(&self, offer: &Offer) -> bool {
-        self.features.iter().all(|feature| offer.features.contains(feature))
     }
 }
 

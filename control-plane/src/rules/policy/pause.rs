@@ -12,22 +12,27 @@ pub enum Intake {
 }
 
 impl Intake {
-    /// The intake of a webhook that is paused for this reason, if it is, and drops its deliveries for that one.
-    pub(super) fn of(paused: Option<PauseReason>, dropping: Option<CancelReason>) -> Self {
-        match (paused, dropping) {
-            (_, None) => Self::Queue,
-            (Some(PauseReason::Failures | PauseReason::Gone), Some(CancelReason::Paused)) => Self::LogCancelled,
-            (_, Some(_)) => Self::Refuse,
+    /// The intake of a webhook that is not deleted, and is paused for this reason, if it is.
+    pub(super) fn of(paused: Option<PauseReason>, config: &TenantConfig) -> Self {
+        match (paused, config.policy.while_paused) {
+            (None, _) => Self::Queue,
+            (Some(reason), _) if is_for_plan(reason, config) => Self::Refuse,
+            (Some(_), WhilePaused::Hold) => Self::Queue,
+            (Some(PauseReason::Failures | PauseReason::Gone), WhilePaused::Drop) => Self::LogCancelled,
+            (Some(_), WhilePaused::Drop) => Self::Refuse,
         }
     }
 }
 
 /// Why a paused webhook keeps no deliveries, if so.
 pub(super) fn dropping(paused: PauseReason, config: &TenantConfig) -> Option<CancelReason> {
-    if paused == PauseReason::Plan || !config.plan_has_webhooks {
-        return Some(CancelReason::Plan);
-    }
-    (config.policy.while_paused == WhilePaused::Drop).then_some(CancelReason::Paused)
+    let reason = if is_for_plan(paused, config) { CancelReason::Plan } else { CancelReason::Paused };
+    (config.policy.while_paused == WhilePaused::Drop).then_some(reason)
+}
+
+/// Whether the plan began a pause, or is what keeps it from ending.
+fn is_for_plan(paused: PauseReason, config: &TenantConfig) -> bool {
+    paused == PauseReason::Plan || !config.plan_has_webhooks
 }
 
 /// What the tenant is told of a pause that cancelled so many deliveries.

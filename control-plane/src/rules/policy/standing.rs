@@ -91,7 +91,7 @@ impl Standing {
 
     /// What it does with a new event at present.
     pub fn intake(&self) -> Intake {
-        Intake::of(self.state.paused, self.dropping())
+        if self.config.deleted { Intake::Refuse } else { Intake::of(self.state.paused, &self.tenant) }
     }
 
     /// Until when attempts that fall due are spent unsent, a hold of the fleet aside.

@@ -206,6 +206,11 @@ impl Queue {
         }
     }
 
+    /// Whether a drop has cancelled rows that may still be in the queue.
+    pub fn has_mark(&self) -> bool {
+        self.rows.rest.mark.zip(self.rows.floor()).is_some_and(|(mark, floor)| floor <= mark.through)
+    }
+
     /// Starts a sweep if anything may have outlived the retention.
     pub fn begin_expiry(&mut self) {
         let floor = self.rows.floor().filter(|floor| *floor < self.kept_from);

@@ -171,10 +171,9 @@ impl Rows {
     /// Removes a loaded row, to be put back changed or to be finished.
     pub fn take(&mut self, seq: Seq) -> Option<Pending> {
         let Row { pending: row, stored } = *self.rows.remove(&seq)?;
-        // Release 1 did not count its rows' bytes, so the sums may fall short.
-        self.rest.bytes = self.rest.bytes.saturating_sub(row.lease_bytes().into());
+        self.rest.bytes -= u64::from(row.lease_bytes());
         if row.lane == Lane::Leased {
-            self.rest.leased_bytes = self.rest.leased_bytes.saturating_sub(row.lease_bytes().into());
+            self.rest.leased_bytes -= u64::from(row.lease_bytes());
         }
         if !self.lanes[row.lane as usize].remove(&row.place()) {
             self.rest.dropped = self.rest.dropped.saturating_sub(1);

@@ -8,7 +8,7 @@ use crate::rules::fleet::{Credit, Offer};
 use crate::rules::{Changes, Input, Moment, Selection};
 use crate::simulation::{Response, Simulation, StoredTenant, play};
 
-/// One tenant, and a replica with a dispatcher for each list of features. Other replicas have `elsewhere` more.
+/// One tenant, and a replica with so many dispatchers `here`. Other replicas have `elsewhere` more.
 struct Fleet {
     tenant: StoredTenant,
     offers: Arc<[Arc<Offer>]>,
@@ -16,18 +16,17 @@ struct Fleet {
 }
 
 impl Fleet {
-    fn new(policy: Policy, features: &[&[&str]], elsewhere: u32) -> Self {
-        let offer = |(tag, features): (u32, &&[&str])| {
+    fn new(policy: Policy, here: u32, elsewhere: u32) -> Self {
+        let offer = |tag: u32| {
             let capacity = Amount { slots: 100, bytes: 1 << 30 };
-            let offer =
-                Offer::new(tag.into(), DispatcherTag(tag), capacity, features.iter().map(|it| (*it).into()).collect());
+            let offer = Offer::new(tag.into(), DispatcherTag(tag), capacity);
             offer.add(capacity);
             Arc::new(offer)
         };
-        let roster = (0..features.len() as u32 + elsewhere).map(|tag| (DispatcherTag(tag), false)).collect();
+        let roster = (0..here + elsewhere).map(|tag| (DispatcherTag(tag), false)).collect();
         Self {
             tenant: StoredTenant::new(TENANT, policy, &[32]),
-            offers: (0..).zip(features).map(offer).collect(),
+            offers: (0..here).map(offer).collect(),
             moment: Moment { now: Simulation::START, roster, ..Moment::default() },
         }
     }
@@ -54,19 +53,9 @@ fn streams(changes: &Changes) -> Vec<u64> {
 }
 
 #[test]
-fn a_delivery_is_leased_only_to_a_dispatcher_that_has_what_it_needs() {
-    for (features, leased_to) in [([&[][..], &["a", "b"], &["a"]], vec![1; 20]), ([&[], &["a"], &["b"]], vec![])] {
-        let mut fleet = Fleet::new(plain(), &features, 0);
-        Arc::make_mut(&mut fleet.tenant.setup).webhooks.get_mut(&WEBHOOK).unwrap().options.needs =
-            vec!["a".into(), "b".into()];
-        assert_eq!(streams(&fleet.publish(20)), leased_to);
-    }
-}
-
-#[test]
 fn a_retry_goes_to_another_dispatcher() {
     for response in [Response::Refused, 403.into()] {
-        let mut fleet = Fleet::new(plain(), &[&[], &[]], 0);
+        let mut fleet = Fleet::new(plain(), 2, 0);
         let first = fleet.publish(30);
         let failed = streams(&first).iter().filter(|stream| **stream == 0).count();
         assert!((5..=25).contains(&failed), "the work is not spread");
@@ -79,7 +68,7 @@ fn a_retry_goes_to_another_dispatcher() {
 #[test]
 fn a_retry_waits_a_moment_for_another_replicas_dispatcher_but_not_if_there_is_none() {
     for (elsewhere, at_once) in [(1, 0), (0, 1)] {
-        let mut fleet = Fleet::new(plain(), &[&[]], elsewhere);
+        let mut fleet = Fleet::new(plain(), 1, elsewhere);
         let first = fleet.publish(1);
         fleet.report(&first, 0, Response::Refused);
         assert_eq!([MINUTE, SECOND].map(|ms| fleet.turn(ms, None).grants.len()), [at_once, 1 - at_once]);
@@ -89,7 +78,7 @@ fn a_retry_waits_a_moment_for_another_replicas_dispatcher_but_not_if_there_is_no
 #[test]
 fn one_dispatchers_misses_open_the_breaker_only_once_a_peer_has_missed_too() {
     let breaker = Some(BreakerPolicy { failures: 3, cooldown_ms: MINUTE, mode: Waiting::Hold, notify: true });
-    let mut fleet = Fleet::new(Policy { breaker, ..plain() }, &[&[], &[]], 0);
+    let mut fleet = Fleet::new(Policy { breaker, ..plain() }, 2, 0);
     let first = fleet.publish(30);
     assert_eq!(fleet.report(&first, 0, Response::Refused).notifications, []);
     assert_eq!(streams(&fleet.publish(2)), [1, 1]);

@@ -98,7 +98,7 @@ fn a_pause_says_how_many_deliveries_it_dropped() {
         assert_eq!(world.command(Command::Pause(WEBHOOK)), Reply::Dropped(dropped));
         assert_eq!(world.command(Command::Pause(WEBHOOK)), Reply::Dropped(0));
     }
-    let mut world = World::new(pausing(WhilePaused::Hold));
+    let mut world = World::new(pausing(WhilePaused::Drop));
     world.answer(500).publish(["a", "a", "b"]);
     pause(&mut world, PauseReason::Plan);
     assert_eq!(world.notices, [Notice::PausedAndDropped(PauseReason::Plan, 3)]);
@@ -116,10 +116,31 @@ fn under_hold_deliveries_are_kept_new_ones_join_them_and_all_go_on_in_order_at_r
 }
 
 #[test]
-fn under_drop_and_at_every_plan_pause_unfinished_deliveries_end_cancelled() {
-    let drops = REASONS.map(|reason| (WhilePaused::Drop, reason));
-    for (while_paused, reason) in drops.into_iter().chain([(WhilePaused::Hold, PauseReason::Plan)]) {
-        let mut world = World::new(pausing(while_paused));
+fn under_hold_a_lost_plan_keeps_what_was_pending_and_takes_nothing_new() {
+    for reason in [PauseReason::Plan, PauseReason::Manual] {
+        let mut world = World::new(pausing(WhilePaused::Hold));
+        let ids = world.answer(500).publish(["a", "a"]);
+        pause(&mut world, reason);
+        world.edit(|config| config.plan_has_webhooks = false).publish_many(1);
+        reactivate(&mut world);
+        assert_eq!(ids.map(|id| world.run(DAY).status(id)), ["succeeded"; 2], "{reason:?}");
+        assert_eq!(world.order(), [ids[0], ids[0], ids[1]]);
+    }
+}
+
+#[test]
+fn a_new_policy_that_drops_what_a_pause_has_held_says_how_many_once() {
+    let mut world = World::new(pausing(WhilePaused::Hold));
+    world.answer(500).publish(["a", "a", "b"]);
+    pause(&mut world, PauseReason::Manual);
+    world.edit(|config| config.policy.while_paused = WhilePaused::Drop).run(DAY).publish_many(1);
+    assert_eq!(world.notices, [Notice::Dropped(3)]);
+}
+
+#[test]
+fn under_drop_unfinished_deliveries_end_cancelled() {
+    for reason in REASONS {
+        let mut world = World::new(pausing(WhilePaused::Drop));
         let ids = world.answer(500).publish(["a", "a"]);
         pause(&mut world, reason);
         reactivate(&mut world);

@@ -13,8 +13,8 @@ use super::policy::breaker::Phase;
 use super::policy::{Intake, Standing, expiry};
 use super::queue::{Queue, RowScan, Scanner};
 use crate::domain::{
-    Amount, CancelReason, Delivery, DeliveryId, DropMark, Ending, Event, Expired, Finished, History, Lane, Origin,
-    PauseReason, Pending, Progress, Seq, WebhookConfig, WebhookNo, WebhookState,
+    Amount, CancelReason, Delivery, DeliveryId, DropMark, Ending, Event, Expired, Finished, History, Lane, Notice,
+    Origin, PauseReason, Pending, Progress, Seq, WebhookConfig, WebhookNo, WebhookState,
 };
 use crate::limits;
 
@@ -35,10 +35,6 @@ impl Webhook {
     pub fn open(no: WebhookNo, config: WebhookConfig, before: Option<WebhookState>, cx: &mut Context) -> Self {
         let mut state = before.clone().unwrap_or_default();
         let backlog = std::mem::take(&mut state.backlog);
-        if backlog.pending() == 0 {
-            // Release 1 did not store since when nothing is pending, so none of its time of failing counts.
-            state.health.idle_since = state.health.idle_since.or(state.health.failing_since);
-        }
         let state = WebhookState { schedule: Default::default(), expired: Expired::default(), ..state };
         let mut webhook = Self {
             no,
@@ -54,7 +50,12 @@ impl Webhook {
         if !cx.config.plan_has_webhooks {
             webhook.pause(Some(PauseReason::Plan), cx);
         }
+        let held = webhook.held();
         webhook.drop_unless_kept(cx);
+        // A pause tells of what it drops itself. Here it is a new policy that drops what an earlier pause has held.
+        if held > 0 && webhook.standing.dropping().is_some() && !webhook.standing.config().deleted {
+            cx.notify(no, Some(Notice::Dropped(held)), webhook.standing.last_failure());
+        }
         webhook
     }
 
@@ -237,11 +238,20 @@ impl Webhook {
     /// though they may yet succeed.
     fn pause(&mut self, reason: Option<PauseReason>, cx: &mut Context) -> u64 {
         let Some(reason) = reason else { return 0 };
-        let pending = Lane::ALL.into_iter().filter(|lane| *lane != Lane::Test).map(|lane| self.queue.count(lane));
-        let (dropped, notice) = self.standing.pause(reason, pending.sum());
+        let (dropped, notice) = self.standing.pause(reason, self.pending());
         cx.notify(self.no, notice, self.standing.last_failure());
         self.drop_unless_kept(cx);
         dropped
+    }
+
+    /// Its pending deliveries but for tests, which no pause drops.
+    fn pending(&self) -> u64 {
+        Lane::ALL.into_iter().filter(|lane| *lane != Lane::Test).map(|lane| self.queue.count(lane)).sum()
+    }
+
+    /// Those of them that no drop has counted yet. Requests in flight stay in their lane after one.
+    fn held(&self) -> u64 {
+        self.pending() - if self.queue.has_mark() { self.queue.count(Lane::Leased) } else { 0 }
     }
 
     fn drop_unless_kept(&mut self, cx: &Context) {

@@ -163,7 +163,7 @@ fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Contex
     Some(bytes)
 }
 
-fn need<'a>(Webhook { standing, queue, .. }: &'a Webhook, row: &Pending, cx: &Context) -> Need<'a> {
+fn need<'a>(Webhook { standing, queue, .. }: &'a Webhook, row: &Pending, cx: &Context) -> Need {
     let reach = standing.reach();
     let avoid = [row.progress.failed_on, reach.doubted()];
     // Another replica's dispatcher is worth a short wait only where the last one may have been at fault.
@@ -179,7 +179,6 @@ fn need<'a>(Webhook { standing, queue, .. }: &'a Webhook, row: &Pending, cx: &Co
         held: cx.in_flight,
         is_idle: queue.count(Lane::Leased) == 0,
         is_quick: standing.is_quick(),
-        features: &standing.config().options.needs,
         avoid,
         waits_for_another: in_doubt && waited_ms < limits::OTHER_DISPATCHER_WAIT_MS && cx.roster.has_other_than(&avoid),
         may_probe: is_well

@@ -36,9 +36,9 @@ pub struct KnownCallers {
 
 impl KnownCallers {
     /// One that knows these admin tokens, and no key yet.
-    pub fn new(admin_tokens: &[String], database: &Database) -> Result<Self, store::Error> {
+    pub fn new(admin_tokens: &[String], database: &Database) -> Self {
         let admins = admin_tokens.iter().map(|token| hash(token.trim())).collect();
-        Ok(Self { admins, keys: KeyCache::new(database)? })
+        Self { admins, keys: KeyCache::new(database) }
     }
 
     /// Makes a revocation count at once on this replica. On the others it counts when their findings go stale.

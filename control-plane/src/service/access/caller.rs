@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 pub use malote_proto::v1::Scope;
 
 use super::authentication::Hash;
@@ -20,6 +21,8 @@ pub struct Caller {
     pub(in crate::service) token: Option<Hash>,
     /// Whom it says that it acts for.
     pub(in crate::service) actor: Option<Arc<str>>,
+    /// What makes a repeat of this call harmless.
+    pub idempotency_key: Option<Bytes>,
     /// The id of the one webhook that its key is confined to.
     pub(in crate::service) webhook: Option<Arc<str>>,
     /// Whether it sees only the origin of a URL, whose path can be a secret.
@@ -44,6 +47,11 @@ impl Caller {
         Self { token: Some(token), ..Self::new(Rights::Admin, "admin") }
     }
 
+    /// Malote itself, for what it does unasked or by a flag.
+    pub(in crate::service) fn malote() -> Self {
+        Self::new(Rights::Admin, "malote")
+    }
+
     /// Whoever has the key with this id and hash.
     pub(in crate::service) fn key(id: &str, token: Hash, tenant: Option<TenantId>, scopes: Arc<[Scope]>) -> Self {
         let origins_only = scopes
@@ -58,6 +66,7 @@ impl Caller {
             credential: credential.into(),
             token: None,
             actor: None,
+            idempotency_key: None,
             webhook: None,
             origins_only: false,
             locale: None,

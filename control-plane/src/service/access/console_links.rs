@@ -45,13 +45,15 @@ impl Service {
         let actor = input::actor("actor", &request.actor)?.map(String::from);
         let expires_at = store::clock::now(&self.database.connect().await?).await?.plus(ttl);
         let terms = Terms { maker, actor, read_only: request.read_only, expires_at };
-        let url = self.link("console", Purpose::ConsoleLink, &terms);
+        let url = self.link("console", Purpose::ConsoleLink(&self.database.installation()), &terms);
         Ok(v1::CreateConsoleLinkResponse { url, expires_at: Some(timestamp(expires_at)) })
     }
 
     /// Finds out what a link's token is good for, if anything.
     pub async fn console_access(&self, token: &str) -> Result<Option<ConsoleLink>, Error> {
-        let Some(Terms { maker, actor, read_only, expires_at }) = self.terms(Purpose::ConsoleLink, token) else {
+        let Some(Terms { maker, actor, read_only, expires_at }) =
+            self.terms(Purpose::ConsoleLink(&self.database.installation()), token)
+        else {
             return Ok(None);
         };
         let now = store::clock::now(&self.database.connect().await?).await?;

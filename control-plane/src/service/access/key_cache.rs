@@ -1,7 +1,7 @@
 //! Whose each key is, as the database said a moment ago.
 //!
-//! Lookups have a pool of their own, so no slow call keeps anyone from authenticating. A key that has been good before
-//! takes one of its connections at a time, however many calls present it. All other keys together leave one free, so
+//! Lookups are urgent, so no slow call keeps anyone from authenticating. A key that has been good before
+//! takes one of their few connections at a time, however many calls present it. All other keys together leave one free, so
 //! a flood of wrong ones shuts out nobody who is known.
 
 use std::sync::Arc;
@@ -25,6 +25,7 @@ pub struct KeyCache {
     /// Kept so that a busy publisher whose key was revoked does not load the database. None of these can turn good,
     /// since nobody can present a key before it is stored.
     wrong: Cache<Hash, ()>,
+    lookups: Semaphore,
     first_lookups: Semaphore,
     /// How many times this replica has revoked keys.
     revocations: AtomicU64,
@@ -34,21 +35,22 @@ pub struct KeyCache {
 struct Finding {
     caller: Option<Caller>,
     asked_at: Instant,
-    revocations: u64,
+    epoch: u64,
 }
 
 impl KeyCache {
     /// An empty one.
-    pub fn new(database: &Database) -> Result<Self, Error> {
+    pub fn new(database: &Database) -> Self {
         let good = Cache::builder().max_capacity(limits::GOOD_KEYS).time_to_idle(limits::KEY_REMEMBERED);
         let wrong = Cache::builder().max_capacity(limits::WRONG_KEYS).time_to_live(limits::KEY_CACHE_AGE);
-        Ok(Self {
-            database: database.with_own_pool(limits::KEY_CONNECTIONS)?,
+        Self {
+            database: database.urgent(),
+            lookups: Semaphore::new(limits::KEY_CONNECTIONS),
             good: good.eviction_policy(EvictionPolicy::lru()).build(),
             wrong: wrong.build(),
             first_lookups: Semaphore::new(limits::KEY_CONNECTIONS - 1),
             revocations: AtomicU64::new(0),
-        })
+        }
     }
 
     /// Has every key looked up again at its next use, including those whose lookup is under way.
@@ -85,14 +87,20 @@ impl KeyCache {
 
     async fn refreshed(&self, hash: Hash, finding: &Mutex<Finding>) -> Result<Option<Caller>, Error> {
         let mut finding = in_time(finding.lock()).await?;
-        if finding.asked_at.elapsed() >= limits::KEY_CACHE_AGE || finding.revocations != self.revocations.load(SeqCst) {
+        if finding.asked_at.elapsed() >= limits::KEY_CACHE_AGE || finding.epoch != self.epoch() {
             *finding = Box::pin(self.look_up(hash)).await?;
         }
         Ok(finding.caller.clone())
     }
 
+    /// Goes up with each revocation on this replica, and each restore.
+    fn epoch(&self) -> u64 {
+        self.revocations.load(SeqCst) + self.database.generation()
+    }
+
     async fn look_up(&self, hash: Hash) -> Result<Finding, Error> {
-        let (asked_at, revocations) = (Instant::now(), self.revocations.load(SeqCst));
+        let _connection = in_time(self.lookups.acquire()).await?;
+        let (asked_at, epoch) = (Instant::now(), self.epoch());
         let caller = keys::find(&self.database.connect().await?, &hash).await?.map(|key| {
             let scopes = key.config.scopes.iter().filter_map(|word| Scope::from_word(word)).collect();
             let mut caller = Caller::key(&key.config.id, hash, key.config.tenant, scopes);
@@ -103,7 +111,7 @@ impl KeyCache {
             self.wrong.insert(hash, ());
             self.good.invalidate(&hash);
         }
-        Ok(Finding { caller, asked_at, revocations })
+        Ok(Finding { caller, asked_at, epoch })
     }
 }
 

@@ -10,7 +10,10 @@ use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::fields::output::timestamp;
 use crate::service::fields::page::Page;
+use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
+use crate::store::idempotency::Made;
+use crate::store::tenants::directory;
 use crate::store::{Connection, keys};
 
 impl Service {
@@ -33,6 +36,15 @@ impl Service {
             Some((tenant, id)) => self.begin_confining(tenant, id).await?,
             None => (self.database.begin().await?, None),
         };
+        let owner = directory::numbers(&connection, tenant.as_slice()).await?.into_values().next();
+        let receipt = match idempotency::claim(&connection, caller, owner, &request).await? {
+            Claim::First(receipt) => receipt,
+            Claim::Repeat(Made { object_id, .. }) => {
+                return Err(idempotency::conflict(format!(
+                    "has made the key {object_id}, which cannot be shown again; revoke that one, and create another under a new idempotency key"
+                )));
+            }
+        };
         let facts =
             Facts::default().shown("name", &name).shown("scopes", &scopes).shown("webhook_id", &request.webhook_id);
         let config = keys::Config { id: random_id(), tenant, name, scopes, webhook_id: request.webhook_id.clone() };
@@ -40,6 +52,7 @@ impl Service {
         let stored = keys::insert(&connection, config, webhook, &hash(&key)).await?;
         let (stored, tenant) = stored.ok_or_else(|| Error::not_found("tenant", request.tenant_id()))?;
         audit::record(&connection, caller, tenant, "key.created", Some(&stored.config.id), Changes::to(facts)).await?;
+        receipt.note(&connection, &stored.config.id).await?;
         connection.commit().await?;
         Ok(v1::CreateKeyResponse { key: Some(v1::Key { key: Some(key), ..message(stored) }) })
     }

@@ -24,20 +24,14 @@ struct Terms {
     no: i32,
     read_only: bool,
     expires_at: Time,
-    /// The choices, by their numbers in the API. Release 1's links have none.
-    #[serde(default)]
+    /// The choices, by their numbers in the API.
     locale: i32,
-    #[serde(default)]
     theme: i32,
-    #[serde(default)]
     pages: Vec<i32>,
     /// The credential that made it, and who it said would use it.
-    #[serde(default)]
     maker: Option<String>,
-    #[serde(default)]
     actor: Option<String>,
     /// A link shows no more of a URL than its maker may see.
-    #[serde(default)]
     origins_only: bool,
 }
 
@@ -103,7 +97,7 @@ impl Service {
         let (no, maker, origins_only) = (tenant.no.0, Some(caller.credential.to_string()), caller.origins_only);
         let terms =
             Terms { tenant: tenant_id, no, read_only, expires_at, locale, theme, pages, maker, actor, origins_only };
-        let url = self.link("portal", Purpose::PortalLink, &terms);
+        let url = self.link("portal", Purpose::PortalLink(&self.database.installation()), &terms);
         Ok(v1::CreatePortalLinkResponse { url, expires_at: Some(timestamp(expires_at)) })
     }
 
@@ -120,7 +114,9 @@ impl Service {
 
     /// Finds out what a link's token is good for.
     pub async fn portal_access(&self, token: &str) -> Result<PortalAccess, Error> {
-        let Some(terms) = self.terms::<Terms>(Purpose::PortalLink, token) else { return Ok(PortalAccess::Invalid) };
+        let Some(terms) = self.terms::<Terms>(Purpose::PortalLink(&self.database.installation()), token) else {
+            return Ok(PortalAccess::Invalid);
+        };
         let Terms { read_only, expires_at, pages, .. } = terms;
         let id = terms.tenant.as_str().into();
         let tenant = tenants::get(&self.database.for_tenant(&id).connect().await?, &id).await?;

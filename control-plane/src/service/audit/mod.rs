@@ -9,28 +9,31 @@ use super::fields::input;
 use super::fields::output::timestamp;
 use super::fields::page::{Page, Place};
 use super::{Caller, Error, Service};
-use crate::domain::Time;
-pub use crate::store::audit::Owner;
-use crate::store::audit::{self, Entry, Record, Selection};
+use crate::domain::{TenantNo, Time};
+use crate::store::audit::{self, Entry, Owner, Record, Selection};
 use crate::store::{Connection, tenants};
 
 /// Records what a caller has done. It commits or is undone with the rest of the transaction.
 pub async fn record(
     connection: &Connection,
     caller: &Caller,
-    owner: impl Into<Owner<'_>>,
+    tenant: impl Into<Option<TenantNo>>,
     action: &str,
     object_id: Option<&str>,
     changes: Changes,
 ) -> Result<(), Error> {
-    let entry = Entry {
+    Ok(audit::insert(connection, tenant.into(), &entry(caller, action, object_id, changes)).await?)
+}
+
+/// What the audit says of a caller's action.
+pub fn entry(caller: &Caller, action: &str, object_id: Option<&str>, changes: Changes) -> Entry {
+    Entry {
         action: action.into(),
         actor: caller.actor.as_deref().map(String::from),
         credential: caller.credential.to_string(),
         object_id: object_id.map(String::from),
-        changes: serde_json::to_string(&changes).map_err(Error::internal)?,
-    };
-    Ok(audit::insert(connection, owner.into(), &entry).await?)
+        changes: serde_json::json!(changes).to_string(),
+    }
 }
 
 impl Service {
@@ -48,9 +51,11 @@ impl Service {
 
         let connection = self.database_of(tenant.as_ref()).snapshot().await?;
         let owner = match &tenant {
-            Some(id) => {
-                tenants::get(&connection, id).await?.map_or(Owner::DeletedTenant(id), |it| Owner::Tenant(it.no))
-            }
+            Some(id) => match tenants::get(&connection, id).await? {
+                Some(tenant) => Owner::Tenant(tenant.no),
+                None if caller.own_tenant().is_none() => Owner::DeletedTenant(id),
+                None => return Err(Error::not_found("tenant", &id.0)),
+            },
             None => Owner::Platform,
         };
         let which = Selection {
@@ -60,7 +65,6 @@ impl Service {
             actor: input::actor("actor", &request.actor)?,
             since: period.start.time(),
             before: cursor.min((period.end.time(), 0)),
-            retention: self.settings.audit_retention,
         };
         let (mut rows, is_short) = audit::list(&connection, &which, page.rows()).await?;
         let next_cursor = page.cut_short(&mut rows, is_short, |last| Place(last.place.0.0, last.place.1));

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use futures_util::future::OptionFuture;
+use malote_proto::json::Message;
 use malote_proto::v1;
 
 use super::{unknown, view};
@@ -12,6 +13,7 @@ use crate::rules::{Command, Reply, Resend};
 use crate::scheduler::Edit;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
+use crate::service::idempotency::{self, Claim, Receipt};
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::store::deliveries::Stored;
 use crate::store::{self, tenants, webhooks};
@@ -26,8 +28,26 @@ impl Service {
         let (tenant, id) =
             self.tenant_of_delivery(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
         self.sends_by_hand.admit(&tenant, Instant::now())?;
+        let mut edit = self.edit(&tenant).await?;
+        let new = match claim(&mut edit, caller, &request).await? {
+            Some(earlier) => {
+                drop(edit);
+                earlier
+            }
+            None => self.redeliver(caller, edit, &tenant, id).await?,
+        };
+        Ok(v1::RedeliverDeliveryResponse { delivery: Some(self.show_delivery(caller, &tenant, new, false).await?) })
+    }
+
+    async fn redeliver(
+        &self,
+        caller: &Caller,
+        edit: Edit,
+        tenant: &TenantId,
+        id: DeliveryId,
+    ) -> Result<DeliveryId, Error> {
         // The event is read under the lock, so that no erasure can pass between the reading and the copy.
-        let (edit, original, webhook) = self.edit_delivery(&tenant, id).await?;
+        let (original, webhook) = self.delivery_to_change(&edit, tenant, id).await?;
         let event =
             store::events::get(edit.connection(), edit.tenant(), &[id.seq]).await?.pop().ok_or_else(|| unknown(id))?;
         if event.data.is_none() {
@@ -48,8 +68,7 @@ impl Service {
         record(&edit, caller, "delivery.redelivered", id).await?;
         let (origin, body) = (Origin::Redelivery(id.seq), Some(original.delivery().history.body));
         let resend = Resend { webhook: id.webhook, event, origin, body, bulk: false, replay: None };
-        let new = create(edit, Command::Resend(resend)).await?;
-        Ok(v1::RedeliverDeliveryResponse { delivery: Some(self.show_delivery(caller, &tenant, new, false).await?) })
+        create(edit, Command::Resend(resend)).await
     }
 
     /// Makes a pending delivery's next attempt due now.
@@ -85,14 +104,23 @@ impl Service {
         let event_type = input::given(request.event_type.trim());
         let example = OptionFuture::from(event_type.map(|name| self.example_of(caller, name))).await.transpose()?;
         self.sends_by_hand.admit(&tenant, Instant::now())?;
-        let edit = self.edit(&tenant).await?;
+        let mut edit = self.edit(&tenant).await?;
         let tenant = lookup::tenant(edit.connection(), &tenant).await?;
         let webhook = lookup::webhook(edit.connection(), tenant.no, &request.id).await?;
         let data = example.unwrap_or_else(|| serde_json::json!({ "webhook_id": webhook.id }).to_string().into());
         let event = NewEvent { event_type: event_type.unwrap_or("webhook.test").into(), data, ..NewEvent::default() };
         let changes = Changes::to(Facts::default().shown("event_type", &event_type));
-        audit::record(edit.connection(), caller, tenant.no, "webhook.tested", Some(&webhook.id), changes).await?;
-        let id = create(edit, Command::Test(webhook.no, event)).await?;
+        let id = match claim(&mut edit, caller, &request).await? {
+            Some(earlier) => {
+                drop(edit);
+                earlier
+            }
+            None => {
+                audit::record(edit.connection(), caller, tenant.no, "webhook.tested", Some(&webhook.id), changes)
+                    .await?;
+                create(edit, Command::Test(webhook.no, event)).await?
+            }
+        };
 
         let Some(attempt) = self.await_test(&tenant, id).await? else {
             let message = format!(
@@ -137,7 +165,8 @@ impl Service {
         command: fn(DeliveryId) -> Command,
     ) -> Result<v1::Delivery, Error> {
         let (tenant, id) = self.tenant_of_delivery(caller, Scope::WriteWebhooks, tenant, id).await?;
-        let (edit, stored, webhook) = self.edit_delivery(&tenant, id).await?;
+        let edit = self.edit(&tenant).await?;
+        let (stored, webhook) = self.delivery_to_change(&edit, &tenant, id).await?;
         let finished = || Error::new(Code::Conflict, "the delivery has finished; redeliver it to send it again");
         if !matches!(stored, Stored::Queued(row) if webhook.state.backlog.drops(&row).is_none()) {
             return Err(finished());
@@ -149,17 +178,34 @@ impl Service {
         }
     }
 
-    /// Begins a change of a delivery. What would refuse it is checked first, since the audit commits with the command.
-    async fn edit_delivery(
+    /// Reads a delivery under the lock. What would refuse it is checked first, since the audit commits with the command.
+    async fn delivery_to_change(
         &self,
+        edit: &Edit,
         tenant: &TenantId,
         id: DeliveryId,
-    ) -> Result<(Edit, Stored, webhooks::Record), Error> {
-        let edit = self.edit(tenant).await?;
+    ) -> Result<(Stored, webhooks::Record), Error> {
         let tenant = lookup::tenant(edit.connection(), tenant).await?;
         let stored = self.delivery(edit.connection(), &tenant, id).await?;
         let webhook = webhooks::by_no(edit.connection(), tenant.no, id.webhook).await?.ok_or_else(|| unknown(id))?;
-        Ok((edit, stored, webhook))
+        Ok((stored, webhook))
+    }
+}
+
+/// The delivery that an earlier call has made, if this one repeats it. Otherwise the edit notes the one that it makes.
+async fn claim(
+    edit: &mut Edit,
+    caller: &Caller,
+    request: &(impl prost::Message + Message),
+) -> Result<Option<DeliveryId>, Error> {
+    match idempotency::claim(edit.connection(), caller, Some(edit.tenant()), request).await? {
+        Claim::First(Receipt(call)) => {
+            edit.creates_for(call);
+            Ok(None)
+        }
+        Claim::Repeat(made) => {
+            DeliveryId::parse(&made.object_id).map(Some).ok_or_else(|| Error::not_found("delivery", &made.object_id))
+        }
     }
 }
 

@@ -38,7 +38,7 @@ impl Service {
         let view = self.view(caller, &connection, &tenant, webhook_id).await?;
         // A delivery of any age may have failed just now, so the period does not shorten the search.
         let mut search = search(&v1::ListDeliveriesRequest { errors_only: true, ..Default::default() })?;
-        search.seqs.start = self.cutoff(&tenant);
+        search.seqs.start = tenant.cutoff();
 
         let mut page = Page { size: limits::PAGE_ROWS as usize, cursor: None };
         let (began, mut seen, mut found) = (Instant::now(), 0, vec![]);
@@ -66,7 +66,7 @@ impl Service {
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
         let mut found = deliveries::load(&connection, tenant.no, ids).await?;
-        found.retain(|stored| stored.delivery().id.seq >= self.cutoff(&tenant));
+        found.retain(|stored| stored.delivery().id.seq >= tenant.cutoff());
         self.view(caller, &connection, &tenant, webhook_id).await?.messages(&found).await
     }
 }

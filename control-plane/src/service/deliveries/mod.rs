@@ -15,7 +15,7 @@ use super::fields::input;
 use super::fields::output::Mirrored;
 use super::fields::page::Page;
 use super::{Caller, Error, Scope, Service, lookup};
-use crate::domain::{DeliveryId, Ending, Origin, Retention, Seq, TenantId, TenantNo, type_matches};
+use crate::domain::{DeliveryId, Ending, Origin, TenantId, TenantNo, type_matches};
 use crate::limits;
 use crate::store::deliveries::search::Search;
 use crate::store::deliveries::{self, Loaded, Stored};
@@ -47,7 +47,7 @@ impl Service {
 
         let connection = self.database.for_tenant(tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, tenant).await?;
-        search.seqs.start = search.seqs.start.max(self.cutoff(&tenant));
+        search.seqs.start = search.seqs.start.max(tenant.cutoff());
         let view = self.view(caller, &connection, &tenant, &request.webhook_id).await?;
         let (found, next_cursor) = find(&connection, tenant.no, &view, &search, &page).await?;
         Ok(v1::ListDeliveriesResponse { data: view.messages(&found).await?, next_cursor })
@@ -99,7 +99,7 @@ impl Service {
         id: DeliveryId,
     ) -> Result<Stored, Error> {
         let stored = deliveries::load(connection, tenant.no, &[id]).await?.pop();
-        stored.filter(|_| id.seq >= self.cutoff(tenant)).ok_or_else(|| unknown(id))
+        stored.filter(|_| id.seq >= tenant.cutoff()).ok_or_else(|| unknown(id))
     }
 
     /// A view of one webhook's deliveries or, with no id, of all the tenant's.
@@ -112,14 +112,9 @@ impl Service {
     ) -> Result<View<'a>, Error> {
         let webhooks = match input::given(webhook_id) {
             Some(id) => vec![lookup::webhook(connection, tenant.no, id).await?.into()],
-            None => webhooks::since(connection, tenant.no, self.cutoff(tenant).time()).await?,
+            None => webhooks::since(connection, tenant.no, tenant.cutoff().time()).await?,
         };
         Ok(View::new(caller, connection, tenant, webhooks))
-    }
-
-    /// The lowest seq that may still be read.
-    pub(super) fn cutoff(&self, tenant: &tenants::Record) -> Seq {
-        Retention::from(self.settings.retention).cutoff(tenant.now)
     }
 }
 

@@ -15,7 +15,8 @@ use crate::service::{Caller, Code, Error, Scope, Service};
 use crate::store::webhooks::pulls::{self, Pulled};
 
 /// The webhooks that consumers have lately named, so that one which only goes on waiting costs no statement.
-pub struct Known(Cache<(TenantId, String), Pulled>);
+/// Each is kept with the generation of the database that it was read from.
+pub struct Known(Cache<(TenantId, String), (u64, Pulled)>);
 
 impl Default for Known {
     fn default() -> Self {
@@ -42,7 +43,8 @@ impl Service {
             input::number("max", request.max.unwrap_or(limits::DEFAULT_PULLED_AT_ONCE), 1..=limits::PULLED_AT_ONCE)?;
         let wait_ms = input::number("wait_ms", request.wait_ms, limits::PULL_WAIT_MS)?;
         let deadline = Instant::now() + Duration::from_millis(wait_ms);
-        let known = self.pulled.0.get(&name).filter(|it| wait_ms > 0 && it.options.idle_ttl_ms.is_none());
+        let known = self.pulled.0.get(&name).filter(|(of, _)| *of == self.database.generation());
+        let known = known.map(|(_, it)| it).filter(|it| wait_ms > 0 && it.options.idle_ttl_ms.is_none());
         let webhook = if let Some(known) = known { known } else { self.find_pulled(&name, wait_ms).await? };
 
         let consumers = self.scheduler.consumers();
@@ -91,16 +93,23 @@ impl Service {
 
     /// Reads a `pull` webhook. A temporary one then lasts for its time, after so much more.
     async fn find_pulled(&self, name: &(TenantId, String), more_ms: u64) -> Result<Pulled, Error> {
-        let connection = self.database.for_tenant(&name.0).on_node().connect().await?;
-        let webhook =
-            pulls::find(&connection, &name.0, &name.1).await?.ok_or_else(|| Error::not_found("webhook", &name.1))?;
+        let (connection, webhook) = loop {
+            let connection = self.database.for_tenant(&name.0).on_node().connect().await?;
+            if let Some(webhook) = pulls::find(&connection, &name.0, &name.1).await? {
+                break (connection, webhook);
+            }
+            drop(connection);
+            if !self.database.reroute(&name.0).await? {
+                return Err(Error::not_found("webhook", &name.1));
+            }
+        };
         if !webhook.options.is_pulled() {
             return Err(Error::new(Code::Conflict, "the webhook is posted to; create one with the mode pull"));
         }
         if let Some(ttl_ms) = webhook.options.idle_ttl_ms {
             pulls::put_off_expiry(&connection, &webhook, ttl_ms + more_ms).await?;
         }
-        self.pulled.0.insert(name.clone(), webhook.clone());
+        self.pulled.0.insert(name.clone(), (self.database.generation(), webhook.clone()));
         Ok(webhook)
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use malote_proto::json::Message;
 use malote_proto::{Timestamp, v1};
 
 use crate::domain::{FleetTask, Recall, Task, TenantId, TenantNo, Time};
@@ -12,6 +13,7 @@ use crate::service::error::quoted;
 use crate::service::fields::input;
 use crate::service::fields::output::{job_status, timestamp};
 use crate::service::fields::page::{Page, Place};
+use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Code, Error, Scope, Service};
 use crate::store::fleet::jobs::{self, Order, Record, Work};
 use crate::store::tenants::directory;
@@ -25,11 +27,11 @@ impl Service {
         request: v1::CreateRecallRequest,
     ) -> Result<v1::CreateRecallResponse, Error> {
         caller.require_admin()?;
-        let v1::CreateRecallRequest { event_type, since, until, tenant_ids, dry_run } = request;
+        let v1::CreateRecallRequest { event_type, since, until, tenant_ids, dry_run } = request.clone();
         let event_type = input::optional_pattern("event_type", &event_type)?
             .ok_or_else(|| Error::field("event_type", "is missing; give the type of the events to recall"))?;
         let task = |since, until| FleetTask::Recall(Recall { event_type, since, until });
-        let job = self.order(caller, task, (since, until), tenant_ids, dry_run).await?;
+        let job = self.order((caller, &request), task, (since, until), tenant_ids, dry_run).await?;
         Ok(v1::CreateRecallResponse { job: Some(job) })
     }
 
@@ -40,10 +42,10 @@ impl Service {
         request: v1::CreateFleetReplayRequest,
     ) -> Result<v1::CreateFleetReplayResponse, Error> {
         caller.require_admin()?;
-        let v1::CreateFleetReplayRequest { event_type, since, until, tenant_ids, dry_run } = request;
+        let v1::CreateFleetReplayRequest { event_type, since, until, tenant_ids, dry_run } = request.clone();
         let event_type = input::optional_pattern("event_type", &event_type)?;
         let task = |since, until| FleetTask::Replay { event_type, since, until };
-        let job = self.order(caller, task, (since, until), tenant_ids, dry_run).await?;
+        let job = self.order((caller, &request), task, (since, until), tenant_ids, dry_run).await?;
         Ok(v1::CreateFleetReplayResponse { job: Some(job) })
     }
 
@@ -120,7 +122,7 @@ impl Service {
 
     async fn order(
         &self,
-        caller: &Caller,
+        (caller, request): (&Caller, &(impl prost::Message + Message)),
         task: impl FnOnce(Time, Time) -> FleetTask,
         (since, until): (Option<Timestamp>, Option<Timestamp>),
         tenant_ids: Option<v1::TenantIds>,
@@ -128,6 +130,10 @@ impl Service {
     ) -> Result<v1::Job, Error> {
         let (since, until) = input::since_and_until(since, until)?;
         let connection = self.database.begin().await?;
+        let receipt = match idempotency::claim(&connection, caller, None, request).await? {
+            Claim::First(receipt) => receipt,
+            Claim::Repeat(made) => return Ok(message(job(&connection, &made.object_id).await?)),
+        };
         let tenants = match tenant_ids {
             Some(given) => Some(tenants(&connection, &given.ids).await?),
             None => None,
@@ -144,6 +150,7 @@ impl Service {
             let facts = Facts::of(&job).only(&["event_type", "since", "until", "tenants"]);
             audit::record(&connection, caller, None, action, Some(&id), Changes::to(facts)).await?;
         }
+        receipt.note(&connection, &id).await?;
         connection.commit().await?;
         Ok(job)
     }

@@ -94,7 +94,6 @@ impl Service {
                 webhook_id: webhook.id,
                 url: caller.url(&webhook.url),
                 paused: webhook.state.paused.is_some(),
-                // Release 1 kept neither of those.
                 since: since.or(health.failing_since).or(health.last_failure_at).map(timestamp),
                 last_cause: last.map(|attempt| cause(&attempt, Locale::En)),
                 pending,
@@ -117,7 +116,11 @@ impl Service {
 
     async fn fleet(&self) -> Result<v1::Fleet, Error> {
         let fleet = store::fleet::overview(&self.database).await?;
+        let installation = store::installation::get(&self.database.connect().await?).await?;
         Ok(v1::Fleet {
+            installation_id: installation.id,
+            retention_ms: installation.retention.ms,
+            audit_retention_ms: installation.audit_retention.ms,
             due: fleet.due.slots,
             in_flight: fleet.in_flight.slots,
             oldest_due_ms: fleet.oldest_due_ms,

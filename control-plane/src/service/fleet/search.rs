@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use malote_proto::v1;
 
-use crate::domain::{DeliveryId, Retention, Seq, WebhookNo};
+use crate::domain::{DeliveryId, Seq, WebhookNo};
 use crate::limits;
 use crate::service::deliveries::view::View;
 use crate::service::deliveries::{find, search};
@@ -13,7 +13,7 @@ use crate::service::fields::page::Page;
 use crate::service::{Caller, Error, Scope, Service, lookup};
 use crate::store::deliveries::search::Search;
 use crate::store::fleet::search;
-use crate::store::{Connection, clock, planning, webhooks};
+use crate::store::{Connection, planning, retention, webhooks};
 
 impl Service {
     /// Finds what has an id, and the tenants whose id or name has the text in it.
@@ -25,8 +25,7 @@ impl Service {
         caller.require(Scope::ReadTenants)?;
         let Some(text) = input::text("text", request.text.trim())? else { return Ok(Default::default()) };
         let connection = self.database.snapshot().await?;
-        let cutoff = self.fleet_cutoff(&connection).await?;
-        let hits = planning::afresh(&connection, search::find(&connection, text, cutoff)).await?;
+        let hits = planning::afresh(&connection, search::find(&connection, text)).await?;
         let data = hits.into_iter().map(|hit| v1::SearchHit {
             kind: v1::SearchHitKind::from_word(&hit.kind).unwrap_or_default().into(),
             id: hit.id,
@@ -53,7 +52,8 @@ impl Service {
         let webhook = input::given(&request.webhook_id).map(|id| input::id("webhook_id", id)).transpose()?;
 
         let connection = self.database.snapshot().await?;
-        search.seqs.start = search.seqs.start.max(self.fleet_cutoff(&connection).await?);
+        let installation = retention::current(&connection, None).await?;
+        search.seqs.start = search.seqs.start.max(installation.retention.cutoff(installation.now));
         let period_end = DeliveryId { seq: search.seqs.end.min(Seq(i64::MAX - 1)), webhook: WebhookNo(0) };
         let mut step = Page { size: page.size + 1, cursor: Some(page.cursor.unwrap_or(period_end).min(period_end)) };
         let (began, mut data) = (Instant::now(), vec![]);
@@ -68,10 +68,6 @@ impl Service {
             }
             step.cursor = end;
         }
-    }
-
-    async fn fleet_cutoff(&self, connection: &Connection) -> Result<Seq, Error> {
-        Ok(Retention::from(self.settings.retention).cutoff(clock::now(connection).await?))
     }
 }
 
@@ -92,7 +88,8 @@ async fn stretch(
         search.seqs.start = search.seqs.start.max(end.map(|end| end.seq).unwrap_or_default());
         let tenant = lookup::tenant(connection, &tenant).await?;
         let view = View::new(caller, connection, &tenant, webhooks::summaries(connection, tenant.no, nos).await?);
-        let (stored, stopped_at) = find(connection, tenant.no, &view, &search, page).await?;
+        let kept = Search { seqs: search.seqs.start.max(tenant.cutoff())..search.seqs.end, ..search.clone() };
+        let (stored, stopped_at) = find(connection, tenant.no, &view, &kept, page).await?;
         found.extend(view.messages(&stored).await?.into_iter().filter_map(|it| Some((DeliveryId::parse(&it.id)?, it))));
         found.sort_by_key(|(id, _)| std::cmp::Reverse(*id));
         let is_full_at = found.get(page.size - 1).map(|(id, _)| *id);

@@ -37,7 +37,7 @@ impl Service {
 
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
-        let mut seqs = period.start.max(self.cutoff(&tenant))..period.end.min(page.cursor.map_or(period.end, Seq));
+        let mut seqs = period.start.max(tenant.cutoff())..period.end.min(page.cursor.map_or(period.end, Seq));
         let (began, mut found, mut count) = (Instant::now(), vec![], page.size + 1);
         let next_cursor = loop {
             let walked =
@@ -86,7 +86,7 @@ impl Service {
         let id =
             input::existing("event", id).map_err(|it| if it.code == Code::NotFound { not_stored(id) } else { it })?;
         let seq = planning::afresh(connection, history::with_id(connection, tenant.no, id)).await?;
-        let seq = seq.filter(|seq| *seq >= self.cutoff(tenant));
+        let seq = seq.filter(|seq| *seq >= tenant.cutoff());
         events::get(connection, tenant.no, seq.as_slice()).await?.pop().ok_or_else(|| not_stored(id))
     }
 }

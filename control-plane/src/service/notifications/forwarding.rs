@@ -35,6 +35,7 @@ impl Service {
             event_type: notification.kind().word().unwrap_or_default().into(),
             data: serde_json::to_vec(&notification).map_err(Error::internal)?.into(),
             created_at: Some(seq.time()),
+            allow_missing: true,
             ..NewEvent::default()
         };
         match self.scheduler.publish(vec![(TenantId::OPERATOR.into(), event)]).await.map_err(Error::from) {

@@ -87,6 +87,7 @@ pub fn message(tenant: &tenants::Record, row: notifications::Record, locale: Loc
         Notice::Paused(_) | Notice::PausedAndDropped(..) => v1::NotificationKind::WebhookPaused,
         Notice::Failing | Notice::Rejecting(_) => v1::NotificationKind::WebhookFailing,
         Notice::Recovered => v1::NotificationKind::WebhookRecovered,
+        Notice::Dropped(_) => v1::NotificationKind::DeliveriesDropped,
         Notice::Expired(_) => v1::NotificationKind::DeliveriesExpired,
     };
     let label = wording::label(row.webhook_name.as_deref(), &row.webhook_url, &row.webhook_id);
@@ -104,7 +105,7 @@ pub fn message(tenant: &tenants::Record, row: notifications::Record, locale: Loc
         webhook_id: Some(row.webhook_id),
         created_at: Some(timestamp(row.seq.time())),
         dropped: match row.notice {
-            Notice::PausedAndDropped(_, count) | Notice::Expired(count) => count,
+            Notice::PausedAndDropped(_, count) | Notice::Dropped(count) | Notice::Expired(count) => count,
             _ => 0,
         },
         cause: row.cause.map(|attempt| view::cause(&attempt, locale)),

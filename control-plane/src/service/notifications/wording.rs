@@ -66,6 +66,14 @@ pub fn notice(notice: Notice, webhook: &str, locale: Locale) -> String {
         Notice::PausedAndDropped(reason, count) => {
             return format!("{} {}", self::notice(Notice::Paused(reason), webhook, locale), dropped(count, locale));
         }
+        Notice::Dropped(count) => &format!(
+            "{} {}",
+            locale.pick(
+                "is paused, and your delivery policy no longer holds deliveries during a pause.",
+                "está pausado, e a sua política de entrega não guarda mais as entregas durante uma pausa.",
+            ),
+            dropped(count, locale)
+        ),
         Notice::Rejecting(status) => &locale.pick(
             format!("is failing: it rejects events with HTTP {status}, and those are not retried. Fix the receiver, then replay them."),
             format!("está falhando: ele recusa os eventos com HTTP {status}, e não há nova tentativa. Corrija o destino e reenvie-os."),
@@ -88,7 +96,7 @@ pub fn notice(notice: Notice, webhook: &str, locale: Locale) -> String {
 }
 
 /// What a pause cancelled, and the cure.
-fn dropped(count: u64, locale: Locale) -> String {
+pub fn dropped(count: u64, locale: Locale) -> String {
     match count {
         1 => locale
             .pick(

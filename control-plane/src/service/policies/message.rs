@@ -43,6 +43,7 @@ pub fn apply(mut policy: Policy, changes: &v1::Policy, mask: Option<FieldMask>) 
         legacy_signature = |_, given| given.as_ref().map(legacy_signature).transpose()?;
         headers = |_, given| headers(given)?;
         keep_unmatched = |_, &keep| keep;
+        retention_ms = |field, given| given.map(|ms| input::number(field, ms, RETENTION_MS)).transpose()?;
     }
     if let Some(legacy) = &policy.legacy_signature
         && policy.headers.keys().any(|name| name.eq_ignore_ascii_case(&legacy.header))
@@ -90,8 +91,13 @@ pub fn show(name: &str, policy: &Policy) -> v1::Policy {
         }),
         headers: policy.headers.clone(),
         keep_unmatched: policy.keep_unmatched,
+        retention_ms: policy.retention_ms,
     }
 }
+
+/// The retentions that any installation can have.
+const RETENTION_MS: std::ops::RangeInclusive<u64> =
+    limits::MIN_RETENTION.as_millis() as u64..=limits::MAX_RETENTION.as_millis() as u64;
 
 /// The statuses that fail an attempt.
 const FAILURES: std::ops::RangeInclusive<u32> = 300..=599;

@@ -9,9 +9,10 @@ use super::audit::{self, Changes, Facts};
 use super::error::quoted;
 use super::fields::input;
 use super::fields::page::Page;
-use super::{Caller, Code, Error, Service};
+use super::{Caller, Code, Error, Service, retention};
 use crate::domain::Policy;
-use crate::store::policies;
+use crate::store::retention::counts::Owner;
+use crate::store::{self, policies};
 
 impl Service {
     /// Creates a policy, or changes it for all its tenants at once.
@@ -30,8 +31,11 @@ impl Service {
         let stored = policies::lock(&connection, name).await?.map(|stored| stored.policy);
         let start = match (base, &stored) {
             (None, Some(stored)) => stored.clone(),
-            (base, _) => {
-                let base = base.unwrap_or(&self.settings.default_policy);
+            // The default policy may be the very one that is being created.
+            (None, None) => policies::get(&connection, &self.settings.default_policy)
+                .await?
+                .map_or_else(Policy::durable, |it| it.policy),
+            (Some(base), _) => {
                 let unknown = || {
                     Error::field(
                         "base",
@@ -42,6 +46,17 @@ impl Service {
             }
         };
         let policy = message::apply(start, &changes, request.update_mask)?;
+        if policy.retention_ms != stored.as_ref().and_then(|stored| stored.retention_ms) {
+            let most = store::retention::current(&connection, None).await?.retention.ms;
+            if policy.retention_ms > Some(most) {
+                let problem =
+                    format!("can be at most the installation's retention, {most}; a replica's --retention raises that");
+                return Err(Error::field("retention_ms", problem));
+            }
+        }
+        if let Some(stored) = stored.as_ref().filter(|_| !request.allow_erasure) {
+            retention::refuse_erasure(&connection, Owner::Policy(name), stored, &policy).await?;
+        }
         if stored.as_ref() != Some(&policy) {
             policies::put(&connection, name, &policy).await?;
             let action = if stored.is_some() { "policy.updated" } else { "policy.created" };

@@ -8,10 +8,12 @@ use std::sync::Arc;
 use malote_proto::v1;
 
 use super::access::caller::no_tenant_named;
+use super::error::{no_such_tenant, quoted};
 use super::fields::input;
-use super::{Caller, Code, Error, Scope, Service};
+use super::{Caller, Code, Error, Scope, Service, idempotency};
 use crate::domain::{NewEvent, Published, TenantId, Undelivered};
-use crate::limits;
+use crate::rules::Refusal;
+use crate::{limits, scheduler};
 
 impl Service {
     /// Publishes events, all or none.
@@ -30,16 +32,34 @@ impl Service {
         }
         let (_span, traceparent) = trace::publish_span(traceparent, count);
         let mut events: Vec<(TenantId, NewEvent)> = Vec::with_capacity(count);
-        for (index, event) in request.events.into_iter().enumerate() {
+        let v1::PublishRequest { validate_only, allow_missing, .. } = request;
+        let options = NewEvent { validate_only, allow_missing, traceparent, ..NewEvent::default() };
+        let mut with_derived_id = vec![];
+        for (index, mut event) in request.events.into_iter().enumerate() {
+            if let Some(key) = caller.idempotency_key.as_ref().filter(|_| event.id.is_empty()) {
+                event.id = idempotency::event_id(key, index);
+                with_derived_id.push(index);
+            }
             let previous = events.last().map(|(tenant, _)| tenant);
-            let checked = tenant(caller, &event.tenant_id, previous)
-                .and_then(|tenant| Ok((tenant, new_event(event, request.validate_only, traceparent.clone())?)));
+            let checked =
+                tenant(caller, &event.tenant_id, previous).and_then(|tenant| Ok((tenant, new_event(event, &options)?)));
             events.push(checked.map_err(|error| error.in_event(index))?);
         }
-        if request.validate_only {
+        if validate_only {
             Box::pin(self.check_against_catalog(caller, &events)).await?;
         }
-        let published = self.scheduler.publish(events).await?;
+        let tenants = Vec::from_iter(events.iter().map(|(tenant, _)| tenant.clone()));
+        let published = self.scheduler.publish(events).await.map_err(|error| match error {
+            scheduler::Error::Refused(Refusal::Conflict { index }) if with_derived_id.contains(&index) => {
+                idempotency::conflict(
+                    "is already that of an event with another type or other data; give this call a new key",
+                )
+            }
+            scheduler::Error::Refused(Refusal::UnknownTenant { index }) => {
+                no_such_tenant(&quoted(&tenants[index].0), index)
+            }
+            other => other.into(),
+        })?;
         Ok(v1::PublishResponse { results: published.into_iter().map(result).collect() })
     }
 }
@@ -60,7 +80,8 @@ fn tenant(caller: &Caller, named: &str, previous: Option<&TenantId>) -> Result<T
     }
 }
 
-fn new_event(event: v1::Event, validate_only: bool, traceparent: Option<Arc<str>>) -> Result<NewEvent, Error> {
+/// Checks an event, and gives it the `options` that all events of its request share.
+fn new_event(event: v1::Event, options: &NewEvent) -> Result<NewEvent, Error> {
     Ok(NewEvent {
         event_type: input::event_type("type", &event.r#type)?.into(),
         id: input::given(&event.id).map(|id| input::event_id("id", id)).transpose()?.map(Arc::from),
@@ -69,8 +90,9 @@ fn new_event(event: v1::Event, validate_only: bool, traceparent: Option<Arc<str>
         created_at: event.created_at.map(|at| input::time("created_at", &at)).transpose()?,
         bulk: input::choice::<v1::Priority>("priority", event.priority)? == v1::Priority::Bulk,
         data: data::check(&event.data).map(|()| event.data)?,
-        validate_only,
-        traceparent,
+        validate_only: options.validate_only,
+        allow_missing: options.allow_missing,
+        traceparent: options.traceparent.clone(),
     })
 }
 

@@ -9,6 +9,7 @@ use malote_proto::v1;
 use super::audit::{self, Changes, Facts};
 use super::fields::page::{Page, Place};
 use super::fields::{input, output};
+use super::idempotency::{self, Claim};
 use super::{Caller, Error, Scope, Service};
 use crate::domain::{Origin, Replay, Seq, Task};
 use crate::limits;
@@ -25,13 +26,23 @@ impl Service {
         let (tenant, webhook) =
             self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.webhook_id).await?;
         let connection = self.database.for_tenant(&tenant.id).begin().await?;
+        let receipt = match idempotency::claim(&connection, caller, Some(tenant.no), &request).await? {
+            Claim::First(receipt) => receipt,
+            Claim::Repeat(made) => {
+                let first = replays::get(&connection, tenant.no, &made.object_id).await?;
+                let replay = first
+                    .and_then(|row| describe(&row, &webhook))
+                    .ok_or_else(|| Error::not_found("replay", &made.object_id))?;
+                return Ok(v1::CreateReplayResponse { replay: Some(replay) });
+            }
+        };
         let mut replay = plan(&connection, &tenant, &webhook, &request).await?;
         if webhook.state.paused.is_some() {
             return Err(Error::webhook_paused());
         }
         replay.troubles = replays::troubles(&connection, tenant.no, &replay).await?;
         if replay.missing {
-            let first = Seq::first_at(replay.since).max(self.cutoff(&tenant));
+            let first = Seq::first_at(replay.since).max(tenant.cutoff());
             replay.troubles = Some((first, replay.end)).filter(|(first, end)| first < end);
         }
         let facts =
@@ -40,8 +51,9 @@ impl Service {
         let job = jobs::create(&connection, tenant.no, Task::Replay(replay)).await?;
         let changes = Changes::to(facts.shown("id", &job.id));
         audit::record(&connection, caller, tenant.no, "replay.created", Some(&webhook.id), changes).await?;
+        receipt.note(&connection, &job.id).await?;
         connection.commit().await?;
-        Ok(v1::CreateReplayResponse { replay: describe(&Record { job, arrived: 0, failed: 0 }, &webhook) })
+        Ok(v1::CreateReplayResponse { replay: describe(&Record { job, ended: Some((0, 0)) }, &webhook) })
     }
 
     /// Counts the events that a replay would send, for as long as a search may take.
@@ -59,7 +71,7 @@ impl Service {
         // Most of what it sends was published within the period, so that part is counted first.
         let start = Seq::first_at(whole.since).min(whole.end);
         let parts = [Replay { after: Seq(start.0 - 1), ..whole.clone() }, Replay { end: start, ..whole }];
-        let (cutoff, began, mut events) = (self.cutoff(&tenant), Instant::now(), 0);
+        let (cutoff, began, mut events) = (tenant.cutoff(), Instant::now(), 0);
         for mut part in parts {
             loop {
                 let next = choice::next(&connection, tenant.no, &webhook.config, &mut part, cutoff);
@@ -82,7 +94,7 @@ impl Service {
     pub(crate) async fn may_have_missed_events(&self, caller: &Caller, webhook_id: &str) -> Result<bool, Error> {
         let (tenant, webhook) = self.tenant_and_webhook(caller, Scope::ReadWebhooks, "", webhook_id).await?;
         let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
-        let cutoff = self.cutoff(&tenant);
+        let cutoff = tenant.cutoff();
         let since = Some(output::timestamp(cutoff.time()));
         let request = v1::CreateReplayRequest { since, missing: true, ..Default::default() };
         let mut replay = plan(&connection, &tenant, &webhook, &request).await?;
@@ -155,16 +167,14 @@ async fn plan(
         end: until.map_or(published, |until| Seq::first_at(until).min(published)),
         troubles: None,
         open_ended: until.is_none(),
-        followed: true,
         missing: request.missing,
         event_type: input::optional_pattern("event_type", &request.event_type)?,
     })
 }
 
 /// The message for a job, if it is a replay to this webhook.
-fn describe(Record { job, arrived, failed }: &Record, webhook: &webhooks::Record) -> Option<v1::Replay> {
+fn describe(Record { job, ended }: &Record, webhook: &webhooks::Record) -> Option<v1::Replay> {
     let Task::Replay(replay) = &job.task else { return None };
-    let followed = |count: u64| replay.followed.then_some(count);
     (replay.webhook == webhook.no.0).then(|| v1::Replay {
         id: job.id.clone(),
         webhook_id: webhook.id.clone(),
@@ -174,9 +184,9 @@ fn describe(Record { job, arrived, failed }: &Record, webhook: &webhooks::Record
         until: Some(output::timestamp(replay.until)),
         progress: if job.progress.done { 1.0 } else { replay.progress() },
         created_at: Some(output::timestamp(job.created_at)),
-        arrived: followed(*arrived),
-        failed: followed(*failed),
-        pending: followed(job.progress.count.saturating_sub(arrived + failed)),
+        arrived: ended.map(|(arrived, _)| arrived),
+        failed: ended.map(|(_, failed)| failed),
+        pending: ended.map(|(arrived, failed)| job.progress.count.saturating_sub(arrived + failed)),
         missing: replay.missing,
         event_type: replay.event_type.clone(),
         cancelled: job.progress.cancelled,

@@ -3,19 +3,19 @@
 pub mod usage;
 
 use malote_proto::v1;
-use tokio_postgres::error::SqlState;
 
-use super::audit::{self, Changes, Facts, Owner};
+use super::audit::{self, Changes, Facts};
 use super::error::quoted;
 use super::fields::input::{self, Mask};
 use super::fields::output::{Mirrored, timestamp};
 use super::fields::page::{Page, Place};
 use super::policies::message;
-use super::{Caller, Error, Scope, Service, lookup};
-use crate::domain::Locale;
+use super::{Caller, Error, Scope, Service, lookup, retention};
+use crate::domain::{Locale, Policy};
 use crate::limits;
+use crate::store::retention::counts::Owner;
 use crate::store::tenants::directory;
-use crate::store::{self, tenants};
+use crate::store::{self, Connection, policies, tenants};
 
 /// The scopes that read any tenant.
 const READERS: [Scope; 2] = [Scope::ReadTenants, Scope::WriteTenants];
@@ -31,17 +31,14 @@ impl Service {
         let id = caller.reach(input::tenant_id("id", &request.id)?)?;
         let (changes, mask) = (request.tenant.unwrap_or_default(), Mask::new::<v1::Tenant>(request.update_mask)?);
         let changed = |config| self.changed_tenant(config, &changes, &mask);
-        let refusal = |error: store::Error| match error.is(&SqlState::FOREIGN_KEY_VIOLATION) {
-            true => Error::field("policy", format!("{} does not exist; create it first", quoted(changes.policy()))),
-            false => error.into(),
-        };
         // Platforms repeat this call to keep in step. A repeat takes no lock, and no new tenant's number.
         let connection = self.database.for_tenant(&id).begin().await?;
         let is_done = match tenants::get(&connection, &id).await? {
             Some(stored) => changed(stored.config.clone())? == stored.config,
             None => {
                 let config = changed(self.default_tenant())?;
-                let no = tenants::insert(&connection, &id, &config).await.map_err(refusal)?;
+                self.hold_policy(&connection, &config.policy).await?;
+                let no = tenants::insert(&connection, &id, &config).await?;
                 if no.is_some() {
                     let changes = Changes::to(facts(&config));
                     audit::record(&connection, caller, no, "tenant.created", Some(&id.0), changes).await?;
@@ -52,9 +49,15 @@ impl Service {
         connection.commit().await?;
         if !is_done {
             let mut edit = self.edit(&id).await?;
-            let before = lookup::tenant(edit.connection(), &id).await?.config;
+            let tenants::Record { config: before, policy, .. } = lookup::tenant(edit.connection(), &id).await?;
             let config = changed(before.clone())?;
-            tenants::update(edit.connection(), &id, &config).await.map_err(refusal)?;
+            if config.policy != before.policy {
+                let new = self.hold_policy(edit.connection(), &config.policy).await?;
+                if !request.allow_erasure {
+                    retention::refuse_erasure(edit.connection(), Owner::Tenant(edit.tenant()), &policy, &new).await?;
+                }
+            }
+            tenants::update(edit.connection(), &id, &config).await?;
             let changes = Changes::between(Some(facts(&before)), Some(facts(&config)));
             if !changes.is_empty() {
                 audit::record(edit.connection(), caller, edit.tenant(), "tenant.updated", Some(&id.0), changes).await?;
@@ -107,10 +110,15 @@ impl Service {
     ) -> Result<v1::GetCurrentTenantResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
         let policy = message::show(&tenant.config.policy, &tenant.policy);
-        Ok(v1::GetCurrentTenantResponse { tenant: Some(message(&tenant)), policy: Some(policy) })
+        Ok(v1::GetCurrentTenantResponse {
+            tenant: Some(message(&tenant)),
+            policy: Some(policy),
+            retention_ms: tenant.retention.ms,
+        })
     }
 
-    /// Deletes a tenant. Its queue and log are out of reach at once, and are purged in the background.
+    /// Deletes a tenant. Its queue and log are out of reach at once, and are purged in the background. The platform
+    /// keeps its usage and its audit.
     pub async fn delete_tenant(
         &self,
         caller: &Caller,
@@ -121,12 +129,18 @@ impl Service {
         let (tenant, connection) = (edit.tenant(), edit.into_connection());
         tenants::delete(&connection, tenant).await?;
         store::retention::purges::request(&connection, tenant).await?;
-        let owner = Owner::DeletedTenant(&id);
-        audit::record(&connection, caller, owner, "tenant.deleted", Some(&id.0), Changes::default()).await?;
+        audit::record(&connection, caller, tenant, "tenant.deleted", Some(&id.0), Changes::default()).await?;
         connection.commit().await?;
         self.known_callers.forget_keys();
         self.pulled.forget();
         Ok(v1::DeleteTenantResponse {})
+    }
+
+    /// The policy that a tenant is about to get. It can't be changed or deleted until the transaction ends.
+    async fn hold_policy(&self, connection: &Connection, name: &str) -> Result<Policy, Error> {
+        let which = if name == self.settings.default_policy { ", which --default-policy names," } else { "" };
+        let missing = || Error::field("policy", format!("{}{which} does not exist; create it first", quoted(name)));
+        Ok(policies::hold(connection, name).await?.ok_or_else(missing)?.policy)
     }
 
     fn default_tenant(&self) -> tenants::Config {

@@ -2,11 +2,12 @@
 
 use malote_proto::v1;
 
-use crate::domain::{DailyUsage, Day, Usage};
+use crate::domain::{DailyUsage, Day, TenantNo, Usage};
 use crate::service::fields::input;
 use crate::service::fields::page::{Page, Place};
-use crate::service::{Caller, Error, Service, lookup};
-use crate::store::tenants::usage::{self, Record};
+use crate::service::{Caller, Error, Service};
+use crate::store::tenants;
+use crate::store::tenants::usage::{self, Owner, Record};
 
 impl Service {
     /// Lists one tenant's usage, or all tenants', for the days that a period touches.
@@ -16,25 +17,43 @@ impl Service {
         request: v1::ListUsageRequest,
     ) -> Result<v1::ListUsageResponse, Error> {
         let tenant = caller.tenant_or_all(&request.tenant_id)?;
-        let page = Page::<Place<i64, String>>::new(request.limit, &request.cursor)?;
+        let page = Page::<Place<i64, Place<i32, String>>>::new(request.limit, &request.cursor)?;
         let period = input::period(request.since, request.until)?;
         if period.end < period.start {
             return Err(Error::field("until", "must not be earlier than since"));
         }
         let days = Day::of(period.start.time())..=Day::of(period.end.time().minus(1));
-        let after = page.cursor.as_ref().map_or(("", Day(0)), |Place(day, tenant)| (tenant, Day(*day)));
+        let after = page
+            .cursor
+            .as_ref()
+            .map_or(("", TenantNo(0), Day(0)), |Place(day, Place(no, id))| (id, TenantNo(*no), Day(*day)));
 
         let connection = self.database_of(tenant.as_ref()).snapshot().await?;
-        if let Some(id) = &tenant {
-            lookup::tenant(&connection, id).await?;
-        }
-        let mut rows = usage::list(&connection, tenant.as_ref(), days, after, page.rows()).await?;
-        let next_cursor = page.cut(&mut rows, |last| Place(last.daily.day.0, last.tenant.to_string()));
+        let owner = match &tenant {
+            None => Owner::All,
+            Some(id) if tenants::get(&connection, id).await?.is_some() => Owner::Tenant(id),
+            Some(id) if caller.own_tenant().is_none() && usage::was_deleted(&connection, id).await? => {
+                Owner::Deleted(id)
+            }
+            Some(id) => return Err(Error::not_found("tenant", &id.0)),
+        };
+        let mut rows = usage::list(&connection, owner, days, after, page.rows()).await?;
+        let next_cursor =
+            page.cut(&mut rows, |last| Place(last.daily.day.0, Place(last.no.0, last.tenant.to_string())));
         Ok(v1::ListUsageResponse { data: rows.into_iter().map(message).collect(), next_cursor })
     }
 }
 
-fn message(Record { tenant, tenant_name, daily: DailyUsage { day, usage } }: Record) -> v1::Usage {
+fn message(Record { tenant, tenant_name, tenant_deleted, daily: DailyUsage { day, usage }, .. }: Record) -> v1::Usage {
     let Usage { events, deliveries, attempts, failed } = usage;
-    v1::Usage { tenant_id: tenant.to_string(), tenant_name, day: day.to_string(), events, deliveries, attempts, failed }
+    v1::Usage {
+        tenant_id: tenant.to_string(),
+        tenant_name,
+        tenant_deleted,
+        day: day.to_string(),
+        events,
+        deliveries,
+        attempts,
+        failed,
+    }
 }

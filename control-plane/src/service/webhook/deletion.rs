@@ -6,8 +6,7 @@ use super::draft::Draft;
 use super::keep_template;
 use crate::domain::{ShardNo, TenantNo};
 use crate::scheduler::Edit;
-use crate::service::access::caller::Rights;
-use crate::service::audit::{self, Changes};
+use crate::service::audit::{self, Changes, Facts};
 use crate::service::{Caller, Error, Scope, Service, lookup};
 use crate::store::webhooks::pulls;
 use crate::store::{keys, webhooks};
@@ -34,7 +33,7 @@ impl Service {
         // It may have been pulled, or deleted by another replica, meanwhile.
         let Some((_, no)) = pulls::expired(edit.connection(), edit.tenant()).await? else { return Ok(true) };
         if let Some(webhook) = webhooks::by_no(edit.connection(), edit.tenant(), no).await? {
-            self.delete(&Caller::new(Rights::Admin, "malote"), edit, webhook).await?;
+            self.delete(&Caller::malote(), edit, webhook).await?;
         }
         Ok(true)
     }
@@ -48,7 +47,9 @@ impl Service {
         for key in &keys {
             audit::record(connection, caller, tenant, "key.deleted", Some(key), Changes::default()).await?;
         }
-        let changes = Changes::between(Some(draft.facts(webhook.state.paused.is_some())), None);
+        let cancelled =
+            Facts::default().shown("cancelled_deliveries", &Some(webhook.state.backlog.pending()).filter(|it| *it > 0));
+        let changes = Changes::between(Some(draft.facts(webhook.state.paused.is_some())), Some(cancelled));
         audit::record(connection, caller, tenant, "webhook.deleted", Some(&webhook.id), changes).await?;
         edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use malote_addresses::Allowed;
-use malote_proto::{lease, v1};
+use malote_proto::v1;
 
 use super::{filter, mode, receiver, secret, template};
 use crate::domain::{Credentials, Options, RateLimit, TenantNo};
@@ -49,7 +49,7 @@ impl Draft {
     pub fn facts(&self, paused: bool) -> Facts {
         let Config { name, url, events, filter, max_concurrency, options, metadata, url_version: _, credentials: _ } =
             &self.config;
-        let Options { mode, idle_ttl_ms, rate_limit, needs: _, template: _ } = options;
+        let Options { mode, idle_ttl_ms, rate_limit, template: _ } = options;
         let Credentials {
             url: whole_url,
             signing,
@@ -149,7 +149,6 @@ impl Draft {
                 .map(|it| receiver::client_certificate(it, credentials.client_certificate.take())).transpose();
             ca_certificate => credentials.ca_certificate, receiver::ca_certificate(changes.ca_certificate());
         }
-        config.options.needs = needs(credentials);
         checks.finish(self)
     }
 
@@ -170,12 +169,6 @@ pub fn rate_limit(given: &v1::RateLimit) -> Result<RateLimit, Error> {
         requests: input::number("rate_limit.requests", given.requests, limits::POLICY_COUNT)?,
         per_ms: input::number("rate_limit.per_ms", given.per_ms, limits::PERIOD_MS)?,
     })
-}
-
-/// The dispatcher features without which a request would go out wrong.
-fn needs(credentials: &Credentials) -> Vec<String> {
-    let has_parameters = credentials.oauth2.as_ref().is_some_and(|client| !client.parameters.is_empty());
-    Vec::from_iter(has_parameters.then(|| lease::OAUTH2_PARAMETERS.into()))
 }
 
 /// Event types and wildcards, trimmed, each once.

@@ -22,12 +22,14 @@ pub use self::warnings::signing_warnings;
 use super::audit::{self, Changes};
 use super::fields::input::{self, Mask};
 use super::fields::page::Page;
+use super::idempotency::{self, Claim, Receipt};
+use super::notifications::wording;
 use super::{Caller, Code, Error, Scope, Service, lookup};
-use crate::domain::{PauseReason, TenantId, WebhookNo, WebhookState, random_id};
+use crate::domain::{Credentials, Locale, PauseReason, TenantId, WebhookNo, WebhookState, random_id};
 use crate::rules::{Command, Reply};
 use crate::scheduler::Edit;
-use crate::store::webhooks;
 use crate::store::webhooks::pulls;
+use crate::store::{tenants, webhooks};
 
 impl Service {
     /// Creates a webhook, and shows it with its secret.
@@ -37,13 +39,25 @@ impl Service {
         request: v1::CreateWebhookRequest,
     ) -> Result<v1::CreateWebhookResponse, Error> {
         let tenant = caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?;
-        let given = request.webhook.unwrap_or_default();
+        let given = request.webhook.clone().unwrap_or_default();
         let id = new_id(caller, &given.id)?;
         let draft = Draft::new().changed(&given, &Mask::default(), &self.settings.allowed)?;
         let paused = input::choice::<v1::WebhookStatus>("status", given.status)? == v1::WebhookStatus::Paused;
 
         let mut edit = self.edit(&tenant).await?;
         let tenant = lookup::tenant(edit.connection(), &tenant).await?;
+        let claim = match request.validate_only {
+            true => Claim::First(Receipt(None)),
+            false => idempotency::claim(edit.connection(), caller, Some(tenant.no), &request).await?,
+        };
+        let receipt = match claim {
+            Claim::First(receipt) => receipt,
+            Claim::Repeat(made) => {
+                let (stored, credentials) = self.secret_again(caller, edit, &made).await?;
+                let webhook = view::message(&self.keyring, caller, &tenant, stored)?;
+                return Ok(self.created(caller, &tenant, &given, webhook, &credentials).await);
+            }
+        };
         if webhooks::get(edit.connection(), tenant.no, &id).await?.is_some() {
             return Err(Error::field("id", "is already that of one of the tenant's webhooks").with_code(Code::Conflict));
         }
@@ -60,6 +74,7 @@ impl Service {
             }
             let changes = Changes::to(draft.facts(paused));
             audit::record(edit.connection(), caller, tenant.no, "webhook.created", Some(&id), changes).await?;
+            receipt.note(edit.connection(), &id).await?;
             edit.changed_webhook(no);
             edit.commit(paused.then_some(Command::Pause(no)).into_iter().collect()).await?;
         }
@@ -69,10 +84,22 @@ impl Service {
             ..WebhookState::default()
         };
         let webhook = view::message(&self.keyring, caller, &tenant, webhooks::Record { state, ..stored })?;
-        let secret = Some(secret::shown(&draft.credentials));
-        let mut warnings = signing_warnings(&given, tenant.policy.legacy_signature.is_some());
+        Ok(self.created(caller, &tenant, &given, webhook, &draft.credentials).await)
+    }
+
+    /// The answer to a creation, which alone has the secret.
+    async fn created(
+        &self,
+        caller: &Caller,
+        tenant: &tenants::Record,
+        given: &v1::Webhook,
+        webhook: v1::Webhook,
+        credentials: &Credentials,
+    ) -> v1::CreateWebhookResponse {
+        let secret = Some(secret::shown(credentials));
+        let mut warnings = signing_warnings(given, tenant.policy.legacy_signature.is_some());
         warnings.extend(self.subscription_warnings(caller, &webhook).await);
-        Ok(v1::CreateWebhookResponse { webhook: Some(v1::Webhook { secret, warnings, ..webhook }) })
+        v1::CreateWebhookResponse { webhook: Some(v1::Webhook { secret, warnings, ..webhook }) }
     }
 
     /// Lists a tenant's webhooks.
@@ -112,8 +139,9 @@ impl Service {
         caller: &Caller,
         request: v1::UpdateWebhookRequest,
     ) -> Result<v1::UpdateWebhookResponse, Error> {
-        let (webhook, _) = self.change_webhook(caller, request).await?;
-        let warnings = self.subscription_warnings(caller, &webhook).await;
+        let (webhook, dropped) = self.change_webhook(caller, request).await?;
+        let mut warnings = self.subscription_warnings(caller, &webhook).await;
+        warnings.extend((dropped > 0).then(|| wording::dropped(dropped, Locale::En)));
         Ok(v1::UpdateWebhookResponse { webhook: Some(v1::Webhook { warnings, ..webhook }) })
     }
 

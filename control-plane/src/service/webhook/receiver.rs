@@ -129,7 +129,7 @@ pub fn ca_certificate(given: &str) -> Result<Option<String>, Error> {
     Ok(Some(pem))
 }
 
-/// PEM that will be read back unmasked. It is stored mended, since dispatchers of release 1 mend nothing.
+/// PEM that will be read back unmasked. It is stored mended, so that it reads back as it is used.
 fn public_pem(field: &str, pem: &str) -> Result<String, Error> {
     input::text_up_to(limits::PEM_BYTES, field, pem)?;
     let pem = malote_tls::mend(pem);

@@ -6,14 +6,17 @@ use malote_proto::v1;
 
 use super::draft::Draft;
 use super::view::MASK;
-use crate::domain::{Credentials, Secret, Signing, Time};
+use crate::domain::{Credentials, Secret, Signing, TenantNo, Time};
 use crate::limits;
+use crate::scheduler::Edit;
 use crate::service::access::authentication::random_bytes;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
-use crate::service::{Caller, Error, Scope, Service, lookup};
+use crate::service::idempotency::{self, Claim};
+use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::signature::Key;
-use crate::store::webhooks;
+use crate::store::idempotency::Made;
+use crate::store::{Connection, webhooks};
 
 impl Service {
     /// Shows a webhook's newest secret.
@@ -25,12 +28,8 @@ impl Service {
         let (tenant, webhook) =
             self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
         let credentials = Draft::open(&self.keyring, tenant.no, &webhook.config)?.credentials;
-        // With Ed25519 it is a public key.
-        if credentials.signing == Signing::Hmac {
-            let connection = self.database.for_tenant(&tenant.id).connect().await?;
-            audit::record(&connection, caller, tenant.no, "secret.revealed", Some(&webhook.id), Changes::default())
-                .await?;
-        }
+        let connection = self.database.for_tenant(&tenant.id).connect().await?;
+        record_reveal(&connection, caller, tenant.no, &webhook.id, &credentials).await?;
         Ok(v1::GetWebhookSecretResponse { secret: shown(&credentials), public_key: public_key(&credentials) })
     }
 
@@ -43,6 +42,12 @@ impl Service {
         let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
         let grace = input::number("grace_ms", request.grace_ms.unwrap_or(limits::DEFAULT_GRACE_MS), limits::GRACE_MS)?;
         let mut edit = self.edit(&tenant).await?;
+        let answer =
+            |it: &Credentials| v1::RotateWebhookSecretResponse { secret: shown(it), public_key: public_key(it) };
+        let receipt = match idempotency::claim(edit.connection(), caller, Some(edit.tenant()), &request).await? {
+            Claim::First(receipt) => receipt,
+            Claim::Repeat(made) => return Ok(answer(&self.secret_again(caller, edit, &made).await?.1)),
+        };
         let webhook = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
         let mut draft = Draft::open(&self.keyring, edit.tenant(), &webhook.config)?;
         rotate(&mut draft.credentials, edit.now(), grace);
@@ -50,10 +55,44 @@ impl Service {
             .await?;
         let changes = Changes::to(Facts::default().shown("grace_ms", &grace));
         audit::record(edit.connection(), caller, edit.tenant(), "secret.rotated", Some(&webhook.id), changes).await?;
+        receipt.note(edit.connection(), &webhook.id).await?;
         edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;
-        let credentials = &draft.credentials;
-        Ok(v1::RotateWebhookSecretResponse { secret: shown(credentials), public_key: public_key(credentials) })
+        Ok(answer(&draft.credentials))
+    }
+
+    /// Reads the webhook that an earlier call has given a secret, for the repeat of that call. If the webhook has changed
+    /// since, the answer may show another secret, which the audit has to record.
+    pub(super) async fn secret_again(
+        &self,
+        caller: &Caller,
+        edit: Edit,
+        made: &Made,
+    ) -> Result<(webhooks::Record, Credentials), Error> {
+        let (tenant, connection) = (edit.tenant(), edit.into_connection());
+        let webhook = lookup::webhook(&connection, tenant, &made.object_id).await?;
+        let credentials = Draft::open(&self.keyring, tenant, &webhook.config)?.credentials;
+        if webhook.updated_at > made.at {
+            record_reveal(&connection, caller, tenant, &webhook.id, &credentials).await?;
+        }
+        connection.commit().await?;
+        Ok((webhook, credentials))
+    }
+}
+
+/// Records that a caller is shown a secret. With Ed25519 it is only shown a public key.
+async fn record_reveal(
+    connection: &Connection,
+    caller: &Caller,
+    tenant: TenantNo,
+    id: &str,
+    shown: &Credentials,
+) -> Result<(), Error> {
+    match shown.signing {
+        Signing::Hmac => {
+            audit::record(connection, caller, tenant, "secret.revealed", Some(id), Changes::default()).await
+        }
+        Signing::Ed25519 => Ok(()),
     }
 }
 
@@ -92,15 +131,21 @@ pub fn choose_signing(credentials: &mut Credentials, given: i32) -> Result<(), E
     Ok(())
 }
 
-/// Makes a caller's secret the only one, unless it is only sent back: the mask, or a secret or public key that the
-/// webhook has had. So a script that keeps the answer to creation does not undo a rotation.
+/// Makes a caller's secret the only one, unless it is only sent back: the mask, or the present secret or public key.
+/// One that was rotated out is refused: it may come from a script that kept the answer to creation, and would undo the
+/// rotation, or from someone who means to go back.
 pub fn replace(Credentials { signing, secrets, .. }: &mut Credentials, given: &str, is_new: bool) -> Result<(), Error> {
     let secret = Secret { text: given.trim().into(), expires_at: None };
     let is_same = |had: &Secret| {
         had.text == secret.text || (*signing == Signing::Ed25519 && public_half(had).as_ref() == Some(&secret.text))
     };
-    if given.is_empty() || (given == MASK && !is_new) || secrets.iter().any(is_same) {
+    if given.is_empty() || (given == MASK && !is_new) || secrets.first().is_some_and(is_same) {
         return Ok(());
+    }
+    if secrets.iter().any(is_same) {
+        let problem = "was rotated out; leave it out to keep the present one, or to go back to it, first set any other \
+            secret, which ends all earlier ones, and then set it again";
+        return Err(Error::field("secret", problem).with_code(Code::Conflict));
     }
     match signing {
         Signing::Hmac => check_hmac(&secret, given)?,

@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use deadpool_postgres::Object;
 use futures_util::future::{OptionFuture, join_all};
 use futures_util::{TryStreamExt, join};
 use malote_migrations::in_shard;
@@ -13,7 +12,9 @@ use tokio::time::timeout;
 use tokio_postgres::types::ToSql;
 use tokio_postgres::{Row, Statement};
 
+use super::copy::CheckedCopy;
 use super::guard::{self, Admission, Begin, Server};
+use super::pool::Pooled;
 use super::router::Router;
 use super::shares::Permit;
 use super::{Database, lock};
@@ -34,10 +35,12 @@ pub struct Connection {
 
 struct Session {
     /// `None` only while being dropped.
-    client: Option<Object>,
+    client: Option<Pooled>,
     _permit: Option<Permit>,
     server: Server,
     router: Arc<Router>,
+    /// Which copy of the database the guard admits it to.
+    copy: Option<Arc<CheckedCopy>>,
     renewed_at: watch::Sender<Instant>,
     prepares: bool,
     /// The kind of the transaction that has begun, and the shards that have admitted it.
@@ -55,7 +58,7 @@ enum Ready {
 impl Connection {
     pub(super) fn new(
         database: &Database,
-        client: Object,
+        client: Pooled,
         server: Server,
         shard: ShardNo,
         permit: Option<Permit>,
@@ -65,6 +68,7 @@ impl Connection {
             _permit: permit,
             server,
             router: database.router.clone(),
+            copy: database.checked_copy(),
             renewed_at: database.renewed_at.clone(),
             prepares: database.config.prepared_statements,
             transaction: Mutex::default(),
@@ -182,7 +186,8 @@ impl Connection {
         let used = Vec::from_iter(used.map(|(shard, _)| *shard));
         used.iter().try_for_each(|shard| session.router.check(*shard))?;
         let admission = Admission::new(session.server, kind);
-        let params = admission.params();
+        let identity = session.copy.as_ref().map(|copy| &*copy.identity);
+        let params = admission.params(&identity);
         let guards = admission.statements(&params, self.shard, &used, &mut admitted);
 
         let round_trip = async {
@@ -259,7 +264,7 @@ impl Session {
         answer
     }
 
-    fn client(&self) -> &Object {
+    fn client(&self) -> &Pooled {
         self.client.as_ref().expect("only drop takes the client")
     }
 }
@@ -268,12 +273,12 @@ impl Drop for Session {
     fn drop(&mut self) {
         let Some(client) = self.client.take() else { return };
         if *self.broken.get_mut() {
-            drop(Object::take(client));
+            client.close();
         } else if lock(&self.transaction).is_some() {
             tokio::spawn(async move {
                 let rollback = timeout(limits::ANSWER_TIMEOUT, client.batch_execute("rollback")).await;
                 if !matches!(rollback, Ok(Ok(()))) {
-                    drop(Object::take(client));
+                    client.close();
                 }
             });
         }

@@ -1,5 +1,5 @@
 //! How a transaction begins: with its settings, and with the guard that keeps a replica from acting on a format that it
-//! does not know, or on a clock that has jumped.
+//! does not know, on a clock that has jumped, or on a restored database that it has not checked.
 //!
 //! The server does the checking, so that it costs no round trip, and a refusal aborts whatever was sent behind it.
 
@@ -113,10 +113,10 @@ impl Admission {
         Self { server, kind, clock_ms: jiff::Timestamp::now().as_millisecond(), settings }
     }
 
-    /// The parameters of the guard.
-    pub fn params(&self) -> [&dyn Param; 4] {
+    /// The parameters of the guard, for the copy of the database that has this `identity`.
+    pub fn params<'a>(&'a self, identity: &'a Option<&str>) -> [&'a dyn Param; 5] {
         const TOLERANCE_MS: i64 = limits::CLOCK_TOLERANCE.as_millis() as i64;
-        [&malote_migrations::FORMAT, &self.clock_ms, &TOLERANCE_MS, &self.settings]
+        [&malote_migrations::FORMAT, &self.clock_ms, &TOLERANCE_MS, &self.settings, identity]
     }
 
     /// What has to run before a connection for the shard `own` can go on, given the shards that have `admitted` it.
@@ -143,7 +143,11 @@ impl Admission {
                 let anchored = (admitted.len() == 1).then_some(ShardNo::FIRST).into_iter().chain([shard]);
                 statements.extend(anchored.map(|shard| (shard, (sql!("guard", "anchor"), &[][..]))));
             }
-            statements.push((shard, (sql!("guard", "admit"), params)));
+            // A restore replaces all shards together, so the first one stands for them.
+            statements.push(match shard {
+                ShardNo::FIRST => (shard, (sql!("guard", "admit"), params)),
+                _ => (shard, (sql!("guard", "admit_on_worker"), &params[..4])),
+            });
             admitted.push(shard);
         }
         statements
@@ -158,7 +162,9 @@ pub fn explain(error: Error) -> Error {
         }
         Error::Refused { code, message } if ["3F", "42"].contains(&&code.code()[..2]) => {
             let format = malote_migrations::FORMAT;
-            Error::NotAdmitted(format!("the database lacks format version {format} ({message}); run `malote migrate`"))
+            Error::NotAdmitted(format!(
+                "the database lacks format version {format} ({message}); unless it is being restored, run `malote migrate`"
+            ))
         }
         other => other,
     }

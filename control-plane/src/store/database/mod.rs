@@ -1,9 +1,10 @@
-//! The way to the database: pools of connections, and the shard that a connection is for.
+//! The way to the database: a pool of connections for each server, and the shard that a connection is for.
 //!
 //! Statements name a tenant's tables as `shard.queue`, and what all tenants share as `malote.keys`. On Citus a
 //! connection goes to the coordinator, which reaches both, unless it is asked for [on a node](Database::on_node).
 
 mod connection;
+mod copy;
 mod guard;
 mod pool;
 mod router;
@@ -15,17 +16,18 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use deadpool_postgres::{Object, Pool};
 use futures_util::future::{OptionFuture, join_all};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_postgres::Row;
 
 pub use self::connection::{Connection, Query};
+use self::copy::CheckedCopy;
 use self::guard::{Begin, Server};
+use self::pool::{Hosts, Pool, Pooled, Priority};
 use self::router::Router;
 pub use self::router::{Layout, Node};
-pub use self::setup::Migrated;
+pub use self::setup::{Migrated, Outlived};
 use self::shares::{Permit, Shares};
 use super::Error;
 use super::sql::sql;
@@ -36,7 +38,7 @@ use crate::limits;
 #[derive(Clone)]
 pub struct DatabaseConfig {
     pub url: String,
-    /// Connections for the API and maintenance. Turns have a few of their own.
+    /// The most connections to each server.
     pub pool_size: usize,
     /// Off for a pooler that does not follow prepared statements.
     pub prepared_statements: bool,
@@ -46,9 +48,12 @@ pub struct DatabaseConfig {
 #[derive(Clone)]
 pub struct Database {
     config: Arc<DatabaseConfig>,
-    pools: Arc<Mutex<HashMap<Option<Node>, Pool>>>,
+    pools: Arc<Mutex<HashMap<Option<Node>, Arc<Pool>>>>,
+    priority: Priority,
     shares: Arc<Shares>,
     router: Arc<Router>,
+    /// `None` until the database has been used.
+    copy: watch::Sender<Option<Arc<CheckedCopy>>>,
     target: Target,
     /// Whether it connects to the shard's own node.
     on_node: bool,
@@ -73,12 +78,16 @@ impl Database {
     /// Checks the URL. Connections are made when they are needed, and are for the first shard.
     pub fn new(config: &DatabaseConfig) -> Result<Self, Error> {
         let prepared_statements = config.prepared_statements && !pool::forbids_preparing(&config.url);
+        let pool = Pool::new(Hosts::new(&config.url, None)?, config.pool_size);
+        let usual = pool::usual_part(config.pool_size);
         Ok(Self {
             config: Arc::new(DatabaseConfig { prepared_statements, ..config.clone() }),
-            pools: Arc::new(Mutex::new([(None, pool::new(&config.url, None, config.pool_size)?)].into())),
+            pools: Arc::new(Mutex::new([(None, pool)].into())),
+            priority: Priority::Usual,
             // A quarter is left to edits, maintenance and the operator.
-            shares: Shares::new(config.pool_size - config.pool_size / 4),
+            shares: Shares::new(usual - usual / 4),
             router: Arc::default(),
+            copy: watch::Sender::default(),
             target: Target::Shard(ShardNo::FIRST),
             on_node: false,
             guarded: true,
@@ -101,10 +110,9 @@ impl Database {
         Ok(Self { guarded: false, ..Self::new(config)? })
     }
 
-    /// The same database through separate pools, for work that nothing else may starve.
-    pub fn with_own_pool(&self, pool_size: usize) -> Result<Self, Error> {
-        let own = Self::new(&DatabaseConfig { pool_size, ..(*self.config).clone() })?;
-        Ok(Self { renewed_at: self.renewed_at.clone(), router: self.router.clone(), ..own })
+    /// The same pools, for short work that nothing else may starve. It has to bound how many connections it holds.
+    pub fn urgent(&self) -> Self {
+        Self { priority: Priority::Urgent, ..self.clone() }
     }
 
     /// The same pools, for this tenant's shard. It takes no more of them than the tenant's share.
@@ -127,9 +135,21 @@ impl Database {
         setup::migrate(&self.config.url, shards).await
     }
 
-    /// Checks that the database answers, admits this replica, and takes writes.
+    /// What has outlived the default retentions, in a database of any format that has yet to be given its own.
+    pub async fn outlived_by_default(&self) -> Result<Outlived, Error> {
+        setup::outlived_by_default(&self.config.url).await
+    }
+
+    /// Checks that the database answers, admits this replica, and takes writes. After a restore, it is this call that
+    /// takes up the new copy.
     pub async fn ping(&self) -> Result<(), Error> {
-        self.connect().await?.query(sql!("setup", "write_nothing"), &[]).await.map(drop)
+        let write = async || self.connect().await?.query(sql!("setup", "write_nothing"), &[]).await.map(drop);
+        match write().await {
+            Err(Error::Replaced) => self.check_copy().await?,
+            answer => return answer,
+        }
+        self.read_layout().await?;
+        write().await
     }
 
     /// Replaces every connection before its next use. A session can keep a trouble that is over, such as being read-only.
@@ -143,7 +163,12 @@ impl Database {
             Target::Shard(shard) => (None, *shard),
             Target::Tenant(tenant) => {
                 let permit = timeout(limits::SHARE_WAIT, self.shares.acquire(tenant)).await;
-                (Some(permit.map_err(|_| Error::ShareInUse)?), self.shard_of(tenant).await?)
+                let permit = permit.map_err(|_| Error::ShareInUse)?;
+                // Only the frequent work that goes past the coordinator trusts a remembered route. It checks its misses.
+                if !self.on_node {
+                    self.reroute(tenant).await?;
+                }
+                (Some(permit), self.shard_of(tenant).await?)
             }
         };
         let layout = OptionFuture::from(self.guarded.then(|| self.layout_with(shard))).await.transpose()?;
@@ -199,6 +224,9 @@ impl Database {
         shard: ShardNo,
         permit: Option<Permit>,
     ) -> Result<Connection, Error> {
+        if self.guarded && self.copy.borrow().is_none() {
+            Box::pin(self.check_copy()).await?;
+        }
         let server = match &node {
             _ if !self.guarded => Server::Foreign,
             Some(_) => Server::Worker,
@@ -208,23 +236,17 @@ impl Database {
         Ok(Connection::new(self, self.client(node).await?, server, shard, permit))
     }
 
-    async fn client(&self, node: Option<Node>) -> Result<Object, Error> {
+    async fn client(&self, node: Option<Node>) -> Result<Pooled, Error> {
         let known = lock(&self.pools).get(&node).cloned();
         let pool = match known {
             Some(pool) => pool,
             None => {
-                let pool = pool::new(&self.config.url, node.as_ref(), self.config.pool_size)?;
+                let pool = Pool::new(Hosts::new(&self.config.url, node.as_ref())?, self.config.pool_size);
                 lock(&self.pools).entry(node).or_insert(pool).clone()
             }
         };
         let renewed_at = *self.renewed_at.borrow();
-        loop {
-            let client = pool.get().await?;
-            if Object::metrics(&client).created >= renewed_at {
-                return Ok(client);
-            }
-            drop(Object::take(client));
-        }
+        pool.get(self.priority, renewed_at).await
     }
 }
 

@@ -1,6 +1,6 @@
 //! Which shard has a tenant, and which node has a shard. Nothing else in a replica decides that.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -12,7 +12,7 @@ use super::{Database, lock};
 use crate::domain::{ShardNo, TenantId};
 use crate::limits;
 use crate::store::Error;
-use crate::store::sql::{column, sql};
+use crate::store::sql::sql;
 
 /// A worker of a Citus cluster. Where a node is optional, `None` is the server of the database's URL.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,6 +79,12 @@ impl Router {
         }
     }
 
+    /// Forgets every route, and that there may be only one shard.
+    pub fn forget(&self) {
+        self.routes.invalidate_all();
+        *lock(&self.read_at) = None;
+    }
+
     /// Whether every tenant is certainly in the first shard. A new shard stays empty for longer than this trusts.
     fn has_one_shard(&self) -> bool {
         let is_fresh = lock(&self.read_at).is_some_and(|at| at.elapsed() < limits::LAYOUT_TRUSTED);
@@ -126,37 +132,46 @@ impl Database {
         if let Some(layout) = known { Ok(layout) } else { self.read_layout().await }
     }
 
-    /// A tenant's shard. One that does not exist is looked for in the first.
-    pub async fn shard_of(&self, tenant: &TenantId) -> Result<ShardNo, Error> {
-        Ok(self.shards_of([tenant].into_iter()).await?[0])
+    /// Whether every tenant is certainly in the first shard.
+    pub fn has_one_shard(&self) -> bool {
+        self.router.has_one_shard()
     }
 
-    /// The same for each of many, in order.
-    pub async fn shards_of<'a>(
-        &self,
-        tenants: impl ExactSizeIterator<Item = &'a TenantId> + Clone,
-    ) -> Result<Vec<ShardNo>, Error> {
-        if self.router.has_one_shard() {
-            return Ok(vec![ShardNo::FIRST; tenants.len()]);
-        }
-        let mut routes = HashMap::<_, _, foldhash::fast::RandomState>::default();
-        for tenant in tenants.clone() {
-            routes.entry(tenant).or_insert_with(|| self.router.routes.get(tenant));
-        }
-        let unknown = Vec::from_iter(routes.iter().filter(|(_, shard)| shard.is_none()).map(|(tenant, _)| *tenant));
-        if !unknown.is_empty() {
-            for (tenant, shard) in Box::pin(self.read_routes(unknown)).await? {
-                routes.get_mut(&tenant).map(|route| route.replace(shard));
-                self.router.routes.insert(tenant, shard);
+    /// The shard in which a tenant was last found. After a restore, or if its id was used again, it may be in another.
+    pub fn remembered_shard(&self, tenant: &TenantId) -> Option<ShardNo> {
+        if self.has_one_shard() { Some(ShardNo::FIRST) } else { self.router.routes.get(tenant) }
+    }
+
+    /// The same, or else the one that the directory has. A tenant that does not exist is looked for in the first.
+    pub async fn shard_of(&self, tenant: &TenantId) -> Result<ShardNo, Error> {
+        match self.remembered_shard(tenant) {
+            Some(shard) => Ok(shard),
+            None => {
+                Ok(Box::pin(self.read_routes(HashSet::from([tenant]))).await?.remove(tenant).unwrap_or(ShardNo::FIRST))
             }
         }
-        Ok(tenants.map(|tenant| routes[tenant].unwrap_or(ShardNo::FIRST)).collect())
     }
 
-    async fn read_routes(&self, tenants: Vec<&TenantId>) -> Result<Vec<(TenantId, ShardNo)>, Error> {
-        let connection = self.connect_to(None, ShardNo::FIRST, None).await?;
+    /// Reads a tenant's route anew, and says whether it is in another shard than was remembered.
+    pub async fn reroute(&self, tenant: &TenantId) -> Result<bool, Error> {
+        let Some(before) = self.remembered_shard(tenant).filter(|_| !self.has_one_shard()) else { return Ok(false) };
+        Ok(Box::pin(self.read_routes(HashSet::from([tenant]))).await?.get(tenant).is_some_and(|now| *now != before))
+    }
+
+    /// The shards of those of these tenants that exist, as the directory has them now.
+    pub async fn read_routes(&self, tenants: HashSet<&TenantId>) -> Result<HashMap<TenantId, ShardNo>, Error> {
+        let (connection, tenants) = (self.connect_to(None, ShardNo::FIRST, None).await?, Vec::from_iter(tenants));
         let rows = connection.transact(&[(sql!("router", "routes"), &[&tenants])]).await?.remove(0);
-        Ok(column(&rows, |row| (row.get(0), row.get(1))))
+        let routes =
+            rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect::<Result<HashMap<_, _>, Error>>()?;
+        for tenant in tenants {
+            match routes.get(tenant) {
+                Some(shard) if self.router.routes.get(tenant) == Some(*shard) => {}
+                Some(shard) => self.router.routes.insert(tenant.clone(), *shard),
+                None => self.router.routes.invalidate(tenant),
+            }
+        }
+        Ok(routes)
     }
 
     /// Fails if a shard's worker is known to be down.

@@ -3,8 +3,11 @@
 use tokio::time::timeout;
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
 
-use super::pool;
+use super::Node;
+use super::pool::Hosts;
+use crate::domain::{Seq, Time};
 use crate::limits;
 use crate::store::Error;
 use crate::store::sql::sql;
@@ -17,8 +20,8 @@ pub struct Migrated {
 
 /// Checks the role's rights, brings the schema up to date, and raises the number of shards to `shards`, if given.
 pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> {
-    let pool = pool::new(url, None, 2)?;
-    let (mut client, lead) = (pool.get().await?, pool.get().await?);
+    let hosts = Hosts::new(url, None)?;
+    let mut client = hosts.connect().await?;
     if let Some(row) = client.query_typed(sql!("setup", "missing_role"), &[]).await?.first() {
         let (owner, role): (&str, &str) = (row.try_get(0)?, row.try_get(1)?);
         return Err(Error::NotAdmitted(format!(
@@ -32,6 +35,14 @@ pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> 
         )),
         other => other,
     };
+    let is_applied = malote_migrations::is_applied(malote_migrations::MIGRATIONS, &client).await;
+    if is_applied.map_err(|it| explain(it, "the schema malote"))? && shards.is_none() {
+        return Ok(Migrated { migrations: 0, shards: 0 });
+    }
+    if shards > Some(1) {
+        reach_workers(url, &client).await?;
+    }
+    let lead = hosts.connect().await?;
     let migrations = malote_migrations::apply(malote_migrations::MIGRATIONS, &mut client, &lead).await;
     let mut migrated = Migrated { migrations: migrations.map_err(|it| explain(it, "the schema malote"))?, shards: 0 };
     if let Some(wanted) = shards {
@@ -41,10 +52,70 @@ pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> 
     Ok(migrated)
 }
 
+/// Connects to each Citus worker as a replica would. A shard can't be taken back, and one on a worker that only the
+/// coordinator reaches would never have a turn.
+async fn reach_workers(url: &str, coordinator: &Client) -> Result<(), Error> {
+    if !coordinator.query_typed(sql!("router", "has_citus"), &[]).await?[0].try_get(0)? {
+        return Ok(());
+    }
+    for worker in coordinator.query_typed(sql!("setup", "workers"), &[]).await? {
+        let node = Node { host: worker.try_get::<_, &str>(0)?.into(), port: worker.try_get::<_, i32>(1)? as u16 };
+        let group = async {
+            let client = Hosts::new(url, Some(&node))?.connect().await?;
+            let rows = timeout(limits::CONNECT_TIMEOUT, client.query_typed(sql!("setup", "own_group"), &[])).await;
+            Ok::<_, Error>(rows.map_err(|_| Error::no_connection())??.first().map(|row| row.get::<_, i32>(0)))
+        };
+        let problem = match group.await {
+            Ok(group) if group == Some(worker.try_get(2)?) => continue,
+            Ok(_) => "another server answers at that address".to_owned(),
+            Err(error) => error.to_string(),
+        };
+        return Err(Error::NotAdmitted(format!(
+            "no shard was added, because the Citus worker {node} cannot be used from here ({problem}); replicas connect \
+             to each worker at its address in pg_dist_node, with the user and password of --database-url"
+        )));
+    }
+    Ok(())
+}
+
+/// What is older than a default retention would have left, which shows that the installation ran with a longer one.
+#[derive(Default)]
+pub struct Outlived {
+    pub events: bool,
+    pub audit: bool,
+}
+
+/// Looks for that in a database of any format, unless it stores its retentions already. It changes nothing.
+pub async fn outlived_by_default(url: &str) -> Result<Outlived, Error> {
+    let client = Hosts::new(url, None)?.connect().await?;
+    // An older format lacks some of these tables. `migrate` explains a lack of rights.
+    let ask = async |sql: &str, bound: i64| match client.query_typed(sql, &[(&bound, Type::INT8)]).await {
+        Ok(rows) => Ok(rows.first().and_then(|row| row.get::<_, Option<i64>>(0))),
+        Err(error) if error.code().is_some_and(|code| ["3F", "42"].contains(&&code.code()[..2])) => Ok(None),
+        Err(error) => Err(Error::from(error)),
+    };
+    if ask(sql!("setup", "retention_chosen"), 0).await?.is_some() {
+        return Ok(Outlived::default());
+    }
+    let now = ask(sql!("clock", "now"), 0).await?.unwrap_or_else(|| jiff::Timestamp::now().as_millisecond());
+    let left_from = |retention_ms| Time(now).minus(retention_ms + limits::DEFAULT_RETENTION_OVERSTAY_MS);
+    let audit = ask(sql!("setup", "audit_before"), left_from(limits::DEFAULT_AUDIT_RETENTION_MS).0).await?.is_some();
+    let first_seq = Seq::first_at(left_from(limits::DEFAULT_RETENTION_MS));
+    for shard in 1..=ask(sql!("setup", "shards"), 0).await?.unwrap_or(1) {
+        let events_before = malote_migrations::in_shard(sql!("setup", "events_before"), shard as i32);
+        if ask(&events_before, first_seq.0).await?.is_some() {
+            return Ok(Outlived { events: true, audit });
+        }
+    }
+    Ok(Outlived { events: false, audit })
+}
+
 /// Whether a prepared statement lasts from one transaction to the next, which behind some poolers it does not.
 pub async fn keeps_prepared_statements(url: &str) -> Result<bool, Error> {
-    let pool = pool::new(url, None, 2)?;
-    let (client, rival) = (pool.get().await?, pool.get().await?);
+    let hosts = Hosts::new(url, None)?;
+    let client = hosts.connect().await?;
+    // With only one connection to be had there is no telling, and not preparing is always safe.
+    let Ok(rival) = hosts.connect().await else { return Ok(false) };
     match timeout(limits::CONNECT_TIMEOUT, prepare_and_move(&client, &rival)).await {
         Ok(Err(error)) if error.is_closed() => Err(error.into()),
         Ok(kept) => Ok(kept.unwrap_or(false)),

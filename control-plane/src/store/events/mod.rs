@@ -27,14 +27,22 @@ pub(super) fn by_seq(runs: &[(TenantNo, Seq, Seq)]) -> SetWise<'static> {
 }
 
 /// The statements that find the published events, within a range of seqs, that have these ids. Of each they read the
-/// data only if it has the size that is given with the id.
-pub(super) fn prior<'a>(chosen: &[(TenantNo, &'a str, i32)], seqs: RangeInclusive<Seq>) -> [SetWise<'a>; 2] {
+/// data only if it has the size that is given with the id, and they pass over those below the seq that is given with it.
+pub(super) fn prior<'a>(chosen: &[(TenantNo, &'a str, i32, Seq)], seqs: RangeInclusive<Seq>) -> [SetWise<'a>; 2] {
     // A publisher may also choose an id that it was given, which is stored as nothing but its seq.
-    let spelled = chosen.iter().filter_map(|&(tenant, id, size)| Some((tenant, Seq::of_event_id(id, tenant)?, size)));
+    let spelled = chosen.iter().filter_map(|&(tenant, id, size, from)| {
+        Some((tenant, Seq::of_event_id(id, tenant).filter(|seq| *seq >= from)?, size))
+    });
     let spelled: Vec<_> = spelled.collect();
     let (first, last) = seqs.into_inner();
     [
-        set_wise!(sql!("events", "prior_by_id"), chosen, |(tenant, id, size)| [tenant, id, size], first, last),
+        set_wise!(
+            sql!("events", "prior_by_id"),
+            chosen,
+            |(tenant, id, size, from)| [tenant, id, size, from],
+            first,
+            last
+        ),
         set_wise!(sql!("events", "prior_by_seq"), spelled, |(tenant, seq, size)| [tenant, seq, size], first, last),
     ]
 }

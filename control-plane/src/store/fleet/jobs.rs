@@ -149,16 +149,7 @@ fn part(task: &FleetTask, webhook: i32, made_at: Time) -> Task {
         }
         FleetTask::Replay { event_type, since, until } => {
             let (end, open_ended) = (Seq::first_at(until), until > made_at);
-            Task::Replay(Replay {
-                webhook,
-                since,
-                until,
-                end,
-                open_ended,
-                followed: true,
-                event_type,
-                ..Replay::default()
-            })
+            Task::Replay(Replay { webhook, since, until, end, open_ended, event_type, ..Replay::default() })
         }
     }
 }

@@ -8,6 +8,7 @@ use tokio_postgres::Row;
 use crate::domain::{DeliveryId, Seq, ShardNo, TenantId, TenantNo, WebhookNo};
 use crate::limits;
 use crate::store::deliveries::search::Search;
+use crate::store::retention::{self, Current};
 use crate::store::sql::{Param, column, sql};
 use crate::store::{Connection, Error};
 
@@ -71,12 +72,13 @@ pub async fn heads(
     Ok(heads)
 }
 
-/// What has this id and is not older than `cutoff`, and then the tenants whose id or name has the text in it.
-pub async fn find(connection: &Connection, text: &str, cutoff: Seq) -> Result<Vec<Hit>, Error> {
+/// What has this id and is within its retention, and then the tenants whose id or name has the text in it.
+pub async fn find(connection: &Connection, text: &str) -> Result<Vec<Hit>, Error> {
+    let Current { now, retention, .. } = retention::current(connection, None).await?;
     let (event, delivery) = (Seq::read_event_id(text), DeliveryId::parse(text));
     let (tenant, webhook) = (event.map(|(_, tenant)| tenant), delivery.map(|id| id.webhook));
     let seq = event.map(|(seq, _)| seq).or(delivery.map(|id| id.seq));
-    let params: &[&dyn Param] = &[&text, &tenant, &seq, &webhook, &cutoff, &limits::SEARCH_HITS];
+    let params: &[&dyn Param] = &[&text, &tenant, &seq, &webhook, &retention.cutoff(now), &limits::SEARCH_HITS, &now];
     let things = connection.query_all(sql!("fleet/search", "find"), params).await?;
     let (ranks, kinds) = (column(&things, |it| it.1.get::<_, i32>(0)), column(&things, |it| it.1.get::<_, &str>(1)));
     let owners: Vec<TenantNo> = column(&things, |it| it.1.get(2));

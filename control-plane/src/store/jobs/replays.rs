@@ -11,8 +11,8 @@ use crate::store::{Connection, Error};
 /// A replay's job, and how many of the deliveries that it created have ended in each way.
 pub struct Record {
     pub job: Job,
-    pub arrived: u64,
-    pub failed: u64,
+    /// Those that arrived, and those that failed. `None` if its deliveries do not name it.
+    pub ended: Option<(u64, u64)>,
 }
 
 /// An event that may have to be sent again.
@@ -116,6 +116,6 @@ pub(in crate::store) fn tally<'a>(finished: &[(TenantNo, &'a Finished)]) -> SetW
 }
 
 fn record(row: &Row) -> Result<Record, Error> {
-    let count = |name| row.try_get::<_, i64>(name).map(|count| count as u64);
-    Ok(Record { job: super::job(row)?, arrived: count("arrived")?, failed: count("failed")? })
+    let count = |name| row.try_get::<_, Option<i64>>(name).map(|count| count.map(|count| count as u64));
+    Ok(Record { job: super::job(row)?, ended: count("arrived")?.zip(count("failed")?) })
 }

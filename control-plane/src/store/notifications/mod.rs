@@ -76,6 +76,7 @@ fn patterns(kind: NotificationKind) -> Vec<&'static str> {
         NotificationKind::WebhookPaused => vec![r#"{"paused%"#],
         NotificationKind::WebhookFailing => vec![r#""failing""#, r#"{"rejecting"%"#],
         NotificationKind::WebhookRecovered => vec![r#""recovered""#],
+        NotificationKind::DeliveriesDropped => vec![r#"{"dropped"%"#],
         NotificationKind::DeliveriesExpired => vec![r#"{"expired"%"#],
     }
 }

@@ -1,28 +1,72 @@
-//! Deleting old rows where no partition can be dropped for them.
+//! For how long rows are kept, and deleting old ones where no partition can be dropped for them.
+//!
+//! A function that takes a `policy` is about that policy's tenants, or with `None` about all of a shard's.
 
+pub mod counts;
 pub mod partitions;
 pub mod purges;
 
 use std::ops::Range;
 
+use tokio_postgres::Row;
+
 use super::database::Query;
 use super::sql::{Param, sql};
 use super::{Connection, Database, Error, planning};
-use crate::domain::{Day, Seq, ShardNo, TenantId, Time};
+use crate::domain::{Day, Retention, Seq, ShardNo, TenantId, Time};
 use crate::limits;
 
+/// A retention, as a shard has it at a moment.
+pub struct Current {
+    pub now: Time,
+    pub retention: Retention,
+    /// For a policy: the time as of which all that had outlived it is gone from the shard.
+    pub erased_at: Option<Time>,
+}
+
+/// The retention that is in force.
+pub async fn current(connection: &Connection, policy: Option<&str>) -> Result<Current, Error> {
+    let row = connection.query_one(sql!("retention", "current"), &[&policy]).await?;
+    Ok(Current { now: row.try_get(0)?, retention: row.try_get(1)?, erased_at: row.try_get(2)? })
+}
+
+/// The installation's retention, and that of each policy which has its own.
+pub async fn all(connection: &Connection) -> Result<Vec<(Option<String>, Retention)>, Error> {
+    let rows = connection.query(sql!("retention", "all"), &[]).await?;
+    rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+}
+
+/// By how much the oldest data of any shard that is up has outstayed its retention and the grace.
+pub async fn late_ms(database: &Database) -> Result<u64, Error> {
+    let mut late_ms = 0;
+    for (_, results) in
+        database.survey(&[partitions::LIST[0], partitions::LIST[1], (sql!("retention", "all"), &[])]).await?
+    {
+        let listing = partitions::listed(&results)?;
+        let oldest = partitions::oldest(&listing.partitions).map(|oldest| listing.retention.end_of(oldest.kept_from));
+        for row in &results[2] {
+            let erased_at = row.try_get::<_, Option<Time>>(2)?.or(oldest).unwrap_or(listing.now);
+            late_ms =
+                late_ms.max(listing.now.since(erased_at).saturating_sub(row.try_get::<_, Retention>(1)?.grace_ms()));
+        }
+    }
+    Ok(late_ms)
+}
+
 /// A seq that no delivery in the queue is below, unless the queue is empty.
-pub async fn floor(connection: &Connection) -> Result<Option<Seq>, Error> {
-    Ok(connection.query_one(sql!("retention", "floor"), &[]).await?.get(0))
+pub async fn floor(connection: &Connection, policy: Option<&str>) -> Result<Option<Seq>, Error> {
+    Ok(connection.query_one(sql!("retention", "floor"), &[&policy]).await?.get(0))
 }
 
 /// The tenants that may have deliveries below this seq in the queue.
-pub async fn tenants_below(connection: &Connection, seq: Seq) -> Result<Vec<TenantId>, Error> {
-    Ok(connection.query(sql!("retention", "tenants_below"), &[&seq]).await?.iter().map(|row| row.get(0)).collect())
+pub async fn tenants_below(connection: &Connection, seq: Seq, policy: Option<&str>) -> Result<Vec<TenantId>, Error> {
+    let rows = connection.query(sql!("retention", "tenants_below"), &[&seq, &policy]).await?;
+    Ok(rows.iter().map(|row| row.get(0)).collect())
 }
 
 /// One pass through the log and then the events, which deletes a range of seqs in batches.
 pub struct Trim {
+    policy: Option<String>,
     seqs: Range<Seq>,
     /// Up to where the range is certainly empty afterwards. The rest is still needed by the queue.
     clears: Seq,
@@ -33,8 +77,9 @@ pub struct Trim {
 
 impl Trim {
     /// A pass that has yet to begin, given the queue's present floor.
-    pub fn new(seqs: Range<Seq>, floor: Option<Seq>) -> Self {
+    pub fn new(seqs: Range<Seq>, floor: Option<Seq>, policy: Option<&str>) -> Self {
         Self {
+            policy: policy.map(String::from),
             clears: floor.map_or(seqs.end, |floor| floor.min(seqs.end)),
             seqs,
             statements: &[sql!("retention", "trim_log"), sql!("retention", "trim_events")],
@@ -42,33 +87,53 @@ impl Trim {
         }
     }
 
-    /// Deletes one batch, and returns the pass unless it is over.
+    /// Deletes one batch, and returns the pass unless it is over. It ends early if the retention has become longer.
     pub async fn step(mut self, database: &Database) -> Result<Option<Self>, Error> {
         let connection = database.begin().await?;
+        let Current { now, retention, .. } = current(&connection, self.policy.as_deref()).await?;
+        if retention.cutoff(now) < self.seqs.end {
+            return Ok(None);
+        }
         while let [statement, later @ ..] = self.statements {
             let (Range { start, end }, (tenant, webhook, seq)) = (&self.seqs, &self.place);
-            let params: &[&dyn Param] = &[start, end, tenant, webhook, seq, &limits::DELETE_BATCH];
+            let params: &[&dyn Param] = &[start, end, tenant, webhook, seq, &limits::DELETE_BATCH, &self.policy];
             if let Some(last) = planning::afresh(&connection, connection.query_opt(statement, params)).await? {
                 connection.commit().await?;
                 return Ok(Some(Self { place: (last.get(0), last.get(1), last.get(2)), ..self }));
             }
             (self.statements, self.place) = (later, Default::default());
         }
-        connection.commit_with(&[(sql!("retention", "trimmed"), &[&self.clears])]).await?;
-        Ok(None)
+        let Some(policy) = &self.policy else {
+            return connection.commit_with(&[(sql!("retention", "trimmed"), &[&self.clears])]).await.map(|_| None);
+        };
+        let more =
+            planning::afresh(&connection, forget_configuration(&connection, self.clears.time(), Some(policy))).await?;
+        connection
+            .commit_with(&[(sql!("retention", "policy_trimmed"), &[policy, &retention.end_of(self.clears)])])
+            .await?;
+        Ok(more.then_some(self))
     }
 }
 
+/// Deletes a batch of the former URLs and templates and of the deleted webhooks that no delivery can refer to any more,
+/// since none from before `log_begins` is left. It says whether there may be more.
+async fn forget_configuration(connection: &Connection, log_begins: Time, policy: Option<&str>) -> Result<bool, Error> {
+    let params: &[&dyn Param] = &[&log_begins, &limits::DELETE_BATCH, &policy];
+    let statements =
+        [sql!("retention", "forget_urls"), sql!("retention", "forget_templates"), sql!("retention", "forget_webhooks")];
+    Ok(any_is_full(&connection.pipeline(&statements.map(|sql| (sql, params))).await?))
+}
+
+fn any_is_full(batches: &[Vec<Row>]) -> bool {
+    batches.iter().any(|rows| rows.len() as i64 == limits::DELETE_BATCH)
+}
+
 /// Deletes a batch of each kind of small record that has had its time, and says whether there may be more.
-/// No delivery from before `log_begins` is left, so neither is anything that refers to the configuration of then.
-/// What all shards share goes with the first.
-pub async fn forget(connection: &Connection, now: Time, log_begins: Time, audit_begins: Time) -> Result<bool, Error> {
+/// No delivery from before `log_begins` is left. What all shards share goes with the first.
+pub async fn forget(connection: &Connection, now: Time, log_begins: Time) -> Result<bool, Error> {
     let (records_begin, batch) = (now.minus(limits::RECORDS_KEPT_MS).min(log_begins), limits::DELETE_BATCH);
     let (first_seq, first_day) = (Seq::first_at(records_begin), Day::of(now.minus(limits::USAGE_KEPT_MS)));
     let own: &[Query<'_>] = &[
-        (sql!("retention", "forget_urls"), &[&log_begins, &batch]),
-        (sql!("retention", "forget_templates"), &[&log_begins, &batch]),
-        (sql!("retention", "forget_webhooks"), &[&log_begins, &batch]),
         (sql!("retention", "forget_notifications"), &[&first_seq, &batch]),
         (sql!("retention", "forget_jobs"), &[&records_begin, &batch]),
         (sql!("retention", "forget_recalls"), &[&records_begin, &batch]),
@@ -78,10 +143,14 @@ pub async fn forget(connection: &Connection, now: Time, log_begins: Time, audit_
         (sql!("retention", "forget_dispatchers"), &[&now.minus(limits::DISPATCHER_KEPT_MS), &batch]),
         (sql!("retention", "forget_fleet_jobs"), &[&records_begin, &batch]),
         (sql!("retention", "forget_routes"), &[&now.minus(limits::ROUTE_KEPT_MS), &batch]),
-        (sql!("retention", "forget_audit"), &[&audit_begins, &batch]),
+        (sql!("retention", "forget_audit"), &[&now, &batch]),
+        (sql!("retention", "forget_deleted_usage"), &[&first_day, &batch]),
+        (sql!("retention", "forget_deleted_tenants"), &[&now, &batch, &(limits::USAGE_KEPT_MS as i64)]),
+        (sql!("retention", "forget_idempotency_keys"), &[&now.minus(limits::IDEMPOTENCY_KEY_KEPT_MS), &batch]),
+        (sql!("retention", "forget_replicas"), &[&now.minus(limits::DISPATCHER_KEPT_MS), &batch]),
         (sql!("retention", "forget_activity"), &[&now.minus(limits::ACTIVITY_KEPT_MS), &batch]),
     ];
     let deleted =
         connection.pipeline(&[own, if connection.shard() == ShardNo::FIRST { shared } else { &[] }].concat()).await?;
-    Ok(deleted.iter().any(|rows| rows.len() as i64 == batch))
+    Ok(forget_configuration(connection, log_begins, None).await? || any_is_full(&deleted))
 }

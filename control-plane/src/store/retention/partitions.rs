@@ -1,7 +1,6 @@
 //! The partitions of the events and the log: one pair for each shard and period, made ahead of time and dropped whole.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use tokio_postgres::Row;
 
@@ -32,21 +31,26 @@ impl Partition {
     }
 }
 
-const LIST: [Query<'static>; 2] = [(sql!("clock", "now"), &[]), (sql!("retention/partitions", "list"), &[])];
-
-/// The database's time, and a shard's partitions, oldest first.
-pub async fn list(connection: &Connection) -> Result<(Time, Vec<Partition>), Error> {
-    Ok(listed(&connection.pipeline(&LIST).await?))
+/// A shard's partitions, oldest first, with the database's time and the installation's retention.
+pub struct Listing {
+    pub now: Time,
+    pub retention: Retention,
+    pub partitions: Vec<Partition>,
 }
 
-/// The same for each shard that is up.
-pub async fn list_all(database: &Database) -> Result<Vec<(Time, Vec<Partition>)>, Error> {
-    Ok(database.survey(&LIST).await?.iter().map(|(_, results)| listed(results)).collect())
+pub(super) const LIST: [Query<'static>; 2] =
+    [(sql!("retention/partitions", "moment"), &[]), (sql!("retention/partitions", "list"), &[])];
+
+/// Lists them.
+pub async fn list(connection: &Connection) -> Result<Listing, Error> {
+    listed(&connection.pipeline(&LIST).await?)
 }
 
-fn listed(results: &[Vec<Row>]) -> (Time, Vec<Partition>) {
+/// Reads the results of [`LIST`].
+pub(super) fn listed(results: &[Vec<Row>]) -> Result<Listing, Error> {
+    let moment = results[0].first().ok_or(Error::Replaced)?;
     let partitions = results[1].iter().map(|row| Partition { seqs: row.get(0)..row.get(1), kept_from: row.get(2) });
-    (results[0][0].get(0), partitions.collect())
+    Ok(Listing { now: moment.try_get(0)?, retention: moment.try_get(1)?, partitions: partitions.collect() })
 }
 
 /// The oldest of them that may still have rows.
@@ -55,14 +59,14 @@ pub fn oldest(partitions: &[Partition]) -> Option<&Partition> {
 }
 
 /// Makes the partitions that a turn may need and that are missing. It holds up no reader or writer.
-pub async fn ensure(database: &Database, retention: Duration) -> Result<(), Error> {
-    if missing(&database.connect().await?, retention.into()).await?.is_empty() {
+pub async fn ensure(database: &Database) -> Result<(), Error> {
+    if missing(&database.connect().await?).await?.is_empty() {
         return Ok(());
     }
     let connection = begin_change(database).await?;
     // They go to the owner of their parents, so that any of its members can change and drop them.
     connection.query(sql!("retention/partitions", "act_as_owner"), &[]).await?;
-    for seqs in missing(&connection, retention.into()).await? {
+    for seqs in missing(&connection).await? {
         add(&connection, Partition { kept_from: seqs.start, seqs }).await?;
     }
     connection.commit().await
@@ -90,7 +94,7 @@ pub async fn remove_if_unused(database: &Database, partition: &Partition, needed
         let row = connection.query_one(sql!("retention/partitions", "is_unused"), &[start, end, &needed_from]).await?;
         Ok::<bool, Error>(row.get(0))
     };
-    if !list(&connection).await?.1.contains(partition) || !is_unused().await? {
+    if !list(&connection).await?.partitions.contains(partition) || !is_unused().await? {
         return Ok(());
     }
     impatiently(&connection, "lock table only shard.events, only shard.log").await?;
@@ -135,8 +139,8 @@ async fn add(connection: &Connection, partition: Partition) -> Result<(), Error>
 }
 
 /// The ranges that a turn may write to, and that have no partition.
-async fn missing(connection: &Connection, retention: Retention) -> Result<Vec<Range<Seq>>, Error> {
-    let (now, partitions) = list(connection).await?;
+async fn missing(connection: &Connection) -> Result<Vec<Range<Seq>>, Error> {
+    let Listing { now, retention, partitions } = list(connection).await?;
     let mut covered: Vec<_> = partitions.into_iter().map(|partition| partition.seqs).collect();
     let (horizon, width) = (horizon(now, retention), retention.partition_ms());
 
@@ -152,7 +156,7 @@ async fn missing(connection: &Connection, retention: Retention) -> Result<Vec<Ra
     }
 
     // On a full disk a partition goes before its pending deliveries are ended, and those end in the log.
-    let floor = retention::floor(connection).await?.map(|floor| Seq::first_at(floor.time()));
+    let floor = retention::floor(connection, None).await?.map(|floor| Seq::first_at(floor.time()));
     missing.extend(floor.map(|floor| floor..covered[0].start).filter(|seqs| !seqs.is_empty()));
     Ok(missing)
 }
@@ -187,7 +191,7 @@ mod tests {
     fn missing_at(now: i64, existing: &[(i64, i64)]) -> Vec<(i64, i64)> {
         let seq = |seconds: i64| Seq::first_at(Time(seconds * 1000));
         let covered: Vec<_> = existing.iter().map(|&(first, end)| seq(first)..seq(end)).collect();
-        let ranges = gaps(&covered, seq(now)..horizon(Time(now * 1000), Duration::from_secs(1500).into()), 100_000);
+        let ranges = gaps(&covered, seq(now)..horizon(Time(now * 1000), Retention { ms: 1500 * SECOND }), 100_000);
         ranges.iter().map(|range| (range.start.time().0 / 1000, range.end.time().0 / 1000)).collect()
     }
 

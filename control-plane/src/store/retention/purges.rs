@@ -6,12 +6,8 @@ use crate::store::sql::{Param, sql};
 use crate::store::{Connection, Database, Error, planning};
 
 /// Each deletes a batch after a place in its table, and returns the last place that it deleted.
-const STAGES: [&str; 4] = [
-    sql!("retention/purges", "queue"),
-    sql!("retention/purges", "events"),
-    sql!("retention/purges", "log"),
-    sql!("retention/purges", "audit"),
-];
+const STAGES: [&str; 3] =
+    [sql!("retention/purges", "queue"), sql!("retention/purges", "events"), sql!("retention/purges", "log")];
 
 /// Orders the purge, in the transaction that deletes the tenant's row.
 pub async fn request(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {

@@ -1,24 +1,26 @@
 -- name: insert
-insert into malote.audit (tenant, deleted_tenant, action, actor, credential, object_id, changes)
-values ($1, $2, $3, $4, $5, $6, $7);
+insert into malote.audit (tenant, action, actor, credential, object_id, changes)
+values ($1, $2, $3, $4, $5, $6);
 
 -- name: list
--- It is planned anew each time, so that the conditions which are not given fall away. Up to $10 rows, until their
--- changes have passed $11 bytes.
+-- It is planned anew each time, so that the conditions which are not given fall away. Up to $9 rows, until their
+-- changes have passed $10 bytes.
 select *
 from (
     select *, sum(octet_length(changes)) over (order by at desc, no desc) as bytes_so_far
     from (
-        select a.at, a.no, coalesce(t.id, a.deleted_tenant) as tenant_id, action, actor, credential, object_id, changes
+        select a.at, a.no, coalesce(t.id, gone.id) as tenant_id, action, actor, credential, object_id, changes
         from malote.audit a
         left join malote.directory t on t.no = a.tenant
-        where (a.tenant is null or t.no is not null)
-            and ($1 is null or a.tenant = $1) and ($2 is null or deleted_tenant = $2)
+        left join malote.deleted_tenants gone on gone.no = a.tenant
+        where (a.tenant is null or t.no is not null or gone.no is not null)
+            and ($1 is null or a.tenant = $1) and ($2 is null or gone.id = $2)
             and ($3 is null or action like $3) and ($4 is null or object_id = $4) and ($5 is null or actor = $5)
-            and a.at >= greatest($6, (select malote.clock_ms() - $9)) and (a.at, a.no) < ($7, $8)
+            and a.at >= greatest($6, (select malote.clock_ms() - audit_retention_ms from malote.installation))
+            and (a.at, a.no) < ($7, $8)
         order by a.at desc, a.no desc
-        limit $10
+        limit $9
     ) found
 ) measured
-where bytes_so_far - octet_length(changes) < $11
+where bytes_so_far - octet_length(changes) < $10
 order by at desc, no desc;

@@ -5,7 +5,7 @@ select e.*
 from unnest($1, $2, $3) as wanted (tenant, first, last),
 lateral (
     select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data,
-        coalesce(test, type = 'webhook.test')
+        test is true
     from shard.events
     where tenant = wanted.tenant and seq between wanted.first and wanted.last and seq between $4 and $5
     order by seq
@@ -13,13 +13,14 @@ lateral (
 
 -- name: prior_by_id
 -- With the id as a range, only its own index gives this order. The server knows a value's size without reading it.
+-- As a difference, the bound of the id itself is no reason to try another index.
 select e.*
-from unnest($1, $2, $3) as wanted (tenant, id, size),
+from unnest($1, $2, $3, $4) as wanted (tenant, id, size, first),
 lateral (
     select tenant, seq, id, type, deliveries, data is null, case when octet_length(data) = wanted.size then data end
     from shard.events
-    where tenant = wanted.tenant and id between wanted.id and wanted.id and seq between $4 and $5 and origin is null
-        and deliveries > 0
+    where tenant = wanted.tenant and id between wanted.id and wanted.id and seq between $5 and $6 and origin is null
+        and deliveries > 0 and seq - wanted.first >= 0
     order by id
     limit 1
 ) e;

@@ -1,4 +1,12 @@
 -- name: admit
+-- A restore writes the row of `format` anew, in a new table, so that its identity is no longer $5. Over existing tables
+-- it first drops all their indexes.
+select malote.admit((
+    select version from malote.format
+    where version <> $1 or concat(tableoid, '-', xmin) = $5 and to_regclass('malote.format_pkey') is not null
+), $1, $2, $3, $4);
+
+-- name: admit_on_worker
 select malote.admit((select version from shard.format), $1, $2, $3, $4);
 
 -- name: anchor

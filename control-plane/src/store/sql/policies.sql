@@ -4,6 +4,9 @@ select no, name, definition from malote.policies where name = $1;
 -- name: lock
 select no, name, definition from malote.policies where name = $1 for update;
 
+-- name: hold
+select no, name, definition from malote.policies where name = $1 for share;
+
 -- name: list
 select no, name, definition from malote.policies where no < $1 order by no desc limit $2;
 
@@ -11,8 +14,12 @@ select no, name, definition from malote.policies where no < $1 order by no desc 
 select nextval('malote.policies_no_seq')::integer;
 
 -- name: put
-insert into shard.policies (name, definition, stamp, no) overriding system value values ($1, $2, $3, $4)
-on conflict (name) do update set definition = excluded.definition, stamp = excluded.stamp;
+-- With a new retention, the erasure of what has outlived it is due at once, and is not late yet.
+insert into shard.policies as p (name, definition, stamp, no, retention_ms, erased_at) overriding system value
+values ($1, $2, $3, $4, $5, $6)
+on conflict (name) do update
+set definition = excluded.definition, stamp = excluded.stamp, retention_ms = excluded.retention_ms,
+    erased_at = case when p.retention_ms = excluded.retention_ms then p.erased_at else excluded.erased_at end;
 
 -- name: note_tenants
 -- Updating a row that is there waits for a replica that is forgetting it, which has looked under the old policy.

@@ -1,9 +1,48 @@
+-- A statement that takes a policy's name is for that policy's tenants, or with null for all.
+
+-- name: current
+select malote.clock_ms(), least(retention_ms, (select retention_ms from shard.policies where name = $1)),
+    (select erased_at from shard.policies where name = $1)
+from shard.fleet where only_row;
+
+-- name: all
+select null, retention_ms, null from shard.fleet where only_row
+union all
+select name, least(retention_ms, (select retention_ms from shard.fleet where only_row)), erased_at
+from shard.policies where retention_ms is not null;
+
 -- name: floor
 -- An index on the floor would make every turn dearer; this scan is rare instead.
-select min(floor) from shard.webhook_states;
+select min(floor) from shard.webhook_states s
+where floor is not null and ($1 is null or (select policy from shard.tenants where no = s.tenant) = $1);
 
 -- name: tenants_below
-select id from shard.tenants where no in (select tenant from shard.webhook_states where floor < $1);
+select id from shard.tenants
+where no in (select tenant from shard.webhook_states where floor < $1) and ($2 is null or policy = $2);
+
+-- name: count_events
+-- Of up to $5 stored rows between two seqs, of the tenant $4 if it is given: how many, and of how many events.
+select count(*), count(distinct (tenant, published))
+from (
+    select e.* from shard.tenants t, lateral (
+        select tenant, coalesce(origin, seq) as published from shard.events
+        where tenant = t.no and seq >= $1 and seq < $2 order by seq limit $5
+    ) e
+    where ($3 is null or t.policy = $3) and ($4 is null or t.no = $4)
+    limit $5
+) stored;
+
+-- name: count_pending
+select count(*) from (
+    select from shard.webhook_states s, lateral (
+        select from shard.queue where tenant = s.tenant and webhook = s.webhook and seq < $1 order by seq limit $2
+    ) q
+    where s.floor < $1
+    limit $2
+) pending;
+
+-- name: count_audit
+select count(*) from (select from malote.audit where at < $1 limit $2) entries;
 
 -- name: trim_log
 with batch as (
@@ -13,7 +52,8 @@ with batch as (
             and seq >= case when (w.tenant, w.no) = ($3, $4) then $5 else $1 end and seq < $2
         order by seq limit $6
     ) l
-    where (w.tenant, w.no) >= ($3, $4) order by w.tenant, w.no, l.seq limit $6
+    where (w.tenant, w.no) >= ($3, $4) and ($7 is null or (select policy from shard.tenants where no = w.tenant) = $7)
+    order by w.tenant, w.no, l.seq limit $6
 ), deleted as (
     delete from shard.log l using batch where l.tenant = batch.tenant and l.webhook = batch.webhook and l.seq = batch.seq
 )
@@ -29,7 +69,7 @@ with batch as (
             and seq < least($2, (select min(floor) from shard.webhook_states where tenant = t.no))
         order by seq limit $6
     ) e
-    where t.no >= $3 order by t.no, e.seq limit $6
+    where t.no >= $3 and ($7 is null or t.policy = $7) order by t.no, e.seq limit $6
 ), deleted as (
     delete from shard.events e using batch where e.tenant = batch.tenant and e.seq = batch.seq
 )
@@ -38,21 +78,28 @@ select tenant, $4, seq from batch order by tenant desc, seq desc limit 1;
 -- name: trimmed
 update shard.partitions set kept_from = least($1, end_seq) where kept_from < least($1, end_seq);
 
+-- name: policy_trimmed
+update shard.policies set erased_at = greatest(erased_at, $2) where name = $1;
+
 -- name: forget_urls
 delete from shard.former_urls where (tenant, webhook, url_version) in (
-    select tenant, webhook, url_version from shard.former_urls where replaced_at < $1 limit $2 for update skip locked
+    select tenant, webhook, url_version from shard.former_urls f
+    where replaced_at < $1 and ($3 is null or (select policy from shard.tenants where no = f.tenant) = $3)
+    limit $2 for update skip locked
 ) returning true;
 
 -- name: forget_templates
 delete from shard.former_templates where (tenant, webhook, tag) in (
-    select tenant, webhook, tag from shard.former_templates where replaced_at < $1 limit $2 for update skip locked
+    select tenant, webhook, tag from shard.former_templates f
+    where replaced_at < $1 and ($3 is null or (select policy from shard.tenants where no = f.tenant) = $3)
+    limit $2 for update skip locked
 ) returning true;
 
 -- name: forget_webhooks
 with gone as (
     delete from shard.webhooks where (tenant, no) in (
         select tenant, no from shard.webhooks w
-        where deleted_at < $1
+        where deleted_at < $1 and ($3 is null or (select policy from shard.tenants where no = w.tenant) = $3)
             and (select floor from shard.webhook_states where tenant = w.tenant and webhook = w.no) is null
         limit $2 for update skip locked
     ) returning tenant, no
@@ -95,7 +142,31 @@ delete from malote.directory where id in (
 
 -- name: forget_audit
 delete from malote.audit where (at, no) in (
-    select at, no from malote.audit where at < $1 limit $2 for update skip locked
+    select at, no from malote.audit where at < $1 - (select audit_retention_ms from malote.installation)
+    limit $2 for update skip locked
+) returning true;
+
+-- name: forget_deleted_tenants
+-- One is kept for as long as its audit or its usage, which is $3 milliseconds.
+delete from malote.deleted_tenants where no in (
+    select no from malote.deleted_tenants
+    where deleted_at < $1 - greatest($3, (select audit_retention_ms from malote.installation))
+    limit $2 for update skip locked
+) returning true;
+
+-- name: forget_deleted_usage
+delete from malote.deleted_usage where (tenant, day) in (
+    select tenant, day from malote.deleted_usage where day < $1 limit $2 for update skip locked
+) returning true;
+
+-- name: forget_idempotency_keys
+delete from malote.idempotency_keys where key in (
+    select key from malote.idempotency_keys where created_at < $1 limit $2 for update skip locked
+) returning true;
+
+-- name: forget_replicas
+delete from malote.replicas where id in (
+    select id from malote.replicas where last_seen_at < $1 limit $2 for update skip locked
 ) returning true;
 
 -- name: forget_usage

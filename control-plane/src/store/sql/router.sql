@@ -13,5 +13,6 @@ join pg_dist_placement p using (shardid)
 join pg_dist_node node on node.groupid = p.groupid and node.noderole = 'primary' and node.groupid <> 0;
 
 -- name: routes
+-- The sum keeps the planner from the index on the number.
 select route.* from unnest($1) as wanted (id),
-lateral (select id, shard from malote.directory where id = wanted.id limit 1) route;
+lateral (select id, shard from malote.directory where id = wanted.id and no + 0 is not null limit 1) route;

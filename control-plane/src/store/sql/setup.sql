@@ -6,3 +6,21 @@ where s.nspname = 'malote' and t.relname in ('log', 'migrations') and not pg_has
 
 -- name: write_nothing
 update malote.format set version = version where false;
+
+-- name: workers
+select nodename, nodeport, groupid from pg_dist_node where groupid <> 0 and noderole = 'primary' and isactive;
+
+-- name: own_group
+select groupid from pg_dist_local_group;
+
+-- name: retention_chosen
+select 1::bigint from malote.installation where retention_chosen;
+
+-- name: shards
+select max(no)::bigint from malote.shards;
+
+-- name: events_before
+select seq from shard.events where seq < $1 limit 1;
+
+-- name: audit_before
+select at from malote.audit where at < $1 limit 1;

@@ -86,17 +86,17 @@ where s.ctid = new.address;
 
 -- name: insert_webhook_states
 insert into shard.webhook_states
-    (webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, tenant)
-select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
+    (webhook, pending, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, tenant)
+select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
 
 -- name: update_webhook_states
 -- Retention forgets a long deleted webhook without its tenant's lock, so the number is checked, in a way that no index can.
 update shard.webhook_states s
-set pending = new.pending, in_flight = new.in_flight, floor = new.floor, state = new.state, chore_at = new.chore_at,
+set pending = new.pending, floor = new.floor, state = new.state, chore_at = new.chore_at,
     send_at = new.send_at, idle_send_at = new.idle_send_at, pace_rank = new.pace_rank, pull_at = new.pull_at,
     writes = s.writes + 1, generation = s.writes / 64
-from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-    as new (webhook, pending, in_flight, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, address)
+from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+    as new (webhook, pending, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, address)
 where s.ctid = new.address and s.webhook is not distinct from new.webhook;
 
 -- name: write_events

@@ -10,7 +10,7 @@ use tokio_postgres::Row;
 use self::directory::Entry;
 use super::sql::{Json, Param, sql};
 use super::{Connection, Error, policies};
-use crate::domain::{Locale, PaceWindow, Policy, TenantId, TenantNo, Time};
+use crate::domain::{Locale, PaceWindow, Policy, Retention, Seq, TenantId, TenantNo, Time};
 
 /// What an admin can change of a tenant.
 #[derive(Clone, PartialEq)]
@@ -29,6 +29,8 @@ pub struct Record {
     pub config: Config,
     /// The policy that `config` names.
     pub policy: Policy,
+    /// For how long its events are kept, under that policy.
+    pub retention: Retention,
     /// Without the deleted ones.
     pub webhook_count: usize,
     pub pace: Option<PaceWindow>,
@@ -36,6 +38,13 @@ pub struct Record {
     pub updated_at: Time,
     /// The database's clock when this was read.
     pub now: Time,
+}
+
+impl Record {
+    /// The lowest seq that may still be read.
+    pub fn cutoff(&self) -> Seq {
+        self.retention.cutoff(self.now)
+    }
 }
 
 /// The tenant with this id.
@@ -54,7 +63,7 @@ pub async fn get_all(connection: &Connection, entries: &[Entry]) -> Result<Vec<R
     Ok(entries.iter().filter_map(|(_, tenant)| found.remove(tenant)).collect())
 }
 
-/// Adds a tenant to the directory and to a shard, unless its id is taken. An unknown policy is a foreign key violation.
+/// Adds a tenant to the directory and to a shard, unless its id is taken.
 pub async fn insert(connection: &Connection, id: &TenantId, config: &Config) -> Result<Option<TenantNo>, Error> {
     let Config { name, policy, webhooks_enabled, max_endpoints, locale } = config;
     let Some((shard, no)) = directory::add(connection, id, name).await? else { return Ok(None) };
@@ -62,7 +71,7 @@ pub async fn insert(connection: &Connection, id: &TenantId, config: &Config) -> 
     connection.in_shard(shard).query(sql!("tenants", "insert"), params).await.map(|_| Some(no))
 }
 
-/// Changes a tenant. An unknown policy is a foreign key violation.
+/// Changes a tenant.
 pub async fn update(connection: &Connection, id: &TenantId, config: &Config) -> Result<(), Error> {
     let Config { name, policy, webhooks_enabled, max_endpoints, locale } = config;
     let params: &[&dyn Param] = &[id, name, policy, webhooks_enabled, max_endpoints, &locale.tag()];
@@ -70,13 +79,16 @@ pub async fn update(connection: &Connection, id: &TenantId, config: &Config) -> 
     directory::rename(connection, id, name).await
 }
 
-/// Deletes a tenant's row, and with it its keys, webhooks and notifications.
+/// Deletes a tenant's row, and with it its keys, webhooks and notifications. Its usage stays, as its audit does.
 pub async fn delete(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
+    connection.query(sql!("tenants", "remember"), &[&tenant]).await?;
+    usage::keep(connection, tenant).await?;
     connection.query(sql!("tenants", "delete"), &[&tenant]).await?;
     directory::remove(connection, tenant).await
 }
 
 fn record(row: &Row) -> Result<Record, Error> {
+    let policy = policies::resolve(row.try_get("policy")?, row.try_get("definition")?)?;
     Ok(Record {
         no: row.try_get("no")?,
         id: row.try_get("id")?,
@@ -87,7 +99,8 @@ fn record(row: &Row) -> Result<Record, Error> {
             max_endpoints: row.try_get("max_endpoints")?,
             locale: Locale::from_tag(row.try_get("locale")?),
         },
-        policy: policies::resolve(row.try_get("policy")?, row.try_get("definition")?)?,
+        retention: row.try_get::<_, Retention>("retention_ms")?.under(&policy),
+        policy,
         webhook_count: row.try_get::<_, i32>("webhook_count")? as usize,
         pace: row.try_get::<_, Option<Json<_>>>("pace")?.map(|Json(pace)| pace),
         created_at: row.try_get("created_at")?,

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use tokio_postgres::Row;
 
-use crate::domain::{DailyUsage, Day, TenantId, Usage};
+use crate::domain::{DailyUsage, Day, ShardNo, TenantId, TenantNo, Usage};
 use crate::limits;
 use crate::rules::Changes;
 use crate::store::database::set_wise::{SetWise, set_wise};
@@ -14,36 +14,71 @@ use crate::store::{Connection, Error, planning};
 /// One tenant's day.
 pub struct Record {
     pub tenant: TenantId,
+    pub no: TenantNo,
     pub tenant_name: Option<String>,
+    pub tenant_deleted: bool,
     pub daily: DailyUsage,
 }
 
-/// The days that follow `after`, by tenant and then by day. It needs a transaction.
+/// Whose days to list.
+#[derive(Clone, Copy)]
+pub enum Owner<'a> {
+    /// Every tenant's, the deleted ones' too.
+    All,
+    Tenant(&'a TenantId),
+    /// Those of the tenants that once had this id.
+    Deleted(&'a TenantId),
+}
+
+/// The days that follow `after`, by the tenant's id and number and then by day. It needs a transaction.
 pub async fn list(
     connection: &Connection,
-    tenant: Option<&TenantId>,
+    owner: Owner<'_>,
     days: RangeInclusive<Day>,
-    after: (&str, Day),
+    after: (&str, TenantNo, Day),
     limit: i64,
 ) -> Result<Vec<Record>, Error> {
+    let (tenant, shards) = match owner {
+        Owner::All => (None, connection.in_all_shards().await?),
+        Owner::Tenant(id) => (Some(id), vec![connection.clone()]),
+        Owner::Deleted(id) => (Some(id), vec![]),
+    };
     let kept = limits::USAGE_KEPT_MS as i64;
-    let params: &[&dyn Param] = &[&tenant, &after.0, &after.1, days.start(), days.end(), &kept, &limit];
-    let shards = if tenant.is_some() { vec![connection.clone()] } else { connection.in_all_shards().await? };
+    let params: &[&dyn Param] = &[&tenant, &after.0, &after.1, &after.2, days.start(), days.end(), &kept, &limit];
+    let deleted = (!matches!(owner, Owner::Tenant(_))).then(|| (connection.in_shard(ShardNo::FIRST), true));
     let mut records = vec![];
-    for shard in &shards {
-        for row in planning::afresh(shard, shard.query(sql!("tenants/usage", "list"), params)).await? {
-            records.push(Record { tenant: row.try_get(0)?, tenant_name: row.try_get(1)?, daily: daily(&row, 2)? });
+    for (source, tenant_deleted) in Vec::from_iter(shards.into_iter().map(|shard| (shard, false)).chain(deleted)) {
+        let sql = if tenant_deleted { sql!("tenants/usage", "list_deleted") } else { sql!("tenants/usage", "list") };
+        for row in planning::afresh(&source, source.query(sql, params)).await? {
+            let (tenant, no, tenant_name) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
+            records.push(Record { tenant, no, tenant_name, tenant_deleted, daily: daily(&row, 3)? });
         }
     }
-    records.sort_by(|a, b| a.tenant.cmp(&b.tenant));
+    records.sort_by(|a, b| (&a.tenant, a.no).cmp(&(&b.tenant, b.no)));
     records.truncate(limit as usize);
     Ok(records)
 }
 
+/// Whether a tenant with this id has been deleted, and its usage is still kept.
+pub async fn was_deleted(connection: &Connection, id: &TenantId) -> Result<bool, Error> {
+    Ok(connection.query_opt(sql!("tenants/usage", "was_deleted"), &[id]).await?.is_some())
+}
+
+/// Copies the days of a tenant that is being deleted out of its shard.
+pub(super) async fn keep(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
+    let rows = connection.query(sql!("tenants/usage", "of_tenant"), &[&tenant]).await?;
+    let days = rows.iter().map(|row| Ok((tenant, daily(row, 0)?))).collect::<Result<_, Error>>()?;
+    connection.run_all(&[insert(sql!("tenants/usage", "keep"), days)]).await.map(drop)
+}
+
 /// The statement that stores the days which a turn has closed.
 pub(in crate::store) fn close_days(changes: &[Changes]) -> SetWise<'static> {
-    let closed = Vec::from_iter(changes.iter().filter_map(|tenant| Some((tenant.no, tenant.closed_day?))));
-    set_wise!(sql!("tenants/usage", "close_days"), closed, |(tenant, DailyUsage { day, usage })| [
+    let closed = changes.iter().filter_map(|tenant| Some((tenant.no, tenant.closed_day?)));
+    insert(sql!("tenants/usage", "close_days"), closed.collect())
+}
+
+fn insert(sql: &'static str, days: Vec<(TenantNo, DailyUsage)>) -> SetWise<'static> {
+    set_wise!(sql, days, |(tenant, DailyUsage { day, usage })| [
         tenant,
         day,
         usage.events as i64,

@@ -38,7 +38,8 @@ pub async fn poll(
     let glances = database.survey_node(node.clone(), shards, &first[..1 + usize::from(has_consumers)]).await?;
     let (read_by, mut all, mut with_work, mut until) = (Instant::now(), vec![], vec![], Time(0));
     for (shard, results) in glances {
-        let (glance, pulls) = (&results[0][0], results[1..].iter().flatten().map(|row| row.get(0)).collect());
+        let (glance, pulls) =
+            (results[0].first().ok_or(Error::Replaced)?, results[1..].iter().flatten().map(|row| row.get(0)).collect());
         let (now, held, policy_changed): (Time, _, bool) = (glance.try_get(0)?, glance.try_get(1)?, glance.try_get(4)?);
         let (chore_at, send_at): (Option<Time>, Option<Time>) = (glance.try_get(2)?, glance.try_get(3)?);
         until = now.plus(limits::POLL_INTERVAL.as_millis() as u64);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio_postgres::Row;
 
 use super::named::{Names, ReadAhead};
-use crate::domain::{Amount, Policy, Schedule, TenantId, TenantNo, TenantState, Time, Totals, Version};
+use crate::domain::{Amount, Policy, Retention, Schedule, TenantId, TenantNo, TenantState, Time, Totals, Version};
 use crate::store::database::Query;
 use crate::store::sql::{Ctid, Json, column, sql};
 use crate::store::tenants::usage;
@@ -18,6 +18,8 @@ pub struct Locks {
     pub held: bool,
     /// The version of the recalls; `None` if there has never been one.
     pub recalls: Option<Version>,
+    /// The installation's.
+    pub retention: Retention,
     pub tenants: Vec<Locked>,
     /// Tenants that exist but are locked by someone else.
     pub missed: Vec<TenantId>,
@@ -99,8 +101,11 @@ fn read(mut results: Vec<Vec<Row>>, ahead: ReadAhead) -> Result<Locks, Error> {
     let rows = results.pop().unwrap_or_default();
     let [.., had, moment] = &results[..] else { unreachable!("each statement has a result") };
     let had = had.iter().map(|row| row.try_get(0)).collect::<Result<HashSet<TenantNo>, _>>()?;
-    let (now, held, recalls) = (moment[0].try_get(0)?, moment[0].try_get(1)?, moment[0].try_get(2)?);
-    let mut locks = Locks { now, held, recalls, tenants: Vec::with_capacity(had.len()), missed: vec![], ahead };
+    let moment = moment.first().ok_or(Error::Replaced)?;
+    let (now, held, recalls, retention) =
+        (moment.try_get(0)?, moment.try_get(1)?, moment.try_get(2)?, moment.try_get(3)?);
+    let mut locks =
+        Locks { now, held, recalls, retention, tenants: Vec::with_capacity(had.len()), missed: vec![], ahead };
     for row in rows {
         match had.contains(&row.try_get(1)?) {
             true => locks.tenants.push(locked(row)?),

@@ -20,21 +20,21 @@ use super::sql::{Ctid, Json, Scalar, column, sql};
 use super::tenants::usage;
 use super::{Connection, Error, events};
 use crate::domain::{
-    Amount, Event, PaceRank, Schedule, Seq, TenantConfig, TenantNo, TenantState, WebhookConfig, WebhookNo,
+    Amount, Event, PaceRank, Schedule, Seq, TenantConfig, TenantNo, TenantState, Time, WebhookConfig, WebhookNo,
     WebhookSchedule, WebhookState,
 };
-use crate::rules::{Changes, Input, List, Loaded, Selection};
+use crate::rules::{Changes, Input, List, Loaded, Selection, Settings};
 
 /// Boxed, since a map moves its values as it grows.
 type Tenants = BTreeMap<TenantNo, Box<Loaded>>;
 
-/// Loads what a window is opened with, as far as it was not read `ahead`. Events count as prior ones from
-/// `duplicates_from` on.
+/// Loads what a window is opened with, as far as it was not read `ahead`. The `settings` say which events are still
+/// recent enough, `now`, for their ids to mark a duplicate.
 pub async fn load(
     connection: &Connection,
     tenants: Vec<(Locked, TenantConfig, Selection)>,
     inputs: &[&Input],
-    duplicates_from: Seq,
+    (settings, now): (Settings, Time),
     ahead: ReadAhead,
 ) -> Result<(Vec<Loaded>, Addresses), Error> {
     let (mut loaded, mut addresses) = (Tenants::new(), Addresses::default());
@@ -48,7 +48,10 @@ pub async fn load(
 
     let numbers: HashMap<_, _> = loaded.values().map(|tenant| (&tenant.id, tenant.no)).collect();
     let newest = loaded.values().map(|tenant| tenant.state.last_seq).max().unwrap_or_default();
-    let mut names = Names::of(inputs, |tenant| numbers.get(tenant).copied(), duplicates_from..=newest);
+    let mut names = Names::of(inputs, |tenant| numbers.get(tenant).copied(), settings.duplicates_from(now)..=newest);
+    let with_own_retention = loaded.values().filter(|tenant| tenant.config.policy.retention_ms.is_some());
+    names.later_starts =
+        with_own_retention.map(|it| (it.no, settings.under(&it.config.policy).duplicates_from(now))).collect();
     let selected =
         |tenant: &Loaded| Vec::from_iter(tenant.selection.webhooks().into_iter().flatten().map(|no| (tenant.no, *no)));
     names.webhooks = loaded.values().flat_map(|tenant| selected(tenant)).collect();
@@ -209,7 +212,7 @@ fn write_webhooks<'a>(
     keys: Vec<impl Scalar + Send + 'a>,
 ) -> SetWise<'a> {
     set_wise!(sql, rows, |(_, webhook, state)| [
-        webhook, state.backlog.pending() as i64, state.backlog.in_flight() as i32, state.backlog.floor,
+        webhook, state.backlog.pending() as i64, state.backlog.floor,
         Json(state), state.schedule.times.chore_at, state.schedule.times.send_at, state.schedule.times.idle_send_at,
         state.schedule.pace_rank.map(|rank| rank.0), state.schedule.pull_at,
     ], keys)

@@ -3,7 +3,7 @@
 //! A statement that is sent behind a lock sees all that the lock waited for. So these can be read in the round trip that
 //! takes the locks, on a guess of each tenant's number and of the time. What a wrong guess reads is never used.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -23,6 +23,8 @@ pub struct Names {
     event_ids: BTreeSet<(TenantNo, Arc<str>, usize)>,
     /// The events among which those ids count.
     seqs: RangeInclusive<Seq>,
+    /// Where those begin for the tenants whose policy has a retention of its own.
+    pub(in crate::store) later_starts: BTreeMap<TenantNo, Seq>,
 }
 
 /// What was read along with the locks.
@@ -49,12 +51,24 @@ impl Names {
             webhooks.extend(publication.subscribers.iter().map(|webhook| (tenant, *webhook)));
             event_ids.extend(publication.event.id.clone().map(|id| (tenant, id, publication.event.data.len())));
         }
-        Self { webhooks: BTreeSet::from_iter(webhooks), deliveries, event_ids: BTreeSet::from_iter(event_ids), seqs }
+        Self {
+            webhooks: BTreeSet::from_iter(webhooks),
+            deliveries,
+            event_ids: BTreeSet::from_iter(event_ids),
+            seqs,
+            later_starts: BTreeMap::new(),
+        }
+    }
+
+    /// The lowest seq of a tenant's events whose ids count.
+    fn start(&self, tenant: TenantNo) -> Seq {
+        *self.later_starts.get(&tenant).unwrap_or(self.seqs.start())
     }
 
     /// The statements that read the webhooks, the deliveries, and the events by their two kinds of id.
     pub(in crate::store) fn statements(&self) -> [SetWise<'_>; 4] {
-        let chosen = self.event_ids.iter().map(|(tenant, id, size)| (*tenant, &**id, *size as i32));
+        let chosen =
+            self.event_ids.iter().map(|(tenant, id, size)| (*tenant, &**id, *size as i32, self.start(*tenant)));
         let [by_id, by_seq] = events::prior(&Vec::from_iter(chosen), self.seqs.clone());
         let named = runs(self.deliveries.iter().map(|(tenant, id)| ((*tenant, id.webhook), id.seq)));
         [
@@ -76,7 +90,7 @@ impl ReadAhead {
         // An id yields one event, so one that is too old may hide a later one.
         let mut is_exact = names.seqs.start() <= wanted.seqs.start() && wanted.seqs.end() <= names.seqs.end();
         for row in by_id.iter().chain(&by_seq) {
-            is_exact &= row.try_get::<_, Seq>(1)? >= *wanted.seqs.start();
+            is_exact &= row.try_get::<_, Seq>(1)? >= wanted.start(row.try_get(0)?);
         }
         match is_exact {
             true => wanted.event_ids.retain(|name| !names.event_ids.contains(name)),

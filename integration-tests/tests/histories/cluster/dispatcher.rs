@@ -65,7 +65,7 @@ impl World {
         let stream = self.next_number();
         let dispatcher = &mut self.dispatchers[at];
         dispatcher.closed = false;
-        let offer = Arc::new(Offer::new(stream, dispatcher.tag, dispatcher.capacity, vec![]));
+        let offer = Arc::new(Offer::new(stream, dispatcher.tag, dispatcher.capacity));
         offer
             .add(dispatcher.in_flight.values().fold(dispatcher.capacity, |free, it| free - Amount::of_lease(it.bytes)));
         if let Some((left, old)) = dispatcher.stream.replace((replica, offer.clone())) {

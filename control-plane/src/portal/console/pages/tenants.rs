@@ -44,23 +44,23 @@ pub async fn list(v: Arc<Operator>) -> Answer {
 
 /// Shows one.
 pub async fn show(v: Arc<Operator>) -> Answer {
-    let (tenant, policy) = current(&v).await?;
+    let (tenant, topics) = current(&v).await?;
     let mut form = Form::default();
     form.push("policy", tenant.policy());
     form.push("max_endpoints", tenant.max_endpoints().to_string());
     if tenant.webhooks_enabled() {
         form.push("webhooks_enabled", "on");
     }
-    page(&v, tenant, &policy, &form).await
+    page(&v, tenant, topics, &form).await
 }
 
 /// Changes its plan and its policy.
 pub async fn save(v: Arc<Operator>) -> Answer {
     // Read first, since saving would bring back a tenant that was deleted while the form was open.
-    let (tenant, policy) = current(&v).await?;
+    let (tenant, topics) = current(&v).await?;
     match put(&v, &tenant).await {
         Ok(()) => v.go_to(&format!("{}?done=saved", v.tenant_path(&v.tenant_id))),
-        Err(error) => page(&v, tenant, &policy, &refusal::form(&v.form, error)?).await,
+        Err(error) => page(&v, tenant, topics, &refusal::form(&v.form, error)?).await,
     }
 }
 
@@ -86,20 +86,20 @@ pub async fn portal(v: Arc<Operator>) -> Answer {
     Ok(Redirect::to(&format!("{}?{query}", v.portal.root)).into_response())
 }
 
-async fn current(v: &Operator) -> Result<(v1::Tenant, v1::Policy), Error> {
+/// The tenant, and its policy in words.
+async fn current(v: &Operator) -> Result<(v1::Tenant, Vec<Topic>), Error> {
     let request = v1::GetCurrentTenantRequest { tenant_id: v.tenant_id.clone() };
     let current = v.service().get_current_tenant(&v.caller, request).await?;
-    Ok((current.tenant.unwrap_or_default(), current.policy.unwrap_or_default()))
+    Ok((current.tenant.unwrap_or_default(), v.policy(&current.policy.unwrap_or_default(), current.retention_ms)))
 }
 
-async fn page(v: &Operator, tenant: v1::Tenant, policy: &v1::Policy, form: &Form) -> Answer {
+async fn page(v: &Operator, tenant: v1::Tenant, topics: Vec<Topic>, form: &Form) -> Answer {
     let request = v1::ListWebhooksRequest {
         tenant_id: v.tenant_id.clone(),
         limit: Some(limits::CONSOLE_PAGE),
         cursor: v.cursor(),
     };
     let webhooks = v.service().list_webhooks(&v.caller, request).await?;
-    let topics = v.policy(policy, v.portal.settings.retention.as_millis() as u64);
     let (policies, months) = (policies(v).await?, usage::months(v).await?);
     v.show(One { v, form, tenant, topics, policies, webhooks, months }, form)
 }
@@ -125,9 +125,18 @@ async fn put(v: &Operator, before: &v1::Tenant) -> Result<(), Error> {
     };
     let has_webhooks = |tenant: &v1::Tenant| tenant.webhooks_enabled() && tenant.max_endpoints() > 0;
     if has_webhooks(before) && !has_webhooks(&tenant) && !v.form.has("confirmed") {
-        let problem = "pauses all of the tenant's webhooks and cancels their pending deliveries; tick the box to go on";
+        let problem = "pauses all of the tenant's webhooks, which take no events until the tenant reactivates them; tick the box to go on";
         return Err(Error::field("confirmed", problem));
     }
-    let request = v1::PutTenantRequest { id: v.tenant_id.clone(), tenant: Some(tenant), update_mask: None };
-    v.service().put_tenant(&v.caller, request).await.map(drop)
+    let request = v1::PutTenantRequest {
+        id: v.tenant_id.clone(),
+        tenant: Some(tenant),
+        update_mask: None,
+        allow_erasure: v.form.has("allow_erasure"),
+    };
+    v.service().put_tenant(&v.caller, request).await.map(drop).map_err(|error| match error.field.as_deref() {
+        // The form has a box for that.
+        Some("allow_erasure") => error.with_code(Code::InvalidArgument),
+        _ => error,
+    })
 }

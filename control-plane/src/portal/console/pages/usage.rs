@@ -81,16 +81,16 @@ async fn sums(v: &Operator, mut request: v1::ListUsageRequest) -> Result<v1::Lis
 
 /// How many of these days are of tenants that the page still has room for.
 fn days_that_fit(sums: &[v1::Usage], days: &[v1::Usage]) -> usize {
-    let goes_on = sums.last().zip(days.first()).is_some_and(|(sum, day)| sum.tenant_id == day.tenant_id);
+    let goes_on = sums.last().zip(days.first()).is_some_and(|(sum, day)| is_same_tenant(sum, day));
     let room = limits::CONSOLE_PAGE as usize - sums.len() + usize::from(goes_on);
-    days.chunk_by(|one, next| one.tenant_id == next.tenant_id).take(room).map(<[_]>::len).sum()
+    days.chunk_by(is_same_tenant).take(room).map(<[_]>::len).sum()
 }
 
 /// Adds days, which come by tenant and in order, to one sum for each tenant and month.
 fn add_up(sums: &mut Vec<v1::Usage>, days: Vec<v1::Usage>) {
     for day in days {
         match sums.last_mut() {
-            Some(sum) if sum.tenant_id == day.tenant_id && sum.day == month_of(&day.day) => {
+            Some(sum) if is_same_tenant(sum, &day) && sum.day == month_of(&day.day) => {
                 sum.events += day.events;
                 sum.deliveries += day.deliveries;
                 sum.attempts += day.attempts;
@@ -99,6 +99,10 @@ fn add_up(sums: &mut Vec<v1::Usage>, days: Vec<v1::Usage>) {
             _ => sums.push(v1::Usage { day: month_of(&day.day).into(), ..day }),
         }
     }
+}
+
+fn is_same_tenant(one: &v1::Usage, other: &v1::Usage) -> bool {
+    one.tenant_id == other.tenant_id && one.tenant_deleted == other.tenant_deleted
 }
 
 /// `2026-11`, of a day or a time.

@@ -269,11 +269,18 @@ impl Language {
                 )
             },
             self.while_paused(policy).into(),
-            say!(
-                self,
-                "If your plan loses webhooks, pending deliveries are cancelled, and new events are dropped until you reactivate.",
-                "Se o seu plano deixar de incluir webhooks, as entregas pendentes são canceladas e os novos eventos são descartados até você reativar."
-            ),
+            match policy.while_paused() {
+                WhilePaused::Drop => say!(
+                    self,
+                    "If your plan loses webhooks, pending deliveries are cancelled, and new events are dropped until you reactivate.",
+                    "Se o seu plano deixar de incluir webhooks, as entregas pendentes são canceladas e os novos eventos são descartados até você reativar."
+                ),
+                _ => say!(
+                    self,
+                    "If your plan loses webhooks, pending deliveries are kept, but new events are dropped until you reactivate.",
+                    "Se o seu plano deixar de incluir webhooks, as entregas pendentes são guardadas, mas os novos eventos são descartados até você reativar."
+                ),
+            },
         ]
     }
 

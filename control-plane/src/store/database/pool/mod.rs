@@ -1,89 +1,219 @@
-//! From a database URL to a pool of connections.
+//! A replica's connections to one server.
+//!
+//! The server may allow fewer connections than the pool's size. So whoever finds none idle waits for whichever comes
+//! first: a new connection, or one that is given back. The replica then works, more slowly, on as many as it can get.
+//! Connections that stay idle are closed, which leaves them to other replicas.
 
+mod hosts;
 mod parameters;
 mod password;
 mod tls;
 mod url;
 
-use std::sync::Once;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::collections::VecDeque;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Instant;
 
-use deadpool_postgres::{ConfigConnectImpl, Connect, Manager, ManagerConfig, Pool, QueueMode, Runtime};
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, select_ok};
-use tokio::task::JoinHandle;
-use tokio_postgres::{Client, Config};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use deadpool_postgres::ClientWrapper;
+use tokio::runtime::{self, Handle};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::time::{sleep, timeout};
 
-use self::url::DatabaseUrl;
-use super::Node;
+pub use self::hosts::{Hosts, forbids_preparing};
+use super::lock;
 use crate::limits;
 use crate::store::Error;
 
-/// A pool that connects on demand: to the URL's server, or with all else of the URL to a worker.
-pub fn new(url: &str, node: Option<&Node>, size: usize) -> Result<Pool, Error> {
-    let url = node.map_or_else(|| url.to_owned(), |node| url::with_host(url, &node.host, node.port));
-    let DatabaseUrl { hosts, tls, passfile, ignored, .. } = url.parse().map_err(Error::Url)?;
-    static WARN: Once = Once::new();
-    WARN.call_once(|| {
-        ignored.iter().for_each(|name| tracing::warn!("`{name}` in the database URL is ignored: it is no number"))
-    });
-    let connector = ConfigConnectImpl { tls: MakeRustlsConnect::new(tls.client_config().map_err(Error::Url)?) };
-    let patience = hosts[0].get_connect_timeout().copied().unwrap_or(limits::CONNECT_TIMEOUT);
-    let patience = patience + limits::NEXT_DATABASE_HOST * (hosts.len() as u32 - 1);
-    let hosts = Hosts { hosts, passfile, connector, last_good: AtomicUsize::new(0) };
-    Pool::builder(Manager::from_connect(Config::new(), hosts, ManagerConfig::default()))
-        .max_size(size)
-        // The server process that was used last still has its plans in the processor's caches.
-        .queue_mode(QueueMode::Lifo)
-        .runtime(Runtime::Tokio1)
-        .wait_timeout(Some(limits::CONNECT_TIMEOUT))
-        .create_timeout(Some(patience))
-        .build()
-        .map_err(|error| Error::Url(error.to_string()))
+/// How much of a pool some work may take.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Priority {
+    /// The API's calls and maintenance. They leave a part of the pool alone, however many there are.
+    Usual,
+    /// Short work that bounds itself and that nothing may starve, such as turns. It may take any connection.
+    Urgent,
 }
 
-/// Whether the URL says `pgbouncer=true`, which is how hosted databases ask a client not to prepare statements.
-pub fn forbids_preparing(url: &str) -> bool {
-    url.parse().is_ok_and(|url: DatabaseUrl| url.pgbouncer)
+/// How many of a pool's connections work of the usual priority may hold.
+pub fn usual_part(size: usize) -> usize {
+    size - (size / 2).min(limits::RESERVED_CONNECTIONS)
 }
 
-/// The hosts of one URL, of which one is the primary.
-struct Hosts {
-    hosts: Vec<Config>,
-    passfile: Option<String>,
-    connector: ConfigConnectImpl<MakeRustlsConnect>,
-    last_good: AtomicUsize,
+/// A pool that connects on demand.
+pub struct Pool {
+    hosts: Hosts,
+    size: usize,
+    usual: Arc<Semaphore>,
+    state: Mutex<State>,
 }
 
-impl Hosts {
-    async fn connect_to(&self, mut host: Config) -> Result<(Client, JoinHandle<()>), tokio_postgres::Error> {
-        if let Some(password) = password::find(&host, self.passfile.as_deref()) {
-            host.password(password);
+#[derive(Default)]
+struct State {
+    /// Each with the time at which it was given back, oldest first.
+    idle: Vec<(Client, Instant)>,
+    /// The connections that exist, idle or not, and those that are being made.
+    open: usize,
+    opening: usize,
+    waiting: VecDeque<oneshot::Sender<Result<Pooled, Error>>>,
+    /// When a new connection was last refused while others were open, and when the log last said so.
+    refused_at: Option<Instant>,
+    warned_at: Option<Instant>,
+    has_reaper: bool,
+}
+
+struct Client {
+    inner: ClientWrapper,
+    opened_at: Instant,
+    /// The runtime that drives its socket. Using it from another one wakes a thread for every message.
+    runtime: runtime::Id,
+}
+
+/// A connection that goes back to its pool when it is dropped.
+pub struct Pooled {
+    /// `None` once it is closed.
+    client: Option<Client>,
+    pool: Arc<Pool>,
+    permit: Option<OwnedSemaphorePermit>,
+}
+
+impl Pool {
+    /// A pool of at most `size` connections, with none yet.
+    pub fn new(hosts: Hosts, size: usize) -> Arc<Self> {
+        Arc::new(Self { hosts, size, usual: Arc::new(Semaphore::new(usual_part(size))), state: Mutex::default() })
+    }
+
+    /// A connection that was opened no earlier than `not_before`.
+    pub async fn get(self: &Arc<Self>, priority: Priority, not_before: Instant) -> Result<Pooled, Error> {
+        let mut permit = None;
+        if priority == Priority::Usual {
+            let acquired = timeout(limits::CONNECT_TIMEOUT, self.usual.clone().acquire_owned()).await;
+            permit = acquired.map_err(|_| Error::no_connection())?.ok();
         }
-        let (client, task) = self.connector.connect(&host).await?;
-        // A pool's connections idle by design, and one that the server ends just as it is used fails a call. Nothing
-        // depends on this setting lasting, so a pooler may lose it.
-        client.batch_execute("set idle_session_timeout = 0").await?;
-        Ok((client, task))
+        loop {
+            let mut pooled = match self.take_or_line_up() {
+                Ok(pooled) => pooled,
+                Err(turn) => timeout(self.hosts.patience, turn)
+                    .await
+                    .ok()
+                    .and_then(Result::ok)
+                    .ok_or_else(Error::no_connection)??,
+            };
+            if pooled.client.as_ref().is_some_and(|it| it.opened_at >= not_before && !it.inner.is_closed()) {
+                pooled.permit = permit;
+                return Ok(pooled);
+            }
+            pooled.close();
+        }
+    }
+
+    /// Takes the connection that was used last, whose server process still has its plans in the processor's caches. One
+    /// of another runtime is only borrowed, while this runtime opens its own.
+    fn take_or_line_up(self: &Arc<Self>) -> Result<Pooled, oneshot::Receiver<Result<Pooled, Error>>> {
+        let (runtime, mut state) = (Handle::current().id(), lock(&self.state));
+        if let Some(own) = state.idle.iter().rposition(|(client, _)| client.runtime == runtime) {
+            return Ok(self.lend(state.idle.remove(own).0));
+        }
+        let taken = state.idle.pop().map(|(client, _)| self.lend(client)).ok_or_else(|| {
+            let (waiter, turn) = oneshot::channel();
+            state.waiting.retain(|waiter| !waiter.is_closed());
+            state.waiting.push_back(waiter);
+            turn
+        });
+        self.grow(&mut state);
+        taken
+    }
+
+    fn lend(self: &Arc<Self>, client: Client) -> Pooled {
+        Pooled { client: Some(client), pool: self.clone(), permit: None }
+    }
+
+    /// Starts opening one more connection, if that is needed and may succeed.
+    fn grow(self: &Arc<Self>, state: &mut State) {
+        let is_resting =
+            state.open > 0 && state.refused_at.is_some_and(|at| at.elapsed() < limits::REFUSED_CONNECTION_PAUSE);
+        let has_room = state.open + state.opening < self.size;
+        if has_room && !is_resting && state.opening < state.waiting.len().max(1) && Handle::try_current().is_ok() {
+            state.opening += 1;
+            malote_tasks::spawn(self.clone().open());
+            if !std::mem::replace(&mut state.has_reaper, true) {
+                malote_tasks::spawn(close_idle(Arc::downgrade(self)));
+            }
+        }
+    }
+
+    async fn open(self: Arc<Self>) {
+        let opened_at = Instant::now();
+        let connected = self.hosts.connect().await;
+        let mut state = lock(&self.state);
+        state.opening -= 1;
+        match connected {
+            Ok(inner) => {
+                state.open += 1;
+                drop(state);
+                self.give_back(Client { inner, opened_at, runtime: Handle::current().id() });
+            }
+            Err(error) if state.open > 0 => {
+                state.refused_at = Some(Instant::now());
+                if state.warned_at.is_none_or(|at| at.elapsed() > limits::REFUSED_CONNECTION_REMINDER) {
+                    state.warned_at = state.refused_at;
+                    tracing::warn!(%error, open = state.open, "cannot open another connection; going on with the open ones");
+                }
+            }
+            // Nothing is left to wait for.
+            Err(error) if state.opening == 0 => {
+                state.waiting.drain(..).for_each(|waiter| drop(waiter.send(Err(error.clone()))))
+            }
+            Err(_) => {}
+        }
+    }
+
+    fn give_back(self: &Arc<Self>, client: Client) {
+        let mut state = lock(&self.state);
+        let Some(waiter) = std::iter::from_fn(|| state.waiting.pop_front()).find(|waiter| !waiter.is_closed()) else {
+            return state.idle.push((client, Instant::now()));
+        };
+        // If the waiter has just given up, the connection is dropped and comes back here, which needs the lock.
+        drop(state);
+        drop(waiter.send(Ok(self.lend(client))));
     }
 }
 
-impl Connect for Hosts {
-    /// Gives each host a head start on the next. Waiting for it to fail would not do: a frozen one accepts the
-    /// connection and then says nothing.
-    fn connect(&self, _: &Config) -> BoxFuture<'_, Result<(Client, JoinHandle<()>), tokio_postgres::Error>> {
-        let first = self.last_good.load(Relaxed);
-        let tries = (0..self.hosts.len()).map(move |place| {
-            async move {
-                let index = (first + place) % self.hosts.len();
-                tokio::time::sleep(limits::NEXT_DATABASE_HOST * place as u32).await;
-                let connected = self.connect_to(self.hosts[index].clone()).await?;
-                self.last_good.store(index, Relaxed);
-                Ok(connected)
-            }
-            .boxed()
-        });
-        select_ok(tries).map(|won| won.map(|(connected, _others)| connected)).boxed()
+/// Closes the connections that have been idle for too long, for as long as the pool exists.
+async fn close_idle(pool: Weak<Pool>) {
+    loop {
+        sleep(limits::IDLE_CONNECTION / 4).await;
+        let Some(pool) = pool.upgrade() else { return };
+        let mut state = lock(&pool.state);
+        let stale = state.idle.partition_point(|(_, since)| since.elapsed() >= limits::IDLE_CONNECTION);
+        state.idle.drain(..stale);
+        state.open -= stale;
+    }
+}
+
+impl Pooled {
+    /// Closes it instead of giving it back.
+    pub fn close(mut self) {
+        self.client = None;
+    }
+}
+
+impl Deref for Pooled {
+    type Target = ClientWrapper;
+
+    fn deref(&self) -> &ClientWrapper {
+        &self.client.as_ref().expect("closing consumes it").inner
+    }
+}
+
+impl Drop for Pooled {
+    fn drop(&mut self) {
+        if let Some(client) = self.client.take() {
+            return self.pool.give_back(client);
+        }
+        let mut state = lock(&self.pool.state);
+        (state.open, state.refused_at) = (state.open - 1, None);
+        if !state.waiting.is_empty() {
+            self.pool.grow(&mut state);
+        }
     }
 }

@@ -4,7 +4,7 @@
 -- name: newest
 -- Only the narrowest condition is given. It has an index, so the walk is bounded.
 select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, null::text, null::bytea,
-    coalesce(test, type = 'webhook.test'), data is null
+    test is true, data is null
 from shard.events
 where tenant = $1 and seq >= $2 and seq < $3
     and ($5 is null or type collate "C" = $5 and type <> '') and ($6 is null or subject = $6)
@@ -14,7 +14,7 @@ limit $4;
 
 -- name: oldest
 select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, null::text, null::bytea,
-    coalesce(test, type = 'webhook.test'), data is null
+    test is true, data is null
 from shard.events
 where tenant = $1 and seq >= $2 and seq < $3 and ($5 is null or type collate "C" = $5 and type <> '')
 order by seq
@@ -23,11 +23,11 @@ limit $4;
 -- name: with_id
 select max(seq)
 from (
-    select seq, type, test from shard.events where tenant = $1 and id = $2 and origin is null
+    select seq, test from shard.events where tenant = $1 and id = $2 and origin is null
     union all
-    select seq, type, test from shard.events where tenant = $1 and seq = $3 and id is null
+    select seq, test from shard.events where tenant = $1 and seq = $3 and id is null
 ) named
-where not coalesce(test, type = 'webhook.test');
+where test is not true;
 
 -- name: at_webhooks
 -- Each webhook after $3, with its first delivery of the event or of a copy.

@@ -105,23 +105,27 @@ limit $5;
 (select 1, 'webhook', tenant from shard.webhooks where id = $1 and deleted_at is null limit $6)
 union all
 (
-    select 2, 'event', tenant
+    select rank, kind, tenant
     from (
-        select tenant, type, test from shard.events where id || '' = $1 and id is not null and origin is null and seq >= $5
+        select 2 as rank, 'event' as kind, tenant, seq from shard.events
+        where id || '' = $1 and id is not null and origin is null and seq >= $5 and test is not true
         union all
-        select tenant, type, test from shard.events where tenant = $2 and seq = $3 and id is null and seq >= $5
+        select 2, 'event', tenant, seq from shard.events
+        where tenant = $2 and seq = $3 and id is null and seq >= $5 and test is not true
+        union all
+        select 3, 'delivery', tenant, $3 from shard.webhooks w
+        where no = $4 and $3 >= $5 and (
+            (select true from shard.log where tenant = w.tenant and webhook = w.no and seq = $3)
+            or (select true from shard.queue where tenant = w.tenant and webhook = w.no and seq = $3)
+        )
     ) named
-    where not coalesce(test, type = 'webhook.test')
-    group by tenant
-    limit $6
-)
-union all
-(
-    select 3, 'delivery', tenant from shard.webhooks w
-    where no = $4 and $3 >= $5 and (
-        (select true from shard.log where tenant = w.tenant and webhook = w.no and seq = $3)
-        or (select true from shard.queue where tenant = w.tenant and webhook = w.no and seq = $3)
+    where not exists (
+        select from shard.tenants t join shard.policies p on p.name = t.policy
+        where t.no = named.tenant and named.seq >> 20 < $7 - p.retention_ms
     )
+    group by rank, kind, tenant
+    order by rank desc
+    limit $6 + 1
 );
 
 -- name: hits

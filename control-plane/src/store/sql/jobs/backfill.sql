@@ -2,7 +2,7 @@
 -- Every stored row counts toward the limit, which bounds the walk. An event that no webhook took made no later one a
 -- duplicate, so a repeat of it within $6 seqs stands for it.
 select seq, type, octet_length(data),
-    origin is null and not coalesce(test, type = 'webhook.test')
+    origin is null and test is not true
     and not exists (
         select
         from (select e.seq union all select seq from shard.events where tenant = $1 and origin = e.seq) stored

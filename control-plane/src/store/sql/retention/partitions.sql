@@ -1,3 +1,6 @@
+-- name: moment
+select malote.clock_ms(), retention_ms from shard.fleet where only_row;
+
 -- name: list
 select first_seq, end_seq, kept_from from shard.partitions order by first_seq;
 

@@ -32,14 +32,6 @@ with batch as (
 )
 select webhook, seq from batch order by webhook desc, seq desc limit 1;
 
--- name: audit
-with batch as (
-    select at, no from malote.audit where tenant = $1 and at >= $3 order by at, no limit $4
-), deleted as (
-    delete from malote.audit a using batch where a.at = batch.at and a.no = batch.no
-)
-select $2, at from batch order by at desc limit 1;
-
 -- name: save
 update shard.purges set stage = $2, after_webhook = $3, after_seq = $4 where tenant = $1;
 

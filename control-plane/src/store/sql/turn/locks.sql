@@ -12,7 +12,8 @@ select no from shard.tenants where id = any($1) order by id for no key update;
 
 -- name: moment
 -- A statement of its own, so that it reads the clock after any wait for a lock.
-select malote.clock_ms(), held, recalls_stamp, set_config('enable_sort', 'off', true) from shard.fleet where only_row;
+select malote.clock_ms(), held, recalls_stamp, retention_ms, set_config('enable_sort', 'off', true)
+from shard.fleet where only_row;
 
 -- name: read
 -- Of its own too: the statement that takes a lock sees other tables as they were before it had it.

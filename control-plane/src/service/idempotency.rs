@@ -1,0 +1,81 @@
+//! Repeating a call without repeating its effect.
+//!
+//! A caller whose answer was lost sends the call again with the same `Idempotency-Key`. A publish derives its events'
+//! ids from the key, so the repeats are duplicates. Any other call that creates something claims the key at the start of
+//! its transaction, and stores the new object's id under it before the commit.
+
+use aws_lc_rs::{digest, hmac};
+use bytes::Bytes;
+
+use super::error::quoted;
+use super::{Caller, Code, Error};
+use crate::domain::TenantNo;
+use crate::store::Connection;
+use crate::store::idempotency::{Call, Made};
+
+/// The header, which gRPC sends as metadata.
+pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
+
+/// What a call is to do.
+pub enum Claim {
+    /// It is the first, and makes its object.
+    First(Receipt),
+    /// It repeats the call that made this, and answers with that.
+    Repeat(Made),
+}
+
+/// Where a first call notes what it has made, if it came with a key.
+pub struct Receipt(pub Option<Call>);
+
+impl Receipt {
+    /// Stores the object's id, in the transaction that makes the object.
+    pub async fn note(&self, connection: &Connection, object_id: &str) -> Result<(), Error> {
+        match &self.0 {
+            Some(call) => Ok(call.note(connection, object_id).await?),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Finds out whether a call repeats an earlier one of the same credential for the same tenant. If the two race, it
+/// waits for the other's transaction.
+pub async fn claim<R: prost::Message + malote_proto::json::Message>(
+    connection: &Connection,
+    caller: &Caller,
+    tenant: Option<TenantNo>,
+    request: &R,
+) -> Result<Claim, Error> {
+    let Some(key) = &caller.idempotency_key else { return Ok(Claim::First(Receipt(None))) };
+    // A request can hold a password. Keyed like this, its stored hash helps nobody to guess that.
+    let secret = hmac::Key::new(hmac::HMAC_SHA256, key);
+    let hash = |name: &str, bytes: &[u8]| {
+        let tag = hmac::sign(&secret, &[name.as_bytes(), &[0], bytes].concat());
+        tag.as_ref().try_into().expect("SHA-256 has 32 bytes")
+    };
+    let tenant = tenant.map_or(0, |no| no.0).to_be_bytes();
+    let call = Call { key: hash(&caller.credential, &tenant), request: hash(R::SCHEMA.name, &request.encode_to_vec()) };
+    match call.claim(connection).await? {
+        None => Ok(Claim::First(Receipt(Some(call)))),
+        Some(made) if made.is_same_request => Ok(Claim::Repeat(made)),
+        Some(Made { object_id, .. }) => {
+            Err(conflict(format!("has made {} for another request; give this one a new key", quoted(&object_id))))
+        }
+    }
+}
+
+/// A refusal that is about the key.
+pub fn conflict(problem: impl std::fmt::Display) -> Error {
+    Error::field(IDEMPOTENCY_KEY, problem).with_code(Code::Conflict)
+}
+
+/// The id of the event at this position of a publish. A key may be any bytes but NUL, and receivers see the id, so it
+/// is a digest. Every release must derive the same one.
+pub fn event_id(key: &Bytes, position: usize) -> String {
+    let mut digest = digest::Context::new(&digest::SHA256);
+    digest.update(key);
+    if position > 0 {
+        digest.update(format!("\0{position}").as_bytes());
+    }
+    let start = *digest.finish().as_ref().first_chunk().expect("a SHA-256 digest has 32 bytes");
+    format!("key_{:032x}", u128::from_be_bytes(start))
+}

@@ -1,0 +1,77 @@
+//! From a database URL to a new connection.
+
+use std::sync::Once;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use deadpool_postgres::{ClientWrapper, ConfigConnectImpl, Connect};
+use futures_util::FutureExt;
+use futures_util::future::select_ok;
+use tokio::time::{sleep, timeout};
+use tokio_postgres::Config;
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::password;
+use super::url::{self, DatabaseUrl};
+use crate::limits;
+use crate::store::{Error, Node};
+
+/// Whether the URL says `pgbouncer=true`, which is how hosted databases ask a client not to prepare statements.
+pub fn forbids_preparing(url: &str) -> bool {
+    url.parse().is_ok_and(|url: DatabaseUrl| url.pgbouncer)
+}
+
+/// The hosts of one URL, of which one is the primary.
+pub struct Hosts {
+    hosts: Vec<Config>,
+    passfile: Option<String>,
+    connector: ConfigConnectImpl<MakeRustlsConnect>,
+    last_good: AtomicUsize,
+    /// How long connecting may take.
+    pub patience: Duration,
+}
+
+impl Hosts {
+    /// The URL's own, or a worker with all else of the URL.
+    pub fn new(url: &str, node: Option<&Node>) -> Result<Self, Error> {
+        let url = node.map_or_else(|| url.to_owned(), |node| url::with_host(url, &node.host, node.port));
+        let DatabaseUrl { hosts, tls, passfile, ignored, .. } = url.parse().map_err(Error::Url)?;
+        static WARN: Once = Once::new();
+        WARN.call_once(|| {
+            ignored.iter().for_each(|name| tracing::warn!("`{name}` in the database URL is ignored: it is no number"))
+        });
+        let connector = ConfigConnectImpl { tls: MakeRustlsConnect::new(tls.client_config().map_err(Error::Url)?) };
+        let patience = hosts[0].get_connect_timeout().copied().unwrap_or(limits::CONNECT_TIMEOUT);
+        let patience = patience + limits::NEXT_DATABASE_HOST * (hosts.len() as u32 - 1);
+        Ok(Self { hosts, passfile, connector, last_good: AtomicUsize::new(0), patience })
+    }
+
+    /// Gives each host a head start on the next. Waiting for it to fail would not do: a frozen one accepts the
+    /// connection and then says nothing.
+    pub async fn connect(&self) -> Result<ClientWrapper, Error> {
+        let first = self.last_good.load(Relaxed);
+        let tries = (0..self.hosts.len()).map(|place| {
+            async move {
+                let index = (first + place) % self.hosts.len();
+                sleep(limits::NEXT_DATABASE_HOST * place as u32).await;
+                let client = self.connect_to(self.hosts[index].clone()).await?;
+                self.last_good.store(index, Relaxed);
+                Ok::<_, Error>(client)
+            }
+            .boxed()
+        });
+        Ok(timeout(self.patience, select_ok(tries)).await.map_err(|_| Error::no_connection())??.0)
+    }
+
+    async fn connect_to(&self, mut host: Config) -> Result<ClientWrapper, Error> {
+        if let Some(password) = password::find(&host, self.passfile.as_deref()) {
+            host.password(password);
+        }
+        let (client, task) = self.connector.connect(&host).await?;
+        let client = ClientWrapper::new(client, task);
+        // A connection that the server ends just as it is used fails a call. Nothing depends on this setting lasting, so
+        // a pooler may lose it. One that has no connection to spare for a session makes this first statement wait.
+        client.batch_execute("set idle_session_timeout = 0").await?;
+        Ok(client)
+    }
+}

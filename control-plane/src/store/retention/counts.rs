@@ -1,0 +1,67 @@
+//! How much a shorter retention would erase. These need a transaction.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::domain::{Seq, TenantNo, Time};
+use crate::limits;
+use crate::store::sql::{Param, sql};
+use crate::store::{Connection, Error, planning};
+
+/// A number of things. Counting stops at a limit, so that it is quick however many there are.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Count {
+    pub found: i64,
+    pub may_be_more: bool,
+}
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.may_be_more { "at least " } else { "" }, self.found)
+    }
+}
+
+/// Whose events to count.
+#[derive(Clone, Copy)]
+pub enum Owner<'a> {
+    All,
+    Policy(&'a str),
+    /// One tenant of the connection's shard.
+    Tenant(TenantNo),
+}
+
+/// The stored events in a range of seqs. An event and its copies count as one.
+pub async fn events(connection: &Connection, owner: Owner<'_>, seqs: Range<Seq>) -> Result<Count, Error> {
+    let (policy, tenant, shards) = match owner {
+        Owner::All => (None, None, connection.in_all_shards().await?),
+        Owner::Policy(name) => (Some(name), None, connection.in_all_shards().await?),
+        Owner::Tenant(no) => (None, Some(no), vec![connection.clone()]),
+    };
+    let params: &[&dyn Param] = &[&seqs.start, &seqs.end, &policy, &tenant, &limits::ERASED_ROWS_COUNTED];
+    sum(&shards, sql!("retention", "count_events"), params).await
+}
+
+/// The pending deliveries below a seq, in all shards.
+pub async fn pending(connection: &Connection, below: Seq) -> Result<Count, Error> {
+    let shards = connection.in_all_shards().await?;
+    sum(&shards, sql!("retention", "count_pending"), &[&below, &limits::ERASED_ROWS_COUNTED]).await
+}
+
+/// The audit's entries from before a time.
+pub async fn audit(connection: &Connection, before: Time) -> Result<Count, Error> {
+    sum(std::slice::from_ref(connection), sql!("retention", "count_audit"), &[&before, &limits::ERASED_ROWS_COUNTED])
+        .await
+}
+
+/// A statement's first column has the rows that it looked at, and its last the things that those stand for.
+async fn sum(shards: &[Connection], sql: &'static str, params: &[&dyn Param]) -> Result<Count, Error> {
+    let mut count = Count::default();
+    for shard in shards {
+        let row = planning::afresh(shard, shard.query_one(sql, params)).await?;
+        count.found += row.try_get::<_, i64>(row.len() - 1)?;
+        if row.try_get::<_, i64>(0)? == limits::ERASED_ROWS_COUNTED {
+            return Ok(Count { may_be_more: true, ..count });
+        }
+    }
+    Ok(count)
+}
