@@ -163,7 +163,7 @@ fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Contex
     Some(bytes)
 }
 
-fn need<'a>(Webhook { standing, queue, .. }: &'a Webhook, row: &Pending, cx: &Context) -> Need {
+fn need(Webhook { standing, queue, .. }: &Webhook, row: &Pending, cx: &Context) -> Need {
     let reach = standing.reach();
     let avoid = [row.progress.failed_on, reach.doubted()];
     // Another replica's dispatcher is worth a short wait only where the last one may have been at fault.
