@@ -60,6 +60,19 @@ create table malote.idempotency_keys (
 );
 create index idempotency_keys_by_age on malote.idempotency_keys (created_at);
 
+-- Credentials ---------------------------------------------------------------------------------------------------------
+
+alter table malote.keys add expires_at bigint, add last_used_at bigint;
+
+-- Links are not stored. One has ended if a row here matches it, and is newer than all that were here when it was made.
+create table malote.link_revocations (
+    tenant         integer not null, -- 0 for the console
+    actor          text collate "C" not null, -- in lower case, and empty for everyone
+    only_read_only boolean not null,
+    revoked_at     bigint not null,
+    primary key (tenant, actor, only_read_only)
+);
+
 -- Deleted tenants -----------------------------------------------------------------------------------------------------
 
 -- The platform keeps a deleted tenant's audit and usage under its number, which no later tenant gets.

@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::HttpUrl;
 
-const MASK: &str = "***";
+pub(crate) const MASK: &str = "***";
 
 /// A URL's user and password, with their escapes decoded.
 pub struct Credentials(Vec<u8>);
@@ -21,6 +21,19 @@ impl Credentials {
         let pair = format!("{user}:{}", password.unwrap_or_default());
         url.set_login("", None);
         Some(Self(percent_decode_str(&pair).collect()))
+    }
+
+    /// The secret among them: the password, or a user that stands alone.
+    pub fn secret(&self) -> String {
+        let pair = String::from_utf8_lossy(&self.0);
+        let (user, password) = pair.split_once(':').unwrap_or_default();
+        if password.is_empty() { user } else { password }.into()
+    }
+
+    /// Reads the value of an `Authorization` header, if it is Basic authentication.
+    pub fn from_basic_authorization(value: &str) -> Option<Self> {
+        let (_, encoded) = value.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
+        STANDARD.decode(encoded.trim()).ok().map(Self)
     }
 
     /// The value of an `Authorization` header that presents them.

@@ -1,10 +1,11 @@
-//! Which URLs and addresses Malote may send to.
+//! Which URLs and addresses Malote may send to, and what in a URL is secret.
 //!
 //! The control plane checks a URL when it is saved, to tell its owner early. The dispatcher's check of each address
 //! that it connects to is the one that protects the operator's network, since a name can change what it points to.
 
 mod allowed;
 mod credentials;
+mod echoes;
 mod mistakes;
 mod parse;
 mod ranges;
@@ -14,6 +15,7 @@ mod refusal;
 
 pub use allowed::{Allowed, is_localhost};
 pub use credentials::{Credentials, mask, unmask};
+pub use echoes::{UrlParts, tokens};
 pub use ipnet::IpNet;
 pub use mistakes::check_new_url;
 pub use parse::{HttpUrl, MAX_URL_BYTES, parse_url};

@@ -26,6 +26,9 @@ pub struct Flags {
     /// Only those about the webhook, key, policy or other object with this id
     #[arg(long, value_name = "ID", value_parser = values::id)]
     object: Option<String>,
+    /// Only those about this webhook, or about a key that is confined to it
+    #[arg(long, value_name = "ID", value_parser = values::id)]
+    webhook: Option<String>,
     /// Only those with this actor; --actor does the same here
     #[arg(long, value_name = "ACTOR", value_parser = values::id)]
     by: Option<String>,
@@ -40,8 +43,9 @@ impl Flags {
         let request = ListAuditEntriesRequest {
             tenant_id: session.tenant(),
             action: self.action.unwrap_or_default(),
+            webhook_id: self.webhook.unwrap_or_default(),
             object_id: self.object.unwrap_or_default(),
-            actor: self.by.unwrap_or_else(|| session.given_actor()),
+            actor: self.by.or(session.given_actor()).unwrap_or_default(),
             since: self.period.since,
             until: self.period.until,
             ..Default::default()

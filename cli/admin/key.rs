@@ -2,13 +2,14 @@
 
 use anyhow::ensure;
 use clap::Subcommand;
+use malote_proto::Timestamp;
 use malote_proto::v1::*;
 use tonic::Status;
 
 use super::pages::{Listed, Paging};
 use super::session::{Confirmation, Session};
 use super::values;
-use crate::terminal::{Cell, cells};
+use crate::terminal::{Cell, Table, cells};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -16,7 +17,9 @@ Examples:
   KEY=$(malote key create --service --scope publish:events)  # for your backend, on any tenant
   malote key create --service --scope read:tenants           # for support staff, who only look
   malote key create --tenant acme --webhook ID               # for the consumer of a pull webhook
-  malote key list --tenant acme";
+  malote key create --service --scope write:config --expires-at 90d
+  malote key list --tenant acme
+  malote key get ID                                          # has it been used since the rotation?";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -35,6 +38,15 @@ pub enum Command {
         /// Confine it to pulling from this webhook, with which it ends
         #[arg(long, value_name = "ID", value_parser = values::id, conflicts_with = "service")]
         webhook: Option<String>,
+        /// When it stops working: after a duration (90d), on a day in UTC, or at a time [default: never]
+        #[arg(long, value_name = "WHEN", value_parser = values::future)]
+        expires_at: Option<Timestamp>,
+    },
+    /// Show a key, with when it was last used
+    Get {
+        /// The key's id, as `malote key list` shows it
+        #[arg(value_parser = values::id)]
+        id: String,
     },
     /// List keys, newest first
     List {
@@ -44,7 +56,7 @@ pub enum Command {
         #[command(flatten)]
         paging: Paging,
     },
-    /// Revoke a key
+    /// Revoke a key, and the links that it made
     Delete {
         /// The key's id, as `malote key list` shows it
         #[arg(value_parser = values::id)]
@@ -57,7 +69,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         match self {
-            Self::Create { service, name, scope, webhook } => {
+            Self::Create { service, name, scope, webhook, expires_at } => {
                 let unsure = "say whom the key is for: --tenant ID, or --service for a key that acts on any tenant";
                 ensure!(
                     service == session.tenant().is_empty(),
@@ -72,11 +84,16 @@ impl Command {
                     name,
                     scopes,
                     webhook_id: webhook,
+                    expires_at,
                 };
                 let key = session.tenants().create_key(request).await?.into_inner().key.unwrap_or_default();
                 session.say(&key, key.key().to_owned())?;
                 session.remark(format!("Created key {} with {}. It is not shown again.", key.id, scopes_of(&key)));
                 Ok(())
+            }
+            Self::Get { id } => {
+                let key = session.tenants().get_key(GetKeyRequest { id }).await?.into_inner().key;
+                session.show(&key.unwrap_or_default(), details)
             }
             Self::List { webhook, paging } => {
                 let webhook_id = webhook.unwrap_or_default();
@@ -99,17 +116,34 @@ impl Command {
     }
 }
 
+fn details(key: &Key) -> anyhow::Result<()> {
+    Table::default()
+        .field("Key", &key.id)
+        .field("Tenant", key.tenant_id.as_deref().unwrap_or("(any)"))
+        .field_if("Name", key.name.as_ref())
+        .field("Scopes", scopes_of(key))
+        .field("Created", key.created_at)
+        .field("Last used", or_never(key.last_used_at))
+        .field("Expires", or_never(key.expires_at))
+        .print()
+}
+
+fn or_never(at: Option<Timestamp>) -> Cell {
+    if at.is_some() { at.into() } else { Cell::from("never").dim() }
+}
+
 fn scopes_of(key: &Key) -> String {
     let confined = key.webhook_id.as_ref().map(|id| format!(" on webhook {id}")).unwrap_or_default();
     key.scopes().filter_map(Scope::word).collect::<Vec<_>>().join(", ") + &confined
 }
 
 impl Listed for Key {
-    const HEADINGS: &[&str] = &["ID", "TENANT", "NAME", "SCOPES", "CREATED"];
+    const HEADINGS: &[&str] = &["ID", "TENANT", "NAME", "SCOPES", "CREATED", "LAST USED", "EXPIRES"];
     const NONE: &str = "No keys yet. Create one with `malote key create`.";
 
     fn cells(&self) -> Vec<Cell> {
         let tenant = self.tenant_id.as_deref().unwrap_or("(any)");
-        cells![&self.id, tenant, self.name.as_ref(), scopes_of(self), self.created_at]
+        let (used, expires) = (or_never(self.last_used_at), or_never(self.expires_at));
+        cells![&self.id, tenant, self.name.as_ref(), scopes_of(self), self.created_at, used, expires]
     }
 }

@@ -54,13 +54,13 @@ pub enum Admin {
         #[command(flatten)]
         flags: SessionFlags,
     },
-    /// List who changed what, and who saw which secret
+    /// List who changed what, and who saw which secret or event
     #[command(after_help = audit::EXAMPLES)]
     Audit(Report<audit::Flags>),
     /// List the events, deliveries and attempts of each tenant, by the day
     #[command(after_help = usage::EXAMPLES)]
     Usage(Report<usage::Flags>),
-    /// Print a link that opens the operator's console
+    /// Print a link that opens the operator's console, or revoke such links
     #[command(after_help = console::EXAMPLES)]
     Console {
         #[command(flatten)]

@@ -60,8 +60,8 @@ impl Session {
     }
 
     /// The actor, where `--actor` says who is meant: the variable names whoever types, and not a customer.
-    pub fn given_actor(&self) -> String {
-        if self.is_actor_given { self.actor.clone() } else { String::new() }
+    pub fn given_actor(&self) -> Option<String> {
+        self.is_actor_given.then(|| self.actor.clone())
     }
 
     /// What names the same tenant in a command that is suggested.
@@ -88,6 +88,13 @@ impl Session {
         self.say(answer, url.into())?;
         self.remark(format!("Whoever has it is let in. It expires {}.", Cell::from(expires_at)));
         Ok(())
+    }
+
+    /// Prints the answer to a revocation of links: those of the actor that was given, or everyone's.
+    pub fn say_revoked(&self, answer: &impl Serialize, only_read_only: bool) -> anyhow::Result<()> {
+        let kind = if only_read_only { "read-only links" } else { "links" };
+        let whose = self.given_actor().map_or(format!("all {kind}"), |actor| format!("the {kind} of {actor}"));
+        self.say(answer, format!("Revoked {whose}."))
     }
 
     /// Tells a person something that is not the result. A script is spared it.

@@ -15,7 +15,8 @@ Examples:
   malote tenant create acme --name 'Acme Inc.'
   malote tenant update acme --policy paced --locale pt-BR
   malote tenant portal acme --read-only --ttl 15m --actor ana@acme.example
-  malote tenant portal acme --theme dark --pages webhooks,deliveries,errors";
+  malote tenant portal acme --theme dark --pages webhooks,deliveries,errors
+  malote tenant revoke-links acme --actor ana@acme.example";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -54,7 +55,7 @@ pub enum Command {
         /// The tenant's id
         #[arg(value_parser = values::id)]
         id: String,
-        /// The link can change nothing, and shows no secrets
+        /// The link can change nothing, and shows no secret, no template, and only the origin of a URL
         #[arg(long)]
         read_only: bool,
         /// How long the link lasts, up to 7d [default: 1h]
@@ -69,6 +70,13 @@ pub enum Command {
         /// The pages that the link opens [default: all]
         #[arg(long, value_name = "PAGE,…", value_delimiter = ',', value_parser = values::one_of(PortalPage::WORDS))]
         pages: Vec<String>,
+    },
+    /// End a tenant's portal links that exist now, or with --actor one person's
+    #[command(after_help = EXAMPLES)]
+    RevokeLinks {
+        /// The tenant's id
+        #[arg(value_parser = values::id)]
+        id: String,
     },
     /// Delete a tenant, and erase all its data
     Delete {
@@ -151,7 +159,7 @@ impl Command {
             Self::Portal { id, read_only, ttl, locale, theme, pages } => {
                 let request = CreatePortalLinkRequest {
                     tenant_id: id,
-                    actor: session.given_actor(),
+                    actor: session.given_actor().unwrap_or_default(),
                     read_only,
                     ttl_ms: ttl,
                     locale: locale.and_then(|word| Locale::from_word(&word)).unwrap_or_default().into(),
@@ -160,6 +168,11 @@ impl Command {
                 };
                 let link = session.tenants().create_portal_link(request).await?.into_inner();
                 session.hand_out(&link, &link.url, link.expires_at)
+            }
+            Self::RevokeLinks { id } => {
+                let request = RevokePortalLinksRequest { tenant_id: id, actor: session.given_actor() };
+                let answer = session.as_typist()?.tenants().revoke_portal_links(request).await?.into_inner();
+                session.say_revoked(&answer, answer.only_read_only)
             }
             Self::Delete { id, confirmation } => {
                 get(session, &id).await?;

@@ -33,12 +33,22 @@ pub fn rate(text: &str) -> Result<(u32, u64), &'static str> {
 
 /// A time: RFC 3339, a day in UTC, or how long ago.
 pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let text = text.trim();
-    let ago = || jiff::Timestamp::now().checked_sub(flags::duration(text.trim_end_matches("ago")).ok()?).ok();
-    let moment = time::parse(text).or_else(|_| time::parse(&format!("{text}T00:00:00Z"))).ok();
-    let moment = moment.or_else(|| ago().map(time::timestamp));
-    moment
+    let ago = || jiff::Timestamp::now().checked_sub(flags::duration(text.trim().trim_end_matches("ago")).ok()?).ok();
+    day_or_time(text)
+        .or_else(|| ago().map(time::timestamp))
         .ok_or("expected how long ago (2h), a day in UTC (2026-08-20) or a time with its offset (2026-08-20T14:30:00Z)")
+}
+
+/// A time to come: RFC 3339, a day in UTC, or how long from now.
+pub fn future(text: &str) -> Result<Timestamp, &'static str> {
+    let later = || jiff::Timestamp::now().checked_add(flags::duration(text.trim()).ok()?).ok();
+    day_or_time(text)
+        .or_else(|| later().map(time::timestamp))
+        .ok_or("expected a duration (90d), a day in UTC (2027-08-20) or a time with its offset (2027-08-20T14:30:00Z)")
+}
+
+fn day_or_time(text: &str) -> Option<Timestamp> {
+    time::parse(text.trim()).or_else(|_| time::parse(&format!("{}T00:00:00Z", text.trim()))).ok()
 }
 
 /// A month in UTC, such as `2026-11`: its first instant, and the next month's.

@@ -55,7 +55,7 @@ pub struct ClientFlags {
     /// Further roots to trust for an https:// server, in PEM
     #[arg(long, env = "MALOTE_CA_FILE", value_name = "FILE", global = true, help_heading = "Connection")]
     ca_file: Option<PathBuf>,
-    /// Who is acting, for the audit; for a link, who will use it [env: MALOTE_ACTOR]
+    /// Who is acting, for the audit; for links, whose they are [env: MALOTE_ACTOR]
     #[arg(long, value_name = "NAME", global = true, help_heading = "Connection")]
     pub actor: Option<String>,
 }
@@ -63,7 +63,7 @@ pub struct ClientFlags {
 impl ClientFlags {
     /// Who is acting. The variable is read apart from the flag, since it must not name the user of a customer's link.
     pub fn acting(&self) -> String {
-        self.actor.clone().or_else(|| std::env::var("MALOTE_ACTOR").ok()).unwrap_or_default().trim().to_owned()
+        self.actor.clone().unwrap_or_else(typist).trim().to_owned()
     }
 
     /// The client that the flags describe. A `malote dev` fills the gaps, but its token goes to no other server.
@@ -79,6 +79,11 @@ impl ClientFlags {
         let server = server.or(dev_server).unwrap_or_else(|| DEFAULT_SERVER.into());
         Client::new(&server, &token, self.ca_file.or(dev_ca_file).as_deref())?.acting_as(&actor)
     }
+}
+
+/// Who types the command, if the environment says.
+fn typist() -> String {
+    std::env::var("MALOTE_ACTOR").unwrap_or_default()
 }
 
 fn with_scheme(server: &str, tls: bool) -> String {
@@ -115,6 +120,11 @@ impl Client {
             endpoint = endpoint.tls_config_with_verifier(tls, trust.clone())?;
         }
         Ok(Self { channel: endpoint.connect_lazy(), endpoint: Arc::new(endpoint), bearer: Bearer::new(token)?, trust })
+    }
+
+    /// The same client, for a call in which `--actor` says whom it is about, and not who acts.
+    pub fn as_typist(&self) -> anyhow::Result<Self> {
+        self.clone().acting_as(typist().trim())
     }
 
     fn acting_as(mut self, actor: &str) -> anyhow::Result<Self> {

@@ -18,7 +18,7 @@ const DEFAULT_HEADERS: [(&str, &str); 4] = [
     ("User-Agent", concat!("Malote/", env!("CARGO_PKG_VERSION"))),
 ];
 
-/// Marks a test. A webhook's own header of this name, which can no longer be given, is sent beside it.
+/// Marks a test. A header of this name that an earlier release stored for a webhook or a policy is not sent.
 const TEST_HEADER: &str = "Malote-Test";
 
 /// Where a webhook's requests go, and how they are signed.
@@ -45,12 +45,16 @@ impl Destination {
         defaults.retain(|default| !headers.iter().any(|(own, _)| has_name(default, own)));
         let of_policy = || policy.headers.keys().chain(policy.legacy_signature.as_ref().map(|legacy| &legacy.header));
         let headers = defaults.into_iter().chain(headers.into_iter().map(|(name, value)| header(name, value)));
-        let headers = headers.filter(|header| !of_policy().any(|other| has_name(header, other))).collect();
+        let is_replaced = |header: &Header| of_policy().any(|other| has_name(header, other));
+        let headers = Vec::from_iter(headers.filter(|header| !is_replaced(header) && !has_name(header, TEST_HEADER)));
 
         let (client_certificate, client_key) =
             client_certificate.map(|pair| (pair.certificate, pair.key)).unwrap_or_default();
+        let mut sent_secrets = credentials_among(&headers, &policy);
+        sent_secrets.extend(malote_addresses::tokens(template.as_deref().unwrap_or_default()).map(String::from));
         let target = Target {
             url,
+            secrets: sent_secrets,
             headers,
             ca_certificate: ca_certificate.unwrap_or_default(),
             client_certificate,
@@ -80,12 +84,13 @@ impl Destination {
     pub fn headers(&self, tenant: &TenantId, event: &Event, body: &[u8], now: Time) -> Vec<Header> {
         let timestamp = (now.0 / 1000).to_string();
         let signature = self.signer.standard(&event.id, &timestamp, body, now);
-        let legacy = self.policy.legacy_signature.as_ref();
-        let legacy = legacy.and_then(|it| Some(header(it.header.clone(), self.signer.legacy(it, &timestamp, body)?)));
         // A request has one `Authorization`, and an OAuth2 token takes the place of any other.
-        let is_sent = |name: &str| self.target.oauth2.is_none() || !name.eq_ignore_ascii_case("authorization");
+        let is_replaced = |name: &str| self.target.oauth2.is_some() && name.eq_ignore_ascii_case("authorization");
+        let is_test = |name: &str| name.eq_ignore_ascii_case(TEST_HEADER);
+        let legacy = self.policy.legacy_signature.as_ref().filter(|legacy| !is_test(&legacy.header));
+        let legacy = legacy.and_then(|it| Some(header(it.header.clone(), self.signer.legacy(it, &timestamp, body)?)));
         let values = [&*event.id, &event.event_type, &tenant.0, &timestamp, &signature];
-        let of_policy = self.policy.headers.iter().filter(|(name, _)| is_sent(name));
+        let of_policy = self.policy.headers.iter().filter(|(name, _)| !is_replaced(name) && !is_test(name));
         let of_policy = Vec::from_iter(of_policy.map(|(name, value)| header(name.clone(), fill(value, values))));
         let standard = [
             header("Malote-Event-Type", event.event_type.to_string()),
@@ -96,6 +101,22 @@ impl Destination {
         let test = event.test.then(|| header(TEST_HEADER, "true"));
         standard.into_iter().chain(test).chain(legacy).chain(of_policy).collect()
     }
+}
+
+/// What may be a credential in a webhook's headers and its policy's: every value that says more than what the request
+/// is, and the password within Basic authentication.
+fn credentials_among(headers: &[Header], policy: &Policy) -> Vec<String> {
+    let own = headers.iter().map(|header| (&*header.name, String::from_utf8_lossy(&header.value).into_owned()));
+    let without_placeholders = |value| fill(value, [" "; Policy::PLACEHOLDERS.len()]).trim().to_owned();
+    let of_policy = policy.headers.iter().map(|(name, value)| (name.as_bytes(), without_placeholders(value)));
+    let is_plain = |name: &[u8]| DEFAULT_HEADERS.iter().any(|(plain, _)| name.eq_ignore_ascii_case(plain.as_bytes()));
+    let values = own.chain(of_policy).filter(|(name, value)| !is_plain(name) && !value.is_empty());
+    let with_parts = |(_, value): (_, String)| {
+        let password = malote_addresses::Credentials::from_basic_authorization(&value).map(|login| login.secret());
+        let after_scheme = value.split_once(' ').map(|(_, rest)| rest.trim().to_owned());
+        [Some(value), after_scheme, password].into_iter().flatten()
+    };
+    values.flat_map(with_parts).collect()
 }
 
 /// Puts values in the place of [`Policy::PLACEHOLDERS`]. None of them can hold a brace, so none is filled in again.

@@ -33,9 +33,10 @@ struct Key {
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     Credentials(TenantNo),
-    /// Links are for the installation with this id.
-    PortalLink(&'a str),
-    ConsoleLink(&'a str),
+    Url(TenantNo),
+    Template(TenantNo),
+    /// A link is for the installation with this id.
+    Link(&'a str),
 }
 
 /// Why a key or a sealed value is of no use.
@@ -96,7 +97,7 @@ impl Keyring {
         let (nonce, text) = rest.split_first_chunk::<NONCE_LEN>().ok_or(Error::Damaged)?;
         let Some(key) = self.keys.iter().find(|key| key.fingerprint == fingerprint) else {
             // Anyone can present a link, so only what was stored counts.
-            self.has_met_unknown_key.fetch_or(matches!(purpose, Purpose::Credentials(_)), Relaxed);
+            self.has_met_unknown_key.fetch_or(!matches!(purpose, Purpose::Link(_)), Relaxed);
             return Err(Error::UnknownKey);
         };
         let mut text = text.to_vec();
@@ -109,8 +110,9 @@ impl Purpose<'_> {
     fn aad(self) -> Aad<String> {
         Aad::from(match self {
             Self::Credentials(tenant) => format!("credentials {}", tenant.0),
-            Self::PortalLink(installation) => format!("portal link {installation}"),
-            Self::ConsoleLink(installation) => format!("console link {installation}"),
+            Self::Url(tenant) => format!("url {}", tenant.0),
+            Self::Template(tenant) => format!("template {}", tenant.0),
+            Self::Link(installation) => format!("link {installation}"),
         })
     }
 }

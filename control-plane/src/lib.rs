@@ -19,7 +19,7 @@ pub mod simulation;
 pub mod store;
 
 pub use malote_migrations::MAX_SHARDS;
-pub use portal::BrandConfig;
+pub use portal::{BrandConfig, page_paths};
 pub use server::{Config, ControlPlane, StartError, TlsFiles, fork, migrate, reencrypt};
 pub use service::{Forked, RetentionFlags};
 pub use store::{DatabaseConfig, Migrated};

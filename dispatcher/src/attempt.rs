@@ -13,6 +13,7 @@ use tracing::Span;
 use crate::answer::{Answer, Keep};
 use crate::egress::{Destination, Egress, Request};
 use crate::failure::Failure;
+use crate::limits::EXCERPT_BYTES;
 use crate::telemetry;
 
 /// A lease, ready to be sent.
@@ -70,10 +71,11 @@ impl Attempt {
             ..Outcome::default()
         };
         match result {
-            Ok(answer) => {
+            Ok((answer, excerpt)) => {
                 outcome.set_kind(OutcomeKind::Answered);
                 outcome.status_code = answer.status.into();
-                outcome.response_excerpt = answer.excerpt();
+                outcome.is_masked = !excerpt.is_empty() || !answer.location.is_empty();
+                outcome.response_excerpt = excerpt;
                 outcome.location = answer.location;
                 outcome.retry_after_ms = answer.retry_after_ms;
             }
@@ -87,14 +89,15 @@ impl Attempt {
     }
 }
 
+/// Gets the answer and its excerpt. Neither repeats a credential of the request.
 async fn send(
     egress: &Arc<Egress>,
     destination: &Destination,
     mut request: Request,
     deadline: Instant,
     written: impl FnMut(),
-) -> Result<Answer, Failure> {
-    let Destination { route, tls, tokens } = destination;
+) -> Result<(Answer, String), Failure> {
+    let Destination { route, tls, tokens, secrets } = destination;
     let mut authorized = None;
     if let Some(tokens) = tokens {
         // Boxed, so that the tasks of other webhooks stay small.
@@ -102,9 +105,20 @@ async fn send(
         request.add_header(b"Authorization", token.authorization.as_bytes());
         authorized = Some((tokens, token));
     }
-    let answer = egress.exchange(route, tls, request, Keep::Excerpt, deadline, written).await?;
-    if let Some((tokens, token)) = authorized.filter(|(_, token)| token.is_refused_by(answer.status)) {
-        tokens.discard(&token);
+    let mut answer = egress.exchange(route, tls, request, Keep::Excerpt, deadline, written).await?;
+    if let Some((tokens, token)) = authorized.as_ref().filter(|(_, token)| token.is_refused_by(answer.status)) {
+        tokens.discard(token);
     }
-    Ok(answer)
+    if answer.body.is_empty() && answer.location.is_empty() {
+        return Ok((answer, String::new()));
+    }
+    let token = authorized.as_ref().and_then(|(_, token)| token.authorization.strip_prefix("Bearer "));
+    let (secrets, url) = (secrets.iter().map(String::as_str).chain(token), route.parts());
+    let clean = |text: &str, bytes| match text {
+        "" => String::new(),
+        _ => url.clean(text, secrets.clone(), bytes >= EXCERPT_BYTES),
+    };
+    let excerpt = clean(&answer.excerpt(), answer.body.len());
+    answer.location = clean(&answer.location, answer.location.len());
+    Ok((answer, excerpt))
 }

@@ -1,5 +1,6 @@
 //! The one test binary.
 
+mod access;
 mod api;
 mod audit;
 mod catalog;

@@ -28,5 +28,5 @@ pub const SHARED_PARTS: &[&str] = &[
     "directory_no_key", "directory_of_deleted", "directory_pkey", "dispatcher_records_pkey", "dispatchers_pkey",
     "event_types_pkey", "fleet_jobs_by_age", "fleet_jobs_pkey", "fleet_jobs_running", "idempotency_keys_by_age",
     "idempotency_keys_pkey", "installation_pkey", "keys_by_tenant", "keys_hash_key", "keys_id_key", "keys_pkey",
-    "keys_tenant_fkey", "migrations_pkey", "replicas_pkey", "shards_pkey",
+    "keys_tenant_fkey", "link_revocations_pkey", "migrations_pkey", "replicas_pkey", "shards_pkey",
 ];

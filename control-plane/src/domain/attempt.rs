@@ -27,6 +27,9 @@ pub struct Attempt {
     /// Where a redirect pointed.
     #[serde(skip_serializing_if = "is_default")]
     pub location: String,
+    /// Whether credentials were taken out of those two. Releases 1 and 2 stored them as they came.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_masked: bool,
     /// Which of the webhook's URLs it went to. `None` stands for its history's, so most attempts store nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub url_version: Option<i32>,

@@ -113,8 +113,17 @@ fn fate(outcome: lease::Outcome) -> Fate {
         // A later dispatcher may know more ways to fail.
         OutcomeKind::Protocol | OutcomeKind::Unspecified => Some(ErrorKind::Protocol),
     };
-    let lease::Outcome { duration_ms, detail, response_excerpt, location, age_ms, retry_after_ms, .. } = outcome;
-    let attempt =
-        Attempt { duration_ms, status_code, error_kind, detail, response_excerpt, location, ..Attempt::default() };
+    let lease::Outcome { duration_ms, detail, response_excerpt, location, is_masked, age_ms, retry_after_ms, .. } =
+        outcome;
+    let attempt = Attempt {
+        duration_ms,
+        status_code,
+        error_kind,
+        detail,
+        response_excerpt,
+        location,
+        is_masked,
+        ..Attempt::default()
+    };
     Fate::Attempted(Report { attempt, age_ms: age_ms.into(), retry_after_ms })
 }

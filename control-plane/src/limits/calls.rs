@@ -15,6 +15,8 @@ pub const GOOD_KEYS: u64 = 200_000;
 pub const KEY_REMEMBERED: Duration = Duration::from_secs(3600);
 /// The wrong keys that it remembers.
 pub const WRONG_KEYS: u64 = 10_000;
+/// How often, at most, it stores when keys were last used.
+pub const KEY_USES_INTERVAL: Duration = Duration::from_secs(30);
 /// The connections that it has for looking keys up.
 pub const KEY_CONNECTIONS: usize = 4;
 /// The memory for counting tenants' redeliveries and tests.
@@ -49,8 +51,14 @@ pub const NOTIFICATIONS_READ_AT_ONCE: i64 = 2000;
 pub const PACE_BACK_ROWS: i64 = 5_000;
 /// If there are more, the deliveries before it that are counted instead.
 pub const PACE_FRONT_ROWS: i64 = 100_000;
-/// The webhooks that re-encryption reads at a time.
-pub const REENCRYPT_ROWS: i64 = 200;
+/// How many sealed values are read at once to be sealed anew. Credentials can have a few hundred kilobytes.
+pub const RESEALED_AT_ONCE: i64 = 50;
+/// How often a replica looks whether it has to seal what an earlier release stored: after a failure, or a restore.
+pub const SEALING_POLL: Duration = Duration::from_secs(2);
+/// For how long one entry of the audit stands for the same person's further looks at an event, as when a page reloads.
+pub const REPEATED_LOOK_MS: u64 = 600_000;
+/// How long a receiver's answer may grow when its URL is put back in.
+pub const SHOWN_ANSWER_BYTES: usize = 1024;
 
 // Requests and connections.
 

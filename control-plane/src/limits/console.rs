@@ -1,6 +1,6 @@
 //! The console.
 
-use crate::domain::{HOUR, MINUTE, SECOND};
+use crate::domain::{HOUR, MINUTE};
 
 /// The rows on one page.
 pub const CONSOLE_PAGE: u32 = 50;
@@ -10,8 +10,6 @@ pub const CONSOLE_EXCERPT: u32 = 10;
 pub const CONSOLE_BARS: u64 = 60;
 /// For how long after it began a dry run's count can be confirmed.
 pub const CONSOLE_COUNT_MS: u64 = HOUR;
-/// How long before the console's link a portal link that it made ends, at least. It covers the time that making one takes.
-pub const CONSOLE_PORTAL_MARGIN_MS: u64 = 2 * SECOND;
 /// The traffic that the verdict goes by.
 pub const VERDICT_TRAFFIC_MS: u64 = 5 * MINUTE;
 /// The wait for a dispatcher from which the fleet is falling behind, as in the alert.

@@ -66,6 +66,8 @@ pub const ERASED_ROWS_COUNTED: i64 = 100_000;
 pub const REPLICA_HEARTBEAT: Duration = Duration::from_secs(2);
 /// How long after its last sign it still counts as running.
 pub const REPLICA_ABSENCE: Duration = Duration::from_secs(6);
+/// For how long the revocation of links is kept, which is longer than any link lasts.
+pub const LINK_REVOCATION_KEPT_MS: u64 = 30 * DAY;
 /// For how long an idempotency key is remembered.
 pub const IDEMPOTENCY_KEY_KEPT_MS: u64 = DAY;
 

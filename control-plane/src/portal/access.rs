@@ -17,10 +17,15 @@ use malote_proto::v1::PortalPage;
 use super::Portal;
 use super::form::Form;
 use super::pages::refusal;
-use crate::service::{Code, Error, Look, PortalAccess, PortalLink};
+use crate::service::{Code, Error, Link, LinkAccess, Look, Site};
 
-/// The cookies that hold a portal link's token: the usual one, and that for another site's frame.
-pub const COOKIES: [&str; 2] = ["malote_portal", "malote_framed"];
+/// The cookies that hold a link's token: the usual one and, for the portal, that for another site's frame.
+pub fn cookies(site: Site) -> &'static [&'static str] {
+    match site {
+        Site::Portal => &["malote_portal", "malote_framed"],
+        Site::Console => &["malote_console"],
+    }
+}
 
 /// Which pages a link opens.
 #[derive(Clone, Copy)]
@@ -38,7 +43,7 @@ pub struct Opens {
 
 impl Opens {
     /// Those of this link.
-    pub fn of(link: &PortalLink) -> Self {
+    pub fn of(link: &Link) -> Self {
         Self {
             webhooks: link.opens(PortalPage::Webhooks),
             settings: link.opens(PortalPage::Settings),
@@ -89,39 +94,44 @@ impl From<Error> for Denied {
     }
 }
 
-/// Finds out what a token allows.
-pub async fn link(portal: &Portal, token: &str) -> Result<PortalLink, Denied> {
+/// Finds out what a token allows on a site.
+pub async fn link(portal: &Portal, site: Site, token: &str) -> Result<Link, Denied> {
     let error = Error::new(Code::Unauthenticated, "the link has expired, or is not valid");
-    match portal.api.service.portal_access(token).await? {
-        PortalAccess::Granted(link) => Ok(link),
-        PortalAccess::Expired(look) => Err(Denied { error, look: Some(look) }),
-        PortalAccess::Invalid => Err(error.into()),
+    match portal.api.service.open_link(site, token).await? {
+        LinkAccess::Granted(link) => Ok(*link),
+        LinkAccess::Ended(look) => Err(Denied { error, look: Some(look) }),
+        LinkAccess::Invalid => Err(error.into()),
     }
 }
 
-/// Opens a link.
+/// Opens a link to the portal.
 pub async fn enter(State(portal): State<Arc<Portal>>, RawQuery(query): RawQuery) -> Response {
+    let entered = begin_session(&portal, Site::Portal, query, |link| Opens::of(link).home()).await;
+    entered.unwrap_or_else(|denied| refusal::outside(&portal, &denied))
+}
+
+/// Moves the token in a link's query into its cookies, and leads to the page that `home` chooses.
+pub async fn begin_session(
+    portal: &Portal,
+    site: Site,
+    query: Option<String>,
+    home: fn(&Link) -> &'static str,
+) -> Result<Response, Denied> {
     let query = Form::parse(query.unwrap_or_default().as_bytes());
     let token = query.get("token");
-    let home = match link(&portal, token).await {
-        Ok(link) => Opens::of(&link).home(),
-        Err(denied) => return refusal::outside(&portal, &denied),
-    };
-    let base = format!("{}/{}", portal.root, session(token));
-    let [usual, framed] = COOKIES;
-    let mut cookies = vec![(SET_COOKIE, cookie(&portal, usual, token, &base))];
-    if !portal.settings.frame_origins.is_empty() {
-        // Only such a cookie is kept in another site's frame. It can't replace the first, which plain HTTP needs.
-        let framed = format!("{framed}={token}; Path={base}; HttpOnly; SameSite=None; Secure; Partitioned");
-        cookies.push((SET_COOKIE, framed));
-    }
-    (AppendHeaders(cookies), Redirect::to(&format!("{base}{home}"))).into_response()
+    let (home, base) = (home(&link(portal, site, token).await?), base(portal, site, token));
+    let secure = if portal.settings.public_url.starts_with("https:") { "; Secure" } else { "" };
+    // Only the second kind is kept in another site's frame. It can't replace the first, which plain HTTP needs.
+    let framed = (!portal.settings.frame_origins.is_empty()).then(|| "None; Secure; Partitioned".into());
+    let cookies = cookies(site).iter().zip([format!("Lax{secure}")].into_iter().chain(framed));
+    let cookies =
+        cookies.map(|(name, rule)| (SET_COOKIE, format!("{name}={token}; Path={base}; HttpOnly; SameSite={rule}")));
+    Ok((AppendHeaders(cookies), Redirect::to(&format!("{base}{home}"))).into_response())
 }
 
-/// The cookie that keeps a token for the pages under a session's path.
-pub fn cookie(portal: &Portal, name: &str, token: &str, base: &str) -> String {
-    let secure = if portal.settings.public_url.starts_with("https:") { "; Secure" } else { "" };
-    format!("{name}={token}; Path={base}; HttpOnly; SameSite=Lax{secure}")
+/// The path that all the pages of a token's session are under, as browsers see it.
+pub fn base(portal: &Portal, site: Site, token: &str) -> String {
+    format!("{}/{}/{}", portal.root.strip_suffix("/portal").unwrap_or_default(), site.name(), session(token))
 }
 
 /// The token of the session that a request's path names, from the cookies with these names.
@@ -139,7 +149,7 @@ pub fn csrf(token: &str) -> String {
 }
 
 /// What a path calls the session of a token.
-pub fn session(token: &str) -> String {
+fn session(token: &str) -> String {
     fingerprint(format!("session\n{token}").as_bytes(), 6)
 }
 

@@ -15,6 +15,7 @@ mod viewer;
 mod visit;
 mod words;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::Router;
@@ -34,7 +35,7 @@ use pages::{
 use viewer::Viewer;
 
 use crate::api::Api;
-use crate::service::Error;
+use crate::service::{Error, Site};
 
 /// How the portal is reached, and what it tells of the installation.
 pub struct Settings {
@@ -56,6 +57,19 @@ struct Portal {
 /// What a page or an action answers.
 type Answer = Result<Response, Error>;
 
+/// A path under a session's, and one way in which it answers.
+type Route = (&'static str, MethodRouter<Arc<Portal>>);
+
+/// The paths of a site's pages and actions, under a session's path.
+pub fn page_paths(site: Site) -> BTreeSet<&'static str> {
+    let routes = if site == Site::Portal { routes() } else { console::routes() };
+    routes.into_iter().map(|(path, _)| path).collect()
+}
+
+fn serve(routes: Vec<Route>) -> Router<Arc<Portal>> {
+    routes.into_iter().fold(Router::new(), |router, (path, answer)| router.route(path, answer))
+}
+
 /// Everything under `/portal`, and the console.
 pub fn router(api: Arc<Api>, settings: Settings) -> Router {
     let prefix = Url::parse(&settings.public_url).map(|url| url.path().to_owned()).unwrap_or_default();
@@ -63,7 +77,7 @@ pub fn router(api: Arc<Api>, settings: Settings) -> Router {
     let assets = Assets::new(&root, &settings.brand);
     let portal = Arc::new(Portal { api, settings, root, assets });
     let home = || any(|State(portal), request| viewer(portal, request, refusal::no_page_named));
-    let pages = routes()
+    let pages = serve(routes())
         .method_not_allowed_fallback(|State(portal), request| viewer(portal, request, refusal::wrong_method))
         .route("/", home())
         .route("/{*unknown}", any(|State(portal), request| viewer(portal, request, refusal::no_such_page)));
@@ -80,51 +94,53 @@ pub fn router(api: Arc<Api>, settings: Settings) -> Router {
 
 /// A session's routes, each with the page that its link must open.
 #[rustfmt::skip]
-fn routes() -> Router<Arc<Portal>> {
+fn routes() -> Vec<Route> {
     use PortalPage::{Deliveries, Erasures, Errors, EventTypes, Notifications, Policy, Replays, Settings, Webhooks};
-    Router::new()
-        .route("/webhooks",                        page(Webhooks, webhooks::list))
-        .route("/webhooks/{webhook}/pause",        action(Webhooks, pause::pause))
-        .route("/webhooks/{webhook}/reactivate",   action(Webhooks, pause::reactivate))
-        .route("/webhooks/{webhook}/test",         page(Webhooks, webhooks::choose_example))
-        .route("/webhooks/{webhook}/test",         action(Webhooks, webhooks::test))
-        .route("/new",                             page(Settings, settings::new))
-        .route("/new",                             action(Settings, settings::create))
-        .route("/webhooks/{webhook}/settings",     page(Settings, settings::show))
-        .route("/webhooks/{webhook}/settings",     action(Settings, settings::save))
-        .route("/webhooks/{webhook}/reveal",       action(Settings, settings::reveal))
-        .route("/webhooks/{webhook}/hide",         action(Settings, settings::hide))
-        .route("/webhooks/{webhook}/rotate",       action(Settings, settings::rotate))
-        .route("/webhooks/{webhook}/delete",       action(Settings, settings::delete))
-        .route("/webhooks/{webhook}/template",     page(Settings, template::show))
-        .route("/webhooks/{webhook}/template",     action(Settings, template::submit))
-        .route("/webhooks/{webhook}/keys",         page(Settings, keys::list))
-        .route("/webhooks/{webhook}/keys",         action(Settings, keys::create))
-        .route("/webhooks/{webhook}/keys/{id}",    action(Settings, keys::revoke))
-        .route("/webhooks/{webhook}/changes",      page(Settings, changes::show))
-        .route("/webhooks/{webhook}",              page(Deliveries, history::show))
-        .route("/deliveries",                      page(Deliveries, history::show))
-        .route("/deliveries/{id}",                 page(Deliveries, delivery::show))
-        .route("/deliveries/{id}/redeliver",       action(Deliveries, delivery::redeliver))
-        .route("/deliveries/{id}/retry",           action(Deliveries, delivery::retry))
-        .route("/deliveries/{id}/cancel",          action(Deliveries, delivery::cancel))
-        .route("/events",                          page(Deliveries, events::list))
-        .route("/events/{id}",                     page(Deliveries, events::show))
-        .route("/errors",                          page(Errors, errors::show))
-        .route("/webhooks/{webhook}/errors",       page(Errors, errors::show))
-        .route("/webhooks/{webhook}/replays",      page(Replays, replay::list))
-        .route("/webhooks/{webhook}/replays",      action(Replays, replay::create))
-        .route("/webhooks/{webhook}/replays/{id}", page(Replays, replay::show))
-        .route("/notifications",                   page(Notifications, notifications::list))
-        .route("/notifications/read",              action(Notifications, notifications::read_all))
-        .route("/notifications/{id}/read",         action(Notifications, notifications::read))
-        .route("/event-types",                     page(EventTypes, event_types::list))
-        .route("/event-types/type",                page(EventTypes, event_types::show))
-        .route("/event-types/openapi.json",        page(EventTypes, event_types::download))
-        .route("/policy",                          page(Policy, policy::show))
-        .route("/erasures",                        page(Erasures, erasure::new))
-        .route("/erasures",                        action(Erasures, erasure::create))
-        .route("/erasures/{id}",                   page(Erasures, erasure::show))
+    vec![
+        ("/webhooks",                        page(Webhooks, webhooks::list)),
+        ("/webhooks/{webhook}/pause",        action(Webhooks, pause::pause)),
+        ("/webhooks/{webhook}/reactivate",   action(Webhooks, pause::reactivate)),
+        ("/webhooks/{webhook}/test",         page(Webhooks, webhooks::choose_example)),
+        ("/webhooks/{webhook}/test",         action(Webhooks, webhooks::test)),
+        ("/new",                             page(Settings, settings::new)),
+        ("/new",                             action(Settings, settings::create)),
+        ("/webhooks/{webhook}/settings",     page(Settings, settings::show)),
+        ("/webhooks/{webhook}/settings",     action(Settings, settings::save)),
+        ("/webhooks/{webhook}/reveal",       action(Settings, settings::reveal)),
+        ("/webhooks/{webhook}/hide",         action(Settings, settings::hide)),
+        ("/webhooks/{webhook}/rotate",       action(Settings, settings::rotate)),
+        ("/webhooks/{webhook}/delete",       action(Settings, settings::delete)),
+        ("/webhooks/{webhook}/template",     page(Settings, template::show)),
+        ("/webhooks/{webhook}/template",     action(Settings, template::submit)),
+        ("/webhooks/{webhook}/keys",         page(Settings, keys::list)),
+        ("/webhooks/{webhook}/keys",         action(Settings, keys::create)),
+        ("/webhooks/{webhook}/keys/{id}",    action(Settings, keys::revoke)),
+        ("/webhooks/{webhook}/changes",      page(Settings, changes::show)),
+        ("/changes",                         page(Settings, changes::show)),
+        ("/webhooks/{webhook}",              page(Deliveries, history::show)),
+        ("/deliveries",                      page(Deliveries, history::show)),
+        ("/deliveries/{id}",                 page(Deliveries, delivery::show)),
+        ("/deliveries/{id}/redeliver",       action(Deliveries, delivery::redeliver)),
+        ("/deliveries/{id}/retry",           action(Deliveries, delivery::retry)),
+        ("/deliveries/{id}/cancel",          action(Deliveries, delivery::cancel)),
+        ("/events",                          page(Deliveries, events::list)),
+        ("/events/{id}",                     page(Deliveries, events::show)),
+        ("/errors",                          page(Errors, errors::show)),
+        ("/webhooks/{webhook}/errors",       page(Errors, errors::show)),
+        ("/webhooks/{webhook}/replays",      page(Replays, replay::list)),
+        ("/webhooks/{webhook}/replays",      action(Replays, replay::create)),
+        ("/webhooks/{webhook}/replays/{id}", page(Replays, replay::show)),
+        ("/notifications",                   page(Notifications, notifications::list)),
+        ("/notifications/read",              action(Notifications, notifications::read_all)),
+        ("/notifications/{id}/read",         action(Notifications, notifications::read)),
+        ("/event-types",                     page(EventTypes, event_types::list)),
+        ("/event-types/type",                page(EventTypes, event_types::show)),
+        ("/event-types/openapi.json",        page(EventTypes, event_types::download)),
+        ("/policy",                          page(Policy, policy::show)),
+        ("/erasures",                        page(Erasures, erasure::new)),
+        ("/erasures",                        action(Erasures, erasure::create)),
+        ("/erasures/{id}",                   page(Erasures, erasure::show)),
+    ]
 }
 
 /// A route that only reads.

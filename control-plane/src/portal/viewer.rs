@@ -4,25 +4,22 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Deref;
 use std::sync::Arc;
 
-use axum::RequestPartsExt;
-use axum::extract::{Path, Request};
+use axum::extract::Request;
 use malote_proto::Timestamp;
 use malote_proto::v1::{self, PortalPage};
 
+use super::Portal;
 use super::access::{Denied, Opens};
 use super::form::Form;
 use super::message::Outcome;
-use super::visit::{Pass, Visit};
-use super::words::Language;
-use super::{Portal, access};
+use super::visit::Visit;
 use crate::limits;
-use crate::service::{Code, Error, PortalLink, Room, TypeSummary};
+use crate::service::{Code, Error, Room, Site, TypeSummary};
 
 /// What a handler and its template have to go on. It derefs to its visit, and that to the link's language.
 #[derive(Clone)]
 pub struct Viewer {
     visit: Visit,
-    pub link: PortalLink,
     pub opens: Opens,
     /// The ids in the path, or nothing: a webhook's, and that of whatever else the page is about.
     pub webhook_id: String,
@@ -49,38 +46,24 @@ impl Deref for Viewer {
 impl Viewer {
     /// Lets a request in, if it has the cookie of a link that is still good.
     pub async fn begin(portal: Arc<Portal>, request: Request) -> Result<Self, Denied> {
-        let (mut head, body) = request.into_parts();
-        let mut path = head.extract::<Path<HashMap<String, String>>>().await.map(|path| path.0).unwrap_or_default();
-        let mut segment = |name| path.remove(name).unwrap_or_default();
-        let token = access::token(&head.headers, &access::COOKIES, &segment("session")).unwrap_or_default();
-        let link = access::link(&portal, token).await?;
-        let (service, caller) = (&portal.api.service, &link.caller);
-        let pass = Pass {
-            root: &portal.root,
-            token,
-            caller: caller.clone(),
-            read_only: link.read_only,
-            expires_at: link.expires_at,
-            language: Language(link.look.locale),
-        };
-        let visit = Visit::begin(portal.clone(), pass, &head, body).await?;
+        let visit = Visit::begin(portal.clone(), Site::Portal, request).await?;
+        let (service, caller) = (&portal.api.service, &visit.caller);
 
         let current = service.get_current_tenant(caller, Default::default()).await?;
         let unread =
             v1::ListNotificationsRequest { unread: true, limit: Some(limits::PORTAL_UNREAD), ..Default::default() };
         let viewer = Self {
-            visit,
             unread: service.list_notifications(caller, unread).await?,
             catalog: service.catalog_index(caller).await?,
             room: service.room_in_plan(caller).await?,
-            opens: Opens::of(&link),
-            webhook_id: segment("webhook"),
-            id: segment("id"),
+            opens: Opens::of(&visit.link),
+            webhook_id: visit.segment("webhook"),
+            id: visit.segment("id"),
             outcome: Outcome::default(),
             tenant: current.tenant.unwrap_or_default(),
             policy: current.policy.unwrap_or_default(),
             retention_ms: current.retention_ms,
-            link,
+            visit,
         };
         Ok(Self { outcome: Outcome::read(&viewer).await?, ..viewer })
     }
@@ -155,15 +138,7 @@ impl Viewer {
     pub fn address(&self, webhook: &v1::Webhook) -> String {
         match webhook.mode() {
             v1::Mode::Pull => self.t("Pulled by your server", "Buscado pelo seu servidor").into(),
-            _ => self.url(&webhook.url),
-        }
-    }
-
-    /// A URL as this viewer may see it. A query or a fragment often holds a secret, so a read-only link sees neither.
-    pub fn url(&self, url: &str) -> String {
-        match url.find(['?', '#']) {
-            Some(secret) if !self.may_write => format!("{}…", &url[..=secret]),
-            _ => url.into(),
+            _ => webhook.url.clone(),
         }
     }
 

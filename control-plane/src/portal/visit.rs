@@ -1,39 +1,30 @@
 //! One request that a link has let in, to the portal or to the console: what was asked, and with what rights.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use askama::Template;
 use aws_lc_rs::constant_time::verify_slices_are_equal;
-use axum::body::Body;
+use axum::RequestPartsExt;
+use axum::extract::{Path, Request};
 use axum::response::{Html, IntoResponse, Redirect};
-use http::request::Parts;
 use http::{Method, StatusCode};
 use malote_proto::{Timestamp, v1};
 
+use super::access::Denied;
 use super::chart::Chart;
 use super::form::Form;
 use super::words::Language;
 use super::{Answer, Portal, access, message};
-use crate::domain::Time;
 use crate::limits;
-use crate::service::{self, Caller, Code, Error, Service};
-
-/// A link that is still good.
-pub struct Pass<'a> {
-    /// The path of `/portal` or `/console`, as browsers see it.
-    pub root: &'a str,
-    pub token: &'a str,
-    pub caller: Caller,
-    pub read_only: bool,
-    pub expires_at: Time,
-    pub language: Language,
-}
+use crate::service::{self, Caller, Code, Error, Link, Service, Site};
 
 /// What any page has to go on. It derefs to the link's language.
 #[derive(Clone)]
 pub struct Visit {
     pub portal: Arc<Portal>,
+    pub link: Link,
     pub caller: Caller,
     pub may_write: bool,
     pub expires_at: Option<Timestamp>,
@@ -46,6 +37,7 @@ pub struct Visit {
     /// What was posted.
     pub form: Form,
     pub language: Language,
+    path: HashMap<String, String>,
 }
 
 impl Deref for Visit {
@@ -57,25 +49,37 @@ impl Deref for Visit {
 }
 
 impl Visit {
-    /// Reads a request's path, its query and its form.
-    pub async fn begin(portal: Arc<Portal>, pass: Pass<'_>, head: &Parts, body: Body) -> Result<Self, Error> {
+    /// Lets a request in if it has the cookie of a link that is still good, and reads its path, query and form.
+    pub async fn begin(portal: Arc<Portal>, site: Site, request: Request) -> Result<Self, Denied> {
+        let (mut head, body) = request.into_parts();
+        let mut path = head.extract::<Path<HashMap<String, String>>>().await.map(|path| path.0).unwrap_or_default();
+        let session = path.remove("session").unwrap_or_default();
+        let token = access::token(&head.headers, access::cookies(site), &session).unwrap_or_default();
+        let link = access::link(&portal, site, token).await?;
         let mut form = Form::default();
         if head.method == Method::POST {
-            let posted = portal.api.receive(&pass.caller, &head.headers, body, limits::PORTAL_FORM_BYTES, |_| None);
+            let posted = portal.api.receive(&link.caller, &head.headers, body, limits::PORTAL_FORM_BYTES, |_| None);
             form = Form::parse(&posted.await?.bytes);
         }
         Ok(Self {
-            portal,
-            caller: pass.caller,
-            may_write: !pass.read_only,
-            expires_at: Some(service::timestamp(pass.expires_at)),
-            csrf: access::csrf(pass.token),
-            base: format!("{}/{}", pass.root, access::session(pass.token)),
+            caller: link.caller.clone(),
+            may_write: !link.read_only,
+            expires_at: Some(service::timestamp(link.expires_at)),
+            csrf: access::csrf(token),
+            base: access::base(&portal, site, token),
             here: head.uri.path().into(),
             query: Form::parse(head.uri.query().unwrap_or_default().as_bytes()),
             form,
-            language: pass.language,
+            language: Language(link.look.locale),
+            path,
+            portal,
+            link,
         })
+    }
+
+    /// The id that the route has under this name, or nothing.
+    pub fn segment(&self, name: &str) -> String {
+        self.path.get(name).cloned().unwrap_or_default()
     }
 
     /// Refuses a read-only link. So would the service, but only once a form was filled in.

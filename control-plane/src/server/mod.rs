@@ -81,6 +81,9 @@ impl ControlPlane {
 
         let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
         tasks.spawn(vital(readiness.follow(stop.clone())));
+        let sealing = service::seal_in_background(database.clone(), keyring.clone());
+        tasks.spawn(vital(stop.clone().run_until_cancelled_owned(sealing)));
+        tasks.spawn(vital(service.clone().record_key_uses(stop.clone())));
         tasks.spawn(vital(service::show_presence(database.urgent(), keyring, id, stop.clone())));
         let mut gauges = Gauges::new(database.urgent());
         gauges.read().await;

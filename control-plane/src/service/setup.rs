@@ -7,11 +7,10 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::audit::{self, Changes, Facts};
-use super::{Caller, Service};
-use crate::domain::{Credentials, WebhookNo};
-use crate::keyring::{self, Keyring, Purpose};
+use super::{Caller, Service, sealing};
+use crate::keyring::{self, Keyring};
 use crate::limits;
-use crate::store::webhooks::sealed;
+use crate::store::webhooks::sealed::Place;
 use crate::store::{self, Connection, Database, installation, policies};
 
 /// Why the settings and the database do not go together.
@@ -90,11 +89,13 @@ pub async fn check_keys(database: &Database, keyring: &Keyring) -> Result<(), Se
 async fn check_stored_keys(database: &Database, keyring: &Keyring) -> Result<(), SetupError> {
     let known: Vec<_> = keyring.fingerprints().collect();
     for shard in database.connect().await?.in_all_shards().await? {
-        match sealed::under_other_keys(&shard, &known, WebhookNo(0), 1).await {
-            Ok(others) if !others.is_empty() => return Err(keyring::Error::UnknownKey.into()),
-            // A worker that is down must not keep a replica from serving the other shards.
-            Err(error) if error.is_transient() && database.layout().node(shard.shard()).is_some() => {}
-            checked => drop(checked?),
+        for place in Place::ALL {
+            match place.outdated(&shard, &known, false, None).await {
+                Ok(others) if !others.is_empty() => return Err(keyring::Error::UnknownKey.into()),
+                // A worker that is down must not keep a replica from serving the other shards.
+                Err(error) if error.is_transient() && database.layout().node(shard.shard()).is_some() => break,
+                checked => drop(checked?),
+            }
         }
     }
     Ok(())
@@ -152,32 +153,9 @@ pub async fn fork(database: &Database) -> Result<Forked, SetupError> {
     Ok(Forked { installation_id, revoked_keys })
 }
 
-/// Encrypts under the keyring's first key all that is under another, and returns how many webhooks that was. It is safe
+/// Encrypts under the keyring's first key all that is not under it yet, and returns how many webhooks that concerned. It is safe
 /// beside running replicas, and safe to repeat.
 pub async fn reencrypt(database: &Database, keyring: &Keyring) -> Result<u64, SetupError> {
     drop(among_replicas(database, |keys| agree(keyring, keys)).await?);
-    let mut rewritten = 0;
-    for shard in database.connect().await?.in_all_shards().await? {
-        rewritten += reencrypt_shard(&shard, keyring).await?;
-    }
-    Ok(rewritten)
-}
-
-async fn reencrypt_shard(connection: &Connection, keyring: &Keyring) -> Result<u64, SetupError> {
-    let first: Vec<_> = keyring.fingerprints().take(1).collect();
-    let (mut after, mut rewritten) = (WebhookNo(0), 0);
-    loop {
-        let batch = sealed::under_other_keys(connection, &first, after, limits::REENCRYPT_ROWS).await?;
-        if batch.is_empty() {
-            return Ok(rewritten);
-        }
-        for old in batch {
-            let purpose = Purpose::Credentials(old.tenant);
-            let credentials: Credentials = keyring.open(purpose, &old.bytes)?;
-            if !sealed::replace(connection, &old, &keyring.seal(purpose, &credentials)).await? {
-                break; // Its owner has just changed it, so it is read again.
-            }
-            (after, rewritten) = (old.webhook, rewritten + 1);
-        }
-    }
+    sealing::reseal_all(database, keyring).await
 }

@@ -40,7 +40,11 @@ pub struct Selection<'a> {
     /// A pattern for `like`.
     pub action: Option<String>,
     pub object_id: Option<&'a str>,
+    /// A webhook, which stands for the keys that are confined to it too.
+    pub webhook_id: Option<&'a str>,
     pub actor: Option<&'a str>,
+    /// A tenant to leave out.
+    pub hidden: Option<&'a str>,
     pub since: Time,
     pub before: (Time, i64),
 }
@@ -52,16 +56,29 @@ pub async fn insert(connection: &Connection, tenant: Option<TenantNo>, entry: &E
     connection.query(sql!("audit", "insert"), params).await.map(drop)
 }
 
+/// The same, unless that credential and actor have done the same to that object in the last so many milliseconds.
+pub async fn insert_unless_recent(
+    connection: &Connection,
+    tenant: TenantNo,
+    entry: &Entry,
+    ms: u64,
+) -> Result<(), Error> {
+    let Entry { action, actor, credential, object_id, changes } = entry;
+    let params: &[&dyn Param] = &[&tenant, action, actor, credential, object_id, changes, &(ms as i64)];
+    connection.query(sql!("audit", "insert_unless_recent"), params).await.map(drop)
+}
+
 /// The newest of the selected entries, and whether their size has cut the list short. It needs a transaction.
 pub async fn list(connection: &Connection, which: &Selection<'_>, limit: i64) -> Result<(Vec<Record>, bool), Error> {
-    let Selection { owner, action, object_id, actor, since, before: (at, no) } = which;
+    let Selection { owner, action, object_id, webhook_id, actor, hidden, since, before: (at, no) } = which;
     let (tenant, deleted) = match *owner {
         Owner::Platform => (None, None),
         Owner::Tenant(no) => (Some(no), None),
         Owner::DeletedTenant(id) => (None, Some(id)),
     };
     let most = limits::RESULT_BYTES as i64;
-    let params: &[&dyn Param] = &[&tenant, &deleted, action, object_id, actor, since, at, no, &limit, &most];
+    let params: &[&dyn Param] =
+        &[&tenant, &deleted, action, object_id, actor, since, at, no, &limit, &most, webhook_id, hidden];
     let rows = planning::afresh(connection, connection.query(sql!("audit", "list"), params)).await?;
     let is_short = rows.last().is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))

@@ -2,7 +2,7 @@
 
 use tokio_postgres::Row;
 
-use super::sql::{Param, sql};
+use super::sql::{Param, column, sql};
 use super::{Connection, Error};
 use crate::domain::{TenantId, TenantNo, Time, WebhookNo};
 
@@ -15,13 +15,17 @@ pub struct Config {
     pub scopes: Vec<String>,
     /// The id of the webhook that it is confined to.
     pub webhook_id: Option<String>,
+    pub expires_at: Option<Time>,
 }
 
 /// A stored key.
 pub struct Record {
     pub no: i32,
     pub config: Config,
+    /// The number of its tenant.
+    pub owner: Option<TenantNo>,
     pub created_at: Time,
+    pub last_used_at: Option<Time>,
 }
 
 /// Which keys a caller may see.
@@ -34,26 +38,26 @@ pub struct Selection<'a> {
     pub webhook: Option<WebhookNo>,
 }
 
-/// Adds a key, unless it is for a tenant that does not exist. Returns it with its tenant's number.
+/// Adds a key, unless it is for a tenant that does not exist.
 pub async fn insert(
     connection: &Connection,
-    config: Config,
+    Config { id, tenant, name, scopes, webhook_id, expires_at }: &Config,
     webhook: Option<WebhookNo>,
     hash: &[u8],
-) -> Result<Option<(Record, Option<TenantNo>)>, Error> {
-    let Config { id, tenant, name, scopes, webhook_id } = &config;
-    let params: &[&dyn Param] = &[id, tenant, name, scopes, &hash, &webhook, webhook_id];
-    let row = connection.query_opt(sql!("keys", "insert"), params).await?;
-    let Some(row) = row else { return Ok(None) };
-    Ok(Some((
-        Record { no: row.try_get("no")?, config, created_at: row.try_get("created_at")? },
-        row.try_get("tenant")?,
-    )))
+) -> Result<Option<Record>, Error> {
+    let params: &[&dyn Param] = &[id, tenant, name, scopes, &hash, &webhook, webhook_id, expires_at];
+    connection.query_opt(sql!("keys", "insert"), params).await?.as_ref().map(record).transpose()
 }
 
-/// The key with this hash.
-pub async fn find(connection: &Connection, hash: &[u8]) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("keys", "find"), &[&hash]).await?.as_ref().map(record).transpose()
+/// The key with this hash, and the database's clock.
+pub async fn find(connection: &Connection, hash: &[u8]) -> Result<Option<(Record, Time)>, Error> {
+    let row = connection.query_opt(sql!("keys", "find"), &[&hash]).await?;
+    row.map(|row| Ok((record(&row)?, row.try_get("now")?))).transpose()
+}
+
+/// The key with this id.
+pub async fn get(connection: &Connection, id: &str) -> Result<Option<Record>, Error> {
+    connection.query_opt(sql!("keys", "get"), &[&id]).await?.as_ref().map(record).transpose()
 }
 
 /// The newest of the selected keys with a number below `before`.
@@ -72,30 +76,40 @@ pub async fn list(
     rows?.iter().map(record).collect()
 }
 
-/// Deletes a key, one of the platform's own only if `platforms`. If there was one, it returns its tenant's number.
-pub async fn delete(connection: &Connection, id: &str, platforms: bool) -> Result<Option<Option<TenantNo>>, Error> {
-    let row = connection.query_opt(sql!("keys", "delete"), &[&id, &platforms, &TenantId::OPERATOR]).await?;
-    Ok(row.map(|row| row.try_get(0)).transpose()?)
+/// Deletes a key, and returns false if it had gone.
+pub async fn delete(connection: &Connection, key: &Record) -> Result<bool, Error> {
+    Ok(connection.query_opt(sql!("keys", "delete"), &[&key.no]).await?.is_some())
 }
 
-/// Deletes the keys that are confined to a webhook, or the confined key with an id, and returns their ids.
+/// Deletes the keys that are confined to a webhook, and returns them.
 pub async fn delete_confined(
     connection: &Connection,
     tenant: TenantNo,
-    webhook: Option<WebhookNo>,
-    id: Option<&str>,
-) -> Result<Vec<String>, Error> {
-    let rows = connection.query(sql!("keys", "delete_confined"), &[&tenant, &webhook, &id]).await?;
-    Ok(rows.iter().map(|row| row.get(0)).collect())
+    webhook: WebhookNo,
+) -> Result<Vec<Record>, Error> {
+    connection.query(sql!("keys", "delete_confined"), &[&tenant, &webhook]).await?.iter().map(record).collect()
+}
+
+/// Notes when the keys with these hashes were last used.
+pub async fn note_uses(connection: &Connection, uses: &[(&[u8], Time)]) -> Result<(), Error> {
+    let (hashes, times) = (column(uses, |it| it.0), column(uses, |it| it.1));
+    connection.query(sql!("keys", "note_uses"), &[&hashes, &times]).await.map(drop)
 }
 
 fn record(row: &Row) -> Result<Record, Error> {
     let config = Config {
         id: row.try_get("id")?,
-        tenant: row.try_get("tenant")?,
+        tenant: row.try_get("tenant_id")?,
         name: row.try_get("name")?,
         scopes: row.try_get("scopes")?,
         webhook_id: row.try_get("webhook_id")?,
+        expires_at: row.try_get("expires_at")?,
     };
-    Ok(Record { no: row.try_get("no")?, config, created_at: row.try_get("created_at")? })
+    Ok(Record {
+        no: row.try_get("no")?,
+        config,
+        owner: row.try_get("tenant")?,
+        created_at: row.try_get("created_at")?,
+        last_used_at: row.try_get("last_used_at")?,
+    })
 }

@@ -12,6 +12,7 @@ pub mod idempotency;
 pub mod installation;
 pub mod jobs;
 pub mod keys;
+pub mod links;
 pub mod notifications;
 pub mod planning;
 pub mod policies;

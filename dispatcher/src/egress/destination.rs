@@ -19,6 +19,8 @@ pub struct Destination {
     pub route: Route,
     pub tls: Arc<TlsProfile>,
     pub tokens: Option<Arc<Tokens>>,
+    /// The credentials that its requests carry.
+    pub secrets: Vec<String>,
 }
 
 impl Destination {
@@ -68,7 +70,7 @@ impl Destinations {
             Some(own) => self.tls_profiles.get_with(own.clone(), || TlsProfile::new(self.trust.clone(), own).into()),
         };
         let tokens = target.oauth2.as_ref().map(|grant| self.tokens(grant, &tls)).transpose()?;
-        Ok(Arc::new(Destination { route, tokens, tls }))
+        Ok(Arc::new(Destination { route, tokens, tls, secrets: target.secrets.clone() }))
     }
 
     /// Forgets the keys and tokens of webhooks that have gone quiet.

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use malote_addresses::Allowed;
+use malote_addresses::{Allowed, UrlParts};
 use malote_proto::lease::OutcomeKind;
 use url::Url;
 
@@ -44,6 +44,11 @@ impl Route {
             .map_err(|refusal| Failure::new(OutcomeKind::BlockedAddress, refusal.to_string()))?;
         let start = format!("POST {} HTTP/1.1\r\nHost: {}\r\n", url.target(), url.host_header()).into();
         Ok(Self { origin: Arc::new(Origin::of(url.parts())), start })
+    }
+
+    /// The parts of its path and query.
+    pub fn parts(&self) -> UrlParts {
+        UrlParts::of_target(self.start.split(' ').nth(1).unwrap_or_default())
     }
 
     /// A POST to this URL.

@@ -87,6 +87,9 @@ impl Cluster {
     /// One server, on which [`database`](Self::database) has nothing to copy.
     pub async fn bare(settings: &[&str]) -> Self {
         let main = Postgres::start(&scratch_folder(), settings).await.unwrap_or_else(|error| panic!("{error}"));
+        // Checking a password against SCRAM's hash took about a twentieth of the tests' time.
+        let quicker = format!("set password_encryption = md5; alter role current_user password '{}'", main.password());
+        connect(&main.url("postgres")).await.batch_execute(&quicker).await.unwrap();
         Self { main, workers: vec![], settings: settings.iter().map(|it| it.to_string()).collect() }
     }
 

@@ -17,12 +17,14 @@ const PULL: &str = "pull:deliveries";
 const TENANTS: &str = "write:tenants";
 const OVERSEE: &str = "read:tenants";
 const LINKS: &str = "write:portal-links";
+const SIGN_UP: &str = "create:tenants";
+const CONFIG: &str = "write:config";
 /// No scope will do.
 const ADMIN: &str = "";
 /// `read:webhooks`, on a route that is about no tenant, and on one that need not be.
 const CATALOG: &str = "catalog";
 const OPTIONAL: &str = "optional";
-const SCOPES: [&str; 7] = [READ, WRITE, PUBLISH, PULL, TENANTS, OVERSEE, LINKS];
+const SCOPES: [&str; 9] = [READ, WRITE, PUBLISH, PULL, TENANTS, OVERSEE, LINKS, SIGN_UP, CONFIG];
 const TENANT_SCOPES: [&str; 4] = [READ, WRITE, PUBLISH, PULL];
 
 /// A good request about the tenant `acme`, over either protocol. `$name` stands for the id of an object of its.
@@ -68,16 +70,18 @@ fn cases() -> Vec<Case> {
     let (webhook, delivery) =
         (json!({"tenant_id": "acme", "id": "$webhook"}), json!({"tenant_id": "acme", "id": "$delivery"}));
     cases! {
-        TENANTS "PUT /v1/tenants/acme" {} PutTenantRequest {"id": "acme"}
+        TENANTS | SIGN_UP "PUT /v1/tenants/own" {} PutTenantRequest {"id": "own"}
         TENANTS | OVERSEE "GET /v1/tenants" null ListTenantsRequest {}
         TENANTS | OVERSEE "GET /v1/tenants/acme" null GetTenantRequest {"id": "acme"}
         TENANTS | LINKS "POST /v1/tenants/acme/portal-links" {} CreatePortalLinkRequest {"tenant_id": "acme"}
+        TENANTS | LINKS | OVERSEE "POST /v1/tenants/acme/portal-links/revoke" {} RevokePortalLinksRequest {"tenant_id": "acme"}
+        TENANTS "GET /v1/keys/$key" null GetKeyRequest {"id": "$key"}
         TENANTS "POST /v1/keys" {"tenant_id": "acme"} CreateKeyRequest {"tenant_id": "acme"}
         TENANTS "GET /v1/keys" null ListKeysRequest {}
-        ADMIN "PUT /v1/policies/own" {} PutPolicyRequest {"name": "own"}
-        ADMIN "GET /v1/policies" null ListPoliciesRequest {}
-        ADMIN "GET /v1/policies/own" null GetPolicyRequest {"name": "own"}
-        ADMIN "DELETE /v1/policies/own" null DeletePolicyRequest {"name": "own"}
+        CONFIG "PUT /v1/policies/own" {} PutPolicyRequest {"name": "own"}
+        CONFIG "GET /v1/policies" null ListPoliciesRequest {}
+        CONFIG "GET /v1/policies/own" null GetPolicyRequest {"name": "own"}
+        CONFIG "DELETE /v1/policies/own" null DeletePolicyRequest {"name": "own"}
         OVERSEE "GET /v1/fleet" null GetFleetRequest {}
         OVERSEE "GET /v1/fleet/backlog" null ListBacklogRequest {}
         ADMIN "POST /v1/fleet/hold" null HoldFleetRequest {}
@@ -92,10 +96,11 @@ fn cases() -> Vec<Case> {
         ADMIN "POST /v1/fleet/recalls" period CreateRecallRequest period
         ADMIN "POST /v1/fleet/replays" period CreateFleetReplayRequest period
         ADMIN "POST /v1/console-links" {} CreateConsoleLinkRequest {}
-        ADMIN "PUT /v1/event-types/own" {} PutEventTypeRequest {"name": "own"}
-        CATALOG "GET /v1/event-types" null ListEventTypesRequest {}
-        CATALOG "GET /v1/event-types/own" null GetEventTypeRequest {"name": "own"}
-        ADMIN "DELETE /v1/event-types/own" null DeleteEventTypeRequest {"name": "own"}
+        OVERSEE "POST /v1/console-links/revoke" {} RevokeConsoleLinksRequest {}
+        CONFIG "PUT /v1/event-types/own" {} PutEventTypeRequest {"name": "own"}
+        CATALOG | CONFIG "GET /v1/event-types" null ListEventTypesRequest {}
+        CATALOG | CONFIG "GET /v1/event-types/own" null GetEventTypeRequest {"name": "own"}
+        CONFIG "DELETE /v1/event-types/own" null DeleteEventTypeRequest {"name": "own"}
         OPTIONAL "GET /v1/catalog/openapi.json" null GetCatalogRequest {"tenant_id": "acme"}
         OPTIONAL | OVERSEE "GET /v1/audit" null ListAuditEntriesRequest {"tenant_id": "acme"}
         OPTIONAL | OVERSEE "GET /v1/usage" null ListUsageRequest {"tenant_id": "acme"}

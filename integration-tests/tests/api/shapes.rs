@@ -130,7 +130,7 @@ async fn the_admins_objects_show_numbers_as_numbers_and_enums_as_words() {
     assert!(key["key"].as_str().unwrap().starts_with("sk_live_"));
     let expected = json!({
         "id": id(&key), "tenant_id": "acme", "name": null, "scopes": ["read:webhooks", "write:webhooks"],
-        "webhook_id": null, "created_at": key["created_at"],
+        "webhook_id": null, "created_at": key["created_at"], "expires_at": null, "last_used_at": null,
     });
     assert_eq!(replica.list("/v1/keys").await, [expected]);
 

@@ -1,6 +1,5 @@
 //! The audit, usage, and the least privilege.
 
-mod privilege;
 mod usage;
 
 use malote_harness::*;

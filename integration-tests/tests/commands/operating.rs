@@ -132,3 +132,25 @@ async fn every_metric_of_every_server_has_help() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_key_gets_an_end_and_links_are_revoked_in_the_name_of_who_types() {
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    malote.tenant("acme").await;
+    let key = json(&malote, "key create --service --scope create:tenants,write:config --expires-at 90d").await;
+    let shown = json(&malote, &format!("key get {}", id(&key))).await;
+    assert!(shown["expires_at"].as_str() > shown["created_at"].as_str(), "{shown}");
+    assert_has(&run(&malote, &format!("key get {}", id(&key))).await, &["create:tenants, write:config", "never"]);
+    assert_has(&run(&malote, "key list").await, &["LAST USED", "EXPIRES"]);
+    exits(2, command(&malote, "key create --service --expires-at 2020-01-01").run().await);
+
+    for (line, said, whose) in [
+        ("tenant revoke-links acme --actor ana", "Revoked the links of ana.", json!("ana")),
+        ("console --revoke --actor ana", "Revoked the links of ana.", json!("ana")),
+        ("tenant revoke-links acme", "Revoked all links.", Value::Null),
+    ] {
+        assert_has(&exits(0, command(&malote, line).env("MALOTE_ACTOR", "bob").run().await).stdout, &[said]);
+        let entry = malote.list("/v1/audit").await.remove(0);
+        assert_eq!((&entry["actor"], &entry["changes"]["actor"]["to"]), (&json!("bob"), &whose), "{line}");
+    }
+}

@@ -1,6 +1,6 @@
 //! The console over plain HTTP, and so without script. What needs a browser is in `../../browser`.
 
-mod guards;
+pub mod guards;
 mod incidents;
 mod tenants;
 
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::portal::{Viewer, header, says};
 
 /// Opens a link to the console that this client's credential has made.
-async fn open(maker: &Api, terms: Value) -> Viewer {
+pub async fn open(maker: &Api, terms: Value) -> Viewer {
     let link = maker.post("/v1/console-links", terms).await.expect(201);
     Viewer::enter(&maker.url, link["url"].as_str().unwrap()).await
 }

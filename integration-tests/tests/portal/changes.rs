@@ -58,5 +58,5 @@ async fn a_support_link_sees_only_origins_and_is_told_so() {
         assert!(answer.status == 200 && !answer.text.contains("s3cr3t"), "{path}: {answer:?}");
     }
     viewer.sees(&page, &[&receiver.url(), "only the origin of a URL"]).await;
-    viewer.sees(&delivery, &["HTTP 404", "its-data", "not what the server answered"]).await;
+    viewer.sees(&delivery, &["HTTP 404", "its-data", "No /***"]).await;
 }

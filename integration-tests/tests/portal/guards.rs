@@ -1,5 +1,7 @@
 //! What a link lets its viewer see and do, and what it doesn't.
 
+use std::collections::HashSet;
+
 use malote_harness::*;
 use serde_json::{Value, json};
 
@@ -160,13 +162,16 @@ async fn a_link_opens_only_the_pages_that_it_names_and_leads_to_no_other() {
         &["webhooks", "settings", "replays"],
     ] {
         let viewer = Viewer::open(&malote, "acme", json!({"pages": pages})).await;
+        let mut followed = HashSet::new();
         for (part, paths, action) in &parts {
             for path in paths {
                 let answer = viewer.get(path).await;
                 assert_eq!(answer.status, if pages.contains(part) { 200 } else { 403 }, "{pages:?} {path}");
                 for link in answer.text.split(&format!("href=\"{}", viewer.base)).skip(1) {
                     let link = link.split('"').next().unwrap().replace("&#38;", "&");
-                    assert_eq!(viewer.get(&link).await.status, 200, "{pages:?}: {path} leads to {link}");
+                    if followed.insert(link.clone()) {
+                        assert_eq!(viewer.get(&link).await.status, 200, "{pages:?}: {path} leads to {link}");
+                    }
                 }
             }
             if !pages.contains(part) && !action.is_empty() {

@@ -129,5 +129,9 @@ async fn every_shard_has_the_first_ones_tables_also_after_later_migrations() {
                   where relnamespace = 'malote'::regnamespace and relkind in ('r', 'p') and attname = 'tenant'
                   and to_regclass('malote_2.' || relname) is null order by 1";
     let strays = Vec::from_iter(database.rows(strays).await.iter().map(|row| row.get::<_, String>(0)));
-    assert_eq!(strays, ["audit", "deleted_usage", "keys"], "a tenant's other tables belong in SHARD_TABLES");
+    assert_eq!(
+        strays,
+        ["audit", "deleted_usage", "keys", "link_revocations"],
+        "a tenant's other tables belong in SHARD_TABLES"
+    );
 }

@@ -21,7 +21,7 @@ async fn an_outage_a_recovery_and_a_pause_are_each_told_once_in_the_tenants_lang
     let told = acme.list("/v1/notifications").await;
     assert_eq!(each("kind", &told), ["webhook.paused", "webhook.recovered", "webhook.failing"]);
     assert_eq!(each("webhook_id", &told), [id(&webhook); 3]);
-    assert_eq!(told[1]["message"], format!("The webhook {}/in is receiving events again.", receiver.url()));
+    assert_eq!(told[1]["message"], format!("The webhook {} is receiving events again.", receiver.url()));
 
     malote.tenant_with("acme", json!({"locale": "pt-BR"})).await;
     acme.patch(&path(&webhook), json!({"name": "CRM"})).await.expect(200);

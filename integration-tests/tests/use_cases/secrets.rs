@@ -62,7 +62,11 @@ async fn no_secret_is_stored_in_the_clear_and_after_re_encryption_the_old_key_ca
     let webhooks = database.rows("select w::text || encode(credentials, 'escape') from shard.webhooks w").await;
     let keys = database.rows("select k::text || encode(hash, 'escape') from malote.keys k").await;
     let stored = String::from_iter(webhooks.iter().chain(&keys).map(|row| row.get::<_, &str>(0)));
-    assert!(stored.contains("user:***@") && !stored.contains("hush") && !stored.contains(&key.as_str().unwrap()[8..]));
+    assert!(
+        stored.contains(&receiver.address.to_string())
+            && !stored.contains("hush")
+            && !stored.contains(&key.as_str().unwrap()[8..])
+    );
 
     let new_key = STANDARD.encode([7; 32]);
     let refused = Program::control_plane(&database).env("MALOTE_ENCRYPTION_KEY", &new_key).run().await;

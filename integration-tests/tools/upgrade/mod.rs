@@ -58,6 +58,8 @@ async fn roll_from(binary: &str) {
     start_anew(&mut replicas[1], &database).await;
     load.flows().await;
 
+    assert!(backup.dump_has("?token=1").await);
+    eventually("the URLs are sealed", async || !database.dump_has("?token=1").await).await;
     are_as_before(&replicas[1], &answers).await;
     stock.goes_on(&replicas[1], &database).await;
     old_dispatcher.stop().await;

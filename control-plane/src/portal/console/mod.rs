@@ -17,12 +17,12 @@ use axum::routing::{MethodFilter, MethodRouter, any, get, on};
 use operator::Operator;
 use pages::{audit, deliveries, incident, jobs, overview, refusal, search, tenants, usage};
 
-use super::{Answer, Portal, access};
+use super::{Answer, Portal, Route, access, serve};
 
 /// Everything under `/console`.
 pub fn router(portal: Arc<Portal>) -> Router {
     let home = || any(|State(portal), request| admit(portal, request, refusal::no_page_named));
-    let pages = routes()
+    let pages = serve(routes())
         .method_not_allowed_fallback(|State(portal), request| admit(portal, request, refusal::wrong_method))
         .route("/", home())
         .route("/{*unknown}", any(|State(portal), request| admit(portal, request, refusal::no_such_page)));
@@ -38,31 +38,32 @@ pub fn router(portal: Arc<Portal>) -> Router {
 
 /// A session's routes.
 #[rustfmt::skip]
-fn routes() -> Router<Arc<Portal>> {
-    Router::new()
-        .route("/overview",                         page(overview::show))
-        .route("/failing",                          page(overview::failing))
-        .route("/hold",                             action(overview::hold))
-        .route("/release",                          action(overview::release))
-        .route("/search",                           page(search::show))
-        .route("/tenants",                          page(tenants::list))
-        .route("/tenants/{tenant}",                 page(tenants::show))
-        .route("/tenants/{tenant}",                 action(tenants::save))
-        .route("/tenants/{tenant}/portal",          page(tenants::portal))
-        .route("/tenants/{tenant}/webhooks/{id}",   page(search::webhook))
-        .route("/tenants/{tenant}/events/{id}",     page(search::event))
-        .route("/tenants/{tenant}/deliveries/{id}", page(deliveries::show))
-        .route("/deliveries",                       page(deliveries::list))
-        .route("/recall",                           page(incident::new))
-        .route("/recall",                           action(incident::count))
-        .route("/replay",                           page(incident::new))
-        .route("/replay",                           action(incident::count))
-        .route("/jobs",                             page(jobs::list))
-        .route("/jobs/{id}",                        page(jobs::show))
-        .route("/jobs/{id}/confirm",                action(incident::confirm))
-        .route("/jobs/{id}/cancel",                 action(jobs::cancel))
-        .route("/usage",                            page(usage::show))
-        .route("/audit",                            page(audit::list))
+pub fn routes() -> Vec<Route> {
+    vec![
+        ("/overview",                         page(overview::show)),
+        ("/failing",                          page(overview::failing)),
+        ("/hold",                             action(overview::hold)),
+        ("/release",                          action(overview::release)),
+        ("/search",                           page(search::show)),
+        ("/tenants",                          page(tenants::list)),
+        ("/tenants/{tenant}",                 page(tenants::show)),
+        ("/tenants/{tenant}",                 action(tenants::save)),
+        ("/tenants/{tenant}/portal",          page(tenants::portal)),
+        ("/tenants/{tenant}/webhooks/{id}",   page(search::webhook)),
+        ("/tenants/{tenant}/events/{id}",     page(search::event)),
+        ("/tenants/{tenant}/deliveries/{id}", page(deliveries::show)),
+        ("/deliveries",                       page(deliveries::list)),
+        ("/recall",                           page(incident::new)),
+        ("/recall",                           action(incident::count)),
+        ("/replay",                           page(incident::new)),
+        ("/replay",                           action(incident::count)),
+        ("/jobs",                             page(jobs::list)),
+        ("/jobs/{id}",                        page(jobs::show)),
+        ("/jobs/{id}/confirm",                action(incident::confirm)),
+        ("/jobs/{id}/cancel",                 action(jobs::cancel)),
+        ("/usage",                            page(usage::show)),
+        ("/audit",                            page(audit::list)),
+    ]
 }
 
 /// A route that only reads.

@@ -1,4 +1,4 @@
-//! A webhook's history of changes, from the audit.
+//! The history of changes, from the audit: one webhook's, or the whole tenant's with its deleted webhooks and its links.
 
 use std::sync::Arc;
 
@@ -6,23 +6,29 @@ use askama::Template;
 use malote_proto::v1;
 
 use crate::limits;
+use crate::portal::viewer::unless_gone;
 use crate::portal::{Answer, Viewer};
+use crate::service::Error;
 
 #[derive(Template)]
 #[template(path = "changes.html")]
 struct Page<'a> {
     v: &'a Viewer,
-    webhook: v1::Webhook,
+    /// `None` on the tenant's page, and on that of a webhook that was deleted.
+    webhook: Option<v1::Webhook>,
     page: v1::ListAuditEntriesResponse,
 }
 
 /// Lists them, newest first.
 pub async fn show(v: Arc<Viewer>) -> Answer {
-    let webhook = v.webhook().await?;
-    let (object_id, cursor, limit) = (webhook.id.clone(), v.query.get("cursor").into(), Some(limits::PORTAL_PAGE));
-    let request = v1::ListAuditEntriesRequest { object_id, cursor, limit, ..Default::default() };
+    let (webhook_id, cursor, limit) = (v.webhook_id.clone(), v.query.get("cursor").into(), Some(limits::PORTAL_PAGE));
+    let webhook = if webhook_id.is_empty() { None } else { unless_gone(v.webhook().await)? };
+    let request = v1::ListAuditEntriesRequest { webhook_id, cursor, limit, ..Default::default() };
     let mut page = v.service().list_audit_entries(&v.caller, request).await?;
-    // Its owner may have given the webhook the id of something else, such as the tenant.
+    // A webhook's owner may have given it the id of something else, such as the tenant.
     page.data.retain(|entry| v.action(&entry.action).is_some());
+    if !v.webhook_id.is_empty() && webhook.is_none() && page.data.is_empty() {
+        return Err(Error::not_found("webhook", &v.webhook_id));
+    }
     v.show(Page { v: &v, webhook, page }, &v.query)
 }

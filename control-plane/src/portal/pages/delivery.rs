@@ -33,14 +33,6 @@ impl Page<'_> {
         self.delivery.waiting_on() == v1::WaitingOn::Retry
     }
 
-    /// Whether the receiver's answers are kept from this viewer, who may not see all of a URL that the delivery went to.
-    /// A receiver can repeat a URL in any encoding, or in part, so no search for it would be sure.
-    fn hides_answers(&self) -> bool {
-        let urls = self.delivery.attempts.iter().filter_map(|attempt| attempt.url.as_ref());
-        let mut urls = urls.chain([&self.delivery.url]).chain(self.webhook.as_ref().map(|webhook| &webhook.url));
-        urls.any(|url| self.v.url(url) != *url)
-    }
-
     /// Why it has no body, if it has none.
     fn why_no_body(&self) -> Option<&'static str> {
         self.v.why_no_data(self.delivery.recalled, self.delivery.payload.is_none())

@@ -74,7 +74,7 @@ async fn page(v: &Viewer, webhook: v1::Webhook, mut form: Form) -> Answer {
     let samples = samples(v, &webhook).await?;
     let first = samples.iter().flat_map(|(_, group)| group).next().map(|(value, _)| value.clone());
     let sample = form.given("sample").or(first).unwrap_or_default();
-    let preview = match form.given("template").filter(|_| form.problems.is_empty()) {
+    let preview = match form.given("template").filter(|_| v.may_write && form.problems.is_empty()) {
         None => Preview::Nothing,
         Some(template) => match preview(v, template, &sample).await {
             Ok(body) => Preview::Body(body),

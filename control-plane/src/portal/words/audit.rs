@@ -1,4 +1,4 @@
-//! The audit's entries about a webhook, in words.
+//! The audit's entries about a tenant's webhooks and who may reach them, in words.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +26,7 @@ struct Sides {
 }
 
 impl Language {
-    /// What was done, if the action is one on a webhook.
+    /// What was done, if the action is one that the portal lists.
     pub fn action(self, action: &str) -> Option<&'static str> {
         Some(match action {
             "webhook.created" => self.t("Created", "Criado"),
@@ -36,27 +36,40 @@ impl Language {
             "secret.revealed" => self.t("Secret revealed", "Segredo exibido"),
             "secret.rotated" => self.t("Secret rotated", "Segredo trocado"),
             "replay.created" => self.t("Replay started", "Reenvio iniciado"),
+            "key.created" => self.t("Key created", "Chave criada"),
+            "key.deleted" => self.t("Key revoked", "Chave revogada"),
+            "portal_link.created" => self.t("Portal link made", "Link do portal criado"),
+            "portal_link.revoked" => self.t("Portal links revoked", "Links do portal revogados"),
+            "event.viewed" => self.t("The platform viewed an event’s data", "A plataforma viu os dados de um evento"),
             _ => return None,
         })
     }
 
+    /// What an entry's object is.
+    pub fn object(self, action: &str) -> &'static str {
+        match action.split('.').next() {
+            Some("key") => self.t("Key", "Chave"),
+            Some("event") => self.t("Event", "Evento"),
+            _ => "Webhook",
+        }
+    }
+
     /// What was really presented.
     pub fn credential(self, credential: &str) -> String {
-        let maker = |credential: &str| match credential.strip_prefix("key:") {
-            Some(id) => say!(self, "the API key {id}", "a chave de API {id}"),
-            None if credential == "admin" => {
-                say!(self, "the platform’s admin token", "o token de administração da plataforma")
-            }
-            None => credential.into(),
-        };
-        match credential.split_once(':').map(|(kind, rest)| (kind, maker(rest))) {
+        match credential.split_once(':') {
+            Some(("key", id)) => say!(self, "the API key {id}", "a chave de API {id}"),
             Some(("portal_link", maker)) => {
+                let maker = self.credential(maker);
                 say!(self, "a portal link made with {maker}", "um link do portal criado com {maker}")
             }
             Some(("console_link", maker)) => {
+                let maker = self.credential(maker);
                 say!(self, "an operator’s link made with {maker}", "um link de operador criado com {maker}")
             }
-            _ => maker(credential),
+            None if credential == "admin" => {
+                say!(self, "the platform’s admin token", "o token de administração da plataforma")
+            }
+            _ => credential.into(),
         }
     }
 
@@ -106,6 +119,13 @@ impl Language {
             "metadata" => self.t("Metadata", "Metadados"),
             "signing" => self.t("Signature", "Assinatura"),
             "id" => "ID",
+            "webhook_id" => "Webhook",
+            "scopes" => self.t("Scopes", "Escopos"),
+            "actor" => self.t("For", "Para"),
+            "expires_at" => self.t("Expires", "Expira em"),
+            "read_only" => self.t("Read-only", "Somente leitura"),
+            "only_read_only" => self.t("Only the read-only ones", "Só os de somente leitura"),
+            "cancelled_deliveries" => self.t("Cancelled deliveries", "Entregas canceladas"),
             "missing" => self.t("With events never sent", "Com eventos nunca enviados"),
             "oauth2" => "OAuth 2.0",
             "client_certificate" => self.label("client_certificate.certificate"),

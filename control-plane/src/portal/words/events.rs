@@ -6,6 +6,22 @@ use std::borrow::Borrow;
 use super::{Badge, Language};
 
 impl Language {
+    /// Why an attempt is shown without its receiver's answer.
+    pub fn hidden_answer(self) -> &'static str {
+        self.t(
+            "A read-only link doesn’t show the answer, which may repeat the hidden part of the URL, or the template.",
+            "Um link somente leitura não mostra a resposta, que pode repetir a parte oculta da URL ou o modelo.",
+        )
+    }
+
+    /// Why a delivery is shown with its event's data.
+    pub fn hidden_body(self) -> &'static str {
+        self.t(
+            "This is the event’s data. A read-only link doesn’t show the body that the template made of it.",
+            "Estes são os dados do evento. Um link somente leitura não mostra o corpo que o modelo gerou.",
+        )
+    }
+
     /// Recalled or erased, if an event is either.
     pub fn event_badge(self, event: &v1::StoredEvent) -> Option<Badge> {
         let erased = event.erased.then(|| self.badge("calm", "Erased", "Apagado"));

@@ -5,8 +5,11 @@
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::digest::{SHA256, digest};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::key_cache::KeyCache;
+use crate::limits;
 use crate::service::{Caller, Code, Error, Service};
 use crate::store::{self, Database};
 
@@ -56,13 +59,27 @@ impl KnownCallers {
 }
 
 impl Service {
+    /// Keeps storing when keys were last used, until `stop`. A call writes nothing for that.
+    pub async fn record_key_uses(self, stop: CancellationToken) {
+        let keys = &self.known_callers.keys;
+        let record = async {
+            loop {
+                keys.used().await;
+                keys.store_uses().await;
+                sleep(limits::KEY_USES_INTERVAL).await;
+            }
+        };
+        stop.run_until_cancelled(record).await;
+        timeout(limits::REPLICA_HEARTBEAT, keys.store_uses()).await.ok();
+    }
+
     /// Finds out whose token this is. It is what follows `Bearer`.
     pub async fn authenticate(&self, bearer: Option<&str>) -> Result<Caller, Error> {
         let Some(token) = bearer.map(str::trim).filter(|token| !token.is_empty()) else {
             let message = "no credential was given; send `Authorization: Bearer` with a key or the admin token";
             return Err(Error::new(Code::Unauthenticated, message));
         };
-        let message = "the credential is wrong or revoked; use a current key or the admin token";
+        let message = "the credential is wrong, expired or revoked; use a current key or the admin token";
         let caller = self.known_callers.caller(hash(token), token.starts_with(KEY_PREFIX)).await?;
         caller.ok_or_else(|| Error::new(Code::Unauthenticated, message))
     }

@@ -6,32 +6,35 @@ use bytes::Bytes;
 pub use malote_proto::v1::Scope;
 
 use super::authentication::Hash;
-use crate::domain::{Locale, TenantId};
+use super::links::Terms;
+use crate::domain::{Locale, TenantId, Time};
 use crate::service::fields::input;
 use crate::service::{Code, Error};
 use crate::store::tenants;
 
 /// An authenticated caller.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Caller {
     rights: Rights,
     /// What it presented, as the audit names it.
     pub(in crate::service) credential: Arc<str>,
-    /// The hash of that, unless it was a link.
+    /// The hash of the key or the admin token that it presented, or that its link goes back to.
     pub(in crate::service) token: Option<Hash>,
+    /// The terms of the link that it presented, if it did.
+    pub(super) link: Option<Arc<Terms>>,
+    /// When what it presented stops working.
+    pub(super) expires_at: Option<Time>,
     /// Whom it says that it acts for.
     pub(in crate::service) actor: Option<Arc<str>>,
     /// What makes a repeat of this call harmless.
     pub idempotency_key: Option<Bytes>,
     /// The id of the one webhook that its key is confined to.
     pub(in crate::service) webhook: Option<Arc<str>>,
-    /// Whether it sees only the origin of a URL, whose path can be a secret.
-    pub(in crate::service) origins_only: bool,
     /// The language that a portal link has chosen.
     pub(in crate::service) locale: Option<Locale>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(in crate::service) enum Rights {
     Admin,
     /// A key or a link. Without a tenant, it acts on any but `_operator`.
@@ -54,10 +57,7 @@ impl Caller {
 
     /// Whoever has the key with this id and hash.
     pub(in crate::service) fn key(id: &str, token: Hash, tenant: Option<TenantId>, scopes: Arc<[Scope]>) -> Self {
-        let origins_only = scopes
-            .iter()
-            .all(|scope| matches!(scope, Scope::ReadTenants | Scope::PublishEvents | Scope::PullDeliveries));
-        Self { token: Some(token), origins_only, ..Self::new(Rights::Scoped { tenant, scopes }, &format!("key:{id}")) }
+        Self { token: Some(token), ..Self::new(Rights::Scoped { tenant, scopes }, &format!("key:{id}")) }
     }
 
     pub(in crate::service) fn new(rights: Rights, credential: &str) -> Self {
@@ -65,10 +65,11 @@ impl Caller {
             rights,
             credential: credential.into(),
             token: None,
+            link: None,
+            expires_at: None,
             actor: None,
             idempotency_key: None,
             webhook: None,
-            origins_only: false,
             locale: None,
         }
     }
@@ -83,9 +84,20 @@ impl Caller {
         self.locale.unwrap_or(tenant.config.locale)
     }
 
-    /// As much of a URL as it may see.
-    pub(in crate::service) fn url(&self, url: &str) -> String {
-        if self.origins_only { origin(url) } else { url.into() }
+    /// Whether it may see a webhook's whole URL and its template, either of which can be a credential. `Sight` is
+    /// what acts on this.
+    pub(super) fn sees_secrets(&self) -> bool {
+        match &self.link {
+            Some(link) => !link.read_only,
+            None => {
+                self.own_tenant().is_some() || self.require_any(&[Scope::ReadWebhooks, Scope::WriteWebhooks]).is_ok()
+            }
+        }
+    }
+
+    /// Whether it is the platform's, and not a tenant's own key or a link that the platform made for a customer.
+    pub(in crate::service) fn is_staff(&self) -> bool {
+        self.link.as_ref().map_or(self.own_tenant().is_none(), |link| link.is_for_staff)
     }
 
     /// The one tenant that it is confined to, if it is.
@@ -102,7 +114,7 @@ impl Caller {
 
     /// Its tenant, if it is a portal link that may make changes.
     pub(in crate::service) fn as_writable_link(&self) -> Option<&TenantId> {
-        self.own_tenant().filter(|_| self.token.is_none() && self.require(Scope::WriteWebhooks).is_ok())
+        self.own_tenant().filter(|_| self.link.as_ref().is_some_and(|link| !link.read_only))
     }
 
     /// Refuses all but the admin token.
@@ -132,7 +144,7 @@ impl Caller {
     /// tenants do not exist.
     pub(in crate::service) fn tenant(&self, scope: Scope, named: &str) -> Result<TenantId, Error> {
         self.require(scope)?;
-        self.reach(self.named_tenant(named)?)
+        self.named_tenant(named)
     }
 
     /// Authorizes a look at one tenant's records or, for the platform and with none named, at all tenants'.
@@ -141,29 +153,35 @@ impl Caller {
         (self.own_tenant().is_some() || !named.is_empty()).then(|| self.named_tenant(named)).transpose()
     }
 
-    /// The tenant that a request is about, whatever the caller may do there.
+    /// The tenant that a request is about, if it is within reach, whatever the caller may do there.
     pub(in crate::service) fn named_tenant(&self, named: &str) -> Result<TenantId, Error> {
         match self.own_tenant() {
             Some(own) if named.is_empty() || named == &*own.0 => Ok(own.clone()),
             Some(_) => Err(Error::not_found("tenant", named)),
             None if named.is_empty() => Err(no_tenant_named()),
-            None => input::existing_tenant(named),
+            None => self.reach(input::existing_tenant(named)?),
         }
     }
 
-    /// Keeps service keys from `_operator`. It is sent every tenant's notifications, and a customer may pick its id.
+    /// The tenant that is out of its reach, and left out of its lists. Service keys are kept from `_operator`, because
+    /// that is sent every tenant's notifications, and a customer may pick its id.
+    pub(in crate::service) fn hidden_tenant(&self) -> Option<&'static str> {
+        matches!(self.rights, Rights::Scoped { tenant: None, .. }).then_some(TenantId::OPERATOR)
+    }
+
+    /// Whether it may know of the tenant with this id.
+    pub(in crate::service) fn knows_of(&self, tenant: &str) -> bool {
+        self.hidden_tenant() != Some(tenant)
+    }
+
+    /// Refuses the tenant that is out of its reach.
     pub(in crate::service) fn reach(&self, tenant: TenantId) -> Result<TenantId, Error> {
-        if tenant.is_operator() && matches!(self.rights, Rights::Scoped { tenant: None, .. }) {
+        if !self.knows_of(&tenant.0) {
             let message = format!("{tenant} is the platform's own tenant; use the admin token or one of its own keys");
             return Err(Error::new(Code::Forbidden, message));
         }
         Ok(tenant)
     }
-}
-
-/// A URL's scheme, host and port.
-pub fn origin(url: &str) -> String {
-    url::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
 }
 
 /// The error for a request that had to name its tenant.

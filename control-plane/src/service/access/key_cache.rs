@@ -1,19 +1,21 @@
-//! Whose each key is, as the database said a moment ago.
+//! Whose each key is, as the database said a moment ago, and which keys are in use.
 //!
 //! Lookups are urgent, so no slow call keeps anyone from authenticating. A key that has been good before
 //! takes one of their few connections at a time, however many calls present it. All other keys together leave one free, so
 //! a flood of wrong ones shuts out nobody who is known.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::time::Instant;
+use std::sync::{Arc, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::{Mutex, Notify, Semaphore};
 use tokio::time::timeout;
 
 use super::authentication::Hash;
+use crate::domain::Time;
 use crate::limits;
 use crate::service::{Caller, Scope};
 use crate::store::{Database, Error, keys};
@@ -29,12 +31,15 @@ pub struct KeyCache {
     first_lookups: Semaphore,
     /// How many times this replica has revoked keys.
     revocations: AtomicU64,
+    /// The last lookup of each good key that is not stored yet. A key in use is looked up every few seconds.
+    uses: std::sync::Mutex<HashMap<Hash, Time>>,
+    has_uses: Notify,
 }
 
 /// Whose a key was, if anyone's, when the database was asked.
 struct Finding {
     caller: Option<Caller>,
-    asked_at: Instant,
+    stale_at: Instant,
     epoch: u64,
 }
 
@@ -50,6 +55,8 @@ impl KeyCache {
             wrong: wrong.build(),
             first_lookups: Semaphore::new(limits::KEY_CONNECTIONS - 1),
             revocations: AtomicU64::new(0),
+            uses: Default::default(),
+            has_uses: Notify::new(),
         }
     }
 
@@ -77,7 +84,28 @@ impl KeyCache {
         Ok(caller)
     }
 
-    /// The same, if the key is in either cache.
+    /// Waits until a key has been used.
+    pub async fn used(&self) {
+        self.has_uses.notified().await;
+    }
+
+    /// Stores the uses so far. They are forgotten only once that has worked.
+    pub async fn store_uses(&self) {
+        let uses = self.uses().clone();
+        let rows = Vec::from_iter(uses.iter().map(|(hash, at)| (&hash[..], *at)));
+        let store = async { keys::note_uses(&self.database.connect().await?, &rows).await };
+        if rows.is_empty() || store.await.is_ok() {
+            self.uses().retain(|hash, at| uses.get(hash) != Some(at));
+        } else {
+            self.has_uses.notify_one();
+        }
+    }
+
+    fn uses(&self) -> MutexGuard<'_, HashMap<Hash, Time>> {
+        self.uses.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The caller that a key stands for, if the key is in either cache.
     async fn known(&self, hash: Hash) -> Option<Result<Option<Caller>, Error>> {
         match self.good.get(&hash) {
             Some(finding) => Some(self.refreshed(hash, &finding).await),
@@ -87,7 +115,7 @@ impl KeyCache {
 
     async fn refreshed(&self, hash: Hash, finding: &Mutex<Finding>) -> Result<Option<Caller>, Error> {
         let mut finding = in_time(finding.lock()).await?;
-        if finding.asked_at.elapsed() >= limits::KEY_CACHE_AGE || finding.epoch != self.epoch() {
+        if Instant::now() >= finding.stale_at || finding.epoch != self.epoch() {
             *finding = Box::pin(self.look_up(hash)).await?;
         }
         Ok(finding.caller.clone())
@@ -101,17 +129,21 @@ impl KeyCache {
     async fn look_up(&self, hash: Hash) -> Result<Finding, Error> {
         let _connection = in_time(self.lookups.acquire()).await?;
         let (asked_at, epoch) = (Instant::now(), self.epoch());
-        let caller = keys::find(&self.database.connect().await?, &hash).await?.map(|key| {
-            let scopes = key.config.scopes.iter().filter_map(|word| Scope::from_word(word)).collect();
-            let mut caller = Caller::key(&key.config.id, hash, key.config.tenant, scopes);
-            caller.webhook = key.config.webhook_id.map(Arc::from);
-            caller
-        });
-        if caller.is_none() {
+        let found = keys::find(&self.database.connect().await?, &hash).await?;
+        let Some((key, now)) = found.filter(|(key, now)| key.config.expires_at.is_none_or(|end| *now < end)) else {
             self.wrong.insert(hash, ());
             self.good.invalidate(&hash);
-        }
-        Ok(Finding { caller, asked_at, epoch })
+            return Ok(Finding { caller: None, stale_at: asked_at + limits::KEY_CACHE_AGE, epoch });
+        };
+        self.uses().insert(hash, now);
+        self.has_uses.notify_one();
+
+        let keys::Config { id, tenant, scopes, webhook_id, expires_at, .. } = key.config;
+        let scopes = scopes.iter().filter_map(|word| Scope::from_word(word)).collect();
+        let mut caller = Caller::key(&id, hash, tenant, scopes);
+        (caller.webhook, caller.expires_at) = (webhook_id.map(Arc::from), expires_at);
+        let life = expires_at.map_or(Duration::MAX, |end| Duration::from_millis(end.since(now)));
+        Ok(Finding { caller: Some(caller), stale_at: asked_at + life.min(limits::KEY_CACHE_AGE), epoch })
     }
 }
 

@@ -16,6 +16,10 @@ use crate::store::idempotency::Made;
 use crate::store::tenants::directory;
 use crate::store::{Connection, keys};
 
+/// The scopes that a tenant's key may have. All others are for service keys.
+const TENANT_SCOPES: [Scope; 4] =
+    [Scope::ReadWebhooks, Scope::WriteWebhooks, Scope::PublishEvents, Scope::PullDeliveries];
+
 impl Service {
     /// Creates a key, which only this answer shows.
     pub async fn create_key(
@@ -45,13 +49,17 @@ impl Service {
                 )));
             }
         };
-        let facts =
-            Facts::default().shown("name", &name).shown("scopes", &scopes).shown("webhook_id", &request.webhook_id);
-        let config = keys::Config { id: random_id(), tenant, name, scopes, webhook_id: request.webhook_id.clone() };
+        let expires_at = request.expires_at.map(|at| input::time("expires_at", &at)).transpose()?;
+        let config =
+            keys::Config { id: random_id(), tenant, name, scopes, webhook_id: request.webhook_id.clone(), expires_at };
         let key = random_bytes().iter().fold(KEY_PREFIX.to_owned(), |key, byte| key + &format!("{byte:02x}"));
-        let stored = keys::insert(&connection, config, webhook, &hash(&key)).await?;
-        let (stored, tenant) = stored.ok_or_else(|| Error::not_found("tenant", request.tenant_id()))?;
-        audit::record(&connection, caller, tenant, "key.created", Some(&stored.config.id), Changes::to(facts)).await?;
+        let stored = keys::insert(&connection, &config, webhook, &hash(&key)).await?;
+        let stored = stored.ok_or_else(|| Error::not_found("tenant", request.tenant_id()))?;
+        if expires_at.is_some_and(|end| end <= stored.created_at) {
+            return Err(Error::field("expires_at", format!("is in the past; it is {} now", stored.created_at)));
+        }
+        let changes = Changes::to(facts(&config));
+        audit::record(&connection, caller, stored.owner, "key.created", Some(&config.id), changes).await?;
         receipt.note(&connection, &stored.config.id).await?;
         connection.commit().await?;
         Ok(v1::CreateKeyResponse { key: Some(v1::Key { key: Some(key), ..message(stored) }) })
@@ -80,26 +88,24 @@ impl Service {
         Ok(v1::ListKeysResponse { data: rows.into_iter().map(message).collect(), next_cursor })
     }
 
-    /// Revokes a key.
+    /// Shows a key, without the key itself.
+    pub async fn get_key(&self, caller: &Caller, request: v1::GetKeyRequest) -> Result<v1::GetKeyResponse, Error> {
+        let connection = self.database_of(caller.own_tenant()).connect().await?;
+        Ok(v1::GetKeyResponse { key: Some(message(managed_key(&connection, caller, &request.id).await?)) })
+    }
+
+    /// Revokes a key, and with it the links that it made.
     pub async fn delete_key(
         &self,
         caller: &Caller,
         request: v1::DeleteKeyRequest,
     ) -> Result<v1::DeleteKeyResponse, Error> {
-        if caller.as_writable_link().is_none() {
-            caller.require(Scope::WriteTenants)?;
-        }
-        let id = input::existing("key", &request.id)?;
         let connection = self.database_of(caller.own_tenant()).begin().await?;
-        let owner = match caller.as_writable_link() {
-            Some(tenant) => {
-                let tenant = lookup::tenant(&connection, tenant).await?.no;
-                keys::delete_confined(&connection, tenant, None, Some(id)).await?.first().map(|_| Some(tenant))
-            }
-            None => keys::delete(&connection, id, caller.is_admin()).await?,
-        };
-        let owner = owner.ok_or_else(|| Error::not_found("key", id))?;
-        audit::record(&connection, caller, owner, "key.deleted", Some(id), Changes::default()).await?;
+        let key = managed_key(&connection, caller, &request.id).await?;
+        if !keys::delete(&connection, &key).await? {
+            return Err(Error::not_found("key", &request.id));
+        }
+        record_deletion(&connection, caller, &key).await?;
         connection.commit().await?;
         self.known_callers.forget_keys();
         Ok(v1::DeleteKeyResponse {})
@@ -119,6 +125,26 @@ impl Service {
         }
         Ok((edit.into_connection(), Some(webhook.no)))
     }
+}
+
+/// Records the end of a key.
+pub async fn record_deletion(connection: &Connection, caller: &Caller, key: &keys::Record) -> Result<(), Error> {
+    let changes = Changes::between(Some(facts(&key.config)), None);
+    audit::record(connection, caller, key.owner, "key.deleted", Some(&key.config.id), changes).await
+}
+
+/// Authorizes a call on a key, and reads it. A key that the caller may not manage is not found.
+async fn managed_key(connection: &Connection, caller: &Caller, id: &str) -> Result<keys::Record, Error> {
+    if caller.as_writable_link().is_none() {
+        caller.require(Scope::WriteTenants)?;
+    }
+    let may_manage = |keys::Record { config, .. }: &keys::Record| match (caller.as_writable_link(), &config.tenant) {
+        (Some(own), tenant) => tenant.as_ref() == Some(own) && config.webhook_id.is_some(),
+        (None, Some(tenant)) => caller.knows_of(&tenant.0),
+        (None, None) => caller.is_admin(),
+    };
+    let key = keys::get(connection, input::existing("key", id)?).await?;
+    key.filter(may_manage).ok_or_else(|| Error::not_found("key", id))
 }
 
 /// Authorizes a call on the keys that are confined to one of a tenant's webhooks. Customers manage those themselves.
@@ -141,7 +167,7 @@ fn scope_words(request: &v1::CreateKeyRequest, for_tenant: bool) -> Result<Vec<S
         let scope: Scope = input::choice("scopes", number)?;
         let word =
             scope.word().ok_or_else(|| Error::field("scopes", "has an unspecified scope; remove it"))?.to_owned();
-        if for_tenant && matches!(scope, Scope::WriteTenants | Scope::ReadTenants | Scope::WritePortalLinks) {
+        if for_tenant && !TENANT_SCOPES.contains(&scope) {
             let problem = format!("can have {word} only on a service key; leave out one or the tenant");
             return Err(Error::field("scopes", problem));
         }
@@ -152,8 +178,13 @@ fn scope_words(request: &v1::CreateKeyRequest, for_tenant: bool) -> Result<Vec<S
     Ok(words)
 }
 
+fn facts(keys::Config { name, scopes, webhook_id, expires_at, .. }: &keys::Config) -> Facts {
+    let facts = Facts::default().shown("name", name).shown("scopes", scopes).shown("webhook_id", webhook_id);
+    facts.shown("expires_at", &expires_at.map(|at| at.to_string()))
+}
+
 fn message(key: keys::Record) -> v1::Key {
-    let keys::Config { id, tenant, name, scopes, webhook_id } = key.config;
+    let keys::Config { id, tenant, name, scopes, webhook_id, expires_at } = key.config;
     v1::Key {
         id,
         tenant_id: tenant.map(|tenant| tenant.to_string()),
@@ -162,5 +193,7 @@ fn message(key: keys::Record) -> v1::Key {
         created_at: Some(timestamp(key.created_at)),
         key: None,
         webhook_id,
+        expires_at: expires_at.map(timestamp),
+        last_used_at: key.last_used_at.map(timestamp),
     }
 }

@@ -9,7 +9,8 @@ use super::fields::input;
 use super::fields::output::timestamp;
 use super::fields::page::{Page, Place};
 use super::{Caller, Error, Service};
-use crate::domain::{TenantNo, Time};
+use crate::domain::{Event, TenantNo, Time};
+use crate::limits;
 use crate::store::audit::{self, Entry, Owner, Record, Selection};
 use crate::store::{Connection, tenants};
 
@@ -37,6 +38,22 @@ pub fn entry(caller: &Caller, action: &str, object_id: Option<&str>, changes: Ch
 }
 
 impl Service {
+    /// Records that the platform's staff are shown an event's data. A tenant's own looks are its own business, and a
+    /// test holds nobody's data.
+    pub(super) async fn record_look(
+        &self,
+        caller: &Caller,
+        tenant: &tenants::Record,
+        event: &Event,
+    ) -> Result<(), Error> {
+        if !caller.is_staff() || event.test || event.data.is_none() {
+            return Ok(());
+        }
+        let entry = entry(caller, "event.viewed", Some(&event.id), Changes::default());
+        let connection = self.database.for_tenant(&tenant.id).connect().await?;
+        Ok(audit::insert_unless_recent(&connection, tenant.no, &entry, limits::REPEATED_LOOK_MS).await?)
+    }
+
     /// Lists a tenant's audit, or the platform's.
     pub async fn list_audit_entries(
         &self,
@@ -62,6 +79,8 @@ impl Service {
             owner,
             action: action.map(|pattern| pattern.replace('_', r"\_").replace('*', "%")),
             object_id: input::text("object_id", request.object_id.trim())?,
+            webhook_id: input::text("webhook_id", request.webhook_id.trim())?,
+            hidden: caller.hidden_tenant(),
             actor: input::actor("actor", &request.actor)?,
             since: period.start.time(),
             before: cursor.min((period.end.time(), 0)),

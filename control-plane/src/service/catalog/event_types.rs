@@ -2,6 +2,7 @@
 
 use malote_proto::v1;
 
+use super::READERS;
 use super::schema::{self, Schema};
 use crate::limits;
 use crate::service::audit::{self, Changes, Facts};
@@ -18,7 +19,7 @@ impl Service {
         caller: &Caller,
         request: v1::PutEventTypeRequest,
     ) -> Result<v1::PutEventTypeResponse, Error> {
-        caller.require_admin()?;
+        caller.require(Scope::WriteConfig)?;
         let name = input::event_type("name", &request.name)?;
         let (changes, mask) =
             (request.event_type.unwrap_or_default(), Mask::new::<v1::EventType>(request.update_mask)?);
@@ -56,7 +57,7 @@ impl Service {
         caller: &Caller,
         request: v1::ListEventTypesRequest,
     ) -> Result<v1::ListEventTypesResponse, Error> {
-        caller.require(Scope::ReadWebhooks)?;
+        caller.require_any(&READERS)?;
         let page = Page::<String>::new(request.limit, &request.cursor)?;
         let after = page.cursor.as_deref().map_or(Ok(""), |name| input::event_type("cursor", name))?;
         let connection = self.database_of(caller.own_tenant()).connect().await?;
@@ -71,7 +72,7 @@ impl Service {
         caller: &Caller,
         request: v1::GetEventTypeRequest,
     ) -> Result<v1::GetEventTypeResponse, Error> {
-        caller.require(Scope::ReadWebhooks)?;
+        caller.require_any(&READERS)?;
         let name = existing(&request.name)?;
         let stored = catalog::get(&self.database_of(caller.own_tenant()).connect().await?, name).await?;
         Ok(v1::GetEventTypeResponse { event_type: Some(message(stored.ok_or_else(|| not_found(name))?)) })
@@ -83,7 +84,7 @@ impl Service {
         caller: &Caller,
         request: v1::DeleteEventTypeRequest,
     ) -> Result<v1::DeleteEventTypeResponse, Error> {
-        caller.require_admin()?;
+        caller.require(Scope::WriteConfig)?;
         let name = existing(&request.name)?;
         let connection = self.database.begin().await?;
         catalog::renew(&connection).await?;

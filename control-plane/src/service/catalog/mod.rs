@@ -23,6 +23,9 @@ use crate::domain::{BodyFormat, NewEvent, TenantId};
 pub use crate::store::catalog::Summary as TypeSummary;
 use crate::store::{catalog, policies};
 
+/// The scopes that read the catalog.
+const READERS: [Scope; 2] = [Scope::ReadWebhooks, Scope::WriteConfig];
+
 impl Service {
     /// Shows the catalog as an OpenAPI document, with the bodies that a tenant's receivers get.
     pub async fn get_catalog(
@@ -90,7 +93,7 @@ impl Service {
 
     /// The shape of a tenant's bodies, or without one of the default policy's.
     async fn body_format(&self, caller: &Caller, named: &str) -> Result<BodyFormat, Error> {
-        caller.require(Scope::ReadWebhooks)?;
+        caller.require_any(&READERS)?;
         if !named.is_empty() || caller.own_tenant().is_some() {
             return Ok(self.tenant(&caller.tenant(Scope::ReadWebhooks, named)?).await?.policy.body);
         }

@@ -77,6 +77,5 @@ fn failure(delivery: &Delivery, locale: Locale) -> Option<Failure> {
     let last = failed.clone().next()?;
     let real = failed.find(|attempt| !matches!(attempt.error_kind, Some(BreakerOpen | WaitingForOrder | LeaseLost)));
     let attempt = view::attempt(real.unwrap_or(last), locale);
-    let attempt = v1::Attempt { response_excerpt: None, location: None, ..attempt };
     Some(Failure { delivery: delivery.id, at: last.at, attempt })
 }

@@ -14,6 +14,7 @@ use self::view::View;
 use super::fields::input;
 use super::fields::output::Mirrored;
 use super::fields::page::Page;
+use super::webhook::template::Body;
 use super::{Caller, Error, Scope, Service, lookup};
 use crate::domain::{DeliveryId, Ending, Origin, TenantId, TenantNo, type_matches};
 use crate::limits;
@@ -79,16 +80,21 @@ impl Service {
         let recalls = store::jobs::recalls::of_tenant(&connection, tenant.no).await?;
         let event = events.first().filter(|event| !recalls.cover_event(event));
         let webhook = webhooks::by_no(&connection, tenant.no, id.webhook).await?.ok_or_else(|| unknown(id))?;
-        let body = match event {
-            Some(event) => self.body_sent(&connection, &tenant, &webhook, &stored, event).await?,
-            None => None,
+        let sight = self.sight(caller, tenant.no);
+        let Body { bytes, is_hidden } = match event {
+            Some(event) => self.body_sent(sight, &connection, &tenant, (&webhook, &stored), event).await?,
+            None => Body::default(),
         };
-        let message = View::new(caller, &connection, &tenant, [webhook.into()])
-            .messages(&[stored])
-            .await?
-            .pop()
-            .ok_or_else(|| unknown(id))?;
-        Ok(v1::Delivery { payload: body.map(|body| String::from_utf8_lossy(&body).into_owned()), ..message })
+        let mut messages = View::new(self, caller, &connection, &tenant, [webhook.into()]).messages(&[stored]).await?;
+        drop(connection);
+        if let Some(event) = event {
+            self.record_look(caller, &tenant, event).await?;
+        }
+        Ok(v1::Delivery {
+            payload: bytes.map(|body| String::from_utf8_lossy(&body).into_owned()),
+            body_hidden: is_hidden.then_some(true),
+            ..messages.pop().ok_or_else(|| unknown(id))?
+        })
     }
 
     /// Reads a delivery, in a snapshot or under its tenant's lock.
@@ -104,8 +110,8 @@ impl Service {
 
     /// A view of one webhook's deliveries or, with no id, of all the tenant's.
     pub(super) async fn view<'a>(
-        &self,
-        caller: &'a Caller,
+        &'a self,
+        caller: &Caller,
         connection: &'a Connection,
         tenant: &'a tenants::Record,
         webhook_id: &str,
@@ -114,7 +120,7 @@ impl Service {
             Some(id) => vec![lookup::webhook(connection, tenant.no, id).await?.into()],
             None => webhooks::since(connection, tenant.no, tenant.cutoff().time()).await?,
         };
-        Ok(View::new(caller, connection, tenant, webhooks))
+        Ok(View::new(self, caller, connection, tenant, webhooks))
     }
 }
 

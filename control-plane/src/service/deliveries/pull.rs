@@ -154,11 +154,11 @@ impl Service {
         {
             return Ok(None);
         }
-        // Its key may have been revoked while it waited.
+        // Its key may have expired or been revoked while it waited.
         if let Some(token) = caller.token
             && self.known_callers.caller(token, true).await?.is_none()
         {
-            return Err(Error::new(Code::Unauthenticated, "the key has been revoked; use a current one"));
+            return Err(Error::new(Code::Unauthenticated, "the key has expired or been revoked; use a current one"));
         }
         Ok(Some(self.edit_on_node(&name.0).await?.pull(webhook.no, most).await?))
     }

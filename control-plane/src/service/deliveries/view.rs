@@ -8,12 +8,13 @@ use crate::domain::{
     Attempt, Backlog, CancelReason, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, Time, WebhookNo,
 };
 use crate::rules::waiting::{self, Circumstances};
-use crate::service::fields::input;
+use crate::service::access::sight::{SeenUrl, Sight};
 use crate::service::fields::output::{Mirrored, timestamp};
 use crate::service::notifications::wording;
-use crate::service::{Caller, Error};
+use crate::service::{Caller, Error, Service};
 use crate::store::deliveries::{self, EventNames, Stored};
 use crate::store::jobs::recalls;
+use crate::store::webhooks::former;
 use crate::store::{Connection, tenants, webhooks};
 
 /// A tenant and some of its webhooks, in one snapshot.
@@ -21,19 +22,30 @@ pub struct View<'a> {
     connection: &'a Connection,
     tenant: &'a tenants::Record,
     webhooks: BTreeMap<WebhookNo, webhooks::Summary>,
-    caller: &'a Caller,
+    sight: Sight<'a>,
+    locale: Locale,
+}
+
+/// Where some deliveries' attempts went.
+#[derive(Default)]
+struct Targets {
+    /// By the webhook and the version of its URL.
+    urls: HashMap<(WebhookNo, i32), SeenUrl>,
+    /// When a webhook last lost a template. It is read only for a caller who may not see templates.
+    templated_until: HashMap<WebhookNo, Time>,
 }
 
 impl<'a> View<'a> {
     /// A view of these webhooks' deliveries.
     pub fn new(
-        caller: &'a Caller,
+        service: &'a Service,
+        caller: &Caller,
         connection: &'a Connection,
         tenant: &'a tenants::Record,
         webhooks: impl IntoIterator<Item = webhooks::Summary>,
     ) -> Self {
         let webhooks = webhooks.into_iter().map(|webhook| (webhook.no, webhook)).collect();
-        Self { connection, tenant, webhooks, caller }
+        Self { connection, tenant, webhooks, sight: service.sight(caller, tenant.no), locale: caller.locale(tenant) }
     }
 
     /// Its webhooks, each with its backlog.
@@ -59,16 +71,9 @@ impl<'a> View<'a> {
         );
         let followers: Vec<_> = pending.iter().copied().filter(|(row, _)| row.lane.follows()).collect();
         let ids: Vec<_> = found.iter().map(|(stored, _)| stored.delivery().id).collect();
-        let mut moved = BTreeSet::new();
-        for (stored, webhook) in &found {
-            let history = &stored.delivery().history;
-            let versions =
-                history.attempts.iter().filter_map(|attempt| attempt.url_version).chain([history.url_version]);
-            moved.extend(versions.filter(|version| *version != webhook.url_version).map(|it| (webhook.no, it)));
-        }
 
         let events = deliveries::event_names(connection, tenant, ids.iter().map(|id| id.seq).collect()).await?;
-        let former_urls = webhooks::former_urls(connection, tenant, &Vec::from_iter(moved)).await?;
+        let targets = self.targets(&found).await?;
         let copies = deliveries::latest_copies(connection, tenant, &ids).await?;
         let statuses = self.statuses(&Vec::from_iter(copies.values().copied())).await?;
         let heads = deliveries::heads(connection, tenant, &followers).await?;
@@ -78,10 +83,10 @@ impl<'a> View<'a> {
         let messages = found.into_iter().filter_map(|(stored, webhook)| {
             let id = stored.delivery().id;
             let event = events.get(&id.seq)?;
-            let mut message = self.message(stored, webhook, event, &former_urls);
+            let mut message = self.message(stored, webhook, event, &targets);
             message.recalled = recalls.cover(&message.event_type, event.published);
-            // A receiver's answer may repeat the URL or the event.
-            if self.caller.origins_only || message.recalled {
+            // A receiver's answer may repeat the event.
+            if message.recalled {
                 message.attempts.iter_mut().for_each(|it| (it.response_excerpt, it.location) = (None, None));
             }
             if let Some(copy) = copies.get(&id) {
@@ -93,7 +98,7 @@ impl<'a> View<'a> {
                 message.waiting_on = Some(waiting_on.number());
                 message.next_attempt_at = next.map(timestamp);
                 message.blocked_by = heads.get(&id).map(DeliveryId::to_string);
-                message.url = self.caller.url(&webhook.url);
+                message.url = targets.urls[&(webhook.no, webhook.url_version)].shown.clone();
             }
             Some(message)
         });
@@ -109,6 +114,28 @@ impl<'a> View<'a> {
             left.retain(|id| Some(*id) < loaded.stopped_at);
         }
         Ok(statuses)
+    }
+
+    /// Opens each URL that these deliveries went to, or will go to, once.
+    async fn targets(&self, found: &[(&Stored, &webhooks::Summary)]) -> Result<Targets, Error> {
+        let (mut present, mut moved) = (BTreeMap::new(), BTreeSet::new());
+        for (stored, webhook) in found {
+            let history = &stored.delivery().history;
+            let versions =
+                history.attempts.iter().filter_map(|attempt| attempt.url_version).chain([history.url_version]);
+            moved.extend(versions.filter(|version| *version != webhook.url_version).map(|it| (webhook.no, it)));
+            present.insert(webhook.no, *webhook);
+        }
+        let (moved, mut targets) = (Vec::from_iter(moved), Targets::default());
+        let former_urls = former::urls(self.connection, self.tenant.no, &moved).await?;
+        for key in moved.into_iter().chain(present.values().map(|webhook| (webhook.no, webhook.url_version))) {
+            targets.urls.insert(key, self.sight.url(former_urls.get(&key).unwrap_or(&present[&key.0].url))?);
+        }
+        if !self.sight.is_whole {
+            let webhooks = present.into_keys().collect();
+            targets.templated_until = former::templated_until(self.connection, self.tenant.no, webhooks).await?;
+        }
+        Ok(targets)
     }
 
     /// Why a row that is still in the queue counts as cancelled, if it does.
@@ -132,7 +159,7 @@ impl<'a> View<'a> {
         stored: &Stored,
         webhook: &webhooks::Summary,
         event: &EventNames,
-        former_urls: &HashMap<(WebhookNo, i32), String>,
+        targets: &Targets,
     ) -> v1::Delivery {
         let (delivery, ending) = (stored.delivery(), self.ending(stored));
         let history = &delivery.history;
@@ -145,15 +172,19 @@ impl<'a> View<'a> {
             Origin::Redelivery(seq) | Origin::Replay(seq) => Some(DeliveryId { seq, ..delivery.id }.to_string()),
             Origin::Publish | Origin::Test | Origin::Backfill => None,
         };
-        let url = |version| self.caller.url(former_urls.get(&(webhook.no, version)).unwrap_or(&webhook.url));
+        let url = |version| &targets.urls[&(webhook.no, version)];
+        let is_templated = webhook.options.template.is_some() || history.template.is_some();
+        let templated_until = targets.templated_until.get(&webhook.no);
         let attempt = |made: &Attempt| {
             let is_sent = !webhook.options.is_pulled()
                 && !matches!(
                     made.error_kind,
                     Some(ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder | ErrorKind::Template)
                 );
-            let url = is_sent.then(|| url(made.url_version.unwrap_or(history.url_version)));
-            v1::Attempt { url, ..attempt(made, self.caller.locale(self.tenant)) }
+            let url = url(made.url_version.unwrap_or(history.url_version));
+            let was_templated = is_templated || templated_until.is_some_and(|until| delivery.id.seq.time() <= *until);
+            let told = v1::Attempt { url: is_sent.then(|| url.shown.clone()), ..attempt(made, self.locale) };
+            self.sight.with_answer(told, made, url, was_templated)
         };
         v1::Delivery {
             id: delivery.id.to_string(),
@@ -163,7 +194,7 @@ impl<'a> View<'a> {
             event_type: delivery.event_type.to_string(),
             ordering_key: event.ordering_key.clone(),
             status: self.status(stored),
-            url: url(history.url_version),
+            url: url(history.url_version).shown.clone(),
             attempts: history.attempts.iter().map(attempt).collect(),
             attempts_count: history.attempts_count(),
             last_attempt_at: history.attempts.last().map(|last| timestamp(last.at)),
@@ -221,7 +252,7 @@ pub fn cause(failed: &Attempt, locale: Locale) -> v1::Cause {
     v1::Cause { status_code, error: error.unwrap_or_default(), error_kind: error_kind.unwrap_or_default() }
 }
 
-/// An attempt in a language, without its URL.
+/// An attempt in a language, without its URL and its receiver's answer, which not everyone may see.
 pub fn attempt(attempt: &Attempt, locale: Locale) -> v1::Attempt {
     v1::Attempt {
         at: Some(timestamp(attempt.at)),
@@ -229,8 +260,6 @@ pub fn attempt(attempt: &Attempt, locale: Locale) -> v1::Attempt {
         error: wording::attempt_error(attempt, locale),
         error_kind: attempt.error_kind.map(Mirrored::number),
         duration_ms: attempt.duration_ms,
-        response_excerpt: input::given(&attempt.response_excerpt).map(String::from),
-        location: input::given(&attempt.location).map(String::from),
-        url: None,
+        ..v1::Attempt::default()
     }
 }

@@ -12,7 +12,7 @@ use crate::service::{Error, Flaw};
 /// Headers that frame the request, belong to one hop, or are Malote's word to the receiver.
 const RESERVED: &str = "host content-length accept-encoding connection keep-alive proxy-authenticate proxy-authorization \
     proxy-connection te trailer trailers transfer-encoding upgrade webhook-id webhook-timestamp webhook-signature \
-    malote-event-type";
+    malote-event-type malote-test";
 
 /// The field `headers`, trimmed and sorted. `value_of` makes the value to keep from a name and the value given.
 pub fn all(

@@ -57,7 +57,9 @@ impl Service {
     ) -> Result<v1::ListJobsResponse, Error> {
         caller.require(Scope::ReadTenants)?;
         let page = Page::new(request.limit, &request.cursor)?;
-        let mut rows = jobs::list(&self.database.snapshot().await?, page.older_than(), page.rows()).await?;
+        let mut rows =
+            jobs::list(&self.database.snapshot().await?, caller.hidden_tenant(), page.older_than(), page.rows())
+                .await?;
         let next_cursor = page.cut(&mut rows, |last| Place(last.created_at.0, last.id.clone()));
         Ok(v1::ListJobsResponse { data: rows.into_iter().map(message).collect(), next_cursor })
     }
@@ -66,8 +68,13 @@ impl Service {
     pub async fn get_job(&self, caller: &Caller, request: v1::GetJobRequest) -> Result<v1::GetJobResponse, Error> {
         caller.require(Scope::ReadTenants)?;
         let connection = self.database.snapshot().await?;
-        let job = job(&connection, &request.id).await?;
+        let mut job = job(&connection, &request.id).await?;
+        if let Work::Tenant(tenant, ..) = &job.work {
+            caller.reach(tenant.clone())?;
+        }
+        job.tenant_ids.retain(|tenant| caller.knows_of(tenant));
         let recipients = jobs::recipients(&connection, &job.id).await?.into_iter();
+        let recipients = recipients.filter(|(tenant, ..)| caller.knows_of(&tenant.0));
         let recipients = recipients.map(|(tenant, webhook_id, counts)| v1::Recipient {
             tenant_id: tenant.to_string(),
             webhook_id,

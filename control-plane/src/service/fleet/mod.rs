@@ -13,6 +13,7 @@ use super::webhook::view;
 use super::{Caller, Error, Scope, Service};
 use crate::domain::Locale;
 use crate::store;
+use crate::store::webhooks::Ranked;
 
 impl Service {
     /// Shows who is connected and what is due.
@@ -62,17 +63,25 @@ impl Service {
         caller.require(Scope::ReadTenants)?;
         let page = Page::<u32>::new(request.limit, &request.cursor)?;
         let skip = page.cursor.unwrap_or(0);
-        let mut rows = store::webhooks::by_backlog(&self.database.connect().await?, skip.into(), page.rows()).await?;
+        let mut rows = store::webhooks::by_backlog(
+            &self.database.connect().await?,
+            caller.hidden_tenant(),
+            skip.into(),
+            page.rows(),
+        )
+        .await?;
         let next_cursor = page.cut(&mut rows, |_| skip.saturating_add(page.size as u32));
-        let data = rows.into_iter().map(|(tenant, webhook, now)| v1::Backlog {
-            tenant_id: tenant.to_string(),
-            webhook_id: webhook.id,
-            url: caller.url(&webhook.url),
-            status: view::status(&webhook.state).into(),
-            breaker: Some(view::breaker(&webhook.state, now)),
-            pending: webhook.state.backlog.pending(),
+        let data = rows.into_iter().map(|Ranked { tenant_id, tenant, webhook, now }| {
+            Ok(v1::Backlog {
+                tenant_id: tenant_id.to_string(),
+                webhook_id: webhook.id,
+                url: self.sight(caller, tenant).url(&webhook.url)?.shown,
+                status: view::status(&webhook.state).into(),
+                breaker: Some(view::breaker(&webhook.state, now)),
+                pending: webhook.state.backlog.pending(),
+            })
         });
-        Ok(v1::ListBacklogResponse { data: data.collect(), next_cursor })
+        Ok(v1::ListBacklogResponse { data: data.collect::<Result<_, Error>>()?, next_cursor })
     }
 
     /// Lists the webhooks that are failing or that failures have paused, ranked likewise.
@@ -84,22 +93,24 @@ impl Service {
         caller.require(Scope::ReadTenants)?;
         let page = Page::<u32>::new(request.limit, &request.cursor)?;
         let skip = page.cursor.unwrap_or(0);
-        let mut rows = store::webhooks::failing(&self.database.connect().await?, skip.into(), page.rows()).await?;
+        let mut rows =
+            store::webhooks::failing(&self.database.connect().await?, caller.hidden_tenant(), skip.into(), page.rows())
+                .await?;
         let next_cursor = page.cut(&mut rows, |_| skip.saturating_add(page.size as u32));
-        let data = rows.into_iter().map(|(tenant, webhook, _)| {
+        let data = rows.into_iter().map(|Ranked { tenant_id, tenant, webhook, .. }| {
             let (health, pending) = (webhook.state.health, webhook.state.backlog.pending());
             let (since, last) = health.failures.unzip();
-            v1::FailingWebhook {
-                tenant_id: tenant.to_string(),
+            Ok(v1::FailingWebhook {
+                tenant_id: tenant_id.to_string(),
                 webhook_id: webhook.id,
-                url: caller.url(&webhook.url),
+                url: self.sight(caller, tenant).url(&webhook.url)?.shown,
                 paused: webhook.state.paused.is_some(),
                 since: since.or(health.failing_since).or(health.last_failure_at).map(timestamp),
                 last_cause: last.map(|attempt| cause(&attempt, Locale::En)),
                 pending,
-            }
+            })
         });
-        Ok(v1::ListFailingResponse { data: data.collect(), next_cursor })
+        Ok(v1::ListFailingResponse { data: data.collect::<Result<_, Error>>()?, next_cursor })
     }
 
     async fn set_held(&self, caller: &Caller, held: bool) -> Result<v1::Fleet, Error> {

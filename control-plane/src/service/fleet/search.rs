@@ -25,7 +25,7 @@ impl Service {
         caller.require(Scope::ReadTenants)?;
         let Some(text) = input::text("text", request.text.trim())? else { return Ok(Default::default()) };
         let connection = self.database.snapshot().await?;
-        let hits = planning::afresh(&connection, search::find(&connection, text)).await?;
+        let hits = planning::afresh(&connection, search::find(&connection, text, caller.hidden_tenant())).await?;
         let data = hits.into_iter().map(|hit| v1::SearchHit {
             kind: v1::SearchHitKind::from_word(&hit.kind).unwrap_or_default().into(),
             id: hit.id,
@@ -58,7 +58,7 @@ impl Service {
         let mut step = Page { size: page.size + 1, cursor: Some(page.cursor.unwrap_or(period_end).min(period_end)) };
         let (began, mut data) = (Instant::now(), vec![]);
         loop {
-            let (found, end) = stretch(caller, &connection, &search, webhook, &step).await?;
+            let (found, end) = stretch(self, caller, &connection, &search, webhook, &step).await?;
             data.extend(found);
             let next_cursor = page.cut(&mut data, |last| last.0);
             if next_cursor.is_some() || end.is_none() || began.elapsed() >= limits::SEARCH_TIME {
@@ -74,6 +74,7 @@ impl Service {
 /// Every match from a cursor down to some id, newest first, and that id, unless nothing is below it. It finds the few
 /// webhooks with the newest candidates, and searches each of their tenants as that tenant's own list does.
 async fn stretch(
+    service: &Service,
     caller: &Caller,
     connection: &Connection,
     search: &Search,
@@ -83,11 +84,12 @@ async fn stretch(
     let heads = search::heads(connection, search, webhook_id, page.cursor.unwrap_or(DeliveryId::END), page.size);
     let search::Heads { webhooks, mut end } = planning::afresh(connection, heads).await?;
     let (mut search, mut found) = (search.clone(), Vec::<(DeliveryId, _)>::new());
-    for ((shard, tenant), nos) in webhooks {
+    for ((shard, tenant), nos) in webhooks.into_iter().filter(|((_, tenant), _)| caller.knows_of(&tenant.0)) {
         let connection = &connection.in_shard(shard);
         search.seqs.start = search.seqs.start.max(end.map(|end| end.seq).unwrap_or_default());
         let tenant = lookup::tenant(connection, &tenant).await?;
-        let view = View::new(caller, connection, &tenant, webhooks::summaries(connection, tenant.no, nos).await?);
+        let view =
+            View::new(service, caller, connection, &tenant, webhooks::summaries(connection, tenant.no, nos).await?);
         let kept = Search { seqs: search.seqs.start.max(tenant.cutoff())..search.seqs.end, ..search.clone() };
         let (stored, stopped_at) = find(connection, tenant.no, &view, &kept, page).await?;
         found.extend(view.messages(&stored).await?.into_iter().filter_map(|it| Some((DeliveryId::parse(&it.id)?, it))));

@@ -68,17 +68,26 @@ impl Service {
         let recalls = recalls::of_tenant(&connection, tenant.no).await?;
         let message = message(&tenant, &event, event.data.is_none(), &recalls);
         event.data.take_if(|_| message.recalled);
-        let webhooks = at_webhooks(caller, &connection, &tenant, &event).await?;
+        let webhooks = at_webhooks(self, caller, &connection, &tenant, &event).await?;
+        drop(connection);
+        self.record_look(caller, &tenant, &event).await?;
         Ok(v1::GetEventResponse { event: Some(v1::StoredEvent { data: event.data, webhooks, ..message }) })
     }
 
     /// The newest event with an id, if its data may still be shown.
-    pub(super) async fn event_with_data(&self, tenant: &tenants::Record, id: &str) -> Result<Event, Error> {
+    pub(super) async fn event_with_data(
+        &self,
+        caller: &Caller,
+        tenant: &tenants::Record,
+        id: &str,
+    ) -> Result<Event, Error> {
         let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
         let event = self.newest_event(&connection, tenant, id).await?;
         if event.data.is_none() || recalls::of_tenant(&connection, tenant.no).await?.cover_event(&event) {
             return Err(Error::new(Code::Conflict, "the event was erased or recalled; choose another"));
         }
+        drop(connection);
+        self.record_look(caller, tenant, &event).await?;
         Ok(event)
     }
 
@@ -137,6 +146,7 @@ fn message(tenant: &tenants::Record, event: &Event, erased: bool, recalls: &Reca
 
 /// What became of an event at each webhook. A deleted one is left out, unless it has a delivery.
 async fn at_webhooks(
+    service: &Service,
     caller: &Caller,
     connection: &Connection,
     tenant: &tenants::Record,
@@ -148,13 +158,12 @@ async fn at_webhooks(
         let Some(last) = some.last() else { return Ok(all) };
         after = last.no;
         some.retain(|webhook| !webhook.deleted || webhook.delivery.is_some());
-        some.iter_mut().for_each(|webhook| webhook.url = caller.url(&webhook.url));
 
         let ids = Vec::from_iter(some.iter().filter_map(|webhook| webhook.delivery));
         let summaries = webhooks::summaries(connection, tenant.no, ids.iter().map(|id| id.webhook).collect()).await?;
         let copies = deliveries::latest_copies(connection, tenant.no, &ids).await?;
         let latest = move |id| copies.get(&id).copied().unwrap_or(id);
-        let view = View::new(caller, connection, tenant, summaries);
+        let view = View::new(service, caller, connection, tenant, summaries);
         let statuses = view.statuses(&Vec::from_iter(ids.into_iter().map(&latest))).await?;
 
         // Filters can take long.

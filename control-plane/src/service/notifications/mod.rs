@@ -31,7 +31,7 @@ impl Service {
         let mut rows = notifications::list(&connection, tenant.no, request.unread, kind, before, page.rows()).await?;
         let next_cursor = page.cut(&mut rows, |row| row.seq.0);
         Ok(v1::ListNotificationsResponse {
-            data: rows.into_iter().map(|row| message_for(caller, &tenant, row)).collect(),
+            data: rows.into_iter().map(|row| message(&tenant, row, caller.locale(&tenant))).collect(),
             next_cursor,
         })
     }
@@ -51,7 +51,7 @@ impl Service {
         }
         let row = notifications::get(&connection, tenant.no, seq).await?.ok_or_else(unknown)?;
         connection.commit().await?;
-        Ok(v1::ReadNotificationResponse { notification: Some(message_for(caller, &tenant, row)) })
+        Ok(v1::ReadNotificationResponse { notification: Some(message(&tenant, row, caller.locale(&tenant))) })
     }
 
     /// Marks all notifications as read, however many there are.
@@ -75,10 +75,6 @@ impl Service {
         connection.commit().await?;
         Ok(v1::ReadAllNotificationsResponse { marked })
     }
-}
-
-fn message_for(caller: &Caller, tenant: &tenants::Record, row: notifications::Record) -> v1::Notification {
-    message(tenant, notifications::Record { webhook_url: caller.url(&row.webhook_url), ..row }, caller.locale(tenant))
 }
 
 /// A notification in a language.

@@ -2,6 +2,7 @@
 
 use crate::domain::{Attempt, ErrorKind, Locale, Notice, PauseReason};
 use crate::limits;
+use crate::service::sealing::origin;
 
 /// Why an attempt failed, if it did.
 pub fn attempt_error(attempt: &Attempt, locale: Locale) -> Option<String> {
@@ -41,10 +42,10 @@ pub fn attempt_error(attempt: &Attempt, locale: Locale) -> Option<String> {
     Some(if attempt.detail.is_empty() { summary.into() } else { format!("{summary}: {}", attempt.detail) })
 }
 
-/// What a message calls a webhook. Messages travel on, by e-mail for one, and a URL's query can be a secret.
+/// What a message calls a webhook. Messages travel on, by e-mail for one, so they have only a URL's origin.
 pub fn label(name: Option<&str>, url: &str, id: &str) -> String {
-    let url = url.split(['?', '#']).next().filter(|url| !url.is_empty());
-    name.map_or_else(|| url.unwrap_or(id).into(), |name| format!("“{name}”"))
+    let origin = Some(origin(url)).filter(|origin| !origin.is_empty());
+    name.map_or_else(|| origin.unwrap_or(id.into()), |name| format!("“{name}”"))
 }
 
 /// A notice about the webhook with this label.

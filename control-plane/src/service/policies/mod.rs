@@ -9,7 +9,7 @@ use super::audit::{self, Changes, Facts};
 use super::error::quoted;
 use super::fields::input;
 use super::fields::page::Page;
-use super::{Caller, Code, Error, Service, retention};
+use super::{Caller, Code, Error, Scope, Service, retention};
 use crate::domain::Policy;
 use crate::store::retention::counts::Owner;
 use crate::store::{self, policies};
@@ -21,7 +21,7 @@ impl Service {
         caller: &Caller,
         request: v1::PutPolicyRequest,
     ) -> Result<v1::PutPolicyResponse, Error> {
-        caller.require_admin()?;
+        caller.require(Scope::WriteConfig)?;
         let name = input::id("name", &request.name)?;
         refuse_built_in(name)?;
         let changes = request.policy.unwrap_or_default();
@@ -74,7 +74,7 @@ impl Service {
         caller: &Caller,
         request: v1::ListPoliciesRequest,
     ) -> Result<v1::ListPoliciesResponse, Error> {
-        caller.require_admin()?;
+        caller.require(Scope::WriteConfig)?;
         let page = Page::new(request.limit, &request.cursor)?;
         let mut rows = policies::list(&self.database.connect().await?, page.before(), page.rows()).await?;
         let next_cursor = page.cut(&mut rows, |row| row.no);
@@ -88,7 +88,7 @@ impl Service {
         caller: &Caller,
         request: v1::GetPolicyRequest,
     ) -> Result<v1::GetPolicyResponse, Error> {
-        caller.require_admin()?;
+        caller.require(Scope::WriteConfig)?;
         let name = input::existing("policy", &request.name)?;
         let row = policies::get(&self.database.connect().await?, name).await?;
         let row = row.ok_or_else(|| Error::not_found("policy", name))?;
@@ -101,7 +101,7 @@ impl Service {
         caller: &Caller,
         request: v1::DeletePolicyRequest,
     ) -> Result<v1::DeletePolicyResponse, Error> {
-        caller.require_admin()?;
+        caller.require(Scope::WriteConfig)?;
         let name = input::existing("policy", &request.name)?;
         refuse_built_in(name)?;
         if name == self.settings.default_policy {

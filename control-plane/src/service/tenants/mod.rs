@@ -10,7 +10,7 @@ use super::fields::input::{self, Mask};
 use super::fields::output::{Mirrored, timestamp};
 use super::fields::page::{Page, Place};
 use super::policies::message;
-use super::{Caller, Error, Scope, Service, lookup, retention};
+use super::{Caller, Code, Error, Scope, Service, lookup, retention};
 use crate::domain::{Locale, Policy};
 use crate::limits;
 use crate::store::retention::counts::Owner;
@@ -27,7 +27,7 @@ impl Service {
         caller: &Caller,
         request: v1::PutTenantRequest,
     ) -> Result<v1::PutTenantResponse, Error> {
-        caller.require(Scope::WriteTenants)?;
+        caller.require_any(&[Scope::WriteTenants, Scope::CreateTenants])?;
         let id = caller.reach(input::tenant_id("id", &request.id)?)?;
         let (changes, mask) = (request.tenant.unwrap_or_default(), Mask::new::<v1::Tenant>(request.update_mask)?);
         let changed = |config| self.changed_tenant(config, &changes, &mask);
@@ -47,6 +47,15 @@ impl Service {
             }
         };
         connection.commit().await?;
+        if caller.require(Scope::WriteTenants).is_err() {
+            // Whoever may only create tenants learns of one no more than it has sent.
+            let tenant = self.tenant(&id).await?;
+            if tenant.config != changed(self.default_tenant())? {
+                let problem = "the tenant exists with other settings; changing it takes the scope write:tenants";
+                return Err(Error::new(Code::Forbidden, problem));
+            }
+            return Ok(v1::PutTenantResponse { tenant: Some(message(&tenant)) });
+        }
         if !is_done {
             let mut edit = self.edit(&id).await?;
             let tenants::Record { config: before, policy, .. } = lookup::tenant(edit.connection(), &id).await?;
@@ -79,12 +88,15 @@ impl Service {
         if request.by_name {
             let page = Page::<Place<i32, String>>::new(request.limit, &request.cursor)?;
             let after = page.cursor.as_ref().map_or(("", 0), |Place(no, name)| (name, *no));
-            let mut named = directory::by_name(&self.database.connect().await?, after, page.rows()).await?;
+            let mut named =
+                directory::by_name(&self.database.connect().await?, caller.hidden_tenant(), after, page.rows()).await?;
             next_cursor = page.cut(&mut named, |((_, no), name)| Place(no.0, name.clone()));
             entries = named.into_iter().map(|(entry, _)| entry).collect();
         } else {
             let page = Page::new(request.limit, &request.cursor)?;
-            entries = directory::newest(&self.database.connect().await?, page.before(), page.rows()).await?;
+            entries =
+                directory::newest(&self.database.connect().await?, caller.hidden_tenant(), page.before(), page.rows())
+                    .await?;
             next_cursor = page.cut(&mut entries, |(_, no)| no.0);
         }
         let rows = tenants::get_all(&self.database.connect().await?, &entries).await?;
@@ -109,7 +121,7 @@ impl Service {
         request: v1::GetCurrentTenantRequest,
     ) -> Result<v1::GetCurrentTenantResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
-        let policy = message::show(&tenant.config.policy, &tenant.policy);
+        let policy = self.sight(caller, tenant.no).policy(message::show(&tenant.config.policy, &tenant.policy));
         Ok(v1::GetCurrentTenantResponse {
             tenant: Some(message(&tenant)),
             policy: Some(policy),

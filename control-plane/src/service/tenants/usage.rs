@@ -30,7 +30,7 @@ impl Service {
 
         let connection = self.database_of(tenant.as_ref()).snapshot().await?;
         let owner = match &tenant {
-            None => Owner::All,
+            None => Owner::AllBut(caller.hidden_tenant()),
             Some(id) if tenants::get(&connection, id).await?.is_some() => Owner::Tenant(id),
             Some(id) if caller.own_tenant().is_none() && usage::was_deleted(&connection, id).await? => {
                 Owner::Deleted(id)

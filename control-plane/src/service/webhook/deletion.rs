@@ -3,9 +3,9 @@
 use malote_proto::v1;
 
 use super::draft::Draft;
-use super::keep_template;
 use crate::domain::{ShardNo, TenantNo};
 use crate::scheduler::Edit;
+use crate::service::access::keys::record_deletion;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::{Caller, Error, Scope, Service, lookup};
 use crate::store::webhooks::pulls;
@@ -41,11 +41,11 @@ impl Service {
     async fn delete(&self, caller: &Caller, mut edit: Edit, webhook: webhooks::Record) -> Result<(), Error> {
         let (connection, tenant) = (edit.connection(), edit.tenant());
         let draft = Draft::open(&self.keyring, tenant, &webhook.config)?;
-        keep_template(&edit, webhook.no, &draft).await?;
+        self.keep_template(&edit, webhook.no, &draft).await?;
         webhooks::delete(connection, tenant, webhook.no).await?;
-        let keys = keys::delete_confined(connection, tenant, Some(webhook.no), None).await?;
+        let keys = keys::delete_confined(connection, tenant, webhook.no).await?;
         for key in &keys {
-            audit::record(connection, caller, tenant, "key.deleted", Some(key), Changes::default()).await?;
+            record_deletion(connection, caller, key).await?;
         }
         let cancelled =
             Facts::default().shown("cancelled_deliveries", &Some(webhook.state.backlog.pending()).filter(|it| *it > 0));

@@ -2,25 +2,26 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use malote_addresses::Allowed;
+use malote_addresses::{Allowed, mask, parse_url};
 use malote_proto::v1;
 
 use super::{filter, mode, receiver, secret, template};
 use crate::domain::{Credentials, Options, RateLimit, TenantNo};
 use crate::keyring::{Keyring, Purpose};
 use crate::limits;
-use crate::service::access::caller::origin;
 use crate::service::audit::Facts;
 use crate::service::error::quoted;
 use crate::service::fields::fault::Checks;
 use crate::service::fields::input::{self, Mask};
+use crate::service::sealing::{origin, seal_url};
 use crate::service::{Error, Flaw};
 use crate::store::webhooks::Config;
+use crate::store::webhooks::sealed::SealedText;
 
 /// A valid configuration.
 #[derive(Clone, PartialEq)]
 pub struct Draft {
-    /// Its own `credentials` are left empty.
+    /// Its own `url` and `credentials` are left empty.
     config: Config,
     pub credentials: Credentials,
 }
@@ -37,33 +38,27 @@ impl Draft {
     /// Decrypts a stored configuration.
     pub fn open(keyring: &Keyring, tenant: TenantNo, stored: &Config) -> Result<Self, Error> {
         let credentials = keyring.open(Purpose::Credentials(tenant), &stored.credentials)?;
-        Ok(Self { config: Config { credentials: vec![], ..stored.clone() }, credentials })
+        Ok(Self { config: Config { url: SealedText::default(), credentials: vec![], ..stored.clone() }, credentials })
     }
 
     /// The configuration to store.
     pub fn seal(&self, keyring: &Keyring, tenant: TenantNo) -> Config {
-        Config { credentials: keyring.seal(Purpose::Credentials(tenant), &self.credentials), ..self.config.clone() }
+        let masked = parse_url(&self.credentials.url).map(|url| String::from(mask(&url))).unwrap_or_default();
+        let credentials = keyring.seal(Purpose::Credentials(tenant), &self.credentials);
+        Config { url: seal_url(keyring, tenant, &masked), credentials, ..self.config.clone() }
     }
 
     /// What the audit says of it. A filter or the metadata may name a person, who may have to be erased.
     pub fn facts(&self, paused: bool) -> Facts {
-        let Config { name, url, events, filter, max_concurrency, options, metadata, url_version: _, credentials: _ } =
+        let Config { name, url: _, events, filter, max_concurrency, options, metadata, url_version: _, credentials: _ } =
             &self.config;
         let Options { mode, idle_ttl_ms, rate_limit, template: _ } = options;
-        let Credentials {
-            url: whole_url,
-            signing,
-            secrets,
-            headers,
-            oauth2,
-            client_certificate,
-            ca_certificate,
-            template,
-        } = &self.credentials;
+        let Credentials { url, signing, secrets, headers, oauth2, client_certificate, ca_certificate, template } =
+            &self.credentials;
         Facts::default()
             .shown("name", name)
             .shown("mode", mode)
-            .partly("url", &input::given(whole_url), &input::given(&origin(url)))
+            .partly("url", &input::given(url), &input::given(&origin(url)))
             .shown("events", events)
             .masked("filter", filter)
             .masked("template", template)
@@ -116,7 +111,6 @@ impl Draft {
             && let Some(url) = checks.take(receiver::url("url", url, &credentials.url, allowed).map(Some))
         {
             config.url_version += i32::from(!is_new && url.to_string() != credentials.url);
-            config.url = malote_addresses::mask(&url).into();
             credentials.url = url.into();
         }
         if is_new || changes!(events) {

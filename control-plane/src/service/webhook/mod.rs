@@ -7,7 +7,7 @@ mod mode;
 mod plan;
 mod receiver;
 mod secret;
-mod template;
+pub mod template;
 pub mod view;
 mod warnings;
 
@@ -25,10 +25,9 @@ use super::fields::page::Page;
 use super::idempotency::{self, Claim, Receipt};
 use super::notifications::wording;
 use super::{Caller, Code, Error, Scope, Service, lookup};
-use crate::domain::{Credentials, Locale, PauseReason, TenantId, WebhookNo, WebhookState, random_id};
+use crate::domain::{Credentials, Locale, PauseReason, TenantId, WebhookState, random_id};
 use crate::rules::{Command, Reply};
-use crate::scheduler::Edit;
-use crate::store::webhooks::pulls;
+use crate::store::webhooks::{Config, former, pulls};
 use crate::store::{tenants, webhooks};
 
 impl Service {
@@ -54,7 +53,7 @@ impl Service {
             Claim::First(receipt) => receipt,
             Claim::Repeat(made) => {
                 let (stored, credentials) = self.secret_again(caller, edit, &made).await?;
-                let webhook = view::message(&self.keyring, caller, &tenant, stored)?;
+                let webhook = view::message(self.sight(caller, tenant.no), &tenant, stored)?;
                 return Ok(self.created(caller, &tenant, &given, webhook, &credentials).await);
             }
         };
@@ -83,7 +82,7 @@ impl Service {
             paused_at: paused.then_some(now),
             ..WebhookState::default()
         };
-        let webhook = view::message(&self.keyring, caller, &tenant, webhooks::Record { state, ..stored })?;
+        let webhook = view::message(self.sight(caller, tenant.no), &tenant, webhooks::Record { state, ..stored })?;
         Ok(self.created(caller, &tenant, &given, webhook, &draft.credentials).await)
     }
 
@@ -118,8 +117,10 @@ impl Service {
         )
         .await?;
         let next_cursor = page.cut_short(&mut rows, is_short, |webhook| webhook.no.0);
-        let data =
-            rows.into_iter().map(|row| view::message(&self.keyring, caller, &tenant, row)).collect::<Result<_, _>>()?;
+        let data = rows
+            .into_iter()
+            .map(|row| view::message(self.sight(caller, tenant.no), &tenant, row))
+            .collect::<Result<_, _>>()?;
         Ok(v1::ListWebhooksResponse { data, next_cursor })
     }
 
@@ -171,10 +172,14 @@ impl Service {
             drop(edit);
             vec![]
         } else {
-            webhooks::update(edit.connection(), edit.tenant(), &stored.id, &after.seal(&self.keyring, edit.tenant()))
-                .await?;
+            let config = after.seal(&self.keyring, edit.tenant());
+            webhooks::update(edit.connection(), edit.tenant(), &stored.id, &config).await?;
+            if config.url_version != stored.config.url_version {
+                let Config { url, url_version, .. } = before.seal(&self.keyring, edit.tenant());
+                former::keep_url(edit.connection(), edit.tenant(), (stored.no, url_version), &url).await?;
+            }
             if after.options().template != before.options().template {
-                keep_template(&edit, stored.no, &before).await?;
+                self.keep_template(&edit, stored.no, &before).await?;
             }
             if after.options().idle_ttl_ms != before.options().idle_ttl_ms {
                 pulls::set_expiry(edit.connection(), edit.tenant(), stored.no, after.options().idle_ttl_ms).await?;
@@ -213,16 +218,8 @@ impl Service {
 
     async fn show_webhook(&self, caller: &Caller, tenant: &TenantId, id: &str) -> Result<v1::Webhook, Error> {
         let tenant = self.tenant(tenant).await?;
-        view::message(&self.keyring, caller, &tenant, self.webhook(&tenant, id).await?)
+        view::message(self.sight(caller, tenant.no), &tenant, self.webhook(&tenant, id).await?)
     }
-}
-
-/// Keeps the template that a webhook is losing, if any, since the log shows the bodies that it made.
-async fn keep_template(edit: &Edit, webhook: WebhookNo, draft: &Draft) -> Result<(), Error> {
-    if let Some((tag, text)) = draft.options().template_tag().zip(draft.credentials.template.as_ref()) {
-        webhooks::keep_template(edit.connection(), edit.tenant(), webhook, tag, text).await?;
-    }
-    Ok(())
 }
 
 /// A new webhook's id: made up, unless an admin brings it from another system.

@@ -4,12 +4,25 @@ use bytes::Bytes;
 use malote_proto::v1;
 
 use super::draft::Draft;
-use crate::domain::{Event, Lane, LazyJson, Seq, Template, TemplateSummary, TenantId};
+use crate::domain::{Event, Lane, LazyJson, Seq, Template, TemplateSummary, TenantId, WebhookNo};
+use crate::keyring::Purpose;
 use crate::limits;
+use crate::scheduler::Edit;
+use crate::service::access::sight::Sight;
 use crate::service::fields::input;
-use crate::service::{Caller, Code, Error, Flaw, Scope, Service};
+use crate::service::{Caller, Code, Error, Flaw, Scope, Service, sealing};
 use crate::store::deliveries::Stored;
+use crate::store::webhooks::former;
 use crate::store::{Connection, tenants, webhooks};
+
+/// A delivery's body, as a caller sees it.
+#[derive(Default)]
+pub struct Body {
+    /// `None` if there is none.
+    pub bytes: Option<Bytes>,
+    /// Whether those are the event's data, in place of what a template made of it.
+    pub is_hidden: bool,
+}
 
 impl Service {
     /// Shows the body that a template makes of a stored event, of an example, or of a test.
@@ -25,7 +38,7 @@ impl Service {
             (Some(_), Some(_)) => {
                 return Err(Error::field("event_id", "takes the place of event_type; give one of the two"));
             }
-            (Some(id), None) => self.event_with_data(&tenant, id).await?,
+            (Some(id), None) => self.event_with_data(caller, &tenant, id).await?,
             (None, Some(name)) => sample(&tenant, name, self.example_of(caller, name).await?),
             (None, None) => sample(&tenant, "webhook.test", br#"{"webhook_id":"example"}"#[..].into()),
         };
@@ -36,26 +49,38 @@ impl Service {
         Ok(v1::PreviewTemplateResponse { body: String::from_utf8_lossy(&body).into_owned() })
     }
 
-    /// The body that a delivery last sent or, before its first attempt, would send. `None` if there is none.
+    /// The body that a delivery last sent or, before its first attempt, would send.
     pub(in crate::service) async fn body_sent(
         &self,
+        sight: Sight<'_>,
         connection: &Connection,
         tenant: &tenants::Record,
-        webhook: &webhooks::Record,
-        stored: &Stored,
+        (webhook, stored): (&webhooks::Record, &Stored),
         event: &Event,
-    ) -> Result<Option<Bytes>, Error> {
+    ) -> Result<Body, Error> {
         let (history, present) = (&stored.delivery().history, webhook.config.options.template_tag());
         let is_unsent = matches!(stored, Stored::Queued(row) if row.is_untried() && row.lane != Lane::Leased);
         let text = match if is_unsent { present } else { history.template } {
-            None => return Ok(event.body(history.body)),
-            tag if tag == present && !webhook.deleted => {
-                Draft::open(&self.keyring, tenant.no, &webhook.config)?.credentials.template
+            None => return Ok(Body { bytes: event.body(history.body), is_hidden: false }),
+            Some(_) if !sight.is_whole => return Ok(Body { bytes: event.data.clone(), is_hidden: true }),
+            tag if tag == present && !webhook.deleted => sight.credentials(&webhook.config.credentials)?.template,
+            Some(tag) => {
+                let stored = former::template(connection, tenant.no, (webhook.no, tag)).await?;
+                stored.map(|it| sealing::open(&self.keyring, Purpose::Template(tenant.no), &it)).transpose()?
             }
-            Some(tag) => webhooks::former_template(connection, tenant.no, webhook.no, tag).await?,
         };
-        let Some(text) = text else { return Ok(None) };
-        render(Template::parse(&text).map_err(Error::internal)?, tenant.id.clone(), event.clone()).await
+        let Some(text) = text else { return Ok(Body::default()) };
+        let bytes = render(Template::parse(&text).map_err(Error::internal)?, tenant.id.clone(), event.clone()).await?;
+        Ok(Body { bytes, is_hidden: false })
+    }
+
+    /// Keeps the template that a webhook is losing, if any, since the log shows the bodies that it made.
+    pub(super) async fn keep_template(&self, edit: &Edit, webhook: WebhookNo, draft: &Draft) -> Result<(), Error> {
+        if let Some((tag, text)) = draft.options().template_tag().zip(draft.credentials.template.as_ref()) {
+            let sealed = self.keyring.seal(Purpose::Template(edit.tenant()), text);
+            former::keep_template(edit.connection(), edit.tenant(), (webhook, tag), &sealed).await?;
+        }
+        Ok(())
     }
 }
 

@@ -6,31 +6,26 @@ use malote_addresses::{mask, parse_url};
 use malote_proto::v1;
 
 use super::secret;
-use crate::domain::{Credentials, OAuth2, RateLimit, Time, WebhookState};
-use crate::keyring::{Keyring, Purpose};
+use crate::domain::{OAuth2, RateLimit, Time, WebhookState};
+use crate::service::Error;
+use crate::service::access::sight::Sight;
 use crate::service::fields::input;
 use crate::service::fields::output::{Mirrored, timestamp};
-use crate::service::{Caller, Error};
 use crate::store::{tenants, webhooks};
 
 /// What a secret value reads back as.
 pub const MASK: &str = "***";
 
 /// The message for a stored webhook.
-pub fn message(
-    keyring: &Keyring,
-    caller: &Caller,
-    tenant: &tenants::Record,
-    webhook: webhooks::Record,
-) -> Result<v1::Webhook, Error> {
+pub fn message(sight: Sight, tenant: &tenants::Record, webhook: webhooks::Record) -> Result<v1::Webhook, Error> {
     let webhooks::Record { id, config, state, created_at, updated_at, .. } = webhook;
-    let credentials: Credentials = keyring.open(Purpose::Credentials(tenant.no), &config.credentials)?;
+    let credentials = sight.credentials(&config.credentials)?;
     let old_secrets = credentials.secrets.iter().filter_map(|secret| secret.expires_at).max();
     Ok(v1::Webhook {
         id,
         tenant_id: tenant.id.to_string(),
         name: config.name,
-        url: caller.url(&config.url),
+        url: sight.url(&config.url)?.shown,
         events: config.events,
         metadata: config.metadata,
         signing: credentials.signing.number(),
@@ -52,7 +47,7 @@ pub fn message(
         stats: Some(stats(&state, tenant.now)),
         secret: None,
         warnings: vec![],
-        oauth2: credentials.oauth2.map(|client| oauth2(caller, client)),
+        oauth2: credentials.oauth2.map(oauth2),
         client_certificate: credentials
             .client_certificate
             .map(|identity| v1::ClientCertificate { certificate: identity.certificate, key: MASK.into() }),
@@ -96,13 +91,16 @@ fn masked(values: impl IntoIterator<Item = (String, String)>) -> BTreeMap<String
     values.into_iter().map(|(name, _)| (name, MASK.into())).collect()
 }
 
-fn oauth2(caller: &Caller, client: OAuth2) -> v1::Oauth2 {
+fn oauth2(client: OAuth2) -> v1::Oauth2 {
     v1::Oauth2 {
-        token_url: parse_url(&client.token_url).map(|url| caller.url(&mask(&url).to_string())).unwrap_or_default(),
+        token_url: match parse_url(&client.token_url) {
+            Ok(url) if mask(&url) != url => mask(&url).into(),
+            _ => client.token_url,
+        },
         client_id: client.client_id,
         client_secret: MASK.into(),
         scope: input::given(&client.scope).map(String::from),
         audience: input::given(&client.audience).map(String::from),
-        parameters: if caller.origins_only { masked(client.parameters) } else { client.parameters },
+        parameters: client.parameters,
     }
 }

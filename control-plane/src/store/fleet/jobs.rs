@@ -53,12 +53,18 @@ pub async fn create(connection: &Connection, Order { task, tenants, dry_run, at 
 
 /// The job with this id. It needs a transaction.
 pub async fn get(connection: &Connection, id: &str) -> Result<Option<Record>, Error> {
-    Ok(select(connection, Some(id), (Time(i64::MAX), ""), 1).await?.pop())
+    Ok(select(connection, Some(id), None, (Time(i64::MAX), ""), 1).await?.pop())
 }
 
-/// The newest jobs that sort below a time of creation and an id. It needs a transaction.
-pub async fn list(connection: &Connection, before: (Time, &str), limit: i64) -> Result<Vec<Record>, Error> {
-    select(connection, None, before, limit).await
+/// The newest jobs that sort below a time of creation and an id, but for the `hidden` tenant's own. It needs a
+/// transaction.
+pub async fn list(
+    connection: &Connection,
+    hidden: Option<&str>,
+    before: (Time, &str),
+    limit: i64,
+) -> Result<Vec<Record>, Error> {
+    select(connection, None, hidden, before, limit).await
 }
 
 /// The webhooks that a recall came too late for, each by its tenant's id and its own.
@@ -157,10 +163,11 @@ fn part(task: &FleetTask, webhook: i32, made_at: Time) -> Task {
 async fn select(
     connection: &Connection,
     id: Option<&str>,
+    hidden: Option<&str>,
     before: (Time, &str),
     limit: i64,
 ) -> Result<Vec<Record>, Error> {
-    let params: &[&dyn Param] = &[&id, &before.0, &before.1, &limit];
+    let params: &[&dyn Param] = &[&id, &before.0, &before.1, &limit, &hidden];
     let select = async {
         let mut rows = connection.query_all(sql!("fleet/jobs", "list_own"), params).await?;
         let of_fleet = connection.query(sql!("fleet/jobs", "list"), params).await?;

@@ -73,7 +73,8 @@ pub async fn heads(
 }
 
 /// What has this id and is within its retention, and then the tenants whose id or name has the text in it.
-pub async fn find(connection: &Connection, text: &str) -> Result<Vec<Hit>, Error> {
+/// Nothing of the `hidden` tenant is found.
+pub async fn find(connection: &Connection, text: &str, hidden: Option<&str>) -> Result<Vec<Hit>, Error> {
     let Current { now, retention, .. } = retention::current(connection, None).await?;
     let (event, delivery) = (Seq::read_event_id(text), DeliveryId::parse(text));
     let (tenant, webhook) = (event.map(|(_, tenant)| tenant), delivery.map(|id| id.webhook));
@@ -82,7 +83,7 @@ pub async fn find(connection: &Connection, text: &str) -> Result<Vec<Hit>, Error
     let things = connection.query_all(sql!("fleet/search", "find"), params).await?;
     let (ranks, kinds) = (column(&things, |it| it.1.get::<_, i32>(0)), column(&things, |it| it.1.get::<_, &str>(1)));
     let owners: Vec<TenantNo> = column(&things, |it| it.1.get(2));
-    let params: &[&dyn Param] = &[&text, &ranks, &kinds, &owners, &limits::SEARCH_HITS];
+    let params: &[&dyn Param] = &[&text, &ranks, &kinds, &owners, &limits::SEARCH_HITS, &hidden];
     let hit = |row: &Row| Hit { kind: row.get(0), id: row.get(1), tenant: row.get(2), tenant_name: row.get(3) };
     Ok(column(&connection.query(sql!("fleet/search", "hits"), params).await?, hit))
 }

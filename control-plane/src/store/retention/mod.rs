@@ -147,6 +147,7 @@ pub async fn forget(connection: &Connection, now: Time, log_begins: Time) -> Res
         (sql!("retention", "forget_deleted_usage"), &[&first_day, &batch]),
         (sql!("retention", "forget_deleted_tenants"), &[&now, &batch, &(limits::USAGE_KEPT_MS as i64)]),
         (sql!("retention", "forget_idempotency_keys"), &[&now.minus(limits::IDEMPOTENCY_KEY_KEPT_MS), &batch]),
+        (sql!("retention", "forget_link_revocations"), &[&now.minus(limits::LINK_REVOCATION_KEPT_MS), &batch]),
         (sql!("retention", "forget_replicas"), &[&now.minus(limits::DISPATCHER_KEPT_MS), &batch]),
         (sql!("retention", "forget_activity"), &[&now.minus(limits::ACTIVITY_KEPT_MS), &batch]),
     ];

@@ -1,18 +1,24 @@
 -- name: insert
 with owner as (select no from malote.directory where id = $2 and no is not null for key share)
-insert into malote.keys (id, tenant, name, scopes, hash, webhook, webhook_id)
-select $1, (select no from owner), $3, $4, $5, $6, $7
+insert into malote.keys (id, tenant, name, scopes, hash, webhook, webhook_id, expires_at)
+select $1, (select no from owner), $3, $4, $5, $6, $7, $8
 where $2 is null or exists (select from owner)
-returning no, created_at, tenant;
+returning *, $2 as tenant_id;
 
 -- name: find
-select k.no, k.id, t.id as tenant, k.name, k.scopes, k.created_at, k.webhook_id
+select k.*, t.id as tenant_id, malote.clock_ms() as now
 from malote.keys k
 left join malote.directory t on t.no = k.tenant
 where k.hash = $1;
 
+-- name: get
+select k.*, t.id as tenant_id
+from malote.keys k
+left join malote.directory t on t.no = k.tenant
+where k.id = $1;
+
 -- name: list
-select k.no, k.id, t.id as tenant, k.name, k.scopes, k.created_at, k.webhook_id
+select k.*, t.id as tenant_id
 from malote.keys k
 left join malote.directory t on t.no = k.tenant
 where ($1 or t.id <> $4) and k.no < $2
@@ -20,15 +26,24 @@ order by k.no desc
 limit $3;
 
 -- name: list_of_tenant
-select no, id, $1 as tenant, name, scopes, created_at, webhook_id
+select *, $1 as tenant_id
 from malote.keys k
 where tenant = (select no from malote.directory where id = $1) and ($4 is null or webhook = $4) and no < $2
 order by no desc
 limit $3;
 
 -- name: delete
-delete from malote.keys where id = $1 and ($2 or (select id from malote.directory t where t.no = tenant) <> $3)
-returning tenant;
+delete from malote.keys where no = $1 returning true;
 
 -- name: delete_confined
-delete from malote.keys where tenant = $1 and webhook is not null and (webhook = $2 or id = $3) returning id;
+delete from malote.keys k where tenant = $1 and webhook = $2
+returning *, (select id from malote.directory t where t.no = k.tenant) as tenant_id;
+
+-- name: note_uses
+-- A key that is locked is being deleted, or has another replica's use of about the same time noted.
+update malote.keys k set last_used_at = greatest(last_used_at, used.at)
+from (
+    select no, at from malote.keys join unnest($1, $2) as uses (hash, at) using (hash)
+    for no key update of keys skip locked
+) used
+where k.no = used.no;

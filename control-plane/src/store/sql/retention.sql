@@ -164,6 +164,12 @@ delete from malote.idempotency_keys where key in (
     select key from malote.idempotency_keys where created_at < $1 limit $2 for update skip locked
 ) returning true;
 
+-- name: forget_link_revocations
+delete from malote.link_revocations where (tenant, actor, only_read_only) in (
+    select tenant, actor, only_read_only from malote.link_revocations where revoked_at < $1
+    limit $2 for update skip locked
+) returning true;
+
 -- name: forget_replicas
 delete from malote.replicas where id in (
     select id from malote.replicas where last_seen_at < $1 limit $2 for update skip locked

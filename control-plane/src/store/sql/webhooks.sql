@@ -1,5 +1,5 @@
 -- name: get
-select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.options, w.credentials,
+select w.no, w.id, w.name, w.url, w.sealed_url, w.url_version, w.events, w.filter, w.max_concurrency, w.options, w.credentials,
     w.metadata, w.created_at, w.updated_at, w.deleted_at, s.state
 from shard.webhooks w
 left join shard.webhook_states s on s.tenant = w.tenant and s.webhook = w.no
@@ -11,7 +11,7 @@ select *
 from (
     select *, sum(bytes) over (order by no desc) as bytes_so_far
     from (
-        select w.no, w.id, w.name, w.url, w.url_version, w.events, w.filter, w.max_concurrency, w.options, w.credentials,
+        select w.no, w.id, w.name, w.url, w.sealed_url, w.url_version, w.events, w.filter, w.max_concurrency, w.options, w.credentials,
             w.metadata, w.created_at, w.updated_at, w.deleted_at,
             (select state from shard.webhook_states s where s.tenant = w.tenant and s.webhook = w.no),
             octet_length(concat(w.events, w.filter, w.metadata)) + coalesce(octet_length(w.credentials), 0) as bytes
@@ -25,7 +25,7 @@ where bytes_so_far - bytes < $5
 order by no desc;
 
 -- name: summaries
-select w.no, w.id, w.url, w.url_version, w.max_concurrency, w.options,
+select w.no, w.id, w.url, w.sealed_url, w.url_version, w.max_concurrency, w.options,
     (select state from shard.webhook_states s where s.tenant = w.tenant and s.webhook = w.no)
 from shard.webhooks w
 where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2);
@@ -34,7 +34,7 @@ where w.tenant = $1 and (w.deleted_at is null or w.deleted_at >= $2);
 select w.*, (select state from shard.webhook_states s where s.tenant = $1 and s.webhook = w.no)
 from unnest($2) as wanted (no),
 lateral (
-    select no, id, url, url_version, max_concurrency, options from shard.webhooks
+    select no, id, url, sealed_url, url_version, max_concurrency, options from shard.webhooks
     where tenant = $1 and no between wanted.no and wanted.no limit 1
 ) w;
 
@@ -43,9 +43,9 @@ lateral (
 select s.pending, s.webhook, s.tenant
 from shard.webhook_states s
 join shard.webhooks w on w.tenant = s.tenant and w.no = s.webhook
-where w.deleted_at is null and (
+where w.deleted_at is null and s.tenant is distinct from (select no from shard.tenants where id = $2) and (
     starts_with(s.state, '{"paused":"failures"') or starts_with(s.state, '{"paused":"gone"')
-    or strpos(s.state, '"failed_requests":') > 0 and substring(s.state from '"failed_requests":([0-9]+)')::bigint >= $2
+    or strpos(s.state, '"failed_requests":') > 0 and substring(s.state from '"failed_requests":([0-9]+)')::bigint >= $3
 )
 order by s.pending desc, s.webhook desc
 limit $1;
@@ -55,13 +55,14 @@ select s.pending, s.webhook, s.tenant
 from shard.webhook_states s
 join shard.webhooks w on w.tenant = s.tenant and w.no = s.webhook
 where s.busy and s.pending > 0 and w.deleted_at is null
+    and s.tenant is distinct from (select no from shard.tenants where id = $2)
 order by s.pending desc, s.webhook desc
 limit $1;
 
 -- name: ranked
-select w.no, w.id, w.url, w.url_version, w.max_concurrency, w.options,
+select w.no, w.id, w.url, w.sealed_url, w.url_version, w.max_concurrency, w.options,
     (select state from shard.webhook_states s where s.tenant = w.tenant and s.webhook = w.no),
-    t.id as tenant_id, malote.clock_ms() as now
+    t.id as tenant_id, t.no as tenant, malote.clock_ms() as now
 from unnest($1, $2) as wanted (tenant, webhook)
 join shard.webhooks w on w.tenant = wanted.tenant and w.no = wanted.webhook
 join shard.tenants t on t.no = w.tenant;
@@ -86,23 +87,15 @@ update shard.tenants set webhook_count = webhook_count + $2 where no = $1;
 -- Citus garbles an insert that selects straight from a table, if it or a default calls a function that is not immutable.
 with published as materialized (select coalesce(max(last_seq), 0) as last_seq from shard.tenant_states where tenant = $1)
 insert into shard.webhooks (
-    tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata, no,
-    created_after, subscribed_after
+    tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata, sealed_url,
+    no, created_after, subscribed_after
 ) overriding system value
-select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, last_seq, last_seq from published;
-
--- name: keep_url
-with present as materialized (
-    select tenant, no, url_version, url
-    from shard.webhooks
-    where tenant = $1 and id = $2 and deleted_at is null and url_version < $3
-)
-insert into shard.former_urls (tenant, webhook, url_version, url) select * from present;
+select $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, last_seq, last_seq from published;
 
 -- name: update
 update shard.webhooks
 set name = $3, url = $4, url_version = $5, events = $6, filter = $7, max_concurrency = $8, credentials = $9,
-    options = $10, metadata = $11, updated_at = malote.clock_ms(),
+    options = $10, metadata = $11, sealed_url = $12, updated_at = malote.clock_ms(),
     subscribed_after = case
         when events @> $6 and events <@ $6 and filter is not distinct from $7 then subscribed_after
         else (select coalesce(max(last_seq), 0) from shard.tenant_states where tenant = $1)
@@ -112,20 +105,3 @@ where tenant = $1 and id = $2 and deleted_at is null;
 -- name: delete
 update shard.webhooks set deleted_at = malote.clock_ms(), credentials = null, metadata = '{}'
 where tenant = $1 and no = $2;
-
--- name: former_urls
-select f.webhook, f.url_version, f.url
-from unnest($2, $3) wanted (webhook, url_version)
-cross join lateral (
-    select webhook, url_version, url
-    from shard.former_urls
-    where tenant = $1 and webhook = wanted.webhook and url_version = wanted.url_version
-    limit 1
-) f;
-
--- name: keep_template
-insert into shard.former_templates (tenant, webhook, tag, template) values ($1, $2, $3, $4)
-on conflict (tenant, webhook, tag) do update set replaced_at = excluded.replaced_at;
-
--- name: former_template
-select template from shard.former_templates where tenant = $1 and webhook = $2 and tag = $3;

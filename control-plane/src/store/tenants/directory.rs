@@ -67,18 +67,24 @@ pub(in crate::store) async fn remove(connection: &Connection, tenant: TenantNo) 
     connection.pipeline(&statements).await.map(drop)
 }
 
-/// The newest tenants with a number below `before`.
-pub async fn newest(connection: &Connection, before: i32, limit: i64) -> Result<Vec<Entry>, Error> {
-    Ok(column(&connection.query(sql!("tenants/directory", "newest"), &[&before, &limit]).await?, entry))
+/// The newest tenants with a number below `before`, but for the `hidden` one.
+pub async fn newest(
+    connection: &Connection,
+    hidden: Option<&str>,
+    before: i32,
+    limit: i64,
+) -> Result<Vec<Entry>, Error> {
+    Ok(column(&connection.query(sql!("tenants/directory", "newest"), &[&before, &limit, &hidden]).await?, entry))
 }
 
 /// The tenants that sort after a name and a number, with their names. One without a name goes by its id.
 pub async fn by_name(
     connection: &Connection,
+    hidden: Option<&str>,
     (name, no): (&str, i32),
     limit: i64,
 ) -> Result<Vec<(Entry, String)>, Error> {
-    let rows = connection.query(sql!("tenants/directory", "by_name"), &[&name, &no, &limit]).await?;
+    let rows = connection.query(sql!("tenants/directory", "by_name"), &[&name, &no, &limit, &hidden]).await?;
     Ok(column(&rows, |row| (entry(row), row.get(2))))
 }
 

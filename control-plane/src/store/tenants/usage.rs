@@ -23,8 +23,8 @@ pub struct Record {
 /// Whose days to list.
 #[derive(Clone, Copy)]
 pub enum Owner<'a> {
-    /// Every tenant's, the deleted ones' too.
-    All,
+    /// Every tenant's, the deleted ones' too, but for the one with this id.
+    AllBut(Option<&'a str>),
     Tenant(&'a TenantId),
     /// Those of the tenants that once had this id.
     Deleted(&'a TenantId),
@@ -39,12 +39,14 @@ pub async fn list(
     limit: i64,
 ) -> Result<Vec<Record>, Error> {
     let (tenant, shards) = match owner {
-        Owner::All => (None, connection.in_all_shards().await?),
+        Owner::AllBut(_) => (None, connection.in_all_shards().await?),
         Owner::Tenant(id) => (Some(id), vec![connection.clone()]),
         Owner::Deleted(id) => (Some(id), vec![]),
     };
+    let hidden = if let Owner::AllBut(hidden) = owner { hidden } else { None };
     let kept = limits::USAGE_KEPT_MS as i64;
-    let params: &[&dyn Param] = &[&tenant, &after.0, &after.1, &after.2, days.start(), days.end(), &kept, &limit];
+    let params: &[&dyn Param] =
+        &[&tenant, &after.0, &after.1, &after.2, days.start(), days.end(), &kept, &limit, &hidden];
     let deleted = (!matches!(owner, Owner::Tenant(_))).then(|| (connection.in_shard(ShardNo::FIRST), true));
     let mut records = vec![];
     for (source, tenant_deleted) in Vec::from_iter(shards.into_iter().map(|shard| (shard, false)).chain(deleted)) {

@@ -1,5 +1,6 @@
 //! Webhooks' rows, as the API reads and changes them. Writes need the tenant's lock.
 
+pub mod former;
 pub mod pulls;
 pub mod sealed;
 pub mod subscriptions;
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tokio_postgres::Row;
 
+use self::sealed::SealedText;
 use super::database::Query;
 use super::sql::{Json, Param, column, sql};
 use super::{Connection, Database, Error};
@@ -19,8 +21,8 @@ use crate::limits;
 #[derive(Clone, Default, PartialEq)]
 pub struct Config {
     pub name: Option<String>,
-    /// With the password masked.
-    pub url: String,
+    /// With the password masked. Its clear part is the origin.
+    pub url: SealedText,
     pub url_version: i32,
     pub events: Vec<String>,
     pub filter: Option<String>,
@@ -46,15 +48,21 @@ pub struct Record {
 pub struct Summary {
     pub no: WebhookNo,
     pub id: String,
-    pub url: String,
+    pub url: SealedText,
     pub url_version: i32,
     pub max_concurrency: i32,
     pub options: Options,
     pub state: WebhookState,
 }
 
-/// A webhook in a list over all tenants, with its tenant and the database's clock.
-pub type Ranked = (TenantId, Summary, Time);
+/// A webhook in a list over all tenants.
+pub struct Ranked {
+    pub tenant_id: TenantId,
+    pub tenant: TenantNo,
+    pub webhook: Summary,
+    /// The database's clock.
+    pub now: Time,
+}
 
 impl From<Record> for Summary {
     fn from(Record { no, id, config, state, .. }: Record) -> Self {
@@ -114,13 +122,12 @@ pub async fn owner(database: &Database, no: WebhookNo) -> Result<Option<TenantId
 pub async fn insert(connection: &Connection, tenant: TenantNo, id: &str, config: &Config) -> Result<WebhookNo, Error> {
     let no = connection.query_one(sql!("webhooks", "number"), &[]).await?.try_get(0)?;
     let count = (sql!("webhooks", "count"), &[&tenant as _, &1 as _][..]);
-    write(connection, count, (sql!("webhooks", "insert"), &[&no]), tenant, id, config).await.map(|()| no)
+    write(connection, &[count], (sql!("webhooks", "insert"), &[&no]), tenant, id, config).await.map(|()| no)
 }
 
-/// Changes a webhook. With a higher `url_version`, its present URL is kept as a former one.
+/// Changes a webhook.
 pub async fn update(connection: &Connection, tenant: TenantNo, id: &str, config: &Config) -> Result<(), Error> {
-    let keep_url = (sql!("webhooks", "keep_url"), &[&tenant as _, &id as _, &config.url_version as _][..]);
-    write(connection, keep_url, (sql!("webhooks", "update"), &[]), tenant, id, config).await
+    write(connection, &[], (sql!("webhooks", "update"), &[]), tenant, id, config).await
 }
 
 /// Marks a webhook as deleted, and removes its credentials and metadata.
@@ -133,50 +140,25 @@ pub async fn delete(connection: &Connection, tenant: TenantNo, no: WebhookNo) ->
     connection.pipeline(&statements).await.map(drop)
 }
 
-/// The URLs that webhooks had at earlier versions.
-pub async fn former_urls(
+/// The webhooks that have the most pending deliveries, of any tenant but the `hidden` one.
+pub async fn by_backlog(
     connection: &Connection,
-    tenant: TenantNo,
-    versions: &[(WebhookNo, i32)],
-) -> Result<HashMap<(WebhookNo, i32), String>, Error> {
-    if versions.is_empty() {
-        return Ok(HashMap::new());
-    }
-    let (webhooks, versions) = (column(versions, |version| version.0), column(versions, |version| version.1));
-    let rows = connection.query(sql!("webhooks", "former_urls"), &[&tenant, &webhooks, &versions]).await?;
-    rows.iter().map(|row| Ok(((row.try_get(0)?, row.try_get(1)?), row.try_get(2)?))).collect()
-}
-
-/// Keeps a template that a webhook no longer has, for as long as the log can refer to it.
-pub async fn keep_template(
-    connection: &Connection,
-    tenant: TenantNo,
-    no: WebhookNo,
-    tag: i32,
-    text: &str,
-) -> Result<(), Error> {
-    connection.query(sql!("webhooks", "keep_template"), &[&tenant, &no, &tag, &text]).await.map(drop)
-}
-
-/// The text of such a template.
-pub async fn former_template(
-    connection: &Connection,
-    tenant: TenantNo,
-    no: WebhookNo,
-    tag: i32,
-) -> Result<Option<String>, Error> {
-    Ok(connection.query_opt(sql!("webhooks", "former_template"), &[&tenant, &no, &tag]).await?.map(|row| row.get(0)))
-}
-
-/// The webhooks of any tenant that have the most pending deliveries.
-pub async fn by_backlog(connection: &Connection, skip: i64, limit: i64) -> Result<Vec<Ranked>, Error> {
-    ranked(connection, (sql!("webhooks", "by_backlog"), &[&(skip + limit)]), skip, limit).await
+    hidden: Option<&str>,
+    skip: i64,
+    limit: i64,
+) -> Result<Vec<Ranked>, Error> {
+    ranked(connection, (sql!("webhooks", "by_backlog"), &[&(skip + limit), &hidden]), skip, limit).await
 }
 
 /// The same for the webhooks that are failing, or that failures have paused.
-pub async fn failing(connection: &Connection, skip: i64, limit: i64) -> Result<Vec<Ranked>, Error> {
+pub async fn failing(
+    connection: &Connection,
+    hidden: Option<&str>,
+    skip: i64,
+    limit: i64,
+) -> Result<Vec<Ranked>, Error> {
     let least = i64::from(limits::FAILING_REQUESTS);
-    ranked(connection, (sql!("webhooks", "failing"), &[&(skip + limit), &least]), skip, limit).await
+    ranked(connection, (sql!("webhooks", "failing"), &[&(skip + limit), &hidden, &least]), skip, limit).await
 }
 
 /// Merges each shard's ranking, and then reads only a page of the result.
@@ -192,7 +174,8 @@ async fn ranked(connection: &Connection, ranking: Query<'_>, skip: i64, limit: i
             page.iter().filter(|it| it.3 == shard).map(|it| (it.2, it.1)).unzip();
         for row in connection.in_shard(shard).query(sql!("webhooks", "ranked"), &[&tenants, &webhooks]).await? {
             let webhook = summary(&row)?;
-            found.insert(webhook.no, (row.try_get("tenant_id")?, webhook, row.try_get("now")?));
+            let (tenant_id, tenant, now) = (row.try_get("tenant_id")?, row.try_get("tenant")?, row.try_get("now")?);
+            found.insert(webhook.no, Ranked { tenant_id, tenant, webhook, now });
         }
     }
     Ok(page.iter().filter_map(|rank| found.remove(&rank.1)).collect())
@@ -211,10 +194,10 @@ async fn select(
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }
 
-/// Runs the statement `first`, and then one that takes a webhook's columns and some more parameters.
+/// Runs the statements `first`, and then one that takes a webhook's columns and some more parameters.
 async fn write(
     connection: &Connection,
-    first: Query<'_>,
+    first: &[Query<'_>],
     (sql, more): Query<'_>,
     tenant: TenantNo,
     id: &str,
@@ -222,16 +205,18 @@ async fn write(
 ) -> Result<(), Error> {
     let Config { name, url, url_version, events, filter, max_concurrency, options, metadata, credentials } = config;
     let (credentials, options, metadata) = (&&credentials[..], &Json(options), &Json(metadata));
+    let (origin, sealed_url) = (&url.clear, url.sealed.as_deref());
     let columns: &[&dyn Param] =
-        &[&tenant, &id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata];
-    connection.pipeline(&[first, (sql, &[columns, more].concat())]).await.map(drop)
+        &[&tenant, &id, name, origin, url_version, events, filter, max_concurrency, credentials, options, metadata];
+    let params = [columns, &[&sealed_url], more].concat();
+    connection.pipeline(&[first, &[(sql, &params)]].concat()).await.map(drop)
 }
 
 fn summary(row: &Row) -> Result<Summary, Error> {
     Ok(Summary {
         no: row.try_get("no")?,
         id: row.try_get("id")?,
-        url: row.try_get("url")?,
+        url: SealedText::read(row, "url")?,
         url_version: row.try_get("url_version")?,
         max_concurrency: row.try_get("max_concurrency")?,
         options: row.try_get::<_, Json<_>>("options")?.0,
@@ -249,7 +234,7 @@ fn record(row: &Row) -> Result<Record, Error> {
         id: row.try_get("id")?,
         config: Config {
             name: row.try_get("name")?,
-            url: row.try_get("url")?,
+            url: SealedText::read(row, "url")?,
             url_version: row.try_get("url_version")?,
             events: row.try_get("events")?,
             filter: row.try_get("filter")?,

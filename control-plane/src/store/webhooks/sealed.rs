@@ -1,10 +1,32 @@
-//! Webhooks' encrypted credentials: for leases, and for a change of the encryption key.
+//! What is stored encrypted: for leases, and for sealing it anew.
 
 use tokio_postgres::Row;
 
 use crate::domain::{TenantNo, WebhookNo};
-use crate::store::sql::{column, sql};
+use crate::keyring::FINGERPRINT_LEN;
+use crate::limits;
+use crate::store::sql::{Param, column, sql};
 use crate::store::{Connection, Error};
+
+/// A URL or a template, as stored.
+#[derive(Clone, Default, PartialEq)]
+pub struct SealedText {
+    /// What anyone may see of it. While `sealed` is missing, this is all of it, as an earlier release stored it.
+    pub clear: String,
+    pub sealed: Option<Vec<u8>>,
+}
+
+/// A column of sealed values.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Credentials,
+    Urls,
+    FormerUrls,
+    FormerTemplates,
+}
+
+/// Names a row within a place: by its tenant, its webhook, and the version of a former URL or the tag of a template.
+pub type Key = (TenantNo, WebhookNo, i32);
 
 /// One webhook's credentials, as stored.
 pub struct Sealed {
@@ -13,37 +35,65 @@ pub struct Sealed {
     pub bytes: Vec<u8>,
 }
 
-/// The first credentials after a webhook's that do not begin with one of these keys' fingerprints.
-pub async fn under_other_keys(
-    connection: &Connection,
-    fingerprints: &[&[u8]],
-    after: WebhookNo,
-    limit: i64,
-) -> Result<Vec<Sealed>, Error> {
-    let length = crate::keyring::FINGERPRINT_LEN as i32;
-    let rows = connection
-        .query(
-            sql!("webhooks/sealed", "under_other_keys"),
-            &[&fingerprints.to_vec(), &length, &after, &limit, &(crate::limits::RESULT_BYTES as i64)],
-        )
-        .await?;
-    rows.iter().map(sealed).collect()
+impl SealedText {
+    /// Reads the column with this name, and the sealed one beside it.
+    pub(in crate::store) fn read(row: &Row, name: &str) -> Result<Self, Error> {
+        Ok(Self { clear: row.try_get(name)?, sealed: row.try_get(format!("sealed_{name}").as_str())? })
+    }
+}
+
+impl Place {
+    /// Every column that holds sealed values.
+    pub const ALL: [Self; 4] = [Self::Credentials, Self::Urls, Self::FormerUrls, Self::FormerTemplates];
+
+    /// The first values after a row that are under none of the keys with these fingerprints. Those that are not
+    /// sealed at all count only if `unsealed_too`.
+    pub async fn outdated(
+        self,
+        connection: &Connection,
+        fingerprints: &[&[u8]],
+        unsealed_too: bool,
+        after: Option<Key>,
+    ) -> Result<Vec<(Key, SealedText)>, Error> {
+        let sql = match self {
+            Self::Credentials => sql!("webhooks/sealed", "outdated_credentials"),
+            Self::Urls => sql!("webhooks/sealed", "outdated_urls"),
+            Self::FormerUrls => sql!("webhooks/sealed", "outdated_former_urls"),
+            Self::FormerTemplates => sql!("webhooks/sealed", "outdated_former_templates"),
+        };
+        let (tenant, webhook, version) = after.unwrap_or((TenantNo(0), WebhookNo(0), 0));
+        let (fingerprints, length, limit) = (fingerprints.to_vec(), FINGERPRINT_LEN as i32, limits::RESEALED_AT_ONCE);
+        let params: &[&dyn Param] = &[&fingerprints, &length, &unsealed_too, &tenant, &webhook, &version, &limit];
+        let value = |row: &Row| {
+            let text = SealedText { clear: row.try_get(3)?, sealed: row.try_get(4)? };
+            Ok(((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?), text))
+        };
+        connection.query(sql, params).await?.iter().map(value).collect()
+    }
+
+    /// Replaces a value, and returns false if it has changed or gone since it was read.
+    pub async fn replace(
+        self,
+        connection: &Connection,
+        (tenant, webhook, version): Key,
+        old: &SealedText,
+        new: &SealedText,
+    ) -> Result<bool, Error> {
+        let sql = match self {
+            Self::Credentials => sql!("webhooks/sealed", "replace_credentials"),
+            Self::Urls => sql!("webhooks/sealed", "replace_url"),
+            Self::FormerUrls => sql!("webhooks/sealed", "replace_former_url"),
+            Self::FormerTemplates => sql!("webhooks/sealed", "replace_former_template"),
+        };
+        let params: &[&dyn Param] =
+            &[&tenant, &webhook, &version, &old.sealed.as_deref(), &new.sealed.as_deref(), &new.clear];
+        Ok(connection.query_opt(sql, params).await?.is_some())
+    }
 }
 
 /// The credentials of these webhooks.
 pub async fn get(connection: &Connection, webhooks: &[(TenantNo, WebhookNo)]) -> Result<Vec<Sealed>, Error> {
     let (tenants, webhooks) = (column(webhooks, |it| it.0), column(webhooks, |it| it.1));
+    let sealed = |row: &Row| Ok(Sealed { tenant: row.try_get(0)?, webhook: row.try_get(1)?, bytes: row.try_get(2)? });
     connection.query(sql!("webhooks/sealed", "get"), &[&tenants, &webhooks]).await?.iter().map(sealed).collect()
-}
-
-/// Replaces credentials, and returns false if they have changed since they were read.
-pub async fn replace(connection: &Connection, old: &Sealed, new: &[u8]) -> Result<bool, Error> {
-    let row = connection
-        .query_opt(sql!("webhooks/sealed", "replace"), &[&old.tenant, &old.webhook, &&old.bytes[..], &new])
-        .await?;
-    Ok(row.is_some())
-}
-
-fn sealed(row: &Row) -> Result<Sealed, Error> {
-    Ok(Sealed { tenant: row.try_get(0)?, webhook: row.try_get(1)?, bytes: row.try_get(2)? })
 }

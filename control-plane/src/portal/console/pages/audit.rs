@@ -29,6 +29,7 @@ pub async fn list(v: Arc<Operator>) -> Answer {
 async fn search(v: &Operator) -> Result<v1::ListAuditEntriesResponse, Error> {
     let request = v1::ListAuditEntriesRequest {
         tenant_id: v.query.get("tenant_id").into(),
+        webhook_id: String::new(),
         action: v.query.get("action").into(),
         object_id: v.query.get("object_id").into(),
         actor: v.query.get("actor").into(),

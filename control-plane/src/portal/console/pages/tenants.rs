@@ -7,11 +7,9 @@ use axum::response::{IntoResponse, Redirect};
 use malote_proto::v1;
 
 use super::{refusal, usage};
-use crate::domain::SECOND;
 use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
-use crate::portal::console::operator::time;
 use crate::portal::form::Form;
 use crate::portal::words::Topic;
 use crate::service::{Code, Error};
@@ -66,21 +64,16 @@ pub async fn save(v: Arc<Operator>) -> Answer {
 
 /// Opens its portal for the same actor, with no more rights than the console's link has, and for no longer.
 ///
-/// Making a link stores nothing, so this is a page and not a form: a read-only link may follow it too.
+/// Making a link changes nothing, so this is a page and not a form: a read-only link may follow it too.
 pub async fn portal(v: Arc<Operator>) -> Answer {
-    let left = v.link.expires_at.since(v.link.now).saturating_sub(limits::CONSOLE_PORTAL_MARGIN_MS);
     let request = v1::CreatePortalLinkRequest {
         tenant_id: v.tenant_id.clone(),
         actor: v.link.actor.clone().unwrap_or_default(),
         read_only: v.link.read_only,
-        ttl_ms: Some(left.clamp(SECOND, limits::DEFAULT_LINK_MS)),
         locale: v1::Locale::En.into(),
         ..Default::default()
     };
     let link = v.service().create_portal_link(&v.caller, request).await?;
-    if time(link.expires_at) > v.link.expires_at {
-        return Err(Error::new(Code::Forbidden, "the console's link is about to expire; ask for a new one"));
-    }
     // By its path alone, since operators may reach this server under another name than the public one.
     let (_, query) = link.url.rsplit_once('?').unwrap_or_default();
     Ok(Redirect::to(&format!("{}?{query}", v.portal.root)).into_response())

@@ -10,7 +10,6 @@ use malote_proto::v1;
 
 use super::picker;
 use crate::domain::{DAY, HOUR, MINUTE, SECOND};
-use crate::portal::Viewer;
 use crate::portal::form::Form;
 use crate::service::{Fault, Flaw};
 
@@ -111,20 +110,20 @@ pub fn without_login(url: &str) -> String {
 }
 
 /// The form that describes a webhook.
-pub fn filled(v: &Viewer, webhook: &v1::Webhook) -> Form {
+pub fn filled(webhook: &v1::Webhook) -> Form {
     let oauth2 = webhook.oauth2.clone().unwrap_or_default();
     let identity = webhook.client_certificate.clone().unwrap_or_default();
     let parameters = Vec::from_iter(oauth2.parameters.iter().map(|(name, value)| format!("{name}={value}"))).join("\n");
     let mut form = Form::from([("mode", webhook.mode().word().unwrap_or_default())]);
     for (name, value) in [
-        ("url", &*v.url(&without_login(&webhook.url))),
+        ("url", &*without_login(&webhook.url)),
         ("name", webhook.name()),
         ("events", &webhook.events.join(", ")),
         ("filter", webhook.filter()),
         ("rate_limit.requests", &webhook.rate_limit.map(|limit| limit.requests.to_string()).unwrap_or_default()),
         ("rate_limit.per_ms", &webhook.rate_limit.map_or(SECOND, |limit| limit.per_ms).to_string()),
         ("max_concurrency", &webhook.max_concurrency().to_string()),
-        ("oauth2.token_url", &v.url(&without_login(&oauth2.token_url))),
+        ("oauth2.token_url", &without_login(&oauth2.token_url)),
         ("oauth2.client_id", &oauth2.client_id),
         ("oauth2.scope", oauth2.scope()),
         ("oauth2.audience", oauth2.audience()),

@@ -147,7 +147,7 @@ async fn page(v: &Viewer, typed: Option<Form>) -> Answer {
     let secret = if v.query.given("reveal").is_some() { Some(secret(v, &webhook).await?) } else { None };
     let warnings = warnings::about(v, &webhook, secret.as_deref()).await;
     let backfill = backfill::offer(v, &webhook).await?;
-    let form = typed.unwrap_or_else(|| inputs::filled(v, &webhook));
+    let form = typed.unwrap_or_else(|| inputs::filled(&webhook));
     v.show(Settings { v, form: &form, webhook, secret, warnings, backfill }, &form)
 }
 

@@ -11,12 +11,13 @@ order by created_at desc, id desc
 limit $4;
 
 -- name: list_own
--- The same of tenants' own jobs.
+-- The same of tenants' own jobs, but for those of the tenant $5.
 select id, created_at, task, tenant, (select id from shard.tenants where no = tenant) as tenant_id, false as dry_run,
     run_at is null as done, cancelled, count, 0::bigint as received, 0::bigint as skipped, null::integer as tenants,
     null::text[] as tenant_ids
 from shard.jobs
 where parent is null and ($1 is null or id = $1) and (created_at, id) < ($2, $3)
+    and tenant is distinct from (select no from shard.tenants where id = $5)
 order by created_at desc, id desc
 limit $4;
 

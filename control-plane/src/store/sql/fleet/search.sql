@@ -146,7 +146,7 @@ from (
             limit $5
         )
     ) hit
-    join malote.directory t on t.no = hit.tenant
+    join malote.directory t on t.no = hit.tenant and t.id is distinct from $6
 ) ranked
 where place <= $5
 order by rank, place;

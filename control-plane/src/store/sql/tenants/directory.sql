@@ -26,11 +26,11 @@ delete from malote.keys where tenant = $1;
 update malote.directory set no = null, name = null, deleted_at = malote.clock_ms() where no = $1;
 
 -- name: newest
-select shard, no from malote.directory where no < $1 order by no desc limit $2;
+select shard, no from malote.directory where no < $1 and id is distinct from $3 order by no desc limit $2;
 
 -- name: by_name
 select shard, no, coalesce(name, id collate "default") from malote.directory
-where no is not null and (lower(coalesce(name, id collate "default")), no) > (lower($1), $2)
+where no is not null and id is distinct from $4 and (lower(coalesce(name, id collate "default")), no) > (lower($1), $2)
 order by lower(coalesce(name, id collate "default")), no
 limit $3;
 

@@ -10,7 +10,7 @@ lateral (
     union all
     select day, events, deliveries, attempts, failed from shard.tenant_states where tenant = t.no
 ) u
-where ($1 is null or t.id = $1) and t.id >= $2 and (t.id, t.no, u.day) > ($2, $3, $4)
+where ($1 is null or t.id = $1) and t.id is distinct from $9 and t.id >= $2 and (t.id, t.no, u.day) > ($2, $3, $4)
     and u.day between greatest($5, (select (malote.clock_ms() - $7) / 86400000)) and $6
 order by t.id, t.no, u.day
 limit $8;
@@ -19,7 +19,7 @@ limit $8;
 select t.id, t.no, t.name, u.day, u.events, u.deliveries, u.attempts, u.failed
 from malote.deleted_tenants t
 join malote.deleted_usage u on u.tenant = t.no
-where ($1 is null or t.id = $1) and t.id >= $2 and (t.id, t.no, u.day) > ($2, $3, $4)
+where ($1 is null or t.id = $1) and t.id is distinct from $9 and t.id >= $2 and (t.id, t.no, u.day) > ($2, $3, $4)
     and u.day between greatest($5, (select (malote.clock_ms() - $7) / 86400000)) and $6
 order by t.id, t.no, u.day
 limit $8;

@@ -1,0 +1,204 @@
+//! Links, which let a person into a tenant's portal or into the console for a while.
+//!
+//! A link's token is its terms, sealed, so no link is stored. The terms name all that it was made from: a key or an
+//! admin token, and perhaps a console link. It is good only while every one of those is.
+
+mod issuing;
+mod revoking;
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use malote_proto::v1::{PortalPage, PortalTheme};
+use serde::{Deserialize, Serialize};
+
+use super::authentication::Hash;
+use super::caller::Rights;
+use crate::domain::{Locale, Time};
+use crate::keyring::Purpose;
+use crate::service::fields::input;
+use crate::service::{Caller, Error, Scope, Service};
+use crate::store::links::{self, Mark};
+use crate::store::{clock, tenants};
+
+/// What a link opens.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Site {
+    Portal,
+    Console,
+}
+
+/// What a link's token holds.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Terms {
+    /// `None` for the console.
+    portal: Option<PortalTerms>,
+    pub read_only: bool,
+    /// Whether the platform's staff use it, and not a customer.
+    pub is_for_staff: bool,
+    actor: Option<String>,
+    expires_at: Time,
+    /// The hash of the key or the admin token that it goes back to.
+    maker: Hash,
+    /// That of the link that it was made from, if any, and then its own.
+    marks: Vec<Mark>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct PortalTerms {
+    tenant: String,
+    /// Keeps the link from opening a later tenant with the same id.
+    no: i32,
+    /// The choices, by their numbers in the API.
+    locale: i32,
+    theme: i32,
+    pages: Vec<i32>,
+}
+
+/// How a link's pages look.
+#[derive(Clone, Copy, Default)]
+pub struct Look {
+    pub locale: Locale,
+    pub theme: PortalTheme,
+}
+
+/// What a good link allows.
+#[derive(Clone)]
+pub struct Link {
+    pub caller: Caller,
+    pub read_only: bool,
+    pub actor: Option<String>,
+    pub look: Look,
+    pub expires_at: Time,
+    /// The database's clock.
+    pub now: Time,
+    pages: Vec<i32>,
+}
+
+/// What a link's token is good for.
+pub enum LinkAccess {
+    Granted(Box<Link>),
+    /// Its time has passed, it was revoked, or what made it has ended.
+    Ended(Look),
+    /// This installation did not make it for this site, or its tenant is gone.
+    Invalid,
+}
+
+impl Site {
+    /// Its path, and with `_link` after it what the audit calls its links.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Portal => "portal",
+            Self::Console => "console",
+        }
+    }
+
+    /// Authorizes making or revoking its links that can change something.
+    fn allow_writable(self, caller: &Caller) -> Result<(), Error> {
+        match self {
+            Self::Portal => caller.require_any(&[Scope::WriteTenants, Scope::WritePortalLinks]),
+            Self::Console => caller.require_admin(),
+        }
+    }
+
+    /// The same for its links of either kind.
+    fn allow(self, caller: &Caller, read_only: bool) -> Result<(), Error> {
+        self.allow_writable(caller).or_else(|refusal| match read_only {
+            true => caller.require(Scope::ReadTenants),
+            false => Err(refusal),
+        })
+    }
+}
+
+impl Terms {
+    fn site(&self) -> Site {
+        if self.portal.is_some() { Site::Portal } else { Site::Console }
+    }
+
+    fn rights(&self) -> Rights {
+        let tenant = self.portal.as_ref().map(|portal| portal.tenant.as_str().into());
+        let scopes: &[Scope] = match (self.site(), self.read_only) {
+            (Site::Console, false) => return Rights::Admin,
+            (Site::Console, true) => &[Scope::ReadTenants, Scope::ReadWebhooks],
+            (Site::Portal, false) => &[Scope::ReadWebhooks, Scope::WriteWebhooks],
+            (Site::Portal, true) => &[Scope::ReadWebhooks],
+        };
+        Rights::Scoped { tenant, scopes: scopes.into() }
+    }
+
+    /// Whether a key or an admin token has the rights to make it. So the hash of a lesser key, which any dump has, is
+    /// not enough to seal a greater link.
+    fn could_be_made_by(&self, maker: &Caller) -> bool {
+        let reaches = self.portal.as_ref().is_none_or(|portal| maker.knows_of(&portal.tenant));
+        reaches && self.site().allow(maker, self.read_only).is_ok()
+    }
+
+    /// What the audit calls it, given what it calls the maker.
+    fn credential(&self, maker: &str) -> String {
+        let from_console = if self.marks.len() > 1 { "console_link:" } else { "" };
+        format!("{}_link:{from_console}{maker}", self.site().name())
+    }
+}
+
+impl Link {
+    /// Whether it opens a page of the portal.
+    pub fn opens(&self, page: PortalPage) -> bool {
+        self.pages.is_empty() || self.pages.contains(&page.into())
+    }
+}
+
+impl Service {
+    /// Finds out what a link's token is good for.
+    pub async fn open_link(&self, site: Site, token: &str) -> Result<LinkAccess, Error> {
+        let Some(terms) = self.terms(token).filter(|terms| terms.site() == site) else {
+            return Ok(LinkAccess::Invalid);
+        };
+        let Some((look, now, is_revoked)) = self.standing(&terms).await? else { return Ok(LinkAccess::Invalid) };
+        if is_revoked || now >= terms.expires_at {
+            return Ok(LinkAccess::Ended(look));
+        }
+        let Some(maker) = self.known_callers.caller(terms.maker, true).await? else {
+            return Ok(LinkAccess::Ended(look));
+        };
+        if !terms.could_be_made_by(&maker) {
+            return Ok(LinkAccess::Invalid);
+        }
+
+        let (read_only, expires_at, actor) = (terms.read_only, terms.expires_at, terms.actor.clone());
+        let pages = terms.portal.as_ref().map(|portal| portal.pages.clone()).unwrap_or_default();
+        let mut caller = Caller::new(terms.rights(), &terms.credential(&maker.credential));
+        caller.actor = actor.as_deref().map(Arc::from);
+        caller.locale = (site == Site::Portal).then_some(look.locale);
+        (caller.token, caller.expires_at, caller.link) = (maker.token, Some(expires_at), Some(Arc::new(terms)));
+        Ok(LinkAccess::Granted(Box::new(Link { caller, read_only, actor, look, expires_at, now, pages })))
+    }
+
+    /// A link's look, the database's clock, and whether the link was revoked. `None` if its tenant is gone.
+    async fn standing(&self, terms: &Terms) -> Result<Option<(Look, Time, bool)>, Error> {
+        let id = terms.portal.as_ref().map(|portal| portal.tenant.as_str().into());
+        let connection = self.database_of(id.as_ref()).connect().await?;
+        let mut is_revoked = false;
+        for mark in &terms.marks {
+            is_revoked |= links::is_revoked(&connection, mark).await?;
+        }
+        let Some((portal, id)) = terms.portal.as_ref().zip(id) else {
+            return Ok(Some((Look::default(), clock::now(&connection).await?, is_revoked)));
+        };
+        let tenant = tenants::get(&connection, &id).await?.filter(|tenant| tenant.no.0 == portal.no);
+        Ok(tenant.map(|tenant| {
+            let locale = input::variant("locale", portal.locale).ok().flatten().unwrap_or(tenant.config.locale);
+            (Look { locale, theme: portal.theme.try_into().unwrap_or_default() }, tenant.now, is_revoked)
+        }))
+    }
+
+    fn url_of(&self, terms: &Terms) -> String {
+        let token = URL_SAFE_NO_PAD.encode(self.keyring.seal(Purpose::Link(&self.database.installation()), terms));
+        format!("{}/{}?token={token}", self.settings.public_url.trim_end_matches('/'), terms.site().name())
+    }
+
+    fn terms(&self, token: &str) -> Option<Terms> {
+        let sealed = URL_SAFE_NO_PAD.decode(token.trim()).ok()?;
+        self.keyring.open(Purpose::Link(&self.database.installation()), &sealed).ok()
+    }
+}
