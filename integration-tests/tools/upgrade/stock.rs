@@ -44,7 +44,10 @@ impl Stock {
         .await;
         for name in ["pending", "failed", "erased", "gone", "paused", "rotated", "deleted"] {
             let url = format!("{}/{name}?token=1", receiver.url());
-            acme.webhook_with(json!({"id": name, "url": url, "events": [name], "headers": {"X-Key": name}})).await;
+            acme.webhook_with(
+                json!({"id": name, "name": name, "url": url, "events": [name], "headers": {"X-Key": name}}),
+            )
+            .await;
         }
         let events = |name: &'static str, count| {
             (0..count)
