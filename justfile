@@ -25,9 +25,9 @@ chaos-pgbouncer rounds="1" seed="1":
     CHAOS_PGBOUNCER=1 CHAOS_ROUNDS={{ rounds }} CHAOS_SEED={{ seed }} PATH="$PATH:/usr/sbin" \
         cargo test --test integration faults:: -- --show-output --skip failover --skip bad_days --skip outcomes::
 
-# Run the tests with four shards in each installation
+# Run the tests with four shards in each installation, but for the long ones that use no database
 check-shards *filter:
-    TEST_SHARDS=4 cargo test --test integration {{ filter }}
+    TEST_SHARDS=4 cargo test --test integration {{ filter }} -- --skip histories::the_invariants --skip simulate::
 
 # Run them on a Citus coordinator and two workers, with moves and killed workers. Citus has to be installed
 check-citus:

@@ -13,7 +13,8 @@ use crate::parse_url;
 
 /// Shorter text is too common to mask, even if it is all of a secret.
 const SHORTEST_SECRET: usize = 4;
-/// A shorter word of a secret, such as `Bearer`, gives nothing away. A shorter secret counts only where it stands alone.
+/// A shorter word of a secret, such as `Bearer`, gives nothing away. A shorter secret counts only where it stands
+/// alone.
 const SHORTEST_WORD: usize = 8;
 /// Stands for a URL's first part, and the characters after it for the others. Unicode leaves them to private use.
 const FIRST_MARK: char = '\u{f0000}';

@@ -52,7 +52,8 @@ impl Publisher {
     pub async fn advance(&mut self, events: &[Event]) -> Result<Progress, Status> {
         loop {
             let sent = events.len().min(self.batch);
-            // Assume the worst until the answer is in: a caller that gives up on a slow request gets a smaller one next.
+            // Assume the worst until the answer is in: a caller that gives up on a slow request gets a smaller one
+            // next.
             let batch = std::mem::replace(&mut self.batch, sent.div_ceil(2).max(1));
             let Self { validate_only, allow_missing, .. } = *self;
             let request = PublishRequest { events: events[..sent].to_vec(), validate_only, allow_missing };

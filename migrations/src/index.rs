@@ -9,8 +9,8 @@ use tokio_postgres::{Client, Error, Transaction};
 
 use crate::{SHARD_TABLES, in_shard, schema};
 
-/// One table that holds rows of `$1` and lacks a valid index; the index's name, which is `$2` plus a partition's suffix;
-/// and whether an interrupted build has left an invalid one.
+/// One table that holds rows of `$1` and lacks a valid index; the index's name, which is `$2` plus a partition's
+/// suffix; and whether an interrupted build has left an invalid one.
 const NEXT_TABLE: &str = "
     select t.relname::text, wanted.name, to_regclass('shard.' || wanted.name) is not null
     from pg_class t, lateral (select $2 || substr(t.relname, length($1) + 1) as name) wanted

@@ -23,8 +23,8 @@ const PREPARE: &str = "
     );
     create table if not exists malote.format as select 1 as version";
 
-/// Slow work takes as long as it takes, and nobody queues up behind its locks. Through a pooler a setting of the session
-/// would reach other clients, so this changes none that need not be changed.
+/// Slow work takes as long as it takes, and nobody queues up behind its locks. Through a pooler a setting of the
+/// session would reach other clients, so this changes none that need not be changed.
 const NO_TIMEOUTS: &str = "
     select set_config(name, '0', false) from pg_settings
     where name in ('statement_timeout', 'lock_timeout') and setting <> '0'";

@@ -21,8 +21,8 @@ pub const SHARD_TABLES: [&str; 21] = [
 const COPIED_TABLES: &[&str] = SHARD_TABLES.split_at(4).0;
 
 /// The statements that make the tables `$1`, each with what it has in the first shard, in the schema `shard`. Numbers
-/// come from the first shard's sequences, so that they are unique over all. Indexes keep their order, by which the planner
-/// chooses among those that cost the same.
+/// come from the first shard's sequences, so that they are unique over all. Indexes keep their order, by which the
+/// planner chooses among those that cost the same.
 const DEFINITIONS: &str = "
     with model as (
         select c.* from unnest($1) as wanted (name) join pg_class c on c.oid = ('malote.' || name)::regclass
@@ -130,7 +130,8 @@ async fn distribute(transaction: Transaction<'_>, shard: i32) -> Result<(), toki
     let name = schema(shard);
     let known = format!("select from pg_dist_schema where schemaid = '{name}'::regnamespace");
     if transaction.query_typed(&known, &[]).await?.is_empty() {
-        // All at once, and first the one that a turn begins with. Taken as they are needed, they would never all be had.
+        // All at once, and first the one that a turn begins with. Taken as they are needed, they would never all be
+        // had.
         let tables = String::from_iter(SHARD_TABLES.map(|table| format!(", {name}.{table}")));
         transaction.batch_execute(&format!("lock table {name}.tenants{tables}")).await?;
         transaction.batch_execute(&format!("select citus_schema_distribute('{name}')")).await?;

@@ -131,7 +131,8 @@ impl Operation {
         Self { side, verb, path, status, method: method_of(request), request, response, call: Box::new(call) }
     }
 
-    /// Whether it creates or rotates something that is stored, so that a repeat needs an idempotency key to be harmless.
+    /// Whether it creates or rotates something that is stored, so that a repeat needs an idempotency key to be
+    /// harmless.
     pub fn takes_idempotency_key(&self) -> bool {
         let name = self.method.name;
         ["Create", "Rotate", "Redeliver", "Test"].iter().any(|verb| name.starts_with(verb)) && !name.ends_with("Link")

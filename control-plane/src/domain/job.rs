@@ -81,7 +81,8 @@ pub struct Replay {
     pub end: Seq,
     /// The first and the last seq that it has to judge, between which progress is measured.
     pub troubles: Option<(Seq, Seq)>,
-    /// Whether it was given no end. What a pause dropped just before it began then counts, though it ends a moment later.
+    /// Whether it was given no end. What a pause dropped just before it began then counts, though it ends a moment
+    /// later.
     #[serde(default)]
     pub open_ended: bool,
     /// Whether it also sends the period's events that the webhook wants and never had a delivery of.

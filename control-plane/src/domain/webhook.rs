@@ -85,7 +85,8 @@ pub struct Health {
     pub idle_since: Option<Time>,
     /// Successes ever.
     pub successes: u64,
-    /// Goes up with each new URL, template and reactivation. Outcomes of an earlier epoch say nothing about the webhook.
+    /// Goes up with each new URL, template and reactivation. Outcomes of an earlier epoch say nothing about the
+    /// webhook.
     #[serde(skip_serializing_if = "is_default")]
     pub epoch: u32,
     /// The versions of the URL and of the template that this record is about.

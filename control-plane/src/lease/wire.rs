@@ -66,8 +66,8 @@ pub fn leases(leases: &mut impl Iterator<Item = Leased>, clock: Clock, margin_ms
     response
 }
 
-/// Any replica, of any release, must be able to read this: seq, webhook and token, then the tenant's id, and but for the
-/// first shard a zero byte and the shard's number.
+/// Any replica, of any release, must be able to read this: seq, webhook and token, then the tenant's id, and but for
+/// the first shard a zero byte and the shard's number.
 fn lease_id(shard: ShardNo, tenant: &TenantId, delivery: DeliveryId, token: u32) -> Bytes {
     let mut id = Vec::with_capacity(19 + tenant.0.len());
     id.put_i64(delivery.seq.0);

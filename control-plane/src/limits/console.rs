@@ -14,7 +14,8 @@ pub const CONSOLE_COUNT_MS: u64 = HOUR;
 pub const VERDICT_TRAFFIC_MS: u64 = 5 * MINUTE;
 /// The wait for a dispatcher from which the fleet is falling behind, as in the alert.
 pub const VERDICT_BEHIND_MS: u64 = MINUTE;
-/// The hosts, and the tenants, that must have begun to fail together before the verdict looks for the cause on our side.
+/// The hosts, and the tenants, that must have begun to fail together before the verdict looks for the cause on our
+/// side.
 pub const VERDICT_HOSTS: usize = 5;
 /// How recently they must have begun.
 pub const VERDICT_TOGETHER_MS: u64 = HOUR;

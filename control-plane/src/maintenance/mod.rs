@@ -1,4 +1,5 @@
-//! What a replica does in the background: retention, jobs, purges, forwarding notifications, and deleting idle webhooks.
+//! What a replica does in the background: retention, jobs, purges, forwarding notifications, and deleting idle
+//! webhooks.
 //!
 //! Every replica runs all of it, with no leader. Each piece has a run-once function that does a bounded step and is
 //! safe to race.

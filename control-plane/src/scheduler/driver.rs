@@ -91,7 +91,8 @@ async fn run_batch(batch: Batch<Waiter>, room: Option<OwnedSemaphorePermit>, sha
 async fn take_turn(batch: &mut Batch<Waiter>, shard: &Shard, scheduler: &Scheduler) -> Result<Ending, store::Error> {
     let shared = &*scheduler.0;
     let connection = shared.own_database.for_shard(shard.no).on_node().connect().await?;
-    // Only a light turn reads ahead. To a larger one a round trip is little, and reading in vain for a locked tenant much.
+    // Only a light turn reads ahead. To a larger one a round trip is little, and reading in vain for a locked tenant
+    // much.
     let ahead = if batch.kind == Kind::Light { batch.inputs(&Skipped::default()) } else { vec![] };
     let mut turn = Turn::begin(scheduler, connection, batch.tenants(), batch.kind.patience(), &ahead).await?;
     lock(&shard.planner).top_up(batch, turn.tenants(), Instant::now());

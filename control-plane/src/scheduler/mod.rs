@@ -48,8 +48,8 @@ use crate::rules::{self, Input, Outcome};
 use crate::store::fleet::activity::Traffic;
 use crate::store::{self, Database};
 
-/// Light turns and their connections share one thread, apart from the API's. A turn hands over to its connection a dozen
-/// times, and between threads each of those would wake one.
+/// Light turns and their connections share one thread, apart from the API's. A turn hands over to its connection a
+/// dozen times, and between threads each of those would wake one.
 static TURNS: LazyLock<Runtime> = LazyLock::new(|| {
     let runtime = runtime::Builder::new_multi_thread().worker_threads(1).thread_name("turns").enable_all().build();
     runtime.expect("a process that is starting can start a thread")
@@ -199,14 +199,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs work that may compute for long on a thread of its own, so that it holds up none of the runtime's other tasks. It
-/// goes on to its end if the caller stops waiting.
+/// Runs work that may compute for long on a thread of its own, so that it holds up none of the runtime's other tasks.
+/// It goes on to its end if the caller stops waiting.
 fn on_own_thread<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> tokio::task::JoinHandle<T> {
     let runtime = runtime::Handle::current();
     tokio::task::spawn_blocking(move || runtime.block_on(work))
 }
 
-/// What a panic in a turn, or on the way to one, is taken for. Its transaction is rolled back, and only its cause suffers.
+/// What a panic in a turn, or on the way to one, is taken for. Its transaction is rolled back, and only its cause
+/// suffers.
 fn panicked<T>(_: T) -> store::Error {
     store::Error::Unreadable("working on it panicked".into())
 }

@@ -32,8 +32,8 @@ impl Scheduler {
         Box::pin(self.route(events)).await
     }
 
-    /// Finds each event's shard. A remembered one is trusted only where a wrong one would store nothing: if it is that of
-    /// the whole batch, whose turn then refuses it. Otherwise the directory is read before any part is stored.
+    /// Finds each event's shard. A remembered one is trusted only where a wrong one would store nothing: if it is that
+    /// of the whole batch, whose turn then refuses it. Otherwise the directory is read before any part is stored.
     async fn route(&self, events: Vec<(TenantId, NewEvent)>) -> Stored {
         let (database, tenants) = (&self.0.database, HashSet::from_iter(events.iter().map(|(tenant, _)| tenant)));
         let remembered = BTreeSet::from_iter(tenants.iter().map(|tenant| database.remembered_shard(tenant)));
@@ -156,7 +156,8 @@ fn published(answer: Answer) -> Stored {
     }
 }
 
-/// Puts the parts' results in the batch's order, given each event's shard. Of several refused events it reports the first.
+/// Puts the parts' results in the batch's order, given each event's shard. Of several refused events it reports the
+/// first.
 fn merge(shards: &[ShardNo], results: BTreeMap<ShardNo, Stored>) -> Stored {
     let (mut parts, mut refusals) = (BTreeMap::new(), BTreeMap::new());
     for (shard, result) in results {

@@ -123,7 +123,8 @@ impl ControlPlane {
     }
 }
 
-/// A database that does not store its retentions yet may hold far more than the defaults keep. Guessing would erase that.
+/// A database that does not store its retentions yet may hold far more than the defaults keep. Guessing would erase
+/// that.
 async fn refuse_to_guess_retention(database: &Database, flags: RetentionFlags) -> Result<(), StartError> {
     if flags.log.is_some() && flags.audit.is_some() {
         return Ok(());

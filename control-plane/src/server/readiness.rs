@@ -1,5 +1,5 @@
-//! Whether this replica should be sent requests: it is while it can write to its database and read the secrets
-//! there, until it drains. The check takes a connection as a turn does, so a replica that gets none for its turns fails it.
+//! Whether this replica should be sent requests: it is while it can write to its database and read the secrets there,
+//! until it drains. The check takes a connection as a turn does, so a replica that gets none for its turns fails it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

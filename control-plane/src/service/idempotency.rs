@@ -1,8 +1,8 @@
 //! Repeating a call without repeating its effect.
 //!
 //! A caller whose answer was lost sends the call again with the same `Idempotency-Key`. A publish derives its events'
-//! ids from the key, so the repeats are duplicates. Any other call that creates something claims the key at the start of
-//! its transaction, and stores the new object's id under it before the commit.
+//! ids from the key, so the repeats are duplicates. Any other call that creates something claims the key at the start
+//! of its transaction, and stores the new object's id under it before the commit.
 
 use aws_lc_rs::{digest, hmac};
 use bytes::Bytes;

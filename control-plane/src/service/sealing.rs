@@ -1,5 +1,5 @@
-//! Sealing URLs and templates, and sealing anew all that is stored: under a new key, or for the first time if an earlier
-//! release left it in clear. `malote migrate` has no key, so replicas do the second, in the background.
+//! Sealing URLs and templates, and sealing anew all that is stored: under a new key, or for the first time if an
+//! earlier release left it in clear. `malote migrate` has no key, so replicas do the second, in the background.
 
 use std::collections::HashSet;
 
@@ -68,8 +68,8 @@ pub async fn reseal_all(database: &Database, keyring: &Keyring) -> Result<u64, S
     Ok(webhooks.len() as u64)
 }
 
-/// Seals what is in clear, or under none of the keys with these fingerprints, and adds its webhooks to a set. It is safe
-/// beside running replicas, and safe to race.
+/// Seals what is in clear, or under none of the keys with these fingerprints, and adds its webhooks to a set. It is
+/// safe beside running replicas, and safe to race.
 async fn reseal_shard(
     shard: &Database,
     keyring: &Keyring,

@@ -1,5 +1,5 @@
-//! Whether a replica's encryption keys suit what is stored and the other replicas, and the two commands that rewrite what
-//! is stored: the move of secrets to a new key, and the fork of a restored copy.
+//! Whether a replica's encryption keys suit what is stored and the other replicas, and the two commands that rewrite
+//! what is stored: the move of secrets to a new key, and the fork of a restored copy.
 
 use std::time::Instant;
 
@@ -136,8 +136,8 @@ pub struct Forked {
     pub revoked_keys: u64,
 }
 
-/// Makes a restored copy an installation of its own. No key or link of the original opens it, no dispatcher takes it for
-/// the original, and it sends nothing until its fleet is released.
+/// Makes a restored copy an installation of its own. No key or link of the original opens it, no dispatcher takes it
+/// for the original, and it sends nothing until its fleet is released.
 pub async fn fork(database: &Database) -> Result<Forked, SetupError> {
     let connection = among_replicas(database, |_| Err(SetupError::InUse)).await?;
     let original = installation::get(&connection).await?.id;
@@ -153,8 +153,8 @@ pub async fn fork(database: &Database) -> Result<Forked, SetupError> {
     Ok(Forked { installation_id, revoked_keys })
 }
 
-/// Encrypts under the keyring's first key all that is not under it yet, and returns how many webhooks that concerned. It is safe
-/// beside running replicas, and safe to repeat.
+/// Moves all that is sealed to the keyring's first key, and returns how many webhooks that concerned.
+/// It is safe beside running replicas, and safe to repeat.
 pub async fn reencrypt(database: &Database, keyring: &Keyring) -> Result<u64, SetupError> {
     drop(among_replicas(database, |keys| agree(keyring, keys)).await?);
     sealing::reseal_all(database, keyring).await

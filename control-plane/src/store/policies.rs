@@ -55,8 +55,8 @@ pub async fn put(connection: &Connection, name: &str, policy: &Policy) -> Result
     planning::afresh(connection, connection.query_all(sql!("policies", "note_tenants"), &[&name])).await.map(drop)
 }
 
-/// Gives a turn to some of a shard's tenants whose policy has changed, if they have anything pending. A tenant's lock is
-/// taken first, since a turn that is under way may have read the old policy.
+/// Gives a turn to some of a shard's tenants whose policy has changed, if they have anything pending. A tenant's lock
+/// is taken first, since a turn that is under way may have read the old policy.
 pub async fn wake_some(database: &Database) -> Result<(), Error> {
     let connection = database.connect().await?;
     let locked = connection.begin_with(&[(sql!("policies", "lock_noted"), &[&limits::WOKEN_AT_ONCE])]).await?;

@@ -111,7 +111,8 @@ impl Control {
         if connected {
             self.connected_at = Instant::now();
         }
-        // Only its own installation can record an outcome. Another would acknowledge it, and the request would be repeated.
+        // Only its own installation can record an outcome. Another would acknowledge it, and the request would be
+        // repeated.
         let is_bound = connected || self.work.is_busy();
         if self.is_bound != is_bound {
             (self.is_bound, self.opening) = (is_bound, None);

@@ -87,8 +87,8 @@ impl Work {
         spawn_gradually(attempts);
     }
 
-    /// Waits for an attempt to end, or, with `None`, for many bytes to have been written. Nothing is lost if the wait is
-    /// given up.
+    /// Waits for an attempt to end, or, with `None`, for many bytes to have been written. Nothing is lost if the wait
+    /// is given up.
     pub async fn next_ended(&mut self) -> Option<Ended> {
         tokio::select! {
             biased;

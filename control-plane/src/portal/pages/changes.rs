@@ -1,4 +1,5 @@
-//! The history of changes, from the audit: one webhook's, or the whole tenant's with its deleted webhooks and its links.
+//! The history of changes, from the audit: one webhook's, or the whole tenant's with its deleted webhooks and its
+//! links.
 
 use std::sync::Arc;
 

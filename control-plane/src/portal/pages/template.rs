@@ -11,8 +11,8 @@ use crate::portal::form::Form;
 use crate::portal::{Answer, Viewer};
 use crate::service::{Code, Error};
 
-/// The starting points. In each, an event's text can mention nobody: Slack reads no markup in `plain_text`, Discord obeys
-/// `allowed_mentions`, and Teams needs an entity for a mention and reads no Markdown in a `TextRun`.
+/// The starting points. In each, an event's text can mention nobody: Slack reads no markup in `plain_text`, Discord
+/// obeys `allowed_mentions`, and Teams needs an entity for a mention and reads no Markdown in a `TextRun`.
 const STARTERS: [(&str, &str); 3] = [
     ("Slack", include_str!("../starters/slack.json")),
     ("Discord", include_str!("../starters/discord.json")),

@@ -143,7 +143,8 @@ impl Standing {
         }
     }
 
-    /// Follows a new URL or template, if it has one. Returns whether that ends a cooldown for which retries were put off.
+    /// Follows a new URL or template, if it has one. Returns whether that ends a cooldown for which retries were put
+    /// off.
     pub fn follow_change(&mut self) -> bool {
         let current = (self.config.url_version, self.config.options.template_tag());
         if self.config.deleted || (self.state.health.url_version, self.state.health.template) == current {
@@ -155,8 +156,8 @@ impl Standing {
         was_holding
     }
 
-    /// Pauses it, unless it is paused or deleted already. Returns how many of its `pending` deliveries that cancels, and
-    /// what the tenant is told.
+    /// Pauses it, unless it is paused or deleted already. Returns how many of its `pending` deliveries that cancels,
+    /// and what the tenant is told.
     pub fn pause(&mut self, reason: PauseReason, pending: u64) -> (u64, Option<Notice>) {
         if self.is_paused() || self.config.deleted {
             return (0, None);

@@ -228,8 +228,8 @@ impl Webhook {
         sending::next(self, credit, cx)
     }
 
-    /// Makes the attempt that [`Webhook::next`] chose, and returns the bytes that it leased. `None` if no dispatcher here
-    /// can have it.
+    /// Makes the attempt that [`Webhook::next`] chose, and returns the bytes that it leased. `None` if no dispatcher
+    /// here can have it.
     pub fn attempt(&mut self, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
         sending::attempt(self, next, credit, cx)
     }

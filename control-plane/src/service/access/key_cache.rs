@@ -1,8 +1,8 @@
 //! Whose each key is, as the database said a moment ago, and which keys are in use.
 //!
-//! Lookups are urgent, so no slow call keeps anyone from authenticating. A key that has been good before
-//! takes one of their few connections at a time, however many calls present it. All other keys together leave one free, so
-//! a flood of wrong ones shuts out nobody who is known.
+//! Lookups are urgent, so no slow call keeps anyone from authenticating. A key that has been good before takes one of
+//! their few connections at a time, however many calls present it. All other keys together leave one free, so a flood
+//! of wrong ones shuts out nobody who is known.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};

@@ -178,7 +178,8 @@ impl Service {
         }
     }
 
-    /// Reads a delivery under the lock. What would refuse it is checked first, since the audit commits with the command.
+    /// Reads a delivery under the lock. What would refuse it is checked first, since the audit commits with the
+    /// command.
     async fn delivery_to_change(
         &self,
         edit: &Edit,

@@ -30,7 +30,8 @@ pub struct Failures {
 }
 
 impl Service {
-    /// The deliveries to a webhook of the caller's tenant, or with no id to any, whose last failure was `since` or later.
+    /// The deliveries to a webhook of the caller's tenant, or with no id to any, whose last failure was `since` or
+    /// later.
     pub async fn failures(&self, caller: &Caller, webhook_id: &str, since: Time) -> Result<Failures, Error> {
         let tenant = caller.tenant(Scope::ReadWebhooks, "")?;
         let connection = self.database.for_tenant(&tenant).snapshot().await?;

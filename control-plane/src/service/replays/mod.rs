@@ -89,8 +89,8 @@ impl Service {
         Ok(v1::PreviewReplayResponse { events, exact: webhook.state.backlog.dropped == 0 })
     }
 
-    /// Whether a backfill may find events from before a webhook's last edit. It looks at the oldest few, and says yes if
-    /// those do not settle it.
+    /// Whether a backfill may find events from before a webhook's last edit. It looks at the oldest few, and says yes
+    /// if those do not settle it.
     pub(crate) async fn may_have_missed_events(&self, caller: &Caller, webhook_id: &str) -> Result<bool, Error> {
         let (tenant, webhook) = self.tenant_and_webhook(caller, Scope::ReadWebhooks, "", webhook_id).await?;
         let connection = self.database.for_tenant(&tenant.id).snapshot().await?;

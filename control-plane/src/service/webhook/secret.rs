@@ -61,8 +61,8 @@ impl Service {
         Ok(answer(&draft.credentials))
     }
 
-    /// Reads the webhook that an earlier call has given a secret, for the repeat of that call. If the webhook has changed
-    /// since, the answer may show another secret, which the audit has to record.
+    /// Reads the webhook that an earlier call has given a secret, for the repeat of that call. If the webhook has
+    /// changed since, the answer may show another secret, which the audit has to record.
     pub(super) async fn secret_again(
         &self,
         caller: &Caller,

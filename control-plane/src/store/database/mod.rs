@@ -152,7 +152,8 @@ impl Database {
         write().await
     }
 
-    /// Replaces every connection before its next use. A session can keep a trouble that is over, such as being read-only.
+    /// Replaces every connection before its next use. A session can keep a trouble that is over, such as being
+    /// read-only.
     pub fn renew_connections(&self) {
         self.renewed_at.send_replace(Instant::now());
     }
@@ -164,7 +165,8 @@ impl Database {
             Target::Tenant(tenant) => {
                 let permit = timeout(limits::SHARE_WAIT, self.shares.acquire(tenant)).await;
                 let permit = permit.map_err(|_| Error::ShareInUse)?;
-                // Only the frequent work that goes past the coordinator trusts a remembered route. It checks its misses.
+                // Only the frequent work that goes past the coordinator trusts a remembered route. It checks its
+                // misses.
                 if !self.on_node {
                     self.reroute(tenant).await?;
                 }

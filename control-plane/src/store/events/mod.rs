@@ -27,7 +27,8 @@ pub(super) fn by_seq(runs: &[(TenantNo, Seq, Seq)]) -> SetWise<'static> {
 }
 
 /// The statements that find the published events, within a range of seqs, that have these ids. Of each they read the
-/// data only if it has the size that is given with the id, and they pass over those below the seq that is given with it.
+/// data only if it has the size that is given with the id, and they pass over those below the seq that is given with
+/// it.
 pub(super) fn prior<'a>(chosen: &[(TenantNo, &'a str, i32, Seq)], seqs: RangeInclusive<Seq>) -> [SetWise<'a>; 2] {
     // A publisher may also choose an id that it was given, which is stored as nothing but its seq.
     let spelled = chosen.iter().filter_map(|&(tenant, id, size, from)| {

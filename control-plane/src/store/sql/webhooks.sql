@@ -1,6 +1,6 @@
 -- name: get
-select w.no, w.id, w.name, w.url, w.sealed_url, w.url_version, w.events, w.filter, w.max_concurrency, w.options, w.credentials,
-    w.metadata, w.created_at, w.updated_at, w.deleted_at, s.state
+select w.no, w.id, w.name, w.url, w.sealed_url, w.url_version, w.events, w.filter, w.max_concurrency, w.options,
+    w.credentials, w.metadata, w.created_at, w.updated_at, w.deleted_at, s.state
 from shard.webhooks w
 left join shard.webhook_states s on s.tenant = w.tenant and s.webhook = w.no
 where w.tenant = $1 and w.id = $2 and w.deleted_at is null;
@@ -11,8 +11,8 @@ select *
 from (
     select *, sum(bytes) over (order by no desc) as bytes_so_far
     from (
-        select w.no, w.id, w.name, w.url, w.sealed_url, w.url_version, w.events, w.filter, w.max_concurrency, w.options, w.credentials,
-            w.metadata, w.created_at, w.updated_at, w.deleted_at,
+        select w.no, w.id, w.name, w.url, w.sealed_url, w.url_version, w.events, w.filter, w.max_concurrency,
+            w.options, w.credentials, w.metadata, w.created_at, w.updated_at, w.deleted_at,
             (select state from shard.webhook_states s where s.tenant = w.tenant and s.webhook = w.no),
             octet_length(concat(w.events, w.filter, w.metadata)) + coalesce(octet_length(w.credentials), 0) as bytes
         from shard.webhooks w

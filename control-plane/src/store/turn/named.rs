@@ -1,7 +1,7 @@
 //! What a turn's inputs name: webhooks, deliveries, and the events that have their ids.
 //!
-//! A statement that is sent behind a lock sees all that the lock waited for. So these can be read in the round trip that
-//! takes the locks, on a guess of each tenant's number and of the time. What a wrong guess reads is never used.
+//! A statement that is sent behind a lock sees all that the lock waited for. So these can be read in the round trip
+//! that takes the locks, on a guess of each tenant's number and of the time. What a wrong guess reads is never used.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;

@@ -161,7 +161,8 @@ async fn secret(v: &Viewer, webhook: &v1::Webhook) -> Result<String, Error> {
     Ok(v.service().get_webhook_secret(&v.caller, request).await?.secret)
 }
 
-/// The change that the form asks for, or a refusal with all its faults: the form's own, and those that the service finds.
+/// The change that the form asks for, or a refusal with all its faults: the form's own, and those that the service
+/// finds.
 async fn checked(v: &Viewer, stored: &v1::Webhook) -> Result<v1::UpdateWebhookRequest, Error> {
     let Edits { request, mut faults } = Edits::of(&v.form, stored);
     match v.service().check_webhook(&v.caller, request.clone()).await {

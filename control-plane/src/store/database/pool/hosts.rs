@@ -69,8 +69,8 @@ impl Hosts {
         }
         let (client, task) = self.connector.connect(&host).await?;
         let client = ClientWrapper::new(client, task);
-        // A connection that the server ends just as it is used fails a call. Nothing depends on this setting lasting, so
-        // a pooler may lose it. One that has no connection to spare for a session makes this first statement wait.
+        // A connection that the server ends just as it is used fails a call. Nothing depends on this setting lasting,
+        // so a pooler may lose it. One that has no connection to spare for a session makes this first statement wait.
         client.batch_execute("set idle_session_timeout = 0").await?;
         Ok(client)
     }
