@@ -49,6 +49,8 @@ async fn a_flood_of_wrong_keys_leaves_a_connection_for_a_known_one() {
     replica.tenant("quiet").await;
     let quiet = with_key(&replica, "quiet").await;
     quiet.list("/v1/webhooks").await;
+    // Storing that use would wait for the lock too.
+    replica.get_when("/v1/keys", |page| page["data"][0]["last_used_at"].is_string()).await;
     // A deletion has every key looked up again.
     replica.tenant("gone").await.delete("/v1/tenants/gone").await.expect(204);
 
