@@ -108,9 +108,8 @@ impl Trim {
         };
         let more =
             planning::afresh(&connection, forget_configuration(&connection, self.clears.time(), Some(policy))).await?;
-        connection
-            .commit_with(&[(sql!("retention", "policy_trimmed"), &[policy, &retention.end_of(self.clears)])])
-            .await?;
+        let erased_at = retention.end_of(self.clears);
+        connection.commit_with(&[(sql!("retention", "policy_trimmed"), &[policy, &erased_at, &retention])]).await?;
         Ok(more.then_some(self))
     }
 }

@@ -79,7 +79,9 @@ select tenant, $4, seq from batch order by tenant desc, seq desc limit 1;
 update shard.partitions set kept_from = least($1, end_seq) where kept_from < least($1, end_seq);
 
 -- name: policy_trimmed
-update shard.policies set erased_at = greatest(erased_at, $2) where name = $1;
+-- A pass under the retention $3 says nothing about a shorter one that was saved meanwhile.
+update shard.policies set erased_at = greatest(erased_at, $2)
+where name = $1 and least(retention_ms, (select retention_ms from shard.fleet where only_row)) = $3;
 
 -- name: forget_urls
 delete from shard.former_urls where (tenant, webhook, url_version) in (
