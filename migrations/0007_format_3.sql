@@ -103,3 +103,10 @@ with deletions as materialized (
 )
 update malote.audit a set tenant = deletions.tenant from deletions where (a.at, a.no) = (deletions.at, deletions.no);
 alter table malote.audit drop deleted_tenant;
+
+-- The audit -----------------------------------------------------------------------------------------------------------
+
+-- The webhook that an entry's object belongs to, as a key does that is confined to one.
+alter table malote.audit add webhook_id text collate "C";
+update malote.audit set webhook_id = substring(changes from '"webhook_id":\{"from":(?:null,"to":)?"([^"]+)"')
+where action in ('key.created', 'key.deleted');

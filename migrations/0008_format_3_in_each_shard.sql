@@ -11,14 +11,87 @@ alter table shard.former_urls add sealed_url bytea;
 
 alter table shard.former_templates add sealed_template bytea;
 
-alter table shard.tenants drop last_seq, drop pace;
+-- A deleted webhook's newest delivery. It is null if there is none, and then no search of the log has to ask about it.
+alter table shard.webhooks add last_seq bigint;
 
-alter table shard.webhook_states drop in_flight;
+update shard.webhooks w set last_seq = (deleted_at + 3600000) << 20
+where deleted_at is not null and exists (select from shard.webhook_states where tenant = w.tenant and webhook = w.no);
+
+-- The condition on the id keeps it from the statements that were not written for it, such as a look-up by id.
+create index webhooks_live on shard.webhooks (tenant, no) where deleted_at is null and id <> '';
+
+create index webhooks_deleted on shard.webhooks (tenant, last_seq) include (created_after, no) where last_seq is not null;
+
+-- How many webhooks a tenant has created in the latest period in which it created any.
+alter table shard.tenants drop last_seq, drop pace,
+    add creations integer not null default 0, add creations_period bigint not null default 0;
+
+-- `failing` is whether its last requests all failed, or failures have paused it.
+alter table shard.webhook_states drop in_flight, add failing boolean not null default false;
+
+update shard.webhook_states set failing = true
+where state ~ '^\{"paused":"(failures|gone)"' or substring(state from '"failed_requests":([0-9]+)')::bigint >= 3;
 
 update shard.webhook_states set state = replace(state, '"hurries":', '"expedited":') where strpos(state, '"hurries":') > 0;
+
+-- The number that its kind has in the API.
+alter table shard.notifications add kind integer not null default 0;
+
+update shard.notifications set kind = case substring(notice from '[a-z]+')
+    when 'paused' then 1 when 'failing' then 2 when 'rejecting' then 2 when 'recovered' then 3 when 'expired' then 4
+    else 5
+end;
+
+-- Copies of events ----------------------------------------------------------------------------------------------------
+
+-- On a copy: the one webhook that it is for. It is null on the copies that releases 1 and 2 made.
+alter table shard.events add webhook integer;
+
+-- The data that all copies of an event share. Such a copy's own `data` is empty, which no event's can be.
+create table shard.shared_data (
+    origin    bigint not null,
+    needed_by bigint not null, -- the seq of one of its copies; retention looks for a newer one when that is gone
+    tenant    integer not null,
+    data      bytea not null,
+    primary key (tenant, origin)
+);
+
+create index shared_data_by_age on shard.shared_data (needed_by);
+
+-- Jobs ----------------------------------------------------------------------------------------------------------------
+
+-- Every job is a row here. A purge's tenant is deleted, and a job of the fleet is tenant 0's, in the first shard.
+-- `run_at` is null while a job has no step to take: it is done, or it waits for its webhook's reactivation.
+alter table shard.jobs drop constraint jobs_tenant_fkey;
+
+alter table shard.jobs
+    add done         boolean not null default false,
+    add webhook      integer, -- that of a replay
+    add recipients   integer not null default 0, -- the webhooks that a part of a recall names
+    add tenant_ids   text[], -- the tenants that a job of the fleet is confined to
+    add confirmed_as text collate "C"; -- on a dry run: the job that does what it has counted
+
+create index jobs_of_webhooks on shard.jobs (tenant, webhook, created_at, id) where webhook is not null;
+
+update shard.jobs set
+    done = run_at is null,
+    webhook = substring(task from '^\{"replay":\{"webhook":([0-9]+)')::integer,
+    recipients = cardinality(string_to_array(task, '{"received":')) - 1;
+
+-- A recall now walks its events in another order, so one that is under way begins again. It loses nothing by that.
+update shard.jobs
+set count = 0, received = 0, recipients = 0,
+    task = jsonb_set(jsonb_set(task::jsonb, '{recall,after}', '0'), '{recall,recipients}', '{}')::text
+where not done and starts_with(task, '{"recall":');
 
 -- The deliveries of a replay that release 1 started do not name it, so how they ended is unknown.
 alter table shard.jobs alter arrived drop not null, alter failed drop not null;
 
 update shard.jobs set arrived = null, failed = null
 where starts_with(task, '{"replay":') and strpos(task, '"followed":true') = 0;
+
+-- Citus garbles an insert that selects straight from a table.
+with purges as materialized (select tenant from shard.purges)
+insert into shard.jobs (tenant, id, task, created_at, run_at) select tenant, 'purge', '{"purge":{}}', 0, 0 from purges;
+
+drop table shard.purges;

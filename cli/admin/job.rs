@@ -43,16 +43,11 @@ impl Watched for Replay {
         let tally = match self.replayed {
             0 => "Found nothing to send again".into(),
             replayed => {
-                let queued = format!("Queued {} to be sent again", count(replayed, "event"));
-                match [self.arrived(), self.failed(), self.pending()].map(number) {
-                    _ if self.arrived() + self.failed() == 0 => queued,
-                    [arrived, failed, pending] => {
-                        format!("{queued}: {arrived} arrived, {failed} failed, {pending} pending")
-                    }
-                }
+                let fates = fates(self.arrived(), self.failed(), self.pending());
+                format!("Queued {} to be sent again{fates}", count(replayed, "event"))
             }
         };
-        tally + if self.cancelled { "; then an operator stopped it" } else { "" }
+        tally + if self.cancelled { "; then it was cancelled" } else { "" }
     }
 }
 
@@ -105,6 +100,14 @@ pub async fn follow<J: Watched>(
         job = fresh.unwrap_or(job);
     }
     Ok(job)
+}
+
+/// What became of a replay's deliveries, as the end of a sentence. It is empty until one of them has ended.
+pub fn fates(arrived: u64, failed: u64, pending: u64) -> String {
+    match [arrived, failed, pending].map(number) {
+        _ if arrived + failed == 0 => String::new(),
+        [arrived, failed, pending] => format!(": {arrived} arrived, {failed} failed, {pending} pending"),
+    }
 }
 
 /// What a job has done, and how to follow it if there is more.

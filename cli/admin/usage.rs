@@ -44,30 +44,12 @@ impl Flags {
             }
             Period { since, until } => (since, until),
         };
-        let request = |limit, cursor| ListUsageRequest { tenant_id: session.tenant(), limit, cursor, since, until };
+        let totals = self.totals;
+        let request =
+            |limit, cursor| ListUsageRequest { tenant_id: session.tenant(), limit, cursor, since, until, totals };
         let page = async |limit, cursor| session.audit().list_usage(request(limit, cursor)).await;
-        let mut usage = Paging::all().fetch(page).await?;
-        if self.totals {
-            usage.data = usage
-                .data
-                .chunk_by(|a, b| (&a.tenant_id, a.tenant_deleted) == (&b.tenant_id, b.tenant_deleted))
-                .map(total)
-                .collect();
-        }
+        let usage = Paging::all().fetch(page).await?;
         if self.csv { terminal::print(csv(&usage.data)?) } else { usage.print(session) }
-    }
-}
-
-/// One tenant's days as one row, whose `day` is their range.
-fn total(days: &[Usage]) -> Usage {
-    let sum = |of: fn(&Usage) -> u64| days.iter().map(of).sum();
-    Usage {
-        day: format!("{}/{}", days[0].day, days[days.len() - 1].day),
-        events: sum(|day| day.events),
-        deliveries: sum(|day| day.deliveries),
-        attempts: sum(|day| day.attempts),
-        failed: sum(|day| day.failed),
-        ..days[0].clone()
     }
 }
 

@@ -93,6 +93,10 @@ pub struct ControlPlaneFlags {
     /// The policy of tenants that are given none
     #[arg(long, env = "MALOTE_DEFAULT_POLICY", value_name = "NAME", default_value = "durable")]
     default_policy: String,
+    /// How many changes a tenant's own keys and links can make at once on this replica; it then gets one a second
+    #[arg(long, env = "MALOTE_CHANGE_BURST", value_name = "N", default_value = "30000")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    change_burst: u32,
     /// Change how long deliveries and their bodies are kept, for all replicas [default: as stored; at first 15d]
     #[arg(long, env = "MALOTE_RETENTION", value_name = "DURATION", value_parser = flags::duration)]
     retention: Option<Duration>,
@@ -120,6 +124,7 @@ impl ControlPlaneFlags {
             grpc_addr: self.grpc_addr,
             public_url: self.public_url.clone(),
             default_policy: self.default_policy.trim().to_owned(),
+            change_burst: self.change_burst,
             retention: RetentionFlags { log: self.retention, audit: self.audit_retention },
             lease_margin: self.lease_margin,
             allowed: shared.allowed()?,

@@ -36,6 +36,7 @@ pub const MIGRATIONS: &[Migration] = &[
     Migration::Rows(include_str!("../0006_rows_of_release_1.sql")),
     Migration::Format(3, include_str!("../0007_format_3.sql")),
     Migration::EachShard(include_str!("../0008_format_3_in_each_shard.sql")),
+    Migration::Script(include_str!("../0009_jobs_of_the_fleet.sql")),
 ];
 
 /// One change of the schema. Scripts that follow one another commit together.

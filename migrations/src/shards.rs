@@ -16,7 +16,7 @@ pub const SHARD_TABLES: [&str; 21] = [
     "format", "fleet", "policies", "recalls",
     "tenants", "tenant_states", "tenants_to_wake", "usage",
     "webhooks", "webhook_states", "former_urls", "former_templates", "temporary_webhooks",
-    "queue", "events", "log", "partitions", "notifications", "jobs", "purges", "anchor",
+    "queue", "events", "shared_data", "log", "partitions", "notifications", "jobs", "anchor",
 ];
 const COPIED_TABLES: &[&str] = SHARD_TABLES.split_at(4).0;
 

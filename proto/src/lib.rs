@@ -5,6 +5,7 @@
 #[macro_use]
 pub mod json;
 pub mod time;
+mod twins;
 
 pub use prost_types::{FieldMask, Timestamp};
 

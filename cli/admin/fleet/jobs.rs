@@ -9,6 +9,7 @@ use crate::admin::job::{self, Watched};
 use crate::admin::pages::{Listed, Paging, print_table};
 use crate::admin::session::{Confirmation, Session};
 use crate::admin::values;
+use crate::client::patiently;
 use crate::terminal::{self, Cell, Table, cells, count, exact, number};
 
 #[derive(Args)]
@@ -37,32 +38,48 @@ pub struct Flags {
 
 impl Flags {
     /// Counts, asks and acts. With `--yes` there is nobody to show a count to, and an incident has no time to lose.
-    pub async fn run(mut self, session: &Session, kind: JobKind) -> anyhow::Result<()> {
-        if !self.dry_run && !self.confirmation.yes {
+    pub async fn run(self, session: &Session, kind: JobKind) -> anyhow::Result<()> {
+        let started = if self.dry_run || self.confirmation.yes {
+            self.start(session, kind, self.dry_run).await?
+        } else {
             let counted = follow(session, self.start(session, kind, true).await?).await?;
             session.remark(counted.tally() + ".");
             self.confirmation.ask(&action(&counted))?;
-            // What is published while the question is open was not counted.
-            self.until = counted.until;
-        }
-        let started = self.start(session, kind, self.dry_run).await?;
-        let job = if self.no_wait { started } else { follow(session, started).await? };
-        session.say(&job, job::standing(&job, &command(&job)))?;
-        if session.json { Ok(()) } else { recipients(&job) }
+            confirm(session, &counted.id).await?
+        };
+        finish(session, started, self.no_wait).await
     }
 
     async fn start(&self, session: &Session, kind: JobKind, dry_run: bool) -> Result<Job, Status> {
         let (event_type, since, until) = (self.event_type.clone().unwrap_or_default(), Some(self.since), self.until);
         let tenant_ids = (!self.tenant.is_empty()).then(|| TenantIds { ids: self.tenant.clone() });
+        let request = CreateRecallRequest { event_type, since, until, tenant_ids, dry_run };
         let job = if kind == JobKind::Recall {
-            let request = CreateRecallRequest { event_type, since, until, tenant_ids, dry_run };
             session.incidents().create_recall(request).await?.into_inner().job
         } else {
-            let request = CreateFleetReplayRequest { event_type, since, until, tenant_ids, dry_run };
-            session.incidents().create_fleet_replay(request).await?.into_inner().job
+            session.incidents().create_fleet_replay(CreateFleetReplayRequest::from(request)).await?.into_inner().job
         };
         Ok(job.unwrap_or_default())
     }
+}
+
+/// Does what an earlier dry run has counted.
+pub async fn run_counted(session: &Session, id: &str, confirmation: Confirmation) -> anyhow::Result<()> {
+    let counted = get(session, id).await?.unwrap_or_default();
+    if counted.confirmable {
+        confirmation.ask(&action(&counted))?;
+    }
+    finish(session, confirm(session, id).await?, false).await
+}
+
+/// Follows a job to its end, unless told not to wait, and says what it did.
+async fn finish(session: &Session, started: Job, no_wait: bool) -> anyhow::Result<()> {
+    let job = if no_wait { started } else { follow(session, started).await? };
+    session.say(&job, job::standing(&job, &command(&job)))?;
+    if job.confirmable {
+        session.remark(format!("To do this, run `malote fleet confirm {}` within the hour.", job.id));
+    }
+    if session.json { Ok(()) } else { named_webhooks(&job) }
 }
 
 /// Prints the jobs.
@@ -86,7 +103,7 @@ pub async fn show(session: &Session, id: &str, when_done: bool) -> anyhow::Resul
             .field("Created", job.created_at.map(exact))
             .field("Result", job.tally())
             .print()?;
-        recipients(job)
+        named_webhooks(job)
     })
 }
 
@@ -96,8 +113,21 @@ pub async fn cancel(session: &Session, id: String) -> anyhow::Result<()> {
     session.say(&job, format!("Job {} has stopped. {}.", job.id, job.tally()))
 }
 
+async fn confirm(session: &Session, id: &str) -> Result<Job, Status> {
+    let confirmed = patiently(async || session.incidents().confirm_job(ConfirmJobRequest { id: id.into() }).await);
+    Ok(confirmed.await?.into_inner().job.unwrap_or_default())
+}
+
+/// A job, with all its recipients.
 async fn get(session: &Session, id: &str) -> Result<Option<Job>, Status> {
-    Ok(session.incidents().get_job(GetJobRequest { id: id.into() }).await?.into_inner().job)
+    let (mut recipients, mut recipients_cursor) = (vec![], String::new());
+    loop {
+        let request = GetJobRequest { id: id.into(), recipients_cursor };
+        let Some(mut job) = session.incidents().get_job(request).await?.into_inner().job else { return Ok(None) };
+        recipients.append(&mut job.recipients);
+        let Some(next) = job.next_recipients_cursor else { return Ok(Some(Job { recipients, ..job })) };
+        recipients_cursor = next;
+    }
 }
 
 async fn follow(session: &Session, job: Job) -> anyhow::Result<Job> {
@@ -121,12 +151,16 @@ fn action(job: &Job) -> String {
     }
 }
 
-fn recipients(job: &Job) -> anyhow::Result<()> {
-    if job.recipients.is_empty() {
-        return Ok(());
+fn named_webhooks(job: &Job) -> anyhow::Result<()> {
+    if !job.recipients.is_empty() {
+        terminal::print("\nThese have some of the events already, or may have:")?;
+        print_table(&job.recipients)?;
     }
-    terminal::print("\nThese have some of the events already, or may have:")?;
-    print_table(&job.recipients)
+    if !job.skipped_webhooks.is_empty() {
+        terminal::print("\nThese are paused, and were left out though they have something to send:")?;
+        print_table(&job.skipped_webhooks)?;
+    }
+    Ok(())
 }
 
 fn kind(job: &Job) -> String {
@@ -164,10 +198,12 @@ impl Watched for Job {
         match self.kind() {
             JobKind::Recall => format!("{cancelled} {deliveries}; {} had already arrived", number(self.received)),
             JobKind::Erasure => format!("Erased {}", count(self.count, "event")),
-            _ if self.skipped > 0 => {
-                format!("{queued} {deliveries}, leaving out {}", count(self.skipped, "paused webhook"))
+            _ => {
+                let skipped =
+                    (self.skipped > 0).then(|| format!(", leaving out {}", count(self.skipped, "paused webhook")));
+                let fates = job::fates(self.arrived(), self.failed(), self.pending());
+                format!("{queued} {deliveries}{}{fates}", skipped.unwrap_or_default())
             }
-            _ => format!("{queued} {deliveries}"),
         }
     }
 }
@@ -182,10 +218,19 @@ impl Listed for Job {
 }
 
 impl Listed for Recipient {
-    const HEADINGS: &[&str] = &["TENANT ID", "WEBHOOK ID", "RECEIVED", "IN FLIGHT"];
+    const HEADINGS: &[&str] = &["TENANT ID", "WEBHOOK ID", "RECEIVED", "MAYBE", "IN FLIGHT"];
     const NONE: &str = "Nobody has received any.";
 
     fn cells(&self) -> Vec<Cell> {
-        cells![&self.tenant_id, &self.webhook_id, self.received, self.in_flight]
+        cells![&self.tenant_id, &self.webhook_id, self.received, self.maybe, self.in_flight]
+    }
+}
+
+impl Listed for SkippedWebhook {
+    const HEADINGS: &[&str] = &["TENANT ID", "WEBHOOK ID"];
+    const NONE: &str = "None was left out.";
+
+    fn cells(&self) -> Vec<Cell> {
+        cells![&self.tenant_id, &self.webhook_id]
     }
 }

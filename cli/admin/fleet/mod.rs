@@ -7,7 +7,7 @@ use clap::Subcommand;
 use malote_proto::v1::*;
 
 use super::pages::{Listed, Paging, Period};
-use super::session::Session;
+use super::session::{Confirmation, Session};
 use super::{delivery, values, webhook};
 use crate::terminal::{self, Cell, Table, cells, number, span};
 
@@ -70,6 +70,14 @@ pub enum Command {
         #[arg(long)]
         follow: bool,
     },
+    /// Do what a dry run has counted; however often this is run, it is done once
+    Confirm {
+        /// The dry run's id
+        #[arg(value_parser = values::id)]
+        id: String,
+        #[command(flatten)]
+        confirmation: Confirmation,
+    },
     /// Stop a replay; the deliveries that it has created go on
     Cancel {
         /// The job's id
@@ -99,6 +107,7 @@ impl Command {
             Self::Replay(flags) => return flags.run(session, JobKind::Replay).await,
             Self::Jobs(paging) => return jobs::list(session, paging).await,
             Self::Job { id, follow } => return jobs::show(session, &id, follow).await,
+            Self::Confirm { id, confirmation } => return jobs::run_counted(session, &id, confirmation).await,
             Self::Cancel { id } => return jobs::cancel(session, id).await,
         };
         session.show(&fleet.unwrap_or_default(), details)

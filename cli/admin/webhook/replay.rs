@@ -16,7 +16,7 @@ pub struct Flags {
     #[command(flatten)]
     which: Which,
     /// The period's start: how long ago (6h), a day in UTC or an RFC 3339 time
-    #[arg(long, value_name = "TIME", value_parser = values::moment, required_unless_present = "follow")]
+    #[arg(long, value_name = "TIME", value_parser = values::moment, required_unless_present_any = ["follow", "cancel"])]
     since: Option<Timestamp>,
     /// The period's end [default: now]
     #[arg(long, value_name = "TIME", value_parser = values::moment)]
@@ -33,6 +33,9 @@ pub struct Flags {
     /// Watch a replay that was started before
     #[arg(long, value_name = "REPLAY", conflicts_with_all = ["since", "until", "missing", "event_type", "dry_run"])]
     follow: Option<String>,
+    /// Stop a replay that was started before; what it has queued is still sent
+    #[arg(long, value_name = "REPLAY", conflicts_with_all = ["since", "until", "missing", "event_type", "dry_run", "follow"])]
+    cancel: Option<String>,
     /// Return at once; it goes on in the background
     #[arg(long)]
     no_wait: bool,
@@ -40,7 +43,8 @@ pub struct Flags {
 
 impl Flags {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let Self { which: Which { id: webhook }, since, until, missing, event_type, dry_run, follow, no_wait } = self;
+        let Self { which: Which { id: webhook }, since, until, missing, event_type, dry_run, follow, cancel, no_wait } =
+            self;
         let (tenant_id, webhook_id, event_type) = (session.tenant(), webhook.clone(), event_type.unwrap_or_default());
         if dry_run {
             let request = PreviewReplayRequest { tenant_id, webhook_id, since, until, missing, event_type };
@@ -53,9 +57,13 @@ impl Flags {
             Ok::<_, Status>(session.deliveries().get_replay(request).await?.into_inner().replay)
         };
         let request = CreateReplayRequest { tenant_id, webhook_id, since, until, missing, event_type };
-        let replay = match follow {
-            Some(id) => get(&id).await?,
-            None => session.deliveries().create_replay(request).await?.into_inner().replay,
+        let replay = match (follow, cancel) {
+            (Some(id), _) => get(&id).await?,
+            (_, Some(id)) => {
+                let request = CancelReplayRequest { tenant_id: session.tenant(), webhook_id: webhook.clone(), id };
+                session.deliveries().cancel_replay(request).await?.into_inner().replay
+            }
+            (None, None) => session.deliveries().create_replay(request).await?.into_inner().replay,
         };
         let replay = replay.unwrap_or_default();
         let id = replay.id.clone();

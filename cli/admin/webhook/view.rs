@@ -88,7 +88,8 @@ impl Listed for Replay {
 
     fn cells(&self) -> Vec<Cell> {
         let Self { id, since, until, replayed, arrived, failed, pending, .. } = self;
-        cells![id, self.status().word(), *since, *until, *replayed, *arrived, *failed, *pending]
+        let status = if self.cancelled { Some("cancelled") } else { self.status().word() };
+        cells![id, status, *since, *until, *replayed, *arrived, *failed, *pending]
     }
 }
 

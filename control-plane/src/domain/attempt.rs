@@ -47,6 +47,16 @@ impl Attempt {
         self.location.clear();
     }
 
+    /// Whether its request was, or may have been, written to the receiver. A timeout does not say how far the request
+    /// had got, and TLS can fail after the handshake, as when the server asks to renegotiate.
+    pub fn may_have_arrived(&self) -> bool {
+        use ErrorKind::*;
+        match self.error_kind {
+            None | Some(HttpStatus | Timeout | Tls | Protocol | LeaseLost) => true,
+            Some(Dns | Connect | BlockedAddress | Auth | BreakerOpen | WaitingForOrder | Template) => false,
+        }
+    }
+
     /// When it ended.
     pub fn ended_at(&self) -> Time {
         self.at.plus(self.duration_ms.into())

@@ -86,6 +86,11 @@ impl History {
         self.forgotten + self.attempts.len() as u32
     }
 
+    /// Whether any of its requests may have reached the receiver. Those that are no longer kept may have.
+    pub fn may_have_arrived(&self) -> bool {
+        self.forgotten > 0 || self.attempts.iter().any(Attempt::may_have_arrived)
+    }
+
     /// The size of the text in its attempts, which is most of a long history's.
     pub fn text_bytes(&self) -> usize {
         self.attempts.iter().map(|it| it.detail.len() + it.response_excerpt.len() + it.location.len()).sum()

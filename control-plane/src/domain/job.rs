@@ -1,71 +1,102 @@
 //! Work that a caller orders, and that goes on in the background, a step at a time, on any replica.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, Recall, Seq, Time, type_matches};
+use super::{Delivery, RecallSweep, Seq, TenantNo, Time, WebhookNo, type_matches};
 
-/// Work on one tenant's data.
+/// Work on one tenant's data, or the handing out of such work to many tenants.
 #[derive(Clone)]
 pub struct Job {
+    /// [`Job::FLEET`] for a job of the fleet.
+    pub tenant: TenantNo,
     pub id: String,
     pub task: Task,
     pub progress: JobProgress,
     pub created_at: Time,
-    /// Whether it is a part of a job of the fleet.
+    /// Whether a job of the fleet has handed it out.
     pub is_part: bool,
     /// Whether it only counts.
     pub dry_run: bool,
+    /// On a dry run that was confirmed: the id of the job that does what it has counted.
+    pub confirmed_as: Option<String>,
 }
 
-/// How far a job, a tenant's or the fleet's, has come.
-#[derive(Clone, Copy, Default)]
+impl Job {
+    /// The owner of the fleet's jobs. No tenant has this number.
+    pub const FLEET: TenantNo = TenantNo(0);
+}
+
+/// How far a job has come. The figures of a job of the fleet are the sums over its parts.
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct JobProgress {
     /// The deliveries that it has created or cancelled, or the events that it has erased.
     pub count: u64,
     /// The deliveries that a recall came too late for.
     pub received: u64,
-    /// The webhooks that a replay of the fleet left, because they were paused.
+    /// The paused webhooks that a replay of the fleet left out, though they had something to send.
     pub skipped: u64,
+    /// How many of a replay's deliveries have arrived, and how many have failed or were cancelled. It is `None` if the
+    /// deliveries do not name their replay, as those of release 1 don't.
+    pub ended: Option<(u64, u64)>,
     pub done: bool,
     pub cancelled: bool,
 }
 
-/// Work for many tenants. It gives each that it concerns a [`Job`] as its part.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FleetTask {
-    Recall(Recall),
-    Replay { event_type: Option<String>, since: Time, until: Time },
+impl JobProgress {
+    /// A replay's deliveries that have arrived, that have failed or were cancelled, and that are pending.
+    pub fn deliveries(self) -> [Option<u64>; 3] {
+        let Some((arrived, failed)) = self.ended else { return [None; 3] };
+        [arrived, failed, self.count.saturating_sub(arrived + failed)].map(Some)
+    }
 }
 
-/// What a job has to do, and how far it has come.
+/// What a job has to do, and where it goes on.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Task {
     Replay(Replay),
     Erasure(Erasure),
     Recall(RecallSweep),
+    Purge(Purge),
+    FanOut(FanOut),
 }
 
-/// Cancelling the pending deliveries of recalled events, and finding out who has them already.
+impl Task {
+    /// The task that reaches the tenants' data: a fan-out's part, and otherwise itself.
+    pub fn for_each_tenant(&self) -> &Self {
+        if let Self::FanOut(fan_out) = self { &fan_out.part } else { self }
+    }
+
+    /// The one webhook that it is for, if there is one.
+    pub fn webhook(&self) -> Option<WebhookNo> {
+        if let Self::Replay(replay) = self { Some(WebhookNo(replay.webhook)) } else { None }
+    }
+
+    /// How many webhooks it names as having recalled events.
+    pub fn recipients(&self) -> usize {
+        if let Self::Recall(sweep) = self { sweep.recipients.len() } else { 0 }
+    }
+}
+
+/// Giving each tenant that a task concerns a copy of it, as a job of its own.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct RecallSweep {
-    pub recall: Recall,
-    /// The stored events and copies up to this one have been looked at.
-    pub after: Seq,
-    /// When the recall was made. No copy is made after that, and what was cancelled before is another's doing.
-    pub made_at: Time,
-    /// By the webhooks' ids.
-    pub recipients: BTreeMap<String, Recipient>,
+pub struct FanOut {
+    /// The task to copy. A replay is copied for each webhook, whose number is then filled in.
+    pub part: Box<Task>,
+    /// How many tenants it is confined to; `None` if it is for all.
+    pub tenants: Option<u32>,
+    /// The tenants up to this number have their parts.
+    pub after: i32,
 }
 
-/// The deliveries to one webhook that a recall came too late for.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Recipient {
-    pub received: u64,
-    pub in_flight: u64,
+/// Deleting what a deleted tenant has left in the tables that are too big for one transaction.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Purge {
+    /// How many of those tables are rid of the tenant.
+    pub tables_done: usize,
+    /// The webhook and the seq of the last row that was deleted from the next one.
+    pub after: (i32, Seq),
 }
 
 /// Sending a period's failed and cancelled events to one webhook again.

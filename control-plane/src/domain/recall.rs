@@ -1,5 +1,7 @@
 //! Events that the platform has taken back.
 
+use std::collections::BTreeMap;
+use std::ops::{AddAssign, SubAssign};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -42,5 +44,68 @@ impl Recalls {
 impl FromIterator<Recall> for Recalls {
     fn from_iter<I: IntoIterator<Item = Recall>>(recalls: I) -> Self {
         Self(recalls.into_iter().collect())
+    }
+}
+
+/// The task of cancelling the pending deliveries of recalled events, and of finding out who may have the events.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RecallSweep {
+    pub recall: Recall,
+    /// The events that were published up to this seq have been looked at, together with their copies.
+    pub after: Seq,
+    /// When the recall was made. What was cancelled before that is another recall's doing.
+    pub made_at: Time,
+    /// By the webhooks' ids.
+    #[serde(default)]
+    pub recipients: BTreeMap<String, Recipient>,
+    /// The verdicts that can still change, because a request is in flight.
+    #[serde(default)]
+    pub unsettled: Vec<Verdict>,
+}
+
+impl RecallSweep {
+    /// A sweep that has yet to begin.
+    pub fn new(recall: Recall, made_at: Time) -> Self {
+        Self { recall, after: Seq::default(), made_at, recipients: BTreeMap::new(), unsettled: vec![] }
+    }
+}
+
+/// What became of one recalled event at one webhook, over all its deliveries there.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Verdict {
+    /// The seq under which the event was published.
+    pub event: Seq,
+    /// The webhook's number and id.
+    pub webhook: (i32, String),
+    /// The deliveries that the recall has cancelled, those in flight included.
+    pub cancelled: u64,
+    pub reached: Recipient,
+}
+
+/// How far recalled events have got at one webhook.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recipient {
+    /// The deliveries that succeeded.
+    pub received: u64,
+    /// The deliveries whose request has not ended.
+    pub in_flight: u64,
+    /// The events that never succeeded, though a request was, or may have been, written to the receiver.
+    pub maybe: u64,
+}
+
+impl AddAssign for Recipient {
+    fn add_assign(&mut self, other: Self) {
+        self.received += other.received;
+        self.in_flight += other.in_flight;
+        self.maybe += other.maybe;
+    }
+}
+
+impl SubAssign for Recipient {
+    fn sub_assign(&mut self, other: Self) {
+        self.received -= other.received;
+        self.in_flight -= other.in_flight;
+        self.maybe -= other.maybe;
     }
 }

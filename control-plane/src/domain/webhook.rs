@@ -33,6 +33,13 @@ pub struct WebhookState {
     pub schedule: WebhookSchedule,
 }
 
+impl WebhookState {
+    /// Whether the webhook is failing, or failures have paused it.
+    pub fn is_failing_or_failed(&self) -> bool {
+        self.health.is_failing() || matches!(self.paused, Some(PauseReason::Failures | PauseReason::Gone))
+    }
+}
+
 /// Why a webhook is paused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -19,8 +19,6 @@ pub const WRONG_KEYS: u64 = 10_000;
 pub const KEY_USES_INTERVAL: Duration = Duration::from_secs(30);
 /// The connections that it has for looking keys up.
 pub const KEY_CONNECTIONS: usize = 4;
-/// The memory for counting tenants' redeliveries and tests.
-pub const RATE_LIMIT_BYTES: u64 = 32 << 20;
 /// How long a test waits for a dispatcher to take it.
 pub const TEST_PICKUP: Duration = Duration::from_secs(10);
 /// The pause between looks at whether a test has ended. It grows as the test takes longer.
@@ -33,10 +31,14 @@ pub const SEARCH_CANDIDATES: usize = 10_000;
 pub const SEARCH_TIME: Duration = Duration::from_secs(2);
 /// The events that one step of a search among them reads.
 pub const SEARCH_EVENTS: usize = 4_000;
+/// The deleted webhooks that a search of the log takes on at a time.
+pub const DELETED_WEBHOOKS_AT_ONCE: i64 = 500;
 /// What a search of the fleet finds, of each kind.
 pub const SEARCH_HITS: i64 = 50;
-/// The webhooks that a recall names as having its events.
-pub const RECIPIENTS: usize = 10_000;
+/// The webhooks that one answer about a job names.
+pub const NAMED_WEBHOOKS: usize = 10_000;
+/// For how long after it began a dry run can be confirmed.
+pub const DRY_RUN_VALID_MS: u64 = HOUR;
 /// The bytes of a subscription or a condition that an explanation repeats.
 pub const EXPLAINED_BYTES: usize = 200;
 /// The pause between looks at whether a cancelled job has ended.

@@ -8,8 +8,6 @@ pub const CONSOLE_PAGE: u32 = 50;
 pub const CONSOLE_EXCERPT: u32 = 10;
 /// The bars of a chart.
 pub const CONSOLE_BARS: u64 = 60;
-/// For how long after it began a dry run's count can be confirmed.
-pub const CONSOLE_COUNT_MS: u64 = HOUR;
 /// The traffic that the verdict goes by.
 pub const VERDICT_TRAFFIC_MS: u64 = 5 * MINUTE;
 /// The wait for a dispatcher from which the fleet is falling behind, as in the alert.

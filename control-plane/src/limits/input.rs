@@ -1,7 +1,6 @@
 //! What callers may send.
 
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
 use crate::domain::{DAY, HOUR, MINUTE, SECOND};
 
@@ -17,10 +16,6 @@ pub const TEXT_BYTES: usize = 256;
 pub const PAGE_ROWS: u32 = 250;
 /// The rows of a page, unless the caller says.
 pub const DEFAULT_PAGE_ROWS: u32 = 50;
-/// The redeliveries and tests of one tenant that a replica takes within [`SENDS_BY_HAND_WINDOW`].
-pub const SENDS_BY_HAND: usize = 1_000;
-/// The period over which redeliveries and tests are counted.
-pub const SENDS_BY_HAND_WINDOW: Duration = Duration::from_secs(60);
 /// The life of a portal link.
 pub const PORTAL_LINK_MS: RangeInclusive<u64> = SECOND..=7 * DAY;
 /// The life of a link, unless the caller says.

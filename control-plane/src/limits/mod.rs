@@ -9,6 +9,7 @@ mod pull;
 mod rules;
 mod scheduler;
 mod storage;
+mod tenants;
 
 pub use calls::*;
 pub use catalog::*;
@@ -19,3 +20,4 @@ pub use pull::*;
 pub use rules::*;
 pub use scheduler::*;
 pub use storage::*;
+pub use tenants::*;

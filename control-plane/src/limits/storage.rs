@@ -36,6 +36,8 @@ pub const PREPARED_TRIALS: usize = 3;
 pub const GAUGE_TIMEOUT: Duration = Duration::from_secs(5);
 /// The bytes after which a statement that reads large rows returns no further one. A page of a list ends there too.
 pub const RESULT_BYTES: usize = 8 << 20;
+/// The size up to which each copy of an event has its own data. Sharing less would save nothing.
+pub const UNSHARED_DATA_BYTES: usize = 128;
 /// How long dropping a partition waits for its table, and so how long it can hold up turns.
 pub const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 
@@ -75,7 +77,7 @@ pub const IDEMPOTENCY_KEY_KEPT_MS: u64 = DAY;
 
 /// How often a replica reads the retentions, to follow a change.
 pub const RETENTION_POLL: Duration = Duration::from_secs(1);
-/// How often a replica looks for replays, erasures, purges and notifications to forward.
+/// How often a replica looks for jobs, and for notifications to forward.
 pub const MAINTENANCE_POLL: Duration = Duration::from_millis(250);
 /// How long maintenance rests after a failure.
 pub const MAINTENANCE_BACKOFF: Duration = Duration::from_secs(1);
@@ -89,24 +91,22 @@ pub const DELETE_BATCH: i64 = 2000;
 pub const JOB_STEP_EVENTS: usize = 250;
 /// The data that one step of a replay copies.
 pub const JOB_STEP_BYTES: usize = 8 << 20;
-/// The deliveries that one step of an erasure looks for.
+/// The deliveries that one step of an erasure or a recall looks for.
 pub const JOB_STEP_DELIVERIES: usize = 1000;
-/// The tenants that one step of a job of the fleet hands parts to.
-pub const JOB_STEP_TENANTS: usize = 500;
+/// The tenants that one step of a job of the fleet hands parts to. A recall's step keeps their turns waiting.
+pub const JOB_STEP_TENANTS: i64 = 200;
 /// The notifications that one step forwards.
 pub const FORWARDED_AT_ONCE: i64 = 25;
-/// The tenants whose replays and erasures a replica works on at once.
+/// The tenants whose jobs a replica works on at once.
 pub const JOB_WORKERS: usize = 3;
-/// The deleted tenants that it purges at once.
-pub const PURGE_WORKERS: usize = 1;
 /// The tenants whose notifications it forwards at once.
 pub const FORWARDING_WORKERS: usize = 2;
 /// How long a job's step waits for its tenant's lock. Other tenants' jobs may be waiting for its worker.
 pub const JOB_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 /// After how long a job is taken over from a replica that died during a step.
 pub const JOB_CLAIM_MS: u64 = 3000;
-/// How long a replay waits before it looks at a paused webhook again.
-pub const PAUSED_REPLAY_MS: u64 = 2000;
+/// How long a job rests while it waits for a request in flight, or for dropped deliveries to reach the log.
+pub const JOB_REST_MS: u64 = 200;
 /// For how long notifications and finished jobs are kept, unless the retention is longer. They hold no event's data.
 pub const RECORDS_KEPT_MS: u64 = 30 * DAY;
 /// For how long a day's usage is kept.

@@ -139,14 +139,15 @@ impl Rounds {
             (self.trim, self.trimmed_at) = (Some(Trim::new(kept_from..cutoff, floor, None)), now);
         }
 
-        if (kept_from != self.forgot_below || now.since(self.forgot_at) >= limits::RETENTION_ROUND_MS.1.min(audit_ms))
-            && !retention::forget(&database.connect().await?, now, kept_from.time()).await?
-        {
+        let is_due =
+            kept_from != self.forgot_below || now.since(self.forgot_at) >= limits::RETENTION_ROUND_MS.1.min(audit_ms);
+        let more_to_forget = is_due && retention::forget(&database.connect().await?, now, kept_from.time()).await?;
+        if is_due && !more_to_forget {
             (self.forgot_at, self.forgot_below) = (now, kept_from);
         }
 
         ensured?;
-        Ok(if held { 0 } else { (retention.partition_ms() / 10).min(audit_ms) })
+        Ok(if held || more_to_forget { 0 } else { (retention.partition_ms() / 10).min(audit_ms) })
     }
 }
 

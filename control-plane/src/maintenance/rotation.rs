@@ -8,13 +8,16 @@ use tokio::sync::{Mutex, Notify};
 use super::{Maintenance, reported};
 use crate::domain::{ShardNo, TenantNo};
 use crate::limits;
-use crate::store::jobs::{self, Kind};
+use crate::store::background::{self, Work};
 use crate::store::tenants::directory::Entry;
+
+/// A number below every tenant's, and the fleet's.
+const BEFORE_ALL: TenantNo = TenantNo(-1);
 
 /// A replica's workers for one kind. A tenant has one of them at most, so a step that is slow, waits for a lock or
 /// fails holds up no other tenant's.
 pub struct Rotation {
-    kind: Kind,
+    kind: Work,
     /// Those that had such work when last asked.
     shards: Mutex<BTreeSet<ShardNo>>,
     state: Mutex<State>,
@@ -30,13 +33,13 @@ struct State {
 
 impl Rotation {
     /// One whose workers sleep until they are woken.
-    pub fn new(kind: Kind) -> Self {
-        let state = Mutex::new(State { last: (ShardNo::FIRST, TenantNo(0)), busy: Vec::new() });
+    pub fn new(kind: Work) -> Self {
+        let state = Mutex::new(State { last: (ShardNo::FIRST, BEFORE_ALL), busy: Vec::new() });
         Self { kind, shards: Mutex::default(), state, woken: Notify::new() }
     }
 
     /// Takes note of what is waiting where, and has the idle workers look for what is theirs.
-    pub async fn wake(&self, waiting: &[(ShardNo, Kind)]) {
+    pub async fn wake(&self, waiting: &[(ShardNo, Work)]) {
         let shards =
             BTreeSet::from_iter(waiting.iter().filter(|(_, kind)| *kind == self.kind).map(|(shard, _)| *shard));
         let has_work = !shards.is_empty();
@@ -49,10 +52,10 @@ impl Rotation {
     /// Never returns.
     pub async fn run(&self, maintenance: &Maintenance) {
         let (workers, name) = match self.kind {
-            Kind::Jobs => (limits::JOB_WORKERS, "a tenant's job"),
-            Kind::Purges => (limits::PURGE_WORKERS, "purging a deleted tenant"),
-            Kind::Notifications => (limits::FORWARDING_WORKERS, "forwarding notifications"),
-            Kind::TemporaryWebhooks => (1, "deleting a temporary webhook"),
+            Work::TenantsJobs => (limits::JOB_WORKERS, "a tenant's job"),
+            Work::FleetsJobs => (1, "a job of the fleet"),
+            Work::Notifications => (limits::FORWARDING_WORKERS, "forwarding notifications"),
+            Work::TemporaryWebhooks => (1, "deleting a temporary webhook"),
         };
         join_all((0..workers).map(|_| self.work(maintenance, name))).await;
     }
@@ -81,11 +84,11 @@ impl Rotation {
         for _ in 0..=state.busy.len() + shards.len() {
             let (shard, after) = state.last;
             let look = async {
-                jobs::next_tenant(&database.for_shard(shard).on_node().connect().await?, self.kind, after).await
+                background::next_tenant(&database.for_shard(shard).on_node().connect().await?, self.kind, after).await
             };
             let found = if shards.contains(&shard) { reported("looking for work", look.await).flatten() } else { None };
             let Some(tenant) = found else {
-                state.last = (*shards.iter().find(|next| **next > shard).or(shards.first())?, TenantNo(0));
+                state.last = (*shards.iter().find(|next| **next > shard).or(shards.first())?, BEFORE_ALL);
                 continue;
             };
             state.last = (shard, tenant);

@@ -130,6 +130,7 @@ fn routes() -> Vec<Route> {
         ("/webhooks/{webhook}/replays",      page(Replays, replay::list)),
         ("/webhooks/{webhook}/replays",      action(Replays, replay::create)),
         ("/webhooks/{webhook}/replays/{id}", page(Replays, replay::show)),
+        ("/webhooks/{webhook}/replays/{id}/cancel", action(Replays, replay::cancel)),
         ("/notifications",                   page(Notifications, notifications::list)),
         ("/notifications/read",              action(Notifications, notifications::read_all)),
         ("/notifications/{id}/read",         action(Notifications, notifications::read)),

@@ -108,7 +108,7 @@ impl Selection {
         }
     }
 
-    /// The webhooks to load; `None` stands for all.
+    /// The webhooks to load. `None` stands for all, but for the deleted ones that have no row in the queue and no chore.
     pub fn webhooks(&self) -> Option<&BTreeSet<WebhookNo>> {
         self.webhooks.as_ref()
     }

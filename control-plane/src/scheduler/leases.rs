@@ -1,13 +1,15 @@
 //! From a committed turn's grants to requests that are ready to be signed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
 
 use crate::destination::Destination;
-use crate::domain::{Attempt, ErrorKind, Event, LazyJson, Seq, ShardNo, TenantId, TenantNo, TooBig, WebhookNo};
+use crate::domain::{
+    Attempt, DeliveryId, ErrorKind, Event, LazyJson, Seq, ShardNo, TenantId, TenantNo, TooBig, WebhookNo,
+};
 use crate::rules::{Changes, Fate, Grant, Outcome, Report};
 
 /// A committed lease, with all that it takes to make its request.
@@ -50,8 +52,7 @@ impl Leases {
         let stored: HashMap<_, _> = stored.into_iter().map(|(tenant, event)| ((tenant, event.seq), event)).collect();
         let mut leases = Self::default();
         for tenant in changes {
-            // However many templates look into an event, it is read once.
-            let mut read = HashMap::new();
+            let mut bodies = templated_bodies(tenant, &stored, destinations);
             for &grant in &tenant.grants {
                 let seq = grant.delivery.seq;
                 let event = new_event(tenant, seq).or_else(|| stored.get(&(tenant.no, seq)));
@@ -59,11 +60,8 @@ impl Leases {
                     tracing::error!(tenant = %tenant.id, delivery = %grant.delivery, "a leased delivery has no event");
                     continue;
                 };
-                let templated = destination.template.as_ref().zip(event.data.as_ref()).map(|(template, data)| {
-                    template.render(&tenant.id, event, read.entry(seq).or_insert_with(|| LazyJson::new(data)))
-                });
                 let (tenant, event) = (tenant.id.clone(), event.clone());
-                match templated.transpose() {
+                match bodies.remove(&grant.delivery).transpose() {
                     Ok(templated) => {
                         leases.ready.push(Leased { shard, tenant, grant, event, destination, granted_after, templated })
                     }
@@ -73,6 +71,27 @@ impl Leases {
         }
         leases
     }
+}
+
+/// The bodies that templates make for a tenant's leases. It goes event by event, so that an event is read once however
+/// many templates look into it, and only one event is held in its read form at a time.
+fn templated_bodies(
+    tenant: &Changes,
+    stored: &HashMap<(TenantNo, Seq), Event>,
+    destinations: &HashMap<WebhookNo, Arc<Destination>>,
+) -> BTreeMap<DeliveryId, Result<Bytes, TooBig>> {
+    let template =
+        |grant: &Grant| Some((grant.delivery, destinations.get(&grant.delivery.webhook)?.template.as_ref()?));
+    let mut templates = Vec::from_iter(tenant.grants.iter().filter_map(template));
+    templates.sort_unstable_by_key(|(id, _)| *id);
+    let mut bodies = BTreeMap::new();
+    for of_event in templates.chunk_by(|(one, _), (other, _)| one.seq == other.seq) {
+        let seq = of_event[0].0.seq;
+        let Some(event) = new_event(tenant, seq).or_else(|| stored.get(&(tenant.no, seq))) else { continue };
+        let Some(data) = event.data.as_deref().map(LazyJson::new) else { continue };
+        bodies.extend(of_event.iter().map(|(id, template)| (*id, template.render(&tenant.id, event, &data))));
+    }
+    bodies
 }
 
 /// The outcome of a lease whose body is too large.

@@ -31,6 +31,8 @@ pub struct Config {
     pub public_url: Option<String>,
     /// The policy of a tenant that was given none.
     pub default_policy: String,
+    /// How many changes a tenant can make at once.
+    pub change_burst: u32,
     /// How long the log and the audit are kept, if that is to change.
     pub retention: RetentionFlags,
     /// How much longer than the policy's timeout a lease lasts.

@@ -178,6 +178,7 @@ fn service_settings(config: &Config, http_addr: SocketAddr) -> service::Settings
         admin_tokens: config.admin_tokens.clone(),
         public_url: config.public_url.clone().unwrap_or(own_url),
         default_policy: config.default_policy.clone(),
+        change_burst: config.change_burst,
         allowed: config.allowed.clone(),
     }
 }

@@ -62,6 +62,11 @@ impl Error {
         Self::new(Code::WebhookPaused, "the webhook is paused; set its status to active, then try again")
     }
 
+    /// The tenant has done too much of something, and can do more after a while.
+    pub fn rate_limited(message: impl Into<String>, wait: Duration) -> Self {
+        Self { retry_after: Some(wait), ..Self::new(Code::RateLimited, message) }
+    }
+
     /// The same error under another code.
     pub fn with_code(self, code: Code) -> Self {
         Self { code, ..self }

@@ -7,17 +7,16 @@ mod access;
 mod audit;
 mod catalog;
 mod deliveries;
-mod erasures;
 mod error;
 mod fields;
 mod fleet;
 mod history;
 mod idempotency;
+mod jobs;
 mod lookup;
 mod notifications;
 mod policies;
 mod publish;
-pub mod replays;
 mod retention;
 mod sealing;
 mod setup;
@@ -28,11 +27,11 @@ use std::sync::Arc;
 
 use malote_addresses::Allowed;
 
+use self::access::allowance::Allowance;
 use self::access::authentication::KnownCallers;
 pub use self::access::caller::{Caller, Scope};
 pub use self::access::links::{Link, LinkAccess, Look, Site};
 pub use self::catalog::{TypeSummary, UnknownType};
-use self::deliveries::by_hand_limit::ByHandLimit;
 pub use self::deliveries::failures::{Failure, Failures};
 use self::deliveries::pull;
 pub use self::error::{Code, Error};
@@ -40,6 +39,7 @@ pub use self::fields::fault::{Fault, Flaw};
 pub use self::fields::input::tenant_id;
 pub use self::fields::output::timestamp;
 pub use self::idempotency::IDEMPOTENCY_KEY;
+pub use self::jobs::replays::choice as replay_choice;
 pub use self::policies::message as policy_message;
 pub use self::retention::{RetentionFlags, choose_retentions};
 pub use self::sealing::seal_in_background;
@@ -56,6 +56,8 @@ pub struct Settings {
     pub public_url: String,
     /// The policy of a tenant that is given none.
     pub default_policy: String,
+    /// How many changes a tenant can make at once.
+    pub change_burst: u32,
     /// Where webhooks may point.
     pub allowed: Allowed,
 }
@@ -69,7 +71,8 @@ pub struct Service {
     scheduler: Scheduler,
     keyring: Keyring,
     known_callers: Arc<KnownCallers>,
-    sends_by_hand: Arc<ByHandLimit>,
+    sends_by_hand: Arc<Allowance>,
+    changes: Arc<Allowance>,
     catalog: Arc<catalog::Cache>,
     pulled: Arc<pull::Known>,
 }
@@ -79,7 +82,8 @@ impl Service {
     pub fn new(settings: Settings, database: Database, scheduler: Scheduler, keyring: Keyring) -> Self {
         Self {
             known_callers: Arc::new(KnownCallers::new(&settings.admin_tokens, &database)),
-            sends_by_hand: Arc::default(),
+            sends_by_hand: Arc::new(Allowance::sends_by_hand()),
+            changes: Arc::new(Allowance::changes(settings.change_burst)),
             catalog: Arc::default(),
             pulled: Arc::default(),
             settings: Arc::new(settings),

@@ -116,8 +116,11 @@ impl StoredTenant {
             let found: BTreeSet<_> = listed.filter(|(key, _)| *key >= lookup.from).collect();
             selection.supply(lookup, &Vec::from_iter(found.into_iter().take(lookup.limit)));
         }
-        let selected =
-            self.setup.webhooks.iter().filter(|(no, _)| selection.webhooks().is_none_or(|it| it.contains(no)));
+        let has_work = |state: &WebhookState| state.backlog.floor.is_some() || state.schedule.times.chore_at.is_some();
+        let selected = self.setup.webhooks.iter().filter(|(no, config)| match selection.webhooks() {
+            Some(selected) => selected.contains(no),
+            None => !config.deleted || self.webhooks.get(no).is_some_and(has_work),
+        });
         let named = inputs.iter().flat_map(|input| input.deliveries()).filter(|(tenant, _)| **tenant == self.id);
         Loaded {
             webhooks: selected.map(|(no, config)| (*no, config.clone(), self.webhooks.get(no).cloned())).collect(),

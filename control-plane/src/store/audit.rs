@@ -22,6 +22,8 @@ pub struct Entry {
     pub actor: Option<String>,
     pub credential: String,
     pub object_id: Option<String>,
+    /// The webhook that the object belongs to, as a key does that is confined to one.
+    pub webhook_id: Option<String>,
     /// A JSON object.
     pub changes: String,
 }
@@ -51,8 +53,8 @@ pub struct Selection<'a> {
 
 /// Adds an entry to a tenant's audit, or to the platform's alone.
 pub async fn insert(connection: &Connection, tenant: Option<TenantNo>, entry: &Entry) -> Result<(), Error> {
-    let Entry { action, actor, credential, object_id, changes } = entry;
-    let params: &[&dyn Param] = &[&tenant, action, actor, credential, object_id, changes];
+    let Entry { action, actor, credential, object_id, webhook_id, changes } = entry;
+    let params: &[&dyn Param] = &[&tenant, action, actor, credential, object_id, changes, webhook_id];
     connection.query(sql!("audit", "insert"), params).await.map(drop)
 }
 
@@ -63,7 +65,7 @@ pub async fn insert_unless_recent(
     entry: &Entry,
     ms: u64,
 ) -> Result<(), Error> {
-    let Entry { action, actor, credential, object_id, changes } = entry;
+    let Entry { action, actor, credential, object_id, changes, .. } = entry;
     let params: &[&dyn Param] = &[&tenant, action, actor, credential, object_id, changes, &(ms as i64)];
     connection.query(sql!("audit", "insert_unless_recent"), params).await.map(drop)
 }
@@ -90,6 +92,7 @@ fn record(row: &Row) -> Result<Record, Error> {
         actor: row.try_get("actor")?,
         credential: row.try_get("credential")?,
         object_id: row.try_get("object_id")?,
+        webhook_id: row.try_get("webhook_id")?,
         changes: row.try_get("changes")?,
     };
     Ok(Record { place: (row.try_get("at")?, row.try_get("no")?), tenant_id: row.try_get("tenant_id")?, entry })

@@ -1,6 +1,7 @@
 //! The only code that knows SQL. The statements are in `sql/`, one file for each module here.
 
 pub mod audit;
+pub mod background;
 pub mod catalog;
 pub mod clock;
 mod database;

@@ -92,6 +92,7 @@ fn cases() -> Vec<Case> {
         OVERSEE "GET /v1/fleet/failing" null ListFailingRequest {}
         OVERSEE "GET /v1/fleet/jobs" null ListJobsRequest {}
         OVERSEE "GET /v1/fleet/jobs/$erasure" null GetJobRequest {"id": "$erasure"}
+        ADMIN "POST /v1/fleet/jobs/$counted/confirm" null ConfirmJobRequest {"id": "$counted"}
         ADMIN "POST /v1/fleet/jobs/$stuck/cancel" null CancelJobRequest {"id": "$stuck"}
         ADMIN "POST /v1/fleet/recalls" period CreateRecallRequest period
         ADMIN "POST /v1/fleet/replays" period CreateFleetReplayRequest period
@@ -129,6 +130,7 @@ fn cases() -> Vec<Case> {
         WRITE "POST /v1/webhooks/deliveries/$delivery/cancel" null CancelDeliveryRequest delivery
         WRITE "POST /v1/webhooks/$webhook/replays" {"since": SINCE} CreateReplayRequest {"tenant_id": "acme", "webhook_id": "$webhook", "since": SINCE}
         READ "GET /v1/webhooks/$webhook/replays/$replay" null GetReplayRequest {"tenant_id": "acme", "webhook_id": "$webhook", "id": "$replay"}
+        WRITE "POST /v1/webhooks/$webhook/replays/$stuck/cancel" null CancelReplayRequest {"tenant_id": "acme", "webhook_id": "$webhook", "id": "$stuck"}
         READ "GET /v1/webhooks/$webhook/replays" null ListReplaysRequest {"tenant_id": "acme", "webhook_id": "$webhook"}
         READ "GET /v1/webhooks/$webhook/replays/preview?since=2020-01-01T00:00:00Z" null PreviewReplayRequest {"tenant_id": "acme", "webhook_id": "$webhook", "since": SINCE}
         WRITE "POST /v1/notifications/read" null ReadAllNotificationsRequest {"tenant_id": "acme"}
@@ -170,9 +172,12 @@ impl Fixture {
         let notifications = acme.get_when("/v1/notifications", |page| page["data"][0].is_object()).await;
         let path = super::path_of(&webhook);
         let stuck = acme.post(&format!("{path}/replays"), json!({"since": SINCE})).await.expect(202);
-        let cancelled = "update shard.jobs set run_at = null, cancelled = true";
+        let cancelled = "update shard.jobs set run_at = null, done = true, cancelled = true";
         malote.database.execute(cancelled).await;
+        let count = json!({"event_type": "none", "since": SINCE, "dry_run": true});
+        let counted = format!("/v1/fleet/jobs/{}", id(&malote.post("/v1/fleet/recalls", count).await.expect(202)));
         let objects = [
+            ("$counted", malote.get_when(&counted, |job| job["confirmable"] == true).await),
             ("$stuck", stuck),
             ("$delivery", acme.list(&format!("{path}/deliveries")).await.remove(0)),
             ("$erasure", acme.post("/v1/erasures", json!({"subject": "x"})).await.expect(202)),

@@ -33,6 +33,9 @@ async fn usage_is_exact_through_a_crash_and_listed_for_each_day_that_a_period_to
     assert_eq!(Vec::from_iter(all.iter().map(counts)), [[2, 4, 5, 1], [1, 1, 1, 0], [1, 1, 1, 0]]);
 
     let (earlier, later) = (all[0]["day"].as_str().unwrap(), all[1]["day"].as_str().unwrap());
+    let totals = malote.list_all("/v1/usage?limit=1&totals=true").await;
+    assert_eq!(each("day", &totals), [format!("{earlier}/{later}"), format!("{later}/{later}")]);
+    assert_eq!(Vec::from_iter(totals.iter().map(counts)), [[3, 5, 6, 1], [1, 1, 1, 0]]);
     for (period, days) in [
         (format!("since={earlier}T23:59:59Z&until={later}T00:00:00Z"), vec![earlier]),
         (format!("since={later}T00:00:00%2B01:00&until={later}T00:00:00.001Z"), vec![later]),
@@ -55,7 +58,10 @@ async fn the_platform_keeps_a_deleted_tenants_usage_and_audit_and_its_successor_
     database.set_clock(86_400).await;
     acme.publish_all(vec![json!({}); 2]).await;
     malote.delete("/v1/tenants/acme").await.expect(204);
-    eventually("the purge is over", async || database.count("select count(*) from shard.purges").await == 0).await;
+    eventually("the purge is over", async || {
+        database.count("select count(*) from shard.jobs where not done").await == 0
+    })
+    .await;
 
     let before = ["tenant.deleted", "webhook.created", "tenant.created"];
     assert_eq!(used(malote.list("/v1/usage?tenant_id=acme").await), [(1, true), (2, true)]);

@@ -42,7 +42,7 @@ async fn a_recall_takes_back_exactly_what_was_counted_and_says_who_has_it_alread
 
     let recall = operator.act(&format!("{count}/confirm"), &[]).await;
     let page = page_with(&operator, &recall, "Done").await;
-    says(&page, &["2 deliveries cancelled", "Who had already received some", &format!("acme {} 1 0", id(&webhook))]);
+    says(&page, &["2 deliveries cancelled", "Who has some, or may have", &format!("acme {} 1 0 0", id(&webhook))]);
     assert_eq!(operator.post(&format!("{recall}/confirm"), &[]).await.status, 409);
     let event = operator.sees(&format!("/tenants/acme/events/{}", wrong[0]), &["This event was recalled"]).await;
     assert!(!event.contains("wrong-price"));
@@ -70,9 +70,13 @@ async fn a_replay_that_is_confirmed_twice_happens_once_and_a_count_grows_old() {
     let jobs = operator.sees("/jobs", &["Count for a replay", "All tenants"]).await;
     assert_eq!((jobs.matches("queued again").count(), receiver.count()), (1, 2));
 
+    operator.sees(&count, &["View the job that does this"]).await;
+
+    let count = operator.act("/replay", &[SINCE]).await;
+    page_with(&operator, &count, "Replay 1 delivery").await;
     malote.database.set_clock(3601).await;
     assert!(!operator.sees(&count, &["count again"]).await.contains("Replay 1 delivery"));
-    says(&operator.post(&confirm, &[]).await.text, &["The count is too old"]);
+    says(&operator.post(&format!("{count}/confirm"), &[]).await.text, &["The count is too old"]);
 }
 
 #[tokio::test]

@@ -26,7 +26,7 @@ async fn two_tenants() -> (Database, ControlPlane, [i64; 2]) {
     (database, replica, numbers)
 }
 
-const UNFINISHED_JOBS: &str = "shard.jobs where run_at is not null";
+const UNFINISHED_JOBS: &str = "shard.jobs where not done";
 
 async fn erase(replica: &Api, tenant: &str) {
     replica.for_tenant(tenant).post("/v1/erasures", json!({"subject": "someone"})).await.expect(202);
@@ -73,7 +73,7 @@ async fn a_large_purge_holds_up_no_other() {
     for id in ["loud", "quiet"] {
         replica.delete(&format!("/v1/tenants/{id}")).await.expect(204);
     }
-    assert_eq!(left_when_quiet_is_done(&database, "shard.purges", tenants).await, 1);
+    assert_eq!(left_when_quiet_is_done(&database, UNFINISHED_JOBS, tenants).await, 1);
 }
 
 #[tokio::test]

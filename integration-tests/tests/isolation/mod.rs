@@ -1,5 +1,6 @@
 //! No tenant can hurt another. These tests assert counts and order; the benchmark measures the delays.
 
+mod bounds;
 mod calls;
 mod dispatchers;
 mod jobs;

@@ -106,7 +106,10 @@ async fn a_deleted_tenant_leaves_only_its_audit_and_its_usage() {
 
     malote.delete("/v1/tenants/doomed").await.expect(204);
     let database = &malote.database;
-    eventually("the purge is over", async || database.count("select count(*) from shard.purges").await == 0).await;
+    eventually("the purge is over", async || {
+        database.count("select count(*) from shard.jobs where not done").await == 0
+    })
+    .await;
     database.execute("truncate malote.audit, malote.deleted_tenants cascade").await;
     assert_eq!(
         database

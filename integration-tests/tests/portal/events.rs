@@ -139,7 +139,7 @@ async fn a_recalled_event_has_no_body_and_cannot_be_sent_again() {
 }
 
 #[tokio::test]
-async fn a_replay_that_an_operator_cancelled_says_so() {
+async fn a_replay_is_cancelled_from_its_page_and_then_says_so() {
     let database = Database::create().await;
     let malote = ControlPlane::start(&database, &[]).await;
     let acme = malote.tenant("acme").await;
@@ -149,7 +149,8 @@ async fn a_replay_that_an_operator_cancelled_says_so() {
     let (webhook, viewer) = (acme.webhook(&Receiver::start().await).await, Viewer::of(&malote).await);
     let replays = format!("{}/replays", page_of(&webhook));
     let replay = viewer.act(&replays, &[("since", "2020-01-01T00:00"), ("missing", "on")]).await;
-    let job = replay.rsplit('/').next().unwrap();
-    malote.post(&format!("/v1/fleet/jobs/{job}/cancel"), Value::Null).await.expect(200);
-    viewer.sees(&replay, &["never sent Cancelled", "An operator of the platform cancelled this replay."]).await;
+    viewer.sees(&replay, &["Cancel the replay"]).await;
+    assert_eq!(viewer.act(&format!("{replay}/cancel"), &[]).await, replay);
+    let page = viewer.sees(&replay, &["never sent Cancelled", "This replay was cancelled."]).await;
+    assert!(!page.contains("Cancel the replay"));
 }

@@ -99,8 +99,8 @@ async fn only_a_pause_that_lasts_has_a_button_and_no_other_news_buries_it() {
     let page = viewer.sees(&reactivated, &["1 unread"]).await;
     assert_eq!((page.contains("Webhook reactivated"), page.matches("Reactivate ").count()), (false, 1), "{page}");
 
-    let expiries = "insert into shard.notifications (tenant, seq, webhook, notice, forwarded)
-        select tenant, seq + n, webhook, '{\"expired\":2}', true
+    let expiries = "insert into shard.notifications (tenant, seq, webhook, notice, kind, forwarded)
+        select tenant, seq + n, webhook, '{\"expired\":2}', 4, true
         from (select * from shard.notifications order by seq desc limit 1) pause, generate_series(1, 2100) n";
     malote.database.execute(expiries).await;
     assert_eq!(acme.list("/v1/notifications?kind=deliveries.expired").await[0]["dropped"], 2);

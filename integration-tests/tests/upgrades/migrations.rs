@@ -148,3 +148,48 @@ async fn a_change_of_format_gets_its_locks_among_transactions_that_always_overla
         _ = async { tokio::join!(busy(0), busy(400)) } => {}
     }
 }
+
+#[tokio::test]
+async fn the_jobs_of_release_2_go_on_and_what_sql_read_from_json_becomes_columns() {
+    const STORED: &str = r#"
+        insert into malote.tenants (id, policy) values ('acme', 'durable');
+        insert into malote.directory values ('acme', 1, 1);
+        insert into malote.purges values (7, 1, 0, 5);
+        insert into malote.fleet_jobs (id, task, dry_run, tenant_ids, created_at, after_tenant, done, count) values
+            ('a', '{"recall":{"event_type":"bad","since":1,"until":2}}', false, '{acme}', malote.clock_ms(), null, true, 9),
+            ('b', '{"replay":{"event_type":null,"since":1,"until":2}}', true, null, malote.clock_ms() + 1, 0, false, 0),
+            ('c', '{"recall":{"event_type":"bad","since":1,"until":2}}', false, null, malote.clock_ms() + 2, null, false, 0);
+        insert into malote.jobs (tenant, id, parent, count, received, run_at, task)
+        select 1, parent || '1', parent, 4, 2, run_at,
+            '{"recall":{"recall":{"event_type":"bad","since":1,"until":2},"after":5,"made_at":3,"recipients":{"w":{"received":2,"in_flight":0}}}}'
+        from (values ('a', null), ('c', 0)) parts (parent, run_at);
+        insert into malote.webhook_states (tenant, webhook, pending, in_flight, state) values
+            (1, 1, 0, 0, '{"paused":"gone"}'), (1, 2, 0, 0, '{"health":{"failed_requests":3}}'),
+            (1, 4, 0, 0, '{"paused":"manual","health":{"failed_requests":2}}');
+        insert into malote.notifications (tenant, seq, webhook, notice)
+        select 1, (malote.clock_ms() << 20) + n, 1, notice from unnest(array[
+            '{"paused_and_dropped":["plan",1]}', '"failing"', '{"rejecting":422}', '"recovered"', '{"expired":1}', '{"dropped":1}'
+        ]) with ordinality notices (notice, n);
+        insert into malote.audit (action, credential, changes) values
+            ('key.created', 'admin', '{"webhook_id":{"from":null,"to":"w"}}'),
+            ('key.deleted', 'admin', '{"webhook_id":{"from":"w","to":null}}'), ('key.created', 'admin', '{}')"#;
+    let database = Database::empty().await;
+    try_apply(&database, &MIGRATIONS[..9]).await.unwrap();
+    database.connect().await.batch_execute(STORED).await.unwrap();
+    apply(&database, &[]).await;
+    assert_eq!(database.count("select sum(webhook) from malote.webhook_states where failing").await, 3);
+    let kinds = database.rows("select kind from malote.notifications order by seq").await;
+    assert_eq!(Vec::from_iter(kinds.iter().map(|row| row.get::<_, i32>(0))), [1, 2, 2, 3, 4, 5]);
+    assert_eq!(database.count("select count(*) from malote.jobs where tenant = 7").await, 1);
+
+    let replica = ControlPlane::start(&database, &[]).await;
+    assert_eq!(replica.list("/v1/audit?webhook_id=w").await.len(), 2);
+    eventually("all are done", async || database.count("select count(*) from malote.jobs where not done").await == 0)
+        .await;
+    let jobs = replica.list("/v1/fleet/jobs").await;
+    assert_eq!([each("kind", &jobs), each("status", &jobs)], [["recall", "replay", "recall"], ["done"; 3]]);
+    assert_eq!(jobs[1]["confirmable"], true);
+    let recall = replica.get("/v1/fleet/jobs/a").await.expect(200);
+    assert_eq!([&recall["count"], &recall["recipients"][0]["received"]], [9, 2]);
+    assert_eq!([&recall["tenant_ids"][0], &recall["event_type"]], ["acme", "bad"]);
+}

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::cmp::Ordering;
-use std::collections::HashMap;
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
+use std::ops::Range;
 
 use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
 use serde_json::Deserializer;
@@ -76,8 +77,64 @@ pub struct LazyJson<'a> {
 
 enum Contents<'a> {
     Scalar { value: Scalar, key: Vec<u8> },
-    Members(HashMap<Cow<'a, [u8]>, LazyJson<'a>>),
-    Elements(Vec<LazyJson<'a>>),
+    Children(Children<'a>),
+}
+
+/// How many children are opened together.
+const GROUP: usize = 16;
+
+/// Where a list's elements or an object's members are. A list of a mebibyte can have half a million, so this keeps a
+/// few bytes for each, and makes a [`LazyJson`] only of those that are asked for and their neighbours.
+#[derive(Default)]
+struct Children<'a> {
+    /// The text of the list or the object.
+    text: &'a str,
+    /// Where each value is in it.
+    values: Vec<Range<u32>>,
+    /// For an object: each name's hash, its value's position, and where it begins. They are sorted.
+    names: Vec<(u32, u32, u32)>,
+    hasher: RandomState,
+    groups: Vec<OnceCell<Box<[LazyJson<'a>]>>>,
+}
+
+impl<'a> Children<'a> {
+    fn get(&self, step: &str) -> Option<&LazyJson<'a>> {
+        let position =
+            if self.text.starts_with('{') { self.position_of(step.as_bytes())? } else { step.parse().ok()? };
+        let open = || {
+            let values = self.values.iter().skip(position - position % GROUP).take(GROUP);
+            values.map(|at| LazyJson::new(&self.text.as_bytes()[at.start as usize..at.end as usize])).collect()
+        };
+        self.groups.get(position / GROUP)?.get_or_init(open).get(position % GROUP)
+    }
+
+    /// Of members with the same name the last counts, as it does for most receivers.
+    fn position_of(&self, name: &[u8]) -> Option<usize> {
+        let hash = self.hash(name);
+        let alike =
+            self.names[..self.names.partition_point(|it| it.0 <= hash)].iter().rev().take_while(|it| it.0 == hash);
+        let mut found =
+            alike.filter(|(.., start)| unquote(&self.text[*start as usize..]).is_some_and(|it| *it == *name));
+        found.next().map(|(_, position, _)| *position as usize)
+    }
+
+    fn hash(&self, name: &[u8]) -> u32 {
+        self.hasher.hash_one(name) as u32
+    }
+
+    /// Where a part of its text lies.
+    fn place(&self, part: &RawValue) -> Range<u32> {
+        let start = (part.get().as_ptr().addr() - self.text.as_ptr().addr()) as u32;
+        start..start + part.get().len() as u32
+    }
+
+    fn finish(mut self) -> Contents<'a> {
+        self.names.sort_unstable();
+        self.names.shrink_to_fit();
+        self.values.shrink_to_fit();
+        self.groups.resize_with(self.values.len().div_ceil(GROUP), OnceCell::new);
+        Contents::Children(self)
+    }
 }
 
 impl<'a> LazyJson<'a> {
@@ -94,8 +151,7 @@ impl<'a> LazyJson<'a> {
     /// An object's member by its name, or a list's element by its index.
     pub fn child(&self, step: &str) -> Option<&Self> {
         match self.contents()? {
-            Contents::Members(members) => members.get(step.as_bytes()),
-            Contents::Elements(elements) => elements.get(step.parse::<usize>().ok()?),
+            Contents::Children(children) => children.get(step),
             Contents::Scalar { .. } => None,
         }
     }
@@ -116,40 +172,41 @@ impl<'a> LazyJson<'a> {
                 value.write_key(&mut key);
                 Contents::Scalar { value, key }
             });
-            scalar.or_else(|| Deserializer::from_str(text).deserialize_any(Children).ok()).map(Box::new)
+            scalar
+                .or_else(|| Deserializer::from_str(text).deserialize_any(Children { text, ..Children::default() }).ok())
+                .map(Box::new)
         };
         self.contents.get_or_init(read).as_deref()
     }
 }
 
+/// Reads the string that `json` begins with.
 fn unquote(json: &str) -> Option<Cow<'_, [u8]>> {
     Deserializer::from_str(json).deserialize_bytes(Unquote).ok()
 }
 
-struct Children;
-
-impl<'de> Visitor<'de> for Children {
+impl<'de> Visitor<'de> for Children<'de> {
     type Value = Contents<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object or a list")
     }
 
-    /// Of members with the same name the last counts, as it does for most receivers.
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut members = HashMap::new();
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
         while let Some((name, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-            members.extend(unquote(name.get()).map(|name| (name, LazyJson::new(value.get().as_bytes()))));
+            if let Some(text) = unquote(name.get()) {
+                self.names.push((self.hash(&text), self.values.len() as u32, self.place(name).start));
+                self.values.push(self.place(value));
+            }
         }
-        Ok(Contents::Members(members))
+        Ok(self.finish())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-        let mut elements = vec![];
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self::Value, A::Error> {
         while let Some(element) = list.next_element::<&RawValue>()? {
-            elements.push(LazyJson::new(element.get().as_bytes()));
+            self.values.push(self.place(element));
         }
-        Ok(Contents::Elements(elements))
+        Ok(self.finish())
     }
 }
 

@@ -218,6 +218,16 @@ mod tests {
     }
 
     #[test]
+    fn each_of_many_elements_and_members_is_found_and_the_last_of_a_name_counts() {
+        let members = Vec::from_iter((0..100).map(|n| format!(r#""m{n}": {n}"#))).join(", ");
+        let data = format!(r#"{{"list": {:?}, {members}, "\u006d7": "again"}}"#, Vec::from_iter(0..100));
+        for n in (0..100).filter(|n| *n != 7) {
+            assert!(matches(&format!(r#"{{"list.{n}": {n}, "m{n}": {n}}}"#), &data), "{n}");
+        }
+        assert!(matches(r#"{"m7": "again", "list.100": {"exists": false}, "m100": {"exists": false}}"#, &data));
+    }
+
+    #[test]
     fn a_long_list_takes_less_than_twice_the_room_of_its_text() {
         let text = serde_json::json!({ "id": (1_000_000..1_004_000).collect::<Vec<_>>() }).to_string();
         let bytes = Filter::parse(&text).unwrap().bytes();

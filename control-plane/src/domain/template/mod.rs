@@ -7,6 +7,8 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
+
 use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -92,16 +94,9 @@ impl Template {
     pub fn summary(&self, text: &str) -> TemplateSummary {
         let paths = self.holes.iter().filter_map(|(_, hole)| match &hole.source {
             // Escaping doubles a quote, a backslash or a line end.
-            Source::Data(path) => Some((path, 1 + u32::from(hole.in_text))),
+            Source::Data(path) => Some((&path[..], 1 + u32::from(hole.in_text))),
             _ => None,
         });
-        // A byte of the data is repeated by each hole that it lies within. `01` and `1` name the same element.
-        let is_same = |(a, b): (&String, &String)| a == b || a.parse::<usize>().is_ok_and(|a| b.parse() == Ok(a));
-        let repeats = |path: &[String]| {
-            let around =
-                paths.clone().filter(|(outer, _)| outer.len() <= path.len() && outer.iter().zip(path).all(is_same));
-            around.map(|(_, weight)| weight).sum::<u32>()
-        };
         let hole_bytes = |(before, hole): &(String, Hole)| match hole.source {
             Source::Data(_) => before.len() + "null".len(),
             _ => before.len() + r"\u0000".len() * limits::TEXT_BYTES + 2,
@@ -109,7 +104,7 @@ impl Template {
         TemplateSummary {
             tag: i32::from_be_bytes(*digest(&SHA256, text.as_bytes()).as_ref().first_chunk().expect("it has 32 bytes")),
             fixed_bytes: (self.holes.iter().map(hole_bytes).sum::<usize>() + self.end.len()) as u32,
-            factor: paths.clone().map(|(path, _)| repeats(path)).max().unwrap_or(0),
+            factor: most_repeats(paths),
         }
     }
 
@@ -133,6 +128,30 @@ impl Source {
             Self::Data(_) => None,
         }
     }
+}
+
+/// How often a byte of the data can be repeated, given each hole's path and weight. It is repeated by every hole that
+/// it lies within, so this is the heaviest way down through the tree of the paths.
+fn most_repeats<'a>(paths: impl Iterator<Item = (&'a [String], u32)>) -> u32 {
+    // Each node's parent and own weight. The first is the data as a whole, and a parent comes before its children.
+    let mut nodes = vec![(0, 0)];
+    let mut children = HashMap::new();
+    for (path, weight) in paths {
+        let mut node = 0;
+        for step in path {
+            // `01` and `1` name the same element.
+            let step = step.parse::<usize>().map_err(|_| step);
+            node = *children.entry((node, step)).or_insert_with(|| {
+                nodes.push((node, 0));
+                nodes.len() - 1
+            });
+        }
+        nodes[node].1 += weight;
+    }
+    for node in 1..nodes.len() {
+        nodes[node].1 += nodes[nodes[node].0].1;
+    }
+    nodes.into_iter().map(|(_, repeats)| repeats).max().unwrap_or(0)
 }
 
 struct Body(Vec<u8>);

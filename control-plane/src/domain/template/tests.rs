@@ -84,3 +84,14 @@ fn a_mistake_is_refused_with_its_place() {
         assert!(error.contains(said), "{error}");
     }
 }
+
+#[test]
+fn a_byte_counts_once_for_each_hole_that_it_lies_within() {
+    for (holes, factor) in [
+        (r#"["{{id}}"]"#, 0),
+        (r#"["{{data.a}}","{{data.b}}","{{data.b}}"]"#, 2),
+        (r#"["{{data.a.1.x}}","{{data.a.01}}","in text {{data.a}}","{{data.b}}","{{data}}"]"#, 5),
+    ] {
+        assert_eq!(Template::parse(holes).unwrap().summary(holes).factor, factor, "{holes}");
+    }
+}

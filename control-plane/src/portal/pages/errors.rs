@@ -70,7 +70,7 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
     }
     let has_more = only.is_some() && groups.iter().any(|group| group.count > skip + most);
     let ids: Vec<_> = groups.iter().flat_map(|group| &group.shown).map(|failure| failure.delivery).collect();
-    let deliveries = v.service().deliveries_by_id(&v.caller, &v.webhook_id, &ids).await?;
+    let deliveries = v.service().deliveries_by_id(&v.caller, &ids).await?;
     let (webhook, webhooks) = history::webhooks_of(&v, &deliveries).await?;
     let page = Page {
         v: &v,

@@ -9,7 +9,7 @@ use crate::domain::DAY;
 use crate::limits;
 use crate::portal::form::{self, Form, fault};
 use crate::portal::{Answer, Viewer};
-use crate::service::{self, Error, Flaw};
+use crate::service::{self, Code, Error, Flaw};
 
 #[derive(Template)]
 #[template(path = "replays.html")]
@@ -65,8 +65,7 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
 /// Starts one.
 pub async fn create(v: Arc<Viewer>) -> Answer {
     let start = async {
-        let v1::PreviewReplayRequest { tenant_id, webhook_id, since, until, missing, event_type } = asked(&v, &v.form)?;
-        let request = v1::CreateReplayRequest { tenant_id, webhook_id, since, until, missing, event_type };
+        let request = asked(&v, &v.form)?.into();
         Ok::<_, Error>(v.service().create_replay(&v.caller, request).await?.replay.unwrap_or_default())
     };
     match start.await {
@@ -80,6 +79,15 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
     let request = v1::GetReplayRequest { webhook_id: v.webhook_id.clone(), id: v.id.clone(), ..Default::default() };
     let replay = v.service().get_replay(&v.caller, request).await?.replay.unwrap_or_default();
     v.show(One { v: &v, webhook: v.webhook().await?, replay }, &v.query)
+}
+
+/// Stops one, and shows it. If it has come to its end meanwhile, its page says so.
+pub async fn cancel(v: Arc<Viewer>) -> Answer {
+    let request = v1::CancelReplayRequest { webhook_id: v.webhook_id.clone(), id: v.id.clone(), ..Default::default() };
+    match v.service().cancel_replay(&v.caller, request).await {
+        Err(error) if error.code != Code::Conflict => Err(error),
+        _ => v.go_to(&format!("/webhooks/{}/replays/{}", v.webhook_id, v.id)),
+    }
 }
 
 async fn page(v: &Viewer, form: &Form, preview: Option<Preview>) -> Answer {

@@ -36,6 +36,7 @@ impl Language {
             "secret.revealed" => self.t("Secret revealed", "Segredo exibido"),
             "secret.rotated" => self.t("Secret rotated", "Segredo trocado"),
             "replay.created" => self.t("Replay started", "Reenvio iniciado"),
+            "replay.cancelled" => self.t("Replay cancelled", "Reenvio cancelado"),
             "key.created" => self.t("Key created", "Chave criada"),
             "key.deleted" => self.t("Key revoked", "Chave revogada"),
             "portal_link.created" => self.t("Portal link made", "Link do portal criado"),

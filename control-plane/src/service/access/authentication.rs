@@ -81,6 +81,6 @@ impl Service {
         };
         let message = "the credential is wrong, expired or revoked; use a current key or the admin token";
         let caller = self.known_callers.caller(hash(token), token.starts_with(KEY_PREFIX)).await?;
-        caller.ok_or_else(|| Error::new(Code::Unauthenticated, message))
+        Ok(caller.ok_or_else(|| Error::new(Code::Unauthenticated, message))?.limited_by(&self.changes))
     }
 }

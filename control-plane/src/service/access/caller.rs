@@ -1,10 +1,12 @@
 //! Who is calling, and what they may do.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use bytes::Bytes;
 pub use malote_proto::v1::Scope;
 
+use super::allowance::Allowance;
 use super::authentication::Hash;
 use super::links::Terms;
 use crate::domain::{Locale, TenantId, Time};
@@ -32,6 +34,8 @@ pub struct Caller {
     pub(in crate::service) webhook: Option<Arc<str>>,
     /// The language that a portal link has chosen.
     pub(in crate::service) locale: Option<Locale>,
+    /// What its changes count against, if it is a tenant's own key or link.
+    changes: Option<Arc<Allowance>>,
 }
 
 #[derive(Clone)]
@@ -71,12 +75,25 @@ impl Caller {
             idempotency_key: None,
             webhook: None,
             locale: None,
+            changes: None,
         }
     }
 
     /// The same caller, acting for whom `field` names.
     pub fn acting_for(self, field: &str, actor: &str) -> Result<Self, Error> {
         Ok(Self { actor: input::actor(field, actor)?.map(Arc::from), ..self })
+    }
+
+    /// The same caller, whose changes count against its tenant's allowance. The platform's do not, so that it can always
+    /// step in, for example to revoke the key that has used the allowance up.
+    pub(super) fn limited_by(self, changes: &Arc<Allowance>) -> Self {
+        Self { changes: self.own_tenant().map(|_| changes.clone()), ..self }
+    }
+
+    /// Counts a change, or refuses it if the caller's tenant has made too many.
+    pub(in crate::service) fn admit_change(&self) -> Result<(), Error> {
+        let limited = self.changes.as_ref().zip(self.own_tenant());
+        limited.map_or(Ok(()), |(changes, tenant)| changes.admit(tenant, Instant::now()))
     }
 
     /// The language in which it reads a tenant's errors and notifications.

@@ -14,7 +14,7 @@ use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::store::idempotency::Made;
 use crate::store::tenants::directory;
-use crate::store::{Connection, keys};
+use crate::store::{Connection, clock, keys};
 
 /// The scopes that a tenant's key may have. All others are for service keys.
 const TENANT_SCOPES: [Scope; 4] =
@@ -53,13 +53,14 @@ impl Service {
         let config =
             keys::Config { id: random_id(), tenant, name, scopes, webhook_id: request.webhook_id.clone(), expires_at };
         let key = random_bytes().iter().fold(KEY_PREFIX.to_owned(), |key, byte| key + &format!("{byte:02x}"));
+        let now = clock::now(&connection).await?;
+        if expires_at.is_some_and(|end| end <= now) {
+            return Err(Error::field("expires_at", format!("is in the past; it is {now} now")));
+        }
+        // The key comes last, because storing it takes a number that a refusal would not give back.
+        audit::record(&connection, caller, owner, "key.created", Some(&config.id), Changes::to(facts(&config))).await?;
         let stored = keys::insert(&connection, &config, webhook, &hash(&key)).await?;
         let stored = stored.ok_or_else(|| Error::not_found("tenant", request.tenant_id()))?;
-        if expires_at.is_some_and(|end| end <= stored.created_at) {
-            return Err(Error::field("expires_at", format!("is in the past; it is {} now", stored.created_at)));
-        }
-        let changes = Changes::to(facts(&config));
-        audit::record(&connection, caller, stored.owner, "key.created", Some(&config.id), changes).await?;
         receipt.note(&connection, &stored.config.id).await?;
         connection.commit().await?;
         Ok(v1::CreateKeyResponse { key: Some(v1::Key { key: Some(key), ..message(stored) }) })
@@ -127,10 +128,10 @@ impl Service {
     }
 }
 
-/// Records the end of a key.
+/// Records that a key was revoked. That is never refused for its rate, which the key's creation has paid for.
 pub async fn record_deletion(connection: &Connection, caller: &Caller, key: &keys::Record) -> Result<(), Error> {
     let changes = Changes::between(Some(facts(&key.config)), None);
-    audit::record(connection, caller, key.owner, "key.deleted", Some(&key.config.id), changes).await
+    audit::record_uncounted(connection, caller, key.owner, "key.deleted", Some(&key.config.id), changes).await
 }
 
 /// Authorizes a call on a key, and reads it. A key that the caller may not manage is not found.

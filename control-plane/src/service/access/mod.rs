@@ -1,5 +1,6 @@
 //! Who may call and what they may see: credentials, what they allow, and the links that stand in for them.
 
+pub mod allowance;
 pub mod authentication;
 pub mod caller;
 pub mod key_cache;

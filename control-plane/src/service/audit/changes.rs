@@ -1,10 +1,11 @@
 //! What an entry of the audit says has changed, without what may be secret.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use crate::limits::AUDITED_VALUE_BYTES;
 use crate::service::MASK;
 
 /// The fields of something before or after a change. Each has the value that is compared, and the one that is recorded.
@@ -59,7 +60,7 @@ impl Changes {
         let none = (Value::Null, Value::Null);
         let change = |field: &String| {
             let ((old, from), (new, to)) = (before.get(field).unwrap_or(&none), after.get(field).unwrap_or(&none));
-            (old != new).then(|| (field.clone(), json!({ "from": from, "to": to })))
+            (old != new).then(|| (field.clone(), sides(from, to)))
         };
         Self(BTreeSet::from_iter(before.keys().chain(after.keys())).into_iter().filter_map(change).collect())
     }
@@ -69,8 +70,77 @@ impl Changes {
         Self::between(None, Some(facts))
     }
 
+    /// The webhook that the changed thing belongs to, if its facts name one.
+    pub fn webhook_id(&self) -> Option<&str> {
+        let sides = self.0.get("webhook_id")?;
+        sides["to"].as_str().or(sides["from"].as_str())
+    }
+
     /// Whether nothing differs.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+}
+
+/// A field's value before and after, each of a bounded size. Two long lists are told apart by what only one of them has.
+fn sides(from: &Value, to: &Value) -> Value {
+    let only_in = |list: &[Value], other: &[Value]| {
+        let other = HashSet::<&Value>::from_iter(other);
+        Value::from_iter(list.iter().filter(|item| !other.contains(item)).cloned())
+    };
+    match (from, to) {
+        (Value::Array(old), Value::Array(new)) if size(from).max(size(to)) > AUDITED_VALUE_BYTES => {
+            json!({ "from": cut_short(&only_in(old, new)), "to": cut_short(&only_in(new, old)) })
+        }
+        _ if size(from).max(size(to)) > AUDITED_VALUE_BYTES => {
+            let bounded = |value| if size(value) > AUDITED_VALUE_BYTES { cut_short(value) } else { value.clone() };
+            json!({ "from": bounded(from), "to": bounded(to) })
+        }
+        _ => json!({ "from": from, "to": to }),
+    }
+}
+
+/// As much of the start of a value as fits, with `…` for the rest.
+fn cut_short(value: &Value) -> Value {
+    let mut room = AUDITED_VALUE_BYTES - r#"{"…":"***"}"#.len();
+    let mut fits = |bytes: usize| room.checked_sub(bytes).inspect(|left| room = *left).is_some();
+    match value {
+        Value::Array(items) => {
+            items.iter().take_while(|item| fits(size(item) + 1)).cloned().chain([json!("…")]).collect()
+        }
+        Value::Object(members) => {
+            let kept = members.iter().take_while(|(name, value)| fits(size(&json!(name)) + size(value) + 2));
+            kept.map(|(name, value)| (name.as_str(), value.clone())).chain([("…", json!(MASK))]).collect()
+        }
+        Value::String(text) => {
+            json!(String::from_iter(text.chars().take_while(|letter| fits(size(&json!(letter)) - 2)).chain(['…'])))
+        }
+        other => other.clone(),
+    }
+}
+
+fn size(value: &Value) -> usize {
+    value.to_string().len()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_recorded_value_outgrows_its_bound() {
+        let names = BTreeMap::from_iter((0..500).map(|n| (format!("name-{n}"), MASK)));
+        for long in [json!("\u{1}é".repeat(5000)), json!(Vec::from_iter(names.keys())), json!(names)] {
+            let recorded = &sides(&Value::Null, &long)["to"];
+            assert!((AUDITED_VALUE_BYTES - 50..=AUDITED_VALUE_BYTES).contains(&size(recorded)), "{recorded}");
+            assert!(recorded.to_string().contains('…'));
+        }
+    }
+
+    #[test]
+    fn long_lists_show_what_was_removed_and_added() {
+        let list = |range: std::ops::Range<u32>| Value::from_iter(range.map(|n| format!("type.{n}")));
+        assert_eq!(sides(&list(0..400), &list(1..401)), json!({"from": ["type.0", "…"], "to": ["type.400", "…"]}));
+        assert_eq!(sides(&list(0..1), &list(0..2)), json!({"from": ["type.0"], "to": ["type.0", "type.1"]}));
     }
 }

@@ -15,7 +15,22 @@ use crate::store::audit::{self, Entry, Owner, Record, Selection};
 use crate::store::{Connection, tenants};
 
 /// Records what a caller has done. It commits or is undone with the rest of the transaction.
+///
+/// Every change passes through here, so this is also where a tenant that makes too many is refused.
 pub async fn record(
+    connection: &Connection,
+    caller: &Caller,
+    tenant: impl Into<Option<TenantNo>>,
+    action: &str,
+    object_id: Option<&str>,
+    changes: Changes,
+) -> Result<(), Error> {
+    caller.admit_change()?;
+    record_uncounted(connection, caller, tenant, action, object_id, changes).await
+}
+
+/// The same for what has a limit of its own, or only follows from a change that is counted.
+pub async fn record_uncounted(
     connection: &Connection,
     caller: &Caller,
     tenant: impl Into<Option<TenantNo>>,
@@ -33,6 +48,7 @@ pub fn entry(caller: &Caller, action: &str, object_id: Option<&str>, changes: Ch
         actor: caller.actor.as_deref().map(String::from),
         credential: caller.credential.to_string(),
         object_id: object_id.map(String::from),
+        webhook_id: changes.webhook_id().map(String::from),
         changes: serde_json::json!(changes).to_string(),
     }
 }
@@ -92,6 +108,6 @@ impl Service {
 }
 
 fn message(Record { place: (at, _), tenant_id, entry }: Record) -> v1::AuditEntry {
-    let Entry { action, actor, credential, object_id, changes } = entry;
+    let Entry { action, actor, credential, object_id, changes, .. } = entry;
     v1::AuditEntry { at: Some(timestamp(at)), action, actor, credential, tenant_id, object_id, changes }
 }

@@ -65,7 +65,9 @@ impl Service {
         if webhook.state.paused.is_some() {
             return Err(Error::webhook_paused());
         }
-        record(&edit, caller, "delivery.redelivered", id).await?;
+        let (action, repeated) = ("delivery.redelivered", id.to_string());
+        audit::record_uncounted(edit.connection(), caller, edit.tenant(), action, Some(&repeated), Changes::default())
+            .await?;
         let (origin, body) = (Origin::Redelivery(id.seq), Some(original.delivery().history.body));
         let resend = Resend { webhook: id.webhook, event, origin, body, bulk: false, replay: None };
         create(edit, Command::Resend(resend)).await
@@ -116,8 +118,15 @@ impl Service {
                 earlier
             }
             None => {
-                audit::record(edit.connection(), caller, tenant.no, "webhook.tested", Some(&webhook.id), changes)
-                    .await?;
+                audit::record_uncounted(
+                    edit.connection(),
+                    caller,
+                    tenant.no,
+                    "webhook.tested",
+                    Some(&webhook.id),
+                    changes,
+                )
+                .await?;
                 create(edit, Command::Test(webhook.no, event)).await?
             }
         };
@@ -171,7 +180,8 @@ impl Service {
         if !matches!(stored, Stored::Queued(row) if webhook.state.backlog.drops(&row).is_none()) {
             return Err(finished());
         }
-        record(&edit, caller, action, id).await?;
+        audit::record(edit.connection(), caller, edit.tenant(), action, Some(&id.to_string()), Changes::default())
+            .await?;
         match obey(edit, command(id)).await? {
             Reply::NotPending => Err(finished()),
             _ => self.show_delivery(caller, &tenant, id, false).await,
@@ -208,10 +218,6 @@ async fn claim(
             DeliveryId::parse(&made.object_id).map(Some).ok_or_else(|| Error::not_found("delivery", &made.object_id))
         }
     }
-}
-
-async fn record(edit: &Edit, caller: &Caller, action: &str, id: DeliveryId) -> Result<(), Error> {
-    audit::record(edit.connection(), caller, edit.tenant(), action, Some(&id.to_string()), Changes::default()).await
 }
 
 async fn obey(edit: Edit, command: Command) -> Result<Reply, Error> {

@@ -1,14 +1,14 @@
 //! The deliveries that had a failure in a period, for the portal to count by cause.
 
 use std::cmp::Reverse;
-use std::time::Instant;
 
 use malote_proto::v1;
 
-use super::{find, search, view};
+use super::view::{self, View};
+use super::{find, named_webhook, search};
 use crate::domain::{Delivery, DeliveryId, ErrorKind, Locale, Time};
 use crate::limits;
-use crate::service::fields::page::Page;
+use crate::service::fields::page::{Deadline, Page};
 use crate::service::{Caller, Error, Scope, Service, lookup};
 use crate::store::deliveries;
 
@@ -36,20 +36,20 @@ impl Service {
         let tenant = caller.tenant(Scope::ReadWebhooks, "")?;
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
-        let view = self.view(caller, &connection, &tenant, webhook_id).await?;
+        let only = named_webhook(&connection, &tenant, webhook_id).await?;
         // A delivery of any age may have failed just now, so the period does not shorten the search.
         let mut search = search(&v1::ListDeliveriesRequest { errors_only: true, ..Default::default() })?;
         search.seqs.start = tenant.cutoff();
 
         let mut page = Page { size: limits::PAGE_ROWS as usize, cursor: None };
-        let (began, mut seen, mut found) = (Instant::now(), 0, vec![]);
+        let (deadline, mut seen, mut found) = (Deadline::of_search(), 0, vec![]);
         loop {
-            let (troubled, next) = find(&connection, tenant.no, &view, &search, &page).await?;
+            let (troubled, next) = find(&connection, tenant.no, only.as_deref(), &search, &page, deadline).await?;
             let failures = troubled.iter().filter_map(|stored| failure(stored.delivery(), caller.locale(&tenant)));
             found.extend(failures.filter(|failure| failure.at >= since));
             seen += troubled.len();
-            page.cursor = next.as_deref().and_then(DeliveryId::parse);
-            if page.cursor.is_none() || seen >= limits::SUMMARIZED_FAILURES || began.elapsed() >= limits::SEARCH_TIME {
+            page.cursor = next;
+            if page.cursor.is_none() || seen >= limits::SUMMARIZED_FAILURES || deadline.has_passed() {
                 found.sort_by_key(|failure| Reverse(failure.at));
                 return Ok(Failures { found, counted_from: page.cursor.map(|last| last.seq.time()) });
             }
@@ -57,18 +57,13 @@ impl Service {
     }
 
     /// Those of these deliveries that are still kept, as a list shows them.
-    pub async fn deliveries_by_id(
-        &self,
-        caller: &Caller,
-        webhook_id: &str,
-        ids: &[DeliveryId],
-    ) -> Result<Vec<v1::Delivery>, Error> {
+    pub async fn deliveries_by_id(&self, caller: &Caller, ids: &[DeliveryId]) -> Result<Vec<v1::Delivery>, Error> {
         let tenant = caller.tenant(Scope::ReadWebhooks, "")?;
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
         let mut found = deliveries::load(&connection, tenant.no, ids).await?;
         found.retain(|stored| stored.delivery().id.seq >= tenant.cutoff());
-        self.view(caller, &connection, &tenant, webhook_id).await?.messages(&found).await
+        View::new(self, caller, &connection, &tenant).messages(&found).await
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use malote_proto::v1;
 
 use crate::domain::{
-    Attempt, Backlog, CancelReason, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, Time, WebhookNo,
+    Attempt, Backlog, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, TenantNo, Time, WebhookNo,
 };
 use crate::rules::waiting::{self, Circumstances};
 use crate::service::access::sight::{SeenUrl, Sight};
@@ -17,11 +17,10 @@ use crate::store::jobs::recalls;
 use crate::store::webhooks::former;
 use crate::store::{Connection, tenants, webhooks};
 
-/// A tenant and some of its webhooks, in one snapshot.
+/// A tenant's deliveries as one caller sees them, in one snapshot.
 pub struct View<'a> {
     connection: &'a Connection,
     tenant: &'a tenants::Record,
-    webhooks: BTreeMap<WebhookNo, webhooks::Summary>,
     sight: Sight<'a>,
     locale: Locale,
 }
@@ -36,38 +35,19 @@ struct Targets {
 }
 
 impl<'a> View<'a> {
-    /// A view of these webhooks' deliveries.
-    pub fn new(
-        service: &'a Service,
-        caller: &Caller,
-        connection: &'a Connection,
-        tenant: &'a tenants::Record,
-        webhooks: impl IntoIterator<Item = webhooks::Summary>,
-    ) -> Self {
-        let webhooks = webhooks.into_iter().map(|webhook| (webhook.no, webhook)).collect();
-        Self { connection, tenant, webhooks, sight: service.sight(caller, tenant.no), locale: caller.locale(tenant) }
-    }
-
-    /// Its webhooks, each with its backlog.
-    pub fn backlogs(&self) -> Vec<(WebhookNo, &Backlog)> {
-        self.webhooks.values().map(|webhook| (webhook.no, &webhook.state.backlog)).collect()
-    }
-
-    /// How a delivery ended, unless it is pending.
-    pub fn ending(&self, stored: &Stored) -> Option<Ending> {
-        match stored {
-            Stored::Logged(finished) => Some(finished.ending),
-            Stored::Queued(row) => self.dropped(row).map(|_| Ending::Cancelled),
-        }
+    /// A view through a connection that is in a snapshot.
+    pub fn new(service: &'a Service, caller: &Caller, connection: &'a Connection, tenant: &'a tenants::Record) -> Self {
+        Self { connection, tenant, sight: service.sight(caller, tenant.no), locale: caller.locale(tenant) }
     }
 
     /// The messages for these deliveries, without their payloads.
     pub async fn messages(&self, found: &[Stored]) -> Result<Vec<v1::Delivery>, Error> {
         let (connection, tenant) = (self.connection, self.tenant.no);
-        let found: Vec<_> =
-            found.iter().filter_map(|row| Some((row, self.webhooks.get(&row.delivery().id.webhook)?))).collect();
+        let webhooks = webhooks_of(connection, tenant, found.iter().map(|stored| stored.delivery().id)).await?;
+        let found =
+            Vec::from_iter(found.iter().filter_map(|row| Some((row, webhooks.get(&row.delivery().id.webhook)?))));
         let pending = Vec::from_iter(
-            found.iter().filter_map(|&(stored, webhook)| Some((self.pending(stored)?, &webhook.state.backlog))),
+            found.iter().filter_map(|&(stored, webhook)| Some((if_pending(stored, webhook)?, &webhook.state.backlog))),
         );
         let followers: Vec<_> = pending.iter().copied().filter(|(row, _)| row.lane.follows()).collect();
         let ids: Vec<_> = found.iter().map(|(stored, _)| stored.delivery().id).collect();
@@ -75,7 +55,7 @@ impl<'a> View<'a> {
         let events = deliveries::event_names(connection, tenant, ids.iter().map(|id| id.seq).collect()).await?;
         let targets = self.targets(&found).await?;
         let copies = deliveries::latest_copies(connection, tenant, &ids).await?;
-        let statuses = self.statuses(&Vec::from_iter(copies.values().copied())).await?;
+        let statuses = statuses(connection, tenant, copies.values().copied().collect()).await?;
         let heads = deliveries::heads(connection, tenant, &followers).await?;
         let ahead = self.ahead_in_pace(&pending).await?;
         let recalls = recalls::of_tenant(connection, tenant).await?;
@@ -93,7 +73,7 @@ impl<'a> View<'a> {
                 message.redelivered_as = Some(copy.to_string());
                 message.redelivered_status = statuses.get(copy).copied();
             }
-            if let Some(row) = self.pending(stored) {
+            if let Some(row) = if_pending(stored, webhook) {
                 let (waiting_on, next) = self.explain(row, webhook, ahead.get(&id).copied().unwrap_or(0));
                 message.waiting_on = Some(waiting_on.number());
                 message.next_attempt_at = next.map(timestamp);
@@ -103,17 +83,6 @@ impl<'a> View<'a> {
             Some(message)
         });
         Ok(messages.collect())
-    }
-
-    /// How each of these deliveries stands, as its number in the API.
-    pub async fn statuses(&self, ids: &[DeliveryId]) -> Result<HashMap<DeliveryId, i32>, Error> {
-        let (mut statuses, mut left) = (HashMap::new(), ids.to_vec());
-        while !left.is_empty() {
-            let loaded = deliveries::load_some(self.connection, self.tenant.no, &left).await?;
-            statuses.extend(loaded.found.iter().map(|stored| (stored.delivery().id, self.status(stored))));
-            left.retain(|id| Some(*id) < loaded.stopped_at);
-        }
-        Ok(statuses)
     }
 
     /// Opens each URL that these deliveries went to, or will go to, once.
@@ -138,22 +107,6 @@ impl<'a> View<'a> {
         Ok(targets)
     }
 
-    /// Why a row that is still in the queue counts as cancelled, if it does.
-    fn dropped(&self, row: &Pending) -> Option<CancelReason> {
-        self.webhooks.get(&row.delivery.id.webhook)?.state.backlog.drops(row)
-    }
-
-    fn pending<'s>(&self, stored: &'s Stored) -> Option<&'s Pending> {
-        match stored {
-            Stored::Queued(row) if self.dropped(row).is_none() => Some(row),
-            _ => None,
-        }
-    }
-
-    fn status(&self, stored: &Stored) -> i32 {
-        self.ending(stored).map_or(v1::DeliveryStatus::Pending.into(), Ending::number)
-    }
-
     fn message(
         &self,
         stored: &Stored,
@@ -161,7 +114,7 @@ impl<'a> View<'a> {
         event: &EventNames,
         targets: &Targets,
     ) -> v1::Delivery {
-        let (delivery, ending) = (stored.delivery(), self.ending(stored));
+        let (delivery, ending) = (stored.delivery(), stored.ending(&webhook.state.backlog));
         let history = &delivery.history;
         let cancel_reason = match stored {
             // One in flight shows its reason while still pending: its attempt may yet succeed.
@@ -193,7 +146,7 @@ impl<'a> View<'a> {
             event_id: event.id.clone(),
             event_type: delivery.event_type.to_string(),
             ordering_key: event.ordering_key.clone(),
-            status: self.status(stored),
+            status: status(ending),
             url: url(history.url_version).shown.clone(),
             attempts: history.attempts.iter().map(attempt).collect(),
             attempts_count: history.attempts_count(),
@@ -231,9 +184,8 @@ impl<'a> View<'a> {
         if self.tenant.policy.pace.is_none() || !pending.iter().any(|(row, _)| row.lane.is_paced()) {
             return Ok(ahead);
         }
-        let all = webhooks::since(self.connection, self.tenant.no, Time(i64::MAX)).await?;
-        let sending = all.iter().filter(|webhook| webhook.state.paused.is_none());
-        let backlogs: Vec<_> = sending.map(|webhook| (webhook.no, &webhook.state.backlog)).collect();
+        let all = webhooks::queues(self.connection, self.tenant.no).await?;
+        let backlogs = Vec::from_iter(all.iter().filter(|queue| !queue.is_paused).map(|it| (it.webhook, &it.backlog)));
         let mut in_earlier_lanes = 0;
         for lane in [Lane::Fresh, Lane::BulkFresh] {
             let mut rows: Vec<_> = pending.iter().map(|&(row, _)| row).filter(|row| row.lane == lane).collect();
@@ -244,6 +196,45 @@ impl<'a> View<'a> {
         }
         Ok(ahead)
     }
+}
+
+/// How each of these deliveries stands, as its number in the API.
+pub async fn statuses(
+    connection: &Connection,
+    tenant: TenantNo,
+    mut ids: Vec<DeliveryId>,
+) -> Result<HashMap<DeliveryId, i32>, Error> {
+    let (webhooks, mut statuses) = (webhooks_of(connection, tenant, ids.iter().copied()).await?, HashMap::new());
+    while let Some(some) = deliveries::load_next(connection, tenant, &mut ids).await? {
+        statuses.extend(some.iter().filter_map(|stored| {
+            let id = stored.delivery().id;
+            Some((id, status(stored.ending(&webhooks.get(&id.webhook)?.state.backlog))))
+        }));
+    }
+    Ok(statuses)
+}
+
+/// The webhooks that these deliveries go to.
+async fn webhooks_of(
+    connection: &Connection,
+    tenant: TenantNo,
+    ids: impl Iterator<Item = DeliveryId>,
+) -> Result<HashMap<WebhookNo, webhooks::Summary>, Error> {
+    let numbers = Vec::from_iter(BTreeSet::from_iter(ids.map(|id| id.webhook)));
+    let webhooks = if numbers.is_empty() { vec![] } else { webhooks::summaries(connection, tenant, numbers).await? };
+    Ok(webhooks.into_iter().map(|webhook| (webhook.no, webhook)).collect())
+}
+
+/// A delivery's row in the queue, unless it has ended or was dropped.
+fn if_pending<'s>(stored: &'s Stored, webhook: &webhooks::Summary) -> Option<&'s Pending> {
+    match stored {
+        Stored::Queued(row) if webhook.state.backlog.drops(row).is_none() => Some(row),
+        _ => None,
+    }
+}
+
+fn status(ending: Option<Ending>) -> i32 {
+    ending.map_or(v1::DeliveryStatus::Pending.into(), Ending::number)
 }
 
 /// How an attempt failed, in a language.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::time::Instant;
 
 use super::input;
 use crate::domain::Time;
@@ -47,6 +48,22 @@ impl Page<i32> {
     /// The number that the page's rows are below.
     pub fn before(&self) -> i32 {
         self.cursor.unwrap_or(i32::MAX)
+    }
+}
+
+/// When a search has to answer with what it has found so far: a short page and a cursor, or a count that is not exact.
+#[derive(Clone, Copy)]
+pub struct Deadline(Instant);
+
+impl Deadline {
+    /// That of a search which begins now. All its stretches share it.
+    pub fn of_search() -> Self {
+        Self(Instant::now() + limits::SEARCH_TIME)
+    }
+
+    /// Whether the search may begin no further stretch.
+    pub fn has_passed(self) -> bool {
+        Instant::now() >= self.0
     }
 }
 

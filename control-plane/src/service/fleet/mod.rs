@@ -1,6 +1,5 @@
 //! The dispatchers and their work, for operators.
 
-mod jobs;
 mod search;
 
 use malote_proto::v1;

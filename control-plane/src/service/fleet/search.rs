@@ -1,19 +1,16 @@
 //! Finding things over all tenants.
 
-use std::time::Instant;
-
 use malote_proto::v1;
 
 use crate::domain::{DeliveryId, Seq, WebhookNo};
-use crate::limits;
 use crate::service::deliveries::view::View;
 use crate::service::deliveries::{find, search};
 use crate::service::fields::input;
-use crate::service::fields::page::Page;
+use crate::service::fields::page::{Deadline, Page};
 use crate::service::{Caller, Error, Scope, Service, lookup};
 use crate::store::deliveries::search::Search;
 use crate::store::fleet::search;
-use crate::store::{Connection, planning, retention, webhooks};
+use crate::store::{Connection, planning, retention};
 
 impl Service {
     /// Finds what has an id, and the tenants whose id or name has the text in it.
@@ -42,7 +39,7 @@ impl Service {
         request: v1::ListFleetDeliveriesRequest,
     ) -> Result<v1::ListFleetDeliveriesResponse, Error> {
         caller.require(Scope::ReadTenants)?;
-        let request = as_tenants_own(request);
+        let request = v1::ListDeliveriesRequest::from(request);
         if let Some(tenant) = caller.tenant_or_all(&request.tenant_id)? {
             let v1::ListDeliveriesResponse { data, next_cursor } = self.deliveries_of(caller, &tenant, request).await?;
             return Ok(v1::ListFleetDeliveriesResponse { data, next_cursor });
@@ -56,12 +53,12 @@ impl Service {
         search.seqs.start = search.seqs.start.max(installation.retention.cutoff(installation.now));
         let period_end = DeliveryId { seq: search.seqs.end.min(Seq(i64::MAX - 1)), webhook: WebhookNo(0) };
         let mut step = Page { size: page.size + 1, cursor: Some(page.cursor.unwrap_or(period_end).min(period_end)) };
-        let (began, mut data) = (Instant::now(), vec![]);
+        let (deadline, mut data) = (Deadline::of_search(), vec![]);
         loop {
-            let (found, end) = stretch(self, caller, &connection, &search, webhook, &step).await?;
+            let (found, end) = stretch(self, caller, &connection, &search, webhook, &step, deadline).await?;
             data.extend(found);
             let next_cursor = page.cut(&mut data, |last| last.0);
-            if next_cursor.is_some() || end.is_none() || began.elapsed() >= limits::SEARCH_TIME {
+            if next_cursor.is_some() || end.is_none() || deadline.has_passed() {
                 let (data, end) =
                     (data.into_iter().map(|(_, message)| message).collect(), end.map(|id| id.to_string()));
                 return Ok(v1::ListFleetDeliveriesResponse { data, next_cursor: next_cursor.or(end) });
@@ -80,6 +77,7 @@ async fn stretch(
     search: &Search,
     webhook_id: Option<&str>,
     page: &Page<DeliveryId>,
+    deadline: Deadline,
 ) -> Result<(Vec<(DeliveryId, v1::Delivery)>, Option<DeliveryId>), Error> {
     let heads = search::heads(connection, search, webhook_id, page.cursor.unwrap_or(DeliveryId::END), page.size);
     let search::Heads { webhooks, mut end } = planning::afresh(connection, heads).await?;
@@ -88,27 +86,15 @@ async fn stretch(
         let connection = &connection.in_shard(shard);
         search.seqs.start = search.seqs.start.max(end.map(|end| end.seq).unwrap_or_default());
         let tenant = lookup::tenant(connection, &tenant).await?;
-        let view =
-            View::new(service, caller, connection, &tenant, webhooks::summaries(connection, tenant.no, nos).await?);
+        let view = View::new(service, caller, connection, &tenant);
         let kept = Search { seqs: search.seqs.start.max(tenant.cutoff())..search.seqs.end, ..search.clone() };
-        let (stored, stopped_at) = find(connection, tenant.no, &view, &kept, page).await?;
+        let (stored, stopped_at) =
+            find(connection, tenant.no, Some(&Vec::from_iter(nos)), &kept, page, deadline).await?;
         found.extend(view.messages(&stored).await?.into_iter().filter_map(|it| Some((DeliveryId::parse(&it.id)?, it))));
         found.sort_by_key(|(id, _)| std::cmp::Reverse(*id));
         let is_full_at = found.get(page.size - 1).map(|(id, _)| *id);
-        end = end.max(stopped_at.as_deref().and_then(DeliveryId::parse)).max(is_full_at);
+        end = end.max(stopped_at).max(is_full_at);
         found.retain(|(id, _)| Some(*id) >= end);
     }
     Ok((found, end))
-}
-
-#[rustfmt::skip]
-fn as_tenants_own(request: v1::ListFleetDeliveriesRequest) -> v1::ListDeliveriesRequest {
-    let v1::ListFleetDeliveriesRequest {
-        tenant_id, webhook_id, limit, cursor, status, event_type, event_id, ordering_key, since, until, errors_only,
-        search, not_arrived,
-    } = request;
-    v1::ListDeliveriesRequest {
-        tenant_id, webhook_id, limit, cursor, status, event_type, event_id, ordering_key, since, until, errors_only,
-        search, not_arrived,
-    }
 }

@@ -2,21 +2,21 @@
 
 mod reasons;
 
-use std::time::Instant;
+use std::collections::BTreeMap;
 
 use malote_proto::v1;
 
-use super::deliveries::view::View;
+use super::deliveries::view;
 use super::error::quoted;
 use super::fields::input;
 use super::fields::output::timestamp;
-use super::fields::page::Page;
+use super::fields::page::{Deadline, Page};
 use super::{Caller, Code, Error, Scope, Service, lookup};
-use crate::domain::{Event, Recalls, Seq, WebhookNo, type_matches};
+use crate::domain::{DeliveryId, Event, Recalls, Seq, WebhookNo, type_matches};
 use crate::limits;
 use crate::store::events::history::{self, Head, Wanted};
 use crate::store::jobs::recalls;
-use crate::store::{Connection, deliveries, events, planning, tenants, webhooks};
+use crate::store::{Connection, events, planning, tenants};
 
 impl Service {
     /// Lists events. A filter that passes over a great many can end a page early, with a cursor to go on from.
@@ -38,14 +38,14 @@ impl Service {
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
         let mut seqs = period.start.max(tenant.cutoff())..period.end.min(page.cursor.map_or(period.end, Seq));
-        let (began, mut found, mut count) = (Instant::now(), vec![], page.size + 1);
+        let (deadline, mut found, mut count) = (Deadline::of_search(), vec![], page.size + 1);
         let next_cursor = loop {
             let walked =
                 planning::afresh(&connection, history::newest(&connection, tenant.no, &wanted, &seqs, count)).await?;
             let end = walked.get(count - 1).map(|last| last.event.seq);
             found.extend(walked.into_iter().filter(|head| is_listed(&head.event, &wanted)));
             match (page.cut(&mut found, |last| last.event.seq.0), end) {
-                (None, Some(end)) if began.elapsed() >= limits::SEARCH_TIME => break Some(end.0.to_string()),
+                (None, Some(end)) if deadline.has_passed() => break Some(end.0.to_string()),
                 (None, Some(end)) => (seqs.end, count) = (end, (count * 4).min(limits::SEARCH_EVENTS)),
                 (cursor, _) => break cursor,
             }
@@ -68,7 +68,7 @@ impl Service {
         let recalls = recalls::of_tenant(&connection, tenant.no).await?;
         let message = message(&tenant, &event, event.data.is_none(), &recalls);
         event.data.take_if(|_| message.recalled);
-        let webhooks = at_webhooks(self, caller, &connection, &tenant, &event).await?;
+        let webhooks = at_webhooks(caller, &connection, &tenant, &event).await?;
         drop(connection);
         self.record_look(caller, &tenant, &event).await?;
         Ok(v1::GetEventResponse { event: Some(v1::StoredEvent { data: event.data, webhooks, ..message }) })
@@ -146,30 +146,33 @@ fn message(tenant: &tenants::Record, event: &Event, erased: bool, recalls: &Reca
 
 /// What became of an event at each webhook. A deleted one is left out, unless it has a delivery.
 async fn at_webhooks(
-    service: &Service,
     caller: &Caller,
     connection: &Connection,
     tenant: &tenants::Record,
     event: &Event,
 ) -> Result<Vec<v1::EventAtWebhook>, Error> {
+    let (mut firsts, mut latest) = (BTreeMap::new(), BTreeMap::new());
+    let (tenant_no, at_any) = (tenant.no, [(event.seq, None)]);
+    for id in
+        planning::afresh(connection, history::deliveries_with_copies(connection, tenant_no, &at_any)).await?.into_keys()
+    {
+        firsts.entry(id.webhook).or_insert(id);
+        latest.insert(id.webhook, id);
+    }
+
     let (mut all, mut after) = (vec![], WebhookNo(0));
     loop {
-        let mut some = history::at_webhooks(connection, tenant.no, event.seq, after).await?;
+        let some = history::subscribers(connection, tenant.no, &firsts, after).await?;
         let Some(last) = some.last() else { return Ok(all) };
         after = last.no;
-        some.retain(|webhook| !webhook.deleted || webhook.delivery.is_some());
-
-        let ids = Vec::from_iter(some.iter().filter_map(|webhook| webhook.delivery));
-        let summaries = webhooks::summaries(connection, tenant.no, ids.iter().map(|id| id.webhook).collect()).await?;
-        let copies = deliveries::latest_copies(connection, tenant.no, &ids).await?;
-        let latest = move |id| copies.get(&id).copied().unwrap_or(id);
-        let view = View::new(service, caller, connection, tenant, summaries);
-        let statuses = view.statuses(&Vec::from_iter(ids.into_iter().map(&latest))).await?;
+        let ids = some.iter().filter_map(|webhook| latest.get(&webhook.no).copied()).collect();
+        let statuses = view::statuses(connection, tenant.no, ids).await?;
+        let statuses = BTreeMap::from_iter(statuses.into_iter().map(|(id, status)| (id.webhook, status)));
 
         // Filters can take long.
         let (event, locale) = (event.clone(), caller.locale(tenant));
         let explain = move || {
-            let status = |id| v1::DeliveryStatus::try_from(*statuses.get(&latest(id))?).ok();
+            let status = |id: DeliveryId| v1::DeliveryStatus::try_from(*statuses.get(&id.webhook)?).ok();
             reasons::explain(&event, some, status, locale)
         };
         all.extend(tokio::task::spawn_blocking(explain).await.map_err(Error::internal)?);

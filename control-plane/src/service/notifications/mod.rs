@@ -79,13 +79,7 @@ impl Service {
 
 /// A notification in a language.
 pub fn message(tenant: &tenants::Record, row: notifications::Record, locale: Locale) -> v1::Notification {
-    let kind = match row.notice {
-        Notice::Paused(_) | Notice::PausedAndDropped(..) => v1::NotificationKind::WebhookPaused,
-        Notice::Failing | Notice::Rejecting(_) => v1::NotificationKind::WebhookFailing,
-        Notice::Recovered => v1::NotificationKind::WebhookRecovered,
-        Notice::Dropped(_) => v1::NotificationKind::DeliveriesDropped,
-        Notice::Expired(_) => v1::NotificationKind::DeliveriesExpired,
-    };
+    let kind = row.notice.kind();
     let label = wording::label(row.webhook_name.as_deref(), &row.webhook_url, &row.webhook_id);
     let paused_reason = match row.notice {
         Notice::Paused(reason) | Notice::PausedAndDropped(reason, _) => {

@@ -140,7 +140,7 @@ impl Service {
         let edit = self.edit(&id).await?;
         let (tenant, connection) = (edit.tenant(), edit.into_connection());
         tenants::delete(&connection, tenant).await?;
-        store::retention::purges::request(&connection, tenant).await?;
+        store::jobs::purges::order(&connection, tenant).await?;
         audit::record(&connection, caller, tenant, "tenant.deleted", Some(&id.0), Changes::default()).await?;
         connection.commit().await?;
         self.known_callers.forget_keys();

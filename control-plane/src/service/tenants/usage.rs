@@ -7,13 +7,27 @@ use crate::service::fields::input;
 use crate::service::fields::page::{Page, Place};
 use crate::service::{Caller, Error, Service};
 use crate::store::tenants;
-use crate::store::tenants::usage::{self, Owner, Record};
+use crate::store::tenants::usage::{self, Grouping, Owner, Record};
 
 impl Service {
     /// Lists one tenant's usage, or all tenants', for the days that a period touches.
     pub async fn list_usage(
         &self,
         caller: &Caller,
+        request: v1::ListUsageRequest,
+    ) -> Result<v1::ListUsageResponse, Error> {
+        self.usage(caller, if request.totals { Grouping::All } else { Grouping::Day }, request).await
+    }
+
+    /// A tenant's usage in each month that is kept, oldest first. Each row's `day` is its month, such as `2026-11`.
+    pub async fn monthly_usage(&self, caller: &Caller, tenant_id: String) -> Result<Vec<v1::Usage>, Error> {
+        Ok(self.usage(caller, Grouping::Month, v1::ListUsageRequest { tenant_id, ..Default::default() }).await?.data)
+    }
+
+    async fn usage(
+        &self,
+        caller: &Caller,
+        grouping: Grouping,
         request: v1::ListUsageRequest,
     ) -> Result<v1::ListUsageResponse, Error> {
         let tenant = caller.tenant_or_all(&request.tenant_id)?;
@@ -37,20 +51,25 @@ impl Service {
             }
             Some(id) => return Err(Error::not_found("tenant", &id.0)),
         };
-        let mut rows = usage::list(&connection, owner, days, after, page.rows()).await?;
+        let mut rows = usage::list(&connection, owner, days, grouping, after, page.rows()).await?;
         let next_cursor =
             page.cut(&mut rows, |last| Place(last.daily.day.0, Place(last.no.0, last.tenant.to_string())));
-        Ok(v1::ListUsageResponse { data: rows.into_iter().map(message).collect(), next_cursor })
+        Ok(v1::ListUsageResponse { data: rows.into_iter().map(|row| message(row, grouping)).collect(), next_cursor })
     }
 }
 
-fn message(Record { tenant, tenant_name, tenant_deleted, daily: DailyUsage { day, usage }, .. }: Record) -> v1::Usage {
+fn message(record: Record, grouping: Grouping) -> v1::Usage {
+    let Record { tenant, tenant_name, tenant_deleted, first_day, daily: DailyUsage { day, usage }, .. } = record;
     let Usage { events, deliveries, attempts, failed } = usage;
     v1::Usage {
         tenant_id: tenant.to_string(),
         tenant_name,
         tenant_deleted,
-        day: day.to_string(),
+        day: match grouping {
+            Grouping::Day => day.to_string(),
+            Grouping::Month => day.to_string()[.."2026-11".len()].into(),
+            Grouping::All => format!("{first_day}/{day}"),
+        },
         events,
         deliveries,
         attempts,

@@ -9,7 +9,7 @@ use crate::service::access::keys::record_deletion;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::{Caller, Error, Scope, Service, lookup};
 use crate::store::webhooks::pulls;
-use crate::store::{keys, webhooks};
+use crate::store::{jobs, keys, webhooks};
 
 impl Service {
     /// Deletes a webhook, and cancels its pending deliveries. They stay in the tenant's log.
@@ -43,6 +43,7 @@ impl Service {
         let draft = Draft::open(&self.keyring, tenant, &webhook.config)?;
         self.keep_template(&edit, webhook.no, &draft).await?;
         webhooks::delete(connection, tenant, webhook.no).await?;
+        jobs::unblock(connection, tenant, webhook.no).await?;
         let keys = keys::delete_confined(connection, tenant, webhook.no).await?;
         for key in &keys {
             record_deletion(connection, caller, key).await?;

@@ -25,10 +25,10 @@ use super::fields::page::Page;
 use super::idempotency::{self, Claim, Receipt};
 use super::notifications::wording;
 use super::{Caller, Code, Error, Scope, Service, lookup};
-use crate::domain::{Credentials, Locale, PauseReason, TenantId, WebhookState, random_id};
+use crate::domain::{Credentials, Locale, PauseReason, TenantId, WebhookNo, WebhookState, random_id};
 use crate::rules::{Command, Reply};
 use crate::store::webhooks::{Config, former, pulls};
-use crate::store::{tenants, webhooks};
+use crate::store::{jobs, tenants, webhooks};
 
 impl Service {
     /// Creates a webhook, and shows it with its secret.
@@ -62,17 +62,18 @@ impl Service {
         }
         plan::check_new(&tenant)?;
         let config = draft.seal(&self.keyring, tenant.no);
-        let no = webhooks::insert(edit.connection(), tenant.no, &id, &config).await?;
-        let stored = lookup::webhook(edit.connection(), tenant.no, &id).await?;
         let now = edit.now();
         if request.validate_only {
             drop(edit);
         } else {
+            // A webhook takes a number that a refusal would not give back, so all that can refuse it comes first.
+            let changes = Changes::to(draft.facts(paused));
+            audit::record(edit.connection(), caller, tenant.no, "webhook.created", Some(&id), changes).await?;
+            plan::count_creation(edit.connection(), &tenant).await?;
+            let no = webhooks::insert(edit.connection(), tenant.no, &id, &config, now).await?;
             if let ttl @ Some(_) = draft.options().idle_ttl_ms {
                 pulls::set_expiry(edit.connection(), tenant.no, no, ttl).await?;
             }
-            let changes = Changes::to(draft.facts(paused));
-            audit::record(edit.connection(), caller, tenant.no, "webhook.created", Some(&id), changes).await?;
             receipt.note(edit.connection(), &id).await?;
             edit.changed_webhook(no);
             edit.commit(paused.then_some(Command::Pause(no)).into_iter().collect()).await?;
@@ -82,7 +83,9 @@ impl Service {
             paused_at: paused.then_some(now),
             ..WebhookState::default()
         };
-        let webhook = view::message(self.sight(caller, tenant.no), &tenant, webhooks::Record { state, ..stored })?;
+        let new =
+            webhooks::Record { no: WebhookNo(0), id, config, state, created_at: now, updated_at: now, deleted: false };
+        let webhook = view::message(self.sight(caller, tenant.no), &tenant, new)?;
         Ok(self.created(caller, &tenant, &given, webhook, &draft.credentials).await)
     }
 
@@ -164,6 +167,7 @@ impl Service {
             (Some(v1::WebhookStatus::Paused), None) => Some(Command::Pause(stored.no)),
             (Some(v1::WebhookStatus::Active), Some(_)) => {
                 plan::check_reactivation(edit.connection(), &lookup::tenant(edit.connection(), &tenant).await?).await?;
+                jobs::unblock(edit.connection(), edit.tenant(), stored.no).await?;
                 Some(Command::Reactivate(stored.no))
             }
             _ => None,

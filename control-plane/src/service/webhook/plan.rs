@@ -1,6 +1,8 @@
 //! What a tenant's plan leaves room for.
 
-use crate::domain::Time;
+use std::time::Duration;
+
+use crate::limits;
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::store::{Connection, tenants, webhooks};
 
@@ -31,13 +33,24 @@ pub fn check_new(tenant: &tenants::Record) -> Result<(), Error> {
     check(tenant, tenant.webhook_count, "webhooks; delete one")
 }
 
+/// Counts the creation of a webhook, and refuses it to a tenant that keeps creating and deleting them.
+pub async fn count_creation(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
+    let (now, length) = (tenant.now.0, limits::CREATIONS_PERIOD_MS as i64);
+    let most = limits::WEBHOOK_CREATIONS.saturating_add(tenant.config.max_endpoints);
+    if webhooks::count_creation(connection, tenant.no, now / length).await? > most {
+        let message =
+            format!("this tenant can create {most} webhooks in 30 days; change a webhook instead of replacing it");
+        return Err(Error::rate_limited(message, Duration::from_millis((length - now % length) as u64)));
+    }
+    Ok(())
+}
+
 /// Refuses to reactivate one of a tenant's paused webhooks, if its limit of them is active.
 pub async fn check_reactivation(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
     // Only a limit that was lowered can be reached by the others, so only then are their states read.
     let mut active = tenant.webhook_count.saturating_sub(1);
     if active >= tenant.config.max_endpoints as usize {
-        let all = webhooks::since(connection, tenant.no, Time(i64::MAX)).await?;
-        active = all.iter().filter(|webhook| webhook.state.paused.is_none()).count();
+        active = webhooks::queues(connection, tenant.no).await?.iter().filter(|queue| !queue.is_paused).count();
     }
     check(tenant, active, "active webhooks; pause one")
 }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use super::sql::{Json, Param, column, sql};
 use super::turn::queue;
 use super::{Connection, Error};
-use crate::domain::{Backlog, Delivery, DeliveryId, Finished, Lane, Pending, Seq, TenantNo, Time, WebhookNo};
+use crate::domain::{Backlog, Delivery, DeliveryId, Ending, Finished, Lane, Pending, Seq, TenantNo, Time, WebhookNo};
 use crate::limits;
 
 /// A delivery, wherever it is.
@@ -23,6 +23,14 @@ impl Stored {
         match self {
             Self::Queued(row) => &row.delivery,
             Self::Logged(row) => &row.delivery,
+        }
+    }
+
+    /// How it ended, unless it is pending. A row that its webhook's `backlog` has dropped counts as cancelled.
+    pub fn ending(&self, backlog: &Backlog) -> Option<Ending> {
+        match self {
+            Self::Queued(row) => backlog.drops(row).map(|_| Ending::Cancelled),
+            Self::Logged(row) => Some(row.ending),
         }
     }
 }
@@ -54,6 +62,20 @@ pub async fn load(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId])
 /// The newest of many deliveries.
 pub async fn load_some(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId]) -> Result<Loaded, Error> {
     load_within(connection, tenant, ids, limits::RESULT_BYTES as i64).await
+}
+
+/// The same, and takes those out of `ids`, so that a loop can go through any number. It is `None` when none is left.
+pub async fn load_next(
+    connection: &Connection,
+    tenant: TenantNo,
+    ids: &mut Vec<DeliveryId>,
+) -> Result<Option<Vec<Stored>>, Error> {
+    if ids.is_empty() {
+        return Ok(None);
+    }
+    let Loaded { found, stopped_at, .. } = load_some(connection, tenant, ids).await?;
+    ids.retain(|id| Some(*id) < stopped_at);
+    Ok(Some(found))
 }
 
 async fn load_within(

@@ -3,13 +3,15 @@
 //! A search walks the narrowest index that its filters allow, a bounded stretch at a time. What it returns is a superset:
 //! every match down to [`Stretch::end`], and other ids, which the caller weeds out.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use super::undropped_from;
 use crate::domain::{Backlog, DeliveryId, Ending, Lane, Seq, TenantNo, WebhookNo};
 use crate::limits;
-use crate::store::sql::{column, sql};
-use crate::store::{Connection, Error};
+use crate::store::sql::{Param, column, sql};
+use crate::store::{Connection, Error, webhooks};
 
 /// What to look for.
 #[derive(Clone)]
@@ -36,12 +38,92 @@ pub struct Stretch {
     pub end: Option<DeliveryId>,
 }
 
-/// What a failed attempt puts into a stored history. Inside a JSON string, its quotes would be escaped.
+/// The webhooks whose deliveries a search goes through.
+pub struct Scope {
+    pub backlogs: BTreeMap<WebhookNo, Backlog>,
+    /// If it is set, the deliveries below this may go to other webhooks, and take another scope.
+    end: Option<DeliveryId>,
+}
+
+impl Scope {
+    /// These webhooks, all the way down.
+    pub fn of(webhooks: Vec<webhooks::Summary>) -> Self {
+        Self { backlogs: webhooks.into_iter().map(|it| (it.no, it.state.backlog)).collect(), end: None }
+    }
+
+    /// The tenant's webhooks that a search has to ask next, below `before`. However many the tenant has deleted, these
+    /// are only the ones that it had at that point, and a bounded number that it had deleted earlier.
+    pub async fn below(
+        connection: &Connection,
+        tenant: TenantNo,
+        search: &Search,
+        before: DeliveryId,
+    ) -> Result<Self, Error> {
+        let seqs = search.seqs.start..search.seqs.end.min(end_for(WebhookNo(0), before));
+        let edge = webhooks::deleted_edge(connection, tenant, &seqs).await?;
+        let queues = webhooks::queues_with_deleted(connection, tenant, edge.unwrap_or(seqs.start)..seqs.end).await?;
+        Ok(Self {
+            backlogs: queues.into_iter().map(|queue| (queue.webhook, queue.backlog)).collect(),
+            end: edge.map(|seq| DeliveryId { seq, webhook: WebhookNo(0) }),
+        })
+    }
+
+    /// Whether a search that has got to this place has left it.
+    pub fn ends_at(&self, place: DeliveryId) -> bool {
+        Some(place) <= self.end
+    }
+}
+
+/// Where a walk looks for a webhook's deliveries.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::store) enum Source {
+    Queue = 0,
+    Log = 1,
+    /// The log, without the successes at the first attempt.
+    Troubles = 2,
+}
+
+/// A search's filters, as the statement `walk` takes them.
+pub(in crate::store) struct Filters {
+    /// A pattern for `like`. A `_` in it lets more through, which the caller weeds out.
+    event_type: Option<String>,
+    in_history: Option<&'static str>,
+    ending: Option<Ending>,
+    undroppable: Vec<Lane>,
+    per_walk: i64,
+    limit: i64,
+}
+
+impl Filters {
+    /// The statement's first parameters.
+    pub fn params(&self) -> [&dyn Param; 7] {
+        let Self { event_type, in_history, ending, undroppable, per_walk, limit } = self;
+        [&limits::SEARCH_STRIDE, event_type, in_history, ending, undroppable, per_walk, limit]
+    }
+}
+
+/// What a failed attempt puts into a stored history. Inside a JSON string, its quotes would be escaped. A column for it
+/// would have to be filled in by rewriting the whole log, so a test pins this spelling instead.
 const FAILED_ATTEMPT: &str = r#""error_kind":"#;
 
 impl Search {
-    /// The next stretch below `before` among these webhooks' deliveries, aiming for `count` matches.
+    /// The next stretch below `before` among a scope's deliveries, aiming for `count` matches.
     pub async fn next(
+        &self,
+        connection: &Connection,
+        tenant: TenantNo,
+        scope: &Scope,
+        before: DeliveryId,
+        count: usize,
+    ) -> Result<Stretch, Error> {
+        let start = scope.end.map_or(self.seqs.start, |end| end.seq);
+        let within = Self { seqs: start..self.seqs.end, ..self.clone() };
+        let webhooks = Vec::from_iter(scope.backlogs.iter().map(|(no, backlog)| (*no, backlog)));
+        let stretch = within.among(connection, tenant, &webhooks, before, count).await?;
+        Ok(Stretch { end: stretch.end.or(scope.end), ..stretch })
+    }
+
+    async fn among(
         &self,
         connection: &Connection,
         tenant: TenantNo,
@@ -67,24 +149,33 @@ impl Search {
         })
     }
 
-    /// The type, as a pattern for `like`. A `_` in it lets more through, which the caller weeds out.
-    pub(in crate::store) fn type_pattern(&self) -> Option<String> {
-        self.event_type.as_ref().map(|pattern| pattern.replace('*', "%"))
+    /// The statement `walk`, after a `with` that says what it goes through.
+    pub(in crate::store) fn walk_after(walks: &str) -> String {
+        [walks, sql!("deliveries/search", "walk")].concat()
     }
 
-    /// What a match has in its stored history.
-    pub(in crate::store) fn mention(&self) -> Option<&'static str> {
-        self.errors_only.then_some(FAILED_ATTEMPT)
+    /// Its filters, for a statement that takes so many matches from each walk, and so many in all.
+    pub(in crate::store) fn filters(&self, per_walk: i64, limit: i64) -> Filters {
+        Filters {
+            event_type: self.event_type.as_ref().map(|pattern| pattern.replace('*', "%")),
+            in_history: self.errors_only.then_some(FAILED_ATTEMPT),
+            ending: self.status.flatten(),
+            undroppable: vec![Lane::Leased, Lane::Test],
+            per_walk,
+            limit,
+        }
     }
 
-    /// Whether no success at the first attempt matches.
-    pub(in crate::store) fn is_for_troubles(&self) -> bool {
-        self.errors_only || self.not_arrived || self.status.flatten().is_some_and(|it| it != Ending::Succeeded)
-    }
-
-    /// Whether a row of the queue can match. One that is dropped counts as cancelled.
-    pub(in crate::store) fn may_be_queued(&self) -> bool {
-        self.status.flatten().is_none_or(|ending| ending == Ending::Cancelled)
+    /// Where its matches can be. A row of the queue that is dropped counts as cancelled.
+    pub(in crate::store) fn sources(&self) -> Vec<Source> {
+        let log = if self.errors_only || self.not_arrived { Source::Troubles } else { Source::Log };
+        match self.status {
+            None => vec![Source::Queue, log],
+            Some(None) => vec![Source::Queue],
+            Some(Some(Ending::Succeeded)) => vec![log],
+            Some(Some(Ending::Failed)) => vec![Source::Troubles],
+            Some(Some(Ending::Cancelled)) => vec![Source::Queue, Source::Troubles],
+        }
     }
 
     async fn among_events(
@@ -127,52 +218,35 @@ impl Search {
         before: DeliveryId,
         count: usize,
     ) -> Result<Stretch, Error> {
-        let (limit, stride) = (count as i64, limits::SEARCH_STRIDE);
-        let (event_type, mention) = (&self.type_pattern(), self.mention());
-        let mut rows = Vec::new();
-
-        let queued: Vec<_> = webhooks.iter().filter_map(|&(no, backlog)| self.in_queue(no, backlog, before)).collect();
-        if !queued.is_empty() {
-            let (nos, kept_from) = (column(&queued, |part| part.0), column(&queued, |part| part.2));
-            let (from, end) = (column(&queued, |part| part.1.start), column(&queued, |part| part.1.end));
-            let (sql, undroppable) = (sql!("deliveries/search", "queue"), vec![Lane::Leased, Lane::Test]);
-            rows = connection
-                .query(
-                    sql,
-                    &[&tenant, &nos, &from, &end, &limit, &stride, event_type, &mention, &kept_from, &undroppable],
-                )
-                .await?;
+        static WALK: LazyLock<String> =
+            LazyLock::new(|| Search::walk_after(sql!("deliveries/search", "walks_of_tenant")));
+        let mut walks = vec![];
+        for source in self.sources() {
+            walks.extend(webhooks.iter().filter_map(|&(no, backlog)| {
+                let (seqs, kept_from) = match source {
+                    Source::Queue => self.in_queue(no, backlog, before)?,
+                    Source::Log | Source::Troubles => (self.seqs.start..end_for(no, before), self.seqs.start),
+                };
+                Some((no, source as i16, seqs, kept_from))
+            }));
         }
-        if self.status != Some(None) {
-            let ending = self.status.flatten();
-            let sql = if self.is_for_troubles() {
-                sql!("deliveries/search", "troubles")
-            } else {
-                sql!("deliveries/search", "log")
-            };
-            let (nos, end) = (column(webhooks, |(no, _)| *no), column(webhooks, |(no, _)| end_for(*no, before)));
-            let from = self.seqs.start;
-            rows.extend(
-                connection
-                    .query(sql, &[&tenant, &nos, &from, &end, &limit, &stride, event_type, &mention, &ending])
-                    .await?,
-            );
-        }
-
-        let ids = rows.iter().map(|row| Ok(DeliveryId { seq: row.try_get(0)?, webhook: row.try_get(1)? }));
-        let mut candidates = ids.collect::<Result<Vec<_>, Error>>()?;
-        candidates.sort_by(|a, b| b.cmp(a));
-        candidates.truncate(count);
+        let (nos, sources, kept_from) =
+            (column(&walks, |it| it.0), column(&walks, |it| it.1), column(&walks, |it| it.3));
+        let (from, end) = (column(&walks, |it| it.2.start), column(&walks, |it| it.2.end));
+        let filters = self.filters(count as i64, count as i64);
+        let params = [&filters.params()[..], &[&tenant, &nos, &sources, &from, &end, &kept_from]].concat();
+        let rows = connection.query(&WALK, &params).await?;
+        let candidates = column(&rows, |row| DeliveryId { seq: row.get(0), webhook: row.get(1) });
         Ok(Stretch { end: candidates.get(count - 1).copied(), candidates })
     }
 
     /// The part of a webhook's queue that can hold a match, and the seq below which dropped rows are of no interest.
-    fn in_queue(&self, no: WebhookNo, backlog: &Backlog, before: DeliveryId) -> Option<(WebhookNo, Range<Seq>, Seq)> {
+    fn in_queue(&self, no: WebhookNo, backlog: &Backlog, before: DeliveryId) -> Option<(Range<Seq>, Seq)> {
         let (from, end) = (backlog.floor?.max(self.seqs.start), end_for(no, before));
         match self.status {
-            None => Some((no, from..end, from)),
-            Some(None) => Some((no, from..end, undropped_from(backlog))),
-            Some(Some(Ending::Cancelled)) => Some((no, from..end.min(backlog.mark?.through.next()), from)),
+            None => Some((from..end, from)),
+            Some(None) => Some((from..end, undropped_from(backlog))),
+            Some(Some(Ending::Cancelled)) => Some((from..end.min(backlog.mark?.through.next()), from)),
             Some(Some(_)) => None,
         }
     }
@@ -181,4 +255,20 @@ impl Search {
 /// The lowest seq at which a webhook's deliveries no longer sort below `before`.
 fn end_for(webhook: WebhookNo, before: DeliveryId) -> Seq {
     if webhook < before.webhook { before.seq.next() } else { before.seq }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::{Attempt, ErrorKind, History};
+
+    #[test]
+    fn a_stored_history_has_the_mark_of_a_failed_attempt_only_if_it_has_one() {
+        let has_mark = |attempt| {
+            let history = History { attempts: vec![attempt], ..History::default() };
+            serde_json::to_string(&history).unwrap().contains(FAILED_ATTEMPT)
+        };
+        assert!(has_mark(Attempt { error_kind: Some(ErrorKind::Dns), ..Attempt::default() }));
+        assert!(!has_mark(Attempt { response_excerpt: FAILED_ATTEMPT.into(), ..Attempt::default() }));
+    }
 }

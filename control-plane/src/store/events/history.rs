@@ -1,12 +1,13 @@
 //! Walking a tenant's stored events without their data, and finding what became of them.
 
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use tokio_postgres::Row;
 
 use crate::domain::{DeliveryId, Event, Seq, TenantNo, WebhookNo};
 use crate::limits;
-use crate::store::sql::{Param, sql};
+use crate::store::sql::{Param, column, sql};
 use crate::store::{Connection, Error, events};
 
 /// A stored event or copy, whose data was not read.
@@ -32,7 +33,6 @@ pub struct Subscriber {
     pub url: String,
     pub events: Vec<String>,
     pub filter: Option<String>,
-    pub deleted: bool,
     /// The events up to these were published before it was created, and before its subscription last changed.
     pub created_after: Seq,
     pub subscribed_after: Seq,
@@ -54,39 +54,48 @@ pub async fn newest(
     connection.query(sql!("events/history", "newest"), params).await?.iter().map(head).collect()
 }
 
-/// The oldest in a range that have a type. For a family, those of any type.
-pub async fn oldest(
-    connection: &Connection,
-    tenant: TenantNo,
-    event_type: &str,
-    seqs: Range<Seq>,
-    limit: usize,
-) -> Result<Vec<Head>, Error> {
-    let params: &[&dyn Param] = &[&tenant, &seqs.start, &seqs.end, &(limit as i64), &exact(event_type)];
-    connection.query(sql!("events/history", "oldest"), params).await?.iter().map(head).collect()
-}
-
 /// The seq of the newest event that was published with an id.
 pub async fn with_id(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Seq>, Error> {
     let spelled = Seq::of_event_id(id, tenant);
     Ok(connection.query_one(sql!("events/history", "with_id"), &[&tenant, &id, &spelled]).await?.try_get(0)?)
 }
 
-/// The tenant's next webhooks, the deleted ones too, and their deliveries of the event with this seq.
-pub async fn at_webhooks(
+/// The tenant's next webhooks, each with its entry in `deliveries`. A deleted one is left out unless it has an entry.
+pub async fn subscribers(
     connection: &Connection,
     tenant: TenantNo,
-    seq: Seq,
+    deliveries: &BTreeMap<WebhookNo, DeliveryId>,
     after: WebhookNo,
 ) -> Result<Vec<Subscriber>, Error> {
-    let params: &[&dyn Param] = &[&tenant, &seq, &after, &limits::SUBSCRIPTIONS_AT_ONCE];
-    connection.query(sql!("events/history", "at_webhooks"), params).await?.iter().map(subscriber).collect()
+    let limit = limits::SUBSCRIPTIONS_AT_ONCE;
+    let with_delivery = Vec::from_iter(deliveries.keys().filter(|no| **no > after).take(limit as usize));
+    let params: &[&dyn Param] = &[&tenant, &with_delivery, &after, &limit];
+    let rows = connection.query(sql!("events/history", "subscribers"), params).await?;
+    rows.iter().map(|row| subscriber(row, deliveries)).collect()
 }
 
-/// The deliveries of these events and copies, to any webhook.
-pub async fn deliveries(connection: &Connection, tenant: TenantNo, seqs: Vec<Seq>) -> Result<Vec<DeliveryId>, Error> {
-    let rows = connection.query(sql!("events/history", "deliveries"), &[&tenant, &seqs]).await?;
+/// An event, by its seq, at one webhook or at any.
+pub type EventAt = (Seq, Option<WebhookNo>);
+
+/// The deliveries of these stored rows, which may be events or copies.
+pub async fn deliveries(connection: &Connection, tenant: TenantNo, rows: &[EventAt]) -> Result<Vec<DeliveryId>, Error> {
+    let (seqs, webhooks) = (column(rows, |row| row.0), column(rows, |row| row.1));
+    let rows = connection.query(sql!("events/history", "deliveries"), &[&tenant, &seqs, &webhooks]).await?;
     rows.iter().map(|row| Ok(DeliveryId { seq: row.try_get(0)?, webhook: row.try_get(1)? })).collect()
+}
+
+/// The deliveries of these published events and of all their copies, each with the seq of its event.
+pub async fn deliveries_with_copies(
+    connection: &Connection,
+    tenant: TenantNo,
+    events: &[EventAt],
+) -> Result<BTreeMap<DeliveryId, Seq>, Error> {
+    let (seqs, webhooks) = (column(events, |event| event.0), column(events, |event| event.1));
+    let copies = connection.query(sql!("events/history", "copies"), &[&tenant, &seqs, &webhooks]).await?;
+    let origins = HashMap::<Seq, Seq>::from_iter(copies.iter().map(|copy| (copy.get(0), copy.get(2))));
+    let rows = [events, &column(&copies, |copy| (copy.get(0), copy.get(1)))].concat();
+    let ids = deliveries(connection, tenant, &rows).await?;
+    Ok(ids.into_iter().map(|id| (id, *origins.get(&id.seq).unwrap_or(&id.seq))).collect())
 }
 
 /// The pattern, if it is one type and so has an index.
@@ -98,7 +107,7 @@ fn head(row: &Row) -> Result<Head, Error> {
     Ok(Head { event: events::event(row)?.1, erased: row.try_get(12)? })
 }
 
-fn subscriber(row: &Row) -> Result<Subscriber, Error> {
+fn subscriber(row: &Row, deliveries: &BTreeMap<WebhookNo, DeliveryId>) -> Result<Subscriber, Error> {
     let no = row.try_get("no")?;
     Ok(Subscriber {
         no,
@@ -107,9 +116,8 @@ fn subscriber(row: &Row) -> Result<Subscriber, Error> {
         url: row.try_get("url")?,
         events: row.try_get("events")?,
         filter: row.try_get("filter")?,
-        deleted: row.try_get("deleted")?,
         created_after: row.try_get("created_after")?,
         subscribed_after: row.try_get("subscribed_after")?,
-        delivery: row.try_get::<_, Option<Seq>>("delivery")?.map(|seq| DeliveryId { seq, webhook: no }),
+        delivery: deliveries.get(&no).copied(),
     })
 }

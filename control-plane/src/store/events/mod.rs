@@ -1,7 +1,11 @@
-//! Reading stored events.
+//! Storing events, and reading them.
+//!
+//! A redelivery or a replay stores a copy of its event, so that it lasts for a whole retention of its own. All copies of
+//! an event share one row of data, so sending an event again and again takes no more room for it than doing so once.
 
 pub mod history;
 
+use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
@@ -11,13 +15,49 @@ use tokio_postgres::Row;
 use super::database::set_wise::{SetWise, set_wise};
 use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::{Event, PriorEvent, Seq, TenantNo};
+use crate::domain::{Event, PriorEvent, Seq, TenantNo, WebhookNo};
+use crate::limits;
+use crate::rules::Changes;
 
 /// The events with these seqs that exist, in the same order.
 pub async fn get(connection: &Connection, tenant: TenantNo, seqs: &[Seq]) -> Result<Vec<Event>, Error> {
     let wanted: Vec<_> = seqs.iter().map(|seq| (tenant, *seq, *seq)).collect();
     let [rows] = connection.run_all(&[by_seq(&wanted)]).await?;
     rows.iter().map(|row| Ok(event(row)?.1)).collect()
+}
+
+/// The statements that store a turn's new events and copies.
+pub(super) fn write(changes: &[Changes]) -> [SetWise<'_>; 2] {
+    let (mut rows, mut shared) = (vec![], BTreeMap::new());
+    for tenant in changes {
+        let webhooks = webhooks_of_copies(tenant);
+        for event in &tenant.events {
+            let mut data = event.data.as_deref();
+            if let Some((origin, whole)) = event.origin.zip(data)
+                && whole.len() > limits::UNSHARED_DATA_BYTES
+            {
+                shared.insert((tenant.no, origin), (event.seq, whole));
+                data = Some(&[]);
+            }
+            rows.push((tenant.no, event, data, event.origin.and_then(|_| webhooks.get(&event.seq).copied())));
+        }
+    }
+    let shared = Vec::from_iter(shared);
+    #[rustfmt::skip]
+    let write = set_wise!(sql!("events", "write"), rows, |(tenant, event, data, webhook)| [
+        tenant, event.seq, Some(&*event.id).filter(|id| Seq::of_event_id(id, tenant) != Some(event.seq)),
+        &*event.event_type, event.created_at, event.origin, event.deliveries as i32,
+        event.ordering_key.as_deref(), event.subject.as_deref(), event.traceparent.as_deref(), data, event.test, webhook,
+    ]);
+    let share = sql!("events", "share_data");
+    [write, set_wise!(share, shared, |((tenant, origin), (copy, data))| [tenant, origin, copy, data])]
+}
+
+/// The webhook of each copy that a turn has made a delivery of, or has moved one of.
+fn webhooks_of_copies(tenant: &Changes) -> HashMap<Seq, WebhookNo> {
+    let deliveries =
+        tenant.queued.iter().map(|row| &row.delivery).chain(tenant.finished.iter().map(|row| &row.delivery));
+    deliveries.filter(|it| it.history.published.is_some()).map(|it| (it.id.seq, it.id.webhook)).collect()
 }
 
 /// The statement that reads runs of events, each from a first seq to a last.

@@ -3,7 +3,6 @@
 pub mod activity;
 pub mod dispatchers;
 pub mod hold;
-pub mod jobs;
 pub mod search;
 
 use tokio_postgres::Row;

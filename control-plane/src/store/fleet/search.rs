@@ -1,7 +1,8 @@
 //! Finding things whose tenant is not known. These statements belong in a snapshot, planned afresh.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use tokio_postgres::Row;
 
@@ -15,7 +16,7 @@ use crate::store::{Connection, Error};
 /// Where the newest matches of a search over all tenants are.
 pub struct Heads {
     /// Every match above `end` goes to one of these webhooks.
-    pub webhooks: BTreeMap<(ShardNo, TenantId), Vec<WebhookNo>>,
+    pub webhooks: BTreeMap<(ShardNo, TenantId), BTreeSet<WebhookNo>>,
     /// `None` if no other webhook has any.
     pub end: Option<DeliveryId>,
 }
@@ -53,11 +54,10 @@ pub async fn heads(
         results.push(run(sql!("fleet/search", "by_ordering_key"), &[&stride, &key]).await?);
     }
     if id.or(key).is_none() {
-        let (finished, troubled) = (search.status != Some(None), search.is_for_troubles());
-        let (queue, log, troubles) = (search.may_be_queued(), finished && !troubled, finished && troubled);
-        let (event_type, mention, ending) = (search.type_pattern(), search.mention(), search.status.flatten());
-        let own: &[&dyn Param] = &[&stride, &event_type, &mention, &ending, &queue, &log, &troubles];
-        results.push(run(sql!("fleet/search", "among_deliveries"), own).await?);
+        static WALK: LazyLock<String> = LazyLock::new(|| Search::walk_after(sql!("fleet/search", "walks")));
+        let (filters, sources) = (search.filters(1, limit), column(&search.sources(), |source| *source as i16));
+        let params = [&filters.params()[..], &bounds[..4], &[&sources]].concat();
+        results.push(connection.query_all(&WALK, &params).await?);
     }
 
     let mut heads = Heads { webhooks: BTreeMap::new(), end: None };
@@ -65,7 +65,7 @@ pub async fn heads(
         let head = |row: &Row| DeliveryId { seq: row.get(0), webhook: row.get(1) };
         rows.sort_by_key(|(_, row)| Reverse(head(row)));
         for (place, (shard, row)) in (1..=count).zip(rows) {
-            heads.webhooks.entry((shard, row.try_get(2)?)).or_default().push(head(&row).webhook);
+            heads.webhooks.entry((shard, row.try_get(2)?)).or_default().insert(head(&row).webhook);
             heads.end = heads.end.max((place == count).then_some(head(&row)));
         }
     }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use tokio_postgres::Row;
-
-use crate::domain::{DeliveryId, History, Selector, Seq, TenantNo, WebhookNo};
-use crate::limits;
+use crate::domain::{Delivery, DeliveryId, Selector, Seq, TenantNo};
+use crate::store::deliveries::{self, Stored};
+use crate::store::events::history;
 use crate::store::sql::{Json, column, sql};
 use crate::store::{Connection, Error};
 
@@ -15,11 +14,6 @@ pub struct Erased {
     pub events: usize,
     /// Their deliveries in the queue, which only a turn may change.
     pub pending: Vec<DeliveryId>,
-}
-
-/// Every webhook that a delivery of the tenant can refer to, the deleted ones too.
-pub async fn webhooks(connection: &Connection, tenant: TenantNo) -> Result<Vec<WebhookNo>, Error> {
-    Ok(connection.query(sql!("jobs/erasures", "webhooks"), &[&tenant]).await?.iter().map(|row| row.get(0)).collect())
 }
 
 /// The next stored events and copies that the selector names, oldest first.
@@ -48,40 +42,31 @@ pub async fn select(
 
 /// Removes the data and the subject of those of these events that were published up to `through`, and the response
 /// excerpts of their finished deliveries. It needs the tenant's lock.
-pub async fn erase(
-    connection: &Connection,
-    tenant: TenantNo,
-    webhooks: Vec<WebhookNo>,
-    seqs: Vec<Seq>,
-    through: Seq,
-) -> Result<Erased, Error> {
+pub async fn erase(connection: &Connection, tenant: TenantNo, seqs: Vec<Seq>, through: Seq) -> Result<Erased, Error> {
     let erased = connection.query(sql!("jobs/erasures", "erase_events"), &[&tenant, &seqs, &through]).await?;
-    let events: BTreeSet<Seq> = erased.iter().filter_map(|row| row.get(1)).collect();
+    let origins: Vec<Seq> = column(&erased, |row| row.get(2));
+    connection.query(sql!("jobs/erasures", "erase_shared_data"), &[&tenant, &origins]).await?;
+    let events: BTreeSet<Seq> = erased.iter().filter_map(|row| row.get(3)).collect();
 
-    let seqs: Vec<Seq> = column(&erased, |row| row.get(0));
-    let pending = connection.query(sql!("jobs/erasures", "pending"), &[&tenant, &webhooks, &seqs]).await?;
-    // Only a failed attempt has an excerpt, so only troubled deliveries have one.
-    let troubled = connection.query(sql!("jobs/erasures", "troubled"), &[&tenant, &webhooks, &seqs]).await?;
-    let mut rest = &troubled[..];
-    while !rest.is_empty() {
-        let mut bytes = 0;
-        let is_full = |row: &Row| {
-            bytes += row.get::<_, i32>(2) as usize;
-            bytes >= limits::RESULT_BYTES
-        };
-        let part;
-        (part, rest) = rest.split_at(rest.iter().position(is_full).map_or(rest.len(), |last| last + 1));
-        erase_excerpts(connection, tenant, part).await?;
+    let mut ids = history::deliveries(connection, tenant, &column(&erased, |row| (row.get(0), row.get(1)))).await?;
+    let mut pending = vec![];
+    while let Some(some) = deliveries::load_next(connection, tenant, &mut ids).await? {
+        let mut answered = vec![];
+        for stored in some {
+            match stored {
+                Stored::Queued(row) => pending.push(row.delivery.id),
+                Stored::Logged(row) if row.delivery.history.text_bytes() > 0 => answered.push(row.delivery),
+                Stored::Logged(_) => {}
+            }
+        }
+        erase_excerpts(connection, tenant, answered).await?;
     }
-
-    let pending = column(&pending, |row| DeliveryId { seq: row.get(0), webhook: row.get(1) });
     Ok(Erased { events: events.len(), pending })
 }
 
-async fn erase_excerpts(connection: &Connection, tenant: TenantNo, rows: &[Row]) -> Result<(), Error> {
-    let (seqs, webhooks): (Vec<Seq>, Vec<WebhookNo>) = (column(rows, |row| row.get(0)), column(rows, |row| row.get(1)));
-    let histories = connection.query(sql!("jobs/erasures", "histories"), &[&tenant, &seqs, &webhooks]).await?;
-    let mut histories = histories.iter().map(|row| row.try_get(0)).collect::<Result<Vec<Json<History>>, _>>()?;
-    histories.iter_mut().for_each(|history| history.0.erase_excerpts());
+async fn erase_excerpts(connection: &Connection, tenant: TenantNo, mut finished: Vec<Delivery>) -> Result<(), Error> {
+    finished.iter_mut().for_each(|delivery| delivery.history.erase_excerpts());
+    let (seqs, webhooks) = (column(&finished, |it| it.id.seq), column(&finished, |it| it.id.webhook));
+    let histories = column(&finished, |it| Json(&it.history));
     connection.query(sql!("jobs/erasures", "rewrite"), &[&tenant, &seqs, &webhooks, &histories]).await.map(drop)
 }

@@ -1,50 +1,48 @@
-//! Tenants' jobs, as rows that any replica can take a step further.
+//! Jobs, as rows that any replica can take a step further. A tenant's are in its shard, and the fleet's in the first.
 
 pub mod backfill;
 pub mod erasures;
+pub mod parts;
+pub mod purges;
 pub mod recalls;
 pub mod replays;
 
 use tokio_postgres::Row;
 
 use super::sql::{Json, Param, sql};
-use super::{Connection, Database, Error};
-use crate::domain::{Job, JobProgress, Seq, ShardNo, Task, TenantId, TenantNo, Time, random_id};
+use super::{Connection, Error, planning};
+use crate::domain::{Job, JobProgress, Seq, ShardNo, Task, TenantId, TenantNo, Time, WebhookNo, random_id};
 use crate::limits;
 
-/// A kind of background work.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Jobs,
-    Purges,
-    Notifications,
-    TemporaryWebhooks,
+/// A job, as it is asked for.
+pub struct Order<'a> {
+    pub tenant: TenantNo,
+    pub task: Task,
+    pub dry_run: bool,
+    /// The tenants that a job of the fleet is confined to.
+    pub tenant_ids: Option<Vec<&'a TenantId>>,
 }
 
-impl Kind {
-    /// All of them.
-    pub const ALL: [Self; 4] = [Self::Jobs, Self::Purges, Self::Notifications, Self::TemporaryWebhooks];
-}
-
-/// The kinds that are waiting in each shard.
-pub async fn waiting(database: &Database) -> Result<Vec<(ShardNo, Kind)>, Error> {
-    let mut waiting = vec![];
-    for (shard, results) in database.survey(&[(sql!("jobs", "waiting"), &[])]).await? {
-        let kinds = Kind::ALL.into_iter().enumerate().filter(|(column, _)| results[0][0].get(*column));
-        waiting.extend(kinds.map(|(_, kind)| (shard, kind)));
+impl Order<'_> {
+    /// A tenant's own job.
+    pub fn of(tenant: TenantNo, task: Task) -> Self {
+        Self { tenant, task, dry_run: false, tenant_ids: None }
     }
-    Ok(waiting)
 }
 
-/// The shard's next tenant after this one that has work of a kind.
-pub async fn next_tenant(connection: &Connection, kind: Kind, after: TenantNo) -> Result<Option<TenantNo>, Error> {
-    let sql = match kind {
-        Kind::Jobs => sql!("jobs", "next_tenant"),
-        Kind::Purges => sql!("retention/purges", "next_tenant"),
-        Kind::Notifications => sql!("notifications/forwarding", "next_tenant"),
-        Kind::TemporaryWebhooks => sql!("webhooks/pulls", "next_tenant"),
-    };
-    Ok(connection.query_one(sql, &[&after]).await?.get(0))
+/// A job that was found among all tenants' and the fleet's. Its progress includes that of its parts.
+pub struct Found {
+    pub job: Job,
+    pub shard: ShardNo,
+    /// `None` for a job of the fleet.
+    pub tenant_id: Option<TenantId>,
+}
+
+/// A job that is due, and that other replicas leave alone for a while.
+pub struct Claim {
+    pub id: String,
+    /// `None` for a job of the fleet, or of a tenant that is deleted.
+    pub tenant_id: Option<TenantId>,
 }
 
 /// The highest seq that the tenant has committed.
@@ -53,51 +51,125 @@ pub async fn last_seq(connection: &Connection, tenant: TenantNo) -> Result<Seq, 
 }
 
 /// Stores a new job, which is due at once.
-pub async fn create(connection: &Connection, tenant: TenantNo, task: Task) -> Result<Job, Error> {
-    job(&connection.query_one(sql!("jobs", "create"), &[&tenant, &random_id(), &Json(task)]).await?)
+pub async fn create(connection: &Connection, order: Order<'_>) -> Result<Job, Error> {
+    let Order { tenant, task, dry_run, tenant_ids } = &order;
+    let params: &[&dyn Param] = &[tenant, &random_id(), &Json(task), &task.webhook(), dry_run, tenant_ids];
+    job(&connection.query_one(sql!("jobs", "create"), params).await?)
 }
 
-/// One of a tenant's jobs.
+/// One of a tenant's jobs, without the progress of any parts.
 pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Job>, Error> {
-    if !id.bytes().all(|digit| digit.is_ascii_hexdigit()) {
-        return Ok(None);
-    }
     connection.query_opt(sql!("jobs", "get"), &[&tenant, &id]).await?.as_ref().map(job).transpose()
 }
 
-/// The ids of a tenant and of its job that has been due longest, which is put off so that other replicas leave it.
-/// The claim only spreads the work: what makes a step safe is the tenant's lock.
-pub async fn claim(connection: &Connection, tenant: TenantNo) -> Result<Option<(TenantId, String)>, Error> {
-    let row = connection.query_opt(sql!("jobs", "claim"), &[&tenant, &(limits::JOB_CLAIM_MS as i64)]).await?;
-    Ok(row.map(|row| (row.get(0), row.get(1))))
+/// Locks a job until the transaction's end. It is for the jobs that no tenant's lock guards.
+pub async fn lock(connection: &Connection, tenant: TenantNo, id: &str) -> Result<(), Error> {
+    connection.query(sql!("jobs", "lock"), &[&tenant, &id]).await.map(drop)
 }
 
-/// Records a step. Unless the job is done, its next step is due at `run_at`. False if it was cancelled meanwhile.
-pub async fn save(connection: &Connection, tenant: TenantNo, job: &Job, run_at: Time) -> Result<bool, Error> {
+/// The job with this id, whoever's it is. It needs a transaction.
+pub async fn find(connection: &Connection, id: &str) -> Result<Option<Found>, Error> {
+    Ok(select(connection, Some(id), None, (Time(i64::MAX), ""), 1).await?.pop())
+}
+
+/// The newest jobs that sort below a time of creation and an id, but for the `hidden` tenant's. It needs a transaction.
+pub async fn list(
+    connection: &Connection,
+    hidden: Option<&str>,
+    before: (Time, &str),
+    limit: i64,
+) -> Result<Vec<Found>, Error> {
+    select(connection, None, hidden, before, limit).await
+}
+
+/// The same of one webhook's jobs.
+pub async fn list_of_webhook(
+    connection: &Connection,
+    (tenant, webhook): (TenantNo, WebhookNo),
+    (created_at, id): (Time, &str),
+    limit: i64,
+) -> Result<Vec<Job>, Error> {
+    let params: &[&dyn Param] = &[&tenant, &webhook, &created_at, &id, &limit];
+    connection.query(sql!("jobs", "list_of_webhook"), params).await?.iter().map(job).collect()
+}
+
+/// Claims the tenant's job that has been due longest. The claim only spreads the work: a lock makes each step safe.
+pub async fn claim(connection: &Connection, tenant: TenantNo) -> Result<Option<Claim>, Error> {
+    let row = connection.query_opt(sql!("jobs", "claim"), &[&tenant, &(limits::JOB_CLAIM_MS as i64)]).await?;
+    Ok(row.map(|row| Claim { id: row.get(0), tenant_id: row.get(1) }))
+}
+
+/// Records a step, and in how many milliseconds the next is due, if any is. It returns false, and the step must be
+/// rolled back, if the job was cancelled meanwhile.
+pub async fn save(connection: &Connection, job: &Job, next_in_ms: Option<u64>) -> Result<bool, Error> {
     let JobProgress { count, received, skipped, done, .. } = job.progress;
-    let (count, received, skipped, run_at) = (count as i64, received as i64, skipped > 0, (!done).then_some(run_at));
-    let params: &[&dyn Param] = &[&tenant, &job.id, &Json(&job.task), &count, &received, &skipped, &run_at];
+    let (count, received, recipients) = (count as i64, received as i64, job.task.recipients() as i32);
+    let (task, next_in_ms) = (Json(&job.task), next_in_ms.map(|ms| ms as i64));
+    let params: &[&dyn Param] =
+        &[&job.tenant, &job.id, &task, &count, &received, &(skipped > 0), &recipients, &done, &next_in_ms];
     Ok(connection.query_opt(sql!("jobs", "save"), params).await?.is_some())
 }
 
-/// Ends a job where it stands. False if it had ended.
-pub async fn cancel(connection: &Connection, tenant: TenantNo, id: &str) -> Result<bool, Error> {
-    Ok(connection.query_opt(sql!("jobs", "cancel"), &[&tenant, &id]).await?.is_some())
+/// Deletes a job, and returns whether it was there.
+pub async fn delete(connection: &Connection, job: &Job) -> Result<bool, Error> {
+    Ok(connection.query_opt(sql!("jobs", "delete"), &[&job.tenant, &job.id]).await?.is_some())
 }
 
-pub(super) fn job(row: &Row) -> Result<Job, Error> {
+/// Makes the jobs due that wait for a webhook, when it is reactivated or deleted. It needs the tenant's lock.
+pub async fn unblock(connection: &Connection, tenant: TenantNo, webhook: WebhookNo) -> Result<(), Error> {
+    connection.query(sql!("jobs", "unblock"), &[&tenant, &webhook]).await.map(drop)
+}
+
+/// Ends a job where it stands, but not its parts. It returns false if the job had ended, or was cancelled before.
+pub async fn cancel(connection: &Connection, job: &Job) -> Result<bool, Error> {
+    Ok(connection.query_opt(sql!("jobs", "cancel"), &[&job.tenant, &job.id]).await?.is_some())
+}
+
+/// Notes which job does what a dry run has counted.
+pub async fn note_confirmation(connection: &Connection, dry_run: &Job, id: &str) -> Result<(), Error> {
+    connection.query(sql!("jobs", "note_confirmation"), &[&dry_run.tenant, &dry_run.id, &id]).await.map(drop)
+}
+
+async fn select(
+    connection: &Connection,
+    id: Option<&str>,
+    hidden: Option<&str>,
+    before: (Time, &str),
+    limit: i64,
+) -> Result<Vec<Found>, Error> {
+    let select = async {
+        let mut all = vec![];
+        for (shard, row) in
+            connection.query_all(sql!("jobs", "list"), &[&id, &before.0, &before.1, &limit, &hidden]).await?
+        {
+            all.push(Found { job: job(&row)?, shard, tenant_id: row.try_get("tenant_id")? });
+        }
+        all.sort_by(|a, b| (b.job.created_at, &b.job.id).cmp(&(a.job.created_at, &a.job.id)));
+        all.truncate(limit as usize);
+        let of_fleet = all.iter_mut().map(|found| &mut found.job).filter(|job| job.tenant == Job::FLEET).collect();
+        parts::add_up(connection, of_fleet).await?;
+        Ok(all)
+    };
+    planning::afresh(connection, select).await
+}
+
+fn job(row: &Row) -> Result<Job, Error> {
+    let count = |name| row.try_get::<_, Option<i64>>(name).map(|count| count.map(|count| count as u64));
     Ok(Job {
-        id: row.get(0),
-        task: row.try_get::<_, Json<Task>>(1)?.0,
+        tenant: row.try_get("tenant")?,
+        id: row.try_get("id")?,
+        task: row.try_get::<_, Json<Task>>("task")?.0,
         progress: JobProgress {
-            count: row.get::<_, i64>(2) as u64,
-            done: row.get(4),
-            cancelled: row.get(5),
-            received: row.get::<_, i64>(6) as u64,
-            skipped: row.get::<_, bool>(7).into(),
+            count: count("count")?.unwrap_or(0),
+            received: count("received")?.unwrap_or(0),
+            skipped: row.try_get::<_, bool>("skipped")?.into(),
+            ended: count("arrived")?.zip(count("failed")?),
+            done: row.try_get("done")?,
+            cancelled: row.try_get("cancelled")?,
         },
-        created_at: row.get(3),
-        is_part: row.get(8),
-        dry_run: row.get(9),
+        created_at: row.try_get("created_at")?,
+        is_part: row.try_get::<_, Option<&str>>("parent")?.is_some(),
+        dry_run: row.try_get("dry_run")?,
+        confirmed_as: row.try_get("confirmed_as")?,
     })
 }

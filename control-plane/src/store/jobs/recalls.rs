@@ -1,12 +1,13 @@
-//! The recalls that hold. Every shard has a copy of them all.
+//! The recalls that hold, of which every shard has a copy, and the events that they cover.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use tokio_postgres::Row;
 
-use crate::domain::{Recall, Recalls, TenantNo, Time, Version};
-use crate::store::sql::{Json, sql};
+use crate::domain::{Recall, Recalls, Seq, TenantNo, Time, Version};
+use crate::store::events::history;
+use crate::store::sql::{Json, Param, column, sql};
 use crate::store::{Connection, Error};
 
 /// Every recall, with the tenants that it is confined to.
@@ -43,6 +44,44 @@ pub async fn add(
 ) -> Result<(), Error> {
     connection.write_copies(sql!("jobs/recalls", "add"), &[&job, &Json(recall), tenants, &at]).await?;
     connection.write_copies(sql!("jobs/recalls", "renew"), &[&Version::random()]).await.map(drop)
+}
+
+/// Those of these tenants that have, or may be about to have, events that a recall covers.
+///
+/// A turn that began before the recall was committed may still store such an event, and lease it. So a tenant that is
+/// in a turn counts, whatever it has stored. The others are locked until the transaction's end, which shows that they
+/// are in none.
+pub async fn tenants_concerned(
+    connection: &Connection,
+    recall: &Recall,
+    mut tenants: Vec<TenantNo>,
+) -> Result<Vec<TenantNo>, Error> {
+    let (from, event_type) = (Seq::first_at(recall.since), history::exact(&recall.event_type));
+    let lock = (sql!("jobs/recalls", "lock_idle_tenants"), &[&tenants as _][..]);
+    let look = (sql!("jobs/recalls", "tenants_with_events"), &[&tenants as _, &from as _, &event_type as _][..]);
+    let results = connection.pipeline(&[lock, look]).await?;
+    let [idle, with_events] = [0, 1].map(|at| HashSet::<TenantNo>::from_iter(results[at].iter().map(|row| row.get(0))));
+    tenants.retain(|tenant| with_events.contains(tenant) || !idle.contains(tenant));
+    Ok(tenants)
+}
+
+/// Those of the next `limit` events that a recall covers, by the seqs under which they were published, and the last seq that was looked
+/// at, if more may follow. An event is found for as long as a copy of it is stored.
+pub async fn next_events(
+    connection: &Connection,
+    tenant: TenantNo,
+    recall: &Recall,
+    after: Seq,
+    limit: usize,
+) -> Result<(Vec<Seq>, Option<Seq>), Error> {
+    let (from, end) = (after.next().max(Seq::first_at(recall.since)), Seq::first_at(recall.until));
+    let event_type = history::exact(&recall.event_type);
+    let params: &[&dyn Param] = &[&tenant, &from, &end, &(limit as i64), &event_type];
+    let rows = connection.query(sql!("jobs/recalls", "events"), params).await?;
+    let mut events: Vec<(Seq, Option<&str>)> = column(&rows, |row| (row.get(0), row.get(1)));
+    let last = events.get(limit - 1).map(|(seq, _)| *seq);
+    events.retain(|(seq, event_type)| event_type.is_some_and(|event_type| recall.covers(event_type, *seq)));
+    Ok((column(&events, |(seq, _)| *seq), last))
 }
 
 fn recall(row: &Row) -> Result<Recall, Error> {

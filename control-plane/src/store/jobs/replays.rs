@@ -2,18 +2,11 @@
 
 use tokio_postgres::Row;
 
-use crate::domain::{Delivery, DeliveryId, Ending, Finished, Job, Origin, Replay, Seq, TenantNo, Time, WebhookNo};
+use crate::domain::{Delivery, DeliveryId, Ending, Finished, Origin, Replay, Seq, TenantNo, Time, WebhookNo};
 use crate::limits;
 use crate::store::database::set_wise::{SetWise, set_wise};
 use crate::store::sql::{Json, sql};
 use crate::store::{Connection, Error};
-
-/// A replay's job, and how many of the deliveries that it created have ended in each way.
-pub struct Record {
-    pub job: Job,
-    /// Those that arrived, and those that failed. `None` if its deliveries do not name it.
-    pub ended: Option<(u64, u64)>,
-}
 
 /// An event that may have to be sent again.
 pub struct Candidate {
@@ -47,21 +40,23 @@ impl Candidate {
     }
 }
 
-/// One of a tenant's jobs, with a replay's counts.
-pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("jobs/replays", "get"), &[&tenant, &id]).await?.as_ref().map(record).transpose()
+/// The webhooks of these tenants that may have missed something.
+pub async fn webhooks_with_troubles(
+    connection: &Connection,
+    tenants: &Vec<TenantNo>,
+) -> Result<Vec<(TenantNo, WebhookNo)>, Error> {
+    let rows = connection.query(sql!("jobs/replays", "webhooks_with_troubles"), &[tenants]).await?;
+    Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
 }
 
-/// A webhook's newest replays that sort below a time of creation and an id.
-pub async fn list(
+/// How many replays a tenant has ordered after a time, and when it ordered the first of them.
+pub async fn count_since(
     connection: &Connection,
     tenant: TenantNo,
-    webhook: WebhookNo,
-    (created_at, id): (Time, &str),
-    limit: i64,
-) -> Result<Vec<Record>, Error> {
-    let rows = connection.query(sql!("jobs/replays", "list"), &[&tenant, &webhook, &created_at, &id, &limit]).await?;
-    rows.iter().map(record).collect()
+    time: Time,
+) -> Result<(usize, Option<Time>), Error> {
+    let row = connection.query_one(sql!("jobs/replays", "count_since"), &[&tenant, &time]).await?;
+    Ok((row.try_get::<_, i64>(0)? as usize, row.try_get(1)?))
 }
 
 /// The first and the last troubled delivery that the replay has yet to judge.
@@ -113,9 +108,4 @@ pub(in crate::store) fn tally<'a>(finished: &[(TenantNo, &'a Finished)]) -> SetW
     };
     let copies: Vec<_> = finished.iter().filter_map(copy).collect();
     set_wise!(sql!("jobs/replays", "tally"), copies, |(tenant, replay, arrived)| [tenant, replay, arrived])
-}
-
-fn record(row: &Row) -> Result<Record, Error> {
-    let count = |name| row.try_get::<_, Option<i64>>(name).map(|count| count.map(|count| count as u64));
-    Ok(Record { job: super::job(row)?, ended: count("arrived")?.zip(count("failed")?) })
 }

@@ -31,7 +31,7 @@ pub async fn list(
     limit: i64,
 ) -> Result<Vec<Record>, Error> {
     let rows = connection
-        .query(sql!("notifications", "list"), &[&tenant, &only_unread, &before, &limit, &patterns(kind)])
+        .query(sql!("notifications", "list"), &[&tenant, &only_unread, &before, &limit, &(kind as i32)])
         .await?;
     rows.iter().map(record).collect()
 }
@@ -59,25 +59,13 @@ pub async fn mark_all_read(
     let (sql, limit) = (sql!("notifications", "mark_all_read"), limits::NOTIFICATIONS_READ_AT_ONCE);
     let (mut marked, mut before) = (0, Seq(i64::MAX));
     loop {
-        let row = connection.query_one(sql, &[&tenant, &before, &webhook, &patterns(kind), &limit]).await?;
+        let row = connection.query_one(sql, &[&tenant, &before, &webhook, &(kind as i32), &limit]).await?;
         let count: i64 = row.try_get(0)?;
         marked += count as u64;
         if count < limit {
             return Ok(marked);
         }
         before = row.try_get(1)?;
-    }
-}
-
-/// How the stored notices of a kind begin. No kind stands for all.
-fn patterns(kind: NotificationKind) -> Vec<&'static str> {
-    match kind {
-        NotificationKind::Unspecified => vec!["%"],
-        NotificationKind::WebhookPaused => vec![r#"{"paused%"#],
-        NotificationKind::WebhookFailing => vec![r#""failing""#, r#"{"rejecting"%"#],
-        NotificationKind::WebhookRecovered => vec![r#""recovered""#],
-        NotificationKind::DeliveriesDropped => vec![r#"{"dropped"%"#],
-        NotificationKind::DeliveriesExpired => vec![r#"{"expired"%"#],
     }
 }
 

@@ -4,7 +4,6 @@
 
 pub mod counts;
 pub mod partitions;
-pub mod purges;
 
 use std::ops::Range;
 
@@ -107,20 +106,24 @@ impl Trim {
             return connection.commit_with(&[(sql!("retention", "trimmed"), &[&self.clears])]).await.map(|_| None);
         };
         let more =
-            planning::afresh(&connection, forget_configuration(&connection, self.clears.time(), Some(policy))).await?;
+            planning::afresh(&connection, forget_unreferenced(&connection, self.clears.time(), Some(policy))).await?;
         let erased_at = retention.end_of(self.clears);
         connection.commit_with(&[(sql!("retention", "policy_trimmed"), &[policy, &erased_at, &retention])]).await?;
         Ok(more.then_some(self))
     }
 }
 
-/// Deletes a batch of the former URLs and templates and of the deleted webhooks that no delivery can refer to any more,
-/// since none from before `log_begins` is left. It says whether there may be more.
-async fn forget_configuration(connection: &Connection, log_begins: Time, policy: Option<&str>) -> Result<bool, Error> {
-    let params: &[&dyn Param] = &[&log_begins, &limits::DELETE_BATCH, &policy];
-    let statements =
-        [sql!("retention", "forget_urls"), sql!("retention", "forget_templates"), sql!("retention", "forget_webhooks")];
-    Ok(any_is_full(&connection.pipeline(&statements.map(|sql| (sql, params))).await?))
+/// Deletes a batch of each thing that only deliveries refer to, now that none from before `log_begins` is left: the data
+/// of copies, former URLs and templates, and deleted webhooks. It says whether there may be more.
+async fn forget_unreferenced(connection: &Connection, log_begins: Time, policy: Option<&str>) -> Result<bool, Error> {
+    let by_time: &[&dyn Param] = &[&log_begins, &limits::DELETE_BATCH, &policy];
+    let statements: [Query<'_>; 4] = [
+        (sql!("retention", "forget_shared_data"), &[&Seq::first_at(log_begins), &limits::DELETE_BATCH, &policy]),
+        (sql!("retention", "forget_urls"), by_time),
+        (sql!("retention", "forget_templates"), by_time),
+        (sql!("retention", "forget_webhooks"), by_time),
+    ];
+    Ok(any_is_full(&connection.pipeline(&statements).await?))
 }
 
 fn any_is_full(batches: &[Vec<Row>]) -> bool {
@@ -140,7 +143,6 @@ pub async fn forget(connection: &Connection, now: Time, log_begins: Time) -> Res
     ];
     let shared: &[Query<'_>] = &[
         (sql!("retention", "forget_dispatchers"), &[&now.minus(limits::DISPATCHER_KEPT_MS), &batch]),
-        (sql!("retention", "forget_fleet_jobs"), &[&records_begin, &batch]),
         (sql!("retention", "forget_routes"), &[&now.minus(limits::ROUTE_KEPT_MS), &batch]),
         (sql!("retention", "forget_audit"), &[&now, &batch]),
         (sql!("retention", "forget_deleted_usage"), &[&first_day, &batch]),
@@ -152,5 +154,5 @@ pub async fn forget(connection: &Connection, now: Time, log_begins: Time) -> Res
     ];
     let deleted =
         connection.pipeline(&[own, if connection.shard() == ShardNo::FIRST { shared } else { &[] }].concat()).await?;
-    Ok(forget_configuration(connection, log_begins, None).await? || any_is_full(&deleted))
+    Ok(forget_unreferenced(connection, log_begins, None).await? || any_is_full(&deleted))
 }

@@ -50,6 +50,7 @@ cross join lateral (
     select e.seq
     from shard.events e
     where e.tenant = $1 and e.origin = published.seq and e.seq > wanted.seq
+        and coalesce(e.webhook, wanted.webhook) = wanted.webhook
         and ((select true from shard.log where tenant = $1 and webhook = wanted.webhook and seq = e.seq)
             or (select true from shard.queue where tenant = $1 and webhook = wanted.webhook and seq = e.seq))
     order by e.origin desc, e.seq desc

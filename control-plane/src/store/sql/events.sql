@@ -4,9 +4,11 @@
 select e.*
 from unnest($1, $2, $3) as wanted (tenant, first, last),
 lateral (
-    select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data,
+    select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent,
+        case when data = '' then (select data from shard.shared_data where tenant = own.tenant and origin = own.origin)
+        else data end,
         test is true
-    from shard.events
+    from shard.events own
     where tenant = wanted.tenant and seq between wanted.first and wanted.last and seq between $4 and $5
     order by seq
 ) e;
@@ -35,3 +37,15 @@ lateral (
         and deliveries > 0
     limit 1
 ) e;
+
+-- name: write
+insert into shard.events
+    (tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data, test, webhook)
+select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9),
+       unnest($10), unnest($11), unnest($12), unnest($13);
+
+-- name: share_data
+-- A row that is there is only locked, which keeps retention from deleting it and leaves no dead version behind.
+insert into shard.shared_data (tenant, origin, needed_by, data)
+select * from unnest($1, $2, $3, $4)
+on conflict (tenant, origin) do update set needed_by = excluded.needed_by where false;

@@ -1,10 +1,10 @@
--- A notice is JSON that begins with its name, so its kind is told by patterns.
+-- A kind of 0 stands for all.
 
 -- name: list
 select n.seq, n.notice, n.cause, n.read_at, w.id, w.name, w.url
 from shard.notifications n
 join shard.webhooks w on w.tenant = n.tenant and w.no = n.webhook
-where n.tenant = $1 and (not $2 or n.read_at is null) and n.seq < $3 and n.notice like any ($5)
+where n.tenant = $1 and (not $2 or n.read_at is null) and n.seq < $3 and $5 in (0, n.kind)
 order by n.seq desc
 limit $4;
 
@@ -15,7 +15,7 @@ returning seq;
 -- name: mark_all_read
 with unread as (
     select seq from shard.notifications
-    where tenant = $1 and seq < $2 and read_at is null and ($3 is null or webhook = $3) and notice like any ($4)
+    where tenant = $1 and seq < $2 and read_at is null and ($3 is null or webhook = $3) and $4 in (0, kind)
     order by seq desc
     limit $5
 ), marked as (

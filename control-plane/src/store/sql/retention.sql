@@ -52,7 +52,8 @@ with batch as (
             and seq >= case when (w.tenant, w.no) = ($3, $4) then $5 else $1 end and seq < $2
         order by seq limit $6
     ) l
-    where (w.tenant, w.no) >= ($3, $4) and ($7 is null or (select policy from shard.tenants where no = w.tenant) = $7)
+    where (w.tenant, w.no) >= ($3, $4) and (w.deleted_at is null or w.last_seq >= $1)
+        and ($7 is null or (select policy from shard.tenants where no = w.tenant) = $7)
     order by w.tenant, w.no, l.seq limit $6
 ), deleted as (
     delete from shard.log l using batch where l.tenant = batch.tenant and l.webhook = batch.webhook and l.seq = batch.seq
@@ -82,6 +83,22 @@ update shard.partitions set kept_from = least($1, end_seq) where kept_from < lea
 -- A pass under the retention $3 says nothing about a shorter one that was saved meanwhile.
 update shard.policies set erased_at = greatest(erased_at, $2)
 where name = $1 and least(retention_ms, (select retention_ms from shard.fleet where only_row)) = $3;
+
+-- name: forget_shared_data
+-- The data stays if a newer copy than the one that it names is left.
+with due as (
+    select tenant, origin, (select max(seq) from shard.events where tenant = d.tenant and origin = d.origin) as newest
+    from shard.shared_data d
+    where needed_by < $1 and ($3 is null or (select policy from shard.tenants where no = d.tenant) = $3)
+    limit $2 for update skip locked
+), kept as (
+    update shard.shared_data d set needed_by = newest
+    from due where d.tenant = due.tenant and d.origin = due.origin and newest >= $1
+), deleted as (
+    delete from shard.shared_data d
+    using due where d.tenant = due.tenant and d.origin = due.origin and coalesce(newest, 0) < $1
+)
+select true from due;
 
 -- name: forget_urls
 delete from shard.former_urls where (tenant, webhook, url_version) in (
@@ -125,11 +142,6 @@ delete from shard.jobs where (tenant, id) in (
 -- name: forget_dispatchers
 delete from malote.dispatchers where id in (
     select id from malote.dispatchers where last_seen_at < $1 limit $2 for update skip locked
-) returning true;
-
--- name: forget_fleet_jobs
-delete from malote.fleet_jobs where id in (
-    select id from malote.fleet_jobs where done and created_at < $1 limit $2 for update skip locked
 ) returning true;
 
 -- name: forget_recalls

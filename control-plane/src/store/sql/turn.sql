@@ -50,13 +50,22 @@ left join lateral (
 ) s on true;
 
 -- name: all_webhooks
-select w.tenant, w.no, w.max_concurrency, w.url_version, w.options, w.deleted_at is not null, s.*
-from shard.webhooks w
+-- A deleted webhook is among them only while it has rows in the queue, or a chore.
+select w.*, s.*
+from unnest($1) as wanted (tenant)
+cross join lateral (
+    select no from shard.webhooks where tenant = wanted.tenant and deleted_at is null and id <> ''
+    union
+    select webhook from shard.webhook_states where tenant = wanted.tenant and coalesce(floor, chore_at) is not null
+) needed
+cross join lateral (
+    select tenant, no, max_concurrency, url_version, options, deleted_at is not null
+    from shard.webhooks where tenant = wanted.tenant and no between needed.no and needed.no limit 1
+) w
 left join lateral (
     select state, chore_at, send_at, idle_send_at, pace_rank, pull_at, ctid
     from shard.webhook_states where tenant = w.tenant and webhook = w.no order by generation desc limit 1
-) s on true
-where w.tenant = any($1);
+) s on true;
 
 -- name: write_schedules
 update shard.tenants t
@@ -86,24 +95,18 @@ where s.ctid = new.address;
 
 -- name: insert_webhook_states
 insert into shard.webhook_states
-    (webhook, pending, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, tenant)
-select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10);
+    (webhook, pending, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, failing, tenant)
+select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 
 -- name: update_webhook_states
 -- Retention forgets a long deleted webhook without its tenant's lock, so the number is checked, in a way that no index can.
 update shard.webhook_states s
 set pending = new.pending, floor = new.floor, state = new.state, chore_at = new.chore_at,
     send_at = new.send_at, idle_send_at = new.idle_send_at, pace_rank = new.pace_rank, pull_at = new.pull_at,
-    writes = s.writes + 1, generation = s.writes / 64
-from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-    as new (webhook, pending, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, address)
+    failing = new.failing, writes = s.writes + 1, generation = s.writes / 64
+from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+    as new (webhook, pending, floor, state, chore_at, send_at, idle_send_at, pace_rank, pull_at, failing, address)
 where s.ctid = new.address and s.webhook is not distinct from new.webhook;
-
--- name: write_events
-insert into shard.events
-    (tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, traceparent, data, test)
-select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7), unnest($8), unnest($9),
-       unnest($10), unnest($11), unnest($12);
 
 -- name: write_queue
 insert into shard.queue (tenant, webhook, seq, lane, due_at, ordering_key, event_type, history, progress)
@@ -117,5 +120,5 @@ insert into shard.log (tenant, webhook, seq, status, troubled, event_type, histo
 select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7);
 
 -- name: write_notifications
-insert into shard.notifications (tenant, seq, webhook, notice, cause)
-select * from unnest($1, $2, $3, $4, $5);
+insert into shard.notifications (tenant, seq, webhook, notice, cause, kind)
+select * from unnest($1, $2, $3, $4, $5, $6);

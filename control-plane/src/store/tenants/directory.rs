@@ -89,10 +89,10 @@ pub async fn by_name(
 }
 
 /// The oldest tenants with a number above `after`, of all or of `only` these.
-pub(in crate::store) async fn after(
+pub async fn after(
     connection: &Connection,
     after: TenantNo,
-    only: Option<Vec<TenantNo>>,
+    only: Option<Vec<TenantId>>,
     limit: i64,
 ) -> Result<Vec<Entry>, Error> {
     Ok(column(&connection.query(sql!("tenants/directory", "after"), &[&after, &only, &limit]).await?, entry))
@@ -105,7 +105,7 @@ pub async fn numbers(connection: &Connection, ids: &[TenantId]) -> Result<HashMa
 }
 
 /// The tenants of each shard.
-pub(in crate::store) fn by_shard(entries: &[Entry]) -> BTreeMap<ShardNo, Vec<TenantNo>> {
+pub fn by_shard(entries: &[Entry]) -> BTreeMap<ShardNo, Vec<TenantNo>> {
     let mut by_shard = BTreeMap::<_, Vec<_>>::new();
     entries.iter().for_each(|(shard, tenant)| by_shard.entry(*shard).or_default().push(*tenant));
     by_shard

@@ -1,6 +1,7 @@
 //! What tenants have used, by the day. A tenant's latest day is in its state, and the earlier ones in a table.
 
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 use tokio_postgres::Row;
 
@@ -11,13 +12,23 @@ use crate::store::database::set_wise::{SetWise, set_wise};
 use crate::store::sql::{Param, sql};
 use crate::store::{Connection, Error, planning};
 
-/// One tenant's day.
+/// The sum over one or more of a tenant's days.
 pub struct Record {
     pub tenant: TenantId,
     pub no: TenantNo,
     pub tenant_name: Option<String>,
     pub tenant_deleted: bool,
+    pub first_day: Day,
+    /// The sum, with the last of its days.
     pub daily: DailyUsage,
+}
+
+/// Which of a tenant's days are added up.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Grouping {
+    Day,
+    Month,
+    All,
 }
 
 /// Whose days to list.
@@ -30,11 +41,18 @@ pub enum Owner<'a> {
     Deleted(&'a TenantId),
 }
 
-/// The days that follow `after`, by the tenant's id and number and then by day. It needs a transaction.
+/// The statement that lists the usage of the tenants that exist, and the one for those that were deleted.
+static LISTS: LazyLock<[String; 2]> = LazyLock::new(|| {
+    let sources = [sql!("tenants/usage", "of_existing"), sql!("tenants/usage", "of_deleted")];
+    sources.map(|source| [source, sql!("tenants/usage", "list")].concat())
+});
+
+/// The sums that follow `after`, by the tenant's id and number and then by day. It needs a transaction.
 pub async fn list(
     connection: &Connection,
     owner: Owner<'_>,
     days: RangeInclusive<Day>,
+    grouping: Grouping,
     after: (&str, TenantNo, Day),
     limit: i64,
 ) -> Result<Vec<Record>, Error> {
@@ -44,16 +62,28 @@ pub async fn list(
         Owner::Deleted(id) => (Some(id), vec![]),
     };
     let hidden = if let Owner::AllBut(hidden) = owner { hidden } else { None };
+    let pattern = match grouping {
+        Grouping::Day => "YYYY-MM-DD",
+        Grouping::Month => "YYYY-MM",
+        Grouping::All => "-",
+    };
     let kept = limits::USAGE_KEPT_MS as i64;
     let params: &[&dyn Param] =
-        &[&tenant, &after.0, &after.1, &after.2, days.start(), days.end(), &kept, &limit, &hidden];
+        &[&tenant, &after.0, &after.1, &after.2, days.start(), days.end(), &kept, &limit, &hidden, &pattern];
     let deleted = (!matches!(owner, Owner::Tenant(_))).then(|| (connection.in_shard(ShardNo::FIRST), true));
     let mut records = vec![];
     for (source, tenant_deleted) in Vec::from_iter(shards.into_iter().map(|shard| (shard, false)).chain(deleted)) {
-        let sql = if tenant_deleted { sql!("tenants/usage", "list_deleted") } else { sql!("tenants/usage", "list") };
+        let sql = &LISTS[usize::from(tenant_deleted)];
         for row in planning::afresh(&source, source.query(sql, params)).await? {
             let (tenant, no, tenant_name) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
-            records.push(Record { tenant, no, tenant_name, tenant_deleted, daily: daily(&row, 3)? });
+            records.push(Record {
+                tenant,
+                no,
+                tenant_name,
+                tenant_deleted,
+                first_day: row.try_get("first_day")?,
+                daily: daily(&row, 3)?,
+            });
         }
     }
     records.sort_by(|a, b| (&a.tenant, a.no).cmp(&(&b.tenant, b.no)));

@@ -108,7 +108,7 @@ pub async fn commit(
             if is_new { &mut new_webhooks } else { &mut kept_webhooks }.push((tenant.no, *no, state));
         }
     }
-    let events = all(changes, |tenant| &tenant.events);
+    let [write_events, share_data] = events::write(changes);
     let removed = all(changes, |tenant| &tenant.removed).into_iter().map(|(tenant, id)| (tenant, *id));
     let removed = addresses::of(&addresses.deliveries, removed)?;
     let webhooks_at =
@@ -121,12 +121,8 @@ pub async fn commit(
 
     #[rustfmt::skip]
     let statements = [
-        set_wise!(sql!("turn", "write_events"), events, |(tenant, event)| [
-            tenant, event.seq, Some(&*event.id).filter(|id| Seq::of_event_id(id, tenant) != Some(event.seq)),
-            &*event.event_type, event.created_at, event.origin, event.deliveries as i32,
-            event.ordering_key.as_deref(), event.subject.as_deref(), event.traceparent.as_deref(), event.data.as_deref(),
-            event.test,
-        ]),
+        write_events,
+        share_data,
         set_wise!(sql!("turn", "remove_from_queue"), removed, |address| [address]),
         set_wise!(sql!("turn", "write_queue"), queued, |(tenant, row)| [
             tenant, row.delivery.id.webhook, row.seq(), row.lane, row.due_at, row.key.as_deref(),
@@ -139,7 +135,7 @@ pub async fn commit(
         replays::tally(&finished),
         set_wise!(sql!("turn", "write_notifications"), notifications, |(tenant, notification)| [
             tenant, notification.seq, notification.webhook, Json(notification.notice),
-            notification.cause.as_ref().map(Json),
+            notification.cause.as_ref().map(Json), notification.notice.kind() as i32,
         ]),
         write_webhooks(sql!("turn", "insert_webhook_states"), &new_webhooks, owners),
         write_webhooks(sql!("turn", "update_webhook_states"), &kept_webhooks, webhooks_at),
@@ -214,7 +210,7 @@ fn write_webhooks<'a>(
     set_wise!(sql, rows, |(_, webhook, state)| [
         webhook, state.backlog.pending() as i64, state.backlog.floor,
         Json(state), state.schedule.times.chore_at, state.schedule.times.send_at, state.schedule.times.idle_send_at,
-        state.schedule.pace_rank.map(|rank| rank.0), state.schedule.pull_at,
+        state.schedule.pace_rank.map(|rank| rank.0), state.schedule.pull_at, state.is_failing_or_failed(),
     ], keys)
 }
 

@@ -7,6 +7,7 @@ pub mod subscriptions;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 
 use tokio_postgres::Row;
 
@@ -14,7 +15,7 @@ use self::sealed::SealedText;
 use super::database::Query;
 use super::sql::{Json, Param, column, sql};
 use super::{Connection, Database, Error};
-use crate::domain::{Options, ShardNo, TenantId, TenantNo, Time, WebhookNo, WebhookState};
+use crate::domain::{Backlog, Options, Seq, ShardNo, TenantId, TenantNo, Time, WebhookNo, WebhookState};
 use crate::limits;
 
 /// What its owner can change of a webhook, but for its status.
@@ -55,6 +56,13 @@ pub struct Summary {
     pub state: WebhookState,
 }
 
+/// How a webhook's queue stands.
+pub struct Queue {
+    pub webhook: WebhookNo,
+    pub is_paused: bool,
+    pub backlog: Backlog,
+}
+
 /// A webhook in a list over all tenants.
 pub struct Ranked {
     pub tenant_id: TenantId,
@@ -64,13 +72,6 @@ pub struct Ranked {
     pub now: Time,
 }
 
-impl From<Record> for Summary {
-    fn from(Record { no, id, config, state, .. }: Record) -> Self {
-        let Config { url, url_version, max_concurrency, options, .. } = config;
-        Self { no, id, url, url_version, max_concurrency, options, state }
-    }
-}
-
 /// The webhook with this id, unless it is deleted.
 pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Record>, Error> {
     connection.query_opt(sql!("webhooks", "get"), &[&tenant, &id]).await?.as_ref().map(record).transpose()
@@ -78,8 +79,7 @@ pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<
 
 /// The webhook with this number, deleted or not.
 pub async fn by_no(connection: &Connection, tenant: TenantNo, no: WebhookNo) -> Result<Option<Record>, Error> {
-    let (found, _) = select(connection, tenant, Time(i64::MIN), no.0.saturating_add(1), 1).await?;
-    Ok(found.into_iter().find(|webhook| webhook.no == no))
+    connection.query_opt(sql!("webhooks", "by_no"), &[&tenant, &no]).await?.as_ref().map(record).transpose()
 }
 
 /// The newest webhooks with a number below `before`, without the deleted ones, and whether their size has cut the
@@ -90,17 +90,47 @@ pub async fn list(
     before: i32,
     limit: i64,
 ) -> Result<(Vec<Record>, bool), Error> {
-    select(connection, tenant, Time(i64::MAX), before, limit).await
+    let most = limits::RESULT_BYTES as i64;
+    let rows = connection.query(sql!("webhooks", "list"), &[&tenant, &before, &limit, &most]).await?;
+    let is_short = rows.last().is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
+    Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }
 
-/// All of a tenant's webhooks that existed at or after a time.
-pub async fn since(connection: &Connection, tenant: TenantNo, time: Time) -> Result<Vec<Summary>, Error> {
-    connection.query(sql!("webhooks", "summaries"), &[&tenant, &time]).await?.iter().map(summary).collect()
+/// The queues of a tenant's webhooks, without the deleted ones.
+pub async fn queues(connection: &Connection, tenant: TenantNo) -> Result<Vec<Queue>, Error> {
+    queues_with_deleted(connection, tenant, Seq(i64::MAX)..Seq(0)).await
+}
+
+/// The same, with the deleted ones that may have a delivery in a range.
+pub async fn queues_with_deleted(
+    connection: &Connection,
+    tenant: TenantNo,
+    seqs: Range<Seq>,
+) -> Result<Vec<Queue>, Error> {
+    let queue = |row: &Row| {
+        let WebhookState { paused, backlog, .. } = state(row)?;
+        Ok(Queue { webhook: row.try_get("no")?, is_paused: paused.is_some(), backlog })
+    };
+    connection.query(sql!("webhooks", "queues"), &[&tenant, &seqs.start, &seqs.end]).await?.iter().map(queue).collect()
+}
+
+/// Where to cut a range of seqs so that few deleted webhooks have their last delivery above the cut. It is `None` if
+/// few have it anywhere in the range.
+pub async fn deleted_edge(connection: &Connection, tenant: TenantNo, seqs: &Range<Seq>) -> Result<Option<Seq>, Error> {
+    let params: &[&dyn Param] = &[&tenant, &seqs.start, &seqs.end, &limits::DELETED_WEBHOOKS_AT_ONCE];
+    Ok(connection.query_opt(sql!("webhooks", "deleted_edge"), params).await?.map(|row| row.get(0)))
+}
+
+/// How many events a step of a job can take, if it has to ask each webhook that may have a delivery from `seq` on.
+pub async fn events_per_step(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<usize, Error> {
+    let most = limits::JOB_STEP_DELIVERIES;
+    let row = connection.query_one(sql!("webhooks", "count_since"), &[&tenant, &seq, &(most as i64)]).await?;
+    Ok((most / (row.try_get::<_, i64>(0)? as usize).max(1)).max(1))
 }
 
 /// Some of a tenant's webhooks, deleted or not.
 pub async fn summaries(connection: &Connection, tenant: TenantNo, nos: Vec<WebhookNo>) -> Result<Vec<Summary>, Error> {
-    connection.query(sql!("webhooks", "summaries_of"), &[&tenant, &nos]).await?.iter().map(summary).collect()
+    connection.query(sql!("webhooks", "summaries"), &[&tenant, &nos]).await?.iter().map(summary).collect()
 }
 
 /// The tenants that have a webhook with this id, or at least two of them; an imported id can be in use by several.
@@ -118,11 +148,22 @@ pub async fn owner(database: &Database, no: WebhookNo) -> Result<Option<TenantId
     Ok(database.connect().await?.query_all(sql!("webhooks", "owner"), &[&no]).await?.first().map(|(_, row)| row.get(0)))
 }
 
+/// Counts one more creation of a webhook in the period with this number, and returns how many that makes.
+pub async fn count_creation(connection: &Connection, tenant: TenantNo, period: i64) -> Result<i32, Error> {
+    Ok(connection.query_one(sql!("webhooks", "count_creation"), &[&tenant, &period]).await?.try_get(0)?)
+}
+
 /// Adds a webhook, whose id must be free.
-pub async fn insert(connection: &Connection, tenant: TenantNo, id: &str, config: &Config) -> Result<WebhookNo, Error> {
+pub async fn insert(
+    connection: &Connection,
+    tenant: TenantNo,
+    id: &str,
+    config: &Config,
+    now: Time,
+) -> Result<WebhookNo, Error> {
     let no = connection.query_one(sql!("webhooks", "number"), &[]).await?.try_get(0)?;
     let count = (sql!("webhooks", "count"), &[&tenant as _, &1 as _][..]);
-    write(connection, &[count], (sql!("webhooks", "insert"), &[&no]), tenant, id, config).await.map(|()| no)
+    write(connection, &[count], (sql!("webhooks", "insert"), &[&no, &now]), tenant, id, config).await.map(|()| no)
 }
 
 /// Changes a webhook.
@@ -130,7 +171,7 @@ pub async fn update(connection: &Connection, tenant: TenantNo, id: &str, config:
     write(connection, &[], (sql!("webhooks", "update"), &[]), tenant, id, config).await
 }
 
-/// Marks a webhook as deleted, and removes its credentials and metadata.
+/// Marks a webhook as deleted, and keeps only what its deliveries show of it.
 pub async fn delete(connection: &Connection, tenant: TenantNo, no: WebhookNo) -> Result<(), Error> {
     let statements: [Query<'_>; 3] = [
         (sql!("webhooks", "count"), &[&tenant, &-1]),
@@ -157,8 +198,7 @@ pub async fn failing(
     skip: i64,
     limit: i64,
 ) -> Result<Vec<Ranked>, Error> {
-    let least = i64::from(limits::FAILING_REQUESTS);
-    ranked(connection, (sql!("webhooks", "failing"), &[&(skip + limit), &hidden, &least]), skip, limit).await
+    ranked(connection, (sql!("webhooks", "failing"), &[&(skip + limit), &hidden]), skip, limit).await
 }
 
 /// Merges each shard's ranking, and then reads only a page of the result.
@@ -179,19 +219,6 @@ async fn ranked(connection: &Connection, ranking: Query<'_>, skip: i64, limit: i
         }
     }
     Ok(page.iter().filter_map(|rank| found.remove(&rank.1)).collect())
-}
-
-async fn select(
-    connection: &Connection,
-    tenant: TenantNo,
-    deleted_since: Time,
-    before: i32,
-    limit: i64,
-) -> Result<(Vec<Record>, bool), Error> {
-    let most = limits::RESULT_BYTES as i64;
-    let rows = connection.query(sql!("webhooks", "select"), &[&tenant, &deleted_since, &before, &limit, &most]).await?;
-    let is_short = rows.last().is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
-    Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }
 
 /// Runs the statements `first`, and then one that takes a webhook's columns and some more parameters.

@@ -1,24 +1,17 @@
-//! Starting a recall or a replay. The form starts only a dry run, and the confirmation takes its terms from that job,
-//! so what is done is what was counted.
+//! Starting a recall or a replay. The form starts only a dry run, so what is done is what was counted.
 
 use std::sync::Arc;
 
 use askama::Template;
-use malote_proto::v1::{self, JobKind, JobStatus};
-use tokio::sync::Mutex;
+use malote_proto::v1::{self, JobKind};
 
 use super::{jobs, refusal};
 use crate::domain::{HOUR, SECOND};
-use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
 use crate::portal::console::operator::time;
 use crate::portal::form::Form;
-use crate::service::{Code, Error};
-
-/// Lets the second of two clicks see the job of the first. Should they reach two replicas at the same instant, the
-/// second job passes over what the first has cancelled or queued.
-static CONFIRMING: Mutex<()> = Mutex::const_new(());
+use crate::service::Error;
 
 #[derive(Template)]
 #[template(path = "console/incident.html")]
@@ -57,28 +50,8 @@ pub async fn count(v: Arc<Operator>) -> Answer {
 
 /// Does what a dry run has counted, or leads to the job that already does.
 pub async fn confirm(v: Arc<Operator>) -> Answer {
-    let counted = jobs::get(&v, &v.id).await?;
-    check_count(&v, &counted)?;
-    let _alone = CONFIRMING.lock().await;
-    let job = match started_since(&v, &counted).await? {
-        Some(job) => job,
-        None => start(&v, counted.kind(), terms(&counted)).await?,
-    };
-    v.go_to(&v.job_path(&job.id))
-}
-
-/// Refuses a job that is not a whole and recent count.
-pub fn check_count(v: &Operator, job: &v1::Job) -> Result<(), Error> {
-    let problem = if !job.dry_run {
-        "this job is not a count"
-    } else if job.status() != JobStatus::Done || job.cancelled {
-        "the count has not come to its end"
-    } else if v.link.now.since(time(job.created_at)) > limits::CONSOLE_COUNT_MS {
-        "the count is too old to go by; count again"
-    } else {
-        return Ok(());
-    };
-    Err(Error::new(Code::Conflict, problem))
+    let confirmed = v.service().confirm_job(&v.caller, v1::ConfirmJobRequest { id: v.id.clone() }).await?;
+    v.go_to(&v.job_path(&confirmed.job.unwrap_or_default().id))
 }
 
 fn kind(v: &Operator) -> JobKind {
@@ -104,47 +77,10 @@ fn typed(form: &Form) -> Result<v1::CreateRecallRequest, Error> {
     })
 }
 
-/// What asks for the same events as a job, in earnest.
-fn terms(job: &v1::Job) -> v1::CreateRecallRequest {
-    v1::CreateRecallRequest {
-        event_type: job.event_type().into(),
-        since: job.since,
-        until: job.until,
-        tenant_ids: job.tenants.map(|_| v1::TenantIds { ids: job.tenant_ids.clone() }),
-        dry_run: false,
-    }
-}
-
 /// Starts a job. A replay takes the same terms as a recall.
 async fn start(v: &Operator, kind: JobKind, terms: v1::CreateRecallRequest) -> Result<v1::Job, Error> {
     if kind == JobKind::Recall {
         return Ok(v.service().create_recall(&v.caller, terms).await?.job.unwrap_or_default());
     }
-    let v1::CreateRecallRequest { event_type, since, until, tenant_ids, dry_run } = terms;
-    let request = v1::CreateFleetReplayRequest { event_type, since, until, tenant_ids, dry_run };
-    Ok(v.service().create_fleet_replay(&v.caller, request).await?.job.unwrap_or_default())
-}
-
-/// The job that has been started on a count's terms since that count, if any.
-async fn started_since(v: &Operator, counted: &v1::Job) -> Result<Option<v1::Job>, Error> {
-    let mut request = v1::ListJobsRequest { limit: Some(limits::PAGE_ROWS), cursor: String::new() };
-    loop {
-        let page = v.service().list_jobs(&v.caller, request.clone()).await?;
-        for job in page.data {
-            if time(job.created_at) < time(counted.created_at) {
-                return Ok(None);
-            }
-            let is_alike = (job.kind, job.since, job.until) == (counted.kind, counted.since, counted.until);
-            // A list leaves a job's tenants out.
-            if is_alike
-                && !job.dry_run
-                && job.tenant_id.is_none()
-                && terms(&jobs::get(v, &job.id).await?) == terms(counted)
-            {
-                return Ok(Some(job));
-            }
-        }
-        let Some(cursor) = page.next_cursor else { return Ok(None) };
-        request.cursor = cursor;
-    }
+    Ok(v.service().create_fleet_replay(&v.caller, terms.into()).await?.job.unwrap_or_default())
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::v1::{self, JobKind, JobStatus};
 
-use super::incident;
 use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
@@ -23,8 +22,9 @@ struct List<'a> {
 struct One<'a> {
     v: &'a Operator,
     job: &'a v1::Job,
-    /// One page of those that a recall came too late for.
+    /// One page of the webhooks that a recall came too late for, or of those that a replay left out.
     recipients: &'a [v1::Recipient],
+    skipped: &'a [v1::SkippedWebhook],
     next_cursor: Option<String>,
 }
 
@@ -39,7 +39,7 @@ impl One<'_> {
 
     /// A recall that finds nothing pending still hides its events, and keeps them from being replayed.
     fn can_confirm(&self) -> bool {
-        incident::check_count(self.v, self.job).is_ok() && (self.is_recall() || self.job.count > 0)
+        self.job.confirmable && (self.is_recall() || self.job.count > 0)
     }
 }
 
@@ -53,9 +53,12 @@ pub async fn list(v: Arc<Operator>) -> Answer {
 pub async fn show(v: Arc<Operator>) -> Answer {
     let job = get(&v, &v.id).await?;
     let number = v.query.get("cursor").parse().unwrap_or(0);
-    let mut pages = job.recipients.chunks(limits::CONSOLE_PAGE as usize).skip(number);
-    let (recipients, next_cursor) = (pages.next().unwrap_or_default(), pages.next().map(|_| (number + 1).to_string()));
-    v.show(One { v: &v, job: &job, recipients, next_cursor }, &v.query)
+    let (recipients, skipped) = (page(&job.recipients, number), page(&job.skipped_webhooks, number));
+    let has_more = page(&job.recipients, number.saturating_add(1)).len()
+        + page(&job.skipped_webhooks, number.saturating_add(1)).len()
+        > 0;
+    let next_cursor = has_more.then(|| (number + 1).to_string());
+    v.show(One { v: &v, job: &job, recipients, skipped, next_cursor }, &v.query)
 }
 
 /// Stops a replay.
@@ -66,9 +69,22 @@ pub async fn cancel(v: Arc<Operator>) -> Answer {
 
 /// A job, with its tenants and recipients.
 pub async fn get(v: &Operator, id: &str) -> Result<v1::Job, Error> {
-    Ok(v.service().get_job(&v.caller, v1::GetJobRequest { id: id.into() }).await?.job.unwrap_or_default())
+    Ok(v.service()
+        .get_job(&v.caller, v1::GetJobRequest { id: id.into(), ..Default::default() })
+        .await?
+        .job
+        .unwrap_or_default())
 }
 
 fn is_running(job: &v1::Job) -> bool {
     job.status() == JobStatus::Running
+}
+
+/// Whether a job's figures may still change. A replay's deliveries and a recall's requests in flight outlast the job.
+fn is_changing(job: &v1::Job) -> bool {
+    is_running(job) || job.pending() > 0 || job.recipients.iter().any(|recipient| recipient.in_flight > 0)
+}
+
+fn page<T>(rows: &[T], number: usize) -> &[T] {
+    rows.chunks(limits::CONSOLE_PAGE as usize).nth(number).unwrap_or_default()
 }

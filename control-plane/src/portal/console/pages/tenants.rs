@@ -6,7 +6,7 @@ use askama::Template;
 use axum::response::{IntoResponse, Redirect};
 use malote_proto::v1;
 
-use super::{refusal, usage};
+use super::refusal;
 use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
@@ -93,7 +93,7 @@ async fn page(v: &Operator, tenant: v1::Tenant, topics: Vec<Topic>, form: &Form)
         cursor: v.cursor(),
     };
     let webhooks = v.service().list_webhooks(&v.caller, request).await?;
-    let (policies, months) = (policies(v).await?, usage::months(v).await?);
+    let (policies, months) = (policies(v).await?, v.service().monthly_usage(&v.caller, v.tenant_id.clone()).await?);
     v.show(One { v, form, tenant, topics, policies, webhooks, months }, form)
 }
 

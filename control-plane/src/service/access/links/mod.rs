@@ -167,7 +167,7 @@ impl Service {
 
         let (read_only, expires_at, actor) = (terms.read_only, terms.expires_at, terms.actor.clone());
         let pages = terms.portal.as_ref().map(|portal| portal.pages.clone()).unwrap_or_default();
-        let mut caller = Caller::new(terms.rights(), &terms.credential(&maker.credential));
+        let mut caller = Caller::new(terms.rights(), &terms.credential(&maker.credential)).limited_by(&self.changes);
         caller.actor = actor.as_deref().map(Arc::from);
         caller.locale = (site == Site::Portal).then_some(look.locale);
         (caller.token, caller.expires_at, caller.link) = (maker.token, Some(expires_at), Some(Arc::new(terms)));

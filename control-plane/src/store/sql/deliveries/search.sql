@@ -1,65 +1,49 @@
--- The first three statements walk each webhook's rows backwards. An index on the event type would tax every delivery,
--- so that filter is applied on the way. Every $6th row is returned even if it does not match, which bounds the walk.
--- A plan that is made for given parameters may drop the numbering, so each walk states its order too.
-
--- name: queue
-select found.seq, w.no
-from unnest($2, $3, $4, $9) w (no, from_seq, end_seq, kept_from)
+-- name: walk
+-- It follows a `with walks`, whose rows each name a webhook, one of the three `Source`s and a range of seqs. It walks
+-- each backwards to its $6th match, and returns the newest $7 of them all.
+--
+-- An index on the event type would tax every delivery, so the filters are applied on the way. Every $1th row counts as
+-- a match, which bounds the walk. A plan that is made for given parameters may drop the numbering, so each walk states
+-- its order too. A partial index serves only a statement that spells its condition out.
+select found.seq, w.no, (select id from shard.tenants t where t.no = w.tenant)
+from walks w
 cross join lateral (
     select seq
     from (
-        select seq, lane, event_type, history, row_number() over (order by seq desc rows unbounded preceding) as step
-        from shard.queue
-        where tenant = $1 and webhook = w.no and seq >= w.from_seq and seq < w.end_seq
-        order by seq desc
+        (
+            select seq, event_type, history, null::smallint as status, seq >= w.kept_from or lane = any ($5) as is_kept,
+                row_number() over (order by seq desc rows unbounded preceding) as step
+            from shard.queue
+            where w.source = 0 and tenant = w.tenant and webhook = w.no and seq >= w.from_seq and seq < w.end_seq
+            order by seq desc
+        )
+        union all
+        (
+            select seq, event_type, history, status, true, row_number() over (order by seq desc rows unbounded preceding)
+            from shard.log
+            where w.source = 1 and tenant = w.tenant and webhook = w.no and seq >= w.from_seq and seq < w.end_seq
+            order by seq desc
+        )
+        union all
+        (
+            select seq, event_type, history, status, true, row_number() over (order by seq desc rows unbounded preceding)
+            from shard.log
+            where w.source = 2 and tenant = w.tenant and webhook = w.no and seq >= w.from_seq and seq < w.end_seq
+                and troubled
+            order by seq desc
+        )
     ) walked
-    where step % $6 = 0
-        or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
-        and (seq >= w.kept_from or lane = any ($10))
+    where step % $1 = 0
+        or is_kept and ($2 is null or event_type like $2) and ($3 is null or strpos(history, $3) > 0)
+        and coalesce(status = $4, true)
     order by seq desc
-    limit $5
+    limit $6
 ) found
 order by 1 desc, 2 desc
-limit $5;
+limit $7;
 
--- name: log
-select found.seq, w.no
-from unnest($2, $4) w (no, end_seq)
-cross join lateral (
-    select seq
-    from (
-        select seq, status, event_type, history, row_number() over (order by seq desc rows unbounded preceding) as step
-        from shard.log
-        where tenant = $1 and webhook = w.no and seq >= $3 and seq < w.end_seq
-        order by seq desc
-    ) walked
-    where step % $6 = 0
-        or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0) and ($9 is null or status = $9)
-    order by seq desc
-    limit $5
-) found
-order by 1 desc, 2 desc
-limit $5;
-
--- name: troubles
--- A partial index serves only a statement that spells its condition out.
-select found.seq, w.no
-from unnest($2, $4) w (no, end_seq)
-cross join lateral (
-    select seq
-    from (
-        select seq, status, event_type, history, row_number() over (order by seq desc rows unbounded preceding) as step
-        from shard.log
-        where troubled and tenant = $1 and webhook = w.no and seq >= $3 and seq < w.end_seq
-        order by seq desc
-    ) walked
-    where step % $6 = 0
-        or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0) and ($9 is null or status = $9)
-    order by seq desc
-    limit $5
-) found
-order by 1 desc, 2 desc
-limit $5;
+-- name: walks_of_tenant
+with walks as (select $8 as tenant, * from unnest($9, $10, $11, $12, $13) given (no, source, from_seq, end_seq, kept_from))
 
 -- name: by_ordering_key
 select seq

@@ -1,7 +1,6 @@
--- These give the columns of `get` in events.sql, without the data, and then whether that is erased. They are planned
--- anew each time, so that the conditions which are not given fall away.
-
 -- name: newest
+-- It gives the columns of `get` in events.sql, without the data, and then whether that is erased. It is planned anew
+-- each time, so that the conditions which are not given fall away.
 -- Only the narrowest condition is given. It has an index, so the walk is bounded.
 select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, null::text, null::bytea,
     test is true, data is null
@@ -10,14 +9,6 @@ where tenant = $1 and seq >= $2 and seq < $3
     and ($5 is null or type collate "C" = $5 and type <> '') and ($6 is null or subject = $6)
     and ($7 is null or ordering_key = $7)
 order by seq desc
-limit $4;
-
--- name: oldest
-select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, null::text, null::bytea,
-    test is true, data is null
-from shard.events
-where tenant = $1 and seq >= $2 and seq < $3 and ($5 is null or type collate "C" = $5 and type <> '')
-order by seq
 limit $4;
 
 -- name: with_id
@@ -29,25 +20,42 @@ from (
 ) named
 where test is not true;
 
--- name: at_webhooks
--- Each webhook after $3, with its first delivery of the event or of a copy.
-with stored as materialized (
-    select $2 as seq union all select seq from shard.events where tenant = $1 and origin = $2 and seq > $2
-)
-select w.no, w.id, w.name, w.url, w.events, w.filter, w.deleted_at is not null as deleted, w.created_after,
-    w.subscribed_after, (
-        select min(seq) from stored e
-        where (select true from shard.log where tenant = $1 and webhook = w.no and seq = e.seq)
-            or (select true from shard.queue where tenant = $1 and webhook = w.no and seq = e.seq)
-    ) as delivery
-from shard.webhooks w
-where w.tenant = $1 and w.no > $3
-order by w.no
-limit $4;
+-- name: subscribers
+-- The webhooks after $3 that exist, or that are among $2.
+select w.*
+from (
+    (select no from shard.webhooks where tenant = $1 and no > $3 and deleted_at is null and id <> '' order by no limit $4)
+    union
+    select no from unnest($2) given (no) where no > $3
+    order by no limit $4
+) wanted,
+lateral (
+    select no, id, name, url, events, filter, created_after, subscribed_after from shard.webhooks
+    where tenant = $1 and no between wanted.no and wanted.no limit 1
+) w
+order by w.no;
+
+-- name: copies
+-- Those of each event that may be for the webhook that is given with it, if one is.
+select e.seq, coalesce(e.webhook, wanted.webhook), wanted.origin
+from unnest($2, $3) wanted (origin, webhook),
+lateral (
+    select seq, webhook from shard.events
+    where tenant = $1 and origin = wanted.origin and coalesce(webhook = wanted.webhook, true)
+    order by seq
+) e;
 
 -- name: deliveries
+-- Where a row's webhook is not given, it tries each one that exists, and each deleted one that existed at the time.
 select e.seq, w.no
-from shard.webhooks w, unnest($2) as e (seq)
-where w.tenant = $1
-    and ((select true from shard.log where tenant = $1 and webhook = w.no and seq = e.seq)
-        or (select true from shard.queue where tenant = $1 and webhook = w.no and seq = e.seq));
+from unnest($2, $3) e (seq, webhook),
+lateral (
+    select e.webhook as no where e.webhook is not null
+    union all
+    select no from shard.webhooks where e.webhook is null and tenant = $1 and deleted_at is null and id <> ''
+    union all
+    select no from shard.webhooks where e.webhook is null and tenant = $1 and last_seq >= e.seq and created_after < e.seq
+    offset 0
+) w
+where (select true from shard.log where tenant = $1 and webhook = w.no and seq = e.seq)
+    or (select true from shard.queue where tenant = $1 and webhook = w.no and seq = e.seq);

@@ -1,67 +1,22 @@
--- The first three give each webhook's newest delivery that may match, from seq $1 up to the delivery ($2, $3), and of
--- those the newest $5. A walk gives up at its $6th row, as in search.sql. All are planned anew each time.
+-- All of these are planned anew each time.
 
--- name: among_deliveries
-select seq, no, (select id from shard.tenants t where t.no = tenant)
-from (
-    select w.tenant, w.no, greatest(
-        (
-            select seq
-            from (
-                select *, row_number() over (order by seq desc rows unbounded preceding) as step
-                from shard.queue
-                where $10 and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
-                order by seq desc
-            ) walked
-            where step = $6
-                or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
-            order by seq desc
-            limit 1
-        ),
-        (
-            select seq
-            from (
-                select *, row_number() over (order by seq desc rows unbounded preceding) as step
-                from shard.log
-                where $11 and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
-                order by seq desc
-            ) walked
-            where step = $6
-                or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
-                and ($9 is null or status = $9)
-            order by seq desc
-            limit 1
-        ),
-        (
-            select seq
-            from (
-                select *, row_number() over (order by seq desc rows unbounded preceding) as step
-                from shard.log
-                where $12 and troubled and tenant = w.tenant and webhook = w.no and seq >= $1 and seq < w.end_seq
-                order by seq desc
-            ) walked
-            where step = $6
-                or ($7 is null or event_type like $7) and ($8 is null or strpos(history, $8) > 0)
-                and ($9 is null or status = $9)
-            order by seq desc
-            limit 1
-        )
-    ) as seq
-    from (
-        select tenant, no, case when no < $3 then $2 + 1 else $2 end as end_seq
-        from shard.webhooks where $4 is null or id = $4
-    ) w
-    offset 0
-) heads
-where seq is not null
-order by seq desc, no desc
-limit $5;
+-- name: walks
+-- What `walk` in deliveries/search.sql goes through: the sources $12 of every webhook, or of those with the id $11, from
+-- the seq $8 up to the delivery ($9, $10).
+with walks as (
+    select tenant, no, source, $8 as from_seq, case when no < $10 then $9 + 1 else $9 end as end_seq, $8 as kept_from
+    from shard.webhooks, unnest($12) source
+    where ($11 is null or id = $11) and (deleted_at is null or last_seq >= $8 and created_after < $9)
+)
 
 -- name: by_ordering_key
+-- This and the next give each webhook's newest delivery that may match, from seq $1 up to the delivery ($2, $3), and of
+-- those the newest $5. A walk gives up at its $6th row.
 select e.seq, w.no, (select id from shard.tenants t where t.no = w.tenant)
 from (
     select tenant, no, case when no < $3 then $2 + 1 else $2 end as end_seq
-    from shard.webhooks where $4 is null or id = $4
+    from shard.webhooks
+    where ($4 is null or id = $4) and (deleted_at is null or last_seq >= $1 and created_after < $2)
 ) w,
 lateral (
     select seq
@@ -90,7 +45,7 @@ with named as materialized (
 )
 select max(e.seq), w.no, (select id from shard.tenants t where t.no = w.tenant)
 from named e
-join shard.webhooks w on w.tenant = e.tenant
+join shard.webhooks w on w.tenant = e.tenant and (w.deleted_at is null or w.last_seq >= e.seq and w.created_after < e.seq)
 where e.seq >= $1 and (e.seq, w.no) < ($2, $3) and ($4 is null or w.id = $4) and (
     (select true from shard.log where tenant = w.tenant and webhook = w.no and seq = e.seq)
     or (select true from shard.queue where tenant = w.tenant and webhook = w.no and seq = e.seq)

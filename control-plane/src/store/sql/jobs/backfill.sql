@@ -5,7 +5,11 @@ select seq, type, octet_length(data),
     origin is null and test is not true
     and not exists (
         select
-        from (select e.seq union all select seq from shard.events where tenant = $1 and origin = e.seq) stored
+        from (
+            select e.seq
+            union all
+            select seq from shard.events where tenant = $1 and origin = e.seq and coalesce(webhook, $2) = $2
+        ) stored
         where (select true from shard.log where tenant = $1 and webhook = $2 and seq = stored.seq)
             or (select true from shard.queue where tenant = $1 and webhook = $2 and seq = stored.seq)
     )

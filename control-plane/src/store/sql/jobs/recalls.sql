@@ -9,3 +9,36 @@ insert into shard.recalls (job, recall, tenants, created_at) values ($1, $2, $3,
 
 -- name: renew
 update shard.fleet set recalls_stamp = $1;
+
+-- name: lock_idle_tenants
+select no from shard.tenants where no = any ($1) for share skip locked;
+
+-- name: tenants_with_events
+-- A copy is newer than its event, and may have outlived it. So this looks from the period's start to the end.
+select t.no
+from unnest($1) as t (no)
+where (
+    select true from shard.events
+    where tenant = t.no and seq >= $2 and ($3 is null or type collate "C" = $3 and type <> '')
+    limit 1
+);
+
+-- name: events
+-- The first $4 rows that stand for events which were published in a range: those with the type $5, if it is given, and
+-- copies of any type.
+select seq, type
+from (
+    (
+        select seq, case when origin is null then type end as type from shard.events
+        where tenant = $1 and seq >= $2 and seq < $3 and ($5 is null or type collate "C" = $5 and type <> '')
+        order by seq limit $4
+    )
+    union
+    (
+        select distinct on (origin) origin, type from shard.events
+        where tenant = $1 and origin >= $2 and origin < $3
+        order by origin limit $4
+    )
+) published
+order by seq
+limit $4;

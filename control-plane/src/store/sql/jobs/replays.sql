@@ -23,7 +23,11 @@ from (
         from (
             select seq, octet_length(data) as bytes from shard.events where tenant = $1 and seq = c.seq and origin is null
             union all
-            select seq, octet_length(data) from shard.events where tenant = $1 and origin = c.seq and seq > c.seq
+            select seq, coalesce(
+                (select octet_length(data) from shard.shared_data where tenant = $1 and origin = c.seq and copy.data = ''),
+                octet_length(data)
+            )
+            from shard.events copy where tenant = $1 and origin = c.seq and seq > c.seq and coalesce(webhook, $2) = $2
         ) e
         left join lateral (
             select status, event_type, history from shard.log where tenant = $1 and webhook = $2 and seq = e.seq limit 1
@@ -36,22 +40,18 @@ from (
 where coalesce(bytes_before, 0) < $7
 order by published, seq desc;
 
--- name: get
-select id, task, count, created_at, run_at is null, cancelled, received, skipped, parent is not null, dry_run,
-    arrived, failed
-from shard.jobs
-where tenant = $1 and id = $2;
+-- name: webhooks_with_troubles
+-- What a pause has just dropped is still in the queue.
+select w.tenant, w.no
+from shard.webhooks w
+where w.tenant = any ($1) and w.deleted_at is null and w.id <> '' and (
+    (select true from shard.log where tenant = w.tenant and webhook = w.no and troubled limit 1)
+    or (select floor is not null from shard.webhook_states where tenant = w.tenant and webhook = w.no)
+);
 
--- name: list
--- A task's JSON begins with its kind and, for a replay, its webhook. A part of a job of the fleet shows once it
--- has sent something.
-select id, task, count, created_at, run_at is null, cancelled, received, skipped, parent is not null, dry_run,
-    arrived, failed
-from shard.jobs
-where tenant = $1 and starts_with(task, '{"replay":{"webhook":' || $2 || ',') and (created_at, id) < ($3, $4)
-    and (parent is null or count > 0 and not dry_run)
-order by created_at desc, id desc
-limit $5;
+-- name: count_since
+select count(*), min(created_at) from shard.jobs
+where tenant = $1 and webhook is not null and parent is null and created_at > $2;
 
 -- name: tally
 update shard.jobs j set arrived = j.arrived + ended.arrived, failed = j.failed + ended.failed

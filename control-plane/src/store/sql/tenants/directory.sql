@@ -35,7 +35,7 @@ order by lower(coalesce(name, id collate "default")), no
 limit $3;
 
 -- name: after
-select shard, no from malote.directory where no > $1 and ($2 is null or no = any ($2)) order by no limit $3;
+select shard, no from malote.directory where no > $1 and ($2 is null or id = any ($2)) order by no limit $3;
 
 -- name: numbers
 select id, no from malote.directory where id = any ($1) and no is not null;

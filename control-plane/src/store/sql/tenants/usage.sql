@@ -3,26 +3,32 @@ insert into shard.usage (tenant, day, events, deliveries, attempts, failed)
 select * from unnest($1, $2, $3, $4, $5, $6);
 
 -- name: list
-select t.id, t.no, t.name, u.*
-from shard.tenants t,
+-- It follows one of the next two, and adds up those days of each tenant
+-- that `to_char` spells alike under the pattern $10.
+select t.id, t.no, t.name, sums.*
+from tenants t,
 lateral (
-    select day, events, deliveries, attempts, failed from shard.usage where tenant = t.no
-    union all
-    select day, events, deliveries, attempts, failed from shard.tenant_states where tenant = t.no
-) u
-where ($1 is null or t.id = $1) and t.id is distinct from $9 and t.id >= $2 and (t.id, t.no, u.day) > ($2, $3, $4)
-    and u.day between greatest($5, (select (malote.clock_ms() - $7) / 86400000)) and $6
-order by t.id, t.no, u.day
+    select max(day) as day, sum(events)::bigint, sum(deliveries)::bigint, sum(attempts)::bigint, sum(failed)::bigint,
+        min(day) as first_day
+    from days
+    where tenant = t.no and (t.id, t.no, day) > ($2, $3, $4)
+        and day between greatest($5, (select (malote.clock_ms() - $7) / 86400000)) and $6
+    group by to_char(date '1970-01-01' + day::integer, $10)
+) sums
+where ($1 is null or t.id = $1) and t.id is distinct from $9 and t.id >= $2
+order by t.id, t.no, sums.day
 limit $8;
 
--- name: list_deleted
-select t.id, t.no, t.name, u.day, u.events, u.deliveries, u.attempts, u.failed
-from malote.deleted_tenants t
-join malote.deleted_usage u on u.tenant = t.no
-where ($1 is null or t.id = $1) and t.id is distinct from $9 and t.id >= $2 and (t.id, t.no, u.day) > ($2, $3, $4)
-    and u.day between greatest($5, (select (malote.clock_ms() - $7) / 86400000)) and $6
-order by t.id, t.no, u.day
-limit $8;
+-- name: of_existing
+with tenants as not materialized (select id, no, name from shard.tenants), days as not materialized (
+    select tenant, day, events, deliveries, attempts, failed from shard.usage
+    union all
+    select tenant, day, events, deliveries, attempts, failed from shard.tenant_states
+)
+
+-- name: of_deleted
+with tenants as not materialized (select id, no, name from malote.deleted_tenants),
+    days as not materialized (select * from malote.deleted_usage)
 
 -- name: was_deleted
 select from malote.deleted_tenants where id = $1 limit 1;

@@ -22,7 +22,7 @@ from unnest($1, $2, $3) with ordinality as wanted (tenant, first, last, position
 lateral (
     select tenant, no, events, filter
     from shard.webhooks
-    where tenant = wanted.tenant and no between wanted.first and wanted.last and deleted_at is null
+    where tenant = wanted.tenant and no between wanted.first and wanted.last and deleted_at is null and id <> ''
     order by no
     limit $4
 ) w

@@ -1,13 +1,14 @@
-//! Ordering an erasure and following it. Maintenance does the work.
+//! Ordering an erasure and following it.
 
 use malote_proto::v1;
 
-use super::audit::{self, Changes, Facts};
-use super::fields::{input, output};
-use super::idempotency::{self, Claim};
-use super::{Caller, Error, Scope, Service};
 use crate::domain::{Erasure, Job, Selector, Seq, Task, TenantNo};
-use crate::store::{Connection, jobs};
+use crate::service::audit::{self, Changes, Facts};
+use crate::service::fields::{input, output};
+use crate::service::idempotency::{self, Claim};
+use crate::service::{Caller, Error, Scope, Service};
+use crate::store::Connection;
+use crate::store::jobs::{self, Order};
 
 impl Service {
     /// Starts erasing the events, published until now, that have an id, an ordering key or a subject.
@@ -36,7 +37,7 @@ impl Service {
         };
         let through = jobs::last_seq(&connection, tenant.no).await?;
         let task = Task::Erasure(Erasure { selector: Some(selector), after: Seq::default(), through });
-        let job = jobs::create(&connection, tenant.no, task).await?;
+        let job = jobs::create(&connection, Order::of(tenant.no, task)).await?;
         audit::record(&connection, caller, tenant.no, "erasure.created", Some(&job.id), changes).await?;
         receipt.note(&connection, &job.id).await?;
         connection.commit().await?;
@@ -56,7 +57,7 @@ impl Service {
 }
 
 async fn erasure(connection: &Connection, tenant: TenantNo, id: &str) -> Result<v1::Erasure, Error> {
-    match jobs::get(connection, tenant, id).await? {
+    match jobs::get(connection, tenant, input::existing("erasure", id)?).await? {
         Some(job @ Job { task: Task::Erasure(_), .. }) => Ok(describe(job)),
         _ => Err(Error::not_found("erasure", id)),
     }

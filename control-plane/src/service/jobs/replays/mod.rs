@@ -1,20 +1,20 @@
-//! Counting what a replay would send, ordering it and following it. Maintenance does the work.
+//! Counting what a replay would send, ordering it, following it and cancelling it.
 
 pub mod choice;
 
-use std::time::Instant;
+use std::time::Duration;
 
 use malote_proto::v1;
 
-use super::audit::{self, Changes, Facts};
-use super::fields::page::{Page, Place};
-use super::fields::{input, output};
-use super::idempotency::{self, Claim};
-use super::{Caller, Error, Scope, Service};
-use crate::domain::{Origin, Replay, Seq, Task};
+use crate::domain::{DAY, Job, Origin, Replay, Seq, Task};
 use crate::limits;
-use crate::store::jobs::replays::{self, Record};
-use crate::store::{Connection, jobs, planning, tenants, webhooks};
+use crate::service::audit::{self, Changes, Facts};
+use crate::service::fields::page::{Deadline, Page, Place};
+use crate::service::fields::{input, output};
+use crate::service::idempotency::{self, Claim};
+use crate::service::{Caller, Error, Scope, Service};
+use crate::store::jobs::{self, Order, replays};
+use crate::store::{Connection, planning, tenants, webhooks};
 
 impl Service {
     /// Starts redelivering a period's failed and cancelled events, and perhaps sending those that it never had.
@@ -29,17 +29,15 @@ impl Service {
         let receipt = match idempotency::claim(&connection, caller, Some(tenant.no), &request).await? {
             Claim::First(receipt) => receipt,
             Claim::Repeat(made) => {
-                let first = replays::get(&connection, tenant.no, &made.object_id).await?;
-                let replay = first
-                    .and_then(|row| describe(&row, &webhook))
-                    .ok_or_else(|| Error::not_found("replay", &made.object_id))?;
-                return Ok(v1::CreateReplayResponse { replay: Some(replay) });
+                let first = find(&connection, &tenant, &webhook, &made.object_id).await?;
+                return Ok(v1::CreateReplayResponse { replay: describe(&first, &webhook) });
             }
         };
         let mut replay = plan(&connection, &tenant, &webhook, &request).await?;
         if webhook.state.paused.is_some() {
             return Err(Error::webhook_paused());
         }
+        check_rate(&connection, &tenant).await?;
         replay.troubles = replays::troubles(&connection, tenant.no, &replay).await?;
         if replay.missing {
             let first = Seq::first_at(replay.since).max(tenant.cutoff());
@@ -48,12 +46,12 @@ impl Service {
         let facts =
             Facts::default().shown("since", &replay.since.to_string()).shown("until", &replay.until.to_string());
         let facts = facts.shown("missing", &replay.missing).shown("event_type", &replay.event_type);
-        let job = jobs::create(&connection, tenant.no, Task::Replay(replay)).await?;
+        let job = jobs::create(&connection, Order::of(tenant.no, Task::Replay(replay))).await?;
         let changes = Changes::to(facts.shown("id", &job.id));
         audit::record(&connection, caller, tenant.no, "replay.created", Some(&webhook.id), changes).await?;
         receipt.note(&connection, &job.id).await?;
         connection.commit().await?;
-        Ok(v1::CreateReplayResponse { replay: describe(&Record { job, ended: Some((0, 0)) }, &webhook) })
+        Ok(v1::CreateReplayResponse { replay: describe(&job, &webhook) })
     }
 
     /// Counts the events that a replay would send, for as long as a search may take.
@@ -65,13 +63,11 @@ impl Service {
         let (tenant, webhook) =
             self.tenant_and_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.webhook_id).await?;
         let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
-        let v1::PreviewReplayRequest { tenant_id, webhook_id, since, until, missing, event_type } = request;
-        let request = v1::CreateReplayRequest { tenant_id, webhook_id, since, until, missing, event_type };
-        let whole = plan(&connection, &tenant, &webhook, &request).await?;
+        let whole = plan(&connection, &tenant, &webhook, &request.into()).await?;
         // Most of what it sends was published within the period, so that part is counted first.
         let start = Seq::first_at(whole.since).min(whole.end);
         let parts = [Replay { after: Seq(start.0 - 1), ..whole.clone() }, Replay { end: start, ..whole }];
-        let (cutoff, began, mut events) = (tenant.cutoff(), Instant::now(), 0);
+        let (cutoff, deadline, mut events) = (tenant.cutoff(), Deadline::of_search(), 0);
         for mut part in parts {
             loop {
                 let next = choice::next(&connection, tenant.no, &webhook.config, &mut part, cutoff);
@@ -80,7 +76,7 @@ impl Service {
                 if !more {
                     break;
                 }
-                if began.elapsed() >= limits::SEARCH_TIME {
+                if deadline.has_passed() {
                     return Ok(v1::PreviewReplayResponse { events, exact: false });
                 }
             }
@@ -120,15 +116,10 @@ impl Service {
         let (tenant, webhook) =
             self.tenant_and_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.webhook_id).await?;
         let page = Page::new(request.limit, &request.cursor)?;
-        let mut rows = replays::list(
-            &self.database.for_tenant(&tenant.id).connect().await?,
-            tenant.no,
-            webhook.no,
-            page.older_than(),
-            page.rows(),
-        )
-        .await?;
-        let next_cursor = page.cut(&mut rows, |last| Place(last.job.created_at.0, last.job.id.clone()));
+        let connection = self.database.for_tenant(&tenant.id).connect().await?;
+        let mut rows =
+            jobs::list_of_webhook(&connection, (tenant.no, webhook.no), page.older_than(), page.rows()).await?;
+        let next_cursor = page.cut(&mut rows, |last| Place(last.created_at.0, last.id.clone()));
         Ok(v1::ListReplaysResponse {
             data: rows.iter().filter_map(|row| describe(row, &webhook)).collect(),
             next_cursor,
@@ -143,10 +134,47 @@ impl Service {
     ) -> Result<v1::GetReplayResponse, Error> {
         let (tenant, webhook) =
             self.tenant_and_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.webhook_id).await?;
-        let id = input::existing("replay", &request.id)?;
-        let row = replays::get(&self.database.for_tenant(&tenant.id).connect().await?, tenant.no, id).await?;
-        let replay = row.and_then(|row| describe(&row, &webhook)).ok_or_else(|| Error::not_found("replay", id))?;
-        Ok(v1::GetReplayResponse { replay: Some(replay) })
+        let job = find(&self.database.for_tenant(&tenant.id).connect().await?, &tenant, &webhook, &request.id).await?;
+        Ok(v1::GetReplayResponse { replay: describe(&job, &webhook) })
+    }
+
+    /// Stops a replay. It creates no delivery after the answer.
+    pub async fn cancel_replay(
+        &self,
+        caller: &Caller,
+        request: v1::CancelReplayRequest,
+    ) -> Result<v1::CancelReplayResponse, Error> {
+        let (tenant, webhook) =
+            self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.webhook_id).await?;
+        let connection = self.database.for_tenant(&tenant.id).begin().await?;
+        let job = find(&connection, &tenant, &webhook, &request.id).await?;
+        super::cancel(&connection, caller, &job, ("replay.cancelled", &webhook.id)).await?;
+        let job = find(&connection, &tenant, &webhook, &request.id).await?;
+        connection.commit().await?;
+        Ok(v1::CancelReplayResponse { replay: describe(&job, &webhook) })
+    }
+}
+
+/// A webhook's replay with this id.
+async fn find(
+    connection: &Connection,
+    tenant: &tenants::Record,
+    webhook: &webhooks::Record,
+    id: &str,
+) -> Result<Job, Error> {
+    let job = jobs::get(connection, tenant.no, input::existing("replay", id)?).await?;
+    job.filter(|job| job.task.webhook() == Some(webhook.no)).ok_or_else(|| Error::not_found("replay", id))
+}
+
+/// Refuses one more replay to a tenant that has ordered too many in the last day. Each can add a delivery of every event.
+async fn check_rate(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
+    let most = (tenant.webhook_count * limits::REPLAYS_PER_WEBHOOK).max(limits::REPLAYS_AT_LEAST);
+    match replays::count_since(connection, tenant.no, tenant.now.minus(DAY)).await? {
+        (count, Some(first)) if count >= most => {
+            let message = format!("this tenant can order {most} replays in 24 hours; replay a longer period at once");
+            Err(Error::rate_limited(message, Duration::from_millis(first.plus(DAY).since(tenant.now))))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -172,10 +200,11 @@ async fn plan(
     })
 }
 
-/// The message for a job, if it is a replay to this webhook.
-fn describe(Record { job, ended }: &Record, webhook: &webhooks::Record) -> Option<v1::Replay> {
+/// The message for a job, if it is a replay.
+fn describe(job: &Job, webhook: &webhooks::Record) -> Option<v1::Replay> {
     let Task::Replay(replay) = &job.task else { return None };
-    (replay.webhook == webhook.no.0).then(|| v1::Replay {
+    let [arrived, failed, pending] = job.progress.deliveries();
+    Some(v1::Replay {
         id: job.id.clone(),
         webhook_id: webhook.id.clone(),
         status: output::job_status(job.progress).into(),
@@ -184,9 +213,9 @@ fn describe(Record { job, ended }: &Record, webhook: &webhooks::Record) -> Optio
         until: Some(output::timestamp(replay.until)),
         progress: if job.progress.done { 1.0 } else { replay.progress() },
         created_at: Some(output::timestamp(job.created_at)),
-        arrived: ended.map(|(arrived, _)| arrived),
-        failed: ended.map(|(_, failed)| failed),
-        pending: ended.map(|(arrived, failed)| job.progress.count.saturating_sub(arrived + failed)),
+        arrived,
+        failed,
+        pending,
         missing: replay.missing,
         event_type: replay.event_type.clone(),
         cancelled: job.progress.cancelled,

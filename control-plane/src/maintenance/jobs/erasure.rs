@@ -1,0 +1,30 @@
+//! One step of an erasure. It walks forward through the stored events, and a copy is always newer than its source, so
+//! it also meets the copies that are made while it runs.
+
+use super::{Next, Step};
+use crate::domain::{Erasure, JobProgress, TenantNo};
+use crate::limits;
+use crate::rules::Command;
+use crate::store::jobs::erasures;
+use crate::store::{Connection, Error, webhooks};
+
+/// Erases the next events, moves the erasure past them, and returns the commands that cancel their pending deliveries.
+pub async fn step(
+    connection: &Connection,
+    tenant: TenantNo,
+    erasure: &mut Erasure,
+    progress: &mut JobProgress,
+) -> Result<Step, Error> {
+    let Some(selector) = &erasure.selector else { return Ok(Next::Never.into()) };
+    let limit = webhooks::events_per_step(connection, tenant, erasure.after).await?.min(limits::JOB_STEP_EVENTS);
+    let seqs = erasures::select(connection, tenant, selector, erasure.after, limit).await?;
+
+    let more = seqs.len() == limit;
+    erasure.after = seqs.last().copied().unwrap_or(erasure.after);
+    if !more {
+        erasure.selector = None;
+    }
+    let erased = erasures::erase(connection, tenant, seqs, erasure.through).await?;
+    progress.count += erased.events as u64;
+    Ok(Step { commands: erased.pending.into_iter().map(Command::Erase).collect(), next: Next::if_more(more) })
+}

@@ -1,0 +1,178 @@
+//! Ordering a recall or a replay for many tenants at once: straight away, or by confirming a dry run.
+
+use std::collections::BTreeSet;
+
+use malote_proto::json::Message;
+use malote_proto::{Timestamp, v1};
+
+use super::{find, whole_message};
+use crate::domain::{FanOut, Job, Recall, RecallSweep, Replay, Seq, Task, TenantId, Time};
+use crate::limits;
+use crate::service::audit::{self, Changes, Facts};
+use crate::service::error::quoted;
+use crate::service::fields::input;
+use crate::service::idempotency::{self, Claim};
+use crate::service::{Caller, Code, Error, Service};
+use crate::store::jobs::{self, Order, parts, recalls};
+use crate::store::tenants::directory;
+use crate::store::{Connection, clock};
+
+/// The period and the tenants that a request names, and whether it only counts.
+struct Terms {
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+    tenant_ids: Option<v1::TenantIds>,
+    dry_run: bool,
+}
+
+impl Service {
+    /// Takes back a period's events of a type, and starts the sweep for their deliveries.
+    pub async fn create_recall(
+        &self,
+        caller: &Caller,
+        request: v1::CreateRecallRequest,
+    ) -> Result<v1::CreateRecallResponse, Error> {
+        caller.require_admin()?;
+        let v1::CreateRecallRequest { event_type, since, until, tenant_ids, dry_run } = request.clone();
+        let event_type = input::optional_pattern("event_type", &event_type)?
+            .ok_or_else(|| Error::field("event_type", "is missing; give the type of the events to recall"))?;
+        let task = |since, until, now| Task::Recall(RecallSweep::new(Recall { event_type, since, until }, now));
+        let job = self.order(caller, &request, Terms { since, until, tenant_ids, dry_run }, task).await?;
+        Ok(v1::CreateRecallResponse { job: Some(job) })
+    }
+
+    /// Starts a replay of a period for every webhook that has missed something.
+    pub async fn create_fleet_replay(
+        &self,
+        caller: &Caller,
+        request: v1::CreateFleetReplayRequest,
+    ) -> Result<v1::CreateFleetReplayResponse, Error> {
+        caller.require_admin()?;
+        let v1::CreateFleetReplayRequest { event_type, since, until, tenant_ids, dry_run } = request.clone();
+        let event_type = input::optional_pattern("event_type", &event_type)?;
+        let task = |since, until, now| {
+            let (end, open_ended) = (Seq::first_at(until), until > now);
+            Task::Replay(Replay { since, until, end, open_ended, event_type, ..Replay::default() })
+        };
+        let job = self.order(caller, &request, Terms { since, until, tenant_ids, dry_run }, task).await?;
+        Ok(v1::CreateFleetReplayResponse { job: Some(job) })
+    }
+
+    /// Does what a dry run has counted, or shows the job that already does.
+    pub async fn confirm_job(
+        &self,
+        caller: &Caller,
+        request: v1::ConfirmJobRequest,
+    ) -> Result<v1::ConfirmJobResponse, Error> {
+        caller.require_admin()?;
+        let connection = self.database.begin().await?;
+        // Of two confirmations, the second waits here until the first has committed, and then finds its job.
+        jobs::lock(&connection, Job::FLEET, input::existing("job", &request.id)?).await?;
+        let counted = find(&connection, &request.id).await?.job;
+        if let Some(id) = &counted.confirmed_as {
+            let job = whole_message(&connection, &find(&connection, id).await?).await?;
+            return Ok(v1::ConfirmJobResponse { job: Some(job) });
+        }
+
+        let now = clock::now(&connection).await?;
+        check_count(&counted, now)?;
+        // What has happened since the count was not counted, so the period keeps the end that it had.
+        let task = match counted.task.for_each_tenant().clone() {
+            Task::Recall(sweep) => Task::Recall(RecallSweep::new(sweep.recall, now)),
+            Task::Replay(replay) => Task::Replay(Replay { open_ended: false, ..replay }),
+            other => other,
+        };
+        let tenants = parts::tenant_ids(&connection, &counted.id).await?;
+        let job = start(&connection, caller, task, tenants.as_deref(), false).await?;
+        jobs::note_confirmation(&connection, &counted, &job.id).await?;
+        connection.commit().await?;
+        Ok(v1::ConfirmJobResponse { job: Some(job) })
+    }
+
+    /// Starts the job that a request asks for. `task` is given the period's start, its end, and the time now.
+    async fn order(
+        &self,
+        caller: &Caller,
+        request: &(impl prost::Message + Message),
+        terms: Terms,
+        task: impl FnOnce(Time, Time, Time) -> Task,
+    ) -> Result<v1::Job, Error> {
+        let (since, until) = input::since_and_until(terms.since, terms.until)?;
+        let connection = self.database.begin().await?;
+        let receipt = match idempotency::claim(&connection, caller, None, request).await? {
+            Claim::First(receipt) => receipt,
+            Claim::Repeat(made) => return whole_message(&connection, &find(&connection, &made.object_id).await?).await,
+        };
+        let tenants = match terms.tenant_ids {
+            Some(given) => Some(existing_tenants(&connection, &given.ids).await?),
+            None => None,
+        };
+        let now = clock::now(&connection).await?;
+        if since > now {
+            return Err(Error::field("since", format!("is in the future; it is {now} now")));
+        }
+        let task = task(since, until.unwrap_or(Time(i64::MAX)).min(now.plus(1)), now);
+        let job = start(&connection, caller, task, tenants.as_deref(), terms.dry_run).await?;
+        receipt.note(&connection, &job.id).await?;
+        connection.commit().await?;
+        Ok(job)
+    }
+}
+
+/// Refuses a job that is not a whole and recent count.
+pub fn check_count(job: &Job, now: Time) -> Result<(), Error> {
+    let problem = if !job.dry_run {
+        "this job is not a count; only a dry run can be confirmed"
+    } else if !job.progress.done || job.progress.cancelled {
+        "the count has not come to its end"
+    } else if now.since(job.created_at) > limits::DRY_RUN_VALID_MS {
+        "the count is too old to go by; count again"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(Code::Conflict, problem))
+}
+
+/// Stores a job that fans a task out over some tenants, or over all. A recall holds from the commit on.
+async fn start(
+    connection: &Connection,
+    caller: &Caller,
+    part: Task,
+    tenants: Option<&[TenantId]>,
+    dry_run: bool,
+) -> Result<v1::Job, Error> {
+    let task = Task::FanOut(FanOut { part: Box::new(part), tenants: tenants.map(|ids| ids.len() as u32), after: 0 });
+    let order = Order { tenant: Job::FLEET, task, dry_run, tenant_ids: tenants.map(Vec::from_iter) };
+    let job = jobs::create(connection, order).await?;
+    let message = whole_message(connection, &find(connection, &job.id).await?).await?;
+    if dry_run {
+        return Ok(message);
+    }
+    if let Task::Recall(RecallSweep { recall, made_at, .. }) = job.task.for_each_tenant() {
+        let numbers = match tenants {
+            Some(ids) => Some(directory::numbers(connection, ids).await?.into_values().collect()),
+            None => None,
+        };
+        recalls::add(connection, &job.id, recall, &numbers, *made_at).await?;
+    }
+    let action = format!("{}.created", message.kind().word().unwrap_or_default());
+    let facts = Facts::of(&message).only(&["event_type", "since", "until", "tenants"]);
+    audit::record(connection, caller, None, &action, Some(&job.id), Changes::to(facts)).await?;
+    Ok(message)
+}
+
+/// The tenants that a job is confined to. A mistyped one is refused, or its events would go on unnoticed.
+async fn existing_tenants(connection: &Connection, given: &[String]) -> Result<Vec<TenantId>, Error> {
+    let field = "tenant_ids";
+    if !(1..=limits::JOB_TENANTS).contains(&given.len()) {
+        let problem = format!("takes 1 to {} tenants, not {}; leave it out for all", limits::JOB_TENANTS, given.len());
+        return Err(Error::field(field, problem));
+    }
+    let ids = given.iter().map(|id| input::tenant_id(field, id.trim())).collect::<Result<BTreeSet<_>, _>>()?;
+    let ids = Vec::from_iter(ids);
+    let numbers = directory::numbers(connection, &ids).await?;
+    match ids.iter().find(|id| !numbers.contains_key(id)) {
+        Some(id) => Err(Error::field(field, format!("has {}, and there is no such tenant", quoted(&id.0)))),
+        None => Ok(ids),
+    }
+}

@@ -1,0 +1,172 @@
+//! Ordering jobs, following them and cancelling them. Maintenance does the work.
+//!
+//! There is one kind of job, which the API shows in three ways: to a tenant as a `Replay` or an `Erasure`, and to the
+//! platform as a `Job`.
+
+mod erasures;
+mod fleet;
+pub mod replays;
+
+use std::time::Instant;
+
+use malote_proto::v1;
+
+use super::audit::{self, Changes, Facts};
+use super::fields::input;
+use super::fields::output::{job_status, timestamp};
+use super::fields::page::{Page, Place};
+use super::{Caller, Code, Error, Scope, Service};
+use crate::domain::{Job, Task, TenantNo, Time};
+use crate::limits;
+use crate::store::jobs::{self, Found, parts};
+use crate::store::{Connection, clock};
+
+impl Service {
+    /// Lists the fleet's jobs and tenants' own.
+    pub async fn list_jobs(
+        &self,
+        caller: &Caller,
+        request: v1::ListJobsRequest,
+    ) -> Result<v1::ListJobsResponse, Error> {
+        caller.require(Scope::ReadTenants)?;
+        let page = Page::new(request.limit, &request.cursor)?;
+        let connection = self.database.snapshot().await?;
+        let mut rows = jobs::list(&connection, caller.hidden_tenant(), page.older_than(), page.rows()).await?;
+        let next_cursor = page.cut(&mut rows, |last| Place(last.job.created_at.0, last.job.id.clone()));
+        let now = clock::now(&connection).await?;
+        Ok(v1::ListJobsResponse { data: rows.iter().map(|found| message(found, now)).collect(), next_cursor })
+    }
+
+    /// Shows how far a job has come, and the webhooks that it names.
+    pub async fn get_job(&self, caller: &Caller, request: v1::GetJobRequest) -> Result<v1::GetJobResponse, Error> {
+        caller.require(Scope::ReadTenants)?;
+        let cursor = input::given(&request.recipients_cursor).map(str::parse::<Place<i32, String>>).transpose();
+        let cursor =
+            cursor.map_err(|()| Error::field("recipients_cursor", "is not from this job; pass it as it came"))?;
+        let connection = self.database.snapshot().await?;
+        let found = find(&connection, &request.id).await?;
+        if let Some(tenant) = &found.tenant_id {
+            caller.reach(tenant.clone())?;
+        }
+
+        let mut job = whole_message(&connection, &found).await?;
+        let page = Page { size: limits::NAMED_WEBHOOKS, cursor };
+        let after = page.cursor.as_ref().map_or((Job::FLEET, ""), |Place(no, id)| (TenantNo(*no), id));
+        let mut recipients = parts::recipients(&connection, &job.id, after, page.rows() as usize).await?;
+        job.next_recipients_cursor = page.cut(&mut recipients, |last| Place(last.tenant.0, last.webhook_id.clone()));
+        job.recipients.extend(recipients.into_iter().map(|reached| v1::Recipient {
+            tenant_id: reached.tenant_id.to_string(),
+            webhook_id: reached.webhook_id,
+            received: reached.counts.received,
+            in_flight: reached.counts.in_flight,
+            maybe: reached.counts.maybe,
+        }));
+        for (tenant, webhook_id) in parts::skipped(&connection, &job.id, limits::NAMED_WEBHOOKS).await? {
+            job.skipped_webhooks.push(v1::SkippedWebhook { tenant_id: tenant.to_string(), webhook_id });
+        }
+        job.tenant_ids.retain(|tenant| caller.knows_of(tenant));
+        job.recipients.retain(|webhook| caller.knows_of(&webhook.tenant_id));
+        job.skipped_webhooks.retain(|webhook| caller.knows_of(&webhook.tenant_id));
+        Ok(v1::GetJobResponse { job: Some(job) })
+    }
+
+    /// Stops a replay, and answers once it creates no more deliveries.
+    pub async fn cancel_job(
+        &self,
+        caller: &Caller,
+        request: v1::CancelJobRequest,
+    ) -> Result<v1::CancelJobResponse, Error> {
+        caller.require_admin()?;
+        let began = Instant::now();
+        loop {
+            let connection = self.database.begin().await?;
+            let Found { job, shard, .. } = find(&connection, &request.id).await?;
+            cancel(&connection.in_shard(shard), caller, &job, ("job.cancelled", &job.id)).await?;
+            let found = find(&connection, &request.id).await?;
+            let job = whole_message(&connection, &found).await?;
+            connection.commit().await?;
+            if found.job.progress.done {
+                return Ok(v1::CancelJobResponse { job: Some(job) });
+            }
+            // Some of its parts were being written.
+            if began.elapsed() >= limits::LOCK_TIMEOUT {
+                return Err(Error::new(Code::Unavailable, "some tenants' parts of the replay go on; cancel it again"));
+            }
+            tokio::time::sleep(limits::CANCEL_POLL).await;
+        }
+    }
+}
+
+/// Ends a replay and its parts where they stand, and gives the audit an action and its object. A step that is under way
+/// is rolled back, so nothing is created after the commit. A replay can be cancelled again, to no further effect.
+async fn cancel(
+    connection: &Connection,
+    caller: &Caller,
+    job: &Job,
+    (action, object): (&str, &str),
+) -> Result<(), Error> {
+    if !matches!(job.task.for_each_tenant(), Task::Replay(_)) {
+        return Err(Error::new(Code::Conflict, "only a replay can be cancelled; a recall or an erasure is final"));
+    }
+    if !job.progress.done && jobs::cancel(connection, job).await? {
+        let tenant = Some(job.tenant).filter(|tenant| *tenant != Job::FLEET);
+        let changes = Changes::to(Facts::default().shown("id", &Some(&job.id).filter(|id| *id != object)));
+        audit::record(connection, caller, tenant, action, Some(object), changes).await?;
+    } else if !jobs::get(connection, job.tenant, &job.id).await?.is_some_and(|job| job.progress.cancelled) {
+        return Err(Error::new(Code::Conflict, "the replay is done; cancel its deliveries one by one"));
+    }
+    if job.tenant == Job::FLEET {
+        parts::cancel(connection, &job.id).await?;
+    }
+    Ok(())
+}
+
+async fn find(connection: &Connection, id: &str) -> Result<Found, Error> {
+    jobs::find(connection, input::existing("job", id)?).await?.ok_or_else(|| Error::not_found("job", id))
+}
+
+/// A job's message, with the tenants that it is confined to.
+async fn whole_message(connection: &Connection, found: &Found) -> Result<v1::Job, Error> {
+    let tenant_ids = parts::tenant_ids(connection, &found.job.id).await?.unwrap_or_default();
+    let message = message(found, clock::now(connection).await?);
+    Ok(v1::Job { tenant_ids: tenant_ids.iter().map(ToString::to_string).collect(), ..message })
+}
+
+/// A job as a list shows it.
+fn message(Found { job, tenant_id, .. }: &Found, now: Time) -> v1::Job {
+    use v1::JobKind as Kind;
+    let (kind, event_type, period) = match job.task.for_each_tenant() {
+        Task::Recall(sweep) => {
+            (Kind::Recall, Some(sweep.recall.event_type.clone()), Some((sweep.recall.since, sweep.recall.until)))
+        }
+        Task::Replay(replay) => (Kind::Replay, replay.event_type.clone(), Some((replay.since, replay.until))),
+        Task::Erasure(_) => (Kind::Erasure, None, None),
+        // No list has a purge, and no part is itself fanned out.
+        Task::Purge(_) | Task::FanOut(_) => (Kind::Unspecified, None, None),
+    };
+    let progress = job.progress;
+    let [arrived, failed, pending] =
+        if kind == Kind::Replay && !job.dry_run { progress.deliveries() } else { [None; 3] };
+    v1::Job {
+        id: job.id.clone(),
+        kind: kind.into(),
+        status: job_status(progress).into(),
+        count: progress.count,
+        dry_run: job.dry_run,
+        cancelled: progress.cancelled,
+        created_at: Some(timestamp(job.created_at)),
+        tenant_id: tenant_id.as_ref().map(ToString::to_string),
+        event_type,
+        since: period.map(|(since, _)| timestamp(since)),
+        until: period.map(|(_, until)| timestamp(until)),
+        tenants: if let Task::FanOut(fan_out) = &job.task { fan_out.tenants } else { None },
+        received: progress.received,
+        skipped: progress.skipped,
+        arrived,
+        failed,
+        pending,
+        confirmable: job.confirmed_as.is_none() && fleet::check_count(job, now).is_ok(),
+        confirmed_as: job.confirmed_as.clone(),
+        ..v1::Job::default()
+    }
+}

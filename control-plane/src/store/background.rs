@@ -1,0 +1,40 @@
+//! Finding out who has work for a replica to do in the background.
+
+use super::sql::sql;
+use super::{Connection, Database, Error};
+use crate::domain::{ShardNo, TenantNo};
+
+/// A kind of background work. Each has workers of its own, so that none waits for another.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work {
+    TenantsJobs,
+    FleetsJobs,
+    Notifications,
+    TemporaryWebhooks,
+}
+
+impl Work {
+    /// All of them.
+    pub const ALL: [Self; 4] = [Self::TenantsJobs, Self::FleetsJobs, Self::Notifications, Self::TemporaryWebhooks];
+}
+
+/// The kinds that are waiting in each shard.
+pub async fn waiting(database: &Database) -> Result<Vec<(ShardNo, Work)>, Error> {
+    let mut waiting = vec![];
+    for (shard, results) in database.survey(&[(sql!("background", "waiting"), &[])]).await? {
+        let kinds = Work::ALL.into_iter().enumerate().filter(|(column, _)| results[0][0].get(*column));
+        waiting.extend(kinds.map(|(_, kind)| (shard, kind)));
+    }
+    Ok(waiting)
+}
+
+/// The shard's next tenant after this one that has work of a kind.
+pub async fn next_tenant(connection: &Connection, kind: Work, after: TenantNo) -> Result<Option<TenantNo>, Error> {
+    let sql = match kind {
+        Work::TenantsJobs => sql!("background", "next_with_jobs"),
+        Work::FleetsJobs => sql!("background", "fleet_with_jobs"),
+        Work::Notifications => sql!("notifications/forwarding", "next_tenant"),
+        Work::TemporaryWebhooks => sql!("webhooks/pulls", "next_tenant"),
+    };
+    Ok(connection.query_one(sql, &[&after]).await?.get(0))
+}

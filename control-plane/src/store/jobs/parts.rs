@@ -1,0 +1,92 @@
+//! The parts of the fleet's jobs. Each is a job of one tenant, and lies in that tenant's shard.
+
+use crate::domain::{Job, Recipient, Task, TenantId, TenantNo, WebhookNo, random_id};
+use crate::store::sql::{Json, Param, column, sql};
+use crate::store::{Connection, Error};
+
+/// A webhook that a recall came too late for.
+pub struct Reached {
+    pub tenant: TenantNo,
+    pub tenant_id: TenantId,
+    pub webhook_id: String,
+    pub counts: Recipient,
+}
+
+/// The tenants that a job of the fleet is confined to; `None` if it is for all.
+pub async fn tenant_ids(connection: &Connection, id: &str) -> Result<Option<Vec<TenantId>>, Error> {
+    let row = connection.query_opt(sql!("jobs/parts", "tenant_ids"), &[&id]).await?;
+    Ok(row.and_then(|row| row.get(0)))
+}
+
+/// Gives tenants of the connection's shard their parts of the job with this id.
+pub async fn add(
+    connection: &Connection,
+    (id, dry_run): (&str, bool),
+    parts: &[(TenantNo, Task)],
+) -> Result<(), Error> {
+    let (tenants, ids) = (column(parts, |(tenant, _)| *tenant), column(parts, |_| random_id()));
+    let (tasks, webhooks) = (column(parts, |(_, task)| Json(task)), column(parts, |(_, task)| task.webhook()));
+    let params: &[&dyn Param] = &[&tenants, &ids, &tasks, &webhooks, &id, &dry_run];
+    connection.query(sql!("jobs/parts", "add"), params).await.map(drop)
+}
+
+/// Gives each of these jobs the sums over its parts. It is done once it has handed them all out, and they are done.
+pub(super) async fn add_up(connection: &Connection, mut jobs: Vec<&mut Job>) -> Result<(), Error> {
+    if jobs.is_empty() {
+        return Ok(());
+    }
+    let rows = connection.query_all(sql!("jobs/parts", "sums"), &[&column(&jobs, |job| job.id.clone())]).await?;
+    for Job { id, progress, .. } in jobs.iter_mut().map(|job| &mut **job) {
+        let shards = rows.iter().map(|(_, row)| row).filter(|row| row.get::<_, &str>(0) == id);
+        let sum = |column: usize| shards.clone().map(|row| row.get::<_, i64>(column) as u64).sum::<u64>();
+        // Release 2 stored a finished job's sums, and kept no part of a tenant that was deleted afterwards.
+        progress.count = progress.count.max(sum(1));
+        progress.received = progress.received.max(sum(2));
+        progress.skipped = sum(3);
+        progress.ended = Some((sum(4), sum(5) + progress.count - sum(1)));
+        progress.done &= shards.clone().all(|row| row.get(6));
+    }
+    Ok(())
+}
+
+/// The next webhooks that a recall came too late for, by their tenant's number and their own id.
+pub async fn recipients(
+    connection: &Connection,
+    id: &str,
+    after: (TenantNo, &str),
+    limit: usize,
+) -> Result<Vec<Reached>, Error> {
+    // Each part names at least one webhook, but those of the first may all have been listed.
+    let params: &[&dyn Param] = &[&id, &after.0, &(limit as i64 + 1)];
+    let mut parts = connection.query_all(sql!("jobs/parts", "with_recipients"), params).await?;
+    parts.sort_by_key(|(_, row)| row.get::<_, TenantNo>(0));
+    let mut found = vec![];
+    for (_, row) in parts {
+        let (tenant, tenant_id): (TenantNo, TenantId) = (row.try_get(0)?, row.try_get(1)?);
+        let Json(Task::Recall(sweep)) = row.try_get(2)? else { continue };
+        let later = sweep.recipients.into_iter().filter(|(webhook_id, _)| (tenant, &**webhook_id) > after);
+        found.extend(later.map(|(webhook_id, counts)| Reached {
+            tenant,
+            tenant_id: tenant_id.clone(),
+            webhook_id,
+            counts,
+        }));
+        if found.len() >= limit {
+            break;
+        }
+    }
+    found.truncate(limit);
+    Ok(found)
+}
+
+/// The first of the paused webhooks that a replay left out, each by its tenant's id and its own.
+pub async fn skipped(connection: &Connection, id: &str, limit: usize) -> Result<Vec<(TenantId, String)>, Error> {
+    let mut rows = connection.query_all(sql!("jobs/parts", "skipped"), &[&id, &(limit as i64)]).await?;
+    rows.sort_by_key(|(_, row)| (row.get::<_, TenantNo>(0), row.get::<_, WebhookNo>(1)));
+    Ok(rows.iter().take(limit).map(|(_, row)| (row.get(2), row.get(3))).collect())
+}
+
+/// Ends a job's parts where they stand, but for those that another transaction is writing just now.
+pub async fn cancel(connection: &Connection, id: &str) -> Result<(), Error> {
+    connection.query_all(sql!("jobs/parts", "cancel"), &[&id]).await.map(drop)
+}

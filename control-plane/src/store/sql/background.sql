@@ -1,0 +1,13 @@
+-- name: waiting
+-- One column for each `Work`, in its order.
+select
+    exists (select from shard.jobs where tenant > 0 and run_at <= (select malote.clock_ms())),
+    exists (select from shard.jobs where tenant = 0 and run_at <= (select malote.clock_ms())),
+    exists (select from shard.notifications where not forwarded),
+    exists (select from shard.temporary_webhooks where expires_at <= (select malote.clock_ms()));
+
+-- name: next_with_jobs
+select min(tenant) from shard.jobs where run_at <= (select malote.clock_ms()) and tenant > greatest($1, 0);
+
+-- name: fleet_with_jobs
+select min(tenant) from shard.jobs where run_at <= (select malote.clock_ms()) and tenant > $1 and tenant <= 0;
