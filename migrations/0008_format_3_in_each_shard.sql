@@ -14,7 +14,11 @@ alter table shard.former_templates add sealed_template bytea;
 -- A deleted webhook's newest delivery. It is null if there is none, and then no search of the log has to ask about it.
 alter table shard.webhooks add last_seq bigint;
 
-update shard.webhooks w set last_seq = (deleted_at + 3600000) << 20
+update shard.webhooks w
+set last_seq = greatest(
+    (select seq from shard.log where tenant = w.tenant and webhook = w.no order by seq desc limit 1),
+    (select seq from shard.queue where tenant = w.tenant and webhook = w.no order by seq desc limit 1)
+)
 where deleted_at is not null and exists (select from shard.webhook_states where tenant = w.tenant and webhook = w.no);
 
 -- The condition on the id keeps it from the statements that were not written for it, such as a look-up by id.

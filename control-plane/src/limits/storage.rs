@@ -106,7 +106,7 @@ pub const JOB_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 /// After how long a job is taken over from a replica that died during a step.
 pub const JOB_CLAIM_MS: u64 = 3000;
 /// How long a job rests while it waits for a request in flight, or for dropped deliveries to reach the log.
-pub const JOB_REST_MS: u64 = 200;
+pub const JOB_REST_MS: u64 = 500;
 /// For how long notifications and finished jobs are kept, unless the retention is longer. They hold no event's data.
 pub const RECORDS_KEPT_MS: u64 = 30 * DAY;
 /// For how long a day's usage is kept.

@@ -23,3 +23,11 @@ pub const REPLAYS_PER_WEBHOOK: usize = 10;
 pub const REPLAYS_AT_LEAST: usize = 1_000;
 /// The size of one value in an entry of the audit.
 pub const AUDITED_VALUE_BYTES: usize = 1 << 10;
+/// The stored copies of one event from which on it is not redelivered by hand. A recall reads them all in one step.
+pub const COPIES_OF_EVENT: i64 = 20_000;
+/// How often a tenant's replays may send each of its events within the retention, and how often more for each webhook.
+pub const REPLAYS_OF_EACH_EVENT: (u64, u64) = (7, 2);
+/// The deliveries that its replays may create in that time, however few events it has.
+pub const REPLAYED_AT_LEAST: u64 = 10_000;
+/// A former template is kept for the whole retention, so replacing one counts as a further change for each so many bytes.
+pub const KEPT_BYTES_PER_CHANGE: usize = 4 << 10;

@@ -163,6 +163,7 @@ async fn a_recall_names_whoever_may_have_an_event_and_follows_the_requests_in_fl
     eventually("it rests", async || malote.database.count(scheduled).await == 0).await;
 
     let tenant = malote.database.count("select no::bigint from shard.tenants").await;
+    malote.delete("/v1/tenants/acme").await.expect(204);
     let rest = malote.get(&format!("{path}?recipients_cursor={tenant}-will-fail")).await.expect(200);
     assert_eq!(recipients(&rest), json!({"will-succeed": [1, 0, 0]}));
 }

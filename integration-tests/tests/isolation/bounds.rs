@@ -135,7 +135,7 @@ async fn only_a_webhook_that_is_stored_takes_a_number_and_a_tenant_gets_only_so_
 }
 
 #[tokio::test]
-async fn a_tenant_orders_only_so_many_replays_a_day() {
+async fn a_tenant_orders_only_so_many_replays_and_those_make_only_so_many_deliveries() {
     let (database, _replica, acme) = acme().await;
     let replays = format!("/v1/webhooks/{}/replays", id(&acme.webhook_with(json!({"mode": "pull"})).await));
     acme.post(&replays, json!({"since": SINCE})).await.expect(202);
@@ -146,6 +146,15 @@ async fn a_tenant_orders_only_so_many_replays_a_day() {
     acme.post(&replays, json!({"since": SINCE})).await.expect(202);
     acme.post(&replays, json!({"since": SINCE})).await.refused(429, "RATE_LIMITED");
     database.set_clock(86_401).await;
+
+    // With one webhook, a tenant's replays may send all its events nine times.
+    for _ in 0..9 {
+        let replay = acme.post(&replays, json!({"since": SINCE})).await.expect(202);
+        acme.get_when(&format!("{replays}/{}", id(&replay)), |replay| replay["status"] == "done").await;
+        database.execute(&format!("update shard.jobs set count = 2000 where id = '{}'", id(&replay))).await;
+    }
+    acme.post(&replays, json!({"since": SINCE})).await.refused(429, "RATE_LIMITED");
+    acme.webhook_with(json!({"mode": "pull"})).await;
     acme.post(&replays, json!({"since": SINCE})).await.expect(202);
 }
 
@@ -172,4 +181,18 @@ async fn a_loop_of_changes_is_slowed_down_and_the_platform_can_still_step_in() {
     acme.get(&path).await.expect(200);
     replica.for_tenant("acme").patch(&path, json!({"status": "paused"})).await.expect(200);
     eventually("it has regained one", async || acme.get(&secret).await.status == 200).await;
+}
+
+#[tokio::test]
+async fn an_event_is_redelivered_only_so_often() {
+    let (database, replica, acme) = acme().await;
+    acme.webhook_with(json!({"mode": "pull"})).await;
+    let delivery = acme.delivery(&replica.for_tenant("acme").publish(json!({})).await, "pending").await;
+    let copies = "with event as materialized (select * from shard.events) \
+        insert into shard.events (tenant, seq, created_at, origin, deliveries, type, webhook) \
+        select tenant, seq - n, 0, seq, 1, type, 0 from event, generate_series(1, 19999) n";
+    database.execute(copies).await;
+    let redeliver = format!("/v1/webhooks/deliveries/{}/redeliver", id(&delivery));
+    acme.post(&redeliver, Value::Null).await.expect(202);
+    acme.post(&redeliver, Value::Null).await.refused(409, "CONFLICT");
 }

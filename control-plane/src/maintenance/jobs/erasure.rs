@@ -16,10 +16,9 @@ pub async fn step(
     progress: &mut JobProgress,
 ) -> Result<Step, Error> {
     let Some(selector) = &erasure.selector else { return Ok(Next::Never.into()) };
-    let limit = webhooks::events_per_step(connection, tenant, erasure.after).await?.min(limits::JOB_STEP_EVENTS);
-    let seqs = erasures::select(connection, tenant, selector, erasure.after, limit).await?;
-
-    let more = seqs.len() == limit;
+    let mut seqs = erasures::select(connection, tenant, selector, erasure.after, limits::JOB_STEP_EVENTS).await?;
+    let is_full = seqs.len() == limits::JOB_STEP_EVENTS;
+    let more = webhooks::cut_to_one_step(connection, tenant, &mut seqs).await? || is_full;
     erasure.after = seqs.last().copied().unwrap_or(erasure.after);
     if !more {
         erasure.selector = None;

@@ -28,13 +28,8 @@ pub async fn step(
     if progress.done {
         revise(connection, tenant, sweep, progress).await?;
     } else {
-        let from = sweep.after.max(Seq::first_at(sweep.recall.since));
-        let most = webhooks::events_per_step(connection, tenant, from).await?;
-        let looked_at = most.max(limits::JOB_STEP_EVENTS);
-        let (mut events, mut last) =
-            recalls::next_events(connection, tenant, &sweep.recall, sweep.after, looked_at).await?;
-        if events.len() > most {
-            events.truncate(most);
+        let (mut events, mut last) = recalls::next_events(connection, tenant, &sweep.recall, sweep.after).await?;
+        if webhooks::cut_to_one_step(connection, tenant, &mut events).await? {
             last = events.last().copied();
         }
         let events = Vec::from_iter(events.into_iter().map(|event| (event, None)));

@@ -63,15 +63,22 @@ impl Allowance {
 
     /// Counts one more use, or refuses it with the time until there is room.
     pub fn admit(&self, tenant: &TenantId, now: Instant) -> Result<(), Error> {
+        self.admit_many(tenant, 1, now)
+    }
+
+    /// The same for something that counts as several uses. It needs room for one, and the tenant owes the others.
+    pub fn admit_many(&self, tenant: &TenantId, count: usize, now: Instant) -> Result<(), Error> {
         let Terms { most, wait, gap, refusal } = &self.terms;
         let (entry, weighed) = self.tenants.get_with_by_ref(tenant, || (Uses::default(), ENTRY_BYTES));
         let mut uses = entry.lock().unwrap_or_else(PoisonError::into_inner);
         while uses.pop_front_if(|regained_at| *regained_at <= now).is_some() {}
         if uses.len() >= *most {
-            return Err(Error::rate_limited(refusal, uses[0] - now));
+            return Err(Error::rate_limited(refusal, uses[uses.len() - most] - now));
         }
-        let after_last = uses.back().map_or(now, |last| *last + *gap);
-        uses.push_back(after_last.max(now + *wait));
+        for _ in 0..count {
+            let after_last = uses.back().map_or(now, |last| *last + *gap);
+            uses.push_back(after_last.max(now + *wait));
+        }
         let bytes = ENTRY_BYTES + uses.capacity() * size_of::<Instant>();
         if bytes != weighed {
             self.tenants.insert(tenant.clone(), (entry.clone(), bytes));
@@ -106,6 +113,9 @@ mod tests {
             std::iter::from_fn(|| limit.admit(&acme, now).ok()).count()
         };
         assert_eq!([0, 1, 11, 1_000_000].map(admitted_at), [500, 1, 10, 500]);
+        let later = start + Duration::from_secs(1_000_001);
+        limit.admit_many(&acme, 8, later).unwrap();
+        assert_eq!(limit.admit(&acme, later).unwrap_err().retry_after, Some(Duration::from_secs(8)));
     }
 
     #[test]

@@ -10,6 +10,7 @@ use super::allowance::Allowance;
 use super::authentication::Hash;
 use super::links::Terms;
 use crate::domain::{Locale, TenantId, Time};
+use crate::limits;
 use crate::service::fields::input;
 use crate::service::{Code, Error};
 use crate::store::tenants;
@@ -90,10 +91,13 @@ impl Caller {
         Self { changes: self.own_tenant().map(|_| changes.clone()), ..self }
     }
 
-    /// Counts a change, or refuses it if the caller's tenant has made too many.
-    pub(in crate::service) fn admit_change(&self) -> Result<(), Error> {
+    /// Counts a change, or refuses it if the caller's tenant has made too many. A change that leaves more than an
+    /// entry of the audit behind says how many bytes, and counts as several.
+    pub(in crate::service) fn admit_change(&self, kept_bytes: usize) -> Result<(), Error> {
         let limited = self.changes.as_ref().zip(self.own_tenant());
-        limited.map_or(Ok(()), |(changes, tenant)| changes.admit(tenant, Instant::now()))
+        limited.map_or(Ok(()), |(changes, tenant)| {
+            changes.admit_many(tenant, 1 + kept_bytes / limits::KEPT_BYTES_PER_CHANGE, Instant::now())
+        })
     }
 
     /// The language in which it reads a tenant's errors and notifications.

@@ -25,11 +25,11 @@ pub async fn record(
     object_id: Option<&str>,
     changes: Changes,
 ) -> Result<(), Error> {
-    caller.admit_change()?;
+    caller.admit_change(0)?;
     record_uncounted(connection, caller, tenant, action, object_id, changes).await
 }
 
-/// The same for what has a limit of its own, or only follows from a change that is counted.
+/// The same for what has a limit of its own, or was counted before its transaction wrote anything.
 pub async fn record_uncounted(
     connection: &Connection,
     caller: &Caller,

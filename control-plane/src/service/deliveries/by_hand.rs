@@ -65,6 +65,11 @@ impl Service {
         if webhook.state.paused.is_some() {
             return Err(Error::webhook_paused());
         }
+        let most = limits::COPIES_OF_EVENT;
+        if store::events::history::has_copies(edit.connection(), edit.tenant(), event.published(), most).await? {
+            let problem = format!("the event has been sent again {most} times; if it is still wanted, publish it anew");
+            return Err(Error::new(Code::Conflict, problem));
+        }
         let (action, repeated) = ("delivery.redelivered", id.to_string());
         audit::record_uncounted(edit.connection(), caller, edit.tenant(), action, Some(&repeated), Changes::default())
             .await?;

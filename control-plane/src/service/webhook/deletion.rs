@@ -41,6 +41,7 @@ impl Service {
     async fn delete(&self, caller: &Caller, mut edit: Edit, webhook: webhooks::Record) -> Result<(), Error> {
         let (connection, tenant) = (edit.connection(), edit.tenant());
         let draft = Draft::open(&self.keyring, tenant, &webhook.config)?;
+        caller.admit_change(draft.template_bytes())?;
         self.keep_template(&edit, webhook.no, &draft).await?;
         webhooks::delete(connection, tenant, webhook.no).await?;
         jobs::unblock(connection, tenant, webhook.no).await?;
@@ -51,7 +52,7 @@ impl Service {
         let cancelled =
             Facts::default().shown("cancelled_deliveries", &Some(webhook.state.backlog.pending()).filter(|it| *it > 0));
         let changes = Changes::between(Some(draft.facts(webhook.state.paused.is_some())), Some(cancelled));
-        audit::record(connection, caller, tenant, "webhook.deleted", Some(&webhook.id), changes).await?;
+        audit::record_uncounted(connection, caller, tenant, "webhook.deleted", Some(&webhook.id), changes).await?;
         edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;
         if !keys.is_empty() {

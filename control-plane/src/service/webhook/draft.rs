@@ -146,6 +146,11 @@ impl Draft {
         checks.finish(self)
     }
 
+    /// The size of its template, which is kept for the log once the webhook loses it.
+    pub fn template_bytes(&self) -> usize {
+        self.credentials.template.as_ref().map_or(0, String::len)
+    }
+
     /// The part of it that turns read.
     pub fn options(&self) -> &Options {
         &self.config.options

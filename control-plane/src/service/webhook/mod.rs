@@ -176,13 +176,15 @@ impl Service {
             drop(edit);
             vec![]
         } else {
+            let loses_template = after.options().template != before.options().template;
+            caller.admit_change(if loses_template { before.template_bytes() } else { 0 })?;
             let config = after.seal(&self.keyring, edit.tenant());
             webhooks::update(edit.connection(), edit.tenant(), &stored.id, &config).await?;
             if config.url_version != stored.config.url_version {
                 let Config { url, url_version, .. } = before.seal(&self.keyring, edit.tenant());
                 former::keep_url(edit.connection(), edit.tenant(), (stored.no, url_version), &url).await?;
             }
-            if after.options().template != before.options().template {
+            if loses_template {
                 self.keep_template(&edit, stored.no, &before).await?;
             }
             if after.options().idle_ttl_ms != before.options().idle_ttl_ms {
@@ -191,8 +193,15 @@ impl Service {
             let was_paused = stored.state.paused.is_some();
             let changes =
                 Changes::between(Some(before.facts(was_paused)), Some(after.facts(was_paused != command.is_some())));
-            audit::record(edit.connection(), caller, edit.tenant(), "webhook.updated", Some(&stored.id), changes)
-                .await?;
+            audit::record_uncounted(
+                edit.connection(),
+                caller,
+                edit.tenant(),
+                "webhook.updated",
+                Some(&stored.id),
+                changes,
+            )
+            .await?;
             edit.changed_webhook(stored.no);
             edit.commit(command.into_iter().collect()).await?
         };

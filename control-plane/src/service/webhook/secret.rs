@@ -50,11 +50,13 @@ impl Service {
         };
         let webhook = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
         let mut draft = Draft::open(&self.keyring, edit.tenant(), &webhook.config)?;
+        caller.admit_change(0)?;
         rotate(&mut draft.credentials, edit.now(), grace);
         webhooks::update(edit.connection(), edit.tenant(), &webhook.id, &draft.seal(&self.keyring, edit.tenant()))
             .await?;
         let changes = Changes::to(Facts::default().shown("grace_ms", &grace));
-        audit::record(edit.connection(), caller, edit.tenant(), "secret.rotated", Some(&webhook.id), changes).await?;
+        audit::record_uncounted(edit.connection(), caller, edit.tenant(), "secret.rotated", Some(&webhook.id), changes)
+            .await?;
         receipt.note(edit.connection(), &webhook.id).await?;
         edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;

@@ -80,7 +80,10 @@ pub type EventAt = (Seq, Option<WebhookNo>);
 /// The deliveries of these stored rows, which may be events or copies.
 pub async fn deliveries(connection: &Connection, tenant: TenantNo, rows: &[EventAt]) -> Result<Vec<DeliveryId>, Error> {
     let (seqs, webhooks) = (column(rows, |row| row.0), column(rows, |row| row.1));
-    let rows = connection.query(sql!("events/history", "deliveries"), &[&tenant, &seqs, &webhooks]).await?;
+    let at_any = rows.iter().filter(|(_, webhook)| webhook.is_none()).map(|(seq, _)| *seq);
+    let (first, last) = (at_any.clone().min(), at_any.max());
+    let rows =
+        connection.query(sql!("events/history", "deliveries"), &[&tenant, &seqs, &webhooks, &first, &last]).await?;
     rows.iter().map(|row| Ok(DeliveryId { seq: row.try_get(0)?, webhook: row.try_get(1)? })).collect()
 }
 
@@ -96,6 +99,12 @@ pub async fn deliveries_with_copies(
     let rows = [events, &column(&copies, |copy| (copy.get(0), copy.get(1)))].concat();
     let ids = deliveries(connection, tenant, &rows).await?;
     Ok(ids.into_iter().map(|id| (id, *origins.get(&id.seq).unwrap_or(&id.seq))).collect())
+}
+
+/// Whether a published event has at least so many copies.
+pub async fn has_copies(connection: &Connection, tenant: TenantNo, event: Seq, count: i64) -> Result<bool, Error> {
+    let row = connection.query_one(sql!("events/history", "count_copies"), &[&tenant, &event, &count]).await?;
+    Ok(row.try_get::<_, i64>(0)? == count)
 }
 
 /// The pattern, if it is one type and so has an index.

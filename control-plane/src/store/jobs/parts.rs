@@ -1,5 +1,7 @@
 //! The parts of the fleet's jobs. Each is a job of one tenant, and lies in that tenant's shard.
 
+use std::collections::HashMap;
+
 use crate::domain::{Job, Recipient, Task, TenantId, TenantNo, WebhookNo, random_id};
 use crate::store::sql::{Json, Param, column, sql};
 use crate::store::{Connection, Error};
@@ -60,10 +62,13 @@ pub async fn recipients(
     let params: &[&dyn Param] = &[&id, &after.0, &(limit as i64 + 1)];
     let mut parts = connection.query_all(sql!("jobs/parts", "with_recipients"), params).await?;
     parts.sort_by_key(|(_, row)| row.get::<_, TenantNo>(0));
+    // A tenant that has been deleted since may still have the events.
+    let tenants: Vec<TenantNo> = column(&parts, |(_, row)| row.get(0));
+    let ids = connection.query(sql!("jobs/parts", "ids_of_tenants"), &[&tenants]).await?;
+    let ids = HashMap::<TenantNo, TenantId>::from_iter(ids.iter().map(|row| (row.get(0), row.get(1))));
     let mut found = vec![];
-    for (_, row) in parts {
-        let (tenant, tenant_id): (TenantNo, TenantId) = (row.try_get(0)?, row.try_get(1)?);
-        let Json(Task::Recall(sweep)) = row.try_get(2)? else { continue };
+    for (tenant, (_, row)) in tenants.into_iter().zip(parts) {
+        let (Some(tenant_id), Json(Task::Recall(sweep))) = (ids.get(&tenant), row.try_get(1)?) else { continue };
         let later = sweep.recipients.into_iter().filter(|(webhook_id, _)| (tenant, &**webhook_id) > after);
         found.extend(later.map(|(webhook_id, counts)| Reached {
             tenant,

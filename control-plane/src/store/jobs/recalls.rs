@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio_postgres::Row;
 
 use crate::domain::{Recall, Recalls, Seq, TenantNo, Time, Version};
+use crate::limits;
 use crate::store::events::history;
 use crate::store::sql::{Json, Param, column, sql};
 use crate::store::{Connection, Error};
@@ -65,17 +66,16 @@ pub async fn tenants_concerned(
     Ok(tenants)
 }
 
-/// Those of the next `limit` events that a recall covers, by the seqs under which they were published, and the last seq that was looked
+/// The next events that a recall covers, by the seqs under which they were published, and the last seq that was looked
 /// at, if more may follow. An event is found for as long as a copy of it is stored.
 pub async fn next_events(
     connection: &Connection,
     tenant: TenantNo,
     recall: &Recall,
     after: Seq,
-    limit: usize,
 ) -> Result<(Vec<Seq>, Option<Seq>), Error> {
     let (from, end) = (after.next().max(Seq::first_at(recall.since)), Seq::first_at(recall.until));
-    let event_type = history::exact(&recall.event_type);
+    let (limit, event_type) = (limits::JOB_STEP_DELIVERIES, history::exact(&recall.event_type));
     let params: &[&dyn Param] = &[&tenant, &from, &end, &(limit as i64), &event_type];
     let rows = connection.query(sql!("jobs/recalls", "events"), params).await?;
     let mut events: Vec<(Seq, Option<&str>)> = column(&rows, |row| (row.get(0), row.get(1)));

@@ -2,11 +2,11 @@
 
 use tokio_postgres::Row;
 
-use crate::domain::{Delivery, DeliveryId, Ending, Finished, Origin, Replay, Seq, TenantNo, Time, WebhookNo};
+use crate::domain::{DAY, Delivery, DeliveryId, Ending, Finished, Origin, Replay, Seq, TenantNo, Time, WebhookNo};
 use crate::limits;
 use crate::store::database::set_wise::{SetWise, set_wise};
 use crate::store::sql::{Json, sql};
-use crate::store::{Connection, Error};
+use crate::store::{Connection, Error, tenants};
 
 /// An event that may have to be sent again.
 pub struct Candidate {
@@ -49,14 +49,25 @@ pub async fn webhooks_with_troubles(
     Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
 }
 
-/// How many replays a tenant has ordered after a time, and when it ordered the first of them.
-pub async fn count_since(
-    connection: &Connection,
-    tenant: TenantNo,
-    time: Time,
-) -> Result<(usize, Option<Time>), Error> {
-    let row = connection.query_one(sql!("jobs/replays", "count_since"), &[&tenant, &time]).await?;
-    Ok((row.try_get::<_, i64>(0)? as usize, row.try_get(1)?))
+/// How much a tenant has used replays. Each figure comes with when the first of the replays in it was ordered.
+pub struct Record {
+    /// The replays that it has ordered in the last day.
+    pub ordered: (usize, Option<Time>),
+    /// The deliveries that its replays have created within its retention.
+    pub created: (u64, Option<Time>),
+    /// How many events it has stored, at least. Its usage leaves out those that no webhook took, and a replay does not.
+    pub events: u64,
+}
+
+/// Reads that.
+pub async fn record(connection: &Connection, tenant: &tenants::Record) -> Result<Record, Error> {
+    let (day_ago, kept_from) = (tenant.now.minus(DAY), tenant.cutoff().time());
+    let row = connection.query_one(sql!("jobs/replays", "tenants_record"), &[&tenant.no, &day_ago, &kept_from]).await?;
+    Ok(Record {
+        ordered: (row.try_get::<_, i64>(0)? as usize, row.try_get(1)?),
+        created: (row.try_get::<_, i64>(2)? as u64, row.try_get(3)?),
+        events: row.try_get::<_, i64>(4)? as u64,
+    })
 }
 
 /// The first and the last troubled delivery that the replay has yet to judge.

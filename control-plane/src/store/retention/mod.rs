@@ -117,8 +117,9 @@ impl Trim {
 /// of copies, former URLs and templates, and deleted webhooks. It says whether there may be more.
 async fn forget_unreferenced(connection: &Connection, log_begins: Time, policy: Option<&str>) -> Result<bool, Error> {
     let by_time: &[&dyn Param] = &[&log_begins, &limits::DELETE_BATCH, &policy];
-    let statements: [Query<'_>; 4] = [
-        (sql!("retention", "forget_shared_data"), &[&Seq::first_at(log_begins), &limits::DELETE_BATCH, &policy]),
+    let statements: [Query<'_>; 5] = [
+        (sql!("retention", "mark_shared_data"), &[&Seq::first_at(log_begins), &limits::DELETE_BATCH, &policy]),
+        (sql!("retention", "forget_shared_data"), &[&Seq::first_at(log_begins)]),
         (sql!("retention", "forget_urls"), by_time),
         (sql!("retention", "forget_templates"), by_time),
         (sql!("retention", "forget_webhooks"), by_time),

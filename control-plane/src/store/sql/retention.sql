@@ -84,21 +84,26 @@ update shard.partitions set kept_from = least($1, end_seq) where kept_from < lea
 update shard.policies set erased_at = greatest(erased_at, $2)
 where name = $1 and least(retention_ms, (select retention_ms from shard.fleet where only_row)) = $3;
 
--- name: forget_shared_data
--- The data stays if a newer copy than the one that it names is left.
-with due as (
-    select tenant, origin, (select max(seq) from shard.events where tenant = d.tenant and origin = d.origin) as newest
-    from shard.shared_data d
+-- name: mark_shared_data
+-- It marks the rows whose copy is gone, and so locks them. The next statement, in the same transaction, then sees every
+-- copy that was made of them.
+update shard.shared_data set needed_by = -1 where (tenant, origin) in (
+    select tenant, origin from shard.shared_data d
     where needed_by < $1 and ($3 is null or (select policy from shard.tenants where no = d.tenant) = $3)
     limit $2 for update skip locked
+) returning true;
+
+-- name: forget_shared_data
+-- A marked row stays if a copy from the seq $1 on is left.
+with marked as (
+    select tenant, origin, (select max(seq) from shard.events where tenant = d.tenant and origin = d.origin) as newest
+    from shard.shared_data d where needed_by = -1
 ), kept as (
     update shard.shared_data d set needed_by = newest
-    from due where d.tenant = due.tenant and d.origin = due.origin and newest >= $1
-), deleted as (
-    delete from shard.shared_data d
-    using due where d.tenant = due.tenant and d.origin = due.origin and coalesce(newest, 0) < $1
+    from marked where d.tenant = marked.tenant and d.origin = marked.origin and newest >= $1
 )
-select true from due;
+delete from shard.shared_data d
+using marked where d.tenant = marked.tenant and d.origin = marked.origin and coalesce(newest, 0) < $1;
 
 -- name: forget_urls
 delete from shard.former_urls where (tenant, webhook, url_version) in (

@@ -46,8 +46,10 @@ from (
 select last_seq from shard.webhooks where tenant = $1 and last_seq >= $2 and last_seq < $3
 order by last_seq desc offset $4 limit 1;
 
--- name: count_since
-select webhook_count + (select count(*) from (select from shard.webhooks where tenant = $1 and last_seq >= $2 limit $3) deleted)
+-- name: count_between
+select webhook_count + (
+    select count(*) from (select from shard.webhooks where tenant = $1 and last_seq >= $2 and created_after < $3 limit $4) deleted
+)
 from shard.tenants where no = $1;
 
 -- name: summaries

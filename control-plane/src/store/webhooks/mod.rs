@@ -121,11 +121,17 @@ pub async fn deleted_edge(connection: &Connection, tenant: TenantNo, seqs: &Rang
     Ok(connection.query_opt(sql!("webhooks", "deleted_edge"), params).await?.map(|row| row.get(0)))
 }
 
-/// How many events a step of a job can take, if it has to ask each webhook that may have a delivery from `seq` on.
-pub async fn events_per_step(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<usize, Error> {
+/// Cuts some ascending seqs down to as many as one step of a job can take, and returns whether it has cut any. The step
+/// has to ask each webhook that may have a delivery among them about each of them.
+pub async fn cut_to_one_step(connection: &Connection, tenant: TenantNo, seqs: &mut Vec<Seq>) -> Result<bool, Error> {
+    let [first, .., last] = seqs[..] else { return Ok(false) };
     let most = limits::JOB_STEP_DELIVERIES;
-    let row = connection.query_one(sql!("webhooks", "count_since"), &[&tenant, &seq, &(most as i64)]).await?;
-    Ok((most / (row.try_get::<_, i64>(0)? as usize).max(1)).max(1))
+    let row =
+        connection.query_one(sql!("webhooks", "count_between"), &[&tenant, &first, &last, &(most as i64)]).await?;
+    let room = (most / (row.try_get::<_, i64>(0)? as usize).max(1)).max(1);
+    let is_cut = seqs.len() > room;
+    seqs.truncate(room);
+    Ok(is_cut)
 }
 
 /// Some of a tenant's webhooks, deleted or not.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use malote_proto::v1;
 
-use crate::domain::{DAY, Job, Origin, Replay, Seq, Task};
+use crate::domain::{DAY, Job, Origin, Replay, Seq, Task, Time};
 use crate::limits;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::page::{Deadline, Page, Place};
@@ -166,16 +166,29 @@ async fn find(
     job.filter(|job| job.task.webhook() == Some(webhook.no)).ok_or_else(|| Error::not_found("replay", id))
 }
 
-/// Refuses one more replay to a tenant that has ordered too many in the last day. Each can add a delivery of every event.
+/// Refuses one more replay to a tenant that has ordered too many, or whose replays have filled too much of the log.
 async fn check_rate(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
+    let record = replays::record(connection, tenant).await?;
+    let until = |time: Time| Duration::from_millis(time.since(tenant.now));
     let most = (tenant.webhook_count * limits::REPLAYS_PER_WEBHOOK).max(limits::REPLAYS_AT_LEAST);
-    match replays::count_since(connection, tenant.no, tenant.now.minus(DAY)).await? {
-        (count, Some(first)) if count >= most => {
-            let message = format!("this tenant can order {most} replays in 24 hours; replay a longer period at once");
-            Err(Error::rate_limited(message, Duration::from_millis(first.plus(DAY).since(tenant.now))))
-        }
-        _ => Ok(()),
+    if let (ordered, Some(first)) = record.ordered
+        && ordered >= most
+    {
+        let message = format!("this tenant can order {most} replays in 24 hours; replay a longer period at once");
+        return Err(Error::rate_limited(message, until(first.plus(DAY))));
     }
+    let (in_any_case, per_webhook) = limits::REPLAYS_OF_EACH_EVENT;
+    let times = in_any_case + per_webhook * tenant.webhook_count as u64;
+    if let (created, Some(first)) = record.created
+        && created >= (times * record.events).max(limits::REPLAYED_AT_LEAST)
+    {
+        let message = format!(
+            "this tenant's replays have made {times} times as many deliveries as it has events; wait until those have \
+             left the log"
+        );
+        return Err(Error::rate_limited(message, until(first.plus(tenant.retention.ms))));
+    }
+    Ok(())
 }
 
 /// The replay that a request asks for. It starts at the oldest event, since any may have been attempted in the period.

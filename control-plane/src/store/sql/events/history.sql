@@ -47,6 +47,10 @@ lateral (
 
 -- name: deliveries
 -- Where a row's webhook is not given, it tries each one that exists, and each deleted one that existed at the time.
+-- The seqs of such rows are from $4 to $5.
+with deleted as materialized (
+    select no, created_after, last_seq from shard.webhooks where tenant = $1 and last_seq >= $4 and created_after < $5
+)
 select e.seq, w.no
 from unnest($2, $3) e (seq, webhook),
 lateral (
@@ -54,8 +58,11 @@ lateral (
     union all
     select no from shard.webhooks where e.webhook is null and tenant = $1 and deleted_at is null and id <> ''
     union all
-    select no from shard.webhooks where e.webhook is null and tenant = $1 and last_seq >= e.seq and created_after < e.seq
+    select no from deleted where e.webhook is null and last_seq >= e.seq and created_after < e.seq
     offset 0
 ) w
 where (select true from shard.log where tenant = $1 and webhook = w.no and seq = e.seq)
     or (select true from shard.queue where tenant = $1 and webhook = w.no and seq = e.seq);
+
+-- name: count_copies
+select count(*) from (select from shard.events where tenant = $1 and origin = $2 limit $3) copies;

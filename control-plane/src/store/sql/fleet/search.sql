@@ -4,7 +4,8 @@
 -- What `walk` in deliveries/search.sql goes through: the sources $12 of every webhook, or of those with the id $11, from
 -- the seq $8 up to the delivery ($9, $10).
 with walks as (
-    select tenant, no, source, $8 as from_seq, case when no < $10 then $9 + 1 else $9 end as end_seq, $8 as kept_from
+    select tenant, no, source, $8 as kept_from, greatest($8, case when deleted_at is not null then created_after end) as from_seq,
+        least(case when no < $10 then $9 + 1 else $9 end, last_seq + 1) as end_seq
     from shard.webhooks, unnest($12) source
     where ($11 is null or id = $11) and (deleted_at is null or last_seq >= $8 and created_after < $9)
 )

@@ -11,11 +11,12 @@ from shard.jobs where parent = any ($1)
 group by parent;
 
 -- name: with_recipients
-select j.tenant, t.id, j.task
-from shard.jobs j join shard.tenants t on t.no = j.tenant
-where j.parent = $1 and j.recipients > 0 and j.tenant >= $2
-order by j.tenant
-limit $3;
+select tenant, task from shard.jobs where parent = $1 and recipients > 0 and tenant >= $2 order by tenant limit $3;
+
+-- name: ids_of_tenants
+select no, id from malote.directory where no = any ($1)
+union all
+select no, id from malote.deleted_tenants where no = any ($1);
 
 -- name: skipped
 select j.tenant, j.webhook, t.id, w.id

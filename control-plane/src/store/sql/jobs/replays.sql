@@ -49,9 +49,21 @@ where w.tenant = any ($1) and w.deleted_at is null and w.id <> '' and (
     or (select floor is not null from shard.webhook_states where tenant = w.tenant and webhook = w.no)
 );
 
--- name: count_since
-select count(*), min(created_at) from shard.jobs
-where tenant = $1 and webhook is not null and parent is null and created_at > $2;
+-- name: tenants_record
+-- What the tenant has ordered after the time $2, what that has sent after the time $3, and what it has published since.
+select count(*) filter (where created_at > $2), min(created_at) filter (where created_at > $2),
+    coalesce(sum(count) filter (where created_at > $3), 0)::bigint, min(created_at) filter (where created_at > $3),
+    greatest(max(count) filter (where created_at > $3), (
+        select coalesce(sum(events), 0)::bigint
+        from (
+            select day, events from shard.usage where tenant = $1
+            union all
+            select day, events from shard.tenant_states where tenant = $1
+        ) days
+        where day >= $3 / 86400000
+    ))
+from shard.jobs
+where tenant = $1 and webhook is not null and parent is null;
 
 -- name: tally
 update shard.jobs j set arrived = j.arrived + ended.arrived, failed = j.failed + ended.failed
