@@ -57,6 +57,7 @@ cross join lateral (
     select no from shard.webhooks where tenant = wanted.tenant and deleted_at is null and id <> ''
     union
     select webhook from shard.webhook_states where tenant = wanted.tenant and coalesce(floor, chore_at) is not null
+    order by 1
 ) needed
 cross join lateral (
     select tenant, no, max_concurrency, url_version, options, deleted_at is not null
