@@ -1,12 +1,12 @@
 //! Malote's control plane: the API, the delivery rules and the queue.
 
 mod api;
+mod caching;
 mod destination;
 pub mod domain;
 mod grpc;
 pub mod keyring;
 pub mod lease;
-pub mod limits;
 pub mod maintenance;
 mod portal;
 mod rest;

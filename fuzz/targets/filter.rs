@@ -6,10 +6,6 @@ mod filter;
 #[path = "../../control-plane/src/domain/filter/reference.rs"]
 mod reference;
 
-mod limits {
-    pub const FILTER_CONDITIONS: usize = usize::MAX;
-}
-
 use filter::{Filter, LazyJson};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

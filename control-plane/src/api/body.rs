@@ -11,7 +11,10 @@ use http_body_util::BodyExt;
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 use tokio::time::{Instant, Sleep, sleep_until, timeout};
 
-use crate::limits;
+/// How long it has for the body, beside the time that the bytes which arrive earn it.
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+/// The bytes of a body that earn one second: the slowest upload that is waited for.
+const BODY_BYTES_PER_SECOND: u32 = 32 << 10;
 
 /// A body that fails if it stalls or trickles.
 pub struct TimedBody {
@@ -28,7 +31,7 @@ impl TimedBody {
         if body.is_end_stream() {
             return body;
         }
-        Body::new(Self { rest: Some(body), deadline: Instant::now() + limits::BODY_TIMEOUT, timer: None })
+        Body::new(Self { rest: Some(body), deadline: Instant::now() + BODY_TIMEOUT, timer: None })
     }
 }
 
@@ -51,9 +54,9 @@ impl HttpBody for TimedBody {
         match &frame {
             Some(Ok(frame)) if !body.is_end_stream() => {
                 let bytes = frame.data_ref().map_or(0, Bytes::len);
-                let earned = Duration::from_secs(bytes as u64) / limits::BODY_BYTES_PER_SECOND;
+                let earned = Duration::from_secs(bytes as u64) / BODY_BYTES_PER_SECOND;
                 // Time can't be saved up for a stall.
-                *deadline = (*deadline + earned).min(Instant::now() + limits::BODY_TIMEOUT);
+                *deadline = (*deadline + earned).min(Instant::now() + BODY_TIMEOUT);
             }
             _ => *rest = None,
         }
@@ -74,7 +77,7 @@ impl Drop for TimedBody {
     /// instead of the answer that says why it was refused.
     fn drop(&mut self) {
         if let Some(mut body) = self.rest.take() {
-            tokio::spawn(timeout(limits::BODY_TIMEOUT, async move { while let Some(Ok(_)) = body.frame().await {} }));
+            tokio::spawn(timeout(BODY_TIMEOUT, async move { while let Some(Ok(_)) = body.frame().await {} }));
         }
     }
 }

@@ -8,8 +8,15 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::{Mutex, PoisonError};
 
-use crate::limits;
+use crate::api::request_sizes::REQUEST_BYTES;
 use crate::service::{Code, Error};
+
+/// The bytes up to which a request is small. Small ones have memory of their own, which no flood of batches takes.
+const SMALL_REQUEST_BYTES: usize = 256 << 10;
+/// The bytes of all small requests in progress.
+const SMALL_REQUESTS_MEMORY: usize = 24 << 20;
+/// The bytes of all larger requests in progress.
+const LARGE_REQUESTS_MEMORY: usize = 72 << 20;
 
 /// What a request takes beside its body: its task, its headers and its connection's buffers.
 const OVERHEAD: usize = 2 << 10;
@@ -24,8 +31,8 @@ pub struct Budget {
 impl Default for Budget {
     fn default() -> Self {
         Self {
-            small: Pool { size: limits::SMALL_REQUESTS_MEMORY, taken: Mutex::default() },
-            large: Pool { size: limits::LARGE_REQUESTS_MEMORY, taken: Mutex::default() },
+            small: Pool { size: SMALL_REQUESTS_MEMORY, taken: Mutex::default() },
+            large: Pool { size: LARGE_REQUESTS_MEMORY, taken: Mutex::default() },
             senders: RandomState::new(),
         }
     }
@@ -49,7 +56,7 @@ impl Reservation<'_> {
     /// Makes it fit a body of `bytes`, or refuses at once.
     pub fn resize(&mut self, bytes: usize) -> Result<(), Error> {
         self.release();
-        let pool = if bytes <= limits::SMALL_REQUEST_BYTES { &self.budget.small } else { &self.budget.large };
+        let pool = if bytes <= SMALL_REQUEST_BYTES { &self.budget.small } else { &self.budget.large };
         pool.take(self.sender, bytes + OVERHEAD)?;
         self.held = Some((pool, bytes + OVERHEAD));
         Ok(())
@@ -137,7 +144,7 @@ mod tests {
 
     #[test]
     fn one_sender_leaves_room_for_another() {
-        for bytes in [100, 1 << 20, limits::REQUEST_BYTES] {
+        for bytes in [100, 1 << 20, REQUEST_BYTES] {
             let budget = Budget::default();
             let held = flood(&budget, "loud", bytes);
             assert_eq!(reserve(&budget, "loud", bytes).err(), Some(Code::RateLimited));
@@ -149,7 +156,7 @@ mod tests {
 
     #[test]
     fn senders_that_flood_one_after_another_leave_room_for_a_newcomer() {
-        for (bytes, senders) in [(1 << 10, 200), (limits::SMALL_REQUEST_BYTES, 15), (1 << 20, 15)] {
+        for (bytes, senders) in [(1 << 10, 200), (SMALL_REQUEST_BYTES, 15), (1 << 20, 15)] {
             let budget = Budget::default();
             let _held: Vec<_> = (0..senders).map(|sender| flood(&budget, &sender.to_string(), bytes)).collect();
             assert!(reserve(&budget, "quiet", bytes).is_ok(), "{bytes}");

@@ -12,8 +12,11 @@ use serde_json::json;
 use tonic::Status;
 use tonic_types::{ErrorDetails, StatusExt};
 
-use crate::limits;
+use crate::domain::EVENTS_PER_REQUEST;
 use crate::service::{Code, Error};
+
+/// The `Retry-After` of a refusal for overload.
+const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
 
 /// A code's word, HTTP status and gRPC code.
 pub fn meaning(code: Code) -> (&'static str, StatusCode, tonic::Code) {
@@ -71,7 +74,7 @@ impl From<Error> for Status {
 
 fn retry_after(error: &Error) -> Option<Duration> {
     let passing = matches!(error.code, Code::RateLimited | Code::Unavailable);
-    error.retry_after.or(passing.then_some(limits::OVERLOAD_PAUSE))
+    error.retry_after.or(passing.then_some(OVERLOAD_PAUSE))
 }
 
 fn count(code: &'static str) {
@@ -85,7 +88,7 @@ pub fn too_large(limit: usize) -> Error {
 
 /// The error for a batch with too many events.
 pub fn too_many_events() -> Error {
-    let message = format!("a request takes at most {} events; split the batch", limits::EVENTS_PER_REQUEST);
+    let message = format!("a request takes at most {} events; split the batch", EVENTS_PER_REQUEST);
     Error { field: Some("events".to_owned()), ..Error::new(Code::TooLarge, message) }
 }
 

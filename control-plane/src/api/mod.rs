@@ -4,6 +4,7 @@ mod body;
 mod budget;
 pub mod error;
 pub mod operations;
+pub mod request_sizes;
 
 use axum::body::Body;
 use bytes::Bytes;

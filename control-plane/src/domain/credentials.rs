@@ -1,12 +1,16 @@
 //! The part of a webhook's configuration that is encrypted at rest. Nothing here implements `Debug`.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::{Engine, alphabet};
 use serde::{Deserialize, Serialize};
 
 use super::Time;
+
+/// The size of an imported secret's key.
+pub const SECRET_BYTES: RangeInclusive<usize> = 8..=256;
 
 /// Base64 as receivers' stock libraries read it: padded or not, and whatever the last character's spare bits are.
 const LENIENT: GeneralPurpose = GeneralPurpose::new(

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, BodyFormat, DeliveryId, Seq, Time, is_default};
-use crate::limits;
+
+/// The attempts that a delivery's history keeps.
+const ATTEMPTS_KEPT: usize = 50;
 
 /// What is known of a delivery, pending or finished. It was created at its seq's time.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,7 +66,7 @@ pub struct History {
 impl History {
     /// Adds an attempt, forgetting the oldest if there are too many.
     pub fn record(&mut self, attempt: Attempt) {
-        if self.attempts.len() >= limits::ATTEMPTS_KEPT {
+        if self.attempts.len() >= ATTEMPTS_KEPT {
             self.attempts.remove(0);
             self.forgotten += 1;
         }

@@ -5,6 +5,9 @@ use std::ops::{Add, Sub};
 use aws_lc_rs::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
+/// What a dispatcher is taken to have while none is connected.
+pub const DEFAULT_CAPACITY: Amount = Amount { slots: 4096, bytes: 64 << 20 };
+
 /// Stands for a dispatcher's id, which is too long to store with every lease.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct DispatcherTag(pub u32);

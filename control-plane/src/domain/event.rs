@@ -4,7 +4,16 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{BodyFormat, Seq, Time};
+use super::{BodyFormat, DAY, Seq, Time};
+
+/// The size of an event's data.
+pub const DATA_BYTES: usize = 1 << 20;
+/// The events of one request.
+pub const EVENTS_PER_REQUEST: usize = 1_000;
+/// The deliveries that one request may create.
+pub const DELIVERIES_PER_REQUEST: usize = 20_000;
+/// For how long an event's id marks a duplicate, unless the retention is shorter.
+pub const DUPLICATE_WINDOW_MS: u64 = DAY;
 
 /// An event as its publisher hands it over, validated. Its type and id need no escaping in JSON or a header.
 #[derive(Clone, Default)]

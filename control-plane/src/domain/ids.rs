@@ -7,6 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
+/// The length of an id, an event type or a policy's name.
+pub const ID_BYTES: usize = 128;
+/// The length of a name, an ordering key or a subject.
+pub const TEXT_BYTES: usize = 256;
+
 /// The id that the platform gave a tenant.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TenantId(pub Arc<str>);

@@ -1,10 +1,16 @@
 //! The numbers and choices that the rules follow. No code branches on a policy's name.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
 use super::{DAY, HOUR, MINUTE, SECOND};
+
+/// A delay, a window or a cooldown.
+pub const PERIOD_MS: RangeInclusive<u64> = 10..=365 * DAY;
+/// A number of deliveries or failures.
+pub const POLICY_COUNT: RangeInclusive<u32> = 1..=100_000_000;
 
 /// How a tenant's deliveries are timed, ordered and given up on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{CancelReason, Delivery, DispatcherTag, Origin, Seq, Time, Waiting, is_default};
-use crate::limits;
+
+/// What a lease takes of a dispatcher's byte credit besides its event's data.
+pub const LEASE_OVERHEAD_BYTES: u32 = 1024;
 
 /// One of a webhook's waiting lines. Each is sorted by [`Place`], so finding work never looks past a lane's front.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -109,7 +111,7 @@ impl Pending {
 
     /// What a lease of it takes of a dispatcher's bytes.
     pub fn lease_bytes(&self) -> u32 {
-        self.progress.bytes + self.progress.growth + limits::LEASE_OVERHEAD_BYTES
+        self.progress.bytes + self.progress.growth + LEASE_OVERHEAD_BYTES
     }
 
     /// Whether its next attempt, sent or not, is its first.

@@ -1,6 +1,19 @@
 //! For how long deliveries are kept, and the periods that follow from it.
 
-use super::{Policy, SECOND, Seq, Time};
+use std::time::Duration;
+
+use super::{DAY, Policy, SECOND, Seq, Time};
+
+/// The shortest retention.
+pub const MIN_RETENTION: Duration = Duration::from_secs(5);
+/// The longest retention.
+pub const MAX_RETENTION: Duration = Duration::from_millis(3_650 * DAY);
+/// The retention of a database that is given none.
+pub const DEFAULT_RETENTION_MS: u64 = 15 * DAY;
+/// The same for the audit.
+pub const DEFAULT_AUDIT_RETENTION_MS: u64 = 400 * DAY;
+/// Rows that have outlived a default retention by this much show that the installation ran with a longer one.
+pub const DEFAULT_RETENTION_OVERSTAY_MS: u64 = 2 * DAY;
 
 /// For how long a delivery can be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Amount, DailyUsage, Pace, Policy, Recalls, Schedule, Seq, Time};
 
+/// The webhooks of a tenant, unless its plan says.
+pub const DEFAULT_ENDPOINTS: i32 = 100;
+
 /// Names one state of some configuration. It is random rather than counted, so that none is handed out twice after a
 /// rollback or a restore.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -5,6 +5,9 @@ use std::ops::Add;
 
 use super::{DAY, Time};
 
+/// For how long a day's usage is kept.
+pub const USAGE_KEPT_MS: u64 = 400 * DAY;
+
 /// A day in UTC, counted from the Unix epoch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Day(pub i64);

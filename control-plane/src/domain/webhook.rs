@@ -1,11 +1,18 @@
 //! One subscription of a tenant, and how it is faring.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Backlog, DispatcherTag, HOUR, Seq, Time, WebhookSchedule, is_default};
-use crate::limits;
+
+/// A webhook's `max_concurrency`.
+pub const MAX_CONCURRENCY: RangeInclusive<u32> = 1..=10_000;
+/// The keys that may be confined to one webhook.
+pub const KEYS_PER_WEBHOOK: usize = 50;
+/// The requests in a row that must have failed for a webhook to count as failing.
+const FAILING_REQUESTS: u32 = 3;
 
 /// What turns keep about a webhook. A new webhook starts from the default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -106,7 +113,7 @@ pub struct Health {
 impl Health {
     /// The one definition of a failing webhook, whatever its policy and its breaker: its last requests all failed.
     pub fn is_failing(&self) -> bool {
-        self.failed_requests >= limits::FAILING_REQUESTS
+        self.failed_requests >= FAILING_REQUESTS
     }
 
     /// Stops the clock of a pause by time while nothing is pending, and lets it run again when something is.

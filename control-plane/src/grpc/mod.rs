@@ -19,9 +19,10 @@ use tonic::service::Routes;
 use tonic_health::pb::health_server::{Health, HealthServer};
 
 use crate::api::operations::{OPERATIONS, Operation, method_of};
+use crate::api::request_sizes::{OTHER_REQUEST_BYTES, REQUEST_BYTES};
 use crate::api::{self, Api, error};
+use crate::domain::EVENTS_PER_REQUEST;
 use crate::lease::LeaseServer;
-use crate::limits;
 use crate::service::{Code, Error};
 
 /// The full names of the API's services, and the empty name by which health checks mean them all.
@@ -65,14 +66,14 @@ fn path(method: &Method) -> String {
 }
 
 async fn call(api: &Api, operation: &Operation, request: Request) -> Result<Vec<u8>, Status> {
-    let call = unary::accept(api, request, limits::OTHER_REQUEST_BYTES).await?;
+    let call = unary::accept(api, request, OTHER_REQUEST_BYTES).await?;
     Ok(operation.call.protobuf(&api.service, &call.caller, call.message()).map_err(undecodable)?.await?)
 }
 
 async fn publish(api: &Api, request: Request) -> Result<Vec<u8>, Status> {
-    let mut call = unary::accept(api, request, limits::REQUEST_BYTES).await?;
+    let mut call = unary::accept(api, request, REQUEST_BYTES).await?;
     // Two bytes make an empty event, and decoded it takes a hundred times that: count before decoding.
-    if count_events(call.message()).map_err(undecodable)? > limits::EVENTS_PER_REQUEST {
+    if count_events(call.message()).map_err(undecodable)? > EVENTS_PER_REQUEST {
         return Err(error::too_many_events().into());
     }
     let request = PublishRequest::decode(call.message()).map_err(undecodable)?;
@@ -85,7 +86,7 @@ async fn publish(api: &Api, request: Request) -> Result<Vec<u8>, Status> {
 fn count_events(mut message: Bytes) -> Result<usize, DecodeError> {
     const EVENTS: u32 = 1;
     let mut count = 0;
-    while !message.is_empty() && count <= limits::EVENTS_PER_REQUEST {
+    while !message.is_empty() && count <= EVENTS_PER_REQUEST {
         let (tag, wire_type) = decode_key(&mut message)?;
         skip_field(wire_type, tag, &mut message, DecodeContext::default())?;
         count += usize::from(tag == EVENTS);

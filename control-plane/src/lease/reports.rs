@@ -5,14 +5,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use malote_proto::lease::LateReport;
 use tokio::time::Instant;
 
 use super::wire;
-use crate::limits;
 use crate::scheduler::Receipt;
+
+/// After how long a report is acknowledged in part.
+const LATE_REPORT: Duration = Duration::from_millis(500);
 
 /// The open reports, by their numbers.
 #[derive(Default)]
@@ -43,7 +46,7 @@ impl Reports {
 
     /// The late ones of which more has been committed since the last call.
     pub fn take_late(&mut self) -> Vec<LateReport> {
-        let late = self.0.iter_mut().filter(|(_, open)| open.since.elapsed() >= limits::LATE_REPORT);
+        let late = self.0.iter_mut().filter(|(_, open)| open.since.elapsed() >= LATE_REPORT);
         let trimmed = |(report, Open { receipt, lease_ids, .. }): (&u64, &mut Open)| {
             let before = lease_ids.len();
             lease_ids.retain(|id| wire::read_lease_id(id).is_some_and(|(tenant, ..)| receipt.awaits(&tenant)));

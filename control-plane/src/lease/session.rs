@@ -13,10 +13,15 @@ use super::outbox::Outbox;
 use super::reports::Reports;
 use super::wire::{self, Clock};
 use crate::domain::{Amount, DispatcherTag, Time};
-use crate::limits;
+use crate::scheduler::planner::timing::{HEARTBEAT, STREAM_SILENCE};
 use crate::scheduler::{Leased, Stream};
 use crate::store::Database;
 use crate::store::fleet::dispatchers::{self, Dispatcher};
+
+/// The acknowledgements that may wait for leases or a heartbeat to travel with.
+const ACKNOWLEDGEMENTS_HELD: usize = 32;
+/// How long a stream lasts, give or take a quarter, so that dispatchers spread over new replicas.
+const STREAM_LIFETIME: Duration = Duration::from_secs(240);
 
 /// A dispatcher's stream.
 pub struct Session {
@@ -44,7 +49,7 @@ impl Session {
         mut requests: Streaming<LeaseRequest>,
         responses: mpsc::Sender<Result<LeaseResponse, Status>>,
     ) {
-        let Ok(Ok(Some(mut first))) = timeout(limits::STREAM_SILENCE, requests.message()).await else { return };
+        let Ok(Ok(Some(mut first))) = timeout(STREAM_SILENCE, requests.message()).await else { return };
         let installation = server.database.installation();
         let hello = match welcome(first.hello.take(), &installation) {
             Ok(hello) => hello,
@@ -93,9 +98,9 @@ impl Session {
         mut reports: mpsc::UnboundedReceiver<u64>,
     ) -> Result<(), Status> {
         self.hear(first)?;
-        let retire_at = Instant::now() + limits::STREAM_LIFETIME.mul_f64(0.75 + fastrand::f64() / 2.0);
+        let retire_at = Instant::now() + STREAM_LIFETIME.mul_f64(0.75 + fastrand::f64() / 2.0);
         let stopping = self.server.closing.clone();
-        let mut heartbeat = interval(limits::HEARTBEAT / 2);
+        let mut heartbeat = interval(HEARTBEAT / 2);
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let responses = self.responses.clone();
         let (mut withdrawn, mut has_all_leases, mut closed_at) = (false, false, None);
@@ -114,12 +119,12 @@ impl Session {
                     self.open_reports.close(report);
                     self.acknowledged.push(report);
                     // Otherwise they ride with the next leases or heartbeat.
-                    if reports.is_empty() && (closed_at.is_some() || self.acknowledged.len() >= limits::ACKNOWLEDGEMENTS_HELD) {
+                    if reports.is_empty() && (closed_at.is_some() || self.acknowledged.len() >= ACKNOWLEDGEMENTS_HELD) {
                         self.say(LeaseResponse::default()).await?;
                     }
                 }
                 _ = heartbeat.tick() => {
-                    if self.clock.read_at.elapsed() > limits::STREAM_SILENCE {
+                    if self.clock.read_at.elapsed() > STREAM_SILENCE {
                         return Err(Status::deadline_exceeded("the dispatcher fell silent"));
                     }
                     if Instant::now() >= retire_at || self.server.scheduler.is_cut_off() {
@@ -151,7 +156,7 @@ impl Session {
     /// Whether a stream that has been closing for so long is done. A dispatcher that drains keeps it for its outcomes.
     fn may_end(&self, closing_for: Duration) -> bool {
         let needed = self.draining && !self.server.closing.is_cancelled() && !self.server.scheduler.is_cut_off();
-        !needed && (self.open_reports.is_empty() || closing_for > limits::STREAM_SILENCE)
+        !needed && (self.open_reports.is_empty() || closing_for > STREAM_SILENCE)
     }
 
     fn hear(&mut self, request: LeaseRequest) -> Result<(), Status> {
@@ -183,7 +188,7 @@ impl Session {
 
     async fn say(&mut self, response: LeaseResponse) -> Result<(), Status> {
         let response = self.completed(response);
-        let sent = self.responses.send_timeout(Ok(response), limits::STREAM_SILENCE).await;
+        let sent = self.responses.send_timeout(Ok(response), STREAM_SILENCE).await;
         sent.map_err(|_| Status::unavailable("the dispatcher takes no messages"))
     }
 }
@@ -218,7 +223,7 @@ async fn show_presence(database: Database, hello: Hello, mut in_flight: watch::R
     loop {
         dispatcher.in_flight = *in_flight.borrow();
         dispatchers::see(&database, &dispatcher).await.ok();
-        if timeout(limits::HEARTBEAT, in_flight.wait_for(|_| false)).await.is_ok() {
+        if timeout(HEARTBEAT, in_flight.wait_for(|_| false)).await.is_ok() {
             return;
         }
     }

@@ -7,9 +7,11 @@ use bytes::{Buf, BufMut, Bytes};
 use malote_proto::lease::{self, LeaseResponse, OutcomeKind};
 
 use crate::domain::{Attempt, DeliveryId, ErrorKind, Seq, ShardNo, TenantId, Time, WebhookNo};
-use crate::limits;
 use crate::rules::{Fate, Outcome, Report};
 use crate::scheduler::{Leased, Placed};
+
+/// The bytes after which a message takes no further lease.
+const LEASE_MESSAGE_BYTES: usize = 256 << 10;
 
 /// A reading of a dispatcher's clock, and when it arrived.
 #[derive(Clone, Copy)]
@@ -38,7 +40,7 @@ pub fn leases(leases: &mut impl Iterator<Item = Leased>, clock: Clock, margin_ms
     let mut response = LeaseResponse::default();
     let mut targets = HashMap::new();
     let mut bytes = 0;
-    while bytes < limits::LEASE_MESSAGE_BYTES
+    while bytes < LEASE_MESSAGE_BYTES
         && let Some(leased) = leases.next()
     {
         let Some(body) = leased.body() else { continue };

@@ -7,15 +7,21 @@ mod jobs;
 mod retention;
 mod rotation;
 
+use std::time::Duration;
+
 use futures_util::future::{join_all, join3};
 
 use self::rotation::Rotation;
-use crate::limits;
+use crate::scheduler::planner::timing::for_idle_shards;
 use crate::scheduler::{self, Scheduler};
 use crate::service::{self, Service};
 use crate::store::background::{self, Work};
 use crate::store::tenants::directory::Entry;
+use crate::store::timeouts::MAINTENANCE_BACKOFF;
 use crate::store::{self, Database};
+
+/// How often a replica looks for jobs, and for notifications to forward.
+const MAINTENANCE_POLL: Duration = Duration::from_millis(250);
 
 /// What maintenance works with.
 pub struct Maintenance {
@@ -42,12 +48,12 @@ pub async fn run(maintenance: Maintenance) {
         loop {
             // Readiness already reports a database that can't be reached.
             let Ok(waiting) = background::waiting(&maintenance.database).await else {
-                tokio::time::sleep(limits::MAINTENANCE_BACKOFF).await;
+                tokio::time::sleep(MAINTENANCE_BACKOFF).await;
                 continue;
             };
             join_all(rotations.iter().map(|rotation| rotation.wake(&waiting))).await;
             let shards = if waiting.is_empty() { maintenance.database.layout().shards().count() } else { 1 };
-            tokio::time::sleep(limits::for_idle_shards(limits::MAINTENANCE_POLL, shards)).await;
+            tokio::time::sleep(for_idle_shards(MAINTENANCE_POLL, shards)).await;
         }
     };
     let rotate = join_all(rotations.iter().map(|rotation| rotation.run(&maintenance)));

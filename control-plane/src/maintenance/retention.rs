@@ -14,12 +14,19 @@ use tokio::time::{Instant, sleep_until};
 
 use super::{Error, Maintenance, reported};
 use crate::domain::{Retention, Seq, ShardNo, TenantId, Time};
-use crate::limits;
 use crate::rules::Command;
 use crate::scheduler::{self, Scheduler};
 use crate::store::retention::partitions::{self, Listing, Partition};
 use crate::store::retention::{self, Current, Trim};
+use crate::store::timeouts::{LOCK_TIMEOUT, MAINTENANCE_BACKOFF};
 use crate::store::{self, Database};
+
+/// How often a replica reads the retentions, to follow a change.
+const RETENTION_POLL: Duration = Duration::from_secs(1);
+/// The shortest and the longest time between two rounds of retention.
+const RETENTION_ROUND_MS: (u64, u64) = (500, 60_000);
+/// The tenants whose expired deliveries one replica ends at once.
+const EXPIRING_TENANTS: usize = 3;
 
 /// What a round is about: a shard, and a policy with a retention of its own or else the installation. With another
 /// retention it is another scope, whose first round is due at once.
@@ -34,7 +41,7 @@ pub async fn run(maintenance: &Maintenance) {
             let resume = |scope| scopes.remove_entry(&scope).unwrap_or((scope, (Instant::now(), Rounds::default())));
             scopes = current.into_iter().map(resume).collect();
         }
-        let next_look = Instant::now() + limits::RETENTION_POLL;
+        let next_look = Instant::now() + RETENTION_POLL;
         while let Some(((shard, policy, _), (due_at, rounds))) =
             scopes.iter_mut().min_by_key(|(_, (due_at, _))| *due_at)
             && *due_at < next_look
@@ -43,7 +50,7 @@ pub async fn run(maintenance: &Maintenance) {
             let database = maintenance.database.for_shard(*shard);
             let round = rounds.run_once(&maintenance.scheduler, &database, policy.as_deref());
             let rest = if database.check_shard(*shard).is_ok() { reported("retention", round.await) } else { None };
-            *due_at = Instant::now() + rest.unwrap_or(limits::MAINTENANCE_BACKOFF);
+            *due_at = Instant::now() + rest.unwrap_or(MAINTENANCE_BACKOFF);
         }
         sleep_until(next_look).await;
     }
@@ -83,7 +90,7 @@ impl Rounds {
             Some(_) => self.of_policy(scheduler, database, policy).await?,
             None => self.of_installation(scheduler, database).await?,
         };
-        let (shortest, longest) = limits::RETENTION_ROUND_MS;
+        let (shortest, longest) = RETENTION_ROUND_MS;
         Ok(Duration::from_millis(if self.trim.is_some() { 0 } else { rest_ms.clamp(shortest, longest) }))
     }
 
@@ -139,8 +146,7 @@ impl Rounds {
             (self.trim, self.trimmed_at) = (Some(Trim::new(kept_from..cutoff, floor, None)), now);
         }
 
-        let is_due =
-            kept_from != self.forgot_below || now.since(self.forgot_at) >= limits::RETENTION_ROUND_MS.1.min(audit_ms);
+        let is_due = kept_from != self.forgot_below || now.since(self.forgot_at) >= RETENTION_ROUND_MS.1.min(audit_ms);
         let more_to_forget = is_due && retention::forget(&database.connect().await?, now, kept_from.time()).await?;
         if is_due && !more_to_forget {
             (self.forgot_at, self.forgot_below) = (now, kept_from);
@@ -199,7 +205,7 @@ async fn expire(
 ) -> Result<Expiry, Error> {
     let tenants = retention::tenants_below(&database.connect().await?, cutoff, policy).await?;
     let expire = |tenant: TenantId| async move {
-        let turn = match scheduler.edit_on_node(&tenant, limits::LOCK_TIMEOUT).await {
+        let turn = match scheduler.edit_on_node(&tenant, LOCK_TIMEOUT).await {
             Ok(Some(edit)) => edit.commit(vec![Command::Expire]).await.map(drop),
             other => other.map(drop),
         };
@@ -208,6 +214,6 @@ async fn expire(
             _ => Expiry::GoesOn,
         }
     };
-    let each: Vec<_> = stream::iter(tenants).map(expire).buffer_unordered(limits::EXPIRING_TENANTS).collect().await;
+    let each: Vec<_> = stream::iter(tenants).map(expire).buffer_unordered(EXPIRING_TENANTS).collect().await;
     Ok(each.into_iter().max().unwrap_or(Expiry::GoesOn))
 }

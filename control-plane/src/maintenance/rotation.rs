@@ -7,9 +7,13 @@ use tokio::sync::{Mutex, Notify};
 
 use super::{Maintenance, reported};
 use crate::domain::{ShardNo, TenantNo};
-use crate::limits;
+use crate::maintenance::jobs::JOB_WORKERS;
 use crate::store::background::{self, Work};
 use crate::store::tenants::directory::Entry;
+use crate::store::timeouts::MAINTENANCE_BACKOFF;
+
+/// The tenants whose notifications it forwards at once.
+const FORWARDING_WORKERS: usize = 2;
 
 /// A number below every tenant's, and the fleet's.
 const BEFORE_ALL: TenantNo = TenantNo(-1);
@@ -52,9 +56,9 @@ impl Rotation {
     /// Never returns.
     pub async fn run(&self, maintenance: &Maintenance) {
         let (workers, name) = match self.kind {
-            Work::TenantsJobs => (limits::JOB_WORKERS, "a tenant's job"),
+            Work::TenantsJobs => (JOB_WORKERS, "a tenant's job"),
             Work::FleetsJobs => (1, "a job of the fleet"),
-            Work::Notifications => (limits::FORWARDING_WORKERS, "forwarding notifications"),
+            Work::Notifications => (FORWARDING_WORKERS, "forwarding notifications"),
             Work::TemporaryWebhooks => (1, "deleting a temporary webhook"),
         };
         join_all((0..workers).map(|_| self.work(maintenance, name))).await;
@@ -66,7 +70,7 @@ impl Rotation {
             while let Some(tenant) = self.next(maintenance).await {
                 let stepped = reported(name, maintenance.step(self.kind, tenant).await);
                 if stepped.is_none() {
-                    tokio::time::sleep(limits::MAINTENANCE_BACKOFF).await;
+                    tokio::time::sleep(MAINTENANCE_BACKOFF).await;
                 }
                 self.state.lock().await.busy.retain(|busy| *busy != tenant);
                 // Another replica has it. Asking again at once would spin.

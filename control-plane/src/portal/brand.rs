@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-use crate::limits;
+use crate::domain::TEXT_BYTES;
+
+/// The size of a platform's logo.
+const PORTAL_LOGO_BYTES: usize = 1 << 20;
 
 /// A platform's choices, as its operator gives them.
 #[derive(Clone, Default)]
@@ -36,8 +39,8 @@ impl Brand {
         let given =
             |text: &Option<String>| text.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(String::from);
         let name = given(&config.name);
-        if name.as_ref().is_some_and(|name| name.len() > limits::TEXT_BYTES) {
-            return Err(format!("--portal-name takes up to {} bytes", limits::TEXT_BYTES));
+        if name.as_ref().is_some_and(|name| name.len() > TEXT_BYTES) {
+            return Err(format!("--portal-name takes up to {} bytes", TEXT_BYTES));
         }
         let accent = given(&config.accent).map(|text| {
             Colour::parse(&text).ok_or_else(|| format!("--portal-accent takes a colour such as #0f766e, not {text:?}"))
@@ -60,8 +63,8 @@ impl Brand {
 impl Logo {
     fn read(path: &Path) -> Result<Self, String> {
         let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
-        if bytes.len() > limits::PORTAL_LOGO_BYTES {
-            return Err(format!("it has over {} bytes", limits::PORTAL_LOGO_BYTES));
+        if bytes.len() > PORTAL_LOGO_BYTES {
+            return Err(format!("it has over {} bytes", PORTAL_LOGO_BYTES));
         }
         let content_type = match &bytes[..] {
             [0x89, b'P', b'N', b'G', ..] => "image/png",

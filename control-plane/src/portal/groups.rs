@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::limits;
 use crate::service::TypeSummary;
+
+/// The event types under one prefix, beyond which they are grouped by a longer one.
+const PORTAL_GROUP_TYPES: usize = 100;
 
 /// The types whose names begin alike.
 pub struct Group<'a> {
@@ -22,7 +24,7 @@ pub fn by_prefix(catalog: &[TypeSummary]) -> Vec<Group<'_>> {
 
 /// A crowded prefix, such as the `com.example.` of every name, is divided by the names' next part.
 fn divide<'a>(prefix: &str, types: Vec<&'a TypeSummary>, groups: &mut Vec<Group<'a>>) {
-    let (is_top, is_crowded) = (prefix.is_empty(), types.len() > limits::PORTAL_GROUP_TYPES);
+    let (is_top, is_crowded) = (prefix.is_empty(), types.len() > PORTAL_GROUP_TYPES);
     let (mut longer, mut rest) = (BTreeMap::<_, Vec<_>>::new(), vec![]);
     for it in types {
         // A family has at least one character before its mark.

@@ -10,6 +10,7 @@ mod groups;
 mod json;
 mod message;
 mod navigation;
+mod page_sizes;
 mod pages;
 mod viewer;
 mod visit;

@@ -13,8 +13,10 @@ use super::access::{Denied, Opens};
 use super::form::Form;
 use super::message::Outcome;
 use super::visit::Visit;
-use crate::limits;
 use crate::service::{Code, Error, Room, Site, TypeSummary};
+
+/// The unread notifications that every page counts.
+const PORTAL_UNREAD: u32 = 9;
 
 /// What a handler and its template have to go on. It derefs to its visit, and that to the link's language.
 #[derive(Clone)]
@@ -50,8 +52,7 @@ impl Viewer {
         let (service, caller) = (&portal.api.service, &visit.caller);
 
         let current = service.get_current_tenant(caller, Default::default()).await?;
-        let unread =
-            v1::ListNotificationsRequest { unread: true, limit: Some(limits::PORTAL_UNREAD), ..Default::default() };
+        let unread = v1::ListNotificationsRequest { unread: true, limit: Some(PORTAL_UNREAD), ..Default::default() };
         let viewer = Self {
             unread: service.list_notifications(caller, unread).await?,
             catalog: service.catalog_index(caller).await?,

@@ -12,13 +12,15 @@ use axum::response::{Html, IntoResponse, Redirect};
 use http::{Method, StatusCode};
 use malote_proto::{Timestamp, v1};
 
-use super::access::Denied;
+use super::access::{self, Denied};
 use super::chart::Chart;
 use super::form::Form;
 use super::words::Language;
-use super::{Answer, Portal, access, message};
-use crate::limits;
+use super::{Answer, Portal, message};
 use crate::service::{self, Caller, Code, Error, Link, Service, Site};
+
+/// The largest form.
+const PORTAL_FORM_BYTES: usize = 1 << 20;
 
 /// What any page has to go on. It derefs to the link's language.
 #[derive(Clone)]
@@ -58,7 +60,7 @@ impl Visit {
         let link = access::link(&portal, site, token).await?;
         let mut form = Form::default();
         if head.method == Method::POST {
-            let posted = portal.api.receive(&link.caller, &head.headers, body, limits::PORTAL_FORM_BYTES, |_| None);
+            let posted = portal.api.receive(&link.caller, &head.headers, body, PORTAL_FORM_BYTES, |_| None);
             form = Form::parse(&posted.await?.bytes);
         }
         Ok(Self {

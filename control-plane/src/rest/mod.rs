@@ -20,8 +20,8 @@ use hyper::body::Body as _;
 use malote_proto::json::{Members, RawValue};
 
 use crate::api::operations::{OPERATIONS, Operation};
+use crate::api::request_sizes::OTHER_REQUEST_BYTES;
 use crate::api::{Api, Received, error};
-use crate::limits;
 use crate::service::{Caller, Code, Error};
 
 /// The API's routes, and the answer to a path that nothing serves.
@@ -44,7 +44,7 @@ pub fn router(api: Arc<Api>) -> Router {
 async fn call(api: &Api, operation: &Operation, request: Request) -> Result<Response, Error> {
     let (head, body) = request.into_parts();
     let caller = api.authenticate(&head.headers).await?;
-    let body = receive(api, &caller, &head, body, limits::OTHER_REQUEST_BYTES).await?;
+    let body = receive(api, &caller, &head, body, OTHER_REQUEST_BYTES).await?;
     let fields = request::fields(operation, &caller, &head, &body.bytes)?;
     let answer = operation.call.json(&api.service, &caller, &fields);
     let answer = answer.map_err(|invalid| request::as_sent(operation, invalid))?.await?.map_err(Error::internal)?;

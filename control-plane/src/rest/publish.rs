@@ -14,8 +14,9 @@ use serde::Serialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::{json, receive, request};
+use crate::api::request_sizes::REQUEST_BYTES;
 use crate::api::{self, Api, error};
-use crate::limits;
+use crate::domain::EVENTS_PER_REQUEST;
 use crate::service::{Error, Scope};
 
 /// The route for one event.
@@ -53,7 +54,7 @@ async fn publish(
         publish.set(name, &value)?;
     }
     let status = if publish.validate_only { StatusCode::OK } else { StatusCode::ACCEPTED };
-    let mut body = receive(api, &caller, &head, body, limits::REQUEST_BYTES).await?;
+    let mut body = receive(api, &caller, &head, body, REQUEST_BYTES).await?;
     let tenant_id = request::named_tenant(&head.headers);
     let events = read(&Reader { body: &body.bytes, tenant_id, refusal: Cell::new(None) }, request::text(&body.bytes)?)?;
     if events.iter().all(|event| event.tenant_id.is_empty()) {
@@ -191,7 +192,7 @@ impl<'de> Visitor<'de> for List<'_> {
             let at_index = |invalid: Invalid| invalid.at(&format!("events[{index}]"));
             let wrong_shape = |_: &_| self.0.refusal.set(Some(at_index(not_an_object()).into()));
             let Some(members) = list.next_element().inspect_err(wrong_shape)? else { return Ok(events) };
-            if index == limits::EVENTS_PER_REQUEST {
+            if index == EVENTS_PER_REQUEST {
                 return Err(self.0.refuse(error::too_many_events()));
             }
             events.push(self.0.event(members).map_err(|invalid| self.0.refuse(at_index(invalid)))?);

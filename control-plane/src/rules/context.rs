@@ -4,10 +4,12 @@ use super::changes::Changes;
 use super::fleet::Roster;
 use super::policy::pace::Allowance;
 use crate::domain::{
-    Amount, Attempt, Event, NewEvent, Notice, Notification, Policy, Retention, Seq, TenantConfig, TenantId, Time,
-    WebhookNo,
+    Amount, Attempt, DUPLICATE_WINDOW_MS, Event, NewEvent, Notice, Notification, Policy, Retention, SECOND, Seq,
+    TenantConfig, TenantId, Time, WebhookNo,
 };
-use crate::limits;
+
+/// By how much a lease is put off from running out while outcomes of its tenant wait for a turn.
+const LEASE_EXTENSION_MS: u64 = 2 * SECOND;
 
 /// The operator's choices, and the size of a turn.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +37,7 @@ impl Settings {
 
     /// The lowest seq of an event whose id still marks a duplicate.
     pub fn duplicates_from(&self, now: Time) -> Seq {
-        Seq::first_at(now.minus(self.retention_ms.min(limits::DUPLICATE_WINDOW_MS)))
+        Seq::first_at(now.minus(self.retention_ms.min(DUPLICATE_WINDOW_MS)))
     }
 }
 
@@ -112,7 +114,7 @@ impl Context {
     /// been kept from this turn through no fault of its dispatcher.
     pub fn lease_extension(&self, granted_at: Time) -> Option<Time> {
         let recovery = self.recovery.filter(|recovery| granted_at <= recovery.from && self.now < recovery.until);
-        let waiting = self.outcomes_waiting.then(|| self.now.plus(limits::LEASE_EXTENSION_MS));
+        let waiting = self.outcomes_waiting.then(|| self.now.plus(LEASE_EXTENSION_MS));
         recovery.map(|recovery| recovery.until).or(waiting)
     }
 

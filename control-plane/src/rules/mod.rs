@@ -33,6 +33,7 @@ mod tenant;
 mod tests;
 pub mod waiting;
 mod webhook;
+pub mod weight;
 mod window;
 
 pub use changes::{Changes, Grant};

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::input::{Answer, Publication, Refusal};
 use super::tenant::Tenant;
-use crate::domain::{NewEvent, Published, Undelivered, WebhookNo, random_id};
-use crate::limits;
+use crate::domain::{DELIVERIES_PER_REQUEST, NewEvent, Published, Undelivered, WebhookNo, random_id};
 
 /// An event of a batch, and the position of its tenant if that exists.
 type Entry<'a> = (Option<usize>, &'a Publication);
@@ -74,7 +73,7 @@ fn plan(tenants: &[Tenant], batch: &[Entry<'_>]) -> Result<Vec<Plan>, Refusal> {
         }
         let takers: Vec<_> = subscribers.iter().copied().filter(|no| tenant.takes_events(*no)).collect();
         deliveries += takers.len();
-        if deliveries > limits::DELIVERIES_PER_REQUEST {
+        if deliveries > DELIVERIES_PER_REQUEST {
             return Err(Refusal::TooManyDeliveries);
         }
         let reason = if subscribers.is_empty() { Undelivered::NoWebhook } else { Undelivered::Paused };

@@ -12,7 +12,10 @@ use super::fleet::Credit;
 use super::input::Input;
 use super::policy::pace::{self, Allowance};
 use crate::domain::{PaceRank, Schedule, TenantConfig, TenantId, TenantState, Time, WebhookNo, WebhookSchedule};
-use crate::limits;
+use crate::rules::weight::WEBHOOK_ROWS;
+
+/// The webhooks of one tenant that a turn loads for one kind of due work.
+const WEBHOOKS_PER_LOOKUP: usize = 256;
 
 /// A list of a tenant's webhooks, sorted by one part of their schedules. Those without that part are not in it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -122,7 +125,7 @@ impl Selection {
         if state.needs_review(config.terms()) {
             return Self::all(now);
         }
-        let most = (settings.share / limits::WEBHOOK_ROWS).clamp(1, limits::WEBHOOKS_PER_LOOKUP);
+        let most = (settings.share / WEBHOOK_ROWS).clamp(1, WEBHOOKS_PER_LOOKUP);
         let is_due = |at: Option<Time>| at.filter(|at| *at <= now).map(|at| at.0);
         let (mut lookups, schedule) = (vec![], state.schedule);
         let mut look_up = |list, from: Option<i64>, wanted: usize| {

@@ -15,7 +15,7 @@ use crate::domain::{
     Amount, History, NewEvent, PaceRank, Pending, Policy, PriorEvent, Published, Schedule, TenantConfig, TenantId,
     TenantNo, TenantState, Time, Totals, Version, WebhookConfig, WebhookNo, WebhookState,
 };
-use crate::limits;
+use crate::rules::weight::{WEBHOOK_ROWS, weight};
 
 /// What a window is opened with, for one locked tenant.
 pub struct Loaded {
@@ -107,7 +107,7 @@ impl Tenant {
             }
         }
         let (others, pace_barrier) = ((selection.others, of_others), selection.pace_barrier);
-        let rows_loaded = webhooks.len() * limits::WEBHOOK_ROWS;
+        let rows_loaded = webhooks.len() * WEBHOOK_ROWS;
         Self { cx, webhooks, prior_events: by_id, others, pace_barrier, rows_loaded, rows_attempted: 0 }
     }
 
@@ -253,7 +253,7 @@ impl Tenant {
     /// Makes that attempt, and returns its weight. `None` if it has to wait.
     pub fn attempt(&mut self, no: WebhookNo, next: Next, credit: &mut Credit) -> Option<usize> {
         let bytes = self.webhooks.get_mut(&no)?.attempt(next, credit, &mut self.cx)?;
-        let weight = limits::weight(bytes as usize);
+        let weight = weight(bytes as usize);
         self.rows_attempted += weight;
         Some(weight)
     }

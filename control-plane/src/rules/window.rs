@@ -9,7 +9,9 @@ use super::input::{Answer, Input, Reply};
 use super::tenant::{Loaded, Scan, Tenant};
 use super::{fairness, publishing};
 use crate::domain::{Amount, Pending, TenantId};
-use crate::limits;
+
+/// The rounds of loading after which a turn starts nothing new. Ending a row can bring up another, without end.
+const TURN_ROUNDS: u32 = 3;
 
 /// The locked tenants of one turn, with as much of their queues as it needs.
 pub struct Window {
@@ -52,7 +54,7 @@ impl Window {
     pub fn decide(&mut self, credit: &mut Credit) -> Vec<Scan> {
         if !self.leased {
             credit.refresh();
-            if self.round < limits::TURN_ROUNDS {
+            if self.round < TURN_ROUNDS {
                 self.round += 1;
                 let mut scans = self.do_chores(credit);
                 scans.extend(self.settle_keys());

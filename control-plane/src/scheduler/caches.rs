@@ -9,14 +9,23 @@ use std::sync::{Arc, Mutex};
 use moka::sync::Cache;
 
 use super::lock;
+use crate::caching::{CACHE_ENTRY_BYTES, CACHE_IDLE};
 use crate::destination::Destination;
 use crate::domain::{Policy, Recalls, TenantConfig, TenantId, TenantNo, Version, WebhookNo};
 use crate::keyring::{Keyring, Purpose};
-use crate::limits;
 use crate::rules::Changes;
 use crate::store::jobs::recalls::InForce;
 use crate::store::turn::locks::Locked;
 use crate::store::{self, Connection, Error};
+
+/// The webhooks whose credentials one statement reads.
+const CREDENTIALS_AT_ONCE: usize = 250;
+/// The memory for webhooks' decrypted credentials.
+const CACHED_DESTINATIONS_BYTES: usize = 256 << 20;
+/// The policies that a replica keeps parsed. Each is a few kibibytes at most.
+const CACHED_POLICIES: u64 = 10_000;
+/// The tenants whose numbers a replica remembers, to read ahead for them.
+const CACHED_NUMBERS: u64 = 100_000;
 
 /// The caches, each bounded in bytes.
 pub struct Caches {
@@ -30,13 +39,13 @@ pub struct Caches {
 impl Caches {
     /// Empty caches.
     pub fn new(keyring: Keyring) -> Self {
-        let weigh = |_: &_, (_, it): &(_, Arc<Destination>)| (it.bytes() + limits::CACHE_ENTRY_BYTES) as u32;
-        let destinations = Cache::builder().weigher(weigh).max_capacity(limits::CACHED_DESTINATIONS_BYTES as u64);
+        let weigh = |_: &_, (_, it): &(_, Arc<Destination>)| (it.bytes() + CACHE_ENTRY_BYTES) as u32;
+        let destinations = Cache::builder().weigher(weigh).max_capacity(CACHED_DESTINATIONS_BYTES as u64);
         Self {
             keyring,
-            numbers: Cache::new(limits::CACHED_NUMBERS),
-            policies: Cache::new(limits::CACHED_POLICIES),
-            destinations: destinations.time_to_idle(limits::CACHE_IDLE).build(),
+            numbers: Cache::new(CACHED_NUMBERS),
+            policies: Cache::new(CACHED_POLICIES),
+            destinations: destinations.time_to_idle(CACHE_IDLE).build(),
         }
     }
 
@@ -84,7 +93,7 @@ impl Caches {
                 });
             }
         }
-        for some in lacking.chunks(limits::CREDENTIALS_AT_ONCE) {
+        for some in lacking.chunks(CREDENTIALS_AT_ONCE) {
             for sealed in store::webhooks::sealed::get(connection, some).await? {
                 let credentials = self.keyring.open(Purpose::Credentials(sealed.tenant), &sealed.bytes)?;
                 let policy = configs[&sealed.tenant].policy.clone();

@@ -2,16 +2,19 @@
 //! this replica's turns wake them, and its poll does for the other replicas'.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::lock;
 use crate::domain::WebhookNo;
-use crate::limits;
+
+/// For how long a replica goes on watching a webhook whose consumers have left, so that the next need not ask.
+const WATCH_LINGERS: Duration = Duration::from_secs(5);
 
 /// The webhooks that are watched.
 #[derive(Default)]
@@ -93,7 +96,7 @@ impl Consumers {
             if Arc::strong_count(watch) > 1 {
                 *used_at = now;
             }
-            now < *used_at + limits::WATCH_LINGERS
+            now < *used_at + WATCH_LINGERS
         });
     }
 }

@@ -8,10 +8,14 @@ use super::gates::Pass;
 use super::turn::{Played, Turn};
 use super::{Error, Leased, Scheduler, lock, on_own_thread, panicked};
 use crate::domain::{TenantId, TenantNo, Time, WebhookNo};
-use crate::limits;
 use crate::rules::{Answer, Command, Input, Reply};
+use crate::scheduler::planner::timing::{LONGEST_LOCK_BACKOFF, WAITING_TURN_TIMEOUT};
 use crate::store::idempotency::Call;
+use crate::store::timeouts::LOCK_TIMEOUT;
 use crate::store::{self, Connection, Database};
+
+/// How long an edit waits for its lock before it counts as one of [`EDITS_WAITING`].
+const FIRST_LOCK_WAIT: Duration = Duration::from_millis(20);
 
 /// A transaction that holds one tenant's lock. Dropping it rolls it back.
 pub struct Edit {
@@ -30,7 +34,7 @@ pub(super) struct SoloTurn {
 impl Scheduler {
     /// Waits for a tenant's lock. `None` if there is no such tenant.
     pub async fn edit(&self, tenant: &TenantId) -> Result<Option<Edit>, Error> {
-        self.edit_through(&self.0.database, tenant, limits::LOCK_TIMEOUT).await
+        self.edit_through(&self.0.database, tenant, LOCK_TIMEOUT).await
     }
 
     /// The same for a change that needs no table but its shard's, and so can go straight to that shard's node. It fails
@@ -71,15 +75,15 @@ impl Scheduler {
         };
         let locked = async {
             let passes = self.0.edits.pass_all(tenants).await;
-            let mut turn = begin(Some(limits::FIRST_LOCK_WAIT)).await?;
+            let mut turn = begin(Some(FIRST_LOCK_WAIT)).await?;
             loop {
                 if let Some(turn) = turn {
                     return Ok(SoloTurn { turn, scheduler: self.clone(), _passes: passes });
                 }
                 // Only a few may wait for longer on a connection, or the tenants of a frozen replica would take the
                 // pool. The others look in now and then.
-                let permit = timeout(limits::LONGEST_LOCK_BACKOFF, self.0.lock_waits.acquire()).await;
-                turn = begin(permit.is_ok().then_some(limits::WAITING_TURN_TIMEOUT)).await?;
+                let permit = timeout(LONGEST_LOCK_BACKOFF, self.0.lock_waits.acquire()).await;
+                turn = begin(permit.is_ok().then_some(WAITING_TURN_TIMEOUT)).await?;
             }
         };
         timeout(patience, locked).await.unwrap_or(Err(Error::Busy))

@@ -11,10 +11,20 @@ use tokio::sync::Semaphore;
 
 use super::gates::Gates;
 use super::{Error, on_own_thread, panicked};
+use crate::caching::{CACHE_ENTRY_BYTES, CACHE_IDLE};
 use crate::domain::{ShardNo, Subscriptions, TenantId, Version};
-use crate::limits;
 use crate::rules::{Publication, Refusal};
+use crate::store::timeouts::CONNECT_TIMEOUT;
 use crate::store::{self, Database};
+
+/// The cost of matching a batch, in filters on small events, above which it gets a thread of its own.
+const INLINE_MATCH_COST: usize = 5_000;
+/// The webhooks that one request's events may match together, paused ones included.
+pub const MATCHES_PER_REQUEST: usize = 1_000_000;
+/// The connections on which subscriptions are read.
+const MATCHER_CONNECTIONS: usize = 2;
+/// The memory for tenants' subscriptions. One tenant may have a quarter.
+const CACHED_SUBSCRIPTIONS_BYTES: usize = 256 << 20;
 
 type Copies = BTreeMap<TenantId, Arc<Subscriptions>>;
 
@@ -32,15 +42,15 @@ impl Matcher {
     pub fn new(database: Database) -> Self {
         let weigh = |tenant: &TenantId, subscriptions: &Arc<Subscriptions>| {
             // Counting for more than the whole cache keeps a tenant out that would take more than its share of it.
-            let bytes = tenant.0.len() + subscriptions.bytes() + limits::CACHE_ENTRY_BYTES;
-            if bytes > limits::CACHED_SUBSCRIPTIONS_BYTES / 4 { u32::MAX } else { bytes as u32 }
+            let bytes = tenant.0.len() + subscriptions.bytes() + CACHE_ENTRY_BYTES;
+            if bytes > CACHED_SUBSCRIPTIONS_BYTES / 4 { u32::MAX } else { bytes as u32 }
         };
-        let cache = Cache::builder().weigher(weigh).max_capacity(limits::CACHED_SUBSCRIPTIONS_BYTES as u64);
+        let cache = Cache::builder().weigher(weigh).max_capacity(CACHED_SUBSCRIPTIONS_BYTES as u64);
         Self {
             database,
-            cache: cache.time_to_idle(limits::CACHE_IDLE).build(),
+            cache: cache.time_to_idle(CACHE_IDLE).build(),
             gates: Gates::default(),
-            connections: Arc::new(Semaphore::new(limits::MATCHER_CONNECTIONS)),
+            connections: Arc::new(Semaphore::new(MATCHER_CONNECTIONS)),
         }
     }
 
@@ -56,10 +66,10 @@ impl Matcher {
         for Publication { tenant, event, .. } in &batch {
             *costs.entry(tenant).or_default() += copies[tenant].cost(event);
         }
-        if costs.values().sum::<usize>() <= limits::INLINE_MATCH_COST {
+        if costs.values().sum::<usize>() <= INLINE_MATCH_COST {
             return fill(batch, &copies);
         }
-        let costly = costs.into_iter().filter(|(_, cost)| *cost > limits::INLINE_MATCH_COST);
+        let costly = costs.into_iter().filter(|(_, cost)| *cost > INLINE_MATCH_COST);
         let passes = self.gates.pass_all(&Vec::from_iter(costly.map(|(tenant, _)| tenant.clone()))).await;
         on_own_thread(async move { (fill(batch, &copies), passes).0 }).await.map_err(panicked)?
     }
@@ -90,7 +100,7 @@ impl Matcher {
             }
         }
         let (database, cache) = (self.database.for_shard(shard).on_node(), self.cache.clone());
-        let connection = tokio::time::timeout(limits::CONNECT_TIMEOUT, self.connections.clone().acquire_owned()).await;
+        let connection = tokio::time::timeout(CONNECT_TIMEOUT, self.connections.clone().acquire_owned()).await;
         let connection = connection.map_err(|_| store::Error::no_connection())?;
         // Parsing a tenant's filters can take as long as matching them.
         let read = on_own_thread(async move {
@@ -113,7 +123,7 @@ fn fill(mut batch: Vec<Publication>, copies: &Copies) -> Result<Vec<Publication>
         publication.subscribers = subscriptions.subscribers(&publication.event);
         publication.matched = subscriptions.version();
         matches += publication.subscribers.len();
-        if matches > limits::MATCHES_PER_REQUEST {
+        if matches > MATCHES_PER_REQUEST {
             return Err(Error::Refused(Refusal::TooManyDeliveries));
         }
     }

@@ -24,13 +24,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-pub use consumers::{Consumers, Watch};
-pub use edit::Edit;
-pub use error::Error;
-pub use leases::Leased;
 use malote_tasks::vital;
-pub use receipt::{Placed, Receipt};
-pub use streams::Stream;
 use tokio::runtime::{self, Runtime};
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -41,12 +35,23 @@ use self::gates::Gates;
 use self::matcher::Matcher;
 use self::planner::{Planner, Submission};
 use self::streams::Streams;
-use crate::domain::ShardNo;
+use crate::domain::{MAX_RETENTION, ShardNo};
 use crate::keyring::Keyring;
-use crate::limits;
+use crate::rules::weight::WINDOW_ROWS;
 use crate::rules::{self, Input, Outcome};
+use crate::scheduler::planner::timing::{STREAM_SILENCE, TURN_HEAD_START};
 use crate::store::fleet::activity::Traffic;
 use crate::store::{self, Database};
+
+pub use consumers::{Consumers, Watch};
+pub use edit::Edit;
+pub use error::Error;
+pub use leases::Leased;
+pub use receipt::{Placed, Receipt};
+pub use streams::Stream;
+
+/// The edits that may wait for longer on a connection.
+const EDITS_WAITING: usize = 2;
 
 /// Light turns and their connections share one thread, apart from the API's. A turn hands over to its connection a
 /// dozen times, and between threads each of those would wake one.
@@ -97,15 +102,15 @@ impl Scheduler {
             database: database.clone(),
             own_database: database.urgent(),
             settings: rules::Settings {
-                retention_ms: limits::MAX_RETENTION.as_millis() as u64,
+                retention_ms: MAX_RETENTION.as_millis() as u64,
                 lease_margin_ms: lease_margin.as_millis() as u64,
-                window: limits::WINDOW_ROWS,
-                share: limits::WINDOW_ROWS,
+                window: WINDOW_ROWS,
+                share: WINDOW_ROWS,
             },
             matcher: Matcher::new(database.urgent()),
             caches: Caches::new(keyring),
             edits: Gates::default(),
-            lock_waits: Semaphore::new(limits::EDITS_WAITING),
+            lock_waits: Semaphore::new(EDITS_WAITING),
             streams: Mutex::default(),
             consumers: Consumers::default(),
             shards: Mutex::default(),
@@ -157,10 +162,10 @@ impl Scheduler {
         self.shards().iter().for_each(|shard| lock(&shard.planner).drain());
         let finished = async {
             while !self.shards().iter().all(|shard| lock(&shard.planner).is_clear()) {
-                tokio::time::sleep(limits::TURN_HEAD_START).await;
+                tokio::time::sleep(TURN_HEAD_START).await;
             }
         };
-        if tokio::time::timeout(limits::STREAM_SILENCE, finished).await.is_err() {
+        if tokio::time::timeout(STREAM_SILENCE, finished).await.is_err() {
             tracing::warn!("stopping with outcomes unrecorded; their dispatchers will report them to another replica");
         }
         self.0.stop.cancel();

@@ -11,9 +11,12 @@ use tokio::time::{sleep, timeout};
 use super::planner::Reading;
 use super::{Scheduler, lock};
 use crate::domain::ShardNo;
-use crate::limits;
+use crate::scheduler::planner::timing::{HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, SETBACK_PAUSE, for_idle_shards};
 use crate::store::turn::due::{self, Due};
 use crate::store::{self, Error, Node};
+
+/// How long a worker may take over a poll before it counts as down.
+const NODE_SILENCE: Duration = Duration::from_secs(3);
 
 /// Tells the planners of the tenants that need a turn. Each node is polled apart, so that none holds up another.
 pub async fn find_due_work(scheduler: Scheduler) {
@@ -35,7 +38,7 @@ async fn follow_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[Shard
     let (mut failures, mut held) = (0, BTreeSet::new());
     loop {
         let (can_send, has_consumers) = (!lock(&shared.streams).is_empty(), !shared.consumers.is_empty());
-        let patience = if node.is_some() { limits::NODE_SILENCE } else { Duration::MAX };
+        let patience = if node.is_some() { NODE_SILENCE } else { Duration::MAX };
         let found = timeout(patience, due::poll(&shared.own_database, (node, shards), can_send, has_consumers)).await;
         // Something in between may have closed an idle connection, which says nothing of the node.
         let is_down = !matches!(found, Ok(Ok(_))) && (failures > 0 || found.is_err());
@@ -53,15 +56,15 @@ async fn follow_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[Shard
                 for due in found {
                     take_note(scheduler, due).await;
                 }
-                let when_idle = limits::for_idle_shards(limits::IDLE_POLL_INTERVAL, shards.len());
-                sleep(if is_idle { when_idle } else { limits::POLL_INTERVAL }).await;
+                let when_idle = for_idle_shards(IDLE_POLL_INTERVAL, shards.len());
+                sleep(if is_idle { when_idle } else { POLL_INTERVAL }).await;
             }
             Err(error) => {
                 if failures == 0 {
                     tracing::warn!(node = name, %error, "cannot find due work");
                 }
                 failures += 1;
-                sleep(limits::SETBACK_PAUSE).await;
+                sleep(SETBACK_PAUSE).await;
             }
         }
     }
@@ -95,6 +98,6 @@ pub async fn call_the_roll(Scheduler(shared): Scheduler) {
             streams.follow(roster);
         }
         shared.consumers.forget_unused(Instant::now());
-        sleep(limits::HEARTBEAT).await;
+        sleep(HEARTBEAT).await;
     }
 }

@@ -11,9 +11,13 @@ use tokio::sync::oneshot;
 
 use super::driver::Waiter;
 use super::{Error, Scheduler};
-use crate::domain::{NewEvent, Published, ShardNo, TenantId};
-use crate::limits;
+use crate::domain::{DELIVERIES_PER_REQUEST, NewEvent, Published, ShardNo, TenantId};
 use crate::rules::{Answer, Input, Publication, Refusal};
+use crate::scheduler::matcher::MATCHES_PER_REQUEST;
+use crate::store::timeouts::LOCK_TIMEOUT;
+
+/// How often a batch is matched before it is done under its tenants' locks, where their webhooks cannot change.
+const MATCHES_WITHOUT_LOCK: usize = 2;
 
 /// The events of a batch that are for one shard.
 type Part = (ShardNo, Vec<Publication>);
@@ -66,13 +70,13 @@ impl Scheduler {
             self.0.database.check_shard(shard)?;
             let batch = self.0.matcher.run(shard, batch, |_, _| false).await?;
             matches += batch.iter().map(|publication| publication.subscribers.len()).sum::<usize>();
-            if matches > limits::MATCHES_PER_REQUEST {
+            if matches > MATCHES_PER_REQUEST {
                 return Err(Error::Refused(Refusal::TooManyDeliveries));
             }
             parts.push((shard, batch));
         }
         let has_ids = parts.iter().flat_map(|(_, batch)| batch).any(|publication| publication.event.id.is_some());
-        if parts.len() > 1 && (has_ids || matches > limits::DELIVERIES_PER_REQUEST) {
+        if parts.len() > 1 && (has_ids || matches > DELIVERIES_PER_REQUEST) {
             Box::pin(self.rehearse(&shards, &parts)).await?;
         }
 
@@ -91,11 +95,7 @@ impl Scheduler {
         parts.iter_mut().flat_map(|(_, batch)| batch).for_each(|publication| publication.event.validate_only = true);
         let results = merge(shards, self.take_turns(parts).await?)?;
         let deliveries = results.iter().filter(|it| !it.duplicate).map(|it| it.deliveries as usize).sum::<usize>();
-        if deliveries > limits::DELIVERIES_PER_REQUEST {
-            Err(Error::Refused(Refusal::TooManyDeliveries))
-        } else {
-            Ok(())
-        }
+        if deliveries > DELIVERIES_PER_REQUEST { Err(Error::Refused(Refusal::TooManyDeliveries)) } else { Ok(()) }
     }
 
     /// What became of each part, unless there is no room for them all.
@@ -127,7 +127,7 @@ impl Scheduler {
                 Answer::Outdated(tenants) => BTreeSet::from_iter(tenants),
                 answer => return published(answer),
             };
-            if matches == limits::MATCHES_WITHOUT_LOCK {
+            if matches == MATCHES_WITHOUT_LOCK {
                 return Box::pin(self.publish_under_lock(shard, batch)).await;
             }
             let stale = batch.iter().filter(|publication| tenants.contains(&publication.tenant));
@@ -141,7 +141,7 @@ impl Scheduler {
     /// For tenants whose webhooks change faster than a match can reach its turn, as during an import.
     async fn publish_under_lock(&self, shard: ShardNo, batch: Vec<Publication>) -> Stored {
         let tenants = Vec::from_iter(BTreeSet::from_iter(batch.iter().map(|publication| publication.tenant.clone())));
-        let solo = self.solo_turn(&self.0.database.for_shard(shard).on_node(), &tenants, limits::LOCK_TIMEOUT).await?;
+        let solo = self.solo_turn(&self.0.database.for_shard(shard).on_node(), &tenants, LOCK_TIMEOUT).await?;
         let current: HashMap<_, _> = solo.turn.locked().iter().map(|it| (it.id.clone(), it.webhooks_version)).collect();
         let batch = self.0.matcher.run(shard, batch, |tenant, version| current.get(tenant).copied() != version).await?;
         solo.play(vec![Input::Publish(batch)]).await?.0.pop().map_or(Err(Error::Busy), published)

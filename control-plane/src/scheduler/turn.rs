@@ -7,9 +7,9 @@ use super::leases::{self, Leased, Leases};
 use super::planner::{Progress, Reading};
 use super::{Scheduler, figures, lock};
 use crate::domain::{Seq, ShardNo, TenantConfig, TenantId, TenantNo, Time};
-use crate::limits;
 use crate::rules::{Answer, Changes, Fate, Input, Moment, Outcome, Reply, Selection, Settings, Window};
 use crate::store::idempotency::Call;
+use crate::store::timeouts::CLOCK_TOLERANCE;
 use crate::store::turn::locks::{self, Locked, Locks};
 use crate::store::turn::named::Names;
 use crate::store::{self, Connection, Error};
@@ -46,8 +46,7 @@ impl Turn {
     ) -> Result<Self, Error> {
         let (Scheduler(shared), started) = (scheduler, Instant::now());
         // The guard admits no database whose clock is further from this replica's.
-        let (about_now, slack) =
-            (Time(jiff::Timestamp::now().as_millisecond()), limits::CLOCK_TOLERANCE.as_millis() as u64);
+        let (about_now, slack) = (Time(jiff::Timestamp::now().as_millisecond()), CLOCK_TOLERANCE.as_millis() as u64);
         let seqs = shared.settings.duplicates_from(about_now.minus(slack))..=Seq::first_at(about_now.plus(slack));
         let names = Names::of(ahead, |tenant| shared.caches.number(tenant), seqs);
         let locks = locks::begin(&connection, tenants, patience, names).await?;

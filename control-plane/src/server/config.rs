@@ -8,10 +8,16 @@ use std::time::Duration;
 use malote_addresses::Allowed;
 use url::Url;
 
+use crate::domain::{HOUR, MAX_RETENTION, MIN_RETENTION};
+use crate::keyring;
 use crate::portal::BrandConfig;
 use crate::service::{RetentionFlags, SetupError};
 use crate::store::{self, DatabaseConfig};
-use crate::{keyring, limits};
+
+/// The characters that a token has at least.
+const TOKEN_CHARS: usize = 16;
+/// The longest margin of a lease.
+const MAX_LEASE_MARGIN: Duration = Duration::from_millis(HOUR);
 
 /// How to run a replica.
 #[derive(Clone)]
@@ -87,13 +93,13 @@ impl Config {
             return refuse("--dispatcher-token must differ from --admin-token".to_owned());
         }
         for (flag, retention) in [("--retention", self.retention.log), ("--audit-retention", self.retention.audit)] {
-            if retention.is_some_and(|it| !(limits::MIN_RETENTION..=limits::MAX_RETENTION).contains(&it)) {
-                let days = limits::MAX_RETENTION.as_secs() / 86_400;
-                return refuse(format!("{flag} must be from {:?} to {days}d", limits::MIN_RETENTION));
+            if retention.is_some_and(|it| !(MIN_RETENTION..=MAX_RETENTION).contains(&it)) {
+                let days = MAX_RETENTION.as_secs() / 86_400;
+                return refuse(format!("{flag} must be from {:?} to {days}d", MIN_RETENTION));
             }
         }
-        if !(Duration::from_millis(1)..=limits::MAX_LEASE_MARGIN).contains(&self.lease_margin) {
-            return refuse(format!("--lease-margin must be above 0 and at most {:?}", limits::MAX_LEASE_MARGIN));
+        if !(Duration::from_millis(1)..=MAX_LEASE_MARGIN).contains(&self.lease_margin) {
+            return refuse(format!("--lease-margin must be above 0 and at most {:?}", MAX_LEASE_MARGIN));
         }
         for (flag, address) in [("--http-addr", self.http_addr), ("--grpc-addr", self.grpc_addr)] {
             if self.tls.is_none() && !self.allow_plaintext && !address.ip().to_canonical().is_loopback() {
@@ -112,11 +118,11 @@ impl Config {
 
 fn tokens(flag: &str, tokens: &[String]) -> Result<Vec<String>, StartError> {
     let tokens: Vec<_> = tokens.iter().map(|token| token.trim().to_owned()).collect();
-    let usable = |token: &String| token.len() >= limits::TOKEN_CHARS && token.chars().all(|c| matches!(c, ' '..='~'));
+    let usable = |token: &String| token.len() >= TOKEN_CHARS && token.chars().all(|c| matches!(c, ' '..='~'));
     if tokens.is_empty() || !tokens.iter().all(usable) {
         return Err(StartError::Setting(format!(
             "each {flag} must have {} or more characters, all ASCII; make one with `openssl rand -hex 24`",
-            limits::TOKEN_CHARS
+            TOKEN_CHARS
         )));
     }
     Ok(tokens)

@@ -1,15 +1,21 @@
 //! The gauges of the whole fleet, which every replica reads from the database.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use metrics::gauge;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::limits;
 use crate::scheduler::Scheduler;
+use crate::scheduler::planner::timing::HEARTBEAT;
 use crate::store::fleet::activity::{self, Traffic};
 use crate::store::fleet::{self, Fleet};
 use crate::store::{Database, Error, Node, retention};
+
+/// How long reading the fleet's gauges may take before they count as unknown.
+const GAUGE_TIMEOUT: Duration = Duration::from_secs(5);
+/// How often an idle replica still adds to it, so that each minute has its row.
+const IDLE_ACTIVITY: Duration = Duration::from_secs(30);
 
 /// Keeps them current. One that cannot be read is NaN, which a scrape leaves out, so that it is not taken for healthy.
 pub struct Gauges {
@@ -28,10 +34,10 @@ impl Gauges {
     pub async fn follow(mut self, scheduler: Scheduler) {
         let (mut traffic, mut written) = (Traffic::default(), None);
         loop {
-            sleep(limits::HEARTBEAT).await;
+            sleep(HEARTBEAT).await;
             let Some(Fleet { pending, .. }) = self.read().await else { continue };
             traffic.add(scheduler.take_traffic());
-            let is_current = |(at, count): (Instant, u64)| count == pending && at.elapsed() < limits::IDLE_ACTIVITY;
+            let is_current = |(at, count): (Instant, u64)| count == pending && at.elapsed() < IDLE_ACTIVITY;
             if traffic != Traffic::default() || !written.is_some_and(is_current) {
                 let add = async { activity::add(&self.database.connect().await?, traffic, pending).await };
                 if in_time(add).await.is_some() {
@@ -68,5 +74,5 @@ impl Gauges {
 }
 
 async fn in_time<T>(reading: impl Future<Output = Result<T, Error>>) -> Option<T> {
-    timeout(limits::GAUGE_TIMEOUT, reading).await.ok()?.ok()
+    timeout(GAUGE_TIMEOUT, reading).await.ok()?.ok()
 }

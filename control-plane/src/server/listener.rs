@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::pin::pin;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
@@ -23,7 +24,28 @@ use tower::Service;
 
 use super::StartError;
 use super::watchdog::Watchdog;
-use crate::limits;
+use crate::server::watchdog::HEAD_TIMEOUT;
+
+/// The bytes of a request's line and headers.
+const HEAD_BYTES: usize = 64 << 10;
+/// How often a silent HTTP/2 client is pinged, and how long it has to answer.
+const PING_INTERVAL: Duration = Duration::from_secs(20);
+/// The unread bytes of one HTTP/2 stream: enough for a batch to arrive without waiting for the window.
+const STREAM_WINDOW_BYTES: u32 = 2 << 20;
+/// The unread bytes of one HTTP/2 connection.
+const CONNECTION_WINDOW_BYTES: u32 = 4 << 20;
+/// The bytes of one HTTP/2 frame.
+const FRAME_BYTES: u32 = 256 << 10;
+/// The requests in progress on one HTTP/2 connection.
+const STREAMS_PER_CONNECTION: u32 = 1_024;
+/// The connections that may wait to be accepted.
+const ACCEPT_BACKLOG: u32 = 4_096;
+/// How long to wait when accepting fails, as it does while the process is out of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// How long a closing connection with no request in progress gets to flush and say goodbye.
+const FAREWELL: Duration = Duration::from_secs(1);
+/// How long requests in progress may take to finish when the server stops.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A bound address.
 pub struct Listener {
@@ -39,7 +61,7 @@ impl Listener {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             socket.set_reuseaddr(true)?;
             socket.bind(address)?;
-            Ok(Self { address: socket.local_addr()?, socket: socket.listen(limits::ACCEPT_BACKLOG)?, tls })
+            Ok(Self { address: socket.local_addr()?, socket: socket.listen(ACCEPT_BACKLOG)?, tls })
         };
         bind().map_err(|cause| StartError::Listen { flag, address, cause })
     }
@@ -57,7 +79,7 @@ impl Listener {
                 }
                 Err(cause) => {
                     tracing::warn!(%cause, "cannot accept a connection");
-                    sleep(limits::ACCEPT_PAUSE).await;
+                    sleep(ACCEPT_PAUSE).await;
                 }
             }
         }
@@ -78,7 +100,7 @@ impl Connection {
         // It fails only if the client is gone already, which reading will show.
         let _ = stream.set_nodelay(true);
         let Some(tls) = tls else { return self.serve(stream).await };
-        match self.stop.run_until_cancelled(timeout(limits::HEAD_TIMEOUT, tls.accept(stream))).await {
+        match self.stop.run_until_cancelled(timeout(HEAD_TIMEOUT, tls.accept(stream))).await {
             Some(Ok(Ok(stream))) => Box::pin(self.serve(stream)).await,
             Some(Ok(Err(cause))) => tracing::debug!(%cause, "a TLS handshake failed"),
             Some(Err(_)) | None => {}
@@ -103,7 +125,7 @@ impl Connection {
         connection.as_mut().graceful_shutdown();
         tokio::select! {
             _ = connection => {}
-            _ = timeout(limits::DRAIN_TIMEOUT, quiet(&requests)) => {}
+            _ = timeout(DRAIN_TIMEOUT, quiet(&requests)) => {}
         }
     }
 }
@@ -121,7 +143,7 @@ async fn quiet(requests: &TaskTracker) {
     requests.close();
     loop {
         requests.wait().await;
-        sleep(limits::FAREWELL).await;
+        sleep(FAREWELL).await;
         if requests.is_empty() {
             return;
         }
@@ -130,16 +152,16 @@ async fn quiet(requests: &TaskTracker) {
 
 fn protocols() -> Builder<TokioExecutor> {
     let mut protocols = Builder::new(TokioExecutor::new());
-    protocols.http1().header_read_timeout(None).max_buf_size(limits::HEAD_BYTES);
+    protocols.http1().header_read_timeout(None).max_buf_size(HEAD_BYTES);
     protocols
         .http2()
         .timer(TokioTimer::new())
-        .keep_alive_interval(limits::PING_INTERVAL)
-        .keep_alive_timeout(limits::PING_INTERVAL)
-        .initial_stream_window_size(limits::STREAM_WINDOW_BYTES)
-        .initial_connection_window_size(limits::CONNECTION_WINDOW_BYTES)
-        .max_frame_size(limits::FRAME_BYTES)
-        .max_concurrent_streams(limits::STREAMS_PER_CONNECTION)
-        .max_header_list_size(limits::HEAD_BYTES as u32);
+        .keep_alive_interval(PING_INTERVAL)
+        .keep_alive_timeout(PING_INTERVAL)
+        .initial_stream_window_size(STREAM_WINDOW_BYTES)
+        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+        .max_frame_size(FRAME_BYTES)
+        .max_concurrent_streams(STREAMS_PER_CONNECTION)
+        .max_header_list_size(HEAD_BYTES as u32);
     protocols
 }

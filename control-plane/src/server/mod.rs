@@ -12,24 +12,24 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use gauges::Gauges;
+use listener::Listener;
 use malote_tasks::vital;
+use readiness::Readiness;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use config::{Config, StartError, TlsFiles};
-use gauges::Gauges;
-use listener::Listener;
-use readiness::Readiness;
-
 use crate::api::{Api, TimedBody};
-use crate::domain::{DAY, random_id};
+use crate::domain::{DAY, DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, DEFAULT_RETENTION_OVERSTAY_MS, random_id};
 use crate::keyring::Keyring;
 use crate::lease::LeaseServer;
 use crate::maintenance::{self, Maintenance};
 use crate::scheduler::Scheduler;
 use crate::service::{self, Forked, RetentionFlags, Service};
 use crate::store::{self, Database, DatabaseConfig, Migrated};
-use crate::{grpc, limits, portal, rest};
+use crate::{grpc, portal, rest};
+
+pub use config::{Config, StartError, TlsFiles};
 
 /// One replica of the control plane.
 pub struct ControlPlane {
@@ -131,18 +131,12 @@ async fn refuse_to_guess_retention(database: &Database, flags: RetentionFlags) -
     }
     let outlived = database.outlived_by_default().await?;
     let needed = |flag, what, default_ms: u64| {
-        Err(StartError::RetentionNeeded {
-            flag,
-            what,
-            days: (default_ms + limits::DEFAULT_RETENTION_OVERSTAY_MS) / DAY,
-        })
+        Err(StartError::RetentionNeeded { flag, what, days: (default_ms + DEFAULT_RETENTION_OVERSTAY_MS) / DAY })
     };
     match flags {
-        RetentionFlags { log: None, .. } if outlived.events => {
-            needed("--retention", "events", limits::DEFAULT_RETENTION_MS)
-        }
+        RetentionFlags { log: None, .. } if outlived.events => needed("--retention", "events", DEFAULT_RETENTION_MS),
         RetentionFlags { audit: None, .. } if outlived.audit => {
-            needed("--audit-retention", "audit entries", limits::DEFAULT_AUDIT_RETENTION_MS)
+            needed("--audit-retention", "audit entries", DEFAULT_AUDIT_RETENTION_MS)
         }
         _ => Ok(()),
     }

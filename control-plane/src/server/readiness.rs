@@ -2,7 +2,9 @@
 //! until it drains. The check takes a connection as a turn does, so a replica that gets none for its turns fails it.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -10,8 +12,14 @@ use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 use crate::keyring::Keyring;
+use crate::store::timeouts::CONNECT_TIMEOUT;
 use crate::store::{Database, Error};
-use crate::{grpc, limits, service};
+use crate::{grpc, service};
+
+/// How often readiness is checked, and so how stale it can be.
+const READINESS_INTERVAL: Duration = Duration::from_secs(1);
+/// How often a replica that stays unready says why, since the cause may have changed.
+const UNREADY_REMINDER: Duration = Duration::from_secs(10);
 
 /// The answer, for `/readyz` and for gRPC health checks.
 #[derive(Clone)]
@@ -35,10 +43,10 @@ impl Readiness {
         let checks = async {
             let mut logged_at = None;
             loop {
-                sleep(limits::READINESS_INTERVAL).await;
+                sleep(READINESS_INTERVAL).await;
                 let problem = self.problem().await;
                 match &problem {
-                    Some(problem) if logged_at.is_none_or(|at: Instant| at.elapsed() > limits::UNREADY_REMINDER) => {
+                    Some(problem) if logged_at.is_none_or(|at: Instant| at.elapsed() > UNREADY_REMINDER) => {
                         tracing::warn!("not ready: {problem}");
                         logged_at = Some(Instant::now());
                     }
@@ -70,7 +78,7 @@ impl Readiness {
                 answer => answer,
             }
         };
-        match timeout(limits::CONNECT_TIMEOUT, ping).await {
+        match timeout(CONNECT_TIMEOUT, ping).await {
             Ok(Err(error)) if error.is_read_only() => Some("the database is read-only".to_owned()),
             Ok(Err(cause)) => Some(cause.to_string()),
             Ok(Ok(())) => service::check_keys(&self.database, &self.keyring).await.err().map(|cause| cause.to_string()),

@@ -7,12 +7,18 @@ use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use http::Version;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::{Instant, sleep_until};
 
-use crate::limits;
+/// How long a client has for a request's line and headers, from connecting or from their first byte.
+pub const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long it may leave an answer unread.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long an idle HTTP/1 connection is kept. Load balancers must close first, and Google's wait for 600 s.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
 
 /// One connection's deadlines.
 #[derive(Clone)]
@@ -53,7 +59,7 @@ impl Watchdog {
     pub async fn overdue(&self) {
         loop {
             // A deadline that is set meanwhile is at least this far off, so no change needs to wake this loop.
-            let next_look = Instant::now() + limits::HEAD_TIMEOUT;
+            let next_look = Instant::now() + HEAD_TIMEOUT;
             let deadline = self.deadline().unwrap_or(next_look);
             if deadline <= Instant::now() {
                 return;
@@ -65,11 +71,11 @@ impl Watchdog {
     fn deadline(&self) -> Option<Instant> {
         let progress = self.progress();
         let reading = match progress.phase {
-            Phase::Head(since) => Some(since + limits::HEAD_TIMEOUT),
+            Phase::Head(since) => Some(since + HEAD_TIMEOUT),
             Phase::Request => None,
-            Phase::Idle(since) => Some(since + limits::IDLE_TIMEOUT),
+            Phase::Idle(since) => Some(since + IDLE_TIMEOUT),
         };
-        reading.into_iter().chain(progress.stalled_since.map(|since| since + limits::WRITE_TIMEOUT)).min()
+        reading.into_iter().chain(progress.stalled_since.map(|since| since + WRITE_TIMEOUT)).min()
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {

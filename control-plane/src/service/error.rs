@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use super::Fault;
+use crate::domain::{DELIVERIES_PER_REQUEST, ID_BYTES};
 use crate::rules::Refusal;
-use crate::{keyring, limits, scheduler, store};
+use crate::{keyring, scheduler, store};
 
 /// What kind of refusal it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +88,7 @@ impl Error {
 
 /// A caller's text as a message repeats it: escaped, and cut short.
 pub fn quoted(text: &str) -> String {
-    let start = &text[..text.floor_char_boundary(limits::ID_BYTES)];
+    let start = &text[..text.floor_char_boundary(ID_BYTES)];
     format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
 }
 
@@ -152,7 +153,7 @@ impl From<scheduler::Error> for Error {
             }
             scheduler::Error::Refused(Refusal::UnknownTenant { index }) => no_such_tenant("given", index),
             scheduler::Error::Refused(Refusal::TooManyDeliveries) => {
-                let most = limits::DELIVERIES_PER_REQUEST;
+                let most = DELIVERIES_PER_REQUEST;
                 Self::new(Code::TooLarge, format!("these events would make over {most} deliveries; split the batch"))
             }
         }

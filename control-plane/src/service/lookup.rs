@@ -3,8 +3,8 @@
 use super::fields::input;
 use super::{Caller, Error, Scope, Service};
 use crate::domain::{DeliveryId, TenantId, TenantNo};
-use crate::limits;
 use crate::scheduler::Edit;
+use crate::store::timeouts::LOCK_TIMEOUT;
 use crate::store::{Connection, Database, tenants, webhooks};
 
 impl Service {
@@ -30,7 +30,7 @@ impl Service {
 
     /// The same for one that is frequent, and needs no table but its shard's.
     pub(super) async fn edit_on_node(&self, id: &TenantId) -> Result<Edit, Error> {
-        self.scheduler.edit_on_node(id, limits::LOCK_TIMEOUT).await?.ok_or_else(|| Error::not_found("tenant", &id.0))
+        self.scheduler.edit_on_node(id, LOCK_TIMEOUT).await?.ok_or_else(|| Error::not_found("tenant", &id.0))
     }
 
     /// Authorizes a call on a webhook. For an admin who names no tenant, the webhook's id tells which.

@@ -38,6 +38,7 @@ pub use self::error::{Code, Error};
 pub use self::fields::fault::{Fault, Flaw};
 pub use self::fields::input::tenant_id;
 pub use self::fields::output::timestamp;
+pub use self::fields::page::PAGE_ROWS;
 pub use self::idempotency::IDEMPOTENCY_KEY;
 pub use self::jobs::replays::choice as replay_choice;
 pub use self::policies::message as policy_message;

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::audit::{self, Changes, Facts};
 use super::{Caller, Code, Error};
-use crate::domain::{Policy, Retention, Seq};
-use crate::limits;
+use crate::domain::{DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, Policy, Retention, Seq};
 use crate::store::installation::{self, Installation};
 use crate::store::retention::counts::{self, Owner};
 use crate::store::retention::{self, Current};
+use crate::store::timeouts::MAINTENANCE_BACKOFF;
 use crate::store::{self, Connection, Database};
 
 /// The installation's retentions as a replica's flags give them. `None` leaves the stored one as it is.
@@ -74,7 +74,7 @@ impl RetentionFlags {
 }
 
 fn in_force(stored: &Installation) -> Retentions {
-    let defaults = [limits::DEFAULT_RETENTION_MS, limits::DEFAULT_AUDIT_RETENTION_MS].map(|ms| Retention { ms });
+    let defaults = [DEFAULT_RETENTION_MS, DEFAULT_AUDIT_RETENTION_MS].map(|ms| Retention { ms });
     if stored.is_chosen { [stored.retention, stored.audit_retention] } else { defaults }
 }
 
@@ -105,7 +105,7 @@ async fn record(connection: &Connection, before: Retentions, after: Retentions) 
 async fn record_when_possible(database: Database, before: Retentions, after: Retentions) {
     let try_once = async || record(&database.connect().await?, before, after).await;
     while try_once().await.is_err() {
-        tokio::time::sleep(limits::MAINTENANCE_BACKOFF).await;
+        tokio::time::sleep(MAINTENANCE_BACKOFF).await;
     }
 }
 

@@ -2,15 +2,18 @@
 //! earlier release left it in clear. `malote migrate` has no key, so replicas do the second, in the background.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use tokio::time::sleep;
 
 use crate::domain::{Credentials, TenantNo, WebhookNo};
 use crate::keyring::{self, Keyring, Purpose};
-use crate::limits;
 use crate::service::SetupError;
 use crate::store::Database;
 use crate::store::webhooks::sealed::{Place, SealedText};
+
+/// How often a replica looks whether it has to seal what an earlier release stored: after a failure, or a restore.
+const SEALING_POLL: Duration = Duration::from_secs(2);
 
 /// What releases 1 and 2 did not seal.
 const ONCE_IN_CLEAR: [Place; 3] = [Place::Urls, Place::FormerUrls, Place::FormerTemplates];
@@ -54,7 +57,7 @@ pub async fn seal_in_background(database: Database, keyring: Keyring) {
         if !webhooks.is_empty() {
             tracing::info!(webhooks = webhooks.len(), "sealed the URLs and templates that were stored in clear");
         }
-        sleep(limits::SEALING_POLL).await;
+        sleep(SEALING_POLL).await;
     }
 }
 

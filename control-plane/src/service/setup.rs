@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 use super::audit::{self, Changes, Facts};
 use super::{Caller, Service, sealing};
 use crate::keyring::{self, Keyring};
-use crate::limits;
+use crate::store::installation::{self, REPLICA_ABSENCE, REPLICA_HEARTBEAT};
 use crate::store::webhooks::sealed::Place;
-use crate::store::{self, Connection, Database, installation, policies};
+use crate::store::{self, Connection, Database, policies};
 
 /// Why the settings and the database do not go together.
 #[derive(Debug, thiserror::Error)]
@@ -67,13 +67,13 @@ pub async fn show_presence(database: Database, keyring: Keyring, id: String, sto
         async || installation::see_replica(&database.connect().await?, &id, keyring.fingerprints().collect()).await;
     let heartbeats = async {
         loop {
-            sleep(limits::REPLICA_HEARTBEAT).await;
+            sleep(REPLICA_HEARTBEAT).await;
             see().await.ok();
         }
     };
     stop.run_until_cancelled(heartbeats).await;
     let leave = async { installation::forget_replica(&database.connect().await?, &id).await };
-    timeout(limits::REPLICA_HEARTBEAT, leave).await.ok();
+    timeout(REPLICA_HEARTBEAT, leave).await.ok();
 }
 
 /// Fails while a replica has met a secret that it can't read, and such secrets are still stored. That is left to one
@@ -118,7 +118,7 @@ async fn among_replicas(
 ) -> Result<Connection, SetupError> {
     let began = Instant::now();
     loop {
-        let is_last_try = began.elapsed() > limits::REPLICA_ABSENCE;
+        let is_last_try = began.elapsed() > REPLICA_ABSENCE;
         let connection = database.begin().await?;
         installation::lock(&connection).await?;
         match installation::replicas(&connection).await?.iter().try_for_each(|keys| check(keys)) {
@@ -126,7 +126,7 @@ async fn among_replicas(
             Err(error) if is_last_try => return Err(error),
             Err(_) => drop(connection),
         }
-        sleep(limits::REPLICA_HEARTBEAT / 4).await;
+        sleep(REPLICA_HEARTBEAT / 4).await;
     }
 }
 

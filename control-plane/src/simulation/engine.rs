@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Response, Setup, StoredTenant, play};
-use crate::domain::{Amount, DAY, DispatcherTag, NewEvent, Policy, SECOND, TenantId, TenantNo, Time};
-use crate::limits;
+use crate::domain::{Amount, DAY, DEFAULT_CAPACITY, DispatcherTag, NewEvent, Policy, SECOND, TenantId, TenantNo, Time};
 use crate::rules::fleet::{Credit, Offer};
+use crate::rules::weight::WINDOW_ROWS;
 use crate::rules::{Answer, Changes, Command, Grant, Input, Moment, Settings};
 
 /// Tenants, one dispatcher and a clock. The same seed and inputs give the same history.
@@ -55,11 +55,11 @@ impl Simulation {
 
     /// An installation with the default settings and no tenant.
     pub fn new(seed: u64) -> Self {
-        let window = limits::WINDOW_ROWS;
+        let window = WINDOW_ROWS;
         Self {
             settings: Settings { retention_ms: 15 * DAY, lease_margin_ms: 10 * SECOND, window, share: window },
             held: false,
-            concurrency: limits::DEFAULT_CAPACITY.slots as u32,
+            concurrency: DEFAULT_CAPACITY.slots as u32,
             now: Self::START,
             tenants: vec![],
             arrivals: BTreeMap::new(),

@@ -2,8 +2,12 @@
 
 use super::{Response, Simulation, Summary, Turn};
 use crate::domain::{NewEvent, Policy, RateLimit, TenantNo, Time, WebhookNo};
-use crate::limits;
 use crate::rules::{Command, Grant, Input};
+
+/// The events of one scenario.
+const SIMULATED_EVENTS: u64 = 500_000;
+/// Its turns and attempts, together.
+const SIMULATED_STEPS: u64 = 5_000_000;
 
 /// The tenant whose receiver is in trouble, and another whose receiver is well.
 pub(super) const TROUBLED: TenantNo = TenantNo(0);
@@ -40,9 +44,9 @@ pub struct Scenario {
 /// A scenario that would take too long to run.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum TooLarge {
-    #[error("that makes {0} events, and the most is {most}", most = limits::SIMULATED_EVENTS)]
+    #[error("that makes {0} events, and the most is {most}", most = SIMULATED_EVENTS)]
     Events(u64),
-    #[error("that takes more than {} attempts and decisions", limits::SIMULATED_STEPS)]
+    #[error("that takes more than {} attempts and decisions", SIMULATED_STEPS)]
     Steps,
 }
 
@@ -55,11 +59,11 @@ impl Scenario {
 
     /// Runs it under a policy.
     pub fn run(&self, policy: &Policy) -> Result<Summary, TooLarge> {
-        self.run_within(policy, limits::SIMULATED_STEPS)
+        self.run_within(policy, SIMULATED_STEPS)
     }
 
     fn run_within(&self, policy: &Policy, most_steps: u64) -> Result<Summary, TooLarge> {
-        if self.events() > limits::SIMULATED_EVENTS {
+        if self.events() > SIMULATED_EVENTS {
             return Err(TooLarge::Events(self.events()));
         }
         let mut simulation = self.set_up(policy);

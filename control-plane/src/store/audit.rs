@@ -5,7 +5,7 @@ use tokio_postgres::Row;
 use super::sql::{Param, sql};
 use super::{Connection, Error, planning};
 use crate::domain::{TenantId, TenantNo, Time};
-use crate::limits;
+use crate::store::batch_sizes::RESULT_BYTES;
 
 /// Whose audit to list.
 #[derive(Clone, Copy)]
@@ -78,7 +78,7 @@ pub async fn list(connection: &Connection, which: &Selection<'_>, limit: i64) ->
         Owner::Tenant(no) => (Some(no), None),
         Owner::DeletedTenant(id) => (None, Some(id)),
     };
-    let most = limits::RESULT_BYTES as i64;
+    let most = RESULT_BYTES as i64;
     let params: &[&dyn Param] =
         &[&tenant, &deleted, action, object_id, actor, since, at, no, &limit, &most, webhook_id, hidden];
     let rows = planning::afresh(connection, connection.query(sql!("audit", "list"), params)).await?;

@@ -5,7 +5,13 @@ use tokio_postgres::Row;
 use super::sql::sql;
 use super::{Connection, Error};
 use crate::domain::{Time, Version};
-use crate::limits;
+
+/// The size of all their descriptions, schemas and examples.
+pub const CATALOG_BYTES: usize = 32 << 20;
+/// The characters of a description that the index keeps.
+const SUMMARY_CHARS: i32 = 200;
+/// The size at which a page of event types ends. With one more type it still fits gRPC's usual 4 MiB.
+const EVENT_TYPE_PAGE_BYTES: i64 = 2 << 20;
 
 /// What is said of an event type. Its schema and example are JSON, as they were written.
 #[derive(Clone, Default, PartialEq)]
@@ -17,7 +23,7 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// Its part of [`limits::CATALOG_BYTES`].
+    /// Its part of [`CATALOG_BYTES`].
     pub fn bytes(&self) -> usize {
         [&self.description, &self.schema, &self.example].into_iter().flatten().map(String::len).sum()
     }
@@ -63,7 +69,7 @@ pub async fn get(connection: &Connection, name: &str) -> Result<Option<Record>, 
 
 /// Up to `limit` event types whose names follow `after`, and whether their size has cut them short.
 pub async fn list(connection: &Connection, after: &str, limit: i64) -> Result<(Vec<Record>, bool), Error> {
-    let rows = connection.query(sql!("catalog", "list"), &[&after, &limit, &limits::EVENT_TYPE_PAGE_BYTES]).await?;
+    let rows = connection.query(sql!("catalog", "list"), &[&after, &limit, &EVENT_TYPE_PAGE_BYTES]).await?;
     let is_short = rows.last().map_or(Ok(false), |last| last.try_get("has_next"))?;
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }
@@ -83,7 +89,7 @@ pub async fn summaries(connection: &Connection) -> Result<Vec<Summary>, Error> {
             has_example: row.try_get(3)?,
         })
     };
-    connection.query(sql!("catalog", "summaries"), &[&limits::SUMMARY_CHARS]).await?.iter().map(summary).collect()
+    connection.query(sql!("catalog", "summaries"), &[&SUMMARY_CHARS]).await?.iter().map(summary).collect()
 }
 
 /// The name and schema of each of these types that has one.

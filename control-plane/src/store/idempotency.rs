@@ -2,8 +2,10 @@
 
 use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::Time;
-use crate::limits;
+use crate::domain::{DAY, Time};
+
+/// For how long an idempotency key is remembered.
+pub const IDEMPOTENCY_KEY_KEPT_MS: u64 = DAY;
 
 /// A call with an idempotency key, by the hashes of that key and of its request.
 #[derive(Clone, Copy)]
@@ -23,7 +25,7 @@ impl Call {
     /// Waits for any other transaction that has this key, and holds it until this one ends.
     pub async fn claim(&self, connection: &Connection) -> Result<Option<Made>, Error> {
         let lock = i64::from_be_bytes(*self.key.first_chunk().expect("a hash is longer than that"));
-        let (key, kept) = (&self.key[..], limits::IDEMPOTENCY_KEY_KEPT_MS as i64);
+        let (key, kept) = (&self.key[..], IDEMPOTENCY_KEY_KEPT_MS as i64);
         let results = connection
             .pipeline(&[(sql!("idempotency", "lock"), &[&lock]), (sql!("idempotency", "get"), &[&key, &kept])])
             .await?;

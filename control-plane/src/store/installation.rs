@@ -1,9 +1,15 @@
 //! What all replicas of an installation share: its id, its retentions, and the list of those that are running.
 
+use std::time::Duration;
+
 use super::sql::sql;
 use super::{Connection, Error};
 use crate::domain::Retention;
-use crate::limits;
+
+/// How often a replica notes in the database that it is running.
+pub const REPLICA_HEARTBEAT: Duration = Duration::from_secs(2);
+/// How long after its last sign it still counts as running.
+pub const REPLICA_ABSENCE: Duration = Duration::from_secs(6);
 
 /// The stored settings.
 pub struct Installation {
@@ -38,8 +44,7 @@ pub async fn set_retentions(connection: &Connection, log: Retention, audit: Rete
 
 /// The fingerprints of each running replica's encryption keys.
 pub async fn replicas(connection: &Connection) -> Result<Vec<Vec<Vec<u8>>>, Error> {
-    let rows =
-        connection.query(sql!("installation", "replicas"), &[&(limits::REPLICA_ABSENCE.as_millis() as i64)]).await?;
+    let rows = connection.query(sql!("installation", "replicas"), &[&(REPLICA_ABSENCE.as_millis() as i64)]).await?;
     rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
 }
 

@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod background;
+pub mod batch_sizes;
 pub mod catalog;
 pub mod clock;
 mod database;
@@ -20,6 +21,7 @@ pub mod policies;
 pub mod retention;
 pub mod sql;
 pub mod tenants;
+pub mod timeouts;
 pub mod turn;
 pub mod webhooks;
 

@@ -8,7 +8,9 @@ use super::retention::{self, Current};
 use super::sql::{Json, Param, column, sql};
 use super::{Connection, Database, Error, planning};
 use crate::domain::{Policy, Retention, TenantNo, Version};
-use crate::limits;
+
+/// The tenants of a changed policy that are looked at after one poll.
+const WOKEN_AT_ONCE: i64 = 500;
 
 /// A stored policy.
 pub struct Record {
@@ -59,7 +61,7 @@ pub async fn put(connection: &Connection, name: &str, policy: &Policy) -> Result
 /// is taken first, since a turn that is under way may have read the old policy.
 pub async fn wake_some(database: &Database) -> Result<(), Error> {
     let connection = database.connect().await?;
-    let locked = connection.begin_with(&[(sql!("policies", "lock_noted"), &[&limits::WOKEN_AT_ONCE])]).await?;
+    let locked = connection.begin_with(&[(sql!("policies", "lock_noted"), &[&WOKEN_AT_ONCE])]).await?;
     let tenants: Vec<TenantNo> = column(&locked[0], |row| row.get(0));
     let (wake, forget) = (sql!("policies", "wake"), sql!("policies", "forget_noted"));
     connection.commit_with(&[(wake, &[&tenants]), (forget, &[&tenants])]).await.map(drop)

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use malote_control_plane::domain::Secret;
-use malote_control_plane::limits;
+use malote_control_plane::domain::{Secret, TEXT_BYTES};
 use malote_proto::json::{Invalid, Members, RawValue};
 use malote_proto::v1::{Signing, Webhook, WebhookStatus};
 use serde::Deserialize;
@@ -47,7 +46,7 @@ fn webhook(endpoint: &RawValue, warnings: &mut Vec<String>) -> Result<Webhook, I
             "uid" => uid = Some(text()?),
             "tenant_id" => webhook.tenant_id = text()?,
             "url" => webhook.url = text()?,
-            "description" if text()?.len() > limits::TEXT_BYTES => lost(&name, ", as it is too long for a name"),
+            "description" if text()?.len() > TEXT_BYTES => lost(&name, ", as it is too long for a name"),
             "description" => webhook.name = Some(text()?),
             "filterTypes" => webhook.events = field(&name, value, "a list of strings")?,
             "disabled" if field(&name, value, "true or false")? => webhook.set_status(WebhookStatus::Paused),

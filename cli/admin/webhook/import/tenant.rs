@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use anyhow::Context;
 use futures_util::{Stream, stream};
-use malote_control_plane::{limits, service};
+use malote_control_plane::domain::DEFAULT_ENDPOINTS;
+use malote_control_plane::service;
 use malote_proto::v1::*;
 use tonic::{Code, Status};
 
@@ -153,7 +154,7 @@ impl<'a> Importer<'a> {
 
     /// Its plan has room for all that it brings.
     async fn create_tenant(&self, new: &NewTenants) -> Result<(), Status> {
-        let max_endpoints = (self.wanted > limits::DEFAULT_ENDPOINTS as usize).then_some(self.wanted as u32);
+        let max_endpoints = (self.wanted > DEFAULT_ENDPOINTS as usize).then_some(self.wanted as u32);
         let tenant = Some(Tenant { policy: new.policy.clone(), max_endpoints, ..Tenant::default() });
         let request = PutTenantRequest { id: self.tenant.clone(), tenant, ..Default::default() };
         self.session.tenants().put_tenant(request).await.map(drop)

@@ -11,10 +11,13 @@ use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
-pub use self::json::LazyJson;
 use self::json::Scalar;
 use self::set::Set;
-use crate::limits;
+
+pub use self::json::LazyJson;
+
+/// A filter's paths.
+pub const FILTER_CONDITIONS: usize = 32;
 
 /// A webhook's conditions, all of which must hold.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,8 +49,8 @@ impl Filter {
         let conditions: Members = serde_json::from_str(json).map_err(
             |_| r#"must be a JSON object of conditions, such as {"stage":"won","deal.amount":{"gte":1000}}"#,
         )?;
-        if conditions.len() > limits::FILTER_CONDITIONS {
-            return Err(format!("has {} conditions; the most is {}", conditions.len(), limits::FILTER_CONDITIONS));
+        if conditions.len() > FILTER_CONDITIONS {
+            return Err(format!("has {} conditions; the most is {}", conditions.len(), FILTER_CONDITIONS));
         }
         let read = |(path, condition): (String, _)| match tests(&path, condition) {
             Ok(tests) => Ok(Condition { path: path.into(), tests: tests.into() }),

@@ -13,9 +13,14 @@ use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use super::{Event, LazyJson, TEXT_BYTES, TenantId};
+
 pub use self::parse::{Mistake, TemplateError};
-use super::{Event, LazyJson, TenantId};
-use crate::limits;
+
+/// A template's placeholders.
+pub const TEMPLATE_PLACEHOLDERS: usize = 1_000;
+/// The size of the body that a template makes.
+pub const TEMPLATED_BODY_BYTES: usize = 2 << 20;
 
 /// A template that is known to be good.
 #[derive(Debug, PartialEq)]
@@ -56,11 +61,11 @@ impl TemplateSummary {
     /// By how much a body can be larger than its data.
     pub fn growth(self, data_bytes: u32) -> u32 {
         let most = self.fixed_bytes.saturating_add(self.factor.saturating_mul(data_bytes));
-        most.min(limits::TEMPLATED_BODY_BYTES as u32).saturating_sub(data_bytes)
+        most.min(TEMPLATED_BODY_BYTES as u32).saturating_sub(data_bytes)
     }
 }
 
-/// A body would pass [`limits::TEMPLATED_BODY_BYTES`].
+/// A body would pass [`TEMPLATED_BODY_BYTES`].
 #[derive(Debug, PartialEq)]
 pub struct TooBig;
 
@@ -99,7 +104,7 @@ impl Template {
         });
         let hole_bytes = |(before, hole): &(String, Hole)| match hole.source {
             Source::Data(_) => before.len() + "null".len(),
-            _ => before.len() + r"\u0000".len() * limits::TEXT_BYTES + 2,
+            _ => before.len() + r"\u0000".len() * TEXT_BYTES + 2,
         };
         TemplateSummary {
             tag: i32::from_be_bytes(*digest(&SHA256, text.as_bytes()).as_ref().first_chunk().expect("it has 32 bytes")),
@@ -158,7 +163,7 @@ struct Body(Vec<u8>);
 
 impl Body {
     fn push(&mut self, bytes: &[u8]) -> Result<(), TooBig> {
-        let fits = self.0.len() + bytes.len() <= limits::TEMPLATED_BODY_BYTES;
+        let fits = self.0.len() + bytes.len() <= TEMPLATED_BODY_BYTES;
         fits.then(|| self.0.extend_from_slice(bytes)).ok_or(TooBig)
     }
 }

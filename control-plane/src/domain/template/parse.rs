@@ -5,7 +5,10 @@ use std::mem::take;
 use malote_proto::json::{Members, RawValue};
 
 use super::{Hole, Source, Template, quote, unquoted};
-use crate::limits;
+use crate::domain::{ID_BYTES, TEMPLATE_PLACEHOLDERS};
+
+/// The levels of lists and objects in a template, and the steps of a path in it.
+const TEMPLATE_DEPTH: usize = 32;
 
 /// What is wrong with a template, and where.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -21,9 +24,9 @@ pub struct TemplateError {
 pub enum Mistake {
     #[error("is not valid JSON, from line {0}, column {1} on")]
     Syntax(usize, usize),
-    #[error("is nested more than {} levels deep", limits::TEMPLATE_DEPTH)]
+    #[error("is nested more than {} levels deep", TEMPLATE_DEPTH)]
     TooDeep,
-    #[error("has more than {} placeholders", limits::TEMPLATE_PLACEHOLDERS)]
+    #[error("has more than {} placeholders", TEMPLATE_PLACEHOLDERS)]
     TooMany,
     #[error("has a key twice, or one that is not Unicode")]
     BadKey,
@@ -48,7 +51,7 @@ impl Template {
 
     fn read(&mut self, value: &RawValue, depth: usize) -> Result<(), TemplateError> {
         match value.get().as_bytes()[0] {
-            b'{' | b'[' if depth == limits::TEMPLATE_DEPTH => return Err(Mistake::TooDeep.into()),
+            b'{' | b'[' if depth == TEMPLATE_DEPTH => return Err(Mistake::TooDeep.into()),
             b'{' => {
                 self.end.push('{');
                 for (index, (key, member)) in Members::of(value).map_err(|_| Mistake::BadKey)?.into_iter().enumerate() {
@@ -100,7 +103,7 @@ impl Template {
     }
 
     fn add_hole(&mut self, path: &str, in_text: bool) -> Result<(), Mistake> {
-        if self.holes.len() == limits::TEMPLATE_PLACEHOLDERS {
+        if self.holes.len() == TEMPLATE_PLACEHOLDERS {
             return Err(Mistake::TooMany);
         }
         // These marks come from other template languages, and would only ever find nothing.
@@ -111,7 +114,7 @@ impl Template {
             ["created_at"] => Source::CreatedAt,
             ["tenant_id"] => Source::TenantId,
             ["ordering_key"] => Source::OrderingKey,
-            ["data", ref steps @ ..] if steps.len() > limits::TEMPLATE_DEPTH => return Err(Mistake::TooDeep),
+            ["data", ref steps @ ..] if steps.len() > TEMPLATE_DEPTH => return Err(Mistake::TooDeep),
             ["data", ref steps @ ..] if steps.iter().all(is_step) => {
                 Source::Data(steps.iter().map(|it| it.to_string()).collect())
             }
@@ -137,5 +140,5 @@ impl From<Mistake> for TemplateError {
 }
 
 fn start_of(text: &str) -> &str {
-    &text[..text.floor_char_boundary(limits::ID_BYTES)]
+    &text[..text.floor_char_boundary(ID_BYTES)]
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::domain::{Seq, Time};
+use crate::domain::{DATA_BYTES, Seq, Time};
 
 fn render(template: &str, data: &str) -> Result<String, TooBig> {
     let event = Event {
@@ -59,7 +59,7 @@ fn no_text_of_an_event_changes_the_structure_or_is_filled_in_again() {
 
 #[test]
 fn a_body_ends_at_the_limit() {
-    let data = format!("\"{}\"", "x".repeat(limits::DATA_BYTES - 4));
+    let data = format!("\"{}\"", "x".repeat(DATA_BYTES - 4));
     assert!(render(r#"["{{data}}","{{data}}"]"#, &data).is_ok());
     assert_eq!(render(&json!(vec!["{{data}}"; 1000]).to_string(), &data), Err(TooBig));
 }

@@ -3,8 +3,8 @@
 
 use super::{Next, Step};
 use crate::domain::{Erasure, JobProgress, TenantNo};
-use crate::limits;
 use crate::rules::Command;
+use crate::store::batch_sizes::JOB_STEP_EVENTS;
 use crate::store::jobs::erasures;
 use crate::store::{Connection, Error, webhooks};
 
@@ -16,8 +16,8 @@ pub async fn step(
     progress: &mut JobProgress,
 ) -> Result<Step, Error> {
     let Some(selector) = &erasure.selector else { return Ok(Next::Never.into()) };
-    let mut seqs = erasures::select(connection, tenant, selector, erasure.after, limits::JOB_STEP_EVENTS).await?;
-    let is_full = seqs.len() == limits::JOB_STEP_EVENTS;
+    let mut seqs = erasures::select(connection, tenant, selector, erasure.after, JOB_STEP_EVENTS).await?;
+    let is_full = seqs.len() == JOB_STEP_EVENTS;
     let more = webhooks::cut_to_one_step(connection, tenant, &mut seqs).await? || is_full;
     erasure.after = seqs.last().copied().unwrap_or(erasure.after);
     if !more {

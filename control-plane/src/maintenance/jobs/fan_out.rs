@@ -3,15 +3,17 @@
 
 use super::{Next, Step};
 use crate::domain::{FanOut, Replay, Task, TenantNo};
-use crate::limits;
 use crate::store::jobs::{parts, recalls, replays};
 use crate::store::tenants::directory;
 use crate::store::{Connection, Error};
 
+/// The tenants that one step of a job of the fleet hands parts to. A recall's step keeps their turns waiting.
+const JOB_STEP_TENANTS: i64 = 200;
+
 /// Hands out the next parts of the job with this id, which may be a dry run.
 pub async fn step(connection: &Connection, (id, dry_run): (&str, bool), fan_out: &mut FanOut) -> Result<Step, Error> {
     let only = parts::tenant_ids(connection, id).await?;
-    let tenants = directory::after(connection, TenantNo(fan_out.after), only, limits::JOB_STEP_TENANTS).await?;
+    let tenants = directory::after(connection, TenantNo(fan_out.after), only, JOB_STEP_TENANTS).await?;
     // The job ends in a step of its own. On Citus, a reader could otherwise see it done before its last parts.
     let Some((_, last)) = tenants.last() else { return Ok(Next::Never.into()) };
     for (shard, tenants) in directory::by_shard(&tenants) {

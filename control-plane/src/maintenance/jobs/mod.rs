@@ -9,15 +9,21 @@ mod fan_out;
 mod recall;
 mod replay;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::{Error, Maintenance};
 use crate::domain::{Job, JobProgress, ShardNo, Task, TenantId, TenantNo};
-use crate::limits;
 use crate::rules::Command;
 use crate::scheduler;
 use crate::store::jobs::{self, Claim, purges};
 use crate::store::{self, Connection, planning};
+
+/// The tenants whose jobs a replica works on at once.
+pub const JOB_WORKERS: usize = 3;
+/// How long a job's step waits for its tenant's lock. Other tenants' jobs may be waiting for its worker.
+const JOB_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
+/// How long a job rests while it waits for a request in flight, or for dropped deliveries to reach the log.
+const JOB_REST_MS: u64 = 500;
 
 /// What a step has worked out, beside the changes that it has made to its job.
 pub struct Step {
@@ -58,7 +64,7 @@ pub async fn run_once(maintenance: &Maintenance, shard: ShardNo, tenant: TenantN
     let Some(Claim { id, tenant_id }) = claim else { return Ok(false) };
 
     if let Some(tenant_id) = tenant_id {
-        let edit = match maintenance.scheduler.edit_on_node(&tenant_id, limits::JOB_LOCK_TIMEOUT).await {
+        let edit = match maintenance.scheduler.edit_on_node(&tenant_id, JOB_LOCK_TIMEOUT).await {
             Ok(Some(edit)) => edit,
             // The job is due again when its claim runs out.
             Ok(None) | Err(scheduler::Error::Busy) => return Ok(true),
@@ -78,7 +84,7 @@ pub async fn run_once(maintenance: &Maintenance, shard: ShardNo, tenant: TenantN
     }
     if tenant != Job::FLEET {
         // Nobody waits for a purge. Even if every worker is at one, they keep less than one connection busy.
-        tokio::time::sleep(began.elapsed() * limits::JOB_WORKERS as u32).await;
+        tokio::time::sleep(began.elapsed() * JOB_WORKERS as u32).await;
     }
     Ok(true)
 }
@@ -95,7 +101,7 @@ async fn advance(
     job.progress.done |= next == Next::Never;
     let is_recorded = match next {
         Next::Now => jobs::save(connection, &job, Some(0)).await?,
-        Next::Soon => jobs::save(connection, &job, Some(limits::JOB_REST_MS)).await?,
+        Next::Soon => jobs::save(connection, &job, Some(JOB_REST_MS)).await?,
         Next::Never if leaves_no_record(&job) => jobs::delete(connection, &job).await?,
         Next::WhenUnblocked | Next::Never => jobs::save(connection, &job, None).await?,
     };

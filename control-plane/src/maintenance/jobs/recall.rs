@@ -10,8 +10,8 @@ use super::{Next, Step};
 use crate::domain::{
     Backlog, CancelReason, Ending, JobProgress, Lane, RecallSweep, Recipient, Seq, TenantNo, Time, Verdict, WebhookNo,
 };
-use crate::limits;
 use crate::rules::Command;
+use crate::store::batch_sizes::JOB_STEP_DELIVERIES;
 use crate::store::deliveries::{self, Stored};
 use crate::store::events::history::{self, EventAt};
 use crate::store::jobs::recalls;
@@ -54,7 +54,7 @@ async fn revise(
     sweep: &mut RecallSweep,
     progress: &mut JobProgress,
 ) -> Result<(), Error> {
-    let most = sweep.unsettled.len().min(limits::JOB_STEP_DELIVERIES);
+    let most = sweep.unsettled.len().min(JOB_STEP_DELIVERIES);
     let earlier = Vec::from_iter(sweep.unsettled.drain(..most));
     let events = Vec::from_iter(earlier.iter().map(|verdict| (verdict.event, Some(WebhookNo(verdict.webhook.0)))));
     let mut verdicts = judge(connection, tenant, &events, sweep.made_at).await?.verdicts;

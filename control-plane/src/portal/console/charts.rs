@@ -5,8 +5,10 @@ use malote_proto::v1::Minute;
 use super::operator::{ENGLISH, time};
 use super::words::counted;
 use crate::domain::{HOUR, MINUTE, Time};
-use crate::limits::CONSOLE_BARS;
 use crate::portal::chart::Chart;
+
+/// The bars of a chart.
+const CONSOLE_BARS: u64 = 60;
 
 /// One chart, under its figure.
 pub struct Panel {

@@ -6,8 +6,17 @@ use malote_proto::v1::{FailingWebhook, Fleet, ListFailingResponse, Minute};
 
 use super::operator::{ENGLISH, time};
 use super::words::counted;
-use crate::domain::Time;
-use crate::limits;
+use crate::domain::{HOUR, MINUTE, Time};
+
+/// The traffic that the verdict goes by.
+const VERDICT_TRAFFIC_MS: u64 = 5 * MINUTE;
+/// The wait for a dispatcher from which the fleet is falling behind, as in the alert.
+const VERDICT_BEHIND_MS: u64 = MINUTE;
+/// The hosts, and the tenants, that must have begun to fail together before the verdict looks for the cause on our
+/// side.
+const VERDICT_HOSTS: usize = 5;
+/// How recently they must have begun.
+const VERDICT_TOGETHER_MS: u64 = HOUR;
 
 /// Whose trouble it is, if anybody's.
 pub struct Verdict {
@@ -45,13 +54,13 @@ struct Traffic {
 
 impl Traffic {
     fn recent(minutes: &[Minute], now: Time) -> Self {
-        let recent = minutes.iter().filter(|minute| now.since(time(minute.start)) <= limits::VERDICT_TRAFFIC_MS);
+        let recent = minutes.iter().filter(|minute| now.since(time(minute.start)) <= VERDICT_TRAFFIC_MS);
         let (attempts, failed) = recent.fold((0, 0), |sum, it| (sum.0 + it.attempts, sum.1 + it.failed_attempts));
         Self { attempts, failed }
     }
 
     fn sentence(&self) -> String {
-        let period = ENGLISH.duration(limits::VERDICT_TRAFFIC_MS);
+        let period = ENGLISH.duration(VERDICT_TRAFFIC_MS);
         if self.attempts == 0 {
             return format!("Nothing was sent in the last {period}.");
         }
@@ -73,7 +82,7 @@ fn ours(fleet: &Fleet) -> Vec<String> {
     }));
     if fleet.dispatchers.is_empty() {
         reasons.push("No dispatcher is connected. Read one’s log for a wrong token, URL or certificate.".into());
-    } else if !fleet.held && fleet.oldest_due_ms > limits::VERDICT_BEHIND_MS {
+    } else if !fleet.held && fleet.oldest_due_ms > VERDICT_BEHIND_MS {
         reasons.push(format!(
             "Deliveries have waited {} for a dispatcher. The work needs {}, and has {}. If slots are free, look at the database.",
             ENGLISH.roughly(fleet.oldest_due_ms),
@@ -92,15 +101,15 @@ fn ours(fleet: &Fleet) -> Vec<String> {
 
 /// Unrelated receivers seldom fail at once. When every dispatcher has the same fault none is suspect, and this is the sign.
 fn failing_together(traffic: &Traffic, failing: &[FailingWebhook], now: Time) -> Option<String> {
-    let recent = failing.iter().filter(|webhook| now.since(time(webhook.since)) <= limits::VERDICT_TOGETHER_MS);
+    let recent = failing.iter().filter(|webhook| now.since(time(webhook.since)) <= VERDICT_TOGETHER_MS);
     let hosts = BTreeSet::from_iter(recent.clone().map(host)).len();
     let tenants = BTreeSet::from_iter(recent.map(|webhook| &webhook.tenant_id)).len();
-    (traffic.failed * 2 > traffic.attempts && hosts.min(tenants) >= limits::VERDICT_HOSTS).then(|| {
+    (traffic.failed * 2 > traffic.attempts && hosts.min(tenants) >= VERDICT_HOSTS).then(|| {
         format!(
             "{} Webhooks of {tenants} tenants, on {hosts} different hosts, began to fail within {}. Check DNS, egress \
              and your last deploy, and hold the fleet meanwhile.",
             traffic.sentence(),
-            ENGLISH.duration(limits::VERDICT_TOGETHER_MS)
+            ENGLISH.duration(VERDICT_TOGETHER_MS)
         )
     })
 }

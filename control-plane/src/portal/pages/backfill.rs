@@ -2,10 +2,12 @@
 
 use malote_proto::v1;
 
-use crate::domain::{Time, type_matches};
-use crate::limits;
+use crate::domain::{HOUR, Time, type_matches};
 use crate::portal::Viewer;
 use crate::service::Error;
+
+/// For how long a webhook counts as new, and its pages offer it the events from before it.
+const PORTAL_NEW_WEBHOOK_MS: u64 = HOUR;
 
 /// Whether a change may let in events that the webhook did not want before.
 pub fn widens(before: &v1::Webhook, after: &v1::Webhook) -> bool {
@@ -16,7 +18,7 @@ pub fn widens(before: &v1::Webhook, after: &v1::Webhook) -> bool {
 /// The path of the replay to offer, if the webhook is new or has just been widened, and may have such events.
 pub async fn offer(v: &Viewer, webhook: &v1::Webhook) -> Result<Option<String>, Error> {
     let created_at = Time(webhook.created_at.unwrap_or_default().seconds * 1000);
-    let is_new = created_at.plus(limits::PORTAL_NEW_WEBHOOK_MS) > v.link.now;
+    let is_new = created_at.plus(PORTAL_NEW_WEBHOOK_MS) > v.link.now;
     if !v.may_replay() || !(is_new || v.query.has("widened")) {
         return Ok(None);
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::v1;
 
-use crate::limits;
+use crate::portal::page_sizes::PORTAL_PAGE;
 use crate::portal::viewer::unless_gone;
 use crate::portal::{Answer, Viewer};
 use crate::service::Error;
@@ -22,7 +22,7 @@ struct Page<'a> {
 
 /// Lists them, newest first.
 pub async fn show(v: Arc<Viewer>) -> Answer {
-    let (webhook_id, cursor, limit) = (v.webhook_id.clone(), v.query.get("cursor").into(), Some(limits::PORTAL_PAGE));
+    let (webhook_id, cursor, limit) = (v.webhook_id.clone(), v.query.get("cursor").into(), Some(PORTAL_PAGE));
     let webhook = if webhook_id.is_empty() { None } else { unless_gone(v.webhook().await)? };
     let request = v1::ListAuditEntriesRequest { webhook_id, cursor, limit, ..Default::default() };
     let mut page = v.service().list_audit_entries(&v.caller, request).await?;

@@ -8,10 +8,13 @@ use malote_proto::{Timestamp, v1};
 
 use super::history;
 use crate::domain::{DAY, HOUR, Locale};
-use crate::limits;
+use crate::portal::page_sizes::PORTAL_PAGE;
 use crate::portal::words::{Cause, Language};
 use crate::portal::{Answer, Viewer};
 use crate::service::{self, Error, Failure};
+
+/// The deliveries that the page of errors shows under each cause.
+const PORTAL_FAILURES_PER_CAUSE: usize = 5;
 
 /// Each period's word in the query, its length, and its name in each language.
 const PERIODS: [(&str, u64, [&str; 2]); 4] = [
@@ -60,7 +63,7 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
     let only = v.query.given("cause");
     let skip = v.query.given("cursor").map_or(Ok(0), |cursor| cursor.parse::<u32>());
     let skip = skip.map_err(|_| Error::field("cursor", "is no number"))? as usize;
-    let most = if only.is_some() { limits::PORTAL_PAGE as usize } else { limits::PORTAL_FAILURES_PER_CAUSE };
+    let most = if only.is_some() { PORTAL_PAGE as usize } else { PORTAL_FAILURES_PER_CAUSE };
     let failures = v.service().failures(&v.caller, &v.webhook_id, v.link.now.minus(ms)).await?;
 
     let mut groups = by_cause(v.language, &failures.found);

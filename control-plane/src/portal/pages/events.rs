@@ -7,8 +7,8 @@ use malote_proto::time;
 use malote_proto::v1::{self, MissReason};
 
 use crate::domain::Time;
-use crate::limits;
 use crate::portal::form::Form;
+use crate::portal::page_sizes::PORTAL_PAGE;
 use crate::portal::viewer::unless_gone;
 use crate::portal::{Answer, Viewer};
 use crate::service::Error;
@@ -42,7 +42,7 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
     let search = async {
         let request = v1::ListEventsRequest {
             cursor: v.query.get("cursor").into(),
-            limit: Some(limits::PORTAL_PAGE),
+            limit: Some(PORTAL_PAGE),
             event_type: v.query.get("event_type").into(),
             subject: v.query.exact("subject").into(),
             ordering_key: v.query.exact("ordering_key").into(),

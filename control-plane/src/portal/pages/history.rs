@@ -7,8 +7,8 @@ use askama::Template;
 use malote_proto::v1::{self, DeliveryStatus};
 
 use super::{backfill, events};
-use crate::limits;
 use crate::portal::form::Form;
+use crate::portal::page_sizes::PORTAL_PAGE;
 use crate::portal::{Answer, Viewer};
 use crate::service::Error;
 
@@ -65,7 +65,7 @@ async fn search(v: &Viewer) -> Result<v1::ListDeliveriesResponse, Error> {
     let request = v1::ListDeliveriesRequest {
         webhook_id: v.webhook_id.clone(),
         cursor: v.query.get("cursor").into(),
-        limit: Some(limits::PORTAL_PAGE),
+        limit: Some(PORTAL_PAGE),
         search: v.query.exact("search").into(),
         status: DeliveryStatus::from_word(v.query.get("status")).unwrap_or_default().into(),
         not_arrived: v.query.get("status") == "not_arrived",

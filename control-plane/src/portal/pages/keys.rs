@@ -5,7 +5,7 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::v1;
 
-use crate::limits;
+use crate::domain::KEYS_PER_WEBHOOK;
 use crate::portal::form::Form;
 use crate::portal::{Answer, Viewer};
 use crate::service::{Code, Error};
@@ -29,7 +29,7 @@ impl Page<'_> {
     }
 
     fn is_full(&self) -> bool {
-        self.keys.len() >= limits::KEYS_PER_WEBHOOK
+        self.keys.len() >= KEYS_PER_WEBHOOK
     }
 }
 
@@ -59,7 +59,7 @@ async fn page(v: &Viewer, form: &Form, created: Option<String>) -> Answer {
     if webhook.mode() != v1::Mode::Pull {
         return Err(Error::new(Code::NotFound, "only a pull webhook has keys"));
     }
-    let (webhook_id, limit) = (webhook.id.clone(), Some(limits::KEYS_PER_WEBHOOK as u32));
+    let (webhook_id, limit) = (webhook.id.clone(), Some(KEYS_PER_WEBHOOK as u32));
     let request = v1::ListKeysRequest { webhook_id, limit, ..Default::default() };
     let keys = if v.may_write { v.service().list_keys(&v.caller, request).await?.data } else { vec![] };
     v.show(Page { v, form, webhook, keys, created }, form)

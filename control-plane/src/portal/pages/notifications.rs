@@ -6,7 +6,7 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::v1::{self, NotificationKind, PausedReason, WhilePaused};
 
-use crate::limits;
+use crate::portal::page_sizes::PORTAL_PAGE;
 use crate::portal::{Answer, Viewer};
 use crate::service::Error;
 
@@ -61,7 +61,7 @@ pub async fn read_all(v: Arc<Viewer>) -> Answer {
 }
 
 async fn page(v: &Viewer, kind: NotificationKind, cursor: &str) -> Result<v1::ListNotificationsResponse, Error> {
-    let (kind, cursor, limit) = (kind.into(), cursor.into(), Some(limits::PORTAL_PAGE));
+    let (kind, cursor, limit) = (kind.into(), cursor.into(), Some(PORTAL_PAGE));
     v.service()
         .list_notifications(&v.caller, v1::ListNotificationsRequest { kind, cursor, limit, ..Default::default() })
         .await

@@ -6,8 +6,8 @@ use askama::Template;
 use malote_proto::{Timestamp, v1};
 
 use crate::domain::DAY;
-use crate::limits;
 use crate::portal::form::{self, Form, fault};
+use crate::portal::page_sizes::PORTAL_PAGE;
 use crate::portal::{Answer, Viewer};
 use crate::service::{self, Code, Error, Flaw};
 
@@ -91,7 +91,7 @@ pub async fn cancel(v: Arc<Viewer>) -> Answer {
 }
 
 async fn page(v: &Viewer, form: &Form, preview: Option<Preview>) -> Answer {
-    let (webhook_id, cursor, limit) = (v.webhook_id.clone(), v.query.get("cursor").into(), Some(limits::PORTAL_PAGE));
+    let (webhook_id, cursor, limit) = (v.webhook_id.clone(), v.query.get("cursor").into(), Some(PORTAL_PAGE));
     let request = v1::ListReplaysRequest { webhook_id, cursor, limit, ..Default::default() };
     let page = v.service().list_replays(&v.caller, request).await?;
     v.show(List { v, form, webhook: v.webhook().await?, preview, page }, form)

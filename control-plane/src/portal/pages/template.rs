@@ -6,8 +6,8 @@ use askama::Template;
 use malote_proto::{FieldMask, v1};
 
 use crate::domain::type_matches;
-use crate::limits;
 use crate::portal::form::Form;
+use crate::portal::page_sizes::PORTAL_PAGE;
 use crate::portal::{Answer, Viewer};
 use crate::service::{Code, Error};
 
@@ -104,7 +104,7 @@ async fn preview(v: &Viewer, template: String, sample: &str) -> Result<String, E
 /// The recent events and the examples of the types that a webhook subscribes to, and a test.
 async fn samples(v: &Viewer, webhook: &v1::Webhook) -> Result<[(&'static str, Vec<(String, String)>); 3], Error> {
     let is_wanted = |name: &str| webhook.events.iter().any(|pattern| type_matches(pattern, name));
-    let request = v1::ListEventsRequest { limit: Some(limits::PORTAL_PAGE), ..Default::default() };
+    let request = v1::ListEventsRequest { limit: Some(PORTAL_PAGE), ..Default::default() };
     let recent = if v.opens.deliveries { v.service().list_events(&v.caller, request).await?.data } else { vec![] };
     let recent = recent.into_iter().filter(|event| is_wanted(&event.r#type) && !event.erased && !event.recalled);
     let recent = recent.map(|event| (format!("event:{}", event.id), format!("{} · {}", event.r#type, event.id)));

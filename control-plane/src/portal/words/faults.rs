@@ -4,8 +4,7 @@ use malote_addresses::{MAX_URL_BYTES, Refusal};
 use malote_tls::PemError;
 
 use super::Language;
-use crate::domain::{Mistake, TemplateError};
-use crate::limits;
+use crate::domain::{MAX_CONCURRENCY, Mistake, POLICY_COUNT, SECRET_BYTES, TEMPLATE_PLACEHOLDERS, TemplateError};
 use crate::service::Flaw;
 
 impl Language {
@@ -121,7 +120,7 @@ impl Language {
     fn bad_template(self, TemplateError { place, mistake }: &TemplateError) -> String {
         let problem = match mistake {
             Mistake::Syntax(line, column) => self.flaw("template", &Flaw::Syntax(*line, *column)),
-            Mistake::TooMany => self.flaw("template", &Flaw::TooMany(limits::TEMPLATE_PLACEHOLDERS)),
+            Mistake::TooMany => self.flaw("template", &Flaw::TooMany(TEMPLATE_PLACEHOLDERS)),
             Mistake::TooDeep => say!(self, "This is nested too deeply.", "Há níveis demais."),
             Mistake::BadKey => {
                 say!(self, "A key is there twice, or is damaged.", "Há uma chave repetida ou danificada.")
@@ -201,7 +200,7 @@ impl Language {
                 "Informe um objeto JSON de condições, como {{\"stage\": \"won\"}}."
             ),
             "max_concurrency" | "rate_limit.requests" => {
-                let range = if field == "max_concurrency" { limits::MAX_CONCURRENCY } else { limits::POLICY_COUNT };
+                let range = if field == "max_concurrency" { MAX_CONCURRENCY } else { POLICY_COUNT };
                 let (least, most) = (range.start(), self.number(range.end()));
                 say!(
                     self,
@@ -210,7 +209,7 @@ impl Language {
                 )
             }
             "secret" => {
-                let (least, most) = limits::SECRET_BYTES.into_inner();
+                let (least, most) = SECRET_BYTES.into_inner();
                 say!(
                     self,
                     "A secret has {least} to {most} bytes, as text or as whsec_ and base64. For Ed25519, give a private key: whsk_ and base64.",

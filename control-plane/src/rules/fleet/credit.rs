@@ -8,7 +8,11 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32};
 
 use super::share::Room;
 use crate::domain::{Amount, DispatcherTag, Schedule, Time};
-use crate::limits;
+
+/// The roll calls, a second apart, from one probe of a suspect to the next, at a receiver that it is blamed for missing.
+const PROBE_ROLL_CALLS: u32 = 1;
+/// Those after which any receiver that is well will do.
+const ANY_PROBE_ROLL_CALLS: u32 = 5;
 
 /// What one dispatcher can still take.
 #[derive(Debug)]
@@ -143,7 +147,7 @@ impl Credit {
         (self.capacity, self.free, self.probes) = Default::default();
         for offer in self.offers.iter() {
             if offer.is_suspect() {
-                self.probes += usize::from(offer.awaits_probe(limits::PROBE_ROLL_CALLS));
+                self.probes += usize::from(offer.awaits_probe(PROBE_ROLL_CALLS));
             } else {
                 self.capacity = self.capacity + offer.capacity;
                 self.free = self.free + Amount { slots: offer.usable_slots(), ..offer.free() };
@@ -172,7 +176,7 @@ impl Credit {
     fn probed(&self, need: &Need) -> Option<usize> {
         let suits = |offer: &Arc<Offer>| {
             let best = need.blamed == Some(offer.dispatcher);
-            let wait = if best { limits::PROBE_ROLL_CALLS } else { limits::ANY_PROBE_ROLL_CALLS };
+            let wait = if best { PROBE_ROLL_CALLS } else { ANY_PROBE_ROLL_CALLS };
             offer.awaits_probe(wait)
         };
         (need.may_probe && self.probes > 0).then(|| self.offers.iter().position(suits)).flatten()

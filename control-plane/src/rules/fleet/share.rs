@@ -4,8 +4,7 @@
 //! the logarithm of what a tenant holds. So a lone tenant gets three quarters, and each tenant that hangs after it gets
 //! less than the one before, and leaves some room for the next.
 
-use crate::domain::Amount;
-use crate::limits;
+use crate::domain::{Amount, LEASE_OVERHEAD_BYTES};
 
 /// How many more requests a tenant may start, as far as can be told before it starts them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -21,7 +20,7 @@ pub struct Room {
 impl Room {
     /// The room of a tenant that holds so much, if its next request has `bytes`.
     pub(super) fn of(held: Amount, bytes: u32, free: Amount, capacity: Amount) -> Self {
-        let overhead = f64::from(limits::LEASE_OVERHEAD_BYTES);
+        let overhead = f64::from(LEASE_OVERHEAD_BYTES);
         let slot_margin = margin(held.slots as f64, capacity.slots as f64);
         // The next request counts, or each of a few tenants would take one large body from an untouched margin.
         let held_bytes = held.bytes as f64 + f64::from(bytes);

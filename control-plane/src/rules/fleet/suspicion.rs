@@ -10,7 +10,17 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::{DispatcherTag, Time};
-use crate::limits;
+
+/// The fewest misses that make a dispatcher suspect.
+const SUSPECT_MISSES: f64 = 5.0;
+/// By how many standard deviations its share of misses has to exceed its peers'.
+const SUSPECT_DEVIATIONS: f64 = 4.0;
+/// For how long it has to go on doing so. It is more than the time between two roll calls.
+const SUSPECT_AFTER_MS: u64 = 1500;
+/// The latest attempts that a dispatcher is judged by.
+const SUSPECT_MEMORY: f64 = 200.0;
+/// The probes in a row that clear a suspect.
+const RECOVERY_PROBES: f64 = 3.0;
 
 /// What outcomes show about a dispatcher.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,8 +88,8 @@ impl Record {
     }
 
     fn fade(&mut self) {
-        if self.all().round() > limits::SUSPECT_MEMORY {
-            let kept = limits::SUSPECT_MEMORY / self.all();
+        if self.all().round() > SUSPECT_MEMORY {
+            let kept = SUSPECT_MEMORY / self.all();
             (self.reached, self.missed) = (self.reached * kept, self.missed * kept);
         }
     }
@@ -90,12 +100,12 @@ impl Record {
             true if trusted.is_empty() => Self::default(),
             // A probe failed, so the run of good ones starts again.
             true if self.missed > 0.0 => Self::NEW_SUSPECT,
-            true if self.reached >= limits::RECOVERY_PROBES => Self::default(),
+            true if self.reached >= RECOVERY_PROBES => Self::default(),
             true => self,
             false if !self.is_far_worse(trusted) => Self { worse_since: None, ..self },
             // By then every replica has handed in its evidence on the peers, and a short outage is over.
             false => match self.worse_since {
-                Some(since) if has_missed_again && now.since(since) >= limits::SUSPECT_AFTER_MS => Self::NEW_SUSPECT,
+                Some(since) if has_missed_again && now.since(since) >= SUSPECT_AFTER_MS => Self::NEW_SUSPECT,
                 since => Self { worse_since: since.or(Some(now)), ..self },
             },
         }
@@ -105,13 +115,13 @@ impl Record {
     fn is_far_worse(&self, trusted: &[Self]) -> bool {
         let (all, missed) = trusted.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.all(), sum.1 + it.missed));
         let (peers_all, peers_missed) = (all - self.all(), missed - self.missed);
-        if self.missed < limits::SUSPECT_MISSES || peers_all < 1.0 {
+        if self.missed < SUSPECT_MISSES || peers_all < 1.0 {
             return false;
         }
         // The two-proportion z-test.
         let pooled = missed / all;
         let deviation = (pooled * (1.0 - pooled) * (1.0 / self.all() + 1.0 / peers_all)).sqrt();
-        self.missed / self.all() - peers_missed / peers_all > limits::SUSPECT_DEVIATIONS * deviation
+        self.missed / self.all() - peers_missed / peers_all > SUSPECT_DEVIATIONS * deviation
     }
 }
 

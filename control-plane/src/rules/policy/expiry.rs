@@ -1,11 +1,13 @@
 //! Telling a tenant of deliveries that outlived the retention. A steady trickle of them is added up.
 
-use crate::domain::{Expired, Notice, Time};
-use crate::limits;
+use crate::domain::{Expired, HOUR, Notice, Time};
+
+/// The longest that expired deliveries are added up before the tenant is told again.
+const EXPIRY_NOTICE_GAP_MS: u64 = HOUR;
 
 /// When the tenant is next told.
 pub fn notice_at(expired: &Expired, retention_ms: u64, now: Time) -> Option<Time> {
-    let gap = limits::EXPIRY_NOTICE_GAP_MS.min(retention_ms / 15);
+    let gap = EXPIRY_NOTICE_GAP_MS.min(retention_ms / 15);
     (expired.untold > 0).then(|| expired.told_at.map_or(now, |told_at| told_at.plus(gap)))
 }
 

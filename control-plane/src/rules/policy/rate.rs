@@ -4,7 +4,11 @@
 //! allowance, or be handed back, and it counts from the end of that. Its outcome then tells a better time.
 
 use crate::domain::{Lease, RateLimit, Starts, Time};
-use crate::limits;
+
+/// The least time that a request under a rate limit has to start in. One that misses it is handed back.
+const START_ALLOWANCE_MS: u64 = 50;
+/// How often that time can double, for a fleet that keeps missing it.
+const START_ALLOWANCE_DOUBLINGS: u8 = 8;
 
 /// How many more requests may be leased now.
 pub fn room(starts: &Starts, limit: Option<RateLimit>, now: Time) -> usize {
@@ -54,7 +58,7 @@ pub(super) fn count_start(starts: &mut Starts, limit: RateLimit, lease: &Lease, 
 pub(super) fn count_unsent(starts: &mut Starts, limit: RateLimit, lease: &Lease, was_late: bool) {
     uncount(starts, lease);
     if was_late && lease.starts_by >= Some(lease.at.plus(allowance_ms(starts, limit))) {
-        starts.doublings = (starts.doublings + 1).min(limits::START_ALLOWANCE_DOUBLINGS);
+        starts.doublings = (starts.doublings + 1).min(START_ALLOWANCE_DOUBLINGS);
     }
 }
 
@@ -67,7 +71,7 @@ fn uncount(starts: &mut Starts, lease: &Lease) -> bool {
 }
 
 fn allowance_ms(starts: &Starts, limit: RateLimit) -> u64 {
-    (limit.per_ms / 25).max(limits::START_ALLOWANCE_MS << starts.doublings)
+    (limit.per_ms / 25).max(START_ALLOWANCE_MS << starts.doublings)
 }
 
 /// Times are rounded up to a hundredth of the span, so that there are few however many requests it allows.

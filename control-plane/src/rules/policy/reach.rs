@@ -4,14 +4,16 @@
 //! the next one misses too, the receiver is down, and if it gets an answer, the first is blamed.
 
 use crate::domain::{DispatcherTag, Misses, Reach, Time};
-use crate::limits;
+
+/// The misses in a row, all by one dispatcher, after which the receiver is taken to be down even if no other has tried.
+const DOUBTED_MISSES: u32 = 100;
 
 /// Notes that a dispatcher got no answer to a request that was leased at this time.
 pub(super) fn count_miss(reach: &mut Reach, by: DispatcherTag, leased_at: Time) {
     let misses = reach.misses.get_or_insert(Misses { only_by: Some(by), count: 0, since: leased_at });
     misses.count = misses.count.saturating_add(1);
     // A peer that never takes the next attempt must not keep the question open for ever.
-    misses.only_by = misses.only_by.filter(|only| *only == by && misses.count <= limits::DOUBTED_MISSES);
+    misses.only_by = misses.only_by.filter(|only| *only == by && misses.count <= DOUBTED_MISSES);
     reach.quick_until = None;
 }
 

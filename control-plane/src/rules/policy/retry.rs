@@ -1,7 +1,9 @@
 //! The retry schedule.
 
-use crate::domain::{Pending, Policy, Time, Waiting};
-use crate::limits;
+use crate::domain::{HOUR, Pending, Policy, Time, Waiting};
+
+/// The longest wait that a `Retry-After` can impose.
+const RETRY_AFTER_MS: u64 = HOUR;
 
 /// What a failed attempt means for its delivery.
 pub struct Verdict {
@@ -44,5 +46,5 @@ pub fn spend(row: &mut Pending, ended_at: Time, policy: &Policy, random: &mut fa
 /// The earliest retry that an answer's `Retry-After` allows, if the policy honours it.
 pub fn allowed_from(status: Option<u16>, retry_after_ms: u64, ended_at: Time, policy: &Policy) -> Time {
     let honoured = policy.honor_retry_after && matches!(status, Some(429 | 502 | 503 | 504));
-    ended_at.plus(if honoured { retry_after_ms.min(limits::RETRY_AFTER_MS) } else { 0 })
+    ended_at.plus(if honoured { retry_after_ms.min(RETRY_AFTER_MS) } else { 0 })
 }

@@ -4,10 +4,14 @@ use super::breaker::{self, Phase};
 use super::pause::{self, Intake};
 use super::{rate, reach};
 use crate::domain::{
-    Attempt, Breaker, CancelReason, DispatcherTag, Lease, Notice, PauseReason, Reach, Seq, TenantConfig, Time, Waiting,
-    WebhookConfig, WebhookState,
+    Attempt, Breaker, CancelReason, DispatcherTag, Lease, Notice, PauseReason, Reach, SECOND, Seq, TenantConfig, Time,
+    Waiting, WebhookConfig, WebhookState,
 };
-use crate::limits;
+
+/// An answer within this is quick.
+const QUICK_ANSWER_MS: u64 = SECOND;
+/// For how long after a quick answer a webhook may take more of the fleet than others.
+const QUICK_FOR_MS: u64 = 2 * SECOND;
 
 /// A webhook during a turn, without its deliveries.
 pub struct Standing {
@@ -200,8 +204,8 @@ impl Standing {
 
     /// Notes that a dispatcher got an answer, and returns the peer that this shows at fault.
     pub fn count_answer(&mut self, by: DispatcherTag, leased_at: Time, answer: &Attempt) -> Option<DispatcherTag> {
-        let quick = u64::from(answer.duration_ms) < limits::QUICK_ANSWER_MS;
-        self.state.reach.quick_until = quick.then(|| answer.ended_at().plus(limits::QUICK_FOR_MS));
+        let quick = u64::from(answer.duration_ms) < QUICK_ANSWER_MS;
+        self.state.reach.quick_until = quick.then(|| answer.ended_at().plus(QUICK_FOR_MS));
         reach::count_answer(&mut self.state.reach, by, leased_at)
     }
 

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use super::{Front, Queue};
 use crate::domain::{Lane, Pending, Place, Seq};
-use crate::limits;
+use crate::rules::weight::weight;
+
+/// The rows that a turn loads of a lane with timers, for each millisecond by which the first is overdue.
+const TIMERS_PER_MS: usize = 16;
 
 /// A request for the first `limit` stored rows of a webhook's queue in a range.
 #[derive(Clone, Debug)]
@@ -49,7 +52,7 @@ impl Scanner {
     pub fn lane(&mut self, queue: &Queue, lane: Lane, rows: usize) -> Option<RowScan> {
         let from = queue.rows.due_rest(lane, queue.now).filter(|_| rows > 0)?;
         // A scan cannot stop at the last row that is due, so it reaches only as far as the lane is behind.
-        let behind = (queue.now.since(from.0) as usize).saturating_add(1).saturating_mul(limits::TIMERS_PER_MS);
+        let behind = (queue.now.since(from.0) as usize).saturating_add(1).saturating_mul(TIMERS_PER_MS);
         let rows = if lane.has_timers() { rows.min(behind) } else { rows };
         let scanned = std::mem::replace(&mut self.lanes_scanned[lane as usize], true);
         (!scanned).then(|| RowScan::new(queue, Range::Lane(lane, from), rows, Purpose::Front))
@@ -97,6 +100,6 @@ impl RowScan {
     }
 
     fn new(queue: &Queue, range: Range, limit: usize, purpose: Purpose) -> Self {
-        Self { range, limit, weight: limits::weight(queue.rows.rest.longest_history as usize), purpose }
+        Self { range, limit, weight: weight(queue.rows.rest.longest_history as usize), purpose }
     }
 }

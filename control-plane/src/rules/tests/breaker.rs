@@ -2,9 +2,9 @@
 
 use super::world::*;
 use crate::domain::*;
-use crate::limits;
 use crate::rules::Command;
 use crate::rules::waiting::WaitingOn;
+use crate::rules::weight::WINDOW_ROWS;
 use crate::simulation::Response;
 
 const COOLDOWN: u64 = 5 * MINUTE;
@@ -188,7 +188,7 @@ fn outcomes_from_before_a_new_url_or_a_reactivation_move_no_state_of_the_webhook
 fn a_new_url_or_a_reactivation_lets_go_the_retries_that_an_outage_put_off() {
     for change in [new_url, reactivation] {
         let mut world = World::new(exact(Policy::durable()));
-        let ids = world.answer(500).publish_many(3 * limits::WINDOW_ROWS);
+        let ids = world.answer(500).publish_many(3 * WINDOW_ROWS);
         change(world.run(10 * MINUTE + SECOND).answer(200));
         assert!(ids.iter().all(|id| world.status(*id) == "succeeded"));
     }

@@ -16,7 +16,9 @@ use crate::domain::{
     Amount, CancelReason, Delivery, DeliveryId, DropMark, Ending, Event, Expired, Finished, History, Lane, Notice,
     Origin, PauseReason, Pending, Progress, Seq, WebhookConfig, WebhookNo, WebhookState,
 };
-use crate::limits;
+
+/// The bytes after which a pull takes no further delivery. With the last one it stays within gRPC's usual 4 MiB.
+const PULLED_BYTES: u64 = 1 << 20;
 
 /// A webhook during a turn.
 pub struct Webhook {
@@ -179,7 +181,7 @@ impl Webhook {
                 return self.send_alone(Event { test: true, ..cx.new_event(new, 1) }, history, cx);
             }
             Command::Resend(resend) => return self.resend(resend, cx),
-            Command::Pull(_, most) => self.pull = Amount { slots: (*most).into(), bytes: limits::PULLED_BYTES },
+            Command::Pull(_, most) => self.pull = Amount { slots: (*most).into(), bytes: PULLED_BYTES },
         }
         Reply::Done
     }

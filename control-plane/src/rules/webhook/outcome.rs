@@ -2,11 +2,13 @@
 
 use super::Webhook;
 use crate::domain::{Attempt, CancelReason, Ending, ErrorKind, History, Lane, Lease, Origin, Pending, Seq, Time};
-use crate::limits;
 use crate::rules::context::Context;
 use crate::rules::fleet::Evidence;
 use crate::rules::input::{Fate, Outcome, Report};
 use crate::rules::policy::{Failure, retry};
+
+/// The leases that a delivery can lose before each further loss spends an attempt.
+const FREE_LEASE_LOSSES: u32 = 3;
 
 /// A lease that has just ended, and its row, which is out of the queue.
 struct Ended {
@@ -56,7 +58,7 @@ pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
             row.progress.losses += 1;
             row.progress.failed_on = lease.dispatcher;
             // A delivery that keeps losing its dispatcher may be what kills it.
-            let spends = row.is_test() || (row.progress.losses > limits::FREE_LEASE_LOSSES && !cx.held);
+            let spends = row.is_test() || (row.progress.losses > FREE_LEASE_LOSSES && !cx.held);
             let next = if spends { spend(&mut row, cx) } else { Some(cx.now) };
             if webhook.queue.line_up(row, next) && counts {
                 count_failed_delivery(webhook, cx);

@@ -4,10 +4,12 @@
 
 use super::sending::SPENDING;
 use crate::domain::{Backlog, Expired, Lane, PaceRank, Schedule, Time, WebhookSchedule};
-use crate::limits;
 use crate::rules::context::Context;
 use crate::rules::policy::breaker::Phase;
 use crate::rules::policy::{Standing, expiry};
+
+/// The multiples to which the ends of leases are rounded down in a schedule.
+const CHORE_GRID_MS: u64 = 250;
 
 /// The schedule of a webhook that a turn leaves like this, given the one that is stored.
 pub fn of(
@@ -58,7 +60,7 @@ fn steady(stored: &Schedule, exact: Schedule, now: Time) -> Schedule {
 /// A lease's end stays in the schedule when the lease is settled, and brings a turn that finds nothing to do. Set a little
 /// early, to a time that other tenants have too, it is one turn for many.
 fn with_company(at: Time, now: Time) -> Time {
-    let grid = limits::CHORE_GRID_MS;
+    let grid = CHORE_GRID_MS;
     if at.since(now) > 4 * grid { Time(at.0 - at.0 % grid as i64) } else { at }
 }
 

@@ -1,14 +1,16 @@
 //! Which of a webhook's deliveries is attempted next, and what it asks of a dispatcher.
 
 use super::{Webhook, outcome};
-use crate::domain::{Amount, Backlog, ErrorKind, Lane, Lease, Pending, Seq};
-use crate::limits;
+use crate::domain::{Amount, Backlog, ErrorKind, Lane, Lease, Pending, SECOND, Seq};
 use crate::rules::changes::Grant;
 use crate::rules::context::Context;
 use crate::rules::fleet::{Credit, Need, Offer};
 use crate::rules::policy::Standing;
 use crate::rules::policy::breaker::Phase;
 use crate::rules::queue::Front;
+
+/// How long a delivery that one dispatcher could not get through waits for a dispatcher of another replica.
+const OTHER_DISPATCHER_WAIT_MS: u64 = SECOND;
 
 /// The lanes that send, in the order in which they are served.
 const SENDING: [Lane; 6] = [Lane::Test, Lane::Redelivery, Lane::Retry, Lane::Fresh, Lane::BulkRetry, Lane::BulkFresh];
@@ -180,7 +182,7 @@ fn need(Webhook { standing, queue, .. }: &Webhook, row: &Pending, cx: &Context) 
         is_idle: queue.count(Lane::Leased) == 0,
         is_quick: standing.is_quick(),
         avoid,
-        waits_for_another: in_doubt && waited_ms < limits::OTHER_DISPATCHER_WAIT_MS && cx.roster.has_other_than(&avoid),
+        waits_for_another: in_doubt && waited_ms < OTHER_DISPATCHER_WAIT_MS && cx.roster.has_other_than(&avoid),
         may_probe: is_well
             && standing.config().options.rate_limit.is_none()
             && row.lane.is_paced()

@@ -5,9 +5,21 @@ use std::time::{Duration, Instant};
 
 use super::inbox::{Load, Submission};
 use crate::domain::{Amount, Schedule, TenantId};
-use crate::limits;
+use crate::rules::weight::{LIGHT_SHARE_ROWS, WINDOW_ROWS};
 use crate::rules::{Answer, Changes, Input, Settings};
 use crate::scheduler::Error;
+use crate::scheduler::planner::timing::WAITING_TURN_TIMEOUT;
+
+/// The light turns that a replica runs at once on one node.
+const LIGHT_TURNS: usize = 2;
+/// The rows of a light turn's inputs, and likewise those that it loads in a round, and the attempts that it starts.
+const LIGHT_TURN_ROWS: usize = 256;
+/// The heavy turns that a replica runs at once on one node.
+const HEAVY_TURNS: usize = 2;
+/// The rows of events after which a heavy turn takes no further batch.
+const TURN_ROWS: usize = 1000;
+/// The waiting turns that a replica runs at once on one node.
+const WAITING_TURNS: usize = 2;
 
 /// The kinds of turn. Each has its own connections, so none waits for one of another kind.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,21 +36,21 @@ impl Kind {
     /// How many a replica runs at once on one node.
     pub const fn at_once(self) -> usize {
         match self {
-            Self::Light => limits::LIGHT_TURNS,
-            Self::Heavy => limits::HEAVY_TURNS,
-            Self::Waiting => limits::WAITING_TURNS,
+            Self::Light => LIGHT_TURNS,
+            Self::Heavy => HEAVY_TURNS,
+            Self::Waiting => WAITING_TURNS,
         }
     }
 
     /// How long it waits for a lock, if at all.
     pub fn patience(self) -> Option<Duration> {
-        (self == Self::Waiting).then_some(limits::WAITING_TURN_TIMEOUT)
+        (self == Self::Waiting).then_some(WAITING_TURN_TIMEOUT)
     }
 
     /// Its settings, given those of a heavy turn.
     pub fn settings(self, heavy: Settings) -> Settings {
         match self {
-            Self::Light => Settings { window: limits::LIGHT_TURN_ROWS, share: limits::LIGHT_SHARE_ROWS, ..heavy },
+            Self::Light => Settings { window: LIGHT_TURN_ROWS, share: LIGHT_SHARE_ROWS, ..heavy },
             Self::Heavy | Self::Waiting => heavy,
         }
     }
@@ -47,10 +59,10 @@ impl Kind {
     /// larger than a turn gets one of its own.
     pub(super) fn has_room(self, load: Load, more: Load) -> bool {
         match self {
-            Self::Light => load.weight() + more.weight() <= limits::LIGHT_TURN_ROWS,
+            Self::Light => load.weight() + more.weight() <= LIGHT_TURN_ROWS,
             _ if load.weight() == 0 => true,
-            _ if more.outcomes > 0 => load.outcomes < limits::WINDOW_ROWS,
-            _ => load.rows < limits::TURN_ROWS && more.rows <= limits::TURN_ROWS,
+            _ if more.outcomes > 0 => load.outcomes < WINDOW_ROWS,
+            _ => load.rows < TURN_ROWS && more.rows <= TURN_ROWS,
         }
     }
 }

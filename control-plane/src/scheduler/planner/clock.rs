@@ -2,9 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use crate::domain::Time;
-use crate::limits;
+use crate::domain::{SECOND, Time};
 use crate::rules::Recovery;
+use crate::scheduler::planner::timing::STREAM_SILENCE;
+
+/// A replica that has not heard from its database for this long, or has just started, was away.
+const OUTAGE: Duration = Duration::from_secs(2);
+/// For how long after that no older lease runs out. Within it a dispatcher has found a replica and reported.
+const RECOVERY_MS: u64 = 5 * SECOND;
 
 /// What the database said at some moment.
 #[derive(Clone, Copy, Debug)]
@@ -28,8 +33,8 @@ impl Clock {
     pub fn observe(&mut self, reading: Reading) {
         // A reading that was on its way when the replica froze is older than it seems. The next one shows the gap.
         let gap = |latest: Reading| (reading.by - latest.by).max(Duration::from_millis(reading.now.since(latest.now)));
-        if self.latest.is_none_or(|latest| gap(latest) > limits::OUTAGE) {
-            self.recovery = Some(Recovery { from: reading.now, until: reading.now.plus(limits::RECOVERY_MS) });
+        if self.latest.is_none_or(|latest| gap(latest) > OUTAGE) {
+            self.recovery = Some(Recovery { from: reading.now, until: reading.now.plus(RECOVERY_MS) });
         }
         if self.latest.is_none_or(|latest| reading.by >= latest.by) {
             self.latest = Some(reading);
@@ -43,7 +48,7 @@ impl Clock {
 
     /// Whether the database has not been read for so long that dispatchers should look for another replica.
     pub fn is_cut_off(&self, now: Instant) -> bool {
-        self.latest.is_some_and(|latest| now > latest.by + limits::STREAM_SILENCE)
+        self.latest.is_some_and(|latest| now > latest.by + STREAM_SILENCE)
     }
 
     /// Whether operators hold the fleet.

@@ -7,7 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crate::domain::TenantId;
-use crate::limits;
+use crate::scheduler::planner::timing::{LONGEST_LOCK_BACKOFF, UNCONFIRMED};
+
+/// After every so many misses, a turn waits for the lock.
+const MISSES_PER_WAIT: u32 = 3;
 
 /// The tenants that were locked when a turn last tried.
 #[derive(Default)]
@@ -22,9 +25,9 @@ impl Contention {
     /// Notes that a tenant was found locked.
     pub fn miss(&mut self, tenant: &TenantId, now: Instant) {
         let misses = self.misses.get(tenant).map_or(0, |(misses, _)| *misses) + 1;
-        let backoff = Duration::from_millis(2u64.saturating_pow(misses - 1)).min(limits::LONGEST_LOCK_BACKOFF);
+        let backoff = Duration::from_millis(2u64.saturating_pow(misses - 1)).min(LONGEST_LOCK_BACKOFF);
         self.misses.insert(tenant.clone(), (misses, now + backoff));
-        if misses.is_multiple_of(limits::MISSES_PER_WAIT) {
+        if misses.is_multiple_of(MISSES_PER_WAIT) {
             self.to_wait_for.insert(tenant.clone());
         }
     }
@@ -37,7 +40,7 @@ impl Contention {
 
     /// Forgets the tenants that no turn has tried for a while.
     pub fn forget_old(&mut self, now: Instant) {
-        self.misses.retain(|_, (_, until)| now < *until + limits::UNCONFIRMED);
+        self.misses.retain(|_, (_, until)| now < *until + UNCONFIRMED);
         self.to_wait_for.retain(|tenant| self.misses.contains_key(tenant));
     }
 

@@ -8,8 +8,9 @@ use foldhash::HashMap;
 
 use super::clock::Clock;
 use crate::domain::{Amount, Schedule, TenantId, Time};
-use crate::limits;
 use crate::rules::fleet::Credit;
+use crate::rules::weight::LIGHT_SHARE_ROWS;
+use crate::scheduler::planner::timing::{IDLE_POLL_INTERVAL, UNCONFIRMED};
 
 /// The tenants that need a turn soon.
 #[derive(Default)]
@@ -45,7 +46,7 @@ impl Due {
     /// Adds what a poll found. It may be older than what a turn has noted, so it only ever makes things earlier.
     pub fn merge(&mut self, found: Vec<(TenantId, Schedule, Amount)>, now: Instant) {
         // What no poll confirms has been done by another replica.
-        self.0.retain(|_, entry| now < entry.seen_at.max(entry.not_before) + limits::UNCONFIRMED);
+        self.0.retain(|_, entry| now < entry.seen_at.max(entry.not_before) + UNCONFIRMED);
         for (tenant, schedule, in_flight) in found {
             let known = self.0.entry(tenant).or_insert(Entry::new(schedule, in_flight, now));
             *known = Entry { schedule: known.schedule.earliest(schedule), in_flight, seen_at: now, ..*known };
@@ -54,7 +55,7 @@ impl Due {
 
     /// Notes what a turn has learned of a tenant.
     pub fn note(&mut self, tenant: TenantId, entry: Entry, clock: &Clock) {
-        let horizon = clock.time(entry.seen_at + limits::IDLE_POLL_INTERVAL);
+        let horizon = clock.time(entry.seen_at + IDLE_POLL_INTERVAL);
         match Time::earliest(entry.schedule.chore_at, entry.schedule.send_at) {
             Some(at) if at <= horizon => self.0.insert(tenant, entry),
             _ => self.0.remove(&tenant),
@@ -69,7 +70,7 @@ impl Due {
     /// Whether a tenant's next turn has to be a heavy one. One that has much in flight and more to send has a backlog.
     pub fn is_heavy(&self, tenant: &TenantId) -> bool {
         let has_backlog =
-            |entry: &Entry| entry.schedule.send_at.is_some() && entry.in_flight.slots > limits::LIGHT_SHARE_ROWS as u64;
+            |entry: &Entry| entry.schedule.send_at.is_some() && entry.in_flight.slots > LIGHT_SHARE_ROWS as u64;
         self.0.get(tenant).is_some_and(|entry| entry.heavy || has_backlog(entry))
     }
 

@@ -4,13 +4,16 @@
 //! goes with its tenant's next turn, with other outcomes, or after half its time with any light turn. What waits is known
 //! from this replica's own turns, so a delivery that another replica has just put behind it waits out the linger.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
 use super::inbox::Submission;
 use crate::domain::TenantId;
-use crate::limits;
+use crate::scheduler::planner::timing::OUTCOME_LINGER;
+
+/// For how long a tenant's outcomes do not, after a turn has left deliveries of it waiting.
+const HASTE: Duration = Duration::from_secs(2);
 
 /// The tenants that a turn has lately left with deliveries waiting, and when.
 #[derive(Default)]
@@ -24,12 +27,12 @@ impl Haste {
 
     /// Forgets the tenants for which no turn has said so for a while. Beside a request that slow, the linger is nothing.
     pub fn forget_old(&mut self, now: Instant) {
-        self.0.retain(|_, noted| now < *noted + limits::HASTE);
+        self.0.retain(|_, noted| now < *noted + HASTE);
     }
 
     /// Until when a submission needs no turn of its own, if it needs none now.
     pub fn lingers_until<W>(&self, submission: &Submission<W>, now: Instant) -> Option<Instant> {
-        let until = submission.since + limits::OUTCOME_LINGER;
+        let until = submission.since + OUTCOME_LINGER;
         let lingers = submission.only_successes && now < until;
         (lingers && !submission.tenants().any(|tenant| self.0.contains_key(tenant))).then_some(until)
     }

@@ -2,14 +2,23 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{AddAssign, SubAssign};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
 use crate::domain::TenantId;
-use crate::limits;
+use crate::rules::weight::{WEBHOOK_ROWS, weight};
 use crate::rules::{Answer, Fate, Input, Outcome};
 use crate::scheduler::Error;
+
+/// About how long a row takes, for putting a tenant's events back behind other tenants'.
+const ROW_TIME: Duration = Duration::from_micros(50);
+/// The events that may wait for a turn. One tenant may have half.
+const INBOX_EVENTS: usize = 40_000;
+/// Their bytes, likewise.
+const INBOX_BYTES: usize = 48 << 20;
+/// The outcomes that may wait, in room of their own.
+const INBOX_OUTCOMES: usize = 200_000;
 
 /// An input, and who waits for it.
 pub struct Submission<W> {
@@ -54,11 +63,11 @@ pub(super) struct Load {
 impl Load {
     /// About how many rows of a turn it takes.
     pub fn weight(self) -> usize {
-        self.rows + self.outcomes + self.webhooks * limits::WEBHOOK_ROWS
+        self.rows + self.outcomes + self.webhooks * WEBHOOK_ROWS
     }
 
     fn fills(self, share_of_inbox: usize) -> bool {
-        self.events * share_of_inbox >= limits::INBOX_EVENTS || self.bytes * share_of_inbox >= limits::INBOX_BYTES
+        self.events * share_of_inbox >= INBOX_EVENTS || self.bytes * share_of_inbox >= INBOX_BYTES
     }
 }
 
@@ -89,7 +98,7 @@ impl<W> Submission<W> {
         for publication in input.publications() {
             let (data, deliveries) = (publication.event.data.len(), publication.subscribers.len());
             let bytes = data + size_of_val(&publication.subscribers[..]);
-            let rows = limits::weight(data) + deliveries.saturating_sub(1);
+            let rows = weight(data) + deliveries.saturating_sub(1);
             let part = parts.entry(&publication.tenant).or_default();
             *part += Load { events: 1, bytes, rows, ..Load::default() };
             part.webhooks = part.webhooks.max(deliveries.saturating_sub(1));
@@ -162,7 +171,7 @@ impl<W> Inbox<W> {
     /// Fails if a submission has to be refused.
     pub fn check_room(&self, submission: &Submission<W>) -> Result<(), Error> {
         if !submission.is_publish() {
-            if self.load.outcomes >= limits::INBOX_OUTCOMES {
+            if self.load.outcomes >= INBOX_OUTCOMES {
                 return Err(Error::Overloaded);
             }
         } else if submission.tenants().any(|tenant| self.load_of(tenant).fills(2)) {
@@ -178,7 +187,7 @@ impl<W> Inbox<W> {
         // Events stand back by the time that their tenant's earlier ones will take, so that no flood holds up another
         // tenant. Outcomes free slots, and never do.
         let ahead = submission.tenants().map(|tenant| self.load_of(tenant).rows).max().unwrap_or(0);
-        let delay = limits::ROW_TIME * if submission.is_publish() { ahead as u32 } else { 0 };
+        let delay = ROW_TIME * if submission.is_publish() { ahead as u32 } else { 0 };
         self.admitted += 1;
         submission.place = (submission.since + delay, self.admitted);
 
@@ -242,7 +251,7 @@ impl<W> Inbox<W> {
         let spare = |used: usize, limit: usize| used < limit + limit / 2;
         !submission.load.fills(1000)
             && submission.tenants().all(|tenant| self.load_of(tenant).events == 0)
-            && spare(self.load.events, limits::INBOX_EVENTS)
-            && spare(self.load.bytes, limits::INBOX_BYTES)
+            && spare(self.load.events, INBOX_EVENTS)
+            && spare(self.load.bytes, INBOX_BYTES)
     }
 }

@@ -16,25 +16,38 @@ mod inbox;
 mod selection;
 #[cfg(test)]
 mod tests;
+pub mod timing;
 
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
 
 use self::batch::Part;
-pub use self::batch::{Batch, Ending, Kind, Progress, Skipped};
 use self::clock::Clock;
-pub use self::clock::Reading;
 use self::contention::Contention;
 use self::due::{Due, Entry};
 use self::haste::Haste;
 use self::inbox::Inbox;
-pub use self::inbox::{Finished, Submission};
 use super::Error;
 use crate::domain::{Amount, Schedule, TenantId, Time};
-use crate::limits;
 use crate::rules::Recovery;
 use crate::rules::fleet::Credit;
+use crate::scheduler::planner::timing::{FRUITLESS_PAUSE, SETBACK_PAUSE, TURN_HEAD_START};
+
+pub use self::batch::{Batch, Ending, Kind, Progress, Skipped};
+pub use self::clock::Reading;
+pub use self::inbox::{Finished, Submission};
+
+/// How long a tenant's outcomes and due work rest after a turn has failed by their fault.
+const FAULT_PAUSE: Duration = Duration::from_secs(1);
+/// How long a batch waits for its tenants. It outlasts an abandoned transaction.
+const INBOX_WAIT: Duration = Duration::from_secs(10);
+/// For how long outcomes are tried again. By then their stream has ended, and their dispatcher has repeated them.
+const OUTCOME_WAIT: Duration = Duration::from_secs(330);
+/// While turns run, the least time between two looks that find nothing to start, at an inbox of so many submissions.
+fn planning_pause(submissions: usize) -> Duration {
+    Duration::from_millis((submissions as u64 / 200).clamp(1, 5))
+}
 
 /// What waits for a turn in one shard, and what is in one. `W` stands for whoever waits for a submission.
 pub struct Planner<W> {
@@ -118,7 +131,7 @@ impl<W> Planner<W> {
     /// The next turn to start, if any, of a kind that the shard's node `has_room` for.
     pub fn next(&mut self, now: Instant, credit: &Credit, has_room: impl Fn(Kind) -> bool) -> Next<W> {
         // Looking goes through the whole inbox, which is long just when submissions come fastest.
-        let pause = limits::planning_pause(self.inbox.waiting().len());
+        let pause = planning_pause(self.inbox.waiting().len());
         let look_at = self.looked_at.filter(|_| !self.running.is_empty()).map(|at| at + pause);
         if look_at.is_some_and(|at| now < at) {
             return Next::Wait(look_at);
@@ -170,7 +183,7 @@ impl<W> Planner<W> {
                 self.haste.note(&tenant, now);
             }
             // What is due and yet could not be done needs a dispatcher that this replica lacks at present.
-            let not_before = if changed { now } else { now + limits::FRUITLESS_PAUSE };
+            let not_before = if changed { now } else { now + FRUITLESS_PAUSE };
             let entry = Entry { heavy: used_share, not_before, ..Entry::new(schedule, in_flight, now) };
             self.due.note(tenant, entry, &self.clock);
         }
@@ -203,7 +216,7 @@ impl<W> Planner<W> {
     fn may_start_at(&self, kind: Kind, now: Instant) -> Option<Instant> {
         let starts = || self.running.iter().filter(|(running, _)| *running == kind).map(|(_, started)| *started);
         let youngest = starts().max().filter(|_| kind != Kind::Waiting);
-        (starts().count() < kind.at_once()).then(|| youngest.map_or(now, |at| at + limits::TURN_HEAD_START))
+        (starts().count() < kind.at_once()).then(|| youngest.map_or(now, |at| at + TURN_HEAD_START))
     }
 
     fn start(&mut self, kind: Kind, part: Part<W>, now: Instant) -> Batch<W> {
@@ -236,17 +249,17 @@ impl<W> Planner<W> {
                 tenants.iter().for_each(|tenant| self.contention.miss(tenant, now));
                 (Duration::ZERO, None)
             }
-            Ending::RolledBack => (limits::SETBACK_PAUSE, None),
-            Ending::Unavailable(error) => (limits::SETBACK_PAUSE, Some(error)),
+            Ending::RolledBack => (SETBACK_PAUSE, None),
+            Ending::Unavailable(error) => (SETBACK_PAUSE, Some(error)),
             Ending::Faulted(error) => {
-                tenants.into_iter().for_each(|tenant| self.come_back(tenant, now + limits::FAULT_PAUSE, now));
-                (limits::FAULT_PAUSE, Some(error))
+                tenants.into_iter().for_each(|tenant| self.come_back(tenant, now + FAULT_PAUSE, now));
+                (FAULT_PAUSE, Some(error))
             }
         };
         for mut submission in submissions {
             // A commit may have gone through, so a publish is never run again. Outcomes are fenced, so they can be, and
             // must be: their dispatcher is told only of what is committed. In the end it reports them anew.
-            let gives_up = submission.is_publish() || now > submission.since + limits::OUTCOME_WAIT;
+            let gives_up = submission.is_publish() || now > submission.since + OUTCOME_WAIT;
             match error.clone().filter(|_| gives_up) {
                 Some(error) => self.inbox.finish(submission, Err(error)),
                 None => {
@@ -265,7 +278,7 @@ impl<W> Planner<W> {
     }
 
     fn give_up_on_publishes(&mut self, now: Instant) {
-        let overdue = self.inbox.waiting().filter(|(_, it)| it.is_publish() && now > it.since + limits::INBOX_WAIT);
+        let overdue = self.inbox.waiting().filter(|(_, it)| it.is_publish() && now > it.since + INBOX_WAIT);
         for place in Vec::from_iter(overdue.map(|(place, _)| place)) {
             let Some(submission) = self.inbox.take(place) else { continue };
             let locked = submission.tenants().any(|tenant| self.contention.has(tenant));

@@ -10,8 +10,14 @@ use super::Planner;
 use super::batch::{Kind, Part};
 use super::inbox::{Load, Place, Submission};
 use crate::domain::TenantId;
-use crate::limits;
 use crate::rules::fleet::Credit;
+use crate::rules::weight::LIGHT_SHARE_ROWS;
+use crate::scheduler::planner::timing::OUTCOME_LINGER;
+
+/// The tenants that a light turn takes on for their due work alone.
+const TENANTS_PER_LIGHT_TURN: usize = 16;
+/// The tenants that a heavy turn takes on for their due work alone.
+const TENANTS_PER_TURN: usize = 256;
 
 /// A submission that could go into a turn now.
 struct Candidate {
@@ -29,12 +35,12 @@ impl<W> Planner<W> {
             return self.select_passed_over(now).or_else(|| self.select_contended());
         }
         let (mut candidates, reserved) = self.candidates(now);
-        let is_light = |weight| weight <= limits::LIGHT_SHARE_ROWS;
+        let is_light = |weight| weight <= LIGHT_SHARE_ROWS;
         if kind == Kind::Light {
             candidates.retain(|it| is_light(it.weight));
             // Outcomes that linger start no turn. They join one that has other outcomes, or any once they are ripe.
             let (lingering, urgent): (Vec<_>, Vec<_>) = candidates.iter().partition(|it| it.lingers);
-            let are_ripe = lingering.first().is_some_and(|it| now >= it.place.0 + limits::OUTCOME_LINGER / 2);
+            let are_ripe = lingering.first().is_some_and(|it| now >= it.place.0 + OUTCOME_LINGER / 2);
             if !self.draining && !urgent.iter().any(|it| are_ripe || it.load.outcomes > 0) {
                 candidates.retain(|it| !it.lingers);
             }
@@ -50,8 +56,8 @@ impl<W> Planner<W> {
 
         let most = match kind {
             _ if self.draining => 0,
-            Kind::Light => limits::TENANTS_PER_LIGHT_TURN,
-            _ => limits::TENANTS_PER_TURN,
+            Kind::Light => TENANTS_PER_LIGHT_TURN,
+            _ => TENANTS_PER_TURN,
         };
         let suits = |tenant: &TenantId| {
             let free = !self.busy.contains(tenant) && !self.contention.backs_off(tenant, now);
@@ -75,7 +81,7 @@ impl<W> Planner<W> {
         locked: &HashSet<&TenantId>,
         now: Instant,
     ) -> Vec<Submission<W>> {
-        let fits = |tenant| kind != Kind::Light || self.weight_of(tenant) <= limits::LIGHT_SHARE_ROWS;
+        let fits = |tenant| kind != Kind::Light || self.weight_of(tenant) <= LIGHT_SHARE_ROWS;
         let suitable = self.inbox.waiting().filter(|(_, it)| {
             it.not_before <= now && it.tenants().all(|tenant| locked.contains(tenant) && fits(tenant))
         });

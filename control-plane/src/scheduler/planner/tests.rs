@@ -3,6 +3,7 @@
 use super::*;
 use crate::domain::{DeliveryId, NewEvent, Seq, WebhookNo};
 use crate::rules::{Answer, Fate, Input, Outcome, Publication, Reply, Report};
+use crate::scheduler::planner::timing::OUTCOME_LINGER;
 
 /// A planner whose waiters are numbers, and its time.
 struct Bench {
@@ -191,7 +192,7 @@ fn a_publish_whose_tenant_stays_locked_is_told_so_in_the_end() {
 fn a_success_lingers_until_it_can_share_a_turn() {
     let mut bench = Bench::new();
     (1..).zip(["a", "b"]).for_each(|(waiter, tenant)| bench.report_success(waiter, tenant));
-    let wake_at = Some(bench.now + limits::OUTCOME_LINGER);
+    let wake_at = Some(bench.now + OUTCOME_LINGER);
     assert!(matches!(bench.planner.next(bench.now, &Credit::default(), |_| true), Next::Wait(at) if at == wake_at));
     bench.publish(3, &["a"], 1);
     let batch = bench.next(20).unwrap();

@@ -8,8 +8,16 @@ use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 
 use crate::domain::TenantId;
-use crate::limits;
 use crate::service::Error;
+
+/// The redeliveries and tests of one tenant that a replica takes within [`SENDS_BY_HAND_WINDOW`].
+pub const SENDS_BY_HAND: usize = 1_000;
+/// The period over which redeliveries and tests are counted.
+pub const SENDS_BY_HAND_WINDOW: Duration = Duration::from_secs(60);
+/// The time in which a tenant regains one change of those that `--change-burst` allows.
+const CHANGE_INTERVAL: Duration = Duration::from_secs(1);
+/// The memory in which a replica counts either of the two.
+const ALLOWANCE_BYTES: u64 = 32 << 20;
 
 /// About what a tenant's entry takes beside its times.
 const ENTRY_BYTES: usize = 512;
@@ -39,20 +47,20 @@ struct Terms {
 impl Allowance {
     /// The limit on redeliveries and tests, which pass the pace and the breaker.
     pub fn sends_by_hand() -> Self {
-        let (most, wait) = (limits::SENDS_BY_HAND, limits::SENDS_BY_HAND_WINDOW);
+        let (most, wait) = (SENDS_BY_HAND, SENDS_BY_HAND_WINDOW);
         let refusal = format!("a tenant gets {most} redeliveries and tests a minute; wait, or use a replay");
         Self::new(Terms { most, wait, gap: Duration::ZERO, refusal })
     }
 
     /// The limit on all else that leaves an entry in the audit: a `burst` at once, and then a steady few.
     pub fn changes(burst: u32) -> Self {
-        let (most, gap) = (burst as usize, limits::CHANGE_INTERVAL);
+        let (most, gap) = (burst as usize, CHANGE_INTERVAL);
         let refusal = format!("a tenant can make {most} changes at once, and then one a second; slow down");
         Self::new(Terms { most, wait: gap, gap, refusal })
     }
 
     fn new(terms: Terms) -> Self {
-        Self::within(terms, limits::ALLOWANCE_BYTES)
+        Self::within(terms, ALLOWANCE_BYTES)
     }
 
     fn within(terms: Terms, bytes: u64) -> Self {
@@ -90,7 +98,6 @@ impl Allowance {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::limits::SENDS_BY_HAND;
 
     #[test]
     fn no_minute_admits_more_than_the_limit_of_one_tenant() {

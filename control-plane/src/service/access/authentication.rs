@@ -3,15 +3,20 @@
 //! Only SHA-256 hashes are compared or looked up, so the time that either takes says nothing of a token. A key has 256
 //! random bits, which makes a slow hash needless.
 
+use std::time::Duration;
+
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::digest::{SHA256, digest};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::key_cache::KeyCache;
-use crate::limits;
 use crate::service::{Caller, Code, Error, Service};
+use crate::store::installation::REPLICA_HEARTBEAT;
 use crate::store::{self, Database};
+
+/// How often, at most, it stores when keys were last used.
+const KEY_USES_INTERVAL: Duration = Duration::from_secs(30);
 
 /// How every key begins.
 pub const KEY_PREFIX: &str = "sk_live_";
@@ -66,11 +71,11 @@ impl Service {
             loop {
                 keys.used().await;
                 keys.store_uses().await;
-                sleep(limits::KEY_USES_INTERVAL).await;
+                sleep(KEY_USES_INTERVAL).await;
             }
         };
         stop.run_until_cancelled(record).await;
-        timeout(limits::REPLICA_HEARTBEAT, keys.store_uses()).await.ok();
+        timeout(REPLICA_HEARTBEAT, keys.store_uses()).await.ok();
     }
 
     /// Finds out whose token this is. It is what follows `Bearer`.

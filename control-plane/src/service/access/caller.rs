@@ -4,16 +4,19 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
-pub use malote_proto::v1::Scope;
 
 use super::allowance::Allowance;
 use super::authentication::Hash;
 use super::links::Terms;
 use crate::domain::{Locale, TenantId, Time};
-use crate::limits;
 use crate::service::fields::input;
 use crate::service::{Code, Error};
 use crate::store::tenants;
+
+pub use malote_proto::v1::Scope;
+
+/// A former template is kept for the whole retention, so replacing one counts as a further change for each so many bytes.
+const KEPT_BYTES_PER_CHANGE: usize = 4 << 10;
 
 /// An authenticated caller.
 #[derive(Clone)]
@@ -96,7 +99,7 @@ impl Caller {
     pub(in crate::service) fn admit_change(&self, kept_bytes: usize) -> Result<(), Error> {
         let limited = self.changes.as_ref().zip(self.own_tenant());
         limited.map_or(Ok(()), |(changes, tenant)| {
-            changes.admit_many(tenant, 1 + kept_bytes / limits::KEPT_BYTES_PER_CHANGE, Instant::now())
+            changes.admit_many(tenant, 1 + kept_bytes / KEPT_BYTES_PER_CHANGE, Instant::now())
         })
     }
 

@@ -5,7 +5,8 @@
 //! of wrong ones shuts out nobody who is known.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -16,9 +17,20 @@ use tokio::time::timeout;
 
 use super::authentication::Hash;
 use crate::domain::Time;
-use crate::limits;
 use crate::service::{Caller, Scope};
+use crate::store::timeouts::CONNECT_TIMEOUT;
 use crate::store::{Database, Error, keys};
+
+/// For how long a replica trusts what it read of a key, and so how long a revoked one can still work.
+const KEY_CACHE_AGE: Duration = Duration::from_secs(2);
+/// The good keys that a replica remembers, at about half a kibibyte each.
+const GOOD_KEYS: u64 = 200_000;
+/// For how long after its last use it remembers that a key was good.
+const KEY_REMEMBERED: Duration = Duration::from_secs(3600);
+/// The wrong keys that it remembers.
+const WRONG_KEYS: u64 = 10_000;
+/// The connections that it has for looking keys up.
+const KEY_CONNECTIONS: usize = 4;
 
 /// The keys that a replica has seen lately. Entries have a bounded size, so their number bounds the memory.
 pub struct KeyCache {
@@ -46,14 +58,14 @@ struct Finding {
 impl KeyCache {
     /// An empty one.
     pub fn new(database: &Database) -> Self {
-        let good = Cache::builder().max_capacity(limits::GOOD_KEYS).time_to_idle(limits::KEY_REMEMBERED);
-        let wrong = Cache::builder().max_capacity(limits::WRONG_KEYS).time_to_live(limits::KEY_CACHE_AGE);
+        let good = Cache::builder().max_capacity(GOOD_KEYS).time_to_idle(KEY_REMEMBERED);
+        let wrong = Cache::builder().max_capacity(WRONG_KEYS).time_to_live(KEY_CACHE_AGE);
         Self {
             database: database.urgent(),
-            lookups: Semaphore::new(limits::KEY_CONNECTIONS),
+            lookups: Semaphore::new(KEY_CONNECTIONS),
             good: good.eviction_policy(EvictionPolicy::lru()).build(),
             wrong: wrong.build(),
-            first_lookups: Semaphore::new(limits::KEY_CONNECTIONS - 1),
+            first_lookups: Semaphore::new(KEY_CONNECTIONS - 1),
             revocations: AtomicU64::new(0),
             uses: Default::default(),
             has_uses: Notify::new(),
@@ -133,7 +145,7 @@ impl KeyCache {
         let Some((key, now)) = found.filter(|(key, now)| key.config.expires_at.is_none_or(|end| *now < end)) else {
             self.wrong.insert(hash, ());
             self.good.invalidate(&hash);
-            return Ok(Finding { caller: None, stale_at: asked_at + limits::KEY_CACHE_AGE, epoch });
+            return Ok(Finding { caller: None, stale_at: asked_at + KEY_CACHE_AGE, epoch });
         };
         self.uses().insert(hash, now);
         self.has_uses.notify_one();
@@ -143,11 +155,11 @@ impl KeyCache {
         let mut caller = Caller::key(&id, hash, tenant, scopes);
         (caller.webhook, caller.expires_at) = (webhook_id.map(Arc::from), expires_at);
         let life = expires_at.map_or(Duration::MAX, |end| Duration::from_millis(end.since(now)));
-        Ok(Finding { caller: Some(caller), stale_at: asked_at + life.min(limits::KEY_CACHE_AGE), epoch })
+        Ok(Finding { caller: Some(caller), stale_at: asked_at + life.min(KEY_CACHE_AGE), epoch })
     }
 }
 
 async fn in_time<T>(turn: impl Future<Output = T>) -> Result<T, Error> {
     let late = |_| Error::Unreachable("a key could not be looked up in time".into());
-    timeout(limits::CONNECT_TIMEOUT, turn).await.map_err(late)
+    timeout(CONNECT_TIMEOUT, turn).await.map_err(late)
 }

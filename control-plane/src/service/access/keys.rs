@@ -4,8 +4,7 @@
 use malote_proto::v1;
 
 use super::authentication::{KEY_PREFIX, hash, random_bytes};
-use crate::domain::{TenantId, WebhookNo, random_id};
-use crate::limits;
+use crate::domain::{KEYS_PER_WEBHOOK, TenantId, WebhookNo, random_id};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::fields::output::timestamp;
@@ -120,7 +119,7 @@ impl Service {
             return Err(Error::field("webhook_id", "must name a webhook whose mode is pull"));
         }
         let which = keys::Selection { platforms: false, tenant: Some(tenant), webhook: Some(webhook.no) };
-        let most = limits::KEYS_PER_WEBHOOK;
+        let most = KEYS_PER_WEBHOOK;
         if keys::list(edit.connection(), which, i32::MAX, most as i64).await?.len() == most {
             return Err(Error::new(Code::Conflict, format!("a webhook has at most {most} keys; revoke one")));
         }

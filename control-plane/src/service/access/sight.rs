@@ -10,11 +10,13 @@ use malote_proto::v1;
 
 use crate::domain::{Attempt, Credentials, TenantNo};
 use crate::keyring::{Keyring, Purpose};
-use crate::limits;
 use crate::service::fields::input;
 use crate::service::sealing::{self, origin};
 use crate::service::{Caller, Error, MASK, Service};
 use crate::store::webhooks::sealed::SealedText;
+
+/// How long a receiver's answer may grow when its URL is put back in.
+const SHOWN_ANSWER_BYTES: usize = 1024;
 
 /// What one caller may see of one tenant's secrets.
 #[derive(Clone, Copy)]
@@ -73,7 +75,7 @@ impl Sight<'_> {
     /// An attempt on a URL, with as much of the receiver's answer as the caller may see. A receiver may repeat a query
     /// or a templated body in any shape, so no search for those would be sure.
     pub fn with_answer(self, told: v1::Attempt, made: &Attempt, url: &SeenUrl, was_templated: bool) -> v1::Attempt {
-        let as_said = |text: &str| url.parts.put_back(text, limits::SHOWN_ANSWER_BYTES);
+        let as_said = |text: &str| url.parts.put_back(text, SHOWN_ANSWER_BYTES);
         let (excerpt, location) = (input::given(&made.response_excerpt), input::given(&made.location));
         let (response_excerpt, location, answer_hidden) = if self.is_whole {
             (excerpt.map(as_said), location.map(as_said), None)

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::limits::AUDITED_VALUE_BYTES;
 use crate::service::MASK;
+
+/// The size of one value in an entry of the audit.
+const AUDITED_VALUE_BYTES: usize = 1 << 10;
 
 /// The fields of something before or after a change. Each has the value that is compared, and the one that is recorded.
 #[derive(Default)]

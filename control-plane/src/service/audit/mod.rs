@@ -4,15 +4,18 @@ mod changes;
 
 use malote_proto::v1;
 
-pub use self::changes::{Changes, Facts};
 use super::fields::input;
 use super::fields::output::timestamp;
 use super::fields::page::{Page, Place};
 use super::{Caller, Error, Service};
 use crate::domain::{Event, TenantNo, Time};
-use crate::limits;
 use crate::store::audit::{self, Entry, Owner, Record, Selection};
 use crate::store::{Connection, tenants};
+
+pub use self::changes::{Changes, Facts};
+
+/// For how long one entry of the audit stands for the same person's further looks at an event, as when a page reloads.
+const REPEATED_LOOK_MS: u64 = 600_000;
 
 /// Records what a caller has done. It commits or is undone with the rest of the transaction.
 ///
@@ -67,7 +70,7 @@ impl Service {
         }
         let entry = entry(caller, "event.viewed", Some(&event.id), Changes::default());
         let connection = self.database.for_tenant(&tenant.id).connect().await?;
-        Ok(audit::insert_unless_recent(&connection, tenant.no, &entry, limits::REPEATED_LOOK_MS).await?)
+        Ok(audit::insert_unless_recent(&connection, tenant.no, &entry, REPEATED_LOOK_MS).await?)
     }
 
     /// Lists a tenant's audit, or the platform's.

@@ -11,10 +11,15 @@ use tokio::sync::Mutex;
 use super::schema::Schema;
 use super::threads::Threads;
 use super::{TypeSummary, openapi};
+use crate::caching::CACHE_IDLE;
 use crate::domain::{BodyFormat, TenantId, Version};
-use crate::limits;
 use crate::service::Error;
 use crate::store::{Database, catalog};
+
+/// The memory for compiled schemas.
+const CACHED_SCHEMAS_BYTES: u64 = 64 << 20;
+/// The memory for OpenAPI documents, of which there is one for each shape of body.
+const CACHED_DOCUMENTS_BYTES: u64 = 96 << 20;
 
 /// The index, the compiled schemas and the OpenAPI documents, each under the version that it was made of.
 pub struct Cache {
@@ -31,15 +36,14 @@ impl Default for Cache {
     fn default() -> Self {
         let schemas = sync::Cache::builder().weigher(|_, schema: &Arc<Schema>| schema.bytes() as u32);
         let documents = sync::Cache::builder().weigher(|_, document: &Bytes| document.len() as u32);
-        let (schemas, documents) =
-            (schemas.time_to_idle(limits::CACHE_IDLE), documents.time_to_idle(limits::CACHE_IDLE));
+        let (schemas, documents) = (schemas.time_to_idle(CACHE_IDLE), documents.time_to_idle(CACHE_IDLE));
         // By default an old version, having been asked for often, would keep the new one out.
         let newest = EvictionPolicy::lru;
         Self {
             threads: Threads::default(),
             index: sync::Cache::builder().max_capacity(1).eviction_policy(newest()).build(),
-            schemas: schemas.max_capacity(limits::CACHED_SCHEMAS_BYTES).eviction_policy(newest()).build(),
-            documents: documents.max_capacity(limits::CACHED_DOCUMENTS_BYTES).eviction_policy(newest()).build(),
+            schemas: schemas.max_capacity(CACHED_SCHEMAS_BYTES).eviction_policy(newest()).build(),
+            documents: documents.max_capacity(CACHED_DOCUMENTS_BYTES).eviction_policy(newest()).build(),
             writing: Mutex::default(),
         }
     }

@@ -4,13 +4,21 @@ use malote_proto::v1;
 
 use super::READERS;
 use super::schema::{self, Schema};
-use crate::limits;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input::{self, Mask};
 use crate::service::fields::page::Page;
 use crate::service::{Caller, Code, Error, Scope, Service, timestamp};
 use crate::store::Connection;
-use crate::store::catalog::{self, Definition, Record};
+use crate::store::catalog::{self, CATALOG_BYTES, Definition, Record};
+
+/// The event types in the catalog.
+const CATALOG_TYPES: usize = 10_000;
+/// The size of an event type's description.
+const DESCRIPTION_BYTES: usize = 16 << 10;
+/// The size of its schema.
+const SCHEMA_BYTES: usize = 512 << 10;
+/// The size of its example.
+const EXAMPLE_BYTES: usize = 256 << 10;
 
 impl Service {
     /// Adds an event type, or changes it.
@@ -108,9 +116,9 @@ fn not_found(name: &str) -> Error {
 /// Applies the masked changes.
 fn changed(mut definition: Definition, changes: &v1::EventType, mask: &Mask) -> Result<Definition, Error> {
     for (field, most, given, stored) in [
-        ("description", limits::DESCRIPTION_BYTES, changes.description.as_deref(), &mut definition.description),
-        ("schema", limits::SCHEMA_BYTES, changes.schema.as_deref().map(str::trim), &mut definition.schema),
-        ("example", limits::EXAMPLE_BYTES, changes.example.as_deref().map(str::trim), &mut definition.example),
+        ("description", DESCRIPTION_BYTES, changes.description.as_deref(), &mut definition.description),
+        ("schema", SCHEMA_BYTES, changes.schema.as_deref().map(str::trim), &mut definition.schema),
+        ("example", EXAMPLE_BYTES, changes.example.as_deref().map(str::trim), &mut definition.example),
     ] {
         if mask.has(field, given.is_some()) {
             *stored = input::text_up_to(most, field, given.unwrap_or_default())?.map(String::from);
@@ -131,10 +139,10 @@ fn check(Definition { schema, example, .. }: &Definition) -> Result<(), Error> {
 
 async fn check_room(connection: &Connection, name: &str, definition: &Definition) -> Result<(), Error> {
     let (others, their_bytes) = catalog::size_without(connection, name).await?;
-    let most = if others >= limits::CATALOG_TYPES {
-        format!("{} event types", limits::CATALOG_TYPES)
-    } else if their_bytes + definition.bytes() > limits::CATALOG_BYTES {
-        format!("{} MiB", limits::CATALOG_BYTES >> 20)
+    let most = if others >= CATALOG_TYPES {
+        format!("{} event types", CATALOG_TYPES)
+    } else if their_bytes + definition.bytes() > CATALOG_BYTES {
+        format!("{} MiB", CATALOG_BYTES >> 20)
     } else {
         return Ok(());
     };

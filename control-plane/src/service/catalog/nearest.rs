@@ -4,7 +4,9 @@ use std::fmt;
 
 use super::TypeSummary;
 use crate::domain::type_matches;
-use crate::limits;
+
+/// The likeliest types that are compared letter by letter with one that the catalog lacks.
+const NEAREST_CANDIDATES: usize = 16;
 
 /// A subscription's pattern that matches nothing in the catalog. It displays as the API's warning.
 pub struct UnknownType {
@@ -38,9 +40,9 @@ pub fn to_each(index: &[TypeSummary], patterns: Vec<String>) -> Vec<UnknownType>
         let pairs = Pairs::of(&wanted);
         let difference = |other: &Pairs| pairs.missing_in(other) + if is_family { 0 } else { other.missing_in(&pairs) };
         let mut ranked = Vec::from_iter(known.iter().map(difference).zip(0..));
-        if ranked.len() > limits::NEAREST_CANDIDATES {
-            ranked.select_nth_unstable(limits::NEAREST_CANDIDATES);
-            ranked.truncate(limits::NEAREST_CANDIDATES);
+        if ranked.len() > NEAREST_CANDIDATES {
+            ranked.select_nth_unstable(NEAREST_CANDIDATES);
+            ranked.truncate(NEAREST_CANDIDATES);
         }
         let edits = |at: usize| {
             let name = index[at].name.to_lowercase();

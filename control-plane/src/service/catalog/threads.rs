@@ -1,14 +1,22 @@
 //! The few threads that do the catalog's heavy work, so that it holds up no other call and no delivery.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use moka::sync::Cache;
 use tokio::sync::{Mutex, Semaphore, oneshot};
 use tokio::time::timeout;
 
+use crate::caching::CACHE_IDLE;
 use crate::domain::TenantId;
-use crate::limits;
 use crate::service::{Code, Error};
+
+/// The threads that compile schemas, check data and write the OpenAPI document.
+const CATALOG_THREADS: usize = 2;
+/// The stack of each: enough for [`SUBSCHEMAS_IN_A_ROW`] at every level of the deepest data.
+const CATALOG_STACK_BYTES: usize = 64 << 20;
+/// How long a call waits for one of them.
+const CATALOG_WAIT: Duration = Duration::from_secs(10);
 
 /// The threads, and the line for them. A tenant has one place in it, as have all other callers together.
 pub struct Threads {
@@ -18,8 +26,8 @@ pub struct Threads {
 
 impl Default for Threads {
     fn default() -> Self {
-        let places = Cache::builder().time_to_idle(limits::CACHE_IDLE).build();
-        Self { free: Arc::new(Semaphore::new(limits::CATALOG_THREADS)), places }
+        let places = Cache::builder().time_to_idle(CACHE_IDLE).build();
+        Self { free: Arc::new(Semaphore::new(CATALOG_THREADS)), places }
     }
 }
 
@@ -32,11 +40,11 @@ impl Threads {
     ) -> Result<T, Error> {
         let place = self.places.get_with(tenant.cloned(), Arc::default);
         let turn = async { (place.lock_owned().await, self.free.clone().acquire_owned().await) };
-        let turn = timeout(limits::CATALOG_WAIT, turn).await;
+        let turn = timeout(CATALOG_WAIT, turn).await;
         let turn = turn.map_err(|_| Error::new(Code::Unavailable, "the catalog is busy; try again shortly"))?;
         let (sender, result) = oneshot::channel();
         // The runtime's blocking threads have too small a stack for a recursive schema on deep data.
-        let thread = std::thread::Builder::new().name("catalog".into()).stack_size(limits::CATALOG_STACK_BYTES);
+        let thread = std::thread::Builder::new().name("catalog".into()).stack_size(CATALOG_STACK_BYTES);
         thread.spawn(move || drop((sender.send(work()), turn))).map_err(Error::internal)?;
         result.await.map_err(|_| Error::internal("work on the catalog panicked"))?
     }

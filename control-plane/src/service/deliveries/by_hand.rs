@@ -1,5 +1,6 @@
 //! What people do to single deliveries: redeliver, retry, cancel, and send a test.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use futures_util::future::OptionFuture;
@@ -8,7 +9,6 @@ use malote_proto::v1;
 
 use super::{unknown, view};
 use crate::domain::{Attempt, DeliveryId, Lane, NewEvent, Origin, TenantId};
-use crate::limits;
 use crate::rules::{Command, Reply, Resend};
 use crate::scheduler::Edit;
 use crate::service::audit::{self, Changes, Facts};
@@ -17,6 +17,13 @@ use crate::service::idempotency::{self, Claim, Receipt};
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::store::deliveries::Stored;
 use crate::store::{self, tenants, webhooks};
+
+/// How long a test waits for a dispatcher to take it.
+const TEST_PICKUP: Duration = Duration::from_secs(10);
+/// The pause between looks at whether a test has ended. It grows as the test takes longer.
+const TEST_POLL: RangeInclusive<Duration> = Duration::from_millis(10)..=Duration::from_millis(250);
+/// The stored copies of one event from which on it is not redelivered by hand. A recall reads them all in one step.
+const COPIES_OF_EVENT: i64 = 20_000;
 
 impl Service {
     /// Sends a delivery's event again, as a new delivery.
@@ -65,7 +72,7 @@ impl Service {
         if webhook.state.paused.is_some() {
             return Err(Error::webhook_paused());
         }
-        let most = limits::COPIES_OF_EVENT;
+        let most = COPIES_OF_EVENT;
         if store::events::history::has_copies(edit.connection(), edit.tenant(), event.published(), most).await? {
             let problem = format!("the event has been sent again {most} times; if it is still wanted, publish it anew");
             return Err(Error::new(Code::Conflict, problem));
@@ -154,14 +161,14 @@ impl Service {
     /// asks the database, and holds no connection in between.
     async fn await_test(&self, tenant: &tenants::Record, id: DeliveryId) -> Result<Option<Attempt>, Error> {
         let began = Instant::now();
-        let patience = limits::TEST_PICKUP * 2 + Duration::from_millis(tenant.policy.timeout_ms);
+        let patience = TEST_PICKUP * 2 + Duration::from_millis(tenant.policy.timeout_ms);
         loop {
-            tokio::time::sleep((began.elapsed() / 4).clamp(*limits::TEST_POLL.start(), *limits::TEST_POLL.end())).await;
+            tokio::time::sleep((began.elapsed() / 4).clamp(*TEST_POLL.start(), *TEST_POLL.end())).await;
             let stored = self.delivery(&self.database.for_tenant(&tenant.id).snapshot().await?, tenant, id).await?;
             let limit = match stored {
                 Stored::Logged(mut finished) => return Ok(finished.delivery.history.attempts.pop()),
                 Stored::Queued(row) if row.lane == Lane::Leased => patience,
-                Stored::Queued(_) => limits::TEST_PICKUP,
+                Stored::Queued(_) => TEST_PICKUP,
             };
             if began.elapsed() >= limit && obey(self.edit(&tenant.id).await?, Command::Cancel(id)).await? == Reply::Done
             {

@@ -7,10 +7,12 @@ use malote_proto::v1;
 use super::view::{self, View};
 use super::{find, named_webhook, search};
 use crate::domain::{Delivery, DeliveryId, ErrorKind, Locale, Time};
-use crate::limits;
 use crate::service::fields::page::{Deadline, Page};
-use crate::service::{Caller, Error, Scope, Service, lookup};
+use crate::service::{Caller, Error, PAGE_ROWS, Scope, Service, lookup};
 use crate::store::deliveries;
+
+/// The deliveries with a failed attempt that one summary of errors goes through.
+const SUMMARIZED_FAILURES: usize = 10_000;
 
 /// A delivery with a failed attempt.
 pub struct Failure {
@@ -41,7 +43,7 @@ impl Service {
         let mut search = search(&v1::ListDeliveriesRequest { errors_only: true, ..Default::default() })?;
         search.seqs.start = tenant.cutoff();
 
-        let mut page = Page { size: limits::PAGE_ROWS as usize, cursor: None };
+        let mut page = Page { size: PAGE_ROWS as usize, cursor: None };
         let (deadline, mut seen, mut found) = (Deadline::of_search(), 0, vec![]);
         loop {
             let (troubled, next) = find(&connection, tenant.no, only.as_deref(), &search, &page, deadline).await?;
@@ -49,7 +51,7 @@ impl Service {
             found.extend(failures.filter(|failure| failure.at >= since));
             seen += troubled.len();
             page.cursor = next;
-            if page.cursor.is_none() || seen >= limits::SUMMARIZED_FAILURES || deadline.has_passed() {
+            if page.cursor.is_none() || seen >= SUMMARIZED_FAILURES || deadline.has_passed() {
                 found.sort_by_key(|failure| Reverse(failure.at));
                 return Ok(Failures { found, counted_from: page.cursor.map(|last| last.seq.time()) });
             }

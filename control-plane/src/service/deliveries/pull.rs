@@ -1,18 +1,30 @@
 //! Consumers, which take the leases of a `pull` webhook as dispatchers take the others'.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use malote_proto::v1;
 use moka::sync::Cache;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::domain::{Attempt, DeliveryId, ErrorKind, TenantId, Time, WebhookNo};
-use crate::limits;
+use crate::domain::{Attempt, DeliveryId, ErrorKind, SECOND, TenantId, Time, WebhookNo};
 use crate::rules::{Command, Fate, Outcome, Reply, Report};
+use crate::scheduler::planner::timing::FRUITLESS_PAUSE;
 use crate::scheduler::{Leased, Watch};
 use crate::service::fields::input;
 use crate::service::{Caller, Code, Error, Scope, Service};
 use crate::store::webhooks::pulls::{self, Pulled};
+
+/// The deliveries of one pull, or of one acknowledgement.
+const PULLED_AT_ONCE: u32 = 1_000;
+/// Those of a pull, unless its consumer says.
+const DEFAULT_PULLED_AT_ONCE: u32 = 10;
+/// How long a pull may wait.
+const PULL_WAIT_MS: RangeInclusive<u64> = 0..=30 * SECOND;
+/// For how long it remembers which webhook an id names.
+const PULL_WEBHOOK_REMEMBERED: Duration = Duration::from_secs(300);
+/// The ids that it remembers so, at up to half a kibibyte each.
+const PULL_WEBHOOKS: u64 = 100_000;
 
 /// The webhooks that consumers have lately named, so that one which only goes on waiting costs no statement.
 /// Each is kept with the generation of the database that it was read from.
@@ -20,7 +32,7 @@ pub struct Known(Cache<(TenantId, String), (u64, Pulled)>);
 
 impl Default for Known {
     fn default() -> Self {
-        Self(Cache::builder().max_capacity(limits::PULL_WEBHOOKS).time_to_live(limits::PULL_WEBHOOK_REMEMBERED).build())
+        Self(Cache::builder().max_capacity(PULL_WEBHOOKS).time_to_live(PULL_WEBHOOK_REMEMBERED).build())
     }
 }
 
@@ -39,9 +51,8 @@ impl Service {
         request: v1::PullDeliveriesRequest,
     ) -> Result<v1::PullDeliveriesResponse, Error> {
         let name = self.consumed(caller, &request.tenant_id, &request.id).await?;
-        let most =
-            input::number("max", request.max.unwrap_or(limits::DEFAULT_PULLED_AT_ONCE), 1..=limits::PULLED_AT_ONCE)?;
-        let wait_ms = input::number("wait_ms", request.wait_ms, limits::PULL_WAIT_MS)?;
+        let most = input::number("max", request.max.unwrap_or(DEFAULT_PULLED_AT_ONCE), 1..=PULLED_AT_ONCE)?;
+        let wait_ms = input::number("wait_ms", request.wait_ms, PULL_WAIT_MS)?;
         let deadline = Instant::now() + Duration::from_millis(wait_ms);
         let known = self.pulled.0.get(&name).filter(|(of, _)| *of == self.database.generation());
         let known = known.map(|(_, it)| it).filter(|it| wait_ms > 0 && it.options.idle_ttl_ms.is_none());
@@ -69,8 +80,8 @@ impl Service {
         request: v1::AcknowledgeDeliveriesRequest,
     ) -> Result<v1::AcknowledgeDeliveriesResponse, Error> {
         let name = self.consumed(caller, &request.tenant_id, &request.id).await?;
-        if request.results.len() > limits::PULLED_AT_ONCE as usize {
-            let problem = format!("has {} entries; the most is {}", request.results.len(), limits::PULLED_AT_ONCE);
+        if request.results.len() > PULLED_AT_ONCE as usize {
+            let problem = format!("has {} entries; the most is {}", request.results.len(), PULLED_AT_ONCE);
             return Err(Error::field("results", problem));
         }
         let webhook = self.find_pulled(&name, 0).await?;
@@ -131,7 +142,7 @@ impl Service {
             if !leases.is_empty() || Instant::now() >= deadline {
                 return Ok(leases);
             }
-            sleep(limits::FRUITLESS_PAUSE).await;
+            sleep(FRUITLESS_PAUSE).await;
         }
         Ok(vec![])
     }

@@ -3,11 +3,11 @@
 use malote_proto::v1;
 
 use crate::domain::{Backlog, DeliveryId, Ending, Origin, TenantNo, WebhookNo, type_matches};
-use crate::limits;
-use crate::service::Error;
 use crate::service::fields::input;
 use crate::service::fields::output::Mirrored;
 use crate::service::fields::page::{Deadline, Page};
+use crate::service::{Error, PAGE_ROWS};
+use crate::store::batch_sizes::RESULT_BYTES;
 use crate::store::deliveries::search::{Scope, Search};
 use crate::store::deliveries::{self, Loaded, Stored};
 use crate::store::{Connection, webhooks};
@@ -68,10 +68,10 @@ pub async fn find(
             return Ok((found, last));
         }
         match stopped_at.or(stretch.end) {
-            Some(end) if held < limits::RESULT_BYTES && !deadline.has_passed() => before = end,
+            Some(end) if held < RESULT_BYTES && !deadline.has_passed() => before = end,
             end => return Ok((found, end)),
         }
-        count = (count * 2).min(limits::PAGE_ROWS as usize);
+        count = (count * 2).min(PAGE_ROWS as usize);
         if scope.ends_at(before) {
             scope = Scope::below(connection, tenant, search, before).await?;
         }

@@ -5,9 +5,13 @@ use std::collections::BTreeMap;
 use http::{HeaderName, HeaderValue};
 
 use super::fault::Checks;
-use crate::limits;
 use crate::service::error::quoted;
 use crate::service::{Error, Flaw};
+
+/// The headers of a webhook, or of a policy.
+const HEADERS: usize = 32;
+/// The size of those headers, names and values together.
+const HEADERS_BYTES: usize = 16 << 10;
 
 /// Headers that frame the request, belong to one hop, or are Malote's word to the receiver.
 const RESERVED: &str = "host content-length accept-encoding connection keep-alive proxy-authenticate proxy-authorization \
@@ -19,9 +23,9 @@ pub fn all(
     given: &BTreeMap<String, String>,
     value_of: impl Fn(&str, &str) -> Result<String, Error>,
 ) -> Result<Vec<(String, String)>, Error> {
-    if given.len() > limits::HEADERS {
-        let problem = format!("has {} headers; the most is {}", given.len(), limits::HEADERS);
-        return Err(Error::field("headers", problem).because(Flaw::TooMany(limits::HEADERS)));
+    if given.len() > HEADERS {
+        let problem = format!("has {} headers; the most is {}", given.len(), HEADERS);
+        return Err(Error::field("headers", problem).because(Flaw::TooMany(HEADERS)));
     }
     let one = |given: &str, value: &str, earlier: &[(String, String)]| {
         let name = name("headers", given)?;
@@ -39,9 +43,9 @@ pub fn all(
     }
     let mut headers = checks.finish(headers)?;
     let bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
-    if bytes > limits::HEADERS_BYTES {
-        let problem = format!("has {bytes} bytes in all; the most is {}", limits::HEADERS_BYTES);
-        return Err(Error::field("headers", problem).because(Flaw::TooLong(limits::HEADERS_BYTES)));
+    if bytes > HEADERS_BYTES {
+        let problem = format!("has {bytes} bytes in all; the most is {}", HEADERS_BYTES);
+        return Err(Error::field("headers", problem).because(Flaw::TooLong(HEADERS_BYTES)));
     }
     headers.sort();
     Ok(headers)

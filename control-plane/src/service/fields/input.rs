@@ -7,8 +7,7 @@ use malote_proto::json::Message;
 use malote_proto::{FieldMask, Timestamp};
 
 use super::output::Mirrored;
-use crate::domain::{Seq, TenantId, Time};
-use crate::limits;
+use crate::domain::{ID_BYTES, Seq, TEXT_BYTES, TenantId, Time};
 use crate::service::error::quoted;
 use crate::service::{Code, Error, Flaw};
 
@@ -26,7 +25,7 @@ const TENANT_ID: Marks = Marks("_ - : . | @ + =");
 impl Marks {
     fn admit(self, text: &str) -> bool {
         let is_mark = |byte: u8| byte != b' ' && self.0.as_bytes().contains(&byte);
-        (1..=limits::ID_BYTES).contains(&text.len()) && text.bytes().all(|it| it.is_ascii_alphanumeric() || is_mark(it))
+        (1..=ID_BYTES).contains(&text.len()) && text.bytes().all(|it| it.is_ascii_alphanumeric() || is_mark(it))
     }
 
     fn check<'a>(self, field: &str, text: &'a str) -> Result<&'a str, Error> {
@@ -34,7 +33,7 @@ impl Marks {
             return Ok(text);
         }
         let fault = if text.is_empty() { "is missing".into() } else { format!("cannot be {}", quoted(text)) };
-        let (most, marks) = (limits::ID_BYTES, self.0);
+        let (most, marks) = (ID_BYTES, self.0);
         Err(Error::field(field, format!("{fault}; it takes 1 to {most} characters of A-Z a-z 0-9 {marks}")))
     }
 
@@ -93,7 +92,7 @@ pub fn existing_tenant(text: &str) -> Result<TenantId, Error> {
 
 /// A name, an ordering key or a subject. Empty text is none.
 pub fn text<'a>(field: &str, text: &'a str) -> Result<Option<&'a str>, Error> {
-    text_up_to(limits::TEXT_BYTES, field, text)
+    text_up_to(TEXT_BYTES, field, text)
 }
 
 /// Text of up to `most` bytes. Empty text is none.

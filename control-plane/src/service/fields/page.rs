@@ -2,12 +2,18 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::input;
 use crate::domain::Time;
-use crate::limits;
 use crate::service::Error;
+
+/// The rows of a page.
+pub const PAGE_ROWS: u32 = 250;
+/// The rows of a page, unless the caller says.
+const DEFAULT_PAGE_ROWS: u32 = 50;
+/// How long a search of the log goes on before it hands out a short page.
+const SEARCH_TIME: Duration = Duration::from_secs(2);
 
 /// The page that a request asks for.
 pub struct Page<C> {
@@ -19,7 +25,7 @@ pub struct Page<C> {
 impl<C: FromStr + ToString> Page<C> {
     /// Reads a request's `limit` and `cursor`.
     pub fn new(limit: Option<u32>, cursor: &str) -> Result<Self, Error> {
-        let size = input::number("limit", limit.unwrap_or(limits::DEFAULT_PAGE_ROWS), 1..=limits::PAGE_ROWS)? as usize;
+        let size = input::number("limit", limit.unwrap_or(DEFAULT_PAGE_ROWS), 1..=PAGE_ROWS)? as usize;
         let cursor = input::given(cursor).map(C::from_str).transpose();
         let cursor =
             cursor.map_err(|_| Error::field("cursor", "is not from this list; pass a next_cursor as it came"))?;
@@ -58,7 +64,7 @@ pub struct Deadline(Instant);
 impl Deadline {
     /// That of a search which begins now. All its stretches share it.
     pub fn of_search() -> Self {
-        Self(Instant::now() + limits::SEARCH_TIME)
+        Self(Instant::now() + SEARCH_TIME)
     }
 
     /// Whether the search may begin no further stretch.

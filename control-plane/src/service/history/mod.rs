@@ -13,10 +13,13 @@ use super::fields::output::timestamp;
 use super::fields::page::{Deadline, Page};
 use super::{Caller, Code, Error, Scope, Service, lookup};
 use crate::domain::{DeliveryId, Event, Recalls, Seq, WebhookNo, type_matches};
-use crate::limits;
+use crate::store::events;
 use crate::store::events::history::{self, Head, Wanted};
 use crate::store::jobs::recalls;
-use crate::store::{Connection, events, planning, tenants};
+use crate::store::{Connection, planning, tenants};
+
+/// The events that one step of a search among them reads.
+const SEARCH_EVENTS: usize = 4_000;
 
 impl Service {
     /// Lists events. A filter that passes over a great many can end a page early, with a cursor to go on from.
@@ -46,7 +49,7 @@ impl Service {
             found.extend(walked.into_iter().filter(|head| is_listed(&head.event, &wanted)));
             match (page.cut(&mut found, |last| last.event.seq.0), end) {
                 (None, Some(end)) if deadline.has_passed() => break Some(end.0.to_string()),
-                (None, Some(end)) => (seqs.end, count) = (end, (count * 4).min(limits::SEARCH_EVENTS)),
+                (None, Some(end)) => (seqs.end, count) = (end, (count * 4).min(SEARCH_EVENTS)),
                 (cursor, _) => break cursor,
             }
         };

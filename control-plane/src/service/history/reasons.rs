@@ -7,9 +7,11 @@ use malote_proto::json::RawValue;
 use malote_proto::v1::{DeliveryStatus, EventAtWebhook, MissReason};
 
 use crate::domain::{DeliveryId, Event, Filter, LazyJson, Locale, type_matches};
-use crate::limits;
 use crate::service::notifications::wording;
 use crate::store::events::history::Subscriber;
+
+/// The bytes of a subscription or a condition that an explanation repeats.
+const EXPLAINED_BYTES: usize = 200;
 
 /// What became of an event at these webhooks. `status` tells how the latest delivery after a first one stands.
 pub fn explain(
@@ -112,6 +114,6 @@ fn missed(answer: &EventAtWebhook, webhook: &Subscriber, Event { event_type, .. 
 }
 
 fn shortened(text: &str) -> String {
-    let start = &text[..text.floor_char_boundary(limits::EXPLAINED_BYTES)];
+    let start = &text[..text.floor_char_boundary(EXPLAINED_BYTES)];
     format!("{start}{}", if start.len() < text.len() { "…" } else { "" })
 }

@@ -6,8 +6,7 @@ use malote_proto::json::Message;
 use malote_proto::{Timestamp, v1};
 
 use super::{find, whole_message};
-use crate::domain::{FanOut, Job, Recall, RecallSweep, Replay, Seq, Task, TenantId, Time};
-use crate::limits;
+use crate::domain::{FanOut, HOUR, Job, Recall, RecallSweep, Replay, Seq, Task, TenantId, Time};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::error::quoted;
 use crate::service::fields::input;
@@ -16,6 +15,11 @@ use crate::service::{Caller, Code, Error, Service};
 use crate::store::jobs::{self, Order, parts, recalls};
 use crate::store::tenants::directory;
 use crate::store::{Connection, clock};
+
+/// The tenants that a job of the fleet may be confined to.
+const JOB_TENANTS: usize = 10_000;
+/// For how long after it began a dry run can be confirmed.
+const DRY_RUN_VALID_MS: u64 = HOUR;
 
 /// The period and the tenants that a request names, and whether it only counts.
 struct Terms {
@@ -125,7 +129,7 @@ pub fn check_count(job: &Job, now: Time) -> Result<(), Error> {
         "this job is not a count; only a dry run can be confirmed"
     } else if !job.progress.done || job.progress.cancelled {
         "the count has not come to its end"
-    } else if now.since(job.created_at) > limits::DRY_RUN_VALID_MS {
+    } else if now.since(job.created_at) > DRY_RUN_VALID_MS {
         "the count is too old to go by; count again"
     } else {
         return Ok(());
@@ -164,8 +168,8 @@ async fn start(
 /// The tenants that a job is confined to. A mistyped one is refused, or its events would go on unnoticed.
 async fn existing_tenants(connection: &Connection, given: &[String]) -> Result<Vec<TenantId>, Error> {
     let field = "tenant_ids";
-    if !(1..=limits::JOB_TENANTS).contains(&given.len()) {
-        let problem = format!("takes 1 to {} tenants, not {}; leave it out for all", limits::JOB_TENANTS, given.len());
+    if !(1..=JOB_TENANTS).contains(&given.len()) {
+        let problem = format!("takes 1 to {} tenants, not {}; leave it out for all", JOB_TENANTS, given.len());
         return Err(Error::field(field, problem));
     }
     let ids = given.iter().map(|id| input::tenant_id(field, id.trim())).collect::<Result<BTreeSet<_>, _>>()?;

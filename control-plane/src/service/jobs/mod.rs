@@ -7,7 +7,7 @@ mod erasures;
 mod fleet;
 pub mod replays;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use malote_proto::v1;
 
@@ -17,9 +17,14 @@ use super::fields::output::{job_status, timestamp};
 use super::fields::page::{Page, Place};
 use super::{Caller, Code, Error, Scope, Service};
 use crate::domain::{Job, Task, TenantNo, Time};
-use crate::limits;
 use crate::store::jobs::{self, Found, parts};
+use crate::store::timeouts::LOCK_TIMEOUT;
 use crate::store::{Connection, clock};
+
+/// The webhooks that one answer about a job names.
+const NAMED_WEBHOOKS: usize = 10_000;
+/// The pause between looks at whether a cancelled job has ended.
+const CANCEL_POLL: Duration = Duration::from_millis(20);
 
 impl Service {
     /// Lists the fleet's jobs and tenants' own.
@@ -50,7 +55,7 @@ impl Service {
         }
 
         let mut job = whole_message(&connection, &found).await?;
-        let page = Page { size: limits::NAMED_WEBHOOKS, cursor };
+        let page = Page { size: NAMED_WEBHOOKS, cursor };
         let after = page.cursor.as_ref().map_or((Job::FLEET, ""), |Place(no, id)| (TenantNo(*no), id));
         let mut recipients = parts::recipients(&connection, &job.id, after, page.rows() as usize).await?;
         job.next_recipients_cursor = page.cut(&mut recipients, |last| Place(last.tenant.0, last.webhook_id.clone()));
@@ -61,7 +66,7 @@ impl Service {
             in_flight: reached.counts.in_flight,
             maybe: reached.counts.maybe,
         }));
-        for (tenant, webhook_id) in parts::skipped(&connection, &job.id, limits::NAMED_WEBHOOKS).await? {
+        for (tenant, webhook_id) in parts::skipped(&connection, &job.id, NAMED_WEBHOOKS).await? {
             job.skipped_webhooks.push(v1::SkippedWebhook { tenant_id: tenant.to_string(), webhook_id });
         }
         job.tenant_ids.retain(|tenant| caller.knows_of(tenant));
@@ -89,10 +94,10 @@ impl Service {
                 return Ok(v1::CancelJobResponse { job: Some(job) });
             }
             // Some of its parts were being written.
-            if began.elapsed() >= limits::LOCK_TIMEOUT {
+            if began.elapsed() >= LOCK_TIMEOUT {
                 return Err(Error::new(Code::Unavailable, "some tenants' parts of the replay go on; cancel it again"));
             }
-            tokio::time::sleep(limits::CANCEL_POLL).await;
+            tokio::time::sleep(CANCEL_POLL).await;
         }
     }
 }

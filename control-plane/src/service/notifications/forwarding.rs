@@ -2,12 +2,11 @@
 
 use malote_proto::v1;
 
-use crate::domain::{NewEvent, Seq, ShardNo, TenantId, TenantNo};
-use crate::limits;
+use crate::domain::{NewEvent, Seq, ShardNo, TEXT_BYTES, TenantId, TenantNo};
 use crate::service::{Code, Error, Service, notifications};
 use crate::store::notifications::forwarding;
-use crate::store::tenants::directory;
-use crate::store::{self, Database, tenants};
+use crate::store::tenants::{self, directory};
+use crate::store::{self, Database};
 
 impl Service {
     /// Forwards a tenant's oldest notifications that have not been, and returns how many. An event's id follows from
@@ -29,7 +28,7 @@ impl Service {
         let Some(notification) = notification(database, tenant, seq).await? else { return Ok(()) };
         let key = format!("{tenant}/{}", notification.webhook_id());
         let event = NewEvent {
-            ordering_key: Some(key[..key.len().min(limits::TEXT_BYTES)].into()),
+            ordering_key: Some(key[..key.len().min(TEXT_BYTES)].into()),
             subject: Some(tenant.0.clone()),
             id: Some(format!("ntf_{}", notification.id).into()),
             event_type: notification.kind().word().unwrap_or_default().into(),

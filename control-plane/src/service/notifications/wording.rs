@@ -1,7 +1,6 @@
 //! What tenants read in their own language. Only facts are stored, so a change of locale reaches the past too.
 
-use crate::domain::{Attempt, ErrorKind, Locale, Notice, PauseReason};
-use crate::limits;
+use crate::domain::{Attempt, ErrorKind, Locale, Notice, PauseReason, TEMPLATED_BODY_BYTES};
 use crate::service::sealing::origin;
 
 /// Why an attempt failed, if it did.
@@ -16,7 +15,7 @@ pub fn attempt_error(attempt: &Attempt, locale: Locale) -> Option<String> {
             );
         }
         ErrorKind::Template => {
-            let most = limits::TEMPLATED_BODY_BYTES >> 20;
+            let most = TEMPLATED_BODY_BYTES >> 20;
             return Some(locale.pick(
                 format!("Not sent: the template makes too large a body, of more than {most} MiB"),
                 format!("Não enviado: o modelo gera um corpo grande demais, com mais de {most} MiB"),

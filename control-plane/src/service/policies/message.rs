@@ -1,18 +1,26 @@
 //! Between a policy and its message. It needs no database, so `malote simulate` reads policies the same way.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use malote_proto::{FieldMask, v1};
 
 use crate::domain::{
-    BreakerPolicy, LegacySignature, Pace, Policy, SignatureEncoding, SignedContent, Waiting, WhilePaused,
+    BreakerPolicy, LegacySignature, MAX_RETENTION, MIN_RETENTION, MINUTE, PERIOD_MS, POLICY_COUNT, Pace, Policy,
+    SignatureEncoding, SignedContent, Waiting, WhilePaused,
 };
-use crate::limits;
 use crate::service::Error;
 use crate::service::error::quoted;
 use crate::service::fields::header;
 use crate::service::fields::input::{self, Mask};
 use crate::service::fields::output::Mirrored;
+
+/// An attempt's deadline.
+const TIMEOUT_MS: RangeInclusive<u64> = 50..=MINUTE;
+/// The retries of a delivery.
+const RETRIES: usize = 50;
+/// The placeholders in all of its headers, which bounds what they add to a request.
+const PLACEHOLDERS: usize = 64;
 
 /// Checks the masked fields of `changes`, or without a mask those that are set, and puts them into `policy`.
 pub fn apply(mut policy: Policy, changes: &v1::Policy, mask: Option<FieldMask>) -> Result<Policy, Error> {
@@ -27,8 +35,8 @@ pub fn apply(mut policy: Policy, changes: &v1::Policy, mask: Option<FieldMask>) 
         )*};
     }
     change! {
-        timeout_ms = |field, &ms| input::number(field, ms, limits::TIMEOUT_MS)?;
-        retry_delays_ms = |field, delays| list(field, delays, limits::RETRIES, period)?;
+        timeout_ms = |field, &ms| input::number(field, ms, TIMEOUT_MS)?;
+        retry_delays_ms = |field, delays| list(field, delays, RETRIES, period)?;
         jitter = |field, &share| input::number(field, share, 0.0..=1.0)?;
         honor_retry_after = |_, &honor| honor;
         give_up_on = |field, statuses| list(field, statuses, FAILURES.count(), failure_status)?;
@@ -96,8 +104,7 @@ pub fn show(name: &str, policy: &Policy) -> v1::Policy {
 }
 
 /// The retentions that any installation can have.
-const RETENTION_MS: std::ops::RangeInclusive<u64> =
-    limits::MIN_RETENTION.as_millis() as u64..=limits::MAX_RETENTION.as_millis() as u64;
+const RETENTION_MS: std::ops::RangeInclusive<u64> = MIN_RETENTION.as_millis() as u64..=MAX_RETENTION.as_millis() as u64;
 
 /// The statuses that fail an attempt.
 const FAILURES: std::ops::RangeInclusive<u32> = 300..=599;
@@ -107,11 +114,11 @@ fn failure_status(field: &str, status: u32) -> Result<u16, Error> {
 }
 
 fn period(field: &str, ms: u64) -> Result<u64, Error> {
-    input::number(field, ms, limits::PERIOD_MS)
+    input::number(field, ms, PERIOD_MS)
 }
 
 fn count(field: &str, count: u32) -> Result<u32, Error> {
-    input::number(field, count, limits::POLICY_COUNT)
+    input::number(field, count, POLICY_COUNT)
 }
 
 fn list<T: Copy, U>(
@@ -171,8 +178,8 @@ fn headers(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>,
     };
     let headers = header::all(given, known)?;
     let count = headers.iter().flat_map(|(_, value)| placeholders(value)).count();
-    if count > limits::PLACEHOLDERS {
-        return Err(Error::field("headers", format!("has {count} placeholders; the most is {}", limits::PLACEHOLDERS)));
+    if count > PLACEHOLDERS {
+        return Err(Error::field("headers", format!("has {count} placeholders; the most is {}", PLACEHOLDERS)));
     }
     Ok(headers.into_iter().collect())
 }

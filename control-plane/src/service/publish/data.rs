@@ -2,8 +2,11 @@
 
 use serde::de::IgnoredAny;
 
-use crate::limits;
+use crate::domain::DATA_BYTES;
 use crate::service::{Code, Error};
+
+/// The levels of lists and objects in an event's data.
+const DATA_DEPTH: usize = 128;
 
 /// Refuses all but one JSON value in UTF-8, within the limits of size and depth.
 pub fn check(data: &[u8]) -> Result<(), Error> {
@@ -11,16 +14,15 @@ pub fn check(data: &[u8]) -> Result<(), Error> {
     if data.is_empty() {
         return Err(refusal("is missing; give any JSON value, such as {}".into()));
     }
-    if data.len() > limits::DATA_BYTES {
-        let problem =
-            format!("has {} bytes, and the most is {}; send a reference instead", data.len(), limits::DATA_BYTES);
+    if data.len() > DATA_BYTES {
+        let problem = format!("has {} bytes, and the most is {}; send a reference instead", data.len(), DATA_BYTES);
         return Err(refusal(problem).with_code(Code::TooLarge));
     }
     let text =
         str::from_utf8(data).map_err(|error| refusal(format!("is not UTF-8, from byte {} on", error.valid_up_to())))?;
     serde_json::from_str::<IgnoredAny>(text).map_err(|error| refusal(format!("is not valid JSON: {error}")))?;
-    if is_deeper_than(limits::DATA_DEPTH, data) {
-        return Err(refusal(format!("is nested more than {} levels deep; flatten it", limits::DATA_DEPTH)));
+    if is_deeper_than(DATA_DEPTH, data) {
+        return Err(refusal(format!("is nested more than {} levels deep; flatten it", DATA_DEPTH)));
     }
     Ok(())
 }
@@ -58,7 +60,7 @@ mod tests {
     fn any_json_value_within_the_limits_passes() {
         let brackets_in_text = nested(128, r#""\\\"[[{{""#);
         let wide = nested(1, &["{}"; 500].join(","));
-        let largest = format!("\"{}\"", "x".repeat(limits::DATA_BYTES - 2));
+        let largest = format!("\"{}\"", "x".repeat(DATA_BYTES - 2));
         for data in ["null", " 1e999\n", r#""\u0000\ud800é""#, &brackets_in_text, &wide, &largest] {
             assert_eq!(check(data.as_bytes()), Ok(()));
         }
@@ -66,7 +68,7 @@ mod tests {
 
     #[test]
     fn other_data_is_refused_with_its_fault() {
-        let (deep, abyss, large) = (nested(128, "{}"), nested(400_000, ""), "1".repeat(limits::DATA_BYTES + 1));
+        let (deep, abyss, large) = (nested(128, "{}"), nested(400_000, ""), "1".repeat(DATA_BYTES + 1));
         for (data, fault) in [
             (&b""[..], "is missing"),
             (b" ", "not valid JSON"),

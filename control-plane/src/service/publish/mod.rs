@@ -11,9 +11,9 @@ use super::access::caller::no_tenant_named;
 use super::error::{no_such_tenant, quoted};
 use super::fields::input;
 use super::{Caller, Code, Error, Scope, Service, idempotency};
-use crate::domain::{NewEvent, Published, TenantId, Undelivered};
+use crate::domain::{EVENTS_PER_REQUEST, NewEvent, Published, TenantId, Undelivered};
 use crate::rules::Refusal;
-use crate::{limits, scheduler};
+use crate::scheduler;
 
 impl Service {
     /// Publishes events, all or none.
@@ -25,8 +25,8 @@ impl Service {
     ) -> Result<v1::PublishResponse, Error> {
         caller.require(Scope::PublishEvents)?;
         let count = request.events.len();
-        if !(1..=limits::EVENTS_PER_REQUEST).contains(&count) {
-            let problem = format!("has {count} events; a request takes 1 to {}", limits::EVENTS_PER_REQUEST);
+        if !(1..=EVENTS_PER_REQUEST).contains(&count) {
+            let problem = format!("has {count} events; a request takes 1 to {}", EVENTS_PER_REQUEST);
             let code = if count == 0 { Code::InvalidArgument } else { Code::TooLarge };
             return Err(Error::field("events", problem).with_code(code));
         }

@@ -11,11 +11,10 @@ use super::fields::output::{Mirrored, timestamp};
 use super::fields::page::{Page, Place};
 use super::policies::message;
 use super::{Caller, Code, Error, Scope, Service, lookup, retention};
-use crate::domain::{Locale, Policy};
-use crate::limits;
+use crate::domain::{DEFAULT_ENDPOINTS, Locale, Policy};
 use crate::store::retention::counts::Owner;
-use crate::store::tenants::directory;
-use crate::store::{self, Connection, policies, tenants};
+use crate::store::tenants::{self, directory};
+use crate::store::{self, Connection, policies};
 
 /// The scopes that read any tenant.
 const READERS: [Scope; 2] = [Scope::ReadTenants, Scope::WriteTenants];
@@ -160,7 +159,7 @@ impl Service {
             name: None,
             policy: self.settings.default_policy.clone(),
             webhooks_enabled: true,
-            max_endpoints: limits::DEFAULT_ENDPOINTS,
+            max_endpoints: DEFAULT_ENDPOINTS,
             locale: Locale::default(),
         }
     }

@@ -1,14 +1,16 @@
 //! A webhook's configuration in the clear, while a request changes it.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ops::RangeInclusive;
 
 use malote_addresses::{Allowed, mask, parse_url};
 use malote_proto::v1;
 
 use super::{filter, mode, receiver, secret, template};
-use crate::domain::{Credentials, Options, RateLimit, TenantNo};
+use crate::domain::{
+    Credentials, DAY, ID_BYTES, MAX_CONCURRENCY, Options, PERIOD_MS, POLICY_COUNT, RateLimit, SECOND, TenantNo,
+};
 use crate::keyring::{Keyring, Purpose};
-use crate::limits;
 use crate::service::audit::Facts;
 use crate::service::error::quoted;
 use crate::service::fields::fault::Checks;
@@ -17,6 +19,17 @@ use crate::service::sealing::{origin, seal_url};
 use crate::service::{Error, Flaw};
 use crate::store::webhooks::Config;
 use crate::store::webhooks::sealed::SealedText;
+
+/// A webhook's event types.
+const EVENT_TYPES: usize = 500;
+/// The names in a webhook's metadata.
+const METADATA_NAMES: usize = 32;
+/// The size of each of its strings.
+const METADATA_VALUE_BYTES: usize = 512;
+/// A webhook's `max_concurrency`, unless its owner says.
+const DEFAULT_MAX_CONCURRENCY: u32 = 32;
+/// For how long a temporary webhook may go without a consumer.
+const IDLE_TTL_MS: RangeInclusive<u64> = SECOND..=30 * DAY;
 
 /// A valid configuration.
 #[derive(Clone, PartialEq)]
@@ -30,7 +43,7 @@ impl Draft {
     /// The defaults, which still lack a URL, event types and a secret.
     pub fn new() -> Self {
         Self {
-            config: Config { max_concurrency: limits::DEFAULT_MAX_CONCURRENCY as i32, ..Config::default() },
+            config: Config { max_concurrency: DEFAULT_MAX_CONCURRENCY as i32, ..Config::default() },
             credentials: Credentials::default(),
         }
     }
@@ -121,7 +134,7 @@ impl Draft {
             max_concurrency => config.max_concurrency, concurrency(*max_concurrency);
             rate_limit => config.options.rate_limit, rate_limit.as_ref().map(self::rate_limit).transpose();
             idle_ttl_ms => config.options.idle_ttl_ms,
-                idle_ttl_ms.map(|ms| input::number("idle_ttl_ms", ms, limits::IDLE_TTL_MS)).transpose();
+                idle_ttl_ms.map(|ms| input::number("idle_ttl_ms", ms, IDLE_TTL_MS)).transpose();
             filter => config.filter, filter::text(changes.filter(), config.filter.take());
             metadata => config.metadata, self::metadata(metadata);
         }
@@ -158,24 +171,22 @@ impl Draft {
 }
 
 fn concurrency(given: Option<u32>) -> Result<i32, Error> {
-    Ok(input::number("max_concurrency", given.unwrap_or(limits::DEFAULT_MAX_CONCURRENCY), limits::MAX_CONCURRENCY)?
-        as i32)
+    Ok(input::number("max_concurrency", given.unwrap_or(DEFAULT_MAX_CONCURRENCY), MAX_CONCURRENCY)? as i32)
 }
 
 /// Checks a rate limit.
 pub fn rate_limit(given: &v1::RateLimit) -> Result<RateLimit, Error> {
     Ok(RateLimit {
-        requests: input::number("rate_limit.requests", given.requests, limits::POLICY_COUNT)?,
-        per_ms: input::number("rate_limit.per_ms", given.per_ms, limits::PERIOD_MS)?,
+        requests: input::number("rate_limit.requests", given.requests, POLICY_COUNT)?,
+        per_ms: input::number("rate_limit.per_ms", given.per_ms, PERIOD_MS)?,
     })
 }
 
 /// Event types and wildcards, trimmed, each once.
 fn patterns(given: &[String]) -> Result<Vec<String>, Error> {
-    if !(1..=limits::EVENT_TYPES).contains(&given.len()) {
-        let problem =
-            format!("takes 1 to {} event types, not {}; \"*\" stands for all", limits::EVENT_TYPES, given.len());
-        let flaw = if given.is_empty() { Flaw::Missing } else { Flaw::TooMany(limits::EVENT_TYPES) };
+    if !(1..=EVENT_TYPES).contains(&given.len()) {
+        let problem = format!("takes 1 to {} event types, not {}; \"*\" stands for all", EVENT_TYPES, given.len());
+        let flaw = if given.is_empty() { Flaw::Missing } else { Flaw::TooMany(EVENT_TYPES) };
         return Err(Error::field("events", problem).because(flaw));
     }
     let mut seen = HashSet::new();
@@ -185,15 +196,15 @@ fn patterns(given: &[String]) -> Result<Vec<String>, Error> {
 
 fn metadata(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, Error> {
     let refuse = |problem| Err(Error::field("metadata", problem));
-    if given.len() > limits::METADATA_NAMES {
-        return refuse(format!("has {} names; the most is {}", given.len(), limits::METADATA_NAMES));
+    if given.len() > METADATA_NAMES {
+        return refuse(format!("has {} names; the most is {}", given.len(), METADATA_NAMES));
     }
     for (name, value) in given {
-        if !(1..=limits::ID_BYTES).contains(&name.len()) {
-            return refuse(format!("has a name of {} bytes; one takes 1 to {}", name.len(), limits::ID_BYTES));
+        if !(1..=ID_BYTES).contains(&name.len()) {
+            return refuse(format!("has a name of {} bytes; one takes 1 to {}", name.len(), ID_BYTES));
         }
-        if value.len() > limits::METADATA_VALUE_BYTES {
-            let most = limits::METADATA_VALUE_BYTES;
+        if value.len() > METADATA_VALUE_BYTES {
+            let most = METADATA_VALUE_BYTES;
             return refuse(format!("has {} bytes under {}; the most is {most}", value.len(), quoted(name)));
         }
         if name.contains('\0') || value.contains('\0') {

@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, HashSet};
 use malote_proto::json::{Members, RawValue};
 use serde::Deserialize;
 
-use crate::domain::Filter;
-use crate::limits;
+use crate::domain::{FILTER_CONDITIONS, Filter};
 use crate::service::fields::input;
 use crate::service::{Error, Flaw};
 
+/// The size of a filter's text.
+const FILTER_BYTES: usize = 32 << 10;
+
 /// A filter's text. The stored one stays if the given one only spells it differently, unless that mends a repeated key.
 pub fn text(given: &str, stored: Option<String>) -> Result<Option<String>, Error> {
-    let given = input::text_up_to(limits::FILTER_BYTES, "filter", given.trim())?;
+    let given = input::text_up_to(FILTER_BYTES, "filter", given.trim())?;
     let Some(given) = given.filter(|given| *given != "null") else { return Ok(None) };
     let filter = Filter::parse(given).map_err(|problem| Error::field("filter", problem).because(flaw(given)))?;
     let stays = |stored: &String| Filter::parse(stored) == Ok(filter) && repeated_key(stored).is_none();
@@ -41,8 +43,8 @@ fn flaw(filter: &str) -> Flaw {
         Err(error) if error.is_data() => return Flaw::Invalid,
         Err(error) => return Flaw::Syntax(error.line(), error.column()),
     };
-    if conditions.len() > limits::FILTER_CONDITIONS {
-        return Flaw::TooMany(limits::FILTER_CONDITIONS);
+    if conditions.len() > FILTER_CONDITIONS {
+        return Flaw::TooMany(FILTER_CONDITIONS);
     }
     let is_bad = |condition: &(String, &RawValue)| {
         let alone = serde_json::to_string(&BTreeMap::from([condition.clone()]));

@@ -2,9 +2,15 @@
 
 use std::time::Duration;
 
-use crate::limits;
+use crate::domain::DAY;
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::store::{Connection, tenants, webhooks};
+
+/// The webhooks that a tenant can create in a [`CREATIONS_PERIOD_MS`], beyond those that its plan has room for. Each
+/// takes one of the 2,147,483,647 numbers that all tenants share, and leaves a row until the retention is over.
+const WEBHOOK_CREATIONS: i32 = 100_000;
+/// The period over which creations are counted. Periods follow one another from the Unix epoch.
+const CREATIONS_PERIOD_MS: u64 = 30 * DAY;
 
 /// What a tenant's plan would allow now.
 #[derive(Clone, Copy)]
@@ -35,8 +41,8 @@ pub fn check_new(tenant: &tenants::Record) -> Result<(), Error> {
 
 /// Counts the creation of a webhook, and refuses it to a tenant that keeps creating and deleting them.
 pub async fn count_creation(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
-    let (now, length) = (tenant.now.0, limits::CREATIONS_PERIOD_MS as i64);
-    let most = limits::WEBHOOK_CREATIONS.saturating_add(tenant.config.max_endpoints);
+    let (now, length) = (tenant.now.0, CREATIONS_PERIOD_MS as i64);
+    let most = WEBHOOK_CREATIONS.saturating_add(tenant.config.max_endpoints);
     if webhooks::count_creation(connection, tenant.no, now / length).await? > most {
         let message =
             format!("this tenant can create {most} webhooks in 30 days; change a webhook instead of replacing it");

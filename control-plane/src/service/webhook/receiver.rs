@@ -8,11 +8,17 @@ use malote_tls::{Identity, PemError, Trust};
 
 use super::view::MASK;
 use crate::domain::{ClientCertificate, OAuth2};
-use crate::limits;
 use crate::service::error::quoted;
 use crate::service::fields::fault::Checks;
 use crate::service::fields::{header, input};
 use crate::service::{Error, Flaw};
+
+/// The size of each of an OAuth2 client's values, and of its further parameters together.
+const OAUTH2_BYTES: usize = 4 << 10;
+/// How many further parameters it may have.
+const OAUTH2_PARAMETERS: usize = 16;
+/// The size of a certificate chain or a private key.
+const PEM_BYTES: usize = 64 << 10;
 
 /// A URL that may be sent to. The stored one passes even if the operator has since allowed less.
 pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<HttpUrl, Error> {
@@ -47,9 +53,8 @@ pub fn headers(given: &BTreeMap<String, String>, stored: &[(String, String)]) ->
 
 /// An OAuth2 client.
 pub fn oauth2(given: &v1::Oauth2, stored: Option<OAuth2>, allowed: &Allowed) -> Result<OAuth2, Error> {
-    let text = |field, text: &str| {
-        Ok::<_, Error>(input::text_up_to(limits::OAUTH2_BYTES, field, text.trim())?.map(String::from))
-    };
+    let text =
+        |field, text: &str| Ok::<_, Error>(input::text_up_to(OAUTH2_BYTES, field, text.trim())?.map(String::from));
     let required =
         |field, given| text(field, given)?.ok_or_else(|| Error::field(field, "is missing").because(Flaw::Missing));
     let (stored_url, stored_secret) = stored.map(|stored| (stored.token_url, stored.client_secret)).unzip();
@@ -69,7 +74,7 @@ pub fn oauth2(given: &v1::Oauth2, stored: Option<OAuth2>, allowed: &Allowed) -> 
 
 /// The further fields of a request for a token, trimmed. An error does not repeat a value.
 fn parameters(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, Error> {
-    let (field, most, most_bytes) = ("oauth2.parameters", limits::OAUTH2_PARAMETERS, limits::OAUTH2_BYTES);
+    let (field, most, most_bytes) = ("oauth2.parameters", OAUTH2_PARAMETERS, OAUTH2_BYTES);
     if given.len() > most {
         let problem = format!("has {} names; the most is {most}", given.len());
         return Err(Error::field(field, problem).because(Flaw::TooMany(most)));
@@ -106,7 +111,7 @@ pub fn client_certificate(
         Ok(pem)
     });
     let key = unmasked(key_field, "the key", &given.key, stored.as_ref().map(|stored| &*stored.key)).and_then(|key| {
-        input::text_up_to(limits::PEM_BYTES, key_field, key)?;
+        input::text_up_to(PEM_BYTES, key_field, key)?;
         malote_tls::check_key(key.as_bytes()).map_err(|error| bad_pem(field, key_field, error))?;
         Ok(malote_tls::mend(key))
     });
@@ -131,7 +136,7 @@ pub fn ca_certificate(given: &str) -> Result<Option<String>, Error> {
 
 /// PEM that will be read back unmasked. It is stored mended, so that it reads back as it is used.
 fn public_pem(field: &str, pem: &str) -> Result<String, Error> {
-    input::text_up_to(limits::PEM_BYTES, field, pem)?;
+    input::text_up_to(PEM_BYTES, field, pem)?;
     let pem = malote_tls::mend(pem);
     if pem.contains("PRIVATE KEY-----") {
         return Err(Error::field(

@@ -1,13 +1,14 @@
 //! Signing secrets: made up, imported, shown and rotated.
 
+use std::ops::RangeInclusive;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use malote_proto::v1;
 
 use super::draft::Draft;
 use super::view::MASK;
-use crate::domain::{Credentials, Secret, Signing, TenantNo, Time};
-use crate::limits;
+use crate::domain::{Credentials, DAY, SECRET_BYTES, Secret, Signing, TenantNo, Time};
 use crate::scheduler::Edit;
 use crate::service::access::authentication::random_bytes;
 use crate::service::audit::{self, Changes, Facts};
@@ -17,6 +18,13 @@ use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::signature::Key;
 use crate::store::idempotency::Made;
 use crate::store::{Connection, webhooks};
+
+/// The secrets that sign at once. Beyond them, a rotation ends the oldest one's grace.
+const SECRETS: usize = 10;
+/// For how long a replaced secret goes on signing.
+const GRACE_MS: RangeInclusive<u64> = 0..=365 * DAY;
+/// For how long a replaced secret goes on signing, unless its owner says.
+const DEFAULT_GRACE_MS: u64 = DAY;
 
 impl Service {
     /// Shows a webhook's newest secret.
@@ -40,7 +48,7 @@ impl Service {
         request: v1::RotateWebhookSecretRequest,
     ) -> Result<v1::RotateWebhookSecretResponse, Error> {
         let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
-        let grace = input::number("grace_ms", request.grace_ms.unwrap_or(limits::DEFAULT_GRACE_MS), limits::GRACE_MS)?;
+        let grace = input::number("grace_ms", request.grace_ms.unwrap_or(DEFAULT_GRACE_MS), GRACE_MS)?;
         let mut edit = self.edit(&tenant).await?;
         let answer =
             |it: &Credentials| v1::RotateWebhookSecretResponse { secret: shown(it), public_key: public_key(it) };
@@ -170,8 +178,8 @@ fn check_hmac(secret: &Secret, given: &str) -> Result<(), Error> {
         ));
     }
     let key = secret.key().ok_or_else(|| Error::field("secret", "begins with whsec_, so the rest must be base64"))?;
-    if !limits::SECRET_BYTES.contains(&key.len()) {
-        let (least, most) = limits::SECRET_BYTES.into_inner();
+    if !SECRET_BYTES.contains(&key.len()) {
+        let (least, most) = SECRET_BYTES.into_inner();
         return Err(Error::field("secret", format!("must have {least} to {most} bytes, not {}", key.len())));
     }
     Ok(())
@@ -185,5 +193,5 @@ fn rotate(Credentials { signing, secrets, .. }: &mut Credentials, now: Time, gra
         secret.expires_at = Time::earliest(secret.expires_at, Some(end));
     }
     secrets.insert(0, generate(*signing));
-    secrets.truncate(limits::SECRETS);
+    secrets.truncate(SECRETS);
 }

@@ -4,16 +4,18 @@ use bytes::Bytes;
 use malote_proto::v1;
 
 use super::draft::Draft;
-use crate::domain::{Event, Lane, LazyJson, Seq, Template, TemplateSummary, TenantId, WebhookNo};
+use crate::domain::{Event, Lane, LazyJson, Seq, TEMPLATED_BODY_BYTES, Template, TemplateSummary, TenantId, WebhookNo};
 use crate::keyring::Purpose;
-use crate::limits;
 use crate::scheduler::Edit;
 use crate::service::access::sight::Sight;
 use crate::service::fields::input;
 use crate::service::{Caller, Code, Error, Flaw, Scope, Service, sealing};
 use crate::store::deliveries::Stored;
-use crate::store::webhooks::former;
-use crate::store::{Connection, tenants, webhooks};
+use crate::store::webhooks::{self, former};
+use crate::store::{Connection, tenants};
+
+/// The size of a template's text.
+const TEMPLATE_BYTES: usize = 32 << 10;
 
 /// A delivery's body, as a caller sees it.
 #[derive(Default)]
@@ -43,7 +45,7 @@ impl Service {
             (None, None) => sample(&tenant, "webhook.test", br#"{"webhook_id":"example"}"#[..].into()),
         };
         let body = render(template, tenant.id, event).await?.ok_or_else(|| {
-            let problem = format!("makes a body of more than {} bytes of this event", limits::TEMPLATED_BODY_BYTES);
+            let problem = format!("makes a body of more than {} bytes of this event", TEMPLATED_BODY_BYTES);
             Error::field("template", problem).with_code(Code::TooLarge)
         })?;
         Ok(v1::PreviewTemplateResponse { body: String::from_utf8_lossy(&body).into_owned() })
@@ -95,7 +97,7 @@ pub fn text(given: &str, stored: Option<String>) -> Result<Option<(String, Templ
 
 /// A template with its trimmed text, unless that is blank or `null`.
 fn parse(given: &str) -> Result<Option<(&str, Template)>, Error> {
-    let given = input::text_up_to(limits::TEMPLATE_BYTES, "template", given.trim())?;
+    let given = input::text_up_to(TEMPLATE_BYTES, "template", given.trim())?;
     let Some(given) = given.filter(|given| *given != "null") else { return Ok(None) };
     let template =
         Template::parse(given).map_err(|error| Error::field("template", &error).because(Flaw::Template(error)))?;

@@ -1,8 +1,9 @@
 //! The one way to run a statement: typed, with a deadline, and with no session state, so that it passes a pooler.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::future::{OptionFuture, join_all};
 use futures_util::{TryStreamExt, join};
@@ -19,9 +20,11 @@ use super::router::Router;
 use super::shares::Permit;
 use super::{Database, lock};
 use crate::domain::ShardNo;
-use crate::limits;
 use crate::store::Error;
 use crate::store::sql::{Param, sql};
+
+/// How long to wait for a statement's answer before the connection counts as dead.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(11);
 
 /// A statement and its parameters.
 pub type Query<'a> = (&'static str, &'a [&'a dyn Param]);
@@ -252,7 +255,7 @@ impl Session {
     async fn answer<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         // It counts as broken until the answer is in, in case the caller stops waiting for it.
         self.broken.store(true, Relaxed);
-        let answer = match timeout(limits::ANSWER_TIMEOUT, request).await {
+        let answer = match timeout(ANSWER_TIMEOUT, request).await {
             Ok(answer) => answer,
             Err(_) => Err(Error::Unreachable("it did not answer in time".into())),
         };
@@ -276,7 +279,7 @@ impl Drop for Session {
             client.close();
         } else if lock(&self.transaction).is_some() {
             tokio::spawn(async move {
-                let rollback = timeout(limits::ANSWER_TIMEOUT, client.batch_execute("rollback")).await;
+                let rollback = timeout(ANSWER_TIMEOUT, client.batch_execute("rollback")).await;
                 if !matches!(rollback, Ok(Ok(()))) {
                     client.close();
                 }

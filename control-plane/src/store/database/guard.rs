@@ -4,14 +4,20 @@
 //! The server does the checking, so that it costs no round trip, and a refusal aborts whatever was sent behind it.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use tokio_postgres::error::SqlState;
 
 use super::Query;
 use crate::domain::ShardNo;
-use crate::limits;
 use crate::store::Error;
 use crate::store::sql::{Param, sql};
+use crate::store::timeouts::{CLOCK_TOLERANCE, CONNECT_TIMEOUT, LOCK_TIMEOUT};
+
+/// How long the server may work on a statement of a transaction.
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a replica that is frozen or cut off keeps its locks.
+const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
 
 /// The planner is held to index scans because the queue swings between empty and millions of rows faster than
 /// statistics follow, and a plan made for an empty table would be kept.
@@ -32,16 +38,16 @@ const ONE_PLAN: (&str, &str) = ("plan_cache_mode", "force_generic_plan");
 /// Set in every transaction. They take the locks from a replica that is frozen or cut off.
 static TIMEOUTS: LazyLock<[(&str, String); 4]> = LazyLock::new(|| {
     let timeouts = [
-        ("statement_timeout", limits::STATEMENT_TIMEOUT),
-        ("lock_timeout", limits::LOCK_TIMEOUT),
-        ("idle_in_transaction_session_timeout", limits::ABANDONED_TRANSACTION),
-        ("tcp_user_timeout", limits::ABANDONED_TRANSACTION),
+        ("statement_timeout", STATEMENT_TIMEOUT),
+        ("lock_timeout", LOCK_TIMEOUT),
+        ("idle_in_transaction_session_timeout", ABANDONED_TRANSACTION),
+        ("tcp_user_timeout", ABANDONED_TRANSACTION),
     ];
     timeouts.map(|(name, timeout)| (name, timeout.as_millis().to_string()))
 });
 
 /// How long the coordinator tries to reach a worker.
-static NODE_TIMEOUT: LazyLock<String> = LazyLock::new(|| limits::CONNECT_TIMEOUT.as_millis().to_string());
+static NODE_TIMEOUT: LazyLock<String> = LazyLock::new(|| CONNECT_TIMEOUT.as_millis().to_string());
 
 /// What a connection leads to.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +87,7 @@ impl Begin {
         }
         // The guard fixes a snapshot's moment, which must not be from before a change of format that it then waits for.
         if self == Self::Snapshot && server != Server::Worker {
-            let timeout = limits::LOCK_TIMEOUT.as_millis();
+            let timeout = LOCK_TIMEOUT.as_millis();
             return format!(
                 "{begin}; set local lock_timeout = {timeout}; lock table malote.format in access share mode"
             );
@@ -115,7 +121,7 @@ impl Admission {
 
     /// The parameters of the guard, for the copy of the database that has this `identity`.
     pub fn params<'a>(&'a self, identity: &'a Option<&str>) -> [&'a dyn Param; 5] {
-        const TOLERANCE_MS: i64 = limits::CLOCK_TOLERANCE.as_millis() as i64;
+        const TOLERANCE_MS: i64 = CLOCK_TOLERANCE.as_millis() as i64;
         [&malote_migrations::FORMAT, &self.clock_ms, &TOLERANCE_MS, &self.settings, identity]
     }
 

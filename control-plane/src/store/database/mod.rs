@@ -14,25 +14,28 @@ mod shares;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures_util::future::{OptionFuture, join_all};
 use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_postgres::Row;
 
-pub use self::connection::{Connection, Query};
 use self::copy::CheckedCopy;
 use self::guard::{Begin, Server};
 use self::pool::{Hosts, Pool, Pooled, Priority};
 use self::router::Router;
-pub use self::router::{Layout, Node};
-pub use self::setup::{Migrated, Outlived};
 use self::shares::{Permit, Shares};
 use super::Error;
 use super::sql::sql;
 use crate::domain::{ShardNo, TenantId};
-use crate::limits;
+
+pub use self::connection::{Connection, Query};
+pub use self::router::{Layout, Node};
+pub use self::setup::{Migrated, Outlived};
+
+/// How long a call waits for its tenant's share of the connections.
+const SHARE_WAIT: Duration = Duration::from_secs(8);
 
 /// How to reach PostgreSQL.
 #[derive(Clone)]
@@ -163,7 +166,7 @@ impl Database {
         let (permit, shard) = match &self.target {
             Target::Shard(shard) => (None, *shard),
             Target::Tenant(tenant) => {
-                let permit = timeout(limits::SHARE_WAIT, self.shares.acquire(tenant)).await;
+                let permit = timeout(SHARE_WAIT, self.shares.acquire(tenant)).await;
                 let permit = permit.map_err(|_| Error::ShareInUse)?;
                 // Only the frequent work that goes past the coordinator trusts a remembered route. It checks its
                 // misses.

@@ -3,16 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use moka::sync::Cache;
 use tokio::sync::watch;
 
 use super::{Database, lock};
 use crate::domain::{ShardNo, TenantId};
-use crate::limits;
 use crate::store::Error;
 use crate::store::sql::sql;
+
+/// For how long a replica that has found one shard alone takes that for granted. It looks at every heartbeat.
+const LAYOUT_TRUSTED: Duration = malote_migrations::NEW_SHARD_NOTICE.saturating_sub(Duration::from_millis(500));
+/// The tenants whose shards a replica remembers.
+const CACHED_ROUTES: u64 = 500_000;
+/// For how long it remembers one. A tenant that is not found there is looked up again at once.
+const ROUTE_CACHED: Duration = Duration::from_secs(3600);
 
 /// A worker of a Citus cluster. Where a node is optional, `None` is the server of the database's URL.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,7 +71,7 @@ pub(super) struct Router {
 
 impl Default for Router {
     fn default() -> Self {
-        let routes = Cache::builder().max_capacity(limits::CACHED_ROUTES).time_to_live(limits::ROUTE_CACHED).build();
+        let routes = Cache::builder().max_capacity(CACHED_ROUTES).time_to_live(ROUTE_CACHED).build();
         Self { layout: watch::Sender::default(), read_at: Mutex::default(), routes, down: Mutex::default() }
     }
 }
@@ -87,7 +93,7 @@ impl Router {
 
     /// Whether every tenant is certainly in the first shard. A new shard stays empty for longer than this trusts.
     fn has_one_shard(&self) -> bool {
-        let is_fresh = lock(&self.read_at).is_some_and(|at| at.elapsed() < limits::LAYOUT_TRUSTED);
+        let is_fresh = lock(&self.read_at).is_some_and(|at| at.elapsed() < LAYOUT_TRUSTED);
         is_fresh && self.layout.borrow().nodes.len() == 1
     }
 }

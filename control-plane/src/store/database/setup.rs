@@ -7,10 +7,13 @@ use tokio_postgres::types::Type;
 
 use super::Node;
 use super::pool::Hosts;
-use crate::domain::{Seq, Time};
-use crate::limits;
+use crate::domain::{DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, DEFAULT_RETENTION_OVERSTAY_MS, Seq, Time};
 use crate::store::Error;
 use crate::store::sql::sql;
+use crate::store::timeouts::CONNECT_TIMEOUT;
+
+/// The rounds in which a starting replica tries to make a pooler lose a prepared statement.
+const PREPARED_TRIALS: usize = 3;
 
 /// What migrating has added.
 pub struct Migrated {
@@ -62,7 +65,7 @@ async fn reach_workers(url: &str, coordinator: &Client) -> Result<(), Error> {
         let node = Node { host: worker.try_get::<_, &str>(0)?.into(), port: worker.try_get::<_, i32>(1)? as u16 };
         let group = async {
             let client = Hosts::new(url, Some(&node))?.connect().await?;
-            let rows = timeout(limits::CONNECT_TIMEOUT, client.query_typed(sql!("setup", "own_group"), &[])).await;
+            let rows = timeout(CONNECT_TIMEOUT, client.query_typed(sql!("setup", "own_group"), &[])).await;
             Ok::<_, Error>(rows.map_err(|_| Error::no_connection())??.first().map(|row| row.get::<_, i32>(0)))
         };
         let problem = match group.await {
@@ -98,9 +101,9 @@ pub async fn outlived_by_default(url: &str) -> Result<Outlived, Error> {
         return Ok(Outlived::default());
     }
     let now = ask(sql!("clock", "now"), 0).await?.unwrap_or_else(|| jiff::Timestamp::now().as_millisecond());
-    let left_from = |retention_ms| Time(now).minus(retention_ms + limits::DEFAULT_RETENTION_OVERSTAY_MS);
-    let audit = ask(sql!("setup", "audit_before"), left_from(limits::DEFAULT_AUDIT_RETENTION_MS).0).await?.is_some();
-    let first_seq = Seq::first_at(left_from(limits::DEFAULT_RETENTION_MS));
+    let left_from = |retention_ms| Time(now).minus(retention_ms + DEFAULT_RETENTION_OVERSTAY_MS);
+    let audit = ask(sql!("setup", "audit_before"), left_from(DEFAULT_AUDIT_RETENTION_MS).0).await?.is_some();
+    let first_seq = Seq::first_at(left_from(DEFAULT_RETENTION_MS));
     for shard in 1..=ask(sql!("setup", "shards"), 0).await?.unwrap_or(1) {
         let events_before = malote_migrations::in_shard(sql!("setup", "events_before"), shard as i32);
         if ask(&events_before, first_seq.0).await?.is_some() {
@@ -116,7 +119,7 @@ pub async fn keeps_prepared_statements(url: &str) -> Result<bool, Error> {
     let client = hosts.connect().await?;
     // With only one connection to be had there is no telling, and not preparing is always safe.
     let Ok(rival) = hosts.connect().await else { return Ok(false) };
-    match timeout(limits::CONNECT_TIMEOUT, prepare_and_move(&client, &rival)).await {
+    match timeout(CONNECT_TIMEOUT, prepare_and_move(&client, &rival)).await {
         Ok(Err(error)) if error.is_closed() => Err(error.into()),
         Ok(kept) => Ok(kept.unwrap_or(false)),
         // A pooler has no other connection to the server.
@@ -130,7 +133,7 @@ async fn prepare_and_move(client: &Client, rival: &Client) -> Result<bool, tokio
     // Another process may have left a statement of the same name there.
     let mark = fastrand::i64(0..);
     let statement = client.prepare(&format!("select {mark}::bigint")).await?;
-    for rivals_move in ["begin", "commit"].repeat(limits::PREPARED_TRIALS) {
+    for rivals_move in ["begin", "commit"].repeat(PREPARED_TRIALS) {
         rival.batch_execute(rivals_move).await?;
         for _ in 0..2 {
             if client.query_one(&statement, &[]).await?.try_get::<_, i64>(0)? != mark {

@@ -9,7 +9,12 @@ use super::sql::{Json, Param, column, sql};
 use super::turn::queue;
 use super::{Connection, Error};
 use crate::domain::{Backlog, Delivery, DeliveryId, Ending, Finished, Lane, Pending, Seq, TenantNo, Time, WebhookNo};
-use crate::limits;
+use crate::store::batch_sizes::RESULT_BYTES;
+
+/// The deliveries behind a waiting one that are counted, to tell its turn in the pace.
+const PACE_BACK_ROWS: i64 = 5_000;
+/// If there are more, the deliveries before it that are counted instead.
+const PACE_FRONT_ROWS: i64 = 100_000;
 
 /// A delivery, wherever it is.
 pub enum Stored {
@@ -50,7 +55,7 @@ pub struct Loaded {
     pub found: Vec<Stored>,
     /// The size of the histories that were read.
     pub bytes: usize,
-    /// Set if that passed [`limits::RESULT_BYTES`]: those older than this one are left out.
+    /// Set if that passed [`RESULT_BYTES`]: those older than this one are left out.
     pub stopped_at: Option<DeliveryId>,
 }
 
@@ -61,7 +66,7 @@ pub async fn load(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId])
 
 /// The newest of many deliveries.
 pub async fn load_some(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId]) -> Result<Loaded, Error> {
-    load_within(connection, tenant, ids, limits::RESULT_BYTES as i64).await
+    load_within(connection, tenant, ids, RESULT_BYTES as i64).await
 }
 
 /// The same, and takes those out of `ids`, so that a loop can go through any number. It is `None` when none is left.
@@ -190,13 +195,13 @@ pub async fn ahead_in_lane(
     };
 
     // Lists begin with the newest, so the back of the lane is usually the shorter way.
-    let (back, ahead) = count(vec![Some(first.due_at); backlogs.len()], Time(i64::MAX), limits::PACE_BACK_ROWS).await?;
-    if back < limits::PACE_BACK_ROWS as u64 {
+    let (back, ahead) = count(vec![Some(first.due_at); backlogs.len()], Time(i64::MAX), PACE_BACK_ROWS).await?;
+    if back < PACE_BACK_ROWS as u64 {
         let front = backlogs.iter().map(|(_, backlog)| backlog.count(lane)).sum::<u64>().saturating_sub(back);
         return Ok(ahead.into_iter().map(|ahead| front + ahead).collect());
     }
     let fronts = column(backlogs, |(_, backlog)| backlog.lanes.get(&lane).map(|summary| summary.from.0));
-    Ok(count(fronts, last.due_at, limits::PACE_FRONT_ROWS).await?.1)
+    Ok(count(fronts, last.due_at, PACE_FRONT_ROWS).await?.1)
 }
 
 /// The lowest seq that a row can have if the backlog's mark does not cover it.

@@ -9,9 +9,13 @@ use std::sync::LazyLock;
 
 use super::undropped_from;
 use crate::domain::{Backlog, DeliveryId, Ending, Lane, Seq, TenantNo, WebhookNo};
-use crate::limits;
 use crate::store::sql::{Param, column, sql};
 use crate::store::{Connection, Error, webhooks};
+
+/// The rows that a search of the log passes over, at most, for each that it returns.
+pub const SEARCH_STRIDE: i64 = 100;
+/// The deliveries that one step of a search by event id or ordering key tries: its events times the webhooks.
+const SEARCH_CANDIDATES: usize = 10_000;
 
 /// What to look for.
 #[derive(Clone)]
@@ -98,7 +102,7 @@ impl Filters {
     /// The statement's first parameters.
     pub fn params(&self) -> [&dyn Param; 7] {
         let Self { event_type, in_history, ending, undroppable, per_walk, limit } = self;
-        [&limits::SEARCH_STRIDE, event_type, in_history, ending, undroppable, per_walk, limit]
+        [&SEARCH_STRIDE, event_type, in_history, ending, undroppable, per_walk, limit]
     }
 }
 
@@ -135,7 +139,7 @@ impl Search {
         if self.event_id.is_none() && self.ordering_key.is_none() && self.text.is_none() {
             return self.among_deliveries(connection, tenant, webhooks, before, count).await;
         }
-        let count = (limits::SEARCH_CANDIDATES / webhooks.len().max(1)).clamp(1, count);
+        let count = (SEARCH_CANDIDATES / webhooks.len().max(1)).clamp(1, count);
         let seqs = self.among_events(connection, tenant, before, count).await?;
         let deliveries = |&seq| webhooks.iter().map(move |&(webhook, _)| DeliveryId { seq, webhook });
         let end = seqs.get(count - 1).map(|&seq| DeliveryId { seq, webhook: WebhookNo(0) });

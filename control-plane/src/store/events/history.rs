@@ -6,7 +6,7 @@ use std::ops::Range;
 use tokio_postgres::Row;
 
 use crate::domain::{DeliveryId, Event, Seq, TenantNo, WebhookNo};
-use crate::limits;
+use crate::store::batch_sizes::SUBSCRIPTIONS_AT_ONCE;
 use crate::store::sql::{Param, column, sql};
 use crate::store::{Connection, Error, events};
 
@@ -67,7 +67,7 @@ pub async fn subscribers(
     deliveries: &BTreeMap<WebhookNo, DeliveryId>,
     after: WebhookNo,
 ) -> Result<Vec<Subscriber>, Error> {
-    let limit = limits::SUBSCRIPTIONS_AT_ONCE;
+    let limit = SUBSCRIPTIONS_AT_ONCE;
     let with_delivery = Vec::from_iter(deliveries.keys().filter(|no| **no > after).take(limit as usize));
     let params: &[&dyn Param] = &[&tenant, &with_delivery, &after, &limit];
     let rows = connection.query(sql!("events/history", "subscribers"), params).await?;

@@ -16,8 +16,10 @@ use super::database::set_wise::{SetWise, set_wise};
 use super::sql::sql;
 use super::{Connection, Error};
 use crate::domain::{Event, PriorEvent, Seq, TenantNo, WebhookNo};
-use crate::limits;
 use crate::rules::Changes;
+
+/// The size up to which each copy of an event has its own data. Sharing less would save nothing.
+const UNSHARED_DATA_BYTES: usize = 128;
 
 /// The events with these seqs that exist, in the same order.
 pub async fn get(connection: &Connection, tenant: TenantNo, seqs: &[Seq]) -> Result<Vec<Event>, Error> {
@@ -34,7 +36,7 @@ pub(super) fn write(changes: &[Changes]) -> [SetWise<'_>; 2] {
         for event in &tenant.events {
             let mut data = event.data.as_deref();
             if let Some((origin, whole)) = event.origin.zip(data)
-                && whole.len() > limits::UNSHARED_DATA_BYTES
+                && whole.len() > UNSHARED_DATA_BYTES
             {
                 shared.insert((tenant.no, origin), (event.seq, whole));
                 data = Some(&[]);

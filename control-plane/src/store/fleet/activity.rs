@@ -1,9 +1,11 @@
 //! All tenants' traffic by the minute, for the console's charts.
 
-use crate::domain::Time;
-use crate::limits;
+use crate::domain::{DAY, Time};
 use crate::store::sql::sql;
 use crate::store::{Connection, Error};
+
+/// For how long the fleet's activity is kept.
+pub const ACTIVITY_KEPT_MS: u64 = DAY;
 
 /// What turns have done.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -38,7 +40,7 @@ pub async fn add(connection: &Connection, traffic: Traffic, pending: u64) -> Res
 
 /// The minutes that are kept, oldest first.
 pub async fn list(connection: &Connection) -> Result<Vec<Minute>, Error> {
-    let rows = connection.query(sql!("fleet/activity", "list"), &[&(limits::ACTIVITY_KEPT_MS as i64)]).await?;
+    let rows = connection.query(sql!("fleet/activity", "list"), &[&(ACTIVITY_KEPT_MS as i64)]).await?;
     let minute = |row: &tokio_postgres::Row| {
         let count = |column| row.try_get::<_, i64>(column).map(|count| count as u64);
         let traffic = Traffic { events: count(1)?, attempts: count(2)?, failed_attempts: count(3)? };

@@ -1,15 +1,19 @@
 //! The dispatchers of all replicas: who is connected, and who is suspect.
 
+use std::time::Duration;
+
 use tokio_postgres::Row;
 
 use crate::domain::{Amount, DispatcherTag, Time};
-use crate::limits;
 use crate::rules::fleet::{Evidence, Records, Roster};
 use crate::store::database::Query;
 use crate::store::sql::{Json, sql};
 use crate::store::{Database, Error};
 
-const ABSENCE_MS: i64 = limits::DISPATCHER_ABSENCE.as_millis() as i64;
+/// How long after its last sign a dispatcher still counts as connected.
+const DISPATCHER_ABSENCE: Duration = Duration::from_secs(6);
+
+const ABSENCE_MS: i64 = DISPATCHER_ABSENCE.as_millis() as i64;
 
 /// The statements whose results [`connected`] reads.
 pub(in crate::store) const CONNECTED: [Query<'static>; 2] =

@@ -12,8 +12,7 @@ use super::sql::{Json, sql};
 use super::tenants::directory;
 use super::turn::locks;
 use super::{Database, Error, Node, policies};
-use crate::domain::{Amount, ShardNo, TenantNo, Time};
-use crate::limits;
+use crate::domain::{Amount, DEFAULT_CAPACITY, ShardNo, TenantNo, Time};
 use crate::rules::demand::{self, Demand};
 
 /// The fleet at one moment. Its sums leave out the shards that are down.
@@ -44,8 +43,7 @@ impl Fleet {
         let all = self.dispatchers.iter().fold(Amount::default(), |sum, dispatcher| sum + dispatcher.capacity);
         let needed = |part: fn(Amount) -> u64| {
             let each = part(all).checked_div(self.dispatchers.len() as u64).filter(|each| *each > 0);
-            (part(self.in_flight + self.due) * 10)
-                .div_ceil(each.unwrap_or(part(limits::DEFAULT_CAPACITY)).saturating_mul(7))
+            (part(self.in_flight + self.due) * 10).div_ceil(each.unwrap_or(part(DEFAULT_CAPACITY)).saturating_mul(7))
         };
         needed(|amount| amount.slots).max(needed(|amount| amount.bytes)).max(1)
     }

@@ -7,11 +7,13 @@ use std::sync::LazyLock;
 use tokio_postgres::Row;
 
 use crate::domain::{DeliveryId, Seq, ShardNo, TenantId, TenantNo, WebhookNo};
-use crate::limits;
-use crate::store::deliveries::search::Search;
+use crate::store::deliveries::search::{SEARCH_STRIDE, Search};
 use crate::store::retention::{self, Current};
 use crate::store::sql::{Param, column, sql};
 use crate::store::{Connection, Error};
+
+/// What a search of the fleet finds, of each kind.
+const SEARCH_HITS: i64 = 50;
 
 /// Where the newest matches of a search over all tenants are.
 pub struct Heads {
@@ -38,7 +40,7 @@ pub async fn heads(
     before: DeliveryId,
     count: usize,
 ) -> Result<Heads, Error> {
-    let (limit, stride) = (count as i64, limits::SEARCH_STRIDE);
+    let (limit, stride) = (count as i64, SEARCH_STRIDE);
     let bounds: [&dyn Param; 5] = [&search.seqs.start, &before.seq, &before.webhook, &webhook_id, &limit];
     let run = async |sql, own: &[&dyn Param]| connection.query_all(sql, &[&bounds, own].concat()).await;
     let text = search.text.as_deref().map(str::trim);
@@ -79,11 +81,11 @@ pub async fn find(connection: &Connection, text: &str, hidden: Option<&str>) -> 
     let (event, delivery) = (Seq::read_event_id(text), DeliveryId::parse(text));
     let (tenant, webhook) = (event.map(|(_, tenant)| tenant), delivery.map(|id| id.webhook));
     let seq = event.map(|(seq, _)| seq).or(delivery.map(|id| id.seq));
-    let params: &[&dyn Param] = &[&text, &tenant, &seq, &webhook, &retention.cutoff(now), &limits::SEARCH_HITS, &now];
+    let params: &[&dyn Param] = &[&text, &tenant, &seq, &webhook, &retention.cutoff(now), &SEARCH_HITS, &now];
     let things = connection.query_all(sql!("fleet/search", "find"), params).await?;
     let (ranks, kinds) = (column(&things, |it| it.1.get::<_, i32>(0)), column(&things, |it| it.1.get::<_, &str>(1)));
     let owners: Vec<TenantNo> = column(&things, |it| it.1.get(2));
-    let params: &[&dyn Param] = &[&text, &ranks, &kinds, &owners, &limits::SEARCH_HITS, &hidden];
+    let params: &[&dyn Param] = &[&text, &ranks, &kinds, &owners, &SEARCH_HITS, &hidden];
     let hit = |row: &Row| Hit { kind: row.get(0), id: row.get(1), tenant: row.get(2), tenant_name: row.get(3) };
     Ok(column(&connection.query(sql!("fleet/search", "hits"), params).await?, hit))
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::domain::{Seq, TenantNo, Time, WebhookNo};
-use crate::limits;
+use crate::domain::{DUPLICATE_WINDOW_MS, Seq, TenantNo, Time, WebhookNo};
+use crate::store::batch_sizes::JOB_STEP_EVENTS;
 use crate::store::sql::{Param, sql};
 use crate::store::{Connection, Error};
 
@@ -21,7 +21,7 @@ pub async fn unsent(
     webhook: WebhookNo,
     seqs: Range<Seq>,
 ) -> Result<(Vec<Unsent>, Option<Seq>), Error> {
-    let (limit, window) = (limits::JOB_STEP_EVENTS, Seq::first_at(Time(limits::DUPLICATE_WINDOW_MS as i64)));
+    let (limit, window) = (JOB_STEP_EVENTS, Seq::first_at(Time(DUPLICATE_WINDOW_MS as i64)));
     let params: &[&dyn Param] = &[&tenant, &webhook, &seqs.start, &seqs.end, &(limit as i64), &window];
     let rows = connection.query(sql!("jobs/backfill", "candidates"), params).await?;
     let unsent = rows.iter().filter(|row| row.get(3)).filter_map(|row| {

@@ -12,7 +12,9 @@ use tokio_postgres::Row;
 use super::sql::{Json, Param, sql};
 use super::{Connection, Error, planning};
 use crate::domain::{Job, JobProgress, Seq, ShardNo, Task, TenantId, TenantNo, Time, WebhookNo, random_id};
-use crate::limits;
+
+/// After how long a job is taken over from a replica that died during a step.
+const JOB_CLAIM_MS: u64 = 3000;
 
 /// A job, as it is asked for.
 pub struct Order<'a> {
@@ -95,7 +97,7 @@ pub async fn list_of_webhook(
 
 /// Claims the tenant's job that has been due longest. The claim only spreads the work: a lock makes each step safe.
 pub async fn claim(connection: &Connection, tenant: TenantNo) -> Result<Option<Claim>, Error> {
-    let row = connection.query_opt(sql!("jobs", "claim"), &[&tenant, &(limits::JOB_CLAIM_MS as i64)]).await?;
+    let row = connection.query_opt(sql!("jobs", "claim"), &[&tenant, &(JOB_CLAIM_MS as i64)]).await?;
     Ok(row.map(|row| Claim { id: row.get(0), tenant_id: row.get(1) }))
 }
 

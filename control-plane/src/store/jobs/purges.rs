@@ -2,7 +2,7 @@
 
 use super::Order;
 use crate::domain::{Purge, Task, TenantNo};
-use crate::limits;
+use crate::store::batch_sizes::DELETE_BATCH;
 use crate::store::sql::{Param, sql};
 use crate::store::{Connection, Error};
 
@@ -32,8 +32,7 @@ pub async fn delete_next(
 ) -> Result<bool, Error> {
     while let Some(delete) = DELETIONS.get(purge.tables_done) {
         let (webhook, seq) = purge.after;
-        if let Some(last) = connection.query_opt(delete, &[&tenant, &webhook, &seq, &limits::DELETE_BATCH, &id]).await?
-        {
+        if let Some(last) = connection.query_opt(delete, &[&tenant, &webhook, &seq, &DELETE_BATCH, &id]).await? {
             purge.after = (last.try_get(0)?, last.try_get(1)?);
             return Ok(true);
         }

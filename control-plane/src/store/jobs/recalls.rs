@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio_postgres::Row;
 
 use crate::domain::{Recall, Recalls, Seq, TenantNo, Time, Version};
-use crate::limits;
+use crate::store::batch_sizes::JOB_STEP_DELIVERIES;
 use crate::store::events::history;
 use crate::store::sql::{Json, Param, column, sql};
 use crate::store::{Connection, Error};
@@ -75,7 +75,7 @@ pub async fn next_events(
     after: Seq,
 ) -> Result<(Vec<Seq>, Option<Seq>), Error> {
     let (from, end) = (after.next().max(Seq::first_at(recall.since)), Seq::first_at(recall.until));
-    let (limit, event_type) = (limits::JOB_STEP_DELIVERIES, history::exact(&recall.event_type));
+    let (limit, event_type) = (JOB_STEP_DELIVERIES, history::exact(&recall.event_type));
     let params: &[&dyn Param] = &[&tenant, &from, &end, &(limit as i64), &event_type];
     let rows = connection.query(sql!("jobs/recalls", "events"), params).await?;
     let mut events: Vec<(Seq, Option<&str>)> = column(&rows, |row| (row.get(0), row.get(1)));

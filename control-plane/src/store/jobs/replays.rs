@@ -3,10 +3,13 @@
 use tokio_postgres::Row;
 
 use crate::domain::{DAY, Delivery, DeliveryId, Ending, Finished, Origin, Replay, Seq, TenantNo, Time, WebhookNo};
-use crate::limits;
+use crate::store::batch_sizes::{JOB_STEP_EVENTS, RESULT_BYTES};
 use crate::store::database::set_wise::{SetWise, set_wise};
 use crate::store::sql::{Json, sql};
 use crate::store::{Connection, Error, tenants};
+
+/// The newest deliveries of an event that a replay looks at, to tell whether the event is in its period.
+const REPLAY_DELIVERIES_PER_EVENT: i64 = 16;
 
 /// An event that may have to be sent again.
 pub struct Candidate {
@@ -84,11 +87,11 @@ pub async fn candidates(
     replay: &Replay,
 ) -> Result<(Vec<Candidate>, bool), Error> {
     let Replay { webhook, after, end, .. } = replay;
-    let (events, deliveries) = (limits::JOB_STEP_EVENTS as i64, limits::REPLAY_DELIVERIES_PER_EVENT);
+    let (events, deliveries) = (JOB_STEP_EVENTS as i64, REPLAY_DELIVERIES_PER_EVENT);
     let rows = connection
         .query(
             sql!("jobs/replays", "candidates"),
-            &[&tenant, webhook, after, end, &events, &deliveries, &(limits::RESULT_BYTES as i64)],
+            &[&tenant, webhook, after, end, &events, &deliveries, &(RESULT_BYTES as i64)],
         )
         .await?;
     let has_ended = |row: &&Row| row.get::<_, Option<Ending>>("status").is_some();
@@ -108,7 +111,7 @@ pub async fn candidates(
     let found: Vec<_> =
         rows.chunk_by(|a, b| a.get::<_, Seq>(0) == b.get::<_, Seq>(0)).map(candidate).collect::<Result<_, Error>>()?;
     let bytes: usize = rows.iter().filter_map(|row| row.get::<_, Option<&str>>("history")).map(str::len).sum();
-    let is_full = found.len() == limits::JOB_STEP_EVENTS || bytes >= limits::RESULT_BYTES;
+    let is_full = found.len() == JOB_STEP_EVENTS || bytes >= RESULT_BYTES;
     Ok((found, is_full))
 }
 

@@ -1,14 +1,15 @@
 //! The notifications that have yet to be forwarded to the operator.
 
 use crate::domain::{Seq, TenantId, TenantNo};
-use crate::limits;
 use crate::store::sql::{column, sql};
 use crate::store::{Connection, Error};
 
+/// The notifications that one step forwards.
+const FORWARDED_AT_ONCE: i64 = 25;
+
 /// A tenant's oldest, each by the tenant's id and its seq.
 pub async fn oldest(connection: &Connection, tenant: TenantNo) -> Result<Vec<(TenantId, Seq)>, Error> {
-    let rows =
-        connection.query(sql!("notifications/forwarding", "oldest"), &[&tenant, &limits::FORWARDED_AT_ONCE]).await?;
+    let rows = connection.query(sql!("notifications/forwarding", "oldest"), &[&tenant, &FORWARDED_AT_ONCE]).await?;
     Ok(column(&rows, |row| (row.get(0), row.get(1))))
 }
 

@@ -8,7 +8,9 @@ use tokio_postgres::Row;
 use super::sql::{Json, sql};
 use super::{Connection, Error};
 use crate::domain::{Attempt, Notice, Seq, TenantNo, Time, WebhookNo};
-use crate::limits;
+
+/// The notifications that one statement marks as read.
+const NOTIFICATIONS_READ_AT_ONCE: i64 = 2000;
 
 /// A stored notification, with what it takes to put it into words.
 pub struct Record {
@@ -56,7 +58,7 @@ pub async fn mark_all_read(
     webhook: Option<WebhookNo>,
     kind: NotificationKind,
 ) -> Result<u64, Error> {
-    let (sql, limit) = (sql!("notifications", "mark_all_read"), limits::NOTIFICATIONS_READ_AT_ONCE);
+    let (sql, limit) = (sql!("notifications", "mark_all_read"), NOTIFICATIONS_READ_AT_ONCE);
     let (mut marked, mut before) = (0, Seq(i64::MAX));
     loop {
         let row = connection.query_one(sql, &[&tenant, &before, &webhook, &(kind as i32), &limit]).await?;

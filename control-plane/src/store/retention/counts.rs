@@ -4,9 +4,11 @@ use std::fmt;
 use std::ops::Range;
 
 use crate::domain::{Seq, TenantNo, Time};
-use crate::limits;
 use crate::store::sql::{Param, sql};
 use crate::store::{Connection, Error, planning};
+
+/// Up to how many rows are counted, to say what a shorter retention would erase.
+const ERASED_ROWS_COUNTED: i64 = 100_000;
 
 /// A number of things. Counting stops at a limit, so that it is quick however many there are.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -37,20 +39,19 @@ pub async fn events(connection: &Connection, owner: Owner<'_>, seqs: Range<Seq>)
         Owner::Policy(name) => (Some(name), None, connection.in_all_shards().await?),
         Owner::Tenant(no) => (None, Some(no), vec![connection.clone()]),
     };
-    let params: &[&dyn Param] = &[&seqs.start, &seqs.end, &policy, &tenant, &limits::ERASED_ROWS_COUNTED];
+    let params: &[&dyn Param] = &[&seqs.start, &seqs.end, &policy, &tenant, &ERASED_ROWS_COUNTED];
     sum(&shards, sql!("retention", "count_events"), params).await
 }
 
 /// The pending deliveries below a seq, in all shards.
 pub async fn pending(connection: &Connection, below: Seq) -> Result<Count, Error> {
     let shards = connection.in_all_shards().await?;
-    sum(&shards, sql!("retention", "count_pending"), &[&below, &limits::ERASED_ROWS_COUNTED]).await
+    sum(&shards, sql!("retention", "count_pending"), &[&below, &ERASED_ROWS_COUNTED]).await
 }
 
 /// The audit's entries from before a time.
 pub async fn audit(connection: &Connection, before: Time) -> Result<Count, Error> {
-    sum(std::slice::from_ref(connection), sql!("retention", "count_audit"), &[&before, &limits::ERASED_ROWS_COUNTED])
-        .await
+    sum(std::slice::from_ref(connection), sql!("retention", "count_audit"), &[&before, &ERASED_ROWS_COUNTED]).await
 }
 
 /// A statement's first column has the rows that it looked at, and its last the things that those stand for.
@@ -59,7 +60,7 @@ async fn sum(shards: &[Connection], sql: &'static str, params: &[&dyn Param]) ->
     for shard in shards {
         let row = planning::afresh(shard, shard.query_one(sql, params)).await?;
         count.found += row.try_get::<_, i64>(row.len() - 1)?;
-        if row.try_get::<_, i64>(0)? == limits::ERASED_ROWS_COUNTED {
+        if row.try_get::<_, i64>(0)? == ERASED_ROWS_COUNTED {
             return Ok(Count { may_be_more: true, ..count });
         }
     }

@@ -12,8 +12,19 @@ use tokio_postgres::Row;
 use super::database::Query;
 use super::sql::{Param, sql};
 use super::{Connection, Database, Error, planning};
-use crate::domain::{Day, Retention, Seq, ShardNo, TenantId, Time};
-use crate::limits;
+use crate::domain::{DAY, Day, HOUR, Retention, Seq, ShardNo, TenantId, Time, USAGE_KEPT_MS};
+use crate::store::batch_sizes::DELETE_BATCH;
+use crate::store::fleet::activity::ACTIVITY_KEPT_MS;
+use crate::store::idempotency::IDEMPOTENCY_KEY_KEPT_MS;
+
+/// For how long the directory keeps a deleted tenant's id, which is far longer.
+const ROUTE_KEPT_MS: u64 = DAY;
+/// For how long the revocation of links is kept, which is longer than any link lasts.
+const LINK_REVOCATION_KEPT_MS: u64 = 30 * DAY;
+/// For how long notifications and finished jobs are kept, unless the retention is longer. They hold no event's data.
+const RECORDS_KEPT_MS: u64 = 30 * DAY;
+/// For how long the row of a dispatcher that fell silent is kept.
+const DISPATCHER_KEPT_MS: u64 = HOUR;
 
 /// A retention, as a shard has it at a moment.
 pub struct Current {
@@ -95,7 +106,7 @@ impl Trim {
         }
         while let [statement, later @ ..] = self.statements {
             let (Range { start, end }, (tenant, webhook, seq)) = (&self.seqs, &self.place);
-            let params: &[&dyn Param] = &[start, end, tenant, webhook, seq, &limits::DELETE_BATCH, &self.policy];
+            let params: &[&dyn Param] = &[start, end, tenant, webhook, seq, &DELETE_BATCH, &self.policy];
             if let Some(last) = planning::afresh(&connection, connection.query_opt(statement, params)).await? {
                 connection.commit().await?;
                 return Ok(Some(Self { place: (last.get(0), last.get(1), last.get(2)), ..self }));
@@ -116,9 +127,9 @@ impl Trim {
 /// Deletes a batch of each thing that only deliveries refer to, now that none from before `log_begins` is left: the data
 /// of copies, former URLs and templates, and deleted webhooks. It says whether there may be more.
 async fn forget_unreferenced(connection: &Connection, log_begins: Time, policy: Option<&str>) -> Result<bool, Error> {
-    let by_time: &[&dyn Param] = &[&log_begins, &limits::DELETE_BATCH, &policy];
+    let by_time: &[&dyn Param] = &[&log_begins, &DELETE_BATCH, &policy];
     let statements: [Query<'_>; 5] = [
-        (sql!("retention", "mark_shared_data"), &[&Seq::first_at(log_begins), &limits::DELETE_BATCH, &policy]),
+        (sql!("retention", "mark_shared_data"), &[&Seq::first_at(log_begins), &DELETE_BATCH, &policy]),
         (sql!("retention", "forget_shared_data"), &[&Seq::first_at(log_begins)]),
         (sql!("retention", "forget_urls"), by_time),
         (sql!("retention", "forget_templates"), by_time),
@@ -128,14 +139,14 @@ async fn forget_unreferenced(connection: &Connection, log_begins: Time, policy: 
 }
 
 fn any_is_full(batches: &[Vec<Row>]) -> bool {
-    batches.iter().any(|rows| rows.len() as i64 == limits::DELETE_BATCH)
+    batches.iter().any(|rows| rows.len() as i64 == DELETE_BATCH)
 }
 
 /// Deletes a batch of each kind of small record that has had its time, and says whether there may be more.
 /// No delivery from before `log_begins` is left. What all shards share goes with the first.
 pub async fn forget(connection: &Connection, now: Time, log_begins: Time) -> Result<bool, Error> {
-    let (records_begin, batch) = (now.minus(limits::RECORDS_KEPT_MS).min(log_begins), limits::DELETE_BATCH);
-    let (first_seq, first_day) = (Seq::first_at(records_begin), Day::of(now.minus(limits::USAGE_KEPT_MS)));
+    let (records_begin, batch) = (now.minus(RECORDS_KEPT_MS).min(log_begins), DELETE_BATCH);
+    let (first_seq, first_day) = (Seq::first_at(records_begin), Day::of(now.minus(USAGE_KEPT_MS)));
     let own: &[Query<'_>] = &[
         (sql!("retention", "forget_notifications"), &[&first_seq, &batch]),
         (sql!("retention", "forget_jobs"), &[&records_begin, &batch]),
@@ -143,15 +154,15 @@ pub async fn forget(connection: &Connection, now: Time, log_begins: Time) -> Res
         (sql!("retention", "forget_usage"), &[&first_day, &batch]),
     ];
     let shared: &[Query<'_>] = &[
-        (sql!("retention", "forget_dispatchers"), &[&now.minus(limits::DISPATCHER_KEPT_MS), &batch]),
-        (sql!("retention", "forget_routes"), &[&now.minus(limits::ROUTE_KEPT_MS), &batch]),
+        (sql!("retention", "forget_dispatchers"), &[&now.minus(DISPATCHER_KEPT_MS), &batch]),
+        (sql!("retention", "forget_routes"), &[&now.minus(ROUTE_KEPT_MS), &batch]),
         (sql!("retention", "forget_audit"), &[&now, &batch]),
         (sql!("retention", "forget_deleted_usage"), &[&first_day, &batch]),
-        (sql!("retention", "forget_deleted_tenants"), &[&now, &batch, &(limits::USAGE_KEPT_MS as i64)]),
-        (sql!("retention", "forget_idempotency_keys"), &[&now.minus(limits::IDEMPOTENCY_KEY_KEPT_MS), &batch]),
-        (sql!("retention", "forget_link_revocations"), &[&now.minus(limits::LINK_REVOCATION_KEPT_MS), &batch]),
-        (sql!("retention", "forget_replicas"), &[&now.minus(limits::DISPATCHER_KEPT_MS), &batch]),
-        (sql!("retention", "forget_activity"), &[&now.minus(limits::ACTIVITY_KEPT_MS), &batch]),
+        (sql!("retention", "forget_deleted_tenants"), &[&now, &batch, &(USAGE_KEPT_MS as i64)]),
+        (sql!("retention", "forget_idempotency_keys"), &[&now.minus(IDEMPOTENCY_KEY_KEPT_MS), &batch]),
+        (sql!("retention", "forget_link_revocations"), &[&now.minus(LINK_REVOCATION_KEPT_MS), &batch]),
+        (sql!("retention", "forget_replicas"), &[&now.minus(DISPATCHER_KEPT_MS), &batch]),
+        (sql!("retention", "forget_activity"), &[&now.minus(ACTIVITY_KEPT_MS), &batch]),
     ];
     let deleted =
         connection.pipeline(&[own, if connection.shard() == ShardNo::FIRST { shared } else { &[] }].concat()).await?;

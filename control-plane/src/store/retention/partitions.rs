@@ -1,14 +1,17 @@
 //! The partitions of the events and the log: one pair for each shard and period, made ahead of time and dropped whole.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use tokio_postgres::Row;
 
 use crate::domain::{Retention, SECOND, Seq, Time};
-use crate::limits;
 use crate::store::database::Query;
 use crate::store::sql::sql;
 use crate::store::{Connection, Database, Error, retention};
+
+/// How long dropping a partition waits for its table, and so how long it can hold up turns.
+const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
 
 const TABLES: [&str; 2] = ["log", "events"];
 
@@ -122,7 +125,7 @@ async fn begin_change(database: &Database) -> Result<Connection, Error> {
 /// Citus passes a setting on to workers, like DDL, only if it comes by itself.
 async fn impatiently(connection: &Connection, statement: &str) -> Result<(), Error> {
     connection.script("set local citus.propagate_set_commands = local").await?;
-    connection.script(&format!("set local lock_timeout = {}", limits::TABLE_LOCK_TIMEOUT.as_millis())).await?;
+    connection.script(&format!("set local lock_timeout = {}", TABLE_LOCK_TIMEOUT.as_millis())).await?;
     connection.script(statement).await
 }
 

@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use tokio_postgres::Row;
 
-use crate::domain::{DailyUsage, Day, ShardNo, TenantId, TenantNo, Usage};
-use crate::limits;
+use crate::domain::{DailyUsage, Day, ShardNo, TenantId, TenantNo, USAGE_KEPT_MS, Usage};
 use crate::rules::Changes;
 use crate::store::database::set_wise::{SetWise, set_wise};
 use crate::store::sql::{Param, sql};
@@ -67,7 +66,7 @@ pub async fn list(
         Grouping::Month => "YYYY-MM",
         Grouping::All => "-",
     };
-    let kept = limits::USAGE_KEPT_MS as i64;
+    let kept = USAGE_KEPT_MS as i64;
     let params: &[&dyn Param] =
         &[&tenant, &after.0, &after.1, &after.2, days.start(), days.end(), &kept, &limit, &hidden, &pattern];
     let deleted = (!matches!(owner, Owner::Tenant(_))).then(|| (connection.in_shard(ShardNo::FIRST), true));

@@ -3,10 +3,15 @@
 use std::time::Instant;
 
 use super::locks;
-use crate::domain::{Amount, Schedule, ShardNo, TenantId, Time, WebhookNo};
-use crate::limits;
+use crate::domain::{Amount, SECOND, Schedule, ShardNo, TenantId, Time, WebhookNo};
+use crate::scheduler::planner::timing::POLL_INTERVAL;
 use crate::store::sql::sql;
 use crate::store::{Database, Error, Node};
+
+/// How far back a poll looks for webhooks that have got something to pull. A turn has committed by then.
+const PULL_LOOKBACK_MS: u64 = 12 * SECOND;
+/// The due tenants that one poll finds, of each kind.
+const TENANTS_PER_POLL: usize = 1024;
 
 /// A shard's tenants that need a turn.
 pub struct Due {
@@ -33,7 +38,7 @@ pub async fn poll(
     can_send: bool,
     has_consumers: bool,
 ) -> Result<Vec<Due>, Error> {
-    let lookback = limits::PULL_LOOKBACK_MS as i64;
+    let lookback = PULL_LOOKBACK_MS as i64;
     let first = [(sql!("turn/due", "glance"), &[][..]), (sql!("webhooks/pulls", "lately_due"), &[&lookback as _])];
     let glances = database.survey_node(node.clone(), shards, &first[..1 + usize::from(has_consumers)]).await?;
     let (read_by, mut all, mut with_work, mut until) = (Instant::now(), vec![], vec![], Time(0));
@@ -42,7 +47,7 @@ pub async fn poll(
             (results[0].first().ok_or(Error::Replaced)?, results[1..].iter().flatten().map(|row| row.get(0)).collect());
         let (now, held, policy_changed): (Time, _, bool) = (glance.try_get(0)?, glance.try_get(1)?, glance.try_get(4)?);
         let (chore_at, send_at): (Option<Time>, Option<Time>) = (glance.try_get(2)?, glance.try_get(3)?);
-        until = now.plus(limits::POLL_INTERVAL.as_millis() as u64);
+        until = now.plus(POLL_INTERVAL.as_millis() as u64);
         if Time::earliest(chore_at, send_at.filter(|_| can_send)).is_some_and(|at| at <= until) {
             with_work.push(shard);
         }
@@ -50,7 +55,7 @@ pub async fn poll(
         all.push(Due { shard, now, read_by, held, idle, policy_changed, pulls, tenants: vec![] });
     }
 
-    let params = &[&until as _, &(limits::TENANTS_PER_POLL as i64) as _][..];
+    let params = &[&until as _, &(TENANTS_PER_POLL as i64) as _][..];
     let lists = [(sql!("turn/due", "chores"), params), (sql!("turn/due", "sends"), params)];
     for (shard, results) in database.survey_node(node.clone(), &with_work, &lists[..1 + usize::from(can_send)]).await? {
         let Some(due) = all.iter_mut().find(|due| due.shard == shard) else { continue };

@@ -16,7 +16,10 @@ use super::database::Query;
 use super::sql::{Json, Param, column, sql};
 use super::{Connection, Database, Error};
 use crate::domain::{Backlog, Options, Seq, ShardNo, TenantId, TenantNo, Time, WebhookNo, WebhookState};
-use crate::limits;
+use crate::store::batch_sizes::{JOB_STEP_DELIVERIES, RESULT_BYTES};
+
+/// The deleted webhooks that a search of the log takes on at a time.
+const DELETED_WEBHOOKS_AT_ONCE: i64 = 500;
 
 /// What its owner can change of a webhook, but for its status.
 #[derive(Clone, Default, PartialEq)]
@@ -90,7 +93,7 @@ pub async fn list(
     before: i32,
     limit: i64,
 ) -> Result<(Vec<Record>, bool), Error> {
-    let most = limits::RESULT_BYTES as i64;
+    let most = RESULT_BYTES as i64;
     let rows = connection.query(sql!("webhooks", "list"), &[&tenant, &before, &limit, &most]).await?;
     let is_short = rows.last().is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
@@ -117,7 +120,7 @@ pub async fn queues_with_deleted(
 /// Where to cut a range of seqs so that few deleted webhooks have their last delivery above the cut. It is `None` if
 /// few have it anywhere in the range.
 pub async fn deleted_edge(connection: &Connection, tenant: TenantNo, seqs: &Range<Seq>) -> Result<Option<Seq>, Error> {
-    let params: &[&dyn Param] = &[&tenant, &seqs.start, &seqs.end, &limits::DELETED_WEBHOOKS_AT_ONCE];
+    let params: &[&dyn Param] = &[&tenant, &seqs.start, &seqs.end, &DELETED_WEBHOOKS_AT_ONCE];
     Ok(connection.query_opt(sql!("webhooks", "deleted_edge"), params).await?.map(|row| row.get(0)))
 }
 
@@ -125,7 +128,7 @@ pub async fn deleted_edge(connection: &Connection, tenant: TenantNo, seqs: &Rang
 /// has to ask each webhook that may have a delivery among them about each of them.
 pub async fn cut_to_one_step(connection: &Connection, tenant: TenantNo, seqs: &mut Vec<Seq>) -> Result<bool, Error> {
     let [first, .., last] = seqs[..] else { return Ok(false) };
-    let most = limits::JOB_STEP_DELIVERIES;
+    let most = JOB_STEP_DELIVERIES;
     let row =
         connection.query_one(sql!("webhooks", "count_between"), &[&tenant, &first, &last, &(most as i64)]).await?;
     let room = (most / (row.try_get::<_, i64>(0)? as usize).max(1)).max(1);

@@ -4,9 +4,11 @@ use tokio_postgres::Row;
 
 use crate::domain::{TenantNo, WebhookNo};
 use crate::keyring::FINGERPRINT_LEN;
-use crate::limits;
 use crate::store::sql::{Param, column, sql};
 use crate::store::{Connection, Error};
+
+/// How many sealed values are read at once to be sealed anew. Credentials can have a few hundred kilobytes.
+const RESEALED_AT_ONCE: i64 = 50;
 
 /// A URL or a template, as stored.
 #[derive(Clone, Default, PartialEq)]
@@ -62,7 +64,7 @@ impl Place {
             Self::FormerTemplates => sql!("webhooks/sealed", "outdated_former_templates"),
         };
         let (tenant, webhook, version) = after.unwrap_or((TenantNo(0), WebhookNo(0), 0));
-        let (fingerprints, length, limit) = (fingerprints.to_vec(), FINGERPRINT_LEN as i32, limits::RESEALED_AT_ONCE);
+        let (fingerprints, length, limit) = (fingerprints.to_vec(), FINGERPRINT_LEN as i32, RESEALED_AT_ONCE);
         let params: &[&dyn Param] = &[&fingerprints, &length, &unsealed_too, &tenant, &webhook, &version, &limit];
         let value = |row: &Row| {
             let text = SealedText { clear: row.try_get(3)?, sealed: row.try_get(4)? };

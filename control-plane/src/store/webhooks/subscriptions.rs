@@ -6,13 +6,16 @@ use std::sync::Arc;
 use tokio_postgres::Row;
 
 use crate::domain::{Filter, Subscription, Subscriptions, TenantId, TenantNo, Version, WebhookNo};
-use crate::limits;
+use crate::store::batch_sizes::SUBSCRIPTIONS_AT_ONCE;
 use crate::store::sql::{Param, column, sql};
 use crate::store::{Connection, Database, Error};
 
+/// The changes of a tenant's webhooks by which a cached copy may be behind and still be brought up to date cheaply.
+const CHANGES_KEPT: i32 = 64;
+
 /// Gives a locked tenant's webhooks a new version, after one of them has changed.
 pub async fn note_change(connection: &Connection, tenant: TenantNo, webhook: WebhookNo) -> Result<(), Error> {
-    let params: &[&dyn Param] = &[&tenant, &webhook, &limits::CHANGES_KEPT, &Version::random()];
+    let params: &[&dyn Param] = &[&tenant, &webhook, &CHANGES_KEPT, &Version::random()];
     connection.query(sql!("webhooks/subscriptions", "note_change"), params).await.map(drop)
 }
 
@@ -61,13 +64,13 @@ async fn read(
             (column(&ranges, |it| it.0), column(&ranges, |it| it.1), column(&ranges, |it| it.2));
         let page = (
             sql!("webhooks/subscriptions", "page"),
-            &[&tenants as _, &firsts as _, &lasts as _, &limits::SUBSCRIPTIONS_AT_ONCE as _][..],
+            &[&tenants as _, &firsts as _, &lasts as _, &SUBSCRIPTIONS_AT_ONCE as _][..],
         );
         let rows = database.connect().await?.transact(&[page]).await?.remove(0);
         for row in &rows {
             into.entry(row.try_get(1)?).or_default().push(Arc::new(subscription(row)?));
         }
-        let Some(last) = rows.get(limits::SUBSCRIPTIONS_AT_ONCE as usize - 1) else { break };
+        let Some(last) = rows.get(SUBSCRIPTIONS_AT_ONCE as usize - 1) else { break };
         ranges.drain(..last.try_get::<_, i64>(0)? as usize - 1);
         ranges[0].1 = last.try_get::<_, i32>(2)?.saturating_add(1);
     }

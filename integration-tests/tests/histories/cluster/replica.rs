@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use malote_control_plane::domain::*;
-use malote_control_plane::limits;
 use malote_control_plane::rules::fleet::{Credit, Evidence, Offer, Roster};
+use malote_control_plane::rules::weight::{ROW_BYTES, WINDOW_ROWS, weight};
 use malote_control_plane::rules::{Changes, Fate, Input, Moment, Outcome, Settings};
 use malote_control_plane::scheduler::Error;
 use malote_control_plane::scheduler::planner::{Batch, Ending, Next, Planner, Progress, Reading, Skipped, Submission};
@@ -13,12 +13,8 @@ use malote_control_plane::simulation::play;
 use super::world::{Happening, World};
 use crate::histories::summary;
 
-const SETTINGS: Settings = Settings {
-    retention_ms: DAY,
-    lease_margin_ms: 10 * SECOND,
-    window: limits::WINDOW_ROWS,
-    share: limits::WINDOW_ROWS,
-};
+const SETTINGS: Settings =
+    Settings { retention_ms: DAY, lease_margin_ms: 10 * SECOND, window: WINDOW_ROWS, share: WINDOW_ROWS };
 
 /// A turn takes a millisecond, and another for every so many rows.
 const ROWS_PER_MS: usize = 20;
@@ -264,7 +260,7 @@ impl World {
 
 /// The rows that a turn has written or sent for a tenant, by their weight.
 fn rows(changes: &Changes) -> usize {
-    let events = changes.events.iter().map(|event| limits::weight(event.data.as_ref().map_or(0, |data| data.len())));
-    let leases = changes.grants.iter().map(|grant| grant.bytes as usize / limits::ROW_BYTES);
+    let events = changes.events.iter().map(|event| weight(event.data.as_ref().map_or(0, |data| data.len())));
+    let leases = changes.grants.iter().map(|grant| grant.bytes as usize / ROW_BYTES);
     events.chain(leases).sum::<usize>() + changes.queued.len() + changes.finished.len()
 }

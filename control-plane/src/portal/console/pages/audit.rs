@@ -6,10 +6,10 @@ use askama::Template;
 use malote_proto::v1;
 
 use super::refusal;
-use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
 use crate::portal::form::Form;
+use crate::portal::page_sizes::CONSOLE_PAGE;
 use crate::service::Error;
 
 #[derive(Template)]
@@ -35,7 +35,7 @@ async fn search(v: &Operator) -> Result<v1::ListAuditEntriesResponse, Error> {
         actor: v.query.get("actor").into(),
         since: v.query.time("since")?,
         until: v.query.time("until")?,
-        limit: Some(limits::CONSOLE_PAGE),
+        limit: Some(CONSOLE_PAGE),
         cursor: v.cursor(),
     };
     v.service().list_audit_entries(&v.caller, request).await

@@ -6,10 +6,10 @@ use askama::Template;
 use malote_proto::v1::{self, DeliveryStatus};
 
 use super::refusal;
-use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
 use crate::portal::form::Form;
+use crate::portal::page_sizes::CONSOLE_PAGE;
 use crate::service::Error;
 
 /// The choices of the filter `status`, with their names.
@@ -62,7 +62,7 @@ async fn search(v: &Operator) -> Result<v1::ListFleetDeliveriesResponse, Error> 
         errors_only: status == "errors_only",
         since: v.query.time("since")?,
         until: v.query.time("until")?,
-        limit: Some(limits::CONSOLE_PAGE),
+        limit: Some(CONSOLE_PAGE),
         cursor: v.cursor(),
         ..Default::default()
     };

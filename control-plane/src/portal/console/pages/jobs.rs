@@ -5,9 +5,9 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::v1::{self, JobKind, JobStatus};
 
-use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
+use crate::portal::page_sizes::CONSOLE_PAGE;
 use crate::service::Error;
 
 #[derive(Template)]
@@ -45,7 +45,7 @@ impl One<'_> {
 
 /// Lists them.
 pub async fn list(v: Arc<Operator>) -> Answer {
-    let request = v1::ListJobsRequest { limit: Some(limits::CONSOLE_PAGE), cursor: v.cursor() };
+    let request = v1::ListJobsRequest { limit: Some(CONSOLE_PAGE), cursor: v.cursor() };
     v.show(List { v: &v, page: v.service().list_jobs(&v.caller, request).await? }, &v.query)
 }
 
@@ -86,5 +86,5 @@ fn is_changing(job: &v1::Job) -> bool {
 }
 
 fn page<T>(rows: &[T], number: usize) -> &[T] {
-    rows.chunks(limits::CONSOLE_PAGE as usize).nth(number).unwrap_or_default()
+    rows.chunks(CONSOLE_PAGE as usize).nth(number).unwrap_or_default()
 }

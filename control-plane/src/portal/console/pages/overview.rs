@@ -5,12 +5,13 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::v1;
 
-use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
 use crate::portal::console::charts::{self, Panel};
 use crate::portal::console::operator::HOME;
 use crate::portal::console::verdict::Verdict;
+use crate::portal::page_sizes::{CONSOLE_EXCERPT, CONSOLE_PAGE};
+use crate::service::PAGE_ROWS;
 
 /// The hours that the charts can span, with their names.
 const PERIODS: [(u64, &str); 3] = [(1, "1 hour"), (6, "6 hours"), (24, "24 hours")];
@@ -42,8 +43,7 @@ pub async fn show(v: Arc<Operator>) -> Answer {
     let (fleet, activity, failing) = tokio::join!(
         service.get_fleet(&v.caller, Default::default()),
         service.get_activity(&v.caller, Default::default()),
-        service
-            .list_failing(&v.caller, v1::ListFailingRequest { limit: Some(limits::PAGE_ROWS), cursor: String::new() }),
+        service.list_failing(&v.caller, v1::ListFailingRequest { limit: Some(PAGE_ROWS), cursor: String::new() }),
     );
     let (mut fleet, activity) = (fleet?.fleet.unwrap_or_default(), activity?);
     // The list needs every shard, and the page is needed most when one is down.
@@ -52,7 +52,7 @@ pub async fn show(v: Arc<Operator>) -> Answer {
     fleet.dispatchers.sort_by_key(|dispatcher| !dispatcher.suspect);
     let is_asked = |hours: &u64| v.query.get("hours") == hours.to_string();
     let hours = PERIODS.into_iter().map(|(hours, _)| hours).find(is_asked).unwrap_or(1);
-    let (shown, rest) = failing.data.split_at(failing.data.len().min(limits::CONSOLE_EXCERPT as usize));
+    let (shown, rest) = failing.data.split_at(failing.data.len().min(CONSOLE_EXCERPT as usize));
     let page = Overview {
         v: &v,
         verdict: Verdict::new(&fleet, &activity.data, &failing, now),
@@ -68,7 +68,7 @@ pub async fn show(v: Arc<Operator>) -> Answer {
 
 /// Lists all the failing webhooks.
 pub async fn failing(v: Arc<Operator>) -> Answer {
-    let request = v1::ListFailingRequest { limit: Some(limits::CONSOLE_PAGE), cursor: v.cursor() };
+    let request = v1::ListFailingRequest { limit: Some(CONSOLE_PAGE), cursor: v.cursor() };
     let page = v.service().list_failing(&v.caller, request).await?;
     v.show(Failing { v: &v, failing: page.data, next_cursor: page.next_cursor }, &v.query)
 }

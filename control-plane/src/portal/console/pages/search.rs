@@ -6,11 +6,11 @@ use askama::Template;
 use malote_proto::v1::{self, SearchHitKind};
 
 use super::refusal;
-use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
 use crate::portal::console::operator::time;
 use crate::portal::form::Form;
+use crate::portal::page_sizes::CONSOLE_EXCERPT;
 
 #[derive(Template)]
 #[template(path = "console/search.html")]
@@ -59,7 +59,7 @@ pub async fn webhook(v: Arc<Operator>) -> Answer {
     let request = v1::ListAuditEntriesRequest {
         tenant_id: v.tenant_id.clone(),
         object_id: v.id.clone(),
-        limit: Some(limits::CONSOLE_EXCERPT),
+        limit: Some(CONSOLE_EXCERPT),
         ..Default::default()
     };
     let audit = v.service().list_audit_entries(&v.caller, request).await?;

@@ -7,12 +7,12 @@ use axum::response::{IntoResponse, Redirect};
 use malote_proto::v1;
 
 use super::refusal;
-use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
 use crate::portal::form::Form;
+use crate::portal::page_sizes::CONSOLE_PAGE;
 use crate::portal::words::Topic;
-use crate::service::{Code, Error};
+use crate::service::{Code, Error, PAGE_ROWS};
 
 #[derive(Template)]
 #[template(path = "console/tenants.html")]
@@ -36,7 +36,7 @@ struct One<'a> {
 
 /// Lists them by name.
 pub async fn list(v: Arc<Operator>) -> Answer {
-    let request = v1::ListTenantsRequest { by_name: true, limit: Some(limits::CONSOLE_PAGE), cursor: v.cursor() };
+    let request = v1::ListTenantsRequest { by_name: true, limit: Some(CONSOLE_PAGE), cursor: v.cursor() };
     v.show(List { v: &v, page: v.service().list_tenants(&v.caller, request).await? }, &v.query)
 }
 
@@ -87,11 +87,8 @@ async fn current(v: &Operator) -> Result<(v1::Tenant, Vec<Topic>), Error> {
 }
 
 async fn page(v: &Operator, tenant: v1::Tenant, topics: Vec<Topic>, form: &Form) -> Answer {
-    let request = v1::ListWebhooksRequest {
-        tenant_id: v.tenant_id.clone(),
-        limit: Some(limits::CONSOLE_PAGE),
-        cursor: v.cursor(),
-    };
+    let request =
+        v1::ListWebhooksRequest { tenant_id: v.tenant_id.clone(), limit: Some(CONSOLE_PAGE), cursor: v.cursor() };
     let webhooks = v.service().list_webhooks(&v.caller, request).await?;
     let (policies, months) = (policies(v).await?, v.service().monthly_usage(&v.caller, v.tenant_id.clone()).await?);
     v.show(One { v, form, tenant, topics, policies, webhooks, months }, form)
@@ -101,7 +98,7 @@ async fn policies(v: &Operator) -> Result<Vec<String>, Error> {
     if !v.may_write {
         return Ok(vec![]);
     }
-    let request = v1::ListPoliciesRequest { limit: Some(limits::PAGE_ROWS), cursor: String::new() };
+    let request = v1::ListPoliciesRequest { limit: Some(PAGE_ROWS), cursor: String::new() };
     let page = v.service().list_policies(&v.caller, request).await?;
     let mut names = Vec::from_iter(page.data.into_iter().map(|policy| policy.name));
     names.sort();

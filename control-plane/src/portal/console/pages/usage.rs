@@ -8,10 +8,10 @@ use jiff::civil::Date;
 use malote_proto::{Timestamp, time, v1};
 
 use super::refusal;
-use crate::limits;
 use crate::portal::Answer;
 use crate::portal::console::Operator;
 use crate::portal::form::Form;
+use crate::portal::page_sizes::CONSOLE_PAGE;
 use crate::service::Error;
 
 #[derive(Template)]
@@ -37,7 +37,7 @@ async fn search(v: &Operator, month: &str) -> Result<v1::ListUsageResponse, Erro
     let request = v1::ListUsageRequest {
         since: Some(since),
         until: Some(until),
-        limit: Some(limits::CONSOLE_PAGE),
+        limit: Some(CONSOLE_PAGE),
         cursor: v.cursor(),
         totals: tenant_id.is_empty(),
         tenant_id,

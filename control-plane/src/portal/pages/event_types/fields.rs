@@ -5,7 +5,16 @@ use std::collections::VecDeque;
 use serde_json::Value;
 
 use super::shape::{Member, Reader, Shape};
-use crate::limits::{self, PORTAL_FIELD_WORD_CHARS as WORD};
+use crate::portal::pages::event_types::shape::PORTAL_FIELD_DEPTH;
+
+/// The fields that an event type's page lists. Those nearest the top come first.
+const PORTAL_FIELDS: usize = 500;
+/// The allowed values that it shows of a field.
+const PORTAL_FIELD_VALUES: usize = 20;
+/// The characters that it shows of a field's description.
+const PORTAL_FIELD_DESCRIPTION_CHARS: usize = 500;
+/// The characters that it shows of a field's name, format or allowed value.
+const PORTAL_FIELD_WORD_CHARS: usize = 100;
 
 /// The fields of an event's data, each after the one that it is in.
 pub struct Fields {
@@ -50,7 +59,7 @@ impl Fields {
             let same = parents.iter().map(|row| &read[*row]).find(|(_, sources, _)| *sources == shape.sources);
             let field = Field::new(&trail, &shape, required, same.map(|(.., field)| field.path.clone()));
             for (member, schemas) in shape.members.into_iter().filter(|_| field.repeats.is_none()) {
-                if read.len() + queue.len() >= limits::PORTAL_FIELDS || trail.len() >= limits::PORTAL_FIELD_DEPTH {
+                if read.len() + queue.len() >= PORTAL_FIELDS || trail.len() >= PORTAL_FIELD_DEPTH {
                     is_cut = true;
                     break;
                 }
@@ -83,13 +92,13 @@ impl Field {
         if let Some((first, format)) = types.first_mut().zip(shape.format) {
             *first = format!("{first} ({})", clip(format, WORD));
         }
-        let shown = shape.values.iter().take(limits::PORTAL_FIELD_VALUES);
-        let more = (shape.values.len() > limits::PORTAL_FIELD_VALUES).then(|| "…".into());
+        let shown = shape.values.iter().take(PORTAL_FIELD_VALUES);
+        let more = (shape.values.len() > PORTAL_FIELD_VALUES).then(|| "…".into());
         Self {
             path: path.strip_prefix('.').unwrap_or(&path).into(),
             kind: types.join(" | "),
             required,
-            description: clip(shape.description.unwrap_or_default(), limits::PORTAL_FIELD_DESCRIPTION_CHARS),
+            description: clip(shape.description.unwrap_or_default(), PORTAL_FIELD_DESCRIPTION_CHARS),
             values: shown.map(|value| short(value)).chain(more).collect(),
             repeats,
         }
@@ -176,7 +185,7 @@ mod tests {
             };
             let levels = Map::from_iter((0..12).map(level));
             let fields = Fields::of(&json!({"properties": {"a": {"$ref": "#/$defs/0"}, "z": {}}, "$defs": levels}));
-            assert!(fields.is_cut && fields.rows.len() <= limits::PORTAL_FIELDS, "{keyword}");
+            assert!(fields.is_cut && fields.rows.len() <= PORTAL_FIELDS, "{keyword}");
             assert_eq!(fields.rows.last().unwrap().path, "z");
         }
     }

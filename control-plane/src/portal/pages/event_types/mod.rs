@@ -12,11 +12,14 @@ use malote_proto::v1;
 
 use self::fields::Fields;
 use crate::domain::type_matches;
-use crate::limits;
 use crate::portal::form::Form;
-use crate::portal::groups;
-use crate::portal::{Answer, Viewer};
+use crate::portal::{Answer, Viewer, groups};
 use crate::service::TypeSummary;
+
+/// The event types on one page.
+const PORTAL_TYPES_PAGE: usize = 50;
+/// The words of a search for event types that count.
+const PORTAL_SEARCH_WORDS: usize = 16;
 
 #[derive(Template)]
 #[template(path = "event_types.html")]
@@ -41,14 +44,14 @@ struct One<'a> {
 /// Lists the types of a family that have every word of a search, in their name or in the start of their description.
 pub async fn list(v: Arc<Viewer>) -> Answer {
     let (search, family) = (v.query.get("search").to_lowercase(), v.query.given("family").unwrap_or("*".into()));
-    let words: Vec<_> = search.split_whitespace().take(limits::PORTAL_SEARCH_WORDS).collect();
+    let words: Vec<_> = search.split_whitespace().take(PORTAL_SEARCH_WORDS).collect();
     let matches = |it: &&TypeSummary| {
         let text = format!("{} {}", it.name, it.summary).to_lowercase();
         type_matches(&family, &it.name) && words.iter().all(|word| text.contains(word) || type_matches(word, &text))
     };
     let found: Vec<_> = v.catalog.iter().filter(matches).collect();
     let rest = &found[found.partition_point(|it| it.name.as_str() <= v.query.get("cursor"))..];
-    let (types, later) = rest.split_at(rest.len().min(limits::PORTAL_TYPES_PAGE));
+    let (types, later) = rest.split_at(rest.len().min(PORTAL_TYPES_PAGE));
     let next_cursor = types.last().filter(|_| !later.is_empty()).map(|last| last.name.clone());
     let families = groups::by_prefix(&v.catalog).into_iter().filter_map(|group| group.family).collect();
     v.show(List { v: &v, form: &v.query, families, found: found.len(), types, next_cursor }, &v.query)

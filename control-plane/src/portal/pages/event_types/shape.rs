@@ -6,7 +6,10 @@ use std::ptr;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use crate::limits;
+/// The levels of fields that it lists, and the references and combinations that it follows for each.
+pub const PORTAL_FIELD_DEPTH: usize = 16;
+/// The parts of a schema that it reads. References can make a small schema stand for a vast one.
+const PORTAL_SCHEMA_STEPS: usize = 100_000;
 
 /// A place within a value.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,7 +63,7 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// One for this schema.
     pub fn new(root: &'a Value) -> Self {
-        Self { root, steps: limits::PORTAL_SCHEMA_STEPS, open: vec![], is_cut: false }
+        Self { root, steps: PORTAL_SCHEMA_STEPS, open: vec![], is_cut: false }
     }
 
     /// The shape of a value that fits any of these schemas. A property is required if every object among them needs it.
@@ -80,7 +83,7 @@ impl<'a> Reader<'a> {
     }
 
     fn read(&mut self, schema: &'a Value) -> Shape<'a> {
-        let is_deep = self.open.len() >= limits::PORTAL_FIELD_DEPTH;
+        let is_deep = self.open.len() >= PORTAL_FIELD_DEPTH;
         self.is_cut |= is_deep;
         if is_deep || self.open.iter().any(|open| ptr::eq(*open, schema)) {
             return Shape::default();

@@ -5,9 +5,11 @@ use malote_proto::v1;
 
 use super::inputs;
 use crate::domain::Secret;
-use crate::limits;
 use crate::portal::Viewer;
 use crate::service::{Flaw, UnknownType, repeated_key};
+
+/// The patterns that match nothing and get a warning of their own. The rest share one.
+const PORTAL_UNKNOWN_TYPES: usize = 5;
 
 /// The warnings about a webhook as it is stored, and about its secret if that is being shown.
 pub async fn about(v: &Viewer, webhook: &v1::Webhook, secret: Option<&str>) -> Vec<String> {
@@ -22,7 +24,7 @@ pub async fn about(v: &Viewer, webhook: &v1::Webhook, secret: Option<&str>) -> V
 
 /// A warning for each of the first few patterns that match nothing, and one for the rest.
 fn unknown_types(v: &Viewer, unknown: &[UnknownType]) -> Vec<String> {
-    let (first, rest) = unknown.split_at(unknown.len().min(limits::PORTAL_UNKNOWN_TYPES));
+    let (first, rest) = unknown.split_at(unknown.len().min(PORTAL_UNKNOWN_TYPES));
     let warning = |UnknownType { pattern, nearest }: &UnknownType| {
         v.t(
             format!("“{pattern}” matches no known event type. The nearest is “{nearest}”."),

@@ -1,18 +1,25 @@
 //! Making a link.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use malote_proto::Timestamp;
 use malote_proto::v1::{self, PortalPage, PortalTheme};
 
 use super::{PortalTerms, Site, Terms};
-use crate::domain::{TenantId, TenantNo, Time};
-use crate::limits;
+use crate::domain::{DAY, HOUR, SECOND, TenantId, TenantNo, Time};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::fields::output::timestamp;
 use crate::service::{Caller, Code, Error, Service};
 use crate::store::{self, clock, links};
+
+/// The life of a portal link.
+const PORTAL_LINK_MS: RangeInclusive<u64> = SECOND..=7 * DAY;
+/// The life of a link, unless the caller says.
+const DEFAULT_LINK_MS: u64 = HOUR;
+/// The life of a console link.
+const CONSOLE_LINK_MS: RangeInclusive<u64> = SECOND..=12 * HOUR;
 
 /// What is asked of a link to either site.
 struct Wish<'a> {
@@ -58,12 +65,12 @@ impl Service {
         Wish { actor, read_only, ttl_ms }: Wish<'_>,
     ) -> Result<(String, Timestamp), Error> {
         let (site, lives) = match portal {
-            Some(_) => (Site::Portal, limits::PORTAL_LINK_MS),
-            None => (Site::Console, limits::CONSOLE_LINK_MS),
+            Some(_) => (Site::Portal, PORTAL_LINK_MS),
+            None => (Site::Console, CONSOLE_LINK_MS),
         };
         let maker = caller.token.filter(|_| site == Site::Portal || caller.link.is_none());
         let maker = maker.ok_or_else(|| Error::new(Code::Forbidden, "a link cannot make a console link"))?;
-        let ttl_ms = input::number("ttl_ms", ttl_ms.unwrap_or(limits::DEFAULT_LINK_MS), lives)?;
+        let ttl_ms = input::number("ttl_ms", ttl_ms.unwrap_or(DEFAULT_LINK_MS), lives)?;
         let actor = input::actor("actor", actor)?;
 
         let (id, tenant) = portal.as_ref().map(|it| (TenantId::from(it.tenant.as_str()), TenantNo(it.no))).unzip();

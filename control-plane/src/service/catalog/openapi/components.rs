@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use crate::limits;
+use crate::domain::ID_BYTES;
 use crate::service::Error;
 use crate::service::catalog::schema::{Outline, step};
 
@@ -32,7 +32,7 @@ impl Components {
     pub fn new_name(&mut self, words: &str) -> String {
         let words = words.split(|it: char| !it.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut stem: String = words.map(|word| word[..1].to_uppercase() + &word[1..]).collect();
-        stem.truncate(limits::ID_BYTES);
+        stem.truncate(ID_BYTES);
         if !stem.starts_with(char::is_alphabetic) {
             stem.insert_str(0, "Type");
         }

@@ -11,7 +11,8 @@ use jsonschema::JsonType;
 use jsonschema::json::{Array, Json, Node, NodeIdentity, Object, SerdeJson, cmp, unique};
 use serde_json::{Map, Number, Value, map};
 
-use crate::limits;
+/// The steps that describing a mismatch counts for, which bounds the memory of all those in an `anyOf`.
+pub const MISMATCH_STEPS: usize = 100;
 
 /// The bytes of text that count as one step.
 const STEP_BYTES: usize = 8;
@@ -137,7 +138,7 @@ impl<'a> Node<'a, Metered> for Counted<&'a Value> {
 
     /// Only a mismatch asks for this, to keep a copy that nobody would be shown.
     fn to_value(&self) -> Cow<'a, Value> {
-        spend(limits::MISMATCH_STEPS);
+        spend(MISMATCH_STEPS);
         Cow::Owned(Value::Null)
     }
 

@@ -6,9 +6,12 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
-use crate::limits;
+use crate::domain::ID_BYTES;
 use crate::service::Error;
 use crate::service::error::quoted;
+
+/// How much of the library's account of a mismatch an error repeats.
+const MISMATCH_BYTES: usize = 300;
 
 /// The refusal of a field whose `data` has this mismatch. The path is in the message.
 pub fn refusal(field: &str, data: &Value, mismatch: &ValidationError) -> Error {
@@ -49,13 +52,13 @@ fn likeliest<'a>(mismatch: &'a ValidationError<'a>) -> &'a ValidationError<'a> {
 fn member(path: String, name: &str) -> String {
     let is_plain = name.chars().all(|it| it.is_alphanumeric() || "_-$".contains(it));
     match name.len() {
-        1..=limits::ID_BYTES if is_plain => format!("{path}.{name}"),
+        1..=ID_BYTES if is_plain => format!("{path}.{name}"),
         _ => format!("{path}[{}]", quoted(name)),
     }
 }
 
 /// The start of a text that may be long.
 pub fn cut(text: &str) -> String {
-    let start = &text[..text.floor_char_boundary(limits::MISMATCH_BYTES)];
+    let start = &text[..text.floor_char_boundary(MISMATCH_BYTES)];
     format!("{start}{}", if start.len() < text.len() { "…" } else { "" })
 }

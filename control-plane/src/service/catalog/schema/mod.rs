@@ -13,10 +13,23 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use self::meter::Metered;
-pub use self::outline::{Outline, step};
-use crate::limits;
+use crate::caching::CACHE_ENTRY_BYTES;
 use crate::service::Error;
+use crate::service::catalog::schema::meter::MISMATCH_STEPS;
 use crate::service::publish::data;
+
+pub use self::outline::{Outline, step};
+
+/// The levels of lists and objects in either.
+const SCHEMA_DEPTH: usize = 64;
+/// The memory of a compiled pattern, which also bounds its work for each byte of text.
+const PATTERN_BYTES: usize = 1 << 20;
+/// The memory of all of a schema's patterns, of which each gets an equal share.
+const PATTERNS_BYTES: usize = 32 << 20;
+/// The looks at its parts that checking any data may take.
+const CHECK_STEPS: usize = 1_000_000;
+/// The further ones that each of its bytes earns.
+const CHECK_STEPS_PER_BYTE: usize = 16;
 
 /// About how many times the size of its text a schema takes once it is compiled.
 const GROWTH: usize = 16;
@@ -35,7 +48,7 @@ impl Schema {
             serde_json::from_str(text).map_err(|error| Error::field("schema", format!("cannot be read: {error}")))?;
         let outline = Outline::of(&schema)?;
         outline.check_cost()?;
-        let pattern_bytes = limits::PATTERN_BYTES.min(limits::PATTERNS_BYTES / outline.patterns().max(1));
+        let pattern_bytes = PATTERN_BYTES.min(PATTERNS_BYTES / outline.patterns().max(1));
         let patterns = PatternOptions::regex().size_limit(pattern_bytes).dfa_size_limit(pattern_bytes);
         let options = jsonschema::options_for::<Metered>().offline().with_pattern_options(patterns);
         let validator = options.build(&schema).map_err(|error| invalid(&schema, &error))?;
@@ -44,12 +57,12 @@ impl Schema {
 
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
-        self.bytes + limits::CACHE_ENTRY_BYTES
+        self.bytes + CACHE_ENTRY_BYTES
     }
 
     /// Refuses a field's JSON if it breaks the schema, naming the path.
     pub fn check(&self, field: &str, json: &[u8]) -> Result<(), Error> {
-        let steps = limits::CHECK_STEPS + json.len() * limits::CHECK_STEPS_PER_BYTE;
+        let steps = CHECK_STEPS + json.len() * CHECK_STEPS_PER_BYTE;
         let too_costly = || Error::field(field, "takes too much work to check against its schema; simplify either");
         let data = meter::within(steps, || read(serde_json::from_slice(json)?)).ok_or_else(too_costly)?;
         let data = data.map_err(|error| Error::field(field, format!("cannot be checked against a schema: {error}")))?;
@@ -57,7 +70,7 @@ impl Schema {
             return Ok(());
         }
         // Each mismatch holds a copy of its path.
-        let steps = steps / (1 + longest_path(&data) / (4 * limits::MISMATCH_STEPS));
+        let steps = steps / (1 + longest_path(&data) / (4 * MISMATCH_STEPS));
         let first = meter::within(steps, || self.validator.validate(Metered::node(&data)).err()).flatten();
         Err(match first {
             Some(first) => mismatch::refusal(field, &data, &first),
@@ -70,11 +83,8 @@ impl Schema {
 pub fn check_syntax(field: &str, text: &str) -> Result<(), Error> {
     serde_json::from_str::<IgnoredAny>(text)
         .map_err(|error| Error::field(field, format!("is not valid JSON: {error}")))?;
-    if data::is_deeper_than(limits::SCHEMA_DEPTH, text.as_bytes()) {
-        return Err(Error::field(
-            field,
-            format!("is nested more than {} levels deep; flatten it", limits::SCHEMA_DEPTH),
-        ));
+    if data::is_deeper_than(SCHEMA_DEPTH, text.as_bytes()) {
+        return Err(Error::field(field, format!("is nested more than {} levels deep; flatten it", SCHEMA_DEPTH)));
     }
     Ok(())
 }

@@ -7,9 +7,19 @@ use jsonschema::{Draft, ReferencingError, Registry, uri};
 use serde_json::Value;
 
 use super::mismatch::cut;
-use crate::limits;
 use crate::service::Error;
 use crate::service::error::quoted;
+
+/// The objects in a schema.
+const SCHEMA_OBJECTS: usize = 20_000;
+/// The length of the JSON pointer to any of them.
+const SCHEMA_POINTER_BYTES: usize = 2 << 10;
+/// The subschemas that apply to one value through `$ref`, `allOf` and the like, each as often as it is reached.
+const SUBSCHEMAS_PER_VALUE: usize = 10_000;
+/// How many of those may lead to one another in a row.
+const SUBSCHEMAS_IN_A_ROW: usize = 32;
+/// The different patterns of a schema.
+const SCHEMA_PATTERNS: usize = 200;
 
 /// What a schema without an `$id` is called.
 const BASE: &str = "json-schema:///";
@@ -81,11 +91,8 @@ impl<'a> Outline<'a> {
         pointer: String,
         parts: &mut HashMap<Address, &'a Value>,
     ) -> Result<(), Error> {
-        if pointer.len() > limits::SCHEMA_POINTER_BYTES {
-            return Err(refusal(format!(
-                "has a path of over {} bytes; shorten its names",
-                limits::SCHEMA_POINTER_BYTES
-            )));
+        if pointer.len() > SCHEMA_POINTER_BYTES {
+            return Err(refusal(format!("has a path of over {} bytes; shorten its names", SCHEMA_POINTER_BYTES)));
         }
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
             self.note_pointers(item, format!("{pointer}/{index}"), parts)?;
@@ -97,8 +104,8 @@ impl<'a> Outline<'a> {
             self.pointers.insert(value, pointer);
             parts.insert(value, value);
         }
-        if parts.len() > limits::SCHEMA_OBJECTS {
-            return Err(refusal(format!("has over {} objects; share some through $defs", limits::SCHEMA_OBJECTS)));
+        if parts.len() > SCHEMA_OBJECTS {
+            return Err(refusal(format!("has over {} objects; share some through $defs", SCHEMA_OBJECTS)));
         }
         Ok(())
     }
@@ -126,8 +133,8 @@ impl<'a> Outline<'a> {
 
     /// Refuses a schema that takes too much, or for ever, to apply to a single value.
     pub fn check_cost(&self) -> Result<(), Error> {
-        if self.patterns() > limits::SCHEMA_PATTERNS {
-            return Err(refusal(format!("has over {} different patterns", limits::SCHEMA_PATTERNS)));
+        if self.patterns() > SCHEMA_PATTERNS {
+            return Err(refusal(format!("has over {} different patterns", SCHEMA_PATTERNS)));
         }
         // Only between several resources can a dynamic reference lead elsewhere than it seems to.
         let is_dynamic = self.references.values().flatten().any(|(keyword, _)| *keyword != "$ref");
@@ -160,12 +167,11 @@ impl<'a> Outline<'a> {
         }
         let at =
             |part, problem: String| refusal(format!("{problem}, at {}", quoted(&format!("#{}", self.pointer(part)))));
-        let too_long =
-            |part| at(part, format!("has over {} subschemas in a row on one value", limits::SUBSCHEMAS_IN_A_ROW));
+        let too_long = |part| at(part, format!("has over {} subschemas in a row on one value", SUBSCHEMAS_IN_A_ROW));
         if row.contains(&part) {
             return Err(at(part, "has references that only lead to one another".into()));
         }
-        if row.len() > limits::SUBSCHEMAS_IN_A_ROW {
+        if row.len() > SUBSCHEMAS_IN_A_ROW {
             return Err(too_long(row[0]));
         }
         row.push(part);
@@ -176,10 +182,10 @@ impl<'a> Outline<'a> {
             cost.in_a_row = cost.in_a_row.max(1 + inner.in_a_row);
         }
         row.pop();
-        if cost.subschemas > limits::SUBSCHEMAS_PER_VALUE {
-            return Err(at(part, format!("applies over {} subschemas to one value", limits::SUBSCHEMAS_PER_VALUE)));
+        if cost.subschemas > SUBSCHEMAS_PER_VALUE {
+            return Err(at(part, format!("applies over {} subschemas to one value", SUBSCHEMAS_PER_VALUE)));
         }
-        if cost.in_a_row > limits::SUBSCHEMAS_IN_A_ROW {
+        if cost.in_a_row > SUBSCHEMAS_IN_A_ROW {
             return Err(too_long(part));
         }
         known.insert(part, cost);

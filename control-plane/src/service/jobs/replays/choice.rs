@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 
 use crate::domain::{BodyFormat, Filter, LazyJson, Origin, Replay, Seq, TenantNo, WebhookNo, type_matches};
-use crate::limits;
 use crate::store::jobs::replays::{self, Missed};
 use crate::store::jobs::{backfill, recalls};
 use crate::store::{Connection, Error, events, webhooks};
+
+/// The data that one step of a replay copies.
+const JOB_STEP_BYTES: usize = 8 << 20;
 
 /// An event to send.
 pub struct Chosen {
@@ -63,7 +65,7 @@ pub async fn next(
     let mut bytes = 0;
     let is_full = |it: &Chosen| {
         bytes += it.bytes;
-        bytes >= limits::JOB_STEP_BYTES
+        bytes >= JOB_STEP_BYTES
     };
     if let Some(last) = chosen.iter().position(is_full) {
         through = Some(chosen[last].published);

@@ -7,7 +7,6 @@ use std::time::Duration;
 use malote_proto::v1;
 
 use crate::domain::{DAY, Job, Origin, Replay, Seq, Task, Time};
-use crate::limits;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::page::{Deadline, Page, Place};
 use crate::service::fields::{input, output};
@@ -15,6 +14,17 @@ use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Error, Scope, Service};
 use crate::store::jobs::{self, Order, replays};
 use crate::store::{Connection, planning, tenants, webhooks};
+
+/// The steps of a replay that a page takes to learn whether there are any.
+const PORTAL_BACKFILL_STEPS: usize = 8;
+/// The replays that a tenant can order in any 24 hours, for each of its webhooks.
+const REPLAYS_PER_WEBHOOK: usize = 10;
+/// The replays that it can order in that time, however few webhooks it has.
+const REPLAYS_AT_LEAST: usize = 1_000;
+/// How often a tenant's replays may send each of its events within the retention, and how often more for each webhook.
+const REPLAYS_OF_EACH_EVENT: (u64, u64) = (7, 2);
+/// The deliveries that its replays may create in that time, however few events it has.
+const REPLAYED_AT_LEAST: u64 = 10_000;
 
 impl Service {
     /// Starts redelivering a period's failed and cancelled events, and perhaps sending those that it never had.
@@ -95,7 +105,7 @@ impl Service {
         let request = v1::CreateReplayRequest { since, missing: true, ..Default::default() };
         let mut replay = plan(&connection, &tenant, &webhook, &request).await?;
         replay.end = replay.end.min(Seq::first_at(webhook.updated_at.plus(1)));
-        for _ in 0..limits::PORTAL_BACKFILL_STEPS {
+        for _ in 0..PORTAL_BACKFILL_STEPS {
             let next = choice::next(&connection, tenant.no, &webhook.config, &mut replay, cutoff);
             let (chosen, more) = planning::afresh(&connection, next).await?;
             // A backfill also sends what has failed, which was not missed.
@@ -170,17 +180,17 @@ async fn find(
 async fn check_rate(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
     let record = replays::record(connection, tenant).await?;
     let until = |time: Time| Duration::from_millis(time.since(tenant.now));
-    let most = (tenant.webhook_count * limits::REPLAYS_PER_WEBHOOK).max(limits::REPLAYS_AT_LEAST);
+    let most = (tenant.webhook_count * REPLAYS_PER_WEBHOOK).max(REPLAYS_AT_LEAST);
     if let (ordered, Some(first)) = record.ordered
         && ordered >= most
     {
         let message = format!("this tenant can order {most} replays in 24 hours; replay a longer period at once");
         return Err(Error::rate_limited(message, until(first.plus(DAY))));
     }
-    let (in_any_case, per_webhook) = limits::REPLAYS_OF_EACH_EVENT;
+    let (in_any_case, per_webhook) = REPLAYS_OF_EACH_EVENT;
     let times = in_any_case + per_webhook * tenant.webhook_count as u64;
     if let (created, Some(first)) = record.created
-        && created >= (times * record.events).max(limits::REPLAYED_AT_LEAST)
+        && created >= (times * record.events).max(REPLAYED_AT_LEAST)
     {
         let message = format!(
             "this tenant's replays have made {times} times as many deliveries as it has events; wait until those have \

@@ -1,7 +1,8 @@
 //! From a database URL to a new connection.
 
 use std::sync::Once;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use deadpool_postgres::{ClientWrapper, ConfigConnectImpl, Connect};
@@ -13,8 +14,11 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::password;
 use super::url::{self, DatabaseUrl};
-use crate::limits;
+use crate::store::timeouts::CONNECT_TIMEOUT;
 use crate::store::{Error, Node};
+
+/// The head start that each host of a database URL has on the next.
+const NEXT_DATABASE_HOST: Duration = Duration::from_millis(300);
 
 /// Whether the URL says `pgbouncer=true`, which is how hosted databases ask a client not to prepare statements.
 pub fn forbids_preparing(url: &str) -> bool {
@@ -41,8 +45,8 @@ impl Hosts {
             ignored.iter().for_each(|name| tracing::warn!("`{name}` in the database URL is ignored: it is no number"))
         });
         let connector = ConfigConnectImpl { tls: MakeRustlsConnect::new(tls.client_config().map_err(Error::Url)?) };
-        let patience = hosts[0].get_connect_timeout().copied().unwrap_or(limits::CONNECT_TIMEOUT);
-        let patience = patience + limits::NEXT_DATABASE_HOST * (hosts.len() as u32 - 1);
+        let patience = hosts[0].get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        let patience = patience + NEXT_DATABASE_HOST * (hosts.len() as u32 - 1);
         Ok(Self { hosts, passfile, connector, last_good: AtomicUsize::new(0), patience })
     }
 
@@ -53,7 +57,7 @@ impl Hosts {
         let tries = (0..self.hosts.len()).map(|place| {
             async move {
                 let index = (first + place) % self.hosts.len();
-                sleep(limits::NEXT_DATABASE_HOST * place as u32).await;
+                sleep(NEXT_DATABASE_HOST * place as u32).await;
                 let client = self.connect_to(self.hosts[index].clone()).await?;
                 self.last_good.store(index, Relaxed);
                 Ok::<_, Error>(client)

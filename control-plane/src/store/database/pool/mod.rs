@@ -13,17 +13,27 @@ mod url;
 use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use deadpool_postgres::ClientWrapper;
 use tokio::runtime::{self, Handle};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
 
-pub use self::hosts::{Hosts, forbids_preparing};
 use super::lock;
-use crate::limits;
 use crate::store::Error;
+use crate::store::timeouts::CONNECT_TIMEOUT;
+
+pub use self::hosts::{Hosts, forbids_preparing};
+
+/// The connections of a pool that calls and maintenance leave to urgent work, or half of a smaller pool.
+const RESERVED_CONNECTIONS: usize = 16;
+/// After how long an idle connection is closed.
+const IDLE_CONNECTION: Duration = Duration::from_secs(10);
+/// For how long a pool makes do with its open connections after the server has refused another.
+const REFUSED_CONNECTION_PAUSE: Duration = Duration::from_millis(250);
+/// How often the log says so.
+const REFUSED_CONNECTION_REMINDER: Duration = Duration::from_secs(60);
 
 /// How much of a pool some work may take.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +46,7 @@ pub enum Priority {
 
 /// How many of a pool's connections work of the usual priority may hold.
 pub fn usual_part(size: usize) -> usize {
-    size - (size / 2).min(limits::RESERVED_CONNECTIONS)
+    size - (size / 2).min(RESERVED_CONNECTIONS)
 }
 
 /// A pool that connects on demand.
@@ -86,7 +96,7 @@ impl Pool {
     pub async fn get(self: &Arc<Self>, priority: Priority, not_before: Instant) -> Result<Pooled, Error> {
         let mut permit = None;
         if priority == Priority::Usual {
-            let acquired = timeout(limits::CONNECT_TIMEOUT, self.usual.clone().acquire_owned()).await;
+            let acquired = timeout(CONNECT_TIMEOUT, self.usual.clone().acquire_owned()).await;
             permit = acquired.map_err(|_| Error::no_connection())?.ok();
         }
         loop {
@@ -129,8 +139,7 @@ impl Pool {
 
     /// Starts opening one more connection, if that is needed and may succeed.
     fn grow(self: &Arc<Self>, state: &mut State) {
-        let is_resting =
-            state.open > 0 && state.refused_at.is_some_and(|at| at.elapsed() < limits::REFUSED_CONNECTION_PAUSE);
+        let is_resting = state.open > 0 && state.refused_at.is_some_and(|at| at.elapsed() < REFUSED_CONNECTION_PAUSE);
         let has_room = state.open + state.opening < self.size;
         if has_room && !is_resting && state.opening < state.waiting.len().max(1) && Handle::try_current().is_ok() {
             state.opening += 1;
@@ -154,7 +163,7 @@ impl Pool {
             }
             Err(error) if state.open > 0 => {
                 state.refused_at = Some(Instant::now());
-                if state.warned_at.is_none_or(|at| at.elapsed() > limits::REFUSED_CONNECTION_REMINDER) {
+                if state.warned_at.is_none_or(|at| at.elapsed() > REFUSED_CONNECTION_REMINDER) {
                     state.warned_at = state.refused_at;
                     tracing::warn!(%error, open = state.open, "cannot open another connection; going on with the open ones");
                 }
@@ -181,10 +190,10 @@ impl Pool {
 /// Closes the connections that have been idle for too long, for as long as the pool exists.
 async fn close_idle(pool: Weak<Pool>) {
     loop {
-        sleep(limits::IDLE_CONNECTION / 4).await;
+        sleep(IDLE_CONNECTION / 4).await;
         let Some(pool) = pool.upgrade() else { return };
         let mut state = lock(&pool.state);
-        let stale = state.idle.partition_point(|(_, since)| since.elapsed() >= limits::IDLE_CONNECTION);
+        let stale = state.idle.partition_point(|(_, since)| since.elapsed() >= IDLE_CONNECTION);
         state.idle.drain(..stale);
         state.open -= stale;
     }
