@@ -41,18 +41,18 @@ outbox-pgbouncer:
 # Format the Rust and the protos
 fmt:
     cargo fmt --all
-    cargo fmt --manifest-path fuzz/Cargo.toml
+    cargo fmt --manifest-path integration-tests/fuzz/Cargo.toml
     buf format --write proto
 
 # Check formatting, and run the linters
 lint:
     cargo fmt --all --check
-    cargo fmt --manifest-path fuzz/Cargo.toml --check
+    cargo fmt --manifest-path integration-tests/fuzz/Cargo.toml --check
     cargo clippy --all-targets --test tools --locked -- --deny warnings
     buf format --diff --exit-code proto
     buf lint proto
     buf breaking proto --against .ci/baseline/protos.binpb
-    shellcheck .ci/run .ci/install .ci/build-releases deploy/check fuzz/run examples/check-*
+    shellcheck .ci/run .ci/install .ci/build-releases deploy/check integration-tests/fuzz/run examples/check-*
 
 # Lint the portal's script, and drive the portal in Chromium and in Firefox
 [working-directory('integration-tests/browser')]
@@ -118,7 +118,7 @@ check-upgrade:
 
 # Fuzz the parsers of strangers' bytes, each for this many seconds; it takes a C++ compiler
 fuzz seconds="120" *targets="answer filter url":
-    fuzz/run {{ seconds }} {{ targets }}
+    integration-tests/fuzz/run {{ seconds }} {{ targets }}
 
 # Make today's protos and OpenAPI document the ones that later changes must not break
 baseline:

@@ -10,9 +10,9 @@ use std::path::PathBuf;
 
 use clap::{Arg, Args};
 use malote_addresses::IpNet;
-use malote_control_plane::ControlPlane;
 use malote_dispatcher::Dispatcher;
 use malote_launcher::Postgres;
+use malote_server::ControlPlane;
 
 use self::data_dir::Secrets;
 use self::welcome::Welcome;
@@ -115,7 +115,7 @@ impl DevCommand {
 
         let token = config.admin_tokens.first().cloned().unwrap_or_default();
         let certificate = config.tls.as_ref().map(|tls| tls.certificate.clone());
-        let replica = start_replica(config).await?;
+        let replica = start_replica(config, self.replica.web()?).await?;
         let url = |address| local_url(address, certificate.is_some());
         let (server, rest) = (url(replica.grpc_addr()), url(replica.http_addr()));
         if sending.control_planes.is_empty() {

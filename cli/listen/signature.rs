@@ -4,7 +4,7 @@ use aws_lc_rs::hmac;
 use aws_lc_rs::signature::{ED25519, ED25519_PUBLIC_KEY_LEN, UnparsedPublicKey};
 use axum::http::HeaderMap;
 use base64::prelude::*;
-use malote_control_plane::domain::Secret;
+use malote_rules::domain::Secret;
 use tonic::Status;
 
 /// How far a request's timestamp may be from now, as in the stock libraries.

@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Context;
-use malote_control_plane::store;
 use malote_proto::v1::{Event, PublishResult};
+use malote_store as store;
 use metrics::{counter, describe_counter, describe_gauge, gauge};
 use tokio::time::{Instant, timeout};
 use tokio_postgres::error::SqlState;

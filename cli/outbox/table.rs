@@ -4,11 +4,11 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use malote_control_plane::store::sql::section;
-use malote_control_plane::store::{Connection, Database, DatabaseConfig, Error};
 use malote_proto::time;
 use malote_proto::v1::{Event, Priority};
-use tokio_postgres::Row;
+use malote_store::sql::section;
+use malote_store::values::Row;
+use malote_store::{Connection, Database, DatabaseConfig, Error};
 
 use super::worklist::{Entry, Worklist};
 use crate::client::BATCH_BYTES;

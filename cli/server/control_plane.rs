@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use malote_control_plane::{BrandConfig, Config, ControlPlane, RetentionFlags, TlsFiles};
+use malote_server::{Config, ControlPlane, RetentionFlags, StartError, TlsFiles};
+use malote_web::BrandConfig;
 
 use super::database::{DatabaseFlags, KeyFlags};
 use super::{Process, SharedFlags, TelemetryFlags, metrics};
@@ -30,8 +31,11 @@ impl ControlPlaneCommand {
     /// Serves until a signal, then drains.
     pub async fn run(self) -> anyhow::Result<()> {
         let config = self.replica.config(&self.shared)?;
+        let web = self.replica.web()?;
         let mut process = Process::set_up("malote-control-plane", self.ops_addr, &self.telemetry).await?;
-        let Some(replica) = process.unless_stopped(start_replica(config)).await.transpose()? else { return Ok(()) };
+        let Some(replica) = process.unless_stopped(start_replica(config, web)).await.transpose()? else {
+            return Ok(());
+        };
         process.ready_while([replica.readiness()]);
         process.stopped().await;
         process.drain(replica.drain()).await;
@@ -40,9 +44,9 @@ impl ControlPlaneCommand {
 }
 
 /// Starts a replica and logs where it listens.
-pub async fn start_replica(config: Config) -> anyhow::Result<ControlPlane> {
+pub async fn start_replica(config: Config, web: malote_web::Settings) -> anyhow::Result<ControlPlane> {
     metrics::declare_replica();
-    let replica = ControlPlane::start(config).await?;
+    let replica = ControlPlane::start(config, |api, public_url| malote_web::router(api, public_url, web)).await?;
     let (http_addr, grpc_addr) = (replica.http_addr(), replica.grpc_addr());
     tracing::info!(%http_addr, %grpc_addr, version = env!("CARGO_PKG_VERSION"), "serving the API");
     Ok(replica)
@@ -130,12 +134,17 @@ impl ControlPlaneFlags {
             allowed: shared.allowed()?,
             tls: tls.map(|(certificate, key)| TlsFiles { certificate, key }),
             allow_plaintext: self.allow_plaintext,
-            portal_frame_origins: flags::items(&self.portal_frame_origin),
-            portal_brand: BrandConfig {
-                name: self.portal_name.clone(),
-                logo: self.portal_logo.clone(),
-                accent: self.portal_accent.clone(),
-            },
         })
+    }
+
+    /// The settings of the portal and the console.
+    pub fn web(&self) -> anyhow::Result<malote_web::Settings> {
+        let brand = BrandConfig {
+            name: self.portal_name.clone(),
+            logo: self.portal_logo.clone(),
+            accent: self.portal_accent.clone(),
+        };
+        malote_web::Settings::load(&flags::items(&self.portal_frame_origin), &brand)
+            .map_err(|problem| StartError::Setting(problem).into())
     }
 }

@@ -2,7 +2,8 @@
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, value_parser};
-use malote_control_plane::{DatabaseConfig, Forked, MAX_SHARDS, Migrated};
+use malote_server::Forked;
+use malote_store::{DatabaseConfig, MAX_SHARDS, Migrated};
 
 use crate::flags;
 use crate::terminal::{self, count};
@@ -63,8 +64,7 @@ impl MigrateCommand {
     /// Brings the schema up to date.
     pub async fn run(self) -> anyhow::Result<()> {
         show_progress();
-        let Migrated { migrations, shards } =
-            malote_control_plane::migrate(&self.database.config(), self.shards).await?;
+        let Migrated { migrations, shards } = malote_server::migrate(&self.database.config(), self.shards).await?;
         let added = self.shards.map(|_| format!(" and added {}", count(shards as u64, "shard"))).unwrap_or_default();
         terminal::print(format_args!(
             "Applied {}{added}; the database is up to date.",
@@ -87,7 +87,7 @@ impl ReencryptCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         show_progress();
         let keys = flags::items(&self.keys.encryption_key);
-        let rewritten = count(malote_control_plane::reencrypt(&self.database.config(), &keys).await?, "webhook");
+        let rewritten = count(malote_server::reencrypt(&self.database.config(), &keys).await?, "webhook");
         terminal::print(format_args!("Re-encrypted {rewritten}. Only the first key is needed now."))
     }
 }
@@ -109,7 +109,7 @@ impl ForkCommand {
             terminal::confirm("revoke every key and link of this database, and hold its fleet")?;
         }
         show_progress();
-        let Forked { installation_id, revoked_keys } = malote_control_plane::fork(&self.database.config()).await?;
+        let Forked { installation_id, revoked_keys } = malote_server::fork(&self.database.config()).await?;
         terminal::print(format_args!(
             "The database is now the installation {installation_id}. Revoked {} and every link.\n\
              Its fleet is held, because its webhooks still point at the original's receivers; `malote fleet release` ends that.",

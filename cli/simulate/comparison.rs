@@ -1,7 +1,7 @@
 //! The runs side by side, with a timeline of each backlog.
 
-use malote_control_plane::domain::{HOUR, MINUTE, PauseReason, SECOND};
-use malote_control_plane::simulation::{Scenario, Summary};
+use malote_rules::domain::{HOUR, MINUTE, PauseReason, SECOND};
+use malote_rules::simulation::{Scenario, Summary};
 use serde_json::json;
 
 use super::Run;

@@ -4,15 +4,15 @@ mod comparison;
 mod policy;
 
 use clap::{Args, value_parser};
-use malote_control_plane::domain::{DAY, HOUR, MINUTE, RateLimit};
-use malote_control_plane::service;
-use malote_control_plane::simulation::{Scenario, Summary};
 use malote_proto::v1;
+use malote_rules::domain::{DAY, HOUR, MINUTE, RateLimit};
+use malote_rules::simulation::{Scenario, Summary};
+use malote_server::service;
+use policy::NamedPolicy;
 use serde::Serialize;
 
 use crate::admin::values;
 use crate::terminal::{self, span};
-use policy::NamedPolicy;
 
 const EXAMPLES: &str = r#"Examples:
   malote simulate                                       down for two hours, under each built-in policy

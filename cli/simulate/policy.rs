@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Context;
-use malote_control_plane::domain::Policy;
-use malote_control_plane::service::policy_message;
 use malote_proto::v1;
+use malote_rules::domain::Policy;
+use malote_server::service::policy_message;
 
 use crate::admin::changes::Changes;
 use crate::admin::values;

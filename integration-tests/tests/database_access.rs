@@ -3,8 +3,8 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use malote_control_plane::{DatabaseConfig, store};
 use malote_harness::*;
+use malote_store::{self as store, DatabaseConfig};
 use serde_json::json;
 
 #[tokio::test]

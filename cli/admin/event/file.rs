@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use indicatif::ProgressBar;
-use malote_control_plane::domain::random_id;
 use malote_proto::v1::{Event, Priority, PublishResult};
+use malote_rules::domain::random_id;
 use serde::Serialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;

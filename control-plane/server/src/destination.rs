@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use malote_proto::lease::{Header, OAuth2, Target};
+use malote_rules::domain::{Credentials, Event, Policy, Template, TemplateError, TenantId, Time};
 use url::form_urlencoded;
 
-use crate::domain::{Credentials, Event, Policy, Template, TemplateError, TenantId, Time};
 use crate::signature::Signer;
 
 /// Headers that a webhook's own may replace.

@@ -3,19 +3,17 @@
 //! A sealed value is the key's fingerprint, a random nonce, and the ciphertext with its tag.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
+use malote_rules::domain::TenantNo;
+use malote_store::webhooks::sealed::FINGERPRINT_LEN;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use crate::domain::TenantNo;
-
-/// How many leading bytes of a sealed value name its key.
-pub const FINGERPRINT_LEN: usize = 8;
 
 /// The operator's encryption keys. The first seals; any of them opens.
 #[derive(Clone)]
@@ -48,6 +46,12 @@ pub enum Error {
     UnknownKey,
     #[error("an encrypted value is damaged")]
     Damaged,
+}
+
+impl From<Error> for malote_store::Error {
+    fn from(error: Error) -> Self {
+        Self::Unreadable(error.to_string())
+    }
 }
 
 impl Keyring {

@@ -1,25 +1,18 @@
-//! Malote's control plane: the API, the delivery rules and the queue.
+//! A replica of Malote's control plane: its use cases, the scheduler that runs turns, background work, and the gRPC,
+//! REST and lease servers.
 
-mod api;
+pub mod api;
 mod caching;
 mod destination;
-pub mod domain;
 mod grpc;
 pub mod keyring;
-pub mod lease;
-pub mod maintenance;
-mod portal;
+mod lease;
+mod maintenance;
+mod replica;
 mod rest;
-pub mod rules;
-pub mod scheduler;
-mod server;
+mod scheduler;
 pub mod service;
 mod signature;
-pub mod simulation;
-pub mod store;
 
-pub use malote_migrations::MAX_SHARDS;
-pub use portal::{BrandConfig, page_paths};
-pub use server::{Config, ControlPlane, StartError, TlsFiles, fork, migrate, reencrypt};
+pub use replica::{Config, ControlPlane, StartError, TlsFiles, fork, migrate, reencrypt};
 pub use service::{Forked, RetentionFlags};
-pub use store::{DatabaseConfig, Migrated};

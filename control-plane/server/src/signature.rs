@@ -6,8 +6,7 @@ use aws_lc_rs::hmac;
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-
-use crate::domain::{LegacySignature, Secret, SignatureEncoding, SignedContent, Signing, Time};
+use malote_rules::domain::{LegacySignature, Secret, SignatureEncoding, SignedContent, Signing, Time};
 
 /// The length of an Ed25519 private key.
 const SEED_BYTES: usize = 32;

@@ -1,11 +1,11 @@
 //! The record of who changed what.
 
-use tokio_postgres::Row;
+use malote_rules::domain::{TenantId, TenantNo, Time};
 
-use super::sql::{Param, sql};
+use super::sql::sql;
 use super::{Connection, Error, planning};
-use crate::domain::{TenantId, TenantNo, Time};
-use crate::store::batch_sizes::RESULT_BYTES;
+use crate::batch_sizes::RESULT_BYTES;
+use crate::values::{Param, Row};
 
 /// Whose audit to list.
 #[derive(Clone, Copy)]

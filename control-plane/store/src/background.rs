@@ -1,8 +1,9 @@
 //! Finding out who has work for a replica to do in the background.
 
+use malote_rules::domain::{ShardNo, TenantNo};
+
 use super::sql::sql;
 use super::{Connection, Database, Error};
-use crate::domain::{ShardNo, TenantNo};
 
 /// A kind of background work. Each has workers of its own, so that none waits for another.
 #[derive(Clone, Copy, PartialEq)]

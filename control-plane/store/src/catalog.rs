@@ -1,10 +1,10 @@
 //! The catalog's rows, and the version that every change to them renews.
 
-use tokio_postgres::Row;
+use malote_rules::domain::{Time, Version};
 
 use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::{Time, Version};
+use crate::values::Row;
 
 /// The size of all their descriptions, schemas and examples.
 pub const CATALOG_BYTES: usize = 32 << 20;

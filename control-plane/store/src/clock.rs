@@ -1,8 +1,9 @@
 //! The database's clock, by which everything is timed.
 
+use malote_rules::domain::Time;
+
 use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::Time;
 
 /// Reads it, on the node of the connection's shard.
 pub async fn now(connection: &Connection) -> Result<Time, Error> {

@@ -97,7 +97,6 @@ impl From<tokio_postgres::Error> for Error {
                 Self::Refused { code: refusal.code().clone(), message: refusal.message().into() }
             }
             (Some(fatal), _) => Self::Unreachable(fatal.message().into()),
-            (None, Some(cause)) if cause.is::<serde_json::Error>() => Self::Unreadable(error.to_string()),
             (None, Some(cause)) => {
                 let cause = malote_tls::explain(cause).unwrap_or_else(|| cause.to_string());
                 Self::Unreachable(format!("{error}: {cause}"))
@@ -113,11 +112,5 @@ impl From<malote_migrations::Error> for Error {
             malote_migrations::Error::Database(error) => error.into(),
             other => Self::NotAdmitted(other.to_string()),
         }
-    }
-}
-
-impl From<crate::keyring::Error> for Error {
-    fn from(error: crate::keyring::Error) -> Self {
-        Self::Unreadable(error.to_string())
     }
 }

@@ -1,8 +1,9 @@
 //! What the calls that came with an idempotency key have made. No answer is stored, since many hold a secret.
 
+use malote_rules::domain::{DAY, Time};
+
 use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::{DAY, Time};
 
 /// For how long an idempotency key is remembered.
 pub const IDEMPOTENCY_KEY_KEPT_MS: u64 = DAY;

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use malote_rules::domain::Retention;
+
 use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::Retention;
 
 /// How often a replica notes in the database that it is running.
 pub const REPLICA_HEARTBEAT: Duration = Duration::from_secs(2);

@@ -1,10 +1,10 @@
 //! API keys, of which only the hashes are stored.
 
-use tokio_postgres::Row;
+use malote_rules::domain::{TenantId, TenantNo, Time, WebhookNo};
 
-use super::sql::{Param, column, sql};
+use super::sql::{column, sql};
 use super::{Connection, Error};
-use crate::domain::{TenantId, TenantNo, Time, WebhookNo};
+use crate::values::{Param, Row};
 
 /// What is said of a key when it is made.
 pub struct Config {

@@ -23,7 +23,9 @@ pub mod sql;
 pub mod tenants;
 pub mod timeouts;
 pub mod turn;
+pub mod values;
 pub mod webhooks;
 
 pub use database::{Connection, Database, DatabaseConfig, Layout, Migrated, Node, Outlived};
 pub use error::Error;
+pub use malote_migrations::MAX_SHARDS;

@@ -1,10 +1,11 @@
 //! The revocations of links. The links themselves are not stored.
 
+use malote_rules::domain::{TenantNo, Time};
 use serde::{Deserialize, Serialize};
 
-use super::sql::{Param, sql};
+use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::{TenantNo, Time};
+use crate::values::Param;
 
 /// Which revocations would end a link. The link carries it.
 #[derive(Clone, Serialize, Deserialize)]

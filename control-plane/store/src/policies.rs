@@ -2,12 +2,12 @@
 //!
 //! Every shard has a copy of them all.
 
-use tokio_postgres::Row;
+use malote_rules::domain::{Policy, Retention, TenantNo, Version};
 
 use super::retention::{self, Current};
-use super::sql::{Json, Param, column, sql};
+use super::sql::{column, sql};
 use super::{Connection, Database, Error, planning};
-use crate::domain::{Policy, Retention, TenantNo, Version};
+use crate::values::{Json, Param, Row};
 
 /// The tenants of a changed policy that are looked at after one poll.
 const WOKEN_AT_ONCE: i64 = 500;

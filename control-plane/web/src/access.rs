@@ -13,11 +13,11 @@ use http::header::{
 };
 use http::{HeaderMap, HeaderValue};
 use malote_proto::v1::PortalPage;
+use malote_server::service::{Code, Error, Link, LinkAccess, Look, Site};
 
 use super::Portal;
 use super::form::Form;
 use super::pages::refusal;
-use crate::service::{Code, Error, Link, LinkAccess, Look, Site};
 
 /// The cookies that hold a link's token: the usual one and, for the portal, that for another site's frame.
 pub fn cookies(site: Site) -> &'static [&'static str] {
@@ -120,7 +120,7 @@ pub async fn begin_session(
     let query = Form::parse(query.unwrap_or_default().as_bytes());
     let token = query.get("token");
     let (home, base) = (home(&link(portal, site, token).await?), base(portal, site, token));
-    let secure = if portal.settings.public_url.starts_with("https:") { "; Secure" } else { "" };
+    let secure = if portal.public_url.starts_with("https:") { "; Secure" } else { "" };
     // Only the second kind is kept in another site's frame. It can't replace the first, which plain HTTP needs.
     let framed = (!portal.settings.frame_origins.is_empty()).then(|| "None; Secure; Partitioned".into());
     let cookies = cookies(site).iter().zip([format!("Lax{secure}")].into_iter().chain(framed));

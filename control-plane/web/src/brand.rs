@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
-
-use crate::domain::TEXT_BYTES;
+use malote_rules::domain::TEXT_BYTES;
 
 /// The size of a platform's logo.
 const PORTAL_LOGO_BYTES: usize = 1 << 20;

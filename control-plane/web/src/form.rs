@@ -3,9 +3,9 @@
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use malote_proto::{Timestamp, time};
+use malote_server::service::{Code, Error, Fault, Flaw};
 
 use super::words::Language;
-use crate::service::{Code, Error, Fault, Flaw};
 
 /// The fields of a query or a form. They are named as in the API, so that a fault finds its input.
 #[derive(Clone, Default)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::service::TypeSummary;
+use malote_server::service::TypeSummary;
 
 /// The event types under one prefix, beyond which they are grouped by a longer one.
 const PORTAL_GROUP_TYPES: usize = 100;

@@ -19,36 +19,55 @@ mod words;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use assets::Assets;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::middleware::map_response_with_state;
 use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter, any, get, on};
 use malote_proto::v1::PortalPage;
-use url::Url;
-
-use assets::Assets;
-pub use brand::{Brand, BrandConfig};
+use malote_server::api::Api;
+use malote_server::service::{Error, Site};
 use pages::{
-    changes, delivery, erasure, errors, event_types, events, history, keys, notifications, pause, policy, refusal,
+    changes, deliveries, delivery, erasure, errors, event_types, events, keys, notifications, pause, policy, refusal,
     replay, settings, template, webhooks,
 };
+use url::Url;
 use viewer::Viewer;
 
-use crate::api::Api;
-use crate::service::{Error, Site};
+pub use brand::{Brand, BrandConfig};
 
-/// How the portal is reached, and what it tells of the installation.
+/// How the portal looks, and where it may be shown.
 pub struct Settings {
-    /// Where browsers find this server. A proxy may have put it under a path.
-    pub public_url: String,
     /// The origins that may show the portal in a frame.
-    pub frame_origins: Vec<String>,
-    pub brand: Brand,
+    frame_origins: Vec<String>,
+    brand: Brand,
+}
+
+impl Settings {
+    /// Checks the operator's flags, and reads the logo. The error says what is wrong with which flag.
+    pub fn load(frame_origins: &[String], brand: &BrandConfig) -> Result<Self, String> {
+        let frame_origins = frame_origins.iter().map(|text| frame_origin(text)).collect::<Result<_, _>>()?;
+        Ok(Self { frame_origins, brand: Brand::load(brand)? })
+    }
+}
+
+/// An origin as a content security policy names it.
+fn frame_origin(text: &str) -> Result<String, String> {
+    let origin = Url::parse(text).ok().and_then(|url| {
+        let origin = url.origin().ascii_serialization();
+        let is_plain = origin.chars().all(|c| c.is_ascii_alphanumeric() || ":/.-*".contains(c));
+        (matches!(url.scheme(), "http" | "https") && is_plain && url.as_str() == format!("{origin}/")).then_some(origin)
+    });
+    origin.ok_or_else(|| {
+        format!("--portal-frame-origin takes origins with no path, such as https://app.example.com, not {text:?}")
+    })
 }
 
 struct Portal {
     api: Arc<Api>,
+    /// Where browsers find this server. A proxy may have put it under a path.
+    public_url: String,
     settings: Settings,
     /// The path of `/portal`, as browsers see it.
     root: String,
@@ -72,11 +91,11 @@ fn serve(routes: Vec<Route>) -> Router<Arc<Portal>> {
 }
 
 /// Everything under `/portal`, and the console.
-pub fn router(api: Arc<Api>, settings: Settings) -> Router {
-    let prefix = Url::parse(&settings.public_url).map(|url| url.path().to_owned()).unwrap_or_default();
+pub fn router(api: Arc<Api>, public_url: String, settings: Settings) -> Router {
+    let prefix = Url::parse(&public_url).map(|url| url.path().to_owned()).unwrap_or_default();
     let root = format!("{}/portal", prefix.trim_end_matches('/'));
     let assets = Assets::new(&root, &settings.brand);
-    let portal = Arc::new(Portal { api, settings, root, assets });
+    let portal = Arc::new(Portal { api, public_url, settings, root, assets });
     let home = || any(|State(portal), request| viewer(portal, request, refusal::no_page_named));
     let pages = serve(routes())
         .method_not_allowed_fallback(|State(portal), request| viewer(portal, request, refusal::wrong_method))
@@ -118,8 +137,8 @@ fn routes() -> Vec<Route> {
         ("/webhooks/{webhook}/keys/{id}",    action(Settings, keys::revoke)),
         ("/webhooks/{webhook}/changes",      page(Settings, changes::show)),
         ("/changes",                         page(Settings, changes::show)),
-        ("/webhooks/{webhook}",              page(Deliveries, history::show)),
-        ("/deliveries",                      page(Deliveries, history::show)),
+        ("/webhooks/{webhook}",              page(Deliveries, deliveries::show)),
+        ("/deliveries",                      page(Deliveries, deliveries::show)),
         ("/deliveries/{id}",                 page(Deliveries, delivery::show)),
         ("/deliveries/{id}/redeliver",       action(Deliveries, delivery::redeliver)),
         ("/deliveries/{id}/retry",           action(Deliveries, delivery::retry)),

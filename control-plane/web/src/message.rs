@@ -4,9 +4,9 @@
 //! a change, never repeats what is no longer so.
 
 use malote_proto::v1::{self, DeliveryStatus, PausedReason, WaitingOn};
+use malote_server::service::Error;
 
 use super::viewer::{Viewer, unless_gone};
-use crate::service::Error;
 
 /// The fields of a query that tell of an action, and are not carried on to other pages.
 pub const FIELDS: [&str; 6] = ["done", "about", "dropped", "test", "reveal", "widened"];

@@ -1,11 +1,11 @@
 //! Where a viewer is, and where its links and redirects lead.
 
 use malote_proto::{Timestamp, v1};
+use malote_rules::domain::{DAY, Time};
 
 use super::form::Form;
 use super::visit::with_query;
 use super::{Answer, Viewer, message};
-use crate::domain::{DAY, Time};
 
 impl Viewer {
     /// Sends the viewer back to where the form came from, with what the action has to add to the query.

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use axum::extract::Request;
 use malote_proto::Timestamp;
 use malote_proto::v1::{self, PortalPage};
+use malote_server::service::{Code, Error, Room, Site, TypeSummary};
 
 use super::Portal;
 use super::access::{Denied, Opens};
 use super::form::Form;
 use super::message::Outcome;
 use super::visit::Visit;
-use crate::service::{Code, Error, Room, Site, TypeSummary};
 
 /// The unread notifications that every page counts.
 const PORTAL_UNREAD: u32 = 9;

@@ -11,13 +11,13 @@ use axum::extract::{Path, Request};
 use axum::response::{Html, IntoResponse, Redirect};
 use http::{Method, StatusCode};
 use malote_proto::{Timestamp, v1};
+use malote_server::service::{self, Caller, Code, Error, Link, Service, Site};
 
 use super::access::{self, Denied};
 use super::chart::Chart;
 use super::form::Form;
 use super::words::Language;
 use super::{Answer, Portal, message};
-use crate::service::{self, Caller, Code, Error, Link, Service, Site};
 
 /// The largest form.
 const PORTAL_FORM_BYTES: usize = 1 << 20;

@@ -2,9 +2,9 @@
 //!
 //! It copies whole rows and asks the catalog for the tables, so that it also suits another release's schema.
 
-use malote_control_plane::domain::TenantNo;
-use malote_control_plane::keyring::{Keyring, Purpose};
 use malote_harness::{Database, ENCRYPTION_KEY};
+use malote_rules::domain::TenantNo;
+use malote_server::keyring::{Keyring, Purpose};
 use serde_json::Value;
 
 /// Copy `n` and its webhook get this number plus `n`, far from those that the database gives out.

@@ -1,11 +1,11 @@
 //! The dispatcher's reader of HTTP answers, against httparse.
 #![no_main]
 
-#[path = "../../dispatcher/src/answer/mod.rs"]
+#[path = "../../../dispatcher/src/answer/mod.rs"]
 mod answer;
-#[path = "../../dispatcher/src/limits.rs"]
+#[path = "../../../dispatcher/src/limits.rs"]
 mod limits;
-#[path = "../../dispatcher/src/answer/reference.rs"]
+#[path = "../../../dispatcher/src/answer/reference.rs"]
 mod reference;
 
 use answer::{Keep, Reader};

@@ -1,9 +1,9 @@
 //! The filters' walk through an event's JSON, against serde_json.
 #![no_main]
 
-#[path = "../../control-plane/src/domain/filter/mod.rs"]
+#[path = "../../../control-plane/rules/src/domain/filter/mod.rs"]
 mod filter;
-#[path = "../../control-plane/src/domain/filter/reference.rs"]
+#[path = "../../../control-plane/rules/src/domain/filter/reference.rs"]
 mod reference;
 
 use filter::{Filter, LazyJson};

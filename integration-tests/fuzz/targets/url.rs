@@ -1,7 +1,7 @@
 //! The check of a webhook's URL. Nothing is looked up or sent.
 #![no_main]
 
-#[path = "../../addresses/src/reference.rs"]
+#[path = "../../../lib/addresses/src/reference.rs"]
 mod reference;
 
 use malote_addresses::*;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::*;
 use futures_util::future::join_all;
-use malote_control_plane::page_paths;
-use malote_control_plane::service::Site;
 use malote_harness::*;
+use malote_server::service::Site;
+use malote_web::page_paths;
 use serde_json::{Value, json};
 
 use super::portal;

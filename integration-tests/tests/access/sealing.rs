@@ -1,9 +1,9 @@
 //! What an earlier release stored in clear or should not have taken, and a rotation of all that is sealed.
 
 use base64::prelude::*;
-use malote_control_plane::domain::TenantNo;
-use malote_control_plane::keyring::{Keyring, Purpose};
 use malote_harness::*;
+use malote_rules::domain::TenantNo;
+use malote_server::keyring::{Keyring, Purpose};
 use serde_json::{Value, json};
 
 /// Two webhooks, of which one has had another URL and template and the other is deleted, each with a delivery.

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use malote_control_plane::domain::{DeliveryId, Lane, Pending, TenantNo, Time, WebhookState};
-use malote_control_plane::rules::Changes;
-use malote_control_plane::rules::demand::{Demand, lacking_dispatcher};
-use malote_control_plane::rules::waiting::{Circumstances, WaitingOn, explain};
-use malote_control_plane::simulation::{Simulation, StoredTenant, Turn};
+use malote_rules::decisions::Changes;
+use malote_rules::decisions::demand::{Demand, lacking_dispatcher};
+use malote_rules::decisions::waiting::{Circumstances, WaitingOn, explain};
+use malote_rules::domain::{DeliveryId, Lane, Pending, TenantNo, Time, WebhookState};
+use malote_rules::simulation::{Simulation, StoredTenant, Turn};
 
 /// Checks a simulation that has no turn left to take at present.
 pub fn check(simulation: &Simulation) {

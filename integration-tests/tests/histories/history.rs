@@ -1,9 +1,9 @@
 //! Makes up a history: random policies, traffic, faults and changes, and then a recovery.
 
 use fastrand::Rng;
-use malote_control_plane::domain::*;
-use malote_control_plane::rules::{Command, Grant, Input, Resend};
-use malote_control_plane::simulation::{Response, Simulation, Turn};
+use malote_rules::decisions::{Command, Grant, Input, Resend};
+use malote_rules::domain::*;
+use malote_rules::simulation::{Response, Simulation, Turn};
 
 use super::invariants::Ledger;
 use super::{forecast, summary};

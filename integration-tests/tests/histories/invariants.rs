@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use malote_control_plane::domain::*;
-use malote_control_plane::rules::{Answer, Changes, Command, Input, Reply};
-use malote_control_plane::simulation::{Simulation, StoredTenant, Turn};
+use malote_rules::decisions::{Answer, Changes, Command, Input, Reply};
+use malote_rules::domain::*;
+use malote_rules::simulation::{Simulation, StoredTenant, Turn};
 
 /// No history has the rows to keep this many turns busy at one moment.
 const TURNS_AT_ONCE: u32 = 300;

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use malote_control_plane::domain::{Seq, TenantNo, Time};
-use malote_control_plane::rules::{Changes, Selection, Settings, Window};
-use malote_control_plane::simulation::{StoredTenant, Turn};
-use malote_control_plane::store::turn::locks::Locks;
-use malote_control_plane::store::turn::named::Names;
-use malote_control_plane::store::{self, Database, DatabaseConfig};
+use malote_rules::decisions::{Changes, Selection, Settings, Window};
+use malote_rules::domain::{Seq, TenantNo, Time};
+use malote_rules::simulation::{StoredTenant, Turn};
+use malote_store::turn::locks::Locks;
+use malote_store::turn::named::Names;
+use malote_store::{self as store, Database, DatabaseConfig};
 
 use super::history::History;
 use super::seeds;

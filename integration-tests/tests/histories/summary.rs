@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use malote_control_plane::domain::{Amount, Backlog, Lane, Pending};
-use malote_control_plane::simulation::StoredTenant;
+use malote_rules::domain::{Amount, Backlog, Lane, Pending};
+use malote_rules::simulation::StoredTenant;
 
 pub fn check(tenant: &StoredTenant) {
     check_tenant(tenant);

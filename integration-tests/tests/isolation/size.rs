@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 
-use malote_control_plane::domain::{NewEvent, TenantConfig, Time};
-use malote_control_plane::rules::fleet::Credit;
-use malote_control_plane::rules::{Input, Moment, Publication, Selection};
-use malote_control_plane::simulation::Simulation;
-use malote_control_plane::store::turn::named::Names;
-use malote_control_plane::store::{self, DatabaseConfig};
+use malote_rules::decisions::fleet::Credit;
+use malote_rules::decisions::{Input, Moment, Publication, Selection};
+use malote_rules::domain::{NewEvent, TenantConfig, Time};
+use malote_rules::simulation::Simulation;
+use malote_store::turn::named::Names;
+use malote_store::{self as store, DatabaseConfig};
 
 use super::*;
 

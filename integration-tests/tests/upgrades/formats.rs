@@ -1,8 +1,8 @@
 //! A replica serves only the format that it knows.
 
-use malote_control_plane::{DatabaseConfig, store};
 use malote_harness::*;
 use malote_migrations::{FORMAT, MIGRATIONS, Migration};
+use malote_store::{self as store, DatabaseConfig};
 use serde_json::json;
 
 use super::migrations::apply;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use malote_control_plane::domain::{Secret, TEXT_BYTES};
 use malote_proto::json::{Invalid, Members, RawValue};
 use malote_proto::v1::{Signing, Webhook, WebhookStatus};
+use malote_rules::domain::{Secret, TEXT_BYTES};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use anyhow::Context;
 use futures_util::{Stream, stream};
-use malote_control_plane::domain::DEFAULT_ENDPOINTS;
-use malote_control_plane::service;
 use malote_proto::v1::*;
+use malote_rules::domain::DEFAULT_ENDPOINTS;
+use malote_server::service;
 use tonic::{Code, Status};
 
 use super::existing::Existing;

@@ -11,8 +11,8 @@ use super::context::{Moment, Settings};
 use super::fleet::Credit;
 use super::input::Input;
 use super::policy::pace::{self, Allowance};
+use crate::decisions::weight::WEBHOOK_ROWS;
 use crate::domain::{PaceRank, Schedule, TenantConfig, TenantId, TenantState, Time, WebhookNo, WebhookSchedule};
-use crate::rules::weight::WEBHOOK_ROWS;
 
 /// The webhooks of one tenant that a turn loads for one kind of due work.
 const WEBHOOKS_PER_LOOKUP: usize = 256;

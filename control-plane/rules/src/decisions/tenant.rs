@@ -11,11 +11,11 @@ use super::policy::pace;
 use super::queue::{Range, RowScan};
 use super::selection::Selection;
 use super::webhook::{Next, Webhook};
+use crate::decisions::weight::{WEBHOOK_ROWS, weight};
 use crate::domain::{
     Amount, History, NewEvent, PaceRank, Pending, Policy, PriorEvent, Published, Schedule, TenantConfig, TenantId,
     TenantNo, TenantState, Time, Totals, Version, WebhookConfig, WebhookNo, WebhookState,
 };
-use crate::rules::weight::{WEBHOOK_ROWS, weight};
 
 /// What a window is opened with, for one locked tenant.
 pub struct Loaded {

@@ -1,6 +1,5 @@
 //! What a tenant is told.
 
-use malote_proto::v1::NotificationKind;
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, PauseReason, Seq, WebhookNo};
@@ -32,17 +31,4 @@ pub enum Notice {
     Recovered,
     /// This many of its deliveries were still pending at the end of the retention.
     Expired(u64),
-}
-
-impl Notice {
-    /// What the API calls it.
-    pub fn kind(self) -> NotificationKind {
-        match self {
-            Self::Paused(_) | Self::PausedAndDropped(..) => NotificationKind::WebhookPaused,
-            Self::Failing | Self::Rejecting(_) => NotificationKind::WebhookFailing,
-            Self::Recovered => NotificationKind::WebhookRecovered,
-            Self::Dropped(_) => NotificationKind::DeliveriesDropped,
-            Self::Expired(_) => NotificationKind::DeliveriesExpired,
-        }
-    }
 }

@@ -4,11 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use super::inbox::{Load, Submission};
+use crate::decisions::weight::{LIGHT_SHARE_ROWS, WINDOW_ROWS};
+use crate::decisions::{Answer, Changes, Input, Settings};
 use crate::domain::{Amount, Schedule, TenantId};
-use crate::rules::weight::{LIGHT_SHARE_ROWS, WINDOW_ROWS};
-use crate::rules::{Answer, Changes, Input, Settings};
-use crate::scheduler::Error;
-use crate::scheduler::planner::timing::WAITING_TURN_TIMEOUT;
+use crate::planner::timing::WAITING_TURN_TIMEOUT;
 
 /// The light turns that a replica runs at once on one node.
 const LIGHT_TURNS: usize = 2;
@@ -166,7 +165,7 @@ impl From<&Changes> for Progress {
 }
 
 /// How a turn ended.
-pub enum Ending {
+pub enum Ending<E> {
     /// With an answer for each of [`Batch::inputs`].
     Committed { answers: Vec<Answer>, skipped: Skipped, progress: Vec<Progress> },
     /// It waited for its locks in vain.
@@ -174,7 +173,7 @@ pub enum Ending {
     /// It certainly did nothing, and can be tried again.
     RolledBack,
     /// The database is in trouble. The commit may have gone through.
-    Unavailable(Error),
+    Unavailable(E),
     /// Some input or stored row is at fault.
-    Faulted(Error),
+    Faulted(E),
 }

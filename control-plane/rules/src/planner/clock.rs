@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+use crate::decisions::Recovery;
 use crate::domain::{SECOND, Time};
-use crate::rules::Recovery;
-use crate::scheduler::planner::timing::STREAM_SILENCE;
+use crate::planner::timing::STREAM_SILENCE;
 
 /// A replica that has not heard from its database for this long, or has just started, was away.
 const OUTAGE: Duration = Duration::from_secs(2);

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crate::domain::TenantId;
-use crate::scheduler::planner::timing::{LONGEST_LOCK_BACKOFF, UNCONFIRMED};
+use crate::planner::timing::{LONGEST_LOCK_BACKOFF, UNCONFIRMED};
 
 /// After every so many misses, a turn waits for the lock.
 const MISSES_PER_WAIT: u32 = 3;

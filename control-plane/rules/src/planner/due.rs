@@ -7,10 +7,10 @@ use std::time::Instant;
 use foldhash::HashMap;
 
 use super::clock::Clock;
+use crate::decisions::fleet::Credit;
+use crate::decisions::weight::LIGHT_SHARE_ROWS;
 use crate::domain::{Amount, Schedule, TenantId, Time};
-use crate::rules::fleet::Credit;
-use crate::rules::weight::LIGHT_SHARE_ROWS;
-use crate::scheduler::planner::timing::{IDLE_POLL_INTERVAL, UNCONFIRMED};
+use crate::planner::timing::{IDLE_POLL_INTERVAL, UNCONFIRMED};
 
 /// The tenants that need a turn soon.
 #[derive(Default)]

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 
 use super::inbox::Submission;
 use crate::domain::TenantId;
-use crate::scheduler::planner::timing::OUTCOME_LINGER;
+use crate::planner::timing::OUTCOME_LINGER;
 
 /// For how long a tenant's outcomes do not, after a turn has left deliveries of it waiting.
 const HASTE: Duration = Duration::from_secs(2);

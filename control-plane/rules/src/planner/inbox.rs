@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
+use super::rejection::Rejection;
+use crate::decisions::weight::{WEBHOOK_ROWS, weight};
+use crate::decisions::{Answer, Fate, Input, Outcome};
 use crate::domain::TenantId;
-use crate::rules::weight::{WEBHOOK_ROWS, weight};
-use crate::rules::{Answer, Fate, Input, Outcome};
-use crate::scheduler::Error;
 
 /// About how long a row takes, for putting a tenant's events back behind other tenants'.
 const ROW_TIME: Duration = Duration::from_micros(50);
@@ -46,7 +46,7 @@ pub struct Submission<W> {
 pub(super) type Place = (Instant, u64);
 
 /// A submission that has left the inbox, and what became of it.
-pub type Finished<W> = (Submission<W>, Result<Answer, Error>);
+pub type Finished<W, E> = (Submission<W>, Result<Answer, E>);
 
 /// How much memory and work some submissions are.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -152,32 +152,32 @@ impl<W> Submission<W> {
 }
 
 /// The submissions of a replica for one shard. Their load counts until they are finished, so also while they are in a turn.
-pub struct Inbox<W> {
+pub struct Inbox<W, E> {
     waiting: BTreeMap<Place, Submission<W>>,
     admitted: u64,
     load: Load,
     by_tenant: HashMap<TenantId, Load>,
-    finished: Vec<Finished<W>>,
+    finished: Vec<Finished<W, E>>,
 }
 
-impl<W> Default for Inbox<W> {
+impl<W, E> Default for Inbox<W, E> {
     fn default() -> Self {
         let (waiting, admitted, load, by_tenant, finished) = Default::default();
         Self { waiting, admitted, load, by_tenant, finished }
     }
 }
 
-impl<W> Inbox<W> {
+impl<W, E> Inbox<W, E> {
     /// Fails if a submission has to be refused.
-    pub fn check_room(&self, submission: &Submission<W>) -> Result<(), Error> {
+    pub fn check_room(&self, submission: &Submission<W>) -> Result<(), Rejection> {
         if !submission.is_publish() {
             if self.load.outcomes >= INBOX_OUTCOMES {
-                return Err(Error::Overloaded);
+                return Err(Rejection::Overloaded);
             }
         } else if submission.tenants().any(|tenant| self.load_of(tenant).fills(2)) {
-            return Err(Error::TenantOverloaded);
+            return Err(Rejection::TenantOverloaded);
         } else if self.load.fills(1) && !self.is_modest(submission) {
-            return Err(Error::Overloaded);
+            return Err(Rejection::Overloaded);
         }
         Ok(())
     }
@@ -229,7 +229,7 @@ impl<W> Inbox<W> {
     }
 
     /// Ends a submission that was taken.
-    pub fn finish(&mut self, submission: Submission<W>, result: Result<Answer, Error>) {
+    pub fn finish(&mut self, submission: Submission<W>, result: Result<Answer, E>) {
         self.load -= submission.load;
         for (tenant, part) in &submission.parts {
             let Some(load) = self.by_tenant.get_mut(tenant) else { continue };
@@ -242,7 +242,7 @@ impl<W> Inbox<W> {
     }
 
     /// The submissions that have ended since the last call.
-    pub fn take_finished(&mut self) -> Vec<Finished<W>> {
+    pub fn take_finished(&mut self) -> Vec<Finished<W, E>> {
         std::mem::take(&mut self.finished)
     }
 

@@ -13,6 +13,7 @@ mod contention;
 mod due;
 mod haste;
 mod inbox;
+mod rejection;
 mod selection;
 #[cfg(test)]
 mod tests;
@@ -28,15 +29,15 @@ use self::contention::Contention;
 use self::due::{Due, Entry};
 use self::haste::Haste;
 use self::inbox::Inbox;
-use super::Error;
+use crate::decisions::Recovery;
+use crate::decisions::fleet::Credit;
 use crate::domain::{Amount, Schedule, TenantId, Time};
-use crate::rules::Recovery;
-use crate::rules::fleet::Credit;
-use crate::scheduler::planner::timing::{FRUITLESS_PAUSE, SETBACK_PAUSE, TURN_HEAD_START};
+use crate::planner::timing::{FRUITLESS_PAUSE, SETBACK_PAUSE, TURN_HEAD_START};
 
 pub use self::batch::{Batch, Ending, Kind, Progress, Skipped};
 pub use self::clock::Reading;
 pub use self::inbox::{Finished, Submission};
+pub use self::rejection::Rejection;
 
 /// How long a tenant's outcomes and due work rest after a turn has failed by their fault.
 const FAULT_PAUSE: Duration = Duration::from_secs(1);
@@ -50,8 +51,8 @@ fn planning_pause(submissions: usize) -> Duration {
 }
 
 /// What waits for a turn in one shard, and what is in one. `W` stands for whoever waits for a submission.
-pub struct Planner<W> {
-    inbox: Inbox<W>,
+pub struct Planner<W, E = Rejection> {
+    inbox: Inbox<W, E>,
     due: Due,
     contention: Contention,
     haste: Haste,
@@ -75,7 +76,7 @@ pub enum Next<W> {
     Wait(Option<Instant>),
 }
 
-impl<W> Default for Planner<W> {
+impl<W, E> Default for Planner<W, E> {
     fn default() -> Self {
         let (inbox, due, contention, haste, clock, busy, running, overflow_from, looked_at, draining) =
             Default::default();
@@ -83,9 +84,9 @@ impl<W> Default for Planner<W> {
     }
 }
 
-impl<W> Planner<W> {
+impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     /// Fails if a submission has to be refused.
-    pub fn check_room(&self, submission: &Submission<W>) -> Result<(), Error> {
+    pub fn check_room(&self, submission: &Submission<W>) -> Result<(), Rejection> {
         self.inbox.check_room(submission)
     }
 
@@ -124,7 +125,7 @@ impl<W> Planner<W> {
     }
 
     /// The submissions that have ended since the last call.
-    pub fn take_finished(&mut self) -> Vec<Finished<W>> {
+    pub fn take_finished(&mut self) -> Vec<Finished<W, E>> {
         self.inbox.take_finished()
     }
 
@@ -191,7 +192,7 @@ impl<W> Planner<W> {
     }
 
     /// Takes the end of a batch's turn. Returns the batch if it has a further part to try.
-    pub fn end(&mut self, mut batch: Batch<W>, ending: Ending, now: Instant) -> Option<Batch<W>> {
+    pub fn end(&mut self, mut batch: Batch<W>, ending: Ending<E>, now: Instant) -> Option<Batch<W>> {
         batch.is_whole = false;
         // Halving finds what is at fault, so that it fails alone.
         if matches!(ending, Ending::Faulted(_)) && batch.is_divisible() {
@@ -228,7 +229,7 @@ impl<W> Planner<W> {
         Batch { kind, started: now, claimed: part.tenants.clone(), part, later: vec![], is_whole: true }
     }
 
-    fn end_part(&mut self, Part { submissions, tenants }: Part<W>, ending: Ending, now: Instant) {
+    fn end_part(&mut self, Part { submissions, tenants }: Part<W>, ending: Ending<E>, now: Instant) {
         let (pause, error) = match ending {
             Ending::Committed { answers, skipped, progress } => {
                 let mut answers = answers.into_iter();
@@ -282,7 +283,7 @@ impl<W> Planner<W> {
         for place in Vec::from_iter(overdue.map(|(place, _)| place)) {
             let Some(submission) = self.inbox.take(place) else { continue };
             let locked = submission.tenants().any(|tenant| self.contention.has(tenant));
-            self.inbox.finish(submission, Err(if locked { Error::Busy } else { Error::Overloaded }));
+            self.inbox.finish(submission, Err(if locked { Rejection::Busy } else { Rejection::Overloaded }.into()));
         }
     }
 }

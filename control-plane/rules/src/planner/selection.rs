@@ -9,10 +9,11 @@ use foldhash::HashSet;
 use super::Planner;
 use super::batch::{Kind, Part};
 use super::inbox::{Load, Place, Submission};
+use super::rejection::Rejection;
+use crate::decisions::fleet::Credit;
+use crate::decisions::weight::LIGHT_SHARE_ROWS;
 use crate::domain::TenantId;
-use crate::rules::fleet::Credit;
-use crate::rules::weight::LIGHT_SHARE_ROWS;
-use crate::scheduler::planner::timing::OUTCOME_LINGER;
+use crate::planner::timing::OUTCOME_LINGER;
 
 /// The tenants that a light turn takes on for their due work alone.
 const TENANTS_PER_LIGHT_TURN: usize = 16;
@@ -28,7 +29,7 @@ struct Candidate {
     lingers: bool,
 }
 
-impl<W> Planner<W> {
+impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     /// The work for a new turn of a kind, if there is any.
     pub(super) fn select(&mut self, kind: Kind, now: Instant, credit: &Credit) -> Option<Part<W>> {
         if kind == Kind::Waiting {

@@ -1,9 +1,9 @@
 //! Single steps of the planner. The seeded histories run it whole, on several replicas.
 
 use super::*;
+use crate::decisions::{Answer, Fate, Input, Outcome, Publication, Reply, Report};
 use crate::domain::{DeliveryId, NewEvent, Seq, WebhookNo};
-use crate::rules::{Answer, Fate, Input, Outcome, Publication, Reply, Report};
-use crate::scheduler::planner::timing::OUTCOME_LINGER;
+use crate::planner::timing::OUTCOME_LINGER;
 
 /// A planner whose waiters are numbers, and its time.
 struct Bench {
@@ -130,7 +130,7 @@ fn a_fault_fails_only_the_publish_that_causes_it() {
     let mut next = bench.next(0);
     while let Some(batch) = next {
         next = match waiters(&batch).contains(&3) {
-            true => bench.planner.end(batch, Ending::Faulted(Error::Busy), bench.now),
+            true => bench.planner.end(batch, Ending::Faulted(Rejection::Busy), bench.now),
             false => bench.commit(batch, &[]),
         };
     }
@@ -146,7 +146,7 @@ fn outcomes_whose_turn_fails_are_not_answered_until_one_commits_and_keep_their_l
         bench.report(1, "a");
         let batch = bench.next(0).unwrap();
         assert_eq!(bench.planner.outcomes_waiting(&tenants, Some(&batch)), []);
-        bench.planner.end(batch, failure(Error::Busy), bench.now);
+        bench.planner.end(batch, failure(Rejection::Busy), bench.now);
         assert!(bench.next(10).is_none(), "it is tried again at once");
         assert_eq!((bench.answered(), bench.planner.outcomes_waiting(&tenants, None)), (vec![], tenants.to_vec()));
 
@@ -185,7 +185,7 @@ fn a_publish_whose_tenant_stays_locked_is_told_so_in_the_end() {
     let batch = bench.next(0).unwrap();
     bench.commit(batch, &["locked"]);
     assert!(bench.next(10_001).is_none());
-    assert!(matches!(bench.planner.take_finished()[..], [(_, Err(Error::Busy))]));
+    assert!(matches!(bench.planner.take_finished()[..], [(_, Err(Rejection::Busy))]));
 }
 
 #[test]

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Response, Setup, StoredTenant, play};
+use crate::decisions::fleet::{Credit, Offer};
+use crate::decisions::weight::WINDOW_ROWS;
+use crate::decisions::{Answer, Changes, Command, Grant, Input, Moment, Settings};
 use crate::domain::{Amount, DAY, DEFAULT_CAPACITY, DispatcherTag, NewEvent, Policy, SECOND, TenantId, TenantNo, Time};
-use crate::rules::fleet::{Credit, Offer};
-use crate::rules::weight::WINDOW_ROWS;
-use crate::rules::{Answer, Changes, Command, Grant, Input, Moment, Settings};
 
 /// Tenants, one dispatcher and a clock. The same seed and inputs give the same history.
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! What becomes of a lease, in place of a dispatcher and a receiver.
 
+use crate::decisions::{Fate, Grant, Outcome, Report};
 use crate::domain::{Attempt, ErrorKind};
-use crate::rules::{Fate, Grant, Outcome, Report};
 
 /// What becomes of a lease.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,8 +1,8 @@
 //! One webhook's outage, from its first moment until nothing is left to do.
 
 use super::{Response, Simulation, Summary, Turn};
+use crate::decisions::{Command, Grant, Input};
 use crate::domain::{NewEvent, Policy, RateLimit, TenantNo, Time, WebhookNo};
-use crate::rules::{Command, Grant, Input};
 
 /// The events of one scenario.
 const SIMULATED_EVENTS: u64 = 500_000;

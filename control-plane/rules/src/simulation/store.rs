@@ -5,12 +5,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::decisions::fleet::Credit;
+use crate::decisions::{Answer, Changes, Input, Loaded, Moment, Publication, Range, Scan, Selection, Settings, Window};
 use crate::domain::{
     DeliveryId, Lane, NewEvent, Pending, Place, Policy, Seq, TenantConfig, TenantId, TenantNo, TenantState, Time,
     Version, WebhookConfig, WebhookNo, WebhookState,
 };
-use crate::rules::fleet::Credit;
-use crate::rules::{Answer, Changes, Input, Loaded, Moment, Publication, Range, Scan, Selection, Settings, Window};
 
 /// All that is stored about a tenant.
 #[derive(Clone)]

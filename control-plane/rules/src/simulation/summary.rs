@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::scenario::{NEIGHBOUR, TROUBLED, WEBHOOK};
 use super::{Scenario, Simulation, Turn};
+use crate::decisions::Changes;
 use crate::domain::{Ending, ErrorKind, Notice, PauseReason, Seq};
-use crate::rules::Changes;
 
 /// What became of a scenario's events. Times are in milliseconds from the start, unless they say otherwise.
 #[derive(Clone, Debug, Default, Serialize)]

@@ -8,7 +8,6 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
 use std::sync::{Mutex, PoisonError};
 
-use crate::api::request_sizes::REQUEST_BYTES;
 use crate::service::{Code, Error};
 
 /// The bytes up to which a request is small. Small ones have memory of their own, which no flood of batches takes.
@@ -132,6 +131,7 @@ impl Pool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::api::request_sizes::REQUEST_BYTES;
 
     fn reserve<'a>(budget: &'a Budget, sender: &str, bytes: usize) -> Result<Reservation<'a>, Code> {
         let mut reservation = budget.open(sender);

@@ -8,11 +8,11 @@ use axum::response::{IntoResponse, Response};
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use malote_proto::json::Invalid;
+use malote_rules::domain::EVENTS_PER_REQUEST;
 use serde_json::json;
 use tonic::Status;
 use tonic_types::{ErrorDetails, StatusExt};
 
-use crate::domain::EVENTS_PER_REQUEST;
 use crate::service::{Code, Error};
 
 /// The `Retry-After` of a refusal for overload.

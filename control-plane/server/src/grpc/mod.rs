@@ -12,6 +12,7 @@ use bytes::Bytes;
 use malote_proto::json::{Message as _, Method};
 use malote_proto::lease::lease_service_server::LeaseServiceServer;
 use malote_proto::v1::PublishRequest;
+use malote_rules::domain::EVENTS_PER_REQUEST;
 use prost::encoding::{DecodeContext, decode_key, skip_field};
 use prost::{DecodeError, Message};
 use tonic::Status;
@@ -21,7 +22,6 @@ use tonic_health::pb::health_server::{Health, HealthServer};
 use crate::api::operations::{OPERATIONS, Operation, method_of};
 use crate::api::request_sizes::{OTHER_REQUEST_BYTES, REQUEST_BYTES};
 use crate::api::{self, Api, error};
-use crate::domain::EVENTS_PER_REQUEST;
 use crate::lease::LeaseServer;
 use crate::service::{Code, Error};
 

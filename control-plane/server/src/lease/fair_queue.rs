@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::domain::TenantId;
+use malote_rules::domain::TenantId;
 
 /// Waiting items, each for a tenant.
 pub struct Outbox<T> {

@@ -1,6 +1,6 @@
 //! The control plane's end of a dispatcher's stream.
 
-mod outbox;
+mod fair_queue;
 mod reports;
 mod session;
 mod wire;
@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use malote_proto::lease::lease_service_server::LeaseService;
 use malote_proto::lease::{LeaseRequest, LeaseResponse};
+use malote_store::Database;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
@@ -18,7 +19,6 @@ use self::session::Session;
 use crate::api;
 use crate::scheduler::Scheduler;
 use crate::service::{Code, Error};
-use crate::store::Database;
 
 /// Serves `LeaseService`.
 #[derive(Clone)]

@@ -4,19 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use malote_proto::lease::{Hello, LeaseRequest, LeaseResponse, OAUTH2_PARAMETERS};
+use malote_rules::domain::{Amount, DispatcherTag, Time};
+use malote_rules::planner::timing::{HEARTBEAT, STREAM_SILENCE};
+use malote_store::Database;
+use malote_store::fleet::dispatchers::{self, Dispatcher};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use tonic::{Status, Streaming};
 
 use super::LeaseServer;
-use super::outbox::Outbox;
+use super::fair_queue::Outbox;
 use super::reports::Reports;
 use super::wire::{self, Clock};
-use crate::domain::{Amount, DispatcherTag, Time};
-use crate::scheduler::planner::timing::{HEARTBEAT, STREAM_SILENCE};
 use crate::scheduler::{Leased, Stream};
-use crate::store::Database;
-use crate::store::fleet::dispatchers::{self, Dispatcher};
 
 /// The acknowledgements that may wait for leases or a heartbeat to travel with.
 const ACKNOWLEDGEMENTS_HELD: usize = 32;

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use bytes::{Buf, BufMut, Bytes};
 use malote_proto::lease::{self, LeaseResponse, OutcomeKind};
+use malote_rules::decisions::{Fate, Outcome, Report};
+use malote_rules::domain::{Attempt, DeliveryId, ErrorKind, Seq, ShardNo, TenantId, Time, WebhookNo};
 
-use crate::domain::{Attempt, DeliveryId, ErrorKind, Seq, ShardNo, TenantId, Time, WebhookNo};
-use crate::rules::{Fate, Outcome, Report};
 use crate::scheduler::{Leased, Placed};
 
 /// The bytes after which a message takes no further lease.

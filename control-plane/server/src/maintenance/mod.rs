@@ -5,20 +5,20 @@
 
 mod jobs;
 mod retention;
-mod rotation;
+mod round_robin;
 
 use std::time::Duration;
 
 use futures_util::future::{join_all, join3};
+use malote_rules::planner::timing::for_idle_shards;
+use malote_store::background::{self, Work};
+use malote_store::tenants::directory::Entry;
+use malote_store::timeouts::MAINTENANCE_BACKOFF;
+use malote_store::{self as store, Database};
 
-use self::rotation::Rotation;
-use crate::scheduler::planner::timing::for_idle_shards;
+use self::round_robin::Rotation;
 use crate::scheduler::{self, Scheduler};
 use crate::service::{self, Service};
-use crate::store::background::{self, Work};
-use crate::store::tenants::directory::Entry;
-use crate::store::timeouts::MAINTENANCE_BACKOFF;
-use crate::store::{self, Database};
 
 /// How often a replica looks for jobs, and for notifications to forward.
 const MAINTENANCE_POLL: Duration = Duration::from_millis(250);

@@ -10,16 +10,16 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
+use malote_rules::decisions::Command;
+use malote_rules::domain::{Retention, Seq, ShardNo, TenantId, Time};
+use malote_store::retention::partitions::{self, Listing, Partition};
+use malote_store::retention::{self, Current, Trim};
+use malote_store::timeouts::{LOCK_TIMEOUT, MAINTENANCE_BACKOFF};
+use malote_store::{self as store, Database};
 use tokio::time::{Instant, sleep_until};
 
 use super::{Error, Maintenance, reported};
-use crate::domain::{Retention, Seq, ShardNo, TenantId, Time};
-use crate::rules::Command;
 use crate::scheduler::{self, Scheduler};
-use crate::store::retention::partitions::{self, Listing, Partition};
-use crate::store::retention::{self, Current, Trim};
-use crate::store::timeouts::{LOCK_TIMEOUT, MAINTENANCE_BACKOFF};
-use crate::store::{self, Database};
 
 /// How often a replica reads the retentions, to follow a change.
 const RETENTION_POLL: Duration = Duration::from_secs(1);

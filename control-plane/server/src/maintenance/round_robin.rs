@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use futures_util::future::join_all;
+use malote_rules::domain::{ShardNo, TenantNo};
+use malote_store::background::{self, Work};
+use malote_store::tenants::directory::Entry;
+use malote_store::timeouts::MAINTENANCE_BACKOFF;
 use tokio::sync::{Mutex, Notify};
 
 use super::{Maintenance, reported};
-use crate::domain::{ShardNo, TenantNo};
 use crate::maintenance::jobs::JOB_WORKERS;
-use crate::store::background::{self, Work};
-use crate::store::tenants::directory::Entry;
-use crate::store::timeouts::MAINTENANCE_BACKOFF;
 
 /// The tenants whose notifications it forwards at once.
 const FORWARDING_WORKERS: usize = 2;

@@ -6,13 +6,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use malote_addresses::Allowed;
+use malote_rules::domain::{HOUR, MAX_RETENTION, MIN_RETENTION};
+use malote_store::{self as store, DatabaseConfig};
 use url::Url;
 
-use crate::domain::{HOUR, MAX_RETENTION, MIN_RETENTION};
 use crate::keyring;
-use crate::portal::BrandConfig;
 use crate::service::{RetentionFlags, SetupError};
-use crate::store::{self, DatabaseConfig};
 
 /// The characters that a token has at least.
 const TOKEN_CHARS: usize = 16;
@@ -49,10 +48,6 @@ pub struct Config {
     pub tls: Option<TlsFiles>,
     /// Whether it may listen beyond loopback without that.
     pub allow_plaintext: bool,
-    /// The origins that may show the portal in a frame.
-    pub portal_frame_origins: Vec<String>,
-    /// The platform's name, logo and colour, for the portal.
-    pub portal_brand: BrandConfig,
 }
 
 /// A server's identity, in PEM.
@@ -110,8 +105,6 @@ impl Config {
             }
         }
         self.public_url = self.public_url.as_deref().map(public_url).transpose()?;
-        self.portal_frame_origins =
-            self.portal_frame_origins.iter().map(|text| origin(text)).collect::<Result<_, _>>()?;
         Ok(self)
     }
 }
@@ -136,18 +129,4 @@ fn public_url(text: &str) -> Result<String, StartError> {
         )
     })?;
     Ok(url.as_str().trim_end_matches('/').to_owned())
-}
-
-/// An origin as a content security policy names it.
-fn origin(text: &str) -> Result<String, StartError> {
-    let origin = Url::parse(text).ok().and_then(|url| {
-        let origin = url.origin().ascii_serialization();
-        let is_plain = origin.chars().all(|c| c.is_ascii_alphanumeric() || ":/.-*".contains(c));
-        (matches!(url.scheme(), "http" | "https") && is_plain && url.as_str() == format!("{origin}/")).then_some(origin)
-    });
-    origin.ok_or_else(|| {
-        StartError::Setting(format!(
-            "--portal-frame-origin takes origins with no path, such as https://app.example.com, not {text:?}"
-        ))
-    })
 }

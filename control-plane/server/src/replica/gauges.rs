@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use malote_rules::planner::timing::HEARTBEAT;
+use malote_store::fleet::activity::{self, Traffic};
+use malote_store::fleet::{self, Fleet};
+use malote_store::{Database, Error, Node, retention};
 use metrics::gauge;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::scheduler::Scheduler;
-use crate::scheduler::planner::timing::HEARTBEAT;
-use crate::store::fleet::activity::{self, Traffic};
-use crate::store::fleet::{self, Fleet};
-use crate::store::{Database, Error, Node, retention};
 
 /// How long reading the fleet's gauges may take before they count as unknown.
 const GAUGE_TIMEOUT: Duration = Duration::from_secs(5);

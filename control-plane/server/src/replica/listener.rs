@@ -24,7 +24,7 @@ use tower::Service;
 
 use super::StartError;
 use super::watchdog::Watchdog;
-use crate::server::watchdog::HEAD_TIMEOUT;
+use crate::replica::watchdog::HEAD_TIMEOUT;
 
 /// The bytes of a request's line and headers.
 const HEAD_BYTES: usize = 64 << 10;

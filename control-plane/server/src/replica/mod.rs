@@ -12,22 +12,25 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use axum::Router;
 use gauges::Gauges;
 use listener::Listener;
+use malote_rules::domain::{
+    DAY, DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, DEFAULT_RETENTION_OVERSTAY_MS, random_id,
+};
+use malote_store::{self as store, Database, DatabaseConfig, Migrated};
 use malote_tasks::vital;
 use readiness::Readiness;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::api::{Api, TimedBody};
-use crate::domain::{DAY, DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, DEFAULT_RETENTION_OVERSTAY_MS, random_id};
 use crate::keyring::Keyring;
 use crate::lease::LeaseServer;
 use crate::maintenance::{self, Maintenance};
 use crate::scheduler::Scheduler;
 use crate::service::{self, Forked, RetentionFlags, Service};
-use crate::store::{self, Database, DatabaseConfig, Migrated};
-use crate::{grpc, portal, rest};
+use crate::{grpc, rest};
 
 pub use config::{Config, StartError, TlsFiles};
 
@@ -44,10 +47,10 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     /// Checks the settings, migrates the database and starts serving.
-    pub async fn start(config: Config) -> Result<Self, StartError> {
+    /// `web` makes the routes of the portal and the console, given the API and the URL at which browsers reach it.
+    pub async fn start(config: Config, web: impl FnOnce(Arc<Api>, String) -> Router) -> Result<Self, StartError> {
         let config = config.checked()?;
         let keyring = Keyring::new(&config.encryption_keys)?;
-        let brand = portal::Brand::load(&config.portal_brand).map_err(StartError::Setting)?;
         let tls = config.tls.as_ref().map(tls::acceptor).transpose()?;
         let database = Database::open(&config.database).await?;
         refuse_to_guess_retention(&database, config.retention).await?;
@@ -66,11 +69,7 @@ impl ControlPlane {
         let scheduler = Scheduler::start(&database, keyring.clone(), config.lease_margin);
         let leases = LeaseServer::new(scheduler.clone(), database.clone(), config.dispatcher_tokens.clone());
         let settings = service_settings(&config, http_addr);
-        let portal = portal::Settings {
-            public_url: settings.public_url.clone(),
-            frame_origins: config.portal_frame_origins,
-            brand,
-        };
+        let public_url = settings.public_url.clone();
         let service = Service::new(settings, database.clone(), scheduler.clone(), keyring.clone());
         service.warn_of_missing_policy().await?;
         let api = Arc::new(Api::new(service.clone()));
@@ -90,7 +89,7 @@ impl ControlPlane {
         tasks.spawn(vital(stop.clone().run_until_cancelled_owned(gauges.follow(scheduler.clone()))));
         let maintenance = Maintenance { database, scheduler: scheduler.clone(), service };
         tasks.spawn(vital(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance))));
-        let routes = rest::router(api.clone()).merge(portal::router(api.clone(), portal));
+        let routes = rest::router(api.clone()).merge(web(api.clone(), public_url));
         tasks.spawn(vital(http.serve(routes, TimedBody::wrap, stop.clone())));
         // The lease stream's body has no end, so over gRPC only the API's calls get a deadline, in their handler.
         tasks.spawn(vital(grpc.serve(grpc::router(api, leases.clone(), health), identity, stop.clone())));

@@ -6,14 +6,14 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use malote_store::timeouts::CONNECT_TIMEOUT;
+use malote_store::{Database, Error};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 use crate::keyring::Keyring;
-use crate::store::timeouts::CONNECT_TIMEOUT;
-use crate::store::{Database, Error};
 use crate::{grpc, service};
 
 /// How often readiness is checked, and so how stale it can be.

@@ -10,13 +10,13 @@ use bytes::Bytes;
 use http::StatusCode;
 use malote_proto::json::{Field, Invalid, Members, Message, Name, RawValue};
 use malote_proto::v1::{Event, PublishRequest, PublishResult};
+use malote_rules::domain::EVENTS_PER_REQUEST;
 use serde::Serialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::{json, receive, request};
 use crate::api::request_sizes::REQUEST_BYTES;
 use crate::api::{self, Api, error};
-use crate::domain::EVENTS_PER_REQUEST;
 use crate::service::{Error, Scope};
 
 /// The route for one event.

@@ -6,17 +6,17 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use malote_rules::decisions::Changes;
+use malote_rules::domain::{Policy, Recalls, TenantConfig, TenantId, TenantNo, Version, WebhookNo};
+use malote_store::jobs::recalls::InForce;
+use malote_store::turn::locks::Locked;
+use malote_store::{self as store, Connection, Error};
 use moka::sync::Cache;
 
 use super::lock;
 use crate::caching::{CACHE_ENTRY_BYTES, CACHE_IDLE};
 use crate::destination::Destination;
-use crate::domain::{Policy, Recalls, TenantConfig, TenantId, TenantNo, Version, WebhookNo};
 use crate::keyring::{Keyring, Purpose};
-use crate::rules::Changes;
-use crate::store::jobs::recalls::InForce;
-use crate::store::turn::locks::Locked;
-use crate::store::{self, Connection, Error};
 
 /// The webhooks whose credentials one statement reads.
 const CREDENTIALS_AT_ONCE: usize = 250;

@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use malote_rules::domain::WebhookNo;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::lock;
-use crate::domain::WebhookNo;
 
 /// For how long a replica goes on watching a webhook whose consumers have left, so that the next need not ask.
 const WATCH_LINGERS: Duration = Duration::from_secs(5);

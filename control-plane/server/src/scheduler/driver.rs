@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::FutureExt;
+use malote_rules::decisions::{Answer, Input};
+use malote_rules::planner::{Batch, Ending, Finished, Kind, Next, Skipped};
+use malote_store::{self as store, Node};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-use super::planner::{Batch, Ending, Finished, Kind, Next, Skipped};
 use super::turn::{Played, Turn};
 use super::{Error, Receipt, Scheduler, Shard, lock, on_own_thread, panicked};
-use crate::rules::{Answer, Input};
-use crate::store::{self, Node};
 
 /// Who waits for a submission.
 pub enum Waiter {
@@ -88,7 +88,11 @@ async fn run_batch(batch: Batch<Waiter>, room: Option<OwnedSemaphorePermit>, sha
     scheduler.0.wake.notify_one();
 }
 
-async fn take_turn(batch: &mut Batch<Waiter>, shard: &Shard, scheduler: &Scheduler) -> Result<Ending, store::Error> {
+async fn take_turn(
+    batch: &mut Batch<Waiter>,
+    shard: &Shard,
+    scheduler: &Scheduler,
+) -> Result<Ending<Error>, store::Error> {
     let shared = &*scheduler.0;
     let connection = shared.own_database.for_shard(shard.no).on_node().connect().await?;
     // Only a light turn reads ahead. To a larger one a round trip is little, and reading in vain for a locked tenant
@@ -106,7 +110,7 @@ async fn take_turn(batch: &mut Batch<Waiter>, shard: &Shard, scheduler: &Schedul
 }
 
 /// What a turn's failure means for its batch.
-async fn failure(error: store::Error, batch: &Batch<Waiter>, shard: &Shard, scheduler: &Scheduler) -> Ending {
+async fn failure(error: store::Error, batch: &Batch<Waiter>, shard: &Shard, scheduler: &Scheduler) -> Ending<Error> {
     if error.is_lock_timeout() {
         return if batch.kind == Kind::Waiting { Ending::TimedOut } else { Ending::RolledBack };
     }
@@ -125,7 +129,7 @@ async fn failure(error: store::Error, batch: &Batch<Waiter>, shard: &Shard, sche
     Ending::Faulted(error.into())
 }
 
-fn answer(shard: &Shard, finished: Vec<Finished<Waiter>>) {
+fn answer(shard: &Shard, finished: Vec<Finished<Waiter, Error>>) {
     for (submission, result) in finished {
         match (submission.waiter, submission.input) {
             (Waiter::Publisher(answer), input) => drop(answer.send((input, result))),

@@ -2,17 +2,17 @@
 
 use std::time::{Duration, Instant};
 
+use malote_rules::decisions::{Answer, Command, Input, Reply};
+use malote_rules::domain::{TenantId, TenantNo, Time, WebhookNo};
+use malote_rules::planner::timing::{LONGEST_LOCK_BACKOFF, WAITING_TURN_TIMEOUT};
+use malote_store::idempotency::Call;
+use malote_store::timeouts::LOCK_TIMEOUT;
+use malote_store::{self as store, Connection, Database};
 use tokio::time::timeout;
 
 use super::gates::Pass;
 use super::turn::{Played, Turn};
 use super::{Error, Leased, Scheduler, lock, on_own_thread, panicked};
-use crate::domain::{TenantId, TenantNo, Time, WebhookNo};
-use crate::rules::{Answer, Command, Input, Reply};
-use crate::scheduler::planner::timing::{LONGEST_LOCK_BACKOFF, WAITING_TURN_TIMEOUT};
-use crate::store::idempotency::Call;
-use crate::store::timeouts::LOCK_TIMEOUT;
-use crate::store::{self, Connection, Database};
 
 /// How long an edit waits for its lock before it counts as one of [`EDITS_WAITING`].
 const FIRST_LOCK_WAIT: Duration = Duration::from_millis(20);

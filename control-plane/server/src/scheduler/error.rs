@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::rules::Refusal;
-use crate::store;
+use malote_rules::decisions::Refusal;
+use malote_rules::planner::Rejection;
+use malote_store as store;
 
 /// Why an input was not carried out.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -26,5 +27,15 @@ pub enum Error {
 impl From<store::Error> for Error {
     fn from(error: store::Error) -> Self {
         if error.is_lock_timeout() { Self::Busy } else { Self::Store(Arc::new(error)) }
+    }
+}
+
+impl From<Rejection> for Error {
+    fn from(rejection: Rejection) -> Self {
+        match rejection {
+            Rejection::Overloaded => Self::Overloaded,
+            Rejection::TenantOverloaded => Self::TenantOverloaded,
+            Rejection::Busy => Self::Busy,
+        }
     }
 }

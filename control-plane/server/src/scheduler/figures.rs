@@ -2,11 +2,10 @@
 
 use std::time::Instant;
 
+use malote_rules::decisions::{Answer, Changes, Input};
+use malote_rules::domain::{Ending, ErrorKind, Origin, Undelivered};
+use malote_store::fleet::activity::Traffic;
 use metrics::{counter, histogram};
-
-use crate::domain::{Ending, ErrorKind, Origin, Undelivered};
-use crate::rules::{Answer, Changes, Input};
-use crate::store::fleet::activity::Traffic;
 
 /// Has the counts of unmatched events begin at 0, so that the first one shows as a rise.
 pub fn register() {

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use malote_rules::domain::TenantId;
 use tokio::sync::{self, OwnedMutexGuard};
 
 use super::lock;
-use crate::domain::TenantId;
 
 /// A gate for each tenant that somebody is in or waits at.
 #[derive(Clone, Default)]

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
-
-use crate::destination::Destination;
-use crate::domain::{
+use malote_rules::decisions::{Changes, Fate, Grant, Outcome, Report};
+use malote_rules::domain::{
     Attempt, DeliveryId, ErrorKind, Event, LazyJson, Seq, ShardNo, TenantId, TenantNo, TooBig, WebhookNo,
 };
-use crate::rules::{Changes, Fate, Grant, Outcome, Report};
+
+use crate::destination::Destination;
 
 /// A committed lease, with all that it takes to make its request.
 pub struct Leased {

@@ -6,16 +6,16 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use malote_rules::decisions::{Publication, Refusal};
+use malote_rules::domain::{ShardNo, Subscriptions, TenantId, Version};
+use malote_store::timeouts::CONNECT_TIMEOUT;
+use malote_store::{self as store, Database};
 use moka::sync::Cache;
 use tokio::sync::Semaphore;
 
 use super::gates::Gates;
 use super::{Error, on_own_thread, panicked};
 use crate::caching::{CACHE_ENTRY_BYTES, CACHE_IDLE};
-use crate::domain::{ShardNo, Subscriptions, TenantId, Version};
-use crate::rules::{Publication, Refusal};
-use crate::store::timeouts::CONNECT_TIMEOUT;
-use crate::store::{self, Database};
 
 /// The cost of matching a batch, in filters on small events, above which it gets a thread of its own.
 const INLINE_MATCH_COST: usize = 5_000;

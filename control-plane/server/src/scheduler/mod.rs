@@ -13,7 +13,6 @@ mod figures;
 mod gates;
 mod leases;
 mod matcher;
-pub mod planner;
 mod polling;
 mod publishing;
 mod receipt;
@@ -24,6 +23,13 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use malote_rules::decisions::weight::WINDOW_ROWS;
+use malote_rules::decisions::{self, Input, Outcome};
+use malote_rules::domain::{MAX_RETENTION, ShardNo};
+use malote_rules::planner::timing::{STREAM_SILENCE, TURN_HEAD_START};
+use malote_rules::planner::{Planner, Submission};
+use malote_store::fleet::activity::Traffic;
+use malote_store::{self as store, Database};
 use malote_tasks::vital;
 use tokio::runtime::{self, Runtime};
 use tokio::sync::{Notify, Semaphore};
@@ -33,15 +39,8 @@ use self::caches::{CachedRecalls, Caches};
 use self::driver::Waiter;
 use self::gates::Gates;
 use self::matcher::Matcher;
-use self::planner::{Planner, Submission};
 use self::streams::Streams;
-use crate::domain::{MAX_RETENTION, ShardNo};
 use crate::keyring::Keyring;
-use crate::rules::weight::WINDOW_ROWS;
-use crate::rules::{self, Input, Outcome};
-use crate::scheduler::planner::timing::{STREAM_SILENCE, TURN_HEAD_START};
-use crate::store::fleet::activity::Traffic;
-use crate::store::{self, Database};
 
 pub use consumers::{Consumers, Watch};
 pub use edit::Edit;
@@ -70,7 +69,7 @@ struct Shared {
     /// For batches' turns and the polls, which no call may starve.
     own_database: Database,
     /// Those of a heavy turn. Each turn puts in the retention that it has read.
-    settings: rules::Settings,
+    settings: decisions::Settings,
     matcher: Matcher,
     caches: Caches,
     /// One edit of a tenant waits for its row, and the others here, where they hold no connection.
@@ -91,7 +90,7 @@ struct Shared {
 /// What a replica keeps for each shard.
 struct Shard {
     no: ShardNo,
-    planner: Mutex<Planner<Waiter>>,
+    planner: Mutex<Planner<Waiter, Error>>,
     recalls: CachedRecalls,
 }
 
@@ -101,7 +100,7 @@ impl Scheduler {
         let scheduler = Self(Arc::new(Shared {
             database: database.clone(),
             own_database: database.urgent(),
-            settings: rules::Settings {
+            settings: decisions::Settings {
                 retention_ms: MAX_RETENTION.as_millis() as u64,
                 lease_margin_ms: lease_margin.as_millis() as u64,
                 window: WINDOW_ROWS,

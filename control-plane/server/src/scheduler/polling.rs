@@ -6,14 +6,14 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use malote_rules::domain::ShardNo;
+use malote_rules::planner::Reading;
+use malote_rules::planner::timing::{HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, SETBACK_PAUSE, for_idle_shards};
+use malote_store::turn::due::{self, Due};
+use malote_store::{self as store, Error, Node};
 use tokio::time::{sleep, timeout};
 
-use super::planner::Reading;
 use super::{Scheduler, lock};
-use crate::domain::ShardNo;
-use crate::scheduler::planner::timing::{HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, SETBACK_PAUSE, for_idle_shards};
-use crate::store::turn::due::{self, Due};
-use crate::store::{self, Error, Node};
 
 /// How long a worker may take over a poll before it counts as down.
 const NODE_SILENCE: Duration = Duration::from_secs(3);

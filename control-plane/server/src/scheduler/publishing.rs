@@ -7,14 +7,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use futures_util::future::join_all;
+use malote_rules::decisions::{Answer, Input, Publication, Refusal};
+use malote_rules::domain::{DELIVERIES_PER_REQUEST, NewEvent, Published, ShardNo, TenantId};
+use malote_store::timeouts::LOCK_TIMEOUT;
 use tokio::sync::oneshot;
 
 use super::driver::Waiter;
 use super::{Error, Scheduler};
-use crate::domain::{DELIVERIES_PER_REQUEST, NewEvent, Published, ShardNo, TenantId};
-use crate::rules::{Answer, Input, Publication, Refusal};
 use crate::scheduler::matcher::MATCHES_PER_REQUEST;
-use crate::store::timeouts::LOCK_TIMEOUT;
 
 /// How often a batch is matched before it is done under its tenants' locks, where their webhooks cannot change.
 const MATCHES_WITHOUT_LOCK: usize = 2;

@@ -3,9 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashSet;
+use malote_rules::domain::{ShardNo, TenantId};
 
 use super::lock;
-use crate::domain::{ShardNo, TenantId};
 
 /// A tenant, and the shard that its leases came from.
 pub type Placed = (ShardNo, TenantId);

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
+use malote_rules::decisions::fleet::{Credit, Evidence, Offer, Roster};
+use malote_rules::decisions::{Fate, Grant, Outcome};
+use malote_rules::domain::{Amount, DispatcherTag};
 use tokio::sync::mpsc;
 
 use super::{Leased, Placed, Scheduler, lock};
-use crate::domain::{Amount, DispatcherTag};
-use crate::rules::fleet::{Credit, Evidence, Offer, Roster};
-use crate::rules::{Fate, Grant, Outcome};
 
 /// The streams that have credit on offer.
 #[derive(Default)]

@@ -3,16 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
+use malote_rules::decisions::{Answer, Changes, Fate, Input, Moment, Outcome, Reply, Selection, Settings, Window};
+use malote_rules::domain::{Seq, ShardNo, TenantConfig, TenantId, TenantNo, Time};
+use malote_rules::planner::{Progress, Reading};
+use malote_store::idempotency::Call;
+use malote_store::timeouts::CLOCK_TOLERANCE;
+use malote_store::turn::locks::{self, Locked, Locks};
+use malote_store::turn::named::Names;
+use malote_store::{self as store, Connection, Error};
+
 use super::leases::{self, Leased, Leases};
-use super::planner::{Progress, Reading};
 use super::{Scheduler, figures, lock};
-use crate::domain::{Seq, ShardNo, TenantConfig, TenantId, TenantNo, Time};
-use crate::rules::{Answer, Changes, Fate, Input, Moment, Outcome, Reply, Selection, Settings, Window};
-use crate::store::idempotency::Call;
-use crate::store::timeouts::CLOCK_TOLERANCE;
-use crate::store::turn::locks::{self, Locked, Locks};
-use crate::store::turn::named::Names;
-use crate::store::{self, Connection, Error};
 
 /// A transaction that holds tenants' locks.
 pub struct Turn {

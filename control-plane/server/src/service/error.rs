@@ -3,10 +3,12 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use malote_rules::decisions::Refusal;
+use malote_rules::domain::{DELIVERIES_PER_REQUEST, ID_BYTES};
+use malote_store as store;
+
 use super::Fault;
-use crate::domain::{DELIVERIES_PER_REQUEST, ID_BYTES};
-use crate::rules::Refusal;
-use crate::{keyring, scheduler, store};
+use crate::{keyring, scheduler};
 
 /// What kind of refusal it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,12 +6,12 @@
 
 use aws_lc_rs::{digest, hmac};
 use bytes::Bytes;
+use malote_rules::domain::TenantNo;
+use malote_store::Connection;
+use malote_store::idempotency::{Call, Made};
 
 use super::error::quoted;
 use super::{Caller, Code, Error};
-use crate::domain::TenantNo;
-use crate::store::Connection;
-use crate::store::idempotency::{Call, Made};
 
 /// The header, which gRPC sends as metadata.
 pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";

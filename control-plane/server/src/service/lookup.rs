@@ -1,11 +1,12 @@
 //! Finding the tenant and the webhook that a call is about.
 
+use malote_rules::domain::{DeliveryId, TenantId, TenantNo};
+use malote_store::timeouts::LOCK_TIMEOUT;
+use malote_store::{Connection, Database, tenants, webhooks};
+
 use super::fields::input;
 use super::{Caller, Error, Scope, Service};
-use crate::domain::{DeliveryId, TenantId, TenantNo};
 use crate::scheduler::Edit;
-use crate::store::timeouts::LOCK_TIMEOUT;
-use crate::store::{Connection, Database, tenants, webhooks};
 
 impl Service {
     /// The database, through the share of the tenant that a call is about, if it is about one.

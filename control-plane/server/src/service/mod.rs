@@ -8,9 +8,9 @@ mod audit;
 mod catalog;
 mod deliveries;
 mod error;
+mod events;
 mod fields;
 mod fleet;
-mod history;
 mod idempotency;
 mod jobs;
 mod lookup;
@@ -21,19 +21,23 @@ mod retention;
 mod sealing;
 mod setup;
 mod tenants;
-mod webhook;
+mod webhooks;
 
 use std::sync::Arc;
 
 use malote_addresses::Allowed;
+use malote_store::Database;
 
 use self::access::allowance::Allowance;
 use self::access::authentication::KnownCallers;
+use self::deliveries::pull;
+use crate::keyring::Keyring;
+use crate::scheduler::Scheduler;
+
 pub use self::access::caller::{Caller, Scope};
 pub use self::access::links::{Link, LinkAccess, Look, Site};
 pub use self::catalog::{TypeSummary, UnknownType};
 pub use self::deliveries::failures::{Failure, Failures};
-use self::deliveries::pull;
 pub use self::error::{Code, Error};
 pub use self::fields::fault::{Fault, Flaw};
 pub use self::fields::input::tenant_id;
@@ -45,10 +49,7 @@ pub use self::policies::message as policy_message;
 pub use self::retention::{RetentionFlags, choose_retentions};
 pub use self::sealing::seal_in_background;
 pub use self::setup::{Forked, SetupError, check_keys, fork, join, reencrypt, show_presence};
-pub use self::webhook::{MASK, Room, rate_limit, repeated_key, signing_warnings};
-use crate::keyring::Keyring;
-use crate::scheduler::Scheduler;
-use crate::store::Database;
+pub use self::webhooks::{MASK, Room, rate_limit, repeated_key, signing_warnings};
 
 /// What the operator has chosen.
 pub struct Settings {

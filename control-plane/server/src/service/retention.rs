@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
+use malote_rules::domain::{DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, Policy, Retention, Seq};
+use malote_store::installation::{self, Installation};
+use malote_store::retention::counts::{self, Owner};
+use malote_store::retention::{self, Current};
+use malote_store::timeouts::MAINTENANCE_BACKOFF;
+use malote_store::{self as store, Connection, Database};
+
 use super::audit::{self, Changes, Facts};
 use super::{Caller, Code, Error};
-use crate::domain::{DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, Policy, Retention, Seq};
-use crate::store::installation::{self, Installation};
-use crate::store::retention::counts::{self, Owner};
-use crate::store::retention::{self, Current};
-use crate::store::timeouts::MAINTENANCE_BACKOFF;
-use crate::store::{self, Connection, Database};
 
 /// The installation's retentions as a replica's flags give them. `None` leaves the stored one as it is.
 #[derive(Clone, Copy)]

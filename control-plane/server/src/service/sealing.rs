@@ -4,13 +4,13 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use malote_rules::domain::{Credentials, TenantNo, WebhookNo};
+use malote_store::Database;
+use malote_store::webhooks::sealed::{Place, SealedText};
 use tokio::time::sleep;
 
-use crate::domain::{Credentials, TenantNo, WebhookNo};
 use crate::keyring::{self, Keyring, Purpose};
 use crate::service::SetupError;
-use crate::store::Database;
-use crate::store::webhooks::sealed::{Place, SealedText};
 
 /// How often a replica looks whether it has to seal what an earlier release stored: after a failure, or a restore.
 const SEALING_POLL: Duration = Duration::from_secs(2);

@@ -3,15 +3,15 @@
 
 use std::time::Instant;
 
+use malote_store::installation::{self, REPLICA_ABSENCE, REPLICA_HEARTBEAT};
+use malote_store::webhooks::sealed::Place;
+use malote_store::{self as store, Connection, Database, policies};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::audit::{self, Changes, Facts};
 use super::{Caller, Service, sealing};
 use crate::keyring::{self, Keyring};
-use crate::store::installation::{self, REPLICA_ABSENCE, REPLICA_HEARTBEAT};
-use crate::store::webhooks::sealed::Place;
-use crate::store::{self, Connection, Database, policies};
 
 /// Why the settings and the database do not go together.
 #[derive(Debug, thiserror::Error)]

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use futures_util::future::{OptionFuture, join_all};
 use futures_util::{TryStreamExt, join};
 use malote_migrations::in_shard;
+use malote_rules::domain::ShardNo;
 use tokio::sync::watch;
 use tokio::time::timeout;
-use tokio_postgres::types::ToSql;
-use tokio_postgres::{Row, Statement};
+use tokio_postgres::Statement;
 
 use super::copy::CheckedCopy;
 use super::guard::{self, Admission, Begin, Server};
@@ -19,9 +19,9 @@ use super::pool::Pooled;
 use super::router::Router;
 use super::shares::Permit;
 use super::{Database, lock};
-use crate::domain::ShardNo;
-use crate::store::Error;
-use crate::store::sql::{Param, sql};
+use crate::Error;
+use crate::sql::sql;
+use crate::values::{Bound, Param, Row};
 
 /// How long to wait for a statement's answer before the connection counts as dead.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(11);
@@ -233,14 +233,15 @@ impl Session {
     }
 
     async fn run(&self, statement: Ready, params: &[&dyn Param]) -> Result<Vec<Row>, Error> {
-        let values = Vec::from_iter(params.iter().map(|param| *param as &(dyn ToSql + Sync)));
-        Ok(match statement {
-            Ready::Prepared(statement) => self.client().query_raw(&statement, values).await?.try_collect().await?,
+        let values = Vec::from_iter(params.iter().map(|param| Bound(*param)));
+        let rows = match statement {
+            Ready::Prepared(statement) => self.client().query_raw(&statement, values).await?,
             Ready::Text(sql) => {
                 let typed = Vec::from_iter(values.into_iter().zip(params.iter().map(|param| param.sql_type())));
-                self.client().query_typed(&sql, &typed).await?
+                self.client().query_typed_raw(&sql, typed).await?
             }
-        })
+        };
+        Ok(rows.map_ok(Row).try_collect().await?)
     }
 
     /// After a failure, the server takes the commit for a rollback.

@@ -8,12 +8,12 @@
 use std::sync::Arc;
 
 use malote_migrations::{FORMAT, SHARD_PARTS, SHARED_PARTS};
+use malote_rules::domain::ShardNo;
 
 use super::guard::{self, Server};
 use super::{Connection, Database};
-use crate::domain::ShardNo;
-use crate::store::Error;
-use crate::store::sql::sql;
+use crate::Error;
+use crate::sql::sql;
 
 /// A copy of the database that was found whole.
 pub(super) struct CheckedCopy {

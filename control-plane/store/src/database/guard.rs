@@ -6,13 +6,14 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use malote_rules::domain::ShardNo;
 use tokio_postgres::error::SqlState;
 
 use super::Query;
-use crate::domain::ShardNo;
-use crate::store::Error;
-use crate::store::sql::{Param, sql};
-use crate::store::timeouts::{CLOCK_TOLERANCE, CONNECT_TIMEOUT, LOCK_TIMEOUT};
+use crate::Error;
+use crate::sql::sql;
+use crate::timeouts::{CLOCK_TOLERANCE, CONNECT_TIMEOUT, LOCK_TIMEOUT};
+use crate::values::Param;
 
 /// How long the server may work on a statement of a transaction.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);

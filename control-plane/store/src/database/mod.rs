@@ -17,9 +17,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures_util::future::{OptionFuture, join_all};
+use malote_rules::domain::{ShardNo, TenantId};
 use tokio::sync::watch;
 use tokio::time::timeout;
-use tokio_postgres::Row;
 
 use self::copy::CheckedCopy;
 use self::guard::{Begin, Server};
@@ -28,7 +28,7 @@ use self::router::Router;
 use self::shares::{Permit, Shares};
 use super::Error;
 use super::sql::sql;
-use crate::domain::{ShardNo, TenantId};
+use crate::values::Row;
 
 pub use self::connection::{Connection, Query};
 pub use self::router::{Layout, Node};

@@ -5,13 +5,13 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use malote_rules::domain::{ShardNo, TenantId};
 use moka::sync::Cache;
 use tokio::sync::watch;
 
 use super::{Database, lock};
-use crate::domain::{ShardNo, TenantId};
-use crate::store::Error;
-use crate::store::sql::sql;
+use crate::Error;
+use crate::sql::sql;
 
 /// For how long a replica that has found one shard alone takes that for granted. It looks at every heartbeat.
 const LAYOUT_TRUSTED: Duration = malote_migrations::NEW_SHARD_NOTICE.saturating_sub(Duration::from_millis(500));

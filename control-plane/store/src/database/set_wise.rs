@@ -1,12 +1,10 @@
 //! Statements that take many rows at once, as one array for each column.
 
-use tokio_postgres::Row;
+use malote_rules::domain::Seq;
 
-use super::Connection;
-use super::Query;
-use crate::domain::Seq;
-use crate::store::Error;
-use crate::store::sql::Param;
+use super::{Connection, Query};
+use crate::Error;
+use crate::values::{Param, Row};
 
 /// A statement with its parameters. It is not sent at all if it has no rows to work on.
 pub struct SetWise<'a> {
@@ -18,11 +16,11 @@ pub struct SetWise<'a> {
 macro_rules! set_wise {
     ($sql:expr, $rows:expr, |$row:pat_param| [$($column:expr),+ $(,)?] $(, $scalar:expr)*) => {{
         #[allow(unused_variables)]
-        let params: Vec<Box<dyn $crate::store::sql::Param + Send>> = match $rows.is_empty() {
+        let params: Vec<Box<dyn $crate::values::Param + Send>> = match $rows.is_empty() {
             true => vec![],
             false => vec![$(Box::new($rows.iter().map(|&$row| $column).collect::<Vec<_>>()),)+ $(Box::new($scalar),)*],
         };
-        $crate::store::database::set_wise::SetWise { sql: $sql, params }
+        $crate::database::set_wise::SetWise { sql: $sql, params }
     }};
 }
 pub(crate) use set_wise;
@@ -38,17 +36,14 @@ pub fn runs<Owner: Copy + Ord>(rows: impl IntoIterator<Item = (Owner, Seq)>) -> 
 
 impl Connection {
     /// Runs statements in order, in one round trip, and returns the rows of each.
-    pub(in crate::store) async fn run_all<const N: usize>(
-        &self,
-        statements: &[SetWise<'_>; N],
-    ) -> Result<[Vec<Row>; N], Error> {
+    pub(crate) async fn run_all<const N: usize>(&self, statements: &[SetWise<'_>; N]) -> Result<[Vec<Row>; N], Error> {
         let params = borrow(statements);
         let queries: Vec<_> = params.iter().map(|(sql, params)| (*sql, &params[..])).collect();
         Ok(align(statements, self.pipeline(&queries).await?))
     }
 
     /// Begins a transaction, and runs the `first` statements and then the others, all in one round trip.
-    pub(in crate::store) async fn begin_all<const N: usize>(
+    pub(crate) async fn begin_all<const N: usize>(
         &self,
         first: &[Query<'_>],
         statements: &[SetWise<'_>; N],
@@ -61,7 +56,7 @@ impl Connection {
     }
 
     /// Like [`run_all`](Self::run_all), and then commits.
-    pub(in crate::store) async fn commit_all<const N: usize>(
+    pub(crate) async fn commit_all<const N: usize>(
         self,
         statements: &[SetWise<'_>; N],
     ) -> Result<[Vec<Row>; N], Error> {

@@ -1,5 +1,8 @@
 //! What a process finds out about its database before it serves, on connections that it then closes.
 
+use malote_rules::domain::{
+    DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, DEFAULT_RETENTION_OVERSTAY_MS, Seq, Time,
+};
 use tokio::time::timeout;
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
@@ -7,10 +10,9 @@ use tokio_postgres::types::Type;
 
 use super::Node;
 use super::pool::Hosts;
-use crate::domain::{DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, DEFAULT_RETENTION_OVERSTAY_MS, Seq, Time};
-use crate::store::Error;
-use crate::store::sql::sql;
-use crate::store::timeouts::CONNECT_TIMEOUT;
+use crate::Error;
+use crate::sql::sql;
+use crate::timeouts::CONNECT_TIMEOUT;
 
 /// The rounds in which a starting replica tries to make a pooler lose a prepared statement.
 const PREPARED_TRIALS: usize = 3;

@@ -7,9 +7,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use malote_rules::domain::TenantId;
 use tokio::sync::oneshot;
-
-use crate::domain::TenantId;
 
 /// The account of who holds how many.
 pub struct Shares(Mutex<State>);

@@ -5,11 +5,15 @@ pub mod search;
 
 use std::collections::HashMap;
 
-use super::sql::{Json, Param, column, sql};
+use malote_rules::domain::{
+    Backlog, Delivery, DeliveryId, Ending, Finished, Lane, Pending, Seq, TenantNo, Time, WebhookNo,
+};
+
+use super::sql::{column, sql};
 use super::turn::queue;
 use super::{Connection, Error};
-use crate::domain::{Backlog, Delivery, DeliveryId, Ending, Finished, Lane, Pending, Seq, TenantNo, Time, WebhookNo};
-use crate::store::batch_sizes::RESULT_BYTES;
+use crate::batch_sizes::RESULT_BYTES;
+use crate::values::{Json, Param};
 
 /// The deliveries behind a waiting one that are counted, to tell its turn in the pace.
 const PACE_BACK_ROWS: i64 = 5_000;
@@ -166,7 +170,7 @@ pub async fn heads(
 }
 
 /// Reads a webhook and two seqs as two deliveries.
-fn pair(row: &tokio_postgres::Row) -> Result<(DeliveryId, DeliveryId), Error> {
+fn pair(row: &crate::values::Row) -> Result<(DeliveryId, DeliveryId), Error> {
     let webhook = row.try_get(0)?;
     Ok((DeliveryId { webhook, seq: row.try_get(1)? }, DeliveryId { webhook, seq: row.try_get(2)? }))
 }

@@ -7,10 +7,12 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use malote_rules::domain::{Backlog, DeliveryId, Ending, Lane, Seq, TenantNo, WebhookNo};
+
 use super::undropped_from;
-use crate::domain::{Backlog, DeliveryId, Ending, Lane, Seq, TenantNo, WebhookNo};
-use crate::store::sql::{Param, column, sql};
-use crate::store::{Connection, Error, webhooks};
+use crate::sql::{column, sql};
+use crate::values::Param;
+use crate::{Connection, Error, webhooks};
 
 /// The rows that a search of the log passes over, at most, for each that it returns.
 pub const SEARCH_STRIDE: i64 = 100;
@@ -80,7 +82,7 @@ impl Scope {
 
 /// Where a walk looks for a webhook's deliveries.
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::store) enum Source {
+pub(crate) enum Source {
     Queue = 0,
     Log = 1,
     /// The log, without the successes at the first attempt.
@@ -88,7 +90,7 @@ pub(in crate::store) enum Source {
 }
 
 /// A search's filters, as the statement `walk` takes them.
-pub(in crate::store) struct Filters {
+pub(crate) struct Filters {
     /// A pattern for `like`. A `_` in it lets more through, which the caller weeds out.
     event_type: Option<String>,
     in_history: Option<&'static str>,
@@ -154,12 +156,12 @@ impl Search {
     }
 
     /// The statement `walk`, after a `with` that says what it goes through.
-    pub(in crate::store) fn walk_after(walks: &str) -> String {
+    pub(crate) fn walk_after(walks: &str) -> String {
         [walks, sql!("deliveries/search", "walk")].concat()
     }
 
     /// Its filters, for a statement that takes so many matches from each walk, and so many in all.
-    pub(in crate::store) fn filters(&self, per_walk: i64, limit: i64) -> Filters {
+    pub(crate) fn filters(&self, per_walk: i64, limit: i64) -> Filters {
         Filters {
             event_type: self.event_type.as_ref().map(|pattern| pattern.replace('*', "%")),
             in_history: self.errors_only.then_some(FAILED_ATTEMPT),
@@ -171,7 +173,7 @@ impl Search {
     }
 
     /// Where its matches can be. A row of the queue that is dropped counts as cancelled.
-    pub(in crate::store) fn sources(&self) -> Vec<Source> {
+    pub(crate) fn sources(&self) -> Vec<Source> {
         let log = if self.errors_only || self.not_arrived { Source::Troubles } else { Source::Log };
         match self.status {
             None => vec![Source::Queue, log],
@@ -264,7 +266,7 @@ fn end_for(webhook: WebhookNo, before: DeliveryId) -> Seq {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::{Attempt, ErrorKind, History};
+    use malote_rules::domain::{Attempt, ErrorKind, History};
 
     #[test]
     fn a_stored_history_has_the_mark_of_a_failed_attempt_only_if_it_has_one() {

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use tokio_postgres::Row;
+use malote_rules::domain::{DeliveryId, Event, Seq, TenantNo, WebhookNo};
 
-use crate::domain::{DeliveryId, Event, Seq, TenantNo, WebhookNo};
-use crate::store::batch_sizes::SUBSCRIPTIONS_AT_ONCE;
-use crate::store::sql::{Param, column, sql};
-use crate::store::{Connection, Error, events};
+use crate::batch_sizes::SUBSCRIPTIONS_AT_ONCE;
+use crate::sql::{column, sql};
+use crate::values::{Param, Row};
+use crate::{Connection, Error, events};
 
 /// A stored event or copy, whose data was not read.
 pub struct Head {
@@ -108,7 +108,7 @@ pub async fn has_copies(connection: &Connection, tenant: TenantNo, event: Seq, c
 }
 
 /// The pattern, if it is one type and so has an index.
-pub(in crate::store) fn exact(pattern: &str) -> Option<&str> {
+pub(crate) fn exact(pattern: &str) -> Option<&str> {
     Some(pattern).filter(|pattern| !pattern.ends_with('*'))
 }
 

@@ -10,13 +10,13 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use tokio_postgres::Row;
+use malote_rules::decisions::Changes;
+use malote_rules::domain::{Event, PriorEvent, Seq, TenantNo, WebhookNo};
 
 use super::database::set_wise::{SetWise, set_wise};
 use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::{Event, PriorEvent, Seq, TenantNo, WebhookNo};
-use crate::rules::Changes;
+use crate::values::Row;
 
 /// The size up to which each copy of an event has its own data. Sharing less would save nothing.
 const UNSHARED_DATA_BYTES: usize = 128;

@@ -1,8 +1,9 @@
 //! All tenants' traffic by the minute, for the console's charts.
 
-use crate::domain::{DAY, Time};
-use crate::store::sql::sql;
-use crate::store::{Connection, Error};
+use malote_rules::domain::{DAY, Time};
+
+use crate::sql::sql;
+use crate::{Connection, Error};
 
 /// For how long the fleet's activity is kept.
 pub const ACTIVITY_KEPT_MS: u64 = DAY;
@@ -41,7 +42,7 @@ pub async fn add(connection: &Connection, traffic: Traffic, pending: u64) -> Res
 /// The minutes that are kept, oldest first.
 pub async fn list(connection: &Connection) -> Result<Vec<Minute>, Error> {
     let rows = connection.query(sql!("fleet/activity", "list"), &[&(ACTIVITY_KEPT_MS as i64)]).await?;
-    let minute = |row: &tokio_postgres::Row| {
+    let minute = |row: &crate::values::Row| {
         let count = |column| row.try_get::<_, i64>(column).map(|count| count as u64);
         let traffic = Traffic { events: count(1)?, attempts: count(2)?, failed_attempts: count(3)? };
         Ok(Minute { start: row.try_get(0)?, traffic, pending: count(4)? })

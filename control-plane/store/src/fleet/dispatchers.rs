@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use tokio_postgres::Row;
+use malote_rules::decisions::fleet::{Evidence, Records, Roster};
+use malote_rules::domain::{Amount, DispatcherTag, Time};
 
-use crate::domain::{Amount, DispatcherTag, Time};
-use crate::rules::fleet::{Evidence, Records, Roster};
-use crate::store::database::Query;
-use crate::store::sql::{Json, sql};
-use crate::store::{Database, Error};
+use crate::database::Query;
+use crate::sql::sql;
+use crate::values::{Json, Row};
+use crate::{Database, Error};
 
 /// How long after its last sign a dispatcher still counts as connected.
 const DISPATCHER_ABSENCE: Duration = Duration::from_secs(6);
@@ -16,7 +16,7 @@ const DISPATCHER_ABSENCE: Duration = Duration::from_secs(6);
 const ABSENCE_MS: i64 = DISPATCHER_ABSENCE.as_millis() as i64;
 
 /// The statements whose results [`connected`] reads.
-pub(in crate::store) const CONNECTED: [Query<'static>; 2] =
+pub(crate) const CONNECTED: [Query<'static>; 2] =
     [(sql!("fleet/dispatchers", "connected"), &[&ABSENCE_MS]), (sql!("fleet/dispatchers", "records"), &[])];
 
 /// A connected dispatcher.
@@ -62,13 +62,13 @@ pub async fn call_the_roll(database: &Database, evidence: Vec<Evidence>) -> Resu
 }
 
 /// Reads the results of [`CONNECTED`].
-pub(in crate::store) fn connected(results: &[Vec<Row>]) -> Result<(Vec<Dispatcher>, Records), Error> {
+pub(crate) fn connected(results: &[Vec<Row>]) -> Result<(Vec<Dispatcher>, Records), Error> {
     let Json::<Records>(records) = results[1][0].try_get(0)?;
     let dispatcher = |row: &Row| {
         Ok(Dispatcher {
             id: row.try_get(0)?,
             version: row.try_get(1)?,
-            capacity: crate::store::turn::locks::amount(row, 2)?,
+            capacity: crate::turn::locks::amount(row, 2)?,
             in_flight: row.try_get::<_, i32>(4)? as u32,
             last_seen_at: row.try_get(5)?,
             suspect: records.is_suspect(DispatcherTag::of(row.try_get(0)?)),

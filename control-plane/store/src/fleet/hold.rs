@@ -1,7 +1,7 @@
 //! The operators' switch that stops all sending.
 
-use crate::store::sql::sql;
-use crate::store::{Connection, Error};
+use crate::sql::sql;
+use crate::{Connection, Error};
 
 /// Holds the fleet, or releases it. False if it was so already.
 pub async fn set(connection: &Connection, held: bool) -> Result<bool, Error> {

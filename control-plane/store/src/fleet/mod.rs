@@ -5,15 +5,15 @@ pub mod dispatchers;
 pub mod hold;
 pub mod search;
 
-use tokio_postgres::Row;
+use malote_rules::decisions::demand::{self, Demand};
+use malote_rules::domain::{Amount, DEFAULT_CAPACITY, ShardNo, TenantNo, Time};
 
 use self::dispatchers::Dispatcher;
-use super::sql::{Json, sql};
+use super::sql::sql;
 use super::tenants::directory;
 use super::turn::locks;
 use super::{Database, Error, Node, policies};
-use crate::domain::{Amount, DEFAULT_CAPACITY, ShardNo, TenantNo, Time};
-use crate::rules::demand::{self, Demand};
+use crate::values::{Json, Row};
 
 /// The fleet at one moment. Its sums leave out the shards that are down.
 #[derive(Default)]

@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use tokio_postgres::Row;
+use malote_rules::domain::{DeliveryId, Seq, ShardNo, TenantId, TenantNo, WebhookNo};
 
-use crate::domain::{DeliveryId, Seq, ShardNo, TenantId, TenantNo, WebhookNo};
-use crate::store::deliveries::search::{SEARCH_STRIDE, Search};
-use crate::store::retention::{self, Current};
-use crate::store::sql::{Param, column, sql};
-use crate::store::{Connection, Error};
+use crate::deliveries::search::{SEARCH_STRIDE, Search};
+use crate::retention::{self, Current};
+use crate::sql::{column, sql};
+use crate::values::{Param, Row};
+use crate::{Connection, Error};
 
 /// What a search of the fleet finds, of each kind.
 const SEARCH_HITS: i64 = 50;

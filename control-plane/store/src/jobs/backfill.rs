@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use crate::domain::{DUPLICATE_WINDOW_MS, Seq, TenantNo, Time, WebhookNo};
-use crate::store::batch_sizes::JOB_STEP_EVENTS;
-use crate::store::sql::{Param, sql};
-use crate::store::{Connection, Error};
+use malote_rules::domain::{DUPLICATE_WINDOW_MS, Seq, TenantNo, Time, WebhookNo};
+
+use crate::batch_sizes::JOB_STEP_EVENTS;
+use crate::sql::sql;
+use crate::values::Param;
+use crate::{Connection, Error};
 
 /// One of them. It is neither a test nor erased.
 pub struct Unsent {

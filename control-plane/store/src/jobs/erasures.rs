@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::domain::{Delivery, DeliveryId, Selector, Seq, TenantNo};
-use crate::store::deliveries::{self, Stored};
-use crate::store::events::history;
-use crate::store::sql::{Json, column, sql};
-use crate::store::{Connection, Error};
+use malote_rules::domain::{Delivery, DeliveryId, Selector, Seq, TenantNo};
+
+use crate::deliveries::{self, Stored};
+use crate::events::history;
+use crate::sql::{column, sql};
+use crate::values::Json;
+use crate::{Connection, Error};
 
 /// What [`erase`] did and left to do.
 pub struct Erased {

@@ -7,11 +7,11 @@ pub mod purges;
 pub mod recalls;
 pub mod replays;
 
-use tokio_postgres::Row;
+use malote_rules::domain::{Job, JobProgress, Seq, ShardNo, Task, TenantId, TenantNo, Time, WebhookNo, random_id};
 
-use super::sql::{Json, Param, sql};
+use super::sql::sql;
 use super::{Connection, Error, planning};
-use crate::domain::{Job, JobProgress, Seq, ShardNo, Task, TenantId, TenantNo, Time, WebhookNo, random_id};
+use crate::values::{Json, Param, Row};
 
 /// After how long a job is taken over from a replica that died during a step.
 const JOB_CLAIM_MS: u64 = 3000;

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::domain::{Job, Recipient, Task, TenantId, TenantNo, WebhookNo, random_id};
-use crate::store::sql::{Json, Param, column, sql};
-use crate::store::{Connection, Error};
+use malote_rules::domain::{Job, Recipient, Task, TenantId, TenantNo, WebhookNo, random_id};
+
+use crate::sql::{column, sql};
+use crate::values::{Json, Param};
+use crate::{Connection, Error};
 
 /// A webhook that a recall came too late for.
 pub struct Reached {

@@ -1,10 +1,12 @@
 //! Removing what a deleted tenant left in the tables that are too big for one transaction.
 
+use malote_rules::domain::{Purge, Task, TenantNo};
+
 use super::Order;
-use crate::domain::{Purge, Task, TenantNo};
-use crate::store::batch_sizes::DELETE_BATCH;
-use crate::store::sql::{Param, sql};
-use crate::store::{Connection, Error};
+use crate::batch_sizes::DELETE_BATCH;
+use crate::sql::sql;
+use crate::values::Param;
+use crate::{Connection, Error};
 
 /// One statement for each table. A purge stores its place in this list.
 const DELETIONS: [&str; 5] = [

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use tokio_postgres::Row;
+use malote_rules::domain::{Recall, Recalls, Seq, TenantNo, Time, Version};
 
-use crate::domain::{Recall, Recalls, Seq, TenantNo, Time, Version};
-use crate::store::batch_sizes::JOB_STEP_DELIVERIES;
-use crate::store::events::history;
-use crate::store::sql::{Json, Param, column, sql};
-use crate::store::{Connection, Error};
+use crate::batch_sizes::JOB_STEP_DELIVERIES;
+use crate::events::history;
+use crate::sql::{column, sql};
+use crate::values::{Json, Param, Row};
+use crate::{Connection, Error};
 
 /// Every recall, with the tenants that it is confined to.
 #[derive(Clone, Default)]

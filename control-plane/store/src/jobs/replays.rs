@@ -1,12 +1,14 @@
 //! What a replay reads, and its count of how its copies ended.
 
-use tokio_postgres::Row;
+use malote_rules::domain::{
+    DAY, Delivery, DeliveryId, Ending, Finished, Origin, Replay, Seq, TenantNo, Time, WebhookNo,
+};
 
-use crate::domain::{DAY, Delivery, DeliveryId, Ending, Finished, Origin, Replay, Seq, TenantNo, Time, WebhookNo};
-use crate::store::batch_sizes::{JOB_STEP_EVENTS, RESULT_BYTES};
-use crate::store::database::set_wise::{SetWise, set_wise};
-use crate::store::sql::{Json, sql};
-use crate::store::{Connection, Error, tenants};
+use crate::batch_sizes::{JOB_STEP_EVENTS, RESULT_BYTES};
+use crate::database::set_wise::{SetWise, set_wise};
+use crate::sql::sql;
+use crate::values::{Json, Row};
+use crate::{Connection, Error, tenants};
 
 /// The newest deliveries of an event that a replay looks at, to tell whether the event is in its period.
 const REPLAY_DELIVERIES_PER_EVENT: i64 = 16;
@@ -116,7 +118,7 @@ pub async fn candidates(
 }
 
 /// Adds the copies among a turn's finished deliveries to their replays' counts.
-pub(in crate::store) fn tally<'a>(finished: &[(TenantNo, &'a Finished)]) -> SetWise<'a> {
+pub(crate) fn tally<'a>(finished: &[(TenantNo, &'a Finished)]) -> SetWise<'a> {
     let copy = |&(tenant, row): &(TenantNo, &'a Finished)| {
         Some((tenant, row.delivery.history.replay.as_deref()?, row.ending == Ending::Succeeded))
     };

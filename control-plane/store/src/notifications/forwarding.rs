@@ -1,8 +1,9 @@
 //! The notifications that have yet to be forwarded to the operator.
 
-use crate::domain::{Seq, TenantId, TenantNo};
-use crate::store::sql::{column, sql};
-use crate::store::{Connection, Error};
+use malote_rules::domain::{Seq, TenantId, TenantNo};
+
+use crate::sql::{column, sql};
+use crate::{Connection, Error};
 
 /// The notifications that one step forwards.
 const FORWARDED_AT_ONCE: i64 = 25;

@@ -3,11 +3,11 @@
 pub mod forwarding;
 
 use malote_proto::v1::NotificationKind;
-use tokio_postgres::Row;
+use malote_rules::domain::{Attempt, Notice, Seq, TenantNo, Time, WebhookNo};
 
-use super::sql::{Json, sql};
+use super::sql::sql;
 use super::{Connection, Error};
-use crate::domain::{Attempt, Notice, Seq, TenantNo, Time, WebhookNo};
+use crate::values::{Json, Row};
 
 /// The notifications that one statement marks as read.
 const NOTIFICATIONS_READ_AT_ONCE: i64 = 2000;
@@ -81,4 +81,15 @@ fn record(row: &Row) -> Result<Record, Error> {
         webhook_url: row.try_get("url")?,
         read_at: row.try_get("read_at")?,
     })
+}
+
+/// A notice's kind, which is stored as the number that it has in the API.
+pub fn kind(notice: Notice) -> NotificationKind {
+    match notice {
+        Notice::Paused(_) | Notice::PausedAndDropped(..) => NotificationKind::WebhookPaused,
+        Notice::Failing | Notice::Rejecting(_) => NotificationKind::WebhookFailing,
+        Notice::Recovered => NotificationKind::WebhookRecovered,
+        Notice::Dropped(_) => NotificationKind::DeliveriesDropped,
+        Notice::Expired(_) => NotificationKind::DeliveriesExpired,
+    }
 }

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::ops::Range;
 
-use crate::domain::{Seq, TenantNo, Time};
-use crate::store::sql::{Param, sql};
-use crate::store::{Connection, Error, planning};
+use malote_rules::domain::{Seq, TenantNo, Time};
+
+use crate::sql::sql;
+use crate::values::Param;
+use crate::{Connection, Error, planning};
 
 /// Up to how many rows are counted, to say what a shorter retention would erase.
 const ERASED_ROWS_COUNTED: i64 = 100_000;
@@ -59,7 +61,7 @@ async fn sum(shards: &[Connection], sql: &'static str, params: &[&dyn Param]) ->
     let mut count = Count::default();
     for shard in shards {
         let row = planning::afresh(shard, shard.query_one(sql, params)).await?;
-        count.found += row.try_get::<_, i64>(row.len() - 1)?;
+        count.found += row.try_get::<_, i64>(row.width() - 1)?;
         if row.try_get::<_, i64>(0)? == ERASED_ROWS_COUNTED {
             return Ok(Count { may_be_more: true, ..count });
         }

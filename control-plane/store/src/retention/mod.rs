@@ -7,15 +7,15 @@ pub mod partitions;
 
 use std::ops::Range;
 
-use tokio_postgres::Row;
+use malote_rules::domain::{DAY, Day, HOUR, Retention, Seq, ShardNo, TenantId, Time, USAGE_KEPT_MS};
 
 use super::database::Query;
-use super::sql::{Param, sql};
+use super::sql::sql;
 use super::{Connection, Database, Error, planning};
-use crate::domain::{DAY, Day, HOUR, Retention, Seq, ShardNo, TenantId, Time, USAGE_KEPT_MS};
-use crate::store::batch_sizes::DELETE_BATCH;
-use crate::store::fleet::activity::ACTIVITY_KEPT_MS;
-use crate::store::idempotency::IDEMPOTENCY_KEY_KEPT_MS;
+use crate::batch_sizes::DELETE_BATCH;
+use crate::fleet::activity::ACTIVITY_KEPT_MS;
+use crate::idempotency::IDEMPOTENCY_KEY_KEPT_MS;
+use crate::values::{Param, Row};
 
 /// For how long the directory keeps a deleted tenant's id, which is far longer.
 const ROUTE_KEPT_MS: u64 = DAY;

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use tokio_postgres::Row;
+use malote_rules::domain::{Retention, SECOND, Seq, Time};
 
-use crate::domain::{Retention, SECOND, Seq, Time};
-use crate::store::database::Query;
-use crate::store::sql::sql;
-use crate::store::{Connection, Database, Error, retention};
+use crate::database::Query;
+use crate::sql::sql;
+use crate::values::Row;
+use crate::{Connection, Database, Error, retention};
 
 /// How long dropping a partition waits for its table, and so how long it can hold up turns.
 const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);

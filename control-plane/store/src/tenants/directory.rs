@@ -3,18 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use tokio_postgres::Row;
+use malote_rules::domain::{ShardNo, TenantId, TenantNo};
 
-use crate::domain::{ShardNo, TenantId, TenantNo};
-use crate::store::database::Query;
-use crate::store::sql::{column, sql};
-use crate::store::{Connection, Error};
+use crate::database::Query;
+use crate::sql::{column, sql};
+use crate::values::Row;
+use crate::{Connection, Error};
 
 /// Where a tenant is, and its number.
 pub type Entry = (ShardNo, TenantNo);
 
 /// A shard's size.
-pub(in crate::store) struct Shard {
+pub(crate) struct Shard {
     pub no: ShardNo,
     pub tenants: u64,
     /// Whether it takes new tenants.
@@ -22,19 +22,15 @@ pub(in crate::store) struct Shard {
 }
 
 /// The statement that lists all shards, in order.
-pub(in crate::store) const SHARDS: Query<'static> = (sql!("tenants/directory", "shards"), &[]);
+pub(crate) const SHARDS: Query<'static> = (sql!("tenants/directory", "shards"), &[]);
 
 /// Reads one of its rows.
-pub(in crate::store) fn shard(row: &Row) -> Shard {
+pub(crate) fn shard(row: &Row) -> Shard {
     Shard { no: row.get(0), tenants: row.get::<_, i64>(1) as u64, is_open: row.get(2) }
 }
 
 /// Enters a new tenant, in the emptiest shard that is not down. `None` if its id is taken.
-pub(in crate::store) async fn add(
-    connection: &Connection,
-    id: &TenantId,
-    name: &Option<String>,
-) -> Result<Option<Entry>, Error> {
+pub(crate) async fn add(connection: &Connection, id: &TenantId, name: &Option<String>) -> Result<Option<Entry>, Error> {
     let shards = connection.pipeline(&[(sql!("tenants/directory", "lock_shards"), &[]), SHARDS]).await?;
     let open = shards[1].iter().map(shard).filter(|shard| shard.is_open);
     let emptiest = open.min_by_key(|shard| (connection.in_shard(shard.no).is_down(), shard.tenants, Reverse(shard.no)));
@@ -47,16 +43,12 @@ pub(in crate::store) async fn add(
 }
 
 /// Follows a change of a tenant's name.
-pub(in crate::store) async fn rename(
-    connection: &Connection,
-    id: &TenantId,
-    name: &Option<String>,
-) -> Result<(), Error> {
+pub(crate) async fn rename(connection: &Connection, id: &TenantId, name: &Option<String>) -> Result<(), Error> {
     connection.query(sql!("tenants/directory", "rename"), &[id, name]).await.map(drop)
 }
 
 /// Strikes out a tenant of the connection's shard, and deletes its keys.
-pub(in crate::store) async fn remove(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
+pub(crate) async fn remove(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
     let (shard, tenant) = (connection.shard(), &[&tenant as _][..]);
     let statements = [
         (sql!("tenants/directory", "count"), &[&shard as _, &-1 as _][..]),

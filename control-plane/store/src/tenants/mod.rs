@@ -5,12 +5,12 @@ pub mod usage;
 
 use std::collections::HashMap;
 
-use tokio_postgres::Row;
+use malote_rules::domain::{Locale, PaceWindow, Policy, Retention, Seq, TenantId, TenantNo, Time};
 
 use self::directory::Entry;
-use super::sql::{Json, Param, sql};
+use super::sql::sql;
 use super::{Connection, Error, policies};
-use crate::domain::{Locale, PaceWindow, Policy, Retention, Seq, TenantId, TenantNo, Time};
+use crate::values::{Json, Param, Row};
 
 /// What an admin can change of a tenant.
 #[derive(Clone, PartialEq)]

@@ -3,13 +3,13 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use tokio_postgres::Row;
+use malote_rules::decisions::Changes;
+use malote_rules::domain::{DailyUsage, Day, ShardNo, TenantId, TenantNo, USAGE_KEPT_MS, Usage};
 
-use crate::domain::{DailyUsage, Day, ShardNo, TenantId, TenantNo, USAGE_KEPT_MS, Usage};
-use crate::rules::Changes;
-use crate::store::database::set_wise::{SetWise, set_wise};
-use crate::store::sql::{Param, sql};
-use crate::store::{Connection, Error, planning};
+use crate::database::set_wise::{SetWise, set_wise};
+use crate::sql::sql;
+use crate::values::{Param, Row};
+use crate::{Connection, Error, planning};
 
 /// The sum over one or more of a tenant's days.
 pub struct Record {
@@ -103,7 +103,7 @@ pub(super) async fn keep(connection: &Connection, tenant: TenantNo) -> Result<()
 }
 
 /// The statement that stores the days which a turn has closed.
-pub(in crate::store) fn close_days(changes: &[Changes]) -> SetWise<'static> {
+pub(crate) fn close_days(changes: &[Changes]) -> SetWise<'static> {
     let closed = changes.iter().filter_map(|tenant| Some((tenant.no, tenant.closed_day?)));
     insert(sql!("tenants/usage", "close_days"), closed.collect())
 }
@@ -120,7 +120,7 @@ fn insert(sql: &'static str, days: Vec<(TenantNo, DailyUsage)>) -> SetWise<'stat
 }
 
 /// Reads `day, events, deliveries, attempts, failed`, from column `first` on.
-pub(in crate::store) fn daily(row: &Row, first: usize) -> Result<DailyUsage, Error> {
+pub(crate) fn daily(row: &Row, first: usize) -> Result<DailyUsage, Error> {
     let count = |offset| row.try_get::<_, i64>(first + offset).map(|count| count as u64);
     let usage = Usage { events: count(1)?, deliveries: count(2)?, attempts: count(3)?, failed: count(4)? };
     Ok(DailyUsage { day: row.try_get(first)?, usage })

@@ -3,10 +3,10 @@
 use std::hash::Hash;
 
 use foldhash::HashMap;
+use malote_rules::domain::{DeliveryId, TenantNo, WebhookNo};
 
-use crate::domain::{DeliveryId, TenantNo, WebhookNo};
-use crate::store::Error;
-use crate::store::sql::Ctid;
+use crate::Error;
+use crate::values::Ctid;
 
 /// Nothing moves these rows while the turn has their tenant's lock.
 #[derive(Default)]

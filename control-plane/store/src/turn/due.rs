@@ -2,11 +2,12 @@
 
 use std::time::Instant;
 
+use malote_rules::domain::{Amount, SECOND, Schedule, ShardNo, TenantId, Time, WebhookNo};
+use malote_rules::planner::timing::POLL_INTERVAL;
+
 use super::locks;
-use crate::domain::{Amount, SECOND, Schedule, ShardNo, TenantId, Time, WebhookNo};
-use crate::scheduler::planner::timing::POLL_INTERVAL;
-use crate::store::sql::sql;
-use crate::store::{Database, Error, Node};
+use crate::sql::sql;
+use crate::{Database, Error, Node};
 
 /// How far back a poll looks for webhooks that have got something to pull. A turn has committed by then.
 const PULL_LOOKBACK_MS: u64 = 12 * SECOND;

@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use tokio_postgres::Row;
+use malote_rules::domain::{
+    Amount, Policy, Retention, Schedule, TenantId, TenantNo, TenantState, Time, Totals, Version,
+};
 
 use super::named::{Names, ReadAhead};
-use crate::domain::{Amount, Policy, Retention, Schedule, TenantId, TenantNo, TenantState, Time, Totals, Version};
-use crate::store::database::Query;
-use crate::store::sql::{Ctid, Json, column, sql};
-use crate::store::tenants::usage;
-use crate::store::{Connection, Error, policies};
+use crate::database::Query;
+use crate::sql::{column, sql};
+use crate::tenants::usage;
+use crate::values::{Ctid, Json, Row};
+use crate::{Connection, Error, policies};
 
 /// The locks that a transaction has.
 pub struct Locks {
@@ -84,7 +86,7 @@ pub async fn reread(connection: &Connection, tenants: &[Locked]) -> Result<Vec<L
 }
 
 /// Reads `chore_at, send_at, idle_send_at`, from column `first` on.
-pub(in crate::store) fn schedule(row: &Row, first: usize) -> Result<Schedule, Error> {
+pub(crate) fn schedule(row: &Row, first: usize) -> Result<Schedule, Error> {
     Ok(Schedule {
         chore_at: row.try_get(first)?,
         send_at: row.try_get(first + 1)?,
@@ -93,7 +95,7 @@ pub(in crate::store) fn schedule(row: &Row, first: usize) -> Result<Schedule, Er
 }
 
 /// Reads slots and bytes, from column `first` on.
-pub(in crate::store) fn amount(row: &Row, first: usize) -> Result<Amount, Error> {
+pub(crate) fn amount(row: &Row, first: usize) -> Result<Amount, Error> {
     Ok(Amount { slots: row.try_get::<_, i32>(first)? as u64, bytes: row.try_get::<_, i64>(first + 1)? as u64 })
 }
 

@@ -9,21 +9,22 @@ pub mod queue;
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use tokio_postgres::Row;
+use malote_rules::decisions::{Changes, Input, List, Loaded, Selection, Settings};
+use malote_rules::domain::{
+    Amount, Event, PaceRank, Schedule, Seq, TenantConfig, TenantNo, TenantState, Time, WebhookConfig, WebhookNo,
+    WebhookSchedule, WebhookState,
+};
 
-pub use self::addresses::Addresses;
 use self::locks::Locked;
 use self::named::{Names, ReadAhead};
 use super::database::set_wise::{SetWise, runs, set_wise};
 use super::jobs::replays;
-use super::sql::{Ctid, Json, Scalar, column, sql};
+use super::sql::{column, sql};
 use super::tenants::usage;
 use super::{Connection, Error, events};
-use crate::domain::{
-    Amount, Event, PaceRank, Schedule, Seq, TenantConfig, TenantNo, TenantState, Time, WebhookConfig, WebhookNo,
-    WebhookSchedule, WebhookState,
-};
-use crate::rules::{Changes, Input, List, Loaded, Selection, Settings};
+use crate::values::{Ctid, Json, Row, Scalar};
+
+pub use self::addresses::Addresses;
 
 /// Boxed, since a map moves its values as it grows.
 type Tenants = BTreeMap<TenantNo, Box<Loaded>>;
@@ -135,7 +136,7 @@ pub async fn commit(
         replays::tally(&finished),
         set_wise!(sql!("turn", "write_notifications"), notifications, |(tenant, notification)| [
             tenant, notification.seq, notification.webhook, Json(notification.notice),
-            notification.cause.as_ref().map(Json), notification.notice.kind() as i32,
+            notification.cause.as_ref().map(Json), crate::notifications::kind(notification.notice) as i32,
         ]),
         write_webhooks(sql!("turn", "insert_webhook_states"), &new_webhooks, owners),
         write_webhooks(sql!("turn", "update_webhook_states"), &kept_webhooks, webhooks_at),

@@ -7,31 +7,31 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use tokio_postgres::Row;
+use malote_rules::decisions::Input;
+use malote_rules::domain::{DeliveryId, Seq, TenantId, TenantNo, WebhookNo};
 
-use crate::domain::{DeliveryId, Seq, TenantId, TenantNo, WebhookNo};
-use crate::rules::Input;
-use crate::store::database::set_wise::{SetWise, runs, set_wise};
-use crate::store::sql::sql;
-use crate::store::{Error, events};
+use crate::database::set_wise::{SetWise, runs, set_wise};
+use crate::sql::sql;
+use crate::values::Row;
+use crate::{Error, events};
 
 /// What to read.
 pub struct Names {
-    pub(in crate::store) webhooks: BTreeSet<(TenantNo, WebhookNo)>,
+    pub(crate) webhooks: BTreeSet<(TenantNo, WebhookNo)>,
     deliveries: BTreeSet<(TenantNo, DeliveryId)>,
     /// Each with the size of the data that it comes with.
     event_ids: BTreeSet<(TenantNo, Arc<str>, usize)>,
     /// The events among which those ids count.
     seqs: RangeInclusive<Seq>,
     /// Where those begin for the tenants whose policy has a retention of its own.
-    pub(in crate::store) later_starts: BTreeMap<TenantNo, Seq>,
+    pub(crate) later_starts: BTreeMap<TenantNo, Seq>,
 }
 
 /// What was read along with the locks.
 pub struct ReadAhead {
-    pub(in crate::store) names: Names,
+    pub(crate) names: Names,
     /// Those of each of [`Names::statements`]. Every row begins with its tenant.
-    pub(in crate::store) rows: [Vec<Row>; 4],
+    pub(crate) rows: [Vec<Row>; 4],
 }
 
 impl Names {
@@ -66,7 +66,7 @@ impl Names {
     }
 
     /// The statements that read the webhooks, the deliveries, and the events by their two kinds of id.
-    pub(in crate::store) fn statements(&self) -> [SetWise<'_>; 4] {
+    pub(crate) fn statements(&self) -> [SetWise<'_>; 4] {
         let chosen =
             self.event_ids.iter().map(|(tenant, id, size)| (*tenant, &**id, *size as i32, self.start(*tenant)));
         let [by_id, by_seq] = events::prior(&Vec::from_iter(chosen), self.seqs.clone());
@@ -82,7 +82,7 @@ impl Names {
 
 impl ReadAhead {
     /// Returns the rows that are of use to a turn that wants these names, and takes out the names that they answer.
-    pub(in crate::store) fn answer(self, wanted: &mut Names) -> Result<[Vec<Row>; 4], Error> {
+    pub(crate) fn answer(self, wanted: &mut Names) -> Result<[Vec<Row>; 4], Error> {
         let Self { names, rows: [webhooks, deliveries, mut by_id, mut by_seq] } = self;
         wanted.webhooks.retain(|name| !names.webhooks.contains(name));
         wanted.deliveries.retain(|name| !names.deliveries.contains(name));

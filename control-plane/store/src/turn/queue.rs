@@ -1,20 +1,20 @@
 //! Reading the queue for a turn.
 
-use tokio_postgres::Row;
+use malote_rules::decisions::{Range, Scan};
+use malote_rules::domain::{Delivery, DeliveryId, Pending, TenantNo};
 
 use super::Addresses;
-use crate::domain::{Delivery, DeliveryId, Pending, TenantNo};
-use crate::rules::{Range, Scan};
-use crate::store::database::set_wise::set_wise;
-use crate::store::sql::{Ctid, Json, sql};
-use crate::store::{Connection, Error};
+use crate::database::set_wise::set_wise;
+use crate::sql::sql;
+use crate::values::{Ctid, Json, Row};
+use crate::{Connection, Error};
 
 /// The columns of a row with its address.
 const COLUMNS: usize = 9;
 
 impl Addresses {
     /// Reads a delivery that an input names, and the next of its key.
-    pub(in crate::store) fn named(&mut self, row: &Row) -> Result<(Pending, Option<Pending>), Error> {
+    pub(crate) fn named(&mut self, row: &Row) -> Result<(Pending, Option<Pending>), Error> {
         let (tenant, has_next) = (row.try_get(0)?, row.try_get::<_, Option<Ctid>>(1 + COLUMNS)?.is_some());
         Ok((self.read(tenant, row, 1)?, has_next.then(|| self.read(tenant, row, 1 + COLUMNS)).transpose()?))
     }

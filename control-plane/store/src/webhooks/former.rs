@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
+use malote_rules::domain::{TenantNo, Time, WebhookNo};
+
 use super::sealed::SealedText;
-use crate::domain::{TenantNo, Time, WebhookNo};
-use crate::store::sql::{Param, column, sql};
-use crate::store::{Connection, Error};
+use crate::sql::{column, sql};
+use crate::values::Param;
+use crate::{Connection, Error};
 
 /// Keeps the URL that a webhook had at a version.
 pub async fn keep_url(

@@ -9,14 +9,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use tokio_postgres::Row;
+use malote_rules::domain::{Backlog, Options, Seq, ShardNo, TenantId, TenantNo, Time, WebhookNo, WebhookState};
 
 use self::sealed::SealedText;
 use super::database::Query;
-use super::sql::{Json, Param, column, sql};
+use super::sql::{column, sql};
 use super::{Connection, Database, Error};
-use crate::domain::{Backlog, Options, Seq, ShardNo, TenantId, TenantNo, Time, WebhookNo, WebhookState};
-use crate::store::batch_sizes::{JOB_STEP_DELIVERIES, RESULT_BYTES};
+use crate::batch_sizes::{JOB_STEP_DELIVERIES, RESULT_BYTES};
+use crate::values::{Json, Param, Row};
 
 /// The deleted webhooks that a search of the log takes on at a time.
 const DELETED_WEBHOOKS_AT_ONCE: i64 = 500;

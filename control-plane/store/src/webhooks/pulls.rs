@@ -1,8 +1,10 @@
 //! What consumers need to know of their webhooks between turns, and the end of temporary ones.
 
-use crate::domain::{Options, TenantId, TenantNo, WebhookNo};
-use crate::store::sql::{Json, sql};
-use crate::store::{Connection, Error};
+use malote_rules::domain::{Options, TenantId, TenantNo, WebhookNo};
+
+use crate::sql::sql;
+use crate::values::Json;
+use crate::{Connection, Error};
 
 /// A webhook that consumers ask for.
 #[derive(Clone)]

@@ -1,11 +1,13 @@
 //! What is stored encrypted: for leases, and for sealing it anew.
 
-use tokio_postgres::Row;
+use malote_rules::domain::{TenantNo, WebhookNo};
 
-use crate::domain::{TenantNo, WebhookNo};
-use crate::keyring::FINGERPRINT_LEN;
-use crate::store::sql::{Param, column, sql};
-use crate::store::{Connection, Error};
+use crate::sql::{column, sql};
+use crate::values::{Param, Row};
+use crate::{Connection, Error};
+
+/// How many leading bytes of a sealed value name its key.
+pub const FINGERPRINT_LEN: usize = 8;
 
 /// How many sealed values are read at once to be sealed anew. Credentials can have a few hundred kilobytes.
 const RESEALED_AT_ONCE: i64 = 50;
@@ -39,7 +41,7 @@ pub struct Sealed {
 
 impl SealedText {
     /// Reads the column with this name, and the sealed one beside it.
-    pub(in crate::store) fn read(row: &Row, name: &str) -> Result<Self, Error> {
+    pub(crate) fn read(row: &Row, name: &str) -> Result<Self, Error> {
         Ok(Self { clear: row.try_get(name)?, sealed: row.try_get(format!("sealed_{name}").as_str())? })
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tokio_postgres::Row;
+use malote_rules::domain::{Filter, Subscription, Subscriptions, TenantId, TenantNo, Version, WebhookNo};
 
-use crate::domain::{Filter, Subscription, Subscriptions, TenantId, TenantNo, Version, WebhookNo};
-use crate::store::batch_sizes::SUBSCRIPTIONS_AT_ONCE;
-use crate::store::sql::{Param, column, sql};
-use crate::store::{Connection, Database, Error};
+use crate::batch_sizes::SUBSCRIPTIONS_AT_ONCE;
+use crate::sql::{column, sql};
+use crate::values::{Param, Row};
+use crate::{Connection, Database, Error};
 
 /// The changes of a tenant's webhooks by which a cached copy may be behind and still be brought up to date cheaply.
 const CHANGES_KEPT: i32 = 64;

@@ -1,11 +1,11 @@
 //! The last hours of all tenants' traffic, as charts of rate, errors and backlog.
 
 use malote_proto::v1::Minute;
+use malote_rules::domain::{HOUR, MINUTE, Time};
 
 use super::operator::{ENGLISH, time};
 use super::words::counted;
-use crate::domain::{HOUR, MINUTE, Time};
-use crate::portal::chart::Chart;
+use crate::chart::Chart;
 
 /// The bars of a chart.
 const CONSOLE_BARS: u64 = 60;
@@ -63,7 +63,7 @@ fn bars(minutes: &[Minute], hours: u64, now: Time) -> Vec<Minute> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::service::timestamp;
+    use malote_server::service::timestamp;
 
     #[test]
     fn a_minute_counts_in_the_bar_of_its_time_or_not_at_all() {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use axum::extract::{RawQuery, Request, State};
 use axum::response::Response;
 use malote_proto::Timestamp;
+use malote_rules::domain::{Locale, Time};
+use malote_server::service::{Error, Site};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::pages::refusal;
-use crate::domain::{Locale, Time};
-use crate::portal::visit::Visit;
-use crate::portal::words::Language;
-use crate::portal::{Portal, access};
-use crate::service::{Error, Site};
+use crate::visit::Visit;
+use crate::words::Language;
+use crate::{Portal, access};
 
 /// The console's only language.
 pub const ENGLISH: Language = Language(Locale::En);

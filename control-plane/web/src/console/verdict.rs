@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use malote_proto::v1::{FailingWebhook, Fleet, ListFailingResponse, Minute};
+use malote_rules::domain::{HOUR, MINUTE, Time};
 
 use super::operator::{ENGLISH, time};
 use super::words::counted;
-use crate::domain::{HOUR, MINUTE, Time};
 
 /// The traffic that the verdict goes by.
 const VERDICT_TRAFFIC_MS: u64 = 5 * MINUTE;
@@ -145,8 +145,8 @@ mod tests {
     use malote_proto::v1::Dispatcher;
 
     use super::*;
-    use crate::domain::{DAY, MINUTE};
-    use crate::service::timestamp;
+    use malote_rules::domain::{DAY, MINUTE};
+    use malote_server::service::timestamp;
 
     const NOW: Time = Time(1_800_000_000_000);
 

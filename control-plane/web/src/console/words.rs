@@ -3,7 +3,7 @@
 use malote_proto::v1::{self, CancelReason, JobKind, JobStatus, WaitingOn};
 
 use super::operator::{ENGLISH, Operator};
-use crate::portal::words::Badge;
+use crate::words::Badge;
 
 impl Operator {
     /// What to call an input in a list of problems.

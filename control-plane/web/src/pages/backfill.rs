@@ -1,10 +1,10 @@
 //! The offer to send a webhook the stored events that it wants now, and did not when they were published.
 
 use malote_proto::v1;
+use malote_rules::domain::{HOUR, Time, type_matches};
+use malote_server::service::Error;
 
-use crate::domain::{HOUR, Time, type_matches};
-use crate::portal::Viewer;
-use crate::service::Error;
+use crate::Viewer;
 
 /// For how long a webhook counts as new, and its pages offer it the events from before it.
 const PORTAL_NEW_WEBHOOK_MS: u64 = HOUR;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1;
+use malote_server::service::Error;
 
-use crate::portal::page_sizes::PORTAL_PAGE;
-use crate::portal::viewer::unless_gone;
-use crate::portal::{Answer, Viewer};
-use crate::service::Error;
+use crate::page_sizes::PORTAL_PAGE;
+use crate::viewer::unless_gone;
+use crate::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "changes.html")]

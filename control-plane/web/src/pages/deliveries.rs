@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1::{self, DeliveryStatus};
+use malote_server::service::Error;
 
 use super::{backfill, events};
-use crate::portal::form::Form;
-use crate::portal::page_sizes::PORTAL_PAGE;
-use crate::portal::{Answer, Viewer};
-use crate::service::Error;
+use crate::form::Form;
+use crate::page_sizes::PORTAL_PAGE;
+use crate::{Answer, Viewer};
 
 /// The query's fields that narrow the list.
 const FILTERS: [&str; 5] = ["search", "status", "event_type", "since", "until"];
@@ -19,7 +19,7 @@ const STATUSES: [DeliveryStatus; 4] =
     [DeliveryStatus::Succeeded, DeliveryStatus::Pending, DeliveryStatus::Failed, DeliveryStatus::Cancelled];
 
 #[derive(Template)]
-#[template(path = "history.html")]
+#[template(path = "deliveries.html")]
 struct Page<'a> {
     v: &'a Viewer,
     form: &'a Form,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::v1;
 
-use crate::portal::{Answer, Viewer};
+use crate::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "delivery.html")]

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1;
+use malote_server::service::{Code, Error, Flaw};
 
-use crate::portal::form::{self, Form, fault};
-use crate::portal::{Answer, Viewer};
-use crate::service::{Code, Error, Flaw};
+use crate::form::{self, Form, fault};
+use crate::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "erasure.html")]

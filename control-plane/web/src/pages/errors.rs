@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::{Timestamp, v1};
+use malote_rules::domain::{DAY, HOUR, Locale};
+use malote_server::service::{self, Error, Failure};
 
-use super::history;
-use crate::domain::{DAY, HOUR, Locale};
-use crate::portal::page_sizes::PORTAL_PAGE;
-use crate::portal::words::{Cause, Language};
-use crate::portal::{Answer, Viewer};
-use crate::service::{self, Error, Failure};
+use super::deliveries;
+use crate::page_sizes::PORTAL_PAGE;
+use crate::words::{Cause, Language};
+use crate::{Answer, Viewer};
 
 /// The deliveries that the page of errors shows under each cause.
 const PORTAL_FAILURES_PER_CAUSE: usize = 5;
@@ -74,7 +74,7 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
     let has_more = only.is_some() && groups.iter().any(|group| group.count > skip + most);
     let ids: Vec<_> = groups.iter().flat_map(|group| &group.shown).map(|failure| failure.delivery).collect();
     let deliveries = v.service().deliveries_by_id(&v.caller, &ids).await?;
-    let (webhook, webhooks) = history::webhooks_of(&v, &deliveries).await?;
+    let (webhook, webhooks) = deliveries::webhooks_of(&v, &deliveries).await?;
     let page = Page {
         v: &v,
         webhook,

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use askama::Template;
 use malote_proto::time;
 use malote_proto::v1::{self, MissReason};
+use malote_rules::domain::Time;
+use malote_server::service::Error;
 
-use crate::domain::Time;
-use crate::portal::form::Form;
-use crate::portal::page_sizes::PORTAL_PAGE;
-use crate::portal::viewer::unless_gone;
-use crate::portal::{Answer, Viewer};
-use crate::service::Error;
+use crate::form::Form;
+use crate::page_sizes::PORTAL_PAGE;
+use crate::viewer::unless_gone;
+use crate::{Answer, Viewer};
 
 /// The query's fields that narrow the list.
 const FILTERS: [&str; 5] = ["event_type", "subject", "ordering_key", "since", "until"];

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1;
+use malote_rules::domain::KEYS_PER_WEBHOOK;
+use malote_server::service::{Code, Error};
 
-use crate::domain::KEYS_PER_WEBHOOK;
-use crate::portal::form::Form;
-use crate::portal::{Answer, Viewer};
-use crate::service::{Code, Error};
+use crate::form::Form;
+use crate::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "keys.html")]
@@ -24,7 +24,7 @@ struct Page<'a> {
 impl Page<'_> {
     /// The URL of one of the webhook's routes in the API.
     fn route(&self, action: &str) -> String {
-        let server = self.v.portal.settings.public_url.trim_end_matches('/');
+        let server = self.v.portal.public_url.trim_end_matches('/');
         format!("{server}/v1/webhooks/{}/{action}", self.webhook.id)
     }
 

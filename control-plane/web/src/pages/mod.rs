@@ -2,12 +2,12 @@
 
 pub mod backfill;
 pub mod changes;
+pub mod deliveries;
 pub mod delivery;
 pub mod erasure;
 pub mod errors;
 pub mod event_types;
 pub mod events;
-pub mod history;
 pub mod keys;
 pub mod notifications;
 pub mod pause;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1::{self, NotificationKind, PausedReason, WhilePaused};
+use malote_server::service::Error;
 
-use crate::portal::page_sizes::PORTAL_PAGE;
-use crate::portal::{Answer, Viewer};
-use crate::service::Error;
+use crate::page_sizes::PORTAL_PAGE;
+use crate::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "notifications.html")]

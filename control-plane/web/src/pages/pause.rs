@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1::{self, NotificationKind, PausedReason, WebhookStatus, WhilePaused};
+use malote_server::service::Error;
 
 use super::settings;
-use crate::portal::{Answer, Viewer};
-use crate::service::Error;
+use crate::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "pause.html")]

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use askama::Template;
 
-use crate::portal::words::Topic;
-use crate::portal::{Answer, Viewer};
+use crate::words::Topic;
+use crate::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "policy.html")]

@@ -6,13 +6,13 @@ use askama::Template;
 use axum::response::{Html, IntoResponse, Response};
 use http::StatusCode;
 use malote_proto::v1::PortalTheme;
+use malote_rules::domain::Locale;
+use malote_server::api::error::meaning;
+use malote_server::service::{Code, Error};
 
-use crate::api::error::meaning;
-use crate::domain::Locale;
-use crate::portal::access::Denied;
-use crate::portal::words::Language;
-use crate::portal::{Answer, Portal, Viewer};
-use crate::service::{Code, Error};
+use crate::access::Denied;
+use crate::words::Language;
+use crate::{Answer, Portal, Viewer};
 
 #[derive(Template)]
 #[template(path = "outside.html")]

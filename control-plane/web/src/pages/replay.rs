@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::{Timestamp, v1};
+use malote_rules::domain::DAY;
+use malote_server::service::{self, Code, Error, Flaw};
 
-use crate::domain::DAY;
-use crate::portal::form::{self, Form, fault};
-use crate::portal::page_sizes::PORTAL_PAGE;
-use crate::portal::{Answer, Viewer};
-use crate::service::{self, Code, Error, Flaw};
+use crate::form::{self, Form, fault};
+use crate::page_sizes::PORTAL_PAGE;
+use crate::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "replays.html")]

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::{FieldMask, v1};
+use malote_rules::domain::type_matches;
+use malote_server::service::{Code, Error};
 
-use crate::domain::type_matches;
-use crate::portal::form::Form;
-use crate::portal::page_sizes::PORTAL_PAGE;
-use crate::portal::{Answer, Viewer};
-use crate::service::{Code, Error};
+use crate::form::Form;
+use crate::page_sizes::PORTAL_PAGE;
+use crate::{Answer, Viewer};
 
 /// The starting points. In each, an event's text can mention nobody: Slack reads no markup in `plain_text`, Discord
 /// obeys `allowed_mentions`, and Teams needs an entity for a mention and reads no Markdown in a `TextRun`.

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1;
+use malote_rules::domain::type_matches;
+use malote_server::service::{Code, Error};
 
 use super::{notifications, settings};
-use crate::domain::type_matches;
-use crate::portal::{Answer, Viewer};
-use crate::service::{Code, Error};
+use crate::{Answer, Viewer};
 
 #[derive(Template)]
 #[template(path = "webhooks.html")]

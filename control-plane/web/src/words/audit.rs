@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use malote_proto::v1;
+use malote_server::service::MASK;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Language;
-use crate::service::MASK;
 
 /// What became of one field.
 pub struct Change {

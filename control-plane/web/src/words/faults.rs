@@ -1,11 +1,13 @@
 //! What the inputs are called, and what is wrong with what was typed into them.
 
 use malote_addresses::{MAX_URL_BYTES, Refusal};
+use malote_rules::domain::{
+    MAX_CONCURRENCY, Mistake, POLICY_COUNT, SECRET_BYTES, TEMPLATE_PLACEHOLDERS, TemplateError,
+};
+use malote_server::service::Flaw;
 use malote_tls::PemError;
 
 use super::Language;
-use crate::domain::{MAX_CONCURRENCY, Mistake, POLICY_COUNT, SECRET_BYTES, TEMPLATE_PLACEHOLDERS, TemplateError};
-use crate::service::Flaw;
 
 impl Language {
     /// What to call an input in a list of problems.

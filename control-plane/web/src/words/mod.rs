@@ -21,12 +21,11 @@ use std::borrow::Borrow;
 use askama::Template;
 use askama::filters::HtmlSafe;
 use malote_proto::{Timestamp, time};
+use malote_rules::domain::{DAY, HOUR, Locale, MINUTE, SECOND};
 
 pub use causes::Cause;
 pub use policy::Topic;
 pub use states::Badge;
-
-use crate::domain::{DAY, HOUR, Locale, MINUTE, SECOND};
 
 /// A language, and how it writes numbers, durations and times.
 #[derive(Clone, Copy)]

@@ -1,7 +1,8 @@
 //! Why something was refused, in the viewer's language. The service's own messages are in English.
 
+use malote_server::service::Code;
+
 use super::Language;
-use crate::service::Code;
 
 impl Language {
     /// A refusal's heading, and what to do about it.

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use malote_control_plane::domain::*;
-use malote_control_plane::rules::fleet::Offer;
-use malote_control_plane::rules::{Fate, Grant, Input, Outcome};
-use malote_control_plane::simulation::Response;
+use malote_rules::decisions::fleet::Offer;
+use malote_rules::decisions::{Fate, Grant, Input, Outcome};
+use malote_rules::domain::*;
+use malote_rules::simulation::Response;
 
 use super::replica::Waiter;
 use super::world::{Happening, World};

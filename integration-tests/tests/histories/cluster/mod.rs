@@ -8,8 +8,8 @@ mod world;
 use std::sync::LazyLock;
 
 use bytes::Bytes;
-use malote_control_plane::domain::*;
-use malote_control_plane::simulation::Response;
+use malote_rules::domain::*;
+use malote_rules::simulation::Response;
 
 use self::dispatcher::Sickness;
 use self::world::World;

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use malote_control_plane::domain::*;
-use malote_control_plane::rules::{Answer, Changes, Grant, Input};
-use malote_control_plane::scheduler::Error;
-use malote_control_plane::simulation::Response;
+use malote_rules::decisions::{Answer, Changes, Grant, Input};
+use malote_rules::domain::*;
+use malote_rules::planner::Rejection;
+use malote_rules::simulation::Response;
 
 #[derive(Default)]
 pub struct Record {
@@ -64,7 +64,7 @@ impl Record {
     }
 
     /// Notes what a publisher was told.
-    pub fn answer(&mut self, input: &Input, result: Result<Answer, Error>, since: u64, now: u64) {
+    pub fn answer(&mut self, input: &Input, result: Result<Answer, Rejection>, since: u64, now: u64) {
         let Ok(Answer::Published(results)) = result else { return self.refused.extend(input.tenants().cloned()) };
         for (tenant, result) in input.tenants().zip(results).filter(|(_, result)| result.deliveries > 0) {
             self.acknowledged.entry(tenant.clone()).or_default().push((result.id, since, now - since));

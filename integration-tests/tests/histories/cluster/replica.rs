@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use malote_control_plane::domain::*;
-use malote_control_plane::rules::fleet::{Credit, Evidence, Offer, Roster};
-use malote_control_plane::rules::weight::{ROW_BYTES, WINDOW_ROWS, weight};
-use malote_control_plane::rules::{Changes, Fate, Input, Moment, Outcome, Settings};
-use malote_control_plane::scheduler::Error;
-use malote_control_plane::scheduler::planner::{Batch, Ending, Next, Planner, Progress, Reading, Skipped, Submission};
-use malote_control_plane::simulation::play;
+use malote_rules::decisions::fleet::{Credit, Evidence, Offer, Roster};
+use malote_rules::decisions::weight::{ROW_BYTES, WINDOW_ROWS, weight};
+use malote_rules::decisions::{Changes, Fate, Input, Moment, Outcome, Settings};
+use malote_rules::domain::*;
+use malote_rules::planner::{Batch, Ending, Next, Planner, Progress, Reading, Rejection, Skipped, Submission};
+use malote_rules::simulation::play;
 
 use super::world::{Happening, World};
 use crate::histories::summary;
@@ -221,8 +220,8 @@ impl World {
         let mut credit = Credit::new(replica.offers.clone());
         let (ending, changes) = match (self.random.f64() < self.failing_turns).then(|| self.random.u8(..4)) {
             Some(0) => (Ending::RolledBack, vec![]),
-            Some(1) => (Ending::Faulted(Error::Busy), vec![]),
-            Some(2) => (Ending::Unavailable(Error::Busy), vec![]),
+            Some(1) => (Ending::Faulted(Rejection::Busy), vec![]),
+            Some(2) => (Ending::Unavailable(Rejection::Busy), vec![]),
             failure => {
                 let is_locked = |id: &TenantId| batch.tenants().contains(id) && !skipped.locked.contains(id);
                 let mut tenants: Vec<_> = self.tenants.iter_mut().filter(|tenant| is_locked(&tenant.id)).collect();
@@ -230,7 +229,7 @@ impl World {
                 let (answers, changes) = play(&mut tenants, &batch.inputs(&skipped), settings, &moment, &mut credit);
                 let progress = changes.iter().map(Progress::from).collect();
                 let committed = Ending::Committed { answers, skipped, progress };
-                (if failure.is_some() { Ending::Unavailable(Error::Busy) } else { committed }, changes)
+                (if failure.is_some() { Ending::Unavailable(Rejection::Busy) } else { committed }, changes)
             }
         };
         for tenant in &changes {

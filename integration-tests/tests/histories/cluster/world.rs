@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use malote_control_plane::domain::*;
-use malote_control_plane::rules::fleet::Records;
-use malote_control_plane::rules::{Input, Publication};
-use malote_control_plane::simulation::{Response, Simulation, StoredTenant};
+use malote_rules::decisions::fleet::Records;
+use malote_rules::decisions::{Input, Publication};
+use malote_rules::domain::*;
+use malote_rules::simulation::{Response, Simulation, StoredTenant};
 
 use super::dispatcher::{Dispatcher, Sickness};
 use super::record::Record;

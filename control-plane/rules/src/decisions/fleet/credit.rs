@@ -17,7 +17,7 @@ const ANY_PROBE_ROLL_CALLS: u32 = 5;
 /// What one dispatcher can still take.
 #[derive(Debug)]
 pub struct Offer {
-    /// Names the dispatcher's stream in a [`Grant`](crate::rules::Grant).
+    /// Names the dispatcher's stream in a [`Grant`](crate::decisions::Grant).
     pub stream: u64,
     pub dispatcher: DispatcherTag,
     capacity: Amount,
@@ -143,7 +143,7 @@ impl Credit {
     }
 
     /// Looks at what other turns have taken, and dispatchers have offered, since the last look.
-    pub(in crate::rules) fn refresh(&mut self) {
+    pub(in crate::decisions) fn refresh(&mut self) {
         (self.capacity, self.free, self.probes) = Default::default();
         for offer in self.offers.iter() {
             if offer.is_suspect() {
@@ -156,7 +156,7 @@ impl Credit {
     }
 
     /// Takes a slot for a lease, and returns whose it is.
-    pub(in crate::rules) fn take(&mut self, need: &Need, random: &mut fastrand::Rng) -> Option<&Offer> {
+    pub(in crate::decisions) fn take(&mut self, need: &Need, random: &mut fastrand::Rng) -> Option<&Offer> {
         let position = loop {
             let position = self.probed(need).or_else(|| self.choose(need, random))?;
             let taken = self.offers[position].take(need.bytes);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Front, Queue};
+use crate::decisions::weight::weight;
 use crate::domain::{Lane, Pending, Place, Seq};
-use crate::rules::weight::weight;
 
 /// The rows that a turn loads of a lane with timers, for each millisecond by which the first is overdue.
 const TIMERS_PER_MS: usize = 16;

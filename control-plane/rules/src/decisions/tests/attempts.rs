@@ -1,9 +1,9 @@
 //! Attempts, lost leases and retries.
 
 use super::world::*;
+use crate::decisions::waiting::WaitingOn;
+use crate::decisions::{Command, Input};
 use crate::domain::*;
-use crate::rules::waiting::WaitingOn;
-use crate::rules::{Command, Input};
 use crate::simulation::Response;
 
 /// The plain policy's timeout plus the margin.

@@ -1,10 +1,10 @@
 //! The breaker.
 
 use super::world::*;
+use crate::decisions::Command;
+use crate::decisions::waiting::WaitingOn;
+use crate::decisions::weight::WINDOW_ROWS;
 use crate::domain::*;
-use crate::rules::Command;
-use crate::rules::waiting::WaitingOn;
-use crate::rules::weight::WINDOW_ROWS;
 use crate::simulation::Response;
 
 const COOLDOWN: u64 = 5 * MINUTE;

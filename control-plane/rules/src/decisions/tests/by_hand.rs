@@ -1,8 +1,8 @@
 //! Redeliveries, tests, replays, retries and cancellations.
 
 use super::world::*;
+use crate::decisions::{Command, Reply};
 use crate::domain::*;
-use crate::rules::{Command, Reply};
 use crate::simulation::Response;
 
 fn ordered() -> Policy {

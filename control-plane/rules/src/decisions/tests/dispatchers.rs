@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::world::*;
+use crate::decisions::fleet::{Credit, Offer};
+use crate::decisions::{Changes, Input, Moment, Selection};
 use crate::domain::*;
-use crate::rules::fleet::{Credit, Offer};
-use crate::rules::{Changes, Input, Moment, Selection};
 use crate::simulation::{Response, Simulation, StoredTenant, play};
 
 /// One tenant, and a replica with so many dispatchers `here`. Other replicas have `elsewhere` more.

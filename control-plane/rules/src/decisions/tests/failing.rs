@@ -1,8 +1,8 @@
 //! When a webhook counts as failing, and what is kept about its failures.
 
 use super::world::*;
+use crate::decisions::Command;
 use crate::domain::*;
-use crate::rules::Command;
 
 #[test]
 fn a_webhook_is_failing_from_its_third_failed_request_in_a_row_to_its_next_success_under_any_policy() {

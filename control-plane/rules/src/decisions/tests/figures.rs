@@ -23,9 +23,9 @@ fn a_first_attempt_counts_only_if_nothing_but_malote_made_it_wait() {
 #[test]
 fn a_hold_of_the_fleet_counts_and_a_pause_does_not() {
     let mut world = World::new(Policy { while_paused: WhilePaused::Hold, ..plain() });
-    world.command(crate::rules::Command::Pause(WEBHOOK));
+    world.command(crate::decisions::Command::Pause(WEBHOOK));
     world.publish([""]);
-    world.run(MINUTE).command(crate::rules::Command::Reactivate(WEBHOOK));
+    world.run(MINUTE).command(crate::decisions::Command::Reactivate(WEBHOOK));
     world.simulation.held = true;
     world.publish([""]);
     world.run(MINUTE).simulation.held = false;

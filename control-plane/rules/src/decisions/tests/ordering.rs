@@ -1,9 +1,9 @@
 //! Order per webhook and key.
 
 use super::world::*;
+use crate::decisions::Command;
+use crate::decisions::waiting::WaitingOn;
 use crate::domain::*;
-use crate::rules::Command;
-use crate::rules::waiting::WaitingOn;
 use crate::simulation::Response;
 
 fn ordered(waiting: Waiting) -> Policy {

@@ -1,9 +1,9 @@
 //! Pace, concurrency, fairness and bulk.
 
 use super::world::*;
+use crate::decisions::Command;
+use crate::decisions::waiting::WaitingOn;
 use crate::domain::*;
-use crate::rules::Command;
-use crate::rules::waiting::WaitingOn;
 use crate::simulation::Response;
 
 fn paced(deliveries: u32) -> Policy {

@@ -1,9 +1,9 @@
 //! Pauses, deletion, and the hold of the fleet.
 
 use super::world::*;
+use crate::decisions::waiting::WaitingOn;
+use crate::decisions::{Answer, Command, Input, Reply};
 use crate::domain::*;
-use crate::rules::waiting::WaitingOn;
-use crate::rules::{Answer, Command, Input, Reply};
 use crate::simulation::Response;
 
 fn pausing(while_paused: WhilePaused) -> Policy {

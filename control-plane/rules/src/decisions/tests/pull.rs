@@ -1,9 +1,9 @@
 //! Webhooks whose consumers take the leases.
 
 use super::world::*;
+use crate::decisions::waiting::WaitingOn;
+use crate::decisions::{Command, Grant, Reply};
 use crate::domain::*;
-use crate::rules::waiting::WaitingOn;
-use crate::rules::{Command, Grant, Reply};
 use crate::simulation::Response;
 
 fn pulled(policy: Policy) -> World {

@@ -1,9 +1,9 @@
 //! A webhook's rate limit.
 
 use super::world::*;
+use crate::decisions::Command;
+use crate::decisions::waiting::WaitingOn;
 use crate::domain::*;
-use crate::rules::Command;
-use crate::rules::waiting::WaitingOn;
 use crate::simulation::Response;
 
 fn limit(world: &mut World, limit: Option<(u32, u64)>) -> &mut World {

@@ -1,8 +1,8 @@
 //! What the log keeps, expiry and erasure.
 
 use super::world::*;
+use crate::decisions::{Command, Fate, Input};
 use crate::domain::*;
-use crate::rules::{Command, Fate, Input};
 use crate::simulation::Response;
 
 #[test]

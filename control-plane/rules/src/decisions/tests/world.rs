@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::decisions::waiting::{Circumstances, WaitingOn, explain};
+use crate::decisions::{Answer, Command, Grant, Input, Reply, Resend};
 use crate::domain::*;
-use crate::rules::waiting::{Circumstances, WaitingOn, explain};
-use crate::rules::{Answer, Command, Grant, Input, Reply, Resend};
 use crate::simulation::{Response, Setup, Simulation, Turn};
 
 /// The first tenant, and its first webhook.

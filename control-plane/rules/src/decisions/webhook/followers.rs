@@ -1,9 +1,9 @@
 //! Deliveries that wait behind their ordering key and keep their own schedule meanwhile.
 
 use super::{Webhook, outcome, sending};
+use crate::decisions::context::Context;
+use crate::decisions::queue::Front;
 use crate::domain::{ErrorKind, Lane, Pending};
-use crate::rules::context::Context;
-use crate::rules::queue::Front;
 
 /// Whether followers' attempts fall due at present.
 pub fn fall_due(webhook: &Webhook, cx: &Context) -> bool {

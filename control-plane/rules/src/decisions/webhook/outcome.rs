@@ -1,11 +1,11 @@
 //! What the end of an attempt means for its delivery, its webhook and its dispatcher.
 
 use super::Webhook;
+use crate::decisions::context::Context;
+use crate::decisions::fleet::Evidence;
+use crate::decisions::input::{Fate, Outcome, Report};
+use crate::decisions::policy::{Failure, retry};
 use crate::domain::{Attempt, CancelReason, Ending, ErrorKind, History, Lane, Lease, Origin, Pending, Seq, Time};
-use crate::rules::context::Context;
-use crate::rules::fleet::Evidence;
-use crate::rules::input::{Fate, Outcome, Report};
-use crate::rules::policy::{Failure, retry};
 
 /// The leases that a delivery can lose before each further loss spends an attempt.
 const FREE_LEASE_LOSSES: u32 = 3;

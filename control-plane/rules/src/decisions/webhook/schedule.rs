@@ -3,10 +3,10 @@
 //! Work that is blocked must not be scheduled, or turns would spin; work that is free must be, or it is stranded.
 
 use super::sending::SPENDING;
+use crate::decisions::context::Context;
+use crate::decisions::policy::breaker::Phase;
+use crate::decisions::policy::{Standing, expiry};
 use crate::domain::{Backlog, Expired, Lane, PaceRank, Schedule, Time, WebhookSchedule};
-use crate::rules::context::Context;
-use crate::rules::policy::breaker::Phase;
-use crate::rules::policy::{Standing, expiry};
 
 /// The multiples to which the ends of leases are rounded down in a schedule.
 const CHORE_GRID_MS: u64 = 250;

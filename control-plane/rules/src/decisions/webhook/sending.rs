@@ -1,13 +1,13 @@
 //! Which of a webhook's deliveries is attempted next, and what it asks of a dispatcher.
 
 use super::{Webhook, outcome};
+use crate::decisions::changes::Grant;
+use crate::decisions::context::Context;
+use crate::decisions::fleet::{Credit, Need, Offer};
+use crate::decisions::policy::Standing;
+use crate::decisions::policy::breaker::Phase;
+use crate::decisions::queue::Front;
 use crate::domain::{Amount, Backlog, ErrorKind, Lane, Lease, Pending, SECOND, Seq};
-use crate::rules::changes::Grant;
-use crate::rules::context::Context;
-use crate::rules::fleet::{Credit, Need, Offer};
-use crate::rules::policy::Standing;
-use crate::rules::policy::breaker::Phase;
-use crate::rules::queue::Front;
 
 /// How long a delivery that one dispatcher could not get through waits for a dispatcher of another replica.
 const OTHER_DISPATCHER_WAIT_MS: u64 = SECOND;

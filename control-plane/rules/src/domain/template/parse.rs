@@ -1,8 +1,11 @@
 //! Reading a template's text.
 
+use std::collections::HashSet;
+use std::fmt;
 use std::mem::take;
 
-use malote_proto::json::{Members, RawValue};
+use serde::de::{Deserializer as _, Error as _, MapAccess, Visitor};
+use serde_json::value::RawValue;
 
 use super::{Hole, Source, Template, quote, unquoted};
 use crate::domain::{ID_BYTES, TEMPLATE_PLACEHOLDERS};
@@ -54,7 +57,9 @@ impl Template {
             b'{' | b'[' if depth == TEMPLATE_DEPTH => return Err(Mistake::TooDeep.into()),
             b'{' => {
                 self.end.push('{');
-                for (index, (key, member)) in Members::of(value).map_err(|_| Mistake::BadKey)?.into_iter().enumerate() {
+                for (index, (key, member)) in
+                    value.deserialize_map(DistinctMembers).map_err(|_| Mistake::BadKey)?.into_iter().enumerate()
+                {
                     if key.contains("{{") {
                         return Err(TemplateError::from(Mistake::InKey).within(&key));
                     }
@@ -136,6 +141,29 @@ impl TemplateError {
 impl From<Mistake> for TemplateError {
     fn from(mistake: Mistake) -> Self {
         Self { place: String::new(), mistake }
+    }
+}
+
+/// Reads an object's members in their order, and refuses a key that comes twice.
+struct DistinctMembers;
+
+impl<'de> Visitor<'de> for DistinctMembers {
+    type Value = Vec<(String, &'de RawValue)>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut members = Self::Value::new();
+        let mut keys = HashSet::new();
+        while let Some((key, value)) = map.next_entry::<String, _>()? {
+            if !keys.insert(key.clone()) {
+                return Err(A::Error::custom("a key comes twice"));
+            }
+            members.push((key, value));
+        }
+        Ok(members)
     }
 }
 

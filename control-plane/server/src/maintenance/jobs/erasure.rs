@@ -1,12 +1,13 @@
 //! One step of an erasure. It walks forward through the stored events, and a copy is always newer than its source, so
 //! it also meets the copies that are made while it runs.
 
+use malote_rules::decisions::Command;
+use malote_rules::domain::{Erasure, JobProgress, TenantNo};
+use malote_store::batch_sizes::JOB_STEP_EVENTS;
+use malote_store::jobs::erasures;
+use malote_store::{Connection, Error, webhooks};
+
 use super::{Next, Step};
-use crate::domain::{Erasure, JobProgress, TenantNo};
-use crate::rules::Command;
-use crate::store::batch_sizes::JOB_STEP_EVENTS;
-use crate::store::jobs::erasures;
-use crate::store::{Connection, Error, webhooks};
 
 /// Erases the next events, moves the erasure past them, and returns the commands that cancel their pending deliveries.
 pub async fn step(

@@ -1,11 +1,12 @@
 //! One step of a job of the fleet, which gives the next tenants their parts. The job keeps no sums and waits for
 //! nothing: whoever reads it adds its parts up.
 
+use malote_rules::domain::{FanOut, Replay, Task, TenantNo};
+use malote_store::jobs::{parts, recalls, replays};
+use malote_store::tenants::directory;
+use malote_store::{Connection, Error};
+
 use super::{Next, Step};
-use crate::domain::{FanOut, Replay, Task, TenantNo};
-use crate::store::jobs::{parts, recalls, replays};
-use crate::store::tenants::directory;
-use crate::store::{Connection, Error};
 
 /// The tenants that one step of a job of the fleet hands parts to. A recall's step keeps their turns waiting.
 const JOB_STEP_TENANTS: i64 = 200;

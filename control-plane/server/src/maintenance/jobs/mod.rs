@@ -11,12 +11,13 @@ mod replay;
 
 use std::time::{Duration, Instant};
 
+use malote_rules::decisions::Command;
+use malote_rules::domain::{Job, JobProgress, ShardNo, Task, TenantId, TenantNo};
+use malote_store::jobs::{self, Claim, purges};
+use malote_store::{self as store, Connection, planning};
+
 use super::{Error, Maintenance};
-use crate::domain::{Job, JobProgress, ShardNo, Task, TenantId, TenantNo};
-use crate::rules::Command;
 use crate::scheduler;
-use crate::store::jobs::{self, Claim, purges};
-use crate::store::{self, Connection, planning};
 
 /// The tenants whose jobs a replica works on at once.
 pub const JOB_WORKERS: usize = 3;

@@ -6,16 +6,17 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Next, Step};
-use crate::domain::{
+use malote_rules::decisions::Command;
+use malote_rules::domain::{
     Backlog, CancelReason, Ending, JobProgress, Lane, RecallSweep, Recipient, Seq, TenantNo, Time, Verdict, WebhookNo,
 };
-use crate::rules::Command;
-use crate::store::batch_sizes::JOB_STEP_DELIVERIES;
-use crate::store::deliveries::{self, Stored};
-use crate::store::events::history::{self, EventAt};
-use crate::store::jobs::recalls;
-use crate::store::{Connection, Error, webhooks};
+use malote_store::batch_sizes::JOB_STEP_DELIVERIES;
+use malote_store::deliveries::{self, Stored};
+use malote_store::events::history::{self, EventAt};
+use malote_store::jobs::recalls;
+use malote_store::{Connection, Error, webhooks};
+
+use super::{Next, Step};
 
 /// Looks at the next events, moves the sweep past them, and returns the commands that cancel their pending deliveries.
 pub async fn step(

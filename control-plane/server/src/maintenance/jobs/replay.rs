@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
+use malote_rules::decisions::{Command, Resend};
+use malote_rules::domain::{JobProgress, Replay, TenantId, WebhookNo};
+use malote_store::{Connection, Error, events, tenants, webhooks};
+
 use super::{Next, Step};
-use crate::domain::{JobProgress, Replay, TenantId, WebhookNo};
-use crate::rules::{Command, Resend};
 use crate::service::replay_choice::{self, Chosen};
-use crate::store::{Connection, Error, events, tenants, webhooks};
 
 /// Judges the next events, moves the replay past them, and returns the commands that send the chosen ones.
 pub async fn step(

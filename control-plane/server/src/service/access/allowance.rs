@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use malote_rules::domain::TenantId;
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 
-use crate::domain::TenantId;
 use crate::service::Error;
 
 /// The redeliveries and tests of one tenant that a replica takes within [`SENDS_BY_HAND_WINDOW`].

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::digest::{SHA256, digest};
+use malote_store::installation::REPLICA_HEARTBEAT;
+use malote_store::{self as store, Database};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::key_cache::KeyCache;
 use crate::service::{Caller, Code, Error, Service};
-use crate::store::installation::REPLICA_HEARTBEAT;
-use crate::store::{self, Database};
 
 /// How often, at most, it stores when keys were last used.
 const KEY_USES_INTERVAL: Duration = Duration::from_secs(30);

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
+use malote_rules::domain::{Locale, TenantId, Time};
+use malote_store::tenants;
 
 use super::allowance::Allowance;
 use super::authentication::Hash;
 use super::links::Terms;
-use crate::domain::{Locale, TenantId, Time};
 use crate::service::fields::input;
 use crate::service::{Code, Error};
-use crate::store::tenants;
 
 pub use malote_proto::v1::Scope;
 

@@ -10,16 +10,16 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use malote_rules::domain::Time;
+use malote_store::timeouts::CONNECT_TIMEOUT;
+use malote_store::{Database, Error, keys};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use tokio::sync::{Mutex, Notify, Semaphore};
 use tokio::time::timeout;
 
 use super::authentication::Hash;
-use crate::domain::Time;
 use crate::service::{Caller, Scope};
-use crate::store::timeouts::CONNECT_TIMEOUT;
-use crate::store::{Database, Error, keys};
 
 /// For how long a replica trusts what it read of a key, and so how long a revoked one can still work.
 const KEY_CACHE_AGE: Duration = Duration::from_secs(2);

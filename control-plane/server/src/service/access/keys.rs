@@ -2,18 +2,18 @@
 //! own rights.
 
 use malote_proto::v1;
+use malote_rules::domain::{KEYS_PER_WEBHOOK, TenantId, WebhookNo, random_id};
+use malote_store::idempotency::Made;
+use malote_store::tenants::directory;
+use malote_store::{Connection, clock, keys};
 
 use super::authentication::{KEY_PREFIX, hash, random_bytes};
-use crate::domain::{KEYS_PER_WEBHOOK, TenantId, WebhookNo, random_id};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::fields::output::timestamp;
 use crate::service::fields::page::Page;
 use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
-use crate::store::idempotency::Made;
-use crate::store::tenants::directory;
-use crate::store::{Connection, clock, keys};
 
 /// The scopes that a tenant's key may have. All others are for service keys.
 const TENANT_SCOPES: [Scope; 4] =

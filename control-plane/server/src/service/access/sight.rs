@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 
 use malote_addresses::UrlParts;
 use malote_proto::v1;
+use malote_rules::domain::{Attempt, Credentials, TenantNo};
+use malote_store::webhooks::sealed::SealedText;
 
-use crate::domain::{Attempt, Credentials, TenantNo};
 use crate::keyring::{Keyring, Purpose};
 use crate::service::fields::input;
 use crate::service::sealing::{self, origin};
 use crate::service::{Caller, Error, MASK, Service};
-use crate::store::webhooks::sealed::SealedText;
 
 /// How long a receiver's answer may grow when its URL is put back in.
 const SHOWN_ANSWER_BYTES: usize = 1024;

@@ -3,14 +3,14 @@
 mod changes;
 
 use malote_proto::v1;
+use malote_rules::domain::{Event, TenantNo, Time};
+use malote_store::audit::{self, Entry, Owner, Record, Selection};
+use malote_store::{Connection, tenants};
 
 use super::fields::input;
 use super::fields::output::timestamp;
 use super::fields::page::{Page, Place};
 use super::{Caller, Error, Service};
-use crate::domain::{Event, TenantNo, Time};
-use crate::store::audit::{self, Entry, Owner, Record, Selection};
-use crate::store::{Connection, tenants};
 
 pub use self::changes::{Changes, Facts};
 

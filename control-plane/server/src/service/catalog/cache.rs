@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use malote_rules::domain::{BodyFormat, TenantId, Version};
+use malote_store::{Database, catalog};
 use moka::policy::EvictionPolicy;
 use moka::sync;
 use tokio::sync::Mutex;
@@ -12,9 +14,7 @@ use super::schema::Schema;
 use super::threads::Threads;
 use super::{TypeSummary, openapi};
 use crate::caching::CACHE_IDLE;
-use crate::domain::{BodyFormat, TenantId, Version};
 use crate::service::Error;
-use crate::store::{Database, catalog};
 
 /// The memory for compiled schemas.
 const CACHED_SCHEMAS_BYTES: u64 = 64 << 20;

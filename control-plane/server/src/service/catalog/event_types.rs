@@ -1,6 +1,8 @@
 //! Adding, changing, showing and deleting event types.
 
 use malote_proto::v1;
+use malote_store::Connection;
+use malote_store::catalog::{self, CATALOG_BYTES, Definition, Record};
 
 use super::READERS;
 use super::schema::{self, Schema};
@@ -8,8 +10,6 @@ use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input::{self, Mask};
 use crate::service::fields::page::Page;
 use crate::service::{Caller, Code, Error, Scope, Service, timestamp};
-use crate::store::Connection;
-use crate::store::catalog::{self, CATALOG_BYTES, Definition, Record};
 
 /// The event types in the catalog.
 const CATALOG_TYPES: usize = 10_000;

@@ -12,16 +12,17 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use malote_proto::v1;
+use malote_rules::domain::{BodyFormat, NewEvent, TenantId};
+use malote_store::{catalog, policies};
 
-pub use self::cache::Cache;
-pub use self::nearest::UnknownType;
 use self::schema::Schema;
 use super::error::quoted;
 use super::fields::input;
 use super::{Caller, Error, Scope, Service};
-use crate::domain::{BodyFormat, NewEvent, TenantId};
-pub use crate::store::catalog::Summary as TypeSummary;
-use crate::store::{catalog, policies};
+
+pub use self::cache::Cache;
+pub use self::nearest::UnknownType;
+pub use malote_store::catalog::Summary as TypeSummary;
 
 /// The scopes that read the catalog.
 const READERS: [Scope; 2] = [Scope::ReadWebhooks, Scope::WriteConfig];

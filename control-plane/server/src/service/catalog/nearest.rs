@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use malote_rules::domain::type_matches;
+
 use super::TypeSummary;
-use crate::domain::type_matches;
 
 /// The likeliest types that are compared letter by letter with one that the catalog lacks.
 const NEAREST_CANDIDATES: usize = 16;

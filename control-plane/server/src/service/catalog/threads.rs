@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use malote_rules::domain::TenantId;
 use moka::sync::Cache;
 use tokio::sync::{Mutex, Semaphore, oneshot};
 use tokio::time::timeout;
 
 use crate::caching::CACHE_IDLE;
-use crate::domain::TenantId;
 use crate::service::{Code, Error};
 
 /// The threads that compile schemas, check data and write the OpenAPI document.

@@ -6,17 +6,17 @@ use std::time::{Duration, Instant};
 use futures_util::future::OptionFuture;
 use malote_proto::json::Message;
 use malote_proto::v1;
+use malote_rules::decisions::{Command, Reply, Resend};
+use malote_rules::domain::{Attempt, DeliveryId, Lane, NewEvent, Origin, TenantId};
+use malote_store::deliveries::Stored;
+use malote_store::{self as store, tenants, webhooks};
 
 use super::{unknown, view};
-use crate::domain::{Attempt, DeliveryId, Lane, NewEvent, Origin, TenantId};
-use crate::rules::{Command, Reply, Resend};
 use crate::scheduler::Edit;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::idempotency::{self, Claim, Receipt};
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
-use crate::store::deliveries::Stored;
-use crate::store::{self, tenants, webhooks};
 
 /// How long a test waits for a dispatcher to take it.
 const TEST_PICKUP: Duration = Duration::from_secs(10);

@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 
 use malote_proto::v1;
+use malote_rules::domain::{Delivery, DeliveryId, ErrorKind, Locale, Time};
+use malote_store::deliveries;
 
 use super::view::{self, View};
 use super::{find, named_webhook, search};
-use crate::domain::{Delivery, DeliveryId, ErrorKind, Locale, Time};
 use crate::service::fields::page::{Deadline, Page};
 use crate::service::{Caller, Error, PAGE_ROWS, Scope, Service, lookup};
-use crate::store::deliveries;
 
 /// The deliveries with a failed attempt that one summary of errors goes through.
 const SUMMARIZED_FAILURES: usize = 10_000;

@@ -7,16 +7,17 @@ mod search;
 pub mod view;
 
 use malote_proto::v1;
+use malote_rules::domain::{DeliveryId, TenantId, WebhookNo};
+use malote_store::deliveries::{self, Stored};
+use malote_store::{self as store, Connection, tenants, webhooks};
 
-pub use self::search::{find, search};
 use self::view::View;
 use super::fields::input;
 use super::fields::page::{Deadline, Page};
-use super::webhook::template::Body;
+use super::webhooks::template::Body;
 use super::{Caller, Error, Scope, Service, lookup};
-use crate::domain::{DeliveryId, TenantId, WebhookNo};
-use crate::store::deliveries::{self, Stored};
-use crate::store::{self, Connection, tenants, webhooks};
+
+pub use self::search::{find, search};
 
 impl Service {
     /// Lists deliveries. A filter that passes over a great many rows can end a page early, with a cursor to go on from.

@@ -4,16 +4,16 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use malote_proto::v1;
+use malote_rules::decisions::{Command, Fate, Outcome, Reply, Report};
+use malote_rules::domain::{Attempt, DeliveryId, ErrorKind, SECOND, TenantId, Time, WebhookNo};
+use malote_rules::planner::timing::FRUITLESS_PAUSE;
+use malote_store::webhooks::pulls::{self, Pulled};
 use moka::sync::Cache;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::domain::{Attempt, DeliveryId, ErrorKind, SECOND, TenantId, Time, WebhookNo};
-use crate::rules::{Command, Fate, Outcome, Reply, Report};
-use crate::scheduler::planner::timing::FRUITLESS_PAUSE;
 use crate::scheduler::{Leased, Watch};
 use crate::service::fields::input;
 use crate::service::{Caller, Code, Error, Scope, Service};
-use crate::store::webhooks::pulls::{self, Pulled};
 
 /// The deliveries of one pull, or of one acknowledgement.
 const PULLED_AT_ONCE: u32 = 1_000;

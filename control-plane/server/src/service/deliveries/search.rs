@@ -1,16 +1,16 @@
 //! Searching one tenant's deliveries.
 
 use malote_proto::v1;
+use malote_rules::domain::{Backlog, DeliveryId, Ending, Origin, TenantNo, WebhookNo, type_matches};
+use malote_store::batch_sizes::RESULT_BYTES;
+use malote_store::deliveries::search::{Scope, Search};
+use malote_store::deliveries::{self, Loaded, Stored};
+use malote_store::{Connection, webhooks};
 
-use crate::domain::{Backlog, DeliveryId, Ending, Origin, TenantNo, WebhookNo, type_matches};
 use crate::service::fields::input;
 use crate::service::fields::output::Mirrored;
 use crate::service::fields::page::{Deadline, Page};
 use crate::service::{Error, PAGE_ROWS};
-use crate::store::batch_sizes::RESULT_BYTES;
-use crate::store::deliveries::search::{Scope, Search};
-use crate::store::deliveries::{self, Loaded, Stored};
-use crate::store::{Connection, webhooks};
 
 /// The search that a request asks for.
 pub fn search(request: &v1::ListDeliveriesRequest) -> Result<Search, Error> {

@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use malote_proto::v1;
-
-use crate::domain::{
+use malote_rules::decisions::waiting::{self, Circumstances};
+use malote_rules::domain::{
     Attempt, Backlog, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, TenantNo, Time, WebhookNo,
 };
-use crate::rules::waiting::{self, Circumstances};
+use malote_store::deliveries::{self, EventNames, Stored};
+use malote_store::jobs::recalls;
+use malote_store::webhooks::{self, former};
+use malote_store::{Connection, tenants};
+
 use crate::service::access::sight::{SeenUrl, Sight};
 use crate::service::fields::output::{Mirrored, timestamp};
 use crate::service::notifications::wording;
 use crate::service::{Caller, Error, Service};
-use crate::store::deliveries::{self, EventNames, Stored};
-use crate::store::jobs::recalls;
-use crate::store::webhooks::former;
-use crate::store::{Connection, tenants, webhooks};
 
 /// A tenant's deliveries as one caller sees them, in one snapshot.
 pub struct View<'a> {

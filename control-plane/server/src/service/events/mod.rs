@@ -5,6 +5,11 @@ mod reasons;
 use std::collections::BTreeMap;
 
 use malote_proto::v1;
+use malote_rules::domain::{DeliveryId, Event, Recalls, Seq, WebhookNo, type_matches};
+use malote_store::events;
+use malote_store::events::history::{self, Head, Wanted};
+use malote_store::jobs::recalls;
+use malote_store::{Connection, planning, tenants};
 
 use super::deliveries::view;
 use super::error::quoted;
@@ -12,11 +17,6 @@ use super::fields::input;
 use super::fields::output::timestamp;
 use super::fields::page::{Deadline, Page};
 use super::{Caller, Code, Error, Scope, Service, lookup};
-use crate::domain::{DeliveryId, Event, Recalls, Seq, WebhookNo, type_matches};
-use crate::store::events;
-use crate::store::events::history::{self, Head, Wanted};
-use crate::store::jobs::recalls;
-use crate::store::{Connection, planning, tenants};
 
 /// The events that one step of a search among them reads.
 const SEARCH_EVENTS: usize = 4_000;

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use malote_proto::json::RawValue;
 use malote_proto::v1::{DeliveryStatus, EventAtWebhook, MissReason};
+use malote_rules::domain::{DeliveryId, Event, Filter, LazyJson, Locale, type_matches};
+use malote_store::events::history::Subscriber;
 
-use crate::domain::{DeliveryId, Event, Filter, LazyJson, Locale, type_matches};
 use crate::service::notifications::wording;
-use crate::store::events::history::Subscriber;
 
 /// The bytes of a subscription or a condition that an explanation repeats.
 const EXPLAINED_BYTES: usize = 200;

@@ -1,9 +1,9 @@
 //! What is wrong with a field, as facts. The API words the first in English; the portal words each in its own language.
 
 use malote_addresses::Refusal;
+use malote_rules::domain::TemplateError;
 use malote_tls::PemError;
 
-use crate::domain::TemplateError;
 use crate::service::Error;
 
 /// One field's flaw.

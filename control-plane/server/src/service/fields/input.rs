@@ -5,9 +5,9 @@ use std::ops::{Range, RangeInclusive};
 
 use malote_proto::json::Message;
 use malote_proto::{FieldMask, Timestamp};
+use malote_rules::domain::{ID_BYTES, Seq, TEXT_BYTES, TenantId, Time};
 
 use super::output::Mirrored;
-use crate::domain::{ID_BYTES, Seq, TEXT_BYTES, TenantId, Time};
 use crate::service::error::quoted;
 use crate::service::{Code, Error, Flaw};
 

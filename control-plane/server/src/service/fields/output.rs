@@ -1,12 +1,11 @@
 //! The domain's times and enums as the API shows them.
 
 use malote_proto::{Timestamp, v1};
-
-use crate::domain::{
+use malote_rules::decisions::waiting::WaitingOn;
+use malote_rules::domain::{
     BodyFormat, CancelReason, Ending, ErrorKind, JobProgress, Locale, Mode, PauseReason, SignatureEncoding,
     SignedContent, Signing, Time, Waiting, WhilePaused,
 };
-use crate::rules::waiting::WaitingOn;
 
 /// A time as the API carries it.
 pub fn timestamp(time: Time) -> Timestamp {

@@ -4,8 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
+use malote_rules::domain::Time;
+
 use super::input;
-use crate::domain::Time;
 use crate::service::Error;
 
 /// The rows of a page.

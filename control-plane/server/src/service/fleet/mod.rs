@@ -3,16 +3,16 @@
 mod search;
 
 use malote_proto::v1;
+use malote_rules::domain::Locale;
+use malote_store as store;
+use malote_store::webhooks::Ranked;
 
 use super::audit::{self, Changes};
 use super::deliveries::view::cause;
 use super::fields::output::timestamp;
 use super::fields::page::Page;
-use super::webhook::view;
+use super::webhooks::view;
 use super::{Caller, Error, Scope, Service};
-use crate::domain::Locale;
-use crate::store;
-use crate::store::webhooks::Ranked;
 
 impl Service {
     /// Shows who is connected and what is due.

@@ -1,16 +1,16 @@
 //! Finding things over all tenants.
 
 use malote_proto::v1;
+use malote_rules::domain::{DeliveryId, Seq, WebhookNo};
+use malote_store::deliveries::search::Search;
+use malote_store::fleet::search;
+use malote_store::{Connection, planning, retention};
 
-use crate::domain::{DeliveryId, Seq, WebhookNo};
 use crate::service::deliveries::view::View;
 use crate::service::deliveries::{find, search};
 use crate::service::fields::input;
 use crate::service::fields::page::{Deadline, Page};
 use crate::service::{Caller, Error, Scope, Service, lookup};
-use crate::store::deliveries::search::Search;
-use crate::store::fleet::search;
-use crate::store::{Connection, planning, retention};
 
 impl Service {
     /// Finds what has an id, and the tenants whose id or name has the text in it.

@@ -1,14 +1,14 @@
 //! Ordering an erasure and following it.
 
 use malote_proto::v1;
+use malote_rules::domain::{Erasure, Job, Selector, Seq, Task, TenantNo};
+use malote_store::Connection;
+use malote_store::jobs::{self, Order};
 
-use crate::domain::{Erasure, Job, Selector, Seq, Task, TenantNo};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::{input, output};
 use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Error, Scope, Service};
-use crate::store::Connection;
-use crate::store::jobs::{self, Order};
 
 impl Service {
     /// Starts erasing the events, published until now, that have an id, an ordering key or a subject.

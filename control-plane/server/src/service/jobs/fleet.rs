@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use malote_proto::json::Message;
 use malote_proto::{Timestamp, v1};
+use malote_rules::domain::{FanOut, HOUR, Job, Recall, RecallSweep, Replay, Seq, Task, TenantId, Time};
+use malote_store::jobs::{self, Order, parts, recalls};
+use malote_store::tenants::directory;
+use malote_store::{Connection, clock};
 
 use super::{find, whole_message};
-use crate::domain::{FanOut, HOUR, Job, Recall, RecallSweep, Replay, Seq, Task, TenantId, Time};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::error::quoted;
 use crate::service::fields::input;
 use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Code, Error, Service};
-use crate::store::jobs::{self, Order, parts, recalls};
-use crate::store::tenants::directory;
-use crate::store::{Connection, clock};
 
 /// The tenants that a job of the fleet may be confined to.
 const JOB_TENANTS: usize = 10_000;

@@ -10,16 +10,16 @@ pub mod replays;
 use std::time::{Duration, Instant};
 
 use malote_proto::v1;
+use malote_rules::domain::{Job, Task, TenantNo, Time};
+use malote_store::jobs::{self, Found, parts};
+use malote_store::timeouts::LOCK_TIMEOUT;
+use malote_store::{Connection, clock};
 
 use super::audit::{self, Changes, Facts};
 use super::fields::input;
 use super::fields::output::{job_status, timestamp};
 use super::fields::page::{Page, Place};
 use super::{Caller, Code, Error, Scope, Service};
-use crate::domain::{Job, Task, TenantNo, Time};
-use crate::store::jobs::{self, Found, parts};
-use crate::store::timeouts::LOCK_TIMEOUT;
-use crate::store::{Connection, clock};
 
 /// The webhooks that one answer about a job names.
 const NAMED_WEBHOOKS: usize = 10_000;

@@ -1,12 +1,12 @@
 //! Telling the platform what its tenants are told: each notification becomes an event of the tenant `_operator`.
 
 use malote_proto::v1;
+use malote_rules::domain::{NewEvent, Seq, ShardNo, TEXT_BYTES, TenantId, TenantNo};
+use malote_store::notifications::forwarding;
+use malote_store::tenants::{self, directory};
+use malote_store::{self as store, Database};
 
-use crate::domain::{NewEvent, Seq, ShardNo, TEXT_BYTES, TenantId, TenantNo};
 use crate::service::{Code, Error, Service, notifications};
-use crate::store::notifications::forwarding;
-use crate::store::tenants::{self, directory};
-use crate::store::{self, Database};
 
 impl Service {
     /// Forwards a tenant's oldest notifications that have not been, and returns how many. An event's id follows from

@@ -4,6 +4,8 @@ pub mod forwarding;
 pub mod wording;
 
 use malote_proto::v1;
+use malote_rules::domain::{Locale, Notice, Seq};
+use malote_store::{notifications, tenants};
 
 use super::audit::{self, Changes, Facts};
 use super::deliveries::view;
@@ -11,8 +13,6 @@ use super::fields::input;
 use super::fields::output::{Mirrored, timestamp};
 use super::fields::page::Page;
 use super::{Caller, Error, Scope, Service};
-use crate::domain::{Locale, Notice, Seq};
-use crate::store::{notifications, tenants};
 
 const READ: &str = "notification.read";
 
@@ -79,7 +79,7 @@ impl Service {
 
 /// A notification in a language.
 pub fn message(tenant: &tenants::Record, row: notifications::Record, locale: Locale) -> v1::Notification {
-    let kind = row.notice.kind();
+    let kind = malote_store::notifications::kind(row.notice);
     let label = wording::label(row.webhook_name.as_deref(), &row.webhook_url, &row.webhook_id);
     let paused_reason = match row.notice {
         Notice::Paused(reason) | Notice::PausedAndDropped(reason, _) => {

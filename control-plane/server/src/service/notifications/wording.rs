@@ -1,6 +1,7 @@
 //! What tenants read in their own language. Only facts are stored, so a change of locale reaches the past too.
 
-use crate::domain::{Attempt, ErrorKind, Locale, Notice, PauseReason, TEMPLATED_BODY_BYTES};
+use malote_rules::domain::{Attempt, ErrorKind, Locale, Notice, PauseReason, TEMPLATED_BODY_BYTES};
+
 use crate::service::sealing::origin;
 
 /// Why an attempt failed, if it did.

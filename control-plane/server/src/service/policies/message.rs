@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use malote_proto::{FieldMask, v1};
-
-use crate::domain::{
+use malote_rules::domain::{
     BreakerPolicy, LegacySignature, MAX_RETENTION, MIN_RETENTION, MINUTE, PERIOD_MS, POLICY_COUNT, Pace, Policy,
     SignatureEncoding, SignedContent, Waiting, WhilePaused,
 };
+
 use crate::service::Error;
 use crate::service::error::quoted;
 use crate::service::fields::header;

@@ -3,6 +3,9 @@
 pub mod message;
 
 use malote_proto::v1;
+use malote_rules::domain::Policy;
+use malote_store::retention::counts::Owner;
+use malote_store::{self as store, policies};
 use tokio_postgres::error::SqlState;
 
 use super::audit::{self, Changes, Facts};
@@ -10,9 +13,6 @@ use super::error::quoted;
 use super::fields::input;
 use super::fields::page::Page;
 use super::{Caller, Code, Error, Scope, Service, retention};
-use crate::domain::Policy;
-use crate::store::retention::counts::Owner;
-use crate::store::{self, policies};
 
 impl Service {
     /// Creates a policy, or changes it for all its tenants at once.

@@ -1,8 +1,8 @@
 //! The check on an event's data. It reads the bytes without building anything from them, so they stay as published.
 
+use malote_rules::domain::DATA_BYTES;
 use serde::de::IgnoredAny;
 
-use crate::domain::DATA_BYTES;
 use crate::service::{Code, Error};
 
 /// The levels of lists and objects in an event's data.

@@ -6,13 +6,13 @@ pub mod trace;
 use std::sync::Arc;
 
 use malote_proto::v1;
+use malote_rules::decisions::Refusal;
+use malote_rules::domain::{EVENTS_PER_REQUEST, NewEvent, Published, TenantId, Undelivered};
 
 use super::access::caller::no_tenant_named;
 use super::error::{no_such_tenant, quoted};
 use super::fields::input;
 use super::{Caller, Code, Error, Scope, Service, idempotency};
-use crate::domain::{EVENTS_PER_REQUEST, NewEvent, Published, TenantId, Undelivered};
-use crate::rules::Refusal;
 use crate::scheduler;
 
 impl Service {

@@ -3,6 +3,10 @@
 pub mod usage;
 
 use malote_proto::v1;
+use malote_rules::domain::{DEFAULT_ENDPOINTS, Locale, Policy};
+use malote_store::retention::counts::Owner;
+use malote_store::tenants::{self, directory};
+use malote_store::{self as store, Connection, policies};
 
 use super::audit::{self, Changes, Facts};
 use super::error::quoted;
@@ -11,10 +15,6 @@ use super::fields::output::{Mirrored, timestamp};
 use super::fields::page::{Page, Place};
 use super::policies::message;
 use super::{Caller, Code, Error, Scope, Service, lookup, retention};
-use crate::domain::{DEFAULT_ENDPOINTS, Locale, Policy};
-use crate::store::retention::counts::Owner;
-use crate::store::tenants::{self, directory};
-use crate::store::{self, Connection, policies};
 
 /// The scopes that read any tenant.
 const READERS: [Scope; 2] = [Scope::ReadTenants, Scope::WriteTenants];

@@ -1,13 +1,13 @@
 //! What tenants have used, by the day. Turns do the counting.
 
 use malote_proto::v1;
+use malote_rules::domain::{DailyUsage, Day, TenantNo, Usage};
+use malote_store::tenants;
+use malote_store::tenants::usage::{self, Grouping, Owner, Record};
 
-use crate::domain::{DailyUsage, Day, TenantNo, Usage};
 use crate::service::fields::input;
 use crate::service::fields::page::{Page, Place};
 use crate::service::{Caller, Error, Service};
-use crate::store::tenants;
-use crate::store::tenants::usage::{self, Grouping, Owner, Record};
 
 impl Service {
     /// Lists one tenant's usage, or all tenants', for the days that a period touches.

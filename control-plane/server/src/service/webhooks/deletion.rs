@@ -1,15 +1,15 @@
 //! The end of a webhook: on request, or because it is temporary and nobody pulls.
 
 use malote_proto::v1;
+use malote_rules::domain::{ShardNo, TenantNo};
+use malote_store::webhooks::{self, pulls};
+use malote_store::{jobs, keys};
 
 use super::draft::Draft;
-use crate::domain::{ShardNo, TenantNo};
 use crate::scheduler::Edit;
 use crate::service::access::keys::record_deletion;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::{Caller, Error, Scope, Service, lookup};
-use crate::store::webhooks::pulls;
-use crate::store::{jobs, keys, webhooks};
 
 impl Service {
     /// Deletes a webhook, and cancels its pending deliveries. They stay in the tenant's log.

@@ -5,11 +5,13 @@ use std::ops::RangeInclusive;
 
 use malote_addresses::{Allowed, mask, parse_url};
 use malote_proto::v1;
-
-use super::{filter, mode, receiver, secret, template};
-use crate::domain::{
+use malote_rules::domain::{
     Credentials, DAY, ID_BYTES, MAX_CONCURRENCY, Options, PERIOD_MS, POLICY_COUNT, RateLimit, SECOND, TenantNo,
 };
+use malote_store::webhooks::Config;
+use malote_store::webhooks::sealed::SealedText;
+
+use super::{filter, mode, receiver, secret, template};
 use crate::keyring::{Keyring, Purpose};
 use crate::service::audit::Facts;
 use crate::service::error::quoted;
@@ -17,8 +19,6 @@ use crate::service::fields::fault::Checks;
 use crate::service::fields::input::{self, Mask};
 use crate::service::sealing::{origin, seal_url};
 use crate::service::{Error, Flaw};
-use crate::store::webhooks::Config;
-use crate::store::webhooks::sealed::SealedText;
 
 /// A webhook's event types.
 const EVENT_TYPES: usize = 500;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use malote_proto::json::{Members, RawValue};
+use malote_rules::domain::{FILTER_CONDITIONS, Filter};
 use serde::Deserialize;
 
-use crate::domain::{FILTER_CONDITIONS, Filter};
 use crate::service::fields::input;
 use crate::service::{Error, Flaw};
 

@@ -12,23 +12,24 @@ pub mod view;
 mod warnings;
 
 use malote_proto::v1;
+use malote_rules::decisions::{Command, Reply};
+use malote_rules::domain::{Credentials, Locale, PauseReason, TenantId, WebhookNo, WebhookState, random_id};
+use malote_store::webhooks::{self, Config, former, pulls};
+use malote_store::{jobs, tenants};
 
 use self::draft::Draft;
-pub use self::draft::rate_limit;
-pub use self::filter::repeated_key;
-pub use self::plan::Room;
-pub use self::view::MASK;
-pub use self::warnings::signing_warnings;
 use super::audit::{self, Changes};
 use super::fields::input::{self, Mask};
 use super::fields::page::Page;
 use super::idempotency::{self, Claim, Receipt};
 use super::notifications::wording;
 use super::{Caller, Code, Error, Scope, Service, lookup};
-use crate::domain::{Credentials, Locale, PauseReason, TenantId, WebhookNo, WebhookState, random_id};
-use crate::rules::{Command, Reply};
-use crate::store::webhooks::{Config, former, pulls};
-use crate::store::{jobs, tenants, webhooks};
+
+pub use self::draft::rate_limit;
+pub use self::filter::repeated_key;
+pub use self::plan::Room;
+pub use self::view::MASK;
+pub use self::warnings::signing_warnings;
 
 impl Service {
     /// Creates a webhook, and shows it with its secret.

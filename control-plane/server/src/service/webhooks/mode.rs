@@ -1,8 +1,8 @@
 //! Whether a webhook is posted to or pulled from, and the fields that go with each.
 
 use malote_proto::v1;
+use malote_rules::domain::Options;
 
-use crate::domain::Options;
 use crate::service::fields::input::{self, Mask};
 use crate::service::{Error, Flaw};
 

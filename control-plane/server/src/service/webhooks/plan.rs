@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use crate::domain::DAY;
+use malote_rules::domain::DAY;
+use malote_store::{Connection, tenants, webhooks};
+
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
-use crate::store::{Connection, tenants, webhooks};
 
 /// The webhooks that a tenant can create in a [`CREATIONS_PERIOD_MS`], beyond those that its plan has room for. Each
 /// takes one of the 2,147,483,647 numbers that all tenants share, and leaves a row until the retention is over.

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use malote_addresses::{Allowed, HttpUrl, check_new_url, parse_url, unmask};
 use malote_proto::v1;
+use malote_rules::domain::{ClientCertificate, OAuth2};
 use malote_tls::{Identity, PemError, Trust};
 
 use super::view::MASK;
-use crate::domain::{ClientCertificate, OAuth2};
 use crate::service::error::quoted;
 use crate::service::fields::fault::Checks;
 use crate::service::fields::{header, input};

@@ -5,10 +5,12 @@ use std::ops::RangeInclusive;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use malote_proto::v1;
+use malote_rules::domain::{Credentials, DAY, SECRET_BYTES, Secret, Signing, TenantNo, Time};
+use malote_store::idempotency::Made;
+use malote_store::{Connection, webhooks};
 
 use super::draft::Draft;
 use super::view::MASK;
-use crate::domain::{Credentials, DAY, SECRET_BYTES, Secret, Signing, TenantNo, Time};
 use crate::scheduler::Edit;
 use crate::service::access::authentication::random_bytes;
 use crate::service::audit::{self, Changes, Facts};
@@ -16,8 +18,6 @@ use crate::service::fields::input;
 use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::signature::Key;
-use crate::store::idempotency::Made;
-use crate::store::{Connection, webhooks};
 
 /// The secrets that sign at once. Beyond them, a rotation ends the oldest one's grace.
 const SECRETS: usize = 10;

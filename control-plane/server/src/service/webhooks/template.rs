@@ -2,17 +2,19 @@
 
 use bytes::Bytes;
 use malote_proto::v1;
+use malote_rules::domain::{
+    Event, Lane, LazyJson, Seq, TEMPLATED_BODY_BYTES, Template, TemplateSummary, TenantId, WebhookNo,
+};
+use malote_store::deliveries::Stored;
+use malote_store::webhooks::{self, former};
+use malote_store::{Connection, tenants};
 
 use super::draft::Draft;
-use crate::domain::{Event, Lane, LazyJson, Seq, TEMPLATED_BODY_BYTES, Template, TemplateSummary, TenantId, WebhookNo};
 use crate::keyring::Purpose;
 use crate::scheduler::Edit;
 use crate::service::access::sight::Sight;
 use crate::service::fields::input;
 use crate::service::{Caller, Code, Error, Flaw, Scope, Service, sealing};
-use crate::store::deliveries::Stored;
-use crate::store::webhooks::{self, former};
-use crate::store::{Connection, tenants};
 
 /// The size of a template's text.
 const TEMPLATE_BYTES: usize = 32 << 10;

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use malote_addresses::{mask, parse_url};
 use malote_proto::v1;
+use malote_rules::domain::{OAuth2, RateLimit, Time, WebhookState};
+use malote_store::{tenants, webhooks};
 
 use super::secret;
-use crate::domain::{OAuth2, RateLimit, Time, WebhookState};
 use crate::service::Error;
 use crate::service::access::sight::Sight;
 use crate::service::fields::input;
 use crate::service::fields::output::{Mirrored, timestamp};
-use crate::store::{tenants, webhooks};
 
 /// What a secret value reads back as.
 pub const MASK: &str = "***";

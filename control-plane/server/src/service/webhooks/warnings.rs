@@ -1,8 +1,7 @@
 //! Secrets that are accepted, but may not sign as their receivers expect.
 
 use malote_proto::v1;
-
-use crate::domain::Secret;
+use malote_rules::domain::Secret;
 
 /// Shorter text is more likely a word than a key in base64.
 const SHORTEST_BASE64: usize = 20;

@@ -14,8 +14,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::password;
 use super::url::{self, DatabaseUrl};
-use crate::store::timeouts::CONNECT_TIMEOUT;
-use crate::store::{Error, Node};
+use crate::timeouts::CONNECT_TIMEOUT;
+use crate::{Error, Node};
 
 /// The head start that each host of a database URL has on the next.
 const NEXT_DATABASE_HOST: Duration = Duration::from_millis(300);

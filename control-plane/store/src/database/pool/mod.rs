@@ -21,8 +21,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
 
 use super::lock;
-use crate::store::Error;
-use crate::store::timeouts::CONNECT_TIMEOUT;
+use crate::Error;
+use crate::timeouts::CONNECT_TIMEOUT;
 
 pub use self::hosts::{Hosts, forbids_preparing};
 

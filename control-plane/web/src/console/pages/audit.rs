@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1;
+use malote_server::service::Error;
 
 use super::refusal;
-use crate::portal::Answer;
-use crate::portal::console::Operator;
-use crate::portal::form::Form;
-use crate::portal::page_sizes::CONSOLE_PAGE;
-use crate::service::Error;
+use crate::Answer;
+use crate::console::Operator;
+use crate::form::Form;
+use crate::page_sizes::CONSOLE_PAGE;
 
 #[derive(Template)]
 #[template(path = "console/audit.html")]

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1::{self, JobKind};
+use malote_rules::domain::{HOUR, SECOND};
+use malote_server::service::Error;
 
 use super::{jobs, refusal};
-use crate::domain::{HOUR, SECOND};
-use crate::portal::Answer;
-use crate::portal::console::Operator;
-use crate::portal::console::operator::time;
-use crate::portal::form::Form;
-use crate::service::Error;
+use crate::Answer;
+use crate::console::Operator;
+use crate::console::operator::time;
+use crate::form::Form;
 
 #[derive(Template)]
 #[template(path = "console/incident.html")]

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1::{self, JobKind, JobStatus};
+use malote_server::service::Error;
 
-use crate::portal::Answer;
-use crate::portal::console::Operator;
-use crate::portal::page_sizes::CONSOLE_PAGE;
-use crate::service::Error;
+use crate::Answer;
+use crate::console::Operator;
+use crate::page_sizes::CONSOLE_PAGE;
 
 #[derive(Template)]
 #[template(path = "console/jobs.html")]

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1;
+use malote_server::service::PAGE_ROWS;
 
-use crate::portal::Answer;
-use crate::portal::console::Operator;
-use crate::portal::console::charts::{self, Panel};
-use crate::portal::console::operator::HOME;
-use crate::portal::console::verdict::Verdict;
-use crate::portal::page_sizes::{CONSOLE_EXCERPT, CONSOLE_PAGE};
-use crate::service::PAGE_ROWS;
+use crate::Answer;
+use crate::console::Operator;
+use crate::console::charts::{self, Panel};
+use crate::console::operator::HOME;
+use crate::console::verdict::Verdict;
+use crate::page_sizes::{CONSOLE_EXCERPT, CONSOLE_PAGE};
 
 /// The hours that the charts can span, with their names.
 const PERIODS: [(u64, &str); 3] = [(1, "1 hour"), (6, "6 hours"), (24, "24 hours")];

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::{Html, IntoResponse, Response};
 use http::StatusCode;
+use malote_server::api::error::meaning;
+use malote_server::service::{Code, Error, Flaw};
 
-use crate::api::error::meaning;
-use crate::portal::console::Operator;
-use crate::portal::console::operator::{ENGLISH, HOME};
-use crate::portal::form::{Form, Problem};
-use crate::portal::{Answer, Portal};
-use crate::service::{Code, Error, Flaw};
+use crate::console::Operator;
+use crate::console::operator::{ENGLISH, HOME};
+use crate::form::{Form, Problem};
+use crate::{Answer, Portal};
 
 #[derive(Template)]
 #[template(path = "console/outside.html")]

@@ -6,11 +6,11 @@ use askama::Template;
 use malote_proto::v1::{self, SearchHitKind};
 
 use super::refusal;
-use crate::portal::Answer;
-use crate::portal::console::Operator;
-use crate::portal::console::operator::time;
-use crate::portal::form::Form;
-use crate::portal::page_sizes::CONSOLE_EXCERPT;
+use crate::Answer;
+use crate::console::Operator;
+use crate::console::operator::time;
+use crate::form::Form;
+use crate::page_sizes::CONSOLE_EXCERPT;
 
 #[derive(Template)]
 #[template(path = "console/search.html")]

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::{IntoResponse, Redirect};
 use malote_proto::v1;
+use malote_server::service::{Code, Error, PAGE_ROWS};
 
 use super::refusal;
-use crate::portal::Answer;
-use crate::portal::console::Operator;
-use crate::portal::form::Form;
-use crate::portal::page_sizes::CONSOLE_PAGE;
-use crate::portal::words::Topic;
-use crate::service::{Code, Error, PAGE_ROWS};
+use crate::Answer;
+use crate::console::Operator;
+use crate::form::Form;
+use crate::page_sizes::CONSOLE_PAGE;
+use crate::words::Topic;
 
 #[derive(Template)]
 #[template(path = "console/tenants.html")]

@@ -6,13 +6,13 @@ use askama::Template;
 use jiff::ToSpan;
 use jiff::civil::Date;
 use malote_proto::{Timestamp, time, v1};
+use malote_server::service::Error;
 
 use super::refusal;
-use crate::portal::Answer;
-use crate::portal::console::Operator;
-use crate::portal::form::Form;
-use crate::portal::page_sizes::CONSOLE_PAGE;
-use crate::service::Error;
+use crate::Answer;
+use crate::console::Operator;
+use crate::form::Form;
+use crate::page_sizes::CONSOLE_PAGE;
 
 #[derive(Template)]
 #[template(path = "console/usage.html")]

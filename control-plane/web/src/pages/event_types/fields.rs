@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde_json::Value;
 
 use super::shape::{Member, Reader, Shape};
-use crate::portal::pages::event_types::shape::PORTAL_FIELD_DEPTH;
+use crate::pages::event_types::shape::PORTAL_FIELD_DEPTH;
 
 /// The fields that an event type's page lists. Those nearest the top come first.
 const PORTAL_FIELDS: usize = 500;
@@ -82,7 +82,7 @@ impl Fields {
 impl Field {
     fn new(trail: &[Member], shape: &Shape, required: bool, repeats: Option<String>) -> Self {
         let step = |member: &Member| match member {
-            Member::Named(name) => format!(".{}", clip(name, WORD)),
+            Member::Named(name) => format!(".{}", clip(name, PORTAL_FIELD_WORD_CHARS)),
             Member::Item => "[]".into(),
             Member::Other => ".*".into(),
         };
@@ -90,7 +90,7 @@ impl Field {
         let mut types = Vec::from_iter(shape.types.iter().map(|name| name.to_string()));
         types.sort_by_key(|name| name == "null");
         if let Some((first, format)) = types.first_mut().zip(shape.format) {
-            *first = format!("{first} ({})", clip(format, WORD));
+            *first = format!("{first} ({})", clip(format, PORTAL_FIELD_WORD_CHARS));
         }
         let shown = shape.values.iter().take(PORTAL_FIELD_VALUES);
         let more = (shape.values.len() > PORTAL_FIELD_VALUES).then(|| "…".into());
@@ -108,7 +108,7 @@ impl Field {
 /// A value in JSON. A large one is not written out, since many fields may refer to it.
 fn short(value: &Value) -> String {
     match value {
-        Value::String(text) => Value::from(clip(text, WORD)).to_string(),
+        Value::String(text) => Value::from(clip(text, PORTAL_FIELD_WORD_CHARS)).to_string(),
         Value::Array(_) => "[…]".into(),
         Value::Object(_) => "{…}".into(),
         plain => plain.to_string(),

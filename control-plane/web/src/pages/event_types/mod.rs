@@ -9,12 +9,12 @@ use askama::Template;
 use axum::response::IntoResponse;
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use malote_proto::v1;
+use malote_rules::domain::type_matches;
+use malote_server::service::TypeSummary;
 
 use self::fields::Fields;
-use crate::domain::type_matches;
-use crate::portal::form::Form;
-use crate::portal::{Answer, Viewer, groups};
-use crate::service::TypeSummary;
+use crate::form::Form;
+use crate::{Answer, Viewer, groups};
 
 /// The event types on one page.
 const PORTAL_TYPES_PAGE: usize = 50;

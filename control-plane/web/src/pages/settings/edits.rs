@@ -5,13 +5,13 @@ use std::str::FromStr;
 
 use malote_addresses::{check_new_url, parse_url};
 use malote_proto::{FieldMask, v1};
+use malote_rules::domain::SECOND;
+use malote_server::service::{Fault, Flaw, MASK, repeated_key};
 use url::{Position, Url};
 
 use super::inputs::{self, Choice};
 use super::picker;
-use crate::domain::SECOND;
-use crate::portal::form::{Form, fault};
-use crate::service::{Fault, Flaw, MASK, repeated_key};
+use crate::form::{Form, fault};
 
 /// What a form asks for.
 pub struct Edits {

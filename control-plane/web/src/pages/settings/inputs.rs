@@ -7,11 +7,11 @@ use std::collections::{BTreeSet, HashSet};
 
 use malote_addresses::{Credentials, parse_url};
 use malote_proto::v1;
+use malote_rules::domain::{DAY, HOUR, MINUTE, SECOND};
+use malote_server::service::{Fault, Flaw};
 
 use super::picker;
-use crate::domain::{DAY, HOUR, MINUTE, SECOND};
-use crate::portal::form::Form;
-use crate::service::{Fault, Flaw};
+use crate::form::Form;
 
 /// How the names of the inputs begin, in the order in which the form has them.
 const ORDER: [&str; 10] = [

@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1;
+use malote_server::service::{Code, Error};
 
 use self::edits::Edits;
 use self::picker::Picker;
 use super::backfill;
-use crate::portal::form::{self, Form};
-use crate::portal::{Answer, Viewer};
-use crate::service::{Code, Error};
+use crate::form::{self, Form};
+use crate::{Answer, Viewer};
 
 const FILTER_EXAMPLE: &str = r#"{"stage": ["won", "paid"], "deal.amount": {"gte": 1000}}"#;
 

@@ -5,9 +5,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::portal::Viewer;
-use crate::portal::form::Form;
-use crate::portal::groups::{self, Group};
+use crate::Viewer;
+use crate::form::Form;
+use crate::groups::{self, Group};
 
 /// The boxes, and what is left for the text input.
 pub struct Picker<'a> {

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 use malote_proto::v1;
+use malote_rules::domain::Secret;
+use malote_server::service::{Flaw, UnknownType, repeated_key};
 
 use super::inputs;
-use crate::domain::Secret;
-use crate::portal::Viewer;
-use crate::service::{Flaw, UnknownType, repeated_key};
+use crate::Viewer;
 
 /// The patterns that match nothing and get a warning of their own. The rest share one.
 const PORTAL_UNKNOWN_TYPES: usize = 5;

@@ -1,9 +1,10 @@
 //! The policy page against a receiver's log. Each test measures simulated requests, and finds its figures in the text.
 
+use malote_rules::domain::{DAY, HOUR, Locale, MINUTE, NewEvent, Policy, SECOND, TenantNo};
+use malote_rules::simulation::Simulation;
+use malote_server::service::policy_message;
+
 use super::Language;
-use crate::domain::{DAY, HOUR, Locale, MINUTE, NewEvent, Policy, SECOND, TenantNo};
-use crate::service::policy_message;
-use crate::simulation::Simulation;
 
 const ENGLISH: Language = Language(Locale::En);
 

@@ -11,16 +11,16 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use malote_proto::v1::{PortalPage, PortalTheme};
+use malote_rules::domain::{Locale, Time};
+use malote_store::links::{self, Mark};
+use malote_store::{clock, tenants};
 use serde::{Deserialize, Serialize};
 
 use super::authentication::Hash;
 use super::caller::Rights;
-use crate::domain::{Locale, Time};
 use crate::keyring::Purpose;
 use crate::service::fields::input;
 use crate::service::{Caller, Error, Scope, Service};
-use crate::store::links::{self, Mark};
-use crate::store::{clock, tenants};
 
 /// What a link opens.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,13 +1,13 @@
 //! Ending links before their time. A caller's revocation reaches the kinds of link that it may make.
 
 use malote_proto::v1;
+use malote_rules::domain::TenantId;
+use malote_store::links;
 
 use super::Site;
-use crate::domain::TenantId;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::{Caller, Error, Service, lookup};
-use crate::store::links;
 
 impl Service {
     /// Ends a tenant's portal links that exist now, or one person's.

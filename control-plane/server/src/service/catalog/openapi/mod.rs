@@ -7,14 +7,14 @@ mod components;
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use malote_rules::domain::{BodyFormat, Time};
+use malote_store::catalog::Record;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use self::components::Components;
-use crate::domain::{BodyFormat, Time};
 use crate::service::Error;
-use crate::store::catalog::Record;
 
 /// The headers of every request, and what each says.
 const HEADERS: [(&str, &str); 4] = [

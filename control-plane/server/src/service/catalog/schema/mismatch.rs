@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
+use malote_rules::domain::ID_BYTES;
 use serde_json::Value;
 
-use crate::domain::ID_BYTES;
 use crate::service::Error;
 use crate::service::error::quoted;
 

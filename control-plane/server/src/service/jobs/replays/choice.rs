@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::domain::{BodyFormat, Filter, LazyJson, Origin, Replay, Seq, TenantNo, WebhookNo, type_matches};
-use crate::store::jobs::replays::{self, Missed};
-use crate::store::jobs::{backfill, recalls};
-use crate::store::{Connection, Error, events, webhooks};
+use malote_rules::domain::{BodyFormat, Filter, LazyJson, Origin, Replay, Seq, TenantNo, WebhookNo, type_matches};
+use malote_store::jobs::replays::{self, Missed};
+use malote_store::jobs::{backfill, recalls};
+use malote_store::{Connection, Error, events, webhooks};
 
 /// The data that one step of a replay copies.
 const JOB_STEP_BYTES: usize = 8 << 20;

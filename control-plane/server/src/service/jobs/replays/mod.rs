@@ -5,15 +5,15 @@ pub mod choice;
 use std::time::Duration;
 
 use malote_proto::v1;
+use malote_rules::domain::{DAY, Job, Origin, Replay, Seq, Task, Time};
+use malote_store::jobs::{self, Order, replays};
+use malote_store::{Connection, planning, tenants, webhooks};
 
-use crate::domain::{DAY, Job, Origin, Replay, Seq, Task, Time};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::page::{Deadline, Page, Place};
 use crate::service::fields::{input, output};
 use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Error, Scope, Service};
-use crate::store::jobs::{self, Order, replays};
-use crate::store::{Connection, planning, tenants, webhooks};
 
 /// The steps of a replay that a page takes to learn whether there are any.
 const PORTAL_BACKFILL_STEPS: usize = 8;
@@ -97,7 +97,7 @@ impl Service {
 
     /// Whether a backfill may find events from before a webhook's last edit. It looks at the oldest few, and says yes
     /// if those do not settle it.
-    pub(crate) async fn may_have_missed_events(&self, caller: &Caller, webhook_id: &str) -> Result<bool, Error> {
+    pub async fn may_have_missed_events(&self, caller: &Caller, webhook_id: &str) -> Result<bool, Error> {
         let (tenant, webhook) = self.tenant_and_webhook(caller, Scope::ReadWebhooks, "", webhook_id).await?;
         let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
         let cutoff = tenant.cutoff();
