@@ -46,6 +46,9 @@ update shard.notifications set kind = case substring(notice from '[a-z]+')
     else 5
 end;
 
+-- Whether a delivery was anything but a success at its first attempt.
+alter table shard.log rename troubled to had_problem;
+
 -- Copies of events ----------------------------------------------------------------------------------------------------
 
 -- On a copy: the one webhook that it is for. It is null on the copies that releases 1 and 2 made.

@@ -141,13 +141,13 @@ impl Turn {
     }
 }
 
-fn entry(row: &Row) -> Result<Entry, tokio_postgres::Error> {
+fn entry(row: &Row) -> Result<Entry, Error> {
     let (tenant, key): (String, Option<String>) = (row.try_get(1)?, row.try_get(2)?);
     let key = key.filter(|key| !key.is_empty()).map(|key| (tenant, key));
     Ok(Entry { position: row.try_get(0)?, key, is_set_aside: row.try_get(3)? })
 }
 
-fn waiting(row: &Row) -> Result<Waiting, tokio_postgres::Error> {
+fn waiting(row: &Row) -> Result<Waiting, Error> {
     let event = Event {
         tenant_id: row.try_get(1)?,
         r#type: row.try_get(2)?,

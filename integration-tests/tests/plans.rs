@@ -14,7 +14,7 @@ const FILL_LOG: &str = "
     insert into shard.events (tenant, seq, created_at, deliveries, id, type, ordering_key, data)
     select tenant, seq + 1000 + n, created_at, 1, 'old-' || n, type, 'old-' || n, data
     from first, generate_series(1, {LARGE}) n;
-    insert into shard.log (tenant, webhook, seq, status, troubled, event_type, history)
+    insert into shard.log (tenant, webhook, seq, status, had_problem, event_type, history)
     select tenant, webhook, seq + 1000 + n, 1, false, event_type, history
     from (select * from shard.log order by seq limit 1) first, generate_series(1, {LARGE}) n";
 

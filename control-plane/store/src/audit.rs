@@ -81,7 +81,7 @@ pub async fn list(connection: &Connection, which: &Selection<'_>, limit: i64) ->
     let most = RESULT_BYTES as i64;
     let params: &[&dyn Param] =
         &[&tenant, &deleted, action, object_id, actor, since, at, no, &limit, &most, webhook_id, hidden];
-    let rows = planning::afresh(connection, connection.query(sql!("audit", "list"), params)).await?;
+    let rows = planning::with_custom_plans(connection, connection.query(sql!("audit", "list"), params)).await?;
     let is_short = rows.last().is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }

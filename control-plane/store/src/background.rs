@@ -22,7 +22,7 @@ impl Work {
 /// The kinds that are waiting in each shard.
 pub async fn waiting(database: &Database) -> Result<Vec<(ShardNo, Work)>, Error> {
     let mut waiting = vec![];
-    for (shard, results) in database.survey(&[(sql!("background", "waiting"), &[])]).await? {
+    for (shard, results) in database.fan_out(&[(sql!("background", "waiting"), &[])]).await? {
         let kinds = Work::ALL.into_iter().enumerate().filter(|(column, _)| results[0][0].get(*column));
         waiting.extend(kinds.map(|(_, kind)| (shard, kind)));
     }

@@ -7,7 +7,10 @@ use super::sql::sql;
 use super::{Connection, Error};
 
 /// Plans each statement of `work` anew. The rest of the transaction is planned as before.
-pub async fn afresh<T>(connection: &Connection, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+pub async fn with_custom_plans<T>(
+    connection: &Connection,
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
     let set = sql!("planning", "set");
     let rows = connection.pipeline(&[(sql!("planning", "get"), &[]), (set, &[&"force_custom_plan", &"on"])]).await?;
     let (mode, sort): (&str, &str) = (rows[0][0].get(0), rows[0][0].get(1));

@@ -54,7 +54,9 @@ pub async fn put(connection: &Connection, name: &str, policy: &Policy) -> Result
         (policy.retention_ms.map(|ms| Retention { ms }), now.minus(retention.under(policy).trim_gap_ms()));
     let params: &[&dyn Param] = &[&name, &Json(policy), &Version::random(), &no, &own, &erased_at];
     connection.write_copies(sql!("policies", "put"), params).await?;
-    planning::afresh(connection, connection.query_all(sql!("policies", "note_tenants"), &[&name])).await.map(drop)
+    planning::with_custom_plans(connection, connection.query_all(sql!("policies", "note_tenants"), &[&name]))
+        .await
+        .map(drop)
 }
 
 /// Gives a turn to some of a shard's tenants whose policy has changed, if they have anything pending. A tenant's lock

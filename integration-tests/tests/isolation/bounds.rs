@@ -29,7 +29,7 @@ async fn deleted_webhooks_keep_their_deliveries_and_none_is_loaded_that_is_not_n
         select tenant, no, 0, case when n > 600 then 'damaged' else '{}' end from public.made;
         insert into shard.events (tenant, seq, created_at, deliveries, type, data)
         select tenant, seq, 0, 1, 'old', '1' from public.made;
-        insert into shard.log (tenant, webhook, seq, status, troubled, event_type, history)
+        insert into shard.log (tenant, webhook, seq, status, had_problem, event_type, history)
         select tenant, no, seq, 2, true, 'old', '{}' from public.made"#;
     let (database, replica, acme) = acme().await;
     let admin = replica.for_tenant("acme");

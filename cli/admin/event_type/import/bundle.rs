@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::files::{self, Files, Place};
+use super::files::{self, Files, SchemaLocation};
 use super::node::Node;
 
 /// The keywords that hold a subschema or a list of them. Under any other, a `$ref` is only data.
@@ -15,7 +15,7 @@ const WITH_NAMED_SUBSCHEMAS: &str = "properties patternProperties dependentSchem
 const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'$').remove(b'~').remove(b'_').remove(b'-').remove(b'.');
 
 /// The schema at `root`, with no reference to anything outside it.
-pub fn schema(files: &Files, root: Place) -> Result<Node, String> {
+pub fn schema(files: &Files, root: SchemaLocation) -> Result<Node, String> {
     let is_3_0 = files.document.node().text("openapi").is_some_and(|version| version.starts_with("3.0"));
     let mut bundle = Bundle { files, is_3_0, parts: vec![(root.clone(), vec![])] };
     // Malote's own document says where its components came from.
@@ -48,12 +48,12 @@ struct Bundle<'a> {
     /// Whether the schemas are in OpenAPI 3.0's dialect.
     is_3_0: bool,
     /// All that goes into the schema, its root first, with the steps that lead to it there.
-    parts: Vec<(Place, Vec<String>)>,
+    parts: Vec<(SchemaLocation, Vec<String>)>,
 }
 
 impl Bundle<'_> {
     /// Copies a subschema of `part`, or a list of them, with its references redirected.
-    fn copy(&mut self, part: &Place, schema: &Node) -> Result<Node, String> {
+    fn copy(&mut self, part: &SchemaLocation, schema: &Node) -> Result<Node, String> {
         if let Node::List(schemas) = schema {
             return schemas.iter().map(|schema| self.copy(part, schema)).collect::<Result<_, _>>().map(Node::List);
         }
@@ -79,7 +79,7 @@ impl Bundle<'_> {
     }
 
     /// A discriminator's mapping has references too. It is only a hint, so one that leads nowhere stays as it is.
-    fn discriminator(&mut self, part: &Place, discriminator: &Node) -> Node {
+    fn discriminator(&mut self, part: &SchemaLocation, discriminator: &Node) -> Node {
         let mut copy = discriminator.clone();
         if let Node::Object(members) = &mut copy
             && let Some(Node::Object(mapping)) = members.get_mut("mapping")
@@ -96,7 +96,7 @@ impl Bundle<'_> {
     }
 
     /// What a reference in `part` becomes.
-    fn redirect(&mut self, part: &Place, reference: &str) -> Result<Node, String> {
+    fn redirect(&mut self, part: &SchemaLocation, reference: &str) -> Result<Node, String> {
         let fragment = reference.strip_prefix('#');
         if fragment.is_some_and(|anchor| !anchor.is_empty() && !anchor.starts_with('/')) {
             return Ok(Node::Text(reference.into()));
@@ -115,7 +115,7 @@ impl Bundle<'_> {
     }
 
     /// Finds a part a free name in `$defs`.
-    fn add(&mut self, part: Place) -> Vec<String> {
+    fn add(&mut self, part: SchemaLocation) -> Vec<String> {
         let own = self.parts[0].0.node().get("$defs");
         let is_taken = |name: &String| {
             own.is_some_and(|own| own.get(name).is_some())

@@ -18,7 +18,7 @@ const HOPS: usize = 32;
 /// The files that have been read.
 pub struct Files {
     /// The document as a whole.
-    pub document: Place,
+    pub document: SchemaLocation,
     /// A reference leads only to files under these, so that a document can't put any other into the catalog.
     folders: [PathBuf; 2],
     read: RefCell<HashMap<PathBuf, Rc<File>>>,
@@ -31,13 +31,13 @@ struct File {
 
 /// A value in one of the files.
 #[derive(Clone)]
-pub struct Place {
+pub struct SchemaLocation {
     file: Rc<File>,
     /// The names that lead to it.
     pub steps: Vec<String>,
 }
 
-impl Place {
+impl SchemaLocation {
     /// What is there.
     pub fn node(&self) -> &Node {
         self.steps.iter().try_fold(&self.file.root, |node, step| node.part(step)).expect("only what exists has a place")
@@ -91,20 +91,25 @@ impl Files {
         let folders = [full_path.parent().unwrap_or(&here).to_owned(), here];
         let file = Rc::new(File { path: full_path.clone(), root });
         let read = RefCell::new([(full_path, file.clone())].into());
-        Ok(Self { document: Place { file, steps: vec![] }, folders, read })
+        Ok(Self { document: SchemaLocation { file, steps: vec![] }, folders, read })
     }
 
     /// Where a reference that is written at `from` leads.
-    pub fn resolve(&self, from: &Place, reference: &str) -> Result<Place, String> {
+    pub fn resolve(&self, from: &SchemaLocation, reference: &str) -> Result<SchemaLocation, String> {
         let (path, pointer) = reference.split_once('#').unwrap_or((reference, ""));
         let [path, pointer] = [path, pointer].map(|text| percent_decode_str(text).decode_utf8_lossy());
         let file = if path.is_empty() { Ok(from.file.clone()) } else { self.file(from, &path) };
-        let place = file.and_then(|file| Place { file, steps: vec![] }.at(&pointer).ok_or("is not there".into()));
+        let place =
+            file.and_then(|file| SchemaLocation { file, steps: vec![] }.at(&pointer).ok_or("is not there".into()));
         place.map_err(|problem| format!("it refers to {reference:?}, which {problem}"))
     }
 
     /// The same place, or if that only `is_reference`, where the references end.
-    pub fn follow(&self, mut place: Place, is_reference: impl Fn(&Node) -> bool) -> Result<Place, String> {
+    pub fn follow(
+        &self,
+        mut place: SchemaLocation,
+        is_reference: impl Fn(&Node) -> bool,
+    ) -> Result<SchemaLocation, String> {
         for _ in 0..HOPS {
             let Some(reference) = place.node().text("$ref").filter(|_| is_reference(place.node())) else {
                 return Ok(place);
@@ -114,7 +119,7 @@ impl Files {
         Err("it has references that only lead to one another".into())
     }
 
-    fn file(&self, from: &Place, path: &str) -> Result<Rc<File>, String> {
+    fn file(&self, from: &SchemaLocation, path: &str) -> Result<Rc<File>, String> {
         if path.contains(':') || path.starts_with('/') {
             return Err("is never fetched; put a copy beside the document, and refer to that by a relative path".into());
         }

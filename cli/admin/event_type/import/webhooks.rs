@@ -5,7 +5,7 @@ use malote_proto::v1::EventType;
 use tonic::Status;
 
 use super::bundle;
-use super::files::{Files, Place};
+use super::files::{Files, SchemaLocation};
 use super::node::Node;
 
 /// The methods that can have a body, the likeliest first.
@@ -22,7 +22,7 @@ pub fn event_types(files: &Files) -> anyhow::Result<Vec<(String, Result<EventTyp
     Ok(items.map(|(name, item)| (name.into(), event_type(files, name, item))).collect())
 }
 
-fn event_type(files: &Files, name: &str, item: Place) -> Result<EventType, String> {
+fn event_type(files: &Files, name: &str, item: SchemaLocation) -> Result<EventType, String> {
     let item = files.follow(item, |_| true)?;
     let operation = METHODS.into_iter().find_map(|method| item.part(method)).ok_or("it has no `post`")?;
     let operation = files.follow(operation, |_| true)?;
@@ -35,7 +35,7 @@ fn event_type(files: &Files, name: &str, item: Place) -> Result<EventType, Strin
 }
 
 /// The description of a request's JSON body, if it has a body.
-fn body(files: &Files, operation: &Place) -> Result<Option<Place>, String> {
+fn body(files: &Files, operation: &SchemaLocation) -> Result<Option<SchemaLocation>, String> {
     let body = operation.part("requestBody").map(|body| files.follow(body, |_| true)).transpose()?;
     let Some(content) = body.and_then(|body| body.part("content")) else { return Ok(None) };
     let kinds = content.node().members().map(|(kind, _)| kind);
@@ -44,7 +44,7 @@ fn body(files: &Files, operation: &Place) -> Result<Option<Place>, String> {
 }
 
 /// The schema and the example of an event's data. That is the whole body, unless Malote has marked it as an envelope.
-fn data(files: &Files, body: &Place) -> Result<(Option<String>, Option<String>), String> {
+fn data(files: &Files, body: &SchemaLocation) -> Result<(Option<String>, Option<String>), String> {
     let envelope = body.node().text("x-malote-envelope");
     let mut schema = body.part("schema");
     if let Some(member) = envelope {
@@ -65,7 +65,7 @@ fn data(files: &Files, body: &Place) -> Result<(Option<String>, Option<String>),
 }
 
 /// A body's example, or the first of several that is written out.
-fn example(files: &Files, body: &Place) -> Result<Option<Place>, String> {
+fn example(files: &Files, body: &SchemaLocation) -> Result<Option<SchemaLocation>, String> {
     let Some(examples) = body.part("examples") else { return Ok(body.part("example")) };
     for example in examples.node().members().filter_map(|(name, _)| examples.part(name)) {
         if let Some(value) = files.follow(example, |_| true)?.part("value") {

@@ -22,7 +22,7 @@ pub enum Format {
 
 /// One webhook of a file.
 pub struct Entry {
-    pub place: Place,
+    pub place: LineAndItem,
     /// The webhook, or what is wrong with it.
     pub webhook: Result<Webhook, String>,
     /// What the file says of it that can't be carried over.
@@ -31,19 +31,19 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(line: usize, webhook: Result<Webhook, String>) -> Self {
-        Self { place: Place { line, item: None }, webhook, warnings: vec![] }
+        Self { place: LineAndItem { line, item: None }, webhook, warnings: vec![] }
     }
 }
 
 /// Where an entry begins. Both numbers count from 1.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct LineAndItem {
     pub line: usize,
     /// Which of its line's entries it is, if there are several.
     pub item: Option<usize>,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for LineAndItem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "line {}", self.line)?;
         self.item.map_or(Ok(()), |item| write!(f, ", item {item}"))

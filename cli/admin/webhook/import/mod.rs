@@ -19,7 +19,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::json;
 use tonic::{Code, Status};
 
-use self::file::{Entry, Format, Place};
+use self::file::{Entry, Format, LineAndItem};
 use self::tenant::{Importer, NewTenants, Outcome};
 use crate::admin::session::Session;
 use crate::admin::values;
@@ -104,8 +104,8 @@ impl Import {
         self.sum_up(session, tally)
     }
 
-    fn report(&self, session: &Session, place: Place, outcome: &Result<Outcome, Status>) -> anyhow::Result<()> {
-        let Place { line, item } = place;
+    fn report(&self, session: &Session, place: LineAndItem, outcome: &Result<Outcome, Status>) -> anyhow::Result<()> {
+        let LineAndItem { line, item } = place;
         let (result, id, remark, warnings) = match outcome {
             Ok(Outcome::Created { id, new_secret, warnings, .. }) => {
                 let result = if self.dry_run { "valid" } else { "created" };

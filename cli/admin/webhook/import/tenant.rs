@@ -10,7 +10,7 @@ use malote_server::service;
 use tonic::{Code, Status};
 
 use super::existing::Existing;
-use super::file::{Entry, Place};
+use super::file::{Entry, LineAndItem};
 use crate::admin::session::Session;
 
 /// What became of a good entry, or would have in a dry run.
@@ -58,7 +58,7 @@ pub struct Importer<'a> {
     /// Whether the tenant is still to be made.
     is_missing: bool,
     /// Where each id was first seen.
-    ids: HashMap<String, Place>,
+    ids: HashMap<String, LineAndItem>,
 }
 
 impl<'a> Importer<'a> {
@@ -73,7 +73,7 @@ impl<'a> Importer<'a> {
     }
 
     /// Imports each entry when the stream is asked for its outcome.
-    pub fn import_all(self, entries: Vec<Entry>) -> impl Stream<Item = (Place, Result<Outcome, Status>)> {
+    pub fn import_all(self, entries: Vec<Entry>) -> impl Stream<Item = (LineAndItem, Result<Outcome, Status>)> {
         stream::unfold((self, entries.into_iter()), async |(mut importer, mut entries)| {
             let entry = entries.next()?;
             let outcome = (entry.place, importer.import(entry).await);

@@ -167,7 +167,7 @@ pub struct Finished {
 
 impl Finished {
     /// Whether it is anything but a success at the first attempt.
-    pub fn troubled(&self) -> bool {
+    pub fn had_problem(&self) -> bool {
         self.ending != Ending::Succeeded || self.delivery.history.attempts_count() > 1
     }
 }

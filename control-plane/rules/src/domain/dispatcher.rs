@@ -2,8 +2,8 @@
 
 use std::ops::{Add, Sub};
 
-use aws_lc_rs::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// What a dispatcher is taken to have while none is connected.
 pub const DEFAULT_CAPACITY: Amount = Amount { slots: 4096, bytes: 64 << 20 };
@@ -15,7 +15,7 @@ pub struct DispatcherTag(pub u32);
 impl DispatcherTag {
     /// The tag of an id, the same on every replica.
     pub fn of(id: &str) -> Self {
-        Self(digest(&SHA256, id.as_bytes()).as_ref()[..4].iter().fold(0, |tag, byte| tag << 8 | u32::from(*byte)))
+        Self(Sha256::digest(id)[..4].iter().fold(0, |tag, byte| tag << 8 | u32::from(*byte)))
     }
 }
 

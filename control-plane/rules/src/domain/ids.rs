@@ -81,12 +81,12 @@ impl Seq {
     }
 
     /// The 24 hex digits that name what has this seq within its owner, a tenant or a webhook.
-    pub fn spell(self, owner: i32) -> String {
+    pub fn encode(self, owner: i32) -> String {
         format!("{:016x}{owner:08x}", self.0)
     }
 
-    /// The reverse of [`Seq::spell`].
-    pub fn read(digits: &str) -> Option<(Self, i32)> {
+    /// The reverse of [`Seq::encode`].
+    pub fn decode(digits: &str) -> Option<(Self, i32)> {
         if digits.len() != 24 || !digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')) {
             return None;
         }
@@ -100,13 +100,13 @@ impl Seq {
     }
 
     /// The reverse of [`Seq::event_id`].
-    pub fn read_event_id(id: &str) -> Option<(Self, TenantNo)> {
-        Self::read(id.strip_prefix("evt_")?).map(|(seq, tenant)| (seq, TenantNo(tenant)))
+    pub fn decode_event_id(id: &str) -> Option<(Self, TenantNo)> {
+        Self::decode(id.strip_prefix("evt_")?).map(|(seq, tenant)| (seq, TenantNo(tenant)))
     }
 
     /// The same, if it is this tenant's.
     pub fn of_event_id(id: &str, tenant: TenantNo) -> Option<Self> {
-        Self::read_event_id(id).filter(|(_, owner)| *owner == tenant).map(|(seq, _)| seq)
+        Self::decode_event_id(id).filter(|(_, owner)| *owner == tenant).map(|(seq, _)| seq)
     }
 }
 
@@ -123,7 +123,7 @@ impl DeliveryId {
 
     /// Reads an id as it is displayed.
     pub fn parse(text: &str) -> Option<Self> {
-        Seq::read(text).map(|(seq, webhook)| Self { seq, webhook: WebhookNo(webhook) })
+        Seq::decode(text).map(|(seq, webhook)| Self { seq, webhook: WebhookNo(webhook) })
     }
 }
 
@@ -137,7 +137,7 @@ impl std::str::FromStr for DeliveryId {
 
 impl fmt::Display for DeliveryId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.seq.spell(self.webhook.0))
+        f.write_str(&self.seq.encode(self.webhook.0))
     }
 }
 

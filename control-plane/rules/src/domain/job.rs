@@ -111,7 +111,8 @@ pub struct Replay {
     /// Where the period ends, or where publishing stood when the replay was ordered; exclusive.
     pub end: Seq,
     /// The first and the last seq that it has to judge, between which progress is measured.
-    pub troubles: Option<(Seq, Seq)>,
+    #[serde(rename = "troubles")]
+    pub span: Option<(Seq, Seq)>,
     /// Whether it was given no end. What a pause dropped just before it began then counts, though it ends a moment
     /// later.
     #[serde(default)]
@@ -148,7 +149,7 @@ impl Replay {
 
     /// How far it has come, from 0 to 1.
     pub fn progress(&self) -> f64 {
-        let Some((first, last)) = self.troubles else { return 0.0 };
+        let Some((first, last)) = self.span else { return 0.0 };
         ((self.after.0 - first.0) as f64 / (last.0 - first.0 + 1) as f64).clamp(0.0, 1.0)
     }
 }

@@ -10,7 +10,7 @@ use super::{CancelReason, Delivery, DispatcherTag, Origin, Seq, Time, Waiting, i
 /// What a lease takes of a dispatcher's byte credit besides its event's data.
 pub const LEASE_OVERHEAD_BYTES: u32 = 1024;
 
-/// One of a webhook's waiting lines. Each is sorted by [`Place`], so finding work never looks past a lane's front.
+/// One of a webhook's waiting lines. Each is sorted by [`LanePosition`], so finding work never looks past a lane's front.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Lane {
@@ -85,7 +85,7 @@ impl Lane {
 
 /// Where a delivery stands in its lane: by when it is due, then by its seq.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place(pub Time, pub Seq);
+pub struct LanePosition(pub Time, pub Seq);
 
 /// An unfinished delivery: a row of the queue.
 #[derive(Clone, Debug, PartialEq)]
@@ -105,8 +105,8 @@ impl Pending {
     }
 
     /// Its place in its lane.
-    pub fn place(&self) -> Place {
-        Place(self.due_at, self.seq())
+    pub fn place(&self) -> LanePosition {
+        LanePosition(self.due_at, self.seq())
     }
 
     /// What a lease of it takes of a dispatcher's bytes.
@@ -220,7 +220,7 @@ pub struct Backlog {
 pub struct Expedite {
     pub since: Time,
     /// Where the rows begin that have yet to be looked at.
-    pub from: Place,
+    pub from: LanePosition,
 }
 
 /// How many rows a lane has, and where they begin.
@@ -228,7 +228,7 @@ pub struct Expedite {
 pub struct LaneSummary {
     pub count: u64,
     /// No row stands before this. Scans start here, past the dead index entries that an open snapshot keeps.
-    pub from: Place,
+    pub from: LanePosition,
 }
 
 /// Every delivery up to a seq is cancelled. Tests are spared, unless the webhook is deleted.

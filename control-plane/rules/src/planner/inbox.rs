@@ -33,7 +33,7 @@ pub struct Submission<W> {
     /// As of when its outcomes tell their age.
     aged_at: Instant,
     /// Its place in the inbox.
-    place: Place,
+    place: QueuePosition,
     /// Set after a turn with it has failed.
     pub(super) not_before: Instant,
     /// Set once it has found one of its several tenants in a turn. From then on it reserves them all.
@@ -43,7 +43,7 @@ pub struct Submission<W> {
 }
 
 /// When a submission is due its turn, and a number to tell equals apart.
-pub(super) type Place = (Instant, u64);
+pub(super) type QueuePosition = (Instant, u64);
 
 /// A submission that has left the inbox, and what became of it.
 pub type Finished<W, E> = (Submission<W>, Result<Answer, E>);
@@ -153,7 +153,7 @@ impl<W> Submission<W> {
 
 /// The submissions of a replica for one shard. Their load counts until they are finished, so also while they are in a turn.
 pub struct Inbox<W, E> {
-    waiting: BTreeMap<Place, Submission<W>>,
+    waiting: BTreeMap<QueuePosition, Submission<W>>,
     admitted: u64,
     load: Load,
     by_tenant: HashMap<TenantId, Load>,
@@ -209,17 +209,17 @@ impl<W, E> Inbox<W, E> {
     }
 
     /// The waiting submissions, first due first.
-    pub fn waiting(&self) -> impl ExactSizeIterator<Item = (Place, &Submission<W>)> {
+    pub fn waiting(&self) -> impl ExactSizeIterator<Item = (QueuePosition, &Submission<W>)> {
         self.waiting.iter().map(|(place, submission)| (*place, submission))
     }
 
     /// Has a waiting submission reserve its tenants from now on.
-    pub fn reserve_for(&mut self, place: Place) {
+    pub fn reserve_for(&mut self, place: QueuePosition) {
         self.waiting.entry(place).and_modify(|submission| submission.reserves = true);
     }
 
     /// Takes a submission out, for a turn.
-    pub fn take(&mut self, place: Place) -> Option<Submission<W>> {
+    pub fn take(&mut self, place: QueuePosition) -> Option<Submission<W>> {
         self.waiting.remove(&place)
     }
 

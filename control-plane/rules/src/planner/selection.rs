@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use super::Planner;
 use super::batch::{Kind, Part};
-use super::inbox::{Load, Place, Submission};
+use super::inbox::{Load, QueuePosition, Submission};
 use super::rejection::Rejection;
 use crate::decisions::fleet::Credit;
 use crate::decisions::weight::LIGHT_SHARE_ROWS;
@@ -22,7 +22,7 @@ const TENANTS_PER_TURN: usize = 256;
 
 /// A submission that could go into a turn now.
 struct Candidate {
-    place: Place,
+    place: QueuePosition,
     load: Load,
     /// Its own weight, or that of all that one of its tenants has waiting, whichever is more.
     weight: usize,

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use crate::decisions::fleet::Credit;
 use crate::decisions::{Answer, Changes, Input, Loaded, Moment, Publication, Range, Scan, Selection, Settings, Window};
 use crate::domain::{
-    DeliveryId, Lane, NewEvent, Pending, Place, Policy, Seq, TenantConfig, TenantId, TenantNo, TenantState, Time,
-    Version, WebhookConfig, WebhookNo, WebhookState,
+    DeliveryId, Lane, LanePosition, NewEvent, Pending, Policy, Seq, TenantConfig, TenantId, TenantNo, TenantState,
+    Time, Version, WebhookConfig, WebhookNo, WebhookState,
 };
 
 /// All that is stored about a tenant.
@@ -154,7 +154,7 @@ impl StoredTenant {
 #[derive(Clone, Default)]
 pub struct Table {
     rows: BTreeMap<Seq, Pending>,
-    by_lane: BTreeSet<(Lane, Place)>,
+    by_lane: BTreeSet<(Lane, LanePosition)>,
     by_key: BTreeSet<(Arc<str>, Seq)>,
 }
 

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use malote_rules::domain::TenantId;
 
 /// Waiting items, each for a tenant.
-pub struct Outbox<T> {
+pub struct FairQueue<T> {
     /// By when each would be through if every tenant had a stream of its own, in bytes, and then as they came.
     waiting: BTreeMap<(u64, u64), T>,
     /// That time for the item taken last, and for each tenant's newest.
@@ -17,13 +17,13 @@ pub struct Outbox<T> {
     pushed: u64,
 }
 
-impl<T> Default for Outbox<T> {
+impl<T> Default for FairQueue<T> {
     fn default() -> Self {
         Self { waiting: BTreeMap::new(), now: 0, ends: HashMap::new(), pushed: 0 }
     }
 }
 
-impl<T> Outbox<T> {
+impl<T> FairQueue<T> {
     /// Adds an item of this size.
     pub fn push(&mut self, tenant: TenantId, bytes: u32, item: T) {
         let end = self.ends.entry(tenant).or_default();
@@ -38,7 +38,7 @@ impl<T> Outbox<T> {
     }
 }
 
-impl<T> Iterator for Outbox<T> {
+impl<T> Iterator for FairQueue<T> {
     type Item = T;
 
     fn next(&mut self) -> Option<T> {
@@ -57,11 +57,11 @@ mod tests {
 
     #[test]
     fn a_small_lease_passes_another_tenants_large_ones_but_not_its_own() {
-        let mut outbox = Outbox::default();
-        (0..4).for_each(|item| outbox.push("large".into(), 1 << 20, item));
-        assert_eq!(outbox.next(), Some(0));
-        outbox.push("large".into(), 1024, 4);
-        outbox.push("small".into(), 1024, 5);
-        assert_eq!(Vec::from_iter(outbox), [5, 1, 2, 3, 4]);
+        let mut fair_queue = FairQueue::default();
+        (0..4).for_each(|item| fair_queue.push("large".into(), 1 << 20, item));
+        assert_eq!(fair_queue.next(), Some(0));
+        fair_queue.push("large".into(), 1024, 4);
+        fair_queue.push("small".into(), 1024, 5);
+        assert_eq!(Vec::from_iter(fair_queue), [5, 1, 2, 3, 4]);
     }
 }

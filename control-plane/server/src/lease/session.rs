@@ -13,7 +13,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use tonic::{Status, Streaming};
 
 use super::LeaseServer;
-use super::fair_queue::Outbox;
+use super::fair_queue::FairQueue;
 use super::reports::Reports;
 use super::wire::{self, Clock};
 use crate::scheduler::{Leased, Stream};
@@ -27,7 +27,7 @@ const STREAM_LIFETIME: Duration = Duration::from_secs(240);
 pub struct Session {
     server: LeaseServer,
     stream: Stream,
-    outbox: Outbox<Leased>,
+    fair_queue: FairQueue<Leased>,
     responses: mpsc::Sender<Result<LeaseResponse, Status>>,
     /// Takes the numbers of reports as they are committed.
     recorded: mpsc::UnboundedSender<u64>,
@@ -64,7 +64,7 @@ impl Session {
         let presence = malote_tasks::spawn(show_presence(server.database.clone(), hello.clone(), load));
         let mut session = Self {
             stream: server.scheduler.open_stream(DispatcherTag::of(&hello.id), capacity(&hello)),
-            outbox: Outbox::default(),
+            fair_queue: FairQueue::default(),
             server,
             responses,
             recorded,
@@ -77,13 +77,13 @@ impl Session {
         };
 
         let result = session.converse(first, requests, reports).await;
-        let Self { server, stream, outbox, responses, in_flight, draining, .. } = session;
+        let Self { server, stream, fair_queue, responses, in_flight, draining, .. } = session;
         if let Err(status) = &result {
             tracing::warn!(dispatcher = ?hello.id, cause = status.message(), "a dispatcher's stream broke");
             responses.try_send(Err(status.clone())).ok();
         }
         drop((responses, in_flight));
-        stream.close(outbox.collect()).await;
+        stream.close(fair_queue.collect()).await;
         presence.await.ok();
         // Otherwise it has only moved to another stream.
         if draining || result.is_err() {
@@ -105,14 +105,14 @@ impl Session {
         let responses = self.responses.clone();
         let (mut withdrawn, mut has_all_leases, mut closed_at) = (false, false, None);
         loop {
-            if has_all_leases && self.outbox.is_empty() && closed_at.is_none() {
+            if has_all_leases && self.fair_queue.is_empty() && closed_at.is_none() {
                 closed_at = Some(Instant::now());
                 self.say(LeaseResponse { closing: true, ..LeaseResponse::default() }).await?;
             }
             tokio::select! {
                 biased;
                 leases = self.stream.next(), if !has_all_leases => match leases {
-                    Some(leases) => leases.into_iter().for_each(|it| self.outbox.push(it.tenant.clone(), it.grant.bytes, it)),
+                    Some(leases) => leases.into_iter().for_each(|it| self.fair_queue.push(it.tenant.clone(), it.grant.bytes, it)),
                     None => has_all_leases = true,
                 },
                 Some(report) = reports.recv() => {
@@ -141,8 +141,8 @@ impl Session {
                     self.stream.withdraw();
                 }
                 // A message is made only once the stream has room for it, so that later leases can still go first.
-                Ok(room) = responses.reserve(), if !self.outbox.is_empty() => {
-                    let leases = wire::leases(&mut self.outbox, self.clock, self.server.scheduler.lease_margin_ms());
+                Ok(room) = responses.reserve(), if !self.fair_queue.is_empty() => {
+                    let leases = wire::leases(&mut self.fair_queue, self.clock, self.server.scheduler.lease_margin_ms());
                     room.send(Ok(self.completed(leases)));
                 }
                 request = requests.message() => match request? {

@@ -16,7 +16,7 @@ use malote_store::tenants::directory::Entry;
 use malote_store::timeouts::MAINTENANCE_BACKOFF;
 use malote_store::{self as store, Database};
 
-use self::round_robin::Rotation;
+use self::round_robin::RoundRobin;
 use crate::scheduler::{self, Scheduler};
 use crate::service::{self, Service};
 
@@ -43,7 +43,7 @@ enum Error {
 
 /// Never returns. It can be dropped at any moment, since every step is a transaction.
 pub async fn run(maintenance: Maintenance) {
-    let rotations = Work::ALL.map(Rotation::new);
+    let round_robins = Work::ALL.map(RoundRobin::new);
     let poll = async {
         loop {
             // Readiness already reports a database that can't be reached.
@@ -51,13 +51,13 @@ pub async fn run(maintenance: Maintenance) {
                 tokio::time::sleep(MAINTENANCE_BACKOFF).await;
                 continue;
             };
-            join_all(rotations.iter().map(|rotation| rotation.wake(&waiting))).await;
+            join_all(round_robins.iter().map(|round_robin| round_robin.wake(&waiting))).await;
             let shards = if waiting.is_empty() { maintenance.database.layout().shards().count() } else { 1 };
             tokio::time::sleep(for_idle_shards(MAINTENANCE_POLL, shards)).await;
         }
     };
-    let rotate = join_all(rotations.iter().map(|rotation| rotation.run(&maintenance)));
-    join3(retention::run(&maintenance), rotate, poll).await;
+    let work = join_all(round_robins.iter().map(|round_robin| round_robin.run(&maintenance)));
+    join3(retention::run(&maintenance), work, poll).await;
 }
 
 impl Maintenance {

@@ -20,7 +20,7 @@ const BEFORE_ALL: TenantNo = TenantNo(-1);
 
 /// A replica's workers for one kind. A tenant has one of them at most, so a step that is slow, waits for a lock or
 /// fails holds up no other tenant's.
-pub struct Rotation {
+pub struct RoundRobin {
     kind: Work,
     /// Those that had such work when last asked.
     shards: Mutex<BTreeSet<ShardNo>>,
@@ -35,7 +35,7 @@ struct State {
     busy: Vec<Entry>,
 }
 
-impl Rotation {
+impl RoundRobin {
     /// One whose workers sleep until they are woken.
     pub fn new(kind: Work) -> Self {
         let state = Mutex::new(State { last: (ShardNo::FIRST, BEFORE_ALL), busy: Vec::new() });

@@ -7,7 +7,7 @@ use crate::api::operations::{Operation, Side};
 
 /// Where a field of a request comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Location {
     /// The path's parameter of that name.
     Path,
     /// The `Malote-Tenant` header.
@@ -23,20 +23,20 @@ pub enum Place {
 }
 
 /// The fields of an operation's request that come from `place`.
-pub fn fields_at(operation: &Operation, place: Place) -> impl Iterator<Item = &'static Field> {
+pub fn fields_at(operation: &Operation, place: Location) -> impl Iterator<Item = &'static Field> {
     operation.request.fields.iter().filter(move |field| place_of(operation, field) == place)
 }
 
-fn place_of(operation: &Operation, field: &Field) -> Place {
+fn place_of(operation: &Operation, field: &Field) -> Location {
     let in_path = operation.path.split(['{', '}']).any(|part| part == field.name);
     let has_resource = operation.request.fields.iter().any(|field| resource(field).is_some());
     match field.name {
-        _ if in_path => Place::Path,
-        "tenant_id" if operation.side == Side::Tenant => Place::TenantHeader,
-        "update_mask" => Place::Mask,
-        _ if resource(field).is_some() => Place::Body,
-        _ if has_resource || operation.verb != Method::POST => Place::Query,
-        _ => Place::Member,
+        _ if in_path => Location::Path,
+        "tenant_id" if operation.side == Side::Tenant => Location::TenantHeader,
+        "update_mask" => Location::Mask,
+        _ if resource(field).is_some() => Location::Body,
+        _ if has_resource || operation.verb != Method::POST => Location::Query,
+        _ => Location::Member,
     }
 }
 

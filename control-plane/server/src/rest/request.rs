@@ -6,7 +6,7 @@ use malote_proto::json::{Field, Invalid, Kind, Members, RawValue};
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
-use super::layout::{self, Place, fields_at, only_resource, stays_if_null};
+use super::layout::{self, Location, fields_at, only_resource, stays_if_null};
 use crate::api::TENANT_HEADER;
 use crate::api::operations::{Operation, Side};
 use crate::service::{Caller, Code, Error};
@@ -20,7 +20,7 @@ pub fn fields(operation: &Operation, caller: &Caller, head: &Parts, body: &[u8])
     if operation.side == Side::Tenant {
         fields.push(("tenant_id", to_json(tenant(caller, &head.headers)?)));
     }
-    fields.extend(from_query(head.uri.query(), &fields_at(operation, Place::Query).collect::<Vec<_>>())?);
+    fields.extend(from_query(head.uri.query(), &fields_at(operation, Location::Query).collect::<Vec<_>>())?);
     if operation.side == Side::Either
         && let named = named_tenant(&head.headers)
         && !named.is_empty()
@@ -68,7 +68,7 @@ pub fn not_json(cause: serde_json::Error) -> Error {
 
 /// Names a field as the caller sent it: the body was the resource, without the request around it.
 pub fn as_sent(operation: &Operation, mut invalid: Invalid) -> Invalid {
-    if let Some(resource) = fields_at(operation, Place::Body).next()
+    if let Some(resource) = fields_at(operation, Location::Body).next()
         && let Some(inner) = invalid.field.strip_prefix(resource.name).and_then(|rest| rest.strip_prefix('.'))
     {
         invalid.field = inner.to_owned();
@@ -85,7 +85,7 @@ fn from_path(operation: &Operation, path: &str) -> Result<Fields, Error> {
         let (_, text) = segments.clone().find(|(name, _)| *name == format!("{{{field}}}"))?;
         percent_decode_str(text).decode_utf8().ok().filter(|text| !text.is_empty())
     };
-    fields_at(operation, Place::Path)
+    fields_at(operation, Location::Path)
         .map(|field| Ok((field.name, to_json(value(field.name).ok_or_else(nothing)?))))
         .collect()
 }
@@ -125,21 +125,21 @@ fn parameter(field: &Field, value: &str) -> Box<RawValue> {
 
 fn from_body(operation: &Operation, body: &RawValue) -> Result<Fields, Invalid> {
     let members = Members::of(body)?.into_iter();
-    if let Some(resource) = fields_at(operation, Place::Body).next() {
+    if let Some(resource) = fields_at(operation, Location::Body).next() {
         let field = |name: &str| layout::resource(resource)?.field(name).ok();
         let stays = |name: &str, value: &RawValue| value.get() == "null" && field(name).is_some_and(stays_if_null);
         let changed = members.filter(|(name, value)| !stays(name, value));
         let names: Vec<_> = changed.map(|(name, _)| name.to_owned()).collect();
-        let mask = fields_at(operation, Place::Mask).map(|mask| (mask.name, to_json(&names)));
+        let mask = fields_at(operation, Location::Mask).map(|mask| (mask.name, to_json(&names)));
         return Ok(mask.chain([(resource.name, body.to_owned())]).collect());
     }
     let read_only = |name: &str| only_resource(operation.response).is_some_and(|shown| shown.field(name).is_ok());
     let mut fields = Fields::new();
     for (name, value) in members {
-        match fields_at(operation, Place::Member).find(|field| field.name == &*name) {
+        match fields_at(operation, Location::Member).find(|field| field.name == &*name) {
             Some(field) => fields.push((field.name, value.to_owned())),
             None if read_only(&name) => {}
-            None => return Err(Field::unknown(&name, fields_at(operation, Place::Member))),
+            None => return Err(Field::unknown(&name, fields_at(operation, Location::Member))),
         }
     }
     Ok(fields)

@@ -121,7 +121,7 @@ impl Scheduler {
         let stop = &scheduler.0.stop;
         TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(driver::run(scheduler.clone()))));
         TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(polling::find_due_work(scheduler.clone()))));
-        TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(polling::call_the_roll(scheduler.clone()))));
+        TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(polling::heartbeat(scheduler.clone()))));
         scheduler
     }
 

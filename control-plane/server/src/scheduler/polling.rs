@@ -86,13 +86,12 @@ async fn take_note(scheduler: &Scheduler, due: Due) {
 
 /// Learns of new and moved shards. Adds this replica's evidence on dispatchers to the others', and learns who is
 /// connected and who is suspect.
-pub async fn call_the_roll(Scheduler(shared): Scheduler) {
+pub async fn heartbeat(Scheduler(shared): Scheduler) {
     loop {
         // The poll reports a database that fails, and the evidence of such a second is not missed.
         shared.own_database.read_layout().await.ok();
         let evidence = lock(&shared.streams).take_evidence();
-        if let Ok((roster, unrecorded)) = store::fleet::dispatchers::call_the_roll(&shared.own_database, evidence).await
-        {
+        if let Ok((roster, unrecorded)) = store::fleet::dispatchers::heartbeat(&shared.own_database, evidence).await {
             let mut streams = lock(&shared.streams);
             streams.add_evidence(&unrecorded);
             streams.follow(roster);

@@ -77,7 +77,7 @@ impl Scheduler {
         }
         let has_ids = parts.iter().flat_map(|(_, batch)| batch).any(|publication| publication.event.id.is_some());
         if parts.len() > 1 && (has_ids || matches > DELIVERIES_PER_REQUEST) {
-            Box::pin(self.rehearse(&shards, &parts)).await?;
+            Box::pin(self.dry_run(&shards, &parts)).await?;
         }
 
         let results = self.take_turns(parts).await?;
@@ -90,7 +90,7 @@ impl Scheduler {
     }
 
     /// Takes the parts through turns that store nothing, and fails if the batch as a whole would be refused.
-    async fn rehearse(&self, shards: &[ShardNo], parts: &[Part]) -> Result<(), Error> {
+    async fn dry_run(&self, shards: &[ShardNo], parts: &[Part]) -> Result<(), Error> {
         let mut parts = parts.to_vec();
         parts.iter_mut().flat_map(|(_, batch)| batch).for_each(|publication| publication.event.validate_only = true);
         let results = merge(shards, self.take_turns(parts).await?)?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use malote_rules::domain::{Credentials, TenantNo, WebhookNo};
 use malote_store::Database;
-use malote_store::webhooks::sealed::{Place, SealedText};
+use malote_store::webhooks::sealed::{SealedColumn, SealedText};
 use tokio::time::sleep;
 
 use crate::keyring::{self, Keyring, Purpose};
@@ -16,7 +16,7 @@ use crate::service::SetupError;
 const SEALING_POLL: Duration = Duration::from_secs(2);
 
 /// What releases 1 and 2 did not seal.
-const ONCE_IN_CLEAR: [Place; 3] = [Place::Urls, Place::FormerUrls, Place::FormerTemplates];
+const ONCE_IN_CLEAR: [SealedColumn; 3] = [SealedColumn::Urls, SealedColumn::FormerUrls, SealedColumn::FormerTemplates];
 
 /// A URL's scheme, host and port, which are no secret.
 pub fn origin(url: &str) -> String {
@@ -66,7 +66,7 @@ pub async fn reseal_all(database: &Database, keyring: &Keyring) -> Result<u64, S
     database.read_layout().await?;
     let (first, mut webhooks) = (Vec::from_iter(keyring.fingerprints().take(1)), HashSet::new());
     for shard in database.layout().shards() {
-        reseal_shard(&database.for_shard(shard), keyring, &first, &Place::ALL, &mut webhooks).await?;
+        reseal_shard(&database.for_shard(shard), keyring, &first, &SealedColumn::ALL, &mut webhooks).await?;
     }
     Ok(webhooks.len() as u64)
 }
@@ -77,7 +77,7 @@ async fn reseal_shard(
     shard: &Database,
     keyring: &Keyring,
     fingerprints: &[&[u8]],
-    places: &[Place],
+    places: &[SealedColumn],
     webhooks: &mut HashSet<WebhookNo>,
 ) -> Result<(), SetupError> {
     for &place in places {
@@ -100,15 +100,20 @@ async fn reseal_shard(
     Ok(())
 }
 
-fn resealed(keyring: &Keyring, place: Place, tenant: TenantNo, old: &SealedText) -> Result<SealedText, keyring::Error> {
+fn resealed(
+    keyring: &Keyring,
+    place: SealedColumn,
+    tenant: TenantNo,
+    old: &SealedText,
+) -> Result<SealedText, keyring::Error> {
     let sealed = match place {
-        Place::Urls | Place::FormerUrls => {
+        SealedColumn::Urls | SealedColumn::FormerUrls => {
             return Ok(seal_url(keyring, tenant, &open(keyring, Purpose::Url(tenant), old)?));
         }
-        Place::FormerTemplates => {
+        SealedColumn::FormerTemplates => {
             keyring.seal(Purpose::Template(tenant), &open(keyring, Purpose::Template(tenant), old)?)
         }
-        Place::Credentials => {
+        SealedColumn::Credentials => {
             let purpose = Purpose::Credentials(tenant);
             keyring.seal(purpose, &keyring.open::<Credentials>(purpose, old.sealed.as_deref().unwrap_or_default())?)
         }

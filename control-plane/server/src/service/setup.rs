@@ -4,7 +4,7 @@
 use std::time::Instant;
 
 use malote_store::installation::{self, REPLICA_ABSENCE, REPLICA_HEARTBEAT};
-use malote_store::webhooks::sealed::Place;
+use malote_store::webhooks::sealed::SealedColumn;
 use malote_store::{self as store, Connection, Database, policies};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -89,7 +89,7 @@ pub async fn check_keys(database: &Database, keyring: &Keyring) -> Result<(), Se
 async fn check_stored_keys(database: &Database, keyring: &Keyring) -> Result<(), SetupError> {
     let known: Vec<_> = keyring.fingerprints().collect();
     for shard in database.connect().await?.in_all_shards().await? {
-        for place in Place::ALL {
+        for place in SealedColumn::ALL {
             match place.outdated(&shard, &known, false, None).await {
                 Ok(others) if !others.is_empty() => return Err(keyring::Error::UnknownKey.into()),
                 // A worker that is down must not keep a replica from serving the other shards.

@@ -199,7 +199,7 @@ impl Database {
     }
 
     /// Runs statements in each of a node's shards, in one round trip. It tries even a node that is known to be down.
-    pub async fn survey_node(
+    pub async fn fan_out_on_node(
         &self,
         node: Option<Node>,
         shards: &[ShardNo],
@@ -213,13 +213,14 @@ impl Database {
     }
 
     /// The same on all nodes at once. It leaves out the shards of a worker that fails.
-    pub async fn survey(&self, queries: &[Query<'_>]) -> Result<Vec<Findings>, Error> {
+    pub async fn fan_out(&self, queries: &[Query<'_>]) -> Result<Vec<Findings>, Error> {
         let nodes = self.layout_with(ShardNo::FIRST).await?.by_node();
         let nodes = nodes.into_iter().filter(|(_, shards)| self.router.check(shards[0]).is_ok());
-        let surveys = nodes.map(async |(node, shards)| match self.survey_node(node.clone(), &shards, queries).await {
-            Err(error) if node.is_some() && error.is_transient() => Ok(vec![]),
-            findings => findings,
-        });
+        let surveys =
+            nodes.map(async |(node, shards)| match self.fan_out_on_node(node.clone(), &shards, queries).await {
+                Err(error) if node.is_some() && error.is_transient() => Ok(vec![]),
+                findings => findings,
+            });
         Ok(join_all(surveys).await.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }
 

@@ -86,7 +86,7 @@ pub(crate) enum Source {
     Queue = 0,
     Log = 1,
     /// The log, without the successes at the first attempt.
-    Troubles = 2,
+    Problems = 2,
 }
 
 /// A search's filters, as the statement `walk` takes them.
@@ -174,13 +174,13 @@ impl Search {
 
     /// Where its matches can be. A row of the queue that is dropped counts as cancelled.
     pub(crate) fn sources(&self) -> Vec<Source> {
-        let log = if self.errors_only || self.not_arrived { Source::Troubles } else { Source::Log };
+        let log = if self.errors_only || self.not_arrived { Source::Problems } else { Source::Log };
         match self.status {
             None => vec![Source::Queue, log],
             Some(None) => vec![Source::Queue],
             Some(Some(Ending::Succeeded)) => vec![log],
-            Some(Some(Ending::Failed)) => vec![Source::Troubles],
-            Some(Some(Ending::Cancelled)) => vec![Source::Queue, Source::Troubles],
+            Some(Some(Ending::Failed)) => vec![Source::Problems],
+            Some(Some(Ending::Cancelled)) => vec![Source::Queue, Source::Problems],
         }
     }
 
@@ -231,7 +231,7 @@ impl Search {
             walks.extend(webhooks.iter().filter_map(|&(no, backlog)| {
                 let (seqs, kept_from) = match source {
                     Source::Queue => self.in_queue(no, backlog, before)?,
-                    Source::Log | Source::Troubles => (self.seqs.start..end_for(no, before), self.seqs.start),
+                    Source::Log | Source::Problems => (self.seqs.start..end_for(no, before), self.seqs.start),
                 };
                 Some((no, source as i16, seqs, kept_from))
             }));

@@ -46,7 +46,7 @@ pub async fn forget(database: &Database, id: &str) -> Result<(), Error> {
 
 /// Adds evidence to the records, and passes the verdicts that it calls for. Returns the roster, and the evidence if it
 /// has to wait because another replica is at the records.
-pub async fn call_the_roll(database: &Database, evidence: Vec<Evidence>) -> Result<(Roster, Vec<Evidence>), Error> {
+pub async fn heartbeat(database: &Database, evidence: Vec<Evidence>) -> Result<(Roster, Vec<Evidence>), Error> {
     let connection = database.connect().await?;
     let results = connection.pipeline(&CONNECTED).await?;
     let ((dispatchers, records), now) = (connected(&results)?, results[1][0].try_get(1)?);

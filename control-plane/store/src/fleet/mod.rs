@@ -56,7 +56,7 @@ impl Fleet {
 
 /// Reads the fleet. The work is in proportion to the webhooks that are active, not to their backlogs.
 pub async fn overview(database: &Database) -> Result<Fleet, Error> {
-    let work = database.survey(&[(sql!("fleet", "in_flight"), &[]), (sql!("fleet", "demand"), &[])]).await?;
+    let work = database.fan_out(&[(sql!("fleet", "in_flight"), &[]), (sql!("fleet", "demand"), &[])]).await?;
     let shared = [&dispatchers::CONNECTED[..], &[directory::SHARDS]].concat();
     let (results, layout) = (database.connect().await?.transact(&shared).await?, database.layout());
     let shard = |directory::Shard { no, tenants, .. }| Shard {

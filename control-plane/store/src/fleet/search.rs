@@ -48,7 +48,7 @@ pub async fn heads(
 
     let mut results = vec![];
     if let Some(id) = id {
-        let ((seq, tenant), delivery) = (Seq::read_event_id(id).unzip(), text.and_then(DeliveryId::parse));
+        let ((seq, tenant), delivery) = (Seq::decode_event_id(id).unzip(), text.and_then(DeliveryId::parse));
         let (webhook, own_seq) = delivery.map(|id| (id.webhook, id.seq)).unzip();
         results.push(run(sql!("fleet/search", "by_id"), &[&id, &tenant, &seq, &webhook, &own_seq]).await?);
     }
@@ -78,7 +78,7 @@ pub async fn heads(
 /// Nothing of the `hidden` tenant is found.
 pub async fn find(connection: &Connection, text: &str, hidden: Option<&str>) -> Result<Vec<Hit>, Error> {
     let Current { now, retention, .. } = retention::current(connection, None).await?;
-    let (event, delivery) = (Seq::read_event_id(text), DeliveryId::parse(text));
+    let (event, delivery) = (Seq::decode_event_id(text), DeliveryId::parse(text));
     let (tenant, webhook) = (event.map(|(_, tenant)| tenant), delivery.map(|id| id.webhook));
     let seq = event.map(|(seq, _)| seq).or(delivery.map(|id| id.seq));
     let params: &[&dyn Param] = &[&text, &tenant, &seq, &webhook, &retention.cutoff(now), &SEARCH_HITS, &now];

@@ -152,7 +152,7 @@ async fn select(
         parts::add_up(connection, of_fleet).await?;
         Ok(all)
     };
-    planning::afresh(connection, select).await
+    planning::with_custom_plans(connection, select).await
 }
 
 fn job(row: &Row) -> Result<Job, Error> {

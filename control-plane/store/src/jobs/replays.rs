@@ -46,11 +46,11 @@ impl Candidate {
 }
 
 /// The webhooks of these tenants that may have missed something.
-pub async fn webhooks_with_troubles(
+pub async fn webhooks_with_problems(
     connection: &Connection,
     tenants: &Vec<TenantNo>,
 ) -> Result<Vec<(TenantNo, WebhookNo)>, Error> {
-    let rows = connection.query(sql!("jobs/replays", "webhooks_with_troubles"), &[tenants]).await?;
+    let rows = connection.query(sql!("jobs/replays", "webhooks_with_problems"), &[tenants]).await?;
     Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
 }
 
@@ -75,10 +75,14 @@ pub async fn record(connection: &Connection, tenant: &tenants::Record) -> Result
     })
 }
 
-/// The first and the last troubled delivery that the replay has yet to judge.
-pub async fn troubles(connection: &Connection, tenant: TenantNo, replay: &Replay) -> Result<Option<(Seq, Seq)>, Error> {
+/// The first and the last had_problem delivery that the replay has yet to judge.
+pub async fn span_of_problems(
+    connection: &Connection,
+    tenant: TenantNo,
+    replay: &Replay,
+) -> Result<Option<(Seq, Seq)>, Error> {
     let Replay { webhook, after, end, .. } = replay;
-    let row = connection.query_one(sql!("jobs/replays", "troubles"), &[&tenant, webhook, after, end]).await?;
+    let row = connection.query_one(sql!("jobs/replays", "span_of_problems"), &[&tenant, webhook, after, end]).await?;
     Ok(row.get::<_, Option<Seq>>(0).zip(row.get(1)))
 }
 

@@ -60,7 +60,7 @@ pub async fn audit(connection: &Connection, before: Time) -> Result<Count, Error
 async fn sum(shards: &[Connection], sql: &'static str, params: &[&dyn Param]) -> Result<Count, Error> {
     let mut count = Count::default();
     for shard in shards {
-        let row = planning::afresh(shard, shard.query_one(sql, params)).await?;
+        let row = planning::with_custom_plans(shard, shard.query_one(sql, params)).await?;
         count.found += row.try_get::<_, i64>(row.width() - 1)?;
         if row.try_get::<_, i64>(0)? == ERASED_ROWS_COUNTED {
             return Ok(Count { may_be_more: true, ..count });

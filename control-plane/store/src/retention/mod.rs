@@ -50,7 +50,7 @@ pub async fn all(connection: &Connection) -> Result<Vec<(Option<String>, Retenti
 pub async fn late_ms(database: &Database) -> Result<u64, Error> {
     let mut late_ms = 0;
     for (_, results) in
-        database.survey(&[partitions::LIST[0], partitions::LIST[1], (sql!("retention", "all"), &[])]).await?
+        database.fan_out(&[partitions::LIST[0], partitions::LIST[1], (sql!("retention", "all"), &[])]).await?
     {
         let listing = partitions::listed(&results)?;
         let oldest = partitions::oldest(&listing.partitions).map(|oldest| listing.retention.end_of(oldest.kept_from));
@@ -107,7 +107,9 @@ impl Trim {
         while let [statement, later @ ..] = self.statements {
             let (Range { start, end }, (tenant, webhook, seq)) = (&self.seqs, &self.place);
             let params: &[&dyn Param] = &[start, end, tenant, webhook, seq, &DELETE_BATCH, &self.policy];
-            if let Some(last) = planning::afresh(&connection, connection.query_opt(statement, params)).await? {
+            if let Some(last) =
+                planning::with_custom_plans(&connection, connection.query_opt(statement, params)).await?
+            {
                 connection.commit().await?;
                 return Ok(Some(Self { place: (last.get(0), last.get(1), last.get(2)), ..self }));
             }
@@ -116,8 +118,11 @@ impl Trim {
         let Some(policy) = &self.policy else {
             return connection.commit_with(&[(sql!("retention", "trimmed"), &[&self.clears])]).await.map(|_| None);
         };
-        let more =
-            planning::afresh(&connection, forget_unreferenced(&connection, self.clears.time(), Some(policy))).await?;
+        let more = planning::with_custom_plans(
+            &connection,
+            forget_unreferenced(&connection, self.clears.time(), Some(policy)),
+        )
+        .await?;
         let erased_at = retention.end_of(self.clears);
         connection.commit_with(&[(sql!("retention", "policy_trimmed"), &[policy, &erased_at, &retention])]).await?;
         Ok(more.then_some(self))

@@ -117,7 +117,7 @@ select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), u
 delete from shard.queue where ctid = any($1);
 
 -- name: write_log
-insert into shard.log (tenant, webhook, seq, status, troubled, event_type, history)
+insert into shard.log (tenant, webhook, seq, status, had_problem, event_type, history)
 select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), unnest($7);
 
 -- name: write_notifications

@@ -73,7 +73,7 @@ pub async fn list(
     let mut records = vec![];
     for (source, tenant_deleted) in Vec::from_iter(shards.into_iter().map(|shard| (shard, false)).chain(deleted)) {
         let sql = &LISTS[usize::from(tenant_deleted)];
-        for row in planning::afresh(&source, source.query(sql, params)).await? {
+        for row in planning::with_custom_plans(&source, source.query(sql, params)).await? {
             let (tenant, no, tenant_name) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
             records.push(Record {
                 tenant,

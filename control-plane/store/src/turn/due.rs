@@ -41,7 +41,7 @@ pub async fn poll(
 ) -> Result<Vec<Due>, Error> {
     let lookback = PULL_LOOKBACK_MS as i64;
     let first = [(sql!("turn/due", "glance"), &[][..]), (sql!("webhooks/pulls", "lately_due"), &[&lookback as _])];
-    let glances = database.survey_node(node.clone(), shards, &first[..1 + usize::from(has_consumers)]).await?;
+    let glances = database.fan_out_on_node(node.clone(), shards, &first[..1 + usize::from(has_consumers)]).await?;
     let (read_by, mut all, mut with_work, mut until) = (Instant::now(), vec![], vec![], Time(0));
     for (shard, results) in glances {
         let (glance, pulls) =
@@ -58,7 +58,9 @@ pub async fn poll(
 
     let params = &[&until as _, &(TENANTS_PER_POLL as i64) as _][..];
     let lists = [(sql!("turn/due", "chores"), params), (sql!("turn/due", "sends"), params)];
-    for (shard, results) in database.survey_node(node.clone(), &with_work, &lists[..1 + usize::from(can_send)]).await? {
+    for (shard, results) in
+        database.fan_out_on_node(node.clone(), &with_work, &lists[..1 + usize::from(can_send)]).await?
+    {
         let Some(due) = all.iter_mut().find(|due| due.shard == shard) else { continue };
         for row in results.iter().flatten() {
             due.tenants.push((row.try_get(0)?, locks::schedule(row, 1)?, locks::amount(row, 4)?));

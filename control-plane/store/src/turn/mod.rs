@@ -130,7 +130,7 @@ pub async fn commit(
             &*row.delivery.event_type, Json(&row.delivery.history), Json(&row.progress),
         ]),
         set_wise!(sql!("turn", "write_log"), finished, |(tenant, row)| [
-            tenant, row.delivery.id.webhook, row.delivery.id.seq, row.ending, row.troubled(),
+            tenant, row.delivery.id.webhook, row.delivery.id.seq, row.ending, row.had_problem(),
             &*row.delivery.event_type, Json(&row.delivery.history),
         ]),
         replays::tally(&finished),

@@ -149,7 +149,7 @@ pub async fn owners(connection: &Connection, id: &str) -> Result<Vec<TenantId>, 
 
 /// The tenant of the webhook with this number. A shard that is down matters only if no other has it.
 pub async fn owner(database: &Database, no: WebhookNo) -> Result<Option<TenantId>, Error> {
-    let findings = database.survey(&[(sql!("webhooks", "owner"), &[&no])]).await?;
+    let findings = database.fan_out(&[(sql!("webhooks", "owner"), &[&no])]).await?;
     if let Some(row) = findings.iter().find_map(|(_, results)| results[0].first()) {
         return Ok(Some(row.try_get(0)?));
     }

@@ -22,7 +22,7 @@ pub struct SealedText {
 
 /// A column of sealed values.
 #[derive(Clone, Copy)]
-pub enum Place {
+pub enum SealedColumn {
     Credentials,
     Urls,
     FormerUrls,
@@ -46,7 +46,7 @@ impl SealedText {
     }
 }
 
-impl Place {
+impl SealedColumn {
     /// Every column that holds sealed values.
     pub const ALL: [Self; 4] = [Self::Credentials, Self::Urls, Self::FormerUrls, Self::FormerTemplates];
 

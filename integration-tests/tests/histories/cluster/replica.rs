@@ -48,7 +48,7 @@ pub struct Turn {
 }
 
 struct Done {
-    ending: Ending,
+    ending: Ending<Rejection>,
     /// What was committed, whether or not the replica learns of it.
     changes: Vec<Changes>,
     credit: Credit,
@@ -80,7 +80,7 @@ impl World {
         self.after(50, Happening::Poll(replica));
     }
 
-    pub fn call_the_roll(&mut self, at: usize) {
+    pub fn heartbeat(&mut self, at: usize) {
         let connected: Vec<_> = self.dispatchers.iter().map(|dispatcher| dispatcher.tag).collect();
         let (now, replica) = (self.time(), &mut self.replicas[at]);
         self.records = self.records.after(&std::mem::take(&mut replica.evidence), &connected, now);

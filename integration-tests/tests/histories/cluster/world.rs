@@ -184,7 +184,7 @@ impl World {
             Happening::Submit(replica, input, waiter) => self.submit(replica, input, waiter),
             Happening::Plan(replica) => self.plan_if_asked(replica),
             Happening::Poll(replica) => self.poll(replica),
-            Happening::RollCall(replica) => self.call_the_roll(replica),
+            Happening::RollCall(replica) => self.heartbeat(replica),
             Happening::EndTurn(_, turn) => self.end_turn(turn),
             Happening::Abandon(replica) => self.abandon_turns(replica),
             Happening::Unlock(holder) => self.unlock(holder),

@@ -10,7 +10,7 @@ use self::rows::Rows;
 pub use self::rows::{Closed, Front};
 pub use self::scan::{Range, RowScan, Scanner};
 use crate::domain::{
-    Amount, Backlog, CancelReason, DropMark, Ending, Expedite, Lane, Origin, Pending, Place, Recalls, Seq, Time,
+    Amount, Backlog, CancelReason, DropMark, Ending, Expedite, Lane, LanePosition, Origin, Pending, Recalls, Seq, Time,
     Waiting,
 };
 
@@ -191,7 +191,7 @@ impl Queue {
 
     /// Makes every waiting retry due now. However many there are, a turn moves only its share of them.
     pub fn expedite_retries(&mut self) {
-        let expedite = Expedite { since: self.now, from: Place(self.now.plus(1), Seq(0)) };
+        let expedite = Expedite { since: self.now, from: LanePosition(self.now.plus(1), Seq(0)) };
         for lane in [Lane::Retry, Lane::BulkRetry] {
             if self.count(lane) > 0 {
                 self.rows.rest.expedited.insert(lane, expedite);
@@ -254,7 +254,7 @@ impl Queue {
     }
 
     /// Brings a lane's loaded retries forward. Those from `next` on are for a later turn.
-    fn continue_expediting(&mut self, lane: Lane, next: Option<Place>) {
+    fn continue_expediting(&mut self, lane: Lane, next: Option<LanePosition>) {
         let Some(Expedite { since, .. }) = self.rows.rest.expedited.remove(&lane) else { return };
         let was_waiting = |row: &&Pending| {
             row.due_at > since && row.delivery.history.attempts.iter().all(|attempt| attempt.at < since)

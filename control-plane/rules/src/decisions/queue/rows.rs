@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::domain::{Backlog, DropMark, Ending, Finished, Lane, LaneSummary, Pending, Place, Seq, Time};
+use crate::domain::{Backlog, DropMark, Ending, Finished, Lane, LanePosition, LaneSummary, Pending, Seq, Time};
 
 /// The loaded part of a webhook's queue.
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub struct Rows {
     has_followers: bool,
     rows: BTreeMap<Seq, Box<Row>>,
     /// The loaded rows of each lane, without the dropped ones.
-    lanes: [BTreeSet<Place>; Lane::ALL.len()],
+    lanes: [BTreeSet<LanePosition>; Lane::ALL.len()],
     keys: HashMap<Arc<str>, Key>,
     /// Stored rows that have changed or finished.
     outdated: HashSet<Seq>,
@@ -94,7 +94,7 @@ impl Rows {
     }
 
     /// Where the unloaded rows of a lane begin, if any of them may be due.
-    pub fn due_rest(&self, lane: Lane, now: Time) -> Option<Place> {
+    pub fn due_rest(&self, lane: Lane, now: Time) -> Option<LanePosition> {
         self.rest.lanes.get(&lane).map(|rest| rest.from).filter(|from| lane.due(from.0, now) <= now)
     }
 
@@ -154,7 +154,7 @@ impl Rows {
     }
 
     /// Notes that a lane is loaded up to `next`, or to its end.
-    pub fn loaded_lane_to(&mut self, lane: Lane, next: Option<Place>) {
+    pub fn loaded_lane_to(&mut self, lane: Lane, next: Option<LanePosition>) {
         match (self.rest.lanes.get_mut(&lane), next) {
             (Some(rest), Some(next)) => rest.from = next,
             _ => drop(self.rest.lanes.remove(&lane)),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Front, Queue};
 use crate::decisions::weight::weight;
-use crate::domain::{Lane, Pending, Place, Seq};
+use crate::domain::{Lane, LanePosition, Pending, Seq};
 
 /// The rows that a turn loads of a lane with timers, for each millisecond by which the first is overdue.
 const TIMERS_PER_MS: usize = 16;
@@ -23,7 +23,7 @@ pub struct RowScan {
 #[derive(Clone, Debug)]
 pub enum Range {
     /// One lane, by place.
-    Lane(Lane, Place),
+    Lane(Lane, LanePosition),
     /// One ordering key, by seq.
     Key(Arc<str>, Seq),
     /// Everything, by seq.
@@ -87,7 +87,8 @@ impl RowScan {
     /// Gives a queue the rows that the scan found.
     pub fn supply(&self, queue: &mut Queue, rows: Vec<Pending>) {
         // Where the range goes on, unless the scan reached its end.
-        let next = rows.last().filter(|_| rows.len() >= self.limit).map(|last| Place(last.due_at, last.seq().next()));
+        let next =
+            rows.last().filter(|_| rows.len() >= self.limit).map(|last| LanePosition(last.due_at, last.seq().next()));
         let next_seq = next.map(|place| place.1);
         rows.into_iter().for_each(|row| queue.rows.load(row));
         match (&self.range, self.purpose) {

@@ -9,9 +9,9 @@ mod tests;
 
 use std::collections::HashMap;
 
-use aws_lc_rs::digest::{SHA256, digest};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::{Event, LazyJson, TEXT_BYTES, TenantId};
 
@@ -107,7 +107,7 @@ impl Template {
             _ => before.len() + r"\u0000".len() * TEXT_BYTES + 2,
         };
         TemplateSummary {
-            tag: i32::from_be_bytes(*digest(&SHA256, text.as_bytes()).as_ref().first_chunk().expect("it has 32 bytes")),
+            tag: i32::from_be_bytes(*Sha256::digest(text).first_chunk().expect("it has 32 bytes")),
             fixed_bytes: (self.holes.iter().map(hole_bytes).sum::<usize>() + self.end.len()) as u32,
             factor: most_repeats(paths),
         }

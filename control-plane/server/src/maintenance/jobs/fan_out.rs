@@ -29,7 +29,7 @@ pub async fn step(connection: &Connection, (id, dry_run): (&str, bool), fan_out:
 async fn copies(shard: &Connection, task: &Task, tenants: Vec<TenantNo>) -> Result<Vec<(TenantNo, Task)>, Error> {
     let concerned = match task {
         Task::Replay(replay) => {
-            let webhooks = replays::webhooks_with_troubles(shard, &tenants).await?.into_iter();
+            let webhooks = replays::webhooks_with_problems(shard, &tenants).await?.into_iter();
             let for_webhook = |webhook| Task::Replay(Replay { webhook, ..replay.clone() });
             return Ok(webhooks.map(|(tenant, webhook)| (tenant, for_webhook(webhook.0))).collect());
         }

@@ -98,7 +98,8 @@ async fn advance(
     tenant_id: Option<&TenantId>,
 ) -> Result<Option<Vec<Command>>, store::Error> {
     let Some(mut job) = jobs::get(connection, tenant, id).await?.filter(has_step_left) else { return Ok(None) };
-    let Step { commands, next } = planning::afresh(connection, step(connection, &mut job, tenant_id)).await?;
+    let Step { commands, next } =
+        planning::with_custom_plans(connection, step(connection, &mut job, tenant_id)).await?;
     job.progress.done |= next == Next::Never;
     let is_recorded = match next {
         Next::Now => jobs::save(connection, &job, Some(0)).await?,

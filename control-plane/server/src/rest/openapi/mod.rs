@@ -7,7 +7,7 @@ use malote_proto::json::{Field, Message, Method};
 use malote_proto::v1::{Event, PublishRequest, PublishResult};
 use serde_json::{Value, json};
 
-use super::layout::{Place, fields_at, is_document, only_resource, resource};
+use super::layout::{Location, fields_at, is_document, only_resource, resource};
 use super::publish;
 use crate::api::ACTOR_HEADER;
 use crate::api::operations::{OPERATIONS, Operation, Side, method_of};
@@ -77,17 +77,17 @@ fn describe(operation: &Operation, schemas: &mut Schemas) -> Value {
     };
     let mut described = outline(name, operation.method, operation.status, answer);
 
-    let mut parameters: Vec<_> = fields_at(operation, Place::Path).map(|f| parameter(f, "path", schemas)).collect();
+    let mut parameters: Vec<_> = fields_at(operation, Location::Path).map(|f| parameter(f, "path", schemas)).collect();
     parameters.extend((operation.side == Side::Tenant).then(tenant_header));
     parameters.extend((operation.verb != http::Method::GET || operation.path.ends_with("/secret")).then(actor_header));
     let repeat = "Any text. For 24 hours a repeat of the call with the same key has no second effect.";
     parameters.extend(operation.takes_idempotency_key().then(|| key_header(repeat)));
-    parameters.extend(fields_at(operation, Place::Query).map(|field| parameter(field, "query", schemas)));
+    parameters.extend(fields_at(operation, Location::Query).map(|field| parameter(field, "query", schemas)));
     described["parameters"] = parameters.into();
 
-    let members: Vec<_> = fields_at(operation, Place::Member).collect();
-    if let Some(resource) = fields_at(operation, Place::Body).find_map(resource) {
-        let role = if fields_at(operation, Place::Mask).next().is_some() { Role::Update } else { Role::Input };
+    let members: Vec<_> = fields_at(operation, Location::Member).collect();
+    if let Some(resource) = fields_at(operation, Location::Body).find_map(resource) {
+        let role = if fields_at(operation, Location::Mask).next().is_some() { Role::Update } else { Role::Input };
         described["requestBody"] = body(schemas.message(resource, role), true);
     } else if !members.is_empty() {
         let required = members.iter().any(|field| field.mandatory);

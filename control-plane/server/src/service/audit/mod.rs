@@ -9,7 +9,7 @@ use malote_store::{Connection, tenants};
 
 use super::fields::input;
 use super::fields::output::timestamp;
-use super::fields::page::{Page, Place};
+use super::fields::page::{Page, PairCursor};
 use super::{Caller, Error, Service};
 
 pub use self::changes::{Changes, Facts};
@@ -80,10 +80,10 @@ impl Service {
         request: v1::ListAuditEntriesRequest,
     ) -> Result<v1::ListAuditEntriesResponse, Error> {
         let tenant = caller.tenant_or_all(&request.tenant_id)?;
-        let page = Page::<Place<i64, i64>>::new(request.limit, &request.cursor)?;
+        let page = Page::<PairCursor<i64, i64>>::new(request.limit, &request.cursor)?;
         let period = input::period(request.since, request.until)?;
         let action = input::optional_pattern("action", &request.action)?;
-        let cursor = page.cursor.as_ref().map_or((Time(i64::MAX), 0), |Place(at, no)| (Time(*at), *no));
+        let cursor = page.cursor.as_ref().map_or((Time(i64::MAX), 0), |PairCursor(at, no)| (Time(*at), *no));
 
         let connection = self.database_of(tenant.as_ref()).snapshot().await?;
         let owner = match &tenant {
@@ -105,7 +105,7 @@ impl Service {
             before: cursor.min((period.end.time(), 0)),
         };
         let (mut rows, is_short) = audit::list(&connection, &which, page.rows()).await?;
-        let next_cursor = page.cut_short(&mut rows, is_short, |last| Place(last.place.0.0, last.place.1));
+        let next_cursor = page.cut_short(&mut rows, is_short, |last| PairCursor(last.place.0.0, last.place.1));
         Ok(v1::ListAuditEntriesResponse { data: rows.into_iter().map(message).collect(), next_cursor })
     }
 }

@@ -43,8 +43,11 @@ impl Service {
         let mut seqs = period.start.max(tenant.cutoff())..period.end.min(page.cursor.map_or(period.end, Seq));
         let (deadline, mut found, mut count) = (Deadline::of_search(), vec![], page.size + 1);
         let next_cursor = loop {
-            let walked =
-                planning::afresh(&connection, history::newest(&connection, tenant.no, &wanted, &seqs, count)).await?;
+            let walked = planning::with_custom_plans(
+                &connection,
+                history::newest(&connection, tenant.no, &wanted, &seqs, count),
+            )
+            .await?;
             let end = walked.get(count - 1).map(|last| last.event.seq);
             found.extend(walked.into_iter().filter(|head| is_listed(&head.event, &wanted)));
             match (page.cut(&mut found, |last| last.event.seq.0), end) {
@@ -97,7 +100,7 @@ impl Service {
     async fn newest_event(&self, connection: &Connection, tenant: &tenants::Record, id: &str) -> Result<Event, Error> {
         let id =
             input::existing("event", id).map_err(|it| if it.code == Code::NotFound { not_stored(id) } else { it })?;
-        let seq = planning::afresh(connection, history::with_id(connection, tenant.no, id)).await?;
+        let seq = planning::with_custom_plans(connection, history::with_id(connection, tenant.no, id)).await?;
         let seq = seq.filter(|seq| *seq >= tenant.cutoff());
         events::get(connection, tenant.no, seq.as_slice()).await?.pop().ok_or_else(|| not_stored(id))
     }
@@ -156,8 +159,9 @@ async fn at_webhooks(
 ) -> Result<Vec<v1::EventAtWebhook>, Error> {
     let (mut firsts, mut latest) = (BTreeMap::new(), BTreeMap::new());
     let (tenant_no, at_any) = (tenant.no, [(event.seq, None)]);
-    for id in
-        planning::afresh(connection, history::deliveries_with_copies(connection, tenant_no, &at_any)).await?.into_keys()
+    for id in planning::with_custom_plans(connection, history::deliveries_with_copies(connection, tenant_no, &at_any))
+        .await?
+        .into_keys()
     {
         firsts.entry(id.webhook).or_insert(id);
         latest.insert(id.webhook, id);

@@ -75,9 +75,9 @@ impl Deadline {
 }
 
 /// A cursor of two parts, such as a time and an id. The first is a number that is not negative.
-pub struct Place<A, B>(pub A, pub B);
+pub struct PairCursor<A, B>(pub A, pub B);
 
-impl<A: FromStr, B: FromStr> FromStr for Place<A, B> {
+impl<A: FromStr, B: FromStr> FromStr for PairCursor<A, B> {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
@@ -86,15 +86,15 @@ impl<A: FromStr, B: FromStr> FromStr for Place<A, B> {
     }
 }
 
-impl<A: fmt::Display, B: fmt::Display> fmt::Display for Place<A, B> {
+impl<A: fmt::Display, B: fmt::Display> fmt::Display for PairCursor<A, B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}-{}", self.0, self.1)
     }
 }
 
-impl Page<Place<i64, String>> {
+impl Page<PairCursor<i64, String>> {
     /// The time and the id that the page's rows are below.
     pub fn older_than(&self) -> (Time, &str) {
-        self.cursor.as_ref().map_or((Time(i64::MAX), ""), |Place(at, id)| (Time(*at), id))
+        self.cursor.as_ref().map_or((Time(i64::MAX), ""), |PairCursor(at, id)| (Time(*at), id))
     }
 }

@@ -22,7 +22,8 @@ impl Service {
         caller.require(Scope::ReadTenants)?;
         let Some(text) = input::text("text", request.text.trim())? else { return Ok(Default::default()) };
         let connection = self.database.snapshot().await?;
-        let hits = planning::afresh(&connection, search::find(&connection, text, caller.hidden_tenant())).await?;
+        let hits =
+            planning::with_custom_plans(&connection, search::find(&connection, text, caller.hidden_tenant())).await?;
         let data = hits.into_iter().map(|hit| v1::SearchHit {
             kind: v1::SearchHitKind::from_word(&hit.kind).unwrap_or_default().into(),
             id: hit.id,
@@ -80,7 +81,7 @@ async fn stretch(
     deadline: Deadline,
 ) -> Result<(Vec<(DeliveryId, v1::Delivery)>, Option<DeliveryId>), Error> {
     let heads = search::heads(connection, search, webhook_id, page.cursor.unwrap_or(DeliveryId::END), page.size);
-    let search::Heads { webhooks, mut end } = planning::afresh(connection, heads).await?;
+    let search::Heads { webhooks, mut end } = planning::with_custom_plans(connection, heads).await?;
     let (mut search, mut found) = (search.clone(), Vec::<(DeliveryId, _)>::new());
     for ((shard, tenant), nos) in webhooks.into_iter().filter(|((_, tenant), _)| caller.knows_of(&tenant.0)) {
         let connection = &connection.in_shard(shard);

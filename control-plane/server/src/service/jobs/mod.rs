@@ -18,7 +18,7 @@ use malote_store::{Connection, clock};
 use super::audit::{self, Changes, Facts};
 use super::fields::input;
 use super::fields::output::{job_status, timestamp};
-use super::fields::page::{Page, Place};
+use super::fields::page::{Page, PairCursor};
 use super::{Caller, Code, Error, Scope, Service};
 
 /// The webhooks that one answer about a job names.
@@ -37,7 +37,7 @@ impl Service {
         let page = Page::new(request.limit, &request.cursor)?;
         let connection = self.database.snapshot().await?;
         let mut rows = jobs::list(&connection, caller.hidden_tenant(), page.older_than(), page.rows()).await?;
-        let next_cursor = page.cut(&mut rows, |last| Place(last.job.created_at.0, last.job.id.clone()));
+        let next_cursor = page.cut(&mut rows, |last| PairCursor(last.job.created_at.0, last.job.id.clone()));
         let now = clock::now(&connection).await?;
         Ok(v1::ListJobsResponse { data: rows.iter().map(|found| message(found, now)).collect(), next_cursor })
     }
@@ -45,7 +45,7 @@ impl Service {
     /// Shows how far a job has come, and the webhooks that it names.
     pub async fn get_job(&self, caller: &Caller, request: v1::GetJobRequest) -> Result<v1::GetJobResponse, Error> {
         caller.require(Scope::ReadTenants)?;
-        let cursor = input::given(&request.recipients_cursor).map(str::parse::<Place<i32, String>>).transpose();
+        let cursor = input::given(&request.recipients_cursor).map(str::parse::<PairCursor<i32, String>>).transpose();
         let cursor =
             cursor.map_err(|()| Error::field("recipients_cursor", "is not from this job; pass it as it came"))?;
         let connection = self.database.snapshot().await?;
@@ -56,9 +56,10 @@ impl Service {
 
         let mut job = whole_message(&connection, &found).await?;
         let page = Page { size: NAMED_WEBHOOKS, cursor };
-        let after = page.cursor.as_ref().map_or((Job::FLEET, ""), |Place(no, id)| (TenantNo(*no), id));
+        let after = page.cursor.as_ref().map_or((Job::FLEET, ""), |PairCursor(no, id)| (TenantNo(*no), id));
         let mut recipients = parts::recipients(&connection, &job.id, after, page.rows() as usize).await?;
-        job.next_recipients_cursor = page.cut(&mut recipients, |last| Place(last.tenant.0, last.webhook_id.clone()));
+        job.next_recipients_cursor =
+            page.cut(&mut recipients, |last| PairCursor(last.tenant.0, last.webhook_id.clone()));
         job.recipients.extend(recipients.into_iter().map(|reached| v1::Recipient {
             tenant_id: reached.tenant_id.to_string(),
             webhook_id: reached.webhook_id,

@@ -44,7 +44,7 @@ impl Service {
     ) -> Result<v1::ReadNotificationResponse, Error> {
         let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
         let unknown = || Error::not_found("notification", &request.id);
-        let (seq, _) = Seq::read(&request.id).filter(|(_, owner)| *owner == tenant.no.0).ok_or_else(unknown)?;
+        let (seq, _) = Seq::decode(&request.id).filter(|(_, owner)| *owner == tenant.no.0).ok_or_else(unknown)?;
         let connection = self.database.for_tenant(&tenant.id).begin().await?;
         if notifications::mark_read(&connection, tenant.no, seq).await? {
             audit::record(&connection, caller, tenant.no, READ, Some(&request.id), Changes::default()).await?;
@@ -88,7 +88,7 @@ pub fn message(tenant: &tenants::Record, row: notifications::Record, locale: Loc
         _ => None,
     };
     v1::Notification {
-        id: row.seq.spell(tenant.no.0),
+        id: row.seq.encode(tenant.no.0),
         kind: kind.into(),
         tenant_id: tenant.id.to_string(),
         message: wording::notice(row.notice, &label, locale),

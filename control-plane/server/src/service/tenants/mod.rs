@@ -12,7 +12,7 @@ use super::audit::{self, Changes, Facts};
 use super::error::quoted;
 use super::fields::input::{self, Mask};
 use super::fields::output::{Mirrored, timestamp};
-use super::fields::page::{Page, Place};
+use super::fields::page::{Page, PairCursor};
 use super::policies::message;
 use super::{Caller, Code, Error, Scope, Service, lookup, retention};
 
@@ -85,11 +85,11 @@ impl Service {
         caller.require_any(&READERS)?;
         let (mut entries, next_cursor);
         if request.by_name {
-            let page = Page::<Place<i32, String>>::new(request.limit, &request.cursor)?;
-            let after = page.cursor.as_ref().map_or(("", 0), |Place(no, name)| (name, *no));
+            let page = Page::<PairCursor<i32, String>>::new(request.limit, &request.cursor)?;
+            let after = page.cursor.as_ref().map_or(("", 0), |PairCursor(no, name)| (name, *no));
             let mut named =
                 directory::by_name(&self.database.connect().await?, caller.hidden_tenant(), after, page.rows()).await?;
-            next_cursor = page.cut(&mut named, |((_, no), name)| Place(no.0, name.clone()));
+            next_cursor = page.cut(&mut named, |((_, no), name)| PairCursor(no.0, name.clone()));
             entries = named.into_iter().map(|(entry, _)| entry).collect();
         } else {
             let page = Page::new(request.limit, &request.cursor)?;

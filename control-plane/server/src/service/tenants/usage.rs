@@ -6,7 +6,7 @@ use malote_store::tenants;
 use malote_store::tenants::usage::{self, Grouping, Owner, Record};
 
 use crate::service::fields::input;
-use crate::service::fields::page::{Page, Place};
+use crate::service::fields::page::{Page, PairCursor};
 use crate::service::{Caller, Error, Service};
 
 impl Service {
@@ -31,7 +31,7 @@ impl Service {
         request: v1::ListUsageRequest,
     ) -> Result<v1::ListUsageResponse, Error> {
         let tenant = caller.tenant_or_all(&request.tenant_id)?;
-        let page = Page::<Place<i64, Place<i32, String>>>::new(request.limit, &request.cursor)?;
+        let page = Page::<PairCursor<i64, PairCursor<i32, String>>>::new(request.limit, &request.cursor)?;
         let period = input::period(request.since, request.until)?;
         if period.end < period.start {
             return Err(Error::field("until", "must not be earlier than since"));
@@ -40,7 +40,7 @@ impl Service {
         let after = page
             .cursor
             .as_ref()
-            .map_or(("", TenantNo(0), Day(0)), |Place(day, Place(no, id))| (id, TenantNo(*no), Day(*day)));
+            .map_or(("", TenantNo(0), Day(0)), |PairCursor(day, PairCursor(no, id))| (id, TenantNo(*no), Day(*day)));
 
         let connection = self.database_of(tenant.as_ref()).snapshot().await?;
         let owner = match &tenant {
@@ -53,7 +53,7 @@ impl Service {
         };
         let mut rows = usage::list(&connection, owner, days, grouping, after, page.rows()).await?;
         let next_cursor =
-            page.cut(&mut rows, |last| Place(last.daily.day.0, Place(last.no.0, last.tenant.to_string())));
+            page.cut(&mut rows, |last| PairCursor(last.daily.day.0, PairCursor(last.no.0, last.tenant.to_string())));
         Ok(v1::ListUsageResponse { data: rows.into_iter().map(|row| message(row, grouping)).collect(), next_cursor })
     }
 }

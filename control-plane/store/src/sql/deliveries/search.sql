@@ -29,7 +29,7 @@ cross join lateral (
             select seq, event_type, history, status, true, row_number() over (order by seq desc rows unbounded preceding)
             from shard.log
             where w.source = 2 and tenant = w.tenant and webhook = w.no and seq >= w.from_seq and seq < w.end_seq
-                and troubled
+                and had_problem
             order by seq desc
         )
     ) walked

@@ -1,13 +1,13 @@
--- name: troubles
-select min(seq), max(seq) from shard.log where tenant = $1 and webhook = $2 and troubled and seq > $3 and seq < $4;
+-- name: span_of_problems
+select min(seq), max(seq) from shard.log where tenant = $1 and webhook = $2 and had_problem and seq > $3 and seq < $4;
 
 -- name: candidates
--- An event's latest delivery can have failed only if its first was troubled, or if it was sent again. Each candidate
+-- An event's latest delivery can have failed only if its first was had_problem, or if it was sent again. Each candidate
 -- comes with its deliveries to the webhook, newest first, or with one row of nulls if it is a copy or has none.
 -- The candidates end once their histories have passed $7 bytes.
 with candidate as (
     (select seq from shard.log
-     where tenant = $1 and webhook = $2 and troubled and seq > $3 and seq < $4 order by seq limit $5)
+     where tenant = $1 and webhook = $2 and had_problem and seq > $3 and seq < $4 order by seq limit $5)
     union
     (select distinct origin from shard.events where tenant = $1 and origin > $3 and origin < $4 order by 1 limit $5)
     order by 1 limit $5
@@ -40,12 +40,12 @@ from (
 where coalesce(bytes_before, 0) < $7
 order by published, seq desc;
 
--- name: webhooks_with_troubles
+-- name: webhooks_with_problems
 -- What a pause has just dropped is still in the queue.
 select w.tenant, w.no
 from shard.webhooks w
 where w.tenant = any ($1) and w.deleted_at is null and w.id <> '' and (
-    (select true from shard.log where tenant = w.tenant and webhook = w.no and troubled limit 1)
+    (select true from shard.log where tenant = w.tenant and webhook = w.no and had_problem limit 1)
     or (select floor is not null from shard.webhook_states where tenant = w.tenant and webhook = w.no)
 );
 

@@ -40,7 +40,7 @@ pub struct Field {
 
 /// A field that is still to be read.
 #[derive(Default)]
-struct Place<'a> {
+struct FieldPath<'a> {
     trail: Vec<Member<'a>>,
     schemas: Vec<&'a Value>,
     required: bool,
@@ -52,9 +52,9 @@ impl Fields {
     /// Reads a schema level by level, so that what a limit leaves out is the deepest.
     pub fn of(schema: &Value) -> Self {
         let (mut reader, mut is_cut) = (Reader::new(schema), false);
-        let mut queue = VecDeque::from([Place { schemas: vec![schema], ..Place::default() }]);
+        let mut queue = VecDeque::from([FieldPath { schemas: vec![schema], ..FieldPath::default() }]);
         let mut read: Vec<(Vec<Member>, Vec<*const Value>, Field)> = vec![];
-        while let Some(Place { trail, schemas, required, parents }) = queue.pop_front() {
+        while let Some(FieldPath { trail, schemas, required, parents }) = queue.pop_front() {
             let shape = reader.any_of(schemas);
             let same = parents.iter().map(|row| &read[*row]).find(|(_, sources, _)| *sources == shape.sources);
             let field = Field::new(&trail, &shape, required, same.map(|(.., field)| field.path.clone()));
@@ -65,7 +65,7 @@ impl Fields {
                 }
                 let required = matches!(member, Member::Named(name) if shape.required.contains(name));
                 let (trail, parents) = ([&trail[..], &[member]].concat(), [&parents[..], &[read.len()]].concat());
-                queue.push_back(Place { trail, schemas, required, parents });
+                queue.push_back(FieldPath { trail, schemas, required, parents });
             }
             read.push((trail, shape.sources, field));
         }

@@ -10,7 +10,7 @@ use malote_store::jobs::{self, Order, replays};
 use malote_store::{Connection, planning, tenants, webhooks};
 
 use crate::service::audit::{self, Changes, Facts};
-use crate::service::fields::page::{Deadline, Page, Place};
+use crate::service::fields::page::{Deadline, Page, PairCursor};
 use crate::service::fields::{input, output};
 use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Error, Scope, Service};
@@ -48,10 +48,10 @@ impl Service {
             return Err(Error::webhook_paused());
         }
         check_rate(&connection, &tenant).await?;
-        replay.troubles = replays::troubles(&connection, tenant.no, &replay).await?;
+        replay.span = replays::span_of_problems(&connection, tenant.no, &replay).await?;
         if replay.missing {
             let first = Seq::first_at(replay.since).max(tenant.cutoff());
-            replay.troubles = Some((first, replay.end)).filter(|(first, end)| first < end);
+            replay.span = Some((first, replay.end)).filter(|(first, end)| first < end);
         }
         let facts =
             Facts::default().shown("since", &replay.since.to_string()).shown("until", &replay.until.to_string());
@@ -81,7 +81,7 @@ impl Service {
         for mut part in parts {
             loop {
                 let next = choice::next(&connection, tenant.no, &webhook.config, &mut part, cutoff);
-                let (chosen, more) = planning::afresh(&connection, next).await?;
+                let (chosen, more) = planning::with_custom_plans(&connection, next).await?;
                 events += chosen.len() as u64;
                 if !more {
                     break;
@@ -107,7 +107,7 @@ impl Service {
         replay.end = replay.end.min(Seq::first_at(webhook.updated_at.plus(1)));
         for _ in 0..PORTAL_BACKFILL_STEPS {
             let next = choice::next(&connection, tenant.no, &webhook.config, &mut replay, cutoff);
-            let (chosen, more) = planning::afresh(&connection, next).await?;
+            let (chosen, more) = planning::with_custom_plans(&connection, next).await?;
             // A backfill also sends what has failed, which was not missed.
             let has_any = chosen.iter().any(|event| event.origin == Origin::Backfill);
             if has_any || !more {
@@ -129,7 +129,7 @@ impl Service {
         let connection = self.database.for_tenant(&tenant.id).connect().await?;
         let mut rows =
             jobs::list_of_webhook(&connection, (tenant.no, webhook.no), page.older_than(), page.rows()).await?;
-        let next_cursor = page.cut(&mut rows, |last| Place(last.created_at.0, last.id.clone()));
+        let next_cursor = page.cut(&mut rows, |last| PairCursor(last.created_at.0, last.id.clone()));
         Ok(v1::ListReplaysResponse {
             data: rows.iter().filter_map(|row| describe(row, &webhook)).collect(),
             next_cursor,
@@ -216,7 +216,7 @@ async fn plan(
         until: until.unwrap_or(tenant.now.max(since)),
         after: Seq::default(),
         end: until.map_or(published, |until| Seq::first_at(until).min(published)),
-        troubles: None,
+        span: None,
         open_ended: until.is_none(),
         missing: request.missing,
         event_type: input::optional_pattern("event_type", &request.event_type)?,
