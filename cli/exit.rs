@@ -28,13 +28,27 @@ impl fmt::Display for Afterword {
 /// Prints an error with its causes, and gives its exit code.
 pub fn report(error: &anyhow::Error) -> ExitCode {
     // `malote delivery list | head` is no failure, unless the command had more to say about it.
-    if error.chain().next().is_some_and(|outermost| outermost.is::<ReaderLeft>()) {
+    if error
+        .chain()
+        .next()
+        .is_some_and(|outermost| outermost.is::<ReaderLeft>())
+    {
         return ExitCode::SUCCESS;
     }
     let message = describe(error);
-    let lines: Vec<_> = message.lines().map(|line| Cell::from(line).to_string()).collect();
-    terminal::note(format_args!("{} {}", console::style("error:").for_stderr().red().bold(), lines.join("\n")));
-    error.downcast_ref::<Afterword>().into_iter().for_each(terminal::note);
+    let lines: Vec<_> = message
+        .lines()
+        .map(|line| Cell::from(line).to_string())
+        .collect();
+    terminal::note(format_args!(
+        "{} {}",
+        console::style("error:").for_stderr().red().bold(),
+        lines.join("\n")
+    ));
+    error
+        .downcast_ref::<Afterword>()
+        .into_iter()
+        .for_each(terminal::note);
     ExitCode::from(code(error))
 }
 
@@ -52,7 +66,9 @@ pub fn describe(error: &anyhow::Error) -> String {
 }
 
 fn code(error: &anyhow::Error) -> u8 {
-    let Some(status) = error.downcast_ref::<Status>() else { return if error.is::<Invalid>() { 2 } else { 1 } };
+    let Some(status) = error.downcast_ref::<Status>() else {
+        return if error.is::<Invalid>() { 2 } else { 1 };
+    };
     match status.code() {
         _ if Failure(status).is_transient() => 5,
         Code::InvalidArgument | Code::OutOfRange => 2,

@@ -37,7 +37,9 @@ enum Command {
     Simulate(simulate::Simulate),
     Outbox(outbox::Outbox),
     /// Print a shell's completions
-    #[command(after_help = "Examples:\n  source <(malote completions bash)\n  malote completions fish | source")]
+    #[command(
+        after_help = "Examples:\n  source <(malote completions bash)\n  malote completions fish | source"
+    )]
     Completions {
         /// The shell
         shell: clap_complete::Shell,

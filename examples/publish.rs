@@ -17,12 +17,21 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         ordering_key: "deal-7".into(),
         ..Default::default()
     };
-    let mut request = tonic::Request::new(PublishRequest { events: vec![event], ..Default::default() });
-    request.metadata_mut().insert("authorization", format!("Bearer {}", env::var("MALOTE_TOKEN")?).parse()?);
+    let mut request = tonic::Request::new(PublishRequest {
+        events: vec![event],
+        ..Default::default()
+    });
+    request.metadata_mut().insert(
+        "authorization",
+        format!("Bearer {}", env::var("MALOTE_TOKEN")?).parse()?,
+    );
     request.set_timeout(std::time::Duration::from_secs(10));
 
     for result in events.publish(request).await?.into_inner().results {
-        println!("{}: deliveries={} duplicate={}", result.id, result.deliveries, result.duplicate);
+        println!(
+            "{}: deliveries={} duplicate={}",
+            result.id, result.deliveries, result.duplicate
+        );
     }
     Ok(())
 }

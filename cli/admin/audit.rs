@@ -50,26 +50,54 @@ impl Flags {
             until: self.period.until,
             ..Default::default()
         };
-        let request = |limit, cursor| ListAuditEntriesRequest { limit, cursor, ..request.clone() };
-        let page = async |limit, cursor| session.audit().list_audit_entries(request(limit, cursor)).await;
+        let request = |limit, cursor| ListAuditEntriesRequest {
+            limit,
+            cursor,
+            ..request.clone()
+        };
+        let page = async |limit, cursor| {
+            session
+                .audit()
+                .list_audit_entries(request(limit, cursor))
+                .await
+        };
         self.paging.fetch(page).await?.print(session)
     }
 }
 
 impl Listed for AuditEntry {
-    const HEADINGS: &[&str] = &["AT", "ACTION", "TENANT ID", "OBJECT ID", "ACTOR", "CREDENTIAL", "CHANGES"];
+    const HEADINGS: &[&str] = &[
+        "AT",
+        "ACTION",
+        "TENANT ID",
+        "OBJECT ID",
+        "ACTOR",
+        "CREDENTIAL",
+        "CHANGES",
+    ];
     const NONE: &str = "Nothing in the audit matches.";
 
     fn cells(&self) -> Vec<Cell> {
         let at = self.at.and_then(|at| time::format(&at).ok());
-        let [tenant, object, actor] = [&self.tenant_id, &self.object_id, &self.actor].map(Option::as_ref);
-        cells![at, &self.action, tenant, object, actor, &self.credential, changes(&self.changes)]
+        let [tenant, object, actor] =
+            [&self.tenant_id, &self.object_id, &self.actor].map(Option::as_ref);
+        cells![
+            at,
+            &self.action,
+            tenant,
+            object,
+            actor,
+            &self.credential,
+            changes(&self.changes)
+        ]
     }
 }
 
 /// `status: "active" → "paused"; name: "CRM"`.
 fn changes(json: &str) -> Option<String> {
-    let changes = serde_json::from_str::<BTreeMap<String, Value>>(json).ok()?.into_iter();
+    let changes = serde_json::from_str::<BTreeMap<String, Value>>(json)
+        .ok()?
+        .into_iter();
     let changes = changes.map(|(field, change)| match (&change["from"], &change["to"]) {
         (Value::Null, to) => format!("{field}: {to}"),
         (from, to) => format!("{field}: {from} → {to}"),

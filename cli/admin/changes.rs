@@ -27,14 +27,18 @@ impl<M: Message> Changes<M> {
 
     /// Sets each field that a JSON object has.
     pub fn set_all(&mut self, object: &RawValue) -> Result<(), Invalid> {
-        Members::of(object)?.into_iter().try_for_each(|(name, value)| self.set_json(&name, value))
+        Members::of(object)?
+            .into_iter()
+            .try_for_each(|(name, value)| self.set_json(&name, value))
     }
 
     /// Unsets fields, which may be spelled like their flags.
     pub fn clear(&mut self, names: &[String]) -> Result<(), Invalid> {
         names.iter().try_for_each(|name| {
             let name = name.trim().replace('-', "_");
-            let field = M::SCHEMA.field(&format!("{name}_ms")).or_else(|_| M::SCHEMA.field(&name))?;
+            let field = M::SCHEMA
+                .field(&format!("{name}_ms"))
+                .or_else(|_| M::SCHEMA.field(&name))?;
             self.set_json(field.name, RawValue::NULL)
         })
     }
@@ -50,7 +54,9 @@ impl<M: Message> Changes<M> {
     /// Refuses an update that would change nothing.
     pub fn require_some(&self) -> Result<(), tonic::Status> {
         match self.paths[..] {
-            [] => Err(tonic::Status::invalid_argument("nothing to change; --help lists the flags")),
+            [] => Err(tonic::Status::invalid_argument(
+                "nothing to change; --help lists the flags",
+            )),
             _ => Ok(()),
         }
     }

@@ -28,13 +28,27 @@ pub struct Flags {
 impl Flags {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         if self.revoke {
-            let request = RevokeConsoleLinksRequest { actor: session.given_actor() };
-            let answer = session.as_typist()?.fleet().revoke_console_links(request).await?.into_inner();
+            let request = RevokeConsoleLinksRequest {
+                actor: session.given_actor(),
+            };
+            let answer = session
+                .as_typist()?
+                .fleet()
+                .revoke_console_links(request)
+                .await?
+                .into_inner();
             return session.say_revoked(&answer, answer.only_read_only);
         }
-        let request =
-            CreateConsoleLinkRequest { actor: session.actor.clone(), read_only: self.read_only, ttl_ms: self.ttl };
-        let link = session.fleet().create_console_link(request).await?.into_inner();
+        let request = CreateConsoleLinkRequest {
+            actor: session.actor.clone(),
+            read_only: self.read_only,
+            ttl_ms: self.ttl,
+        };
+        let link = session
+            .fleet()
+            .create_console_link(request)
+            .await?
+            .into_inner();
         session.hand_out(&link, &link.url, link.expires_at)
     }
 }

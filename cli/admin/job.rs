@@ -44,10 +44,18 @@ impl Watched for Replay {
             0 => "Found nothing to send again".into(),
             replayed => {
                 let fates = fates(self.arrived(), self.failed(), self.pending());
-                format!("Queued {} to be sent again{fates}", count(replayed, "event"))
+                format!(
+                    "Queued {} to be sent again{fates}",
+                    count(replayed, "event")
+                )
             }
         };
-        tally + if self.cancelled { "; then it was cancelled" } else { "" }
+        tally
+            + if self.cancelled {
+                "; then it was cancelled"
+            } else {
+                ""
+            }
     }
 }
 
@@ -89,14 +97,18 @@ pub async fn follow<J: Watched>(
     match (job.is_done(), job.only_counts()) {
         (true, _) => {}
         (false, true) => session.remark("Counting, which changes nothing."),
-        (false, false) => session.remark(format!("Started. It goes on after Ctrl-C; `{command}` shows it again.")),
+        (false, false) => session.remark(format!(
+            "Started. It goes on after Ctrl-C; `{command}` shows it again."
+        )),
     }
     let bar = terminal::progress(job.share().map(|_| STEPS));
     while !job.is_done() {
         bar.set_position((job.share().unwrap_or(0.0) * STEPS as f64) as u64);
         bar.set_message(job.tally());
         tokio::time::sleep(POLL).await;
-        let fresh = patiently(&refresh).await.with_context(|| format!("it goes on, unwatched; try `{command}`"))?;
+        let fresh = patiently(&refresh)
+            .await
+            .with_context(|| format!("it goes on, unwatched; try `{command}`"))?;
         job = fresh.unwrap_or(job);
     }
     Ok(job)
@@ -106,12 +118,18 @@ pub async fn follow<J: Watched>(
 pub fn fates(arrived: u64, failed: u64, pending: u64) -> String {
     match [arrived, failed, pending].map(number) {
         _ if arrived + failed == 0 => String::new(),
-        [arrived, failed, pending] => format!(": {arrived} arrived, {failed} failed, {pending} pending"),
+        [arrived, failed, pending] => {
+            format!(": {arrived} arrived, {failed} failed, {pending} pending")
+        }
     }
 }
 
 /// What a job has done, and how to follow it if there is more.
 pub fn standing(job: &impl Watched, command: &str) -> String {
-    let ending = if job.is_done() { ".".into() } else { format!(" so far. It goes on; follow it with `{command}`.") };
+    let ending = if job.is_done() {
+        ".".into()
+    } else {
+        format!(" so far. It goes on; follow it with `{command}`.")
+    };
     job.tally() + &ending
 }

@@ -69,16 +69,27 @@ pub enum Command {
 impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         match self {
-            Self::Create { service, name, scope, webhook, expires_at } => {
+            Self::Create {
+                service,
+                name,
+                scope,
+                webhook,
+                expires_at,
+            } => {
                 let unsure = "say whom the key is for: --tenant ID, or --service for a key that acts on any tenant";
                 ensure!(
                     service == session.tenant().is_empty(),
                     Status::invalid_argument(match service {
-                        true => "a service key acts on any tenant; leave out --tenant and MALOTE_TENANT, or --service",
+                        true =>
+                            "a service key acts on any tenant; leave out --tenant and MALOTE_TENANT, or --service",
                         false => unsure,
                     })
                 );
-                let scopes = scope.iter().filter_map(|word| Scope::from_word(word)).map(i32::from).collect();
+                let scopes = scope
+                    .iter()
+                    .filter_map(|word| Scope::from_word(word))
+                    .map(i32::from)
+                    .collect();
                 let request = CreateKeyRequest {
                     tenant_id: (!service).then(|| session.tenant()),
                     name,
@@ -86,13 +97,28 @@ impl Command {
                     webhook_id: webhook,
                     expires_at,
                 };
-                let key = session.tenants().create_key(request).await?.into_inner().key.unwrap_or_default();
+                let key = session
+                    .tenants()
+                    .create_key(request)
+                    .await?
+                    .into_inner()
+                    .key
+                    .unwrap_or_default();
                 session.say(&key, key.key().to_owned())?;
-                session.remark(format!("Created key {} with {}. It is not shown again.", key.id, scopes_of(&key)));
+                session.remark(format!(
+                    "Created key {} with {}. It is not shown again.",
+                    key.id,
+                    scopes_of(&key)
+                ));
                 Ok(())
             }
             Self::Get { id } => {
-                let key = session.tenants().get_key(GetKeyRequest { id }).await?.into_inner().key;
+                let key = session
+                    .tenants()
+                    .get_key(GetKeyRequest { id })
+                    .await?
+                    .into_inner()
+                    .key;
                 session.show(&key.unwrap_or_default(), details)
             }
             Self::List { webhook, paging } => {
@@ -103,13 +129,19 @@ impl Command {
                     cursor,
                     webhook_id: webhook_id.clone(),
                 };
-                let page = async |limit, cursor| session.tenants().list_keys(request(limit, cursor)).await;
+                let page =
+                    async |limit, cursor| session.tenants().list_keys(request(limit, cursor)).await;
                 paging.fetch(page).await?.print(session)
             }
             Self::Delete { id, confirmation } => {
                 confirmation.ask(&format!("revoke key {id}"))?;
-                session.tenants().delete_key(DeleteKeyRequest { id: id.clone() }).await?;
-                session.remark(format!("Revoked key {id}. Every replica refuses it within five seconds."));
+                session
+                    .tenants()
+                    .delete_key(DeleteKeyRequest { id: id.clone() })
+                    .await?;
+                session.remark(format!(
+                    "Revoked key {id}. Every replica refuses it within five seconds."
+                ));
                 Ok(())
             }
         }
@@ -129,21 +161,49 @@ fn details(key: &Key) -> anyhow::Result<()> {
 }
 
 fn or_never(at: Option<Timestamp>) -> Cell {
-    if at.is_some() { at.into() } else { Cell::from("never").dim() }
+    if at.is_some() {
+        at.into()
+    } else {
+        Cell::from("never").dim()
+    }
 }
 
 fn scopes_of(key: &Key) -> String {
-    let confined = key.webhook_id.as_ref().map(|id| format!(" on webhook {id}")).unwrap_or_default();
-    key.scopes().filter_map(Scope::word).collect::<Vec<_>>().join(", ") + &confined
+    let confined = key
+        .webhook_id
+        .as_ref()
+        .map(|id| format!(" on webhook {id}"))
+        .unwrap_or_default();
+    key.scopes()
+        .filter_map(Scope::word)
+        .collect::<Vec<_>>()
+        .join(", ")
+        + &confined
 }
 
 impl Listed for Key {
-    const HEADINGS: &[&str] = &["ID", "TENANT", "NAME", "SCOPES", "CREATED", "LAST USED", "EXPIRES"];
+    const HEADINGS: &[&str] = &[
+        "ID",
+        "TENANT",
+        "NAME",
+        "SCOPES",
+        "CREATED",
+        "LAST USED",
+        "EXPIRES",
+    ];
     const NONE: &str = "No keys yet. Create one with `malote key create`.";
 
     fn cells(&self) -> Vec<Cell> {
         let tenant = self.tenant_id.as_deref().unwrap_or("(any)");
         let (used, expires) = (or_never(self.last_used_at), or_never(self.expires_at));
-        cells![&self.id, tenant, self.name.as_ref(), scopes_of(self), self.created_at, used, expires]
+        cells![
+            &self.id,
+            tenant,
+            self.name.as_ref(),
+            scopes_of(self),
+            self.created_at,
+            used,
+            expires
+        ]
     }
 }

@@ -106,15 +106,29 @@ impl Admin {
         match self {
             Self::Tenant(Verb { command, flags }) => command.run(&flags.open().await?).await,
             Self::Policy(Verb { command, flags }) => command.run(&flags.open().await?).await,
-            Self::Fleet { command, flags } => command.unwrap_or_default().run(&flags.open().await?).await,
+            Self::Fleet { command, flags } => {
+                command.unwrap_or_default().run(&flags.open().await?).await
+            }
             Self::EventType(Verb { command, flags }) => command.run(&flags.open().await?).await,
             Self::Console { link, flags } => link.run(&flags.open().await?).await,
-            Self::Audit(Report { own, tenant, flags }) => own.run(&flags.open_on(tenant).await?).await,
-            Self::Usage(Report { own, tenant, flags }) => own.run(&flags.open_on(tenant).await?).await,
-            Self::Key(TenantVerb { tenant, verb }) => verb.command.run(&verb.flags.open_on(tenant).await?).await,
-            Self::Webhook(TenantVerb { tenant, verb }) => verb.command.run(&verb.flags.open_on(tenant).await?).await,
-            Self::Event(TenantVerb { tenant, verb }) => verb.command.run(&verb.flags.open_on(tenant).await?).await,
-            Self::Delivery(TenantVerb { tenant, verb }) => verb.command.run(&verb.flags.open_on(tenant).await?).await,
+            Self::Audit(Report { own, tenant, flags }) => {
+                own.run(&flags.open_on(tenant).await?).await
+            }
+            Self::Usage(Report { own, tenant, flags }) => {
+                own.run(&flags.open_on(tenant).await?).await
+            }
+            Self::Key(TenantVerb { tenant, verb }) => {
+                verb.command.run(&verb.flags.open_on(tenant).await?).await
+            }
+            Self::Webhook(TenantVerb { tenant, verb }) => {
+                verb.command.run(&verb.flags.open_on(tenant).await?).await
+            }
+            Self::Event(TenantVerb { tenant, verb }) => {
+                verb.command.run(&verb.flags.open_on(tenant).await?).await
+            }
+            Self::Delivery(TenantVerb { tenant, verb }) => {
+                verb.command.run(&verb.flags.open_on(tenant).await?).await
+            }
         }
     }
 }

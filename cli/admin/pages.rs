@@ -76,12 +76,18 @@ lists! {
 impl Paging {
     /// The whole list.
     pub fn all() -> Self {
-        Self { all: true, ..Self::default() }
+        Self {
+            all: true,
+            ..Self::default()
+        }
     }
 
     /// The first `limit` of the list.
     pub fn first(limit: u32) -> Self {
-        Self { limit, ..Self::default() }
+        Self {
+            limit,
+            ..Self::default()
+        }
     }
 
     /// Calls `page` with a limit and a cursor until there is enough, or no more.
@@ -89,13 +95,23 @@ impl Paging {
         self,
         page: impl AsyncFn(Option<u32>, String) -> Result<Response<P>, Status>,
     ) -> Result<List<T>, Status> {
-        let mut list = List { data: Vec::new(), next_cursor: self.cursor };
+        let mut list = List {
+            data: Vec::new(),
+            next_cursor: self.cursor,
+        };
         loop {
-            let wanted = if self.all { PAGE } else { self.limit.saturating_sub(list.data.len() as u32).min(PAGE) };
+            let wanted = if self.all {
+                PAGE
+            } else {
+                self.limit.saturating_sub(list.data.len() as u32).min(PAGE)
+            };
             if wanted == 0 {
                 return Ok(list);
             }
-            let next: List<T> = page(Some(wanted), list.next_cursor.unwrap_or_default()).await?.into_inner().into();
+            let next: List<T> = page(Some(wanted), list.next_cursor.unwrap_or_default())
+                .await?
+                .into_inner()
+                .into();
             list.data.extend(next.data);
             list.next_cursor = next.next_cursor;
             if list.next_cursor.is_none() {
@@ -119,7 +135,10 @@ pub trait Listed: Serialize {
 impl<T> List<T> {
     /// The same list of other things.
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> List<U> {
-        List { data: self.data.into_iter().map(convert).collect(), next_cursor: self.next_cursor }
+        List {
+            data: self.data.into_iter().map(convert).collect(),
+            next_cursor: self.next_cursor,
+        }
     }
 }
 
@@ -143,5 +162,9 @@ impl<T: Listed> List<T> {
 
 /// Prints rows under their headings.
 pub fn print_table<T: Listed>(rows: &[T]) -> anyhow::Result<()> {
-    rows.iter().fold(&mut Table::new(T::HEADINGS), |table, item| table.row(item.cells())).print()
+    rows.iter()
+        .fold(&mut Table::new(T::HEADINGS), |table, item| {
+            table.row(item.cells())
+        })
+        .print()
 }

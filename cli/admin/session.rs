@@ -23,7 +23,14 @@ pub struct SessionFlags {
 #[derive(Args)]
 pub struct TenantFlag {
     /// The tenant to act on; a tenant's own key needs none
-    #[arg(long, short, env = "MALOTE_TENANT", value_name = "ID", global = true, display_order = 900)]
+    #[arg(
+        long,
+        short,
+        env = "MALOTE_TENANT",
+        value_name = "ID",
+        global = true,
+        display_order = 900
+    )]
     tenant: Option<String>,
 }
 
@@ -37,7 +44,13 @@ impl SessionFlags {
     pub async fn open_on(self, flag: TenantFlag) -> anyhow::Result<Session> {
         let tenant = flag.tenant.unwrap_or_default().trim().to_owned();
         let (actor, is_actor_given) = (self.client.acting(), self.client.actor.is_some());
-        Ok(Session { client: self.client.client()?.connected().await?, tenant, json: self.json, actor, is_actor_given })
+        Ok(Session {
+            client: self.client.client()?.connected().await?,
+            tenant,
+            json: self.json,
+            actor,
+            is_actor_given,
+        })
     }
 }
 
@@ -75,7 +88,11 @@ impl Session {
         answer: &T,
         for_people: impl FnOnce(&T) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        if self.json { terminal::print_json(answer) } else { for_people(answer) }
+        if self.json {
+            terminal::print_json(answer)
+        } else {
+            for_people(answer)
+        }
     }
 
     /// Prints an answer as JSON, or a sentence in its place.
@@ -84,16 +101,30 @@ impl Session {
     }
 
     /// Prints a link, alone so that it can be captured.
-    pub fn hand_out(&self, answer: &impl Serialize, url: &str, expires_at: Option<Timestamp>) -> anyhow::Result<()> {
+    pub fn hand_out(
+        &self,
+        answer: &impl Serialize,
+        url: &str,
+        expires_at: Option<Timestamp>,
+    ) -> anyhow::Result<()> {
         self.say(answer, url.into())?;
-        self.remark(format!("Whoever has it is let in. It expires {}.", Cell::from(expires_at)));
+        self.remark(format!(
+            "Whoever has it is let in. It expires {}.",
+            Cell::from(expires_at)
+        ));
         Ok(())
     }
 
     /// Prints the answer to a revocation of links: those of the actor that was given, or everyone's.
     pub fn say_revoked(&self, answer: &impl Serialize, only_read_only: bool) -> anyhow::Result<()> {
-        let kind = if only_read_only { "read-only links" } else { "links" };
-        let whose = self.given_actor().map_or(format!("all {kind}"), |actor| format!("the {kind} of {actor}"));
+        let kind = if only_read_only {
+            "read-only links"
+        } else {
+            "links"
+        };
+        let whose = self.given_actor().map_or(format!("all {kind}"), |actor| {
+            format!("the {kind} of {actor}")
+        });
         self.say(answer, format!("Revoked {whose}."))
     }
 
@@ -134,6 +165,10 @@ pub struct Confirmation {
 impl Confirmation {
     /// Asks whether to do `action`, unless the answer was given beforehand.
     pub fn ask(&self, action: &str) -> anyhow::Result<()> {
-        if self.yes { Ok(()) } else { terminal::confirm(action) }
+        if self.yes {
+            Ok(())
+        } else {
+            terminal::confirm(action)
+        }
     }
 }

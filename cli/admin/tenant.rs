@@ -120,8 +120,12 @@ impl Fields {
     fn changes(&self) -> anyhow::Result<Changes<Tenant>> {
         let mut changes = Changes::default();
         changes.clear(&self.clear)?;
-        changes.set("name", self.name.as_ref())?.set("policy", self.policy.as_ref())?;
-        changes.set("webhooks_enabled", self.webhooks_enabled)?.set("max_endpoints", self.max_endpoints)?;
+        changes
+            .set("name", self.name.as_ref())?
+            .set("policy", self.policy.as_ref())?;
+        changes
+            .set("webhooks_enabled", self.webhooks_enabled)?
+            .set("max_endpoints", self.max_endpoints)?;
         changes.set("locale", self.locale.as_ref())?;
         Ok(changes)
     }
@@ -132,7 +136,10 @@ impl Command {
         match self {
             Self::Create(fields) => {
                 if get(session, &fields.id).await.is_ok() {
-                    session.remark(format!("Tenant {} exists; setting the fields that are given.", fields.id));
+                    session.remark(format!(
+                        "Tenant {} exists; setting the fields that are given.",
+                        fields.id
+                    ));
                 }
                 put(session, fields).await
             }
@@ -143,41 +150,90 @@ impl Command {
                 put(session, fields).await
             }
             Self::List { by_name, paging } => {
-                let request = |limit, cursor| ListTenantsRequest { limit, cursor, by_name };
-                let page = async |limit, cursor| session.tenants().list_tenants(request(limit, cursor)).await;
+                let request = |limit, cursor| ListTenantsRequest {
+                    limit,
+                    cursor,
+                    by_name,
+                };
+                let page = async |limit, cursor| {
+                    session.tenants().list_tenants(request(limit, cursor)).await
+                };
                 paging.fetch(page).await?.print(session)
             }
             Self::Get { id } => session.show(&get(session, &id).await?, details),
             Self::Current { id, tenant } => {
-                let request = GetCurrentTenantRequest { tenant_id: id.or(tenant).unwrap_or_default() };
-                session.show(session.tenants().get_current_tenant(request).await?.get_ref(), |current| {
-                    current.tenant.iter().try_for_each(details)?;
-                    terminal::print("")?;
-                    current.policy.iter().try_for_each(policy::details)
-                })
+                let request = GetCurrentTenantRequest {
+                    tenant_id: id.or(tenant).unwrap_or_default(),
+                };
+                session.show(
+                    session
+                        .tenants()
+                        .get_current_tenant(request)
+                        .await?
+                        .get_ref(),
+                    |current| {
+                        current.tenant.iter().try_for_each(details)?;
+                        terminal::print("")?;
+                        current.policy.iter().try_for_each(policy::details)
+                    },
+                )
             }
-            Self::Portal { id, read_only, ttl, locale, theme, pages } => {
+            Self::Portal {
+                id,
+                read_only,
+                ttl,
+                locale,
+                theme,
+                pages,
+            } => {
                 let request = CreatePortalLinkRequest {
                     tenant_id: id,
                     actor: session.given_actor().unwrap_or_default(),
                     read_only,
                     ttl_ms: ttl,
-                    locale: locale.and_then(|word| Locale::from_word(&word)).unwrap_or_default().into(),
-                    theme: theme.and_then(|word| PortalTheme::from_word(&word)).unwrap_or_default().into(),
-                    pages: pages.iter().filter_map(|word| PortalPage::from_word(word)).map(i32::from).collect(),
+                    locale: locale
+                        .and_then(|word| Locale::from_word(&word))
+                        .unwrap_or_default()
+                        .into(),
+                    theme: theme
+                        .and_then(|word| PortalTheme::from_word(&word))
+                        .unwrap_or_default()
+                        .into(),
+                    pages: pages
+                        .iter()
+                        .filter_map(|word| PortalPage::from_word(word))
+                        .map(i32::from)
+                        .collect(),
                 };
-                let link = session.tenants().create_portal_link(request).await?.into_inner();
+                let link = session
+                    .tenants()
+                    .create_portal_link(request)
+                    .await?
+                    .into_inner();
                 session.hand_out(&link, &link.url, link.expires_at)
             }
             Self::RevokeLinks { id } => {
-                let request = RevokePortalLinksRequest { tenant_id: id, actor: session.given_actor() };
-                let answer = session.as_typist()?.tenants().revoke_portal_links(request).await?.into_inner();
+                let request = RevokePortalLinksRequest {
+                    tenant_id: id,
+                    actor: session.given_actor(),
+                };
+                let answer = session
+                    .as_typist()?
+                    .tenants()
+                    .revoke_portal_links(request)
+                    .await?
+                    .into_inner();
                 session.say_revoked(&answer, answer.only_read_only)
             }
             Self::Delete { id, confirmation } => {
                 get(session, &id).await?;
-                confirmation.ask(&format!("delete tenant {id} with all its webhooks, keys and deliveries"))?;
-                session.tenants().delete_tenant(DeleteTenantRequest { id: id.clone() }).await?;
+                confirmation.ask(&format!(
+                    "delete tenant {id} with all its webhooks, keys and deliveries"
+                ))?;
+                session
+                    .tenants()
+                    .delete_tenant(DeleteTenantRequest { id: id.clone() })
+                    .await?;
                 session.remark(format!("Deleted tenant {id}."));
                 Ok(())
             }
@@ -186,14 +242,25 @@ impl Command {
 }
 
 async fn get(session: &Session, id: &str) -> anyhow::Result<Tenant> {
-    Ok(session.tenants().get_tenant(GetTenantRequest { id: id.into() }).await?.into_inner().tenant.unwrap_or_default())
+    Ok(session
+        .tenants()
+        .get_tenant(GetTenantRequest { id: id.into() })
+        .await?
+        .into_inner()
+        .tenant
+        .unwrap_or_default())
 }
 
 async fn put(session: &Session, fields: Fields) -> anyhow::Result<()> {
     let (tenant, update_mask) = fields.changes()?.into_parts();
     let answer = session
         .tenants()
-        .put_tenant(PutTenantRequest { id: fields.id, tenant, update_mask, allow_erasure: fields.allow_erasure })
+        .put_tenant(PutTenantRequest {
+            id: fields.id,
+            tenant,
+            update_mask,
+            allow_erasure: fields.allow_erasure,
+        })
         .await?;
     session.show(&answer.into_inner().tenant.unwrap_or_default(), details)
 }
@@ -211,7 +278,10 @@ fn details(tenant: &Tenant) -> anyhow::Result<()> {
 }
 
 fn policy_of(tenant: &Tenant) -> Cell {
-    tenant.policy.as_ref().map_or_else(|| Cell::from("(default)").dim(), Cell::from)
+    tenant
+        .policy
+        .as_ref()
+        .map_or_else(|| Cell::from("(default)").dim(), Cell::from)
 }
 
 fn plan(tenant: &Tenant) -> Cell {
@@ -227,6 +297,13 @@ impl Listed for Tenant {
     const NONE: &str = "No tenants yet. Create one with `malote tenant create ID`.";
 
     fn cells(&self) -> Vec<Cell> {
-        cells![&self.id, self.name.as_ref(), policy_of(self), plan(self), self.locale().word(), self.created_at]
+        cells![
+            &self.id,
+            self.name.as_ref(),
+            policy_of(self),
+            plan(self),
+            self.locale().word(),
+            self.created_at
+        ]
     }
 }

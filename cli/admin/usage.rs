@@ -17,7 +17,15 @@ Examples:
   malote usage --month 2026-11 --csv > november.csv
   malote usage --month 2026-11 --totals";
 
-const COLUMNS: [&str; 7] = ["tenant_id", "tenant_name", "day", "events", "deliveries", "attempts", "failed"];
+const COLUMNS: [&str; 7] = [
+    "tenant_id",
+    "tenant_name",
+    "day",
+    "events",
+    "deliveries",
+    "attempts",
+    "failed",
+];
 
 #[derive(Args)]
 pub struct Flags {
@@ -36,20 +44,37 @@ pub struct Flags {
 
 impl Flags {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        ensure!(!(self.csv && session.json), Status::invalid_argument("choose one of --csv and --json"));
+        ensure!(
+            !(self.csv && session.json),
+            Status::invalid_argument("choose one of --csv and --json")
+        );
         let (since, until) = match self.period {
-            Period { since: None, until: None } => {
-                let this_month = || values::month(&jiff::Timestamp::now().strftime("%Y-%m").to_string()).ok();
+            Period {
+                since: None,
+                until: None,
+            } => {
+                let this_month =
+                    || values::month(&jiff::Timestamp::now().strftime("%Y-%m").to_string()).ok();
                 self.month.or_else(this_month).unzip()
             }
             Period { since, until } => (since, until),
         };
         let totals = self.totals;
-        let request =
-            |limit, cursor| ListUsageRequest { tenant_id: session.tenant(), limit, cursor, since, until, totals };
+        let request = |limit, cursor| ListUsageRequest {
+            tenant_id: session.tenant(),
+            limit,
+            cursor,
+            since,
+            until,
+            totals,
+        };
         let page = async |limit, cursor| session.audit().list_usage(request(limit, cursor)).await;
         let usage = Paging::all().fetch(page).await?;
-        if self.csv { terminal::print(csv(&usage.data)?) } else { usage.print(session) }
+        if self.csv {
+            terminal::print(csv(&usage.data)?)
+        } else {
+            usage.print(session)
+        }
     }
 }
 
@@ -58,11 +83,23 @@ fn csv(usage: &[Usage]) -> anyhow::Result<String> {
     writer.write_record(COLUMNS)?;
     for row in usage {
         let (id, name) = (as_text(&row.tenant_id), as_text(row.tenant_name()));
-        writer.serialize((id, name, &row.day, row.events, row.deliveries, row.attempts, row.failed))?;
+        writer.serialize((
+            id,
+            name,
+            &row.day,
+            row.events,
+            row.deliveries,
+            row.attempts,
+            row.failed,
+        ))?;
     }
     let text = String::from_utf8(writer.into_inner()?)?;
     // Excel takes a file for UTF-8 only by its byte order mark, which many scripts would trip over.
-    Ok(format!("{}{}", if text.is_ascii() { "" } else { "\u{feff}" }, text.trim_end()))
+    Ok(format!(
+        "{}{}",
+        if text.is_ascii() { "" } else { "\u{feff}" },
+        text.trim_end()
+    ))
 }
 
 /// Puts an apostrophe before what a spreadsheet would take for a formula, a number, a date or a truth value.
@@ -72,21 +109,55 @@ fn as_text(text: &str) -> String {
         || ["true", "false"].contains(&text.to_lowercase().as_str());
     // Where semicolons part the columns, one begins after each, whatever the quotes say.
     let mut parts = text.split(';');
-    let first = format!("{}{}", if is_value { "'" } else { "" }, parts.next().unwrap_or_default());
+    let first = format!(
+        "{}{}",
+        if is_value { "'" } else { "" },
+        parts.next().unwrap_or_default()
+    );
     parts.fold(first, |text, part| {
-        let is_formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
+        let is_formula = part
+            .trim_start_matches([' ', '"'])
+            .starts_with(['=', '+', '-', '@']);
         format!("{text};{}{part}", if is_formula { "'" } else { "" })
     })
 }
 
 impl Listed for Usage {
-    const HEADINGS: &[&str] = &["TENANT ID", "NAME", "DAY", "EVENTS", "DELIVERIES", "ATTEMPTS", "FAILED"];
+    const HEADINGS: &[&str] = &[
+        "TENANT ID",
+        "NAME",
+        "DAY",
+        "EVENTS",
+        "DELIVERIES",
+        "ATTEMPTS",
+        "FAILED",
+    ];
     const NONE: &str = "Nothing was used in that period.";
 
     fn cells(&self) -> Vec<Cell> {
-        let Self { tenant_id, tenant_name, day, events, deliveries, attempts, failed, tenant_deleted } = self;
-        let tenant_id = format!("{tenant_id}{}", if *tenant_deleted { " (deleted)" } else { "" });
-        cells![tenant_id, tenant_name.as_ref(), day, *events, *deliveries, *attempts, *failed]
+        let Self {
+            tenant_id,
+            tenant_name,
+            day,
+            events,
+            deliveries,
+            attempts,
+            failed,
+            tenant_deleted,
+        } = self;
+        let tenant_id = format!(
+            "{tenant_id}{}",
+            if *tenant_deleted { " (deleted)" } else { "" }
+        );
+        cells![
+            tenant_id,
+            tenant_name.as_ref(),
+            day,
+            *events,
+            *deliveries,
+            *attempts,
+            *failed
+        ]
     }
 }
 
@@ -96,7 +167,9 @@ mod tests {
 
     #[test]
     fn only_what_a_spreadsheet_would_convert_gets_an_apostrophe() {
-        for text in ["=1+1", "+55", "-x", "@SUM(A1)", " =1", "\t=1", "007", "1e5", "2026-11", "TRUE", "'a"] {
+        for text in [
+            "=1+1", "+55", "-x", "@SUM(A1)", " =1", "\t=1", "007", "1e5", "2026-11", "TRUE", "'a",
+        ] {
             assert!(as_text(text).starts_with('\''), "{text}");
         }
         assert_eq!(

@@ -16,24 +16,39 @@ pub fn one_of(words: &'static [&'static str]) -> PossibleValuesParser {
 
 /// An id, without the spaces that come with pasting.
 pub fn id(text: &str) -> Result<String, &'static str> {
-    Some(text.trim().to_owned()).filter(|id| !id.is_empty()).ok_or("it is empty")
+    Some(text.trim().to_owned())
+        .filter(|id| !id.is_empty())
+        .ok_or("it is empty")
 }
 
 /// A duration, in milliseconds.
 pub fn millis(text: &str) -> Result<u64, String> {
-    Ok(flags::duration(text)?.as_millis().try_into().unwrap_or(u64::MAX))
+    Ok(flags::duration(text)?
+        .as_millis()
+        .try_into()
+        .unwrap_or(u64::MAX))
 }
 
 /// A count over a duration: `100/1m`, or `100/m`.
 pub fn rate(text: &str) -> Result<(u32, u64), &'static str> {
-    let period = |per: &str| millis(per).or_else(|_| millis(&format!("1{}", per.trim()))).ok();
-    let parts = text.split_once('/').and_then(|(count, per)| Some((count.trim().parse().ok()?, period(per)?)));
+    let period = |per: &str| {
+        millis(per)
+            .or_else(|_| millis(&format!("1{}", per.trim())))
+            .ok()
+    };
+    let parts = text
+        .split_once('/')
+        .and_then(|(count, per)| Some((count.trim().parse().ok()?, period(per)?)));
     parts.ok_or("expected a number, a slash and a duration, such as 100/1m")
 }
 
 /// A time: RFC 3339, a day in UTC, or how long ago.
 pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
-    let ago = || jiff::Timestamp::now().checked_sub(flags::duration(text.trim().trim_end_matches("ago")).ok()?).ok();
+    let ago = || {
+        jiff::Timestamp::now()
+            .checked_sub(flags::duration(text.trim().trim_end_matches("ago")).ok()?)
+            .ok()
+    };
     day_or_time(text)
         .or_else(|| ago().map(time::timestamp))
         .ok_or("expected how long ago (2h), a day in UTC (2026-08-20) or a time with its offset (2026-08-20T14:30:00Z)")
@@ -41,29 +56,41 @@ pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
 
 /// A time to come: RFC 3339, a day in UTC, or how long from now.
 pub fn future(text: &str) -> Result<Timestamp, &'static str> {
-    let later = || jiff::Timestamp::now().checked_add(flags::duration(text.trim()).ok()?).ok();
+    let later = || {
+        jiff::Timestamp::now()
+            .checked_add(flags::duration(text.trim()).ok()?)
+            .ok()
+    };
     day_or_time(text)
         .or_else(|| later().map(time::timestamp))
         .ok_or("expected a duration (90d), a day in UTC (2027-08-20) or a time with its offset (2027-08-20T14:30:00Z)")
 }
 
 fn day_or_time(text: &str) -> Option<Timestamp> {
-    time::parse(text.trim()).or_else(|_| time::parse(&format!("{}T00:00:00Z", text.trim()))).ok()
+    time::parse(text.trim())
+        .or_else(|_| time::parse(&format!("{}T00:00:00Z", text.trim())))
+        .ok()
 }
 
 /// A month in UTC, such as `2026-11`: its first instant, and the next month's.
 pub fn month(text: &str) -> Result<(Timestamp, Timestamp), &'static str> {
     let bounds = || {
-        let (year, month) = text.trim().split_once(['-', '/']).filter(|(year, _)| year.len() == 4)?;
+        let (year, month) = text
+            .trim()
+            .split_once(['-', '/'])
+            .filter(|(year, _)| year.len() == 4)?;
         let first = jiff::civil::Date::new(year.parse().ok()?, month.parse().ok()?, 1).ok()?;
-        moment(&first.to_string()).ok().zip(moment(&first.last_of_month().tomorrow().ok()?.to_string()).ok())
+        moment(&first.to_string())
+            .ok()
+            .zip(moment(&first.last_of_month().tomorrow().ok()?.to_string()).ok())
     };
     bounds().ok_or("expected a year and a month, such as 2026-11")
 }
 
 /// The text of a file, or of standard input for `-`.
 pub fn file(path: &str) -> Result<String, String> {
-    let text = String::from_utf8(bytes(path)?).map_err(|_| "cannot read it: it is not text in UTF-8")?;
+    let text =
+        String::from_utf8(bytes(path)?).map_err(|_| "cannot read it: it is not text in UTF-8")?;
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
@@ -78,16 +105,18 @@ fn bytes(path: &str) -> Result<Vec<u8>, String> {
         "-" => std::io::stdin().read_to_end(&mut bytes),
         _ => std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
     };
-    read.map(|_| bytes).map_err(|error| format!("cannot read it: {error}"))
+    read.map(|_| bytes)
+        .map_err(|error| format!("cannot read it: {error}"))
 }
 
 /// JSON, given as it is or as `@FILE`. Its bytes are kept, but for the space around it.
 pub fn json(text: &str) -> Result<Box<RawValue>, String> {
     match text.strip_prefix('@') {
-        Some(path) => serde_json::from_str(&file(path)?).map_err(|error| format!("it is not JSON: {error}")),
-        None => {
-            serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}; a file is given as @FILE"))
+        Some(path) => {
+            serde_json::from_str(&file(path)?).map_err(|error| format!("it is not JSON: {error}"))
         }
+        None => serde_json::from_str(text)
+            .map_err(|error| format!("it is not JSON: {error}; a file is given as @FILE")),
     }
 }
 
@@ -100,7 +129,12 @@ pub fn headers(lines: &[String]) -> Result<Pairs<'_>, Invalid> {
 }
 
 /// The values of a flag that takes pairs. They are not left to clap, whose error would repeat what may be a secret.
-pub fn pairs<'a>(lines: &'a [String], separator: char, flag: &str, form: &str) -> Result<Pairs<'a>, Invalid> {
+pub fn pairs<'a>(
+    lines: &'a [String],
+    separator: char,
+    flag: &str,
+    form: &str,
+) -> Result<Pairs<'a>, Invalid> {
     let mut pairs = BTreeMap::new();
     for line in lines {
         let malformed = || Invalid::new(format!("must read '{form}'")).at(flag);
@@ -119,7 +153,10 @@ mod tests {
     #[test]
     fn a_moment_is_a_time_a_day_or_an_age() {
         let shown = |text| time::format(&moment(text).unwrap()).unwrap();
-        assert_eq!(shown("2026-08-20T11:30:00-03:00"), "2026-08-20T14:30:00.000Z");
+        assert_eq!(
+            shown("2026-08-20T11:30:00-03:00"),
+            "2026-08-20T14:30:00.000Z"
+        );
         assert_eq!(shown("2026-08-20"), "2026-08-20T00:00:00.000Z");
         for text in ["2h", "2h ago", "2 hours ago"] {
             let age = jiff::Timestamp::now().as_second() - moment(text).unwrap().seconds;

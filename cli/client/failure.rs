@@ -30,12 +30,17 @@ impl Failure<'_> {
     /// Whether the same call may work later.
     pub fn is_transient(&self) -> bool {
         let code = self.0.code();
-        self.is_in_transport() || matches!(code, Code::Unavailable | Code::ResourceExhausted | Code::DeadlineExceeded)
+        self.is_in_transport()
+            || matches!(
+                code,
+                Code::Unavailable | Code::ResourceExhausted | Code::DeadlineExceeded
+            )
     }
 
     /// Whether the call may have taken effect all the same.
     pub fn leaves_doubt(&self) -> bool {
-        self.0.code() == Code::Internal || self.is_transient() && self.0.code() != Code::ResourceExhausted
+        self.0.code() == Code::Internal
+            || self.is_transient() && self.0.code() != Code::ResourceExhausted
     }
 
     /// The request's field at fault, such as `events[17].type`.
@@ -49,25 +54,38 @@ impl Failure<'_> {
     }
 
     fn root_cause(&self) -> &dyn Error {
-        std::iter::successors(Some(self.0 as &dyn Error), |&error| error.source()).last().unwrap_or(self.0)
+        std::iter::successors(Some(self.0 as &dyn Error), |&error| error.source())
+            .last()
+            .unwrap_or(self.0)
     }
 }
 
 impl fmt::Display for Failure<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const RIGHT_PORT: &str = "is --server a control plane's gRPC port, with the right one of http:// and https://?";
+        const RIGHT_PORT: &str =
+            "is --server a control plane's gRPC port, with the right one of http:// and https://?";
         let message = self.0.message();
         if let Some(problem) = malote_tls::explain(self.0) {
-            let cure = if problem.contains("certificate") { "; a private authority goes in --ca-file" } else { "" };
+            let cure = if problem.contains("certificate") {
+                "; a private authority goes in --ca-file"
+            } else {
+                ""
+            };
             write!(f, "{problem}{cure}")
         } else if self.is_in_transport() && self.0.code() == Code::Unavailable {
             write!(f, "{}", self.root_cause())
         } else if self.is_in_transport() {
-            write!(f, "the connection failed ({}); {RIGHT_PORT}", self.root_cause())
+            write!(
+                f,
+                "the connection failed ({}); {RIGHT_PORT}",
+                self.root_cause()
+            )
         } else if self.0.code() == Code::Unimplemented || message.starts_with("protocol error") {
             write!(f, "the server does not understand this call; {RIGHT_PORT}")
         } else if message.contains("Malote-Tenant") && self.0.code() == Code::InvalidArgument {
-            f.write_str("name the tenant, with --tenant or MALOTE_TENANT; `malote tenant list` shows them")
+            f.write_str(
+                "name the tenant, with --tenant or MALOTE_TENANT; `malote tenant list` shows them",
+            )
         } else {
             f.write_str(message)
         }

@@ -47,13 +47,31 @@ const ANSWER_BYTES: usize = 128 << 20;
 #[derive(Args)]
 pub struct ClientFlags {
     /// A control plane's gRPC URL [default: that of a `malote dev` started in this folder, or http://127.0.0.1:7441]
-    #[arg(long, env = "MALOTE_SERVER", value_name = "URL", global = true, help_heading = "Connection")]
+    #[arg(
+        long,
+        env = "MALOTE_SERVER",
+        value_name = "URL",
+        global = true,
+        help_heading = "Connection"
+    )]
     server: Option<String>,
     /// The admin token or a key [default: that of a `malote dev` started in this folder]
-    #[arg(long, env = "MALOTE_TOKEN", global = true, allow_hyphen_values = true, help_heading = "Connection")]
+    #[arg(
+        long,
+        env = "MALOTE_TOKEN",
+        global = true,
+        allow_hyphen_values = true,
+        help_heading = "Connection"
+    )]
     token: Option<String>,
     /// Further roots to trust for an https:// server, in PEM
-    #[arg(long, env = "MALOTE_CA_FILE", value_name = "FILE", global = true, help_heading = "Connection")]
+    #[arg(
+        long,
+        env = "MALOTE_CA_FILE",
+        value_name = "FILE",
+        global = true,
+        help_heading = "Connection"
+    )]
     ca_file: Option<PathBuf>,
     /// Who is acting, for the audit; for links, whose they are [env: MALOTE_ACTOR]
     #[arg(long, value_name = "NAME", global = true, help_heading = "Connection")]
@@ -69,14 +87,23 @@ impl ClientFlags {
     /// The client that the flags describe. A `malote dev` fills the gaps, but its token goes to no other server.
     pub fn client(self) -> anyhow::Result<Client> {
         let actor = self.acting();
-        let server = self.server.as_deref().map(|server| with_scheme(server, self.ca_file.is_some()));
-        let dev = RunningDev::find().filter(|dev| server.as_ref().is_none_or(|server| *server == dev.server));
-        let (dev_server, dev_token, dev_ca_file) =
-            dev.map(|dev| (Some(dev.server), Some(dev.token), dev.ca_file)).unwrap_or_default();
+        let server = self
+            .server
+            .as_deref()
+            .map(|server| with_scheme(server, self.ca_file.is_some()));
+        let dev = RunningDev::find()
+            .filter(|dev| server.as_ref().is_none_or(|server| *server == dev.server));
+        let (dev_server, dev_token, dev_ca_file) = dev
+            .map(|dev| (Some(dev.server), Some(dev.token), dev.ca_file))
+            .unwrap_or_default();
         let token = self.token.or(dev_token).ok_or_else(|| {
-            Status::unauthenticated("no token: pass --token, set MALOTE_TOKEN, or start `malote dev` in this folder")
+            Status::unauthenticated(
+                "no token: pass --token, set MALOTE_TOKEN, or start `malote dev` in this folder",
+            )
         })?;
-        let server = server.or(dev_server).unwrap_or_else(|| DEFAULT_SERVER.into());
+        let server = server
+            .or(dev_server)
+            .unwrap_or_else(|| DEFAULT_SERVER.into());
         Client::new(&server, &token, self.ca_file.or(dev_ca_file).as_deref())?.acting_as(&actor)
     }
 }
@@ -88,7 +115,9 @@ fn typist() -> String {
 
 fn with_scheme(server: &str, tls: bool) -> String {
     let server = server.trim().trim_end_matches('/');
-    let (scheme, rest) = server.split_once("://").unwrap_or((if tls { "https" } else { "http" }, server));
+    let (scheme, rest) = server
+        .split_once("://")
+        .unwrap_or((if tls { "https" } else { "http" }, server));
     let (host, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     format!("{scheme}://{host}").to_ascii_lowercase() + path
 }
@@ -109,17 +138,27 @@ impl Client {
         let endpoint = Endpoint::from_shared(server.to_owned()).ok();
         let mut endpoint = endpoint
             .filter(|endpoint| matches!(endpoint.uri().scheme_str(), Some("http" | "https")))
-            .ok_or_else(|| Status::invalid_argument(format!("--server must be a URL such as {DEFAULT_SERVER}")))?
+            .ok_or_else(|| {
+                Status::invalid_argument(format!("--server must be a URL such as {DEFAULT_SERVER}"))
+            })?
             .connect_timeout(CONNECT_TIMEOUT)
             .timeout(CALL_TIMEOUT)
             .http2_keep_alive_interval(SILENCE)
             .keep_alive_timeout(SILENCE);
-        let trust = (endpoint.uri().scheme_str() == Some("https")).then(|| trust(ca_file)).transpose()?.map(Arc::new);
+        let trust = (endpoint.uri().scheme_str() == Some("https"))
+            .then(|| trust(ca_file))
+            .transpose()?
+            .map(Arc::new);
         if let Some(trust) = &trust {
             let tls = ClientTlsConfig::new().timeout(CONNECT_TIMEOUT);
             endpoint = endpoint.tls_config_with_verifier(tls, trust.clone())?;
         }
-        Ok(Self { channel: endpoint.connect_lazy(), endpoint: Arc::new(endpoint), bearer: Bearer::new(token)?, trust })
+        Ok(Self {
+            channel: endpoint.connect_lazy(),
+            endpoint: Arc::new(endpoint),
+            bearer: Bearer::new(token)?,
+            trust,
+        })
     }
 
     /// The same client, for a call in which `--actor` says whom it is about, and not who acts.
@@ -129,22 +168,37 @@ impl Client {
 
     fn acting_as(mut self, actor: &str) -> anyhow::Result<Self> {
         let value = AsciiMetadataValue::try_from(actor.as_bytes());
-        let value = value.map_err(|_| Status::invalid_argument("--actor has a control character; remove it"))?;
+        let value = value
+            .map_err(|_| Status::invalid_argument("--actor has a control character; remove it"))?;
         self.bearer.actor = Some(value).filter(|value| !value.is_empty());
         Ok(self)
     }
 
     /// Connects now, so that a server that is not there is not mistaken for a call that was cut off.
     pub async fn connected(self) -> anyhow::Result<Self> {
-        let channel = self.endpoint.connect().await.map_err(|error| Status::from_error(error.into()));
+        let channel = self
+            .endpoint
+            .connect()
+            .await
+            .map_err(|error| Status::from_error(error.into()));
         let server = self.endpoint.uri().to_string();
-        let context = || format!("cannot reach a control plane at {} (--server)", server.trim_end_matches('/'));
-        Ok(Self { channel: channel.with_context(context)?, ..self })
+        let context = || {
+            format!(
+                "cannot reach a control plane at {} (--server)",
+                server.trim_end_matches('/')
+            )
+        };
+        Ok(Self {
+            channel: channel.with_context(context)?,
+            ..self
+        })
     }
 }
 
 fn trust(ca_file: Option<&Path>) -> anyhow::Result<Trust> {
-    let Some(path) = ca_file else { return Ok(Trust::system()) };
+    let Some(path) = ca_file else {
+        return Ok(Trust::system());
+    };
     let read = || anyhow::Ok(Trust::system().with_roots(malote_tls::read_pem(path)?.as_bytes())?);
     read().with_context(|| format!("cannot use --ca-file {}", path.display()))
 }
@@ -184,17 +238,23 @@ pub struct Bearer {
 
 impl Bearer {
     fn new(token: &str) -> Result<Self, Status> {
-        let mut value: AsciiMetadataValue = format!("Bearer {}", token.trim())
-            .parse()
-            .map_err(|_| Status::unauthenticated("--token has a character that no token has; paste it again"))?;
+        let mut value: AsciiMetadataValue =
+            format!("Bearer {}", token.trim()).parse().map_err(|_| {
+                Status::unauthenticated("--token has a character that no token has; paste it again")
+            })?;
         value.set_sensitive(true);
-        Ok(Self { token: value, actor: None })
+        Ok(Self {
+            token: value,
+            actor: None,
+        })
     }
 }
 
 impl Interceptor for Bearer {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
-        request.metadata_mut().insert("authorization", self.token.clone());
+        request
+            .metadata_mut()
+            .insert("authorization", self.token.clone());
         if let Some(actor) = &self.actor {
             request.metadata_mut().insert("malote-actor", actor.clone());
         }

@@ -30,17 +30,28 @@ pub struct Publisher {
 impl Publisher {
     /// Starts with full requests.
     pub fn new(client: &Client) -> Self {
-        Self { client: client.clone(), batch: BATCH_EVENTS, validate_only: false, allow_missing: false }
+        Self {
+            client: client.clone(),
+            batch: BATCH_EVENTS,
+            validate_only: false,
+            allow_missing: false,
+        }
     }
 
     /// The same, or one that has the events checked against the catalog and stores none.
     pub fn validating(self, validate_only: bool) -> Self {
-        Self { validate_only, ..self }
+        Self {
+            validate_only,
+            ..self
+        }
     }
 
     /// The same, or one that has the events of a tenant that does not exist dropped instead of refused.
     pub fn allowing_missing(self, allow_missing: bool) -> Self {
-        Self { allow_missing, ..self }
+        Self {
+            allow_missing,
+            ..self
+        }
     }
 
     /// How many events the next request will have at most.
@@ -55,14 +66,26 @@ impl Publisher {
             // Assume the worst until the answer is in: a caller that gives up on a slow request gets a smaller one
             // next.
             let batch = std::mem::replace(&mut self.batch, sent.div_ceil(2).max(1));
-            let Self { validate_only, allow_missing, .. } = *self;
-            let request = PublishRequest { events: events[..sent].to_vec(), validate_only, allow_missing };
+            let Self {
+                validate_only,
+                allow_missing,
+                ..
+            } = *self;
+            let request = PublishRequest {
+                events: events[..sent].to_vec(),
+                validate_only,
+                allow_missing,
+            };
             let status = match self.client.events().publish(request).await {
                 Ok(answer) if answer.get_ref().results.len() == sent => {
                     self.batch = (batch * 2).min(BATCH_EVENTS);
                     return Ok(Progress::Published(answer.into_inner().results));
                 }
-                Ok(_) => return Err(Status::internal("the server did not answer for every event")),
+                Ok(_) => {
+                    return Err(Status::internal(
+                        "the server did not answer for every event",
+                    ));
+                }
                 Err(status) => status,
             };
             match event_at_fault(&status) {
@@ -78,7 +101,12 @@ impl Publisher {
 
     /// Checks that the server is there and lets this token publish, without publishing anything.
     pub async fn probe(&self) -> Result<(), Status> {
-        match self.client.events().publish(PublishRequest::default()).await {
+        match self
+            .client
+            .events()
+            .publish(PublishRequest::default())
+            .await
+        {
             Err(status) if !is_about_content(&status) => Err(status),
             _ => Ok(()),
         }
@@ -86,14 +114,29 @@ impl Publisher {
 }
 
 fn event_at_fault(status: &Status) -> Option<usize> {
-    Failure(status).field()?.strip_prefix("events[")?.split_once(']')?.0.parse().ok()
+    Failure(status)
+        .field()?
+        .strip_prefix("events[")?
+        .split_once(']')?
+        .0
+        .parse()
+        .ok()
 }
 
 fn is_about_content(status: &Status) -> bool {
-    matches!(status.code(), Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange)
+    matches!(
+        status.code(),
+        Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange
+    )
 }
 
 /// The server's refusal, without the place in a request that the user never saw.
 fn reason(status: &Status) -> Status {
-    Status::new(status.code(), status.message().replace("events[0].", "").replace("events[0]", "the event"))
+    Status::new(
+        status.code(),
+        status
+            .message()
+            .replace("events[0].", "")
+            .replace("events[0]", "the event"),
+    )
 }

@@ -21,30 +21,51 @@ pub struct Rest {
 impl Client {
     /// A REST client with the same credential, if that is what the server speaks.
     pub async fn rest(&self, tenant: &str) -> anyhow::Result<Option<Rest>> {
-        let mut headers: HeaderMap = self.bearer.clone().call(Request::new(()))?.into_parts().0.into_headers();
+        let mut headers: HeaderMap = self
+            .bearer
+            .clone()
+            .call(Request::new(()))?
+            .into_parts()
+            .0
+            .into_headers();
         if !tenant.is_empty() {
-            let refusal = |_| Status::invalid_argument("--tenant has a character that no tenant's id has");
+            let refusal =
+                |_| Status::invalid_argument("--tenant has a character that no tenant's id has");
             headers.insert("malote-tenant", tenant.parse().map_err(refusal)?);
         }
-        let http = reqwest::Client::builder().default_headers(headers).redirect(reqwest::redirect::Policy::none());
+        let http = reqwest::Client::builder()
+            .default_headers(headers)
+            .redirect(reqwest::redirect::Policy::none());
         let http = match &self.trust {
             Some(trust) => {
-                let tls =
-                    rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
-                        .with_safe_default_protocol_versions()?
-                        .dangerous()
-                        .with_custom_certificate_verifier(trust.clone());
+                let tls = rustls::ClientConfig::builder_with_provider(
+                    rustls::crypto::aws_lc_rs::default_provider().into(),
+                )
+                .with_safe_default_protocol_versions()?
+                .dangerous()
+                .with_custom_certificate_verifier(trust.clone());
                 http.tls_backend_preconfigured(tls.with_no_client_auth())
             }
             // A proxy would see the token.
             None => http.no_proxy().tls_certs_only([]),
         };
-        let http = http.connect_timeout(CONNECT_TIMEOUT).timeout(CALL_TIMEOUT).build()?;
+        let http = http
+            .connect_timeout(CONNECT_TIMEOUT)
+            .timeout(CALL_TIMEOUT)
+            .build()?;
         let server: Arc<str> = self.endpoint.uri().to_string().trim_end_matches('/').into();
 
         // Whatever the credential may do, REST answers in JSON, and the gRPC port never does.
-        let answer = http.get(format!("{server}/v1/tenant")).timeout(CONNECT_TIMEOUT).send().await;
-        let is_json = answer.is_ok_and(|it| it.headers().get(CONTENT_TYPE).is_some_and(|it| it == "application/json"));
+        let answer = http
+            .get(format!("{server}/v1/tenant"))
+            .timeout(CONNECT_TIMEOUT)
+            .send()
+            .await;
+        let is_json = answer.is_ok_and(|it| {
+            it.headers()
+                .get(CONTENT_TYPE)
+                .is_some_and(|it| it == "application/json")
+        });
         Ok(is_json.then_some(Rest { http, server }))
     }
 }
@@ -61,9 +82,21 @@ impl Rest {
         self.call(Method::DELETE, path, None).await.map(drop)
     }
 
-    async fn call(&self, method: Method, path: &str, body: Option<Value>) -> Result<reqwest::Response, Status> {
-        let request = self.http.request(method, format!("{}/v1{path}", self.server));
-        let answer = body.iter().fold(request, |request, body| request.json(body)).send().await.map_err(unreachable)?;
+    async fn call(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<reqwest::Response, Status> {
+        let request = self
+            .http
+            .request(method, format!("{}/v1{path}", self.server));
+        let answer = body
+            .iter()
+            .fold(request, |request, body| request.json(body))
+            .send()
+            .await
+            .map_err(unreachable)?;
         let code = match answer.status() {
             status if status.is_success() => return Ok(answer),
             StatusCode::BAD_REQUEST | StatusCode::PAYLOAD_TOO_LARGE => Code::InvalidArgument,
@@ -76,7 +109,10 @@ impl Rest {
         };
         let unexplained = format!("the server answered {}", answer.status());
         let error: Value = answer.json().await.unwrap_or_default();
-        Err(Status::new(code, error["error"]["message"].as_str().unwrap_or(&unexplained)))
+        Err(Status::new(
+            code,
+            error["error"]["message"].as_str().unwrap_or(&unexplained),
+        ))
     }
 }
 

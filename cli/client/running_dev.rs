@@ -28,7 +28,9 @@ impl RunningDev {
 
     /// The one of `MALOTE_DATA_DIR`, or of the current folder, if it still runs. Its port may be anyone's otherwise.
     pub fn find() -> Option<Self> {
-        let folder = std::env::var_os("MALOTE_DATA_DIR").filter(|folder| !folder.is_empty()).unwrap_or(DATA_DIR.into());
+        let folder = std::env::var_os("MALOTE_DATA_DIR")
+            .filter(|folder| !folder.is_empty())
+            .unwrap_or(DATA_DIR.into());
         let file = File::open(Path::new(&folder).join(Self::FILE)).ok()?;
         let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         serde_json::from_reader(file).ok().filter(|_| is_held)
@@ -45,7 +47,11 @@ impl RunningDev {
         let write = || {
             // A new file, since another `dev` with a database of its own may hold the old one.
             let _ = fs::remove_file(&path);
-            let file = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
+            let file = File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&path)?;
             file.lock()?;
             serde_json::to_writer_pretty(&file, self)?;
             anyhow::Ok(file)

@@ -23,10 +23,18 @@ impl Secrets {
         let path = folder.join("secrets.json");
         let read_or_make = || {
             if !folder.exists() {
-                DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+                DirBuilder::new()
+                    .recursive(true)
+                    .mode(0o700)
+                    .create(folder)?;
                 fs::write(folder.join(".gitignore"), "*\n")?;
             }
-            let mut file = File::options().read(true).append(true).create(true).mode(0o600).open(&path)?;
+            let mut file = File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .mode(0o600)
+                .open(&path)?;
             file.lock()?;
             let mut json = Vec::new();
             if file.read_to_end(&mut json)? == 0 {
@@ -47,6 +55,10 @@ impl Secrets {
         };
         let token = |kind| format!("{kind}_{}", BASE64_URL_SAFE_NO_PAD.encode(&random()[..18]));
         let encryption_key = BASE64_STANDARD.encode(random());
-        Self { admin_token: token("admin"), dispatcher_token: token("dispatcher"), encryption_key }
+        Self {
+            admin_token: token("admin"),
+            dispatcher_token: token("dispatcher"),
+            encryption_key,
+        }
     }
 }

@@ -18,7 +18,9 @@ use self::data_dir::Secrets;
 use self::welcome::Welcome;
 use crate::client::{DATA_DIR, RunningDev};
 use crate::flags;
-use crate::server::{ControlPlaneFlags, DispatcherFlags, Process, SharedFlags, TelemetryFlags, start_replica};
+use crate::server::{
+    ControlPlaneFlags, DispatcherFlags, Process, SharedFlags, TelemetryFlags, start_replica,
+};
 
 /// `malote dev`.
 #[derive(Args)]
@@ -34,7 +36,12 @@ pub struct DevCommand {
     #[arg(long, env = "MALOTE_STRICT_EGRESS")]
     strict_egress: bool,
     /// Where to serve /healthz, /readyz and /metrics
-    #[arg(long, env = "MALOTE_OPS_ADDR", value_name = "ADDR", default_value = "127.0.0.1:7442")]
+    #[arg(
+        long,
+        env = "MALOTE_OPS_ADDR",
+        value_name = "ADDR",
+        default_value = "127.0.0.1:7442"
+    )]
     #[arg(value_parser = flags::address)]
     ops_addr: SocketAddr,
     #[command(flatten)]
@@ -49,7 +56,11 @@ pub struct DevCommand {
 
 /// Nothing is required here, and the dispatcher's default control plane is the one beside it.
 fn made_up_if_missing(flag: Arg) -> Arg {
-    if flag.get_id() == "control_plane" { flag.default_value(None) } else { flag.required(false) }
+    if flag.get_id() == "control_plane" {
+        flag.default_value(None)
+    } else {
+        flag.required(false)
+    }
 }
 
 impl DevCommand {
@@ -58,14 +69,34 @@ impl DevCommand {
         let token_was_given = !self.replica.admin_token.is_empty();
         self.fill_in(Secrets::of(&self.data_dir)?);
         let mut process = Process::set_up("malote-dev", self.ops_addr, &self.telemetry).await?;
-        let Some(servers) = process.unless_stopped(self.start()).await.transpose()? else { return Ok(()) };
-        let Servers { postgres, replica, dispatcher, running, announcement, rest } = servers;
+        let Some(servers) = process.unless_stopped(self.start()).await.transpose()? else {
+            return Ok(());
+        };
+        let Servers {
+            postgres,
+            replica,
+            dispatcher,
+            running,
+            announcement,
+            rest,
+        } = servers;
         process.ready_while([replica.readiness(), dispatcher.readiness()]);
 
         let shown = async {
-            let portal = if self.demo { Some(demo::run(&running).await?) } else { None };
+            let portal = if self.demo {
+                Some(demo::run(&running).await?)
+            } else {
+                None
+            };
             let console = welcome::console_link(&running).await;
-            Welcome { running, rest, token_was_given, portal, console }.print()
+            Welcome {
+                running,
+                rest,
+                token_was_given,
+                portal,
+                console,
+            }
+            .print()
         };
         let shown = process.unless_stopped(shown).await;
         if matches!(shown, Some(Ok(()))) {
@@ -87,7 +118,10 @@ impl DevCommand {
     fn fill_in(&mut self, secrets: Secrets) {
         for (flag, secret) in [
             (&mut self.replica.admin_token, secrets.admin_token),
-            (&mut self.replica.keys.encryption_key, secrets.encryption_key),
+            (
+                &mut self.replica.keys.encryption_key,
+                secrets.encryption_key,
+            ),
             (&mut self.shared.dispatcher_token, secrets.dispatcher_token),
         ] {
             if flag.is_empty() {
@@ -100,8 +134,14 @@ impl DevCommand {
         let mut config = self.replica.config(&self.shared)?;
         if !self.strict_egress {
             config.allowed.http = true;
-            config.allowed.networks.push(IpNet::new(Ipv4Addr::LOCALHOST.into(), 8)?.trunc());
-            config.allowed.networks.push(IpNet::new(Ipv6Addr::LOCALHOST.into(), 128)?);
+            config
+                .allowed
+                .networks
+                .push(IpNet::new(Ipv4Addr::LOCALHOST.into(), 8)?.trunc());
+            config
+                .allowed
+                .networks
+                .push(IpNet::new(Ipv6Addr::LOCALHOST.into(), 128)?);
         }
         let mut sending = self.dispatcher.config(&self.shared)?;
         sending.allowed = config.allowed.clone();
@@ -122,9 +162,20 @@ impl DevCommand {
             sending.control_planes.push(server.clone());
         }
         sending.control_plane_ca_file = sending.control_plane_ca_file.or(certificate);
-        let running = RunningDev { server, token, ca_file: sending.control_plane_ca_file.clone() };
+        let running = RunningDev {
+            server,
+            token,
+            ca_file: sending.control_plane_ca_file.clone(),
+        };
         let announcement = running.announce(&self.data_dir)?;
-        Ok(Servers { postgres, replica, dispatcher: Dispatcher::start(sending).await?, running, announcement, rest })
+        Ok(Servers {
+            postgres,
+            replica,
+            dispatcher: Dispatcher::start(sending).await?,
+            running,
+            announcement,
+            rest,
+        })
     }
 }
 

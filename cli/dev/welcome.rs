@@ -27,27 +27,65 @@ pub struct Welcome {
 
 /// A link to the console. Without one, as when its certificate names another host, `dev` is of use all the same.
 pub async fn console_link(running: &RunningDev) -> Option<String> {
-    let request = CreateConsoleLinkRequest { ttl_ms: Some(CONSOLE_LINK_MS), ..Default::default() };
-    let link = async { anyhow::Ok(running.client()?.fleet().create_console_link(request).await?.into_inner().url) };
+    let request = CreateConsoleLinkRequest {
+        ttl_ms: Some(CONSOLE_LINK_MS),
+        ..Default::default()
+    };
+    let link = async {
+        anyhow::Ok(
+            running
+                .client()?
+                .fleet()
+                .create_console_link(request)
+                .await?
+                .into_inner()
+                .url,
+        )
+    };
     link.await
-        .inspect_err(|error| tracing::warn!(error = exit::describe(error), "there is no link to the console"))
+        .inspect_err(|error| {
+            tracing::warn!(
+                error = exit::describe(error),
+                "there is no link to the console"
+            )
+        })
         .ok()
 }
 
 impl Welcome {
     /// Prints it on standard output.
     pub fn print(&self) -> anyhow::Result<()> {
-        let token = if self.token_was_given { "$MALOTE_ADMIN_TOKEN" } else { &self.running.token };
-        let mut text = format!("\n{} Ctrl-C stops it and keeps its data.\n\n", style("Malote is running.").bold());
-        writeln!(text, "  REST         {0}  (described at {0}/openapi.json)", self.rest)?;
+        let token = if self.token_was_given {
+            "$MALOTE_ADMIN_TOKEN"
+        } else {
+            &self.running.token
+        };
+        let mut text = format!(
+            "\n{} Ctrl-C stops it and keeps its data.\n\n",
+            style("Malote is running.").bold()
+        );
+        writeln!(
+            text,
+            "  REST         {0}  (described at {0}/openapi.json)",
+            self.rest
+        )?;
         writeln!(text, "  gRPC         {}", self.running.server)?;
         writeln!(text, "  Admin token  {token}")?;
         for (page, link) in [("Portal", &self.portal), ("Console", &self.console)] {
-            link.iter().try_for_each(|link| writeln!(text, "  {page:<12} {}", style(link).underlined()))?;
+            link.iter()
+                .try_for_each(|link| writeln!(text, "  {page:<12} {}", style(link).underlined()))?;
         }
-        writeln!(text, "\n{}", style("Try next, from another terminal in this folder:").bold())?;
+        writeln!(
+            text,
+            "\n{}",
+            style("Try next, from another terminal in this folder:").bold()
+        )?;
         for (purpose, command) in self.suggestions(token) {
-            writeln!(text, "\n  {}\n  {command}", style(format_args!("# {purpose}")).dim())?;
+            writeln!(
+                text,
+                "\n  {}\n  {command}",
+                style(format_args!("# {purpose}")).dim()
+            )?;
         }
         terminal::print(text)
     }
@@ -64,14 +102,26 @@ impl Welcome {
         };
         if self.portal.is_some() {
             [
-                ("Publish an event, and watch it arrive here", publish(demo::TENANT)),
-                ("Read the log", format!("{malote} delivery list --tenant {}", demo::TENANT)),
-                ("See what each policy does in an outage", format!("{malote} simulate")),
+                (
+                    "Publish an event, and watch it arrive here",
+                    publish(demo::TENANT),
+                ),
+                (
+                    "Read the log",
+                    format!("{malote} delivery list --tenant {}", demo::TENANT),
+                ),
+                (
+                    "See what each policy does in an outage",
+                    format!("{malote} simulate"),
+                ),
             ]
         } else {
             [
                 ("Add a customer", format!("{malote} tenant create acme")),
-                ("Receive its webhooks", format!("{malote} listen --tenant acme --subscribe '*'")),
+                (
+                    "Receive its webhooks",
+                    format!("{malote} listen --tenant acme --subscribe '*'"),
+                ),
                 ("Publish an event", publish("acme")),
             ]
         }

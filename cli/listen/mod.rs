@@ -68,45 +68,74 @@ pub struct Listen {
 
 fn status(text: &str) -> Result<StatusCode, &'static str> {
     let status = text.trim().parse::<StatusCode>().ok();
-    status.filter(|status| (200..600).contains(&status.as_u16())).ok_or("expected an HTTP status from 200 to 599")
+    status
+        .filter(|status| (200..600).contains(&status.as_u16()))
+        .ok_or("expected an HTTP status from 200 to 599")
 }
 
 impl Listen {
     /// Listens until a signal comes.
     pub async fn run(mut self) -> anyhow::Result<()> {
-        let Some(target) = self.forward_to.take() else { return self.receive().await };
+        let Some(target) = self.forward_to.take() else {
+            return self.receive().await;
+        };
         let signals = Signals::catch()?;
         let server = Server::of(self.client.client()?, self.tenant.unwrap_or_default()).await?;
-        let events = if self.subscribe.is_empty() { vec!["*".into()] } else { flags::items(&self.subscribe) };
-        Forwarder::new(server, events, target, self.output)?.run(self.secret.pop(), signals).await
+        let events = if self.subscribe.is_empty() {
+            vec!["*".into()]
+        } else {
+            flags::items(&self.subscribe)
+        };
+        Forwarder::new(server, events, target, self.output)?
+            .run(self.secret.pop(), signals)
+            .await
     }
 
     async fn receive(self) -> anyhow::Result<()> {
-        let Self { mut addr, secret: mut secrets, delay, output, .. } = self;
+        let Self {
+            mut addr,
+            secret: mut secrets,
+            delay,
+            output,
+            ..
+        } = self;
         let mut signals = Signals::catch()?;
         addr.set_port(self.port.unwrap_or(addr.port()));
         let listener = TcpListener::bind(addr).await;
-        let listener = listener.with_context(|| format!("cannot listen on {addr}; choose another --port"))?;
+        let listener =
+            listener.with_context(|| format!("cannot listen on {addr}; choose another --port"))?;
         let url = format!("http://{}/", listener.local_addr()?);
 
         let mut subscription = None;
         if !self.subscribe.is_empty() {
             let client = self.client.client()?.connected().await?;
-            let webhook = subscribe(&client, self.tenant, &url, flags::items(&self.subscribe)).await?;
+            let webhook =
+                subscribe(&client, self.tenant, &url, flags::items(&self.subscribe)).await?;
             secrets = vec![webhook.secret().to_owned()];
             subscription = Some((client, webhook));
         }
 
-        let script = Script { statuses: self.status, attempts: Mutex::default() };
+        let script = Script {
+            statuses: self.status,
+            attempts: Mutex::default(),
+        };
         let (failures, mut failure) = tokio::sync::mpsc::channel(1);
         let serving = serve(listener, &secrets, move |arrival| {
-            let status = if arrival.signature.is_refused() { StatusCode::UNAUTHORIZED } else { script.next(arrival) };
+            let status = if arrival.signature.is_refused() {
+                StatusCode::UNAUTHORIZED
+            } else {
+                script.next(arrival)
+            };
             if let Err(error) = output.print(arrival, status, None) {
                 let _ = failures.try_send(error);
             }
             (status, delay)
         })?;
-        let caveat = if secrets.is_empty() { " Signatures are not checked without --secret." } else { "" };
+        let caveat = if secrets.is_empty() {
+            " Signatures are not checked without --secret."
+        } else {
+            ""
+        };
         terminal::note(format_args!("Listening on {url} until Ctrl-C.{caveat}"));
         let outcome = tokio::select! {
             served = serving => served.map_err(anyhow::Error::from),
@@ -115,20 +144,51 @@ impl Listen {
         };
 
         if let Some((client, Webhook { tenant_id, id, .. })) = subscription {
-            let deleted = client.webhooks().delete_webhook(DeleteWebhookRequest { tenant_id, id: id.clone() }).await;
-            deleted.with_context(|| format!("webhook {id} is left over; remove it with `malote webhook delete`"))?;
+            let deleted = client
+                .webhooks()
+                .delete_webhook(DeleteWebhookRequest {
+                    tenant_id,
+                    id: id.clone(),
+                })
+                .await;
+            deleted.with_context(|| {
+                format!("webhook {id} is left over; remove it with `malote webhook delete`")
+            })?;
             terminal::note(format_args!("Deleted webhook {id}."));
         }
         outcome
     }
 }
 
-async fn subscribe(client: &Client, tenant: Option<String>, url: &str, events: Vec<String>) -> anyhow::Result<Webhook> {
-    let webhook = Some(Webhook { name: Some("malote listen".into()), url: url.into(), events, ..Default::default() });
-    let request = CreateWebhookRequest { tenant_id: tenant.unwrap_or_default(), webhook, validate_only: false };
-    let webhook = client.webhooks().create_webhook(request).await?.into_inner().webhook.unwrap_or_default();
+async fn subscribe(
+    client: &Client,
+    tenant: Option<String>,
+    url: &str,
+    events: Vec<String>,
+) -> anyhow::Result<Webhook> {
+    let webhook = Some(Webhook {
+        name: Some("malote listen".into()),
+        url: url.into(),
+        events,
+        ..Default::default()
+    });
+    let request = CreateWebhookRequest {
+        tenant_id: tenant.unwrap_or_default(),
+        webhook,
+        validate_only: false,
+    };
+    let webhook = client
+        .webhooks()
+        .create_webhook(request)
+        .await?
+        .into_inner()
+        .webhook
+        .unwrap_or_default();
     webhook.warnings.iter().for_each(terminal::warn);
-    terminal::note(Cell::from(format!("Created webhook {} for tenant {}.", webhook.id, webhook.tenant_id)));
+    terminal::note(Cell::from(format!(
+        "Created webhook {} for tenant {}.",
+        webhook.id, webhook.tenant_id
+    )));
     Ok(webhook)
 }
 
@@ -143,7 +203,10 @@ impl Script {
         if let [only] = self.statuses[..] {
             return only;
         }
-        let mut attempts = self.attempts.lock().expect("nothing panics under this lock");
+        let mut attempts = self
+            .attempts
+            .lock()
+            .expect("nothing panics under this lock");
         let attempt = attempts.entry(arrival.id.clone()).or_default();
         *attempt += 1;
         self.statuses[(*attempt).min(self.statuses.len()) - 1]

@@ -63,13 +63,27 @@ pub struct Output {
 
 impl Output {
     /// Prints a request and its answer, with what another server `said` in that.
-    pub fn print(self, arrival: &Arrival, status: StatusCode, said: Option<&str>) -> anyhow::Result<()> {
-        if self.json { arrival.print_json(status, said) } else { arrival.print(status, said, self.headers) }
+    pub fn print(
+        self,
+        arrival: &Arrival,
+        status: StatusCode,
+        said: Option<&str>,
+    ) -> anyhow::Result<()> {
+        if self.json {
+            arrival.print_json(status, said)
+        } else {
+            arrival.print(status, said, self.headers)
+        }
     }
 }
 
 impl Arrival {
-    pub(super) fn new(target: String, headers: HeaderMap, body: Bytes, verifier: &Verifier) -> Self {
+    pub(super) fn new(
+        target: String,
+        headers: HeaderMap,
+        body: Bytes,
+        verifier: &Verifier,
+    ) -> Self {
         Self {
             id: header(&headers, "webhook-id").into(),
             event_type: header(&headers, "malote-event-type").into(),
@@ -81,7 +95,12 @@ impl Arrival {
     }
 
     /// Prints a line about the request and its answer, then its headers if wanted, and its body.
-    fn print(&self, status: StatusCode, said: Option<&str>, with_headers: bool) -> anyhow::Result<()> {
+    fn print(
+        &self,
+        status: StatusCode,
+        said: Option<&str>,
+        with_headers: bool,
+    ) -> anyhow::Result<()> {
         let mut lines = vec![format!(
             "{}  {}  {}  {}  signature {}",
             Cell::from(terminal::clock(jiff::Timestamp::now())).dim(),
@@ -91,12 +110,23 @@ impl Arrival {
             Cell::status(self.signature.word()),
         )];
         if with_headers {
-            let headers = self.header_texts().into_iter().map(|(name, value)| format!("{name}: {value}"));
+            let headers = self
+                .header_texts()
+                .into_iter()
+                .map(|(name, value)| format!("{name}: {value}"));
             let head = [format!("to {}", self.target)].into_iter().chain(headers);
             lines.extend(head.map(|line| format!("  {}", Cell::from(line).dim())));
         }
-        lines.extend(String::from_utf8_lossy(&self.body).lines().map(|line| format!("  {}", Cell::from(line))));
-        lines.extend(said.unwrap_or_default().lines().map(|line| format!("  < {}", Cell::from(line).dim())));
+        lines.extend(
+            String::from_utf8_lossy(&self.body)
+                .lines()
+                .map(|line| format!("  {}", Cell::from(line))),
+        );
+        lines.extend(
+            said.unwrap_or_default()
+                .lines()
+                .map(|line| format!("  < {}", Cell::from(line).dim())),
+        );
         terminal::print(lines.join("\n"))
     }
 
@@ -120,9 +150,16 @@ impl Arrival {
 
     fn header_texts(&self) -> BTreeMap<&str, String> {
         let text = |name| {
-            let values = self.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+            let values = self
+                .headers
+                .get_all(name)
+                .iter()
+                .map(|value| String::from_utf8_lossy(value.as_bytes()));
             values.collect::<Vec<_>>().join(", ")
         };
-        self.headers.keys().map(|name| (name.as_str(), text(name))).collect()
+        self.headers
+            .keys()
+            .map(|name| (name.as_str(), text(name)))
+            .collect()
     }
 }

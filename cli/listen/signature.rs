@@ -45,7 +45,10 @@ impl Signature {
 
 /// A header's text; empty if the request has none.
 pub(super) fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
-    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    headers
+        .get(name)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default()
 }
 
 /// What checks one kind of signature.
@@ -60,14 +63,27 @@ impl Key {
             let key = Secret::decode(encoded).filter(|key| key.len() == ED25519_PUBLIC_KEY_LEN)?;
             return Some(Self::Ed25519(UnparsedPublicKey::new(&ED25519, key)));
         }
-        let key = Secret { text: text.into(), expires_at: None }.key()?;
-        Some(Self::Hmac(Box::new(hmac::Key::new(hmac::HMAC_SHA256, &key))))
+        let key = Secret {
+            text: text.into(),
+            expires_at: None,
+        }
+        .key()?;
+        Some(Self::Hmac(Box::new(hmac::Key::new(
+            hmac::HMAC_SHA256,
+            &key,
+        ))))
     }
 
     fn verifies(&self, signed: &[u8], signature: &str) -> bool {
-        let tag = |version| BASE64_STANDARD.decode(signature.strip_prefix(version)?).ok();
+        let tag = |version| {
+            BASE64_STANDARD
+                .decode(signature.strip_prefix(version)?)
+                .ok()
+        };
         match self {
-            Self::Hmac(key) => tag("v1,").is_some_and(|tag| hmac::verify(key, signed, &tag).is_ok()),
+            Self::Hmac(key) => {
+                tag("v1,").is_some_and(|tag| hmac::verify(key, signed, &tag).is_ok())
+            }
             Self::Ed25519(key) => tag("v1a,").is_some_and(|tag| key.verify(signed, &tag).is_ok()),
         }
     }
@@ -78,13 +94,21 @@ pub(super) struct Verifier(Vec<Key>);
 
 impl Verifier {
     pub fn new(secrets: &[String]) -> Result<Self, Status> {
-        let malformed = || Status::invalid_argument("--secret is not base64 after whsec_ or whpk_; paste all of it");
-        secrets.iter().map(|text| Key::new(text.trim()).ok_or_else(malformed)).collect::<Result<_, _>>().map(Self)
+        let malformed = || {
+            Status::invalid_argument(
+                "--secret is not base64 after whsec_ or whpk_; paste all of it",
+            )
+        };
+        secrets
+            .iter()
+            .map(|text| Key::new(text.trim()).ok_or_else(malformed))
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     pub fn check(&self, headers: &HeaderMap, body: &[u8], now: jiff::Timestamp) -> Signature {
-        let [id, timestamp, signatures] =
-            ["webhook-id", "webhook-timestamp", "webhook-signature"].map(|name| header(headers, name));
+        let [id, timestamp, signatures] = ["webhook-id", "webhook-timestamp", "webhook-signature"]
+            .map(|name| header(headers, name));
         if self.0.is_empty() {
             return Signature::Unchecked;
         }
@@ -92,9 +116,15 @@ impl Verifier {
             return Signature::Missing;
         }
         let signed = [id.as_bytes(), timestamp.as_bytes(), body].join(&b'.');
-        if !signatures.split(' ').any(|signature| self.0.iter().any(|key| key.verifies(&signed, signature))) {
+        if !signatures
+            .split(' ')
+            .any(|signature| self.0.iter().any(|key| key.verifies(&signed, signature)))
+        {
             Signature::Invalid
-        } else if timestamp.parse().is_ok_and(|sent| now.as_second().abs_diff(sent) <= TOLERANCE_SECONDS) {
+        } else if timestamp
+            .parse()
+            .is_ok_and(|sent| now.as_second().abs_diff(sent) <= TOLERANCE_SECONDS)
+        {
             Signature::Valid
         } else {
             Signature::Stale

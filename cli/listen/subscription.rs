@@ -54,7 +54,11 @@ impl Server {
     }
 
     /// Creates the webhook, with a new secret unless one is given.
-    pub async fn subscribe(&self, events: &[String], secret: Option<String>) -> Result<Subscription, Status> {
+    pub async fn subscribe(
+        &self,
+        events: &[String],
+        secret: Option<String>,
+    ) -> Result<Subscription, Status> {
         match self {
             Self::Rest(rest) => {
                 let webhook = json!({"name": NAME, "mode": "pull", "idle_ttl_ms": IDLE_TTL_MS, "events": events, "secret": secret});
@@ -69,40 +73,102 @@ impl Server {
                     secret,
                     ..Default::default()
                 });
-                let request = CreateWebhookRequest { tenant_id: tenant.clone(), webhook, validate_only: false };
-                let Webhook { id, tenant_id, secret, warnings, .. } =
-                    client.webhooks().create_webhook(request).await?.into_inner().webhook.unwrap_or_default();
-                Ok(Subscription { id, tenant_id, secret: secret.unwrap_or_default(), warnings })
+                let request = CreateWebhookRequest {
+                    tenant_id: tenant.clone(),
+                    webhook,
+                    validate_only: false,
+                };
+                let Webhook {
+                    id,
+                    tenant_id,
+                    secret,
+                    warnings,
+                    ..
+                } = client
+                    .webhooks()
+                    .create_webhook(request)
+                    .await?
+                    .into_inner()
+                    .webhook
+                    .unwrap_or_default();
+                Ok(Subscription {
+                    id,
+                    tenant_id,
+                    secret: secret.unwrap_or_default(),
+                    warnings,
+                })
             }
         }
     }
 
     pub async fn pull(&self, id: &str) -> Result<Vec<Pulled>, Status> {
         match self {
-            Self::Rest(rest) => {
-                Ok(rest.post::<Page>(&format!("/webhooks/{id}/pull"), json!({"wait_ms": WAIT_MS})).await?.data)
-            }
+            Self::Rest(rest) => Ok(rest
+                .post::<Page>(&format!("/webhooks/{id}/pull"), json!({"wait_ms": WAIT_MS}))
+                .await?
+                .data),
             Self::Grpc(client, tenant) => {
-                let request =
-                    PullDeliveriesRequest { tenant_id: tenant.clone(), id: id.into(), max: None, wait_ms: WAIT_MS };
-                let data = client.pulls().pull_deliveries(request).await?.into_inner().data.into_iter();
-                Ok(data.map(|PulledDelivery { receipt, headers, body }| Pulled { receipt, headers, body }).collect())
+                let request = PullDeliveriesRequest {
+                    tenant_id: tenant.clone(),
+                    id: id.into(),
+                    max: None,
+                    wait_ms: WAIT_MS,
+                };
+                let data = client
+                    .pulls()
+                    .pull_deliveries(request)
+                    .await?
+                    .into_inner()
+                    .data
+                    .into_iter();
+                Ok(data
+                    .map(
+                        |PulledDelivery {
+                             receipt,
+                             headers,
+                             body,
+                         }| Pulled {
+                            receipt,
+                            headers,
+                            body,
+                        },
+                    )
+                    .collect())
             }
         }
     }
 
     /// False if the delivery's time had run out.
-    pub async fn acknowledge(&self, id: &str, receipt: &str, status_code: u32) -> Result<bool, Status> {
-        let results = vec![Acknowledgement { receipt: receipt.into(), status_code }];
+    pub async fn acknowledge(
+        &self,
+        id: &str,
+        receipt: &str,
+        status_code: u32,
+    ) -> Result<bool, Status> {
+        let results = vec![Acknowledgement {
+            receipt: receipt.into(),
+            status_code,
+        }];
         match self {
             Self::Rest(rest) => {
-                let answer: serde_json::Value =
-                    rest.post(&format!("/webhooks/{id}/ack"), json!({"results": results})).await?;
+                let answer: serde_json::Value = rest
+                    .post(&format!("/webhooks/{id}/ack"), json!({"results": results}))
+                    .await?;
                 Ok(answer["acknowledged"] == 1)
             }
             Self::Grpc(client, tenant) => {
-                let request = AcknowledgeDeliveriesRequest { tenant_id: tenant.clone(), id: id.into(), results };
-                Ok(client.pulls().acknowledge_deliveries(request).await?.get_ref().acknowledged == 1)
+                let request = AcknowledgeDeliveriesRequest {
+                    tenant_id: tenant.clone(),
+                    id: id.into(),
+                    results,
+                };
+                Ok(client
+                    .pulls()
+                    .acknowledge_deliveries(request)
+                    .await?
+                    .get_ref()
+                    .acknowledged
+                    == 1)
             }
         }
     }
@@ -111,7 +177,10 @@ impl Server {
         match self {
             Self::Rest(rest) => rest.delete(&format!("/webhooks/{id}")).await,
             Self::Grpc(client, tenant) => {
-                let request = DeleteWebhookRequest { tenant_id: tenant.clone(), id: id.into() };
+                let request = DeleteWebhookRequest {
+                    tenant_id: tenant.clone(),
+                    id: id.into(),
+                };
                 client.webhooks().delete_webhook(request).await.map(drop)
             }
         }

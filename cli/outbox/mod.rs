@@ -31,13 +31,23 @@ pub struct Outbox {
     #[arg(long)]
     print_schema: bool,
     /// The application's PostgreSQL database
-    #[arg(long, env = "MALOTE_SOURCE_URL", value_name = "URL", required_unless_present = "print_schema")]
+    #[arg(
+        long,
+        env = "MALOTE_SOURCE_URL",
+        value_name = "URL",
+        required_unless_present = "print_schema"
+    )]
     source_url: Option<String>,
     /// Delete the rows of a tenant that does not exist, instead of setting them aside
     #[arg(long, env = "MALOTE_ALLOW_MISSING")]
     allow_missing: bool,
     /// Where to serve /healthz, /readyz and /metrics
-    #[arg(long, env = "MALOTE_OPS_ADDR", value_name = "ADDR", default_value = "127.0.0.1:7444")]
+    #[arg(
+        long,
+        env = "MALOTE_OPS_ADDR",
+        value_name = "ADDR",
+        default_value = "127.0.0.1:7444"
+    )]
     #[arg(value_parser = flags::address)]
     ops_addr: SocketAddr,
     #[command(flatten)]

@@ -70,9 +70,14 @@ impl Relay {
 
     /// Relays until `stop`. It waits out every failure, except for a mistake in the set-up before it has ever worked.
     pub async fn run(mut self, stop: CancellationToken) -> anyhow::Result<()> {
-        describe_counter!(ROWS, "Rows that have left the outbox or were set aside, by outcome.");
+        describe_counter!(
+            ROWS,
+            "Rows that have left the outbox or were set aside, by outcome."
+        );
         describe_gauge!(OLDEST, "For how long the outbox's first row has waited.");
-        ["published", "set_aside"].into_iter().for_each(|outcome| counter!(ROWS, "outcome" => outcome).increment(0));
+        ["published", "set_aside"]
+            .into_iter()
+            .for_each(|outcome| counter!(ROWS, "outcome" => outcome).increment(0));
         let (mut has_worked, mut backoff, mut last_problem) = (false, POLL, String::new());
         loop {
             let step = self.step().await;
@@ -93,11 +98,14 @@ impl Relay {
                     if was_ready || problem != last_problem {
                         tracing::warn!(%problem, "rows wait in the outbox until this passes");
                     }
-                    (last_problem, backoff, self.heard_at) = (problem, (backoff * 2).min(LONGEST_BACKOFF), None);
+                    (last_problem, backoff, self.heard_at) =
+                        (problem, (backoff * 2).min(LONGEST_BACKOFF), None);
                     backoff
                 }
             };
-            if stop.is_cancelled() || !pause.is_zero() && timeout(pause, stop.cancelled()).await.is_ok() {
+            if stop.is_cancelled()
+                || !pause.is_zero() && timeout(pause, stop.cancelled()).await.is_ok()
+            {
                 return Ok(());
             }
         }
@@ -106,9 +114,14 @@ impl Relay {
     /// Does one transaction's worth, and tells whether there was any.
     async fn step(&mut self) -> anyhow::Result<bool> {
         let ends = self.ends().await;
-        gauge!(OLDEST).set(ends.as_ref().map_or(f64::NAN, |ends| ends.as_ref().map_or(0.0, |it| it.oldest_seconds)));
+        gauge!(OLDEST).set(ends.as_ref().map_or(f64::NAN, |ends| {
+            ends.as_ref().map_or(0.0, |it| it.oldest_seconds)
+        }));
         let ends = ends?;
-        if self.heard_at.is_none_or(|heard_at| heard_at.elapsed() > PROBE) {
+        if self
+            .heard_at
+            .is_none_or(|heard_at| heard_at.elapsed() > PROBE)
+        {
             in_time(self.publisher.probe()).await?;
             self.heard_at = Some(Instant::now());
         }
@@ -116,10 +129,13 @@ impl Relay {
             self.worklist = Worklist::default();
             return Ok(false);
         };
-        if self.worklist.is_empty() && !self.worklist.has_rested(newest, std::time::Instant::now()) {
+        if self.worklist.is_empty() && !self.worklist.has_rested(newest, std::time::Instant::now())
+        {
             return Ok(false);
         }
-        let Some(turn) = self.table.take_turn(TURN_TIMEOUT).await? else { return Ok(false) };
+        let Some(turn) = self.table.take_turn(TURN_TIMEOUT).await? else {
+            return Ok(false);
+        };
         if self.worklist.is_empty() {
             self.worklist = turn.scan().await?;
         }
@@ -134,11 +150,19 @@ impl Relay {
                 turn.end().await?;
                 self.worklist.gone_through(last);
             }
-            Some(Waiting { is_set_aside: true, .. }) => {
+            Some(Waiting {
+                is_set_aside: true, ..
+            }) => {
                 turn.end().await?;
-                rows.iter().take_while(|row| row.is_set_aside).for_each(|row| self.worklist.set_aside(row.position));
+                rows.iter()
+                    .take_while(|row| row.is_set_aside)
+                    .for_each(|row| self.worklist.set_aside(row.position));
             }
-            Some(Waiting { position, event: Err(reason), .. }) => self.set_aside(turn, *position, reason).await?,
+            Some(Waiting {
+                position,
+                event: Err(reason),
+                ..
+            }) => self.set_aside(turn, *position, reason).await?,
             Some(_) => self.publish(turn, &rows).await?,
         }
         Ok(true)
@@ -146,7 +170,10 @@ impl Relay {
 
     /// The table's ends, once it is known that its rows can be seen.
     async fn ends(&mut self) -> anyhow::Result<Option<Ends>> {
-        if self.allowed_at.is_none_or(|allowed_at| allowed_at.elapsed() > PROBE) {
+        if self
+            .allowed_at
+            .is_none_or(|allowed_at| allowed_at.elapsed() > PROBE)
+        {
             match self.table.row_security().await.map_err(with_cure)? {
                 Some(limit) if limit.forbids => return Err(limit.into()),
                 Some(limit) if self.allowed_at.is_none() => tracing::warn!("{limit}"),
@@ -158,26 +185,48 @@ impl Relay {
     }
 
     async fn publish(&mut self, turn: Turn, rows: &[Waiting]) -> anyhow::Result<()> {
-        let events: Vec<Event> =
-            rows.iter().map_while(|row| row.event.clone().ok().filter(|_| !row.is_set_aside)).collect();
+        let events: Vec<Event> = rows
+            .iter()
+            .map_while(|row| row.event.clone().ok().filter(|_| !row.is_set_aside))
+            .collect();
         let progress = in_time(self.publisher.advance(&events)).await?;
         self.heard_at = Some(Instant::now());
         match progress {
-            Progress::Refused(status) => self.set_aside(turn, rows[0].position, status.message()).await?,
+            Progress::Refused(status) => {
+                self.set_aside(turn, rows[0].position, status.message())
+                    .await?
+            }
             Progress::Published(results) => {
-                turn.remove(rows[..results.len()].iter().map(|row| row.position).collect()).await?;
+                turn.remove(
+                    rows[..results.len()]
+                        .iter()
+                        .map(|row| row.position)
+                        .collect(),
+                )
+                .await?;
                 self.worklist.gone_through(rows[results.len() - 1].position);
-                results.iter().for_each(|result| counter!(ROWS, "outcome" => outcome(result)).increment(1));
+                results
+                    .iter()
+                    .for_each(|result| counter!(ROWS, "outcome" => outcome(result)).increment(1));
             }
         }
         Ok(())
     }
 
-    async fn set_aside(&mut self, turn: Turn, position: i64, reason: &str) -> Result<(), store::Error> {
+    async fn set_aside(
+        &mut self,
+        turn: Turn,
+        position: i64,
+        reason: &str,
+    ) -> Result<(), store::Error> {
         // A reason may quote the row, so it goes in the row and not in the log.
-        turn.set_aside(position, &Cell::from(reason).to_string()).await?;
+        turn.set_aside(position, &Cell::from(reason).to_string())
+            .await?;
         self.worklist.set_aside(position);
-        tracing::warn!(position, "a row was set aside, and later rows of its key wait; its column `error` says why");
+        tracing::warn!(
+            position,
+            "a row was set aside, and later rows of its key wait; its column `error` says why"
+        );
         counter!(ROWS, "outcome" => "set_aside").increment(1);
         Ok(())
     }
@@ -185,11 +234,17 @@ impl Relay {
 
 async fn in_time<T>(call: impl Future<Output = Result<T, Status>>) -> anyhow::Result<T> {
     let answer = timeout(PUBLISH_TIMEOUT, call).await;
-    answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer came in time"))).context("cannot publish")
+    answer
+        .unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer came in time")))
+        .context("cannot publish")
 }
 
 fn outcome(result: &PublishResult) -> &'static str {
-    result.reason().word().unwrap_or(if result.duplicate { "duplicate" } else { "published" })
+    result.reason().word().unwrap_or(if result.duplicate {
+        "duplicate"
+    } else {
+        "published"
+    })
 }
 
 fn with_cure(error: store::Error) -> anyhow::Error {
@@ -205,5 +260,7 @@ fn is_mistake(error: &anyhow::Error) -> bool {
     let code = error.downcast_ref::<Status>().map(Status::code);
     matches!(code, Some(Code::Unauthenticated | Code::PermissionDenied))
         || error.is::<RowSecurity>()
-        || error.downcast_ref::<store::Error>().is_some_and(|error| !error.is_transient())
+        || error
+            .downcast_ref::<store::Error>()
+            .is_some_and(|error| !error.is_transient())
 }

@@ -60,12 +60,20 @@ pub struct RowSecurity {
 
 impl fmt::Display for RowSecurity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { role, command, forbids } = self;
+        let Self {
+            role,
+            command,
+            forbids,
+        } = self;
         write!(
             f,
             "row-level security on malote_outbox lets the role {role} {command} {}; to relay all, run \
              `create policy malote_relay on malote_outbox to {role} using (true)`",
-            if *forbids { "no row" } else { "only the rows that its policies pass" },
+            if *forbids {
+                "no row"
+            } else {
+                "only the rows that its policies pass"
+            },
         )
     }
 }
@@ -75,28 +83,49 @@ impl std::error::Error for RowSecurity {}
 impl Table {
     /// Checks the URL. No statement is prepared, so any pooler may stand in between.
     pub fn new(url: String) -> anyhow::Result<Self> {
-        let config = DatabaseConfig { url, pool_size: 1, prepared_statements: false };
-        Database::foreign(&config).map(Self).context("cannot use --source-url")
+        let config = DatabaseConfig {
+            url,
+            pool_size: 1,
+            prepared_statements: false,
+        };
+        Database::foreign(&config)
+            .map(Self)
+            .context("cannot use --source-url")
     }
 
     /// Its ends, unless it has no row but those that are set aside.
     pub async fn ends(&self) -> Result<Option<Ends>, Error> {
-        let Some(row) = self.0.connect().await?.query_opt(ENDS, &[]).await? else { return Ok(None) };
-        Ok(Some(Ends { oldest_seconds: row.try_get(0)?, newest: row.try_get(1)? }))
+        let Some(row) = self.0.connect().await?.query_opt(ENDS, &[]).await? else {
+            return Ok(None);
+        };
+        Ok(Some(Ends {
+            oldest_seconds: row.try_get(0)?,
+            newest: row.try_get(1)?,
+        }))
     }
 
     /// What row-level security keeps from the relay, if anything.
     pub async fn row_security(&self) -> Result<Option<RowSecurity>, Error> {
-        let Some(row) = self.0.connect().await?.query_opt(POLICIES, &[]).await? else { return Ok(None) };
+        let Some(row) = self.0.connect().await?.query_opt(POLICIES, &[]).await? else {
+            return Ok(None);
+        };
         let (allowed, for_every_row): (bool, bool) = (row.try_get(1)?, row.try_get(2)?);
-        let limit = RowSecurity { role: row.try_get(3)?, command: row.try_get(0)?, forbids: !allowed };
+        let limit = RowSecurity {
+            role: row.try_get(3)?,
+            command: row.try_get(0)?,
+            forbids: !allowed,
+        };
         Ok((!for_every_row).then_some(limit))
     }
 
     /// Takes the turn to relay, unless another relay has it. It is lost after `patience` without a statement.
     pub async fn take_turn(&self, patience: Duration) -> Result<Option<Turn>, Error> {
         let connection = self.0.begin().await?;
-        if connection.query_one(LOCK, &[&patience.as_millis().to_string()]).await?.try_get(0)? {
+        if connection
+            .query_one(LOCK, &[&patience.as_millis().to_string()])
+            .await?
+            .try_get(0)?
+        {
             return Ok(Some(Turn(connection)));
         }
         connection.commit().await?;
@@ -111,7 +140,11 @@ impl Turn {
     /// Lists the first rows that may go. It always starts from the beginning, so a row that commits late is found.
     pub async fn scan(&self) -> Result<Worklist, Error> {
         let (mut list, began) = (Worklist::default(), Instant::now());
-        let mut page = self.0.pipeline(&[(SCAN, &[]), (PAGE, &[])]).await?.remove(1);
+        let mut page = self
+            .0
+            .pipeline(&[(SCAN, &[]), (PAGE, &[])])
+            .await?
+            .remove(1);
         while !page.is_empty() && list.add(page.iter().map(entry).collect::<Result<_, _>>()?) {
             page = self.0.query(PAGE, &[]).await?;
         }
@@ -121,7 +154,10 @@ impl Turn {
 
     /// Those of these rows that are still there, oldest first, and as many as fit a request.
     pub async fn read(&self, positions: Vec<i64>) -> Result<Vec<Waiting>, Error> {
-        let rows = self.0.query(READ, &[&positions, &(BATCH_BYTES as i64), &DATA_BYTES]).await?;
+        let rows = self
+            .0
+            .query(READ, &[&positions, &(BATCH_BYTES as i64), &DATA_BYTES])
+            .await?;
         Ok(rows.iter().map(waiting).collect::<Result<_, _>>()?)
     }
 
@@ -132,19 +168,29 @@ impl Turn {
 
     /// Deletes rows that were published, and ends the turn.
     pub async fn remove(self, positions: Vec<i64>) -> Result<(), Error> {
-        self.0.commit_with(&[(REMOVE, &[&positions])]).await.map(drop)
+        self.0
+            .commit_with(&[(REMOVE, &[&positions])])
+            .await
+            .map(drop)
     }
 
     /// Marks a row that cannot be published, and ends the turn.
     pub async fn set_aside(self, position: i64, reason: &str) -> Result<(), Error> {
-        self.0.commit_with(&[(SET_ASIDE, &[&position, &reason])]).await.map(drop)
+        self.0
+            .commit_with(&[(SET_ASIDE, &[&position, &reason])])
+            .await
+            .map(drop)
     }
 }
 
 fn entry(row: &Row) -> Result<Entry, Error> {
     let (tenant, key): (String, Option<String>) = (row.try_get(1)?, row.try_get(2)?);
     let key = key.filter(|key| !key.is_empty()).map(|key| (tenant, key));
-    Ok(Entry { position: row.try_get(0)?, key, is_set_aside: row.try_get(3)? })
+    Ok(Entry {
+        position: row.try_get(0)?,
+        key,
+        is_set_aside: row.try_get(3)?,
+    })
 }
 
 fn waiting(row: &Row) -> Result<Waiting, Error> {
@@ -157,19 +203,32 @@ fn waiting(row: &Row) -> Result<Waiting, Error> {
         ..Default::default()
     };
     let event = complete(event, row.try_get(3)?, row.try_get(7)?, row.try_get(8)?);
-    Ok(Waiting { position: row.try_get(0)?, is_set_aside: row.try_get(9)?, event })
+    Ok(Waiting {
+        position: row.try_get(0)?,
+        is_set_aside: row.try_get(9)?,
+        event,
+    })
 }
 
 /// Adds the fields that a row can get wrong in ways that a request can't carry.
-fn complete(event: Event, data: Option<String>, priority: &str, created_at: &str) -> Result<Event, String> {
+fn complete(
+    event: Event,
+    data: Option<String>,
+    priority: &str,
+    created_at: &str,
+) -> Result<Event, String> {
     let priority = match priority.trim() {
         "" => Priority::Normal,
         word => Priority::from_word(word).ok_or("priority must be normal or bulk")?,
     };
     Ok(Event {
-        data: data.ok_or("data is larger than 1 MiB; send a reference to it instead")?.into(),
+        data: data
+            .ok_or("data is larger than 1 MiB; send a reference to it instead")?
+            .into(),
         priority: priority.into(),
-        created_at: Some(time::parse(created_at).map_err(|_| "created_at must be in the years 1 to 9999")?),
+        created_at: Some(
+            time::parse(created_at).map_err(|_| "created_at must be in the years 1 to 9999")?,
+        ),
         ..event
     })
 }

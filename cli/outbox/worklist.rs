@@ -61,7 +61,8 @@ impl Worklist {
         self.blocked.clear();
         let skipped_share = self.skipped as f64 / (self.skipped + self.listed.len()).max(1) as f64;
         // After a full list more rows are likely to be ready, so the next scan follows at once.
-        self.ended = (self.listed.len() < LISTED_ROWS).then(|| (now, (now - began).mul_f64(skipped_share)));
+        self.ended =
+            (self.listed.len() < LISTED_ROWS).then(|| (now, (now - began).mul_f64(skipped_share)));
     }
 
     /// Whether no row is left of it.
@@ -73,7 +74,8 @@ impl Worklist {
     pub fn has_rested(&self, newest: i64, now: Instant) -> bool {
         self.ended.is_none_or(|(at, wasted)| {
             let is_idle = newest <= self.scanned_to;
-            now - at >= wasted * REST && (!is_idle || now - at >= (wasted * IDLE_REST).min(LONGEST_IDLE_REST))
+            now - at >= wasted * REST
+                && (!is_idle || now - at >= (wasted * IDLE_REST).min(LONGEST_IDLE_REST))
         })
     }
 
@@ -88,24 +90,34 @@ impl Worklist {
             }
         }
         let positions = next.iter().map(|entry| entry.position).collect();
-        next.into_iter().rev().for_each(|entry| self.listed.push_front(entry));
+        next.into_iter()
+            .rev()
+            .for_each(|entry| self.listed.push_front(entry));
         positions
     }
 
     /// Notes that the rows up to this one have left the table.
     pub fn gone_through(&mut self, position: i64) {
-        self.listed.drain(..self.listed.partition_point(|entry| entry.position <= position));
+        self.listed.drain(
+            ..self
+                .listed
+                .partition_point(|entry| entry.position <= position),
+        );
     }
 
     /// Notes that this row is set aside, and that those before it have left the table.
     pub fn set_aside(&mut self, position: i64) {
         let entry = self.listed.iter().find(|entry| entry.position == position);
-        self.blocked.extend(entry.and_then(|entry| entry.key.clone()));
+        self.blocked
+            .extend(entry.and_then(|entry| entry.key.clone()));
         self.gone_through(position);
     }
 
     fn is_blocked(&self, entry: &Entry) -> bool {
-        entry.key.as_ref().is_some_and(|key| self.blocked.contains(key))
+        entry
+            .key
+            .as_ref()
+            .is_some_and(|key| self.blocked.contains(key))
     }
 }
 
@@ -140,11 +152,19 @@ mod tests {
     fn a_scan_rests_by_the_time_that_the_last_one_wasted_and_longer_while_no_row_is_new() {
         let now = Instant::now();
         let full = format!("A{}", "b".repeat(LISTED_ROWS));
-        for (rows, newest, rest_ms) in
-            [("aa", 2, 0), (&full, 20_000, 0), ("Aa", 3, 500), ("Ab", 3, 250), ("Aa", 2, 5000)]
-        {
-            let has_rested = |ms| scanned(rows, now).has_rested(newest, now + Duration::from_millis(ms));
-            assert!(has_rested(rest_ms) && (rest_ms == 0 || !has_rested(rest_ms - 1)), "{rows}, {newest}");
+        for (rows, newest, rest_ms) in [
+            ("aa", 2, 0),
+            (&full, 20_000, 0),
+            ("Aa", 3, 500),
+            ("Ab", 3, 250),
+            ("Aa", 2, 5000),
+        ] {
+            let has_rested =
+                |ms| scanned(rows, now).has_rested(newest, now + Duration::from_millis(ms));
+            assert!(
+                has_rested(rest_ms) && (rest_ms == 0 || !has_rested(rest_ms - 1)),
+                "{rows}, {newest}"
+            );
         }
     }
 }

@@ -16,7 +16,12 @@ pub struct DatabaseFlags {
     #[arg(long, env = "MALOTE_DATABASE_URL", value_name = "URL", required = true)]
     pub database_url: Option<String>,
     /// The most connections to each database server. Idle ones are closed, and it works on fewer if it must
-    #[arg(long, env = "MALOTE_DATABASE_POOL_SIZE", value_name = "N", default_value_t = 32)]
+    #[arg(
+        long,
+        env = "MALOTE_DATABASE_POOL_SIZE",
+        value_name = "N",
+        default_value_t = 32
+    )]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(2..=1000))]
     database_pool_size: usize,
     /// Prepare no statements, even if no pooler that loses them is found at start
@@ -28,7 +33,12 @@ impl DatabaseFlags {
     /// The same, for the control plane's crate.
     pub fn config(&self) -> DatabaseConfig {
         DatabaseConfig {
-            url: self.database_url.as_deref().unwrap_or_default().trim().to_owned(),
+            url: self
+                .database_url
+                .as_deref()
+                .unwrap_or_default()
+                .trim()
+                .to_owned(),
             pool_size: self.database_pool_size,
             prepared_statements: !self.no_prepared_statements,
         }
@@ -40,13 +50,21 @@ impl DatabaseFlags {
 pub struct KeyFlags {
     /// Encrypts secrets at rest: 32 bytes in base64 (`openssl rand -base64 32`). Of a list, the first encrypts and any
     /// decrypts
-    #[arg(long, env = "MALOTE_ENCRYPTION_KEY", value_name = "KEY,…", value_delimiter = ',', required = true)]
+    #[arg(
+        long,
+        env = "MALOTE_ENCRYPTION_KEY",
+        value_name = "KEY,…",
+        value_delimiter = ',',
+        required = true
+    )]
     pub encryption_key: Vec<String>,
 }
 
 /// Logs to standard error, so that a command which has to wait says what for.
 fn show_progress() {
-    let lines = tracing_subscriber::fmt().with_writer(std::io::stderr).with_ansi(false);
+    let lines = tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_ansi(false);
     lines.without_time().with_target(false).init();
 }
 
@@ -64,8 +82,12 @@ impl MigrateCommand {
     /// Brings the schema up to date.
     pub async fn run(self) -> anyhow::Result<()> {
         show_progress();
-        let Migrated { migrations, shards } = malote_server::migrate(&self.database.config(), self.shards).await?;
-        let added = self.shards.map(|_| format!(" and added {}", count(shards as u64, "shard"))).unwrap_or_default();
+        let Migrated { migrations, shards } =
+            malote_server::migrate(&self.database.config(), self.shards).await?;
+        let added = self
+            .shards
+            .map(|_| format!(" and added {}", count(shards as u64, "shard")))
+            .unwrap_or_default();
         terminal::print(format_args!(
             "Applied {}{added}; the database is up to date.",
             count(migrations as u64, "migration")
@@ -87,8 +109,13 @@ impl ReencryptCommand {
     pub async fn run(self) -> anyhow::Result<()> {
         show_progress();
         let keys = flags::items(&self.keys.encryption_key);
-        let rewritten = count(malote_server::reencrypt(&self.database.config(), &keys).await?, "webhook");
-        terminal::print(format_args!("Re-encrypted {rewritten}. Only the first key is needed now."))
+        let rewritten = count(
+            malote_server::reencrypt(&self.database.config(), &keys).await?,
+            "webhook",
+        );
+        terminal::print(format_args!(
+            "Re-encrypted {rewritten}. Only the first key is needed now."
+        ))
     }
 }
 
@@ -109,7 +136,10 @@ impl ForkCommand {
             terminal::confirm("revoke every key and link of this database, and hold its fleet")?;
         }
         show_progress();
-        let Forked { installation_id, revoked_keys } = malote_server::fork(&self.database.config()).await?;
+        let Forked {
+            installation_id,
+            revoked_keys,
+        } = malote_server::fork(&self.database.config()).await?;
         terminal::print(format_args!(
             "The database is now the installation {installation_id}. Revoked {} and every link.\n\
              Its fleet is held, because its webhooks still point at the original's receivers; `malote fleet release` ends that.",

@@ -13,7 +13,12 @@ use crate::flags;
 #[derive(Args)]
 pub struct DispatcherCommand {
     /// Where to serve /healthz, /readyz and /metrics
-    #[arg(long, env = "MALOTE_OPS_ADDR", value_name = "ADDR", default_value = "127.0.0.1:7443")]
+    #[arg(
+        long,
+        env = "MALOTE_OPS_ADDR",
+        value_name = "ADDR",
+        default_value = "127.0.0.1:7443"
+    )]
     #[arg(value_parser = flags::address)]
     ops_addr: SocketAddr,
     #[command(flatten)]
@@ -28,7 +33,8 @@ impl DispatcherCommand {
     /// Sends until a signal, then drains.
     pub async fn run(self) -> anyhow::Result<()> {
         let config = self.dispatcher.config(&self.shared)?;
-        let mut process = Process::set_up("malote-dispatcher", self.ops_addr, &self.telemetry).await?;
+        let mut process =
+            Process::set_up("malote-dispatcher", self.ops_addr, &self.telemetry).await?;
         let dispatcher = Dispatcher::start(config).await?;
         process.ready_while([dispatcher.readiness()]);
         process.stopped().await;
@@ -42,14 +48,24 @@ impl DispatcherCommand {
 #[command(next_help_heading = "Dispatcher")]
 pub struct DispatcherFlags {
     /// The gRPC URLs of the control plane's replicas, or of their load balancer
-    #[arg(long, env = "MALOTE_CONTROL_PLANE", value_name = "URL,…", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "MALOTE_CONTROL_PLANE",
+        value_name = "URL,…",
+        value_delimiter = ','
+    )]
     #[arg(default_value = "http://127.0.0.1:7441")]
     control_plane: Vec<String>,
     /// PEM roots to trust for the control plane, beside the system's
     #[arg(long, env = "MALOTE_CONTROL_PLANE_CA_FILE", value_name = "FILE")]
     control_plane_ca_file: Option<PathBuf>,
     /// The most requests in flight
-    #[arg(long, env = "MALOTE_CONCURRENCY", value_name = "N", default_value_t = 4096)]
+    #[arg(
+        long,
+        env = "MALOTE_CONCURRENCY",
+        value_name = "N",
+        default_value_t = 4096
+    )]
     #[arg(value_parser = value_parser!(u32).range(1..=1_000_000))]
     concurrency: u32,
     /// PEM roots to trust for receivers, beside the system's
@@ -65,7 +81,10 @@ impl DispatcherFlags {
     pub fn config(&self, shared: &SharedFlags) -> anyhow::Result<Config> {
         Ok(Config {
             control_planes: flags::items(&self.control_plane),
-            token: flags::items(&shared.dispatcher_token).into_iter().next().unwrap_or_default(),
+            token: flags::items(&shared.dispatcher_token)
+                .into_iter()
+                .next()
+                .unwrap_or_default(),
             concurrency: self.concurrency,
             allowed: shared.allowed()?,
             ca_file: self.ca_file.clone(),

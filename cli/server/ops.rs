@@ -29,10 +29,15 @@ impl Ops {
     /// Installs the metrics recorder, and serves until the process exits.
     pub async fn serve(address: SocketAddr) -> anyhow::Result<Self> {
         let listener = TcpListener::bind(address).await.with_context(|| {
-            format!("cannot listen on {address}; stop what runs there, or choose another --ops-addr")
+            format!(
+                "cannot listen on {address}; stop what runs there, or choose another --ops-addr"
+            )
         })?;
         let metrics = super::metrics::install()?;
-        let ops = Self { parts: Arc::default(), metrics: metrics.clone() };
+        let ops = Self {
+            parts: Arc::default(),
+            metrics: metrics.clone(),
+        };
         let router = Router::new()
             .route("/healthz", get(async || "ok\n"))
             .route("/readyz", get(readiness))
@@ -56,7 +61,11 @@ impl Ops {
 }
 
 async fn readiness(State(ops): State<Ops>) -> (StatusCode, &'static str) {
-    if ops.parts.get().is_some_and(|parts| parts.iter().all(|ready| ready.load(Ordering::Relaxed))) {
+    if ops
+        .parts
+        .get()
+        .is_some_and(|parts| parts.iter().all(|ready| ready.load(Ordering::Relaxed)))
+    {
         (StatusCode::OK, "ready\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
@@ -65,6 +74,14 @@ async fn readiness(State(ops): State<Ops>) -> (StatusCode, &'static str) {
 
 /// Leaves out the gauges that are NaN, which is how one says that it is unknown.
 async fn scrape(State(ops): State<Ops>) -> impl IntoResponse {
-    let known: String = ops.metrics.render().split_inclusive('\n').filter(|line| !line.ends_with(" NaN\n")).collect();
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], known)
+    let known: String = ops
+        .metrics
+        .render()
+        .split_inclusive('\n')
+        .filter(|line| !line.ends_with(" NaN\n"))
+        .collect();
+    (
+        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        known,
+    )
 }

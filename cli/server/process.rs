@@ -19,11 +19,19 @@ pub struct Process {
 
 impl Process {
     /// Sets up a process that traces call `service`. From here on it is healthy, and not yet ready.
-    pub async fn set_up(service: &'static str, ops_addr: SocketAddr, flags: &TelemetryFlags) -> anyhow::Result<Self> {
+    pub async fn set_up(
+        service: &'static str,
+        ops_addr: SocketAddr,
+        flags: &TelemetryFlags,
+    ) -> anyhow::Result<Self> {
         let signals = Signals::catch()?;
         let telemetry = Telemetry::install(service, flags)?;
         raise_open_file_limit();
-        Ok(Self { signals, telemetry, ops: Ops::serve(ops_addr).await? })
+        Ok(Self {
+            signals,
+            telemetry,
+            ops: Ops::serve(ops_addr).await?,
+        })
     }
 
     /// Runs a step of starting up, or gives `None` if a signal comes first.

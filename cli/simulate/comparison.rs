@@ -16,11 +16,22 @@ pub fn print(scenario: &Scenario, runs: &[Run]) -> anyhow::Result<()> {
     figures(scenario, runs).print()?;
 
     let period_ms = period_ms(runs);
-    terminal::print(format_args!("\nBacklog over {}", about(period_ms * PERIODS)))?;
+    terminal::print(format_args!(
+        "\nBacklog over {}",
+        about(period_ms * PERIODS)
+    ))?;
     let mut timelines = Table::default();
     for Run { policy, summary } in runs {
-        let bars: String = summary.timeline(period_ms, PERIODS).iter().map(|&n| bar(n, summary.peak_backlog)).collect();
-        timelines.row(cells![policy, bars, format!("at most {}", number(summary.peak_backlog))]);
+        let bars: String = summary
+            .timeline(period_ms, PERIODS)
+            .iter()
+            .map(|&n| bar(n, summary.peak_backlog))
+            .collect();
+        timelines.row(cells![
+            policy,
+            bars,
+            format!("at most {}", number(summary.peak_backlog))
+        ]);
     }
     if scenario.outage_ms > 0 {
         let outage = "─".repeat(scenario.outage_ms.div_ceil(period_ms).min(PERIODS) as usize);
@@ -42,20 +53,45 @@ pub fn print_json(runs: &[Run]) -> anyhow::Result<()> {
 }
 
 fn describe(scenario: &Scenario) -> String {
-    let &Scenario { burst, rate: (events, per_ms), publishing_ms, keys, outage_ms, failing_share, .. } = scenario;
+    let &Scenario {
+        burst,
+        rate: (events, per_ms),
+        publishing_ms,
+        keys,
+        outage_ms,
+        failing_share,
+        ..
+    } = scenario;
     let flows = [
         (burst > 0).then(|| format!("{} at once", number(burst.into()))),
-        (events > 0).then(|| format!("{} every {} for {}", number(events.into()), span(per_ms), span(publishing_ms))),
+        (events > 0).then(|| {
+            format!(
+                "{} every {} for {}",
+                number(events.into()),
+                span(per_ms),
+                span(publishing_ms)
+            )
+        }),
     ];
     let flows = Vec::from_iter(flows.into_iter().flatten()).join(", then ");
-    let failure = scenario.failure_status.map_or("times out".into(), |status| format!("answers {status}"));
+    let failure = scenario
+        .failure_status
+        .map_or("times out".into(), |status| format!("answers {status}"));
     let trouble = match (outage_ms, (failing_share * 1000.0).round() / 10.0) {
         (0, _) => "is well".into(),
         (_, 100.0) => format!("{failure} for the first {}", span(outage_ms)),
-        (_, percent) => format!("{failure} for {percent}% of them for the first {}", span(outage_ms)),
+        (_, percent) => format!(
+            "{failure} for {percent}% of them for the first {}",
+            span(outage_ms)
+        ),
     };
-    let limit =
-        scenario.rate_limit.map(|it| format!(" It takes {} per {}.", count(it.requests, "request"), span(it.per_ms)));
+    let limit = scenario.rate_limit.map(|it| {
+        format!(
+            " It takes {} per {}.",
+            count(it.requests, "request"),
+            span(it.per_ms)
+        )
+    });
     let limit = limit.unwrap_or_default();
     format!(
         "{} ({flows}) on {}.\nThe receiver {trouble}.{limit}",
@@ -66,9 +102,19 @@ fn describe(scenario: &Scenario) -> String {
 
 fn figures(scenario: &Scenario, runs: &[Run]) -> Table {
     let mut table = Table::default();
-    table.row(cells![""].into_iter().chain(runs.iter().map(|run| Cell::from(&run.policy))).collect());
+    table.row(
+        cells![""]
+            .into_iter()
+            .chain(runs.iter().map(|run| Cell::from(&run.policy)))
+            .collect(),
+    );
     let mut row = |label: &str, cell: &dyn Fn(&Summary) -> Cell| {
-        table.row([Cell::from(label).dim()].into_iter().chain(runs.iter().map(|run| cell(&run.summary))).collect());
+        table.row(
+            [Cell::from(label).dim()]
+                .into_iter()
+                .chain(runs.iter().map(|run| cell(&run.summary)))
+                .collect(),
+        );
     };
     let or_never = |ms: Option<u64>| Cell::from(ms.map_or("never".into(), about));
     row("Delivered", &|it| it.delivered.into());
@@ -79,7 +125,11 @@ fn figures(scenario: &Scenario, runs: &[Run]) -> Table {
     }
     row("Never sent", &|it| it.never_sent.into());
     if scenario.outage_ms > 0 {
-        let label = if scenario.failing_share < 1.0 { "Failed requests" } else { "Requests to the dead receiver" };
+        let label = if scenario.failing_share < 1.0 {
+            "Failed requests"
+        } else {
+            "Requests to the dead receiver"
+        };
         row(label, &|it| it.failed_requests.into());
         row("First event sent at", &|it| first_requests(it).into());
         row("Paused", &|it| pause(it).into());
@@ -89,14 +139,26 @@ fn figures(scenario: &Scenario, runs: &[Run]) -> Table {
         Some(0) if scenario.outage_ms > 0 => "nothing left".into(),
         ms => or_never(ms),
     });
-    row("Another tenant waits", &|it| it.other_tenant_waited_ms.map(about).into());
+    row("Another tenant waits", &|it| {
+        it.other_tenant_waited_ms.map(about).into()
+    });
     table
 }
 
 fn first_requests(summary: &Summary) -> String {
     // A minute less its jitter still reads as a minute.
-    let roughly = |&ms: &u64| if ms < 45 * SECOND { about(ms) } else { rounded(ms, MINUTE) };
-    let mut times: Vec<_> = summary.first_event_requests_ms.iter().map(roughly).collect();
+    let roughly = |&ms: &u64| {
+        if ms < 45 * SECOND {
+            about(ms)
+        } else {
+            rounded(ms, MINUTE)
+        }
+    };
+    let mut times: Vec<_> = summary
+        .first_event_requests_ms
+        .iter()
+        .map(roughly)
+        .collect();
     if let Some(beyond) = times.get_mut(Summary::FIRST_REQUESTS - 1) {
         *beyond = "…".into();
     }
@@ -104,25 +166,50 @@ fn first_requests(summary: &Summary) -> String {
 }
 
 fn pause(summary: &Summary) -> String {
-    let cause = if summary.paused_reason == Some(PauseReason::Gone) { " (gone)" } else { "" };
-    summary.paused_at_ms.map_or("no".into(), |ms| format!("at {}{cause}", about(ms)))
+    let cause = if summary.paused_reason == Some(PauseReason::Gone) {
+        " (gone)"
+    } else {
+        ""
+    };
+    summary
+        .paused_at_ms
+        .map_or("no".into(), |ms| format!("at {}{cause}", about(ms)))
 }
 
 /// The length of a period, such that the timelines reach the last change of any backlog.
 fn period_ms(runs: &[Run]) -> u64 {
-    runs.iter().map(|run| run.summary.settled_at_ms()).max().unwrap_or(0) / PERIODS + 1
+    runs.iter()
+        .map(|run| run.summary.settled_at_ms())
+        .max()
+        .unwrap_or(0)
+        / PERIODS
+        + 1
 }
 
 fn bar(backlog: u64, peak: u64) -> char {
-    if backlog == 0 { ' ' } else { BARS[((backlog * BARS.len() as u64).div_ceil(peak) - 1) as usize] }
+    if backlog == 0 {
+        ' '
+    } else {
+        BARS[((backlog * BARS.len() as u64).div_ceil(peak) - 1) as usize]
+    }
 }
 
 /// A duration, with no more digits than matter.
 fn about(ms: u64) -> String {
     let units = [(48 * HOUR, HOUR), (10 * MINUTE, MINUTE), (SECOND, SECOND)];
-    rounded(ms, units.into_iter().find(|(from, _)| ms >= *from).map_or(1, |(_, unit)| unit))
+    rounded(
+        ms,
+        units
+            .into_iter()
+            .find(|(from, _)| ms >= *from)
+            .map_or(1, |(_, unit)| unit),
+    )
 }
 
 fn rounded(ms: u64, unit: u64) -> String {
-    if ms == 0 { "0s".into() } else { span((ms + unit / 2) / unit * unit) }
+    if ms == 0 {
+        "0s".into()
+    } else {
+        span((ms + unit / 2) / unit * unit)
+    }
 }

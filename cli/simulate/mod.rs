@@ -96,21 +96,38 @@ impl Simulate {
     pub fn run(self) -> anyhow::Result<()> {
         let scenario = self.scenario();
         if scenario.events() == 0 {
-            return Err(refusal("that publishes no event; raise --rate, --burst or --publish-for".into()));
+            return Err(refusal(
+                "that publishes no event; raise --rate, --burst or --publish-for".into(),
+            ));
         }
         let progress = terminal::progress(None);
         let run = |NamedPolicy { name, policy }: NamedPolicy| {
             progress.set_message(format!("Simulating {}", terminal::Cell::from(&name)));
             let too_large = |error| refusal(format!("{error}; lower --rate, --burst or --outage"));
-            Ok(Run { summary: scenario.run(&policy).map_err(too_large)?, policy: name })
+            Ok(Run {
+                summary: scenario.run(&policy).map_err(too_large)?,
+                policy: name,
+            })
         };
-        let runs = self.policy.into_iter().map(run).collect::<anyhow::Result<Vec<_>>>()?;
+        let runs = self
+            .policy
+            .into_iter()
+            .map(run)
+            .collect::<anyhow::Result<Vec<_>>>()?;
         progress.finish_and_clear();
-        if self.json { comparison::print_json(&runs) } else { comparison::print(&scenario, &runs) }
+        if self.json {
+            comparison::print_json(&runs)
+        } else {
+            comparison::print(&scenario, &runs)
+        }
     }
 
     fn scenario(&self) -> Scenario {
-        let (usual_outage, usual_rate) = if self.burst.is_some() { (0, 0) } else { (2 * HOUR, 5) };
+        let (usual_outage, usual_rate) = if self.burst.is_some() {
+            (0, 0)
+        } else {
+            (2 * HOUR, 5)
+        };
         let outage_ms = self.outage.unwrap_or(usual_outage);
         Scenario {
             burst: self.burst.unwrap_or(0),
@@ -151,9 +168,18 @@ fn rate_limit(text: &str) -> Result<RateLimit, String> {
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
-    let share = number.trim().parse::<f64>().ok().map(|number| number / whole);
-    share.filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a share, such as 20% or 0.2")
+    let (number, whole) = text
+        .trim()
+        .strip_suffix('%')
+        .map_or((text, 1.0), |percent| (percent, 100.0));
+    let share = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .map(|number| number / whole);
+    share
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("expected a share, such as 20% or 0.2")
 }
 
 fn failure(text: &str) -> Result<Failure, &'static str> {

@@ -24,10 +24,21 @@ pub fn read(text: &str) -> Result<NamedPolicy, String> {
         return Ok(NamedPolicy { name, policy });
     }
     let path = text.trim_start_matches('@');
-    let json = values::file(path)
-        .map_err(|error| format!("it is none of {}, and as a file: {error}", Policy::BUILT_IN.join(", ")))?;
-    let name = Path::new(path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(NamedPolicy { name, policy: from_json(&json).map_err(|error| format!("{error:#}"))? })
+    let json = values::file(path).map_err(|error| {
+        format!(
+            "it is none of {}, and as a file: {error}",
+            Policy::BUILT_IN.join(", ")
+        )
+    })?;
+    let name = Path::new(path)
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    Ok(NamedPolicy {
+        name,
+        policy: from_json(&json).map_err(|error| format!("{error:#}"))?,
+    })
 }
 
 fn from_json(json: &str) -> anyhow::Result<Policy> {
@@ -35,7 +46,11 @@ fn from_json(json: &str) -> anyhow::Result<Policy> {
     changes.set_all(serde_json::from_str(json).context("it is not JSON")?)?;
     let (fields, mask) = changes.into_parts();
     let fields = fields.unwrap_or_default();
-    let base = fields.base.as_deref().map_or(Some(Policy::durable()), Policy::built_in);
-    let base = base.with_context(|| format!("base must be one of {} here", Policy::BUILT_IN.join(", ")))?;
+    let base = fields
+        .base
+        .as_deref()
+        .map_or(Some(Policy::durable()), Policy::built_in);
+    let base =
+        base.with_context(|| format!("base must be one of {} here", Policy::BUILT_IN.join(", ")))?;
     Ok(policy_message::apply(base, &fields, mask)?)
 }

@@ -29,25 +29,39 @@ impl Cell {
     /// A status, coloured by its first word.
     pub fn status(text: &str) -> Self {
         let style = match text.split(' ').next().unwrap_or_default() {
-            "active" | "succeeded" | "closed" | "done" | "sending" | "valid" | "created" | "updated" => {
-                Style::new().green()
+            "active" | "succeeded" | "closed" | "done" | "sending" | "valid" | "created"
+            | "updated" => Style::new().green(),
+            "failed" | "failing" | "open" | "held" | "invalid" | "stale" | "missing" | "down" => {
+                Style::new().red()
             }
-            "failed" | "failing" | "open" | "held" | "invalid" | "stale" | "missing" | "down" => Style::new().red(),
             "cancelled" | "unchecked" | "exists" | "unchanged" => Style::new().dim(),
             _ => Style::new().yellow(),
         };
-        Self { style, ..text.into() }
+        Self {
+            style,
+            ..text.into()
+        }
     }
 
     /// An HTTP status, coloured by whether it is a success.
     pub fn http_status(code: u32) -> Self {
-        let style = if (200..300).contains(&code) { Style::new().green() } else { Style::new().red() };
-        Self { style, text: code.to_string() }
+        let style = if (200..300).contains(&code) {
+            Style::new().green()
+        } else {
+            Style::new().red()
+        };
+        Self {
+            style,
+            text: code.to_string(),
+        }
     }
 
     /// The same text, fainter.
     pub fn dim(self) -> Self {
-        Self { style: Style::new().dim(), ..self }
+        Self {
+            style: Style::new().dim(),
+            ..self
+        }
     }
 
     /// How many columns it takes.
@@ -57,8 +71,15 @@ impl Cell {
 
     /// The same text in at most `width` columns.
     pub(super) fn within(&self, width: usize) -> Self {
-        let text = if self.width() > width { truncate_str(&self.text, width, "…").into() } else { self.text.clone() };
-        Self { text, style: self.style.clone() }
+        let text = if self.width() > width {
+            truncate_str(&self.text, width, "…").into()
+        } else {
+            self.text.clone()
+        };
+        Self {
+            text,
+            style: self.style.clone(),
+        }
     }
 }
 
@@ -72,9 +93,16 @@ impl From<&str> for Cell {
     fn from(raw: &str) -> Self {
         let mut text = String::with_capacity(raw.len());
         for character in raw.chars() {
-            if controls_terminal(character) { text.extend(character.escape_default()) } else { text.push(character) }
+            if controls_terminal(character) {
+                text.extend(character.escape_default())
+            } else {
+                text.push(character)
+            }
         }
-        Self { text, style: Style::new() }
+        Self {
+            text,
+            style: Style::new(),
+        }
     }
 }
 

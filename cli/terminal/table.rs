@@ -19,8 +19,18 @@ pub struct Table {
 impl Table {
     /// A table with these headings.
     pub fn new(headings: &[&str]) -> Self {
-        let elastic = (0..headings.len()).filter(|&column| !headings[column].ends_with("ID")).collect();
-        Self { rows: vec![headings.iter().map(|&heading| Cell::from(heading).dim()).collect()], elastic }
+        let elastic = (0..headings.len())
+            .filter(|&column| !headings[column].ends_with("ID"))
+            .collect();
+        Self {
+            rows: vec![
+                headings
+                    .iter()
+                    .map(|&heading| Cell::from(heading).dim())
+                    .collect(),
+            ],
+            elastic,
+        }
     }
 
     /// Adds a row.
@@ -44,7 +54,9 @@ impl Table {
 
     /// Prints it. Long texts are cut only on a terminal that is too narrow for them.
     pub fn print(&self) -> anyhow::Result<()> {
-        let room = console::Term::stdout().size_checked().map_or(usize::MAX, |(_, columns)| columns.into());
+        let room = console::Term::stdout()
+            .size_checked()
+            .map_or(usize::MAX, |(_, columns)| columns.into());
         print(self.render(room))
     }
 
@@ -63,11 +75,24 @@ impl Table {
 
     fn widths(&self, room: usize) -> Vec<usize> {
         let columns = self.rows.iter().map(Vec::len).max().unwrap_or(0);
-        let widest = |column| self.rows.iter().filter_map(|row| row.get(column)).map(Cell::width).max().unwrap_or(0);
+        let widest = |column| {
+            self.rows
+                .iter()
+                .filter_map(|row| row.get(column))
+                .map(Cell::width)
+                .max()
+                .unwrap_or(0)
+        };
         let mut widths: Vec<usize> = (0..columns).map(widest).collect();
         while widths.iter().map(|width| width + GAP).sum::<usize>() > room.saturating_add(GAP) {
-            let cuttable = self.elastic.iter().copied().filter(|&column| widths[column] > NARROWEST);
-            let Some(column) = cuttable.max_by_key(|&column| widths[column]) else { break };
+            let cuttable = self
+                .elastic
+                .iter()
+                .copied()
+                .filter(|&column| widths[column] > NARROWEST);
+            let Some(column) = cuttable.max_by_key(|&column| widths[column]) else {
+                break;
+            };
             widths[column] -= 1;
         }
         widths
@@ -84,14 +109,22 @@ mod tests {
     #[test]
     fn columns_line_up_by_their_width_on_screen() {
         let mut table = Table::new(&["NAME", "N"]);
-        table.row(cells!["日本語", 1000_u32]).row(cells!["é", None::<u32>]);
-        assert_eq!(strip_ansi_codes(&table.render(80)), "NAME    N\n日本語  1,000\né       -");
+        table
+            .row(cells!["日本語", 1000_u32])
+            .row(cells!["é", None::<u32>]);
+        assert_eq!(
+            strip_ansi_codes(&table.render(80)),
+            "NAME    N\n日本語  1,000\né       -"
+        );
     }
 
     #[test]
     fn a_narrow_terminal_cuts_texts_but_no_id() {
         let (id, url) = ("i".repeat(40), "u".repeat(60));
         let rendered = Table::new(&["ID", "URL"]).row(cells![&id, url]).render(72);
-        assert_eq!(rendered.lines().last().unwrap(), format!("{id}  {}…", "u".repeat(29)));
+        assert_eq!(
+            rendered.lines().last().unwrap(),
+            format!("{id}  {}…", "u".repeat(29))
+        );
     }
 }

@@ -2,7 +2,13 @@
 
 use malote_proto::{Timestamp, time};
 
-const UNITS: [(u64, &str); 5] = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s"), (1, "ms")];
+const UNITS: [(u64, &str); 5] = [
+    (86_400_000, "d"),
+    (3_600_000, "h"),
+    (60_000, "m"),
+    (1000, "s"),
+    (1, "ms"),
+];
 
 /// `12,345`.
 pub fn number(value: u64) -> String {
@@ -11,7 +17,10 @@ pub fn number(value: u64) -> String {
 
 /// `1 delivery`, `2 deliveries`.
 pub fn count(value: impl Into<u64>, noun: &str) -> String {
-    match (value.into(), noun.strip_suffix('y').filter(|stem| !stem.ends_with('e'))) {
+    match (
+        value.into(),
+        noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')),
+    ) {
         (1, _) => format!("1 {noun}"),
         (value, Some(stem)) => format!("{} {stem}ies", number(value)),
         (value, None) => format!("{} {noun}s", number(value)),
@@ -38,13 +47,20 @@ pub fn relative(time: &Timestamp) -> String {
 
 /// A time for looking up in other logs: `2026-08-20T14:30:00.000Z (3m ago)`.
 pub fn exact(time: Timestamp) -> String {
-    format!("{} ({})", time::format(&time).unwrap_or_default(), relative(&time))
+    format!(
+        "{} ({})",
+        time::format(&time).unwrap_or_default(),
+        relative(&time)
+    )
 }
 
 fn ahead_by(ms: i64) -> String {
     let distance = ms.unsigned_abs();
     // A unit is used from twice its size on, where rounding to it no longer hides much.
-    let (size, unit) = UNITS[..3].iter().find(|(size, _)| distance >= 2 * size).unwrap_or(&UNITS[3]);
+    let (size, unit) = UNITS[..3]
+        .iter()
+        .find(|(size, _)| distance >= 2 * size)
+        .unwrap_or(&UNITS[3]);
     match (distance + size / 2) / size {
         0 => "just now".into(),
         amount if ms < 0 => format!("{amount}{unit} ago"),
@@ -63,7 +79,12 @@ mod tests {
 
     #[test]
     fn a_span_reads_back_as_the_same_duration() {
-        for (ms, text) in [(0, "0ms"), (1500, "1s500ms"), (90_000, "1m30s"), (86_400_000, "1d")] {
+        for (ms, text) in [
+            (0, "0ms"),
+            (1500, "1s500ms"),
+            (90_000, "1m30s"),
+            (86_400_000, "1d"),
+        ] {
             assert_eq!(span(ms), text);
             assert_eq!(crate::flags::duration(text).unwrap().as_millis(), ms.into());
         }
@@ -77,7 +98,11 @@ mod tests {
 
     #[test]
     fn a_count_agrees_with_its_noun() {
-        let texts = [count(1_u32, "delivery"), count(1200_u32, "delivery"), count(0_u32, "key")];
+        let texts = [
+            count(1_u32, "delivery"),
+            count(1200_u32, "delivery"),
+            count(0_u32, "key"),
+        ];
         assert_eq!(texts, ["1 delivery", "1,200 deliveries", "0 keys"]);
     }
 }

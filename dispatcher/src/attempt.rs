@@ -29,7 +29,11 @@ pub struct Attempt {
 
 impl Attempt {
     /// Prepares `lease`, whose expiry is counted from `clock_zero`.
-    pub fn new(lease: &Lease, target: Result<(Arc<Destination>, &[Header]), Failure>, clock_zero: Instant) -> Self {
+    pub fn new(
+        lease: &Lease,
+        target: Result<(Arc<Destination>, &[Header]), Failure>,
+        clock_zero: Instant,
+    ) -> Self {
         Self {
             lease_id: Bytes::copy_from_slice(&lease.id),
             timeout: Duration::from_millis(lease.timeout_ms.into()),
@@ -44,7 +48,11 @@ impl Attempt {
 
     /// The last moment at which to report that it was not sent, with time to spare before the lease ends.
     pub fn hand_back_by(&self) -> Instant {
-        self.lease_ends - self.timeout.min(self.lease_ends.saturating_duration_since(Instant::now())) / 2
+        self.lease_ends
+            - self
+                .timeout
+                .min(self.lease_ends.saturating_duration_since(Instant::now()))
+                / 2
     }
 
     /// Sends the request, at most once. `written` is called when its bytes have gone, if they all do.
@@ -54,14 +62,21 @@ impl Attempt {
         let result = match self.work {
             Err(failure) => Err(failure),
             // Past its lease the delivery may be another dispatcher's.
-            Ok(_) if deadline > self.lease_ends => Err(Failure::ours("the lease came too late; see --lease-margin")),
+            Ok(_) if deadline > self.lease_ends => {
+                Err(Failure::ours("the lease came too late; see --lease-margin"))
+            }
             Ok((destination, request)) => {
-                self.span.record("server.address", destination.route.origin.host.as_str());
+                self.span
+                    .record("server.address", destination.route.origin.host.as_str());
                 // A panic over one receiver's answer must neither keep the slot for good nor end the process.
-                let sent =
-                    AssertUnwindSafe(send(egress, &destination, request, deadline, written)).catch_unwind().await;
+                let sent = AssertUnwindSafe(send(egress, &destination, request, deadline, written))
+                    .catch_unwind()
+                    .await;
                 sent.unwrap_or_else(|_| {
-                    Err(Failure { kind: OutcomeKind::Protocol, detail: "the dispatcher failed at it".into() })
+                    Err(Failure {
+                        kind: OutcomeKind::Protocol,
+                        detail: "the dispatcher failed at it".into(),
+                    })
                 })
             }
         };
@@ -97,7 +112,12 @@ async fn send(
     deadline: Instant,
     written: impl FnMut(),
 ) -> Result<(Answer, String), Failure> {
-    let Destination { route, tls, tokens, secrets } = destination;
+    let Destination {
+        route,
+        tls,
+        tokens,
+        secrets,
+    } = destination;
     let mut authorized = None;
     if let Some(tokens) = tokens {
         // Boxed, so that the tasks of other webhooks stay small.
@@ -105,15 +125,25 @@ async fn send(
         request.add_header(b"Authorization", token.authorization.as_bytes());
         authorized = Some((tokens, token));
     }
-    let mut answer = egress.exchange(route, tls, request, Keep::Excerpt, deadline, written).await?;
-    if let Some((tokens, token)) = authorized.as_ref().filter(|(_, token)| token.is_refused_by(answer.status)) {
+    let mut answer = egress
+        .exchange(route, tls, request, Keep::Excerpt, deadline, written)
+        .await?;
+    if let Some((tokens, token)) = authorized
+        .as_ref()
+        .filter(|(_, token)| token.is_refused_by(answer.status))
+    {
         tokens.discard(token);
     }
     if answer.body.is_empty() && answer.location.is_empty() {
         return Ok((answer, String::new()));
     }
-    let token = authorized.as_ref().and_then(|(_, token)| token.authorization.strip_prefix("Bearer "));
-    let (secrets, url) = (secrets.iter().map(String::as_str).chain(token), route.parts());
+    let token = authorized
+        .as_ref()
+        .and_then(|(_, token)| token.authorization.strip_prefix("Bearer "));
+    let (secrets, url) = (
+        secrets.iter().map(String::as_str).chain(token),
+        route.parts(),
+    );
     let clean = |text: &str, bytes| match text {
         "" => String::new(),
         _ => url.clean(text, secrets.clone(), bytes >= EXCERPT_BYTES),

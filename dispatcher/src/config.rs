@@ -35,16 +35,24 @@ pub struct StartError {
 
 impl StartError {
     pub(crate) fn new(setting: &'static str, problem: impl Display) -> Self {
-        Self { setting, problem: problem.to_string() }
+        Self {
+            setting,
+            problem: problem.to_string(),
+        }
     }
 }
 
 /// The system's roots, and those in the file that `setting` names.
 pub(crate) fn trust(setting: &'static str, file: Option<&Path>) -> Result<Trust, StartError> {
-    let Some(file) = file else { return Ok(Trust::system()) };
-    let unusable = |problem: &dyn Display| StartError::new(setting, format!("{}: {problem}", file.display()));
+    let Some(file) = file else {
+        return Ok(Trust::system());
+    };
+    let unusable =
+        |problem: &dyn Display| StartError::new(setting, format!("{}: {problem}", file.display()));
     let pem = malote_tls::read_pem(file).map_err(|error| unusable(&error))?;
-    Trust::system().with_roots(pem.as_bytes()).map_err(|error| unusable(&error))
+    Trust::system()
+        .with_roots(pem.as_bytes())
+        .map_err(|error| unusable(&error))
 }
 
 /// Reads the URL of one of the operator's own servers, where `host:port` alone means `http://`.

@@ -48,7 +48,11 @@ impl Dispatcher {
         let (ready, draining) = (Arc::<AtomicBool>::default(), CancellationToken::new());
         let control = Control::new(replicas, egress, sockets.slots, ready.clone());
         let control = AbortOnDropHandle::new(malote_tasks::spawn(control.run(draining.clone())));
-        Ok(Self { ready, draining, control })
+        Ok(Self {
+            ready,
+            draining,
+            control,
+        })
     }
 
     /// True while it holds a lease stream and is not draining.

@@ -32,10 +32,17 @@ pub fn budget(concurrency: u32) -> Sockets {
 fn share(files: u64, concurrency: u32) -> Sockets {
     let sockets = files - SPARE_FILES.min(files / 2);
     let slots = (sockets - sockets / 8).clamp(1, concurrency.into());
-    let idle = sockets.saturating_sub(slots).min(slots.max(MIN_IDLE_CONNECTIONS));
+    let idle = sockets
+        .saturating_sub(slots)
+        .min(slots.max(MIN_IDLE_CONNECTIONS));
     // Half of the spare files may go to it too.
-    let racing = (sockets.saturating_sub(slots + idle) + (files - sockets) / 2).min(slots * ADDRESSES as u64);
-    Sockets { slots: slots as u32, idle: idle as usize, racing: racing as usize }
+    let racing = (sockets.saturating_sub(slots + idle) + (files - sockets) / 2)
+        .min(slots * ADDRESSES as u64);
+    Sockets {
+        slots: slots as u32,
+        idle: idle as usize,
+        racing: racing as usize,
+    }
 }
 
 #[cfg(test)]
@@ -44,9 +51,37 @@ mod tests {
 
     #[test]
     fn slots_and_idle_connections_fit_the_open_file_limit() {
-        assert_eq!(share(1 << 20, 4096), Sockets { slots: 4096, idle: 4096, racing: 32_768 });
-        assert_eq!(share(1 << 20, 1), Sockets { slots: 1, idle: 1024, racing: 8 });
-        assert_eq!(share(1024, 4096), Sockets { slots: 784, idle: 112, racing: 64 });
-        assert_eq!(share(64, 4096), Sockets { slots: 28, idle: 4, racing: 16 });
+        assert_eq!(
+            share(1 << 20, 4096),
+            Sockets {
+                slots: 4096,
+                idle: 4096,
+                racing: 32_768
+            }
+        );
+        assert_eq!(
+            share(1 << 20, 1),
+            Sockets {
+                slots: 1,
+                idle: 1024,
+                racing: 8
+            }
+        );
+        assert_eq!(
+            share(1024, 4096),
+            Sockets {
+                slots: 784,
+                idle: 112,
+                racing: 64
+            }
+        );
+        assert_eq!(
+            share(64, 4096),
+            Sockets {
+                slots: 28,
+                idle: 4,
+                racing: 16
+            }
+        );
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use malote_proto::lease::{Outcome, OutcomeKind};
 use metrics::{
-    Counter, Gauge, Histogram, counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram,
+    Counter, Gauge, Histogram, counter, describe_counter, describe_gauge, describe_histogram,
+    gauge, histogram,
 };
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
@@ -51,12 +52,21 @@ impl Metrics {
     /// Registers the metrics of a dispatcher with this many slots.
     pub fn new(slots: u32) -> Self {
         describe_counter!(REQUESTS, "Leases that have ended, by outcome.");
-        describe_histogram!(REQUEST_SECONDS, "How long attempts took, from name lookup to answer.");
+        describe_histogram!(
+            REQUEST_SECONDS,
+            "How long attempts took, from name lookup to answer."
+        );
         describe_gauge!(IN_FLIGHT, "Requests under way.");
         describe_gauge!(SLOTS, "The most requests that run at once.");
-        describe_gauge!(UNACKNOWLEDGED, "Outcomes that no control plane has committed yet.");
+        describe_gauge!(
+            UNACKNOWLEDGED,
+            "Outcomes that no control plane has committed yet."
+        );
         describe_gauge!(CONNECTED, "1 while the dispatcher holds a lease stream.");
-        describe_gauge!(SUSPECT, "1 while the control plane gives the dispatcher only probes.");
+        describe_gauge!(
+            SUSPECT,
+            "1 while the control plane gives the dispatcher only probes."
+        );
         describe_counter!(CONNECTIONS, "Connections opened to receivers.");
         gauge!(SLOTS).set(slots);
         Self {
@@ -73,7 +83,8 @@ impl Metrics {
     pub fn count(&self, outcome: &Outcome) {
         self.requests[outcome_index(outcome)].increment(1);
         if outcome.kind() != OutcomeKind::HandedBack {
-            self.request_seconds.record(Duration::from_millis(outcome.duration_ms.into()));
+            self.request_seconds
+                .record(Duration::from_millis(outcome.duration_ms.into()));
         }
     }
 }
@@ -84,7 +95,11 @@ pub fn count_connection() {
 }
 
 fn outcome_index(outcome: &Outcome) -> usize {
-    if is_success(outcome.status_code as u16) { 0 } else { outcome.kind() as usize }
+    if is_success(outcome.status_code as u16) {
+        0
+    } else {
+        outcome.kind() as usize
+    }
 }
 
 /// A span in the trace of the event's publishing. Without such a trace it is disabled, and costs nothing.
@@ -114,6 +129,7 @@ pub fn end_span(span: Span, outcome: &Outcome) {
         span.record("http.response.status_code", i64::from(outcome.status_code));
     }
     if let failure @ 1.. = outcome_index(outcome) {
-        span.record("otel.status_code", "error").record("error.type", OUTCOMES[failure]);
+        span.record("otel.status_code", "error")
+            .record("error.type", OUTCOMES[failure]);
     }
 }

@@ -21,10 +21,22 @@ pub fn draw(report: &Report) -> String {
     );
     for (row, (run, rate)) in (1..).zip(&rates) {
         let (top, width) = (row * ROW + 10, BARS * rate / rates[0].1);
-        let colour = if matches!(*run, "the limit" | "Svix") { "#a8adb5" } else { "#2f6fde" };
+        let colour = if matches!(*run, "the limit" | "Svix") {
+            "#a8adb5"
+        } else {
+            "#2f6fde"
+        };
         let (text, label, figure) = (top + 13, LABELS - 8.0, LABELS + width + 6.0);
-        writeln!(svg, r#"<text x="{label}" y="{text}" text-anchor="end">{run}</text>"#).unwrap();
-        writeln!(svg, r#"<rect x="{LABELS}" y="{top}" width="{width:.0}" height="17" fill="{colour}"/>"#).unwrap();
+        writeln!(
+            svg,
+            r#"<text x="{label}" y="{text}" text-anchor="end">{run}</text>"#
+        )
+        .unwrap();
+        writeln!(
+            svg,
+            r#"<rect x="{LABELS}" y="{top}" width="{width:.0}" height="17" fill="{colour}"/>"#
+        )
+        .unwrap();
         writeln!(svg, r#"<text x="{figure:.0}" y="{text}">{rate:.0}</text>"#).unwrap();
     }
     svg + "</svg>\n"

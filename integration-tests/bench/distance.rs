@@ -12,9 +12,13 @@ use reqwest::Url;
 
 /// The same database, by a way with this round trip.
 pub fn away(database: &Database, round_trip: Duration) -> Database {
-    let (mut url, listener) = (Url::parse(&database.url).unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (mut url, listener) = (
+        Url::parse(&database.url).unwrap(),
+        TcpListener::bind("127.0.0.1:0").unwrap(),
+    );
     let server = url.socket_addrs(|| None).unwrap()[0];
-    url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
+    url.set_port(Some(listener.local_addr().unwrap().port()))
+        .unwrap();
     thread::spawn(move || -> io::Result<()> {
         loop {
             let (near, far) = (listener.accept()?.0, TcpStream::connect(server)?);
@@ -31,7 +35,9 @@ fn pass_on(mut from: TcpStream, mut to: TcpStream, delay: Duration) -> io::Resul
     thread::spawn(move || {
         let mut buffer = vec![0; 1 << 16];
         while let Ok(length @ 1..) = from.read(&mut buffer) {
-            sender.send((Instant::now() + delay, buffer[..length].to_vec())).ok();
+            sender
+                .send((Instant::now() + delay, buffer[..length].to_vec()))
+                .ok();
         }
     });
     thread::spawn(move || {

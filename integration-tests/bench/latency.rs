@@ -15,19 +15,38 @@ use crate::stage::{Servers, Stage, TENANTS};
 pub async fn calm(report: &mut Report) {
     let stage = Stage::usual().await;
     stage.settle().await;
-    stage.deliver_singly(&Work::new(1000, TENANTS), Rate::PerSecond(100)).await;
+    stage
+        .deliver_singly(&Work::new(1000, TENANTS), Rate::PerSecond(100))
+        .await;
     report.add("100 a second", "ms, p50", stage.receiver.latency_ms(0.5));
     report.add("100 a second", "ms, p99", stage.receiver.latency_ms(0.99));
 
-    let (work, started) = (Work { keys: 1, ..Work::new(3000, 1) }, Instant::now());
+    let (work, started) = (
+        Work {
+            keys: 1,
+            ..Work::new(3000, 1)
+        },
+        Instant::now(),
+    );
     let took = stage.deliver(&work).await - started;
-    report.add("one key", "ms a delivery", took.as_secs_f64() * 1e3 / work.events as f64);
+    report.add(
+        "one key",
+        "ms a delivery",
+        took.as_secs_f64() * 1e3 / work.events as f64,
+    );
 }
 
 /// What an event costs at 100 a second, with ids and keys. It runs for longer than a lease lasts.
 pub async fn cost(report: &mut Report) {
     let (name, stage) = ("100 a second, ids and keys", Stage::usual().await);
-    let (work, before) = (Work { keys: 1000, callers_ids: true, ..Work::new(3000, TENANTS) }, stage.reading());
+    let (work, before) = (
+        Work {
+            keys: 1000,
+            callers_ids: true,
+            ..Work::new(3000, TENANTS)
+        },
+        stage.reading(),
+    );
     stage.deliver_singly(&work, Rate::PerSecond(100)).await;
     stage.settle().await;
     stage.report_cpu(name, &before, work.events, report);
@@ -35,12 +54,34 @@ pub async fn cost(report: &mut Report) {
 
 /// One ordering key, with a round trip of 4 ms to the database.
 pub async fn distant(report: &mut Report) {
-    let stage = Stage::start(Servers { distance: Some(Duration::from_millis(4)), ..Servers::usual(1) }, None).await;
+    let stage = Stage::start(
+        Servers {
+            distance: Some(Duration::from_millis(4)),
+            ..Servers::usual(1)
+        },
+        None,
+    )
+    .await;
     stage.add_tenants(0..1, "/instant").await;
-    stage.deliver(&Work { keys: 1, ..Work::new(50, 1) }).await;
-    let (work, started) = (Work { keys: 1, ..Work::new(400, 1) }, Instant::now());
+    stage
+        .deliver(&Work {
+            keys: 1,
+            ..Work::new(50, 1)
+        })
+        .await;
+    let (work, started) = (
+        Work {
+            keys: 1,
+            ..Work::new(400, 1)
+        },
+        Instant::now(),
+    );
     let took = stage.deliver(&work).await - started;
-    report.add("one key, 4 ms from the database", "a second", work.events as f64 / took.as_secs_f64());
+    report.add(
+        "one key, 4 ms from the database",
+        "a second",
+        work.events as f64 / took.as_secs_f64(),
+    );
 }
 
 /// What 1,000 consumers cost while they wait, and how soon one has an event that was published through another replica.
@@ -49,10 +90,21 @@ pub async fn consumers(report: &mut Report) {
     let (arrived, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
     let mut consumers = JoinSet::new();
     for number in 0..1000 {
-        let (tenant, arrived) = (stage.api().tenant(&format!("t{number}")).await, arrived.clone());
-        let path = format!("/v1/webhooks/{}/pull", id(&tenant.webhook_with(json!({"mode": "pull"})).await));
+        let (tenant, arrived) = (
+            stage.api().tenant(&format!("t{number}")).await,
+            arrived.clone(),
+        );
+        let path = format!(
+            "/v1/webhooks/{}/pull",
+            id(&tenant.webhook_with(json!({"mode": "pull"})).await)
+        );
         consumers.spawn(async move {
-            while tenant.post(&path, json!({"wait_ms": 25_000})).await.expect(200)["data"][0].is_null() {}
+            while tenant
+                .post(&path, json!({"wait_ms": 25_000}))
+                .await
+                .expect(200)["data"][0]
+                .is_null()
+            {}
             arrived.send(Instant::now()).unwrap();
         });
     }
@@ -66,14 +118,25 @@ pub async fn consumers(report: &mut Report) {
     for number in 0..100 {
         sleep(Duration::from_millis(fastrand::u64(..50))).await;
         let published = Instant::now();
-        stage.replicas[1].for_tenant(&format!("t{number}")).publish(json!({})).await;
+        stage.replicas[1]
+            .for_tenant(&format!("t{number}"))
+            .publish(json!({}))
+            .await;
         waits.push(arrivals.recv().await.unwrap() - published);
     }
     waits.sort_unstable();
-    report.add(name, "ms, p99 until one has its event", waits[98].as_secs_f64() * 1e3);
+    report.add(
+        name,
+        "ms, p99 until one has its event",
+        waits[98].as_secs_f64() * 1e3,
+    );
     consumers.abort_all();
     sleep(Duration::from_secs(1)).await;
-    report.add(name, "% of a core, without them", stage.idle_percent().await);
+    report.add(
+        name,
+        "% of a core, without them",
+        stage.idle_percent().await,
+    );
 }
 
 /// How much a fleet carries to 500 receivers that take a second each.
@@ -82,18 +145,30 @@ pub async fn slow_receivers(report: &mut Report) {
     let mut stage = Stage::empty(1, None).await;
     stage.add_tenants(0..500, "/slow").await;
     let work = Work::new(120_000, 500);
-    work.publish(&stage.replicas, stage.receiver.expect(work.events, 1)).await;
+    work.publish(&stage.replicas, stage.receiver.expect(work.events, 1))
+        .await;
 
     report.add(name, "in flight, one dispatcher", steady(&stage).await.1);
     stage.report_memory(name, report);
     stage.dispatchers.remove(0).stop().await;
     for dispatchers in [1, 2, 4] {
         while stage.dispatchers.len() < dispatchers {
-            stage.dispatchers.push(stage.api().start_dispatcher(&["--concurrency", "1000"]).await);
+            stage.dispatchers.push(
+                stage
+                    .api()
+                    .start_dispatcher(&["--concurrency", "1000"])
+                    .await,
+            );
         }
-        report.add(name, &format!("deliveries/s, {dispatchers} × 1,000 slots"), steady(&stage).await.0);
+        report.add(
+            name,
+            &format!("deliveries/s, {dispatchers} × 1,000 slots"),
+            steady(&stage).await.0,
+        );
     }
-    stage.dispatchers.push(stage.api().start_dispatcher(&[]).await);
+    stage
+        .dispatchers
+        .push(stage.api().start_dispatcher(&[]).await);
     stage.receiver.all_arrived().await;
 }
 
@@ -108,5 +183,8 @@ async fn steady(stage: &Stage) -> (f64, f64) {
     }
     in_flight.sort_unstable();
     let arrived = stage.receiver.tally().latencies.len() - before;
-    (arrived as f64 / started.elapsed().as_secs_f64(), in_flight[in_flight.len() / 2] as f64)
+    (
+        arrived as f64 / started.elapsed().as_secs_f64(),
+        in_flight[in_flight.len() / 2] as f64,
+    )
 }

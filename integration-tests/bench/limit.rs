@@ -18,8 +18,10 @@ const INSERT: &str = "
 
 /// The rate at which all cores would do nothing but those two things.
 pub async fn measure(events: usize, report: &mut Report) {
-    let (post, insert) =
-        (bare_posts(events).await * 1e6 / events as f64, bare_inserts(events).await * 1e6 / events as f64);
+    let (post, insert) = (
+        bare_posts(events).await * 1e6 / events as f64,
+        bare_inserts(events).await * 1e6 / events as f64,
+    );
     let cores = std::thread::available_parallelism().unwrap().get() as f64;
     report.add("the limit", "deliveries/s", cores * 1e6 / (post + insert));
     report.add("the limit", "µs, a bare POST", post);
@@ -47,11 +49,17 @@ async fn bare_inserts(events: usize) -> f64 {
     let data: Vec<_> = (0..BATCH).map(|number| Mark::data(0, number)).collect();
     let tenants: Vec<_> = (0..BATCH).map(|number| (number % TENANTS) as i32).collect();
 
-    let used = || usage::cpu_seconds_with_children(cluster.main.pid()) + usage::cpu_seconds(std::process::id());
+    let used = || {
+        usage::cpu_seconds_with_children(cluster.main.pid())
+            + usage::cpu_seconds(std::process::id())
+    };
     let before = used();
     for first in (0..events as i64).step_by(BATCH) {
         let seqs: Vec<_> = (first..first + BATCH as i64).collect();
-        client.execute(&insert, &[&tenants as &(dyn ToSql + Sync), &seqs, &data]).await.unwrap();
+        client
+            .execute(&insert, &[&tenants as &(dyn ToSql + Sync), &seqs, &data])
+            .await
+            .unwrap();
     }
     used() - before
 }

@@ -155,7 +155,10 @@ impl Scenario {
             run => vec![*run],
         };
         match named {
-            [] => all.clone().filter(|run| ![Self::Isolation, Self::Citus].contains(run)).collect(),
+            [] => all
+                .clone()
+                .filter(|run| ![Self::Isolation, Self::Citus].contains(run))
+                .collect(),
             _ => named.iter().flat_map(runs).collect(),
         }
     }
@@ -166,30 +169,53 @@ async fn main() -> std::io::Result<()> {
     let flags = Flags::parse();
     usage::raise_open_file_limit()?;
     let scenarios = Scenario::chosen(&flags.scenarios);
-    let found = |binary: &Option<PathBuf>| binary.as_ref().map(|path| path.canonicalize()).transpose();
+    let found =
+        |binary: &Option<PathBuf>| binary.as_ref().map(|path| path.canonicalize()).transpose();
     let (binary, against) = (found(&flags.binary)?, found(&flags.against)?);
     let (mut report, mut other) = (Report::default(), Report::default());
     for round in 1..=flags.rounds {
         for &scenario in &scenarios {
             eprintln!("round {round}: {scenario:?}");
-            BINARY.scope(binary.clone(), run(scenario, &flags, &mut report)).await;
+            BINARY
+                .scope(binary.clone(), run(scenario, &flags, &mut report))
+                .await;
             if against.is_some()
-                && ![Scenario::Limit, Scenario::Svix, Scenario::Shards, Scenario::Citus].contains(&scenario)
+                && ![
+                    Scenario::Limit,
+                    Scenario::Svix,
+                    Scenario::Shards,
+                    Scenario::Citus,
+                ]
+                .contains(&scenario)
             {
                 eprintln!("round {round}: {scenario:?}, the other binary");
-                BINARY.scope(against.clone(), run(scenario, &flags, &mut other)).await;
+                BINARY
+                    .scope(against.clone(), run(scenario, &flags, &mut other))
+                    .await;
             }
         }
     }
-    println!("{}\n{}\n{}", report.table(), targets::table(&report), isolation::table(&report));
+    println!(
+        "{}\n{}\n{}",
+        report.table(),
+        targets::table(&report),
+        isolation::table(&report)
+    );
     if against.is_some() {
         println!("{}", report.comparison(&other));
     }
-    flags.chart.map_or(Ok(()), |path| std::fs::write(path, chart::draw(&report)))
+    flags
+        .chart
+        .map_or(Ok(()), |path| std::fs::write(path, chart::draw(&report)))
 }
 
 async fn run(scenario: Scenario, flags: &Flags, report: &mut Report) {
-    let &Flags { events, many, isolation: ref sizes, .. } = flags;
+    let &Flags {
+        events,
+        many,
+        isolation: ref sizes,
+        ..
+    } = flags;
     match scenario {
         Scenario::Limit => limit::measure(events, report).await,
         Scenario::Plain => throughput::plain(events, report).await,
@@ -199,12 +225,16 @@ async fn run(scenario: Scenario, flags: &Flags, report: &mut Report) {
                 svix::measure(url, token, events / 10, report).await;
             }
         }
-        Scenario::Keys => throughput::keys("1,000 keys, callers' ids", 1000, true, events, report).await,
+        Scenario::Keys => {
+            throughput::keys("1,000 keys, callers' ids", 1000, true, events, report).await
+        }
         Scenario::KeysApart => {
             throughput::keys("1,000 keys", 1000, false, events, report).await;
             throughput::keys("callers' ids", 0, true, events, report).await;
         }
-        Scenario::ManyKeys => throughput::keys("100,000 keys", 100_000, false, events, report).await,
+        Scenario::ManyKeys => {
+            throughput::keys("100,000 keys", 100_000, false, events, report).await
+        }
         Scenario::Https => throughput::https(events, report).await,
         Scenario::Replicas => throughput::two_replicas(events, report).await,
         Scenario::Shards => shards::one_server(events, report).await,
@@ -214,7 +244,13 @@ async fn run(scenario: Scenario, flags: &Flags, report: &mut Report) {
         Scenario::FanOut => throughput::fan_out(events / 10, report).await,
         Scenario::Documents => {
             throughput::documents("documents", false, events / 20, report).await;
-            throughput::documents("documents, filters and templates", true, events / 20, report).await;
+            throughput::documents(
+                "documents, filters and templates",
+                true,
+                events / 20,
+                report,
+            )
+            .await;
         }
         Scenario::Portal => portal::measure(many, report).await,
         Scenario::Catalog => {

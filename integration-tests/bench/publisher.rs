@@ -26,7 +26,11 @@ const PUBLISHERS: usize = 4;
 
 static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 /// Random text to cut from, so that compression gains little.
-static TEXT: LazyLock<Vec<u8>> = LazyLock::new(|| (0..1 << 20).map(|_| fastrand::alphanumeric() as u8).collect());
+static TEXT: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    (0..1 << 20)
+        .map(|_| fastrand::alphanumeric() as u8)
+        .collect()
+});
 /// The rest of some documents of 5 to 25 KiB, after their marks: a deal's line items, and behind them the deal itself.
 static DOCUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let word = |length| String::from_iter((0..length).map(|_| fastrand::lowercase()));
@@ -59,8 +63,14 @@ impl Mark {
     /// The data of an event that is sent now.
     pub fn data(wave: u32, number: usize) -> Vec<u8> {
         let mut data = Vec::with_capacity(DATA_BYTES);
-        data.extend(Self::opening(wave, number).bytes().chain(r#""text":""#.bytes()));
-        data.extend_from_slice(&TEXT[fastrand::usize(..TEXT.len() - DATA_BYTES)..][..DATA_BYTES - data.len() - 2]);
+        data.extend(
+            Self::opening(wave, number)
+                .bytes()
+                .chain(r#""text":""#.bytes()),
+        );
+        data.extend_from_slice(
+            &TEXT[fastrand::usize(..TEXT.len() - DATA_BYTES)..][..DATA_BYTES - data.len() - 2],
+        );
         data.extend_from_slice(br#""}"#);
         data
     }
@@ -71,14 +81,24 @@ impl Mark {
     }
 
     fn opening(wave: u32, number: usize) -> String {
-        format!(r#"{{"mark":"<{wave} {number} {}>","#, START.elapsed().as_micros())
+        format!(
+            r#"{{"mark":"<{wave} {number} {}>","#,
+            START.elapsed().as_micros()
+        )
     }
 
     /// The mark in a body.
     pub fn find(body: &[u8]) -> Option<Self> {
         let mark = body.split(|byte| matches!(byte, b'<' | b'>')).nth(1)?;
-        let mut fields = str::from_utf8(mark).ok()?.split(' ').map(|field| field.parse::<u64>().ok());
-        Some(Self { wave: fields.next()?? as u32, number: fields.next()?? as usize, sent_us: fields.next()?? })
+        let mut fields = str::from_utf8(mark)
+            .ok()?
+            .split(' ')
+            .map(|field| field.parse::<u64>().ok());
+        Some(Self {
+            wave: fields.next()?? as u32,
+            number: fields.next()?? as usize,
+            sent_us: fields.next()??,
+        })
     }
 
     /// The time since it was sent.
@@ -103,7 +123,13 @@ pub struct Work {
 impl Work {
     /// Events with no key, for the first `tenants`.
     pub fn new(events: usize, tenants: usize) -> Self {
-        Self { events, tenants: 0..tenants, keys: 0, callers_ids: false, documents: false }
+        Self {
+            events,
+            tenants: 0..tenants,
+            keys: 0,
+            callers_ids: false,
+            documents: false,
+        }
     }
 
     /// The tenant of an event.
@@ -113,13 +139,24 @@ impl Work {
 
     /// Publishes it flat out in gRPC batches, spread over the replicas.
     pub async fn publish(&self, replicas: &[ControlPlane], wave: u32) {
-        let (next, batch) = (&Cell::new(0), if self.documents { BATCH / 10 } else { BATCH });
+        let (next, batch) = (
+            &Cell::new(0),
+            if self.documents { BATCH / 10 } else { BATCH },
+        );
         let publisher = async |replica: &ControlPlane| {
             let mut client = EventServiceClient::new(replica.grpc());
             while next.get() < self.events {
                 let first = next.replace(next.get() + batch);
-                let events = (first..self.events.min(first + batch)).map(|number| self.event(wave, number)).collect();
-                client.publish(PublishRequest { events, ..Default::default() }).await.expect("the batch is accepted");
+                let events = (first..self.events.min(first + batch))
+                    .map(|number| self.event(wave, number))
+                    .collect();
+                client
+                    .publish(PublishRequest {
+                        events,
+                        ..Default::default()
+                    })
+                    .await
+                    .expect("the batch is accepted");
             }
         };
         join_all(replicas.iter().cycle().take(PUBLISHERS).map(publisher)).await;
@@ -130,9 +167,21 @@ impl Work {
         Event {
             tenant_id: self.tenant(number),
             r#type: "deal.won".into(),
-            data: if self.documents { Mark::document(wave, number) } else { Mark::data(wave, number) }.into(),
-            id: if self.callers_ids { format!("{:032x}", fastrand::u128(..)) } else { String::new() },
-            ordering_key: number.checked_rem(self.keys).map(|key| format!("conversation-{key}")).unwrap_or_default(),
+            data: if self.documents {
+                Mark::document(wave, number)
+            } else {
+                Mark::data(wave, number)
+            }
+            .into(),
+            id: if self.callers_ids {
+                format!("{:032x}", fastrand::u128(..))
+            } else {
+                String::new()
+            },
+            ordering_key: number
+                .checked_rem(self.keys)
+                .map(|key| format!("conversation-{key}"))
+                .unwrap_or_default(),
             ..Event::default()
         }
     }
@@ -147,12 +196,19 @@ pub enum Rate {
 }
 
 /// Sends `count` requests over kept-alive HTTP/1.1 connections. Each is built at the moment when it is sent.
-pub async fn post(server: SocketAddr, count: usize, rate: Rate, request: impl Fn(usize) -> Request<Full<Bytes>>) {
+pub async fn post(
+    server: SocketAddr,
+    count: usize,
+    rate: Rate,
+    request: impl Fn(usize) -> Request<Full<Bytes>>,
+) {
     let (next, start) = (&Cell::new(0), tokio::time::Instant::now());
     let connection = async || {
         let stream = TcpStream::connect(server).await.unwrap();
         stream.set_nodelay(true).unwrap();
-        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.unwrap();
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream))
+            .await
+            .unwrap();
         tokio::spawn(connection);
         while next.get() < count {
             let number = next.replace(next.get() + 1);
@@ -160,17 +216,30 @@ pub async fn post(server: SocketAddr, count: usize, rate: Rate, request: impl Fn
                 tokio::time::sleep_until(start + Duration::from_secs(number as u64) / rate).await;
             }
             sender.ready().await.unwrap();
-            let (head, body) = sender.send_request(request(number)).await.unwrap().into_parts();
+            let (head, body) = sender
+                .send_request(request(number))
+                .await
+                .unwrap()
+                .into_parts();
             let body = body.collect().await.unwrap().to_bytes();
             assert!(head.status.is_success(), "{}: {body:?}", head.status);
         }
     };
-    let connections = if let Rate::Connections(connections) = rate { connections } else { 16 };
+    let connections = if let Rate::Connections(connections) = rate {
+        connections
+    } else {
+        16
+    };
     join_all((0..connections).map(|_| connection())).await;
 }
 
 /// A POST of JSON, which is `data` between `before` and `after`.
 pub fn json(path: &str, token: &str, [before, data, after]: [&[u8]; 3]) -> Request<Full<Bytes>> {
-    let request = Request::post(path).header("host", "127.0.0.1").header("content-type", "application/json");
-    request.header("authorization", format!("Bearer {token}")).body([before, data, after].concat().into()).unwrap()
+    let request = Request::post(path)
+        .header("host", "127.0.0.1")
+        .header("content-type", "application/json");
+    request
+        .header("authorization", format!("Bearer {token}"))
+        .body([before, data, after].concat().into())
+        .unwrap()
 }

@@ -56,8 +56,16 @@ impl Receiver {
         let listener = socket.listen(4096).unwrap();
         let (address, tally) = (listener.local_addr().unwrap(), Arc::default());
         let server = tokio::spawn(accept(listener, identity.cloned(), Arc::clone(&tally)));
-        let url = format!("{}://{address}", if identity.is_some() { "https" } else { "http" });
-        Self { address, url, tally, _server: AbortOnDropHandle::new(server) }
+        let url = format!(
+            "{}://{address}",
+            if identity.is_some() { "https" } else { "http" }
+        );
+        Self {
+            address,
+            url,
+            tally,
+            _server: AbortOnDropHandle::new(server),
+        }
     }
 
     /// Begins a wave of events, each to arrive at so many webhooks, and returns its number. Others are not counted.
@@ -77,7 +85,12 @@ impl Receiver {
         let started = Instant::now();
         let all = {
             let tally = self.tally();
-            tally.latencies.len() + tally.awaited.iter().map(|times| usize::from(*times)).sum::<usize>()
+            tally.latencies.len()
+                + tally
+                    .awaited
+                    .iter()
+                    .map(|times| usize::from(*times))
+                    .sum::<usize>()
         };
         loop {
             {
@@ -87,7 +100,11 @@ impl Receiver {
                 if tally.latencies.len() == all {
                     return last_at;
                 }
-                assert!(last_at.elapsed() < STALL, "only {} of {all} arrived", tally.latencies.len());
+                assert!(
+                    last_at.elapsed() < STALL,
+                    "only {} of {all} arrived",
+                    tally.latencies.len()
+                );
             }
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
@@ -108,17 +125,25 @@ impl Receiver {
 
 impl Tally {
     fn count(&mut self, headers: &HeaderMap, body: &[u8]) {
-        let Some(mark) = Mark::find(body).filter(|mark| mark.wave == self.wave) else { return };
+        let Some(mark) = Mark::find(body).filter(|mark| mark.wave == self.wave) else {
+            return;
+        };
         let Some(left) = self.awaited[mark.number].checked_sub(1) else {
-            return self.faults.push(format!("event {} arrived twice", mark.number));
+            return self
+                .faults
+                .push(format!("event {} arrived twice", mark.number));
         };
         self.awaited[mark.number] = left;
         self.latencies.push(mark.age());
         self.last_at = Some(Instant::now());
         if mark.number % 101 == 0
-            && standardwebhooks::Webhook::new(SECRET).unwrap().verify(body, &unbranded(headers)).is_err()
+            && standardwebhooks::Webhook::new(SECRET)
+                .unwrap()
+                .verify(body, &unbranded(headers))
+                .is_err()
         {
-            self.faults.push(format!("event {} has a wrong signature", mark.number));
+            self.faults
+                .push(format!("event {} has a wrong signature", mark.number));
         }
     }
 }
@@ -126,7 +151,10 @@ impl Tally {
 /// Svix sends the standard headers under its own name.
 fn unbranded(headers: &HeaderMap) -> HeaderMap {
     let rename = |name: &str| name.replace("svix-", "webhook-").parse().unwrap();
-    headers.iter().map(|(name, value)| (rename(name.as_str()), value.clone())).collect()
+    headers
+        .iter()
+        .map(|(name, value)| (rename(name.as_str()), value.clone()))
+        .collect()
 }
 
 async fn accept(listener: TcpListener, identity: Option<Identity>, tally: Arc<Mutex<Tally>>) {
@@ -144,16 +172,29 @@ async fn accept(listener: TcpListener, identity: Option<Identity>, tally: Arc<Mu
     }
 }
 
-async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, tally: Arc<Mutex<Tally>>) -> Option<()> {
+async fn serve(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    tally: Arc<Mutex<Tally>>,
+) -> Option<()> {
     http1::Builder::new()
-        .serve_connection(TokioIo::new(stream), service_fn(|request| answer(request, &tally)))
+        .serve_connection(
+            TokioIo::new(stream),
+            service_fn(|request| answer(request, &tally)),
+        )
         .await
         .ok()
 }
 
-async fn answer(request: Request<Incoming>, tally: &Mutex<Tally>) -> Result<Response<Empty<Bytes>>, Infallible> {
+async fn answer(
+    request: Request<Incoming>,
+    tally: &Mutex<Tally>,
+) -> Result<Response<Empty<Bytes>>, Infallible> {
     let (head, body) = request.into_parts();
-    let body = body.collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+    let body = body
+        .collect()
+        .await
+        .map(|body| body.to_bytes())
+        .unwrap_or_default();
     let seconds = match head.uri.path() {
         "/dead" => return Ok(Response::builder().status(503).body(Empty::new()).unwrap()),
         "/slow" => 1,

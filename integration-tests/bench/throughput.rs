@@ -9,35 +9,82 @@ use crate::stage::{Stage, TENANTS};
 
 pub async fn plain(events: usize, report: &mut Report) {
     let stage = Stage::usual().await;
-    stage.measure("plain", events, report, stage.deliver(&Work::new(events, TENANTS))).await;
+    stage
+        .measure(
+            "plain",
+            events,
+            report,
+            stage.deliver(&Work::new(events, TENANTS)),
+        )
+        .await;
     report.add("plain", "ms, p99", stage.receiver.latency_ms(0.99));
     stage.report_memory("plain", report);
 }
 
 pub async fn rest(events: usize, report: &mut Report) {
     let (stage, work) = (Stage::usual().await, Work::new(events, TENANTS));
-    stage.measure("one event a request", events, report, stage.deliver_singly(&work, Rate::Connections(256))).await;
+    stage
+        .measure(
+            "one event a request",
+            events,
+            report,
+            stage.deliver_singly(&work, Rate::Connections(256)),
+        )
+        .await;
 }
 
 pub async fn keys(name: &str, keys: usize, callers_ids: bool, events: usize, report: &mut Report) {
-    let (stage, work) = (Stage::usual().await, Work { keys, callers_ids, ..Work::new(events, TENANTS) });
-    stage.measure(name, events, report, stage.deliver(&work)).await;
+    let (stage, work) = (
+        Stage::usual().await,
+        Work {
+            keys,
+            callers_ids,
+            ..Work::new(events, TENANTS)
+        },
+    );
+    stage
+        .measure(name, events, report, stage.deliver(&work))
+        .await;
 }
 
 pub async fn https(events: usize, report: &mut Report) {
-    let stage = Stage::empty(1, Some(Authority::generate())).await.with_tenants(TENANTS).await;
-    stage.measure("HTTPS", events, report, stage.deliver(&Work::new(events, TENANTS))).await;
+    let stage = Stage::empty(1, Some(Authority::generate()))
+        .await
+        .with_tenants(TENANTS)
+        .await;
+    stage
+        .measure(
+            "HTTPS",
+            events,
+            report,
+            stage.deliver(&Work::new(events, TENANTS)),
+        )
+        .await;
 }
 
 pub async fn two_replicas(events: usize, report: &mut Report) {
     let stage = Stage::empty(2, None).await.with_tenants(TENANTS).await;
-    stage.measure("two replicas", events, report, stage.deliver(&Work::new(events, TENANTS))).await;
+    stage
+        .measure(
+            "two replicas",
+            events,
+            report,
+            stage.deliver(&Work::new(events, TENANTS)),
+        )
+        .await;
 }
 
 pub async fn many_tenants(events: usize, report: &mut Report) {
     let (name, tenants) = ("10,000 tenants", 10_000);
     let stage = Stage::empty(1, None).await.with_tenants(tenants).await;
-    stage.measure(name, events, report, stage.deliver(&Work::new(events, tenants))).await;
+    stage
+        .measure(
+            name,
+            events,
+            report,
+            stage.deliver(&Work::new(events, tenants)),
+        )
+        .await;
     stage.report_memory(name, report);
 
     // Autovacuum would follow the burst at some time within a minute. That work is the deliveries', and no idle cost.
@@ -45,7 +92,11 @@ pub async fn many_tenants(events: usize, report: &mut Report) {
     stage.outlast_leases().await;
     stage.database.execute("vacuum (analyze)").await;
     let upkeep = stage.reading().servers() - before.servers();
-    report.add(name, "µs afterwards, with the vacuum", upkeep * 1e6 / events as f64);
+    report.add(
+        name,
+        "µs afterwards, with the vacuum",
+        upkeep * 1e6 / events as f64,
+    );
     report.add(name, "% of a core, idle", stage.idle_percent().await);
 }
 
@@ -53,9 +104,18 @@ pub async fn million(events: usize, report: &mut Report) {
     let name = "a million events";
     let stage = Stage::usual().await;
     let stored = stage.stored_bytes().await;
-    stage.measure(name, events, report, stage.deliver(&Work::new(events, TENANTS))).await;
+    stage
+        .measure(
+            name,
+            events,
+            report,
+            stage.deliver(&Work::new(events, TENANTS)),
+        )
+        .await;
     stage.report_memory(name, report);
-    stage.report_storage(name, stored, events, events, report).await;
+    stage
+        .report_storage(name, stored, events, events, report)
+        .await;
 }
 
 pub async fn fan_out(events: usize, report: &mut Report) {
@@ -66,11 +126,15 @@ pub async fn fan_out(events: usize, report: &mut Report) {
     }
     let stored = stage.stored_bytes().await;
     let run = async {
-        Work::new(events, TENANTS).publish(&stage.replicas, stage.receiver.expect(events, 10)).await;
+        Work::new(events, TENANTS)
+            .publish(&stage.replicas, stage.receiver.expect(events, 10))
+            .await;
         stage.receiver.all_arrived().await
     };
     stage.measure(name, events * 10, report, run).await;
-    stage.report_storage(name, stored, events, events * 10, report).await;
+    stage
+        .report_storage(name, stored, events, events * 10, report)
+        .await;
 }
 
 /// Documents to ten webhooks each, over HTTPS. If `shaped`, each webhook has a filter that they pass, and a template.
@@ -78,14 +142,23 @@ pub async fn documents(name: &str, shaped: bool, events: usize, report: &mut Rep
     let stage = Stage::empty(1, Some(Authority::generate())).await;
     for number in 0..10 {
         let filter = json!({"deal.stage": ["won", format!("stage-{number}")], "deal.amount": {"gte": number}});
-        let text = format!("{number}: {{{{data.deal.name}}}} was won by {{{{data.deal.owner.name}}}}");
+        let text =
+            format!("{number}: {{{{data.deal.name}}}} was won by {{{{data.deal.owner.name}}}}");
         let template = json!({"text": text, "amount": "{{data.deal.amount}}", "id": "{{id}}", "raw": "{{data}}"});
-        let fields = if shaped { json!({"filter": filter, "template": template}) } else { json!({}) };
+        let fields = if shaped {
+            json!({"filter": filter, "template": template})
+        } else {
+            json!({})
+        };
         stage.add_webhooks(0..TENANTS, "/instant", fields).await;
     }
     let run = async |events| {
-        let work = Work { documents: true, ..Work::new(events, TENANTS) };
-        work.publish(&stage.replicas, stage.receiver.expect(events, 10)).await;
+        let work = Work {
+            documents: true,
+            ..Work::new(events, TENANTS)
+        };
+        work.publish(&stage.replicas, stage.receiver.expect(events, 10))
+            .await;
         stage.receiver.all_arrived().await
     };
     run(1000).await;

@@ -3,8 +3,12 @@
 use std::sync::{Arc, Mutex};
 
 use malote_harness::*;
-use opentelemetry_proto::tonic::collector::trace::v1::trace_service_server::{TraceService, TraceServiceServer};
-use opentelemetry_proto::tonic::collector::trace::v1::{ExportTraceServiceRequest, ExportTraceServiceResponse};
+use opentelemetry_proto::tonic::collector::trace::v1::trace_service_server::{
+    TraceService, TraceServiceServer,
+};
+use opentelemetry_proto::tonic::collector::trace::v1::{
+    ExportTraceServiceRequest, ExportTraceServiceResponse,
+};
 use opentelemetry_proto::tonic::trace::v1::Span;
 use serde_json::{Value, json};
 use tonic::transport::Server;
@@ -17,24 +21,47 @@ const DASHBOARD: &str = include_str!("../../deploy/helm/malote/files/dashboard.j
 async fn every_metric_that_the_alerts_and_the_dashboard_use_is_served_and_names_no_customer() {
     let mut malote = Malote::start().await;
     let ops = malote.control_plane.process.ops().await;
-    for name in ["events_total", "attempts_total", "deliveries_due", "oldest_due_seconds", "desired_dispatchers"] {
-        assert!(ops.metric(&format!("malote_{name}")).await.is_some(), "{name} is there from the start");
+    for name in [
+        "events_total",
+        "attempts_total",
+        "deliveries_due",
+        "oldest_due_seconds",
+        "desired_dispatchers",
+    ] {
+        assert!(
+            ops.metric(&format!("malote_{name}")).await.is_some(),
+            "{name} is there from the start"
+        );
     }
     let receiver = Receiver::script([500, 200]).await;
     let acme = malote.fast_tenant("acme").await;
     let webhook = acme.webhook(&receiver).await;
-    acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
-    eventually("both attempts are counted", async || ops.metric("malote_attempts_total").await == Some(2.0)).await;
+    acme.delivery(&acme.publish(json!({})).await, "succeeded")
+        .await;
+    eventually("both attempts are counted", async || {
+        ops.metric("malote_attempts_total").await == Some(2.0)
+    })
+    .await;
     assert_eq!(ops.metric("malote_events_total").await, Some(1.0));
 
     let dispatcher = malote.dispatcher.ops().await;
-    let words = [ALERTS, DASHBOARD].into_iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    let words = [ALERTS, DASHBOARD]
+        .into_iter()
+        .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'));
     // Only Citus has workers.
-    for name in words.filter(|word| word.starts_with("malote_") && (*word != "malote_node_up" || on_citus())) {
-        eventually(name, async || ops.metric(name).await.or(dispatcher.metric(name).await)).await;
+    for name in words
+        .filter(|word| word.starts_with("malote_") && (*word != "malote_node_up" || on_citus()))
+    {
+        eventually(name, async || {
+            ops.metric(name).await.or(dispatcher.metric(name).await)
+        })
+        .await;
     }
     let served = ops.get("/metrics").await.text + &dispatcher.get("/metrics").await.text;
-    assert!(!served.contains("acme") && !served.contains(id(&webhook)), "{served}");
+    assert!(
+        !served.contains("acme") && !served.contains(id(&webhook)),
+        "{served}"
+    );
 }
 
 #[tokio::test]
@@ -44,15 +71,29 @@ async fn json_logs_have_an_object_a_line_and_no_secret_or_body_at_any_level() {
     let receiver = Receiver::script([500, 200]).await;
     let acme = malote.fast_tenant("acme").await;
     let url = format!("{}/?token=hunter2", receiver.url());
-    acme.webhook_with(json!({"url": url, "headers": {"X-Key": "hunter2"}, "secret": "hunter2-hunter2"})).await;
-    acme.delivery(&acme.publish(json!({"data": "hunter2"})).await, "succeeded").await;
+    acme.webhook_with(
+        json!({"url": url, "headers": {"X-Key": "hunter2"}, "secret": "hunter2-hunter2"}),
+    )
+    .await;
+    acme.delivery(&acme.publish(json!({"data": "hunter2"})).await, "succeeded")
+        .await;
     malote.dispatcher.stop().await;
     malote.control_plane.process.stop().await;
 
     for line in (malote.process.log() + &malote.dispatcher.log()).lines() {
         let entry: Value = serde_json::from_str(line).expect(line);
-        assert!(["timestamp", "level", "message"].iter().all(|field| entry[field].is_string()), "{line}");
-        assert!(["hunter2", ADMIN_TOKEN, DISPATCHER_TOKEN].iter().all(|secret| !line.contains(secret)), "{line}");
+        assert!(
+            ["timestamp", "level", "message"]
+                .iter()
+                .all(|field| entry[field].is_string()),
+            "{line}"
+        );
+        assert!(
+            ["hunter2", ADMIN_TOKEN, DISPATCHER_TOKEN]
+                .iter()
+                .all(|secret| !line.contains(secret)),
+            "{line}"
+        );
     }
 }
 
@@ -61,14 +102,21 @@ async fn desired_dispatchers_rises_with_a_backlog_and_falls_after_it() {
     let mut malote = Malote::start_with(&[], &["--concurrency", "10"]).await;
     let ops = malote.control_plane.process.ops().await;
     let desired = async |count: u32| {
-        malote.get_when("/v1/fleet", |fleet| fleet["desired_dispatchers"] == count).await;
-        eventually("the metric agrees", async || ops.metric("malote_desired_dispatchers").await == Some(count.into()))
+        malote
+            .get_when("/v1/fleet", |fleet| fleet["desired_dispatchers"] == count)
             .await;
+        eventually("the metric agrees", async || {
+            ops.metric("malote_desired_dispatchers").await == Some(count.into())
+        })
+        .await;
     };
     let gate = Gate::closed();
     let receiver = Receiver::script([Reply::status(200).behind(&gate)]).await;
-    let acme = malote.tenant_with_policy("acme", json!({"timeout_ms": 60_000})).await;
-    acme.webhook_with(json!({"url": receiver.url(), "max_concurrency": 100})).await;
+    let acme = malote
+        .tenant_with_policy("acme", json!({"timeout_ms": 60_000}))
+        .await;
+    acme.webhook_with(json!({"url": receiver.url(), "max_concurrency": 100}))
+        .await;
     desired(1).await;
 
     acme.publish_all(vec![json!({}); 68]).await;
@@ -87,35 +135,74 @@ impl TraceService for Collector {
         &self,
         request: tonic::Request<ExportTraceServiceRequest>,
     ) -> tonic::Result<tonic::Response<ExportTraceServiceResponse>> {
-        let scopes = request.into_inner().resource_spans.into_iter().flat_map(|resource| resource.scope_spans);
-        self.0.lock().unwrap().extend(scopes.flat_map(|scope| scope.spans));
+        let scopes = request
+            .into_inner()
+            .resource_spans
+            .into_iter()
+            .flat_map(|resource| resource.scope_spans);
+        self.0
+            .lock()
+            .unwrap()
+            .extend(scopes.flat_map(|scope| scope.spans));
         Ok(ExportTraceServiceResponse::default().into())
     }
 }
 
 #[tokio::test]
 async fn one_trace_leads_from_the_publisher_to_the_attempt() {
-    let (collector, incoming) = (Collector::default(), TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap());
+    let (collector, incoming) = (
+        Collector::default(),
+        TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap(),
+    );
     let endpoint = format!("http://{}", incoming.local_addr().unwrap());
-    tokio::spawn(Server::builder().serve_with_incoming(TraceServiceServer::new(collector.clone()), incoming));
-    let mut replica = ControlPlane::start(&Database::create().await, &["--otlp-endpoint", &endpoint]).await;
-    let dispatcher = Program::dispatcher(&replica.grpc_url()).env("OTEL_EXPORTER_OTLP_INSECURE", "true");
-    let mut dispatcher = dispatcher.env("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint.replace("http://", "")).start().await;
+    tokio::spawn(
+        Server::builder().serve_with_incoming(TraceServiceServer::new(collector.clone()), incoming),
+    );
+    let mut replica =
+        ControlPlane::start(&Database::create().await, &["--otlp-endpoint", &endpoint]).await;
+    let dispatcher =
+        Program::dispatcher(&replica.grpc_url()).env("OTEL_EXPORTER_OTLP_INSECURE", "true");
+    let mut dispatcher = dispatcher
+        .env(
+            "OTEL_EXPORTER_OTLP_ENDPOINT",
+            &endpoint.replace("http://", ""),
+        )
+        .start()
+        .await;
     let receiver = Receiver::script([500, 200]).await;
     let acme = replica.fast_tenant("acme").await;
-    acme.webhook_with(json!({"url": format!("{}/?token=hunter2", receiver.url())})).await;
+    acme.webhook_with(json!({"url": format!("{}/?token=hunter2", receiver.url())}))
+        .await;
 
     let traceparent = format!("00-{}-{}-01", "ab".repeat(16), "cd".repeat(8));
-    let request = acme.request("POST", "/v1/events").header("traceparent", traceparent);
-    let event = Answer::to(request.json(&json!({"type": "deal.won", "data": "hunter2"}))).await.expect(202);
+    let request = acme
+        .request("POST", "/v1/events")
+        .header("traceparent", traceparent);
+    let event = Answer::to(request.json(&json!({"type": "deal.won", "data": "hunter2"})))
+        .await
+        .expect(202);
     acme.delivery(id(&event), "succeeded").await;
     dispatcher.stop().await;
     replica.process.stop().await;
 
     let spans = collector.0.lock().unwrap();
-    assert!(spans.iter().all(|span| span.trace_id == [0xab; 16]), "{spans:#?}");
-    let children = |parent: &[u8]| spans.iter().filter(|span| span.parent_span_id == parent).collect::<Vec<_>>();
-    let [publish] = children(&[0xcd; 8])[..] else { panic!("the publisher's span has one child: {spans:#?}") };
-    assert_eq!(children(&publish.span_id).len(), 2, "a span for each attempt: {spans:#?}");
+    assert!(
+        spans.iter().all(|span| span.trace_id == [0xab; 16]),
+        "{spans:#?}"
+    );
+    let children = |parent: &[u8]| {
+        spans
+            .iter()
+            .filter(|span| span.parent_span_id == parent)
+            .collect::<Vec<_>>()
+    };
+    let [publish] = children(&[0xcd; 8])[..] else {
+        panic!("the publisher's span has one child: {spans:#?}")
+    };
+    assert_eq!(
+        children(&publish.span_id).len(),
+        2,
+        "a span for each attempt: {spans:#?}"
+    );
     assert!(!format!("{spans:?}").contains("hunter2"));
 }

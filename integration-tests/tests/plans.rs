@@ -37,31 +37,46 @@ const ROWS_READ: &str = "
 #[tokio::test]
 async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() {
     let mut malote = Malote::start().await;
-    let receiver = Receiver::answering(|request| match request.headers["malote-event-type"].to_str().unwrap() {
-        "stuck" => Reply::status(503).header("retry-after", "3600"),
-        "flaky" if request.attempt == 1 => Reply::status(500),
-        _ => Reply::status(200),
+    let receiver = Receiver::answering(|request| {
+        match request.headers["malote-event-type"].to_str().unwrap() {
+            "stuck" => Reply::status(503).header("retry-after", "3600"),
+            "flaky" if request.attempt == 1 => Reply::status(500),
+            _ => Reply::status(200),
+        }
     })
     .await;
     let acme = malote.fast_tenant("acme").await;
     let node = malote.database.node_of("acme").await;
     node.execute("vacuum analyze").await;
-    let webhook = acme.webhook_with(json!({"url": receiver.url(), "max_concurrency": 2})).await;
+    let webhook = acme
+        .webhook_with(json!({"url": receiver.url(), "max_concurrency": 2}))
+        .await;
     work(&acme, id(&webhook), "empty").await;
 
     fill(&malote, FILL_LOG).await;
     fill(&malote, FILL_TENANTS).await;
     for _ in 0..LARGE / 1000 {
-        acme.publish_all(vec![json!({"type": "stuck", "ordering_key": "stuck"}); 1000]).await;
+        acme.publish_all(vec![
+            json!({"type": "stuck", "ordering_key": "stuck"});
+            1000
+        ])
+        .await;
     }
     work(&acme, id(&webhook), "grown").await;
     node.execute("set track_counts = off;\nanalyze").await;
     work(&acme, id(&webhook), "analyzed").await;
 
     let read = rows_read(&mut malote, &node).await;
-    assert!(read.iter().any(|(table, rows, _)| table.starts_with("queue") && *rows > 0), "nothing was counted");
+    assert!(
+        read.iter()
+            .any(|(table, rows, _)| table.starts_with("queue") && *rows > 0),
+        "nothing was counted"
+    );
     for (table, rows, by_index) in read {
-        assert!(rows < LARGE, "{rows} rows of {table} were read; by index: {by_index:?}");
+        assert!(
+            rows < LARGE,
+            "{rows} rows of {table} were read; by index: {by_index:?}"
+        );
     }
 }
 
@@ -70,20 +85,29 @@ async fn the_fleets_newest_deliveries_are_listed_from_the_end_of_each_log() {
     let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
-    acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
+    acme.delivery(&acme.publish(json!({})).await, "succeeded")
+        .await;
     let node = fill(&malote, FILL_LOG).await;
 
     assert_eq!(malote.list("/v1/fleet/deliveries?limit=5").await.len(), 5);
     let read = rows_read(&mut malote, &node).await;
-    let of_log: i64 = read.iter().filter(|(table, ..)| table.starts_with("log")).map(|(_, rows, _)| rows).sum();
+    let of_log: i64 = read
+        .iter()
+        .filter(|(table, ..)| table.starts_with("log"))
+        .map(|(_, rows, _)| rows)
+        .sum();
     assert!((5..LARGE).contains(&of_log), "{read:?}");
 }
 
 /// Adds rows, uncounted, to the shard of the tenant acme. Returns its node.
 async fn fill(malote: &Malote, statements: &str) -> Database {
-    let statements = malote.database.of_tenant("acme", &statements.replace("{LARGE}", &LARGE.to_string())).await;
+    let statements = malote
+        .database
+        .of_tenant("acme", &statements.replace("{LARGE}", &LARGE.to_string()))
+        .await;
     let node = malote.database.node_of("acme").await;
-    node.execute(&format!("set track_counts = off;\n{statements}")).await;
+    node.execute(&format!("set track_counts = off;\n{statements}"))
+        .await;
     node
 }
 
@@ -92,13 +116,21 @@ async fn rows_read(malote: &mut Malote, node: &Database) -> Vec<(String, i64, Op
     malote.dispatcher.stop().await;
     malote.control_plane.process.stop().await;
     node.until_sessions_end().await;
-    node.rows(ROWS_READ).await.iter().map(|row| (row.get(0), row.get(1), row.get(2))).collect()
+    node.rows(ROWS_READ)
+        .await
+        .iter()
+        .map(|row| (row.get(0), row.get(1), row.get(2)))
+        .collect()
 }
 
 /// Publishes with keys and ids, waits for slots and retries, and reads the log in every indexed way.
 async fn work(tenant: &Api, webhook: &str, round: &str) {
     let event = |n: usize| {
-        let key = if n < 12 { format!("{round}-{}", n % 3) } else { String::new() };
+        let key = if n < 12 {
+            format!("{round}-{}", n % 3)
+        } else {
+            String::new()
+        };
         json!({"id": format!("{round}-{n}"), "type": if n.is_multiple_of(4) { "flaky" } else { "fine" }, "ordering_key": key})
     };
     let ids = tenant.publish_all((0..20).map(event)).await;
@@ -106,9 +138,26 @@ async fn work(tenant: &Api, webhook: &str, round: &str) {
     for event in &ids {
         tenant.delivery(event, "succeeded").await;
     }
-    let newest = &tenant.list(&format!("/v1/webhooks/{webhook}/deliveries?limit=5")).await[0];
-    tenant.get(&format!("/v1/webhooks/deliveries/{}", id(newest))).await.expect(200);
-    assert_eq!(tenant.list(&format!("/v1/deliveries?ordering_key={round}-0")).await.len(), 4);
+    let newest = &tenant
+        .list(&format!("/v1/webhooks/{webhook}/deliveries?limit=5"))
+        .await[0];
+    tenant
+        .get(&format!("/v1/webhooks/deliveries/{}", id(newest)))
+        .await
+        .expect(200);
+    assert_eq!(
+        tenant
+            .list(&format!("/v1/deliveries?ordering_key={round}-0"))
+            .await
+            .len(),
+        4
+    );
     assert!(tenant.list("/v1/deliveries?status=failed").await.is_empty());
-    tenant.post(&format!("/v1/webhooks/deliveries/{}/redeliver", id(newest)), json!(null)).await.expect(202);
+    tenant
+        .post(
+            &format!("/v1/webhooks/deliveries/{}/redeliver", id(newest)),
+            json!(null),
+        )
+        .await
+        .expect(202);
 }

@@ -6,7 +6,12 @@ use serde_json::{Value, json};
 const MINUTE: u64 = 60_000;
 
 async fn simulate(flags: &str) -> Output {
-    Program::new(&["simulate"]).args(&Vec::from_iter(flags.split(' ').filter(|flag| !flag.is_empty()))).run().await
+    Program::new(&["simulate"])
+        .args(&Vec::from_iter(
+            flags.split(' ').filter(|flag| !flag.is_empty()),
+        ))
+        .run()
+        .await
 }
 
 /// The figures of the first policy.
@@ -18,14 +23,22 @@ async fn figures(flags: &str) -> Value {
 
 /// The words of the table's row with this label.
 fn row<'a>(output: &'a Output, label: &str) -> Vec<&'a str> {
-    let row = output.stdout.lines().find_map(|line| line.strip_prefix(label));
-    row.unwrap_or_else(|| panic!("no {label} in {}{}", output.stdout, output.stderr)).split_whitespace().collect()
+    let row = output
+        .stdout
+        .lines()
+        .find_map(|line| line.strip_prefix(label));
+    row.unwrap_or_else(|| panic!("no {label} in {}{}", output.stdout, output.stderr))
+        .split_whitespace()
+        .collect()
 }
 
 #[tokio::test]
 async fn under_paced_attempts_come_at_about_0_1_3_7_and_15_minutes() {
     let output = simulate("--policy paced --rate 1/1h").await;
-    assert_eq!(row(&output, "First event sent at"), ["0s", "1m", "3m", "7m", "15m"]);
+    assert_eq!(
+        row(&output, "First event sent at"),
+        ["0s", "1m", "3m", "7m", "15m"]
+    );
 }
 
 #[tokio::test]
@@ -40,20 +53,29 @@ async fn under_paced_5000_events_take_50_minutes_while_another_tenants_leave_at_
 async fn under_ordered_sending_resumes_within_5_minutes_of_the_receivers_return() {
     for outage in ["20m", "21m", "22m", "23m", "24m"] {
         let figures = figures(&format!("--policy ordered --rate 10/1m --outage {outage}")).await;
-        assert!(figures["resumed_after_ms"].as_u64().unwrap() <= 5 * MINUTE, "{outage}: {figures}");
+        assert!(
+            figures["resumed_after_ms"].as_u64().unwrap() <= 5 * MINUTE,
+            "{outage}: {figures}"
+        );
     }
 }
 
 async fn durable_delivers_everything(flags: &str) -> Value {
     let figures = figures(&format!("--policy durable {flags}")).await;
     assert_eq!(figures["delivered"], figures["published"], "{figures}");
-    assert!(figures["failed_requests"].as_u64() > Some(10) && figures["paused_reason"].is_null(), "{figures}");
+    assert!(
+        figures["failed_requests"].as_u64() > Some(10) && figures["paused_reason"].is_null(),
+        "{figures}"
+    );
     figures
 }
 
 async fn durable_outlasts_four_days(flags: &str) {
     let figures = durable_delivers_everything(&format!("--outage 4d {flags}")).await;
-    assert!(figures["resumed_after_ms"].as_u64().unwrap() <= MINUTE + 1000, "{figures}");
+    assert!(
+        figures["resumed_after_ms"].as_u64().unwrap() <= MINUTE + 1000,
+        "{figures}"
+    );
 }
 
 #[tokio::test]
@@ -91,19 +113,33 @@ async fn the_manual_shows_what_it_prints() {
 
 #[tokio::test]
 async fn a_policy_of_ones_own_is_read_from_a_file() {
-    let policy = json!({"base": "paced", "retry_delays_ms": [], "pause_after_failed_deliveries": null});
+    let policy =
+        json!({"base": "paced", "retry_delays_ms": [], "pause_after_failed_deliveries": null});
     let file = scratch_file(format!("\u{feff}{policy}\r\n"));
     let figures = figures(&format!("--policy {file} --outage 1h --rate 1/m")).await;
-    assert_eq!([&figures["failed"], &figures["failed_requests"], &figures["delivered"]], [60, 60, 10]);
+    assert_eq!(
+        [
+            &figures["failed"],
+            &figures["failed_requests"],
+            &figures["delivered"]
+        ],
+        [60, 60, 10]
+    );
 }
 
 #[tokio::test]
 async fn a_reactivated_webhook_gets_what_its_pause_held() {
     let flags = "--policy durable --answer 410 --outage 1h --rate 1/1m";
     let unattended = figures(flags).await;
-    assert_eq!((&unattended["paused_reason"], &unattended["pending"]), (&json!("gone"), &json!(70)));
+    assert_eq!(
+        (&unattended["paused_reason"], &unattended["pending"]),
+        (&json!("gone"), &json!(70))
+    );
     assert!(unattended["caught_up_after_ms"].is_null());
-    assert_eq!(figures(&format!("{flags} --reactivate-after 1h")).await["delivered"], 70);
+    assert_eq!(
+        figures(&format!("{flags} --reactivate-after 1h")).await["delivered"],
+        70
+    );
 }
 
 #[tokio::test]
@@ -121,6 +157,10 @@ async fn bad_input_is_refused_with_its_cause() {
     ];
     for (flags, cause) in cases {
         let output = simulate(flags).await;
-        assert!(output.code == 2 && output.stderr.contains(cause), "{flags}: {}", output.stderr);
+        assert!(
+            output.code == 2 && output.stderr.contains(cause),
+            "{flags}: {}",
+            output.stderr
+        );
     }
 }

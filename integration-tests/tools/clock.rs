@@ -20,7 +20,10 @@ impl Clock {
     async fn of_new_server() -> (Self, Postgres) {
         let home = scratch_folder();
         let mut server = Postgres::start(&home, &[]).await.unwrap();
-        let mut clock = Self { file: home.join("data/clock"), server_pid: 0 };
+        let mut clock = Self {
+            file: home.join("data/clock"),
+            server_pid: 0,
+        };
         clock.set("+0");
         server.stop().await;
         for (name, value) in [
@@ -60,43 +63,80 @@ async fn a_step_of_the_clock_and_its_correction_change_nothing() {
     let database = Database::empty_on(&server).await;
     // Under this retention a round comes every four seconds, and the long steps far exceed it.
     let mut replica = ControlPlane::start(&database, &["--retention", "10m"]).await;
-    let (_dispatcher, ops) = (replica.start_dispatcher(&[]).await, replica.process.ops().await);
+    let (_dispatcher, ops) = (
+        replica.start_dispatcher(&[]).await,
+        replica.process.ops().await,
+    );
     let (healthy, failing) = (Receiver::start().await, Receiver::script([500]).await);
 
     let impatient = json!({"breaker": {"failures": 3, "cooldown_ms": 100, "mode": "hold", "notify": true}, "retry_delays_ms": [100], "pause_after_failing_ms": 600_000});
     let troubled = replica.tenant_with_policy("troubled", impatient).await;
     let webhook = troubled.webhook(&failing).await;
     let retried = troubled.publish(json!({})).await;
-    let paced = replica.tenant_with_policy("steady", json!({"pace": {"deliveries": 2, "per_ms": 1000}})).await;
+    let paced = replica
+        .tenant_with_policy("steady", json!({"pace": {"deliveries": 2, "per_ms": 1000}}))
+        .await;
     paced.webhook(&healthy).await;
     let delivered = paced.publish(json!({})).await;
     let before = paced.delivery(&delivered, "succeeded").await;
 
-    for (step, words) in [("+6d", "ahead of"), ("+365d", "ahead of"), ("-6d", "behind"), ("+3m", "ahead of")] {
+    for (step, words) in [
+        ("+6d", "ahead of"),
+        ("+365d", "ahead of"),
+        ("-6d", "behind"),
+        ("+3m", "ahead of"),
+    ] {
         let backlog = paced.publish_all(vec![json!({}); 4]).await;
         let logged = replica.process.log().len();
         clock.set(step);
-        eventually("it is not ready", async || ops.metric("malote_ready").await == Some(0.0)).await;
-        assert!(replica.process.log()[logged..].contains(&format!("s {words} this replica's")), "{step}");
-        paced.post("/v1/events", json!({"type": "deal.won", "data": 1})).await.refused(503, "UNAVAILABLE");
+        eventually("it is not ready", async || {
+            ops.metric("malote_ready").await == Some(0.0)
+        })
+        .await;
+        assert!(
+            replica.process.log()[logged..].contains(&format!("s {words} this replica's")),
+            "{step}"
+        );
+        paced
+            .post("/v1/events", json!({"type": "deal.won", "data": 1}))
+            .await
+            .refused(503, "UNAVAILABLE");
         let refused = Program::control_plane(&database).run().await;
-        assert!(refused.code > 0 && refused.stderr.contains("clock"), "{refused:?}");
-        eventually("retention has had a round", async || replica.process.log()[logged..].contains("retention failed"))
-            .await;
+        assert!(
+            refused.code > 0 && refused.stderr.contains("clock"),
+            "{refused:?}"
+        );
+        eventually("retention has had a round", async || {
+            replica.process.log()[logged..].contains("retention failed")
+        })
+        .await;
 
         clock.set("+0");
         replica.process.ready().await;
         failing.received(failing.count() + 2).await;
         healthy.received_all(&backlog).await;
-        healthy.received_all(&[paced.publish(json!({})).await]).await;
+        healthy
+            .received_all(&[paced.publish(json!({})).await])
+            .await;
         troubled.publish(json!({})).await;
-        assert_eq!(paced.delivery(&delivered, "succeeded").await, before, "{step}");
-        assert_eq!(troubled.get(&format!("/v1/webhooks/{}", id(&webhook))).await.expect(200)["status"], "active");
+        assert_eq!(
+            paced.delivery(&delivered, "succeeded").await,
+            before,
+            "{step}"
+        );
+        assert_eq!(
+            troubled
+                .get(&format!("/v1/webhooks/{}", id(&webhook)))
+                .await
+                .expect(200)["status"],
+            "active"
+        );
     }
 
     failing.answer(|_| 200);
     troubled.delivery(&retried, "succeeded").await;
     let notifications = troubled.list("/v1/notifications").await;
-    let is_early = |told: &Value| told["kind"] == "deliveries.expired" || told["kind"] == "webhook.paused";
+    let is_early =
+        |told: &Value| told["kind"] == "deliveries.expired" || told["kind"] == "webhook.paused";
     assert!(!notifications.iter().any(is_early), "{notifications:?}");
 }

@@ -19,13 +19,32 @@ impl SmallDisk {
     async fn new() -> Self {
         let (home, mount) = (scratch_folder(), scratch_folder());
         let server = Postgres::start(&home, &["fsync=off"]).await.unwrap();
-        let options = format!("size=30m,mode=700,uid={}", home.join("data").metadata().unwrap().uid());
-        let mounted = Command::new("mount").args(["-t", "tmpfs", "-o", &options, "tmpfs"]).arg(&mount).status();
+        let options = format!(
+            "size=30m,mode=700,uid={}",
+            home.join("data").metadata().unwrap().uid()
+        );
+        let mounted = Command::new("mount")
+            .args(["-t", "tmpfs", "-o", &options, "tmpfs"])
+            .arg(&mount)
+            .status();
         assert!(mounted.unwrap().success(), "mounting takes root");
-        let disk = Self { database: Database { url: server.url("malote") }, mount, _server: server };
+        let disk = Self {
+            database: Database {
+                url: server.url("malote"),
+            },
+            mount,
+            _server: server,
+        };
         let sql = connect(&disk._server.url("postgres")).await;
-        sql.batch_execute(&format!("create tablespace small location '{}'", disk.mount.display())).await.unwrap();
-        sql.batch_execute("create database malote tablespace small").await.unwrap();
+        sql.batch_execute(&format!(
+            "create tablespace small location '{}'",
+            disk.mount.display()
+        ))
+        .await
+        .unwrap();
+        sql.batch_execute("create database malote tablespace small")
+            .await
+            .unwrap();
         disk
     }
 
@@ -49,14 +68,22 @@ impl SmallDisk {
 
 impl Drop for SmallDisk {
     fn drop(&mut self) {
-        Command::new("umount").arg("--lazy").arg(&self.mount).status().unwrap();
+        Command::new("umount")
+            .arg("--lazy")
+            .arg(&self.mount)
+            .status()
+            .unwrap();
     }
 }
 
 /// Publishes data that cannot be compressed.
 async fn publish(tenant: &Api, bytes: usize) -> Answer {
-    let data: String = std::iter::repeat_with(fastrand::alphanumeric).take(bytes).collect();
-    tenant.post("/v1/events", json!({"type": "filler", "data": data})).await
+    let data: String = std::iter::repeat_with(fastrand::alphanumeric)
+        .take(bytes)
+        .collect();
+    tenant
+        .post("/v1/events", json!({"type": "filler", "data": data}))
+        .await
 }
 
 /// Fills a disk under one retention, goes on under another, and waits for the service to resume by itself.
@@ -65,28 +92,52 @@ async fn recovers(retentions: [&str; 2], webhook_status: &str) -> Vec<Value> {
     let mut replica = ControlPlane::start(&disk.database, &["--retention", retentions[0]]).await;
     let _dispatcher = replica.start_dispatcher(&[]).await;
     let (acme, other) = (replica.tenant("acme").await, replica.tenant("other").await);
-    acme.webhook_with(json!({"url": receiver.url(), "status": webhook_status})).await;
+    acme.webhook_with(json!({"url": receiver.url(), "status": webhook_status}))
+        .await;
     other.webhook(&receiver).await;
     acme.publish_all(vec![json!({}); 500]).await;
     disk.fill(&acme).await;
-    let newest = disk.database.count("select max(seq) from malote.events").await;
+    let newest = disk
+        .database
+        .count("select max(seq) from malote.events")
+        .await;
 
     if retentions[0] != retentions[1] {
         replica.process.kill().await;
         let (http, grpc) = (replica.http_addr.to_string(), replica.grpc_addr.to_string());
-        let flags = ["--retention", retentions[1], "--http-addr", &http, "--grpc-addr", &grpc];
+        let flags = [
+            "--retention",
+            retentions[1],
+            "--http-addr",
+            &http,
+            "--grpc-addr",
+            &grpc,
+        ];
         replica = ControlPlane::start(&disk.database, &flags).await;
     }
     let old = format!("select count(*) from malote.events where seq <= {newest}");
-    eventually("what has expired is gone", async || disk.database.count(&old).await == 0).await;
+    eventually("what has expired is gone", async || {
+        disk.database.count(&old).await == 0
+    })
+    .await;
     let event = eventually("there is room again", async || {
         let answer = publish(&other, 500_000).await;
-        if answer.status == 202 { Ok(answer.body) } else { Err(answer.text) }
+        if answer.status == 202 {
+            Ok(answer.body)
+        } else {
+            Err(answer.text)
+        }
     });
     receiver.received_all(&[id(&event.await).to_owned()]).await;
-    acme.get_when("/v1/webhooks", |page| page["data"][0]["stats"]["pending"] == 0).await;
+    acme.get_when("/v1/webhooks", |page| {
+        page["data"][0]["stats"]["pending"] == 0
+    })
+    .await;
     let ops = replica.process.ops().await;
-    eventually("erasure is on time", async || ops.metric("malote_erasure_late_seconds").await == Some(0.0)).await;
+    eventually("erasure is on time", async || {
+        ops.metric("malote_erasure_late_seconds").await == Some(0.0)
+    })
+    .await;
     acme.list("/v1/notifications").await
 }
 
@@ -97,7 +148,10 @@ async fn retention_frees_a_disk_that_the_log_has_filled() {
 
 #[tokio::test]
 async fn retention_frees_a_disk_that_pending_deliveries_have_filled() {
-    assert_eq!(recovers(["20s", "20s"], "paused").await[0]["kind"], "deliveries.expired");
+    assert_eq!(
+        recovers(["20s", "20s"], "paused").await[0]["kind"],
+        "deliveries.expired"
+    );
 }
 
 #[tokio::test]
@@ -107,7 +161,10 @@ async fn a_restart_with_a_shorter_retention_frees_a_disk_that_the_log_has_filled
 
 #[tokio::test]
 async fn a_restart_with_a_shorter_retention_frees_a_disk_that_pending_deliveries_have_filled() {
-    assert_eq!(recovers(["15d", "5s"], "paused").await[0]["kind"], "deliveries.expired");
+    assert_eq!(
+        recovers(["15d", "5s"], "paused").await[0]["kind"],
+        "deliveries.expired"
+    );
 }
 
 #[tokio::test]
@@ -125,6 +182,12 @@ async fn an_outcome_that_finds_no_room_does_not_keep_the_disk_full() {
     disk.fill(&other).await;
     gate.open();
 
-    eventually("there is room again", async || publish(&other, 500_000).await.status == 202).await;
-    acme.get_when("/v1/webhooks", |page| page["data"][0]["stats"]["pending"] == 0).await;
+    eventually("there is room again", async || {
+        publish(&other, 500_000).await.status == 202
+    })
+    .await;
+    acme.get_when("/v1/webhooks", |page| {
+        page["data"][0]["stats"]["pending"] == 0
+    })
+    .await;
 }

@@ -32,19 +32,35 @@ pub struct Index {
 impl Index {
     /// Does the slow part, and takes up where an interrupted run left off.
     pub(crate) async fn build(&self, client: &Client, shards: i32) -> Result<(), Error> {
-        let names = [(&self.table as _, Type::TEXT), (&self.name as _, Type::TEXT)];
+        let names = [
+            (&self.table as _, Type::TEXT),
+            (&self.name as _, Type::TEXT),
+        ];
         for shard in self.among(shards) {
             let schema = schema(shard);
-            while let Some(row) = client.query_typed(&in_shard(NEXT_TABLE, shard), &names).await?.pop() {
+            while let Some(row) = client
+                .query_typed(&in_shard(NEXT_TABLE, shard), &names)
+                .await?
+                .pop()
+            {
                 let (table, name): (&str, &str) = (row.get(0), row.get(1));
                 tracing::info!("building the index {schema}.{name}");
                 if row.get(2) {
-                    client.batch_execute(&format!("drop index concurrently if exists {schema}.{name}")).await?;
+                    client
+                        .batch_execute(&format!(
+                            "drop index concurrently if exists {schema}.{name}"
+                        ))
+                        .await?;
                 }
-                let create = format!("create index concurrently {name} on {schema}.{table} {}", self.definition);
+                let create = format!(
+                    "create index concurrently {name} on {schema}.{table} {}",
+                    self.definition
+                );
                 match client.batch_execute(&create).await {
                     // Retention has dropped the partition.
-                    Err(error) if error.code() == Some(&SqlState::UNDEFINED_TABLE) && table != self.table => {}
+                    Err(error)
+                        if error.code() == Some(&SqlState::UNDEFINED_TABLE)
+                            && table != self.table => {}
                     built => built?,
                 }
             }
@@ -53,10 +69,19 @@ impl Index {
     }
 
     /// Makes a partitioned table's own index, which later partitions inherit. Any other table has its index by now.
-    pub(crate) async fn finish(&self, transaction: &Transaction<'_>, shards: i32) -> Result<(), Error> {
-        let Self { name, table, definition } = self;
+    pub(crate) async fn finish(
+        &self,
+        transaction: &Transaction<'_>,
+        shards: i32,
+    ) -> Result<(), Error> {
+        let Self {
+            name,
+            table,
+            definition,
+        } = self;
         for schema in self.among(shards).map(schema) {
-            let create = format!("create index if not exists {name} on {schema}.{table} {definition}");
+            let create =
+                format!("create index if not exists {name} on {schema}.{table} {definition}");
             transaction.batch_execute(&create).await?;
         }
         Ok(())
@@ -64,6 +89,10 @@ impl Index {
 
     /// Which of so many shards have its table.
     fn among(&self, shards: i32) -> impl Iterator<Item = i32> {
-        1..=if SHARD_TABLES.contains(&self.table) { shards } else { 1 }
+        1..=if SHARD_TABLES.contains(&self.table) {
+            shards
+        } else {
+            1
+        }
     }
 }

@@ -45,7 +45,11 @@ pub async fn is_applied(migrations: &[Migration], client: &Client) -> Result<boo
 ///
 /// `lead` only keeps the others waiting. An index is built outside any transaction, and a lock of the session would not
 /// pass a pooler. Neither connection is fit for reuse afterwards.
-pub async fn apply(migrations: &[Migration], client: &mut Client, lead: &Client) -> Result<usize, Error> {
+pub async fn apply(
+    migrations: &[Migration],
+    client: &mut Client,
+    lead: &Client,
+) -> Result<usize, Error> {
     if is_applied(migrations, client).await? {
         return Ok(0);
     }
@@ -53,7 +57,10 @@ pub async fn apply(migrations: &[Migration], client: &mut Client, lead: &Client)
 }
 
 /// Does work while no other process migrates.
-pub(crate) async fn leading<T>(lead: &Client, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+pub(crate) async fn leading<T>(
+    lead: &Client,
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
     take_lead(lead).await?;
     let result = tokio::select! {
         result = work => result?,
@@ -74,11 +81,22 @@ pub(crate) async fn patiently(
     step: impl AsyncFn(&mut Client, Duration) -> Result<(), tokio_postgres::Error>,
 ) -> Result<(), Error> {
     let holders = async |client: &Client| {
-        Ok::<_, Error>(Vec::from_iter(client.query_typed(LOCK_HOLDERS, &[]).await?.iter().map(|row| row.get(0))))
+        Ok::<_, Error>(Vec::from_iter(
+            client
+                .query_typed(LOCK_HOLDERS, &[])
+                .await?
+                .iter()
+                .map(|row| row.get(0)),
+        ))
     };
     let (mut tries, mut wait) = (0, limits::LOCK_TIMEOUT);
     while let Err(error) = step(client, wait).await {
-        if ![Some(&SqlState::LOCK_NOT_AVAILABLE), Some(&SqlState::T_R_DEADLOCK_DETECTED)].contains(&error.code()) {
+        if ![
+            Some(&SqlState::LOCK_NOT_AVAILABLE),
+            Some(&SqlState::T_R_DEADLOCK_DETECTED),
+        ]
+        .contains(&error.code())
+        {
             return Err(error.into());
         }
         if tries % limits::TRIES_PER_WARNING == 0 {
@@ -87,8 +105,15 @@ pub(crate) async fn patiently(
         tries += 1;
         let before: Vec<String> = holders(client).await?;
         sleep(limits::LOCK_PAUSE).await;
-        let has_long_holder = holders(client).await?.iter().any(|holder| before.contains(holder));
-        wait = if has_long_holder { limits::LOCK_TIMEOUT } else { limits::LONG_LOCK_TIMEOUT };
+        let has_long_holder = holders(client)
+            .await?
+            .iter()
+            .any(|holder| before.contains(holder));
+        wait = if has_long_holder {
+            limits::LOCK_TIMEOUT
+        } else {
+            limits::LONG_LOCK_TIMEOUT
+        };
     }
     Ok(())
 }
@@ -115,12 +140,20 @@ async fn number(client: &Client, query: &str) -> Result<i32, tokio_postgres::Err
 /// It polls, because building an index waits for every running statement, one that waits for this lock too.
 async fn take_lead(lead: &Client) -> Result<(), tokio_postgres::Error> {
     let timeout = limits::ABANDONED_LEAD.as_millis();
-    let begin =
-        format!("begin isolation level read committed; set local idle_in_transaction_session_timeout = {timeout}");
+    let begin = format!(
+        "begin isolation level read committed; set local idle_in_transaction_session_timeout = {timeout}"
+    );
     for tries in 0_u32.. {
         lead.batch_execute(&begin).await?;
         // The key spells "migrate".
-        if lead.query_typed("select pg_try_advisory_xact_lock(x'6d696772617465'::bigint)", &[]).await?[0].get(0) {
+        if lead
+            .query_typed(
+                "select pg_try_advisory_xact_lock(x'6d696772617465'::bigint)",
+                &[],
+            )
+            .await?[0]
+            .get(0)
+        {
             break;
         }
         lead.batch_execute("rollback").await?;
@@ -142,10 +175,16 @@ async fn keep_lead(lead: &Client) -> Result<Infallible, tokio_postgres::Error> {
 async fn apply_missing(migrations: &[Migration], client: &mut Client) -> Result<usize, Error> {
     let before = applied(migrations, client).await?;
     let mut done = before;
-    for step in migrations.get(before..).unwrap_or_default().chunk_by(|a, b| a.is_script() && b.is_script()) {
-        patiently(&format!("migration {}", done + 1), client, async |client, wait| {
-            try_step(client, wait, done, step).await
-        })
+    for step in migrations
+        .get(before..)
+        .unwrap_or_default()
+        .chunk_by(|a, b| a.is_script() && b.is_script())
+    {
+        patiently(
+            &format!("migration {}", done + 1),
+            client,
+            async |client, wait| try_step(client, wait, done, step).await,
+        )
         .await?;
         done += step.len();
         tracing::info!("the database is at migration {done}");
@@ -171,11 +210,21 @@ async fn try_step(
     }
     let transaction = begin(client, lock_timeout).await?;
     let record = "insert into malote.migrations select generate_series($1 + 1, $1 + $2)";
-    transaction.query_typed(record, &[(&(done as i32), Type::INT4), (&(step.len() as i32), Type::INT4)]).await?;
+    transaction
+        .query_typed(
+            record,
+            &[
+                (&(done as i32), Type::INT4),
+                (&(step.len() as i32), Type::INT4),
+            ],
+        )
+        .await?;
     let in_each_shard = async |sql: &str| {
         for shard in 1..=shards {
             for statement in sql.split_terminator(";\n") {
-                transaction.batch_execute(&in_shard(statement, shard)).await?;
+                transaction
+                    .batch_execute(&in_shard(statement, shard))
+                    .await?;
             }
         }
         Ok(())
@@ -188,7 +237,9 @@ async fn try_step(
     }
     for migration in step {
         match migration {
-            Migration::Script(sql) | Migration::Format(_, sql) => transaction.batch_execute(sql).await?,
+            Migration::Script(sql) | Migration::Format(_, sql) => {
+                transaction.batch_execute(sql).await?
+            }
             Migration::EachShard(sql) => in_each_shard(sql).await?,
             Migration::Rows(_) => {}
             Migration::Index(index) => index.finish(&transaction, shards).await?,
@@ -209,8 +260,15 @@ pub(crate) async fn begin(
     );
     transaction.batch_execute(&settings).await?;
     // On Citus the workers' locks count too. It passes a setting on only if that comes by itself.
-    transaction.batch_execute("set local citus.propagate_set_commands = local").await?;
-    transaction.batch_execute(&format!("set local lock_timeout = {}", lock_timeout.as_millis())).await?;
+    transaction
+        .batch_execute("set local citus.propagate_set_commands = local")
+        .await?;
+    transaction
+        .batch_execute(&format!(
+            "set local lock_timeout = {}",
+            lock_timeout.as_millis()
+        ))
+        .await?;
     transaction.batch_execute(PREPARE).await?;
     Ok(transaction)
 }

@@ -51,7 +51,11 @@ const WORKERS: &str = "select from pg_dist_node where groupid <> 0";
 
 /// The schema of the shard with this number. They count from 1.
 pub fn schema(shard: i32) -> String {
-    if shard == 1 { "malote".into() } else { format!("malote_{shard}") }
+    if shard == 1 {
+        "malote".into()
+    } else {
+        format!("malote_{shard}")
+    }
 }
 
 /// A statement that names tables as `shard.queue`, for one shard.
@@ -79,9 +83,14 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
             tracing::info!("the database has {shard} shards");
         }
         if goes_to_citus {
-            patiently("Citus", client, async |client, wait| share_with_citus(begin(client, wait).await?).await).await?;
+            patiently("Citus", client, async |client, wait| {
+                share_with_citus(begin(client, wait).await?).await
+            })
+            .await?;
             for shard in 2..=wanted {
-                let hand_over = async |client: &mut Client, wait| distribute(begin(client, wait).await?, shard).await;
+                let hand_over = async |client: &mut Client, wait| {
+                    distribute(begin(client, wait).await?, shard).await
+                };
                 patiently(&format!("shard {shard}"), client, hand_over).await?;
             }
         }
@@ -91,7 +100,11 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
         }
         // On Citus the first shard stays on the coordinator, which is to be kept free of load.
         let first_open = if goes_to_citus { 2 } else { 1 };
-        client.batch_execute(&format!("update malote.shards set open = no >= {first_open}")).await?;
+        client
+            .batch_execute(&format!(
+                "update malote.shards set open = no >= {first_open}"
+            ))
+            .await?;
         Ok(wanted - stored)
     })
     .await
@@ -99,29 +112,52 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
 
 /// How many shards there are, also before the migration that brings the table.
 pub(crate) async fn count(client: &impl GenericClient) -> Result<i32, tokio_postgres::Error> {
-    if client.query_typed("select to_regclass('malote.shards') is null", &[]).await?[0].get(0) {
+    if client
+        .query_typed("select to_regclass('malote.shards') is null", &[])
+        .await?[0]
+        .get(0)
+    {
         return Ok(1);
     }
-    Ok(client.query_typed("select max(no) from malote.shards", &[]).await?[0].get(0))
+    Ok(client
+        .query_typed("select max(no) from malote.shards", &[])
+        .await?[0]
+        .get(0))
 }
 
 /// Each statement goes by itself, since Citus passes DDL on to workers as the text that it came in.
 async fn add(transaction: Transaction<'_>, shard: i32) -> Result<(), tokio_postgres::Error> {
-    let (run, name) = (async |sql: &str| transaction.batch_execute(&in_shard(sql, shard)).await, schema(shard));
+    let (run, name) = (
+        async |sql: &str| transaction.batch_execute(&in_shard(sql, shard)).await,
+        schema(shard),
+    );
     // Definitions then name every schema. A role that may not create schemas can be given an empty one.
     run("set local search_path = pg_catalog").await?;
-    if transaction.query_typed(&format!("select to_regnamespace('{name}') is null"), &[]).await?[0].get(0) {
+    if transaction
+        .query_typed(&format!("select to_regnamespace('{name}') is null"), &[])
+        .await?[0]
+        .get(0)
+    {
         run(&format!("create schema {name}")).await?;
     }
-    for definition in transaction.query_typed(DEFINITIONS, &[(&&SHARD_TABLES[..], Type::TEXT_ARRAY)]).await? {
+    for definition in transaction
+        .query_typed(DEFINITIONS, &[(&&SHARD_TABLES[..], Type::TEXT_ARRAY)])
+        .await?
+    {
         run(definition.get(0)).await?;
     }
     for table in COPIED_TABLES {
         // A change goes to the first shard and then looks for the others, so it is either copied or finds this one.
         run(&format!("lock table malote.{table} in share mode")).await?;
-        run(&format!("insert into shard.{table} select * from malote.{table}")).await?;
+        run(&format!(
+            "insert into shard.{table} select * from malote.{table}"
+        ))
+        .await?;
     }
-    run(&format!("insert into malote.shards values ({shard}, false)")).await?;
+    run(&format!(
+        "insert into malote.shards values ({shard}, false)"
+    ))
+    .await?;
     transaction.commit().await
 }
 
@@ -133,12 +169,18 @@ async fn distribute(transaction: Transaction<'_>, shard: i32) -> Result<(), toki
         // All at once, and first the one that a turn begins with. Taken as they are needed, they would never all be
         // had.
         let tables = String::from_iter(SHARD_TABLES.map(|table| format!(", {name}.{table}")));
-        transaction.batch_execute(&format!("lock table {name}.tenants{tables}")).await?;
-        transaction.batch_execute(&format!("select citus_schema_distribute('{name}')")).await?;
+        transaction
+            .batch_execute(&format!("lock table {name}.tenants{tables}"))
+            .await?;
+        transaction
+            .batch_execute(&format!("select citus_schema_distribute('{name}')"))
+            .await?;
         // Citus leaves the rows behind too, where no retention or erasure would reach them.
         for table in SHARD_TABLES {
             transaction
-                .batch_execute(&format!("select truncate_local_data_after_distributing_table('{name}.{table}')"))
+                .batch_execute(&format!(
+                    "select truncate_local_data_after_distributing_table('{name}.{table}')"
+                ))
                 .await?;
         }
         tracing::info!("Citus has shard {shard}");

@@ -11,13 +11,26 @@ pub const PACKAGE: &str = "malote.v1";
 
 /// The Rust code that declares all of the API.
 pub fn declarations(pool: &DescriptorPool) -> String {
-    let enums = pool.all_enums().filter(|e| e.package_name() == PACKAGE).map(|e| words(&e));
-    let messages = pool.all_messages().filter(|m| m.package_name() == PACKAGE && !m.is_map_entry());
-    let services = pool.services().filter(|service| service.package_name() == PACKAGE);
-    let methods: String =
-        services.flat_map(|service| service.methods().map(|m| method(&m)).collect::<Vec<_>>()).collect();
-    let methods = format!("/// Every method of the API.\npub const METHODS: &[crate::json::Method] = &[{methods}];\n");
-    enums.chain(messages.map(|m| message(&m))).chain([methods]).collect()
+    let enums = pool
+        .all_enums()
+        .filter(|e| e.package_name() == PACKAGE)
+        .map(|e| words(&e));
+    let messages = pool
+        .all_messages()
+        .filter(|m| m.package_name() == PACKAGE && !m.is_map_entry());
+    let services = pool
+        .services()
+        .filter(|service| service.package_name() == PACKAGE);
+    let methods: String = services
+        .flat_map(|service| service.methods().map(|m| method(&m)).collect::<Vec<_>>())
+        .collect();
+    let methods = format!(
+        "/// Every method of the API.\npub const METHODS: &[crate::json::Method] = &[{methods}];\n"
+    );
+    enums
+        .chain(messages.map(|m| message(&m)))
+        .chain([methods])
+        .collect()
 }
 
 fn words(descriptor: &EnumDescriptor) -> String {
@@ -33,7 +46,12 @@ fn words(descriptor: &EnumDescriptor) -> String {
 
 fn message(descriptor: &MessageDescriptor) -> String {
     if let Some(field) = unwrapped(descriptor) {
-        return format!("unwrapped! {{ {} {{ r#{}: {} }} }}\n", descriptor.name(), field.name(), form(&field));
+        return format!(
+            "unwrapped! {{ {} {{ r#{}: {} }} }}\n",
+            descriptor.name(),
+            field.name(),
+            form(&field)
+        );
     }
     let file = descriptor.parent_file();
     let fields: String = descriptor
@@ -42,17 +60,29 @@ fn message(descriptor: &MessageDescriptor) -> String {
             let flags = ["mandatory", "read_only", "defaulted", "hidden_if_unset"].into_iter();
             let flags: Vec<_> = flags.filter(|flag| has(&field, flag)).collect();
             let (name, doc) = (field.name(), comment(&file, field.path()));
-            format!("    r#{name} {name:?} {doc:?} [{}]: {},\n", flags.join(" "), form(&field))
+            format!(
+                "    r#{name} {name:?} {doc:?} [{}]: {},\n",
+                flags.join(" "),
+                form(&field)
+            )
         })
         .collect();
-    format!("message! {{ {} {:?} {{\n{fields}}} }}\n", descriptor.name(), comment(&file, descriptor.path()))
+    format!(
+        "message! {{ {} {:?} {{\n{fields}}} }}\n",
+        descriptor.name(),
+        comment(&file, descriptor.path())
+    )
 }
 
 /// The type whose `Form` reads and writes a field.
 fn form(field: &FieldDescriptor) -> String {
     let item = match field.kind() {
-        Kind::Message(_) if field.is_map() => return "std::collections::BTreeMap<String, String>".to_owned(),
-        Kind::Message(message) if message.package_name() != PACKAGE => format!("crate::{}", message.name()),
+        Kind::Message(_) if field.is_map() => {
+            return "std::collections::BTreeMap<String, String>".to_owned();
+        }
+        Kind::Message(message) if message.package_name() != PACKAGE => {
+            format!("crate::{}", message.name())
+        }
         Kind::Message(message) => message.name().to_owned(),
         Kind::Enum(words) => words.name().to_owned(),
         Kind::Bytes if has(field, "json") => "crate::json::JsonBytes".to_owned(),
@@ -62,7 +92,10 @@ fn form(field: &FieldDescriptor) -> String {
         Kind::Uint32 => "u32".to_owned(),
         Kind::Uint64 => "u64".to_owned(),
         Kind::Double => "f64".to_owned(),
-        other => panic!("{} is a {other:?}, which has no JSON form yet", field.full_name()),
+        other => panic!(
+            "{} is a {other:?}, which has no JSON form yet",
+            field.full_name()
+        ),
     };
     if field.is_list() {
         format!("Vec<{item}>")

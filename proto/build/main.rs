@@ -17,26 +17,45 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     files.sort();
     let mut compiler = protox::Compiler::new(["."])?;
-    compiler.include_source_info(true).include_imports(true).open_files(files)?;
+    compiler
+        .include_source_info(true)
+        .include_imports(true)
+        .open_files(files)?;
     let pool = compiler.descriptor_pool();
 
-    let secretive: Vec<_> =
-        pool.all_messages().filter(|message| message.fields().any(|f| options::is_redacted(&f))).collect();
+    let secretive: Vec<_> = pool
+        .all_messages()
+        .filter(|message| message.fields().any(|f| options::is_redacted(&f)))
+        .collect();
     tonic_prost_build::configure()
         .bytes(".")
         .btree_map(".")
-        .skip_debug(secretive.iter().map(|message| format!(".{}", message.full_name())))
+        .skip_debug(
+            secretive
+                .iter()
+                .map(|message| format!(".{}", message.full_name())),
+        )
         .compile_fds(compiler.file_descriptor_set())?;
 
-    fs::write(out.join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
-    fs::write(out.join("debug.rs"), secretive.iter().map(redacted_debug).collect::<String>())?;
+    fs::write(
+        out.join("descriptors.bin"),
+        compiler.encode_file_descriptor_set(),
+    )?;
+    fs::write(
+        out.join("debug.rs"),
+        secretive.iter().map(redacted_debug).collect::<String>(),
+    )?;
     fs::write(out.join("json.rs"), json::declarations(&pool))?;
     Ok(())
 }
 
 /// Implements `Debug` without the fields marked `debug_redact`, which prost would print.
 fn redacted_debug(message: &MessageDescriptor) -> String {
-    let module = if message.package_name() == json::PACKAGE { "v1" } else { "lease" };
+    let module = if message.package_name() == json::PACKAGE {
+        "v1"
+    } else {
+        "lease"
+    };
     let name = message.name();
     let fields: String = message
         .fields()

@@ -12,15 +12,23 @@ use crate::terminal::{self, Cell, count, relative, span};
 pub async fn run(session: &Session, delivery: &Delivery) -> anyhow::Result<()> {
     let (why, advice) = Case::gather(session, delivery).await.explain();
     let (Delivery { id, webhook_id, .. }, status) = (delivery, delivery.status().word());
-    let answer = json!({"id": id, "webhook_id": webhook_id, "status": status, "why": why, "advice": advice});
-    let heading = format!("Delivery {id} of {} to {}", delivery.event_type, webhook::address(&delivery.url));
+    let answer =
+        json!({"id": id, "webhook_id": webhook_id, "status": status, "why": why, "advice": advice});
+    let heading = format!(
+        "Delivery {id} of {} to {}",
+        delivery.event_type,
+        webhook::address(&delivery.url)
+    );
     session.show(&answer, |_| print(heading, &why, advice.as_deref()))
 }
 
 /// Prints one explanation for a person.
 pub fn print(heading: String, why: &str, advice: Option<&str>) -> anyhow::Result<()> {
     terminal::print(Cell::from(heading).dim())?;
-    [why].into_iter().chain(advice).try_for_each(|line| terminal::print(Cell::from(line)))
+    [why]
+        .into_iter()
+        .chain(advice)
+        .try_for_each(|line| terminal::print(Cell::from(line)))
 }
 
 /// A delivery, with as much of its surroundings as the token may see.
@@ -36,29 +44,52 @@ impl<'a> Case<'a> {
         let (mut tenants, mut fleet) = (session.tenants(), session.fleet());
         let (webhook, tenant, fleet) = tokio::join!(
             webhook::get(session, &delivery.tenant_id, &delivery.webhook_id),
-            tenants.get_current_tenant(GetCurrentTenantRequest { tenant_id: delivery.tenant_id.clone() }),
+            tenants.get_current_tenant(GetCurrentTenantRequest {
+                tenant_id: delivery.tenant_id.clone()
+            }),
             fleet.get_fleet(GetFleetRequest {}),
         );
         Self {
             delivery,
             webhook: webhook.unwrap_or_default(),
-            policy: tenant.ok().and_then(|answer| answer.into_inner().policy).unwrap_or_default(),
+            policy: tenant
+                .ok()
+                .and_then(|answer| answer.into_inner().policy)
+                .unwrap_or_default(),
             fleet: fleet.ok().and_then(|answer| answer.into_inner().fleet),
         }
     }
 
     fn explain(&self) -> (String, Option<String>) {
-        let Delivery { id, attempts_count, last_attempt_at, .. } = self.delivery;
+        let Delivery {
+            id,
+            attempts_count,
+            last_attempt_at,
+            ..
+        } = self.delivery;
         let when = last_attempt_at.as_ref().map(relative).unwrap_or_default();
         match self.delivery.status() {
-            DeliveryStatus::Succeeded if *attempts_count <= 1 => {
-                (format!("It was delivered {when}, at the first attempt."), None)
-            }
-            DeliveryStatus::Succeeded => (format!("It was delivered {when}, at attempt {attempts_count}."), None),
+            DeliveryStatus::Succeeded if *attempts_count <= 1 => (
+                format!("It was delivered {when}, at the first attempt."),
+                None,
+            ),
+            DeliveryStatus::Succeeded => (
+                format!("It was delivered {when}, at attempt {attempts_count}."),
+                None,
+            ),
             DeliveryStatus::Failed => {
-                let last_status = self.delivery.attempts.last().and_then(|attempt| attempt.status_code);
-                let final_status = last_status.is_some_and(|status| self.policy.give_up_on.contains(&status));
-                let given_up = if final_status { " The policy does not retry that status." } else { "" };
+                let last_status = self
+                    .delivery
+                    .attempts
+                    .last()
+                    .and_then(|attempt| attempt.status_code);
+                let final_status =
+                    last_status.is_some_and(|status| self.policy.give_up_on.contains(&status));
+                let given_up = if final_status {
+                    " The policy does not retry that status."
+                } else {
+                    ""
+                };
                 let why = format!(
                     "It failed {when}, after {}: {}.{given_up}",
                     count(*attempts_count, "attempt"),
@@ -67,14 +98,22 @@ impl<'a> Case<'a> {
                 if let Some(copy) = &self.delivery.redelivered_as {
                     return (
                         why,
-                        Some(format!("It was sent again; `malote delivery explain {copy}` says how that went.")),
+                        Some(format!(
+                            "It was sent again; `malote delivery explain {copy}` says how that went."
+                        )),
                     );
                 }
                 let again = match self.delivery.test {
                     true => format!("webhook test {}", self.delivery.webhook_id),
                     false => format!("delivery redeliver {id}"),
                 };
-                (why, Some(format!("{}, then send it again with `malote {again}`.", self.cure())))
+                (
+                    why,
+                    Some(format!(
+                        "{}, then send it again with `malote {again}`.",
+                        self.cure()
+                    )),
+                )
             }
             DeliveryStatus::Cancelled => self.cancelled(),
             DeliveryStatus::Pending | DeliveryStatus::Unspecified => self.pending(),
@@ -82,42 +121,85 @@ impl<'a> Case<'a> {
     }
 
     fn cancelled(&self) -> (String, Option<String>) {
-        let Delivery { id, webhook_id: webhook, .. } = self.delivery;
+        let Delivery {
+            id,
+            webhook_id: webhook,
+            ..
+        } = self.delivery;
         let (why, advice) = match self.delivery.cancel_reason() {
             CancelReason::Paused => {
                 let first = match self.webhook.status() {
-                    WebhookStatus::Paused => format!("Run `malote webhook reactivate {webhook}`, then send"),
+                    WebhookStatus::Paused => {
+                        format!("Run `malote webhook reactivate {webhook}`, then send")
+                    }
                     _ => "Send".into(),
                 };
-                let advice = format!("{first} all that it missed with `malote webhook replay {webhook} --since TIME`.");
-                ("its webhook was paused, and what comes during that pause is dropped", Some(advice))
+                let advice = format!(
+                    "{first} all that it missed with `malote webhook replay {webhook} --since TIME`."
+                );
+                (
+                    "its webhook was paused, and what comes during that pause is dropped",
+                    Some(advice),
+                )
             }
             CancelReason::Plan => ("the tenant's plan lost webhooks", None),
             CancelReason::Deleted => ("its webhook was deleted", None),
             CancelReason::Erased => ("its event was erased, so it cannot be sent again", None),
-            CancelReason::Recalled => ("the platform recalled its event, so it is never sent again", None),
+            CancelReason::Recalled => (
+                "the platform recalled its event, so it is never sent again",
+                None,
+            ),
             CancelReason::Expired => ("it was still pending at the end of the retention", None),
-            CancelReason::Manual | CancelReason::Unspecified => {
-                ("someone asked for that", Some(format!("Send it after all with `malote delivery redeliver {id}`.")))
-            }
+            CancelReason::Manual | CancelReason::Unspecified => (
+                "someone asked for that",
+                Some(format!(
+                    "Send it after all with `malote delivery redeliver {id}`."
+                )),
+            ),
         };
         (format!("It was cancelled: {why}."), advice)
     }
 
     fn pending(&self) -> (String, Option<String>) {
-        let Delivery { id, webhook_id: webhook, attempts_count, next_attempt_at, .. } = self.delivery;
-        let next = next_attempt_at.as_ref().map_or("soon".into(), relative).replace("just now", "any moment");
+        let Delivery {
+            id,
+            webhook_id: webhook,
+            attempts_count,
+            next_attempt_at,
+            ..
+        } = self.delivery;
+        let next = next_attempt_at
+            .as_ref()
+            .map_or("soon".into(), relative)
+            .replace("just now", "any moment");
         let (why, advice) = match self.delivery.waiting_on() {
-            WaitingOn::Response => return ("It has been sent, and the receiver has not answered yet.".into(), None),
+            WaitingOn::Response => {
+                return (
+                    "It has been sent, and the receiver has not answered yet.".into(),
+                    None,
+                );
+            }
             WaitingOn::Dispatcher | WaitingOn::Unspecified => return self.unsent(),
             WaitingOn::Retry => (
-                format!("Attempt {attempts_count} failed: {}. The next is due {next}.", self.error()),
-                format!("{}; `malote delivery retry {id}` then skips the wait.", self.cure()),
+                format!(
+                    "Attempt {attempts_count} failed: {}. The next is due {next}.",
+                    self.error()
+                ),
+                format!(
+                    "{}; `malote delivery retry {id}` then skips the wait.",
+                    self.cure()
+                ),
             ),
             WaitingOn::Pace => {
-                let pace = self.policy.pace.map(|pace| format!(" of {} per {}", pace.deliveries, span(pace.per_ms)));
-                let bulk =
-                    if self.delivery.priority() == Priority::Bulk { ", behind all that is not bulk" } else { "" };
+                let pace = self
+                    .policy
+                    .pace
+                    .map(|pace| format!(" of {} per {}", pace.deliveries, span(pace.per_ms)));
+                let bulk = if self.delivery.priority() == Priority::Bulk {
+                    ", behind all that is not bulk"
+                } else {
+                    ""
+                };
                 let why = format!(
                     "It waits for its turn in the tenant's pace{}{bulk}, expected {next}.",
                     pace.unwrap_or_default()
@@ -126,7 +208,9 @@ impl<'a> Case<'a> {
             }
             WaitingOn::Order => {
                 let (first, key) = (self.delivery.blocked_by(), self.delivery.ordering_key());
-                let why = format!("It waits behind delivery {first}, which has the same ordering key, {key}.");
+                let why = format!(
+                    "It waits behind delivery {first}, which has the same ordering key, {key}."
+                );
                 (
                     why,
                     format!(
@@ -144,7 +228,10 @@ impl<'a> Case<'a> {
                 ),
             ),
             WaitingOn::RateLimit => {
-                let limit = self.webhook.rate_limit.map(|it| format!(" of {} per {}", it.requests, span(it.per_ms)));
+                let limit = self
+                    .webhook
+                    .rate_limit
+                    .map(|it| format!(" of {} per {}", it.requests, span(it.per_ms)));
                 (
                     format!(
                         "It waits for its webhook's rate limit{}, which has room {next}.",
@@ -157,10 +244,14 @@ impl<'a> Case<'a> {
             }
             WaitingOn::Consumer => (
                 "It is ready, but no consumer has pulled it.".into(),
-                format!("Start the consumer; `malote webhook pull {webhook}` takes deliveries by hand."),
+                format!(
+                    "Start the consumer; `malote webhook pull {webhook}` takes deliveries by hand."
+                ),
             ),
             WaitingOn::Breaker => (
-                format!("Its webhook keeps failing, so the breaker has stopped sending; the next probe is due {next}."),
+                format!(
+                    "Its webhook keeps failing, so the breaker has stopped sending; the next probe is due {next}."
+                ),
                 format!(
                     "Sending resumes by itself once the receiver answers; `malote webhook test {webhook}` shows what it says now."
                 ),
@@ -185,21 +276,42 @@ impl<'a> Case<'a> {
     /// Only a dispatcher is lacking.
     fn unsent(&self) -> (String, Option<String>) {
         let (why, advice) = match &self.fleet {
-            Some(fleet) if fleet.held => ("an operator holds all sending", "Resume with `malote fleet release`."),
-            Some(fleet) if fleet.dispatchers.is_empty() => ("no dispatcher is connected", "Start `malote dispatcher`."),
-            Some(_) => ("no dispatcher has taken it yet", "If that lasts, `malote fleet` shows how many are needed."),
-            None => ("no dispatcher has taken it yet", "If that lasts, tell whoever runs Malote."),
+            Some(fleet) if fleet.held => (
+                "an operator holds all sending",
+                "Resume with `malote fleet release`.",
+            ),
+            Some(fleet) if fleet.dispatchers.is_empty() => {
+                ("no dispatcher is connected", "Start `malote dispatcher`.")
+            }
+            Some(_) => (
+                "no dispatcher has taken it yet",
+                "If that lasts, `malote fleet` shows how many are needed.",
+            ),
+            None => (
+                "no dispatcher has taken it yet",
+                "If that lasts, tell whoever runs Malote.",
+            ),
         };
         (format!("It is due, but {why}."), Some(advice.into()))
     }
 
     /// The last attempt's error, with the start of what the receiver said.
     fn error(&self) -> String {
-        let Some(attempt) = self.delivery.attempts.last() else { return "no attempt is on record".into() };
-        let said = attempt.response_excerpt().split_whitespace().collect::<Vec<_>>().join(" ");
+        let Some(attempt) = self.delivery.attempts.last() else {
+            return "no attempt is on record".into();
+        };
+        let said = attempt
+            .response_excerpt()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         match said.as_str() {
             "" => view::result(attempt),
-            said => format!("{}, saying \"{}\"", view::result(attempt), console::truncate_str(said, 100, "…")),
+            said => format!(
+                "{}, saying \"{}\"",
+                view::result(attempt),
+                console::truncate_str(said, 100, "…")
+            ),
         }
     }
 
@@ -207,22 +319,46 @@ impl<'a> Case<'a> {
     fn cure(&self) -> &'static str {
         let attempt = self.delivery.attempts.last().cloned().unwrap_or_default();
         match (attempt.error_kind(), attempt.status_code()) {
-            (ErrorKind::HttpStatus, 300..=399) => "Redirects are never followed: give the webhook the final URL",
-            (ErrorKind::HttpStatus, 401 | 403) => "Check the secret and the credentials that the receiver expects",
-            (ErrorKind::HttpStatus, 404 | 405 | 410) => "Check that the URL is right and takes a POST",
-            (ErrorKind::HttpStatus, 429) => "Give the webhook a --rate-limit, or raise the receiver's limit",
-            (ErrorKind::HttpStatus | ErrorKind::Unspecified, _) => "Look in the receiver's log for the cause",
+            (ErrorKind::HttpStatus, 300..=399) => {
+                "Redirects are never followed: give the webhook the final URL"
+            }
+            (ErrorKind::HttpStatus, 401 | 403) => {
+                "Check the secret and the credentials that the receiver expects"
+            }
+            (ErrorKind::HttpStatus, 404 | 405 | 410) => {
+                "Check that the URL is right and takes a POST"
+            }
+            (ErrorKind::HttpStatus, 429) => {
+                "Give the webhook a --rate-limit, or raise the receiver's limit"
+            }
+            (ErrorKind::HttpStatus | ErrorKind::Unspecified, _) => {
+                "Look in the receiver's log for the cause"
+            }
             (ErrorKind::Timeout, _) => "Have the receiver answer first and do its work afterwards",
             (ErrorKind::Dns, _) => "Check the host's name in the URL",
-            (ErrorKind::Connect, _) => "Check that the receiver is running, and that no firewall is in the way",
-            (ErrorKind::Tls, _) => "Fix the receiver's certificate, or give the webhook its --ca-certificate",
-            (ErrorKind::Protocol, _) => "Check that the receiver speaks HTTP on that port, and did not crash",
-            (ErrorKind::BlockedAddress, _) => "Use a public address, or start the servers with --allow-network",
-            (ErrorKind::Auth, _) => "Check the webhook's OAuth 2.0 token URL and client credentials",
-            (ErrorKind::Template, _) => "Have the webhook's --template repeat less of the event's data",
+            (ErrorKind::Connect, _) => {
+                "Check that the receiver is running, and that no firewall is in the way"
+            }
+            (ErrorKind::Tls, _) => {
+                "Fix the receiver's certificate, or give the webhook its --ca-certificate"
+            }
+            (ErrorKind::Protocol, _) => {
+                "Check that the receiver speaks HTTP on that port, and did not crash"
+            }
+            (ErrorKind::BlockedAddress, _) => {
+                "Use a public address, or start the servers with --allow-network"
+            }
+            (ErrorKind::Auth, _) => {
+                "Check the webhook's OAuth 2.0 token URL and client credentials"
+            }
+            (ErrorKind::Template, _) => {
+                "Have the webhook's --template repeat less of the event's data"
+            }
             (ErrorKind::LeaseLost, _) => "Find out why dispatchers stop while they are sending",
             (ErrorKind::BreakerOpen, _) => "Get the receiver to answer again",
-            (ErrorKind::WaitingForOrder, _) => "Fix what fails the earlier delivery with its ordering key",
+            (ErrorKind::WaitingForOrder, _) => {
+                "Fix what fails the earlier delivery with its ordering key"
+            }
         }
     }
 }

@@ -90,13 +90,21 @@ pub struct Selection {
 
 impl Selection {
     /// The request for those of them that were created in a period.
-    pub fn request(self, tenant_id: String, Period { since, until }: Period) -> ListDeliveriesRequest {
+    pub fn request(
+        self,
+        tenant_id: String,
+        Period { since, until }: Period,
+    ) -> ListDeliveriesRequest {
         ListDeliveriesRequest {
             tenant_id,
             since,
             until,
             webhook_id: self.webhook.unwrap_or_default(),
-            status: self.status.and_then(|word| DeliveryStatus::from_word(&word)).unwrap_or_default().into(),
+            status: self
+                .status
+                .and_then(|word| DeliveryStatus::from_word(&word))
+                .unwrap_or_default()
+                .into(),
             event_type: self.event_type.unwrap_or_default(),
             event_id: self.event_id.unwrap_or_default(),
             ordering_key: self.ordering_key.unwrap_or_default(),
@@ -112,44 +120,95 @@ impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let (tenant_id, mut deliveries) = (session.tenant(), session.deliveries());
         match self {
-            Self::List { selection, period, paging } => {
-                list(session, &selection.request(tenant_id, period), paging).await?.print(session)
+            Self::List {
+                selection,
+                period,
+                paging,
+            } => list(session, &selection.request(tenant_id, period), paging)
+                .await?
+                .print(session),
+            Self::Tail(selection) => {
+                tail::run(session, selection.request(tenant_id, Period::default())).await
             }
-            Self::Tail(selection) => tail::run(session, selection.request(tenant_id, Period::default())).await,
             Self::Get(Which { id }) => session.show(&get(session, &id).await?, view::details),
             Self::Explain { id } => match get(session, &id).await {
-                Err(status) if status.code() == Code::NotFound => explain_event::run(session, &id).await,
+                Err(status) if status.code() == Code::NotFound => {
+                    explain_event::run(session, &id).await
+                }
                 delivery => explain::run(session, &delivery?).await,
             },
             Self::Redeliver(Which { id }) => {
-                let answer = deliveries.redeliver_delivery(RedeliverDeliveryRequest { tenant_id, id }).await?;
+                let answer = deliveries
+                    .redeliver_delivery(RedeliverDeliveryRequest { tenant_id, id })
+                    .await?;
                 let new = answer.into_inner().delivery.unwrap_or_default();
-                session.say(&new, format!("Sending {} again, as delivery {}.", new.event_id, new.id))
+                session.say(
+                    &new,
+                    format!("Sending {} again, as delivery {}.", new.event_id, new.id),
+                )
             }
             Self::Retry(Which { id }) => {
-                let answer = deliveries.retry_delivery(RetryDeliveryRequest { tenant_id, id }).await?;
+                let answer = deliveries
+                    .retry_delivery(RetryDeliveryRequest { tenant_id, id })
+                    .await?;
                 let delivery = answer.into_inner().delivery.unwrap_or_default();
-                session.say(&delivery, format!("Delivery {} is due now: {}.", delivery.id, view::state(&delivery)))
+                session.say(
+                    &delivery,
+                    format!(
+                        "Delivery {} is due now: {}.",
+                        delivery.id,
+                        view::state(&delivery)
+                    ),
+                )
             }
             Self::Cancel(Which { id }) => {
-                let answer = deliveries.cancel_delivery(CancelDeliveryRequest { tenant_id, id }).await?;
+                let answer = deliveries
+                    .cancel_delivery(CancelDeliveryRequest { tenant_id, id })
+                    .await?;
                 let delivery = answer.into_inner().delivery.unwrap_or_default();
                 let caveat = match delivery.status() {
                     DeliveryStatus::Pending => " Its request is in flight, and may still succeed.",
                     _ => "",
                 };
-                session.say(&delivery, format!("Cancelled delivery {}.{caveat}", delivery.id))
+                session.say(
+                    &delivery,
+                    format!("Cancelled delivery {}.{caveat}", delivery.id),
+                )
             }
         }
     }
 }
 
 async fn get(session: &Session, id: &str) -> Result<Delivery, Status> {
-    let request = GetDeliveryRequest { tenant_id: session.tenant(), id: id.into() };
-    Ok(session.deliveries().get_delivery(request).await?.into_inner().delivery.unwrap_or_default())
+    let request = GetDeliveryRequest {
+        tenant_id: session.tenant(),
+        id: id.into(),
+    };
+    Ok(session
+        .deliveries()
+        .get_delivery(request)
+        .await?
+        .into_inner()
+        .delivery
+        .unwrap_or_default())
 }
 
-async fn list(session: &Session, request: &ListDeliveriesRequest, paging: Paging) -> Result<List<Delivery>, Status> {
-    let request = |limit, cursor| ListDeliveriesRequest { limit, cursor, ..request.clone() };
-    paging.fetch(async |limit, cursor| session.deliveries().list_deliveries(request(limit, cursor)).await).await
+async fn list(
+    session: &Session,
+    request: &ListDeliveriesRequest,
+    paging: Paging,
+) -> Result<List<Delivery>, Status> {
+    let request = |limit, cursor| ListDeliveriesRequest {
+        limit,
+        cursor,
+        ..request.clone()
+    };
+    paging
+        .fetch(async |limit, cursor| {
+            session
+                .deliveries()
+                .list_deliveries(request(limit, cursor))
+                .await
+        })
+        .await
 }

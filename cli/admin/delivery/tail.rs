@@ -29,8 +29,18 @@ const ASKED_PER_POLL: usize = 100;
 pub async fn run(session: &Session, wanted: ListDeliveriesRequest) -> anyhow::Result<()> {
     let mut signals = Signals::catch()?;
     // A delivery that is not wanted yet may become so, so the server is not asked to judge status and errors.
-    let request = ListDeliveriesRequest { status: 0, errors_only: false, ..wanted.clone() };
-    let mut tail = Tail { session, wanted, request, newest: String::new(), followed: VecDeque::new() };
+    let request = ListDeliveriesRequest {
+        status: 0,
+        errors_only: false,
+        ..wanted.clone()
+    };
+    let mut tail = Tail {
+        session,
+        wanted,
+        request,
+        newest: String::new(),
+        followed: VecDeque::new(),
+    };
     tokio::select! {
         () = signals.next() => Ok(()),
         outcome = tail.follow() => outcome,
@@ -50,20 +60,38 @@ struct Tail<'a> {
 
 impl Tail<'_> {
     async fn follow(&mut self) -> anyhow::Result<()> {
-        let recent = list(self.session, &self.request, Paging::first(RECENT)).await?.data;
-        let pending = ListDeliveriesRequest { status: DeliveryStatus::Pending.into(), ..self.request.clone() };
-        let pending = list(self.session, &pending, Paging::first(FOLLOWED)).await?.data;
-        let earlier =
-            pending.into_iter().rev().filter(|delivery| recent.last().is_some_and(|last| delivery.id < last.id));
-        self.followed.extend(earlier.map(|delivery| (delivery.id, delivery.attempts_count)));
+        let recent = list(self.session, &self.request, Paging::first(RECENT))
+            .await?
+            .data;
+        let pending = ListDeliveriesRequest {
+            status: DeliveryStatus::Pending.into(),
+            ..self.request.clone()
+        };
+        let pending = list(self.session, &pending, Paging::first(FOLLOWED))
+            .await?
+            .data;
+        let earlier = pending
+            .into_iter()
+            .rev()
+            .filter(|delivery| recent.last().is_some_and(|last| delivery.id < last.id));
+        self.followed
+            .extend(earlier.map(|delivery| (delivery.id, delivery.attempts_count)));
         self.session.remark("Following deliveries until Ctrl-C.");
         self.take_new(recent)?;
         loop {
             tokio::time::sleep(POLL).await;
             self.ask_after_pending().await?;
-            let new = patiently(async || list(self.session, &self.request, Paging::first(FOLLOWED)).await).await?.data;
-            if new.len() == FOLLOWED as usize && new.last().is_some_and(|last| last.id > self.newest) {
-                terminal::note("(Deliveries come faster than they can be shown, so some are left out.)");
+            let new = patiently(async || {
+                list(self.session, &self.request, Paging::first(FOLLOWED)).await
+            })
+            .await?
+            .data;
+            if new.len() == FOLLOWED as usize
+                && new.last().is_some_and(|last| last.id > self.newest)
+            {
+                terminal::note(
+                    "(Deliveries come faster than they can be shown, so some are left out.)",
+                );
             }
             self.take_new(new)?;
         }
@@ -80,12 +108,26 @@ impl Tail<'_> {
     }
 
     async fn ask_after_pending(&mut self) -> anyhow::Result<()> {
-        let asked: Vec<_> = self.followed.drain(..self.followed.len().min(ASKED_PER_POLL)).collect();
-        let answers = join_all(asked.iter().map(|(id, _)| patiently(async || get(self.session, id).await))).await;
+        let asked: Vec<_> = self
+            .followed
+            .drain(..self.followed.len().min(ASKED_PER_POLL))
+            .collect();
+        let answers = join_all(
+            asked
+                .iter()
+                .map(|(id, _)| patiently(async || get(self.session, id).await)),
+        )
+        .await;
         for ((_, attempts), answer) in asked.iter().zip(answers) {
             // It may have gone with its webhook, or with the retention.
             if answer.as_ref().map_err(Status::code).err() != Some(Code::NotFound) {
-                self.see(Delivery { payload: None, ..answer? }, Some(*attempts))?;
+                self.see(
+                    Delivery {
+                        payload: None,
+                        ..answer?
+                    },
+                    Some(*attempts),
+                )?;
             }
         }
         Ok(())
@@ -99,17 +141,28 @@ impl Tail<'_> {
             Some(attempts) => !is_pending || attempts != delivery.attempts_count,
         };
         let is_wanted = [0, delivery.status].contains(&self.wanted.status)
-            && (!self.wanted.errors_only || delivery.attempts.iter().any(|attempt| attempt.error_kind.is_some()));
+            && (!self.wanted.errors_only
+                || delivery
+                    .attempts
+                    .iter()
+                    .any(|attempt| attempt.error_kind.is_some()));
         if is_news && is_wanted {
-            let recorded = delivery.last_attempt_at.or(delivery.created_at).filter(|_| attempts_before.is_none());
-            let at = recorded.and_then(|at| time::instant(&at).ok()).unwrap_or_else(jiff::Timestamp::now);
-            self.session.show(&delivery, |delivery| print(delivery, at))?;
+            let recorded = delivery
+                .last_attempt_at
+                .or(delivery.created_at)
+                .filter(|_| attempts_before.is_none());
+            let at = recorded
+                .and_then(|at| time::instant(&at).ok())
+                .unwrap_or_else(jiff::Timestamp::now);
+            self.session
+                .show(&delivery, |delivery| print(delivery, at))?;
         }
         if is_pending {
             if self.followed.len() >= FOLLOWED as usize {
                 self.followed.pop_front();
             }
-            self.followed.push_back((delivery.id, delivery.attempts_count));
+            self.followed
+                .push_back((delivery.id, delivery.attempts_count));
         }
         Ok(())
     }
@@ -118,9 +171,15 @@ impl Tail<'_> {
 fn print(delivery: &Delivery, at: jiff::Timestamp) -> anyhow::Result<()> {
     let attempt = delivery.attempts.last().map(|attempt| {
         let number = delivery.attempts_count;
-        format!("  attempt {number}: {} in {}", view::result(attempt), span(attempt.duration_ms.into()))
+        format!(
+            "  attempt {number}: {} in {}",
+            view::result(attempt),
+            span(attempt.duration_ms.into())
+        )
     });
-    let next = delivery.next_attempt_at.filter(|_| delivery.waiting_on() != WaitingOn::Dispatcher);
+    let next = delivery
+        .next_attempt_at
+        .filter(|_| delivery.waiting_on() != WaitingOn::Dispatcher);
     terminal::print(format_args!(
         "{}  {}  {}  {}{}{}",
         Cell::from(clock(at)).dim(),
@@ -128,6 +187,7 @@ fn print(delivery: &Delivery, at: jiff::Timestamp) -> anyhow::Result<()> {
         Cell::status(&format!("{:<15}", view::state(delivery))),
         Cell::from(&delivery.event_type),
         Cell::from(attempt.unwrap_or_default()),
-        next.map(|next| format!(", next {}", terminal::relative(&next))).unwrap_or_default(),
+        next.map(|next| format!(", next {}", terminal::relative(&next)))
+            .unwrap_or_default(),
     ))
 }

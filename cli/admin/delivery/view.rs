@@ -9,7 +9,11 @@ use crate::terminal::{self, Cell, Table, cells, exact, span};
 /// A delivery's status, with what it waits for or why it was cancelled.
 pub fn state(delivery: &Delivery) -> String {
     let status = delivery.status().word().unwrap_or_default();
-    match delivery.waiting_on().word().or(delivery.cancel_reason().word()) {
+    match delivery
+        .waiting_on()
+        .word()
+        .or(delivery.cancel_reason().word())
+    {
         Some(detail) => format!("{status} ({detail})"),
         None => status.into(),
     }
@@ -17,7 +21,10 @@ pub fn state(delivery: &Delivery) -> String {
 
 /// How an attempt ended.
 pub fn result(attempt: &Attempt) -> String {
-    let result = attempt.error.clone().unwrap_or_else(|| format!("HTTP {}", attempt.status_code()));
+    let result = attempt
+        .error
+        .clone()
+        .unwrap_or_else(|| format!("HTTP {}", attempt.status_code()));
     match &attempt.location {
         Some(location) => format!("{result} to {location}"),
         None => result,
@@ -26,7 +33,10 @@ pub fn result(attempt: &Attempt) -> String {
 
 /// Prints all of a delivery.
 pub fn details(delivery: &Delivery) -> anyhow::Result<()> {
-    let copy = delivery.redelivered_as.as_ref().zip(delivery.redelivered_status().word());
+    let copy = delivery
+        .redelivered_as
+        .as_ref()
+        .zip(delivery.redelivered_status().word());
     Table::default()
         .field("Delivery", &delivery.id)
         .field("Status", Cell::status(&state(delivery)))
@@ -38,31 +48,72 @@ pub fn details(delivery: &Delivery) -> anyhow::Result<()> {
         .field("Event", &delivery.event_id)
         .field("Type", &delivery.event_type)
         .field_if("Ordering key", delivery.ordering_key.as_ref())
-        .field_if("Priority", delivery.priority().word().filter(|_| delivery.priority() == Priority::Bulk))
+        .field_if(
+            "Priority",
+            delivery
+                .priority()
+                .word()
+                .filter(|_| delivery.priority() == Priority::Bulk),
+        )
         .field_if("Redelivery of", delivery.redelivery_of.as_ref())
-        .field_if("Sent again as", copy.map(|(id, status)| format!("{id} ({status})")))
+        .field_if(
+            "Sent again as",
+            copy.map(|(id, status)| format!("{id} ({status})")),
+        )
         .field("Created", delivery.created_at.map(exact))
         .print()?;
     if !delivery.attempts.is_empty() {
         let mut table = Table::new(&["ATTEMPT", "WHEN", "TOOK", "RESULT", "URL", "RESPONSE"]);
-        let first = delivery.attempts_count.saturating_sub(delivery.attempts.len() as u32) + 1;
+        let first = delivery
+            .attempts_count
+            .saturating_sub(delivery.attempts.len() as u32)
+            + 1;
         for (number, attempt) in (first..).zip(&delivery.attempts) {
-            let (took, response) = (span(attempt.duration_ms.into()), attempt.response_excerpt.as_ref());
-            table.row(cells![number, attempt.at, took, result(attempt), attempt.url.as_ref(), response]);
+            let (took, response) = (
+                span(attempt.duration_ms.into()),
+                attempt.response_excerpt.as_ref(),
+            );
+            table.row(cells![
+                number,
+                attempt.at,
+                took,
+                result(attempt),
+                attempt.url.as_ref(),
+                response
+            ]);
         }
         terminal::print("")?;
         table.print()?;
     }
-    let body = delivery.payload.as_deref().unwrap_or("(The body was erased or recalled.)");
+    let body = delivery
+        .payload
+        .as_deref()
+        .unwrap_or("(The body was erased or recalled.)");
     terminal::print_paragraph(body)
 }
 
 impl Listed for Delivery {
-    const HEADINGS: &[&str] = &["ID", "STATUS", "TYPE", "ATTEMPTS", "LAST RESULT", "CREATED", "URL"];
+    const HEADINGS: &[&str] = &[
+        "ID",
+        "STATUS",
+        "TYPE",
+        "ATTEMPTS",
+        "LAST RESULT",
+        "CREATED",
+        "URL",
+    ];
     const NONE: &str = "No deliveries match.";
 
     fn cells(&self) -> Vec<Cell> {
         let (status, last) = (Cell::status(&state(self)), self.attempts.last().map(result));
-        cells![&self.id, status, &self.event_type, self.attempts_count, last, self.created_at, address(&self.url)]
+        cells![
+            &self.id,
+            status,
+            &self.event_type,
+            self.attempts_count,
+            last,
+            self.created_at,
+            address(&self.url)
+        ]
     }
 }

@@ -40,7 +40,9 @@ pub async fn publish(session: &Session, path: &Path, options: Options) -> anyhow
     let validate_only = options.validate_only;
     let mut run = Run {
         session,
-        publisher: Publisher::new(session).validating(options.validate_only).allowing_missing(options.allow_missing),
+        publisher: Publisher::new(session)
+            .validating(options.validate_only)
+            .allowing_missing(options.allow_missing),
         bar: terminal::progress(lines.size),
         next_line: options.from_line,
         in_doubt_through: None,
@@ -49,14 +51,21 @@ pub async fn publish(session: &Session, path: &Path, options: Options) -> anyhow
     };
     let outcome = run.all(&mut lines).await;
     run.bar.finish_and_clear();
-    let summary = if session.json { Ok(()) } else { run.tally.print(validate_only) };
+    let summary = if session.json {
+        Ok(())
+    } else {
+        run.tally.print(validate_only)
+    };
     if let Err(error) = outcome {
         return Err(error.context(run.where_it_stopped()));
     }
     let bad = run.tally.bad;
     let problem = match validate_only {
         true => format!("{} to correct; nothing was published", count(bad, "line")),
-        false => format!("skipped {}; all others were published", count(bad, "bad line")),
+        false => format!(
+            "skipped {}; all others were published",
+            count(bad, "bad line")
+        ),
     };
     ensure!(bad == 0, Status::invalid_argument(problem));
     summary
@@ -83,7 +92,11 @@ impl Run<'_> {
             tokio::time::sleep(LAST_ANSWER).await;
         };
         let publishing = async {
-            while let Some(batch) = stop.run_until_cancelled(lines.next()).await.context("interrupted")?? {
+            while let Some(batch) = stop
+                .run_until_cancelled(lines.next())
+                .await
+                .context("interrupted")??
+            {
                 self.batch(batch).await?;
             }
             Ok(())
@@ -96,7 +109,10 @@ impl Run<'_> {
 
     async fn batch(&mut self, mut batch: Vec<Line<Event>>) -> anyhow::Result<()> {
         batch.retain(|line| line.number >= self.options.from_line);
-        batch.iter_mut().flat_map(|line| &mut line.message).for_each(|event| self.complete(event));
+        batch
+            .iter_mut()
+            .flat_map(|line| &mut line.message)
+            .for_each(|event| self.complete(event));
         let mut rest = &batch[..];
         while !rest.is_empty() {
             rest = &rest[self.front(rest).await?..];
@@ -124,13 +140,19 @@ impl Run<'_> {
             return self.bad(&lines[0], Status::invalid_argument(problem));
         }
         let lines = &lines[..lines.len().min(self.publisher.batch())];
-        let events: Vec<_> = lines.iter().map_while(|line| line.message.clone().ok()).collect();
+        let events: Vec<_> = lines
+            .iter()
+            .map_while(|line| line.message.clone().ok())
+            .collect();
         let last = lines[events.len() - 1].number;
         let advance = async || {
             let earlier_doubt = self.in_doubt_through;
             self.in_doubt_through = earlier_doubt.max(Some(last));
             let progress = self.publisher.advance(&events).await;
-            if !progress.as_ref().is_err_and(|status| Failure(status).leaves_doubt()) {
+            if !progress
+                .as_ref()
+                .is_err_and(|status| Failure(status).leaves_doubt())
+            {
                 self.in_doubt_through = earlier_doubt;
             }
             progress
@@ -143,7 +165,12 @@ impl Run<'_> {
         results.iter().for_each(|result| self.tally.add(result));
         self.settle(&published[published.len() - 1]);
         for (line, result) in published.iter().zip(&results).filter(|_| self.session.json) {
-            self.bar.suspend(|| terminal::print_json(&Numbered { line: line.number, result }))?;
+            self.bar.suspend(|| {
+                terminal::print_json(&Numbered {
+                    line: line.number,
+                    result,
+                })
+            })?;
         }
         Ok(published.len())
     }
@@ -157,7 +184,8 @@ impl Run<'_> {
         self.settle(line);
         self.bar.suspend(|| {
             terminal::note(Cell::from(format!("line {number}: {problem}")));
-            self.session.show(&json!({"line": number, "error": problem}), |_| Ok(()))
+            self.session
+                .show(&json!({"line": number, "error": problem}), |_| Ok(()))
         })?;
         Ok(1)
     }
@@ -171,13 +199,17 @@ impl Run<'_> {
     fn where_it_stopped(&self) -> Afterword {
         let line = self.next_line;
         Afterword(match self.in_doubt_through.filter(|last| *last >= line) {
-            _ if self.options.validate_only => format!("Line {line} and those after it were not checked."),
+            _ if self.options.validate_only => {
+                format!("Line {line} and those after it were not checked.")
+            }
             Some(last) => format!(
                 "Lines {line} to {last} may or may not have been published, and those after them were not. \
                  With --from-line {line}, those of them that have no id may be sent twice."
             ),
             None if self.tally.published + self.tally.bad == 0 => "Nothing was published.".into(),
-            None => format!("Line {line} and those after it were not published. Go on with --from-line {line}."),
+            None => format!(
+                "Line {line} and those after it were not published. Go on with --from-line {line}."
+            ),
         })
     }
 }
@@ -210,13 +242,21 @@ impl Tally {
     }
 
     fn print(&self, validate_only: bool) -> anyhow::Result<()> {
-        let [published, sent, went] =
-            if validate_only { ["Would publish", "would send", "would go"] } else { ["Published", "sent", "went"] };
-        let mut text =
-            format!("{published} {}, with {}.", count(self.published, "event"), count(self.deliveries, "delivery"));
+        let [published, sent, went] = if validate_only {
+            ["Would publish", "would send", "would go"]
+        } else {
+            ["Published", "sent", "went"]
+        };
+        let mut text = format!(
+            "{published} {}, with {}.",
+            count(self.published, "event"),
+            count(self.deliveries, "delivery")
+        );
         if self.duplicates > 0 {
-            text +=
-                &format!("\n{} of them had been published before, and {sent} nothing new.", number(self.duplicates));
+            text += &format!(
+                "\n{} of them had been published before, and {sent} nothing new.",
+                number(self.duplicates)
+            );
         }
         for (why, events) in &self.unsent {
             text += &format!("\n{} of them {went} nowhere: {why}.", number(*events));

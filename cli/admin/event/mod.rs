@@ -84,7 +84,13 @@ pub struct Publish {
     #[arg(long, short, help_heading = "From a file")]
     file: Option<PathBuf>,
     /// Skip the lines before this one
-    #[arg(long, value_name = "N", default_value_t = 1, requires = "file", help_heading = "From a file")]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 1,
+        requires = "file",
+        help_heading = "From a file"
+    )]
     from_line: u64,
     /// Report a bad line and go on, instead of stopping before it
     #[arg(long, requires = "file", help_heading = "From a file")]
@@ -128,7 +134,13 @@ impl Publish {
     async fn run(self, session: &Session) -> anyhow::Result<()> {
         let priority = Priority::from_word(&self.priority).unwrap_or_default();
         if let Some(path) = &self.file {
-            let Self { from_line, keep_going, validate_only, allow_missing, .. } = self;
+            let Self {
+                from_line,
+                keep_going,
+                validate_only,
+                allow_missing,
+                ..
+            } = self;
             let options = file::Options {
                 priority,
                 from_line,
@@ -148,16 +160,23 @@ impl Publish {
             priority: priority.into(),
             subject: self.subject.unwrap_or_default(),
         };
-        let mut publisher = Publisher::new(session).validating(self.validate_only).allowing_missing(self.allow_missing);
+        let mut publisher = Publisher::new(session)
+            .validating(self.validate_only)
+            .allowing_missing(self.allow_missing);
         let result = match publisher.advance(&[event]).await? {
             Progress::Published(mut results) => results.remove(0),
             Progress::Refused(status) => bail!(status),
         };
         let PublishResult { id, deliveries, .. } = &result;
         let sentence = match why_unsent(result.reason()) {
-            Some(why) if self.validate_only => format!("It is valid, but would be sent nowhere: {why}."),
+            Some(why) if self.validate_only => {
+                format!("It is valid, but would be sent nowhere: {why}.")
+            }
             None if self.validate_only && !result.duplicate => {
-                format!("It is valid, and would get {}.", count(*deliveries, "delivery"))
+                format!(
+                    "It is valid, and would get {}.",
+                    count(*deliveries, "delivery")
+                )
             }
             Some(why) => format!("Accepted, but sent nowhere: {why}."),
             None if result.duplicate => format!("{id} was published before; nothing new is sent."),
@@ -179,21 +198,46 @@ fn why_unsent(reason: Reason) -> Option<&'static str> {
 impl Erase {
     async fn run(self, session: &Session) -> anyhow::Result<()> {
         let get = async |id: &str| {
-            let request = GetErasureRequest { tenant_id: session.tenant(), id: id.into() };
-            Ok::<_, Status>(session.events().get_erasure(request).await?.into_inner().erasure)
+            let request = GetErasureRequest {
+                tenant_id: session.tenant(),
+                id: id.into(),
+            };
+            Ok::<_, Status>(
+                session
+                    .events()
+                    .get_erasure(request)
+                    .await?
+                    .into_inner()
+                    .erasure,
+            )
         };
         let erasure = if let Some(id) = self.follow {
             get(&id).await?
         } else {
             let [event_id, ordering_key, subject] =
                 [self.event_id, self.ordering_key, self.subject].map(Option::unwrap_or_default);
-            self.confirmation.ask(&format!("erase the events of {event_id}{ordering_key}{subject} for good"))?;
-            let request = CreateErasureRequest { tenant_id: session.tenant(), event_id, ordering_key, subject };
-            session.events().create_erasure(request).await?.into_inner().erasure
+            self.confirmation.ask(&format!(
+                "erase the events of {event_id}{ordering_key}{subject} for good"
+            ))?;
+            let request = CreateErasureRequest {
+                tenant_id: session.tenant(),
+                event_id,
+                ordering_key,
+                subject,
+            };
+            session
+                .events()
+                .create_erasure(request)
+                .await?
+                .into_inner()
+                .erasure
         };
         let erasure = erasure.unwrap_or_default();
         let id = erasure.id.clone();
         let command = format!("malote event erase --follow {id}{}", session.tenant_flag());
-        job::watch(session, erasure, self.no_wait, &command, async || get(&id).await).await
+        job::watch(session, erasure, self.no_wait, &command, async || {
+            get(&id).await
+        })
+        .await
     }
 }

@@ -39,28 +39,49 @@ impl Selection {
             until: self.period.until,
             ..Default::default()
         };
-        let request = |limit, cursor| ListEventsRequest { limit, cursor, ..request.clone() };
-        let page = async |limit, cursor| session.history().list_events(request(limit, cursor)).await;
+        let request = |limit, cursor| ListEventsRequest {
+            limit,
+            cursor,
+            ..request.clone()
+        };
+        let page =
+            async |limit, cursor| session.history().list_events(request(limit, cursor)).await;
         self.paging.fetch(page).await?.print(session)
     }
 }
 
 /// The stored event with this id. If neither a flag nor the token names a tenant, that of each tenant that has one.
 pub async fn find(session: &Session, id: &str) -> Result<Vec<StoredEvent>, Status> {
-    let get = async |tenant_id| match session.history().get_event(GetEventRequest { tenant_id, id: id.into() }).await {
+    let get = async |tenant_id| match session
+        .history()
+        .get_event(GetEventRequest {
+            tenant_id,
+            id: id.into(),
+        })
+        .await
+    {
         Err(status) if status.code() == Code::NotFound => Ok(None),
         answer => answer.map(|answer| answer.into_inner().event),
     };
     let needs_tenant = match get(session.tenant()).await {
-        Err(status) if status.code() == Code::InvalidArgument && session.tenant().is_empty() => status,
+        Err(status) if status.code() == Code::InvalidArgument && session.tenant().is_empty() => {
+            status
+        }
         event => return event.map(Vec::from_iter),
     };
-    let hits = match session.incidents().search_fleet(SearchFleetRequest { text: id.into() }).await {
+    let hits = match session
+        .incidents()
+        .search_fleet(SearchFleetRequest { text: id.into() })
+        .await
+    {
         Err(status) if status.code() == Code::PermissionDenied => return Err(needs_tenant),
         hits => hits?.into_inner().data,
     };
     let mut events = vec![];
-    for hit in hits.into_iter().filter(|hit| hit.kind() == SearchHitKind::Event) {
+    for hit in hits
+        .into_iter()
+        .filter(|hit| hit.kind() == SearchHitKind::Event)
+    {
         events.extend(get(hit.tenant_id).await?);
     }
     Ok(events)
@@ -81,9 +102,12 @@ pub async fn show(session: &Session, id: &str) -> anyhow::Result<()> {
         [] => Err(not_stored("event", id).into()),
         [event] => session.show(event, details),
         several => {
-            let tenants = Vec::from_iter(several.iter().map(|event| event.tenant_id.as_str())).join(", ");
-            Err(Status::invalid_argument(format!("several tenants have such an event; give --tenant one of {tenants}"))
-                .into())
+            let tenants =
+                Vec::from_iter(several.iter().map(|event| event.tenant_id.as_str())).join(", ");
+            Err(Status::invalid_argument(format!(
+                "several tenants have such an event; give --tenant one of {tenants}"
+            ))
+            .into())
         }
     }
 }
@@ -103,7 +127,10 @@ fn details(event: &StoredEvent) -> anyhow::Result<()> {
         terminal::print("")?;
         print_table(&event.webhooks)?;
     }
-    event.data.iter().try_for_each(|data| terminal::print_paragraph(&String::from_utf8_lossy(data)))
+    event
+        .data
+        .iter()
+        .try_for_each(|data| terminal::print_paragraph(&String::from_utf8_lossy(data)))
 }
 
 fn fate(event: &StoredEvent) -> &'static str {
@@ -115,12 +142,28 @@ fn fate(event: &StoredEvent) -> &'static str {
 }
 
 impl Listed for StoredEvent {
-    const HEADINGS: &[&str] = &["ID", "TYPE", "DELIVERIES", "ORDERING KEY", "SUBJECT", "DATA", "PUBLISHED"];
+    const HEADINGS: &[&str] = &[
+        "ID",
+        "TYPE",
+        "DELIVERIES",
+        "ORDERING KEY",
+        "SUBJECT",
+        "DATA",
+        "PUBLISHED",
+    ];
     const NONE: &str = "No stored events match.";
 
     fn cells(&self) -> Vec<Cell> {
         let (key, subject) = (self.ordering_key.as_ref(), self.subject.as_ref());
-        cells![&self.id, &self.r#type, self.deliveries, key, subject, fate(self), self.published_at]
+        cells![
+            &self.id,
+            &self.r#type,
+            self.deliveries,
+            key,
+            subject,
+            fate(self),
+            self.published_at
+        ]
     }
 }
 
@@ -129,7 +172,16 @@ impl Listed for EventAtWebhook {
     const NONE: &str = "The tenant has no webhooks.";
 
     fn cells(&self) -> Vec<Cell> {
-        let result = self.status().word().or(self.reason().word()).map(Cell::status);
-        cells![&self.webhook_id, self.delivery_id.as_ref(), result, &self.message]
+        let result = self
+            .status()
+            .word()
+            .or(self.reason().word())
+            .map(Cell::status);
+        cells![
+            &self.webhook_id,
+            self.delivery_id.as_ref(),
+            result,
+            &self.message
+        ]
     }
 }

@@ -85,8 +85,12 @@ impl Fields {
     fn changes(&self) -> anyhow::Result<Changes<EventType>> {
         let mut changes = Changes::default();
         changes.clear(&self.clear)?;
-        changes.set("description", self.description.as_ref())?.set("deprecated", self.deprecated)?;
-        changes.set("schema", self.schema.as_ref())?.set("example", self.example.as_ref())?;
+        changes
+            .set("description", self.description.as_ref())?
+            .set("deprecated", self.deprecated)?;
+        changes
+            .set("schema", self.schema.as_ref())?
+            .set("example", self.example.as_ref())?;
         Ok(changes)
     }
 }
@@ -105,14 +109,23 @@ impl Command {
             Self::Get { name } => session.show(&get(session, &name).await?, details),
             Self::Import(import) => import.run(session).await,
             Self::Export { tenant } => {
-                let answer =
-                    session.catalog().get_catalog(GetCatalogRequest { tenant_id: tenant.unwrap_or_default() }).await?;
-                terminal::print_json(&serde_json::from_slice::<&RawValue>(&answer.get_ref().document)?)
+                let answer = session
+                    .catalog()
+                    .get_catalog(GetCatalogRequest {
+                        tenant_id: tenant.unwrap_or_default(),
+                    })
+                    .await?;
+                terminal::print_json(&serde_json::from_slice::<&RawValue>(
+                    &answer.get_ref().document,
+                )?)
             }
             Self::Delete { name, confirmation } => {
                 get(session, &name).await?;
                 confirmation.ask(&format!("take {name} out of the catalog"))?;
-                session.catalog().delete_event_type(DeleteEventTypeRequest { name: name.clone() }).await?;
+                session
+                    .catalog()
+                    .delete_event_type(DeleteEventTypeRequest { name: name.clone() })
+                    .await?;
                 session.remark(format!("Deleted event type {name}."));
                 Ok(())
             }
@@ -122,18 +135,42 @@ impl Command {
 
 async fn list(session: &Session, paging: Paging) -> Result<List<EventType>, Status> {
     let request = |limit, cursor| ListEventTypesRequest { limit, cursor };
-    paging.fetch(async |limit, cursor| session.catalog().list_event_types(request(limit, cursor)).await).await
+    paging
+        .fetch(async |limit, cursor| {
+            session
+                .catalog()
+                .list_event_types(request(limit, cursor))
+                .await
+        })
+        .await
 }
 
 async fn get(session: &Session, name: &str) -> anyhow::Result<EventType> {
-    let answer = session.catalog().get_event_type(GetEventTypeRequest { name: name.into() }).await?;
+    let answer = session
+        .catalog()
+        .get_event_type(GetEventTypeRequest { name: name.into() })
+        .await?;
     Ok(answer.into_inner().event_type.unwrap_or_default())
 }
 
 async fn put(session: &Session, fields: Fields) -> anyhow::Result<()> {
     let (event_type, update_mask) = fields.changes()?.into_parts();
-    let request = PutEventTypeRequest { name: fields.name, event_type, update_mask, validate_only: false };
-    session.show(&session.catalog().put_event_type(request).await?.into_inner().event_type.unwrap_or_default(), details)
+    let request = PutEventTypeRequest {
+        name: fields.name,
+        event_type,
+        update_mask,
+        validate_only: false,
+    };
+    session.show(
+        &session
+            .catalog()
+            .put_event_type(request)
+            .await?
+            .into_inner()
+            .event_type
+            .unwrap_or_default(),
+        details,
+    )
 }
 
 fn details(event_type: &EventType) -> anyhow::Result<()> {
@@ -143,10 +180,13 @@ fn details(event_type: &EventType) -> anyhow::Result<()> {
         .field("Created", event_type.created_at)
         .field("Updated", event_type.updated_at)
         .print()?;
-    for (label, text) in
-        [("", &event_type.description), ("Schema:\n", &event_type.schema), ("Example:\n", &event_type.example)]
-    {
-        text.iter().try_for_each(|text| terminal::print_paragraph(&format!("{label}{text}")))?;
+    for (label, text) in [
+        ("", &event_type.description),
+        ("Schema:\n", &event_type.schema),
+        ("Example:\n", &event_type.example),
+    ] {
+        text.iter()
+            .try_for_each(|text| terminal::print_paragraph(&format!("{label}{text}")))?;
     }
     Ok(())
 }
@@ -157,7 +197,14 @@ impl Listed for EventType {
 
     fn cells(&self) -> Vec<Cell> {
         let summary = self.description().lines().next();
-        let summary = summary.map(|line| ::console::truncate_str(line, SUMMARY_COLUMNS, "…").into_owned());
-        cells![&self.name, self.schema.is_some(), self.example.is_some(), self.deprecated, summary]
+        let summary =
+            summary.map(|line| ::console::truncate_str(line, SUMMARY_COLUMNS, "…").into_owned());
+        cells![
+            &self.name,
+            self.schema.is_some(),
+            self.example.is_some(),
+            self.deprecated,
+            summary
+        ]
     }
 }

@@ -51,20 +51,46 @@ impl Flags {
     }
 
     async fn start(&self, session: &Session, kind: JobKind, dry_run: bool) -> Result<Job, Status> {
-        let (event_type, since, until) = (self.event_type.clone().unwrap_or_default(), Some(self.since), self.until);
-        let tenant_ids = (!self.tenant.is_empty()).then(|| TenantIds { ids: self.tenant.clone() });
-        let request = CreateRecallRequest { event_type, since, until, tenant_ids, dry_run };
+        let (event_type, since, until) = (
+            self.event_type.clone().unwrap_or_default(),
+            Some(self.since),
+            self.until,
+        );
+        let tenant_ids = (!self.tenant.is_empty()).then(|| TenantIds {
+            ids: self.tenant.clone(),
+        });
+        let request = CreateRecallRequest {
+            event_type,
+            since,
+            until,
+            tenant_ids,
+            dry_run,
+        };
         let job = if kind == JobKind::Recall {
-            session.incidents().create_recall(request).await?.into_inner().job
+            session
+                .incidents()
+                .create_recall(request)
+                .await?
+                .into_inner()
+                .job
         } else {
-            session.incidents().create_fleet_replay(CreateFleetReplayRequest::from(request)).await?.into_inner().job
+            session
+                .incidents()
+                .create_fleet_replay(CreateFleetReplayRequest::from(request))
+                .await?
+                .into_inner()
+                .job
         };
         Ok(job.unwrap_or_default())
     }
 }
 
 /// Does what an earlier dry run has counted.
-pub async fn run_counted(session: &Session, id: &str, confirmation: Confirmation) -> anyhow::Result<()> {
+pub async fn run_counted(
+    session: &Session,
+    id: &str,
+    confirmation: Confirmation,
+) -> anyhow::Result<()> {
     let counted = get(session, id).await?.unwrap_or_default();
     if counted.confirmable {
         confirmation.ask(&action(&counted))?;
@@ -74,47 +100,84 @@ pub async fn run_counted(session: &Session, id: &str, confirmation: Confirmation
 
 /// Follows a job to its end, unless told not to wait, and says what it did.
 async fn finish(session: &Session, started: Job, no_wait: bool) -> anyhow::Result<()> {
-    let job = if no_wait { started } else { follow(session, started).await? };
+    let job = if no_wait {
+        started
+    } else {
+        follow(session, started).await?
+    };
     session.say(&job, job::standing(&job, &command(&job)))?;
     if job.confirmable {
-        session.remark(format!("To do this, run `malote fleet confirm {}` within the hour.", job.id));
+        session.remark(format!(
+            "To do this, run `malote fleet confirm {}` within the hour.",
+            job.id
+        ));
     }
-    if session.json { Ok(()) } else { named_webhooks(&job) }
+    if session.json {
+        Ok(())
+    } else {
+        named_webhooks(&job)
+    }
 }
 
 /// Prints the jobs.
 pub async fn list(session: &Session, paging: Paging) -> anyhow::Result<()> {
-    let page = async |limit, cursor| session.incidents().list_jobs(ListJobsRequest { limit, cursor }).await;
+    let page = async |limit, cursor| {
+        session
+            .incidents()
+            .list_jobs(ListJobsRequest { limit, cursor })
+            .await
+    };
     paging.fetch(page).await?.print(session)
 }
 
 /// Prints all of a job, as it is or once it is done.
 pub async fn show(session: &Session, id: &str, when_done: bool) -> anyhow::Result<()> {
     let job = get(session, id).await?.unwrap_or_default();
-    session.show(&if when_done { follow(session, job).await? } else { job }, |job| {
-        Table::default()
-            .field("Job", &job.id)
-            .field("Kind", kind(job))
-            .field("Status", status(job))
-            .field("For", whose(job))
-            .field_if("Event type", job.event_type.as_ref())
-            .field_if("Since", job.since.map(exact))
-            .field_if("Until", job.until.map(exact))
-            .field("Created", job.created_at.map(exact))
-            .field("Result", job.tally())
-            .print()?;
-        named_webhooks(job)
-    })
+    session.show(
+        &if when_done {
+            follow(session, job).await?
+        } else {
+            job
+        },
+        |job| {
+            Table::default()
+                .field("Job", &job.id)
+                .field("Kind", kind(job))
+                .field("Status", status(job))
+                .field("For", whose(job))
+                .field_if("Event type", job.event_type.as_ref())
+                .field_if("Since", job.since.map(exact))
+                .field_if("Until", job.until.map(exact))
+                .field("Created", job.created_at.map(exact))
+                .field("Result", job.tally())
+                .print()?;
+            named_webhooks(job)
+        },
+    )
 }
 
 /// Stops a replay.
 pub async fn cancel(session: &Session, id: String) -> anyhow::Result<()> {
-    let job = session.incidents().cancel_job(CancelJobRequest { id }).await?.into_inner().job.unwrap_or_default();
-    session.say(&job, format!("Job {} has stopped. {}.", job.id, job.tally()))
+    let job = session
+        .incidents()
+        .cancel_job(CancelJobRequest { id })
+        .await?
+        .into_inner()
+        .job
+        .unwrap_or_default();
+    session.say(
+        &job,
+        format!("Job {} has stopped. {}.", job.id, job.tally()),
+    )
 }
 
 async fn confirm(session: &Session, id: &str) -> Result<Job, Status> {
-    let confirmed = patiently(async || session.incidents().confirm_job(ConfirmJobRequest { id: id.into() }).await);
+    let confirmed = patiently(async || {
+        session
+            .incidents()
+            .confirm_job(ConfirmJobRequest { id: id.into() })
+            .await
+    });
     Ok(confirmed.await?.into_inner().job.unwrap_or_default())
 }
 
@@ -122,10 +185,17 @@ async fn confirm(session: &Session, id: &str) -> Result<Job, Status> {
 async fn get(session: &Session, id: &str) -> Result<Option<Job>, Status> {
     let (mut recipients, mut recipients_cursor) = (vec![], String::new());
     loop {
-        let request = GetJobRequest { id: id.into(), recipients_cursor };
-        let Some(mut job) = session.incidents().get_job(request).await?.into_inner().job else { return Ok(None) };
+        let request = GetJobRequest {
+            id: id.into(),
+            recipients_cursor,
+        };
+        let Some(mut job) = session.incidents().get_job(request).await?.into_inner().job else {
+            return Ok(None);
+        };
         recipients.append(&mut job.recipients);
-        let Some(next) = job.next_recipients_cursor else { return Ok(Some(Job { recipients, ..job })) };
+        let Some(next) = job.next_recipients_cursor else {
+            return Ok(Some(Job { recipients, ..job }));
+        };
         recipients_cursor = next;
     }
 }
@@ -141,10 +211,18 @@ fn command(job: &Job) -> String {
 
 /// What a dry run's real run would do, for the question.
 fn action(job: &Job) -> String {
-    let events = job.event_type.as_ref().map_or("all events".into(), |of_type| format!("the {of_type} events"));
-    let [since, until] = [job.since, job.until].map(|at| time::format(&at.unwrap_or_default()).unwrap_or_default());
-    let (what, deliveries) =
-        (format!("{events} of {} from {since} to {until}", whose(job)), count(job.count, "delivery"));
+    let events = job
+        .event_type
+        .as_ref()
+        .map_or("all events".into(), |of_type| {
+            format!("the {of_type} events")
+        });
+    let [since, until] =
+        [job.since, job.until].map(|at| time::format(&at.unwrap_or_default()).unwrap_or_default());
+    let (what, deliveries) = (
+        format!("{events} of {} from {since} to {until}", whose(job)),
+        count(job.count, "delivery"),
+    );
     match job.kind() {
         JobKind::Recall => format!("recall {what} for good, and cancel {deliveries}"),
         _ => format!("send again what failed or was cancelled among {what}: {deliveries}"),
@@ -157,18 +235,28 @@ fn named_webhooks(job: &Job) -> anyhow::Result<()> {
         print_table(&job.recipients)?;
     }
     if !job.skipped_webhooks.is_empty() {
-        terminal::print("\nThese are paused, and were left out though they have something to send:")?;
+        terminal::print(
+            "\nThese are paused, and were left out though they have something to send:",
+        )?;
         print_table(&job.skipped_webhooks)?;
     }
     Ok(())
 }
 
 fn kind(job: &Job) -> String {
-    format!("{}{}", job.kind().word().unwrap_or_default(), if job.dry_run { " (dry run)" } else { "" })
+    format!(
+        "{}{}",
+        job.kind().word().unwrap_or_default(),
+        if job.dry_run { " (dry run)" } else { "" }
+    )
 }
 
 fn status(job: &Job) -> Cell {
-    Cell::status(if job.cancelled { "cancelled" } else { job.status().word().unwrap_or_default() })
+    Cell::status(if job.cancelled {
+        "cancelled"
+    } else {
+        job.status().word().unwrap_or_default()
+    })
 }
 
 fn whose(job: &Job) -> String {
@@ -193,16 +281,26 @@ impl Watched for Job {
     }
 
     fn tally(&self) -> String {
-        let [cancelled, queued] = if self.dry_run { ["Would cancel", "Would queue"] } else { ["Cancelled", "Queued"] };
+        let [cancelled, queued] = if self.dry_run {
+            ["Would cancel", "Would queue"]
+        } else {
+            ["Cancelled", "Queued"]
+        };
         let deliveries = count(self.count, "delivery");
         match self.kind() {
-            JobKind::Recall => format!("{cancelled} {deliveries}; {} had already arrived", number(self.received)),
+            JobKind::Recall => format!(
+                "{cancelled} {deliveries}; {} had already arrived",
+                number(self.received)
+            ),
             JobKind::Erasure => format!("Erased {}", count(self.count, "event")),
             _ => {
-                let skipped =
-                    (self.skipped > 0).then(|| format!(", leaving out {}", count(self.skipped, "paused webhook")));
+                let skipped = (self.skipped > 0)
+                    .then(|| format!(", leaving out {}", count(self.skipped, "paused webhook")));
                 let fates = job::fates(self.arrived(), self.failed(), self.pending());
-                format!("{queued} {deliveries}{}{fates}", skipped.unwrap_or_default())
+                format!(
+                    "{queued} {deliveries}{}{fates}",
+                    skipped.unwrap_or_default()
+                )
             }
         }
     }
@@ -213,7 +311,15 @@ impl Listed for Job {
     const NONE: &str = "No jobs.";
 
     fn cells(&self) -> Vec<Cell> {
-        cells![&self.id, kind(self), status(self), self.count, whose(self), self.event_type.as_ref(), self.created_at]
+        cells![
+            &self.id,
+            kind(self),
+            status(self),
+            self.count,
+            whose(self),
+            self.event_type.as_ref(),
+            self.created_at
+        ]
     }
 }
 
@@ -222,7 +328,13 @@ impl Listed for Recipient {
     const NONE: &str = "Nobody has received any.";
 
     fn cells(&self) -> Vec<Cell> {
-        cells![&self.tenant_id, &self.webhook_id, self.received, self.maybe, self.in_flight]
+        cells![
+            &self.tenant_id,
+            &self.webhook_id,
+            self.received,
+            self.maybe,
+            self.in_flight
+        ]
     }
 }
 

@@ -89,15 +89,45 @@ pub enum Command {
 impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let fleet = match self {
-            Self::Status => session.fleet().get_fleet(GetFleetRequest {}).await?.into_inner().fleet,
-            Self::Hold => session.fleet().hold_fleet(HoldFleetRequest {}).await?.into_inner().fleet,
-            Self::Release => session.fleet().release_fleet(ReleaseFleetRequest {}).await?.into_inner().fleet,
+            Self::Status => {
+                session
+                    .fleet()
+                    .get_fleet(GetFleetRequest {})
+                    .await?
+                    .into_inner()
+                    .fleet
+            }
+            Self::Hold => {
+                session
+                    .fleet()
+                    .hold_fleet(HoldFleetRequest {})
+                    .await?
+                    .into_inner()
+                    .fleet
+            }
+            Self::Release => {
+                session
+                    .fleet()
+                    .release_fleet(ReleaseFleetRequest {})
+                    .await?
+                    .into_inner()
+                    .fleet
+            }
             Self::Backlog(paging) => {
-                let page =
-                    async |limit, cursor| session.fleet().list_backlog(ListBacklogRequest { limit, cursor }).await;
+                let page = async |limit, cursor| {
+                    session
+                        .fleet()
+                        .list_backlog(ListBacklogRequest { limit, cursor })
+                        .await
+                };
                 return paging.fetch(page).await?.print(session);
             }
-            Self::Deliveries { tenant, selection, period, paging } => {
+            Self::Deliveries {
+                tenant,
+                selection,
+                period,
+                paging,
+            } => {
                 let request = selection.request(tenant.unwrap_or_default(), period);
                 return views::deliveries(session, request, paging).await;
             }
@@ -107,7 +137,9 @@ impl Command {
             Self::Replay(flags) => return flags.run(session, JobKind::Replay).await,
             Self::Jobs(paging) => return jobs::list(session, paging).await,
             Self::Job { id, follow } => return jobs::show(session, &id, follow).await,
-            Self::Confirm { id, confirmation } => return jobs::run_counted(session, &id, confirmation).await,
+            Self::Confirm { id, confirmation } => {
+                return jobs::run_counted(session, &id, confirmation).await;
+            }
             Self::Cancel { id } => return jobs::cancel(session, id).await,
         };
         session.show(&fleet.unwrap_or_default(), details)
@@ -117,22 +149,53 @@ impl Command {
 fn details(fleet: &Fleet) -> anyhow::Result<()> {
     let status = match fleet {
         Fleet { held: true, .. } => "held until `malote fleet release`",
-        Fleet { dispatchers, .. } if dispatchers.is_empty() => "idle until a `malote dispatcher` connects",
+        Fleet { dispatchers, .. } if dispatchers.is_empty() => {
+            "idle until a `malote dispatcher` connects"
+        }
         _ => "sending",
     };
-    let oldest = if fleet.due > 0 { format!(", the oldest for {}", span(fleet.oldest_due_ms)) } else { String::new() };
+    let oldest = if fleet.due > 0 {
+        format!(", the oldest for {}", span(fleet.oldest_due_ms))
+    } else {
+        String::new()
+    };
     Table::default()
         .field("Status", Cell::status(status))
         .field("Due", number(fleet.due) + &oldest)
         .field("In flight", fleet.in_flight)
-        .field("Dispatchers", format!("{} connected, {} desired", fleet.dispatchers.len(), fleet.desired_dispatchers))
-        .field("Retention", format!("{}; of the audit, {}", span(fleet.retention_ms), span(fleet.audit_retention_ms)))
+        .field(
+            "Dispatchers",
+            format!(
+                "{} connected, {} desired",
+                fleet.dispatchers.len(),
+                fleet.desired_dispatchers
+            ),
+        )
+        .field(
+            "Retention",
+            format!(
+                "{}; of the audit, {}",
+                span(fleet.retention_ms),
+                span(fleet.audit_retention_ms)
+            ),
+        )
         .field("Installation", &fleet.installation_id)
         .print()?;
     if fleet.shards.len() > 1 {
         let mut table = Table::new(&["SHARD", "STATUS", "NODE", "TENANTS"]);
-        for Shard { no, node, tenants, down } in &fleet.shards {
-            table.row(cells![*no, Cell::status(if *down { "down" } else { "active" }), node.as_deref(), *tenants]);
+        for Shard {
+            no,
+            node,
+            tenants,
+            down,
+        } in &fleet.shards
+        {
+            table.row(cells![
+                *no,
+                Cell::status(if *down { "down" } else { "active" }),
+                node.as_deref(),
+                *tenants
+            ]);
         }
         terminal::print("")?;
         table.print()?;
@@ -140,10 +203,32 @@ fn details(fleet: &Fleet) -> anyhow::Result<()> {
     if fleet.dispatchers.is_empty() {
         return Ok(());
     }
-    let mut table = Table::new(&["DISPATCHER ID", "STATUS", "VERSION", "IN FLIGHT", "CONCURRENCY", "LAST SEEN"]);
-    for Dispatcher { id, version, concurrency, in_flight, last_seen_at, suspect } in &fleet.dispatchers {
+    let mut table = Table::new(&[
+        "DISPATCHER ID",
+        "STATUS",
+        "VERSION",
+        "IN FLIGHT",
+        "CONCURRENCY",
+        "LAST SEEN",
+    ]);
+    for Dispatcher {
+        id,
+        version,
+        concurrency,
+        in_flight,
+        last_seen_at,
+        suspect,
+    } in &fleet.dispatchers
+    {
         let status = Cell::status(if *suspect { "suspect" } else { "active" });
-        table.row(cells![id, status, version, *in_flight, *concurrency, *last_seen_at]);
+        table.row(cells![
+            id,
+            status,
+            version,
+            *in_flight,
+            *concurrency,
+            *last_seen_at
+        ]);
     }
     terminal::print("")?;
     table.print()
@@ -154,7 +239,18 @@ impl Listed for Backlog {
     const NONE: &str = "Nothing is pending.";
 
     fn cells(&self) -> Vec<Cell> {
-        let status = webhook::health(self.status(), PausedReason::Unspecified, self.breaker, false);
-        cells![self.pending, &self.tenant_id, &self.webhook_id, status, webhook::address(&self.url)]
+        let status = webhook::health(
+            self.status(),
+            PausedReason::Unspecified,
+            self.breaker,
+            false,
+        );
+        cells![
+            self.pending,
+            &self.tenant_id,
+            &self.webhook_id,
+            status,
+            webhook::address(&self.url)
+        ]
     }
 }

@@ -11,7 +11,11 @@ use crate::admin::webhook::address;
 use crate::terminal::{Cell, cells};
 
 /// Prints the deliveries that a tenant's request would list, of any tenant.
-pub async fn deliveries(session: &Session, like: ListDeliveriesRequest, paging: Paging) -> anyhow::Result<()> {
+pub async fn deliveries(
+    session: &Session,
+    like: ListDeliveriesRequest,
+    paging: Paging,
+) -> anyhow::Result<()> {
     let request = ListFleetDeliveriesRequest {
         tenant_id: like.tenant_id,
         webhook_id: like.webhook_id,
@@ -26,21 +30,41 @@ pub async fn deliveries(session: &Session, like: ListDeliveriesRequest, paging: 
         not_arrived: like.not_arrived,
         ..Default::default()
     };
-    let request = |limit, cursor| ListFleetDeliveriesRequest { limit, cursor, ..request.clone() };
-    let page = async |limit, cursor| session.incidents().list_fleet_deliveries(request(limit, cursor)).await;
+    let request = |limit, cursor| ListFleetDeliveriesRequest {
+        limit,
+        cursor,
+        ..request.clone()
+    };
+    let page = async |limit, cursor| {
+        session
+            .incidents()
+            .list_fleet_deliveries(request(limit, cursor))
+            .await
+    };
     paging.fetch(page).await?.map(OfAnyTenant).print(session)
 }
 
 /// Prints the failing webhooks.
 pub async fn failing(session: &Session, paging: Paging) -> anyhow::Result<()> {
-    let page = async |limit, cursor| session.incidents().list_failing(ListFailingRequest { limit, cursor }).await;
+    let page = async |limit, cursor| {
+        session
+            .incidents()
+            .list_failing(ListFailingRequest { limit, cursor })
+            .await
+    };
     paging.fetch(page).await?.print(session)
 }
 
 /// Prints what has this id or name.
 pub async fn search(session: &Session, text: String) -> anyhow::Result<()> {
-    let nothing = Status::not_found(format!("no tenant, webhook, stored event or delivery matches {text:?}"));
-    let found = session.incidents().search_fleet(SearchFleetRequest { text }).await?.into_inner();
+    let nothing = Status::not_found(format!(
+        "no tenant, webhook, stored event or delivery matches {text:?}"
+    ));
+    let found = session
+        .incidents()
+        .search_fleet(SearchFleetRequest { text })
+        .await?
+        .into_inner();
     ensure!(!found.data.is_empty(), nothing);
     session.show(&found, |found| print_table(&found.data))
 }
@@ -50,7 +74,16 @@ pub async fn search(session: &Session, text: String) -> anyhow::Result<()> {
 struct OfAnyTenant(Delivery);
 
 impl Listed for OfAnyTenant {
-    const HEADINGS: &[&str] = &["TENANT ID", "ID", "STATUS", "TYPE", "ATTEMPTS", "LAST RESULT", "CREATED", "URL"];
+    const HEADINGS: &[&str] = &[
+        "TENANT ID",
+        "ID",
+        "STATUS",
+        "TYPE",
+        "ATTEMPTS",
+        "LAST RESULT",
+        "CREATED",
+        "URL",
+    ];
     const NONE: &str = Delivery::NONE;
 
     fn cells(&self) -> Vec<Cell> {
@@ -59,13 +92,29 @@ impl Listed for OfAnyTenant {
 }
 
 impl Listed for FailingWebhook {
-    const HEADINGS: &[&str] = &["TENANT ID", "WEBHOOK ID", "STATUS", "SINCE", "PENDING", "LAST CAUSE", "URL"];
+    const HEADINGS: &[&str] = &[
+        "TENANT ID",
+        "WEBHOOK ID",
+        "STATUS",
+        "SINCE",
+        "PENDING",
+        "LAST CAUSE",
+        "URL",
+    ];
     const NONE: &str = "No webhook is failing.";
 
     fn cells(&self) -> Vec<Cell> {
         let status = Cell::status(if self.paused { "paused" } else { "failing" });
         let cause = self.last_cause.as_ref().map(|cause| &cause.error);
-        cells![&self.tenant_id, &self.webhook_id, status, self.since, self.pending, cause, address(&self.url)]
+        cells![
+            &self.tenant_id,
+            &self.webhook_id,
+            status,
+            self.since,
+            self.pending,
+            cause,
+            address(&self.url)
+        ]
     }
 }
 
@@ -74,6 +123,11 @@ impl Listed for SearchHit {
     const NONE: &str = "Nothing matches.";
 
     fn cells(&self) -> Vec<Cell> {
-        cells![self.kind().word(), &self.id, &self.tenant_id, self.tenant_name.as_ref()]
+        cells![
+            self.kind().word(),
+            &self.id,
+            &self.tenant_id,
+            self.tenant_name.as_ref()
+        ]
     }
 }

@@ -45,7 +45,12 @@ pub struct Fields {
     #[arg(long, value_name = "N/DURATION", value_parser = values::rate)]
     breaker: Option<(u32, u64)>,
     /// What it costs to wait for that breaker
-    #[arg(long, value_name = "MODE", requires = "breaker", default_value = "hold")]
+    #[arg(
+        long,
+        value_name = "MODE",
+        requires = "breaker",
+        default_value = "hold"
+    )]
     #[arg(value_parser = values::one_of(BreakerMode::WORDS))]
     breaker_mode: String,
     /// Whether that breaker tells the tenant of an outage and of the recovery
@@ -96,7 +101,10 @@ pub struct Fields {
 }
 
 fn scheme(text: &str) -> Result<Box<RawValue>, String> {
-    match Preset::from_str(text, true).ok().and_then(Preset::legacy_signature) {
+    match Preset::from_str(text, true)
+        .ok()
+        .and_then(Preset::legacy_signature)
+    {
         Some(scheme) => values::json(scheme),
         None if text.trim_start().starts_with(['{', '@']) => values::json(text),
         None => Err("expected github, shopify, stripe or a JSON object".into()),
@@ -105,18 +113,28 @@ fn scheme(text: &str) -> Result<Box<RawValue>, String> {
 
 impl Fields {
     pub fn changes(&self) -> anyhow::Result<Changes<Policy>> {
-        let pace = self.pace.map(|(deliveries, per_ms)| json!({"deliveries": deliveries, "per_ms": per_ms}));
+        let pace = self
+            .pace
+            .map(|(deliveries, per_ms)| json!({"deliveries": deliveries, "per_ms": per_ms}));
         let breaker = self.breaker.map(|(failures, cooldown_ms)| {
             let Self { breaker_mode: mode, breaker_notify: notify, .. } = self;
             json!({"failures": failures, "cooldown_ms": cooldown_ms, "mode": mode, "notify": notify})
         });
         let mut changes = Changes::default();
         if let Some(preset) = self.preset {
-            let signature = RawValue::from_string(preset.legacy_signature().unwrap_or("null").into())?;
-            changes.set("body", Body::Data.word())?.set("legacy_signature", Some(signature))?;
-            changes.set("headers", Some(BTreeMap::from_iter(preset.headers().iter().copied())))?;
+            let signature =
+                RawValue::from_string(preset.legacy_signature().unwrap_or("null").into())?;
+            changes
+                .set("body", Body::Data.word())?
+                .set("legacy_signature", Some(signature))?;
+            changes.set(
+                "headers",
+                Some(BTreeMap::from_iter(preset.headers().iter().copied())),
+            )?;
         }
-        self.fields.iter().try_for_each(|fields| changes.set_all(fields))?;
+        self.fields
+            .iter()
+            .try_for_each(|fields| changes.set_all(fields))?;
         changes.clear(&self.clear)?;
         changes
             .set("base", self.base.as_ref())?
@@ -128,7 +146,10 @@ impl Fields {
             .set("ordering", self.ordering.as_ref())?
             .set("pace", pace)?
             .set("breaker", breaker)?
-            .set("pause_after_failed_deliveries", self.pause_after_failed_deliveries)?
+            .set(
+                "pause_after_failed_deliveries",
+                self.pause_after_failed_deliveries,
+            )?
             .set("pause_after_failing_ms", self.pause_after_failing)?
             .set("pause_on_gone", self.pause_on_gone)?
             .set("while_paused", self.while_paused.as_ref())?
@@ -142,9 +163,16 @@ impl Fields {
 
     /// Those of `--header`, if there are any, with the preset's that they don't replace.
     fn headers(&self) -> Result<values::Pairs<'_>, Invalid> {
-        let Some(given) = values::headers(&self.header)? else { return Ok(None) };
-        let preset = self.preset.iter().flat_map(|preset| preset.headers()).copied();
-        let kept = preset.filter(|(name, _)| !given.keys().any(|other| other.eq_ignore_ascii_case(name)));
+        let Some(given) = values::headers(&self.header)? else {
+            return Ok(None);
+        };
+        let preset = self
+            .preset
+            .iter()
+            .flat_map(|preset| preset.headers())
+            .copied();
+        let kept =
+            preset.filter(|(name, _)| !given.keys().any(|other| other.eq_ignore_ascii_case(name)));
         Ok(Some(kept.chain(given.clone()).collect()))
     }
 }

@@ -50,7 +50,10 @@ impl Command {
         match self {
             Self::Create(fields) => {
                 if get(session, &fields.name).await.is_ok() {
-                    session.remark(format!("Policy {} exists; setting the fields that are given.", fields.name));
+                    session.remark(format!(
+                        "Policy {} exists; setting the fields that are given.",
+                        fields.name
+                    ));
                 }
                 put(session, &fields).await
             }
@@ -62,14 +65,22 @@ impl Command {
             }
             Self::List(paging) => {
                 let request = |limit, cursor| ListPoliciesRequest { limit, cursor };
-                let page = async |limit, cursor| session.policies().list_policies(request(limit, cursor)).await;
+                let page = async |limit, cursor| {
+                    session
+                        .policies()
+                        .list_policies(request(limit, cursor))
+                        .await
+                };
                 paging.fetch(page).await?.print(session)
             }
             Self::Get { name } => session.show(&get(session, &name).await?, details),
             Self::Delete { name, confirmation } => {
                 get(session, &name).await?;
                 confirmation.ask(&format!("delete policy {name}"))?;
-                session.policies().delete_policy(DeletePolicyRequest { name: name.clone() }).await?;
+                session
+                    .policies()
+                    .delete_policy(DeletePolicyRequest { name: name.clone() })
+                    .await?;
                 session.remark(format!("Deleted policy {name}."));
                 Ok(())
             }
@@ -78,15 +89,31 @@ impl Command {
 }
 
 async fn get(session: &Session, name: &str) -> anyhow::Result<Policy> {
-    let answer = session.policies().get_policy(GetPolicyRequest { name: name.into() }).await?;
+    let answer = session
+        .policies()
+        .get_policy(GetPolicyRequest { name: name.into() })
+        .await?;
     Ok(answer.into_inner().policy.unwrap_or_default())
 }
 
 async fn put(session: &Session, fields: &Fields) -> anyhow::Result<()> {
     let (policy, update_mask) = fields.changes()?.into_parts();
-    let request =
-        PutPolicyRequest { name: fields.name.clone(), policy, update_mask, allow_erasure: fields.allow_erasure };
-    session.show(&session.policies().put_policy(request).await?.into_inner().policy.unwrap_or_default(), details)
+    let request = PutPolicyRequest {
+        name: fields.name.clone(),
+        policy,
+        update_mask,
+        allow_erasure: fields.allow_erasure,
+    };
+    session.show(
+        &session
+            .policies()
+            .put_policy(request)
+            .await?
+            .into_inner()
+            .policy
+            .unwrap_or_default(),
+        details,
+    )
 }
 
 /// Prints all of a policy.
@@ -97,33 +124,72 @@ pub fn details(policy: &Policy) -> anyhow::Result<()> {
         policy
             .pause_after_failed_deliveries
             .map(|failed| format!("after {} in a row", count(failed, "failed delivery"))),
-        policy.pause_after_failing_ms.map(|ms| format!("after failing for {}", span(ms))),
+        policy
+            .pause_after_failing_ms
+            .map(|ms| format!("after failing for {}", span(ms))),
         policy.pause_on_gone.then(|| "on a 410".into()),
     ];
     let breaker = policy.breaker.as_ref().map(|breaker| {
-        let (mode, notify) = (breaker.mode().word().unwrap_or_default(), if breaker.notify { ", notify" } else { "" });
-        format!("opens for {} after {}; {mode}{notify}", span(breaker.cooldown_ms), count(breaker.failures, "failure"))
+        let (mode, notify) = (
+            breaker.mode().word().unwrap_or_default(),
+            if breaker.notify { ", notify" } else { "" },
+        );
+        format!(
+            "opens for {} after {}; {mode}{notify}",
+            span(breaker.cooldown_ms),
+            count(breaker.failures, "failure")
+        )
     });
     let legacy = policy.legacy_signature.as_ref().map(|legacy| {
-        let [encoding, content] = [legacy.encoding().word(), legacy.content().word()].map(Option::unwrap_or_default);
-        format!("{}: {}<{encoding} HMAC of {content}>", legacy.header, legacy.prefix)
+        let [encoding, content] =
+            [legacy.encoding().word(), legacy.content().word()].map(Option::unwrap_or_default);
+        format!(
+            "{}: {}<{encoding} HMAC of {content}>",
+            legacy.header, legacy.prefix
+        )
     });
     Table::default()
-        .field("Policy", format!("{}{}", policy.name, if policy.built_in { " (built in)" } else { "" }))
+        .field(
+            "Policy",
+            format!(
+                "{}{}",
+                policy.name,
+                if policy.built_in { " (built in)" } else { "" }
+            ),
+        )
         .field("Timeout", span(policy.timeout_ms))
-        .field("Retry delays", delays.map(|delays| format!("{delays}, each ±{jitter}%")))
+        .field(
+            "Retry delays",
+            delays.map(|delays| format!("{delays}, each ±{jitter}%")),
+        )
         .field("Honor Retry-After", policy.honor_retry_after)
-        .field("Give up on", listed(policy.give_up_on.iter().map(u32::to_string)))
+        .field(
+            "Give up on",
+            listed(policy.give_up_on.iter().map(u32::to_string)),
+        )
         .field("Ordering", policy.ordering().word())
         .field("Pace", pace(policy))
         .field("Breaker", breaker)
         .field("Pause", listed(pauses.into_iter().flatten()))
         .field("While paused", policy.while_paused().word())
         .field("Keep unmatched", policy.keep_unmatched)
-        .field("Retention", policy.retention_ms.map_or("the installation's".into(), span))
+        .field(
+            "Retention",
+            policy
+                .retention_ms
+                .map_or("the installation's".into(), span),
+        )
         .field("Body", policy.body().word())
         .field_if("Legacy signature", legacy)
-        .field_if("Headers", listed(policy.headers.iter().map(|(name, value)| format!("{name}: {value}"))))
+        .field_if(
+            "Headers",
+            listed(
+                policy
+                    .headers
+                    .iter()
+                    .map(|(name, value)| format!("{name}: {value}")),
+            ),
+        )
         .print()
 }
 
@@ -132,18 +198,34 @@ fn listed(items: impl Iterator<Item = String>) -> Option<String> {
 }
 
 fn pace(policy: &Policy) -> Option<String> {
-    policy.pace.map(|pace| format!("{}/{}", pace.deliveries, span(pace.per_ms)))
+    policy
+        .pace
+        .map(|pace| format!("{}/{}", pace.deliveries, span(pace.per_ms)))
 }
 
 impl Listed for Policy {
-    const HEADINGS: &[&str] = &["NAME", "TIMEOUT", "RETRIES", "ORDERING", "PACE", "BREAKER", "BODY", "BUILT IN"];
+    const HEADINGS: &[&str] = &[
+        "NAME", "TIMEOUT", "RETRIES", "ORDERING", "PACE", "BREAKER", "BODY", "BUILT IN",
+    ];
     const NONE: &str = "No policies.";
 
     fn cells(&self) -> Vec<Cell> {
         let delays = &self.retry_delays_ms;
-        let retries = (!delays.is_empty()).then(|| format!("{} over {}", delays.len(), span(delays.iter().sum())));
-        let breaker = self.breaker.map(|breaker| format!("{}/{}", breaker.failures, span(breaker.cooldown_ms)));
+        let retries = (!delays.is_empty())
+            .then(|| format!("{} over {}", delays.len(), span(delays.iter().sum())));
+        let breaker = self
+            .breaker
+            .map(|breaker| format!("{}/{}", breaker.failures, span(breaker.cooldown_ms)));
         let (ordering, body) = (self.ordering().word(), self.body().word());
-        cells![&self.name, span(self.timeout_ms), retries, ordering, pace(self), breaker, body, self.built_in]
+        cells![
+            &self.name,
+            span(self.timeout_ms),
+            retries,
+            ordering,
+            pace(self),
+            breaker,
+            body,
+            self.built_in
+        ]
     }
 }

@@ -18,16 +18,20 @@ impl Preset {
             Self::Svix => None,
             Self::Github => Some(r#"{"header":"X-Hub-Signature-256","prefix":"sha256="}"#),
             Self::Shopify => Some(r#"{"header":"X-Shopify-Hmac-Sha256","encoding":"base64"}"#),
-            Self::Stripe => {
-                Some(r#"{"header":"Stripe-Signature","prefix":"t={timestamp},v1=","content":"timestamp.body"}"#)
-            }
+            Self::Stripe => Some(
+                r#"{"header":"Stripe-Signature","prefix":"t={timestamp},v1=","content":"timestamp.body"}"#,
+            ),
         }
     }
 
     /// The other headers that its receivers read.
     pub fn headers(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Svix => &[("svix-id", "{id}"), ("svix-timestamp", "{timestamp}"), ("svix-signature", "{signature}")],
+            Self::Svix => &[
+                ("svix-id", "{id}"),
+                ("svix-timestamp", "{timestamp}"),
+                ("svix-signature", "{signature}"),
+            ],
             Self::Github => &[("X-GitHub-Event", "{type}"), ("X-GitHub-Delivery", "{id}")],
             Self::Shopify => &[
                 ("X-Shopify-Topic", "{type}"),

@@ -59,13 +59,19 @@ struct Line<'a> {
 impl Export {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let tenants = tenants(session).await?;
-        let mut lists = stream::iter(&tenants).map(|tenant| self.webhooks(session, tenant)).buffered(TENANTS_AT_ONCE);
+        let mut lists = stream::iter(&tenants)
+            .map(|tenant| self.webhooks(session, tenant))
+            .buffered(TENANTS_AT_ONCE);
         let mut written = 0_u64;
         while let Some(webhooks) = lists.try_next().await? {
             webhooks.iter().try_for_each(write)?;
             written += webhooks.len() as u64;
         }
-        let caveat = if self.secrets { "" } else { ", without their signing secrets; --secrets adds those" };
+        let caveat = if self.secrets {
+            ""
+        } else {
+            ", without their signing secrets; --secrets adds those"
+        };
         session.remark(format!("Exported {}{caveat}.", count(written, "webhook")));
         Ok(())
     }
@@ -74,9 +80,22 @@ impl Export {
     async fn webhooks(&self, session: &Session, tenant: &str) -> Result<Vec<Webhook>, Status> {
         let mut webhooks = list(session, tenant, Paging::all()).await?.data;
         webhooks.reverse();
-        for webhook in webhooks.iter_mut().filter(|webhook| self.secrets && webhook.signing() != Signing::Ed25519) {
-            let request = GetWebhookSecretRequest { tenant_id: tenant.into(), id: webhook.id.clone() };
-            webhook.secret = Some(session.webhooks().get_webhook_secret(request).await?.into_inner().secret);
+        for webhook in webhooks
+            .iter_mut()
+            .filter(|webhook| self.secrets && webhook.signing() != Signing::Ed25519)
+        {
+            let request = GetWebhookSecretRequest {
+                tenant_id: tenant.into(),
+                id: webhook.id.clone(),
+            };
+            webhook.secret = Some(
+                session
+                    .webhooks()
+                    .get_webhook_secret(request)
+                    .await?
+                    .into_inner()
+                    .secret,
+            );
         }
         Ok(webhooks)
     }
@@ -86,9 +105,21 @@ impl Export {
 async fn tenants(session: &Session) -> Result<Vec<String>, Status> {
     match list(session, &session.tenant(), Paging::first(1)).await {
         Err(status) if status.code() == Code::InvalidArgument && session.tenant().is_empty() => {
-            let request = |limit, cursor| ListTenantsRequest { limit, cursor, by_name: false };
-            let page = async |limit, cursor| session.tenants().list_tenants(request(limit, cursor)).await;
-            Ok(Paging::all().fetch(page).await?.data.into_iter().rev().map(|tenant: Tenant| tenant.id).collect())
+            let request = |limit, cursor| ListTenantsRequest {
+                limit,
+                cursor,
+                by_name: false,
+            };
+            let page =
+                async |limit, cursor| session.tenants().list_tenants(request(limit, cursor)).await;
+            Ok(Paging::all()
+                .fetch(page)
+                .await?
+                .data
+                .into_iter()
+                .rev()
+                .map(|tenant: Tenant| tenant.id)
+                .collect())
         }
         named => named.map(|_| vec![session.tenant()]),
     }
@@ -127,12 +158,26 @@ fn write(webhook: &Webhook) -> anyhow::Result<()> {
         (had_login, "the url's user and password"),
         (oauth2.is_some(), "oauth2"),
         (client_certificate.is_some(), "client_certificate"),
-        (webhook.signing() == Signing::Ed25519, "the Ed25519 private key"),
+        (
+            webhook.signing() == Signing::Ed25519,
+            "the Ed25519 private key",
+        ),
     ];
-    let hidden = hidden.into_iter().filter(|(has, _)| *has).map(|(_, what)| what.to_owned());
-    let hidden = Vec::from_iter(headers.keys().map(|name| format!("the header {name}")).chain(hidden));
+    let hidden = hidden
+        .into_iter()
+        .filter(|(has, _)| *has)
+        .map(|(_, what)| what.to_owned());
+    let hidden = Vec::from_iter(
+        headers
+            .keys()
+            .map(|name| format!("the header {name}"))
+            .chain(hidden),
+    );
     if !hidden.is_empty() {
-        terminal::warn(format!("webhook {id} of {tenant_id}: left out, as never revealed: {}", hidden.join(", ")));
+        terminal::warn(format!(
+            "webhook {id} of {tenant_id}: left out, as never revealed: {}",
+            hidden.join(", ")
+        ));
     }
     Ok(())
 }

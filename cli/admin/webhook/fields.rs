@@ -36,8 +36,13 @@ pub struct NewFields {
 impl NewFields {
     pub fn webhook(self) -> anyhow::Result<Option<Webhook>> {
         let mut changes = self.fields.changes()?;
-        changes.set("mode", self.mode)?.set("signing", self.signing)?.set("secret", self.secret)?;
-        changes.set("id", self.id)?.set("status", self.paused.then_some("paused"))?;
+        changes
+            .set("mode", self.mode)?
+            .set("signing", self.signing)?
+            .set("secret", self.secret)?;
+        changes
+            .set("id", self.id)?
+            .set("status", self.paused.then_some("paused"))?;
         Ok(changes.into_parts().0)
     }
 }
@@ -112,7 +117,12 @@ const AUTH: &str = "Receivers behind OAuth 2.0 or private TLS";
 
 impl Fields {
     pub fn changes(self) -> anyhow::Result<Changes<Webhook>> {
-        let parameters = values::pairs(&self.oauth2_parameter, '=', "--oauth2-parameter", "NAME=VALUE")?;
+        let parameters = values::pairs(
+            &self.oauth2_parameter,
+            '=',
+            "--oauth2-parameter",
+            "NAME=VALUE",
+        )?;
         let oauth2 = self.oauth2_token_url.map(|token_url| {
             json!({
                 "token_url": token_url,
@@ -123,7 +133,9 @@ impl Fields {
                 "parameters": parameters,
             })
         });
-        let certificate = self.client_certificate.map(|pem| json!({"certificate": pem, "key": self.client_key}));
+        let certificate = self
+            .client_certificate
+            .map(|pem| json!({"certificate": pem, "key": self.client_key}));
         let mut changes = Changes::default();
         changes.clear(&self.clear)?;
         changes
@@ -131,9 +143,16 @@ impl Fields {
             .set_list("events", &flags::items(&self.events))?
             .set("name", self.name)?
             .set("headers", values::headers(&self.header)?)?
-            .set("metadata", values::pairs(&self.metadata, '=', "--metadata", "NAME=VALUE")?)?
+            .set(
+                "metadata",
+                values::pairs(&self.metadata, '=', "--metadata", "NAME=VALUE")?,
+            )?
             .set("max_concurrency", self.max_concurrency)?
-            .set("rate_limit", self.rate_limit.map(|(requests, per_ms)| RateLimit { requests, per_ms }))?
+            .set(
+                "rate_limit",
+                self.rate_limit
+                    .map(|(requests, per_ms)| RateLimit { requests, per_ms }),
+            )?
             .set("template", self.template)?
             .set("idle_ttl_ms", self.idle_ttl)?
             .set("filter", self.filter)?

@@ -163,43 +163,89 @@ impl Command {
         let (tenant_id, mut webhooks) = (session.tenant(), session.webhooks());
         match self {
             Self::Create(fields) => {
-                let request = CreateWebhookRequest { tenant_id, webhook: fields.webhook()?, validate_only: false };
-                let webhook = webhooks.create_webhook(request).await?.into_inner().webhook.unwrap_or_default();
+                let request = CreateWebhookRequest {
+                    tenant_id,
+                    webhook: fields.webhook()?,
+                    validate_only: false,
+                };
+                let webhook = webhooks
+                    .create_webhook(request)
+                    .await?
+                    .into_inner()
+                    .webhook
+                    .unwrap_or_default();
                 webhook.warnings.iter().for_each(terminal::warn);
                 session.show(&webhook, view::details)
             }
             Self::List(paging) => list(session, &tenant_id, paging).await?.print(session),
-            Self::Get(Which { id }) => session.show(&get(session, &tenant_id, &id).await?, view::details),
+            Self::Get(Which { id }) => {
+                session.show(&get(session, &tenant_id, &id).await?, view::details)
+            }
             Self::Update { which, fields } => update(session, which, fields.changes()?).await,
             Self::Pause(which) => set_status(session, which, WebhookStatus::Paused).await,
             Self::Reactivate(which) => set_status(session, which, WebhookStatus::Active).await,
-            Self::Test { which, event_type } => test(session, which, event_type.unwrap_or_default()).await,
-            Self::Preview { template, event_type, event_id } => {
-                let (event_type, event_id) = (event_type.unwrap_or_default(), event_id.unwrap_or_default());
-                let request =
-                    PreviewTemplateRequest { tenant_id, template: template.get().into(), event_type, event_id };
+            Self::Test { which, event_type } => {
+                test(session, which, event_type.unwrap_or_default()).await
+            }
+            Self::Preview {
+                template,
+                event_type,
+                event_id,
+            } => {
+                let (event_type, event_id) =
+                    (event_type.unwrap_or_default(), event_id.unwrap_or_default());
+                let request = PreviewTemplateRequest {
+                    tenant_id,
+                    template: template.get().into(),
+                    event_type,
+                    event_id,
+                };
                 let answer = webhooks.preview_template(request).await?.into_inner();
                 session.say(&answer, answer.body.clone())
             }
             Self::Pull { which, max, wait } => pull::take(session, which, max, wait).await,
-            Self::Ack { which, receipts, status } => pull::acknowledge(session, which, receipts, status).await,
+            Self::Ack {
+                which,
+                receipts,
+                status,
+            } => pull::acknowledge(session, which, receipts, status).await,
             Self::Secret(Which { id }) => {
-                let answer = webhooks.get_webhook_secret(GetWebhookSecretRequest { tenant_id, id }).await?.into_inner();
+                let answer = webhooks
+                    .get_webhook_secret(GetWebhookSecretRequest { tenant_id, id })
+                    .await?
+                    .into_inner();
                 session.say(&answer, answer.secret.clone())
             }
-            Self::RotateSecret { which: Which { id }, grace } => {
-                let request = RotateWebhookSecretRequest { tenant_id, id, grace_ms: grace };
+            Self::RotateSecret {
+                which: Which { id },
+                grace,
+            } => {
+                let request = RotateWebhookSecretRequest {
+                    tenant_id,
+                    id,
+                    grace_ms: grace,
+                };
                 let answer = webhooks.rotate_webhook_secret(request).await?.into_inner();
                 session.say(&answer, answer.secret.clone())?;
-                session.remark(format!("The old secret signs too for {}.", grace.map_or("24h".into(), span)));
+                session.remark(format!(
+                    "The old secret signs too for {}.",
+                    grace.map_or("24h".into(), span)
+                ));
                 Ok(())
             }
             Self::Replay(flags) => flags.run(session).await,
             Self::Replays { which, paging } => replay::list(session, &which.id, paging).await,
             Self::Import(import) => import.run(session).await,
             Self::Export(export) => export.run(session).await,
-            Self::Notifications { unread, kind, paging } => {
-                let kind = kind.and_then(|word| NotificationKind::from_word(&word)).unwrap_or_default().into();
+            Self::Notifications {
+                unread,
+                kind,
+                paging,
+            } => {
+                let kind = kind
+                    .and_then(|word| NotificationKind::from_word(&word))
+                    .unwrap_or_default()
+                    .into();
                 let request = |limit, cursor| ListNotificationsRequest {
                     tenant_id: session.tenant(),
                     limit,
@@ -207,23 +253,44 @@ impl Command {
                     unread,
                     kind,
                 };
-                let page = async |limit, cursor| session.webhooks().list_notifications(request(limit, cursor)).await;
+                let page = async |limit, cursor| {
+                    session
+                        .webhooks()
+                        .list_notifications(request(limit, cursor))
+                        .await
+                };
                 paging.fetch(page).await?.print(session)
             }
             Self::MarkRead { id: None, .. } => {
-                let request = ReadAllNotificationsRequest { tenant_id, ..Default::default() };
+                let request = ReadAllNotificationsRequest {
+                    tenant_id,
+                    ..Default::default()
+                };
                 let answer = webhooks.read_all_notifications(request).await?.into_inner();
-                session.say(&answer, format!("Marked {} as read.", count(answer.marked, "notification")))
+                session.say(
+                    &answer,
+                    format!("Marked {} as read.", count(answer.marked, "notification")),
+                )
             }
             Self::MarkRead { id: Some(id), .. } => {
                 let sentence = format!("Marked notification {id} as read.");
-                let answer = webhooks.read_notification(ReadNotificationRequest { tenant_id, id }).await?;
+                let answer = webhooks
+                    .read_notification(ReadNotificationRequest { tenant_id, id })
+                    .await?;
                 session.say(&answer.get_ref().notification, sentence)
             }
-            Self::Delete { which: Which { id }, confirmation } => {
+            Self::Delete {
+                which: Which { id },
+                confirmation,
+            } => {
                 let url = get(session, &tenant_id, &id).await?.url;
                 confirmation.ask(&format!("delete webhook {id} to {}", address(&url)))?;
-                webhooks.delete_webhook(DeleteWebhookRequest { tenant_id, id: id.clone() }).await?;
+                webhooks
+                    .delete_webhook(DeleteWebhookRequest {
+                        tenant_id,
+                        id: id.clone(),
+                    })
+                    .await?;
                 session.remark(format!("Deleted webhook {id}."));
                 Ok(())
             }
@@ -233,20 +300,59 @@ impl Command {
 
 /// One webhook.
 pub async fn get(session: &Session, tenant: &str, id: &str) -> Result<Webhook, Status> {
-    let request = GetWebhookRequest { tenant_id: tenant.into(), id: id.into() };
-    Ok(session.webhooks().get_webhook(request).await?.into_inner().webhook.unwrap_or_default())
+    let request = GetWebhookRequest {
+        tenant_id: tenant.into(),
+        id: id.into(),
+    };
+    Ok(session
+        .webhooks()
+        .get_webhook(request)
+        .await?
+        .into_inner()
+        .webhook
+        .unwrap_or_default())
 }
 
-async fn list(session: &Session, tenant: &str, paging: Paging) -> Result<super::pages::List<Webhook>, Status> {
-    let request = |limit, cursor| ListWebhooksRequest { tenant_id: tenant.into(), limit, cursor };
-    paging.fetch(async |limit, cursor| session.webhooks().list_webhooks(request(limit, cursor)).await).await
+async fn list(
+    session: &Session,
+    tenant: &str,
+    paging: Paging,
+) -> Result<super::pages::List<Webhook>, Status> {
+    let request = |limit, cursor| ListWebhooksRequest {
+        tenant_id: tenant.into(),
+        limit,
+        cursor,
+    };
+    paging
+        .fetch(async |limit, cursor| {
+            session
+                .webhooks()
+                .list_webhooks(request(limit, cursor))
+                .await
+        })
+        .await
 }
 
-async fn update(session: &Session, Which { id }: Which, changes: Changes<Webhook>) -> anyhow::Result<()> {
+async fn update(
+    session: &Session,
+    Which { id }: Which,
+    changes: Changes<Webhook>,
+) -> anyhow::Result<()> {
     changes.require_some()?;
     let (webhook, update_mask) = changes.into_parts();
-    let request = UpdateWebhookRequest { tenant_id: session.tenant(), id, webhook, update_mask };
-    let webhook = session.webhooks().update_webhook(request).await?.into_inner().webhook.unwrap_or_default();
+    let request = UpdateWebhookRequest {
+        tenant_id: session.tenant(),
+        id,
+        webhook,
+        update_mask,
+    };
+    let webhook = session
+        .webhooks()
+        .update_webhook(request)
+        .await?
+        .into_inner()
+        .webhook
+        .unwrap_or_default();
     webhook.warnings.iter().for_each(terminal::warn);
     session.show(&webhook, view::details)
 }
@@ -258,15 +364,24 @@ async fn set_status(session: &Session, which: Which, status: WebhookStatus) -> a
 }
 
 async fn test(session: &Session, Which { id }: Which, event_type: String) -> anyhow::Result<()> {
-    let request = TestWebhookRequest { tenant_id: session.tenant(), id, event_type };
+    let request = TestWebhookRequest {
+        tenant_id: session.tenant(),
+        id,
+        event_type,
+    };
     let test = session.webhooks().test_webhook(request).await?.into_inner();
     let took = span(test.duration_ms.into());
     if test.success || session.json {
-        session.say(&test, format!("The receiver answered {} in {took}.", test.status_code()))?;
+        session.say(
+            &test,
+            format!("The receiver answered {} in {took}.", test.status_code()),
+        )?;
     }
     if !test.success {
         let (error, delivery) = (Cell::from(test.error()), &test.delivery_id);
-        bail!("the test failed after {took}: {error}; `malote delivery explain {delivery}` says more");
+        bail!(
+            "the test failed after {took}: {error}; `malote delivery explain {delivery}` says more"
+        );
     }
     Ok(())
 }

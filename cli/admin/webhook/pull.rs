@@ -6,13 +6,25 @@ use super::Which;
 use crate::admin::session::Session;
 use crate::terminal::{self, Cell};
 
-pub async fn take(session: &Session, Which { id }: Which, max: Option<u32>, wait_ms: u64) -> anyhow::Result<()> {
-    let request = PullDeliveriesRequest { tenant_id: session.tenant(), id, max, wait_ms };
+pub async fn take(
+    session: &Session,
+    Which { id }: Which,
+    max: Option<u32>,
+    wait_ms: u64,
+) -> anyhow::Result<()> {
+    let request = PullDeliveriesRequest {
+        tenant_id: session.tenant(),
+        id,
+        max,
+        wait_ms,
+    };
     let answer = session.pulls().pull_deliveries(request).await?.into_inner();
     if answer.data.is_empty() {
         session.remark("Nothing is waiting.".to_owned());
     }
-    let print = |it: &PulledDelivery| terminal::print(format_args!("{}  {}", it.receipt, Cell::from(&it.body)));
+    let print = |it: &PulledDelivery| {
+        terminal::print(format_args!("{}  {}", it.receipt, Cell::from(&it.body)))
+    };
     session.show(&answer, |answer| answer.data.iter().try_for_each(print))
 }
 
@@ -23,9 +35,30 @@ pub async fn acknowledge(
     status_code: u32,
 ) -> anyhow::Result<()> {
     let given = receipts.len();
-    let results = receipts.into_iter().map(|receipt| Acknowledgement { receipt, status_code }).collect();
-    let request = AcknowledgeDeliveriesRequest { tenant_id: session.tenant(), id, results };
-    let answer = session.pulls().acknowledge_deliveries(request).await?.into_inner();
-    let rest = if answer.acknowledged as usize == given { "" } else { " The rest came too late, or a second time." };
-    session.say(&answer, format!("Acknowledged {} of {given}.{rest}", answer.acknowledged))
+    let results = receipts
+        .into_iter()
+        .map(|receipt| Acknowledgement {
+            receipt,
+            status_code,
+        })
+        .collect();
+    let request = AcknowledgeDeliveriesRequest {
+        tenant_id: session.tenant(),
+        id,
+        results,
+    };
+    let answer = session
+        .pulls()
+        .acknowledge_deliveries(request)
+        .await?
+        .into_inner();
+    let rest = if answer.acknowledged as usize == given {
+        ""
+    } else {
+        " The rest came too late, or a second time."
+    };
+    session.say(
+        &answer,
+        format!("Acknowledged {} of {given}.{rest}", answer.acknowledged),
+    )
 }

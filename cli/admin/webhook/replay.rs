@@ -43,41 +43,117 @@ pub struct Flags {
 
 impl Flags {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let Self { which: Which { id: webhook }, since, until, missing, event_type, dry_run, follow, cancel, no_wait } =
-            self;
-        let (tenant_id, webhook_id, event_type) = (session.tenant(), webhook.clone(), event_type.unwrap_or_default());
+        let Self {
+            which: Which { id: webhook },
+            since,
+            until,
+            missing,
+            event_type,
+            dry_run,
+            follow,
+            cancel,
+            no_wait,
+        } = self;
+        let (tenant_id, webhook_id, event_type) = (
+            session.tenant(),
+            webhook.clone(),
+            event_type.unwrap_or_default(),
+        );
         if dry_run {
-            let request = PreviewReplayRequest { tenant_id, webhook_id, since, until, missing, event_type };
-            let preview = session.deliveries().preview_replay(request).await?.into_inner();
+            let request = PreviewReplayRequest {
+                tenant_id,
+                webhook_id,
+                since,
+                until,
+                missing,
+                event_type,
+            };
+            let preview = session
+                .deliveries()
+                .preview_replay(request)
+                .await?
+                .into_inner();
             let at_least = if preview.exact { "" } else { "at least " };
-            return session.say(&preview, format!("It would send {at_least}{} again.", count(preview.events, "event")));
+            return session.say(
+                &preview,
+                format!(
+                    "It would send {at_least}{} again.",
+                    count(preview.events, "event")
+                ),
+            );
         }
         let get = async |id: &str| {
-            let request = GetReplayRequest { tenant_id: session.tenant(), webhook_id: webhook.clone(), id: id.into() };
-            Ok::<_, Status>(session.deliveries().get_replay(request).await?.into_inner().replay)
+            let request = GetReplayRequest {
+                tenant_id: session.tenant(),
+                webhook_id: webhook.clone(),
+                id: id.into(),
+            };
+            Ok::<_, Status>(
+                session
+                    .deliveries()
+                    .get_replay(request)
+                    .await?
+                    .into_inner()
+                    .replay,
+            )
         };
-        let request = CreateReplayRequest { tenant_id, webhook_id, since, until, missing, event_type };
+        let request = CreateReplayRequest {
+            tenant_id,
+            webhook_id,
+            since,
+            until,
+            missing,
+            event_type,
+        };
         let replay = match (follow, cancel) {
             (Some(id), _) => get(&id).await?,
             (_, Some(id)) => {
-                let request = CancelReplayRequest { tenant_id: session.tenant(), webhook_id: webhook.clone(), id };
-                session.deliveries().cancel_replay(request).await?.into_inner().replay
+                let request = CancelReplayRequest {
+                    tenant_id: session.tenant(),
+                    webhook_id: webhook.clone(),
+                    id,
+                };
+                session
+                    .deliveries()
+                    .cancel_replay(request)
+                    .await?
+                    .into_inner()
+                    .replay
             }
-            (None, None) => session.deliveries().create_replay(request).await?.into_inner().replay,
+            (None, None) => {
+                session
+                    .deliveries()
+                    .create_replay(request)
+                    .await?
+                    .into_inner()
+                    .replay
+            }
         };
         let replay = replay.unwrap_or_default();
         let id = replay.id.clone();
-        let command = format!("malote webhook replay {webhook} --follow {id}{}", session.tenant_flag());
+        let command = format!(
+            "malote webhook replay {webhook} --follow {id}{}",
+            session.tenant_flag()
+        );
         job::watch(session, replay, no_wait, &command, async || get(&id).await).await
     }
 }
 
 /// Prints a webhook's replays.
 pub async fn list(session: &Session, webhook: &str, paging: Paging) -> anyhow::Result<()> {
-    let request =
-        |limit, cursor| ListReplaysRequest { tenant_id: session.tenant(), webhook_id: webhook.into(), limit, cursor };
+    let request = |limit, cursor| ListReplaysRequest {
+        tenant_id: session.tenant(),
+        webhook_id: webhook.into(),
+        limit,
+        cursor,
+    };
     paging
-        .fetch(async |limit, cursor| session.deliveries().list_replays(request(limit, cursor)).await)
+        .fetch(async |limit, cursor| {
+            session
+                .deliveries()
+                .list_replays(request(limit, cursor))
+                .await
+        })
         .await?
         .print(session)
 }

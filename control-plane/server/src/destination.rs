@@ -33,25 +33,51 @@ pub struct Destination {
 impl Destination {
     /// Prepares a webhook's credentials, under its tenant's policy.
     pub fn new(credentials: Credentials, policy: Arc<Policy>) -> Result<Self, TemplateError> {
-        let Credentials { mut url, signing, secrets, headers, oauth2, client_certificate, ca_certificate, template } =
-            credentials;
-        let mut defaults = DEFAULT_HEADERS.map(|(name, value)| header(name, value)).to_vec();
+        let Credentials {
+            mut url,
+            signing,
+            secrets,
+            headers,
+            oauth2,
+            client_certificate,
+            ca_certificate,
+            template,
+        } = credentials;
+        let mut defaults = DEFAULT_HEADERS
+            .map(|(name, value)| header(name, value))
+            .to_vec();
         if let Ok(mut parsed) = malote_addresses::parse_url(&url) {
             let login = malote_addresses::Credentials::take(&mut parsed);
-            defaults.extend(login.map(|login| header("Authorization", login.basic_authorization())));
+            defaults
+                .extend(login.map(|login| header("Authorization", login.basic_authorization())));
             url = parsed.into();
         }
-        let has_name = |header: &Header, name: &str| header.name.eq_ignore_ascii_case(name.as_bytes());
+        let has_name =
+            |header: &Header, name: &str| header.name.eq_ignore_ascii_case(name.as_bytes());
         defaults.retain(|default| !headers.iter().any(|(own, _)| has_name(default, own)));
-        let of_policy = || policy.headers.keys().chain(policy.legacy_signature.as_ref().map(|legacy| &legacy.header));
-        let headers = defaults.into_iter().chain(headers.into_iter().map(|(name, value)| header(name, value)));
+        let of_policy = || {
+            policy.headers.keys().chain(
+                policy
+                    .legacy_signature
+                    .as_ref()
+                    .map(|legacy| &legacy.header),
+            )
+        };
+        let headers = defaults
+            .into_iter()
+            .chain(headers.into_iter().map(|(name, value)| header(name, value)));
         let is_replaced = |header: &Header| of_policy().any(|other| has_name(header, other));
-        let headers = Vec::from_iter(headers.filter(|header| !is_replaced(header) && !has_name(header, TEST_HEADER)));
+        let headers = Vec::from_iter(
+            headers.filter(|header| !is_replaced(header) && !has_name(header, TEST_HEADER)),
+        );
 
-        let (client_certificate, client_key) =
-            client_certificate.map(|pair| (pair.certificate, pair.key)).unwrap_or_default();
+        let (client_certificate, client_key) = client_certificate
+            .map(|pair| (pair.certificate, pair.key))
+            .unwrap_or_default();
         let mut sent_secrets = credentials_among(&headers, &policy);
-        sent_secrets.extend(malote_addresses::tokens(template.as_deref().unwrap_or_default()).map(String::from));
+        sent_secrets.extend(
+            malote_addresses::tokens(template.as_deref().unwrap_or_default()).map(String::from),
+        );
         let target = Target {
             url,
             secrets: sent_secrets,
@@ -65,11 +91,18 @@ impl Destination {
                 client_secret: grant.client_secret,
                 scope: grant.scope,
                 audience: grant.audience,
-                parameters: form_urlencoded::Serializer::new(String::new()).extend_pairs(grant.parameters).finish(),
+                parameters: form_urlencoded::Serializer::new(String::new())
+                    .extend_pairs(grant.parameters)
+                    .finish(),
             }),
         };
         let template = template.map(|text| Template::parse(&text)).transpose()?;
-        Ok(Self { target, template, signer: Signer::new(signing, &secrets), policy })
+        Ok(Self {
+            target,
+            template,
+            signer: Signer::new(signing, &secrets),
+            policy,
+        })
     }
 
     /// About how much memory it takes.
@@ -85,13 +118,35 @@ impl Destination {
         let timestamp = (now.0 / 1000).to_string();
         let signature = self.signer.standard(&event.id, &timestamp, body, now);
         // A request has one `Authorization`, and an OAuth2 token takes the place of any other.
-        let is_replaced = |name: &str| self.target.oauth2.is_some() && name.eq_ignore_ascii_case("authorization");
+        let is_replaced =
+            |name: &str| self.target.oauth2.is_some() && name.eq_ignore_ascii_case("authorization");
         let is_test = |name: &str| name.eq_ignore_ascii_case(TEST_HEADER);
-        let legacy = self.policy.legacy_signature.as_ref().filter(|legacy| !is_test(&legacy.header));
-        let legacy = legacy.and_then(|it| Some(header(it.header.clone(), self.signer.legacy(it, &timestamp, body)?)));
-        let values = [&*event.id, &event.event_type, &tenant.0, &timestamp, &signature];
-        let of_policy = self.policy.headers.iter().filter(|(name, _)| !is_replaced(name) && !is_test(name));
-        let of_policy = Vec::from_iter(of_policy.map(|(name, value)| header(name.clone(), fill(value, values))));
+        let legacy = self
+            .policy
+            .legacy_signature
+            .as_ref()
+            .filter(|legacy| !is_test(&legacy.header));
+        let legacy = legacy.and_then(|it| {
+            Some(header(
+                it.header.clone(),
+                self.signer.legacy(it, &timestamp, body)?,
+            ))
+        });
+        let values = [
+            &*event.id,
+            &event.event_type,
+            &tenant.0,
+            &timestamp,
+            &signature,
+        ];
+        let of_policy = self
+            .policy
+            .headers
+            .iter()
+            .filter(|(name, _)| !is_replaced(name) && !is_test(name));
+        let of_policy = Vec::from_iter(
+            of_policy.map(|(name, value)| header(name.clone(), fill(value, values))),
+        );
         let standard = [
             header("Malote-Event-Type", event.event_type.to_string()),
             header("webhook-id", event.id.to_string()),
@@ -99,21 +154,47 @@ impl Destination {
             header("webhook-signature", signature),
         ];
         let test = event.test.then(|| header(TEST_HEADER, "true"));
-        standard.into_iter().chain(test).chain(legacy).chain(of_policy).collect()
+        standard
+            .into_iter()
+            .chain(test)
+            .chain(legacy)
+            .chain(of_policy)
+            .collect()
     }
 }
 
 /// What may be a credential in a webhook's headers and its policy's: every value that says more than what the request
 /// is, and the password within Basic authentication.
 fn credentials_among(headers: &[Header], policy: &Policy) -> Vec<String> {
-    let own = headers.iter().map(|header| (&*header.name, String::from_utf8_lossy(&header.value).into_owned()));
-    let without_placeholders = |value| fill(value, [" "; Policy::PLACEHOLDERS.len()]).trim().to_owned();
-    let of_policy = policy.headers.iter().map(|(name, value)| (name.as_bytes(), without_placeholders(value)));
-    let is_plain = |name: &[u8]| DEFAULT_HEADERS.iter().any(|(plain, _)| name.eq_ignore_ascii_case(plain.as_bytes()));
-    let values = own.chain(of_policy).filter(|(name, value)| !is_plain(name) && !value.is_empty());
+    let own = headers.iter().map(|header| {
+        (
+            &*header.name,
+            String::from_utf8_lossy(&header.value).into_owned(),
+        )
+    });
+    let without_placeholders = |value| {
+        fill(value, [" "; Policy::PLACEHOLDERS.len()])
+            .trim()
+            .to_owned()
+    };
+    let of_policy = policy
+        .headers
+        .iter()
+        .map(|(name, value)| (name.as_bytes(), without_placeholders(value)));
+    let is_plain = |name: &[u8]| {
+        DEFAULT_HEADERS
+            .iter()
+            .any(|(plain, _)| name.eq_ignore_ascii_case(plain.as_bytes()))
+    };
+    let values = own
+        .chain(of_policy)
+        .filter(|(name, value)| !is_plain(name) && !value.is_empty());
     let with_parts = |(_, value): (_, String)| {
-        let password = malote_addresses::Credentials::from_basic_authorization(&value).map(|login| login.secret());
-        let after_scheme = value.split_once(' ').map(|(_, rest)| rest.trim().to_owned());
+        let password = malote_addresses::Credentials::from_basic_authorization(&value)
+            .map(|login| login.secret());
+        let after_scheme = value
+            .split_once(' ')
+            .map(|(_, rest)| rest.trim().to_owned());
         [Some(value), after_scheme, password].into_iter().flatten()
     };
     values.flat_map(with_parts).collect()
@@ -121,10 +202,18 @@ fn credentials_among(headers: &[Header], policy: &Policy) -> Vec<String> {
 
 /// Puts values in the place of [`Policy::PLACEHOLDERS`]. None of them can hold a brace, so none is filled in again.
 fn fill(template: &str, values: [&str; Policy::PLACEHOLDERS.len()]) -> String {
-    let used = Policy::PLACEHOLDERS.into_iter().zip(values).filter(|(placeholder, _)| template.contains(placeholder));
-    used.fold(template.to_owned(), |text, (placeholder, value)| text.replace(placeholder, value))
+    let used = Policy::PLACEHOLDERS
+        .into_iter()
+        .zip(values)
+        .filter(|(placeholder, _)| template.contains(placeholder));
+    used.fold(template.to_owned(), |text, (placeholder, value)| {
+        text.replace(placeholder, value)
+    })
 }
 
 fn header(name: impl Into<Bytes>, value: impl Into<Bytes>) -> Header {
-    Header { name: name.into(), value: value.into() }
+    Header {
+        name: name.into(),
+        value: value.into(),
+    }
 }

@@ -40,9 +40,13 @@ pub enum Purpose<'a> {
 /// Why a key or a sealed value is of no use.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("each --encryption-key must be 32 bytes in base64; make one with `openssl rand -base64 32`")]
+    #[error(
+        "each --encryption-key must be 32 bytes in base64; make one with `openssl rand -base64 32`"
+    )]
     BadKey,
-    #[error("stored secrets were encrypted with a key that is not in --encryption-key; add that key to the list")]
+    #[error(
+        "stored secrets were encrypted with a key that is not in --encryption-key; add that key to the list"
+    )]
     UnknownKey,
     #[error("an encrypted value is damaged")]
     Damaged,
@@ -60,11 +64,17 @@ impl Keyring {
         let read = |text: &String| {
             let bytes = STANDARD_PAD_INDIFFERENT.decode(text.trim()).ok()?;
             let cipher = LessSafeKey::new(UnboundKey::new(&AES_256_GCM, &bytes).ok()?);
-            Some(Key { fingerprint: digest(&SHA256, &bytes).as_ref()[..FINGERPRINT_LEN].to_vec(), cipher })
+            Some(Key {
+                fingerprint: digest(&SHA256, &bytes).as_ref()[..FINGERPRINT_LEN].to_vec(),
+                cipher,
+            })
         };
         let keys: Option<Arc<[Key]>> = keys.iter().map(read).collect();
         keys.filter(|keys| !keys.is_empty())
-            .map(|keys| Self { keys, has_met_unknown_key: Arc::default() })
+            .map(|keys| Self {
+                keys,
+                has_met_unknown_key: Arc::default(),
+            })
             .ok_or(Error::BadKey)
     }
 
@@ -90,22 +100,35 @@ impl Keyring {
         aws_lc_rs::rand::fill(&mut nonce).expect("the system has a source of randomness");
         let mut text = serde_json::to_vec(value).expect("sealed values are plain data");
         key.cipher
-            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), purpose.aad(), &mut text)
+            .seal_in_place_append_tag(
+                Nonce::assume_unique_for_key(nonce),
+                purpose.aad(),
+                &mut text,
+            )
             .expect("sealed values are far below the cipher's limit");
         [&key.fingerprint, &nonce[..], &text].concat()
     }
 
     /// Decrypts what [`Keyring::seal`] made.
     pub fn open<T: DeserializeOwned>(&self, purpose: Purpose, sealed: &[u8]) -> Result<T, Error> {
-        let (fingerprint, rest) = sealed.split_at_checked(FINGERPRINT_LEN).ok_or(Error::Damaged)?;
-        let (nonce, text) = rest.split_first_chunk::<NONCE_LEN>().ok_or(Error::Damaged)?;
+        let (fingerprint, rest) = sealed
+            .split_at_checked(FINGERPRINT_LEN)
+            .ok_or(Error::Damaged)?;
+        let (nonce, text) = rest
+            .split_first_chunk::<NONCE_LEN>()
+            .ok_or(Error::Damaged)?;
         let Some(key) = self.keys.iter().find(|key| key.fingerprint == fingerprint) else {
             // Anyone can present a link, so only what was stored counts.
-            self.has_met_unknown_key.fetch_or(!matches!(purpose, Purpose::Link(_)), Relaxed);
+            self.has_met_unknown_key
+                .fetch_or(!matches!(purpose, Purpose::Link(_)), Relaxed);
             return Err(Error::UnknownKey);
         };
         let mut text = text.to_vec();
-        let plain = key.cipher.open_in_place(Nonce::assume_unique_for_key(*nonce), purpose.aad(), &mut text);
+        let plain = key.cipher.open_in_place(
+            Nonce::assume_unique_for_key(*nonce),
+            purpose.aad(),
+            &mut text,
+        );
         serde_json::from_slice(plain.map_err(|_| Error::Damaged)?).map_err(|_| Error::Damaged)
     }
 }

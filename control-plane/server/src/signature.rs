@@ -6,7 +6,9 @@ use aws_lc_rs::hmac;
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use malote_rules::domain::{LegacySignature, Secret, SignatureEncoding, SignedContent, Signing, Time};
+use malote_rules::domain::{
+    LegacySignature, Secret, SignatureEncoding, SignedContent, Signing, Time,
+};
 
 /// The length of an Ed25519 private key.
 const SEED_BYTES: usize = 32;
@@ -39,8 +41,14 @@ impl Key {
 
     /// What a receiver verifies an Ed25519 signature with.
     pub fn public(&self) -> Option<String> {
-        let Self::Ed25519(pair) = self else { return None };
-        Some(format!("{}{}", Secret::PUBLIC_KEY_PREFIX, STANDARD.encode(pair.public_key())))
+        let Self::Ed25519(pair) = self else {
+            return None;
+        };
+        Some(format!(
+            "{}{}",
+            Secret::PUBLIC_KEY_PREFIX,
+            STANDARD.encode(pair.public_key())
+        ))
     }
 }
 
@@ -54,7 +62,9 @@ impl Signer {
     /// Prepares a webhook's secrets, newest first.
     pub fn new(signing: Signing, secrets: &[Secret]) -> Self {
         let key = |secret: &Secret| Some((Key::new(signing, secret)?, secret.expires_at));
-        Self { keys: secrets.iter().filter_map(key).collect() }
+        Self {
+            keys: secrets.iter().filter_map(key).collect(),
+        }
     }
 
     /// About how much memory it takes besides its own size.
@@ -66,7 +76,11 @@ impl Signer {
     pub fn standard(&self, id: &str, timestamp: &str, body: &[u8], now: Time) -> String {
         let signed = [id.as_bytes(), b".", timestamp.as_bytes(), b".", body];
         let mut value = String::with_capacity(48);
-        for (key, _) in self.keys.iter().filter(|(_, expires_at)| expires_at.is_none_or(|at| now < at)) {
+        for (key, _) in self
+            .keys
+            .iter()
+            .filter(|(_, expires_at)| expires_at.is_none_or(|at| now < at))
+        {
             value.push_str(if value.is_empty() { "" } else { " " });
             match key {
                 Key::Hmac(key) => {
@@ -84,7 +98,9 @@ impl Signer {
 
     /// The value of a legacy signature's header. There is none without a secret that the receiver shares.
     pub fn legacy(&self, scheme: &LegacySignature, timestamp: &str, body: &[u8]) -> Option<String> {
-        let (Key::Hmac(key), _) = self.keys.first()? else { return None };
+        let (Key::Hmac(key), _) = self.keys.first()? else {
+            return None;
+        };
         let tag = match scheme.content {
             SignedContent::Body => sign(key, &[body]),
             SignedContent::TimestampBody => sign(key, &[timestamp.as_bytes(), b".", body]),
@@ -92,7 +108,11 @@ impl Signer {
         let mut value = scheme.prefix.replace("{timestamp}", timestamp);
         match scheme.encoding {
             SignatureEncoding::Base64 => STANDARD.encode_string(tag, &mut value),
-            SignatureEncoding::Hex => tag.as_ref().iter().try_for_each(|byte| write!(value, "{byte:02x}")).ok()?,
+            SignatureEncoding::Hex => tag
+                .as_ref()
+                .iter()
+                .try_for_each(|byte| write!(value, "{byte:02x}"))
+                .ok()?,
         }
         Some(value)
     }

@@ -52,10 +52,26 @@ pub struct Selection<'a> {
 }
 
 /// Adds an entry to a tenant's audit, or to the platform's alone.
-pub async fn insert(connection: &Connection, tenant: Option<TenantNo>, entry: &Entry) -> Result<(), Error> {
-    let Entry { action, actor, credential, object_id, webhook_id, changes } = entry;
-    let params: &[&dyn Param] = &[&tenant, action, actor, credential, object_id, changes, webhook_id];
-    connection.query(sql!("audit", "insert"), params).await.map(drop)
+pub async fn insert(
+    connection: &Connection,
+    tenant: Option<TenantNo>,
+    entry: &Entry,
+) -> Result<(), Error> {
+    let Entry {
+        action,
+        actor,
+        credential,
+        object_id,
+        webhook_id,
+        changes,
+    } = entry;
+    let params: &[&dyn Param] = &[
+        &tenant, action, actor, credential, object_id, changes, webhook_id,
+    ];
+    connection
+        .query(sql!("audit", "insert"), params)
+        .await
+        .map(drop)
 }
 
 /// The same, unless that credential and actor have done the same to that object in the last so many milliseconds.
@@ -65,24 +81,61 @@ pub async fn insert_unless_recent(
     entry: &Entry,
     ms: u64,
 ) -> Result<(), Error> {
-    let Entry { action, actor, credential, object_id, changes, .. } = entry;
-    let params: &[&dyn Param] = &[&tenant, action, actor, credential, object_id, changes, &(ms as i64)];
-    connection.query(sql!("audit", "insert_unless_recent"), params).await.map(drop)
+    let Entry {
+        action,
+        actor,
+        credential,
+        object_id,
+        changes,
+        ..
+    } = entry;
+    let params: &[&dyn Param] = &[
+        &tenant,
+        action,
+        actor,
+        credential,
+        object_id,
+        changes,
+        &(ms as i64),
+    ];
+    connection
+        .query(sql!("audit", "insert_unless_recent"), params)
+        .await
+        .map(drop)
 }
 
 /// The newest of the selected entries, and whether their size has cut the list short. It needs a transaction.
-pub async fn list(connection: &Connection, which: &Selection<'_>, limit: i64) -> Result<(Vec<Record>, bool), Error> {
-    let Selection { owner, action, object_id, webhook_id, actor, hidden, since, before: (at, no) } = which;
+pub async fn list(
+    connection: &Connection,
+    which: &Selection<'_>,
+    limit: i64,
+) -> Result<(Vec<Record>, bool), Error> {
+    let Selection {
+        owner,
+        action,
+        object_id,
+        webhook_id,
+        actor,
+        hidden,
+        since,
+        before: (at, no),
+    } = which;
     let (tenant, deleted) = match *owner {
         Owner::Platform => (None, None),
         Owner::Tenant(no) => (Some(no), None),
         Owner::DeletedTenant(id) => (None, Some(id)),
     };
     let most = RESULT_BYTES as i64;
-    let params: &[&dyn Param] =
-        &[&tenant, &deleted, action, object_id, actor, since, at, no, &limit, &most, webhook_id, hidden];
-    let rows = planning::with_custom_plans(connection, connection.query(sql!("audit", "list"), params)).await?;
-    let is_short = rows.last().is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
+    let params: &[&dyn Param] = &[
+        &tenant, &deleted, action, object_id, actor, since, at, no, &limit, &most, webhook_id,
+        hidden,
+    ];
+    let rows =
+        planning::with_custom_plans(connection, connection.query(sql!("audit", "list"), params))
+            .await?;
+    let is_short = rows
+        .last()
+        .is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }
 
@@ -95,5 +148,9 @@ fn record(row: &Row) -> Result<Record, Error> {
         webhook_id: row.try_get("webhook_id")?,
         changes: row.try_get("changes")?,
     };
-    Ok(Record { place: (row.try_get("at")?, row.try_get("no")?), tenant_id: row.try_get("tenant_id")?, entry })
+    Ok(Record {
+        place: (row.try_get("at")?, row.try_get("no")?),
+        tenant_id: row.try_get("tenant_id")?,
+        entry,
+    })
 }

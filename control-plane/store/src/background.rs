@@ -16,21 +16,36 @@ pub enum Work {
 
 impl Work {
     /// All of them.
-    pub const ALL: [Self; 4] = [Self::TenantsJobs, Self::FleetsJobs, Self::Notifications, Self::TemporaryWebhooks];
+    pub const ALL: [Self; 4] = [
+        Self::TenantsJobs,
+        Self::FleetsJobs,
+        Self::Notifications,
+        Self::TemporaryWebhooks,
+    ];
 }
 
 /// The kinds that are waiting in each shard.
 pub async fn waiting(database: &Database) -> Result<Vec<(ShardNo, Work)>, Error> {
     let mut waiting = vec![];
-    for (shard, results) in database.fan_out(&[(sql!("background", "waiting"), &[])]).await? {
-        let kinds = Work::ALL.into_iter().enumerate().filter(|(column, _)| results[0][0].get(*column));
+    for (shard, results) in database
+        .fan_out(&[(sql!("background", "waiting"), &[])])
+        .await?
+    {
+        let kinds = Work::ALL
+            .into_iter()
+            .enumerate()
+            .filter(|(column, _)| results[0][0].get(*column));
         waiting.extend(kinds.map(|(_, kind)| (shard, kind)));
     }
     Ok(waiting)
 }
 
 /// The shard's next tenant after this one that has work of a kind.
-pub async fn next_tenant(connection: &Connection, kind: Work, after: TenantNo) -> Result<Option<TenantNo>, Error> {
+pub async fn next_tenant(
+    connection: &Connection,
+    kind: Work,
+    after: TenantNo,
+) -> Result<Option<TenantNo>, Error> {
     let sql = match kind {
         Work::TenantsJobs => sql!("background", "next_with_jobs"),
         Work::FleetsJobs => sql!("background", "fleet_with_jobs"),

@@ -25,7 +25,11 @@ pub struct Definition {
 impl Definition {
     /// Its part of [`CATALOG_BYTES`].
     pub fn bytes(&self) -> usize {
-        [&self.description, &self.schema, &self.example].into_iter().flatten().map(String::len).sum()
+        [&self.description, &self.schema, &self.example]
+            .into_iter()
+            .flatten()
+            .map(String::len)
+            .sum()
     }
 }
 
@@ -48,35 +52,67 @@ pub struct Summary {
 
 /// The catalog's version. Whatever is read after it is at least as new.
 pub async fn version(connection: &Connection) -> Result<Version, Error> {
-    Ok(connection.query_one(sql!("catalog", "version"), &[]).await?.try_get(0)?)
+    Ok(connection
+        .query_one(sql!("catalog", "version"), &[])
+        .await?
+        .try_get(0)?)
 }
 
 /// Gives the catalog a new version, and keeps all other changes out until the transaction ends.
 pub async fn renew(connection: &Connection) -> Result<(), Error> {
-    connection.query(sql!("catalog", "renew"), &[]).await.map(drop)
+    connection
+        .query(sql!("catalog", "renew"), &[])
+        .await
+        .map(drop)
 }
 
 /// How many event types there are beside this one, and their bytes.
 pub async fn size_without(connection: &Connection, name: &str) -> Result<(usize, usize), Error> {
-    let row = connection.query_one(sql!("catalog", "size"), &[&name]).await?;
-    Ok((row.try_get::<_, i64>(0)? as usize, row.try_get::<_, i64>(1)? as usize))
+    let row = connection
+        .query_one(sql!("catalog", "size"), &[&name])
+        .await?;
+    Ok((
+        row.try_get::<_, i64>(0)? as usize,
+        row.try_get::<_, i64>(1)? as usize,
+    ))
 }
 
 /// The event type of this name.
 pub async fn get(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("catalog", "get"), &[&name]).await?.as_ref().map(record).transpose()
+    connection
+        .query_opt(sql!("catalog", "get"), &[&name])
+        .await?
+        .as_ref()
+        .map(record)
+        .transpose()
 }
 
 /// Up to `limit` event types whose names follow `after`, and whether their size has cut them short.
-pub async fn list(connection: &Connection, after: &str, limit: i64) -> Result<(Vec<Record>, bool), Error> {
-    let rows = connection.query(sql!("catalog", "list"), &[&after, &limit, &EVENT_TYPE_PAGE_BYTES]).await?;
-    let is_short = rows.last().map_or(Ok(false), |last| last.try_get("has_next"))?;
+pub async fn list(
+    connection: &Connection,
+    after: &str,
+    limit: i64,
+) -> Result<(Vec<Record>, bool), Error> {
+    let rows = connection
+        .query(
+            sql!("catalog", "list"),
+            &[&after, &limit, &EVENT_TYPE_PAGE_BYTES],
+        )
+        .await?;
+    let is_short = rows
+        .last()
+        .map_or(Ok(false), |last| last.try_get("has_next"))?;
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }
 
 /// All event types, in the order of their names.
 pub async fn all(connection: &Connection) -> Result<Vec<Record>, Error> {
-    connection.query(sql!("catalog", "list"), &[&"", &i64::MAX, &i64::MAX]).await?.iter().map(record).collect()
+    connection
+        .query(sql!("catalog", "list"), &[&"", &i64::MAX, &i64::MAX])
+        .await?
+        .iter()
+        .map(record)
+        .collect()
 }
 
 /// Their summaries, in that order.
@@ -89,24 +125,57 @@ pub async fn summaries(connection: &Connection) -> Result<Vec<Summary>, Error> {
             has_example: row.try_get(3)?,
         })
     };
-    connection.query(sql!("catalog", "summaries"), &[&SUMMARY_CHARS]).await?.iter().map(summary).collect()
+    connection
+        .query(sql!("catalog", "summaries"), &[&SUMMARY_CHARS])
+        .await?
+        .iter()
+        .map(summary)
+        .collect()
 }
 
 /// The name and schema of each of these types that has one.
-pub async fn schemas(connection: &Connection, names: Vec<&str>) -> Result<Vec<(String, String)>, Error> {
-    let rows = connection.query(sql!("catalog", "schemas"), &[&names]).await?;
-    rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+pub async fn schemas(
+    connection: &Connection,
+    names: Vec<&str>,
+) -> Result<Vec<(String, String)>, Error> {
+    let rows = connection
+        .query(sql!("catalog", "schemas"), &[&names])
+        .await?;
+    rows.iter()
+        .map(|row| Ok((row.try_get(0)?, row.try_get(1)?)))
+        .collect()
 }
 
 /// Adds an event type, or replaces it.
-pub async fn put(connection: &Connection, name: &str, definition: &Definition) -> Result<Record, Error> {
-    let Definition { description, schema, example, deprecated } = definition;
-    record(&connection.query_one(sql!("catalog", "put"), &[&name, description, schema, example, deprecated]).await?)
+pub async fn put(
+    connection: &Connection,
+    name: &str,
+    definition: &Definition,
+) -> Result<Record, Error> {
+    let Definition {
+        description,
+        schema,
+        example,
+        deprecated,
+    } = definition;
+    record(
+        &connection
+            .query_one(
+                sql!("catalog", "put"),
+                &[&name, description, schema, example, deprecated],
+            )
+            .await?,
+    )
 }
 
 /// Deletes an event type, and returns it if there was one.
 pub async fn delete(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("catalog", "delete"), &[&name]).await?.as_ref().map(record).transpose()
+    connection
+        .query_opt(sql!("catalog", "delete"), &[&name])
+        .await?
+        .as_ref()
+        .map(record)
+        .transpose()
 }
 
 fn record(row: &Row) -> Result<Record, Error> {

@@ -7,5 +7,8 @@ use super::{Connection, Error};
 
 /// Reads it, on the node of the connection's shard.
 pub async fn now(connection: &Connection) -> Result<Time, Error> {
-    Ok(connection.query_one(sql!("clock", "now"), &[]).await?.try_get(0)?)
+    Ok(connection
+        .query_one(sql!("clock", "now"), &[])
+        .await?
+        .try_get(0)?)
 }

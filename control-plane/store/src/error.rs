@@ -11,7 +11,10 @@ const GUARD_CODES: &str = "55M";
 const REPLACED_CODE: &str = "55M03";
 
 /// The codes for a prepared statement that is missing, or is there already.
-const LOST_STATEMENT: [SqlState; 2] = [SqlState::INVALID_SQL_STATEMENT_NAME, SqlState::DUPLICATE_PSTATEMENT];
+const LOST_STATEMENT: [SqlState; 2] = [
+    SqlState::INVALID_SQL_STATEMENT_NAME,
+    SqlState::DUPLICATE_PSTATEMENT,
+];
 
 /// A failure of the store. Its text holds no row's values, so it is safe to log.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -75,7 +78,9 @@ impl Error {
             Self::Unreachable(_) | Self::NotAdmitted(_) | Self::Replaced | Self::ShareInUse => true,
             _ if self.lacks_partition() => true,
             // Connection, read-only or aborted transaction, deadlock, resources, lock, operator, system.
-            Self::Refused { code, .. } => ["08", "25", "40", "53", "55", "57", "58"].contains(&&code.code()[..2]),
+            Self::Refused { code, .. } => {
+                ["08", "25", "40", "53", "55", "57", "58"].contains(&&code.code()[..2])
+            }
             Self::Url(_) | Self::Unreadable(_) => false,
         }
     }
@@ -89,12 +94,19 @@ impl From<tokio_postgres::Error> for Error {
             (Some(refusal), _) if refusal.code().code().starts_with(GUARD_CODES) => {
                 Self::NotAdmitted(refusal.message().into())
             }
-            (Some(refusal), _) if LOST_STATEMENT.contains(refusal.code()) => Self::NotAdmitted(format!(
-                "{}, so a pooler loses prepared statements; restart with --no-prepared-statements",
-                refusal.message()
-            )),
-            (Some(refusal), _) if refusal.parsed_severity() == Some(tokio_postgres::error::Severity::Error) => {
-                Self::Refused { code: refusal.code().clone(), message: refusal.message().into() }
+            (Some(refusal), _) if LOST_STATEMENT.contains(refusal.code()) => {
+                Self::NotAdmitted(format!(
+                    "{}, so a pooler loses prepared statements; restart with --no-prepared-statements",
+                    refusal.message()
+                ))
+            }
+            (Some(refusal), _)
+                if refusal.parsed_severity() == Some(tokio_postgres::error::Severity::Error) =>
+            {
+                Self::Refused {
+                    code: refusal.code().clone(),
+                    message: refusal.message().into(),
+                }
             }
             (Some(fatal), _) => Self::Unreachable(fatal.message().into()),
             (None, Some(cause)) => {

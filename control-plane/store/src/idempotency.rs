@@ -28,15 +28,30 @@ impl Call {
         let lock = i64::from_be_bytes(*self.key.first_chunk().expect("a hash is longer than that"));
         let (key, kept) = (&self.key[..], IDEMPOTENCY_KEY_KEPT_MS as i64);
         let results = connection
-            .pipeline(&[(sql!("idempotency", "lock"), &[&lock]), (sql!("idempotency", "get"), &[&key, &kept])])
+            .pipeline(&[
+                (sql!("idempotency", "lock"), &[&lock]),
+                (sql!("idempotency", "get"), &[&key, &kept]),
+            ])
             .await?;
-        let Some(row) = results[1].first() else { return Ok(None) };
+        let Some(row) = results[1].first() else {
+            return Ok(None);
+        };
         let is_same_request = row.try_get::<_, &[u8]>(0)? == self.request;
-        Ok(Some(Made { is_same_request, object_id: row.try_get(1)?, at: row.try_get(2)? }))
+        Ok(Some(Made {
+            is_same_request,
+            object_id: row.try_get(1)?,
+            at: row.try_get(2)?,
+        }))
     }
 
     /// Stores what the call has made, in the transaction that makes it.
     pub async fn note(&self, connection: &Connection, object_id: &str) -> Result<(), Error> {
-        connection.query(sql!("idempotency", "put"), &[&&self.key[..], &&self.request[..], &object_id]).await.map(drop)
+        connection
+            .query(
+                sql!("idempotency", "put"),
+                &[&&self.key[..], &&self.request[..], &object_id],
+            )
+            .await
+            .map(drop)
     }
 }

@@ -23,7 +23,9 @@ pub struct Installation {
 
 /// Reads them.
 pub async fn get(connection: &Connection) -> Result<Installation, Error> {
-    let row = connection.query_one(sql!("installation", "get"), &[]).await?;
+    let row = connection
+        .query_one(sql!("installation", "get"), &[])
+        .await?;
     Ok(Installation {
         id: row.try_get(0)?,
         is_chosen: row.try_get(1)?,
@@ -34,33 +36,58 @@ pub async fn get(connection: &Connection) -> Result<Installation, Error> {
 
 /// Keeps others from changing them, and other replicas from starting, until the transaction ends.
 pub async fn lock(connection: &Connection) -> Result<(), Error> {
-    connection.query(sql!("installation", "lock"), &[]).await.map(drop)
+    connection
+        .query(sql!("installation", "lock"), &[])
+        .await
+        .map(drop)
 }
 
 /// Stores both retentions, in the transaction that has begun.
-pub async fn set_retentions(connection: &Connection, log: Retention, audit: Retention) -> Result<(), Error> {
-    connection.query(sql!("installation", "set_audit_retention"), &[&audit]).await?;
-    connection.write_copies(sql!("installation", "set_retention"), &[&log]).await.map(drop)
+pub async fn set_retentions(
+    connection: &Connection,
+    log: Retention,
+    audit: Retention,
+) -> Result<(), Error> {
+    connection
+        .query(sql!("installation", "set_audit_retention"), &[&audit])
+        .await?;
+    connection
+        .write_copies(sql!("installation", "set_retention"), &[&log])
+        .await
+        .map(drop)
 }
 
 /// The fingerprints of each running replica's encryption keys.
 pub async fn replicas(connection: &Connection) -> Result<Vec<Vec<Vec<u8>>>, Error> {
-    let rows = connection.query(sql!("installation", "replicas"), &[&(REPLICA_ABSENCE.as_millis() as i64)]).await?;
+    let rows = connection
+        .query(
+            sql!("installation", "replicas"),
+            &[&(REPLICA_ABSENCE.as_millis() as i64)],
+        )
+        .await?;
     rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
 }
 
 /// Notes that a replica with these keys is running.
 pub async fn see_replica(connection: &Connection, id: &str, keys: Vec<&[u8]>) -> Result<(), Error> {
-    connection.query(sql!("installation", "see_replica"), &[&id, &keys]).await.map(drop)
+    connection
+        .query(sql!("installation", "see_replica"), &[&id, &keys])
+        .await
+        .map(drop)
 }
 
 /// Notes that it has stopped.
 pub async fn forget_replica(connection: &Connection, id: &str) -> Result<(), Error> {
-    connection.query(sql!("installation", "forget_replica"), &[&id]).await.map(drop)
+    connection
+        .query(sql!("installation", "forget_replica"), &[&id])
+        .await
+        .map(drop)
 }
 
 /// Gives the installation a new id and deletes its keys. Returns the id, and how many keys there were.
 pub async fn fork(connection: &Connection) -> Result<(String, u64), Error> {
-    let row = connection.query_one(sql!("installation", "fork"), &[]).await?;
+    let row = connection
+        .query_one(sql!("installation", "fork"), &[])
+        .await?;
     Ok((row.try_get(0)?, row.try_get::<_, i64>(1)? as u64))
 }

@@ -41,23 +41,43 @@ pub struct Selection<'a> {
 /// Adds a key, unless it is for a tenant that does not exist.
 pub async fn insert(
     connection: &Connection,
-    Config { id, tenant, name, scopes, webhook_id, expires_at }: &Config,
+    Config {
+        id,
+        tenant,
+        name,
+        scopes,
+        webhook_id,
+        expires_at,
+    }: &Config,
     webhook: Option<WebhookNo>,
     hash: &[u8],
 ) -> Result<Option<Record>, Error> {
-    let params: &[&dyn Param] = &[id, tenant, name, scopes, &hash, &webhook, webhook_id, expires_at];
-    connection.query_opt(sql!("keys", "insert"), params).await?.as_ref().map(record).transpose()
+    let params: &[&dyn Param] = &[
+        id, tenant, name, scopes, &hash, &webhook, webhook_id, expires_at,
+    ];
+    connection
+        .query_opt(sql!("keys", "insert"), params)
+        .await?
+        .as_ref()
+        .map(record)
+        .transpose()
 }
 
 /// The key with this hash, and the database's clock.
 pub async fn find(connection: &Connection, hash: &[u8]) -> Result<Option<(Record, Time)>, Error> {
     let row = connection.query_opt(sql!("keys", "find"), &[&hash]).await?;
-    row.map(|row| Ok((record(&row)?, row.try_get("now")?))).transpose()
+    row.map(|row| Ok((record(&row)?, row.try_get("now")?)))
+        .transpose()
 }
 
 /// The key with this id.
 pub async fn get(connection: &Connection, id: &str) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("keys", "get"), &[&id]).await?.as_ref().map(record).transpose()
+    connection
+        .query_opt(sql!("keys", "get"), &[&id])
+        .await?
+        .as_ref()
+        .map(record)
+        .transpose()
 }
 
 /// The newest of the selected keys with a number below `before`.
@@ -69,16 +89,31 @@ pub async fn list(
 ) -> Result<Vec<Record>, Error> {
     let rows = match which.tenant {
         Some(tenant) => {
-            connection.query(sql!("keys", "list_of_tenant"), &[tenant, &before, &limit, &which.webhook]).await
+            connection
+                .query(
+                    sql!("keys", "list_of_tenant"),
+                    &[tenant, &before, &limit, &which.webhook],
+                )
+                .await
         }
-        None => connection.query(sql!("keys", "list"), &[&which.platforms, &before, &limit, &TenantId::OPERATOR]).await,
+        None => {
+            connection
+                .query(
+                    sql!("keys", "list"),
+                    &[&which.platforms, &before, &limit, &TenantId::OPERATOR],
+                )
+                .await
+        }
     };
     rows?.iter().map(record).collect()
 }
 
 /// Deletes a key, and returns false if it had gone.
 pub async fn delete(connection: &Connection, key: &Record) -> Result<bool, Error> {
-    Ok(connection.query_opt(sql!("keys", "delete"), &[&key.no]).await?.is_some())
+    Ok(connection
+        .query_opt(sql!("keys", "delete"), &[&key.no])
+        .await?
+        .is_some())
 }
 
 /// Deletes the keys that are confined to a webhook, and returns them.
@@ -87,13 +122,21 @@ pub async fn delete_confined(
     tenant: TenantNo,
     webhook: WebhookNo,
 ) -> Result<Vec<Record>, Error> {
-    connection.query(sql!("keys", "delete_confined"), &[&tenant, &webhook]).await?.iter().map(record).collect()
+    connection
+        .query(sql!("keys", "delete_confined"), &[&tenant, &webhook])
+        .await?
+        .iter()
+        .map(record)
+        .collect()
 }
 
 /// Notes when the keys with these hashes were last used.
 pub async fn note_uses(connection: &Connection, uses: &[(&[u8], Time)]) -> Result<(), Error> {
     let (hashes, times) = (column(uses, |it| it.0), column(uses, |it| it.1));
-    connection.query(sql!("keys", "note_uses"), &[&hashes, &times]).await.map(drop)
+    connection
+        .query(sql!("keys", "note_uses"), &[&hashes, &times])
+        .await
+        .map(drop)
 }
 
 fn record(row: &Row) -> Result<Record, Error> {

@@ -25,13 +25,35 @@ pub async fn mark(
     read_only: bool,
 ) -> Result<Mark, Error> {
     let (site, actor) = key(tenant, actor);
-    let after = connection.query_one(sql!("links", "last_revocation"), &[&site]).await?.try_get(0)?;
-    Ok(Mark { site, actor, read_only, after })
+    let after = connection
+        .query_one(sql!("links", "last_revocation"), &[&site])
+        .await?
+        .try_get(0)?;
+    Ok(Mark {
+        site,
+        actor,
+        read_only,
+        after,
+    })
 }
 
 /// Whether the link with this mark has been revoked.
-pub async fn is_revoked(connection: &Connection, Mark { site, actor, read_only, after }: &Mark) -> Result<bool, Error> {
-    Ok(connection.query_opt(sql!("links", "is_revoked"), &[site, actor, read_only, after]).await?.is_some())
+pub async fn is_revoked(
+    connection: &Connection,
+    Mark {
+        site,
+        actor,
+        read_only,
+        after,
+    }: &Mark,
+) -> Result<bool, Error> {
+    Ok(connection
+        .query_opt(
+            sql!("links", "is_revoked"),
+            &[site, actor, read_only, after],
+        )
+        .await?
+        .is_some())
 }
 
 /// Ends the links of a tenant's portal or else of the console: one actor's, or everyone's.
@@ -43,10 +65,16 @@ pub async fn revoke(
 ) -> Result<(), Error> {
     let (site, actor) = key(tenant, actor);
     let params: &[&dyn Param] = &[&site, &actor, &only_read_only];
-    connection.query(sql!("links", "revoke"), params).await.map(drop)
+    connection
+        .query(sql!("links", "revoke"), params)
+        .await
+        .map(drop)
 }
 
 /// People write an address in either case.
 fn key(tenant: Option<TenantNo>, actor: Option<&str>) -> (i32, String) {
-    (tenant.map_or(0, |tenant| tenant.0), actor.unwrap_or_default().to_lowercase())
+    (
+        tenant.map_or(0, |tenant| tenant.0),
+        actor.unwrap_or_default().to_lowercase(),
+    )
 }

@@ -12,7 +12,12 @@ pub async fn with_custom_plans<T>(
     work: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
     let set = sql!("planning", "set");
-    let rows = connection.pipeline(&[(sql!("planning", "get"), &[]), (set, &[&"force_custom_plan", &"on"])]).await?;
+    let rows = connection
+        .pipeline(&[
+            (sql!("planning", "get"), &[]),
+            (set, &[&"force_custom_plan", &"on"]),
+        ])
+        .await?;
     let (mode, sort): (&str, &str) = (rows[0][0].get(0), rows[0][0].get(1));
     let result = work.await?;
     connection.query(set, &[&mode, &sort]).await?;

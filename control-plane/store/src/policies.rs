@@ -21,60 +21,111 @@ pub struct Record {
 
 /// The policy that a row's name and definition stand for.
 pub fn resolve(name: &str, definition: Option<Json<Policy>>) -> Result<Policy, Error> {
-    let policy = definition.map(|Json(policy)| policy).or_else(|| Policy::built_in(name));
+    let policy = definition
+        .map(|Json(policy)| policy)
+        .or_else(|| Policy::built_in(name));
     policy.ok_or_else(|| Error::Unreadable(format!("the policy {name} has no definition")))
 }
 
 /// The policy of this name.
 pub async fn get(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("policies", "get"), &[&name]).await?.as_ref().map(record).transpose()
+    connection
+        .query_opt(sql!("policies", "get"), &[&name])
+        .await?
+        .as_ref()
+        .map(record)
+        .transpose()
 }
 
 /// The policy of this name, which nobody can change or take up until the transaction ends.
 pub async fn lock(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("policies", "lock"), &[&name]).await?.as_ref().map(record).transpose()
+    connection
+        .query_opt(sql!("policies", "lock"), &[&name])
+        .await?
+        .as_ref()
+        .map(record)
+        .transpose()
 }
 
 /// The policy of this name, which nobody can change until the transaction ends.
 pub async fn hold(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("policies", "hold"), &[&name]).await?.as_ref().map(record).transpose()
+    connection
+        .query_opt(sql!("policies", "hold"), &[&name])
+        .await?
+        .as_ref()
+        .map(record)
+        .transpose()
 }
 
 /// The newest policies with a number below `before`.
 pub async fn list(connection: &Connection, before: i32, limit: i64) -> Result<Vec<Record>, Error> {
-    connection.query(sql!("policies", "list"), &[&before, &limit]).await?.iter().map(record).collect()
+    connection
+        .query(sql!("policies", "list"), &[&before, &limit])
+        .await?
+        .iter()
+        .map(record)
+        .collect()
 }
 
 /// Writes a policy. It locks none of its tenants: each turn reads the policy's version, and those that may be waiting
 /// for no turn are noted, for [`wake_some`].
 pub async fn put(connection: &Connection, name: &str, policy: &Policy) -> Result<(), Error> {
-    let no: i32 = connection.query_one(sql!("policies", "number"), &[]).await?.get(0);
+    let no: i32 = connection
+        .query_one(sql!("policies", "number"), &[])
+        .await?
+        .get(0);
     let Current { now, retention, .. } = retention::current(connection, None).await?;
-    let (own, erased_at) =
-        (policy.retention_ms.map(|ms| Retention { ms }), now.minus(retention.under(policy).trim_gap_ms()));
-    let params: &[&dyn Param] = &[&name, &Json(policy), &Version::random(), &no, &own, &erased_at];
-    connection.write_copies(sql!("policies", "put"), params).await?;
-    planning::with_custom_plans(connection, connection.query_all(sql!("policies", "note_tenants"), &[&name]))
-        .await
-        .map(drop)
+    let (own, erased_at) = (
+        policy.retention_ms.map(|ms| Retention { ms }),
+        now.minus(retention.under(policy).trim_gap_ms()),
+    );
+    let params: &[&dyn Param] = &[
+        &name,
+        &Json(policy),
+        &Version::random(),
+        &no,
+        &own,
+        &erased_at,
+    ];
+    connection
+        .write_copies(sql!("policies", "put"), params)
+        .await?;
+    planning::with_custom_plans(
+        connection,
+        connection.query_all(sql!("policies", "note_tenants"), &[&name]),
+    )
+    .await
+    .map(drop)
 }
 
 /// Gives a turn to some of a shard's tenants whose policy has changed, if they have anything pending. A tenant's lock
 /// is taken first, since a turn that is under way may have read the old policy.
 pub async fn wake_some(database: &Database) -> Result<(), Error> {
     let connection = database.connect().await?;
-    let locked = connection.begin_with(&[(sql!("policies", "lock_noted"), &[&WOKEN_AT_ONCE])]).await?;
+    let locked = connection
+        .begin_with(&[(sql!("policies", "lock_noted"), &[&WOKEN_AT_ONCE])])
+        .await?;
     let tenants: Vec<TenantNo> = column(&locked[0], |row| row.get(0));
     let (wake, forget) = (sql!("policies", "wake"), sql!("policies", "forget_noted"));
-    connection.commit_with(&[(wake, &[&tenants]), (forget, &[&tenants])]).await.map(drop)
+    connection
+        .commit_with(&[(wake, &[&tenants]), (forget, &[&tenants])])
+        .await
+        .map(drop)
 }
 
 /// Deletes a policy, and returns whether there was one. Deleting one in use is a foreign key violation.
 pub async fn delete(connection: &Connection, name: &str) -> Result<bool, Error> {
-    Ok(!connection.write_copies(sql!("policies", "delete"), &[&name]).await?.is_empty())
+    Ok(!connection
+        .write_copies(sql!("policies", "delete"), &[&name])
+        .await?
+        .is_empty())
 }
 
 fn record(row: &Row) -> Result<Record, Error> {
     let name: String = row.try_get("name")?;
-    Ok(Record { no: row.try_get("no")?, policy: resolve(&name, row.try_get("definition")?)?, name })
+    Ok(Record {
+        no: row.try_get("no")?,
+        policy: resolve(&name, row.try_get("definition")?)?,
+        name,
+    })
 }

@@ -4,7 +4,12 @@
 macro_rules! sql {
     ($file:literal, $name:literal) => {
         const {
-            let file = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/sql/", $file, ".sql"));
+            let file = include_str!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/src/sql/",
+                $file,
+                ".sql"
+            ));
             $crate::sql::section(file, concat!("-- name: ", $name, "\n"))
         }
     };
@@ -13,7 +18,9 @@ pub(crate) use sql;
 
 /// The part of `file` from `heading` to the next heading. The heading stays, and names the statement in server logs.
 pub const fn section(file: &'static str, heading: &str) -> &'static str {
-    let rest = file.split_at(find(file, heading, 0).expect("the file has no statement of this name")).1;
+    let rest = file
+        .split_at(find(file, heading, 0).expect("the file has no statement of this name"))
+        .1;
     match find(rest, "-- name: ", 1) {
         Some(end) => rest.split_at(end).0,
         None => rest,

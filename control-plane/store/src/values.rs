@@ -7,7 +7,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::BytesMut;
-use malote_rules::domain::{Day, Ending, Lane, Retention, Seq, ShardNo, TenantId, TenantNo, Time, Version, WebhookNo};
+use malote_rules::domain::{
+    Day, Ending, Lane, Retention, Seq, ShardNo, TenantId, TenantNo, Time, Version, WebhookNo,
+};
 use postgres_protocol::types::{ArrayDimension, array_to_sql};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -50,13 +52,17 @@ pub struct Row(pub(crate) tokio_postgres::Row);
 
 impl Row {
     /// Reads a column, by its position or its name.
-    pub fn try_get<'a, I: RowIndex + fmt::Display, T: FromColumn<'a>>(&'a self, column: I) -> Result<T, Error> {
+    pub fn try_get<'a, I: RowIndex + fmt::Display, T: FromColumn<'a>>(
+        &'a self,
+        column: I,
+    ) -> Result<T, Error> {
         T::from_stored(self.0.try_get(column)?)
     }
 
     /// Reads a column whose value can always be read. It panics if the statement has no such column of this type.
     pub fn get<'a, I: RowIndex + fmt::Display, T: FromColumn<'a>>(&'a self, column: I) -> T {
-        self.try_get(column).expect("a statement and its reader agree on its columns")
+        self.try_get(column)
+            .expect("a statement and its reader agree on its columns")
     }
 
     /// How many columns it has.
@@ -103,7 +109,10 @@ impl<T: Scalar> Param for Vec<T> {
     }
 
     fn write_param(&self, out: &mut BytesMut) -> Result<IsNull, BoxError> {
-        let dimension = ArrayDimension { len: self.len().try_into()?, lower_bound: 1 };
+        let dimension = ArrayDimension {
+            len: self.len().try_into()?,
+            lower_bound: 1,
+        };
         let write_element = |element: &T, out: &mut BytesMut| match element.write(out)? {
             IsNull::No => Ok(postgres_protocol::IsNull::No),
             IsNull::Yes => Ok(postgres_protocol::IsNull::Yes),
@@ -119,7 +128,8 @@ impl<T: Scalar> Param for Option<Vec<T>> {
     }
 
     fn write_param(&self, out: &mut BytesMut) -> Result<IsNull, BoxError> {
-        self.as_ref().map_or(Ok(IsNull::Yes), |array| array.write_param(out))
+        self.as_ref()
+            .map_or(Ok(IsNull::Yes), |array| array.write_param(out))
     }
 }
 
@@ -127,7 +137,8 @@ impl<T: Scalar> Scalar for Option<T> {
     const TYPES: (Type, Type) = T::TYPES;
 
     fn write(&self, out: &mut BytesMut) -> Result<IsNull, BoxError> {
-        self.as_ref().map_or(Ok(IsNull::Yes), |value| value.write(out))
+        self.as_ref()
+            .map_or(Ok(IsNull::Yes), |value| value.write(out))
     }
 }
 
@@ -253,8 +264,9 @@ impl<'a, T: DeserializeOwned> FromColumn<'a> for Json<T> {
 
     fn from_stored(text: &str) -> Result<Self, Error> {
         // The parser's own message can quote the text, which must stay out of the logs.
-        let unreadable =
-            |error: serde_json::Error| Error::Unreadable(format!("its JSON is wrong at byte {}", error.column()));
+        let unreadable = |error: serde_json::Error| {
+            Error::Unreadable(format!("its JSON is wrong at byte {}", error.column()))
+        };
         serde_json::from_str(text).map(Self).map_err(unreadable)
     }
 }

@@ -9,7 +9,8 @@ use aws_lc_rs::digest::{SHA256, digest};
 use axum::extract::{RawQuery, State};
 use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, COOKIE, REFERRER_POLICY, SET_COOKIE, X_CONTENT_TYPE_OPTIONS,
+    CACHE_CONTROL, CONTENT_SECURITY_POLICY, COOKIE, REFERRER_POLICY, SET_COOKIE,
+    X_CONTENT_TYPE_OPTIONS,
 };
 use http::{HeaderMap, HeaderValue};
 use malote_proto::v1::PortalPage;
@@ -72,14 +73,20 @@ impl Opens {
 
     /// The path of a webhook's first page, if the link opens any.
     pub fn webhook(self, id: &str) -> Option<String> {
-        let pages =
-            [(self.deliveries, ""), (self.errors, "/errors"), (self.replays, "/replays"), (self.settings, "/settings")];
+        let pages = [
+            (self.deliveries, ""),
+            (self.errors, "/errors"),
+            (self.replays, "/replays"),
+            (self.settings, "/settings"),
+        ];
         first_open(pages).map(|page| format!("/webhooks/{id}{page}"))
     }
 }
 
 fn first_open<const N: usize>(pages: [(bool, &'static str); N]) -> Option<&'static str> {
-    pages.into_iter().find_map(|(is_open, path)| is_open.then_some(path))
+    pages
+        .into_iter()
+        .find_map(|(is_open, path)| is_open.then_some(path))
 }
 
 /// Why a viewer was not let in, and how the link's pages looked, if that is known.
@@ -96,10 +103,16 @@ impl From<Error> for Denied {
 
 /// Finds out what a token allows on a site.
 pub async fn link(portal: &Portal, site: Site, token: &str) -> Result<Link, Denied> {
-    let error = Error::new(Code::Unauthenticated, "the link has expired, or is not valid");
+    let error = Error::new(
+        Code::Unauthenticated,
+        "the link has expired, or is not valid",
+    );
     match portal.api.service.open_link(site, token).await? {
         LinkAccess::Granted(link) => Ok(*link),
-        LinkAccess::Ended(look) => Err(Denied { error, look: Some(look) }),
+        LinkAccess::Ended(look) => Err(Denied {
+            error,
+            look: Some(look),
+        }),
         LinkAccess::Invalid => Err(error.into()),
     }
 }
@@ -119,24 +132,50 @@ pub async fn begin_session(
 ) -> Result<Response, Denied> {
     let query = Form::parse(query.unwrap_or_default().as_bytes());
     let token = query.get("token");
-    let (home, base) = (home(&link(portal, site, token).await?), base(portal, site, token));
-    let secure = if portal.public_url.starts_with("https:") { "; Secure" } else { "" };
+    let (home, base) = (
+        home(&link(portal, site, token).await?),
+        base(portal, site, token),
+    );
+    let secure = if portal.public_url.starts_with("https:") {
+        "; Secure"
+    } else {
+        ""
+    };
     // Only the second kind is kept in another site's frame. It can't replace the first, which plain HTTP needs.
-    let framed = (!portal.settings.frame_origins.is_empty()).then(|| "None; Secure; Partitioned".into());
-    let cookies = cookies(site).iter().zip([format!("Lax{secure}")].into_iter().chain(framed));
-    let cookies =
-        cookies.map(|(name, rule)| (SET_COOKIE, format!("{name}={token}; Path={base}; HttpOnly; SameSite={rule}")));
-    Ok((AppendHeaders(cookies), Redirect::to(&format!("{base}{home}"))).into_response())
+    let framed =
+        (!portal.settings.frame_origins.is_empty()).then(|| "None; Secure; Partitioned".into());
+    let cookies = cookies(site)
+        .iter()
+        .zip([format!("Lax{secure}")].into_iter().chain(framed));
+    let cookies = cookies.map(|(name, rule)| {
+        (
+            SET_COOKIE,
+            format!("{name}={token}; Path={base}; HttpOnly; SameSite={rule}"),
+        )
+    });
+    Ok((
+        AppendHeaders(cookies),
+        Redirect::to(&format!("{base}{home}")),
+    )
+        .into_response())
 }
 
 /// The path that all the pages of a token's session are under, as browsers see it.
 pub fn base(portal: &Portal, site: Site, token: &str) -> String {
-    format!("{}/{}/{}", portal.root.strip_suffix("/portal").unwrap_or_default(), site.name(), session(token))
+    format!(
+        "{}/{}/{}",
+        portal.root.strip_suffix("/portal").unwrap_or_default(),
+        site.name(),
+        session(token)
+    )
 }
 
 /// The token of the session that a request's path names, from the cookies with these names.
 pub fn token<'a>(headers: &'a HeaderMap, names: &[&str], named: &str) -> Option<&'a str> {
-    let cookies = headers.get_all(COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
+    let cookies = headers
+        .get_all(COOKIE)
+        .iter()
+        .flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
     cookies
         .filter_map(|cookie| str::from_utf8(cookie).ok()?.trim().split_once('='))
         .find(|(name, token)| names.contains(name) && session(token) == named)
@@ -155,7 +194,10 @@ fn session(token: &str) -> String {
 
 /// The first bytes of a hash, in hex.
 pub fn fingerprint(data: &[u8], bytes: usize) -> String {
-    digest(&SHA256, data).as_ref()[..bytes].iter().map(|byte| format!("{byte:02x}")).collect()
+    digest(&SHA256, data).as_ref()[..bytes]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 /// Adds the headers that every answer of the portal has.
@@ -169,12 +211,20 @@ pub fn guarded(mut response: Response, frame_origins: &[String]) -> Response {
     let policy = format!(
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
          form-action 'self'; base-uri 'none'; frame-ancestors {}",
-        if origins.is_empty() { "'none'" } else { &origins }
+        if origins.is_empty() {
+            "'none'"
+        } else {
+            &origins
+        }
     );
     let headers = response.headers_mut();
-    headers.entry(CONTENT_SECURITY_POLICY).or_insert(policy.try_into().expect("origins are checked at start"));
+    headers
+        .entry(CONTENT_SECURITY_POLICY)
+        .or_insert(policy.try_into().expect("origins are checked at start"));
     headers.insert(REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    headers
+        .entry(CACHE_CONTROL)
+        .or_insert(HeaderValue::from_static("no-store"));
     response
 }

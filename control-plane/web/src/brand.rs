@@ -35,27 +35,50 @@ pub struct Logo {
 impl Brand {
     /// Reads the logo and checks the rest. The error names the flag at fault.
     pub fn load(config: &BrandConfig) -> Result<Self, String> {
-        let given =
-            |text: &Option<String>| text.as_deref().map(str::trim).filter(|it| !it.is_empty()).map(String::from);
+        let given = |text: &Option<String>| {
+            text.as_deref()
+                .map(str::trim)
+                .filter(|it| !it.is_empty())
+                .map(String::from)
+        };
         let name = given(&config.name);
         if name.as_ref().is_some_and(|name| name.len() > TEXT_BYTES) {
             return Err(format!("--portal-name takes up to {} bytes", TEXT_BYTES));
         }
         let accent = given(&config.accent).map(|text| {
-            Colour::parse(&text).ok_or_else(|| format!("--portal-accent takes a colour such as #0f766e, not {text:?}"))
+            Colour::parse(&text).ok_or_else(|| {
+                format!("--portal-accent takes a colour such as #0f766e, not {text:?}")
+            })
         });
         let logo = config.logo.as_deref().map(|path| {
-            Logo::read(path).map_err(|problem| format!("cannot use {} as --portal-logo: {problem}", path.display()))
+            Logo::read(path).map_err(|problem| {
+                format!("cannot use {} as --portal-logo: {problem}", path.display())
+            })
         });
-        Ok(Self { name, logo: logo.transpose()?, accent: accent.transpose()? })
+        Ok(Self {
+            name,
+            logo: logo.transpose()?,
+            accent: accent.transpose()?,
+        })
     }
 
     /// What to add to the style sheet. Buttons get the very colour; text gets the nearest shade that can be read.
     pub(super) fn style(&self) -> String {
-        let Some(accent) = self.accent else { return String::new() };
-        let (light, dark) = (accent.legible_on(LIGHT_PAGE, BLACK), accent.legible_on(DARK_SURFACE, WHITE));
-        let on_solid = if accent.contrast(WHITE) >= LEGIBLE { WHITE } else { BLACK };
-        format!("\n:root {{ --solid: {accent}; --on-solid: {on_solid}; --accent: light-dark({light}, {dark}); }}\n")
+        let Some(accent) = self.accent else {
+            return String::new();
+        };
+        let (light, dark) = (
+            accent.legible_on(LIGHT_PAGE, BLACK),
+            accent.legible_on(DARK_SURFACE, WHITE),
+        );
+        let on_solid = if accent.contrast(WHITE) >= LEGIBLE {
+            WHITE
+        } else {
+            BLACK
+        };
+        format!(
+            "\n:root {{ --solid: {accent}; --on-solid: {on_solid}; --accent: light-dark({light}, {dark}); }}\n"
+        )
     }
 }
 
@@ -69,17 +92,37 @@ impl Logo {
             [0x89, b'P', b'N', b'G', ..] => "image/png",
             [0xff, 0xd8, 0xff, ..] => "image/jpeg",
             [b'G', b'I', b'F', b'8', ..] => "image/gif",
-            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
+            [
+                b'R',
+                b'I',
+                b'F',
+                b'F',
+                _,
+                _,
+                _,
+                _,
+                b'W',
+                b'E',
+                b'B',
+                b'P',
+                ..,
+            ] => "image/webp",
             _ if str::from_utf8(&bytes).is_ok_and(is_svg) => "image/svg+xml",
             _ => return Err("it is not a PNG, JPEG, GIF, WebP or SVG picture".into()),
         };
-        Ok(Self { content_type, bytes: bytes.into() })
+        Ok(Self {
+            content_type,
+            bytes: bytes.into(),
+        })
     }
 }
 
 /// Whether the first element, past any declarations and comments, is `svg`.
 fn is_svg(text: &str) -> bool {
-    text.split('<').skip(1).find(|tag| !tag.starts_with(['?', '!'])).is_some_and(|tag| tag.starts_with("svg"))
+    text.split('<')
+        .skip(1)
+        .find(|tag| !tag.starts_with(['?', '!']))
+        .is_some_and(|tag| tag.starts_with("svg"))
 }
 
 /// The contrast that WCAG asks of text.
@@ -96,7 +139,11 @@ struct Colour([u8; 3]);
 
 impl Colour {
     fn parse(text: &str) -> Option<Self> {
-        let digits = text.strip_prefix('#').unwrap_or(text).chars().map(|digit| Some(digit.to_digit(16)? as u8));
+        let digits = text
+            .strip_prefix('#')
+            .unwrap_or(text)
+            .chars()
+            .map(|digit| Some(digit.to_digit(16)? as u8));
         match digits.collect::<Option<Vec<_>>>()?[..] {
             [r, g, b] => Some(Self([r, g, b].map(|digit| digit * 17))),
             [r1, r2, g1, g2, b1, b2] => Some(Self([r1 * 16 + r2, g1 * 16 + g2, b1 * 16 + b2])),
@@ -107,8 +154,13 @@ impl Colour {
     /// WCAG's contrast ratio, from 1 to 21.
     fn contrast(self, other: Self) -> f64 {
         let [a, b] = [self, other].map(|colour| {
-            let linear =
-                |share: f64| if share <= 0.04045 { share / 12.92 } else { ((share + 0.055) / 1.055).powf(2.4) };
+            let linear = |share: f64| {
+                if share <= 0.04045 {
+                    share / 12.92
+                } else {
+                    ((share + 0.055) / 1.055).powf(2.4)
+                }
+            };
             let [red, green, blue] = colour.0.map(|channel| linear(f64::from(channel) / 255.0));
             0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
         });
@@ -118,12 +170,15 @@ impl Colour {
     /// This colour, moved `toward` black or white only as far as it takes to be read on a background.
     fn legible_on(self, background: Self, toward: Self) -> Self {
         let mixed = |share: u32| {
-            Self(
-                [0, 1, 2]
-                    .map(|at| ((u32::from(self.0[at]) * (100 - share) + u32::from(toward.0[at]) * share) / 100) as u8),
-            )
+            Self([0, 1, 2].map(|at| {
+                ((u32::from(self.0[at]) * (100 - share) + u32::from(toward.0[at]) * share) / 100)
+                    as u8
+            }))
         };
-        (0..100).map(mixed).find(|shade| shade.contrast(background) >= LEGIBLE).unwrap_or(toward)
+        (0..100)
+            .map(mixed)
+            .find(|shade| shade.contrast(background) >= LEGIBLE)
+            .unwrap_or(toward)
     }
 }
 
@@ -139,19 +194,34 @@ mod tests {
     use super::*;
 
     fn style(accent: &str) -> Result<String, String> {
-        Brand::load(&BrandConfig { accent: Some(accent.into()), ..BrandConfig::default() }).map(|brand| brand.style())
+        Brand::load(&BrandConfig {
+            accent: Some(accent.into()),
+            ..BrandConfig::default()
+        })
+        .map(|brand| brand.style())
     }
 
     #[test]
     fn a_pale_accent_gets_dark_text_and_a_darker_shade_for_links() {
-        assert!(style("#fd0").unwrap().contains("--solid: #ffdd00; --on-solid: #000000; --accent: light-dark(#7"));
-        assert!(style("#0f766e").unwrap().contains("--on-solid: #ffffff; --accent: light-dark(#0f766e, #4"));
+        assert!(
+            style("#fd0")
+                .unwrap()
+                .contains("--solid: #ffdd00; --on-solid: #000000; --accent: light-dark(#7")
+        );
+        assert!(
+            style("#0f766e")
+                .unwrap()
+                .contains("--on-solid: #ffffff; --accent: light-dark(#0f766e, #4")
+        );
     }
 
     #[test]
     fn only_a_colour_gets_into_the_style_sheet() {
         for accent in ["red", "#12345", "#fff; } body { display: none", "#ééé"] {
-            assert!(style(accent).unwrap_err().contains("--portal-accent"), "{accent}");
+            assert!(
+                style(accent).unwrap_err().contains("--portal-accent"),
+                "{accent}"
+            );
         }
     }
 }

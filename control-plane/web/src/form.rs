@@ -24,14 +24,22 @@ pub struct Problem {
 
 impl<const N: usize> From<[(&str, &str); N]> for Form {
     fn from(fields: [(&str, &str); N]) -> Self {
-        Self { fields: fields.map(|(name, value)| (name.into(), value.into())).into(), problems: vec![] }
+        Self {
+            fields: fields
+                .map(|(name, value)| (name.into(), value.into()))
+                .into(),
+            problems: vec![],
+        }
     }
 }
 
 impl Form {
     /// Reads `application/x-www-form-urlencoded`.
     pub fn parse(encoded: &[u8]) -> Self {
-        Self { fields: url::form_urlencoded::parse(encoded).into_owned().collect(), problems: vec![] }
+        Self {
+            fields: url::form_urlencoded::parse(encoded).into_owned().collect(),
+            problems: vec![],
+        }
     }
 
     /// Adds a field.
@@ -41,12 +49,17 @@ impl Form {
 
     /// Every field whose name starts so, with the rest of its name and its value as typed.
     pub fn under(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
-        self.fields.iter().filter_map(move |(field, value)| Some((field.strip_prefix(prefix)?, value.as_str())))
+        self.fields
+            .iter()
+            .filter_map(move |(field, value)| Some((field.strip_prefix(prefix)?, value.as_str())))
     }
 
     /// Every value of a field, without the space around it.
     pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.fields.iter().filter(move |(field, _)| field == name).map(|(_, value)| value.trim())
+        self.fields
+            .iter()
+            .filter(move |(field, _)| field == name)
+            .map(|(_, value)| value.trim())
     }
 
     /// Whether a field is there, even empty.
@@ -56,7 +69,10 @@ impl Form {
 
     /// Whether any of these fields has a value.
     pub fn has_any<'a>(&self, names: impl AsRef<[&'a str]>) -> bool {
-        names.as_ref().iter().any(|name| !self.exact(name).is_empty())
+        names
+            .as_ref()
+            .iter()
+            .any(|name| !self.exact(name).is_empty())
     }
 
     /// A field's value without the space around it, or nothing.
@@ -66,7 +82,10 @@ impl Form {
 
     /// A field's value as typed, or nothing. Keys and subjects may begin or end with a space.
     pub fn exact(&self, name: &str) -> &str {
-        self.fields.iter().find(|(field, _)| field == name).map_or("", |(_, value)| value)
+        self.fields
+            .iter()
+            .find(|(field, _)| field == name)
+            .map_or("", |(_, value)| value)
     }
 
     /// A field's value with plain line ends, unless it is empty.
@@ -76,57 +95,103 @@ impl Form {
 
     /// Whether any field whose name starts so has a value, or a problem.
     pub fn uses(&self, prefix: &str) -> bool {
-        self.under(prefix).any(|(_, value)| !value.trim().is_empty())
-            || self.problems.iter().any(|problem| problem.field.starts_with(prefix))
+        self.under(prefix)
+            .any(|(_, value)| !value.trim().is_empty())
+            || self
+                .problems
+                .iter()
+                .any(|problem| problem.field.starts_with(prefix))
     }
 
     /// A field's moment. The script sends one with its zone; a browser without it sends a bare time, which is UTC.
     pub fn time(&self, name: &str) -> Result<Option<Timestamp>, Error> {
-        let Some(text) = self.given(name) else { return Ok(None) };
-        let moment = text.parse().or_else(|_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?));
-        moment.map(|at| Some(time::timestamp(at))).map_err(|_| Error::invalid(name, ""))
+        let Some(text) = self.given(name) else {
+            return Ok(None);
+        };
+        let moment = text
+            .parse()
+            .or_else(|_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?));
+        moment
+            .map(|at| Some(time::timestamp(at)))
+            .map_err(|_| Error::invalid(name, ""))
     }
 
     /// A field's moment in UTC, as a `datetime-local` input takes it.
     pub fn time_input(&self, name: &str) -> String {
-        let at = self.time(name).ok().flatten().and_then(|at| time::instant(&at).ok());
-        at.map(|at| at.strftime("%Y-%m-%dT%H:%M").to_string()).unwrap_or_default()
+        let at = self
+            .time(name)
+            .ok()
+            .flatten()
+            .and_then(|at| time::instant(&at).ok());
+        at.map(|at| at.strftime("%Y-%m-%dT%H:%M").to_string())
+            .unwrap_or_default()
     }
 
     /// Its fields as a query, but for these and the empty ones.
     pub fn query(&self, without: &[&str]) -> String {
-        let kept = self.fields.iter().filter(|(name, value)| !value.is_empty() && !without.contains(&name.as_str()));
-        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).finish()
+        let kept = self
+            .fields
+            .iter()
+            .filter(|(name, value)| !value.is_empty() && !without.contains(&name.as_str()));
+        url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(kept)
+            .finish()
     }
 
     /// What is wrong with an input, if anything.
     pub fn problem_at(&self, field: &str) -> Option<&str> {
-        self.problems.iter().find(|problem| problem.field == field).map(|problem| problem.text.as_str())
+        self.problems
+            .iter()
+            .find(|problem| problem.field == field)
+            .map(|problem| problem.text.as_str())
     }
 
     /// This form with an error's faults at their inputs, or with the error above them all. An error that the viewer
     /// can't mend from the form is passed on.
     pub fn refused(&self, error: Error, language: Language) -> Result<Self, Error> {
         let is_cursor = error.field.as_deref() == Some("cursor");
-        if is_cursor || matches!(error.code, Code::NotFound | Code::Forbidden | Code::Unauthenticated) {
+        if is_cursor
+            || matches!(
+                error.code,
+                Code::NotFound | Code::Forbidden | Code::Unauthenticated
+            )
+        {
             return Err(error);
         }
-        let at_input = |Fault { field, flaw }| Problem { text: language.flaw(&field, &flaw), field };
+        let at_input = |Fault { field, flaw }| Problem {
+            text: language.flaw(&field, &flaw),
+            field,
+        };
         let problems = match error.field {
             _ if !error.faults.is_empty() => error.faults.into_iter().map(at_input).collect(),
-            Some(field) if error.code == Code::InvalidArgument => vec![at_input(Fault { field, flaw: Flaw::Invalid })],
-            _ => vec![Problem { field: String::new(), text: language.refusal(error.code).join(". ") }],
+            Some(field) if error.code == Code::InvalidArgument => vec![at_input(Fault {
+                field,
+                flaw: Flaw::Invalid,
+            })],
+            _ => vec![Problem {
+                field: String::new(),
+                text: language.refusal(error.code).join(". "),
+            }],
         };
-        Ok(Self { problems, ..self.clone() })
+        Ok(Self {
+            problems,
+            ..self.clone()
+        })
     }
 }
 
 /// The refusal of a form with these faults.
 pub fn refusal(faults: Vec<Fault>) -> Error {
-    Error { faults, ..Error::new(Code::InvalidArgument, "the form has faults") }
+    Error {
+        faults,
+        ..Error::new(Code::InvalidArgument, "the form has faults")
+    }
 }
 
 /// A fault of an input.
 pub fn fault(field: impl Into<String>, flaw: Flaw) -> Fault {
-    Fault { field: field.into(), flaw }
+    Fault {
+        field: field.into(),
+        flaw,
+    }
 }

@@ -28,18 +28,28 @@ fn divide<'a>(prefix: &str, types: Vec<&'a TypeSummary>, groups: &mut Vec<Group<
     let (mut longer, mut rest) = (BTreeMap::<_, Vec<_>>::new(), vec![]);
     for it in types {
         // A family has at least one character before its mark.
-        let mark = it.name.match_indices(['.', '/']).find(|(at, _)| *at > prefix.len());
+        let mark = it
+            .name
+            .match_indices(['.', '/'])
+            .find(|(at, _)| *at > prefix.len());
         match mark.filter(|_| is_top || is_crowded) {
             Some((at, _)) => longer.entry(&it.name[..=at]).or_default().push(it),
             None => rest.push(it),
         }
     }
     for (prefix, types) in longer {
-        if is_top || types.len() > 1 { divide(prefix, types, groups) } else { rest.extend(types) }
+        if is_top || types.len() > 1 {
+            divide(prefix, types, groups)
+        } else {
+            rest.extend(types)
+        }
     }
     if !rest.is_empty() {
         rest.sort_by_key(|it| &it.name);
-        groups.push(Group { family: (!is_top).then(|| format!("{prefix}*")), types: rest });
+        groups.push(Group {
+            family: (!is_top).then(|| format!("{prefix}*")),
+            types: rest,
+        });
     }
 }
 
@@ -50,13 +60,38 @@ mod tests {
     #[test]
     fn every_type_is_in_one_group_and_a_crowded_prefix_is_divided() {
         let crowd = (0..120).map(|n| format!("com.acme.{}.n{n}", ["deal", "lead"][n % 2]));
-        let names = [".dot", "com.acme.lone.one", "deal.stage.moved", "deal.won", "orders/paid", "ping"];
-        let summary = |name| TypeSummary { name, summary: String::new(), deprecated: false, has_example: false };
+        let names = [
+            ".dot",
+            "com.acme.lone.one",
+            "deal.stage.moved",
+            "deal.won",
+            "orders/paid",
+            "ping",
+        ];
+        let summary = |name| TypeSummary {
+            name,
+            summary: String::new(),
+            deprecated: false,
+            has_example: false,
+        };
         let catalog: Vec<_> = crowd.chain(names.map(String::from)).map(summary).collect();
-        let size = |group: &Group| format!("{} {}", group.family.as_deref().unwrap_or("other"), group.types.len());
+        let size = |group: &Group| {
+            format!(
+                "{} {}",
+                group.family.as_deref().unwrap_or("other"),
+                group.types.len()
+            )
+        };
         assert_eq!(
             Vec::from_iter(by_prefix(&catalog).iter().map(size)),
-            ["com.acme.* 1", "com.acme.deal.* 60", "com.acme.lead.* 60", "deal.* 2", "orders/* 1", "other 2"]
+            [
+                "com.acme.* 1",
+                "com.acme.deal.* 60",
+                "com.acme.lead.* 60",
+                "deal.* 2",
+                "orders/* 1",
+                "other 2"
+            ]
         );
     }
 }

@@ -43,7 +43,10 @@ pub fn lay_out(json: &str) -> Option<Vec<(&'static str, Cow<'_, str>)>> {
 
 fn token_length(text: &str) -> usize {
     let Some(string) = text.strip_prefix('"') else {
-        return text.find(|c: char| "{}[],:".contains(c) || c.is_ascii_whitespace()).unwrap_or(text.len()).max(1);
+        return text
+            .find(|c: char| "{}[],:".contains(c) || c.is_ascii_whitespace())
+            .unwrap_or(text.len())
+            .max(1);
     };
     let mut escaped = false;
     let close = string.bytes().position(|byte| {
@@ -58,9 +61,17 @@ fn token_length(text: &str) -> usize {
 mod tests {
     #[test]
     fn laying_out_changes_only_the_spacing() {
-        let pieces = super::lay_out(r#"{"z":12345678901234567890.10 , "a":[ ],"t":["é\"},\\",null]}"#).unwrap();
+        let pieces =
+            super::lay_out(r#"{"z":12345678901234567890.10 , "a":[ ],"t":["é\"},\\",null]}"#)
+                .unwrap();
         let text: String = pieces.into_iter().map(|(_, text)| text).collect();
-        let lines = ["{", r#"  "z": 12345678901234567890.10,"#, r#"  "a": [],"#, r#"  "t": ["#, r#"    "é\"},\\","#];
+        let lines = [
+            "{",
+            r#"  "z": 12345678901234567890.10,"#,
+            r#"  "a": [],"#,
+            r#"  "t": ["#,
+            r#"    "é\"},\\","#,
+        ];
         assert_eq!(text, lines.join("\n") + "\n    null\n  ]\n}");
     }
 }

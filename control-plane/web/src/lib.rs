@@ -29,8 +29,8 @@ use malote_proto::v1::PortalPage;
 use malote_server::api::Api;
 use malote_server::service::{Error, Site};
 use pages::{
-    changes, deliveries, delivery, erasure, errors, event_types, events, keys, notifications, pause, policy, refusal,
-    replay, settings, template, webhooks,
+    changes, deliveries, delivery, erasure, errors, event_types, events, keys, notifications,
+    pause, policy, refusal, replay, settings, template, webhooks,
 };
 use url::Url;
 use viewer::Viewer;
@@ -47,8 +47,14 @@ pub struct Settings {
 impl Settings {
     /// Checks the operator's flags, and reads the logo. The error says what is wrong with which flag.
     pub fn load(frame_origins: &[String], brand: &BrandConfig) -> Result<Self, String> {
-        let frame_origins = frame_origins.iter().map(|text| frame_origin(text)).collect::<Result<_, _>>()?;
-        Ok(Self { frame_origins, brand: Brand::load(brand)? })
+        let frame_origins = frame_origins
+            .iter()
+            .map(|text| frame_origin(text))
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            frame_origins,
+            brand: Brand::load(brand)?,
+        })
     }
 }
 
@@ -56,8 +62,13 @@ impl Settings {
 fn frame_origin(text: &str) -> Result<String, String> {
     let origin = Url::parse(text).ok().and_then(|url| {
         let origin = url.origin().ascii_serialization();
-        let is_plain = origin.chars().all(|c| c.is_ascii_alphanumeric() || ":/.-*".contains(c));
-        (matches!(url.scheme(), "http" | "https") && is_plain && url.as_str() == format!("{origin}/")).then_some(origin)
+        let is_plain = origin
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || ":/.-*".contains(c));
+        (matches!(url.scheme(), "http" | "https")
+            && is_plain
+            && url.as_str() == format!("{origin}/"))
+        .then_some(origin)
     });
     origin.ok_or_else(|| {
         format!("--portal-frame-origin takes origins with no path, such as https://app.example.com, not {text:?}")
@@ -82,25 +93,46 @@ type Route = (&'static str, MethodRouter<Arc<Portal>>);
 
 /// The paths of a site's pages and actions, under a session's path.
 pub fn page_paths(site: Site) -> BTreeSet<&'static str> {
-    let routes = if site == Site::Portal { routes() } else { console::routes() };
+    let routes = if site == Site::Portal {
+        routes()
+    } else {
+        console::routes()
+    };
     routes.into_iter().map(|(path, _)| path).collect()
 }
 
 fn serve(routes: Vec<Route>) -> Router<Arc<Portal>> {
-    routes.into_iter().fold(Router::new(), |router, (path, answer)| router.route(path, answer))
+    routes
+        .into_iter()
+        .fold(Router::new(), |router, (path, answer)| {
+            router.route(path, answer)
+        })
 }
 
 /// Everything under `/portal`, and the console.
 pub fn router(api: Arc<Api>, public_url: String, settings: Settings) -> Router {
-    let prefix = Url::parse(&public_url).map(|url| url.path().to_owned()).unwrap_or_default();
+    let prefix = Url::parse(&public_url)
+        .map(|url| url.path().to_owned())
+        .unwrap_or_default();
     let root = format!("{}/portal", prefix.trim_end_matches('/'));
     let assets = Assets::new(&root, &settings.brand);
-    let portal = Arc::new(Portal { api, public_url, settings, root, assets });
+    let portal = Arc::new(Portal {
+        api,
+        public_url,
+        settings,
+        root,
+        assets,
+    });
     let home = || any(|State(portal), request| viewer(portal, request, refusal::no_page_named));
     let pages = serve(routes())
-        .method_not_allowed_fallback(|State(portal), request| viewer(portal, request, refusal::wrong_method))
+        .method_not_allowed_fallback(|State(portal), request| {
+            viewer(portal, request, refusal::wrong_method)
+        })
         .route("/", home())
-        .route("/{*unknown}", any(|State(portal), request| viewer(portal, request, refusal::no_such_page)));
+        .route(
+            "/{*unknown}",
+            any(|State(portal), request| viewer(portal, request, refusal::no_such_page)),
+        );
     Router::new()
         .route("/portal", get(access::enter))
         .route("/portal/", get(access::enter))
@@ -192,12 +224,18 @@ where
 }
 
 /// Lets a request in, hands it to a handler, and turns any refusal into a page.
-async fn viewer<F>(portal: Arc<Portal>, request: Request, handler: impl FnOnce(Arc<Viewer>) -> F) -> Response
+async fn viewer<F>(
+    portal: Arc<Portal>,
+    request: Request,
+    handler: impl FnOnce(Arc<Viewer>) -> F,
+) -> Response
 where
     F: Future<Output = Answer>,
 {
     match Viewer::begin(portal.clone(), request).await.map(Arc::new) {
-        Ok(viewer) => handler(viewer.clone()).await.unwrap_or_else(|error| refusal::inside(&viewer, &error)),
+        Ok(viewer) => handler(viewer.clone())
+            .await
+            .unwrap_or_else(|error| refusal::inside(&viewer, &error)),
         Err(denied) => refusal::outside(&portal, &denied),
     }
 }

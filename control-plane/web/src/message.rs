@@ -29,7 +29,8 @@ impl Outcome {
         }
         if let Some(id) = v.query.given("test").filter(|_| v.opens.webhooks) {
             let test = unless_gone(v.delivery(&id).await)?.filter(|test| test.test);
-            outcome.test = test.and_then(|mut test| test.attempts.pop().map(|attempt| (test, attempt)));
+            outcome.test =
+                test.and_then(|mut test| test.attempts.pop().map(|attempt| (test, attempt)));
         }
         Ok(outcome)
     }
@@ -48,28 +49,43 @@ pub struct Message {
 }
 
 impl Viewer {
-    fn notice(&self, tone: &'static str, english: &'static str, portuguese: &'static str) -> Message {
-        Message { tone, title: self.t(english, portuguese), ..Message::default() }
+    fn notice(
+        &self,
+        tone: &'static str,
+        english: &'static str,
+        portuguese: &'static str,
+    ) -> Message {
+        Message {
+            tone,
+            title: self.t(english, portuguese),
+            ..Message::default()
+        }
     }
 
     /// What to say after an action on a webhook, if it still holds.
     pub fn message(&self) -> Option<Message> {
-        let pause = self.outcome.webhook.as_ref().map(v1::Webhook::paused_reason);
+        let pause = self
+            .outcome
+            .webhook
+            .as_ref()
+            .map(v1::Webhook::paused_reason);
         Some(match (self.query.get("done"), pause) {
             ("saved", _) => self.notice("good", "Changes saved.", "Alterações salvas."),
             ("revoked", _) => self.notice("good", "Key revoked.", "Chave revogada."),
             ("deleted", _) => self.notice("good", "Webhook deleted.", "Webhook excluído."),
             ("paused", Some(PausedReason::Manual)) => self.paused(self.outcome.webhook.as_ref()?),
-            ("reactivated", Some(PausedReason::Unspecified)) => {
-                Message { live: true, ..self.notice("good", "Webhook reactivated.", "Webhook reativado.") }
-            }
+            ("reactivated", Some(PausedReason::Unspecified)) => Message {
+                live: true,
+                ..self.notice("good", "Webhook reactivated.", "Webhook reativado.")
+            },
             _ => return None,
         })
     }
 
     fn paused(&self, webhook: &v1::Webhook) -> Message {
         let message = self.notice("calm", "Webhook paused.", "Webhook pausado.");
-        let meanwhile = self.meanwhile(PausedReason::Manual, &self.policy, self.plan_has_webhooks());
+        let meanwhile =
+            self.meanwhile(PausedReason::Manual, &self.policy, self.plan_has_webhooks());
         match self.query.get("dropped").parse() {
             Ok(dropped @ 1..) => Message {
                 tone: "warn",
@@ -77,13 +93,19 @@ impl Viewer {
                 replay: self.replay_path(&webhook.id, &webhook.paused_at),
                 ..message
             },
-            _ => Message { text: meanwhile.into(), ..message },
+            _ => Message {
+                text: meanwhile.into(),
+                ..message
+            },
         }
     }
 
     /// What to say after an action on this delivery, if it still holds.
     pub fn delivery_message(&self, delivery: &v1::Delivery) -> Option<Message> {
-        let is_due = !matches!(delivery.waiting_on(), WaitingOn::Retry | WaitingOn::Breaker | WaitingOn::Pause);
+        let is_due = !matches!(
+            delivery.waiting_on(),
+            WaitingOn::Retry | WaitingOn::Breaker | WaitingOn::Pause
+        );
         Some(match (self.query.get("done"), delivery.status()) {
             ("cancelled", DeliveryStatus::Cancelled) => {
                 self.notice("good", "Delivery cancelled.", "Entrega cancelada.")
@@ -93,14 +115,17 @@ impl Viewer {
                 "It was too late to cancel: the request had left, and it arrived.",
                 "Não deu tempo de cancelar: a requisição já tinha saído, e chegou.",
             ),
-            ("retried", DeliveryStatus::Pending) if is_due => {
-                self.notice("info", "Its next attempt was brought forward.", "A próxima tentativa foi antecipada.")
-            }
-            ("redelivered", DeliveryStatus::Pending) if delivery.attempts.is_empty() => self.notice(
+            ("retried", DeliveryStatus::Pending) if is_due => self.notice(
                 "info",
-                "The event is queued again, as this new delivery.",
-                "O evento voltou à fila, como esta nova entrega.",
+                "Its next attempt was brought forward.",
+                "A próxima tentativa foi antecipada.",
             ),
+            ("redelivered", DeliveryStatus::Pending) if delivery.attempts.is_empty() => self
+                .notice(
+                    "info",
+                    "The event is queued again, as this new delivery.",
+                    "O evento voltou à fila, como esta nova entrega.",
+                ),
             _ => return None,
         })
     }

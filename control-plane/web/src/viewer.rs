@@ -51,8 +51,14 @@ impl Viewer {
         let visit = Visit::begin(portal.clone(), Site::Portal, request).await?;
         let (service, caller) = (&portal.api.service, &visit.caller);
 
-        let current = service.get_current_tenant(caller, Default::default()).await?;
-        let unread = v1::ListNotificationsRequest { unread: true, limit: Some(PORTAL_UNREAD), ..Default::default() };
+        let current = service
+            .get_current_tenant(caller, Default::default())
+            .await?;
+        let unread = v1::ListNotificationsRequest {
+            unread: true,
+            limit: Some(PORTAL_UNREAD),
+            ..Default::default()
+        };
         let viewer = Self {
             unread: service.list_notifications(caller, unread).await?,
             catalog: service.catalog_index(caller).await?,
@@ -66,18 +72,27 @@ impl Viewer {
             retention_ms: current.retention_ms,
             visit,
         };
-        Ok(Self { outcome: Outcome::read(&viewer).await?, ..viewer })
+        Ok(Self {
+            outcome: Outcome::read(&viewer).await?,
+            ..viewer
+        })
     }
 
     /// The same viewer on the page with this path and query.
     pub async fn at(mut self, path: &str, query: &str) -> Result<Self, Error> {
         (self.visit.here, self.visit.query) = (path.into(), Form::parse(query.as_bytes()));
-        Ok(Self { outcome: Outcome::read(&self).await?, ..self })
+        Ok(Self {
+            outcome: Outcome::read(&self).await?,
+            ..self
+        })
     }
 
     /// Refuses a page that the link does not open.
     pub fn may_open(&self, page: PortalPage) -> Result<(), Error> {
-        self.link.opens(page).then_some(()).ok_or_else(|| Error::new(Code::Forbidden, "the link has no such page"))
+        self.link
+            .opens(page)
+            .then_some(())
+            .ok_or_else(|| Error::new(Code::Forbidden, "the link has no such page"))
     }
 
     /// What to call the tenant.
@@ -127,25 +142,36 @@ impl Viewer {
 
     /// What to call a webhook: its name, or else its host and path, with the end of its id to tell it from its twins.
     pub fn name(&self, webhook: &v1::Webhook) -> String {
-        let place =
-            |url: url::Url| url[url::Position::BeforeHost..url::Position::AfterPath].trim_end_matches('/').to_owned();
+        let place = |url: url::Url| {
+            url[url::Position::BeforeHost..url::Position::AfterPath]
+                .trim_end_matches('/')
+                .to_owned()
+        };
         webhook.name.clone().unwrap_or_else(|| {
             let place = url::Url::parse(&webhook.url).map_or_else(|_| self.address(webhook), place);
-            format!("{place} ({})", &webhook.id[webhook.id.len().saturating_sub(4)..])
+            format!(
+                "{place} ({})",
+                &webhook.id[webhook.id.len().saturating_sub(4)..]
+            )
         })
     }
 
     /// Where a webhook's deliveries go.
     pub fn address(&self, webhook: &v1::Webhook) -> String {
         match webhook.mode() {
-            v1::Mode::Pull => self.t("Pulled by your server", "Buscado pelo seu servidor").into(),
+            v1::Mode::Pull => self
+                .t("Pulled by your server", "Buscado pelo seu servidor")
+                .into(),
             _ => webhook.url.clone(),
         }
     }
 
     /// Until when a webhook's breaker is open, if it is.
     pub fn suspended_until(&self, webhook: &v1::Webhook) -> Option<Option<Timestamp>> {
-        webhook.breaker.filter(|breaker| breaker.state() == v1::BreakerState::Open).map(|breaker| breaker.retry_at)
+        webhook
+            .breaker
+            .filter(|breaker| breaker.state() == v1::BreakerState::Open)
+            .map(|breaker| breaker.retry_at)
     }
 
     /// The webhook that the path names.
@@ -155,26 +181,49 @@ impl Viewer {
 
     /// One of the tenant's webhooks. The one that a message is about is read only once, so that the two agree.
     pub async fn webhook_by_id(&self, id: &str) -> Result<v1::Webhook, Error> {
-        if let Some(webhook) = self.outcome.webhook.as_ref().filter(|webhook| webhook.id == id) {
+        if let Some(webhook) = self
+            .outcome
+            .webhook
+            .as_ref()
+            .filter(|webhook| webhook.id == id)
+        {
             return Ok(webhook.clone());
         }
-        let request = v1::GetWebhookRequest { id: id.into(), ..Default::default() };
-        Ok(self.service().get_webhook(&self.caller, request).await?.webhook.unwrap_or_default())
+        let request = v1::GetWebhookRequest {
+            id: id.into(),
+            ..Default::default()
+        };
+        Ok(self
+            .service()
+            .get_webhook(&self.caller, request)
+            .await?
+            .webhook
+            .unwrap_or_default())
     }
 
     /// The webhooks with these ids, those that were deleted aside.
     pub async fn webhooks(&self, ids: Vec<&str>) -> Result<HashMap<String, v1::Webhook>, Error> {
         let mut webhooks = HashMap::new();
         for id in BTreeSet::from_iter(ids) {
-            webhooks.extend(unless_gone(self.webhook_by_id(id).await)?.map(|webhook| (id.to_owned(), webhook)));
+            webhooks.extend(
+                unless_gone(self.webhook_by_id(id).await)?.map(|webhook| (id.to_owned(), webhook)),
+            );
         }
         Ok(webhooks)
     }
 
     /// A delivery with its body.
     pub async fn delivery(&self, id: &str) -> Result<v1::Delivery, Error> {
-        let request = v1::GetDeliveryRequest { id: id.into(), ..Default::default() };
-        Ok(self.service().get_delivery(&self.caller, request).await?.delivery.unwrap_or_default())
+        let request = v1::GetDeliveryRequest {
+            id: id.into(),
+            ..Default::default()
+        };
+        Ok(self
+            .service()
+            .get_delivery(&self.caller, request)
+            .await?
+            .delivery
+            .unwrap_or_default())
     }
 }
 

@@ -54,13 +54,23 @@ impl Visit {
     /// Lets a request in if it has the cookie of a link that is still good, and reads its path, query and form.
     pub async fn begin(portal: Arc<Portal>, site: Site, request: Request) -> Result<Self, Denied> {
         let (mut head, body) = request.into_parts();
-        let mut path = head.extract::<Path<HashMap<String, String>>>().await.map(|path| path.0).unwrap_or_default();
+        let mut path = head
+            .extract::<Path<HashMap<String, String>>>()
+            .await
+            .map(|path| path.0)
+            .unwrap_or_default();
         let session = path.remove("session").unwrap_or_default();
-        let token = access::token(&head.headers, access::cookies(site), &session).unwrap_or_default();
+        let token =
+            access::token(&head.headers, access::cookies(site), &session).unwrap_or_default();
         let link = access::link(&portal, site, token).await?;
         let mut form = Form::default();
         if head.method == Method::POST {
-            let posted = portal.api.receive(&link.caller, &head.headers, body, PORTAL_FORM_BYTES, |_| None);
+            let posted =
+                portal
+                    .api
+                    .receive(&link.caller, &head.headers, body, PORTAL_FORM_BYTES, |_| {
+                        None
+                    });
             form = Form::parse(&posted.await?.bytes);
         }
         Ok(Self {
@@ -86,7 +96,9 @@ impl Visit {
 
     /// Refuses a read-only link. So would the service, but only once a form was filled in.
     pub fn may_change(&self) -> Result<(), Error> {
-        self.may_write.then_some(()).ok_or_else(|| Error::new(Code::Forbidden, "the link is read-only"))
+        self.may_write
+            .then_some(())
+            .ok_or_else(|| Error::new(Code::Forbidden, "the link is read-only"))
     }
 
     /// Refuses a form from a page that is not this session's, or from a read-only link.
@@ -104,7 +116,14 @@ impl Visit {
     /// A page. One that shows a form's problems is a 400.
     pub fn show(&self, page: impl Template, form: &Form) -> Answer {
         let html = page.render().map_err(Error::internal)?;
-        Ok((if form.problems.is_empty() { StatusCode::OK } else { StatusCode::BAD_REQUEST }, Html(html))
+        Ok((
+            if form.problems.is_empty() {
+                StatusCode::OK
+            } else {
+                StatusCode::BAD_REQUEST
+            },
+            Html(html),
+        )
             .into_response())
     }
 
@@ -125,9 +144,16 @@ impl Visit {
 
     /// This list with the same filters, from another cursor.
     pub fn page(&self, cursor: &str) -> String {
-        let (filters, mut place) = (self.query.query(&[&message::FIELDS[..], &["cursor"]].concat()), Form::default());
+        let (filters, mut place) = (
+            self.query
+                .query(&[&message::FIELDS[..], &["cursor"]].concat()),
+            Form::default(),
+        );
         place.push("cursor", cursor);
-        with_query(&format!("{}{}", self.base, self.here), [&filters, &place.query(&[])])
+        with_query(
+            &format!("{}{}", self.base, self.here),
+            [&filters, &place.query(&[])],
+        )
     }
 
     /// Whether this is a later page of a list.

@@ -67,7 +67,9 @@ fn safe_text(bytes: &[u8]) -> String {
         '\n' | '\t' => character,
         '\r' if text[at..].starts_with("\r\n") => character,
         // Control characters, and those that reverse the direction of the text around them.
-        '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+            '\u{fffd}'
+        }
         _ => character,
     };
     let mut excerpt: String = text.char_indices().map(safe).collect();

@@ -39,7 +39,14 @@ impl Reader {
     /// A reader that has seen nothing yet.
     pub fn new(keep: Keep) -> Self {
         let (body, line) = (Vec::new(), Vec::new());
-        Self { expecting: Expecting::StatusLine, head: Head::default(), keep, body, line, bytes_read: 0 }
+        Self {
+            expecting: Expecting::StatusLine,
+            head: Head::default(),
+            keep,
+            body,
+            line,
+            bytes_read: 0,
+        }
     }
 
     /// Reads the next bytes from the connection.
@@ -47,8 +54,12 @@ impl Reader {
         self.bytes_read += bytes.len();
         while !bytes.is_empty() {
             bytes = match self.expecting {
-                Expecting::Body(left) => self.feed_body(bytes, left, Expecting::Body, Expecting::Nothing),
-                Expecting::Chunk(left) => self.feed_body(bytes, left, Expecting::Chunk, Expecting::ChunkSize),
+                Expecting::Body(left) => {
+                    self.feed_body(bytes, left, Expecting::Body, Expecting::Nothing)
+                }
+                Expecting::Chunk(left) => {
+                    self.feed_body(bytes, left, Expecting::Chunk, Expecting::ChunkSize)
+                }
                 Expecting::BodyUntilClose => return self.keep_body(bytes),
                 Expecting::Nothing | Expecting::Nonsense => return self.head.keep_alive = false,
                 _ => self.feed_line(bytes),
@@ -80,7 +91,9 @@ impl Reader {
     /// Whether reading on would change nothing about the outcome.
     pub fn has_enough(&self) -> bool {
         matches!(self.expecting, Expecting::Nothing | Expecting::Nonsense)
-            || self.status().is_some_and(|status| self.body.len() >= self.keep.bytes(status))
+            || self
+                .status()
+                .is_some_and(|status| self.body.len() >= self.keep.bytes(status))
     }
 
     /// Whether not a byte has come.
@@ -112,15 +125,29 @@ impl Reader {
     pub fn take_answer(&mut self) -> Option<Answer> {
         let status = self.status()?;
         self.keep = Keep::Nothing;
-        let (location, body) = (mem::take(&mut self.head.location), mem::take(&mut self.body));
-        Some(Answer { status, retry_after_ms: self.head.retry_after_ms, location, body })
+        let (location, body) = (
+            mem::take(&mut self.head.location),
+            mem::take(&mut self.body),
+        );
+        Some(Answer {
+            status,
+            retry_after_ms: self.head.retry_after_ms,
+            location,
+            body,
+        })
     }
 
     fn is_in_head(&self) -> bool {
         matches!(self.expecting, Expecting::StatusLine | Expecting::Header)
     }
 
-    fn feed_body<'a>(&mut self, bytes: &'a [u8], left: u64, more: fn(u64) -> Expecting, then: Expecting) -> &'a [u8] {
+    fn feed_body<'a>(
+        &mut self,
+        bytes: &'a [u8],
+        left: u64,
+        more: fn(u64) -> Expecting,
+        then: Expecting,
+    ) -> &'a [u8] {
         let (body, rest) = bytes.split_at(left.min(bytes.len() as u64) as usize);
         self.keep_body(body);
         let left = left - body.len() as u64;
@@ -159,10 +186,12 @@ impl Reader {
                 self.head.read_header(line);
                 Expecting::Header
             }
-            (Expecting::StatusLine, [_, ..]) => Head::from_status_line(line).map_or(Expecting::Nonsense, |head| {
-                self.head = head;
-                Expecting::Header
-            }),
+            (Expecting::StatusLine, [_, ..]) => {
+                Head::from_status_line(line).map_or(Expecting::Nonsense, |head| {
+                    self.head = head;
+                    Expecting::Header
+                })
+            }
             (Expecting::ChunkSize, [_, ..]) => match chunk_size(line) {
                 Some(0) => Expecting::Trailer,
                 Some(size) => Expecting::Chunk(size),

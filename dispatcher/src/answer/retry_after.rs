@@ -12,20 +12,33 @@ const LONGEST_MS: u64 = u32::MAX as u64;
 
 /// The wait in milliseconds, or `None` for a date in the past or a value that is neither.
 pub fn parse(value: &str, now: Timestamp) -> Option<u64> {
-    let wait = if value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
+    let wait = if value
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || byte == b'.')
+    {
         (value.parse::<f64>().ok()? * 1000.0) as u64
     } else {
-        date(value)?.duration_since(now).as_millis().try_into().ok()?
+        date(value)?
+            .duration_since(now)
+            .as_millis()
+            .try_into()
+            .ok()?
     };
     Some(wait.min(LONGEST_MS))
 }
 
 fn date(value: &str) -> Option<Timestamp> {
-    rfc2822::DateTimeParser::new().relaxed_weekday(true).parse_timestamp(value).ok().or_else(|| {
-        let (_weekday, rest) = value.split_once(' ')?;
-        let time = OLD_DATES.iter().find_map(|format| strtime::parse(format, rest).ok())?;
-        Offset::UTC.to_timestamp(time.to_datetime().ok()?).ok()
-    })
+    rfc2822::DateTimeParser::new()
+        .relaxed_weekday(true)
+        .parse_timestamp(value)
+        .ok()
+        .or_else(|| {
+            let (_weekday, rest) = value.split_once(' ')?;
+            let time = OLD_DATES
+                .iter()
+                .find_map(|format| strtime::parse(format, rest).ok())?;
+            Offset::UTC.to_timestamp(time.to_datetime().ok()?).ok()
+        })
 }
 
 #[cfg(test)]

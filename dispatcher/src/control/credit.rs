@@ -19,7 +19,10 @@ pub struct Credit {
 impl Credit {
     /// What one lease uses.
     pub fn of_lease(bytes: u32) -> Self {
-        Self { slots: 1, bytes: bytes.into() }
+        Self {
+            slots: 1,
+            bytes: bytes.into(),
+        }
     }
 }
 
@@ -59,7 +62,10 @@ impl Written {
 
     /// Takes all that there are.
     pub fn take(&self) -> Credit {
-        Credit { slots: 0, bytes: self.bytes.swap(0, Relaxed) as i64 }
+        Credit {
+            slots: 0,
+            bytes: self.bytes.swap(0, Relaxed) as i64,
+        }
     }
 }
 
@@ -81,7 +87,13 @@ pub struct Account {
 impl Account {
     /// An account with all its capacity free.
     pub fn new(capacity: Credit) -> Self {
-        Self { free: capacity, unoffered: capacity, resting: Vec::new(), rested: VecDeque::new(), got_through: false }
+        Self {
+            free: capacity,
+            unoffered: capacity,
+            resting: Vec::new(),
+            rested: VecDeque::new(),
+            got_through: false,
+        }
     }
 
     /// A new stream has been offered nothing, and what the last one did not use is void.
@@ -114,9 +126,15 @@ impl Account {
     /// Frees the credit that has rested. While no request gets through it frees only a little, so that a dispatcher
     /// with no files or no proxy does not pass a whole backlog back and forth.
     pub fn tick(&mut self) {
-        let freed = if mem::take(&mut self.got_through) { self.rested.len() } else { PROBES_PER_TICK };
+        let freed = if mem::take(&mut self.got_through) {
+            self.rested.len()
+        } else {
+            PROBES_PER_TICK
+        };
         for _ in 0..freed {
-            let Some(lease) = self.rested.pop_front() else { break };
+            let Some(lease) = self.rested.pop_front() else {
+                break;
+            };
             self.give_back(lease);
         }
         self.rested.extend(self.resting.drain(..));
@@ -124,7 +142,10 @@ impl Account {
 
     /// What to offer in the next message.
     pub fn offer(&mut self) -> Credit {
-        let offer = Credit { slots: self.unoffered.slots.max(0), bytes: self.unoffered.bytes.max(0) };
+        let offer = Credit {
+            slots: self.unoffered.slots.max(0),
+            bytes: self.unoffered.bytes.max(0),
+        };
         self.unoffered -= offer;
         offer
     }
@@ -134,7 +155,10 @@ impl Account {
 mod tests {
     use super::*;
 
-    const CAPACITY: Credit = Credit { slots: 4, bytes: 100 };
+    const CAPACITY: Credit = Credit {
+        slots: 4,
+        bytes: 100,
+    };
 
     #[test]
     fn a_new_stream_is_offered_what_is_free_and_then_what_ends() {
@@ -143,7 +167,13 @@ mod tests {
         account.take(Credit::of_lease(30));
         assert_eq!(account.offer(), Credit::default());
         account.start_stream();
-        assert_eq!(account.offer(), Credit { slots: 3, bytes: 70 });
+        assert_eq!(
+            account.offer(),
+            Credit {
+                slots: 3,
+                bytes: 70
+            }
+        );
         account.give_back(Credit::of_lease(30));
         assert_eq!(account.offer(), Credit::of_lease(30));
     }
@@ -162,7 +192,10 @@ mod tests {
 
     #[test]
     fn while_every_lease_is_handed_back_only_probes_are_asked_for() {
-        let mut account = Account::new(Credit { slots: 1000, bytes: 1000 });
+        let mut account = Account::new(Credit {
+            slots: 1000,
+            bytes: 1000,
+        });
         for _ in 0..account.offer().slots {
             account.take(Credit::of_lease(1));
             account.give_back_later(Credit::of_lease(1));

@@ -22,7 +22,8 @@ use work::Work;
 
 use crate::egress::Egress;
 use crate::limits::{
-    CAPACITY_BYTES, INSTALLATION_GONE, LAST_REPORT, MAX_BACKOFF, REPORT_OUTCOMES, TICK, UNACKNOWLEDGED_OUTCOMES,
+    CAPACITY_BYTES, INSTALLATION_GONE, LAST_REPORT, MAX_BACKOFF, REPORT_OUTCOMES, TICK,
+    UNACKNOWLEDGED_OUTCOMES,
 };
 
 /// The state of the one task.
@@ -103,7 +104,8 @@ impl Control {
     /// Starts opening a stream if one is needed. A closing one takes outcomes meanwhile.
     fn keep_connected(&mut self) {
         let connected = !self.streams.is_empty();
-        self.ready.store(connected && !self.draining, Ordering::Relaxed);
+        self.ready
+            .store(connected && !self.draining, Ordering::Relaxed);
         let needed = match self.draining {
             true => !connected && !self.work.unreported.is_empty(),
             false => self.streams.last().is_none_or(|current| current.closing),
@@ -119,12 +121,27 @@ impl Control {
         }
         if needed && self.opening.is_none() {
             let (replicas, clock_zero) = (self.replicas.clone(), self.work.clock_zero);
-            let installation = if is_bound { self.hello.installation.clone() } else { String::new() };
-            let hello = LeaseRequest { hello: Some(Hello { installation, ..self.hello.clone() }), ..self.message() };
+            let installation = if is_bound {
+                self.hello.installation.clone()
+            } else {
+                String::new()
+            };
+            let hello = LeaseRequest {
+                hello: Some(Hello {
+                    installation,
+                    ..self.hello.clone()
+                }),
+                ..self.message()
+            };
             let pause = replicas::backoff(self.short_streams);
             self.opening = Some(Box::pin(async move {
                 sleep(pause).await;
-                replicas.open(|| LeaseRequest { clock_ms: clock_ms(clock_zero), ..hello.clone() }).await
+                replicas
+                    .open(|| LeaseRequest {
+                        clock_ms: clock_ms(clock_zero),
+                        ..hello.clone()
+                    })
+                    .await
             }));
         }
     }
@@ -161,7 +178,10 @@ impl Control {
                 "this dispatcher is suspect: it fails to reach receivers that its peers reach, and gets only probes; \
                  check its DNS, route, proxy, CA certificates and open files"
             ),
-            (true, false) => tracing::info!(id = self.hello.id, "this dispatcher has recovered, and gets work again"),
+            (true, false) => tracing::info!(
+                id = self.hello.id,
+                "this dispatcher has recovered, and gets work again"
+            ),
             _ => return,
         }
         self.work.metrics.suspect.set(u32::from(suspect));
@@ -178,8 +198,12 @@ impl Control {
     /// Gives up on an installation that has been gone for long, once another one has answered in its place.
     fn leave_if_replaced(&mut self) {
         let is_gone = self.streams.is_empty() && self.connected_at.elapsed() >= INSTALLATION_GONE;
-        if is_gone && self.work.in_flight == 0 && self.work.is_busy() && self.replicas.has_refused() {
-            let (installation, outcomes) = (&self.hello.installation, std::mem::take(&mut self.work.unreported).len());
+        if is_gone && self.work.in_flight == 0 && self.work.is_busy() && self.replicas.has_refused()
+        {
+            let (installation, outcomes) = (
+                &self.hello.installation,
+                std::mem::take(&mut self.work.unreported).len(),
+            );
             tracing::warn!(
                 installation,
                 outcomes,
@@ -193,14 +217,24 @@ impl Control {
         while let Some(silent) = self.streams.iter().position(Stream::is_silent) {
             self.lose(silent, "it went silent");
         }
-        if self.streams.last().is_some_and(|current| current.opened_at.elapsed() >= MAX_BACKOFF) {
+        if self
+            .streams
+            .last()
+            .is_some_and(|current| current.opened_at.elapsed() >= MAX_BACKOFF)
+        {
             self.short_streams = 0;
         }
         self.work.tick();
         self.send_heartbeats();
         self.work.metrics.in_flight.set(self.work.in_flight);
-        self.work.metrics.unacknowledged.set(self.unacknowledged() as f64);
-        self.work.metrics.connected.set(u32::from(!self.streams.is_empty()));
+        self.work
+            .metrics
+            .unacknowledged
+            .set(self.unacknowledged() as f64);
+        self.work
+            .metrics
+            .connected
+            .set(u32::from(!self.streams.is_empty()));
     }
 
     fn send_heartbeats(&mut self) {
@@ -215,14 +249,26 @@ impl Control {
         // Without acknowledgements, more leases would only pile up more outcomes.
         let wants_leases = !self.draining && self.unacknowledged() < UNACKNOWLEDGED_OUTCOMES;
         let message = self.message();
-        let Some(current) = self.streams.last_mut() else { return };
-        let mut offer = if wants_leases && !current.closing { self.work.account.offer() } else { Credit::default() };
+        let Some(current) = self.streams.last_mut() else {
+            return;
+        };
+        let mut offer = if wants_leases && !current.closing {
+            self.work.account.offer()
+        } else {
+            Credit::default()
+        };
         let unreported = &mut self.work.unreported;
         while offer != Credit::default() || !unreported.is_empty() {
             let Credit { slots, bytes } = std::mem::take(&mut offer);
-            let outcomes = unreported.drain(..unreported.len().min(REPORT_OUTCOMES)).collect();
+            let outcomes = unreported
+                .drain(..unreported.len().min(REPORT_OUTCOMES))
+                .collect();
             current.send(
-                LeaseRequest { credit_slots: slots as u32, credit_bytes: bytes as u64, ..message.clone() },
+                LeaseRequest {
+                    credit_slots: slots as u32,
+                    credit_bytes: bytes as u64,
+                    ..message.clone()
+                },
                 outcomes,
             );
         }
@@ -239,7 +285,12 @@ impl Control {
     }
 
     fn unacknowledged(&self) -> usize {
-        self.work.unreported.len() + self.streams.iter().map(Stream::unacknowledged).sum::<usize>()
+        self.work.unreported.len()
+            + self
+                .streams
+                .iter()
+                .map(Stream::unacknowledged)
+                .sum::<usize>()
     }
 
     /// Whether no lease is in hand or on its way, and every outcome is committed or past hope.
@@ -248,9 +299,15 @@ impl Control {
             return false;
         }
         let outcomes = self.unacknowledged();
-        let out_of_time = Instant::now() >= *self.give_up_at.get_or_insert_with(|| Instant::now() + LAST_REPORT);
+        let out_of_time = Instant::now()
+            >= *self
+                .give_up_at
+                .get_or_insert_with(|| Instant::now() + LAST_REPORT);
         if out_of_time && outcomes > 0 {
-            tracing::warn!(outcomes, "no control plane took the last outcomes; those requests will be made again");
+            tracing::warn!(
+                outcomes,
+                "no control plane took the last outcomes; those requests will be made again"
+            );
         }
         out_of_time || (outcomes == 0 && self.streams.iter().all(|stream| stream.closing))
     }

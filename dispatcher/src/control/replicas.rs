@@ -38,7 +38,10 @@ pub struct Replicas {
 impl Replicas {
     /// Checks the settings for reaching the control plane.
     pub fn new(config: &Config) -> Result<Self, StartError> {
-        let urls = config.control_planes.iter().filter(|url| !url.trim().is_empty());
+        let urls = config
+            .control_planes
+            .iter()
+            .filter(|url| !url.trim().is_empty());
         let urls: Vec<_> = urls
             .map(|url| config::server_url("--control-plane", url).map(|url| url.parts().clone()))
             .collect::<Result<_, _>>()?;
@@ -49,8 +52,17 @@ impl Replicas {
             .parse()
             .map_err(|_| StartError::new("--dispatcher-token", "must be printable ASCII"))?;
         authorization.set_sensitive(true);
-        let trust = Arc::new(config::trust("--control-plane-ca-file", config.control_plane_ca_file.as_deref())?);
-        Ok(Self { turn: fastrand::usize(..urls.len()).into(), urls, authorization, trust, refused: false.into() })
+        let trust = Arc::new(config::trust(
+            "--control-plane-ca-file",
+            config.control_plane_ca_file.as_deref(),
+        )?);
+        Ok(Self {
+            turn: fastrand::usize(..urls.len()).into(),
+            urls,
+            authorization,
+            trust,
+            refused: false.into(),
+        })
     }
 
     /// Whether a replica has refused the hello of the stream that is being opened.
@@ -82,9 +94,15 @@ impl Replicas {
         }
     }
 
-    async fn open_url(&self, url: &Url, hello: impl Fn() -> LeaseRequest) -> Result<(Stream, LeaseResponse), AnyError> {
+    async fn open_url(
+        &self,
+        url: &Url,
+        hello: impl Fn() -> LeaseRequest,
+    ) -> Result<(Stream, LeaseResponse), AnyError> {
         let Origin { host, port, .. } = Origin::of(url);
-        let mut addresses: Vec<_> = timeout(OPEN_STREAM, tokio::net::lookup_host((host, port))).await??.collect();
+        let mut addresses: Vec<_> = timeout(OPEN_STREAM, tokio::net::lookup_host((host, port)))
+            .await??
+            .collect();
         fastrand::shuffle(&mut addresses);
         let mut failure = AnyError::from("the name has no address");
         for address in addresses {
@@ -107,21 +125,34 @@ impl Replicas {
     ) -> Result<(Stream, LeaseResponse), AnyError> {
         let origin = Origin::of(url);
         let mut endpoint = Endpoint::from_shared(format!("{}://{address}", url.scheme()))?
-            .origin(format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPort]).parse()?)
+            .origin(
+                format!(
+                    "{}://{}",
+                    url.scheme(),
+                    &url[Position::BeforeHost..Position::AfterPort]
+                )
+                .parse()?,
+            )
             .tcp_nodelay(true);
         if origin.secure {
             let tls = ClientTlsConfig::new().domain_name(origin.host);
             endpoint = endpoint.tls_config_with_verifier(tls, self.trust.clone())?;
         }
         // Credit is what bounds a batch.
-        let mut client = LeaseServiceClient::new(endpoint.connect().await?).max_decoding_message_size(usize::MAX);
+        let mut client = LeaseServiceClient::new(endpoint.connect().await?)
+            .max_decoding_message_size(usize::MAX);
         let (requests, outgoing) = mpsc::unbounded_channel();
         requests.send(hello)?;
         let mut request = Request::new(UnboundedReceiverStream::new(outgoing));
-        request.metadata_mut().insert("authorization", self.authorization.clone());
+        request
+            .metadata_mut()
+            .insert("authorization", self.authorization.clone());
         let mut responses = client.lease(request).await?.into_inner();
         let first = responses.message().await;
-        if first.as_ref().is_err_and(|status| status.code() == Code::FailedPrecondition) {
+        if first
+            .as_ref()
+            .is_err_and(|status| status.code() == Code::FailedPrecondition)
+        {
             self.refused.store(true, Ordering::Relaxed);
         }
         let first = first?.ok_or("the stream ended at once")?;
@@ -132,16 +163,28 @@ impl Replicas {
 /// The wait after this many failures in a row, jittered so that a fleet does not come back in step.
 pub fn backoff(failures: u32) -> Duration {
     let steps = 2u32.saturating_pow(failures) - 1;
-    MIN_BACKOFF.saturating_mul(steps).min(MAX_BACKOFF).mul_f64(0.5 + fastrand::f64() / 2.0)
+    MIN_BACKOFF
+        .saturating_mul(steps)
+        .min(MAX_BACKOFF)
+        .mul_f64(0.5 + fastrand::f64() / 2.0)
 }
 
 /// Why a stream failed, for the operator.
 pub fn explain(error: &(dyn Error + 'static)) -> String {
     malote_tls::explain(error).unwrap_or_else(|| match error.downcast_ref::<Status>() {
-        Some(status) if matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied) => {
-            "the token was refused; --dispatcher-token must be one of the control plane's".to_owned()
+        Some(status)
+            if matches!(
+                status.code(),
+                Code::Unauthenticated | Code::PermissionDenied
+            ) =>
+        {
+            "the token was refused; --dispatcher-token must be one of the control plane's"
+                .to_owned()
         }
         Some(status) => format!("{:?}: {}", status.code(), status.message()),
-        None => iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string(),
+        None => iter::successors(Some(error), |error| (*error).source())
+            .last()
+            .unwrap_or(error)
+            .to_string(),
     })
 }

@@ -83,12 +83,22 @@ impl Stream {
         self.heard_at = Instant::now();
         self.closing |= response.closing;
         for report in &response.acknowledged {
-            self.unacknowledged_outcomes -= self.unacknowledged.remove(report).map_or(0, |outcomes| outcomes.len());
+            self.unacknowledged_outcomes -= self
+                .unacknowledged
+                .remove(report)
+                .map_or(0, |outcomes| outcomes.len());
         }
-        for LateReport { report, uncommitted } in &response.late {
-            let Some(outcomes) = self.unacknowledged.get_mut(report) else { continue };
+        for LateReport {
+            report,
+            uncommitted,
+        } in &response.late
+        {
+            let Some(outcomes) = self.unacknowledged.get_mut(report) else {
+                continue;
+            };
             let uncommitted = HashSet::<_>::from_iter(uncommitted);
-            let committed = outcomes.extract_if(.., |(outcome, _)| !uncommitted.contains(&outcome.lease_id));
+            let committed =
+                outcomes.extract_if(.., |(outcome, _)| !uncommitted.contains(&outcome.lease_id));
             self.unacknowledged_outcomes -= committed.count();
         }
     }

@@ -44,7 +44,10 @@ impl Work {
     /// No work yet, and room for this many requests.
     pub fn new(egress: Egress, slots: u32) -> Self {
         Self {
-            account: Account::new(Credit { slots: slots.into(), bytes: CAPACITY_BYTES as i64 }),
+            account: Account::new(Credit {
+                slots: slots.into(),
+                bytes: CAPACITY_BYTES as i64,
+            }),
             in_flight: 0,
             unreported: VecDeque::new(),
             metrics: Metrics::new(slots),
@@ -60,7 +63,10 @@ impl Work {
 
     /// Starts an attempt for each lease. While `draining`, each ends at once by handing its lease back.
     pub fn start(&mut self, batch: &LeaseResponse, draining: bool) {
-        let targets = batch.targets.iter().map(|target| Ok((self.destinations.get(target)?, &*target.headers)));
+        let targets = batch
+            .targets
+            .iter()
+            .map(|target| Ok((self.destinations.get(target)?, &*target.headers)));
         let targets: Vec<Result<_, Failure>> = targets.collect();
         let mut attempts = Vec::with_capacity(batch.leases.len());
         for lease in &batch.leases {
@@ -73,10 +79,16 @@ impl Work {
             let mut credit = Credit::of_lease(lease.credit_bytes);
             self.account.take(credit);
             self.in_flight += 1;
-            let (egress, ended, written) = (self.egress.clone(), self.ended.0.clone(), self.written.clone());
+            let (egress, ended, written) = (
+                self.egress.clone(),
+                self.ended.0.clone(),
+                self.written.clone(),
+            );
             attempts.push(Box::pin(async move {
                 let hand_back_by = attempt.hand_back_by();
-                let outcome = attempt.run(&egress, || written.add(mem::take(&mut credit.bytes) as u64)).await;
+                let outcome = attempt
+                    .run(&egress, || written.add(mem::take(&mut credit.bytes) as u64))
+                    .await;
                 if outcome.kind() == OutcomeKind::HandedBack && !draining {
                     sleep_until(hand_back_by.min(Instant::now() + HAND_BACK_DELAY)).await;
                 }
@@ -144,7 +156,10 @@ impl Work {
     fn warn_of(&mut self, handed_back: &Outcome, now: Instant) {
         if now >= self.warn_at && handed_back.detail != DRAINING {
             self.warn_at = now + REPEAT_WARNING;
-            tracing::warn!(cause = handed_back.detail, "handing leases back unsent, at no cost to their deliveries");
+            tracing::warn!(
+                cause = handed_back.detail,
+                "handing leases back unsent, at no cost to their deliveries"
+            );
         }
     }
 }
@@ -154,7 +169,10 @@ impl Work {
 fn spawn_gradually(attempts: Vec<impl Future<Output = ()> + Send + 'static>) {
     let mut attempts = attempts.into_iter();
     let mut spawn_some = move || {
-        attempts.by_ref().take(STARTED_AT_ONCE).for_each(|attempt| drop(tokio::spawn(attempt)));
+        attempts
+            .by_ref()
+            .take(STARTED_AT_ONCE)
+            .for_each(|attempt| drop(tokio::spawn(attempt)));
         attempts.len() > 0
     };
     if spawn_some() {

@@ -29,12 +29,18 @@ pub struct Connection {
 impl Connection {
     /// A new connection for HTTP.
     pub fn plain(socket: TcpStream) -> Self {
-        Self { stream: Either::Left(socket), answers: 0 }
+        Self {
+            stream: Either::Left(socket),
+            answers: 0,
+        }
     }
 
     /// A new connection for HTTPS.
     pub fn secure(stream: TlsStream<TcpStream>) -> Self {
-        Self { stream: Either::Right(Box::new(stream)), answers: 0 }
+        Self {
+            stream: Either::Right(Box::new(stream)),
+            answers: 0,
+        }
     }
 
     /// Whether the receiver has neither closed it nor said anything unasked. If it has, the connection is spoilt.
@@ -54,12 +60,16 @@ impl Connection {
 
     /// How much TLS 1.2 has waiting to be sent.
     fn unsent_tls12_bytes(&mut self) -> usize {
-        let Either::Right(tls) = &mut self.stream else { return 0 };
+        let Either::Right(tls) = &mut self.stream else {
+            return 0;
+        };
         let session = tls.get_mut().1;
         if session.protocol_version() != Some(ProtocolVersion::TLSv1_2) {
             return 0;
         }
-        session.process_new_packets().map_or(0, |state| state.tls_bytes_to_write())
+        session
+            .process_new_packets()
+            .map_or(0, |state| state.tls_bytes_to_write())
     }
 
     fn socket(&self) -> &TcpStream {
@@ -97,7 +107,15 @@ impl Exchange {
     /// An exchange that has written nothing yet.
     pub fn new(connection: Connection, request: Vec<u8>, keep: Keep) -> Self {
         let reader = Reader::new(keep);
-        Self { connection, request, written: 0, writing: Writing::UnderWay, reader, closed: None, unmet_need: None }
+        Self {
+            connection,
+            request,
+            written: 0,
+            writing: Writing::UnderWay,
+            reader,
+            closed: None,
+            unmet_need: None,
+        }
     }
 
     /// Runs until the outcome is known. `written` is called once all of the request has gone.
@@ -106,7 +124,11 @@ impl Exchange {
             if self.writing == Writing::UnderWay
                 && let Poll::Ready(result) = self.poll_write(context)
             {
-                self.writing = if result.is_ok() { Writing::Done } else { Writing::Failed };
+                self.writing = if result.is_ok() {
+                    Writing::Done
+                } else {
+                    Writing::Failed
+                };
                 self.request = Vec::new();
                 if result.is_ok() {
                     written();
@@ -116,7 +138,8 @@ impl Exchange {
                 ready!(self.poll_read(context));
             }
             // A receiver that says 200 first and reads afterwards still gets the whole event.
-            let owed = self.writing == Writing::UnderWay && self.reader.status().is_some_and(is_success);
+            let owed =
+                self.writing == Writing::UnderWay && self.reader.status().is_some_and(is_success);
             if owed { Poll::Pending } else { Poll::Ready(()) }
         })
         .await
@@ -127,7 +150,9 @@ impl Exchange {
         self.reader.take_answer().ok_or_else(|| match &self.closed {
             _ if let Some(need) = self.unmet_need => Failure::new(OutcomeKind::Tls, need),
             _ if !in_time => Failure::timeout(),
-            _ if self.written == 0 && self.connection.answers > 0 => Failure::ours("a pooled connection was closed"),
+            _ if self.written == 0 && self.connection.answers > 0 => {
+                Failure::ours("a pooled connection was closed")
+            }
             Some(error) if self.reader.is_silent() => {
                 let mut failure = Failure::io(OutcomeKind::Protocol, error);
                 if failure.kind == OutcomeKind::Protocol {
@@ -154,7 +179,10 @@ impl Exchange {
     /// The connection and how long it may stay idle, if it is good for another request.
     pub fn into_reusable(mut self) -> Option<(Connection, Duration)> {
         self.connection.answers = self.connection.answers.saturating_add(1);
-        let idle = self.reader.idle_timeout().map_or(IDLE, |announced| IDLE.min(announced / 2));
+        let idle = self
+            .reader
+            .idle_timeout()
+            .map_or(IDLE, |announced| IDLE.min(announced / 2));
         (self.writing == Writing::Done && self.reader.is_reusable() && self.unmet_need.is_none())
             .then_some((self.connection, idle))
     }
@@ -162,7 +190,11 @@ impl Exchange {
     fn poll_write(&mut self, context: &mut Context) -> Poll<io::Result<()>> {
         let mut stream = Pin::new(&mut self.connection.stream);
         while self.written < self.request.len() {
-            match ready!(stream.as_mut().poll_write(context, &self.request[self.written..]))? {
+            match ready!(
+                stream
+                    .as_mut()
+                    .poll_write(context, &self.request[self.written..])
+            )? {
                 0 => return Poll::Ready(Err(ErrorKind::WriteZero.into())),
                 length => self.written += length,
             }

@@ -29,7 +29,12 @@ impl Connector {
     /// A connector with the configured address check and proxy.
     pub fn new(config: &Config, spare_files: usize) -> Result<Self, StartError> {
         let proxy = config.proxy.as_deref().map(Proxy::new).transpose()?;
-        Ok(Self { allowed: config.allowed.clone(), dns: Dns::new()?, proxy, spare_files: Semaphore::new(spare_files) })
+        Ok(Self {
+            allowed: config.allowed.clone(),
+            dns: Dns::new()?,
+            proxy,
+            spare_files: Semaphore::new(spare_files),
+        })
     }
 
     /// Connects to one of the allowed addresses of `origin`.
@@ -40,7 +45,9 @@ impl Connector {
         let socket = dial::race(addresses, &self.spare_files, open).await?;
         telemetry::count_connection();
         if origin.secure {
-            Ok(Connection::secure(handshake(tls, &origin.host, socket).await?))
+            Ok(Connection::secure(
+                handshake(tls, &origin.host, socket).await?,
+            ))
         } else {
             Ok(Connection::plain(socket))
         }
@@ -55,13 +62,16 @@ impl Connector {
 }
 
 fn only_allowed(mut addresses: Vec<IpAddr>, allowed: &Allowed) -> Result<Vec<IpAddr>, Failure> {
-    let refusal = addresses.first().and_then(|address| allowed.check_address(*address).err());
+    let refusal = addresses
+        .first()
+        .and_then(|address| allowed.check_address(*address).err());
     addresses.retain(|address| allowed.check_address(*address).is_ok());
     match refusal {
         // The address itself would tell a tenant about the operator's network.
-        Some(Refusal::Address { kind, .. }) if addresses.is_empty() => {
-            Err(Failure::new(OutcomeKind::BlockedAddress, format!("the host name leads to {kind} address")))
-        }
+        Some(Refusal::Address { kind, .. }) if addresses.is_empty() => Err(Failure::new(
+            OutcomeKind::BlockedAddress,
+            format!("the host name leads to {kind} address"),
+        )),
         _ => Ok(addresses),
     }
 }
@@ -73,10 +83,16 @@ mod tests {
     #[test]
     fn of_a_names_addresses_only_the_allowed_are_tried() {
         let [public, private] = ["8.8.8.8", "10.0.0.1"].map(|address| address.parse().unwrap());
-        assert_eq!(only_allowed(vec![private, public], &Allowed::default()), Ok(vec![public]));
+        assert_eq!(
+            only_allowed(vec![private, public], &Allowed::default()),
+            Ok(vec![public])
+        );
         assert_eq!(
             only_allowed(vec![private], &Allowed::default()),
-            Err(Failure::new(OutcomeKind::BlockedAddress, "the host name leads to a private address"))
+            Err(Failure::new(
+                OutcomeKind::BlockedAddress,
+                "the host name leads to a private address"
+            ))
         );
     }
 }

@@ -26,9 +26,12 @@ pub struct Destination {
 impl Destination {
     /// A request with the webhook's headers, then the lease's.
     pub fn request(&self, shared: &[Header], own: &[Header], body: &[u8]) -> Request {
-        let replaced = |header: &Header| self.tokens.is_some() && header.name.eq_ignore_ascii_case(b"authorization");
+        let replaced = |header: &Header| {
+            self.tokens.is_some() && header.name.eq_ignore_ascii_case(b"authorization")
+        };
         let headers = shared.iter().filter(|header| !replaced(header)).chain(own);
-        self.route.request(headers.map(|header| (&*header.name, &*header.value)), body)
+        self.route
+            .request(headers.map(|header| (&*header.name, &*header.value)), body)
     }
 }
 
@@ -47,18 +50,29 @@ pub struct Destinations {
 impl Destinations {
     /// Destinations under the address check and the roots of `egress`.
     pub fn new(egress: &Egress) -> Self {
-        Self::with(egress.connector.allowed.clone(), egress.trust.clone(), CACHE_BYTES)
+        Self::with(
+            egress.connector.allowed.clone(),
+            egress.trust.clone(),
+            CACHE_BYTES,
+        )
     }
 
     fn with(allowed: Allowed, trust: Trust, cache_bytes: u64) -> Self {
-        let tls_profiles = Cache::builder().weigher(|settings: &Arc<TlsSettings>, _| settings.bytes() as u32);
+        let tls_profiles =
+            Cache::builder().weigher(|settings: &Arc<TlsSettings>, _| settings.bytes() as u32);
         let tokens = Cache::builder().weigher(|_, (_, bytes): &(_, usize)| *bytes as u32);
         Self {
             allowed,
             common_tls: Arc::new(TlsProfile::common(trust.clone())),
             trust,
-            tls_profiles: tls_profiles.max_capacity(cache_bytes).time_to_idle(CACHE_AGE).build(),
-            tokens: tokens.max_capacity(cache_bytes).time_to_idle(CACHE_AGE).build(),
+            tls_profiles: tls_profiles
+                .max_capacity(cache_bytes)
+                .time_to_idle(CACHE_AGE)
+                .build(),
+            tokens: tokens
+                .max_capacity(cache_bytes)
+                .time_to_idle(CACHE_AGE)
+                .build(),
         }
     }
 
@@ -67,10 +81,21 @@ impl Destinations {
         let route = Route::new(&target.url, &self.allowed)?;
         let tls = match TlsSettings::of(target).map(Arc::new) {
             None => self.common_tls.clone(),
-            Some(own) => self.tls_profiles.get_with(own.clone(), || TlsProfile::new(self.trust.clone(), own).into()),
+            Some(own) => self.tls_profiles.get_with(own.clone(), || {
+                TlsProfile::new(self.trust.clone(), own).into()
+            }),
         };
-        let tokens = target.oauth2.as_ref().map(|grant| self.tokens(grant, &tls)).transpose()?;
-        Ok(Arc::new(Destination { route, tokens, tls, secrets: target.secrets.clone() }))
+        let tokens = target
+            .oauth2
+            .as_ref()
+            .map(|grant| self.tokens(grant, &tls))
+            .transpose()?;
+        Ok(Arc::new(Destination {
+            route,
+            tokens,
+            tls,
+            secrets: target.secrets.clone(),
+        }))
     }
 
     /// Forgets the keys and tokens of webhooks that have gone quiet.
@@ -104,19 +129,36 @@ mod tests {
         let destinations = Destinations::with(Allowed::default(), Trust::default(), ROOM);
         let get = |text: String| {
             let url = String::from("https://example.com/");
-            let oauth2 = Some(OAuth2 { token_url: url.clone(), scope: text.clone(), ..OAuth2::default() });
-            destinations.get(&Target { url, ca_certificate: text, oauth2, ..Target::default() }).unwrap()
+            let oauth2 = Some(OAuth2 {
+                token_url: url.clone(),
+                scope: text.clone(),
+                ..OAuth2::default()
+            });
+            destinations
+                .get(&Target {
+                    url,
+                    ca_certificate: text,
+                    oauth2,
+                    ..Target::default()
+                })
+                .unwrap()
         };
         let busy = get("busy".into()).tokens.clone().unwrap();
         for number in 0..1000 {
             get(format!("{number:4000}"));
             if number % 10 == 0 {
-                assert!(Arc::ptr_eq(&busy, get("busy".into()).tokens.as_ref().unwrap()));
+                assert!(Arc::ptr_eq(
+                    &busy,
+                    get("busy".into()).tokens.as_ref().unwrap()
+                ));
                 destinations.forget_unused();
             }
         }
         destinations.forget_unused();
-        for entries in [destinations.tls_profiles.entry_count(), destinations.tokens.entry_count()] {
+        for entries in [
+            destinations.tls_profiles.entry_count(),
+            destinations.tokens.entry_count(),
+        ] {
             assert!((10..ROOM / 8000).contains(&entries), "{entries}");
         }
     }

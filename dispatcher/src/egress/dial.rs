@@ -17,7 +17,11 @@ use crate::limits::{ADDRESSES, NEXT_ADDRESS};
 ///
 /// A slot pays for one socket. Each further one needs one of the `spare` files, or names with many silent addresses
 /// could take the files of other tenants' requests.
-pub async fn race<T, F>(addresses: Vec<IpAddr>, spare: &Semaphore, connect: impl Fn(IpAddr) -> F) -> Result<T, Failure>
+pub async fn race<T, F>(
+    addresses: Vec<IpAddr>,
+    spare: &Semaphore,
+    connect: impl Fn(IpAddr) -> F,
+) -> Result<T, Failure>
 where
     F: Future<Output = Result<T, Failure>>,
 {
@@ -47,19 +51,31 @@ where
         }
     }
     // The receiver is not to blame if one of its addresses was never tried.
-    let telling = failures.into_iter().min_by_key(|(place, failure)| (!failure.is_ours(), *place));
-    Err(telling.map_or_else(|| Failure::new(OutcomeKind::Connect, "no address"), |(_, failure)| failure))
+    let telling = failures
+        .into_iter()
+        .min_by_key(|(place, failure)| (!failure.is_ours(), *place));
+    Err(telling.map_or_else(
+        || Failure::new(OutcomeKind::Connect, "no address"),
+        |(_, failure)| failure,
+    ))
 }
 
 /// Takes turns between the families, from IPv4, which is the one that receivers test.
 fn alternate(addresses: Vec<IpAddr>) -> Vec<IpAddr> {
     let (v4, v6): (Vec<_>, Vec<_>) = addresses.into_iter().partition(IpAddr::is_ipv4);
-    (0..ADDRESSES).flat_map(|turn| [v4.get(turn), v6.get(turn)]).flatten().take(ADDRESSES).copied().collect()
+    (0..ADDRESSES)
+        .flat_map(|turn| [v4.get(turn), v6.get(turn)])
+        .flatten()
+        .take(ADDRESSES)
+        .copied()
+        .collect()
 }
 
 /// Opens one TCP connection.
 pub async fn tcp(address: SocketAddr) -> Result<TcpStream, Failure> {
-    let socket = TcpStream::connect(address).await.and_then(|socket| socket.set_nodelay(true).map(|()| socket));
+    let socket = TcpStream::connect(address)
+        .await
+        .and_then(|socket| socket.set_nodelay(true).map(|()| socket));
     // A kernel that lacks the option only buffers more.
     #[cfg(target_os = "linux")]
     if let Ok(socket) = &socket {
@@ -84,14 +100,25 @@ mod tests {
     use super::*;
 
     fn addresses(list: &str) -> Vec<IpAddr> {
-        list.split(' ').map(|address| address.parse().unwrap()).collect()
+        list.split(' ')
+            .map(|address| address.parse().unwrap())
+            .collect()
     }
 
     #[tokio::test]
     async fn a_silent_address_of_either_family_does_not_hold_up_a_live_one() {
         for live in addresses("127.0.0.1 ::1") {
-            let connect = |address| async move { if address == live { Ok(address) } else { pending().await } };
-            assert_eq!(race(addresses("::1 127.0.0.1"), &Semaphore::new(1), connect).await, Ok(live));
+            let connect = |address| async move {
+                if address == live {
+                    Ok(address)
+                } else {
+                    pending().await
+                }
+            };
+            assert_eq!(
+                race(addresses("::1 127.0.0.1"), &Semaphore::new(1), connect).await,
+                Ok(live)
+            );
         }
     }
 
@@ -99,9 +126,16 @@ mod tests {
     async fn an_address_that_could_not_be_tried_clears_the_receiver() {
         let connect = |address: IpAddr| async move {
             let refused = Failure::new(OutcomeKind::Connect, "connection refused");
-            Err::<(), _>(if address.is_ipv4() { refused } else { Failure::out_of_sockets() })
+            Err::<(), _>(if address.is_ipv4() {
+                refused
+            } else {
+                Failure::out_of_sockets()
+            })
         };
-        assert_eq!(race(addresses("127.0.0.1 ::1"), &Semaphore::new(0), connect).await, Err(Failure::out_of_sockets()));
+        assert_eq!(
+            race(addresses("127.0.0.1 ::1"), &Semaphore::new(0), connect).await,
+            Err(Failure::out_of_sockets())
+        );
     }
 
     #[tokio::test]
@@ -111,12 +145,20 @@ mod tests {
             opened.set(opened.get() + 1);
             pending::<Result<(), _>>()
         };
-        timeout(NEXT_ADDRESS * 4, race(addresses("::1 ::2 ::3 ::4"), &spare, connect)).await.unwrap_err();
+        timeout(
+            NEXT_ADDRESS * 4,
+            race(addresses("::1 ::2 ::3 ::4"), &spare, connect),
+        )
+        .await
+        .unwrap_err();
         assert_eq!((opened.get(), spare.available_permits()), (2, 1));
     }
 
     #[test]
     fn families_take_turns() {
-        assert_eq!(alternate(addresses("::1 ::2 ::3 127.0.0.1")), addresses("127.0.0.1 ::1 ::2 ::3"));
+        assert_eq!(
+            alternate(addresses("::1 ::2 ::3 127.0.0.1")),
+            addresses("127.0.0.1 ::1 ::2 ::3")
+        );
     }
 }

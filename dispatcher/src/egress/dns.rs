@@ -42,8 +42,13 @@ impl Dns {
         // Someone who has just created the missing record should not wait for an hour.
         builder.options_mut().negative_max_ttl = Some(MISSING_NAME);
         builder.options_mut().max_active_requests = TCP_LOOKUPS;
-        let resolver = builder.build().map_err(|error| StartError::new("DNS", error))?;
-        Ok(Self { hosts: Hosts::from_system().unwrap_or_default(), resolver })
+        let resolver = builder
+            .build()
+            .map_err(|error| StartError::new("DNS", error))?;
+        Ok(Self {
+            hosts: Hosts::from_system().unwrap_or_default(),
+            resolver,
+        })
     }
 
     /// The addresses of a receiver's name or IP literal: at least one.
@@ -57,10 +62,17 @@ impl Dns {
         absolute.set_fqdn(host.contains('.'));
         match self.ask(&absolute).await {
             // Kubernetes' short names for a Service. They lead only to addresses that the operator has to allow.
-            Err(failure) if failure == not_found() && (host.split('.').count() == 2 || host.ends_with(".svc")) => {
+            Err(failure)
+                if failure == not_found()
+                    && (host.split('.').count() == 2 || host.ends_with(".svc")) =>
+            {
                 let mut found = self.ask(&relative).await?;
                 found.retain(|address| Allowed::default().check_address(*address).is_err());
-                if found.is_empty() { Err(failure) } else { Ok(found) }
+                if found.is_empty() {
+                    Err(failure)
+                } else {
+                    Ok(found)
+                }
             }
             answer => answer,
         }
@@ -80,36 +92,60 @@ impl Dns {
             return Ok(Some(vec![address]));
         }
         if malote_addresses::is_localhost(host) {
-            return Ok(Some(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]));
+            return Ok(Some(vec![
+                Ipv4Addr::LOCALHOST.into(),
+                Ipv6Addr::LOCALHOST.into(),
+            ]));
         }
         let name = name(host)?;
-        let listed = [RecordType::A, RecordType::AAAA]
-            .map(|family| self.hosts.lookup_static_host(&Query::query(name.clone(), family)));
+        let listed = [RecordType::A, RecordType::AAAA].map(|family| {
+            self.hosts
+                .lookup_static_host(&Query::query(name.clone(), family))
+        });
         let listed: Vec<_> = listed.iter().flatten().flat_map(addresses).collect();
         Ok(Some(listed).filter(|listed| !listed.is_empty()))
     }
 
     /// Asks for both families at once. Some name servers never answer for the one that they do not have.
     async fn ask(&self, name: &Name) -> Result<Vec<IpAddr>, Failure> {
-        let (v4, v6) = (pin!(self.ask_for(name, RecordType::A)), pin!(self.ask_for(name, RecordType::AAAA)));
+        let (v4, v6) = (
+            pin!(self.ask_for(name, RecordType::A)),
+            pin!(self.ask_for(name, RecordType::AAAA)),
+        );
         let (first, second, patience) = match select(v4, v6).await {
             Either::Left((v4, v6)) => (v4, v6, LATE_IPV6),
             Either::Right((v6, v4)) => (v6, v4, LATE_IPV4),
         };
         match first {
             Ok(mut found) => {
-                found.extend(timeout(patience, second).await.into_iter().flatten().flatten());
+                found.extend(
+                    timeout(patience, second)
+                        .await
+                        .into_iter()
+                        .flatten()
+                        .flatten(),
+                );
                 Ok(found)
             }
             // A name is missing only if both answers say so.
-            Err(failure) => second.await.map_err(|other| if other == not_found() { failure } else { other }),
+            Err(failure) => second
+                .await
+                .map_err(|other| if other == not_found() { failure } else { other }),
         }
     }
 
     async fn ask_for(&self, name: &Name, family: RecordType) -> Result<Vec<IpAddr>, Failure> {
-        let lookup = self.resolver.lookup(name.clone(), family).await.map_err(|error| failure(&error))?;
+        let lookup = self
+            .resolver
+            .lookup(name.clone(), family)
+            .await
+            .map_err(|error| failure(&error))?;
         let found: Vec<_> = addresses(&lookup).collect();
-        if found.is_empty() { Err(not_found()) } else { Ok(found) }
+        if found.is_empty() {
+            Err(not_found())
+        } else {
+            Ok(found)
+        }
     }
 }
 
@@ -119,7 +155,10 @@ fn name(host: &str) -> Result<Name, Failure> {
 }
 
 fn addresses(lookup: &Lookup) -> impl Iterator<Item = IpAddr> {
-    lookup.answers().iter().filter_map(|record| record.data.ip_addr())
+    lookup
+        .answers()
+        .iter()
+        .filter_map(|record| record.data.ip_addr())
 }
 
 fn not_found() -> Failure {
@@ -130,7 +169,9 @@ fn failure(error: &NetError) -> Failure {
     match error {
         _ if error.is_no_records_found() => not_found(),
         // The resolver does not pass on why it got no socket, so try for one.
-        _ if TcpSocket::new_v4().is_err_and(|error| is_shortage(&error)) => Failure::out_of_sockets(),
+        _ if TcpSocket::new_v4().is_err_and(|error| is_shortage(&error)) => {
+            Failure::out_of_sockets()
+        }
         NetError::Busy => Failure::ours("too many name lookups at once"),
         NetError::Timeout => Failure::new(OutcomeKind::Dns, "the name server did not answer"),
         _ => Failure::new(OutcomeKind::Dns, "the name lookup failed"),
@@ -158,8 +199,13 @@ mod tests {
     async fn serve(socket: UdpSocket) {
         let mut buffer = [0; 1500];
         while let Ok((length, client)) = socket.recv_from(&mut buffer).await {
-            let mut message = Message::from_vec(&buffer[..length]).unwrap().into_response();
-            let (name, family) = (message.queries[0].name().clone(), message.queries[0].query_type());
+            let mut message = Message::from_vec(&buffer[..length])
+                .unwrap()
+                .into_response();
+            let (name, family) = (
+                message.queries[0].name().clone(),
+                message.queries[0].query_type(),
+            );
             let record = |name: &Name, data: RData| Record::from_rdata(name.clone(), 60, data);
             let text = name.to_ascii();
             match (text.split('.').next().unwrap(), family) {
@@ -169,17 +215,25 @@ mod tests {
                 (_, RecordType::A) if text.ends_with(".public.test.") => {
                     message.answers.push(record(&name, OUTSIDE.into()))
                 }
-                ("my_host" | "mute-for-v6", RecordType::A) => message.answers.push(record(&name, V4.into())),
+                ("my_host" | "mute-for-v6", RecordType::A) => {
+                    message.answers.push(record(&name, V4.into()))
+                }
                 ("only-v6", RecordType::AAAA) => message.answers.push(record(&name, V6.into())),
                 ("alias", RecordType::A) => {
                     let real = Name::from_ascii("real.receiver.test.").unwrap();
-                    message.answers = vec![record(&name, RData::CNAME(CNAME(real.clone()))), record(&real, V4.into())];
+                    message.answers = vec![
+                        record(&name, RData::CNAME(CNAME(real.clone()))),
+                        record(&real, V4.into()),
+                    ];
                 }
                 ("mute-for-v6", _) => continue,
                 ("missing", _) => message.metadata.response_code = ResponseCode::NXDomain,
                 _ => {}
             }
-            socket.send_to(&message.to_vec().unwrap(), client).await.unwrap();
+            socket
+                .send_to(&message.to_vec().unwrap(), client)
+                .await
+                .unwrap();
         }
     }
 
@@ -190,7 +244,8 @@ mod tests {
         server.connections[0].port = socket.local_addr().unwrap().port();
         tokio::spawn(serve(socket));
         let config = ResolverConfig::from_parts(None, vec![name(search).unwrap()], vec![server]);
-        let mut builder = TokioResolver::builder_with_config(config, TokioRuntimeProvider::default());
+        let mut builder =
+            TokioResolver::builder_with_config(config, TokioRuntimeProvider::default());
         builder.options_mut().ndots = 5;
         Dns::asking(builder).unwrap()
     }
@@ -220,7 +275,11 @@ mod tests {
             ("mute-for-v6", Ok(vec![V4])),
             ("missing", Err(not_found())),
         ] {
-            assert_eq!(dns.resolve(&format!("{label}.receiver.test")).await, expected, "{label}");
+            assert_eq!(
+                dns.resolve(&format!("{label}.receiver.test")).await,
+                expected,
+                "{label}"
+            );
         }
     }
 }

@@ -43,10 +43,17 @@ impl Egress {
     pub fn new(config: &Config, sockets: &Sockets) -> Result<Self, StartError> {
         let trust = config::trust("--ca-file", config.ca_file.as_deref())?;
         if trust.is_empty() {
-            tracing::warn!("this system has no CA certificates, so HTTPS will fail; install them, or set --ca-file");
+            tracing::warn!(
+                "this system has no CA certificates, so HTTPS will fail; install them, or set --ca-file"
+            );
         }
         let leftovers = Arc::new(Semaphore::new(LEFTOVER_CONNECTIONS.min(sockets.idle)));
-        Ok(Self { connector: Connector::new(config, sockets.racing)?, trust, pool: Pool::new(sockets.idle), leftovers })
+        Ok(Self {
+            connector: Connector::new(config, sockets.racing)?,
+            trust,
+            pool: Pool::new(sockets.idle),
+            leftovers,
+        })
     }
 
     /// Writes `request` at most once, and reads the answer until the deadline. `written` is called once all of the
@@ -60,7 +67,10 @@ impl Egress {
         deadline: Instant,
         written: impl FnMut(),
     ) -> Result<Answer, Failure> {
-        let key = PoolKey { origin: route.origin.clone(), tls_profile: tls.id };
+        let key = PoolKey {
+            origin: route.origin.clone(),
+            tls_profile: tls.id,
+        };
         let connection = match self.pool.take(&key, deadline).await {
             Some(connection) => connection,
             // Boxed, so that a task that waits for an answer does not carry the room for a handshake.
@@ -82,10 +92,18 @@ impl Egress {
         self.pool.close_expired();
     }
 
-    async fn connect(&self, route: &Route, tls: &TlsProfile, deadline: Instant) -> Result<Connection, Failure> {
+    async fn connect(
+        &self,
+        route: &Route,
+        tls: &TlsProfile,
+        deadline: Instant,
+    ) -> Result<Connection, Failure> {
         let connected = timeout_at(deadline, self.connector.connect(&route.origin, tls)).await;
         let connected = connected.unwrap_or_else(|_| Err(Failure::timeout()));
-        if connected.as_ref().is_err_and(|failure| *failure == Failure::out_of_sockets()) {
+        if connected
+            .as_ref()
+            .is_err_and(|failure| *failure == Failure::out_of_sockets())
+        {
             self.pool.make_room();
         }
         connected

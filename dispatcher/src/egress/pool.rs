@@ -52,7 +52,10 @@ pub struct Pool {
 impl Pool {
     /// A pool of at most `capacity` connections.
     pub fn new(capacity: usize) -> Self {
-        Self { shelves: Mutex::default(), capacity }
+        Self {
+            shelves: Mutex::default(),
+            capacity,
+        }
     }
 
     /// A connection that is open as of now.
@@ -66,7 +69,11 @@ impl Pool {
             let trusted_at = idle.since + HANG_UP;
             if !keeps_alive && now < trusted_at {
                 let patience = deadline.saturating_duration_since(now) / 4;
-                let _ = Box::pin(timeout_at(trusted_at.min(now + patience), idle.connection.disturbed())).await;
+                let _ = Box::pin(timeout_at(
+                    trusted_at.min(now + patience),
+                    idle.connection.disturbed(),
+                ))
+                .await;
             }
             if idle.connection.is_quiet() {
                 return Some(idle.connection);
@@ -88,7 +95,11 @@ impl Pool {
         let shelf = shelves.by_key.entry(key).or_default();
         shelf.keeps_alive |= connection.answers > 1;
         shelf.in_use = true;
-        shelf.idle.push(Idle { connection, since, until: since + life });
+        shelf.idle.push(Idle {
+            connection,
+            since,
+            until: since + life,
+        });
         if shelves.connections > self.capacity {
             drop(shelves);
             self.make_room();
@@ -99,7 +110,9 @@ impl Pool {
     pub fn close_expired(&self) {
         let now = Instant::now();
         self.close(|_, idle| idle.until <= now);
-        self.lock().by_key.retain(|_, shelf| std::mem::take(&mut shelf.in_use) || !shelf.idle.is_empty());
+        self.lock()
+            .by_key
+            .retain(|_, shelf| std::mem::take(&mut shelf.in_use) || !shelf.idle.is_empty());
     }
 
     /// Closes half, from the origins that have most and then by age. So a burst to one receiver costs no other its
@@ -108,7 +121,14 @@ impl Pool {
         let rank = |newer: usize, idle: &Idle| (Reverse(newer), idle.since);
         let mut ranks = Vec::new();
         for shelf in self.lock().by_key.values() {
-            ranks.extend(shelf.idle.iter().rev().enumerate().map(|(newer, idle)| rank(newer, idle)));
+            ranks.extend(
+                shelf
+                    .idle
+                    .iter()
+                    .rev()
+                    .enumerate()
+                    .map(|(newer, idle)| rank(newer, idle)),
+            );
         }
         ranks.sort_unstable();
         if let Some(median) = ranks.get(ranks.len().saturating_sub(1) / 2) {
@@ -157,13 +177,25 @@ mod tests {
     async fn a_burst_to_one_origin_closes_no_connection_to_another() {
         let (pool, receiver) = (Pool::new(8), Receiver::start().await);
         let key = |host: &str| PoolKey {
-            origin: Arc::new(Origin { host: host.into(), port: 80, secure: false }),
+            origin: Arc::new(Origin {
+                host: host.into(),
+                port: 80,
+                secure: false,
+            }),
             tls_profile: 0,
         };
         for host in ["quiet"].into_iter().chain(["loud"; 30]) {
-            pool.keep(key(host), Connection::plain(TcpStream::connect(receiver.address).await.unwrap()), PATIENCE);
+            pool.keep(
+                key(host),
+                Connection::plain(TcpStream::connect(receiver.address).await.unwrap()),
+                PATIENCE,
+            );
             assert!(pool.lock().connections <= 8);
         }
-        assert!(pool.take(&key("quiet"), Instant::now() + PATIENCE).await.is_some());
+        assert!(
+            pool.take(&key("quiet"), Instant::now() + PATIENCE)
+                .await
+                .is_some()
+        );
     }
 }

@@ -35,34 +35,67 @@ impl Proxy {
                 "must be an http:// URL; HTTPS to receivers is tunnelled inside it",
             ));
         }
-        let line = |credentials: Credentials| format!("Proxy-Authorization: {}\r\n", credentials.basic_authorization());
-        Ok(Self { origin, authorization: Credentials::take(&mut url).map(line).unwrap_or_default() })
+        let line = |credentials: Credentials| {
+            format!(
+                "Proxy-Authorization: {}\r\n",
+                credentials.basic_authorization()
+            )
+        };
+        Ok(Self {
+            origin,
+            authorization: Credentials::take(&mut url).map(line).unwrap_or_default(),
+        })
     }
 
     /// Opens a tunnel. The proxy gets the address that was checked, never a name that it might resolve to another.
-    pub async fn tunnel(&self, dns: &Dns, spare: &Semaphore, to: SocketAddr) -> Result<TcpStream, Failure> {
+    pub async fn tunnel(
+        &self,
+        dns: &Dns,
+        spare: &Semaphore,
+        to: SocketAddr,
+    ) -> Result<TcpStream, Failure> {
         let mut socket = match timeout(REACH_PROXY, self.reach(dns, spare)).await {
             Ok(Ok(socket)) => socket,
             Ok(Err(failure)) if failure.is_ours() => return Err(failure),
-            Ok(Err(failure)) => return Err(Failure::ours(format!("cannot reach the proxy: {}", failure.detail))),
+            Ok(Err(failure)) => {
+                return Err(Failure::ours(format!(
+                    "cannot reach the proxy: {}",
+                    failure.detail
+                )));
+            }
             Err(_) => return Err(Failure::ours("cannot reach the proxy: timed out")),
         };
-        let request = format!("CONNECT {to} HTTP/1.1\r\nHost: {to}\r\n{}\r\n", self.authorization);
+        let request = format!(
+            "CONNECT {to} HTTP/1.1\r\nHost: {to}\r\n{}\r\n",
+            self.authorization
+        );
         match ask(&mut socket, &request).await {
             Some(status) if is_success(status) => Ok(socket),
-            Some(407) => Err(Failure::ours("the proxy wants other credentials (HTTP 407)")),
+            Some(407) => Err(Failure::ours(
+                "the proxy wants other credentials (HTTP 407)",
+            )),
             // The proxy's own rules, such as Squid's against every port but 443. The receiver was never tried.
-            Some(status @ (401 | 403 | 405 | 429)) => {
-                Err(Failure::ours(format!("the proxy refuses a tunnel to port {} (HTTP {status})", to.port())))
-            }
-            Some(status) => Err(Failure::new(OutcomeKind::Connect, format!("the proxy answered HTTP {status}"))),
-            None => Err(Failure::new(OutcomeKind::Connect, "the proxy opened no tunnel")),
+            Some(status @ (401 | 403 | 405 | 429)) => Err(Failure::ours(format!(
+                "the proxy refuses a tunnel to port {} (HTTP {status})",
+                to.port()
+            ))),
+            Some(status) => Err(Failure::new(
+                OutcomeKind::Connect,
+                format!("the proxy answered HTTP {status}"),
+            )),
+            None => Err(Failure::new(
+                OutcomeKind::Connect,
+                "the proxy opened no tunnel",
+            )),
         }
     }
 
     async fn reach(&self, dns: &Dns, spare: &Semaphore) -> Result<TcpStream, Failure> {
         let addresses = dns.resolve_own(&self.origin.host).await?;
-        dial::race(addresses, spare, |address| dial::tcp(SocketAddr::new(address, self.origin.port))).await
+        dial::race(addresses, spare, |address| {
+            dial::tcp(SocketAddr::new(address, self.origin.port))
+        })
+        .await
     }
 }
 

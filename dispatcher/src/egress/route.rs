@@ -22,7 +22,11 @@ impl Origin {
     /// The origin of an HTTP or HTTPS URL.
     pub fn of(url: &Url) -> Self {
         Self {
-            host: url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned(),
+            host: url
+                .host_str()
+                .unwrap_or_default()
+                .trim_matches(['[', ']'])
+                .to_owned(),
             port: url.port_or_known_default().unwrap_or_default(),
             secure: url.scheme() == "https",
         }
@@ -42,8 +46,16 @@ impl Route {
         let url = malote_addresses::parse_url(url)
             .and_then(|url| allowed.check_url(&url).map(|()| url))
             .map_err(|refusal| Failure::new(OutcomeKind::BlockedAddress, refusal.to_string()))?;
-        let start = format!("POST {} HTTP/1.1\r\nHost: {}\r\n", url.target(), url.host_header()).into();
-        Ok(Self { origin: Arc::new(Origin::of(url.parts())), start })
+        let start = format!(
+            "POST {} HTTP/1.1\r\nHost: {}\r\n",
+            url.target(),
+            url.host_header()
+        )
+        .into();
+        Ok(Self {
+            origin: Arc::new(Origin::of(url.parts())),
+            start,
+        })
     }
 
     /// The parts of its path and query.
@@ -52,10 +64,18 @@ impl Route {
     }
 
     /// A POST to this URL.
-    pub fn request<'a>(&self, headers: impl Iterator<Item = (&'a [u8], &'a [u8])> + Clone, body: &[u8]) -> Request {
+    pub fn request<'a>(
+        &self,
+        headers: impl Iterator<Item = (&'a [u8], &'a [u8])> + Clone,
+        body: &[u8],
+    ) -> Request {
         const CONTENT_LENGTH_BYTES: usize = 32;
-        let header_bytes: usize = headers.clone().map(|(name, value)| name.len() + value.len() + 4).sum();
-        let mut bytes = Vec::with_capacity(self.start.len() + header_bytes + CONTENT_LENGTH_BYTES + body.len());
+        let header_bytes: usize = headers
+            .clone()
+            .map(|(name, value)| name.len() + value.len() + 4)
+            .sum();
+        let mut bytes =
+            Vec::with_capacity(self.start.len() + header_bytes + CONTENT_LENGTH_BYTES + body.len());
         bytes.extend_from_slice(self.start.as_bytes());
         for part in headers.flat_map(|(name, value)| header_line(name, value)) {
             bytes.extend_from_slice(part);
@@ -76,7 +96,10 @@ pub struct Request {
 impl Request {
     /// Adds a header that was not known when the request was made.
     pub fn add_header(&mut self, name: &[u8], value: &[u8]) {
-        self.bytes.splice(self.headers_end..self.headers_end, header_line(name, value).concat());
+        self.bytes.splice(
+            self.headers_end..self.headers_end,
+            header_line(name, value).concat(),
+        );
     }
 
     /// The bytes to write.
@@ -96,13 +119,22 @@ mod tests {
     #[test]
     fn a_url_is_sent_as_registered_and_host_keeps_port_and_brackets() {
         for (url, target, host) in [
-            ("https://example.com?p=%2Fa%2Bb%3D&p=2#part", "/?p=%2Fa%2Bb%3D&p=2", "example.com"),
+            (
+                "https://example.com?p=%2Fa%2Bb%3D&p=2#part",
+                "/?p=%2Fa%2Bb%3D&p=2",
+                "example.com",
+            ),
             ("https://my_host:8443/in?", "/in?", "my_host:8443"),
-            ("https://café.example:443/é", "/%C3%A9", "xn--caf-dma.example"),
+            (
+                "https://café.example:443/é",
+                "/%C3%A9",
+                "xn--caf-dma.example",
+            ),
             ("https://[2606:4700::1]:8443/", "/", "[2606:4700::1]:8443"),
         ] {
             let route = Route::new(url, &Allowed::default()).unwrap();
-            let mut request = route.request([(&b"x-MiXed"[..], &b"1"[..])].into_iter(), "é".as_bytes());
+            let mut request =
+                route.request([(&b"x-MiXed"[..], &b"1"[..])].into_iter(), "é".as_bytes());
             request.add_header(b"Late", b"2");
             assert_eq!(
                 String::from_utf8(request.into_bytes()).unwrap(),

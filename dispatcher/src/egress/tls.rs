@@ -42,12 +42,19 @@ impl TlsSettings {
 
     fn connector(&self, mut trust: Trust) -> Result<TlsConnector, Failure> {
         let Self { roots, chain, key } = self;
-        let unusable = |what: &str, error: PemError| Failure::new(OutcomeKind::Tls, format!("{what}: {error}"));
+        let unusable = |what: &str, error: PemError| {
+            Failure::new(OutcomeKind::Tls, format!("{what}: {error}"))
+        };
         if !roots.is_empty() {
-            trust = trust.with_roots(roots.as_bytes()).map_err(|error| unusable("private CA", error))?;
+            trust = trust
+                .with_roots(roots.as_bytes())
+                .map_err(|error| unusable("private CA", error))?;
         }
-        let identity = (!chain.is_empty()).then(|| Identity::from_pem(chain.as_bytes(), key.as_bytes()));
-        let identity = identity.transpose().map_err(|error| unusable("client certificate", error))?;
+        let identity =
+            (!chain.is_empty()).then(|| Identity::from_pem(chain.as_bytes(), key.as_bytes()));
+        let identity = identity
+            .transpose()
+            .map_err(|error| unusable("client certificate", error))?;
         Ok(connector(trust.client_config(identity), OWN_TLS_SESSIONS))
     }
 }
@@ -61,23 +68,37 @@ pub struct TlsProfile {
 
 enum Source {
     Common(TlsConnector),
-    Own { trust: Trust, settings: Arc<TlsSettings>, parsed: OnceCell<Result<TlsConnector, Failure>> },
+    Own {
+        trust: Trust,
+        settings: Arc<TlsSettings>,
+        parsed: OnceCell<Result<TlsConnector, Failure>>,
+    },
 }
 
 impl TlsProfile {
     /// The profile of all webhooks without settings of their own.
     pub fn common(trust: Trust) -> Self {
-        Self::of(Source::Common(connector(trust.client_config(None), TLS_SESSIONS)))
+        Self::of(Source::Common(connector(
+            trust.client_config(None),
+            TLS_SESSIONS,
+        )))
     }
 
     /// A webhook's profile, whose roots come on top of `trust`.
     pub fn new(trust: Trust, settings: Arc<TlsSettings>) -> Self {
-        Self::of(Source::Own { trust, settings, parsed: OnceCell::new() })
+        Self::of(Source::Own {
+            trust,
+            settings,
+            parsed: OnceCell::new(),
+        })
     }
 
     fn of(source: Source) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), source }
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            source,
+        }
     }
 
     /// What shakes hands. A webhook's own settings are parsed at their first use, on a thread apart: a large key or
@@ -85,14 +106,27 @@ impl TlsProfile {
     pub async fn connector(&self) -> Result<&TlsConnector, Failure> {
         let (trust, settings, parsed) = match &self.source {
             Source::Common(connector) => return Ok(connector),
-            Source::Own { trust, settings, parsed } => (trust, settings, parsed),
+            Source::Own {
+                trust,
+                settings,
+                parsed,
+            } => (trust, settings, parsed),
         };
         let parse = || async {
             let (trust, settings) = (trust.clone(), settings.clone());
             let parsed = tokio::task::spawn_blocking(move || settings.connector(trust)).await;
-            parsed.unwrap_or_else(|_| Err(Failure::new(OutcomeKind::Tls, "the TLS settings could not be read")))
+            parsed.unwrap_or_else(|_| {
+                Err(Failure::new(
+                    OutcomeKind::Tls,
+                    "the TLS settings could not be read",
+                ))
+            })
         };
-        parsed.get_or_init(parse).await.as_ref().map_err(Failure::clone)
+        parsed
+            .get_or_init(parse)
+            .await
+            .as_ref()
+            .map_err(Failure::clone)
     }
 }
 
@@ -103,14 +137,22 @@ fn connector(mut config: ClientConfig, sessions: usize) -> TlsConnector {
 }
 
 /// Shakes hands with `host`.
-pub async fn handshake(tls: &TlsConnector, host: &str, socket: TcpStream) -> Result<TlsStream<TcpStream>, Failure> {
+pub async fn handshake(
+    tls: &TlsConnector,
+    host: &str,
+    socket: TcpStream,
+) -> Result<TlsStream<TcpStream>, Failure> {
     let name = ServerName::try_from(host.trim_end_matches('.').to_owned())
         .map_err(|_| Failure::new(OutcomeKind::Tls, "no certificate can be for this host name"))?;
     tls.connect(name, socket).await.map_err(|error| {
         let mut failure = Failure::io(OutcomeKind::Tls, &error);
         // Windows hangs up instead of sending an alert.
-        if matches!(error.kind(), ErrorKind::ConnectionReset | ErrorKind::UnexpectedEof) {
-            failure.detail += " during the handshake; perhaps no cipher or TLS version is shared with the server";
+        if matches!(
+            error.kind(),
+            ErrorKind::ConnectionReset | ErrorKind::UnexpectedEof
+        ) {
+            failure.detail +=
+                " during the handshake; perhaps no cipher or TLS version is shared with the server";
         }
         failure
     })

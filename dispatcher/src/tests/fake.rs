@@ -32,7 +32,11 @@ impl FakeControlPlane {
         let (opened, streams) = mpsc::unbounded_channel();
         let router = Server::builder().add_service(LeaseServiceServer::new(Service(opened)));
         let server = tokio::spawn(router.serve_with_incoming(TcpListenerStream::new(listener)));
-        Self { url, streams, _server: AbortOnDropHandle::new(server) }
+        Self {
+            url,
+            streams,
+            _server: AbortOnDropHandle::new(server),
+        }
     }
 
     /// A dispatcher of this control plane, and its first stream with its credit taken.
@@ -48,8 +52,14 @@ impl FakeControlPlane {
 
     /// The next stream, with its introduction answered.
     pub async fn accept(&mut self) -> FakeStream {
-        let mut stream = timeout(PATIENCE, self.streams.recv()).await.unwrap().unwrap();
-        assert_eq!(stream.next(|_| true).await.hello.unwrap().concurrency, SLOTS);
+        let mut stream = timeout(PATIENCE, self.streams.recv())
+            .await
+            .unwrap()
+            .unwrap();
+        assert_eq!(
+            stream.next(|_| true).await.hello.unwrap().concurrency,
+            SLOTS
+        );
         stream.send(LeaseResponse::default());
         stream
     }
@@ -60,7 +70,10 @@ pub async fn dispatcher(urls: &[&str]) -> Dispatcher {
         control_planes: urls.iter().map(|url| url.to_string()).collect(),
         token: "token".into(),
         concurrency: SLOTS,
-        allowed: Allowed { http: true, networks: vec!["127.0.0.0/8".parse().unwrap()] },
+        allowed: Allowed {
+            http: true,
+            networks: vec!["127.0.0.0/8".parse().unwrap()],
+        },
         ca_file: None,
         control_plane_ca_file: None,
         proxy: None,
@@ -87,29 +100,54 @@ impl FakeStream {
     }
 
     pub fn lease_until(&self, expires_clock_ms: u64, id: &'static str, receiver: &Receiver) {
-        let lease = Lease { id: id.into(), expires_clock_ms, credit_bytes: LEASE_BYTES, ..Lease::default() };
+        let lease = Lease {
+            id: id.into(),
+            expires_clock_ms,
+            credit_bytes: LEASE_BYTES,
+            ..Lease::default()
+        };
         self.grant(receiver.url(), lease);
     }
 
     pub fn lease_body(&self, bytes: u32, url: String) {
         let body = vec![b' '; bytes as usize].into();
-        self.grant(url, Lease { body, expires_clock_ms: u32::MAX.into(), credit_bytes: bytes, ..Lease::default() });
+        self.grant(
+            url,
+            Lease {
+                body,
+                expires_clock_ms: u32::MAX.into(),
+                credit_bytes: bytes,
+                ..Lease::default()
+            },
+        );
     }
 
     fn grant(&self, url: String, lease: Lease) {
         self.send(LeaseResponse {
-            targets: vec![Target { url, ..Target::default() }],
-            leases: vec![Lease { timeout_ms: 60_000, ..lease }],
+            targets: vec![Target {
+                url,
+                ..Target::default()
+            }],
+            leases: vec![Lease {
+                timeout_ms: 60_000,
+                ..lease
+            }],
             ..LeaseResponse::default()
         });
     }
 
     pub fn close(&self) {
-        self.send(LeaseResponse { closing: true, ..LeaseResponse::default() });
+        self.send(LeaseResponse {
+            closing: true,
+            ..LeaseResponse::default()
+        });
     }
 
     pub fn acknowledge(&self, message: &LeaseRequest) {
-        self.send(LeaseResponse { acknowledged: vec![message.report], ..LeaseResponse::default() });
+        self.send(LeaseResponse {
+            acknowledged: vec![message.report],
+            ..LeaseResponse::default()
+        });
     }
 
     /// The next message that is `wanted`.
@@ -144,11 +182,23 @@ struct Service(UnboundedSender<FakeStream>);
 impl LeaseService for Service {
     type LeaseStream = UnboundedReceiverStream<Result<LeaseResponse, Status>>;
 
-    async fn lease(&self, request: Request<Streaming<LeaseRequest>>) -> Result<Response<Self::LeaseStream>, Status> {
-        assert_eq!(request.metadata().get("authorization").unwrap(), "Bearer token");
+    async fn lease(
+        &self,
+        request: Request<Streaming<LeaseRequest>>,
+    ) -> Result<Response<Self::LeaseStream>, Status> {
+        assert_eq!(
+            request.metadata().get("authorization").unwrap(),
+            "Bearer token"
+        );
         let (responses, outgoing) = mpsc::unbounded_channel();
-        let stream = FakeStream { requests: request.into_inner(), responses, heartbeats: true };
-        self.0.send(stream).map_err(|_| Status::unavailable("the test is over"))?;
+        let stream = FakeStream {
+            requests: request.into_inner(),
+            responses,
+            heartbeats: true,
+        };
+        self.0
+            .send(stream)
+            .map_err(|_| Status::unavailable("the test is over"))?;
         Ok(Response::new(outgoing.into()))
     }
 }

@@ -12,23 +12,38 @@ use tokio::net::TcpListener;
 use crate::limits::CAPACITY_BYTES;
 
 fn outcomes(report: &LeaseRequest) -> Vec<(&str, OutcomeKind)> {
-    report.outcomes.iter().map(|outcome| (str::from_utf8(&outcome.lease_id).unwrap(), outcome.kind())).collect()
+    report
+        .outcomes
+        .iter()
+        .map(|outcome| (str::from_utf8(&outcome.lease_id).unwrap(), outcome.kind()))
+        .collect()
 }
 
 async fn held_receiver() -> (Receiver, Gate) {
     let gate = Gate::closed();
-    (Receiver::script([Reply::status(200).behind(&gate)]).await, gate)
+    (
+        Receiver::script([Reply::status(200).behind(&gate)]).await,
+        gate,
+    )
 }
 
 #[tokio::test]
 async fn an_outcome_comes_with_its_slot() {
     let (_control_plane, _dispatcher, mut stream) = FakeControlPlane::with_dispatcher().await;
-    let receiver = Receiver::script([Reply::status(503).header("Retry-After", "3").body("busy")]).await;
+    let receiver =
+        Receiver::script([Reply::status(503).header("Retry-After", "3").body("busy")]).await;
     stream.lease("a", &receiver);
     let report = stream.report().await;
     assert_eq!((report.credit_slots, report.in_flight), (1, 0));
     let outcome = &report.outcomes[0];
-    assert_eq!((outcome.status_code, outcome.retry_after_ms, &*outcome.response_excerpt), (503, 3000, "busy"));
+    assert_eq!(
+        (
+            outcome.status_code,
+            outcome.retry_after_ms,
+            &*outcome.response_excerpt
+        ),
+        (503, 3000, "busy")
+    );
 }
 
 #[tokio::test]
@@ -38,7 +53,14 @@ async fn a_leases_bytes_come_back_once_when_it_is_written_and_its_slot_when_it_e
         let (receiver, gate) = held_receiver().await;
         stream.lease_body(bytes, receiver.url());
         let written = stream.next(|message| message.credit_bytes > 0).await;
-        assert_eq!((written.credit_bytes, written.credit_slots, written.in_flight), (bytes.into(), 0, 1));
+        assert_eq!(
+            (
+                written.credit_bytes,
+                written.credit_slots,
+                written.in_flight
+            ),
+            (bytes.into(), 0, 1)
+        );
         gate.open();
         let report = stream.report().await;
         assert_eq!((report.credit_bytes, report.credit_slots), (0, 1));
@@ -53,7 +75,13 @@ async fn a_body_that_its_receiver_does_not_read_keeps_its_bytes() {
     stream.lease_body(1 << 20, format!("http://{}", deaf.local_addr().unwrap()));
     let connection = deaf.accept().await.unwrap();
     for _heartbeat in 0..2 {
-        assert_eq!(stream.next(|message| message.in_flight == 1).await.credit_bytes, 0);
+        assert_eq!(
+            stream
+                .next(|message| message.in_flight == 1)
+                .await
+                .credit_bytes,
+            0
+        );
     }
     drop(connection);
     assert_eq!(stream.report().await.credit_bytes, 1 << 20);
@@ -70,7 +98,10 @@ async fn only_an_unacknowledged_outcome_is_repeated_on_the_next_stream() {
     stream.report().await;
     drop(stream);
     let repeated = control_plane.accept().await.report().await;
-    assert_eq!(outcomes(&repeated), [("unacknowledged", OutcomeKind::Answered)]);
+    assert_eq!(
+        outcomes(&repeated),
+        [("unacknowledged", OutcomeKind::Answered)]
+    );
     assert_eq!(receiver.count(), 2);
 }
 
@@ -87,7 +118,10 @@ async fn a_closing_stream_is_replaced_by_one_that_gets_what_is_free_and_then_wha
     assert!((CAPACITY_BYTES - u64::from(LEASE_BYTES)..=CAPACITY_BYTES).contains(&bytes));
     gate.open();
     let report = new.report().await;
-    assert_eq!((outcomes(&report), report.credit_slots), (vec![("a", OutcomeKind::Answered)], 1));
+    assert_eq!(
+        (outcomes(&report), report.credit_slots),
+        (vec![("a", OutcomeKind::Answered)], 1)
+    );
 }
 
 #[tokio::test]
@@ -106,7 +140,8 @@ async fn a_silent_stream_is_replaced() {
 async fn a_replica_that_says_nothing_is_passed_over() {
     let frozen = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let mut live = FakeControlPlane::start().await;
-    let _dispatcher = fake::dispatcher(&[&frozen.local_addr().unwrap().to_string(), &live.url]).await;
+    let _dispatcher =
+        fake::dispatcher(&[&frozen.local_addr().unwrap().to_string(), &live.url]).await;
     // Whichever it starts with, its second stream is the frozen one's turn.
     drop(live.accept().await);
     assert_eq!(live.accept().await.credit().await.0, SLOTS);
@@ -118,7 +153,10 @@ async fn a_lease_too_short_for_its_deadline_is_handed_back_unsent_and_its_credit
     let receiver = Receiver::start().await;
     stream.lease_until(59_000, "late", &receiver);
     let report = stream.report().await;
-    assert_eq!((outcomes(&report), report.credit_slots), (vec![("late", OutcomeKind::HandedBack)], 0));
+    assert_eq!(
+        (outcomes(&report), report.credit_slots),
+        (vec![("late", OutcomeKind::HandedBack)], 0)
+    );
     assert_eq!(stream.credit().await, (1, LEASE_BYTES.into()));
     assert_eq!(receiver.count(), 0);
 }

@@ -22,8 +22,13 @@ pub const TENANT: &str = "bystander";
 const LOST_AFTER: Duration = Duration::from_secs(45);
 
 /// It has a thread of its own, so that the work of making trouble is not counted as Malote's delay.
-static THREAD: LazyLock<Runtime> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap());
+static THREAD: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()
+        .unwrap()
+});
 
 /// Its publisher and its receiver.
 pub struct Bystander {
@@ -54,16 +59,43 @@ impl Bystander {
         let arrived = arrivals.clone();
         let receiver = THREAD.spawn(Receiver::answering(move |request| {
             let mark = Mark::find(&request.body).expect("only its own events come here");
-            arrived.lock().unwrap().entry(mark.number).or_insert(mark.age());
+            arrived
+                .lock()
+                .unwrap()
+                .entry(mark.number)
+                .or_insert(mark.age());
             Reply::status(200).after(delay)
         }));
         let receiver = receiver.await.unwrap();
-        stage.api().tenant_with(TENANT, json!({"policy": POLICY})).await.webhook(&receiver).await;
-        let key = stage.api().post("/v1/keys", json!({"tenant_id": TENANT, "scopes": ["publish:events"]})).await;
+        stage
+            .api()
+            .tenant_with(TENANT, json!({"policy": POLICY}))
+            .await
+            .webhook(&receiver)
+            .await;
+        let key = stage
+            .api()
+            .post(
+                "/v1/keys",
+                json!({"tenant_id": TENANT, "scopes": ["publish:events"]}),
+            )
+            .await;
         let key = key.expect(201)["key"].as_str().unwrap().to_owned();
-        let replicas = stage.replicas.iter().map(|replica| Api::new(&replica.url).with_token(&key)).collect();
+        let replicas = stage
+            .replicas
+            .iter()
+            .map(|replica| Api::new(&replica.url).with_token(&key))
+            .collect();
         let interval = Duration::from_secs(1) / per_second;
-        Self { publisher: Arc::new(Publisher { replicas, interval, events: 0.into(), arrivals }), _receiver: receiver }
+        Self {
+            publisher: Arc::new(Publisher {
+                replicas,
+                interval,
+                events: 0.into(),
+                arrivals,
+            }),
+            _receiver: receiver,
+        }
     }
 
     /// Publishes for as long as `meanwhile` takes, and then waits for those events.
@@ -82,8 +114,16 @@ impl Publisher {
         let (mut ticks, mut calls) = (tokio::time::interval(self.interval), JoinSet::new());
         while stop.run_until_cancelled(ticks.tick()).await.is_some() {
             let number = self.events.fetch_add(1, Relaxed);
-            let body = [br#"{"type":"deal.won","data":"#, &Mark::data(0, number)[..], b"}"].concat();
-            let call = self.replicas[number % self.replicas.len()].request("POST", "/v1/events").body(body).send();
+            let body = [
+                br#"{"type":"deal.won","data":"#,
+                &Mark::data(0, number)[..],
+                b"}",
+            ]
+            .concat();
+            let call = self.replicas[number % self.replicas.len()]
+                .request("POST", "/v1/events")
+                .body(body)
+                .send();
             calls.spawn(async move {
                 let answer = call.await.ok().filter(|answer| answer.status() == 202)?;
                 answer.bytes().await.ok().map(|_| number)
@@ -93,16 +133,29 @@ impl Publisher {
         let ended = Instant::now();
         let latencies = || {
             let arrivals = self.arrivals.lock().unwrap();
-            calls.iter().flatten().map(|number| arrivals.get(number).copied()).collect::<Vec<_>>()
+            calls
+                .iter()
+                .flatten()
+                .map(|number| arrivals.get(number).copied())
+                .collect::<Vec<_>>()
         };
         while latencies().contains(&None) && ended.elapsed() < LOST_AFTER {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
         let latencies = latencies();
         let failed = calls.len() - latencies.iter().flatten().count();
-        let mut latencies: Vec<_> = latencies.into_iter().map(|latency| latency.unwrap_or(LOST_AFTER)).collect();
+        let mut latencies: Vec<_> = latencies
+            .into_iter()
+            .map(|latency| latency.unwrap_or(LOST_AFTER))
+            .collect();
         latencies.sort_unstable();
-        let p99 = latencies.get((latencies.len() * 99).div_ceil(100).saturating_sub(1)).unwrap_or(&LOST_AFTER);
-        Figures { events: calls.len(), p99_ms: p99.as_secs_f64() * 1e3, failed }
+        let p99 = latencies
+            .get((latencies.len() * 99).div_ceil(100).saturating_sub(1))
+            .unwrap_or(&LOST_AFTER);
+        Figures {
+            events: calls.len(),
+            p99_ms: p99.as_secs_f64() * 1e3,
+            failed,
+        }
     }
 }

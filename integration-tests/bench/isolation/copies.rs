@@ -10,8 +10,7 @@ use serde_json::Value;
 /// Copy `n` and its webhook get this number plus `n`, far from those that the database gives out.
 const OFFSET: i32 = 10_000_000;
 
-const ORIGINAL: &str =
-    "select t.no, w.credentials from malote.tenants t join malote.webhooks w on w.tenant = t.no where t.id = 't0'";
+const ORIGINAL: &str = "select t.no, w.credentials from malote.tenants t join malote.webhooks w on w.tenant = t.no where t.id = 't0'";
 
 const OTHER_TABLES: &str = "
     select c.relname::text from pg_class c join pg_attribute a on a.attrelid = c.oid
@@ -30,17 +29,27 @@ pub async fn of_first_tenant(database: &Database, tenants: usize) {
 
     // Secrets are sealed for their tenant.
     let keyring = Keyring::new(&[ENCRYPTION_KEY.into()]).unwrap();
-    let secrets: Value = keyring.open(Purpose::Credentials(TenantNo(no)), original.get(1)).unwrap();
+    let secrets: Value = keyring
+        .open(Purpose::Credentials(TenantNo(no)), original.get(1))
+        .unwrap();
     let seal = |n| keyring.seal(Purpose::Credentials(TenantNo(OFFSET + n)), &secrets);
     let sealed: Vec<_> = (1..tenants as i32).map(seal).collect();
 
     let mut tables = vec![
         ("tenants".to_owned(), "no", "'no', copy.no, 'id', copy.id"),
         ("directory".to_owned(), "no", "'no', copy.no, 'id', copy.id"),
-        ("webhooks".to_owned(), "tenant", "'tenant', copy.no, 'no', copy.no, 'credentials', copy.sealed"),
+        (
+            "webhooks".to_owned(),
+            "tenant",
+            "'tenant', copy.no, 'no', copy.no, 'credentials', copy.sealed",
+        ),
     ];
     for table in client.query(OTHER_TABLES, &[]).await.unwrap() {
-        tables.push((table.get(0), "tenant", "'tenant', copy.no, 'webhook', copy.no, 'id', copy.id"));
+        tables.push((
+            table.get(0),
+            "tenant",
+            "'tenant', copy.no, 'webhook', copy.no, 'id', copy.id",
+        ));
     }
     for (table, key, changes) in tables {
         let columns: String = client.query_one(COLUMNS, &[&table]).await.unwrap().get(0);

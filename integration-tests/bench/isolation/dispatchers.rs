@@ -24,26 +24,40 @@ pub async fn sick(flags: &Flags, report: &mut Report) {
         run.tenant(tenant, 1, "/slow", no_fields).await;
     }
     while run.stage.dispatchers.len() < 2 {
-        run.stage.dispatchers.push(run.stage.start_dispatcher(0, &[]).await);
+        run.stage
+            .dispatchers
+            .push(run.stage.start_dispatcher(0, &[]).await);
     }
     let calm = run.bystander.watch(sleep(5)).await;
 
     let (proxy, _server) = proxy_with_no_route().await;
-    let mut sick = run.stage.start_dispatcher(run.stage.replicas.len() - 1, &["--proxy", &proxy]).await;
+    let mut sick = run
+        .stage
+        .start_dispatcher(run.stage.replicas.len() - 1, &["--proxy", &proxy])
+        .await;
     let (began, mut found_after) = (Instant::now(), f64::INFINITY);
     let others = async {
         let mut ticks = tokio::time::interval(Duration::from_millis(50));
         for call in (0..).take_while(|_| began.elapsed() < TROUBLE) {
             ticks.tick().await;
             let tenant = run.api(&tenants[call % TENANTS], call);
-            note_refusal(tenant.post("/v1/events", json!({"type": "deal.won", "data": {}})).await);
+            note_refusal(
+                tenant
+                    .post("/v1/events", json!({"type": "deal.won", "data": {}}))
+                    .await,
+            );
         }
     };
     let search = async {
         while began.elapsed() < TROUBLE && found_after.is_infinite() {
             tokio::time::sleep(Duration::from_millis(200)).await;
             let fleet = run.stage.api().get("/v1/fleet").await.expect(200);
-            if fleet["dispatchers"].as_array().unwrap().iter().any(|dispatcher| dispatcher["suspect"] == true) {
+            if fleet["dispatchers"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|dispatcher| dispatcher["suspect"] == true)
+            {
                 found_after = began.elapsed().as_secs_f64();
             }
         }
@@ -53,12 +67,22 @@ pub async fn sick(flags: &Flags, report: &mut Report) {
     tenants.push(bystander::TENANT.into());
     let (mut attempts, mut notifications) = (Vec::new(), 0);
     for tenant in tenants.iter().map(|tenant| run.api(tenant, 0)) {
-        attempts.extend(attempts_of_each_delivery(&tenant, began + TROUBLE + Duration::from_secs(45)).await);
+        attempts.extend(
+            attempts_of_each_delivery(&tenant, began + TROUBLE + Duration::from_secs(45)).await,
+        );
         notifications += tenant.list("/v1/notifications").await.len();
     }
-    let taken = sick.ops().await.metric("malote_dispatcher_requests_total").await.unwrap_or_default();
+    let taken = sick
+        .ops()
+        .await
+        .metric("malote_dispatcher_requests_total")
+        .await
+        .unwrap_or_default();
     let all = attempts.iter().map(|(count, _)| count).sum::<u64>() as usize - calm.events;
-    let late = attempts.iter().filter(|(count, succeeded)| *count > 3 || !succeeded).count();
+    let late = attempts
+        .iter()
+        .filter(|(count, succeeded)| *count > 3 || !succeeded)
+        .count();
     for (unit, value) in [
         ("ms, bystander's p99 before it", calm.p99_ms),
         ("ms, bystander's p99 with it", troubled.p99_ms),
@@ -74,15 +98,30 @@ pub async fn sick(flags: &Flags, report: &mut Report) {
 
 /// How many attempts each has had and whether it succeeded, once none is pending or at the deadline.
 async fn attempts_of_each_delivery(tenant: &Api, deadline: Instant) -> Vec<(u64, bool)> {
-    while Instant::now() < deadline && !tenant.list("/v1/deliveries?status=pending&limit=1").await.is_empty() {
+    while Instant::now() < deadline
+        && !tenant
+            .list("/v1/deliveries?status=pending&limit=1")
+            .await
+            .is_empty()
+    {
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
     let (mut found, mut cursor) = (Vec::new(), String::new());
     loop {
-        let page = tenant.get(&format!("/v1/deliveries?limit=250{cursor}")).await.expect(200);
+        let page = tenant
+            .get(&format!("/v1/deliveries?limit=250{cursor}"))
+            .await
+            .expect(200);
         let deliveries = page["data"].as_array().unwrap().iter();
-        found.extend(deliveries.map(|it| (it["attempts_count"].as_u64().unwrap(), it["status"] == "succeeded")));
-        let Some(next) = page["next_cursor"].as_str() else { return found };
+        found.extend(deliveries.map(|it| {
+            (
+                it["attempts_count"].as_u64().unwrap(),
+                it["status"] == "succeeded",
+            )
+        }));
+        let Some(next) = page["next_cursor"].as_str() else {
+            return found;
+        };
         cursor = format!("&cursor={next}");
     }
 }
@@ -94,7 +133,10 @@ async fn proxy_with_no_route() -> (String, AbortOnDropHandle<()>) {
     let server = tokio::spawn(async move {
         while let Ok((mut socket, _)) = listener.accept().await {
             if socket.read(&mut [0; 1024]).await.is_ok() {
-                socket.write_all(b"HTTP/1.1 503 No route\r\n\r\n").await.ok();
+                socket
+                    .write_all(b"HTTP/1.1 503 No route\r\n\r\n")
+                    .await
+                    .ok();
             }
         }
     });

@@ -24,15 +24,21 @@ pub async fn many_webhooks(flags: &Flags, report: &mut Report) {
         _ => json!({"events": [format!("other.{number}")]}),
     };
     run.tenant("small", 1, "/instant", fields).await;
-    run.tenant("large", flags.webhooks, "/instant", fields).await;
+    run.tenant("large", flags.webhooks, "/instant", fields)
+        .await;
     for tenant in 0..CALLS {
-        run.tenant(&format!("t{tenant}"), 1, "/instant", fields).await;
+        run.tenant(&format!("t{tenant}"), 1, "/instant", fields)
+            .await;
     }
     let steady = async {
         let start = tokio::time::Instant::now();
         let call = async |call: usize| {
             sleep_until(start + Duration::from_millis(50) * call as u32).await;
-            note_refusal(run.api("large", call).post("/v1/events", json!({"type": "deal.won", "data": {}})).await);
+            note_refusal(
+                run.api("large", call)
+                    .post("/v1/events", json!({"type": "deal.won", "data": {}}))
+                    .await,
+            );
         };
         join_all((0..160).map(call)).await;
     };
@@ -43,11 +49,21 @@ pub async fn many_webhooks(flags: &Flags, report: &mut Report) {
         let (publish, delivery) = publish_and_deliver(&run, tenant, CALLS).await;
         let creation = cost(&run, CALLS, async {
             for call in 0..CALLS {
-                let tenant = if tenant == "small" { format!("t{call}") } else { tenant.into() };
-                run.api(&tenant, call).webhook_with(run.webhook("/instant", fields(call + 1))).await;
+                let tenant = if tenant == "small" {
+                    format!("t{call}")
+                } else {
+                    tenant.into()
+                };
+                run.api(&tenant, call)
+                    .webhook_with(run.webhook("/instant", fields(call + 1)))
+                    .await;
             }
         });
-        for (step, cost) in [("a publish", publish), ("a delivery", delivery), ("a creation", creation.await)] {
+        for (step, cost) in [
+            ("a publish", publish),
+            ("a delivery", delivery),
+            ("a creation", creation.await),
+        ] {
             report.add(run.name, &format!("µs, {step} {size}"), cost);
         }
     }
@@ -56,7 +72,11 @@ pub async fn many_webhooks(flags: &Flags, report: &mut Report) {
 /// The cost of each of the two. Holding the fleet keeps them apart.
 async fn publish_and_deliver(run: &Run, tenant: &str, events: usize) -> (f64, f64) {
     let Run { stage, .. } = run;
-    stage.api().post("/v1/fleet/hold", Value::Null).await.expect(200);
+    stage
+        .api()
+        .post("/v1/fleet/hold", Value::Null)
+        .await
+        .expect(200);
     let wave = stage.receiver.expect(events, 1);
     let publish = cost(run, events, async {
         for call in 0..events {
@@ -66,7 +86,11 @@ async fn publish_and_deliver(run: &Run, tenant: &str, events: usize) -> (f64, f6
     });
     let publish = publish.await;
     let delivery = cost(run, events, async {
-        stage.api().post("/v1/fleet/release", Value::Null).await.expect(200);
+        stage
+            .api()
+            .post("/v1/fleet/release", Value::Null)
+            .await
+            .expect(200);
         stage.receiver.all_arrived().await;
     });
     (publish, delivery.await)
@@ -84,7 +108,12 @@ pub async fn shared_policy(flags: &Flags, report: &mut Report) {
     let saves = async {
         for timeout_ms in [15_000, 14_000, 14_000, 15_000] {
             let policy = json!({"timeout_ms": timeout_ms});
-            note_refusal(run.stage.api().put(&format!("/v1/policies/{POLICY}"), policy).await);
+            note_refusal(
+                run.stage
+                    .api()
+                    .put(&format!("/v1/policies/{POLICY}"), policy)
+                    .await,
+            );
             sleep(2).await;
         }
     };
@@ -96,24 +125,48 @@ pub async fn busy_tenants(flags: &Flags, report: &mut Report) {
     const BATCH: usize = 20;
     let run = with_tenants("100,000 busy tenants", flags).await;
     let Run { name, stage, .. } = &run;
-    stage.measure(name, flags.tenants, report, stage.deliver(&Work::new(flags.tenants, flags.tenants))).await;
+    stage
+        .measure(
+            name,
+            flags.tenants,
+            report,
+            stage.deliver(&Work::new(flags.tenants, flags.tenants)),
+        )
+        .await;
     stage.settle().await;
 
     let work = Work::new(20_000, flags.tenants);
-    let clients: Vec<_> = stage.replicas.iter().map(|replica| EventServiceClient::new(replica.grpc())).collect();
+    let clients: Vec<_> = stage
+        .replicas
+        .iter()
+        .map(|replica| EventServiceClient::new(replica.grpc()))
+        .collect();
     let steady = async {
         let (wave, start) = (stage.receiver.expect(work.events, 1), Instant::now());
         let mut calls = Vec::new();
         for batch in 0..work.events / BATCH {
             sleep_until((start + Duration::from_millis(10) * batch as u32).into()).await;
-            let events = (batch * BATCH..(batch + 1) * BATCH).map(|number| work.event(wave, number)).collect();
+            let events = (batch * BATCH..(batch + 1) * BATCH)
+                .map(|number| work.event(wave, number))
+                .collect();
             let mut client = clients[batch % clients.len()].clone();
             calls.push(tokio::spawn(async move {
-                client.publish(PublishRequest { events, ..Default::default() }).await.map(drop)
+                client
+                    .publish(PublishRequest {
+                        events,
+                        ..Default::default()
+                    })
+                    .await
+                    .map(drop)
             }));
         }
-        let refusals = join_all(calls).await.into_iter().filter_map(|call| call.unwrap().err());
-        refusals.take(1).for_each(|status| eprintln!("    a troublemaker's call was refused: {status}"));
+        let refusals = join_all(calls)
+            .await
+            .into_iter()
+            .filter_map(|call| call.unwrap().err());
+        refusals
+            .take(1)
+            .for_each(|status| eprintln!("    a troublemaker's call was refused: {status}"));
     };
     run.compare(0, report, steady).await;
     stage.report_memory(name, report);

@@ -57,14 +57,32 @@ struct Run {
 impl Run {
     async fn start(name: &'static str, flags: &Flags) -> Self {
         let stage = stage(flags).await;
-        Self { name, bystander: Bystander::start(&stage, 20, Duration::from_millis(200)).await, stage }
+        Self {
+            name,
+            bystander: Bystander::start(&stage, 20, Duration::from_millis(200)).await,
+            stage,
+        }
     }
 
     /// Creates a tenant with webhooks to a path of the receiver, each with the further fields that `fields` gives.
-    async fn tenant(&self, id: &str, webhooks: usize, path: &str, fields: impl Fn(usize) -> Value) -> Vec<Value> {
-        let tenant = self.stage.api().tenant_with(id, json!({"policy": POLICY, "max_endpoints": 1_000_000})).await;
+    async fn tenant(
+        &self,
+        id: &str,
+        webhooks: usize,
+        path: &str,
+        fields: impl Fn(usize) -> Value,
+    ) -> Vec<Value> {
+        let tenant = self
+            .stage
+            .api()
+            .tenant_with(id, json!({"policy": POLICY, "max_endpoints": 1_000_000}))
+            .await;
         let create = |number| tenant.webhook_with(self.webhook(path, fields(number)));
-        stream::iter(0..webhooks).map(create).buffered(2).collect().await
+        stream::iter(0..webhooks)
+            .map(create)
+            .buffered(2)
+            .collect()
+            .await
     }
 
     fn webhook(&self, path: &str, mut fields: Value) -> Value {
@@ -88,15 +106,30 @@ impl Run {
         report.add(self.name, CALM, calm.p99_ms);
         report.add(self.name, TROUBLED, troubled.p99_ms);
         report.add(self.name, FAILED, failed);
-        eprintln!("    {}: {}", self.name, verdict(calm.p99_ms, troubled.p99_ms, failed).1);
+        eprintln!(
+            "    {}: {}",
+            self.name,
+            verdict(calm.p99_ms, troubled.p99_ms, failed).1
+        );
     }
 }
 
 async fn stage(flags: &Flags) -> Stage {
     let replicas = usize::from(flags.replicas);
     let dispatcher_flags = vec!["--concurrency".into(), (SLOTS / replicas).to_string()];
-    let stage = Stage::start(Servers { dispatcher_flags, ..Servers::usual(replicas) }, None).await;
-    stage.api().put(&format!("/v1/policies/{POLICY}"), json!({})).await.expect(200);
+    let stage = Stage::start(
+        Servers {
+            dispatcher_flags,
+            ..Servers::usual(replicas)
+        },
+        None,
+    )
+    .await;
+    stage
+        .api()
+        .put(&format!("/v1/policies/{POLICY}"), json!({}))
+        .await
+        .expect(200);
     stage
 }
 
@@ -111,7 +144,10 @@ fn no_fields(_: usize) -> Value {
 /// A troublemaker may be refused, but then it made less trouble, which whoever reads the figures has to know.
 fn note_refusal(answer: Answer) {
     if answer.status >= 300 {
-        eprintln!("    a troublemaker's call was refused: {} {}", answer.status, answer.text);
+        eprintln!(
+            "    a troublemaker's call was refused: {} {}",
+            answer.status, answer.text
+        );
     }
 }
 
@@ -124,18 +160,33 @@ async fn publish(tenant: &Api, events: usize) {
 /// The p99 that the bystander may have in trouble, and whether it kept to that with no failure.
 fn verdict(calm: f64, troubled: f64, failed: f64) -> (f64, &'static str) {
     let allowed = (3.0 * calm).max(100.0);
-    (allowed, if troubled <= allowed && failed == 0.0 { "met" } else { "missed" })
+    (
+        allowed,
+        if troubled <= allowed && failed == 0.0 {
+            "met"
+        } else {
+            "missed"
+        },
+    )
 }
 
 /// How the bystander fared in each run, in Markdown: the median p99s, and the failures of the worst round.
 pub fn table(report: &Report) -> String {
-    let mut table = String::from("| Beside the bystander | Calm p99, ms | Troubled | Allowed | Failures | |\n");
+    let mut table =
+        String::from("| Beside the bystander | Calm p99, ms | Troubled | Allowed | Failures | |\n");
     table += "|---|--:|--:|--:|--:|---|\n";
     for (run, troubled) in report.medians(TROUBLED) {
-        let (calm, failed) = report.median(run, CALM).zip(report.highest(run, FAILED)).expect("they come together");
+        let (calm, failed) = report
+            .median(run, CALM)
+            .zip(report.highest(run, FAILED))
+            .expect("they come together");
         let (allowed, verdict) = verdict(calm, troubled, failed);
         let [calm, troubled, allowed] = [calm, troubled, allowed].map(number);
-        writeln!(table, "| {run} | {calm} | {troubled} | {allowed} | {failed} | {verdict} |").unwrap();
+        writeln!(
+            table,
+            "| {run} | {calm} | {troubled} | {allowed} | {failed} | {verdict} |"
+        )
+        .unwrap();
     }
     table
 }

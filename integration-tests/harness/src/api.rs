@@ -32,28 +32,44 @@ pub struct Answer {
 impl Api {
     /// A client with no credential.
     pub fn new(url: &str) -> Self {
-        Self { client: client(Vec::new()), url: url.to_owned(), token: None, tenant: None }
+        Self {
+            client: client(Vec::new()),
+            url: url.to_owned(),
+            token: None,
+            tenant: None,
+        }
     }
 
     /// The same with another credential.
     pub fn with_token(&self, token: &str) -> Self {
-        Self { token: Some(token.to_owned()), ..self.clone() }
+        Self {
+            token: Some(token.to_owned()),
+            ..self.clone()
+        }
     }
 
     /// The same, naming a tenant in `Malote-Tenant`.
     pub fn for_tenant(&self, tenant: &str) -> Self {
-        Self { tenant: Some(tenant.to_owned()), ..self.clone() }
+        Self {
+            tenant: Some(tenant.to_owned()),
+            ..self.clone()
+        }
     }
 
     /// The same, trusting an authority's certificates.
     pub fn trusting(&self, authority: &Authority) -> Self {
         let root = reqwest::Certificate::from_pem(authority.pem.as_bytes()).unwrap();
-        Self { client: client(vec![root]), ..self.clone() }
+        Self {
+            client: client(vec![root]),
+            ..self.clone()
+        }
     }
 
     /// A request to finish by hand, for raw bodies and odd headers; [`Answer::to`] sends it.
     pub fn request(&self, method: &str, path: &str) -> RequestBuilder {
-        let mut request = self.client.request(method.parse().unwrap(), format!("{}{path}", self.url));
+        let mut request = self
+            .client
+            .request(method.parse().unwrap(), format!("{}{path}", self.url));
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }
@@ -66,7 +82,12 @@ impl Api {
     /// Sends `body`, or no body if it is null.
     pub async fn call(&self, method: &str, path: &str, body: Value) -> Answer {
         let request = self.request(method, path);
-        Answer::to(if body.is_null() { request } else { request.json(&body) }).await
+        Answer::to(if body.is_null() {
+            request
+        } else {
+            request.json(&body)
+        })
+        .await
     }
 
     /// `GET`.
@@ -97,14 +118,21 @@ impl Api {
     /// On an ops server: the sum of a metric's series, or one series if `name` has its labels. `None` if there is none.
     pub async fn metric(&self, name: &str) -> Option<f64> {
         let text = self.get("/metrics").await.text;
-        let series =
-            text.lines().filter_map(|line| line.strip_prefix(name)).filter(|rest| rest.starts_with([' ', '{']));
-        series.filter_map(|rest| rest.rsplit(' ').next()?.parse::<f64>().ok()).reduce(|sum, value| sum + value)
+        let series = text
+            .lines()
+            .filter_map(|line| line.strip_prefix(name))
+            .filter(|rest| rest.starts_with([' ', '{']));
+        series
+            .filter_map(|rest| rest.rsplit(' ').next()?.parse::<f64>().ok())
+            .reduce(|sum, value| sum + value)
     }
 }
 
 fn client(roots: Vec<reqwest::Certificate>) -> Client {
-    let builder = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE);
+    let builder = Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .timeout(PATIENCE);
     builder.tls_certs_only(roots).build().unwrap()
 }
 
@@ -114,7 +142,12 @@ impl Answer {
         let response = request.send().await.unwrap();
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let text = response.text().await.unwrap();
-        Self { status, headers, body: serde_json::from_str(&text).unwrap_or_default(), text }
+        Self {
+            status,
+            headers,
+            body: serde_json::from_str(&text).unwrap_or_default(),
+            text,
+        }
     }
 
     /// Asserts the status, and gives the body.

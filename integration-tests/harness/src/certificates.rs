@@ -40,10 +40,16 @@ impl Authority {
     /// A new authority, which nothing trusts yet.
     pub fn generate() -> Self {
         let mut params = CertificateParams::default();
-        params.distinguished_name.push(DnType::CommonName, "Malote test authority");
+        params
+            .distinguished_name
+            .push(DnType::CommonName, "Malote test authority");
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
-        Self { pem: issuer.pem(), file: scratch_file(issuer.pem()), issuer }
+        Self {
+            pem: issuer.pem(),
+            file: scratch_file(issuer.pem()),
+            issuer,
+        }
     }
 
     /// A certificate for `localhost` and `127.0.0.1`.
@@ -85,7 +91,9 @@ impl Identity {
     /// One with no subjectAltName, as `openssl req -x509 -subj /CN=localhost` makes it.
     pub fn without_names() -> Self {
         let mut params = params(&[]);
-        params.distinguished_name.push(DnType::CommonName, "localhost");
+        params
+            .distinguished_name
+            .push(DnType::CommonName, "localhost");
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         Self::sign_itself(params)
     }
@@ -94,12 +102,31 @@ impl Identity {
     pub fn version_1() -> Self {
         let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
         let der = params(&[]).self_signed(&key).unwrap().der().to_vec();
-        let [0x30, 0x82, high, low, 0x30, 0x81, signed, 0xa0, 3, 2, 1, 2, ref rest @ ..] = der[..] else {
+        let [
+            0x30,
+            0x82,
+            high,
+            low,
+            0x30,
+            0x81,
+            signed,
+            0xa0,
+            3,
+            2,
+            1,
+            2,
+            ref rest @ ..,
+        ] = der[..]
+        else {
             panic!("the certificate does not begin with two lengths and version 3")
         };
         let [high, low] = (u16::from_be_bytes([high, low]) - 5).to_be_bytes();
-        let der = BASE64_STANDARD.encode([&[0x30, 0x82, high, low, 0x30, 0x81, signed - 5], rest].concat());
-        Self::new(format!("-----BEGIN CERTIFICATE-----\n{der}\n-----END CERTIFICATE-----\n"), &key)
+        let der = BASE64_STANDARD
+            .encode([&[0x30, 0x82, high, low, 0x30, 0x81, signed - 5], rest].concat());
+        Self::new(
+            format!("-----BEGIN CERTIFICATE-----\n{der}\n-----END CERTIFICATE-----\n"),
+            &key,
+        )
     }
 
     fn sign_itself(params: CertificateParams) -> Self {
@@ -114,26 +141,42 @@ impl Identity {
         let verifier = clients.map_or_else(WebPkiClientVerifier::no_client_auth, |authority| {
             let mut roots = RootCertStore::empty();
             roots.add(certificate(&authority.pem)).unwrap();
-            WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone()).build().unwrap()
+            WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone())
+                .build()
+                .unwrap()
         });
         let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).unwrap();
-        let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+        let config = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .unwrap();
         let config = config.with_client_cert_verifier(verifier);
         // Unlike `with_single_cert`, this takes a certificate that rustls cannot read.
         let key = aws_lc_rs::sign::any_supported_type(&key).unwrap();
-        let own = SingleCertAndKey::from(CertifiedKey::new(vec![certificate(&self.certificate)], key));
+        let own =
+            SingleCertAndKey::from(CertifiedKey::new(vec![certificate(&self.certificate)], key));
         let config = config.with_cert_resolver(Arc::new(own));
         TlsAcceptor::from(Arc::new(config))
     }
 
     fn new(certificate: String, key: &KeyPair) -> Self {
         let key = key.serialize_pem();
-        Self { certificate_file: scratch_file(&certificate), key_file: scratch_file(&key), certificate, key }
+        Self {
+            certificate_file: scratch_file(&certificate),
+            key_file: scratch_file(&key),
+            certificate,
+            key,
+        }
     }
 }
 
 const LOOPBACK: [&str; 2] = ["localhost", "127.0.0.1"];
 
 fn params(names: &[&str]) -> CertificateParams {
-    CertificateParams::new(names.iter().map(|name| name.to_string()).collect::<Vec<_>>()).unwrap()
+    CertificateParams::new(
+        names
+            .iter()
+            .map(|name| name.to_string())
+            .collect::<Vec<_>>(),
+    )
+    .unwrap()
 }

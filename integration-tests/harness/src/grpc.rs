@@ -11,8 +11,13 @@ pub type Grpc = InterceptedService<Channel, Bearer>;
 
 /// A plaintext channel to `url`, which connects on first use.
 pub fn grpc(url: &str, token: Option<&str>) -> Grpc {
-    let channel = Endpoint::from_shared(url.to_owned()).unwrap().connect_lazy();
-    InterceptedService::new(channel, Bearer(token.map(|token| format!("Bearer {token}").parse().unwrap())))
+    let channel = Endpoint::from_shared(url.to_owned())
+        .unwrap()
+        .connect_lazy();
+    InterceptedService::new(
+        channel,
+        Bearer(token.map(|token| format!("Bearer {token}").parse().unwrap())),
+    )
 }
 
 #[derive(Clone, Debug)]
@@ -21,7 +26,9 @@ pub struct Bearer(Option<AsciiMetadataValue>);
 impl Interceptor for Bearer {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
         if let Some(value) = &self.0 {
-            request.metadata_mut().insert("authorization", value.clone());
+            request
+                .metadata_mut()
+                .insert("authorization", value.clone());
         }
         Ok(request)
     }

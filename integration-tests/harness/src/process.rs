@@ -34,13 +34,19 @@ pub struct Output {
 impl Program {
     /// `malote` with these arguments.
     pub fn new(arguments: &[&str]) -> Self {
-        Self { binary: binary(), arguments: Vec::new(), variables: Vec::new(), folder: scratch_folder() }
-            .args(arguments)
+        Self {
+            binary: binary(),
+            arguments: Vec::new(),
+            variables: Vec::new(),
+            folder: scratch_folder(),
+        }
+        .args(arguments)
     }
 
     /// Adds arguments.
     pub fn args(mut self, arguments: &[&str]) -> Self {
-        self.arguments.extend(arguments.iter().map(|argument| argument.to_string()));
+        self.arguments
+            .extend(arguments.iter().map(|argument| argument.to_string()));
         self
     }
 
@@ -52,7 +58,10 @@ impl Program {
 
     /// Runs another build of `malote`, such as a released one.
     pub fn of_binary(self, path: &str) -> Self {
-        Self { binary: path.into(), ..self }
+        Self {
+            binary: path.into(),
+            ..self
+        }
     }
 
     /// Sets the working directory.
@@ -69,19 +78,33 @@ impl Program {
     /// Runs it to its end, with `input` on standard input.
     pub async fn run_with_input(&self, input: impl AsRef<[u8]>) -> Output {
         let mut command = tokio::process::Command::from(self.configure(Command::new(&self.binary)));
-        command.stdin(Stdio::from(File::open(scratch_file(input)).unwrap())).kill_on_drop(true);
+        command
+            .stdin(Stdio::from(File::open(scratch_file(input)).unwrap()))
+            .kill_on_drop(true);
         let output = timeout(PATIENCE, command.output()).await;
-        let output = output.unwrap_or_else(|_| panic!("malote {:?} did not end", self.arguments)).unwrap();
+        let output = output
+            .unwrap_or_else(|_| panic!("malote {:?} did not end", self.arguments))
+            .unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Output { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Output {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     /// Starts it in the background.
     pub fn spawn(&self) -> Process {
         let files = scratch_folder();
         let mut command = self.configure(tethered(&self.binary, "KILL"));
-        command.stdout(File::create(files.join("stdout")).unwrap()).stderr(File::create(files.join("stderr")).unwrap());
-        Process { child: Tethered::spawn(&mut command).unwrap(), program: self.clone(), files }
+        command
+            .stdout(File::create(files.join("stdout")).unwrap())
+            .stderr(File::create(files.join("stderr")).unwrap());
+        Process {
+            child: Tethered::spawn(&mut command).unwrap(),
+            program: self.clone(),
+            files,
+        }
     }
 
     /// Starts a server, and waits until it is ready.
@@ -92,11 +115,17 @@ impl Program {
     }
 
     fn configure(&self, mut command: Command) -> Command {
-        let ours = |name: &str| name.starts_with("MALOTE_") && !name.starts_with("MALOTE_POSTGRES_");
-        for (name, _) in std::env::vars().filter(|(name, _)| ours(name) || name.starts_with("OTEL_")) {
+        let ours =
+            |name: &str| name.starts_with("MALOTE_") && !name.starts_with("MALOTE_POSTGRES_");
+        for (name, _) in
+            std::env::vars().filter(|(name, _)| ours(name) || name.starts_with("OTEL_"))
+        {
             command.env_remove(name);
         }
-        command.args(&self.arguments).envs(self.variables.iter().cloned()).current_dir(&self.folder);
+        command
+            .args(&self.arguments)
+            .envs(self.variables.iter().cloned())
+            .current_dir(&self.folder);
         command
     }
 }
@@ -104,7 +133,10 @@ impl Program {
 /// The `malote` that was built with the running test or benchmark.
 fn binary() -> PathBuf {
     let this = std::env::current_exe().unwrap();
-    let beside = this.ancestors().map(|folder| folder.join("malote")).find(|path| path.is_file());
+    let beside = this
+        .ancestors()
+        .map(|folder| folder.join("malote"))
+        .find(|path| path.is_file());
     beside.expect("the malote binary is built")
 }
 
@@ -143,8 +175,10 @@ impl Process {
 
     /// Waits until it has written `text` to either stream.
     pub async fn says(&self, text: &str) {
-        eventually(&format!("it says {text:?}"), async || self.stdout().contains(text) || self.log().contains(text))
-            .await;
+        eventually(&format!("it says {text:?}"), async || {
+            self.stdout().contains(text) || self.log().contains(text)
+        })
+        .await;
     }
 
     /// Waits for the address that it logs in the field `name`: `http_addr`, `grpc_addr` or `ops_addr`.
@@ -179,12 +213,20 @@ impl Process {
     }
 
     fn assert_running(&mut self) {
-        assert!(self.is_running(), "malote {:?} exited", self.program.arguments);
+        assert!(
+            self.is_running(),
+            "malote {:?} exited",
+            self.program.arguments
+        );
     }
 
     /// Sends a signal other than SIGSTOP, for which there is [`freeze`](Self::freeze).
     pub fn signal(&mut self, signal: Signal) {
-        assert_ne!(signal, Signal::STOP, "a process runs on for a moment after SIGSTOP; call `freeze`, which waits");
+        assert_ne!(
+            signal,
+            Signal::STOP,
+            "a process runs on for a moment after SIGSTOP; call `freeze`, which waits"
+        );
         self.child.signal(signal);
     }
 
@@ -195,7 +237,9 @@ impl Process {
         let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         eventually("it is frozen", async || {
             self.assert_running();
-            waitid(WaitId::Pid(pid), options).unwrap().is_some_and(|status| status.stopped())
+            waitid(WaitId::Pid(pid), options)
+                .unwrap()
+                .is_some_and(|status| status.stopped())
         })
         .await;
     }
@@ -207,7 +251,11 @@ impl Process {
 
     /// Waits for its exit code, which is -1 after a signal.
     pub async fn exited(&mut self) -> i32 {
-        timeout(PATIENCE, self.child.exited()).await.expect("it exits").code().unwrap_or(-1)
+        timeout(PATIENCE, self.child.exited())
+            .await
+            .expect("it exits")
+            .code()
+            .unwrap_or(-1)
     }
 
     /// Sends SIGTERM, and asserts that it exits with 0.
@@ -230,7 +278,11 @@ impl Drop for Process {
             let log = self.stdout() + &self.log();
             let lines: Vec<_> = log.lines().collect();
             let tail = lines[lines.len().saturating_sub(40)..].join("\n");
-            eprintln!("---- malote {} ({}) ----\n{tail}", self.program.arguments.join(" "), self.pid());
+            eprintln!(
+                "---- malote {} ({}) ----\n{tail}",
+                self.program.arguments.join(" "),
+                self.pid()
+            );
         }
     }
 }

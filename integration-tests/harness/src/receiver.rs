@@ -43,7 +43,10 @@ pub struct Request {
 impl Request {
     /// A header's value, or "" if there is none.
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).and_then(|value| str::from_utf8(value.as_bytes()).ok()).unwrap_or_default()
+        self.headers
+            .get(name)
+            .and_then(|value| str::from_utf8(value.as_bytes()).ok())
+            .unwrap_or_default()
     }
 
     /// The event's id.
@@ -81,7 +84,9 @@ impl Receiver {
     }
 
     /// One that answers each request as `answer` says: with a status or a [`Reply`].
-    pub async fn answering<R: Into<Reply>>(answer: impl FnMut(&Request) -> R + Send + 'static) -> Self {
+    pub async fn answering<R: Into<Reply>>(
+        answer: impl FnMut(&Request) -> R + Send + 'static,
+    ) -> Self {
         let receiver = Self::start().await;
         receiver.answer(answer);
         receiver
@@ -103,12 +108,25 @@ impl Receiver {
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
         let listener = socket.listen(4096).unwrap();
         let answer = Box::new(|_: &Request| Reply::status(200));
-        let state = State { requests: Vec::new(), attempts: HashMap::new(), in_flight: Arc::default(), answer };
+        let state = State {
+            requests: Vec::new(),
+            attempts: HashMap::new(),
+            in_flight: Arc::default(),
+            answer,
+        };
         let state = Arc::new(Mutex::new(state));
-        let (address, scheme) = (listener.local_addr().unwrap(), if tls.is_some() { "https" } else { "http" });
+        let (address, scheme) = (
+            listener.local_addr().unwrap(),
+            if tls.is_some() { "https" } else { "http" },
+        );
         let mut server = JoinSet::new();
         server.spawn(accept(listener, tls, state.clone()));
-        Self { address, scheme, state, _server: server }
+        Self {
+            address,
+            scheme,
+            state,
+            _server: server,
+        }
     }
 
     /// Changes how it answers from now on.
@@ -133,12 +151,24 @@ impl Receiver {
 
     /// The event ids so far, in the order of arrival, repeats included.
     pub fn ids(&self) -> Vec<String> {
-        self.state.lock().unwrap().requests.iter().map(|request| request.id().to_owned()).collect()
+        self.state
+            .lock()
+            .unwrap()
+            .requests
+            .iter()
+            .map(|request| request.id().to_owned())
+            .collect()
     }
 
     /// Waits until at least `count` requests have arrived, and gives all so far.
     pub async fn received(&self, count: usize) -> Vec<Request> {
-        let enough = async || if self.count() >= count { Ok(()) } else { Err(self.count()) };
+        let enough = async || {
+            if self.count() >= count {
+                Ok(())
+            } else {
+                Err(self.count())
+            }
+        };
         eventually(&format!("{count} requests arrive"), enough).await;
         self.requests()
     }
@@ -147,7 +177,9 @@ impl Receiver {
     pub async fn received_all(&self, ids: &[String]) {
         eventually("every event arrives", async || {
             let attempts = &self.state.lock().unwrap().attempts;
-            ids.iter().find(|id| !attempts.contains_key(*id)).map_or(Ok(()), |id| Err(format!("{id} is missing")))
+            ids.iter()
+                .find(|id| !attempts.contains_key(*id))
+                .map_or(Ok(()), |id| Err(format!("{id} is missing")))
         })
         .await;
     }
@@ -169,23 +201,48 @@ async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<Mute
     }
 }
 
-async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, state: &Mutex<State>) -> io::Result<()> {
+async fn serve(
+    stream: impl AsyncRead + AsyncWrite + Unpin,
+    state: &Mutex<State>,
+) -> io::Result<()> {
     let service = service_fn(|request| handle(request, state));
-    http1::Builder::new().serve_connection(TokioIo::new(stream), service).await.map_err(io::Error::other)
+    http1::Builder::new()
+        .serve_connection(TokioIo::new(stream), service)
+        .await
+        .map_err(io::Error::other)
 }
 
-async fn handle(request: hyper::Request<Incoming>, state: &Mutex<State>) -> io::Result<Response<Full<Bytes>>> {
+async fn handle(
+    request: hyper::Request<Incoming>,
+    state: &Mutex<State>,
+) -> io::Result<Response<Full<Bytes>>> {
     let (head, body) = request.into_parts();
     let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
-    let (reply, _in_flight) = state.lock().unwrap().record(head.uri.to_string(), head.headers, body);
+    let (reply, _in_flight) =
+        state
+            .lock()
+            .unwrap()
+            .record(head.uri.to_string(), head.headers, body);
     reply.send().await
 }
 
 impl State {
     fn record(&mut self, target: String, headers: HeaderMap, body: Bytes) -> (Reply, Arc<()>) {
         let (index, in_flight) = (self.requests.len(), Arc::strong_count(&self.in_flight));
-        let mut request = Request { index, attempt: 0, at: Instant::now(), in_flight, target, headers, body };
-        request.attempt = *self.attempts.entry(request.id().to_owned()).and_modify(|seen| *seen += 1).or_insert(1);
+        let mut request = Request {
+            index,
+            attempt: 0,
+            at: Instant::now(),
+            in_flight,
+            target,
+            headers,
+            body,
+        };
+        request.attempt = *self
+            .attempts
+            .entry(request.id().to_owned())
+            .and_modify(|seen| *seen += 1)
+            .or_insert(1);
         let reply = (self.answer)(&request);
         self.requests.push(request);
         (reply, self.in_flight.clone())

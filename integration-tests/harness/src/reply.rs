@@ -21,7 +21,10 @@ pub struct Reply {
 impl Reply {
     /// An empty answer with this status.
     pub fn status(status: u16) -> Self {
-        Self { status: Some(status), ..Self::default() }
+        Self {
+            status: Some(status),
+            ..Self::default()
+        }
     }
 
     /// Closes the connection without an answer.
@@ -42,7 +45,10 @@ impl Reply {
 
     /// Sets the body.
     pub fn body(self, body: impl Into<Bytes>) -> Self {
-        Self { body: body.into(), ..self }
+        Self {
+            body: body.into(),
+            ..self
+        }
     }
 
     /// Waits this long first.
@@ -52,7 +58,10 @@ impl Reply {
 
     /// Waits until `gate` is open first.
     pub fn behind(self, gate: &Gate) -> Self {
-        Self { gate: Some(gate.clone()), ..self }
+        Self {
+            gate: Some(gate.clone()),
+            ..self
+        }
     }
 
     pub(crate) async fn send(self) -> io::Result<Response<Full<Bytes>>> {
@@ -62,8 +71,14 @@ impl Reply {
         if !self.delay.is_zero() {
             tokio::time::sleep(self.delay).await;
         }
-        let response = Response::builder().status(self.status.ok_or(io::ErrorKind::ConnectionAborted)?);
-        let response = self.headers.iter().fold(response, |response, (name, value)| response.header(name, value));
+        let response =
+            Response::builder().status(self.status.ok_or(io::ErrorKind::ConnectionAborted)?);
+        let response = self
+            .headers
+            .iter()
+            .fold(response, |response, (name, value)| {
+                response.header(name, value)
+            });
         Ok(response.body(Full::new(self.body)).unwrap())
     }
 }

@@ -7,10 +7,25 @@ use std::sync::LazyLock;
 
 /// The run's folder, and a shell that removes it once this process, and so its servers, have gone.
 static ROOT: LazyLock<(PathBuf, Child)> = LazyLock::new(|| {
-    let root = tempfile::Builder::new().prefix("malote-test-").tempdir().unwrap().keep();
+    let root = tempfile::Builder::new()
+        .prefix("malote-test-")
+        .tempdir()
+        .unwrap()
+        .keep();
     let mut janitor = Command::new("/bin/sh");
-    janitor.args(["-c", r#"read -r _; sleep 2; rm -rf "$0""#]).arg(&root).process_group(0);
-    (root, janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    janitor
+        .args(["-c", r#"read -r _; sleep 2; rm -rf "$0""#])
+        .arg(&root)
+        .process_group(0);
+    (
+        root,
+        janitor
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    )
 });
 
 /// A new, empty folder.

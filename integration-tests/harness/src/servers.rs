@@ -35,7 +35,8 @@ impl Program {
 
     /// Takes away the leave to send over HTTP and to loopback.
     pub fn strict(self) -> Self {
-        self.env("MALOTE_ALLOW_HTTP", "").env("MALOTE_ALLOW_NETWORK", "")
+        self.env("MALOTE_ALLOW_HTTP", "")
+            .env("MALOTE_ALLOW_NETWORK", "")
     }
 
     fn server(command: &str) -> Self {
@@ -48,7 +49,9 @@ impl Program {
 
     fn on_free_ports(self) -> Self {
         let any = "127.0.0.1:0";
-        self.env("MALOTE_HTTP_ADDR", any).env("MALOTE_GRPC_ADDR", any).env("MALOTE_OPS_ADDR", any)
+        self.env("MALOTE_HTTP_ADDR", any)
+            .env("MALOTE_GRPC_ADDR", any)
+            .env("MALOTE_OPS_ADDR", any)
     }
 }
 
@@ -72,15 +75,32 @@ impl ControlPlane {
 
     /// Waits until a `control-plane` or `dev` process is ready.
     pub async fn of(mut process: Process) -> Self {
-        let (http_addr, grpc_addr) = (process.address("http_addr").await, process.address("grpc_addr").await);
+        let (http_addr, grpc_addr) = (
+            process.address("http_addr").await,
+            process.address("grpc_addr").await,
+        );
         process.ready().await;
-        Self { process, http_addr, grpc_addr, admin: Api::new(&format!("http://{http_addr}")).with_token(ADMIN_TOKEN) }
+        Self {
+            process,
+            http_addr,
+            grpc_addr,
+            admin: Api::new(&format!("http://{http_addr}")).with_token(ADMIN_TOKEN),
+        }
     }
 
     /// Starts it again with the same REST and gRPC ports, after it was stopped or killed.
     pub async fn restart(&mut self) {
-        let program = self.process.program().clone().env("MALOTE_HTTP_ADDR", &self.http_addr.to_string());
-        *self = Self::of(program.env("MALOTE_GRPC_ADDR", &self.grpc_addr.to_string()).spawn()).await;
+        let program = self
+            .process
+            .program()
+            .clone()
+            .env("MALOTE_HTTP_ADDR", &self.http_addr.to_string());
+        *self = Self::of(
+            program
+                .env("MALOTE_GRPC_ADDR", &self.grpc_addr.to_string())
+                .spawn(),
+        )
+        .await;
     }
 
     /// The URL for `--control-plane` and `--server`.
@@ -95,12 +115,17 @@ impl ControlPlane {
 
     /// Starts a dispatcher of this replica with these further flags, and waits until it holds a stream.
     pub async fn start_dispatcher(&self, flags: &[&str]) -> Process {
-        Program::dispatcher(&self.grpc_url()).args(flags).start().await
+        Program::dispatcher(&self.grpc_url())
+            .args(flags)
+            .start()
+            .await
     }
 
     /// A command that talks to this replica as the admin.
     pub fn command(&self, arguments: &[&str]) -> Program {
-        Program::new(arguments).env("MALOTE_SERVER", &self.grpc_url()).env("MALOTE_TOKEN", ADMIN_TOKEN)
+        Program::new(arguments)
+            .env("MALOTE_SERVER", &self.grpc_url())
+            .env("MALOTE_TOKEN", ADMIN_TOKEN)
     }
 }
 
@@ -133,7 +158,11 @@ impl Malote {
     pub async fn start_with(control_plane_flags: &[&str], dispatcher_flags: &[&str]) -> Self {
         let database = Database::create().await;
         let control_plane = ControlPlane::start(&database, control_plane_flags).await;
-        Self { dispatcher: control_plane.start_dispatcher(dispatcher_flags).await, control_plane, database }
+        Self {
+            dispatcher: control_plane.start_dispatcher(dispatcher_flags).await,
+            control_plane,
+            database,
+        }
     }
 }
 

@@ -43,8 +43,14 @@ pub async fn eventually<C: Check>(what: &str, mut check: impl AsyncFnMut() -> C)
     loop {
         match check().await.found() {
             Ok(found) => return found,
-            Err(seen) => assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}{seen}"),
+            Err(seen) => assert!(
+                began.elapsed() < PATIENCE,
+                "gave up waiting until {what}{seen}"
+            ),
         }
-        tokio::time::sleep((began.elapsed() / 8).clamp(Duration::from_millis(5), Duration::from_millis(100))).await;
+        tokio::time::sleep(
+            (began.elapsed() / 8).clamp(Duration::from_millis(5), Duration::from_millis(100)),
+        )
+        .await;
     }
 }

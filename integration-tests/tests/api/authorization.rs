@@ -24,7 +24,9 @@ const ADMIN: &str = "";
 /// `read:webhooks`, on a route that is about no tenant, and on one that need not be.
 const CATALOG: &str = "catalog";
 const OPTIONAL: &str = "optional";
-const SCOPES: [&str; 9] = [READ, WRITE, PUBLISH, PULL, TENANTS, OVERSEE, LINKS, SIGN_UP, CONFIG];
+const SCOPES: [&str; 9] = [
+    READ, WRITE, PUBLISH, PULL, TENANTS, OVERSEE, LINKS, SIGN_UP, CONFIG,
+];
 const TENANT_SCOPES: [&str; 4] = [READ, WRITE, PUBLISH, PULL];
 
 /// A good request about the tenant `acme`, over either protocol. `$name` stands for the id of an object of its.
@@ -40,7 +42,16 @@ struct Case {
 
 impl Case {
     fn scopes(&self) -> Vec<&'static str> {
-        self.needs.iter().map(|need| if [CATALOG, OPTIONAL].contains(need) { READ } else { need }).collect()
+        self.needs
+            .iter()
+            .map(|need| {
+                if [CATALOG, OPTIONAL].contains(need) {
+                    READ
+                } else {
+                    need
+                }
+            })
+            .collect()
     }
 
     /// Whether it is always about one tenant.
@@ -67,8 +78,10 @@ fn cases() -> Vec<Case> {
     let new = json!({"url": "$url", "events": ["none"]});
     let event = json!({"type": "a", "data": 1});
     let period = json!({"event_type": "none", "since": SINCE});
-    let (webhook, delivery) =
-        (json!({"tenant_id": "acme", "id": "$webhook"}), json!({"tenant_id": "acme", "id": "$delivery"}));
+    let (webhook, delivery) = (
+        json!({"tenant_id": "acme", "id": "$webhook"}),
+        json!({"tenant_id": "acme", "id": "$delivery"}),
+    );
     cases! {
         TENANTS | SIGN_UP "PUT /v1/tenants/own" {} PutTenantRequest {"id": "own"}
         TENANTS | OVERSEE "GET /v1/tenants" null ListTenantsRequest {}
@@ -162,34 +175,92 @@ struct Fixture {
 impl Fixture {
     async fn start() -> Self {
         let malote = Malote::start().await;
-        let receiver = Receiver::answering(|request| if request.target.ends_with("gone") { 410 } else { 500 }).await;
-        let acme =
-            malote.tenant_with_policy("acme", json!({"retry_delays_ms": [60_000, 60_000], "breaker": null})).await;
+        let receiver = Receiver::answering(|request| {
+            if request.target.ends_with("gone") {
+                410
+            } else {
+                500
+            }
+        })
+        .await;
+        let acme = malote
+            .tenant_with_policy(
+                "acme",
+                json!({"retry_delays_ms": [60_000, 60_000], "breaker": null}),
+            )
+            .await;
         malote.tenant("rival").await;
         let webhook = acme.webhook(&receiver).await;
-        acme.webhook_with(json!({"url": format!("{}?gone", receiver.url())})).await;
+        acme.webhook_with(json!({"url": format!("{}?gone", receiver.url())}))
+            .await;
         let event = acme.publish(json!({})).await;
-        let notifications = acme.get_when("/v1/notifications", |page| page["data"][0].is_object()).await;
+        let notifications = acme
+            .get_when("/v1/notifications", |page| page["data"][0].is_object())
+            .await;
         let path = super::path_of(&webhook);
-        let stuck = acme.post(&format!("{path}/replays"), json!({"since": SINCE})).await.expect(202);
+        let stuck = acme
+            .post(&format!("{path}/replays"), json!({"since": SINCE}))
+            .await
+            .expect(202);
         let cancelled = "update shard.jobs set run_at = null, done = true, cancelled = true";
         malote.database.execute(cancelled).await;
         let count = json!({"event_type": "none", "since": SINCE, "dry_run": true});
-        let counted = format!("/v1/fleet/jobs/{}", id(&malote.post("/v1/fleet/recalls", count).await.expect(202)));
+        let counted = format!(
+            "/v1/fleet/jobs/{}",
+            id(&malote.post("/v1/fleet/recalls", count).await.expect(202))
+        );
         let objects = [
-            ("$counted", malote.get_when(&counted, |job| job["confirmable"] == true).await),
+            (
+                "$counted",
+                malote
+                    .get_when(&counted, |job| job["confirmable"] == true)
+                    .await,
+            ),
             ("$stuck", stuck),
-            ("$delivery", acme.list(&format!("{path}/deliveries")).await.remove(0)),
-            ("$erasure", acme.post("/v1/erasures", json!({"subject": "x"})).await.expect(202)),
-            ("$replay", acme.post(&format!("{path}/replays"), json!({"since": SINCE})).await.expect(202)),
-            ("$key", malote.post("/v1/keys", json!({"tenant_id": "acme"})).await.expect(201)),
+            (
+                "$delivery",
+                acme.list(&format!("{path}/deliveries")).await.remove(0),
+            ),
+            (
+                "$erasure",
+                acme.post("/v1/erasures", json!({"subject": "x"}))
+                    .await
+                    .expect(202),
+            ),
+            (
+                "$replay",
+                acme.post(&format!("{path}/replays"), json!({"since": SINCE}))
+                    .await
+                    .expect(202),
+            ),
+            (
+                "$key",
+                malote
+                    .post("/v1/keys", json!({"tenant_id": "acme"}))
+                    .await
+                    .expect(201),
+            ),
             ("$notification", notifications["data"][0].clone()),
-            ("$pulled", acme.webhook_with(json!({"mode": "pull", "events": ["none"]})).await),
+            (
+                "$pulled",
+                acme.webhook_with(json!({"mode": "pull", "events": ["none"]}))
+                    .await,
+            ),
             ("$webhook", webhook),
         ];
-        let ids = objects.iter().map(|(name, object)| (*name, id(object).to_owned()));
-        let ids = ids.chain([("$url", receiver.url()), ("$event", event)]).collect();
-        Self { ids, anonymous: Api::new(&malote.url), keys: RefCell::default(), malote, _receiver: receiver }
+        let ids = objects
+            .iter()
+            .map(|(name, object)| (*name, id(object).to_owned()));
+        let ids = ids
+            .chain([("$url", receiver.url()), ("$event", event)])
+            .collect();
+        Self {
+            ids,
+            anonymous: Api::new(&malote.url),
+            keys: RefCell::default(),
+            malote,
+            _receiver: receiver,
+        }
     }
 
     /// A key with these scopes, made the first time that it is asked for.
@@ -198,31 +269,58 @@ impl Fixture {
         let name = request.to_string();
         if !self.keys.borrow().contains_key(&name) {
             let created = self.malote.post("/v1/keys", request).await.expect(201);
-            self.keys.borrow_mut().insert(name.clone(), created["key"].as_str().unwrap().to_owned());
+            self.keys
+                .borrow_mut()
+                .insert(name.clone(), created["key"].as_str().unwrap().to_owned());
         }
         self.keys.borrow()[&name].clone()
     }
 
     fn fill(&self, text: &str) -> String {
-        self.ids.iter().fold(text.to_owned(), |text, (name, id)| text.replace(name, id))
+        self.ids
+            .iter()
+            .fold(text.to_owned(), |text, (name, id)| text.replace(name, id))
     }
 
     /// Sends a case in the name of `tenant`, and gives its error's code, or `OK`.
-    async fn outcome(&self, protocol: Protocol, case: &Case, token: Option<&str>, tenant: &str) -> String {
+    async fn outcome(
+        &self,
+        protocol: Protocol,
+        case: &Case,
+        token: Option<&str>,
+        tenant: &str,
+    ) -> String {
         let json = |value: &Value| self.fill(&value.to_string());
         match protocol {
             Protocol::Rest => {
                 let (verb, path) = case.route.split_once(' ').unwrap();
                 let api = self.anonymous.for_tenant(tenant);
                 let api = token.map_or(api.clone(), |token| api.with_token(token));
-                let answer = api.call(verb, &self.fill(path), json(&case.body).parse().unwrap()).await;
-                if answer.status < 300 { "OK" } else { answer.body["error"]["code"].as_str().unwrap() }.to_owned()
+                let answer = api
+                    .call(verb, &self.fill(path), json(&case.body).parse().unwrap())
+                    .await;
+                if answer.status < 300 {
+                    "OK"
+                } else {
+                    answer.body["error"]["code"].as_str().unwrap()
+                }
+                .to_owned()
             }
             Protocol::Grpc => {
-                let request = (case.encode)(json(&case.request).replace("acme", tenant).parse().unwrap());
-                let service = v1::METHODS.iter().find(|method| method.name == case.method).unwrap().service;
-                let (channel, method) = (grpc(&self.malote.grpc_url(), token), format!("v1.{service}/{}", case.method));
-                raw::call(channel, &method, raw::frame(&request)).await.map_or("OK".into(), |error| raw::reason(&error))
+                let request =
+                    (case.encode)(json(&case.request).replace("acme", tenant).parse().unwrap());
+                let service = v1::METHODS
+                    .iter()
+                    .find(|method| method.name == case.method)
+                    .unwrap()
+                    .service;
+                let (channel, method) = (
+                    grpc(&self.malote.grpc_url(), token),
+                    format!("v1.{service}/{}", case.method),
+                );
+                raw::call(channel, &method, raw::frame(&request))
+                    .await
+                    .map_or("OK".into(), |error| raw::reason(&error))
             }
         }
     }
@@ -241,15 +339,44 @@ async fn only_the_right_credential_passes(protocol: Protocol) {
             );
         };
         expect("no credential", None, "acme", "UNAUTHENTICATED").await;
-        expect("an unknown key", Some("sk_live_unknown"), "acme", "UNAUTHENTICATED").await;
-        expect("the dispatcher token", Some(DISPATCHER_TOKEN), "acme", "UNAUTHENTICATED").await;
+        expect(
+            "an unknown key",
+            Some("sk_live_unknown"),
+            "acme",
+            "UNAUTHENTICATED",
+        )
+        .await;
+        expect(
+            "the dispatcher token",
+            Some(DISPATCHER_TOKEN),
+            "acme",
+            "UNAUTHENTICATED",
+        )
+        .await;
 
         let scopes = case.scopes();
-        let others: Vec<_> = SCOPES.into_iter().filter(|scope| !scopes.contains(scope)).collect();
-        expect("a service key without the scope", Some(&fixture.key(None, &others).await), "acme", "FORBIDDEN").await;
-        let own_scopes: Vec<_> = others.into_iter().filter(|scope| TENANT_SCOPES.contains(scope)).collect();
-        expect("a key without the scope", Some(&fixture.key(Some("acme"), &own_scopes).await), "acme", "FORBIDDEN")
-            .await;
+        let others: Vec<_> = SCOPES
+            .into_iter()
+            .filter(|scope| !scopes.contains(scope))
+            .collect();
+        expect(
+            "a service key without the scope",
+            Some(&fixture.key(None, &others).await),
+            "acme",
+            "FORBIDDEN",
+        )
+        .await;
+        let own_scopes: Vec<_> = others
+            .into_iter()
+            .filter(|scope| TENANT_SCOPES.contains(scope))
+            .collect();
+        expect(
+            "a key without the scope",
+            Some(&fixture.key(Some("acme"), &own_scopes).await),
+            "acme",
+            "FORBIDDEN",
+        )
+        .await;
 
         let to_rival = match case.needs[0] {
             CATALOG => "OK",
@@ -259,14 +386,30 @@ async fn only_the_right_credential_passes(protocol: Protocol) {
         };
         expect("another tenant's key", Some(&rival), "acme", to_rival).await;
         if case.is_on_tenant() && case.route.contains('$') {
-            expect("another tenant's key, in its own name", Some(&rival), "rival", "NOT_FOUND").await;
-            expect("the admin, in another tenant's name", Some(ADMIN_TOKEN), "rival", "NOT_FOUND").await;
+            expect(
+                "another tenant's key, in its own name",
+                Some(&rival),
+                "rival",
+                "NOT_FOUND",
+            )
+            .await;
+            expect(
+                "the admin, in another tenant's name",
+                Some(ADMIN_TOKEN),
+                "rival",
+                "NOT_FOUND",
+            )
+            .await;
         }
 
         for scope in scopes {
             let enough = match scope {
                 ADMIN => ADMIN_TOKEN.to_owned(),
-                scope => fixture.key(TENANT_SCOPES.contains(&scope).then_some("acme"), &[scope]).await,
+                scope => {
+                    fixture
+                        .key(TENANT_SCOPES.contains(&scope).then_some("acme"), &[scope])
+                        .await
+                }
             };
             expect("just enough", Some(&enough), "acme", "OK").await;
         }
@@ -286,21 +429,45 @@ async fn every_method_takes_only_the_right_credential() {
 #[tokio::test]
 async fn the_table_has_every_route_and_method() {
     let methods: BTreeSet<_> = v1::METHODS.iter().map(|method| method.name).collect();
-    assert_eq!(cases().iter().map(|case| case.method).collect::<BTreeSet<_>>(), methods);
+    assert_eq!(
+        cases()
+            .iter()
+            .map(|case| case.method)
+            .collect::<BTreeSet<_>>(),
+        methods
+    );
 
     let pattern = |route: &str| {
         let is_id = |step: &str| step.starts_with(['$', '{']) || ["acme", "own"].contains(&step);
         let route = route.split_once('?').map_or(route, |(path, _)| path);
-        route.split('/').map(|step| if is_id(step) { "*" } else { step }).collect::<Vec<_>>().join("/")
+        route
+            .split('/')
+            .map(|step| if is_id(step) { "*" } else { step })
+            .collect::<Vec<_>>()
+            .join("/")
     };
     let (replica, _) = super::replica().await;
-    let document = Api::new(&replica.url).get("/openapi.json").await.expect(200);
+    let document = Api::new(&replica.url)
+        .get("/openapi.json")
+        .await
+        .expect(200);
     let mut routes = BTreeSet::new();
     for (path, verbs) in document["paths"].as_object().unwrap() {
-        routes
-            .extend(verbs.as_object().unwrap().keys().map(|verb| pattern(&format!("{} {path}", verb.to_uppercase()))));
+        routes.extend(
+            verbs
+                .as_object()
+                .unwrap()
+                .keys()
+                .map(|verb| pattern(&format!("{} {path}", verb.to_uppercase()))),
+        );
     }
-    assert_eq!(cases().iter().map(|case| pattern(case.route)).collect::<BTreeSet<_>>(), routes);
+    assert_eq!(
+        cases()
+            .iter()
+            .map(|case| pattern(case.route))
+            .collect::<BTreeSet<_>>(),
+        routes
+    );
 }
 
 #[tokio::test]
@@ -308,7 +475,10 @@ async fn on_tenant_routes_the_admin_must_name_the_tenant() {
     let (replica, _) = super::replica().await;
     for case in cases().iter().filter(|case| case.is_on_tenant()) {
         let (verb, path) = case.route.split_once(' ').unwrap();
-        let error = replica.call(verb, path, case.body.clone()).await.refused(400, "INVALID_ARGUMENT");
+        let error = replica
+            .call(verb, path, case.body.clone())
+            .await
+            .refused(400, "INVALID_ARGUMENT");
         assert_eq!(error["field"], "Malote-Tenant", "{}", case.route);
     }
 }
@@ -316,9 +486,22 @@ async fn on_tenant_routes_the_admin_must_name_the_tenant() {
 #[tokio::test]
 async fn only_the_dispatcher_token_may_lease() {
     let (replica, _) = super::replica().await;
-    let key = replica.post("/v1/keys", json!({"scopes": SCOPES})).await.expect(201);
-    for token in [None, Some(ADMIN_TOKEN), key["key"].as_str(), Some(DISPATCHER_TOKEN)] {
-        let refusal = raw::call(grpc(&replica.grpc_url(), token), "lease.v1.LeaseService/Lease", vec![]).await;
+    let key = replica
+        .post("/v1/keys", json!({"scopes": SCOPES}))
+        .await
+        .expect(201);
+    for token in [
+        None,
+        Some(ADMIN_TOKEN),
+        key["key"].as_str(),
+        Some(DISPATCHER_TOKEN),
+    ] {
+        let refusal = raw::call(
+            grpc(&replica.grpc_url(), token),
+            "lease.v1.LeaseService/Lease",
+            vec![],
+        )
+        .await;
         let expected = (token != Some(DISPATCHER_TOKEN)).then_some("UNAUTHENTICATED");
         assert_eq!(refusal.as_ref().map(raw::reason).as_deref(), expected);
     }

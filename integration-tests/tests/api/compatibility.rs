@@ -7,13 +7,20 @@ const BASELINE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/baseline/openap
 /// The places where `new` could break a client that was generated from `old`. It may add, but not take away or change.
 /// Of a request it may ask no more, and take more.
 fn breaks(at: &str, in_request: bool, old: &Value, new: &Value) -> Vec<String> {
-    let unless = |kept: bool| if kept { vec![] } else { vec![format!("{at}: {old} became {new}")] };
+    let unless = |kept: bool| {
+        if kept {
+            vec![]
+        } else {
+            vec![format!("{at}: {old} became {new}")]
+        }
+    };
     match (old, new) {
         (Value::Object(old), Value::Object(_)) => {
             let is_body = old.get("additionalProperties") == Some(&json!(false));
             let in_request = in_request || is_body || old.contains_key("in");
-            let is_prose =
-                |name: &str, value: &Value| ["description", "summary", "version"].contains(&name) && value.is_string();
+            let is_prose = |name: &str, value: &Value| {
+                ["description", "summary", "version"].contains(&name) && value.is_string()
+            };
             let members = old.iter().filter(|(name, value)| !is_prose(name, value));
             members
                 .flat_map(|(name, old)| match (name.as_str(), &new[name]) {
@@ -29,8 +36,13 @@ fn breaks(at: &str, in_request: bool, old: &Value, new: &Value) -> Vec<String> {
                 .collect()
         }
         (Value::Array(old), Value::Array(new)) => {
-            let has = |list: &[Value], item| list.iter().any(|other| breaks(at, in_request, item, other).is_empty());
-            let demands_more = new.iter().any(|item| item["required"] == true && !has(old, item));
+            let has = |list: &[Value], item| {
+                list.iter()
+                    .any(|other| breaks(at, in_request, item, other).is_empty())
+            };
+            let demands_more = new
+                .iter()
+                .any(|item| item["required"] == true && !has(old, item));
             unless(old.iter().all(|item| has(new, item)) && !demands_more)
         }
         _ => unless(old == new),
@@ -54,20 +66,40 @@ fn adding_is_compatible_and_removing_changing_or_demanding_is_not() {
     let parameters = |required| json!({"parameters": [{"name": "a", "required": required}]});
     let sent = |kind| json!({"additionalProperties": false, "properties": {"a": {"type": kind}}});
     for (old, new, compatible) in [
-        (json!({"a": {"description": "x"}}), json!({"a": {"description": "y"}, "b": 1}), true),
+        (
+            json!({"a": {"description": "x"}}),
+            json!({"a": {"description": "y"}, "b": 1}),
+            true,
+        ),
         (json!({"a": {}}), json!({}), false),
-        (json!({"type": "string"}), json!({"type": ["string", "null"]}), false),
-        (json!({"type": ["string", "null"]}), json!({"type": ["string", "number", "null"]}), false),
+        (
+            json!({"type": "string"}),
+            json!({"type": ["string", "null"]}),
+            false,
+        ),
+        (
+            json!({"type": ["string", "null"]}),
+            json!({"type": ["string", "number", "null"]}),
+            false,
+        ),
         (sent(json!("array")), sent(json!(["array", "null"])), true),
         (sent(json!(["array", "null"])), sent(json!("array")), false),
         (sent(json!("array")), sent(json!(["string", "null"])), false),
         (json!({"enum": ["a"]}), json!({"enum": ["b", "a"]}), true),
-        (json!({"required": ["a", "b"]}), json!({"required": ["a"]}), false),
+        (
+            json!({"required": ["a", "b"]}),
+            json!({"required": ["a"]}),
+            false,
+        ),
         (request(&["a", "b"]), request(&["a"]), true),
         (request(&[]), request(&["a"]), false),
         (json!({"parameters": []}), parameters(false), true),
         (json!({"parameters": []}), parameters(true), false),
     ] {
-        assert_eq!(breaks("", false, &old, &new).is_empty(), compatible, "{old} to {new}");
+        assert_eq!(
+            breaks("", false, &old, &new).is_empty(),
+            compatible,
+            "{old} to {new}"
+        );
     }
 }

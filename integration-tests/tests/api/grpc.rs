@@ -14,7 +14,12 @@ use super::raw::{call, frame, reason};
 use super::{URL, replica, webhook};
 
 fn event(tenant: &str, data: impl Into<Vec<u8>>) -> v1::Event {
-    v1::Event { tenant_id: tenant.into(), r#type: "a".into(), data: data.into().into(), ..Default::default() }
+    v1::Event {
+        tenant_id: tenant.into(),
+        r#type: "a".into(),
+        data: data.into().into(),
+        ..Default::default()
+    }
 }
 
 #[tokio::test]
@@ -23,14 +28,34 @@ async fn one_publish_takes_any_mix_of_tenants_and_more_than_4_mebibytes() {
     webhook(&acme).await;
     replica.tenant("quiet").await;
     let big = format!("\"{}\"", "x".repeat(1_000_000));
-    let events = ["acme", "quiet", "nobody", "quiet", "acme"].map(|tenant| event(tenant, big.clone())).to_vec();
+    let events = ["acme", "quiet", "nobody", "quiet", "acme"]
+        .map(|tenant| event(tenant, big.clone()))
+        .to_vec();
     let answer = EventServiceClient::new(replica.grpc())
-        .publish(v1::PublishRequest { events, validate_only: false, allow_missing: true })
+        .publish(v1::PublishRequest {
+            events,
+            validate_only: false,
+            allow_missing: true,
+        })
         .await
         .unwrap();
-    let results: Vec<_> = answer.get_ref().results.iter().map(|r| (r.deliveries, r.reason().word())).collect();
+    let results: Vec<_> = answer
+        .get_ref()
+        .results
+        .iter()
+        .map(|r| (r.deliveries, r.reason().word()))
+        .collect();
     let no_webhook = (0, Some("no_webhook"));
-    assert_eq!(results, [(1, None), no_webhook, (0, Some("unknown_tenant")), no_webhook, (1, None)]);
+    assert_eq!(
+        results,
+        [
+            (1, None),
+            no_webhook,
+            (0, Some("unknown_tenant")),
+            no_webhook,
+            (1, None)
+        ]
+    );
 }
 
 #[tokio::test]
@@ -40,17 +65,48 @@ async fn a_refused_batch_names_its_field_in_the_details_and_stores_nothing() {
     let mut client = EventServiceClient::new(replica.grpc());
     let good = event("acme", "1");
     for (events, code, field) in [
-        (vec![good.clone(), event("acme", "{oops")], "INVALID_ARGUMENT", Some("events[1].data")),
-        (vec![good.clone(), event("acme", *b"\"\xff\"")], "INVALID_ARGUMENT", Some("events[1].data")),
-        (vec![good.clone(), event("", "1")], "INVALID_ARGUMENT", Some("events[1].tenant_id")),
-        (vec![good.clone(), event("acme", "1".repeat((1 << 20) + 1))], "TOO_LARGE", Some("events[1].data")),
+        (
+            vec![good.clone(), event("acme", "{oops")],
+            "INVALID_ARGUMENT",
+            Some("events[1].data"),
+        ),
+        (
+            vec![good.clone(), event("acme", *b"\"\xff\"")],
+            "INVALID_ARGUMENT",
+            Some("events[1].data"),
+        ),
+        (
+            vec![good.clone(), event("", "1")],
+            "INVALID_ARGUMENT",
+            Some("events[1].tenant_id"),
+        ),
+        (
+            vec![good.clone(), event("acme", "1".repeat((1 << 20) + 1))],
+            "TOO_LARGE",
+            Some("events[1].data"),
+        ),
         (vec![good.clone(); 1001], "TOO_LARGE", Some("events")),
-        (vec![event("acme", "1".repeat(1 << 20)); 17], "TOO_LARGE", None),
+        (
+            vec![event("acme", "1".repeat(1 << 20)); 17],
+            "TOO_LARGE",
+            None,
+        ),
     ] {
-        let status = client.publish(v1::PublishRequest { events, ..Default::default() }).await.unwrap_err();
+        let status = client
+            .publish(v1::PublishRequest {
+                events,
+                ..Default::default()
+            })
+            .await
+            .unwrap_err();
         let details = status.get_error_details();
-        let violation = details.bad_request().map(|bad| bad.field_violations[0].field.as_str());
-        assert_eq!((status.code(), reason(&status).as_str(), violation), (Code::InvalidArgument, code, field));
+        let violation = details
+            .bad_request()
+            .map(|bad| bad.field_violations[0].field.as_str());
+        assert_eq!(
+            (status.code(), reason(&status).as_str(), violation),
+            (Code::InvalidArgument, code, field)
+        );
     }
     assert!(acme.list("/v1/deliveries").await.is_empty());
 }
@@ -68,10 +124,23 @@ async fn a_damaged_call_is_the_callers_fault() {
         (compressed, Code::Unimplemented),
     ] {
         for method in ["v1.EventService/Publish", "v1.TenantService/ListTenants"] {
-            assert_eq!(call(replica.grpc(), method, body.clone()).await.unwrap().code(), code, "{method} {body:?}");
+            assert_eq!(
+                call(replica.grpc(), method, body.clone())
+                    .await
+                    .unwrap()
+                    .code(),
+                code,
+                "{method} {body:?}"
+            );
         }
     }
-    assert_eq!(call(replica.grpc(), "v1.EventService/Missing", frame(&[])).await.unwrap().code(), Code::Unimplemented);
+    assert_eq!(
+        call(replica.grpc(), "v1.EventService/Missing", frame(&[]))
+            .await
+            .unwrap()
+            .code(),
+        Code::Unimplemented
+    );
 }
 
 #[tokio::test]
@@ -84,11 +153,21 @@ async fn an_update_changes_the_fields_of_its_mask_or_else_those_that_are_set() {
             // The admin token finds a webhook by its id alone.
             tenant_id: String::new(),
             id: id(&created).into(),
-            webhook: Some(v1::Webhook { max_concurrency: Some(max_concurrency), ..Default::default() }),
-            update_mask: Some(FieldMask { paths: mask.iter().map(|path| path.to_string()).collect() }),
+            webhook: Some(v1::Webhook {
+                max_concurrency: Some(max_concurrency),
+                ..Default::default()
+            }),
+            update_mask: Some(FieldMask {
+                paths: mask.iter().map(|path| path.to_string()).collect(),
+            }),
         };
-        let webhook =
-            client.update_webhook(request).await.map_err(|status| status.code())?.into_inner().webhook.unwrap();
+        let webhook = client
+            .update_webhook(request)
+            .await
+            .map_err(|status| status.code())?
+            .into_inner()
+            .webhook
+            .unwrap();
         Ok((webhook.name, webhook.max_concurrency))
     };
     assert_eq!(update(2, &[]).await, Ok((Some("CRM".into()), Some(2))));
@@ -99,8 +178,19 @@ async fn an_update_changes_the_fields_of_its_mask_or_else_those_that_are_set() {
 #[tokio::test]
 async fn a_missing_id_is_a_bad_argument() {
     let (replica, _) = replica().await;
-    for method in ["v1.WebhookService/GetWebhook", "v1.DeliveryService/GetDelivery", "v1.PolicyService/GetPolicy"] {
-        assert_eq!(call(replica.grpc(), method, frame(&[])).await.unwrap().code(), Code::InvalidArgument, "{method}");
+    for method in [
+        "v1.WebhookService/GetWebhook",
+        "v1.DeliveryService/GetDelivery",
+        "v1.PolicyService/GetPolicy",
+    ] {
+        assert_eq!(
+            call(replica.grpc(), method, frame(&[]))
+                .await
+                .unwrap()
+                .code(),
+            Code::InvalidArgument,
+            "{method}"
+        );
     }
 }
 
@@ -108,12 +198,23 @@ async fn a_missing_id_is_a_bad_argument() {
 async fn health_needs_no_credential_and_tells_watchers_of_a_drain() {
     let (mut replica, _) = replica().await;
     let mut client = HealthClient::new(grpc(&replica.grpc_url(), None));
-    let service = |name: &str| HealthCheckRequest { service: name.into() };
-    let answer = client.check(service("malote.v1.EventService")).await.unwrap();
+    let service = |name: &str| HealthCheckRequest {
+        service: name.into(),
+    };
+    let answer = client
+        .check(service("malote.v1.EventService"))
+        .await
+        .unwrap();
     assert_eq!(answer.get_ref().status(), ServingStatus::Serving);
 
     let mut changes = client.watch(service("")).await.unwrap().into_inner();
-    assert_eq!(changes.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
+    assert_eq!(
+        changes.message().await.unwrap().unwrap().status(),
+        ServingStatus::Serving
+    );
     replica.process.stop().await;
-    assert_eq!(changes.message().await.unwrap().unwrap().status(), ServingStatus::NotServing);
+    assert_eq!(
+        changes.message().await.unwrap().unwrap().status(),
+        ServingStatus::NotServing
+    );
 }

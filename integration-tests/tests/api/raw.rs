@@ -23,8 +23,14 @@ impl Socket {
     /// Connects, and sends the head of a tenant's publish, ending in `headers`.
     pub async fn publishing(address: SocketAddr, tenant: &str, headers: &str) -> Self {
         let mut socket = Self::connect(address).await;
-        let head = format!("POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\n");
-        socket.write(format!("{head}Malote-Tenant: {tenant}\r\n{headers}\r\n\r\n")).await;
+        let head = format!(
+            "POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\n"
+        );
+        socket
+            .write(format!(
+                "{head}Malote-Tenant: {tenant}\r\n{headers}\r\n\r\n"
+            ))
+            .await;
         socket
     }
 
@@ -36,7 +42,14 @@ impl Socket {
     pub async fn status(&mut self) -> u16 {
         let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
-            assert_ne!(timeout(PATIENCE, self.0.read_line(&mut head)).await.unwrap().unwrap(), 0, "it hung up");
+            assert_ne!(
+                timeout(PATIENCE, self.0.read_line(&mut head))
+                    .await
+                    .unwrap()
+                    .unwrap(),
+                0,
+                "it hung up"
+            );
         }
         head.split(' ').nth(1).unwrap().parse().unwrap()
     }
@@ -44,7 +57,9 @@ impl Socket {
     /// Waits until the server hangs up, and gives what it said.
     pub async fn closed(mut self) -> String {
         let mut said = Vec::new();
-        let _reset = timeout(PATIENCE, self.0.read_to_end(&mut said)).await.expect("the server hangs up");
+        let _reset = timeout(PATIENCE, self.0.read_to_end(&mut said))
+            .await
+            .expect("the server hangs up");
         String::from_utf8_lossy(&said).into_owned()
     }
 }
@@ -56,13 +71,21 @@ pub fn frame(message: &[u8]) -> Vec<u8> {
 
 /// Calls a gRPC method with any body, and gives its error, if there is one.
 pub async fn call(mut channel: Grpc, method: &str, body: Vec<u8>) -> Option<Status> {
-    let request = http::Request::post(format!("/malote.{method}")).header("content-type", "application/grpc");
-    let request = request.body(tonic::body::Body::new(axum::body::Body::from(body))).unwrap();
-    poll_fn(|cx| GrpcService::<tonic::body::Body>::poll_ready(&mut channel, cx)).await.unwrap();
+    let request =
+        http::Request::post(format!("/malote.{method}")).header("content-type", "application/grpc");
+    let request = request
+        .body(tonic::body::Body::new(axum::body::Body::from(body)))
+        .unwrap();
+    poll_fn(|cx| GrpcService::<tonic::body::Body>::poll_ready(&mut channel, cx))
+        .await
+        .unwrap();
     Status::from_header_map(channel.call(request).await.unwrap().headers())
 }
 
 /// An error's code, as REST would give it.
 pub fn reason(status: &Status) -> String {
-    status.get_details_error_info().unwrap_or_else(|| panic!("no ErrorInfo in {status:?}")).reason
+    status
+        .get_details_error_info()
+        .unwrap_or_else(|| panic!("no ErrorInfo in {status:?}"))
+        .reason
 }

@@ -9,7 +9,9 @@ use super::{replica, webhook};
 #[tokio::test]
 async fn a_client_that_stalls_is_cut_off_and_one_that_idles_is_kept() {
     let (replica, _) = replica().await;
-    let delete = format!("DELETE /v1/tenants/acme HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\n\r\n");
+    let delete = format!(
+        "DELETE /v1/tenants/acme HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {ADMIN_TOKEN}\r\n\r\n"
+    );
     let mut idle = Socket::connect(replica.http_addr).await;
     idle.write(&delete).await;
     assert_eq!(idle.status().await, 204);
@@ -31,7 +33,8 @@ async fn a_client_that_stalls_is_cut_off_and_one_that_idles_is_kept() {
     second_head.status().await;
     second_head.write("GET /v1/ten").await;
     stalled.push(second_head);
-    let mut half_a_body = Socket::publishing(replica.http_addr, "acme", "Content-Length: 100").await;
+    let mut half_a_body =
+        Socket::publishing(replica.http_addr, "acme", "Content-Length: 100").await;
     half_a_body.write(r#"{"type":"#).await;
 
     for socket in stalled {
@@ -52,7 +55,10 @@ async fn a_drain_answers_the_request_in_progress_and_takes_no_other() {
     assert_eq!(socket.status().await, 100);
 
     replica.process.signal(Signal::TERM);
-    eventually("it stops listening", async || TcpStream::connect(replica.http_addr).await.is_err()).await;
+    eventually("it stops listening", async || {
+        TcpStream::connect(replica.http_addr).await.is_err()
+    })
+    .await;
     socket.write(event).await;
     assert_eq!(socket.status().await, 202);
     assert_eq!(replica.process.exited().await, 0);

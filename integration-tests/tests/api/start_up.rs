@@ -19,9 +19,18 @@ async fn a_bad_setting_is_named_and_a_secret_is_not_repeated() {
         ("--grpc-addr", "[::]:0", "--allow-plaintext"),
         ("--grpc-addr", &taken, &taken),
     ] {
-        let output = Program::control_plane(&database).args(&[flag, value]).run().await;
+        let output = Program::control_plane(&database)
+            .args(&[flag, value])
+            .run()
+            .await;
         let said = &output.stderr;
-        assert!(output.code != 0 && said.contains(flag) && said.contains(cause), "{flag} {value}: {said}");
-        assert!(!said.contains("s3cret") && !said.contains(ADMIN_TOKEN), "{said}");
+        assert!(
+            output.code != 0 && said.contains(flag) && said.contains(cause),
+            "{flag} {value}: {said}"
+        );
+        assert!(
+            !said.contains("s3cret") && !said.contains(ADMIN_TOKEN),
+            "{said}"
+        );
     }
 }

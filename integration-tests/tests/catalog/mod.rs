@@ -13,7 +13,12 @@ async fn replica() -> ControlPlane {
 }
 
 async fn put(admin: &Api, name: &str, event_type: Value) -> Answer {
-    admin.put(&format!("/v1/event-types/{}", name.replace('/', "%2F")), event_type).await
+    admin
+        .put(
+            &format!("/v1/event-types/{}", name.replace('/', "%2F")),
+            event_type,
+        )
+        .await
 }
 
 /// An order with lines, each of which may have lines of its own.
@@ -37,7 +42,12 @@ fn order() -> Value {
 /// Has an event checked whose data is this text.
 async fn validate(tenant: &Api, event_type: &str, data: &str) -> Answer {
     let body = format!(r#"{{"type":"{event_type}","data":{data}}}"#);
-    Answer::to(tenant.request("POST", "/v1/events?validate_only=true").body(body)).await
+    Answer::to(
+        tenant
+            .request("POST", "/v1/events?validate_only=true")
+            .body(body),
+    )
+    .await
 }
 
 /// Asserts that an answer refuses a field, in a message that is short and has these words.
@@ -45,5 +55,8 @@ async fn validate(tenant: &Api, event_type: &str, data: &str) -> Answer {
 fn assert_refused(answer: Answer, field: &str, words: &str) {
     let error = answer.refused(400, "INVALID_ARGUMENT");
     let message = error["message"].as_str().unwrap();
-    assert!(error["field"] == field && message.contains(words) && message.len() < 1000, "{words:?}: {error}");
+    assert!(
+        error["field"] == field && message.contains(words) && message.len() < 1000,
+        "{words:?}: {error}"
+    );
 }

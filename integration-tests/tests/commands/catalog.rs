@@ -36,7 +36,8 @@ components:
         country: {enum: [NO, BR]}
         default: {$ref: "#/components/schemas/Order"}
 "##;
-const MONEY: &str = r##"{"Money": {"properties": {"cents": {"$ref": "#/Count"}}}, "Count": {"type": "integer"}}"##;
+const MONEY: &str =
+    r##"{"Money": {"properties": {"cents": {"$ref": "#/Count"}}}, "Count": {"type": "integer"}}"##;
 
 async fn replica() -> ControlPlane {
     ControlPlane::start(&Database::create().await, &[]).await
@@ -52,14 +53,30 @@ fn saved(document: &str) -> String {
 }
 
 async fn definitions(malote: &ControlPlane) -> Vec<Value> {
-    let fields = |it: &Value| json!([it["name"], it["description"], it["schema"], it["example"], it["deprecated"]]);
-    malote.list("/v1/event-types").await.iter().map(fields).collect()
+    let fields = |it: &Value| {
+        json!([
+            it["name"],
+            it["description"],
+            it["schema"],
+            it["example"],
+            it["deprecated"]
+        ])
+    };
+    malote
+        .list("/v1/event-types")
+        .await
+        .iter()
+        .map(fields)
+        .collect()
 }
 
 #[tokio::test]
 async fn an_import_follows_references_and_is_safe_to_repeat_however_the_file_was_saved() {
     let (malote, file) = (replica().await, saved(DOCUMENT));
-    assert_has(&run(&malote, &format!("event-type import {file} --dry-run")).await, &["order.placed: created"]);
+    assert_has(
+        &run(&malote, &format!("event-type import {file} --dry-run")).await,
+        &["order.placed: created"],
+    );
     assert!(definitions(&malote).await.is_empty());
 
     run(&malote, &format!("event-type import {file}")).await;
@@ -69,13 +86,27 @@ async fn an_import_follows_references_and_is_safe_to_repeat_however_the_file_was
     });
     let example = r#"{"total":{"cents":5},"country":"NO","day":"2026-11-30"}"#;
     let expected = [
-        json!(["order.placed", "An order was placed", schema, example.parse::<Value>().unwrap(), false]),
+        json!([
+            "order.placed",
+            "An order was placed",
+            schema,
+            example.parse::<Value>().unwrap(),
+            false
+        ]),
         json!(["orders/cancel", "It was cancelled.", null, null, true]),
     ];
     assert_eq!(definitions(&malote).await, expected);
-    assert_has(&run(&malote, "event-type get order.placed").await, &["An order was placed", example]);
+    assert_has(
+        &run(&malote, "event-type get order.placed").await,
+        &["An order was placed", example],
+    );
 
-    let windows = saved(&format!("\u{feff}{}", DOCUMENT.replace("webhooks:", "x-webhooks:").replace('\n', "\r\n")));
+    let windows = saved(&format!(
+        "\u{feff}{}",
+        DOCUMENT
+            .replace("webhooks:", "x-webhooks:")
+            .replace('\n', "\r\n")
+    ));
     let again = json_lines(&run(&malote, &format!("event-type import {windows} --json")).await);
     assert_eq!([&again[0]["result"], &again[1]["result"]], ["unchanged"; 2]);
     let edited = saved(&DOCUMENT.replace(", deprecated: true", ""));
@@ -89,9 +120,12 @@ async fn an_import_follows_references_and_is_safe_to_repeat_however_the_file_was
 #[tokio::test]
 async fn a_bad_type_is_named_and_hides_no_other() {
     let (malote, host) = (replica().await, Receiver::start().await);
-    let with = |body: Value| json!({"post": {"requestBody": {"content": {"application/json": body}}}});
-    let elsewhere =
-        format!("..{}", scratch_file("{}").trim_start_matches(scratch_folder().parent().unwrap().to_str().unwrap()));
+    let with =
+        |body: Value| json!({"post": {"requestBody": {"content": {"application/json": body}}}});
+    let elsewhere = format!(
+        "..{}",
+        scratch_file("{}").trim_start_matches(scratch_folder().parent().unwrap().to_str().unwrap())
+    );
     let document = json!({"openapi": "3.0.3", "x-webhooks": {
         "circle": {"$ref": "#/x-webhooks/circle"},
         "elsewhere": with(json!({"schema": {"$ref": elsewhere}})),
@@ -100,21 +134,43 @@ async fn a_bad_type_is_named_and_hides_no_other() {
         "good": with(json!({"schema": {"type": "string", "nullable": true}, "example": null})),
         "no name": with(json!({})),
     }});
-    let import = command(&malote, &format!("event-type import {}", scratch_file(document.to_string())));
+    let import = command(
+        &malote,
+        &format!("event-type import {}", scratch_file(document.to_string())),
+    );
     for import in [import.clone().args(&["--dry-run"]), import.clone()] {
         let output = exits(2, import.run().await);
         assert_eq!(output.stdout, "good: created\n");
-        let problems =
-            ["one another", "no file under", "example: example[1] breaks", "never fetched", "no name: name cannot"];
+        let problems = [
+            "one another",
+            "no file under",
+            "example: example[1] breaks",
+            "never fetched",
+            "no name: name cannot",
+        ];
         assert_has(&output.stderr, &problems);
     }
     let lenient = import.args(&["--skip-bad-examples"]).run().await;
-    assert_has(&(lenient.stdout + &lenient.stderr), &["example: created", "its example is left out"]);
+    assert_has(
+        &(lenient.stdout + &lenient.stderr),
+        &["example: created", "its example is left out"],
+    );
     assert_eq!(host.count(), 0);
-    for (text, problem) in
-        [("{\"webhooks\":", "not valid JSON"), ("a: [", "not valid YAML"), ("paths: {}", "no `webhooks`")]
-    {
-        assert_has(&exits(2, command(&malote, "event-type import -").run_with_input(text).await).stderr, &[problem]);
+    for (text, problem) in [
+        ("{\"webhooks\":", "not valid JSON"),
+        ("a: [", "not valid YAML"),
+        ("paths: {}", "no `webhooks`"),
+    ] {
+        assert_has(
+            &exits(
+                2,
+                command(&malote, "event-type import -")
+                    .run_with_input(text)
+                    .await,
+            )
+            .stderr,
+            &[problem],
+        );
     }
 }
 
@@ -125,14 +181,30 @@ async fn importing_an_export_gives_back_the_same_catalog() {
     run(&malote, &format!("event-type import {}", saved(DOCUMENT))).await;
     let schema = json!({"$id": "urn:deal", "examples": [{}], "definitions": {"a/b": {"items": {"$ref": "#"}}, "unused": true},
         "properties": {"a": {"$ref": "#/definitions/a~1b"}}});
-    run(&malote, &format!("event-type put deal.won --schema {schema} --example {EXAMPLE} --deprecated")).await;
-    run(&malote, &format!("event-type put deal.lost --schema {schema}")).await;
+    run(
+        &malote,
+        &format!("event-type put deal.won --schema {schema} --example {EXAMPLE} --deprecated"),
+    )
+    .await;
+    run(
+        &malote,
+        &format!("event-type put deal.lost --schema {schema}"),
+    )
+    .await;
 
     for body in ["event", "trace", "data"] {
         malote.tenant_with_policy(body, json!({"body": body})).await;
         let document = run(&malote, &format!("event-type export --tenant {body}")).await;
-        let imported = exits(0, command(&copy, "event-type import -").run_with_input(document).await);
-        assert_eq!(imported.stdout.matches("unchanged").count(), if body == "event" { 0 } else { 4 });
+        let imported = exits(
+            0,
+            command(&copy, "event-type import -")
+                .run_with_input(document)
+                .await,
+        );
+        assert_eq!(
+            imported.stdout.matches("unchanged").count(),
+            if body == "event" { 0 } else { 4 }
+        );
         assert_eq!(definitions(&copy).await, definitions(&malote).await);
     }
     assert_has(&run(&copy, "event-type get deal.won").await, &[EXAMPLE]);
@@ -143,27 +215,66 @@ async fn types_are_put_tested_checked_and_deleted() {
     let (malote, receiver) = (Malote::start().await, Receiver::start().await);
     let acme = malote.tenant("acme").await;
     run(&malote, r#"event-type put deal.won --description Won. --schema {"required":["n"]} --example {"n":1}"#).await;
-    exits(3, command(&malote, "event-type update deal.wno --deprecated").run().await);
-    assert_eq!(json(&malote, "event-type update deal.won --clear description").await["description"], Value::Null);
-    assert_eq!(json(&malote, "event-type list").await, malote.get("/v1/event-types").await.body);
+    exits(
+        3,
+        command(&malote, "event-type update deal.wno --deprecated")
+            .run()
+            .await,
+    );
+    assert_eq!(
+        json(&malote, "event-type update deal.won --clear description").await["description"],
+        Value::Null
+    );
+    assert_eq!(
+        json(&malote, "event-type list").await,
+        malote.get("/v1/event-types").await.body
+    );
 
     let webhook = acme.webhook(&receiver).await;
     let create = format!("webhook create -t acme --url {}", receiver.url());
     for line in [create, format!("webhook update {}", id(&webhook))] {
-        let output = exits(0, command(&malote, &format!("{line} --events deal.wno,deal.*")).run().await);
-        assert_has(&output.stderr, &["warning: deal.wno", "the nearest is deal.won"]);
+        let output = exits(
+            0,
+            command(&malote, &format!("{line} --events deal.wno,deal.*"))
+                .run()
+                .await,
+        );
+        assert_has(
+            &output.stderr,
+            &["warning: deal.wno", "the nearest is deal.won"],
+        );
     }
-    run(&malote, &format!("webhook test {} --event-type deal.won", id(&webhook))).await;
+    run(
+        &malote,
+        &format!("webhook test {} --event-type deal.won", id(&webhook)),
+    )
+    .await;
     assert_eq!(receiver.requests()[0].json()["data"], json!({"n": 1}));
 
     let publish = "event publish -t acme --validate-only";
-    assert_has(&run(&malote, &format!(r#"{publish} deal.won --data {{"n":2}}"#)).await, &["would get 2 deliveries"]);
-    let lines = ["{}", r#"{"n":2}"#, "{}"].map(|data| format!(r#"{{"type":"deal.won","data":{data}}}"#)).join("\n");
-    let checked = exits(2, command(&malote, &format!("{publish} --file -")).run_with_input(lines).await);
-    assert_has(&(checked.stdout + &checked.stderr), &["line 1: data.n", "line 3: data.n", "Would publish 1 event"]);
+    assert_has(
+        &run(&malote, &format!(r#"{publish} deal.won --data {{"n":2}}"#)).await,
+        &["would get 2 deliveries"],
+    );
+    let lines = ["{}", r#"{"n":2}"#, "{}"]
+        .map(|data| format!(r#"{{"type":"deal.won","data":{data}}}"#))
+        .join("\n");
+    let checked = exits(
+        2,
+        command(&malote, &format!("{publish} --file -"))
+            .run_with_input(lines)
+            .await,
+    );
+    assert_has(
+        &(checked.stdout + &checked.stderr),
+        &["line 1: data.n", "line 3: data.n", "Would publish 1 event"],
+    );
     assert!(acme.list("/v1/events").await.is_empty());
 
-    exits(2, command(&malote, "event-type delete deal.won").run().await);
+    exits(
+        2,
+        command(&malote, "event-type delete deal.won").run().await,
+    );
     run(&malote, "event-type delete deal.won --yes").await;
     exits(3, command(&malote, "event-type get deal.won").run().await);
 }

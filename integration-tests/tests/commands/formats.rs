@@ -10,20 +10,30 @@ async fn replica() -> ControlPlane {
 }
 
 async fn import(malote: &ControlPlane, flags: &str, file: impl AsRef<[u8]>) -> Output {
-    command(malote, &format!("webhook import - --create-tenants {flags}")).run_with_input(file).await
+    command(
+        malote,
+        &format!("webhook import - --create-tenants {flags}"),
+    )
+    .run_with_input(file)
+    .await
 }
 
 /// These fields of a tenant's webhooks, oldest first.
 async fn stored(malote: &ControlPlane, tenant: &str, fields: &str) -> Value {
     let webhooks = malote.for_tenant(tenant).list("/v1/webhooks").await;
-    webhooks.iter().rev().map(|webhook| Value::from_iter(fields.split(' ').map(|it| webhook[it].clone()))).collect()
+    webhooks
+        .iter()
+        .rev()
+        .map(|webhook| Value::from_iter(fields.split(' ').map(|it| webhook[it].clone())))
+        .collect()
 }
 
 #[tokio::test]
 async fn json_and_csv_give_the_same_webhooks_however_they_were_saved() {
     let malote = replica().await;
     let one = json!({"id": "a", "url": URL, "events": ["x.*", "y"], "name": "Café, \"ltd\"; 1", "filter": {"n": 1}});
-    let two = json!({"id": "b", "url": URL, "events": ["*"], "status": "paused", "max_concurrency": 2});
+    let two =
+        json!({"id": "b", "url": URL, "events": ["*"], "status": "paused", "max_concurrency": 2});
     let (name, filter) = (r#""Café, ""ltd""; 1""#, r#""{""n"":1}""#);
     let files = [
         json!([one, two]).to_string(),
@@ -42,12 +52,16 @@ async fn json_and_csv_give_the_same_webhooks_however_they_were_saved() {
             "maxConcurrency\tstatus\tid\turl\tevents\tname\tfilter\r\t\ta\t{URL}\t{{x.*,y}}\t{name}\t{filter}\r2\tpaused\tb\t{URL}\t[\"*\"]"
         ),
     ];
-    let expected =
-        json!([["a", ["x.*", "y"], one["name"], {"n": 1}, "active", 32], ["b", ["*"], null, null, "paused", 2]]);
+    let expected = json!([["a", ["x.*", "y"], one["name"], {"n": 1}, "active", 32], ["b", ["*"], null, null, "paused", 2]]);
     for (tenant, file) in files.iter().enumerate() {
         exits(0, import(&malote, &format!("-t {tenant}"), file).await);
         assert_eq!(
-            stored(&malote, &tenant.to_string(), "id events name filter status max_concurrency").await,
+            stored(
+                &malote,
+                &tenant.to_string(),
+                "id events name filter status max_concurrency"
+            )
+            .await,
             expected
         );
     }
@@ -59,17 +73,44 @@ async fn a_fault_of_the_whole_file_is_one_message_and_imports_nothing() {
     let line = json!({"url": URL, "events": ["*"], "name": "Café"});
     let lines = format!("{line}\n{line}\n");
     let files: [(Vec<u8>, _); 7] = [
-        (format!("\u{feff}{lines}").encode_utf16().flat_map(u16::to_le_bytes).collect(), "UTF-8"),
-        ("url,events\n".encode_utf16().flat_map(u16::to_le_bytes).collect(), "UTF-8"),
-        (lines.chars().map(|latin_1| latin_1 as u8).collect(), "UTF-8"),
-        (format!("[\n{line},\n{line},\n]").into(), "not valid JSON: expected value at line 4"),
-        (format!("url,events,sekret\n{URL},*,x\n").into(), "the column sekret is unknown"),
-        (format!("url,events,URL\n{URL},*,x\n").into(), "the column URL is given twice"),
+        (
+            format!("\u{feff}{lines}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
+            "UTF-8",
+        ),
+        (
+            "url,events\n"
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
+            "UTF-8",
+        ),
+        (
+            lines.chars().map(|latin_1| latin_1 as u8).collect(),
+            "UTF-8",
+        ),
+        (
+            format!("[\n{line},\n{line},\n]").into(),
+            "not valid JSON: expected value at line 4",
+        ),
+        (
+            format!("url,events,sekret\n{URL},*,x\n").into(),
+            "the column sekret is unknown",
+        ),
+        (
+            format!("url,events,URL\n{URL},*,x\n").into(),
+            "the column URL is given twice",
+        ),
         (format!("acme,{URL},*\n").into(), "header"),
     ];
     for (file, problem) in files {
         let output = exits(2, import(&malote, "-t acme", file).await);
-        assert!(output.stderr.contains(problem) && output.stderr.lines().count() == 1, "{output:?}");
+        assert!(
+            output.stderr.contains(problem) && output.stderr.lines().count() == 1,
+            "{output:?}"
+        );
     }
     assert!(malote.list("/v1/tenants").await.is_empty());
 }
@@ -118,15 +159,41 @@ async fn svixs_endpoints_are_imported_and_what_is_left_behind_is_named() {
         },
         {"id": "ep_3", "url": URL, "key": "whpk_11qYAYKxCrfVS/7TyWQHOg7hcvPapiMlrwIaaPcHURo="},
     ]});
-    let output = exits(0, import(&malote, "-t acme --format svix", page.to_string()).await);
-    let lost = ["item 2: channels", "item 2: rateLimit", "item 2: the header Authorization", "item 3: the Ed25519 key"];
+    let output = exits(
+        0,
+        import(&malote, "-t acme --format svix", page.to_string()).await,
+    );
+    let lost = [
+        "item 2: channels",
+        "item 2: rateLimit",
+        "item 2: the header Authorization",
+        "item 3: the Ed25519 key",
+    ];
     assert_has(&output.stderr, &lost);
-    assert!(output.stderr.contains("there are more") && !output.stderr.contains("item 1"), "{output:?}");
+    assert!(
+        output.stderr.contains("there are more") && !output.stderr.contains("item 1"),
+        "{output:?}"
+    );
     let expected = json!([
         ["crm", "CRM", ["invoice.paid"], "paused", {"team": "a"}, {}, "hmac"],
         ["ep_2", null, ["*"], "active", {}, {"X-Team": "***"}, "hmac"],
         ["ep_3", null, ["*"], "active", {}, {}, "ed25519"],
     ]);
-    assert_eq!(stored(&malote, "acme", "id name events status metadata headers signing").await, expected);
-    assert_eq!(malote.for_tenant("acme").get("/v1/webhooks/crm/secret").await.body["secret"], secret);
+    assert_eq!(
+        stored(
+            &malote,
+            "acme",
+            "id name events status metadata headers signing"
+        )
+        .await,
+        expected
+    );
+    assert_eq!(
+        malote
+            .for_tenant("acme")
+            .get("/v1/webhooks/crm/secret")
+            .await
+            .body["secret"],
+        secret
+    );
 }

@@ -6,18 +6,38 @@ use serde_json::{Value, json};
 use super::{URL, assert_has, command, exits, json_lines, run};
 
 fn file(lines: &[Value]) -> String {
-    scratch_file(lines.iter().map(|line| format!("{line}\r\n")).collect::<String>())
+    scratch_file(
+        lines
+            .iter()
+            .map(|line| format!("{line}\r\n"))
+            .collect::<String>(),
+    )
 }
 
 async fn results(malote: &ControlPlane, code: i32, arguments: &str) -> Vec<Value> {
-    let output = exits(code, command(malote, &format!("webhook import --json {arguments}")).run().await);
-    json_lines(&output.stdout).iter().map(|line| line["result"].clone()).collect()
+    let output = exits(
+        code,
+        command(malote, &format!("webhook import --json {arguments}"))
+            .run()
+            .await,
+    );
+    json_lines(&output.stdout)
+        .iter()
+        .map(|line| line["result"].clone())
+        .collect()
 }
 
 #[tokio::test]
 async fn an_import_keeps_ids_secrets_and_pauses_and_repeating_it_undoes_nothing() {
-    let (malote, receiver) = (ControlPlane::start(&Database::create().await, &[]).await, Receiver::start().await);
-    let (acme, globex, url) = (malote.tenant("acme").await, malote.tenant("globex").await, receiver.url());
+    let (malote, receiver) = (
+        ControlPlane::start(&Database::create().await, &[]).await,
+        Receiver::start().await,
+    );
+    let (acme, globex, url) = (
+        malote.tenant("acme").await,
+        malote.tenant("globex").await,
+        receiver.url(),
+    );
     let with_password = url.replace("http://", " HTTP://user:p%40ss@");
     let file = file(&[
         json!({"id": "wh_1", "url": url, "events": ["*"], "secret": "an old secret", "status": "paused"}),
@@ -27,12 +47,20 @@ async fn an_import_keeps_ids_secrets_and_pauses_and_repeating_it_undoes_nothing(
     ]);
     let arguments = format!("{file} --tenant acme");
 
-    assert_eq!(results(&malote, 0, &format!("{arguments} --dry-run")).await, ["valid"; 4]);
-    assert!(acme.list("/v1/webhooks").await.is_empty() && globex.list("/v1/webhooks").await.is_empty());
+    assert_eq!(
+        results(&malote, 0, &format!("{arguments} --dry-run")).await,
+        ["valid"; 4]
+    );
+    assert!(
+        acme.list("/v1/webhooks").await.is_empty() && globex.list("/v1/webhooks").await.is_empty()
+    );
 
     assert_eq!(results(&malote, 0, &arguments).await, ["created"; 4]);
     assert_eq!(acme.get("/v1/webhooks/wh_1").await.body["status"], "paused");
-    assert_eq!(acme.get("/v1/webhooks/wh_1/secret").await.body["secret"], "an old secret");
+    assert_eq!(
+        acme.get("/v1/webhooks/wh_1/secret").await.body["secret"],
+        "an old secret"
+    );
 
     run(&malote, "webhook reactivate wh_1 -t acme").await;
     assert_eq!(results(&malote, 0, &arguments).await, ["exists"; 4]);
@@ -42,8 +70,13 @@ async fn an_import_keeps_ids_secrets_and_pauses_and_repeating_it_undoes_nothing(
 
 #[tokio::test]
 async fn a_dry_run_finds_the_same_bad_lines_as_the_import() {
-    let (malote, receiver) = (ControlPlane::start(&Database::create().await, &[]).await, Receiver::start().await);
-    let acme = malote.tenant_with("acme", json!({"max_endpoints": 2})).await;
+    let (malote, receiver) = (
+        ControlPlane::start(&Database::create().await, &[]).await,
+        Receiver::start().await,
+    );
+    let acme = malote
+        .tenant_with("acme", json!({"max_endpoints": 2}))
+        .await;
     let line = |id: &str| json!({"id": id, "url": receiver.url(), "events": ["*"]});
     let file = file(&[
         line("first"),
@@ -56,12 +89,29 @@ async fn a_dry_run_finds_the_same_bad_lines_as_the_import() {
     ]);
 
     for (flag, good) in [(" --dry-run", "valid"), ("", "created")] {
-        let expected = [good, "invalid", "invalid", "invalid", "invalid", good, "invalid"];
-        assert_eq!(results(&malote, 2, &format!("{file} -t acme{flag}")).await, expected);
+        let expected = [
+            good, "invalid", "invalid", "invalid", "invalid", good, "invalid",
+        ];
+        assert_eq!(
+            results(&malote, 2, &format!("{file} -t acme{flag}")).await,
+            expected
+        );
     }
     assert_eq!(acme.list("/v1/webhooks").await.len(), 2);
-    let again = exits(2, command(&malote, &format!("webhook import {file} -t acme")).run().await);
-    assert_has(&again.stderr, &["line 2: id is the same as on line 1", "line 3: url", "line 5: uri is unknown"]);
+    let again = exits(
+        2,
+        command(&malote, &format!("webhook import {file} -t acme"))
+            .run()
+            .await,
+    );
+    assert_has(
+        &again.stderr,
+        &[
+            "line 2: id is the same as on line 1",
+            "line 3: url",
+            "line 5: uri is unknown",
+        ],
+    );
 }
 
 #[tokio::test]
@@ -69,19 +119,44 @@ async fn missing_tenants_are_made_on_request_but_not_by_a_dry_run_or_for_a_bad_l
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     malote.tenant("there").await;
     let line = |tenant: &str, url| json!({"tenant_id": tenant, "url": url, "events": ["*"]});
-    let mut lines = vec![line("there", URL), line("auth0|1", URL), line("junk", "nowhere"), line("a b", URL)];
-    lines.extend([json!({"tenant_id": 7, "url": URL, "events": ["*"]})].into_iter().chain(vec![line("big", URL); 101]));
+    let mut lines = vec![
+        line("there", URL),
+        line("auth0|1", URL),
+        line("junk", "nowhere"),
+        line("a b", URL),
+    ];
+    lines.extend(
+        [json!({"tenant_id": 7, "url": URL, "events": ["*"]})]
+            .into_iter()
+            .chain(vec![line("big", URL); 101]),
+    );
     let arguments = format!("{} --create-tenants --policy paced -t there", file(&lines));
-    let expected = |good| [&[good, good, "invalid", "invalid", "invalid"][..], &[good; 101]].concat();
+    let expected = |good| {
+        [
+            &[good, good, "invalid", "invalid", "invalid"][..],
+            &[good; 101],
+        ]
+        .concat()
+    };
 
-    assert_eq!(results(&malote, 2, &format!("{arguments} --dry-run")).await, expected("valid"));
+    assert_eq!(
+        results(&malote, 2, &format!("{arguments} --dry-run")).await,
+        expected("valid")
+    );
     assert_eq!(malote.list("/v1/tenants").await.len(), 1);
     assert_eq!(results(&malote, 2, &arguments).await, expected("created"));
     assert_eq!(results(&malote, 2, &arguments).await, expected("exists"));
     assert_eq!(malote.list("/v1/tenants").await.len(), 3);
-    for (tenant, policy, room) in [("there", "durable", 100), ("auth0|1", "paced", 100), ("big", "paced", 101)] {
+    for (tenant, policy, room) in [
+        ("there", "durable", 100),
+        ("auth0|1", "paced", 100),
+        ("big", "paced", 101),
+    ] {
         let tenant = malote.get(&format!("/v1/tenants/{tenant}")).await.body;
-        assert_eq!(json!([tenant["policy"], tenant["max_endpoints"]]), json!([policy, room]));
+        assert_eq!(
+            json!([tenant["policy"], tenant["max_endpoints"]]),
+            json!([policy, room])
+        );
     }
 }
 
@@ -91,25 +166,45 @@ async fn an_import_warns_of_secrets_and_policies_that_may_not_sign_as_they_did()
     run(&malote, "policy create stripe --preset stripe").await;
     malote.tenant("plain").await;
     let cases = [
-        ("plain", "q3Rk9ZpX0mV7sTb2LwYc5HnA8dJfE1uG", "put whsec_ before it"),
+        (
+            "plain",
+            "q3Rk9ZpX0mV7sTb2LwYc5HnA8dJfE1uG",
+            "put whsec_ before it",
+        ),
         ("plain", "whsec_q3Rk9ZpX0mV7sTb2LwYc5HnA8dJfE1uG", ""),
         ("plain", "0123456789abcdef0123456789abcdef", ""),
         ("plain", "whsk_q3Rk9ZpX0mV7sTb2LwYc5HnA8dJfE1uG", "ed25519"),
         ("new", "whsec_q3Rk9ZpX0mV7sTb2LwYc5HnA8dJfE1uG", "Stripe's"),
         ("new", "whsec_d2hzZWNfd3JhcHBlZA==", ""),
     ];
-    let file =
-        file(&cases.map(|(id, secret, _)| json!({"tenant_id": id, "url": URL, "events": ["*"], "secret": secret})));
+    let file = file(&cases.map(
+        |(id, secret, _)| json!({"tenant_id": id, "url": URL, "events": ["*"], "secret": secret}),
+    ));
     for flag in [" --dry-run", ""] {
         let line = format!("webhook import {file} --json --create-tenants --policy stripe{flag}");
         let output = exits(0, command(&malote, &line).run().await);
         for (shown, (_, secret, warning)) in json_lines(&output.stdout).iter().zip(cases) {
-            assert_eq!(shown["warnings"][0].is_null(), warning.is_empty(), "{secret}");
-            assert_has(shown["warnings"][0].as_str().unwrap_or_default(), &[warning]);
+            assert_eq!(
+                shown["warnings"][0].is_null(),
+                warning.is_empty(),
+                "{secret}"
+            );
+            assert_has(
+                shown["warnings"][0].as_str().unwrap_or_default(),
+                &[warning],
+            );
             assert!(output.stderr.contains(warning) && !output.stderr.contains(secret));
         }
-        assert_eq!(output.stderr.matches("keeps its policy").count(), 1, "{}", output.stderr);
-        assert_has(&output.stderr, &["tenant plain exists, and keeps its policy durable"]);
+        assert_eq!(
+            output.stderr.matches("keeps its policy").count(),
+            1,
+            "{}",
+            output.stderr
+        );
+        assert_has(
+            &output.stderr,
+            &["tenant plain exists, and keeps its policy durable"],
+        );
     }
 }
 
@@ -131,19 +226,63 @@ async fn an_export_imports_elsewhere_as_it_was_and_names_what_it_leaves_out() {
         )
         .await;
 
-    let key = old.post("/v1/keys", json!({"tenant_id": "acme"})).await.expect(201)["key"].take();
-    for line in ["webhook export -t acme".to_owned(), format!("webhook export --token {}", key.as_str().unwrap())] {
+    let key = old
+        .post("/v1/keys", json!({"tenant_id": "acme"}))
+        .await
+        .expect(201)["key"]
+        .take();
+    for line in [
+        "webhook export -t acme".to_owned(),
+        format!("webhook export --token {}", key.as_str().unwrap()),
+    ] {
         let own = run(&old, &line).await;
-        assert!(json_lines(&own).len() == 1 && !own.contains("hush"), "{own}");
+        assert!(
+            json_lines(&own).len() == 1 && !own.contains("hush"),
+            "{own}"
+        );
     }
     let all = exits(0, command(&old, "webhook export --secrets").run().await);
-    assert_has(&all.stderr, &["webhook part of globex", "X-Key", "password", "oauth2", "Ed25519 private key"]);
+    assert_has(
+        &all.stderr,
+        &[
+            "webhook part of globex",
+            "X-Key",
+            "password",
+            "oauth2",
+            "Ed25519 private key",
+        ],
+    );
 
     let new = ControlPlane::start(&Database::create().await, &[]).await;
-    exits(0, command(&new, "webhook import - --create-tenants").run_with_input(&all.stdout).await);
-    let mut moved = new.for_tenant("acme").get("/v1/webhooks/whole").await.expect(200);
-    moved["secret"] = new.for_tenant("acme").get("/v1/webhooks/whole/secret").await.body["secret"].take();
-    whole.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(&moved[field], value));
-    let part = new.for_tenant("globex").get("/v1/webhooks/part").await.expect(200);
-    assert_eq!(json!([part["url"], part["signing"], part["headers"]]), json!([URL, "ed25519", {}]));
+    exits(
+        0,
+        command(&new, "webhook import - --create-tenants")
+            .run_with_input(&all.stdout)
+            .await,
+    );
+    let mut moved = new
+        .for_tenant("acme")
+        .get("/v1/webhooks/whole")
+        .await
+        .expect(200);
+    moved["secret"] = new
+        .for_tenant("acme")
+        .get("/v1/webhooks/whole/secret")
+        .await
+        .body["secret"]
+        .take();
+    whole
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(field, value)| assert_eq!(&moved[field], value));
+    let part = new
+        .for_tenant("globex")
+        .get("/v1/webhooks/part")
+        .await
+        .expect(200);
+    assert_eq!(
+        json!([part["url"], part["signing"], part["headers"]]),
+        json!([URL, "ed25519", {}])
+    );
 }

@@ -7,22 +7,39 @@ use super::{URL, assert_has, command, json_lines, run};
 
 async fn url_of(listener: &Process) -> String {
     listener.says("until Ctrl-C").await;
-    listener.log().split_whitespace().find(|word| word.starts_with("http://")).unwrap().to_owned()
+    listener
+        .log()
+        .split_whitespace()
+        .find(|word| word.starts_with("http://"))
+        .unwrap()
+        .to_owned()
 }
 
 #[tokio::test]
 async fn listen_brings_its_own_webhook_answers_as_told_and_cleans_up() {
     let malote = Malote::start().await;
     let acme = malote.fast_tenant("acme").await;
-    let mut listener =
-        command(&malote, "listen --port 0 -t acme --subscribe deal.* --status 503,204 --delay 50ms").spawn();
+    let mut listener = command(
+        &malote,
+        "listen --port 0 -t acme --subscribe deal.* --status 503,204 --delay 50ms",
+    )
+    .spawn();
     url_of(&listener).await;
 
     let event = acme.publish(json!({"data": {"amount": 12}})).await;
     let attempts = acme.delivery(&event, "succeeded").await["attempts"].take();
-    assert_eq!(json!([attempts[0]["status_code"], attempts[1]["status_code"]]), json!([503, 204]));
+    assert_eq!(
+        json!([attempts[0]["status_code"], attempts[1]["status_code"]]),
+        json!([503, 204])
+    );
     assert!(attempts[1]["duration_ms"].as_u64().unwrap() >= 50);
-    assert_has(&listener.stdout(), &[&format!("503  deal.won  {event}  signature valid"), r#"{"amount":12}"#]);
+    assert_has(
+        &listener.stdout(),
+        &[
+            &format!("503  deal.won  {event}  signature valid"),
+            r#"{"amount":12}"#,
+        ],
+    );
 
     listener.stop().await;
     assert!(acme.list("/v1/webhooks").await.is_empty());
@@ -34,7 +51,12 @@ async fn listen_judges_signatures_as_the_stock_library_makes_them() {
     let listener = Program::new(&["listen", "--port", "0", "--json", "--secret", SECRET]).spawn();
     let api = Api::new(url_of(&listener).await.trim_end_matches('/'));
     let now = jiff::Timestamp::now().as_second();
-    let sign = |at, body: &str| standardwebhooks::Webhook::new(SECRET).unwrap().sign("e", at, body.as_bytes()).unwrap();
+    let sign = |at, body: &str| {
+        standardwebhooks::Webhook::new(SECRET)
+            .unwrap()
+            .sign("e", at, body.as_bytes())
+            .unwrap()
+    };
 
     let cases = [
         (now, format!("v1,b2xk {}", sign(now, "{}")), 200, "valid"),
@@ -43,10 +65,18 @@ async fn listen_judges_signatures_as_the_stock_library_makes_them() {
         (now, String::new(), 401, "missing"),
     ];
     for (at, signature, status, word) in cases {
-        let request = api.request("POST", "/any?path").header("webhook-id", "e").header("webhook-timestamp", at);
-        Answer::to(request.header("webhook-signature", signature).body("{}")).await.expect(status);
+        let request = api
+            .request("POST", "/any?path")
+            .header("webhook-id", "e")
+            .header("webhook-timestamp", at);
+        Answer::to(request.header("webhook-signature", signature).body("{}"))
+            .await
+            .expect(status);
         let shown = json_lines(&listener.stdout()).pop().unwrap();
-        assert_eq!(json!([shown["signature"], shown["target"], shown["body"]]), json!([word, "/any?path", "{}"]));
+        assert_eq!(
+            json!([shown["signature"], shown["target"], shown["body"]]),
+            json!([word, "/any?path", "{}"])
+        );
     }
 }
 
@@ -54,12 +84,20 @@ async fn listen_judges_signatures_as_the_stock_library_makes_them() {
 async fn listen_checks_ed25519_signatures_with_the_public_key() {
     let malote = Malote::start().await;
     let acme = malote.tenant("acme").await;
-    let create = format!("webhook create -t acme --id hook --url {URL} --events * --signing ed25519 --metadata app=7");
-    assert_has(&run(&malote, &create).await, &["Ed25519 public key", "whpk_", "app=7"]);
+    let create = format!(
+        "webhook create -t acme --id hook --url {URL} --events * --signing ed25519 --metadata app=7"
+    );
+    assert_has(
+        &run(&malote, &create).await,
+        &["Ed25519 public key", "whpk_", "app=7"],
+    );
     let key = run(&malote, "webhook secret hook").await;
     let listener = Program::new(&["listen", "--port", "0", "--secret", &key]).spawn();
-    acme.patch("/v1/webhooks/hook", json!({"url": url_of(&listener).await})).await.expect(200);
-    let test = async || acme.post("/v1/webhooks/hook/test", json!({})).await.body["status_code"].take();
+    acme.patch("/v1/webhooks/hook", json!({"url": url_of(&listener).await}))
+        .await
+        .expect(200);
+    let test =
+        async || acme.post("/v1/webhooks/hook/test", json!({})).await.body["status_code"].take();
     assert_eq!(test().await, 200);
     run(&malote, "webhook rotate-secret hook --grace 0s").await;
     assert_eq!(test().await, 401);
@@ -69,21 +107,50 @@ async fn listen_checks_ed25519_signatures_with_the_public_key() {
 async fn listen_forwards_with_a_tenants_key_over_either_port_and_acknowledges_with_the_answer() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     let acme = malote.fast_tenant("acme").await;
-    let key = run(&malote, "key create -t acme --scope write:webhooks,pull:deliveries").await;
+    let key = run(
+        &malote,
+        "key create -t acme --scope write:webhooks,pull:deliveries",
+    )
+    .await;
     for server in [malote.url.clone(), malote.grpc_url()] {
-        let local = Receiver::script([Reply::status(500).body("no such deal"), Reply::status(204)]).await;
-        let flags = ["listen", "--server", &server, "--subscribe", "deal.*", "--forward-to", &local.url()];
+        let local =
+            Receiver::script([Reply::status(500).body("no such deal"), Reply::status(204)]).await;
+        let flags = [
+            "listen",
+            "--server",
+            &server,
+            "--subscribe",
+            "deal.*",
+            "--forward-to",
+            &local.url(),
+        ];
         let mut listener = Program::new(&flags).env("MALOTE_TOKEN", key.trim()).spawn();
         listener.says("until Ctrl-C").await;
         assert!(acme.list("/v1/webhooks").await[0]["idle_ttl_ms"].is_u64());
 
         let event = acme.publish(json!({"data": {"amount": 12}})).await;
         let attempts = acme.delivery(&event, "succeeded").await["attempts"].take();
-        assert_eq!(json!([attempts[0]["status_code"], attempts[1]["status_code"]]), json!([500, 204]));
-        assert_has(&listener.stdout(), &[&format!("500  deal.won  {event}"), r#"{"amount":12}"#, "no such deal"]);
+        assert_eq!(
+            json!([attempts[0]["status_code"], attempts[1]["status_code"]]),
+            json!([500, 204])
+        );
+        assert_has(
+            &listener.stdout(),
+            &[
+                &format!("500  deal.won  {event}"),
+                r#"{"amount":12}"#,
+                "no such deal",
+            ],
+        );
         let (log, request) = (listener.log(), &local.requests()[1]);
-        let secret = log.split_whitespace().find(|word| word.starts_with("whsec_")).unwrap();
-        standardwebhooks::Webhook::new(secret).unwrap().verify(&request.body, &request.headers).unwrap();
+        let secret = log
+            .split_whitespace()
+            .find(|word| word.starts_with("whsec_"))
+            .unwrap();
+        standardwebhooks::Webhook::new(secret)
+            .unwrap()
+            .verify(&request.body, &request.headers)
+            .unwrap();
 
         listener.stop().await;
         assert!(acme.list("/v1/webhooks").await.is_empty());
@@ -95,21 +162,53 @@ async fn a_pull_webhook_is_made_pulled_exported_and_imported_by_commands() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     let (acme, beta) = (malote.tenant("acme").await, malote.tenant("beta").await);
     let create = "webhook create -t acme --id hook --mode pull --events * --rate-limit 5/s --template [\n\"{{type}}\"]";
-    assert_has(&run(&malote, create).await, &["(pull)", "5 per 1s", "{{type}}"]);
-    assert_has(&run(&malote, r#"webhook preview -t acme --template "{{type}}""#).await, &["webhook.test"]);
+    assert_has(
+        &run(&malote, create).await,
+        &["(pull)", "5 per 1s", "{{type}}"],
+    );
+    assert_has(
+        &run(&malote, r#"webhook preview -t acme --template "{{type}}""#).await,
+        &["webhook.test"],
+    );
     let event = acme.publish(json!({})).await;
-    assert_has(&run(&malote, &format!("delivery explain -t acme {event}")).await, &["no consumer has pulled it"]);
+    assert_has(
+        &run(&malote, &format!("delivery explain -t acme {event}")).await,
+        &["no consumer has pulled it"],
+    );
 
     let key = run(&malote, "key create -t acme --webhook hook").await;
-    let pulled = run(&malote, &format!("webhook pull hook --token {}", key.trim())).await;
+    let pulled = run(
+        &malote,
+        &format!("webhook pull hook --token {}", key.trim()),
+    )
+    .await;
     let (receipt, body) = pulled.trim().split_once("  ").unwrap();
     assert_eq!(body, r#"["deal.won"]"#);
-    assert_has(&run(&malote, &format!("webhook ack hook {receipt}")).await, &["1 of 1"]);
+    assert_has(
+        &run(&malote, &format!("webhook ack hook {receipt}")).await,
+        &["1 of 1"],
+    );
     acme.delivery(&event, "succeeded").await;
 
-    let exported = run(&malote, "webhook export -t acme").await.replace("acme", "beta");
+    let exported = run(&malote, "webhook export -t acme")
+        .await
+        .replace("acme", "beta");
     assert_eq!(exported.lines().count(), 1);
-    assert_eq!(command(&malote, "webhook import -").run_with_input(exported).await.code, 0);
-    let (from, to) = (acme.get("/v1/webhooks/hook").await.body, beta.get("/v1/webhooks/hook").await.body);
-    assert!(["mode", "template", "rate_limit"].iter().all(|field| from[field] == to[field]), "{to}");
+    assert_eq!(
+        command(&malote, "webhook import -")
+            .run_with_input(exported)
+            .await
+            .code,
+        0
+    );
+    let (from, to) = (
+        acme.get("/v1/webhooks/hook").await.body,
+        beta.get("/v1/webhooks/hook").await.body,
+    );
+    assert!(
+        ["mode", "template", "rate_limit"]
+            .iter()
+            .all(|field| from[field] == to[field]),
+        "{to}"
+    );
 }

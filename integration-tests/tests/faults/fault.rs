@@ -38,7 +38,11 @@ pub enum Damage {
 
 impl Damage {
     fn to(self, valve: &Valve) {
-        valve.send_replace(if self == Self::Cut { Fate::Closed } else { Fate::Silent });
+        valve.send_replace(if self == Self::Cut {
+            Fate::Closed
+        } else {
+            Fate::Silent
+        });
     }
 }
 
@@ -56,13 +60,21 @@ impl Fault {
             }
             Self::FreezeDispatcher => freeze_dispatcher(rig, victim).await,
             Self::KillReplica { with_locks } => {
-                let commit = if with_locks { Some(catch_with_locks(rig, victim).await) } else { None };
+                let commit = if with_locks {
+                    Some(catch_with_locks(rig, victim).await)
+                } else {
+                    None
+                };
                 rig.replicas[victim].control_plane.process.kill().await;
                 commit.inspect(|valve| Damage::Cut.to(valve));
                 rig.replace_replica(victim).await;
             }
             Self::FreezeReplica { with_locks } => {
-                let commit = if with_locks { Some(catch_with_locks(rig, victim).await) } else { None };
+                let commit = if with_locks {
+                    Some(catch_with_locks(rig, victim).await)
+                } else {
+                    None
+                };
                 rig.replicas[victim].control_plane.process.freeze().await;
                 outlast_leases().await;
                 load.flows().await;
@@ -71,7 +83,10 @@ impl Fault {
                 rig.replicas[victim].control_plane.process.thaw();
             }
             Self::LeaseLink(damage) => {
-                let valves = rig.replicas.iter().flat_map(|replica| replica.from_dispatchers.valves());
+                let valves = rig
+                    .replicas
+                    .iter()
+                    .flat_map(|replica| replica.from_dispatchers.valves());
                 valves.for_each(|valve| damage.to(&valve));
                 // Until the streams are given up, leases still go into the silence.
                 load.flows().await;
@@ -86,13 +101,21 @@ impl Fault {
                 server.restart().await.unwrap();
             }
             Self::ReadOnlyDatabase => {
-                let (sql, ops) = (rig.database.connect().await, rig.replicas[victim].control_plane.process.ops().await);
+                let (sql, ops) = (
+                    rig.database.connect().await,
+                    rig.replicas[victim].control_plane.process.ops().await,
+                );
                 for (setting, status) in [("on", 503), ("off", 200)] {
-                    sql.batch_execute(&format!("alter system set default_transaction_read_only = {setting}"))
-                        .await
-                        .unwrap();
+                    sql.batch_execute(&format!(
+                        "alter system set default_transaction_read_only = {setting}"
+                    ))
+                    .await
+                    .unwrap();
                     sql.batch_execute("select pg_reload_conf()").await.unwrap();
-                    eventually("readiness follows", async || ops.get("/readyz").await.status == status).await;
+                    eventually("readiness follows", async || {
+                        ops.get("/readyz").await.status == status
+                    })
+                    .await;
                 }
             }
             Self::Failover => {
@@ -132,9 +155,17 @@ impl Fault {
 /// Stops a replica's turn just before its commit, while it holds tenants' locks.
 async fn catch_with_locks(rig: &Rig, replica: usize) -> Valve {
     let valve = rig.database_link(replica).catch(Moment::BeforeCommit).await;
-    let free = rig.database.rows("select no from shard.tenants for no key update skip locked").await.len();
+    let free = rig
+        .database
+        .rows("select no from shard.tenants for no key update skip locked")
+        .await
+        .len();
     assert!(
-        free < rig.database.rows("select no from shard.tenants").await.len(),
+        free < rig
+            .database
+            .rows("select no from shard.tenants")
+            .await
+            .len(),
         "the caught turn holds a tenant's lock"
     );
     valve
@@ -144,9 +175,16 @@ async fn catch_with_locks(rig: &Rig, replica: usize) -> Valve {
 /// again when that process wakes and reports: the stale outcome must not be taken for that of the new lease.
 async fn freeze_dispatcher(rig: &mut Rig, victim: usize) {
     let (stale, current) = (Gate::closed(), Gate::closed());
-    let receiver = Receiver::script([Reply::status(200).behind(&stale), Reply::status(202).behind(&current)]).await;
+    let receiver = Receiver::script([
+        Reply::status(200).behind(&stale),
+        Reply::status(202).behind(&current),
+    ])
+    .await;
     let name = format!("marked-{}", rig.dispatchers[victim].pid());
-    let tenant = rig.replicas[0].control_plane.tenant_with_policy(&name, json!({"timeout_ms": 6000})).await;
+    let tenant = rig.replicas[0]
+        .control_plane
+        .tenant_with_policy(&name, json!({"timeout_ms": 6000}))
+        .await;
     tenant.webhook(&receiver).await;
 
     rig.dispatchers[1 - victim].stop().await;
@@ -164,8 +202,14 @@ async fn freeze_dispatcher(rig: &mut Rig, victim: usize) {
 
     let delivery = tenant.delivery(&event, "succeeded").await;
     let attempts = delivery["attempts"].as_array().unwrap();
-    let history: Value =
-        attempts.iter().map(|attempt| json!([attempt["error_kind"], attempt["status_code"]])).collect();
-    assert_eq!(history, json!([["lease_lost", null], [null, 202]]), "an outcome counts only with the current token");
+    let history: Value = attempts
+        .iter()
+        .map(|attempt| json!([attempt["error_kind"], attempt["status_code"]]))
+        .collect();
+    assert_eq!(
+        history,
+        json!([["lease_lost", null], [null, 202]]),
+        "an outcome counts only with the current token"
+    );
     rig.replace_dispatcher(victim).await;
 }

@@ -54,9 +54,17 @@ impl Link {
     /// One that leads nowhere yet.
     pub async fn open() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, state, mut relay) = (listener.local_addr().unwrap(), Arc::default(), JoinSet::new());
+        let (address, state, mut relay) = (
+            listener.local_addr().unwrap(),
+            Arc::default(),
+            JoinSet::new(),
+        );
         relay.spawn(accept(listener, Arc::clone(&state)));
-        Self { address, state, _relay: relay }
+        Self {
+            address,
+            state,
+            _relay: relay,
+        }
     }
 
     /// Sets where new connections go.
@@ -75,7 +83,10 @@ impl Link {
     pub async fn catch(&self, moment: Moment) -> Valve {
         let (sender, caught) = oneshot::channel();
         self.state.lock().unwrap().trap = Some((moment, sender));
-        tokio::time::timeout(PATIENCE, caught).await.expect("a turn commits events").unwrap()
+        tokio::time::timeout(PATIENCE, caught)
+            .await
+            .expect("a turn commits events")
+            .unwrap()
     }
 }
 
@@ -89,7 +100,11 @@ async fn accept(listener: TcpListener, state: Arc<Mutex<State>>) {
 }
 
 async fn relay(mut client: TcpStream, state: Arc<Mutex<State>>) -> io::Result<()> {
-    let target = state.lock().unwrap().target.ok_or(io::ErrorKind::ConnectionRefused)?;
+    let target = state
+        .lock()
+        .unwrap()
+        .target
+        .ok_or(io::ErrorKind::ConnectionRefused)?;
     let mut server = TcpStream::connect(target).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
@@ -132,5 +147,7 @@ async fn relay(mut client: TcpStream, state: Arc<Mutex<State>>) -> io::Result<()
 }
 
 fn find(bytes: &[u8], wanted: &[u8]) -> Option<usize> {
-    bytes.windows(wanted.len()).position(|window| window == wanted)
+    bytes
+        .windows(wanted.len())
+        .position(|window| window == wanted)
 }

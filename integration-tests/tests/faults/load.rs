@@ -52,28 +52,62 @@ impl Load {
     pub async fn start(rig: &Rig, mut random: Rng) -> Self {
         let mut delays = random.fork();
         let receiver = Receiver::answering(move |request| {
-            Reply::status(if is_refused(request) { 500 } else { 200 }).after(Duration::from_millis(delays.u64(..200)))
+            Reply::status(if is_refused(request) { 500 } else { 200 })
+                .after(Duration::from_millis(delays.u64(..200)))
         })
         .await;
         let policy = json!({"timeout_ms": TIMEOUT.as_millis(), "retry_delays_ms": vec![20; 50], "breaker": null});
         for tenant in TENANTS {
-            rig.replicas[0].control_plane.tenant_with_policy(tenant, policy.clone()).await.webhook(&receiver).await;
+            rig.replicas[0]
+                .control_plane
+                .tenant_with_policy(tenant, policy.clone())
+                .await
+                .webhook(&receiver)
+                .await;
         }
-        let (acknowledged, stop, mut publishers) = (Acknowledged::default(), CancellationToken::new(), JoinSet::new());
+        let (acknowledged, stop, mut publishers) = (
+            Acknowledged::default(),
+            CancellationToken::new(),
+            JoinSet::new(),
+        );
         for index in 0..PUBLISHERS {
-            let urls = [0, 1].map(|replica| format!("http://{}", rig.replicas[replica].from_publishers.address));
-            publishers.spawn(publish(index, urls, random.fork(), acknowledged.clone(), stop.clone()));
+            let urls = [0, 1]
+                .map(|replica| format!("http://{}", rig.replicas[replica].from_publishers.address));
+            publishers.spawn(publish(
+                index,
+                urls,
+                random.fork(),
+                acknowledged.clone(),
+                stop.clone(),
+            ));
         }
-        Self { receiver, acknowledged, stop, publishers }
+        Self {
+            receiver,
+            acknowledged,
+            stop,
+            publishers,
+        }
     }
 
     /// Waits until every publisher has had new events acknowledged, and all up to those have arrived.
     pub async fn flows(&self) {
         let counts = || self.acknowledged.lock().unwrap().each_ref().map(Vec::len);
         let before = counts();
-        let all_go_on = async || counts().iter().zip(before).all(|(now, before)| *now > before + 4);
+        let all_go_on = async || {
+            counts()
+                .iter()
+                .zip(before)
+                .all(|(now, before)| *now > before + 4)
+        };
         eventually("every publisher is acknowledged again", all_go_on).await;
-        let ids: Vec<_> = self.acknowledged.lock().unwrap().iter().flatten().map(|event| event.id.clone()).collect();
+        let ids: Vec<_> = self
+            .acknowledged
+            .lock()
+            .unwrap()
+            .iter()
+            .flatten()
+            .map(|event| event.id.clone())
+            .collect();
         self.receiver.received_all(&ids).await;
     }
 
@@ -81,7 +115,11 @@ impl Load {
     pub async fn finish(self) -> Traffic {
         self.stop.cancel();
         let stalls = self.publishers.join_all().await.concat();
-        Traffic { events: self.acknowledged.lock().unwrap().concat(), receiver: self.receiver, stalls }
+        Traffic {
+            events: self.acknowledged.lock().unwrap().concat(),
+            receiver: self.receiver,
+            stalls,
+        }
     }
 }
 
@@ -117,7 +155,10 @@ async fn publish(
             let began = Instant::now();
             let answer = timeout(
                 2 * TIMEOUT,
-                clients[replica].publish(PublishRequest { events: events.clone(), ..Default::default() }),
+                clients[replica].publish(PublishRequest {
+                    events: events.clone(),
+                    ..Default::default()
+                }),
             )
             .await;
             if began.elapsed() > STALL {
@@ -125,7 +166,10 @@ async fn publish(
             }
             match answer {
                 Ok(Ok(_)) => break,
-                Ok(Err(status)) => assert!(status.code() == Code::Unavailable || status.source().is_some(), "{status}"),
+                Ok(Err(status)) => assert!(
+                    status.code() == Code::Unavailable || status.source().is_some(),
+                    "{status}"
+                ),
                 Err(_) => {}
             }
             clients[replica] = connect(replica);

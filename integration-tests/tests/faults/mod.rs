@@ -30,8 +30,12 @@ async fn deliveries_survive_a_killed_or_frozen_dispatcher() {
 
 #[tokio::test]
 async fn deliveries_survive_a_killed_or_frozen_replica() {
-    let faults =
-        [false, true].map(|with_locks| [Fault::KillReplica { with_locks }, Fault::FreezeReplica { with_locks }]);
+    let faults = [false, true].map(|with_locks| {
+        [
+            Fault::KillReplica { with_locks },
+            Fault::FreezeReplica { with_locks },
+        ]
+    });
     survive(faults.as_flattened()).await;
 }
 
@@ -42,18 +46,41 @@ async fn deliveries_survive_a_cut_or_silent_lease_stream() {
 
 #[tokio::test]
 async fn deliveries_survive_a_commit_that_never_arrives() {
-    survive(&[Damage::Cut, Damage::Silence].map(|damage| Fault::DatabaseLink(damage, Moment::BeforeCommit))).await;
+    survive(
+        &[Damage::Cut, Damage::Silence]
+            .map(|damage| Fault::DatabaseLink(damage, Moment::BeforeCommit)),
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn deliveries_survive_a_commit_that_is_never_answered() {
-    survive(&[Damage::Cut, Damage::Silence].map(|damage| Fault::DatabaseLink(damage, Moment::AfterCommit))).await;
+    survive(
+        &[Damage::Cut, Damage::Silence]
+            .map(|damage| Fault::DatabaseLink(damage, Moment::AfterCommit)),
+    )
+    .await;
 }
 
 #[tokio::test]
 async fn deliveries_survive_a_crashed_or_read_only_database_and_a_rolling_restart() {
-    let of_citus: &[_] = if malote_harness::on_citus() { &[Fault::CrashWorker, Fault::MoveShards] } else { &[] };
-    survive(&[&[Fault::CrashDatabase, Fault::ReadOnlyDatabase, Fault::RollingRestart], of_citus].concat()).await;
+    let of_citus: &[_] = if malote_harness::on_citus() {
+        &[Fault::CrashWorker, Fault::MoveShards]
+    } else {
+        &[]
+    };
+    survive(
+        &[
+            &[
+                Fault::CrashDatabase,
+                Fault::ReadOnlyDatabase,
+                Fault::RollingRestart,
+            ],
+            of_citus,
+        ]
+        .concat(),
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -69,8 +96,12 @@ async fn survive(faults: &[Fault]) {
     let mut schedule = faults.repeat(rounds as usize);
     random.shuffle(&mut schedule);
 
-    let own_server =
-        faults.iter().any(|fault| matches!(fault, Fault::CrashDatabase | Fault::ReadOnlyDatabase | Fault::Failover));
+    let own_server = faults.iter().any(|fault| {
+        matches!(
+            fault,
+            Fault::CrashDatabase | Fault::ReadOnlyDatabase | Fault::Failover
+        )
+    });
     let mut rig = Rig::start(own_server, std::env::var_os("CHAOS_PGBOUNCER").is_some()).await;
     let load = Load::start(&rig, random.fork()).await;
     load.flows().await;

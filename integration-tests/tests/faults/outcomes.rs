@@ -10,9 +10,14 @@ const LEASE: Duration = Duration::from_secs(4);
 
 /// An installation with requests in flight, which succeed when the gate opens.
 async fn in_flight() -> (Malote, Receiver, Gate) {
-    let (malote, gate) = (Malote::start_with(&["--lease-margin", "1s"], &[]).await, Gate::closed());
+    let (malote, gate) = (
+        Malote::start_with(&["--lease-margin", "1s"], &[]).await,
+        Gate::closed(),
+    );
     let receiver = Receiver::script([Reply::status(200).behind(&gate)]).await;
-    let acme = malote.tenant_with_policy("acme", json!({"timeout_ms": 3000})).await;
+    let acme = malote
+        .tenant_with_policy("acme", json!({"timeout_ms": 3000}))
+        .await;
     acme.webhook(&receiver).await;
     acme.publish_all(vec![json!({}); REQUESTS]).await;
     receiver.received(REQUESTS).await;
@@ -31,7 +36,10 @@ async fn all_answered(receiver: &Receiver) {
 
 async fn assert_each_succeeded_once(malote: &Malote, receiver: &Receiver) {
     let all_ended = |page: &serde_json::Value| page["data"].as_array().unwrap().len() == REQUESTS;
-    let page = malote.for_tenant("acme").get_when("/v1/deliveries?status=succeeded", all_ended).await;
+    let page = malote
+        .for_tenant("acme")
+        .get_when("/v1/deliveries?status=succeeded", all_ended)
+        .await;
     for delivery in page["data"].as_array().unwrap() {
         assert_eq!(delivery["attempts_count"], 1, "{delivery}");
     }
@@ -70,7 +78,11 @@ async fn outcomes_whose_turn_fails_are_not_acknowledged_and_count_once_it_works(
     malote.process.says("not today").await;
     // Past the lease, and past the time in which a replica that has just started lets none run out.
     tokio::time::sleep(LEASE + Duration::from_secs(2)).await;
-    assert_eq!(ops.metric("malote_dispatcher_unacknowledged_outcomes").await, Some(REQUESTS as f64));
+    assert_eq!(
+        ops.metric("malote_dispatcher_unacknowledged_outcomes")
+            .await,
+        Some(REQUESTS as f64)
+    );
 
     database.execute("drop trigger refuse on shard.log").await;
     assert_each_succeeded_once(&malote, &receiver).await;
@@ -79,25 +91,48 @@ async fn outcomes_whose_turn_fails_are_not_acknowledged_and_count_once_it_works(
 #[tokio::test]
 async fn a_dispatcher_takes_its_outcomes_from_a_replica_that_has_lost_its_database_to_another() {
     let (database, gate) = (Database::create().await, Gate::closed());
-    let (sql, role) = (database.connect().await, format!("{}_cut_off", database.name()));
-    sql.batch_execute(&format!("create role {role} superuser login password 'secret'")).await.unwrap();
-    let url = format!("postgres://{role}:secret@{}", database.url.rsplit_once('@').unwrap().1);
+    let (sql, role) = (
+        database.connect().await,
+        format!("{}_cut_off", database.name()),
+    );
+    sql.batch_execute(&format!(
+        "create role {role} superuser login password 'secret'"
+    ))
+    .await
+    .unwrap();
+    let url = format!(
+        "postgres://{role}:secret@{}",
+        database.url.rsplit_once('@').unwrap().1
+    );
     let cut_off = ControlPlane::start(&Database { url }, &[]).await;
     let mut other = ControlPlane::start(&database, &[]).await;
     other.process.stop().await;
-    let _dispatcher = Program::dispatcher(&format!("{},{}", cut_off.grpc_url(), other.grpc_url())).start().await;
+    let _dispatcher = Program::dispatcher(&format!("{},{}", cut_off.grpc_url(), other.grpc_url()))
+        .start()
+        .await;
     other.restart().await;
 
-    let (acme, receiver) = (other.tenant("acme").await, Receiver::script([Reply::status(200).behind(&gate)]).await);
+    let (acme, receiver) = (
+        other.tenant("acme").await,
+        Receiver::script([Reply::status(200).behind(&gate)]).await,
+    );
     acme.webhook(&receiver).await;
     let event = acme.publish(json!({})).await;
     receiver.received(1).await;
-    sql.batch_execute(&format!("alter role {role} nologin")).await.unwrap();
+    sql.batch_execute(&format!("alter role {role} nologin"))
+        .await
+        .unwrap();
     for node in database.nodes().await {
-        node.execute(&format!("select pg_terminate_backend(pid) from pg_stat_activity where usename = '{role}'")).await;
+        node.execute(&format!(
+            "select pg_terminate_backend(pid) from pg_stat_activity where usename = '{role}'"
+        ))
+        .await;
     }
     gate.open();
-    assert_eq!(acme.delivery(&event, "succeeded").await["attempts_count"], 1);
+    assert_eq!(
+        acme.delivery(&event, "succeeded").await["attempts_count"],
+        1
+    );
 }
 
 #[tokio::test]
@@ -111,7 +146,10 @@ async fn outcomes_that_wait_for_their_tenant_keep_no_others_unacknowledged() {
         malote.for_tenant(tenant).publish(json!({})).await;
     }
     receiver.received(2 * REQUESTS).await;
-    let holder = malote.database.session("begin; select from shard.tenants where id = 'locked' for update").await;
+    let holder = malote
+        .database
+        .session("begin; select from shard.tenants where id = 'locked' for update")
+        .await;
     // It wakes to find all answers there, and reports them together.
     malote.dispatcher.freeze().await;
     gate.open();
@@ -119,10 +157,25 @@ async fn outcomes_that_wait_for_their_tenant_keep_no_others_unacknowledged() {
     malote.dispatcher.thaw();
 
     let ops = malote.dispatcher.ops().await;
-    let kept = async || ops.metric("malote_dispatcher_unacknowledged_outcomes").await;
-    eventually("only those are kept", async || kept().await == Some(REQUESTS as f64)).await;
+    let kept = async || {
+        ops.metric("malote_dispatcher_unacknowledged_outcomes")
+            .await
+    };
+    eventually("only those are kept", async || {
+        kept().await == Some(REQUESTS as f64)
+    })
+    .await;
     drop(holder);
     eventually("none is kept", async || kept().await == Some(0.0)).await;
-    assert_eq!(malote.database.count("select count(*) from shard.log").await, 2 * REQUESTS as i64);
-    assert_eq!(receiver.ids().iter().filter(|id| !id.is_empty()).count(), 2 * REQUESTS);
+    assert_eq!(
+        malote
+            .database
+            .count("select count(*) from shard.log")
+            .await,
+        2 * REQUESTS as i64
+    );
+    assert_eq!(
+        receiver.ids().iter().filter(|id| !id.is_empty()).count(),
+        2 * REQUESTS
+    );
 }

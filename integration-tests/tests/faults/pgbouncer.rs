@@ -15,7 +15,10 @@ pub struct PgBouncer {
 impl PgBouncer {
     pub async fn start(database: &Database) -> Self {
         let url = reqwest::Url::parse(&database.url).unwrap();
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap();
         let settings = format!(
             "[databases]\n\
              {name} = host=127.0.0.1 port={server_port} user={user} password={password}\n\
@@ -37,12 +40,16 @@ impl PgBouncer {
         if rustix::process::geteuid().is_root() {
             command.arg("--user=nobody");
         }
-        let mut process = Tethered::spawn(command.arg(scratch_file(settings)).stderr(Stdio::null())).unwrap();
+        let mut process =
+            Tethered::spawn(command.arg(scratch_file(settings)).stderr(Stdio::null())).unwrap();
         eventually("PgBouncer listens", async || {
             assert_eq!(process.status(), None, "pgbouncer is installed, and starts");
             TcpStream::connect(address)
         })
         .await;
-        Self { address, _process: process }
+        Self {
+            address,
+            _process: process,
+        }
     }
 }

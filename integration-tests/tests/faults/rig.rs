@@ -38,34 +38,66 @@ pub struct Replica {
 
 impl Rig {
     pub async fn start(own_server: bool, pooled: bool) -> Self {
-        let cluster = if own_server { Some(Cluster::start(&[]).await) } else { None };
+        let cluster = if own_server {
+            Some(Cluster::start(&[]).await)
+        } else {
+            None
+        };
         let database = match &cluster {
             Some(cluster) => cluster.database().await,
             None => Database::create().await,
         };
-        let to_workers = if on_citus() { link_workers(&database).await } else { vec![] };
-        let pooler = if pooled { Some(PgBouncer::start(&database).await) } else { None };
+        let to_workers = if on_citus() {
+            link_workers(&database).await
+        } else {
+            vec![]
+        };
+        let pooler = if pooled {
+            Some(PgBouncer::start(&database).await)
+        } else {
+            None
+        };
         let direct = address(&database);
         let mut replicas = Vec::new();
         // Behind the pooler, one is told to prepare no statements, and the other has to find that out.
         for is_told in [pooled, false] {
             let to_hosts = [Link::open().await, Link::open().await];
-            to_hosts[0].lead_to(Some(pooler.as_ref().map_or(direct, |pooler| pooler.address)));
+            to_hosts[0].lead_to(Some(
+                pooler.as_ref().map_or(direct, |pooler| pooler.address),
+            ));
             let hosts = format!("{},{}", to_hosts[0].address, to_hosts[1].address);
-            let url = database.url.replace(&direct.to_string(), &hosts) + "?target_session_attrs=read-write";
+            let url = database.url.replace(&direct.to_string(), &hosts)
+                + "?target_session_attrs=read-write";
             let program = Program::control_plane(&Database { url })
-                .env("MALOTE_LEASE_MARGIN", &format!("{}ms", LEASE_MARGIN.as_millis()))
+                .env(
+                    "MALOTE_LEASE_MARGIN",
+                    &format!("{}ms", LEASE_MARGIN.as_millis()),
+                )
                 .env("MALOTE_NO_PREPARED_STATEMENTS", &is_told.to_string());
             let control_plane = ControlPlane::of(program.spawn()).await;
             let (from_dispatchers, from_publishers) = (Link::open().await, Link::open().await);
-            replicas.push(Replica { control_plane, from_dispatchers, from_publishers, to_hosts });
+            replicas.push(Replica {
+                control_plane,
+                from_dispatchers,
+                from_publishers,
+                to_hosts,
+            });
         }
         replicas.iter().for_each(Replica::join);
-        let mut rig =
-            Self { dispatchers: Vec::new(), replicas, database, cluster, to_workers, primary: 0, _pooler: pooler };
+        let mut rig = Self {
+            dispatchers: Vec::new(),
+            replicas,
+            database,
+            cluster,
+            to_workers,
+            primary: 0,
+            _pooler: pooler,
+        };
         for _ in 0..2 {
-            let urls = [0, 1].map(|index| format!("http://{}", rig.replicas[index].from_dispatchers.address));
-            rig.dispatchers.push(Program::dispatcher(&urls.join(",")).start().await);
+            let urls = [0, 1]
+                .map(|index| format!("http://{}", rig.replicas[index].from_dispatchers.address));
+            rig.dispatchers
+                .push(Program::dispatcher(&urls.join(",")).start().await);
         }
         rig
     }
@@ -79,13 +111,16 @@ impl Rig {
     pub async fn replace_replica(&mut self, index: usize) {
         let replica = &mut self.replicas[index];
         replica.leave();
-        replica.control_plane = ControlPlane::of(replica.control_plane.process.program().spawn()).await;
+        replica.control_plane =
+            ControlPlane::of(replica.control_plane.process.program().spawn()).await;
         replica.join();
     }
 
     /// The link that a replica's turns pass. On Citus it is one worker's, which both replicas use.
     pub fn database_link(&self, replica: usize) -> &Link {
-        self.to_workers.get(replica).unwrap_or(&self.replicas[replica].to_hosts[self.primary])
+        self.to_workers
+            .get(replica)
+            .unwrap_or(&self.replicas[replica].to_hosts[self.primary])
     }
 
     /// Gives the primary a synchronous standby, as the URL's other host.
@@ -93,32 +128,54 @@ impl Rig {
         let standby = self.cluster.as_ref().unwrap().start_standby().await;
         self.await_standbys("*").await;
         let primary = self.database.connect().await;
-        let synchronous = "select from pg_stat_replication where sync_state = 'sync' and state = 'streaming'";
+        let synchronous =
+            "select from pg_stat_replication where sync_state = 'sync' and state = 'streaming'";
         let streams = async || primary.query_opt(synchronous, &[]).await.unwrap();
         malote_harness::eventually("the standby is synchronous", streams).await;
-        self.lead_host_to(1 - self.primary, Some(([127, 0, 0, 1], standby.port()).into()));
+        self.lead_host_to(
+            1 - self.primary,
+            Some(([127, 0, 0, 1], standby.port()).into()),
+        );
         standby
     }
 
     /// Makes the standby the primary, once the old one is dead.
     pub async fn promote(&mut self, standby: Postgres) {
         self.lead_host_to(self.primary, None);
-        let (old, new) = (address(&self.database).to_string(), format!("127.0.0.1:{}", standby.port()));
+        let (old, new) = (
+            address(&self.database).to_string(),
+            format!("127.0.0.1:{}", standby.port()),
+        );
         self.database.url = self.database.url.replace(&old, &new);
         self.await_standbys("").await;
-        self.database.connect().await.batch_execute("select pg_promote()").await.unwrap();
+        self.database
+            .connect()
+            .await
+            .batch_execute("select pg_promote()")
+            .await
+            .unwrap();
         (self.cluster.as_mut().unwrap().main, self.primary) = (standby, 1 - self.primary);
     }
 
     /// Sets which standbys a commit waits for.
     async fn await_standbys(&self, names: &str) {
         let server = self.database.connect().await;
-        server.batch_execute(&format!("alter system set synchronous_standby_names = '{names}'")).await.unwrap();
-        server.batch_execute("select pg_reload_conf()").await.unwrap();
+        server
+            .batch_execute(&format!(
+                "alter system set synchronous_standby_names = '{names}'"
+            ))
+            .await
+            .unwrap();
+        server
+            .batch_execute("select pg_reload_conf()")
+            .await
+            .unwrap();
     }
 
     fn lead_host_to(&self, host: usize, target: Option<SocketAddr>) {
-        self.replicas.iter().for_each(|replica| replica.to_hosts[host].lead_to(target));
+        self.replicas
+            .iter()
+            .for_each(|replica| replica.to_hosts[host].lead_to(target));
     }
 }
 
@@ -151,7 +208,10 @@ async fn link_workers(database: &Database) -> Vec<Link> {
         link.lead_to(Some(direct));
         let (old, new) = (direct.port(), link.address.port());
         for node in &nodes {
-            node.execute(&format!("update pg_dist_node set nodeport = {new} where nodeport = {old}")).await;
+            node.execute(&format!(
+                "update pg_dist_node set nodeport = {new} where nodeport = {old}"
+            ))
+            .await;
         }
         links.push(link);
     }
@@ -159,5 +219,9 @@ async fn link_workers(database: &Database) -> Vec<Link> {
 }
 
 fn address(database: &Database) -> SocketAddr {
-    ([127, 0, 0, 1], reqwest::Url::parse(&database.url).unwrap().port().unwrap()).into()
+    (
+        [127, 0, 0, 1],
+        reqwest::Url::parse(&database.url).unwrap().port().unwrap(),
+    )
+        .into()
 }

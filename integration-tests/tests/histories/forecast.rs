@@ -13,18 +13,32 @@ pub fn check(simulation: &Simulation) {
     let now = simulation.now();
     // What has expired waits for maintenance, and ends instead of going.
     let kept_from = simulation.settings.kept_from(now);
-    if simulation.held || simulation.tenants().iter().flat_map(rows).any(|row| row.seq() < kept_from) {
+    if simulation.held
+        || simulation
+            .tenants()
+            .iter()
+            .flat_map(rows)
+            .any(|row| row.seq() < kept_from)
+    {
         return;
     }
 
     let mut prodded = simulation.clone();
     prodded.review_all();
-    while let Some(Turn { dispatcher, changes, .. }) = prodded.step(now) {
+    while let Some(Turn {
+        dispatcher,
+        changes,
+        ..
+    }) = prodded.step(now)
+    {
         // While slots are scarce, a webhook that is in a turn anyway may go deeper than its tenant is woken for, and what
         // a hold has put off waits for a slot too.
         let is_scarce = dispatcher.free * 4 <= dispatcher.all;
         let is_idle = |changes: &Changes| changes.grants.is_empty() && changes.attempts.is_empty();
-        assert!(is_scarce || changes.iter().all(is_idle), "the schedule left work stranded");
+        assert!(
+            is_scarce || changes.iter().all(is_idle),
+            "the schedule left work stranded"
+        );
     }
 
     let mut ample = simulation.clone();
@@ -34,19 +48,32 @@ pub fn check(simulation: &Simulation) {
         let leased = leased(&changes, tenant.no);
         check_count(tenant, leased.len() as u64, now);
         for row in rows(tenant) {
-            check_reason(row, leased.contains(&row.delivery.id), [tenant, ample.tenant(tenant.no)], now);
+            check_reason(
+                row,
+                leased.contains(&row.delivery.id),
+                [tenant, ample.tenant(tenant.no)],
+                now,
+            );
         }
     }
 }
 
 fn check_count(tenant: &StoredTenant, leased: u64, now: Time) {
     let demand = |(webhook, state): (_, &WebhookState)| {
-        let retries =
-            tenant.queues.get(webhook)?.rows().filter(|row| matches!(row.lane, Lane::Retry | Lane::BulkRetry));
+        let retries = tenant
+            .queues
+            .get(webhook)?
+            .rows()
+            .filter(|row| matches!(row.lane, Lane::Retry | Lane::BulkRetry));
         let due_retries = retries.filter(|row| row.due_at <= now).count() as u64;
         Some(Demand {
             state: state.clone(),
-            max_concurrency: tenant.setup.webhooks.get(webhook).filter(|webhook| !webhook.deleted)?.max_concurrency,
+            max_concurrency: tenant
+                .setup
+                .webhooks
+                .get(webhook)
+                .filter(|webhook| !webhook.deleted)?
+                .max_concurrency,
             options: tenant.setup.webhooks[webhook].options.clone(),
             due_retries,
         })
@@ -78,7 +105,10 @@ fn check_reason(row: &Pending, leased: bool, tenant: [&StoredTenant; 2], now: Ti
         explain(row, &circumstances)
     });
     if leased {
-        assert!(before.0 == WaitingOn::Dispatcher && before.1 <= Some(now), "{row:?} went despite {before:?}");
+        assert!(
+            before.0 == WaitingOn::Dispatcher && before.1 <= Some(now),
+            "{row:?} went despite {before:?}"
+        );
     } else {
         assert_ne!(after.0, WaitingOn::Dispatcher, "{row:?} stayed");
     }
@@ -86,11 +116,17 @@ fn check_reason(row: &Pending, leased: bool, tenant: [&StoredTenant; 2], now: Ti
 
 fn settle(simulation: &mut Simulation) -> Vec<Changes> {
     let now = simulation.now();
-    std::iter::from_fn(|| simulation.step(now)).take(1000).flat_map(|turn| turn.changes).collect()
+    std::iter::from_fn(|| simulation.step(now))
+        .take(1000)
+        .flat_map(|turn| turn.changes)
+        .collect()
 }
 
 fn leased(changes: &[Changes], tenant: TenantNo) -> BTreeSet<DeliveryId> {
-    let grants = changes.iter().filter(|changes| changes.no == tenant).flat_map(|changes| &changes.grants);
+    let grants = changes
+        .iter()
+        .filter(|changes| changes.no == tenant)
+        .flat_map(|changes| &changes.grants);
     grants.map(|grant| grant.delivery).collect()
 }
 

@@ -33,12 +33,24 @@ impl History {
         simulation.settings.retention_ms = pick(&mut random, [2 * SECOND, DAY, DAY, DAY]);
         simulation.concurrency = pick(&mut random, [1, 3, 8, 100]);
         for _ in 0..pick(&mut random, [1, 1, 2]) {
-            let webhooks: Vec<_> =
-                (0..pick(&mut random, [1, 1, 2, 4])).map(|_| pick(&mut random, [1, 3, 32])).collect();
+            let webhooks: Vec<_> = (0..pick(&mut random, [1, 1, 2, 4]))
+                .map(|_| pick(&mut random, [1, 3, 32]))
+                .collect();
             simulation.add_tenant(policy(&mut random), &webhooks);
         }
-        let (failing, mishaps) = (pick(&mut random, [0.3, 0.7, 1.0]), pick(&mut random, [0.0, 0.1, 0.5]));
-        Self { seed, random, simulation, ledger: Ledger::default(), failing, mishaps, events: vec![] }
+        let (failing, mishaps) = (
+            pick(&mut random, [0.3, 0.7, 1.0]),
+            pick(&mut random, [0.0, 0.1, 0.5]),
+        );
+        Self {
+            seed,
+            random,
+            simulation,
+            ledger: Ledger::default(),
+            failing,
+            mishaps,
+            events: vec![],
+        }
     }
 
     /// Plays it to its end, and shows each turn to `watch`.
@@ -46,7 +58,10 @@ impl History {
         for _ in 0..HAPPENINGS {
             self.happen();
             // Without a wait, several things meet in one turn.
-            if let Some(wait) = pick(&mut self.random, [None, Some(0), Some(10), Some(100), Some(400)]) {
+            if let Some(wait) = pick(
+                &mut self.random,
+                [None, Some(0), Some(10), Some(100), Some(400)],
+            ) {
                 self.run(wait, &mut watch);
                 if self.random.u8(..8) == 0 {
                     forecast::check(&self.simulation);
@@ -64,8 +79,12 @@ impl History {
             self.ledger.check(&turn, &self.simulation);
             for tenant in &turn.changes {
                 summary::check(self.simulation.tenant(tenant.no));
-                self.events.extend(tenant.events.iter().map(|event| (tenant.no, event.clone())));
-                tenant.grants.iter().for_each(|grant| self.respond(&tenant.id, grant));
+                self.events
+                    .extend(tenant.events.iter().map(|event| (tenant.no, event.clone())));
+                tenant
+                    .grants
+                    .iter()
+                    .for_each(|grant| self.respond(&tenant.id, grant));
             }
             watch(turn, &self.simulation);
         }
@@ -79,9 +98,14 @@ impl History {
         for _ in 0..4 {
             for tenant in self.simulation.tenants().to_vec() {
                 if !tenant.config.plan_has_webhooks {
-                    self.simulation.edit(tenant.no, |setup| setup.plan_has_webhooks = true);
+                    self.simulation
+                        .edit(tenant.no, |setup| setup.plan_has_webhooks = true);
                 }
-                for (webhook, _) in tenant.webhooks.iter().filter(|(_, state)| state.paused.is_some()) {
+                for (webhook, _) in tenant
+                    .webhooks
+                    .iter()
+                    .filter(|(_, state)| state.paused.is_some())
+                {
                     self.command(tenant.no, Command::Reactivate(*webhook));
                 }
             }
@@ -92,17 +116,35 @@ impl History {
     fn respond(&mut self, tenant: &TenantId, grant: &Grant) {
         let random = &mut self.random;
         let failure = pick(random, [500, 500, 500, 500, 500, 503, 422, 410]);
-        let code = if random.f64() < self.failing { failure } else { 200 };
-        let answer = Response::Status { code, after_ms: pick(random, [1, 20, 90]), retry_after_ms: random.u64(..500) };
+        let code = if random.f64() < self.failing {
+            failure
+        } else {
+            200
+        };
+        let answer = Response::Status {
+            code,
+            after_ms: pick(random, [1, 20, 90]),
+            retry_after_ms: random.u64(..500),
+        };
         let mut response = answer;
         if random.f64() < self.mishaps {
             response = pick(
                 random,
-                [Response::Lost, Response::Lost, Response::HandBack, Response::Refused, Response::Timeout, answer],
+                [
+                    Response::Lost,
+                    Response::Lost,
+                    Response::HandBack,
+                    Response::Refused,
+                    Response::Timeout,
+                    answer,
+                ],
             );
             // A late or repeated outcome, which may come before or after the lease runs out.
             if let (true, (_, Some(outcome))) = (random.bool(), answer.outcome(grant)) {
-                self.simulation.submit(random.u64(90..400), Input::Outcomes(tenant.clone(), vec![outcome]));
+                self.simulation.submit(
+                    random.u64(90..400),
+                    Input::Outcomes(tenant.clone(), vec![outcome]),
+                );
             }
         }
         self.simulation.respond(tenant, grant, response);
@@ -130,41 +172,85 @@ impl History {
     fn publish(&mut self, tenant: TenantNo) {
         let random = &mut self.random;
         let events = (0..pick(random, [1, 1, 2, 6])).map(|_| {
-            let ordering_key = pick(random, [None, Some("a"), Some("a"), Some("b")]).map(Into::into);
-            NewEvent { ordering_key, bulk: random.u8(..5) == 0, ..NewEvent::default() }
+            let ordering_key =
+                pick(random, [None, Some("a"), Some("a"), Some("b")]).map(Into::into);
+            NewEvent {
+                ordering_key,
+                bulk: random.u8(..5) == 0,
+                ..NewEvent::default()
+            }
         });
         self.simulation.publish(0, tenant, events);
     }
 
     fn act_on_a_delivery(&mut self, tenant: TenantNo) {
-        let rows: Vec<_> = self.simulation.tenant(tenant).queues.values().flat_map(|table| table.rows()).collect();
+        let rows: Vec<_> = self
+            .simulation
+            .tenant(tenant)
+            .queues
+            .values()
+            .flat_map(|table| table.rows())
+            .collect();
         if let Some(id) = self.random.choice(rows).map(|row| row.delivery.id) {
-            let command = pick(&mut self.random, [Command::Cancel, Command::Cancel, Command::Retry, Command::Erase]);
+            let command = pick(
+                &mut self.random,
+                [
+                    Command::Cancel,
+                    Command::Cancel,
+                    Command::Retry,
+                    Command::Erase,
+                ],
+            );
             self.command(tenant, command(id));
         }
     }
 
     fn resend(&mut self, webhook: WebhookNo) {
-        let Some((tenant, event)) = self.random.choice(&self.events).cloned() else { return };
-        let origin = pick(&mut self.random, [Origin::Redelivery(event.seq), Origin::Replay(event.seq)]);
-        self.command(tenant, Command::Resend(Resend { webhook, event, origin, body: None, bulk: false, replay: None }));
+        let Some((tenant, event)) = self.random.choice(&self.events).cloned() else {
+            return;
+        };
+        let origin = pick(
+            &mut self.random,
+            [Origin::Redelivery(event.seq), Origin::Replay(event.seq)],
+        );
+        self.command(
+            tenant,
+            Command::Resend(Resend {
+                webhook,
+                event,
+                origin,
+                body: None,
+                bulk: false,
+                replay: None,
+            }),
+        );
     }
 
     fn reconfigure(&mut self, tenant: TenantNo, webhook: WebhookNo) {
         let random = &mut self.random;
-        self.simulation.edit(tenant, |config| match (random.u8(..12), config.webhooks.get_mut(&webhook)) {
-            (0, Some(subscription)) => subscription.deleted = true,
-            (1, _) => config.plan_has_webhooks = false,
-            (2..5, _) => config.plan_has_webhooks = true,
-            (5..7, Some(subscription)) => subscription.url_version += 1,
-            (7, Some(subscription)) => subscription.max_concurrency = pick(random, [1, 3, 32]),
-            (8, _) => config.policy = Policy { retention_ms: Some(5 * SECOND), ..policy(random) },
-            _ => config.policy = policy(random),
+        self.simulation.edit(tenant, |config| {
+            match (random.u8(..12), config.webhooks.get_mut(&webhook)) {
+                (0, Some(subscription)) => subscription.deleted = true,
+                (1, _) => config.plan_has_webhooks = false,
+                (2..5, _) => config.plan_has_webhooks = true,
+                (5..7, Some(subscription)) => subscription.url_version += 1,
+                (7, Some(subscription)) => subscription.max_concurrency = pick(random, [1, 3, 32]),
+                (8, _) => {
+                    config.policy = Policy {
+                        retention_ms: Some(5 * SECOND),
+                        ..policy(random)
+                    }
+                }
+                _ => config.policy = policy(random),
+            }
         });
     }
 
     fn command(&mut self, tenant: TenantNo, command: Command) {
-        self.simulation.submit(0, Input::Command(self.simulation.tenant(tenant).id.clone(), command.into()));
+        self.simulation.submit(
+            0,
+            Input::Command(self.simulation.tenant(tenant).id.clone(), command.into()),
+        );
     }
 }
 
@@ -187,12 +273,25 @@ fn policy(random: &mut Rng) -> Policy {
         mode: pick(random, [Waiting::Hold, Waiting::Spend]),
         notify: random.bool(),
     };
-    let pace = Pace { deliveries: random.u32(1..5), per_ms: pick(random, [100, 500]) };
+    let pace = Pace {
+        deliveries: random.u32(1..5),
+        per_ms: pick(random, [100, 500]),
+    };
     Policy {
         timeout_ms: 100,
-        retry_delays_ms: (0..random.usize(..4)).map(|_| pick(random, [10, 150, 700])).collect(),
+        retry_delays_ms: (0..random.usize(..4))
+            .map(|_| pick(random, [10, 150, 700]))
+            .collect(),
         jitter: pick(random, [0.0, 0.1]),
-        ordering: pick(random, [None, Some(Waiting::Hold), Some(Waiting::Spend), Some(Waiting::Spend)]),
+        ordering: pick(
+            random,
+            [
+                None,
+                Some(Waiting::Hold),
+                Some(Waiting::Spend),
+                Some(Waiting::Spend),
+            ],
+        ),
         pace: pick(random, [None, None, Some(pace)]),
         breaker: pick(random, [None, Some(breaker), Some(breaker)]),
         pause_after_failed_deliveries: pick(random, [None, None, Some(4)]),

@@ -14,8 +14,12 @@ use std::ops::Range;
 use history::History;
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
-    let Ok(range) = std::env::var("MALOTE_SEEDS") else { return usual };
-    let (first, end) = range.split_once("..").expect("MALOTE_SEEDS reads FIRST..END");
+    let Ok(range) = std::env::var("MALOTE_SEEDS") else {
+        return usual;
+    };
+    let (first, end) = range
+        .split_once("..")
+        .expect("MALOTE_SEEDS reads FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
 }
 

@@ -20,7 +20,9 @@ impl Customers {
         let mut tenants = Vec::new();
         for (number, replica) in (0..TENANTS).zip(fleet.replicas.iter().cycle()) {
             let policy = json!({"timeout_ms": 2000, "retry_delays_ms": vec![100; 10]});
-            let tenant = replica.tenant_with_policy(&format!("t{number}"), policy).await;
+            let tenant = replica
+                .tenant_with_policy(&format!("t{number}"), policy)
+                .await;
             let receiver = match authority {
                 Some(authority) => Receiver::https(&authority.loopback(), None).await,
                 None => Receiver::start().await,
@@ -33,7 +35,14 @@ impl Customers {
     }
 
     async fn proxy(&self, route: Route) -> Proxy {
-        Proxy::start(route, self.tenants.iter().map(|(_, receiver, _)| receiver.address).collect()).await
+        Proxy::start(
+            route,
+            self.tenants
+                .iter()
+                .map(|(_, receiver, _)| receiver.address)
+                .collect(),
+        )
+        .await
     }
 
     async fn publish(&mut self) {
@@ -49,7 +58,10 @@ impl Customers {
             Some(suspects(fleet).await).filter(|suspects| !suspects.is_empty())
         });
         let suspects = suspects.await;
-        assert!(matches!(&suspects[..], [id] if sick.log().contains(id)), "{suspects:?}");
+        assert!(
+            matches!(&suspects[..], [id] if sick.log().contains(id)),
+            "{suspects:?}"
+        );
         sick.says("this dispatcher is suspect").await;
     }
 
@@ -57,7 +69,8 @@ impl Customers {
     async fn see_recover(&mut self, fleet: &Fleet, mended: &Process) {
         eventually("it recovers", async || {
             self.publish().await;
-            mended.log().contains("this dispatcher has recovered") && suspects(fleet).await.is_empty()
+            mended.log().contains("this dispatcher has recovered")
+                && suspects(fleet).await.is_empty()
         })
         .await;
     }
@@ -65,12 +78,22 @@ impl Customers {
     async fn assert_unharmed(&self, fleet: &Fleet) {
         for (tenant, receiver, events) in &self.tenants {
             receiver.received_all(events).await;
-            let webhooks = tenant.get_when("/v1/webhooks", |page| page["data"][0]["stats"]["pending"] == 0).await;
+            let webhooks = tenant
+                .get_when("/v1/webhooks", |page| {
+                    page["data"][0]["stats"]["pending"] == 0
+                })
+                .await;
             let webhook = &webhooks["data"][0];
-            assert_eq!((&webhook["status"], &webhook["breaker"]["state"]), (&json!("active"), &json!("closed")));
+            assert_eq!(
+                (&webhook["status"], &webhook["breaker"]["state"]),
+                (&json!("active"), &json!("closed"))
+            );
             assert!(tenant.list("/v1/notifications").await.is_empty());
             for delivery in tenant.list("/v1/deliveries?limit=250").await {
-                assert!(delivery["attempts_count"].as_u64().unwrap() <= 3, "{delivery}");
+                assert!(
+                    delivery["attempts_count"].as_u64().unwrap() <= 3,
+                    "{delivery}"
+                );
             }
         }
         assert_none_was_suspect(fleet);
@@ -81,11 +104,19 @@ impl Customers {
 async fn suspects(fleet: &Fleet) -> Vec<String> {
     let shown = fleet.replicas[0].get("/v1/fleet").await.expect(200);
     let dispatchers = shown["dispatchers"].as_array().unwrap().iter();
-    dispatchers.filter(|it| it["suspect"].as_bool().unwrap()).map(|it| id(it).to_owned()).collect()
+    dispatchers
+        .filter(|it| it["suspect"].as_bool().unwrap())
+        .map(|it| id(it).to_owned())
+        .collect()
 }
 
 fn assert_none_was_suspect(fleet: &Fleet) {
-    assert!(fleet.dispatchers.iter().all(|dispatcher| !dispatcher.log().contains("suspect")));
+    assert!(
+        fleet
+            .dispatchers
+            .iter()
+            .all(|dispatcher| !dispatcher.log().contains("suspect"))
+    );
 }
 
 /// Two healthy dispatchers, and a third behind a broken proxy. With three replicas, each has one of them.
@@ -93,10 +124,15 @@ async fn found_out_and_recovers(replicas: usize, route: Route) {
     let mut fleet = Fleet::start(replicas, 2, &[]).await;
     let mut customers = Customers::start(&fleet, None).await;
     let proxy = customers.proxy(route).await;
-    let sick = fleet.replicas[replicas - 1].start_dispatcher(&["--proxy", &proxy.url]).await;
+    let sick = fleet.replicas[replicas - 1]
+        .start_dispatcher(&["--proxy", &proxy.url])
+        .await;
     customers.find_out(&fleet, &sick).await;
     let metrics = fleet.replicas[0].process.ops().await;
-    eventually("the gauge counts it", async || metrics.metric("malote_suspect_dispatchers").await == Some(1.0)).await;
+    eventually("the gauge counts it", async || {
+        metrics.metric("malote_suspect_dispatchers").await == Some(1.0)
+    })
+    .await;
     proxy.mend();
     customers.see_recover(&fleet, &sick).await;
     customers.assert_unharmed(&fleet).await;
@@ -136,7 +172,15 @@ async fn a_dispatcher_with_no_files_is_found_out_and_recovers() {
     let mut customers = Customers::start(&fleet, None).await;
     let sick = fleet.replicas[0].start_dispatcher(&[]).await;
     let pid = Pid::from_raw(sick.pid() as i32);
-    let usual = prlimit(pid, Resource::Nofile, Rlimit { current: Some(0), ..getrlimit(Resource::Nofile) }).unwrap();
+    let usual = prlimit(
+        pid,
+        Resource::Nofile,
+        Rlimit {
+            current: Some(0),
+            ..getrlimit(Resource::Nofile)
+        },
+    )
+    .unwrap();
     customers.find_out(&fleet, &sick).await;
     prlimit(pid, Resource::Nofile, usual).unwrap();
     customers.see_recover(&fleet, &sick).await;
@@ -150,9 +194,23 @@ async fn dead_and_flaky_receivers_make_no_dispatcher_suspect() {
     // A port that is bound and not listening refuses every connection.
     let closed = TcpSocket::new_v4().unwrap();
     closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let flaky = Receiver::answering(|request| if request.attempt == 1 { Reply::hang_up() } else { 200.into() }).await;
+    let flaky = Receiver::answering(|request| {
+        if request.attempt == 1 {
+            Reply::hang_up()
+        } else {
+            200.into()
+        }
+    })
+    .await;
     let unlucky = fleet.replicas[0].fast_tenant("unlucky").await;
-    for url in [format!("http://{}", closed.local_addr().unwrap()), flaky.url()].iter().cycle().take(8) {
+    for url in [
+        format!("http://{}", closed.local_addr().unwrap()),
+        flaky.url(),
+    ]
+    .iter()
+    .cycle()
+    .take(8)
+    {
         unlucky.webhook_with(json!({"url": url})).await;
     }
     for _ in 0..20 {
@@ -160,7 +218,11 @@ async fn dead_and_flaky_receivers_make_no_dispatcher_suspect() {
         unlucky.publish(json!({})).await;
         assert_eq!(suspects(&fleet).await, [""; 0]);
     }
-    unlucky.get_when("/v1/deliveries?status=pending", |page| page["data"] == json!([])).await;
+    unlucky
+        .get_when("/v1/deliveries?status=pending", |page| {
+            page["data"] == json!([])
+        })
+        .await;
     assert_eq!(suspects(&fleet).await, [""; 0]);
     customers.assert_unharmed(&fleet).await;
 }
@@ -170,7 +232,9 @@ async fn a_suspect_dispatcher_that_is_left_alone_is_not_shut_out() {
     let mut fleet = Fleet::start(1, 1, &[]).await;
     let mut customers = Customers::start(&fleet, None).await;
     let proxy = customers.proxy(Route::Refused).await;
-    let sick = fleet.replicas[0].start_dispatcher(&["--proxy", &proxy.url]).await;
+    let sick = fleet.replicas[0]
+        .start_dispatcher(&["--proxy", &proxy.url])
+        .await;
     customers.find_out(&fleet, &sick).await;
     customers.assert_unharmed(&fleet).await;
     fleet.dispatchers[0].stop().await;
@@ -179,6 +243,16 @@ async fn a_suspect_dispatcher_that_is_left_alone_is_not_shut_out() {
     let tenant = fleet.replicas[0].fast_tenant("patient").await;
     tenant.webhook(&customers.tenants[0].1).await;
     tenant.publish_all(vec![json!({}); 100]).await;
-    tenant.get_when("/v1/webhooks", |page| page["data"][0]["stats"]["pending"] == 0).await;
-    assert_eq!(tenant.list("/v1/deliveries?status=failed&limit=250").await.len(), 100);
+    tenant
+        .get_when("/v1/webhooks", |page| {
+            page["data"][0]["stats"]["pending"] == 0
+        })
+        .await;
+    assert_eq!(
+        tenant
+            .list("/v1/deliveries?status=failed&limit=250")
+            .await
+            .len(),
+        100
+    );
 }

@@ -26,13 +26,20 @@ pub struct Proxy {
 impl Proxy {
     pub async fn start(route: Route, receivers: Vec<SocketAddr>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, (route, current)) = (format!("http://{}", listener.local_addr().unwrap()), watch::channel(route));
+        let (url, (route, current)) = (
+            format!("http://{}", listener.local_addr().unwrap()),
+            watch::channel(route),
+        );
         let server = tokio::spawn(async move {
             while let Ok((socket, _)) = listener.accept().await {
                 tokio::spawn(serve(socket, *current.borrow(), receivers.clone()));
             }
         });
-        Self { url, route, _server: AbortOnDropHandle::new(server) }
+        Self {
+            url,
+            route,
+            _server: AbortOnDropHandle::new(server),
+        }
     }
 
     pub fn mend(&self) {
@@ -43,11 +50,18 @@ impl Proxy {
 async fn serve(socket: TcpStream, route: Route, receivers: Vec<SocketAddr>) -> io::Result<()> {
     let (mut socket, mut head) = (BufReader::new(socket), String::new());
     while socket.read_line(&mut head).await? > "\r\n".len() {}
-    match (route, receivers.iter().find(|receiver| head.starts_with(&format!("CONNECT {receiver} ")))) {
+    match (
+        route,
+        receivers
+            .iter()
+            .find(|receiver| head.starts_with(&format!("CONNECT {receiver} "))),
+    ) {
         (Route::Open, Some(receiver)) => {
             let mut upstream = TcpStream::connect(receiver).await?;
             socket.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
-            tokio::io::copy_bidirectional(&mut socket, &mut upstream).await.map(drop)
+            tokio::io::copy_bidirectional(&mut socket, &mut upstream)
+                .await
+                .map(drop)
         }
         (Route::Silent, _) => socket.fill_buf().await.map(drop),
         _ => socket.write_all(b"HTTP/1.1 503 No route\r\n\r\n").await,

@@ -8,9 +8,13 @@ use super::*;
 
 /// A tenant with so many webhooks to `url`, whose requests may take a minute.
 async fn patient_tenant(api: &Api, id: &str, webhooks: usize, url: &str) -> Api {
-    let tenant = api.tenant_with_policy(id, json!({"timeout_ms": 60_000})).await;
+    let tenant = api
+        .tenant_with_policy(id, json!({"timeout_ms": 60_000}))
+        .await;
     for _ in 0..webhooks {
-        tenant.webhook_with(json!({"url": url, "max_concurrency": 100})).await;
+        tenant
+            .webhook_with(json!({"url": url, "max_concurrency": 100}))
+            .await;
     }
     tenant
 }
@@ -20,7 +24,11 @@ async fn patient_tenant(api: &Api, id: &str, webhooks: usize, url: &str) -> Api 
 /// A publish is answered after a turn that leases what it can to the replica's dispatchers. So the tenant can get no
 /// more once a publish on each replica has leased nothing.
 async fn settled(fleet: &Fleet, tenant: &str, receiver: &Receiver, before: usize) -> usize {
-    let leased = async || fleet.replicas[0].get("/v1/fleet").await.expect(200)["in_flight"].as_u64().unwrap() as usize;
+    let leased = async || {
+        fleet.replicas[0].get("/v1/fleet").await.expect(200)["in_flight"]
+            .as_u64()
+            .unwrap() as usize
+    };
     eventually("the tenant holds all that it may", async || {
         let count = receiver.count();
         for replica in &fleet.replicas {
@@ -33,9 +41,18 @@ async fn settled(fleet: &Fleet, tenant: &str, receiver: &Receiver, before: usize
 
 async fn assert_a_bystanders_event_arrives(replicas: &[ControlPlane], data: Value) {
     let receiver = Receiver::start().await;
-    replicas[0].tenant("bystander").await.webhook(&receiver).await;
+    replicas[0]
+        .tenant("bystander")
+        .await
+        .webhook(&receiver)
+        .await;
     for replica in replicas {
-        receiver.received_all(&[replica.for_tenant("bystander").publish(json!({"data": data})).await]).await;
+        receiver
+            .received_all(&[replica
+                .for_tenant("bystander")
+                .publish(json!({"data": data}))
+                .await])
+            .await;
     }
 }
 
@@ -58,7 +75,9 @@ async fn ten_tenants_hang_one_after_another(replicas: usize) {
     for (number, replica) in (0..10).zip(fleet.replicas.iter().cycle()) {
         let id = format!("t{number}");
         let tenant = patient_tenant(replica, &id, 4 * replicas, &stuck.url()).await;
-        tenant.publish_all(vec![json!({}); if number == 0 { 70 } else { 10 }]).await;
+        tenant
+            .publish_all(vec![json!({}); if number == 0 { 70 } else { 10 }])
+            .await;
         held = settled(&fleet, &id, &stuck, held).await;
     }
     assert_a_bystanders_event_arrives(&fleet.replicas, json!({})).await;
@@ -80,11 +99,18 @@ async fn a_tenant_whose_large_bodies_are_never_read_leaves_bytes_and_is_counted_
     let deaf = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", deaf.local_addr().unwrap());
     let mebibyte = json!("x".repeat((1 << 20) - 2));
-    patient_tenant(&fleet.replicas[0], "loud", 80, &url).await.publish(json!({"data": mebibyte})).await;
+    patient_tenant(&fleet.replicas[0], "loud", 80, &url)
+        .await
+        .publish(json!({"data": mebibyte}))
+        .await;
 
     // A dispatcher holds 64 MiB, and each lease takes a little more than its data.
-    let (dispatcher, replica) = (fleet.dispatchers[0].ops().await, fleet.replicas[0].process.ops().await);
-    let holds_its_share = async || dispatcher.metric("malote_dispatcher_in_flight").await >= Some(47.0);
+    let (dispatcher, replica) = (
+        fleet.dispatchers[0].ops().await,
+        fleet.replicas[0].process.ops().await,
+    );
+    let holds_its_share =
+        async || dispatcher.metric("malote_dispatcher_in_flight").await >= Some(47.0);
     eventually("it has three quarters of the bytes", holds_its_share).await;
     let wants_more = async || replica.metric("malote_desired_dispatchers").await >= Some(2.0);
     eventually("a second dispatcher is asked for", wants_more).await;

@@ -7,8 +7,15 @@ use super::{Viewer, page_of, says};
 
 /// The path and query of a page's link to a backfill, if it has one.
 fn backfill(viewer: &Viewer, html: &str) -> Option<String> {
-    let link = html.split("href=\"").filter_map(|rest| rest.split('"').next()).find(|it| it.contains("missing=on"))?;
-    Some(link.strip_prefix(&viewer.base).unwrap().replace("&#38;", "&"))
+    let link = html
+        .split("href=\"")
+        .filter_map(|rest| rest.split('"').next())
+        .find(|it| it.contains("missing=on"))?;
+    Some(
+        link.strip_prefix(&viewer.base)
+            .unwrap()
+            .replace("&#38;", "&"),
+    )
 }
 
 #[tokio::test]
@@ -16,38 +23,84 @@ async fn a_search_for_an_event_tells_what_became_of_it_at_each_webhook() {
     let malote = Malote::start().await;
     let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
     let viewer = Viewer::of(&malote).await;
-    viewer.sees("/deliveries", &["Event ID, delivery ID or ordering key", "No deliveries yet"]).await;
+    viewer
+        .sees(
+            "/deliveries",
+            &["Event ID, delivery ID or ordering key", "No deliveries yet"],
+        )
+        .await;
     acme.publish(json!({"id": "unwanted"})).await;
-    let unknown = ["no stored event has this ID", "is not stored", "keep_unmatched", "older than 15 days"];
+    let unknown = [
+        "no stored event has this ID",
+        "is not stored",
+        "keep_unmatched",
+        "older than 15 days",
+    ];
     viewer.sees("/deliveries?search=unwanted", &unknown).await;
-    viewer.sees("/deliveries?search=no+id+has+spaces", &unknown).await;
-    viewer.sees("/policy", &["is not stored", "keep_unmatched"]).await;
+    viewer
+        .sees("/deliveries?search=no+id+has+spaces", &unknown)
+        .await;
+    viewer
+        .sees("/policy", &["is not stored", "keep_unmatched"])
+        .await;
 
     let add = async |name: &str, events: &str, filter: Value| {
-        acme.webhook_with(json!({"name": name, "url": receiver.url(), "events": [events], "filter": filter})).await
+        acme.webhook_with(
+            json!({"name": name, "url": receiver.url(), "events": [events], "filter": filter}),
+        )
+        .await
     };
     add("Archive", "*", Value::Null).await;
     let crm = add("CRM", "deal.won", Value::Null).await;
     add("Big", "deal.*", json!({"amount": {"gte": 1000}})).await;
-    acme.publish(json!({"id": "lost", "type": "deal.lost", "data": {"amount": 12}, "subject": "ana"})).await;
-    acme.publish(json!({"id": "other", "ordering_key": "chat 1"})).await;
+    acme.publish(
+        json!({"id": "lost", "type": "deal.lost", "data": {"amount": 12}, "subject": "ana"}),
+    )
+    .await;
+    acme.publish(json!({"id": "other", "ordering_key": "chat 1"}))
+        .await;
     let delivery = acme.delivery("lost", "succeeded").await;
     add("Late", "*", Value::Null).await;
 
     let event = acme.get("/v1/events/lost").await.expect(200);
     let crm_message = event["webhooks"][1]["message"].as_str().unwrap();
-    for path in ["/deliveries?search=+lost+", "/events/lost", &format!("{}?search=lost", page_of(&crm))] {
+    for path in [
+        "/deliveries?search=+lost+",
+        "/events/lost",
+        &format!("{}?search=lost", page_of(&crm)),
+    ] {
         let page = viewer.get(path).await.text;
-        says(&page, &["Succeeded", &format!("Not subscribed {crm_message}"), "Filtered out", "Created later"]);
+        says(
+            &page,
+            &[
+                "Succeeded",
+                &format!("Not subscribed {crm_message}"),
+                "Filtered out",
+                "Created later",
+            ],
+        );
         assert!(page.contains(id(&delivery)));
-        viewer.sees(&backfill(&viewer, &page).unwrap(), &["This will send 1 event."]).await;
+        viewer
+            .sees(
+                &backfill(&viewer, &page).unwrap(),
+                &["This will send 1 event."],
+            )
+            .await;
     }
-    assert!(!viewer.sees("/deliveries?search=chat+1", &["other"]).await.contains("stored event has"));
+    assert!(
+        !viewer
+            .sees("/deliveries?search=chat+1", &["other"])
+            .await
+            .contains("stored event has")
+    );
 
     let terms = json!({"read_only": true, "locale": "pt-BR", "pages": ["deliveries"]});
     let reader = Viewer::open(&malote, "acme", terms).await;
     let page = reader.get("/events/lost").await.text;
-    assert!(!says(&page, &["Não assinado", "amount"]).contains(crm_message) && !page.contains("/webhooks/"));
+    assert!(
+        !says(&page, &["Não assinado", "amount"]).contains(crm_message)
+            && !page.contains("/webhooks/")
+    );
     for (query, rows) in [
         ("", 2),
         ("subject=ana", 1),
@@ -55,9 +108,21 @@ async fn a_search_for_an_event_tells_what_became_of_it_at_each_webhook() {
         ("event_type=user.*", 0),
         ("until=2020-01-01T00:00", 0),
     ] {
-        assert_eq!(reader.get(&format!("/events?{query}")).await.text.matches("plain opens").count(), rows, "{query}");
+        assert_eq!(
+            reader
+                .get(&format!("/events?{query}"))
+                .await
+                .text
+                .matches("plain opens")
+                .count(),
+            rows,
+            "{query}"
+        );
     }
-    says(&viewer.get("/events?event_type=de*al").await.text, &["“de*al” is not an event type"]);
+    says(
+        &viewer.get("/events?event_type=de*al").await.text,
+        &["“de*al” is not an event type"],
+    );
 }
 
 #[tokio::test]
@@ -65,29 +130,62 @@ async fn a_new_or_widened_webhook_is_offered_the_events_that_it_never_had() {
     let malote = Malote::start().await;
     let policy = json!({"keep_unmatched": true, "retry_delays_ms": [], "breaker": null});
     let acme = malote.tenant_with_policy("acme", policy).await;
-    let events =
-        acme.publish_all(["deal.won", "deal.lost", "deal.won", "user.new"].map(|it| json!({"type": it}))).await;
-    let (viewer, receiver) = (Viewer::of(&malote).await, Receiver::script([200, 200, 500]).await);
-    viewer.sees("/policy", &["is stored too (keep_unmatched is on)"]).await;
+    let events = acme
+        .publish_all(
+            ["deal.won", "deal.lost", "deal.won", "user.new"].map(|it| json!({"type": it})),
+        )
+        .await;
+    let (viewer, receiver) = (
+        Viewer::of(&malote).await,
+        Receiver::script([200, 200, 500]).await,
+    );
+    viewer
+        .sees("/policy", &["is stored too (keep_unmatched is on)"])
+        .await;
     viewer.sees("/events", &["user.new", "No delivery"]).await;
 
-    let form = [("url", &*receiver.url()), ("events", "deal.*"), ("max_concurrency", "1")];
+    let form = [
+        ("url", &*receiver.url()),
+        ("events", "deal.*"),
+        ("max_concurrency", "1"),
+    ];
     let offer = backfill(&viewer, &viewer.submit("/new", &form).await).unwrap();
     viewer.sees(&offer, &["This will send 3 events."]).await;
-    viewer.sees(&format!("{offer}&event_type=deal.won"), &["This will send 2 events."]).await;
+    viewer
+        .sees(
+            &format!("{offer}&event_type=deal.won"),
+            &["This will send 2 events."],
+        )
+        .await;
     let webhook = page_of(&acme.list("/v1/webhooks").await[0]);
     let (replays, settings) = (format!("{webhook}/replays"), format!("{webhook}/settings"));
     let start = async |event_type| {
-        let form = [("since", "2020-01-01T00:00"), ("missing", "on"), ("event_type", event_type)];
+        let form = [
+            ("since", "2020-01-01T00:00"),
+            ("missing", "on"),
+            ("event_type", event_type),
+        ];
         let replay = viewer.act(&replays, &form).await;
-        acme.get_when(&format!("/v1{replay}"), |replay| replay["status"] == "done" && replay["pending"] == 0).await;
+        acme.get_when(&format!("/v1{replay}"), |replay| {
+            replay["status"] == "done" && replay["pending"] == 0
+        })
+        .await;
         replay
     };
-    viewer.sees(&start("deal.won").await, &["deal.won With events never sent All arrived", "queued: 2."]).await;
+    viewer
+        .sees(
+            &start("deal.won").await,
+            &["deal.won With events never sent All arrived", "queued: 2."],
+        )
+        .await;
     assert!(backfill(&viewer, &viewer.get(&webhook).await.text).is_some());
     start("").await;
     assert_eq!(receiver.ids(), [0, 2, 1].map(|at| events[at].clone()));
-    assert_eq!(backfill(&viewer, &viewer.get(&webhook).await.text), None, "a failure is no reason to offer it");
+    assert_eq!(
+        backfill(&viewer, &viewer.get(&webhook).await.text),
+        None,
+        "a failure is no reason to offer it"
+    );
 
     malote.database.set_clock(2 * 3600).await;
     let viewer = Viewer::of(&malote).await;
@@ -100,12 +198,15 @@ async fn a_new_or_widened_webhook_is_offered_the_events_that_it_never_had() {
 #[tokio::test]
 async fn the_offer_looks_at_few_events_and_at_none_that_came_after_the_webhook() {
     let malote = Malote::start().await;
-    let acme = malote.tenant_with_policy("acme", json!({"keep_unmatched": true})).await;
+    let acme = malote
+        .tenant_with_policy("acme", json!({"keep_unmatched": true}))
+        .await;
     let (viewer, receiver) = (Viewer::of(&malote).await, Receiver::script([200]).await);
     let settings = json!({"url": receiver.url(), "events": ["deal.*"]});
     let before = page_of(&acme.webhook_with(settings.clone()).await);
     for _ in 0..3 {
-        acme.publish_all(vec![json!({"type": "user.new"}); 1000]).await;
+        acme.publish_all(vec![json!({"type": "user.new"}); 1000])
+            .await;
     }
     let after = page_of(&acme.webhook_with(settings).await);
 
@@ -117,25 +218,48 @@ async fn the_offer_looks_at_few_events_and_at_none_that_came_after_the_webhook()
 #[tokio::test]
 async fn a_recalled_event_has_no_body_and_cannot_be_sent_again() {
     let malote = Malote::start().await;
-    let acme = malote.tenant_with_policy("acme", json!({"retry_delays_ms": [600_000], "breaker": null})).await;
-    let receiver = Receiver::answering(|request| if request.id() == "arrived" { 200 } else { 500 }).await;
+    let acme = malote
+        .tenant_with_policy(
+            "acme",
+            json!({"retry_delays_ms": [600_000], "breaker": null}),
+        )
+        .await;
+    let receiver =
+        Receiver::answering(|request| if request.id() == "arrived" { 200 } else { 500 }).await;
     acme.webhook(&receiver).await;
-    acme.publish_all(["arrived", "waiting"].map(|id| json!({"id": id, "data": "wrong-price"}))).await;
+    acme.publish_all(["arrived", "waiting"].map(|id| json!({"id": id, "data": "wrong-price"})))
+        .await;
     let arrived = acme.delivery("arrived", "succeeded").await;
-    acme.delivery_where("waiting", |delivery| delivery["attempts_count"] == 1).await;
+    acme.delivery_where("waiting", |delivery| delivery["attempts_count"] == 1)
+        .await;
     let recall = json!({"event_type": "deal.won", "since": "2020-01-01T00:00:00Z"});
     malote.post("/v1/fleet/recalls", recall).await.expect(202);
     let cancelled = acme.delivery("waiting", "cancelled").await;
 
     let viewer = Viewer::of(&malote).await;
-    viewer.sees("/deliveries", &["The platform recalled its event"]).await;
+    viewer
+        .sees("/deliveries", &["The platform recalled its event"])
+        .await;
     viewer.sees("/events", &["Recalled"]).await;
     let deliveries = [arrived, cancelled].map(|delivery| format!("/deliveries/{}", id(&delivery)));
     for path in [&deliveries[0], &deliveries[1], "/events/arrived"] {
-        let page = viewer.sees(path, &["The platform took this event back."]).await;
-        assert!(!["wrong-price", "Redeliver", "erased"].iter().any(|words| page.contains(words)), "{page}");
+        let page = viewer
+            .sees(path, &["The platform took this event back."])
+            .await;
+        assert!(
+            !["wrong-price", "Redeliver", "erased"]
+                .iter()
+                .any(|words| page.contains(words)),
+            "{page}"
+        );
     }
-    says(&viewer.post(&format!("{}/redeliver", deliveries[0]), &[]).await.text, &["or recalled"]);
+    says(
+        &viewer
+            .post(&format!("{}/redeliver", deliveries[0]), &[])
+            .await
+            .text,
+        &["or recalled"],
+    );
 }
 
 #[tokio::test]
@@ -146,11 +270,24 @@ async fn a_replay_is_cancelled_from_its_page_and_then_says_so() {
     // Or the replay would be done before it could be cancelled.
     let later = "alter table shard.jobs alter run_at set default malote.clock_ms() + 3600000";
     database.execute(later).await;
-    let (webhook, viewer) = (acme.webhook(&Receiver::start().await).await, Viewer::of(&malote).await);
+    let (webhook, viewer) = (
+        acme.webhook(&Receiver::start().await).await,
+        Viewer::of(&malote).await,
+    );
     let replays = format!("{}/replays", page_of(&webhook));
-    let replay = viewer.act(&replays, &[("since", "2020-01-01T00:00"), ("missing", "on")]).await;
+    let replay = viewer
+        .act(
+            &replays,
+            &[("since", "2020-01-01T00:00"), ("missing", "on")],
+        )
+        .await;
     viewer.sees(&replay, &["Cancel the replay"]).await;
     assert_eq!(viewer.act(&format!("{replay}/cancel"), &[]).await, replay);
-    let page = viewer.sees(&replay, &["never sent Cancelled", "This replay was cancelled."]).await;
+    let page = viewer
+        .sees(
+            &replay,
+            &["never sent Cancelled", "This replay was cancelled."],
+        )
+        .await;
     assert!(!page.contains("Cancel the replay"));
 }

@@ -7,9 +7,28 @@ use super::{Viewer, page_of, says};
 
 /// The text of the element that begins so.
 fn text_of(html: &str, start: &str) -> String {
-    let text = html.split_once(start).unwrap().1.split_once('>').unwrap().1.split_once('<').unwrap().0;
-    let entities = [("&#34;", "\""), ("&#39;", "'"), ("&#60;", "<"), ("&#62;", ">"), ("&#38;", "&")];
-    entities.iter().fold(text.into(), |text, (entity, character)| text.replace(entity, character))
+    let text = html
+        .split_once(start)
+        .unwrap()
+        .1
+        .split_once('>')
+        .unwrap()
+        .1
+        .split_once('<')
+        .unwrap()
+        .0;
+    let entities = [
+        ("&#34;", "\""),
+        ("&#39;", "'"),
+        ("&#60;", "<"),
+        ("&#62;", ">"),
+        ("&#38;", "&"),
+    ];
+    entities
+        .iter()
+        .fold(text.into(), |text, (entity, character)| {
+            text.replace(entity, character)
+        })
 }
 
 /// The objects of a document that have a member with this text in it.
@@ -18,8 +37,14 @@ fn holders<'a>(value: &'a Value, text: &str) -> Vec<&'a Value> {
         Value::Object(members) => members.values().collect(),
         other => other.as_array().into_iter().flatten().collect(),
     };
-    let holds = children.iter().any(|child| child.as_str().is_some_and(|it| it.contains(text)));
-    children.into_iter().flat_map(|child| holders(child, text)).chain(holds.then_some(value)).collect()
+    let holds = children
+        .iter()
+        .any(|child| child.as_str().is_some_and(|it| it.contains(text)));
+    children
+        .into_iter()
+        .flat_map(|child| holders(child, text))
+        .chain(holds.then_some(value))
+        .collect()
 }
 
 #[tokio::test]
@@ -27,17 +52,26 @@ async fn in_each_starting_point_an_events_text_can_mention_nobody() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     let acme = malote.tenant("acme").await;
     let page = page_of(&acme.webhook_with(json!({"mode": "pull"})).await);
-    acme.publish(json!({"data": {"name": "<!channel> @everyone <at>Ana</at> <script>"}})).await;
+    acme.publish(json!({"data": {"name": "<!channel> @everyone <at>Ana</at> <script>"}}))
+        .await;
     let viewer = Viewer::of(&malote).await;
     for chat in ["Slack", "Discord", "Teams"] {
-        let html = viewer.get(&format!("{page}/template?start={chat}")).await.text;
+        let html = viewer
+            .get(&format!("{page}/template?start={chat}"))
+            .await
+            .text;
         assert!(!html.contains("<script>"));
         let body: Value = text_of(&html, r#"<pre id="preview""#).parse().unwrap();
-        let [holder] = holders(&body, "@everyone")[..] else { panic!("{body}") };
+        let [holder] = holders(&body, "@everyone")[..] else {
+            panic!("{body}")
+        };
         match chat {
             "Slack" => assert_eq!(holder["type"], "plain_text"),
             "Discord" => assert_eq!(body["allowed_mentions"], json!({"parse": []})),
-            _ => assert!(holder["type"] == "TextRun" && !body.to_string().contains("entities"), "{body}"),
+            _ => assert!(
+                holder["type"] == "TextRun" && !body.to_string().contains("entities"),
+                "{body}"
+            ),
         }
     }
 }
@@ -46,18 +80,52 @@ async fn in_each_starting_point_an_events_text_can_mention_nobody() {
 async fn a_template_is_previewed_refused_with_its_place_saved_and_removed() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     let acme = malote.tenant("acme").await;
-    malote.put("/v1/event-types/deal.won", json!({"example": {"name": "Example"}})).await.expect(200);
+    malote
+        .put(
+            "/v1/event-types/deal.won",
+            json!({"example": {"name": "Example"}}),
+        )
+        .await
+        .expect(200);
     let page = page_of(&acme.webhook_with(json!({"mode": "pull"})).await);
-    let event = format!("event:{}", acme.publish(json!({"data": {"name": "Private"}})).await);
-    let (viewer, path, template) = (Viewer::of(&malote).await, format!("{page}/template"), r#"["{{data.name}}"]"#);
+    let event = format!(
+        "event:{}",
+        acme.publish(json!({"data": {"name": "Private"}})).await
+    );
+    let (viewer, path, template) = (
+        Viewer::of(&malote).await,
+        format!("{page}/template"),
+        r#"["{{data.name}}"]"#,
+    );
     let stored = async || acme.get(&format!("/v1{page}")).await.body["template"].take();
-    let preview = |sample| [("template", template), ("sample", sample), ("preview", "on")];
+    let preview = |sample| {
+        [
+            ("template", template),
+            ("sample", sample),
+            ("preview", "on"),
+        ]
+    };
 
-    says(&viewer.post(&path, &preview("example:deal.won")).await.text, &["not saved yet", "&#34;Example&#34;"]);
-    says(&viewer.post(&path, &preview(&event)).await.text, &["Private"]);
+    says(
+        &viewer.post(&path, &preview("example:deal.won")).await.text,
+        &["not saved yet", "&#34;Example&#34;"],
+    );
+    says(
+        &viewer.post(&path, &preview(&event)).await.text,
+        &["Private"],
+    );
     let confined = Viewer::open(&malote, "acme", json!({"pages": ["webhooks", "settings"]})).await;
-    assert!(!confined.post(&path, &preview(&event)).await.text.contains("Private"));
-    let refused = viewer.post(&path, &[("template", r#"{"a": ["{{name}}"]}"#)]).await.text;
+    assert!(
+        !confined
+            .post(&path, &preview(&event))
+            .await
+            .text
+            .contains("Private")
+    );
+    let refused = viewer
+        .post(&path, &[("template", r#"{"a": ["{{name}}"]}"#)])
+        .await
+        .text;
     says(&refused, &["At a[0]: “name” is not a path", "{{name}}"]);
     assert_eq!(stored().await, Value::Null);
 
@@ -71,36 +139,97 @@ async fn a_template_is_previewed_refused_with_its_place_saved_and_removed() {
 async fn a_customer_makes_a_pull_webhook_limits_its_rate_and_manages_its_keys() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     let (acme, viewer) = (malote.tenant("acme").await, Viewer::of(&malote).await);
-    assert!(!viewer.get("/new?mode=pull").await.text.contains(r#"name="url""#));
-    let form = [("mode", "pull"), ("events", "*"), ("rate_limit.requests", "5"), ("rate_limit.per_ms", "60000")];
+    assert!(
+        !viewer
+            .get("/new?mode=pull")
+            .await
+            .text
+            .contains(r#"name="url""#)
+    );
+    let form = [
+        ("mode", "pull"),
+        ("events", "*"),
+        ("rate_limit.requests", "5"),
+        ("rate_limit.per_ms", "60000"),
+    ];
     viewer.submit("/new", &form).await;
     let webhook = acme.list("/v1/webhooks").await.remove(0);
-    assert_eq!(json!([webhook["mode"], webhook["rate_limit"]]), json!(["pull", {"requests": 5, "per_ms": 60_000}]));
+    assert_eq!(
+        json!([webhook["mode"], webhook["rate_limit"]]),
+        json!(["pull", {"requests": 5, "per_ms": 60_000}])
+    );
     let page = page_of(&webhook);
-    for (typed, stored) in [("7", json!({"requests": 7, "per_ms": 60_000})), ("", Value::Null)] {
-        let form = [("mode", "pull"), ("was.rate_limit.requests", "5"), ("rate_limit.requests", typed)];
+    for (typed, stored) in [
+        ("7", json!({"requests": 7, "per_ms": 60_000})),
+        ("", Value::Null),
+    ] {
+        let form = [
+            ("mode", "pull"),
+            ("was.rate_limit.requests", "5"),
+            ("rate_limit.requests", typed),
+        ];
         viewer.submit(&format!("{page}/settings"), &form).await;
-        assert_eq!(acme.get(&format!("/v1{page}")).await.body["rate_limit"], stored);
+        assert_eq!(
+            acme.get(&format!("/v1{page}")).await.body["rate_limit"],
+            stored
+        );
     }
 
     let keys = format!("{page}/keys");
-    let key = text_of(&viewer.post(&keys, &[("name", "Office")]).await.text, r#"<pre id="key""#);
-    let pull = async || Api::new(&malote.url).with_token(&key).post(&format!("/v1{page}/pull"), json!({})).await.status;
+    let key = text_of(
+        &viewer.post(&keys, &[("name", "Office")]).await.text,
+        r#"<pre id="key""#,
+    );
+    let pull = async || {
+        Api::new(&malote.url)
+            .with_token(&key)
+            .post(&format!("/v1{page}/pull"), json!({}))
+            .await
+            .status
+    };
     acme.publish(json!({})).await;
-    viewer.sees(&page, &["Pulled by your server", "Waiting to be pulled"]).await;
+    viewer
+        .sees(&page, &["Pulled by your server", "Waiting to be pulled"])
+        .await;
     assert_eq!(pull().await, 200);
     assert!(!viewer.sees(&keys, &["Office"]).await.contains(&key));
 
-    let unconfined = malote.post("/v1/keys", json!({"tenant_id": "acme"})).await.expect(201);
-    assert_eq!(viewer.post(&format!("{keys}/{}", id(&unconfined)), &[]).await.status, 404);
+    let unconfined = malote
+        .post("/v1/keys", json!({"tenant_id": "acme"}))
+        .await
+        .expect(201);
+    assert_eq!(
+        viewer
+            .post(&format!("{keys}/{}", id(&unconfined)), &[])
+            .await
+            .status,
+        404
+    );
     let revoke = format!(
         "{keys}/{}",
-        id(&malote.list(&format!("/v1/keys?tenant_id=acme&webhook_id={}", id(&webhook))).await[0])
+        id(&malote
+            .list(&format!(
+                "/v1/keys?tenant_id=acme&webhook_id={}",
+                id(&webhook)
+            ))
+            .await[0])
     );
     malote.tenant("rival").await;
-    assert_eq!(Viewer::open(&malote, "rival", json!({})).await.post(&revoke, &[]).await.status, 404);
+    assert_eq!(
+        Viewer::open(&malote, "rival", json!({}))
+            .await
+            .post(&revoke, &[])
+            .await
+            .status,
+        404
+    );
     let reader = Viewer::open(&malote, "acme", json!({"read_only": true})).await;
-    assert!(!reader.sees(&keys, &["How your server pulls"]).await.contains("Office"));
+    assert!(
+        !reader
+            .sees(&keys, &["How your server pulls"])
+            .await
+            .contains("Office")
+    );
     says(&viewer.submit(&revoke, &[]).await, &["Key revoked"]);
     assert_eq!(pull().await, 401);
 }

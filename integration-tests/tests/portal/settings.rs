@@ -15,26 +15,54 @@ struct Tab {
 
 impl Tab {
     async fn open(viewer: &Viewer, webhook: &Value) -> Self {
-        let html = viewer.get(&format!("{}/settings", page_of(webhook))).await.text;
+        let html = viewer
+            .get(&format!("{}/settings", page_of(webhook)))
+            .await
+            .text;
         let mut fields = vec![];
-        for tag in html.split("<input ").skip(1).map(|rest| rest.split('>').next().unwrap()) {
-            let attribute = |name| tag.split_once(&format!("{name}=\"")).and_then(|(_, rest)| rest.split('"').next());
-            let (name, value) = (attribute("name").unwrap(), attribute("value").unwrap().replace("&#34;", "\""));
+        for tag in html
+            .split("<input ")
+            .skip(1)
+            .map(|rest| rest.split('>').next().unwrap())
+        {
+            let attribute = |name| {
+                tag.split_once(&format!("{name}=\""))
+                    .and_then(|(_, rest)| rest.split('"').next())
+            };
+            let (name, value) = (
+                attribute("name").unwrap(),
+                attribute("value").unwrap().replace("&#34;", "\""),
+            );
             if let Some(text) = name.strip_prefix("was.") {
-                fields.extend([(text.into(), value.replace('\n', "\r\n")), (name.into(), value)]);
+                fields.extend([
+                    (text.into(), value.replace('\n', "\r\n")),
+                    (name.into(), value),
+                ]);
             } else if tag.ends_with("checked") {
                 fields.push((name.into(), value));
             }
         }
-        Self { viewer: viewer.clone(), page: page_of(webhook), fields }
+        Self {
+            viewer: viewer.clone(),
+            page: page_of(webhook),
+            fields,
+        }
     }
 
     /// Presses a button, after these edits.
     async fn press(&self, action: &str, edits: &[(&str, &str)]) -> Answer {
-        let untouched = self.fields.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-        let fields: Vec<_> =
-            edits.iter().copied().chain(untouched.filter(|it| edits.iter().all(|edit| edit.0 != it.0))).collect();
-        self.viewer.post(&format!("{}/{action}", self.page), &fields).await
+        let untouched = self
+            .fields
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()));
+        let fields: Vec<_> = edits
+            .iter()
+            .copied()
+            .chain(untouched.filter(|it| edits.iter().all(|edit| edit.0 != it.0)))
+            .collect();
+        self.viewer
+            .post(&format!("{}/{action}", self.page), &fields)
+            .await
     }
 
     async fn save(&self, edits: &[(&str, &str)]) {
@@ -44,16 +72,23 @@ impl Tab {
 }
 
 async fn stored(tenant: &Api, webhook: &Value) -> Value {
-    tenant.get(&format!("/v1{}", page_of(webhook))).await.expect(200)
+    tenant
+        .get(&format!("/v1{}", page_of(webhook)))
+        .await
+        .expect(200)
 }
 
 #[tokio::test]
 async fn a_tab_saves_only_what_was_edited_in_it() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     let (acme, identity) = (malote.tenant("acme").await, Identity::self_signed());
-    let fields = json!({"url": "https://example.com/old", "filter": {"a": 1}, "headers": {"X-Old": "1"}});
+    let fields =
+        json!({"url": "https://example.com/old", "filter": {"a": 1}, "headers": {"X-Old": "1"}});
     let (webhook, viewer) = (acme.webhook_with(fields).await, Viewer::of(&malote).await);
-    let (first, second) = (Tab::open(&viewer, &webhook).await, Tab::open(&viewer, &webhook).await);
+    let (first, second) = (
+        Tab::open(&viewer, &webhook).await,
+        Tab::open(&viewer, &webhook).await,
+    );
     first
         .save(&[
             ("url", "https://example.com/new"),
@@ -70,32 +105,70 @@ async fn a_tab_saves_only_what_was_edited_in_it() {
         .await;
     let mut expected = stored(&acme, &webhook).await;
     assert!(expected["filter"].is_null() && expected["client_certificate"].is_object());
-    assert_eq!(expected["oauth2"]["parameters"], json!({"resource": "a=b", "account": "1"}));
+    assert_eq!(
+        expected["oauth2"]["parameters"],
+        json!({"resource": "a=b", "account": "1"})
+    );
 
     second.save(&[]).await;
     assert_eq!(stored(&acme, &webhook).await, expected);
-    second.save(&[("name", "CRM"), ("oauth2.scope", "hooks"), ("choice.header:X-Old", "remove")]).await;
+    second
+        .save(&[
+            ("name", "CRM"),
+            ("oauth2.scope", "hooks"),
+            ("choice.header:X-Old", "remove"),
+        ])
+        .await;
     let saved = stored(&acme, &webhook).await;
     (expected["name"], expected["oauth2"]["scope"]) = (json!("CRM"), json!("hooks"));
-    (expected["headers"], expected["updated_at"]) = (json!({"X-First": "***"}), saved["updated_at"].clone());
+    (expected["headers"], expected["updated_at"]) =
+        (json!({"X-First": "***"}), saved["updated_at"].clone());
     assert_eq!(saved, expected);
 
     let third = Tab::open(&viewer, &webhook).await;
     says(
-        &third.press("settings", &[("oauth2.token_url", ""), ("oauth2.client_id", "")]).await.text,
+        &third
+            .press(
+                "settings",
+                &[("oauth2.token_url", ""), ("oauth2.client_id", "")],
+            )
+            .await
+            .text,
         &["Client ID : Enter"],
     );
-    assert!(third.fields.contains(&("oauth2.parameters".into(), "account=1\r\nresource=a=b".into())));
+    assert!(third.fields.contains(&(
+        "oauth2.parameters".into(),
+        "account=1\r\nresource=a=b".into()
+    )));
     for parameters in ["resource", "a=1\na=2", "scope=a"] {
         says(
-            &third.press("settings", &[("oauth2.parameters", parameters)]).await.text,
+            &third
+                .press("settings", &[("oauth2.parameters", parameters)])
+                .await
+                .text,
             &["one name=value on each line,"],
         );
     }
-    says(&third.press("settings", &[("url", r"https://CORP\svc:s3cret@host/in")]).await.text, &["%5C"]);
-    third.save(&[("url", "https://example.com/?n=O'Brien")]).await;
-    assert_eq!(stored(&acme, &webhook).await["url"], "https://example.com/?n=O'Brien");
-    third.save(&[("choice.oauth2", "remove"), ("choice.client_certificate", "remove")]).await;
+    says(
+        &third
+            .press("settings", &[("url", r"https://CORP\svc:s3cret@host/in")])
+            .await
+            .text,
+        &["%5C"],
+    );
+    third
+        .save(&[("url", "https://example.com/?n=O'Brien")])
+        .await;
+    assert_eq!(
+        stored(&acme, &webhook).await["url"],
+        "https://example.com/?n=O'Brien"
+    );
+    third
+        .save(&[
+            ("choice.oauth2", "remove"),
+            ("choice.client_certificate", "remove"),
+        ])
+        .await;
     let saved = stored(&acme, &webhook).await;
     assert!(saved["oauth2"].is_null() && saved["client_certificate"].is_null());
 }
@@ -104,29 +177,60 @@ async fn a_tab_saves_only_what_was_edited_in_it() {
 async fn a_stored_secret_is_kept_replaced_or_removed_and_is_never_text_to_edit() {
     let malote = Malote::start().await;
     let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
-    let (url, headers) = (receiver.url().replace("//", "//user:p%40ss@"), json!({"A": "a", "B": "b", "C": "c"}));
-    let (webhook, viewer) =
-        (acme.webhook_with(json!({"url": url, "headers": headers})).await, Viewer::of(&malote).await);
+    let (url, headers) = (
+        receiver.url().replace("//", "//user:p%40ss@"),
+        json!({"A": "a", "B": "b", "C": "c"}),
+    );
+    let (webhook, viewer) = (
+        acme.webhook_with(json!({"url": url, "headers": headers}))
+            .await,
+        Viewer::of(&malote).await,
+    );
     let tab = Tab::open(&viewer, &webhook).await;
     assert!(tab.fields.iter().all(|(_, value)| !value.contains("***")));
     let sent = async || {
         tab.press("test", &[]).await;
         let request = receiver.requests().pop().unwrap();
-        ["a", "b", "c", "authorization"]
-            .map(|name| request.headers.get(name).map_or("", |it| it.to_str().unwrap()).to_owned())
+        ["a", "b", "c", "authorization"].map(|name| {
+            request
+                .headers
+                .get(name)
+                .map_or("", |it| it.to_str().unwrap())
+                .to_owned()
+        })
     };
 
     for value in ["", "***"] {
-        assert_eq!(tab.press("settings", &[("choice.header:A", "replace"), ("header:A", value)]).await.status, 400);
+        assert_eq!(
+            tab.press(
+                "settings",
+                &[("choice.header:A", "replace"), ("header:A", value)]
+            )
+            .await
+            .status,
+            400
+        );
     }
     let moved = format!("{}/moved", receiver.url());
-    tab.save(&[("url", &moved), ("choice.header:B", "replace"), ("header:B", "new"), ("choice.header:C", "remove")])
-        .await;
+    tab.save(&[
+        ("url", &moved),
+        ("choice.header:B", "replace"),
+        ("header:B", "new"),
+        ("choice.header:C", "remove"),
+    ])
+    .await;
     assert_eq!(sent().await, ["a", "new", "", "Basic dXNlcjpwQHNz"]);
-    tab.save(&[("choice.url.login", "replace"), ("url.login", "me:1%40@:")]).await;
+    tab.save(&[("choice.url.login", "replace"), ("url.login", "me:1%40@:")])
+        .await;
     assert_eq!(sent().await, ["a", "new", "", "Basic bWU6MSU0MEA6"]);
     tab.save(&[("choice.url.login", "remove")]).await;
-    assert_eq!((sent().await[3].as_str(), &stored(&acme, &webhook).await["url"]), ("", &json!(moved)));
+    assert_eq!(
+        (
+            sent().await[3].as_str(),
+            &stored(&acme, &webhook).await["url"]
+        ),
+        ("", &json!(moved))
+    );
 }
 
 #[tokio::test]
@@ -137,21 +241,56 @@ async fn every_error_shows_at_once_at_the_top_and_at_its_field_in_the_viewers_la
     let inputs = [
         ("url", "ftp://example.com", "url", "Enter a whole URL"),
         ("name", &long, "name", "The limit is 256 bytes"),
-        ("events", "deal.won, no@such", "events", "“no@such” is not an event type"),
+        (
+            "events",
+            "deal.won, no@such",
+            "events",
+            "“no@such” is not an event type",
+        ),
         ("header_name", "X-Good", "", ""),
         ("header_value", "1", "", ""),
-        ("header_name", "Bad name", "header_name.1", "not a header’s name"),
+        (
+            "header_name",
+            "Bad name",
+            "header_name.1",
+            "not a header’s name",
+        ),
         ("header_value", "2", "", ""),
         ("header_name", "Host", "header_name.2", "is reserved"),
         ("header_value", "3", "", ""),
         ("filter", "{\n  stage: 1}", "filter", "line 2, column 3"),
-        ("oauth2.token_url", "nowhere", "oauth2.token_url", "Enter a whole URL"),
+        (
+            "oauth2.token_url",
+            "nowhere",
+            "oauth2.token_url",
+            "Enter a whole URL",
+        ),
         ("oauth2.client_id", "", "oauth2.client_id", "Enter a value"),
         ("oauth2.client_secret", "typed", "", ""),
-        ("client_certificate.certificate", &identity.certificate, "", ""),
-        ("client_certificate.key", "no key", "client_certificate.key", "private key in PEM"),
-        ("ca_certificate", "no PEM", "ca_certificate", "certificate in PEM"),
-        ("max_concurrency", "many", "max_concurrency", "from 1 to 10,000"),
+        (
+            "client_certificate.certificate",
+            &identity.certificate,
+            "",
+            "",
+        ),
+        (
+            "client_certificate.key",
+            "no key",
+            "client_certificate.key",
+            "private key in PEM",
+        ),
+        (
+            "ca_certificate",
+            "no PEM",
+            "ca_certificate",
+            "certificate in PEM",
+        ),
+        (
+            "max_concurrency",
+            "many",
+            "max_concurrency",
+            "from 1 to 10,000",
+        ),
     ];
     let form = inputs.map(|(name, value, ..)| (name, value));
     let page = Viewer::of(&malote).await.post("/new", &form).await;
@@ -160,16 +299,39 @@ async fn every_error_shows_at_once_at_the_top_and_at_its_field_in_the_viewers_la
         assert!(rest.contains(typed.trim()), "{typed}");
         if !id.is_empty() {
             assert!(
-                top.contains(told) && rest.contains(&format!(r#"aria-describedby="{id}-about" aria-invalid"#)),
+                top.contains(told)
+                    && rest.contains(&format!(r#"aria-describedby="{id}-about" aria-invalid"#)),
                 "{id}"
             );
         }
     }
-    assert_eq!((page.status, rest.matches("aria-invalid").count(), top.matches("<li>").count()), (400, 11, 11));
+    assert_eq!(
+        (
+            page.status,
+            rest.matches("aria-invalid").count(),
+            top.matches("<li>").count()
+        ),
+        (400, 11, 11)
+    );
 
-    let page = Viewer::open(&malote, "acme", json!({"locale": "pt-BR"})).await.post("/new", &form).await;
-    let words = says(&page.text, &["linha 2, coluna 3", "de 1 a 10.000", "O limite é de 256 bytes"]);
-    assert!(![" the ", " is ", " must "].iter().any(|english| words.contains(english)), "{words}");
+    let page = Viewer::open(&malote, "acme", json!({"locale": "pt-BR"}))
+        .await
+        .post("/new", &form)
+        .await;
+    let words = says(
+        &page.text,
+        &[
+            "linha 2, coluna 3",
+            "de 1 a 10.000",
+            "O limite é de 256 bytes",
+        ],
+    );
+    assert!(
+        ![" the ", " is ", " must "]
+            .iter()
+            .any(|english| words.contains(english)),
+        "{words}"
+    );
     assert_eq!(acme.list("/v1/webhooks").await, [] as [Value; 0]);
 }
 
@@ -187,14 +349,26 @@ async fn no_other_button_loses_an_edit_and_a_test_says_what_it_tested() {
         ("pause", &["Webhook paused."]),
         ("reactivate", &["Webhook reactivated."]),
     ] {
-        let page = tab.press(action, &[("url", "https://example.com/edited")]).await.text;
+        let page = tab
+            .press(action, &[("url", "https://example.com/edited")])
+            .await
+            .text;
         assert!(says(&page, told).contains("not saved yet"), "{action}");
-        assert!(page.contains(r#"value="https://example.com/edited""#), "{action}");
+        assert!(
+            page.contains(r#"value="https://example.com/edited""#),
+            "{action}"
+        );
     }
     let saved = stored(&acme, &webhook).await;
     assert!(saved["url"] == webhook["url"] && saved["old_secret_expires_at"].is_string());
-    let rotated = tab.viewer.submit(&format!("{}/rotate", tab.page), &[("grace", "none")]).await;
-    says(rotated.split_once("<h1").unwrap().0, &["whsec_", "The old secret no longer signs."]);
+    let rotated = tab
+        .viewer
+        .submit(&format!("{}/rotate", tab.page), &[("grace", "none")])
+        .await;
+    says(
+        rotated.split_once("<h1").unwrap().0,
+        &["whsec_", "The old secret no longer signs."],
+    );
 }
 
 #[tokio::test]
@@ -206,17 +380,33 @@ async fn the_form_warns_of_what_the_api_accepts_but_cannot_work() {
         "oauth2": {"token_url": "https://example.com/token", "client_id": "id", "client_secret": "secret"},
         "client_certificate": {"certificate": expired.certificate, "key": expired.key},
     });
-    let body = fields.to_string().replace("\"FILTER\"", r#"{"stage":"won","stage":"paid"}"#);
-    let webhook = Answer::to(acme.request("POST", "/v1/webhooks").body(body)).await.expect(201);
-    let (viewer, settings) = (Viewer::of(&malote).await, format!("{}/settings", page_of(&webhook)));
+    let body = fields
+        .to_string()
+        .replace("\"FILTER\"", r#"{"stage":"won","stage":"paid"}"#);
+    let webhook = Answer::to(acme.request("POST", "/v1/webhooks").body(body))
+        .await
+        .expect(201);
+    let (viewer, settings) = (
+        Viewer::of(&malote).await,
+        format!("{}/settings", page_of(&webhook)),
+    );
     let tab = Tab::open(&viewer, &webhook).await;
     tab.save(&[("name", "Still saved")]).await;
     viewer
-        .sees(&settings, &["expired on 2001-01-01", "Authorization header is not sent", "“stage” is there twice"])
+        .sees(
+            &settings,
+            &[
+                "expired on 2001-01-01",
+                "Authorization header is not sent",
+                "“stage” is there twice",
+            ],
+        )
         .await;
 
     says(
-        &tab.press("settings", &[("filter", r#"{"n":{"gt":1,"gt":2}}"#)]).await.text,
+        &tab.press("settings", &[("filter", r#"{"n":{"gt":1,"gt":2}}"#)])
+            .await
+            .text,
         &["Nothing was done. Filter : The key “gt”"],
     );
     tab.save(&[("filter", r#"{"stage":"paid"}"#)]).await;
@@ -227,21 +417,55 @@ async fn the_form_warns_of_what_the_api_accepts_but_cannot_work() {
 async fn an_ed25519_webhook_shows_its_public_key_and_keeps_it_and_its_metadata_through_a_save() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     malote
-        .put("/v1/policies/old", json!({"legacy_signature": {"header": "X-Old"}, "headers": {"X-Id": "{id}"}}))
+        .put(
+            "/v1/policies/old",
+            json!({"legacy_signature": {"header": "X-Old"}, "headers": {"X-Id": "{id}"}}),
+        )
         .await
         .expect(200);
-    let tenant = malote.tenant_with("auth0|1", json!({"policy": "old"})).await;
+    let tenant = malote
+        .tenant_with("auth0|1", json!({"policy": "old"}))
+        .await;
     let viewer = Viewer::open(&malote, "auth0|1", json!({})).await;
-    let page =
-        viewer.submit("/new", &[("url", "http://127.0.0.1:1/"), ("events", "orders/*"), ("ed25519", "on")]).await;
+    let page = viewer
+        .submit(
+            "/new",
+            &[
+                ("url", "http://127.0.0.1:1/"),
+                ("events", "orders/*"),
+                ("ed25519", "on"),
+            ],
+        )
+        .await;
     let path = format!("/v1/webhooks/{}", id(&tenant.list("/v1/webhooks").await[0]));
-    let webhook = tenant.patch(&path, json!({"metadata": {"app": "7"}})).await.expect(200);
+    let webhook = tenant
+        .patch(&path, json!({"metadata": {"app": "7"}}))
+        .await
+        .expect(200);
     let key = webhook["public_key"].as_str().unwrap();
-    super::says(&page, &["Give this public key to your server", key, "don’t have the header X-Old"]);
-    viewer.sees(&format!("{}/settings", page_of(&webhook)), &["Public key", key, "Rotate the key"]).await;
+    super::says(
+        &page,
+        &[
+            "Give this public key to your server",
+            key,
+            "don’t have the header X-Old",
+        ],
+    );
+    viewer
+        .sees(
+            &format!("{}/settings", page_of(&webhook)),
+            &["Public key", key, "Rotate the key"],
+        )
+        .await;
     viewer.sees("/policy", &["X-Id"]).await;
 
-    Tab::open(&viewer, &webhook).await.save(&[("name", "CRM")]).await;
+    Tab::open(&viewer, &webhook)
+        .await
+        .save(&[("name", "CRM")])
+        .await;
     let saved = tenant.get(&path).await.body;
-    assert_eq!(json!([saved["name"], saved["public_key"], saved["metadata"]]), json!(["CRM", key, {"app": "7"}]));
+    assert_eq!(
+        json!([saved["name"], saved["public_key"], saved["metadata"]]),
+        json!(["CRM", key, {"app": "7"}])
+    );
 }

@@ -19,7 +19,11 @@ async fn a_bad_certificate_is_refused_with_what_is_wrong_with_it() {
         (Authority::generate().loopback(), "unknown issuer"),
     ] {
         let receiver = Receiver::https(&identity, None).await;
-        assert_failed(&attempt(&acme, json!({"url": receiver.url()})).await, "tls", words);
+        assert_failed(
+            &attempt(&acme, json!({"url": receiver.url()})).await,
+            "tls",
+            words,
+        );
         assert_eq!(receiver.count(), 0);
     }
 
@@ -29,22 +33,42 @@ async fn a_bad_certificate_is_refused_with_what_is_wrong_with_it() {
     });
     let plain = plain.await;
     let url = plain.url.replace("http", "https");
-    assert_failed(&attempt(&acme, json!({"url": url})).await, "tls", "does not speak TLS");
+    assert_failed(
+        &attempt(&acme, json!({"url": url})).await,
+        "tls",
+        "does not speak TLS",
+    );
 }
 
 #[tokio::test]
 async fn a_private_ca_is_trusted_for_its_own_webhook_alone() {
     let malote = Malote::start().await;
     let acme = one_attempt(&malote).await;
-    let (authority, own, self_signed) = (Authority::generate(), Identity::own_authority(), Identity::self_signed());
-    for (identity, root) in
-        [(&authority.loopback(), &authority.pem), (&own, &own.certificate), (&self_signed, &self_signed.certificate)]
-    {
+    let (authority, own, self_signed) = (
+        Authority::generate(),
+        Identity::own_authority(),
+        Identity::self_signed(),
+    );
+    for (identity, root) in [
+        (&authority.loopback(), &authority.pem),
+        (&own, &own.certificate),
+        (&self_signed, &self_signed.certificate),
+    ] {
         let receiver = Receiver::https(identity, None).await;
         let pasted = format!("\r\n{}", root.replace('\n', "\r\n"));
-        assert_succeeded(&attempt(&acme, json!({"url": receiver.url(), "ca_certificate": pasted})).await);
+        assert_succeeded(
+            &attempt(
+                &acme,
+                json!({"url": receiver.url(), "ca_certificate": pasted}),
+            )
+            .await,
+        );
         // That connection is in the pool now.
-        assert_failed(&attempt(&acme, json!({"url": receiver.url()})).await, "tls", "self-signed");
+        assert_failed(
+            &attempt(&acme, json!({"url": receiver.url()})).await,
+            "tls",
+            "self-signed",
+        );
     }
 }
 
@@ -56,14 +80,34 @@ async fn a_client_certificate_is_presented_for_its_own_webhook_alone() {
     let receiver = Receiver::https(&servers.loopback(), Some(&clients)).await;
     let presenting = |identity: Identity| json!({"url": receiver.url(), "client_certificate": {"certificate": identity.certificate, "key": identity.key}});
     assert_succeeded(&attempt(&acme, presenting(clients.loopback())).await);
-    assert_failed(&attempt(&acme, json!({"url": receiver.url()})).await, "tls", "requires a client certificate");
-    assert_failed(&attempt(&acme, presenting(servers.loopback())).await, "tls", "client certificate");
+    assert_failed(
+        &attempt(&acme, json!({"url": receiver.url()})).await,
+        "tls",
+        "requires a client certificate",
+    );
+    assert_failed(
+        &attempt(&acme, presenting(servers.loopback())).await,
+        "tls",
+        "client certificate",
+    );
     assert_eq!(receiver.count(), 1);
 
-    let mut mismatched = presenting(Identity { key: clients.loopback().key, ..clients.loopback() });
+    let mut mismatched = presenting(Identity {
+        key: clients.loopback().key,
+        ..clients.loopback()
+    });
     mismatched["events"] = json!(["*"]);
-    let error = acme.post("/v1/webhooks", mismatched).await.refused(400, "INVALID_ARGUMENT");
-    assert!(error["message"].as_str().unwrap().contains("does not belong"), "{error}");
+    let error = acme
+        .post("/v1/webhooks", mismatched)
+        .await
+        .refused(400, "INVALID_ARGUMENT");
+    assert!(
+        error["message"]
+            .as_str()
+            .unwrap()
+            .contains("does not belong"),
+        "{error}"
+    );
 }
 
 #[tokio::test]
@@ -72,7 +116,11 @@ async fn a_certificate_without_names_is_refused_with_how_to_make_one_that_has() 
     let acme = one_attempt(&malote).await;
     for identity in [Identity::without_names(), Identity::version_1()] {
         let receiver = Receiver::https(&identity, None).await;
-        let attempt = attempt(&acme, json!({"url": receiver.url(), "ca_certificate": identity.certificate})).await;
+        let attempt = attempt(
+            &acme,
+            json!({"url": receiver.url(), "ca_certificate": identity.certificate}),
+        )
+        .await;
         assert_failed(&attempt, "tls", "no subjectAltName");
         assert_failed(&attempt, "tls", "-addext subjectAltName=DNS:");
     }
@@ -84,11 +132,15 @@ async fn pem_that_lost_its_line_ends_is_stored_mended_and_works() {
     let (acme, client) = (one_attempt(&malote).await, authority.loopback());
     let receiver = Receiver::https(&authority.loopback(), Some(&authority)).await;
     for line_end in [" ", "", "\\n", "\n    "] {
-        let [root, certificate, key] =
-            [&authority.pem, &client.certificate, &client.key].map(|pem| pem.replace('\n', line_end));
+        let [root, certificate, key] = [&authority.pem, &client.certificate, &client.key]
+            .map(|pem| pem.replace('\n', line_end));
         let pair = json!({"certificate": certificate, "key": key});
-        let fields = json!({"url": receiver.url(), "ca_certificate": root, "client_certificate": pair});
+        let fields =
+            json!({"url": receiver.url(), "ca_certificate": root, "client_certificate": pair});
         assert_succeeded(&attempt(&acme, fields).await);
-        assert_eq!(acme.list("/v1/webhooks").await[0]["ca_certificate"], authority.pem);
+        assert_eq!(
+            acme.list("/v1/webhooks").await[0]["ca_certificate"],
+            authority.pem
+        );
     }
 }

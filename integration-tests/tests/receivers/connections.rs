@@ -16,10 +16,21 @@ async fn a_connection_is_reused_and_closed_when_it_has_been_idle() {
         }
     });
     let server = server.await;
-    let webhook = Webhook::create(&one_attempt(&malote).await, json!({"url": server.url, "max_concurrency": 1})).await;
-    webhook.attempts((0..5).map(|n| json!(n))).await.iter().for_each(assert_succeeded);
+    let webhook = Webhook::create(
+        &one_attempt(&malote).await,
+        json!({"url": server.url, "max_concurrency": 1}),
+    )
+    .await;
+    webhook
+        .attempts((0..5).map(|n| json!(n)))
+        .await
+        .iter()
+        .for_each(assert_succeeded);
     assert_eq!(server.seen().connections, 1);
-    eventually("the idle connection is closed", async || server.seen().closed == 1).await;
+    eventually("the idle connection is closed", async || {
+        server.seen().closed == 1
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -42,7 +53,10 @@ async fn a_pooled_connection_found_closed_costs_no_attempt() {
         let webhook = Webhook::create(&acme, json!({"url": server.url})).await;
         assert_succeeded(&webhook.attempt().await);
         idle.open();
-        eventually("the receiver closes the connection", async || server.seen().closed == 1).await;
+        eventually("the receiver closes the connection", async || {
+            server.seen().closed == 1
+        })
+        .await;
         assert_succeeded(&webhook.attempt().await);
         assert_eq!(server.seen().heads.len(), 2);
     }
@@ -52,12 +66,16 @@ async fn a_pooled_connection_found_closed_costs_no_attempt() {
 async fn a_request_that_was_written_is_in_the_history_and_is_not_repeated_beneath_it() {
     let malote = Malote::start().await;
     // The second request comes on the first one's connection.
-    let receiver = Receiver::script([Reply::status(200), Reply::hang_up(), Reply::status(200)]).await;
+    let receiver =
+        Receiver::script([Reply::status(200), Reply::hang_up(), Reply::status(200)]).await;
     let acme = malote.fast_tenant("acme").await;
     acme.webhook(&receiver).await;
-    acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
+    acme.delivery(&acme.publish(json!({})).await, "succeeded")
+        .await;
 
-    let delivery = acme.delivery(&acme.publish(json!({})).await, "succeeded").await;
+    let delivery = acme
+        .delivery(&acme.publish(json!({})).await, "succeeded")
+        .await;
     assert_failed(&delivery["attempts"][0], "protocol", "without an answer");
     assert_succeeded(&delivery["attempts"][1]);
     assert_eq!(receiver.count(), 3);
@@ -68,7 +86,13 @@ async fn a_name_with_a_dead_ipv6_and_a_live_ipv4_address_is_delivered_to() {
     let malote = Malote::start().await;
     let receiver = Receiver::start().await;
     let host = format!("localhost:{}", receiver.address.port());
-    assert_succeeded(&attempt(&one_attempt(&malote).await, json!({"url": format!("http://{host}")})).await);
+    assert_succeeded(
+        &attempt(
+            &one_attempt(&malote).await,
+            json!({"url": format!("http://{host}")}),
+        )
+        .await,
+    );
     assert_eq!(receiver.requests()[0].header("host"), host);
 }
 
@@ -79,9 +103,13 @@ async fn a_dispatcher_out_of_sockets_does_not_blame_the_receiver() {
 
     let malote = Malote::start().await;
     let receiver = Receiver::start().await;
-    let webhook = Webhook::create(&one_attempt(&malote).await, json!({"url": receiver.url()})).await;
+    let webhook =
+        Webhook::create(&one_attempt(&malote).await, json!({"url": receiver.url()})).await;
     let pid = Pid::from_raw(malote.dispatcher.pid() as i32);
-    let no_files = Rlimit { current: Some(0), ..getrlimit(Resource::Nofile) };
+    let no_files = Rlimit {
+        current: Some(0),
+        ..getrlimit(Resource::Nofile)
+    };
     let usual = prlimit(pid, Resource::Nofile, no_files).unwrap();
     let (attempt, ()) = tokio::join!(webhook.attempt(), async {
         malote.dispatcher.says("out of sockets").await;

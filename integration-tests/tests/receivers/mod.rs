@@ -35,17 +35,29 @@ impl Webhook {
         let event_type = format!("type-{}", fastrand::u64(..));
         fields["events"] = json!([event_type]);
         tenant.webhook_with(fields).await;
-        Self { tenant: tenant.clone(), event_type }
+        Self {
+            tenant: tenant.clone(),
+            event_type,
+        }
     }
 
     /// Publishes an event for each of `data` at once, and gives the last attempt of each.
     async fn attempts(&self, data: impl IntoIterator<Item = Value>) -> Vec<Value> {
-        let events = data.into_iter().map(|data| json!({"type": self.event_type, "data": data}));
+        let events = data
+            .into_iter()
+            .map(|data| json!({"type": self.event_type, "data": data}));
         let mut attempts = Vec::new();
         for event in self.tenant.publish_all(events).await {
-            let delivery = self.tenant.delivery_where(&event, |delivery| delivery["status"] != "pending").await;
+            let delivery = self
+                .tenant
+                .delivery_where(&event, |delivery| delivery["status"] != "pending")
+                .await;
             assert_eq!(delivery["attempts_count"], 1, "{delivery}");
-            assert_eq!(delivery["status"] == "succeeded", delivery["attempts"][0]["error"].is_null(), "{delivery}");
+            assert_eq!(
+                delivery["status"] == "succeeded",
+                delivery["attempts"][0]["error"].is_null(),
+                "{delivery}"
+            );
             attempts.push(delivery["attempts"][0].clone());
         }
         attempts
@@ -63,11 +75,17 @@ async fn attempt(tenant: &Api, fields: Value) -> Value {
 
 #[track_caller]
 fn assert_succeeded(attempt: &Value) {
-    assert!(attempt["error"].is_null() && attempt["status_code"] == 200, "{attempt}");
+    assert!(
+        attempt["error"].is_null() && attempt["status_code"] == 200,
+        "{attempt}"
+    );
 }
 
 #[track_caller]
 fn assert_failed(attempt: &Value, kind: &str, words: &str) {
     assert_eq!(attempt["error_kind"], kind, "{attempt}");
-    assert!(attempt["error"].as_str().unwrap().contains(words), "{attempt} does not say {words:?}");
+    assert!(
+        attempt["error"].as_str().unwrap().contains(words),
+        "{attempt} does not say {words:?}"
+    );
 }

@@ -42,7 +42,10 @@ impl RawServer {
             while let Ok((socket, _)) = listener.accept().await {
                 let seen = shared.clone();
                 seen.lock().unwrap().connections += 1;
-                let played = script(Peer { socket: BufReader::new(socket), seen: seen.clone() });
+                let played = script(Peer {
+                    socket: BufReader::new(socket),
+                    seen: seen.clone(),
+                });
                 connections.spawn(async move {
                     // An error only means that the dispatcher has hung up.
                     let _ = played.await;
@@ -50,7 +53,11 @@ impl RawServer {
                 });
             }
         });
-        Self { url, seen, _tasks: tasks }
+        Self {
+            url,
+            seen,
+            _tasks: tasks,
+        }
     }
 
     /// Reads a request, writes `answer`, and hangs up.
@@ -103,7 +110,12 @@ impl Peer {
     }
 
     pub async fn read_body(&mut self, head: &str) -> io::Result<()> {
-        let length = head.lines().find_map(|line| line.strip_prefix("Content-Length: ")).unwrap().parse().unwrap();
+        let length = head
+            .lines()
+            .find_map(|line| line.strip_prefix("Content-Length: "))
+            .unwrap()
+            .parse()
+            .unwrap();
         self.socket.read_exact(&mut vec![0; length]).await?;
         self.seen.lock().unwrap().bodies.push(length);
         Ok(())

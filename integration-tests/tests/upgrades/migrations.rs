@@ -7,17 +7,35 @@ use serde_json::json;
 use super::until_blocked;
 
 const INDEXES: [Migration; 2] = [
-    Migration::Index(Index { name: "events_by_trial", table: "events", definition: "(tenant, type) where seq > 0" }),
-    Migration::Index(Index { name: "queue_by_trial", table: "queue", definition: "(tenant, event_type)" }),
+    Migration::Index(Index {
+        name: "events_by_trial",
+        table: "events",
+        definition: "(tenant, type) where seq > 0",
+    }),
+    Migration::Index(Index {
+        name: "queue_by_trial",
+        table: "queue",
+        definition: "(tenant, event_type)",
+    }),
 ];
 
 /// Migrates as a later release with these further migrations would, and returns how many it applied.
 pub async fn apply(database: &Database, further: &[Migration]) -> usize {
-    try_apply(database, &[MIGRATIONS, further].concat()).await.unwrap()
+    try_apply(database, &[MIGRATIONS, further].concat())
+        .await
+        .unwrap()
 }
 
-async fn try_apply(database: &Database, all: &[Migration]) -> Result<usize, malote_migrations::Error> {
-    malote_migrations::apply(all, &mut database.connect().await, &database.connect().await).await
+async fn try_apply(
+    database: &Database,
+    all: &[Migration],
+) -> Result<usize, malote_migrations::Error> {
+    malote_migrations::apply(
+        all,
+        &mut database.connect().await,
+        &database.connect().await,
+    )
+    .await
 }
 
 #[tokio::test]
@@ -26,16 +44,28 @@ async fn a_migration_that_cannot_have_its_lock_lets_turns_pass_and_tries_again()
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     let backup = malote.database.connect().await;
-    backup.batch_execute("begin; lock table malote.events in access share mode").await.unwrap();
+    backup
+        .batch_execute("begin; lock table malote.events in access share mode")
+        .await
+        .unwrap();
 
     let meanwhile = async {
         until_blocked(&malote.database, "add column trial").await;
-        receiver.received_all(&[acme.publish(json!({})).await]).await;
+        receiver
+            .received_all(&[acme.publish(json!({})).await])
+            .await;
         backup.batch_execute("commit").await.unwrap();
     };
-    let column = [Migration::Script("alter table malote.events add column trial text")];
-    assert_eq!(tokio::join!(apply(&malote.database, &column), meanwhile).0, 1);
-    receiver.received_all(&[acme.publish(json!({})).await]).await;
+    let column = [Migration::Script(
+        "alter table malote.events add column trial text",
+    )];
+    assert_eq!(
+        tokio::join!(apply(&malote.database, &column), meanwhile).0,
+        1
+    );
+    receiver
+        .received_all(&[acme.publish(json!({})).await])
+        .await;
 }
 
 #[tokio::test]
@@ -45,31 +75,57 @@ async fn an_index_is_built_beside_turns_by_one_of_the_racers_and_survives_an_int
     acme.webhook(&receiver).await;
     // A build waits for older snapshots, so it lasts for as long as this one does.
     let backup = database.connect().await;
-    backup.batch_execute("begin isolation level repeatable read; select from malote.fleet").await.unwrap();
+    backup
+        .batch_execute("begin isolation level repeatable read; select from malote.fleet")
+        .await
+        .unwrap();
 
     let interrupt = async {
         until_blocked(database, "create index concurrently").await;
         let cancel = "select pg_cancel_backend(pid) from pg_stat_activity
                       where datname = current_database() and query like 'create index%'";
-        database.connect().await.batch_execute(cancel).await.unwrap();
+        database
+            .connect()
+            .await
+            .batch_execute(cancel)
+            .await
+            .unwrap();
     };
     let all = [MIGRATIONS, &INDEXES].concat();
-    assert!(tokio::join!(try_apply(database, &all), interrupt).0.is_err());
+    assert!(
+        tokio::join!(try_apply(database, &all), interrupt)
+            .0
+            .is_err()
+    );
     let invalid = "select count(*) from pg_index where not indisvalid";
     assert_eq!(database.count(invalid).await, 1);
 
     let meanwhile = async {
         until_blocked(database, "create index concurrently").await;
-        receiver.received_all(&[acme.publish(json!({})).await]).await;
+        receiver
+            .received_all(&[acme.publish(json!({})).await])
+            .await;
         backup.batch_execute("commit").await.unwrap();
     };
-    let (first, second, ()) = tokio::join!(apply(database, &INDEXES), apply(database, &INDEXES), meanwhile);
+    let (first, second, ()) = tokio::join!(
+        apply(database, &INDEXES),
+        apply(database, &INDEXES),
+        meanwhile
+    );
     assert_eq!(first + second, 2);
     assert_eq!(database.count(invalid).await, 0);
-    let adopted = "select count(*) from pg_class where relname like 'events_by_trial_%' and relispartition";
-    assert_eq!(database.count(adopted).await, database.count("select count(*) from shard.partitions").await);
+    let adopted =
+        "select count(*) from pg_class where relname like 'events_by_trial_%' and relispartition";
     assert_eq!(
-        database.count("select count(*) from pg_class where relname like '%by_trial'").await,
+        database.count(adopted).await,
+        database
+            .count("select count(*) from shard.partitions")
+            .await
+    );
+    assert_eq!(
+        database
+            .count("select count(*) from pg_class where relname like '%by_trial'")
+            .await,
         2 * i64::from(shards())
     );
 }
@@ -90,7 +146,9 @@ async fn no_migration_reads_through_the_log_while_it_holds_locks() {
     database.connect().await.batch_execute(FILL).await.unwrap();
 
     for (index, migration) in MIGRATIONS.iter().enumerate().skip(1) {
-        if let Migration::Script(sql) | Migration::Format(_, sql) | Migration::EachShard(sql) = migration {
+        if let Migration::Script(sql) | Migration::Format(_, sql) | Migration::EachShard(sql) =
+            migration
+        {
             let sql = malote_migrations::in_shard(sql, 1);
             let trial = database.connect().await;
             trial.batch_execute(&format!("begin; {sql}")).await.unwrap();
@@ -98,7 +156,10 @@ async fn no_migration_reads_through_the_log_while_it_holds_locks() {
             assert_eq!(read, 0, "migration {}", index + 1);
             trial.batch_execute("rollback").await.unwrap();
         }
-        assert_eq!(try_apply(&database, &MIGRATIONS[..=index]).await.unwrap(), 1);
+        assert_eq!(
+            try_apply(&database, &MIGRATIONS[..=index]).await.unwrap(),
+            1
+        );
     }
 }
 
@@ -115,17 +176,37 @@ async fn what_release_1_left_out_of_its_rows_is_filled_in() {
         insert into malote.jobs (tenant, id, task) values (1, 'old', '{"replay":{"webhook":1}}')"#;
     let database = Database::empty().await;
     try_apply(&database, &MIGRATIONS[..1]).await.unwrap();
-    database.connect().await.batch_execute(STORED).await.unwrap();
+    database
+        .connect()
+        .await
+        .batch_execute(STORED)
+        .await
+        .unwrap();
     apply(&database, &[]).await;
 
-    let states = database.rows("select state from malote.webhook_states order by webhook").await;
+    let states = database
+        .rows("select state from malote.webhook_states order by webhook")
+        .await;
     let filled = [
         r#"{"backlog":{"bytes":2056,"leased_bytes":1030,"floor":1,"expedited":{}},"health":{"failing_since":5}}"#,
         r#"{"health":{"failing_since":5,"idle_since":5}}"#,
     ];
-    assert_eq!(Vec::from_iter(states.iter().map(|row| row.get::<_, &str>(0))), filled);
-    assert_eq!(database.count("select sum(seq)::bigint from malote.events where test").await, 2);
-    assert_eq!(database.count("select count(*) from malote.jobs where arrived is null").await, 1);
+    assert_eq!(
+        Vec::from_iter(states.iter().map(|row| row.get::<_, &str>(0))),
+        filled
+    );
+    assert_eq!(
+        database
+            .count("select sum(seq)::bigint from malote.events where test")
+            .await,
+        2
+    );
+    assert_eq!(
+        database
+            .count("select count(*) from malote.jobs where arrived is null")
+            .await,
+        1
+    );
 }
 
 #[tokio::test]
@@ -136,12 +217,19 @@ async fn a_change_of_format_gets_its_locks_among_transactions_that_always_overla
         let client = database.connect().await;
         tokio::time::sleep(std::time::Duration::from_millis(delay)).await;
         loop {
-            client.batch_execute("select pg_sleep(0.8) from malote.format").await.unwrap();
+            client
+                .batch_execute("select pg_sleep(0.8) from malote.format")
+                .await
+                .unwrap();
         }
     };
     let migration = async {
         eventually("both are busy", async || database.count("select count(*) from pg_locks where relation = 'malote.format'::regclass and database = (select oid from pg_database where datname = current_database())").await == 2).await;
-        apply(&database, &[Migration::Format(malote_migrations::FORMAT + 1, "select")]).await
+        apply(
+            &database,
+            &[Migration::Format(malote_migrations::FORMAT + 1, "select")],
+        )
+        .await
     };
     tokio::select! {
         applied = tokio::time::timeout(PATIENCE, migration) => assert_eq!(applied.unwrap(), 1),
@@ -175,21 +263,55 @@ async fn the_jobs_of_release_2_go_on_and_what_sql_read_from_json_becomes_columns
             ('key.deleted', 'admin', '{"webhook_id":{"from":"w","to":null}}'), ('key.created', 'admin', '{}')"#;
     let database = Database::empty().await;
     try_apply(&database, &MIGRATIONS[..9]).await.unwrap();
-    database.connect().await.batch_execute(STORED).await.unwrap();
+    database
+        .connect()
+        .await
+        .batch_execute(STORED)
+        .await
+        .unwrap();
     apply(&database, &[]).await;
-    assert_eq!(database.count("select sum(webhook) from malote.webhook_states where failing").await, 3);
-    let kinds = database.rows("select kind from malote.notifications order by seq").await;
-    assert_eq!(Vec::from_iter(kinds.iter().map(|row| row.get::<_, i32>(0))), [1, 2, 2, 3, 4, 5]);
-    assert_eq!(database.count("select count(*) from malote.jobs where tenant = 7").await, 1);
+    assert_eq!(
+        database
+            .count("select sum(webhook) from malote.webhook_states where failing")
+            .await,
+        3
+    );
+    let kinds = database
+        .rows("select kind from malote.notifications order by seq")
+        .await;
+    assert_eq!(
+        Vec::from_iter(kinds.iter().map(|row| row.get::<_, i32>(0))),
+        [1, 2, 2, 3, 4, 5]
+    );
+    assert_eq!(
+        database
+            .count("select count(*) from malote.jobs where tenant = 7")
+            .await,
+        1
+    );
 
     let replica = ControlPlane::start(&database, &[]).await;
     assert_eq!(replica.list("/v1/audit?webhook_id=w").await.len(), 2);
-    eventually("all are done", async || database.count("select count(*) from malote.jobs where not done").await == 0)
-        .await;
+    eventually("all are done", async || {
+        database
+            .count("select count(*) from malote.jobs where not done")
+            .await
+            == 0
+    })
+    .await;
     let jobs = replica.list("/v1/fleet/jobs").await;
-    assert_eq!([each("kind", &jobs), each("status", &jobs)], [["recall", "replay", "recall"], ["done"; 3]]);
+    assert_eq!(
+        [each("kind", &jobs), each("status", &jobs)],
+        [["recall", "replay", "recall"], ["done"; 3]]
+    );
     assert_eq!(jobs[1]["confirmable"], true);
     let recall = replica.get("/v1/fleet/jobs/a").await.expect(200);
-    assert_eq!([&recall["count"], &recall["recipients"][0]["received"]], [9, 2]);
-    assert_eq!([&recall["tenant_ids"][0], &recall["event_type"]], ["acme", "bad"]);
+    assert_eq!(
+        [&recall["count"], &recall["recipients"][0]["received"]],
+        [9, 2]
+    );
+    assert_eq!(
+        [&recall["tenant_ids"][0], &recall["event_type"]],
+        ["acme", "bad"]
+    );
 }

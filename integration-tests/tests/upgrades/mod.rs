@@ -11,5 +11,8 @@ async fn until_blocked(database: &Database, statement: &str) {
         "select count(*) from pg_stat_activity
          where datname = current_database() and wait_event_type = 'Lock' and query like '%{statement}%'"
     );
-    eventually(&format!("{statement:?} waits"), async || database.count(&blocked).await > 0).await;
+    eventually(&format!("{statement:?} waits"), async || {
+        database.count(&blocked).await > 0
+    })
+    .await;
 }

@@ -9,9 +9,20 @@ use serde_json::{Value, json};
 async fn walk(tenant: &Api, list: &str) -> (Vec<String>, usize) {
     let (mut ids, mut pages, mut cursor) = (Vec::new(), 0, Some(String::new()));
     while let Some(after) = cursor {
-        let page = tenant.get(&format!("{list}?limit=250{after}")).await.expect(200);
-        ids.extend(page["data"].as_array().unwrap().iter().map(|row| id(row).to_owned()));
-        cursor = page["next_cursor"].as_str().map(|cursor| format!("&cursor={cursor}"));
+        let page = tenant
+            .get(&format!("{list}?limit=250{after}"))
+            .await
+            .expect(200);
+        ids.extend(
+            page["data"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|row| id(row).to_owned()),
+        );
+        cursor = page["next_cursor"]
+            .as_str()
+            .map(|cursor| format!("&cursor={cursor}"));
         pages += 1;
     }
     (ids, pages)
@@ -33,15 +44,28 @@ async fn large_webhooks_come_in_short_pages() {
 
 #[tokio::test]
 async fn long_histories_are_listed_replayed_and_erased_a_part_at_a_time() {
-    let (malote, receiver) = (Malote::start().await, Receiver::script([Reply::status(500).body("no")]).await);
-    let acme = malote.tenant_with_policy("acme", json!({"retry_delays_ms": [], "breaker": null})).await;
+    let (malote, receiver) = (
+        Malote::start().await,
+        Receiver::script([Reply::status(500).body("no")]).await,
+    );
+    let acme = malote
+        .tenant_with_policy("acme", json!({"retry_delays_ms": [], "breaker": null}))
+        .await;
     let webhook = format!("/v1/webhooks/{}", id(&acme.webhook(&receiver).await));
-    let drained = async || acme.get_when(&webhook, |webhook| webhook["stats"]["pending"] == 0).await;
+    let drained = async || {
+        acme.get_when(&webhook, |webhook| webhook["stats"]["pending"] == 0)
+            .await
+    };
     let job = async |path: &str, order: Value| {
         let job = acme.post(path, order).await.expect(202);
-        acme.get_when(&format!("{path}/{}", id(&job)), |job| job["status"] == "done").await;
+        acme.get_when(&format!("{path}/{}", id(&job)), |job| {
+            job["status"] == "done"
+        })
+        .await;
     };
-    let events = acme.publish_all(vec![json!({"subject": "someone"}); 12]).await;
+    let events = acme
+        .publish_all(vec![json!({"subject": "someone"}); 12])
+        .await;
     drained().await;
     let (all, _) = walk(&acme, "/v1/deliveries").await;
     let inflate = r#"update shard.log set history = replace(history, '"no"', '"' || repeat('n', 1 << 20) || '"')"#;
@@ -49,11 +73,24 @@ async fn long_histories_are_listed_replayed_and_erased_a_part_at_a_time() {
     assert_eq!(walk(&acme, "/v1/deliveries").await, (all, 2));
 
     receiver.answer(|_| 200);
-    job(&format!("{webhook}/replays"), json!({"since": "2020-01-01T00:00:00Z"})).await;
+    job(
+        &format!("{webhook}/replays"),
+        json!({"since": "2020-01-01T00:00:00Z"}),
+    )
+    .await;
     drained().await;
     assert_eq!(receiver.count(), 24);
-    assert_eq!(BTreeSet::from_iter(&receiver.ids()[12..]), BTreeSet::from_iter(&events));
+    assert_eq!(
+        BTreeSet::from_iter(&receiver.ids()[12..]),
+        BTreeSet::from_iter(&events)
+    );
 
     job("/v1/erasures", json!({"subject": "someone"})).await;
-    assert_eq!(malote.database.count("select count(*) from shard.log where length(history) > 1000").await, 0);
+    assert_eq!(
+        malote
+            .database
+            .count("select count(*) from shard.log where length(history) > 1000")
+            .await,
+        0
+    );
 }

@@ -27,7 +27,10 @@ async fn replica() -> ControlPlane {
 /// A new webhook's body, for tests that send nothing.
 fn unsent(fields: Value) -> Value {
     let mut webhook = json!({"url": "http://127.0.0.1:1/in", "events": ["*"]});
-    webhook.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    webhook
+        .as_object_mut()
+        .unwrap()
+        .extend(fields.as_object().unwrap().clone());
     webhook
 }
 
@@ -36,12 +39,19 @@ fn path(webhook: &Value) -> String {
 }
 
 async fn set_status(tenant: &Api, webhook: &Value, status: &str) -> Answer {
-    tenant.patch(&path(webhook), json!({"status": status})).await
+    tenant
+        .patch(&path(webhook), json!({"status": status}))
+        .await
 }
 
 /// Redelivers, retries or cancels.
 async fn act(tenant: &Api, verb: &str, delivery: &Value) -> Answer {
-    tenant.post(&format!("/v1/webhooks/deliveries/{}/{verb}", id(delivery)), Value::Null).await
+    tenant
+        .post(
+            &format!("/v1/webhooks/deliveries/{}/{verb}", id(delivery)),
+            Value::Null,
+        )
+        .await
 }
 
 fn time(value: &Value) -> jiff::Timestamp {

@@ -7,7 +7,9 @@ use super::{path, replica, unsent};
 
 /// A body with this value at a dotted field, over `rest`.
 fn with(mut rest: Value, field: &str, value: Value) -> Value {
-    *field.split('.').fold(&mut rest, |object, name| &mut object[name]) = value;
+    *field
+        .split('.')
+        .fold(&mut rest, |object, name| &mut object[name]) = value;
     rest
 }
 
@@ -45,26 +47,43 @@ async fn a_policy_outside_the_limits_is_refused_by_field() {
         ("headers", json!({"A": "{event_type}"})),
         ("headers", json!({"A": "{id}".repeat(65)})),
     ] {
-        let error =
-            malote.put("/v1/policies/own", with(least.clone(), field, value)).await.refused(400, "INVALID_ARGUMENT");
+        let error = malote
+            .put("/v1/policies/own", with(least.clone(), field, value))
+            .await
+            .refused(400, "INVALID_ARGUMENT");
         assert_eq!(error["field"], field);
     }
-    malote.get("/v1/policies/own").await.refused(404, "NOT_FOUND");
+    malote
+        .get("/v1/policies/own")
+        .await
+        .refused(404, "NOT_FOUND");
     malote.put("/v1/policies/own", least).await.expect(200);
 }
 
 #[tokio::test]
 async fn a_built_in_policy_stays_and_so_does_one_in_use() {
     let malote = replica().await;
-    malote.put("/v1/policies/paced", json!({"jitter": 0})).await.refused(409, "CONFLICT");
-    malote.delete("/v1/policies/ordered").await.refused(409, "CONFLICT");
+    malote
+        .put("/v1/policies/paced", json!({"jitter": 0}))
+        .await
+        .refused(409, "CONFLICT");
+    malote
+        .delete("/v1/policies/ordered")
+        .await
+        .refused(409, "CONFLICT");
     malote.tenant_with_policy("acme", json!({})).await;
-    malote.delete("/v1/policies/acme").await.refused(409, "CONFLICT");
+    malote
+        .delete("/v1/policies/acme")
+        .await
+        .refused(409, "CONFLICT");
     malote.tenant_with("acme", json!({"policy": "paced"})).await;
     malote.delete("/v1/policies/acme").await.expect(204);
     for tenant in ["/v1/tenants/acme", "/v1/tenants/globex"] {
         assert_eq!(
-            malote.put(tenant, json!({"policy": "acme"})).await.refused(400, "INVALID_ARGUMENT")["field"],
+            malote
+                .put(tenant, json!({"policy": "acme"}))
+                .await
+                .refused(400, "INVALID_ARGUMENT")["field"],
             "policy"
         );
     }
@@ -76,7 +95,9 @@ async fn a_webhook_outside_the_limits_is_refused_by_field() {
     let acme = malote.tenant("acme").await;
     let authority = Authority::generate();
     let (identity, stranger) = (authority.loopback(), authority.loopback());
-    let many = |count, value: &str| Value::from_iter((0..count).map(|n| (format!("x-{n}"), value.to_owned())));
+    let many = |count, value: &str| {
+        Value::from_iter((0..count).map(|n| (format!("x-{n}"), value.to_owned())))
+    };
     let from_notepad = |pem: &str| format!("\u{feff}{}", pem.replace('\n', "\r\n"));
     let valid = unsent(json!({
         "headers": many(32, "v"), "filter": many(32, "v"), "max_concurrency": 10_000, "secret": "12345678",
@@ -112,16 +133,36 @@ async fn a_webhook_outside_the_limits_is_refused_by_field() {
         ("secret", json!("whsec_not base64")),
         ("oauth2.token_url", json!("ftp://127.0.0.1/")),
         ("oauth2.client_secret", json!("***")),
-        ("client_certificate", json!({"certificate": identity.certificate, "key": stranger.key})),
-        ("client_certificate.certificate", json!(format!("{}{}", identity.certificate, identity.key))),
+        (
+            "client_certificate",
+            json!({"certificate": identity.certificate, "key": stranger.key}),
+        ),
+        (
+            "client_certificate.certificate",
+            json!(format!("{}{}", identity.certificate, identity.key)),
+        ),
         ("ca_certificate", json!("not PEM")),
     ] {
-        let error = acme.post("/v1/webhooks", with(valid.clone(), field, value)).await.refused(400, "INVALID_ARGUMENT");
+        let error = acme
+            .post("/v1/webhooks", with(valid.clone(), field, value))
+            .await
+            .refused(400, "INVALID_ARGUMENT");
         assert_eq!(error["field"], field);
     }
     let webhook = acme.post("/v1/webhooks", valid).await.expect(201);
-    assert_eq!([&webhook["oauth2"]["client_secret"], &webhook["client_certificate"]["key"]], ["***"; 2]);
-    assert_eq!(acme.patch(&path(&webhook), webhook.clone()).await.expect(200)["updated_at"], webhook["updated_at"]);
+    assert_eq!(
+        [
+            &webhook["oauth2"]["client_secret"],
+            &webhook["client_certificate"]["key"]
+        ],
+        ["***"; 2]
+    );
+    assert_eq!(
+        acme.patch(&path(&webhook), webhook.clone())
+            .await
+            .expect(200)["updated_at"],
+        webhook["updated_at"]
+    );
     assert_eq!(acme.list("/v1/webhooks").await.len(), 1);
 }
 
@@ -129,8 +170,12 @@ async fn a_webhook_outside_the_limits_is_refused_by_field() {
 async fn only_the_admin_brings_a_webhooks_id_and_only_once_for_each_tenant() {
     let malote = replica().await;
     let (acme, globex) = (malote.tenant("acme").await, malote.tenant("globex").await);
-    let imported = unsent(json!({"id": "wh_1", "secret": "from-the-old-system", "status": "paused"}));
-    let key = malote.post("/v1/keys", json!({"tenant_id": "acme"})).await.expect(201);
+    let imported =
+        unsent(json!({"id": "wh_1", "secret": "from-the-old-system", "status": "paused"}));
+    let key = malote
+        .post("/v1/keys", json!({"tenant_id": "acme"}))
+        .await
+        .expect(201);
     malote
         .with_token(key["key"].as_str().unwrap())
         .post("/v1/webhooks", imported.clone())
@@ -138,9 +183,17 @@ async fn only_the_admin_brings_a_webhooks_id_and_only_once_for_each_tenant() {
         .refused(403, "FORBIDDEN");
 
     assert_eq!(id(&acme.webhook_with(imported.clone()).await), "wh_1");
-    assert_eq!(acme.get("/v1/webhooks/wh_1").await.expect(200)["paused_reason"], "manual");
-    assert_eq!(acme.get("/v1/webhooks/wh_1/secret").await.expect(200)["secret"], "from-the-old-system");
-    acme.post("/v1/webhooks", imported.clone()).await.refused(409, "CONFLICT");
+    assert_eq!(
+        acme.get("/v1/webhooks/wh_1").await.expect(200)["paused_reason"],
+        "manual"
+    );
+    assert_eq!(
+        acme.get("/v1/webhooks/wh_1/secret").await.expect(200)["secret"],
+        "from-the-old-system"
+    );
+    acme.post("/v1/webhooks", imported.clone())
+        .await
+        .refused(409, "CONFLICT");
     globex.webhook_with(imported.clone()).await;
     acme.delete("/v1/webhooks/wh_1").await.expect(204);
     acme.webhook_with(imported).await;
@@ -166,7 +219,10 @@ async fn a_nul_or_an_extreme_value_in_a_look_up_is_no_server_error() {
         (400, "/v1/deliveries?cursor=a%00"),
         (400, "/v1/webhooks?cursor=99999999999"),
         (200, "/v1/deliveries?cursor=7fffffffffffffff7fffffff"),
-        (200, "/v1/deliveries?since=9999-12-31T23:59:59Z&until=0000-01-01T00:00:00Z"),
+        (
+            200,
+            "/v1/deliveries?since=9999-12-31T23:59:59Z&until=0000-01-01T00:00:00Z",
+        ),
         (200, "/v1/fleet/backlog?cursor=4294967295"),
     ] {
         assert_eq!(acme.get(path).await.status, status, "{path}");

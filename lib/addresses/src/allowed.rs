@@ -40,7 +40,12 @@ impl Allowed {
         // A mapped address reaches the IPv4 host, so only an IPv4 network can allow it.
         let address = address.to_canonical();
         match ranges::special_kind(address) {
-            Some(kind) if !self.networks.iter().any(|network| network.contains(&address)) => {
+            Some(kind)
+                if !self
+                    .networks
+                    .iter()
+                    .any(|network| network.contains(&address)) =>
+            {
                 Err(Refusal::Address { address, kind })
             }
             _ => Ok(()),
@@ -67,7 +72,10 @@ mod tests {
     }
 
     fn allowing(network: &str) -> Allowed {
-        Allowed { http: false, networks: vec![network.parse().unwrap()] }
+        Allowed {
+            http: false,
+            networks: vec![network.parse().unwrap()],
+        }
     }
 
     #[test]
@@ -75,24 +83,41 @@ mod tests {
         for host in LOOPBACK_SPELLINGS.split_whitespace() {
             let url = format!("https://{host}:8443/");
             let refusal = check(&Allowed::default(), &url).unwrap_err().to_string();
-            assert!(refusal.starts_with("127.0.0.1 is a loopback address"), "{host}: {refusal}");
+            assert!(
+                refusal.starts_with("127.0.0.1 is a loopback address"),
+                "{host}: {refusal}"
+            );
             assert_eq!(check(&allowing("127.0.0.0/8"), &url), Ok(()), "{host}");
         }
     }
 
     #[test]
     fn public_https_needs_no_permission() {
-        for url in ["https://example.com", "https://localhost.example.com", "https://notlocalhost", "https://8.8.8.8"] {
+        for url in [
+            "https://example.com",
+            "https://localhost.example.com",
+            "https://notlocalhost",
+            "https://8.8.8.8",
+        ] {
             assert_eq!(check(&Allowed::default(), url), Ok(()), "{url}");
         }
     }
 
     #[test]
     fn plain_http_and_networks_are_allowed_apart() {
-        let http = Allowed { http: true, ..Allowed::default() };
+        let http = Allowed {
+            http: true,
+            ..Allowed::default()
+        };
         assert_eq!(check(&http, "http://example.com"), Ok(()));
-        assert!(matches!(check(&http, "http://10.0.0.1"), Err(Refusal::Address { .. })));
-        assert_eq!(check(&allowing("10.0.0.0/8"), "http://10.0.0.1"), Err(Refusal::PlainHttp));
+        assert!(matches!(
+            check(&http, "http://10.0.0.1"),
+            Err(Refusal::Address { .. })
+        ));
+        assert_eq!(
+            check(&allowing("10.0.0.0/8"), "http://10.0.0.1"),
+            Err(Refusal::PlainHttp)
+        );
     }
 
     #[test]

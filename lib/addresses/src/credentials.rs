@@ -32,7 +32,9 @@ impl Credentials {
 
     /// Reads the value of an `Authorization` header, if it is Basic authentication.
     pub fn from_basic_authorization(value: &str) -> Option<Self> {
-        let (_, encoded) = value.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
+        let (_, encoded) = value
+            .split_once(' ')
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
         STANDARD.decode(encoded.trim()).ok().map(Self)
     }
 

@@ -42,21 +42,43 @@ impl UrlParts {
     /// Those of a path with its query, as a request line has them.
     pub fn of_target(target: &str) -> Self {
         let decoded = percent_decode_str(target).decode_utf8_lossy();
-        let steps = [target, &decoded].into_iter().flat_map(|it| it.split(['/', '?', '&', '=']));
+        let steps = [target, &decoded]
+            .into_iter()
+            .flat_map(|it| it.split(['/', '?', '&', '=']));
         let parts = parts(steps).into_iter().map(String::from).collect();
-        Self { path: target.split('?').next().unwrap_or_default().into(), parts }
+        Self {
+            path: target.split('?').next().unwrap_or_default().into(),
+            parts,
+        }
     }
 
     /// An answer's text as it may be stored: with `***` for each of these secrets, and a mark for each part of the URL.
     /// If the text was cut short, the start of one at its end is masked too.
-    pub fn clean<'a>(&self, text: &str, secrets: impl IntoIterator<Item = &'a str>, is_cut: bool) -> String {
+    pub fn clean<'a>(
+        &self,
+        text: &str,
+        secrets: impl IntoIterator<Item = &'a str>,
+        is_cut: bool,
+    ) -> String {
         let secrets = parts(secrets);
-        let of_url = self.parts.iter().zip(FIRST_MARK..).map(|(part, mark)| (part.as_str(), Some(mark)));
+        let of_url = self
+            .parts
+            .iter()
+            .zip(FIRST_MARK..)
+            .map(|(part, mark)| (part.as_str(), Some(mark)));
         let mut spans = vec![];
         for (part, mark) in of_url.chain(secrets.into_iter().map(|secret| (secret, None))) {
-            spans.extend(places(text, part).map(|start| Span { start, end: start + part.len(), mark }));
+            spans.extend(places(text, part).map(|start| Span {
+                start,
+                end: start + part.len(),
+                mark,
+            }));
             let cut = is_cut.then(|| start_at_end(text, part)).flatten();
-            spans.extend(cut.map(|start| Span { start, end: text.len(), mark: None }));
+            spans.extend(cut.map(|start| Span {
+                start,
+                end: text.len(),
+                mark: None,
+            }));
         }
         replace(text, spans)
     }
@@ -77,38 +99,53 @@ impl UrlParts {
     /// Such a text with `***` for the path, and for each part.
     pub fn mask(&self, stored: &str) -> String {
         let masked_path = self.clean(&self.path, [], false);
-        let text = if self.path.len() > 1 { stored.replace(&masked_path, &format!("/{MASK}")) } else { stored.into() };
+        let text = if self.path.len() > 1 {
+            stored.replace(&masked_path, &format!("/{MASK}"))
+        } else {
+            stored.into()
+        };
         text.replace(|character| self.marked_by(character).is_some(), MASK)
     }
 
     fn marked_by(&self, mark: char) -> Option<&String> {
-        self.parts.get(u32::from(mark).checked_sub(FIRST_MARK.into())? as usize)
+        self.parts
+            .get(u32::from(mark).checked_sub(FIRST_MARK.into())? as usize)
     }
 }
 
 /// The words of a text that look like tokens, and not like a language or the names of fields.
 pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
     let capitals = |word: &str| word.bytes().filter(u8::is_ascii_uppercase).count();
-    words(text).filter(move |word| word.len() >= 20 || capitals(word) >= 3 || word.contains(char::is_numeric))
+    words(text).filter(move |word| {
+        word.len() >= 20 || capitals(word) >= 3 || word.contains(char::is_numeric)
+    })
 }
 
 /// What to look for of these secrets: each of them, and its words.
 fn parts<'a>(secrets: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
-    let parts = secrets.into_iter().flat_map(|secret| words(secret).chain([secret]));
+    let parts = secrets
+        .into_iter()
+        .flat_map(|secret| words(secret).chain([secret]));
     parts.filter(|part| part.len() >= SHORTEST_SECRET).collect()
 }
 
 fn words(secret: &str) -> impl Iterator<Item = &str> {
-    let ends_word = |character: char| !character.is_ascii_alphanumeric() && !matches!(character, '_' | '-');
-    secret.split(ends_word).filter(|word| word.len() >= SHORTEST_WORD)
+    let ends_word =
+        |character: char| !character.is_ascii_alphanumeric() && !matches!(character, '_' | '-');
+    secret
+        .split(ends_word)
+        .filter(|word| word.len() >= SHORTEST_WORD)
 }
 
 /// Where a text has a part. The end of an escape such as `%2F` is no letter.
 fn places(text: &str, part: &str) -> impl Iterator<Item = usize> {
     let stands_alone = |start: usize| {
-        let (before, after) = (&text.as_bytes()[..start], text.as_bytes().get(start + part.len()));
-        let follows_letter =
-            before.last().is_some_and(u8::is_ascii_alphanumeric) && !matches!(before, [.., b'%', _, _]);
+        let (before, after) = (
+            &text.as_bytes()[..start],
+            text.as_bytes().get(start + part.len()),
+        );
+        let follows_letter = before.last().is_some_and(u8::is_ascii_alphanumeric)
+            && !matches!(before, [.., b'%', _, _]);
         !follows_letter && !after.is_some_and(u8::is_ascii_alphanumeric)
     };
     let starts = text.match_indices(part).map(|(start, _)| start);
@@ -117,8 +154,12 @@ fn places(text: &str, part: &str) -> impl Iterator<Item = usize> {
 
 /// Where the start of a part begins, if a text ends in it.
 fn start_at_end(text: &str, part: &str) -> Option<usize> {
-    let mut starts = (SHORTEST_SECRET..part.len().min(text.len() + 1)).rev().filter_map(|end| part.get(..end));
-    starts.find(|start| text.ends_with(start)).map(|start| text.len() - start.len())
+    let mut starts = (SHORTEST_SECRET..part.len().min(text.len() + 1))
+        .rev()
+        .filter_map(|end| part.get(..end));
+    starts
+        .find(|start| text.ends_with(start))
+        .map(|start| text.len() - start.len())
 }
 
 /// Replaces all spans at once, since replacing one could keep another from being found. Those that overlap are masked
@@ -152,22 +193,48 @@ mod tests {
     #[test]
     fn a_secret_is_masked_whole_or_by_its_words_however_the_rest_is_escaped() {
         for (secret, said, stored) in [
-            ("Bearer abcd1234efgh", "no Bearer token like abcd1234efgh", "no Bearer token like ***"),
-            ("Bearer abcd1234efgh", "got 'Bearer abcd1234efgh'", "got '***'"),
-            ("aaaaBBBB/ccccDDDD+e=", r"aaaaBBBB\/ccccDDDD\u002be=", r"***\/***\u002be="),
-            ("aaaaBBBB/ccccDDDD+e=", "aaaaBBBB%2FccccDDDD%2Be%3D", "***%2F***%2Be%3D"),
+            (
+                "Bearer abcd1234efgh",
+                "no Bearer token like abcd1234efgh",
+                "no Bearer token like ***",
+            ),
+            (
+                "Bearer abcd1234efgh",
+                "got 'Bearer abcd1234efgh'",
+                "got '***'",
+            ),
+            (
+                "aaaaBBBB/ccccDDDD+e=",
+                r"aaaaBBBB\/ccccDDDD\u002be=",
+                r"***\/***\u002be=",
+            ),
+            (
+                "aaaaBBBB/ccccDDDD+e=",
+                "aaaaBBBB%2FccccDDDD%2Be%3D",
+                "***%2F***%2Be%3D",
+            ),
             ("p@é!", "p@é! is wrong", "*** is wrong"),
-            ("live", "no delivery to live, or key%3Dlive", "no delivery to ***, or key%3D***"),
+            (
+                "live",
+                "no delivery to live, or key%3Dlive",
+                "no delivery to ***, or key%3D***",
+            ),
             ("1", "error 1", "error 1"),
         ] {
             assert_eq!(masked(said, &[secret], false), stored);
         }
-        assert_eq!(masked("0123456789abcdef", &["0123456789", "6789abcdef"], false), "***");
+        assert_eq!(
+            masked("0123456789abcdef", &["0123456789", "6789abcdef"], false),
+            "***"
+        );
     }
 
     #[test]
     fn a_secret_that_the_end_of_an_excerpt_cuts_is_masked_as_far_as_it_came() {
-        assert_eq!(masked("key: abcd12", &["Bearer abcd1234efgh"], true), "key: ***");
+        assert_eq!(
+            masked("key: abcd12", &["Bearer abcd1234efgh"], true),
+            "key: ***"
+        );
         assert_eq!(masked("é: senh", &["senhé"], true), "é: ***");
         assert_eq!(masked("key: a", &["abcd1234efgh"], true), "key: a");
     }
@@ -180,14 +247,25 @@ mod tests {
 
     #[test]
     fn a_urls_parts_are_stored_as_marks_which_only_the_url_turns_back() {
-        let url = UrlParts::of("https://user:password@host/in/live_T0KEN/T0K3?a=b%40T0KEN_in_query");
+        let url =
+            UrlParts::of("https://user:password@host/in/live_T0KEN/T0K3?a=b%40T0KEN_in_query");
         let said = r"Cannot POST \/in\/live_T0KEN\/T0K3?a=b@T0KEN_in_query";
         let stored = url.clean(said, ["live"], false);
-        assert_eq!(stored, "Cannot POST \\/in\\/\u{f0005}\\/\u{f0001}?a=\u{f0004}", "stored marks keep their meaning");
+        assert_eq!(
+            stored, "Cannot POST \\/in\\/\u{f0005}\\/\u{f0001}?a=\u{f0004}",
+            "stored marks keep their meaning"
+        );
         assert_eq!(url.put_back(&stored, 1024), said);
         assert_eq!(url.mask(&stored), r"Cannot POST \/in\/***\/***?a=***");
-        assert_eq!(url.mask(&url.clean("No /in/live_T0KEN/T0K3!", [], false)), "No /***!");
-        assert!(url.put_back(&FIRST_MARK.to_string().repeat(256), 1024).len() < 2048);
+        assert_eq!(
+            url.mask(&url.clean("No /in/live_T0KEN/T0K3!", [], false)),
+            "No /***!"
+        );
+        assert!(
+            url.put_back(&FIRST_MARK.to_string().repeat(256), 1024)
+                .len()
+                < 2048
+        );
         assert_eq!(UrlParts::of("https://host/").mask("a/b"), "a/b");
     }
 }

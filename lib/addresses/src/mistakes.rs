@@ -12,7 +12,9 @@ pub fn check_new_url(text: &str) -> Result<(), Refusal> {
     let url = parse_url(text)?.url;
     match url.host() {
         _ if hides_login(text) => Err(Refusal::UnescapedLogin),
-        Some(Host::Domain(name)) if !is_host_name(name, url.scheme() == "https") => Err(Refusal::HostName),
+        Some(Host::Domain(name)) if !is_host_name(name, url.scheme() == "https") => {
+            Err(Refusal::HostName)
+        }
         _ => Ok(()),
     }
 }
@@ -20,9 +22,14 @@ pub fn check_new_url(text: &str) -> Result<(), Refusal> {
 /// Whether a `/`, `\`, `?` or `#` in a user or password seems to end the host early. The user would then be taken for
 /// the host, and the password for a path, which is shown.
 pub(crate) fn hides_login(text: &str) -> bool {
-    let rest = text.split_once(':').map_or("", |(_scheme, rest)| rest).trim_start_matches(['/', '\\']);
+    let rest = text
+        .split_once(':')
+        .map_or("", |(_scheme, rest)| rest)
+        .trim_start_matches(['/', '\\']);
     let (authority, tail) = rest.split_at(rest.find(['/', '\\', '?', '#']).unwrap_or(rest.len()));
-    let Some((before_at, _)) = tail.split_once('@') else { return false };
+    let Some((before_at, _)) = tail.split_once('@') else {
+        return false;
+    };
     let host_and_port = authority.rsplit('@').next().unwrap_or_default();
     let (host, port) = match host_and_port.rsplit_once(':') {
         Some((host, port)) if !host_and_port.ends_with(']') => (host, Some(port)),
@@ -35,7 +42,9 @@ pub(crate) fn hides_login(text: &str) -> bool {
     let may_have_password = authority.contains(':') || before_at.contains(':');
     let is_host = host.contains(['.', '[']) || is_localhost(&host.to_ascii_lowercase());
     let is_handle_or_value = (before_at.len() > 1 && before_at.ends_with('/'))
-        || before_at.split_once('?').is_some_and(|(_, query)| query.contains('='));
+        || before_at
+            .split_once('?')
+            .is_some_and(|(_, query)| query.contains('='));
     may_have_password && (tail.starts_with('#') || !(is_host || is_handle_or_value))
 }
 
@@ -43,7 +52,9 @@ pub(crate) fn hides_login(text: &str) -> bool {
 fn is_host_name(name: &str, secure: bool) -> bool {
     let is_label = |label: &str| {
         (1..=LABEL_BYTES).contains(&label.len())
-            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
+            && label
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
             && !(label.starts_with('-') || secure && label.ends_with('-'))
     };
     let name = name.strip_suffix('.').unwrap_or(name);
@@ -68,7 +79,11 @@ mod tests {
             "jane.doe:12#s3cret",
             "jane@example.com:/s3cret",
         ] {
-            assert_eq!(check_new_url(&format!("https://{login}@host/in")), Err(Refusal::UnescapedLogin), "{login}");
+            assert_eq!(
+                check_new_url(&format!("https://{login}@host/in")),
+                Err(Refusal::UnescapedLogin),
+                "{login}"
+            );
         }
     }
 
@@ -94,10 +109,28 @@ mod tests {
     #[test]
     fn a_host_that_no_request_could_reach_is_refused() {
         let (long_label, long_name) = ("a".repeat(64), "a.".repeat(127));
-        for host in ["{tenant}", "$HOST", "*", "a,b", "a.", "-a", "pr-1-", &long_label, &long_name] {
-            assert_eq!(check_new_url(&format!("https://{host}.example.com")), Err(Refusal::HostName), "{host}");
+        for host in [
+            "{tenant}",
+            "$HOST",
+            "*",
+            "a,b",
+            "a.",
+            "-a",
+            "pr-1-",
+            &long_label,
+            &long_name,
+        ] {
+            assert_eq!(
+                check_new_url(&format!("https://{host}.example.com")),
+                Err(Refusal::HostName),
+                "{host}"
+            );
         }
-        for url in ["http://pr-1-.example.com", "https://_my_host.example.com.", "https://r3---a.café.example"] {
+        for url in [
+            "http://pr-1-.example.com",
+            "https://_my_host.example.com.",
+            "https://r3---a.café.example",
+        ] {
             assert_eq!(check_new_url(url), Ok(()), "{url}");
         }
     }

@@ -44,7 +44,13 @@ impl HttpUrl {
 
 impl fmt::Display for HttpUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}{}", &self.url[..Position::AfterPath], self.query, &self.url[Position::AfterQuery..])
+        write!(
+            f,
+            "{}{}{}",
+            &self.url[..Position::AfterPath],
+            self.query,
+            &self.url[Position::AfterQuery..]
+        )
     }
 }
 
@@ -71,7 +77,10 @@ pub fn parse_url(text: &str) -> Result<HttpUrl, Refusal> {
     if url.port() == Some(0) {
         return Err(Refusal::Malformed(ParseError::InvalidPort));
     }
-    let url = HttpUrl { url, query: query(text).unwrap_or_default() };
+    let url = HttpUrl {
+        url,
+        query: query(text).unwrap_or_default(),
+    };
     // The normal form is what reads back, and it must be accepted again.
     if url.to_string().len() > MAX_URL_BYTES {
         return Err(Refusal::TooLong);
@@ -93,16 +102,31 @@ mod tests {
     fn urls_are_read_as_a_browser_reads_them() {
         for (typed, read) in [
             (" \thttps://example.com/in\r\n", "https://example.com/in"),
-            ("\u{a0}https://example.com/in\u{a0}", "https://example.com/in"),
+            (
+                "\u{a0}https://example.com/in\u{a0}",
+                "https://example.com/in",
+            ),
             ("HTTPS://Example.COM", "https://example.com/"),
             ("https://example.com:443/In", "https://example.com/In"),
-            ("https://example.com/?p=%2Fa%2Bb%3D&p=2&a=%2f", "https://example.com/?p=%2Fa%2Bb%3D&p=2&a=%2f"),
-            ("https://example.com/?n=O'Brien&m=O%27Neil&é#'", "https://example.com/?n=O'Brien&m=O%27Neil&%C3%A9#'"),
+            (
+                "https://example.com/?p=%2Fa%2Bb%3D&p=2&a=%2f",
+                "https://example.com/?p=%2Fa%2Bb%3D&p=2&a=%2f",
+            ),
+            (
+                "https://example.com/?n=O'Brien&m=O%27Neil&é#'",
+                "https://example.com/?n=O'Brien&m=O%27Neil&%C3%A9#'",
+            ),
             ("https://example.com/a b", "https://example.com/a%20b"),
-            ("https://my_host.example.com:8443", "https://my_host.example.com:8443/"),
+            (
+                "https://my_host.example.com:8443",
+                "https://my_host.example.com:8443/",
+            ),
             ("https://receiver/in", "https://receiver/in"),
             ("https://café.example/", "https://xn--caf-dma.example/"),
-            ("https://[2606:4700:0::1]:8443/", "https://[2606:4700::1]:8443/"),
+            (
+                "https://[2606:4700:0::1]:8443/",
+                "https://[2606:4700::1]:8443/",
+            ),
         ] {
             assert_eq!(parse_url(typed).unwrap().to_string(), read);
         }
@@ -116,8 +140,14 @@ mod tests {
             ("example.com:8443/in", Refusal::Scheme),
             ("ftp://example.com/", Refusal::Scheme),
             ("https://", Refusal::Malformed(ParseError::EmptyHost)),
-            ("https://example.com:0/", Refusal::Malformed(ParseError::InvalidPort)),
-            ("https://example.com:65536/", Refusal::Malformed(ParseError::InvalidPort)),
+            (
+                "https://example.com:0/",
+                Refusal::Malformed(ParseError::InvalidPort),
+            ),
+            (
+                "https://example.com:65536/",
+                Refusal::Malformed(ParseError::InvalidPort),
+            ),
         ] {
             assert_eq!(parse_url(typed), Err(refusal), "{typed}");
         }
@@ -128,6 +158,9 @@ mod tests {
         let longest = format!("{:a<MAX_URL_BYTES$}", "https://example.com/");
         assert!(parse_url(&format!(" {longest}\n")).is_ok());
         assert_eq!(parse_url(&format!("{longest}a")), Err(Refusal::TooLong));
-        assert_eq!(parse_url(&format!("https://example.com/{}", "é".repeat(1000))), Err(Refusal::TooLong));
+        assert_eq!(
+            parse_url(&format!("https://example.com/{}", "é".repeat(1000))),
+            Err(Refusal::TooLong)
+        );
     }
 }

@@ -58,7 +58,10 @@ const fn v6(first: u16, second: u16, prefix: u8) -> Ipv6Net {
 /// What sort of address this is, or `None` for a public one.
 pub(crate) fn special_kind(address: IpAddr) -> Option<&'static str> {
     match address.to_canonical() {
-        IpAddr::V4(address) => SPECIAL_V4.iter().find(|(net, _)| net.contains(&address)).map(|(_, kind)| *kind),
+        IpAddr::V4(address) => SPECIAL_V4
+            .iter()
+            .find(|(net, _)| net.contains(&address))
+            .map(|(_, kind)| *kind),
         IpAddr::V6(address) if NAT64.contains(&address) => special_kind(last_four_bytes(address)),
         IpAddr::V6(address) => match SPECIAL_V6.iter().find(|(net, _)| net.contains(&address)) {
             Some((_, kind)) => Some(kind),
@@ -92,29 +95,65 @@ mod tests {
     #[test]
     fn every_special_range_is_known_from_end_to_end() {
         assert_kind(Some(LOOPBACK), "127.0.0.0 127.255.255.255 ::1");
-        assert_kind(Some(PRIVATE), "10.0.0.0 10.255.255.255 172.16.0.0 172.31.255.255 192.168.0.0 192.168.255.255");
-        assert_kind(Some(PRIVATE), "100.64.0.0 100.127.255.255 168.63.129.16 fc00:: fdff:ffff::1");
-        assert_kind(Some(LINK_LOCAL), "169.254.0.0 169.254.255.255 fe80::1 febf::1");
+        assert_kind(
+            Some(PRIVATE),
+            "10.0.0.0 10.255.255.255 172.16.0.0 172.31.255.255 192.168.0.0 192.168.255.255",
+        );
+        assert_kind(
+            Some(PRIVATE),
+            "100.64.0.0 100.127.255.255 168.63.129.16 fc00:: fdff:ffff::1",
+        );
+        assert_kind(
+            Some(LINK_LOCAL),
+            "169.254.0.0 169.254.255.255 fe80::1 febf::1",
+        );
         assert_kind(Some(MULTICAST), "224.0.0.0 239.255.255.255 ff02::1");
-        assert_kind(Some(DOCUMENTATION), "192.0.2.1 198.51.100.1 203.0.113.255 2001:db8::1 3fff:fff::1");
-        assert_kind(Some(RESERVED), "0.0.0.0 0.255.255.255 192.0.0.192 192.88.99.1 198.18.0.0 198.19.255.255");
-        assert_kind(Some(RESERVED), "240.0.0.0 255.255.255.255 :: 100::1 2001:2::1 2001:1ff::1 5f00::1 fec0::1");
+        assert_kind(
+            Some(DOCUMENTATION),
+            "192.0.2.1 198.51.100.1 203.0.113.255 2001:db8::1 3fff:fff::1",
+        );
+        assert_kind(
+            Some(RESERVED),
+            "0.0.0.0 0.255.255.255 192.0.0.192 192.88.99.1 198.18.0.0 198.19.255.255",
+        );
+        assert_kind(
+            Some(RESERVED),
+            "240.0.0.0 255.255.255.255 :: 100::1 2001:2::1 2001:1ff::1 5f00::1 fec0::1",
+        );
     }
 
     #[test]
     fn the_neighbours_of_special_ranges_are_public() {
-        assert_kind(None, "1.0.0.0 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 126.255.255.255 128.0.0.0");
-        assert_kind(None, "169.253.255.255 169.255.0.0 172.15.255.255 172.32.0.0 192.0.1.0 192.167.255.255");
-        assert_kind(None, "192.169.0.0 198.17.255.255 198.20.0.0 223.255.255.255 2001:200::1 2003::1 2606:4700::1");
+        assert_kind(
+            None,
+            "1.0.0.0 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 126.255.255.255 128.0.0.0",
+        );
+        assert_kind(
+            None,
+            "169.253.255.255 169.255.0.0 172.15.255.255 172.32.0.0 192.0.1.0 192.167.255.255",
+        );
+        assert_kind(
+            None,
+            "192.169.0.0 198.17.255.255 198.20.0.0 223.255.255.255 2001:200::1 2003::1 2606:4700::1",
+        );
     }
 
     #[test]
     fn ipv4_inside_ipv6_hides_nothing() {
         // Mapped, NAT64 and ISATAP addresses are what the IPv4 address inside them is.
-        assert_kind(Some(LOOPBACK), "::ffff:127.0.0.1 64:ff9b::127.0.0.1 2606:4700::5efe:127.0.0.1");
-        assert_kind(Some(PRIVATE), "::ffff:10.0.0.1 64:ff9b::10.0.0.1 2606:4700::200:5efe:10.0.0.1");
+        assert_kind(
+            Some(LOOPBACK),
+            "::ffff:127.0.0.1 64:ff9b::127.0.0.1 2606:4700::5efe:127.0.0.1",
+        );
+        assert_kind(
+            Some(PRIVATE),
+            "::ffff:10.0.0.1 64:ff9b::10.0.0.1 2606:4700::200:5efe:10.0.0.1",
+        );
         assert_kind(None, "::ffff:8.8.8.8 64:ff9b::8.8.8.8");
         // Compatible, translated, local NAT64, 6to4 and Teredo addresses are never a receiver's.
-        assert_kind(Some(RESERVED), "::127.0.0.1 ::ffff:0:127.0.0.1 64:ff9b:1::10.0.0.1 2002:7f00:1:: 2001::80ff:fffe");
+        assert_kind(
+            Some(RESERVED),
+            "::127.0.0.1 ::ffff:0:127.0.0.1 64:ff9b:1::10.0.0.1 2002:7f00:1:: 2001::80ff:fffe",
+        );
     }
 }

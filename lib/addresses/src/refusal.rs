@@ -32,7 +32,9 @@ pub enum Refusal {
     #[error("plain http:// is not allowed; use https://, or have the operator set --allow-http")]
     PlainHttp,
     /// The address is not on the public internet, and the operator has not allowed its network.
-    #[error("{address} is {kind} address; use a public one, or have the operator list it in --allow-network")]
+    #[error(
+        "{address} is {kind} address; use a public one, or have the operator list it in --allow-network"
+    )]
     Address {
         /// The address that was checked.
         address: IpAddr,

@@ -36,28 +36,56 @@ impl Binaries {
             Some(installed)
         } else if fits(download::MAJOR) {
             let mirror = variable("MALOTE_POSTGRES_MIRROR");
-            Some(Self::download(mirror.as_deref().unwrap_or(download::RELEASES), &download::cache()).await?)
+            Some(
+                Self::download(
+                    mirror.as_deref().unwrap_or(download::RELEASES),
+                    &download::cache(),
+                )
+                .await?,
+            )
         } else {
             None
         };
-        found.filter(|binaries| fits(binaries.major)).ok_or(Error::VersionMissing(major.unwrap_or_default()))
+        found
+            .filter(|binaries| fits(binaries.major))
+            .ok_or(Error::VersionMissing(major.unwrap_or_default()))
     }
 
     /// The pinned release, fetched from `mirror` into `cache` unless it is there already.
     pub async fn download(mirror: &str, cache: &Path) -> Result<Self, Error> {
-        let release = download::fetch(mirror, cache).await.map_err(|cause| Error::NotFound(cause.to_string()))?;
+        let release = download::fetch(mirror, cache)
+            .await
+            .map_err(|cause| Error::NotFound(cause.to_string()))?;
         Self::at(&release.join("bin")).map_err(|error| Error::NotFound(error.to_string()))
     }
 
     fn at(folder: &Path) -> Result<Self, Error> {
-        let unusable = |said: String| Error::Unusable { folder: folder.to_owned(), said };
+        let unusable = |said: String| Error::Unusable {
+            folder: folder.to_owned(),
+            said,
+        };
         // The tools are beside the real file, not beside a link to it.
-        let postgres = folder.join("postgres").canonicalize().map_err(|error| unusable(error.to_string()))?;
-        let output = Command::new(&postgres).arg("--version").output().map_err(|error| unusable(error.to_string()))?;
-        let [version, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        let postgres = folder
+            .join("postgres")
+            .canonicalize()
+            .map_err(|error| unusable(error.to_string()))?;
+        let output = Command::new(&postgres)
+            .arg("--version")
+            .output()
+            .map_err(|error| unusable(error.to_string()))?;
+        let [version, complaint] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         match major_version(&version).filter(|major| *major >= OLDEST) {
-            Some(major) => Ok(Self { folder: postgres.parent().unwrap_or(folder).to_owned(), major }),
-            None => Err(unusable(format!("{}{}, {}", version.trim(), complaint.trim(), output.status))),
+            Some(major) => Ok(Self {
+                folder: postgres.parent().unwrap_or(folder).to_owned(),
+                major,
+            }),
+            None => Err(unusable(format!(
+                "{}{}, {}",
+                version.trim(),
+                complaint.trim(),
+                output.status
+            ))),
         }
     }
 
@@ -68,9 +96,14 @@ impl Binaries {
 }
 
 fn installed() -> impl Iterator<Item = Binaries> {
-    let packaged = (OLDEST..=NEWEST).rev().flat_map(|major| PACKAGED.map(|at| at.replace("{}", &major.to_string())));
+    let packaged = (OLDEST..=NEWEST)
+        .rev()
+        .flat_map(|major| PACKAGED.map(|at| at.replace("{}", &major.to_string())));
     let path: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    packaged.map(PathBuf::from).chain(path).filter_map(|folder| Binaries::at(&folder).ok())
+    packaged
+        .map(PathBuf::from)
+        .chain(path)
+        .filter_map(|folder| Binaries::at(&folder).ok())
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -79,5 +112,6 @@ fn variable(name: &str) -> Option<String> {
 
 /// The first number in `postgres (PostgreSQL) 15.4 (Debian …)`, or in a data folder's `PG_VERSION`.
 pub(crate) fn major_version(text: &str) -> Option<u32> {
-    text.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok())
+    text.split(|c: char| !c.is_ascii_digit())
+        .find_map(|digits| digits.parse().ok())
 }

@@ -33,20 +33,36 @@ impl Cluster {
     /// Locks `home`, creating it if need be. Without `binaries`, it finds those that fit the data.
     pub async fn open(home: &Path, binaries: Option<Binaries>) -> Result<Self, Error> {
         let home = std::path::absolute(home).map_err(at(home))?;
-        DirBuilder::new().recursive(true).mode(0o700).create(&home).map_err(at(&home))?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&home)
+            .map_err(at(&home))?;
         let lock = File::create(home.join("lock")).map_err(at(&home))?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => Error::InUse(home.clone()),
             TryLockError::Error(cause) => at(&home)(cause),
         })?;
-        let major = fs::read_to_string(home.join("data/PG_VERSION")).ok().and_then(|text| major_version(&text));
+        let major = fs::read_to_string(home.join("data/PG_VERSION"))
+            .ok()
+            .and_then(|text| major_version(&text));
         let binaries = match binaries {
             Some(binaries) => binaries,
             None => Binaries::find(major).await?,
         };
         let file = home.join("password");
-        let password = if major.is_some() { fs::read_to_string(&file).map_err(at(&file))? } else { new_password() };
-        Ok(Self { home, binaries, password, variables: Vec::new(), _lock: lock })
+        let password = if major.is_some() {
+            fs::read_to_string(&file).map_err(at(&file))?
+        } else {
+            new_password()
+        };
+        Ok(Self {
+            home,
+            binaries,
+            password,
+            variables: Vec::new(),
+            _lock: lock,
+        })
     }
 
     pub fn data(&self) -> PathBuf {
@@ -55,7 +71,11 @@ impl Cluster {
 
     /// Fills the data folder with `initdb` or `pg_basebackup`. It works aside and renames, so that an interrupted run
     /// leaves nothing half-made.
-    pub async fn create(&self, program: &'static str, arguments: impl Fn(&mut Command, &Path)) -> Result<(), Error> {
+    pub async fn create(
+        &self,
+        program: &'static str,
+        arguments: impl Fn(&mut Command, &Path),
+    ) -> Result<(), Error> {
         let staging = self.home.join("staging");
         let prepare = || {
             let _ = fs::remove_dir_all(&staging);
@@ -75,7 +95,9 @@ impl Cluster {
         if !process.exited().await.success() {
             return Err(self.failure(program));
         }
-        fs::rename(staging.join("data"), self.data()).and_then(|()| fs::remove_dir_all(&staging)).map_err(at(&staging))
+        fs::rename(staging.join("data"), self.data())
+            .and_then(|()| fs::remove_dir_all(&staging))
+            .map_err(at(&staging))
     }
 
     /// Starts a program as the owner of `folder`. `arguments` gets the path by which the program can reach that folder.
@@ -88,13 +110,20 @@ impl Cluster {
         let spawn = || {
             let log = File::create(self.home.join("log"))?;
             let mut command = tethered(self.binaries.program(program), "QUIT");
-            command.stdout(log.try_clone()?).stderr(log).env("LC_ALL", "C").envs(self.variables.clone());
+            command
+                .stdout(log.try_clone()?)
+                .stderr(log)
+                .env("LC_ALL", "C")
+                .envs(self.variables.clone());
             let opened = File::open(folder)?;
             if geteuid().is_root() {
                 // The owner may be unable to walk down to the folder (through /root, say). An open descriptor leads
                 // there without the walk, and without any change to the permissions on the way.
                 let owner = opened.metadata()?;
-                command.uid(owner.uid()).gid(owner.gid()).current_dir(format!("/proc/self/fd/{}", opened.as_raw_fd()));
+                command
+                    .uid(owner.uid())
+                    .gid(owner.gid())
+                    .current_dir(format!("/proc/self/fd/{}", opened.as_raw_fd()));
                 arguments(&mut command, Path::new("/proc/self/fd/9"));
             } else {
                 arguments(command.current_dir(folder), folder);
@@ -113,7 +142,10 @@ impl Cluster {
     pub fn failure(&self, program: &'static str) -> Error {
         let log = self.log();
         let lines: Vec<_> = log.lines().collect();
-        Error::Failed { program, output: lines[lines.len().saturating_sub(10)..].join("\n") }
+        Error::Failed {
+            program,
+            output: lines[lines.len().saturating_sub(10)..].join("\n"),
+        }
     }
 }
 

@@ -49,5 +49,8 @@ pub enum Error {
 
 /// Names the path in an I/O error.
 pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::File { path: path.to_owned(), cause }
+    move |cause| Error::File {
+        path: path.to_owned(),
+        cause,
+    }
 }

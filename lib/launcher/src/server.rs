@@ -15,7 +15,11 @@ use crate::{Binaries, Error, Tethered};
 /// Long enough for crash recovery on a busy machine.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// What a server says when its port is taken, or when its predecessor has not quite gone.
-const PASSING: [&str; 3] = ["could not bind", "lock file \"postmaster.pid\" already exists", "is still in use"];
+const PASSING: [&str; 3] = [
+    "could not bind",
+    "lock file \"postmaster.pid\" already exists",
+    "is still in use",
+];
 const PASSING_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// A PostgreSQL server on loopback. Dropping it stops the server at once, as does the death of this process; what was
@@ -35,7 +39,11 @@ impl Postgres {
     }
 
     /// Like [`start`](Self::start), with the given binaries.
-    pub async fn start_with(binaries: Binaries, home: &Path, settings: &[&str]) -> Result<Self, Error> {
+    pub async fn start_with(
+        binaries: Binaries,
+        home: &Path,
+        settings: &[&str],
+    ) -> Result<Self, Error> {
         Self::start_in(Cluster::open(home, Some(binaries)).await?, settings).await
     }
 
@@ -44,20 +52,47 @@ impl Postgres {
         let mut cluster = Cluster::open(home, Some(self.cluster.binaries.clone())).await?;
         cluster.password = self.password().to_owned();
         let source = self.url("postgres");
-        let flags = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--dbname", &source];
-        cluster.create("pg_basebackup", |command, _| _ = command.args(flags)).await?;
+        let flags = [
+            "--write-recovery-conf",
+            "--checkpoint=fast",
+            "--no-sync",
+            "--dbname",
+            &source,
+        ];
+        cluster
+            .create("pg_basebackup", |command, _| _ = command.args(flags))
+            .await?;
         Self::start_in(cluster, settings).await
     }
 
     async fn start_in(cluster: Cluster, settings: &[&str]) -> Result<Self, Error> {
         if !cluster.data().exists() {
             // It never leaves loopback. SCRAM would cost a debug build a large part of a second for each connection.
-            let flags = ["--username", USER, "--auth=password", "--encoding=UTF8", "--locale=C", "--pwfile"];
-            cluster.create("initdb", |command, staging| _ = command.args(flags).arg(staging.join("password"))).await?;
+            let flags = [
+                "--username",
+                USER,
+                "--auth=password",
+                "--encoding=UTF8",
+                "--locale=C",
+                "--pwfile",
+            ];
+            cluster
+                .create("initdb", |command, staging| {
+                    _ = command.args(flags).arg(staging.join("password"))
+                })
+                .await?;
         }
-        let settings: Vec<_> = settings.iter().map(|setting| format!("--{setting}")).collect();
+        let settings: Vec<_> = settings
+            .iter()
+            .map(|setting| format!("--{setting}"))
+            .collect();
         let (process, port) = launch(&cluster, &settings, None).await?;
-        Ok(Self { process, port, settings, cluster })
+        Ok(Self {
+            process,
+            port,
+            settings,
+            cluster,
+        })
     }
 
     /// The URL of a database, with the superuser's password. The database `postgres` always exists.
@@ -99,7 +134,9 @@ impl Postgres {
 
     /// Sets an environment variable of the server, from its next [`restart`](Self::restart) on.
     pub fn set_variable(&mut self, name: &str, value: &str) {
-        self.cluster.variables.push((name.to_owned(), value.to_owned()));
+        self.cluster
+            .variables
+            .push((name.to_owned(), value.to_owned()));
     }
 
     /// Starts again on the same port, after [`stop`](Self::stop) or [`crash`](Self::crash).
@@ -110,26 +147,46 @@ impl Postgres {
 }
 
 fn url(cluster: &Cluster, port: u16, database: &str) -> String {
-    format!("postgres://{USER}:{}@127.0.0.1:{port}/{database}", cluster.password)
+    format!(
+        "postgres://{USER}:{}@127.0.0.1:{port}/{database}",
+        cluster.password
+    )
 }
 
 /// Runs `postgres` on `port`, or on a free one, until it takes connections.
-async fn launch(cluster: &Cluster, settings: &[String], port: Option<u16>) -> Result<(Tethered, u16), Error> {
+async fn launch(
+    cluster: &Cluster,
+    settings: &[String],
+    port: Option<u16>,
+) -> Result<(Tethered, u16), Error> {
     let began = Instant::now();
     loop {
-        let port = port.map_or_else(free_port, Ok).map_err(at(Path::new("127.0.0.1")))?;
+        let port = port
+            .map_or_else(free_port, Ok)
+            .map_err(at(Path::new("127.0.0.1")))?;
         let mut process = cluster.spawn("postgres", &cluster.data(), |command, data| {
-            command.arg("-D").arg(data).args(["-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]).args(settings);
+            command
+                .arg("-D")
+                .arg(data)
+                .args(["-h", "127.0.0.1", "-k", "", "-p", &port.to_string()])
+                .args(settings);
         })?;
         let url = url(cluster, port, "postgres");
         while process.status().is_none() && began.elapsed() < START_TIMEOUT {
-            if let Ok(Ok(_)) = timeout(Duration::from_secs(10), tokio_postgres::connect(&url, NoTls)).await {
+            if let Ok(Ok(_)) = timeout(
+                Duration::from_secs(10),
+                tokio_postgres::connect(&url, NoTls),
+            )
+            .await
+            {
                 return Ok((process, port));
             }
             sleep(Duration::from_millis(25)).await;
         }
         let log = cluster.log();
-        if began.elapsed() > PASSING_TIMEOUT || !PASSING.iter().any(|complaint| log.contains(complaint)) {
+        if began.elapsed() > PASSING_TIMEOUT
+            || !PASSING.iter().any(|complaint| log.contains(complaint))
+        {
             return Err(cluster.failure("postgres"));
         }
         sleep(Duration::from_millis(100)).await;
@@ -137,5 +194,7 @@ async fn launch(cluster: &Cluster, settings: &[String], port: Option<u16>) -> Re
 }
 
 fn free_port() -> std::io::Result<u16> {
-    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
+        .local_addr()?
+        .port())
 }

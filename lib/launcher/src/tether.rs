@@ -24,7 +24,10 @@ exec "$@" 8<&-
 /// It has a process group of its own, so Ctrl-C reaches only the owner, which can then stop things in order.
 pub fn tethered(program: impl AsRef<OsStr>, farewell: &str) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", SCRIPT, farewell]).arg(program).process_group(0);
+    command
+        .args(["-c", SCRIPT, farewell])
+        .arg(program)
+        .process_group(0);
     command
 }
 
@@ -39,7 +42,10 @@ impl Tethered {
     /// Starts a command made by [`tethered`].
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let mut child = command.stdin(Stdio::piped()).spawn()?;
-        Ok(Self { _pipe: child.stdin.take(), child })
+        Ok(Self {
+            _pipe: child.stdin.take(),
+            child,
+        })
     }
 
     /// The process's id.

@@ -14,10 +14,13 @@ use tokio::task::JoinHandle;
 
 /// Runs `task`, and ends the process if it panics.
 pub async fn vital<T>(task: impl Future<Output = T>) -> T {
-    AssertUnwindSafe(task).catch_unwind().await.unwrap_or_else(|_| {
-        tracing::error!("a background task panicked, so the process ends");
-        std::process::exit(1)
-    })
+    AssertUnwindSafe(task)
+        .catch_unwind()
+        .await
+        .unwrap_or_else(|_| {
+            tracing::error!("a background task panicked, so the process ends");
+            std::process::exit(1)
+        })
 }
 
 /// Starts a [`vital`] task on the current runtime.

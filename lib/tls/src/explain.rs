@@ -5,7 +5,8 @@ use std::{io, iter};
 use rustls::{AlertDescription as Alert, CertificateError, Error};
 
 /// What is said of a server that speaks another version of HTTP than its client.
-pub const NO_SHARED_PROTOCOL: &str = "no protocol is shared with the server; a receiver must speak HTTP/1.1";
+pub const NO_SHARED_PROTOCOL: &str =
+    "no protocol is shared with the server; a receiver must speak HTTP/1.1";
 
 const NO_NAMES: &str = "certificate has no subjectAltName; make one that has, \
     as with `openssl req -x509 -addext subjectAltName=DNS:your.host`";
@@ -15,13 +16,17 @@ const VERSION_1: &str = "certificate has no subjectAltName, since it is X.509 ve
 /// The TLS failure among the causes of `error`, if there is one.
 pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
     // An `io::Error` leaves the error that it wraps out of its sources.
-    let mut causes = iter::successors(Some(error), |error| match error.downcast_ref::<io::Error>() {
-        Some(error) => error.get_ref().map(|inner| inner as _),
-        None => error.source(),
+    let mut causes = iter::successors(Some(error), |error| {
+        match error.downcast_ref::<io::Error>() {
+            Some(error) => error.get_ref().map(|inner| inner as _),
+            None => error.source(),
+        }
     });
     let words = match causes.find_map(|cause| cause.downcast_ref::<Error>())? {
         Error::InvalidCertificate(error) => explain_certificate(error),
-        Error::AlertReceived(Alert::CertificateRequired) => "the server requires a client certificate",
+        Error::AlertReceived(Alert::CertificateRequired) => {
+            "the server requires a client certificate"
+        }
         Error::AlertReceived(
             Alert::BadCertificate
             | Alert::CertificateExpired
@@ -58,7 +63,14 @@ fn explain_certificate(error: &CertificateError) -> &'static str {
         UnknownIssuer | BadSignature | UnsupportedSignatureAlgorithmForPublicKeyContext { .. } => {
             "certificate is self-signed or from an unknown issuer"
         }
-        Other(other) if matches!(other.0.downcast_ref(), Some(webpki::Error::UnsupportedCertVersion)) => VERSION_1,
+        Other(other)
+            if matches!(
+                other.0.downcast_ref(),
+                Some(webpki::Error::UnsupportedCertVersion)
+            ) =>
+        {
+            VERSION_1
+        }
         _ if is_own_authority(error) => "certificate is self-signed",
         _ => "certificate is malformed or of an unsupported kind",
     }
@@ -66,6 +78,11 @@ fn explain_certificate(error: &CertificateError) -> &'static str {
 
 /// Whether the fault is that the server's own certificate is marked as an authority.
 pub(crate) fn is_own_authority(error: &CertificateError) -> bool {
-    let CertificateError::Other(other) = error else { return false };
-    matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
+    let CertificateError::Other(other) = error else {
+        return false;
+    };
+    matches!(
+        other.0.downcast_ref(),
+        Some(webpki::Error::CaUsedAsEndEntity)
+    )
 }

@@ -47,7 +47,9 @@ impl Identity {
 pub fn expiry(chain: &[u8]) -> Result<Option<SystemTime>, PemError> {
     let own = certificates(chain)?.remove(0);
     public_key(&own).ok_or(PemError::Certificate)?;
-    Ok(Certificate::from_der(&own).ok().map(|own| own.tbs_certificate.validity.not_after.to_system_time()))
+    Ok(Certificate::from_der(&own)
+        .ok()
+        .map(|own| own.tbs_certificate.validity.not_after.to_system_time()))
 }
 
 /// Checks a private key alone.
@@ -63,13 +65,17 @@ fn signing_key(pem: &[u8]) -> Result<Arc<dyn SigningKey>, PemError> {
 /// The certificates in `pem`: at least one.
 pub(crate) fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, PemError> {
     let all: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(reflow(pem).as_bytes()).collect();
-    all.ok().filter(|all| !all.is_empty()).ok_or(PemError::Certificate)
+    all.ok()
+        .filter(|all| !all.is_empty())
+        .ok_or(PemError::Certificate)
 }
 
 /// A certificate's key. Only as a trust anchor does webpki read X.509 version 1, which `openssl x509 -req` makes
 /// before OpenSSL 3.2, and there it leaves off the key's DER header.
 pub(crate) fn public_key(certificate: &CertificateDer) -> Option<SubjectPublicKeyInfoDer<'static>> {
-    let contents = webpki::anchor_from_trusted_cert(certificate).ok()?.subject_public_key_info;
+    let contents = webpki::anchor_from_trusted_cert(certificate)
+        .ok()?
+        .subject_public_key_info;
     let header: &[u8] = match u16::try_from(contents.len()).ok()?.to_be_bytes() {
         [0, short @ ..0x80] => &[0x30, short],
         [0, low] => &[0x30, 0x81, low],

@@ -8,12 +8,15 @@ use rustls::crypto::{self, CryptoProvider, aws_lc_rs};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::sign::SingleCertAndKey;
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+};
 
 use crate::explain::is_own_authority;
 use crate::pem::{Identity, PemError, certificates, public_key};
 
-static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| Arc::new(aws_lc_rs::default_provider()));
+static PROVIDER: LazyLock<Arc<CryptoProvider>> =
+    LazyLock::new(|| Arc::new(aws_lc_rs::default_provider()));
 
 static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     let mut roots = RootCertStore::empty();
@@ -34,12 +37,19 @@ pub struct Trust {
 impl Trust {
     /// The operating system's roots, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`.
     pub fn system() -> Self {
-        Self { stores: vec![SYSTEM_ROOTS.clone()], ..Self::default() }
+        Self {
+            stores: vec![SYSTEM_ROOTS.clone()],
+            ..Self::default()
+        }
     }
 
     /// Encryption without authentication, which is what PostgreSQL means by `sslmode=require`.
     pub fn anyone() -> Self {
-        Self { any_issuer: true, any_name: true, ..Self::default() }
+        Self {
+            any_issuer: true,
+            any_name: true,
+            ..Self::default()
+        }
     }
 
     /// Trusts the certificates in `pem` as well.
@@ -56,7 +66,10 @@ impl Trust {
 
     /// Accepts a trusted certificate whatever name it is for.
     pub fn for_any_name(self) -> Self {
-        Self { any_name: true, ..self }
+        Self {
+            any_name: true,
+            ..self
+        }
     }
 
     /// Whether there is no root at all, as in an image without CA certificates.
@@ -81,17 +94,25 @@ impl Trust {
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(self));
         match identity {
-            Some(Identity(key)) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key))),
+            Some(Identity(key)) => {
+                builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key)))
+            }
             None => builder.with_no_client_auth(),
         }
     }
 
-    fn verify_issuer(&self, leaf: &CertificateDer, chain: &[CertificateDer], now: UnixTime) -> Result<(), Error> {
+    fn verify_issuer(
+        &self,
+        leaf: &CertificateDer,
+        chain: &[CertificateDer],
+        now: UnixTime,
+    ) -> Result<(), Error> {
         let parsed = ParsedCertificate::try_from(leaf)?;
         let algorithms = PROVIDER.signature_verification_algorithms.all;
         let mut refusal = CertificateError::UnknownIssuer.into();
         for store in &self.stores {
-            match verify_server_cert_signed_by_trust_anchor(&parsed, store, chain, now, algorithms) {
+            match verify_server_cert_signed_by_trust_anchor(&parsed, store, chain, now, algorithms)
+            {
                 Ok(()) => return Ok(()),
                 Err(Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {}
                 Err(error) => refusal = error,
@@ -100,13 +121,17 @@ impl Trust {
         // `openssl req -x509` marks its certificate as an authority, which webpki refuses in a server, after it has
         // checked the dates. Like curl and psql, accept that very certificate if it was given as a root.
         match &refusal {
-            Error::InvalidCertificate(error) if is_own_authority(error) && self.was_given(leaf) => Ok(()),
+            Error::InvalidCertificate(error) if is_own_authority(error) && self.was_given(leaf) => {
+                Ok(())
+            }
             _ => Err(refusal),
         }
     }
 
     fn was_given(&self, certificate: &CertificateDer) -> bool {
-        self.given.iter().any(|roots| roots.iter().any(|root| root == certificate))
+        self.given
+            .iter()
+            .any(|roots| roots.iter().any(|root| root == certificate))
     }
 }
 
@@ -136,11 +161,17 @@ impl ServerCertVerifier for Trust {
     ) -> Result<HandshakeSignatureValid, Error> {
         // By the key alone, so that `Trust::anyone` also takes a certificate of X.509 version 1.
         let key = public_key(certificate).ok_or(CertificateError::BadEncoding)?;
-        let key = webpki::RawPublicKeyEntity::try_from(&key).map_err(|_| CertificateError::BadEncoding)?;
+        let key = webpki::RawPublicKeyEntity::try_from(&key)
+            .map_err(|_| CertificateError::BadEncoding)?;
         // In TLS 1.2 a scheme does not name the curve, so it stands for several algorithms.
         let schemes = PROVIDER.signature_verification_algorithms.mapping.iter();
-        let mut algorithms = schemes.filter(|(scheme, _)| *scheme == signature.scheme).flat_map(|(_, all)| *all);
-        if algorithms.any(|algorithm| key.verify_signature(*algorithm, message, signature.signature()).is_ok()) {
+        let mut algorithms = schemes
+            .filter(|(scheme, _)| *scheme == signature.scheme)
+            .flat_map(|(_, all)| *all);
+        if algorithms.any(|algorithm| {
+            key.verify_signature(*algorithm, message, signature.signature())
+                .is_ok()
+        }) {
             Ok(HandshakeSignatureValid::assertion())
         } else {
             Err(CertificateError::BadSignature.into())
@@ -163,6 +194,8 @@ impl ServerCertVerifier for Trust {
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        PROVIDER.signature_verification_algorithms.supported_schemes()
+        PROVIDER
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }

@@ -108,7 +108,10 @@ macro_rules! unwrapped {
                 <$form>::read(json).map(|$field| Self { $field })
             }
 
-            fn write<S: serde::Serializer>(message: &Self, serializer: S) -> Result<S::Ok, S::Error> {
+            fn write<S: serde::Serializer>(
+                message: &Self,
+                serializer: S,
+            ) -> Result<S::Ok, S::Error> {
                 <$form>::write(&message.$field, serializer)
             }
         }

@@ -45,12 +45,22 @@ fn count<T: TryFrom<u64>>(json: &RawValue) -> Result<T, Invalid> {
         return Err(Invalid::new(PROBLEM));
     }
     let exact = number <= (1_u64 << f64::MANTISSA_DIGITS) as f64;
-    T::try_from(number as u64).ok().filter(|_| exact).ok_or_else(|| Invalid::new("is too large"))
+    T::try_from(number as u64)
+        .ok()
+        .filter(|_| exact)
+        .ok_or_else(|| Invalid::new("is too large"))
 }
 
 fn text_map(json: &RawValue) -> Result<BTreeMap<String, String>, Invalid> {
     let members = Members::of(json)?.into_iter();
-    members.map(|(name, value)| Ok((name.to_owned(), String::read(value).map_err(|e| e.at(&name))?))).collect()
+    members
+        .map(|(name, value)| {
+            Ok((
+                name.to_owned(),
+                String::read(value).map_err(|e| e.at(&name))?,
+            ))
+        })
+        .collect()
 }
 
 /// Implements the form of types that serde writes as they are.
@@ -85,11 +95,14 @@ impl Form for Timestamp {
     const KIND: Kind = Kind::Time;
 
     fn read(json: &RawValue) -> Result<Self, Invalid> {
-        time::parse(&String::read(json).unwrap_or_default()).map_err(|error| Invalid::new(error.to_string()))
+        time::parse(&String::read(json).unwrap_or_default())
+            .map_err(|error| Invalid::new(error.to_string()))
     }
 
     fn write<S: Serializer>(value: &Self, serializer: S) -> Result<S::Ok, S::Error> {
-        time::format(value).map_err(S::Error::custom)?.serialize(serializer)
+        time::format(value)
+            .map_err(S::Error::custom)?
+            .serialize(serializer)
     }
 }
 
@@ -113,7 +126,9 @@ pub(crate) enum JsonText {}
 pub(crate) enum JsonBytes {}
 
 fn write_json<S: Serializer>(json: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serde_json::from_slice::<&RawValue>(json).map_err(S::Error::custom)?.serialize(serializer)
+    serde_json::from_slice::<&RawValue>(json)
+        .map_err(S::Error::custom)?
+        .serialize(serializer)
 }
 
 impl Form for JsonText {
@@ -165,7 +180,11 @@ impl<F: Form> Form for Vec<F> {
 
     fn read(json: &RawValue) -> Result<Self::Value, Invalid> {
         let items: Vec<&RawValue> = parse(json, "must be a list")?;
-        items.into_iter().enumerate().map(|(i, item)| F::read(item).map_err(|e| e.at(&format!("[{i}]")))).collect()
+        items
+            .into_iter()
+            .enumerate()
+            .map(|(i, item)| F::read(item).map_err(|e| e.at(&format!("[{i}]"))))
+            .collect()
     }
 
     fn write<S: Serializer>(values: &Self::Value, serializer: S) -> Result<S::Ok, S::Error> {

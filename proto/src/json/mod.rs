@@ -50,14 +50,24 @@ pub struct Invalid {
 impl Invalid {
     /// A problem with the value at hand.
     pub fn new(problem: impl Into<String>) -> Self {
-        Self { field: String::new(), problem: problem.into() }
+        Self {
+            field: String::new(),
+            problem: problem.into(),
+        }
     }
 
     /// The same problem, seen from the object or list that has the value at `step`: a name, or `[17]`.
     pub fn at(self, step: &str) -> Self {
         // A name comes from outside, and may be of any length.
         let step = &step[..step.floor_char_boundary(128)];
-        let dot = if self.field.is_empty() || self.field.starts_with('[') { "" } else { "." };
-        Self { field: format!("{step}{dot}{}", self.field), ..self }
+        let dot = if self.field.is_empty() || self.field.starts_with('[') {
+            ""
+        } else {
+            "."
+        };
+        Self {
+            field: format!("{step}{dot}{}", self.field),
+            ..self
+        }
     }
 }

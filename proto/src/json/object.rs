@@ -30,7 +30,9 @@ impl<'a> Members<'a> {
 
     /// Splits `json`, which must be an object with distinct names.
     pub fn of(json: &'a RawValue) -> Result<Self, Invalid> {
-        Self::deserialize(json).map_err(|_| Invalid::new("must be an object"))?.distinct()
+        Self::deserialize(json)
+            .map_err(|_| Invalid::new("must be an object"))?
+            .distinct()
     }
 
     /// Refuses a name that comes twice, since nothing says which value was meant.
@@ -39,7 +41,10 @@ impl<'a> Members<'a> {
             return Err(Invalid::new("has too many members"));
         }
         for (index, (name, _)) in self.0.iter().enumerate() {
-            if self.0[..index].iter().any(|(earlier, _)| earlier.0 == name.0) {
+            if self.0[..index]
+                .iter()
+                .any(|(earlier, _)| earlier.0 == name.0)
+            {
                 return Err(Invalid::repeated(name));
             }
         }

@@ -27,7 +27,10 @@ pub struct Schema {
 impl Schema {
     /// The field with this name, or an error that names it and lists the others.
     pub fn field(&self, name: &str) -> Result<&'static Field, Invalid> {
-        self.fields.iter().find(|field| field.name == name).ok_or_else(|| Field::unknown(name, self.fields))
+        self.fields
+            .iter()
+            .find(|field| field.name == name)
+            .ok_or_else(|| Field::unknown(name, self.fields))
     }
 }
 
@@ -52,13 +55,29 @@ pub struct Field {
 
 impl Field {
     pub(crate) const fn new(name: &'static str, doc: &'static str, kind: &'static Kind) -> Self {
-        Self { name, doc, kind, mandatory: false, read_only: false, defaulted: false, hidden_if_unset: false }
+        Self {
+            name,
+            doc,
+            kind,
+            mandatory: false,
+            read_only: false,
+            defaulted: false,
+            hidden_if_unset: false,
+        }
     }
 
     /// The error for a name that is none of `known`.
     pub fn unknown<'a>(name: &str, known: impl IntoIterator<Item = &'a Field>) -> Invalid {
-        let known: Vec<_> = known.into_iter().filter(|field| !field.read_only).map(|field| field.name).collect();
-        let cure = if known.is_empty() { "leave it out".to_owned() } else { format!("use: {}", known.join(", ")) };
+        let known: Vec<_> = known
+            .into_iter()
+            .filter(|field| !field.read_only)
+            .map(|field| field.name)
+            .collect();
+        let cure = if known.is_empty() {
+            "leave it out".to_owned()
+        } else {
+            format!("use: {}", known.join(", "))
+        };
         Invalid::new(format!("is unknown; {cure}")).at(name)
     }
 
@@ -112,6 +131,10 @@ pub enum Kind {
 impl Kind {
     /// The type of the value when it is set.
     pub fn when_set(&self) -> &Kind {
-        if let Kind::Optional(kind) = self { kind } else { self }
+        if let Kind::Optional(kind) = self {
+            kind
+        } else {
+            self
+        }
     }
 }

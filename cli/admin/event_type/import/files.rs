@@ -40,37 +40,53 @@ pub struct SchemaLocation {
 impl SchemaLocation {
     /// What is there.
     pub fn node(&self) -> &Node {
-        self.steps.iter().try_fold(&self.file.root, |node, step| node.part(step)).expect("only what exists has a place")
+        self.steps
+            .iter()
+            .try_fold(&self.file.root, |node, step| node.part(step))
+            .expect("only what exists has a place")
     }
 
     /// The place of a member or an item, if there is one.
     pub fn part(&self, name: &str) -> Option<Self> {
         self.node().part(name)?;
-        Some(Self { file: self.file.clone(), steps: [&self.steps[..], &[name.into()]].concat() })
+        Some(Self {
+            file: self.file.clone(),
+            steps: [&self.steps[..], &[name.into()]].concat(),
+        })
     }
 
     /// The place that a JSON pointer leads to from here.
     pub fn at(&self, pointer: &str) -> Option<Self> {
-        steps(pointer)?.iter().try_fold(self.clone(), |place, step| place.part(step))
+        steps(pointer)?
+            .iter()
+            .try_fold(self.clone(), |place, step| place.part(step))
     }
 
     /// The steps from `outer` to here, if this is in it.
     pub fn within(&self, outer: &Self) -> Option<&[String]> {
-        self.steps.strip_prefix(&outer.steps[..]).filter(|_| Rc::ptr_eq(&self.file, &outer.file))
+        self.steps
+            .strip_prefix(&outer.steps[..])
+            .filter(|_| Rc::ptr_eq(&self.file, &outer.file))
     }
 
     /// What it is called: its last step, or its file's name.
     pub fn name(&self) -> String {
-        self.steps
-            .last()
-            .cloned()
-            .unwrap_or_else(|| self.file.path.file_stem().unwrap_or_default().display().to_string())
+        self.steps.last().cloned().unwrap_or_else(|| {
+            self.file
+                .path
+                .file_stem()
+                .unwrap_or_default()
+                .display()
+                .to_string()
+        })
     }
 }
 
 /// The names in a JSON pointer.
 pub fn steps(pointer: &str) -> Option<Vec<String>> {
-    let mut steps = pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~"));
+    let mut steps = pointer
+        .split('/')
+        .map(|step| step.replace("~1", "/").replace("~0", "~"));
     steps.next()?.is_empty().then(|| steps.collect())
 }
 
@@ -80,27 +96,56 @@ impl Files {
         let here = env::current_dir()?.canonicalize()?;
         let (text, full_path) = match path == Path::new("-") {
             true => (io::read_to_string(io::stdin()), here.join(path)),
-            false => (fs::read_to_string(path), path.canonicalize().unwrap_or_else(|_| here.join(path))),
+            false => (
+                fs::read_to_string(path),
+                path.canonicalize().unwrap_or_else(|_| here.join(path)),
+            ),
         };
         let root = match text {
             Err(error) if error.kind() != io::ErrorKind::InvalidData => {
                 Err(error).with_context(|| format!("cannot read {path:?}"))?
             }
-            text => parse(text).map_err(|problem| Status::invalid_argument(format!("the file {problem}")))?,
+            text => parse(text)
+                .map_err(|problem| Status::invalid_argument(format!("the file {problem}")))?,
         };
         let folders = [full_path.parent().unwrap_or(&here).to_owned(), here];
-        let file = Rc::new(File { path: full_path.clone(), root });
+        let file = Rc::new(File {
+            path: full_path.clone(),
+            root,
+        });
         let read = RefCell::new([(full_path, file.clone())].into());
-        Ok(Self { document: SchemaLocation { file, steps: vec![] }, folders, read })
+        Ok(Self {
+            document: SchemaLocation {
+                file,
+                steps: vec![],
+            },
+            folders,
+            read,
+        })
     }
 
     /// Where a reference that is written at `from` leads.
-    pub fn resolve(&self, from: &SchemaLocation, reference: &str) -> Result<SchemaLocation, String> {
+    pub fn resolve(
+        &self,
+        from: &SchemaLocation,
+        reference: &str,
+    ) -> Result<SchemaLocation, String> {
         let (path, pointer) = reference.split_once('#').unwrap_or((reference, ""));
-        let [path, pointer] = [path, pointer].map(|text| percent_decode_str(text).decode_utf8_lossy());
-        let file = if path.is_empty() { Ok(from.file.clone()) } else { self.file(from, &path) };
-        let place =
-            file.and_then(|file| SchemaLocation { file, steps: vec![] }.at(&pointer).ok_or("is not there".into()));
+        let [path, pointer] =
+            [path, pointer].map(|text| percent_decode_str(text).decode_utf8_lossy());
+        let file = if path.is_empty() {
+            Ok(from.file.clone())
+        } else {
+            self.file(from, &path)
+        };
+        let place = file.and_then(|file| {
+            SchemaLocation {
+                file,
+                steps: vec![],
+            }
+            .at(&pointer)
+            .ok_or("is not there".into())
+        });
         place.map_err(|problem| format!("it refers to {reference:?}, which {problem}"))
     }
 
@@ -111,7 +156,11 @@ impl Files {
         is_reference: impl Fn(&Node) -> bool,
     ) -> Result<SchemaLocation, String> {
         for _ in 0..HOPS {
-            let Some(reference) = place.node().text("$ref").filter(|_| is_reference(place.node())) else {
+            let Some(reference) = place
+                .node()
+                .text("$ref")
+                .filter(|_| is_reference(place.node()))
+            else {
                 return Ok(place);
             };
             place = self.resolve(&place, reference)?;
@@ -123,15 +172,22 @@ impl Files {
         if path.contains(':') || path.starts_with('/') {
             return Err("is never fetched; put a copy beside the document, and refer to that by a relative path".into());
         }
-        let path =
-            from.file.path.with_file_name(path).canonicalize().map_err(|error| format!("cannot be read: {error}"))?;
+        let path = from
+            .file
+            .path
+            .with_file_name(path)
+            .canonicalize()
+            .map_err(|error| format!("cannot be read: {error}"))?;
         if !self.folders.iter().any(|folder| path.starts_with(folder)) || !path.is_file() {
             return Err("is no file under the document's folder or the current one".into());
         }
         if let Some(file) = self.read.borrow().get(&path) {
             return Ok(file.clone());
         }
-        let file = Rc::new(File { root: parse(fs::read_to_string(&path))?, path: path.clone() });
+        let file = Rc::new(File {
+            root: parse(fs::read_to_string(&path))?,
+            path: path.clone(),
+        });
         self.read.borrow_mut().insert(path, file.clone());
         Ok(file)
     }
@@ -141,7 +197,9 @@ fn parse(text: io::Result<String>) -> Result<Node, String> {
     let text = match &text {
         // UTF-16 without a byte order mark passes for UTF-8 that is full of NULs.
         Ok(text) if !text.contains('\0') => text.trim_start_matches('\u{feff}'),
-        Err(error) if error.kind() != io::ErrorKind::InvalidData => return Err(format!("cannot be read: {error}")),
+        Err(error) if error.kind() != io::ErrorKind::InvalidData => {
+            return Err(format!("cannot be read: {error}"));
+        }
         _ => return Err("is not text in UTF-8; save it in that encoding".into()),
     };
     match text.trim_start().starts_with('{') {

@@ -53,31 +53,51 @@ impl Import {
         let read = Files::open(&self.file).and_then(|files| webhooks::event_types(&files));
         let types = read.context("nothing was imported")?;
         let stored = super::list(session, Paging::all()).await?.data;
-        let stored = HashMap::<_, _>::from_iter(stored.iter().map(|stored| (stored.name.as_str(), stored)));
+        let stored =
+            HashMap::<_, _>::from_iter(stored.iter().map(|stored| (stored.name.as_str(), stored)));
 
         let (mut results, bar) = (vec![], terminal::progress(Some(types.len() as u64)));
         for (name, event_type) in types {
             let stopped = || format!("the import stopped at {name}, and is safe to run again");
             let outcome = match event_type {
-                Ok(event_type) => self.import(session, event_type, stored.get(name.as_str()).copied()).await,
+                Ok(event_type) => {
+                    self.import(session, event_type, stored.get(name.as_str()).copied())
+                        .await
+                }
                 Err(problem) => Err(Status::invalid_argument(problem)),
             };
             let (result, problem) = match outcome {
-                Err(status) if is_about_the_type(&status) => ("invalid", Some(Failure(&status).to_string())),
+                Err(status) if is_about_the_type(&status) => {
+                    ("invalid", Some(Failure(&status).to_string()))
+                }
                 outcome => outcome.with_context(stopped)?,
             };
             bar.inc(1);
-            bar.suspend(|| report(session, &name, result, problem)).with_context(stopped)?;
+            bar.suspend(|| report(session, &name, result, problem))
+                .with_context(stopped)?;
             results.push(result);
         }
         drop(bar);
 
         let [created, updated, unchanged, invalid] = ["created", "updated", "unchanged", "invalid"]
             .map(|result| results.iter().filter(|it| **it == result).count() as u64);
-        let [create, update] = if self.dry_run { ["Would create", "update"] } else { ["Created", "updated"] };
-        let (created, updated, unchanged) = (count(created, "event type"), number(updated), number(unchanged));
-        session.remark(format!("{create} {created} and {update} {updated}; {unchanged} unchanged."));
-        let to_correct = format!("{} to correct; then run this again", count(invalid, "event type"));
+        let [create, update] = if self.dry_run {
+            ["Would create", "update"]
+        } else {
+            ["Created", "updated"]
+        };
+        let (created, updated, unchanged) = (
+            count(created, "event type"),
+            number(updated),
+            number(unchanged),
+        );
+        session.remark(format!(
+            "{create} {created} and {update} {updated}; {unchanged} unchanged."
+        ));
+        let to_correct = format!(
+            "{} to correct; then run this again",
+            count(invalid, "event type")
+        );
         ensure!(invalid == 0, Status::invalid_argument(to_correct));
         Ok(())
     }
@@ -90,9 +110,24 @@ impl Import {
         stored: Option<&EventType>,
     ) -> Result<(&'static str, Option<String>), Status> {
         match self.put(session, &event_type, stored).await {
-            Err(status) if self.skip_bad_examples && Failure(&status).field().as_deref() == Some("example") => {
-                let result = self.put(session, &EventType { example: None, ..event_type }, stored).await?;
-                Ok((result, Some(format!("left out, since {}", Failure(&status)))))
+            Err(status)
+                if self.skip_bad_examples
+                    && Failure(&status).field().as_deref() == Some("example") =>
+            {
+                let result = self
+                    .put(
+                        session,
+                        &EventType {
+                            example: None,
+                            ..event_type
+                        },
+                        stored,
+                    )
+                    .await?;
+                Ok((
+                    result,
+                    Some(format!("left out, since {}", Failure(&status))),
+                ))
             }
             result => Ok((result?, None)),
         }
@@ -110,11 +145,17 @@ impl Import {
         let request = PutEventTypeRequest {
             name: new.name.clone(),
             event_type: Some(new.clone()),
-            update_mask: Some(FieldMask { paths: FIELDS.map(String::from).into() }),
+            update_mask: Some(FieldMask {
+                paths: FIELDS.map(String::from).into(),
+            }),
             validate_only: self.dry_run,
         };
         patiently(async || session.catalog().put_event_type(request.clone()).await).await?;
-        Ok(if stored.is_some() { "updated" } else { "created" })
+        Ok(if stored.is_some() {
+            "updated"
+        } else {
+            "created"
+        })
     }
 }
 
@@ -128,18 +169,38 @@ fn is_same(a: &EventType, b: &EventType) -> bool {
 }
 
 fn is_about_the_type(status: &Status) -> bool {
-    matches!(status.code(), Code::InvalidArgument | Code::OutOfRange | Code::FailedPrecondition)
+    matches!(
+        status.code(),
+        Code::InvalidArgument | Code::OutOfRange | Code::FailedPrecondition
+    )
 }
 
-fn report(session: &Session, name: &str, result: &str, problem: Option<String>) -> anyhow::Result<()> {
+fn report(
+    session: &Session,
+    name: &str,
+    result: &str,
+    problem: Option<String>,
+) -> anyhow::Result<()> {
     let is_invalid = result == "invalid";
-    let (error, warning) = if is_invalid { (problem, None) } else { (None, problem) };
+    let (error, warning) = if is_invalid {
+        (problem, None)
+    } else {
+        (None, problem)
+    };
     let shown = json!({"name": name, "result": result, "error": error, "warnings": Vec::from_iter(&warning)});
-    error.iter().for_each(|error| terminal::note(Cell::from(format!("{name}: {error}"))));
+    error
+        .iter()
+        .for_each(|error| terminal::note(Cell::from(format!("{name}: {error}"))));
     session.show(&shown, |_| match is_invalid {
         true => Ok(()),
-        false => terminal::print(format_args!("{}: {}", Cell::from(name), Cell::status(result))),
+        false => terminal::print(format_args!(
+            "{}: {}",
+            Cell::from(name),
+            Cell::status(result)
+        )),
     })?;
-    warning.iter().for_each(|warning| terminal::warn(format!("{name}: its example is {warning}")));
+    warning
+        .iter()
+        .for_each(|warning| terminal::warn(format!("{name}: its example is {warning}")));
     Ok(())
 }

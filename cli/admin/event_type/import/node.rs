@@ -29,14 +29,25 @@ impl Node {
 
     fn from_raw(json: &RawValue, levels: usize) -> serde_json::Result<Self> {
         let text = json.get();
-        let levels = levels.checked_sub(1).ok_or_else(|| de::Error::custom("it is nested too deeply"))?;
+        let levels = levels
+            .checked_sub(1)
+            .ok_or_else(|| de::Error::custom("it is nested too deeply"))?;
         let inner = |json| Self::from_raw(json, levels);
         Ok(match text.as_bytes()[0] {
             b'{' => {
                 let members = json.deserialize_map(RawMembers)?.into_iter();
-                Self::Object(members.map(|(name, json)| Ok((name, inner(json)?))).collect::<serde_json::Result<_>>()?)
+                Self::Object(
+                    members
+                        .map(|(name, json)| Ok((name, inner(json)?)))
+                        .collect::<serde_json::Result<_>>()?,
+                )
             }
-            b'[' => Self::List(Vec::deserialize(json)?.into_iter().map(inner).collect::<Result<_, _>>()?),
+            b'[' => Self::List(
+                Vec::deserialize(json)?
+                    .into_iter()
+                    .map(inner)
+                    .collect::<Result<_, _>>()?,
+            ),
             b'"' => Self::Text(String::deserialize(json)?),
             _ => Self::Literal(text.into()),
         })
@@ -59,22 +70,40 @@ impl Node {
 
     /// An object's member.
     pub fn get(&self, name: &str) -> Option<&Self> {
-        if let Self::Object(members) = self { members.get(name) } else { None }
+        if let Self::Object(members) = self {
+            members.get(name)
+        } else {
+            None
+        }
     }
 
     /// An object's members; none for anything else.
     pub fn members(&self) -> impl Iterator<Item = (&String, &Self)> {
-        if let Self::Object(members) = self { Some(members) } else { None }.into_iter().flatten()
+        if let Self::Object(members) = self {
+            Some(members)
+        } else {
+            None
+        }
+        .into_iter()
+        .flatten()
     }
 
     /// An object's member, or a list's item by its number.
     pub fn part(&self, name: &str) -> Option<&Self> {
-        if let Self::List(items) = self { items.get(name.parse::<usize>().ok()?) } else { self.get(name) }
+        if let Self::List(items) = self {
+            items.get(name.parse::<usize>().ok()?)
+        } else {
+            self.get(name)
+        }
     }
 
     /// An object's member, if that is text.
     pub fn text(&self, name: &str) -> Option<&str> {
-        if let Some(Self::Text(text)) = self.get(name) { Some(text) } else { None }
+        if let Some(Self::Text(text)) = self.get(name) {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// Whether an object has this member, and it is `true`.
@@ -96,7 +125,10 @@ impl fmt::Display for Node {
             }
             Self::List(items) => {
                 f.write_str("[")?;
-                items.iter().enumerate().try_for_each(|(index, item)| write!(f, "{}{item}", comma(index)))?;
+                items
+                    .iter()
+                    .enumerate()
+                    .try_for_each(|(index, item)| write!(f, "{}{item}", comma(index)))?;
                 f.write_str("]")
             }
             Self::Text(text) => Value::from(text.as_str()).fmt(f),
@@ -146,7 +178,11 @@ impl<'de> Visitor<'de> for AnyNode {
     literals!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128);
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<Node, E> {
-        Ok(Node::Literal(Number::from_f64(value).ok_or_else(|| E::custom("JSON has no such number"))?.to_string()))
+        Ok(Node::Literal(
+            Number::from_f64(value)
+                .ok_or_else(|| E::custom("JSON has no such number"))?
+                .to_string(),
+        ))
     }
 
     fn visit_unit<E>(self) -> Result<Node, E> {
@@ -158,10 +194,14 @@ impl<'de> Visitor<'de> for AnyNode {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Node::List)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Node::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Node::Object)
+        std::iter::from_fn(|| map.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Node::Object)
     }
 }

@@ -34,7 +34,8 @@ struct Likeness {
 
 impl Likeness {
     fn of(webhook: &Webhook) -> Self {
-        let url = malote_addresses::parse_url(&webhook.url).map(|url| malote_addresses::mask(&url).parts().to_string());
+        let url = malote_addresses::parse_url(&webhook.url)
+            .map(|url| malote_addresses::mask(&url).parts().to_string());
         let mut events = crate::flags::items(&webhook.events);
         events.sort();
         events.dedup();
@@ -42,7 +43,9 @@ impl Likeness {
             url: url.unwrap_or_default(),
             events,
             name: Some(webhook.name().trim().to_owned()).filter(|name| !name.is_empty()),
-            filter: serde_json::from_str(webhook.filter()).ok().filter(|filter| *filter != json!({})),
+            filter: serde_json::from_str(webhook.filter())
+                .ok()
+                .filter(|filter| *filter != json!({})),
         }
     }
 }
@@ -50,15 +53,24 @@ impl Likeness {
 impl Existing {
     /// Asks the server.
     pub async fn of(session: &Session, tenant: &str) -> Result<Self, Status> {
-        let current =
-            session.tenants().get_current_tenant(GetCurrentTenantRequest { tenant_id: tenant.into() }).await?;
+        let current = session
+            .tenants()
+            .get_current_tenant(GetCurrentTenantRequest {
+                tenant_id: tenant.into(),
+            })
+            .await?;
         let current = current.into_inner().tenant.unwrap_or_default();
         let webhooks = list(session, tenant, Paging::all()).await?.data;
         let room = (current.max_endpoints() as usize).saturating_sub(webhooks.len());
-        let mut existing = Self { policy: current.policy, ..Self::with_room(room) };
+        let mut existing = Self {
+            policy: current.policy,
+            ..Self::with_room(room)
+        };
         for webhook in webhooks {
             let likeness = Likeness::of(&webhook);
-            existing.urls.insert(webhook.id.clone(), likeness.url.clone());
+            existing
+                .urls
+                .insert(webhook.id.clone(), likeness.url.clone());
             existing.alike.entry(likeness).or_default().push(webhook.id);
         }
         Ok(existing)
@@ -66,7 +78,10 @@ impl Existing {
 
     /// A tenant with no webhook.
     pub fn with_room(room: usize) -> Self {
-        Self { room, ..Self::default() }
+        Self {
+            room,
+            ..Self::default()
+        }
     }
 
     /// The id of the webhook that an entry stands for, if it is there, and whether that has another URL.
@@ -86,7 +101,9 @@ impl Existing {
 
     /// Counts a dry run's webhook against the plan.
     pub fn take_room(&mut self) -> Result<(), Status> {
-        let full = || Status::permission_denied("the tenant's plan would be full; raise its --max-endpoints");
+        let full = || {
+            Status::permission_denied("the tenant's plan would be full; raise its --max-endpoints")
+        };
         self.room = self.room.checked_sub(1).ok_or_else(full)?;
         Ok(())
     }

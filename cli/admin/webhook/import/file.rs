@@ -31,7 +31,11 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(line: usize, webhook: Result<Webhook, String>) -> Self {
-        Self { place: LineAndItem { line, item: None }, webhook, warnings: vec![] }
+        Self {
+            place: LineAndItem { line, item: None },
+            webhook,
+            warnings: vec![],
+        }
     }
 }
 
@@ -58,8 +62,14 @@ pub struct Text<'a> {
 
 impl<'a> Text<'a> {
     fn new(all: &'a str) -> Self {
-        let ends = all.match_indices(['\n', '\r']).map(|(at, _)| at).filter(|at| !all[*at..].starts_with("\r\n"));
-        Self { all, line_ends: ends.collect() }
+        let ends = all
+            .match_indices(['\n', '\r'])
+            .map(|(at, _)| at)
+            .filter(|at| !all[*at..].starts_with("\r\n"));
+        Self {
+            all,
+            line_ends: ends.collect(),
+        }
     }
 
     /// The line on which a slice of the text begins.
@@ -71,7 +81,11 @@ impl<'a> Text<'a> {
 
 /// Reads `path`, or standard input for `-`. A fault of the whole file is one error, before anything is imported.
 pub fn read(path: &Path, format: Option<Format>) -> anyhow::Result<Vec<Entry>> {
-    let text = if path == Path::new("-") { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) };
+    let text = if path == Path::new("-") {
+        io::read_to_string(io::stdin())
+    } else {
+        fs::read_to_string(path)
+    };
     let entries = match text {
         // UTF-16 without a byte order mark passes for UTF-8 that is full of NULs.
         Ok(text) if !text.contains('\0') => entries(&Text::new(text.trim_start_matches('\u{feff}')), format),
@@ -80,7 +94,9 @@ pub fn read(path: &Path, format: Option<Format>) -> anyhow::Result<Vec<Entry>> {
         }
         _ => Err("the file is not text in UTF-8; save it in that encoding (in a spreadsheet, as CSV UTF-8)".into()),
     };
-    entries.map_err(Status::invalid_argument).context("nothing was imported")
+    entries
+        .map_err(Status::invalid_argument)
+        .context("nothing was imported")
 }
 
 fn entries(text: &Text, format: Option<Format>) -> Result<Vec<Entry>, String> {
@@ -89,15 +105,31 @@ fn entries(text: &Text, format: Option<Format>) -> Result<Vec<Entry>, String> {
         Format::Csv => spreadsheet::entries(text)?,
         Format::Svix => svix::entries(text)?,
     };
-    for shared in entries.chunk_by_mut(|a, b| a.place.line == b.place.line).filter(|line| line.len() > 1) {
-        shared.iter_mut().zip(1..).for_each(|(entry, item)| entry.place.item = Some(item));
+    for shared in entries
+        .chunk_by_mut(|a, b| a.place.line == b.place.line)
+        .filter(|line| line.len() > 1)
+    {
+        shared
+            .iter_mut()
+            .zip(1..)
+            .for_each(|(entry, item)| entry.place.item = Some(item));
     }
     Ok(entries)
 }
 
 fn format_of(text: &str) -> Format {
-    let is_json = |text: &str| text.trim_start().chars().next().is_none_or(|first| "{[".contains(first));
+    let is_json = |text: &str| {
+        text.trim_start()
+            .chars()
+            .next()
+            .is_none_or(|first| "{[".contains(first))
+    };
     // JSON Lines may begin with a bad line.
-    let has_objects = || text.lines().any(|line| line.starts_with('{')) && !spreadsheet::has_header(text);
-    if is_json(text) || has_objects() { Format::Json } else { Format::Csv }
+    let has_objects =
+        || text.lines().any(|line| line.starts_with('{')) && !spreadsheet::has_header(text);
+    if is_json(text) || has_objects() {
+        Format::Json
+    } else {
+        Format::Csv
+    }
 }

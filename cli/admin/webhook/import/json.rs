@@ -36,7 +36,9 @@ fn webhook(object: &RawValue) -> Result<Webhook, Invalid> {
             "tenant_id" if serde_json::from_str::<Option<String>>(value.get()).is_err() => {
                 return Err(Invalid::new("must be a string").at(&name));
             }
-            "filterTypes" | "createdAt" => return Err(Invalid::new("is Svix's; add --format svix").at(&name)),
+            "filterTypes" | "createdAt" => {
+                return Err(Invalid::new("is Svix's; add --format svix").at(&name));
+            }
             _ => {}
         }
     }
@@ -47,8 +49,13 @@ impl<'a> Objects<'a> {
     /// Splits a file. Only JSON Lines can be read past a mistake of syntax.
     pub fn of(text: &Text<'a>) -> Result<Self, String> {
         let mut objects = Self::default();
-        match serde_json::Deserializer::from_str(text.all).into_iter().collect::<Result<Vec<&RawValue>, _>>() {
-            Ok(values) => values.into_iter().for_each(|value| objects.add(text, value)),
+        match serde_json::Deserializer::from_str(text.all)
+            .into_iter()
+            .collect::<Result<Vec<&RawValue>, _>>()
+        {
+            Ok(values) => values
+                .into_iter()
+                .for_each(|value| objects.add(text, value)),
             Err(error) if !has_one_on_each_line(text.all) => {
                 return Err(format!("the file is not valid JSON: {error}"));
             }
@@ -57,8 +64,12 @@ impl<'a> Objects<'a> {
                     match serde_json::from_str(line) {
                         Ok(value) => objects.add(text, value),
                         Err(error) => {
-                            let problem = error.to_string().replace(" at line 1 column", " at column");
-                            objects.all.push((text.line_of(line), Err(format!("is not one JSON object ({problem})"))));
+                            let problem =
+                                error.to_string().replace(" at line 1 column", " at column");
+                            objects.all.push((
+                                text.line_of(line),
+                                Err(format!("is not one JSON object ({problem})")),
+                            ));
                         }
                     }
                 }
@@ -68,14 +79,24 @@ impl<'a> Objects<'a> {
     }
 
     /// Makes an entry of each, with a function that may note warnings.
-    pub fn read(self, read: impl Fn(&RawValue, &mut Vec<String>) -> Result<Webhook, Invalid>) -> Vec<Entry> {
+    pub fn read(
+        self,
+        read: impl Fn(&RawValue, &mut Vec<String>) -> Result<Webhook, Invalid>,
+    ) -> Vec<Entry> {
         if self.is_cut_short {
-            crate::terminal::warn("the file's last page says that there are more; import those too");
+            crate::terminal::warn(
+                "the file's last page says that there are more; import those too",
+            );
         }
         let entry = |(line, object): (usize, Result<_, String>)| {
             let mut warnings = vec![];
-            let webhook = object.and_then(|object| read(object, &mut warnings).map_err(|invalid| invalid.to_string()));
-            Entry { warnings, ..Entry::new(line, webhook) }
+            let webhook = object.and_then(|object| {
+                read(object, &mut warnings).map_err(|invalid| invalid.to_string())
+            });
+            Entry {
+                warnings,
+                ..Entry::new(line, webhook)
+            }
         };
         self.all.into_iter().map(entry).collect()
     }
@@ -83,16 +104,24 @@ impl<'a> Objects<'a> {
     fn add(&mut self, text: &Text, value: &'a RawValue) {
         for item in Vec::<&RawValue>::deserialize(value).unwrap_or_else(|_| vec![value]) {
             let page = Page::deserialize(item).ok();
-            self.is_cut_short = page.as_ref().is_some_and(|it| it.next_cursor.is_some() || it.done == Some(false));
+            self.is_cut_short = page
+                .as_ref()
+                .is_some_and(|it| it.next_cursor.is_some() || it.done == Some(false));
             let objects = page.map_or_else(|| vec![item], |page| page.data);
-            self.all.extend(objects.into_iter().map(|object| (text.line_of(object.get()), Ok(object))));
+            self.all.extend(
+                objects
+                    .into_iter()
+                    .map(|object| (text.line_of(object.get()), Ok(object))),
+            );
         }
     }
 }
 
 /// The lines that are not blank. Files that were joined have a byte order mark where each began.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().map(|line| line.trim_start_matches('\u{feff}')).filter(|line| !line.trim().is_empty())
+    text.lines()
+        .map(|line| line.trim_start_matches('\u{feff}'))
+        .filter(|line| !line.trim().is_empty())
 }
 
 fn has_one_on_each_line(text: &str) -> bool {

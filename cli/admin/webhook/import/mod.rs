@@ -76,10 +76,18 @@ impl Import {
             false => None,
         };
         let places: Vec<_> = entries.iter().map(|entry| entry.place).collect();
-        let tenants = by_tenant(entries, &session.tenant()).into_iter().map(|(tenant, entries)| {
-            let importer = Importer::new(session, tenant, entries.len(), new_tenants.as_ref(), self.dry_run);
-            Box::pin(importer.import_all(entries))
-        });
+        let tenants = by_tenant(entries, &session.tenant())
+            .into_iter()
+            .map(|(tenant, entries)| {
+                let importer = Importer::new(
+                    session,
+                    tenant,
+                    entries.len(),
+                    new_tenants.as_ref(),
+                    self.dry_run,
+                );
+                Box::pin(importer.import_all(entries))
+            });
         let mut outcomes = stream::iter(tenants).flatten_unordered(TENANTS_AT_ONCE);
 
         // Tenants finish in any order, and the report keeps that of the file.
@@ -91,52 +99,108 @@ impl Import {
                 && let Some((done, outcome)) = outcomes.next().await
             {
                 match outcome {
-                    Err(status) if !is_about_the_entry(&status) => return Err(status).with_context(stopped),
+                    Err(status) if !is_about_the_entry(&status) => {
+                        return Err(status).with_context(stopped);
+                    }
                     outcome => ahead.insert(done, outcome),
                 };
                 bar.inc(1);
             }
             let outcome = ahead.remove(&place).with_context(stopped)?;
             tally.add(&outcome);
-            bar.suspend(|| self.report(session, place, &outcome)).with_context(stopped)?;
+            bar.suspend(|| self.report(session, place, &outcome))
+                .with_context(stopped)?;
         }
         drop(bar);
         self.sum_up(session, tally)
     }
 
-    fn report(&self, session: &Session, place: LineAndItem, outcome: &Result<Outcome, Status>) -> anyhow::Result<()> {
+    fn report(
+        &self,
+        session: &Session,
+        place: LineAndItem,
+        outcome: &Result<Outcome, Status>,
+    ) -> anyhow::Result<()> {
         let LineAndItem { line, item } = place;
         let (result, id, remark, warnings) = match outcome {
-            Ok(Outcome::Created { id, new_secret, warnings, .. }) => {
+            Ok(Outcome::Created {
+                id,
+                new_secret,
+                warnings,
+                ..
+            }) => {
                 let result = if self.dry_run { "valid" } else { "created" };
-                (result, id, new_secret.then_some("gets a new secret"), &warnings[..])
+                (
+                    result,
+                    id,
+                    new_secret.then_some("gets a new secret"),
+                    &warnings[..],
+                )
             }
-            Ok(Outcome::Exists { id, other_url }) => {
-                ("exists", id, other_url.then_some("has another url, which stays"), &[][..])
-            }
+            Ok(Outcome::Exists { id, other_url }) => (
+                "exists",
+                id,
+                other_url.then_some("has another url, which stays"),
+                &[][..],
+            ),
             Err(status) => {
                 let error = Failure(status).to_string();
                 terminal::note(Cell::from(format!("{place}: {error}")));
-                let shown = json!({"line": line, "item": item, "result": "invalid", "error": error});
+                let shown =
+                    json!({"line": line, "item": item, "result": "invalid", "error": error});
                 return session.show(&shown, |_| Ok(()));
             }
         };
         let id = Some(id).filter(|id| !id.is_empty());
-        let shown =
-            json!({"line": line, "item": item, "result": result, "id": id, "remark": remark, "warnings": warnings});
+        let shown = json!({"line": line, "item": item, "result": result, "id": id, "remark": remark, "warnings": warnings});
         session.show(&shown, |_| {
-            let remark = remark.map(|remark| format!(" ({remark})")).unwrap_or_default();
-            terminal::print(format_args!("{place}: {} {}{remark}", Cell::status(result), Cell::from(id)))
+            let remark = remark
+                .map(|remark| format!(" ({remark})"))
+                .unwrap_or_default();
+            terminal::print(format_args!(
+                "{place}: {} {}{remark}",
+                Cell::status(result),
+                Cell::from(id)
+            ))
         })?;
-        warnings.iter().for_each(|warning| terminal::warn(format!("{place}: {warning}")));
+        warnings
+            .iter()
+            .for_each(|warning| terminal::warn(format!("{place}: {warning}")));
         Ok(())
     }
 
-    fn sum_up(&self, session: &Session, Tally { created, existing, bad, tenants }: Tally) -> anyhow::Result<()> {
-        let verb = if self.dry_run { "Would create" } else { "Created" };
-        let tenants = if self.create_tenants { format!("{} and ", count(tenants, "tenant")) } else { String::new() };
-        session.remark(format!("{verb} {tenants}{}; {} there already.", count(created, "webhook"), number(existing)));
-        ensure!(bad == 0, Status::invalid_argument(format!("{} to correct; then run this again", count(bad, "line"))));
+    fn sum_up(
+        &self,
+        session: &Session,
+        Tally {
+            created,
+            existing,
+            bad,
+            tenants,
+        }: Tally,
+    ) -> anyhow::Result<()> {
+        let verb = if self.dry_run {
+            "Would create"
+        } else {
+            "Created"
+        };
+        let tenants = if self.create_tenants {
+            format!("{} and ", count(tenants, "tenant"))
+        } else {
+            String::new()
+        };
+        session.remark(format!(
+            "{verb} {tenants}{}; {} there already.",
+            count(created, "webhook"),
+            number(existing)
+        ));
+        ensure!(
+            bad == 0,
+            Status::invalid_argument(format!(
+                "{} to correct; then run this again",
+                count(bad, "line")
+            ))
+        );
         Ok(())
     }
 }
@@ -158,8 +222,14 @@ impl Tally {
 fn by_tenant(entries: Vec<Entry>, default: &str) -> Vec<(String, Vec<Entry>)> {
     let mut tenants = HashMap::<_, Vec<_>>::new();
     for entry in entries {
-        let named = entry.webhook.as_ref().map_or("", |webhook| webhook.tenant_id.trim());
-        tenants.entry(if named.is_empty() { default } else { named }.to_owned()).or_default().push(entry);
+        let named = entry
+            .webhook
+            .as_ref()
+            .map_or("", |webhook| webhook.tenant_id.trim());
+        tenants
+            .entry(if named.is_empty() { default } else { named }.to_owned())
+            .or_default()
+            .push(entry);
     }
     let mut tenants = Vec::from_iter(tenants);
     tenants.sort_by_key(|(_, entries)| entries[0].place);
@@ -167,5 +237,6 @@ fn by_tenant(entries: Vec<Entry>, default: &str) -> Vec<(String, Vec<Entry>)> {
 }
 
 fn is_about_the_entry(status: &Status) -> bool {
-    !Failure(status).is_transient() && !matches!(status.code(), Code::Unauthenticated | Code::Unimplemented)
+    !Failure(status).is_transient()
+        && !matches!(status.code(), Code::Unauthenticated | Code::Unimplemented)
 }

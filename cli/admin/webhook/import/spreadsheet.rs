@@ -20,10 +20,14 @@ pub fn entries(text: &Text) -> Result<Vec<Entry>, String> {
     let no_header = "the file is not JSON, nor CSV with a header that names the columns, such as tenant_id,url,events";
     let mut rows = rows(text.all, delimiter(text.all).ok_or(no_header)?);
     let (header, source) = rows.find(|(cells, _)| is_header(cells)).ok_or(no_header)?;
-    let columns = columns(&header).map_err(|invalid| format!("line {}: the column {invalid}", text.line_of(source)))?;
-    let rows = rows.filter(|(cells, _)| *cells != header && cells.iter().any(|cell| !cell.trim().is_empty()));
+    let columns = columns(&header)
+        .map_err(|invalid| format!("line {}: the column {invalid}", text.line_of(source)))?;
+    let rows = rows
+        .filter(|(cells, _)| *cells != header && cells.iter().any(|cell| !cell.trim().is_empty()));
     let entry = |(cells, source): (StringRecord, &str)| {
-        let webhook = match source.trim_end().contains(['\n', '\r']) && source.matches('"').count() % 2 == 1 {
+        let webhook = match source.trim_end().contains(['\n', '\r'])
+            && source.matches('"').count() % 2 == 1
+        {
             true => Err("has a quote that is never closed, which hides the lines after it".into()),
             false => webhook(&columns, &cells).map_err(|invalid| invalid.to_string()),
         };
@@ -34,20 +38,31 @@ pub fn entries(text: &Text) -> Result<Vec<Entry>, String> {
 
 /// Each row's cells, and the text that they were read from.
 fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = (StringRecord, &str)> {
-    let mut reader =
-        ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut reader = ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     std::iter::from_fn(move || {
         let (mut cells, start) = (StringRecord::new(), reader.position().byte() as usize);
-        let is_row = reader.read_record(&mut cells).expect("rows of any length can be read from a string");
-        is_row.then(|| (cells, text[start..reader.position().byte() as usize].trim_start_matches(['\r', '\n'])))
+        let is_row = reader
+            .read_record(&mut cells)
+            .expect("rows of any length can be read from a string");
+        is_row.then(|| {
+            (
+                cells,
+                text[start..reader.position().byte() as usize].trim_start_matches(['\r', '\n']),
+            )
+        })
     })
 }
 
 fn delimiter(text: &str) -> Option<u8> {
-    b",;\t"
-        .iter()
-        .copied()
-        .find(|delimiter| rows(text, *delimiter).take(HEADER_ROWS).any(|(cells, _)| is_header(&cells)))
+    b",;\t".iter().copied().find(|delimiter| {
+        rows(text, *delimiter)
+            .take(HEADER_ROWS)
+            .any(|(cells, _)| is_header(&cells))
+    })
 }
 
 fn is_header(cells: &StringRecord) -> bool {
@@ -56,20 +71,35 @@ fn is_header(cells: &StringRecord) -> bool {
 
 /// A name without what people vary in it: `Tenant ID`, `tenantId` and `tenant_id` are the same.
 fn plain(name: &str) -> String {
-    name.replace(|character: char| character.is_whitespace() || "_-".contains(character), "").to_lowercase()
+    name.replace(
+        |character: char| character.is_whitespace() || "_-".contains(character),
+        "",
+    )
+    .to_lowercase()
 }
 
 /// The field of each column; none for one without a name.
 fn columns(header: &StringRecord) -> Result<Vec<Option<&'static Field>>, Invalid> {
     let mut columns: Vec<Option<&Field>> = vec![];
     for name in header.iter().map(str::trim) {
-        let field = Webhook::SCHEMA.fields.iter().find(|field| plain(field.name) == plain(name));
+        let field = Webhook::SCHEMA
+            .fields
+            .iter()
+            .find(|field| plain(field.name) == plain(name));
         match field {
             None if !name.is_empty() => {
                 let unknown = Field::unknown(name, Webhook::SCHEMA.fields);
-                return Err(Invalid { problem: format!("{}, tenant_id; or remove it", unknown.problem), ..unknown });
+                return Err(Invalid {
+                    problem: format!("{}, tenant_id; or remove it", unknown.problem),
+                    ..unknown
+                });
             }
-            Some(field) if columns.iter().flatten().any(|earlier| earlier.name == field.name) => {
+            Some(field)
+                if columns
+                    .iter()
+                    .flatten()
+                    .any(|earlier| earlier.name == field.name) =>
+            {
                 return Err(Invalid::repeated(name));
             }
             _ => columns.push(field),
@@ -80,14 +110,21 @@ fn columns(header: &StringRecord) -> Result<Vec<Option<&'static Field>>, Invalid
 
 fn webhook(columns: &[Option<&Field>], cells: &StringRecord) -> Result<Webhook, Invalid> {
     let mut webhook = Webhook::default();
-    for (index, cell) in cells.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty()) {
+    for (index, cell) in cells
+        .iter()
+        .enumerate()
+        .filter(|(_, cell)| !cell.trim().is_empty())
+    {
         let nameless = || {
             let problem = "has a value but no name; name it, or put quotes around a cell that has commas or semicolons";
             Invalid::new(problem).at(&format!("column {}", index + 1))
         };
         let field = columns.get(index).copied().flatten().ok_or_else(nameless)?;
         if !field.read_only || field.name == "tenant_id" {
-            webhook.set(field.name, &value(field, cell).map_err(|problem| Invalid::new(problem).at(field.name))?)?;
+            webhook.set(
+                field.name,
+                &value(field, cell).map_err(|problem| Invalid::new(problem).at(field.name))?,
+            )?;
         }
     }
     Ok(webhook)
@@ -96,23 +133,38 @@ fn webhook(columns: &[Option<&Field>], cells: &StringRecord) -> Result<Webhook, 
 /// The JSON that a cell stands for.
 fn value(field: &Field, cell: &str) -> Result<Box<RawValue>, &'static str> {
     // Spaces around a secret may be part of it, so that is not for the import to decide.
-    let cell = if field.name == "secret" { cell } else { cell.trim() };
+    let cell = if field.name == "secret" {
+        cell
+    } else {
+        cell.trim()
+    };
     let written = match field.kind.when_set() {
         Kind::Text if field.name != "name" && is_rounded_number(cell) => {
-            return Err("is a number that the spreadsheet has rounded; format the column as text, and fill it again");
+            return Err(
+                "is a number that the spreadsheet has rounded; format the column as text, and fill it again",
+            );
         }
         Kind::Text | Kind::Word { .. } => to_raw_value(cell),
         Kind::List(_) => {
             // The brackets and quotes are those of a list that JSON or PostgreSQL wrote.
-            let parts = |character: char| character.is_whitespace() || r#",;|[]{}""#.contains(character);
-            to_raw_value(&Vec::from_iter(cell.split(parts).filter(|item| !item.is_empty())))
+            let parts =
+                |character: char| character.is_whitespace() || r#",;|[]{}""#.contains(character);
+            to_raw_value(&Vec::from_iter(
+                cell.split(parts).filter(|item| !item.is_empty()),
+            ))
         }
         Kind::Count { .. } => {
             // `1.000` is one in some countries, and a thousand in others.
-            let is_ambiguous =
-                cell.split_once('.').is_some_and(|(_, after)| after.len() == 3 && !after.contains(['e', 'E']));
-            let number = cell.parse::<f64>().ok().filter(|number| number.is_finite() && !is_ambiguous);
-            to_raw_value(&number.ok_or("must be a whole number, with nothing between its thousands")?)
+            let is_ambiguous = cell
+                .split_once('.')
+                .is_some_and(|(_, after)| after.len() == 3 && !after.contains(['e', 'E']));
+            let number = cell
+                .parse::<f64>()
+                .ok()
+                .filter(|number| number.is_finite() && !is_ambiguous);
+            to_raw_value(
+                &number.ok_or("must be a whole number, with nothing between its thousands")?,
+            )
         }
         _ => serde_json::from_str(cell),
     };

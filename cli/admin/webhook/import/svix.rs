@@ -27,7 +27,10 @@ enum AddedSecret {
 #[serde(untagged)]
 enum AddedHeaders {
     Plain(Names),
-    Answer { headers: Names, sensitive: Vec<String> },
+    Answer {
+        headers: Names,
+        sensitive: Vec<String>,
+    },
 }
 
 /// The webhooks that a file's endpoints become.
@@ -36,23 +39,35 @@ pub fn entries(text: &Text) -> Result<Vec<Entry>, String> {
 }
 
 fn webhook(endpoint: &RawValue, warnings: &mut Vec<String>) -> Result<Webhook, Invalid> {
-    let mut webhook = Webhook { events: vec!["*".into()], ..Webhook::default() };
+    let mut webhook = Webhook {
+        events: vec!["*".into()],
+        ..Webhook::default()
+    };
     let mut uid = None;
-    let mut lost = |what: &str, effect: &str| warnings.push(format!("{what} is not carried over{effect}"));
-    for (name, value) in Members::of(endpoint)?.into_iter().filter(|(_, value)| !is_blank(value)) {
+    let mut lost =
+        |what: &str, effect: &str| warnings.push(format!("{what} is not carried over{effect}"));
+    for (name, value) in Members::of(endpoint)?
+        .into_iter()
+        .filter(|(_, value)| !is_blank(value))
+    {
         let text = || field::<String>(&name, value, "a string");
         match &*name {
             "id" => webhook.id = text()?,
             "uid" => uid = Some(text()?),
             "tenant_id" => webhook.tenant_id = text()?,
             "url" => webhook.url = text()?,
-            "description" if text()?.len() > TEXT_BYTES => lost(&name, ", as it is too long for a name"),
+            "description" if text()?.len() > TEXT_BYTES => {
+                lost(&name, ", as it is too long for a name")
+            }
             "description" => webhook.name = Some(text()?),
             "filterTypes" => webhook.events = field(&name, value, "a list of strings")?,
-            "disabled" if field(&name, value, "true or false")? => webhook.set_status(WebhookStatus::Paused),
+            "disabled" if field(&name, value, "true or false")? => {
+                webhook.set_status(WebhookStatus::Paused)
+            }
             "metadata" => webhook.metadata = field(&name, value, "an object of strings")?,
             "secret" | "key" => {
-                let (AddedSecret::Text(key) | AddedSecret::Answer { key }) = field(&name, value, "a string")?;
+                let (AddedSecret::Text(key) | AddedSecret::Answer { key }) =
+                    field(&name, value, "a string")?;
                 let is_public = key.starts_with(Secret::PUBLIC_KEY_PREFIX);
                 if is_public || key.starts_with(Secret::PRIVATE_KEY_PREFIX) {
                     webhook.set_signing(Signing::Ed25519);
@@ -66,27 +81,42 @@ fn webhook(endpoint: &RawValue, warnings: &mut Vec<String>) -> Result<Webhook, I
                 AddedHeaders::Plain(headers) => webhook.headers = headers,
                 AddedHeaders::Answer { headers, sensitive } => {
                     webhook.headers = headers;
-                    sensitive.iter().for_each(|name| lost(&format!("the header {name}"), ", as Svix hides its value"));
+                    sensitive.iter().for_each(|name| {
+                        lost(&format!("the header {name}"), ", as Svix hides its value")
+                    });
                 }
             },
-            "channels" => lost(&name, ", so it gets the events of every channel; a filter can narrow them"),
-            "rateLimit" | "throttleRate" => lost(&name, "; the nearest are max_concurrency and a policy's pace"),
+            "channels" => lost(
+                &name,
+                ", so it gets the events of every channel; a filter can narrow them",
+            ),
+            "rateLimit" | "throttleRate" => lost(
+                &name,
+                "; the nearest are max_concurrency and a policy's pace",
+            ),
             "disabled" | "version" | "createdAt" | "updatedAt" => {}
             // Taken for no `filterTypes`, this would subscribe to everything.
             "events" | "filter_types" | "eventTypes" => {
-                return Err(Invalid::new("is not what Svix's list calls it; name it filterTypes").at(&name));
+                return Err(
+                    Invalid::new("is not what Svix's list calls it; name it filterTypes").at(&name),
+                );
             }
             _ => lost(&name, ""),
         }
     }
     // The uid is the id that the platform chose, and knows the endpoint by.
-    Ok(Webhook { id: uid.unwrap_or(webhook.id), ..webhook })
+    Ok(Webhook {
+        id: uid.unwrap_or(webhook.id),
+        ..webhook
+    })
 }
 
 fn field<T: DeserializeOwned>(name: &str, value: &RawValue, expected: &str) -> Result<T, Invalid> {
-    serde_json::from_str(value.get()).map_err(|_| Invalid::new(format!("must be {expected}")).at(name))
+    serde_json::from_str(value.get())
+        .map_err(|_| Invalid::new(format!("must be {expected}")).at(name))
 }
 
 fn is_blank(value: &RawValue) -> bool {
-    Value::deserialize(value).is_ok_and(|value| value.is_null() || value == "" || value == Value::Array(vec![]))
+    Value::deserialize(value)
+        .is_ok_and(|value| value.is_null() || value == "" || value == Value::Array(vec![]))
 }

@@ -15,8 +15,16 @@ use crate::admin::session::Session;
 
 /// What became of a good entry, or would have in a dry run.
 pub enum Outcome {
-    Created { id: String, new_secret: bool, new_tenant: bool, warnings: Vec<String> },
-    Exists { id: String, other_url: bool },
+    Created {
+        id: String,
+        new_secret: bool,
+        new_tenant: bool,
+        warnings: Vec<String>,
+    },
+    Exists {
+        id: String,
+        other_url: bool,
+    },
 }
 
 /// How the tenants that don't exist are made.
@@ -28,21 +36,44 @@ pub struct NewTenants {
 
 impl NewTenants {
     /// Checks that tenants can be made under a policy, or under the default one.
-    pub async fn under(session: &Session, policy: Option<String>, dry_run: bool) -> anyhow::Result<Self> {
-        let any = ListTenantsRequest { limit: Some(1), ..Default::default() };
-        session.tenants().list_tenants(any).await.context("cannot create tenants")?;
+    pub async fn under(
+        session: &Session,
+        policy: Option<String>,
+        dry_run: bool,
+    ) -> anyhow::Result<Self> {
+        let any = ListTenantsRequest {
+            limit: Some(1),
+            ..Default::default()
+        };
+        session
+            .tenants()
+            .list_tenants(any)
+            .await
+            .context("cannot create tenants")?;
         let mut has_legacy_signature = false;
         if let Some(name) = policy.clone() {
-            match session.policies().get_policy(GetPolicyRequest { name }).await {
+            match session
+                .policies()
+                .get_policy(GetPolicyRequest { name })
+                .await
+            {
                 Ok(found) => {
-                    has_legacy_signature = found.into_inner().policy.unwrap_or_default().legacy_signature.is_some()
+                    has_legacy_signature = found
+                        .into_inner()
+                        .policy
+                        .unwrap_or_default()
+                        .legacy_signature
+                        .is_some()
                 }
                 // A service key may give a tenant a policy, but not read one.
                 Err(status) if status.code() == Code::PermissionDenied && !dry_run => {}
                 Err(status) => return Err(status).context("cannot use --policy"),
             }
         }
-        Ok(Self { policy, has_legacy_signature })
+        Ok(Self {
+            policy,
+            has_legacy_signature,
+        })
     }
 }
 
@@ -69,24 +100,48 @@ impl<'a> Importer<'a> {
         new_tenants: Option<&'a NewTenants>,
         dry_run: bool,
     ) -> Self {
-        Self { session, tenant, wanted, new_tenants, dry_run, existing: None, is_missing: false, ids: HashMap::new() }
+        Self {
+            session,
+            tenant,
+            wanted,
+            new_tenants,
+            dry_run,
+            existing: None,
+            is_missing: false,
+            ids: HashMap::new(),
+        }
     }
 
     /// Imports each entry when the stream is asked for its outcome.
-    pub fn import_all(self, entries: Vec<Entry>) -> impl Stream<Item = (LineAndItem, Result<Outcome, Status>)> {
-        stream::unfold((self, entries.into_iter()), async |(mut importer, mut entries)| {
-            let entry = entries.next()?;
-            let outcome = (entry.place, importer.import(entry).await);
-            Some((outcome, (importer, entries)))
-        })
+    pub fn import_all(
+        self,
+        entries: Vec<Entry>,
+    ) -> impl Stream<Item = (LineAndItem, Result<Outcome, Status>)> {
+        stream::unfold(
+            (self, entries.into_iter()),
+            async |(mut importer, mut entries)| {
+                let entry = entries.next()?;
+                let outcome = (entry.place, importer.import(entry).await);
+                Some((outcome, (importer, entries)))
+            },
+        )
     }
 
-    async fn import(&mut self, Entry { place, webhook, mut warnings }: Entry) -> Result<Outcome, Status> {
+    async fn import(
+        &mut self,
+        Entry {
+            place,
+            webhook,
+            mut warnings,
+        }: Entry,
+    ) -> Result<Outcome, Status> {
         let webhook = webhook.map_err(Status::invalid_argument)?;
         let id = webhook.id.trim().to_owned();
         let first = *self.ids.entry(id.clone()).or_insert(place);
         if !id.is_empty() && first != place {
-            return Err(Status::invalid_argument(format!("id is the same as on {first}; keep one of them")));
+            return Err(Status::invalid_argument(format!(
+                "id is the same as on {first}; keep one of them"
+            )));
         }
         if let Some((id, other_url)) = self.existing().await?.claim(&id, &webhook) {
             return Ok(Outcome::Exists { id, other_url });
@@ -100,13 +155,22 @@ impl<'a> Importer<'a> {
         if self.dry_run {
             self.existing().await?.take_room()?;
         }
-        Ok(Outcome::Created { id: if self.dry_run { id } else { created.id }, new_secret, new_tenant, warnings })
+        Ok(Outcome::Created {
+            id: if self.dry_run { id } else { created.id },
+            new_secret,
+            new_tenant,
+            warnings,
+        })
     }
 
     /// Warns, once, if the tenant exists under another policy than the import gives to new ones.
     fn other_policy(&mut self) -> Option<String> {
         let (tenant, kept) = (&self.tenant, self.existing.as_mut()?.policy.take()?);
-        let wanted = self.new_tenants?.policy.as_ref().filter(|wanted| **wanted != kept)?;
+        let wanted = self
+            .new_tenants?
+            .policy
+            .as_ref()
+            .filter(|wanted| **wanted != kept)?;
         Some(format!(
             "tenant {tenant} exists, and keeps its policy {kept}; `malote tenant update` can give it {wanted}"
         ))
@@ -125,7 +189,11 @@ impl<'a> Importer<'a> {
             Err(status) if status.code() == Code::NotFound => {
                 let tenant = service::tenant_id("tenant_id", &self.tenant);
                 let tenant = tenant.map_err(|error| Status::invalid_argument(error.message))?;
-                let unknown = || Status::not_found(format!("there is no tenant {tenant}; --create-tenants makes it"));
+                let unknown = || {
+                    Status::not_found(format!(
+                        "there is no tenant {tenant}; --create-tenants makes it"
+                    ))
+                };
                 self.new_tenants.ok_or_else(unknown)?;
                 self.is_missing = true;
                 Ok(Existing::with_room(self.wanted))
@@ -137,11 +205,24 @@ impl<'a> Importer<'a> {
     /// The server checks a webhook before it looks for its tenant, so a tenant is made only for a good one.
     async fn create(&self, webhook: Webhook) -> Result<Webhook, Status> {
         let (tenant_id, validate_only) = (self.tenant.clone(), self.dry_run);
-        let request = CreateWebhookRequest { tenant_id, webhook: Some(webhook.clone()), validate_only };
-        let answer = match (self.session.webhooks().create_webhook(request.clone()).await, self.new_tenants) {
+        let request = CreateWebhookRequest {
+            tenant_id,
+            webhook: Some(webhook.clone()),
+            validate_only,
+        };
+        let answer = match (
+            self.session
+                .webhooks()
+                .create_webhook(request.clone())
+                .await,
+            self.new_tenants,
+        ) {
             (Err(status), Some(new)) if status.code() == Code::NotFound && self.dry_run => {
                 let warnings = service::signing_warnings(&webhook, new.has_legacy_signature);
-                return Ok(Webhook { warnings, ..webhook });
+                return Ok(Webhook {
+                    warnings,
+                    ..webhook
+                });
             }
             (Err(status), Some(new)) if status.code() == Code::NotFound && self.is_missing => {
                 self.create_tenant(new).await?;
@@ -154,9 +235,18 @@ impl<'a> Importer<'a> {
 
     /// Its plan has room for all that it brings.
     async fn create_tenant(&self, new: &NewTenants) -> Result<(), Status> {
-        let max_endpoints = (self.wanted > DEFAULT_ENDPOINTS as usize).then_some(self.wanted as u32);
-        let tenant = Some(Tenant { policy: new.policy.clone(), max_endpoints, ..Tenant::default() });
-        let request = PutTenantRequest { id: self.tenant.clone(), tenant, ..Default::default() };
+        let max_endpoints =
+            (self.wanted > DEFAULT_ENDPOINTS as usize).then_some(self.wanted as u32);
+        let tenant = Some(Tenant {
+            policy: new.policy.clone(),
+            max_endpoints,
+            ..Tenant::default()
+        });
+        let request = PutTenantRequest {
+            id: self.tenant.clone(),
+            tenant,
+            ..Default::default()
+        };
         self.session.tenants().put_tenant(request).await.map(drop)
     }
 }

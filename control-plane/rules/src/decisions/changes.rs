@@ -2,8 +2,8 @@
 
 use super::fleet::Evidence;
 use crate::domain::{
-    BodyFormat, DailyUsage, DeliveryId, ErrorKind, Event, Finished, Lease, Notification, Pending, TenantId, TenantNo,
-    TenantState, Usage, WebhookNo, WebhookState,
+    BodyFormat, DailyUsage, DeliveryId, ErrorKind, Event, Finished, Lease, Notification, Pending,
+    TenantId, TenantNo, TenantState, Usage, WebhookNo, WebhookState,
 };
 
 /// What a turn did to one tenant.

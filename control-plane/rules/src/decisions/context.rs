@@ -4,8 +4,8 @@ use super::changes::Changes;
 use super::fleet::Roster;
 use super::policy::pace::Allowance;
 use crate::domain::{
-    Amount, Attempt, DUPLICATE_WINDOW_MS, Event, NewEvent, Notice, Notification, Policy, Retention, SECOND, Seq,
-    TenantConfig, TenantId, Time, WebhookNo,
+    Amount, Attempt, DUPLICATE_WINDOW_MS, Event, NewEvent, Notice, Notification, Policy, Retention,
+    SECOND, Seq, TenantConfig, TenantId, Time, WebhookNo,
 };
 
 /// By how much a lease is put off from running out while outcomes of its tenant wait for a turn.
@@ -27,7 +27,14 @@ pub struct Settings {
 impl Settings {
     /// Those for the tenants of a policy.
     pub fn under(self, policy: &Policy) -> Self {
-        Self { retention_ms: Retention { ms: self.retention_ms }.under(policy).ms, ..self }
+        Self {
+            retention_ms: Retention {
+                ms: self.retention_ms,
+            }
+            .under(policy)
+            .ms,
+            ..self
+        }
     }
 
     /// The lowest seq that is still within the retention.
@@ -80,7 +87,12 @@ pub struct Context {
 
 impl Context {
     /// The context of the tenant whose changes these will be.
-    pub fn new(changes: Changes, config: TenantConfig, settings: Settings, moment: &Moment) -> Self {
+    pub fn new(
+        changes: Changes,
+        config: TenantConfig,
+        settings: Settings,
+        moment: &Moment,
+    ) -> Self {
         Self {
             now: moment.now,
             held: moment.held,
@@ -113,8 +125,12 @@ impl Context {
     /// Until when a lease that was granted at this time lasts on although it has run out, because its outcome may have
     /// been kept from this turn through no fault of its dispatcher.
     pub fn lease_extension(&self, granted_at: Time) -> Option<Time> {
-        let recovery = self.recovery.filter(|recovery| granted_at <= recovery.from && self.now < recovery.until);
-        let waiting = self.outcomes_waiting.then(|| self.now.plus(LEASE_EXTENSION_MS));
+        let recovery = self
+            .recovery
+            .filter(|recovery| granted_at <= recovery.from && self.now < recovery.until);
+        let waiting = self
+            .outcomes_waiting
+            .then(|| self.now.plus(LEASE_EXTENSION_MS));
         recovery.map(|recovery| recovery.until).or(waiting)
     }
 
@@ -130,7 +146,10 @@ impl Context {
         let seq = self.next_seq();
         Event {
             seq,
-            id: new.id.clone().unwrap_or_else(|| seq.event_id(self.changes.no).into()),
+            id: new
+                .id
+                .clone()
+                .unwrap_or_else(|| seq.event_id(self.changes.no).into()),
             event_type: new.event_type.clone(),
             data: Some(new.data.clone()),
             ordering_key: new.ordering_key.clone(),
@@ -147,7 +166,12 @@ impl Context {
     pub fn notify(&mut self, webhook: WebhookNo, notice: Option<Notice>, cause: Option<&Attempt>) {
         if let Some(notice) = notice {
             let seq = self.next_seq();
-            self.changes.notifications.push(Notification { seq, webhook, notice, cause: cause.cloned() });
+            self.changes.notifications.push(Notification {
+                seq,
+                webhook,
+                notice,
+                cause: cause.cloned(),
+            });
         }
     }
 }

@@ -15,10 +15,27 @@ pub struct Demand {
 }
 
 /// What of a tenant's would be leased now, given dispatchers enough. The bytes are by each backlog's average.
-pub fn lacking_dispatcher(webhooks: &[Demand], policy: &Policy, window: Option<PaceWindow>, now: Time) -> Amount {
-    let backlog = webhooks.iter().any(|webhook| pace::is_awaited(&webhook.state, policy));
-    let mut pace = Allowance::new(pace::roll(window, policy.pace, backlog, now), policy.pace, now).room() as u64;
-    let mut due = |Demand { state, max_concurrency, options, due_retries }: &Demand| {
+pub fn lacking_dispatcher(
+    webhooks: &[Demand],
+    policy: &Policy,
+    window: Option<PaceWindow>,
+    now: Time,
+) -> Amount {
+    let backlog = webhooks
+        .iter()
+        .any(|webhook| pace::is_awaited(&webhook.state, policy));
+    let mut pace = Allowance::new(
+        pace::roll(window, policy.pace, backlog, now),
+        policy.pace,
+        now,
+    )
+    .room() as u64;
+    let mut due = |Demand {
+                       state,
+                       max_concurrency,
+                       options,
+                       due_retries,
+                   }: &Demand| {
         let count = |lane| state.backlog.count(lane);
         let free = u64::from(max_concurrency.saturating_sub(state.backlog.in_flight()));
         if options.is_pulled() {
@@ -27,21 +44,30 @@ pub fn lacking_dispatcher(webhooks: &[Demand], policy: &Policy, window: Option<P
         if state.paused.is_some() {
             return count(Lane::Test).min(free);
         }
-        let free =
-            free.min((rate::room(&state.starts, options.rate_limit, now) as u64).saturating_add(count(Lane::Test)));
+        let free = free.min(
+            (rate::room(&state.starts, options.rate_limit, now) as u64)
+                .saturating_add(count(Lane::Test)),
+        );
         let by_hand = (count(Lane::Test) + count(Lane::Redelivery)).min(free);
         let room = match Phase::of(&state.breaker, now) {
             Phase::Closed => free - by_hand,
             Phase::Cooled => (free - by_hand).min(1),
             Phase::Cooling(_) | Phase::Probing => 0,
         };
-        let retries = (count(Lane::Retry) + count(Lane::BulkRetry)).min(*due_retries).min(room);
-        let fresh = (count(Lane::Fresh) + count(Lane::BulkFresh)).min(room - retries).min(pace);
+        let retries = (count(Lane::Retry) + count(Lane::BulkRetry))
+            .min(*due_retries)
+            .min(room);
+        let fresh = (count(Lane::Fresh) + count(Lane::BulkFresh))
+            .min(room - retries)
+            .min(pace);
         pace -= fresh;
         by_hand + retries + fresh
     };
     webhooks.iter().fold(Amount::default(), |sum, webhook| {
         let (slots, backlog) = (due(webhook), &webhook.state.backlog);
-        sum + Amount { slots, bytes: slots * (backlog.bytes / (backlog.pending() + backlog.dropped).max(1)) }
+        sum + Amount {
+            slots,
+            bytes: slots * (backlog.bytes / (backlog.pending() + backlog.dropped).max(1)),
+        }
     })
 }

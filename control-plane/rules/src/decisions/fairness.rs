@@ -10,9 +10,14 @@ use crate::domain::{Lane, PaceRank, Seq, WebhookNo};
 
 /// Makes attempts up to a weight of `most`, one at a time, each for the tenant with the fewest requests in flight.
 pub fn serve(tenants: &mut [Tenant], credit: &mut Credit, most: usize) {
-    let in_flight = tenants.iter_mut().map(|tenant| tenant.count_in_flight().slots);
+    let in_flight = tenants
+        .iter_mut()
+        .map(|tenant| tenant.count_in_flight().slots);
     let mut order: BinaryHeap<_> = in_flight.zip(0..).map(Reverse).collect();
-    let mut lines: Vec<_> = tenants.iter().map(|tenant| Line::new(tenant, credit)).collect();
+    let mut lines: Vec<_> = tenants
+        .iter()
+        .map(|tenant| Line::new(tenant, credit))
+        .collect();
     let mut served = 0;
     while served < most
         && let Some(Reverse((in_flight, at))) = order.pop()
@@ -44,16 +49,25 @@ struct Rank {
 impl Line {
     fn new(tenant: &Tenant, credit: &Credit) -> Self {
         let entry = |no| Some(Reverse((next(tenant, no, credit)?.1, no)));
-        Self { waiting: tenant.webhook_numbers().filter_map(entry).collect(), pace_closed: false }
+        Self {
+            waiting: tenant.webhook_numbers().filter_map(entry).collect(),
+            pace_closed: false,
+        }
     }
 
     /// Makes the tenant's next attempt, if it has one, and returns its weight.
     fn serve(&mut self, tenant: &mut Tenant, credit: &mut Credit) -> Option<usize> {
         loop {
             let Reverse((ranked, no)) = self.waiting.pop()?;
-            let Some((next, rank)) = next(tenant, no, credit) else { continue };
+            let Some((next, rank)) = next(tenant, no, credit) else {
+                continue;
+            };
             let paced = next.lane.is_paced() && tenant.has_pace();
-            let is_late = || tenant.pace_barrier().is_some_and(|barrier| PaceRank::new(next.lane, next.seq) > barrier);
+            let is_late = || {
+                tenant
+                    .pace_barrier()
+                    .is_some_and(|barrier| PaceRank::new(next.lane, next.seq) > barrier)
+            };
             // A rank only worsens, so the heap is put right as its entries come up.
             if rank > ranked {
                 self.waiting.push(Reverse((rank, no)));

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::changes::Grant;
 use crate::domain::{
-    Attempt, BodyFormat, DeliveryId, Event, NewEvent, Origin, Published, TenantId, Version, WebhookNo,
+    Attempt, BodyFormat, DeliveryId, Event, NewEvent, Origin, Published, TenantId, Version,
+    WebhookNo,
 };
 
 /// One piece of work for a turn.
@@ -142,19 +143,33 @@ impl Input {
             Self::Publish(_) => None,
             Self::Outcomes(tenant, _) | Self::Command(tenant, _) => Some(tenant),
         };
-        self.publications().iter().map(|publication| &publication.tenant).chain(one)
+        self.publications()
+            .iter()
+            .map(|publication| &publication.tenant)
+            .chain(one)
     }
 
     /// The events that it publishes. A window is opened with the recent events that have their ids.
     pub fn publications(&self) -> &[Publication] {
-        if let Self::Publish(publications) = self { publications } else { &[] }
+        if let Self::Publish(publications) = self {
+            publications
+        } else {
+            &[]
+        }
     }
 
     /// The deliveries that it names. A window is opened with those that are in the queue.
     pub fn deliveries(&self) -> Vec<(&TenantId, DeliveryId)> {
         match self {
-            Self::Outcomes(tenant, outcomes) => outcomes.iter().map(|outcome| (tenant, outcome.delivery)).collect(),
-            Self::Command(tenant, command) => command.delivery().map(|id| (tenant, id)).into_iter().collect(),
+            Self::Outcomes(tenant, outcomes) => outcomes
+                .iter()
+                .map(|outcome| (tenant, outcome.delivery))
+                .collect(),
+            Self::Command(tenant, command) => command
+                .delivery()
+                .map(|id| (tenant, id))
+                .into_iter()
+                .collect(),
             Self::Publish(_) => vec![],
         }
     }
@@ -164,11 +179,15 @@ impl Command {
     /// The webhook that it is about; `None` if it is about all.
     pub(super) fn webhook(&self) -> Option<WebhookNo> {
         match self {
-            Self::Reconfigure(no) | Self::Pause(no) | Self::Reactivate(no) | Self::Test(no, _) | Self::Pull(no, _) => {
-                Some(*no)
-            }
+            Self::Reconfigure(no)
+            | Self::Pause(no)
+            | Self::Reactivate(no)
+            | Self::Test(no, _)
+            | Self::Pull(no, _) => Some(*no),
             Self::Acknowledge(outcome) => Some(outcome.delivery.webhook),
-            Self::Retry(id) | Self::Cancel(id) | Self::Erase(id) | Self::Recall(id) => Some(id.webhook),
+            Self::Retry(id) | Self::Cancel(id) | Self::Erase(id) | Self::Recall(id) => {
+                Some(id.webhook)
+            }
             Self::Resend(resend) => Some(resend.webhook),
             Self::Expire => None,
         }
@@ -186,6 +205,10 @@ impl Command {
 impl Outcome {
     /// How a lease ended.
     pub fn of(grant: &Grant, fate: Fate) -> Self {
-        Self { delivery: grant.delivery, token: grant.lease.token, fate }
+        Self {
+            delivery: grant.delivery,
+            token: grant.lease.token,
+            fate,
+        }
     }
 }

@@ -38,7 +38,9 @@ mod window;
 
 pub use changes::{Changes, Grant};
 pub use context::{Moment, Recovery, Settings};
-pub use input::{Answer, Command, Fate, Input, Outcome, Publication, Refusal, Reply, Report, Resend};
+pub use input::{
+    Answer, Command, Fate, Input, Outcome, Publication, Refusal, Reply, Report, Resend,
+};
 pub use queue::Range;
 pub use selection::{List, Lookup, Selection};
 pub use tenant::{Loaded, Scan};

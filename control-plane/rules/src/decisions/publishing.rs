@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::input::{Answer, Publication, Refusal};
 use super::tenant::Tenant;
-use crate::domain::{DELIVERIES_PER_REQUEST, NewEvent, Published, Undelivered, WebhookNo, random_id};
+use crate::domain::{
+    DELIVERIES_PER_REQUEST, NewEvent, Published, Undelivered, WebhookNo, random_id,
+};
 
 /// An event of a batch, and the position of its tenant if that exists.
 type Entry<'a> = (Option<usize>, &'a Publication);
@@ -21,8 +23,14 @@ enum Plan {
 
 /// Publishes a batch. Nothing changes until all of it is known to pass.
 pub fn publish(tenants: &mut [Tenant], batch: &[Entry<'_>]) -> Answer {
-    let is_outdated = |(at, it): &&Entry<'_>| at.is_some_and(|at| it.matched != Some(tenants[at].webhooks_version()));
-    let outdated: BTreeSet<_> = batch.iter().filter(is_outdated).map(|(_, it)| &it.tenant).collect();
+    let is_outdated = |(at, it): &&Entry<'_>| {
+        at.is_some_and(|at| it.matched != Some(tenants[at].webhooks_version()))
+    };
+    let outdated: BTreeSet<_> = batch
+        .iter()
+        .filter(is_outdated)
+        .map(|(_, it)| &it.tenant)
+        .collect();
     if !outdated.is_empty() {
         return Answer::Outdated(outdated.into_iter().cloned().collect());
     }
@@ -30,26 +38,56 @@ pub fn publish(tenants: &mut [Tenant], batch: &[Entry<'_>]) -> Answer {
         Ok(plans) => plans,
         Err(refusal) => return Answer::Refused(refusal),
     };
-    let results = plans.into_iter().zip(batch).map(|(plan, (_, Publication { event, .. }))| match plan {
-        Plan::Deliver(_, webhooks) if event.validate_only => unstored(event, webhooks.len() as u32, None),
-        Plan::Deliver(tenant, webhooks) => tenants[tenant].deliver(event, &webhooks),
-        Plan::Repeat(id, deliveries) => Published { id, duplicate: true, deliveries, reason: None },
-        Plan::Keep(tenant, reason) => Published { reason: Some(reason), ..tenants[tenant].deliver(event, &[]) },
-        Plan::Skip(reason) => unstored(event, 0, Some(reason)),
-    });
+    let results = plans
+        .into_iter()
+        .zip(batch)
+        .map(|(plan, (_, Publication { event, .. }))| match plan {
+            Plan::Deliver(_, webhooks) if event.validate_only => {
+                unstored(event, webhooks.len() as u32, None)
+            }
+            Plan::Deliver(tenant, webhooks) => tenants[tenant].deliver(event, &webhooks),
+            Plan::Repeat(id, deliveries) => Published {
+                id,
+                duplicate: true,
+                deliveries,
+                reason: None,
+            },
+            Plan::Keep(tenant, reason) => Published {
+                reason: Some(reason),
+                ..tenants[tenant].deliver(event, &[])
+            },
+            Plan::Skip(reason) => unstored(event, 0, Some(reason)),
+        });
     Answer::Published(results.collect())
 }
 
 fn unstored(event: &NewEvent, deliveries: u32, reason: Option<Undelivered>) -> Published {
-    let id = event.id.clone().unwrap_or_else(|| format!("evt_{}", random_id()).into());
-    Published { id, duplicate: false, deliveries, reason }
+    let id = event
+        .id
+        .clone()
+        .unwrap_or_else(|| format!("evt_{}", random_id()).into());
+    Published {
+        id,
+        duplicate: false,
+        deliveries,
+        reason,
+    }
 }
 
 fn plan(tenants: &[Tenant], batch: &[Entry<'_>]) -> Result<Vec<Plan>, Refusal> {
     let mut earlier_in_batch: HashMap<(usize, &str), (&NewEvent, u32)> = HashMap::new();
     let mut plans = Vec::with_capacity(batch.len());
     let mut deliveries = 0;
-    for (index, &(position, Publication { event, subscribers, .. })) in batch.iter().enumerate() {
+    for (
+        index,
+        &(
+            position,
+            Publication {
+                event, subscribers, ..
+            },
+        ),
+    ) in batch.iter().enumerate()
+    {
         let Some(position) = position else {
             if !event.allow_missing {
                 return Err(Refusal::UnknownTenant { index });
@@ -59,9 +97,17 @@ fn plan(tenants: &[Tenant], batch: &[Entry<'_>]) -> Result<Vec<Plan>, Refusal> {
         };
         let tenant = &tenants[position];
         if let Some(id) = &event.id {
-            let is_same = |first: &NewEvent| first.event_type == event.event_type && first.data == event.data;
-            let in_batch = || earlier_in_batch.get(&(position, id)).map(|&(first, count)| (is_same(first), count));
-            match tenant.prior_event(id).map(|first| (first.is_repeated_by(event), first.deliveries)).or_else(in_batch)
+            let is_same =
+                |first: &NewEvent| first.event_type == event.event_type && first.data == event.data;
+            let in_batch = || {
+                earlier_in_batch
+                    .get(&(position, id))
+                    .map(|&(first, count)| (is_same(first), count))
+            };
+            match tenant
+                .prior_event(id)
+                .map(|first| (first.is_repeated_by(event), first.deliveries))
+                .or_else(in_batch)
             {
                 Some((true, deliveries)) => {
                     plans.push(Plan::Repeat(id.clone(), deliveries));
@@ -71,17 +117,30 @@ fn plan(tenants: &[Tenant], batch: &[Entry<'_>]) -> Result<Vec<Plan>, Refusal> {
                 None => {}
             }
         }
-        let takers: Vec<_> = subscribers.iter().copied().filter(|no| tenant.takes_events(*no)).collect();
+        let takers: Vec<_> = subscribers
+            .iter()
+            .copied()
+            .filter(|no| tenant.takes_events(*no))
+            .collect();
         deliveries += takers.len();
         if deliveries > DELIVERIES_PER_REQUEST {
             return Err(Refusal::TooManyDeliveries);
         }
-        let reason = if subscribers.is_empty() { Undelivered::NoWebhook } else { Undelivered::Paused };
+        let reason = if subscribers.is_empty() {
+            Undelivered::NoWebhook
+        } else {
+            Undelivered::Paused
+        };
         plans.push(match takers.len() {
             0 if tenant.keeps_unmatched() && !event.validate_only => Plan::Keep(position, reason),
             0 => Plan::Skip(reason),
             count => {
-                earlier_in_batch.extend(event.id.as_deref().map(|id| ((position, id), (event, count as u32))));
+                earlier_in_batch.extend(
+                    event
+                        .id
+                        .as_deref()
+                        .map(|id| ((position, id), (event, count as u32))),
+                );
                 Plan::Deliver(position, takers)
             }
         });

@@ -12,7 +12,9 @@ use super::fleet::Credit;
 use super::input::Input;
 use super::policy::pace::{self, Allowance};
 use crate::decisions::weight::WEBHOOK_ROWS;
-use crate::domain::{PaceRank, Schedule, TenantConfig, TenantId, TenantState, Time, WebhookNo, WebhookSchedule};
+use crate::domain::{
+    PaceRank, Schedule, TenantConfig, TenantId, TenantState, Time, WebhookNo, WebhookSchedule,
+};
 
 /// The webhooks of one tenant that a turn loads for one kind of due work.
 const WEBHOOKS_PER_LOOKUP: usize = 256;
@@ -74,7 +76,9 @@ impl Selection {
             selections.push(Self::due(state, config, settings, moment, credit));
         }
         let mut name = |tenant: &TenantId, webhooks: Option<&[WebhookNo]>| {
-            let Some(selection) = positions.get(tenant).map(|at| &mut selections[*at]) else { return };
+            let Some(selection) = positions.get(tenant).map(|at| &mut selections[*at]) else {
+                return;
+            };
             match (&mut selection.webhooks, webhooks) {
                 (Some(selected), Some(named)) => selected.extend(named),
                 _ => *selection = Self::all(moment.now),
@@ -82,9 +86,15 @@ impl Selection {
         };
         for input in inputs {
             match input {
-                Input::Publish(batch) => batch.iter().for_each(|it| name(&it.tenant, Some(&it.subscribers))),
-                Input::Outcomes(tenant, all) => all.iter().for_each(|it| name(tenant, Some(&[it.delivery.webhook]))),
-                Input::Command(tenant, command) => name(tenant, command.webhook().as_ref().map(std::slice::from_ref)),
+                Input::Publish(batch) => batch
+                    .iter()
+                    .for_each(|it| name(&it.tenant, Some(&it.subscribers))),
+                Input::Outcomes(tenant, all) => all
+                    .iter()
+                    .for_each(|it| name(tenant, Some(&[it.delivery.webhook]))),
+                Input::Command(tenant, command) => {
+                    name(tenant, command.webhook().as_ref().map(std::slice::from_ref))
+                }
             }
         }
         selections
@@ -97,12 +107,20 @@ impl Selection {
 
     /// Takes what a lookup found. Its last entry only tells where the list goes on.
     pub fn supply(&mut self, lookup: Lookup, found: &[(i64, WebhookNo)]) {
-        let Some(selected) = &mut self.webhooks else { return };
-        let due = found.iter().take_while(|(key, _)| lookup.list == List::Paced || *key <= self.now.0);
+        let Some(selected) = &mut self.webhooks else {
+            return;
+        };
+        let due = found
+            .iter()
+            .take_while(|(key, _)| lookup.list == List::Paced || *key <= self.now.0);
         selected.extend(due.take(lookup.limit - 1).map(|(_, webhook)| webhook));
 
-        let unselected = found.iter().find(|(_, webhook)| !selected.contains(webhook));
-        let next = unselected.or(found.get(lookup.limit - 1)).map(|(key, _)| *key);
+        let unselected = found
+            .iter()
+            .find(|(_, webhook)| !selected.contains(webhook));
+        let next = unselected
+            .or(found.get(lookup.limit - 1))
+            .map(|(key, _)| *key);
         match lookup.list {
             List::Chores => self.others.chore_at = next.map(Time),
             List::Sends => self.others.send_at = next.map(Time),
@@ -117,10 +135,22 @@ impl Selection {
     }
 
     fn all(now: Time) -> Self {
-        Self { now, webhooks: None, lookups: vec![], others: Schedule::default(), pace_barrier: None }
+        Self {
+            now,
+            webhooks: None,
+            lookups: vec![],
+            others: Schedule::default(),
+            pace_barrier: None,
+        }
     }
 
-    fn due(state: &TenantState, config: &TenantConfig, settings: Settings, moment: &Moment, credit: &Credit) -> Self {
+    fn due(
+        state: &TenantState,
+        config: &TenantConfig,
+        settings: Settings,
+        moment: &Moment,
+        credit: &Credit,
+    ) -> Self {
         let now = moment.now;
         if state.needs_review(config.terms()) {
             return Self::all(now);
@@ -129,20 +159,45 @@ impl Selection {
         let is_due = |at: Option<Time>| at.filter(|at| *at <= now).map(|at| at.0);
         let (mut lookups, schedule) = (vec![], state.schedule);
         let mut look_up = |list, from: Option<i64>, wanted: usize| {
-            lookups.extend(from.map(|from| Lookup { list, from, limit: wanted.min(most) + 1 }));
+            lookups.extend(from.map(|from| Lookup {
+                list,
+                from,
+                limit: wanted.min(most) + 1,
+            }));
         };
         look_up(List::Chores, is_due(schedule.chore_at), most);
         if schedule.send_at.is_some() {
             // The turn's outcomes may free more, and the tenant stays due for that.
-            let room = if moment.held { Default::default() } else { credit.room(state.totals.in_flight) };
+            let room = if moment.held {
+                Default::default()
+            } else {
+                credit.room(state.totals.in_flight)
+            };
             look_up(List::Sends, is_due(schedule.send_at), room.regular);
             look_up(List::IdleSends, is_due(schedule.idle_send_at), room.idle);
 
-            let window = pace::roll(state.pace, config.policy.pace, state.totals.awaiting_pace > 0, now);
+            let window = pace::roll(
+                state.pace,
+                config.policy.pace,
+                state.totals.awaiting_pace > 0,
+                now,
+            );
             // First attempts that wait for a slot are passed, in the pace, by those that can have one.
-            let paced = Allowance::new(window, config.policy.pace, now).room().min(room.regular);
-            look_up(List::Paced, (state.totals.paced > 0 && paced > 0).then_some(i64::MIN), paced);
+            let paced = Allowance::new(window, config.policy.pace, now)
+                .room()
+                .min(room.regular);
+            look_up(
+                List::Paced,
+                (state.totals.paced > 0 && paced > 0).then_some(i64::MIN),
+                paced,
+            );
         }
-        Self { now, webhooks: Some(BTreeSet::new()), lookups, others: schedule, pace_barrier: None }
+        Self {
+            now,
+            webhooks: Some(BTreeSet::new()),
+            lookups,
+            others: schedule,
+            pace_barrier: None,
+        }
     }
 }

@@ -13,8 +13,9 @@ use super::selection::Selection;
 use super::webhook::{Next, Webhook};
 use crate::decisions::weight::{WEBHOOK_ROWS, weight};
 use crate::domain::{
-    Amount, History, NewEvent, PaceRank, Pending, Policy, PriorEvent, Published, Schedule, TenantConfig, TenantId,
-    TenantNo, TenantState, Time, Totals, Version, WebhookConfig, WebhookNo, WebhookState,
+    Amount, History, NewEvent, PaceRank, Pending, Policy, PriorEvent, Published, Schedule,
+    TenantConfig, TenantId, TenantNo, TenantState, Time, Totals, Version, WebhookConfig, WebhookNo,
+    WebhookState,
 };
 
 /// What a window is opened with, for one locked tenant.
@@ -80,15 +81,33 @@ pub struct Tenant {
 impl Tenant {
     /// Takes up a tenant where the last turn left it.
     pub fn open(loaded: Loaded, settings: Settings, moment: &Moment) -> Self {
-        let Loaded { id, no, config, state, selection, webhooks: stored, named, prior_events } = loaded;
-        let pushed = stored.iter().filter(|(_, webhook, _)| !webhook.options.is_pulled());
+        let Loaded {
+            id,
+            no,
+            config,
+            state,
+            selection,
+            webhooks: stored,
+            named,
+            prior_events,
+        } = loaded;
+        let pushed = stored
+            .iter()
+            .filter(|(_, webhook, _)| !webhook.options.is_pulled());
         let states = pushed.filter_map(|(.., state)| state.as_ref());
-        let of_loaded = states.fold(Totals::default(), |sum, state| sum + totals(state, &config.policy));
-        let of_others = if selection.webhooks().is_some() { state.totals - of_loaded } else { Totals::default() };
+        let of_loaded = states.fold(Totals::default(), |sum, state| {
+            sum + totals(state, &config.policy)
+        });
+        let of_others = if selection.webhooks().is_some() {
+            state.totals - of_loaded
+        } else {
+            Totals::default()
+        };
 
         let mut changes = Changes::none(id, no, state);
         let awaited = (of_loaded + of_others).awaiting_pace > 0;
-        changes.state.pace = pace::roll(changes.state.pace, config.policy.pace, awaited, moment.now);
+        changes.state.pace =
+            pace::roll(changes.state.pace, config.policy.pace, awaited, moment.now);
         changes.state.reviewed = Some(config.terms());
         let mut cx = Context::new(changes, config, settings, moment);
 
@@ -108,12 +127,27 @@ impl Tenant {
         }
         let (others, pace_barrier) = ((selection.others, of_others), selection.pace_barrier);
         let rows_loaded = webhooks.len() * WEBHOOK_ROWS;
-        Self { cx, webhooks, prior_events: by_id, others, pace_barrier, rows_loaded, rows_attempted: 0 }
+        Self {
+            cx,
+            webhooks,
+            prior_events: by_id,
+            others,
+            pace_barrier,
+            rows_loaded,
+            rows_attempted: 0,
+        }
     }
 
     /// Works out when it next needs a turn, and returns all that changed.
     pub fn close(self) -> Changes {
-        let Self { mut cx, webhooks, others: (mut schedule, mut sum), rows_loaded, rows_attempted, .. } = self;
+        let Self {
+            mut cx,
+            webhooks,
+            others: (mut schedule, mut sum),
+            rows_loaded,
+            rows_attempted,
+            ..
+        } = self;
         cx.changes.webhooks.reserve_exact(webhooks.len());
         for webhook in webhooks.into_values() {
             let (is_pulled, state) = (webhook.is_pulled(), webhook.close(&mut cx));
@@ -124,7 +158,10 @@ impl Tenant {
         }
         if sum.paced > 0 {
             let (pace, waiting_since) = (cx.pace(), cx.changes.before.schedule.send_at);
-            let at = Time::earliest(Some(pace.turn_of(0)), waiting_since.filter(|_| pace.room() > 0));
+            let at = Time::earliest(
+                Some(pace.turn_of(0)),
+                waiting_since.filter(|_| pace.room() > 0),
+            );
             schedule.send_at = Time::earliest(schedule.send_at, at);
         }
         // The poll looks at `send_at` alone.
@@ -147,7 +184,9 @@ impl Tenant {
 
     /// Whether a webhook gives a new event that it wants a delivery.
     pub fn takes_events(&self, no: WebhookNo) -> bool {
-        self.webhooks.get(&no).is_some_and(|webhook| webhook.takes_events())
+        self.webhooks
+            .get(&no)
+            .is_some_and(|webhook| webhook.takes_events())
     }
 
     /// Whether it stores the events that no webhook takes.
@@ -158,7 +197,11 @@ impl Tenant {
     /// Stores an event, with a delivery for each of these webhooks. One that gets none makes no later one a duplicate.
     pub fn deliver(&mut self, new: &NewEvent, subscribers: &[WebhookNo]) -> Published {
         let event = self.cx.new_event(new, subscribers.len() as u32);
-        let history = History { body: self.cx.policy().body, bulk: new.bulk, ..History::default() };
+        let history = History {
+            body: self.cx.policy().body,
+            bulk: new.bulk,
+            ..History::default()
+        };
         for no in subscribers {
             if let Some(webhook) = self.webhooks.get_mut(no) {
                 webhook.accept(&event, history.clone(), &mut self.cx);
@@ -166,10 +209,15 @@ impl Tenant {
         }
         self.cx.changes.used.events += u64::from(!subscribers.is_empty());
         if new.id.is_some() && !subscribers.is_empty() {
-            self.prior_events.insert(event.id.clone(), PriorEvent::of(&event));
+            self.prior_events
+                .insert(event.id.clone(), PriorEvent::of(&event));
         }
-        let published =
-            Published { id: event.id.clone(), duplicate: false, deliveries: event.deliveries, reason: None };
+        let published = Published {
+            id: event.id.clone(),
+            duplicate: false,
+            deliveries: event.deliveries,
+            reason: None,
+        };
         self.cx.changes.events.push(event);
         published
     }
@@ -189,13 +237,19 @@ impl Tenant {
             }
             return Reply::Done;
         };
-        self.webhooks.get_mut(&no).map_or(Reply::NoWebhook, |webhook| webhook.obey(command, &mut self.cx))
+        self.webhooks
+            .get_mut(&no)
+            .map_or(Reply::NoWebhook, |webhook| {
+                webhook.obey(command, &mut self.cx)
+            })
     }
 
     /// Does the chores that the loaded rows allow. Returns the scans for further chores and for sends, each within the
     /// tenant's share.
     pub fn do_chores(&mut self, credit: &Credit) -> [Vec<Scan>; 2] {
-        self.webhooks.values_mut().for_each(|webhook| webhook.do_chores(&mut self.cx));
+        self.webhooks
+            .values_mut()
+            .for_each(|webhook| webhook.do_chores(&mut self.cx));
         self.count_in_flight();
         let mut chores = self.scans(|webhook, cx| webhook.chore_scans(cx));
         let mut sends = self.scans(|webhook, cx| webhook.send_scans(credit, cx));
@@ -220,7 +274,10 @@ impl Tenant {
 
     /// Brings the count of its requests in flight, over the whole fleet, up to date, and returns it.
     pub fn count_in_flight(&mut self) -> Amount {
-        self.cx.in_flight = self.webhooks.values().fold(self.others.1.in_flight, |sum, it| sum + it.in_flight());
+        self.cx.in_flight = self
+            .webhooks
+            .values()
+            .fold(self.others.1.in_flight, |sum, it| sum + it.in_flight());
         self.cx.in_flight
     }
 
@@ -231,7 +288,10 @@ impl Tenant {
 
     /// How many leases consumers can take in this turn.
     pub fn pull_room(&self) -> usize {
-        self.webhooks.values().map(|webhook| webhook.pull_room()).sum()
+        self.webhooks
+            .values()
+            .map(|webhook| webhook.pull_room())
+            .sum()
     }
 
     /// Whether its first attempts wait for a pace.
@@ -246,13 +306,19 @@ impl Tenant {
 
     /// A webhook's next attempt, if it can make one now, and its requests in flight.
     pub fn next(&self, no: WebhookNo, credit: &Credit) -> Option<(Next, u64)> {
-        let webhook = self.webhooks.get(&no).filter(|_| self.rows_attempted < self.cx.settings.share)?;
+        let webhook = self
+            .webhooks
+            .get(&no)
+            .filter(|_| self.rows_attempted < self.cx.settings.share)?;
         Some((webhook.next(credit, &self.cx)?, webhook.in_flight().slots))
     }
 
     /// Makes that attempt, and returns its weight. `None` if it has to wait.
     pub fn attempt(&mut self, no: WebhookNo, next: Next, credit: &mut Credit) -> Option<usize> {
-        let bytes = self.webhooks.get_mut(&no)?.attempt(next, credit, &mut self.cx)?;
+        let bytes = self
+            .webhooks
+            .get_mut(&no)?
+            .attempt(next, credit, &mut self.cx)?;
         let weight = weight(bytes as usize);
         self.rows_attempted += weight;
         Some(weight)
@@ -262,7 +328,12 @@ impl Tenant {
         let Changes { id, no: tenant, .. } = &self.cx.changes;
         let mut scans = vec![];
         for (&webhook, loaded) in &mut self.webhooks {
-            let scan = |rows| Scan { tenant_id: id.clone(), tenant: *tenant, webhook, rows };
+            let scan = |rows| Scan {
+                tenant_id: id.clone(),
+                tenant: *tenant,
+                webhook,
+                rows,
+            };
             scans.extend(of(loaded, &self.cx).into_iter().map(scan));
         }
         scans
@@ -272,7 +343,10 @@ impl Tenant {
 /// What a webhook adds to its tenant's totals, unless it is pulled: that takes nothing of the dispatchers.
 fn totals(state: &WebhookState, policy: &Policy) -> Totals {
     Totals {
-        in_flight: Amount { slots: state.backlog.in_flight().into(), bytes: state.backlog.leased_bytes },
+        in_flight: Amount {
+            slots: state.backlog.in_flight().into(),
+            bytes: state.backlog.leased_bytes,
+        },
         awaiting_pace: pace::is_awaited(state, policy).into(),
         paced: state.schedule.pace_rank.is_some().into(),
     }

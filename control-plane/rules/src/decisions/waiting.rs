@@ -35,14 +35,28 @@ pub struct Circumstances<'a> {
 
 /// What a delivery waits for, and when its next attempt is expected, if that can be told.
 pub fn explain(row: &Pending, circumstances: &Circumstances<'_>) -> (WaitingOn, Option<Time>) {
-    let &Circumstances { now, policy, state, max_concurrency, options, pace, ahead_in_pace } = circumstances;
+    let &Circumstances {
+        now,
+        policy,
+        state,
+        max_concurrency,
+        options,
+        pace,
+        ahead_in_pace,
+    } = circumstances;
     let due_at = row.lane.due(row.due_at, now);
-    let phase = if Lane::REGULAR.contains(&row.lane) { Phase::of(&state.breaker, now) } else { Phase::Closed };
+    let phase = if Lane::REGULAR.contains(&row.lane) {
+        Phase::of(&state.breaker, now)
+    } else {
+        Phase::Closed
+    };
     let paced_at = match row.lane.is_paced() {
-        true => Allowance::new(pace::roll(pace, policy.pace, true, now), policy.pace, now).turn_of(ahead_in_pace),
+        true => Allowance::new(pace::roll(pace, policy.pace, true, now), policy.pace, now)
+            .turn_of(ahead_in_pace),
         false => now,
     };
-    let allowed_at = rate::next_at(&state.starts, options.rate_limit, now).filter(|_| !row.is_test());
+    let allowed_at =
+        rate::next_at(&state.starts, options.rate_limit, now).filter(|_| !row.is_test());
     match (row.lane, phase) {
         (Lane::Leased, _) => (WaitingOn::Response, None),
         _ if state.paused.is_some() && !row.is_test() => (WaitingOn::Pause, None),

@@ -25,16 +25,32 @@ pub struct Window {
 impl Window {
     /// Begins a turn. A tenant that an input names and that is not among these does not exist.
     pub fn open(settings: Settings, moment: &Moment, tenants: Vec<Loaded>) -> Self {
-        let positions = tenants.iter().enumerate().map(|(position, tenant)| (tenant.id.clone(), position)).collect();
-        let tenants = tenants.into_iter().map(|tenant| Tenant::open(tenant, settings, moment)).collect();
-        Self { settings, tenants, positions, round: 0, leased: false }
+        let positions = tenants
+            .iter()
+            .enumerate()
+            .map(|(position, tenant)| (tenant.id.clone(), position))
+            .collect();
+        let tenants = tenants
+            .into_iter()
+            .map(|tenant| Tenant::open(tenant, settings, moment))
+            .collect();
+        Self {
+            settings,
+            tenants,
+            positions,
+            round: 0,
+            leased: false,
+        }
     }
 
     /// Carries out an input. All inputs come before [`Window::decide`].
     pub fn apply(&mut self, input: &Input) -> Answer {
         match input {
             Input::Publish(batch) => {
-                let batch: Vec<_> = batch.iter().map(|it| (self.positions.get(&it.tenant).copied(), it)).collect();
+                let batch: Vec<_> = batch
+                    .iter()
+                    .map(|it| (self.positions.get(&it.tenant).copied(), it))
+                    .collect();
                 publishing::publish(&mut self.tenants, &batch)
             }
             Input::Outcomes(id, outcomes) => {
@@ -43,9 +59,10 @@ impl Window {
                 }
                 Answer::Reply(Reply::Done)
             }
-            Input::Command(id, command) => {
-                Answer::Reply(self.tenant(id).map_or(Reply::NoWebhook, |tenant| tenant.obey(command)))
-            }
+            Input::Command(id, command) => Answer::Reply(
+                self.tenant(id)
+                    .map_or(Reply::NoWebhook, |tenant| tenant.obey(command)),
+            ),
         }
     }
 
@@ -85,12 +102,17 @@ impl Window {
     /// share one window's worth of rows.
     fn do_chores(&mut self, credit: &Credit) -> Vec<Scan> {
         let (mut chores, mut sends) = (vec![], vec![]);
-        for [of_chores, of_sends] in self.tenants.iter_mut().map(|tenant| tenant.do_chores(credit)) {
+        for [of_chores, of_sends] in self
+            .tenants
+            .iter_mut()
+            .map(|tenant| tenant.do_chores(credit))
+        {
             chores.extend(of_chores);
             sends.extend(of_sends);
         }
         Scan::share_out(&mut chores, self.settings.window);
-        let takers = credit.room(Amount::default()).quick + self.tenants.iter().map(Tenant::pull_room).sum::<usize>();
+        let takers = credit.room(Amount::default()).quick
+            + self.tenants.iter().map(Tenant::pull_room).sum::<usize>();
         Scan::share_out(&mut sends, self.settings.window.min(takers));
         chores.extend(sends);
         chores
@@ -98,7 +120,10 @@ impl Window {
 
     /// Frees the keys whose head is known, and returns the scans for the others. No turn ends with one of those left.
     fn settle_keys(&mut self) -> Vec<Scan> {
-        self.tenants.iter_mut().flat_map(Tenant::settle_keys).collect()
+        self.tenants
+            .iter_mut()
+            .flat_map(Tenant::settle_keys)
+            .collect()
     }
 
     fn tenant(&mut self, id: &TenantId) -> Option<&mut Tenant> {

@@ -38,7 +38,11 @@ pub struct Attempt {
 impl Attempt {
     /// An attempt that no dispatcher reported.
     pub fn unreported(at: Time, kind: ErrorKind) -> Self {
-        Self { at, error_kind: Some(kind), ..Self::default() }
+        Self {
+            at,
+            error_kind: Some(kind),
+            ..Self::default()
+        }
     }
 
     /// Removes what the receiver answered, which may repeat the event's data or the URL.
@@ -53,7 +57,9 @@ impl Attempt {
         use ErrorKind::*;
         match self.error_kind {
             None | Some(HttpStatus | Timeout | Tls | Protocol | LeaseLost) => true,
-            Some(Dns | Connect | BlockedAddress | Auth | BreakerOpen | WaitingForOrder | Template) => false,
+            Some(
+                Dns | Connect | BlockedAddress | Auth | BreakerOpen | WaitingForOrder | Template,
+            ) => false,
         }
     }
 

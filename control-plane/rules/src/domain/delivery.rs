@@ -95,7 +95,10 @@ impl History {
 
     /// The size of the text in its attempts, which is most of a long history's.
     pub fn text_bytes(&self) -> usize {
-        self.attempts.iter().map(|it| it.detail.len() + it.response_excerpt.len() + it.location.len()).sum()
+        self.attempts
+            .iter()
+            .map(|it| it.detail.len() + it.response_excerpt.len() + it.location.len())
+            .sum()
     }
 
     /// Removes what receivers answered, which may repeat the event's data.

@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// What a dispatcher is taken to have while none is connected.
-pub const DEFAULT_CAPACITY: Amount = Amount { slots: 4096, bytes: 64 << 20 };
+pub const DEFAULT_CAPACITY: Amount = Amount {
+    slots: 4096,
+    bytes: 64 << 20,
+};
 
 /// Stands for a dispatcher's id, which is too long to store with every lease.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -15,7 +18,11 @@ pub struct DispatcherTag(pub u32);
 impl DispatcherTag {
     /// The tag of an id, the same on every replica.
     pub fn of(id: &str) -> Self {
-        Self(Sha256::digest(id)[..4].iter().fold(0, |tag, byte| tag << 8 | u32::from(*byte)))
+        Self(
+            Sha256::digest(id)[..4]
+                .iter()
+                .fold(0, |tag, byte| tag << 8 | u32::from(*byte)),
+        )
     }
 }
 
@@ -30,7 +37,10 @@ pub struct Amount {
 impl Amount {
     /// What one lease uses.
     pub fn of_lease(bytes: u32) -> Self {
-        Self { slots: 1, bytes: bytes.into() }
+        Self {
+            slots: 1,
+            bytes: bytes.into(),
+        }
     }
 }
 
@@ -38,7 +48,10 @@ impl Add for Amount {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { slots: self.slots.saturating_add(other.slots), bytes: self.bytes.saturating_add(other.bytes) }
+        Self {
+            slots: self.slots.saturating_add(other.slots),
+            bytes: self.bytes.saturating_add(other.bytes),
+        }
     }
 }
 
@@ -46,6 +59,9 @@ impl Sub for Amount {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        Self { slots: self.slots.saturating_sub(other.slots), bytes: self.bytes.saturating_sub(other.bytes) }
+        Self {
+            slots: self.slots.saturating_sub(other.slots),
+            bytes: self.bytes.saturating_sub(other.bytes),
+        }
     }
 }

@@ -62,7 +62,12 @@ impl Event {
 
     /// What a receiver gets, or `None` once erased.
     pub fn body(&self, format: BodyFormat) -> Option<Bytes> {
-        Some(format.wrap(&self.id, &self.event_type, self.created_at, self.data.as_ref()?))
+        Some(format.wrap(
+            &self.id,
+            &self.event_type,
+            self.created_at,
+            self.data.as_ref()?,
+        ))
     }
 }
 
@@ -78,8 +83,12 @@ impl BodyFormat {
 
     /// The body of an event. It is built by concatenation, so the data's bytes stay untouched.
     pub fn wrap(self, id: &str, event_type: &str, created_at: Time, data: &Bytes) -> Bytes {
-        let Some(id_field) = self.id_field() else { return data.clone() };
-        let head = format!(r#"{{"{id_field}":"{id}","type":"{event_type}","created_at":"{created_at}","data":"#);
+        let Some(id_field) = self.id_field() else {
+            return data.clone();
+        };
+        let head = format!(
+            r#"{{"{id_field}":"{id}","type":"{event_type}","created_at":"{created_at}","data":"#
+        );
         [head.as_bytes(), data, b"}"].concat().into()
     }
 }
@@ -97,8 +106,20 @@ pub struct PriorEvent {
 impl PriorEvent {
     /// An event that was published a moment ago.
     pub fn of(event: &Event) -> Self {
-        let Event { id, event_type, data, deliveries, .. } = event.clone();
-        Self { id, event_type, erased: data.is_none(), data, deliveries }
+        let Event {
+            id,
+            event_type,
+            data,
+            deliveries,
+            ..
+        } = event.clone();
+        Self {
+            id,
+            event_type,
+            erased: data.is_none(),
+            data,
+            deliveries,
+        }
     }
 
     /// Whether a new event with its id is a duplicate of it. Erased data cannot be compared, and must not come back.

@@ -59,7 +59,9 @@ pub struct WebhookNo(pub i32);
 ///
 /// Each is higher than the one before, whatever the clock does. It also never falls behind the clock, so its upper bits
 /// tell when it was handed out, and one number serves as id, order, age and partition key.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Seq(pub i64);
 
 impl Seq {
@@ -87,11 +89,18 @@ impl Seq {
 
     /// The reverse of [`Seq::encode`].
     pub fn decode(digits: &str) -> Option<(Self, i32)> {
-        if digits.len() != 24 || !digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')) {
+        if digits.len() != 24
+            || !digits
+                .bytes()
+                .all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+        {
             return None;
         }
         let (seq, owner) = digits.split_at(16);
-        Some((Self(i64::from_str_radix(seq, 16).ok()?), i32::from_str_radix(owner, 16).ok()?))
+        Some((
+            Self(i64::from_str_radix(seq, 16).ok()?),
+            i32::from_str_radix(owner, 16).ok()?,
+        ))
     }
 
     /// The id of the event with this seq, unless its publisher chose one.
@@ -106,7 +115,9 @@ impl Seq {
 
     /// The same, if it is this tenant's.
     pub fn of_event_id(id: &str, tenant: TenantNo) -> Option<Self> {
-        Self::decode_event_id(id).filter(|(_, owner)| *owner == tenant).map(|(seq, _)| seq)
+        Self::decode_event_id(id)
+            .filter(|(_, owner)| *owner == tenant)
+            .map(|(seq, _)| seq)
     }
 }
 
@@ -119,11 +130,17 @@ pub struct DeliveryId {
 
 impl DeliveryId {
     /// It is above every id.
-    pub const END: Self = Self { seq: Seq(i64::MAX), webhook: WebhookNo(0) };
+    pub const END: Self = Self {
+        seq: Seq(i64::MAX),
+        webhook: WebhookNo(0),
+    };
 
     /// Reads an id as it is displayed.
     pub fn parse(text: &str) -> Option<Self> {
-        Seq::decode(text).map(|(seq, webhook)| Self { seq, webhook: WebhookNo(webhook) })
+        Seq::decode(text).map(|(seq, webhook)| Self {
+            seq,
+            webhook: WebhookNo(webhook),
+        })
     }
 }
 

@@ -45,7 +45,9 @@ pub struct JobProgress {
 impl JobProgress {
     /// A replay's deliveries that have arrived, that have failed or were cancelled, and that are pending.
     pub fn deliveries(self) -> [Option<u64>; 3] {
-        let Some((arrived, failed)) = self.ended else { return [None; 3] };
+        let Some((arrived, failed)) = self.ended else {
+            return [None; 3];
+        };
         [arrived, failed, self.count.saturating_sub(arrived + failed)].map(Some)
     }
 }
@@ -64,17 +66,29 @@ pub enum Task {
 impl Task {
     /// The task that reaches the tenants' data: a fan-out's part, and otherwise itself.
     pub fn for_each_tenant(&self) -> &Self {
-        if let Self::FanOut(fan_out) = self { &fan_out.part } else { self }
+        if let Self::FanOut(fan_out) = self {
+            &fan_out.part
+        } else {
+            self
+        }
     }
 
     /// The one webhook that it is for, if there is one.
     pub fn webhook(&self) -> Option<WebhookNo> {
-        if let Self::Replay(replay) = self { Some(WebhookNo(replay.webhook)) } else { None }
+        if let Self::Replay(replay) = self {
+            Some(WebhookNo(replay.webhook))
+        } else {
+            None
+        }
     }
 
     /// How many webhooks it names as having recalled events.
     pub fn recipients(&self) -> usize {
-        if let Self::Recall(sweep) = self { sweep.recipients.len() } else { 0 }
+        if let Self::Recall(sweep) = self {
+            sweep.recipients.len()
+        } else {
+            0
+        }
     }
 }
 
@@ -128,7 +142,9 @@ pub struct Replay {
 impl Replay {
     /// Whether it sends events of this type.
     pub fn takes(&self, event_type: &str) -> bool {
-        self.event_type.as_deref().is_none_or(|pattern| type_matches(pattern, event_type))
+        self.event_type
+            .as_deref()
+            .is_none_or(|pattern| type_matches(pattern, event_type))
     }
 
     /// Whether a moment is in its period.
@@ -139,17 +155,28 @@ impl Replay {
     /// Whether a delivery was created, attempted or ended in its period.
     pub fn concerns(&self, Delivery { id, history, .. }: &Delivery) -> bool {
         let created_at = id.seq.time();
-        let attempts = history.attempts.iter().flat_map(|attempt| [attempt.at, attempt.ended_at()]);
+        let attempts = history
+            .attempts
+            .iter()
+            .flat_map(|attempt| [attempt.at, attempt.ended_at()]);
         // The attempts that are no longer kept lie somewhere between its creation and the oldest one that is.
-        let forgotten = history.attempts.first().filter(|_| history.forgotten > 0).map(|kept| kept.at.min(self.since));
-        let mut moments =
-            attempts.chain([created_at]).chain(history.ended_at).chain(forgotten.filter(|at| *at >= created_at));
+        let forgotten = history
+            .attempts
+            .first()
+            .filter(|_| history.forgotten > 0)
+            .map(|kept| kept.at.min(self.since));
+        let mut moments = attempts
+            .chain([created_at])
+            .chain(history.ended_at)
+            .chain(forgotten.filter(|at| *at >= created_at));
         moments.any(|time| self.covers(time))
     }
 
     /// How far it has come, from 0 to 1.
     pub fn progress(&self) -> f64 {
-        let Some((first, last)) = self.span else { return 0.0 };
+        let Some((first, last)) = self.span else {
+            return 0.0;
+        };
         ((self.after.0 - first.0) as f64 / (last.0 - first.0 + 1) as f64).clamp(0.0, 1.0)
     }
 }

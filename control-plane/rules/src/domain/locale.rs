@@ -16,7 +16,11 @@ impl Locale {
 
     /// The locale with this tag. One that only a newer version knows reads as English.
     pub fn from_tag(tag: &str) -> Self {
-        if tag == Self::PtBr.tag() { Self::PtBr } else { Self::En }
+        if tag == Self::PtBr.tag() {
+            Self::PtBr
+        } else {
+            Self::En
+        }
     }
 
     /// Of two wordings, the one in this language.

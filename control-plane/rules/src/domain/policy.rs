@@ -118,7 +118,8 @@ impl Policy {
     pub const BUILT_IN: [&str; 3] = ["paced", "ordered", "durable"];
 
     /// What each attempt fills in, in the values of `headers`.
-    pub const PLACEHOLDERS: [&str; 5] = ["{id}", "{type}", "{tenant}", "{timestamp}", "{signature}"];
+    pub const PLACEHOLDERS: [&str; 5] =
+        ["{id}", "{type}", "{tenant}", "{timestamp}", "{signature}"];
 
     /// The built-in policy of this name.
     pub fn built_in(name: &str) -> Option<Self> {
@@ -144,7 +145,10 @@ impl Policy {
             honor_retry_after: false,
             give_up_on: vec![],
             ordering: None,
-            pace: Some(Pace { deliveries: 100, per_ms: MINUTE }),
+            pace: Some(Pace {
+                deliveries: 100,
+                per_ms: MINUTE,
+            }),
             breaker: None,
             pause_after_failed_deliveries: Some(10),
             pause_after_failing_ms: None,
@@ -165,7 +169,12 @@ impl Policy {
             retry_delays_ms: vec![3 * MINUTE, 3 * MINUTE],
             ordering: Some(Waiting::Spend),
             pace: None,
-            breaker: Some(BreakerPolicy { failures: 10, cooldown_ms: 5 * MINUTE, mode: Waiting::Spend, notify: false }),
+            breaker: Some(BreakerPolicy {
+                failures: 10,
+                cooldown_ms: 5 * MINUTE,
+                mode: Waiting::Spend,
+                notify: false,
+            }),
             pause_after_failed_deliveries: None,
             body: BodyFormat::Trace,
             ..Self::paced()
@@ -185,7 +194,12 @@ impl Policy {
             give_up_on: vec![422],
             ordering: Some(Waiting::Hold),
             pace: None,
-            breaker: Some(BreakerPolicy { failures: 10, cooldown_ms: MINUTE, mode: Waiting::Hold, notify: true }),
+            breaker: Some(BreakerPolicy {
+                failures: 10,
+                cooldown_ms: MINUTE,
+                mode: Waiting::Hold,
+                notify: true,
+            }),
             pause_after_failed_deliveries: None,
             pause_after_failing_ms: Some(5 * DAY),
             pause_on_gone: true,

@@ -64,12 +64,19 @@ impl Lane {
 
     /// Whether its deliveries wait for a time. The others are always due, even if the clock steps back.
     pub fn has_timers(self) -> bool {
-        matches!(self, Self::TimedFollower | Self::Leased | Self::Retry | Self::BulkRetry)
+        matches!(
+            self,
+            Self::TimedFollower | Self::Leased | Self::Retry | Self::BulkRetry
+        )
     }
 
     /// From when a delivery in it with this `due_at` is due.
     pub fn due(self, due_at: Time, now: Time) -> Time {
-        if self.has_timers() { due_at } else { due_at.min(now) }
+        if self.has_timers() {
+            due_at
+        } else {
+            due_at.min(now)
+        }
     }
 
     /// Whether its deliveries need the pace to leave.
@@ -253,7 +260,9 @@ impl Backlog {
 
     /// A time before which nothing in the lane is due, unless it is empty.
     pub fn due_from(&self, lane: Lane, now: Time) -> Option<Time> {
-        self.lanes.get(&lane).map(|summary| lane.due(summary.from.0, now))
+        self.lanes
+            .get(&lane)
+            .map(|summary| lane.due(summary.from.0, now))
     }
 
     /// The deliveries that are pending, in flight included.
@@ -278,7 +287,8 @@ impl Backlog {
 
     /// Why the mark cancels this row, if it covers it.
     pub fn marks(&self, row: &Pending) -> Option<CancelReason> {
-        let covers = |mark: &DropMark| row.seq() <= mark.through && !(row.is_test() && mark.spares_tests());
+        let covers =
+            |mark: &DropMark| row.seq() <= mark.through && !(row.is_test() && mark.spares_tests());
         self.mark.filter(covers).map(|mark| mark.reason)
     }
 

@@ -21,7 +21,8 @@ pub struct Recall {
 impl Recall {
     /// Whether it covers an event that was published under this seq.
     pub fn covers(&self, event_type: &str, published: Seq) -> bool {
-        (self.since..self.until).contains(&published.time()) && type_matches(&self.event_type, event_type)
+        (self.since..self.until).contains(&published.time())
+            && type_matches(&self.event_type, event_type)
     }
 }
 
@@ -32,7 +33,9 @@ pub struct Recalls(Arc<[Recall]>);
 impl Recalls {
     /// Whether any covers an event that was published under this seq.
     pub fn cover(&self, event_type: &str, published: Seq) -> bool {
-        self.0.iter().any(|recall| recall.covers(event_type, published))
+        self.0
+            .iter()
+            .any(|recall| recall.covers(event_type, published))
     }
 
     /// Whether any covers this event, or the one that it is a copy of.
@@ -66,7 +69,13 @@ pub struct RecallSweep {
 impl RecallSweep {
     /// A sweep that has yet to begin.
     pub fn new(recall: Recall, made_at: Time) -> Self {
-        Self { recall, after: Seq::default(), made_at, recipients: BTreeMap::new(), unsettled: vec![] }
+        Self {
+            recall,
+            after: Seq::default(),
+            made_at,
+            recipients: BTreeMap::new(),
+            unsettled: vec![],
+        }
     }
 }
 

@@ -24,7 +24,9 @@ pub struct Retention {
 impl Retention {
     /// That of a policy's tenants, in an installation that has this one.
     pub fn under(self, policy: &Policy) -> Self {
-        Self { ms: policy.retention_ms.map_or(self.ms, |own| own.min(self.ms)) }
+        Self {
+            ms: policy.retention_ms.map_or(self.ms, |own| own.min(self.ms)),
+        }
     }
 
     /// The lowest seq that is still kept.

@@ -41,6 +41,10 @@ pub struct PaceRank(pub i64);
 impl PaceRank {
     /// The rank of the delivery with this seq, in this lane.
     pub fn new(lane: Lane, seq: Seq) -> Self {
-        Self(if lane.is_bulk() { seq.0 } else { seq.0 - i64::MAX })
+        Self(if lane.is_bulk() {
+            seq.0
+        } else {
+            seq.0 - i64::MAX
+        })
     }
 }

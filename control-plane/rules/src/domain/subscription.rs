@@ -35,20 +35,41 @@ impl Subscriptions {
     /// Indexes one version of a tenant's subscriptions.
     pub fn new(version: Version, mut all: Vec<Arc<Subscription>>) -> Self {
         all.sort_by_key(|subscription| subscription.webhook);
-        let places = |(it, at): (&Arc<Subscription>, u32)| (0..it.event_types.len() as u32).map(move |own| (at, own));
+        let places = |(it, at): (&Arc<Subscription>, u32)| {
+            (0..it.event_types.len() as u32).map(move |own| (at, own))
+        };
         let mut index: Vec<_> = all.iter().zip(0..).flat_map(places).collect();
         index.sort_by_key(|place| pattern(&all, *place));
-        let prefixes = index.iter().map(|place| pattern(&all, *place)).filter(|(_, star)| *star);
+        let prefixes = index
+            .iter()
+            .map(|place| pattern(&all, *place))
+            .filter(|(_, star)| *star);
         let mut prefix_lengths: Vec<_> = prefixes.map(|(prefix, _)| prefix.len()).collect();
         prefix_lengths.sort_unstable();
         prefix_lengths.dedup();
 
         let size = |it: &Arc<Subscription>| {
-            let types: usize = it.event_types.iter().map(|text| size_of::<(String, u64)>() + text.len()).sum();
-            size_of::<(Subscription, [usize; 3])>() + types + it.filter.as_ref().map_or(0, Filter::bytes)
+            let types: usize = it
+                .event_types
+                .iter()
+                .map(|text| size_of::<(String, u64)>() + text.len())
+                .sum();
+            size_of::<(Subscription, [usize; 3])>()
+                + types
+                + it.filter.as_ref().map_or(0, Filter::bytes)
         };
-        let (bytes, filters) = (all.iter().map(size).sum(), all.iter().filter(|it| it.filter.is_some()).count());
-        Self { version: Some(version), all, index, prefix_lengths, filters, bytes }
+        let (bytes, filters) = (
+            all.iter().map(size).sum(),
+            all.iter().filter(|it| it.filter.is_some()).count(),
+        );
+        Self {
+            version: Some(version),
+            all,
+            index,
+            prefix_lengths,
+            filters,
+            bytes,
+        }
     }
 
     /// The version of the tenant's webhooks that these are of; `None` if there is no such tenant.
@@ -68,25 +89,49 @@ impl Subscriptions {
 
     /// The webhooks that want an event, in order.
     pub fn subscribers(&self, event: &NewEvent) -> Vec<WebhookNo> {
-        let mut positions: Vec<_> = self.naming(&event.event_type).flatten().map(|(at, _)| *at as usize).collect();
+        let mut positions: Vec<_> = self
+            .naming(&event.event_type)
+            .flatten()
+            .map(|(at, _)| *at as usize)
+            .collect();
         positions.sort_unstable();
         positions.dedup();
         let data = LazyJson::new(&event.data);
         let named = positions.into_iter().map(|at| &self.all[at]);
-        named.filter(|it| it.filter.as_ref().is_none_or(|filter| filter.matches(&data))).map(|it| it.webhook).collect()
+        named
+            .filter(|it| {
+                it.filter
+                    .as_ref()
+                    .is_none_or(|filter| filter.matches(&data))
+            })
+            .map(|it| it.webhook)
+            .collect()
     }
 
     /// About how long [`Subscriptions::subscribers`] takes, in units of one filter on a small event.
     pub fn cost(&self, event: &NewEvent) -> usize {
-        let reading = if self.filters > 0 { event.data.len() / 64 } else { 0 };
-        reading + self.naming(&event.event_type).map(<[_]>::len).sum::<usize>()
+        let reading = if self.filters > 0 {
+            event.data.len() / 64
+        } else {
+            0
+        };
+        reading
+            + self
+                .naming(&event.event_type)
+                .map(<[_]>::len)
+                .sum::<usize>()
     }
 
     /// The stretches of the index whose patterns cover a type.
     fn naming<'a>(&'a self, event_type: &'a str) -> impl Iterator<Item = &'a [(u32, u32)]> {
-        let prefixes = self.prefix_lengths.iter().filter_map(|length| Some((event_type.get(..*length)?, true)));
+        let prefixes = self
+            .prefix_lengths
+            .iter()
+            .filter_map(|length| Some((event_type.get(..*length)?, true)));
         prefixes.chain([(event_type, false)]).map(|wanted| {
-            let from = self.index.partition_point(|place| pattern(&self.all, *place) < wanted);
+            let from = self
+                .index
+                .partition_point(|place| pattern(&self.all, *place) < wanted);
             let rest = &self.index[from..];
             &rest[..rest.partition_point(|place| pattern(&self.all, *place) == wanted)]
         })
@@ -95,7 +140,8 @@ impl Subscriptions {
 
 fn pattern(all: &[Arc<Subscription>], (at, own): (u32, u32)) -> Pattern<'_> {
     let text = all[at as usize].event_types[own as usize].as_str();
-    text.strip_suffix('*').map_or((text, false), |prefix| (prefix, true))
+    text.strip_suffix('*')
+        .map_or((text, false), |prefix| (prefix, true))
 }
 
 #[cfg(test)]
@@ -105,20 +151,53 @@ mod tests {
 
     #[test]
     fn the_index_finds_the_webhooks_that_a_look_at_each_would() {
-        let patterns = ["*", "deal", "deal.*", "deal.won", "deal.won.*", "deal.won.big", "dealer.*", "lead.won"];
+        let patterns = [
+            "*",
+            "deal",
+            "deal.*",
+            "deal.won",
+            "deal.won.*",
+            "deal.won.big",
+            "dealer.*",
+            "lead.won",
+        ];
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..200 {
             let mut subscription = |no| Subscription {
                 webhook: WebhookNo(no),
-                event_types: (0..random.usize(1..4)).map(|_| patterns[random.usize(..patterns.len())].into()).collect(),
+                event_types: (0..random.usize(1..4))
+                    .map(|_| patterns[random.usize(..patterns.len())].into())
+                    .collect(),
                 filter: None,
             };
-            let all = Subscriptions::new(Version(1), (0..6).rev().map(|no| Arc::new(subscription(no))).collect());
-            for event_type in ["d", "deal", "deal.", "deal.won", "deal.won.big", "dealer.x", "lead.won", "other"] {
-                let wants = |it: &&Arc<Subscription>| it.event_types.iter().any(|it| type_matches(it, event_type));
-                let expected: Vec<_> = all.all().iter().filter(wants).map(|it| it.webhook).collect();
+            let all = Subscriptions::new(
+                Version(1),
+                (0..6).rev().map(|no| Arc::new(subscription(no))).collect(),
+            );
+            for event_type in [
+                "d",
+                "deal",
+                "deal.",
+                "deal.won",
+                "deal.won.big",
+                "dealer.x",
+                "lead.won",
+                "other",
+            ] {
+                let wants = |it: &&Arc<Subscription>| {
+                    it.event_types.iter().any(|it| type_matches(it, event_type))
+                };
+                let expected: Vec<_> = all
+                    .all()
+                    .iter()
+                    .filter(wants)
+                    .map(|it| it.webhook)
+                    .collect();
                 assert_eq!(
-                    all.subscribers(&NewEvent { event_type: event_type.into(), ..NewEvent::default() }),
+                    all.subscribers(&NewEvent {
+                        event_type: event_type.into(),
+                        ..NewEvent::default()
+                    }),
                     expected
                 );
             }

@@ -42,7 +42,11 @@ impl Version {
 
     /// The version of a policy and a plan together.
     pub fn of_terms(policy: Self, plan_has_webhooks: bool) -> Self {
-        if plan_has_webhooks { policy } else { Self(!policy.0) }
+        if plan_has_webhooks {
+            policy
+        } else {
+            Self(!policy.0)
+        }
     }
 }
 

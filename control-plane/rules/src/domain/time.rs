@@ -14,7 +14,9 @@ pub const HOUR: u64 = 60 * MINUTE;
 pub const DAY: u64 = 24 * HOUR;
 
 /// Milliseconds since the Unix epoch. Schedules and leases take theirs from the database's clock.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct Time(pub i64);
 
 impl Time {
@@ -44,6 +46,10 @@ impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Through civil time, because jiff's instants end some hours before the year 9999 does.
         let epoch = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0);
-        write!(f, "{:.3}Z", epoch.saturating_add(jiff::SignedDuration::from_millis(self.0)))
+        write!(
+            f,
+            "{:.3}Z",
+            epoch.saturating_add(jiff::SignedDuration::from_millis(self.0))
+        )
     }
 }

@@ -65,7 +65,15 @@ impl DailyUsage {
             return None;
         }
         let day = Day::of(now);
-        let closed = (day > self.day).then(|| std::mem::replace(self, Self { day, usage: Usage::default() }));
+        let closed = (day > self.day).then(|| {
+            std::mem::replace(
+                self,
+                Self {
+                    day,
+                    usage: Usage::default(),
+                },
+            )
+        });
         self.usage = self.usage + used;
         closed.filter(|closed| closed.usage != Usage::default())
     }
@@ -77,12 +85,27 @@ mod tests {
 
     #[test]
     fn a_day_closes_once_even_if_the_clock_steps_back_over_midnight() {
-        let (one, midnight) = (Usage { events: 1, ..Usage::default() }, Time(20_000 * DAY as i64));
+        let (one, midnight) = (
+            Usage {
+                events: 1,
+                ..Usage::default()
+            },
+            Time(20_000 * DAY as i64),
+        );
         let mut today = DailyUsage::default();
         assert_eq!(today.count(one, midnight.minus(1)), None);
         assert_eq!(today.count(Usage::default(), midnight), None);
-        assert_eq!(today.count(one, midnight), Some(DailyUsage { day: Day(19_999), usage: one }));
+        assert_eq!(
+            today.count(one, midnight),
+            Some(DailyUsage {
+                day: Day(19_999),
+                usage: one
+            })
+        );
         assert_eq!(today.count(one, midnight.minus(1)), None);
-        assert_eq!((today.day.to_string(), today.usage.events), ("2024-10-04".into(), 2));
+        assert_eq!(
+            (today.day.to_string(), today.usage.events),
+            ("2024-10-04".into(), 2)
+        );
     }
 }

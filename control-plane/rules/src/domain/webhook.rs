@@ -43,7 +43,8 @@ pub struct WebhookState {
 impl WebhookState {
     /// Whether the webhook is failing, or failures have paused it.
     pub fn is_failing_or_failed(&self) -> bool {
-        self.health.is_failing() || matches!(self.paused, Some(PauseReason::Failures | PauseReason::Gone))
+        self.health.is_failing()
+            || matches!(self.paused, Some(PauseReason::Failures | PauseReason::Gone))
     }
 }
 
@@ -119,7 +120,9 @@ impl Health {
     /// Stops the clock of a pause by time while nothing is pending, and lets it run again when something is.
     pub fn note_pending(&mut self, any_pending: bool, now: Time) {
         let idle_since = self.idle_since.take();
-        let Some(failing_since) = &mut self.failing_since else { return };
+        let Some(failing_since) = &mut self.failing_since else {
+            return;
+        };
         if any_pending {
             *failing_since = failing_since.plus(idle_since.map_or(0, |since| now.since(since)));
         } else {
@@ -210,7 +213,8 @@ impl Stats {
             self.counts = vec![(0, 0)];
         } else {
             self.counts.extend(std::iter::repeat_n((0, 0), passed));
-            self.counts.drain(..self.counts.len().saturating_sub(Self::HOURS));
+            self.counts
+                .drain(..self.counts.len().saturating_sub(Self::HOURS));
         }
         self.hour = hour;
         if let Some((attempts, failures)) = self.counts.last_mut() {
@@ -223,9 +227,15 @@ impl Stats {
     pub fn last_day(&self, now: Time) -> impl Iterator<Item = HourStats> {
         let present = now.0 / HOUR as i64;
         (present + 1 - Self::HOURS as i64..=present).map(|hour| {
-            let counts = usize::try_from(self.hour - hour).ok().and_then(|age| self.counts.iter().rev().nth(age));
+            let counts = usize::try_from(self.hour - hour)
+                .ok()
+                .and_then(|age| self.counts.iter().rev().nth(age));
             let (attempts, failed_attempts) = counts.copied().unwrap_or_default();
-            HourStats { start: Time(hour * HOUR as i64), attempts, failed_attempts }
+            HourStats {
+                start: Time(hour * HOUR as i64),
+                attempts,
+                failed_attempts,
+            }
         })
     }
 }

@@ -49,7 +49,11 @@ impl Kind {
     /// Its settings, given those of a heavy turn.
     pub fn settings(self, heavy: Settings) -> Settings {
         match self {
-            Self::Light => Settings { window: LIGHT_TURN_ROWS, share: LIGHT_SHARE_ROWS, ..heavy },
+            Self::Light => Settings {
+                window: LIGHT_TURN_ROWS,
+                share: LIGHT_SHARE_ROWS,
+                ..heavy
+            },
             Self::Heavy | Self::Waiting => heavy,
         }
     }
@@ -93,33 +97,59 @@ impl<W> Batch<W> {
 
     /// Whether a fault would lead to trying each half of it, rather than fail it.
     pub fn is_divisible(&self) -> bool {
-        let Part { submissions, tenants } = &self.part;
-        submissions.len() > 1 || tenants.len() > submissions.first().map_or(1, |only| only.tenants().len())
+        let Part {
+            submissions,
+            tenants,
+        } = &self.part;
+        submissions.len() > 1
+            || tenants.len() > submissions.first().map_or(1, |only| only.tenants().len())
     }
 
     /// The inputs to carry out: all that need none of the `skipped` tenants.
     pub fn inputs(&self, skipped: &Skipped) -> Vec<&Input> {
-        self.part.submissions.iter().filter(|it| !skipped.holds_up(it)).map(|it| &it.input).collect()
+        self.part
+            .submissions
+            .iter()
+            .filter(|it| !skipped.holds_up(it))
+            .map(|it| &it.input)
+            .collect()
     }
 }
 
 impl<W> Part<W> {
     pub fn load(&self) -> Load {
         let mut load = Load::default();
-        self.submissions.iter().for_each(|submission| load += submission.load);
+        self.submissions
+            .iter()
+            .for_each(|submission| load += submission.load);
         load
     }
 
     /// Moves half of it to a new part.
     pub fn split_off(&mut self) -> Self {
         if self.submissions.is_empty() {
-            return Self { submissions: vec![], tenants: self.tenants.split_off(self.tenants.len() / 2) };
+            return Self {
+                submissions: vec![],
+                tenants: self.tenants.split_off(self.tenants.len() / 2),
+            };
         }
         let submissions = self.submissions.split_off(self.submissions.len() / 2);
-        let moved: BTreeSet<_> = submissions.iter().flat_map(Submission::tenants).cloned().collect();
-        let staying: HashSet<_> = self.submissions.iter().flat_map(Submission::tenants).collect();
-        self.tenants.retain(|tenant| staying.contains(tenant) || !moved.contains(tenant));
-        Self { submissions, tenants: moved.into_iter().collect() }
+        let moved: BTreeSet<_> = submissions
+            .iter()
+            .flat_map(Submission::tenants)
+            .cloned()
+            .collect();
+        let staying: HashSet<_> = self
+            .submissions
+            .iter()
+            .flat_map(Submission::tenants)
+            .collect();
+        self.tenants
+            .retain(|tenant| staying.contains(tenant) || !moved.contains(tenant));
+        Self {
+            submissions,
+            tenants: moved.into_iter().collect(),
+        }
     }
 }
 
@@ -134,7 +164,9 @@ pub struct Skipped {
 
 impl Skipped {
     pub(super) fn holds_up<W>(&self, submission: &Submission<W>) -> bool {
-        submission.tenants().any(|tenant| self.locked.contains(tenant) || self.too_large.contains(tenant))
+        submission
+            .tenants()
+            .any(|tenant| self.locked.contains(tenant) || self.too_large.contains(tenant))
     }
 }
 
@@ -167,7 +199,11 @@ impl From<&Changes> for Progress {
 /// How a turn ended.
 pub enum Ending<E> {
     /// With an answer for each of [`Batch::inputs`].
-    Committed { answers: Vec<Answer>, skipped: Skipped, progress: Vec<Progress> },
+    Committed {
+        answers: Vec<Answer>,
+        skipped: Skipped,
+        progress: Vec<Progress>,
+    },
     /// It waited for its locks in vain.
     TimedOut,
     /// It certainly did nothing, and can be tried again.

@@ -32,9 +32,14 @@ impl Clock {
     /// Takes a reading. The first, and the first after a gap, begin a recovery.
     pub fn observe(&mut self, reading: Reading) {
         // A reading that was on its way when the replica froze is older than it seems. The next one shows the gap.
-        let gap = |latest: Reading| (reading.by - latest.by).max(Duration::from_millis(reading.now.since(latest.now)));
+        let gap = |latest: Reading| {
+            (reading.by - latest.by).max(Duration::from_millis(reading.now.since(latest.now)))
+        };
         if self.latest.is_none_or(|latest| gap(latest) > OUTAGE) {
-            self.recovery = Some(Recovery { from: reading.now, until: reading.now.plus(RECOVERY_MS) });
+            self.recovery = Some(Recovery {
+                from: reading.now,
+                until: reading.now.plus(RECOVERY_MS),
+            });
         }
         if self.latest.is_none_or(|latest| reading.by >= latest.by) {
             self.latest = Some(reading);
@@ -48,7 +53,8 @@ impl Clock {
 
     /// Whether the database has not been read for so long that dispatchers should look for another replica.
     pub fn is_cut_off(&self, now: Instant) -> bool {
-        self.latest.is_some_and(|latest| now > latest.by + STREAM_SILENCE)
+        self.latest
+            .is_some_and(|latest| now > latest.by + STREAM_SILENCE)
     }
 
     /// Whether operators hold the fleet.
@@ -58,7 +64,9 @@ impl Clock {
 
     /// The database's time at an instant. It errs early, so that what seems due is.
     pub fn time(&self, at: Instant) -> Time {
-        self.latest.map_or(Time(0), |latest| latest.now.plus((at - latest.by).as_millis() as u64))
+        self.latest.map_or(Time(0), |latest| {
+            latest.now.plus((at - latest.by).as_millis() as u64)
+        })
     }
 
     /// The instant, from `now` on, at which it is this time.
@@ -75,7 +83,11 @@ mod tests {
     fn a_reading_that_was_frozen_on_its_way_does_not_use_up_the_recovery() {
         let (mut clock, start) = (Clock::default(), Instant::now());
         for (now, by_ms) in [(0, 0), (50, 10_000), (10_050, 10_050), (10_100, 10_100)] {
-            clock.observe(Reading { now: Time(now), by: start + Duration::from_millis(by_ms), held: false });
+            clock.observe(Reading {
+                now: Time(now),
+                by: start + Duration::from_millis(by_ms),
+                held: false,
+            });
         }
         assert_eq!(clock.recovery().unwrap().from, Time(10_050));
     }

@@ -25,7 +25,8 @@ impl Contention {
     /// Notes that a tenant was found locked.
     pub fn miss(&mut self, tenant: &TenantId, now: Instant) {
         let misses = self.misses.get(tenant).map_or(0, |(misses, _)| *misses) + 1;
-        let backoff = Duration::from_millis(2u64.saturating_pow(misses - 1)).min(LONGEST_LOCK_BACKOFF);
+        let backoff =
+            Duration::from_millis(2u64.saturating_pow(misses - 1)).min(LONGEST_LOCK_BACKOFF);
         self.misses.insert(tenant.clone(), (misses, now + backoff));
         if misses.is_multiple_of(MISSES_PER_WAIT) {
             self.to_wait_for.insert(tenant.clone());
@@ -40,8 +41,10 @@ impl Contention {
 
     /// Forgets the tenants that no turn has tried for a while.
     pub fn forget_old(&mut self, now: Instant) {
-        self.misses.retain(|_, (_, until)| now < *until + UNCONFIRMED);
-        self.to_wait_for.retain(|tenant| self.misses.contains_key(tenant));
+        self.misses
+            .retain(|_, (_, until)| now < *until + UNCONFIRMED);
+        self.to_wait_for
+            .retain(|tenant| self.misses.contains_key(tenant));
     }
 
     /// Whether a tenant was locked when a turn last tried.
@@ -51,12 +54,18 @@ impl Contention {
 
     /// Whether a tenant is being left alone.
     pub fn backs_off(&self, tenant: &TenantId, now: Instant) -> bool {
-        self.misses.get(tenant).is_some_and(|(_, until)| now < *until)
+        self.misses
+            .get(tenant)
+            .is_some_and(|(_, until)| now < *until)
     }
 
     /// When the first that is being left alone may be tried again.
     pub fn next_at(&self, now: Instant) -> Option<Instant> {
-        self.misses.values().map(|(_, until)| *until).filter(|until| *until > now).min()
+        self.misses
+            .values()
+            .map(|(_, until)| *until)
+            .filter(|until| *until > now)
+            .min()
     }
 
     /// The tenants that are due a waiting turn.

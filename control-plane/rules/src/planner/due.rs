@@ -32,12 +32,20 @@ pub struct Entry {
 impl Entry {
     /// A tenant's schedule as it has just been read.
     pub fn new(schedule: Schedule, in_flight: Amount, now: Instant) -> Self {
-        Self { schedule, in_flight, heavy: false, not_before: now, seen_at: now }
+        Self {
+            schedule,
+            in_flight,
+            heavy: false,
+            not_before: now,
+            seen_at: now,
+        }
     }
 
     /// From when a turn would get something done.
     fn at(&self, clock: &Clock, credit: &Credit) -> Option<Time> {
-        let send_at = (!clock.is_held()).then(|| credit.send_at(&self.schedule, self.in_flight)).flatten();
+        let send_at = (!clock.is_held())
+            .then(|| credit.send_at(&self.schedule, self.in_flight))
+            .flatten();
         Time::earliest(self.schedule.chore_at, send_at)
     }
 }
@@ -46,10 +54,19 @@ impl Due {
     /// Adds what a poll found. It may be older than what a turn has noted, so it only ever makes things earlier.
     pub fn merge(&mut self, found: Vec<(TenantId, Schedule, Amount)>, now: Instant) {
         // What no poll confirms has been done by another replica.
-        self.0.retain(|_, entry| now < entry.seen_at.max(entry.not_before) + UNCONFIRMED);
+        self.0
+            .retain(|_, entry| now < entry.seen_at.max(entry.not_before) + UNCONFIRMED);
         for (tenant, schedule, in_flight) in found {
-            let known = self.0.entry(tenant).or_insert(Entry::new(schedule, in_flight, now));
-            *known = Entry { schedule: known.schedule.earliest(schedule), in_flight, seen_at: now, ..*known };
+            let known = self
+                .0
+                .entry(tenant)
+                .or_insert(Entry::new(schedule, in_flight, now));
+            *known = Entry {
+                schedule: known.schedule.earliest(schedule),
+                in_flight,
+                seen_at: now,
+                ..*known
+            };
         }
     }
 
@@ -69,9 +86,12 @@ impl Due {
 
     /// Whether a tenant's next turn has to be a heavy one. One that has much in flight and more to send has a backlog.
     pub fn is_heavy(&self, tenant: &TenantId) -> bool {
-        let has_backlog =
-            |entry: &Entry| entry.schedule.send_at.is_some() && entry.in_flight.slots > LIGHT_SHARE_ROWS as u64;
-        self.0.get(tenant).is_some_and(|entry| entry.heavy || has_backlog(entry))
+        let has_backlog = |entry: &Entry| {
+            entry.schedule.send_at.is_some() && entry.in_flight.slots > LIGHT_SHARE_ROWS as u64
+        };
+        self.0
+            .get(tenant)
+            .is_some_and(|entry| entry.heavy || has_backlog(entry))
     }
 
     /// Up to `most` of the suitable tenants that have work now: those with the fewest in flight, and then due longest.
@@ -82,19 +102,33 @@ impl Due {
         (clock, credit, now): (&Clock, &Credit, Instant),
     ) -> Vec<TenantId> {
         let time = clock.time(now);
-        let rank = |entry: &Entry| Some((entry.in_flight.slots, entry.at(clock, credit).filter(|at| *at <= time)?));
+        let rank = |entry: &Entry| {
+            Some((
+                entry.in_flight.slots,
+                entry.at(clock, credit).filter(|at| *at <= time)?,
+            ))
+        };
         let rested = self.0.iter().filter(|(_, entry)| entry.not_before <= now);
         let ranked = rested.filter_map(|(tenant, entry)| Some((rank(entry)?, tenant)));
         let mut due: Vec<_> = ranked.filter(|(_, tenant)| suits(tenant)).collect();
         if due.len() > most {
             due.select_nth_unstable(most);
         }
-        due.into_iter().take(most).map(|(_, tenant)| tenant.clone()).collect()
+        due.into_iter()
+            .take(most)
+            .map(|(_, tenant)| tenant.clone())
+            .collect()
     }
 
     /// When something next falls due that is not due yet.
     pub fn next_at(&self, clock: &Clock, credit: &Credit, now: Instant) -> Option<Instant> {
-        let at = |entry: &Entry| Some(clock.instant(entry.at(clock, credit)?, now).max(entry.not_before));
+        let at = |entry: &Entry| {
+            Some(
+                clock
+                    .instant(entry.at(clock, credit)?, now)
+                    .max(entry.not_before),
+            )
+        };
         self.0.values().filter_map(at).filter(|at| *at > now).min()
     }
 }

@@ -34,6 +34,10 @@ impl Haste {
     pub fn lingers_until<W>(&self, submission: &Submission<W>, now: Instant) -> Option<Instant> {
         let until = submission.since + OUTCOME_LINGER;
         let lingers = submission.only_successes && now < until;
-        (lingers && !submission.tenants().any(|tenant| self.0.contains_key(tenant))).then_some(until)
+        (lingers
+            && !submission
+                .tenants()
+                .any(|tenant| self.0.contains_key(tenant)))
+        .then_some(until)
     }
 }

@@ -100,21 +100,33 @@ impl<W> Submission<W> {
             let bytes = data + size_of_val(&publication.subscribers[..]);
             let rows = weight(data) + deliveries.saturating_sub(1);
             let part = parts.entry(&publication.tenant).or_default();
-            *part += Load { events: 1, bytes, rows, ..Load::default() };
+            *part += Load {
+                events: 1,
+                bytes,
+                rows,
+                ..Load::default()
+            };
             part.webhooks = part.webhooks.max(deliveries.saturating_sub(1));
         }
         if let Input::Outcomes(tenant, outcomes) = &input {
-            let webhooks = BTreeSet::from_iter(outcomes.iter().map(|outcome| outcome.delivery.webhook)).len();
+            let webhooks =
+                BTreeSet::from_iter(outcomes.iter().map(|outcome| outcome.delivery.webhook)).len();
             parts.insert(
                 tenant,
-                Load { outcomes: outcomes.len(), webhooks: webhooks.saturating_sub(1), ..Load::default() },
+                Load {
+                    outcomes: outcomes.len(),
+                    webhooks: webhooks.saturating_sub(1),
+                    ..Load::default()
+                },
             );
         }
         let mut load = Load::default();
         parts.values().for_each(|part| load += *part);
-        let parts = parts.into_iter().map(|(tenant, part)| (tenant.clone(), part)).collect();
-        let succeeded =
-            |outcome: &Outcome| matches!(&outcome.fate, Fate::Attempted(it) if it.attempt.error_kind.is_none());
+        let parts = parts
+            .into_iter()
+            .map(|(tenant, part)| (tenant.clone(), part))
+            .collect();
+        let succeeded = |outcome: &Outcome| matches!(&outcome.fate, Fate::Attempted(it) if it.attempt.error_kind.is_none());
         Self {
             only_successes: matches!(&input, Input::Outcomes(_, outcomes) if outcomes.iter().all(succeeded)),
             input,
@@ -137,7 +149,9 @@ impl<W> Submission<W> {
 
     /// Adds the time that outcomes have waited to their age.
     pub(super) fn age(&mut self, now: Instant) {
-        let Input::Outcomes(_, outcomes) = &mut self.input else { return };
+        let Input::Outcomes(_, outcomes) = &mut self.input else {
+            return;
+        };
         let waited_ms = (now - std::mem::replace(&mut self.aged_at, now)).as_millis() as u64;
         for outcome in outcomes {
             if let Fate::Attempted(report) = &mut outcome.fate {
@@ -163,7 +177,13 @@ pub struct Inbox<W, E> {
 impl<W, E> Default for Inbox<W, E> {
     fn default() -> Self {
         let (waiting, admitted, load, by_tenant, finished) = Default::default();
-        Self { waiting, admitted, load, by_tenant, finished }
+        Self {
+            waiting,
+            admitted,
+            load,
+            by_tenant,
+            finished,
+        }
     }
 }
 
@@ -174,7 +194,10 @@ impl<W, E> Inbox<W, E> {
             if self.load.outcomes >= INBOX_OUTCOMES {
                 return Err(Rejection::Overloaded);
             }
-        } else if submission.tenants().any(|tenant| self.load_of(tenant).fills(2)) {
+        } else if submission
+            .tenants()
+            .any(|tenant| self.load_of(tenant).fills(2))
+        {
             return Err(Rejection::TenantOverloaded);
         } else if self.load.fills(1) && !self.is_modest(submission) {
             return Err(Rejection::Overloaded);
@@ -186,8 +209,17 @@ impl<W, E> Inbox<W, E> {
     pub fn admit(&mut self, mut submission: Submission<W>) {
         // Events stand back by the time that their tenant's earlier ones will take, so that no flood holds up another
         // tenant. Outcomes free slots, and never do.
-        let ahead = submission.tenants().map(|tenant| self.load_of(tenant).rows).max().unwrap_or(0);
-        let delay = ROW_TIME * if submission.is_publish() { ahead as u32 } else { 0 };
+        let ahead = submission
+            .tenants()
+            .map(|tenant| self.load_of(tenant).rows)
+            .max()
+            .unwrap_or(0);
+        let delay = ROW_TIME
+            * if submission.is_publish() {
+                ahead as u32
+            } else {
+                0
+            };
         self.admitted += 1;
         submission.place = (submission.since + delay, self.admitted);
 
@@ -210,12 +242,16 @@ impl<W, E> Inbox<W, E> {
 
     /// The waiting submissions, first due first.
     pub fn waiting(&self) -> impl ExactSizeIterator<Item = (QueuePosition, &Submission<W>)> {
-        self.waiting.iter().map(|(place, submission)| (*place, submission))
+        self.waiting
+            .iter()
+            .map(|(place, submission)| (*place, submission))
     }
 
     /// Has a waiting submission reserve its tenants from now on.
     pub fn reserve_for(&mut self, place: QueuePosition) {
-        self.waiting.entry(place).and_modify(|submission| submission.reserves = true);
+        self.waiting
+            .entry(place)
+            .and_modify(|submission| submission.reserves = true);
     }
 
     /// Takes a submission out, for a turn.
@@ -232,7 +268,9 @@ impl<W, E> Inbox<W, E> {
     pub fn finish(&mut self, submission: Submission<W>, result: Result<Answer, E>) {
         self.load -= submission.load;
         for (tenant, part) in &submission.parts {
-            let Some(load) = self.by_tenant.get_mut(tenant) else { continue };
+            let Some(load) = self.by_tenant.get_mut(tenant) else {
+                continue;
+            };
             *load -= *part;
             if *load == Load::default() {
                 self.by_tenant.remove(tenant);
@@ -250,7 +288,9 @@ impl<W, E> Inbox<W, E> {
     fn is_modest(&self, submission: &Submission<W>) -> bool {
         let spare = |used: usize, limit: usize| used < limit + limit / 2;
         !submission.load.fills(1000)
-            && submission.tenants().all(|tenant| self.load_of(tenant).events == 0)
+            && submission
+                .tenants()
+                .all(|tenant| self.load_of(tenant).events == 0)
             && spare(self.load.events, INBOX_EVENTS)
             && spare(self.load.bytes, INBOX_BYTES)
     }

@@ -78,9 +78,30 @@ pub enum Next<W> {
 
 impl<W, E> Default for Planner<W, E> {
     fn default() -> Self {
-        let (inbox, due, contention, haste, clock, busy, running, overflow_from, looked_at, draining) =
-            Default::default();
-        Self { inbox, due, contention, haste, clock, busy, running, overflow_from, looked_at, draining }
+        let (
+            inbox,
+            due,
+            contention,
+            haste,
+            clock,
+            busy,
+            running,
+            overflow_from,
+            looked_at,
+            draining,
+        ) = Default::default();
+        Self {
+            inbox,
+            due,
+            contention,
+            haste,
+            clock,
+            busy,
+            running,
+            overflow_from,
+            looked_at,
+            draining,
+        }
     }
 }
 
@@ -130,16 +151,27 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     }
 
     /// The next turn to start, if any, of a kind that the shard's node `has_room` for.
-    pub fn next(&mut self, now: Instant, credit: &Credit, has_room: impl Fn(Kind) -> bool) -> Next<W> {
+    pub fn next(
+        &mut self,
+        now: Instant,
+        credit: &Credit,
+        has_room: impl Fn(Kind) -> bool,
+    ) -> Next<W> {
         // Looking goes through the whole inbox, which is long just when submissions come fastest.
         let pause = planning_pause(self.inbox.waiting().len());
-        let look_at = self.looked_at.filter(|_| !self.running.is_empty()).map(|at| at + pause);
+        let look_at = self
+            .looked_at
+            .filter(|_| !self.running.is_empty())
+            .map(|at| at + pause);
         if look_at.is_some_and(|at| now < at) {
             return Next::Wait(look_at);
         }
         self.give_up_on_publishes(now);
         let mut wake_at = vec![];
-        for kind in [Kind::Waiting, Kind::Light, Kind::Heavy].into_iter().filter(|kind| has_room(*kind)) {
+        for kind in [Kind::Waiting, Kind::Light, Kind::Heavy]
+            .into_iter()
+            .filter(|kind| has_room(*kind))
+        {
             match self.may_start_at(kind, now) {
                 Some(at) if at <= now => {
                     if let Some(part) = self.select(kind, now, credit) {
@@ -150,49 +182,97 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             }
         }
         (self.looked_at, self.overflow_from) = (Some(now), None);
-        wake_at.extend(self.inbox.waiting().map(|(_, it)| it.not_before).filter(|at| *at > now).min());
-        wake_at.extend(self.inbox.waiting().find_map(|(_, it)| self.haste.lingers_until(it, now)));
+        wake_at.extend(
+            self.inbox
+                .waiting()
+                .map(|(_, it)| it.not_before)
+                .filter(|at| *at > now)
+                .min(),
+        );
+        wake_at.extend(
+            self.inbox
+                .waiting()
+                .find_map(|(_, it)| self.haste.lingers_until(it, now)),
+        );
         wake_at.extend(self.contention.next_at(now));
         wake_at.extend(self.due.next_at(&self.clock, credit, now));
         Next::Wait(wake_at.into_iter().min())
     }
 
     /// Adds to a batch what has come for the tenants that its turn has `locked`, while it was locking them.
-    pub fn top_up<'a>(&mut self, batch: &mut Batch<W>, locked: impl Iterator<Item = &'a TenantId>, now: Instant) {
+    pub fn top_up<'a>(
+        &mut self,
+        batch: &mut Batch<W>,
+        locked: impl Iterator<Item = &'a TenantId>,
+        now: Instant,
+    ) {
         if batch.is_whole {
             let more = self.select_more(batch.kind, batch.part.load(), &locked.collect(), now);
             batch.part.submissions.extend(more);
         }
-        batch.part.submissions.iter_mut().for_each(|submission| submission.age(now));
+        batch
+            .part
+            .submissions
+            .iter_mut()
+            .for_each(|submission| submission.age(now));
     }
 
     /// Those of these tenants that have outcomes on this replica besides any in the batch.
-    pub fn outcomes_waiting(&self, tenants: &[TenantId], batch: Option<&Batch<W>>) -> Vec<TenantId> {
+    pub fn outcomes_waiting(
+        &self,
+        tenants: &[TenantId],
+        batch: Option<&Batch<W>>,
+    ) -> Vec<TenantId> {
         let mut in_batch: HashMap<_, usize> = HashMap::default();
-        for submission in batch.iter().flat_map(|batch| &batch.part.submissions).filter(|it| !it.is_publish()) {
-            submission.tenants().for_each(|tenant| *in_batch.entry(tenant).or_default() += submission.load.outcomes);
+        for submission in batch
+            .iter()
+            .flat_map(|batch| &batch.part.submissions)
+            .filter(|it| !it.is_publish())
+        {
+            submission.tenants().for_each(|tenant| {
+                *in_batch.entry(tenant).or_default() += submission.load.outcomes
+            });
         }
-        let has_more = |tenant: &&TenantId| self.inbox.load_of(tenant).outcomes > *in_batch.get(tenant).unwrap_or(&0);
+        let has_more = |tenant: &&TenantId| {
+            self.inbox.load_of(tenant).outcomes > *in_batch.get(tenant).unwrap_or(&0)
+        };
         tenants.iter().filter(has_more).cloned().collect()
     }
 
     /// Notes how a committed turn, a batch's or an edit's, left its tenants.
     pub fn note(&mut self, progress: Vec<Progress>, now: Instant) {
-        for Progress { tenant, schedule, in_flight, has_waiting, used_share, changed } in progress {
+        for Progress {
+            tenant,
+            schedule,
+            in_flight,
+            has_waiting,
+            used_share,
+            changed,
+        } in progress
+        {
             self.contention.clear(&tenant);
             if has_waiting {
                 self.haste.note(&tenant, now);
             }
             // What is due and yet could not be done needs a dispatcher that this replica lacks at present.
             let not_before = if changed { now } else { now + FRUITLESS_PAUSE };
-            let entry = Entry { heavy: used_share, not_before, ..Entry::new(schedule, in_flight, now) };
+            let entry = Entry {
+                heavy: used_share,
+                not_before,
+                ..Entry::new(schedule, in_flight, now)
+            };
             self.due.note(tenant, entry, &self.clock);
         }
         self.looked_at = None;
     }
 
     /// Takes the end of a batch's turn. Returns the batch if it has a further part to try.
-    pub fn end(&mut self, mut batch: Batch<W>, ending: Ending<E>, now: Instant) -> Option<Batch<W>> {
+    pub fn end(
+        &mut self,
+        mut batch: Batch<W>,
+        ending: Ending<E>,
+        now: Instant,
+    ) -> Option<Batch<W>> {
         batch.is_whole = false;
         // Halving finds what is at fault, so that it fails alone.
         if matches!(ending, Ending::Faulted(_)) && batch.is_divisible() {
@@ -203,7 +283,11 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         if let Some(part) = batch.later.pop() {
             return Some(Batch { part, ..batch });
         }
-        if let Some(position) = self.running.iter().position(|turn| *turn == (batch.kind, batch.started)) {
+        if let Some(position) = self
+            .running
+            .iter()
+            .position(|turn| *turn == (batch.kind, batch.started))
+        {
             self.running.swap_remove(position);
         }
         for tenant in &batch.claimed {
@@ -215,7 +299,12 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
 
     /// From when another turn of a kind may start; `None` while as many run as may.
     fn may_start_at(&self, kind: Kind, now: Instant) -> Option<Instant> {
-        let starts = || self.running.iter().filter(|(running, _)| *running == kind).map(|(_, started)| *started);
+        let starts = || {
+            self.running
+                .iter()
+                .filter(|(running, _)| *running == kind)
+                .map(|(_, started)| *started)
+        };
         let youngest = starts().max().filter(|_| kind != Kind::Waiting);
         (starts().count() < kind.at_once()).then(|| youngest.map_or(now, |at| at + TURN_HEAD_START))
     }
@@ -226,15 +315,37 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             self.due.remove(tenant);
         }
         self.running.push((kind, now));
-        Batch { kind, started: now, claimed: part.tenants.clone(), part, later: vec![], is_whole: true }
+        Batch {
+            kind,
+            started: now,
+            claimed: part.tenants.clone(),
+            part,
+            later: vec![],
+            is_whole: true,
+        }
     }
 
-    fn end_part(&mut self, Part { submissions, tenants }: Part<W>, ending: Ending<E>, now: Instant) {
+    fn end_part(
+        &mut self,
+        Part {
+            submissions,
+            tenants,
+        }: Part<W>,
+        ending: Ending<E>,
+        now: Instant,
+    ) {
         let (pause, error) = match ending {
-            Ending::Committed { answers, skipped, progress } => {
+            Ending::Committed {
+                answers,
+                skipped,
+                progress,
+            } => {
                 let mut answers = answers.into_iter();
                 for mut submission in submissions {
-                    match (!skipped.holds_up(&submission)).then(|| answers.next()).flatten() {
+                    match (!skipped.holds_up(&submission))
+                        .then(|| answers.next())
+                        .flatten()
+                    {
                         Some(answer) => self.inbox.finish(submission, Ok(answer)),
                         None => {
                             submission.has_missed = true;
@@ -242,18 +353,28 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
                         }
                     }
                 }
-                skipped.locked.iter().for_each(|tenant| self.contention.miss(tenant, now));
-                skipped.too_large.into_iter().for_each(|tenant| self.come_back(tenant, now, now));
+                skipped
+                    .locked
+                    .iter()
+                    .for_each(|tenant| self.contention.miss(tenant, now));
+                skipped
+                    .too_large
+                    .into_iter()
+                    .for_each(|tenant| self.come_back(tenant, now, now));
                 return self.note(progress, now);
             }
             Ending::TimedOut => {
-                tenants.iter().for_each(|tenant| self.contention.miss(tenant, now));
+                tenants
+                    .iter()
+                    .for_each(|tenant| self.contention.miss(tenant, now));
                 (Duration::ZERO, None)
             }
             Ending::RolledBack => (SETBACK_PAUSE, None),
             Ending::Unavailable(error) => (SETBACK_PAUSE, Some(error)),
             Ending::Faulted(error) => {
-                tenants.into_iter().for_each(|tenant| self.come_back(tenant, now + FAULT_PAUSE, now));
+                tenants
+                    .into_iter()
+                    .for_each(|tenant| self.come_back(tenant, now + FAULT_PAUSE, now));
                 (FAULT_PAUSE, Some(error))
             }
         };
@@ -273,17 +394,39 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
 
     /// Has a tenant's due work, whatever it is, wait until an instant and then take a heavy turn, away from light ones.
     fn come_back(&mut self, tenant: TenantId, not_before: Instant, now: Instant) {
-        let schedule = Schedule { chore_at: Some(Time(0)), ..Schedule::default() };
-        let entry = Entry { heavy: true, not_before, ..Entry::new(schedule, Amount::default(), now) };
+        let schedule = Schedule {
+            chore_at: Some(Time(0)),
+            ..Schedule::default()
+        };
+        let entry = Entry {
+            heavy: true,
+            not_before,
+            ..Entry::new(schedule, Amount::default(), now)
+        };
         self.due.note(tenant, entry, &self.clock);
     }
 
     fn give_up_on_publishes(&mut self, now: Instant) {
-        let overdue = self.inbox.waiting().filter(|(_, it)| it.is_publish() && now > it.since + INBOX_WAIT);
+        let overdue = self
+            .inbox
+            .waiting()
+            .filter(|(_, it)| it.is_publish() && now > it.since + INBOX_WAIT);
         for place in Vec::from_iter(overdue.map(|(place, _)| place)) {
-            let Some(submission) = self.inbox.take(place) else { continue };
-            let locked = submission.tenants().any(|tenant| self.contention.has(tenant));
-            self.inbox.finish(submission, Err(if locked { Rejection::Busy } else { Rejection::Overloaded }.into()));
+            let Some(submission) = self.inbox.take(place) else {
+                continue;
+            };
+            let locked = submission
+                .tenants()
+                .any(|tenant| self.contention.has(tenant));
+            self.inbox.finish(
+                submission,
+                Err(if locked {
+                    Rejection::Busy
+                } else {
+                    Rejection::Overloaded
+                }
+                .into()),
+            );
         }
     }
 }

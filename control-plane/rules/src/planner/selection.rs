@@ -33,15 +33,20 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     /// The work for a new turn of a kind, if there is any.
     pub(super) fn select(&mut self, kind: Kind, now: Instant, credit: &Credit) -> Option<Part<W>> {
         if kind == Kind::Waiting {
-            return self.select_passed_over(now).or_else(|| self.select_contended());
+            return self
+                .select_passed_over(now)
+                .or_else(|| self.select_contended());
         }
         let (mut candidates, reserved) = self.candidates(now);
         let is_light = |weight| weight <= LIGHT_SHARE_ROWS;
         if kind == Kind::Light {
             candidates.retain(|it| is_light(it.weight));
             // Outcomes that linger start no turn. They join one that has other outcomes, or any once they are ripe.
-            let (lingering, urgent): (Vec<_>, Vec<_>) = candidates.iter().partition(|it| it.lingers);
-            let are_ripe = lingering.first().is_some_and(|it| now >= it.place.0 + OUTCOME_LINGER / 2);
+            let (lingering, urgent): (Vec<_>, Vec<_>) =
+                candidates.iter().partition(|it| it.lingers);
+            let are_ripe = lingering
+                .first()
+                .is_some_and(|it| now >= it.place.0 + OUTCOME_LINGER / 2);
             if !self.draining && !urgent.iter().any(|it| are_ripe || it.load.outcomes > 0) {
                 candidates.retain(|it| !it.lingers);
             }
@@ -62,13 +67,22 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         };
         let suits = |tenant: &TenantId| {
             let free = !self.busy.contains(tenant) && !self.contention.backs_off(tenant, now);
-            free && !reserved.contains(tenant) && is_light(self.weight_of(tenant)) == (kind == Kind::Light)
+            free && !reserved.contains(tenant)
+                && is_light(self.weight_of(tenant)) == (kind == Kind::Light)
         };
         let due = self.due.first(most, suits, (&self.clock, credit, now));
-        let tenants: BTreeSet<_> = submissions.iter().flat_map(Submission::tenants).chain(&due).collect();
-        let mut part = Part { tenants: tenants.into_iter().cloned().collect(), submissions };
+        let tenants: BTreeSet<_> = submissions
+            .iter()
+            .flat_map(Submission::tenants)
+            .chain(&due)
+            .collect();
+        let mut part = Part {
+            tenants: tenants.into_iter().cloned().collect(),
+            submissions,
+        };
         if kind == Kind::Light && !part.tenants.is_empty() {
-            let lingering = self.select_more(kind, part.load(), &part.tenants.iter().collect(), now);
+            let lingering =
+                self.select_more(kind, part.load(), &part.tenants.iter().collect(), now);
             part.submissions.extend(lingering);
         }
         (!part.tenants.is_empty()).then_some(part)
@@ -84,59 +98,109 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     ) -> Vec<Submission<W>> {
         let fits = |tenant| kind != Kind::Light || self.weight_of(tenant) <= LIGHT_SHARE_ROWS;
         let suitable = self.inbox.waiting().filter(|(_, it)| {
-            it.not_before <= now && it.tenants().all(|tenant| locked.contains(tenant) && fits(tenant))
+            it.not_before <= now
+                && it
+                    .tenants()
+                    .all(|tenant| locked.contains(tenant) && fits(tenant))
         });
-        let candidates =
-            suitable.map(|(place, it)| Candidate { place, load: it.load, weight: 0, lingers: false }).collect();
+        let candidates = suitable
+            .map(|(place, it)| Candidate {
+                place,
+                load: it.load,
+                weight: 0,
+                lingers: false,
+            })
+            .collect();
         self.take_while_room(kind, load, candidates).0
     }
 
     /// A waiting turn for a batch of several tenants that has missed a lock before. None of them is locked for long, as
     /// far as is known, so it can wait for them all. The one with the most goes first, so that the most others can join.
     fn select_passed_over(&mut self, now: Instant) -> Option<Part<W>> {
-        let passed_over = self.inbox.waiting().filter(|(_, it)| it.has_missed && it.tenants().len() > 1);
-        let is_free = |tenant: &TenantId| !self.busy.contains(tenant) && !self.contention.has(tenant);
+        let passed_over = self
+            .inbox
+            .waiting()
+            .filter(|(_, it)| it.has_missed && it.tenants().len() > 1);
+        let is_free =
+            |tenant: &TenantId| !self.busy.contains(tenant) && !self.contention.has(tenant);
         let ready = passed_over.filter(|(_, it)| it.not_before <= now && it.tenants().all(is_free));
         let (place, _) = ready.min_by_key(|(_, it)| Reverse(it.tenants().len()))?;
         let submission = self.inbox.take(place)?;
-        Some(Part { tenants: submission.tenants().cloned().collect(), submissions: vec![submission] })
+        Some(Part {
+            tenants: submission.tenants().cloned().collect(),
+            submissions: vec![submission],
+        })
     }
 
     /// A waiting turn for tenants that keep being found locked. It leaves out a batch's other tenants: the lock may be a
     /// frozen replica's, and they would be held up for as long as it waits.
     fn select_contended(&mut self) -> Option<Part<W>> {
-        let mut due_a_wait = self.contention.to_wait_for().iter().filter(|tenant| !self.busy.contains(tenant));
+        let mut due_a_wait = self
+            .contention
+            .to_wait_for()
+            .iter()
+            .filter(|tenant| !self.busy.contains(tenant));
         let first = due_a_wait.next()?;
         let is_ready = |submission: &&Submission<W>| {
             submission.tenants().any(|tenant| tenant == first)
-                && submission.tenants().all(|tenant| !self.busy.contains(tenant) || !self.contention.has(tenant))
+                && submission
+                    .tenants()
+                    .all(|tenant| !self.busy.contains(tenant) || !self.contention.has(tenant))
         };
-        let widest =
-            self.inbox.waiting().map(|(_, it)| it).filter(is_ready).min_by_key(|it| Reverse(it.tenants().len()));
+        let widest = self
+            .inbox
+            .waiting()
+            .map(|(_, it)| it)
+            .filter(is_ready)
+            .min_by_key(|it| Reverse(it.tenants().len()));
         let tenants: Vec<_> = match widest {
-            Some(submission) => submission.tenants().filter(|tenant| self.contention.has(tenant)).cloned().collect(),
+            Some(submission) => submission
+                .tenants()
+                .filter(|tenant| self.contention.has(tenant))
+                .cloned()
+                .collect(),
             None => vec![first.clone()],
         };
-        tenants.iter().for_each(|tenant| self.contention.wait_for(tenant));
-        Some(Part { submissions: vec![], tenants })
+        tenants
+            .iter()
+            .for_each(|tenant| self.contention.wait_for(tenant));
+        Some(Part {
+            submissions: vec![],
+            tenants,
+        })
     }
 
     /// The submissions whose tenants are all free, and the free tenants that are reserved. Without reserving, a batch for
     /// several busy tenants might never find them all free at once.
     fn candidates(&mut self, now: Instant) -> (Vec<Candidate>, HashSet<TenantId>) {
-        let (mut candidates, mut reserved, mut to_reserve_for) = (vec![], HashSet::default(), vec![]);
+        let (mut candidates, mut reserved, mut to_reserve_for) =
+            (vec![], HashSet::default(), vec![]);
         for (place, submission) in self.inbox.waiting().filter(|(_, it)| it.not_before <= now) {
             let tenants = submission.tenants();
             // One that waits for somebody else's lock may wait long, so it reserves nothing.
             let is_contended = tenants.clone().any(|tenant| self.contention.has(tenant));
-            if is_contended && tenants.clone().any(|tenant| self.contention.backs_off(tenant, now)) {
+            if is_contended
+                && tenants
+                    .clone()
+                    .any(|tenant| self.contention.backs_off(tenant, now))
+            {
                 continue;
             }
             let is_free = tenants.clone().all(|tenant| !self.busy.contains(tenant));
-            if is_free && (submission.reserves || tenants.clone().all(|tenant| !reserved.contains(tenant))) {
-                let weight = tenants.clone().map(|it| self.weight_of(it)).fold(submission.load.weight(), usize::max);
+            if is_free
+                && (submission.reserves || tenants.clone().all(|tenant| !reserved.contains(tenant)))
+            {
+                let weight = tenants
+                    .clone()
+                    .map(|it| self.weight_of(it))
+                    .fold(submission.load.weight(), usize::max);
                 let lingers = self.haste.lingers_until(submission, now).is_some();
-                candidates.push(Candidate { place, load: submission.load, weight, lingers });
+                candidates.push(Candidate {
+                    place,
+                    load: submission.load,
+                    weight,
+                    lingers,
+                });
             }
             if tenants.len() > 1 && !is_contended && (!is_free || submission.reserves) {
                 reserved.extend(tenants.filter(|tenant| !self.busy.contains(tenant)));
@@ -144,7 +208,9 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             }
         }
         let reserved = reserved.into_iter().cloned().collect();
-        to_reserve_for.into_iter().for_each(|place| self.inbox.reserve_for(place));
+        to_reserve_for
+            .into_iter()
+            .for_each(|place| self.inbox.reserve_for(place));
         (candidates, reserved)
     }
 
@@ -169,6 +235,10 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
 
     /// About how many rows of a turn a tenant's work takes.
     fn weight_of(&self, tenant: &TenantId) -> usize {
-        if self.due.is_heavy(tenant) { usize::MAX } else { self.inbox.load_of(tenant).weight() }
+        if self.due.is_heavy(tenant) {
+            usize::MAX
+        } else {
+            self.inbox.load_of(tenant).weight()
+        }
     }
 }

@@ -13,7 +13,10 @@ struct Bench {
 
 impl Bench {
     fn new() -> Self {
-        Self { planner: Planner::default(), now: Instant::now() }
+        Self {
+            planner: Planner::default(),
+            now: Instant::now(),
+        }
     }
 
     /// Submits a batch with so many events for each of these tenants.
@@ -24,8 +27,12 @@ impl Bench {
             subscribers: vec![WebhookNo(0)],
             matched: None,
         };
-        let batch = tenants.iter().flat_map(|tenant| vec![publication(tenant); each]).collect();
-        self.planner.submit(Submission::new(Input::Publish(batch), waiter, self.now));
+        let batch = tenants
+            .iter()
+            .flat_map(|tenant| vec![publication(tenant); each])
+            .collect();
+        self.planner
+            .submit(Submission::new(Input::Publish(batch), waiter, self.now));
     }
 
     fn report(&mut self, waiter: u32, tenant: &str) {
@@ -37,8 +44,19 @@ impl Bench {
     }
 
     fn report_fate(&mut self, waiter: u32, tenant: &str, fate: Fate) {
-        let outcome = Outcome { delivery: DeliveryId { seq: Seq(1), webhook: WebhookNo(0) }, token: 0, fate };
-        self.planner.submit(Submission::new(Input::Outcomes(tenant.into(), vec![outcome]), waiter, self.now));
+        let outcome = Outcome {
+            delivery: DeliveryId {
+                seq: Seq(1),
+                webhook: WebhookNo(0),
+            },
+            token: 0,
+            fate,
+        };
+        self.planner.submit(Submission::new(
+            Input::Outcomes(tenant.into(), vec![outcome]),
+            waiter,
+            self.now,
+        ));
     }
 
     /// The next batch, after so many milliseconds.
@@ -53,7 +71,10 @@ impl Bench {
 
     /// Commits a batch's turn, which found these tenants locked.
     fn commit(&mut self, batch: Batch<u32>, locked: &[&str]) -> Option<Batch<u32>> {
-        let skipped = Skipped { locked: locked.iter().map(|tenant| (*tenant).into()).collect(), ..Skipped::default() };
+        let skipped = Skipped {
+            locked: locked.iter().map(|tenant| (*tenant).into()).collect(),
+            ..Skipped::default()
+        };
         let answers = vec![Answer::Reply(Reply::Done); batch.inputs(&skipped).len()];
         let (schedule, in_flight) = Default::default();
         let idle = |tenant: &TenantId| Progress {
@@ -64,8 +85,21 @@ impl Bench {
             used_share: false,
             changed: true,
         };
-        let progress = batch.tenants().iter().filter(|tenant| !skipped.locked.contains(tenant)).map(idle).collect();
-        self.planner.end(batch, Ending::Committed { answers, skipped, progress }, self.now)
+        let progress = batch
+            .tenants()
+            .iter()
+            .filter(|tenant| !skipped.locked.contains(tenant))
+            .map(idle)
+            .collect();
+        self.planner.end(
+            batch,
+            Ending::Committed {
+                answers,
+                skipped,
+                progress,
+            },
+            self.now,
+        )
     }
 
     /// The waiters that have been answered, and whether with success.
@@ -79,7 +113,12 @@ impl Bench {
 }
 
 fn waiters(batch: &Batch<u32>) -> Vec<u32> {
-    batch.part.submissions.iter().map(|submission| submission.waiter).collect()
+    batch
+        .part
+        .submissions
+        .iter()
+        .map(|submission| submission.waiter)
+        .collect()
 }
 
 #[test]
@@ -90,8 +129,18 @@ fn a_single_event_gets_a_turn_apart_from_large_batches_however_many_run() {
     }
     bench.publish(9, &["small"], 1);
     let running = Vec::from_iter(std::iter::from_fn(|| bench.next(5)));
-    let turns: Vec<_> = running.iter().map(|batch| (batch.kind, waiters(batch))).collect();
-    assert_eq!(turns, [(Kind::Light, vec![9]), (Kind::Heavy, vec![0]), (Kind::Heavy, vec![1])]);
+    let turns: Vec<_> = running
+        .iter()
+        .map(|batch| (batch.kind, waiters(batch)))
+        .collect();
+    assert_eq!(
+        turns,
+        [
+            (Kind::Light, vec![9]),
+            (Kind::Heavy, vec![0]),
+            (Kind::Heavy, vec![1])
+        ]
+    );
     bench.publish(10, &["other"], 1);
     assert_eq!(waiters(&bench.next(5).unwrap()), [10]);
 }
@@ -119,7 +168,10 @@ fn light_work_that_overflows_goes_to_a_heavy_turn_and_the_lightest_stays() {
     (0..20).for_each(|waiter| bench.publish(waiter, &[&waiter.to_string()], 30));
     bench.publish(20, &["small"], 1);
     let [light, heavy] = [(); 2].map(|()| bench.next(0).unwrap());
-    assert_eq!((light.kind, waiters(&light)[0], waiters(&light).len()), (Kind::Light, 20, 9));
+    assert_eq!(
+        (light.kind, waiters(&light)[0], waiters(&light).len()),
+        (Kind::Light, 20, 9)
+    );
     assert_eq!((heavy.kind, waiters(&heavy).len()), (Kind::Heavy, 12));
 }
 
@@ -130,13 +182,18 @@ fn a_fault_fails_only_the_publish_that_causes_it() {
     let mut next = bench.next(0);
     while let Some(batch) = next {
         next = match waiters(&batch).contains(&3) {
-            true => bench.planner.end(batch, Ending::Faulted(Rejection::Busy), bench.now),
+            true => bench
+                .planner
+                .end(batch, Ending::Faulted(Rejection::Busy), bench.now),
             false => bench.commit(batch, &[]),
         };
     }
     let mut answered = bench.answered();
     answered.sort_unstable();
-    assert_eq!(answered, [(0, true), (1, true), (2, true), (3, false), (4, true)]);
+    assert_eq!(
+        answered,
+        [(0, true), (1, true), (2, true), (3, false), (4, true)]
+    );
 }
 
 #[test]
@@ -146,9 +203,17 @@ fn outcomes_whose_turn_fails_are_not_answered_until_one_commits_and_keep_their_l
         bench.report(1, "a");
         let batch = bench.next(0).unwrap();
         assert_eq!(bench.planner.outcomes_waiting(&tenants, Some(&batch)), []);
-        bench.planner.end(batch, failure(Rejection::Busy), bench.now);
+        bench
+            .planner
+            .end(batch, failure(Rejection::Busy), bench.now);
         assert!(bench.next(10).is_none(), "it is tried again at once");
-        assert_eq!((bench.answered(), bench.planner.outcomes_waiting(&tenants, None)), (vec![], tenants.to_vec()));
+        assert_eq!(
+            (
+                bench.answered(),
+                bench.planner.outcomes_waiting(&tenants, None)
+            ),
+            (vec![], tenants.to_vec())
+        );
 
         let batch = bench.next(1000).unwrap();
         bench.commit(batch, &[]);
@@ -185,15 +250,22 @@ fn a_publish_whose_tenant_stays_locked_is_told_so_in_the_end() {
     let batch = bench.next(0).unwrap();
     bench.commit(batch, &["locked"]);
     assert!(bench.next(10_001).is_none());
-    assert!(matches!(bench.planner.take_finished()[..], [(_, Err(Rejection::Busy))]));
+    assert!(matches!(
+        bench.planner.take_finished()[..],
+        [(_, Err(Rejection::Busy))]
+    ));
 }
 
 #[test]
 fn a_success_lingers_until_it_can_share_a_turn() {
     let mut bench = Bench::new();
-    (1..).zip(["a", "b"]).for_each(|(waiter, tenant)| bench.report_success(waiter, tenant));
+    (1..)
+        .zip(["a", "b"])
+        .for_each(|(waiter, tenant)| bench.report_success(waiter, tenant));
     let wake_at = Some(bench.now + OUTCOME_LINGER);
-    assert!(matches!(bench.planner.next(bench.now, &Credit::default(), |_| true), Next::Wait(at) if at == wake_at));
+    assert!(
+        matches!(bench.planner.next(bench.now, &Credit::default(), |_| true), Next::Wait(at) if at == wake_at)
+    );
     bench.publish(3, &["a"], 1);
     let batch = bench.next(20).unwrap();
     assert_eq!(waiters(&batch), [3, 1]);

@@ -7,7 +7,10 @@ use super::{Response, Setup, StoredTenant, play};
 use crate::decisions::fleet::{Credit, Offer};
 use crate::decisions::weight::WINDOW_ROWS;
 use crate::decisions::{Answer, Changes, Command, Grant, Input, Moment, Settings};
-use crate::domain::{Amount, DAY, DEFAULT_CAPACITY, DispatcherTag, NewEvent, Policy, SECOND, TenantId, TenantNo, Time};
+use crate::domain::{
+    Amount, DAY, DEFAULT_CAPACITY, DispatcherTag, NewEvent, Policy, SECOND, TenantId, TenantNo,
+    Time,
+};
 
 /// Tenants, one dispatcher and a clock. The same seed and inputs give the same history.
 #[derive(Clone)]
@@ -57,7 +60,12 @@ impl Simulation {
     pub fn new(seed: u64) -> Self {
         let window = WINDOW_ROWS;
         Self {
-            settings: Settings { retention_ms: 15 * DAY, lease_margin_ms: 10 * SECOND, window, share: window },
+            settings: Settings {
+                retention_ms: 15 * DAY,
+                lease_margin_ms: 10 * SECOND,
+                window,
+                share: window,
+            },
             held: false,
             concurrency: DEFAULT_CAPACITY.slots as u32,
             now: Self::START,
@@ -86,14 +94,21 @@ impl Simulation {
     /// Adds a tenant whose webhooks, numbered from 0, want every event and have these limits on concurrency.
     pub fn add_tenant(&mut self, policy: Policy, max_concurrencies: &[u32]) -> TenantNo {
         let no = TenantNo(self.tenants.len() as i32);
-        self.tenants.push(StoredTenant::new(no, policy, max_concurrencies));
+        self.tenants
+            .push(StoredTenant::new(no, policy, max_concurrencies));
         no
     }
 
     /// Changes a tenant. The next turn follows the change.
     pub fn edit(&mut self, tenant: TenantNo, change: impl FnOnce(&mut Setup)) {
         for webhook in self.tenants[tenant.0 as usize].edit(change) {
-            self.submit(0, Input::Command(self.tenant(tenant).id.clone(), Command::Reconfigure(webhook).into()));
+            self.submit(
+                0,
+                Input::Command(
+                    self.tenant(tenant).id.clone(),
+                    Command::Reconfigure(webhook).into(),
+                ),
+            );
         }
     }
 
@@ -103,14 +118,25 @@ impl Simulation {
     }
 
     /// Has a batch of a tenant's events arrive after a delay.
-    pub fn publish(&mut self, after_ms: u64, tenant: TenantNo, events: impl IntoIterator<Item = NewEvent>) {
-        let batch = events.into_iter().map(|event| self.tenant(tenant).publication(event));
+    pub fn publish(
+        &mut self,
+        after_ms: u64,
+        tenant: TenantNo,
+        events: impl IntoIterator<Item = NewEvent>,
+    ) {
+        let batch = events
+            .into_iter()
+            .map(|event| self.tenant(tenant).publication(event));
         self.submit(after_ms, Input::Publish(batch.collect()));
     }
 
     /// Has an input arrive after a delay.
     pub fn submit(&mut self, after_ms: u64, input: Input) {
-        self.arrivals.entry(self.now.plus(after_ms)).or_default().inputs.push(input);
+        self.arrivals
+            .entry(self.now.plus(after_ms))
+            .or_default()
+            .inputs
+            .push(input);
     }
 
     /// Says what becomes of a lease that was just granted. Until then it keeps its slot.
@@ -118,7 +144,9 @@ impl Simulation {
         let (took_ms, outcome) = response.outcome(grant);
         let arrivals = self.arrivals.entry(self.now.plus(took_ms)).or_default();
         arrivals.slots += 1;
-        arrivals.inputs.extend(outcome.map(|outcome| Input::Outcomes(tenant.clone(), vec![outcome])));
+        arrivals
+            .inputs
+            .extend(outcome.map(|outcome| Input::Outcomes(tenant.clone(), vec![outcome])));
     }
 
     /// Takes the next turn that is needed by `until`. If there is none, the clock moves there.
@@ -132,9 +160,22 @@ impl Simulation {
             let Arrivals { inputs, slots } = self.arrivals.remove(&self.now).unwrap_or_default();
             self.slots_taken -= slots;
             let credit = self.dispatcher().credit();
-            let named = |tenant: &StoredTenant| inputs.iter().flat_map(Input::tenants).any(|id| *id == tenant.id);
-            let due = |tenant: &StoredTenant| self.due_at(tenant, &credit).is_some_and(|at| at <= self.now);
-            let tenants: Vec<_> = self.tenants.iter().filter(|it| due(it) || named(it)).map(|it| it.no).collect();
+            let named = |tenant: &StoredTenant| {
+                inputs
+                    .iter()
+                    .flat_map(Input::tenants)
+                    .any(|id| *id == tenant.id)
+            };
+            let due = |tenant: &StoredTenant| {
+                self.due_at(tenant, &credit)
+                    .is_some_and(|at| at <= self.now)
+            };
+            let tenants: Vec<_> = self
+                .tenants
+                .iter()
+                .filter(|it| due(it) || named(it))
+                .map(|it| it.no)
+                .collect();
             if !tenants.is_empty() {
                 return Some(self.turn(&tenants, inputs, credit));
             }
@@ -142,36 +183,78 @@ impl Simulation {
     }
 
     fn turn(&mut self, numbers: &[TenantNo], inputs: Vec<Input>, mut credit: Credit) -> Turn {
-        let moment = Moment { now: self.now, held: self.held, seed: self.random.u64(..), ..Moment::default() };
+        let moment = Moment {
+            now: self.now,
+            held: self.held,
+            seed: self.random.u64(..),
+            ..Moment::default()
+        };
         let dispatcher = self.dispatcher();
-        let mut tenants: Vec<_> = self.tenants.iter_mut().filter(|tenant| numbers.contains(&tenant.no)).collect();
-        let (answers, changes) = play(&mut tenants, &Vec::from_iter(&inputs), self.settings, &moment, &mut credit);
-        self.slots_taken += changes.iter().map(|tenant| tenant.grants.len() as u32).sum::<u32>();
-        Turn { moment, dispatcher, inputs, answers, changes }
+        let mut tenants: Vec<_> = self
+            .tenants
+            .iter_mut()
+            .filter(|tenant| numbers.contains(&tenant.no))
+            .collect();
+        let (answers, changes) = play(
+            &mut tenants,
+            &Vec::from_iter(&inputs),
+            self.settings,
+            &moment,
+            &mut credit,
+        );
+        self.slots_taken += changes
+            .iter()
+            .map(|tenant| tenant.grants.len() as u32)
+            .sum::<u32>();
+        Turn {
+            moment,
+            dispatcher,
+            inputs,
+            answers,
+            changes,
+        }
     }
 
     fn next_at(&self) -> Option<Time> {
         let credit = self.dispatcher().credit();
-        let due = self.tenants.iter().filter_map(|tenant| self.due_at(tenant, &credit));
+        let due = self
+            .tenants
+            .iter()
+            .filter_map(|tenant| self.due_at(tenant, &credit));
         due.chain(self.arrivals.keys().next().copied()).min()
     }
 
     /// When a tenant needs a turn without an input.
     fn due_at(&self, StoredTenant { state, .. }: &StoredTenant, credit: &Credit) -> Option<Time> {
-        let send_at = credit.send_at(&state.schedule, state.totals.in_flight).filter(|_| !self.held);
+        let send_at = credit
+            .send_at(&state.schedule, state.totals.in_flight)
+            .filter(|_| !self.held);
         Time::earliest(state.schedule.chore_at, send_at)
     }
 
     fn dispatcher(&self) -> Slots {
-        Slots { all: self.concurrency.into(), free: self.concurrency.saturating_sub(self.slots_taken).into() }
+        Slots {
+            all: self.concurrency.into(),
+            free: self.concurrency.saturating_sub(self.slots_taken).into(),
+        }
     }
 }
 
 impl Slots {
     /// The dispatcher's credit. It is short of slots at times, but never of bytes.
     pub fn credit(self) -> Credit {
-        let offer = Offer::new(0, DispatcherTag(0), Amount { slots: self.all, bytes: 1 << 40 });
-        offer.add(Amount { slots: self.free, bytes: 1 << 40 });
+        let offer = Offer::new(
+            0,
+            DispatcherTag(0),
+            Amount {
+                slots: self.all,
+                bytes: 1 << 40,
+            },
+        );
+        offer.add(Amount {
+            slots: self.free,
+            bytes: 1 << 40,
+        });
         Credit::new([Arc::new(offer)].into())
     }
 }

@@ -7,7 +7,11 @@ use crate::domain::{Attempt, ErrorKind};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Response {
     /// The receiver answers, unless the deadline comes first.
-    Status { code: u16, after_ms: u64, retry_after_ms: u64 },
+    Status {
+        code: u16,
+        after_ms: u64,
+        retry_after_ms: u64,
+    },
     /// The receiver never answers.
     Timeout,
     /// No connection can be made.
@@ -21,23 +25,49 @@ pub enum Response {
 impl Response {
     /// An answer with this status, after this long.
     pub fn after(after_ms: u64, code: u16) -> Self {
-        Self::Status { code, after_ms, retry_after_ms: 0 }
+        Self::Status {
+            code,
+            after_ms,
+            retry_after_ms: 0,
+        }
     }
 
     /// For how long the lease takes a slot, and what is then reported.
     pub fn outcome(self, grant: &Grant) -> (u64, Option<Outcome>) {
         let timeout_ms = grant.lease.timeout_ms;
         let (took_ms, status_code, error_kind, retry_after_ms) = match self {
-            Self::Status { code, after_ms, retry_after_ms } if after_ms < timeout_ms => {
-                (after_ms, Some(code), (code / 100 != 2).then_some(ErrorKind::HttpStatus), retry_after_ms)
-            }
+            Self::Status {
+                code,
+                after_ms,
+                retry_after_ms,
+            } if after_ms < timeout_ms => (
+                after_ms,
+                Some(code),
+                (code / 100 != 2).then_some(ErrorKind::HttpStatus),
+                retry_after_ms,
+            ),
             Self::Status { .. } | Self::Timeout => (timeout_ms, None, Some(ErrorKind::Timeout), 0),
             Self::Refused => (1, None, Some(ErrorKind::Connect), 0),
             Self::HandBack => return (1, Some(Outcome::of(grant, Fate::HandedBack))),
             Self::Lost => return (timeout_ms, None),
         };
-        let attempt = Attempt { duration_ms: took_ms as u32, status_code, error_kind, ..Attempt::default() };
-        (took_ms, Some(Outcome::of(grant, Fate::Attempted(Report { attempt, age_ms: 0, retry_after_ms }))))
+        let attempt = Attempt {
+            duration_ms: took_ms as u32,
+            status_code,
+            error_kind,
+            ..Attempt::default()
+        };
+        (
+            took_ms,
+            Some(Outcome::of(
+                grant,
+                Fate::Attempted(Report {
+                    attempt,
+                    age_ms: 0,
+                    retry_after_ms,
+                }),
+            )),
+        )
     }
 }
 

@@ -53,7 +53,8 @@ pub enum TooLarge {
 impl Scenario {
     /// How many events it publishes.
     pub fn events(&self) -> u64 {
-        let steady = (u128::from(self.publishing_ms) * u128::from(self.rate.0)).div_ceil(self.rate.1.into());
+        let steady =
+            (u128::from(self.publishing_ms) * u128::from(self.rate.0)).div_ceil(self.rate.1.into());
         u64::try_from(steady + u128::from(self.burst)).unwrap_or(u64::MAX)
     }
 
@@ -73,7 +74,11 @@ impl Scenario {
         let events = (0..self.events()).map(|index| (self.published_at(index), Some(index)));
         for (at, index) in events.chain([(Time(i64::MAX), None)]) {
             while let Some(turn) = simulation.step(at.minus(1)) {
-                steps += 1 + turn.changes.iter().map(|tenant| tenant.attempts.len() as u64).sum::<u64>();
+                steps += 1 + turn
+                    .changes
+                    .iter()
+                    .map(|tenant| tenant.attempts.len() as u64)
+                    .sum::<u64>();
                 if steps > most_steps {
                     return Err(TooLarge::Steps);
                 }
@@ -81,8 +86,13 @@ impl Scenario {
                 summary.observe(&turn, &simulation);
             }
             if let Some(index) = index {
-                let key = index.checked_rem(self.keys.into()).map(|key| key.to_string().into());
-                let event = NewEvent { ordering_key: key, ..NewEvent::default() };
+                let key = index
+                    .checked_rem(self.keys.into())
+                    .map(|key| key.to_string().into());
+                let event = NewEvent {
+                    ordering_key: key,
+                    ..NewEvent::default()
+                };
                 simulation.publish(at.since(simulation.now()), TROUBLED, [event]);
             }
         }
@@ -94,13 +104,20 @@ impl Scenario {
         for _ in [TROUBLED, NEIGHBOUR] {
             simulation.add_tenant(policy.clone(), &[self.max_concurrency]);
         }
-        simulation
-            .edit(TROUBLED, |setup| setup.webhooks.values_mut().for_each(|it| it.options.rate_limit = self.rate_limit));
+        simulation.edit(TROUBLED, |setup| {
+            setup
+                .webhooks
+                .values_mut()
+                .for_each(|it| it.options.rate_limit = self.rate_limit)
+        });
         // In the thick of it: halfway through the outage, or right behind the burst.
         simulation.publish(self.outage_ms / 2 + 1, NEIGHBOUR, [NewEvent::default()]);
         if let Some(delay) = self.reactivation_ms {
             let troubled = simulation.tenant(TROUBLED).id.clone();
-            simulation.submit(self.outage_ms + delay, Input::Command(troubled, Command::Reactivate(WEBHOOK).into()));
+            simulation.submit(
+                self.outage_ms + delay,
+                Input::Command(troubled, Command::Reactivate(WEBHOOK).into()),
+            );
         }
         simulation
     }
@@ -114,8 +131,14 @@ impl Scenario {
     fn answer(&self, turn: &Turn, simulation: &mut Simulation) {
         for tenant in &turn.changes {
             for grant in &tenant.grants {
-                let status = if tenant.no == TROUBLED && self.fails(grant) { self.failure_status } else { Some(200) };
-                let response = status.map_or(Response::Timeout, |code| Response::after(self.response_ms, code));
+                let status = if tenant.no == TROUBLED && self.fails(grant) {
+                    self.failure_status
+                } else {
+                    Some(200)
+                };
+                let response = status.map_or(Response::Timeout, |code| {
+                    Response::after(self.response_ms, code)
+                });
                 simulation.respond(&tenant.id, grant, response);
             }
         }
@@ -123,7 +146,8 @@ impl Scenario {
 
     fn fails(&self, grant: &Grant) -> bool {
         grant.lease.at < Simulation::START.plus(self.outage_ms)
-            && fastrand::Rng::with_seed(self.seed ^ grant.delivery.seq.0 as u64).f64() < self.failing_share
+            && fastrand::Rng::with_seed(self.seed ^ grant.delivery.seq.0 as u64).f64()
+                < self.failing_share
     }
 }
 
@@ -148,7 +172,15 @@ mod tests {
             reactivation_ms: None,
             seed: 0,
         };
-        assert_eq!(scenario.run_within(&Policy::durable(), 100).err(), Some(TooLarge::Steps));
-        assert_eq!(scenario.run_within(&Policy::paced(), 100).map(|summary| summary.failed), Ok(1));
+        assert_eq!(
+            scenario.run_within(&Policy::durable(), 100).err(),
+            Some(TooLarge::Steps)
+        );
+        assert_eq!(
+            scenario
+                .run_within(&Policy::paced(), 100)
+                .map(|summary| summary.failed),
+            Ok(1)
+        );
     }
 }

@@ -6,10 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::decisions::fleet::Credit;
-use crate::decisions::{Answer, Changes, Input, Loaded, Moment, Publication, Range, Scan, Selection, Settings, Window};
+use crate::decisions::{
+    Answer, Changes, Input, Loaded, Moment, Publication, Range, Scan, Selection, Settings, Window,
+};
 use crate::domain::{
-    DeliveryId, Lane, LanePosition, NewEvent, Pending, Policy, Seq, TenantConfig, TenantId, TenantNo, TenantState,
-    Time, Version, WebhookConfig, WebhookNo, WebhookState,
+    DeliveryId, Lane, LanePosition, NewEvent, Pending, Policy, Seq, TenantConfig, TenantId,
+    TenantNo, TenantState, Time, Version, WebhookConfig, WebhookNo, WebhookState,
 };
 
 /// All that is stored about a tenant.
@@ -40,9 +42,14 @@ pub fn play(
     moment: &Moment,
     credit: &mut Credit,
 ) -> (Vec<Answer>, Vec<Changes>) {
-    let described = tenants.iter().map(|tenant| (&tenant.id, &tenant.state, &tenant.config));
+    let described = tenants
+        .iter()
+        .map(|tenant| (&tenant.id, &tenant.state, &tenant.config));
     let selections = Selection::of_all(described, inputs, settings, moment, credit);
-    let loaded = tenants.iter().zip(selections).map(|(tenant, selection)| tenant.load(selection, inputs));
+    let loaded = tenants
+        .iter()
+        .zip(selections)
+        .map(|(tenant, selection)| tenant.load(selection, inputs));
     let mut window = Window::open(settings, moment, loaded.collect());
     let answers = inputs.iter().map(|input| window.apply(input)).collect();
     while let scans @ [_, ..] = &window.decide(credit)[..] {
@@ -52,7 +59,10 @@ pub fn play(
         }
     }
     let changes = window.close();
-    tenants.iter_mut().zip(&changes).for_each(|(tenant, changes)| tenant.commit(changes));
+    tenants
+        .iter_mut()
+        .zip(&changes)
+        .for_each(|(tenant, changes)| tenant.commit(changes));
     (answers, changes)
 }
 
@@ -65,7 +75,10 @@ impl StoredTenant {
             options: Default::default(),
             deleted: false,
         };
-        let webhooks = (0..).map(WebhookNo).zip(max_concurrencies.iter().map(webhook)).collect();
+        let webhooks = (0..)
+            .map(WebhookNo)
+            .zip(max_concurrencies.iter().map(webhook))
+            .collect();
         let config = TenantConfig {
             policy: Arc::new(policy.clone()),
             policy_version: Version(0),
@@ -73,9 +86,21 @@ impl StoredTenant {
             webhooks_version: Version(0),
             recalls: Default::default(),
         };
-        let setup = Arc::new(Setup { policy, plan_has_webhooks: true, webhooks });
+        let setup = Arc::new(Setup {
+            policy,
+            plan_has_webhooks: true,
+            webhooks,
+        });
         let (state, webhooks, queues) = Default::default();
-        Self { id: TenantId(format!("tenant-{}", no.0).into()), no, setup, config, state, webhooks, queues }
+        Self {
+            id: TenantId(format!("tenant-{}", no.0).into()),
+            no,
+            setup,
+            config,
+            state,
+            webhooks,
+            queues,
+        }
     }
 
     /// A delivery's row in the queue.
@@ -85,21 +110,37 @@ impl StoredTenant {
 
     /// An event of its own, matched against its webhooks.
     pub fn publication(&self, event: NewEvent) -> Publication {
-        let subscribers =
-            self.setup.webhooks.iter().filter(|(_, webhook)| !webhook.deleted).map(|(no, _)| *no).collect();
-        Publication { tenant: self.id.clone(), event, subscribers, matched: Some(self.config.webhooks_version) }
+        let subscribers = self
+            .setup
+            .webhooks
+            .iter()
+            .filter(|(_, webhook)| !webhook.deleted)
+            .map(|(no, _)| *no)
+            .collect();
+        Publication {
+            tenant: self.id.clone(),
+            event,
+            subscribers,
+            matched: Some(self.config.webhooks_version),
+        }
     }
 
     /// Changes it, and returns the webhooks whose own configuration that changed.
     pub(super) fn edit(&mut self, change: impl FnOnce(&mut Setup)) -> Vec<WebhookNo> {
         let before = self.setup.clone();
         change(Arc::make_mut(&mut self.setup));
-        if self.setup.policy != before.policy || self.setup.plan_has_webhooks != before.plan_has_webhooks {
+        if self.setup.policy != before.policy
+            || self.setup.plan_has_webhooks != before.plan_has_webhooks
+        {
             self.config.policy = Arc::new(self.setup.policy.clone());
             self.config.plan_has_webhooks = self.setup.plan_has_webhooks;
             self.review();
         }
-        let changed = self.setup.webhooks.iter().filter(|(no, webhook)| before.webhooks.get(no) != Some(webhook));
+        let changed = self
+            .setup
+            .webhooks
+            .iter()
+            .filter(|(no, webhook)| before.webhooks.get(no) != Some(webhook));
         changed.map(|(no, _)| *no).collect()
     }
 
@@ -112,19 +153,38 @@ impl StoredTenant {
     /// What a window is opened with.
     fn load(&self, mut selection: Selection, inputs: &[&Input]) -> Loaded {
         for lookup in selection.lookups().to_vec() {
-            let listed = self.webhooks.iter().filter_map(|(no, state)| Some((lookup.list.key(&state.schedule)?, *no)));
+            let listed = self
+                .webhooks
+                .iter()
+                .filter_map(|(no, state)| Some((lookup.list.key(&state.schedule)?, *no)));
             let found: BTreeSet<_> = listed.filter(|(key, _)| *key >= lookup.from).collect();
-            selection.supply(lookup, &Vec::from_iter(found.into_iter().take(lookup.limit)));
+            selection.supply(
+                lookup,
+                &Vec::from_iter(found.into_iter().take(lookup.limit)),
+            );
         }
-        let has_work = |state: &WebhookState| state.backlog.floor.is_some() || state.schedule.times.chore_at.is_some();
-        let selected = self.setup.webhooks.iter().filter(|(no, config)| match selection.webhooks() {
-            Some(selected) => selected.contains(no),
-            None => !config.deleted || self.webhooks.get(no).is_some_and(has_work),
-        });
-        let named = inputs.iter().flat_map(|input| input.deliveries()).filter(|(tenant, _)| **tenant == self.id);
+        let has_work = |state: &WebhookState| {
+            state.backlog.floor.is_some() || state.schedule.times.chore_at.is_some()
+        };
+        let selected =
+            self.setup
+                .webhooks
+                .iter()
+                .filter(|(no, config)| match selection.webhooks() {
+                    Some(selected) => selected.contains(no),
+                    None => !config.deleted || self.webhooks.get(no).is_some_and(has_work),
+                });
+        let named = inputs
+            .iter()
+            .flat_map(|input| input.deliveries())
+            .filter(|(tenant, _)| **tenant == self.id);
         Loaded {
-            webhooks: selected.map(|(no, config)| (*no, config.clone(), self.webhooks.get(no).cloned())).collect(),
-            named: named.filter_map(|(_, id)| self.queues.get(&id.webhook)?.with_next(id.seq)).collect(),
+            webhooks: selected
+                .map(|(no, config)| (*no, config.clone(), self.webhooks.get(no).cloned()))
+                .collect(),
+            named: named
+                .filter_map(|(_, id)| self.queues.get(&id.webhook)?.with_next(id.seq))
+                .collect(),
             id: self.id.clone(),
             no: self.no,
             config: self.config.clone(),
@@ -135,7 +195,9 @@ impl StoredTenant {
     }
 
     fn scan(&self, scan: &Scan) -> Vec<Pending> {
-        self.queues.get(&scan.webhook).map_or(vec![], |table| table.scan(scan.range(), scan.limit()))
+        self.queues
+            .get(&scan.webhook)
+            .map_or(vec![], |table| table.scan(scan.range(), scan.limit()))
     }
 
     fn commit(&mut self, changes: &Changes) {
@@ -143,7 +205,10 @@ impl StoredTenant {
             self.queues.entry(id.webhook).or_default().remove(id.seq);
         }
         for row in &changes.queued {
-            self.queues.entry(row.delivery.id.webhook).or_default().insert(row.clone());
+            self.queues
+                .entry(row.delivery.id.webhook)
+                .or_default()
+                .insert(row.clone());
         }
         self.webhooks.extend(changes.webhooks.iter().cloned());
         self.state = changes.state.clone();
@@ -166,20 +231,32 @@ impl Table {
 
     fn with_next(&self, seq: Seq) -> Option<(Pending, Option<Pending>)> {
         let row = self.rows.get(&seq)?;
-        Some((row.clone(), row.key.clone().and_then(|key| self.scan(&Range::Key(key, seq.next()), 1).pop())))
+        Some((
+            row.clone(),
+            row.key
+                .clone()
+                .and_then(|key| self.scan(&Range::Key(key, seq.next()), 1).pop()),
+        ))
     }
 
     fn insert(&mut self, row: Pending) {
         if row.lane != Lane::Follower {
             self.by_lane.insert((row.lane, row.place()));
         }
-        self.by_key.extend(row.key.clone().map(|key| (key, row.seq())));
+        self.by_key
+            .extend(row.key.clone().map(|key| (key, row.seq())));
         let replaced = self.rows.insert(row.seq(), row);
-        assert!(replaced.is_none(), "a row was written twice, which the table's primary key forbids");
+        assert!(
+            replaced.is_none(),
+            "a row was written twice, which the table's primary key forbids"
+        );
     }
 
     fn remove(&mut self, seq: Seq) {
-        let row = self.rows.remove(&seq).expect("only a stored row is removed");
+        let row = self
+            .rows
+            .remove(&seq)
+            .expect("only a stored row is removed");
         self.by_lane.remove(&(row.lane, row.place()));
         if let Some(key) = &row.key {
             self.by_key.remove(&(key.clone(), seq));
@@ -188,14 +265,18 @@ impl Table {
 
     fn scan(&self, range: &Range, limit: usize) -> Vec<Pending> {
         let seqs: &mut dyn Iterator<Item = Seq> = match range {
-            Range::Lane(lane, from) => {
-                &mut self.by_lane.range((*lane, *from)..).map_while(move |(of, place)| (of == lane).then_some(place.1))
-            }
-            Range::Key(key, from) => {
-                &mut self.by_key.range((key.clone(), *from)..).map_while(move |(of, seq)| (of == key).then_some(*seq))
-            }
+            Range::Lane(lane, from) => &mut self
+                .by_lane
+                .range((*lane, *from)..)
+                .map_while(move |(of, place)| (of == lane).then_some(place.1)),
+            Range::Key(key, from) => &mut self
+                .by_key
+                .range((key.clone(), *from)..)
+                .map_while(move |(of, seq)| (of == key).then_some(*seq)),
             Range::All(from) => &mut self.rows.range(from..).map(|(seq, _)| *seq),
         };
-        seqs.take(limit).map(|seq| self.rows[&seq].clone()).collect()
+        seqs.take(limit)
+            .map(|seq| self.rows[&seq].clone())
+            .collect()
     }
 }

@@ -53,7 +53,13 @@ impl Summary {
 
     pub(super) fn new(scenario: &Scenario) -> Self {
         let (published, outage_ms) = (scenario.events(), scenario.outage_ms);
-        Self { published, never_sent: published, outage_ms, caught_up_after_ms: Some(0), ..Self::default() }
+        Self {
+            published,
+            never_sent: published,
+            outage_ms,
+            caught_up_after_ms: Some(0),
+            ..Self::default()
+        }
     }
 
     /// When the backlog last changed.
@@ -82,10 +88,13 @@ impl Summary {
                 self.count_requests(tenant, now);
                 self.count_endings(tenant, now);
             } else if let Some(grant) = tenant.grants.first() {
-                self.other_tenant_waited_ms.get_or_insert(grant.lease.at.since(grant.delivery.seq.time()));
+                self.other_tenant_waited_ms
+                    .get_or_insert(grant.lease.at.since(grant.delivery.seq.time()));
             }
         }
-        let Some(state) = simulation.tenant(TROUBLED).webhooks.get(&WEBHOOK) else { return };
+        let Some(state) = simulation.tenant(TROUBLED).webhooks.get(&WEBHOOK) else {
+            return;
+        };
         self.stays_paused = state.paused.is_some();
         if self.pending != state.backlog.pending() {
             self.pending = state.backlog.pending();
@@ -95,17 +104,24 @@ impl Summary {
     }
 
     pub(super) fn finish(self) -> Self {
-        Self { caught_up_after_ms: self.caught_up_after_ms.filter(|_| !self.stays_paused), ..self }
+        Self {
+            caught_up_after_ms: self.caught_up_after_ms.filter(|_| !self.stays_paused),
+            ..self
+        }
     }
 
     fn count_requests(&mut self, tenant: &Changes, now: u64) {
         for seq in tenant.grants.iter().map(|grant| grant.delivery.seq) {
             self.never_sent -= u64::from(self.sent.insert(seq));
-            if seq == Seq::first_at(Simulation::START) && self.first_event_requests_ms.len() < Self::FIRST_REQUESTS {
+            if seq == Seq::first_at(Simulation::START)
+                && self.first_event_requests_ms.len() < Self::FIRST_REQUESTS
+            {
                 self.first_event_requests_ms.push(now);
             }
         }
-        let failed = |kind: &&Option<ErrorKind>| matches!(kind, Some(ErrorKind::HttpStatus | ErrorKind::Timeout));
+        let failed = |kind: &&Option<ErrorKind>| {
+            matches!(kind, Some(ErrorKind::HttpStatus | ErrorKind::Timeout))
+        };
         self.failed_requests += tenant.attempts.iter().filter(failed).count() as u64;
         for notification in &tenant.notifications {
             if let (Notice::Paused(reason) | Notice::PausedAndDropped(reason, _), None) =

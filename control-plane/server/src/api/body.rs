@@ -31,7 +31,11 @@ impl TimedBody {
         if body.is_end_stream() {
             return body;
         }
-        Body::new(Self { rest: Some(body), deadline: Instant::now() + BODY_TIMEOUT, timer: None })
+        Body::new(Self {
+            rest: Some(body),
+            deadline: Instant::now() + BODY_TIMEOUT,
+            timer: None,
+        })
     }
 }
 
@@ -39,16 +43,28 @@ impl HttpBody for TimedBody {
     type Data = Bytes;
     type Error = axum::Error;
 
-    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
-        let Self { rest, deadline, timer } = self.get_mut();
-        let Some(body) = rest else { return Poll::Ready(None) };
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        let Self {
+            rest,
+            deadline,
+            timer,
+        } = self.get_mut();
+        let Some(body) = rest else {
+            return Poll::Ready(None);
+        };
         let frame = match Pin::new(&mut *body).poll_frame(cx) {
             Poll::Ready(frame) => frame,
             Poll::Pending => {
                 let timer = timer.get_or_insert_with(|| Box::pin(sleep_until(*deadline)));
                 timer.as_mut().reset(*deadline);
                 ready!(timer.as_mut().poll(cx));
-                Some(Err(axum::Error::new(io::Error::new(io::ErrorKind::TimedOut, "it arrived too slowly"))))
+                Some(Err(axum::Error::new(io::Error::new(
+                    io::ErrorKind::TimedOut,
+                    "it arrived too slowly",
+                ))))
             }
         };
         match &frame {
@@ -68,7 +84,9 @@ impl HttpBody for TimedBody {
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.rest.as_ref().map_or(SizeHint::with_exact(0), Body::size_hint)
+        self.rest
+            .as_ref()
+            .map_or(SizeHint::with_exact(0), Body::size_hint)
     }
 }
 
@@ -77,7 +95,9 @@ impl Drop for TimedBody {
     /// instead of the answer that says why it was refused.
     fn drop(&mut self) {
         if let Some(mut body) = self.rest.take() {
-            tokio::spawn(timeout(BODY_TIMEOUT, async move { while let Some(Ok(_)) = body.frame().await {} }));
+            tokio::spawn(timeout(BODY_TIMEOUT, async move {
+                while let Some(Ok(_)) = body.frame().await {}
+            }));
         }
     }
 }

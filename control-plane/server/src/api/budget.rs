@@ -30,8 +30,14 @@ pub struct Budget {
 impl Default for Budget {
     fn default() -> Self {
         Self {
-            small: Pool { size: SMALL_REQUESTS_MEMORY, taken: Mutex::default() },
-            large: Pool { size: LARGE_REQUESTS_MEMORY, taken: Mutex::default() },
+            small: Pool {
+                size: SMALL_REQUESTS_MEMORY,
+                taken: Mutex::default(),
+            },
+            large: Pool {
+                size: LARGE_REQUESTS_MEMORY,
+                taken: Mutex::default(),
+            },
             senders: RandomState::new(),
         }
     }
@@ -40,7 +46,11 @@ impl Default for Budget {
 impl Budget {
     /// An empty reservation for a request of this sender.
     pub fn open(&self, sender: impl Hash) -> Reservation<'_> {
-        Reservation { budget: self, sender: self.senders.hash_one(sender), held: None }
+        Reservation {
+            budget: self,
+            sender: self.senders.hash_one(sender),
+            held: None,
+        }
     }
 }
 
@@ -55,7 +65,11 @@ impl Reservation<'_> {
     /// Makes it fit a body of `bytes`, or refuses at once.
     pub fn resize(&mut self, bytes: usize) -> Result<(), Error> {
         self.release();
-        let pool = if bytes <= SMALL_REQUEST_BYTES { &self.budget.small } else { &self.budget.large };
+        let pool = if bytes <= SMALL_REQUEST_BYTES {
+            &self.budget.small
+        } else {
+            &self.budget.large
+        };
         pool.take(self.sender, bytes + OVERHEAD)?;
         self.held = Some((pool, bytes + OVERHEAD));
         Ok(())
@@ -100,10 +114,16 @@ impl Pool {
     fn take(&self, sender: u64, bytes: usize) -> Result<(), Error> {
         let mut taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(left) = (self.size - taken.total).checked_sub(bytes) else {
-            return Err(Error::new(Code::Unavailable, "the server has too much in progress; try again shortly"));
+            return Err(Error::new(
+                Code::Unavailable,
+                "the server has too much in progress; try again shortly",
+            ));
         };
         if left < self.reserve(*taken.by_sender.get(&sender).unwrap_or(&0)) {
-            return Err(Error::new(Code::RateLimited, "you have too much in progress; send fewer requests at once"));
+            return Err(Error::new(
+                Code::RateLimited,
+                "you have too much in progress; send fewer requests at once",
+            ));
         }
         taken.total += bytes;
         *taken.by_sender.entry(sender).or_default() += bytes;
@@ -133,9 +153,16 @@ mod tests {
     use super::*;
     use crate::api::request_sizes::REQUEST_BYTES;
 
-    fn reserve<'a>(budget: &'a Budget, sender: &str, bytes: usize) -> Result<Reservation<'a>, Code> {
+    fn reserve<'a>(
+        budget: &'a Budget,
+        sender: &str,
+        bytes: usize,
+    ) -> Result<Reservation<'a>, Code> {
         let mut reservation = budget.open(sender);
-        reservation.resize(bytes).map(|()| reservation).map_err(|error| error.code)
+        reservation
+            .resize(bytes)
+            .map(|()| reservation)
+            .map_err(|error| error.code)
     }
 
     fn flood<'a>(budget: &'a Budget, sender: &str, bytes: usize) -> Vec<Reservation<'a>> {
@@ -147,7 +174,10 @@ mod tests {
         for bytes in [100, 1 << 20, REQUEST_BYTES] {
             let budget = Budget::default();
             let held = flood(&budget, "loud", bytes);
-            assert_eq!(reserve(&budget, "loud", bytes).err(), Some(Code::RateLimited));
+            assert_eq!(
+                reserve(&budget, "loud", bytes).err(),
+                Some(Code::RateLimited)
+            );
             assert!(reserve(&budget, "quiet", bytes).is_ok());
             drop(held);
             assert!(reserve(&budget, "loud", bytes).is_ok());
@@ -158,7 +188,9 @@ mod tests {
     fn senders_that_flood_one_after_another_leave_room_for_a_newcomer() {
         for (bytes, senders) in [(1 << 10, 200), (SMALL_REQUEST_BYTES, 15), (1 << 20, 15)] {
             let budget = Budget::default();
-            let _held: Vec<_> = (0..senders).map(|sender| flood(&budget, &sender.to_string(), bytes)).collect();
+            let _held: Vec<_> = (0..senders)
+                .map(|sender| flood(&budget, &sender.to_string(), bytes))
+                .collect();
             assert!(reserve(&budget, "quiet", bytes).is_ok(), "{bytes}");
         }
     }
@@ -177,8 +209,13 @@ mod tests {
     #[test]
     fn large_requests_leave_room_for_small_ones() {
         let budget = Budget::default();
-        let _held: Vec<_> = (0..50).map(|sender| flood(&budget, &sender.to_string(), 1 << 20)).collect();
-        assert_eq!(reserve(&budget, "c", 1 << 20).err(), Some(Code::Unavailable));
+        let _held: Vec<_> = (0..50)
+            .map(|sender| flood(&budget, &sender.to_string(), 1 << 20))
+            .collect();
+        assert_eq!(
+            reserve(&budget, "c", 1 << 20).err(),
+            Some(Code::Unavailable)
+        );
         assert!(reserve(&budget, "0", 1 << 10).is_ok());
     }
 }

@@ -22,24 +22,61 @@ const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
 pub fn meaning(code: Code) -> (&'static str, StatusCode, tonic::Code) {
     use tonic::Code as Grpc;
     match code {
-        Code::InvalidArgument => ("INVALID_ARGUMENT", StatusCode::BAD_REQUEST, Grpc::InvalidArgument),
-        Code::Unauthenticated => ("UNAUTHENTICATED", StatusCode::UNAUTHORIZED, Grpc::Unauthenticated),
+        Code::InvalidArgument => (
+            "INVALID_ARGUMENT",
+            StatusCode::BAD_REQUEST,
+            Grpc::InvalidArgument,
+        ),
+        Code::Unauthenticated => (
+            "UNAUTHENTICATED",
+            StatusCode::UNAUTHORIZED,
+            Grpc::Unauthenticated,
+        ),
         Code::Forbidden => ("FORBIDDEN", StatusCode::FORBIDDEN, Grpc::PermissionDenied),
         Code::PlanLimit => ("PLAN_LIMIT", StatusCode::FORBIDDEN, Grpc::PermissionDenied),
         Code::NotFound => ("NOT_FOUND", StatusCode::NOT_FOUND, Grpc::NotFound),
-        Code::WebhookPaused => ("WEBHOOK_PAUSED", StatusCode::CONFLICT, Grpc::FailedPrecondition),
+        Code::WebhookPaused => (
+            "WEBHOOK_PAUSED",
+            StatusCode::CONFLICT,
+            Grpc::FailedPrecondition,
+        ),
         Code::Conflict => ("CONFLICT", StatusCode::CONFLICT, Grpc::FailedPrecondition),
-        Code::TooLarge => ("TOO_LARGE", StatusCode::PAYLOAD_TOO_LARGE, Grpc::InvalidArgument),
-        Code::RateLimited => ("RATE_LIMITED", StatusCode::TOO_MANY_REQUESTS, Grpc::ResourceExhausted),
-        Code::Unavailable => ("UNAVAILABLE", StatusCode::SERVICE_UNAVAILABLE, Grpc::Unavailable),
-        Code::Internal => ("INTERNAL", StatusCode::INTERNAL_SERVER_ERROR, Grpc::Internal),
+        Code::TooLarge => (
+            "TOO_LARGE",
+            StatusCode::PAYLOAD_TOO_LARGE,
+            Grpc::InvalidArgument,
+        ),
+        Code::RateLimited => (
+            "RATE_LIMITED",
+            StatusCode::TOO_MANY_REQUESTS,
+            Grpc::ResourceExhausted,
+        ),
+        Code::Unavailable => (
+            "UNAVAILABLE",
+            StatusCode::SERVICE_UNAVAILABLE,
+            Grpc::Unavailable,
+        ),
+        Code::Internal => (
+            "INTERNAL",
+            StatusCode::INTERNAL_SERVER_ERROR,
+            Grpc::Internal,
+        ),
     }
 }
 
 /// An error's HTTP answer.
-pub fn answer(status: StatusCode, code: &'static str, message: &str, field: Option<&str>) -> Response {
+pub fn answer(
+    status: StatusCode,
+    code: &'static str,
+    message: &str,
+    field: Option<&str>,
+) -> Response {
     count(code);
-    (status, Json(json!({ "error": { "code": code, "message": message, "field": field } }))).into_response()
+    (
+        status,
+        Json(json!({ "error": { "code": code, "message": message, "field": field } })),
+    )
+        .into_response()
 }
 
 impl IntoResponse for Error {
@@ -47,10 +84,15 @@ impl IntoResponse for Error {
         let (code, status, _) = meaning(self.code);
         let mut response = answer(status, code, &self.message, self.field.as_deref());
         if let Some(wait) = retry_after(&self) {
-            response.headers_mut().insert(RETRY_AFTER, (wait.as_secs_f64().ceil() as u64).max(1).into());
+            response.headers_mut().insert(
+                RETRY_AFTER,
+                (wait.as_secs_f64().ceil() as u64).max(1).into(),
+            );
         }
         if status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            response
+                .headers_mut()
+                .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }
@@ -60,7 +102,11 @@ impl From<Error> for Status {
     fn from(error: Error) -> Self {
         let (reason, _, code) = meaning(error.code);
         count(reason);
-        let metadata: HashMap<_, _> = error.field.iter().map(|field| ("field".to_owned(), field.clone())).collect();
+        let metadata: HashMap<_, _> = error
+            .field
+            .iter()
+            .map(|field| ("field".to_owned(), field.clone()))
+            .collect();
         let mut details = ErrorDetails::with_error_info(reason, "malote", metadata);
         if let Some(field) = &error.field {
             details.add_bad_request_violation(field, &error.message);
@@ -83,18 +129,33 @@ fn count(code: &'static str) {
 
 /// The error for a request of more than `limit` bytes.
 pub fn too_large(limit: usize) -> Error {
-    Error::new(Code::TooLarge, format!("the request is larger than {} MiB; send less at a time", limit >> 20))
+    Error::new(
+        Code::TooLarge,
+        format!(
+            "the request is larger than {} MiB; send less at a time",
+            limit >> 20
+        ),
+    )
 }
 
 /// The error for a batch with too many events.
 pub fn too_many_events() -> Error {
-    let message = format!("a request takes at most {} events; split the batch", EVENTS_PER_REQUEST);
-    Error { field: Some("events".to_owned()), ..Error::new(Code::TooLarge, message) }
+    let message = format!(
+        "a request takes at most {} events; split the batch",
+        EVENTS_PER_REQUEST
+    );
+    Error {
+        field: Some("events".to_owned()),
+        ..Error::new(Code::TooLarge, message)
+    }
 }
 
 impl From<Invalid> for Error {
     fn from(invalid: Invalid) -> Self {
         let error = Error::new(Code::InvalidArgument, invalid.to_string());
-        Self { field: Some(invalid.field).filter(|field| !field.is_empty()), ..error }
+        Self {
+            field: Some(invalid.field).filter(|field| !field.is_empty()),
+            ..error
+        }
     }
 }

@@ -40,7 +40,11 @@ impl Received<'_> {
     /// events that wait for its lock would use up the share of the key that publishes for all.
     pub fn charge(&mut self, caller: &Caller, events: &[Event]) -> Result<(), Error> {
         match (caller.own_tenant(), events) {
-            (None, [first, others @ ..]) if others.iter().all(|event| event.tenant_id == first.tenant_id) => {
+            (None, [first, others @ ..])
+                if others
+                    .iter()
+                    .all(|event| event.tenant_id == first.tenant_id) =>
+            {
                 self.reservation.transfer(Sender::Tenant(&first.tenant_id))
             }
             _ => Ok(()),
@@ -59,7 +63,10 @@ enum Sender<'a> {
 impl Api {
     /// The service, as REST and gRPC call it.
     pub fn new(service: Service) -> Self {
-        Self { service, budget: Budget::default() }
+        Self {
+            service,
+            budget: Budget::default(),
+        }
     }
 
     /// Finds out who calls. It comes before the body is read, so that strangers take no memory.
@@ -67,7 +74,9 @@ impl Api {
         let mut caller = self.service.authenticate(bearer(headers)).await?;
         let key = headers.get(IDEMPOTENCY_KEY).filter(|key| !key.is_empty());
         caller.idempotency_key = key.map(|key| Bytes::copy_from_slice(key.as_bytes()));
-        let Some(actor) = headers.get(ACTOR_HEADER) else { return Ok(caller) };
+        let Some(actor) = headers.get(ACTOR_HEADER) else {
+            return Ok(caller);
+        };
         caller.acting_for(ACTOR_HEADER, &String::from_utf8_lossy(actor.as_bytes()))
     }
 
@@ -81,13 +90,19 @@ impl Api {
         limit: usize,
         announced: impl Fn(&[u8]) -> Option<usize>,
     ) -> Result<Received<'_>, Error> {
-        let tenant = caller.own_tenant().map(|tenant| &*tenant.0).or(text(headers, TENANT_HEADER));
-        let mut reservation = self.budget.open(tenant.map_or(Sender::Credential(bearer(headers)), Sender::Tenant));
+        let tenant = caller
+            .own_tenant()
+            .map(|tenant| &*tenant.0)
+            .or(text(headers, TENANT_HEADER));
+        let mut reservation = self
+            .budget
+            .open(tenant.map_or(Sender::Credential(bearer(headers)), Sender::Tenant));
         let mut bytes = Vec::new();
         let mut chunk = Bytes::new();
         loop {
             let arrived = bytes.len() + chunk.len();
-            let length = announced(if bytes.is_empty() { &chunk } else { &bytes }).filter(|length| *length >= arrived);
+            let length = announced(if bytes.is_empty() { &chunk } else { &bytes })
+                .filter(|length| *length >= arrived);
             if length.unwrap_or(arrived) > limit {
                 return Err(error::too_large(limit));
             }
@@ -97,17 +112,32 @@ impl Api {
                 bytes.reserve_exact(capacity - bytes.len());
             }
             bytes.extend_from_slice(&chunk);
-            let Some(frame) = body.frame().await else { break };
-            let cut_short = |cause| Error::new(Code::InvalidArgument, format!("the body was cut short: {cause}"));
+            let Some(frame) = body.frame().await else {
+                break;
+            };
+            let cut_short = |cause| {
+                Error::new(
+                    Code::InvalidArgument,
+                    format!("the body was cut short: {cause}"),
+                )
+            };
             chunk = frame.map_err(cut_short)?.into_data().unwrap_or_default();
         }
-        Ok(Received { bytes: bytes.into(), reservation })
+        Ok(Received {
+            bytes: bytes.into(),
+            reservation,
+        })
     }
 }
 
 /// A header's value, if it has one in ASCII.
 pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok().map(str::trim).filter(|value| !value.is_empty())
+    headers
+        .get(name)?
+        .to_str()
+        .ok()
+        .map(str::trim)
+        .filter(|value| !value.is_empty())
 }
 
 /// The token of `Authorization: Bearer`.

@@ -124,27 +124,48 @@ pub struct Operation {
 }
 
 impl Operation {
-    fn new<Q, A>(side: Side, verb: Verb, path: &'static str, status: StatusCode, call: UseCase<Q, A>) -> Self
+    fn new<Q, A>(
+        side: Side,
+        verb: Verb,
+        path: &'static str,
+        status: StatusCode,
+        call: UseCase<Q, A>,
+    ) -> Self
     where
         Q: Message + prost::Message + 'static,
         A: Message + prost::Message + 'static,
     {
         let (request, response) = (Q::SCHEMA, A::SCHEMA);
-        Self { side, verb, path, status, method: method_of(request), request, response, call: Box::new(call) }
+        Self {
+            side,
+            verb,
+            path,
+            status,
+            method: method_of(request),
+            request,
+            response,
+            call: Box::new(call),
+        }
     }
 
     /// Whether it creates or rotates something that is stored, so that a repeat needs an idempotency key to be
     /// harmless.
     pub fn takes_idempotency_key(&self) -> bool {
         let name = self.method.name;
-        ["Create", "Rotate", "Redeliver", "Test"].iter().any(|verb| name.starts_with(verb)) && !name.ends_with("Link")
+        ["Create", "Rotate", "Redeliver", "Test"]
+            .iter()
+            .any(|verb| name.starts_with(verb))
+            && !name.ends_with("Link")
     }
 }
 
 /// The gRPC method that takes this request.
 pub fn method_of(request: &Schema) -> &'static Method {
     let name = request.name.trim_end_matches("Request");
-    v1::METHODS.iter().find(|method| method.name == name).expect("every request is named for its method")
+    v1::METHODS
+        .iter()
+        .find(|method| method.name == name)
+        .expect("every request is named for its method")
 }
 
 /// An answer on its way.
@@ -193,9 +214,13 @@ where
         fields: &[(&str, Box<RawValue>)],
     ) -> Result<Answer<'a, serde_json::Result<Box<RawValue>>>, Invalid> {
         let mut request = Q::default();
-        fields.iter().try_for_each(|(name, value)| request.set(name, value))?;
+        fields
+            .iter()
+            .try_for_each(|(name, value)| request.set(name, value))?;
         let answer = self(service, caller, request);
-        Ok(Box::pin(async { Ok(serde_json::value::to_raw_value(&answer.await?)) }))
+        Ok(Box::pin(async {
+            Ok(serde_json::value::to_raw_value(&answer.await?))
+        }))
     }
 }
 
@@ -205,8 +230,16 @@ mod tests {
 
     #[test]
     fn every_method_is_served() {
-        let served = |method: &&Method| OPERATIONS.iter().any(|operation| operation.method.name == method.name);
-        let apart: Vec<_> = v1::METHODS.iter().filter(|method| !served(method)).map(|method| method.name).collect();
+        let served = |method: &&Method| {
+            OPERATIONS
+                .iter()
+                .any(|operation| operation.method.name == method.name)
+        };
+        let apart: Vec<_> = v1::METHODS
+            .iter()
+            .filter(|method| !served(method))
+            .map(|method| method.name)
+            .collect();
         assert_eq!(apart, ["Publish"]);
     }
 }

@@ -27,7 +27,10 @@ use crate::service::{Code, Error};
 
 /// The full names of the API's services, and the empty name by which health checks mean them all.
 pub fn service_names() -> impl Iterator<Item = String> {
-    malote_proto::v1::METHODS.iter().map(service_name).chain([String::new()])
+    malote_proto::v1::METHODS
+        .iter()
+        .map(service_name)
+        .chain([String::new()])
 }
 
 /// Everything that the gRPC address serves.
@@ -40,21 +43,37 @@ pub fn router(api: Arc<Api>, leases: LeaseServer, health: HealthServer<impl Heal
     };
     let others = Routes::new(LeaseServiceServer::new(leases))
         .add_service(health)
-        .add_service(reflection().build_v1().expect("the build made the descriptors"))
-        .add_service(reflection().build_v1alpha().expect("the build made the descriptors"));
+        .add_service(
+            reflection()
+                .build_v1()
+                .expect("the build made the descriptors"),
+        )
+        .add_service(
+            reflection()
+                .build_v1alpha()
+                .expect("the build made the descriptors"),
+        );
 
     // A method with two REST routes is in the table twice.
-    let methods: BTreeMap<_, _> = OPERATIONS.iter().map(|operation| (path(operation.method), operation)).collect();
+    let methods: BTreeMap<_, _> = OPERATIONS
+        .iter()
+        .map(|operation| (path(operation.method), operation))
+        .collect();
     let mut routes = Router::new().route(
         &path(method_of(PublishRequest::SCHEMA)),
-        post(async |State(api): State<Arc<Api>>, request| unary::respond(publish(&api, request).await)),
+        post(async |State(api): State<Arc<Api>>, request| {
+            unary::respond(publish(&api, request).await)
+        }),
     );
     for (path, operation) in methods {
-        let handler =
-            async move |State(api): State<Arc<Api>>, request| unary::respond(call(&api, operation, request).await);
+        let handler = async move |State(api): State<Arc<Api>>, request| {
+            unary::respond(call(&api, operation, request).await)
+        };
         routes = routes.route(&path, post(handler));
     }
-    routes.with_state(api).merge(others.prepare().into_axum_router())
+    routes
+        .with_state(api)
+        .merge(others.prepare().into_axum_router())
 }
 
 fn service_name(method: &Method) -> String {
@@ -67,7 +86,11 @@ fn path(method: &Method) -> String {
 
 async fn call(api: &Api, operation: &Operation, request: Request) -> Result<Vec<u8>, Status> {
     let call = unary::accept(api, request, OTHER_REQUEST_BYTES).await?;
-    Ok(operation.call.protobuf(&api.service, &call.caller, call.message()).map_err(undecodable)?.await?)
+    Ok(operation
+        .call
+        .protobuf(&api.service, &call.caller, call.message())
+        .map_err(undecodable)?
+        .await?)
 }
 
 async fn publish(api: &Api, request: Request) -> Result<Vec<u8>, Status> {
@@ -78,7 +101,14 @@ async fn publish(api: &Api, request: Request) -> Result<Vec<u8>, Status> {
     }
     let request = PublishRequest::decode(call.message()).map_err(undecodable)?;
     call.body.charge(&call.caller, &request.events)?;
-    let answer = api.service.publish(&call.caller, request, api::text(&call.headers, "traceparent")).await?;
+    let answer = api
+        .service
+        .publish(
+            &call.caller,
+            request,
+            api::text(&call.headers, "traceparent"),
+        )
+        .await?;
     Ok(answer.encode_to_vec())
 }
 
@@ -95,5 +125,8 @@ fn count_events(mut message: Bytes) -> Result<usize, DecodeError> {
 }
 
 fn undecodable(cause: DecodeError) -> Error {
-    Error::new(Code::InvalidArgument, format!("the request is not this method's message: {cause}"))
+    Error::new(
+        Code::InvalidArgument,
+        format!("the request is not this method's message: {cause}"),
+    )
 }

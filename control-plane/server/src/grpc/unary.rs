@@ -36,16 +36,30 @@ impl Call<'_> {
 pub async fn accept(api: &Api, request: Request, limit: usize) -> Result<Call<'_>, Status> {
     let (head, body) = request.map(TimedBody::wrap).into_parts();
     let caller = api.authenticate(&head.headers).await?;
-    let body = api.receive(&caller, &head.headers, body, PREFIX + limit, framed_length).await?;
+    let body = api
+        .receive(&caller, &head.headers, body, PREFIX + limit, framed_length)
+        .await?;
     if framed_length(&body.bytes) != Some(body.bytes.len()) {
-        return Err(Error::new(Code::InvalidArgument, "the call must carry exactly one message").into());
+        return Err(Error::new(
+            Code::InvalidArgument,
+            "the call must carry exactly one message",
+        )
+        .into());
     }
     if body.bytes[0] != 0 {
-        let mut status = Status::unimplemented("compressed messages are not supported; turn compression off");
-        status.metadata_mut().insert("grpc-accept-encoding", tonic::metadata::MetadataValue::from_static("identity"));
+        let mut status =
+            Status::unimplemented("compressed messages are not supported; turn compression off");
+        status.metadata_mut().insert(
+            "grpc-accept-encoding",
+            tonic::metadata::MetadataValue::from_static("identity"),
+        );
         return Err(status);
     }
-    Ok(Call { caller, headers: head.headers, body })
+    Ok(Call {
+        caller,
+        headers: head.headers,
+        body,
+    })
 }
 
 fn framed_length(start: &[u8]) -> Option<usize> {
@@ -62,6 +76,12 @@ pub fn respond(outcome: Result<Vec<u8>, Status>) -> Response {
     let framed = Bytes::from([&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat());
     let ok = HeaderMap::from_iter([(Status::GRPC_STATUS, HeaderValue::from_static("0"))]);
     // With its length unknown, no `Content-Length` is sent, after which a proxy might drop the trailers.
-    let body = Full::new(framed).with_trailers(std::future::ready(Some(Ok(ok)))).map_frame(|frame| frame);
-    ([(CONTENT_TYPE, tonic::metadata::GRPC_CONTENT_TYPE)], Body::new(body)).into_response()
+    let body = Full::new(framed)
+        .with_trailers(std::future::ready(Some(Ok(ok))))
+        .map_frame(|frame| frame);
+    (
+        [(CONTENT_TYPE, tonic::metadata::GRPC_CONTENT_TYPE)],
+        Body::new(body),
+    )
+        .into_response()
 }

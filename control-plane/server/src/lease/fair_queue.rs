@@ -19,7 +19,12 @@ pub struct FairQueue<T> {
 
 impl<T> Default for FairQueue<T> {
     fn default() -> Self {
-        Self { waiting: BTreeMap::new(), now: 0, ends: HashMap::new(), pushed: 0 }
+        Self {
+            waiting: BTreeMap::new(),
+            now: 0,
+            ends: HashMap::new(),
+            pushed: 0,
+        }
     }
 }
 

@@ -32,7 +32,12 @@ pub struct LeaseServer {
 impl LeaseServer {
     /// A server for dispatchers that have one of these tokens.
     pub fn new(scheduler: Scheduler, database: Database, tokens: Vec<String>) -> Self {
-        Self { scheduler, database, tokens: tokens.into(), closing: CancellationToken::new() }
+        Self {
+            scheduler,
+            database,
+            tokens: tokens.into(),
+            closing: CancellationToken::new(),
+        }
     }
 
     /// Sends every dispatcher to another replica, with no lease lost.
@@ -41,10 +46,12 @@ impl LeaseServer {
     }
 
     fn admits<T>(&self, request: &Request<T>) -> bool {
-        let given = api::bearer(request.metadata().as_ref()).unwrap_or_default().as_bytes();
-        self.tokens
-            .iter()
-            .any(|token| aws_lc_rs::constant_time::verify_slices_are_equal(token.as_bytes(), given).is_ok())
+        let given = api::bearer(request.metadata().as_ref())
+            .unwrap_or_default()
+            .as_bytes();
+        self.tokens.iter().any(|token| {
+            aws_lc_rs::constant_time::verify_slices_are_equal(token.as_bytes(), given).is_ok()
+        })
     }
 }
 
@@ -52,16 +59,25 @@ impl LeaseServer {
 impl LeaseService for LeaseServer {
     type LeaseStream = ReceiverStream<Result<LeaseResponse, Status>>;
 
-    async fn lease(&self, request: Request<Streaming<LeaseRequest>>) -> Result<Response<Self::LeaseStream>, Status> {
+    async fn lease(
+        &self,
+        request: Request<Streaming<LeaseRequest>>,
+    ) -> Result<Response<Self::LeaseStream>, Status> {
         if !self.admits(&request) {
             let message = "leasing needs one of the control plane's --dispatcher-token values";
             return Err(Error::new(Code::Unauthenticated, message).into());
         }
         if self.closing.is_cancelled() {
-            return Err(Error::new(Code::Unavailable, "this replica is stopping; use another").into());
+            return Err(
+                Error::new(Code::Unavailable, "this replica is stopping; use another").into(),
+            );
         }
         if self.scheduler.is_cut_off() {
-            return Err(Error::new(Code::Unavailable, "this replica cannot use its database; use another").into());
+            return Err(Error::new(
+                Code::Unavailable,
+                "this replica cannot use its database; use another",
+            )
+            .into());
         }
         let (responses, stream) = mpsc::channel(2);
         malote_tasks::spawn(Session::run(self.clone(), request.into_inner(), responses));

@@ -31,7 +31,14 @@ struct Open {
 impl Reports {
     /// Adds one that has just arrived.
     pub fn open(&mut self, report: u64, receipt: Arc<Receipt>, lease_ids: Vec<Bytes>) {
-        self.0.insert(report, Open { since: Instant::now(), receipt, lease_ids });
+        self.0.insert(
+            report,
+            Open {
+                since: Instant::now(),
+                receipt,
+                lease_ids,
+            },
+        );
     }
 
     /// Forgets one that is committed.
@@ -46,11 +53,24 @@ impl Reports {
 
     /// The late ones of which more has been committed since the last call.
     pub fn take_late(&mut self) -> Vec<LateReport> {
-        let late = self.0.iter_mut().filter(|(_, open)| open.since.elapsed() >= LATE_REPORT);
-        let trimmed = |(report, Open { receipt, lease_ids, .. }): (&u64, &mut Open)| {
+        let late = self
+            .0
+            .iter_mut()
+            .filter(|(_, open)| open.since.elapsed() >= LATE_REPORT);
+        let trimmed = |(
+            report,
+            Open {
+                receipt, lease_ids, ..
+            },
+        ): (&u64, &mut Open)| {
             let before = lease_ids.len();
-            lease_ids.retain(|id| wire::read_lease_id(id).is_some_and(|(tenant, ..)| receipt.awaits(&tenant)));
-            (lease_ids.len() < before).then(|| LateReport { report: *report, uncommitted: lease_ids.clone() })
+            lease_ids.retain(|id| {
+                wire::read_lease_id(id).is_some_and(|(tenant, ..)| receipt.awaits(&tenant))
+            });
+            (lease_ids.len() < before).then(|| LateReport {
+                report: *report,
+                uncommitted: lease_ids.clone(),
+            })
         };
         late.filter_map(trimmed).collect()
     }

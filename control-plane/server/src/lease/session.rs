@@ -49,21 +49,29 @@ impl Session {
         mut requests: Streaming<LeaseRequest>,
         responses: mpsc::Sender<Result<LeaseResponse, Status>>,
     ) {
-        let Ok(Ok(Some(mut first))) = timeout(STREAM_SILENCE, requests.message()).await else { return };
+        let Ok(Ok(Some(mut first))) = timeout(STREAM_SILENCE, requests.message()).await else {
+            return;
+        };
         let installation = server.database.installation();
         let hello = match welcome(first.hello.take(), &installation) {
             Ok(hello) => hello,
             Err(refusal) => return drop(responses.try_send(Err(refusal))),
         };
         responses
-            .try_send(Ok(LeaseResponse { installation: installation.to_string(), ..LeaseResponse::default() }))
+            .try_send(Ok(LeaseResponse {
+                installation: installation.to_string(),
+                ..LeaseResponse::default()
+            }))
             .ok();
         tracing::info!(dispatcher = ?hello.id, concurrency = hello.concurrency, "a dispatcher connected");
         let (recorded, reports) = mpsc::unbounded_channel();
         let (in_flight, load) = watch::channel(first.in_flight);
-        let presence = malote_tasks::spawn(show_presence(server.database.clone(), hello.clone(), load));
+        let presence =
+            malote_tasks::spawn(show_presence(server.database.clone(), hello.clone(), load));
         let mut session = Self {
-            stream: server.scheduler.open_stream(DispatcherTag::of(&hello.id), capacity(&hello)),
+            stream: server
+                .scheduler
+                .open_stream(DispatcherTag::of(&hello.id), capacity(&hello)),
             fair_queue: FairQueue::default(),
             server,
             responses,
@@ -77,7 +85,15 @@ impl Session {
         };
 
         let result = session.converse(first, requests, reports).await;
-        let Self { server, stream, fair_queue, responses, in_flight, draining, .. } = session;
+        let Self {
+            server,
+            stream,
+            fair_queue,
+            responses,
+            in_flight,
+            draining,
+            ..
+        } = session;
         if let Err(status) = &result {
             tracing::warn!(dispatcher = ?hello.id, cause = status.message(), "a dispatcher's stream broke");
             responses.try_send(Err(status.clone())).ok();
@@ -107,7 +123,11 @@ impl Session {
         loop {
             if has_all_leases && self.fair_queue.is_empty() && closed_at.is_none() {
                 closed_at = Some(Instant::now());
-                self.say(LeaseResponse { closing: true, ..LeaseResponse::default() }).await?;
+                self.say(LeaseResponse {
+                    closing: true,
+                    ..LeaseResponse::default()
+                })
+                .await?;
             }
             tokio::select! {
                 biased;
@@ -155,13 +175,17 @@ impl Session {
 
     /// Whether a stream that has been closing for so long is done. A dispatcher that drains keeps it for its outcomes.
     fn may_end(&self, closing_for: Duration) -> bool {
-        let needed = self.draining && !self.server.closing.is_cancelled() && !self.server.scheduler.is_cut_off();
+        let needed = self.draining
+            && !self.server.closing.is_cancelled()
+            && !self.server.scheduler.is_cut_off();
         !needed && (self.open_reports.is_empty() || closing_for > STREAM_SILENCE)
     }
 
     fn hear(&mut self, request: LeaseRequest) -> Result<(), Status> {
         if self.server.database.installation() != self.installation {
-            return Err(Status::unavailable("the database was replaced by another installation's"));
+            return Err(Status::unavailable(
+                "the database was replaced by another installation's",
+            ));
         }
         self.clock = Clock::new(request.clock_ms);
         self.in_flight.send_replace(request.in_flight);
@@ -171,24 +195,49 @@ impl Session {
         // Outcomes go in first, so that the turn which their slots wake finds them too.
         if !request.outcomes.is_empty() {
             let (recorded, report) = (self.recorded.clone(), request.report);
-            let lease_ids = request.outcomes.iter().map(|outcome| outcome.lease_id.clone()).collect();
-            let outcomes = request.outcomes.into_iter().filter_map(wire::outcome).collect();
-            let receipt = self.server.scheduler.report(outcomes, move || recorded.send(report).unwrap_or(()));
-            self.open_reports.open(report, receipt.map_err(|error| Status::unavailable(error.to_string()))?, lease_ids);
+            let lease_ids = request
+                .outcomes
+                .iter()
+                .map(|outcome| outcome.lease_id.clone())
+                .collect();
+            let outcomes = request
+                .outcomes
+                .into_iter()
+                .filter_map(wire::outcome)
+                .collect();
+            let receipt = self
+                .server
+                .scheduler
+                .report(outcomes, move || recorded.send(report).unwrap_or(()));
+            self.open_reports.open(
+                report,
+                receipt.map_err(|error| Status::unavailable(error.to_string()))?,
+                lease_ids,
+            );
         }
-        self.stream.offer(Amount { slots: request.credit_slots.into(), bytes: request.credit_bytes });
+        self.stream.offer(Amount {
+            slots: request.credit_slots.into(),
+            bytes: request.credit_bytes,
+        });
         Ok(())
     }
 
     /// Adds what every message says.
     fn completed(&mut self, response: LeaseResponse) -> LeaseResponse {
         let acknowledged = std::mem::take(&mut self.acknowledged);
-        LeaseResponse { acknowledged, suspect: self.stream.is_suspect(), ..response }
+        LeaseResponse {
+            acknowledged,
+            suspect: self.stream.is_suspect(),
+            ..response
+        }
     }
 
     async fn say(&mut self, response: LeaseResponse) -> Result<(), Status> {
         let response = self.completed(response);
-        let sent = self.responses.send_timeout(Ok(response), STREAM_SILENCE).await;
+        let sent = self
+            .responses
+            .send_timeout(Ok(response), STREAM_SILENCE)
+            .await;
         sent.map_err(|_| Status::unavailable("the dispatcher takes no messages"))
     }
 }
@@ -196,7 +245,11 @@ impl Session {
 /// Refuses a dispatcher that would send requests wrongly, or whose outcomes are not this installation's to acknowledge.
 fn welcome(hello: Option<Hello>, installation: &str) -> Result<Hello, Status> {
     let hello = hello.ok_or_else(|| Status::invalid_argument("a stream must begin with hello"))?;
-    if !hello.features.iter().any(|feature| feature == OAUTH2_PARAMETERS) {
+    if !hello
+        .features
+        .iter()
+        .any(|feature| feature == OAUTH2_PARAMETERS)
+    {
         let version = env!("CARGO_PKG_VERSION");
         return Err(Status::failed_precondition(format!(
             "this dispatcher is too old for a control plane of {version}; upgrade it"
@@ -213,17 +266,30 @@ fn welcome(hello: Option<Hello>, installation: &str) -> Result<Hello, Status> {
 }
 
 fn capacity(hello: &Hello) -> Amount {
-    Amount { slots: hello.concurrency.into(), bytes: hello.capacity_bytes }
+    Amount {
+        slots: hello.concurrency.into(),
+        bytes: hello.capacity_bytes,
+    }
 }
 
 /// Lists a dispatcher in the fleet until `in_flight` loses its sender.
 async fn show_presence(database: Database, hello: Hello, mut in_flight: watch::Receiver<u32>) {
     let (capacity, Hello { id, version, .. }) = (capacity(&hello), hello);
-    let mut dispatcher = Dispatcher { id, version, capacity, in_flight: 0, last_seen_at: Time(0), suspect: false };
+    let mut dispatcher = Dispatcher {
+        id,
+        version,
+        capacity,
+        in_flight: 0,
+        last_seen_at: Time(0),
+        suspect: false,
+    };
     loop {
         dispatcher.in_flight = *in_flight.borrow();
         dispatchers::see(&database, &dispatcher).await.ok();
-        if timeout(HEARTBEAT, in_flight.wait_for(|_| false)).await.is_ok() {
+        if timeout(HEARTBEAT, in_flight.wait_for(|_| false))
+            .await
+            .is_ok()
+        {
             return;
         }
     }

@@ -6,7 +6,9 @@ use std::time::Instant;
 use bytes::{Buf, BufMut, Bytes};
 use malote_proto::lease::{self, LeaseResponse, OutcomeKind};
 use malote_rules::decisions::{Fate, Outcome, Report};
-use malote_rules::domain::{Attempt, DeliveryId, ErrorKind, Seq, ShardNo, TenantId, Time, WebhookNo};
+use malote_rules::domain::{
+    Attempt, DeliveryId, ErrorKind, Seq, ShardNo, TenantId, Time, WebhookNo,
+};
 
 use crate::scheduler::{Leased, Placed};
 
@@ -23,19 +25,28 @@ pub struct Clock {
 impl Clock {
     /// A reading that has just arrived.
     pub fn new(reading_ms: u64) -> Self {
-        Self { reading_ms, read_at: Instant::now() }
+        Self {
+            reading_ms,
+            read_at: Instant::now(),
+        }
     }
 
     /// What the dispatcher's clock shows at an instant, at the least. A message that was held up, either way, can only
     /// make a lease look older than it is.
     fn at(self, instant: Instant) -> u64 {
         let (after, before) = (instant - self.read_at, self.read_at - instant);
-        self.reading_ms.saturating_add(after.as_millis() as u64).saturating_sub(before.as_millis() as u64 + 1)
+        self.reading_ms
+            .saturating_add(after.as_millis() as u64)
+            .saturating_sub(before.as_millis() as u64 + 1)
     }
 }
 
 /// Signs one message's worth of leases.
-pub fn leases(leases: &mut impl Iterator<Item = Leased>, clock: Clock, margin_ms: u64) -> LeaseResponse {
+pub fn leases(
+    leases: &mut impl Iterator<Item = Leased>,
+    clock: Clock,
+    margin_ms: u64,
+) -> LeaseResponse {
     let now = Time(jiff::Timestamp::now().as_millisecond());
     let mut response = LeaseResponse::default();
     let mut targets = HashMap::new();
@@ -44,23 +55,41 @@ pub fn leases(leases: &mut impl Iterator<Item = Leased>, clock: Clock, margin_ms
         && let Some(leased) = leases.next()
     {
         let Some(body) = leased.body() else { continue };
-        let Leased { shard, tenant, grant, event, destination, granted_after, .. } = leased;
+        let Leased {
+            shard,
+            tenant,
+            grant,
+            event,
+            destination,
+            granted_after,
+            ..
+        } = leased;
         // A request starts only if its deadline falls within its lease, so the margin is the time that it has to start.
-        let margin_ms = grant.lease.starts_by.map_or(margin_ms, |at| at.since(grant.lease.at).min(margin_ms));
+        let margin_ms = grant
+            .lease
+            .starts_by
+            .map_or(margin_ms, |at| at.since(grant.lease.at).min(margin_ms));
         let target = *targets.entry(grant.delivery.webhook).or_insert_with(|| {
             bytes += prost::Message::encoded_len(&destination.target);
             response.targets.push(destination.target.clone());
             response.targets.len() as u32 - 1
         });
         let headers = destination.headers(&tenant, &event, &body, now);
-        bytes += body.len() + headers.iter().map(prost::Message::encoded_len).sum::<usize>();
+        bytes += body.len()
+            + headers
+                .iter()
+                .map(prost::Message::encoded_len)
+                .sum::<usize>();
         response.leases.push(lease::Lease {
             id: lease_id(shard, &tenant, grant.delivery, grant.lease.token),
             target,
             headers,
             body,
             timeout_ms: grant.lease.timeout_ms as u32,
-            expires_clock_ms: clock.at(granted_after).saturating_add(grant.lease.timeout_ms).saturating_add(margin_ms),
+            expires_clock_ms: clock
+                .at(granted_after)
+                .saturating_add(grant.lease.timeout_ms)
+                .saturating_add(margin_ms),
             credit_bytes: grant.bytes,
             traceparent: event.traceparent.as_deref().unwrap_or_default().into(),
         });
@@ -85,23 +114,39 @@ fn lease_id(shard: ShardNo, tenant: &TenantId, delivery: DeliveryId, token: u32)
 
 /// Reads a lease's id: its tenant, its delivery and its token.
 pub fn read_lease_id(mut id: &[u8]) -> Option<(Placed, DeliveryId, u32)> {
-    let delivery = DeliveryId { seq: Seq(id.try_get_i64().ok()?), webhook: WebhookNo(id.try_get_i32().ok()?) };
+    let delivery = DeliveryId {
+        seq: Seq(id.try_get_i64().ok()?),
+        webhook: WebhookNo(id.try_get_i32().ok()?),
+    };
     let token = id.try_get_u32().ok()?;
     let (tenant, shard) = match id {
         [tenant @ .., 0, high, low] => (tenant, ShardNo(u16::from_be_bytes([*high, *low]).into())),
         tenant => (tenant, ShardNo::FIRST),
     };
-    Some(((shard, str::from_utf8(tenant).ok()?.into()), delivery, token))
+    Some((
+        (shard, str::from_utf8(tenant).ok()?.into()),
+        delivery,
+        token,
+    ))
 }
 
 /// Reads an outcome. `None` if it names no lease.
 pub fn outcome(outcome: lease::Outcome) -> Option<(Placed, Outcome)> {
     let (tenant, delivery, token) = read_lease_id(&outcome.lease_id)?;
-    Some((tenant, Outcome { delivery, token, fate: fate(outcome) }))
+    Some((
+        tenant,
+        Outcome {
+            delivery,
+            token,
+            fate: fate(outcome),
+        },
+    ))
 }
 
 fn fate(outcome: lease::Outcome) -> Fate {
-    let status_code = u16::try_from(outcome.status_code).ok().filter(|_| outcome.kind() == OutcomeKind::Answered);
+    let status_code = u16::try_from(outcome.status_code)
+        .ok()
+        .filter(|_| outcome.kind() == OutcomeKind::Answered);
     let error_kind = match outcome.kind() {
         OutcomeKind::HandedBack => return Fate::HandedBack,
         OutcomeKind::Answered if matches!(status_code, Some(200..=299)) => None,
@@ -115,8 +160,16 @@ fn fate(outcome: lease::Outcome) -> Fate {
         // A later dispatcher may know more ways to fail.
         OutcomeKind::Protocol | OutcomeKind::Unspecified => Some(ErrorKind::Protocol),
     };
-    let lease::Outcome { duration_ms, detail, response_excerpt, location, is_masked, age_ms, retry_after_ms, .. } =
-        outcome;
+    let lease::Outcome {
+        duration_ms,
+        detail,
+        response_excerpt,
+        location,
+        is_masked,
+        age_ms,
+        retry_after_ms,
+        ..
+    } = outcome;
     let attempt = Attempt {
         duration_ms,
         status_code,
@@ -127,5 +180,9 @@ fn fate(outcome: lease::Outcome) -> Fate {
         is_masked,
         ..Attempt::default()
     };
-    Fate::Attempted(Report { attempt, age_ms: age_ms.into(), retry_after_ms })
+    Fate::Attempted(Report {
+        attempt,
+        age_ms: age_ms.into(),
+        retry_after_ms,
+    })
 }

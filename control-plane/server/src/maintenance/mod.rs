@@ -51,12 +51,25 @@ pub async fn run(maintenance: Maintenance) {
                 tokio::time::sleep(MAINTENANCE_BACKOFF).await;
                 continue;
             };
-            join_all(round_robins.iter().map(|round_robin| round_robin.wake(&waiting))).await;
-            let shards = if waiting.is_empty() { maintenance.database.layout().shards().count() } else { 1 };
+            join_all(
+                round_robins
+                    .iter()
+                    .map(|round_robin| round_robin.wake(&waiting)),
+            )
+            .await;
+            let shards = if waiting.is_empty() {
+                maintenance.database.layout().shards().count()
+            } else {
+                1
+            };
             tokio::time::sleep(for_idle_shards(MAINTENANCE_POLL, shards)).await;
         }
     };
-    let work = join_all(round_robins.iter().map(|round_robin| round_robin.run(&maintenance)));
+    let work = join_all(
+        round_robins
+            .iter()
+            .map(|round_robin| round_robin.run(&maintenance)),
+    );
     join3(retention::run(&maintenance), work, poll).await;
 }
 
@@ -72,5 +85,7 @@ impl Maintenance {
 }
 
 fn reported<T>(work: &str, result: Result<T, impl std::fmt::Display>) -> Option<T> {
-    result.inspect_err(|error| tracing::warn!(%error, "{work} failed, and will be tried again")).ok()
+    result
+        .inspect_err(|error| tracing::warn!(%error, "{work} failed, and will be tried again"))
+        .ok()
 }

@@ -38,7 +38,11 @@ pub async fn run(maintenance: &Maintenance) {
     loop {
         // Readiness already reports a database that can't be reached.
         if let Ok(current) = current_scopes(&maintenance.database).await {
-            let resume = |scope| scopes.remove_entry(&scope).unwrap_or((scope, (Instant::now(), Rounds::default())));
+            let resume = |scope| {
+                scopes
+                    .remove_entry(&scope)
+                    .unwrap_or((scope, (Instant::now(), Rounds::default())))
+            };
             scopes = current.into_iter().map(resume).collect();
         }
         let next_look = Instant::now() + RETENTION_POLL;
@@ -49,7 +53,11 @@ pub async fn run(maintenance: &Maintenance) {
             sleep_until(*due_at).await;
             let database = maintenance.database.for_shard(*shard);
             let round = rounds.run_once(&maintenance.scheduler, &database, policy.as_deref());
-            let rest = if database.check_shard(*shard).is_ok() { reported("retention", round.await) } else { None };
+            let rest = if database.check_shard(*shard).is_ok() {
+                reported("retention", round.await)
+            } else {
+                None
+            };
             *due_at = Instant::now() + rest.unwrap_or(MAINTENANCE_BACKOFF);
         }
         sleep_until(next_look).await;
@@ -57,8 +65,15 @@ pub async fn run(maintenance: &Maintenance) {
 }
 
 async fn current_scopes(database: &Database) -> Result<Vec<Scope>, Error> {
-    let (retentions, layout) = (retention::all(&database.connect().await?).await?, database.layout());
-    let of_shard = |shard| retentions.iter().map(move |(policy, retention)| (shard, policy.clone(), *retention));
+    let (retentions, layout) = (
+        retention::all(&database.connect().await?).await?,
+        database.layout(),
+    );
+    let of_shard = |shard| {
+        retentions
+            .iter()
+            .map(move |(policy, retention)| (shard, policy.clone(), *retention))
+    };
     Ok(layout.shards().flat_map(of_shard).collect())
 }
 
@@ -91,7 +106,11 @@ impl Rounds {
             None => self.of_installation(scheduler, database).await?,
         };
         let (shortest, longest) = RETENTION_ROUND_MS;
-        Ok(Duration::from_millis(if self.trim.is_some() { 0 } else { rest_ms.clamp(shortest, longest) }))
+        Ok(Duration::from_millis(if self.trim.is_some() {
+            0
+        } else {
+            rest_ms.clamp(shortest, longest)
+        }))
     }
 
     async fn of_policy(
@@ -101,59 +120,94 @@ impl Rounds {
         policy: Option<&str>,
     ) -> Result<u64, Error> {
         let connection = database.connect().await?;
-        let Current { now, retention, erased_at } = retention::current(&connection, policy).await?;
-        let (cutoff, floor) = (retention.cutoff(now), retention::floor(&connection, policy).await?);
+        let Current {
+            now,
+            retention,
+            erased_at,
+        } = retention::current(&connection, policy).await?;
+        let (cutoff, floor) = (
+            retention.cutoff(now),
+            retention::floor(&connection, policy).await?,
+        );
         drop(connection);
         if floor.is_some_and(|floor| floor < cutoff) {
             expire(database, scheduler, cutoff, policy).await?;
         }
         let gap = retention.trim_gap_ms();
-        if erased_at.is_some_and(|at| now.since(at) >= gap) && now.since(self.trimmed_at) > gap / 2 {
+        if erased_at.is_some_and(|at| now.since(at) >= gap) && now.since(self.trimmed_at) > gap / 2
+        {
             // A tenant may have brought rows of any age along from another policy.
-            (self.trim, self.trimmed_at) = (Some(Trim::new(Seq::default()..cutoff, floor, policy)), now);
+            (self.trim, self.trimmed_at) =
+                (Some(Trim::new(Seq::default()..cutoff, floor, policy)), now);
         }
         Ok(retention.partition_ms() / 10)
     }
 
-    async fn of_installation(&mut self, scheduler: &Scheduler, database: &Database) -> Result<u64, Error> {
+    async fn of_installation(
+        &mut self,
+        scheduler: &Scheduler,
+        database: &Database,
+    ) -> Result<u64, Error> {
         let connection = database.connect().await?;
-        let Listing { now, retention, partitions: all } = partitions::list(&connection).await?;
-        let (cutoff, floor) = (retention.cutoff(now), retention::floor(&connection, None).await?);
-        let audit_ms = store::installation::get(&connection).await?.audit_retention.ms;
+        let Listing {
+            now,
+            retention,
+            partitions: all,
+        } = partitions::list(&connection).await?;
+        let (cutoff, floor) = (
+            retention.cutoff(now),
+            retention::floor(&connection, None).await?,
+        );
+        let audit_ms = store::installation::get(&connection)
+            .await?
+            .audit_retention
+            .ms;
         drop(connection);
         let unneeded_below = floor.map_or(cutoff, |floor| floor.min(cutoff));
         drop_partitions(database, retention, &all, now, floor).await?;
         let overdue = unneeded_below < cutoff;
-        let cannot_expire = overdue && expire(database, scheduler, cutoff, None).await? == Expiry::LacksRoom;
+        let cannot_expire =
+            overdue && expire(database, scheduler, cutoff, None).await? == Expiry::LacksRoom;
         let mut ensured = partitions::ensure(database).await;
         // Expiry leaves a request in flight alone, so it can succeed while that request's outcome finds no room.
         if cannot_expire || (overdue && ensured.as_ref().is_err_and(|error| error.is_disk_full())) {
-            tracing::warn!("the disk is full, so expired data is dropped before its pending deliveries are ended");
+            tracing::warn!(
+                "the disk is full, so expired data is dropped before its pending deliveries are ended"
+            );
             drop_partitions(database, retention, &all, now, None).await?;
             ensured = partitions::ensure(database).await;
         }
 
-        let left = partitions::list(&database.connect().await?).await?.partitions;
+        let left = partitions::list(&database.connect().await?)
+            .await?
+            .partitions;
         let oldest = partitions::oldest(&left);
         let kept_from = oldest.map_or(cutoff, |oldest| oldest.kept_from);
         let overstay = now.since(retention.end_of(kept_from));
 
         // After a downtime, whole partitions wait for the queue to let go of them. That is quicker than deleting rows.
-        let held = oldest.is_some_and(|oldest| oldest.seqs.end <= cutoff && unneeded_below < oldest.seqs.end);
+        let held = oldest
+            .is_some_and(|oldest| oldest.seqs.end <= cutoff && unneeded_below < oldest.seqs.end);
         let letting_go = held && std::mem::replace(&mut self.floor, floor) != floor;
         let third = retention.trim_gap_ms();
         if overstay > 2 * third && !letting_go && now.since(self.trimmed_at) > third / 2 {
             (self.trim, self.trimmed_at) = (Some(Trim::new(kept_from..cutoff, floor, None)), now);
         }
 
-        let is_due = kept_from != self.forgot_below || now.since(self.forgot_at) >= RETENTION_ROUND_MS.1.min(audit_ms);
-        let more_to_forget = is_due && retention::forget(&database.connect().await?, now, kept_from.time()).await?;
+        let is_due = kept_from != self.forgot_below
+            || now.since(self.forgot_at) >= RETENTION_ROUND_MS.1.min(audit_ms);
+        let more_to_forget =
+            is_due && retention::forget(&database.connect().await?, now, kept_from.time()).await?;
         if is_due && !more_to_forget {
             (self.forgot_at, self.forgot_below) = (now, kept_from);
         }
 
         ensured?;
-        Ok(if held || more_to_forget { 0 } else { (retention.partition_ms() / 10).min(audit_ms) })
+        Ok(if held || more_to_forget {
+            0
+        } else {
+            (retention.partition_ms() / 10).min(audit_ms)
+        })
     }
 }
 
@@ -180,7 +234,9 @@ async fn drop_partitions(
         };
         match change {
             Err(error) if error.is_lock_timeout() => {
-                tracing::info!("the log is locked, perhaps by a backup; dropping a partition is put off");
+                tracing::info!(
+                    "the log is locked, perhaps by a backup; dropping a partition is put off"
+                );
                 break;
             }
             change => change?,
@@ -209,11 +265,17 @@ async fn expire(
             Ok(Some(edit)) => edit.commit(vec![Command::Expire]).await.map(drop),
             other => other.map(drop),
         };
-        match turn.inspect_err(|error| tracing::warn!(%tenant, %error, "expired deliveries could not be ended yet")) {
+        match turn.inspect_err(
+            |error| tracing::warn!(%tenant, %error, "expired deliveries could not be ended yet"),
+        ) {
             Err(scheduler::Error::Store(error)) if error.is_disk_full() => Expiry::LacksRoom,
             _ => Expiry::GoesOn,
         }
     };
-    let each: Vec<_> = stream::iter(tenants).map(expire).buffer_unordered(EXPIRING_TENANTS).collect().await;
+    let each: Vec<_> = stream::iter(tenants)
+        .map(expire)
+        .buffer_unordered(EXPIRING_TENANTS)
+        .collect()
+        .await;
     Ok(each.into_iter().max().unwrap_or(Expiry::GoesOn))
 }

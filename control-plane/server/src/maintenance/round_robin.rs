@@ -38,14 +38,26 @@ struct State {
 impl RoundRobin {
     /// One whose workers sleep until they are woken.
     pub fn new(kind: Work) -> Self {
-        let state = Mutex::new(State { last: (ShardNo::FIRST, BEFORE_ALL), busy: Vec::new() });
-        Self { kind, shards: Mutex::default(), state, woken: Notify::new() }
+        let state = Mutex::new(State {
+            last: (ShardNo::FIRST, BEFORE_ALL),
+            busy: Vec::new(),
+        });
+        Self {
+            kind,
+            shards: Mutex::default(),
+            state,
+            woken: Notify::new(),
+        }
     }
 
     /// Takes note of what is waiting where, and has the idle workers look for what is theirs.
     pub async fn wake(&self, waiting: &[(ShardNo, Work)]) {
-        let shards =
-            BTreeSet::from_iter(waiting.iter().filter(|(_, kind)| *kind == self.kind).map(|(shard, _)| *shard));
+        let shards = BTreeSet::from_iter(
+            waiting
+                .iter()
+                .filter(|(_, kind)| *kind == self.kind)
+                .map(|(shard, _)| *shard),
+        );
         let has_work = !shards.is_empty();
         *self.shards.lock().await = shards;
         if has_work {
@@ -88,11 +100,26 @@ impl RoundRobin {
         for _ in 0..=state.busy.len() + shards.len() {
             let (shard, after) = state.last;
             let look = async {
-                background::next_tenant(&database.for_shard(shard).on_node().connect().await?, self.kind, after).await
+                background::next_tenant(
+                    &database.for_shard(shard).on_node().connect().await?,
+                    self.kind,
+                    after,
+                )
+                .await
             };
-            let found = if shards.contains(&shard) { reported("looking for work", look.await).flatten() } else { None };
+            let found = if shards.contains(&shard) {
+                reported("looking for work", look.await).flatten()
+            } else {
+                None
+            };
             let Some(tenant) = found else {
-                state.last = (*shards.iter().find(|next| **next > shard).or(shards.first())?, BEFORE_ALL);
+                state.last = (
+                    *shards
+                        .iter()
+                        .find(|next| **next > shard)
+                        .or(shards.first())?,
+                    BEFORE_ALL,
+                );
                 continue;
             };
             state.last = (shard, tenant);

@@ -73,9 +73,17 @@ pub enum StartError {
         "the database has {what} older than {days} days, which the default retention would erase; start once with the \
          {flag} that this installation has been running with, and the database remembers it"
     )]
-    RetentionNeeded { flag: &'static str, what: &'static str, days: u64 },
+    RetentionNeeded {
+        flag: &'static str,
+        what: &'static str,
+        days: u64,
+    },
     #[error("cannot listen on {address}: {cause}; choose another address with {flag}")]
-    Listen { flag: &'static str, address: SocketAddr, cause: io::Error },
+    Listen {
+        flag: &'static str,
+        address: SocketAddr,
+        cause: io::Error,
+    },
 }
 
 impl Config {
@@ -84,20 +92,39 @@ impl Config {
         let refuse = |problem: String| Err(StartError::Setting(problem));
         self.admin_tokens = tokens("--admin-token", &self.admin_tokens)?;
         self.dispatcher_tokens = tokens("--dispatcher-token", &self.dispatcher_tokens)?;
-        if self.dispatcher_tokens.iter().any(|token| self.admin_tokens.contains(token)) {
+        if self
+            .dispatcher_tokens
+            .iter()
+            .any(|token| self.admin_tokens.contains(token))
+        {
             return refuse("--dispatcher-token must differ from --admin-token".to_owned());
         }
-        for (flag, retention) in [("--retention", self.retention.log), ("--audit-retention", self.retention.audit)] {
+        for (flag, retention) in [
+            ("--retention", self.retention.log),
+            ("--audit-retention", self.retention.audit),
+        ] {
             if retention.is_some_and(|it| !(MIN_RETENTION..=MAX_RETENTION).contains(&it)) {
                 let days = MAX_RETENTION.as_secs() / 86_400;
-                return refuse(format!("{flag} must be from {:?} to {days}d", MIN_RETENTION));
+                return refuse(format!(
+                    "{flag} must be from {:?} to {days}d",
+                    MIN_RETENTION
+                ));
             }
         }
         if !(Duration::from_millis(1)..=MAX_LEASE_MARGIN).contains(&self.lease_margin) {
-            return refuse(format!("--lease-margin must be above 0 and at most {:?}", MAX_LEASE_MARGIN));
+            return refuse(format!(
+                "--lease-margin must be above 0 and at most {:?}",
+                MAX_LEASE_MARGIN
+            ));
         }
-        for (flag, address) in [("--http-addr", self.http_addr), ("--grpc-addr", self.grpc_addr)] {
-            if self.tls.is_none() && !self.allow_plaintext && !address.ip().to_canonical().is_loopback() {
+        for (flag, address) in [
+            ("--http-addr", self.http_addr),
+            ("--grpc-addr", self.grpc_addr),
+        ] {
+            if self.tls.is_none()
+                && !self.allow_plaintext
+                && !address.ip().to_canonical().is_loopback()
+            {
                 return refuse(format!(
                     "{flag} {address} is beyond loopback, so tokens, events and customers' private keys would cross the \
                      network unencrypted; give --tls-cert and --tls-key, or --allow-plaintext if a proxy or a mesh encrypts them"
@@ -111,7 +138,9 @@ impl Config {
 
 fn tokens(flag: &str, tokens: &[String]) -> Result<Vec<String>, StartError> {
     let tokens: Vec<_> = tokens.iter().map(|token| token.trim().to_owned()).collect();
-    let usable = |token: &String| token.len() >= TOKEN_CHARS && token.chars().all(|c| matches!(c, ' '..='~'));
+    let usable = |token: &String| {
+        token.len() >= TOKEN_CHARS && token.chars().all(|c| matches!(c, ' '..='~'))
+    };
     if tokens.is_empty() || !tokens.iter().all(usable) {
         return Err(StartError::Setting(format!(
             "each {flag} must have {} or more characters, all ASCII; make one with `openssl rand -hex 24`",
@@ -122,10 +151,13 @@ fn tokens(flag: &str, tokens: &[String]) -> Result<Vec<String>, StartError> {
 }
 
 fn public_url(text: &str) -> Result<String, StartError> {
-    let usable = |url: &Url| matches!(url.scheme(), "http" | "https") && url.query().or(url.fragment()).is_none();
+    let usable = |url: &Url| {
+        matches!(url.scheme(), "http" | "https") && url.query().or(url.fragment()).is_none()
+    };
     let url = Url::parse(text).ok().filter(usable).ok_or_else(|| {
         StartError::Setting(
-            "--public-url must be an http(s) URL with no query, such as https://hooks.example.com".into(),
+            "--public-url must be an http(s) URL with no query, such as https://hooks.example.com"
+                .into(),
         )
     })?;
     Ok(url.as_str().trim_end_matches('/').to_owned())

@@ -27,7 +27,10 @@ pub struct Gauges {
 impl Gauges {
     /// Gauges that have not been read yet.
     pub fn new(database: Database) -> Self {
-        Self { database, nodes: BTreeSet::new() }
+        Self {
+            database,
+            nodes: BTreeSet::new(),
+        }
     }
 
     /// Never returns. It also adds this replica's traffic to the fleet's activity.
@@ -35,11 +38,16 @@ impl Gauges {
         let (mut traffic, mut written) = (Traffic::default(), None);
         loop {
             sleep(HEARTBEAT).await;
-            let Some(Fleet { pending, .. }) = self.read().await else { continue };
+            let Some(Fleet { pending, .. }) = self.read().await else {
+                continue;
+            };
             traffic.add(scheduler.take_traffic());
-            let is_current = |(at, count): (Instant, u64)| count == pending && at.elapsed() < IDLE_ACTIVITY;
+            let is_current =
+                |(at, count): (Instant, u64)| count == pending && at.elapsed() < IDLE_ACTIVITY;
             if traffic != Traffic::default() || !written.is_some_and(is_current) {
-                let add = async { activity::add(&self.database.connect().await?, traffic, pending).await };
+                let add = async {
+                    activity::add(&self.database.connect().await?, traffic, pending).await
+                };
                 if in_time(add).await.is_some() {
                     (traffic, written) = (Traffic::default(), Some((Instant::now(), pending)));
                 }
@@ -50,24 +58,42 @@ impl Gauges {
     /// Sets them all once, and returns the fleet if it could be read.
     pub async fn read(&mut self) -> Option<Fleet> {
         // The lateness is read apart from retention's own work, so that it rises whatever keeps that from being done.
-        let (fleet, late_ms) =
-            tokio::join!(in_time(fleet::overview(&self.database)), in_time(retention::late_ms(&self.database)));
-        let set =
-            |name: &'static str, value: fn(&Fleet) -> f64| gauge!(name).set(fleet.as_ref().map_or(f64::NAN, value));
+        let (fleet, late_ms) = tokio::join!(
+            in_time(fleet::overview(&self.database)),
+            in_time(retention::late_ms(&self.database))
+        );
+        let set = |name: &'static str, value: fn(&Fleet) -> f64| {
+            gauge!(name).set(fleet.as_ref().map_or(f64::NAN, value))
+        };
         set("malote_deliveries_due", |fleet| fleet.due.slots as f64);
-        set("malote_deliveries_in_flight", |fleet| fleet.in_flight.slots as f64);
+        set("malote_deliveries_in_flight", |fleet| {
+            fleet.in_flight.slots as f64
+        });
         set("malote_deliveries_pending", |fleet| fleet.pending as f64);
-        set("malote_oldest_due_seconds", |fleet| fleet.oldest_due_ms as f64 / 1000.0);
+        set("malote_oldest_due_seconds", |fleet| {
+            fleet.oldest_due_ms as f64 / 1000.0
+        });
         set("malote_dispatchers", |fleet| fleet.dispatchers.len() as f64);
-        set("malote_suspect_dispatchers", |fleet| fleet.suspects() as f64);
-        set("malote_desired_dispatchers", |fleet| fleet.desired_dispatchers() as f64);
+        set("malote_suspect_dispatchers", |fleet| {
+            fleet.suspects() as f64
+        });
+        set("malote_desired_dispatchers", |fleet| {
+            fleet.desired_dispatchers() as f64
+        });
         set("malote_fleet_held", |fleet| u8::from(fleet.held).into());
-        gauge!("malote_erasure_late_seconds").set(late_ms.map_or(f64::NAN, |ms| ms as f64 / 1000.0));
+        gauge!("malote_erasure_late_seconds")
+            .set(late_ms.map_or(f64::NAN, |ms| ms as f64 / 1000.0));
         let shards = fleet.iter().flat_map(|fleet| &fleet.shards);
-        self.nodes.extend(shards.clone().filter_map(|shard| shard.node.clone()));
+        self.nodes
+            .extend(shards.clone().filter_map(|shard| shard.node.clone()));
         for node in &self.nodes {
-            let is_up = shards.clone().filter(|shard| shard.node.as_ref() == Some(node)).map(|shard| shard.is_up).min();
-            gauge!("malote_node_up", "node" => node.to_string()).set(is_up.map_or(f64::NAN, f64::from));
+            let is_up = shards
+                .clone()
+                .filter(|shard| shard.node.as_ref() == Some(node))
+                .map(|shard| shard.is_up)
+                .min();
+            gauge!("malote_node_up", "node" => node.to_string())
+                .set(is_up.map_or(f64::NAN, f64::from));
         }
         fleet
     }

@@ -56,14 +56,30 @@ pub struct Listener {
 
 impl Listener {
     /// Binds the address that `flag` gave.
-    pub fn bind(flag: &'static str, address: SocketAddr, tls: Option<TlsAcceptor>) -> Result<Self, StartError> {
+    pub fn bind(
+        flag: &'static str,
+        address: SocketAddr,
+        tls: Option<TlsAcceptor>,
+    ) -> Result<Self, StartError> {
         let bind = || {
-            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            let socket = if address.is_ipv4() {
+                TcpSocket::new_v4()
+            } else {
+                TcpSocket::new_v6()
+            }?;
             socket.set_reuseaddr(true)?;
             socket.bind(address)?;
-            Ok(Self { address: socket.local_addr()?, socket: socket.listen(ACCEPT_BACKLOG)?, tls })
+            Ok(Self {
+                address: socket.local_addr()?,
+                socket: socket.listen(ACCEPT_BACKLOG)?,
+                tls,
+            })
         };
-        bind().map_err(|cause| StartError::Listen { flag, address, cause })
+        bind().map_err(|cause| StartError::Listen {
+            flag,
+            address,
+            cause,
+        })
     }
 
     /// Serves `router`, with each request's body passed through `wrap`. After `stop` it takes no more requests, and
@@ -74,7 +90,11 @@ impl Listener {
             match accepted {
                 Ok((stream, _)) => {
                     // A token of its own, so that connections don't contend for one lock each time they are polled.
-                    let connection = Connection { router: router.clone(), wrap, stop: stop.child_token() };
+                    let connection = Connection {
+                        router: router.clone(),
+                        wrap,
+                        stop: stop.child_token(),
+                    };
                     connections.spawn(connection.open(stream, self.tls.clone()));
                 }
                 Err(cause) => {
@@ -99,8 +119,14 @@ impl Connection {
     async fn open(self, stream: TcpStream, tls: Option<TlsAcceptor>) {
         // It fails only if the client is gone already, which reading will show.
         let _ = stream.set_nodelay(true);
-        let Some(tls) = tls else { return self.serve(stream).await };
-        match self.stop.run_until_cancelled(timeout(HEAD_TIMEOUT, tls.accept(stream))).await {
+        let Some(tls) = tls else {
+            return self.serve(stream).await;
+        };
+        match self
+            .stop
+            .run_until_cancelled(timeout(HEAD_TIMEOUT, tls.accept(stream)))
+            .await
+        {
             Some(Ok(Ok(stream))) => Box::pin(self.serve(stream)).await,
             Some(Ok(Err(cause))) => tracing::debug!(%cause, "a TLS handshake failed"),
             Some(Err(_)) | None => {}
@@ -111,11 +137,15 @@ impl Connection {
         let (watchdog, requests) = (Watchdog::default(), TaskTracker::new());
         let service = service_fn(|request: Request<Incoming>| {
             let (busy, in_progress) = (watchdog.request_began(request.version()), requests.token());
-            let answer = self.router.clone().call(request.map(|body| (self.wrap)(Body::new(body))));
+            let answer = self
+                .router
+                .clone()
+                .call(request.map(|body| (self.wrap)(Body::new(body))));
             answer.map_ok(move |answer| answer.map(|body| keeping((busy, in_progress), body)))
         });
         let protocols = protocols();
-        let mut connection = pin!(protocols.serve_connection(TokioIo::new(watchdog.watch(stream)), service));
+        let mut connection =
+            pin!(protocols.serve_connection(TokioIo::new(watchdog.watch(stream)), service));
         tokio::select! {
             biased;
             _ = connection.as_mut() => return,
@@ -131,7 +161,10 @@ impl Connection {
 }
 
 /// An answer's body that keeps `guard` until it has been sent. A lease stream is a request in progress for that long.
-fn keeping(guard: impl Send, body: Body) -> impl HttpBody<Data = Bytes, Error = axum::Error> + Send {
+fn keeping(
+    guard: impl Send,
+    body: Body,
+) -> impl HttpBody<Data = Bytes, Error = axum::Error> + Send {
     body.map_err(move |error| {
         let _kept = &guard;
         error
@@ -152,7 +185,10 @@ async fn quiet(requests: &TaskTracker) {
 
 fn protocols() -> Builder<TokioExecutor> {
     let mut protocols = Builder::new(TokioExecutor::new());
-    protocols.http1().header_read_timeout(None).max_buf_size(HEAD_BYTES);
+    protocols
+        .http1()
+        .header_read_timeout(None)
+        .max_buf_size(HEAD_BYTES);
     protocols
         .http2()
         .timer(TokioTimer::new())

@@ -48,7 +48,10 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Checks the settings, migrates the database and starts serving.
     /// `web` makes the routes of the portal and the console, given the API and the URL at which browsers reach it.
-    pub async fn start(config: Config, web: impl FnOnce(Arc<Api>, String) -> Router) -> Result<Self, StartError> {
+    pub async fn start(
+        config: Config,
+        web: impl FnOnce(Arc<Api>, String) -> Router,
+    ) -> Result<Self, StartError> {
         let config = config.checked()?;
         let keyring = Keyring::new(&config.encryption_keys)?;
         let tls = config.tls.as_ref().map(tls::acceptor).transpose()?;
@@ -67,10 +70,19 @@ impl ControlPlane {
         ensure_partitions(&database).await?;
 
         let scheduler = Scheduler::start(&database, keyring.clone(), config.lease_margin);
-        let leases = LeaseServer::new(scheduler.clone(), database.clone(), config.dispatcher_tokens.clone());
+        let leases = LeaseServer::new(
+            scheduler.clone(),
+            database.clone(),
+            config.dispatcher_tokens.clone(),
+        );
         let settings = service_settings(&config, http_addr);
         let public_url = settings.public_url.clone();
-        let service = Service::new(settings, database.clone(), scheduler.clone(), keyring.clone());
+        let service = Service::new(
+            settings,
+            database.clone(),
+            scheduler.clone(),
+            keyring.clone(),
+        );
         service.warn_of_missing_policy().await?;
         let api = Arc::new(Api::new(service.clone()));
 
@@ -83,17 +95,44 @@ impl ControlPlane {
         let sealing = service::seal_in_background(database.clone(), keyring.clone());
         tasks.spawn(vital(stop.clone().run_until_cancelled_owned(sealing)));
         tasks.spawn(vital(service.clone().record_key_uses(stop.clone())));
-        tasks.spawn(vital(service::show_presence(database.urgent(), keyring, id, stop.clone())));
+        tasks.spawn(vital(service::show_presence(
+            database.urgent(),
+            keyring,
+            id,
+            stop.clone(),
+        )));
         let mut gauges = Gauges::new(database.urgent());
         gauges.read().await;
-        tasks.spawn(vital(stop.clone().run_until_cancelled_owned(gauges.follow(scheduler.clone()))));
-        let maintenance = Maintenance { database, scheduler: scheduler.clone(), service };
-        tasks.spawn(vital(stop.clone().run_until_cancelled_owned(maintenance::run(maintenance))));
+        tasks.spawn(vital(
+            stop.clone()
+                .run_until_cancelled_owned(gauges.follow(scheduler.clone())),
+        ));
+        let maintenance = Maintenance {
+            database,
+            scheduler: scheduler.clone(),
+            service,
+        };
+        tasks.spawn(vital(
+            stop.clone()
+                .run_until_cancelled_owned(maintenance::run(maintenance)),
+        ));
         let routes = rest::router(api.clone()).merge(web(api.clone(), public_url));
         tasks.spawn(vital(http.serve(routes, TimedBody::wrap, stop.clone())));
         // The lease stream's body has no end, so over gRPC only the API's calls get a deadline, in their handler.
-        tasks.spawn(vital(grpc.serve(grpc::router(api, leases.clone(), health), identity, stop.clone())));
-        Ok(Self { http_addr, grpc_addr, ready, scheduler, leases, tasks, stop })
+        tasks.spawn(vital(grpc.serve(
+            grpc::router(api, leases.clone(), health),
+            identity,
+            stop.clone(),
+        )));
+        Ok(Self {
+            http_addr,
+            grpc_addr,
+            ready,
+            scheduler,
+            leases,
+            tasks,
+            stop,
+        })
     }
 
     /// Where REST and the portal listen.
@@ -124,19 +163,30 @@ impl ControlPlane {
 
 /// A database that does not store its retentions yet may hold far more than the defaults keep. Guessing would erase
 /// that.
-async fn refuse_to_guess_retention(database: &Database, flags: RetentionFlags) -> Result<(), StartError> {
+async fn refuse_to_guess_retention(
+    database: &Database,
+    flags: RetentionFlags,
+) -> Result<(), StartError> {
     if flags.log.is_some() && flags.audit.is_some() {
         return Ok(());
     }
     let outlived = database.outlived_by_default().await?;
     let needed = |flag, what, default_ms: u64| {
-        Err(StartError::RetentionNeeded { flag, what, days: (default_ms + DEFAULT_RETENTION_OVERSTAY_MS) / DAY })
+        Err(StartError::RetentionNeeded {
+            flag,
+            what,
+            days: (default_ms + DEFAULT_RETENTION_OVERSTAY_MS) / DAY,
+        })
     };
     match flags {
-        RetentionFlags { log: None, .. } if outlived.events => needed("--retention", "events", DEFAULT_RETENTION_MS),
-        RetentionFlags { audit: None, .. } if outlived.audit => {
-            needed("--audit-retention", "audit entries", DEFAULT_AUDIT_RETENTION_MS)
+        RetentionFlags { log: None, .. } if outlived.events => {
+            needed("--retention", "events", DEFAULT_RETENTION_MS)
         }
+        RetentionFlags { audit: None, .. } if outlived.audit => needed(
+            "--audit-retention",
+            "audit entries",
+            DEFAULT_AUDIT_RETENTION_MS,
+        ),
         _ => Ok(()),
     }
 }
@@ -148,7 +198,8 @@ async fn ensure_partitions(database: &Database) -> Result<(), store::Error> {
         for shard in shards {
             match store::retention::partitions::ensure(&database.for_shard(shard)).await {
                 Err(error)
-                    if error.is_transient() && (node.is_some() || matches!(error, store::Error::Refused { .. })) =>
+                    if error.is_transient()
+                        && (node.is_some() || matches!(error, store::Error::Refused { .. })) =>
                 {
                     tracing::warn!(%error, shard = shard.0, "starting without the log's next partitions");
                     break;
@@ -161,7 +212,11 @@ async fn ensure_partitions(database: &Database) -> Result<(), store::Error> {
 }
 
 fn service_settings(config: &Config, http_addr: SocketAddr) -> service::Settings {
-    let scheme = if config.tls.is_some() { "https" } else { "http" };
+    let scheme = if config.tls.is_some() {
+        "https"
+    } else {
+        "http"
+    };
     let own_url = if http_addr.ip().is_unspecified() {
         format!("{scheme}://localhost:{}", http_addr.port())
     } else {
@@ -177,7 +232,10 @@ fn service_settings(config: &Config, http_addr: SocketAddr) -> service::Settings
 }
 
 /// Brings the database's schema up to date, and then raises the number of shards to `shards`, if given.
-pub async fn migrate(database: &DatabaseConfig, shards: Option<i32>) -> Result<Migrated, StartError> {
+pub async fn migrate(
+    database: &DatabaseConfig,
+    shards: Option<i32>,
+) -> Result<Migrated, StartError> {
     Ok(Database::new(database)?.migrate(shards).await?)
 }
 

@@ -33,7 +33,12 @@ pub struct Readiness {
 impl Readiness {
     /// Starts out as the database is now. That should be an urgent one, so that being busy is not being unready.
     pub async fn new(health: HealthReporter, database: Database, keyring: Keyring) -> Self {
-        let readiness = Self { flag: Arc::default(), health, database, keyring };
+        let readiness = Self {
+            flag: Arc::default(),
+            health,
+            database,
+            keyring,
+        };
         readiness.set(readiness.problem().await.is_none()).await;
         readiness
     }
@@ -46,7 +51,9 @@ impl Readiness {
                 sleep(READINESS_INTERVAL).await;
                 let problem = self.problem().await;
                 match &problem {
-                    Some(problem) if logged_at.is_none_or(|at: Instant| at.elapsed() > UNREADY_REMINDER) => {
+                    Some(problem)
+                        if logged_at.is_none_or(|at: Instant| at.elapsed() > UNREADY_REMINDER) =>
+                    {
                         tracing::warn!("not ready: {problem}");
                         logged_at = Some(Instant::now());
                     }
@@ -81,15 +88,25 @@ impl Readiness {
         match timeout(CONNECT_TIMEOUT, ping).await {
             Ok(Err(error)) if error.is_read_only() => Some("the database is read-only".to_owned()),
             Ok(Err(cause)) => Some(cause.to_string()),
-            Ok(Ok(())) => service::check_keys(&self.database, &self.keyring).await.err().map(|cause| cause.to_string()),
-            Err(_) => Some("the database does not answer, or it or its pooler has no connection to spare".to_owned()),
+            Ok(Ok(())) => service::check_keys(&self.database, &self.keyring)
+                .await
+                .err()
+                .map(|cause| cause.to_string()),
+            Err(_) => Some(
+                "the database does not answer, or it or its pooler has no connection to spare"
+                    .to_owned(),
+            ),
         }
     }
 
     async fn set(&self, ready: bool) {
         metrics::gauge!("malote_ready").set(u8::from(ready));
         self.flag.store(ready, Relaxed);
-        let status = if ready { ServingStatus::Serving } else { ServingStatus::NotServing };
+        let status = if ready {
+            ServingStatus::Serving
+        } else {
+            ServingStatus::NotServing
+        };
         for name in grpc::service_names() {
             self.health.set_service_status(name, status).await;
         }

@@ -39,14 +39,20 @@ enum Phase {
 
 impl Default for Watchdog {
     fn default() -> Self {
-        Self(Arc::new(Mutex::new(Progress { phase: Phase::Head(Instant::now()), stalled_since: None })))
+        Self(Arc::new(Mutex::new(Progress {
+            phase: Phase::Head(Instant::now()),
+            stalled_since: None,
+        })))
     }
 }
 
 impl Watchdog {
     /// The connection's stream, reporting to this watchdog.
     pub fn watch<S>(&self, stream: S) -> Watched<S> {
-        Watched { stream, watchdog: self.clone() }
+        Watched {
+            stream,
+            watchdog: self.clone(),
+        }
     }
 
     /// Notes that a head has arrived. An HTTP/2 connection is never idle after that, since pings watch over it.
@@ -75,7 +81,10 @@ impl Watchdog {
             Phase::Request => None,
             Phase::Idle(since) => Some(since + IDLE_TIMEOUT),
         };
-        reading.into_iter().chain(progress.stalled_since.map(|since| since + WRITE_TIMEOUT)).min()
+        reading
+            .into_iter()
+            .chain(progress.stalled_since.map(|since| since + WRITE_TIMEOUT))
+            .min()
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
@@ -84,7 +93,9 @@ impl Watchdog {
 
     fn wrote<T>(&self, outcome: Poll<T>) -> Poll<T> {
         let since = &mut self.progress().stalled_since;
-        *since = outcome.is_pending().then(|| since.unwrap_or_else(Instant::now));
+        *since = outcome
+            .is_pending()
+            .then(|| since.unwrap_or_else(Instant::now));
         outcome
     }
 }
@@ -105,7 +116,11 @@ pub struct Watched<S> {
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
         let outcome = Pin::new(&mut self.stream).poll_read(cx, buffer);
         if outcome.is_ready()
             && let phase @ Phase::Idle(_) = &mut self.watchdog.progress().phase
@@ -117,11 +132,19 @@ impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
 }
 
 impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
-    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }
 
-    fn poll_write_vectored(self: Pin<&mut Self>, cx: &mut Context<'_>, slices: &[IoSlice]) -> Poll<io::Result<usize>> {
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice],
+    ) -> Poll<io::Result<usize>> {
         let Self { stream, watchdog } = self.get_mut();
         watchdog.wrote(Pin::new(stream).poll_write_vectored(cx, slices))
     }

@@ -24,12 +24,23 @@ pub enum Location {
 
 /// The fields of an operation's request that come from `place`.
 pub fn fields_at(operation: &Operation, place: Location) -> impl Iterator<Item = &'static Field> {
-    operation.request.fields.iter().filter(move |field| place_of(operation, field) == place)
+    operation
+        .request
+        .fields
+        .iter()
+        .filter(move |field| place_of(operation, field) == place)
 }
 
 fn place_of(operation: &Operation, field: &Field) -> Location {
-    let in_path = operation.path.split(['{', '}']).any(|part| part == field.name);
-    let has_resource = operation.request.fields.iter().any(|field| resource(field).is_some());
+    let in_path = operation
+        .path
+        .split(['{', '}'])
+        .any(|part| part == field.name);
+    let has_resource = operation
+        .request
+        .fields
+        .iter()
+        .any(|field| resource(field).is_some());
     match field.name {
         _ if in_path => Location::Path,
         "tenant_id" if operation.side == Side::Tenant => Location::TenantHeader,
@@ -42,12 +53,20 @@ fn place_of(operation: &Operation, field: &Field) -> Location {
 
 /// The message that a field holds, if it holds one.
 pub fn resource(field: &Field) -> Option<&'static Schema> {
-    if let Kind::Message(schema) = field.kind.when_set() { Some(schema) } else { None }
+    if let Kind::Message(schema) = field.kind.when_set() {
+        Some(schema)
+    } else {
+        None
+    }
 }
 
 /// The resource that a response only wraps. REST answers with the resource itself.
 pub fn only_resource(response: &Schema) -> Option<&'static Schema> {
-    if let [field] = response.fields { resource(field) } else { None }
+    if let [field] = response.fields {
+        resource(field)
+    } else {
+        None
+    }
 }
 
 /// Whether a response only wraps a JSON document, with which REST answers.

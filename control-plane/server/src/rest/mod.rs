@@ -28,17 +28,25 @@ use crate::service::{Caller, Code, Error};
 pub fn router(api: Arc<Api>) -> Router {
     let document = Bytes::from(format!("{:#}\n", openapi::document()));
     let mut router = Router::new()
-        .route("/openapi.json", get(async move || json(StatusCode::OK, document)))
+        .route(
+            "/openapi.json",
+            get(async move || json(StatusCode::OK, document)),
+        )
         .route(publish::ONE, post(publish::one))
         .route(publish::BATCH, post(publish::batch));
     for operation in OPERATIONS.iter() {
-        let verb = MethodFilter::try_from(operation.verb.clone()).expect("the table has only standard methods");
-        let handler = async move |State(api): State<Arc<Api>>, request| call(&api, operation, request).await;
+        let verb = MethodFilter::try_from(operation.verb.clone())
+            .expect("the table has only standard methods");
+        let handler =
+            async move |State(api): State<Arc<Api>>, request| call(&api, operation, request).await;
         for path in layout::routes(operation) {
             router = router.route(path, on(verb, handler));
         }
     }
-    router.method_not_allowed_fallback(wrong_method).fallback(no_route).with_state(api)
+    router
+        .method_not_allowed_fallback(wrong_method)
+        .fallback(no_route)
+        .with_state(api)
 }
 
 async fn call(api: &Api, operation: &Operation, request: Request) -> Result<Response, Error> {
@@ -47,17 +55,33 @@ async fn call(api: &Api, operation: &Operation, request: Request) -> Result<Resp
     let body = receive(api, &caller, &head, body, OTHER_REQUEST_BYTES).await?;
     let fields = request::fields(operation, &caller, &head, &body.bytes)?;
     let answer = operation.call.json(&api.service, &caller, &fields);
-    let answer = answer.map_err(|invalid| request::as_sent(operation, invalid))?.await?.map_err(Error::internal)?;
+    let answer = answer
+        .map_err(|invalid| request::as_sent(operation, invalid))?
+        .await?
+        .map_err(Error::internal)?;
     if operation.status == StatusCode::NO_CONTENT {
         return Ok(operation.status.into_response());
     }
-    let is_wrapped = layout::only_resource(operation.response).is_some() || layout::is_document(operation.response);
-    let shown = if is_wrapped { first_member(&answer) } else { &answer };
-    Ok(([(CACHE_CONTROL, "no-store")], json(operation.status, shown.get().to_owned())).into_response())
+    let is_wrapped = layout::only_resource(operation.response).is_some()
+        || layout::is_document(operation.response);
+    let shown = if is_wrapped {
+        first_member(&answer)
+    } else {
+        &answer
+    };
+    Ok((
+        [(CACHE_CONTROL, "no-store")],
+        json(operation.status, shown.get().to_owned()),
+    )
+        .into_response())
 }
 
 fn first_member(object: &RawValue) -> &RawValue {
-    Members::of(object).into_iter().flatten().next().map_or(object, |(_, value)| value)
+    Members::of(object)
+        .into_iter()
+        .flatten()
+        .next()
+        .map_or(object, |(_, value)| value)
 }
 
 async fn receive<'a>(
@@ -67,22 +91,39 @@ async fn receive<'a>(
     body: Body,
     limit: usize,
 ) -> Result<Received<'a>, Error> {
-    let length = body.size_hint().exact().map(|length| length.try_into().unwrap_or(usize::MAX));
-    api.receive(caller, &head.headers, body, limit, |_| length).await
+    let length = body
+        .size_hint()
+        .exact()
+        .map(|length| length.try_into().unwrap_or(usize::MAX));
+    api.receive(caller, &head.headers, body, limit, |_| length)
+        .await
 }
 
 fn json(status: StatusCode, body: impl Into<Body>) -> Response {
     let mut response = Response::new(body.into());
     *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }
 
 async fn no_route(uri: Uri) -> Error {
-    Error::new(Code::NotFound, format!("there is no route {}; /openapi.json lists them", uri.path()))
+    Error::new(
+        Code::NotFound,
+        format!("there is no route {}; /openapi.json lists them", uri.path()),
+    )
 }
 
 async fn wrong_method(method: Method, uri: Uri) -> Response {
-    let message = format!("{} does not take {method}; the Allow header lists what it takes", uri.path());
-    error::answer(StatusCode::METHOD_NOT_ALLOWED, "METHOD_NOT_ALLOWED", &message, None)
+    let message = format!(
+        "{} does not take {method}; the Allow header lists what it takes",
+        uri.path()
+    );
+    error::answer(
+        StatusCode::METHOD_NOT_ALLOWED,
+        "METHOD_NOT_ALLOWED",
+        &message,
+        None,
+    )
 }

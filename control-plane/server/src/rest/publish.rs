@@ -26,8 +26,9 @@ pub const BATCH: &str = "/v1/events/batch";
 
 /// Publishes one event.
 pub async fn one(State(api): State<Arc<Api>>, request: Request) -> Result<Response, Error> {
-    let (status, results) =
-        publish(&api, request, |reader, text| Ok(vec![reader.one(text)?])).await.map_err(out_of_batch)?;
+    let (status, results) = publish(&api, request, |reader, text| Ok(vec![reader.one(text)?]))
+        .await
+        .map_err(out_of_batch)?;
     answer(status, &results.first())
 }
 
@@ -53,32 +54,60 @@ async fn publish(
     for (name, value) in request::from_query(head.uri.query(), &query_fields())? {
         publish.set(name, &value)?;
     }
-    let status = if publish.validate_only { StatusCode::OK } else { StatusCode::ACCEPTED };
+    let status = if publish.validate_only {
+        StatusCode::OK
+    } else {
+        StatusCode::ACCEPTED
+    };
     let mut body = receive(api, &caller, &head, body, REQUEST_BYTES).await?;
     let tenant_id = request::named_tenant(&head.headers);
-    let events = read(&Reader { body: &body.bytes, tenant_id, refusal: Cell::new(None) }, request::text(&body.bytes)?)?;
+    let events = read(
+        &Reader {
+            body: &body.bytes,
+            tenant_id,
+            refusal: Cell::new(None),
+        },
+        request::text(&body.bytes)?,
+    )?;
     if events.iter().all(|event| event.tenant_id.is_empty()) {
         request::tenant(&caller, &head.headers)?;
     }
     body.charge(&caller, &events)?;
     let traceparent = api::text(&head.headers, "traceparent");
-    Ok((status, api.service.publish(&caller, PublishRequest { events, ..publish }, traceparent).await?.results))
+    Ok((
+        status,
+        api.service
+            .publish(&caller, PublishRequest { events, ..publish }, traceparent)
+            .await?
+            .results,
+    ))
 }
 
 /// The fields of the request that the query gives.
 pub fn query_fields() -> [&'static Field; 2] {
-    ["validate_only", "allow_missing"].map(|name| PublishRequest::SCHEMA.field(name).expect("the message has it"))
+    ["validate_only", "allow_missing"].map(|name| {
+        PublishRequest::SCHEMA
+            .field(name)
+            .expect("the message has it")
+    })
 }
 
 fn answer(status: StatusCode, answer: &impl Serialize) -> Result<Response, Error> {
-    Ok(json(status, serde_json::to_vec(answer).map_err(Error::internal)?))
+    Ok(json(
+        status,
+        serde_json::to_vec(answer).map_err(Error::internal)?,
+    ))
 }
 
 /// The service sees one event as a batch of one, which the caller never sent.
 fn out_of_batch(error: Error) -> Error {
     const FIRST: &str = "events[0].";
     let field = error.field.map(|field| field.replacen(FIRST, "", 1));
-    Error { field, message: error.message.replacen(FIRST, "", 1), ..error }
+    Error {
+        field,
+        message: error.message.replacen(FIRST, "", 1),
+        ..error
+    }
 }
 
 struct Reader<'a> {
@@ -91,19 +120,29 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn one(&self, text: &str) -> Result<Event, Error> {
-        let members = serde_json::from_str(text).map_err(|cause| misread(cause, not_an_object().into()))?;
+        let members =
+            serde_json::from_str(text).map_err(|cause| misread(cause, not_an_object().into()))?;
         let event = self.event(members)?;
         if !self.tenant_id.is_empty() && event.tenant_id != self.tenant_id {
-            return Err(Invalid::new("is not the tenant that Malote-Tenant names; keep one").at("tenant_id").into());
+            return Err(
+                Invalid::new("is not the tenant that Malote-Tenant names; keep one")
+                    .at("tenant_id")
+                    .into(),
+            );
         }
         Ok(event)
     }
 
     fn batch(&self, text: &str) -> Result<Vec<Event>, Error> {
         let mut parser = serde_json::Deserializer::from_str(text);
-        let events = parser.deserialize_map(Batch(self)).and_then(|events| parser.end().map(|()| events));
-        let shape = || Invalid::new(r#"must be a list of objects, in a body like {"events":[…]}"#).at("events");
-        events.map_err(|cause| misread(cause, self.refusal.take().unwrap_or_else(|| shape().into())))
+        let events = parser
+            .deserialize_map(Batch(self))
+            .and_then(|events| parser.end().map(|()| events));
+        let shape = || {
+            Invalid::new(r#"must be a list of objects, in a body like {"events":[…]}"#).at("events")
+        };
+        events
+            .map_err(|cause| misread(cause, self.refusal.take().unwrap_or_else(|| shape().into())))
     }
 
     fn event(&self, members: Members) -> Result<Event, Invalid> {
@@ -140,7 +179,11 @@ fn not_an_object() -> Invalid {
 
 /// The error for a body that was not read to its end: `refusal`, unless its syntax was at fault.
 fn misread(cause: serde_json::Error, refusal: Error) -> Error {
-    if cause.is_data() { refusal } else { request::not_json(cause) }
+    if cause.is_data() {
+        refusal
+    } else {
+        request::not_json(cause)
+    }
 }
 
 /// Reads `{"events":[…]}`.
@@ -157,7 +200,10 @@ impl<'de> Visitor<'de> for Batch<'_> {
         let mut events = None;
         while let Some(name) = map.next_key::<Name>()? {
             if &*name != "events" {
-                return Err(self.0.refuse(Field::unknown(&name, PublishRequest::SCHEMA.field("events"))));
+                return Err(self.0.refuse(Field::unknown(
+                    &name,
+                    PublishRequest::SCHEMA.field("events"),
+                )));
             }
             if events.replace(map.next_value_seed(List(self.0))?).is_some() {
                 return Err(self.0.refuse(Invalid::repeated(&name)));
@@ -191,11 +237,17 @@ impl<'de> Visitor<'de> for List<'_> {
             let index = events.len();
             let at_index = |invalid: Invalid| invalid.at(&format!("events[{index}]"));
             let wrong_shape = |_: &_| self.0.refusal.set(Some(at_index(not_an_object()).into()));
-            let Some(members) = list.next_element().inspect_err(wrong_shape)? else { return Ok(events) };
+            let Some(members) = list.next_element().inspect_err(wrong_shape)? else {
+                return Ok(events);
+            };
             if index == EVENTS_PER_REQUEST {
                 return Err(self.0.refuse(error::too_many_events()));
             }
-            events.push(self.0.event(members).map_err(|invalid| self.0.refuse(at_index(invalid)))?);
+            events.push(
+                self.0
+                    .event(members)
+                    .map_err(|invalid| self.0.refuse(at_index(invalid)))?,
+            );
         }
     }
 }

@@ -15,24 +15,42 @@ use crate::service::{Caller, Code, Error};
 type Fields = Vec<(&'static str, Box<RawValue>)>;
 
 /// The fields that an HTTP request gives.
-pub fn fields(operation: &Operation, caller: &Caller, head: &Parts, body: &[u8]) -> Result<Fields, Error> {
+pub fn fields(
+    operation: &Operation,
+    caller: &Caller,
+    head: &Parts,
+    body: &[u8],
+) -> Result<Fields, Error> {
     let mut fields = from_path(operation, head.uri.path())?;
     if operation.side == Side::Tenant {
         fields.push(("tenant_id", to_json(tenant(caller, &head.headers)?)));
     }
-    fields.extend(from_query(head.uri.query(), &fields_at(operation, Location::Query).collect::<Vec<_>>())?);
+    fields.extend(from_query(
+        head.uri.query(),
+        &fields_at(operation, Location::Query).collect::<Vec<_>>(),
+    )?);
     if operation.side == Side::Either
         && let named = named_tenant(&head.headers)
         && !named.is_empty()
     {
         let named = to_json(named);
-        if fields.iter().any(|(field, given)| *field == "tenant_id" && given.get() != named.get()) {
-            return Err(Invalid::new("is not the tenant that Malote-Tenant names; keep one").at("tenant_id").into());
+        if fields
+            .iter()
+            .any(|(field, given)| *field == "tenant_id" && given.get() != named.get())
+        {
+            return Err(
+                Invalid::new("is not the tenant that Malote-Tenant names; keep one")
+                    .at("tenant_id")
+                    .into(),
+            );
         }
         fields.push(("tenant_id", named));
     }
     if !matches!(operation.verb, Method::GET | Method::DELETE) {
-        fields.extend(from_body(operation, serde_json::from_str(text(body)?).map_err(not_json)?)?);
+        fields.extend(from_body(
+            operation,
+            serde_json::from_str(text(body)?).map_err(not_json)?,
+        )?);
     }
     Ok(fields)
 }
@@ -41,7 +59,8 @@ pub fn fields(operation: &Operation, caller: &Caller, head: &Parts, body: &[u8])
 pub fn tenant(caller: &Caller, headers: &HeaderMap) -> Result<String, Error> {
     let named = named_tenant(headers);
     if named.is_empty() && caller.own_tenant().is_none() {
-        let problem = "is missing; with the admin token or a service key, this header names the tenant";
+        let problem =
+            "is missing; with the admin token or a service key, this header names the tenant";
         return Err(Invalid::new(problem).at("Malote-Tenant").into());
     }
     Ok(named)
@@ -49,27 +68,43 @@ pub fn tenant(caller: &Caller, headers: &HeaderMap) -> Result<String, Error> {
 
 /// The value of `Malote-Tenant`; empty if there is none.
 pub fn named_tenant(headers: &HeaderMap) -> String {
-    headers.get(TENANT_HEADER).map(|value| String::from_utf8_lossy(value.as_bytes()).trim().into()).unwrap_or_default()
+    headers
+        .get(TENANT_HEADER)
+        .map(|value| String::from_utf8_lossy(value.as_bytes()).trim().into())
+        .unwrap_or_default()
 }
 
 /// A body's JSON text, whatever its `Content-Type` says. No body is an empty object.
 pub fn text(body: &[u8]) -> Result<&str, Error> {
     let text = str::from_utf8(body).map_err(|cause| {
-        Error::new(Code::InvalidArgument, format!("the body is not UTF-8 ({cause}); send JSON in UTF-8"))
+        Error::new(
+            Code::InvalidArgument,
+            format!("the body is not UTF-8 ({cause}); send JSON in UTF-8"),
+        )
     })?;
     let text = text.trim_start_matches('\u{feff}');
-    Ok(if text.trim_ascii_start().is_empty() { "{}" } else { text })
+    Ok(if text.trim_ascii_start().is_empty() {
+        "{}"
+    } else {
+        text
+    })
 }
 
 /// The error for a body with a mistake of syntax.
 pub fn not_json(cause: serde_json::Error) -> Error {
-    Error::new(Code::InvalidArgument, format!("the body is not valid JSON: {cause}"))
+    Error::new(
+        Code::InvalidArgument,
+        format!("the body is not valid JSON: {cause}"),
+    )
 }
 
 /// Names a field as the caller sent it: the body was the resource, without the request around it.
 pub fn as_sent(operation: &Operation, mut invalid: Invalid) -> Invalid {
     if let Some(resource) = fields_at(operation, Location::Body).next()
-        && let Some(inner) = invalid.field.strip_prefix(resource.name).and_then(|rest| rest.strip_prefix('.'))
+        && let Some(inner) = invalid
+            .field
+            .strip_prefix(resource.name)
+            .and_then(|rest| rest.strip_prefix('.'))
     {
         invalid.field = inner.to_owned();
     }
@@ -78,12 +113,22 @@ pub fn as_sent(operation: &Operation, mut invalid: Invalid) -> Invalid {
 
 /// The parameters of a path that was routed to the operation. The last one has all the rest of it.
 fn from_path(operation: &Operation, path: &str) -> Result<Fields, Error> {
-    let nothing = || Error::new(Code::NotFound, "the path has an id that is empty or not UTF-8");
+    let nothing = || {
+        Error::new(
+            Code::NotFound,
+            "the path has an id that is empty or not UTF-8",
+        )
+    };
     let names = operation.path.split('/');
     let segments = names.clone().zip(path.splitn(names.count(), '/'));
     let value = |field: &str| {
-        let (_, text) = segments.clone().find(|(name, _)| *name == format!("{{{field}}}"))?;
-        percent_decode_str(text).decode_utf8().ok().filter(|text| !text.is_empty())
+        let (_, text) = segments
+            .clone()
+            .find(|(name, _)| *name == format!("{{{field}}}"))?;
+        percent_decode_str(text)
+            .decode_utf8()
+            .ok()
+            .filter(|text| !text.is_empty())
     };
     fields_at(operation, Location::Path)
         .map(|field| Ok((field.name, to_json(value(field.name).ok_or_else(nothing)?))))
@@ -110,11 +155,15 @@ fn parameter(field: &Field, value: &str) -> Box<RawValue> {
     match field.kind.when_set() {
         Kind::Count { .. } | Kind::Boolean => {
             let literal = RawValue::from_string(value.to_ascii_lowercase()).ok();
-            literal.filter(|literal| literal.get() != "null").unwrap_or_else(|| to_json(value))
+            literal
+                .filter(|literal| literal.get() != "null")
+                .unwrap_or_else(|| to_json(value))
         }
         // In a query, the unescaped `+` of an offset arrives as a space.
         Kind::Time => match value.rsplit_once(' ') {
-            Some((time, offset)) if offset.len() == "03:00".len() => to_json(format!("{time}+{offset}")),
+            Some((time, offset)) if offset.len() == "03:00".len() => {
+                to_json(format!("{time}+{offset}"))
+            }
             _ => to_json(value),
         },
         // So does that of an e-mail address, and no tenant's id has a space.
@@ -127,19 +176,28 @@ fn from_body(operation: &Operation, body: &RawValue) -> Result<Fields, Invalid> 
     let members = Members::of(body)?.into_iter();
     if let Some(resource) = fields_at(operation, Location::Body).next() {
         let field = |name: &str| layout::resource(resource)?.field(name).ok();
-        let stays = |name: &str, value: &RawValue| value.get() == "null" && field(name).is_some_and(stays_if_null);
+        let stays = |name: &str, value: &RawValue| {
+            value.get() == "null" && field(name).is_some_and(stays_if_null)
+        };
         let changed = members.filter(|(name, value)| !stays(name, value));
         let names: Vec<_> = changed.map(|(name, _)| name.to_owned()).collect();
         let mask = fields_at(operation, Location::Mask).map(|mask| (mask.name, to_json(&names)));
         return Ok(mask.chain([(resource.name, body.to_owned())]).collect());
     }
-    let read_only = |name: &str| only_resource(operation.response).is_some_and(|shown| shown.field(name).is_ok());
+    let read_only = |name: &str| {
+        only_resource(operation.response).is_some_and(|shown| shown.field(name).is_ok())
+    };
     let mut fields = Fields::new();
     for (name, value) in members {
         match fields_at(operation, Location::Member).find(|field| field.name == &*name) {
             Some(field) => fields.push((field.name, value.to_owned())),
             None if read_only(&name) => {}
-            None => return Err(Field::unknown(&name, fields_at(operation, Location::Member))),
+            None => {
+                return Err(Field::unknown(
+                    &name,
+                    fields_at(operation, Location::Member),
+                ));
+            }
         }
     }
     Ok(fields)

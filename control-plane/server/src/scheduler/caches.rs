@@ -39,8 +39,11 @@ pub struct Caches {
 impl Caches {
     /// Empty caches.
     pub fn new(keyring: Keyring) -> Self {
-        let weigh = |_: &_, (_, it): &(_, Arc<Destination>)| (it.bytes() + CACHE_ENTRY_BYTES) as u32;
-        let destinations = Cache::builder().weigher(weigh).max_capacity(CACHED_DESTINATIONS_BYTES as u64);
+        let weigh =
+            |_: &_, (_, it): &(_, Arc<Destination>)| (it.bytes() + CACHE_ENTRY_BYTES) as u32;
+        let destinations = Cache::builder()
+            .weigher(weigh)
+            .max_capacity(CACHED_DESTINATIONS_BYTES as u64);
         Self {
             keyring,
             numbers: Cache::new(CACHED_NUMBERS),
@@ -71,8 +74,19 @@ impl Caches {
                 policy
             }
         };
-        let &Locked { policy_version, plan_has_webhooks, webhooks_version, .. } = tenant;
-        Ok(TenantConfig { policy, policy_version, plan_has_webhooks, webhooks_version, recalls })
+        let &Locked {
+            policy_version,
+            plan_has_webhooks,
+            webhooks_version,
+            ..
+        } = tenant;
+        Ok(TenantConfig {
+            policy,
+            policy_version,
+            plan_has_webhooks,
+            webhooks_version,
+            recalls,
+        })
     }
 
     /// The destinations of a turn's leases. It reads those that are not cached.
@@ -82,12 +96,20 @@ impl Caches {
         changes: &[Changes],
         configs: &HashMap<TenantNo, TenantConfig>,
     ) -> Result<HashMap<WebhookNo, Arc<Destination>>, Error> {
-        let versions = |tenant| [configs[&tenant].webhooks_version, configs[&tenant].policy_version];
+        let versions = |tenant| {
+            [
+                configs[&tenant].webhooks_version,
+                configs[&tenant].policy_version,
+            ]
+        };
         let (mut found, mut lacking) = (HashMap::new(), vec![]);
         for tenant in changes {
             for webhook in tenant.grants.iter().map(|grant| grant.delivery.webhook) {
                 found.entry(webhook).or_insert_with(|| {
-                    let cached = self.destinations.get(&webhook).filter(|(of, _)| *of == versions(tenant.no));
+                    let cached = self
+                        .destinations
+                        .get(&webhook)
+                        .filter(|(of, _)| *of == versions(tenant.no));
                     lacking.extend(cached.is_none().then_some((tenant.no, webhook)));
                     cached.map(|(_, destination)| destination)
                 });
@@ -95,15 +117,24 @@ impl Caches {
         }
         for some in lacking.chunks(CREDENTIALS_AT_ONCE) {
             for sealed in store::webhooks::sealed::get(connection, some).await? {
-                let credentials = self.keyring.open(Purpose::Credentials(sealed.tenant), &sealed.bytes)?;
+                let credentials = self
+                    .keyring
+                    .open(Purpose::Credentials(sealed.tenant), &sealed.bytes)?;
                 let policy = configs[&sealed.tenant].policy.clone();
-                let destination = Destination::new(credentials, policy).map_err(|it| Error::Unreadable(it.to_string()));
+                let destination = Destination::new(credentials, policy)
+                    .map_err(|it| Error::Unreadable(it.to_string()));
                 let destination = Arc::new(destination?);
-                self.destinations.insert(sealed.webhook, (versions(sealed.tenant), destination.clone()));
+                self.destinations.insert(
+                    sealed.webhook,
+                    (versions(sealed.tenant), destination.clone()),
+                );
                 found.insert(sealed.webhook, Some(destination));
             }
         }
-        Ok(found.into_iter().filter_map(|(webhook, destination)| Some((webhook, destination?))).collect())
+        Ok(found
+            .into_iter()
+            .filter_map(|(webhook, destination)| Some((webhook, destination?)))
+            .collect())
     }
 }
 
@@ -113,7 +144,11 @@ pub struct CachedRecalls(Mutex<(Option<Version>, InForce)>);
 
 impl CachedRecalls {
     /// Those of all its tenants, as of this version or a later one.
-    pub async fn get(&self, connection: &Connection, version: Option<Version>) -> Result<InForce, Error> {
+    pub async fn get(
+        &self,
+        connection: &Connection,
+        version: Option<Version>,
+    ) -> Result<InForce, Error> {
         let (cached, mut recalls) = lock(&self.0).clone();
         if cached != version {
             recalls = store::jobs::recalls::in_force(connection).await?;

@@ -70,19 +70,27 @@ impl Drop for Woken<'_> {
 impl Consumers {
     /// Watches a webhook, for as long as the result is kept and a little longer.
     pub fn watch(&self, webhook: WebhookNo) -> Arc<Watch> {
-        lock(&self.watches).entry(webhook).or_insert_with(|| (Arc::default(), Instant::now())).0.clone()
+        lock(&self.watches)
+            .entry(webhook)
+            .or_insert_with(|| (Arc::default(), Instant::now()))
+            .0
+            .clone()
     }
 
     /// Wakes the consumers of these webhooks.
     pub(super) fn wake(&self, webhooks: impl IntoIterator<Item = WebhookNo>) {
         for webhook in webhooks {
-            lock(&self.watches).get(&webhook).inspect(|(watch, _)| watch.wake());
+            lock(&self.watches)
+                .get(&webhook)
+                .inspect(|(watch, _)| watch.wake());
         }
     }
 
     /// Wakes all, after a time in which their wakes may have been missed.
     pub(super) fn wake_all(&self) {
-        lock(&self.watches).values().for_each(|(watch, _)| watch.wake());
+        lock(&self.watches)
+            .values()
+            .for_each(|(watch, _)| watch.wake());
     }
 
     /// Whether no webhook is watched.

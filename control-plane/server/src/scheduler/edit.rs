@@ -34,13 +34,19 @@ pub(super) struct SoloTurn {
 impl Scheduler {
     /// Waits for a tenant's lock. `None` if there is no such tenant.
     pub async fn edit(&self, tenant: &TenantId) -> Result<Option<Edit>, Error> {
-        self.edit_through(&self.0.database, tenant, LOCK_TIMEOUT).await
+        self.edit_through(&self.0.database, tenant, LOCK_TIMEOUT)
+            .await
     }
 
     /// The same for a change that needs no table but its shard's, and so can go straight to that shard's node. It fails
     /// with [`Error::Busy`] once it has waited for `patience`.
-    pub async fn edit_on_node(&self, tenant: &TenantId, patience: Duration) -> Result<Option<Edit>, Error> {
-        self.edit_through(&self.0.database.clone().on_node(), tenant, patience).await
+    pub async fn edit_on_node(
+        &self,
+        tenant: &TenantId,
+        patience: Duration,
+    ) -> Result<Option<Edit>, Error> {
+        self.edit_through(&self.0.database.clone().on_node(), tenant, patience)
+            .await
     }
 
     async fn edit_through(
@@ -51,9 +57,15 @@ impl Scheduler {
     ) -> Result<Option<Edit>, Error> {
         loop {
             let in_shard = database.for_shard(database.shard_of(id).await?);
-            let turn = self.solo_turn(&in_shard, std::slice::from_ref(id), patience).await?;
+            let turn = self
+                .solo_turn(&in_shard, std::slice::from_ref(id), patience)
+                .await?;
             if !turn.turn.locked().is_empty() {
-                return Ok(Some(Edit { turn, changed_tenant: false, changed_webhook: None }));
+                return Ok(Some(Edit {
+                    turn,
+                    changed_tenant: false,
+                    changed_webhook: None,
+                }));
             }
             drop(turn);
             if !database.reroute(id).await? {
@@ -69,16 +81,23 @@ impl Scheduler {
         tenants: &[TenantId],
         patience: Duration,
     ) -> Result<SoloTurn, Error> {
-        let begin = async |wait| match Turn::begin(self, database.connect().await?, tenants, wait, &[]).await {
-            Err(error) if error.is_lock_timeout() => Ok(None),
-            turn => turn.map(|turn| Some(turn).filter(|turn| turn.missed().next().is_none())),
-        };
+        let begin =
+            async |wait| match Turn::begin(self, database.connect().await?, tenants, wait, &[])
+                .await
+            {
+                Err(error) if error.is_lock_timeout() => Ok(None),
+                turn => turn.map(|turn| Some(turn).filter(|turn| turn.missed().next().is_none())),
+            };
         let locked = async {
             let passes = self.0.edits.pass_all(tenants).await;
             let mut turn = begin(Some(FIRST_LOCK_WAIT)).await?;
             loop {
                 if let Some(turn) = turn {
-                    return Ok(SoloTurn { turn, scheduler: self.clone(), _passes: passes });
+                    return Ok(SoloTurn {
+                        turn,
+                        scheduler: self.clone(),
+                        _passes: passes,
+                    });
                 }
                 // Only a few may wait for longer on a connection, or the tenants of a frozen replica would take the
                 // pool. The others look in now and then.
@@ -95,11 +114,21 @@ impl SoloTurn {
     pub async fn play(self, inputs: Vec<Input>) -> Result<(Vec<Answer>, Vec<Leased>), Error> {
         // A caller that hung up at the commit would otherwise leave the leases unsent.
         let played = on_own_thread(async move {
-            let Self { turn, scheduler, _passes } = self;
+            let Self {
+                turn,
+                scheduler,
+                _passes,
+            } = self;
             let (shared, shard) = (&*scheduler.0, scheduler.shard(turn.connection().shard()));
-            let waiting = lock(&shard.planner).outcomes_waiting(&Vec::from_iter(turn.tenants().cloned()), None);
-            let Played { answers, progress, pulled } =
-                turn.play(&Vec::from_iter(&inputs), shared.settings, waiting).await?;
+            let waiting = lock(&shard.planner)
+                .outcomes_waiting(&Vec::from_iter(turn.tenants().cloned()), None);
+            let Played {
+                answers,
+                progress,
+                pulled,
+            } = turn
+                .play(&Vec::from_iter(&inputs), shared.settings, waiting)
+                .await?;
             lock(&shard.planner).note(progress, Instant::now());
             shared.wake.notify_one();
             Ok((answers, pulled))
@@ -143,21 +172,39 @@ impl Edit {
     pub async fn commit(mut self, commands: Vec<Command>) -> Result<Vec<Reply>, Error> {
         let (tenant, count) = (self.turn.turn.locked()[0].id.clone(), commands.len());
         if let Some(webhook) = self.changed_webhook {
-            store::webhooks::subscriptions::note_change(self.connection(), self.tenant(), webhook).await?;
+            store::webhooks::subscriptions::note_change(self.connection(), self.tenant(), webhook)
+                .await?;
         }
         if self.changed_tenant || self.changed_webhook.is_some() {
             self.turn.turn.reread().await?;
         }
-        let commands = commands.into_iter().chain(self.changed_webhook.map(Command::Reconfigure));
-        let (answers, _) =
-            self.turn.play(commands.map(|it| Input::Command(tenant.clone(), Box::new(it))).collect()).await?;
-        let reply = |answer| if let Answer::Reply(reply) = answer { reply } else { Reply::Done };
+        let commands = commands
+            .into_iter()
+            .chain(self.changed_webhook.map(Command::Reconfigure));
+        let (answers, _) = self
+            .turn
+            .play(
+                commands
+                    .map(|it| Input::Command(tenant.clone(), Box::new(it)))
+                    .collect(),
+            )
+            .await?;
+        let reply = |answer| {
+            if let Answer::Reply(reply) = answer {
+                reply
+            } else {
+                Reply::Done
+            }
+        };
         Ok(answers.into_iter().take(count).map(reply).collect())
     }
 
     /// Leases up to so many of a webhook's deliveries to a consumer, and commits.
     pub async fn pull(self, webhook: WebhookNo, most: u32) -> Result<Vec<Leased>, Error> {
-        let input = Input::Command(self.turn.turn.locked()[0].id.clone(), Box::new(Command::Pull(webhook, most)));
+        let input = Input::Command(
+            self.turn.turn.locked()[0].id.clone(),
+            Box::new(Command::Pull(webhook, most)),
+        );
         Ok(self.turn.play(vec![input]).await?.1)
     }
 

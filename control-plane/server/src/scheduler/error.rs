@@ -26,7 +26,11 @@ pub enum Error {
 
 impl From<store::Error> for Error {
     fn from(error: store::Error) -> Self {
-        if error.is_lock_timeout() { Self::Busy } else { Self::Store(Arc::new(error)) }
+        if error.is_lock_timeout() {
+            Self::Busy
+        } else {
+            Self::Store(Arc::new(error))
+        }
     }
 }
 

@@ -38,7 +38,11 @@ impl Gates {
                 gate.users += 1;
                 gate.lock.clone()
             };
-            let mut pass = Pass { gates: self.clone(), tenant: tenant.clone(), inside: None };
+            let mut pass = Pass {
+                gates: self.clone(),
+                tenant: tenant.clone(),
+                inside: None,
+            };
             pass.inside = Some(gate.lock_owned().await);
             passes.push(pass);
         }
@@ -49,7 +53,9 @@ impl Gates {
 impl Drop for Pass {
     fn drop(&mut self) {
         let mut gates = lock(&self.gates.0);
-        let Some(gate) = gates.get_mut(&self.tenant) else { return };
+        let Some(gate) = gates.get_mut(&self.tenant) else {
+            return;
+        };
         gate.users -= 1;
         if gate.users == 0 {
             gates.remove(&self.tenant);

@@ -43,9 +43,15 @@ impl Matcher {
         let weigh = |tenant: &TenantId, subscriptions: &Arc<Subscriptions>| {
             // Counting for more than the whole cache keeps a tenant out that would take more than its share of it.
             let bytes = tenant.0.len() + subscriptions.bytes() + CACHE_ENTRY_BYTES;
-            if bytes > CACHED_SUBSCRIPTIONS_BYTES / 4 { u32::MAX } else { bytes as u32 }
+            if bytes > CACHED_SUBSCRIPTIONS_BYTES / 4 {
+                u32::MAX
+            } else {
+                bytes as u32
+            }
         };
-        let cache = Cache::builder().weigher(weigh).max_capacity(CACHED_SUBSCRIPTIONS_BYTES as u64);
+        let cache = Cache::builder()
+            .weigher(weigh)
+            .max_capacity(CACHED_SUBSCRIPTIONS_BYTES as u64);
         Self {
             database,
             cache: cache.time_to_idle(CACHE_IDLE).build(),
@@ -69,9 +75,16 @@ impl Matcher {
         if costs.values().sum::<usize>() <= INLINE_MATCH_COST {
             return fill(batch, &copies);
         }
-        let costly = costs.into_iter().filter(|(_, cost)| *cost > INLINE_MATCH_COST);
-        let passes = self.gates.pass_all(&Vec::from_iter(costly.map(|(tenant, _)| tenant.clone()))).await;
-        on_own_thread(async move { (fill(batch, &copies), passes).0 }).await.map_err(panicked)?
+        let costly = costs
+            .into_iter()
+            .filter(|(_, cost)| *cost > INLINE_MATCH_COST);
+        let passes = self
+            .gates
+            .pass_all(&Vec::from_iter(costly.map(|(tenant, _)| tenant.clone())))
+            .await;
+        on_own_thread(async move { (fill(batch, &copies), passes).0 })
+            .await
+            .map_err(panicked)?
     }
 
     async fn copies(
@@ -80,13 +93,24 @@ impl Matcher {
         batch: &[Publication],
         is_outdated: impl Fn(&TenantId, Option<Version>) -> bool,
     ) -> Result<Copies, Error> {
-        let usable = |tenant: &TenantId| self.cache.get(tenant).filter(|copy| !is_outdated(tenant, copy.version()));
+        let usable = |tenant: &TenantId| {
+            self.cache
+                .get(tenant)
+                .filter(|copy| !is_outdated(tenant, copy.version()))
+        };
         let mut found = BTreeMap::new();
         for Publication { tenant, .. } in batch {
             found.entry(tenant).or_insert_with(|| usable(tenant));
         }
-        let lacking: Vec<_> = found.iter().filter(|(_, copy)| copy.is_none()).map(|(it, _)| (*it).clone()).collect();
-        let mut copies: Copies = found.into_iter().filter_map(|(it, copy)| Some((it.clone(), copy?))).collect();
+        let lacking: Vec<_> = found
+            .iter()
+            .filter(|(_, copy)| copy.is_none())
+            .map(|(it, _)| (*it).clone())
+            .collect();
+        let mut copies: Copies = found
+            .into_iter()
+            .filter_map(|(it, copy)| Some((it.clone(), copy?)))
+            .collect();
         if lacking.is_empty() {
             return Ok(copies);
         }
@@ -96,15 +120,20 @@ impl Matcher {
         for tenant in lacking {
             match usable(&tenant) {
                 Some(read_meanwhile) => drop(copies.insert(tenant, read_meanwhile)),
-                None => drop(to_read.insert(tenant.clone(), self.cache.get(&tenant).unwrap_or_default())),
+                None => drop(
+                    to_read.insert(tenant.clone(), self.cache.get(&tenant).unwrap_or_default()),
+                ),
             }
         }
         let (database, cache) = (self.database.for_shard(shard).on_node(), self.cache.clone());
-        let connection = tokio::time::timeout(CONNECT_TIMEOUT, self.connections.clone().acquire_owned()).await;
+        let connection =
+            tokio::time::timeout(CONNECT_TIMEOUT, self.connections.clone().acquire_owned()).await;
         let connection = connection.map_err(|_| store::Error::no_connection())?;
         // Parsing a tenant's filters can take as long as matching them.
         let read = on_own_thread(async move {
-            for (tenant, subscriptions) in store::webhooks::subscriptions::refresh(&database, to_read).await? {
+            for (tenant, subscriptions) in
+                store::webhooks::subscriptions::refresh(&database, to_read).await?
+            {
                 let subscriptions = Arc::new(subscriptions);
                 cache.insert(tenant.clone(), subscriptions.clone());
                 copies.insert(tenant, subscriptions);

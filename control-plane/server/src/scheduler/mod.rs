@@ -55,7 +55,11 @@ const EDITS_WAITING: usize = 2;
 /// Light turns and their connections share one thread, apart from the API's. A turn hands over to its connection a
 /// dozen times, and between threads each of those would wake one.
 static TURNS: LazyLock<Runtime> = LazyLock::new(|| {
-    let runtime = runtime::Builder::new_multi_thread().worker_threads(1).thread_name("turns").enable_all().build();
+    let runtime = runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .thread_name("turns")
+        .enable_all()
+        .build();
     runtime.expect("a process that is starting can start a thread")
 });
 
@@ -119,9 +123,17 @@ impl Scheduler {
         }));
         figures::register();
         let stop = &scheduler.0.stop;
-        TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(driver::run(scheduler.clone()))));
-        TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(polling::find_due_work(scheduler.clone()))));
-        TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(polling::heartbeat(scheduler.clone()))));
+        TURNS.spawn(vital(
+            stop.clone()
+                .run_until_cancelled_owned(driver::run(scheduler.clone())),
+        ));
+        TURNS.spawn(vital(stop.clone().run_until_cancelled_owned(
+            polling::find_due_work(scheduler.clone()),
+        )));
+        TURNS
+            .spawn(vital(stop.clone().run_until_cancelled_owned(
+                polling::heartbeat(scheduler.clone()),
+            )));
         scheduler
     }
 
@@ -140,10 +152,19 @@ impl Scheduler {
                 _ => by_tenant.push((tenant, vec![outcome])),
             }
         }
-        let receipt = Receipt::new(by_tenant.iter().map(|(tenant, _)| tenant.clone()).collect(), recorded);
-        let input =
-            |((shard, tenant), outcomes)| (shard, Input::Outcomes(tenant, outcomes), Waiter::Reporter(receipt.clone()));
-        self.submit(by_tenant.into_iter().map(input).collect()).map(|()| receipt)
+        let receipt = Receipt::new(
+            by_tenant.iter().map(|(tenant, _)| tenant.clone()).collect(),
+            recorded,
+        );
+        let input = |((shard, tenant), outcomes)| {
+            (
+                shard,
+                Input::Outcomes(tenant, outcomes),
+                Waiter::Reporter(receipt.clone()),
+            )
+        };
+        self.submit(by_tenant.into_iter().map(input).collect())
+            .map(|()| receipt)
     }
 
     /// The consumers that wait on this replica.
@@ -158,14 +179,25 @@ impl Scheduler {
 
     /// Finishes the inputs that are waiting, for as long as one may wait, and stops.
     pub async fn drain(&self) {
-        self.shards().iter().for_each(|shard| lock(&shard.planner).drain());
+        self.shards()
+            .iter()
+            .for_each(|shard| lock(&shard.planner).drain());
         let finished = async {
-            while !self.shards().iter().all(|shard| lock(&shard.planner).is_clear()) {
+            while !self
+                .shards()
+                .iter()
+                .all(|shard| lock(&shard.planner).is_clear())
+            {
                 tokio::time::sleep(TURN_HEAD_START).await;
             }
         };
-        if tokio::time::timeout(STREAM_SILENCE, finished).await.is_err() {
-            tracing::warn!("stopping with outcomes unrecorded; their dispatchers will report them to another replica");
+        if tokio::time::timeout(STREAM_SILENCE, finished)
+            .await
+            .is_err()
+        {
+            tracing::warn!(
+                "stopping with outcomes unrecorded; their dispatchers will report them to another replica"
+            );
         }
         self.0.stop.cancel();
     }
@@ -181,15 +213,25 @@ impl Scheduler {
             submissions.push((shards.len() - 1, Submission::new(input, waiter, now)));
         }
         let mut planners = Vec::from_iter(shards.iter().map(|shard| lock(&shard.planner)));
-        submissions.iter().try_for_each(|(at, submission)| planners[*at].check_room(submission))?;
-        submissions.into_iter().for_each(|(at, submission)| planners[at].submit(submission));
+        submissions
+            .iter()
+            .try_for_each(|(at, submission)| planners[*at].check_room(submission))?;
+        submissions
+            .into_iter()
+            .for_each(|(at, submission)| planners[at].submit(submission));
         drop(planners);
         self.0.wake.notify_one();
         Ok(())
     }
 
     fn shard(&self, no: ShardNo) -> Arc<Shard> {
-        let new = || Arc::new(Shard { no, planner: Mutex::default(), recalls: CachedRecalls::default() });
+        let new = || {
+            Arc::new(Shard {
+                no,
+                planner: Mutex::default(),
+                recalls: CachedRecalls::default(),
+            })
+        };
         lock(&self.0.shards).entry(no).or_insert_with(new).clone()
     }
 
@@ -205,7 +247,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Runs work that may compute for long on a thread of its own, so that it holds up none of the runtime's other tasks.
 /// It goes on to its end if the caller stops waiting.
-fn on_own_thread<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> tokio::task::JoinHandle<T> {
+fn on_own_thread<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> tokio::task::JoinHandle<T> {
     let runtime = runtime::Handle::current();
     tokio::task::spawn_blocking(move || runtime.block_on(work))
 }

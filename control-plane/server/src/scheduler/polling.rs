@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use malote_rules::domain::ShardNo;
 use malote_rules::planner::Reading;
-use malote_rules::planner::timing::{HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, SETBACK_PAUSE, for_idle_shards};
+use malote_rules::planner::timing::{
+    HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, SETBACK_PAUSE, for_idle_shards,
+};
 use malote_store::turn::due::{self, Due};
 use malote_store::{self as store, Error, Node};
 use tokio::time::{sleep, timeout};
@@ -23,7 +25,11 @@ pub async fn find_due_work(scheduler: Scheduler) {
     let mut layouts = scheduler.0.own_database.layouts();
     loop {
         let nodes = layouts.borrow_and_update().by_node();
-        let polls = join_all(nodes.iter().map(|(node, shards)| follow_node(&scheduler, node, shards)));
+        let polls = join_all(
+            nodes
+                .iter()
+                .map(|(node, shards)| follow_node(&scheduler, node, shards)),
+        );
         tokio::select! {
             _ = polls, if !nodes.is_empty() => {}
             _ = layouts.changed() => {}
@@ -37,15 +43,37 @@ async fn follow_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[Shard
     let name = node.as_ref().map(Node::to_string);
     let (mut failures, mut held) = (0, BTreeSet::new());
     loop {
-        let (can_send, has_consumers) = (!lock(&shared.streams).is_empty(), !shared.consumers.is_empty());
-        let patience = if node.is_some() { NODE_SILENCE } else { Duration::MAX };
-        let found = timeout(patience, due::poll(&shared.own_database, (node, shards), can_send, has_consumers)).await;
+        let (can_send, has_consumers) = (
+            !lock(&shared.streams).is_empty(),
+            !shared.consumers.is_empty(),
+        );
+        let patience = if node.is_some() {
+            NODE_SILENCE
+        } else {
+            Duration::MAX
+        };
+        let found = timeout(
+            patience,
+            due::poll(
+                &shared.own_database,
+                (node, shards),
+                can_send,
+                has_consumers,
+            ),
+        )
+        .await;
         // Something in between may have closed an idle connection, which says nothing of the node.
         let is_down = !matches!(found, Ok(Ok(_))) && (failures > 0 || found.is_err());
-        node.iter().for_each(|node| shared.own_database.note_node(node, !is_down));
-        match found.unwrap_or_else(|_| Err(Error::Unreachable("it did not answer in time".into()))) {
+        node.iter()
+            .for_each(|node| shared.own_database.note_node(node, !is_down));
+        match found.unwrap_or_else(|_| Err(Error::Unreachable("it did not answer in time".into())))
+        {
             Ok(found) => {
-                let now_held = found.iter().filter(|due| due.held).map(|due| due.shard).collect();
+                let now_held = found
+                    .iter()
+                    .filter(|due| due.held)
+                    .map(|due| due.shard)
+                    .collect();
                 if std::mem::replace(&mut held, now_held) != held || failures > 0 {
                     shared.consumers.wake_all();
                 }
@@ -73,14 +101,23 @@ async fn follow_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[Shard
 async fn take_note(scheduler: &Scheduler, due: Due) {
     let shared = &*scheduler.0;
     shared.consumers.wake(due.pulls);
-    let (found, reading) = (!due.tenants.is_empty(), Reading { now: due.now, by: due.read_by, held: due.held });
+    let (found, reading) = (
+        !due.tenants.is_empty(),
+        Reading {
+            now: due.now,
+            by: due.read_by,
+            held: due.held,
+        },
+    );
     lock(&scheduler.shard(due.shard).planner).poll(reading, due.tenants);
     if found {
         shared.wake.notify_one();
     }
     // If this fails, the next poll tries again, or reports the database.
     if due.policy_changed {
-        store::policies::wake_some(&shared.own_database.for_shard(due.shard).on_node()).await.ok();
+        store::policies::wake_some(&shared.own_database.for_shard(due.shard).on_node())
+            .await
+            .ok();
     }
 }
 
@@ -91,7 +128,9 @@ pub async fn heartbeat(Scheduler(shared): Scheduler) {
         // The poll reports a database that fails, and the evidence of such a second is not missed.
         shared.own_database.read_layout().await.ok();
         let evidence = lock(&shared.streams).take_evidence();
-        if let Ok((roster, unrecorded)) = store::fleet::dispatchers::heartbeat(&shared.own_database, evidence).await {
+        if let Ok((roster, unrecorded)) =
+            store::fleet::dispatchers::heartbeat(&shared.own_database, evidence).await
+        {
             let mut streams = lock(&shared.streams);
             streams.add_evidence(&unrecorded);
             streams.follow(roster);

@@ -39,22 +39,37 @@ impl Scheduler {
     /// Finds each event's shard. A remembered one is trusted only where a wrong one would store nothing: if it is that
     /// of the whole batch, whose turn then refuses it. Otherwise the directory is read before any part is stored.
     async fn route(&self, events: Vec<(TenantId, NewEvent)>) -> Stored {
-        let (database, tenants) = (&self.0.database, HashSet::from_iter(events.iter().map(|(tenant, _)| tenant)));
-        let remembered = BTreeSet::from_iter(tenants.iter().map(|tenant| database.remembered_shard(tenant)));
+        let (database, tenants) = (
+            &self.0.database,
+            HashSet::from_iter(events.iter().map(|(tenant, _)| tenant)),
+        );
+        let remembered = BTreeSet::from_iter(
+            tenants
+                .iter()
+                .map(|tenant| database.remembered_shard(tenant)),
+        );
         if let (Some(&Some(shard)), 1) = (remembered.first(), remembered.len()) {
             let mut strict = events.clone();
-            strict.iter_mut().for_each(|(_, event)| event.allow_missing = false);
+            strict
+                .iter_mut()
+                .for_each(|(_, event)| event.allow_missing = false);
             match self.store(vec![shard; events.len()], strict).await {
                 Err(Error::Refused(Refusal::UnknownTenant { .. })) => {}
                 stored => return stored,
             }
         }
         let routes = database.read_routes(tenants).await?;
-        if let Some(index) = events.iter().position(|(tenant, it)| !it.allow_missing && !routes.contains_key(tenant)) {
+        if let Some(index) = events
+            .iter()
+            .position(|(tenant, it)| !it.allow_missing && !routes.contains_key(tenant))
+        {
             return Err(Error::Refused(Refusal::UnknownTenant { index }));
         }
-        let shards =
-            Vec::from_iter(events.iter().map(|(tenant, _)| routes.get(tenant).copied().unwrap_or(ShardNo::FIRST)));
+        let shards = Vec::from_iter(
+            events
+                .iter()
+                .map(|(tenant, _)| routes.get(tenant).copied().unwrap_or(ShardNo::FIRST)),
+        );
         self.store(shards, events).await
     }
 
@@ -62,20 +77,31 @@ impl Scheduler {
     async fn store(&self, shards: Vec<ShardNo>, events: Vec<(TenantId, NewEvent)>) -> Stored {
         let mut unmatched = BTreeMap::<_, Vec<_>>::new();
         for (shard, (tenant, event)) in shards.iter().zip(events) {
-            let publication = Publication { tenant, event, subscribers: vec![], matched: None };
+            let publication = Publication {
+                tenant,
+                event,
+                subscribers: vec![],
+                matched: None,
+            };
             unmatched.entry(*shard).or_default().push(publication);
         }
         let (mut parts, mut matches) = (Vec::with_capacity(unmatched.len()), 0);
         for (shard, batch) in unmatched {
             self.0.database.check_shard(shard)?;
             let batch = self.0.matcher.run(shard, batch, |_, _| false).await?;
-            matches += batch.iter().map(|publication| publication.subscribers.len()).sum::<usize>();
+            matches += batch
+                .iter()
+                .map(|publication| publication.subscribers.len())
+                .sum::<usize>();
             if matches > MATCHES_PER_REQUEST {
                 return Err(Error::Refused(Refusal::TooManyDeliveries));
             }
             parts.push((shard, batch));
         }
-        let has_ids = parts.iter().flat_map(|(_, batch)| batch).any(|publication| publication.event.id.is_some());
+        let has_ids = parts
+            .iter()
+            .flat_map(|(_, batch)| batch)
+            .any(|publication| publication.event.id.is_some());
         if parts.len() > 1 && (has_ids || matches > DELIVERIES_PER_REQUEST) {
             Box::pin(self.dry_run(&shards, &parts)).await?;
         }
@@ -92,16 +118,29 @@ impl Scheduler {
     /// Takes the parts through turns that store nothing, and fails if the batch as a whole would be refused.
     async fn dry_run(&self, shards: &[ShardNo], parts: &[Part]) -> Result<(), Error> {
         let mut parts = parts.to_vec();
-        parts.iter_mut().flat_map(|(_, batch)| batch).for_each(|publication| publication.event.validate_only = true);
+        parts
+            .iter_mut()
+            .flat_map(|(_, batch)| batch)
+            .for_each(|publication| publication.event.validate_only = true);
         let results = merge(shards, self.take_turns(parts).await?)?;
-        let deliveries = results.iter().filter(|it| !it.duplicate).map(|it| it.deliveries as usize).sum::<usize>();
-        if deliveries > DELIVERIES_PER_REQUEST { Err(Error::Refused(Refusal::TooManyDeliveries)) } else { Ok(()) }
+        let deliveries = results
+            .iter()
+            .filter(|it| !it.duplicate)
+            .map(|it| it.deliveries as usize)
+            .sum::<usize>();
+        if deliveries > DELIVERIES_PER_REQUEST {
+            Err(Error::Refused(Refusal::TooManyDeliveries))
+        } else {
+            Ok(())
+        }
     }
 
     /// What became of each part, unless there is no room for them all.
     async fn take_turns(&self, parts: Vec<Part>) -> Result<BTreeMap<ShardNo, Stored>, Error> {
         let answers = self.submit_parts(parts)?.into_iter();
-        let results = join_all(answers.map(async |(shard, answered)| (shard, self.follow(shard, answered).await)));
+        let results = join_all(
+            answers.map(async |(shard, answered)| (shard, self.follow(shard, answered).await)),
+        );
         Ok(results.await.into_iter().collect())
     }
 
@@ -112,7 +151,8 @@ impl Scheduler {
             inputs.push((shard, Input::Publish(batch), Waiter::Publisher(answer)));
             answers.push((shard, answered));
         }
-        self.submit(inputs).inspect_err(|_| metrics::counter!("malote_publishes_refused_total").increment(1))?;
+        self.submit(inputs)
+            .inspect_err(|_| metrics::counter!("malote_publishes_refused_total").increment(1))?;
         Ok(answers)
     }
 
@@ -120,7 +160,8 @@ impl Scheduler {
     async fn follow(&self, shard: ShardNo, mut answered: Answered) -> Stored {
         let mut matches = 1;
         loop {
-            let (Input::Publish(batch), answer) = answered.await.map_err(|_| Error::Overloaded)? else {
+            let (Input::Publish(batch), answer) = answered.await.map_err(|_| Error::Overloaded)?
+            else {
                 unreachable!("a publisher gets its own input back")
             };
             let tenants = match answer? {
@@ -130,21 +171,56 @@ impl Scheduler {
             if matches == MATCHES_WITHOUT_LOCK {
                 return Box::pin(self.publish_under_lock(shard, batch)).await;
             }
-            let stale = batch.iter().filter(|publication| tenants.contains(&publication.tenant));
-            let stale: HashMap<_, _> =
-                stale.map(|publication| (publication.tenant.clone(), publication.matched)).collect();
-            let batch = self.0.matcher.run(shard, batch, |tenant, version| stale.get(tenant) == Some(&version)).await?;
-            (answered, matches) = (self.submit_parts(vec![(shard, batch)])?.remove(0).1, matches + 1);
+            let stale = batch
+                .iter()
+                .filter(|publication| tenants.contains(&publication.tenant));
+            let stale: HashMap<_, _> = stale
+                .map(|publication| (publication.tenant.clone(), publication.matched))
+                .collect();
+            let batch = self
+                .0
+                .matcher
+                .run(shard, batch, |tenant, version| {
+                    stale.get(tenant) == Some(&version)
+                })
+                .await?;
+            (answered, matches) = (
+                self.submit_parts(vec![(shard, batch)])?.remove(0).1,
+                matches + 1,
+            );
         }
     }
 
     /// For tenants whose webhooks change faster than a match can reach its turn, as during an import.
     async fn publish_under_lock(&self, shard: ShardNo, batch: Vec<Publication>) -> Stored {
-        let tenants = Vec::from_iter(BTreeSet::from_iter(batch.iter().map(|publication| publication.tenant.clone())));
-        let solo = self.solo_turn(&self.0.database.for_shard(shard).on_node(), &tenants, LOCK_TIMEOUT).await?;
-        let current: HashMap<_, _> = solo.turn.locked().iter().map(|it| (it.id.clone(), it.webhooks_version)).collect();
-        let batch = self.0.matcher.run(shard, batch, |tenant, version| current.get(tenant).copied() != version).await?;
-        solo.play(vec![Input::Publish(batch)]).await?.0.pop().map_or(Err(Error::Busy), published)
+        let tenants = Vec::from_iter(BTreeSet::from_iter(
+            batch.iter().map(|publication| publication.tenant.clone()),
+        ));
+        let solo = self
+            .solo_turn(
+                &self.0.database.for_shard(shard).on_node(),
+                &tenants,
+                LOCK_TIMEOUT,
+            )
+            .await?;
+        let current: HashMap<_, _> = solo
+            .turn
+            .locked()
+            .iter()
+            .map(|it| (it.id.clone(), it.webhooks_version))
+            .collect();
+        let batch = self
+            .0
+            .matcher
+            .run(shard, batch, |tenant, version| {
+                current.get(tenant).copied() != version
+            })
+            .await?;
+        solo.play(vec![Input::Publish(batch)])
+            .await?
+            .0
+            .pop()
+            .map_or(Err(Error::Busy), published)
     }
 }
 
@@ -163,8 +239,13 @@ fn merge(shards: &[ShardNo], results: BTreeMap<ShardNo, Stored>) -> Stored {
     for (shard, result) in results {
         match result {
             Err(Error::Refused(mut refusal)) => {
-                let Some(index) = refusal.index_mut() else { return Err(Error::Refused(refusal)) };
-                *index = (0..shards.len()).filter(|place| shards[*place] == shard).nth(*index).unwrap_or(*index);
+                let Some(index) = refusal.index_mut() else {
+                    return Err(Error::Refused(refusal));
+                };
+                *index = (0..shards.len())
+                    .filter(|place| shards[*place] == shard)
+                    .nth(*index)
+                    .unwrap_or(*index);
                 refusals.insert(*index, refusal);
             }
             result => drop(parts.insert(shard, result?.into_iter())),
@@ -172,6 +253,9 @@ fn merge(shards: &[ShardNo], results: BTreeMap<ShardNo, Stored>) -> Stored {
     }
     match refusals.pop_first() {
         Some((_, refusal)) => Err(Error::Refused(refusal)),
-        None => Ok(shards.iter().filter_map(|shard| parts.get_mut(shard)?.next()).collect()),
+        None => Ok(shards
+            .iter()
+            .filter_map(|shard| parts.get_mut(shard)?.next())
+            .collect()),
     }
 }

@@ -17,11 +17,17 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    pub(super) fn new(tenants: HashSet<Placed>, recorded: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
+    pub(super) fn new(
+        tenants: HashSet<Placed>,
+        recorded: impl Fn() + Send + Sync + 'static,
+    ) -> Arc<Self> {
         if tenants.is_empty() {
             recorded();
         }
-        Arc::new(Self { uncommitted: Mutex::new(tenants), recorded: Box::new(recorded) })
+        Arc::new(Self {
+            uncommitted: Mutex::new(tenants),
+            recorded: Box::new(recorded),
+        })
     }
 
     /// Whether a tenant's outcomes have yet to be committed.

@@ -45,8 +45,15 @@ impl Streams {
     /// Keeps evidence for the next roll call.
     pub fn add_evidence<'a>(&mut self, evidence: impl IntoIterator<Item = &'a Evidence>) {
         for new in evidence {
-            let none = Evidence { reached: 0, missed: 0, ..*new };
-            let sum = self.evidence.entry((new.dispatcher, new.of_probe)).or_insert(none);
+            let none = Evidence {
+                reached: 0,
+                missed: 0,
+                ..*new
+            };
+            let sum = self
+                .evidence
+                .entry((new.dispatcher, new.of_probe))
+                .or_insert(none);
             sum.reached = sum.reached.saturating_add(new.reached);
             sum.missed = sum.missed.saturating_add(new.missed);
         }
@@ -54,12 +61,18 @@ impl Streams {
 
     /// The evidence since the last roll call.
     pub fn take_evidence(&mut self) -> Vec<Evidence> {
-        self.evidence.drain().map(|(_, evidence)| evidence).collect()
+        self.evidence
+            .drain()
+            .map(|(_, evidence)| evidence)
+            .collect()
     }
 
     /// Follows the verdicts of a roll call.
     pub fn follow(&mut self, roster: Roster) {
-        self.outlets.offers.iter().for_each(|offer| offer.set_suspect(roster.is_suspect(offer.dispatcher)));
+        self.outlets
+            .offers
+            .iter()
+            .for_each(|offer| offer.set_suspect(roster.is_suspect(offer.dispatcher)));
         self.roster = roster;
         self.replace(|_| true, None);
     }
@@ -70,10 +83,22 @@ impl Streams {
         keeps: impl Fn(&Offer) -> bool,
         new: Option<(Arc<Offer>, mpsc::UnboundedSender<Vec<Leased>>)>,
     ) {
-        let all = self.outlets.offers.iter().cloned().zip(self.outlets.senders.iter().cloned());
-        let (offers, senders): (Vec<_>, Vec<_>) = all.filter(|(offer, _)| keeps(offer)).chain(new).unzip();
-        let roster = self.roster.with(offers.iter().map(|offer| offer.dispatcher));
-        self.outlets = Outlets { offers: offers.into(), senders: senders.into(), roster };
+        let all = self
+            .outlets
+            .offers
+            .iter()
+            .cloned()
+            .zip(self.outlets.senders.iter().cloned());
+        let (offers, senders): (Vec<_>, Vec<_>) =
+            all.filter(|(offer, _)| keeps(offer)).chain(new).unzip();
+        let roster = self
+            .roster
+            .with(offers.iter().map(|offer| offer.dispatcher));
+        self.outlets = Outlets {
+            offers: offers.into(),
+            senders: senders.into(),
+            roster,
+        };
     }
 }
 
@@ -90,13 +115,18 @@ impl Outlets {
 
     /// Gives back the credit of a lease that its dispatcher will never see.
     pub fn refund(&self, grant: &Grant) {
-        self.offers.iter().filter(|it| it.stream == grant.stream).for_each(|it| it.add(Amount::of_lease(grant.bytes)));
+        self.offers
+            .iter()
+            .filter(|it| it.stream == grant.stream)
+            .for_each(|it| it.add(Amount::of_lease(grant.bytes)));
     }
 
     /// Sends committed leases to their streams, and returns those that are for a consumer.
     pub fn send(self, mut leases: Vec<Leased>) -> Vec<Leased> {
         for (offer, sender) in self.offers.iter().zip(self.senders.iter()) {
-            let own: Vec<_> = leases.extract_if(.., |lease| lease.grant.stream == offer.stream).collect();
+            let own: Vec<_> = leases
+                .extract_if(.., |lease| lease.grant.stream == offer.stream)
+                .collect();
             if !own.is_empty() {
                 // The stream's end takes what is left in its channel, so this fails only if its task is gone.
                 sender.send(own).ok();
@@ -122,13 +152,20 @@ impl Scheduler {
         let offer = Arc::new(Offer::new(streams.opened, dispatcher, capacity));
         offer.set_suspect(streams.roster.is_suspect(dispatcher));
         streams.replace(|_| true, Some((offer.clone(), sender)));
-        Stream { offer, leases, scheduler: self.clone() }
+        Stream {
+            offer,
+            leases,
+            scheduler: self.clone(),
+        }
     }
 
     /// Whether it has had no use of any shard for some seconds, so that dispatchers are better off elsewhere.
     pub fn is_cut_off(&self) -> bool {
         let shards = self.shards();
-        !shards.is_empty() && shards.iter().all(|shard| lock(&shard.planner).is_cut_off(Instant::now()))
+        !shards.is_empty()
+            && shards
+                .iter()
+                .all(|shard| lock(&shard.planner).is_cut_off(Instant::now()))
     }
 
     /// How much longer than its timeout a lease lasts.
@@ -172,8 +209,12 @@ impl Stream {
         self.withdraw();
         let mut next = Some(unsent);
         while let Some(leases) = next {
-            let outcomes =
-                leases.into_iter().map(|it| ((it.shard, it.tenant), Outcome::of(&it.grant, Fate::Withdrawn)));
+            let outcomes = leases.into_iter().map(|it| {
+                (
+                    (it.shard, it.tenant),
+                    Outcome::of(&it.grant, Fate::Withdrawn),
+                )
+            });
             self.scheduler.withdraw(outcomes.collect());
             next = self.next().await;
         }

@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
-use malote_rules::decisions::{Answer, Changes, Fate, Input, Moment, Outcome, Reply, Selection, Settings, Window};
+use malote_rules::decisions::{
+    Answer, Changes, Fate, Input, Moment, Outcome, Reply, Selection, Settings, Window,
+};
 use malote_rules::domain::{Seq, ShardNo, TenantConfig, TenantId, TenantNo, Time};
 use malote_rules::planner::{Progress, Reading};
 use malote_store::idempotency::Call;
@@ -47,14 +49,28 @@ impl Turn {
     ) -> Result<Self, Error> {
         let (Scheduler(shared), started) = (scheduler, Instant::now());
         // The guard admits no database whose clock is further from this replica's.
-        let (about_now, slack) = (Time(jiff::Timestamp::now().as_millisecond()), CLOCK_TOLERANCE.as_millis() as u64);
-        let seqs = shared.settings.duplicates_from(about_now.minus(slack))..=Seq::first_at(about_now.plus(slack));
+        let (about_now, slack) = (
+            Time(jiff::Timestamp::now().as_millisecond()),
+            CLOCK_TOLERANCE.as_millis() as u64,
+        );
+        let seqs = shared.settings.duplicates_from(about_now.minus(slack))
+            ..=Seq::first_at(about_now.plus(slack));
         let names = Names::of(ahead, |tenant| shared.caches.number(tenant), seqs);
         let locks = locks::begin(&connection, tenants, patience, names).await?;
         if !ahead.is_empty() {
-            locks.tenants.iter().for_each(|tenant| shared.caches.note_number(tenant));
+            locks
+                .tenants
+                .iter()
+                .for_each(|tenant| shared.caches.note_number(tenant));
         }
-        Ok(Self { connection, locks, started, locked_by: Instant::now(), scheduler: scheduler.clone(), call: None })
+        Ok(Self {
+            connection,
+            locks,
+            started,
+            locked_by: Instant::now(),
+            scheduler: scheduler.clone(),
+            call: None,
+        })
     }
 
     /// Reads its tenants anew, after the transaction has changed them.
@@ -96,7 +112,11 @@ impl Turn {
     /// Leaves out the tenants that would have more than so many webhooks loaded for a new policy, and returns them.
     pub fn leave_out_reviews(&mut self, most: usize) -> BTreeSet<TenantId> {
         let large = |tenant: &mut Locked| tenant.webhook_count > most && tenant.needs_review();
-        self.locks.tenants.extract_if(.., large).map(|tenant| tenant.id).collect()
+        self.locks
+            .tenants
+            .extract_if(.., large)
+            .map(|tenant| tenant.id)
+            .collect()
     }
 
     /// Carries out the inputs and what is due, commits, and sends the leases.
@@ -106,28 +126,75 @@ impl Turn {
         settings: Settings,
         outcomes_waiting: Vec<TenantId>,
     ) -> Result<Played, Error> {
-        let Self { connection, locks, started, locked_by, scheduler, call } = self;
-        let Locks { now, held, recalls, retention, tenants, ahead, .. } = locks;
-        let settings = Settings { retention_ms: retention.ms, ..settings };
+        let Self {
+            connection,
+            locks,
+            started,
+            locked_by,
+            scheduler,
+            call,
+        } = self;
+        let Locks {
+            now,
+            held,
+            recalls,
+            retention,
+            tenants,
+            ahead,
+            ..
+        } = locks;
+        let settings = Settings {
+            retention_ms: retention.ms,
+            ..settings
+        };
         let (shared, shard) = (&*scheduler.0, scheduler.shard(connection.shard()));
-        let recovery = lock(&shard.planner).observe(Reading { now, by: locked_by, held });
+        let recovery = lock(&shard.planner).observe(Reading {
+            now,
+            by: locked_by,
+            held,
+        });
         let outlets = lock(&shared.streams).outlets();
         let (mut credit, roster) = (outlets.credit(), outlets.roster());
-        let moment = Moment { now, held, seed: fastrand::u64(..), roster, recovery, outcomes_waiting };
+        let moment = Moment {
+            now,
+            held,
+            seed: fastrand::u64(..),
+            roster,
+            recovery,
+            outcomes_waiting,
+        };
 
         let recalls = shard.recalls.get(&connection, recalls).await?;
-        let configs = tenants.iter().map(|tenant| shared.caches.config(tenant, recalls.of(tenant.no)));
+        let configs = tenants
+            .iter()
+            .map(|tenant| shared.caches.config(tenant, recalls.of(tenant.no)));
         let configs = configs.collect::<Result<Vec<_>, _>>()?;
-        let described = tenants.iter().zip(&configs).map(|(tenant, config)| (&tenant.id, &tenant.state, config));
+        let described = tenants
+            .iter()
+            .zip(&configs)
+            .map(|(tenant, config)| (&tenant.id, &tenant.state, config));
         let selections = Selection::of_all(described, inputs, settings, &moment, &credit);
-        let by_tenant: HashMap<TenantNo, TenantConfig> = tenants.iter().map(|it| it.no).zip(configs.clone()).collect();
-        let tenants = tenants.into_iter().zip(configs).zip(selections).map(|((a, b), c)| (a, b, c)).collect();
-        let (loaded, mut addresses) = store::turn::load(&connection, tenants, inputs, (settings, now), ahead).await?;
+        let by_tenant: HashMap<TenantNo, TenantConfig> = tenants
+            .iter()
+            .map(|it| it.no)
+            .zip(configs.clone())
+            .collect();
+        let tenants = tenants
+            .into_iter()
+            .zip(configs)
+            .zip(selections)
+            .map(|((a, b), c)| (a, b, c))
+            .collect();
+        let (loaded, mut addresses) =
+            store::turn::load(&connection, tenants, inputs, (settings, now), ahead).await?;
 
         let mut window = Window::open(settings, &moment, loaded);
         let answers: Vec<_> = inputs.iter().map(|input| window.apply(input)).collect();
         while let scans @ [_, ..] = &window.decide(&mut credit)[..] {
-            for (scan, rows) in scans.iter().zip(store::turn::queue::scan(&connection, scans, &mut addresses).await?) {
+            for (scan, rows) in scans
+                .iter()
+                .zip(store::turn::queue::scan(&connection, scans, &mut addresses).await?)
+            {
                 window.supply(scan, rows);
             }
         }
@@ -136,11 +203,22 @@ impl Turn {
             call.note(&connection, &id.to_string()).await?;
         }
 
-        let destinations = shared.caches.destinations(&connection, &changes, &by_tenant).await?;
-        let stored = store::turn::commit(connection, &changes, &addresses, &leases::unread_events(&changes)).await;
-        let stored = stored.inspect_err(|error| withdraw_if_committed(error, shard.no, &changes, &scheduler))?;
+        let destinations = shared
+            .caches
+            .destinations(&connection, &changes, &by_tenant)
+            .await?;
+        let stored = store::turn::commit(
+            connection,
+            &changes,
+            &addresses,
+            &leases::unread_events(&changes),
+        )
+        .await;
+        let stored = stored
+            .inspect_err(|error| withdraw_if_committed(error, shard.no, &changes, &scheduler))?;
         credit.keep();
-        let Leases { ready, too_big } = Leases::new(shard.no, &changes, stored, &destinations, started);
+        let Leases { ready, too_big } =
+            Leases::new(shard.no, &changes, stored, &destinations, started);
         if !too_big.is_empty() {
             too_big.iter().for_each(|(_, grant)| outlets.refund(grant));
             let outcome = |(tenant, grant)| ((shard.no, tenant), leases::too_big(&grant));
@@ -148,21 +226,35 @@ impl Turn {
         }
         let pulled = outlets.send(ready);
         let states = changes.iter().flat_map(|tenant| &tenant.webhooks);
-        shared
-            .consumers
-            .wake(states.filter(|(_, it)| it.schedule.pull_at.is_some_and(|at| at <= now)).map(|(no, _)| *no));
+        shared.consumers.wake(
+            states
+                .filter(|(_, it)| it.schedule.pull_at.is_some_and(|at| at <= now))
+                .map(|(no, _)| *no),
+        );
         lock(&shared.streams).add_evidence(changes.iter().flat_map(|tenant| &tenant.evidence));
         let traffic = figures::count(inputs, &answers, &changes, started);
         lock(&shared.traffic).add(traffic);
-        Ok(Played { answers, progress: changes.iter().map(Progress::from).collect(), pulled })
+        Ok(Played {
+            answers,
+            progress: changes.iter().map(Progress::from).collect(),
+            pulled,
+        })
     }
 }
 
 /// A commit with no answer may have gone through. Its leases were not sent, so they need not run out first.
-fn withdraw_if_committed(error: &Error, shard: ShardNo, changes: &[Changes], scheduler: &Scheduler) {
+fn withdraw_if_committed(
+    error: &Error,
+    shard: ShardNo,
+    changes: &[Changes],
+    scheduler: &Scheduler,
+) {
     if matches!(error, Error::Unreachable(_)) {
         let withdrawn = |tenant: &Changes| {
-            let outcomes = tenant.grants.iter().map(|grant| Outcome::of(grant, Fate::Withdrawn));
+            let outcomes = tenant
+                .grants
+                .iter()
+                .map(|grant| Outcome::of(grant, Fate::Withdrawn));
             Vec::from_iter(outcomes.map(|outcome| ((shard, tenant.id.clone()), outcome)))
         };
         scheduler.withdraw(changes.iter().flat_map(withdrawn).collect());

@@ -42,12 +42,21 @@ pub struct Error {
 impl Error {
     /// A refusal about no field in particular.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), field: None, retry_after: None, faults: vec![] }
+        Self {
+            code,
+            message: message.into(),
+            field: None,
+            retry_after: None,
+            faults: vec![],
+        }
     }
 
     /// Bad input in a field.
     pub fn invalid(field: &str, message: impl Into<String>) -> Self {
-        Self { field: Some(field.into()), ..Self::new(Code::InvalidArgument, message) }
+        Self {
+            field: Some(field.into()),
+            ..Self::new(Code::InvalidArgument, message)
+        }
     }
 
     /// Bad input, as a sentence whose subject is the field.
@@ -57,17 +66,29 @@ impl Error {
 
     /// There is no such thing, or it is another tenant's.
     pub fn not_found(what: &str, id: &str) -> Self {
-        Self::new(Code::NotFound, format!("there is no {what} {}; list them to find the right id", quoted(id)))
+        Self::new(
+            Code::NotFound,
+            format!(
+                "there is no {what} {}; list them to find the right id",
+                quoted(id)
+            ),
+        )
     }
 
     /// The webhook must be reactivated first.
     pub fn webhook_paused() -> Self {
-        Self::new(Code::WebhookPaused, "the webhook is paused; set its status to active, then try again")
+        Self::new(
+            Code::WebhookPaused,
+            "the webhook is paused; set its status to active, then try again",
+        )
     }
 
     /// The tenant has done too much of something, and can do more after a while.
     pub fn rate_limited(message: impl Into<String>, wait: Duration) -> Self {
-        Self { retry_after: Some(wait), ..Self::new(Code::RateLimited, message) }
+        Self {
+            retry_after: Some(wait),
+            ..Self::new(Code::RateLimited, message)
+        }
     }
 
     /// The same error under another code.
@@ -78,20 +99,30 @@ impl Error {
     /// Turns an error of [`Error::field`] about an event into one about the batch that has it at this index.
     pub fn in_event(self, index: usize) -> Self {
         let place = |text| format!("events[{index}].{text}");
-        Self { message: place(self.message), field: self.field.map(place), ..self }
+        Self {
+            message: place(self.message),
+            field: self.field.map(place),
+            ..self
+        }
     }
 
     /// A fault of Malote's own. The cause goes to the log, not to the caller.
     pub fn internal(cause: impl Display) -> Self {
         tracing::error!(%cause, "a call failed");
-        Self::new(Code::Internal, "Malote failed at this; its operator will find the cause in the log")
+        Self::new(
+            Code::Internal,
+            "Malote failed at this; its operator will find the cause in the log",
+        )
     }
 }
 
 /// A caller's text as a message repeats it: escaped, and cut short.
 pub fn quoted(text: &str) -> String {
     let start = &text[..text.floor_char_boundary(ID_BYTES)];
-    format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
+    format!(
+        "{start:?}{}",
+        if start.len() < text.len() { "…" } else { "" }
+    )
 }
 
 /// The refusal of a batch whose event at `index` is for a tenant that does not exist.
@@ -99,7 +130,9 @@ pub fn no_such_tenant(tenant: &str, index: usize) -> Error {
     let problem = format!(
         "{tenant} names no tenant, so nothing was stored; create the tenant, or drop such events with allow_missing=true"
     );
-    Error::field("tenant_id", problem).with_code(Code::NotFound).in_event(index)
+    Error::field("tenant_id", problem)
+        .with_code(Code::NotFound)
+        .in_event(index)
 }
 
 impl From<&store::Error> for Error {
@@ -114,7 +147,10 @@ impl From<&store::Error> for Error {
                 "this tenant's calls are waiting for the database; send fewer at once",
             );
         }
-        Self::new(Code::Unavailable, "Malote's database is unavailable; try again shortly")
+        Self::new(
+            Code::Unavailable,
+            "Malote's database is unavailable; try again shortly",
+        )
     }
 }
 
@@ -128,9 +164,10 @@ impl From<keyring::Error> for Error {
     fn from(error: keyring::Error) -> Self {
         match error {
             // The replica is about to be not ready, and another has the key.
-            keyring::Error::UnknownKey => {
-                Self::new(Code::Unavailable, "this replica lacks an encryption key; try again shortly")
-            }
+            keyring::Error::UnknownKey => Self::new(
+                Code::Unavailable,
+                "this replica lacks an encryption key; try again shortly",
+            ),
             other => Self::internal(other),
         }
     }
@@ -139,11 +176,16 @@ impl From<keyring::Error> for Error {
 impl From<scheduler::Error> for Error {
     fn from(error: scheduler::Error) -> Self {
         match error {
-            scheduler::Error::Overloaded => Self::new(Code::Unavailable, "Malote is overloaded; try again shortly"),
-            scheduler::Error::TenantOverloaded => {
-                Self::new(Code::RateLimited, "this tenant's events come faster than they can be stored; slow down")
+            scheduler::Error::Overloaded => {
+                Self::new(Code::Unavailable, "Malote is overloaded; try again shortly")
             }
-            scheduler::Error::Busy => Self::new(Code::Unavailable, "the tenant is busy; try again shortly"),
+            scheduler::Error::TenantOverloaded => Self::new(
+                Code::RateLimited,
+                "this tenant's events come faster than they can be stored; slow down",
+            ),
+            scheduler::Error::Busy => {
+                Self::new(Code::Unavailable, "the tenant is busy; try again shortly")
+            }
             scheduler::Error::PartlyStored => Self::new(
                 Code::Unavailable,
                 "only a part of the batch could be stored; send it again with the same ids, and none is sent twice",
@@ -151,12 +193,19 @@ impl From<scheduler::Error> for Error {
             scheduler::Error::Store(error) => Self::from(&*error),
             scheduler::Error::Refused(Refusal::Conflict { index }) => {
                 let problem = "is already that of an event with another type or other data; give this one a new id";
-                Self::field("id", problem).with_code(Code::Conflict).in_event(index)
+                Self::field("id", problem)
+                    .with_code(Code::Conflict)
+                    .in_event(index)
             }
-            scheduler::Error::Refused(Refusal::UnknownTenant { index }) => no_such_tenant("given", index),
+            scheduler::Error::Refused(Refusal::UnknownTenant { index }) => {
+                no_such_tenant("given", index)
+            }
             scheduler::Error::Refused(Refusal::TooManyDeliveries) => {
                 let most = DELIVERIES_PER_REQUEST;
-                Self::new(Code::TooLarge, format!("these events would make over {most} deliveries; split the batch"))
+                Self::new(
+                    Code::TooLarge,
+                    format!("these events would make over {most} deliveries; split the batch"),
+                )
             }
         }
     }

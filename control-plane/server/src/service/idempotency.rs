@@ -45,7 +45,9 @@ pub async fn claim<R: prost::Message + malote_proto::json::Message>(
     tenant: Option<TenantNo>,
     request: &R,
 ) -> Result<Claim, Error> {
-    let Some(key) = &caller.idempotency_key else { return Ok(Claim::First(Receipt(None))) };
+    let Some(key) = &caller.idempotency_key else {
+        return Ok(Claim::First(Receipt(None)));
+    };
     // A request can hold a password. Keyed like this, its stored hash helps nobody to guess that.
     let secret = hmac::Key::new(hmac::HMAC_SHA256, key);
     let hash = |name: &str, bytes: &[u8]| {
@@ -53,13 +55,17 @@ pub async fn claim<R: prost::Message + malote_proto::json::Message>(
         tag.as_ref().try_into().expect("SHA-256 has 32 bytes")
     };
     let tenant = tenant.map_or(0, |no| no.0).to_be_bytes();
-    let call = Call { key: hash(&caller.credential, &tenant), request: hash(R::SCHEMA.name, &request.encode_to_vec()) };
+    let call = Call {
+        key: hash(&caller.credential, &tenant),
+        request: hash(R::SCHEMA.name, &request.encode_to_vec()),
+    };
     match call.claim(connection).await? {
         None => Ok(Claim::First(Receipt(Some(call)))),
         Some(made) if made.is_same_request => Ok(Claim::Repeat(made)),
-        Some(Made { object_id, .. }) => {
-            Err(conflict(format!("has made {} for another request; give this one a new key", quoted(&object_id))))
-        }
+        Some(Made { object_id, .. }) => Err(conflict(format!(
+            "has made {} for another request; give this one a new key",
+            quoted(&object_id)
+        ))),
     }
 }
 
@@ -76,6 +82,10 @@ pub fn event_id(key: &Bytes, position: usize) -> String {
     if position > 0 {
         digest.update(format!("\0{position}").as_bytes());
     }
-    let start = *digest.finish().as_ref().first_chunk().expect("a SHA-256 digest has 32 bytes");
+    let start = *digest
+        .finish()
+        .as_ref()
+        .first_chunk()
+        .expect("a SHA-256 digest has 32 bytes");
     format!("key_{:032x}", u128::from_be_bytes(start))
 }

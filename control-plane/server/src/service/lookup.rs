@@ -11,7 +11,10 @@ use crate::scheduler::Edit;
 impl Service {
     /// The database, through the share of the tenant that a call is about, if it is about one.
     pub(super) fn database_of(&self, tenant: Option<&TenantId>) -> Database {
-        tenant.map_or_else(|| self.database.clone(), |tenant| self.database.for_tenant(tenant))
+        tenant.map_or_else(
+            || self.database.clone(),
+            |tenant| self.database.for_tenant(tenant),
+        )
     }
 
     /// Reads a tenant.
@@ -20,18 +23,33 @@ impl Service {
     }
 
     /// Reads a webhook.
-    pub(super) async fn webhook(&self, tenant: &tenants::Record, id: &str) -> Result<webhooks::Record, Error> {
-        webhook(&self.database.for_tenant(&tenant.id).connect().await?, tenant.no, id).await
+    pub(super) async fn webhook(
+        &self,
+        tenant: &tenants::Record,
+        id: &str,
+    ) -> Result<webhooks::Record, Error> {
+        webhook(
+            &self.database.for_tenant(&tenant.id).connect().await?,
+            tenant.no,
+            id,
+        )
+        .await
     }
 
     /// Begins a change under a tenant's lock.
     pub(super) async fn edit(&self, id: &TenantId) -> Result<Edit, Error> {
-        self.scheduler.edit(id).await?.ok_or_else(|| Error::not_found("tenant", &id.0))
+        self.scheduler
+            .edit(id)
+            .await?
+            .ok_or_else(|| Error::not_found("tenant", &id.0))
     }
 
     /// The same for one that is frequent, and needs no table but its shard's.
     pub(super) async fn edit_on_node(&self, id: &TenantId) -> Result<Edit, Error> {
-        self.scheduler.edit_on_node(id, LOCK_TIMEOUT).await?.ok_or_else(|| Error::not_found("tenant", &id.0))
+        self.scheduler
+            .edit_on_node(id, LOCK_TIMEOUT)
+            .await?
+            .ok_or_else(|| Error::not_found("tenant", &id.0))
     }
 
     /// Authorizes a call on a webhook. For an admin who names no tenant, the webhook's id tells which.
@@ -49,7 +67,10 @@ impl Service {
         match &webhooks::owners(&self.database.connect().await?, id).await?[..] {
             [] => Err(Error::not_found("webhook", id)),
             [owner] => Ok(owner.clone()),
-            _ => Err(Error::field("tenant_id", "is needed, because several tenants have a webhook with this id")),
+            _ => Err(Error::field(
+                "tenant_id",
+                "is needed, because several tenants have a webhook with this id",
+            )),
         }
     }
 
@@ -61,7 +82,9 @@ impl Service {
         named: &str,
         id: &str,
     ) -> Result<(tenants::Record, webhooks::Record), Error> {
-        let tenant = self.tenant(&self.tenant_of_webhook(caller, scope, named, id).await?).await?;
+        let tenant = self
+            .tenant(&self.tenant_of_webhook(caller, scope, named, id).await?)
+            .await?;
         let webhook = self.webhook(&tenant, id).await?;
         Ok((tenant, webhook))
     }
@@ -74,23 +97,38 @@ impl Service {
         named: &str,
         id: &str,
     ) -> Result<(TenantId, DeliveryId), Error> {
-        let tenant = (!named.is_empty() || !caller.is_admin()).then(|| caller.tenant(scope, named)).transpose()?;
+        let tenant = (!named.is_empty() || !caller.is_admin())
+            .then(|| caller.tenant(scope, named))
+            .transpose()?;
         let unknown = || Error::not_found("delivery", id);
         let id = DeliveryId::parse(input::existing("delivery", id)?).ok_or_else(unknown)?;
         match tenant {
             Some(tenant) => Ok((tenant, id)),
-            None => Ok((webhooks::owner(&self.database, id.webhook).await?.ok_or_else(unknown)?, id)),
+            None => Ok((
+                webhooks::owner(&self.database, id.webhook)
+                    .await?
+                    .ok_or_else(unknown)?,
+                id,
+            )),
         }
     }
 }
 
 /// Reads a tenant in a transaction.
 pub async fn tenant(connection: &Connection, id: &TenantId) -> Result<tenants::Record, Error> {
-    tenants::get(connection, id).await?.ok_or_else(|| Error::not_found("tenant", &id.0))
+    tenants::get(connection, id)
+        .await?
+        .ok_or_else(|| Error::not_found("tenant", &id.0))
 }
 
 /// Reads a webhook in a transaction.
-pub async fn webhook(connection: &Connection, tenant: TenantNo, id: &str) -> Result<webhooks::Record, Error> {
+pub async fn webhook(
+    connection: &Connection,
+    tenant: TenantNo,
+    id: &str,
+) -> Result<webhooks::Record, Error> {
     let id = input::existing("webhook", id)?;
-    webhooks::get(connection, tenant, id).await?.ok_or_else(|| Error::not_found("webhook", id))
+    webhooks::get(connection, tenant, id)
+        .await?
+        .ok_or_else(|| Error::not_found("webhook", id))
 }

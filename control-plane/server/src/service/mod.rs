@@ -81,7 +81,12 @@ pub struct Service {
 
 impl Service {
     /// A service on a migrated database.
-    pub fn new(settings: Settings, database: Database, scheduler: Scheduler, keyring: Keyring) -> Self {
+    pub fn new(
+        settings: Settings,
+        database: Database,
+        scheduler: Scheduler,
+        keyring: Keyring,
+    ) -> Self {
         Self {
             known_callers: Arc::new(KnownCallers::new(&settings.admin_tokens, &database)),
             sends_by_hand: Arc::new(Allowance::sends_by_hand()),

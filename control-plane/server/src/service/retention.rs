@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use malote_rules::domain::{DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, Policy, Retention, Seq};
+use malote_rules::domain::{
+    DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, Policy, Retention, Seq,
+};
 use malote_store::installation::{self, Installation};
 use malote_store::retention::counts::{self, Owner};
 use malote_store::retention::{self, Current};
@@ -40,11 +42,17 @@ pub(super) async fn refuse_erasure(
         "the shorter retention would erase {count} stored {events}, and end any pending delivery of those; to go ahead, \
          repeat this with allow_erasure=true (--allow-erasure)"
     );
-    Err(Error { field: Some("allow_erasure".into()), ..Error::new(Code::Conflict, message) })
+    Err(Error {
+        field: Some("allow_erasure".into()),
+        ..Error::new(Code::Conflict, message)
+    })
 }
 
 /// Stores the retentions that a starting replica was given, which all replicas then follow.
-pub async fn choose_retentions(database: &Database, flags: RetentionFlags) -> Result<(), store::Error> {
+pub async fn choose_retentions(
+    database: &Database,
+    flags: RetentionFlags,
+) -> Result<(), store::Error> {
     let stored = installation::get(&database.connect().await?).await?;
     let (before, after) = (in_force(&stored), flags.applied_to(in_force(&stored)));
     if stored.is_chosen && before == after {
@@ -69,17 +77,29 @@ type Retentions = [Retention; 2];
 
 impl RetentionFlags {
     fn applied_to(self, [log, audit]: Retentions) -> Retentions {
-        let or = |flag: Option<Duration>, stored| flag.map_or(stored, |flag| Retention { ms: flag.as_millis() as u64 });
+        let or = |flag: Option<Duration>, stored| {
+            flag.map_or(stored, |flag| Retention {
+                ms: flag.as_millis() as u64,
+            })
+        };
         [or(self.log, log), or(self.audit, audit)]
     }
 }
 
 fn in_force(stored: &Installation) -> Retentions {
     let defaults = [DEFAULT_RETENTION_MS, DEFAULT_AUDIT_RETENTION_MS].map(|ms| Retention { ms });
-    if stored.is_chosen { [stored.retention, stored.audit_retention] } else { defaults }
+    if stored.is_chosen {
+        [stored.retention, stored.audit_retention]
+    } else {
+        defaults
+    }
 }
 
-async fn store_retentions(database: &Database, flags: RetentionFlags, with_audit: bool) -> Result<(), store::Error> {
+async fn store_retentions(
+    database: &Database,
+    flags: RetentionFlags,
+    with_audit: bool,
+) -> Result<(), store::Error> {
     let connection = database.begin().await?;
     // Read again under the lock, or a replica with no flags could undo the choice of one that starts beside it.
     installation::lock(&connection).await?;
@@ -92,15 +112,26 @@ async fn store_retentions(database: &Database, flags: RetentionFlags, with_audit
     connection.commit().await
 }
 
-async fn record(connection: &Connection, before: Retentions, after: Retentions) -> Result<(), store::Error> {
+async fn record(
+    connection: &Connection,
+    before: Retentions,
+    after: Retentions,
+) -> Result<(), store::Error> {
     let facts = |[log, audit]: Retentions| {
-        Facts::default().shown("retention_ms", &log.ms).shown("audit_retention_ms", &audit.ms)
+        Facts::default()
+            .shown("retention_ms", &log.ms)
+            .shown("audit_retention_ms", &audit.ms)
     };
     let changes = Changes::between(Some(facts(before)), Some(facts(after)));
     if changes.is_empty() {
         return Ok(());
     }
-    store::audit::insert(connection, None, &audit::entry(&Caller::malote(), "retention.updated", None, changes)).await
+    store::audit::insert(
+        connection,
+        None,
+        &audit::entry(&Caller::malote(), "retention.updated", None, changes),
+    )
+    .await
 }
 
 async fn record_when_possible(database: Database, before: Retentions, after: Retentions) {
@@ -117,10 +148,19 @@ async fn warn_of_erasure(
 ) -> Result<(), store::Error> {
     let connection = database.snapshot().await?;
     let now = store::clock::now(&connection).await?;
-    let length = |retention: Retention| format!("{:#}", jiff::SignedDuration::from_millis(retention.ms as i64));
+    let length = |retention: Retention| {
+        format!(
+            "{:#}",
+            jiff::SignedDuration::from_millis(retention.ms as i64)
+        )
+    };
     if log < stored.retention {
-        let events =
-            counts::events(&connection, Owner::All, stored.retention.cutoff(now).max(Seq(0))..log.cutoff(now)).await?;
+        let events = counts::events(
+            &connection,
+            Owner::All,
+            stored.retention.cutoff(now).max(Seq(0))..log.cutoff(now),
+        )
+        .await?;
         let pending = counts::pending(&connection, log.cutoff(now)).await?;
         if stored.is_chosen || events.found > 0 {
             tracing::warn!(

@@ -16,21 +16,37 @@ use crate::service::SetupError;
 const SEALING_POLL: Duration = Duration::from_secs(2);
 
 /// What releases 1 and 2 did not seal.
-const ONCE_IN_CLEAR: [SealedColumn; 3] = [SealedColumn::Urls, SealedColumn::FormerUrls, SealedColumn::FormerTemplates];
+const ONCE_IN_CLEAR: [SealedColumn; 3] = [
+    SealedColumn::Urls,
+    SealedColumn::FormerUrls,
+    SealedColumn::FormerTemplates,
+];
 
 /// A URL's scheme, host and port, which are no secret.
 pub fn origin(url: &str) -> String {
-    url::Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default()
+    url::Url::parse(url)
+        .map(|url| url.origin().ascii_serialization())
+        .unwrap_or_default()
 }
 
 /// A URL as it is stored. Its password has been masked.
 pub fn seal_url(keyring: &Keyring, tenant: TenantNo, url: &str) -> SealedText {
-    SealedText { clear: origin(url), sealed: Some(keyring.seal(Purpose::Url(tenant), &url)) }
+    SealedText {
+        clear: origin(url),
+        sealed: Some(keyring.seal(Purpose::Url(tenant), &url)),
+    }
 }
 
 /// The whole of a stored URL or template.
-pub fn open(keyring: &Keyring, purpose: Purpose, stored: &SealedText) -> Result<String, keyring::Error> {
-    stored.sealed.as_ref().map_or_else(|| Ok(stored.clear.clone()), |sealed| keyring.open(purpose, sealed))
+pub fn open(
+    keyring: &Keyring,
+    purpose: Purpose,
+    stored: &SealedText,
+) -> Result<String, keyring::Error> {
+    stored.sealed.as_ref().map_or_else(
+        || Ok(stored.clear.clone()),
+        |sealed| keyring.open(purpose, sealed),
+    )
 }
 
 /// Seals what an earlier release stored in clear: when a replica starts, and again after a restore. It never returns.
@@ -43,7 +59,15 @@ pub async fn seal_in_background(database: Database, keyring: Keyring) {
             if finished.contains(&(generation, shard)) {
                 continue;
             }
-            match reseal_shard(&database.for_shard(shard), &keyring, &known, &ONCE_IN_CLEAR, &mut webhooks).await {
+            match reseal_shard(
+                &database.for_shard(shard),
+                &keyring,
+                &known,
+                &ONCE_IN_CLEAR,
+                &mut webhooks,
+            )
+            .await
+            {
                 Ok(()) => drop(finished.insert((generation, shard))),
                 // A database that can't be reached is reported elsewhere.
                 Err(SetupError::Store(error)) if error.is_transient() => {}
@@ -55,7 +79,10 @@ pub async fn seal_in_background(database: Database, keyring: Keyring) {
             }
         }
         if !webhooks.is_empty() {
-            tracing::info!(webhooks = webhooks.len(), "sealed the URLs and templates that were stored in clear");
+            tracing::info!(
+                webhooks = webhooks.len(),
+                "sealed the URLs and templates that were stored in clear"
+            );
         }
         sleep(SEALING_POLL).await;
     }
@@ -64,9 +91,19 @@ pub async fn seal_in_background(database: Database, keyring: Keyring) {
 /// Seals under the keyring's first key all that is not under it yet, and returns how many webhooks that concerned.
 pub async fn reseal_all(database: &Database, keyring: &Keyring) -> Result<u64, SetupError> {
     database.read_layout().await?;
-    let (first, mut webhooks) = (Vec::from_iter(keyring.fingerprints().take(1)), HashSet::new());
+    let (first, mut webhooks) = (
+        Vec::from_iter(keyring.fingerprints().take(1)),
+        HashSet::new(),
+    );
     for shard in database.layout().shards() {
-        reseal_shard(&database.for_shard(shard), keyring, &first, &SealedColumn::ALL, &mut webhooks).await?;
+        reseal_shard(
+            &database.for_shard(shard),
+            keyring,
+            &first,
+            &SealedColumn::ALL,
+            &mut webhooks,
+        )
+        .await?;
     }
     Ok(webhooks.len() as u64)
 }
@@ -84,12 +121,22 @@ async fn reseal_shard(
         let mut after = None;
         loop {
             let connection = shard.connect().await?;
-            let batch = place.outdated(&connection, fingerprints, true, after).await?;
+            let batch = place
+                .outdated(&connection, fingerprints, true, after)
+                .await?;
             if batch.is_empty() {
                 break;
             }
             for (key, old) in batch {
-                if !place.replace(&connection, key, &old, &resealed(keyring, place, key.0, &old)?).await? {
+                if !place
+                    .replace(
+                        &connection,
+                        key,
+                        &old,
+                        &resealed(keyring, place, key.0, &old)?,
+                    )
+                    .await?
+                {
                     break; // Its owner has just changed it, so it is read again.
                 }
                 after = Some(key);
@@ -108,15 +155,26 @@ fn resealed(
 ) -> Result<SealedText, keyring::Error> {
     let sealed = match place {
         SealedColumn::Urls | SealedColumn::FormerUrls => {
-            return Ok(seal_url(keyring, tenant, &open(keyring, Purpose::Url(tenant), old)?));
+            return Ok(seal_url(
+                keyring,
+                tenant,
+                &open(keyring, Purpose::Url(tenant), old)?,
+            ));
         }
-        SealedColumn::FormerTemplates => {
-            keyring.seal(Purpose::Template(tenant), &open(keyring, Purpose::Template(tenant), old)?)
-        }
+        SealedColumn::FormerTemplates => keyring.seal(
+            Purpose::Template(tenant),
+            &open(keyring, Purpose::Template(tenant), old)?,
+        ),
         SealedColumn::Credentials => {
             let purpose = Purpose::Credentials(tenant);
-            keyring.seal(purpose, &keyring.open::<Credentials>(purpose, old.sealed.as_deref().unwrap_or_default())?)
+            keyring.seal(
+                purpose,
+                &keyring.open::<Credentials>(purpose, old.sealed.as_deref().unwrap_or_default())?,
+            )
         }
     };
-    Ok(SealedText { clear: String::new(), sealed: Some(sealed) })
+    Ok(SealedText {
+        clear: String::new(),
+        sealed: Some(sealed),
+    })
 }

@@ -21,9 +21,13 @@ pub enum SetupError {
          replica the new key as its last, and only then move that key to the front"
     )]
     KeyUnknownToReplica,
-    #[error("a running replica encrypts with a key that is not in --encryption-key; add that key to the list")]
+    #[error(
+        "a running replica encrypts with a key that is not in --encryption-key; add that key to the list"
+    )]
     ReplicaKeyUnknown,
-    #[error("replicas are running on this database; if it is the copy that you mean, stop them first")]
+    #[error(
+        "replicas are running on this database; if it is the copy that you mean, stop them first"
+    )]
     InUse,
     #[error(transparent)]
     Keyring(#[from] keyring::Error),
@@ -35,7 +39,10 @@ impl Service {
     /// A new database lacks the operator's own policies, which only a running replica can create.
     pub async fn warn_of_missing_policy(&self) -> Result<(), store::Error> {
         let default = &self.settings.default_policy;
-        if policies::get(&self.database.connect().await?, default).await?.is_none() {
+        if policies::get(&self.database.connect().await?, default)
+            .await?
+            .is_none()
+        {
             tracing::warn!(
                 "--default-policy {default:?} does not exist yet; a new tenant has to name another until it does"
             );
@@ -62,9 +69,20 @@ pub async fn join(database: &Database, keyring: &Keyring, id: &str) -> Result<()
 }
 
 /// Keeps noting that a replica is running, until `stop`. Readiness reports a database that fails.
-pub async fn show_presence(database: Database, keyring: Keyring, id: String, stop: CancellationToken) {
-    let see =
-        async || installation::see_replica(&database.connect().await?, &id, keyring.fingerprints().collect()).await;
+pub async fn show_presence(
+    database: Database,
+    keyring: Keyring,
+    id: String,
+    stop: CancellationToken,
+) {
+    let see = async || {
+        installation::see_replica(
+            &database.connect().await?,
+            &id,
+            keyring.fingerprints().collect(),
+        )
+        .await
+    };
     let heartbeats = async {
         loop {
             sleep(REPLICA_HEARTBEAT).await;
@@ -93,7 +111,11 @@ async fn check_stored_keys(database: &Database, keyring: &Keyring) -> Result<(),
             match place.outdated(&shard, &known, false, None).await {
                 Ok(others) if !others.is_empty() => return Err(keyring::Error::UnknownKey.into()),
                 // A worker that is down must not keep a replica from serving the other shards.
-                Err(error) if error.is_transient() && database.layout().node(shard.shard()).is_some() => break,
+                Err(error)
+                    if error.is_transient() && database.layout().node(shard.shard()).is_some() =>
+                {
+                    break;
+                }
                 checked => drop(checked?),
             }
         }
@@ -107,7 +129,11 @@ fn agree(keyring: &Keyring, theirs: &[Vec<u8>]) -> Result<(), SetupError> {
     if !theirs.iter().any(|key| key == ours[0]) {
         return Err(SetupError::KeyUnknownToReplica);
     }
-    theirs.first().filter(|first| ours.contains(&&first[..])).map(drop).ok_or(SetupError::ReplicaKeyUnknown)
+    theirs
+        .first()
+        .filter(|first| ours.contains(&&first[..]))
+        .map(drop)
+        .ok_or(SetupError::ReplicaKeyUnknown)
 }
 
 /// Begins a transaction in which no replica can start, once `check` accepts each running one's keys. A replica that
@@ -121,7 +147,11 @@ async fn among_replicas(
         let is_last_try = began.elapsed() > REPLICA_ABSENCE;
         let connection = database.begin().await?;
         installation::lock(&connection).await?;
-        match installation::replicas(&connection).await?.iter().try_for_each(|keys| check(keys)) {
+        match installation::replicas(&connection)
+            .await?
+            .iter()
+            .try_for_each(|keys| check(keys))
+        {
             Ok(()) => return Ok(connection),
             Err(error) if is_last_try => return Err(error),
             Err(_) => drop(connection),
@@ -147,10 +177,18 @@ pub async fn fork(database: &Database) -> Result<Forked, SetupError> {
         Some(Facts::default().shown("id", &original)),
         Some(Facts::default().shown("id", &installation_id)),
     );
-    let entry = audit::entry(&Caller::malote(), "installation.forked", Some(&installation_id), changes);
+    let entry = audit::entry(
+        &Caller::malote(),
+        "installation.forked",
+        Some(&installation_id),
+        changes,
+    );
     store::audit::insert(&connection, None, &entry).await?;
     connection.commit().await?;
-    Ok(Forked { installation_id, revoked_keys })
+    Ok(Forked {
+        installation_id,
+        revoked_keys,
+    })
 }
 
 /// Moves all that is sealed to the keyring's first key, and returns how many webhooks that concerned.

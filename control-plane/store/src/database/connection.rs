@@ -77,7 +77,10 @@ impl Connection {
             transaction: Mutex::default(),
             broken: AtomicBool::new(false),
         };
-        Self { session: Arc::new(session), shard }
+        Self {
+            session: Arc::new(session),
+            shard,
+        }
     }
 
     /// The shard that its statements are for.
@@ -87,12 +90,20 @@ impl Connection {
 
     /// The same connection and transaction, for another shard.
     pub fn in_shard(&self, shard: ShardNo) -> Self {
-        Self { session: self.session.clone(), shard }
+        Self {
+            session: self.session.clone(),
+            shard,
+        }
     }
 
     /// The same for every shard that there is now.
     pub async fn in_all_shards(&self) -> Result<Vec<Self>, Error> {
-        Ok(self.query(sql!("router", "shards"), &[]).await?.iter().map(|row| self.in_shard(row.get(0))).collect())
+        Ok(self
+            .query(sql!("router", "shards"), &[])
+            .await?
+            .iter()
+            .map(|row| self.in_shard(row.get(0)))
+            .collect())
     }
 
     /// Whether its shard is on a worker that is known to be down.
@@ -106,36 +117,70 @@ impl Connection {
     }
 
     /// Runs a statement and returns its first row, if any.
-    pub async fn query_opt(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Option<Row>, Error> {
+    pub async fn query_opt(
+        &self,
+        sql: &'static str,
+        params: &[&dyn Param],
+    ) -> Result<Option<Row>, Error> {
         Ok(self.query(sql, params).await?.into_iter().next())
     }
 
     /// Runs a statement that always has a row.
     pub async fn query_one(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Row, Error> {
-        self.query_opt(sql, params).await?.ok_or_else(|| Error::Unreadable("a row is missing".into()))
+        self.query_opt(sql, params)
+            .await?
+            .ok_or_else(|| Error::Unreadable("a row is missing".into()))
     }
 
     /// Runs a statement in every shard, and returns the rows of all.
-    pub async fn query_all(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Vec<(ShardNo, Row)>, Error> {
+    pub async fn query_all(
+        &self,
+        sql: &'static str,
+        params: &[&dyn Param],
+    ) -> Result<Vec<(ShardNo, Row)>, Error> {
         let shards = self.in_all_shards().await?;
-        let results = self.send(&Vec::from_iter(shards.iter().map(|it| (it.shard, (sql, params))))).await?;
-        Ok(shards.iter().zip(results).flat_map(|(it, rows)| rows.into_iter().map(|row| (it.shard, row))).collect())
+        let results = self
+            .send(&Vec::from_iter(
+                shards.iter().map(|it| (it.shard, (sql, params))),
+            ))
+            .await?;
+        Ok(shards
+            .iter()
+            .zip(results)
+            .flat_map(|(it, rows)| rows.into_iter().map(|row| (it.shard, row)))
+            .collect())
     }
 
     /// Changes a table of which every shard has a copy, in the transaction that has begun. It returns the first shard's
     /// rows. That one is written before the others are listed, so a shard that is being added misses nothing.
-    pub async fn write_copies(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Vec<Row>, Error> {
+    pub async fn write_copies(
+        &self,
+        sql: &'static str,
+        params: &[&dyn Param],
+    ) -> Result<Vec<Row>, Error> {
         let rows = self.in_shard(ShardNo::FIRST).query(sql, params).await?;
         let others = self.in_all_shards().await?.split_off(1);
-        self.send(&Vec::from_iter(others.iter().map(|it| (it.shard, (sql, params))))).await?;
+        self.send(&Vec::from_iter(
+            others.iter().map(|it| (it.shard, (sql, params))),
+        ))
+        .await?;
         Ok(rows)
     }
 
     /// Runs a statement that takes no parameters, such as DDL, in the transaction that has begun.
     pub async fn script(&self, sql: &str) -> Result<(), Error> {
-        debug_assert!(lock(&self.session.transaction).is_some(), "it would bypass the guard");
+        debug_assert!(
+            lock(&self.session.transaction).is_some(),
+            "it would bypass the guard"
+        );
         self.session
-            .answer(async { Ok(self.session.client().batch_execute(&in_shard(sql, self.shard.0)).await?) })
+            .answer(async {
+                Ok(self
+                    .session
+                    .client()
+                    .batch_execute(&in_shard(sql, self.shard.0))
+                    .await?)
+            })
             .await
     }
 
@@ -146,7 +191,8 @@ impl Connection {
 
     /// Begins a transaction and runs its first statements, in one round trip.
     pub async fn begin_with(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.between(Some(Begin::Usual), &self.own(queries), false).await
+        self.between(Some(Begin::Usual), &self.own(queries), false)
+            .await
     }
 
     /// Runs a transaction's last statements and commits, in one round trip. If one is refused, so is the commit.
@@ -156,7 +202,8 @@ impl Connection {
 
     /// Runs statements as a transaction of their own, in one round trip.
     pub async fn transact(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.between(Some(Begin::Usual), &self.own(queries), true).await
+        self.between(Some(Begin::Usual), &self.own(queries), true)
+            .await
     }
 
     /// Commits the transaction.
@@ -171,7 +218,8 @@ impl Connection {
     /// Runs statements in the transaction that has begun, or else as one of their own.
     async fn send(&self, queries: &[(ShardNo, Query<'_>)]) -> Result<Vec<Vec<Row>>, Error> {
         let alone = lock(&self.session.transaction).is_none();
-        self.between(alone.then_some(Begin::Unplanned), queries, alone).await
+        self.between(alone.then_some(Begin::Unplanned), queries, alone)
+            .await
     }
 
     /// One round trip: perhaps a beginning, the guards that are due, the statements, and perhaps a commit.
@@ -182,12 +230,16 @@ impl Connection {
         commit: bool,
     ) -> Result<Vec<Vec<Row>>, Error> {
         let session = &*self.session;
-        let begun = begin.map(|kind| (kind, vec![])).or_else(|| lock(&session.transaction).clone());
+        let begun = begin
+            .map(|kind| (kind, vec![]))
+            .or_else(|| lock(&session.transaction).clone());
         let (kind, mut admitted) = begun.expect("only a transaction that has begun goes on");
-        let used =
-            queries.iter().filter(|(_, (sql, _))| session.server == Server::Coordinator && sql.contains("shard."));
+        let used = queries.iter().filter(|(_, (sql, _))| {
+            session.server == Server::Coordinator && sql.contains("shard.")
+        });
         let used = Vec::from_iter(used.map(|(shard, _)| *shard));
-        used.iter().try_for_each(|shard| session.router.check(*shard))?;
+        used.iter()
+            .try_for_each(|shard| session.router.check(*shard))?;
         let admission = Admission::new(session.server, kind);
         let identity = session.copy.as_ref().map(|copy| &*copy.identity);
         let params = admission.params(&identity);
@@ -198,15 +250,32 @@ impl Connection {
             // Preparing comes first, or a commit could overtake a statement that is being prepared.
             let guards = session.prepare(&guards).await.map_err(guard::explain)?;
             // One may not fit a newer schema, and then the guard has the better explanation.
-            let (runs, unfit) = session.prepare(queries).await.map_or_else(|it| (vec![], Err(it)), |it| (it, Ok(())));
+            let (runs, unfit) = session
+                .prepare(queries)
+                .await
+                .map_or_else(|it| (vec![], Err(it)), |it| (it, Ok(())));
             let commit = commit && (unfit.is_ok() || begin.is_some());
             *lock(&session.transaction) = Some((kind, admitted));
             let opening = begin.map(|kind| kind.statement(session.server));
-            let opening = OptionFuture::from(opening.as_ref().map(|sql| session.client().batch_execute(sql)));
-            let (begun, guarded, rows, ended) = join!(opening, join_all(guards), join_all(runs), session.end(commit));
+            let opening = OptionFuture::from(
+                opening
+                    .as_ref()
+                    .map(|sql| session.client().batch_execute(sql)),
+            );
+            let (begun, guarded, rows, ended) = join!(
+                opening,
+                join_all(guards),
+                join_all(runs),
+                session.end(commit)
+            );
             // The first failure is the cause of those behind it, whichever is noticed first.
-            begun.transpose().map_err(|error| guard::explain(error.into()))?;
-            guarded.into_iter().try_for_each(|result| result.map(drop)).map_err(guard::explain)?;
+            begun
+                .transpose()
+                .map_err(|error| guard::explain(error.into()))?;
+            guarded
+                .into_iter()
+                .try_for_each(|result| result.map(drop))
+                .map_err(guard::explain)?;
             let rows = unfit.and_then(|()| rows.into_iter().collect())?;
             ended.map(|()| rows)
         };
@@ -222,7 +291,10 @@ impl Session {
     ) -> Result<Vec<impl Future<Output = Result<Vec<Row>, Error>> + use<'a>>, Error> {
         let mut runs = Vec::with_capacity(queries.len());
         for &(shard, (sql, params)) in queries {
-            let (sql, types) = (in_shard(sql, shard.0), Vec::from_iter(params.iter().map(|param| param.sql_type())));
+            let (sql, types) = (
+                in_shard(sql, shard.0),
+                Vec::from_iter(params.iter().map(|param| param.sql_type())),
+            );
             let ready = match self.prepares {
                 true => Ready::Prepared(self.client().prepare_typed_cached(&sql, &types).await?),
                 false => Ready::Text(sql),
@@ -237,7 +309,11 @@ impl Session {
         let rows = match statement {
             Ready::Prepared(statement) => self.client().query_raw(&statement, values).await?,
             Ready::Text(sql) => {
-                let typed = Vec::from_iter(values.into_iter().zip(params.iter().map(|param| param.sql_type())));
+                let typed = Vec::from_iter(
+                    values
+                        .into_iter()
+                        .zip(params.iter().map(|param| param.sql_type())),
+                );
                 self.client().query_typed_raw(&sql, typed).await?
             }
         };
@@ -264,7 +340,8 @@ impl Session {
             // Older sessions may still write, and would hide this from the readiness probe.
             self.renewed_at.send_replace(Instant::now());
         }
-        self.broken.store(matches!(answer, Err(Error::Unreachable(_))), Relaxed);
+        self.broken
+            .store(matches!(answer, Err(Error::Unreachable(_))), Relaxed);
         answer
     }
 
@@ -275,7 +352,9 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let Some(client) = self.client.take() else { return };
+        let Some(client) = self.client.take() else {
+            return;
+        };
         if *self.broken.get_mut() {
             client.close();
         } else if lock(&self.transaction).is_some() {

@@ -26,7 +26,9 @@ pub(super) struct CheckedCopy {
 impl Database {
     /// The id of the installation. It is empty until the database has been used.
     pub fn installation(&self) -> Arc<str> {
-        self.checked_copy().map(|copy| copy.installation.clone()).unwrap_or_default()
+        self.checked_copy()
+            .map(|copy| copy.installation.clone())
+            .unwrap_or_default()
     }
 
     /// Goes up with each restore. What was cached under an earlier generation is not to be trusted.
@@ -40,18 +42,34 @@ impl Database {
 
     /// Checks that the database is whole, and goes on with that copy of it.
     pub(super) async fn check_copy(&self) -> Result<(), Error> {
-        let unguarded = Connection::new(self, self.client(None).await?, Server::Foreign, ShardNo::FIRST, None);
+        let unguarded = Connection::new(
+            self,
+            self.client(None).await?,
+            Server::Foreign,
+            ShardNo::FIRST,
+            None,
+        );
         let (identity, installation) = inspect(&unguarded).await.map_err(guard::explain)?;
         self.copy.send_modify(|copy| {
-            if copy.as_ref().is_some_and(|known| known.identity == identity) {
+            if copy
+                .as_ref()
+                .is_some_and(|known| known.identity == identity)
+            {
                 return;
             }
             let generation = copy.as_ref().map_or(0, |known| known.generation + 1);
             if generation > 0 {
-                tracing::warn!(installation, "the database was restored, and is whole; forgetting what was cached");
+                tracing::warn!(
+                    installation,
+                    "the database was restored, and is whole; forgetting what was cached"
+                );
                 self.router.forget();
             }
-            *copy = Some(Arc::new(CheckedCopy { identity, installation: installation.into(), generation }));
+            *copy = Some(Arc::new(CheckedCopy {
+                identity,
+                installation: installation.into(),
+                generation,
+            }));
         });
         Ok(())
     }
@@ -60,18 +78,29 @@ impl Database {
 /// The identity of a whole database, and its installation. The identity is read first: if another restore begins
 /// meanwhile, the guard then admits nothing on the strength of this check.
 async fn inspect(connection: &Connection) -> Result<(String, String), Error> {
-    let format = connection.query_opt(sql!("copy", "identity"), &[]).await?.ok_or(Error::Replaced)?;
+    let format = connection
+        .query_opt(sql!("copy", "identity"), &[])
+        .await?
+        .ok_or(Error::Replaced)?;
     if format.try_get::<_, i32>(0)? != FORMAT {
         // The guard refuses it, with both versions.
         return Ok(Default::default());
     }
     let (shared, of_shards) = (SHARED_PARTS.to_vec(), SHARD_PARTS.to_vec());
-    let missing = connection.query(sql!("copy", "missing_parts"), &[&shared, &of_shards]).await?;
+    let missing = connection
+        .query(sql!("copy", "missing_parts"), &[&shared, &of_shards])
+        .await?;
     if let Some(first) = missing.first() {
         let (first, count): (&str, _) = (first.try_get(0)?, missing.len());
         return Err(Error::NotAdmitted(format!(
             "the database is not whole: it lacks {count} of its indexes and constraints, such as {first}; let its restore finish"
         )));
     }
-    Ok((format.try_get(1)?, connection.query_one(sql!("copy", "installation"), &[]).await?.try_get(0)?))
+    Ok((
+        format.try_get(1)?,
+        connection
+            .query_one(sql!("copy", "installation"), &[])
+            .await?
+            .try_get(0)?,
+    ))
 }

@@ -79,7 +79,10 @@ impl Begin {
             Self::Snapshot => "begin isolation level repeatable read, read only",
         };
         if server == Server::Foreign {
-            let settings = Vec::from_iter(self.settings(server).map(|(name, value)| format!("('{name}', '{value}')")));
+            let settings = Vec::from_iter(
+                self.settings(server)
+                    .map(|(name, value)| format!("('{name}', '{value}')")),
+            );
             return format!(
                 "{begin}; select set_config(name, value, true) from (values {}) as settings (name, value) \
                  where name <> 'tcp_user_timeout' or strpos(version(), 'linux') > 0",
@@ -98,9 +101,17 @@ impl Begin {
 
     fn settings(self, server: Server) -> impl Iterator<Item = (&'static str, &'static str)> {
         let one_plan = matches!(server, Server::Foreign | Server::Plain).then_some(ONE_PLAN);
-        let planner = PLANNER.into_iter().chain(one_plan).filter(move |_| self != Self::Unplanned);
-        let node = (server == Server::Coordinator).then(|| ("citus.node_connection_timeout", NODE_TIMEOUT.as_str()));
-        TIMEOUTS.iter().map(|(name, value)| (*name, value.as_str())).chain(planner).chain(node)
+        let planner = PLANNER
+            .into_iter()
+            .chain(one_plan)
+            .filter(move |_| self != Self::Unplanned);
+        let node = (server == Server::Coordinator)
+            .then(|| ("citus.node_connection_timeout", NODE_TIMEOUT.as_str()));
+        TIMEOUTS
+            .iter()
+            .map(|(name, value)| (*name, value.as_str()))
+            .chain(planner)
+            .chain(node)
     }
 }
 
@@ -116,14 +127,28 @@ pub struct Admission {
 impl Admission {
     /// One as of now.
     pub fn new(server: Server, kind: Begin) -> Self {
-        let settings = kind.settings(server).flat_map(|(name, value)| [name, value]).collect();
-        Self { server, kind, clock_ms: jiff::Timestamp::now().as_millisecond(), settings }
+        let settings = kind
+            .settings(server)
+            .flat_map(|(name, value)| [name, value])
+            .collect();
+        Self {
+            server,
+            kind,
+            clock_ms: jiff::Timestamp::now().as_millisecond(),
+            settings,
+        }
     }
 
     /// The parameters of the guard, for the copy of the database that has this `identity`.
     pub fn params<'a>(&'a self, identity: &'a Option<&str>) -> [&'a dyn Param; 5] {
         const TOLERANCE_MS: i64 = CLOCK_TOLERANCE.as_millis() as i64;
-        [&malote_migrations::FORMAT, &self.clock_ms, &TOLERANCE_MS, &self.settings, identity]
+        [
+            &malote_migrations::FORMAT,
+            &self.clock_ms,
+            &TOLERANCE_MS,
+            &self.settings,
+            identity,
+        ]
     }
 
     /// What has to run before a connection for the shard `own` can go on, given the shards that have `admitted` it.
@@ -147,8 +172,12 @@ impl Admission {
             }
             if shard != ShardNo::FIRST && self.kind == Begin::Usual {
                 // The first shard's anchor makes the commit one of two phases, and the other's keeps it from moving.
-                let anchored = (admitted.len() == 1).then_some(ShardNo::FIRST).into_iter().chain([shard]);
-                statements.extend(anchored.map(|shard| (shard, (sql!("guard", "anchor"), &[][..]))));
+                let anchored = (admitted.len() == 1)
+                    .then_some(ShardNo::FIRST)
+                    .into_iter()
+                    .chain([shard]);
+                statements
+                    .extend(anchored.map(|shard| (shard, (sql!("guard", "anchor"), &[][..]))));
             }
             // A restore replaces all shards together, so the first one stands for them.
             statements.push(match shard {
@@ -164,9 +193,12 @@ impl Admission {
 /// Says what it means that the guard could not even be run.
 pub fn explain(error: Error) -> Error {
     match error {
-        Error::Refused { code: SqlState::INSUFFICIENT_PRIVILEGE, message } => {
-            Error::NotAdmitted(format!("{message}; a replica needs the rights of the role that owns Malote's tables"))
-        }
+        Error::Refused {
+            code: SqlState::INSUFFICIENT_PRIVILEGE,
+            message,
+        } => Error::NotAdmitted(format!(
+            "{message}; a replica needs the rights of the role that owns Malote's tables"
+        )),
         Error::Refused { code, message } if ["3F", "42"].contains(&&code.code()[..2]) => {
             let format = malote_migrations::FORMAT;
             Error::NotAdmitted(format!(

@@ -80,11 +80,15 @@ pub type Findings = (ShardNo, Vec<Vec<Row>>);
 impl Database {
     /// Checks the URL. Connections are made when they are needed, and are for the first shard.
     pub fn new(config: &DatabaseConfig) -> Result<Self, Error> {
-        let prepared_statements = config.prepared_statements && !pool::forbids_preparing(&config.url);
+        let prepared_statements =
+            config.prepared_statements && !pool::forbids_preparing(&config.url);
         let pool = Pool::new(Hosts::new(&config.url, None)?, config.pool_size);
         let usual = pool::usual_part(config.pool_size);
         Ok(Self {
-            config: Arc::new(DatabaseConfig { prepared_statements, ..config.clone() }),
+            config: Arc::new(DatabaseConfig {
+                prepared_statements,
+                ..config.clone()
+            }),
             pools: Arc::new(Mutex::new([(None, pool)].into())),
             priority: Priority::Usual,
             // A quarter is left to edits, maintenance and the operator.
@@ -101,36 +105,58 @@ impl Database {
     /// The same, once it has found out whether statements can be prepared.
     pub async fn open(config: &DatabaseConfig) -> Result<Self, Error> {
         let database = Self::new(config)?;
-        if !database.config.prepared_statements || setup::keeps_prepared_statements(&config.url).await? {
+        if !database.config.prepared_statements
+            || setup::keeps_prepared_statements(&config.url).await?
+        {
             return Ok(database);
         }
-        tracing::info!("a pooler loses prepared statements, so none are used, as with --no-prepared-statements");
-        Self::new(&DatabaseConfig { prepared_statements: false, ..config.clone() })
+        tracing::info!(
+            "a pooler loses prepared statements, so none are used, as with --no-prepared-statements"
+        );
+        Self::new(&DatabaseConfig {
+            prepared_statements: false,
+            ..config.clone()
+        })
     }
 
     /// Like [`new`](Self::new), for a database that is not Malote's, such as the one with an application's outbox.
     pub fn foreign(config: &DatabaseConfig) -> Result<Self, Error> {
-        Ok(Self { guarded: false, ..Self::new(config)? })
+        Ok(Self {
+            guarded: false,
+            ..Self::new(config)?
+        })
     }
 
     /// The same pools, for short work that nothing else may starve. It has to bound how many connections it holds.
     pub fn urgent(&self) -> Self {
-        Self { priority: Priority::Urgent, ..self.clone() }
+        Self {
+            priority: Priority::Urgent,
+            ..self.clone()
+        }
     }
 
     /// The same pools, for this tenant's shard. It takes no more of them than the tenant's share.
     pub fn for_tenant(&self, tenant: &TenantId) -> Self {
-        Self { target: Target::Tenant(tenant.clone()), ..self.clone() }
+        Self {
+            target: Target::Tenant(tenant.clone()),
+            ..self.clone()
+        }
     }
 
     /// The same pools, for this shard.
     pub fn for_shard(&self, shard: ShardNo) -> Self {
-        Self { target: Target::Shard(shard), ..self.clone() }
+        Self {
+            target: Target::Shard(shard),
+            ..self.clone()
+        }
     }
 
     /// The same, past Citus's coordinator. Its statements can name only that shard's tables.
     pub fn on_node(self) -> Self {
-        Self { on_node: true, ..self }
+        Self {
+            on_node: true,
+            ..self
+        }
     }
 
     /// Brings the schema up to date, and then raises the number of shards to `shards`, if given.
@@ -146,7 +172,13 @@ impl Database {
     /// Checks that the database answers, admits this replica, and takes writes. After a restore, it is this call that
     /// takes up the new copy.
     pub async fn ping(&self) -> Result<(), Error> {
-        let write = async || self.connect().await?.query(sql!("setup", "write_nothing"), &[]).await.map(drop);
+        let write = async || {
+            self.connect()
+                .await?
+                .query(sql!("setup", "write_nothing"), &[])
+                .await
+                .map(drop)
+        };
         match write().await {
             Err(Error::Replaced) => self.check_copy().await?,
             answer => return answer,
@@ -176,8 +208,12 @@ impl Database {
                 (Some(permit), self.shard_of(tenant).await?)
             }
         };
-        let layout = OptionFuture::from(self.guarded.then(|| self.layout_with(shard))).await.transpose()?;
-        let node = layout.filter(|_| self.on_node).and_then(|layout| layout.node(shard).cloned());
+        let layout = OptionFuture::from(self.guarded.then(|| self.layout_with(shard)))
+            .await
+            .transpose()?;
+        let node = layout
+            .filter(|_| self.on_node)
+            .and_then(|layout| layout.node(shard).cloned());
         if node.is_some() {
             self.router.check(shard)?;
         }
@@ -194,7 +230,9 @@ impl Database {
     /// A connection in a read-only transaction, whose statements all see the same moment of a shard.
     pub async fn snapshot(&self) -> Result<Connection, Error> {
         let connection = self.connect().await?;
-        connection.between(Some(Begin::Snapshot), &[], false).await?;
+        connection
+            .between(Some(Begin::Snapshot), &[], false)
+            .await?;
         Ok(connection)
     }
 
@@ -205,23 +243,44 @@ impl Database {
         shards: &[ShardNo],
         queries: &[Query<'_>],
     ) -> Result<Vec<Findings>, Error> {
-        let Some(first) = shards.first() else { return Ok(vec![]) };
-        let all = Vec::from_iter(shards.iter().flat_map(|shard| queries.iter().map(|query| (*shard, *query))));
+        let Some(first) = shards.first() else {
+            return Ok(vec![]);
+        };
+        let all = Vec::from_iter(
+            shards
+                .iter()
+                .flat_map(|shard| queries.iter().map(|query| (*shard, *query))),
+        );
         let connection = self.connect_to(node, *first, None).await?;
-        let mut results = connection.between(Some(Begin::Usual), &all, true).await?.into_iter();
-        Ok(shards.iter().map(|shard| (*shard, results.by_ref().take(queries.len()).collect())).collect())
+        let mut results = connection
+            .between(Some(Begin::Usual), &all, true)
+            .await?
+            .into_iter();
+        Ok(shards
+            .iter()
+            .map(|shard| (*shard, results.by_ref().take(queries.len()).collect()))
+            .collect())
     }
 
     /// The same on all nodes at once. It leaves out the shards of a worker that fails.
     pub async fn fan_out(&self, queries: &[Query<'_>]) -> Result<Vec<Findings>, Error> {
         let nodes = self.layout_with(ShardNo::FIRST).await?.by_node();
-        let nodes = nodes.into_iter().filter(|(_, shards)| self.router.check(shards[0]).is_ok());
-        let surveys =
-            nodes.map(async |(node, shards)| match self.fan_out_on_node(node.clone(), &shards, queries).await {
+        let nodes = nodes
+            .into_iter()
+            .filter(|(_, shards)| self.router.check(shards[0]).is_ok());
+        let surveys = nodes.map(async |(node, shards)| {
+            match self.fan_out_on_node(node.clone(), &shards, queries).await {
                 Err(error) if node.is_some() && error.is_transient() => Ok(vec![]),
                 findings => findings,
-            });
-        Ok(join_all(surveys).await.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+            }
+        });
+        Ok(join_all(surveys)
+            .await
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>()?
+            .into_iter()
+            .flatten()
+            .collect())
     }
 
     async fn connect_to(
@@ -239,7 +298,13 @@ impl Database {
             None if self.layout().has_citus => Server::Coordinator,
             None => Server::Plain,
         };
-        Ok(Connection::new(self, self.client(node).await?, server, shard, permit))
+        Ok(Connection::new(
+            self,
+            self.client(node).await?,
+            server,
+            shard,
+            permit,
+        ))
     }
 
     async fn client(&self, node: Option<Node>) -> Result<Pooled, Error> {
@@ -247,7 +312,10 @@ impl Database {
         let pool = match known {
             Some(pool) => pool,
             None => {
-                let pool = Pool::new(Hosts::new(&self.config.url, node.as_ref())?, self.config.pool_size);
+                let pool = Pool::new(
+                    Hosts::new(&self.config.url, node.as_ref())?,
+                    self.config.pool_size,
+                );
                 lock(&self.pools).entry(node).or_insert(pool).clone()
             }
         };

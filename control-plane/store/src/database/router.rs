@@ -14,7 +14,8 @@ use crate::Error;
 use crate::sql::sql;
 
 /// For how long a replica that has found one shard alone takes that for granted. It looks at every heartbeat.
-const LAYOUT_TRUSTED: Duration = malote_migrations::NEW_SHARD_NOTICE.saturating_sub(Duration::from_millis(500));
+const LAYOUT_TRUSTED: Duration =
+    malote_migrations::NEW_SHARD_NOTICE.saturating_sub(Duration::from_millis(500));
 /// The tenants whose shards a replica remembers.
 const CACHED_ROUTES: u64 = 500_000;
 /// For how long it remembers one. A tenant that is not found there is looked up again at once.
@@ -54,7 +55,9 @@ impl Layout {
     /// The shards of each node.
     pub fn by_node(&self) -> BTreeMap<Option<Node>, Vec<ShardNo>> {
         let mut by_node = BTreeMap::<_, Vec<_>>::new();
-        self.nodes.iter().for_each(|(shard, node)| by_node.entry(node.clone()).or_default().push(*shard));
+        self.nodes
+            .iter()
+            .for_each(|(shard, node)| by_node.entry(node.clone()).or_default().push(*shard));
         by_node
     }
 }
@@ -71,15 +74,28 @@ pub(super) struct Router {
 
 impl Default for Router {
     fn default() -> Self {
-        let routes = Cache::builder().max_capacity(CACHED_ROUTES).time_to_live(ROUTE_CACHED).build();
-        Self { layout: watch::Sender::default(), read_at: Mutex::default(), routes, down: Mutex::default() }
+        let routes = Cache::builder()
+            .max_capacity(CACHED_ROUTES)
+            .time_to_live(ROUTE_CACHED)
+            .build();
+        Self {
+            layout: watch::Sender::default(),
+            read_at: Mutex::default(),
+            routes,
+            down: Mutex::default(),
+        }
     }
 }
 
 impl Router {
     /// Fails if a shard's worker is known to be down.
     pub fn check(&self, shard: ShardNo) -> Result<(), Error> {
-        match self.layout.borrow().node(shard).filter(|node| lock(&self.down).contains(node)) {
+        match self
+            .layout
+            .borrow()
+            .node(shard)
+            .filter(|node| lock(&self.down).contains(node))
+        {
             Some(node) => Err(Error::Unreachable(format!("the node {node} is down"))),
             None => Ok(()),
         }
@@ -111,14 +127,35 @@ impl Database {
 
     /// Reads the layout anew.
     pub async fn read_layout(&self) -> Result<Arc<Layout>, Error> {
-        let (began, connection) = (Instant::now(), self.connect_to(None, ShardNo::FIRST, None).await?);
-        let rows = connection.pipeline(&[(sql!("router", "shards"), &[]), (sql!("router", "has_citus"), &[])]).await?;
+        let (began, connection) = (
+            Instant::now(),
+            self.connect_to(None, ShardNo::FIRST, None).await?,
+        );
+        let rows = connection
+            .pipeline(&[
+                (sql!("router", "shards"), &[]),
+                (sql!("router", "has_citus"), &[]),
+            ])
+            .await?;
         let nodes = rows[0].iter().map(|row| (row.get(0), None)).collect();
-        let mut layout = Layout { nodes, has_citus: rows[1][0].try_get(0)? };
+        let mut layout = Layout {
+            nodes,
+            has_citus: rows[1][0].try_get(0)?,
+        };
         if layout.has_citus {
-            let schemas = Vec::from_iter(layout.shards().map(|shard| malote_migrations::schema(shard.0)));
-            for row in connection.query(sql!("router", "nodes"), &[&schemas]).await? {
-                let node = Node { host: row.try_get::<_, &str>(1)?.into(), port: row.try_get::<_, i32>(2)? as u16 };
+            let schemas = Vec::from_iter(
+                layout
+                    .shards()
+                    .map(|shard| malote_migrations::schema(shard.0)),
+            );
+            for row in connection
+                .query(sql!("router", "nodes"), &[&schemas])
+                .await?
+            {
+                let node = Node {
+                    host: row.try_get::<_, &str>(1)?.into(),
+                    port: row.try_get::<_, i32>(2)? as u16,
+                };
                 layout.nodes.insert(row.try_get(0)?, Some(node));
             }
         }
@@ -135,7 +172,11 @@ impl Database {
     /// A layout that has this shard.
     pub(super) async fn layout_with(&self, shard: ShardNo) -> Result<Arc<Layout>, Error> {
         let known = Some(self.layout()).filter(|layout| layout.nodes.contains_key(&shard));
-        if let Some(layout) = known { Ok(layout) } else { self.read_layout().await }
+        if let Some(layout) = known {
+            Ok(layout)
+        } else {
+            self.read_layout().await
+        }
     }
 
     /// Whether every tenant is certainly in the first shard.
@@ -145,31 +186,55 @@ impl Database {
 
     /// The shard in which a tenant was last found. After a restore, or if its id was used again, it may be in another.
     pub fn remembered_shard(&self, tenant: &TenantId) -> Option<ShardNo> {
-        if self.has_one_shard() { Some(ShardNo::FIRST) } else { self.router.routes.get(tenant) }
+        if self.has_one_shard() {
+            Some(ShardNo::FIRST)
+        } else {
+            self.router.routes.get(tenant)
+        }
     }
 
     /// The same, or else the one that the directory has. A tenant that does not exist is looked for in the first.
     pub async fn shard_of(&self, tenant: &TenantId) -> Result<ShardNo, Error> {
         match self.remembered_shard(tenant) {
             Some(shard) => Ok(shard),
-            None => {
-                Ok(Box::pin(self.read_routes(HashSet::from([tenant]))).await?.remove(tenant).unwrap_or(ShardNo::FIRST))
-            }
+            None => Ok(Box::pin(self.read_routes(HashSet::from([tenant])))
+                .await?
+                .remove(tenant)
+                .unwrap_or(ShardNo::FIRST)),
         }
     }
 
     /// Reads a tenant's route anew, and says whether it is in another shard than was remembered.
     pub async fn reroute(&self, tenant: &TenantId) -> Result<bool, Error> {
-        let Some(before) = self.remembered_shard(tenant).filter(|_| !self.has_one_shard()) else { return Ok(false) };
-        Ok(Box::pin(self.read_routes(HashSet::from([tenant]))).await?.get(tenant).is_some_and(|now| *now != before))
+        let Some(before) = self
+            .remembered_shard(tenant)
+            .filter(|_| !self.has_one_shard())
+        else {
+            return Ok(false);
+        };
+        Ok(Box::pin(self.read_routes(HashSet::from([tenant])))
+            .await?
+            .get(tenant)
+            .is_some_and(|now| *now != before))
     }
 
     /// The shards of those of these tenants that exist, as the directory has them now.
-    pub async fn read_routes(&self, tenants: HashSet<&TenantId>) -> Result<HashMap<TenantId, ShardNo>, Error> {
-        let (connection, tenants) = (self.connect_to(None, ShardNo::FIRST, None).await?, Vec::from_iter(tenants));
-        let rows = connection.transact(&[(sql!("router", "routes"), &[&tenants])]).await?.remove(0);
-        let routes =
-            rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect::<Result<HashMap<_, _>, Error>>()?;
+    pub async fn read_routes(
+        &self,
+        tenants: HashSet<&TenantId>,
+    ) -> Result<HashMap<TenantId, ShardNo>, Error> {
+        let (connection, tenants) = (
+            self.connect_to(None, ShardNo::FIRST, None).await?,
+            Vec::from_iter(tenants),
+        );
+        let rows = connection
+            .transact(&[(sql!("router", "routes"), &[&tenants])])
+            .await?
+            .remove(0);
+        let routes = rows
+            .iter()
+            .map(|row| Ok((row.try_get(0)?, row.try_get(1)?)))
+            .collect::<Result<HashMap<_, _>, Error>>()?;
         for tenant in tenants {
             match routes.get(tenant) {
                 Some(shard) if self.router.routes.get(tenant) == Some(*shard) => {}

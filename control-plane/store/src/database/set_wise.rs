@@ -27,18 +27,27 @@ pub(crate) use set_wise;
 
 /// Rows as runs of consecutive seqs, each with its owner, its first and its last. A batch's rows mostly are such a run,
 /// and reading one costs little more than reading its first row.
-pub fn runs<Owner: Copy + Ord>(rows: impl IntoIterator<Item = (Owner, Seq)>) -> Vec<(Owner, Seq, Seq)> {
+pub fn runs<Owner: Copy + Ord>(
+    rows: impl IntoIterator<Item = (Owner, Seq)>,
+) -> Vec<(Owner, Seq, Seq)> {
     let mut rows = Vec::from_iter(rows);
     rows.sort_unstable();
     let runs = rows.chunk_by(|(owner, seq), next| (*owner, seq.next()) == *next);
-    runs.map(|run| (run[0].0, run[0].1, run[run.len() - 1].1)).collect()
+    runs.map(|run| (run[0].0, run[0].1, run[run.len() - 1].1))
+        .collect()
 }
 
 impl Connection {
     /// Runs statements in order, in one round trip, and returns the rows of each.
-    pub(crate) async fn run_all<const N: usize>(&self, statements: &[SetWise<'_>; N]) -> Result<[Vec<Row>; N], Error> {
+    pub(crate) async fn run_all<const N: usize>(
+        &self,
+        statements: &[SetWise<'_>; N],
+    ) -> Result<[Vec<Row>; N], Error> {
         let params = borrow(statements);
-        let queries: Vec<_> = params.iter().map(|(sql, params)| (*sql, &params[..])).collect();
+        let queries: Vec<_> = params
+            .iter()
+            .map(|(sql, params)| (*sql, &params[..]))
+            .collect();
         Ok(align(statements, self.pipeline(&queries).await?))
     }
 
@@ -49,7 +58,10 @@ impl Connection {
         statements: &[SetWise<'_>; N],
     ) -> Result<(Vec<Vec<Row>>, [Vec<Row>; N]), Error> {
         let params = borrow(statements);
-        let queries = first.iter().copied().chain(params.iter().map(|(sql, params)| (*sql, &params[..])));
+        let queries = first
+            .iter()
+            .copied()
+            .chain(params.iter().map(|(sql, params)| (*sql, &params[..])));
         let mut results = self.begin_with(&Vec::from_iter(queries)).await?;
         let others = align(statements, results.split_off(first.len()));
         Ok((results, others))
@@ -61,21 +73,38 @@ impl Connection {
         statements: &[SetWise<'_>; N],
     ) -> Result<[Vec<Row>; N], Error> {
         let params = borrow(statements);
-        let queries: Vec<_> = params.iter().map(|(sql, params)| (*sql, &params[..])).collect();
+        let queries: Vec<_> = params
+            .iter()
+            .map(|(sql, params)| (*sql, &params[..]))
+            .collect();
         Ok(align(statements, self.commit_with(&queries).await?))
     }
 }
 
 fn borrow<'a>(statements: &'a [SetWise<'_>]) -> Vec<(&'static str, Vec<&'a dyn Param>)> {
-    let needed = statements.iter().filter(|statement| !statement.params.is_empty());
-    needed.map(|statement| (statement.sql, statement.params.iter().map(|param| &**param as _).collect())).collect()
+    let needed = statements
+        .iter()
+        .filter(|statement| !statement.params.is_empty());
+    needed
+        .map(|statement| {
+            (
+                statement.sql,
+                statement.params.iter().map(|param| &**param as _).collect(),
+            )
+        })
+        .collect()
 }
 
 fn align<const N: usize>(statements: &[SetWise<'_>; N], results: Vec<Vec<Row>>) -> [Vec<Row>; N] {
     let mut results = results.into_iter();
-    statements
-        .each_ref()
-        .map(|statement| if statement.params.is_empty() { None } else { results.next() }.unwrap_or_default())
+    statements.each_ref().map(|statement| {
+        if statement.params.is_empty() {
+            None
+        } else {
+            results.next()
+        }
+        .unwrap_or_default()
+    })
 }
 
 #[cfg(test)]
@@ -84,7 +113,15 @@ mod tests {
 
     #[test]
     fn a_run_covers_no_row_that_was_not_asked_for() {
-        let rows = [('b', 5), ('a', 2), ('a', 4), ('a', 1), ('b', 6)].map(|(owner, seq)| (owner, Seq(seq)));
-        assert_eq!(runs(rows), [('a', Seq(1), Seq(2)), ('a', Seq(4), Seq(4)), ('b', Seq(5), Seq(6))]);
+        let rows = [('b', 5), ('a', 2), ('a', 4), ('a', 1), ('b', 6)]
+            .map(|(owner, seq)| (owner, Seq(seq)));
+        assert_eq!(
+            runs(rows),
+            [
+                ('a', Seq(1), Seq(2)),
+                ('a', Seq(4), Seq(4)),
+                ('b', Seq(5), Seq(6))
+            ]
+        );
     }
 }

@@ -27,7 +27,11 @@ pub struct Migrated {
 pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> {
     let hosts = Hosts::new(url, None)?;
     let mut client = hosts.connect().await?;
-    if let Some(row) = client.query_typed(sql!("setup", "missing_role"), &[]).await?.first() {
+    if let Some(row) = client
+        .query_typed(sql!("setup", "missing_role"), &[])
+        .await?
+        .first()
+    {
         let (owner, role): (&str, &str) = (row.try_get(0)?, row.try_get(1)?);
         return Err(Error::NotAdmitted(format!(
             "the role {role} must be a member of {owner}, the owner of Malote's tables, since a replica creates and \
@@ -35,24 +39,35 @@ pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> 
         )));
     }
     let explain = |error, schema: &str| match Error::from(error) {
-        Error::Refused { code: SqlState::INSUFFICIENT_PRIVILEGE, message } => Error::NotAdmitted(format!(
+        Error::Refused {
+            code: SqlState::INSUFFICIENT_PRIVILEGE,
+            message,
+        } => Error::NotAdmitted(format!(
             "{message}; the role that migrates must own {schema}, or have `create` on the database"
         )),
         other => other,
     };
     let is_applied = malote_migrations::is_applied(malote_migrations::MIGRATIONS, &client).await;
     if is_applied.map_err(|it| explain(it, "the schema malote"))? && shards.is_none() {
-        return Ok(Migrated { migrations: 0, shards: 0 });
+        return Ok(Migrated {
+            migrations: 0,
+            shards: 0,
+        });
     }
     if shards > Some(1) {
         reach_workers(url, &client).await?;
     }
     let lead = hosts.connect().await?;
-    let migrations = malote_migrations::apply(malote_migrations::MIGRATIONS, &mut client, &lead).await;
-    let mut migrated = Migrated { migrations: migrations.map_err(|it| explain(it, "the schema malote"))?, shards: 0 };
+    let migrations =
+        malote_migrations::apply(malote_migrations::MIGRATIONS, &mut client, &lead).await;
+    let mut migrated = Migrated {
+        migrations: migrations.map_err(|it| explain(it, "the schema malote"))?,
+        shards: 0,
+    };
     if let Some(wanted) = shards {
         let added = malote_migrations::add_shards(wanted, &mut client, &lead).await;
-        migrated.shards = added.map_err(|it| explain(it, "the schemas malote_2, malote_3 and so on"))?;
+        migrated.shards =
+            added.map_err(|it| explain(it, "the schemas malote_2, malote_3 and so on"))?;
     }
     Ok(migrated)
 }
@@ -60,15 +75,33 @@ pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> 
 /// Connects to each Citus worker as a replica would. A shard can't be taken back, and one on a worker that only the
 /// coordinator reaches would never have a turn.
 async fn reach_workers(url: &str, coordinator: &Client) -> Result<(), Error> {
-    if !coordinator.query_typed(sql!("router", "has_citus"), &[]).await?[0].try_get(0)? {
+    if !coordinator
+        .query_typed(sql!("router", "has_citus"), &[])
+        .await?[0]
+        .try_get(0)?
+    {
         return Ok(());
     }
-    for worker in coordinator.query_typed(sql!("setup", "workers"), &[]).await? {
-        let node = Node { host: worker.try_get::<_, &str>(0)?.into(), port: worker.try_get::<_, i32>(1)? as u16 };
+    for worker in coordinator
+        .query_typed(sql!("setup", "workers"), &[])
+        .await?
+    {
+        let node = Node {
+            host: worker.try_get::<_, &str>(0)?.into(),
+            port: worker.try_get::<_, i32>(1)? as u16,
+        };
         let group = async {
             let client = Hosts::new(url, Some(&node))?.connect().await?;
-            let rows = timeout(CONNECT_TIMEOUT, client.query_typed(sql!("setup", "own_group"), &[])).await;
-            Ok::<_, Error>(rows.map_err(|_| Error::no_connection())??.first().map(|row| row.get::<_, i32>(0)))
+            let rows = timeout(
+                CONNECT_TIMEOUT,
+                client.query_typed(sql!("setup", "own_group"), &[]),
+            )
+            .await;
+            Ok::<_, Error>(
+                rows.map_err(|_| Error::no_connection())??
+                    .first()
+                    .map(|row| row.get::<_, i32>(0)),
+            )
         };
         let problem = match group.await {
             Ok(group) if group == Some(worker.try_get(2)?) => continue,
@@ -94,25 +127,48 @@ pub struct Outlived {
 pub async fn outlived_by_default(url: &str) -> Result<Outlived, Error> {
     let client = Hosts::new(url, None)?.connect().await?;
     // An older format lacks some of these tables. `migrate` explains a lack of rights.
-    let ask = async |sql: &str, bound: i64| match client.query_typed(sql, &[(&bound, Type::INT8)]).await {
+    let ask = async |sql: &str, bound: i64| match client
+        .query_typed(sql, &[(&bound, Type::INT8)])
+        .await
+    {
         Ok(rows) => Ok(rows.first().and_then(|row| row.get::<_, Option<i64>>(0))),
-        Err(error) if error.code().is_some_and(|code| ["3F", "42"].contains(&&code.code()[..2])) => Ok(None),
+        Err(error)
+            if error
+                .code()
+                .is_some_and(|code| ["3F", "42"].contains(&&code.code()[..2])) =>
+        {
+            Ok(None)
+        }
         Err(error) => Err(Error::from(error)),
     };
     if ask(sql!("setup", "retention_chosen"), 0).await?.is_some() {
         return Ok(Outlived::default());
     }
-    let now = ask(sql!("clock", "now"), 0).await?.unwrap_or_else(|| jiff::Timestamp::now().as_millisecond());
+    let now = ask(sql!("clock", "now"), 0)
+        .await?
+        .unwrap_or_else(|| jiff::Timestamp::now().as_millisecond());
     let left_from = |retention_ms| Time(now).minus(retention_ms + DEFAULT_RETENTION_OVERSTAY_MS);
-    let audit = ask(sql!("setup", "audit_before"), left_from(DEFAULT_AUDIT_RETENTION_MS).0).await?.is_some();
+    let audit = ask(
+        sql!("setup", "audit_before"),
+        left_from(DEFAULT_AUDIT_RETENTION_MS).0,
+    )
+    .await?
+    .is_some();
     let first_seq = Seq::first_at(left_from(DEFAULT_RETENTION_MS));
     for shard in 1..=ask(sql!("setup", "shards"), 0).await?.unwrap_or(1) {
-        let events_before = malote_migrations::in_shard(sql!("setup", "events_before"), shard as i32);
+        let events_before =
+            malote_migrations::in_shard(sql!("setup", "events_before"), shard as i32);
         if ask(&events_before, first_seq.0).await?.is_some() {
-            return Ok(Outlived { events: true, audit });
+            return Ok(Outlived {
+                events: true,
+                audit,
+            });
         }
     }
-    Ok(Outlived { events: false, audit })
+    Ok(Outlived {
+        events: false,
+        audit,
+    })
 }
 
 /// Whether a prepared statement lasts from one transaction to the next, which behind some poolers it does not.
@@ -120,7 +176,9 @@ pub async fn keeps_prepared_statements(url: &str) -> Result<bool, Error> {
     let hosts = Hosts::new(url, None)?;
     let client = hosts.connect().await?;
     // With only one connection to be had there is no telling, and not preparing is always safe.
-    let Ok(rival) = hosts.connect().await else { return Ok(false) };
+    let Ok(rival) = hosts.connect().await else {
+        return Ok(false);
+    };
     match timeout(CONNECT_TIMEOUT, prepare_and_move(&client, &rival)).await {
         Ok(Err(error)) if error.is_closed() => Err(error.into()),
         Ok(kept) => Ok(kept.unwrap_or(false)),
@@ -138,7 +196,12 @@ async fn prepare_and_move(client: &Client, rival: &Client) -> Result<bool, tokio
     for rivals_move in ["begin", "commit"].repeat(PREPARED_TRIALS) {
         rival.batch_execute(rivals_move).await?;
         for _ in 0..2 {
-            if client.query_one(&statement, &[]).await?.try_get::<_, i64>(0)? != mark {
+            if client
+                .query_one(&statement, &[])
+                .await?
+                .try_get::<_, i64>(0)?
+                != mark
+            {
                 return Ok(false);
             }
         }

@@ -36,7 +36,11 @@ struct Tenant {
 impl Shares {
     /// Shares of so many connections.
     pub fn new(connections: usize) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(State { free: connections, tenants: HashMap::new(), line: VecDeque::new() })))
+        Arc::new(Self(Mutex::new(State {
+            free: connections,
+            tenants: HashMap::new(),
+            line: VecDeque::new(),
+        })))
     }
 
     /// Waits until the tenant may take a connection. Nothing is lost if the wait is given up.
@@ -53,14 +57,23 @@ impl Shares {
             }
         }
         self.hand_out();
-        permit.await.expect("a sender is dropped only after its receiver")
+        permit
+            .await
+            .expect("a sender is dropped only after its receiver")
     }
 
     fn hand_out(self: &Arc<Self>) {
         loop {
-            let Some((tenant, waiter)) = self.lock().next() else { return };
+            let Some((tenant, waiter)) = self.lock().next() else {
+                return;
+            };
             // The lock is free by now, since a permit that nobody takes is dropped, which needs it.
-            waiter.send(Permit { shares: self.clone(), tenant }).ok();
+            waiter
+                .send(Permit {
+                    shares: self.clone(),
+                    tenant,
+                })
+                .ok();
         }
     }
 
@@ -75,13 +88,16 @@ impl State {
         loop {
             // Few tenants hold any, so the search for one that holds none is short however long the line is.
             let held = || self.line.iter().map(|id| self.tenants[id].held).enumerate();
-            let (place, held) = held().find(|(_, held)| *held == 0).or_else(|| held().min_by_key(|(_, held)| *held))?;
+            let (place, held) = held()
+                .find(|(_, held)| *held == 0)
+                .or_else(|| held().min_by_key(|(_, held)| *held))?;
             if 2 * held >= self.free {
                 return None;
             }
             let id = self.line.remove(place)?;
             let tenant = self.tenants.get_mut(&id)?;
-            let waiter = std::iter::from_fn(|| tenant.waiting.pop_front()).find(|waiter| !waiter.is_closed());
+            let waiter = std::iter::from_fn(|| tenant.waiting.pop_front())
+                .find(|waiter| !waiter.is_closed());
             if !tenant.waiting.is_empty() {
                 self.line.push_back(id.clone());
             }
@@ -95,7 +111,11 @@ impl State {
     }
 
     fn forget_if_idle(&mut self, id: &TenantId) {
-        if self.tenants.get(id).is_some_and(|tenant| tenant.held == 0 && tenant.waiting.is_empty()) {
+        if self
+            .tenants
+            .get(id)
+            .is_some_and(|tenant| tenant.held == 0 && tenant.waiting.is_empty())
+        {
             self.tenants.remove(id);
         }
     }
@@ -106,7 +126,10 @@ impl Drop for Permit {
         {
             let mut state = self.shares.lock();
             state.free += 1;
-            state.tenants.entry(self.tenant.clone()).and_modify(|tenant| tenant.held -= 1);
+            state
+                .tenants
+                .entry(self.tenant.clone())
+                .and_modify(|tenant| tenant.held -= 1);
             state.forget_if_idle(&self.tenant);
         }
         self.shares.hand_out();
@@ -130,15 +153,27 @@ mod tests {
         assert_eq!(held.each_ref().map(Vec::len), [4, 3, 2, 1, 1, 1, 0]);
         drop(held);
         let state = shares.lock();
-        assert_eq!((state.free, state.tenants.len(), state.line.len()), (12, 0, 0));
+        assert_eq!(
+            (state.free, state.tenants.len(), state.line.len()),
+            (12, 0, 0)
+        );
     }
 
     #[test]
     fn tenants_take_turns_however_many_calls_each_has_waiting() {
-        let (shares, loud, quiet) = (Shares::new(1), TenantId::from("loud"), TenantId::from("quiet"));
+        let (shares, loud, quiet) = (
+            Shares::new(1),
+            TenantId::from("loud"),
+            TenantId::from("quiet"),
+        );
         let first = all_it_may(&shares, "loud");
-        let mut waiting = [&loud, &loud, &loud, &quiet].map(|tenant| Box::pin(shares.acquire(tenant)));
-        assert!(waiting.iter_mut().all(|waiter| waiter.now_or_never().is_none()));
+        let mut waiting =
+            [&loud, &loud, &loud, &quiet].map(|tenant| Box::pin(shares.acquire(tenant)));
+        assert!(
+            waiting
+                .iter_mut()
+                .all(|waiter| waiter.now_or_never().is_none())
+        );
         drop(first);
         for place in [0, 3, 1, 2] {
             assert!((&mut waiting[place]).now_or_never().is_some(), "{place}");

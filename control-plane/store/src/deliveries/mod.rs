@@ -64,12 +64,20 @@ pub struct Loaded {
 }
 
 /// Those of a few deliveries that exist, newest first, however large they are.
-pub async fn load(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId]) -> Result<Vec<Stored>, Error> {
+pub async fn load(
+    connection: &Connection,
+    tenant: TenantNo,
+    ids: &[DeliveryId],
+) -> Result<Vec<Stored>, Error> {
     Ok(load_within(connection, tenant, ids, i64::MAX).await?.found)
 }
 
 /// The newest of many deliveries.
-pub async fn load_some(connection: &Connection, tenant: TenantNo, ids: &[DeliveryId]) -> Result<Loaded, Error> {
+pub async fn load_some(
+    connection: &Connection,
+    tenant: TenantNo,
+    ids: &[DeliveryId],
+) -> Result<Loaded, Error> {
     load_within(connection, tenant, ids, RESULT_BYTES as i64).await
 }
 
@@ -82,7 +90,9 @@ pub async fn load_next(
     if ids.is_empty() {
         return Ok(None);
     }
-    let Loaded { found, stopped_at, .. } = load_some(connection, tenant, ids).await?;
+    let Loaded {
+        found, stopped_at, ..
+    } = load_some(connection, tenant, ids).await?;
     ids.retain(|id| Some(*id) < stopped_at);
     Ok(Some(found))
 }
@@ -95,27 +105,50 @@ async fn load_within(
 ) -> Result<Loaded, Error> {
     let (webhooks, seqs) = (column(ids, |id| id.webhook), column(ids, |id| id.seq));
     let params: &[&dyn Param] = &[&tenant, &webhooks, &seqs, &most];
-    let rows =
-        connection.pipeline(&[(sql!("deliveries", "queued"), params), (sql!("deliveries", "logged"), params)]).await?;
+    let rows = connection
+        .pipeline(&[
+            (sql!("deliveries", "queued"), params),
+            (sql!("deliveries", "logged"), params),
+        ])
+        .await?;
     let (mut bytes, mut stopped_at) = (0, None);
     for last in rows.iter().filter_map(|rows| rows.last()) {
         let read: i64 = last.try_get("bytes_so_far")?;
-        let id = DeliveryId { webhook: last.try_get("webhook")?, seq: last.try_get("seq")? };
-        (bytes, stopped_at) = (bytes + read as usize, stopped_at.max((read >= most).then_some(id)));
+        let id = DeliveryId {
+            webhook: last.try_get("webhook")?,
+            seq: last.try_get("seq")?,
+        };
+        (bytes, stopped_at) = (
+            bytes + read as usize,
+            stopped_at.max((read >= most).then_some(id)),
+        );
     }
 
-    let mut found = rows[0].iter().map(|row| queue::pending(row).map(Stored::Queued)).collect::<Result<Vec<_>, _>>()?;
+    let mut found = rows[0]
+        .iter()
+        .map(|row| queue::pending(row).map(Stored::Queued))
+        .collect::<Result<Vec<_>, _>>()?;
     for row in &rows[1] {
         let delivery = Delivery {
-            id: DeliveryId { webhook: row.try_get("webhook")?, seq: row.try_get("seq")? },
+            id: DeliveryId {
+                webhook: row.try_get("webhook")?,
+                seq: row.try_get("seq")?,
+            },
             event_type: row.try_get::<_, &str>("event_type")?.into(),
             history: row.try_get::<_, Json<_>>("history")?.0,
         };
-        found.push(Stored::Logged(Finished { delivery, ending: row.try_get("status")? }));
+        found.push(Stored::Logged(Finished {
+            delivery,
+            ending: row.try_get("status")?,
+        }));
     }
     found.sort_by_key(|stored| std::cmp::Reverse(stored.delivery().id));
     found.retain(|stored| Some(stored.delivery().id) >= stopped_at);
-    Ok(Loaded { found, bytes, stopped_at })
+    Ok(Loaded {
+        found,
+        bytes,
+        stopped_at,
+    })
 }
 
 /// The ids and ordering keys of these events, without reading their data.
@@ -125,12 +158,25 @@ pub async fn event_names(
     seqs: Vec<Seq>,
 ) -> Result<HashMap<Seq, EventNames>, Error> {
     let mut names = HashMap::new();
-    for row in connection.query(sql!("deliveries", "event_names"), &[&tenant, &seqs]).await? {
+    for row in connection
+        .query(sql!("deliveries", "event_names"), &[&tenant, &seqs])
+        .await?
+    {
         let seq: Seq = row.try_get("seq")?;
-        let id = row.try_get::<_, Option<String>>("id")?.unwrap_or_else(|| seq.event_id(tenant));
+        let id = row
+            .try_get::<_, Option<String>>("id")?
+            .unwrap_or_else(|| seq.event_id(tenant));
         let published = row.try_get::<_, Option<Seq>>("origin")?.unwrap_or(seq);
         let test = row.try_get::<_, Option<bool>>("test")?.unwrap_or_default();
-        names.insert(seq, EventNames { id, ordering_key: row.try_get("ordering_key")?, published, test });
+        names.insert(
+            seq,
+            EventNames {
+                id,
+                ordering_key: row.try_get("ordering_key")?,
+                published,
+                test,
+            },
+        );
     }
     Ok(names)
 }
@@ -143,7 +189,10 @@ pub async fn latest_copies(
 ) -> Result<HashMap<DeliveryId, DeliveryId>, Error> {
     let (webhooks, seqs) = (column(ids, |id| id.webhook), column(ids, |id| id.seq));
     connection
-        .query(sql!("deliveries", "latest_copies"), &[&tenant, &webhooks, &seqs])
+        .query(
+            sql!("deliveries", "latest_copies"),
+            &[&tenant, &webhooks, &seqs],
+        )
         .await?
         .iter()
         .map(pair)
@@ -164,15 +213,28 @@ pub async fn heads(
     let keys = column(followers, |(row, _)| row.key.as_deref());
     let starts = column(followers, |(_, backlog)| undropped_from(backlog));
     let leased = Lane::Leased;
-    let rows =
-        connection.query(sql!("deliveries", "heads"), &[&tenant, &webhooks, &seqs, &keys, &starts, &leased]).await?;
+    let rows = connection
+        .query(
+            sql!("deliveries", "heads"),
+            &[&tenant, &webhooks, &seqs, &keys, &starts, &leased],
+        )
+        .await?;
     rows.iter().map(pair).collect()
 }
 
 /// Reads a webhook and two seqs as two deliveries.
 fn pair(row: &crate::values::Row) -> Result<(DeliveryId, DeliveryId), Error> {
     let webhook = row.try_get(0)?;
-    Ok((DeliveryId { webhook, seq: row.try_get(1)? }, DeliveryId { webhook, seq: row.try_get(2)? }))
+    Ok((
+        DeliveryId {
+            webhook,
+            seq: row.try_get(1)?,
+        },
+        DeliveryId {
+            webhook,
+            seq: row.try_get(2)?,
+        },
+    ))
 }
 
 /// For each of these rows, which share a lane of first attempts and ascend, how many stand before it in that lane of all
@@ -183,7 +245,9 @@ pub async fn ahead_in_lane(
     backlogs: &[(WebhookNo, &Backlog)],
     rows: &[&Pending],
 ) -> Result<Vec<u64>, Error> {
-    let (Some(first), Some(last)) = (rows.first(), rows.last()) else { return Ok(vec![]) };
+    let (Some(first), Some(last)) = (rows.first(), rows.last()) else {
+        return Ok(vec![]);
+    };
     let (lane, seqs) = (first.lane, column(rows, |row| row.seq()));
     let webhooks = column(backlogs, |(no, _)| *no);
     let starts = column(backlogs, |(_, backlog)| undropped_from(backlog));
@@ -191,24 +255,49 @@ pub async fn ahead_in_lane(
     let count = async |from: Vec<Option<Time>>, through: Time, limit: i64| {
         let sql = sql!("deliveries", "count_lane");
         let mut counts = vec![0; seqs.len() + 1];
-        for row in connection.query(sql, &[&tenant, &webhooks, &from, &starts, &lane, &seqs, &limit, &through]).await? {
+        for row in connection
+            .query(
+                sql,
+                &[
+                    &tenant, &webhooks, &from, &starts, &lane, &seqs, &limit, &through,
+                ],
+            )
+            .await?
+        {
             let (reached, count): (i32, i64) = (row.try_get(0)?, row.try_get(1)?);
-            counts.iter_mut().skip(reached as usize).for_each(|sum| *sum += count as u64);
+            counts
+                .iter_mut()
+                .skip(reached as usize)
+                .for_each(|sum| *sum += count as u64);
         }
         Ok::<_, Error>((counts.pop().unwrap_or(0), counts))
     };
 
     // Lists begin with the newest, so the back of the lane is usually the shorter way.
-    let (back, ahead) = count(vec![Some(first.due_at); backlogs.len()], Time(i64::MAX), PACE_BACK_ROWS).await?;
+    let (back, ahead) = count(
+        vec![Some(first.due_at); backlogs.len()],
+        Time(i64::MAX),
+        PACE_BACK_ROWS,
+    )
+    .await?;
     if back < PACE_BACK_ROWS as u64 {
-        let front = backlogs.iter().map(|(_, backlog)| backlog.count(lane)).sum::<u64>().saturating_sub(back);
+        let front = backlogs
+            .iter()
+            .map(|(_, backlog)| backlog.count(lane))
+            .sum::<u64>()
+            .saturating_sub(back);
         return Ok(ahead.into_iter().map(|ahead| front + ahead).collect());
     }
-    let fronts = column(backlogs, |(_, backlog)| backlog.lanes.get(&lane).map(|summary| summary.from.0));
+    let fronts = column(backlogs, |(_, backlog)| {
+        backlog.lanes.get(&lane).map(|summary| summary.from.0)
+    });
     Ok(count(fronts, last.due_at, PACE_FRONT_ROWS).await?.1)
 }
 
 /// The lowest seq that a row can have if the backlog's mark does not cover it.
 pub(super) fn undropped_from(backlog: &Backlog) -> Seq {
-    backlog.floor.max(backlog.mark.map(|mark| mark.through.next())).unwrap_or_default()
+    backlog
+        .floor
+        .max(backlog.mark.map(|mark| mark.through.next()))
+        .unwrap_or_default()
 }

@@ -54,7 +54,13 @@ pub struct Scope {
 impl Scope {
     /// These webhooks, all the way down.
     pub fn of(webhooks: Vec<webhooks::Summary>) -> Self {
-        Self { backlogs: webhooks.into_iter().map(|it| (it.no, it.state.backlog)).collect(), end: None }
+        Self {
+            backlogs: webhooks
+                .into_iter()
+                .map(|it| (it.no, it.state.backlog))
+                .collect(),
+            end: None,
+        }
     }
 
     /// The tenant's webhooks that a search has to ask next, below `before`. However many the tenant has deleted, these
@@ -67,10 +73,18 @@ impl Scope {
     ) -> Result<Self, Error> {
         let seqs = search.seqs.start..search.seqs.end.min(end_for(WebhookNo(0), before));
         let edge = webhooks::deleted_edge(connection, tenant, &seqs).await?;
-        let queues = webhooks::queues_with_deleted(connection, tenant, edge.unwrap_or(seqs.start)..seqs.end).await?;
+        let queues =
+            webhooks::queues_with_deleted(connection, tenant, edge.unwrap_or(seqs.start)..seqs.end)
+                .await?;
         Ok(Self {
-            backlogs: queues.into_iter().map(|queue| (queue.webhook, queue.backlog)).collect(),
-            end: edge.map(|seq| DeliveryId { seq, webhook: WebhookNo(0) }),
+            backlogs: queues
+                .into_iter()
+                .map(|queue| (queue.webhook, queue.backlog))
+                .collect(),
+            end: edge.map(|seq| DeliveryId {
+                seq,
+                webhook: WebhookNo(0),
+            }),
         })
     }
 
@@ -103,8 +117,23 @@ pub(crate) struct Filters {
 impl Filters {
     /// The statement's first parameters.
     pub fn params(&self) -> [&dyn Param; 7] {
-        let Self { event_type, in_history, ending, undroppable, per_walk, limit } = self;
-        [&SEARCH_STRIDE, event_type, in_history, ending, undroppable, per_walk, limit]
+        let Self {
+            event_type,
+            in_history,
+            ending,
+            undroppable,
+            per_walk,
+            limit,
+        } = self;
+        [
+            &SEARCH_STRIDE,
+            event_type,
+            in_history,
+            ending,
+            undroppable,
+            per_walk,
+            limit,
+        ]
     }
 }
 
@@ -123,10 +152,18 @@ impl Search {
         count: usize,
     ) -> Result<Stretch, Error> {
         let start = scope.end.map_or(self.seqs.start, |end| end.seq);
-        let within = Self { seqs: start..self.seqs.end, ..self.clone() };
+        let within = Self {
+            seqs: start..self.seqs.end,
+            ..self.clone()
+        };
         let webhooks = Vec::from_iter(scope.backlogs.iter().map(|(no, backlog)| (*no, backlog)));
-        let stretch = within.among(connection, tenant, &webhooks, before, count).await?;
-        Ok(Stretch { end: stretch.end.or(scope.end), ..stretch })
+        let stretch = within
+            .among(connection, tenant, &webhooks, before, count)
+            .await?;
+        Ok(Stretch {
+            end: stretch.end.or(scope.end),
+            ..stretch
+        })
     }
 
     async fn among(
@@ -137,20 +174,42 @@ impl Search {
         before: DeliveryId,
         count: usize,
     ) -> Result<Stretch, Error> {
-        let before = before.min(DeliveryId { seq: self.seqs.end, webhook: WebhookNo(0) });
+        let before = before.min(DeliveryId {
+            seq: self.seqs.end,
+            webhook: WebhookNo(0),
+        });
         if self.event_id.is_none() && self.ordering_key.is_none() && self.text.is_none() {
-            return self.among_deliveries(connection, tenant, webhooks, before, count).await;
+            return self
+                .among_deliveries(connection, tenant, webhooks, before, count)
+                .await;
         }
         let count = (SEARCH_CANDIDATES / webhooks.len().max(1)).clamp(1, count);
         let seqs = self.among_events(connection, tenant, before, count).await?;
-        let deliveries = |&seq| webhooks.iter().map(move |&(webhook, _)| DeliveryId { seq, webhook });
-        let end = seqs.get(count - 1).map(|&seq| DeliveryId { seq, webhook: WebhookNo(0) });
-        let named = self.text.as_deref().and_then(|text| DeliveryId::parse(text.trim())).filter(|id| {
-            let in_stretch = id.seq >= self.seqs.start && Some(*id) >= end && !seqs.contains(&id.seq);
-            in_stretch && webhooks.iter().any(|(no, _)| *no == id.webhook)
+        let deliveries = |&seq| {
+            webhooks
+                .iter()
+                .map(move |&(webhook, _)| DeliveryId { seq, webhook })
+        };
+        let end = seqs.get(count - 1).map(|&seq| DeliveryId {
+            seq,
+            webhook: WebhookNo(0),
         });
+        let named = self
+            .text
+            .as_deref()
+            .and_then(|text| DeliveryId::parse(text.trim()))
+            .filter(|id| {
+                let in_stretch =
+                    id.seq >= self.seqs.start && Some(*id) >= end && !seqs.contains(&id.seq);
+                in_stretch && webhooks.iter().any(|(no, _)| *no == id.webhook)
+            });
         Ok(Stretch {
-            candidates: seqs.iter().flat_map(deliveries).chain(named).filter(|id| *id < before).collect(),
+            candidates: seqs
+                .iter()
+                .flat_map(deliveries)
+                .chain(named)
+                .filter(|id| *id < before)
+                .collect(),
             end,
         })
     }
@@ -163,7 +222,10 @@ impl Search {
     /// Its filters, for a statement that takes so many matches from each walk, and so many in all.
     pub(crate) fn filters(&self, per_walk: i64, limit: i64) -> Filters {
         Filters {
-            event_type: self.event_type.as_ref().map(|pattern| pattern.replace('*', "%")),
+            event_type: self
+                .event_type
+                .as_ref()
+                .map(|pattern| pattern.replace('*', "%")),
             in_history: self.errors_only.then_some(FAILED_ATTEMPT),
             ending: self.status.flatten(),
             undroppable: vec![Lane::Leased, Lane::Test],
@@ -174,7 +236,11 @@ impl Search {
 
     /// Where its matches can be. A row of the queue that is dropped counts as cancelled.
     pub(crate) fn sources(&self) -> Vec<Source> {
-        let log = if self.errors_only || self.not_arrived { Source::Problems } else { Source::Log };
+        let log = if self.errors_only || self.not_arrived {
+            Source::Problems
+        } else {
+            Source::Log
+        };
         match self.status {
             None => vec![Source::Queue, log],
             Some(None) => vec![Source::Queue],
@@ -191,25 +257,38 @@ impl Search {
         before: DeliveryId,
         count: usize,
     ) -> Result<Vec<Seq>, Error> {
-        let (from, end, key, count) =
-            (self.seqs.start, end_for(WebhookNo(0), before), &self.ordering_key, count as i64);
+        let (from, end, key, count) = (
+            self.seqs.start,
+            end_for(WebhookNo(0), before),
+            &self.ordering_key,
+            count as i64,
+        );
         let rows = match (&self.text, &self.event_id) {
             (Some(text), _) => {
                 let (id, keys) = (text.trim(), vec![text.as_str(), text.trim()]);
                 let spelled = Seq::of_event_id(id, tenant);
                 connection
-                    .query(sql!("deliveries/search", "by_text"), &[&tenant, &from, &end, &keys, &count, &id, &spelled])
+                    .query(
+                        sql!("deliveries/search", "by_text"),
+                        &[&tenant, &from, &end, &keys, &count, &id, &spelled],
+                    )
                     .await
             }
             (None, Some(id)) => {
                 let spelled = Seq::of_event_id(id, tenant);
                 connection
-                    .query(sql!("deliveries/search", "by_event_id"), &[&tenant, &from, &end, key, &count, id, &spelled])
+                    .query(
+                        sql!("deliveries/search", "by_event_id"),
+                        &[&tenant, &from, &end, key, &count, id, &spelled],
+                    )
                     .await
             }
             (None, None) => {
                 connection
-                    .query(sql!("deliveries/search", "by_ordering_key"), &[&tenant, &from, &end, key, &count])
+                    .query(
+                        sql!("deliveries/search", "by_ordering_key"),
+                        &[&tenant, &from, &end, key, &count],
+                    )
                     .await
             }
         };
@@ -231,28 +310,53 @@ impl Search {
             walks.extend(webhooks.iter().filter_map(|&(no, backlog)| {
                 let (seqs, kept_from) = match source {
                     Source::Queue => self.in_queue(no, backlog, before)?,
-                    Source::Log | Source::Problems => (self.seqs.start..end_for(no, before), self.seqs.start),
+                    Source::Log | Source::Problems => {
+                        (self.seqs.start..end_for(no, before), self.seqs.start)
+                    }
                 };
                 Some((no, source as i16, seqs, kept_from))
             }));
         }
-        let (nos, sources, kept_from) =
-            (column(&walks, |it| it.0), column(&walks, |it| it.1), column(&walks, |it| it.3));
-        let (from, end) = (column(&walks, |it| it.2.start), column(&walks, |it| it.2.end));
+        let (nos, sources, kept_from) = (
+            column(&walks, |it| it.0),
+            column(&walks, |it| it.1),
+            column(&walks, |it| it.3),
+        );
+        let (from, end) = (
+            column(&walks, |it| it.2.start),
+            column(&walks, |it| it.2.end),
+        );
         let filters = self.filters(count as i64, count as i64);
-        let params = [&filters.params()[..], &[&tenant, &nos, &sources, &from, &end, &kept_from]].concat();
+        let params = [
+            &filters.params()[..],
+            &[&tenant, &nos, &sources, &from, &end, &kept_from],
+        ]
+        .concat();
         let rows = connection.query(&WALK, &params).await?;
-        let candidates = column(&rows, |row| DeliveryId { seq: row.get(0), webhook: row.get(1) });
-        Ok(Stretch { end: candidates.get(count - 1).copied(), candidates })
+        let candidates = column(&rows, |row| DeliveryId {
+            seq: row.get(0),
+            webhook: row.get(1),
+        });
+        Ok(Stretch {
+            end: candidates.get(count - 1).copied(),
+            candidates,
+        })
     }
 
     /// The part of a webhook's queue that can hold a match, and the seq below which dropped rows are of no interest.
-    fn in_queue(&self, no: WebhookNo, backlog: &Backlog, before: DeliveryId) -> Option<(Range<Seq>, Seq)> {
+    fn in_queue(
+        &self,
+        no: WebhookNo,
+        backlog: &Backlog,
+        before: DeliveryId,
+    ) -> Option<(Range<Seq>, Seq)> {
         let (from, end) = (backlog.floor?.max(self.seqs.start), end_for(no, before));
         match self.status {
             None => Some((from..end, from)),
             Some(None) => Some((from..end, undropped_from(backlog))),
-            Some(Some(Ending::Cancelled)) => Some((from..end.min(backlog.mark?.through.next()), from)),
+            Some(Some(Ending::Cancelled)) => {
+                Some((from..end.min(backlog.mark?.through.next()), from))
+            }
             Some(Some(_)) => None,
         }
     }
@@ -260,7 +364,11 @@ impl Search {
 
 /// The lowest seq at which a webhook's deliveries no longer sort below `before`.
 fn end_for(webhook: WebhookNo, before: DeliveryId) -> Seq {
-    if webhook < before.webhook { before.seq.next() } else { before.seq }
+    if webhook < before.webhook {
+        before.seq.next()
+    } else {
+        before.seq
+    }
 }
 
 #[cfg(test)]
@@ -271,10 +379,21 @@ mod tests {
     #[test]
     fn a_stored_history_has_the_mark_of_a_failed_attempt_only_if_it_has_one() {
         let has_mark = |attempt| {
-            let history = History { attempts: vec![attempt], ..History::default() };
-            serde_json::to_string(&history).unwrap().contains(FAILED_ATTEMPT)
+            let history = History {
+                attempts: vec![attempt],
+                ..History::default()
+            };
+            serde_json::to_string(&history)
+                .unwrap()
+                .contains(FAILED_ATTEMPT)
         };
-        assert!(has_mark(Attempt { error_kind: Some(ErrorKind::Dns), ..Attempt::default() }));
-        assert!(!has_mark(Attempt { response_excerpt: FAILED_ATTEMPT.into(), ..Attempt::default() }));
+        assert!(has_mark(Attempt {
+            error_kind: Some(ErrorKind::Dns),
+            ..Attempt::default()
+        }));
+        assert!(!has_mark(Attempt {
+            response_excerpt: FAILED_ATTEMPT.into(),
+            ..Attempt::default()
+        }));
     }
 }

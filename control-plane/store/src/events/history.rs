@@ -49,15 +49,38 @@ pub async fn newest(
     limit: usize,
 ) -> Result<Vec<Head>, Error> {
     let key = wanted.ordering_key.filter(|_| wanted.subject.is_none());
-    let event_type = wanted.event_type.and_then(exact).filter(|_| wanted.subject.or(key).is_none());
-    let params: &[&dyn Param] = &[&tenant, &seqs.start, &seqs.end, &(limit as i64), &event_type, &wanted.subject, &key];
-    connection.query(sql!("events/history", "newest"), params).await?.iter().map(head).collect()
+    let event_type = wanted
+        .event_type
+        .and_then(exact)
+        .filter(|_| wanted.subject.or(key).is_none());
+    let params: &[&dyn Param] = &[
+        &tenant,
+        &seqs.start,
+        &seqs.end,
+        &(limit as i64),
+        &event_type,
+        &wanted.subject,
+        &key,
+    ];
+    connection
+        .query(sql!("events/history", "newest"), params)
+        .await?
+        .iter()
+        .map(head)
+        .collect()
 }
 
 /// The seq of the newest event that was published with an id.
-pub async fn with_id(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Seq>, Error> {
+pub async fn with_id(
+    connection: &Connection,
+    tenant: TenantNo,
+    id: &str,
+) -> Result<Option<Seq>, Error> {
     let spelled = Seq::of_event_id(id, tenant);
-    Ok(connection.query_one(sql!("events/history", "with_id"), &[&tenant, &id, &spelled]).await?.try_get(0)?)
+    Ok(connection
+        .query_one(sql!("events/history", "with_id"), &[&tenant, &id, &spelled])
+        .await?
+        .try_get(0)?)
 }
 
 /// The tenant's next webhooks, each with its entry in `deliveries`. A deleted one is left out unless it has an entry.
@@ -68,9 +91,16 @@ pub async fn subscribers(
     after: WebhookNo,
 ) -> Result<Vec<Subscriber>, Error> {
     let limit = SUBSCRIPTIONS_AT_ONCE;
-    let with_delivery = Vec::from_iter(deliveries.keys().filter(|no| **no > after).take(limit as usize));
+    let with_delivery = Vec::from_iter(
+        deliveries
+            .keys()
+            .filter(|no| **no > after)
+            .take(limit as usize),
+    );
     let params: &[&dyn Param] = &[&tenant, &with_delivery, &after, &limit];
-    let rows = connection.query(sql!("events/history", "subscribers"), params).await?;
+    let rows = connection
+        .query(sql!("events/history", "subscribers"), params)
+        .await?;
     rows.iter().map(|row| subscriber(row, deliveries)).collect()
 }
 
@@ -78,13 +108,31 @@ pub async fn subscribers(
 pub type EventAt = (Seq, Option<WebhookNo>);
 
 /// The deliveries of these stored rows, which may be events or copies.
-pub async fn deliveries(connection: &Connection, tenant: TenantNo, rows: &[EventAt]) -> Result<Vec<DeliveryId>, Error> {
+pub async fn deliveries(
+    connection: &Connection,
+    tenant: TenantNo,
+    rows: &[EventAt],
+) -> Result<Vec<DeliveryId>, Error> {
     let (seqs, webhooks) = (column(rows, |row| row.0), column(rows, |row| row.1));
-    let at_any = rows.iter().filter(|(_, webhook)| webhook.is_none()).map(|(seq, _)| *seq);
+    let at_any = rows
+        .iter()
+        .filter(|(_, webhook)| webhook.is_none())
+        .map(|(seq, _)| *seq);
     let (first, last) = (at_any.clone().min(), at_any.max());
-    let rows =
-        connection.query(sql!("events/history", "deliveries"), &[&tenant, &seqs, &webhooks, &first, &last]).await?;
-    rows.iter().map(|row| Ok(DeliveryId { seq: row.try_get(0)?, webhook: row.try_get(1)? })).collect()
+    let rows = connection
+        .query(
+            sql!("events/history", "deliveries"),
+            &[&tenant, &seqs, &webhooks, &first, &last],
+        )
+        .await?;
+    rows.iter()
+        .map(|row| {
+            Ok(DeliveryId {
+                seq: row.try_get(0)?,
+                webhook: row.try_get(1)?,
+            })
+        })
+        .collect()
 }
 
 /// The deliveries of these published events and of all their copies, each with the seq of its event.
@@ -93,17 +141,39 @@ pub async fn deliveries_with_copies(
     tenant: TenantNo,
     events: &[EventAt],
 ) -> Result<BTreeMap<DeliveryId, Seq>, Error> {
-    let (seqs, webhooks) = (column(events, |event| event.0), column(events, |event| event.1));
-    let copies = connection.query(sql!("events/history", "copies"), &[&tenant, &seqs, &webhooks]).await?;
-    let origins = HashMap::<Seq, Seq>::from_iter(copies.iter().map(|copy| (copy.get(0), copy.get(2))));
+    let (seqs, webhooks) = (
+        column(events, |event| event.0),
+        column(events, |event| event.1),
+    );
+    let copies = connection
+        .query(
+            sql!("events/history", "copies"),
+            &[&tenant, &seqs, &webhooks],
+        )
+        .await?;
+    let origins =
+        HashMap::<Seq, Seq>::from_iter(copies.iter().map(|copy| (copy.get(0), copy.get(2))));
     let rows = [events, &column(&copies, |copy| (copy.get(0), copy.get(1)))].concat();
     let ids = deliveries(connection, tenant, &rows).await?;
-    Ok(ids.into_iter().map(|id| (id, *origins.get(&id.seq).unwrap_or(&id.seq))).collect())
+    Ok(ids
+        .into_iter()
+        .map(|id| (id, *origins.get(&id.seq).unwrap_or(&id.seq)))
+        .collect())
 }
 
 /// Whether a published event has at least so many copies.
-pub async fn has_copies(connection: &Connection, tenant: TenantNo, event: Seq, count: i64) -> Result<bool, Error> {
-    let row = connection.query_one(sql!("events/history", "count_copies"), &[&tenant, &event, &count]).await?;
+pub async fn has_copies(
+    connection: &Connection,
+    tenant: TenantNo,
+    event: Seq,
+    count: i64,
+) -> Result<bool, Error> {
+    let row = connection
+        .query_one(
+            sql!("events/history", "count_copies"),
+            &[&tenant, &event, &count],
+        )
+        .await?;
     Ok(row.try_get::<_, i64>(0)? == count)
 }
 
@@ -113,10 +183,16 @@ pub(crate) fn exact(pattern: &str) -> Option<&str> {
 }
 
 fn head(row: &Row) -> Result<Head, Error> {
-    Ok(Head { event: events::event(row)?.1, erased: row.try_get(12)? })
+    Ok(Head {
+        event: events::event(row)?.1,
+        erased: row.try_get(12)?,
+    })
 }
 
-fn subscriber(row: &Row, deliveries: &BTreeMap<WebhookNo, DeliveryId>) -> Result<Subscriber, Error> {
+fn subscriber(
+    row: &Row,
+    deliveries: &BTreeMap<WebhookNo, DeliveryId>,
+) -> Result<Subscriber, Error> {
     let no = row.try_get("no")?;
     Ok(Subscriber {
         no,

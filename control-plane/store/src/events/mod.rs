@@ -22,7 +22,11 @@ use crate::values::Row;
 const UNSHARED_DATA_BYTES: usize = 128;
 
 /// The events with these seqs that exist, in the same order.
-pub async fn get(connection: &Connection, tenant: TenantNo, seqs: &[Seq]) -> Result<Vec<Event>, Error> {
+pub async fn get(
+    connection: &Connection,
+    tenant: TenantNo,
+    seqs: &[Seq],
+) -> Result<Vec<Event>, Error> {
     let wanted: Vec<_> = seqs.iter().map(|seq| (tenant, *seq, *seq)).collect();
     let [rows] = connection.run_all(&[by_seq(&wanted)]).await?;
     rows.iter().map(|row| Ok(event(row)?.1)).collect()
@@ -41,7 +45,12 @@ pub(super) fn write(changes: &[Changes]) -> [SetWise<'_>; 2] {
                 shared.insert((tenant.no, origin), (event.seq, whole));
                 data = Some(&[]);
             }
-            rows.push((tenant.no, event, data, event.origin.and_then(|_| webhooks.get(&event.seq).copied())));
+            rows.push((
+                tenant.no,
+                event,
+                data,
+                event.origin.and_then(|_| webhooks.get(&event.seq).copied()),
+            ));
         }
     }
     let shared = Vec::from_iter(shared);
@@ -52,29 +61,56 @@ pub(super) fn write(changes: &[Changes]) -> [SetWise<'_>; 2] {
         event.ordering_key.as_deref(), event.subject.as_deref(), event.traceparent.as_deref(), data, event.test, webhook,
     ]);
     let share = sql!("events", "share_data");
-    [write, set_wise!(share, shared, |((tenant, origin), (copy, data))| [tenant, origin, copy, data])]
+    [
+        write,
+        set_wise!(share, shared, |((tenant, origin), (copy, data))| [
+            tenant, origin, copy, data
+        ]),
+    ]
 }
 
 /// The webhook of each copy that a turn has made a delivery of, or has moved one of.
 fn webhooks_of_copies(tenant: &Changes) -> HashMap<Seq, WebhookNo> {
-    let deliveries =
-        tenant.queued.iter().map(|row| &row.delivery).chain(tenant.finished.iter().map(|row| &row.delivery));
-    deliveries.filter(|it| it.history.published.is_some()).map(|it| (it.id.seq, it.id.webhook)).collect()
+    let deliveries = tenant
+        .queued
+        .iter()
+        .map(|row| &row.delivery)
+        .chain(tenant.finished.iter().map(|row| &row.delivery));
+    deliveries
+        .filter(|it| it.history.published.is_some())
+        .map(|it| (it.id.seq, it.id.webhook))
+        .collect()
 }
 
 /// The statement that reads runs of events, each from a first seq to a last.
 pub(super) fn by_seq(runs: &[(TenantNo, Seq, Seq)]) -> SetWise<'static> {
-    let (lowest, highest) = (runs.iter().map(|run| run.1).min(), runs.iter().map(|run| run.2).max());
-    set_wise!(sql!("events", "get"), runs, |(tenant, first, last)| [tenant, first, last], lowest, highest)
+    let (lowest, highest) = (
+        runs.iter().map(|run| run.1).min(),
+        runs.iter().map(|run| run.2).max(),
+    );
+    set_wise!(
+        sql!("events", "get"),
+        runs,
+        |(tenant, first, last)| [tenant, first, last],
+        lowest,
+        highest
+    )
 }
 
 /// The statements that find the published events, within a range of seqs, that have these ids. Of each they read the
 /// data only if it has the size that is given with the id, and they pass over those below the seq that is given with
 /// it.
-pub(super) fn prior<'a>(chosen: &[(TenantNo, &'a str, i32, Seq)], seqs: RangeInclusive<Seq>) -> [SetWise<'a>; 2] {
+pub(super) fn prior<'a>(
+    chosen: &[(TenantNo, &'a str, i32, Seq)],
+    seqs: RangeInclusive<Seq>,
+) -> [SetWise<'a>; 2] {
     // A publisher may also choose an id that it was given, which is stored as nothing but its seq.
     let spelled = chosen.iter().filter_map(|&(tenant, id, size, from)| {
-        Some((tenant, Seq::of_event_id(id, tenant).filter(|seq| *seq >= from)?, size))
+        Some((
+            tenant,
+            Seq::of_event_id(id, tenant).filter(|seq| *seq >= from)?,
+            size,
+        ))
     });
     let spelled: Vec<_> = spelled.collect();
     let (first, last) = seqs.into_inner();
@@ -86,7 +122,13 @@ pub(super) fn prior<'a>(chosen: &[(TenantNo, &'a str, i32, Seq)], seqs: RangeInc
             first,
             last
         ),
-        set_wise!(sql!("events", "prior_by_seq"), spelled, |(tenant, seq, size)| [tenant, seq, size], first, last),
+        set_wise!(
+            sql!("events", "prior_by_seq"),
+            spelled,
+            |(tenant, seq, size)| [tenant, seq, size],
+            first,
+            last
+        ),
     ]
 }
 
@@ -94,11 +136,15 @@ pub(super) fn prior<'a>(chosen: &[(TenantNo, &'a str, i32, Seq)], seqs: RangeInc
 pub(super) fn prior_event(row: &Row) -> Result<PriorEvent, Error> {
     let (tenant, seq): (TenantNo, Seq) = (row.try_get(0)?, row.try_get(1)?);
     Ok(PriorEvent {
-        id: row.try_get::<_, Option<&str>>(2)?.map_or_else(|| seq.event_id(tenant).into(), Arc::from),
+        id: row
+            .try_get::<_, Option<&str>>(2)?
+            .map_or_else(|| seq.event_id(tenant).into(), Arc::from),
         event_type: row.try_get::<_, &str>(3)?.into(),
         deliveries: row.try_get::<_, i32>(4)? as u32,
         erased: row.try_get(5)?,
-        data: row.try_get::<_, Option<&[u8]>>(6)?.map(Bytes::copy_from_slice),
+        data: row
+            .try_get::<_, Option<&[u8]>>(6)?
+            .map(Bytes::copy_from_slice),
     })
 }
 
@@ -116,7 +162,9 @@ pub(super) fn event(row: &Row) -> Result<(TenantNo, Event), Error> {
         ordering_key: text(7)?,
         subject: text(8)?,
         traceparent: text(9)?,
-        data: row.try_get::<_, Option<&[u8]>>(10)?.map(Bytes::copy_from_slice),
+        data: row
+            .try_get::<_, Option<&[u8]>>(10)?
+            .map(Bytes::copy_from_slice),
         test: row.try_get(11)?,
     };
     Ok((tenant, event))

@@ -16,8 +16,10 @@ const DISPATCHER_ABSENCE: Duration = Duration::from_secs(6);
 const ABSENCE_MS: i64 = DISPATCHER_ABSENCE.as_millis() as i64;
 
 /// The statements whose results [`connected`] reads.
-pub(crate) const CONNECTED: [Query<'static>; 2] =
-    [(sql!("fleet/dispatchers", "connected"), &[&ABSENCE_MS]), (sql!("fleet/dispatchers", "records"), &[])];
+pub(crate) const CONNECTED: [Query<'static>; 2] = [
+    (sql!("fleet/dispatchers", "connected"), &[&ABSENCE_MS]),
+    (sql!("fleet/dispatchers", "records"), &[]),
+];
 
 /// A connected dispatcher.
 #[derive(Clone)]
@@ -33,31 +35,70 @@ pub struct Dispatcher {
 
 /// Notes that a dispatcher is connected now.
 pub async fn see(database: &Database, dispatcher: &Dispatcher) -> Result<(), Error> {
-    let Dispatcher { id, version, capacity, in_flight, .. } = dispatcher;
-    let (slots, bytes, in_flight) = (capacity.slots as i32, capacity.bytes as i64, *in_flight as i32);
+    let Dispatcher {
+        id,
+        version,
+        capacity,
+        in_flight,
+        ..
+    } = dispatcher;
+    let (slots, bytes, in_flight) = (
+        capacity.slots as i32,
+        capacity.bytes as i64,
+        *in_flight as i32,
+    );
     let connection = database.connect().await?;
-    connection.query(sql!("fleet/dispatchers", "see"), &[id, version, &slots, &bytes, &in_flight]).await.map(drop)
+    connection
+        .query(
+            sql!("fleet/dispatchers", "see"),
+            &[id, version, &slots, &bytes, &in_flight],
+        )
+        .await
+        .map(drop)
 }
 
 /// Notes that a dispatcher has left.
 pub async fn forget(database: &Database, id: &str) -> Result<(), Error> {
-    database.connect().await?.query(sql!("fleet/dispatchers", "forget"), &[&id]).await.map(drop)
+    database
+        .connect()
+        .await?
+        .query(sql!("fleet/dispatchers", "forget"), &[&id])
+        .await
+        .map(drop)
 }
 
 /// Adds evidence to the records, and passes the verdicts that it calls for. Returns the roster, and the evidence if it
 /// has to wait because another replica is at the records.
-pub async fn heartbeat(database: &Database, evidence: Vec<Evidence>) -> Result<(Roster, Vec<Evidence>), Error> {
+pub async fn heartbeat(
+    database: &Database,
+    evidence: Vec<Evidence>,
+) -> Result<(Roster, Vec<Evidence>), Error> {
     let connection = database.connect().await?;
     let results = connection.pipeline(&CONNECTED).await?;
     let ((dispatchers, records), now) = (connected(&results)?, results[1][0].try_get(1)?);
-    let tags: Vec<_> = dispatchers.iter().map(|dispatcher| DispatcherTag::of(&dispatcher.id)).collect();
+    let tags: Vec<_> = dispatchers
+        .iter()
+        .map(|dispatcher| DispatcherTag::of(&dispatcher.id))
+        .collect();
     if records.after(&evidence, &tags, now) == records {
         return Ok((records.roster(), vec![]));
     }
-    let locked = connection.begin_with(&[(sql!("fleet/dispatchers", "lock_records"), &[])]).await?;
-    let Some(row) = locked[0].first() else { return Ok((records.after(&[], &tags, now).roster(), evidence)) };
-    let records = row.try_get::<_, Json<Records>>(0)?.0.after(&evidence, &tags, now);
-    connection.commit_with(&[(sql!("fleet/dispatchers", "write_records"), &[&Json(&records)])]).await?;
+    let locked = connection
+        .begin_with(&[(sql!("fleet/dispatchers", "lock_records"), &[])])
+        .await?;
+    let Some(row) = locked[0].first() else {
+        return Ok((records.after(&[], &tags, now).roster(), evidence));
+    };
+    let records = row
+        .try_get::<_, Json<Records>>(0)?
+        .0
+        .after(&evidence, &tags, now);
+    connection
+        .commit_with(&[(
+            sql!("fleet/dispatchers", "write_records"),
+            &[&Json(&records)],
+        )])
+        .await?;
     Ok((records.roster(), vec![]))
 }
 
@@ -74,5 +115,11 @@ pub(crate) fn connected(results: &[Vec<Row>]) -> Result<(Vec<Dispatcher>, Record
             suspect: records.is_suspect(DispatcherTag::of(row.try_get(0)?)),
         })
     };
-    Ok((results[0].iter().map(dispatcher).collect::<Result<_, Error>>()?, records))
+    Ok((
+        results[0]
+            .iter()
+            .map(dispatcher)
+            .collect::<Result<_, Error>>()?,
+        records,
+    ))
 }

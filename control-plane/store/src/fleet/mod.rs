@@ -40,25 +40,46 @@ pub struct Shard {
 impl Fleet {
     /// How many dispatchers of the present size would carry what is in flight and due at 70% of their slots and bytes.
     pub fn desired_dispatchers(&self) -> u64 {
-        let all = self.dispatchers.iter().fold(Amount::default(), |sum, dispatcher| sum + dispatcher.capacity);
+        let all = self
+            .dispatchers
+            .iter()
+            .fold(Amount::default(), |sum, dispatcher| {
+                sum + dispatcher.capacity
+            });
         let needed = |part: fn(Amount) -> u64| {
-            let each = part(all).checked_div(self.dispatchers.len() as u64).filter(|each| *each > 0);
-            (part(self.in_flight + self.due) * 10).div_ceil(each.unwrap_or(part(DEFAULT_CAPACITY)).saturating_mul(7))
+            let each = part(all)
+                .checked_div(self.dispatchers.len() as u64)
+                .filter(|each| *each > 0);
+            (part(self.in_flight + self.due) * 10)
+                .div_ceil(each.unwrap_or(part(DEFAULT_CAPACITY)).saturating_mul(7))
         };
-        needed(|amount| amount.slots).max(needed(|amount| amount.bytes)).max(1)
+        needed(|amount| amount.slots)
+            .max(needed(|amount| amount.bytes))
+            .max(1)
     }
 
     /// How many dispatchers get only probes.
     pub fn suspects(&self) -> usize {
-        self.dispatchers.iter().filter(|dispatcher| dispatcher.suspect).count()
+        self.dispatchers
+            .iter()
+            .filter(|dispatcher| dispatcher.suspect)
+            .count()
     }
 }
 
 /// Reads the fleet. The work is in proportion to the webhooks that are active, not to their backlogs.
 pub async fn overview(database: &Database) -> Result<Fleet, Error> {
-    let work = database.fan_out(&[(sql!("fleet", "in_flight"), &[]), (sql!("fleet", "demand"), &[])]).await?;
+    let work = database
+        .fan_out(&[
+            (sql!("fleet", "in_flight"), &[]),
+            (sql!("fleet", "demand"), &[]),
+        ])
+        .await?;
     let shared = [&dispatchers::CONNECTED[..], &[directory::SHARDS]].concat();
-    let (results, layout) = (database.connect().await?.transact(&shared).await?, database.layout());
+    let (results, layout) = (
+        database.connect().await?.transact(&shared).await?,
+        database.layout(),
+    );
     let shard = |directory::Shard { no, tenants, .. }| Shard {
         no,
         node: layout.node(no).cloned(),
@@ -68,7 +89,11 @@ pub async fn overview(database: &Database) -> Result<Fleet, Error> {
     };
     let mut fleet = Fleet {
         dispatchers: dispatchers::connected(&results)?.0,
-        shards: results[shared.len() - 1].iter().map(directory::shard).map(shard).collect(),
+        shards: results[shared.len() - 1]
+            .iter()
+            .map(directory::shard)
+            .map(shard)
+            .collect(),
         ..Fleet::default()
     };
     for (_, results) in &work {
@@ -87,7 +112,9 @@ pub async fn overview(database: &Database) -> Result<Fleet, Error> {
 fn add_demand(fleet: &mut Fleet, rows: &[Row], now: Time) -> Result<(), Error> {
     let tenant = &rows[0];
     let webhooks = rows.iter().map(webhook).collect::<Result<Vec<_>, _>>()?;
-    let window = tenant.try_get::<_, Option<Json<_>>>(2)?.map(|Json(window)| window);
+    let window = tenant
+        .try_get::<_, Option<Json<_>>>(2)?
+        .map(|Json(window)| window);
     let policy = policies::resolve(tenant.try_get(3)?, tenant.try_get(4)?)?;
     let due = demand::lacking_dispatcher(&webhooks, &policy, window, now);
     if due.slots > 0 {

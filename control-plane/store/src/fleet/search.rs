@@ -41,33 +41,66 @@ pub async fn heads(
     count: usize,
 ) -> Result<Heads, Error> {
     let (limit, stride) = (count as i64, SEARCH_STRIDE);
-    let bounds: [&dyn Param; 5] = [&search.seqs.start, &before.seq, &before.webhook, &webhook_id, &limit];
-    let run = async |sql, own: &[&dyn Param]| connection.query_all(sql, &[&bounds, own].concat()).await;
+    let bounds: [&dyn Param; 5] = [
+        &search.seqs.start,
+        &before.seq,
+        &before.webhook,
+        &webhook_id,
+        &limit,
+    ];
+    let run =
+        async |sql, own: &[&dyn Param]| connection.query_all(sql, &[&bounds, own].concat()).await;
     let text = search.text.as_deref().map(str::trim);
-    let (id, key) = (search.event_id.as_deref().or(text), search.ordering_key.as_deref().or(text));
+    let (id, key) = (
+        search.event_id.as_deref().or(text),
+        search.ordering_key.as_deref().or(text),
+    );
 
     let mut results = vec![];
     if let Some(id) = id {
-        let ((seq, tenant), delivery) = (Seq::decode_event_id(id).unzip(), text.and_then(DeliveryId::parse));
+        let ((seq, tenant), delivery) = (
+            Seq::decode_event_id(id).unzip(),
+            text.and_then(DeliveryId::parse),
+        );
         let (webhook, own_seq) = delivery.map(|id| (id.webhook, id.seq)).unzip();
-        results.push(run(sql!("fleet/search", "by_id"), &[&id, &tenant, &seq, &webhook, &own_seq]).await?);
+        results.push(
+            run(
+                sql!("fleet/search", "by_id"),
+                &[&id, &tenant, &seq, &webhook, &own_seq],
+            )
+            .await?,
+        );
     }
     if let Some(key) = key.filter(|_| search.event_id.is_none()) {
         results.push(run(sql!("fleet/search", "by_ordering_key"), &[&stride, &key]).await?);
     }
     if id.or(key).is_none() {
-        static WALK: LazyLock<String> = LazyLock::new(|| Search::walk_after(sql!("fleet/search", "walks")));
-        let (filters, sources) = (search.filters(1, limit), column(&search.sources(), |source| *source as i16));
+        static WALK: LazyLock<String> =
+            LazyLock::new(|| Search::walk_after(sql!("fleet/search", "walks")));
+        let (filters, sources) = (
+            search.filters(1, limit),
+            column(&search.sources(), |source| *source as i16),
+        );
         let params = [&filters.params()[..], &bounds[..4], &[&sources]].concat();
         results.push(connection.query_all(&WALK, &params).await?);
     }
 
-    let mut heads = Heads { webhooks: BTreeMap::new(), end: None };
+    let mut heads = Heads {
+        webhooks: BTreeMap::new(),
+        end: None,
+    };
     for mut rows in results {
-        let head = |row: &Row| DeliveryId { seq: row.get(0), webhook: row.get(1) };
+        let head = |row: &Row| DeliveryId {
+            seq: row.get(0),
+            webhook: row.get(1),
+        };
         rows.sort_by_key(|(_, row)| Reverse(head(row)));
         for (place, (shard, row)) in (1..=count).zip(rows) {
-            heads.webhooks.entry((shard, row.try_get(2)?)).or_default().insert(head(&row).webhook);
+            heads
+                .webhooks
+                .entry((shard, row.try_get(2)?))
+                .or_default()
+                .insert(head(&row).webhook);
             heads.end = heads.end.max((place == count).then_some(head(&row)));
         }
     }
@@ -76,16 +109,46 @@ pub async fn heads(
 
 /// What has this id and is within its retention, and then the tenants whose id or name has the text in it.
 /// Nothing of the `hidden` tenant is found.
-pub async fn find(connection: &Connection, text: &str, hidden: Option<&str>) -> Result<Vec<Hit>, Error> {
+pub async fn find(
+    connection: &Connection,
+    text: &str,
+    hidden: Option<&str>,
+) -> Result<Vec<Hit>, Error> {
     let Current { now, retention, .. } = retention::current(connection, None).await?;
     let (event, delivery) = (Seq::decode_event_id(text), DeliveryId::parse(text));
-    let (tenant, webhook) = (event.map(|(_, tenant)| tenant), delivery.map(|id| id.webhook));
+    let (tenant, webhook) = (
+        event.map(|(_, tenant)| tenant),
+        delivery.map(|id| id.webhook),
+    );
     let seq = event.map(|(seq, _)| seq).or(delivery.map(|id| id.seq));
-    let params: &[&dyn Param] = &[&text, &tenant, &seq, &webhook, &retention.cutoff(now), &SEARCH_HITS, &now];
-    let things = connection.query_all(sql!("fleet/search", "find"), params).await?;
-    let (ranks, kinds) = (column(&things, |it| it.1.get::<_, i32>(0)), column(&things, |it| it.1.get::<_, &str>(1)));
+    let params: &[&dyn Param] = &[
+        &text,
+        &tenant,
+        &seq,
+        &webhook,
+        &retention.cutoff(now),
+        &SEARCH_HITS,
+        &now,
+    ];
+    let things = connection
+        .query_all(sql!("fleet/search", "find"), params)
+        .await?;
+    let (ranks, kinds) = (
+        column(&things, |it| it.1.get::<_, i32>(0)),
+        column(&things, |it| it.1.get::<_, &str>(1)),
+    );
     let owners: Vec<TenantNo> = column(&things, |it| it.1.get(2));
     let params: &[&dyn Param] = &[&text, &ranks, &kinds, &owners, &SEARCH_HITS, &hidden];
-    let hit = |row: &Row| Hit { kind: row.get(0), id: row.get(1), tenant: row.get(2), tenant_name: row.get(3) };
-    Ok(column(&connection.query(sql!("fleet/search", "hits"), params).await?, hit))
+    let hit = |row: &Row| Hit {
+        kind: row.get(0),
+        id: row.get(1),
+        tenant: row.get(2),
+        tenant_name: row.get(3),
+    };
+    Ok(column(
+        &connection
+            .query(sql!("fleet/search", "hits"), params)
+            .await?,
+        hit,
+    ))
 }

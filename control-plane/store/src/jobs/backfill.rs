@@ -23,11 +23,30 @@ pub async fn unsent(
     webhook: WebhookNo,
     seqs: Range<Seq>,
 ) -> Result<(Vec<Unsent>, Option<Seq>), Error> {
-    let (limit, window) = (JOB_STEP_EVENTS, Seq::first_at(Time(DUPLICATE_WINDOW_MS as i64)));
-    let params: &[&dyn Param] = &[&tenant, &webhook, &seqs.start, &seqs.end, &(limit as i64), &window];
-    let rows = connection.query(sql!("jobs/backfill", "candidates"), params).await?;
+    let (limit, window) = (
+        JOB_STEP_EVENTS,
+        Seq::first_at(Time(DUPLICATE_WINDOW_MS as i64)),
+    );
+    let params: &[&dyn Param] = &[
+        &tenant,
+        &webhook,
+        &seqs.start,
+        &seqs.end,
+        &(limit as i64),
+        &window,
+    ];
+    let rows = connection
+        .query(sql!("jobs/backfill", "candidates"), params)
+        .await?;
     let unsent = rows.iter().filter(|row| row.get(3)).filter_map(|row| {
-        Some(Unsent { seq: row.get(0), event_type: row.get(1), bytes: row.get::<_, Option<i32>>(2)? as usize })
+        Some(Unsent {
+            seq: row.get(0),
+            event_type: row.get(1),
+            bytes: row.get::<_, Option<i32>>(2)? as usize,
+        })
     });
-    Ok((unsent.collect(), rows.get(limit - 1).map(|last| last.get(0))))
+    Ok((
+        unsent.collect(),
+        rows.get(limit - 1).map(|last| last.get(0)),
+    ))
 }

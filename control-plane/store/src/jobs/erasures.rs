@@ -30,13 +30,28 @@ pub async fn select(
     let rows = match selector {
         Selector::EventId(id) => {
             let spelled = Seq::of_event_id(id, tenant);
-            connection.query(sql!("jobs/erasures", "by_id"), &[&tenant, id, &after, &limit, &spelled]).await?
+            connection
+                .query(
+                    sql!("jobs/erasures", "by_id"),
+                    &[&tenant, id, &after, &limit, &spelled],
+                )
+                .await?
         }
         Selector::OrderingKey(key) => {
-            connection.query(sql!("jobs/erasures", "by_key"), &[&tenant, key, &after, &limit]).await?
+            connection
+                .query(
+                    sql!("jobs/erasures", "by_key"),
+                    &[&tenant, key, &after, &limit],
+                )
+                .await?
         }
         Selector::Subject(subject) => {
-            connection.query(sql!("jobs/erasures", "by_subject"), &[&tenant, subject, &after, &limit]).await?
+            connection
+                .query(
+                    sql!("jobs/erasures", "by_subject"),
+                    &[&tenant, subject, &after, &limit],
+                )
+                .await?
         }
     };
     Ok(rows.iter().map(|row| row.get(0)).collect())
@@ -44,31 +59,71 @@ pub async fn select(
 
 /// Removes the data and the subject of those of these events that were published up to `through`, and the response
 /// excerpts of their finished deliveries. It needs the tenant's lock.
-pub async fn erase(connection: &Connection, tenant: TenantNo, seqs: Vec<Seq>, through: Seq) -> Result<Erased, Error> {
-    let erased = connection.query(sql!("jobs/erasures", "erase_events"), &[&tenant, &seqs, &through]).await?;
+pub async fn erase(
+    connection: &Connection,
+    tenant: TenantNo,
+    seqs: Vec<Seq>,
+    through: Seq,
+) -> Result<Erased, Error> {
+    let erased = connection
+        .query(
+            sql!("jobs/erasures", "erase_events"),
+            &[&tenant, &seqs, &through],
+        )
+        .await?;
     let origins: Vec<Seq> = column(&erased, |row| row.get(2));
-    connection.query(sql!("jobs/erasures", "erase_shared_data"), &[&tenant, &origins]).await?;
+    connection
+        .query(
+            sql!("jobs/erasures", "erase_shared_data"),
+            &[&tenant, &origins],
+        )
+        .await?;
     let events: BTreeSet<Seq> = erased.iter().filter_map(|row| row.get(3)).collect();
 
-    let mut ids = history::deliveries(connection, tenant, &column(&erased, |row| (row.get(0), row.get(1)))).await?;
+    let mut ids = history::deliveries(
+        connection,
+        tenant,
+        &column(&erased, |row| (row.get(0), row.get(1))),
+    )
+    .await?;
     let mut pending = vec![];
     while let Some(some) = deliveries::load_next(connection, tenant, &mut ids).await? {
         let mut answered = vec![];
         for stored in some {
             match stored {
                 Stored::Queued(row) => pending.push(row.delivery.id),
-                Stored::Logged(row) if row.delivery.history.text_bytes() > 0 => answered.push(row.delivery),
+                Stored::Logged(row) if row.delivery.history.text_bytes() > 0 => {
+                    answered.push(row.delivery)
+                }
                 Stored::Logged(_) => {}
             }
         }
         erase_excerpts(connection, tenant, answered).await?;
     }
-    Ok(Erased { events: events.len(), pending })
+    Ok(Erased {
+        events: events.len(),
+        pending,
+    })
 }
 
-async fn erase_excerpts(connection: &Connection, tenant: TenantNo, mut finished: Vec<Delivery>) -> Result<(), Error> {
-    finished.iter_mut().for_each(|delivery| delivery.history.erase_excerpts());
-    let (seqs, webhooks) = (column(&finished, |it| it.id.seq), column(&finished, |it| it.id.webhook));
+async fn erase_excerpts(
+    connection: &Connection,
+    tenant: TenantNo,
+    mut finished: Vec<Delivery>,
+) -> Result<(), Error> {
+    finished
+        .iter_mut()
+        .for_each(|delivery| delivery.history.erase_excerpts());
+    let (seqs, webhooks) = (
+        column(&finished, |it| it.id.seq),
+        column(&finished, |it| it.id.webhook),
+    );
     let histories = column(&finished, |it| Json(&it.history));
-    connection.query(sql!("jobs/erasures", "rewrite"), &[&tenant, &seqs, &webhooks, &histories]).await.map(drop)
+    connection
+        .query(
+            sql!("jobs/erasures", "rewrite"),
+            &[&tenant, &seqs, &webhooks, &histories],
+        )
+        .await
+        .map(drop)
 }

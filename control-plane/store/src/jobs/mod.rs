@@ -7,7 +7,9 @@ pub mod purges;
 pub mod recalls;
 pub mod replays;
 
-use malote_rules::domain::{Job, JobProgress, Seq, ShardNo, Task, TenantId, TenantNo, Time, WebhookNo, random_id};
+use malote_rules::domain::{
+    Job, JobProgress, Seq, ShardNo, Task, TenantId, TenantNo, Time, WebhookNo, random_id,
+};
 
 use super::sql::sql;
 use super::{Connection, Error, planning};
@@ -28,7 +30,12 @@ pub struct Order<'a> {
 impl Order<'_> {
     /// A tenant's own job.
     pub fn of(tenant: TenantNo, task: Task) -> Self {
-        Self { tenant, task, dry_run: false, tenant_ids: None }
+        Self {
+            tenant,
+            task,
+            dry_run: false,
+            tenant_ids: None,
+        }
     }
 }
 
@@ -49,29 +56,59 @@ pub struct Claim {
 
 /// The highest seq that the tenant has committed.
 pub async fn last_seq(connection: &Connection, tenant: TenantNo) -> Result<Seq, Error> {
-    Ok(connection.query_opt(sql!("jobs", "last_seq"), &[&tenant]).await?.map(|row| row.get(0)).unwrap_or_default())
+    Ok(connection
+        .query_opt(sql!("jobs", "last_seq"), &[&tenant])
+        .await?
+        .map(|row| row.get(0))
+        .unwrap_or_default())
 }
 
 /// Stores a new job, which is due at once.
 pub async fn create(connection: &Connection, order: Order<'_>) -> Result<Job, Error> {
-    let Order { tenant, task, dry_run, tenant_ids } = &order;
-    let params: &[&dyn Param] = &[tenant, &random_id(), &Json(task), &task.webhook(), dry_run, tenant_ids];
+    let Order {
+        tenant,
+        task,
+        dry_run,
+        tenant_ids,
+    } = &order;
+    let params: &[&dyn Param] = &[
+        tenant,
+        &random_id(),
+        &Json(task),
+        &task.webhook(),
+        dry_run,
+        tenant_ids,
+    ];
     job(&connection.query_one(sql!("jobs", "create"), params).await?)
 }
 
 /// One of a tenant's jobs, without the progress of any parts.
-pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Job>, Error> {
-    connection.query_opt(sql!("jobs", "get"), &[&tenant, &id]).await?.as_ref().map(job).transpose()
+pub async fn get(
+    connection: &Connection,
+    tenant: TenantNo,
+    id: &str,
+) -> Result<Option<Job>, Error> {
+    connection
+        .query_opt(sql!("jobs", "get"), &[&tenant, &id])
+        .await?
+        .as_ref()
+        .map(job)
+        .transpose()
 }
 
 /// Locks a job until the transaction's end. It is for the jobs that no tenant's lock guards.
 pub async fn lock(connection: &Connection, tenant: TenantNo, id: &str) -> Result<(), Error> {
-    connection.query(sql!("jobs", "lock"), &[&tenant, &id]).await.map(drop)
+    connection
+        .query(sql!("jobs", "lock"), &[&tenant, &id])
+        .await
+        .map(drop)
 }
 
 /// The job with this id, whoever's it is. It needs a transaction.
 pub async fn find(connection: &Connection, id: &str) -> Result<Option<Found>, Error> {
-    Ok(select(connection, Some(id), None, (Time(i64::MAX), ""), 1).await?.pop())
+    Ok(select(connection, Some(id), None, (Time(i64::MAX), ""), 1)
+        .await?
+        .pop())
 }
 
 /// The newest jobs that sort below a time of creation and an id, but for the `hidden` tenant's. It needs a transaction.
@@ -92,44 +129,100 @@ pub async fn list_of_webhook(
     limit: i64,
 ) -> Result<Vec<Job>, Error> {
     let params: &[&dyn Param] = &[&tenant, &webhook, &created_at, &id, &limit];
-    connection.query(sql!("jobs", "list_of_webhook"), params).await?.iter().map(job).collect()
+    connection
+        .query(sql!("jobs", "list_of_webhook"), params)
+        .await?
+        .iter()
+        .map(job)
+        .collect()
 }
 
 /// Claims the tenant's job that has been due longest. The claim only spreads the work: a lock makes each step safe.
 pub async fn claim(connection: &Connection, tenant: TenantNo) -> Result<Option<Claim>, Error> {
-    let row = connection.query_opt(sql!("jobs", "claim"), &[&tenant, &(JOB_CLAIM_MS as i64)]).await?;
-    Ok(row.map(|row| Claim { id: row.get(0), tenant_id: row.get(1) }))
+    let row = connection
+        .query_opt(sql!("jobs", "claim"), &[&tenant, &(JOB_CLAIM_MS as i64)])
+        .await?;
+    Ok(row.map(|row| Claim {
+        id: row.get(0),
+        tenant_id: row.get(1),
+    }))
 }
 
 /// Records a step, and in how many milliseconds the next is due, if any is. It returns false, and the step must be
 /// rolled back, if the job was cancelled meanwhile.
-pub async fn save(connection: &Connection, job: &Job, next_in_ms: Option<u64>) -> Result<bool, Error> {
-    let JobProgress { count, received, skipped, done, .. } = job.progress;
-    let (count, received, recipients) = (count as i64, received as i64, job.task.recipients() as i32);
+pub async fn save(
+    connection: &Connection,
+    job: &Job,
+    next_in_ms: Option<u64>,
+) -> Result<bool, Error> {
+    let JobProgress {
+        count,
+        received,
+        skipped,
+        done,
+        ..
+    } = job.progress;
+    let (count, received, recipients) =
+        (count as i64, received as i64, job.task.recipients() as i32);
     let (task, next_in_ms) = (Json(&job.task), next_in_ms.map(|ms| ms as i64));
-    let params: &[&dyn Param] =
-        &[&job.tenant, &job.id, &task, &count, &received, &(skipped > 0), &recipients, &done, &next_in_ms];
-    Ok(connection.query_opt(sql!("jobs", "save"), params).await?.is_some())
+    let params: &[&dyn Param] = &[
+        &job.tenant,
+        &job.id,
+        &task,
+        &count,
+        &received,
+        &(skipped > 0),
+        &recipients,
+        &done,
+        &next_in_ms,
+    ];
+    Ok(connection
+        .query_opt(sql!("jobs", "save"), params)
+        .await?
+        .is_some())
 }
 
 /// Deletes a job, and returns whether it was there.
 pub async fn delete(connection: &Connection, job: &Job) -> Result<bool, Error> {
-    Ok(connection.query_opt(sql!("jobs", "delete"), &[&job.tenant, &job.id]).await?.is_some())
+    Ok(connection
+        .query_opt(sql!("jobs", "delete"), &[&job.tenant, &job.id])
+        .await?
+        .is_some())
 }
 
 /// Makes the jobs due that wait for a webhook, when it is reactivated or deleted. It needs the tenant's lock.
-pub async fn unblock(connection: &Connection, tenant: TenantNo, webhook: WebhookNo) -> Result<(), Error> {
-    connection.query(sql!("jobs", "unblock"), &[&tenant, &webhook]).await.map(drop)
+pub async fn unblock(
+    connection: &Connection,
+    tenant: TenantNo,
+    webhook: WebhookNo,
+) -> Result<(), Error> {
+    connection
+        .query(sql!("jobs", "unblock"), &[&tenant, &webhook])
+        .await
+        .map(drop)
 }
 
 /// Ends a job where it stands, but not its parts. It returns false if the job had ended, or was cancelled before.
 pub async fn cancel(connection: &Connection, job: &Job) -> Result<bool, Error> {
-    Ok(connection.query_opt(sql!("jobs", "cancel"), &[&job.tenant, &job.id]).await?.is_some())
+    Ok(connection
+        .query_opt(sql!("jobs", "cancel"), &[&job.tenant, &job.id])
+        .await?
+        .is_some())
 }
 
 /// Notes which job does what a dry run has counted.
-pub async fn note_confirmation(connection: &Connection, dry_run: &Job, id: &str) -> Result<(), Error> {
-    connection.query(sql!("jobs", "note_confirmation"), &[&dry_run.tenant, &dry_run.id, &id]).await.map(drop)
+pub async fn note_confirmation(
+    connection: &Connection,
+    dry_run: &Job,
+    id: &str,
+) -> Result<(), Error> {
+    connection
+        .query(
+            sql!("jobs", "note_confirmation"),
+            &[&dry_run.tenant, &dry_run.id, &id],
+        )
+        .await
+        .map(drop)
 }
 
 async fn select(
@@ -141,14 +234,26 @@ async fn select(
 ) -> Result<Vec<Found>, Error> {
     let select = async {
         let mut all = vec![];
-        for (shard, row) in
-            connection.query_all(sql!("jobs", "list"), &[&id, &before.0, &before.1, &limit, &hidden]).await?
+        for (shard, row) in connection
+            .query_all(
+                sql!("jobs", "list"),
+                &[&id, &before.0, &before.1, &limit, &hidden],
+            )
+            .await?
         {
-            all.push(Found { job: job(&row)?, shard, tenant_id: row.try_get("tenant_id")? });
+            all.push(Found {
+                job: job(&row)?,
+                shard,
+                tenant_id: row.try_get("tenant_id")?,
+            });
         }
         all.sort_by(|a, b| (b.job.created_at, &b.job.id).cmp(&(a.job.created_at, &a.job.id)));
         all.truncate(limit as usize);
-        let of_fleet = all.iter_mut().map(|found| &mut found.job).filter(|job| job.tenant == Job::FLEET).collect();
+        let of_fleet = all
+            .iter_mut()
+            .map(|found| &mut found.job)
+            .filter(|job| job.tenant == Job::FLEET)
+            .collect();
         parts::add_up(connection, of_fleet).await?;
         Ok(all)
     };
@@ -156,7 +261,10 @@ async fn select(
 }
 
 fn job(row: &Row) -> Result<Job, Error> {
-    let count = |name| row.try_get::<_, Option<i64>>(name).map(|count| count.map(|count| count as u64));
+    let count = |name| {
+        row.try_get::<_, Option<i64>>(name)
+            .map(|count| count.map(|count| count as u64))
+    };
     Ok(Job {
         tenant: row.try_get("tenant")?,
         id: row.try_get("id")?,

@@ -18,7 +18,9 @@ pub struct Reached {
 
 /// The tenants that a job of the fleet is confined to; `None` if it is for all.
 pub async fn tenant_ids(connection: &Connection, id: &str) -> Result<Option<Vec<TenantId>>, Error> {
-    let row = connection.query_opt(sql!("jobs/parts", "tenant_ids"), &[&id]).await?;
+    let row = connection
+        .query_opt(sql!("jobs/parts", "tenant_ids"), &[&id])
+        .await?;
     Ok(row.and_then(|row| row.get(0)))
 }
 
@@ -28,10 +30,19 @@ pub async fn add(
     (id, dry_run): (&str, bool),
     parts: &[(TenantNo, Task)],
 ) -> Result<(), Error> {
-    let (tenants, ids) = (column(parts, |(tenant, _)| *tenant), column(parts, |_| random_id()));
-    let (tasks, webhooks) = (column(parts, |(_, task)| Json(task)), column(parts, |(_, task)| task.webhook()));
+    let (tenants, ids) = (
+        column(parts, |(tenant, _)| *tenant),
+        column(parts, |_| random_id()),
+    );
+    let (tasks, webhooks) = (
+        column(parts, |(_, task)| Json(task)),
+        column(parts, |(_, task)| task.webhook()),
+    );
     let params: &[&dyn Param] = &[&tenants, &ids, &tasks, &webhooks, &id, &dry_run];
-    connection.query(sql!("jobs/parts", "add"), params).await.map(drop)
+    connection
+        .query(sql!("jobs/parts", "add"), params)
+        .await
+        .map(drop)
 }
 
 /// Gives each of these jobs the sums over its parts. It is done once it has handed them all out, and they are done.
@@ -39,10 +50,23 @@ pub(super) async fn add_up(connection: &Connection, mut jobs: Vec<&mut Job>) -> 
     if jobs.is_empty() {
         return Ok(());
     }
-    let rows = connection.query_all(sql!("jobs/parts", "sums"), &[&column(&jobs, |job| job.id.clone())]).await?;
+    let rows = connection
+        .query_all(
+            sql!("jobs/parts", "sums"),
+            &[&column(&jobs, |job| job.id.clone())],
+        )
+        .await?;
     for Job { id, progress, .. } in jobs.iter_mut().map(|job| &mut **job) {
-        let shards = rows.iter().map(|(_, row)| row).filter(|row| row.get::<_, &str>(0) == id);
-        let sum = |column: usize| shards.clone().map(|row| row.get::<_, i64>(column) as u64).sum::<u64>();
+        let shards = rows
+            .iter()
+            .map(|(_, row)| row)
+            .filter(|row| row.get::<_, &str>(0) == id);
+        let sum = |column: usize| {
+            shards
+                .clone()
+                .map(|row| row.get::<_, i64>(column) as u64)
+                .sum::<u64>()
+        };
         // Release 2 stored a finished job's sums, and kept no part of a tenant that was deleted afterwards.
         progress.count = progress.count.max(sum(1));
         progress.received = progress.received.max(sum(2));
@@ -62,16 +86,27 @@ pub async fn recipients(
 ) -> Result<Vec<Reached>, Error> {
     // Each part names at least one webhook, but those of the first may all have been listed.
     let params: &[&dyn Param] = &[&id, &after.0, &(limit as i64 + 1)];
-    let mut parts = connection.query_all(sql!("jobs/parts", "with_recipients"), params).await?;
+    let mut parts = connection
+        .query_all(sql!("jobs/parts", "with_recipients"), params)
+        .await?;
     parts.sort_by_key(|(_, row)| row.get::<_, TenantNo>(0));
     // A tenant that has been deleted since may still have the events.
     let tenants: Vec<TenantNo> = column(&parts, |(_, row)| row.get(0));
-    let ids = connection.query(sql!("jobs/parts", "ids_of_tenants"), &[&tenants]).await?;
-    let ids = HashMap::<TenantNo, TenantId>::from_iter(ids.iter().map(|row| (row.get(0), row.get(1))));
+    let ids = connection
+        .query(sql!("jobs/parts", "ids_of_tenants"), &[&tenants])
+        .await?;
+    let ids =
+        HashMap::<TenantNo, TenantId>::from_iter(ids.iter().map(|row| (row.get(0), row.get(1))));
     let mut found = vec![];
     for (tenant, (_, row)) in tenants.into_iter().zip(parts) {
-        let (Some(tenant_id), Json(Task::Recall(sweep))) = (ids.get(&tenant), row.try_get(1)?) else { continue };
-        let later = sweep.recipients.into_iter().filter(|(webhook_id, _)| (tenant, &**webhook_id) > after);
+        let (Some(tenant_id), Json(Task::Recall(sweep))) = (ids.get(&tenant), row.try_get(1)?)
+        else {
+            continue;
+        };
+        let later = sweep
+            .recipients
+            .into_iter()
+            .filter(|(webhook_id, _)| (tenant, &**webhook_id) > after);
         found.extend(later.map(|(webhook_id, counts)| Reached {
             tenant,
             tenant_id: tenant_id.clone(),
@@ -87,13 +122,26 @@ pub async fn recipients(
 }
 
 /// The first of the paused webhooks that a replay left out, each by its tenant's id and its own.
-pub async fn skipped(connection: &Connection, id: &str, limit: usize) -> Result<Vec<(TenantId, String)>, Error> {
-    let mut rows = connection.query_all(sql!("jobs/parts", "skipped"), &[&id, &(limit as i64)]).await?;
+pub async fn skipped(
+    connection: &Connection,
+    id: &str,
+    limit: usize,
+) -> Result<Vec<(TenantId, String)>, Error> {
+    let mut rows = connection
+        .query_all(sql!("jobs/parts", "skipped"), &[&id, &(limit as i64)])
+        .await?;
     rows.sort_by_key(|(_, row)| (row.get::<_, TenantNo>(0), row.get::<_, WebhookNo>(1)));
-    Ok(rows.iter().take(limit).map(|(_, row)| (row.get(2), row.get(3))).collect())
+    Ok(rows
+        .iter()
+        .take(limit)
+        .map(|(_, row)| (row.get(2), row.get(3)))
+        .collect())
 }
 
 /// Ends a job's parts where they stand, but for those that another transaction is writing just now.
 pub async fn cancel(connection: &Connection, id: &str) -> Result<(), Error> {
-    connection.query_all(sql!("jobs/parts", "cancel"), &[&id]).await.map(drop)
+    connection
+        .query_all(sql!("jobs/parts", "cancel"), &[&id])
+        .await
+        .map(drop)
 }

@@ -19,10 +19,17 @@ const DELETIONS: [&str; 5] = [
 
 /// Orders the purge, in the transaction that deletes the tenant's row.
 pub async fn order(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
-    let statements = [sql!("jobs/purges", "delete_states"), sql!("jobs/purges", "write_off_parts")];
+    let statements = [
+        sql!("jobs/purges", "delete_states"),
+        sql!("jobs/purges", "write_off_parts"),
+    ];
     let params: &[&dyn Param] = &[&tenant];
-    connection.pipeline(&statements.map(|sql| (sql, params))).await?;
-    super::create(connection, Order::of(tenant, Task::Purge(Purge::default()))).await.map(drop)
+    connection
+        .pipeline(&statements.map(|sql| (sql, params)))
+        .await?;
+    super::create(connection, Order::of(tenant, Task::Purge(Purge::default())))
+        .await
+        .map(drop)
 }
 
 /// Deletes the next batch of rows for the purge with this id, and moves it past them. It returns false if none is left.
@@ -34,11 +41,17 @@ pub async fn delete_next(
 ) -> Result<bool, Error> {
     while let Some(delete) = DELETIONS.get(purge.tables_done) {
         let (webhook, seq) = purge.after;
-        if let Some(last) = connection.query_opt(delete, &[&tenant, &webhook, &seq, &DELETE_BATCH, &id]).await? {
+        if let Some(last) = connection
+            .query_opt(delete, &[&tenant, &webhook, &seq, &DELETE_BATCH, &id])
+            .await?
+        {
             purge.after = (last.try_get(0)?, last.try_get(1)?);
             return Ok(true);
         }
-        *purge = Purge { tables_done: purge.tables_done + 1, ..Purge::default() };
+        *purge = Purge {
+            tables_done: purge.tables_done + 1,
+            ..Purge::default()
+        };
     }
     Ok(false)
 }

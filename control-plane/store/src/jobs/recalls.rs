@@ -18,21 +18,37 @@ pub struct InForce(Arc<[(Recall, Option<HashSet<TenantNo>>)]>);
 impl InForce {
     /// Those that hold for a tenant.
     pub fn of(&self, tenant: TenantNo) -> Recalls {
-        let holding = self.0.iter().filter(|(_, tenants)| tenants.as_ref().is_none_or(|it| it.contains(&tenant)));
+        let holding = self
+            .0
+            .iter()
+            .filter(|(_, tenants)| tenants.as_ref().is_none_or(|it| it.contains(&tenant)));
         holding.map(|(recall, _)| recall.clone()).collect()
     }
 }
 
 /// Reads those of all tenants.
 pub async fn in_force(connection: &Connection) -> Result<InForce, Error> {
-    let read = |row: &Row| Ok((recall(row)?, row.try_get::<_, Option<Vec<TenantNo>>>(1)?.map(HashSet::from_iter)));
-    let rows = connection.query(sql!("jobs/recalls", "in_force"), &[]).await?;
+    let read = |row: &Row| {
+        Ok((
+            recall(row)?,
+            row.try_get::<_, Option<Vec<TenantNo>>>(1)?
+                .map(HashSet::from_iter),
+        ))
+    };
+    let rows = connection
+        .query(sql!("jobs/recalls", "in_force"), &[])
+        .await?;
     rows.iter().map(read).collect::<Result<_, _>>().map(InForce)
 }
 
 /// Reads those of one.
 pub async fn of_tenant(connection: &Connection, tenant: TenantNo) -> Result<Recalls, Error> {
-    connection.query(sql!("jobs/recalls", "of_tenant"), &[&tenant]).await?.iter().map(recall).collect()
+    connection
+        .query(sql!("jobs/recalls", "of_tenant"), &[&tenant])
+        .await?
+        .iter()
+        .map(recall)
+        .collect()
 }
 
 /// Adds a job's recall, for these tenants or for all. Every turn that begins after the commit reads them anew.
@@ -43,8 +59,16 @@ pub async fn add(
     tenants: &Option<Vec<TenantNo>>,
     at: Time,
 ) -> Result<(), Error> {
-    connection.write_copies(sql!("jobs/recalls", "add"), &[&job, &Json(recall), tenants, &at]).await?;
-    connection.write_copies(sql!("jobs/recalls", "renew"), &[&Version::random()]).await.map(drop)
+    connection
+        .write_copies(
+            sql!("jobs/recalls", "add"),
+            &[&job, &Json(recall), tenants, &at],
+        )
+        .await?;
+    connection
+        .write_copies(sql!("jobs/recalls", "renew"), &[&Version::random()])
+        .await
+        .map(drop)
 }
 
 /// Those of these tenants that have, or may be about to have, events that a recall covers.
@@ -57,11 +81,21 @@ pub async fn tenants_concerned(
     recall: &Recall,
     mut tenants: Vec<TenantNo>,
 ) -> Result<Vec<TenantNo>, Error> {
-    let (from, event_type) = (Seq::first_at(recall.since), history::exact(&recall.event_type));
-    let lock = (sql!("jobs/recalls", "lock_idle_tenants"), &[&tenants as _][..]);
-    let look = (sql!("jobs/recalls", "tenants_with_events"), &[&tenants as _, &from as _, &event_type as _][..]);
+    let (from, event_type) = (
+        Seq::first_at(recall.since),
+        history::exact(&recall.event_type),
+    );
+    let lock = (
+        sql!("jobs/recalls", "lock_idle_tenants"),
+        &[&tenants as _][..],
+    );
+    let look = (
+        sql!("jobs/recalls", "tenants_with_events"),
+        &[&tenants as _, &from as _, &event_type as _][..],
+    );
     let results = connection.pipeline(&[lock, look]).await?;
-    let [idle, with_events] = [0, 1].map(|at| HashSet::<TenantNo>::from_iter(results[at].iter().map(|row| row.get(0))));
+    let [idle, with_events] =
+        [0, 1].map(|at| HashSet::<TenantNo>::from_iter(results[at].iter().map(|row| row.get(0))));
     tenants.retain(|tenant| with_events.contains(tenant) || !idle.contains(tenant));
     Ok(tenants)
 }
@@ -74,13 +108,20 @@ pub async fn next_events(
     recall: &Recall,
     after: Seq,
 ) -> Result<(Vec<Seq>, Option<Seq>), Error> {
-    let (from, end) = (after.next().max(Seq::first_at(recall.since)), Seq::first_at(recall.until));
+    let (from, end) = (
+        after.next().max(Seq::first_at(recall.since)),
+        Seq::first_at(recall.until),
+    );
     let (limit, event_type) = (JOB_STEP_DELIVERIES, history::exact(&recall.event_type));
     let params: &[&dyn Param] = &[&tenant, &from, &end, &(limit as i64), &event_type];
-    let rows = connection.query(sql!("jobs/recalls", "events"), params).await?;
+    let rows = connection
+        .query(sql!("jobs/recalls", "events"), params)
+        .await?;
     let mut events: Vec<(Seq, Option<&str>)> = column(&rows, |row| (row.get(0), row.get(1)));
     let last = events.get(limit - 1).map(|(seq, _)| *seq);
-    events.retain(|(seq, event_type)| event_type.is_some_and(|event_type| recall.covers(event_type, *seq)));
+    events.retain(|(seq, event_type)| {
+        event_type.is_some_and(|event_type| recall.covers(event_type, *seq))
+    });
     Ok((column(&events, |(seq, _)| *seq), last))
 }
 

@@ -33,15 +33,26 @@ pub struct Missed<'a> {
 impl Candidate {
     /// Whether it is in the replay's period, is still kept with its data, and did not arrive the last time.
     pub fn missed(&self, replay: &Replay, cutoff: Seq) -> Option<Missed<'_>> {
-        let latest = &self.deliveries.first().filter(|latest| latest.ending != Ending::Succeeded)?.delivery;
+        let latest = &self
+            .deliveries
+            .first()
+            .filter(|latest| latest.ending != Ending::Succeeded)?
+            .delivery;
         let first = &self.deliveries.last()?.delivery;
-        let in_period =
-            replay.covers(self.seq.time()) || self.deliveries.iter().any(|it| replay.concerns(&it.delivery));
+        let in_period = replay.covers(self.seq.time())
+            || self
+                .deliveries
+                .iter()
+                .any(|it| replay.concerns(&it.delivery));
         let wanted = in_period
             && latest.id.seq >= cutoff
             && first.history.origin != Origin::Test
             && replay.takes(&first.event_type);
-        wanted.then_some(Missed { bytes: self.bytes?, first, latest })
+        wanted.then_some(Missed {
+            bytes: self.bytes?,
+            first,
+            latest,
+        })
     }
 }
 
@@ -50,7 +61,9 @@ pub async fn webhooks_with_problems(
     connection: &Connection,
     tenants: &Vec<TenantNo>,
 ) -> Result<Vec<(TenantNo, WebhookNo)>, Error> {
-    let rows = connection.query(sql!("jobs/replays", "webhooks_with_problems"), &[tenants]).await?;
+    let rows = connection
+        .query(sql!("jobs/replays", "webhooks_with_problems"), &[tenants])
+        .await?;
     Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
 }
 
@@ -67,7 +80,12 @@ pub struct Record {
 /// Reads that.
 pub async fn record(connection: &Connection, tenant: &tenants::Record) -> Result<Record, Error> {
     let (day_ago, kept_from) = (tenant.now.minus(DAY), tenant.cutoff().time());
-    let row = connection.query_one(sql!("jobs/replays", "tenants_record"), &[&tenant.no, &day_ago, &kept_from]).await?;
+    let row = connection
+        .query_one(
+            sql!("jobs/replays", "tenants_record"),
+            &[&tenant.no, &day_ago, &kept_from],
+        )
+        .await?;
     Ok(Record {
         ordered: (row.try_get::<_, i64>(0)? as usize, row.try_get(1)?),
         created: (row.try_get::<_, i64>(2)? as u64, row.try_get(3)?),
@@ -81,8 +99,18 @@ pub async fn span_of_problems(
     tenant: TenantNo,
     replay: &Replay,
 ) -> Result<Option<(Seq, Seq)>, Error> {
-    let Replay { webhook, after, end, .. } = replay;
-    let row = connection.query_one(sql!("jobs/replays", "span_of_problems"), &[&tenant, webhook, after, end]).await?;
+    let Replay {
+        webhook,
+        after,
+        end,
+        ..
+    } = replay;
+    let row = connection
+        .query_one(
+            sql!("jobs/replays", "span_of_problems"),
+            &[&tenant, webhook, after, end],
+        )
+        .await?;
     Ok(row.get::<_, Option<Seq>>(0).zip(row.get(1)))
 }
 
@@ -92,31 +120,67 @@ pub async fn candidates(
     tenant: TenantNo,
     replay: &Replay,
 ) -> Result<(Vec<Candidate>, bool), Error> {
-    let Replay { webhook, after, end, .. } = replay;
+    let Replay {
+        webhook,
+        after,
+        end,
+        ..
+    } = replay;
     let (events, deliveries) = (JOB_STEP_EVENTS as i64, REPLAY_DELIVERIES_PER_EVENT);
     let rows = connection
         .query(
             sql!("jobs/replays", "candidates"),
-            &[&tenant, webhook, after, end, &events, &deliveries, &(RESULT_BYTES as i64)],
+            &[
+                &tenant,
+                webhook,
+                after,
+                end,
+                &events,
+                &deliveries,
+                &(RESULT_BYTES as i64),
+            ],
         )
         .await?;
     let has_ended = |row: &&Row| row.get::<_, Option<Ending>>("status").is_some();
     let finished = |row: &Row| {
         let delivery = Delivery {
-            id: DeliveryId { seq: row.try_get(1)?, webhook: WebhookNo(*webhook) },
+            id: DeliveryId {
+                seq: row.try_get(1)?,
+                webhook: WebhookNo(*webhook),
+            },
             event_type: row.try_get::<_, &str>("event_type")?.into(),
             history: row.try_get::<_, Json<_>>("history")?.0,
         };
-        Ok(Finished { delivery, ending: row.try_get("status")? })
+        Ok(Finished {
+            delivery,
+            ending: row.try_get("status")?,
+        })
     };
     let candidate = |rows: &[Row]| {
-        let bytes = rows.first().filter(has_ended).and_then(|latest| latest.get::<_, Option<i32>>("bytes"));
-        let deliveries = rows.iter().filter(has_ended).map(finished).collect::<Result<_, Error>>()?;
-        Ok(Candidate { seq: rows[0].try_get(0)?, bytes: bytes.map(|bytes| bytes as usize), deliveries })
+        let bytes = rows
+            .first()
+            .filter(has_ended)
+            .and_then(|latest| latest.get::<_, Option<i32>>("bytes"));
+        let deliveries = rows
+            .iter()
+            .filter(has_ended)
+            .map(finished)
+            .collect::<Result<_, Error>>()?;
+        Ok(Candidate {
+            seq: rows[0].try_get(0)?,
+            bytes: bytes.map(|bytes| bytes as usize),
+            deliveries,
+        })
     };
-    let found: Vec<_> =
-        rows.chunk_by(|a, b| a.get::<_, Seq>(0) == b.get::<_, Seq>(0)).map(candidate).collect::<Result<_, Error>>()?;
-    let bytes: usize = rows.iter().filter_map(|row| row.get::<_, Option<&str>>("history")).map(str::len).sum();
+    let found: Vec<_> = rows
+        .chunk_by(|a, b| a.get::<_, Seq>(0) == b.get::<_, Seq>(0))
+        .map(candidate)
+        .collect::<Result<_, Error>>()?;
+    let bytes: usize = rows
+        .iter()
+        .filter_map(|row| row.get::<_, Option<&str>>("history"))
+        .map(str::len)
+        .sum();
     let is_full = found.len() == JOB_STEP_EVENTS || bytes >= RESULT_BYTES;
     Ok((found, is_full))
 }
@@ -124,8 +188,18 @@ pub async fn candidates(
 /// Adds the copies among a turn's finished deliveries to their replays' counts.
 pub(crate) fn tally<'a>(finished: &[(TenantNo, &'a Finished)]) -> SetWise<'a> {
     let copy = |&(tenant, row): &(TenantNo, &'a Finished)| {
-        Some((tenant, row.delivery.history.replay.as_deref()?, row.ending == Ending::Succeeded))
+        Some((
+            tenant,
+            row.delivery.history.replay.as_deref()?,
+            row.ending == Ending::Succeeded,
+        ))
     };
     let copies: Vec<_> = finished.iter().filter_map(copy).collect();
-    set_wise!(sql!("jobs/replays", "tally"), copies, |(tenant, replay, arrived)| [tenant, replay, arrived])
+    set_wise!(sql!("jobs/replays", "tally"), copies, |(
+        tenant,
+        replay,
+        arrived,
+    )| [
+        tenant, replay, arrived
+    ])
 }

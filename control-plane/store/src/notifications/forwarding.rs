@@ -9,12 +9,23 @@ use crate::{Connection, Error};
 const FORWARDED_AT_ONCE: i64 = 25;
 
 /// A tenant's oldest, each by the tenant's id and its seq.
-pub async fn oldest(connection: &Connection, tenant: TenantNo) -> Result<Vec<(TenantId, Seq)>, Error> {
-    let rows = connection.query(sql!("notifications/forwarding", "oldest"), &[&tenant, &FORWARDED_AT_ONCE]).await?;
+pub async fn oldest(
+    connection: &Connection,
+    tenant: TenantNo,
+) -> Result<Vec<(TenantId, Seq)>, Error> {
+    let rows = connection
+        .query(
+            sql!("notifications/forwarding", "oldest"),
+            &[&tenant, &FORWARDED_AT_ONCE],
+        )
+        .await?;
     Ok(column(&rows, |row| (row.get(0), row.get(1))))
 }
 
 /// Notes that one needs no forwarding any more.
 pub async fn mark(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<(), Error> {
-    connection.query(sql!("notifications/forwarding", "mark"), &[&tenant, &seq]).await.map(drop)
+    connection
+        .query(sql!("notifications/forwarding", "mark"), &[&tenant, &seq])
+        .await
+        .map(drop)
 }

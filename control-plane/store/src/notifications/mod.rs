@@ -33,22 +33,39 @@ pub async fn list(
     limit: i64,
 ) -> Result<Vec<Record>, Error> {
     let rows = connection
-        .query(sql!("notifications", "list"), &[&tenant, &only_unread, &before, &limit, &(kind as i32)])
+        .query(
+            sql!("notifications", "list"),
+            &[&tenant, &only_unread, &before, &limit, &(kind as i32)],
+        )
         .await?;
     rows.iter().map(record).collect()
 }
 
 /// The notification with this seq.
-pub async fn get(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<Option<Record>, Error> {
-    Ok(list(connection, tenant, false, NotificationKind::Unspecified, seq.next(), 1)
-        .await?
-        .into_iter()
-        .find(|found| found.seq == seq))
+pub async fn get(
+    connection: &Connection,
+    tenant: TenantNo,
+    seq: Seq,
+) -> Result<Option<Record>, Error> {
+    Ok(list(
+        connection,
+        tenant,
+        false,
+        NotificationKind::Unspecified,
+        seq.next(),
+        1,
+    )
+    .await?
+    .into_iter()
+    .find(|found| found.seq == seq))
 }
 
 /// Notes when a notification was first read, and returns whether that is now.
 pub async fn mark_read(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<bool, Error> {
-    Ok(connection.query_opt(sql!("notifications", "mark_read"), &[&tenant, &seq]).await?.is_some())
+    Ok(connection
+        .query_opt(sql!("notifications", "mark_read"), &[&tenant, &seq])
+        .await?
+        .is_some())
 }
 
 /// Marks all of a kind as read, or those about one webhook, and returns how many had not been.
@@ -58,10 +75,15 @@ pub async fn mark_all_read(
     webhook: Option<WebhookNo>,
     kind: NotificationKind,
 ) -> Result<u64, Error> {
-    let (sql, limit) = (sql!("notifications", "mark_all_read"), NOTIFICATIONS_READ_AT_ONCE);
+    let (sql, limit) = (
+        sql!("notifications", "mark_all_read"),
+        NOTIFICATIONS_READ_AT_ONCE,
+    );
     let (mut marked, mut before) = (0, Seq(i64::MAX));
     loop {
-        let row = connection.query_one(sql, &[&tenant, &before, &webhook, &(kind as i32), &limit]).await?;
+        let row = connection
+            .query_one(sql, &[&tenant, &before, &webhook, &(kind as i32), &limit])
+            .await?;
         let count: i64 = row.try_get(0)?;
         marked += count as u64;
         if count < limit {
@@ -75,7 +97,9 @@ fn record(row: &Row) -> Result<Record, Error> {
     Ok(Record {
         seq: row.try_get("seq")?,
         notice: row.try_get::<_, Json<_>>("notice")?.0,
-        cause: row.try_get::<_, Option<Json<_>>>("cause")?.map(|Json(cause)| cause),
+        cause: row
+            .try_get::<_, Option<Json<_>>>("cause")?
+            .map(|Json(cause)| cause),
         webhook_id: row.try_get("id")?,
         webhook_name: row.try_get("name")?,
         webhook_url: row.try_get("url")?,

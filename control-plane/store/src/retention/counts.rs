@@ -21,7 +21,12 @@ pub struct Count {
 
 impl fmt::Display for Count {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.may_be_more { "at least " } else { "" }, self.found)
+        write!(
+            f,
+            "{}{}",
+            if self.may_be_more { "at least " } else { "" },
+            self.found
+        )
     }
 }
 
@@ -35,35 +40,62 @@ pub enum Owner<'a> {
 }
 
 /// The stored events in a range of seqs. An event and its copies count as one.
-pub async fn events(connection: &Connection, owner: Owner<'_>, seqs: Range<Seq>) -> Result<Count, Error> {
+pub async fn events(
+    connection: &Connection,
+    owner: Owner<'_>,
+    seqs: Range<Seq>,
+) -> Result<Count, Error> {
     let (policy, tenant, shards) = match owner {
         Owner::All => (None, None, connection.in_all_shards().await?),
         Owner::Policy(name) => (Some(name), None, connection.in_all_shards().await?),
         Owner::Tenant(no) => (None, Some(no), vec![connection.clone()]),
     };
-    let params: &[&dyn Param] = &[&seqs.start, &seqs.end, &policy, &tenant, &ERASED_ROWS_COUNTED];
+    let params: &[&dyn Param] = &[
+        &seqs.start,
+        &seqs.end,
+        &policy,
+        &tenant,
+        &ERASED_ROWS_COUNTED,
+    ];
     sum(&shards, sql!("retention", "count_events"), params).await
 }
 
 /// The pending deliveries below a seq, in all shards.
 pub async fn pending(connection: &Connection, below: Seq) -> Result<Count, Error> {
     let shards = connection.in_all_shards().await?;
-    sum(&shards, sql!("retention", "count_pending"), &[&below, &ERASED_ROWS_COUNTED]).await
+    sum(
+        &shards,
+        sql!("retention", "count_pending"),
+        &[&below, &ERASED_ROWS_COUNTED],
+    )
+    .await
 }
 
 /// The audit's entries from before a time.
 pub async fn audit(connection: &Connection, before: Time) -> Result<Count, Error> {
-    sum(std::slice::from_ref(connection), sql!("retention", "count_audit"), &[&before, &ERASED_ROWS_COUNTED]).await
+    sum(
+        std::slice::from_ref(connection),
+        sql!("retention", "count_audit"),
+        &[&before, &ERASED_ROWS_COUNTED],
+    )
+    .await
 }
 
 /// A statement's first column has the rows that it looked at, and its last the things that those stand for.
-async fn sum(shards: &[Connection], sql: &'static str, params: &[&dyn Param]) -> Result<Count, Error> {
+async fn sum(
+    shards: &[Connection],
+    sql: &'static str,
+    params: &[&dyn Param],
+) -> Result<Count, Error> {
     let mut count = Count::default();
     for shard in shards {
         let row = planning::with_custom_plans(shard, shard.query_one(sql, params)).await?;
         count.found += row.try_get::<_, i64>(row.width() - 1)?;
         if row.try_get::<_, i64>(0)? == ERASED_ROWS_COUNTED {
-            return Ok(Count { may_be_more: true, ..count });
+            return Ok(Count {
+                may_be_more: true,
+                ..count
+            });
         }
     }
     Ok(count)

@@ -41,8 +41,10 @@ pub struct Listing {
     pub partitions: Vec<Partition>,
 }
 
-pub(super) const LIST: [Query<'static>; 2] =
-    [(sql!("retention/partitions", "moment"), &[]), (sql!("retention/partitions", "list"), &[])];
+pub(super) const LIST: [Query<'static>; 2] = [
+    (sql!("retention/partitions", "moment"), &[]),
+    (sql!("retention/partitions", "list"), &[]),
+];
 
 /// Lists them.
 pub async fn list(connection: &Connection) -> Result<Listing, Error> {
@@ -52,13 +54,22 @@ pub async fn list(connection: &Connection) -> Result<Listing, Error> {
 /// Reads the results of [`LIST`].
 pub(super) fn listed(results: &[Vec<Row>]) -> Result<Listing, Error> {
     let moment = results[0].first().ok_or(Error::Replaced)?;
-    let partitions = results[1].iter().map(|row| Partition { seqs: row.get(0)..row.get(1), kept_from: row.get(2) });
-    Ok(Listing { now: moment.try_get(0)?, retention: moment.try_get(1)?, partitions: partitions.collect() })
+    let partitions = results[1].iter().map(|row| Partition {
+        seqs: row.get(0)..row.get(1),
+        kept_from: row.get(2),
+    });
+    Ok(Listing {
+        now: moment.try_get(0)?,
+        retention: moment.try_get(1)?,
+        partitions: partitions.collect(),
+    })
 }
 
 /// The oldest of them that may still have rows.
 pub fn oldest(partitions: &[Partition]) -> Option<&Partition> {
-    partitions.iter().find(|partition| partition.kept_from < partition.seqs.end)
+    partitions
+        .iter()
+        .find(|partition| partition.kept_from < partition.seqs.end)
 }
 
 /// Makes the partitions that a turn may need and that are missing. It holds up no reader or writer.
@@ -68,9 +79,18 @@ pub async fn ensure(database: &Database) -> Result<(), Error> {
     }
     let connection = begin_change(database).await?;
     // They go to the owner of their parents, so that any of its members can change and drop them.
-    connection.query(sql!("retention/partitions", "act_as_owner"), &[]).await?;
+    connection
+        .query(sql!("retention/partitions", "act_as_owner"), &[])
+        .await?;
     for seqs in missing(&connection).await? {
-        add(&connection, Partition { kept_from: seqs.start, seqs }).await?;
+        add(
+            &connection,
+            Partition {
+                kept_from: seqs.start,
+                seqs,
+            },
+        )
+        .await?;
     }
     connection.commit().await
 }
@@ -80,9 +100,18 @@ pub async fn remove(database: &Database, partition: &Partition) -> Result<(), Er
     // A transaction for each table: holding one's lock while waiting for the other's could deadlock with a turn.
     for table in TABLES {
         let connection = begin_change(database).await?;
-        impatiently(&connection, &format!("drop table if exists {}", partition.name(table))).await?;
+        impatiently(
+            &connection,
+            &format!("drop table if exists {}", partition.name(table)),
+        )
+        .await?;
         if table == "events" {
-            connection.query(sql!("retention/partitions", "remove"), &[&partition.seqs.start]).await?;
+            connection
+                .query(
+                    sql!("retention/partitions", "remove"),
+                    &[&partition.seqs.start],
+                )
+                .await?;
         }
         connection.commit().await?;
     }
@@ -90,11 +119,20 @@ pub async fn remove(database: &Database, partition: &Partition) -> Result<(), Er
 }
 
 /// Drops a partition that has no rows, or none from `needed_from` on, so that narrower ones can take its place.
-pub async fn remove_if_unused(database: &Database, partition: &Partition, needed_from: Seq) -> Result<(), Error> {
+pub async fn remove_if_unused(
+    database: &Database,
+    partition: &Partition,
+    needed_from: Seq,
+) -> Result<(), Error> {
     let connection = begin_change(database).await?;
     let is_unused = async || {
         let Range { start, end } = &partition.seqs;
-        let row = connection.query_one(sql!("retention/partitions", "is_unused"), &[start, end, &needed_from]).await?;
+        let row = connection
+            .query_one(
+                sql!("retention/partitions", "is_unused"),
+                &[start, end, &needed_from],
+            )
+            .await?;
         Ok::<bool, Error>(row.get(0))
     };
     if !list(&connection).await?.partitions.contains(partition) || !is_unused().await? {
@@ -103,8 +141,15 @@ pub async fn remove_if_unused(database: &Database, partition: &Partition, needed
     impatiently(&connection, "lock table only shard.events, only shard.log").await?;
     if is_unused().await? {
         let tables = TABLES.map(|table| partition.name(table)).join(", ");
-        connection.script(&format!("drop table if exists {tables}")).await?;
-        connection.query(sql!("retention/partitions", "remove"), &[&partition.seqs.start]).await?;
+        connection
+            .script(&format!("drop table if exists {tables}"))
+            .await?;
+        connection
+            .query(
+                sql!("retention/partitions", "remove"),
+                &[&partition.seqs.start],
+            )
+            .await?;
     }
     connection.commit().await
 }
@@ -117,39 +162,74 @@ pub fn horizon(now: Time, retention: Retention) -> Seq {
 /// A transaction in which no other replica changes the partitions.
 async fn begin_change(database: &Database) -> Result<Connection, Error> {
     let connection = database.connect().await?;
-    connection.begin_with(&[(sql!("retention/partitions", "lock"), &[])]).await?;
+    connection
+        .begin_with(&[(sql!("retention/partitions", "lock"), &[])])
+        .await?;
     Ok(connection)
 }
 
 /// Turns queue up behind a statement that waits to lock a whole table, so such a statement gives up soon.
 /// Citus passes a setting on to workers, like DDL, only if it comes by itself.
 async fn impatiently(connection: &Connection, statement: &str) -> Result<(), Error> {
-    connection.script("set local citus.propagate_set_commands = local").await?;
-    connection.script(&format!("set local lock_timeout = {}", TABLE_LOCK_TIMEOUT.as_millis())).await?;
+    connection
+        .script("set local citus.propagate_set_commands = local")
+        .await?;
+    connection
+        .script(&format!(
+            "set local lock_timeout = {}",
+            TABLE_LOCK_TIMEOUT.as_millis()
+        ))
+        .await?;
     connection.script(statement).await
 }
 
 async fn add(connection: &Connection, partition: Partition) -> Result<(), Error> {
-    let Range { start: Seq(first), end: Seq(end) } = partition.seqs;
+    let Range {
+        start: Seq(first),
+        end: Seq(end),
+    } = partition.seqs;
     for table in TABLES {
         // `create table … partition of` would lock the parent against every turn; attaching does not.
         let name = partition.name(table);
-        connection.script(&format!("create table {name} (like shard.{table} including all)")).await?;
-        let attach = format!("alter table shard.{table} attach partition {name} for values from ({first}) to ({end})");
+        connection
+            .script(&format!(
+                "create table {name} (like shard.{table} including all)"
+            ))
+            .await?;
+        let attach = format!(
+            "alter table shard.{table} attach partition {name} for values from ({first}) to ({end})"
+        );
         connection.script(&attach).await?;
     }
-    connection.query(sql!("retention/partitions", "add"), &[&first, &end]).await.map(drop)
+    connection
+        .query(sql!("retention/partitions", "add"), &[&first, &end])
+        .await
+        .map(drop)
 }
 
 /// The ranges that a turn may write to, and that have no partition.
 async fn missing(connection: &Connection) -> Result<Vec<Range<Seq>>, Error> {
-    let Listing { now, retention, partitions } = list(connection).await?;
-    let mut covered: Vec<_> = partitions.into_iter().map(|partition| partition.seqs).collect();
+    let Listing {
+        now,
+        retention,
+        partitions,
+    } = list(connection).await?;
+    let mut covered: Vec<_> = partitions
+        .into_iter()
+        .map(|partition| partition.seqs)
+        .collect();
     let (horizon, width) = (horizon(now, retention), retention.partition_ms());
 
     // A seq never goes back, so after the clock did, a tenant goes on from a time that is yet to come.
-    let ahead = connection.query(sql!("retention/partitions", "seqs_ahead"), &[&horizon, &(width as i64)]).await?;
-    let ahead = ahead.iter().map(|row| row.get(0)..Seq::first_at(row.get::<_, Seq>(1).time().plus(SECOND)));
+    let ahead = connection
+        .query(
+            sql!("retention/partitions", "seqs_ahead"),
+            &[&horizon, &(width as i64)],
+        )
+        .await?;
+    let ahead = ahead
+        .iter()
+        .map(|row| row.get(0)..Seq::first_at(row.get::<_, Seq>(1).time().plus(SECOND)));
     let mut missing = Vec::new();
     for wanted in [Seq::first_at(now)..horizon].into_iter().chain(ahead) {
         let gaps = gaps(&covered, wanted, width);
@@ -159,8 +239,14 @@ async fn missing(connection: &Connection) -> Result<Vec<Range<Seq>>, Error> {
     }
 
     // On a full disk a partition goes before its pending deliveries are ended, and those end in the log.
-    let floor = retention::floor(connection, None).await?.map(|floor| Seq::first_at(floor.time()));
-    missing.extend(floor.map(|floor| floor..covered[0].start).filter(|seqs| !seqs.is_empty()));
+    let floor = retention::floor(connection, None)
+        .await?
+        .map(|floor| Seq::first_at(floor.time()));
+    missing.extend(
+        floor
+            .map(|floor| floor..covered[0].start)
+            .filter(|seqs| !seqs.is_empty()),
+    );
     Ok(missing)
 }
 
@@ -176,7 +262,9 @@ fn gaps(covered: &[Range<Seq>], wanted: Range<Seq>, width: u64) -> Vec<Range<Seq
             next => {
                 let period = round_down(at.time());
                 let (start, end) = (Seq::first_at(period), Seq::first_at(period.plus(width)));
-                let start = before.last().map_or(start, |previous| start.max(previous.end));
+                let start = before
+                    .last()
+                    .map_or(start, |previous| start.max(previous.end));
                 let end = next.map_or(end, |next| end.min(next.start));
                 ranges.push(start..end);
                 end
@@ -193,9 +281,19 @@ mod tests {
     /// The missing periods, in seconds, under a retention whose partitions are 100 s wide.
     fn missing_at(now: i64, existing: &[(i64, i64)]) -> Vec<(i64, i64)> {
         let seq = |seconds: i64| Seq::first_at(Time(seconds * 1000));
-        let covered: Vec<_> = existing.iter().map(|&(first, end)| seq(first)..seq(end)).collect();
-        let ranges = gaps(&covered, seq(now)..horizon(Time(now * 1000), Retention { ms: 1500 * SECOND }), 100_000);
-        ranges.iter().map(|range| (range.start.time().0 / 1000, range.end.time().0 / 1000)).collect()
+        let covered: Vec<_> = existing
+            .iter()
+            .map(|&(first, end)| seq(first)..seq(end))
+            .collect();
+        let ranges = gaps(
+            &covered,
+            seq(now)..horizon(Time(now * 1000), Retention { ms: 1500 * SECOND }),
+            100_000,
+        );
+        ranges
+            .iter()
+            .map(|range| (range.start.time().0 / 1000, range.end.time().0 / 1000))
+            .collect()
     }
 
     #[test]
@@ -206,11 +304,17 @@ mod tests {
 
     #[test]
     fn a_downtime_gets_no_partitions() {
-        assert_eq!(missing_at(9050, &[(1000, 1100)]), [(9000, 9100), (9100, 9200)]);
+        assert_eq!(
+            missing_at(9050, &[(1000, 1100)]),
+            [(9000, 9100), (9100, 9200)]
+        );
     }
 
     #[test]
     fn new_partitions_fit_between_those_of_another_retention() {
-        assert_eq!(missing_at(1050, &[(1010, 1020), (1070, 1130)]), [(1020, 1070), (1130, 1200)]);
+        assert_eq!(
+            missing_at(1050, &[(1010, 1020), (1070, 1130)]),
+            [(1020, 1070), (1130, 1200)]
+        );
     }
 }

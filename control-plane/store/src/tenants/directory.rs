@@ -26,32 +26,64 @@ pub(crate) const SHARDS: Query<'static> = (sql!("tenants/directory", "shards"), 
 
 /// Reads one of its rows.
 pub(crate) fn shard(row: &Row) -> Shard {
-    Shard { no: row.get(0), tenants: row.get::<_, i64>(1) as u64, is_open: row.get(2) }
+    Shard {
+        no: row.get(0),
+        tenants: row.get::<_, i64>(1) as u64,
+        is_open: row.get(2),
+    }
 }
 
 /// Enters a new tenant, in the emptiest shard that is not down. `None` if its id is taken.
-pub(crate) async fn add(connection: &Connection, id: &TenantId, name: &Option<String>) -> Result<Option<Entry>, Error> {
-    let shards = connection.pipeline(&[(sql!("tenants/directory", "lock_shards"), &[]), SHARDS]).await?;
+pub(crate) async fn add(
+    connection: &Connection,
+    id: &TenantId,
+    name: &Option<String>,
+) -> Result<Option<Entry>, Error> {
+    let shards = connection
+        .pipeline(&[(sql!("tenants/directory", "lock_shards"), &[]), SHARDS])
+        .await?;
     let open = shards[1].iter().map(shard).filter(|shard| shard.is_open);
-    let emptiest = open.min_by_key(|shard| (connection.in_shard(shard.no).is_down(), shard.tenants, Reverse(shard.no)));
+    let emptiest = open.min_by_key(|shard| {
+        (
+            connection.in_shard(shard.no).is_down(),
+            shard.tenants,
+            Reverse(shard.no),
+        )
+    });
     let shard = emptiest.map_or(ShardNo::FIRST, |shard| shard.no);
-    let added = connection.query_opt(sql!("tenants/directory", "add"), &[id, &shard, name]).await?.as_ref().map(entry);
+    let added = connection
+        .query_opt(sql!("tenants/directory", "add"), &[id, &shard, name])
+        .await?
+        .as_ref()
+        .map(entry);
     if let Some((shard, _)) = added {
-        connection.query(sql!("tenants/directory", "count"), &[&shard, &1]).await?;
+        connection
+            .query(sql!("tenants/directory", "count"), &[&shard, &1])
+            .await?;
     }
     Ok(added)
 }
 
 /// Follows a change of a tenant's name.
-pub(crate) async fn rename(connection: &Connection, id: &TenantId, name: &Option<String>) -> Result<(), Error> {
-    connection.query(sql!("tenants/directory", "rename"), &[id, name]).await.map(drop)
+pub(crate) async fn rename(
+    connection: &Connection,
+    id: &TenantId,
+    name: &Option<String>,
+) -> Result<(), Error> {
+    connection
+        .query(sql!("tenants/directory", "rename"), &[id, name])
+        .await
+        .map(drop)
 }
 
 /// Strikes out a tenant of the connection's shard, and deletes its keys.
 pub(crate) async fn remove(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
     let (shard, tenant) = (connection.shard(), &[&tenant as _][..]);
     let statements = [
-        (sql!("tenants/directory", "count"), &[&shard as _, &-1 as _][..]),
+        (
+            sql!("tenants/directory", "count"),
+            &[&shard as _, &-1 as _][..],
+        ),
         (sql!("tenants/directory", "lock"), tenant),
         (sql!("tenants/directory", "delete_keys"), tenant),
         (sql!("tenants/directory", "remove"), tenant),
@@ -66,7 +98,15 @@ pub async fn newest(
     before: i32,
     limit: i64,
 ) -> Result<Vec<Entry>, Error> {
-    Ok(column(&connection.query(sql!("tenants/directory", "newest"), &[&before, &limit, &hidden]).await?, entry))
+    Ok(column(
+        &connection
+            .query(
+                sql!("tenants/directory", "newest"),
+                &[&before, &limit, &hidden],
+            )
+            .await?,
+        entry,
+    ))
 }
 
 /// The tenants that sort after a name and a number, with their names. One without a name goes by its id.
@@ -76,7 +116,12 @@ pub async fn by_name(
     (name, no): (&str, i32),
     limit: i64,
 ) -> Result<Vec<(Entry, String)>, Error> {
-    let rows = connection.query(sql!("tenants/directory", "by_name"), &[&name, &no, &limit, &hidden]).await?;
+    let rows = connection
+        .query(
+            sql!("tenants/directory", "by_name"),
+            &[&name, &no, &limit, &hidden],
+        )
+        .await?;
     Ok(column(&rows, |row| (entry(row), row.get(2))))
 }
 
@@ -87,19 +132,36 @@ pub async fn after(
     only: Option<Vec<TenantId>>,
     limit: i64,
 ) -> Result<Vec<Entry>, Error> {
-    Ok(column(&connection.query(sql!("tenants/directory", "after"), &[&after, &only, &limit]).await?, entry))
+    Ok(column(
+        &connection
+            .query(sql!("tenants/directory", "after"), &[&after, &only, &limit])
+            .await?,
+        entry,
+    ))
 }
 
 /// The numbers of those of these tenants that exist.
-pub async fn numbers(connection: &Connection, ids: &[TenantId]) -> Result<HashMap<TenantId, TenantNo>, Error> {
-    let rows = connection.query(sql!("tenants/directory", "numbers"), &[&Vec::from_iter(ids)]).await?;
-    rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+pub async fn numbers(
+    connection: &Connection,
+    ids: &[TenantId],
+) -> Result<HashMap<TenantId, TenantNo>, Error> {
+    let rows = connection
+        .query(
+            sql!("tenants/directory", "numbers"),
+            &[&Vec::from_iter(ids)],
+        )
+        .await?;
+    rows.iter()
+        .map(|row| Ok((row.try_get(0)?, row.try_get(1)?)))
+        .collect()
 }
 
 /// The tenants of each shard.
 pub fn by_shard(entries: &[Entry]) -> BTreeMap<ShardNo, Vec<TenantNo>> {
     let mut by_shard = BTreeMap::<_, Vec<_>>::new();
-    entries.iter().for_each(|(shard, tenant)| by_shard.entry(*shard).or_default().push(*tenant));
+    entries
+        .iter()
+        .for_each(|(shard, tenant)| by_shard.entry(*shard).or_default().push(*tenant));
     by_shard
 }
 

@@ -49,41 +49,94 @@ impl Record {
 
 /// The tenant with this id.
 pub async fn get(connection: &Connection, id: &TenantId) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("tenants", "get"), &[id]).await?.as_ref().map(record).transpose()
+    connection
+        .query_opt(sql!("tenants", "get"), &[id])
+        .await?
+        .as_ref()
+        .map(record)
+        .transpose()
 }
 
 /// The tenants that the directory has listed, in the same order, but for any that has been deleted since.
 pub async fn get_all(connection: &Connection, entries: &[Entry]) -> Result<Vec<Record>, Error> {
     let mut found = HashMap::new();
     for (shard, tenants) in directory::by_shard(entries) {
-        for row in connection.in_shard(shard).query(sql!("tenants", "get_all"), &[&tenants]).await? {
+        for row in connection
+            .in_shard(shard)
+            .query(sql!("tenants", "get_all"), &[&tenants])
+            .await?
+        {
             found.insert(row.try_get::<_, TenantNo>("no")?, record(&row)?);
         }
     }
-    Ok(entries.iter().filter_map(|(_, tenant)| found.remove(tenant)).collect())
+    Ok(entries
+        .iter()
+        .filter_map(|(_, tenant)| found.remove(tenant))
+        .collect())
 }
 
 /// Adds a tenant to the directory and to a shard, unless its id is taken.
-pub async fn insert(connection: &Connection, id: &TenantId, config: &Config) -> Result<Option<TenantNo>, Error> {
-    let Config { name, policy, webhooks_enabled, max_endpoints, locale } = config;
-    let Some((shard, no)) = directory::add(connection, id, name).await? else { return Ok(None) };
-    let params: &[&dyn Param] = &[&no, name, policy, webhooks_enabled, max_endpoints, &locale.tag(), id];
-    connection.in_shard(shard).query(sql!("tenants", "insert"), params).await.map(|_| Some(no))
+pub async fn insert(
+    connection: &Connection,
+    id: &TenantId,
+    config: &Config,
+) -> Result<Option<TenantNo>, Error> {
+    let Config {
+        name,
+        policy,
+        webhooks_enabled,
+        max_endpoints,
+        locale,
+    } = config;
+    let Some((shard, no)) = directory::add(connection, id, name).await? else {
+        return Ok(None);
+    };
+    let params: &[&dyn Param] = &[
+        &no,
+        name,
+        policy,
+        webhooks_enabled,
+        max_endpoints,
+        &locale.tag(),
+        id,
+    ];
+    connection
+        .in_shard(shard)
+        .query(sql!("tenants", "insert"), params)
+        .await
+        .map(|_| Some(no))
 }
 
 /// Changes a tenant.
 pub async fn update(connection: &Connection, id: &TenantId, config: &Config) -> Result<(), Error> {
-    let Config { name, policy, webhooks_enabled, max_endpoints, locale } = config;
-    let params: &[&dyn Param] = &[id, name, policy, webhooks_enabled, max_endpoints, &locale.tag()];
+    let Config {
+        name,
+        policy,
+        webhooks_enabled,
+        max_endpoints,
+        locale,
+    } = config;
+    let params: &[&dyn Param] = &[
+        id,
+        name,
+        policy,
+        webhooks_enabled,
+        max_endpoints,
+        &locale.tag(),
+    ];
     connection.query(sql!("tenants", "update"), params).await?;
     directory::rename(connection, id, name).await
 }
 
 /// Deletes a tenant's row, and with it its keys, webhooks and notifications. Its usage stays, as its audit does.
 pub async fn delete(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
-    connection.query(sql!("tenants", "remember"), &[&tenant]).await?;
+    connection
+        .query(sql!("tenants", "remember"), &[&tenant])
+        .await?;
     usage::keep(connection, tenant).await?;
-    connection.query(sql!("tenants", "delete"), &[&tenant]).await?;
+    connection
+        .query(sql!("tenants", "delete"), &[&tenant])
+        .await?;
     directory::remove(connection, tenant).await
 }
 
@@ -102,7 +155,9 @@ fn record(row: &Row) -> Result<Record, Error> {
         retention: row.try_get::<_, Retention>("retention_ms")?.under(&policy),
         policy,
         webhook_count: row.try_get::<_, i32>("webhook_count")? as usize,
-        pace: row.try_get::<_, Option<Json<_>>>("pace")?.map(|Json(pace)| pace),
+        pace: row
+            .try_get::<_, Option<Json<_>>>("pace")?
+            .map(|Json(pace)| pace),
         created_at: row.try_get("created_at")?,
         updated_at: row.try_get("updated_at")?,
         now: row.try_get("now")?,

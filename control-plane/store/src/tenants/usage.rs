@@ -42,7 +42,10 @@ pub enum Owner<'a> {
 
 /// The statement that lists the usage of the tenants that exist, and the one for those that were deleted.
 static LISTS: LazyLock<[String; 2]> = LazyLock::new(|| {
-    let sources = [sql!("tenants/usage", "of_existing"), sql!("tenants/usage", "of_deleted")];
+    let sources = [
+        sql!("tenants/usage", "of_existing"),
+        sql!("tenants/usage", "of_deleted"),
+    ];
     sources.map(|source| [source, sql!("tenants/usage", "list")].concat())
 });
 
@@ -60,18 +63,38 @@ pub async fn list(
         Owner::Tenant(id) => (Some(id), vec![connection.clone()]),
         Owner::Deleted(id) => (Some(id), vec![]),
     };
-    let hidden = if let Owner::AllBut(hidden) = owner { hidden } else { None };
+    let hidden = if let Owner::AllBut(hidden) = owner {
+        hidden
+    } else {
+        None
+    };
     let pattern = match grouping {
         Grouping::Day => "YYYY-MM-DD",
         Grouping::Month => "YYYY-MM",
         Grouping::All => "-",
     };
     let kept = USAGE_KEPT_MS as i64;
-    let params: &[&dyn Param] =
-        &[&tenant, &after.0, &after.1, &after.2, days.start(), days.end(), &kept, &limit, &hidden, &pattern];
-    let deleted = (!matches!(owner, Owner::Tenant(_))).then(|| (connection.in_shard(ShardNo::FIRST), true));
+    let params: &[&dyn Param] = &[
+        &tenant,
+        &after.0,
+        &after.1,
+        &after.2,
+        days.start(),
+        days.end(),
+        &kept,
+        &limit,
+        &hidden,
+        &pattern,
+    ];
+    let deleted =
+        (!matches!(owner, Owner::Tenant(_))).then(|| (connection.in_shard(ShardNo::FIRST), true));
     let mut records = vec![];
-    for (source, tenant_deleted) in Vec::from_iter(shards.into_iter().map(|shard| (shard, false)).chain(deleted)) {
+    for (source, tenant_deleted) in Vec::from_iter(
+        shards
+            .into_iter()
+            .map(|shard| (shard, false))
+            .chain(deleted),
+    ) {
         let sql = &LISTS[usize::from(tenant_deleted)];
         for row in planning::with_custom_plans(&source, source.query(sql, params)).await? {
             let (tenant, no, tenant_name) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
@@ -92,19 +115,32 @@ pub async fn list(
 
 /// Whether a tenant with this id has been deleted, and its usage is still kept.
 pub async fn was_deleted(connection: &Connection, id: &TenantId) -> Result<bool, Error> {
-    Ok(connection.query_opt(sql!("tenants/usage", "was_deleted"), &[id]).await?.is_some())
+    Ok(connection
+        .query_opt(sql!("tenants/usage", "was_deleted"), &[id])
+        .await?
+        .is_some())
 }
 
 /// Copies the days of a tenant that is being deleted out of its shard.
 pub(super) async fn keep(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
-    let rows = connection.query(sql!("tenants/usage", "of_tenant"), &[&tenant]).await?;
-    let days = rows.iter().map(|row| Ok((tenant, daily(row, 0)?))).collect::<Result<_, Error>>()?;
-    connection.run_all(&[insert(sql!("tenants/usage", "keep"), days)]).await.map(drop)
+    let rows = connection
+        .query(sql!("tenants/usage", "of_tenant"), &[&tenant])
+        .await?;
+    let days = rows
+        .iter()
+        .map(|row| Ok((tenant, daily(row, 0)?)))
+        .collect::<Result<_, Error>>()?;
+    connection
+        .run_all(&[insert(sql!("tenants/usage", "keep"), days)])
+        .await
+        .map(drop)
 }
 
 /// The statement that stores the days which a turn has closed.
 pub(crate) fn close_days(changes: &[Changes]) -> SetWise<'static> {
-    let closed = changes.iter().filter_map(|tenant| Some((tenant.no, tenant.closed_day?)));
+    let closed = changes
+        .iter()
+        .filter_map(|tenant| Some((tenant.no, tenant.closed_day?)));
     insert(sql!("tenants/usage", "close_days"), closed.collect())
 }
 
@@ -121,7 +157,18 @@ fn insert(sql: &'static str, days: Vec<(TenantNo, DailyUsage)>) -> SetWise<'stat
 
 /// Reads `day, events, deliveries, attempts, failed`, from column `first` on.
 pub(crate) fn daily(row: &Row, first: usize) -> Result<DailyUsage, Error> {
-    let count = |offset| row.try_get::<_, i64>(first + offset).map(|count| count as u64);
-    let usage = Usage { events: count(1)?, deliveries: count(2)?, attempts: count(3)?, failed: count(4)? };
-    Ok(DailyUsage { day: row.try_get(first)?, usage })
+    let count = |offset| {
+        row.try_get::<_, i64>(first + offset)
+            .map(|count| count as u64)
+    };
+    let usage = Usage {
+        events: count(1)?,
+        deliveries: count(2)?,
+        attempts: count(3)?,
+        failed: count(4)?,
+    };
+    Ok(DailyUsage {
+        day: row.try_get(first)?,
+        usage,
+    })
 }

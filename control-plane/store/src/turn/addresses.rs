@@ -22,5 +22,6 @@ pub(super) fn of<Key: Eq + Hash>(
     rows: impl Iterator<Item = Key>,
 ) -> Result<Vec<Ctid>, Error> {
     let unread = || Error::Unreadable("a turn changes a row that it has not read".into());
-    rows.map(|row| read.get(&row).copied().ok_or_else(unread)).collect()
+    rows.map(|row| read.get(&row).copied().ok_or_else(unread))
+        .collect()
 }

@@ -40,30 +40,70 @@ pub async fn poll(
     has_consumers: bool,
 ) -> Result<Vec<Due>, Error> {
     let lookback = PULL_LOOKBACK_MS as i64;
-    let first = [(sql!("turn/due", "glance"), &[][..]), (sql!("webhooks/pulls", "lately_due"), &[&lookback as _])];
-    let glances = database.fan_out_on_node(node.clone(), shards, &first[..1 + usize::from(has_consumers)]).await?;
+    let first = [
+        (sql!("turn/due", "glance"), &[][..]),
+        (sql!("webhooks/pulls", "lately_due"), &[&lookback as _]),
+    ];
+    let glances = database
+        .fan_out_on_node(
+            node.clone(),
+            shards,
+            &first[..1 + usize::from(has_consumers)],
+        )
+        .await?;
     let (read_by, mut all, mut with_work, mut until) = (Instant::now(), vec![], vec![], Time(0));
     for (shard, results) in glances {
-        let (glance, pulls) =
-            (results[0].first().ok_or(Error::Replaced)?, results[1..].iter().flatten().map(|row| row.get(0)).collect());
-        let (now, held, policy_changed): (Time, _, bool) = (glance.try_get(0)?, glance.try_get(1)?, glance.try_get(4)?);
-        let (chore_at, send_at): (Option<Time>, Option<Time>) = (glance.try_get(2)?, glance.try_get(3)?);
+        let (glance, pulls) = (
+            results[0].first().ok_or(Error::Replaced)?,
+            results[1..]
+                .iter()
+                .flatten()
+                .map(|row| row.get(0))
+                .collect(),
+        );
+        let (now, held, policy_changed): (Time, _, bool) =
+            (glance.try_get(0)?, glance.try_get(1)?, glance.try_get(4)?);
+        let (chore_at, send_at): (Option<Time>, Option<Time>) =
+            (glance.try_get(2)?, glance.try_get(3)?);
         until = now.plus(POLL_INTERVAL.as_millis() as u64);
         if Time::earliest(chore_at, send_at.filter(|_| can_send)).is_some_and(|at| at <= until) {
             with_work.push(shard);
         }
         let idle = chore_at.is_none() && send_at.is_none() && !policy_changed;
-        all.push(Due { shard, now, read_by, held, idle, policy_changed, pulls, tenants: vec![] });
+        all.push(Due {
+            shard,
+            now,
+            read_by,
+            held,
+            idle,
+            policy_changed,
+            pulls,
+            tenants: vec![],
+        });
     }
 
     let params = &[&until as _, &(TENANTS_PER_POLL as i64) as _][..];
-    let lists = [(sql!("turn/due", "chores"), params), (sql!("turn/due", "sends"), params)];
-    for (shard, results) in
-        database.fan_out_on_node(node.clone(), &with_work, &lists[..1 + usize::from(can_send)]).await?
+    let lists = [
+        (sql!("turn/due", "chores"), params),
+        (sql!("turn/due", "sends"), params),
+    ];
+    for (shard, results) in database
+        .fan_out_on_node(
+            node.clone(),
+            &with_work,
+            &lists[..1 + usize::from(can_send)],
+        )
+        .await?
     {
-        let Some(due) = all.iter_mut().find(|due| due.shard == shard) else { continue };
+        let Some(due) = all.iter_mut().find(|due| due.shard == shard) else {
+            continue;
+        };
         for row in results.iter().flatten() {
-            due.tenants.push((row.try_get(0)?, locks::schedule(row, 1)?, locks::amount(row, 4)?));
+            due.tenants.push((
+                row.try_get(0)?,
+                locks::schedule(row, 1)?,
+                locks::amount(row, 4)?,
+            ));
         }
     }
     Ok(all)

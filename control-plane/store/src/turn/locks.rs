@@ -52,7 +52,10 @@ impl Locked {
 
     /// Whether its turn has to load all its webhooks.
     pub fn needs_review(&self) -> bool {
-        self.state.needs_review(Version::of_terms(self.policy_version, self.plan_has_webhooks))
+        self.state.needs_review(Version::of_terms(
+            self.policy_version,
+            self.plan_has_webhooks,
+        ))
     }
 }
 
@@ -64,13 +67,26 @@ pub async fn begin(
     patience: Option<Duration>,
     names: Names,
 ) -> Result<Locks, Error> {
-    let (ids, timeout) = (Vec::from_iter(ids), patience.map(|patience| patience.as_millis().to_string()));
+    let (ids, timeout) = (
+        Vec::from_iter(ids),
+        patience.map(|patience| patience.as_millis().to_string()),
+    );
     let (ids, timeout) = (&[&ids as _][..], timeout.as_ref().map(|ms| [ms as _]));
     let lock: &[Query<'_>] = match &timeout {
-        Some(timeout) => &[(sql!("turn/locks", "set_timeout"), timeout), (sql!("turn/locks", "lock"), ids)],
+        Some(timeout) => &[
+            (sql!("turn/locks", "set_timeout"), timeout),
+            (sql!("turn/locks", "lock"), ids),
+        ],
         None => &[(sql!("turn/locks", "try_lock"), ids)],
     };
-    let first = [lock, &[(sql!("turn/locks", "moment"), &[]), (sql!("turn/locks", "read"), ids)]].concat();
+    let first = [
+        lock,
+        &[
+            (sql!("turn/locks", "moment"), &[]),
+            (sql!("turn/locks", "read"), ids),
+        ],
+    ]
+    .concat();
     let (results, rows) = connection.begin_all(&first, &names.statements()).await?;
     read(results, ReadAhead { names, rows })
 }
@@ -96,18 +112,37 @@ pub(crate) fn schedule(row: &Row, first: usize) -> Result<Schedule, Error> {
 
 /// Reads slots and bytes, from column `first` on.
 pub(crate) fn amount(row: &Row, first: usize) -> Result<Amount, Error> {
-    Ok(Amount { slots: row.try_get::<_, i32>(first)? as u64, bytes: row.try_get::<_, i64>(first + 1)? as u64 })
+    Ok(Amount {
+        slots: row.try_get::<_, i32>(first)? as u64,
+        bytes: row.try_get::<_, i64>(first + 1)? as u64,
+    })
 }
 
 fn read(mut results: Vec<Vec<Row>>, ahead: ReadAhead) -> Result<Locks, Error> {
     let rows = results.pop().unwrap_or_default();
-    let [.., had, moment] = &results[..] else { unreachable!("each statement has a result") };
-    let had = had.iter().map(|row| row.try_get(0)).collect::<Result<HashSet<TenantNo>, _>>()?;
+    let [.., had, moment] = &results[..] else {
+        unreachable!("each statement has a result")
+    };
+    let had = had
+        .iter()
+        .map(|row| row.try_get(0))
+        .collect::<Result<HashSet<TenantNo>, _>>()?;
     let moment = moment.first().ok_or(Error::Replaced)?;
-    let (now, held, recalls, retention) =
-        (moment.try_get(0)?, moment.try_get(1)?, moment.try_get(2)?, moment.try_get(3)?);
-    let mut locks =
-        Locks { now, held, recalls, retention, tenants: Vec::with_capacity(had.len()), missed: vec![], ahead };
+    let (now, held, recalls, retention) = (
+        moment.try_get(0)?,
+        moment.try_get(1)?,
+        moment.try_get(2)?,
+        moment.try_get(3)?,
+    );
+    let mut locks = Locks {
+        now,
+        held,
+        recalls,
+        retention,
+        tenants: Vec::with_capacity(had.len()),
+        missed: vec![],
+        ahead,
+    };
     for row in rows {
         match had.contains(&row.try_get(1)?) {
             true => locks.tenants.push(locked(row)?),
@@ -119,11 +154,21 @@ fn read(mut results: Vec<Vec<Row>>, ahead: ReadAhead) -> Result<Locks, Error> {
 
 fn locked(row: Row) -> Result<Locked, Error> {
     let count = |column: usize| Ok::<_, Error>(row.try_get::<_, i32>(column)? as u32);
-    let mut state = TenantState { schedule: schedule(&row, 6)?, reviewed: row.try_get(9)?, ..TenantState::default() };
+    let mut state = TenantState {
+        schedule: schedule(&row, 6)?,
+        reviewed: row.try_get(9)?,
+        ..TenantState::default()
+    };
     if state.reviewed.is_some() {
         state.last_seq = row.try_get(10)?;
-        state.pace = row.try_get::<_, Option<Json<_>>>(11)?.map(|Json(window)| window);
-        state.totals = Totals { in_flight: amount(&row, 12)?, awaiting_pace: count(14)?, paced: count(15)? };
+        state.pace = row
+            .try_get::<_, Option<Json<_>>>(11)?
+            .map(|Json(window)| window);
+        state.totals = Totals {
+            in_flight: amount(&row, 12)?,
+            awaiting_pace: count(14)?,
+            paced: count(15)?,
+        };
         state.usage = usage::daily(&row, 16)?;
     }
     Ok(Locked {

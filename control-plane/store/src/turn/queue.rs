@@ -15,13 +15,22 @@ const COLUMNS: usize = 9;
 impl Addresses {
     /// Reads a delivery that an input names, and the next of its key.
     pub(crate) fn named(&mut self, row: &Row) -> Result<(Pending, Option<Pending>), Error> {
-        let (tenant, has_next) = (row.try_get(0)?, row.try_get::<_, Option<Ctid>>(1 + COLUMNS)?.is_some());
-        Ok((self.read(tenant, row, 1)?, has_next.then(|| self.read(tenant, row, 1 + COLUMNS)).transpose()?))
+        let (tenant, has_next) = (
+            row.try_get(0)?,
+            row.try_get::<_, Option<Ctid>>(1 + COLUMNS)?.is_some(),
+        );
+        Ok((
+            self.read(tenant, row, 1)?,
+            has_next
+                .then(|| self.read(tenant, row, 1 + COLUMNS))
+                .transpose()?,
+        ))
     }
 
     fn read(&mut self, tenant: TenantNo, row: &Row, first: usize) -> Result<Pending, Error> {
         let pending = pending_from(row, first + 1)?;
-        self.deliveries.insert((tenant, pending.delivery.id), row.try_get(first)?);
+        self.deliveries
+            .insert((tenant, pending.delivery.id), row.try_get(first)?);
         Ok(pending)
     }
 }
@@ -34,7 +43,10 @@ pub fn pending(row: &Row) -> Result<Pending, Error> {
 fn pending_from(row: &Row, first: usize) -> Result<Pending, Error> {
     Ok(Pending {
         delivery: Delivery {
-            id: DeliveryId { webhook: row.try_get(first)?, seq: row.try_get(first + 1)? },
+            id: DeliveryId {
+                webhook: row.try_get(first)?,
+                seq: row.try_get(first + 1)?,
+            },
             event_type: row.try_get::<_, &str>(first + 5)?.into(),
             history: row.try_get::<_, Json<_>>(first + 6)?.0,
         },
@@ -61,11 +73,19 @@ pub async fn scan(
         }
     }
     let statements = [
-        set_wise!(sql!("turn/queue", "scan_lanes"), lanes, |(of, lane, from)| [
+        set_wise!(sql!("turn/queue", "scan_lanes"), lanes, |(
+            of,
+            lane,
+            from,
+        )| [
             of.0, of.1, of.2, of.3, lane, from.0, from.1
         ]),
-        set_wise!(sql!("turn/queue", "scan_keys"), keys, |(of, key, from)| [of.0, of.1, of.2, of.3, key, from]),
-        set_wise!(sql!("turn/queue", "scan_all"), all, |(of, from)| [of.0, of.1, of.2, of.3, from]),
+        set_wise!(sql!("turn/queue", "scan_keys"), keys, |(of, key, from)| [
+            of.0, of.1, of.2, of.3, key, from
+        ]),
+        set_wise!(sql!("turn/queue", "scan_all"), all, |(of, from)| [
+            of.0, of.1, of.2, of.3, from
+        ]),
     ];
     let mut found = vec![vec![]; scans.len()];
     for row in connection.run_all(&statements).await?.iter().flatten() {

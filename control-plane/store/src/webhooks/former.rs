@@ -16,8 +16,17 @@ pub async fn keep_url(
     (webhook, version): (WebhookNo, i32),
     url: &SealedText,
 ) -> Result<(), Error> {
-    let params: &[&dyn Param] = &[&tenant, &webhook, &version, &url.clear, &url.sealed.as_deref()];
-    connection.query(sql!("webhooks/former", "keep_url"), params).await.map(drop)
+    let params: &[&dyn Param] = &[
+        &tenant,
+        &webhook,
+        &version,
+        &url.clear,
+        &url.sealed.as_deref(),
+    ];
+    connection
+        .query(sql!("webhooks/former", "keep_url"), params)
+        .await
+        .map(drop)
 }
 
 /// The URLs that webhooks had at these versions.
@@ -29,9 +38,24 @@ pub async fn urls(
     if versions.is_empty() {
         return Ok(HashMap::new());
     }
-    let (webhooks, versions) = (column(versions, |version| version.0), column(versions, |version| version.1));
-    let rows = connection.query(sql!("webhooks/former", "urls"), &[&tenant, &webhooks, &versions]).await?;
-    rows.iter().map(|row| Ok(((row.try_get(0)?, row.try_get(1)?), SealedText::read(row, "url")?))).collect()
+    let (webhooks, versions) = (
+        column(versions, |version| version.0),
+        column(versions, |version| version.1),
+    );
+    let rows = connection
+        .query(
+            sql!("webhooks/former", "urls"),
+            &[&tenant, &webhooks, &versions],
+        )
+        .await?;
+    rows.iter()
+        .map(|row| {
+            Ok((
+                (row.try_get(0)?, row.try_get(1)?),
+                SealedText::read(row, "url")?,
+            ))
+        })
+        .collect()
 }
 
 /// Keeps the template that a webhook had under a tag.
@@ -41,7 +65,13 @@ pub async fn keep_template(
     (webhook, tag): (WebhookNo, i32),
     sealed: &[u8],
 ) -> Result<(), Error> {
-    connection.query(sql!("webhooks/former", "keep_template"), &[&tenant, &webhook, &tag, &sealed]).await.map(drop)
+    connection
+        .query(
+            sql!("webhooks/former", "keep_template"),
+            &[&tenant, &webhook, &tag, &sealed],
+        )
+        .await
+        .map(drop)
 }
 
 /// Such a template.
@@ -50,8 +80,14 @@ pub async fn template(
     tenant: TenantNo,
     (webhook, tag): (WebhookNo, i32),
 ) -> Result<Option<SealedText>, Error> {
-    let row = connection.query_opt(sql!("webhooks/former", "template"), &[&tenant, &webhook, &tag]).await?;
-    row.map(|row| SealedText::read(&row, "template")).transpose()
+    let row = connection
+        .query_opt(
+            sql!("webhooks/former", "template"),
+            &[&tenant, &webhook, &tag],
+        )
+        .await?;
+    row.map(|row| SealedText::read(&row, "template"))
+        .transpose()
 }
 
 /// When each of these webhooks last lost a template, if it has.
@@ -60,6 +96,13 @@ pub async fn templated_until(
     tenant: TenantNo,
     webhooks: Vec<WebhookNo>,
 ) -> Result<HashMap<WebhookNo, Time>, Error> {
-    let rows = connection.query(sql!("webhooks/former", "templated_until"), &[&tenant, &webhooks]).await?;
-    rows.iter().map(|row| Ok((row.try_get(0)?, row.try_get(1)?))).collect()
+    let rows = connection
+        .query(
+            sql!("webhooks/former", "templated_until"),
+            &[&tenant, &webhooks],
+        )
+        .await?;
+    rows.iter()
+        .map(|row| Ok((row.try_get(0)?, row.try_get(1)?)))
+        .collect()
 }

@@ -9,7 +9,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use malote_rules::domain::{Backlog, Options, Seq, ShardNo, TenantId, TenantNo, Time, WebhookNo, WebhookState};
+use malote_rules::domain::{
+    Backlog, Options, Seq, ShardNo, TenantId, TenantNo, Time, WebhookNo, WebhookState,
+};
 
 use self::sealed::SealedText;
 use super::database::Query;
@@ -76,13 +78,31 @@ pub struct Ranked {
 }
 
 /// The webhook with this id, unless it is deleted.
-pub async fn get(connection: &Connection, tenant: TenantNo, id: &str) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("webhooks", "get"), &[&tenant, &id]).await?.as_ref().map(record).transpose()
+pub async fn get(
+    connection: &Connection,
+    tenant: TenantNo,
+    id: &str,
+) -> Result<Option<Record>, Error> {
+    connection
+        .query_opt(sql!("webhooks", "get"), &[&tenant, &id])
+        .await?
+        .as_ref()
+        .map(record)
+        .transpose()
 }
 
 /// The webhook with this number, deleted or not.
-pub async fn by_no(connection: &Connection, tenant: TenantNo, no: WebhookNo) -> Result<Option<Record>, Error> {
-    connection.query_opt(sql!("webhooks", "by_no"), &[&tenant, &no]).await?.as_ref().map(record).transpose()
+pub async fn by_no(
+    connection: &Connection,
+    tenant: TenantNo,
+    no: WebhookNo,
+) -> Result<Option<Record>, Error> {
+    connection
+        .query_opt(sql!("webhooks", "by_no"), &[&tenant, &no])
+        .await?
+        .as_ref()
+        .map(record)
+        .transpose()
 }
 
 /// The newest webhooks with a number below `before`, without the deleted ones, and whether their size has cut the
@@ -94,8 +114,12 @@ pub async fn list(
     limit: i64,
 ) -> Result<(Vec<Record>, bool), Error> {
     let most = RESULT_BYTES as i64;
-    let rows = connection.query(sql!("webhooks", "list"), &[&tenant, &before, &limit, &most]).await?;
-    let is_short = rows.last().is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
+    let rows = connection
+        .query(sql!("webhooks", "list"), &[&tenant, &before, &limit, &most])
+        .await?;
+    let is_short = rows
+        .last()
+        .is_some_and(|last| last.get::<_, i64>("bytes_so_far") >= most);
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }
 
@@ -111,26 +135,57 @@ pub async fn queues_with_deleted(
     seqs: Range<Seq>,
 ) -> Result<Vec<Queue>, Error> {
     let queue = |row: &Row| {
-        let WebhookState { paused, backlog, .. } = state(row)?;
-        Ok(Queue { webhook: row.try_get("no")?, is_paused: paused.is_some(), backlog })
+        let WebhookState {
+            paused, backlog, ..
+        } = state(row)?;
+        Ok(Queue {
+            webhook: row.try_get("no")?,
+            is_paused: paused.is_some(),
+            backlog,
+        })
     };
-    connection.query(sql!("webhooks", "queues"), &[&tenant, &seqs.start, &seqs.end]).await?.iter().map(queue).collect()
+    connection
+        .query(
+            sql!("webhooks", "queues"),
+            &[&tenant, &seqs.start, &seqs.end],
+        )
+        .await?
+        .iter()
+        .map(queue)
+        .collect()
 }
 
 /// Where to cut a range of seqs so that few deleted webhooks have their last delivery above the cut. It is `None` if
 /// few have it anywhere in the range.
-pub async fn deleted_edge(connection: &Connection, tenant: TenantNo, seqs: &Range<Seq>) -> Result<Option<Seq>, Error> {
+pub async fn deleted_edge(
+    connection: &Connection,
+    tenant: TenantNo,
+    seqs: &Range<Seq>,
+) -> Result<Option<Seq>, Error> {
     let params: &[&dyn Param] = &[&tenant, &seqs.start, &seqs.end, &DELETED_WEBHOOKS_AT_ONCE];
-    Ok(connection.query_opt(sql!("webhooks", "deleted_edge"), params).await?.map(|row| row.get(0)))
+    Ok(connection
+        .query_opt(sql!("webhooks", "deleted_edge"), params)
+        .await?
+        .map(|row| row.get(0)))
 }
 
 /// Cuts some ascending seqs down to as many as one step of a job can take, and returns whether it has cut any. The step
 /// has to ask each webhook that may have a delivery among them about each of them.
-pub async fn cut_to_one_step(connection: &Connection, tenant: TenantNo, seqs: &mut Vec<Seq>) -> Result<bool, Error> {
-    let [first, .., last] = seqs[..] else { return Ok(false) };
+pub async fn cut_to_one_step(
+    connection: &Connection,
+    tenant: TenantNo,
+    seqs: &mut Vec<Seq>,
+) -> Result<bool, Error> {
+    let [first, .., last] = seqs[..] else {
+        return Ok(false);
+    };
     let most = JOB_STEP_DELIVERIES;
-    let row =
-        connection.query_one(sql!("webhooks", "count_between"), &[&tenant, &first, &last, &(most as i64)]).await?;
+    let row = connection
+        .query_one(
+            sql!("webhooks", "count_between"),
+            &[&tenant, &first, &last, &(most as i64)],
+        )
+        .await?;
     let room = (most / (row.try_get::<_, i64>(0)? as usize).max(1)).max(1);
     let is_cut = seqs.len() > room;
     seqs.truncate(room);
@@ -138,28 +193,57 @@ pub async fn cut_to_one_step(connection: &Connection, tenant: TenantNo, seqs: &m
 }
 
 /// Some of a tenant's webhooks, deleted or not.
-pub async fn summaries(connection: &Connection, tenant: TenantNo, nos: Vec<WebhookNo>) -> Result<Vec<Summary>, Error> {
-    connection.query(sql!("webhooks", "summaries"), &[&tenant, &nos]).await?.iter().map(summary).collect()
+pub async fn summaries(
+    connection: &Connection,
+    tenant: TenantNo,
+    nos: Vec<WebhookNo>,
+) -> Result<Vec<Summary>, Error> {
+    connection
+        .query(sql!("webhooks", "summaries"), &[&tenant, &nos])
+        .await?
+        .iter()
+        .map(summary)
+        .collect()
 }
 
 /// The tenants that have a webhook with this id, or at least two of them; an imported id can be in use by several.
 pub async fn owners(connection: &Connection, id: &str) -> Result<Vec<TenantId>, Error> {
-    Ok(column(&connection.query_all(sql!("webhooks", "owners"), &[&id]).await?, |(_, row)| row.get(0)))
+    Ok(column(
+        &connection
+            .query_all(sql!("webhooks", "owners"), &[&id])
+            .await?,
+        |(_, row)| row.get(0),
+    ))
 }
 
 /// The tenant of the webhook with this number. A shard that is down matters only if no other has it.
 pub async fn owner(database: &Database, no: WebhookNo) -> Result<Option<TenantId>, Error> {
-    let findings = database.fan_out(&[(sql!("webhooks", "owner"), &[&no])]).await?;
+    let findings = database
+        .fan_out(&[(sql!("webhooks", "owner"), &[&no])])
+        .await?;
     if let Some(row) = findings.iter().find_map(|(_, results)| results[0].first()) {
         return Ok(Some(row.try_get(0)?));
     }
     // The survey leaves out a shard that is down, or too new for this replica. This asks them all, or fails.
-    Ok(database.connect().await?.query_all(sql!("webhooks", "owner"), &[&no]).await?.first().map(|(_, row)| row.get(0)))
+    Ok(database
+        .connect()
+        .await?
+        .query_all(sql!("webhooks", "owner"), &[&no])
+        .await?
+        .first()
+        .map(|(_, row)| row.get(0)))
 }
 
 /// Counts one more creation of a webhook in the period with this number, and returns how many that makes.
-pub async fn count_creation(connection: &Connection, tenant: TenantNo, period: i64) -> Result<i32, Error> {
-    Ok(connection.query_one(sql!("webhooks", "count_creation"), &[&tenant, &period]).await?.try_get(0)?)
+pub async fn count_creation(
+    connection: &Connection,
+    tenant: TenantNo,
+    period: i64,
+) -> Result<i32, Error> {
+    Ok(connection
+        .query_one(sql!("webhooks", "count_creation"), &[&tenant, &period])
+        .await?
+        .try_get(0)?)
 }
 
 /// Adds a webhook, whose id must be free.
@@ -170,14 +254,39 @@ pub async fn insert(
     config: &Config,
     now: Time,
 ) -> Result<WebhookNo, Error> {
-    let no = connection.query_one(sql!("webhooks", "number"), &[]).await?.try_get(0)?;
+    let no = connection
+        .query_one(sql!("webhooks", "number"), &[])
+        .await?
+        .try_get(0)?;
     let count = (sql!("webhooks", "count"), &[&tenant as _, &1 as _][..]);
-    write(connection, &[count], (sql!("webhooks", "insert"), &[&no, &now]), tenant, id, config).await.map(|()| no)
+    write(
+        connection,
+        &[count],
+        (sql!("webhooks", "insert"), &[&no, &now]),
+        tenant,
+        id,
+        config,
+    )
+    .await
+    .map(|()| no)
 }
 
 /// Changes a webhook.
-pub async fn update(connection: &Connection, tenant: TenantNo, id: &str, config: &Config) -> Result<(), Error> {
-    write(connection, &[], (sql!("webhooks", "update"), &[]), tenant, id, config).await
+pub async fn update(
+    connection: &Connection,
+    tenant: TenantNo,
+    id: &str,
+    config: &Config,
+) -> Result<(), Error> {
+    write(
+        connection,
+        &[],
+        (sql!("webhooks", "update"), &[]),
+        tenant,
+        id,
+        config,
+    )
+    .await
 }
 
 /// Marks a webhook as deleted, and keeps only what its deliveries show of it.
@@ -197,7 +306,13 @@ pub async fn by_backlog(
     skip: i64,
     limit: i64,
 ) -> Result<Vec<Ranked>, Error> {
-    ranked(connection, (sql!("webhooks", "by_backlog"), &[&(skip + limit), &hidden]), skip, limit).await
+    ranked(
+        connection,
+        (sql!("webhooks", "by_backlog"), &[&(skip + limit), &hidden]),
+        skip,
+        limit,
+    )
+    .await
 }
 
 /// The same for the webhooks that are failing, or that failures have paused.
@@ -207,27 +322,61 @@ pub async fn failing(
     skip: i64,
     limit: i64,
 ) -> Result<Vec<Ranked>, Error> {
-    ranked(connection, (sql!("webhooks", "failing"), &[&(skip + limit), &hidden]), skip, limit).await
+    ranked(
+        connection,
+        (sql!("webhooks", "failing"), &[&(skip + limit), &hidden]),
+        skip,
+        limit,
+    )
+    .await
 }
 
 /// Merges each shard's ranking, and then reads only a page of the result.
-async fn ranked(connection: &Connection, ranking: Query<'_>, skip: i64, limit: i64) -> Result<Vec<Ranked>, Error> {
+async fn ranked(
+    connection: &Connection,
+    ranking: Query<'_>,
+    skip: i64,
+    limit: i64,
+) -> Result<Vec<Ranked>, Error> {
     let ranks = connection.query_all(ranking.0, ranking.1).await?;
-    let mut ranks: Vec<(i64, WebhookNo, TenantNo, ShardNo)> =
-        column(&ranks, |(shard, row)| (row.get(0), row.get(1), row.get(2), *shard));
+    let mut ranks: Vec<(i64, WebhookNo, TenantNo, ShardNo)> = column(&ranks, |(shard, row)| {
+        (row.get(0), row.get(1), row.get(2), *shard)
+    });
     ranks.sort_unstable_by_key(|rank| Reverse(*rank));
     let page = Vec::from_iter(ranks.into_iter().skip(skip as usize).take(limit as usize));
     let mut found = HashMap::new();
     for shard in BTreeSet::from_iter(page.iter().map(|rank| rank.3)) {
-        let (tenants, webhooks): (Vec<_>, Vec<_>) =
-            page.iter().filter(|it| it.3 == shard).map(|it| (it.2, it.1)).unzip();
-        for row in connection.in_shard(shard).query(sql!("webhooks", "ranked"), &[&tenants, &webhooks]).await? {
+        let (tenants, webhooks): (Vec<_>, Vec<_>) = page
+            .iter()
+            .filter(|it| it.3 == shard)
+            .map(|it| (it.2, it.1))
+            .unzip();
+        for row in connection
+            .in_shard(shard)
+            .query(sql!("webhooks", "ranked"), &[&tenants, &webhooks])
+            .await?
+        {
             let webhook = summary(&row)?;
-            let (tenant_id, tenant, now) = (row.try_get("tenant_id")?, row.try_get("tenant")?, row.try_get("now")?);
-            found.insert(webhook.no, Ranked { tenant_id, tenant, webhook, now });
+            let (tenant_id, tenant, now) = (
+                row.try_get("tenant_id")?,
+                row.try_get("tenant")?,
+                row.try_get("now")?,
+            );
+            found.insert(
+                webhook.no,
+                Ranked {
+                    tenant_id,
+                    tenant,
+                    webhook,
+                    now,
+                },
+            );
         }
     }
-    Ok(page.iter().filter_map(|rank| found.remove(&rank.1)).collect())
+    Ok(page
+        .iter()
+        .filter_map(|rank| found.remove(&rank.1))
+        .collect())
 }
 
 /// Runs the statements `first`, and then one that takes a webhook's columns and some more parameters.
@@ -239,13 +388,37 @@ async fn write(
     id: &str,
     config: &Config,
 ) -> Result<(), Error> {
-    let Config { name, url, url_version, events, filter, max_concurrency, options, metadata, credentials } = config;
+    let Config {
+        name,
+        url,
+        url_version,
+        events,
+        filter,
+        max_concurrency,
+        options,
+        metadata,
+        credentials,
+    } = config;
     let (credentials, options, metadata) = (&&credentials[..], &Json(options), &Json(metadata));
     let (origin, sealed_url) = (&url.clear, url.sealed.as_deref());
-    let columns: &[&dyn Param] =
-        &[&tenant, &id, name, origin, url_version, events, filter, max_concurrency, credentials, options, metadata];
+    let columns: &[&dyn Param] = &[
+        &tenant,
+        &id,
+        name,
+        origin,
+        url_version,
+        events,
+        filter,
+        max_concurrency,
+        credentials,
+        options,
+        metadata,
+    ];
     let params = [columns, &[&sealed_url], more].concat();
-    connection.pipeline(&[first, &[(sql, &params)]].concat()).await.map(drop)
+    connection
+        .pipeline(&[first, &[(sql, &params)]].concat())
+        .await
+        .map(drop)
 }
 
 fn summary(row: &Row) -> Result<Summary, Error> {
@@ -261,7 +434,10 @@ fn summary(row: &Row) -> Result<Summary, Error> {
 }
 
 fn state(row: &Row) -> Result<WebhookState, Error> {
-    Ok(row.try_get::<_, Option<Json<_>>>("state")?.map(|Json(state)| state).unwrap_or_default())
+    Ok(row
+        .try_get::<_, Option<Json<_>>>("state")?
+        .map(|Json(state)| state)
+        .unwrap_or_default())
 }
 
 fn record(row: &Row) -> Result<Record, Error> {
@@ -277,7 +453,9 @@ fn record(row: &Row) -> Result<Record, Error> {
             max_concurrency: row.try_get("max_concurrency")?,
             options: row.try_get::<_, Json<_>>("options")?.0,
             metadata: row.try_get::<_, Json<_>>("metadata")?.0,
-            credentials: row.try_get::<_, Option<_>>("credentials")?.unwrap_or_default(),
+            credentials: row
+                .try_get::<_, Option<_>>("credentials")?
+                .unwrap_or_default(),
         },
         state: state(row)?,
         created_at: row.try_get("created_at")?,

@@ -15,17 +15,31 @@ pub struct Pulled {
 }
 
 /// The webhook with this id, in one statement.
-pub async fn find(connection: &Connection, tenant: &TenantId, id: &str) -> Result<Option<Pulled>, Error> {
-    let Some(row) = connection.query_opt(sql!("webhooks/pulls", "find"), &[tenant, &id]).await? else {
+pub async fn find(
+    connection: &Connection,
+    tenant: &TenantId,
+    id: &str,
+) -> Result<Option<Pulled>, Error> {
+    let Some(row) = connection
+        .query_opt(sql!("webhooks/pulls", "find"), &[tenant, &id])
+        .await?
+    else {
         return Ok(None);
     };
-    Ok(Some(Pulled { tenant: row.try_get(0)?, no: row.try_get(1)?, options: row.try_get::<_, Json<_>>(2)?.0 }))
+    Ok(Some(Pulled {
+        tenant: row.try_get(0)?,
+        no: row.try_get(1)?,
+        options: row.try_get::<_, Json<_>>(2)?.0,
+    }))
 }
 
 /// Whether a turn may find something for a consumer. `None` if the webhook is gone.
 pub async fn is_due(connection: &Connection, webhook: &Pulled) -> Result<Option<bool>, Error> {
     Ok(connection
-        .query_opt(sql!("webhooks/pulls", "is_due"), &[&webhook.tenant, &webhook.no])
+        .query_opt(
+            sql!("webhooks/pulls", "is_due"),
+            &[&webhook.tenant, &webhook.no],
+        )
         .await?
         .map(|row| row.get(0)))
 }
@@ -38,21 +52,45 @@ pub async fn set_expiry(
     in_ms: Option<u64>,
 ) -> Result<(), Error> {
     match in_ms {
-        Some(ms) => connection.query(sql!("webhooks/pulls", "set_expiry"), &[&tenant, &no, &(ms as i64)]).await,
-        None => connection.query(sql!("webhooks/pulls", "clear_expiry"), &[&tenant, &no]).await,
+        Some(ms) => {
+            connection
+                .query(
+                    sql!("webhooks/pulls", "set_expiry"),
+                    &[&tenant, &no, &(ms as i64)],
+                )
+                .await
+        }
+        None => {
+            connection
+                .query(sql!("webhooks/pulls", "clear_expiry"), &[&tenant, &no])
+                .await
+        }
     }
     .map(drop)
 }
 
 /// Keeps a temporary webhook for at least so long from now.
-pub async fn put_off_expiry(connection: &Connection, webhook: &Pulled, in_ms: u64) -> Result<(), Error> {
+pub async fn put_off_expiry(
+    connection: &Connection,
+    webhook: &Pulled,
+    in_ms: u64,
+) -> Result<(), Error> {
     connection
-        .query(sql!("webhooks/pulls", "put_off_expiry"), &[&webhook.tenant, &webhook.no, &(in_ms as i64)])
+        .query(
+            sql!("webhooks/pulls", "put_off_expiry"),
+            &[&webhook.tenant, &webhook.no, &(in_ms as i64)],
+        )
         .await
         .map(drop)
 }
 
 /// One of a tenant's temporary webhooks whose time is up, with the tenant's id.
-pub async fn expired(connection: &Connection, tenant: TenantNo) -> Result<Option<(TenantId, WebhookNo)>, Error> {
-    Ok(connection.query_opt(sql!("webhooks/pulls", "expired"), &[&tenant]).await?.map(|row| (row.get(0), row.get(1))))
+pub async fn expired(
+    connection: &Connection,
+    tenant: TenantNo,
+) -> Result<Option<(TenantId, WebhookNo)>, Error> {
+    Ok(connection
+        .query_opt(sql!("webhooks/pulls", "expired"), &[&tenant])
+        .await?
+        .map(|row| (row.get(0), row.get(1))))
 }

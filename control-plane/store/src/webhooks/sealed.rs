@@ -42,13 +42,21 @@ pub struct Sealed {
 impl SealedText {
     /// Reads the column with this name, and the sealed one beside it.
     pub(crate) fn read(row: &Row, name: &str) -> Result<Self, Error> {
-        Ok(Self { clear: row.try_get(name)?, sealed: row.try_get(format!("sealed_{name}").as_str())? })
+        Ok(Self {
+            clear: row.try_get(name)?,
+            sealed: row.try_get(format!("sealed_{name}").as_str())?,
+        })
     }
 }
 
 impl SealedColumn {
     /// Every column that holds sealed values.
-    pub const ALL: [Self; 4] = [Self::Credentials, Self::Urls, Self::FormerUrls, Self::FormerTemplates];
+    pub const ALL: [Self; 4] = [
+        Self::Credentials,
+        Self::Urls,
+        Self::FormerUrls,
+        Self::FormerTemplates,
+    ];
 
     /// The first values after a row that are under none of the keys with these fingerprints. Those that are not
     /// sealed at all count only if `unsealed_too`.
@@ -66,13 +74,33 @@ impl SealedColumn {
             Self::FormerTemplates => sql!("webhooks/sealed", "outdated_former_templates"),
         };
         let (tenant, webhook, version) = after.unwrap_or((TenantNo(0), WebhookNo(0), 0));
-        let (fingerprints, length, limit) = (fingerprints.to_vec(), FINGERPRINT_LEN as i32, RESEALED_AT_ONCE);
-        let params: &[&dyn Param] = &[&fingerprints, &length, &unsealed_too, &tenant, &webhook, &version, &limit];
+        let (fingerprints, length, limit) = (
+            fingerprints.to_vec(),
+            FINGERPRINT_LEN as i32,
+            RESEALED_AT_ONCE,
+        );
+        let params: &[&dyn Param] = &[
+            &fingerprints,
+            &length,
+            &unsealed_too,
+            &tenant,
+            &webhook,
+            &version,
+            &limit,
+        ];
         let value = |row: &Row| {
-            let text = SealedText { clear: row.try_get(3)?, sealed: row.try_get(4)? };
+            let text = SealedText {
+                clear: row.try_get(3)?,
+                sealed: row.try_get(4)?,
+            };
             Ok(((row.try_get(0)?, row.try_get(1)?, row.try_get(2)?), text))
         };
-        connection.query(sql, params).await?.iter().map(value).collect()
+        connection
+            .query(sql, params)
+            .await?
+            .iter()
+            .map(value)
+            .collect()
     }
 
     /// Replaces a value, and returns false if it has changed or gone since it was read.
@@ -89,15 +117,35 @@ impl SealedColumn {
             Self::FormerUrls => sql!("webhooks/sealed", "replace_former_url"),
             Self::FormerTemplates => sql!("webhooks/sealed", "replace_former_template"),
         };
-        let params: &[&dyn Param] =
-            &[&tenant, &webhook, &version, &old.sealed.as_deref(), &new.sealed.as_deref(), &new.clear];
+        let params: &[&dyn Param] = &[
+            &tenant,
+            &webhook,
+            &version,
+            &old.sealed.as_deref(),
+            &new.sealed.as_deref(),
+            &new.clear,
+        ];
         Ok(connection.query_opt(sql, params).await?.is_some())
     }
 }
 
 /// The credentials of these webhooks.
-pub async fn get(connection: &Connection, webhooks: &[(TenantNo, WebhookNo)]) -> Result<Vec<Sealed>, Error> {
+pub async fn get(
+    connection: &Connection,
+    webhooks: &[(TenantNo, WebhookNo)],
+) -> Result<Vec<Sealed>, Error> {
     let (tenants, webhooks) = (column(webhooks, |it| it.0), column(webhooks, |it| it.1));
-    let sealed = |row: &Row| Ok(Sealed { tenant: row.try_get(0)?, webhook: row.try_get(1)?, bytes: row.try_get(2)? });
-    connection.query(sql!("webhooks/sealed", "get"), &[&tenants, &webhooks]).await?.iter().map(sealed).collect()
+    let sealed = |row: &Row| {
+        Ok(Sealed {
+            tenant: row.try_get(0)?,
+            webhook: row.try_get(1)?,
+            bytes: row.try_get(2)?,
+        })
+    };
+    connection
+        .query(sql!("webhooks/sealed", "get"), &[&tenants, &webhooks])
+        .await?
+        .iter()
+        .map(sealed)
+        .collect()
 }

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use malote_rules::domain::{Filter, Subscription, Subscriptions, TenantId, TenantNo, Version, WebhookNo};
+use malote_rules::domain::{
+    Filter, Subscription, Subscriptions, TenantId, TenantNo, Version, WebhookNo,
+};
 
 use crate::batch_sizes::SUBSCRIPTIONS_AT_ONCE;
 use crate::sql::{column, sql};
@@ -14,9 +16,16 @@ use crate::{Connection, Database, Error};
 const CHANGES_KEPT: i32 = 64;
 
 /// Gives a locked tenant's webhooks a new version, after one of them has changed.
-pub async fn note_change(connection: &Connection, tenant: TenantNo, webhook: WebhookNo) -> Result<(), Error> {
+pub async fn note_change(
+    connection: &Connection,
+    tenant: TenantNo,
+    webhook: WebhookNo,
+) -> Result<(), Error> {
     let params: &[&dyn Param] = &[&tenant, &webhook, &CHANGES_KEPT, &Version::random()];
-    connection.query(sql!("webhooks/subscriptions", "note_change"), params).await.map(drop)
+    connection
+        .query(sql!("webhooks/subscriptions", "note_change"), params)
+        .await
+        .map(drop)
 }
 
 /// Brings copies of tenants' subscriptions up to date. Of a recent copy it reads only what has changed.
@@ -26,18 +35,39 @@ pub async fn refresh(
     database: &Database,
     copies: HashMap<TenantId, Arc<Subscriptions>>,
 ) -> Result<Vec<(TenantId, Subscriptions)>, Error> {
-    let (ids, known): (Vec<_>, Vec<_>) = copies.iter().map(|(id, copy)| (id, copy.version())).unzip();
-    let versions = (sql!("webhooks/subscriptions", "versions"), &[&ids as _, &known as _][..]);
+    let (ids, known): (Vec<_>, Vec<_>) =
+        copies.iter().map(|(id, copy)| (id, copy.version())).unzip();
+    let versions = (
+        sql!("webhooks/subscriptions", "versions"),
+        &[&ids as _, &known as _][..],
+    );
     let mut found: HashMap<TenantId, (TenantNo, Version)> = HashMap::new();
     let (mut subscriptions, mut ranges) = (HashMap::new(), vec![]);
-    for row in database.connect().await?.transact(&[versions]).await?.iter().flatten() {
+    for row in database
+        .connect()
+        .await?
+        .transact(&[versions])
+        .await?
+        .iter()
+        .flatten()
+    {
         let (id, tenant): (TenantId, TenantNo) = (row.try_get(0)?, row.try_get(1)?);
         let mut kept = vec![];
         if let Some(mut changed) = row.try_get::<_, Option<Vec<WebhookNo>>>(3)? {
             changed.sort_unstable();
             changed.dedup();
-            kept.extend(copies[&id].all().iter().filter(|it| changed.binary_search(&it.webhook).is_err()).cloned());
-            ranges.extend(changed.into_iter().map(|webhook| (tenant, webhook.0, webhook.0)));
+            kept.extend(
+                copies[&id]
+                    .all()
+                    .iter()
+                    .filter(|it| changed.binary_search(&it.webhook).is_err())
+                    .cloned(),
+            );
+            ranges.extend(
+                changed
+                    .into_iter()
+                    .map(|webhook| (tenant, webhook.0, webhook.0)),
+            );
         } else {
             ranges.push((tenant, 0, i32::MAX));
         }
@@ -50,7 +80,10 @@ pub async fn refresh(
         let (tenant, version) = found.get(id)?;
         Some(Subscriptions::new(*version, subscriptions.remove(tenant)?))
     };
-    Ok(copies.keys().map(|id| (id.clone(), refreshed(id).unwrap_or_default())).collect())
+    Ok(copies
+        .keys()
+        .map(|id| (id.clone(), refreshed(id).unwrap_or_default()))
+        .collect())
 }
 
 /// Reads the webhooks in ranges of numbers, a page at a time. Between pages the connection is free for other tenants.
@@ -60,17 +93,29 @@ async fn read(
     into: &mut HashMap<TenantNo, Vec<Arc<Subscription>>>,
 ) -> Result<(), Error> {
     while !ranges.is_empty() {
-        let (tenants, firsts, lasts) =
-            (column(&ranges, |it| it.0), column(&ranges, |it| it.1), column(&ranges, |it| it.2));
+        let (tenants, firsts, lasts) = (
+            column(&ranges, |it| it.0),
+            column(&ranges, |it| it.1),
+            column(&ranges, |it| it.2),
+        );
         let page = (
             sql!("webhooks/subscriptions", "page"),
-            &[&tenants as _, &firsts as _, &lasts as _, &SUBSCRIPTIONS_AT_ONCE as _][..],
+            &[
+                &tenants as _,
+                &firsts as _,
+                &lasts as _,
+                &SUBSCRIPTIONS_AT_ONCE as _,
+            ][..],
         );
         let rows = database.connect().await?.transact(&[page]).await?.remove(0);
         for row in &rows {
-            into.entry(row.try_get(1)?).or_default().push(Arc::new(subscription(row)?));
+            into.entry(row.try_get(1)?)
+                .or_default()
+                .push(Arc::new(subscription(row)?));
         }
-        let Some(last) = rows.get(SUBSCRIPTIONS_AT_ONCE as usize - 1) else { break };
+        let Some(last) = rows.get(SUBSCRIPTIONS_AT_ONCE as usize - 1) else {
+            break;
+        };
         ranges.drain(..last.try_get::<_, i64>(0)? as usize - 1);
         ranges[0].1 = last.try_get::<_, i32>(2)?.saturating_add(1);
     }
@@ -78,6 +123,14 @@ async fn read(
 }
 
 fn subscription(row: &Row) -> Result<Subscription, Error> {
-    let filter = row.try_get::<_, Option<&str>>(4)?.map(Filter::parse).transpose().map_err(Error::Unreadable)?;
-    Ok(Subscription { webhook: row.try_get(2)?, event_types: row.try_get(3)?, filter })
+    let filter = row
+        .try_get::<_, Option<&str>>(4)?
+        .map(Filter::parse)
+        .transpose()
+        .map_err(Error::Unreadable)?;
+    Ok(Subscription {
+        webhook: row.try_get(2)?,
+        event_types: row.try_get(3)?,
+        filter,
+    })
 }

@@ -27,21 +27,49 @@ pub fn panels(minutes: &[Minute], hours: u64, now: Time) -> [Panel; 3] {
     let total = |count: fn(&Minute) -> u64| bars.iter().map(count).sum::<u64>();
     let (attempts, failed) = (total(|bar| bar.attempts), total(|bar| bar.failed_attempts));
     let each_bar = format!(" in {}", ENGLISH.duration(hours * HOUR / CONSOLE_BARS));
-    let panel = |title, figure: String, unit: String, per: &str, count: fn(&Minute) -> (u64, u64)| {
-        let counts = Vec::from_iter(bars.iter().map(count));
-        let scale = format!("Peak: {}{per}", ENGLISH.number(counts.iter().map(|bar| bar.0).max().unwrap_or(0)));
-        Panel { chart: Chart::of(format!("{title}: {figure} {unit}. {scale}"), &counts), title, figure, unit, scale }
+    let panel =
+        |title, figure: String, unit: String, per: &str, count: fn(&Minute) -> (u64, u64)| {
+            let counts = Vec::from_iter(bars.iter().map(count));
+            let scale = format!(
+                "Peak: {}{per}",
+                ENGLISH.number(counts.iter().map(|bar| bar.0).max().unwrap_or(0))
+            );
+            Panel {
+                chart: Chart::of(format!("{title}: {figure} {unit}. {scale}"), &counts),
+                title,
+                figure,
+                unit,
+                scale,
+            }
+        };
+    let share = if attempts == 0 {
+        "—".into()
+    } else {
+        ENGLISH.percent(failed as f64 / attempts as f64)
     };
-    let share = if attempts == 0 { "—".into() } else { ENGLISH.percent(failed as f64 / attempts as f64) };
     let pending = minutes.last().map_or(0, |minute| minute.pending);
     [
-        panel("Rate", ENGLISH.number(total(|bar| bar.events)), "events published".into(), &each_bar, |bar| {
-            (bar.events, 0)
-        }),
-        panel("Errors", share, format!("of {} failed", counted(attempts, "attempt")), &each_bar, |bar| {
-            (bar.attempts, bar.failed_attempts)
-        }),
-        panel("Backlog", ENGLISH.number(pending), "pending now".into(), "", |bar| (bar.pending, 0)),
+        panel(
+            "Rate",
+            ENGLISH.number(total(|bar| bar.events)),
+            "events published".into(),
+            &each_bar,
+            |bar| (bar.events, 0),
+        ),
+        panel(
+            "Errors",
+            share,
+            format!("of {} failed", counted(attempts, "attempt")),
+            &each_bar,
+            |bar| (bar.attempts, bar.failed_attempts),
+        ),
+        panel(
+            "Backlog",
+            ENGLISH.number(pending),
+            "pending now".into(),
+            "",
+            |bar| (bar.pending, 0),
+        ),
     ]
 }
 
@@ -51,7 +79,9 @@ fn bars(minutes: &[Minute], hours: u64, now: Time) -> Vec<Minute> {
     let minutes_each = hours * HOUR / CONSOLE_BARS / MINUTE;
     for minute in minutes {
         let age = now.since(time(minute.start)) / MINUTE / minutes_each;
-        let Some(bar) = bars.iter_mut().nth_back(age as usize) else { continue };
+        let Some(bar) = bars.iter_mut().nth_back(age as usize) else {
+            continue;
+        };
         bar.events += minute.events;
         bar.attempts += minute.attempts;
         bar.failed_attempts += minute.failed_attempts;
@@ -70,7 +100,12 @@ mod tests {
         let now = Time(1_800_000_030_000);
         let minute = |age: u64| {
             let start = Some(timestamp(now.minus(age * MINUTE + 30_000)));
-            Minute { start, events: 1, pending: age, ..Default::default() }
+            Minute {
+                start,
+                events: 1,
+                pending: age,
+                ..Default::default()
+            }
         };
         let bars = bars(&[360, 359, 6, 5, 0].map(minute), 6, now);
         let filled = bars.iter().enumerate().filter(|(_, bar)| bar.events > 0);

@@ -23,16 +23,23 @@ use super::{Answer, Portal, Route, access, serve};
 pub fn router(portal: Arc<Portal>) -> Router {
     let home = || any(|State(portal), request| admit(portal, request, refusal::no_page_named));
     let pages = serve(routes())
-        .method_not_allowed_fallback(|State(portal), request| admit(portal, request, refusal::wrong_method))
+        .method_not_allowed_fallback(|State(portal), request| {
+            admit(portal, request, refusal::wrong_method)
+        })
         .route("/", home())
-        .route("/{*unknown}", any(|State(portal), request| admit(portal, request, refusal::no_such_page)));
+        .route(
+            "/{*unknown}",
+            any(|State(portal), request| admit(portal, request, refusal::no_such_page)),
+        );
     Router::new()
         .route("/console", get(operator::enter))
         .route("/console/", get(operator::enter))
         .route("/console/{session}/", home())
         .nest("/console/{session}", pages)
         // No origin may frame it, not even those that may frame the portal.
-        .layer(map_response(async |response| access::guarded(response, &[])))
+        .layer(map_response(async |response| {
+            access::guarded(response, &[])
+        }))
         .with_state(portal)
 }
 
@@ -71,7 +78,9 @@ fn page<F>(show: fn(Arc<Operator>) -> F) -> MethodRouter<Arc<Portal>>
 where
     F: Future<Output = Answer> + Send + 'static,
 {
-    on(MethodFilter::GET, move |State(portal), request| admit(portal, request, show))
+    on(MethodFilter::GET, move |State(portal), request| {
+        admit(portal, request, show)
+    })
 }
 
 /// A route that takes a form, from a link that may write and with the session's CSRF token.
@@ -88,12 +97,18 @@ where
 }
 
 /// Lets a request in, hands it to a handler, and turns any refusal into a page.
-async fn admit<F>(portal: Arc<Portal>, request: Request, handler: impl FnOnce(Arc<Operator>) -> F) -> Response
+async fn admit<F>(
+    portal: Arc<Portal>,
+    request: Request,
+    handler: impl FnOnce(Arc<Operator>) -> F,
+) -> Response
 where
     F: Future<Output = Answer>,
 {
     match Operator::begin(portal.clone(), request).await.map(Arc::new) {
-        Ok(v) => handler(v.clone()).await.unwrap_or_else(|error| refusal::inside(&v, &error)),
+        Ok(v) => handler(v.clone())
+            .await
+            .unwrap_or_else(|error| refusal::inside(&v, &error)),
         Err(error) => refusal::outside(&portal, &error),
     }
 }

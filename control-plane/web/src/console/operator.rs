@@ -39,8 +39,14 @@ impl Deref for Operator {
 impl Operator {
     /// Lets a request in, if it has the cookie of a link that is still good.
     pub async fn begin(portal: Arc<Portal>, request: Request) -> Result<Self, Error> {
-        let visit = Visit::begin(portal, Site::Console, request).await.map_err(|denied| denied.error)?;
-        Ok(Self { tenant_id: visit.segment("tenant"), id: visit.segment("id"), visit })
+        let visit = Visit::begin(portal, Site::Console, request)
+            .await
+            .map_err(|denied| denied.error)?;
+        Ok(Self {
+            tenant_id: visit.segment("tenant"),
+            id: visit.segment("id"),
+            visit,
+        })
     }
 
     /// The path of a tenant's page.
@@ -77,7 +83,9 @@ pub async fn enter(State(portal): State<Arc<Portal>>, RawQuery(query): RawQuery)
 
 /// A time of a message, or the epoch if it is unset.
 pub fn time(at: Option<Timestamp>) -> Time {
-    at.map_or_else(Time::default, |at| Time(at.seconds * 1000 + i64::from(at.nanos) / 1_000_000))
+    at.map_or_else(Time::default, |at| {
+        Time(at.seconds * 1000 + i64::from(at.nanos) / 1_000_000)
+    })
 }
 
 fn encoded(id: &str) -> impl std::fmt::Display {

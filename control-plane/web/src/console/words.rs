@@ -27,14 +27,19 @@ impl Operator {
     /// What a tenant's plan allows.
     pub fn plan(&self, tenant: &v1::Tenant) -> String {
         match tenant.max_endpoints() {
-            most @ 1.. if tenant.webhooks_enabled() => format!("Up to {}", counted(most, "webhook")),
+            most @ 1.. if tenant.webhooks_enabled() => {
+                format!("Up to {}", counted(most, "webhook"))
+            }
             _ => "No webhooks".into(),
         }
     }
 
     /// How an attempt went.
     pub fn outcome(&self, attempt: &v1::Attempt) -> String {
-        attempt.error.clone().unwrap_or_else(|| format!("HTTP {}", attempt.status_code()))
+        attempt
+            .error
+            .clone()
+            .unwrap_or_else(|| format!("HTTP {}", attempt.status_code()))
     }
 
     /// What a delivery waits for, or why it was cancelled. The portal's words serve, unless they address the tenant.
@@ -44,14 +49,20 @@ impl Operator {
             (WaitingOn::Breaker, _) => Some("Waiting for the receiver to recover"),
             (WaitingOn::Unspecified, CancelReason::Plan) => Some("Its tenant’s plan lost webhooks"),
             (WaitingOn::Unspecified, CancelReason::Recalled) => Some("Its event was recalled"),
-            _ => self.waiting(delivery).map(|[short, _]| short).or(self.cancel_reason(delivery)),
+            _ => self
+                .waiting(delivery)
+                .map(|[short, _]| short)
+                .or(self.cancel_reason(delivery)),
         }
     }
 
     /// Whom a job is for.
     pub fn job_scope(&self, job: &v1::Job) -> String {
         let chosen = job.tenants.map(|count| counted(count, "chosen tenant"));
-        job.tenant_id.clone().or(chosen).unwrap_or_else(|| "All tenants".into())
+        job.tenant_id
+            .clone()
+            .or(chosen)
+            .unwrap_or_else(|| "All tenants".into())
     }
 
     /// What a job does.
@@ -72,15 +83,23 @@ impl Operator {
             (JobKind::Recall, false) => format!("{} cancelled", self.deliveries(job.count)),
             (JobKind::Replay, true) => format!("{} to send again", self.deliveries(job.count)),
             (JobKind::Replay, false) => format!("{} queued again", self.deliveries(job.count)),
-            (JobKind::Erasure | JobKind::Unspecified, _) => format!("{} erased", self.events(job.count)),
+            (JobKind::Erasure | JobKind::Unspecified, _) => {
+                format!("{} erased", self.events(job.count))
+            }
         }
     }
 
     /// How a job stands.
     pub fn job_state(&self, job: &v1::Job) -> Badge {
         match job.status() {
-            JobStatus::Done if job.cancelled => Badge { tone: "calm", text: "Cancelled" },
-            JobStatus::Done if job.dry_run => Badge { tone: "calm", text: "Counted" },
+            JobStatus::Done if job.cancelled => Badge {
+                tone: "calm",
+                text: "Cancelled",
+            },
+            JobStatus::Done if job.dry_run => Badge {
+                tone: "calm",
+                text: "Counted",
+            },
             status => self.job_badge(status),
         }
     }

@@ -12,7 +12,8 @@ const PORTAL_NEW_WEBHOOK_MS: u64 = HOUR;
 /// Whether a change may let in events that the webhook did not want before.
 pub fn widens(before: &v1::Webhook, after: &v1::Webhook) -> bool {
     let was_covered = |pattern: &String| before.events.iter().any(|old| type_matches(old, pattern));
-    !after.events.iter().all(was_covered) || (before.filter.is_some() && before.filter != after.filter)
+    !after.events.iter().all(was_covered)
+        || (before.filter.is_some() && before.filter != after.filter)
 }
 
 /// The path of the replay to offer, if the webhook is new or has just been widened, and may have such events.
@@ -23,6 +24,10 @@ pub async fn offer(v: &Viewer, webhook: &v1::Webhook) -> Result<Option<String>, 
         return Ok(None);
     }
     let since = v.link.now.minus(v.retention_ms);
-    let is_worth_it = v.service().may_have_missed_events(&v.caller, &webhook.id).await?;
-    Ok(v.backfill_path(&webhook.id, since, "").filter(|_| is_worth_it))
+    let is_worth_it = v
+        .service()
+        .may_have_missed_events(&v.caller, &webhook.id)
+        .await?;
+    Ok(v.backfill_path(&webhook.id, since, "")
+        .filter(|_| is_worth_it))
 }

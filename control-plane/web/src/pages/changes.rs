@@ -22,14 +22,34 @@ struct Page<'a> {
 
 /// Lists them, newest first.
 pub async fn show(v: Arc<Viewer>) -> Answer {
-    let (webhook_id, cursor, limit) = (v.webhook_id.clone(), v.query.get("cursor").into(), Some(PORTAL_PAGE));
-    let webhook = if webhook_id.is_empty() { None } else { unless_gone(v.webhook().await)? };
-    let request = v1::ListAuditEntriesRequest { webhook_id, cursor, limit, ..Default::default() };
+    let (webhook_id, cursor, limit) = (
+        v.webhook_id.clone(),
+        v.query.get("cursor").into(),
+        Some(PORTAL_PAGE),
+    );
+    let webhook = if webhook_id.is_empty() {
+        None
+    } else {
+        unless_gone(v.webhook().await)?
+    };
+    let request = v1::ListAuditEntriesRequest {
+        webhook_id,
+        cursor,
+        limit,
+        ..Default::default()
+    };
     let mut page = v.service().list_audit_entries(&v.caller, request).await?;
     // A webhook's owner may have given it the id of something else, such as the tenant.
     page.data.retain(|entry| v.action(&entry.action).is_some());
     if !v.webhook_id.is_empty() && webhook.is_none() && page.data.is_empty() {
         return Err(Error::not_found("webhook", &v.webhook_id));
     }
-    v.show(Page { v: &v, webhook, page }, &v.query)
+    v.show(
+        Page {
+            v: &v,
+            webhook,
+            page,
+        },
+        &v.query,
+    )
 }

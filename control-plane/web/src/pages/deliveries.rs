@@ -15,8 +15,12 @@ use crate::{Answer, Viewer};
 /// The query's fields that narrow the list.
 const FILTERS: [&str; 5] = ["search", "status", "event_type", "since", "until"];
 
-const STATUSES: [DeliveryStatus; 4] =
-    [DeliveryStatus::Succeeded, DeliveryStatus::Pending, DeliveryStatus::Failed, DeliveryStatus::Cancelled];
+const STATUSES: [DeliveryStatus; 4] = [
+    DeliveryStatus::Succeeded,
+    DeliveryStatus::Pending,
+    DeliveryStatus::Failed,
+    DeliveryStatus::Cancelled,
+];
 
 #[derive(Template)]
 #[template(path = "deliveries.html")]
@@ -43,10 +47,23 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
         _ => None,
     };
     let backfill = match &webhook {
-        Some(webhook) if !form.has_any(FILTERS) && !v.is_paged() => backfill::offer(&v, webhook).await?,
+        Some(webhook) if !form.has_any(FILTERS) && !v.is_paged() => {
+            backfill::offer(&v, webhook).await?
+        }
         _ => None,
     };
-    v.show(Page { v: &v, form: &form, webhook, webhooks, page, event, backfill }, &form)
+    v.show(
+        Page {
+            v: &v,
+            form: &form,
+            webhook,
+            webhooks,
+            page,
+            event,
+            backfill,
+        },
+        &form,
+    )
 }
 
 /// The webhook that the path names, or else those that these deliveries go to.
@@ -55,7 +72,16 @@ pub async fn webhooks_of(
     deliveries: &[v1::Delivery],
 ) -> Result<(Option<v1::Webhook>, HashMap<String, v1::Webhook>), Error> {
     if v.webhook_id.is_empty() {
-        Ok((None, v.webhooks(deliveries.iter().map(|delivery| delivery.webhook_id.as_str()).collect()).await?))
+        Ok((
+            None,
+            v.webhooks(
+                deliveries
+                    .iter()
+                    .map(|delivery| delivery.webhook_id.as_str())
+                    .collect(),
+            )
+            .await?,
+        ))
     } else {
         Ok((Some(v.webhook().await?), HashMap::new()))
     }
@@ -67,7 +93,9 @@ async fn search(v: &Viewer) -> Result<v1::ListDeliveriesResponse, Error> {
         cursor: v.query.get("cursor").into(),
         limit: Some(PORTAL_PAGE),
         search: v.query.exact("search").into(),
-        status: DeliveryStatus::from_word(v.query.get("status")).unwrap_or_default().into(),
+        status: DeliveryStatus::from_word(v.query.get("status"))
+            .unwrap_or_default()
+            .into(),
         not_arrived: v.query.get("status") == "not_arrived",
         event_type: v.query.get("event_type").into(),
         since: v.query.time("since")?,

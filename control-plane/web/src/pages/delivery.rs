@@ -18,7 +18,9 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn is_paused(&self) -> bool {
-        self.webhook.as_ref().is_some_and(|webhook| webhook.paused_reason.is_some())
+        self.webhook
+            .as_ref()
+            .is_some_and(|webhook| webhook.paused_reason.is_some())
     }
 
     fn is_bulk(&self) -> bool {
@@ -35,7 +37,8 @@ impl Page<'_> {
 
     /// Why it has no body, if it has none.
     fn why_no_body(&self) -> Option<&'static str> {
-        self.v.why_no_data(self.delivery.recalled, self.delivery.payload.is_none())
+        self.v
+            .why_no_data(self.delivery.recalled, self.delivery.payload.is_none())
     }
 
     /// The attempts that are counted but no longer kept.
@@ -47,27 +50,60 @@ impl Page<'_> {
 /// Shows it.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let delivery = v.delivery(&v.id).await?;
-    let webhook = v.webhooks(vec![&delivery.webhook_id]).await?.into_values().next();
-    v.show(Page { v: &v, delivery, webhook }, &v.query)
+    let webhook = v
+        .webhooks(vec![&delivery.webhook_id])
+        .await?
+        .into_values()
+        .next();
+    v.show(
+        Page {
+            v: &v,
+            delivery,
+            webhook,
+        },
+        &v.query,
+    )
 }
 
 /// Sends it again, and shows the new delivery.
 pub async fn redeliver(v: Arc<Viewer>) -> Answer {
-    let request = v1::RedeliverDeliveryRequest { id: v.id.clone(), ..Default::default() };
-    let new = v.service().redeliver_delivery(&v.caller, request).await?.delivery.unwrap_or_default();
+    let request = v1::RedeliverDeliveryRequest {
+        id: v.id.clone(),
+        ..Default::default()
+    };
+    let new = v
+        .service()
+        .redeliver_delivery(&v.caller, request)
+        .await?
+        .delivery
+        .unwrap_or_default();
     v.go_to(&format!("/deliveries/{}?done=redelivered", new.id))
 }
 
 /// Makes its next attempt due now.
 pub async fn retry(v: Arc<Viewer>) -> Answer {
-    v.service().retry_delivery(&v.caller, v1::RetryDeliveryRequest { id: v.id.clone(), ..Default::default() }).await?;
+    v.service()
+        .retry_delivery(
+            &v.caller,
+            v1::RetryDeliveryRequest {
+                id: v.id.clone(),
+                ..Default::default()
+            },
+        )
+        .await?;
     v.go_to(&format!("/deliveries/{}?done=retried", v.id))
 }
 
 /// Ends it.
 pub async fn cancel(v: Arc<Viewer>) -> Answer {
     v.service()
-        .cancel_delivery(&v.caller, v1::CancelDeliveryRequest { id: v.id.clone(), ..Default::default() })
+        .cancel_delivery(
+            &v.caller,
+            v1::CancelDeliveryRequest {
+                id: v.id.clone(),
+                ..Default::default()
+            },
+        )
         .await?;
     v.go_to(&format!("/deliveries/{}?done=cancelled", v.id))
 }

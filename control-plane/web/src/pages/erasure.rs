@@ -19,14 +19,23 @@ struct Page<'a> {
 
 impl Page<'_> {
     fn running(&self) -> bool {
-        self.erasure.as_ref().is_some_and(|erasure| erasure.status() == v1::JobStatus::Running)
+        self.erasure
+            .as_ref()
+            .is_some_and(|erasure| erasure.status() == v1::JobStatus::Running)
     }
 }
 
 /// Asks what to erase.
 pub async fn new(v: Arc<Viewer>) -> Answer {
     v.may_change()?;
-    v.show(Page { v: &v, form: &v.query, erasure: None }, &v.query)
+    v.show(
+        Page {
+            v: &v,
+            form: &v.query,
+            erasure: None,
+        },
+        &v.query,
+    )
 }
 
 /// Starts it.
@@ -35,7 +44,14 @@ pub async fn create(v: Arc<Viewer>) -> Answer {
         Ok(erasure) => v.go_to(&format!("/erasures/{}", erasure.id)),
         Err(error) => {
             let form = v.form.refused(error, v.language)?;
-            v.show(Page { v: &v, form: &form, erasure: None }, &form)
+            v.show(
+                Page {
+                    v: &v,
+                    form: &form,
+                    erasure: None,
+                },
+                &form,
+            )
         }
     }
 }
@@ -50,22 +66,37 @@ async fn start(v: &Viewer) -> Result<v1::Erasure, Error> {
     };
     *field = value.into();
     let missing = value.is_empty().then(|| fault("value", Flaw::Missing));
-    let unconfirmed = v.form.given("confirmed").is_none().then(|| fault("confirmed", Flaw::Invalid));
+    let unconfirmed = v
+        .form
+        .given("confirmed")
+        .is_none()
+        .then(|| fault("confirmed", Flaw::Invalid));
     let faults: Vec<_> = missing.into_iter().chain(unconfirmed).collect();
     if !faults.is_empty() {
         return Err(form::refusal(faults));
     }
     match v.service().create_erasure(&v.caller, request).await {
-        Err(mut error) if error.code == Code::InvalidArgument => {
-            Err(form::refusal(vec![fault("value", error.faults.pop().map_or(Flaw::Invalid, |fault| fault.flaw))]))
-        }
+        Err(mut error) if error.code == Code::InvalidArgument => Err(form::refusal(vec![fault(
+            "value",
+            error.faults.pop().map_or(Flaw::Invalid, |fault| fault.flaw),
+        )])),
         answer => Ok(answer?.erasure.unwrap_or_default()),
     }
 }
 
 /// Shows how far it has come.
 pub async fn show(v: Arc<Viewer>) -> Answer {
-    let request = v1::GetErasureRequest { id: v.id.clone(), ..Default::default() };
+    let request = v1::GetErasureRequest {
+        id: v.id.clone(),
+        ..Default::default()
+    };
     let erasure = v.service().get_erasure(&v.caller, request).await?.erasure;
-    v.show(Page { v: &v, form: &v.query, erasure }, &v.query)
+    v.show(
+        Page {
+            v: &v,
+            form: &v.query,
+            erasure,
+        },
+        &v.query,
+    )
 }

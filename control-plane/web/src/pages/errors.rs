@@ -58,13 +58,25 @@ impl Page<'_> {
 
 /// Shows the newest few of each cause or, if the query names a cause, a page of that one's.
 pub async fn show(v: Arc<Viewer>) -> Answer {
-    let (period, ms, names) =
-        PERIODS.into_iter().find(|(word, ..)| *word == v.query.get("period")).unwrap_or(PERIODS[1]);
+    let (period, ms, names) = PERIODS
+        .into_iter()
+        .find(|(word, ..)| *word == v.query.get("period"))
+        .unwrap_or(PERIODS[1]);
     let only = v.query.given("cause");
-    let skip = v.query.given("cursor").map_or(Ok(0), |cursor| cursor.parse::<u32>());
+    let skip = v
+        .query
+        .given("cursor")
+        .map_or(Ok(0), |cursor| cursor.parse::<u32>());
     let skip = skip.map_err(|_| Error::field("cursor", "is no number"))? as usize;
-    let most = if only.is_some() { PORTAL_PAGE as usize } else { PORTAL_FAILURES_PER_CAUSE };
-    let failures = v.service().failures(&v.caller, &v.webhook_id, v.link.now.minus(ms)).await?;
+    let most = if only.is_some() {
+        PORTAL_PAGE as usize
+    } else {
+        PORTAL_FAILURES_PER_CAUSE
+    };
+    let failures = v
+        .service()
+        .failures(&v.caller, &v.webhook_id, v.link.now.minus(ms))
+        .await?;
 
     let mut groups = by_cause(v.language, &failures.found);
     groups.retain(|group| only.as_ref().is_none_or(|only| only == group.key));
@@ -72,7 +84,11 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
         group.shown = group.shown.iter().copied().skip(skip).take(most).collect();
     }
     let has_more = only.is_some() && groups.iter().any(|group| group.count > skip + most);
-    let ids: Vec<_> = groups.iter().flat_map(|group| &group.shown).map(|failure| failure.delivery).collect();
+    let ids: Vec<_> = groups
+        .iter()
+        .flat_map(|group| &group.shown)
+        .map(|failure| failure.delivery)
+        .collect();
     let deliveries = v.service().deliveries_by_id(&v.caller, &ids).await?;
     let (webhook, webhooks) = deliveries::webhooks_of(&v, &deliveries).await?;
     let page = Page {
@@ -92,7 +108,9 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
 fn by_cause(language: Language, failures: &[Failure]) -> Vec<Group<'_>> {
     let mut groups: Vec<Group> = Vec::new();
     for failure in failures {
-        let Some((cause, english)) = language.cause(&failure.attempt).zip(Language(Locale::En).cause(&failure.attempt))
+        let Some((cause, english)) = language
+            .cause(&failure.attempt)
+            .zip(Language(Locale::En).cause(&failure.attempt))
         else {
             continue;
         };
@@ -101,7 +119,12 @@ fn by_cause(language: Language, failures: &[Failure]) -> Vec<Group<'_>> {
                 group.count += 1;
                 group.shown.push(failure);
             }
-            None => groups.push(Group { key: english.title, cause, count: 1, shown: vec![failure] }),
+            None => groups.push(Group {
+                key: english.title,
+                cause,
+                count: 1,
+                shown: vec![failure],
+            }),
         }
     }
     groups

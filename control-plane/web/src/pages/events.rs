@@ -56,38 +56,68 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
         Ok(page) => (page, v.query.clone()),
         Err(error) => (Default::default(), v.query.refused(error, v.language)?),
     };
-    v.show(List { v: &v, form: &form, page }, &form)
+    v.show(
+        List {
+            v: &v,
+            form: &form,
+            page,
+        },
+        &form,
+    )
 }
 
 /// Shows one, or else leads to the search, which says why an id may be unknown.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     match find(&v, &v.id).await? {
         Some(event) => v.show(One { v: &v, event }, &v.query),
-        None => v.go_to(&format!("/deliveries?{}", Form::from([("search", &*v.id)]).query(&[]))),
+        None => v.go_to(&format!(
+            "/deliveries?{}",
+            Form::from([("search", &*v.id)]).query(&[])
+        )),
     }
 }
 
 /// The newest event with an id, if one is stored. The webhook that the page is about comes first in it.
 pub async fn find(v: &Viewer, id: &str) -> Result<Option<v1::StoredEvent>, Error> {
-    let request = v1::GetEventRequest { id: id.into(), ..Default::default() };
-    let mut event = unless_gone(v.service().get_event(&v.caller, request).await)?.and_then(|found| found.event);
+    let request = v1::GetEventRequest {
+        id: id.into(),
+        ..Default::default()
+    };
+    let mut event =
+        unless_gone(v.service().get_event(&v.caller, request).await)?.and_then(|found| found.event);
     if let Some(event) = &mut event {
-        event.webhooks.sort_by_key(|at| at.webhook_id != v.webhook_id);
+        event
+            .webhooks
+            .sort_by_key(|at| at.webhook_id != v.webhook_id);
     }
     Ok(event)
 }
 
 /// What the viewer can do next about an event at one webhook: a path, and what to call it.
-pub fn next_step(v: &Viewer, event: &v1::StoredEvent, at: &v1::EventAtWebhook) -> Option<(String, &'static str)> {
+pub fn next_step(
+    v: &Viewer,
+    event: &v1::StoredEvent,
+    at: &v1::EventAtWebhook,
+) -> Option<(String, &'static str)> {
     if let Some(delivery) = &at.delivery_id {
-        return Some((format!("/deliveries/{delivery}"), v.t("View delivery", "Ver entrega")));
+        return Some((
+            format!("/deliveries/{delivery}"),
+            v.t("View delivery", "Ver entrega"),
+        ));
     }
     match at.reason() {
-        MissReason::NotSubscribed | MissReason::Filtered if v.opens.settings => {
-            Some((format!("/webhooks/{}/settings", at.webhook_id), v.t("Settings", "Configurações")))
-        }
-        MissReason::Paused | MissReason::CreatedLater | MissReason::Edited if event.data.is_some() => {
-            let since = Time(time::instant(event.published_at.as_ref()?).ok()?.as_millisecond());
+        MissReason::NotSubscribed | MissReason::Filtered if v.opens.settings => Some((
+            format!("/webhooks/{}/settings", at.webhook_id),
+            v.t("Settings", "Configurações"),
+        )),
+        MissReason::Paused | MissReason::CreatedLater | MissReason::Edited
+            if event.data.is_some() =>
+        {
+            let since = Time(
+                time::instant(event.published_at.as_ref()?)
+                    .ok()?
+                    .as_millisecond(),
+            );
             let path = v.backfill_path(&at.webhook_id, since, &event.r#type)?;
             Some((path, v.t("Count what it missed", "Contar o que ele perdeu")))
         }

@@ -41,7 +41,11 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
 /// Makes one. Only its hash is stored, so this answer has to be the page that shows it.
 pub async fn create(v: Arc<Viewer>) -> Answer {
     let webhook_id = Some(v.webhook().await?.id);
-    let request = v1::CreateKeyRequest { webhook_id, name: v.form.given("name"), ..Default::default() };
+    let request = v1::CreateKeyRequest {
+        webhook_id,
+        name: v.form.given("name"),
+        ..Default::default()
+    };
     match v.service().create_key(&v.caller, request).await {
         Ok(answer) => page(&v, &Form::default(), answer.key.and_then(|key| key.key)).await,
         Err(error) => page(&v, &v.form.refused(error, v.language)?, None).await,
@@ -50,7 +54,9 @@ pub async fn create(v: Arc<Viewer>) -> Answer {
 
 /// Revokes one.
 pub async fn revoke(v: Arc<Viewer>) -> Answer {
-    v.service().delete_key(&v.caller, v1::DeleteKeyRequest { id: v.id.clone() }).await?;
+    v.service()
+        .delete_key(&v.caller, v1::DeleteKeyRequest { id: v.id.clone() })
+        .await?;
     v.go_to(&format!("{}/keys?done=revoked", v.webhook_path()))
 }
 
@@ -60,7 +66,24 @@ async fn page(v: &Viewer, form: &Form, created: Option<String>) -> Answer {
         return Err(Error::new(Code::NotFound, "only a pull webhook has keys"));
     }
     let (webhook_id, limit) = (webhook.id.clone(), Some(KEYS_PER_WEBHOOK as u32));
-    let request = v1::ListKeysRequest { webhook_id, limit, ..Default::default() };
-    let keys = if v.may_write { v.service().list_keys(&v.caller, request).await?.data } else { vec![] };
-    v.show(Page { v, form, webhook, keys, created }, form)
+    let request = v1::ListKeysRequest {
+        webhook_id,
+        limit,
+        ..Default::default()
+    };
+    let keys = if v.may_write {
+        v.service().list_keys(&v.caller, request).await?.data
+    } else {
+        vec![]
+    };
+    v.show(
+        Page {
+            v,
+            form,
+            webhook,
+            keys,
+            created,
+        },
+        form,
+    )
 }

@@ -24,7 +24,14 @@ pub async fn pause(v: Arc<Viewer>) -> Answer {
     let outcome = match v.form.get("confirmed") {
         "no" => Ok(String::new()),
         "" if pending > 0 && v.policy.while_paused() == WhilePaused::Drop => {
-            return v.show(Question { v: &v, webhook, pending }, &v.form);
+            return v.show(
+                Question {
+                    v: &v,
+                    webhook,
+                    pending,
+                },
+                &v.form,
+            );
         }
         _ => {
             let dropped = set_status(&v, WebhookStatus::Paused).await;
@@ -38,11 +45,20 @@ pub async fn pause(v: Arc<Viewer>) -> Answer {
 pub async fn reactivate(v: Arc<Viewer>) -> Answer {
     let reactivate = async {
         // The news is read first, because the reactivation may at once lead to a new pause, which is not settled.
-        let settled = [NotificationKind::WebhookPaused, NotificationKind::WebhookFailing];
+        let settled = [
+            NotificationKind::WebhookPaused,
+            NotificationKind::WebhookFailing,
+        ];
         for kind in settled.into_iter().filter(|_| v.plan_allows_reactivation()) {
             let (webhook_id, kind) = (v.webhook_id.clone(), kind.into());
-            let request = v1::ReadAllNotificationsRequest { webhook_id, kind, ..Default::default() };
-            v.service().read_all_notifications(&v.caller, request).await?;
+            let request = v1::ReadAllNotificationsRequest {
+                webhook_id,
+                kind,
+                ..Default::default()
+            };
+            v.service()
+                .read_all_notifications(&v.caller, request)
+                .await?;
         }
         set_status(&v, WebhookStatus::Active).await?;
         Ok(format!("done=reactivated&about={}", v.webhook_id))
@@ -52,7 +68,14 @@ pub async fn reactivate(v: Arc<Viewer>) -> Answer {
 
 /// Sets the status, and returns how many pending deliveries that cancelled.
 async fn set_status(v: &Viewer, status: WebhookStatus) -> Result<u64, Error> {
-    let webhook = Some(v1::Webhook { status: status.into(), ..Default::default() });
-    let request = v1::UpdateWebhookRequest { id: v.webhook_id.clone(), webhook, ..Default::default() };
+    let webhook = Some(v1::Webhook {
+        status: status.into(),
+        ..Default::default()
+    });
+    let request = v1::UpdateWebhookRequest {
+        id: v.webhook_id.clone(),
+        webhook,
+        ..Default::default()
+    };
     Ok(v.service().change_webhook(&v.caller, request).await?.1)
 }

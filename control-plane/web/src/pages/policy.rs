@@ -16,5 +16,11 @@ struct Page<'a> {
 
 /// Shows it.
 pub async fn show(v: Arc<Viewer>) -> Answer {
-    v.show(Page { v: &v, topics: v.policy(&v.policy, v.retention_ms) }, &v.query)
+    v.show(
+        Page {
+            v: &v,
+            topics: v.policy(&v.policy, v.retention_ms),
+        },
+        &v.query,
+    )
 }

@@ -34,16 +34,35 @@ struct Inside<'a> {
 
 /// For a viewer who was not let in. Where the link is not known, neither is the language, and it has both.
 pub fn outside(portal: &Portal, Denied { error, look }: &Denied) -> Response {
-    let locales = [Locale::En, Locale::PtBr].into_iter().filter(|one| look.is_none_or(|look| look.locale == *one));
-    let texts = locales.map(|locale| (locale.tag(), Language(locale).refusal(error.code))).collect();
-    answer(meaning(error.code).1, Outside { portal, theme: look.map(|look| look.theme).unwrap_or_default(), texts })
+    let locales = [Locale::En, Locale::PtBr]
+        .into_iter()
+        .filter(|one| look.is_none_or(|look| look.locale == *one));
+    let texts = locales
+        .map(|locale| (locale.tag(), Language(locale).refusal(error.code)))
+        .collect();
+    answer(
+        meaning(error.code).1,
+        Outside {
+            portal,
+            theme: look.map(|look| look.theme).unwrap_or_default(),
+            texts,
+        },
+    )
 }
 
 /// For a viewer who is in.
 pub fn inside(v: &Viewer, error: &Error) -> Response {
     let page = match error.field.as_deref() {
-        Some("cursor") => Inside { v, words: v.bad_cursor(), way_out: v.page("") },
-        _ => Inside { v, words: v.refusal(error.code), way_out: home(v) },
+        Some("cursor") => Inside {
+            v,
+            words: v.bad_cursor(),
+            way_out: v.page(""),
+        },
+        _ => Inside {
+            v,
+            words: v.refusal(error.code),
+            way_out: home(v),
+        },
     };
     answer(meaning(error.code).1, page)
 }
@@ -63,7 +82,14 @@ pub async fn no_such_page(v: Arc<Viewer>) -> Answer {
 
 /// Answers an action that is opened as a page, and the reverse.
 pub async fn wrong_method(v: Arc<Viewer>) -> Answer {
-    Ok(answer(StatusCode::METHOD_NOT_ALLOWED, Inside { v: &v, words: v.wrong_method(), way_out: home(&v) }))
+    Ok(answer(
+        StatusCode::METHOD_NOT_ALLOWED,
+        Inside {
+            v: &v,
+            words: v.wrong_method(),
+            way_out: home(&v),
+        },
+    ))
 }
 
 fn home(v: &Viewer) -> String {

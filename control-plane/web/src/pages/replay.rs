@@ -43,7 +43,9 @@ fn is_under_way(replay: &v1::Replay) -> bool {
 impl List<'_> {
     /// Counting is too dear to repeat, and a refused form is no page to fetch again.
     fn is_live(&self) -> bool {
-        self.preview.is_none() && self.form.problems.is_empty() && self.page.data.iter().any(is_under_way)
+        self.preview.is_none()
+            && self.form.problems.is_empty()
+            && self.page.data.iter().any(is_under_way)
     }
 }
 
@@ -66,7 +68,13 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
 pub async fn create(v: Arc<Viewer>) -> Answer {
     let start = async {
         let request = asked(&v, &v.form)?.into();
-        Ok::<_, Error>(v.service().create_replay(&v.caller, request).await?.replay.unwrap_or_default())
+        Ok::<_, Error>(
+            v.service()
+                .create_replay(&v.caller, request)
+                .await?
+                .replay
+                .unwrap_or_default(),
+        )
     };
     match start.await {
         Ok(replay) => v.go_to(&format!("{}/{}", v.here, replay.id)),
@@ -76,14 +84,34 @@ pub async fn create(v: Arc<Viewer>) -> Answer {
 
 /// Shows how one is faring.
 pub async fn show(v: Arc<Viewer>) -> Answer {
-    let request = v1::GetReplayRequest { webhook_id: v.webhook_id.clone(), id: v.id.clone(), ..Default::default() };
-    let replay = v.service().get_replay(&v.caller, request).await?.replay.unwrap_or_default();
-    v.show(One { v: &v, webhook: v.webhook().await?, replay }, &v.query)
+    let request = v1::GetReplayRequest {
+        webhook_id: v.webhook_id.clone(),
+        id: v.id.clone(),
+        ..Default::default()
+    };
+    let replay = v
+        .service()
+        .get_replay(&v.caller, request)
+        .await?
+        .replay
+        .unwrap_or_default();
+    v.show(
+        One {
+            v: &v,
+            webhook: v.webhook().await?,
+            replay,
+        },
+        &v.query,
+    )
 }
 
 /// Stops one, and shows it. If it has come to its end meanwhile, its page says so.
 pub async fn cancel(v: Arc<Viewer>) -> Answer {
-    let request = v1::CancelReplayRequest { webhook_id: v.webhook_id.clone(), id: v.id.clone(), ..Default::default() };
+    let request = v1::CancelReplayRequest {
+        webhook_id: v.webhook_id.clone(),
+        id: v.id.clone(),
+        ..Default::default()
+    };
     match v.service().cancel_replay(&v.caller, request).await {
         Err(error) if error.code != Code::Conflict => Err(error),
         _ => v.go_to(&format!("/webhooks/{}/replays/{}", v.webhook_id, v.id)),
@@ -91,23 +119,57 @@ pub async fn cancel(v: Arc<Viewer>) -> Answer {
 }
 
 async fn page(v: &Viewer, form: &Form, preview: Option<Preview>) -> Answer {
-    let (webhook_id, cursor, limit) = (v.webhook_id.clone(), v.query.get("cursor").into(), Some(PORTAL_PAGE));
-    let request = v1::ListReplaysRequest { webhook_id, cursor, limit, ..Default::default() };
+    let (webhook_id, cursor, limit) = (
+        v.webhook_id.clone(),
+        v.query.get("cursor").into(),
+        Some(PORTAL_PAGE),
+    );
+    let request = v1::ListReplaysRequest {
+        webhook_id,
+        cursor,
+        limit,
+        ..Default::default()
+    };
     let page = v.service().list_replays(&v.caller, request).await?;
-    v.show(List { v, form, webhook: v.webhook().await?, preview, page }, form)
+    v.show(
+        List {
+            v,
+            form,
+            webhook: v.webhook().await?,
+            preview,
+            page,
+        },
+        form,
+    )
 }
 
 async fn preview(v: &Viewer) -> Result<Preview, Error> {
     let replay = asked(v, &v.query)?;
-    Ok(Preview { count: v.service().preview_replay(&v.caller, replay.clone()).await?, replay })
+    Ok(Preview {
+        count: v
+            .service()
+            .preview_replay(&v.caller, replay.clone())
+            .await?,
+        replay,
+    })
 }
 
 /// The replay that a form asks for.
 fn asked(v: &Viewer, form: &Form) -> Result<v1::PreviewReplayRequest, Error> {
     let (since, until) = period(v, form)?;
-    let (missing, event_type) = (form.given("missing").is_some(), form.get("event_type").into());
+    let (missing, event_type) = (
+        form.given("missing").is_some(),
+        form.get("event_type").into(),
+    );
     let webhook_id = v.webhook_id.clone();
-    Ok(v1::PreviewReplayRequest { webhook_id, since, until, missing, event_type, ..Default::default() })
+    Ok(v1::PreviewReplayRequest {
+        webhook_id,
+        since,
+        until,
+        missing,
+        event_type,
+        ..Default::default()
+    })
 }
 
 /// A form's period, which has begun and is not empty.
@@ -118,8 +180,15 @@ fn period(v: &Viewer, form: &Form) -> Result<(Option<Timestamp>, Option<Timestam
     if since.is_none_or(|since| instant(since) > instant(service::timestamp(v.link.now))) {
         faults.push(fault("since", Flaw::Invalid));
     }
-    if !until.as_ref().is_ok_and(|until| until.is_none_or(|until| Some(instant(until)) > since.map(instant))) {
+    if !until
+        .as_ref()
+        .is_ok_and(|until| until.is_none_or(|until| Some(instant(until)) > since.map(instant)))
+    {
         faults.push(fault("until", Flaw::Invalid));
     }
-    if faults.is_empty() { Ok((since, until?)) } else { Err(form::refusal(faults)) }
+    if faults.is_empty() {
+        Ok((since, until?))
+    } else {
+        Err(form::refusal(faults))
+    }
 }

@@ -41,15 +41,21 @@ enum Preview {
 
 impl Page<'_> {
     fn is_unsaved(&self) -> bool {
-        self.form.given("template").unwrap_or_default() != self.webhook.template().replace("\r\n", "\n")
+        self.form.given("template").unwrap_or_default()
+            != self.webhook.template().replace("\r\n", "\n")
     }
 }
 
 /// The template as it is stored, or the starting point that the query names.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let webhook = v.webhook().await?;
-    let starter = STARTERS.iter().find(|(name, _)| v.may_write && *name == v.query.get("start"));
-    let form = Form::from([("template", starter.map_or(webhook.template(), |(_, text)| text))]);
+    let starter = STARTERS
+        .iter()
+        .find(|(name, _)| v.may_write && *name == v.query.get("start"));
+    let form = Form::from([(
+        "template",
+        starter.map_or(webhook.template(), |(_, text)| text),
+    )]);
     page(&v, webhook, form).await
 }
 
@@ -60,8 +66,13 @@ pub async fn submit(v: Arc<Viewer>) -> Answer {
     }
     let request = v1::UpdateWebhookRequest {
         id: v.webhook_id.clone(),
-        webhook: Some(v1::Webhook { template: v.form.given("template"), ..Default::default() }),
-        update_mask: Some(FieldMask { paths: vec!["template".into()] }),
+        webhook: Some(v1::Webhook {
+            template: v.form.given("template"),
+            ..Default::default()
+        }),
+        update_mask: Some(FieldMask {
+            paths: vec!["template".into()],
+        }),
         ..Default::default()
     };
     match v.service().update_webhook(&v.caller, request).await {
@@ -72,14 +83,26 @@ pub async fn submit(v: Arc<Viewer>) -> Answer {
 
 async fn page(v: &Viewer, webhook: v1::Webhook, mut form: Form) -> Answer {
     let samples = samples(v, &webhook).await?;
-    let first = samples.iter().flat_map(|(_, group)| group).next().map(|(value, _)| value.clone());
+    let first = samples
+        .iter()
+        .flat_map(|(_, group)| group)
+        .next()
+        .map(|(value, _)| value.clone());
     let sample = form.given("sample").or(first).unwrap_or_default();
-    let preview = match form.given("template").filter(|_| v.may_write && form.problems.is_empty()) {
+    let preview = match form
+        .given("template")
+        .filter(|_| v.may_write && form.problems.is_empty())
+    {
         None => Preview::Nothing,
         Some(template) => match preview(v, template, &sample).await {
             Ok(body) => Preview::Body(body),
-            Err(error) if error.code == Code::TooLarge && error.faults.is_empty() => Preview::TooBig,
-            Err(error) if error.code != Code::Unavailable && error.field.as_deref() != Some("template") => {
+            Err(error) if error.code == Code::TooLarge && error.faults.is_empty() => {
+                Preview::TooBig
+            }
+            Err(error)
+                if error.code != Code::Unavailable
+                    && error.field.as_deref() != Some("template") =>
+            {
                 Preview::NoSample
             }
             Err(error) => {
@@ -88,13 +111,28 @@ async fn page(v: &Viewer, webhook: v1::Webhook, mut form: Form) -> Answer {
             }
         },
     };
-    v.show(Page { v, form: &form, webhook, samples, sample, preview }, &form)
+    v.show(
+        Page {
+            v,
+            form: &form,
+            webhook,
+            samples,
+            sample,
+            preview,
+        },
+        &form,
+    )
 }
 
 async fn preview(v: &Viewer, template: String, sample: &str) -> Result<String, Error> {
-    let mut request = v1::PreviewTemplateRequest { template, ..Default::default() };
+    let mut request = v1::PreviewTemplateRequest {
+        template,
+        ..Default::default()
+    };
     match sample.split_once(':') {
-        Some(("event", id)) => request.event_id = v.may_open(v1::PortalPage::Deliveries).map(|()| id.into())?,
+        Some(("event", id)) => {
+            request.event_id = v.may_open(v1::PortalPage::Deliveries).map(|()| id.into())?
+        }
         Some(("example", name)) => request.event_type = name.into(),
         _ => {}
     }
@@ -102,17 +140,45 @@ async fn preview(v: &Viewer, template: String, sample: &str) -> Result<String, E
 }
 
 /// The recent events and the examples of the types that a webhook subscribes to, and a test.
-async fn samples(v: &Viewer, webhook: &v1::Webhook) -> Result<[(&'static str, Vec<(String, String)>); 3], Error> {
-    let is_wanted = |name: &str| webhook.events.iter().any(|pattern| type_matches(pattern, name));
-    let request = v1::ListEventsRequest { limit: Some(PORTAL_PAGE), ..Default::default() };
-    let recent = if v.opens.deliveries { v.service().list_events(&v.caller, request).await?.data } else { vec![] };
-    let recent = recent.into_iter().filter(|event| is_wanted(&event.r#type) && !event.erased && !event.recalled);
-    let recent = recent.map(|event| (format!("event:{}", event.id), format!("{} · {}", event.r#type, event.id)));
-    let examples = v.catalog.iter().filter(|it| it.has_example && is_wanted(&it.name));
+async fn samples(
+    v: &Viewer,
+    webhook: &v1::Webhook,
+) -> Result<[(&'static str, Vec<(String, String)>); 3], Error> {
+    let is_wanted = |name: &str| {
+        webhook
+            .events
+            .iter()
+            .any(|pattern| type_matches(pattern, name))
+    };
+    let request = v1::ListEventsRequest {
+        limit: Some(PORTAL_PAGE),
+        ..Default::default()
+    };
+    let recent = if v.opens.deliveries {
+        v.service().list_events(&v.caller, request).await?.data
+    } else {
+        vec![]
+    };
+    let recent = recent
+        .into_iter()
+        .filter(|event| is_wanted(&event.r#type) && !event.erased && !event.recalled);
+    let recent = recent.map(|event| {
+        (
+            format!("event:{}", event.id),
+            format!("{} · {}", event.r#type, event.id),
+        )
+    });
+    let examples = v
+        .catalog
+        .iter()
+        .filter(|it| it.has_example && is_wanted(&it.name));
     let examples = examples.map(|it| (format!("example:{}", it.name), it.name.clone()));
     Ok([
         (v.t("Recent events", "Eventos recentes"), recent.collect()),
         (v.t("Examples", "Exemplos"), examples.collect()),
-        (v.t("Test", "Teste"), vec![("test".into(), "webhook.test".into())]),
+        (
+            v.t("Test", "Teste"),
+            vec![("test".into(), "webhook.test".into())],
+        ),
     ])
 }

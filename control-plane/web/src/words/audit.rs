@@ -41,7 +41,10 @@ impl Language {
             "key.deleted" => self.t("Key revoked", "Chave revogada"),
             "portal_link.created" => self.t("Portal link made", "Link do portal criado"),
             "portal_link.revoked" => self.t("Portal links revoked", "Links do portal revogados"),
-            "event.viewed" => self.t("The platform viewed an event’s data", "A plataforma viu os dados de um evento"),
+            "event.viewed" => self.t(
+                "The platform viewed an event’s data",
+                "A plataforma viu os dados de um evento",
+            ),
             _ => return None,
         })
     }
@@ -61,14 +64,26 @@ impl Language {
             Some(("key", id)) => say!(self, "the API key {id}", "a chave de API {id}"),
             Some(("portal_link", maker)) => {
                 let maker = self.credential(maker);
-                say!(self, "a portal link made with {maker}", "um link do portal criado com {maker}")
+                say!(
+                    self,
+                    "a portal link made with {maker}",
+                    "um link do portal criado com {maker}"
+                )
             }
             Some(("console_link", maker)) => {
                 let maker = self.credential(maker);
-                say!(self, "an operator’s link made with {maker}", "um link de operador criado com {maker}")
+                say!(
+                    self,
+                    "an operator’s link made with {maker}",
+                    "um link de operador criado com {maker}"
+                )
             }
             None if credential == "admin" => {
-                say!(self, "the platform’s admin token", "o token de administração da plataforma")
+                say!(
+                    self,
+                    "the platform’s admin token",
+                    "o token de administração da plataforma"
+                )
             }
             _ => credential.into(),
         }
@@ -76,15 +91,25 @@ impl Language {
 
     /// What an entry says of each field.
     pub fn changes(self, entry: &v1::AuditEntry) -> Vec<Change> {
-        let fields: BTreeMap<String, Sides> = serde_json::from_str(&entry.changes).unwrap_or_default();
-        fields.into_iter().map(|(field, sides)| self.change(&field, sides)).collect()
+        let fields: BTreeMap<String, Sides> =
+            serde_json::from_str(&entry.changes).unwrap_or_default();
+        fields
+            .into_iter()
+            .map(|(field, sides)| self.change(&field, sides))
+            .collect()
     }
 
     fn change(self, field: &str, Sides { from, to }: Sides) -> Change {
         let note = match field {
             _ if from != to => "",
-            "url" => self.t("Changed. Only the origin is recorded.", "Alterada. Só a origem fica registrada."),
-            _ => self.t("Changed. The value is not recorded.", "Alterado. O valor não fica registrado."),
+            "url" => self.t(
+                "Changed. Only the origin is recorded.",
+                "Alterada. Só a origem fica registrada.",
+            ),
+            _ => self.t(
+                "Changed. The value is not recorded.",
+                "Alterado. O valor não fica registrado.",
+            ),
         };
         let text = |value: &Value| match value {
             Value::String(word) if field == "status" => self.status_word(word).to_owned(),
@@ -97,14 +122,20 @@ impl Language {
                 Vec::from_iter(names.keys().map(String::as_str)).join(", ")
             }
             Value::Object(limit) if field == "rate_limit" => {
-                let [requests, per_ms] = ["requests", "per_ms"].map(|name| limit.get(name).and_then(Value::as_u64));
-                format!("{} / {}", self.number(requests.unwrap_or(0)), self.duration(per_ms.unwrap_or(0)))
+                let [requests, per_ms] =
+                    ["requests", "per_ms"].map(|name| limit.get(name).and_then(Value::as_u64));
+                format!(
+                    "{} / {}",
+                    self.number(requests.unwrap_or(0)),
+                    self.duration(per_ms.unwrap_or(0))
+                )
             }
             Value::Bool(true) => self.t("yes", "sim").into(),
             Value::Bool(false) => self.t("no", "não").into(),
             other => other.to_string(),
         };
-        let side = |value: &Value| Some(text(value)).filter(|text| !value.is_null() && !text.is_empty());
+        let side =
+            |value: &Value| Some(text(value)).filter(|text| !value.is_null() && !text.is_empty());
         Change {
             label: self.audited_field(field).unwrap_or(field).into(),
             from: side(&from).filter(|_| from != to),
@@ -130,8 +161,9 @@ impl Language {
             "missing" => self.t("With events never sent", "Com eventos nunca enviados"),
             "oauth2" => "OAuth 2.0",
             "client_certificate" => self.label("client_certificate.certificate"),
-            "url" | "name" | "events" | "event_type" | "filter" | "headers" | "max_concurrency" | "secret"
-            | "template" | "rate_limit" | "mode" | "ca_certificate" | "since" | "until" => self.label(field),
+            "url" | "name" | "events" | "event_type" | "filter" | "headers" | "max_concurrency"
+            | "secret" | "template" | "rate_limit" | "mode" | "ca_certificate" | "since"
+            | "until" => self.label(field),
             _ => return None,
         })
     }

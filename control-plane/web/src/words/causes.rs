@@ -18,12 +18,17 @@ impl Language {
         let [title, meaning, cure] = match attempt.error_kind() {
             ErrorKind::Unspecified => return None,
             ErrorKind::HttpStatus => self.refused(attempt.status_code()),
-            ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder | ErrorKind::LeaseLost | ErrorKind::Template => {
-                self.unsent(attempt.error_kind())
-            }
+            ErrorKind::BreakerOpen
+            | ErrorKind::WaitingForOrder
+            | ErrorKind::LeaseLost
+            | ErrorKind::Template => self.unsent(attempt.error_kind()),
             kind => self.unanswered(kind),
         };
-        Some(Cause { title, meaning, cure })
+        Some(Cause {
+            title,
+            meaning,
+            cure,
+        })
     }
 
     fn refused(self, status: u32) -> [&'static str; 3] {

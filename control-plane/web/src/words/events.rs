@@ -24,8 +24,13 @@ impl Language {
 
     /// Recalled or erased, if an event is either.
     pub fn event_badge(self, event: &v1::StoredEvent) -> Option<Badge> {
-        let erased = event.erased.then(|| self.badge("calm", "Erased", "Apagado"));
-        event.recalled.then(|| self.badge("warn", "Recalled", "Recolhido")).or(erased)
+        let erased = event
+            .erased
+            .then(|| self.badge("calm", "Erased", "Apagado"));
+        event
+            .recalled
+            .then(|| self.badge("warn", "Recalled", "Recolhido"))
+            .or(erased)
     }
 
     /// How an event's latest delivery to a webhook stands, or why it has none.
@@ -36,18 +41,30 @@ impl Language {
             MissReason::Filtered => self.badge("calm", "Filtered out", "Filtrado"),
             MissReason::Paused => self.badge("calm", "Paused", "Pausado"),
             MissReason::CreatedLater => self.badge("calm", "Created later", "Criado depois"),
-            MissReason::Edited | MissReason::Unknown => self.badge("calm", "Not sent", "Não enviado"),
+            MissReason::Edited | MissReason::Unknown => {
+                self.badge("calm", "Not sent", "Não enviado")
+            }
         }
     }
 
     /// Why an event's data is gone, if it is.
-    pub fn why_no_data(self, recalled: impl Borrow<bool>, erased: impl Borrow<bool>) -> Option<&'static str> {
+    pub fn why_no_data(
+        self,
+        recalled: impl Borrow<bool>,
+        erased: impl Borrow<bool>,
+    ) -> Option<&'static str> {
         let recall = self.t(
             "The platform took this event back. Its data is no longer shown, and it can’t be sent again. If there is a correction, it comes as a new event.",
             "A plataforma recolheu este evento. Seus dados não são mais exibidos, e ele não pode ser reenviado. Se houver uma correção, ela virá como um novo evento.",
         );
-        let erasure = self.t("This event’s data was erased.", "Os dados deste evento foram apagados.");
-        recalled.borrow().then_some(recall).or(erased.borrow().then_some(erasure))
+        let erasure = self.t(
+            "This event’s data was erased.",
+            "Os dados deste evento foram apagados.",
+        );
+        recalled
+            .borrow()
+            .then_some(recall)
+            .or(erased.borrow().then_some(erasure))
     }
 
     /// What a policy does with an event that no webhook takes.

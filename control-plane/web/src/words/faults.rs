@@ -19,7 +19,9 @@ impl Language {
             "event_type" => self.t("Event type", "Tipo de evento"),
             "filter" => self.t("Filter", "Filtro"),
             "max_concurrency" => self.t("Simultaneous requests", "Requisições simultâneas"),
-            "rate_limit" | "rate_limit.requests" | "rate_limit.per_ms" => self.t("Rate limit", "Limite de requisições"),
+            "rate_limit" | "rate_limit.requests" | "rate_limit.per_ms" => {
+                self.t("Rate limit", "Limite de requisições")
+            }
             "template" => self.t("Template", "Modelo"),
             "mode" => self.t("Mode", "Modo"),
             "secret" => self.t("Signing secret", "Segredo de assinatura"),
@@ -29,9 +31,14 @@ impl Language {
             "oauth2.scope" => self.t("Scope", "Escopo"),
             "oauth2.audience" => self.t("Audience", "Audiência"),
             "oauth2.parameters" => self.t("Further parameters", "Outros parâmetros"),
-            "client_certificate.certificate" => self.t("Client certificate", "Certificado de cliente"),
+            "client_certificate.certificate" => {
+                self.t("Client certificate", "Certificado de cliente")
+            }
             "client_certificate.key" => self.t("Private key", "Chave privada"),
-            "ca_certificate" => self.t("Private certificate authority", "Autoridade certificadora privada"),
+            "ca_certificate" => self.t(
+                "Private certificate authority",
+                "Autoridade certificadora privada",
+            ),
             "search" => self.t("Search", "Busca"),
             "subject" => self.t("Subject", "Titular"),
             "ordering_key" => self.t("Ordering key", "Chave de ordenação"),
@@ -57,7 +64,11 @@ impl Language {
                 )
             }
             Flaw::TooMany(most) => {
-                say!(self, "These are too many. The limit is {most}.", "São itens demais. O limite é {most}.")
+                say!(
+                    self,
+                    "These are too many. The limit is {most}.",
+                    "São itens demais. O limite é {most}."
+                )
             }
             Flaw::NothingToKeep => say!(
                 self,
@@ -76,7 +87,11 @@ impl Language {
                 "Este nome de cabeçalho não é válido. Use letras, dígitos e hifens, sem espaço nem dois-pontos."
             ),
             Flaw::HeaderReserved => {
-                say!(self, "This header is reserved. Remove it.", "Este cabeçalho é reservado. Remova-o.")
+                say!(
+                    self,
+                    "This header is reserved. Remove it.",
+                    "Este cabeçalho é reservado. Remova-o."
+                )
             }
             Flaw::HeaderTwice => say!(
                 self,
@@ -125,7 +140,11 @@ impl Language {
             Mistake::TooMany => self.flaw("template", &Flaw::TooMany(TEMPLATE_PLACEHOLDERS)),
             Mistake::TooDeep => say!(self, "This is nested too deeply.", "Há níveis demais."),
             Mistake::BadKey => {
-                say!(self, "A key is there twice, or is damaged.", "Há uma chave repetida ou danificada.")
+                say!(
+                    self,
+                    "A key is there twice, or is damaged.",
+                    "Há uma chave repetida ou danificada."
+                )
             }
             Mistake::BadString => self.rule("template"),
             Mistake::InKey => say!(
@@ -133,14 +152,22 @@ impl Language {
                 "Only values are filled in, and not keys.",
                 "Só os valores são preenchidos, e não as chaves."
             ),
-            Mistake::Unclosed => say!(self, "A {{{{ has no }}}} after it.", "Há um {{{{ sem }}}} depois."),
+            Mistake::Unclosed => say!(
+                self,
+                "A {{{{ has no }}}} after it.",
+                "Há um {{{{ sem }}}} depois."
+            ),
             Mistake::UnknownPath(path) => say!(
                 self,
                 "“{path}” is not a path. Use id, type, created_at, tenant_id, ordering_key, data, or one such as data.items.0.name.",
                 "“{path}” não é um caminho. Use id, type, created_at, tenant_id, ordering_key, data ou algo como data.items.0.name."
             ),
         };
-        if place.is_empty() { problem } else { say!(self, "At {place}: {problem}", "Em {place}: {problem}") }
+        if place.is_empty() {
+            problem
+        } else {
+            say!(self, "At {place}: {problem}", "Em {place}: {problem}")
+        }
     }
 
     fn bad_url(self, refusal: &Refusal) -> String {
@@ -162,7 +189,11 @@ impl Language {
                 "O domínio não é válido. Entre os pontos vão letras, dígitos e hifens, sem hífen no início nem no fim."
             ),
             Refusal::PlainHttp => {
-                say!(self, "Use https://. Plain http:// is not allowed.", "Use https://. O http:// não é permitido.")
+                say!(
+                    self,
+                    "Use https://. Plain http:// is not allowed.",
+                    "Use https://. O http:// não é permitido."
+                )
             }
             Refusal::Address { address, .. } => say!(
                 self,
@@ -202,7 +233,11 @@ impl Language {
                 "Informe um objeto JSON de condições, como {{\"stage\": \"won\"}}."
             ),
             "max_concurrency" | "rate_limit.requests" => {
-                let range = if field == "max_concurrency" { MAX_CONCURRENCY } else { POLICY_COUNT };
+                let range = if field == "max_concurrency" {
+                    MAX_CONCURRENCY
+                } else {
+                    POLICY_COUNT
+                };
                 let (least, most) = (range.start(), self.number(range.end()));
                 say!(
                     self,
@@ -223,11 +258,23 @@ impl Language {
                 "Write one name=value on each line, each name once. Leave out grant_type, client_id, client_secret, scope and audience.",
                 "Escreva um nome=valor por linha, sem repetir nomes. Não inclua grant_type, client_id, client_secret, scope nem audience."
             ),
-            "since" => say!(self, "Enter a date and a time in the past.", "Informe data e hora no passado."),
+            "since" => say!(
+                self,
+                "Enter a date and a time in the past.",
+                "Informe data e hora no passado."
+            ),
             "until" => {
-                say!(self, "Enter a date and a time after the start.", "Informe data e hora posteriores ao início.")
+                say!(
+                    self,
+                    "Enter a date and a time after the start.",
+                    "Informe data e hora posteriores ao início."
+                )
             }
-            "confirmed" => say!(self, "Tick the box to confirm.", "Marque a caixa para confirmar."),
+            "confirmed" => say!(
+                self,
+                "Tick the box to confirm.",
+                "Marque a caixa para confirmar."
+            ),
             _ => say!(
                 self,
                 "This has a character that is not allowed here.",

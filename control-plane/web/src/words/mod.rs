@@ -49,7 +49,10 @@ impl Language {
     /// `1 delivery`, `2 deliveries`; each language gives its singular and its plural.
     pub fn count(self, count: impl ToString, english: [&str; 2], portuguese: [&str; 2]) -> String {
         let number = self.number(count);
-        format!("{number} {}", self.t(english, portuguese)[usize::from(number != "1")])
+        format!(
+            "{number} {}",
+            self.t(english, portuguese)[usize::from(number != "1")]
+        )
     }
 
     /// `1 delivery`, `2 deliveries`.
@@ -60,7 +63,11 @@ impl Language {
     /// A share as `12.5%`. Only none is `0%`, and only all is `100%`.
     pub fn percent(self, share: impl Borrow<f64>) -> String {
         let share = *share.borrow();
-        let share = if share > 0.0 && share < 1.0 { share.clamp(0.001, 0.999) } else { share };
+        let share = if share > 0.0 && share < 1.0 {
+            share.clamp(0.001, 0.999)
+        } else {
+            share
+        };
         format!("{}%", (share * 1000.0).round() / 10.0).replace('.', self.t(".", ","))
     }
 
@@ -99,7 +106,9 @@ impl Language {
             (count > 0).then(|| self.count(count, en, pt))
         });
         match &parts.take(most).collect::<Vec<_>>()[..] {
-            [larger @ .., last] if !larger.is_empty() => [&*larger.join(", "), self.t(" and ", " e "), last].concat(),
+            [larger @ .., last] if !larger.is_empty() => {
+                [&*larger.join(", "), self.t(" and ", " e "), last].concat()
+            }
             parts => parts.concat(),
         }
     }
@@ -108,12 +117,18 @@ impl Language {
     pub fn time(self, at: &Option<Timestamp>) -> Moment {
         let format = self.t("%b %-d, %H:%M:%S UTC", "%d/%m %H:%M:%S UTC");
         let at = at.as_ref().and_then(|at| time::instant(at).ok());
-        Moment { at: at.map(|at| (format!("{at:.3}"), at.strftime(format).to_string())), relative: false }
+        Moment {
+            at: at.map(|at| (format!("{at:.3}"), at.strftime(format).to_string())),
+            relative: false,
+        }
     }
 
     /// The same, which the script shows as `3 minutes ago`.
     pub fn ago(self, at: &Option<Timestamp>) -> Moment {
-        Moment { relative: true, ..self.time(at) }
+        Moment {
+            relative: true,
+            ..self.time(at)
+        }
     }
 }
 
@@ -142,7 +157,9 @@ mod tests {
     #[test]
     fn numbers_are_written_as_each_language_does() {
         assert_eq!(
-            [0, 999, 1000, 123_456, 1_234_567].map(|n| ENGLISH.number(n)).join(" "),
+            [0, 999, 1000, 123_456, 1_234_567]
+                .map(|n| ENGLISH.number(n))
+                .join(" "),
             "0 999 1,000 123,456 1,234,567"
         );
         assert_eq!(PORTUGUESE.deliveries(1500), "1.500 entregas");
@@ -151,13 +168,19 @@ mod tests {
 
     #[test]
     fn a_rare_failure_is_not_rounded_away() {
-        assert_eq!([0.0, 1e-6, 0.99999, 1.0].map(|share| ENGLISH.percent(share)), ["0%", "0.1%", "99.9%", "100%"]);
+        assert_eq!(
+            [0.0, 1e-6, 0.99999, 1.0].map(|share| ENGLISH.percent(share)),
+            ["0%", "0.1%", "99.9%", "100%"]
+        );
     }
 
     #[test]
     fn a_duration_leaves_nothing_out_unless_it_is_rough() {
         assert_eq!(ENGLISH.duration(DAY + 30 * MINUTE), "1 day and 30 minutes");
-        assert_eq!(ENGLISH.duration(DAY + HOUR + SECOND), "1 day, 1 hour and 1 second");
+        assert_eq!(
+            ENGLISH.duration(DAY + HOUR + SECOND),
+            "1 day, 1 hour and 1 second"
+        );
         assert_eq!(ENGLISH.duration(50), "50 ms");
         assert_eq!(ENGLISH.duration(60_000), "1 minute");
         assert_eq!(PORTUGUESE.roughly(5_400_999), "1 hora e 30 minutos");

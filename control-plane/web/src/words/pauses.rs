@@ -9,17 +9,28 @@ impl Language {
     pub fn pause_reason(self, webhook: &v1::Webhook) -> Option<&'static str> {
         Some(match webhook.paused_reason() {
             PausedReason::Unspecified => return None,
-            PausedReason::Failures => self.t("Too many failures in a row", "Muitas falhas seguidas"),
-            PausedReason::Gone => self.t("Your server answered 410 Gone", "Seu servidor respondeu 410 Gone"),
-            PausedReason::Plan => {
-                self.t("Paused when your plan lost webhooks", "Pausado quando seu plano deixou de incluir webhooks")
+            PausedReason::Failures => {
+                self.t("Too many failures in a row", "Muitas falhas seguidas")
             }
+            PausedReason::Gone => self.t(
+                "Your server answered 410 Gone",
+                "Seu servidor respondeu 410 Gone",
+            ),
+            PausedReason::Plan => self.t(
+                "Paused when your plan lost webhooks",
+                "Pausado quando seu plano deixou de incluir webhooks",
+            ),
             PausedReason::Manual => self.t("Switched off by hand", "Desativado manualmente"),
         })
     }
 
     /// What becomes of the events that happen during a pause.
-    pub fn meanwhile(self, reason: PausedReason, policy: &v1::Policy, plan_has_webhooks: bool) -> &'static str {
+    pub fn meanwhile(
+        self,
+        reason: PausedReason,
+        policy: &v1::Policy,
+        plan_has_webhooks: bool,
+    ) -> &'static str {
         let lost = self.t(
             "Until it is reactivated, new events are dropped: they are not sent, and can’t be replayed.",
             "Até a reativação, os novos eventos são descartados: não são enviados nem podem ser reenviados.",
@@ -45,12 +56,26 @@ impl Language {
 
     /// `1 pending delivery`, `2 pending deliveries`.
     pub fn pending_deliveries(self, count: impl ToString) -> String {
-        self.count(count, ["pending delivery", "pending deliveries"], ["entrega pendente", "entregas pendentes"])
+        self.count(
+            count,
+            ["pending delivery", "pending deliveries"],
+            ["entrega pendente", "entregas pendentes"],
+        )
     }
 
     /// How many deliveries a pause cancelled.
     pub fn dropped(self, count: u64) -> String {
-        let english = ["pending delivery was cancelled.", "pending deliveries were cancelled."];
-        self.count(count, english, ["entrega pendente foi cancelada.", "entregas pendentes foram canceladas."])
+        let english = [
+            "pending delivery was cancelled.",
+            "pending deliveries were cancelled.",
+        ];
+        self.count(
+            count,
+            english,
+            [
+                "entrega pendente foi cancelada.",
+                "entregas pendentes foram canceladas.",
+            ],
+        )
     }
 }

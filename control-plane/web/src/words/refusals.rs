@@ -50,7 +50,10 @@ impl Language {
     /// The same for a cursor that no list gave out.
     pub fn bad_cursor(self) -> [&'static str; 2] {
         self.t(
-            ["This list has no such page", "The address is damaged or incomplete. Start again from the newest."],
+            [
+                "This list has no such page",
+                "The address is damaged or incomplete. Start again from the newest.",
+            ],
             [
                 "Esta lista não tem essa página",
                 "O endereço está danificado ou incompleto. Recomece pelos mais recentes.",
@@ -61,8 +64,14 @@ impl Language {
     /// The same for an action's address that was opened as a page, or the reverse.
     pub fn wrong_method(self) -> [&'static str; 2] {
         self.t(
-            ["This address can’t be opened like this", "It belongs to a button on another page. Nothing was done."],
-            ["Este endereço não pode ser aberto assim", "Ele pertence a um botão de outra página. Nada foi feito."],
+            [
+                "This address can’t be opened like this",
+                "It belongs to a button on another page. Nothing was done.",
+            ],
+            [
+                "Este endereço não pode ser aberto assim",
+                "Ele pertence a um botão de outra página. Nada foi feito.",
+            ],
         )
     }
 }

@@ -3,14 +3,18 @@
 use askama::Template;
 use askama::filters::HtmlSafe;
 use malote_proto::v1::{
-    self, BreakerState, CancelReason, DeliveryStatus, JobStatus, NotificationKind, PausedReason, WaitingOn,
+    self, BreakerState, CancelReason, DeliveryStatus, JobStatus, NotificationKind, PausedReason,
+    WaitingOn,
 };
 
 use super::Language;
 
 /// A coloured label. Its words carry the meaning; the colour only repeats it.
 #[derive(Template)]
-#[template(ext = "html", source = r#"<span class="badge {{ tone }}">{{ text }}</span>"#)]
+#[template(
+    ext = "html",
+    source = r#"<span class="badge {{ tone }}">{{ text }}</span>"#
+)]
 pub struct Badge {
     /// `good`, `warn`, `bad`, `info` or `calm`.
     pub tone: &'static str,
@@ -20,14 +24,27 @@ pub struct Badge {
 impl HtmlSafe for Badge {}
 
 impl Language {
-    pub(super) fn badge(self, tone: &'static str, english: &'static str, portuguese: &'static str) -> Badge {
-        Badge { tone, text: self.t(english, portuguese) }
+    pub(super) fn badge(
+        self,
+        tone: &'static str,
+        english: &'static str,
+        portuguese: &'static str,
+    ) -> Badge {
+        Badge {
+            tone,
+            text: self.t(english, portuguese),
+        }
     }
 
     /// Active, failing or paused. A breaker can open before a webhook counts as failing, and then it is suspended.
     pub fn webhook_badge(self, webhook: &v1::Webhook) -> Badge {
-        match (webhook.paused_reason(), webhook.breaker.unwrap_or_default().state()) {
-            (PausedReason::Unspecified, _) if webhook.failing => self.badge("warn", "Failing", "Com falhas"),
+        match (
+            webhook.paused_reason(),
+            webhook.breaker.unwrap_or_default().state(),
+        ) {
+            (PausedReason::Unspecified, _) if webhook.failing => {
+                self.badge("warn", "Failing", "Com falhas")
+            }
             (PausedReason::Unspecified, BreakerState::Open | BreakerState::Probing) => {
                 self.badge("warn", "Suspended", "Suspenso")
             }
@@ -43,7 +60,9 @@ impl Language {
             DeliveryStatus::Succeeded => self.badge("good", "Succeeded", "Entregue"),
             DeliveryStatus::Failed => self.badge("bad", "Failed", "Falhou"),
             DeliveryStatus::Cancelled => self.badge("calm", "Cancelled", "Cancelada"),
-            DeliveryStatus::Pending | DeliveryStatus::Unspecified => self.badge("info", "Pending", "Pendente"),
+            DeliveryStatus::Pending | DeliveryStatus::Unspecified => {
+                self.badge("info", "Pending", "Pendente")
+            }
         }
     }
 
@@ -51,8 +70,13 @@ impl Language {
     pub fn replay_badge(self, replay: &v1::Replay) -> Badge {
         match (replay.arrived, replay.failed()) {
             _ if replay.cancelled => self.badge("calm", "Cancelled", "Cancelado"),
-            _ if replay.status() == JobStatus::Running || replay.pending() > 0 => self.job_badge(JobStatus::Running),
-            (None, _) | (Some(0), 0) => Badge { tone: "calm", ..self.job_badge(JobStatus::Done) },
+            _ if replay.status() == JobStatus::Running || replay.pending() > 0 => {
+                self.job_badge(JobStatus::Running)
+            }
+            (None, _) | (Some(0), 0) => Badge {
+                tone: "calm",
+                ..self.job_badge(JobStatus::Done)
+            },
             (Some(0), _) => self.badge("bad", "Failed again", "Falhou de novo"),
             (_, 0) => self.badge("good", "All arrived", "Tudo entregue"),
             _ => self.badge("warn", "Partly failed", "Falhou em parte"),
@@ -70,10 +94,18 @@ impl Language {
     /// What kind of news a notification is.
     pub fn notification_badge(self, kind: NotificationKind) -> Badge {
         match kind {
-            NotificationKind::WebhookPaused => self.badge("bad", "Webhook paused", "Webhook pausado"),
-            NotificationKind::WebhookRecovered => self.badge("good", "Webhook recovered", "Webhook recuperado"),
-            NotificationKind::DeliveriesDropped => self.badge("calm", "Deliveries cancelled", "Entregas canceladas"),
-            NotificationKind::DeliveriesExpired => self.badge("calm", "Deliveries expired", "Entregas expiradas"),
+            NotificationKind::WebhookPaused => {
+                self.badge("bad", "Webhook paused", "Webhook pausado")
+            }
+            NotificationKind::WebhookRecovered => {
+                self.badge("good", "Webhook recovered", "Webhook recuperado")
+            }
+            NotificationKind::DeliveriesDropped => {
+                self.badge("calm", "Deliveries cancelled", "Entregas canceladas")
+            }
+            NotificationKind::DeliveriesExpired => {
+                self.badge("calm", "Deliveries expired", "Entregas expiradas")
+            }
             NotificationKind::WebhookFailing | NotificationKind::Unspecified => {
                 self.badge("warn", "Webhook failing", "Webhook com falhas")
             }
@@ -158,10 +190,16 @@ impl Language {
             CancelReason::Unspecified => return None,
             CancelReason::Manual => self.t("Cancelled by hand", "Cancelada manualmente"),
             CancelReason::Paused => self.t("Its webhook was paused", "O webhook estava pausado"),
-            CancelReason::Plan => self.t("Your plan lost webhooks", "Seu plano deixou de incluir webhooks"),
+            CancelReason::Plan => self.t(
+                "Your plan lost webhooks",
+                "Seu plano deixou de incluir webhooks",
+            ),
             CancelReason::Deleted => self.t("Its webhook was deleted", "O webhook foi excluído"),
             CancelReason::Erased => self.t("Its event was erased", "O evento foi apagado"),
-            CancelReason::Recalled => self.t("The platform recalled its event", "A plataforma recolheu o evento"),
+            CancelReason::Recalled => self.t(
+                "The platform recalled its event",
+                "A plataforma recolheu o evento",
+            ),
             CancelReason::Expired => self.t("It waited for too long", "O prazo de espera acabou"),
         })
     }

@@ -41,7 +41,16 @@ struct Request {
 impl Dispatcher {
     pub fn new(tag: DispatcherTag, capacity: Amount) -> Self {
         let (in_flight, unacknowledged) = Default::default();
-        Self { tag, sickness: None, leased: 0, capacity, stream: None, closed: false, in_flight, unacknowledged }
+        Self {
+            tag,
+            sickness: None,
+            leased: 0,
+            capacity,
+            stream: None,
+            closed: false,
+            in_flight,
+            unacknowledged,
+        }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -50,7 +59,10 @@ impl Dispatcher {
 
     /// Its requests in flight for a tenant.
     pub fn held_by(&self, tenant: usize) -> u64 {
-        self.in_flight.values().filter(|request| request.tenant.0 as usize == tenant).count() as u64
+        self.in_flight
+            .values()
+            .filter(|request| request.tenant.0 as usize == tenant)
+            .count() as u64
     }
 
     /// Once it is idle, no credit has been lost or made up.
@@ -66,14 +78,28 @@ impl World {
         let dispatcher = &mut self.dispatchers[at];
         dispatcher.closed = false;
         let offer = Arc::new(Offer::new(stream, dispatcher.tag, dispatcher.capacity));
-        offer
-            .add(dispatcher.in_flight.values().fold(dispatcher.capacity, |free, it| free - Amount::of_lease(it.bytes)));
+        offer.add(
+            dispatcher
+                .in_flight
+                .values()
+                .fold(dispatcher.capacity, |free, it| {
+                    free - Amount::of_lease(it.bytes)
+                }),
+        );
         if let Some((left, old)) = dispatcher.stream.replace((replica, offer.clone())) {
             old.withdraw();
-            let others = self.replicas[left].offers.iter().filter(|offer| offer.stream != old.stream);
+            let others = self.replicas[left]
+                .offers
+                .iter()
+                .filter(|offer| offer.stream != old.stream);
             self.replicas[left].offers = others.cloned().collect();
         }
-        self.replicas[replica].offers = self.replicas[replica].offers.iter().cloned().chain([offer]).collect();
+        self.replicas[replica].offers = self.replicas[replica]
+            .offers
+            .iter()
+            .cloned()
+            .chain([offer])
+            .collect();
         for request in Vec::from_iter(dispatcher.unacknowledged.keys().copied()) {
             self.report(at, request);
         }
@@ -97,17 +123,33 @@ impl World {
 
     /// Gives a committed lease to the dispatcher of its stream, if that is still open.
     pub fn send(&mut self, replica: usize, tenant: TenantNo, grant: &Grant) {
-        let has_stream = |it: &Dispatcher| it.stream.as_ref().is_some_and(|(_, offer)| offer.stream == grant.stream);
-        let Some(at) = self.dispatchers.iter().position(|it| has_stream(it) && !it.closed) else {
+        let has_stream = |it: &Dispatcher| {
+            it.stream
+                .as_ref()
+                .is_some_and(|(_, offer)| offer.stream == grant.stream)
+        };
+        let Some(at) = self
+            .dispatchers
+            .iter()
+            .position(|it| has_stream(it) && !it.closed)
+        else {
             let id = self.tenants[tenant.0 as usize].id.clone();
             let outcomes = Input::Outcomes(id, vec![Outcome::of(grant, Fate::Withdrawn)]);
             return self.after(0, Happening::Submit(replica, outcomes, Waiter::Nobody));
         };
         // A lease that was held up for so long that it might run out during its request is handed back.
         let is_late = self.time() > grant.lease.at.plus(10 * SECOND);
-        let sickness = self.dispatchers[at].sickness.filter(|sickness| tenant.0 % sickness.every_nth_tenant == 0);
-        let response = sickness.map_or(self.receivers[tenant.0 as usize], |sickness| sickness.response);
-        let response = if is_late { Response::HandBack } else { response };
+        let sickness = self.dispatchers[at]
+            .sickness
+            .filter(|sickness| tenant.0 % sickness.every_nth_tenant == 0);
+        let response = sickness.map_or(self.receivers[tenant.0 as usize], |sickness| {
+            sickness.response
+        });
+        let response = if is_late {
+            Response::HandBack
+        } else {
+            response
+        };
         let (took_ms, outcome) = response.outcome(grant);
         if response != Response::HandBack {
             self.record.request(tenant, grant, response, self.now);
@@ -115,34 +157,74 @@ impl World {
 
         let (number, dispatcher) = (self.next_number(), &mut self.dispatchers[at]);
         dispatcher.leased += 1;
-        dispatcher.in_flight.insert(number, Request { tenant, bytes: grant.bytes, outcome: outcome.unwrap() });
-        assert!(dispatcher.in_flight.len() as u64 <= dispatcher.capacity.slots, "a lease without credit");
+        dispatcher.in_flight.insert(
+            number,
+            Request {
+                tenant,
+                bytes: grant.bytes,
+                outcome: outcome.unwrap(),
+            },
+        );
+        assert!(
+            dispatcher.in_flight.len() as u64 <= dispatcher.capacity.slots,
+            "a lease without credit"
+        );
         // A lease that is handed back is kept for a moment, since it may come straight back.
-        self.after(if response == Response::HandBack { 250 } else { took_ms }, Happening::Answer(at, number));
+        self.after(
+            if response == Response::HandBack {
+                250
+            } else {
+                took_ms
+            },
+            Happening::Answer(at, number),
+        );
     }
 
     pub fn end_request(&mut self, at: usize, number: u64) {
         let dispatcher = &mut self.dispatchers[at];
         let request = dispatcher.in_flight.remove(&number).unwrap();
-        dispatcher.stream.as_ref().unwrap().1.add(Amount::of_lease(request.bytes));
+        dispatcher
+            .stream
+            .as_ref()
+            .unwrap()
+            .1
+            .add(Amount::of_lease(request.bytes));
         dispatcher.unacknowledged.insert(number, request);
         self.report(at, number);
     }
 
     /// Only what is committed is acknowledged.
     pub fn acknowledge(&mut self, at: usize, number: u64) {
-        let Some(Request { tenant, outcome, .. }) = self.dispatchers[at].unacknowledged.remove(&number) else { return };
-        let lease = self.tenants[tenant.0 as usize].row(outcome.delivery).and_then(|row| row.progress.lease);
-        assert!(lease.is_none_or(|lease| lease.token != outcome.token), "an outcome was acknowledged, not recorded");
+        let Some(Request {
+            tenant, outcome, ..
+        }) = self.dispatchers[at].unacknowledged.remove(&number)
+        else {
+            return;
+        };
+        let lease = self.tenants[tenant.0 as usize]
+            .row(outcome.delivery)
+            .and_then(|row| row.progress.lease);
+        assert!(
+            lease.is_none_or(|lease| lease.token != outcome.token),
+            "an outcome was acknowledged, not recorded"
+        );
     }
 
     fn report(&mut self, at: usize, number: u64) {
         let dispatcher = &self.dispatchers[at];
-        let (request, replica) = (&dispatcher.unacknowledged[&number], dispatcher.stream.as_ref().unwrap().0);
+        let (request, replica) = (
+            &dispatcher.unacknowledged[&number],
+            dispatcher.stream.as_ref().unwrap().0,
+        );
         if !dispatcher.closed {
-            let input =
-                Input::Outcomes(self.tenants[request.tenant.0 as usize].id.clone(), vec![request.outcome.clone()]);
-            self.after(0, Happening::Submit(replica, input, Waiter::Reporter(at, number)));
+            let input = Input::Outcomes(
+                self.tenants[request.tenant.0 as usize].id.clone(),
+                vec![request.outcome.clone()],
+            );
+            self.after(
+                0,
+                Happening::Submit(replica, input, Waiter::Reporter(at, number)),
+            );
         }
     }
 }

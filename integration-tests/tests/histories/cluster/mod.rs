@@ -47,7 +47,12 @@ fn trickle(world: &mut World, tenant: usize, events: u64, apart_ms: u64) {
 
 /// Adds a tenant that does one of the things that have hurt others.
 fn add_hostile_tenant(world: &mut World) {
-    let once = Policy { retry_delays_ms: vec![], breaker: None, timeout_ms: 2 * SECOND, ..Policy::durable() };
+    let once = Policy {
+        retry_delays_ms: vec![],
+        breaker: None,
+        timeout_ms: 2 * SECOND,
+        ..Policy::durable()
+    };
     // Its webhooks and their receivers; its batches, their events and the size of those.
     let (webhooks, receiver, batches, events, bytes) = pick(
         &mut world.random,
@@ -58,7 +63,10 @@ fn add_hostile_tenant(world: &mut World) {
             (1, Response::after(1, 200), 3, 60, 40 << 10),
         ],
     );
-    let (tenant, start) = (world.add_tenant(once, webhooks, receiver), world.random.u64(..400));
+    let (tenant, start) = (
+        world.add_tenant(once, webhooks, receiver),
+        world.random.u64(..400),
+    );
     if world.random.u8(..4) == 0 {
         world.lock(tenant, 2 * SECOND);
     }
@@ -78,7 +86,11 @@ fn a_bystander_waits_for_no_hostile_tenant() {
         world.settle();
         let id = &world.tenants[bystander].id;
         assert!(!world.record.refused.contains(id));
-        assert!(world.record.longest_wait_ms(id) <= 60, "it waited {} ms", world.record.longest_wait_ms(id));
+        assert!(
+            world.record.longest_wait_ms(id) <= 60,
+            "it waited {} ms",
+            world.record.longest_wait_ms(id)
+        );
     }
 }
 
@@ -90,7 +102,11 @@ fn a_lone_tenant_gets_three_quarters_of_the_fleet() {
         let tenant = world.add_tenant(Policy::durable(), 8, Response::after(SECOND + 500, 200));
         world.publish(0, 0, vec![(tenant, event(100, None)); 25]);
         world.run(SECOND);
-        let held: u64 = world.dispatchers.iter().map(|dispatcher| dispatcher.held_by(tenant)).sum();
+        let held: u64 = world
+            .dispatchers
+            .iter()
+            .map(|dispatcher| dispatcher.held_by(tenant))
+            .sum();
         let all = slots * world.dispatchers.len() as u64;
         assert!(held * 4 >= all * 3 && held < all, "{held} of {all}");
         world.settle();
@@ -102,16 +118,27 @@ fn a_lone_tenant_gets_three_quarters_of_the_fleet() {
 fn nobody_starves_for_a_tenant_that_is_always_in_a_turn() {
     for seed in seeds(0..18) {
         let mut world = cluster(seed, 128);
-        let busy = [(); 3].map(|()| world.add_tenant(Policy::durable(), 1, Response::after(1, 200)));
+        let busy =
+            [(); 3].map(|()| world.add_tenant(Policy::durable(), 1, Response::after(1, 200)));
         let quiet = world.add_tenant(Policy::durable(), 1, Response::after(1, 200));
         for tenant in busy {
-            let (replica, bytes) = (any_replica(&mut world), world.random.usize(200 << 10..400 << 10));
+            let (replica, bytes) = (
+                any_replica(&mut world),
+                world.random.usize(200 << 10..400 << 10),
+            );
             // They come a little faster than they can be stored and sent.
             let apart_ms = (bytes / (45 << 10)) as u64;
-            (0..1500 / apart_ms).for_each(|n| world.publish(n * apart_ms, replica, [(tenant, event(bytes, None))]));
+            (0..1500 / apart_ms)
+                .for_each(|n| world.publish(n * apart_ms, replica, [(tenant, event(bytes, None))]));
         }
         let (replica, start) = (any_replica(&mut world), world.random.u64(50..150));
-        world.publish(start, replica, busy.into_iter().chain([quiet]).map(|tenant| (tenant, event(100, None))));
+        world.publish(
+            start,
+            replica,
+            busy.into_iter()
+                .chain([quiet])
+                .map(|tenant| (tenant, event(100, None))),
+        );
         world.settle();
         assert!(!world.record.refused.contains(&world.tenants[quiet].id));
         let waited_ms = world.record.longest_answer_ms(&world.tenants[quiet].id);
@@ -123,24 +150,36 @@ fn nobody_starves_for_a_tenant_that_is_always_in_a_turn() {
 fn nothing_is_lost_repeated_or_stranded_through_lost_commits_and_freezes() {
     for seed in seeds(0..120) {
         let mut world = cluster(seed, 16);
-        let policy = Policy { timeout_ms: SECOND, retry_delays_ms: vec![100, 100], breaker: None, ..Policy::durable() };
+        let policy = Policy {
+            timeout_ms: SECOND,
+            retry_delays_ms: vec![100, 100],
+            breaker: None,
+            ..Policy::durable()
+        };
         for _ in 0..3 {
             let receiver = pick(&mut world.random, [(1, 200), (300, 200), (20, 500)]);
             let webhooks = world.random.usize(1..3);
-            world.add_tenant(policy.clone(), webhooks, Response::after(receiver.0, receiver.1));
+            world.add_tenant(
+                policy.clone(),
+                webhooks,
+                Response::after(receiver.0, receiver.1),
+            );
         }
         // A replica that cannot record for longer than a lease's margin is, to its peers, a dispatcher that is gone.
         world.failing_turns = pick(&mut world.random, [0.0, 0.1, 0.3]);
         for _ in 0..10 {
             let (replica, random) = (any_replica(&mut world), &mut world.random);
-            let batch = (0..random.usize(1..4)).map(|_| (random.usize(..3), event(100, pick(random, [None, Some(0)]))));
+            let batch = (0..random.usize(1..4))
+                .map(|_| (random.usize(..3), event(100, pick(random, [None, Some(0)]))));
             let (batch, after_ms) = (Vec::from_iter(batch), random.u64(..400));
             world.publish(after_ms, replica, batch);
         }
         let calm_ms = world.random.u64(..400);
         world.run(calm_ms);
-        let (replica, frozen_ms) =
-            (any_replica(&mut world), pick(&mut world.random, [0, 300, 6 * SECOND, 15 * SECOND]));
+        let (replica, frozen_ms) = (
+            any_replica(&mut world),
+            pick(&mut world.random, [0, 300, 6 * SECOND, 15 * SECOND]),
+        );
         world.freeze(replica, frozen_ms);
         world.run(500);
         world.failing_turns = 0.0;
@@ -166,18 +205,35 @@ fn fleet(seed: u64, policy: &Policy, receiver: Response) -> World {
 fn a_sick_dispatcher_is_found_out_harms_no_delivery_and_recovers() {
     for seed in seeds(0..12) {
         let policy = Policy::built_in(Policy::BUILT_IN[seed as usize / 4 % 3]).unwrap();
-        let policy = Policy { timeout_ms: SECOND, retry_delays_ms: vec![500; 4], pace: None, ..policy };
+        let policy = Policy {
+            timeout_ms: SECOND,
+            retry_delays_ms: vec![500; 4],
+            pace: None,
+            ..policy
+        };
         let mut world = fleet(seed, &policy, Response::after(100, 200));
-        let response = pick(&mut world.random, [Response::Refused, Response::Timeout, Response::HandBack]);
+        let response = pick(
+            &mut world.random,
+            [Response::Refused, Response::Timeout, Response::HandBack],
+        );
         let every_nth_tenant = pick(&mut world.random, [1, 1, 2]);
-        world.set_sickness(0, Some(Sickness { response, every_nth_tenant }));
+        world.set_sickness(
+            0,
+            Some(Sickness {
+                response,
+                every_nth_tenant,
+            }),
+        );
         let seconds = if every_nth_tenant == 1 { 8 } else { 20 };
         (0..4).for_each(|tenant| trickle(&mut world, tenant, 5 * seconds, 200));
         // A burst that one dispatcher's failures lead is no outage.
         world.publish(0, 0, vec![(0, event(100, None)); 30]);
         world.run(seconds * SECOND);
         assert_eq!(world.record.suspects, [DispatcherTag(0)].into());
-        assert!(world.records.is_suspect(DispatcherTag(0)), "it was let off while still sick");
+        assert!(
+            world.records.is_suspect(DispatcherTag(0)),
+            "it was let off while still sick"
+        );
 
         world.set_sickness(0, None);
         while world.records.is_suspect(DispatcherTag(0)) {
@@ -188,8 +244,15 @@ fn a_sick_dispatcher_is_found_out_harms_no_delivery_and_recovers() {
         world.settle();
         assert_eq!(world.record.notices, []);
         for Finished { delivery, ending } in world.record.finished.values().flatten() {
-            let opened = delivery.history.attempts.iter().any(|it| it.error_kind == Some(ErrorKind::BreakerOpen));
-            assert!(*ending == Ending::Succeeded && delivery.history.attempts_count() <= 3 && !opened, "{delivery:?}");
+            let opened = delivery
+                .history
+                .attempts
+                .iter()
+                .any(|it| it.error_kind == Some(ErrorKind::BreakerOpen));
+            assert!(
+                *ending == Ending::Succeeded && delivery.history.attempts_count() <= 3 && !opened,
+                "{delivery:?}"
+            );
         }
     }
 }
@@ -197,20 +260,34 @@ fn a_sick_dispatcher_is_found_out_harms_no_delivery_and_recovers() {
 #[test]
 fn receivers_that_die_and_come_back_make_no_dispatcher_suspect_and_work_is_spread() {
     for seed in seeds(0..12) {
-        let policy = Policy { timeout_ms: SECOND, retry_delays_ms: vec![500; 4], breaker: None, ..Policy::durable() };
+        let policy = Policy {
+            timeout_ms: SECOND,
+            retry_delays_ms: vec![500; 4],
+            breaker: None,
+            ..Policy::durable()
+        };
         let mut world = fleet(seed, &policy, Response::after(100, 200));
         (0..4).for_each(|tenant| trickle(&mut world, tenant, 30, 200));
         for _ in 0..6 {
             let (random, well) = (&mut world.random, Response::after(100, 200));
-            let (receiver, lasting_ms) =
-                (pick(random, [well, well, Response::Refused, Response::Timeout]), random.u64(..2000));
+            let (receiver, lasting_ms) = (
+                pick(random, [well, well, Response::Refused, Response::Timeout]),
+                random.u64(..2000),
+            );
             world.receivers.fill(receiver);
             world.run(lasting_ms);
         }
         world.receivers.fill(Response::after(100, 200));
         world.settle();
         assert_eq!(world.record.suspects, [].into());
-        let leased: Vec<_> = world.dispatchers.iter().map(|dispatcher| dispatcher.leased).collect();
-        assert!(leased.iter().all(|own| own * 16 > leased.iter().sum()), "{leased:?}");
+        let leased: Vec<_> = world
+            .dispatchers
+            .iter()
+            .map(|dispatcher| dispatcher.leased)
+            .collect();
+        assert!(
+            leased.iter().all(|own| own * 16 > leased.iter().sum()),
+            "{leased:?}"
+        );
     }
 }

@@ -34,12 +34,27 @@ impl Record {
     /// Follows what a turn has committed. Every delivery ends once, and no key is overtaken.
     pub fn follow(&mut self, changes: &Changes) {
         let tenant = changes.no;
-        self.stored.extend(changes.events.iter().map(|event| (event.id.clone(), (tenant, event.seq))));
-        for Pending { delivery: Delivery { id, .. }, key, .. } in &changes.queued {
+        self.stored.extend(
+            changes
+                .events
+                .iter()
+                .map(|event| (event.id.clone(), (tenant, event.seq))),
+        );
+        for Pending {
+            delivery: Delivery { id, .. },
+            key,
+            ..
+        } in &changes.queued
+        {
             self.unfinished.insert((tenant, *id), key.clone());
-            self.by_key.extend(key.clone().map(|key| (tenant, id.webhook, key, id.seq)));
+            self.by_key
+                .extend(key.clone().map(|key| (tenant, id.webhook, key, id.seq)));
         }
-        for Finished { delivery: Delivery { id, .. }, .. } in &changes.finished {
+        for Finished {
+            delivery: Delivery { id, .. },
+            ..
+        } in &changes.finished
+        {
             if let Some(key) = self.unfinished.remove(&(tenant, *id)).flatten() {
                 self.by_key.remove(&(tenant, id.webhook, key, id.seq));
             }
@@ -47,39 +62,81 @@ impl Record {
         for DeliveryId { seq, webhook } in changes.grants.iter().map(|grant| grant.delivery) {
             if let Some(key) = self.unfinished[&(tenant, DeliveryId { seq, webhook })].clone() {
                 let earlier = (tenant, webhook, key.clone(), Seq(0))..(tenant, webhook, key, seq);
-                assert_eq!(self.by_key.range(earlier).next(), None, "a key was overtaken");
+                assert_eq!(
+                    self.by_key.range(earlier).next(),
+                    None,
+                    "a key was overtaken"
+                );
             }
         }
-        self.finished.entry(tenant).or_default().extend_from_slice(&changes.finished);
-        self.notices.extend(changes.notifications.iter().map(|notification| notification.notice));
+        self.finished
+            .entry(tenant)
+            .or_default()
+            .extend_from_slice(&changes.finished);
+        self.notices.extend(
+            changes
+                .notifications
+                .iter()
+                .map(|notification| notification.notice),
+        );
     }
 
     /// Notes a request. No dispatcher dies here, so whatever happens to the replicas, nothing arrives twice.
     pub fn request(&mut self, tenant: TenantNo, grant: &Grant, response: Response, now: u64) {
-        self.first_request_at.entry((tenant, grant.delivery.seq)).or_insert(now);
-        self.requests.insert((tenant, grant.delivery, grant.lease.at));
-        if matches!(response, Response::Status { code: 200, after_ms, .. } if after_ms < grant.lease.timeout_ms) {
-            assert!(self.arrived.insert((tenant, grant.delivery)), "{} arrived twice", grant.delivery);
+        self.first_request_at
+            .entry((tenant, grant.delivery.seq))
+            .or_insert(now);
+        self.requests
+            .insert((tenant, grant.delivery, grant.lease.at));
+        if matches!(response, Response::Status { code: 200, after_ms, .. } if after_ms < grant.lease.timeout_ms)
+        {
+            assert!(
+                self.arrived.insert((tenant, grant.delivery)),
+                "{} arrived twice",
+                grant.delivery
+            );
         }
     }
 
     /// Notes what a publisher was told.
-    pub fn answer(&mut self, input: &Input, result: Result<Answer, Rejection>, since: u64, now: u64) {
-        let Ok(Answer::Published(results)) = result else { return self.refused.extend(input.tenants().cloned()) };
-        for (tenant, result) in input.tenants().zip(results).filter(|(_, result)| result.deliveries > 0) {
-            self.acknowledged.entry(tenant.clone()).or_default().push((result.id, since, now - since));
+    pub fn answer(
+        &mut self,
+        input: &Input,
+        result: Result<Answer, Rejection>,
+        since: u64,
+        now: u64,
+    ) {
+        let Ok(Answer::Published(results)) = result else {
+            return self.refused.extend(input.tenants().cloned());
+        };
+        for (tenant, result) in input
+            .tenants()
+            .zip(results)
+            .filter(|(_, result)| result.deliveries > 0)
+        {
+            self.acknowledged.entry(tenant.clone()).or_default().push((
+                result.id,
+                since,
+                now - since,
+            ));
         }
     }
 
     /// The longest that a tenant's publisher has waited for an answer.
     pub fn longest_answer_ms(&self, tenant: &TenantId) -> u64 {
-        self.acknowledged[tenant].iter().map(|(.., waited)| *waited).max().unwrap()
+        self.acknowledged[tenant]
+            .iter()
+            .map(|(.., waited)| *waited)
+            .max()
+            .unwrap()
     }
 
     /// The longest that one of its events has waited for its first request.
     pub fn longest_wait_ms(&self, tenant: &TenantId) -> u64 {
         let waited = |(id, since, _): &(Arc<str>, u64, u64)| {
-            self.first_request_at.get(&self.stored[id]).map_or(u64::MAX, |at| at - since)
+            self.first_request_at
+                .get(&self.stored[id])
+                .map_or(u64::MAX, |at| at - since)
         };
         self.acknowledged[tenant].iter().map(waited).max().unwrap()
     }
@@ -87,13 +144,28 @@ impl Record {
     /// Whatever was acknowledged was stored, and has ended, and no lease was lost that a dispatcher got.
     pub fn check_the_end(&self) {
         assert_eq!(self.unfinished, BTreeMap::new());
-        assert!(self.acknowledged.values().flatten().all(|(id, ..)| self.stored.contains_key(id)));
-        for (tenant, Finished { delivery, .. }) in
-            self.finished.iter().flat_map(|(no, all)| all.iter().map(|it| (*no, it)))
+        assert!(
+            self.acknowledged
+                .values()
+                .flatten()
+                .all(|(id, ..)| self.stored.contains_key(id))
+        );
+        for (tenant, Finished { delivery, .. }) in self
+            .finished
+            .iter()
+            .flat_map(|(no, all)| all.iter().map(|it| (*no, it)))
         {
-            let mut lost = delivery.history.attempts.iter().filter(|it| it.error_kind == Some(ErrorKind::LeaseLost));
-            let was_kept = lost.any(|attempt| self.requests.contains(&(tenant, delivery.id, attempt.at)));
-            assert!(!was_kept, "a lease was lost, though its dispatcher kept the outcome: {delivery:?}");
+            let mut lost = delivery
+                .history
+                .attempts
+                .iter()
+                .filter(|it| it.error_kind == Some(ErrorKind::LeaseLost));
+            let was_kept =
+                lost.any(|attempt| self.requests.contains(&(tenant, delivery.id, attempt.at)));
+            assert!(
+                !was_kept,
+                "a lease was lost, though its dispatcher kept the outcome: {delivery:?}"
+            );
         }
     }
 }

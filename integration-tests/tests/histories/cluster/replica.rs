@@ -6,14 +6,20 @@ use malote_rules::decisions::fleet::{Credit, Evidence, Offer, Roster};
 use malote_rules::decisions::weight::{ROW_BYTES, WINDOW_ROWS, weight};
 use malote_rules::decisions::{Changes, Fate, Input, Moment, Outcome, Settings};
 use malote_rules::domain::*;
-use malote_rules::planner::{Batch, Ending, Next, Planner, Progress, Reading, Rejection, Skipped, Submission};
+use malote_rules::planner::{
+    Batch, Ending, Next, Planner, Progress, Reading, Rejection, Skipped, Submission,
+};
 use malote_rules::simulation::play;
 
 use super::world::{Happening, World};
 use crate::histories::summary;
 
-const SETTINGS: Settings =
-    Settings { retention_ms: DAY, lease_margin_ms: 10 * SECOND, window: WINDOW_ROWS, share: WINDOW_ROWS };
+const SETTINGS: Settings = Settings {
+    retention_ms: DAY,
+    lease_margin_ms: 10 * SECOND,
+    window: WINDOW_ROWS,
+    share: WINDOW_ROWS,
+};
 
 /// A turn takes a millisecond, and another for every so many rows.
 const ROWS_PER_MS: usize = 20;
@@ -67,11 +73,21 @@ impl World {
     }
 
     pub fn poll(&mut self, replica: usize) {
-        let (until, can_send) = (Some(self.time().plus(50)), !self.replicas[replica].offers.is_empty());
+        let (until, can_send) = (
+            Some(self.time().plus(50)),
+            !self.replicas[replica].offers.is_empty(),
+        );
         let is_due = |at: Option<Time>| at.is_some() && at <= until;
-        let states = self.tenants.iter().map(|tenant| (&tenant.id, &tenant.state));
-        let due = states.filter(|(_, it)| is_due(it.schedule.chore_at) || (can_send && is_due(it.schedule.send_at)));
-        let due: Vec<_> = due.map(|(id, state)| (id.clone(), state.schedule, state.totals.in_flight)).collect();
+        let states = self
+            .tenants
+            .iter()
+            .map(|tenant| (&tenant.id, &tenant.state));
+        let due = states.filter(|(_, it)| {
+            is_due(it.schedule.chore_at) || (can_send && is_due(it.schedule.send_at))
+        });
+        let due: Vec<_> = due
+            .map(|(id, state)| (id.clone(), state.schedule, state.totals.in_flight))
+            .collect();
         let (found, reading) = (!due.is_empty(), self.reading());
         self.replicas[replica].planner.poll(reading, due);
         if found {
@@ -81,18 +97,38 @@ impl World {
     }
 
     pub fn heartbeat(&mut self, at: usize) {
-        let connected: Vec<_> = self.dispatchers.iter().map(|dispatcher| dispatcher.tag).collect();
+        let connected: Vec<_> = self
+            .dispatchers
+            .iter()
+            .map(|dispatcher| dispatcher.tag)
+            .collect();
         let (now, replica) = (self.time(), &mut self.replicas[at]);
-        self.records = self.records.after(&std::mem::take(&mut replica.evidence), &connected, now);
+        self.records = self
+            .records
+            .after(&std::mem::take(&mut replica.evidence), &connected, now);
         replica.roster = self.records.roster();
-        replica.offers.iter().for_each(|offer| offer.set_suspect(self.records.is_suspect(offer.dispatcher)));
-        self.record.suspects.extend(connected.into_iter().filter(|tag| self.records.is_suspect(*tag)));
-        assert!(std::mem::take(&mut replica.idle_turns) <= 40 * self.tenants.len() + 200, "turns spin");
+        replica
+            .offers
+            .iter()
+            .for_each(|offer| offer.set_suspect(self.records.is_suspect(offer.dispatcher)));
+        self.record.suspects.extend(
+            connected
+                .into_iter()
+                .filter(|tag| self.records.is_suspect(*tag)),
+        );
+        assert!(
+            std::mem::take(&mut replica.idle_turns) <= 40 * self.tenants.len() + 200,
+            "turns spin"
+        );
         self.after(SECOND, Happening::RollCall(at));
     }
 
     pub fn plan_if_asked(&mut self, replica: usize) {
-        if self.replicas[replica].plan_at.take_if(|at| *at <= self.now).is_some() {
+        if self.replicas[replica]
+            .plan_at
+            .take_if(|at| *at <= self.now)
+            .is_some()
+        {
             self.plan(replica);
         }
     }
@@ -102,12 +138,18 @@ impl World {
         let now = self.instant();
         loop {
             let replica = &mut self.replicas[at];
-            match replica.planner.next(now, &Credit::new(replica.offers.clone()), |_| true) {
+            match replica
+                .planner
+                .next(now, &Credit::new(replica.offers.clone()), |_| true)
+            {
                 Next::Start(batch) => self.begin_turn(at, batch),
                 Next::Wait(None) => break,
                 Next::Wait(Some(until)) => {
                     let delay = (until - now).as_micros().div_ceil(1000) as u64;
-                    if replica.plan_at.is_none_or(|planned| self.now + delay < planned) {
+                    if replica
+                        .plan_at
+                        .is_none_or(|planned| self.now + delay < planned)
+                    {
                         replica.plan_at = Some(self.now + delay);
                         self.after(delay, Happening::Plan(at));
                     }
@@ -119,21 +161,51 @@ impl World {
     }
 
     pub fn end_turn(&mut self, number: u64) {
-        let Some(Turn { replica: at, batch, done }) = self.turns.remove(&number) else { return };
+        let Some(Turn {
+            replica: at,
+            batch,
+            done,
+        }) = self.turns.remove(&number)
+        else {
+            return;
+        };
         self.unlock(number);
         let ending = match done {
             None => Ending::TimedOut,
-            Some(Done { ending: ending @ Ending::Committed { .. }, changes, credit }) => {
+            Some(Done {
+                ending: ending @ Ending::Committed { .. },
+                changes,
+                credit,
+            }) => {
                 credit.keep();
-                self.replicas[at].evidence.extend(changes.iter().flat_map(|tenant| &tenant.evidence));
+                self.replicas[at]
+                    .evidence
+                    .extend(changes.iter().flat_map(|tenant| &tenant.evidence));
                 self.replicas[at].idle_turns += usize::from(changes.iter().all(Changes::is_empty));
-                changes.iter().for_each(|it| it.grants.iter().for_each(|grant| self.send(at, it.no, grant)));
+                changes.iter().for_each(|it| {
+                    it.grants
+                        .iter()
+                        .for_each(|grant| self.send(at, it.no, grant))
+                });
                 ending
             }
-            Some(Done { ending, changes, .. }) => {
+            Some(Done {
+                ending, changes, ..
+            }) => {
                 for tenant in changes.iter().filter(|tenant| !tenant.grants.is_empty()) {
-                    let outcomes = tenant.grants.iter().map(|grant| Outcome::of(grant, Fate::Withdrawn)).collect();
-                    self.after(0, Happening::Submit(at, Input::Outcomes(tenant.id.clone(), outcomes), Waiter::Nobody));
+                    let outcomes = tenant
+                        .grants
+                        .iter()
+                        .map(|grant| Outcome::of(grant, Fate::Withdrawn))
+                        .collect();
+                    self.after(
+                        0,
+                        Happening::Submit(
+                            at,
+                            Input::Outcomes(tenant.id.clone(), outcomes),
+                            Waiter::Nobody,
+                        ),
+                    );
                 }
                 ending
             }
@@ -147,17 +219,33 @@ impl World {
 
     pub fn abandon_turns(&mut self, replica: usize) {
         if self.replicas[replica].frozen_until > self.now {
-            let own = self.turns.iter().filter(|(_, turn)| turn.replica == replica).map(|(number, _)| *number);
-            Vec::from_iter(own).into_iter().for_each(|turn| self.unlock(turn));
+            let own = self
+                .turns
+                .iter()
+                .filter(|(_, turn)| turn.replica == replica)
+                .map(|(number, _)| *number);
+            Vec::from_iter(own)
+                .into_iter()
+                .for_each(|turn| self.unlock(turn));
         }
     }
 
     fn begin_turn(&mut self, replica: usize, batch: Batch<Waiter>) {
         let (number, patience) = (self.next_number(), batch.kind.patience());
-        self.turns.insert(number, Turn { replica, batch, done: None });
+        self.turns.insert(
+            number,
+            Turn {
+                replica,
+                batch,
+                done: None,
+            },
+        );
         match patience {
             Some(patience) if !self.lock_in_order(number) => {
-                self.after(patience.as_millis() as u64, Happening::EndTurn(replica, number));
+                self.after(
+                    patience.as_millis() as u64,
+                    Happening::EndTurn(replica, number),
+                );
             }
             _ => self.work(number),
         }
@@ -181,11 +269,18 @@ impl World {
             line.retain(|turn| *turn != number);
         }
         for next in next_in_line {
-            let is_awake = self.turns.get(&next).is_some_and(|it| self.replicas[it.replica].frozen_until <= self.now);
+            let is_awake = self
+                .turns
+                .get(&next)
+                .is_some_and(|it| self.replicas[it.replica].frozen_until <= self.now);
             if is_awake && self.turns[&next].done.is_none() && self.lock_in_order(next) {
                 // It gets a new number, so that its timeout finds nothing.
                 let (turn, renumbered) = (self.turns.remove(&next).unwrap(), self.next_number());
-                self.locks.values_mut().flatten().filter(|it| **it == next).for_each(|it| *it = renumbered);
+                self.locks
+                    .values_mut()
+                    .flatten()
+                    .filter(|it| **it == next)
+                    .for_each(|it| *it = renumbered);
                 self.turns.insert(renumbered, turn);
                 self.work(renumbered);
             }
@@ -202,11 +297,33 @@ impl World {
 
     /// Does all of a turn's work at once. It keeps its locks, and its results to itself, for as long as that would take.
     fn work(&mut self, number: u64) {
-        let (Turn { replica: at, mut batch, .. }, reading) = (self.turns.remove(&number).unwrap(), self.reading());
-        let locked: Vec<_> = batch.tenants().iter().filter(|tenant| self.try_lock(number, tenant)).cloned().collect();
-        self.replicas[at].planner.top_up(&mut batch, locked.iter(), reading.by);
-        let missed = batch.tenants().iter().filter(|tenant| !locked.contains(tenant)).cloned().collect();
-        let skipped = Skipped { locked: missed, ..Skipped::default() };
+        let (
+            Turn {
+                replica: at,
+                mut batch,
+                ..
+            },
+            reading,
+        ) = (self.turns.remove(&number).unwrap(), self.reading());
+        let locked: Vec<_> = batch
+            .tenants()
+            .iter()
+            .filter(|tenant| self.try_lock(number, tenant))
+            .cloned()
+            .collect();
+        self.replicas[at]
+            .planner
+            .top_up(&mut batch, locked.iter(), reading.by);
+        let missed = batch
+            .tenants()
+            .iter()
+            .filter(|tenant| !locked.contains(tenant))
+            .cloned()
+            .collect();
+        let skipped = Skipped {
+            locked: missed,
+            ..Skipped::default()
+        };
 
         let replica = &mut self.replicas[at];
         let moment = Moment {
@@ -215,21 +332,47 @@ impl World {
             seed: self.random.u64(..),
             roster: replica.roster.clone(),
             recovery: replica.planner.observe(reading),
-            outcomes_waiting: replica.planner.outcomes_waiting(batch.tenants(), Some(&batch)),
+            outcomes_waiting: replica
+                .planner
+                .outcomes_waiting(batch.tenants(), Some(&batch)),
         };
         let mut credit = Credit::new(replica.offers.clone());
-        let (ending, changes) = match (self.random.f64() < self.failing_turns).then(|| self.random.u8(..4)) {
+        let (ending, changes) = match (self.random.f64() < self.failing_turns)
+            .then(|| self.random.u8(..4))
+        {
             Some(0) => (Ending::RolledBack, vec![]),
             Some(1) => (Ending::Faulted(Rejection::Busy), vec![]),
             Some(2) => (Ending::Unavailable(Rejection::Busy), vec![]),
             failure => {
-                let is_locked = |id: &TenantId| batch.tenants().contains(id) && !skipped.locked.contains(id);
-                let mut tenants: Vec<_> = self.tenants.iter_mut().filter(|tenant| is_locked(&tenant.id)).collect();
+                let is_locked =
+                    |id: &TenantId| batch.tenants().contains(id) && !skipped.locked.contains(id);
+                let mut tenants: Vec<_> = self
+                    .tenants
+                    .iter_mut()
+                    .filter(|tenant| is_locked(&tenant.id))
+                    .collect();
                 let settings = batch.kind.settings(SETTINGS);
-                let (answers, changes) = play(&mut tenants, &batch.inputs(&skipped), settings, &moment, &mut credit);
+                let (answers, changes) = play(
+                    &mut tenants,
+                    &batch.inputs(&skipped),
+                    settings,
+                    &moment,
+                    &mut credit,
+                );
                 let progress = changes.iter().map(Progress::from).collect();
-                let committed = Ending::Committed { answers, skipped, progress };
-                (if failure.is_some() { Ending::Unavailable(Rejection::Busy) } else { committed }, changes)
+                let committed = Ending::Committed {
+                    answers,
+                    skipped,
+                    progress,
+                };
+                (
+                    if failure.is_some() {
+                        Ending::Unavailable(Rejection::Busy)
+                    } else {
+                        committed
+                    },
+                    changes,
+                )
             }
         };
         for tenant in &changes {
@@ -238,28 +381,56 @@ impl World {
                 summary::check(&self.tenants[tenant.no.0 as usize]);
             }
         }
-        self.after(1 + (changes.iter().map(rows).sum::<usize>() / ROWS_PER_MS) as u64, Happening::EndTurn(at, number));
-        self.turns.insert(number, Turn { replica: at, batch, done: Some(Done { ending, changes, credit }) });
+        self.after(
+            1 + (changes.iter().map(rows).sum::<usize>() / ROWS_PER_MS) as u64,
+            Happening::EndTurn(at, number),
+        );
+        self.turns.insert(
+            number,
+            Turn {
+                replica: at,
+                batch,
+                done: Some(Done {
+                    ending,
+                    changes,
+                    credit,
+                }),
+            },
+        );
     }
 
     fn answer_waiters(&mut self, replica: usize) {
-        for (Submission { input, waiter, .. }, result) in self.replicas[replica].planner.take_finished() {
+        for (Submission { input, waiter, .. }, result) in
+            self.replicas[replica].planner.take_finished()
+        {
             match waiter {
                 Waiter::Publisher { since } => self.record.answer(&input, result, since, self.now),
-                Waiter::Reporter(dispatcher, request) if result.is_ok() => self.acknowledge(dispatcher, request),
+                Waiter::Reporter(dispatcher, request) if result.is_ok() => {
+                    self.acknowledge(dispatcher, request)
+                }
                 Waiter::Reporter(..) | Waiter::Nobody => {}
             }
         }
     }
 
     fn reading(&self) -> Reading {
-        Reading { now: self.time(), by: self.instant(), held: false }
+        Reading {
+            now: self.time(),
+            by: self.instant(),
+            held: false,
+        }
     }
 }
 
 /// The rows that a turn has written or sent for a tenant, by their weight.
 fn rows(changes: &Changes) -> usize {
-    let events = changes.events.iter().map(|event| weight(event.data.as_ref().map_or(0, |data| data.len())));
-    let leases = changes.grants.iter().map(|grant| grant.bytes as usize / ROW_BYTES);
+    let events = changes
+        .events
+        .iter()
+        .map(|event| weight(event.data.as_ref().map_or(0, |data| data.len())));
+    let leases = changes
+        .grants
+        .iter()
+        .map(|grant| grant.bytes as usize / ROW_BYTES);
     events.chain(leases).sum::<usize>() + changes.queued.len() + changes.finished.len()
 }

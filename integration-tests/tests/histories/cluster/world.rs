@@ -57,7 +57,8 @@ pub struct World {
 impl World {
     /// So many replicas, with no dispatcher and no tenant.
     pub fn new(seed: u64, replicas: usize) -> Self {
-        let (tenants, receivers, dispatchers, turns, locks, records, record, future) = Default::default();
+        let (tenants, receivers, dispatchers, turns, locks, records, record, future) =
+            Default::default();
         let mut world = Self {
             now: 0,
             random: Rng::with_seed(seed),
@@ -85,7 +86,8 @@ impl World {
     /// Adds a tenant with so many webhooks, whose receivers all do this.
     pub fn add_tenant(&mut self, policy: Policy, webhooks: usize, receiver: Response) -> usize {
         let no = TenantNo(self.tenants.len() as i32);
-        self.tenants.push(StoredTenant::new(no, policy, &vec![32; webhooks]));
+        self.tenants
+            .push(StoredTenant::new(no, policy, &vec![32; webhooks]));
         self.receivers.push(receiver);
         no.0 as usize
     }
@@ -93,7 +95,13 @@ impl World {
     /// Adds a healthy dispatcher to a replica.
     pub fn add_dispatcher(&mut self, replica: usize, slots: u64) {
         let tag = DispatcherTag(self.dispatchers.len() as u32);
-        self.dispatchers.push(Dispatcher::new(tag, Amount { slots, bytes: 64 << 20 }));
+        self.dispatchers.push(Dispatcher::new(
+            tag,
+            Amount {
+                slots,
+                bytes: 64 << 20,
+            },
+        ));
         self.connect(self.dispatchers.len() - 1, replica);
     }
 
@@ -103,11 +111,23 @@ impl World {
     }
 
     /// Has a batch reach a replica after a delay.
-    pub fn publish(&mut self, after_ms: u64, replica: usize, events: impl IntoIterator<Item = (usize, NewEvent)>) {
-        let batch: Vec<Publication> =
-            events.into_iter().map(|(at, event)| self.tenants[at].publication(event)).collect();
-        let waiter = Waiter::Publisher { since: self.now + after_ms };
-        self.after(after_ms, Happening::Submit(replica, Input::Publish(batch), waiter));
+    pub fn publish(
+        &mut self,
+        after_ms: u64,
+        replica: usize,
+        events: impl IntoIterator<Item = (usize, NewEvent)>,
+    ) {
+        let batch: Vec<Publication> = events
+            .into_iter()
+            .map(|(at, event)| self.tenants[at].publication(event))
+            .collect();
+        let waiter = Waiter::Publisher {
+            since: self.now + after_ms,
+        };
+        self.after(
+            after_ms,
+            Happening::Submit(replica, Input::Publish(batch), waiter),
+        );
     }
 
     /// Stops a replica for a while, with whatever locks it has.
@@ -122,17 +142,26 @@ impl World {
     /// Has somebody else lock a tenant, which is free, for a while.
     pub fn lock(&mut self, tenant: usize, ms: u64) {
         let holder = self.next_number();
-        self.locks.insert(self.tenants[tenant].id.clone(), vec![holder]);
+        self.locks
+            .insert(self.tenants[tenant].id.clone(), vec![holder]);
         self.after(ms, Happening::Unlock(holder));
     }
 
     /// Lets time pass.
     pub fn run(&mut self, ms: u64) {
         let until = self.now + ms;
-        while let Some(next) = self.future.first_entry().filter(|next| next.key().0 <= until) {
+        while let Some(next) = self
+            .future
+            .first_entry()
+            .filter(|next| next.key().0 <= until)
+        {
             let ((at, _), happening) = next.remove_entry();
             self.now = at;
-            match happening.replica().map(|replica| self.replicas[replica].frozen_until).filter(|thaw| *thaw > at) {
+            match happening
+                .replica()
+                .map(|replica| self.replicas[replica].frozen_until)
+                .filter(|thaw| *thaw > at)
+            {
                 Some(thaw) => self.after(thaw - at, happening),
                 None => self.happen(happening),
             }
@@ -144,10 +173,20 @@ impl World {
     pub fn settle(&mut self) {
         let deadline = self.now + 10 * MINUTE;
         let is_quiet = |world: &Self| {
-            world.tenants.iter().all(|tenant| tenant.webhooks.values().all(|state| state.backlog.floor.is_none()))
-                && world.replicas.iter().all(|replica| replica.planner.is_clear())
+            world.tenants.iter().all(|tenant| {
+                tenant
+                    .webhooks
+                    .values()
+                    .all(|state| state.backlog.floor.is_none())
+            }) && world
+                .replicas
+                .iter()
+                .all(|replica| replica.planner.is_clear())
                 && world.dispatchers.iter().all(Dispatcher::is_idle)
-                && !world.future.values().any(|happening| matches!(happening, Happening::Submit(..)))
+                && !world
+                    .future
+                    .values()
+                    .any(|happening| matches!(happening, Happening::Submit(..)))
         };
         while !is_quiet(self) {
             assert!(self.now < deadline, "work is stranded");
@@ -198,9 +237,11 @@ impl Happening {
     /// The replica that has to be awake for it.
     fn replica(&self) -> Option<usize> {
         match *self {
-            Self::Submit(at, ..) | Self::Plan(at) | Self::Poll(at) | Self::RollCall(at) | Self::EndTurn(at, _) => {
-                Some(at)
-            }
+            Self::Submit(at, ..)
+            | Self::Plan(at)
+            | Self::Poll(at)
+            | Self::RollCall(at)
+            | Self::EndTurn(at, _) => Some(at),
             Self::Abandon(_) | Self::Unlock(_) | Self::Answer(..) | Self::Reconnect(_) => None,
         }
     }

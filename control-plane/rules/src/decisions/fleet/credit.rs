@@ -33,14 +33,24 @@ impl Offer {
     /// No credit yet, from a dispatcher of this size.
     pub fn new(stream: u64, dispatcher: DispatcherTag, capacity: Amount) -> Self {
         let (slots, bytes, suspect, unprobed) = Default::default();
-        Self { stream, dispatcher, capacity, slots, bytes, suspect, unprobed }
+        Self {
+            stream,
+            dispatcher,
+            capacity,
+            slots,
+            bytes,
+            suspect,
+            unprobed,
+        }
     }
 
     /// Adds to its credit.
     pub fn add(&self, amount: Amount) {
         // A dispatcher is trusted, but its numbers must not wrap.
-        self.slots.fetch_add(amount.slots.min(u32::MAX.into()) as i64, Relaxed);
-        self.bytes.fetch_add(amount.bytes.min(1 << 48) as i64, Relaxed);
+        self.slots
+            .fetch_add(amount.slots.min(u32::MAX.into()) as i64, Relaxed);
+        self.bytes
+            .fetch_add(amount.bytes.min(1 << 48) as i64, Relaxed);
     }
 
     /// Voids its credit for good, also for the turns that already have it.
@@ -51,7 +61,14 @@ impl Offer {
     /// Takes a roll call's verdict. Each brings a suspect's next probe nearer.
     pub fn set_suspect(&self, suspect: bool) {
         self.suspect.store(suspect, Relaxed);
-        self.unprobed.store(if suspect { self.unprobed.load(Relaxed).saturating_add(1) } else { 0 }, Relaxed);
+        self.unprobed.store(
+            if suspect {
+                self.unprobed.load(Relaxed).saturating_add(1)
+            } else {
+                0
+            },
+            Relaxed,
+        );
     }
 
     /// Whether it gets only probes.
@@ -61,7 +78,8 @@ impl Offer {
 
     /// Its unused credit.
     pub fn free(&self) -> Amount {
-        let [slots, bytes] = [&self.slots, &self.bytes].map(|free| free.load(Relaxed).max(0) as u64);
+        let [slots, bytes] =
+            [&self.slots, &self.bytes].map(|free| free.load(Relaxed).max(0) as u64);
         Amount { slots, bytes }
     }
 
@@ -72,11 +90,16 @@ impl Offer {
 
     /// One probe at a time, so that a dispatcher whose connections hang holds up few deliveries.
     fn awaits_probe(&self, for_roll_calls: u32) -> bool {
-        self.is_suspect() && self.unprobed.load(Relaxed) >= for_roll_calls && self.usable_slots() >= self.capacity.slots
+        self.is_suspect()
+            && self.unprobed.load(Relaxed) >= for_roll_calls
+            && self.usable_slots() >= self.capacity.slots
     }
 
     fn take(&self, bytes: u32) -> bool {
-        let taken = self.slots.fetch_update(Relaxed, Relaxed, |slots| (slots > 0).then_some(slots - 1)).is_ok();
+        let taken = self
+            .slots
+            .fetch_update(Relaxed, Relaxed, |slots| (slots > 0).then_some(slots - 1))
+            .is_ok();
         if taken {
             self.bytes.fetch_sub(bytes.into(), Relaxed);
         }
@@ -117,14 +140,24 @@ impl Credit {
     /// The credit of these offers.
     pub fn new(offers: Arc<[Arc<Offer>]>) -> Self {
         let (capacity, free, probes, taken) = Default::default();
-        let mut credit = Self { offers, capacity, free, probes, taken };
+        let mut credit = Self {
+            offers,
+            capacity,
+            free,
+            probes,
+            taken,
+        };
         credit.refresh();
         credit
     }
 
     /// How many more requests a tenant may start that has so much in flight.
     pub fn room(&self, held: Amount) -> Room {
-        if self.capacity.slots == 0 { Room::of_all(self.probes) } else { Room::of(held, 0, self.free, self.capacity) }
+        if self.capacity.slots == 0 {
+            Room::of_all(self.probes)
+        } else {
+            Room::of(held, 0, self.free, self.capacity)
+        }
     }
 
     /// From when a tenant with this schedule, and so much in flight, could use a slot.
@@ -150,13 +183,21 @@ impl Credit {
                 self.probes += usize::from(offer.awaits_probe(PROBE_ROLL_CALLS));
             } else {
                 self.capacity = self.capacity + offer.capacity;
-                self.free = self.free + Amount { slots: offer.usable_slots(), ..offer.free() };
+                self.free = self.free
+                    + Amount {
+                        slots: offer.usable_slots(),
+                        ..offer.free()
+                    };
             }
         }
     }
 
     /// Takes a slot for a lease, and returns whose it is.
-    pub(in crate::decisions) fn take(&mut self, need: &Need, random: &mut fastrand::Rng) -> Option<&Offer> {
+    pub(in crate::decisions) fn take(
+        &mut self,
+        need: &Need,
+        random: &mut fastrand::Rng,
+    ) -> Option<&Offer> {
         let position = loop {
             let position = self.probed(need).or_else(|| self.choose(need, random))?;
             let taken = self.offers[position].take(need.bytes);
@@ -176,10 +217,16 @@ impl Credit {
     fn probed(&self, need: &Need) -> Option<usize> {
         let suits = |offer: &Arc<Offer>| {
             let best = need.blamed == Some(offer.dispatcher);
-            let wait = if best { PROBE_ROLL_CALLS } else { ANY_PROBE_ROLL_CALLS };
+            let wait = if best {
+                PROBE_ROLL_CALLS
+            } else {
+                ANY_PROBE_ROLL_CALLS
+            };
             offer.awaits_probe(wait)
         };
-        (need.may_probe && self.probes > 0).then(|| self.offers.iter().position(suits)).flatten()
+        (need.may_probe && self.probes > 0)
+            .then(|| self.offers.iter().position(suits))
+            .flatten()
     }
 
     /// A dispatcher at random, weighted by its free slots. Always taking the one with the most would give nearly
@@ -193,7 +240,8 @@ impl Credit {
             let (mut chosen, mut all_slots) = (None, 0);
             for (position, offer) in self.offers.iter().enumerate() {
                 let slots = offer.usable_slots();
-                let suits = !offer.is_suspect() && need.avoid.contains(&Some(offer.dispatcher)) == avoided;
+                let suits =
+                    !offer.is_suspect() && need.avoid.contains(&Some(offer.dispatcher)) == avoided;
                 if slots > 0 && suits {
                     all_slots += slots;
                     if chosen.is_none() || random.u64(..all_slots) < slots {

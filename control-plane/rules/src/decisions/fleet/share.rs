@@ -24,30 +24,51 @@ impl Room {
         let slot_margin = margin(held.slots as f64, capacity.slots as f64);
         // The next request counts, or each of a few tenants would take one large body from an untouched margin.
         let held_bytes = held.bytes as f64 + f64::from(bytes);
-        let byte_margin = margin(held_bytes / overhead, capacity.bytes as f64 / overhead) * overhead;
+        let byte_margin =
+            margin(held_bytes / overhead, capacity.bytes as f64 / overhead) * overhead;
         // A fraction of a slot would leave none free on a small dispatcher.
-        let least = if held.slots > 0 && capacity.slots >= 4 { 1.0 } else { 0.0 };
+        let least = if held.slots > 0 && capacity.slots >= 4 {
+            1.0
+        } else {
+            0.0
+        };
         let slots = |part: f64| match free.bytes as f64 > byte_margin * part {
             true => (free.slots as f64 - (slot_margin * part).max(least)).ceil() as usize,
             false => 0,
         };
-        Self { regular: slots(1.0), idle: slots(0.5), quick: slots(0.125) }
+        Self {
+            regular: slots(1.0),
+            idle: slots(0.5),
+            quick: slots(0.125),
+        }
     }
 
     /// The same room for every webhook.
     pub(super) fn of_all(slots: usize) -> Self {
-        Self { regular: slots, idle: slots, quick: slots }
+        Self {
+            regular: slots,
+            idle: slots,
+            quick: slots,
+        }
     }
 
     /// The room of one webhook.
     pub fn for_webhook(self, is_idle: bool, is_quick: bool) -> usize {
-        if is_quick { self.quick } else { self.regular.max(usize::from(is_idle && self.idle > 0)) }
+        if is_quick {
+            self.quick
+        } else {
+            self.regular.max(usize::from(is_idle && self.idle > 0))
+        }
     }
 }
 
 /// What a tenant that holds so much must leave free.
 fn margin(held: f64, capacity: f64) -> f64 {
-    if capacity > 0.0 { capacity / 4.0 * (held.ln_1p() / capacity.ln_1p()).min(1.0) } else { 0.0 }
+    if capacity > 0.0 {
+        capacity / 4.0 * (held.ln_1p() / capacity.ln_1p()).min(1.0)
+    } else {
+        0.0
+    }
 }
 
 #[cfg(test)]
@@ -55,7 +76,10 @@ mod tests {
     use super::*;
 
     const MIB: u32 = 1 << 20;
-    const DEFAULT: Amount = Amount { slots: 4096, bytes: 64 << 20 };
+    const DEFAULT: Amount = Amount {
+        slots: 4096,
+        bytes: 64 << 20,
+    };
 
     /// Lets a new tenant take all that it may, in requests of this size, and returns how many that is.
     fn hang(free: &mut Amount, capacity: Amount, bytes: u32, room: fn(Room) -> usize) -> u64 {
@@ -70,19 +94,29 @@ mod tests {
     #[test]
     fn a_lone_tenant_gets_three_quarters_of_a_dispatcher_of_any_size_but_not_all() {
         for slots in (1..200).chain([1000, 4096, 65_536]) {
-            let capacity = Amount { slots, bytes: 1 << 40 };
+            let capacity = Amount {
+                slots,
+                bytes: 1 << 40,
+            };
             let [regular, quick] = [|room: Room| room.regular, |room: Room| room.quick]
                 .map(|room| hang(&mut capacity.clone(), capacity, 2048, room));
-            assert!(regular * 4 >= slots * 3 && regular <= quick, "{regular} of {slots}");
+            assert!(
+                regular * 4 >= slots * 3 && regular <= quick,
+                "{regular} of {slots}"
+            );
             assert!(quick < slots || slots < 4, "{quick} of {slots}");
         }
-        assert_eq!(hang(&mut DEFAULT.clone(), DEFAULT, MIB, |room| room.regular), 49);
+        assert_eq!(
+            hang(&mut DEFAULT.clone(), DEFAULT, MIB, |room| room.regular),
+            49
+        );
     }
 
     /// The figures in Operations.
     #[test]
     fn it_takes_scores_of_hanging_tenants_to_fill_a_dispatcher() {
-        let rooms: [fn(Room) -> usize; 3] = [|room| room.regular, |room| room.idle, |room| room.quick];
+        let rooms: [fn(Room) -> usize; 3] =
+            [|room| room.regular, |room| room.idle, |room| room.quick];
         for (room, (first, fill)) in rooms.into_iter().zip([(3107, 158), (3593, 81), (3969, 22)]) {
             let (mut free, mut taken) = (DEFAULT, vec![]);
             while free.slots > 0 {

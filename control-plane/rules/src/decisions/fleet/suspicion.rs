@@ -55,15 +55,24 @@ impl Records {
         let mut records: BTreeMap<_, _> = connected.iter().map(record).collect();
         // A lone dispatcher has nobody to be compared with, so nothing is kept, and nothing written.
         for evidence in evidence.iter().filter(|_| connected.len() > 1) {
-            if let Some(record) = records.get_mut(&evidence.dispatcher).filter(|it| it.suspect == evidence.of_probe) {
+            if let Some(record) = records
+                .get_mut(&evidence.dispatcher)
+                .filter(|it| it.suspect == evidence.of_probe)
+            {
                 record.reached += f64::from(evidence.reached);
                 record.missed += f64::from(evidence.missed);
             }
         }
         records.values_mut().for_each(Record::fade);
-        let trusted: Vec<_> = records.values().filter(|record| !record.suspect).copied().collect();
+        let trusted: Vec<_> = records
+            .values()
+            .filter(|record| !record.suspect)
+            .copied()
+            .collect();
         for (dispatcher, record) in &mut records {
-            let has_missed_again = evidence.iter().any(|it| it.dispatcher == *dispatcher && it.missed > 0);
+            let has_missed_again = evidence
+                .iter()
+                .any(|it| it.dispatcher == *dispatcher && it.missed > 0);
             *record = record.judged(&trusted, has_missed_again, now);
         }
         Self(records)
@@ -76,12 +85,20 @@ impl Records {
 
     /// Who is connected, and who of them is suspect.
     pub fn roster(&self) -> Roster {
-        self.0.iter().map(|(dispatcher, record)| (*dispatcher, record.suspect)).collect()
+        self.0
+            .iter()
+            .map(|(dispatcher, record)| (*dispatcher, record.suspect))
+            .collect()
     }
 }
 
 impl Record {
-    const NEW_SUSPECT: Self = Self { suspect: true, reached: 0.0, missed: 0.0, worse_since: None };
+    const NEW_SUSPECT: Self = Self {
+        suspect: true,
+        reached: 0.0,
+        missed: 0.0,
+        worse_since: None,
+    };
 
     fn all(&self) -> f64 {
         self.reached + self.missed
@@ -102,18 +119,28 @@ impl Record {
             true if self.missed > 0.0 => Self::NEW_SUSPECT,
             true if self.reached >= RECOVERY_PROBES => Self::default(),
             true => self,
-            false if !self.is_far_worse(trusted) => Self { worse_since: None, ..self },
+            false if !self.is_far_worse(trusted) => Self {
+                worse_since: None,
+                ..self
+            },
             // By then every replica has handed in its evidence on the peers, and a short outage is over.
             false => match self.worse_since {
-                Some(since) if has_missed_again && now.since(since) >= SUSPECT_AFTER_MS => Self::NEW_SUSPECT,
-                since => Self { worse_since: since.or(Some(now)), ..self },
+                Some(since) if has_missed_again && now.since(since) >= SUSPECT_AFTER_MS => {
+                    Self::NEW_SUSPECT
+                }
+                since => Self {
+                    worse_since: since.or(Some(now)),
+                    ..self
+                },
             },
         }
     }
 
     /// Whether it misses so much more than the others of the trusted that chance cannot explain it.
     fn is_far_worse(&self, trusted: &[Self]) -> bool {
-        let (all, missed) = trusted.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.all(), sum.1 + it.missed));
+        let (all, missed) = trusted
+            .iter()
+            .fold((0.0, 0.0), |sum, it| (sum.0 + it.all(), sum.1 + it.missed));
         let (peers_all, peers_missed) = (all - self.all(), missed - self.missed);
         if self.missed < SUSPECT_MISSES || peers_all < 1.0 {
             return false;
@@ -139,7 +166,11 @@ impl Roster {
     /// The same with these dispatchers too, which may have connected since the roll call.
     pub fn with(&self, dispatchers: impl Iterator<Item = DispatcherTag>) -> Self {
         let new = dispatchers.filter(|new| self.0.iter().all(|(known, _)| known != new));
-        self.0.iter().copied().chain(new.map(|new| (new, false))).collect()
+        self.0
+            .iter()
+            .copied()
+            .chain(new.map(|new| (new, false)))
+            .collect()
     }
 
     /// Whether a dispatcher gets only probes.
@@ -149,7 +180,9 @@ impl Roster {
 
     /// Whether there is a trusted dispatcher besides these.
     pub fn has_other_than(&self, dispatchers: &[Option<DispatcherTag>]) -> bool {
-        self.0.iter().any(|(dispatcher, suspect)| !suspect && !dispatchers.contains(&Some(*dispatcher)))
+        self.0
+            .iter()
+            .any(|(dispatcher, suspect)| !suspect && !dispatchers.contains(&Some(*dispatcher)))
     }
 }
 
@@ -161,43 +194,94 @@ mod tests {
     fn suspects(dispatchers: &[(bool, u32, u32)]) -> Vec<bool> {
         let (mut before, mut evidence) = (Records::default(), vec![]);
         for (dispatcher, &(suspect, reached, missed)) in (0..).map(DispatcherTag).zip(dispatchers) {
-            before.0.insert(dispatcher, Record { suspect, worse_since: Some(Time(0)), ..Record::default() });
-            evidence.push(Evidence { dispatcher, of_probe: suspect, reached, missed });
+            before.0.insert(
+                dispatcher,
+                Record {
+                    suspect,
+                    worse_since: Some(Time(0)),
+                    ..Record::default()
+                },
+            );
+            evidence.push(Evidence {
+                dispatcher,
+                of_probe: suspect,
+                reached,
+                missed,
+            });
         }
         let connected: Vec<_> = before.0.keys().copied().collect();
-        before.after(&evidence, &connected, Time(9999)).0.values().map(|record| record.suspect).collect()
+        before
+            .after(&evidence, &connected, Time(9999))
+            .0
+            .values()
+            .map(|record| record.suspect)
+            .collect()
     }
 
     #[test]
     fn a_dispatcher_that_misses_what_its_peers_reach_is_suspect() {
-        assert_eq!(suspects(&[(false, 0, 5), (false, 8, 0), (false, 7, 0)]), [true, false, false]);
-        assert_eq!(suspects(&[(false, 180, 20), (false, 200, 0)]), [true, false], "a stale trust store");
-        assert_eq!(suspects(&[(false, 0, 20), (false, 0, 20), (false, 99, 0)]), [true, true, false]);
+        assert_eq!(
+            suspects(&[(false, 0, 5), (false, 8, 0), (false, 7, 0)]),
+            [true, false, false]
+        );
+        assert_eq!(
+            suspects(&[(false, 180, 20), (false, 200, 0)]),
+            [true, false],
+            "a stale trust store"
+        );
+        assert_eq!(
+            suspects(&[(false, 0, 20), (false, 0, 20), (false, 99, 0)]),
+            [true, true, false]
+        );
     }
 
     #[test]
     fn flaky_receivers_and_a_few_misses_make_nobody_suspect() {
         assert_eq!(suspects(&[(false, 0, 4), (false, 200, 0)]), [false, false]);
-        assert_eq!(suspects(&[(false, 100_000, 500), (false, 100_000, 0)]), [false, false]);
+        assert_eq!(
+            suspects(&[(false, 100_000, 500), (false, 100_000, 0)]),
+            [false, false]
+        );
         let mut random = fastrand::Rng::with_seed(1);
         for (attempts, share) in [(20, 0.5), (50, 0.2), (200, 0.05), (200, 0.5)].repeat(250) {
-            let misses = [(); 3].map(|()| (0..attempts).filter(|_| random.f64() < share).count() as u32);
-            assert_eq!(suspects(&misses.map(|missed| (false, attempts - missed, missed))), [false; 3], "{misses:?}");
+            let misses =
+                [(); 3].map(|()| (0..attempts).filter(|_| random.f64() < share).count() as u32);
+            assert_eq!(
+                suspects(&misses.map(|missed| (false, attempts - missed, missed))),
+                [false; 3],
+                "{misses:?}"
+            );
         }
     }
 
     #[test]
     fn doing_worse_once_is_not_enough() {
         let tags = [0, 1].map(DispatcherTag);
-        let evidence = |dispatcher, reached, missed| Evidence { dispatcher, of_probe: false, reached, missed };
-        let once = Records::default().after(&[evidence(tags[0], 0, 9), evidence(tags[1], 99, 0)], &tags, Time(0));
-        let later = [0, 1].map(|missed| once.after(&[evidence(tags[0], 0, missed)], &tags, Time(9999)));
-        assert_eq!([&once, &later[0], &later[1]].map(|records| records.is_suspect(tags[0])), [false, false, true]);
+        let evidence = |dispatcher, reached, missed| Evidence {
+            dispatcher,
+            of_probe: false,
+            reached,
+            missed,
+        };
+        let once = Records::default().after(
+            &[evidence(tags[0], 0, 9), evidence(tags[1], 99, 0)],
+            &tags,
+            Time(0),
+        );
+        let later =
+            [0, 1].map(|missed| once.after(&[evidence(tags[0], 0, missed)], &tags, Time(9999)));
+        assert_eq!(
+            [&once, &later[0], &later[1]].map(|records| records.is_suspect(tags[0])),
+            [false, false, true]
+        );
     }
 
     #[test]
     fn a_suspect_recovers_by_probes_that_all_succeed() {
-        assert_eq!(suspects(&[(true, 2, 0), (true, 3, 0), (true, 9, 1), (false, 0, 0)]), [true, false, true, false]);
+        assert_eq!(
+            suspects(&[(true, 2, 0), (true, 3, 0), (true, 9, 1), (false, 0, 0)]),
+            [true, false, true, false]
+        );
     }
 
     #[test]

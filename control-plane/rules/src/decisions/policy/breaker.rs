@@ -44,7 +44,12 @@ pub(super) fn count_failure(breaker: &mut Breaker) {
 }
 
 /// Opens the breaker if the streak is long enough, or for another cooldown if the probe has failed.
-pub(super) fn open_if_due(breaker: &mut Breaker, policy: BreakerPolicy, probe: bool, at: Time) -> Option<Notice> {
+pub(super) fn open_if_due(
+    breaker: &mut Breaker,
+    policy: BreakerPolicy,
+    probe: bool,
+    at: Time,
+) -> Option<Notice> {
     if !probe && (breaker.retry_at.is_some() || breaker.streak < policy.failures) {
         return None;
     }
@@ -53,14 +58,22 @@ pub(super) fn open_if_due(breaker: &mut Breaker, policy: BreakerPolicy, probe: b
 }
 
 /// Counts an answer with a status to give up on. Sending goes on, but the tenant hears of a run of them.
-pub(super) fn count_rejection(breaker: &mut Breaker, policy: BreakerPolicy, status: u16) -> Option<Notice> {
+pub(super) fn count_rejection(
+    breaker: &mut Breaker,
+    policy: BreakerPolicy,
+    status: u16,
+) -> Option<Notice> {
     breaker.rejections = breaker.rejections.saturating_add(1);
-    (breaker.rejections >= policy.failures).then(|| once_per_outage(breaker, policy, Notice::Rejecting(status)))?
+    (breaker.rejections >= policy.failures)
+        .then(|| once_per_outage(breaker, policy, Notice::Rejecting(status)))?
 }
 
 /// Closes the breaker. A tenant that was told of the outage is still told of its end.
 pub(super) fn reset(breaker: &mut Breaker) {
-    *breaker = Breaker { notified: breaker.notified, ..Breaker::default() };
+    *breaker = Breaker {
+        notified: breaker.notified,
+        ..Breaker::default()
+    };
 }
 
 fn once_per_outage(breaker: &mut Breaker, policy: BreakerPolicy, notice: Notice) -> Option<Notice> {

@@ -13,5 +13,14 @@ pub fn notice_at(expired: &Expired, retention_ms: u64, now: Time) -> Option<Time
 
 /// Takes what there is to tell.
 pub fn take_notice(expired: &mut Expired, now: Time) -> Notice {
-    Notice::Expired(std::mem::replace(expired, Expired { untold: 0, told_at: Some(now) }).untold)
+    Notice::Expired(
+        std::mem::replace(
+            expired,
+            Expired {
+                untold: 0,
+                told_at: Some(now),
+            },
+        )
+        .untold,
+    )
 }

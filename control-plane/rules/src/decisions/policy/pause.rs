@@ -1,6 +1,8 @@
 //! The pause, which lasts until someone reactivates, and the counts that lead to it.
 
-use crate::domain::{CancelReason, Health, Notice, PauseReason, Policy, TenantConfig, Time, WhilePaused};
+use crate::domain::{
+    CancelReason, Health, Notice, PauseReason, Policy, TenantConfig, Time, WhilePaused,
+};
 
 /// What a webhook does with an event that it wants.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +20,9 @@ impl Intake {
             (None, _) => Self::Queue,
             (Some(reason), _) if is_for_plan(reason, config) => Self::Refuse,
             (Some(_), WhilePaused::Hold) => Self::Queue,
-            (Some(PauseReason::Failures | PauseReason::Gone), WhilePaused::Drop) => Self::LogCancelled,
+            (Some(PauseReason::Failures | PauseReason::Gone), WhilePaused::Drop) => {
+                Self::LogCancelled
+            }
             (Some(_), WhilePaused::Drop) => Self::Refuse,
         }
     }
@@ -26,7 +30,11 @@ impl Intake {
 
 /// Why a paused webhook keeps no deliveries, if so.
 pub(super) fn dropping(paused: PauseReason, config: &TenantConfig) -> Option<CancelReason> {
-    let reason = if is_for_plan(paused, config) { CancelReason::Plan } else { CancelReason::Paused };
+    let reason = if is_for_plan(paused, config) {
+        CancelReason::Plan
+    } else {
+        CancelReason::Paused
+    };
     (config.policy.while_paused == WhilePaused::Drop).then_some(reason)
 }
 
@@ -54,10 +62,16 @@ pub(super) fn count_success(health: &mut Health, at: Time) {
 }
 
 /// Counts a delivery that ended `failed`, and says whether that calls for a pause.
-pub(super) fn count_failed_delivery(health: &mut Health, policy: &Policy, now: Time) -> Option<PauseReason> {
+pub(super) fn count_failed_delivery(
+    health: &mut Health,
+    policy: &Policy,
+    now: Time,
+) -> Option<PauseReason> {
     health.consecutive_failures = health.consecutive_failures.saturating_add(1);
     health.last_failure_at = Some(now);
-    let too_many = policy.pause_after_failed_deliveries.is_some_and(|most| health.consecutive_failures >= most);
+    let too_many = policy
+        .pause_after_failed_deliveries
+        .is_some_and(|most| health.consecutive_failures >= most);
     too_many.then_some(PauseReason::Failures)
 }
 
@@ -70,9 +84,13 @@ pub(super) fn count_failed_attempt(
     at: Time,
 ) -> Option<PauseReason> {
     health.failed_requests = health.failed_requests.saturating_add(1);
-    let failing_for = (!policy.gives_up_on(status)).then(|| at.since(*health.failing_since.get_or_insert(at)));
+    let failing_for =
+        (!policy.gives_up_on(status)).then(|| at.since(*health.failing_since.get_or_insert(at)));
     if status == Some(410) && policy.pause_on_gone {
         return Some(PauseReason::Gone);
     }
-    policy.pause_after_failing_ms.is_some_and(|longest| failing_for >= Some(longest)).then_some(PauseReason::Failures)
+    policy
+        .pause_after_failing_ms
+        .is_some_and(|longest| failing_for >= Some(longest))
+        .then_some(PauseReason::Failures)
 }

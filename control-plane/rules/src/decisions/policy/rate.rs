@@ -12,8 +12,14 @@ const START_ALLOWANCE_DOUBLINGS: u8 = 8;
 
 /// How many more requests may be leased now.
 pub fn room(starts: &Starts, limit: Option<RateLimit>, now: Time) -> usize {
-    let Some(limit) = limit else { return usize::MAX };
-    let counted = starts.by.range(now.minus(limit.per_ms).0..).map(|(_, count)| count).sum();
+    let Some(limit) = limit else {
+        return usize::MAX;
+    };
+    let counted = starts
+        .by
+        .range(now.minus(limit.per_ms).0..)
+        .map(|(_, count)| count)
+        .sum();
     limit.requests.saturating_sub(counted) as usize
 }
 
@@ -36,14 +42,32 @@ pub(super) fn forget_old(starts: &mut Starts, limit: Option<RateLimit>, now: Tim
 }
 
 /// Counts a lease, and returns the time by which its request must start. A consumer's starts at once.
-pub(super) fn count_lease(starts: &mut Starts, limit: RateLimit, is_pulled: bool, now: Time) -> Time {
-    let starts_by = rounded(now.plus(if is_pulled { 0 } else { allowance_ms(starts, limit) }), limit);
+pub(super) fn count_lease(
+    starts: &mut Starts,
+    limit: RateLimit,
+    is_pulled: bool,
+    now: Time,
+) -> Time {
+    let starts_by = rounded(
+        now.plus(if is_pulled {
+            0
+        } else {
+            allowance_ms(starts, limit)
+        }),
+        limit,
+    );
     *starts.by.entry(starts_by.0).or_default() += 1;
     starts_by
 }
 
 /// Takes the time at which a lease's request started, and how long it took.
-pub(super) fn count_start(starts: &mut Starts, limit: RateLimit, lease: &Lease, at: Time, duration_ms: u64) {
+pub(super) fn count_start(
+    starts: &mut Starts,
+    limit: RateLimit,
+    lease: &Lease,
+    at: Time,
+    duration_ms: u64,
+) {
     // A receiver sees a request some time between its start and its answer, later if it needs a new connection.
     let seen_by = rounded(at.plus(duration_ms.min(limit.per_ms / 25) + 2), limit);
     if Some(seen_by) < lease.starts_by && uncount(starts, lease) {
@@ -64,8 +88,12 @@ pub(super) fn count_unsent(starts: &mut Starts, limit: RateLimit, lease: &Lease,
 
 /// False if the lease no longer counts anyway.
 fn uncount(starts: &mut Starts, lease: &Lease) -> bool {
-    let Some(Time(at)) = lease.starts_by else { return false };
-    let Some(count) = starts.by.remove(&at) else { return false };
+    let Some(Time(at)) = lease.starts_by else {
+        return false;
+    };
+    let Some(count) = starts.by.remove(&at) else {
+        return false;
+    };
     starts.by.extend((count > 1).then_some((at, count - 1)));
     true
 }
@@ -76,5 +104,9 @@ fn allowance_ms(starts: &Starts, limit: RateLimit) -> u64 {
 
 /// Times are rounded up to a hundredth of the span, so that there are few however many requests it allows.
 fn rounded(time: Time, limit: RateLimit) -> Time {
-    Time(time.0.unsigned_abs().next_multiple_of((limit.per_ms / 100).max(1)) as i64)
+    Time(
+        time.0
+            .unsigned_abs()
+            .next_multiple_of((limit.per_ms / 100).max(1)) as i64,
+    )
 }

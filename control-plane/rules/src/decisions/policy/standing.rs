@@ -4,8 +4,8 @@ use super::breaker::{self, Phase};
 use super::pause::{self, Intake};
 use super::{rate, reach};
 use crate::domain::{
-    Attempt, Breaker, CancelReason, DispatcherTag, Lease, Notice, PauseReason, Reach, SECOND, Seq, TenantConfig, Time,
-    Waiting, WebhookConfig, WebhookState,
+    Attempt, Breaker, CancelReason, DispatcherTag, Lease, Notice, PauseReason, Reach, SECOND, Seq,
+    TenantConfig, Time, Waiting, WebhookConfig, WebhookState,
 };
 
 /// An answer within this is quick.
@@ -36,12 +36,22 @@ pub struct Failure {
 
 impl Standing {
     /// Takes up a webhook's state.
-    pub fn new(mut state: WebhookState, config: WebhookConfig, tenant: TenantConfig, now: Time) -> Self {
+    pub fn new(
+        mut state: WebhookState,
+        config: WebhookConfig,
+        tenant: TenantConfig,
+        now: Time,
+    ) -> Self {
         if tenant.policy.breaker.is_none() {
             state.breaker = Breaker::default();
         }
         rate::forget_old(&mut state.starts, config.options.rate_limit, now);
-        Self { config, tenant, now, state }
+        Self {
+            config,
+            tenant,
+            now,
+            state,
+        }
     }
 
     /// Gives the state back, noting whether the webhook is left with anything pending.
@@ -82,7 +92,10 @@ impl Standing {
 
     /// Whether it has lately answered quickly, so that a slot given to it will soon be free again.
     pub fn is_quick(&self) -> bool {
-        self.state.reach.quick_until.is_some_and(|until| self.now < until)
+        self.state
+            .reach
+            .quick_until
+            .is_some_and(|until| self.now < until)
     }
 
     /// Why it keeps no deliveries at present, if so.
@@ -95,13 +108,19 @@ impl Standing {
 
     /// What it does with a new event at present.
     pub fn intake(&self) -> Intake {
-        if self.config.deleted { Intake::Refuse } else { Intake::of(self.state.paused, &self.tenant) }
+        if self.config.deleted {
+            Intake::Refuse
+        } else {
+            Intake::of(self.state.paused, &self.tenant)
+        }
     }
 
     /// Until when attempts that fall due are spent unsent, a hold of the fleet aside.
     pub fn spends_until(&self) -> Option<Time> {
         match self.phase() {
-            Phase::Cooling(until) if !self.is_paused() && self.breaker_has_mode(Waiting::Spend) => Some(until),
+            Phase::Cooling(until) if !self.is_paused() && self.breaker_has_mode(Waiting::Spend) => {
+                Some(until)
+            }
             _ => None,
         }
     }
@@ -130,13 +149,24 @@ impl Standing {
     /// Counts a lease against its rate limit, if it has one, and returns the time by which the request must start.
     pub fn count_lease(&mut self) -> Option<Time> {
         let options = &self.config.options;
-        Some(rate::count_lease(&mut self.state.starts, options.rate_limit?, options.is_pulled(), self.now))
+        Some(rate::count_lease(
+            &mut self.state.starts,
+            options.rate_limit?,
+            options.is_pulled(),
+            self.now,
+        ))
     }
 
     /// Notes when a lease's request started.
     pub fn count_start(&mut self, lease: &Lease, attempt: &Attempt) {
         if let Some(limit) = self.config.options.rate_limit {
-            rate::count_start(&mut self.state.starts, limit, lease, attempt.at, attempt.duration_ms.into());
+            rate::count_start(
+                &mut self.state.starts,
+                limit,
+                lease,
+                attempt.at,
+                attempt.duration_ms.into(),
+            );
         }
     }
 
@@ -151,10 +181,13 @@ impl Standing {
     /// off.
     pub fn follow_change(&mut self) -> bool {
         let current = (self.config.url_version, self.config.options.template_tag());
-        if self.config.deleted || (self.state.health.url_version, self.state.health.template) == current {
+        if self.config.deleted
+            || (self.state.health.url_version, self.state.health.template) == current
+        {
             return false;
         }
-        let was_holding = self.state.breaker.retry_at.is_some() && self.breaker_has_mode(Waiting::Hold);
+        let was_holding =
+            self.state.breaker.retry_at.is_some() && self.breaker_has_mode(Waiting::Hold);
         (self.state.health.url_version, self.state.health.template) = current;
         self.start_afresh();
         was_holding
@@ -167,7 +200,11 @@ impl Standing {
             return (0, None);
         }
         (self.state.paused, self.state.paused_at) = (Some(reason), Some(self.now));
-        let dropped = if self.dropping().is_some() { pending } else { 0 };
+        let dropped = if self.dropping().is_some() {
+            pending
+        } else {
+            0
+        };
         (dropped, pause::notice(reason, dropped))
     }
 
@@ -189,7 +226,11 @@ impl Standing {
 
     /// Notes that a delivery's lease has ended, and returns whether it was the probe.
     pub fn end_probe(&mut self, seq: Seq) -> bool {
-        self.state.breaker.probe.take_if(|probe| *probe == seq).is_some()
+        self.state
+            .breaker
+            .probe
+            .take_if(|probe| *probe == seq)
+            .is_some()
     }
 
     /// Adds a request to the hourly figures.
@@ -203,7 +244,12 @@ impl Standing {
     }
 
     /// Notes that a dispatcher got an answer, and returns the peer that this shows at fault.
-    pub fn count_answer(&mut self, by: DispatcherTag, leased_at: Time, answer: &Attempt) -> Option<DispatcherTag> {
+    pub fn count_answer(
+        &mut self,
+        by: DispatcherTag,
+        leased_at: Time,
+        answer: &Attempt,
+    ) -> Option<DispatcherTag> {
         let quick = u64::from(answer.duration_ms) < QUICK_ANSWER_MS;
         self.state.reach.quick_until = quick.then(|| answer.ended_at().plus(QUICK_FOR_MS));
         reach::count_answer(&mut self.state.reach, by, leased_at)
@@ -219,7 +265,10 @@ impl Standing {
     pub fn note_failure(&mut self, attempt: &Attempt) {
         let (failures, mut last) = (&mut self.state.health.failures, attempt.clone());
         last.erase_excerpt();
-        *failures = Some((failures.as_ref().map_or(last.at, |(first_at, _)| *first_at), last));
+        *failures = Some((
+            failures.as_ref().map_or(last.at, |(first_at, _)| *first_at),
+            last,
+        ));
     }
 
     /// Its last failed request, unless it has had a success since.
@@ -231,7 +280,10 @@ impl Standing {
     pub fn count_failure(&mut self, failure: Failure) -> (Option<Notice>, Option<PauseReason>) {
         let notice = self.count_toward_breaker(failure);
         let (health, policy) = (&mut self.state.health, &self.tenant.policy);
-        (notice, pause::count_failed_attempt(health, policy, failure.status, failure.ended_at))
+        (
+            notice,
+            pause::count_failed_attempt(health, policy, failure.status, failure.ended_at),
+        )
     }
 
     /// Counts a delivery that ended `failed`, and says whether that calls for a pause.
@@ -244,7 +296,10 @@ impl Standing {
         // Requests may still be in flight at a pause or a deletion. Sending will not resume by itself after those.
         policy.notify &= !self.is_paused() && !self.config.deleted;
         let state = &mut self.state.breaker;
-        if let Some(status) = failure.status.filter(|_| self.tenant.policy.gives_up_on(failure.status)) {
+        if let Some(status) = failure
+            .status
+            .filter(|_| self.tenant.policy.gives_up_on(failure.status))
+        {
             return breaker::count_rejection(state, policy, status);
         }
         // A probe that fails costs a cooldown even if its event is at fault.
@@ -252,12 +307,18 @@ impl Standing {
             return None;
         }
         breaker::count_failure(state);
-        (!failure.in_doubt).then(|| breaker::open_if_due(state, policy, failure.probe, failure.ended_at))?
+        (!failure.in_doubt)
+            .then(|| breaker::open_if_due(state, policy, failure.probe, failure.ended_at))?
     }
 
     /// Forgets how the receiver has done, and disowns the requests in flight.
     fn start_afresh(&mut self) {
-        let WebhookState { breaker, health, reach, .. } = &mut self.state;
+        let WebhookState {
+            breaker,
+            health,
+            reach,
+            ..
+        } = &mut self.state;
         breaker::reset(breaker);
         *reach = Reach::default();
         (health.failed_requests, health.failures) = (0, None);

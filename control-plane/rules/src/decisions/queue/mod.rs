@@ -10,8 +10,8 @@ use self::rows::Rows;
 pub use self::rows::{Closed, Front};
 pub use self::scan::{Range, RowScan, Scanner};
 use crate::domain::{
-    Amount, Backlog, CancelReason, DropMark, Ending, Expedite, Lane, LanePosition, Origin, Pending, Recalls, Seq, Time,
-    Waiting,
+    Amount, Backlog, CancelReason, DropMark, Ending, Expedite, Lane, LanePosition, Origin, Pending,
+    Recalls, Seq, Time, Waiting,
 };
 
 /// A webhook's queue during a turn.
@@ -28,7 +28,13 @@ pub struct Queue {
 impl Queue {
     /// A queue of which nothing is loaded.
     pub fn new(backlog: Backlog, now: Time, kept_from: Seq, recalls: Recalls) -> Self {
-        Self { rows: Rows::new(backlog), unsettled: BTreeSet::new(), now, kept_from, recalls }
+        Self {
+            rows: Rows::new(backlog),
+            unsettled: BTreeSet::new(),
+            now,
+            kept_from,
+            recalls,
+        }
     }
 
     /// Sums the queue up again.
@@ -43,7 +49,10 @@ impl Queue {
 
     /// The requests in flight, and their bytes.
     pub fn in_flight(&self) -> Amount {
-        Amount { slots: self.count(Lane::Leased), bytes: self.rows.rest.leased_bytes }
+        Amount {
+            slots: self.count(Lane::Leased),
+            bytes: self.rows.rest.leased_bytes,
+        }
     }
 
     /// A loaded row.
@@ -81,9 +90,16 @@ impl Queue {
     /// Why a delivery must not be attempted again, if so.
     pub fn cancel_reason(&self, row: &Pending) -> Option<CancelReason> {
         let expired = (row.seq() < self.kept_from).then_some(CancelReason::Expired);
-        let recalled = self.recalls.cover(&row.delivery.event_type, row.delivery.published());
+        let recalled = self
+            .recalls
+            .cover(&row.delivery.event_type, row.delivery.published());
         let recalled = recalled.then_some(CancelReason::Recalled);
-        row.delivery.history.cancel_reason.or(self.rows.rest.marks(row)).or(recalled).or(expired)
+        row.delivery
+            .history
+            .cancel_reason
+            .or(self.rows.rest.marks(row))
+            .or(recalled)
+            .or(expired)
     }
 
     /// Whether a first attempt has had to wait for its webhook or the pace.
@@ -126,7 +142,11 @@ impl Queue {
             Waiting::Spend => Lane::TimedFollower,
         };
         self.unsettled.insert(key.clone());
-        self.put(Pending { lane, key: Some(key), ..row });
+        self.put(Pending {
+            lane,
+            key: Some(key),
+            ..row
+        });
     }
 
     /// Lines a delivery up for its next attempt, or fails it if it has none left. Returns whether it failed, which one
@@ -135,9 +155,11 @@ impl Queue {
         let cancelled = self.cancel_reason(&row);
         match (next, cancelled) {
             (_, Some(reason)) => self.cancel(row, reason),
-            (Some(due_at), None) if row.lane.follows() => {
-                self.put(Pending { lane: Lane::TimedFollower, due_at, ..row })
-            }
+            (Some(due_at), None) if row.lane.follows() => self.put(Pending {
+                lane: Lane::TimedFollower,
+                due_at,
+                ..row
+            }),
             (Some(due_at), None) => self.place(row, due_at),
             (None, None) => self.finish(row, Ending::Failed),
         }
@@ -170,12 +192,20 @@ impl Queue {
     /// Frees the head of each unsettled key, where it is loaded. It is due at once, unless it `keeps_its_time`.
     pub fn settle_keys(&mut self, keeps_its_time: bool) {
         for key in std::mem::take(&mut self.unsettled) {
-            let Front::Row(seq) = self.head(&key) else { continue };
+            let Front::Row(seq) = self.head(&key) else {
+                continue;
+            };
             // A dropped head is left to the sweep, which unsettles the key again.
-            if self.get(seq).is_some_and(|head| head.lane.follows() && self.dropped(head).is_none())
+            if self
+                .get(seq)
+                .is_some_and(|head| head.lane.follows() && self.dropped(head).is_none())
                 && let Some(mut head) = self.take(seq)
             {
-                let due_at = if keeps_its_time { head.due_at } else { head.due_at.min(self.now) };
+                let due_at = if keeps_its_time {
+                    head.due_at
+                } else {
+                    head.due_at.min(self.now)
+                };
                 head.progress.waited = seq.time() < self.now;
                 self.place(head, due_at);
             }
@@ -184,14 +214,21 @@ impl Queue {
 
     /// Notes that a head was sent and failed, so its overdue followers now have an attempt to spend.
     pub fn stall(&mut self, head: &Pending) {
-        if let Some(key) = head.key.as_ref().filter(|_| self.count(Lane::OverdueFollower) > 0) {
+        if let Some(key) = head
+            .key
+            .as_ref()
+            .filter(|_| self.count(Lane::OverdueFollower) > 0)
+        {
             self.set_stall(key, Some(head.seq().next()));
         }
     }
 
     /// Makes every waiting retry due now. However many there are, a turn moves only its share of them.
     pub fn expedite_retries(&mut self) {
-        let expedite = Expedite { since: self.now, from: LanePosition(self.now.plus(1), Seq(0)) };
+        let expedite = Expedite {
+            since: self.now,
+            from: LanePosition(self.now.plus(1), Seq(0)),
+        };
         for lane in [Lane::Retry, Lane::BulkRetry] {
             if self.count(lane) > 0 {
                 self.rows.rest.expedited.insert(lane, expedite);
@@ -208,7 +245,11 @@ impl Queue {
 
     /// Whether a drop has cancelled rows that may still be in the queue.
     pub fn has_mark(&self) -> bool {
-        self.rows.rest.mark.zip(self.rows.floor()).is_some_and(|(mark, floor)| floor <= mark.through)
+        self.rows
+            .rest
+            .mark
+            .zip(self.rows.floor())
+            .is_some_and(|(mark, floor)| floor <= mark.through)
     }
 
     /// Starts a sweep if anything may have outlived the retention.
@@ -219,7 +260,10 @@ impl Queue {
 
     /// Ends the loaded rows that are dropped or expired. Those in flight end with their lease.
     pub fn sweep_loaded(&mut self) {
-        let covered = self.rows.rows().take_while(|row| self.sweep_covers(row.seq()));
+        let covered = self
+            .rows
+            .rows()
+            .take_while(|row| self.sweep_covers(row.seq()));
         let waiting = covered.filter(|row| row.lane != Lane::Leased);
         for seq in Vec::from_iter(waiting.map(Pending::seq)) {
             self.sweep(seq);
@@ -246,7 +290,10 @@ impl Queue {
 
     /// Has the loaded overdue followers of a stalled key judged again. Those from `next` on are for a later turn.
     fn continue_stall(&mut self, key: &Arc<str>, next: Option<Seq>) {
-        let overdue = self.rows.members(key).filter(|row| row.lane == Lane::OverdueFollower);
+        let overdue = self
+            .rows
+            .members(key)
+            .filter(|row| row.lane == Lane::OverdueFollower);
         for seq in Vec::from_iter(overdue.map(Pending::seq)) {
             self.shift(seq, Lane::TimedFollower);
         }
@@ -255,26 +302,49 @@ impl Queue {
 
     /// Brings a lane's loaded retries forward. Those from `next` on are for a later turn.
     fn continue_expediting(&mut self, lane: Lane, next: Option<LanePosition>) {
-        let Some(Expedite { since, .. }) = self.rows.rest.expedited.remove(&lane) else { return };
-        let was_waiting = |row: &&Pending| {
-            row.due_at > since && row.delivery.history.attempts.iter().all(|attempt| attempt.at < since)
+        let Some(Expedite { since, .. }) = self.rows.rest.expedited.remove(&lane) else {
+            return;
         };
-        for seq in Vec::from_iter(self.rows.due(lane, Time(i64::MAX)).filter(was_waiting).map(Pending::seq)) {
+        let was_waiting = |row: &&Pending| {
+            row.due_at > since
+                && row
+                    .delivery
+                    .history
+                    .attempts
+                    .iter()
+                    .all(|attempt| attempt.at < since)
+        };
+        for seq in Vec::from_iter(
+            self.rows
+                .due(lane, Time(i64::MAX))
+                .filter(was_waiting)
+                .map(Pending::seq),
+        ) {
             if let Some(row) = self.take(seq) {
-                self.put(Pending { due_at: since, ..row });
+                self.put(Pending {
+                    due_at: since,
+                    ..row
+                });
             }
         }
-        self.rows.rest.expedited.extend(next.map(|from| (lane, Expedite { since, from })));
+        self.rows
+            .rest
+            .expedited
+            .extend(next.map(|from| (lane, Expedite { since, from })));
     }
 
     fn set_stall(&mut self, key: &Arc<str>, from: Option<Seq>) {
         self.rows.rest.stalls.retain(|(stalled, _)| stalled != key);
-        self.rows.rest.stalls.extend(from.map(|from| (key.clone(), from)));
+        self.rows
+            .rest
+            .stalls
+            .extend(from.map(|from| (key.clone(), from)));
     }
 
     fn sweep_covers(&self, seq: Seq) -> bool {
         let rest = &self.rows.rest;
-        seq < self.kept_from || (rest.dropped > 0 && rest.mark.is_some_and(|mark| seq <= mark.through))
+        seq < self.kept_from
+            || (rest.dropped > 0 && rest.mark.is_some_and(|mark| seq <= mark.through))
     }
 
     /// Puts a delivery that is free to go in the lane of its next attempt.
@@ -289,7 +359,11 @@ impl Queue {
             (_, false, true) => Lane::BulkRetry,
         };
         // A first attempt keeps its place in the order of publishing.
-        row.due_at = if row.is_untried() { row.seq().time() } else { due_at };
+        row.due_at = if row.is_untried() {
+            row.seq().time()
+        } else {
+            due_at
+        };
         self.put(row);
     }
 }

@@ -5,7 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::domain::{Backlog, DropMark, Ending, Finished, Lane, LanePosition, LaneSummary, Pending, Seq, Time};
+use crate::domain::{
+    Backlog, DropMark, Ending, Finished, Lane, LanePosition, LaneSummary, Pending, Seq, Time,
+};
 
 /// The loaded part of a webhook's queue.
 #[derive(Default)]
@@ -74,7 +76,13 @@ impl Rows {
 
     /// No row, loaded or not, has a lower seq.
     pub fn floor(&self) -> Option<Seq> {
-        self.rows.keys().next().copied().into_iter().chain(self.rest.floor).min()
+        self.rows
+            .keys()
+            .next()
+            .copied()
+            .into_iter()
+            .chain(self.rest.floor)
+            .min()
     }
 
     /// A loaded row.
@@ -89,13 +97,19 @@ impl Rows {
 
     /// The loaded rows of a lane that are due, in its order.
     pub fn due(&self, lane: Lane, now: Time) -> impl Iterator<Item = &Pending> {
-        let places = self.lanes[lane as usize].iter().take_while(move |place| lane.due(place.0, now) <= now);
+        let places = self.lanes[lane as usize]
+            .iter()
+            .take_while(move |place| lane.due(place.0, now) <= now);
         places.filter_map(|place| self.get(place.1))
     }
 
     /// Where the unloaded rows of a lane begin, if any of them may be due.
     pub fn due_rest(&self, lane: Lane, now: Time) -> Option<LanePosition> {
-        self.rest.lanes.get(&lane).map(|rest| rest.from).filter(|from| lane.due(from.0, now) <= now)
+        self.rest
+            .lanes
+            .get(&lane)
+            .map(|rest| rest.from)
+            .filter(|from| lane.due(from.0, now) <= now)
     }
 
     /// The first of a lane, if it is due.
@@ -109,7 +123,9 @@ impl Rows {
 
     /// The first unfinished row of a key.
     pub fn head(&self, key: &str) -> Front<&Pending> {
-        let Some(key) = self.keys.get(key) else { return Front::Nothing };
+        let Some(key) = self.keys.get(key) else {
+            return Front::Nothing;
+        };
         let first = key.loaded.first().and_then(|seq| self.get(*seq));
         match (first, key.rest_from.filter(|_| self.unloaded > 0)) {
             (Some(row), rest) if rest.is_none_or(|rest| row.seq() < rest) => Front::Row(row),
@@ -125,7 +141,11 @@ impl Rows {
 
     /// The loaded rows of a key, in order.
     pub fn members(&self, key: &str) -> impl Iterator<Item = &Pending> {
-        self.keys.get(key).into_iter().flat_map(|key| &key.loaded).filter_map(|seq| self.get(*seq))
+        self.keys
+            .get(key)
+            .into_iter()
+            .flat_map(|key| &key.loaded)
+            .filter_map(|seq| self.get(*seq))
     }
 
     /// Adds a row from the table, unless the turn has it already.
@@ -170,7 +190,10 @@ impl Rows {
 
     /// Removes a loaded row, to be put back changed or to be finished.
     pub fn take(&mut self, seq: Seq) -> Option<Pending> {
-        let Row { pending: row, stored } = *self.rows.remove(&seq)?;
+        let Row {
+            pending: row,
+            stored,
+        } = *self.rows.remove(&seq)?;
         self.rest.bytes -= u64::from(row.lease_bytes());
         if row.lane == Lane::Leased {
             self.rest.leased_bytes -= u64::from(row.lease_bytes());
@@ -200,7 +223,10 @@ impl Rows {
 
     /// Moves a row to the log.
     pub fn finish(&mut self, row: Pending, ending: Ending) {
-        self.finished.push(Finished { delivery: row.delivery, ending });
+        self.finished.push(Finished {
+            delivery: row.delivery,
+            ending,
+        });
     }
 
     /// Cancels everything up to the mark at once, however much there is. A sweep moves the rows to the log later.
@@ -221,32 +247,61 @@ impl Rows {
 
     /// Sums the queue up again.
     pub fn close(self) -> Closed {
-        let mut backlog = Backlog { floor: self.floor(), ..self.rest };
+        let mut backlog = Backlog {
+            floor: self.floor(),
+            ..self.rest
+        };
         for (lane, places) in Lane::ALL.into_iter().zip(&self.lanes) {
-            let Some(&first) = places.first() else { continue };
-            let summary = backlog.lanes.entry(lane).or_insert(LaneSummary { count: 0, from: first });
+            let Some(&first) = places.first() else {
+                continue;
+            };
+            let summary = backlog.lanes.entry(lane).or_insert(LaneSummary {
+                count: 0,
+                from: first,
+            });
             summary.count += places.len() as u64;
             summary.from = summary.from.min(first);
         }
         let mut removed = Vec::from_iter(self.outdated);
         removed.sort_unstable();
         Closed {
-            backlog: if backlog.floor.is_some() { backlog } else { Backlog::default() },
+            backlog: if backlog.floor.is_some() {
+                backlog
+            } else {
+                Backlog::default()
+            },
             removed,
-            written: self.rows.into_values().filter(|row| !row.stored).map(|row| row.pending).collect(),
+            written: self
+                .rows
+                .into_values()
+                .filter(|row| !row.stored)
+                .map(|row| row.pending)
+                .collect(),
             finished: self.finished,
         }
     }
 
     fn insert(&mut self, pending: Pending, stored: bool) {
-        self.rest.longest_history = self.rest.longest_history.max(pending.delivery.history.text_bytes() as u32);
+        self.rest.longest_history = self
+            .rest
+            .longest_history
+            .max(pending.delivery.history.text_bytes() as u32);
         if self.rest.drops(&pending).is_none() {
             self.lanes[pending.lane as usize].insert(pending.place());
         }
         if let Some(key) = &pending.key {
-            let unknown = || Key { loaded: BTreeSet::new(), rest_from: self.rest.floor, outdated: 0 };
-            self.keys.entry(key.clone()).or_insert_with(unknown).loaded.insert(pending.seq());
+            let unknown = || Key {
+                loaded: BTreeSet::new(),
+                rest_from: self.rest.floor,
+                outdated: 0,
+            };
+            self.keys
+                .entry(key.clone())
+                .or_insert_with(unknown)
+                .loaded
+                .insert(pending.seq());
         }
-        self.rows.insert(pending.seq(), Box::new(Row { pending, stored }));
+        self.rows
+            .insert(pending.seq(), Box::new(Row { pending, stored }));
     }
 }

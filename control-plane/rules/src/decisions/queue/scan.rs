@@ -52,8 +52,14 @@ impl Scanner {
     pub fn lane(&mut self, queue: &Queue, lane: Lane, rows: usize) -> Option<RowScan> {
         let from = queue.rows.due_rest(lane, queue.now).filter(|_| rows > 0)?;
         // A scan cannot stop at the last row that is due, so it reaches only as far as the lane is behind.
-        let behind = (queue.now.since(from.0) as usize).saturating_add(1).saturating_mul(TIMERS_PER_MS);
-        let rows = if lane.has_timers() { rows.min(behind) } else { rows };
+        let behind = (queue.now.since(from.0) as usize)
+            .saturating_add(1)
+            .saturating_mul(TIMERS_PER_MS);
+        let rows = if lane.has_timers() {
+            rows.min(behind)
+        } else {
+            rows
+        };
         let scanned = std::mem::replace(&mut self.lanes_scanned[lane as usize], true);
         (!scanned).then(|| RowScan::new(queue, Range::Lane(lane, from), rows, Purpose::Front))
     }
@@ -64,22 +70,38 @@ impl Scanner {
         if !rest.has_long_work() || std::mem::replace(&mut self.long_work_scanned, true) {
             return vec![];
         }
-        let sweep = rest.sweep_from.map(|from| (Range::All(from), Purpose::Front));
-        let stalls = rest.stalls.iter().take(rows).map(|(key, from)| (Range::Key(key.clone(), *from), Purpose::Stall));
-        let retries =
-            rest.expedited.iter().map(|(lane, retries)| (Range::Lane(*lane, retries.from), Purpose::Expedite));
+        let sweep = rest
+            .sweep_from
+            .map(|from| (Range::All(from), Purpose::Front));
+        let stalls = rest
+            .stalls
+            .iter()
+            .take(rows)
+            .map(|(key, from)| (Range::Key(key.clone(), *from), Purpose::Stall));
+        let retries = rest
+            .expedited
+            .iter()
+            .map(|(lane, retries)| (Range::Lane(*lane, retries.from), Purpose::Expedite));
         let ranges = sweep.into_iter().chain(stalls).chain(retries);
-        ranges.map(|(range, purpose)| RowScan::new(queue, range, rows, purpose)).collect()
+        ranges
+            .map(|(range, purpose)| RowScan::new(queue, range, rows, purpose))
+            .collect()
     }
 
     /// The scans for the heads of unsettled keys.
     pub fn heads(queue: &Queue) -> impl Iterator<Item = RowScan> {
-        queue.unsettled.iter().filter_map(|key| match queue.rows.head(key) {
-            Front::Unloaded(from) => {
-                Some(RowScan::new(queue, Range::Key(key.clone(), from), queue.rows.reach(key), Purpose::Front))
-            }
-            Front::Row(_) | Front::Nothing => None,
-        })
+        queue
+            .unsettled
+            .iter()
+            .filter_map(|key| match queue.rows.head(key) {
+                Front::Unloaded(from) => Some(RowScan::new(
+                    queue,
+                    Range::Key(key.clone(), from),
+                    queue.rows.reach(key),
+                    Purpose::Front,
+                )),
+                Front::Row(_) | Front::Nothing => None,
+            })
     }
 }
 
@@ -87,8 +109,10 @@ impl RowScan {
     /// Gives a queue the rows that the scan found.
     pub fn supply(&self, queue: &mut Queue, rows: Vec<Pending>) {
         // Where the range goes on, unless the scan reached its end.
-        let next =
-            rows.last().filter(|_| rows.len() >= self.limit).map(|last| LanePosition(last.due_at, last.seq().next()));
+        let next = rows
+            .last()
+            .filter(|_| rows.len() >= self.limit)
+            .map(|last| LanePosition(last.due_at, last.seq().next()));
         let next_seq = next.map(|place| place.1);
         rows.into_iter().for_each(|row| queue.rows.load(row));
         match (&self.range, self.purpose) {
@@ -101,6 +125,11 @@ impl RowScan {
     }
 
     fn new(queue: &Queue, range: Range, limit: usize, purpose: Purpose) -> Self {
-        Self { range, limit, weight: weight(queue.rows.rest.longest_history as usize), purpose }
+        Self {
+            range,
+            limit,
+            weight: weight(queue.rows.rest.longest_history as usize),
+            purpose,
+        }
     }
 }

@@ -11,8 +11,19 @@ const COOLDOWN: u64 = 5 * MINUTE;
 
 /// Opens after two failures.
 fn guarded(mode: Waiting) -> Policy {
-    let breaker = Some(BreakerPolicy { failures: 2, cooldown_ms: COOLDOWN, mode, notify: true });
-    Policy { breaker, ordering: Some(mode), give_up_on: vec![422], honor_retry_after: true, ..plain() }
+    let breaker = Some(BreakerPolicy {
+        failures: 2,
+        cooldown_ms: COOLDOWN,
+        mode,
+        notify: true,
+    });
+    Policy {
+        breaker,
+        ordering: Some(mode),
+        give_up_on: vec![422],
+        honor_retry_after: true,
+        ..plain()
+    }
 }
 
 /// A world whose breaker has just opened, and the two deliveries that opened it.
@@ -31,7 +42,10 @@ fn retry_at(world: &World) -> Option<u64> {
 fn after_enough_failures_in_a_row_nothing_is_sent_for_the_cooldown_and_the_webhook_stays_active() {
     let (mut world, _) = opened(Waiting::Hold);
     let [id] = world.answer(200).publish([""]);
-    assert_eq!((world.waiting(id, 0), world.state().paused), ((WaitingOn::Breaker, Some(COOLDOWN)), None));
+    assert_eq!(
+        (world.waiting(id, 0), world.state().paused),
+        ((WaitingOn::Breaker, Some(COOLDOWN)), None)
+    );
     assert_eq!(world.run(HOUR).times(), [COOLDOWN; 3]);
 }
 
@@ -62,11 +76,20 @@ fn exactly_one_delivery_goes_as_the_probe_and_its_success_closes_the_breaker() {
         for id in openers {
             world.command(Command::Cancel(id));
         }
-        let [probe, follower, other] =
-            world.run(COOLDOWN).answer(Response::after(SECOND, 200)).publish(["c", "c", "d"]);
-        assert_eq!((world.order(), world.waiting(other, 0)), (vec![probe], (WaitingOn::Breaker, None)));
+        let [probe, follower, other] = world
+            .run(COOLDOWN)
+            .answer(Response::after(SECOND, 200))
+            .publish(["c", "c", "d"]);
+        assert_eq!(
+            (world.order(), world.waiting(other, 0)),
+            (vec![probe], (WaitingOn::Breaker, None))
+        );
         assert_eq!(retry_at(world.run(HOUR)), None);
-        assert!([follower, other].iter().all(|&id| world.attempts(id) == [(COOLDOWN + SECOND, "ok")]));
+        assert!(
+            [follower, other]
+                .iter()
+                .all(|&id| world.attempts(id) == [(COOLDOWN + SECOND, "ok")])
+        );
     }
 }
 
@@ -74,14 +97,20 @@ fn exactly_one_delivery_goes_as_the_probe_and_its_success_closes_the_breaker() {
 fn the_probe_is_the_oldest_never_sent_else_the_one_due_longest_and_never_a_follower() {
     let (mut world, [first, second]) = opened(Waiting::Hold);
     let [_follower, older, newer] = world.publish(["a", "c", ""]);
-    assert_eq!(world.run(5 * COOLDOWN).order(), [older, newer, first, second, older]);
+    assert_eq!(
+        world.run(5 * COOLDOWN).order(),
+        [older, newer, first, second, older]
+    );
 }
 
 #[test]
 fn a_probe_that_fails_opens_the_breaker_for_another_cooldown() {
     let (mut world, _) = opened(Waiting::Hold);
     world.answer(Response::after(SECOND, 500)).run(4 * COOLDOWN);
-    assert_eq!(world.times(), [COOLDOWN, 2 * COOLDOWN + SECOND, 3 * COOLDOWN + 2 * SECOND]);
+    assert_eq!(
+        world.times(),
+        [COOLDOWN, 2 * COOLDOWN + SECOND, 3 * COOLDOWN + 2 * SECOND]
+    );
 }
 
 #[test]
@@ -97,9 +126,19 @@ fn under_spend_each_attempt_due_during_a_cooldown_is_spent_unsent_a_followers_to
     let (mut world, [head, _]) = opened(Waiting::Spend);
     let [follower, fresh] = world.run(SECOND).publish(["a", ""]);
     world.run(HOUR);
-    assert_eq!(world.attempts(head), [(0, "http_status"), (MINUTE, "breaker_open"), (2 * MINUTE, "breaker_open")]);
+    assert_eq!(
+        world.attempts(head),
+        [
+            (0, "http_status"),
+            (MINUTE, "breaker_open"),
+            (2 * MINUTE, "breaker_open")
+        ]
+    );
     for id in [follower, fresh] {
-        assert_eq!(world.attempts(id), [1, 61, 121].map(|at| (at * SECOND, "breaker_open")));
+        assert_eq!(
+            world.attempts(id),
+            [1, 61, 121].map(|at| (at * SECOND, "breaker_open"))
+        );
         assert_eq!((world.status(id), world.leases.len()), ("failed", 0));
     }
 }
@@ -113,39 +152,68 @@ fn under_hold_waiting_for_the_breaker_costs_nothing() {
 }
 
 #[test]
-fn under_hold_a_retry_that_fails_with_no_success_since_spends_nothing_and_comes_again_after_the_cooldown() {
+fn under_hold_a_retry_that_fails_with_no_success_since_spends_nothing_and_comes_again_after_the_cooldown()
+ {
     let mut world = World::new(exact(Policy::durable()));
     let [id] = world.answer(500).publish([""]);
-    assert_eq!(world.run(3 * MINUTE).sent(id), [0, 5, 65, 125].map(|at| at * SECOND));
+    assert_eq!(
+        world.run(3 * MINUTE).sent(id),
+        [0, 5, 65, 125].map(|at| at * SECOND)
+    );
     assert_eq!((world.state().breaker.streak, retry_at(&world)), (4, None));
-    assert_eq!((world.run(HOUR).status(id), world.history(id).attempts_count()), ("pending", 64));
+    assert_eq!(
+        (
+            world.run(HOUR).status(id),
+            world.history(id).attempts_count()
+        ),
+        ("pending", 64)
+    );
 }
 
 #[test]
 fn under_hold_such_a_retry_waits_for_a_later_retry_after() {
     let mut world = World::new(exact(Policy::durable()));
     let [id] = world.answer(500).publish([""]);
-    world.answer(Response::Status { code: 503, after_ms: 0, retry_after_ms: 10 * MINUTE }).run(11 * MINUTE);
+    world
+        .answer(Response::Status {
+            code: 503,
+            after_ms: 0,
+            retry_after_ms: 10 * MINUTE,
+        })
+        .run(11 * MINUTE);
     assert_eq!(world.sent(id), [0, 5 * SECOND, 10 * MINUTE + 5 * SECOND]);
 }
 
 #[test]
-fn under_hold_a_retry_that_fails_while_others_succeed_is_spent_and_does_not_count_toward_the_breaker() {
+fn under_hold_a_retry_that_fails_while_others_succeed_is_spent_and_does_not_count_toward_the_breaker()
+ {
     let mut world = World::new(guarded(Waiting::Hold));
     let [bad] = world.answer(500).publish([""]);
-    assert_eq!(world.state().breaker.streak, 1, "a failed first attempt counts");
+    assert_eq!(
+        world.state().breaker.streak,
+        1,
+        "a failed first attempt counts"
+    );
     world.answer(200).answer_to(bad, 500);
     for _ in 0..2 {
         world.publish([""]);
         assert_eq!(world.run(MINUTE).state().breaker.streak, 0);
     }
-    assert_eq!((world.status(bad), world.sent(bad)), ("failed", vec![0, MINUTE, 2 * MINUTE]));
+    assert_eq!(
+        (world.status(bad), world.sent(bad)),
+        ("failed", vec![0, MINUTE, 2 * MINUTE])
+    );
 }
 
 #[test]
 fn with_notify_the_tenant_is_told_once_of_an_outage_and_once_of_the_recovery() {
-    for (notify, notices) in [(true, &[Notice::Failing, Notice::Recovered][..]), (false, &[])] {
-        let breaker = guarded(Waiting::Hold).breaker.map(|breaker| BreakerPolicy { notify, ..breaker });
+    for (notify, notices) in [
+        (true, &[Notice::Failing, Notice::Recovered][..]),
+        (false, &[]),
+    ] {
+        let breaker = guarded(Waiting::Hold)
+            .breaker
+            .map(|breaker| BreakerPolicy { notify, ..breaker });
         let mut world = World::new(Policy { breaker, ..plain() });
         world.answer(500).publish_many(5);
         assert_eq!(world.run(HOUR).answer(200).run(HOUR).notices, notices);
@@ -168,19 +236,34 @@ fn a_new_url_or_a_reactivation_closes_the_breaker() {
         let (mut world, _) = opened(Waiting::Hold);
         let [waiting] = world.answer(200).publish([""]);
         change(world.run(SECOND));
-        assert_eq!((world.sent(waiting), retry_at(&world)), (vec![SECOND], None));
+        assert_eq!(
+            (world.sent(waiting), retry_at(&world)),
+            (vec![SECOND], None)
+        );
     }
 }
 
 #[test]
 fn outcomes_from_before_a_new_url_or_a_reactivation_move_no_state_of_the_webhook() {
     for change in [new_url, reactivation] {
-        let mut world = World::new(Policy { retry_delays_ms: vec![], pause_on_gone: true, ..guarded(Waiting::Hold) });
+        let mut world = World::new(Policy {
+            retry_delays_ms: vec![],
+            pause_on_gone: true,
+            ..guarded(Waiting::Hold)
+        });
         let ids = world.answer(Response::after(SECOND, 410)).publish_many(3);
         change(&mut world);
         assert_eq!(world.run(SECOND).status(ids[0]), "failed");
-        let WebhookState { paused, breaker, health, .. } = world.state();
-        assert_eq!((*paused, breaker, health.consecutive_failures), (None, &Breaker::default(), 0));
+        let WebhookState {
+            paused,
+            breaker,
+            health,
+            ..
+        } = world.state();
+        assert_eq!(
+            (*paused, breaker, health.consecutive_failures),
+            (None, &Breaker::default(), 0)
+        );
     }
 }
 

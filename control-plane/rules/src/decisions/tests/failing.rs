@@ -5,15 +5,20 @@ use crate::decisions::Command;
 use crate::domain::*;
 
 #[test]
-fn a_webhook_is_failing_from_its_third_failed_request_in_a_row_to_its_next_success_under_any_policy() {
+fn a_webhook_is_failing_from_its_third_failed_request_in_a_row_to_its_next_success_under_any_policy()
+ {
     for policy in [Policy::paced, Policy::ordered, Policy::durable] {
         for status in [500, 422] {
             let mut world = World::new(policy());
-            let failing = [status, status, 200, status, status, status, status, 200].map(|status| {
-                world.answer(status).publish([""]);
-                world.state().health.is_failing()
-            });
-            assert_eq!(failing, [false, false, false, false, false, true, true, false]);
+            let failing =
+                [status, status, 200, status, status, status, status, 200].map(|status| {
+                    world.answer(status).publish([""]);
+                    world.state().health.is_failing()
+                });
+            assert_eq!(
+                failing,
+                [false, false, false, false, false, true, true, false]
+            );
         }
     }
 }
@@ -42,7 +47,10 @@ fn a_run_of_statuses_to_give_up_on_tells_the_tenant_once_and_so_does_its_end() {
 
 #[test]
 fn without_notify_such_a_run_tells_nobody() {
-    let mut world = World::new(Policy { give_up_on: vec![422], ..Policy::ordered() });
+    let mut world = World::new(Policy {
+        give_up_on: vec![422],
+        ..Policy::ordered()
+    });
     world.answer(422).publish_many(20);
     assert_eq!(world.notices, []);
 }
@@ -59,7 +67,10 @@ fn a_status_to_give_up_on_leads_to_no_pause_by_time() {
 #[test]
 fn time_in_which_nothing_is_pending_does_not_count_toward_a_pause() {
     // Each delivery is pending for two minutes.
-    let mut world = World::new(Policy { pause_after_failing_ms: Some(5 * MINUTE), ..plain() });
+    let mut world = World::new(Policy {
+        pause_after_failing_ms: Some(5 * MINUTE),
+        ..plain()
+    });
     for _ in 0..3 {
         world.run(5 * DAY).answer(503).publish([""]);
     }
@@ -73,7 +84,10 @@ fn each_attempt_remembers_which_url_it_went_to() {
     let [id] = world.answer(500).publish([""]);
     world.edit(|config| config.webhooks.get_mut(&WEBHOOK).unwrap().url_version += 1);
     let history = world.run(HOUR).history(id);
-    let versions = history.attempts.iter().map(|attempt| attempt.url_version.unwrap_or(history.url_version));
+    let versions = history
+        .attempts
+        .iter()
+        .map(|attempt| attempt.url_version.unwrap_or(history.url_version));
     assert_eq!(Vec::from_iter(versions), [0, 1, 1]);
 }
 

@@ -19,7 +19,9 @@ fn pull(world: &mut World, most: u32) -> Vec<Grant> {
 }
 
 fn acknowledge(world: &mut World, grant: &Grant, status: u16) -> Reply {
-    world.command(Command::Acknowledge(Response::from(status).outcome(grant).1.unwrap()))
+    world.command(Command::Acknowledge(
+        Response::from(status).outcome(grant).1.unwrap(),
+    ))
 }
 
 fn ids(grants: &[Grant]) -> Vec<DeliveryId> {
@@ -32,15 +34,24 @@ fn while_nobody_pulls_deliveries_wait_at_no_cost_and_no_turn_is_due() {
         let mut world = pulled(policy);
         let [first, second] = world.publish(["a", "b"]);
         assert_eq!(world.run(3 * DAY).waiting(first, 0).0, WaitingOn::Consumer);
-        assert_eq!(world.simulation.tenant(TENANT).state.schedule, Schedule::default());
-        assert_eq!((world.attempts(first), world.state().paused), (vec![], None));
+        assert_eq!(
+            world.simulation.tenant(TENANT).state.schedule,
+            Schedule::default()
+        );
+        assert_eq!(
+            (world.attempts(first), world.state().paused),
+            (vec![], None)
+        );
         assert_eq!(ids(&pull(&mut world, 10)), [first, second]);
     }
 }
 
 #[test]
 fn a_keys_next_event_comes_only_after_the_one_before_is_settled() {
-    let mut world = pulled(Policy { ordering: Some(Waiting::Hold), ..plain() });
+    let mut world = pulled(Policy {
+        ordering: Some(Waiting::Hold),
+        ..plain()
+    });
     let [a1, a2, b] = world.publish(["a", "a", "b"]);
     let first = pull(&mut world, 1)[0];
     assert_eq!((first.delivery, ids(&pull(&mut world, 10))), (a1, vec![b]));
@@ -50,7 +61,10 @@ fn a_keys_next_event_comes_only_after_the_one_before_is_settled() {
     let again = pull(world.run(MINUTE), 10);
     assert_eq!(ids(&again), [a1]);
     acknowledge(&mut world, &again[0], 204);
-    assert_eq!((world.status(a1), ids(&pull(&mut world, 10))), ("succeeded", vec![a2]));
+    assert_eq!(
+        (world.status(a1), ids(&pull(&mut world, 10))),
+        ("succeeded", vec![a2])
+    );
 }
 
 #[test]
@@ -60,7 +74,10 @@ fn what_is_not_acknowledged_in_time_is_a_failed_attempt() {
     let grant = pull(&mut world, 1)[0];
     world.run(grant.lease.timeout_ms);
     assert_eq!(acknowledge(&mut world, &grant, 200), Reply::NotPending);
-    assert_eq!((world.attempts(id), world.waiting(id, 0).0), (vec![(0, "timeout")], WaitingOn::Retry));
+    assert_eq!(
+        (world.attempts(id), world.waiting(id, 0).0),
+        (vec![(0, "timeout")], WaitingOn::Retry)
+    );
 }
 
 #[test]
@@ -73,9 +90,22 @@ fn consumers_keep_to_the_concurrency_the_rate_limit_and_a_hold_and_need_no_dispa
     world.simulation.held = false;
     let leases = pull(&mut world, 100);
     assert_eq!(leases.len(), 32);
-    assert!(leases.iter().all(|grant| acknowledge(&mut world, grant, 200) == Reply::Done));
-    let limit = Some(RateLimit { requests: 5, per_ms: SECOND });
+    assert!(
+        leases
+            .iter()
+            .all(|grant| acknowledge(&mut world, grant, 200) == Reply::Done)
+    );
+    let limit = Some(RateLimit {
+        requests: 5,
+        per_ms: SECOND,
+    });
     world.edit(|setup| setup.webhooks.get_mut(&WEBHOOK).unwrap().options.rate_limit = limit);
-    assert_eq!([pull(&mut world, 100).len(), pull(world.run(SECOND), 100).len()], [5, 0]);
+    assert_eq!(
+        [
+            pull(&mut world, 100).len(),
+            pull(world.run(SECOND), 100).len()
+        ],
+        [5, 0]
+    );
     assert_eq!(pull(world.run(20), 100).len(), 5);
 }

@@ -14,17 +14,29 @@ pub const WEBHOOK: WebhookNo = WebhookNo(0);
 /// A policy with nothing switched on: three attempts, a minute apart, with no jitter.
 pub fn plain() -> Policy {
     let retry_delays_ms = vec![MINUTE, MINUTE];
-    Policy { retry_delays_ms, jitter: 0.0, pace: None, pause_after_failed_deliveries: None, ..Policy::paced() }
+    Policy {
+        retry_delays_ms,
+        jitter: 0.0,
+        pace: None,
+        pause_after_failed_deliveries: None,
+        ..Policy::paced()
+    }
 }
 
 /// A built-in policy with its jitter off.
 pub fn exact(policy: Policy) -> Policy {
-    Policy { jitter: 0.0, ..policy }
+    Policy {
+        jitter: 0.0,
+        ..policy
+    }
 }
 
 /// An event with an ordering key, or none for "".
 pub fn keyed(key: &str) -> NewEvent {
-    NewEvent { ordering_key: (!key.is_empty()).then(|| key.into()), ..NewEvent::default() }
+    NewEvent {
+        ordering_key: (!key.is_empty()).then(|| key.into()),
+        ..NewEvent::default()
+    }
 }
 
 pub struct World {
@@ -51,7 +63,16 @@ impl World {
         let mut simulation = Simulation::new(1);
         simulation.add_tenant(policy, max_concurrencies);
         let (leases, notices, first_attempt_delays_ms, events, log, special) = Default::default();
-        Self { simulation, leases, notices, first_attempt_delays_ms, events, log, usual: 200.into(), special }
+        Self {
+            simulation,
+            leases,
+            notices,
+            first_attempt_delays_ms,
+            events,
+            log,
+            usual: 200.into(),
+            special,
+        }
     }
 
     /// Sets what becomes of leases from now on.
@@ -68,7 +89,9 @@ impl World {
 
     /// Publishes an event for each ordering key, in one batch, and returns the first webhook's deliveries.
     pub fn publish<const N: usize>(&mut self, keys: [&str; N]) -> [DeliveryId; N] {
-        self.publish_to(TENANT, keys.map(keyed)).try_into().expect("each event gets a delivery")
+        self.publish_to(TENANT, keys.map(keyed))
+            .try_into()
+            .expect("each event gets a delivery")
     }
 
     /// Publishes a batch of events with no key.
@@ -76,14 +99,32 @@ impl World {
         self.publish_to(TENANT, vec![keyed(""); count])
     }
 
-    pub fn publish_to(&mut self, tenant: TenantNo, events: impl IntoIterator<Item = NewEvent>) -> Vec<DeliveryId> {
+    pub fn publish_to(
+        &mut self,
+        tenant: TenantNo,
+        events: impl IntoIterator<Item = NewEvent>,
+    ) -> Vec<DeliveryId> {
         let (tenant, known) = (self.simulation.tenant(tenant), self.events.len());
-        self.submit(Input::Publish(events.into_iter().map(|event| tenant.publication(event)).collect()));
-        self.events[known..].iter().map(|event| DeliveryId { seq: event.seq, webhook: WEBHOOK }).collect()
+        self.submit(Input::Publish(
+            events
+                .into_iter()
+                .map(|event| tenant.publication(event))
+                .collect(),
+        ));
+        self.events[known..]
+            .iter()
+            .map(|event| DeliveryId {
+                seq: event.seq,
+                webhook: WEBHOOK,
+            })
+            .collect()
     }
 
     pub fn command(&mut self, command: Command) -> Reply {
-        match self.submit(Input::Command(self.simulation.tenant(TENANT).id.clone(), command.into())) {
+        match self.submit(Input::Command(
+            self.simulation.tenant(TENANT).id.clone(),
+            command.into(),
+        )) {
             Answer::Reply(reply) => reply,
             other => panic!("{other:?} answers no command"),
         }
@@ -113,7 +154,10 @@ impl World {
     /// Takes an input through its turn, and everything else that is due now through theirs.
     pub fn submit(&mut self, input: Input) -> Answer {
         self.simulation.submit(0, input);
-        let turn = self.simulation.step(self.simulation.now()).expect("an input gets a turn");
+        let turn = self
+            .simulation
+            .step(self.simulation.now())
+            .expect("an input gets a turn");
         let answer = turn.answers[turn.answers.len() - 1].clone();
         self.observe(turn);
         self.run(0);
@@ -137,12 +181,19 @@ impl World {
 
     /// When a delivery was leased.
     pub fn sent(&self, id: DeliveryId) -> Vec<u64> {
-        self.leases.iter().filter(|grant| grant.delivery == id).map(|grant| since_start(grant.lease.at)).collect()
+        self.leases
+            .iter()
+            .filter(|grant| grant.delivery == id)
+            .map(|grant| since_start(grant.lease.at))
+            .collect()
     }
 
     /// When each lease was granted.
     pub fn times(&self) -> Vec<u64> {
-        self.leases.iter().map(|grant| since_start(grant.lease.at)).collect()
+        self.leases
+            .iter()
+            .map(|grant| since_start(grant.lease.at))
+            .collect()
     }
 
     /// What each lease was for.
@@ -152,20 +203,34 @@ impl World {
 
     /// A delivery's attempts: when, and "ok" or the kind of error.
     pub fn attempts(&self, id: DeliveryId) -> Vec<(u64, &'static str)> {
-        let show = |attempt: &Attempt| (since_start(attempt.at), attempt.error_kind.map_or("ok", ErrorKind::as_str));
+        let show = |attempt: &Attempt| {
+            (
+                since_start(attempt.at),
+                attempt.error_kind.map_or("ok", ErrorKind::as_str),
+            )
+        };
         self.history(id).attempts.iter().map(show).collect()
     }
 
     pub fn status(&self, id: DeliveryId) -> &'static str {
-        self.log.get(&id).map_or("pending", |finished| finished.ending.as_str())
+        self.log
+            .get(&id)
+            .map_or("pending", |finished| finished.ending.as_str())
     }
 
     pub fn history(&self, id: DeliveryId) -> &History {
-        &self.log.get(&id).map_or_else(|| &self.row(id).delivery, |finished| &finished.delivery).history
+        &self
+            .log
+            .get(&id)
+            .map_or_else(|| &self.row(id).delivery, |finished| &finished.delivery)
+            .history
     }
 
     pub fn event(&self, id: DeliveryId) -> &Event {
-        self.events.iter().find(|event| event.seq == id.seq).expect("a delivery has its event")
+        self.events
+            .iter()
+            .find(|event| event.seq == id.seq)
+            .expect("a delivery has its event")
     }
 
     /// The state of the first tenant's first webhook.
@@ -176,16 +241,32 @@ impl World {
     /// Why a delivery waits, and until when, with so many before it in the pace.
     pub fn waiting(&self, id: DeliveryId, ahead_in_pace: u64) -> (WaitingOn, Option<u64>) {
         let (tenant, now) = (self.simulation.tenant(TENANT), self.simulation.now());
-        let (policy, max_concurrency) = (&tenant.setup.policy, tenant.setup.webhooks[&WEBHOOK].max_concurrency);
+        let (policy, max_concurrency) = (
+            &tenant.setup.policy,
+            tenant.setup.webhooks[&WEBHOOK].max_concurrency,
+        );
         let (state, pace) = (self.state(), tenant.state.pace);
         let options = &tenant.setup.webhooks[&WEBHOOK].options;
-        let (on, until) =
-            explain(self.row(id), &Circumstances { now, policy, state, max_concurrency, options, pace, ahead_in_pace });
+        let (on, until) = explain(
+            self.row(id),
+            &Circumstances {
+                now,
+                policy,
+                state,
+                max_concurrency,
+                options,
+                pace,
+                ahead_in_pace,
+            },
+        );
         (on, until.map(since_start))
     }
 
     fn row(&self, id: DeliveryId) -> &Pending {
-        self.simulation.tenant(TENANT).row(id).expect("the delivery is pending")
+        self.simulation
+            .tenant(TENANT)
+            .row(id)
+            .expect("the delivery is pending")
     }
 
     fn observe(&mut self, turn: Turn) {
@@ -200,10 +281,21 @@ impl World {
                 }
             }
             self.leases.extend(tenant.grants);
-            self.first_attempt_delays_ms.extend(tenant.first_attempt_delays_ms);
+            self.first_attempt_delays_ms
+                .extend(tenant.first_attempt_delays_ms);
             self.events.extend(tenant.events);
-            self.notices.extend(tenant.notifications.iter().map(|notification| notification.notice));
-            self.log.extend(tenant.finished.into_iter().map(|finished| (finished.delivery.id, finished)));
+            self.notices.extend(
+                tenant
+                    .notifications
+                    .iter()
+                    .map(|notification| notification.notice),
+            );
+            self.log.extend(
+                tenant
+                    .finished
+                    .into_iter()
+                    .map(|finished| (finished.delivery.id, finished)),
+            );
         }
     }
 }

@@ -14,14 +14,17 @@ pub fn fall_due(webhook: &Webhook, cx: &Context) -> bool {
 pub fn judge(webhook: &mut Webhook, cx: &mut Context) {
     for seq in Vec::from_iter(webhook.queue.due(Lane::TimedFollower).map(Pending::seq)) {
         // Spending one can pause the webhook, which drops or holds the rest.
-        let Some(row) = webhook.queue.get(seq).filter(|_| fall_due(webhook, cx)) else { return };
+        let Some(row) = webhook.queue.get(seq).filter(|_| fall_due(webhook, cx)) else {
+            return;
+        };
         let Some(key) = row.key.clone() else { continue };
         let has_pace = !row.is_untried() || cx.pace().room() > 0;
         // During a cooldown it is the breaker that spends, overdue followers included.
         let stalled = !sending::breaker_spends(webhook, cx)
             && match webhook.queue.head(&key) {
                 Front::Row(head) => webhook.queue.get(head).is_some_and(|head| {
-                    head.progress.successes_at_failure.is_some() && webhook.queue.cancel_reason(head).is_none()
+                    head.progress.successes_at_failure.is_some()
+                        && webhook.queue.cancel_reason(head).is_none()
                 }),
                 Front::Nothing => false,
                 Front::Unloaded(_) => continue,

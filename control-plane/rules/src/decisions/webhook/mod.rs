@@ -13,8 +13,9 @@ use super::policy::breaker::Phase;
 use super::policy::{Intake, Standing, expiry};
 use super::queue::{Queue, RowScan, Scanner};
 use crate::domain::{
-    Amount, CancelReason, Delivery, DeliveryId, DropMark, Ending, Event, Expired, Finished, History, Lane, Notice,
-    Origin, PauseReason, Pending, Progress, Seq, WebhookConfig, WebhookNo, WebhookState,
+    Amount, CancelReason, Delivery, DeliveryId, DropMark, Ending, Event, Expired, Finished,
+    History, Lane, Notice, Origin, PauseReason, Pending, Progress, Seq, WebhookConfig, WebhookNo,
+    WebhookState,
 };
 
 /// The bytes after which a pull takes no further delivery. With the last one it stays within gRPC's usual 4 MiB.
@@ -34,14 +35,28 @@ pub struct Webhook {
 
 impl Webhook {
     /// Takes up a webhook where the last turn left it, and follows any change of its configuration since.
-    pub fn open(no: WebhookNo, config: WebhookConfig, before: Option<WebhookState>, cx: &mut Context) -> Self {
+    pub fn open(
+        no: WebhookNo,
+        config: WebhookConfig,
+        before: Option<WebhookState>,
+        cx: &mut Context,
+    ) -> Self {
         let mut state = before.clone().unwrap_or_default();
         let backlog = std::mem::take(&mut state.backlog);
-        let state = WebhookState { schedule: Default::default(), expired: Expired::default(), ..state };
+        let state = WebhookState {
+            schedule: Default::default(),
+            expired: Expired::default(),
+            ..state
+        };
         let mut webhook = Self {
             no,
             standing: Standing::new(state, config, cx.config.clone(), cx.now),
-            queue: Queue::new(backlog, cx.now, cx.settings.kept_from(cx.now), cx.config.recalls.clone()),
+            queue: Queue::new(
+                backlog,
+                cx.now,
+                cx.settings.kept_from(cx.now),
+                cx.config.recalls.clone(),
+            ),
             scanner: Scanner::default(),
             pull: Amount::default(),
             before,
@@ -56,35 +71,72 @@ impl Webhook {
         webhook.drop_unless_kept(cx);
         // A pause tells of what it drops itself. Here it is a new policy that drops what an earlier pause has held.
         if held > 0 && webhook.standing.dropping().is_some() && !webhook.standing.config().deleted {
-            cx.notify(no, Some(Notice::Dropped(held)), webhook.standing.last_failure());
+            cx.notify(
+                no,
+                Some(Notice::Dropped(held)),
+                webhook.standing.last_failure(),
+            );
         }
         webhook
     }
 
     /// Adds what the turn did to the tenant's changes, and returns the webhook's new state.
     pub fn close(self, cx: &mut Context) -> WebhookState {
-        let Self { no, standing, queue, before, .. } = self;
-        let (mut closed, is_new, before) = (queue.close(), before.is_none(), before.unwrap_or_default());
-        if closed.backlog.first_attempts() > 0 && sending::is_blocked(&standing, &closed.backlog, cx) {
+        let Self {
+            no,
+            standing,
+            queue,
+            before,
+            ..
+        } = self;
+        let (mut closed, is_new, before) =
+            (queue.close(), before.is_none(), before.unwrap_or_default());
+        if closed.backlog.first_attempts() > 0
+            && sending::is_blocked(&standing, &closed.backlog, cx)
+        {
             closed.backlog.waited_through = Some(cx.changes.state.last_seq);
         }
-        let is_lost = |it: &&Finished| it.ending == Ending::Failed && it.delivery.history.origin != Origin::Test;
+        let is_lost = |it: &&Finished| {
+            it.ending == Ending::Failed && it.delivery.history.origin != Origin::Test
+        };
         cx.changes.used.failed += closed.finished.iter().filter(is_lost).count() as u64;
 
         let mut expired = before.expired.clone();
-        let cancel_reasons = closed.finished.iter().map(|finished| finished.delivery.history.cancel_reason);
-        expired.untold += cancel_reasons.filter(|reason| *reason == Some(CancelReason::Expired)).count() as u64;
+        let cancel_reasons = closed
+            .finished
+            .iter()
+            .map(|finished| finished.delivery.history.cancel_reason);
+        expired.untold += cancel_reasons
+            .filter(|reason| *reason == Some(CancelReason::Expired))
+            .count() as u64;
         // One notification covers a whole sweep.
-        let (swept, deleted) = (closed.backlog.sweep_from.is_none(), standing.config().deleted);
+        let (swept, deleted) = (
+            closed.backlog.sweep_from.is_none(),
+            standing.config().deleted,
+        );
         let notice_at = expiry::notice_at(&expired, cx.settings.retention_ms, cx.now);
         if notice_at.is_some_and(|at| (swept && at <= cx.now) || deleted) {
-            cx.notify(no, Some(expiry::take_notice(&mut expired, cx.now)), standing.last_failure());
+            cx.notify(
+                no,
+                Some(expiry::take_notice(&mut expired, cx.now)),
+                standing.last_failure(),
+            );
         }
 
         let schedule = schedule::of(&standing, &closed.backlog, &expired, &before.schedule, cx);
         let standing = standing.close(closed.backlog.pending() > 0);
-        let state = WebhookState { backlog: closed.backlog, expired, schedule, ..standing };
-        cx.changes.removed.extend(closed.removed.into_iter().map(|seq| DeliveryId { seq, webhook: no }));
+        let state = WebhookState {
+            backlog: closed.backlog,
+            expired,
+            schedule,
+            ..standing
+        };
+        cx.changes.removed.extend(
+            closed
+                .removed
+                .into_iter()
+                .map(|seq| DeliveryId { seq, webhook: no }),
+        );
         append(&mut cx.changes.queued, closed.written);
         append(&mut cx.changes.finished, closed.finished);
         if state != before {
@@ -101,12 +153,20 @@ impl Webhook {
 
     /// What it has in flight with dispatchers.
     pub fn in_flight(&self) -> Amount {
-        if self.is_pulled() { Amount::default() } else { self.queue.in_flight() }
+        if self.is_pulled() {
+            Amount::default()
+        } else {
+            self.queue.in_flight()
+        }
     }
 
     /// How many leases a consumer can still take in this turn.
     pub fn pull_room(&self) -> usize {
-        if self.pull.bytes > 0 { self.pull.slots as usize } else { 0 }
+        if self.pull.bytes > 0 {
+            self.pull.slots as usize
+        } else {
+            0
+        }
     }
 
     /// Whether a new event that it wants gets a delivery.
@@ -121,18 +181,39 @@ impl Webhook {
 
     /// Creates the delivery of an event.
     pub fn accept(&mut self, event: &Event, history: History, cx: &mut Context) -> DeliveryId {
-        let id = DeliveryId { seq: event.seq, webhook: self.no };
-        let keeps_order = matches!(history.origin, Origin::Publish | Origin::Replay(_) | Origin::Backfill);
-        let order = cx.policy().ordering.filter(|_| keeps_order).zip(event.ordering_key.clone());
+        let id = DeliveryId {
+            seq: event.seq,
+            webhook: self.no,
+        };
+        let keeps_order = matches!(
+            history.origin,
+            Origin::Publish | Origin::Replay(_) | Origin::Backfill
+        );
+        let order = cx
+            .policy()
+            .ordering
+            .filter(|_| keeps_order)
+            .zip(event.ordering_key.clone());
         let config = self.standing.config();
-        let history = History { url_version: config.url_version, template: config.options.template_tag(), ..history };
+        let history = History {
+            url_version: config.url_version,
+            template: config.options.template_tag(),
+            ..history
+        };
         let bytes = event.data.as_ref().map_or(0, |data| data.len() as u32);
         let mut row = Pending {
-            delivery: Delivery { id, event_type: event.event_type.clone(), history },
+            delivery: Delivery {
+                id,
+                event_type: event.event_type.clone(),
+                history,
+            },
             lane: Lane::Fresh,
             due_at: cx.now,
             key: None,
-            progress: Progress { bytes, ..Progress::default() },
+            progress: Progress {
+                bytes,
+                ..Progress::default()
+            },
         };
         cx.changes.used.deliveries += u64::from(!row.is_test());
         if !row.is_test() && self.standing.intake() == Intake::LogCancelled {
@@ -159,12 +240,25 @@ impl Webhook {
             Command::Cancel(id) => return self.cancel(id.seq, CancelReason::Manual),
             Command::Recall(id) => return self.cancel(id.seq, CancelReason::Recalled),
             Command::Retry(id) => {
-                let Some(row) = self.take_pending(id.seq) else { return Reply::NotPending };
+                let Some(row) = self.take_pending(id.seq) else {
+                    return Reply::NotPending;
+                };
                 let waits = row.lane != Lane::Leased && !row.is_untried();
-                self.queue.put(Pending { due_at: if waits { row.due_at.min(cx.now) } else { row.due_at }, ..row });
+                self.queue.put(Pending {
+                    due_at: if waits {
+                        row.due_at.min(cx.now)
+                    } else {
+                        row.due_at
+                    },
+                    ..row
+                });
             }
             Command::Acknowledge(outcome) => {
-                return if self.conclude(outcome, cx) { Reply::Done } else { Reply::NotPending };
+                return if self.conclude(outcome, cx) {
+                    Reply::Done
+                } else {
+                    Reply::NotPending
+                };
             }
             // Opening the webhook has followed the change.
             Command::Reconfigure(_) => {}
@@ -177,11 +271,27 @@ impl Webhook {
                 }
             }
             Command::Test(_, new) => {
-                let history = History { origin: Origin::Test, body: cx.policy().body, ..History::default() };
-                return self.send_alone(Event { test: true, ..cx.new_event(new, 1) }, history, cx);
+                let history = History {
+                    origin: Origin::Test,
+                    body: cx.policy().body,
+                    ..History::default()
+                };
+                return self.send_alone(
+                    Event {
+                        test: true,
+                        ..cx.new_event(new, 1)
+                    },
+                    history,
+                    cx,
+                );
             }
             Command::Resend(resend) => return self.resend(resend, cx),
-            Command::Pull(_, most) => self.pull = Amount { slots: (*most).into(), bytes: PULLED_BYTES },
+            Command::Pull(_, most) => {
+                self.pull = Amount {
+                    slots: (*most).into(),
+                    bytes: PULLED_BYTES,
+                }
+            }
         }
         Reply::Done
     }
@@ -196,7 +306,8 @@ impl Webhook {
 
     /// Frees the keys whose head is known, and returns the scans for the others.
     pub fn settle_keys(&mut self) -> Vec<RowScan> {
-        self.queue.settle_keys(matches!(self.standing.phase(), Phase::Cooling(_)));
+        self.queue
+            .settle_keys(matches!(self.standing.phase(), Phase::Cooling(_)));
         Scanner::heads(&self.queue).collect()
     }
 
@@ -217,7 +328,10 @@ impl Webhook {
     /// The scans for what could be sent now.
     pub fn send_scans(&mut self, credit: &Credit, cx: &Context) -> Vec<RowScan> {
         let rooms = Lane::ALL.map(|lane| (lane, sending::room_to_send(self, lane, credit, cx)));
-        rooms.into_iter().filter_map(|(lane, rows)| self.scanner.lane(&self.queue, lane, rows)).collect()
+        rooms
+            .into_iter()
+            .filter_map(|(lane, rows)| self.scanner.lane(&self.queue, lane, rows))
+            .collect()
     }
 
     /// Takes the rows that a scan found.
@@ -248,34 +362,53 @@ impl Webhook {
 
     /// Its pending deliveries but for tests, which no pause drops.
     fn pending(&self) -> u64 {
-        Lane::ALL.into_iter().filter(|lane| *lane != Lane::Test).map(|lane| self.queue.count(lane)).sum()
+        Lane::ALL
+            .into_iter()
+            .filter(|lane| *lane != Lane::Test)
+            .map(|lane| self.queue.count(lane))
+            .sum()
     }
 
     /// Those of them that no drop has counted yet. Requests in flight stay in their lane after one.
     fn held(&self) -> u64 {
-        self.pending() - if self.queue.has_mark() { self.queue.count(Lane::Leased) } else { 0 }
+        self.pending()
+            - if self.queue.has_mark() {
+                self.queue.count(Lane::Leased)
+            } else {
+                0
+            }
     }
 
     fn drop_unless_kept(&mut self, cx: &Context) {
         if let Some(reason) = self.standing.dropping() {
-            self.queue.drop_through(DropMark { through: cx.changes.state.last_seq, reason });
+            self.queue.drop_through(DropMark {
+                through: cx.changes.state.last_seq,
+                reason,
+            });
         }
     }
 
     fn take_pending(&mut self, seq: Seq) -> Option<Pending> {
-        let is_pending = self.queue.get(seq).is_some_and(|row| self.queue.dropped(row).is_none());
+        let is_pending = self
+            .queue
+            .get(seq)
+            .is_some_and(|row| self.queue.dropped(row).is_none());
         is_pending.then(|| self.queue.take(seq))?
     }
 
     fn cancel(&mut self, seq: Seq, reason: CancelReason) -> Reply {
-        let Some(row) = self.take_pending(seq) else { return Reply::NotPending };
+        let Some(row) = self.take_pending(seq) else {
+            return Reply::NotPending;
+        };
         self.queue.call_off(row, reason);
         Reply::Done
     }
 
     /// Reaches a dropped row too, since it still holds its excerpts.
     fn erase(&mut self, seq: Seq) {
-        let Some(mut row) = self.queue.take(seq) else { return };
+        let Some(mut row) = self.queue.take(seq) else {
+            return;
+        };
         row.delivery.history.erase_excerpts();
         row.delivery.history.cancel_reason = None;
         let reason = self.queue.dropped(&row).unwrap_or(CancelReason::Erased);
@@ -283,15 +416,39 @@ impl Webhook {
     }
 
     fn resend(&mut self, resend: &Resend, cx: &mut Context) -> Reply {
-        let Resend { event, origin, body, bulk, replay, .. } = resend;
+        let Resend {
+            event,
+            origin,
+            body,
+            bulk,
+            replay,
+            ..
+        } = resend;
         // A replay that is under way joins what a paused webhook holds.
-        let joins = matches!(origin, Origin::Replay(_) | Origin::Backfill) && self.standing.intake() == Intake::Queue;
+        let joins = matches!(origin, Origin::Replay(_) | Origin::Backfill)
+            && self.standing.intake() == Intake::Queue;
         if self.standing.is_paused() && !joins {
             return Reply::Paused;
         }
-        let (published, body, replay) = (Some(event.published()), body.unwrap_or(cx.policy().body), replay.clone());
-        let copy = Event { seq: cx.next_seq(), origin: published, deliveries: 1, ..event.clone() };
-        let history = History { origin: *origin, body, bulk: *bulk, replay, published, ..History::default() };
+        let (published, body, replay) = (
+            Some(event.published()),
+            body.unwrap_or(cx.policy().body),
+            replay.clone(),
+        );
+        let copy = Event {
+            seq: cx.next_seq(),
+            origin: published,
+            deliveries: 1,
+            ..event.clone()
+        };
+        let history = History {
+            origin: *origin,
+            body,
+            bulk: *bulk,
+            replay,
+            published,
+            ..History::default()
+        };
         self.send_alone(copy, history, cx)
     }
 
@@ -305,5 +462,9 @@ impl Webhook {
 
 /// Most tenants have one webhook in a turn, whose rows then need no copy.
 fn append<T>(all: &mut Vec<T>, more: Vec<T>) {
-    if all.is_empty() { *all = more } else { all.extend(more) }
+    if all.is_empty() {
+        *all = more
+    } else {
+        all.extend(more)
+    }
 }

@@ -5,7 +5,9 @@ use crate::decisions::context::Context;
 use crate::decisions::fleet::Evidence;
 use crate::decisions::input::{Fate, Outcome, Report};
 use crate::decisions::policy::{Failure, retry};
-use crate::domain::{Attempt, CancelReason, Ending, ErrorKind, History, Lane, Lease, Origin, Pending, Seq, Time};
+use crate::domain::{
+    Attempt, CancelReason, Ending, ErrorKind, History, Lane, Lease, Origin, Pending, Seq, Time,
+};
 
 /// The leases that a delivery can lose before each further loss spends an attempt.
 const FREE_LEASE_LOSSES: u32 = 3;
@@ -22,9 +24,17 @@ struct Ended {
 
 /// Takes a lease's outcome, and returns whether it counted. It does once, with the current token, however late it is.
 pub fn conclude(webhook: &mut Webhook, outcome: &Outcome, cx: &mut Context) -> bool {
-    let lease = webhook.queue.get(outcome.delivery.seq).and_then(|row| row.progress.lease);
+    let lease = webhook
+        .queue
+        .get(outcome.delivery.seq)
+        .and_then(|row| row.progress.lease);
     let is_current = lease.is_some_and(|lease| lease.token == outcome.token);
-    let Some(mut ended) = is_current.then(|| end_lease(webhook, outcome.delivery.seq)).flatten() else { return false };
+    let Some(mut ended) = is_current
+        .then(|| end_lease(webhook, outcome.delivery.seq))
+        .flatten()
+    else {
+        return false;
+    };
     if let Fate::Attempted(report) = &outcome.fate {
         take_report(webhook, ended, report, cx);
         return true;
@@ -50,16 +60,42 @@ pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
         } else if webhook.is_pulled()
             && let Some(ended) = end_lease(webhook, seq)
         {
-            let attempt = Attempt { error_kind: Some(ErrorKind::Timeout), ..Attempt::default() };
+            let attempt = Attempt {
+                error_kind: Some(ErrorKind::Timeout),
+                ..Attempt::default()
+            };
             let age_ms = cx.now.since(ended.lease.at.plus(ended.lease.timeout_ms));
-            take_report(webhook, ended, &Report { attempt, age_ms, retry_after_ms: 0 }, cx);
-        } else if let Some(Ended { mut row, lease, counts, .. }) = end_lease(webhook, seq) {
-            record(&mut row, Attempt::unreported(lease.at, ErrorKind::LeaseLost), cx);
+            take_report(
+                webhook,
+                ended,
+                &Report {
+                    attempt,
+                    age_ms,
+                    retry_after_ms: 0,
+                },
+                cx,
+            );
+        } else if let Some(Ended {
+            mut row,
+            lease,
+            counts,
+            ..
+        }) = end_lease(webhook, seq)
+        {
+            record(
+                &mut row,
+                Attempt::unreported(lease.at, ErrorKind::LeaseLost),
+                cx,
+            );
             row.progress.losses += 1;
             row.progress.failed_on = lease.dispatcher;
             // A delivery that keeps losing its dispatcher may be what kills it.
             let spends = row.is_test() || (row.progress.losses > FREE_LEASE_LOSSES && !cx.held);
-            let next = if spends { spend(&mut row, cx) } else { Some(cx.now) };
+            let next = if spends {
+                spend(&mut row, cx)
+            } else {
+                Some(cx.now)
+            };
             if webhook.queue.line_up(row, next) && counts {
                 count_failed_delivery(webhook, cx);
             }
@@ -69,7 +105,9 @@ pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
 
 /// Spends a delivery's attempt without sending it.
 pub fn spend_unsent(webhook: &mut Webhook, seq: Seq, why: ErrorKind, cx: &mut Context) {
-    let Some(mut row) = webhook.queue.take(seq) else { return };
+    let Some(mut row) = webhook.queue.take(seq) else {
+        return;
+    };
     if row.is_untried() {
         cx.use_pace();
     }
@@ -85,18 +123,38 @@ fn end_lease(webhook: &mut Webhook, seq: Seq) -> Option<Ended> {
     let mut row = webhook.queue.take(seq)?;
     row.progress.lease = None;
     let counts = !row.is_test() && lease.epoch == webhook.standing.epoch();
-    Some(Ended { row, lease, probe: webhook.standing.end_probe(seq), counts })
+    Some(Ended {
+        row,
+        lease,
+        probe: webhook.standing.end_probe(seq),
+        counts,
+    })
 }
 
 fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mut Context) {
-    let (Report { attempt, age_ms, .. }, lease) = (report, ended.lease);
+    let (
+        Report {
+            attempt, age_ms, ..
+        },
+        lease,
+    ) = (report, ended.lease);
     // A consumer's attempt is all the time that it had the lease.
-    let duration_ms =
-        if webhook.is_pulled() { cx.now.minus(*age_ms).since(lease.at) as u32 } else { attempt.duration_ms };
+    let duration_ms = if webhook.is_pulled() {
+        cx.now.minus(*age_ms).since(lease.at) as u32
+    } else {
+        attempt.duration_ms
+    };
     let attempt = Attempt {
-        at: cx.now.minus(age_ms.saturating_add(duration_ms.into())).max(lease.at),
+        at: cx
+            .now
+            .minus(age_ms.saturating_add(duration_ms.into()))
+            .max(lease.at),
         duration_ms,
-        timeout_ms: if attempt.error_kind == Some(ErrorKind::Timeout) { lease.timeout_ms } else { 0 },
+        timeout_ms: if attempt.error_kind == Some(ErrorKind::Timeout) {
+            lease.timeout_ms
+        } else {
+            0
+        },
         ..attempt.clone()
     };
     let (ended_at, failed) = (attempt.ended_at().min(cx.now), attempt.error_kind.is_some());
@@ -113,7 +171,9 @@ fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mu
     let History { origin, bulk, .. } = ended.row.delivery.history;
     let waited = ended.row.progress.waited || webhook.is_pulled();
     if ended.row.is_untried() && origin == Origin::Publish && !bulk && !waited {
-        cx.changes.first_attempt_delays_ms.push(attempt.at.since(ended.row.seq().time()));
+        cx.changes
+            .first_attempt_delays_ms
+            .push(attempt.at.since(ended.row.seq().time()));
     }
     if failed && ended.counts && !excused {
         webhook.standing.note_failure(&attempt);
@@ -126,50 +186,121 @@ fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mu
     if !ended.row.is_test() {
         webhook.standing.count_request(failed);
     }
-    if failed { fail(webhook, ended, report, ended_at, cx) } else { succeed(webhook, ended, ended_at, cx) }
+    if failed {
+        fail(webhook, ended, report, ended_at, cx)
+    } else {
+        succeed(webhook, ended, ended_at, cx)
+    }
 }
 
 /// Notes that a lease got no answer, and returns whether that is excused: a suspect dispatcher's miss costs the delivery
 /// and its webhook nothing.
-fn take_miss(webhook: &mut Webhook, Ended { row, lease, counts, .. }: &mut Ended, cx: &mut Context) -> bool {
-    let Some(dispatcher) = lease.dispatcher else { return false };
+fn take_miss(
+    webhook: &mut Webhook,
+    Ended {
+        row, lease, counts, ..
+    }: &mut Ended,
+    cx: &mut Context,
+) -> bool {
+    let Some(dispatcher) = lease.dispatcher else {
+        return false;
+    };
     row.progress.failed_on = Some(dispatcher);
     let excused = lease.to_suspect || cx.roster.is_suspect(dispatcher);
     if lease.to_suspect {
-        cx.changes.evidence.push(Evidence { dispatcher, of_probe: true, reached: 0, missed: 1 });
+        cx.changes.evidence.push(Evidence {
+            dispatcher,
+            of_probe: true,
+            reached: 0,
+            missed: 1,
+        });
     } else if *counts && !excused {
         webhook.standing.count_miss(dispatcher, lease.at);
     }
     excused
 }
 
-fn take_answer(webhook: &mut Webhook, Ended { lease, counts, .. }: &Ended, attempt: &Attempt, cx: &mut Context) {
-    let Some(dispatcher) = lease.dispatcher else { return };
-    cx.changes.evidence.push(Evidence { dispatcher, of_probe: lease.to_suspect, reached: 1, missed: 0 });
-    let blamed = counts.then(|| webhook.standing.count_answer(dispatcher, lease.at, attempt)).flatten();
-    // A run of misses counts once however long it was, since one short outage can cause them all.
-    cx.changes.evidence.extend(blamed.map(|dispatcher| Evidence {
+fn take_answer(
+    webhook: &mut Webhook,
+    Ended { lease, counts, .. }: &Ended,
+    attempt: &Attempt,
+    cx: &mut Context,
+) {
+    let Some(dispatcher) = lease.dispatcher else {
+        return;
+    };
+    cx.changes.evidence.push(Evidence {
         dispatcher,
-        of_probe: false,
-        reached: 0,
-        missed: 1,
-    }));
+        of_probe: lease.to_suspect,
+        reached: 1,
+        missed: 0,
+    });
+    let blamed = counts
+        .then(|| webhook.standing.count_answer(dispatcher, lease.at, attempt))
+        .flatten();
+    // A run of misses counts once however long it was, since one short outage can cause them all.
+    cx.changes
+        .evidence
+        .extend(blamed.map(|dispatcher| Evidence {
+            dispatcher,
+            of_probe: false,
+            reached: 0,
+            missed: 1,
+        }));
 }
 
-fn succeed(webhook: &mut Webhook, Ended { mut row, probe, counts, .. }: Ended, ended_at: Time, cx: &mut Context) {
+fn succeed(
+    webhook: &mut Webhook,
+    Ended {
+        mut row,
+        probe,
+        counts,
+        ..
+    }: Ended,
+    ended_at: Time,
+    cx: &mut Context,
+) {
     if counts {
-        cx.notify(webhook.no, webhook.standing.count_success(probe, ended_at), None);
+        cx.notify(
+            webhook.no,
+            webhook.standing.count_success(probe, ended_at),
+            None,
+        );
     }
     row.delivery.history.cancel_reason = None;
     webhook.queue.finish(row, Ending::Succeeded);
 }
 
 fn fail(webhook: &mut Webhook, ended: Ended, report: &Report, ended_at: Time, cx: &mut Context) {
-    let (Ended { mut row, lease, probe, counts }, status) = (ended, report.attempt.status_code);
+    let (
+        Ended {
+            mut row,
+            lease,
+            probe,
+            counts,
+        },
+        status,
+    ) = (ended, report.attempt.status_code);
     let (policy, successes) = (&cx.config.policy, webhook.standing.successes());
-    let retry::Verdict { next, receiver_at_fault } =
-        retry::judge(&mut row, status, ended_at, successes, policy, &mut cx.random);
-    let next = next.map(|due_at| due_at.max(retry::allowed_from(status, report.retry_after_ms, ended_at, policy)));
+    let retry::Verdict {
+        next,
+        receiver_at_fault,
+    } = retry::judge(
+        &mut row,
+        status,
+        ended_at,
+        successes,
+        policy,
+        &mut cx.random,
+    );
+    let next = next.map(|due_at| {
+        due_at.max(retry::allowed_from(
+            status,
+            report.retry_after_ms,
+            ended_at,
+            policy,
+        ))
+    });
     if next.is_some() {
         webhook.queue.stall(&row);
     }
@@ -179,10 +310,19 @@ fn fail(webhook: &mut Webhook, ended: Ended, report: &Report, ended_at: Time, cx
         return;
     }
 
-    let doubted = webhook.standing.reach().doubted().filter(|_| status.is_none());
+    let doubted = webhook
+        .standing
+        .reach()
+        .doubted()
+        .filter(|_| status.is_none());
     let in_doubt = doubted.is_some() && cx.roster.has_other_than(&[doubted]);
-    let (notice, pause) =
-        webhook.standing.count_failure(Failure { status, ended_at, probe, receiver_at_fault, in_doubt });
+    let (notice, pause) = webhook.standing.count_failure(Failure {
+        status,
+        ended_at,
+        probe,
+        receiver_at_fault,
+        in_doubt,
+    });
     cx.notify(webhook.no, notice, webhook.standing.last_failure());
     // The attempt comes first, since a 410 says more than a count that it also completes.
     webhook.pause(pause, cx);

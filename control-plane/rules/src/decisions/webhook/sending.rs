@@ -13,10 +13,23 @@ use crate::domain::{Amount, Backlog, ErrorKind, Lane, Lease, Pending, SECOND, Se
 const OTHER_DISPATCHER_WAIT_MS: u64 = SECOND;
 
 /// The lanes that send, in the order in which they are served.
-const SENDING: [Lane; 6] = [Lane::Test, Lane::Redelivery, Lane::Retry, Lane::Fresh, Lane::BulkRetry, Lane::BulkFresh];
+const SENDING: [Lane; 6] = [
+    Lane::Test,
+    Lane::Redelivery,
+    Lane::Retry,
+    Lane::Fresh,
+    Lane::BulkRetry,
+    Lane::BulkFresh,
+];
 
 /// The lanes whose due attempts an open breaker spends.
-pub const SPENDING: [Lane; 5] = [Lane::Retry, Lane::Fresh, Lane::OverdueFollower, Lane::BulkRetry, Lane::BulkFresh];
+pub const SPENDING: [Lane; 5] = [
+    Lane::Retry,
+    Lane::Fresh,
+    Lane::OverdueFollower,
+    Lane::BulkRetry,
+    Lane::BulkFresh,
+];
 
 /// A webhook's next attempt.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,7 +51,9 @@ pub enum Step {
 
 /// How many deliveries of a lane could be sent now.
 pub fn room_to_send(webhook: &Webhook, lane: Lane, credit: &Credit, cx: &Context) -> usize {
-    let Webhook { standing, queue, .. } = webhook;
+    let Webhook {
+        standing, queue, ..
+    } = webhook;
     let open = match lane {
         _ if cx.held || queue.count(lane) == 0 || !SENDING.contains(&lane) => false,
         Lane::Test => true,
@@ -47,21 +62,33 @@ pub fn room_to_send(webhook: &Webhook, lane: Lane, credit: &Credit, cx: &Context
         _ => matches!(standing.phase(), Phase::Closed | Phase::Cooled),
     };
     let in_flight = queue.count(Lane::Leased);
-    let concurrency = u64::from(standing.config().max_concurrency).saturating_sub(in_flight) as usize;
+    let concurrency =
+        u64::from(standing.config().max_concurrency).saturating_sub(in_flight) as usize;
     if !open || concurrency == 0 {
         return 0;
     }
     let slots = match webhook.is_pulled() {
         true => webhook.pull_room(),
-        false => credit.room(cx.in_flight).for_webhook(in_flight == 0, standing.is_quick()),
+        false => credit
+            .room(cx.in_flight)
+            .for_webhook(in_flight == 0, standing.is_quick()),
     };
-    let rate = if lane == Lane::Test { usize::MAX } else { standing.rate_room() };
-    concurrency.min(slots).min(rate).min(if lane.is_paced() { cx.pace().room() } else { usize::MAX })
+    let rate = if lane == Lane::Test {
+        usize::MAX
+    } else {
+        standing.rate_room()
+    };
+    concurrency.min(slots).min(rate).min(if lane.is_paced() {
+        cx.pace().room()
+    } else {
+        usize::MAX
+    })
 }
 
 /// Whether a first attempt would have to wait now for the webhook or the pace, however many dispatchers there were.
 pub fn is_blocked(standing: &Standing, backlog: &Backlog, cx: &Context) -> bool {
-    let is_full = backlog.in_flight() >= standing.config().max_concurrency || standing.rate_room() == 0;
+    let is_full =
+        backlog.in_flight() >= standing.config().max_concurrency || standing.rate_room() == 0;
     is_full || standing.is_paused() || standing.phase() != Phase::Closed || cx.pace().room() == 0
 }
 
@@ -82,13 +109,25 @@ pub fn room_to_spend(webhook: &Webhook, lane: Lane, cx: &Context) -> usize {
 /// The next attempt, if one can be made now.
 pub fn next(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
     let first = |lane, step| match webhook.queue.front(lane) {
-        Front::Row(row) => Some(Next { lane, seq: row.seq(), step }),
-        Front::Unloaded(seq) => Some(Next { lane, seq, step: Step::Wait }),
+        Front::Row(row) => Some(Next {
+            lane,
+            seq: row.seq(),
+            step,
+        }),
+        Front::Unloaded(seq) => Some(Next {
+            lane,
+            seq,
+            step: Step::Wait,
+        }),
         Front::Nothing => None,
     };
     let cooled = webhook.standing.phase() == Phase::Cooled;
-    let mut sending = SENDING.into_iter().filter(|lane| room_to_send(webhook, *lane, credit, cx) > 0);
-    let mut spending = SPENDING.into_iter().filter(|lane| room_to_spend(webhook, *lane, cx) > 0);
+    let mut sending = SENDING
+        .into_iter()
+        .filter(|lane| room_to_send(webhook, *lane, credit, cx) > 0);
+    let mut spending = SPENDING
+        .into_iter()
+        .filter(|lane| room_to_spend(webhook, *lane, cx) > 0);
     let send = sending.find_map(|lane| match lane {
         _ if cooled && Lane::REGULAR.contains(&lane) => probe(webhook, credit, cx),
         _ => first(lane, Step::Send),
@@ -97,10 +136,19 @@ pub fn next(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
 }
 
 /// Makes the attempt that [`next`] chose, and returns the bytes that it leased. `None` if it has to wait.
-pub fn attempt(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
+pub fn attempt(
+    webhook: &mut Webhook,
+    next: Next,
+    credit: &mut Credit,
+    cx: &mut Context,
+) -> Option<u32> {
     match next.step {
         Step::Wait => return None,
-        _ if webhook.queue.cancel_reason(webhook.queue.get(next.seq)?).is_some() => {
+        _ if webhook
+            .queue
+            .cancel_reason(webhook.queue.get(next.seq)?)
+            .is_some() =>
+        {
             webhook.queue.sweep(next.seq);
             webhook.queue.sweep_loaded();
         }
@@ -112,33 +160,55 @@ pub fn attempt(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut 
 
 /// The breaker's probe: the oldest loaded delivery that was never sent, or else the one due longest.
 fn probe(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
-    let lanes = Lane::REGULAR.into_iter().filter(|lane| room_to_send(webhook, *lane, credit, cx) > 0);
+    let lanes = Lane::REGULAR
+        .into_iter()
+        .filter(|lane| room_to_send(webhook, *lane, credit, cx) > 0);
     for lane in lanes.clone() {
         if let Front::Unloaded(seq) = webhook.queue.front(lane) {
-            return Some(Next { lane, seq, step: Step::Wait });
+            return Some(Next {
+                lane,
+                seq,
+                step: Step::Wait,
+            });
         }
     }
     let sent_and_due = |row: &Pending| row.progress.successes_at_failure.map(|_| row.due_at);
-    let row = lanes.flat_map(|lane| webhook.queue.due(lane)).min_by_key(|row| (sent_and_due(row), row.seq()))?;
-    Some(Next { lane: row.lane, seq: row.seq(), step: Step::SendAsProbe })
+    let row = lanes
+        .flat_map(|lane| webhook.queue.due(lane))
+        .min_by_key(|row| (sent_and_due(row), row.seq()))?;
+    Some(Next {
+        lane: row.lane,
+        seq: row.seq(),
+        step: Step::SendAsProbe,
+    })
 }
 
 fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
-    let (row, template) = (webhook.queue.get(next.seq)?, webhook.standing.config().options.template);
+    let (row, template) = (
+        webhook.queue.get(next.seq)?,
+        webhook.standing.config().options.template,
+    );
     let growth = template.map_or(0, |template| template.growth(row.progress.bytes));
     let bytes = row.lease_bytes() - row.progress.growth + growth;
     let offer = if webhook.is_pulled() {
         webhook.pull = webhook.pull - Amount::of_lease(bytes);
         None
     } else {
-        let offer = credit.take(&Need { bytes, ..need(webhook, row, cx) }, &mut cx.random)?;
+        let offer = credit.take(
+            &Need {
+                bytes,
+                ..need(webhook, row, cx)
+            },
+            &mut cx.random,
+        )?;
         cx.in_flight = cx.in_flight + Amount::of_lease(bytes);
         Some(offer)
     };
 
     let mut row = webhook.queue.take(next.seq)?;
     if next.lane.is_paced() {
-        row.progress.waited |= webhook.queue.has_waited(next.seq) || cx.changes.state.pace.is_some_and(|it| it.spaced);
+        row.progress.waited |=
+            webhook.queue.has_waited(next.seq) || cx.changes.state.pace.is_some_and(|it| it.spaced);
         cx.use_pace();
     }
     if next.step == Step::SendAsProbe {
@@ -151,38 +221,73 @@ fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Contex
         epoch: webhook.standing.epoch(),
         dispatcher: offer.map(|offer| offer.dispatcher),
         to_suspect: offer.is_some_and(Offer::is_suspect),
-        starts_by: if row.is_test() { None } else { webhook.standing.count_lease() },
+        starts_by: if row.is_test() {
+            None
+        } else {
+            webhook.standing.count_lease()
+        },
     };
-    row.delivery.history.go_to(webhook.standing.config().url_version);
+    row.delivery
+        .history
+        .go_to(webhook.standing.config().url_version);
     row.delivery.history.template = template.map(|template| template.tag);
     (row.progress.lease, row.progress.growth) = (Some(lease), growth);
 
     let (delivery, body) = (row.delivery.id, row.delivery.history.body);
-    let (stream, margin_ms) =
-        offer.map_or((Grant::TO_CONSUMER, 0), |offer| (offer.stream, cx.settings.lease_margin_ms));
-    cx.changes.grants.push(Grant { delivery, lease, body, stream, bytes });
-    webhook.queue.put(Pending { lane: Lane::Leased, due_at: cx.now.plus(lease.timeout_ms + margin_ms), ..row });
+    let (stream, margin_ms) = offer.map_or((Grant::TO_CONSUMER, 0), |offer| {
+        (offer.stream, cx.settings.lease_margin_ms)
+    });
+    cx.changes.grants.push(Grant {
+        delivery,
+        lease,
+        body,
+        stream,
+        bytes,
+    });
+    webhook.queue.put(Pending {
+        lane: Lane::Leased,
+        due_at: cx.now.plus(lease.timeout_ms + margin_ms),
+        ..row
+    });
     Some(bytes)
 }
 
-fn need(Webhook { standing, queue, .. }: &Webhook, row: &Pending, cx: &Context) -> Need {
+fn need(
+    Webhook {
+        standing, queue, ..
+    }: &Webhook,
+    row: &Pending,
+    cx: &Context,
+) -> Need {
     let reach = standing.reach();
     let avoid = [row.progress.failed_on, reach.doubted()];
     // Another replica's dispatcher is worth a short wait only where the last one may have been at fault.
-    let was_answered = row.delivery.history.attempts.last().is_some_and(|attempt| attempt.status_code.is_some());
+    let was_answered = row
+        .delivery
+        .history
+        .attempts
+        .last()
+        .is_some_and(|attempt| attempt.status_code.is_some());
     let in_doubt = match reach.misses {
         Some(misses) => misses.only_by.is_some(),
         None => row.progress.failed_on.is_some() && !was_answered,
     };
-    let waited_ms = cx.now.since(reach.misses.map_or(row.due_at, |misses| row.due_at.max(misses.since)));
-    let is_well = standing.phase() == Phase::Closed && reach.misses.is_none() && reach.reached_by.is_some();
+    let waited_ms = cx.now.since(
+        reach
+            .misses
+            .map_or(row.due_at, |misses| row.due_at.max(misses.since)),
+    );
+    let is_well =
+        standing.phase() == Phase::Closed && reach.misses.is_none() && reach.reached_by.is_some();
     Need {
         bytes: row.lease_bytes(),
         held: cx.in_flight,
         is_idle: queue.count(Lane::Leased) == 0,
         is_quick: standing.is_quick(),
         avoid,
-        waits_for_another: in_doubt && waited_ms < OTHER_DISPATCHER_WAIT_MS && cx.roster.has_other_than(&avoid),
+        waits_for_another: in_doubt
+            && waited_ms < OTHER_DISPATCHER_WAIT_MS
+            && cx.roster.has_other_than(&avoid),
         may_probe: is_well
             && standing.config().options.rate_limit.is_none()
             && row.lane.is_paced()

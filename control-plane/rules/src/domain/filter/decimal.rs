@@ -15,7 +15,9 @@ pub struct Decimal {
 impl Decimal {
     /// Reads a valid JSON number.
     pub fn read(json: &str) -> Self {
-        let (sign, unsigned) = json.strip_prefix('-').map_or((1, json), |unsigned| (-1, unsigned));
+        let (sign, unsigned) = json
+            .strip_prefix('-')
+            .map_or((1, json), |unsigned| (-1, unsigned));
         let (mantissa, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let digits = [whole, fraction].concat();
@@ -23,7 +25,11 @@ impl Decimal {
         if significant.is_empty() {
             return Self::default();
         }
-        let exponent = exponent.parse().unwrap_or(if exponent.starts_with('-') { i128::MIN } else { i128::MAX });
+        let exponent = exponent.parse().unwrap_or(if exponent.starts_with('-') {
+            i128::MIN
+        } else {
+            i128::MAX
+        });
         Self {
             sign,
             exponent: exponent.saturating_add(significant.len() as i128 - fraction.len() as i128),
@@ -45,7 +51,11 @@ impl Decimal {
     /// Orders by value.
     pub fn compare(&self, other: &Self) -> Ordering {
         let magnitude = (self.exponent, &self.digits).cmp(&(other.exponent, &other.digits));
-        self.sign.cmp(&other.sign).then(if self.sign < 0 { magnitude.reverse() } else { magnitude })
+        self.sign.cmp(&other.sign).then(if self.sign < 0 {
+            magnitude.reverse()
+        } else {
+            magnitude
+        })
     }
 }
 
@@ -68,10 +78,22 @@ mod tests {
             "9007199254740993 9.007199254740993e+15",
             "1e9999999999999999999999999999999999999999999",
         ];
-        let ranked = || (0..).zip(ascending).flat_map(|(rank, same)| same.split(' ').map(move |text| (rank, text)));
+        let ranked = || {
+            (0..)
+                .zip(ascending)
+                .flat_map(|(rank, same)| same.split(' ').map(move |text| (rank, text)))
+        };
         for ((rank_a, a), (rank_b, b)) in ranked().flat_map(|a| ranked().map(move |b| (a, b))) {
-            assert_eq!(Decimal::read(a).compare(&Decimal::read(b)), i32::cmp(&rank_a, &rank_b), "{a} and {b}");
-            assert_eq!(Decimal::read(a) == Decimal::read(b), rank_a == rank_b, "{a} and {b}");
+            assert_eq!(
+                Decimal::read(a).compare(&Decimal::read(b)),
+                i32::cmp(&rank_a, &rank_b),
+                "{a} and {b}"
+            );
+            assert_eq!(
+                Decimal::read(a) == Decimal::read(b),
+                rank_a == rank_b,
+                "{a} and {b}"
+            );
         }
     }
 }

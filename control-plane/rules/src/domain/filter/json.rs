@@ -99,22 +99,37 @@ struct Children<'a> {
 
 impl<'a> Children<'a> {
     fn get(&self, step: &str) -> Option<&LazyJson<'a>> {
-        let position =
-            if self.text.starts_with('{') { self.position_of(step.as_bytes())? } else { step.parse().ok()? };
-        let open = || {
-            let values = self.values.iter().skip(position - position % GROUP).take(GROUP);
-            values.map(|at| LazyJson::new(&self.text.as_bytes()[at.start as usize..at.end as usize])).collect()
+        let position = if self.text.starts_with('{') {
+            self.position_of(step.as_bytes())?
+        } else {
+            step.parse().ok()?
         };
-        self.groups.get(position / GROUP)?.get_or_init(open).get(position % GROUP)
+        let open = || {
+            let values = self
+                .values
+                .iter()
+                .skip(position - position % GROUP)
+                .take(GROUP);
+            values
+                .map(|at| LazyJson::new(&self.text.as_bytes()[at.start as usize..at.end as usize]))
+                .collect()
+        };
+        self.groups
+            .get(position / GROUP)?
+            .get_or_init(open)
+            .get(position % GROUP)
     }
 
     /// Of members with the same name the last counts, as it does for most receivers.
     fn position_of(&self, name: &[u8]) -> Option<usize> {
         let hash = self.hash(name);
-        let alike =
-            self.names[..self.names.partition_point(|it| it.0 <= hash)].iter().rev().take_while(|it| it.0 == hash);
-        let mut found =
-            alike.filter(|(.., start)| unquote(&self.text[*start as usize..]).is_some_and(|it| *it == *name));
+        let alike = self.names[..self.names.partition_point(|it| it.0 <= hash)]
+            .iter()
+            .rev()
+            .take_while(|it| it.0 == hash);
+        let mut found = alike.filter(|(.., start)| {
+            unquote(&self.text[*start as usize..]).is_some_and(|it| *it == *name)
+        });
         found.next().map(|(_, position, _)| *position as usize)
     }
 
@@ -132,7 +147,8 @@ impl<'a> Children<'a> {
         self.names.sort_unstable();
         self.names.shrink_to_fit();
         self.values.shrink_to_fit();
-        self.groups.resize_with(self.values.len().div_ceil(GROUP), OnceCell::new);
+        self.groups
+            .resize_with(self.values.len().div_ceil(GROUP), OnceCell::new);
         Contents::Children(self)
     }
 }
@@ -140,7 +156,10 @@ impl<'a> Children<'a> {
 impl<'a> LazyJson<'a> {
     /// Takes a value's JSON text.
     pub fn new(text: &'a [u8]) -> Self {
-        Self { text, contents: OnceCell::new() }
+        Self {
+            text,
+            contents: OnceCell::new(),
+        }
     }
 
     /// Its own bytes, without the space around them.
@@ -161,7 +180,11 @@ impl<'a> LazyJson<'a> {
         if matches!(self.text.first(), Some(b'{' | b'[')) {
             return None;
         }
-        if let Contents::Scalar { value, key } = self.contents()? { Some((value, key)) } else { None }
+        if let Contents::Scalar { value, key } = self.contents()? {
+            Some((value, key))
+        } else {
+            None
+        }
     }
 
     fn contents(&self) -> Option<&Contents<'a>> {
@@ -173,7 +196,14 @@ impl<'a> LazyJson<'a> {
                 Contents::Scalar { value, key }
             });
             scalar
-                .or_else(|| Deserializer::from_str(text).deserialize_any(Children { text, ..Children::default() }).ok())
+                .or_else(|| {
+                    Deserializer::from_str(text)
+                        .deserialize_any(Children {
+                            text,
+                            ..Children::default()
+                        })
+                        .ok()
+                })
                 .map(Box::new)
         };
         self.contents.get_or_init(read).as_deref()
@@ -195,7 +225,11 @@ impl<'de> Visitor<'de> for Children<'de> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self::Value, A::Error> {
         while let Some((name, value)) = map.next_entry::<&RawValue, &RawValue>()? {
             if let Some(text) = unquote(name.get()) {
-                self.names.push((self.hash(&text), self.values.len() as u32, self.place(name).start));
+                self.names.push((
+                    self.hash(&text),
+                    self.values.len() as u32,
+                    self.place(name).start,
+                ));
                 self.values.push(self.place(value));
             }
         }

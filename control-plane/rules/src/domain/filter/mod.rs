@@ -50,13 +50,24 @@ impl Filter {
             |_| r#"must be a JSON object of conditions, such as {"stage":"won","deal.amount":{"gte":1000}}"#,
         )?;
         if conditions.len() > FILTER_CONDITIONS {
-            return Err(format!("has {} conditions; the most is {}", conditions.len(), FILTER_CONDITIONS));
+            return Err(format!(
+                "has {} conditions; the most is {}",
+                conditions.len(),
+                FILTER_CONDITIONS
+            ));
         }
         let read = |(path, condition): (String, _)| match tests(&path, condition) {
-            Ok(tests) => Ok(Condition { path: path.into(), tests: tests.into() }),
+            Ok(tests) => Ok(Condition {
+                path: path.into(),
+                tests: tests.into(),
+            }),
             Err(problem) => Err(format!("has a bad condition on {path:?}: {problem}")),
         };
-        conditions.into_iter().map(read).collect::<Result<_, _>>().map(Self)
+        conditions
+            .into_iter()
+            .map(read)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     /// Whether the data meets every condition.
@@ -66,11 +77,17 @@ impl Filter {
 
     /// The path of the first condition that the data does not meet.
     pub fn first_unmet(&self, data: &LazyJson) -> Option<&str> {
-        let is_met = |Condition { path, tests }: &Condition| match path.split('.').try_fold(data, LazyJson::child) {
+        let is_met = |Condition { path, tests }: &Condition| match path
+            .split('.')
+            .try_fold(data, LazyJson::child)
+        {
             Some(value) => tests.iter().all(|test| test.passes(value)),
             None => tests.iter().all(|test| *test == Test::Exists(false)),
         };
-        self.0.iter().find(|condition| !is_met(condition)).map(|condition| &*condition.path)
+        self.0
+            .iter()
+            .find(|condition| !is_met(condition))
+            .map(|condition| &*condition.path)
     }
 
     /// Its size on the heap.
@@ -88,18 +105,29 @@ fn tests(path: &str, condition: &RawValue) -> Result<Vec<Test>, String> {
     }
     match serde_json::from_str::<Members>(condition.get()) {
         Ok(operators) if operators.is_empty() => Err("it has no operator".into()),
-        Ok(operators) => operators.iter().map(|(operator, operand)| Test::parse(operator, operand)).collect(),
+        Ok(operators) => operators
+            .iter()
+            .map(|(operator, operand)| Test::parse(operator, operand))
+            .collect(),
         Err(_) => Ok(vec![Test::AnyOf(scalars(condition)?)]),
     }
 }
 
 /// A value, or a list of them.
 fn scalars(operand: &RawValue) -> Result<Set, String> {
-    let values = serde_json::from_str::<Vec<&RawValue>>(operand.get()).unwrap_or_else(|_| vec![operand]);
+    let values =
+        serde_json::from_str::<Vec<&RawValue>>(operand.get()).unwrap_or_else(|_| vec![operand]);
     let mut keys = Vec::new();
-    let all_scalars = values.iter().all(|value| Scalar::read(value.get()).map(|it| it.write_key(&mut keys)).is_some());
+    let all_scalars = values.iter().all(|value| {
+        Scalar::read(value.get())
+            .map(|it| it.write_key(&mut keys))
+            .is_some()
+    });
     if !all_scalars || values.is_empty() {
-        return Err("give a string, a number, true, false or null, or a list of one or more of those".into());
+        return Err(
+            "give a string, a number, true, false or null, or a list of one or more of those"
+                .into(),
+        );
     }
     Ok(Set::new(keys))
 }
@@ -130,11 +158,16 @@ impl Test {
     fn passes(&self, value: &LazyJson) -> bool {
         match self {
             Self::AnyOf(wanted) => value.scalar().is_some_and(|(_, key)| wanted.contains(key)),
-            Self::NoneOf(unwanted) => !value.scalar().is_some_and(|(_, key)| unwanted.contains(key)),
-            Self::Compares(ways, bound) => {
-                value.scalar().and_then(|(value, _)| value.compare(bound)).is_some_and(|way| ways.contains(&way))
+            Self::NoneOf(unwanted) => !value
+                .scalar()
+                .is_some_and(|(_, key)| unwanted.contains(key)),
+            Self::Compares(ways, bound) => value
+                .scalar()
+                .and_then(|(value, _)| value.compare(bound))
+                .is_some_and(|way| ways.contains(&way)),
+            Self::Prefix(prefix) => {
+                matches!(value.scalar(), Some((Scalar::Text(text), _)) if text.starts_with(prefix))
             }
-            Self::Prefix(prefix) => matches!(value.scalar(), Some((Scalar::Text(text), _)) if text.starts_with(prefix)),
             Self::Exists(exists) => *exists,
         }
     }
@@ -157,7 +190,9 @@ mod tests {
         "tags":["a",{"b":true}], "at":"2026-08-20", "caf\u00e9":"\ud83d\ude00!", "\ud800":"\udc00", "huge":1e999} "#;
 
     fn matches(filter: &str, data: &str) -> bool {
-        Filter::parse(filter).unwrap().matches(&LazyJson::new(data.as_bytes()))
+        Filter::parse(filter)
+            .unwrap()
+            .matches(&LazyJson::new(data.as_bytes()))
     }
 
     #[test]
@@ -198,8 +233,17 @@ mod tests {
     fn a_missing_path_matches_only_exists_false() {
         for data in [DEAL, "null", "[]", "\"text\"", "1e999"] {
             assert!(matches(r#"{"absent":{"exists":false}}"#, data));
-            for condition in ["null", r#"{"ne":1}"#, r#"{"lt":1}"#, r#"{"prefix":""}"#, r#"{"exists":true}"#] {
-                assert!(!matches(&format!(r#"{{"absent":{condition}}}"#), data), "{condition} on {data}");
+            for condition in [
+                "null",
+                r#"{"ne":1}"#,
+                r#"{"lt":1}"#,
+                r#"{"prefix":""}"#,
+                r#"{"exists":true}"#,
+            ] {
+                assert!(
+                    !matches(&format!(r#"{{"absent":{condition}}}"#), data),
+                    "{condition} on {data}"
+                );
             }
         }
     }
@@ -210,12 +254,21 @@ mod tests {
         let values: Vec<_> = values.split(' ').collect();
         let mut random = fastrand::Rng::with_seed(1);
         for length in 1..200 {
-            let listed: Vec<_> = (0..=length % 20).map(|_| values[random.usize(..values.len())]).collect();
+            let listed: Vec<_> = (0..=length % 20)
+                .map(|_| values[random.usize(..values.len())])
+                .collect();
             let list = listed.join(",");
             for value in &values {
                 let data = format!(r#"{{"a":{value}}}"#);
-                assert_eq!(matches(&format!(r#"{{"a":[{list}]}}"#), &data), listed.contains(value), "{value}, {list}");
-                assert_eq!(matches(&format!(r#"{{"a":{{"ne":[{list}]}}}}"#), &data), !listed.contains(value));
+                assert_eq!(
+                    matches(&format!(r#"{{"a":[{list}]}}"#), &data),
+                    listed.contains(value),
+                    "{value}, {list}"
+                );
+                assert_eq!(
+                    matches(&format!(r#"{{"a":{{"ne":[{list}]}}}}"#), &data),
+                    !listed.contains(value)
+                );
             }
         }
     }
@@ -223,16 +276,26 @@ mod tests {
     #[test]
     fn each_of_many_elements_and_members_is_found_and_the_last_of_a_name_counts() {
         let members = Vec::from_iter((0..100).map(|n| format!(r#""m{n}": {n}"#))).join(", ");
-        let data = format!(r#"{{"list": {:?}, {members}, "\u006d7": "again"}}"#, Vec::from_iter(0..100));
+        let data = format!(
+            r#"{{"list": {:?}, {members}, "\u006d7": "again"}}"#,
+            Vec::from_iter(0..100)
+        );
         for n in (0..100).filter(|n| *n != 7) {
-            assert!(matches(&format!(r#"{{"list.{n}": {n}, "m{n}": {n}}}"#), &data), "{n}");
+            assert!(
+                matches(&format!(r#"{{"list.{n}": {n}, "m{n}": {n}}}"#), &data),
+                "{n}"
+            );
         }
-        assert!(matches(r#"{"m7": "again", "list.100": {"exists": false}, "m100": {"exists": false}}"#, &data));
+        assert!(matches(
+            r#"{"m7": "again", "list.100": {"exists": false}, "m100": {"exists": false}}"#,
+            &data
+        ));
     }
 
     #[test]
     fn a_long_list_takes_less_than_twice_the_room_of_its_text() {
-        let text = serde_json::json!({ "id": (1_000_000..1_004_000).collect::<Vec<_>>() }).to_string();
+        let text =
+            serde_json::json!({ "id": (1_000_000..1_004_000).collect::<Vec<_>>() }).to_string();
         let bytes = Filter::parse(&text).unwrap().bytes();
         assert!((text.len()..2 * text.len()).contains(&bytes), "{bytes}");
     }

@@ -21,7 +21,10 @@ impl Set {
             start += key.len() as u32;
         }
         sorted.sort_unstable();
-        Self { starts: sorted.iter().map(|(_, start)| *start).collect(), keys: keys.into() }
+        Self {
+            starts: sorted.iter().map(|(_, start)| *start).collect(),
+            keys: keys.into(),
+        }
     }
 
     /// Whether it has the value with this key.

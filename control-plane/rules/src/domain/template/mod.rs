@@ -60,8 +60,11 @@ pub struct TemplateSummary {
 impl TemplateSummary {
     /// By how much a body can be larger than its data.
     pub fn growth(self, data_bytes: u32) -> u32 {
-        let most = self.fixed_bytes.saturating_add(self.factor.saturating_mul(data_bytes));
-        most.min(TEMPLATED_BODY_BYTES as u32).saturating_sub(data_bytes)
+        let most = self
+            .fixed_bytes
+            .saturating_add(self.factor.saturating_mul(data_bytes));
+        most.min(TEMPLATED_BODY_BYTES as u32)
+            .saturating_sub(data_bytes)
     }
 }
 
@@ -71,13 +74,21 @@ pub struct TooBig;
 
 impl Template {
     /// The body for an event, whose data is given as `data`. It stops as soon as that is too big.
-    pub fn render(&self, tenant: &TenantId, event: &Event, data: &LazyJson) -> Result<Bytes, TooBig> {
+    pub fn render(
+        &self,
+        tenant: &TenantId,
+        event: &Event,
+        data: &LazyJson,
+    ) -> Result<Bytes, TooBig> {
         let mut body = Body(Vec::new());
         for (before, Hole { source, in_text }) in &self.holes {
             body.push(before.as_bytes())?;
             let quoted;
             let value = match source {
-                Source::Data(path) => path.iter().try_fold(data, |it, step| it.child(step)).map(LazyJson::text),
+                Source::Data(path) => path
+                    .iter()
+                    .try_fold(data, |it, step| it.child(step))
+                    .map(LazyJson::text),
                 other => {
                     quoted = other.text(tenant, event).map(|text| quote(&text));
                     quoted.as_deref().map(str::as_bytes)
@@ -88,7 +99,9 @@ impl Template {
                 (None, true) => {}
                 // A string's own spelling is already escaped.
                 (Some([b'"', text @ .., b'"']), true) => body.push(text)?,
-                (Some(other), true) => body.push(unquoted(&quote(&String::from_utf8_lossy(other))).as_bytes())?,
+                (Some(other), true) => {
+                    body.push(unquoted(&quote(&String::from_utf8_lossy(other))).as_bytes())?
+                }
             }
         }
         body.push(self.end.as_bytes())?;
@@ -97,11 +110,14 @@ impl Template {
 
     /// Its summary, given the text that it was read from.
     pub fn summary(&self, text: &str) -> TemplateSummary {
-        let paths = self.holes.iter().filter_map(|(_, hole)| match &hole.source {
-            // Escaping doubles a quote, a backslash or a line end.
-            Source::Data(path) => Some((&path[..], 1 + u32::from(hole.in_text))),
-            _ => None,
-        });
+        let paths = self
+            .holes
+            .iter()
+            .filter_map(|(_, hole)| match &hole.source {
+                // Escaping doubles a quote, a backslash or a line end.
+                Source::Data(path) => Some((&path[..], 1 + u32::from(hole.in_text))),
+                _ => None,
+            });
         let hole_bytes = |(before, hole): &(String, Hole)| match hole.source {
             Source::Data(_) => before.len() + "null".len(),
             _ => before.len() + r"\u0000".len() * TEXT_BYTES + 2,
@@ -115,9 +131,19 @@ impl Template {
 
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
-        let path = |hole: &Hole| if let Source::Data(path) = &hole.source { 2 * size_of_val(&path[..]) } else { 0 };
+        let path = |hole: &Hole| {
+            if let Source::Data(path) = &hole.source {
+                2 * size_of_val(&path[..])
+            } else {
+                0
+            }
+        };
         size_of_val(&self.holes[..])
-            + self.holes.iter().map(|(text, hole)| text.len() + path(hole)).sum::<usize>()
+            + self
+                .holes
+                .iter()
+                .map(|(text, hole)| text.len() + path(hole))
+                .sum::<usize>()
             + self.end.len()
     }
 }
@@ -156,7 +182,11 @@ fn most_repeats<'a>(paths: impl Iterator<Item = (&'a [String], u32)>) -> u32 {
     for node in 1..nodes.len() {
         nodes[node].1 += nodes[nodes[node].0].1;
     }
-    nodes.into_iter().map(|(_, repeats)| repeats).max().unwrap_or(0)
+    nodes
+        .into_iter()
+        .map(|(_, repeats)| repeats)
+        .max()
+        .unwrap_or(0)
 }
 
 struct Body(Vec<u8>);

@@ -39,15 +39,22 @@ pub enum Mistake {
     BadString,
     #[error("has a {{{{ with no }}}} after it (write {{{{{{{{ for the braces themselves)")]
     Unclosed,
-    #[error("has the unknown path {0:?} (use id, type, created_at, tenant_id, ordering_key, data or data.some.field)")]
+    #[error(
+        "has the unknown path {0:?} (use id, type, created_at, tenant_id, ordering_key, data or data.some.field)"
+    )]
     UnknownPath(String),
 }
 
 impl Template {
     /// Reads a template from its JSON text.
     pub fn parse(text: &str) -> Result<Self, TemplateError> {
-        let syntax = |error: serde_json::Error| TemplateError::from(Mistake::Syntax(error.line(), error.column()));
-        let mut template = Self { holes: vec![], end: String::new() };
+        let syntax = |error: serde_json::Error| {
+            TemplateError::from(Mistake::Syntax(error.line(), error.column()))
+        };
+        let mut template = Self {
+            holes: vec![],
+            end: String::new(),
+        };
         template.read(serde_json::from_str(text).map_err(syntax)?, 0)?;
         Ok(template)
     }
@@ -57,34 +64,45 @@ impl Template {
             b'{' | b'[' if depth == TEMPLATE_DEPTH => return Err(Mistake::TooDeep.into()),
             b'{' => {
                 self.end.push('{');
-                for (index, (key, member)) in
-                    value.deserialize_map(DistinctMembers).map_err(|_| Mistake::BadKey)?.into_iter().enumerate()
+                for (index, (key, member)) in value
+                    .deserialize_map(DistinctMembers)
+                    .map_err(|_| Mistake::BadKey)?
+                    .into_iter()
+                    .enumerate()
                 {
                     if key.contains("{{") {
                         return Err(TemplateError::from(Mistake::InKey).within(&key));
                     }
-                    self.end.extend([if index > 0 { "," } else { "" }, &quote(&key), ":"]);
-                    self.read(member, depth + 1).map_err(|error| error.within(&key))?;
+                    self.end
+                        .extend([if index > 0 { "," } else { "" }, &quote(&key), ":"]);
+                    self.read(member, depth + 1)
+                        .map_err(|error| error.within(&key))?;
                 }
                 self.end.push('}');
             }
             b'[' => {
                 self.end.push('[');
-                let elements: Vec<&RawValue> = serde_json::from_str(value.get()).unwrap_or_default();
+                let elements: Vec<&RawValue> =
+                    serde_json::from_str(value.get()).unwrap_or_default();
                 for (index, element) in elements.into_iter().enumerate() {
                     self.end.push_str(if index > 0 { "," } else { "" });
-                    self.read(element, depth + 1).map_err(|error| error.within(&format!("[{index}]")))?;
+                    self.read(element, depth + 1)
+                        .map_err(|error| error.within(&format!("[{index}]")))?;
                 }
                 self.end.push(']');
             }
-            b'"' => self.read_string(&serde_json::from_str::<String>(value.get()).map_err(|_| Mistake::BadString)?)?,
+            b'"' => self.read_string(
+                &serde_json::from_str::<String>(value.get()).map_err(|_| Mistake::BadString)?,
+            )?,
             _ => self.end.push_str(value.get()),
         }
         Ok(())
     }
 
     fn read_string(&mut self, string: &str) -> Result<(), Mistake> {
-        let whole = string.strip_prefix("{{").and_then(|rest| rest.split_once("}}"));
+        let whole = string
+            .strip_prefix("{{")
+            .and_then(|rest| rest.split_once("}}"));
         if let Some((path, "")) = whole.filter(|(path, _)| !path.starts_with('{')) {
             return self.add_hole(path, false);
         }
@@ -97,7 +115,10 @@ impl Template {
                 after
             } else {
                 // Of three braces the first is text.
-                let after = after.strip_prefix('{').inspect(|_| self.end.push('{')).unwrap_or(after);
+                let after = after
+                    .strip_prefix('{')
+                    .inspect(|_| self.end.push('{'))
+                    .unwrap_or(after);
                 let (path, after) = after.split_once("}}").ok_or(Mistake::Unclosed)?;
                 self.add_hole(path, true)?;
                 after
@@ -119,13 +140,16 @@ impl Template {
             ["created_at"] => Source::CreatedAt,
             ["tenant_id"] => Source::TenantId,
             ["ordering_key"] => Source::OrderingKey,
-            ["data", ref steps @ ..] if steps.len() > TEMPLATE_DEPTH => return Err(Mistake::TooDeep),
+            ["data", ref steps @ ..] if steps.len() > TEMPLATE_DEPTH => {
+                return Err(Mistake::TooDeep);
+            }
             ["data", ref steps @ ..] if steps.iter().all(is_step) => {
                 Source::Data(steps.iter().map(|it| it.to_string()).collect())
             }
             _ => return Err(Mistake::UnknownPath(start_of(path).into())),
         };
-        self.holes.push((take(&mut self.end), Hole { source, in_text }));
+        self.holes
+            .push((take(&mut self.end), Hole { source, in_text }));
         Ok(())
     }
 }
@@ -133,14 +157,24 @@ impl Template {
 impl TemplateError {
     /// The same, seen from the object or list that has the value at `step`.
     fn within(self, step: &str) -> Self {
-        let dot = if self.place.is_empty() || self.place.starts_with('[') { "" } else { "." };
-        Self { place: format!("{}{dot}{}", start_of(step), self.place), ..self }
+        let dot = if self.place.is_empty() || self.place.starts_with('[') {
+            ""
+        } else {
+            "."
+        };
+        Self {
+            place: format!("{}{dot}{}", start_of(step), self.place),
+            ..self
+        }
     }
 }
 
 impl From<Mistake> for TemplateError {
     fn from(mistake: Mistake) -> Self {
-        Self { place: String::new(), mistake }
+        Self {
+            place: String::new(),
+            mistake,
+        }
     }
 }
 

@@ -16,8 +16,11 @@ pub async fn step(
     erasure: &mut Erasure,
     progress: &mut JobProgress,
 ) -> Result<Step, Error> {
-    let Some(selector) = &erasure.selector else { return Ok(Next::Never.into()) };
-    let mut seqs = erasures::select(connection, tenant, selector, erasure.after, JOB_STEP_EVENTS).await?;
+    let Some(selector) = &erasure.selector else {
+        return Ok(Next::Never.into());
+    };
+    let mut seqs =
+        erasures::select(connection, tenant, selector, erasure.after, JOB_STEP_EVENTS).await?;
     let is_full = seqs.len() == JOB_STEP_EVENTS;
     let more = webhooks::cut_to_one_step(connection, tenant, &mut seqs).await? || is_full;
     erasure.after = seqs.last().copied().unwrap_or(erasure.after);
@@ -26,5 +29,8 @@ pub async fn step(
     }
     let erased = erasures::erase(connection, tenant, seqs, erasure.through).await?;
     progress.count += erased.events as u64;
-    Ok(Step { commands: erased.pending.into_iter().map(Command::Erase).collect(), next: Next::if_more(more) })
+    Ok(Step {
+        commands: erased.pending.into_iter().map(Command::Erase).collect(),
+        next: Next::if_more(more),
+    })
 }

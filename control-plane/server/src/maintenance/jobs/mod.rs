@@ -54,24 +54,39 @@ impl Next {
 
 impl From<Next> for Step {
     fn from(next: Next) -> Self {
-        Self { commands: vec![], next }
+        Self {
+            commands: vec![],
+            next,
+        }
     }
 }
 
 /// Takes one step of the tenant's job that has waited longest. It returns false if none is due.
-pub async fn run_once(maintenance: &Maintenance, shard: ShardNo, tenant: TenantNo) -> Result<bool, Error> {
+pub async fn run_once(
+    maintenance: &Maintenance,
+    shard: ShardNo,
+    tenant: TenantNo,
+) -> Result<bool, Error> {
     let database = maintenance.database.for_shard(shard);
     let claim = jobs::claim(&database.clone().on_node().connect().await?, tenant).await?;
-    let Some(Claim { id, tenant_id }) = claim else { return Ok(false) };
+    let Some(Claim { id, tenant_id }) = claim else {
+        return Ok(false);
+    };
 
     if let Some(tenant_id) = tenant_id {
-        let edit = match maintenance.scheduler.edit_on_node(&tenant_id, JOB_LOCK_TIMEOUT).await {
+        let edit = match maintenance
+            .scheduler
+            .edit_on_node(&tenant_id, JOB_LOCK_TIMEOUT)
+            .await
+        {
             Ok(Some(edit)) => edit,
             // The job is due again when its claim runs out.
             Ok(None) | Err(scheduler::Error::Busy) => return Ok(true),
             Err(error) => return Err(error.into()),
         };
-        if let Some(commands) = advance(edit.connection(), edit.tenant(), &id, Some(&tenant_id)).await? {
+        if let Some(commands) =
+            advance(edit.connection(), edit.tenant(), &id, Some(&tenant_id)).await?
+        {
             edit.commit(commands).await?;
         }
         return Ok(true);
@@ -97,7 +112,12 @@ async fn advance(
     id: &str,
     tenant_id: Option<&TenantId>,
 ) -> Result<Option<Vec<Command>>, store::Error> {
-    let Some(mut job) = jobs::get(connection, tenant, id).await?.filter(has_step_left) else { return Ok(None) };
+    let Some(mut job) = jobs::get(connection, tenant, id)
+        .await?
+        .filter(has_step_left)
+    else {
+        return Ok(None);
+    };
     let Step { commands, next } =
         planning::with_custom_plans(connection, step(connection, &mut job, tenant_id)).await?;
     job.progress.done |= next == Next::Never;
@@ -110,11 +130,25 @@ async fn advance(
     Ok(is_recorded.then(|| if job.dry_run { vec![] } else { commands }))
 }
 
-async fn step(connection: &Connection, job: &mut Job, tenant_id: Option<&TenantId>) -> Result<Step, store::Error> {
-    let Job { tenant, id, task, progress, is_part, dry_run, .. } = job;
+async fn step(
+    connection: &Connection,
+    job: &mut Job,
+    tenant_id: Option<&TenantId>,
+) -> Result<Step, store::Error> {
+    let Job {
+        tenant,
+        id,
+        task,
+        progress,
+        is_part,
+        dry_run,
+        ..
+    } = job;
     match (task, tenant_id) {
         (Task::FanOut(fan_out), _) => fan_out::step(connection, (id, *dry_run), fan_out).await,
-        (Task::Purge(purge), _) => Ok(Next::if_more(purges::delete_next(connection, *tenant, id, purge).await?).into()),
+        (Task::Purge(purge), _) => {
+            Ok(Next::if_more(purges::delete_next(connection, *tenant, id, purge).await?).into())
+        }
         // Its tenant was deleted.
         (_, None) => Ok(Next::Never.into()),
         (Task::Replay(replay), Some(tenant_id)) => {
@@ -132,6 +166,12 @@ fn has_step_left(job: &Job) -> bool {
 
 /// Whether nobody will ask about a job that has ended: a purge, or a part that adds nothing to its job's sums.
 fn leaves_no_record(job: &Job) -> bool {
-    let JobProgress { count, received, skipped, .. } = job.progress;
-    matches!(job.task, Task::Purge(_)) || job.is_part && count + received + skipped == 0 && job.task.recipients() == 0
+    let JobProgress {
+        count,
+        received,
+        skipped,
+        ..
+    } = job.progress;
+    matches!(job.task, Task::Purge(_))
+        || job.is_part && count + received + skipped == 0 && job.task.recipients() == 0
 }

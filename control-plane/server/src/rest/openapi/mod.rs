@@ -20,18 +20,42 @@ const DESCRIPTION: &str = "Publish events, manage webhooks and read the delivery
 
 /// The errors that any operation may answer with: the status, its name in the document, and what it means.
 const ERRORS: [(u16, &str, &str); 8] = [
-    (400, "BadRequest", "`INVALID_ARGUMENT`: `field` names what to correct."),
-    (401, "Unauthorized", "`UNAUTHENTICATED`: the credential is missing, unknown or revoked."),
+    (
+        400,
+        "BadRequest",
+        "`INVALID_ARGUMENT`: `field` names what to correct.",
+    ),
+    (
+        401,
+        "Unauthorized",
+        "`UNAUTHENTICATED`: the credential is missing, unknown or revoked.",
+    ),
     (
         403,
         "Forbidden",
         "`FORBIDDEN`: the credential may not do this. `PLAN_LIMIT`: the tenant's plan does not allow it.",
     ),
-    (404, "NotFound", "`NOT_FOUND`: there is no such thing, or it is another tenant's."),
-    (409, "Conflict", "`CONFLICT` or `WEBHOOK_PAUSED`: it can't be done as things stand."),
+    (
+        404,
+        "NotFound",
+        "`NOT_FOUND`: there is no such thing, or it is another tenant's.",
+    ),
+    (
+        409,
+        "Conflict",
+        "`CONFLICT` or `WEBHOOK_PAUSED`: it can't be done as things stand.",
+    ),
     (413, "TooLarge", "`TOO_LARGE`: send less at a time."),
-    (429, "TooManyRequests", "`RATE_LIMITED`: try again after `Retry-After` seconds."),
-    (503, "Unavailable", "`UNAVAILABLE`: try again after `Retry-After` seconds."),
+    (
+        429,
+        "TooManyRequests",
+        "`RATE_LIMITED`: try again after `Retry-After` seconds.",
+    ),
+    (
+        503,
+        "Unavailable",
+        "`UNAVAILABLE`: try again after `Retry-After` seconds.",
+    ),
 ];
 
 /// The whole document.
@@ -39,7 +63,8 @@ pub fn document() -> Value {
     let mut schemas = Schemas::default();
     let mut paths = json!({});
     for operation in OPERATIONS.iter() {
-        paths[operation.path][operation.verb.as_str().to_lowercase()] = describe(operation, &mut schemas);
+        paths[operation.path][operation.verb.as_str().to_lowercase()] =
+            describe(operation, &mut schemas);
     }
     let [one, batch] = publishing(&mut schemas);
     paths[publish::ONE]["post"] = one;
@@ -48,7 +73,10 @@ pub fn document() -> Value {
     let mut schemas = schemas.into_components();
     schemas["Error"] = error_schema();
     let error = |meaning| json!({ "description": meaning, "content": content(reference("Error")) });
-    let errors: Value = ERRORS.iter().map(|(_, name, meaning)| (*name, error(meaning))).collect();
+    let errors: Value = ERRORS
+        .iter()
+        .map(|(_, name, meaning)| (*name, error(meaning)))
+        .collect();
     json!({
         "openapi": "3.1.0",
         "info": { "title": "Malote", "version": env!("CARGO_PKG_VERSION"), "description": DESCRIPTION },
@@ -77,49 +105,97 @@ fn describe(operation: &Operation, schemas: &mut Schemas) -> Value {
     };
     let mut described = outline(name, operation.method, operation.status, answer);
 
-    let mut parameters: Vec<_> = fields_at(operation, Location::Path).map(|f| parameter(f, "path", schemas)).collect();
+    let mut parameters: Vec<_> = fields_at(operation, Location::Path)
+        .map(|f| parameter(f, "path", schemas))
+        .collect();
     parameters.extend((operation.side == Side::Tenant).then(tenant_header));
-    parameters.extend((operation.verb != http::Method::GET || operation.path.ends_with("/secret")).then(actor_header));
-    let repeat = "Any text. For 24 hours a repeat of the call with the same key has no second effect.";
-    parameters.extend(operation.takes_idempotency_key().then(|| key_header(repeat)));
-    parameters.extend(fields_at(operation, Location::Query).map(|field| parameter(field, "query", schemas)));
+    parameters.extend(
+        (operation.verb != http::Method::GET || operation.path.ends_with("/secret"))
+            .then(actor_header),
+    );
+    let repeat =
+        "Any text. For 24 hours a repeat of the call with the same key has no second effect.";
+    parameters.extend(
+        operation
+            .takes_idempotency_key()
+            .then(|| key_header(repeat)),
+    );
+    parameters.extend(
+        fields_at(operation, Location::Query).map(|field| parameter(field, "query", schemas)),
+    );
     described["parameters"] = parameters.into();
 
     let members: Vec<_> = fields_at(operation, Location::Member).collect();
     if let Some(resource) = fields_at(operation, Location::Body).find_map(resource) {
-        let role = if fields_at(operation, Location::Mask).next().is_some() { Role::Update } else { Role::Input };
+        let role = if fields_at(operation, Location::Mask).next().is_some() {
+            Role::Update
+        } else {
+            Role::Input
+        };
         described["requestBody"] = body(schemas.message(resource, role), true);
     } else if !members.is_empty() {
         let required = members.iter().any(|field| field.mandatory);
-        let schema = schemas.object(operation.request.name, operation.request.doc, members, Role::Input);
+        let schema = schemas.object(
+            operation.request.name,
+            operation.request.doc,
+            members,
+            Role::Input,
+        );
         described["requestBody"] = body(schema, required);
     }
     described
 }
 
 fn publishing(schemas: &mut Schemas) -> [Value; 2] {
-    let event = schemas.object("Event", Event::SCHEMA.doc, Event::SCHEMA.fields, Role::Input);
+    let event = schemas.object(
+        "Event",
+        Event::SCHEMA.doc,
+        Event::SCHEMA.fields,
+        Role::Input,
+    );
     let result = schemas.message(PublishResult::SCHEMA, Role::Answer);
     let mut list = |name, doc, member: &str, item| {
         let properties = json!({ member: { "type": "array", "items": item } });
         schemas
             .add(name, json!({ "type": "object", "description": doc, "required": [member], "properties": properties }))
     };
-    let batch = list("EventBatch", "Up to 1,000 events and 16 MiB: all are stored, or none.", "events", &event);
-    let results = list("PublishResults", "One result for each event, in the same order.", "data", &result);
+    let batch = list(
+        "EventBatch",
+        "Up to 1,000 events and 16 MiB: all are stored, or none.",
+        "events",
+        &event,
+    );
+    let results = list(
+        "PublishResults",
+        "One result for each event, in the same order.",
+        "data",
+        &result,
+    );
     let key = key_header(
         "Any text. Each event without an `id` gets one from it and its position, so a repeat is a duplicate.",
     );
     let query = publish::query_fields().map(|field| parameter(field, "query", schemas));
-    [("PublishEvent", event, result), ("PublishEvents", batch, results)].map(|(name, request, answer)| {
-        let mut described =
-            outline(name, method_of(PublishRequest::SCHEMA), StatusCode::ACCEPTED, Some(answer.clone()));
-        described["responses"]["200"] = json!({ "description": "With `validate_only`.", "content": content(answer) });
+    [
+        ("PublishEvent", event, result),
+        ("PublishEvents", batch, results),
+    ]
+    .map(|(name, request, answer)| {
+        let mut described = outline(
+            name,
+            method_of(PublishRequest::SCHEMA),
+            StatusCode::ACCEPTED,
+            Some(answer.clone()),
+        );
+        described["responses"]["200"] =
+            json!({ "description": "With `validate_only`.", "content": content(answer) });
         let trace = json!({
             "name": "traceparent", "in": "header", "schema": { "type": "string" },
             "description": "A W3C trace context, which the events' attempts join.",
         });
-        described["parameters"] = [tenant_header(), trace, key.clone()].into_iter().chain(query.clone()).collect();
+        described["parameters"] = [tenant_header(), trace, key.clone()]
+            .into_iter()
+            .chain(query.clone())
+            .collect();
         described["requestBody"] = body(request, true);
         described
     })
@@ -128,7 +204,10 @@ fn publishing(schemas: &mut Schemas) -> [Value; 2] {
 /// What every operation has: its names, its description and its answers.
 fn outline(name: &str, method: &Method, status: StatusCode, answer: Option<Value>) -> Value {
     let error = |name| json!({ "$ref": format!("#/components/responses/{name}") });
-    let mut responses: Value = ERRORS.iter().map(|(status, name, _)| (status.to_string(), error(name))).collect();
+    let mut responses: Value = ERRORS
+        .iter()
+        .map(|(status, name, _)| (status.to_string(), error(name)))
+        .collect();
     responses[status.as_str()] = json!({ "description": status.canonical_reason() });
     if let Some(answer) = answer {
         responses[status.as_str()]["content"] = content(answer);
@@ -148,7 +227,8 @@ fn parameter(field: &Field, place: &str, schemas: &mut Schemas) -> Value {
 }
 
 fn tenant_header() -> Value {
-    let description = "The tenant to act on. The admin token and service keys need it; a tenant's key does not.";
+    let description =
+        "The tenant to act on. The admin token and service keys need it; a tenant's key does not.";
     json!({ "name": "Malote-Tenant", "in": "header", "description": description, "schema": { "type": "string" } })
 }
 

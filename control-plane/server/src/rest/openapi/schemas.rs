@@ -39,7 +39,12 @@ impl Schemas {
             Role::Input => "Input",
             Role::Update => "Update",
         };
-        self.object(&format!("{}{suffix}", message.name), message.doc, message.fields, role)
+        self.object(
+            &format!("{}{suffix}", message.name),
+            message.doc,
+            message.fields,
+            role,
+        )
     }
 
     /// A reference to the schema of an object with these fields.
@@ -50,16 +55,21 @@ impl Schemas {
         fields: impl IntoIterator<Item = &'a Field>,
         role: Role,
     ) -> Value {
-        let fields: Vec<_> = fields.into_iter().filter(|field| role == Role::Answer || !field.read_only).collect();
+        let fields: Vec<_> = fields
+            .into_iter()
+            .filter(|field| role == Role::Answer || !field.read_only)
+            .collect();
         let required = fields.iter().filter(|field| match role {
             Role::Answer => !field.hidden_if_unset,
             Role::Input => field.mandatory,
             Role::Update => false,
         });
         let required: Vec<_> = required.map(|field| field.name).collect();
-        let properties: Value = fields.iter().map(|field| (field.name, self.property(field, role))).collect();
-        let mut schema =
-            json!({ "type": "object", "description": doc, "required": required, "properties": properties });
+        let properties: Value = fields
+            .iter()
+            .map(|field| (field.name, self.property(field, role)))
+            .collect();
+        let mut schema = json!({ "type": "object", "description": doc, "required": required, "properties": properties });
         // Answers may grow, so only requests are closed.
         if role != Role::Answer {
             schema["additionalProperties"] = false.into();
@@ -69,12 +79,23 @@ impl Schemas {
 
     fn property(&mut self, field: &Field, role: Role) -> Value {
         let nullable = match role {
-            Role::Answer => matches!(field.kind, Kind::Optional(_)) && !field.defaulted && !field.hidden_if_unset,
+            Role::Answer => {
+                matches!(field.kind, Kind::Optional(_))
+                    && !field.defaulted
+                    && !field.hidden_if_unset
+            }
             Role::Input => !field.mandatory,
             Role::Update => !field.mandatory || stays_if_null(field),
         };
         // What is inside a field is replaced whole, also in an update.
-        let mut schema = self.value(field.kind, if role == Role::Update { Role::Input } else { role });
+        let mut schema = self.value(
+            field.kind,
+            if role == Role::Update {
+                Role::Input
+            } else {
+                role
+            },
+        );
         if nullable && schema.get("$ref").is_some() {
             schema = json!({ "oneOf": [schema, { "type": "null" }] });
         } else if nullable && let Some(kind) = schema.get_mut("type") {
@@ -89,12 +110,18 @@ impl Schemas {
         match kind {
             Kind::Text => json!({ "type": "string" }),
             Kind::Boolean => json!({ "type": "boolean" }),
-            Kind::Count { bits } => json!({ "type": "integer", "format": format!("int{bits}"), "minimum": 0 }),
+            Kind::Count { bits } => {
+                json!({ "type": "integer", "format": format!("int{bits}"), "minimum": 0 })
+            }
             Kind::Number => json!({ "type": "number", "format": "double" }),
             Kind::Time => json!({ "type": "string", "format": "date-time" }),
             Kind::Json => json!({}),
-            Kind::TextMap => json!({ "type": "object", "additionalProperties": { "type": "string" } }),
-            Kind::Word { name, words } => self.add(name, json!({ "type": "string", "enum": words })),
+            Kind::TextMap => {
+                json!({ "type": "object", "additionalProperties": { "type": "string" } })
+            }
+            Kind::Word { name, words } => {
+                self.add(name, json!({ "type": "string", "enum": words }))
+            }
             Kind::Message(message) => self.message(message, role),
             Kind::List(item) => json!({ "type": "array", "items": self.value(item, role) }),
             Kind::Optional(kind) => self.value(kind, role),

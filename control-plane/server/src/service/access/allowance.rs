@@ -48,15 +48,27 @@ impl Allowance {
     /// The limit on redeliveries and tests, which pass the pace and the breaker.
     pub fn sends_by_hand() -> Self {
         let (most, wait) = (SENDS_BY_HAND, SENDS_BY_HAND_WINDOW);
-        let refusal = format!("a tenant gets {most} redeliveries and tests a minute; wait, or use a replay");
-        Self::new(Terms { most, wait, gap: Duration::ZERO, refusal })
+        let refusal =
+            format!("a tenant gets {most} redeliveries and tests a minute; wait, or use a replay");
+        Self::new(Terms {
+            most,
+            wait,
+            gap: Duration::ZERO,
+            refusal,
+        })
     }
 
     /// The limit on all else that leaves an entry in the audit: a `burst` at once, and then a steady few.
     pub fn changes(burst: u32) -> Self {
         let (most, gap) = (burst as usize, CHANGE_INTERVAL);
-        let refusal = format!("a tenant can make {most} changes at once, and then one a second; slow down");
-        Self::new(Terms { most, wait: gap, gap, refusal })
+        let refusal =
+            format!("a tenant can make {most} changes at once, and then one a second; slow down");
+        Self::new(Terms {
+            most,
+            wait: gap,
+            gap,
+            refusal,
+        })
     }
 
     fn new(terms: Terms) -> Self {
@@ -64,9 +76,17 @@ impl Allowance {
     }
 
     fn within(terms: Terms, bytes: u64) -> Self {
-        let cache = Cache::builder().max_capacity(bytes).weigher(|_, (_, bytes): &(_, usize)| *bytes as u32);
+        let cache = Cache::builder()
+            .max_capacity(bytes)
+            .weigher(|_, (_, bytes): &(_, usize)| *bytes as u32);
         let all_regained = terms.wait + terms.gap * terms.most as u32;
-        Self { terms, tenants: cache.eviction_policy(EvictionPolicy::lru()).time_to_idle(all_regained).build() }
+        Self {
+            terms,
+            tenants: cache
+                .eviction_policy(EvictionPolicy::lru())
+                .time_to_idle(all_regained)
+                .build(),
+        }
     }
 
     /// Counts one more use, or refuses it with the time until there is room.
@@ -76,10 +96,20 @@ impl Allowance {
 
     /// The same for something that counts as several uses. It needs room for one, and the tenant owes the others.
     pub fn admit_many(&self, tenant: &TenantId, count: usize, now: Instant) -> Result<(), Error> {
-        let Terms { most, wait, gap, refusal } = &self.terms;
-        let (entry, weighed) = self.tenants.get_with_by_ref(tenant, || (Uses::default(), ENTRY_BYTES));
+        let Terms {
+            most,
+            wait,
+            gap,
+            refusal,
+        } = &self.terms;
+        let (entry, weighed) = self
+            .tenants
+            .get_with_by_ref(tenant, || (Uses::default(), ENTRY_BYTES));
         let mut uses = entry.lock().unwrap_or_else(PoisonError::into_inner);
-        while uses.pop_front_if(|regained_at| *regained_at <= now).is_some() {}
+        while uses
+            .pop_front_if(|regained_at| *regained_at <= now)
+            .is_some()
+        {}
         if uses.len() >= *most {
             return Err(Error::rate_limited(refusal, uses[uses.len() - most] - now));
         }
@@ -101,20 +131,34 @@ mod tests {
 
     #[test]
     fn no_minute_admits_more_than_the_limit_of_one_tenant() {
-        let (limit, acme, start) = (Allowance::sends_by_hand(), TenantId::from("acme"), Instant::now());
+        let (limit, acme, start) = (
+            Allowance::sends_by_hand(),
+            TenantId::from("acme"),
+            Instant::now(),
+        );
         let at = |seconds| start + Duration::from_secs(seconds);
         limit.admit(&acme, at(0)).unwrap();
         (1..SENDS_BY_HAND).for_each(|_| limit.admit(&acme, at(20)).unwrap());
 
-        assert_eq!(limit.admit(&acme, at(45)).unwrap_err().retry_after, Some(Duration::from_secs(15)));
+        assert_eq!(
+            limit.admit(&acme, at(45)).unwrap_err().retry_after,
+            Some(Duration::from_secs(15))
+        );
         assert!(limit.admit(&"globex".into(), at(45)).is_ok());
         assert!(limit.admit(&acme, at(60)).is_ok());
-        assert_eq!(limit.admit(&acme, at(60)).unwrap_err().retry_after, Some(Duration::from_secs(20)));
+        assert_eq!(
+            limit.admit(&acme, at(60)).unwrap_err().retry_after,
+            Some(Duration::from_secs(20))
+        );
     }
 
     #[test]
     fn after_a_burst_of_changes_a_tenant_regains_one_a_second() {
-        let (limit, acme, start) = (Allowance::changes(500), TenantId::from("acme"), Instant::now());
+        let (limit, acme, start) = (
+            Allowance::changes(500),
+            TenantId::from("acme"),
+            Instant::now(),
+        );
         let admitted_at = |seconds| {
             let now = start + Duration::from_secs(seconds);
             std::iter::from_fn(|| limit.admit(&acme, now).ok()).count()
@@ -122,17 +166,25 @@ mod tests {
         assert_eq!([0, 1, 11, 1_000_000].map(admitted_at), [500, 1, 10, 500]);
         let later = start + Duration::from_secs(1_000_001);
         limit.admit_many(&acme, 8, later).unwrap();
-        assert_eq!(limit.admit(&acme, later).unwrap_err().retry_after, Some(Duration::from_secs(8)));
+        assert_eq!(
+            limit.admit(&acme, later).unwrap_err().retry_after,
+            Some(Duration::from_secs(8))
+        );
     }
 
     #[test]
     fn many_tenants_neither_outgrow_the_memory_nor_free_one_that_keeps_asking() {
         const ROOM: u64 = 256 << 10;
-        let (limit, acme, now) =
-            (Allowance::within(Allowance::sends_by_hand().terms, ROOM), TenantId::from("acme"), Instant::now());
+        let (limit, acme, now) = (
+            Allowance::within(Allowance::sends_by_hand().terms, ROOM),
+            TenantId::from("acme"),
+            Instant::now(),
+        );
         (0..SENDS_BY_HAND).for_each(|_| limit.admit(&acme, now).unwrap());
         for number in 0..2000 {
-            limit.admit(&format!("t{number}").as_str().into(), now).unwrap();
+            limit
+                .admit(&format!("t{number}").as_str().into(), now)
+                .unwrap();
             assert!(limit.admit(&acme, now).is_err());
         }
         limit.tenants.run_pending_tasks();

@@ -26,7 +26,10 @@ pub type Hash = [u8; 32];
 
 /// What is kept of a token.
 pub fn hash(token: &str) -> Hash {
-    digest(&SHA256, token.as_bytes()).as_ref().try_into().expect("SHA-256 has 32 bytes")
+    digest(&SHA256, token.as_bytes())
+        .as_ref()
+        .try_into()
+        .expect("SHA-256 has 32 bytes")
 }
 
 /// Bytes that nobody can guess, for a key or a secret.
@@ -45,8 +48,14 @@ pub struct KnownCallers {
 impl KnownCallers {
     /// One that knows these admin tokens, and no key yet.
     pub fn new(admin_tokens: &[String], database: &Database) -> Self {
-        let admins = admin_tokens.iter().map(|token| hash(token.trim())).collect();
-        Self { admins, keys: KeyCache::new(database) }
+        let admins = admin_tokens
+            .iter()
+            .map(|token| hash(token.trim()))
+            .collect();
+        Self {
+            admins,
+            keys: KeyCache::new(database),
+        }
     }
 
     /// Makes a revocation count at once on this replica. On the others it counts when their findings go stale.
@@ -55,11 +64,23 @@ impl KnownCallers {
     }
 
     /// Whose token has this hash. Only what may be a key is looked up.
-    pub async fn caller(&self, hash: Hash, may_be_key: bool) -> Result<Option<Caller>, store::Error> {
-        if self.admins.iter().any(|admin| verify_slices_are_equal(admin, &hash).is_ok()) {
+    pub async fn caller(
+        &self,
+        hash: Hash,
+        may_be_key: bool,
+    ) -> Result<Option<Caller>, store::Error> {
+        if self
+            .admins
+            .iter()
+            .any(|admin| verify_slices_are_equal(admin, &hash).is_ok())
+        {
             return Ok(Some(Caller::admin(hash)));
         }
-        if may_be_key { self.keys.caller(hash).await } else { Ok(None) }
+        if may_be_key {
+            self.keys.caller(hash).await
+        } else {
+            Ok(None)
+        }
     }
 }
 
@@ -84,8 +105,14 @@ impl Service {
             let message = "no credential was given; send `Authorization: Bearer` with a key or the admin token";
             return Err(Error::new(Code::Unauthenticated, message));
         };
-        let message = "the credential is wrong, expired or revoked; use a current key or the admin token";
-        let caller = self.known_callers.caller(hash(token), token.starts_with(KEY_PREFIX)).await?;
-        Ok(caller.ok_or_else(|| Error::new(Code::Unauthenticated, message))?.limited_by(&self.changes))
+        let message =
+            "the credential is wrong, expired or revoked; use a current key or the admin token";
+        let caller = self
+            .known_callers
+            .caller(hash(token), token.starts_with(KEY_PREFIX))
+            .await?;
+        Ok(caller
+            .ok_or_else(|| Error::new(Code::Unauthenticated, message))?
+            .limited_by(&self.changes))
     }
 }

@@ -55,7 +55,10 @@ pub(in crate::service) enum Rights {
 impl Caller {
     /// Whoever has the admin token with this hash.
     pub(in crate::service) fn admin(token: Hash) -> Self {
-        Self { token: Some(token), ..Self::new(Rights::Admin, "admin") }
+        Self {
+            token: Some(token),
+            ..Self::new(Rights::Admin, "admin")
+        }
     }
 
     /// Malote itself, for what it does unasked or by a flag.
@@ -64,8 +67,16 @@ impl Caller {
     }
 
     /// Whoever has the key with this id and hash.
-    pub(in crate::service) fn key(id: &str, token: Hash, tenant: Option<TenantId>, scopes: Arc<[Scope]>) -> Self {
-        Self { token: Some(token), ..Self::new(Rights::Scoped { tenant, scopes }, &format!("key:{id}")) }
+    pub(in crate::service) fn key(
+        id: &str,
+        token: Hash,
+        tenant: Option<TenantId>,
+        scopes: Arc<[Scope]>,
+    ) -> Self {
+        Self {
+            token: Some(token),
+            ..Self::new(Rights::Scoped { tenant, scopes }, &format!("key:{id}"))
+        }
     }
 
     pub(in crate::service) fn new(rights: Rights, credential: &str) -> Self {
@@ -85,13 +96,19 @@ impl Caller {
 
     /// The same caller, acting for whom `field` names.
     pub fn acting_for(self, field: &str, actor: &str) -> Result<Self, Error> {
-        Ok(Self { actor: input::actor(field, actor)?.map(Arc::from), ..self })
+        Ok(Self {
+            actor: input::actor(field, actor)?.map(Arc::from),
+            ..self
+        })
     }
 
     /// The same caller, whose changes count against its tenant's allowance. The platform's do not, so that it can always
     /// step in, for example to revoke the key that has used the allowance up.
     pub(super) fn limited_by(self, changes: &Arc<Allowance>) -> Self {
-        Self { changes: self.own_tenant().map(|_| changes.clone()), ..self }
+        Self {
+            changes: self.own_tenant().map(|_| changes.clone()),
+            ..self
+        }
     }
 
     /// Counts a change, or refuses it if the caller's tenant has made too many. A change that leaves more than an
@@ -99,7 +116,11 @@ impl Caller {
     pub(in crate::service) fn admit_change(&self, kept_bytes: usize) -> Result<(), Error> {
         let limited = self.changes.as_ref().zip(self.own_tenant());
         limited.map_or(Ok(()), |(changes, tenant)| {
-            changes.admit_many(tenant, 1 + kept_bytes / KEPT_BYTES_PER_CHANGE, Instant::now())
+            changes.admit_many(
+                tenant,
+                1 + kept_bytes / KEPT_BYTES_PER_CHANGE,
+                Instant::now(),
+            )
         })
     }
 
@@ -114,14 +135,19 @@ impl Caller {
         match &self.link {
             Some(link) => !link.read_only,
             None => {
-                self.own_tenant().is_some() || self.require_any(&[Scope::ReadWebhooks, Scope::WriteWebhooks]).is_ok()
+                self.own_tenant().is_some()
+                    || self
+                        .require_any(&[Scope::ReadWebhooks, Scope::WriteWebhooks])
+                        .is_ok()
             }
         }
     }
 
     /// Whether it is the platform's, and not a tenant's own key or a link that the platform made for a customer.
     pub(in crate::service) fn is_staff(&self) -> bool {
-        self.link.as_ref().map_or(self.own_tenant().is_none(), |link| link.is_for_staff)
+        self.link
+            .as_ref()
+            .map_or(self.own_tenant().is_none(), |link| link.is_for_staff)
     }
 
     /// The one tenant that it is confined to, if it is.
@@ -138,7 +164,8 @@ impl Caller {
 
     /// Its tenant, if it is a portal link that may make changes.
     pub(in crate::service) fn as_writable_link(&self) -> Option<&TenantId> {
-        self.own_tenant().filter(|_| self.link.as_ref().is_some_and(|link| !link.read_only))
+        self.own_tenant()
+            .filter(|_| self.link.as_ref().is_some_and(|link| !link.read_only))
     }
 
     /// Refuses all but the admin token.
@@ -157,8 +184,12 @@ impl Caller {
     pub(in crate::service) fn require_any(&self, wanted: &[Scope]) -> Result<(), Error> {
         match &self.rights {
             Rights::Scoped { scopes, .. } if !wanted.iter().any(|scope| scopes.contains(scope)) => {
-                let scope = Vec::from_iter(wanted.iter().filter_map(|scope| scope.word())).join(" or ");
-                Err(Error::new(Code::Forbidden, format!("this takes the scope {scope}; use a credential that has it")))
+                let scope =
+                    Vec::from_iter(wanted.iter().filter_map(|scope| scope.word())).join(" or ");
+                Err(Error::new(
+                    Code::Forbidden,
+                    format!("this takes the scope {scope}; use a credential that has it"),
+                ))
             }
             _ => Ok(()),
         }
@@ -173,8 +204,14 @@ impl Caller {
 
     /// Authorizes a look at one tenant's records or, for the platform and with none named, at all tenants'.
     pub(in crate::service) fn tenant_or_all(&self, named: &str) -> Result<Option<TenantId>, Error> {
-        self.require(if self.own_tenant().is_some() { Scope::ReadWebhooks } else { Scope::ReadTenants })?;
-        (self.own_tenant().is_some() || !named.is_empty()).then(|| self.named_tenant(named)).transpose()
+        self.require(if self.own_tenant().is_some() {
+            Scope::ReadWebhooks
+        } else {
+            Scope::ReadTenants
+        })?;
+        (self.own_tenant().is_some() || !named.is_empty())
+            .then(|| self.named_tenant(named))
+            .transpose()
     }
 
     /// The tenant that a request is about, if it is within reach, whatever the caller may do there.
@@ -201,7 +238,9 @@ impl Caller {
     /// Refuses the tenant that is out of its reach.
     pub(in crate::service) fn reach(&self, tenant: TenantId) -> Result<TenantId, Error> {
         if !self.knows_of(&tenant.0) {
-            let message = format!("{tenant} is the platform's own tenant; use the admin token or one of its own keys");
+            let message = format!(
+                "{tenant} is the platform's own tenant; use the admin token or one of its own keys"
+            );
             return Err(Error::new(Code::Forbidden, message));
         }
         Ok(tenant)

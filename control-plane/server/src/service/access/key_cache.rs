@@ -58,8 +58,12 @@ struct Finding {
 impl KeyCache {
     /// An empty one.
     pub fn new(database: &Database) -> Self {
-        let good = Cache::builder().max_capacity(GOOD_KEYS).time_to_idle(KEY_REMEMBERED);
-        let wrong = Cache::builder().max_capacity(WRONG_KEYS).time_to_live(KEY_CACHE_AGE);
+        let good = Cache::builder()
+            .max_capacity(GOOD_KEYS)
+            .time_to_idle(KEY_REMEMBERED);
+        let wrong = Cache::builder()
+            .max_capacity(WRONG_KEYS)
+            .time_to_live(KEY_CACHE_AGE);
         Self {
             database: database.urgent(),
             lookups: Semaphore::new(KEY_CONNECTIONS),
@@ -125,7 +129,11 @@ impl KeyCache {
         }
     }
 
-    async fn refreshed(&self, hash: Hash, finding: &Mutex<Finding>) -> Result<Option<Caller>, Error> {
+    async fn refreshed(
+        &self,
+        hash: Hash,
+        finding: &Mutex<Finding>,
+    ) -> Result<Option<Caller>, Error> {
         let mut finding = in_time(finding.lock()).await?;
         if Instant::now() >= finding.stale_at || finding.epoch != self.epoch() {
             *finding = Box::pin(self.look_up(hash)).await?;
@@ -142,20 +150,40 @@ impl KeyCache {
         let _connection = in_time(self.lookups.acquire()).await?;
         let (asked_at, epoch) = (Instant::now(), self.epoch());
         let found = keys::find(&self.database.connect().await?, &hash).await?;
-        let Some((key, now)) = found.filter(|(key, now)| key.config.expires_at.is_none_or(|end| *now < end)) else {
+        let Some((key, now)) =
+            found.filter(|(key, now)| key.config.expires_at.is_none_or(|end| *now < end))
+        else {
             self.wrong.insert(hash, ());
             self.good.invalidate(&hash);
-            return Ok(Finding { caller: None, stale_at: asked_at + KEY_CACHE_AGE, epoch });
+            return Ok(Finding {
+                caller: None,
+                stale_at: asked_at + KEY_CACHE_AGE,
+                epoch,
+            });
         };
         self.uses().insert(hash, now);
         self.has_uses.notify_one();
 
-        let keys::Config { id, tenant, scopes, webhook_id, expires_at, .. } = key.config;
-        let scopes = scopes.iter().filter_map(|word| Scope::from_word(word)).collect();
+        let keys::Config {
+            id,
+            tenant,
+            scopes,
+            webhook_id,
+            expires_at,
+            ..
+        } = key.config;
+        let scopes = scopes
+            .iter()
+            .filter_map(|word| Scope::from_word(word))
+            .collect();
         let mut caller = Caller::key(&id, hash, tenant, scopes);
         (caller.webhook, caller.expires_at) = (webhook_id.map(Arc::from), expires_at);
         let life = expires_at.map_or(Duration::MAX, |end| Duration::from_millis(end.since(now)));
-        Ok(Finding { caller: Some(caller), stale_at: asked_at + life.min(KEY_CACHE_AGE), epoch })
+        Ok(Finding {
+            caller: Some(caller),
+            stale_at: asked_at + life.min(KEY_CACHE_AGE),
+            epoch,
+        })
     }
 }
 

@@ -38,7 +38,11 @@ pub struct SeenUrl {
 impl Service {
     /// What a caller, who may read something of this tenant, sees of its secrets.
     pub(in crate::service) fn sight(&self, caller: &Caller, tenant: TenantNo) -> Sight<'_> {
-        Sight { keyring: &self.keyring, tenant, is_whole: caller.sees_secrets() }
+        Sight {
+            keyring: &self.keyring,
+            tenant,
+            is_whole: caller.sees_secrets(),
+        }
     }
 }
 
@@ -47,12 +51,18 @@ impl Sight<'_> {
     pub fn url(self, stored: &SealedText) -> Result<SeenUrl, Error> {
         let url = sealing::open(self.keyring, Purpose::Url(self.tenant), stored)?;
         let (parts, has_query_or_fragment) = (UrlParts::of(&url), url.contains(['?', '#']));
-        Ok(SeenUrl { shown: if self.is_whole { url } else { origin(&url) }, parts, has_query_or_fragment })
+        Ok(SeenUrl {
+            shown: if self.is_whole { url } else { origin(&url) },
+            parts,
+            has_query_or_fragment,
+        })
     }
 
     /// Opens a webhook's credentials. Those that every caller gets masked are left for its message to mask.
     pub fn credentials(self, sealed: &[u8]) -> Result<Credentials, Error> {
-        let mut credentials: Credentials = self.keyring.open(Purpose::Credentials(self.tenant), sealed)?;
+        let mut credentials: Credentials = self
+            .keyring
+            .open(Purpose::Credentials(self.tenant), sealed)?;
         if !self.is_whole {
             credentials.url = origin(&credentials.url);
             credentials.template = credentials.template.map(|_| format!("\"{MASK}\""));
@@ -74,18 +84,34 @@ impl Sight<'_> {
 
     /// An attempt on a URL, with as much of the receiver's answer as the caller may see. A receiver may repeat a query
     /// or a templated body in any shape, so no search for those would be sure.
-    pub fn with_answer(self, told: v1::Attempt, made: &Attempt, url: &SeenUrl, was_templated: bool) -> v1::Attempt {
+    pub fn with_answer(
+        self,
+        told: v1::Attempt,
+        made: &Attempt,
+        url: &SeenUrl,
+        was_templated: bool,
+    ) -> v1::Attempt {
         let as_said = |text: &str| url.parts.put_back(text, SHOWN_ANSWER_BYTES);
-        let (excerpt, location) = (input::given(&made.response_excerpt), input::given(&made.location));
+        let (excerpt, location) = (
+            input::given(&made.response_excerpt),
+            input::given(&made.location),
+        );
         let (response_excerpt, location, answer_hidden) = if self.is_whole {
             (excerpt.map(as_said), location.map(as_said), None)
         } else if url.has_query_or_fragment || was_templated || !made.is_masked {
             (None, None, excerpt.or(location).map(|_| true))
         } else {
-            let location = location.map(|location| origin(&as_said(location))).filter(|origin| origin.contains("://"));
+            let location = location
+                .map(|location| origin(&as_said(location)))
+                .filter(|origin| origin.contains("://"));
             (excerpt.map(|text| url.parts.mask(text)), location, None)
         };
-        v1::Attempt { response_excerpt, location, answer_hidden, ..told }
+        v1::Attempt {
+            response_excerpt,
+            location,
+            answer_hidden,
+            ..told
+        }
     }
 }
 

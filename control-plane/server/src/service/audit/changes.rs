@@ -33,7 +33,12 @@ impl Facts {
     }
 
     /// Adds a field for which something else is recorded.
-    pub fn partly(mut self, field: &str, value: &impl Serialize, recorded: &impl Serialize) -> Self {
+    pub fn partly(
+        mut self,
+        field: &str,
+        value: &impl Serialize,
+        recorded: &impl Serialize,
+    ) -> Self {
         self.0.insert(field.into(), (json!(value), json!(recorded)));
         self
     }
@@ -46,8 +51,16 @@ impl Facts {
 
     /// Every field of a message, as it is.
     pub fn of(message: &impl Serialize) -> Self {
-        let fields = if let Value::Object(fields) = json!(message) { fields } else { Map::new() };
-        fields.iter().fold(Self::default(), |facts, (field, value)| facts.shown(field, value))
+        let fields = if let Value::Object(fields) = json!(message) {
+            fields
+        } else {
+            Map::new()
+        };
+        fields
+            .iter()
+            .fold(Self::default(), |facts, (field, value)| {
+                facts.shown(field, value)
+            })
     }
 }
 
@@ -61,10 +74,18 @@ impl Changes {
         let (Facts(before), Facts(after)) = (before.unwrap_or_default(), after.unwrap_or_default());
         let none = (Value::Null, Value::Null);
         let change = |field: &String| {
-            let ((old, from), (new, to)) = (before.get(field).unwrap_or(&none), after.get(field).unwrap_or(&none));
+            let ((old, from), (new, to)) = (
+                before.get(field).unwrap_or(&none),
+                after.get(field).unwrap_or(&none),
+            );
             (old != new).then(|| (field.clone(), sides(from, to)))
         };
-        Self(BTreeSet::from_iter(before.keys().chain(after.keys())).into_iter().filter_map(change).collect())
+        Self(
+            BTreeSet::from_iter(before.keys().chain(after.keys()))
+                .into_iter()
+                .filter_map(change)
+                .collect(),
+        )
     }
 
     /// The fields of something new.
@@ -91,11 +112,19 @@ fn sides(from: &Value, to: &Value) -> Value {
         Value::from_iter(list.iter().filter(|item| !other.contains(item)).cloned())
     };
     match (from, to) {
-        (Value::Array(old), Value::Array(new)) if size(from).max(size(to)) > AUDITED_VALUE_BYTES => {
+        (Value::Array(old), Value::Array(new))
+            if size(from).max(size(to)) > AUDITED_VALUE_BYTES =>
+        {
             json!({ "from": cut_short(&only_in(old, new)), "to": cut_short(&only_in(new, old)) })
         }
         _ if size(from).max(size(to)) > AUDITED_VALUE_BYTES => {
-            let bounded = |value| if size(value) > AUDITED_VALUE_BYTES { cut_short(value) } else { value.clone() };
+            let bounded = |value| {
+                if size(value) > AUDITED_VALUE_BYTES {
+                    cut_short(value)
+                } else {
+                    value.clone()
+                }
+            };
             json!({ "from": bounded(from), "to": bounded(to) })
         }
         _ => json!({ "from": from, "to": to }),
@@ -105,17 +134,32 @@ fn sides(from: &Value, to: &Value) -> Value {
 /// As much of the start of a value as fits, with `…` for the rest.
 fn cut_short(value: &Value) -> Value {
     let mut room = AUDITED_VALUE_BYTES - r#"{"…":"***"}"#.len();
-    let mut fits = |bytes: usize| room.checked_sub(bytes).inspect(|left| room = *left).is_some();
+    let mut fits = |bytes: usize| {
+        room.checked_sub(bytes)
+            .inspect(|left| room = *left)
+            .is_some()
+    };
     match value {
-        Value::Array(items) => {
-            items.iter().take_while(|item| fits(size(item) + 1)).cloned().chain([json!("…")]).collect()
-        }
+        Value::Array(items) => items
+            .iter()
+            .take_while(|item| fits(size(item) + 1))
+            .cloned()
+            .chain([json!("…")])
+            .collect(),
         Value::Object(members) => {
-            let kept = members.iter().take_while(|(name, value)| fits(size(&json!(name)) + size(value) + 2));
-            kept.map(|(name, value)| (name.as_str(), value.clone())).chain([("…", json!(MASK))]).collect()
+            let kept = members
+                .iter()
+                .take_while(|(name, value)| fits(size(&json!(name)) + size(value) + 2));
+            kept.map(|(name, value)| (name.as_str(), value.clone()))
+                .chain([("…", json!(MASK))])
+                .collect()
         }
         Value::String(text) => {
-            json!(String::from_iter(text.chars().take_while(|letter| fits(size(&json!(letter)) - 2)).chain(['…'])))
+            json!(String::from_iter(
+                text.chars()
+                    .take_while(|letter| fits(size(&json!(letter)) - 2))
+                    .chain(['…'])
+            ))
         }
         other => other.clone(),
     }
@@ -132,17 +176,31 @@ mod tests {
     #[test]
     fn no_recorded_value_outgrows_its_bound() {
         let names = BTreeMap::from_iter((0..500).map(|n| (format!("name-{n}"), MASK)));
-        for long in [json!("\u{1}é".repeat(5000)), json!(Vec::from_iter(names.keys())), json!(names)] {
+        for long in [
+            json!("\u{1}é".repeat(5000)),
+            json!(Vec::from_iter(names.keys())),
+            json!(names),
+        ] {
             let recorded = &sides(&Value::Null, &long)["to"];
-            assert!((AUDITED_VALUE_BYTES - 50..=AUDITED_VALUE_BYTES).contains(&size(recorded)), "{recorded}");
+            assert!(
+                (AUDITED_VALUE_BYTES - 50..=AUDITED_VALUE_BYTES).contains(&size(recorded)),
+                "{recorded}"
+            );
             assert!(recorded.to_string().contains('…'));
         }
     }
 
     #[test]
     fn long_lists_show_what_was_removed_and_added() {
-        let list = |range: std::ops::Range<u32>| Value::from_iter(range.map(|n| format!("type.{n}")));
-        assert_eq!(sides(&list(0..400), &list(1..401)), json!({"from": ["type.0", "…"], "to": ["type.400", "…"]}));
-        assert_eq!(sides(&list(0..1), &list(0..2)), json!({"from": ["type.0"], "to": ["type.0", "type.1"]}));
+        let list =
+            |range: std::ops::Range<u32>| Value::from_iter(range.map(|n| format!("type.{n}")));
+        assert_eq!(
+            sides(&list(0..400), &list(1..401)),
+            json!({"from": ["type.0", "…"], "to": ["type.400", "…"]})
+        );
+        assert_eq!(
+            sides(&list(0..1), &list(0..2)),
+            json!({"from": ["type.0"], "to": ["type.0", "type.1"]})
+        );
     }
 }

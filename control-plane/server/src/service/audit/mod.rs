@@ -41,7 +41,12 @@ pub async fn record_uncounted(
     object_id: Option<&str>,
     changes: Changes,
 ) -> Result<(), Error> {
-    Ok(audit::insert(connection, tenant.into(), &entry(caller, action, object_id, changes)).await?)
+    Ok(audit::insert(
+        connection,
+        tenant.into(),
+        &entry(caller, action, object_id, changes),
+    )
+    .await?)
 }
 
 /// What the audit says of a caller's action.
@@ -83,7 +88,10 @@ impl Service {
         let page = Page::<PairCursor<i64, i64>>::new(request.limit, &request.cursor)?;
         let period = input::period(request.since, request.until)?;
         let action = input::optional_pattern("action", &request.action)?;
-        let cursor = page.cursor.as_ref().map_or((Time(i64::MAX), 0), |PairCursor(at, no)| (Time(*at), *no));
+        let cursor = page
+            .cursor
+            .as_ref()
+            .map_or((Time(i64::MAX), 0), |PairCursor(at, no)| (Time(*at), *no));
 
         let connection = self.database_of(tenant.as_ref()).snapshot().await?;
         let owner = match &tenant {
@@ -105,12 +113,38 @@ impl Service {
             before: cursor.min((period.end.time(), 0)),
         };
         let (mut rows, is_short) = audit::list(&connection, &which, page.rows()).await?;
-        let next_cursor = page.cut_short(&mut rows, is_short, |last| PairCursor(last.place.0.0, last.place.1));
-        Ok(v1::ListAuditEntriesResponse { data: rows.into_iter().map(message).collect(), next_cursor })
+        let next_cursor = page.cut_short(&mut rows, is_short, |last| {
+            PairCursor(last.place.0.0, last.place.1)
+        });
+        Ok(v1::ListAuditEntriesResponse {
+            data: rows.into_iter().map(message).collect(),
+            next_cursor,
+        })
     }
 }
 
-fn message(Record { place: (at, _), tenant_id, entry }: Record) -> v1::AuditEntry {
-    let Entry { action, actor, credential, object_id, changes, .. } = entry;
-    v1::AuditEntry { at: Some(timestamp(at)), action, actor, credential, tenant_id, object_id, changes }
+fn message(
+    Record {
+        place: (at, _),
+        tenant_id,
+        entry,
+    }: Record,
+) -> v1::AuditEntry {
+    let Entry {
+        action,
+        actor,
+        credential,
+        object_id,
+        changes,
+        ..
+    } = entry;
+    v1::AuditEntry {
+        at: Some(timestamp(at)),
+        action,
+        actor,
+        credential,
+        tenant_id,
+        object_id,
+        changes,
+    }
 }

@@ -34,16 +34,29 @@ pub struct Cache {
 
 impl Default for Cache {
     fn default() -> Self {
-        let schemas = sync::Cache::builder().weigher(|_, schema: &Arc<Schema>| schema.bytes() as u32);
+        let schemas =
+            sync::Cache::builder().weigher(|_, schema: &Arc<Schema>| schema.bytes() as u32);
         let documents = sync::Cache::builder().weigher(|_, document: &Bytes| document.len() as u32);
-        let (schemas, documents) = (schemas.time_to_idle(CACHE_IDLE), documents.time_to_idle(CACHE_IDLE));
+        let (schemas, documents) = (
+            schemas.time_to_idle(CACHE_IDLE),
+            documents.time_to_idle(CACHE_IDLE),
+        );
         // By default an old version, having been asked for often, would keep the new one out.
         let newest = EvictionPolicy::lru;
         Self {
             threads: Threads::default(),
-            index: sync::Cache::builder().max_capacity(1).eviction_policy(newest()).build(),
-            schemas: schemas.max_capacity(CACHED_SCHEMAS_BYTES).eviction_policy(newest()).build(),
-            documents: documents.max_capacity(CACHED_DOCUMENTS_BYTES).eviction_policy(newest()).build(),
+            index: sync::Cache::builder()
+                .max_capacity(1)
+                .eviction_policy(newest())
+                .build(),
+            schemas: schemas
+                .max_capacity(CACHED_SCHEMAS_BYTES)
+                .eviction_policy(newest())
+                .build(),
+            documents: documents
+                .max_capacity(CACHED_DOCUMENTS_BYTES)
+                .eviction_policy(newest())
+                .build(),
             writing: Mutex::default(),
         }
     }
@@ -78,10 +91,18 @@ impl Cache {
                 None => lacking.push(name),
             }
         }
-        let texts = if lacking.is_empty() { vec![] } else { catalog::schemas(&connection, lacking).await? };
+        let texts = if lacking.is_empty() {
+            vec![]
+        } else {
+            catalog::schemas(&connection, lacking).await?
+        };
         drop(connection);
         for (name, text) in texts {
-            let schema = Arc::new(self.threads.run(tenant, move || Schema::compile(&text)).await?);
+            let schema = Arc::new(
+                self.threads
+                    .run(tenant, move || Schema::compile(&text))
+                    .await?,
+            );
             self.schemas.insert((version, name.clone()), schema.clone());
             found.insert(name, schema);
         }
@@ -89,8 +110,15 @@ impl Cache {
     }
 
     /// The OpenAPI document for bodies of this shape.
-    pub(super) async fn document(&self, database: &Database, format: BodyFormat) -> Result<Bytes, Error> {
-        let key = (catalog::version(&database.connect().await?).await?, format as u8);
+    pub(super) async fn document(
+        &self,
+        database: &Database,
+        format: BodyFormat,
+    ) -> Result<Bytes, Error> {
+        let key = (
+            catalog::version(&database.connect().await?).await?,
+            format as u8,
+        );
         if let Some(document) = self.documents.get(&key) {
             return Ok(document);
         }
@@ -101,7 +129,9 @@ impl Cache {
         let types = catalog::all(&database.connect().await?).await?;
         let documents = self.documents.clone();
         // It is kept even if its caller has left, or one who keeps leaving would have it made again and again.
-        let write = move || openapi::document(&types, format).inspect(|made| documents.insert(key, made.clone()));
+        let write = move || {
+            openapi::document(&types, format).inspect(|made| documents.insert(key, made.clone()))
+        };
         self.threads.run(None, write).await
     }
 }

@@ -29,9 +29,15 @@ impl Service {
     ) -> Result<v1::PutEventTypeResponse, Error> {
         caller.require(Scope::WriteConfig)?;
         let name = input::event_type("name", &request.name)?;
-        let (changes, mask) =
-            (request.event_type.unwrap_or_default(), Mask::new::<v1::EventType>(request.update_mask)?);
-        let answer = |stored| Ok(v1::PutEventTypeResponse { event_type: Some(message(stored)) });
+        let (changes, mask) = (
+            request.event_type.unwrap_or_default(),
+            Mask::new::<v1::EventType>(request.update_mask)?,
+        );
+        let answer = |stored| {
+            Ok(v1::PutEventTypeResponse {
+                event_type: Some(message(stored)),
+            })
+        };
         loop {
             let stored = catalog::get(&self.database.connect().await?, name).await?;
             let before = stored.as_ref().map(|stored| stored.definition.clone());
@@ -40,17 +46,29 @@ impl Service {
                 return answer(same);
             }
             // This can take longer than a transaction may be idle, so it comes first.
-            let after = self.catalog.threads.run(None, move || check(&after).map(|()| after)).await?;
+            let after = self
+                .catalog
+                .threads
+                .run(None, move || check(&after).map(|()| after))
+                .await?;
 
             let connection = self.database.begin().await?;
             catalog::renew(&connection).await?;
-            if catalog::get(&connection, name).await?.map(|stored| stored.definition) != before {
+            if catalog::get(&connection, name)
+                .await?
+                .map(|stored| stored.definition)
+                != before
+            {
                 continue;
             }
             check_room(&connection, name, &after).await?;
             let stored = catalog::put(&connection, name, &after).await?;
             if !request.validate_only {
-                let action = if before.is_some() { "event_type.updated" } else { "event_type.created" };
+                let action = if before.is_some() {
+                    "event_type.updated"
+                } else {
+                    "event_type.created"
+                };
                 let changes = Changes::between(before.as_ref().map(facts), Some(facts(&after)));
                 audit::record(&connection, caller, None, action, Some(name), changes).await?;
                 connection.commit().await?;
@@ -67,11 +85,17 @@ impl Service {
     ) -> Result<v1::ListEventTypesResponse, Error> {
         caller.require_any(&READERS)?;
         let page = Page::<String>::new(request.limit, &request.cursor)?;
-        let after = page.cursor.as_deref().map_or(Ok(""), |name| input::event_type("cursor", name))?;
+        let after = page
+            .cursor
+            .as_deref()
+            .map_or(Ok(""), |name| input::event_type("cursor", name))?;
         let connection = self.database_of(caller.own_tenant()).connect().await?;
         let (mut rows, is_short) = catalog::list(&connection, after, page.rows()).await?;
         let next_cursor = page.cut_short(&mut rows, is_short, |row| row.name.clone());
-        Ok(v1::ListEventTypesResponse { data: rows.into_iter().map(message).collect(), next_cursor })
+        Ok(v1::ListEventTypesResponse {
+            data: rows.into_iter().map(message).collect(),
+            next_cursor,
+        })
     }
 
     /// Shows an event type.
@@ -82,8 +106,14 @@ impl Service {
     ) -> Result<v1::GetEventTypeResponse, Error> {
         caller.require_any(&READERS)?;
         let name = existing(&request.name)?;
-        let stored = catalog::get(&self.database_of(caller.own_tenant()).connect().await?, name).await?;
-        Ok(v1::GetEventTypeResponse { event_type: Some(message(stored.ok_or_else(|| not_found(name))?)) })
+        let stored = catalog::get(
+            &self.database_of(caller.own_tenant()).connect().await?,
+            name,
+        )
+        .await?;
+        Ok(v1::GetEventTypeResponse {
+            event_type: Some(message(stored.ok_or_else(|| not_found(name))?)),
+        })
     }
 
     /// Takes an event type out of the catalog.
@@ -96,9 +126,19 @@ impl Service {
         let name = existing(&request.name)?;
         let connection = self.database.begin().await?;
         catalog::renew(&connection).await?;
-        let deleted = catalog::delete(&connection, name).await?.ok_or_else(|| not_found(name))?;
+        let deleted = catalog::delete(&connection, name)
+            .await?
+            .ok_or_else(|| not_found(name))?;
         let changes = Changes::between(Some(facts(&deleted.definition)), None);
-        audit::record(&connection, caller, None, "event_type.deleted", Some(name), changes).await?;
+        audit::record(
+            &connection,
+            caller,
+            None,
+            "event_type.deleted",
+            Some(name),
+            changes,
+        )
+        .await?;
         connection.commit().await?;
         Ok(v1::DeleteEventTypeResponse {})
     }
@@ -106,7 +146,13 @@ impl Service {
 
 /// The name of a type to look up. What no type can be called is not found.
 fn existing(name: &str) -> Result<&str, Error> {
-    input::event_type("name", name).map_err(|missing| if name.is_empty() { missing } else { not_found(name) })
+    input::event_type("name", name).map_err(|missing| {
+        if name.is_empty() {
+            missing
+        } else {
+            not_found(name)
+        }
+    })
 }
 
 fn not_found(name: &str) -> Error {
@@ -114,11 +160,30 @@ fn not_found(name: &str) -> Error {
 }
 
 /// Applies the masked changes.
-fn changed(mut definition: Definition, changes: &v1::EventType, mask: &Mask) -> Result<Definition, Error> {
+fn changed(
+    mut definition: Definition,
+    changes: &v1::EventType,
+    mask: &Mask,
+) -> Result<Definition, Error> {
     for (field, most, given, stored) in [
-        ("description", DESCRIPTION_BYTES, changes.description.as_deref(), &mut definition.description),
-        ("schema", SCHEMA_BYTES, changes.schema.as_deref().map(str::trim), &mut definition.schema),
-        ("example", EXAMPLE_BYTES, changes.example.as_deref().map(str::trim), &mut definition.example),
+        (
+            "description",
+            DESCRIPTION_BYTES,
+            changes.description.as_deref(),
+            &mut definition.description,
+        ),
+        (
+            "schema",
+            SCHEMA_BYTES,
+            changes.schema.as_deref().map(str::trim),
+            &mut definition.schema,
+        ),
+        (
+            "example",
+            EXAMPLE_BYTES,
+            changes.example.as_deref().map(str::trim),
+            &mut definition.example,
+        ),
     ] {
         if mask.has(field, given.is_some()) {
             *stored = input::text_up_to(most, field, given.unwrap_or_default())?.map(String::from);
@@ -130,14 +195,24 @@ fn changed(mut definition: Definition, changes: &v1::EventType, mask: &Mask) -> 
     Ok(definition)
 }
 
-fn check(Definition { schema, example, .. }: &Definition) -> Result<(), Error> {
+fn check(
+    Definition {
+        schema, example, ..
+    }: &Definition,
+) -> Result<(), Error> {
     let schema = schema.as_deref().map(Schema::compile).transpose()?;
-    let Some(example) = example else { return Ok(()) };
+    let Some(example) = example else {
+        return Ok(());
+    };
     schema::check_syntax("example", example)?;
     schema.map_or(Ok(()), |schema| schema.check("example", example.as_bytes()))
 }
 
-async fn check_room(connection: &Connection, name: &str, definition: &Definition) -> Result<(), Error> {
+async fn check_room(
+    connection: &Connection,
+    name: &str,
+    definition: &Definition,
+) -> Result<(), Error> {
     let (others, their_bytes) = catalog::size_without(connection, name).await?;
     let most = if others >= CATALOG_TYPES {
         format!("{} event types", CATALOG_TYPES)
@@ -146,17 +221,45 @@ async fn check_room(connection: &Connection, name: &str, definition: &Definition
     } else {
         return Ok(());
     };
-    Err(Error::new(Code::Conflict, format!("the catalog would have over {most}; delete some event types first")))
+    Err(Error::new(
+        Code::Conflict,
+        format!("the catalog would have over {most}; delete some event types first"),
+    ))
 }
 
 /// What the audit says of an event type. A schema is too large for it, and an example may be somebody's data.
-fn facts(Definition { description, schema, example, deprecated }: &Definition) -> Facts {
-    let shown = Facts::default().shown("description", description).shown("deprecated", deprecated);
+fn facts(
+    Definition {
+        description,
+        schema,
+        example,
+        deprecated,
+    }: &Definition,
+) -> Facts {
+    let shown = Facts::default()
+        .shown("description", description)
+        .shown("deprecated", deprecated);
     shown.masked("schema", schema).masked("example", example)
 }
 
 fn message(stored: Record) -> v1::EventType {
-    let Definition { description, schema, example, deprecated } = stored.definition;
-    let (created_at, updated_at) = (Some(timestamp(stored.created_at)), Some(timestamp(stored.updated_at)));
-    v1::EventType { name: stored.name, description, schema, example, deprecated, created_at, updated_at }
+    let Definition {
+        description,
+        schema,
+        example,
+        deprecated,
+    } = stored.definition;
+    let (created_at, updated_at) = (
+        Some(timestamp(stored.created_at)),
+        Some(timestamp(stored.updated_at)),
+    );
+    v1::EventType {
+        name: stored.name,
+        description,
+        schema,
+        example,
+        deprecated,
+        created_at,
+        updated_at,
+    }
 }

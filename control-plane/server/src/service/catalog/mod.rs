@@ -35,39 +35,71 @@ impl Service {
         request: v1::GetCatalogRequest,
     ) -> Result<v1::GetCatalogResponse, Error> {
         let format = self.body_format(caller, &request.tenant_id).await?;
-        let document = self.catalog.document(&self.database_of(caller.own_tenant()), format).await?;
+        let document = self
+            .catalog
+            .document(&self.database_of(caller.own_tenant()), format)
+            .await?;
         Ok(v1::GetCatalogResponse { document })
     }
 
     /// All event types, in the order of their names.
     pub async fn catalog_index(&self, caller: &Caller) -> Result<Arc<[TypeSummary]>, Error> {
         caller.require(Scope::ReadWebhooks)?;
-        self.catalog.index(&self.database_of(caller.own_tenant())).await
+        self.catalog
+            .index(&self.database_of(caller.own_tenant()))
+            .await
     }
 
     /// Those of a subscription's patterns that match nothing in a catalog that is not empty.
-    pub async fn unknown_types(&self, caller: &Caller, patterns: &[String]) -> Result<Vec<UnknownType>, Error> {
-        let index = self.catalog.index(&self.database_of(caller.own_tenant())).await?;
+    pub async fn unknown_types(
+        &self,
+        caller: &Caller,
+        patterns: &[String],
+    ) -> Result<Vec<UnknownType>, Error> {
+        let index = self
+            .catalog
+            .index(&self.database_of(caller.own_tenant()))
+            .await?;
         let unknown = nearest::unknown(&index, patterns);
         if unknown.is_empty() {
             return Ok(vec![]);
         }
-        self.catalog.threads.run(caller.own_tenant(), move || Ok(nearest::to_each(&index, unknown))).await
+        self.catalog
+            .threads
+            .run(caller.own_tenant(), move || {
+                Ok(nearest::to_each(&index, unknown))
+            })
+            .await
     }
 
     /// The example of the type that a request's `event_type` names.
-    pub(super) async fn example_of(&self, caller: &Caller, event_type: &str) -> Result<Bytes, Error> {
+    pub(super) async fn example_of(
+        &self,
+        caller: &Caller,
+        event_type: &str,
+    ) -> Result<Bytes, Error> {
         let name = input::event_type("event_type", event_type)?;
-        let stored = catalog::get(&self.database_of(caller.own_tenant()).connect().await?, name).await?;
+        let stored = catalog::get(
+            &self.database_of(caller.own_tenant()).connect().await?,
+            name,
+        )
+        .await?;
         let problem = match stored.map(|stored| stored.definition.example) {
             Some(Some(example)) => return Ok(example.into()),
-            Some(None) => "has no example in the catalog; choose a type that has one, or leave it out".into(),
+            Some(None) => {
+                "has no example in the catalog; choose a type that has one, or leave it out".into()
+            }
             None => match self.unknown_types(caller, &[name.into()]).await?.pop() {
-                Some(UnknownType { nearest, .. }) => format!("is not in the catalog; the nearest is {nearest}"),
+                Some(UnknownType { nearest, .. }) => {
+                    format!("is not in the catalog; the nearest is {nearest}")
+                }
                 None => "is not in the catalog; leave it out to send a webhook.test".into(),
             },
         };
-        Err(Error::field("event_type", format!("{} {problem}", quoted(name))))
+        Err(Error::field(
+            "event_type",
+            format!("{} {problem}", quoted(name)),
+        ))
     }
 
     /// Refuses the first event whose data breaks its type's schema.
@@ -77,28 +109,55 @@ impl Service {
         events: &[(TenantId, NewEvent)],
     ) -> Result<(), Error> {
         let types: BTreeSet<&str> = events.iter().map(|(_, event)| &*event.event_type).collect();
-        let schemas: HashMap<String, Arc<Schema>> =
-            self.catalog.schemas(&self.database_of(caller.own_tenant()), caller.own_tenant(), types).await?;
+        let schemas: HashMap<String, Arc<Schema>> = self
+            .catalog
+            .schemas(
+                &self.database_of(caller.own_tenant()),
+                caller.own_tenant(),
+                types,
+            )
+            .await?;
         let checks = events.iter().enumerate().filter_map(|(index, (_, event))| {
-            Some((index, schemas.get(&*event.event_type)?.clone(), event.data.clone()))
+            Some((
+                index,
+                schemas.get(&*event.event_type)?.clone(),
+                event.data.clone(),
+            ))
         });
         let checks = Vec::from_iter(checks);
         if checks.is_empty() {
             return Ok(());
         }
         let check = |(index, schema, data): (usize, Arc<Schema>, Bytes)| {
-            schema.check("data", &data).map_err(|error| error.in_event(index))
+            schema
+                .check("data", &data)
+                .map_err(|error| error.in_event(index))
         };
-        self.catalog.threads.run(caller.own_tenant(), move || checks.into_iter().try_for_each(check)).await
+        self.catalog
+            .threads
+            .run(caller.own_tenant(), move || {
+                checks.into_iter().try_for_each(check)
+            })
+            .await
     }
 
     /// The shape of a tenant's bodies, or without one of the default policy's.
     async fn body_format(&self, caller: &Caller, named: &str) -> Result<BodyFormat, Error> {
         caller.require_any(&READERS)?;
         if !named.is_empty() || caller.own_tenant().is_some() {
-            return Ok(self.tenant(&caller.tenant(Scope::ReadWebhooks, named)?).await?.policy.body);
+            return Ok(self
+                .tenant(&caller.tenant(Scope::ReadWebhooks, named)?)
+                .await?
+                .policy
+                .body);
         }
-        let default = policies::get(&self.database.connect().await?, &self.settings.default_policy).await?;
-        Ok(default.map(|default| default.policy.body).unwrap_or_default())
+        let default = policies::get(
+            &self.database.connect().await?,
+            &self.settings.default_policy,
+        )
+        .await?;
+        Ok(default
+            .map(|default| default.policy.body)
+            .unwrap_or_default())
     }
 }

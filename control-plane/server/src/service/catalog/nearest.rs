@@ -17,17 +17,28 @@ pub struct UnknownType {
 
 impl fmt::Display for UnknownType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} matches no event type in the catalog; the nearest is {}", self.pattern, self.nearest)
+        write!(
+            f,
+            "{} matches no event type in the catalog; the nearest is {}",
+            self.pattern, self.nearest
+        )
     }
 }
 
 /// The patterns that match nothing in an index, unless that is empty.
 pub fn unknown(index: &[TypeSummary], patterns: &[String]) -> Vec<String> {
     let matches = |pattern: &str| {
-        let first = index.partition_point(|known| known.name.as_str() < pattern.trim_end_matches('*'));
-        index.get(first).is_some_and(|known| type_matches(pattern, &known.name))
+        let first =
+            index.partition_point(|known| known.name.as_str() < pattern.trim_end_matches('*'));
+        index
+            .get(first)
+            .is_some_and(|known| type_matches(pattern, &known.name))
     };
-    patterns.iter().filter(|pattern| !index.is_empty() && !matches(pattern)).cloned().collect()
+    patterns
+        .iter()
+        .filter(|pattern| !index.is_empty() && !matches(pattern))
+        .cloned()
+        .collect()
 }
 
 /// Finds for each pattern the type that takes the fewest edits; for a family, whose beginning does.
@@ -35,11 +46,25 @@ pub fn unknown(index: &[TypeSummary], patterns: &[String]) -> Vec<String> {
 /// Counting edits against every type would take minutes for the longest names, so only those types are tried that
 /// share the most pairs of letters with the pattern.
 pub fn to_each(index: &[TypeSummary], patterns: Vec<String>) -> Vec<UnknownType> {
-    let known = Vec::from_iter(index.iter().map(|known| Pairs::of(&known.name.to_lowercase())));
+    let known = Vec::from_iter(
+        index
+            .iter()
+            .map(|known| Pairs::of(&known.name.to_lowercase())),
+    );
     let with_nearest = |pattern: String| {
-        let (wanted, is_family) = (pattern.trim_end_matches('*').to_lowercase(), pattern.ends_with('*'));
+        let (wanted, is_family) = (
+            pattern.trim_end_matches('*').to_lowercase(),
+            pattern.ends_with('*'),
+        );
         let pairs = Pairs::of(&wanted);
-        let difference = |other: &Pairs| pairs.missing_in(other) + if is_family { 0 } else { other.missing_in(&pairs) };
+        let difference = |other: &Pairs| {
+            pairs.missing_in(other)
+                + if is_family {
+                    0
+                } else {
+                    other.missing_in(&pairs)
+                }
+        };
         let mut ranked = Vec::from_iter(known.iter().map(difference).zip(0..));
         if ranked.len() > NEAREST_CANDIDATES {
             ranked.select_nth_unstable(NEAREST_CANDIDATES);
@@ -47,17 +72,31 @@ pub fn to_each(index: &[TypeSummary], patterns: Vec<String>) -> Vec<UnknownType>
         }
         let edits = |at: usize| {
             let name = index[at].name.to_lowercase();
-            strsim::osa_distance(&wanted, if is_family { family(&name, &wanted) } else { &name })
+            strsim::osa_distance(
+                &wanted,
+                if is_family {
+                    family(&name, &wanted)
+                } else {
+                    &name
+                },
+            )
         };
-        let (_, at) = ranked.into_iter().min_by_key(|&(difference, at)| (edits(at), difference, at))?;
-        Some(UnknownType { pattern, nearest: index[at].name.clone() })
+        let (_, at) = ranked
+            .into_iter()
+            .min_by_key(|&(difference, at)| (edits(at), difference, at))?;
+        Some(UnknownType {
+            pattern,
+            nearest: index[at].name.clone(),
+        })
     };
     patterns.into_iter().filter_map(with_nearest).collect()
 }
 
 /// As many of a name's parts as the family `like` has.
 fn family<'a>(name: &'a str, like: &str) -> &'a str {
-    let parts = name.split_inclusive(['.', '/']).take(like.matches(['.', '/']).count());
+    let parts = name
+        .split_inclusive(['.', '/'])
+        .take(like.matches(['.', '/']).count());
     &name[..parts.map(str::len).sum()]
 }
 
@@ -85,12 +124,31 @@ mod tests {
 
     #[test]
     fn a_slip_of_the_finger_finds_its_type_among_a_thousand() {
-        let real = ["deal.lost", "deal.won", "invoice.paid", "invoice.payment_failed", "orders/create"];
-        let mut names = Vec::from_iter((0..1000).map(|n| format!("thing{n}.created")).chain(real.map(String::from)));
+        let real = [
+            "deal.lost",
+            "deal.won",
+            "invoice.paid",
+            "invoice.payment_failed",
+            "orders/create",
+        ];
+        let mut names = Vec::from_iter(
+            (0..1000)
+                .map(|n| format!("thing{n}.created"))
+                .chain(real.map(String::from)),
+        );
         names.sort();
-        let summary = |name| TypeSummary { name, summary: String::new(), deprecated: false, has_example: false };
+        let summary = |name| TypeSummary {
+            name,
+            summary: String::new(),
+            deprecated: false,
+            has_example: false,
+        };
         let index = Vec::from_iter(names.into_iter().map(summary));
-        let nearest = |pattern: &str| to_each(&index, unknown(&index, &[pattern.into()])).pop().map(|it| it.nearest);
+        let nearest = |pattern: &str| {
+            to_each(&index, unknown(&index, &[pattern.into()]))
+                .pop()
+                .map(|it| it.nearest)
+        };
 
         for (typed, meant) in [
             ("invoce.paid", "invoice.paid"),

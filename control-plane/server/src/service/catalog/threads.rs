@@ -27,7 +27,10 @@ pub struct Threads {
 impl Default for Threads {
     fn default() -> Self {
         let places = Cache::builder().time_to_idle(CACHE_IDLE).build();
-        Self { free: Arc::new(Semaphore::new(CATALOG_THREADS)), places }
+        Self {
+            free: Arc::new(Semaphore::new(CATALOG_THREADS)),
+            places,
+        }
     }
 }
 
@@ -39,13 +42,25 @@ impl Threads {
         work: impl FnOnce() -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let place = self.places.get_with(tenant.cloned(), Arc::default);
-        let turn = async { (place.lock_owned().await, self.free.clone().acquire_owned().await) };
+        let turn = async {
+            (
+                place.lock_owned().await,
+                self.free.clone().acquire_owned().await,
+            )
+        };
         let turn = timeout(CATALOG_WAIT, turn).await;
-        let turn = turn.map_err(|_| Error::new(Code::Unavailable, "the catalog is busy; try again shortly"))?;
+        let turn = turn
+            .map_err(|_| Error::new(Code::Unavailable, "the catalog is busy; try again shortly"))?;
         let (sender, result) = oneshot::channel();
         // The runtime's blocking threads have too small a stack for a recursive schema on deep data.
-        let thread = std::thread::Builder::new().name("catalog".into()).stack_size(CATALOG_STACK_BYTES);
-        thread.spawn(move || drop((sender.send(work()), turn))).map_err(Error::internal)?;
-        result.await.map_err(|_| Error::internal("work on the catalog panicked"))?
+        let thread = std::thread::Builder::new()
+            .name("catalog".into())
+            .stack_size(CATALOG_STACK_BYTES);
+        thread
+            .spawn(move || drop((sender.send(work()), turn)))
+            .map_err(Error::internal)?;
+        result
+            .await
+            .map_err(|_| Error::internal("work on the catalog panicked"))?
     }
 }

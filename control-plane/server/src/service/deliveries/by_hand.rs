@@ -32,8 +32,14 @@ impl Service {
         caller: &Caller,
         request: v1::RedeliverDeliveryRequest,
     ) -> Result<v1::RedeliverDeliveryResponse, Error> {
-        let (tenant, id) =
-            self.tenant_of_delivery(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        let (tenant, id) = self
+            .tenant_of_delivery(
+                caller,
+                Scope::WriteWebhooks,
+                &request.tenant_id,
+                &request.id,
+            )
+            .await?;
         self.sends_by_hand.admit(&tenant, Instant::now())?;
         let mut edit = self.edit(&tenant).await?;
         let new = match claim(&mut edit, caller, &request).await? {
@@ -43,7 +49,9 @@ impl Service {
             }
             None => self.redeliver(caller, edit, &tenant, id).await?,
         };
-        Ok(v1::RedeliverDeliveryResponse { delivery: Some(self.show_delivery(caller, &tenant, new, false).await?) })
+        Ok(v1::RedeliverDeliveryResponse {
+            delivery: Some(self.show_delivery(caller, &tenant, new, false).await?),
+        })
     }
 
     async fn redeliver(
@@ -55,16 +63,24 @@ impl Service {
     ) -> Result<DeliveryId, Error> {
         // The event is read under the lock, so that no erasure can pass between the reading and the copy.
         let (original, webhook) = self.delivery_to_change(&edit, tenant, id).await?;
-        let event =
-            store::events::get(edit.connection(), edit.tenant(), &[id.seq]).await?.pop().ok_or_else(|| unknown(id))?;
+        let event = store::events::get(edit.connection(), edit.tenant(), &[id.seq])
+            .await?
+            .pop()
+            .ok_or_else(|| unknown(id))?;
         if event.data.is_none() {
             return Err(Error::new(
                 Code::Conflict,
                 "the event's data was erased; if it is still wanted, publish it again with a new id",
             ));
         }
-        if store::jobs::recalls::of_tenant(edit.connection(), edit.tenant()).await?.cover_event(&event) {
-            return Err(Error::new(Code::Conflict, "the platform has recalled the event, so it cannot be sent again"));
+        if store::jobs::recalls::of_tenant(edit.connection(), edit.tenant())
+            .await?
+            .cover_event(&event)
+        {
+            return Err(Error::new(
+                Code::Conflict,
+                "the platform has recalled the event, so it cannot be sent again",
+            ));
         }
         if webhook.deleted {
             return Err(no_webhook());
@@ -73,15 +89,41 @@ impl Service {
             return Err(Error::webhook_paused());
         }
         let most = COPIES_OF_EVENT;
-        if store::events::history::has_copies(edit.connection(), edit.tenant(), event.published(), most).await? {
-            let problem = format!("the event has been sent again {most} times; if it is still wanted, publish it anew");
+        if store::events::history::has_copies(
+            edit.connection(),
+            edit.tenant(),
+            event.published(),
+            most,
+        )
+        .await?
+        {
+            let problem = format!(
+                "the event has been sent again {most} times; if it is still wanted, publish it anew"
+            );
             return Err(Error::new(Code::Conflict, problem));
         }
         let (action, repeated) = ("delivery.redelivered", id.to_string());
-        audit::record_uncounted(edit.connection(), caller, edit.tenant(), action, Some(&repeated), Changes::default())
-            .await?;
-        let (origin, body) = (Origin::Redelivery(id.seq), Some(original.delivery().history.body));
-        let resend = Resend { webhook: id.webhook, event, origin, body, bulk: false, replay: None };
+        audit::record_uncounted(
+            edit.connection(),
+            caller,
+            edit.tenant(),
+            action,
+            Some(&repeated),
+            Changes::default(),
+        )
+        .await?;
+        let (origin, body) = (
+            Origin::Redelivery(id.seq),
+            Some(original.delivery().history.body),
+        );
+        let resend = Resend {
+            webhook: id.webhook,
+            event,
+            origin,
+            body,
+            bulk: false,
+            replay: None,
+        };
         create(edit, Command::Resend(resend)).await
     }
 
@@ -91,9 +133,18 @@ impl Service {
         caller: &Caller,
         request: v1::RetryDeliveryRequest,
     ) -> Result<v1::RetryDeliveryResponse, Error> {
-        let delivery =
-            self.command_pending(caller, &request.tenant_id, &request.id, "delivery.retried", Command::Retry).await?;
-        Ok(v1::RetryDeliveryResponse { delivery: Some(delivery) })
+        let delivery = self
+            .command_pending(
+                caller,
+                &request.tenant_id,
+                &request.id,
+                "delivery.retried",
+                Command::Retry,
+            )
+            .await?;
+        Ok(v1::RetryDeliveryResponse {
+            delivery: Some(delivery),
+        })
     }
 
     /// Ends a pending delivery.
@@ -103,9 +154,17 @@ impl Service {
         request: v1::CancelDeliveryRequest,
     ) -> Result<v1::CancelDeliveryResponse, Error> {
         let delivery = self
-            .command_pending(caller, &request.tenant_id, &request.id, "delivery.cancelled", Command::Cancel)
+            .command_pending(
+                caller,
+                &request.tenant_id,
+                &request.id,
+                "delivery.cancelled",
+                Command::Cancel,
+            )
             .await?;
-        Ok(v1::CancelDeliveryResponse { delivery: Some(delivery) })
+        Ok(v1::CancelDeliveryResponse {
+            delivery: Some(delivery),
+        })
     }
 
     /// Sends one real attempt through a dispatcher, and waits for how it went.
@@ -114,15 +173,32 @@ impl Service {
         caller: &Caller,
         request: v1::TestWebhookRequest,
     ) -> Result<v1::TestWebhookResponse, Error> {
-        let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        let tenant = self
+            .tenant_of_webhook(
+                caller,
+                Scope::WriteWebhooks,
+                &request.tenant_id,
+                &request.id,
+            )
+            .await?;
         let event_type = input::given(request.event_type.trim());
-        let example = OptionFuture::from(event_type.map(|name| self.example_of(caller, name))).await.transpose()?;
+        let example = OptionFuture::from(event_type.map(|name| self.example_of(caller, name)))
+            .await
+            .transpose()?;
         self.sends_by_hand.admit(&tenant, Instant::now())?;
         let mut edit = self.edit(&tenant).await?;
         let tenant = lookup::tenant(edit.connection(), &tenant).await?;
         let webhook = lookup::webhook(edit.connection(), tenant.no, &request.id).await?;
-        let data = example.unwrap_or_else(|| serde_json::json!({ "webhook_id": webhook.id }).to_string().into());
-        let event = NewEvent { event_type: event_type.unwrap_or("webhook.test").into(), data, ..NewEvent::default() };
+        let data = example.unwrap_or_else(|| {
+            serde_json::json!({ "webhook_id": webhook.id })
+                .to_string()
+                .into()
+        });
+        let event = NewEvent {
+            event_type: event_type.unwrap_or("webhook.test").into(),
+            data,
+            ..NewEvent::default()
+        };
         let changes = Changes::to(Facts::default().shown("event_type", &event_type));
         let id = match claim(&mut edit, caller, &request).await? {
             Some(earlier) => {
@@ -147,30 +223,60 @@ impl Service {
             let message = format!(
                 "the test was cancelled, because no {} it in time; check that one is connected, that the fleet is not \
                  held, and that the webhook is not at its max_concurrency",
-                if webhook.config.options.is_pulled() { "consumer pulled" } else { "dispatcher sent" }
+                if webhook.config.options.is_pulled() {
+                    "consumer pulled"
+                } else {
+                    "dispatcher sent"
+                }
             );
             return Err(Error::new(Code::Unavailable, message));
         };
-        let v1::Attempt { status_code, duration_ms, error, error_kind, .. } =
-            view::attempt(&attempt, caller.locale(&tenant));
+        let v1::Attempt {
+            status_code,
+            duration_ms,
+            error,
+            error_kind,
+            ..
+        } = view::attempt(&attempt, caller.locale(&tenant));
         let (success, delivery_id) = (error_kind.is_none(), id.to_string());
-        Ok(v1::TestWebhookResponse { success, status_code, duration_ms, error, error_kind, delivery_id })
+        Ok(v1::TestWebhookResponse {
+            success,
+            status_code,
+            duration_ms,
+            error,
+            error_kind,
+            delivery_id,
+        })
     }
 
     /// Waits for a test's attempt, or cancels a test that nobody takes. Its outcome may reach any replica, so this one
     /// asks the database, and holds no connection in between.
-    async fn await_test(&self, tenant: &tenants::Record, id: DeliveryId) -> Result<Option<Attempt>, Error> {
+    async fn await_test(
+        &self,
+        tenant: &tenants::Record,
+        id: DeliveryId,
+    ) -> Result<Option<Attempt>, Error> {
         let began = Instant::now();
         let patience = TEST_PICKUP * 2 + Duration::from_millis(tenant.policy.timeout_ms);
         loop {
-            tokio::time::sleep((began.elapsed() / 4).clamp(*TEST_POLL.start(), *TEST_POLL.end())).await;
-            let stored = self.delivery(&self.database.for_tenant(&tenant.id).snapshot().await?, tenant, id).await?;
+            tokio::time::sleep((began.elapsed() / 4).clamp(*TEST_POLL.start(), *TEST_POLL.end()))
+                .await;
+            let stored = self
+                .delivery(
+                    &self.database.for_tenant(&tenant.id).snapshot().await?,
+                    tenant,
+                    id,
+                )
+                .await?;
             let limit = match stored {
-                Stored::Logged(mut finished) => return Ok(finished.delivery.history.attempts.pop()),
+                Stored::Logged(mut finished) => {
+                    return Ok(finished.delivery.history.attempts.pop());
+                }
                 Stored::Queued(row) if row.lane == Lane::Leased => patience,
                 Stored::Queued(_) => TEST_PICKUP,
             };
-            if began.elapsed() >= limit && obey(self.edit(&tenant.id).await?, Command::Cancel(id)).await? == Reply::Done
+            if began.elapsed() >= limit
+                && obey(self.edit(&tenant.id).await?, Command::Cancel(id)).await? == Reply::Done
             {
                 return Ok(None);
             }
@@ -185,15 +291,29 @@ impl Service {
         action: &str,
         command: fn(DeliveryId) -> Command,
     ) -> Result<v1::Delivery, Error> {
-        let (tenant, id) = self.tenant_of_delivery(caller, Scope::WriteWebhooks, tenant, id).await?;
+        let (tenant, id) = self
+            .tenant_of_delivery(caller, Scope::WriteWebhooks, tenant, id)
+            .await?;
         let edit = self.edit(&tenant).await?;
         let (stored, webhook) = self.delivery_to_change(&edit, &tenant, id).await?;
-        let finished = || Error::new(Code::Conflict, "the delivery has finished; redeliver it to send it again");
+        let finished = || {
+            Error::new(
+                Code::Conflict,
+                "the delivery has finished; redeliver it to send it again",
+            )
+        };
         if !matches!(stored, Stored::Queued(row) if webhook.state.backlog.drops(&row).is_none()) {
             return Err(finished());
         }
-        audit::record(edit.connection(), caller, edit.tenant(), action, Some(&id.to_string()), Changes::default())
-            .await?;
+        audit::record(
+            edit.connection(),
+            caller,
+            edit.tenant(),
+            action,
+            Some(&id.to_string()),
+            Changes::default(),
+        )
+        .await?;
         match obey(edit, command(id)).await? {
             Reply::NotPending => Err(finished()),
             _ => self.show_delivery(caller, &tenant, id, false).await,
@@ -210,7 +330,9 @@ impl Service {
     ) -> Result<(Stored, webhooks::Record), Error> {
         let tenant = lookup::tenant(edit.connection(), tenant).await?;
         let stored = self.delivery(edit.connection(), &tenant, id).await?;
-        let webhook = webhooks::by_no(edit.connection(), tenant.no, id.webhook).await?.ok_or_else(|| unknown(id))?;
+        let webhook = webhooks::by_no(edit.connection(), tenant.no, id.webhook)
+            .await?
+            .ok_or_else(|| unknown(id))?;
         Ok((stored, webhook))
     }
 }
@@ -226,14 +348,17 @@ async fn claim(
             edit.creates_for(call);
             Ok(None)
         }
-        Claim::Repeat(made) => {
-            DeliveryId::parse(&made.object_id).map(Some).ok_or_else(|| Error::not_found("delivery", &made.object_id))
-        }
+        Claim::Repeat(made) => DeliveryId::parse(&made.object_id)
+            .map(Some)
+            .ok_or_else(|| Error::not_found("delivery", &made.object_id)),
     }
 }
 
 async fn obey(edit: Edit, command: Command) -> Result<Reply, Error> {
-    edit.commit(vec![command]).await?.pop().ok_or_else(|| Error::internal("a command got no reply"))
+    edit.commit(vec![command])
+        .await?
+        .pop()
+        .ok_or_else(|| Error::internal("a command got no reply"))
 }
 
 /// Commits a command that makes a delivery.
@@ -246,5 +371,8 @@ async fn create(edit: Edit, command: Command) -> Result<DeliveryId, Error> {
 }
 
 fn no_webhook() -> Error {
-    Error::new(Code::NotFound, "the webhook was deleted, so there is nowhere to send this")
+    Error::new(
+        Code::NotFound,
+        "the webhook was deleted, so there is nowhere to send this",
+    )
 }

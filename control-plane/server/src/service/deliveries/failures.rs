@@ -34,46 +34,90 @@ pub struct Failures {
 impl Service {
     /// The deliveries to a webhook of the caller's tenant, or with no id to any, whose last failure was `since` or
     /// later.
-    pub async fn failures(&self, caller: &Caller, webhook_id: &str, since: Time) -> Result<Failures, Error> {
+    pub async fn failures(
+        &self,
+        caller: &Caller,
+        webhook_id: &str,
+        since: Time,
+    ) -> Result<Failures, Error> {
         let tenant = caller.tenant(Scope::ReadWebhooks, "")?;
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
         let only = named_webhook(&connection, &tenant, webhook_id).await?;
         // A delivery of any age may have failed just now, so the period does not shorten the search.
-        let mut search = search(&v1::ListDeliveriesRequest { errors_only: true, ..Default::default() })?;
+        let mut search = search(&v1::ListDeliveriesRequest {
+            errors_only: true,
+            ..Default::default()
+        })?;
         search.seqs.start = tenant.cutoff();
 
-        let mut page = Page { size: PAGE_ROWS as usize, cursor: None };
+        let mut page = Page {
+            size: PAGE_ROWS as usize,
+            cursor: None,
+        };
         let (deadline, mut seen, mut found) = (Deadline::of_search(), 0, vec![]);
         loop {
-            let (troubled, next) = find(&connection, tenant.no, only.as_deref(), &search, &page, deadline).await?;
-            let failures = troubled.iter().filter_map(|stored| failure(stored.delivery(), caller.locale(&tenant)));
+            let (troubled, next) = find(
+                &connection,
+                tenant.no,
+                only.as_deref(),
+                &search,
+                &page,
+                deadline,
+            )
+            .await?;
+            let failures = troubled
+                .iter()
+                .filter_map(|stored| failure(stored.delivery(), caller.locale(&tenant)));
             found.extend(failures.filter(|failure| failure.at >= since));
             seen += troubled.len();
             page.cursor = next;
             if page.cursor.is_none() || seen >= SUMMARIZED_FAILURES || deadline.has_passed() {
                 found.sort_by_key(|failure| Reverse(failure.at));
-                return Ok(Failures { found, counted_from: page.cursor.map(|last| last.seq.time()) });
+                return Ok(Failures {
+                    found,
+                    counted_from: page.cursor.map(|last| last.seq.time()),
+                });
             }
         }
     }
 
     /// Those of these deliveries that are still kept, as a list shows them.
-    pub async fn deliveries_by_id(&self, caller: &Caller, ids: &[DeliveryId]) -> Result<Vec<v1::Delivery>, Error> {
+    pub async fn deliveries_by_id(
+        &self,
+        caller: &Caller,
+        ids: &[DeliveryId],
+    ) -> Result<Vec<v1::Delivery>, Error> {
         let tenant = caller.tenant(Scope::ReadWebhooks, "")?;
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
         let mut found = deliveries::load(&connection, tenant.no, ids).await?;
         found.retain(|stored| stored.delivery().id.seq >= tenant.cutoff());
-        View::new(self, caller, &connection, &tenant).messages(&found).await
+        View::new(self, caller, &connection, &tenant)
+            .messages(&found)
+            .await
     }
 }
 
 fn failure(delivery: &Delivery, locale: Locale) -> Option<Failure> {
     use ErrorKind::{BreakerOpen, LeaseLost, WaitingForOrder};
-    let mut failed = delivery.history.attempts.iter().rev().filter(|attempt| attempt.error_kind.is_some());
+    let mut failed = delivery
+        .history
+        .attempts
+        .iter()
+        .rev()
+        .filter(|attempt| attempt.error_kind.is_some());
     let last = failed.clone().next()?;
-    let real = failed.find(|attempt| !matches!(attempt.error_kind, Some(BreakerOpen | WaitingForOrder | LeaseLost)));
+    let real = failed.find(|attempt| {
+        !matches!(
+            attempt.error_kind,
+            Some(BreakerOpen | WaitingForOrder | LeaseLost)
+        )
+    });
     let attempt = view::attempt(real.unwrap_or(last), locale);
-    Some(Failure { delivery: delivery.id, at: last.at, attempt })
+    Some(Failure {
+        delivery: delivery.id,
+        at: last.at,
+        attempt,
+    })
 }

@@ -27,7 +27,10 @@ impl Service {
         request: v1::ListDeliveriesRequest,
     ) -> Result<v1::ListDeliveriesResponse, Error> {
         let tenant = match input::given(&request.webhook_id) {
-            Some(id) => self.tenant_of_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, id).await?,
+            Some(id) => {
+                self.tenant_of_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, id)
+                    .await?
+            }
             None => caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?,
         };
         self.deliveries_of(caller, &tenant, request).await
@@ -47,9 +50,22 @@ impl Service {
         let tenant = lookup::tenant(&connection, tenant).await?;
         search.seqs.start = search.seqs.start.max(tenant.cutoff());
         let only = named_webhook(&connection, &tenant, &request.webhook_id).await?;
-        let (found, end) = find(&connection, tenant.no, only.as_deref(), &search, &page, Deadline::of_search()).await?;
-        let data = View::new(self, caller, &connection, &tenant).messages(&found).await?;
-        Ok(v1::ListDeliveriesResponse { data, next_cursor: end.map(|id| id.to_string()) })
+        let (found, end) = find(
+            &connection,
+            tenant.no,
+            only.as_deref(),
+            &search,
+            &page,
+            Deadline::of_search(),
+        )
+        .await?;
+        let data = View::new(self, caller, &connection, &tenant)
+            .messages(&found)
+            .await?;
+        Ok(v1::ListDeliveriesResponse {
+            data,
+            next_cursor: end.map(|id| id.to_string()),
+        })
     }
 
     /// Shows a delivery with the body that it sends.
@@ -58,9 +74,12 @@ impl Service {
         caller: &Caller,
         request: v1::GetDeliveryRequest,
     ) -> Result<v1::GetDeliveryResponse, Error> {
-        let (tenant, id) =
-            self.tenant_of_delivery(caller, Scope::ReadWebhooks, &request.tenant_id, &request.id).await?;
-        Ok(v1::GetDeliveryResponse { delivery: Some(self.show_delivery(caller, &tenant, id, true).await?) })
+        let (tenant, id) = self
+            .tenant_of_delivery(caller, Scope::ReadWebhooks, &request.tenant_id, &request.id)
+            .await?;
+        Ok(v1::GetDeliveryResponse {
+            delivery: Some(self.show_delivery(caller, &tenant, id, true).await?),
+        })
     }
 
     /// A delivery as it is now.
@@ -74,16 +93,27 @@ impl Service {
         let connection = self.database.for_tenant(tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, tenant).await?;
         let stored = self.delivery(&connection, &tenant, id).await?;
-        let events = if with_payload { store::events::get(&connection, tenant.no, &[id.seq]).await? } else { vec![] };
+        let events = if with_payload {
+            store::events::get(&connection, tenant.no, &[id.seq]).await?
+        } else {
+            vec![]
+        };
         let recalls = store::jobs::recalls::of_tenant(&connection, tenant.no).await?;
         let event = events.first().filter(|event| !recalls.cover_event(event));
-        let webhook = webhooks::by_no(&connection, tenant.no, id.webhook).await?.ok_or_else(|| unknown(id))?;
+        let webhook = webhooks::by_no(&connection, tenant.no, id.webhook)
+            .await?
+            .ok_or_else(|| unknown(id))?;
         let sight = self.sight(caller, tenant.no);
         let Body { bytes, is_hidden } = match event {
-            Some(event) => self.body_sent(sight, &connection, &tenant, (&webhook, &stored), event).await?,
+            Some(event) => {
+                self.body_sent(sight, &connection, &tenant, (&webhook, &stored), event)
+                    .await?
+            }
             None => Body::default(),
         };
-        let mut messages = View::new(self, caller, &connection, &tenant).messages(&[stored]).await?;
+        let mut messages = View::new(self, caller, &connection, &tenant)
+            .messages(&[stored])
+            .await?;
         drop(connection);
         if let Some(event) = event {
             self.record_look(caller, &tenant, event).await?;
@@ -103,7 +133,9 @@ impl Service {
         id: DeliveryId,
     ) -> Result<Stored, Error> {
         let stored = deliveries::load(connection, tenant.no, &[id]).await?.pop();
-        stored.filter(|_| id.seq >= tenant.cutoff()).ok_or_else(|| unknown(id))
+        stored
+            .filter(|_| id.seq >= tenant.cutoff())
+            .ok_or_else(|| unknown(id))
     }
 }
 
@@ -114,7 +146,9 @@ async fn named_webhook(
     id: &str,
 ) -> Result<Option<Vec<WebhookNo>>, Error> {
     match input::given(id) {
-        Some(id) => Ok(Some(vec![lookup::webhook(connection, tenant.no, id).await?.no])),
+        Some(id) => Ok(Some(vec![
+            lookup::webhook(connection, tenant.no, id).await?.no,
+        ])),
         None => Ok(None),
     }
 }

@@ -32,7 +32,12 @@ pub struct Known(Cache<(TenantId, String), (u64, Pulled)>);
 
 impl Default for Known {
     fn default() -> Self {
-        Self(Cache::builder().max_capacity(PULL_WEBHOOKS).time_to_live(PULL_WEBHOOK_REMEMBERED).build())
+        Self(
+            Cache::builder()
+                .max_capacity(PULL_WEBHOOKS)
+                .time_to_live(PULL_WEBHOOK_REMEMBERED)
+                .build(),
+        )
     }
 }
 
@@ -50,27 +55,53 @@ impl Service {
         caller: &Caller,
         request: v1::PullDeliveriesRequest,
     ) -> Result<v1::PullDeliveriesResponse, Error> {
-        let name = self.consumed(caller, &request.tenant_id, &request.id).await?;
-        let most = input::number("max", request.max.unwrap_or(DEFAULT_PULLED_AT_ONCE), 1..=PULLED_AT_ONCE)?;
+        let name = self
+            .consumed(caller, &request.tenant_id, &request.id)
+            .await?;
+        let most = input::number(
+            "max",
+            request.max.unwrap_or(DEFAULT_PULLED_AT_ONCE),
+            1..=PULLED_AT_ONCE,
+        )?;
         let wait_ms = input::number("wait_ms", request.wait_ms, PULL_WAIT_MS)?;
         let deadline = Instant::now() + Duration::from_millis(wait_ms);
-        let known = self.pulled.0.get(&name).filter(|(of, _)| *of == self.database.generation());
-        let known = known.map(|(_, it)| it).filter(|it| wait_ms > 0 && it.options.idle_ttl_ms.is_none());
-        let webhook = if let Some(known) = known { known } else { self.find_pulled(&name, wait_ms).await? };
+        let known = self
+            .pulled
+            .0
+            .get(&name)
+            .filter(|(of, _)| *of == self.database.generation());
+        let known = known
+            .map(|(_, it)| it)
+            .filter(|it| wait_ms > 0 && it.options.idle_ttl_ms.is_none());
+        let webhook = if let Some(known) = known {
+            known
+        } else {
+            self.find_pulled(&name, wait_ms).await?
+        };
 
         let consumers = self.scheduler.consumers();
         let watch = consumers.watch(webhook.no);
         let leases = if wait_ms == 0 {
-            self.take(caller, &name, &webhook, most).await?.unwrap_or_default()
-        } else if let Some(Ok(_first)) =
-            consumers.closing.run_until_cancelled(timeout_at(deadline, watch.line.lock())).await
+            self.take(caller, &name, &webhook, most)
+                .await?
+                .unwrap_or_default()
+        } else if let Some(Ok(_first)) = consumers
+            .closing
+            .run_until_cancelled(timeout_at(deadline, watch.line.lock()))
+            .await
         {
-            self.wait_and_take(caller, &name, &webhook, most, (&watch, deadline)).await?
+            self.wait_and_take(caller, &name, &webhook, most, (&watch, deadline))
+                .await?
         } else {
             vec![]
         };
         let now = Time(jiff::Timestamp::now().as_millisecond());
-        Ok(v1::PullDeliveriesResponse { data: leases.iter().filter_map(|lease| message(lease, now)).collect() })
+        Ok(v1::PullDeliveriesResponse {
+            data: leases
+                .iter()
+                .filter_map(|lease| message(lease, now))
+                .collect(),
+        })
     }
 
     /// Records how pulled deliveries went.
@@ -79,23 +110,48 @@ impl Service {
         caller: &Caller,
         request: v1::AcknowledgeDeliveriesRequest,
     ) -> Result<v1::AcknowledgeDeliveriesResponse, Error> {
-        let name = self.consumed(caller, &request.tenant_id, &request.id).await?;
+        let name = self
+            .consumed(caller, &request.tenant_id, &request.id)
+            .await?;
         if request.results.len() > PULLED_AT_ONCE as usize {
-            let problem = format!("has {} entries; the most is {}", request.results.len(), PULLED_AT_ONCE);
+            let problem = format!(
+                "has {} entries; the most is {}",
+                request.results.len(),
+                PULLED_AT_ONCE
+            );
             return Err(Error::field("results", problem));
         }
         let webhook = self.find_pulled(&name, 0).await?;
-        let commands = request.results.iter().enumerate().map(|(index, result)| outcome(index, result, webhook.no));
-        let commands = commands.map(|outcome| outcome.map(Command::Acknowledge)).collect::<Result<Vec<_>, _>>()?;
-        let replies =
-            if commands.is_empty() { vec![] } else { self.edit_on_node(&name.0).await?.commit(commands).await? };
-        let acknowledged = replies.iter().filter(|reply| **reply == Reply::Done).count() as u32;
+        let commands = request
+            .results
+            .iter()
+            .enumerate()
+            .map(|(index, result)| outcome(index, result, webhook.no));
+        let commands = commands
+            .map(|outcome| outcome.map(Command::Acknowledge))
+            .collect::<Result<Vec<_>, _>>()?;
+        let replies = if commands.is_empty() {
+            vec![]
+        } else {
+            self.edit_on_node(&name.0).await?.commit(commands).await?
+        };
+        let acknowledged = replies
+            .iter()
+            .filter(|reply| **reply == Reply::Done)
+            .count() as u32;
         Ok(v1::AcknowledgeDeliveriesResponse { acknowledged })
     }
 
     /// Authorizes a consumer, and names its webhook.
-    async fn consumed(&self, caller: &Caller, tenant: &str, id: &str) -> Result<(TenantId, String), Error> {
-        let tenant = self.tenant_of_webhook(caller, Scope::PullDeliveries, tenant, id).await?;
+    async fn consumed(
+        &self,
+        caller: &Caller,
+        tenant: &str,
+        id: &str,
+    ) -> Result<(TenantId, String), Error> {
+        let tenant = self
+            .tenant_of_webhook(caller, Scope::PullDeliveries, tenant, id)
+            .await?;
         if caller.webhook.as_deref().is_some_and(|own| own != id) {
             return Err(Error::not_found("webhook", id));
         }
@@ -105,7 +161,12 @@ impl Service {
     /// Reads a `pull` webhook. A temporary one then lasts for its time, after so much more.
     async fn find_pulled(&self, name: &(TenantId, String), more_ms: u64) -> Result<Pulled, Error> {
         let (connection, webhook) = loop {
-            let connection = self.database.for_tenant(&name.0).on_node().connect().await?;
+            let connection = self
+                .database
+                .for_tenant(&name.0)
+                .on_node()
+                .connect()
+                .await?;
             if let Some(webhook) = pulls::find(&connection, &name.0, &name.1).await? {
                 break (connection, webhook);
             }
@@ -115,12 +176,17 @@ impl Service {
             }
         };
         if !webhook.options.is_pulled() {
-            return Err(Error::new(Code::Conflict, "the webhook is posted to; create one with the mode pull"));
+            return Err(Error::new(
+                Code::Conflict,
+                "the webhook is posted to; create one with the mode pull",
+            ));
         }
         if let Some(ttl_ms) = webhook.options.idle_ttl_ms {
             pulls::put_off_expiry(&connection, &webhook, ttl_ms + more_ms).await?;
         }
-        self.pulled.0.insert(name.clone(), (self.database.generation(), webhook.clone()));
+        self.pulled
+            .0
+            .insert(name.clone(), (self.database.generation(), webhook.clone()));
         Ok(webhook)
     }
 
@@ -134,7 +200,10 @@ impl Service {
         (watch, deadline): (&Watch, Instant),
     ) -> Result<Vec<Leased>, Error> {
         let closing = &self.scheduler.consumers().closing;
-        while let Some(Ok(woken)) = closing.run_until_cancelled(timeout_at(deadline, watch.woken())).await {
+        while let Some(Ok(woken)) = closing
+            .run_until_cancelled(timeout_at(deadline, watch.woken()))
+            .await
+        {
             let Some(leases) = self.take(caller, name, webhook, most).await? else {
                 woken.found_nothing();
                 continue;
@@ -159,9 +228,17 @@ impl Service {
             self.pulled.0.invalidate(name);
             Error::not_found("webhook", &name.1)
         };
-        if !pulls::is_due(&self.database.for_tenant(&name.0).on_node().connect().await?, webhook)
-            .await?
-            .ok_or_else(gone)?
+        if !pulls::is_due(
+            &self
+                .database
+                .for_tenant(&name.0)
+                .on_node()
+                .connect()
+                .await?,
+            webhook,
+        )
+        .await?
+        .ok_or_else(gone)?
         {
             return Ok(None);
         }
@@ -169,33 +246,83 @@ impl Service {
         if let Some(token) = caller.token
             && self.known_callers.caller(token, true).await?.is_none()
         {
-            return Err(Error::new(Code::Unauthenticated, "the key has expired or been revoked; use a current one"));
+            return Err(Error::new(
+                Code::Unauthenticated,
+                "the key has expired or been revoked; use a current one",
+            ));
         }
-        Ok(Some(self.edit_on_node(&name.0).await?.pull(webhook.no, most).await?))
+        Ok(Some(
+            self.edit_on_node(&name.0)
+                .await?
+                .pull(webhook.no, most)
+                .await?,
+        ))
     }
 }
 
 fn message(leased: &Leased, now: Time) -> Option<v1::PulledDelivery> {
-    let (Leased { tenant, grant, event, destination, .. }, body) = (leased, leased.body()?);
+    let (
+        Leased {
+            tenant,
+            grant,
+            event,
+            destination,
+            ..
+        },
+        body,
+    ) = (leased, leased.body()?);
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let own = destination.headers(tenant, event, &body, now);
     Some(v1::PulledDelivery {
         receipt: format!("{}{:08x}", grant.delivery, grant.lease.token),
-        headers: destination.target.headers.iter().chain(&own).map(|it| (text(&it.name), text(&it.value))).collect(),
+        headers: destination
+            .target
+            .headers
+            .iter()
+            .chain(&own)
+            .map(|it| (text(&it.name), text(&it.value)))
+            .collect(),
         body: text(&body),
     })
 }
 
-fn outcome(index: usize, result: &v1::Acknowledgement, webhook: WebhookNo) -> Result<Outcome, Error> {
+fn outcome(
+    index: usize,
+    result: &v1::Acknowledgement,
+    webhook: WebhookNo,
+) -> Result<Outcome, Error> {
     let read = |receipt: &str| {
-        let (delivery, token) = receipt.split_at_checked(24).filter(|(_, token)| token.len() == 8)?;
-        DeliveryId::parse(delivery).filter(|id| id.webhook == webhook).zip(u32::from_str_radix(token, 16).ok())
+        let (delivery, token) = receipt
+            .split_at_checked(24)
+            .filter(|(_, token)| token.len() == 8)?;
+        DeliveryId::parse(delivery)
+            .filter(|id| id.webhook == webhook)
+            .zip(u32::from_str_radix(token, 16).ok())
     };
-    let foreign =
-        || Error::field(&format!("results[{index}].receipt"), "is not one of this webhook's; pass it as it came");
+    let foreign = || {
+        Error::field(
+            &format!("results[{index}].receipt"),
+            "is not one of this webhook's; pass it as it came",
+        )
+    };
     let (delivery, token) = read(result.receipt.trim()).ok_or_else(foreign)?;
-    let status = input::number(&format!("results[{index}].status_code"), result.status_code, 200..=599)? as u16;
+    let status = input::number(
+        &format!("results[{index}].status_code"),
+        result.status_code,
+        200..=599,
+    )? as u16;
     let error_kind = (status >= 300).then_some(ErrorKind::HttpStatus);
-    let attempt = Attempt { status_code: Some(status), error_kind, ..Attempt::default() };
-    Ok(Outcome { delivery, token, fate: Fate::Attempted(Report { attempt, ..Report::default() }) })
+    let attempt = Attempt {
+        status_code: Some(status),
+        error_kind,
+        ..Attempt::default()
+    };
+    Ok(Outcome {
+        delivery,
+        token,
+        fate: Fate::Attempted(Report {
+            attempt,
+            ..Report::default()
+        }),
+    })
 }

@@ -1,7 +1,9 @@
 //! Searching one tenant's deliveries.
 
 use malote_proto::v1;
-use malote_rules::domain::{Backlog, DeliveryId, Ending, Origin, TenantNo, WebhookNo, type_matches};
+use malote_rules::domain::{
+    Backlog, DeliveryId, Ending, Origin, TenantNo, WebhookNo, type_matches,
+};
 use malote_store::batch_sizes::RESULT_BYTES;
 use malote_store::deliveries::search::{Scope, Search};
 use malote_store::deliveries::{self, Loaded, Stored};
@@ -14,13 +16,20 @@ use crate::service::{Error, PAGE_ROWS};
 
 /// The search that a request asks for.
 pub fn search(request: &v1::ListDeliveriesRequest) -> Result<Search, Error> {
-    let id = |field, text| input::given(text).map(|text| input::id(field, text).map(String::from)).transpose();
+    let id = |field, text| {
+        input::given(text)
+            .map(|text| input::id(field, text).map(String::from))
+            .transpose()
+    };
     let status: v1::DeliveryStatus = input::choice("status", request.status)?;
     if input::given(&request.search)
         .and(input::given(&request.event_id).or(input::given(&request.ordering_key)))
         .is_some()
     {
-        return Err(Error::field("search", "takes the place of event_id and ordering_key; leave those out"));
+        return Err(Error::field(
+            "search",
+            "takes the place of event_id and ordering_key; leave those out",
+        ));
     }
     Ok(Search {
         seqs: input::period(request.since, request.until)?,
@@ -51,10 +60,21 @@ pub async fn find(
     };
     let (mut found, mut held, mut count) = (Vec::<Stored>::new(), 0, page.size + 1);
     loop {
-        let stretch = search.next(connection, tenant, &scope, before, count).await?;
-        let Loaded { found: mut matching, bytes, stopped_at } =
-            deliveries::load_some(connection, tenant, &stretch.candidates).await?;
-        matching.retain(|stored| matches(search, stored, &scope.backlogs[&stored.delivery().id.webhook]));
+        let stretch = search
+            .next(connection, tenant, &scope, before, count)
+            .await?;
+        let Loaded {
+            found: mut matching,
+            bytes,
+            stopped_at,
+        } = deliveries::load_some(connection, tenant, &stretch.candidates).await?;
+        matching.retain(|stored| {
+            matches(
+                search,
+                stored,
+                &scope.backlogs[&stored.delivery().id.webhook],
+            )
+        });
         if search.not_arrived {
             let ids: Vec<_> = matching.iter().map(|stored| stored.delivery().id).collect();
             let sent_again = deliveries::latest_copies(connection, tenant, &ids).await?;
@@ -82,7 +102,16 @@ pub async fn find(
 fn matches(search: &Search, stored: &Stored, backlog: &Backlog) -> bool {
     let (delivery, ending) = (stored.delivery(), stored.ending(backlog));
     search.status.is_none_or(|status| status == ending)
-        && search.event_type.as_deref().is_none_or(|wanted| type_matches(wanted, &delivery.event_type))
-        && (!search.errors_only || delivery.history.attempts.iter().any(|attempt| attempt.error_kind.is_some()))
-        && (!search.not_arrived || (ending != Some(Ending::Succeeded) && delivery.history.origin != Origin::Test))
+        && search
+            .event_type
+            .as_deref()
+            .is_none_or(|wanted| type_matches(wanted, &delivery.event_type))
+        && (!search.errors_only
+            || delivery
+                .history
+                .attempts
+                .iter()
+                .any(|attempt| attempt.error_kind.is_some()))
+        && (!search.not_arrived
+            || (ending != Some(Ending::Succeeded) && delivery.history.origin != Origin::Test))
 }

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use malote_proto::v1;
 use malote_rules::decisions::waiting::{self, Circumstances};
 use malote_rules::domain::{
-    Attempt, Backlog, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, TenantNo, Time, WebhookNo,
+    Attempt, Backlog, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, TenantNo, Time,
+    WebhookNo,
 };
 use malote_store::deliveries::{self, EventNames, Stored};
 use malote_store::jobs::recalls;
@@ -36,23 +37,50 @@ struct Targets {
 
 impl<'a> View<'a> {
     /// A view through a connection that is in a snapshot.
-    pub fn new(service: &'a Service, caller: &Caller, connection: &'a Connection, tenant: &'a tenants::Record) -> Self {
-        Self { connection, tenant, sight: service.sight(caller, tenant.no), locale: caller.locale(tenant) }
+    pub fn new(
+        service: &'a Service,
+        caller: &Caller,
+        connection: &'a Connection,
+        tenant: &'a tenants::Record,
+    ) -> Self {
+        Self {
+            connection,
+            tenant,
+            sight: service.sight(caller, tenant.no),
+            locale: caller.locale(tenant),
+        }
     }
 
     /// The messages for these deliveries, without their payloads.
     pub async fn messages(&self, found: &[Stored]) -> Result<Vec<v1::Delivery>, Error> {
         let (connection, tenant) = (self.connection, self.tenant.no);
-        let webhooks = webhooks_of(connection, tenant, found.iter().map(|stored| stored.delivery().id)).await?;
-        let found =
-            Vec::from_iter(found.iter().filter_map(|row| Some((row, webhooks.get(&row.delivery().id.webhook)?))));
-        let pending = Vec::from_iter(
-            found.iter().filter_map(|&(stored, webhook)| Some((if_pending(stored, webhook)?, &webhook.state.backlog))),
+        let webhooks = webhooks_of(
+            connection,
+            tenant,
+            found.iter().map(|stored| stored.delivery().id),
+        )
+        .await?;
+        let found = Vec::from_iter(
+            found
+                .iter()
+                .filter_map(|row| Some((row, webhooks.get(&row.delivery().id.webhook)?))),
         );
-        let followers: Vec<_> = pending.iter().copied().filter(|(row, _)| row.lane.follows()).collect();
-        let ids: Vec<_> = found.iter().map(|(stored, _)| stored.delivery().id).collect();
+        let pending = Vec::from_iter(found.iter().filter_map(|&(stored, webhook)| {
+            Some((if_pending(stored, webhook)?, &webhook.state.backlog))
+        }));
+        let followers: Vec<_> = pending
+            .iter()
+            .copied()
+            .filter(|(row, _)| row.lane.follows())
+            .collect();
+        let ids: Vec<_> = found
+            .iter()
+            .map(|(stored, _)| stored.delivery().id)
+            .collect();
 
-        let events = deliveries::event_names(connection, tenant, ids.iter().map(|id| id.seq).collect()).await?;
+        let events =
+            deliveries::event_names(connection, tenant, ids.iter().map(|id| id.seq).collect())
+                .await?;
         let targets = self.targets(&found).await?;
         let copies = deliveries::latest_copies(connection, tenant, &ids).await?;
         let statuses = statuses(connection, tenant, copies.values().copied().collect()).await?;
@@ -67,18 +95,24 @@ impl<'a> View<'a> {
             message.recalled = recalls.cover(&message.event_type, event.published);
             // A receiver's answer may repeat the event.
             if message.recalled {
-                message.attempts.iter_mut().for_each(|it| (it.response_excerpt, it.location) = (None, None));
+                message
+                    .attempts
+                    .iter_mut()
+                    .for_each(|it| (it.response_excerpt, it.location) = (None, None));
             }
             if let Some(copy) = copies.get(&id) {
                 message.redelivered_as = Some(copy.to_string());
                 message.redelivered_status = statuses.get(copy).copied();
             }
             if let Some(row) = if_pending(stored, webhook) {
-                let (waiting_on, next) = self.explain(row, webhook, ahead.get(&id).copied().unwrap_or(0));
+                let (waiting_on, next) =
+                    self.explain(row, webhook, ahead.get(&id).copied().unwrap_or(0));
                 message.waiting_on = Some(waiting_on.number());
                 message.next_attempt_at = next.map(timestamp);
                 message.blocked_by = heads.get(&id).map(DeliveryId::to_string);
-                message.url = targets.urls[&(webhook.no, webhook.url_version)].shown.clone();
+                message.url = targets.urls[&(webhook.no, webhook.url_version)]
+                    .shown
+                    .clone();
             }
             Some(message)
         });
@@ -90,19 +124,35 @@ impl<'a> View<'a> {
         let (mut present, mut moved) = (BTreeMap::new(), BTreeSet::new());
         for (stored, webhook) in found {
             let history = &stored.delivery().history;
-            let versions =
-                history.attempts.iter().filter_map(|attempt| attempt.url_version).chain([history.url_version]);
-            moved.extend(versions.filter(|version| *version != webhook.url_version).map(|it| (webhook.no, it)));
+            let versions = history
+                .attempts
+                .iter()
+                .filter_map(|attempt| attempt.url_version)
+                .chain([history.url_version]);
+            moved.extend(
+                versions
+                    .filter(|version| *version != webhook.url_version)
+                    .map(|it| (webhook.no, it)),
+            );
             present.insert(webhook.no, *webhook);
         }
         let (moved, mut targets) = (Vec::from_iter(moved), Targets::default());
         let former_urls = former::urls(self.connection, self.tenant.no, &moved).await?;
-        for key in moved.into_iter().chain(present.values().map(|webhook| (webhook.no, webhook.url_version))) {
-            targets.urls.insert(key, self.sight.url(former_urls.get(&key).unwrap_or(&present[&key.0].url))?);
+        for key in moved.into_iter().chain(
+            present
+                .values()
+                .map(|webhook| (webhook.no, webhook.url_version)),
+        ) {
+            targets.urls.insert(
+                key,
+                self.sight
+                    .url(former_urls.get(&key).unwrap_or(&present[&key.0].url))?,
+            );
         }
         if !self.sight.is_whole {
             let webhooks = present.into_keys().collect();
-            targets.templated_until = former::templated_until(self.connection, self.tenant.no, webhooks).await?;
+            targets.templated_until =
+                former::templated_until(self.connection, self.tenant.no, webhooks).await?;
         }
         Ok(targets)
     }
@@ -119,10 +169,14 @@ impl<'a> View<'a> {
         let cancel_reason = match stored {
             // One in flight shows its reason while still pending: its attempt may yet succeed.
             Stored::Queued(row) => history.cancel_reason.or(webhook.state.backlog.marks(row)),
-            Stored::Logged(_) => history.cancel_reason.filter(|_| ending == Some(Ending::Cancelled)),
+            Stored::Logged(_) => history
+                .cancel_reason
+                .filter(|_| ending == Some(Ending::Cancelled)),
         };
         let redelivery_of = match history.origin {
-            Origin::Redelivery(seq) | Origin::Replay(seq) => Some(DeliveryId { seq, ..delivery.id }.to_string()),
+            Origin::Redelivery(seq) | Origin::Replay(seq) => {
+                Some(DeliveryId { seq, ..delivery.id }.to_string())
+            }
             Origin::Publish | Origin::Test | Origin::Backfill => None,
         };
         let url = |version| &targets.urls[&(webhook.no, version)];
@@ -135,8 +189,12 @@ impl<'a> View<'a> {
                     Some(ErrorKind::BreakerOpen | ErrorKind::WaitingForOrder | ErrorKind::Template)
                 );
             let url = url(made.url_version.unwrap_or(history.url_version));
-            let was_templated = is_templated || templated_until.is_some_and(|until| delivery.id.seq.time() <= *until);
-            let told = v1::Attempt { url: is_sent.then(|| url.shown.clone()), ..attempt(made, self.locale) };
+            let was_templated = is_templated
+                || templated_until.is_some_and(|until| delivery.id.seq.time() <= *until);
+            let told = v1::Attempt {
+                url: is_sent.then(|| url.shown.clone()),
+                ..attempt(made, self.locale)
+            };
             self.sight.with_answer(told, made, url, was_templated)
         };
         v1::Delivery {
@@ -155,7 +213,12 @@ impl<'a> View<'a> {
             test: event.test || history.origin == Origin::Test,
             created_at: Some(timestamp(delivery.id.seq.time())),
             cancel_reason: cancel_reason.map(Mirrored::number),
-            priority: if history.bulk { v1::Priority::Bulk } else { v1::Priority::Normal }.into(),
+            priority: if history.bulk {
+                v1::Priority::Bulk
+            } else {
+                v1::Priority::Normal
+            }
+            .into(),
             ..v1::Delivery::default()
         }
     }
@@ -179,20 +242,41 @@ impl<'a> View<'a> {
     }
 
     /// For each of these rows that needs the pace, how many first attempts of the whole tenant go before it.
-    async fn ahead_in_pace(&self, pending: &[(&Pending, &Backlog)]) -> Result<HashMap<DeliveryId, u64>, Error> {
+    async fn ahead_in_pace(
+        &self,
+        pending: &[(&Pending, &Backlog)],
+    ) -> Result<HashMap<DeliveryId, u64>, Error> {
         let mut ahead = HashMap::new();
-        if self.tenant.policy.pace.is_none() || !pending.iter().any(|(row, _)| row.lane.is_paced()) {
+        if self.tenant.policy.pace.is_none() || !pending.iter().any(|(row, _)| row.lane.is_paced())
+        {
             return Ok(ahead);
         }
         let all = webhooks::queues(self.connection, self.tenant.no).await?;
-        let backlogs = Vec::from_iter(all.iter().filter(|queue| !queue.is_paused).map(|it| (it.webhook, &it.backlog)));
+        let backlogs = Vec::from_iter(
+            all.iter()
+                .filter(|queue| !queue.is_paused)
+                .map(|it| (it.webhook, &it.backlog)),
+        );
         let mut in_earlier_lanes = 0;
         for lane in [Lane::Fresh, Lane::BulkFresh] {
-            let mut rows: Vec<_> = pending.iter().map(|&(row, _)| row).filter(|row| row.lane == lane).collect();
+            let mut rows: Vec<_> = pending
+                .iter()
+                .map(|&(row, _)| row)
+                .filter(|row| row.lane == lane)
+                .collect();
             rows.sort_by_key(|row| row.seq());
-            let counts = deliveries::ahead_in_lane(self.connection, self.tenant.no, &backlogs, &rows).await?;
-            ahead.extend(rows.iter().zip(counts).map(|(row, count)| (row.delivery.id, in_earlier_lanes + count)));
-            in_earlier_lanes += backlogs.iter().map(|(_, backlog)| backlog.count(lane)).sum::<u64>();
+            let counts =
+                deliveries::ahead_in_lane(self.connection, self.tenant.no, &backlogs, &rows)
+                    .await?;
+            ahead.extend(
+                rows.iter()
+                    .zip(counts)
+                    .map(|(row, count)| (row.delivery.id, in_earlier_lanes + count)),
+            );
+            in_earlier_lanes += backlogs
+                .iter()
+                .map(|(_, backlog)| backlog.count(lane))
+                .sum::<u64>();
         }
         Ok(ahead)
     }
@@ -204,11 +288,17 @@ pub async fn statuses(
     tenant: TenantNo,
     mut ids: Vec<DeliveryId>,
 ) -> Result<HashMap<DeliveryId, i32>, Error> {
-    let (webhooks, mut statuses) = (webhooks_of(connection, tenant, ids.iter().copied()).await?, HashMap::new());
+    let (webhooks, mut statuses) = (
+        webhooks_of(connection, tenant, ids.iter().copied()).await?,
+        HashMap::new(),
+    );
     while let Some(some) = deliveries::load_next(connection, tenant, &mut ids).await? {
         statuses.extend(some.iter().filter_map(|stored| {
             let id = stored.delivery().id;
-            Some((id, status(stored.ending(&webhooks.get(&id.webhook)?.state.backlog))))
+            Some((
+                id,
+                status(stored.ending(&webhooks.get(&id.webhook)?.state.backlog)),
+            ))
         }));
     }
     Ok(statuses)
@@ -221,8 +311,15 @@ async fn webhooks_of(
     ids: impl Iterator<Item = DeliveryId>,
 ) -> Result<HashMap<WebhookNo, webhooks::Summary>, Error> {
     let numbers = Vec::from_iter(BTreeSet::from_iter(ids.map(|id| id.webhook)));
-    let webhooks = if numbers.is_empty() { vec![] } else { webhooks::summaries(connection, tenant, numbers).await? };
-    Ok(webhooks.into_iter().map(|webhook| (webhook.no, webhook)).collect())
+    let webhooks = if numbers.is_empty() {
+        vec![]
+    } else {
+        webhooks::summaries(connection, tenant, numbers).await?
+    };
+    Ok(webhooks
+        .into_iter()
+        .map(|webhook| (webhook.no, webhook))
+        .collect())
 }
 
 /// A delivery's row in the queue, unless it has ended or was dropped.
@@ -239,8 +336,17 @@ fn status(ending: Option<Ending>) -> i32 {
 
 /// How an attempt failed, in a language.
 pub fn cause(failed: &Attempt, locale: Locale) -> v1::Cause {
-    let v1::Attempt { status_code, error, error_kind, .. } = attempt(failed, locale);
-    v1::Cause { status_code, error: error.unwrap_or_default(), error_kind: error_kind.unwrap_or_default() }
+    let v1::Attempt {
+        status_code,
+        error,
+        error_kind,
+        ..
+    } = attempt(failed, locale);
+    v1::Cause {
+        status_code,
+        error: error.unwrap_or_default(),
+        error_kind: error_kind.unwrap_or_default(),
+    }
 }
 
 /// An attempt in a language, without its URL and its receiver's answer, which not everyone may see.

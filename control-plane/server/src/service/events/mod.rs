@@ -40,7 +40,8 @@ impl Service {
 
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
-        let mut seqs = period.start.max(tenant.cutoff())..period.end.min(page.cursor.map_or(period.end, Seq));
+        let mut seqs =
+            period.start.max(tenant.cutoff())..period.end.min(page.cursor.map_or(period.end, Seq));
         let (deadline, mut found, mut count) = (Deadline::of_search(), vec![], page.size + 1);
         let next_cursor = loop {
             let walked = planning::with_custom_plans(
@@ -49,7 +50,11 @@ impl Service {
             )
             .await?;
             let end = walked.get(count - 1).map(|last| last.event.seq);
-            found.extend(walked.into_iter().filter(|head| is_listed(&head.event, &wanted)));
+            found.extend(
+                walked
+                    .into_iter()
+                    .filter(|head| is_listed(&head.event, &wanted)),
+            );
             match (page.cut(&mut found, |last| last.event.seq.0), end) {
                 (None, Some(end)) if deadline.has_passed() => break Some(end.0.to_string()),
                 (None, Some(end)) => (seqs.end, count) = (end, (count * 4).min(SEARCH_EVENTS)),
@@ -57,7 +62,10 @@ impl Service {
             }
         };
         let recalls = recalls::of_tenant(&connection, tenant.no).await?;
-        let data = found.iter().map(|Head { event, erased }| message(&tenant, event, *erased, &recalls)).collect();
+        let data = found
+            .iter()
+            .map(|Head { event, erased }| message(&tenant, event, *erased, &recalls))
+            .collect();
         Ok(v1::ListEventsResponse { data, next_cursor })
     }
 
@@ -70,14 +78,22 @@ impl Service {
         let tenant = caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?;
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
-        let mut event = self.newest_event(&connection, &tenant, request.id.trim()).await?;
+        let mut event = self
+            .newest_event(&connection, &tenant, request.id.trim())
+            .await?;
         let recalls = recalls::of_tenant(&connection, tenant.no).await?;
         let message = message(&tenant, &event, event.data.is_none(), &recalls);
         event.data.take_if(|_| message.recalled);
         let webhooks = at_webhooks(caller, &connection, &tenant, &event).await?;
         drop(connection);
         self.record_look(caller, &tenant, &event).await?;
-        Ok(v1::GetEventResponse { event: Some(v1::StoredEvent { data: event.data, webhooks, ..message }) })
+        Ok(v1::GetEventResponse {
+            event: Some(v1::StoredEvent {
+                data: event.data,
+                webhooks,
+                ..message
+            }),
+        })
     }
 
     /// The newest event with an id, if its data may still be shown.
@@ -89,20 +105,42 @@ impl Service {
     ) -> Result<Event, Error> {
         let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
         let event = self.newest_event(&connection, tenant, id).await?;
-        if event.data.is_none() || recalls::of_tenant(&connection, tenant.no).await?.cover_event(&event) {
-            return Err(Error::new(Code::Conflict, "the event was erased or recalled; choose another"));
+        if event.data.is_none()
+            || recalls::of_tenant(&connection, tenant.no)
+                .await?
+                .cover_event(&event)
+        {
+            return Err(Error::new(
+                Code::Conflict,
+                "the event was erased or recalled; choose another",
+            ));
         }
         drop(connection);
         self.record_look(caller, tenant, &event).await?;
         Ok(event)
     }
 
-    async fn newest_event(&self, connection: &Connection, tenant: &tenants::Record, id: &str) -> Result<Event, Error> {
-        let id =
-            input::existing("event", id).map_err(|it| if it.code == Code::NotFound { not_stored(id) } else { it })?;
-        let seq = planning::with_custom_plans(connection, history::with_id(connection, tenant.no, id)).await?;
+    async fn newest_event(
+        &self,
+        connection: &Connection,
+        tenant: &tenants::Record,
+        id: &str,
+    ) -> Result<Event, Error> {
+        let id = input::existing("event", id).map_err(|it| {
+            if it.code == Code::NotFound {
+                not_stored(id)
+            } else {
+                it
+            }
+        })?;
+        let seq =
+            planning::with_custom_plans(connection, history::with_id(connection, tenant.no, id))
+                .await?;
         let seq = seq.filter(|seq| *seq >= tenant.cutoff());
-        events::get(connection, tenant.no, seq.as_slice()).await?.pop().ok_or_else(|| not_stored(id))
+        events::get(connection, tenant.no, seq.as_slice())
+            .await?
+            .pop()
+            .ok_or_else(|| not_stored(id))
     }
 }
 
@@ -112,7 +150,10 @@ fn event_type(request: &v1::ListEventsRequest) -> Result<Option<String>, Error> 
         input::optional_pattern("event_type", &request.event_type)?,
     );
     if one.is_some() && other.is_some() && one != other {
-        return Err(Error::field("event_type", "is another name for type; give one of the two"));
+        return Err(Error::field(
+            "event_type",
+            "is another name for type; give one of the two",
+        ));
     }
     Ok(one.or(other))
 }
@@ -120,8 +161,12 @@ fn event_type(request: &v1::ListEventsRequest) -> Result<Option<String>, Error> 
 fn is_listed(event: &Event, wanted: &Wanted<'_>) -> bool {
     !event.test
         && event.origin.is_none()
-        && wanted.event_type.is_none_or(|pattern| type_matches(pattern, &event.event_type))
-        && wanted.ordering_key.is_none_or(|key| event.ordering_key.as_deref() == Some(key))
+        && wanted
+            .event_type
+            .is_none_or(|pattern| type_matches(pattern, &event.event_type))
+        && wanted
+            .ordering_key
+            .is_none_or(|key| event.ordering_key.as_deref() == Some(key))
 }
 
 fn not_stored(id: &str) -> Error {
@@ -133,7 +178,12 @@ fn not_stored(id: &str) -> Error {
     Error::new(Code::NotFound, message)
 }
 
-fn message(tenant: &tenants::Record, event: &Event, erased: bool, recalls: &Recalls) -> v1::StoredEvent {
+fn message(
+    tenant: &tenants::Record,
+    event: &Event,
+    erased: bool,
+    recalls: &Recalls,
+) -> v1::StoredEvent {
     v1::StoredEvent {
         id: event.id.to_string(),
         tenant_id: tenant.id.to_string(),
@@ -159,9 +209,12 @@ async fn at_webhooks(
 ) -> Result<Vec<v1::EventAtWebhook>, Error> {
     let (mut firsts, mut latest) = (BTreeMap::new(), BTreeMap::new());
     let (tenant_no, at_any) = (tenant.no, [(event.seq, None)]);
-    for id in planning::with_custom_plans(connection, history::deliveries_with_copies(connection, tenant_no, &at_any))
-        .await?
-        .into_keys()
+    for id in planning::with_custom_plans(
+        connection,
+        history::deliveries_with_copies(connection, tenant_no, &at_any),
+    )
+    .await?
+    .into_keys()
     {
         firsts.entry(id.webhook).or_insert(id);
         latest.insert(id.webhook, id);
@@ -170,18 +223,32 @@ async fn at_webhooks(
     let (mut all, mut after) = (vec![], WebhookNo(0));
     loop {
         let some = history::subscribers(connection, tenant.no, &firsts, after).await?;
-        let Some(last) = some.last() else { return Ok(all) };
+        let Some(last) = some.last() else {
+            return Ok(all);
+        };
         after = last.no;
-        let ids = some.iter().filter_map(|webhook| latest.get(&webhook.no).copied()).collect();
+        let ids = some
+            .iter()
+            .filter_map(|webhook| latest.get(&webhook.no).copied())
+            .collect();
         let statuses = view::statuses(connection, tenant.no, ids).await?;
-        let statuses = BTreeMap::from_iter(statuses.into_iter().map(|(id, status)| (id.webhook, status)));
+        let statuses = BTreeMap::from_iter(
+            statuses
+                .into_iter()
+                .map(|(id, status)| (id.webhook, status)),
+        );
 
         // Filters can take long.
         let (event, locale) = (event.clone(), caller.locale(tenant));
         let explain = move || {
-            let status = |id: DeliveryId| v1::DeliveryStatus::try_from(*statuses.get(&id.webhook)?).ok();
+            let status =
+                |id: DeliveryId| v1::DeliveryStatus::try_from(*statuses.get(&id.webhook)?).ok();
             reasons::explain(&event, some, status, locale)
         };
-        all.extend(tokio::task::spawn_blocking(explain).await.map_err(Error::internal)?);
+        all.extend(
+            tokio::task::spawn_blocking(explain)
+                .await
+                .map_err(Error::internal)?,
+        );
     }
 }

@@ -22,7 +22,10 @@ pub fn explain(
 ) -> Vec<EventAtWebhook> {
     let data = event.data.as_deref().map(LazyJson::new);
     let explain = |webhook: Subscriber| {
-        let mut answer = EventAtWebhook { webhook_id: webhook.id.clone(), ..EventAtWebhook::default() };
+        let mut answer = EventAtWebhook {
+            webhook_id: webhook.id.clone(),
+            ..EventAtWebhook::default()
+        };
         let news = if let Some(id) = webhook.delivery {
             (answer.delivery_id, answer.status) = (Some(id.to_string()), status(id).map(i32::from));
             delivered(answer.status(), locale).into()
@@ -32,7 +35,10 @@ pub fn explain(
             missed(&answer, &webhook, event, locale)
         };
         EventAtWebhook {
-            message: format!("{} {news}", wording::label(webhook.name.as_deref(), &webhook.url, &webhook.id)),
+            message: format!(
+                "{} {news}",
+                wording::label(webhook.name.as_deref(), &webhook.url, &webhook.id)
+            ),
             ..answer
         }
     };
@@ -40,11 +46,19 @@ pub fn explain(
 }
 
 /// The reason, and the condition of its filter that was not met.
-fn reason(event: &Event, data: Option<&LazyJson>, webhook: &Subscriber) -> (MissReason, Option<String>) {
+fn reason(
+    event: &Event,
+    data: Option<&LazyJson>,
+    webhook: &Subscriber,
+) -> (MissReason, Option<String>) {
     let reason = match (&webhook.filter, data) {
         _ if event.seq <= webhook.created_after => MissReason::CreatedLater,
         _ if event.seq <= webhook.subscribed_after => MissReason::Edited,
-        _ if !webhook.events.iter().any(|pattern| type_matches(pattern, &event.event_type)) => {
+        _ if !webhook
+            .events
+            .iter()
+            .any(|pattern| type_matches(pattern, &event.event_type)) =>
+        {
             MissReason::NotSubscribed
         }
         (Some(_), None) => MissReason::Unknown,
@@ -68,17 +82,27 @@ fn first_unmet(text: &str, data: &LazyJson) -> Option<String> {
 fn delivered(status: DeliveryStatus, locale: Locale) -> &'static str {
     match status {
         DeliveryStatus::Succeeded => locale.pick("received it.", "recebeu o evento."),
-        DeliveryStatus::Failed => {
-            locale.pick("has a delivery of it, which failed.", "tem uma entrega dele, que falhou.")
-        }
-        DeliveryStatus::Cancelled => {
-            locale.pick("has a delivery of it, which was cancelled.", "tem uma entrega dele, que foi cancelada.")
-        }
-        _ => locale.pick("has a delivery of it, which is pending.", "tem uma entrega dele, que está pendente."),
+        DeliveryStatus::Failed => locale.pick(
+            "has a delivery of it, which failed.",
+            "tem uma entrega dele, que falhou.",
+        ),
+        DeliveryStatus::Cancelled => locale.pick(
+            "has a delivery of it, which was cancelled.",
+            "tem uma entrega dele, que foi cancelada.",
+        ),
+        _ => locale.pick(
+            "has a delivery of it, which is pending.",
+            "tem uma entrega dele, que está pendente.",
+        ),
     }
 }
 
-fn missed(answer: &EventAtWebhook, webhook: &Subscriber, Event { event_type, .. }: &Event, locale: Locale) -> String {
+fn missed(
+    answer: &EventAtWebhook,
+    webhook: &Subscriber,
+    Event { event_type, .. }: &Event,
+    locale: Locale,
+) -> String {
     let (english, portuguese) = match answer.reason() {
         MissReason::NotSubscribed => {
             let types = shortened(&webhook.events.join(", "));
@@ -98,9 +122,10 @@ fn missed(answer: &EventAtWebhook, webhook: &Subscriber, Event { event_type, .. 
             "was paused when this event was published, and kept no events meanwhile.",
             "estava pausado quando este evento foi publicado, e não guardava eventos.",
         ),
-        MissReason::CreatedLater => {
-            ("was created after this event was published.", "foi criado depois que este evento foi publicado.")
-        }
+        MissReason::CreatedLater => (
+            "was created after this event was published.",
+            "foi criado depois que este evento foi publicado.",
+        ),
         MissReason::Edited => (
             "has been edited since this event was published, so why it did not get it is no longer known.",
             "foi editado depois que este evento foi publicado, e por isso já não se sabe por que não o recebeu.",

@@ -56,7 +56,10 @@ impl Error {
 
     /// Notes what is wrong with one part of this error's field.
     pub(in crate::service) fn at(self, field: String, flaw: Flaw) -> Self {
-        Self { faults: vec![Fault { field, flaw }], ..self }
+        Self {
+            faults: vec![Fault { field, flaw }],
+            ..self
+        }
     }
 }
 
@@ -68,7 +71,11 @@ impl Checks {
     /// The value that passed a check. If it did not, the default stands in, and [`Checks::finish`] refuses.
     pub fn take<T: Default>(&mut self, checked: Result<T, Error>) -> T {
         checked.unwrap_or_else(|error| {
-            let error = if error.faults.is_empty() { error.because(Flaw::Invalid) } else { error };
+            let error = if error.faults.is_empty() {
+                error.because(Flaw::Invalid)
+            } else {
+                error
+            };
             match &mut self.0 {
                 Some(first) => first.faults.extend(error.faults),
                 None => self.0 = Some(error),

@@ -29,8 +29,14 @@ pub fn all(
     }
     let one = |given: &str, value: &str, earlier: &[(String, String)]| {
         let name = name("headers", given)?;
-        if earlier.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)) {
-            let problem = format!("has {} twice, as case does not count; keep one", quoted(name));
+        if earlier
+            .iter()
+            .any(|(other, _)| other.eq_ignore_ascii_case(name))
+        {
+            let problem = format!(
+                "has {} twice, as case does not count; keep one",
+                quoted(name)
+            );
             return Err(Error::field("headers", problem).at(part(name), Flaw::HeaderTwice));
         }
         let value = value_of(name, value.trim())?;
@@ -42,7 +48,10 @@ pub fn all(
         headers.extend(checks.take(one(name, value, &headers)));
     }
     let mut headers = checks.finish(headers)?;
-    let bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
+    let bytes: usize = headers
+        .iter()
+        .map(|(name, value)| name.len() + value.len())
+        .sum();
     if bytes > HEADERS_BYTES {
         let problem = format!("has {bytes} bytes in all; the most is {}", HEADERS_BYTES);
         return Err(Error::field("headers", problem).because(Flaw::TooLong(HEADERS_BYTES)));
@@ -55,10 +64,14 @@ pub fn all(
 pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     let name = text.trim();
     let (flaw, fault) = match HeaderName::try_from(name) {
-        Err(_) => (Flaw::HeaderName, "is not a header's name; use letters, digits and hyphens"),
-        Ok(name) if RESERVED.split(' ').any(|reserved| name == reserved) => {
-            (Flaw::HeaderReserved, "is a header that only Malote may set; remove it")
-        }
+        Err(_) => (
+            Flaw::HeaderName,
+            "is not a header's name; use letters, digits and hyphens",
+        ),
+        Ok(name) if RESERVED.split(' ').any(|reserved| name == reserved) => (
+            Flaw::HeaderReserved,
+            "is a header that only Malote may set; remove it",
+        ),
         Ok(_) => return Ok(name),
     };
     Err(Error::invalid(field, format!("{field}: {} {fault}", quoted(name))).at(part(name), flaw))
@@ -66,11 +79,15 @@ pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
 
 /// Checks the value of the header with this name. The error does not repeat the value, which may be a secret.
 pub fn check_value(field: &str, name: &str, value: &str) -> Result<(), Error> {
-    HeaderValue::from_bytes(value.as_bytes()).map(drop).map_err(|_| {
-        let message =
-            format!("{field}: the value of {} has a line end or a control character; remove it", quoted(name));
-        Error::invalid(field, message).at(part(name), Flaw::HeaderValue)
-    })
+    HeaderValue::from_bytes(value.as_bytes())
+        .map(drop)
+        .map_err(|_| {
+            let message = format!(
+                "{field}: the value of {} has a line end or a control character; remove it",
+                quoted(name)
+            );
+            Error::invalid(field, message).at(part(name), Flaw::HeaderValue)
+        })
 }
 
 /// How a fault names one header.

@@ -3,18 +3,25 @@
 use malote_proto::{Timestamp, v1};
 use malote_rules::decisions::waiting::WaitingOn;
 use malote_rules::domain::{
-    BodyFormat, CancelReason, Ending, ErrorKind, JobProgress, Locale, Mode, PauseReason, SignatureEncoding,
-    SignedContent, Signing, Time, Waiting, WhilePaused,
+    BodyFormat, CancelReason, Ending, ErrorKind, JobProgress, Locale, Mode, PauseReason,
+    SignatureEncoding, SignedContent, Signing, Time, Waiting, WhilePaused,
 };
 
 /// A time as the API carries it.
 pub fn timestamp(time: Time) -> Timestamp {
-    Timestamp { seconds: time.0.div_euclid(1000), nanos: time.0.rem_euclid(1000) as i32 * 1_000_000 }
+    Timestamp {
+        seconds: time.0.div_euclid(1000),
+        nanos: time.0.rem_euclid(1000) as i32 * 1_000_000,
+    }
 }
 
 /// Whether a job has finished, in the API's words.
 pub fn job_status(progress: JobProgress) -> v1::JobStatus {
-    if progress.done { v1::JobStatus::Done } else { v1::JobStatus::Running }
+    if progress.done {
+        v1::JobStatus::Done
+    } else {
+        v1::JobStatus::Running
+    }
 }
 
 /// A domain enum whose variants have the same names in the API.

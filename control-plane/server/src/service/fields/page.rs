@@ -26,10 +26,15 @@ pub struct Page<C> {
 impl<C: FromStr + ToString> Page<C> {
     /// Reads a request's `limit` and `cursor`.
     pub fn new(limit: Option<u32>, cursor: &str) -> Result<Self, Error> {
-        let size = input::number("limit", limit.unwrap_or(DEFAULT_PAGE_ROWS), 1..=PAGE_ROWS)? as usize;
+        let size =
+            input::number("limit", limit.unwrap_or(DEFAULT_PAGE_ROWS), 1..=PAGE_ROWS)? as usize;
         let cursor = input::given(cursor).map(C::from_str).transpose();
-        let cursor =
-            cursor.map_err(|_| Error::field("cursor", "is not from this list; pass a next_cursor as it came"))?;
+        let cursor = cursor.map_err(|_| {
+            Error::field(
+                "cursor",
+                "is not from this list; pass a next_cursor as it came",
+            )
+        })?;
         Ok(Self { size, cursor })
     }
 
@@ -44,10 +49,17 @@ impl<C: FromStr + ToString> Page<C> {
     }
 
     /// The same for large rows, of which fewer may have been read than there are.
-    pub fn cut_short<R>(&self, rows: &mut Vec<R>, is_short: bool, place: impl FnOnce(&R) -> C) -> Option<String> {
+    pub fn cut_short<R>(
+        &self,
+        rows: &mut Vec<R>,
+        is_short: bool,
+        place: impl FnOnce(&R) -> C,
+    ) -> Option<String> {
         let more = is_short || rows.len() > self.size;
         rows.truncate(self.size);
-        rows.last().filter(|_| more).map(|last| place(last).to_string())
+        rows.last()
+            .filter(|_| more)
+            .map(|last| place(last).to_string())
     }
 }
 
@@ -81,8 +93,14 @@ impl<A: FromStr, B: FromStr> FromStr for PairCursor<A, B> {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        let (first, second) = text.split_once('-').filter(|_| !text.contains('\0')).ok_or(())?;
-        Ok(Self(first.parse().map_err(drop)?, second.parse().map_err(drop)?))
+        let (first, second) = text
+            .split_once('-')
+            .filter(|_| !text.contains('\0'))
+            .ok_or(())?;
+        Ok(Self(
+            first.parse().map_err(drop)?,
+            second.parse().map_err(drop)?,
+        ))
     }
 }
 
@@ -95,6 +113,8 @@ impl<A: fmt::Display, B: fmt::Display> fmt::Display for PairCursor<A, B> {
 impl Page<PairCursor<i64, String>> {
     /// The time and the id that the page's rows are below.
     pub fn older_than(&self) -> (Time, &str) {
-        self.cursor.as_ref().map_or((Time(i64::MAX), ""), |PairCursor(at, id)| (Time(*at), id))
+        self.cursor
+            .as_ref()
+            .map_or((Time(i64::MAX), ""), |PairCursor(at, id)| (Time(*at), id))
     }
 }

@@ -16,9 +16,15 @@ use super::{Caller, Error, Scope, Service};
 
 impl Service {
     /// Shows who is connected and what is due.
-    pub async fn get_fleet(&self, caller: &Caller, _: v1::GetFleetRequest) -> Result<v1::GetFleetResponse, Error> {
+    pub async fn get_fleet(
+        &self,
+        caller: &Caller,
+        _: v1::GetFleetRequest,
+    ) -> Result<v1::GetFleetResponse, Error> {
         caller.require(Scope::ReadTenants)?;
-        Ok(v1::GetFleetResponse { fleet: Some(self.fleet().await?) })
+        Ok(v1::GetFleetResponse {
+            fleet: Some(self.fleet().await?),
+        })
     }
 
     /// Shows the last day's traffic, by the minute.
@@ -36,12 +42,20 @@ impl Service {
             failed_attempts: minute.traffic.failed_attempts,
             pending: minute.pending,
         });
-        Ok(v1::GetActivityResponse { data: data.collect() })
+        Ok(v1::GetActivityResponse {
+            data: data.collect(),
+        })
     }
 
     /// Stops all sending.
-    pub async fn hold_fleet(&self, caller: &Caller, _: v1::HoldFleetRequest) -> Result<v1::HoldFleetResponse, Error> {
-        Ok(v1::HoldFleetResponse { fleet: Some(self.set_held(caller, true).await?) })
+    pub async fn hold_fleet(
+        &self,
+        caller: &Caller,
+        _: v1::HoldFleetRequest,
+    ) -> Result<v1::HoldFleetResponse, Error> {
+        Ok(v1::HoldFleetResponse {
+            fleet: Some(self.set_held(caller, true).await?),
+        })
     }
 
     /// Resumes sending.
@@ -50,7 +64,9 @@ impl Service {
         caller: &Caller,
         _: v1::ReleaseFleetRequest,
     ) -> Result<v1::ReleaseFleetResponse, Error> {
-        Ok(v1::ReleaseFleetResponse { fleet: Some(self.set_held(caller, false).await?) })
+        Ok(v1::ReleaseFleetResponse {
+            fleet: Some(self.set_held(caller, false).await?),
+        })
     }
 
     /// Lists the webhooks with the most pending deliveries. The ranking is always moving, so its cursor is a rank.
@@ -70,17 +86,27 @@ impl Service {
         )
         .await?;
         let next_cursor = page.cut(&mut rows, |_| skip.saturating_add(page.size as u32));
-        let data = rows.into_iter().map(|Ranked { tenant_id, tenant, webhook, now }| {
-            Ok(v1::Backlog {
-                tenant_id: tenant_id.to_string(),
-                webhook_id: webhook.id,
-                url: self.sight(caller, tenant).url(&webhook.url)?.shown,
-                status: view::status(&webhook.state).into(),
-                breaker: Some(view::breaker(&webhook.state, now)),
-                pending: webhook.state.backlog.pending(),
-            })
-        });
-        Ok(v1::ListBacklogResponse { data: data.collect::<Result<_, Error>>()?, next_cursor })
+        let data = rows.into_iter().map(
+            |Ranked {
+                 tenant_id,
+                 tenant,
+                 webhook,
+                 now,
+             }| {
+                Ok(v1::Backlog {
+                    tenant_id: tenant_id.to_string(),
+                    webhook_id: webhook.id,
+                    url: self.sight(caller, tenant).url(&webhook.url)?.shown,
+                    status: view::status(&webhook.state).into(),
+                    breaker: Some(view::breaker(&webhook.state, now)),
+                    pending: webhook.state.backlog.pending(),
+                })
+            },
+        );
+        Ok(v1::ListBacklogResponse {
+            data: data.collect::<Result<_, Error>>()?,
+            next_cursor,
+        })
     }
 
     /// Lists the webhooks that are failing or that failures have paused, ranked likewise.
@@ -92,24 +118,41 @@ impl Service {
         caller.require(Scope::ReadTenants)?;
         let page = Page::<u32>::new(request.limit, &request.cursor)?;
         let skip = page.cursor.unwrap_or(0);
-        let mut rows =
-            store::webhooks::failing(&self.database.connect().await?, caller.hidden_tenant(), skip.into(), page.rows())
-                .await?;
+        let mut rows = store::webhooks::failing(
+            &self.database.connect().await?,
+            caller.hidden_tenant(),
+            skip.into(),
+            page.rows(),
+        )
+        .await?;
         let next_cursor = page.cut(&mut rows, |_| skip.saturating_add(page.size as u32));
-        let data = rows.into_iter().map(|Ranked { tenant_id, tenant, webhook, .. }| {
-            let (health, pending) = (webhook.state.health, webhook.state.backlog.pending());
-            let (since, last) = health.failures.unzip();
-            Ok(v1::FailingWebhook {
-                tenant_id: tenant_id.to_string(),
-                webhook_id: webhook.id,
-                url: self.sight(caller, tenant).url(&webhook.url)?.shown,
-                paused: webhook.state.paused.is_some(),
-                since: since.or(health.failing_since).or(health.last_failure_at).map(timestamp),
-                last_cause: last.map(|attempt| cause(&attempt, Locale::En)),
-                pending,
-            })
-        });
-        Ok(v1::ListFailingResponse { data: data.collect::<Result<_, Error>>()?, next_cursor })
+        let data = rows.into_iter().map(
+            |Ranked {
+                 tenant_id,
+                 tenant,
+                 webhook,
+                 ..
+             }| {
+                let (health, pending) = (webhook.state.health, webhook.state.backlog.pending());
+                let (since, last) = health.failures.unzip();
+                Ok(v1::FailingWebhook {
+                    tenant_id: tenant_id.to_string(),
+                    webhook_id: webhook.id,
+                    url: self.sight(caller, tenant).url(&webhook.url)?.shown,
+                    paused: webhook.state.paused.is_some(),
+                    since: since
+                        .or(health.failing_since)
+                        .or(health.last_failure_at)
+                        .map(timestamp),
+                    last_cause: last.map(|attempt| cause(&attempt, Locale::En)),
+                    pending,
+                })
+            },
+        );
+        Ok(v1::ListFailingResponse {
+            data: data.collect::<Result<_, Error>>()?,
+            next_cursor,
+        })
     }
 
     async fn set_held(&self, caller: &Caller, held: bool) -> Result<v1::Fleet, Error> {
@@ -120,7 +163,10 @@ impl Service {
             audit::record(&connection, caller, None, action, None, Changes::default()).await?;
         }
         connection.commit().await?;
-        tracing::info!("an admin {} the fleet", if held { "held" } else { "released" });
+        tracing::info!(
+            "an admin {} the fleet",
+            if held { "held" } else { "released" }
+        );
         self.fleet().await
     }
 
@@ -142,13 +188,15 @@ impl Service {
                 tenants: shard.tenants,
                 down: !shard.is_up,
             })),
-            dispatchers: Vec::from_iter(fleet.dispatchers.into_iter().map(|dispatcher| v1::Dispatcher {
-                id: dispatcher.id,
-                version: dispatcher.version,
-                concurrency: dispatcher.capacity.slots as u32,
-                suspect: dispatcher.suspect,
-                in_flight: dispatcher.in_flight,
-                last_seen_at: Some(timestamp(dispatcher.last_seen_at)),
+            dispatchers: Vec::from_iter(fleet.dispatchers.into_iter().map(|dispatcher| {
+                v1::Dispatcher {
+                    id: dispatcher.id,
+                    version: dispatcher.version,
+                    concurrency: dispatcher.capacity.slots as u32,
+                    suspect: dispatcher.suspect,
+                    in_flight: dispatcher.in_flight,
+                    last_seen_at: Some(timestamp(dispatcher.last_seen_at)),
+                }
             })),
         })
     }

@@ -20,17 +20,26 @@ impl Service {
         request: v1::SearchFleetRequest,
     ) -> Result<v1::SearchFleetResponse, Error> {
         caller.require(Scope::ReadTenants)?;
-        let Some(text) = input::text("text", request.text.trim())? else { return Ok(Default::default()) };
+        let Some(text) = input::text("text", request.text.trim())? else {
+            return Ok(Default::default());
+        };
         let connection = self.database.snapshot().await?;
-        let hits =
-            planning::with_custom_plans(&connection, search::find(&connection, text, caller.hidden_tenant())).await?;
+        let hits = planning::with_custom_plans(
+            &connection,
+            search::find(&connection, text, caller.hidden_tenant()),
+        )
+        .await?;
         let data = hits.into_iter().map(|hit| v1::SearchHit {
-            kind: v1::SearchHitKind::from_word(&hit.kind).unwrap_or_default().into(),
+            kind: v1::SearchHitKind::from_word(&hit.kind)
+                .unwrap_or_default()
+                .into(),
             id: hit.id,
             tenant_id: hit.tenant.to_string(),
             tenant_name: hit.tenant_name,
         });
-        Ok(v1::SearchFleetResponse { data: data.collect() })
+        Ok(v1::SearchFleetResponse {
+            data: data.collect(),
+        })
     }
 
     /// Lists all tenants' deliveries. Like a tenant's own list, it can end a page early.
@@ -42,27 +51,45 @@ impl Service {
         caller.require(Scope::ReadTenants)?;
         let request = v1::ListDeliveriesRequest::from(request);
         if let Some(tenant) = caller.tenant_or_all(&request.tenant_id)? {
-            let v1::ListDeliveriesResponse { data, next_cursor } = self.deliveries_of(caller, &tenant, request).await?;
+            let v1::ListDeliveriesResponse { data, next_cursor } =
+                self.deliveries_of(caller, &tenant, request).await?;
             return Ok(v1::ListFleetDeliveriesResponse { data, next_cursor });
         }
         let page = Page::new(request.limit, &request.cursor)?;
         let mut search = search(&request)?;
-        let webhook = input::given(&request.webhook_id).map(|id| input::id("webhook_id", id)).transpose()?;
+        let webhook = input::given(&request.webhook_id)
+            .map(|id| input::id("webhook_id", id))
+            .transpose()?;
 
         let connection = self.database.snapshot().await?;
         let installation = retention::current(&connection, None).await?;
-        search.seqs.start = search.seqs.start.max(installation.retention.cutoff(installation.now));
-        let period_end = DeliveryId { seq: search.seqs.end.min(Seq(i64::MAX - 1)), webhook: WebhookNo(0) };
-        let mut step = Page { size: page.size + 1, cursor: Some(page.cursor.unwrap_or(period_end).min(period_end)) };
+        search.seqs.start = search
+            .seqs
+            .start
+            .max(installation.retention.cutoff(installation.now));
+        let period_end = DeliveryId {
+            seq: search.seqs.end.min(Seq(i64::MAX - 1)),
+            webhook: WebhookNo(0),
+        };
+        let mut step = Page {
+            size: page.size + 1,
+            cursor: Some(page.cursor.unwrap_or(period_end).min(period_end)),
+        };
         let (deadline, mut data) = (Deadline::of_search(), vec![]);
         loop {
-            let (found, end) = stretch(self, caller, &connection, &search, webhook, &step, deadline).await?;
+            let (found, end) =
+                stretch(self, caller, &connection, &search, webhook, &step, deadline).await?;
             data.extend(found);
             let next_cursor = page.cut(&mut data, |last| last.0);
             if next_cursor.is_some() || end.is_none() || deadline.has_passed() {
-                let (data, end) =
-                    (data.into_iter().map(|(_, message)| message).collect(), end.map(|id| id.to_string()));
-                return Ok(v1::ListFleetDeliveriesResponse { data, next_cursor: next_cursor.or(end) });
+                let (data, end) = (
+                    data.into_iter().map(|(_, message)| message).collect(),
+                    end.map(|id| id.to_string()),
+                );
+                return Ok(v1::ListFleetDeliveriesResponse {
+                    data,
+                    next_cursor: next_cursor.or(end),
+                });
             }
             step.cursor = end;
         }
@@ -80,18 +107,46 @@ async fn stretch(
     page: &Page<DeliveryId>,
     deadline: Deadline,
 ) -> Result<(Vec<(DeliveryId, v1::Delivery)>, Option<DeliveryId>), Error> {
-    let heads = search::heads(connection, search, webhook_id, page.cursor.unwrap_or(DeliveryId::END), page.size);
-    let search::Heads { webhooks, mut end } = planning::with_custom_plans(connection, heads).await?;
+    let heads = search::heads(
+        connection,
+        search,
+        webhook_id,
+        page.cursor.unwrap_or(DeliveryId::END),
+        page.size,
+    );
+    let search::Heads { webhooks, mut end } =
+        planning::with_custom_plans(connection, heads).await?;
     let (mut search, mut found) = (search.clone(), Vec::<(DeliveryId, _)>::new());
-    for ((shard, tenant), nos) in webhooks.into_iter().filter(|((_, tenant), _)| caller.knows_of(&tenant.0)) {
+    for ((shard, tenant), nos) in webhooks
+        .into_iter()
+        .filter(|((_, tenant), _)| caller.knows_of(&tenant.0))
+    {
         let connection = &connection.in_shard(shard);
-        search.seqs.start = search.seqs.start.max(end.map(|end| end.seq).unwrap_or_default());
+        search.seqs.start = search
+            .seqs
+            .start
+            .max(end.map(|end| end.seq).unwrap_or_default());
         let tenant = lookup::tenant(connection, &tenant).await?;
         let view = View::new(service, caller, connection, &tenant);
-        let kept = Search { seqs: search.seqs.start.max(tenant.cutoff())..search.seqs.end, ..search.clone() };
-        let (stored, stopped_at) =
-            find(connection, tenant.no, Some(&Vec::from_iter(nos)), &kept, page, deadline).await?;
-        found.extend(view.messages(&stored).await?.into_iter().filter_map(|it| Some((DeliveryId::parse(&it.id)?, it))));
+        let kept = Search {
+            seqs: search.seqs.start.max(tenant.cutoff())..search.seqs.end,
+            ..search.clone()
+        };
+        let (stored, stopped_at) = find(
+            connection,
+            tenant.no,
+            Some(&Vec::from_iter(nos)),
+            &kept,
+            page,
+            deadline,
+        )
+        .await?;
+        found.extend(
+            view.messages(&stored)
+                .await?
+                .into_iter()
+                .filter_map(|it| Some((DeliveryId::parse(&it.id)?, it))),
+        );
         found.sort_by_key(|(id, _)| std::cmp::Reverse(*id));
         let is_full_at = found.get(page.size - 1).map(|(id, _)| *id);
         end = end.max(stopped_at).max(is_full_at);

@@ -17,7 +17,9 @@ impl Service {
         caller: &Caller,
         request: v1::CreateErasureRequest,
     ) -> Result<v1::CreateErasureResponse, Error> {
-        let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
+        let tenant = self
+            .tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?)
+            .await?;
         let selector = selector(&request)?;
         // The value is what may name a person, so the audit has only its kind.
         let field = match selector {
@@ -27,21 +29,36 @@ impl Service {
         };
         let changes = Changes::to(Facts::default().masked(field, &selector));
         let connection = self.database.for_tenant(&tenant.id).begin().await?;
-        let receipt = match idempotency::claim(&connection, caller, Some(tenant.no), &request).await? {
-            Claim::First(receipt) => receipt,
-            Claim::Repeat(made) => {
-                return Ok(v1::CreateErasureResponse {
-                    erasure: Some(erasure(&connection, tenant.no, &made.object_id).await?),
-                });
-            }
-        };
+        let receipt =
+            match idempotency::claim(&connection, caller, Some(tenant.no), &request).await? {
+                Claim::First(receipt) => receipt,
+                Claim::Repeat(made) => {
+                    return Ok(v1::CreateErasureResponse {
+                        erasure: Some(erasure(&connection, tenant.no, &made.object_id).await?),
+                    });
+                }
+            };
         let through = jobs::last_seq(&connection, tenant.no).await?;
-        let task = Task::Erasure(Erasure { selector: Some(selector), after: Seq::default(), through });
+        let task = Task::Erasure(Erasure {
+            selector: Some(selector),
+            after: Seq::default(),
+            through,
+        });
         let job = jobs::create(&connection, Order::of(tenant.no, task)).await?;
-        audit::record(&connection, caller, tenant.no, "erasure.created", Some(&job.id), changes).await?;
+        audit::record(
+            &connection,
+            caller,
+            tenant.no,
+            "erasure.created",
+            Some(&job.id),
+            changes,
+        )
+        .await?;
         receipt.note(&connection, &job.id).await?;
         connection.commit().await?;
-        Ok(v1::CreateErasureResponse { erasure: Some(describe(job)) })
+        Ok(v1::CreateErasureResponse {
+            erasure: Some(describe(job)),
+        })
     }
 
     /// Shows how far an erasure has come.
@@ -50,21 +67,36 @@ impl Service {
         caller: &Caller,
         request: v1::GetErasureRequest,
     ) -> Result<v1::GetErasureResponse, Error> {
-        let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
+        let tenant = self
+            .tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?)
+            .await?;
         let connection = self.database.for_tenant(&tenant.id).connect().await?;
-        Ok(v1::GetErasureResponse { erasure: Some(erasure(&connection, tenant.no, &request.id).await?) })
+        Ok(v1::GetErasureResponse {
+            erasure: Some(erasure(&connection, tenant.no, &request.id).await?),
+        })
     }
 }
 
-async fn erasure(connection: &Connection, tenant: TenantNo, id: &str) -> Result<v1::Erasure, Error> {
+async fn erasure(
+    connection: &Connection,
+    tenant: TenantNo,
+    id: &str,
+) -> Result<v1::Erasure, Error> {
     match jobs::get(connection, tenant, input::existing("erasure", id)?).await? {
-        Some(job @ Job { task: Task::Erasure(_), .. }) => Ok(describe(job)),
+        Some(
+            job @ Job {
+                task: Task::Erasure(_),
+                ..
+            },
+        ) => Ok(describe(job)),
         _ => Err(Error::not_found("erasure", id)),
     }
 }
 
 fn selector(request: &v1::CreateErasureRequest) -> Result<Selector, Error> {
-    let id = input::given(&request.event_id).map(|id| input::event_id("event_id", id)).transpose()?;
+    let id = input::given(&request.event_id)
+        .map(|id| input::event_id("event_id", id))
+        .transpose()?;
     let key = input::text("ordering_key", &request.ordering_key)?;
     let subject = input::text("subject", &request.subject)?;
     let cure = "give exactly one of event_id, ordering_key and subject";

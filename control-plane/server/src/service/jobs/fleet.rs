@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use malote_proto::json::Message;
 use malote_proto::{Timestamp, v1};
-use malote_rules::domain::{FanOut, HOUR, Job, Recall, RecallSweep, Replay, Seq, Task, TenantId, Time};
+use malote_rules::domain::{
+    FanOut, HOUR, Job, Recall, RecallSweep, Replay, Seq, Task, TenantId, Time,
+};
 use malote_store::jobs::{self, Order, parts, recalls};
 use malote_store::tenants::directory;
 use malote_store::{Connection, clock};
@@ -37,11 +39,42 @@ impl Service {
         request: v1::CreateRecallRequest,
     ) -> Result<v1::CreateRecallResponse, Error> {
         caller.require_admin()?;
-        let v1::CreateRecallRequest { event_type, since, until, tenant_ids, dry_run } = request.clone();
-        let event_type = input::optional_pattern("event_type", &event_type)?
-            .ok_or_else(|| Error::field("event_type", "is missing; give the type of the events to recall"))?;
-        let task = |since, until, now| Task::Recall(RecallSweep::new(Recall { event_type, since, until }, now));
-        let job = self.order(caller, &request, Terms { since, until, tenant_ids, dry_run }, task).await?;
+        let v1::CreateRecallRequest {
+            event_type,
+            since,
+            until,
+            tenant_ids,
+            dry_run,
+        } = request.clone();
+        let event_type = input::optional_pattern("event_type", &event_type)?.ok_or_else(|| {
+            Error::field(
+                "event_type",
+                "is missing; give the type of the events to recall",
+            )
+        })?;
+        let task = |since, until, now| {
+            Task::Recall(RecallSweep::new(
+                Recall {
+                    event_type,
+                    since,
+                    until,
+                },
+                now,
+            ))
+        };
+        let job = self
+            .order(
+                caller,
+                &request,
+                Terms {
+                    since,
+                    until,
+                    tenant_ids,
+                    dry_run,
+                },
+                task,
+            )
+            .await?;
         Ok(v1::CreateRecallResponse { job: Some(job) })
     }
 
@@ -52,13 +85,38 @@ impl Service {
         request: v1::CreateFleetReplayRequest,
     ) -> Result<v1::CreateFleetReplayResponse, Error> {
         caller.require_admin()?;
-        let v1::CreateFleetReplayRequest { event_type, since, until, tenant_ids, dry_run } = request.clone();
+        let v1::CreateFleetReplayRequest {
+            event_type,
+            since,
+            until,
+            tenant_ids,
+            dry_run,
+        } = request.clone();
         let event_type = input::optional_pattern("event_type", &event_type)?;
         let task = |since, until, now| {
             let (end, open_ended) = (Seq::first_at(until), until > now);
-            Task::Replay(Replay { since, until, end, open_ended, event_type, ..Replay::default() })
+            Task::Replay(Replay {
+                since,
+                until,
+                end,
+                open_ended,
+                event_type,
+                ..Replay::default()
+            })
         };
-        let job = self.order(caller, &request, Terms { since, until, tenant_ids, dry_run }, task).await?;
+        let job = self
+            .order(
+                caller,
+                &request,
+                Terms {
+                    since,
+                    until,
+                    tenant_ids,
+                    dry_run,
+                },
+                task,
+            )
+            .await?;
         Ok(v1::CreateFleetReplayResponse { job: Some(job) })
     }
 
@@ -71,7 +129,12 @@ impl Service {
         caller.require_admin()?;
         let connection = self.database.begin().await?;
         // Of two confirmations, the second waits here until the first has committed, and then finds its job.
-        jobs::lock(&connection, Job::FLEET, input::existing("job", &request.id)?).await?;
+        jobs::lock(
+            &connection,
+            Job::FLEET,
+            input::existing("job", &request.id)?,
+        )
+        .await?;
         let counted = find(&connection, &request.id).await?.job;
         if let Some(id) = &counted.confirmed_as {
             let job = whole_message(&connection, &find(&connection, id).await?).await?;
@@ -83,7 +146,10 @@ impl Service {
         // What has happened since the count was not counted, so the period keeps the end that it had.
         let task = match counted.task.for_each_tenant().clone() {
             Task::Recall(sweep) => Task::Recall(RecallSweep::new(sweep.recall, now)),
-            Task::Replay(replay) => Task::Replay(Replay { open_ended: false, ..replay }),
+            Task::Replay(replay) => Task::Replay(Replay {
+                open_ended: false,
+                ..replay
+            }),
             other => other,
         };
         let tenants = parts::tenant_ids(&connection, &counted.id).await?;
@@ -105,7 +171,9 @@ impl Service {
         let connection = self.database.begin().await?;
         let receipt = match idempotency::claim(&connection, caller, None, request).await? {
             Claim::First(receipt) => receipt,
-            Claim::Repeat(made) => return whole_message(&connection, &find(&connection, &made.object_id).await?).await,
+            Claim::Repeat(made) => {
+                return whole_message(&connection, &find(&connection, &made.object_id).await?).await;
+            }
         };
         let tenants = match terms.tenant_ids {
             Some(given) => Some(existing_tenants(&connection, &given.ids).await?),
@@ -113,7 +181,10 @@ impl Service {
         };
         let now = clock::now(&connection).await?;
         if since > now {
-            return Err(Error::field("since", format!("is in the future; it is {now} now")));
+            return Err(Error::field(
+                "since",
+                format!("is in the future; it is {now} now"),
+            ));
         }
         let task = task(since, until.unwrap_or(Time(i64::MAX)).min(now.plus(1)), now);
         let job = start(&connection, caller, task, tenants.as_deref(), terms.dry_run).await?;
@@ -145,38 +216,76 @@ async fn start(
     tenants: Option<&[TenantId]>,
     dry_run: bool,
 ) -> Result<v1::Job, Error> {
-    let task = Task::FanOut(FanOut { part: Box::new(part), tenants: tenants.map(|ids| ids.len() as u32), after: 0 });
-    let order = Order { tenant: Job::FLEET, task, dry_run, tenant_ids: tenants.map(Vec::from_iter) };
+    let task = Task::FanOut(FanOut {
+        part: Box::new(part),
+        tenants: tenants.map(|ids| ids.len() as u32),
+        after: 0,
+    });
+    let order = Order {
+        tenant: Job::FLEET,
+        task,
+        dry_run,
+        tenant_ids: tenants.map(Vec::from_iter),
+    };
     let job = jobs::create(connection, order).await?;
     let message = whole_message(connection, &find(connection, &job.id).await?).await?;
     if dry_run {
         return Ok(message);
     }
-    if let Task::Recall(RecallSweep { recall, made_at, .. }) = job.task.for_each_tenant() {
+    if let Task::Recall(RecallSweep {
+        recall, made_at, ..
+    }) = job.task.for_each_tenant()
+    {
         let numbers = match tenants {
-            Some(ids) => Some(directory::numbers(connection, ids).await?.into_values().collect()),
+            Some(ids) => Some(
+                directory::numbers(connection, ids)
+                    .await?
+                    .into_values()
+                    .collect(),
+            ),
             None => None,
         };
         recalls::add(connection, &job.id, recall, &numbers, *made_at).await?;
     }
     let action = format!("{}.created", message.kind().word().unwrap_or_default());
     let facts = Facts::of(&message).only(&["event_type", "since", "until", "tenants"]);
-    audit::record(connection, caller, None, &action, Some(&job.id), Changes::to(facts)).await?;
+    audit::record(
+        connection,
+        caller,
+        None,
+        &action,
+        Some(&job.id),
+        Changes::to(facts),
+    )
+    .await?;
     Ok(message)
 }
 
 /// The tenants that a job is confined to. A mistyped one is refused, or its events would go on unnoticed.
-async fn existing_tenants(connection: &Connection, given: &[String]) -> Result<Vec<TenantId>, Error> {
+async fn existing_tenants(
+    connection: &Connection,
+    given: &[String],
+) -> Result<Vec<TenantId>, Error> {
     let field = "tenant_ids";
     if !(1..=JOB_TENANTS).contains(&given.len()) {
-        let problem = format!("takes 1 to {} tenants, not {}; leave it out for all", JOB_TENANTS, given.len());
+        let problem = format!(
+            "takes 1 to {} tenants, not {}; leave it out for all",
+            JOB_TENANTS,
+            given.len()
+        );
         return Err(Error::field(field, problem));
     }
-    let ids = given.iter().map(|id| input::tenant_id(field, id.trim())).collect::<Result<BTreeSet<_>, _>>()?;
+    let ids = given
+        .iter()
+        .map(|id| input::tenant_id(field, id.trim()))
+        .collect::<Result<BTreeSet<_>, _>>()?;
     let ids = Vec::from_iter(ids);
     let numbers = directory::numbers(connection, &ids).await?;
     match ids.iter().find(|id| !numbers.contains_key(id)) {
-        Some(id) => Err(Error::field(field, format!("has {}, and there is no such tenant", quoted(&id.0)))),
+        Some(id) => Err(Error::field(
+            field,
+            format!("has {}, and there is no such tenant", quoted(&id.0)),
+        )),
         None => Ok(ids),
     }
 }

@@ -36,18 +36,39 @@ impl Service {
         caller.require(Scope::ReadTenants)?;
         let page = Page::new(request.limit, &request.cursor)?;
         let connection = self.database.snapshot().await?;
-        let mut rows = jobs::list(&connection, caller.hidden_tenant(), page.older_than(), page.rows()).await?;
-        let next_cursor = page.cut(&mut rows, |last| PairCursor(last.job.created_at.0, last.job.id.clone()));
+        let mut rows = jobs::list(
+            &connection,
+            caller.hidden_tenant(),
+            page.older_than(),
+            page.rows(),
+        )
+        .await?;
+        let next_cursor = page.cut(&mut rows, |last| {
+            PairCursor(last.job.created_at.0, last.job.id.clone())
+        });
         let now = clock::now(&connection).await?;
-        Ok(v1::ListJobsResponse { data: rows.iter().map(|found| message(found, now)).collect(), next_cursor })
+        Ok(v1::ListJobsResponse {
+            data: rows.iter().map(|found| message(found, now)).collect(),
+            next_cursor,
+        })
     }
 
     /// Shows how far a job has come, and the webhooks that it names.
-    pub async fn get_job(&self, caller: &Caller, request: v1::GetJobRequest) -> Result<v1::GetJobResponse, Error> {
+    pub async fn get_job(
+        &self,
+        caller: &Caller,
+        request: v1::GetJobRequest,
+    ) -> Result<v1::GetJobResponse, Error> {
         caller.require(Scope::ReadTenants)?;
-        let cursor = input::given(&request.recipients_cursor).map(str::parse::<PairCursor<i32, String>>).transpose();
-        let cursor =
-            cursor.map_err(|()| Error::field("recipients_cursor", "is not from this job; pass it as it came"))?;
+        let cursor = input::given(&request.recipients_cursor)
+            .map(str::parse::<PairCursor<i32, String>>)
+            .transpose();
+        let cursor = cursor.map_err(|()| {
+            Error::field(
+                "recipients_cursor",
+                "is not from this job; pass it as it came",
+            )
+        })?;
         let connection = self.database.snapshot().await?;
         let found = find(&connection, &request.id).await?;
         if let Some(tenant) = &found.tenant_id {
@@ -55,24 +76,38 @@ impl Service {
         }
 
         let mut job = whole_message(&connection, &found).await?;
-        let page = Page { size: NAMED_WEBHOOKS, cursor };
-        let after = page.cursor.as_ref().map_or((Job::FLEET, ""), |PairCursor(no, id)| (TenantNo(*no), id));
-        let mut recipients = parts::recipients(&connection, &job.id, after, page.rows() as usize).await?;
-        job.next_recipients_cursor =
-            page.cut(&mut recipients, |last| PairCursor(last.tenant.0, last.webhook_id.clone()));
-        job.recipients.extend(recipients.into_iter().map(|reached| v1::Recipient {
-            tenant_id: reached.tenant_id.to_string(),
-            webhook_id: reached.webhook_id,
-            received: reached.counts.received,
-            in_flight: reached.counts.in_flight,
-            maybe: reached.counts.maybe,
-        }));
+        let page = Page {
+            size: NAMED_WEBHOOKS,
+            cursor,
+        };
+        let after = page
+            .cursor
+            .as_ref()
+            .map_or((Job::FLEET, ""), |PairCursor(no, id)| (TenantNo(*no), id));
+        let mut recipients =
+            parts::recipients(&connection, &job.id, after, page.rows() as usize).await?;
+        job.next_recipients_cursor = page.cut(&mut recipients, |last| {
+            PairCursor(last.tenant.0, last.webhook_id.clone())
+        });
+        job.recipients
+            .extend(recipients.into_iter().map(|reached| v1::Recipient {
+                tenant_id: reached.tenant_id.to_string(),
+                webhook_id: reached.webhook_id,
+                received: reached.counts.received,
+                in_flight: reached.counts.in_flight,
+                maybe: reached.counts.maybe,
+            }));
         for (tenant, webhook_id) in parts::skipped(&connection, &job.id, NAMED_WEBHOOKS).await? {
-            job.skipped_webhooks.push(v1::SkippedWebhook { tenant_id: tenant.to_string(), webhook_id });
+            job.skipped_webhooks.push(v1::SkippedWebhook {
+                tenant_id: tenant.to_string(),
+                webhook_id,
+            });
         }
         job.tenant_ids.retain(|tenant| caller.knows_of(tenant));
-        job.recipients.retain(|webhook| caller.knows_of(&webhook.tenant_id));
-        job.skipped_webhooks.retain(|webhook| caller.knows_of(&webhook.tenant_id));
+        job.recipients
+            .retain(|webhook| caller.knows_of(&webhook.tenant_id));
+        job.skipped_webhooks
+            .retain(|webhook| caller.knows_of(&webhook.tenant_id));
         Ok(v1::GetJobResponse { job: Some(job) })
     }
 
@@ -87,7 +122,13 @@ impl Service {
         loop {
             let connection = self.database.begin().await?;
             let Found { job, shard, .. } = find(&connection, &request.id).await?;
-            cancel(&connection.in_shard(shard), caller, &job, ("job.cancelled", &job.id)).await?;
+            cancel(
+                &connection.in_shard(shard),
+                caller,
+                &job,
+                ("job.cancelled", &job.id),
+            )
+            .await?;
             let found = find(&connection, &request.id).await?;
             let job = whole_message(&connection, &found).await?;
             connection.commit().await?;
@@ -96,7 +137,10 @@ impl Service {
             }
             // Some of its parts were being written.
             if began.elapsed() >= LOCK_TIMEOUT {
-                return Err(Error::new(Code::Unavailable, "some tenants' parts of the replay go on; cancel it again"));
+                return Err(Error::new(
+                    Code::Unavailable,
+                    "some tenants' parts of the replay go on; cancel it again",
+                ));
             }
             tokio::time::sleep(CANCEL_POLL).await;
         }
@@ -112,14 +156,24 @@ async fn cancel(
     (action, object): (&str, &str),
 ) -> Result<(), Error> {
     if !matches!(job.task.for_each_tenant(), Task::Replay(_)) {
-        return Err(Error::new(Code::Conflict, "only a replay can be cancelled; a recall or an erasure is final"));
+        return Err(Error::new(
+            Code::Conflict,
+            "only a replay can be cancelled; a recall or an erasure is final",
+        ));
     }
     if !job.progress.done && jobs::cancel(connection, job).await? {
         let tenant = Some(job.tenant).filter(|tenant| *tenant != Job::FLEET);
-        let changes = Changes::to(Facts::default().shown("id", &Some(&job.id).filter(|id| *id != object)));
+        let changes =
+            Changes::to(Facts::default().shown("id", &Some(&job.id).filter(|id| *id != object)));
         audit::record(connection, caller, tenant, action, Some(object), changes).await?;
-    } else if !jobs::get(connection, job.tenant, &job.id).await?.is_some_and(|job| job.progress.cancelled) {
-        return Err(Error::new(Code::Conflict, "the replay is done; cancel its deliveries one by one"));
+    } else if !jobs::get(connection, job.tenant, &job.id)
+        .await?
+        .is_some_and(|job| job.progress.cancelled)
+    {
+        return Err(Error::new(
+            Code::Conflict,
+            "the replay is done; cancel its deliveries one by one",
+        ));
     }
     if job.tenant == Job::FLEET {
         parts::cancel(connection, &job.id).await?;
@@ -128,31 +182,47 @@ async fn cancel(
 }
 
 async fn find(connection: &Connection, id: &str) -> Result<Found, Error> {
-    jobs::find(connection, input::existing("job", id)?).await?.ok_or_else(|| Error::not_found("job", id))
+    jobs::find(connection, input::existing("job", id)?)
+        .await?
+        .ok_or_else(|| Error::not_found("job", id))
 }
 
 /// A job's message, with the tenants that it is confined to.
 async fn whole_message(connection: &Connection, found: &Found) -> Result<v1::Job, Error> {
-    let tenant_ids = parts::tenant_ids(connection, &found.job.id).await?.unwrap_or_default();
+    let tenant_ids = parts::tenant_ids(connection, &found.job.id)
+        .await?
+        .unwrap_or_default();
     let message = message(found, clock::now(connection).await?);
-    Ok(v1::Job { tenant_ids: tenant_ids.iter().map(ToString::to_string).collect(), ..message })
+    Ok(v1::Job {
+        tenant_ids: tenant_ids.iter().map(ToString::to_string).collect(),
+        ..message
+    })
 }
 
 /// A job as a list shows it.
 fn message(Found { job, tenant_id, .. }: &Found, now: Time) -> v1::Job {
     use v1::JobKind as Kind;
     let (kind, event_type, period) = match job.task.for_each_tenant() {
-        Task::Recall(sweep) => {
-            (Kind::Recall, Some(sweep.recall.event_type.clone()), Some((sweep.recall.since, sweep.recall.until)))
-        }
-        Task::Replay(replay) => (Kind::Replay, replay.event_type.clone(), Some((replay.since, replay.until))),
+        Task::Recall(sweep) => (
+            Kind::Recall,
+            Some(sweep.recall.event_type.clone()),
+            Some((sweep.recall.since, sweep.recall.until)),
+        ),
+        Task::Replay(replay) => (
+            Kind::Replay,
+            replay.event_type.clone(),
+            Some((replay.since, replay.until)),
+        ),
         Task::Erasure(_) => (Kind::Erasure, None, None),
         // No list has a purge, and no part is itself fanned out.
         Task::Purge(_) | Task::FanOut(_) => (Kind::Unspecified, None, None),
     };
     let progress = job.progress;
-    let [arrived, failed, pending] =
-        if kind == Kind::Replay && !job.dry_run { progress.deliveries() } else { [None; 3] };
+    let [arrived, failed, pending] = if kind == Kind::Replay && !job.dry_run {
+        progress.deliveries()
+    } else {
+        [None; 3]
+    };
     v1::Job {
         id: job.id.clone(),
         kind: kind.into(),
@@ -165,7 +235,11 @@ fn message(Found { job, tenant_id, .. }: &Found, now: Time) -> v1::Job {
         event_type,
         since: period.map(|(since, _)| timestamp(since)),
         until: period.map(|(_, until)| timestamp(until)),
-        tenants: if let Task::FanOut(fan_out) = &job.task { fan_out.tenants } else { None },
+        tenants: if let Task::FanOut(fan_out) = &job.task {
+            fan_out.tenants
+        } else {
+            None
+        },
         received: progress.received,
         skipped: progress.skipped,
         arrived,

@@ -11,10 +11,18 @@ use crate::service::{Code, Error, Service, notifications};
 impl Service {
     /// Forwards a tenant's oldest notifications that have not been, and returns how many. An event's id follows from
     /// its notification's, so replicas that race, or die halfway, make only duplicates.
-    pub async fn forward_notifications(&self, shard: ShardNo, no: TenantNo) -> Result<usize, Error> {
+    pub async fn forward_notifications(
+        &self,
+        shard: ShardNo,
+        no: TenantNo,
+    ) -> Result<usize, Error> {
         let database = self.database.for_shard(shard).on_node();
         let waiting = forwarding::oldest(&database.connect().await?, no).await?;
-        let operator = directory::numbers(&self.database.connect().await?, &[TenantId::OPERATOR.into()]).await?;
+        let operator = directory::numbers(
+            &self.database.connect().await?,
+            &[TenantId::OPERATOR.into()],
+        )
+        .await?;
         for (tenant, seq) in &waiting {
             if operator.values().any(|operator| *operator != no) {
                 self.forward(&database, tenant, *seq).await?;
@@ -25,19 +33,28 @@ impl Service {
     }
 
     async fn forward(&self, database: &Database, tenant: &TenantId, seq: Seq) -> Result<(), Error> {
-        let Some(notification) = notification(database, tenant, seq).await? else { return Ok(()) };
+        let Some(notification) = notification(database, tenant, seq).await? else {
+            return Ok(());
+        };
         let key = format!("{tenant}/{}", notification.webhook_id());
         let event = NewEvent {
             ordering_key: Some(key[..key.len().min(TEXT_BYTES)].into()),
             subject: Some(tenant.0.clone()),
             id: Some(format!("ntf_{}", notification.id).into()),
             event_type: notification.kind().word().unwrap_or_default().into(),
-            data: serde_json::to_vec(&notification).map_err(Error::internal)?.into(),
+            data: serde_json::to_vec(&notification)
+                .map_err(Error::internal)?
+                .into(),
             created_at: Some(seq.time()),
             allow_missing: true,
             ..NewEvent::default()
         };
-        match self.scheduler.publish(vec![(TenantId::OPERATOR.into(), event)]).await.map_err(Error::from) {
+        match self
+            .scheduler
+            .publish(vec![(TenantId::OPERATOR.into(), event)])
+            .await
+            .map_err(Error::from)
+        {
             // It went before, and has been read or reworded since.
             Err(error) if error.code == Code::Conflict => Ok(()),
             published => published.map(drop),
@@ -45,9 +62,15 @@ impl Service {
     }
 }
 
-async fn notification(database: &Database, tenant: &TenantId, seq: Seq) -> Result<Option<v1::Notification>, Error> {
+async fn notification(
+    database: &Database,
+    tenant: &TenantId,
+    seq: Seq,
+) -> Result<Option<v1::Notification>, Error> {
     let connection = database.connect().await?;
-    let Some(tenant) = tenants::get(&connection, tenant).await? else { return Ok(None) };
+    let Some(tenant) = tenants::get(&connection, tenant).await? else {
+        return Ok(None);
+    };
     let row = store::notifications::get(&connection, tenant.no, seq).await?;
     Ok(row.map(|row| notifications::message(&tenant, row, tenant.config.locale)))
 }

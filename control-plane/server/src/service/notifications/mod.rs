@@ -23,15 +23,30 @@ impl Service {
         caller: &Caller,
         request: v1::ListNotificationsRequest,
     ) -> Result<v1::ListNotificationsResponse, Error> {
-        let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
+        let tenant = self
+            .tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?)
+            .await?;
         let page = Page::new(request.limit, &request.cursor)?;
         let kind = input::choice("kind", request.kind)?;
-        let (connection, before) =
-            (self.database.for_tenant(&tenant.id).connect().await?, Seq(page.cursor.unwrap_or(i64::MAX)));
-        let mut rows = notifications::list(&connection, tenant.no, request.unread, kind, before, page.rows()).await?;
+        let (connection, before) = (
+            self.database.for_tenant(&tenant.id).connect().await?,
+            Seq(page.cursor.unwrap_or(i64::MAX)),
+        );
+        let mut rows = notifications::list(
+            &connection,
+            tenant.no,
+            request.unread,
+            kind,
+            before,
+            page.rows(),
+        )
+        .await?;
         let next_cursor = page.cut(&mut rows, |row| row.seq.0);
         Ok(v1::ListNotificationsResponse {
-            data: rows.into_iter().map(|row| message(&tenant, row, caller.locale(&tenant))).collect(),
+            data: rows
+                .into_iter()
+                .map(|row| message(&tenant, row, caller.locale(&tenant)))
+                .collect(),
             next_cursor,
         })
     }
@@ -42,16 +57,32 @@ impl Service {
         caller: &Caller,
         request: v1::ReadNotificationRequest,
     ) -> Result<v1::ReadNotificationResponse, Error> {
-        let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
+        let tenant = self
+            .tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?)
+            .await?;
         let unknown = || Error::not_found("notification", &request.id);
-        let (seq, _) = Seq::decode(&request.id).filter(|(_, owner)| *owner == tenant.no.0).ok_or_else(unknown)?;
+        let (seq, _) = Seq::decode(&request.id)
+            .filter(|(_, owner)| *owner == tenant.no.0)
+            .ok_or_else(unknown)?;
         let connection = self.database.for_tenant(&tenant.id).begin().await?;
         if notifications::mark_read(&connection, tenant.no, seq).await? {
-            audit::record(&connection, caller, tenant.no, READ, Some(&request.id), Changes::default()).await?;
+            audit::record(
+                &connection,
+                caller,
+                tenant.no,
+                READ,
+                Some(&request.id),
+                Changes::default(),
+            )
+            .await?;
         }
-        let row = notifications::get(&connection, tenant.no, seq).await?.ok_or_else(unknown)?;
+        let row = notifications::get(&connection, tenant.no, seq)
+            .await?
+            .ok_or_else(unknown)?;
         connection.commit().await?;
-        Ok(v1::ReadNotificationResponse { notification: Some(message(&tenant, row, caller.locale(&tenant))) })
+        Ok(v1::ReadNotificationResponse {
+            notification: Some(message(&tenant, row, caller.locale(&tenant))),
+        })
     }
 
     /// Marks all notifications as read, however many there are.
@@ -60,7 +91,9 @@ impl Service {
         caller: &Caller,
         request: v1::ReadAllNotificationsRequest,
     ) -> Result<v1::ReadAllNotificationsResponse, Error> {
-        let tenant = self.tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?).await?;
+        let tenant = self
+            .tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?)
+            .await?;
         let kind = input::choice("kind", request.kind)?;
         let webhook = match input::given(&request.webhook_id) {
             Some(id) => Some(self.webhook(&tenant, id).await?.no),
@@ -78,9 +111,17 @@ impl Service {
 }
 
 /// A notification in a language.
-pub fn message(tenant: &tenants::Record, row: notifications::Record, locale: Locale) -> v1::Notification {
+pub fn message(
+    tenant: &tenants::Record,
+    row: notifications::Record,
+    locale: Locale,
+) -> v1::Notification {
     let kind = malote_store::notifications::kind(row.notice);
-    let label = wording::label(row.webhook_name.as_deref(), &row.webhook_url, &row.webhook_id);
+    let label = wording::label(
+        row.webhook_name.as_deref(),
+        &row.webhook_url,
+        &row.webhook_id,
+    );
     let paused_reason = match row.notice {
         Notice::Paused(reason) | Notice::PausedAndDropped(reason, _) => {
             v1::PausedReason::try_from(reason.number()).ok()
@@ -95,11 +136,15 @@ pub fn message(tenant: &tenants::Record, row: notifications::Record, locale: Loc
         webhook_id: Some(row.webhook_id),
         created_at: Some(timestamp(row.seq.time())),
         dropped: match row.notice {
-            Notice::PausedAndDropped(_, count) | Notice::Dropped(count) | Notice::Expired(count) => count,
+            Notice::PausedAndDropped(_, count)
+            | Notice::Dropped(count)
+            | Notice::Expired(count) => count,
             _ => 0,
         },
         cause: row.cause.map(|attempt| view::cause(&attempt, locale)),
-        paused_reason: paused_reason.and_then(v1::PausedReason::word).map(String::from),
+        paused_reason: paused_reason
+            .and_then(v1::PausedReason::word)
+            .map(String::from),
         read_at: row.read_at.map(timestamp),
     }
 }

@@ -7,19 +7,23 @@ use crate::service::sealing::origin;
 /// Why an attempt failed, if it did.
 pub fn attempt_error(attempt: &Attempt, locale: Locale) -> Option<String> {
     let summary = match attempt.error_kind? {
-        ErrorKind::HttpStatus => return Some(format!("HTTP {}", attempt.status_code.unwrap_or_default())),
+        ErrorKind::HttpStatus => {
+            return Some(format!("HTTP {}", attempt.status_code.unwrap_or_default()));
+        }
         ErrorKind::Timeout => {
             let seconds = (attempt.timeout_ms as f64 / 1000.0).to_string();
-            return Some(
-                locale
-                    .pick(format!("Timeout after {seconds}s"), format!("Timeout após {}s", seconds.replace('.', ","))),
-            );
+            return Some(locale.pick(
+                format!("Timeout after {seconds}s"),
+                format!("Timeout após {}s", seconds.replace('.', ",")),
+            ));
         }
         ErrorKind::Template => {
             let most = TEMPLATED_BODY_BYTES >> 20;
             return Some(locale.pick(
                 format!("Not sent: the template makes too large a body, of more than {most} MiB"),
-                format!("Não enviado: o modelo gera um corpo grande demais, com mais de {most} MiB"),
+                format!(
+                    "Não enviado: o modelo gera um corpo grande demais, com mais de {most} MiB"
+                ),
             ));
         }
         ErrorKind::Dns => locale.pick("Name lookup failed", "Falha na resolução do nome"),
@@ -27,19 +31,28 @@ pub fn attempt_error(attempt: &Attempt, locale: Locale) -> Option<String> {
         ErrorKind::Tls => locale.pick("TLS failed", "Falha de TLS"),
         ErrorKind::Protocol => locale.pick("No valid HTTP answer", "Sem resposta HTTP válida"),
         ErrorKind::BlockedAddress => locale.pick("Address not allowed", "Endereço não permitido"),
-        ErrorKind::Auth => locale.pick("Could not get an OAuth2 token", "Não foi possível obter o token OAuth2"),
-        ErrorKind::LeaseLost => {
-            locale.pick("Sending was interrupted on our side", "O envio foi interrompido do nosso lado")
-        }
-        ErrorKind::BreakerOpen => {
-            locale.pick("Sending paused after consecutive failures", "Envio pausado após falhas seguidas")
-        }
+        ErrorKind::Auth => locale.pick(
+            "Could not get an OAuth2 token",
+            "Não foi possível obter o token OAuth2",
+        ),
+        ErrorKind::LeaseLost => locale.pick(
+            "Sending was interrupted on our side",
+            "O envio foi interrompido do nosso lado",
+        ),
+        ErrorKind::BreakerOpen => locale.pick(
+            "Sending paused after consecutive failures",
+            "Envio pausado após falhas seguidas",
+        ),
         ErrorKind::WaitingForOrder => locale.pick(
             "Not sent: an earlier event with the same ordering key was failing",
             "Não enviado: um evento anterior com a mesma chave de ordenação estava falhando",
         ),
     };
-    Some(if attempt.detail.is_empty() { summary.into() } else { format!("{summary}: {}", attempt.detail) })
+    Some(if attempt.detail.is_empty() {
+        summary.into()
+    } else {
+        format!("{summary}: {}", attempt.detail)
+    })
 }
 
 /// What a message calls a webhook. Messages travel on, by e-mail for one, so they have only a URL's origin.
@@ -93,7 +106,10 @@ pub fn notice(notice: Notice, webhook: &str, locale: Locale) -> String {
             format!("perdeu {count} entregas, que ainda estavam pendentes ao fim do prazo de retenção."),
         ),
     };
-    format!("{} {webhook} {news}", locale.pick("The webhook", "O webhook"))
+    format!(
+        "{} {webhook} {news}",
+        locale.pick("The webhook", "O webhook")
+    )
 }
 
 /// What a pause cancelled, and the cure.
@@ -107,7 +123,9 @@ pub fn dropped(count: u64, locale: Locale) -> String {
             .into(),
         _ => locale.pick(
             format!("{count} pending deliveries were cancelled; a replay sends them again."),
-            format!("{count} entregas pendentes foram canceladas; para enviá-las, reenvie o período."),
+            format!(
+                "{count} entregas pendentes foram canceladas; para enviá-las, reenvie o período."
+            ),
         ),
     }
 }
@@ -124,7 +142,11 @@ mod tests {
             (250, Locale::En, "Timeout after 0.25s"),
             (1500, Locale::PtBr, "Timeout após 1,5s"),
         ] {
-            let attempt = Attempt { error_kind: Some(ErrorKind::Timeout), timeout_ms, ..Attempt::default() };
+            let attempt = Attempt {
+                error_kind: Some(ErrorKind::Timeout),
+                timeout_ms,
+                ..Attempt::default()
+            };
             assert_eq!(attempt_error(&attempt, locale).unwrap(), told);
         }
     }

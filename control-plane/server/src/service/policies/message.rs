@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 
 use malote_proto::{FieldMask, v1};
 use malote_rules::domain::{
-    BreakerPolicy, LegacySignature, MAX_RETENTION, MIN_RETENTION, MINUTE, PERIOD_MS, POLICY_COUNT, Pace, Policy,
-    SignatureEncoding, SignedContent, Waiting, WhilePaused,
+    BreakerPolicy, LegacySignature, MAX_RETENTION, MIN_RETENTION, MINUTE, PERIOD_MS, POLICY_COUNT,
+    Pace, Policy, SignatureEncoding, SignedContent, Waiting, WhilePaused,
 };
 
 use crate::service::Error;
@@ -23,7 +23,11 @@ const RETRIES: usize = 50;
 const PLACEHOLDERS: usize = 64;
 
 /// Checks the masked fields of `changes`, or without a mask those that are set, and puts them into `policy`.
-pub fn apply(mut policy: Policy, changes: &v1::Policy, mask: Option<FieldMask>) -> Result<Policy, Error> {
+pub fn apply(
+    mut policy: Policy,
+    changes: &v1::Policy,
+    mask: Option<FieldMask>,
+) -> Result<Policy, Error> {
     let mask = Mask::new::<v1::Policy>(mask)?;
     let unset = v1::Policy::default();
     macro_rules! change {
@@ -54,9 +58,15 @@ pub fn apply(mut policy: Policy, changes: &v1::Policy, mask: Option<FieldMask>) 
         retention_ms = |field, given| given.map(|ms| input::number(field, ms, RETENTION_MS)).transpose()?;
     }
     if let Some(legacy) = &policy.legacy_signature
-        && policy.headers.keys().any(|name| name.eq_ignore_ascii_case(&legacy.header))
+        && policy
+            .headers
+            .keys()
+            .any(|name| name.eq_ignore_ascii_case(&legacy.header))
     {
-        let problem = format!("has {}, which is the legacy signature's; keep one of the two", quoted(&legacy.header));
+        let problem = format!(
+            "has {}, which is the legacy signature's; keep one of the two",
+            quoted(&legacy.header)
+        );
         return Err(Error::field("headers", problem));
     }
     Ok(policy)
@@ -77,26 +87,42 @@ pub fn show(name: &str, policy: &Policy) -> v1::Policy {
         retry_delays_ms: policy.retry_delays_ms.clone(),
         jitter: policy.jitter,
         honor_retry_after: policy.honor_retry_after,
-        give_up_on: policy.give_up_on.iter().map(|&status| status.into()).collect(),
+        give_up_on: policy
+            .give_up_on
+            .iter()
+            .map(|&status| status.into())
+            .collect(),
         ordering: ordering.into(),
-        pace: policy.pace.map(|Pace { deliveries, per_ms }| v1::Pace { deliveries, per_ms }),
-        breaker: policy.breaker.map(|BreakerPolicy { failures, cooldown_ms, mode, notify }| v1::BreakerPolicy {
-            failures,
-            cooldown_ms,
-            mode: mode.number(),
-            notify,
-        }),
+        pace: policy
+            .pace
+            .map(|Pace { deliveries, per_ms }| v1::Pace { deliveries, per_ms }),
+        breaker: policy.breaker.map(
+            |BreakerPolicy {
+                 failures,
+                 cooldown_ms,
+                 mode,
+                 notify,
+             }| v1::BreakerPolicy {
+                failures,
+                cooldown_ms,
+                mode: mode.number(),
+                notify,
+            },
+        ),
         pause_after_failed_deliveries: policy.pause_after_failed_deliveries,
         pause_after_failing_ms: policy.pause_after_failing_ms,
         pause_on_gone: policy.pause_on_gone,
         while_paused: policy.while_paused.number(),
         body: policy.body.number(),
-        legacy_signature: policy.legacy_signature.clone().map(|signature| v1::LegacySignature {
-            header: signature.header,
-            prefix: signature.prefix,
-            encoding: signature.encoding.number(),
-            content: signature.content.number(),
-        }),
+        legacy_signature: policy
+            .legacy_signature
+            .clone()
+            .map(|signature| v1::LegacySignature {
+                header: signature.header,
+                prefix: signature.prefix,
+                encoding: signature.encoding.number(),
+                content: signature.content.number(),
+            }),
         headers: policy.headers.clone(),
         keep_unmatched: policy.keep_unmatched,
         retention_ms: policy.retention_ms,
@@ -104,7 +130,8 @@ pub fn show(name: &str, policy: &Policy) -> v1::Policy {
 }
 
 /// The retentions that any installation can have.
-const RETENTION_MS: std::ops::RangeInclusive<u64> = MIN_RETENTION.as_millis() as u64..=MAX_RETENTION.as_millis() as u64;
+const RETENTION_MS: std::ops::RangeInclusive<u64> =
+    MIN_RETENTION.as_millis() as u64..=MAX_RETENTION.as_millis() as u64;
 
 /// The statuses that fail an attempt.
 const FAILURES: std::ops::RangeInclusive<u32> = 300..=599;
@@ -128,7 +155,10 @@ fn list<T: Copy, U>(
     check: fn(&str, T) -> Result<U, Error>,
 ) -> Result<Vec<U>, Error> {
     if values.len() > most {
-        return Err(Error::field(field, format!("has {} entries; the most is {most}", values.len())));
+        return Err(Error::field(
+            field,
+            format!("has {} entries; the most is {most}", values.len()),
+        ));
     }
     values.iter().map(|&value| check(field, value)).collect()
 }
@@ -142,7 +172,10 @@ fn ordering(ordering: v1::Ordering) -> Option<Waiting> {
 }
 
 fn pace(pace: &v1::Pace) -> Result<Pace, Error> {
-    Ok(Pace { deliveries: count("pace.deliveries", pace.deliveries)?, per_ms: period("pace.per_ms", pace.per_ms)? })
+    Ok(Pace {
+        deliveries: count("pace.deliveries", pace.deliveries)?,
+        per_ms: period("pace.per_ms", pace.per_ms)?,
+    })
 }
 
 fn breaker(breaker: &v1::BreakerPolicy) -> Result<BreakerPolicy, Error> {
@@ -163,23 +196,40 @@ fn legacy_signature(signature: &v1::LegacySignature) -> Result<LegacySignature, 
     Ok(LegacySignature {
         header: header.into(),
         prefix: signature.prefix.clone(),
-        encoding: input::variant("legacy_signature.encoding", signature.encoding)?.unwrap_or(SignatureEncoding::Hex),
-        content: input::variant("legacy_signature.content", signature.content)?.unwrap_or(SignedContent::Body),
+        encoding: input::variant("legacy_signature.encoding", signature.encoding)?
+            .unwrap_or(SignatureEncoding::Hex),
+        content: input::variant("legacy_signature.content", signature.content)?
+            .unwrap_or(SignedContent::Body),
     })
 }
 
 fn headers(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, Error> {
-    let known = |name: &str, value: &str| match placeholders(value).find(|it| !Policy::PLACEHOLDERS.contains(it)) {
+    let known = |name: &str, value: &str| match placeholders(value)
+        .find(|it| !Policy::PLACEHOLDERS.contains(it))
+    {
         Some(unknown) => {
-            let (unknown, name, known) = (quoted(unknown), quoted(name), Policy::PLACEHOLDERS.join(" "));
-            Err(Error::field("headers", format!("has {unknown} in {name}; what can be filled in is {known}")))
+            let (unknown, name, known) = (
+                quoted(unknown),
+                quoted(name),
+                Policy::PLACEHOLDERS.join(" "),
+            );
+            Err(Error::field(
+                "headers",
+                format!("has {unknown} in {name}; what can be filled in is {known}"),
+            ))
         }
         None => Ok(value.to_owned()),
     };
     let headers = header::all(given, known)?;
-    let count = headers.iter().flat_map(|(_, value)| placeholders(value)).count();
+    let count = headers
+        .iter()
+        .flat_map(|(_, value)| placeholders(value))
+        .count();
     if count > PLACEHOLDERS {
-        return Err(Error::field("headers", format!("has {count} placeholders; the most is {}", PLACEHOLDERS)));
+        return Err(Error::field(
+            "headers",
+            format!("has {count} placeholders; the most is {}", PLACEHOLDERS),
+        ));
     }
     Ok(headers.into_iter().collect())
 }
@@ -187,7 +237,10 @@ fn headers(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>,
 /// Each word in braces. Other braces, such as JSON's, are plain text.
 fn placeholders(value: &str) -> impl Iterator<Item = &str> {
     value.match_indices('{').filter_map(|(start, _)| {
-        let word = value[start + 1..].find(|character: char| !character.is_ascii_alphabetic() && character != '_')?;
-        value.get(start..start + word + 2).filter(|braced| word > 0 && braced.ends_with('}'))
+        let word = value[start + 1..]
+            .find(|character: char| !character.is_ascii_alphabetic() && character != '_')?;
+        value
+            .get(start..start + word + 2)
+            .filter(|braced| word > 0 && braced.ends_with('}'))
     })
 }

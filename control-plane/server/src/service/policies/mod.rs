@@ -25,10 +25,16 @@ impl Service {
         let name = input::id("name", &request.name)?;
         refuse_built_in(name)?;
         let changes = request.policy.unwrap_or_default();
-        let base = changes.base.as_deref().map(|base| input::id("base", base)).transpose()?;
+        let base = changes
+            .base
+            .as_deref()
+            .map(|base| input::id("base", base))
+            .transpose()?;
 
         let connection = self.database.begin().await?;
-        let stored = policies::lock(&connection, name).await?.map(|stored| stored.policy);
+        let stored = policies::lock(&connection, name)
+            .await?
+            .map(|stored| stored.policy);
         let start = match (base, &stored) {
             (None, Some(stored)) => stored.clone(),
             // The default policy may be the very one that is being created.
@@ -39,18 +45,28 @@ impl Service {
                 let unknown = || {
                     Error::field(
                         "base",
-                        format!("{} is not a policy; the built-in ones are durable, ordered and paced", quoted(base)),
+                        format!(
+                            "{} is not a policy; the built-in ones are durable, ordered and paced",
+                            quoted(base)
+                        ),
                     )
                 };
-                policies::get(&connection, base).await?.ok_or_else(unknown)?.policy
+                policies::get(&connection, base)
+                    .await?
+                    .ok_or_else(unknown)?
+                    .policy
             }
         };
         let policy = message::apply(start, &changes, request.update_mask)?;
         if policy.retention_ms != stored.as_ref().and_then(|stored| stored.retention_ms) {
-            let most = store::retention::current(&connection, None).await?.retention.ms;
+            let most = store::retention::current(&connection, None)
+                .await?
+                .retention
+                .ms;
             if policy.retention_ms > Some(most) {
-                let problem =
-                    format!("can be at most the installation's retention, {most}; a replica's --retention raises that");
+                let problem = format!(
+                    "can be at most the installation's retention, {most}; a replica's --retention raises that"
+                );
                 return Err(Error::field("retention_ms", problem));
             }
         }
@@ -59,13 +75,21 @@ impl Service {
         }
         if stored.as_ref() != Some(&policy) {
             policies::put(&connection, name, &policy).await?;
-            let action = if stored.is_some() { "policy.updated" } else { "policy.created" };
-            let facts = |it: &Policy| Facts::of(&message::show(name, it)).names_only("headers", &it.headers);
+            let action = if stored.is_some() {
+                "policy.updated"
+            } else {
+                "policy.created"
+            };
+            let facts = |it: &Policy| {
+                Facts::of(&message::show(name, it)).names_only("headers", &it.headers)
+            };
             let changes = Changes::between(stored.as_ref().map(facts), Some(facts(&policy)));
             audit::record(&connection, caller, None, action, Some(name), changes).await?;
         }
         connection.commit().await?;
-        Ok(v1::PutPolicyResponse { policy: Some(message::show(name, &policy)) })
+        Ok(v1::PutPolicyResponse {
+            policy: Some(message::show(name, &policy)),
+        })
     }
 
     /// Lists the policies.
@@ -76,9 +100,13 @@ impl Service {
     ) -> Result<v1::ListPoliciesResponse, Error> {
         caller.require(Scope::WriteConfig)?;
         let page = Page::new(request.limit, &request.cursor)?;
-        let mut rows = policies::list(&self.database.connect().await?, page.before(), page.rows()).await?;
+        let mut rows =
+            policies::list(&self.database.connect().await?, page.before(), page.rows()).await?;
         let next_cursor = page.cut(&mut rows, |row| row.no);
-        let data = rows.iter().map(|row| message::show(&row.name, &row.policy)).collect();
+        let data = rows
+            .iter()
+            .map(|row| message::show(&row.name, &row.policy))
+            .collect();
         Ok(v1::ListPoliciesResponse { data, next_cursor })
     }
 
@@ -92,7 +120,9 @@ impl Service {
         let name = input::existing("policy", &request.name)?;
         let row = policies::get(&self.database.connect().await?, name).await?;
         let row = row.ok_or_else(|| Error::not_found("policy", name))?;
-        Ok(v1::GetPolicyResponse { policy: Some(message::show(name, &row.policy)) })
+        Ok(v1::GetPolicyResponse {
+            policy: Some(message::show(name, &row.policy)),
+        })
     }
 
     /// Deletes a policy that nothing uses.
@@ -113,7 +143,15 @@ impl Service {
         let connection = self.database.begin().await?;
         match policies::delete(&connection, name).await {
             Ok(true) => {
-                audit::record(&connection, caller, None, "policy.deleted", Some(name), Changes::default()).await?;
+                audit::record(
+                    &connection,
+                    caller,
+                    None,
+                    "policy.deleted",
+                    Some(name),
+                    Changes::default(),
+                )
+                .await?;
                 connection.commit().await?;
                 Ok(v1::DeletePolicyResponse {})
             }
@@ -129,7 +167,9 @@ impl Service {
 
 fn refuse_built_in(name: &str) -> Result<(), Error> {
     if Policy::BUILT_IN.contains(&name) {
-        let message = format!("{name} is built in and stays as it is; create a policy of your own with it as the base");
+        let message = format!(
+            "{name} is built in and stays as it is; create a policy of your own with it as the base"
+        );
         return Err(Error::new(Code::Conflict, message));
     }
     Ok(())

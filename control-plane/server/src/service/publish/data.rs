@@ -12,17 +12,31 @@ const DATA_DEPTH: usize = 128;
 pub fn check(data: &[u8]) -> Result<(), Error> {
     let refusal = |problem| Error::field("data", problem);
     if data.is_empty() {
-        return Err(refusal("is missing; give any JSON value, such as {}".into()));
+        return Err(refusal(
+            "is missing; give any JSON value, such as {}".into(),
+        ));
     }
     if data.len() > DATA_BYTES {
-        let problem = format!("has {} bytes, and the most is {}; send a reference instead", data.len(), DATA_BYTES);
+        let problem = format!(
+            "has {} bytes, and the most is {}; send a reference instead",
+            data.len(),
+            DATA_BYTES
+        );
         return Err(refusal(problem).with_code(Code::TooLarge));
     }
-    let text =
-        str::from_utf8(data).map_err(|error| refusal(format!("is not UTF-8, from byte {} on", error.valid_up_to())))?;
-    serde_json::from_str::<IgnoredAny>(text).map_err(|error| refusal(format!("is not valid JSON: {error}")))?;
+    let text = str::from_utf8(data).map_err(|error| {
+        refusal(format!(
+            "is not UTF-8, from byte {} on",
+            error.valid_up_to()
+        ))
+    })?;
+    serde_json::from_str::<IgnoredAny>(text)
+        .map_err(|error| refusal(format!("is not valid JSON: {error}")))?;
     if is_deeper_than(DATA_DEPTH, data) {
-        return Err(refusal(format!("is nested more than {} levels deep; flatten it", DATA_DEPTH)));
+        return Err(refusal(format!(
+            "is nested more than {} levels deep; flatten it",
+            DATA_DEPTH
+        )));
     }
     Ok(())
 }
@@ -30,8 +44,18 @@ pub fn check(data: &[u8]) -> Result<(), Error> {
 /// Whether valid JSON has more than so many levels of lists and objects.
 pub fn is_deeper_than(levels: usize, json: &[u8]) -> bool {
     // Counting brackets is many times faster than following strings, and settles nearly every event.
-    let opens = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(matches!(byte, b'[' | b'{'))).sum::<u8>();
-    if json.chunks(128).map(|chunk| usize::from(opens(chunk))).sum::<usize>() <= levels {
+    let opens = |chunk: &[u8]| {
+        chunk
+            .iter()
+            .map(|&byte| u8::from(matches!(byte, b'[' | b'{')))
+            .sum::<u8>()
+    };
+    if json
+        .chunks(128)
+        .map(|chunk| usize::from(opens(chunk)))
+        .sum::<usize>()
+        <= levels
+    {
         return false;
     }
     let (mut depth, mut in_string, mut bytes) = (0, false, json.iter());
@@ -61,14 +85,25 @@ mod tests {
         let brackets_in_text = nested(128, r#""\\\"[[{{""#);
         let wide = nested(1, &["{}"; 500].join(","));
         let largest = format!("\"{}\"", "x".repeat(DATA_BYTES - 2));
-        for data in ["null", " 1e999\n", r#""\u0000\ud800é""#, &brackets_in_text, &wide, &largest] {
+        for data in [
+            "null",
+            " 1e999\n",
+            r#""\u0000\ud800é""#,
+            &brackets_in_text,
+            &wide,
+            &largest,
+        ] {
             assert_eq!(check(data.as_bytes()), Ok(()));
         }
     }
 
     #[test]
     fn other_data_is_refused_with_its_fault() {
-        let (deep, abyss, large) = (nested(128, "{}"), nested(400_000, ""), "1".repeat(DATA_BYTES + 1));
+        let (deep, abyss, large) = (
+            nested(128, "{}"),
+            nested(400_000, ""),
+            "1".repeat(DATA_BYTES + 1),
+        );
         for (data, fault) in [
             (&b""[..], "is missing"),
             (b" ", "not valid JSON"),

@@ -26,23 +26,43 @@ impl Service {
         caller.require(Scope::PublishEvents)?;
         let count = request.events.len();
         if !(1..=EVENTS_PER_REQUEST).contains(&count) {
-            let problem = format!("has {count} events; a request takes 1 to {}", EVENTS_PER_REQUEST);
-            let code = if count == 0 { Code::InvalidArgument } else { Code::TooLarge };
+            let problem = format!(
+                "has {count} events; a request takes 1 to {}",
+                EVENTS_PER_REQUEST
+            );
+            let code = if count == 0 {
+                Code::InvalidArgument
+            } else {
+                Code::TooLarge
+            };
             return Err(Error::field("events", problem).with_code(code));
         }
         let (_span, traceparent) = trace::publish_span(traceparent, count);
         let mut events: Vec<(TenantId, NewEvent)> = Vec::with_capacity(count);
-        let v1::PublishRequest { validate_only, allow_missing, .. } = request;
-        let options = NewEvent { validate_only, allow_missing, traceparent, ..NewEvent::default() };
+        let v1::PublishRequest {
+            validate_only,
+            allow_missing,
+            ..
+        } = request;
+        let options = NewEvent {
+            validate_only,
+            allow_missing,
+            traceparent,
+            ..NewEvent::default()
+        };
         let mut with_derived_id = vec![];
         for (index, mut event) in request.events.into_iter().enumerate() {
-            if let Some(key) = caller.idempotency_key.as_ref().filter(|_| event.id.is_empty()) {
+            if let Some(key) = caller
+                .idempotency_key
+                .as_ref()
+                .filter(|_| event.id.is_empty())
+            {
                 event.id = idempotency::event_id(key, index);
                 with_derived_id.push(index);
             }
             let previous = events.last().map(|(tenant, _)| tenant);
-            let checked =
-                tenant(caller, &event.tenant_id, previous).and_then(|tenant| Ok((tenant, new_event(event, &options)?)));
+            let checked = tenant(caller, &event.tenant_id, previous)
+                .and_then(|tenant| Ok((tenant, new_event(event, &options)?)));
             events.push(checked.map_err(|error| error.in_event(index))?);
         }
         if validate_only {
@@ -60,7 +80,9 @@ impl Service {
             }
             other => other.into(),
         })?;
-        Ok(v1::PublishResponse { results: published.into_iter().map(result).collect() })
+        Ok(v1::PublishResponse {
+            results: published.into_iter().map(result).collect(),
+        })
     }
 }
 
@@ -69,7 +91,9 @@ fn tenant(caller: &Caller, named: &str, previous: Option<&TenantId>) -> Result<T
     match (caller.own_tenant(), previous) {
         (Some(own), _) if named.is_empty() || named == &*own.0 => Ok(own.clone()),
         (Some(own), _) => {
-            let problem = format!("is not this key's tenant, {own}; publishing for others takes a service key");
+            let problem = format!(
+                "is not this key's tenant, {own}; publishing for others takes a service key"
+            );
             Err(Error::field("tenant_id", problem).with_code(Code::Forbidden))
         }
         (None, Some(previous)) if named == &*previous.0 => Ok(previous.clone()),
@@ -84,10 +108,16 @@ fn tenant(caller: &Caller, named: &str, previous: Option<&TenantId>) -> Result<T
 fn new_event(event: v1::Event, options: &NewEvent) -> Result<NewEvent, Error> {
     Ok(NewEvent {
         event_type: input::event_type("type", &event.r#type)?.into(),
-        id: input::given(&event.id).map(|id| input::event_id("id", id)).transpose()?.map(Arc::from),
+        id: input::given(&event.id)
+            .map(|id| input::event_id("id", id))
+            .transpose()?
+            .map(Arc::from),
         ordering_key: input::text("ordering_key", &event.ordering_key)?.map(Arc::from),
         subject: input::text("subject", &event.subject)?.map(Arc::from),
-        created_at: event.created_at.map(|at| input::time("created_at", &at)).transpose()?,
+        created_at: event
+            .created_at
+            .map(|at| input::time("created_at", &at))
+            .transpose()?,
         bulk: input::choice::<v1::Priority>("priority", event.priority)? == v1::Priority::Bulk,
         data: data::check(&event.data).map(|()| event.data)?,
         validate_only: options.validate_only,

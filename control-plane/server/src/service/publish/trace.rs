@@ -14,12 +14,16 @@ const HEADER: &str = "traceparent";
 /// Opens the span, and returns it with the `traceparent` for its events to keep if it is sampled. While no traces are
 /// exported it is disabled, and costs nothing.
 pub fn publish_span(parent: Option<&str>, events: usize) -> (Span, Option<Arc<str>>) {
-    let span = tracing::info_span!(target: "malote::trace", "publish", otel.kind = "server", events);
+    let span =
+        tracing::info_span!(target: "malote::trace", "publish", otel.kind = "server", events);
     if span.is_disabled() {
         return (span, None);
     }
     let propagator = TraceContextPropagator::new();
-    let mut carrier: HashMap<_, _> = parent.map(|parent| (HEADER.to_owned(), parent.to_owned())).into_iter().collect();
+    let mut carrier: HashMap<_, _> = parent
+        .map(|parent| (HEADER.to_owned(), parent.to_owned()))
+        .into_iter()
+        .collect();
     if span.set_parent(propagator.extract(&carrier)).is_err() {
         return (span, None);
     }

@@ -28,7 +28,10 @@ impl Service {
     ) -> Result<v1::PutTenantResponse, Error> {
         caller.require_any(&[Scope::WriteTenants, Scope::CreateTenants])?;
         let id = caller.reach(input::tenant_id("id", &request.id)?)?;
-        let (changes, mask) = (request.tenant.unwrap_or_default(), Mask::new::<v1::Tenant>(request.update_mask)?);
+        let (changes, mask) = (
+            request.tenant.unwrap_or_default(),
+            Mask::new::<v1::Tenant>(request.update_mask)?,
+        );
         let changed = |config| self.changed_tenant(config, &changes, &mask);
         // Platforms repeat this call to keep in step. A repeat takes no lock, and no new tenant's number.
         let connection = self.database.for_tenant(&id).begin().await?;
@@ -40,7 +43,15 @@ impl Service {
                 let no = tenants::insert(&connection, &id, &config).await?;
                 if no.is_some() {
                     let changes = Changes::to(facts(&config));
-                    audit::record(&connection, caller, no, "tenant.created", Some(&id.0), changes).await?;
+                    audit::record(
+                        &connection,
+                        caller,
+                        no,
+                        "tenant.created",
+                        Some(&id.0),
+                        changes,
+                    )
+                    .await?;
                 }
                 no.is_some()
             }
@@ -53,27 +64,49 @@ impl Service {
                 let problem = "the tenant exists with other settings; changing it takes the scope write:tenants";
                 return Err(Error::new(Code::Forbidden, problem));
             }
-            return Ok(v1::PutTenantResponse { tenant: Some(message(&tenant)) });
+            return Ok(v1::PutTenantResponse {
+                tenant: Some(message(&tenant)),
+            });
         }
         if !is_done {
             let mut edit = self.edit(&id).await?;
-            let tenants::Record { config: before, policy, .. } = lookup::tenant(edit.connection(), &id).await?;
+            let tenants::Record {
+                config: before,
+                policy,
+                ..
+            } = lookup::tenant(edit.connection(), &id).await?;
             let config = changed(before.clone())?;
             if config.policy != before.policy {
                 let new = self.hold_policy(edit.connection(), &config.policy).await?;
                 if !request.allow_erasure {
-                    retention::refuse_erasure(edit.connection(), Owner::Tenant(edit.tenant()), &policy, &new).await?;
+                    retention::refuse_erasure(
+                        edit.connection(),
+                        Owner::Tenant(edit.tenant()),
+                        &policy,
+                        &new,
+                    )
+                    .await?;
                 }
             }
             tenants::update(edit.connection(), &id, &config).await?;
             let changes = Changes::between(Some(facts(&before)), Some(facts(&config)));
             if !changes.is_empty() {
-                audit::record(edit.connection(), caller, edit.tenant(), "tenant.updated", Some(&id.0), changes).await?;
+                audit::record(
+                    edit.connection(),
+                    caller,
+                    edit.tenant(),
+                    "tenant.updated",
+                    Some(&id.0),
+                    changes,
+                )
+                .await?;
             }
             edit.changed_tenant();
             edit.commit(vec![]).await?;
         }
-        Ok(v1::PutTenantResponse { tenant: Some(message(&self.tenant(&id).await?)) })
+        Ok(v1::PutTenantResponse {
+            tenant: Some(message(&self.tenant(&id).await?)),
+        })
     }
 
     /// Lists the tenants.
@@ -86,20 +119,35 @@ impl Service {
         let (mut entries, next_cursor);
         if request.by_name {
             let page = Page::<PairCursor<i32, String>>::new(request.limit, &request.cursor)?;
-            let after = page.cursor.as_ref().map_or(("", 0), |PairCursor(no, name)| (name, *no));
-            let mut named =
-                directory::by_name(&self.database.connect().await?, caller.hidden_tenant(), after, page.rows()).await?;
+            let after = page
+                .cursor
+                .as_ref()
+                .map_or(("", 0), |PairCursor(no, name)| (name, *no));
+            let mut named = directory::by_name(
+                &self.database.connect().await?,
+                caller.hidden_tenant(),
+                after,
+                page.rows(),
+            )
+            .await?;
             next_cursor = page.cut(&mut named, |((_, no), name)| PairCursor(no.0, name.clone()));
             entries = named.into_iter().map(|(entry, _)| entry).collect();
         } else {
             let page = Page::new(request.limit, &request.cursor)?;
-            entries =
-                directory::newest(&self.database.connect().await?, caller.hidden_tenant(), page.before(), page.rows())
-                    .await?;
+            entries = directory::newest(
+                &self.database.connect().await?,
+                caller.hidden_tenant(),
+                page.before(),
+                page.rows(),
+            )
+            .await?;
             next_cursor = page.cut(&mut entries, |(_, no)| no.0);
         }
         let rows = tenants::get_all(&self.database.connect().await?, &entries).await?;
-        Ok(v1::ListTenantsResponse { data: rows.iter().map(message).collect(), next_cursor })
+        Ok(v1::ListTenantsResponse {
+            data: rows.iter().map(message).collect(),
+            next_cursor,
+        })
     }
 
     /// Shows a tenant.
@@ -110,7 +158,9 @@ impl Service {
     ) -> Result<v1::GetTenantResponse, Error> {
         caller.require_any(&READERS)?;
         let tenant = self.tenant(&caller.named_tenant(&request.id)?).await?;
-        Ok(v1::GetTenantResponse { tenant: Some(message(&tenant)) })
+        Ok(v1::GetTenantResponse {
+            tenant: Some(message(&tenant)),
+        })
     }
 
     /// Shows a tenant to itself, with its policy.
@@ -119,8 +169,12 @@ impl Service {
         caller: &Caller,
         request: v1::GetCurrentTenantRequest,
     ) -> Result<v1::GetCurrentTenantResponse, Error> {
-        let tenant = self.tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?).await?;
-        let policy = self.sight(caller, tenant.no).policy(message::show(&tenant.config.policy, &tenant.policy));
+        let tenant = self
+            .tenant(&caller.tenant(Scope::ReadWebhooks, &request.tenant_id)?)
+            .await?;
+        let policy = self
+            .sight(caller, tenant.no)
+            .policy(message::show(&tenant.config.policy, &tenant.policy));
         Ok(v1::GetCurrentTenantResponse {
             tenant: Some(message(&tenant)),
             policy: Some(policy),
@@ -140,7 +194,15 @@ impl Service {
         let (tenant, connection) = (edit.tenant(), edit.into_connection());
         tenants::delete(&connection, tenant).await?;
         store::jobs::purges::order(&connection, tenant).await?;
-        audit::record(&connection, caller, tenant, "tenant.deleted", Some(&id.0), Changes::default()).await?;
+        audit::record(
+            &connection,
+            caller,
+            tenant,
+            "tenant.deleted",
+            Some(&id.0),
+            Changes::default(),
+        )
+        .await?;
         connection.commit().await?;
         self.known_callers.forget_keys();
         self.pulled.forget();
@@ -149,9 +211,21 @@ impl Service {
 
     /// The policy that a tenant is about to get. It can't be changed or deleted until the transaction ends.
     async fn hold_policy(&self, connection: &Connection, name: &str) -> Result<Policy, Error> {
-        let which = if name == self.settings.default_policy { ", which --default-policy names," } else { "" };
-        let missing = || Error::field("policy", format!("{}{which} does not exist; create it first", quoted(name)));
-        Ok(policies::hold(connection, name).await?.ok_or_else(missing)?.policy)
+        let which = if name == self.settings.default_policy {
+            ", which --default-policy names,"
+        } else {
+            ""
+        };
+        let missing = || {
+            Error::field(
+                "policy",
+                format!("{}{which} does not exist; create it first", quoted(name)),
+            )
+        };
+        Ok(policies::hold(connection, name)
+            .await?
+            .ok_or_else(missing)?
+            .policy)
     }
 
     fn default_tenant(&self) -> tenants::Config {
@@ -176,14 +250,19 @@ impl Service {
             config.name = input::name(&changes.name)?;
         }
         if mask.has("policy", changes.policy.is_some()) {
-            config.policy = input::id("policy", changes.policy.as_ref().unwrap_or(&default.policy))?.into();
+            config.policy =
+                input::id("policy", changes.policy.as_ref().unwrap_or(&default.policy))?.into();
         }
         if mask.has("webhooks_enabled", changes.webhooks_enabled.is_some()) {
             config.webhooks_enabled = changes.webhooks_enabled.unwrap_or(default.webhooks_enabled);
         }
         if mask.has("max_endpoints", changes.max_endpoints.is_some()) {
-            let asked = changes.max_endpoints.map(|most| input::number("max_endpoints", most, 0..=i32::MAX as u32));
-            config.max_endpoints = asked.transpose()?.map_or(default.max_endpoints, |most| most as i32);
+            let asked = changes
+                .max_endpoints
+                .map(|most| input::number("max_endpoints", most, 0..=i32::MAX as u32));
+            config.max_endpoints = asked
+                .transpose()?
+                .map_or(default.max_endpoints, |most| most as i32);
         }
         if mask.has("locale", changes.locale != 0) {
             config.locale = input::variant("locale", changes.locale)?.unwrap_or(default.locale);
@@ -192,7 +271,15 @@ impl Service {
     }
 }
 
-fn facts(tenants::Config { name, policy, webhooks_enabled, max_endpoints, locale }: &tenants::Config) -> Facts {
+fn facts(
+    tenants::Config {
+        name,
+        policy,
+        webhooks_enabled,
+        max_endpoints,
+        locale,
+    }: &tenants::Config,
+) -> Facts {
     Facts::default()
         .shown("name", name)
         .shown("policy", policy)

@@ -18,7 +18,14 @@ impl Service {
         caller: &Caller,
         request: v1::DeleteWebhookRequest,
     ) -> Result<v1::DeleteWebhookResponse, Error> {
-        let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        let tenant = self
+            .tenant_of_webhook(
+                caller,
+                Scope::WriteWebhooks,
+                &request.tenant_id,
+                &request.id,
+            )
+            .await?;
         let edit = self.edit(&tenant).await?;
         let webhook = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
         self.delete(caller, edit, webhook).await?;
@@ -26,19 +33,32 @@ impl Service {
     }
 
     /// Deletes one of a tenant's temporary webhooks whose time is up. False if it has none.
-    pub async fn delete_idle_webhook(&self, shard: ShardNo, tenant: TenantNo) -> Result<bool, Error> {
+    pub async fn delete_idle_webhook(
+        &self,
+        shard: ShardNo,
+        tenant: TenantNo,
+    ) -> Result<bool, Error> {
         let database = self.database.for_shard(shard);
-        let Some((id, _)) = pulls::expired(&database.connect().await?, tenant).await? else { return Ok(false) };
+        let Some((id, _)) = pulls::expired(&database.connect().await?, tenant).await? else {
+            return Ok(false);
+        };
         let edit = self.edit(&id).await?;
         // It may have been pulled, or deleted by another replica, meanwhile.
-        let Some((_, no)) = pulls::expired(edit.connection(), edit.tenant()).await? else { return Ok(true) };
+        let Some((_, no)) = pulls::expired(edit.connection(), edit.tenant()).await? else {
+            return Ok(true);
+        };
         if let Some(webhook) = webhooks::by_no(edit.connection(), edit.tenant(), no).await? {
             self.delete(&Caller::malote(), edit, webhook).await?;
         }
         Ok(true)
     }
 
-    async fn delete(&self, caller: &Caller, mut edit: Edit, webhook: webhooks::Record) -> Result<(), Error> {
+    async fn delete(
+        &self,
+        caller: &Caller,
+        mut edit: Edit,
+        webhook: webhooks::Record,
+    ) -> Result<(), Error> {
         let (connection, tenant) = (edit.connection(), edit.tenant());
         let draft = Draft::open(&self.keyring, tenant, &webhook.config)?;
         caller.admit_change(draft.template_bytes())?;
@@ -49,10 +69,23 @@ impl Service {
         for key in &keys {
             record_deletion(connection, caller, key).await?;
         }
-        let cancelled =
-            Facts::default().shown("cancelled_deliveries", &Some(webhook.state.backlog.pending()).filter(|it| *it > 0));
-        let changes = Changes::between(Some(draft.facts(webhook.state.paused.is_some())), Some(cancelled));
-        audit::record_uncounted(connection, caller, tenant, "webhook.deleted", Some(&webhook.id), changes).await?;
+        let cancelled = Facts::default().shown(
+            "cancelled_deliveries",
+            &Some(webhook.state.backlog.pending()).filter(|it| *it > 0),
+        );
+        let changes = Changes::between(
+            Some(draft.facts(webhook.state.paused.is_some())),
+            Some(cancelled),
+        );
+        audit::record_uncounted(
+            connection,
+            caller,
+            tenant,
+            "webhook.deleted",
+            Some(&webhook.id),
+            changes,
+        )
+        .await?;
         edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;
         if !keys.is_empty() {

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 use malote_addresses::{Allowed, mask, parse_url};
 use malote_proto::v1;
 use malote_rules::domain::{
-    Credentials, DAY, ID_BYTES, MAX_CONCURRENCY, Options, PERIOD_MS, POLICY_COUNT, RateLimit, SECOND, TenantNo,
+    Credentials, DAY, ID_BYTES, MAX_CONCURRENCY, Options, PERIOD_MS, POLICY_COUNT, RateLimit,
+    SECOND, TenantNo,
 };
 use malote_store::webhooks::Config;
 use malote_store::webhooks::sealed::SealedText;
@@ -43,7 +44,10 @@ impl Draft {
     /// The defaults, which still lack a URL, event types and a secret.
     pub fn new() -> Self {
         Self {
-            config: Config { max_concurrency: DEFAULT_MAX_CONCURRENCY as i32, ..Config::default() },
+            config: Config {
+                max_concurrency: DEFAULT_MAX_CONCURRENCY as i32,
+                ..Config::default()
+            },
             credentials: Credentials::default(),
         }
     }
@@ -51,23 +55,58 @@ impl Draft {
     /// Decrypts a stored configuration.
     pub fn open(keyring: &Keyring, tenant: TenantNo, stored: &Config) -> Result<Self, Error> {
         let credentials = keyring.open(Purpose::Credentials(tenant), &stored.credentials)?;
-        Ok(Self { config: Config { url: SealedText::default(), credentials: vec![], ..stored.clone() }, credentials })
+        Ok(Self {
+            config: Config {
+                url: SealedText::default(),
+                credentials: vec![],
+                ..stored.clone()
+            },
+            credentials,
+        })
     }
 
     /// The configuration to store.
     pub fn seal(&self, keyring: &Keyring, tenant: TenantNo) -> Config {
-        let masked = parse_url(&self.credentials.url).map(|url| String::from(mask(&url))).unwrap_or_default();
+        let masked = parse_url(&self.credentials.url)
+            .map(|url| String::from(mask(&url)))
+            .unwrap_or_default();
         let credentials = keyring.seal(Purpose::Credentials(tenant), &self.credentials);
-        Config { url: seal_url(keyring, tenant, &masked), credentials, ..self.config.clone() }
+        Config {
+            url: seal_url(keyring, tenant, &masked),
+            credentials,
+            ..self.config.clone()
+        }
     }
 
     /// What the audit says of it. A filter or the metadata may name a person, who may have to be erased.
     pub fn facts(&self, paused: bool) -> Facts {
-        let Config { name, url: _, events, filter, max_concurrency, options, metadata, url_version: _, credentials: _ } =
-            &self.config;
-        let Options { mode, idle_ttl_ms, rate_limit, template: _ } = options;
-        let Credentials { url, signing, secrets, headers, oauth2, client_certificate, ca_certificate, template } =
-            &self.credentials;
+        let Config {
+            name,
+            url: _,
+            events,
+            filter,
+            max_concurrency,
+            options,
+            metadata,
+            url_version: _,
+            credentials: _,
+        } = &self.config;
+        let Options {
+            mode,
+            idle_ttl_ms,
+            rate_limit,
+            template: _,
+        } = options;
+        let Credentials {
+            url,
+            signing,
+            secrets,
+            headers,
+            oauth2,
+            client_certificate,
+            ca_certificate,
+            template,
+        } = &self.credentials;
         Facts::default()
             .shown("name", name)
             .shown("mode", mode)
@@ -90,7 +129,12 @@ impl Draft {
 
     /// Checks the masked changes and applies them. What is sent back as it was read stays as it is. A refusal has the
     /// faults of all the fields.
-    pub fn changed(mut self, changes: &v1::Webhook, mask: &Mask, allowed: &Allowed) -> Result<Self, Error> {
+    pub fn changed(
+        mut self,
+        changes: &v1::Webhook,
+        mask: &Mask,
+        allowed: &Allowed,
+    ) -> Result<Self, Error> {
         // Every field is named, so that a new one does not compile until it has its place.
         #[rustfmt::skip]
         let v1::Webhook {
@@ -100,8 +144,15 @@ impl Draft {
             last_delivery_at: _, last_failure_at: _, created_at: _, updated_at: _, breaker: _, stats: _,
             old_secret_expires_at: _, public_key: _, warnings: _,
         } = changes;
-        let Self { config, credentials } = &mut self;
-        let (is_new, mut checks, unset) = (credentials.secrets.is_empty(), Checks::default(), v1::Webhook::default());
+        let Self {
+            config,
+            credentials,
+        } = &mut self;
+        let (is_new, mut checks, unset) = (
+            credentials.secrets.is_empty(),
+            Checks::default(),
+            v1::Webhook::default(),
+        );
         macro_rules! changes {
             ($field:ident) => {
                 mask.has(stringify!($field), *$field != unset.$field)
@@ -121,7 +172,8 @@ impl Draft {
         checks.take(mode::check_fields(&config.options, changes, mask));
         if !config.options.is_pulled()
             && (is_new || changes!(url))
-            && let Some(url) = checks.take(receiver::url("url", url, &credentials.url, allowed).map(Some))
+            && let Some(url) =
+                checks.take(receiver::url("url", url, &credentials.url, allowed).map(Some))
         {
             config.url_version += i32::from(!is_new && url.to_string() != credentials.url);
             credentials.url = url.into();
@@ -139,8 +191,12 @@ impl Draft {
             metadata => config.metadata, self::metadata(metadata);
         }
         if changes!(template) {
-            (credentials.template, config.options.template) =
-                checks.take(template::text(changes.template(), credentials.template.take())).unzip();
+            (credentials.template, config.options.template) = checks
+                .take(template::text(
+                    changes.template(),
+                    credentials.template.take(),
+                ))
+                .unzip();
         }
         if is_new || changes!(signing) {
             checks.take(secret::choose_signing(credentials, *signing));
@@ -171,7 +227,11 @@ impl Draft {
 }
 
 fn concurrency(given: Option<u32>) -> Result<i32, Error> {
-    Ok(input::number("max_concurrency", given.unwrap_or(DEFAULT_MAX_CONCURRENCY), MAX_CONCURRENCY)? as i32)
+    Ok(input::number(
+        "max_concurrency",
+        given.unwrap_or(DEFAULT_MAX_CONCURRENCY),
+        MAX_CONCURRENCY,
+    )? as i32)
 }
 
 /// Checks a rate limit.
@@ -185,30 +245,58 @@ pub fn rate_limit(given: &v1::RateLimit) -> Result<RateLimit, Error> {
 /// Event types and wildcards, trimmed, each once.
 fn patterns(given: &[String]) -> Result<Vec<String>, Error> {
     if !(1..=EVENT_TYPES).contains(&given.len()) {
-        let problem = format!("takes 1 to {} event types, not {}; \"*\" stands for all", EVENT_TYPES, given.len());
-        let flaw = if given.is_empty() { Flaw::Missing } else { Flaw::TooMany(EVENT_TYPES) };
+        let problem = format!(
+            "takes 1 to {} event types, not {}; \"*\" stands for all",
+            EVENT_TYPES,
+            given.len()
+        );
+        let flaw = if given.is_empty() {
+            Flaw::Missing
+        } else {
+            Flaw::TooMany(EVENT_TYPES)
+        };
         return Err(Error::field("events", problem).because(flaw));
     }
     let mut seen = HashSet::new();
-    let patterns = given.iter().map(|pattern| pattern.trim()).filter(|pattern| seen.insert(*pattern));
-    patterns.map(|pattern| input::pattern("events", pattern).map(String::from)).collect()
+    let patterns = given
+        .iter()
+        .map(|pattern| pattern.trim())
+        .filter(|pattern| seen.insert(*pattern));
+    patterns
+        .map(|pattern| input::pattern("events", pattern).map(String::from))
+        .collect()
 }
 
 fn metadata(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, Error> {
     let refuse = |problem| Err(Error::field("metadata", problem));
     if given.len() > METADATA_NAMES {
-        return refuse(format!("has {} names; the most is {}", given.len(), METADATA_NAMES));
+        return refuse(format!(
+            "has {} names; the most is {}",
+            given.len(),
+            METADATA_NAMES
+        ));
     }
     for (name, value) in given {
         if !(1..=ID_BYTES).contains(&name.len()) {
-            return refuse(format!("has a name of {} bytes; one takes 1 to {}", name.len(), ID_BYTES));
+            return refuse(format!(
+                "has a name of {} bytes; one takes 1 to {}",
+                name.len(),
+                ID_BYTES
+            ));
         }
         if value.len() > METADATA_VALUE_BYTES {
             let most = METADATA_VALUE_BYTES;
-            return refuse(format!("has {} bytes under {}; the most is {most}", value.len(), quoted(name)));
+            return refuse(format!(
+                "has {} bytes under {}; the most is {most}",
+                value.len(),
+                quoted(name)
+            ));
         }
         if name.contains('\0') || value.contains('\0') {
-            return refuse(format!("has a NUL character at {}; remove it", quoted(name)));
+            return refuse(format!(
+                "has a NUL character at {}; remove it",
+                quoted(name)
+            ));
         }
     }
     Ok(given.clone())

@@ -15,9 +15,13 @@ const FILTER_BYTES: usize = 32 << 10;
 /// A filter's text. The stored one stays if the given one only spells it differently, unless that mends a repeated key.
 pub fn text(given: &str, stored: Option<String>) -> Result<Option<String>, Error> {
     let given = input::text_up_to(FILTER_BYTES, "filter", given.trim())?;
-    let Some(given) = given.filter(|given| *given != "null") else { return Ok(None) };
-    let filter = Filter::parse(given).map_err(|problem| Error::field("filter", problem).because(flaw(given)))?;
-    let stays = |stored: &String| Filter::parse(stored) == Ok(filter) && repeated_key(stored).is_none();
+    let Some(given) = given.filter(|given| *given != "null") else {
+        return Ok(None);
+    };
+    let filter = Filter::parse(given)
+        .map_err(|problem| Error::field("filter", problem).because(flaw(given)))?;
+    let stays =
+        |stored: &String| Filter::parse(stored) == Ok(filter) && repeated_key(stored).is_none();
     Ok(stored.filter(stays).or_else(|| Some(given.into())))
 }
 
@@ -25,15 +29,27 @@ pub fn text(given: &str, stored: Option<String>) -> Result<Option<String>, Error
 pub fn repeated_key(filter: &str) -> Option<String> {
     let repeated = |members: &[(String, &RawValue)]| {
         let mut seen = HashSet::new();
-        members.iter().map(|(key, _)| key).find(|key| !seen.insert(*key)).cloned()
+        members
+            .iter()
+            .map(|(key, _)| key)
+            .find(|key| !seen.insert(*key))
+            .cloned()
     };
     let conditions = members(serde_json::from_str(filter).ok()?);
-    repeated(&conditions).or_else(|| conditions.iter().find_map(|(_, condition)| repeated(&members(condition))))
+    repeated(&conditions).or_else(|| {
+        conditions
+            .iter()
+            .find_map(|(_, condition)| repeated(&members(condition)))
+    })
 }
 
 /// An object's members, with any repeats. Any other value has none.
 fn members(value: &RawValue) -> Vec<(String, &RawValue)> {
-    Members::deserialize(value).into_iter().flatten().map(|(key, value)| (key.to_string(), value)).collect()
+    Members::deserialize(value)
+        .into_iter()
+        .flatten()
+        .map(|(key, value)| (key.to_string(), value))
+        .collect()
 }
 
 /// Where a filter that was refused goes wrong.
@@ -50,5 +66,8 @@ fn flaw(filter: &str) -> Flaw {
         let alone = serde_json::to_string(&BTreeMap::from([condition.clone()]));
         alone.is_ok_and(|alone| Filter::parse(&alone).is_err())
     };
-    conditions.into_iter().find(is_bad).map_or(Flaw::Invalid, |(path, _)| Flaw::Condition(path))
+    conditions
+        .into_iter()
+        .find(is_bad)
+        .map_or(Flaw::Invalid, |(path, _)| Flaw::Condition(path))
 }

@@ -31,7 +31,10 @@ impl Service {
             checked => checked.map(|()| true),
         };
         let for_new = allows(check_new(&tenant))?;
-        Ok(Room { for_new, for_reactivation: for_new || allows(check_reactivation(&connection, &tenant).await)? })
+        Ok(Room {
+            for_new,
+            for_reactivation: for_new || allows(check_reactivation(&connection, &tenant).await)?,
+        })
     }
 }
 
@@ -41,34 +44,54 @@ pub fn check_new(tenant: &tenants::Record) -> Result<(), Error> {
 }
 
 /// Counts the creation of a webhook, and refuses it to a tenant that keeps creating and deleting them.
-pub async fn count_creation(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
+pub async fn count_creation(
+    connection: &Connection,
+    tenant: &tenants::Record,
+) -> Result<(), Error> {
     let (now, length) = (tenant.now.0, CREATIONS_PERIOD_MS as i64);
     let most = WEBHOOK_CREATIONS.saturating_add(tenant.config.max_endpoints);
     if webhooks::count_creation(connection, tenant.no, now / length).await? > most {
-        let message =
-            format!("this tenant can create {most} webhooks in 30 days; change a webhook instead of replacing it");
-        return Err(Error::rate_limited(message, Duration::from_millis((length - now % length) as u64)));
+        let message = format!(
+            "this tenant can create {most} webhooks in 30 days; change a webhook instead of replacing it"
+        );
+        return Err(Error::rate_limited(
+            message,
+            Duration::from_millis((length - now % length) as u64),
+        ));
     }
     Ok(())
 }
 
 /// Refuses to reactivate one of a tenant's paused webhooks, if its limit of them is active.
-pub async fn check_reactivation(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
+pub async fn check_reactivation(
+    connection: &Connection,
+    tenant: &tenants::Record,
+) -> Result<(), Error> {
     // Only a limit that was lowered can be reached by the others, so only then are their states read.
     let mut active = tenant.webhook_count.saturating_sub(1);
     if active >= tenant.config.max_endpoints as usize {
-        active = webhooks::queues(connection, tenant.no).await?.iter().filter(|queue| !queue.is_paused).count();
+        active = webhooks::queues(connection, tenant.no)
+            .await?
+            .iter()
+            .filter(|queue| !queue.is_paused)
+            .count();
     }
     check(tenant, active, "active webhooks; pause one")
 }
 
 fn check(tenant: &tenants::Record, used: usize, kind_and_cure: &str) -> Result<(), Error> {
     let message = match tenant.config {
-        tenants::Config { webhooks_enabled: false, .. } | tenants::Config { max_endpoints: 0, .. } => {
-            "the tenant's plan has no webhooks; move to a plan that has".into()
+        tenants::Config {
+            webhooks_enabled: false,
+            ..
         }
+        | tenants::Config {
+            max_endpoints: 0, ..
+        } => "the tenant's plan has no webhooks; move to a plan that has".into(),
         tenants::Config { max_endpoints, .. } if used >= max_endpoints as usize => {
-            format!("the tenant's plan allows {max_endpoints} {kind_and_cure}, or move to a larger plan")
+            format!(
+                "the tenant's plan allows {max_endpoints} {kind_and_cure}, or move to a larger plan"
+            )
         }
         _ => return Ok(()),
     };

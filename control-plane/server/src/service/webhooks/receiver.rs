@@ -23,11 +23,14 @@ const PEM_BYTES: usize = 64 << 10;
 /// A URL that may be sent to. The stored one passes even if the operator has since allowed less.
 pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<HttpUrl, Error> {
     if given.trim().is_empty() {
-        return Err(
-            Error::field(field, "is missing; give one such as https://example.com/webhooks").because(Flaw::Missing)
-        );
+        return Err(Error::field(
+            field,
+            "is missing; give one such as https://example.com/webhooks",
+        )
+        .because(Flaw::Missing));
     }
-    let refused = |refusal| Error::invalid(field, format!("{field}: {refusal}")).because(Flaw::Url(refusal));
+    let refused =
+        |refusal| Error::invalid(field, format!("{field}: {refusal}")).because(Flaw::Url(refusal));
     let mut url = parse_url(given).map_err(refused)?;
     if let Ok(stored) = parse_url(stored) {
         unmask(&mut url, &stored);
@@ -44,29 +47,57 @@ pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<
 }
 
 /// Headers, trimmed and sorted.
-pub fn headers(given: &BTreeMap<String, String>, stored: &[(String, String)]) -> Result<Vec<(String, String)>, Error> {
+pub fn headers(
+    given: &BTreeMap<String, String>,
+    stored: &[(String, String)],
+) -> Result<Vec<(String, String)>, Error> {
     header::all(given, |name, value| {
         let value = unmasked("headers", &quoted(name), value, value_of(stored, name));
-        value.map(String::from).map_err(|error| error.at(header::part(name), Flaw::NothingToKeep))
+        value
+            .map(String::from)
+            .map_err(|error| error.at(header::part(name), Flaw::NothingToKeep))
     })
 }
 
 /// An OAuth2 client.
-pub fn oauth2(given: &v1::Oauth2, stored: Option<OAuth2>, allowed: &Allowed) -> Result<OAuth2, Error> {
-    let text =
-        |field, text: &str| Ok::<_, Error>(input::text_up_to(OAUTH2_BYTES, field, text.trim())?.map(String::from));
-    let required =
-        |field, given| text(field, given)?.ok_or_else(|| Error::field(field, "is missing").because(Flaw::Missing));
-    let (stored_url, stored_secret) = stored.map(|stored| (stored.token_url, stored.client_secret)).unzip();
-    let secret = unmasked("oauth2.client_secret", "the secret", &given.client_secret, stored_secret.as_deref());
-    let token_url = url("oauth2.token_url", &given.token_url, &stored_url.unwrap_or_default(), allowed);
+pub fn oauth2(
+    given: &v1::Oauth2,
+    stored: Option<OAuth2>,
+    allowed: &Allowed,
+) -> Result<OAuth2, Error> {
+    let text = |field, text: &str| {
+        Ok::<_, Error>(input::text_up_to(OAUTH2_BYTES, field, text.trim())?.map(String::from))
+    };
+    let required = |field, given| {
+        text(field, given)?.ok_or_else(|| Error::field(field, "is missing").because(Flaw::Missing))
+    };
+    let (stored_url, stored_secret) = stored
+        .map(|stored| (stored.token_url, stored.client_secret))
+        .unzip();
+    let secret = unmasked(
+        "oauth2.client_secret",
+        "the secret",
+        &given.client_secret,
+        stored_secret.as_deref(),
+    );
+    let token_url = url(
+        "oauth2.token_url",
+        &given.token_url,
+        &stored_url.unwrap_or_default(),
+        allowed,
+    );
     let mut checks = Checks::default();
     let client = OAuth2 {
         token_url: checks.take(token_url.map(String::from)),
         client_id: checks.take(required("oauth2.client_id", &given.client_id)),
-        client_secret: checks.take(secret.and_then(|secret| required("oauth2.client_secret", secret))),
-        scope: checks.take(text("oauth2.scope", given.scope())).unwrap_or_default(),
-        audience: checks.take(text("oauth2.audience", given.audience())).unwrap_or_default(),
+        client_secret: checks
+            .take(secret.and_then(|secret| required("oauth2.client_secret", secret))),
+        scope: checks
+            .take(text("oauth2.scope", given.scope()))
+            .unwrap_or_default(),
+        audience: checks
+            .take(text("oauth2.audience", given.audience()))
+            .unwrap_or_default(),
         parameters: checks.take(parameters(&given.parameters)),
     };
     checks.finish(client)
@@ -79,22 +110,42 @@ fn parameters(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, Strin
         let problem = format!("has {} names; the most is {most}", given.len());
         return Err(Error::field(field, problem).because(Flaw::TooMany(most)));
     }
-    let bytes: usize = given.iter().map(|(name, value)| name.len() + value.len()).sum();
+    let bytes: usize = given
+        .iter()
+        .map(|(name, value)| name.len() + value.len())
+        .sum();
     if bytes > most_bytes {
         let problem = format!("has {bytes} bytes in all; the most is {most_bytes}");
         return Err(Error::field(field, problem).because(Flaw::TooLong(most_bytes)));
     }
     let mut parameters = BTreeMap::new();
-    for (name, value) in given.iter().map(|(name, value)| (name.trim(), value.trim())) {
+    for (name, value) in given
+        .iter()
+        .map(|(name, value)| (name.trim(), value.trim()))
+    {
         let problem = match name {
             "grant_type" => "which is always client_credentials; remove it",
-            "client_id" | "client_secret" | "scope" | "audience" => "which has a field of its own in oauth2; use that",
-            _ if name.is_empty() || name.contains(|it: char| it == '=' || it.is_control()) => "which is not a name",
-            _ if value.contains(char::is_control) => "whose value has a line end or a control character; remove it",
-            _ if parameters.insert(name.to_owned(), value.to_owned()).is_some() => "which is there twice; keep one",
+            "client_id" | "client_secret" | "scope" | "audience" => {
+                "which has a field of its own in oauth2; use that"
+            }
+            _ if name.is_empty() || name.contains(|it: char| it == '=' || it.is_control()) => {
+                "which is not a name"
+            }
+            _ if value.contains(char::is_control) => {
+                "whose value has a line end or a control character; remove it"
+            }
+            _ if parameters
+                .insert(name.to_owned(), value.to_owned())
+                .is_some() =>
+            {
+                "which is there twice; keep one"
+            }
             _ => continue,
         };
-        return Err(Error::field(field, format!("has {}, {problem}", quoted(name))));
+        return Err(Error::field(
+            field,
+            format!("has {}, {problem}", quoted(name)),
+        ));
     }
     Ok(parameters)
 }
@@ -104,19 +155,31 @@ pub fn client_certificate(
     given: &v1::ClientCertificate,
     stored: Option<ClientCertificate>,
 ) -> Result<ClientCertificate, Error> {
-    let (field, chain_field, key_field) =
-        ("client_certificate", "client_certificate.certificate", "client_certificate.key");
+    let (field, chain_field, key_field) = (
+        "client_certificate",
+        "client_certificate.certificate",
+        "client_certificate.key",
+    );
     let chain = public_pem(chain_field, &given.certificate).and_then(|pem| {
         malote_tls::expiry(pem.as_bytes()).map_err(|error| bad_pem(field, chain_field, error))?;
         Ok(pem)
     });
-    let key = unmasked(key_field, "the key", &given.key, stored.as_ref().map(|stored| &*stored.key)).and_then(|key| {
+    let key = unmasked(
+        key_field,
+        "the key",
+        &given.key,
+        stored.as_ref().map(|stored| &*stored.key),
+    )
+    .and_then(|key| {
         input::text_up_to(PEM_BYTES, key_field, key)?;
         malote_tls::check_key(key.as_bytes()).map_err(|error| bad_pem(field, key_field, error))?;
         Ok(malote_tls::mend(key))
     });
     let mut checks = Checks::default();
-    let pair = ClientCertificate { certificate: checks.take(chain), key: checks.take(key) };
+    let pair = ClientCertificate {
+        certificate: checks.take(chain),
+        key: checks.take(key),
+    };
     let pair = checks.finish(pair)?;
     Identity::from_pem(pair.certificate.as_bytes(), pair.key.as_bytes())
         .map_err(|error| bad_pem(field, key_field, error))?;
@@ -130,7 +193,9 @@ pub fn ca_certificate(given: &str) -> Result<Option<String>, Error> {
     }
     let field = "ca_certificate";
     let pem = public_pem(field, given)?;
-    Trust::default().with_roots(pem.as_bytes()).map_err(|error| bad_pem(field, field, error))?;
+    Trust::default()
+        .with_roots(pem.as_bytes())
+        .map_err(|error| bad_pem(field, field, error))?;
     Ok(Some(pem))
 }
 
@@ -153,11 +218,23 @@ fn bad_pem(field: &str, part: &str, error: PemError) -> Error {
 }
 
 fn value_of<'a>(headers: &'a [(String, String)], name: &str) -> Option<&'a str> {
-    headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    headers
+        .iter()
+        .find(|(other, _)| other.eq_ignore_ascii_case(name))
+        .map(|(_, value)| value.as_str())
 }
 
-fn unmasked<'a>(field: &str, what: &str, given: &'a str, stored: Option<&'a str>) -> Result<&'a str, Error> {
-    if given == MASK { stored.ok_or_else(|| nothing_to_keep(field, what)) } else { Ok(given) }
+fn unmasked<'a>(
+    field: &str,
+    what: &str,
+    given: &'a str,
+    stored: Option<&'a str>,
+) -> Result<&'a str, Error> {
+    if given == MASK {
+        stored.ok_or_else(|| nothing_to_keep(field, what))
+    } else {
+        Ok(given)
+    }
 }
 
 fn nothing_to_keep(field: &str, what: &str) -> Error {

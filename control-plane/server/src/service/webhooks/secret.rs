@@ -33,12 +33,21 @@ impl Service {
         caller: &Caller,
         request: v1::GetWebhookSecretRequest,
     ) -> Result<v1::GetWebhookSecretResponse, Error> {
-        let (tenant, webhook) =
-            self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
+        let (tenant, webhook) = self
+            .tenant_and_webhook(
+                caller,
+                Scope::WriteWebhooks,
+                &request.tenant_id,
+                &request.id,
+            )
+            .await?;
         let credentials = Draft::open(&self.keyring, tenant.no, &webhook.config)?.credentials;
         let connection = self.database.for_tenant(&tenant.id).connect().await?;
         record_reveal(&connection, caller, tenant.no, &webhook.id, &credentials).await?;
-        Ok(v1::GetWebhookSecretResponse { secret: shown(&credentials), public_key: public_key(&credentials) })
+        Ok(v1::GetWebhookSecretResponse {
+            secret: shown(&credentials),
+            public_key: public_key(&credentials),
+        })
     }
 
     /// Gives a webhook a new secret. The earlier ones go on signing beside it for the grace.
@@ -47,24 +56,54 @@ impl Service {
         caller: &Caller,
         request: v1::RotateWebhookSecretRequest,
     ) -> Result<v1::RotateWebhookSecretResponse, Error> {
-        let tenant = self.tenant_of_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.id).await?;
-        let grace = input::number("grace_ms", request.grace_ms.unwrap_or(DEFAULT_GRACE_MS), GRACE_MS)?;
+        let tenant = self
+            .tenant_of_webhook(
+                caller,
+                Scope::WriteWebhooks,
+                &request.tenant_id,
+                &request.id,
+            )
+            .await?;
+        let grace = input::number(
+            "grace_ms",
+            request.grace_ms.unwrap_or(DEFAULT_GRACE_MS),
+            GRACE_MS,
+        )?;
         let mut edit = self.edit(&tenant).await?;
-        let answer =
-            |it: &Credentials| v1::RotateWebhookSecretResponse { secret: shown(it), public_key: public_key(it) };
-        let receipt = match idempotency::claim(edit.connection(), caller, Some(edit.tenant()), &request).await? {
-            Claim::First(receipt) => receipt,
-            Claim::Repeat(made) => return Ok(answer(&self.secret_again(caller, edit, &made).await?.1)),
+        let answer = |it: &Credentials| v1::RotateWebhookSecretResponse {
+            secret: shown(it),
+            public_key: public_key(it),
         };
+        let receipt =
+            match idempotency::claim(edit.connection(), caller, Some(edit.tenant()), &request)
+                .await?
+            {
+                Claim::First(receipt) => receipt,
+                Claim::Repeat(made) => {
+                    return Ok(answer(&self.secret_again(caller, edit, &made).await?.1));
+                }
+            };
         let webhook = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
         let mut draft = Draft::open(&self.keyring, edit.tenant(), &webhook.config)?;
         caller.admit_change(0)?;
         rotate(&mut draft.credentials, edit.now(), grace);
-        webhooks::update(edit.connection(), edit.tenant(), &webhook.id, &draft.seal(&self.keyring, edit.tenant()))
-            .await?;
+        webhooks::update(
+            edit.connection(),
+            edit.tenant(),
+            &webhook.id,
+            &draft.seal(&self.keyring, edit.tenant()),
+        )
+        .await?;
         let changes = Changes::to(Facts::default().shown("grace_ms", &grace));
-        audit::record_uncounted(edit.connection(), caller, edit.tenant(), "secret.rotated", Some(&webhook.id), changes)
-            .await?;
+        audit::record_uncounted(
+            edit.connection(),
+            caller,
+            edit.tenant(),
+            "secret.rotated",
+            Some(&webhook.id),
+            changes,
+        )
+        .await?;
         receipt.note(edit.connection(), &webhook.id).await?;
         edit.changed_webhook(webhook.no);
         edit.commit(vec![]).await?;
@@ -100,7 +139,15 @@ async fn record_reveal(
 ) -> Result<(), Error> {
     match shown.signing {
         Signing::Hmac => {
-            audit::record(connection, caller, tenant, "secret.revealed", Some(id), Changes::default()).await
+            audit::record(
+                connection,
+                caller,
+                tenant,
+                "secret.revealed",
+                Some(id),
+                Changes::default(),
+            )
+            .await
         }
         Signing::Ed25519 => Ok(()),
     }
@@ -109,14 +156,23 @@ async fn record_reveal(
 /// What a receiver verifies with: the newest secret, or its public key.
 pub fn shown(credentials: &Credentials) -> String {
     match credentials.signing {
-        Signing::Hmac => credentials.secrets.first().map(|secret| secret.text.clone()).unwrap_or_default(),
+        Signing::Hmac => credentials
+            .secrets
+            .first()
+            .map(|secret| secret.text.clone())
+            .unwrap_or_default(),
         Signing::Ed25519 => public_key(credentials).unwrap_or_default(),
     }
 }
 
 /// The newest public key, with Ed25519.
 pub fn public_key(credentials: &Credentials) -> Option<String> {
-    public_half(credentials.secrets.first().filter(|_| credentials.signing == Signing::Ed25519)?)
+    public_half(
+        credentials
+            .secrets
+            .first()
+            .filter(|_| credentials.signing == Signing::Ed25519)?,
+    )
 }
 
 fn public_half(private_key: &Secret) -> Option<String> {
@@ -124,8 +180,15 @@ fn public_half(private_key: &Secret) -> Option<String> {
 }
 
 fn generate(signing: Signing) -> Secret {
-    let prefix = if signing == Signing::Hmac { Secret::PREFIX } else { Secret::PRIVATE_KEY_PREFIX };
-    Secret { text: format!("{prefix}{}", STANDARD.encode(random_bytes())), expires_at: None }
+    let prefix = if signing == Signing::Hmac {
+        Secret::PREFIX
+    } else {
+        Secret::PRIVATE_KEY_PREFIX
+    };
+    Secret {
+        text: format!("{prefix}{}", STANDARD.encode(random_bytes())),
+        expires_at: None,
+    }
 }
 
 /// Gives a new webhook its kind of signature, and a secret of that kind. Later on, the kind may only be repeated.
@@ -144,10 +207,20 @@ pub fn choose_signing(credentials: &mut Credentials, given: i32) -> Result<(), E
 /// Makes a caller's secret the only one, unless it is only sent back: the mask, or the present secret or public key.
 /// One that was rotated out is refused: it may come from a script that kept the answer to creation, and would undo the
 /// rotation, or from someone who means to go back.
-pub fn replace(Credentials { signing, secrets, .. }: &mut Credentials, given: &str, is_new: bool) -> Result<(), Error> {
-    let secret = Secret { text: given.trim().into(), expires_at: None };
+pub fn replace(
+    Credentials {
+        signing, secrets, ..
+    }: &mut Credentials,
+    given: &str,
+    is_new: bool,
+) -> Result<(), Error> {
+    let secret = Secret {
+        text: given.trim().into(),
+        expires_at: None,
+    };
     let is_same = |had: &Secret| {
-        had.text == secret.text || (*signing == Signing::Ed25519 && public_half(had).as_ref() == Some(&secret.text))
+        had.text == secret.text
+            || (*signing == Signing::Ed25519 && public_half(had).as_ref() == Some(&secret.text))
     };
     if given.is_empty() || (given == MASK && !is_new) || secrets.first().is_some_and(is_same) {
         return Ok(());
@@ -177,18 +250,33 @@ fn check_hmac(secret: &Secret, given: &str) -> Result<(), Error> {
             "has white space at an end; remove it, or give the key as whsec_ and base64",
         ));
     }
-    let key = secret.key().ok_or_else(|| Error::field("secret", "begins with whsec_, so the rest must be base64"))?;
+    let key = secret
+        .key()
+        .ok_or_else(|| Error::field("secret", "begins with whsec_, so the rest must be base64"))?;
     if !SECRET_BYTES.contains(&key.len()) {
         let (least, most) = SECRET_BYTES.into_inner();
-        return Err(Error::field("secret", format!("must have {least} to {most} bytes, not {}", key.len())));
+        return Err(Error::field(
+            "secret",
+            format!("must have {least} to {most} bytes, not {}", key.len()),
+        ));
     }
     Ok(())
 }
 
 /// No earlier secret outlives the grace, so a grace of 0 is the cure for a leak.
-fn rotate(Credentials { signing, secrets, .. }: &mut Credentials, now: Time, grace_ms: u64) {
+fn rotate(
+    Credentials {
+        signing, secrets, ..
+    }: &mut Credentials,
+    now: Time,
+    grace_ms: u64,
+) {
     // With no grace, not even a replica whose clock is behind may go on signing.
-    let end = if grace_ms == 0 { Time(0) } else { now.plus(grace_ms) };
+    let end = if grace_ms == 0 {
+        Time(0)
+    } else {
+        now.plus(grace_ms)
+    };
     for secret in secrets.iter_mut() {
         secret.expires_at = Time::earliest(secret.expires_at, Some(end));
     }

@@ -17,10 +17,25 @@ use crate::service::fields::output::{Mirrored, timestamp};
 pub const MASK: &str = "***";
 
 /// The message for a stored webhook.
-pub fn message(sight: Sight, tenant: &tenants::Record, webhook: webhooks::Record) -> Result<v1::Webhook, Error> {
-    let webhooks::Record { id, config, state, created_at, updated_at, .. } = webhook;
+pub fn message(
+    sight: Sight,
+    tenant: &tenants::Record,
+    webhook: webhooks::Record,
+) -> Result<v1::Webhook, Error> {
+    let webhooks::Record {
+        id,
+        config,
+        state,
+        created_at,
+        updated_at,
+        ..
+    } = webhook;
     let credentials = sight.credentials(&config.credentials)?;
-    let old_secrets = credentials.secrets.iter().filter_map(|secret| secret.expires_at).max();
+    let old_secrets = credentials
+        .secrets
+        .iter()
+        .filter_map(|secret| secret.expires_at)
+        .max();
     Ok(v1::Webhook {
         id,
         tenant_id: tenant.id.to_string(),
@@ -50,10 +65,16 @@ pub fn message(sight: Sight, tenant: &tenants::Record, webhook: webhooks::Record
         oauth2: credentials.oauth2.map(oauth2),
         client_certificate: credentials
             .client_certificate
-            .map(|identity| v1::ClientCertificate { certificate: identity.certificate, key: MASK.into() }),
+            .map(|identity| v1::ClientCertificate {
+                certificate: identity.certificate,
+                key: MASK.into(),
+            }),
         ca_certificate: credentials.ca_certificate,
         template: credentials.template,
-        rate_limit: config.options.rate_limit.map(|RateLimit { requests, per_ms }| v1::RateLimit { requests, per_ms }),
+        rate_limit: config
+            .options
+            .rate_limit
+            .map(|RateLimit { requests, per_ms }| v1::RateLimit { requests, per_ms }),
         mode: config.options.mode.number(),
         idle_ttl_ms: config.options.idle_ttl_ms,
     })
@@ -61,7 +82,11 @@ pub fn message(sight: Sight, tenant: &tenants::Record, webhook: webhooks::Record
 
 /// Whether a webhook is sent to.
 pub fn status(state: &WebhookState) -> v1::WebhookStatus {
-    if state.paused.is_some() { v1::WebhookStatus::Paused } else { v1::WebhookStatus::Active }
+    if state.paused.is_some() {
+        v1::WebhookStatus::Paused
+    } else {
+        v1::WebhookStatus::Active
+    }
 }
 
 /// A webhook's breaker. Past its cooldown it is probing, whether the probe has left or the next delivery will be it.
@@ -72,7 +97,10 @@ pub fn breaker(state: &WebhookState, now: Time) -> v1::Breaker {
         Some(at) if at > now && state.breaker.probe.is_none() => v1::BreakerState::Open,
         Some(_) => v1::BreakerState::Probing,
     };
-    v1::Breaker { state: state.into(), retry_at: retry_at.map(timestamp) }
+    v1::Breaker {
+        state: state.into(),
+        retry_at: retry_at.map(timestamp),
+    }
 }
 
 fn stats(state: &WebhookState, now: Time) -> v1::WebhookStats {
@@ -84,11 +112,20 @@ fn stats(state: &WebhookState, now: Time) -> v1::WebhookStats {
     let attempts: u64 = hours.iter().map(|hour| hour.attempts).sum();
     let failed_attempts: u64 = hours.iter().map(|hour| hour.failed_attempts).sum();
     let error_rate = failed_attempts as f64 / attempts.max(1) as f64;
-    v1::WebhookStats { attempts, failed_attempts, error_rate, pending: state.backlog.pending(), hours }
+    v1::WebhookStats {
+        attempts,
+        failed_attempts,
+        error_rate,
+        pending: state.backlog.pending(),
+        hours,
+    }
 }
 
 fn masked(values: impl IntoIterator<Item = (String, String)>) -> BTreeMap<String, String> {
-    values.into_iter().map(|(name, _)| (name, MASK.into())).collect()
+    values
+        .into_iter()
+        .map(|(name, _)| (name, MASK.into()))
+        .collect()
 }
 
 fn oauth2(client: OAuth2) -> v1::Oauth2 {

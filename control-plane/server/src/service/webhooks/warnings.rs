@@ -21,7 +21,8 @@ pub fn signing_warnings(given: &v1::Webhook, has_legacy_signature: bool) -> Vec<
         has_legacy_signature.then_some(NO_LEGACY_SIGNATURE)
     } else if let Some(encoded) = secret.strip_prefix(Secret::PREFIX) {
         // A key that is itself text was wrapped on purpose.
-        let is_text = Secret::decode(encoded).is_some_and(|key| key.iter().all(|byte| matches!(byte, b' '..=b'~')));
+        let is_text = Secret::decode(encoded)
+            .is_some_and(|key| key.iter().all(|byte| matches!(byte, b' '..=b'~')));
         (has_legacy_signature && !is_text).then_some(DECODED)
     } else if secret.starts_with(Secret::PRIVATE_KEY_PREFIX) {
         Some(PRIVATE_KEY)

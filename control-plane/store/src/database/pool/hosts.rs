@@ -38,16 +38,38 @@ pub struct Hosts {
 impl Hosts {
     /// The URL's own, or a worker with all else of the URL.
     pub fn new(url: &str, node: Option<&Node>) -> Result<Self, Error> {
-        let url = node.map_or_else(|| url.to_owned(), |node| url::with_host(url, &node.host, node.port));
-        let DatabaseUrl { hosts, tls, passfile, ignored, .. } = url.parse().map_err(Error::Url)?;
+        let url = node.map_or_else(
+            || url.to_owned(),
+            |node| url::with_host(url, &node.host, node.port),
+        );
+        let DatabaseUrl {
+            hosts,
+            tls,
+            passfile,
+            ignored,
+            ..
+        } = url.parse().map_err(Error::Url)?;
         static WARN: Once = Once::new();
         WARN.call_once(|| {
-            ignored.iter().for_each(|name| tracing::warn!("`{name}` in the database URL is ignored: it is no number"))
+            ignored.iter().for_each(|name| {
+                tracing::warn!("`{name}` in the database URL is ignored: it is no number")
+            })
         });
-        let connector = ConfigConnectImpl { tls: MakeRustlsConnect::new(tls.client_config().map_err(Error::Url)?) };
-        let patience = hosts[0].get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
+        let connector = ConfigConnectImpl {
+            tls: MakeRustlsConnect::new(tls.client_config().map_err(Error::Url)?),
+        };
+        let patience = hosts[0]
+            .get_connect_timeout()
+            .copied()
+            .unwrap_or(CONNECT_TIMEOUT);
         let patience = patience + NEXT_DATABASE_HOST * (hosts.len() as u32 - 1);
-        Ok(Self { hosts, passfile, connector, last_good: AtomicUsize::new(0), patience })
+        Ok(Self {
+            hosts,
+            passfile,
+            connector,
+            last_good: AtomicUsize::new(0),
+            patience,
+        })
     }
 
     /// Gives each host a head start on the next. Waiting for it to fail would not do: a frozen one accepts the
@@ -64,7 +86,10 @@ impl Hosts {
             }
             .boxed()
         });
-        Ok(timeout(self.patience, select_ok(tries)).await.map_err(|_| Error::no_connection())??.0)
+        Ok(timeout(self.patience, select_ok(tries))
+            .await
+            .map_err(|_| Error::no_connection())??
+            .0)
     }
 
     async fn connect_to(&self, mut host: Config) -> Result<ClientWrapper, Error> {

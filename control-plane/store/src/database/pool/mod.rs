@@ -89,11 +89,20 @@ pub struct Pooled {
 impl Pool {
     /// A pool of at most `size` connections, with none yet.
     pub fn new(hosts: Hosts, size: usize) -> Arc<Self> {
-        Arc::new(Self { hosts, size, usual: Arc::new(Semaphore::new(usual_part(size))), state: Mutex::default() })
+        Arc::new(Self {
+            hosts,
+            size,
+            usual: Arc::new(Semaphore::new(usual_part(size))),
+            state: Mutex::default(),
+        })
     }
 
     /// A connection that was opened no earlier than `not_before`.
-    pub async fn get(self: &Arc<Self>, priority: Priority, not_before: Instant) -> Result<Pooled, Error> {
+    pub async fn get(
+        self: &Arc<Self>,
+        priority: Priority,
+        not_before: Instant,
+    ) -> Result<Pooled, Error> {
         let mut permit = None;
         if priority == Priority::Usual {
             let acquired = timeout(CONNECT_TIMEOUT, self.usual.clone().acquire_owned()).await;
@@ -108,7 +117,11 @@ impl Pool {
                     .and_then(Result::ok)
                     .ok_or_else(Error::no_connection)??,
             };
-            if pooled.client.as_ref().is_some_and(|it| it.opened_at >= not_before && !it.inner.is_closed()) {
+            if pooled
+                .client
+                .as_ref()
+                .is_some_and(|it| it.opened_at >= not_before && !it.inner.is_closed())
+            {
                 pooled.permit = permit;
                 return Ok(pooled);
             }
@@ -118,30 +131,51 @@ impl Pool {
 
     /// Takes the connection that was used last, whose server process still has its plans in the processor's caches. One
     /// of another runtime is only borrowed, while this runtime opens its own.
-    fn take_or_line_up(self: &Arc<Self>) -> Result<Pooled, oneshot::Receiver<Result<Pooled, Error>>> {
+    fn take_or_line_up(
+        self: &Arc<Self>,
+    ) -> Result<Pooled, oneshot::Receiver<Result<Pooled, Error>>> {
         let (runtime, mut state) = (Handle::current().id(), lock(&self.state));
-        if let Some(own) = state.idle.iter().rposition(|(client, _)| client.runtime == runtime) {
+        if let Some(own) = state
+            .idle
+            .iter()
+            .rposition(|(client, _)| client.runtime == runtime)
+        {
             return Ok(self.lend(state.idle.remove(own).0));
         }
-        let taken = state.idle.pop().map(|(client, _)| self.lend(client)).ok_or_else(|| {
-            let (waiter, turn) = oneshot::channel();
-            state.waiting.retain(|waiter| !waiter.is_closed());
-            state.waiting.push_back(waiter);
-            turn
-        });
+        let taken = state
+            .idle
+            .pop()
+            .map(|(client, _)| self.lend(client))
+            .ok_or_else(|| {
+                let (waiter, turn) = oneshot::channel();
+                state.waiting.retain(|waiter| !waiter.is_closed());
+                state.waiting.push_back(waiter);
+                turn
+            });
         self.grow(&mut state);
         taken
     }
 
     fn lend(self: &Arc<Self>, client: Client) -> Pooled {
-        Pooled { client: Some(client), pool: self.clone(), permit: None }
+        Pooled {
+            client: Some(client),
+            pool: self.clone(),
+            permit: None,
+        }
     }
 
     /// Starts opening one more connection, if that is needed and may succeed.
     fn grow(self: &Arc<Self>, state: &mut State) {
-        let is_resting = state.open > 0 && state.refused_at.is_some_and(|at| at.elapsed() < REFUSED_CONNECTION_PAUSE);
+        let is_resting = state.open > 0
+            && state
+                .refused_at
+                .is_some_and(|at| at.elapsed() < REFUSED_CONNECTION_PAUSE);
         let has_room = state.open + state.opening < self.size;
-        if has_room && !is_resting && state.opening < state.waiting.len().max(1) && Handle::try_current().is_ok() {
+        if has_room
+            && !is_resting
+            && state.opening < state.waiting.len().max(1)
+            && Handle::try_current().is_ok()
+        {
             state.opening += 1;
             malote_tasks::spawn(self.clone().open());
             if !std::mem::replace(&mut state.has_reaper, true) {
@@ -159,26 +193,36 @@ impl Pool {
             Ok(inner) => {
                 state.open += 1;
                 drop(state);
-                self.give_back(Client { inner, opened_at, runtime: Handle::current().id() });
+                self.give_back(Client {
+                    inner,
+                    opened_at,
+                    runtime: Handle::current().id(),
+                });
             }
             Err(error) if state.open > 0 => {
                 state.refused_at = Some(Instant::now());
-                if state.warned_at.is_none_or(|at| at.elapsed() > REFUSED_CONNECTION_REMINDER) {
+                if state
+                    .warned_at
+                    .is_none_or(|at| at.elapsed() > REFUSED_CONNECTION_REMINDER)
+                {
                     state.warned_at = state.refused_at;
                     tracing::warn!(%error, open = state.open, "cannot open another connection; going on with the open ones");
                 }
             }
             // Nothing is left to wait for.
-            Err(error) if state.opening == 0 => {
-                state.waiting.drain(..).for_each(|waiter| drop(waiter.send(Err(error.clone()))))
-            }
+            Err(error) if state.opening == 0 => state
+                .waiting
+                .drain(..)
+                .for_each(|waiter| drop(waiter.send(Err(error.clone())))),
             Err(_) => {}
         }
     }
 
     fn give_back(self: &Arc<Self>, client: Client) {
         let mut state = lock(&self.state);
-        let Some(waiter) = std::iter::from_fn(|| state.waiting.pop_front()).find(|waiter| !waiter.is_closed()) else {
+        let Some(waiter) =
+            std::iter::from_fn(|| state.waiting.pop_front()).find(|waiter| !waiter.is_closed())
+        else {
             return state.idle.push((client, Instant::now()));
         };
         // If the waiter has just given up, the connection is dropped and comes back here, which needs the lock.
@@ -193,7 +237,9 @@ async fn close_idle(pool: Weak<Pool>) {
         sleep(IDLE_CONNECTION / 4).await;
         let Some(pool) = pool.upgrade() else { return };
         let mut state = lock(&pool.state);
-        let stale = state.idle.partition_point(|(_, since)| since.elapsed() >= IDLE_CONNECTION);
+        let stale = state
+            .idle
+            .partition_point(|(_, since)| since.elapsed() >= IDLE_CONNECTION);
         state.idle.drain(..stale);
         state.open -= stale;
     }

@@ -38,24 +38,40 @@ const LOGINS: [&str; 4] = ["none", "password", "md5", "scram-sha-256"];
 
 impl DatabaseUrl {
     /// Takes a parameter that is ours to handle, or gives the name and value to pass on to tokio-postgres.
-    pub(super) fn take<'a>(&mut self, name: &'a str, value: &str) -> Result<Option<(&'a str, String)>, String> {
+    pub(super) fn take<'a>(
+        &mut self,
+        name: &'a str,
+        value: &str,
+    ) -> Result<Option<(&'a str, String)>, String> {
         if let Some((_, known_as, most)) = NUMBERS.iter().find(|(known, ..)| *known == name) {
             // Zero asks for the default, but for the switch.
-            let number = value.trim().parse::<u64>().inspect_err(|_| self.ignored.push(name.into())).ok();
+            let number = value
+                .trim()
+                .parse::<u64>()
+                .inspect_err(|_| self.ignored.push(name.into()))
+                .ok();
             let number = number.filter(|number| *number > 0 || name == "keepalives");
             return Ok(number.map(|number| (*known_as, number.min(*most).to_string())));
         }
         match (name, value) {
             ("sslmode", mode) => self.tls.mode = mode.parse()?,
-            ("ssl" | "requiressl", "true" | "1") if self.tls.mode == Mode::Prefer => self.tls.mode = Mode::Require,
+            ("ssl" | "requiressl", "true" | "1") if self.tls.mode == Mode::Prefer => {
+                self.tls.mode = Mode::Require
+            }
             ("ssl" | "requiressl", "true" | "1" | "false" | "0") => {}
             ("sslrootcert", file) => self.tls.roots = Some(file.into()),
             ("sslcert", file) => self.tls.certificate = Some(file.into()),
             ("sslkey", file) => self.tls.key = Some(file.into()),
             ("sslsni", flag) => self.tls.hides_name = flag == "0",
-            ("ssl_min_protocol_version", version) => self.tls.oldest = tls::minor_version(name, version)?,
-            ("ssl_max_protocol_version", version) => self.tls.newest = tls::minor_version(name, version)?,
-            ("sslcertmode", "allow") | ("gssencmode", "disable" | "prefer") | ("min_protocol_version", "3.0") => {}
+            ("ssl_min_protocol_version", version) => {
+                self.tls.oldest = tls::minor_version(name, version)?
+            }
+            ("ssl_max_protocol_version", version) => {
+                self.tls.newest = tls::minor_version(name, version)?
+            }
+            ("sslcertmode", "allow")
+            | ("gssencmode", "disable" | "prefer")
+            | ("min_protocol_version", "3.0") => {}
             ("require_auth", logins) => self.require_auth = logins.into(),
             ("passfile", file) => self.passfile = Some(file.into()),
             ("pgbouncer", flag) => self.pgbouncer = flag == "true",
@@ -73,20 +89,35 @@ impl DatabaseUrl {
                 | "user",
                 _,
             ) => return Ok(Some((name, value.into()))),
-            _ => return Err(format!("Malote cannot honour the parameter `{name}`; correct it or leave it out")),
+            _ => {
+                return Err(format!(
+                    "Malote cannot honour the parameter `{name}`; correct it or leave it out"
+                ));
+            }
         }
         Ok(None)
     }
 
     /// `require_auth` cannot be enforced, so it has to allow every login that the other settings leave possible.
     pub(super) fn check_logins(&self) -> Result<(), String> {
-        let listed: Vec<_> = self.require_auth.split(',').filter(|login| !login.is_empty()).collect();
+        let listed: Vec<_> = self
+            .require_auth
+            .split(',')
+            .filter(|login| !login.is_empty())
+            .collect();
         let allows = |login: &&str| match listed.iter().all(|entry| entry.starts_with('!')) {
             true => !listed.iter().any(|entry| entry[1..] == **login),
             false => listed.contains(login),
         };
-        let only_scram = self.hosts.iter().all(|host| host.get_channel_binding() == ChannelBinding::Require);
-        if if only_scram { allows(&"scram-sha-256") } else { LOGINS.iter().all(allows) } {
+        let only_scram = self
+            .hosts
+            .iter()
+            .all(|host| host.get_channel_binding() == ChannelBinding::Require);
+        if if only_scram {
+            allows(&"scram-sha-256")
+        } else {
+            LOGINS.iter().all(allows)
+        } {
             return Ok(());
         }
         Err("Malote can honour `require_auth` only as scram-sha-256, together with channel_binding=require".into())

@@ -12,24 +12,38 @@ const USUAL_SOCKETS: [&str; 3] = ["/var/run/postgresql", "/run/postgresql", "/tm
 
 /// The password for one host. The file is read anew each time, so that it can change under a running process.
 pub fn find(config: &Config, passfile: Option<&str>) -> Option<Vec<u8>> {
-    if let Some(password) = config.get_password().filter(|password| !password.is_empty()) {
+    if let Some(password) = config
+        .get_password()
+        .filter(|password| !password.is_empty())
+    {
         return Some(password.to_vec());
     }
     if let Some(password) = variable("PGPASSWORD") {
         return Some(password.into_encoded_bytes());
     }
-    let named = passfile.map(PathBuf::from).or_else(|| variable("PGPASSFILE").map(PathBuf::from));
+    let named = passfile
+        .map(PathBuf::from)
+        .or_else(|| variable("PGPASSFILE").map(PathBuf::from));
     let lines = read(&named.or_else(|| Some(env::home_dir()?.join(".pgpass")))?)?;
 
     let host = match config.get_hosts().first() {
         Some(Host::Tcp(name)) => name.clone(),
-        Some(Host::Unix(folder)) if USUAL_SOCKETS.iter().any(|usual| folder == Path::new(usual)) => "localhost".into(),
+        Some(Host::Unix(folder))
+            if USUAL_SOCKETS.iter().any(|usual| folder == Path::new(usual)) =>
+        {
+            "localhost".into()
+        }
         Some(Host::Unix(folder)) => folder.display().to_string(),
         None => config.get_hostaddrs().first()?.to_string(),
     };
     let port = config.get_ports().first().unwrap_or(&5432).to_string();
-    let user = config.get_user().map_or_else(|| env::var("USER").unwrap_or_default(), String::from);
-    look_up(&lines, [&host, &port, config.get_dbname().unwrap_or(&user), &user])
+    let user = config
+        .get_user()
+        .map_or_else(|| env::var("USER").unwrap_or_default(), String::from);
+    look_up(
+        &lines,
+        [&host, &port, config.get_dbname().unwrap_or(&user), &user],
+    )
 }
 
 fn variable(name: &str) -> Option<std::ffi::OsString> {
@@ -39,24 +53,34 @@ fn variable(name: &str) -> Option<std::ffi::OsString> {
 fn read(file: &Path) -> Option<Vec<u8>> {
     let metadata = fs::metadata(file).ok()?;
     if !metadata.is_file() || metadata.permissions().mode() & 0o077 != 0 {
-        tracing::warn!("the password file {} is ignored: it must be a plain file with mode 0600", file.display());
+        tracing::warn!(
+            "the password file {} is ignored: it must be a plain file with mode 0600",
+            file.display()
+        );
         return None;
     }
-    fs::read(file).inspect_err(|error| tracing::warn!(%error, "cannot read the password file {}", file.display())).ok()
+    fs::read(file)
+        .inspect_err(
+            |error| tracing::warn!(%error, "cannot read the password file {}", file.display()),
+        )
+        .ok()
 }
 
 /// The password on the first line that matches: `host:port:database:user:password`, where `*` stands for anything.
 fn look_up(lines: &[u8], wanted: [&str; 4]) -> Option<Vec<u8>> {
-    lines.split(|byte| *byte == b'\n').filter(|line| !line.starts_with(b"#")).find_map(|line| {
-        let mut rest = line.strip_suffix(b"\r").unwrap_or(line);
-        for wanted in wanted {
-            rest = match (rest.strip_prefix(b"*:"), field(rest)) {
-                (Some(after), _) => after,
-                (None, (given, after)) => after.filter(|_| given == wanted.as_bytes())?,
-            };
-        }
-        Some(field(rest).0)
-    })
+    lines
+        .split(|byte| *byte == b'\n')
+        .filter(|line| !line.starts_with(b"#"))
+        .find_map(|line| {
+            let mut rest = line.strip_suffix(b"\r").unwrap_or(line);
+            for wanted in wanted {
+                rest = match (rest.strip_prefix(b"*:"), field(rest)) {
+                    (Some(after), _) => after,
+                    (None, (given, after)) => after.filter(|_| given == wanted.as_bytes())?,
+                };
+            }
+            Some(field(rest).0)
+        })
 }
 
 /// The first field without its backslashes, and what follows its colon, if it has one.
@@ -88,7 +112,11 @@ mod tests {
             (["::1", "5432", "main", "other"], Some("six")),
             (["db", "5432", "main", "other"], None),
         ] {
-            assert_eq!(look_up(lines, wanted).as_deref(), password.map(str::as_bytes), "{wanted:?}");
+            assert_eq!(
+                look_up(lines, wanted).as_deref(),
+                password.map(str::as_bytes),
+                "{wanted:?}"
+            );
         }
     }
 }

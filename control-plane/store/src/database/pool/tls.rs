@@ -62,7 +62,9 @@ impl Tls {
     /// Reads the files that the parameters name.
     pub fn client_config(&self) -> Result<ClientConfig, String> {
         let allowed = self.oldest.unwrap_or(0)..=self.newest.unwrap_or(u8::MAX);
-        let versions = [(2, &TLS12), (3, &TLS13)].into_iter().filter(|(minor, _)| allowed.contains(minor));
+        let versions = [(2, &TLS12), (3, &TLS13)]
+            .into_iter()
+            .filter(|(minor, _)| allowed.contains(minor));
         let versions: Vec<_> = versions.map(|(_, version)| version).collect();
         if versions.is_empty() {
             return Err("ssl_min_protocol_version and ssl_max_protocol_version must allow TLSv1.2 or TLSv1.3".into());
@@ -78,11 +80,17 @@ impl Tls {
             (Mode::Disable, _) | (Mode::Prefer | Mode::Require, None) => Ok(Trust::anyone()),
             // Anyone can get a certificate from a public authority, so only its name means something.
             (_, Some("system")) | (Mode::VerifyFull, None) => Ok(Trust::system()),
-            (Mode::VerifyCa, None) => Err("sslmode=verify-ca needs sslrootcert=FILE; or use verify-full".into()),
+            (Mode::VerifyCa, None) => {
+                Err("sslmode=verify-ca needs sslrootcert=FILE; or use verify-full".into())
+            }
             (mode, Some(file)) => {
                 let trust = Trust::default().with_roots(&read("sslrootcert", file)?);
                 let trust = trust.map_err(|error| format!("sslrootcert {file}: {error}"))?;
-                Ok(if mode == Mode::VerifyFull { trust } else { trust.for_any_name() })
+                Ok(if mode == Mode::VerifyFull {
+                    trust
+                } else {
+                    trust.for_any_name()
+                })
             }
         }
     }
@@ -90,9 +98,11 @@ impl Tls {
     fn identity(&self) -> Result<Option<Identity>, String> {
         match (&self.certificate, &self.key) {
             (None, None) => Ok(None),
-            (Some(certificate), Some(key)) => Identity::from_pem(&read("sslcert", certificate)?, &read("sslkey", key)?)
-                .map(Some)
-                .map_err(|error| format!("sslcert and sslkey: {error}")),
+            (Some(certificate), Some(key)) => {
+                Identity::from_pem(&read("sslcert", certificate)?, &read("sslkey", key)?)
+                    .map(Some)
+                    .map_err(|error| format!("sslcert and sslkey: {error}"))
+            }
             _ => Err("sslcert and sslkey go together".into()),
         }
     }
@@ -100,13 +110,19 @@ impl Tls {
 
 /// The `x` of `TLSv1.x`, unless the value is empty.
 pub fn minor_version(parameter: &str, value: &str) -> Result<Option<u8>, String> {
-    let minor = ["TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"].iter().position(|name| name.eq_ignore_ascii_case(value));
+    let minor = ["TLSv1", "TLSv1.1", "TLSv1.2", "TLSv1.3"]
+        .iter()
+        .position(|name| name.eq_ignore_ascii_case(value));
     if minor.is_none() && !value.is_empty() {
-        return Err(format!("{parameter} must be TLSv1, TLSv1.1, TLSv1.2 or TLSv1.3"));
+        return Err(format!(
+            "{parameter} must be TLSv1, TLSv1.1, TLSv1.2 or TLSv1.3"
+        ));
     }
     Ok(minor.map(|minor| minor as u8))
 }
 
 fn read(parameter: &str, file: &str) -> Result<Vec<u8>, String> {
-    malote_tls::read_pem(file).map(String::into_bytes).map_err(|error| format!("{parameter} {file}: {error}"))
+    malote_tls::read_pem(file)
+        .map(String::into_bytes)
+        .map_err(|error| format!("{parameter} {file}: {error}"))
 }

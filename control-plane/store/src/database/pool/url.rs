@@ -11,8 +11,7 @@ use tokio_postgres::Config;
 use super::tls::Tls;
 
 /// They come first, so the URL's own win. Keepalives find a server that vanished while a connection was idle.
-const DEFAULTS: &str =
-    "application_name=malote&keepalives_idle=10&keepalives_interval=2&keepalives_retries=3&tcp_user_timeout=15000";
+const DEFAULTS: &str = "application_name=malote&keepalives_idle=10&keepalives_interval=2&keepalives_retries=3&tcp_user_timeout=15000";
 
 const EXAMPLE: &str = "write it like postgres://user:password@host:5432/database, with / ? and % in a password escaped";
 
@@ -40,7 +39,11 @@ impl FromStr for DatabaseUrl {
         let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
         let (authority, database) = rest.split_once('/').unwrap_or((rest, ""));
         let (credentials, hosts) = authority.rsplit_once('@').unwrap_or(("", authority));
-        let credentials = if credentials.is_empty() { String::new() } else { escape_at(credentials) + "@" };
+        let credentials = if credentials.is_empty() {
+            String::new()
+        } else {
+            escape_at(credentials) + "@"
+        };
 
         let mut url = Self::default();
         let (mut names, mut ports): (Vec<_>, Vec<_>) = hosts.split(',').map(name_and_port).unzip();
@@ -51,19 +54,31 @@ impl FromStr for DatabaseUrl {
             match name {
                 "host" => names = value.split(',').map(escape).collect(),
                 "port" => ports = value.split(',').map(escape).collect(),
-                _ => parameters
-                    .extend(url.take(name, &value)?.map(|(name, value)| format!("&{name}={}", escape(&value)))),
+                _ => parameters.extend(
+                    url.take(name, &value)?
+                        .map(|(name, value)| format!("&{name}={}", escape(&value))),
+                ),
             }
         }
         if ![1, names.len()].contains(&ports.len()) {
             return Err("`port` must be one number, or one for each host".into());
         }
-        let primary = if names.len() > 1 { "&target_session_attrs=read-write" } else { "" };
+        let primary = if names.len() > 1 {
+            "&target_session_attrs=read-write"
+        } else {
+            ""
+        };
         let tail = escape_at(&format!("{database}?{DEFAULTS}{primary}{parameters}"));
         for (name, port) in names.iter().zip(ports.iter().cycle()) {
-            let host = if name.is_empty() { String::new() } else { format!("&host={name}") };
-            let mut config = Config::from_str(&format!("postgres://{credentials}/{tail}{host}&port={port}"))
-                .map_err(|error| format!("{}; {EXAMPLE}", error.source().unwrap_or(&error)))?;
+            let host = if name.is_empty() {
+                String::new()
+            } else {
+                format!("&host={name}")
+            };
+            let mut config = Config::from_str(&format!(
+                "postgres://{credentials}/{tail}{host}&port={port}"
+            ))
+            .map_err(|error| format!("{}; {EXAMPLE}", error.source().unwrap_or(&error)))?;
             if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
                 return Err(format!("it names no host; {EXAMPLE}"));
             }
@@ -78,14 +93,28 @@ impl FromStr for DatabaseUrl {
 /// A URL with another server in the place of its own.
 pub fn with_host(url: &str, host: &str, port: u16) -> String {
     let (start, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
-    let kept = Vec::from_iter(query.split('&').filter(|parameter| !parameter.starts_with("hostaddr=")));
-    format!("{start}?{}&host={}&port={port}", kept.join("&"), escape(host))
+    let kept = Vec::from_iter(
+        query
+            .split('&')
+            .filter(|parameter| !parameter.starts_with("hostaddr=")),
+    );
+    format!(
+        "{start}?{}&host={}&port={port}",
+        kept.join("&"),
+        escape(host)
+    )
 }
 
 /// Splits `name:port` or `[address]:port`. Either part may be empty.
 fn name_and_port(host: &str) -> (String, String) {
-    let (name, port) = host.rsplit_once(':').filter(|_| !host.ends_with(']')).unwrap_or((host, ""));
-    (name.trim_start_matches('[').trim_end_matches(']').into(), port.into())
+    let (name, port) = host
+        .rsplit_once(':')
+        .filter(|_| !host.ends_with(']'))
+        .unwrap_or((host, ""));
+    (
+        name.trim_start_matches('[').trim_end_matches(']').into(),
+        port.into(),
+    )
 }
 
 fn escape(value: &str) -> String {
@@ -112,13 +141,24 @@ mod tests {
         for (query, mode) in [
             ("", SslMode::Prefer),
             ("?sslmode=disable", SslMode::Disable),
-            ("?sslmode=require&channel_binding=require&options=endpoint%3Dep-1", SslMode::Require),
-            ("?sslmode=require&supa=base-pooler.x&pgbouncer=true&connection_limit=1", SslMode::Require),
-            ("?sslmode=verify-full&sslrootcert=system&sslnegotiation=direct&", SslMode::Require),
+            (
+                "?sslmode=require&channel_binding=require&options=endpoint%3Dep-1",
+                SslMode::Require,
+            ),
+            (
+                "?sslmode=require&supa=base-pooler.x&pgbouncer=true&connection_limit=1",
+                SslMode::Require,
+            ),
+            (
+                "?sslmode=verify-full&sslrootcert=system&sslnegotiation=direct&",
+                SslMode::Require,
+            ),
             ("?sslrootcert=system", SslMode::Require),
             ("?ssl=true", SslMode::Require),
         ] {
-            let url = parse(&format!(" postgresql://app.1:secret@db.example.com:6543/main{query}\n"));
+            let url = parse(&format!(
+                " postgresql://app.1:secret@db.example.com:6543/main{query}\n"
+            ));
             assert_eq!(url.hosts[0].get_ssl_mode(), mode, "{query}");
             assert_eq!(url.hosts[0].get_dbname(), Some("main"));
             assert_eq!(url.pgbouncer, query.contains("pgbouncer"));
@@ -130,33 +170,74 @@ mod tests {
     #[test]
     fn an_at_sign_may_be_in_a_user_or_a_password() {
         let url = parse("postgres://app@server:p@ss%2F@db/main");
-        assert_eq!((url.hosts[0].get_user(), url.hosts[0].get_password()), (Some("app@server"), Some(&b"p@ss/"[..])));
+        assert_eq!(
+            (url.hosts[0].get_user(), url.hosts[0].get_password()),
+            (Some("app@server"), Some(&b"p@ss/"[..]))
+        );
         let url = parse("postgres:///main?host=/run/postgresql&user=app@server");
         assert_eq!(url.hosts[0].get_user(), Some("app@server"));
-        assert_eq!(url.hosts[0].get_hosts(), [Host::Unix("/run/postgresql".into())]);
+        assert_eq!(
+            url.hosts[0].get_hosts(),
+            [Host::Unix("/run/postgresql".into())]
+        );
     }
 
     #[test]
     fn of_several_hosts_only_the_primary_is_taken() {
         let url = parse("postgres://app@one,[::1]:5433/main");
-        let hosts: Vec<_> = url.hosts.iter().map(|host| (host.get_hosts()[0].clone(), host.get_ports()[0])).collect();
-        assert_eq!(hosts, [(Host::Tcp("one".into()), 5432), (Host::Tcp("::1".into()), 5433)]);
-        assert!(url.hosts.iter().all(|host| host.get_target_session_attrs() == TargetSessionAttrs::ReadWrite));
+        let hosts: Vec<_> = url
+            .hosts
+            .iter()
+            .map(|host| (host.get_hosts()[0].clone(), host.get_ports()[0]))
+            .collect();
+        assert_eq!(
+            hosts,
+            [
+                (Host::Tcp("one".into()), 5432),
+                (Host::Tcp("::1".into()), 5433)
+            ]
+        );
+        assert!(
+            url.hosts
+                .iter()
+                .all(|host| host.get_target_session_attrs() == TargetSessionAttrs::ReadWrite)
+        );
     }
 
     #[test]
     fn host_and_port_parameters_replace_those_before_the_path() {
         let url = parse("postgres://app@db:1/main?host=one,::1&port=6432");
-        let hosts: Vec<_> = url.hosts.iter().map(|host| (host.get_hosts(), host.get_ports())).collect();
-        assert_eq!(hosts, [(&[Host::Tcp("one".into())][..], &[6432][..]), (&[Host::Tcp("::1".into())], &[6432])]);
+        let hosts: Vec<_> = url
+            .hosts
+            .iter()
+            .map(|host| (host.get_hosts(), host.get_ports()))
+            .collect();
+        assert_eq!(
+            hosts,
+            [
+                (&[Host::Tcp("one".into())][..], &[6432][..]),
+                (&[Host::Tcp("::1".into())], &[6432])
+            ]
+        );
     }
 
     #[test]
     fn a_worker_takes_the_place_of_every_host_and_keeps_the_rest() {
-        for url in ["postgres://app:secret@one,two:6432/main", "postgres://app:secret@/main?host=db&hostaddr=::1\n"] {
-            let [host] = &parse(&with_host(url, "worker", 5433)).hosts[..] else { panic!("{url}") };
-            assert_eq!((host.get_hosts(), host.get_ports()), (&[Host::Tcp("worker".into())][..], &[5433][..]));
-            assert_eq!((host.get_password(), host.get_hostaddrs()), (Some(&b"secret"[..]), &[][..]));
+        for url in [
+            "postgres://app:secret@one,two:6432/main",
+            "postgres://app:secret@/main?host=db&hostaddr=::1\n",
+        ] {
+            let [host] = &parse(&with_host(url, "worker", 5433)).hosts[..] else {
+                panic!("{url}")
+            };
+            assert_eq!(
+                (host.get_hosts(), host.get_ports()),
+                (&[Host::Tcp("worker".into())][..], &[5433][..])
+            );
+            assert_eq!(
+                (host.get_password(), host.get_hostaddrs()),
+                (Some(&b"secret"[..]), &[][..])
+            );
         }
     }
 
@@ -166,10 +247,17 @@ mod tests {
             ("keepalives_count=5", 5),
             ("keepalives_count=0", 3),
             ("keepalives_count=1000", 127),
-            ("keepalives_count=many&connect_timeout=10s&load_balance_hosts=random&pool_max_conns=4", 3),
+            (
+                "keepalives_count=many&connect_timeout=10s&load_balance_hosts=random&pool_max_conns=4",
+                3,
+            ),
         ] {
             let url = parse(&format!("postgres://db/main?{query}"));
-            assert_eq!(url.hosts[0].get_keepalives_retries(), Some(retries), "{query}");
+            assert_eq!(
+                url.hosts[0].get_keepalives_retries(),
+                Some(retries),
+                "{query}"
+            );
         }
     }
 
@@ -191,7 +279,11 @@ mod tests {
         ] {
             let refusal = DatabaseUrl::from_str(&format!("postgres://db/main?{query}")).err();
             let name = query.split('=').next().unwrap();
-            assert_eq!(refusal.map(|refusal| refusal.contains(name)), (!met).then_some(true), "{query}");
+            assert_eq!(
+                refusal.map(|refusal| refusal.contains(name)),
+                (!met).then_some(true),
+                "{query}"
+            );
         }
     }
 
@@ -200,12 +292,18 @@ mod tests {
         for (url, cause) in [
             ("mysql://app:hunter2@db/main", "postgres://"),
             ("postgres://app:hunter2@db/main?sslmod=require", "sslmod"),
-            ("postgres://app:hunter2@db/main?sslmode=verify", "verify-full"),
+            (
+                "postgres://app:hunter2@db/main?sslmode=verify",
+                "verify-full",
+            ),
             ("postgres://app:hunter2/x@db/main", "escaped"),
             ("postgres://app:hunter2@/main", "no host"),
         ] {
             let error = DatabaseUrl::from_str(url).unwrap_err();
-            assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
+            assert!(
+                error.contains(cause) && !error.contains("hunter2"),
+                "{error}"
+            );
         }
     }
 }

@@ -23,7 +23,14 @@ struct Page<'a> {
 /// Lists the entries.
 pub async fn list(v: Arc<Operator>) -> Answer {
     let (audit, form) = refusal::filtered(&v, search(&v).await)?;
-    v.show(Page { v: &v, form: &form, audit }, &form)
+    v.show(
+        Page {
+            v: &v,
+            form: &form,
+            audit,
+        },
+        &form,
+    )
 }
 
 async fn search(v: &Operator) -> Result<v1::ListAuditEntriesResponse, Error> {

@@ -40,13 +40,28 @@ struct One<'a> {
 /// Lists them.
 pub async fn list(v: Arc<Operator>) -> Answer {
     let (page, form) = refusal::filtered(&v, search(&v).await)?;
-    v.show(List { v: &v, form: &form, page }, &form)
+    v.show(
+        List {
+            v: &v,
+            form: &form,
+            page,
+        },
+        &form,
+    )
 }
 
 /// Shows one, with its attempts and its body.
 pub async fn show(v: Arc<Operator>) -> Answer {
-    let request = v1::GetDeliveryRequest { tenant_id: v.tenant_id.clone(), id: v.id.clone() };
-    let delivery = v.service().get_delivery(&v.caller, request).await?.delivery.unwrap_or_default();
+    let request = v1::GetDeliveryRequest {
+        tenant_id: v.tenant_id.clone(),
+        id: v.id.clone(),
+    };
+    let delivery = v
+        .service()
+        .get_delivery(&v.caller, request)
+        .await?
+        .delivery
+        .unwrap_or_default();
     v.show(One { v: &v, delivery }, &v.query)
 }
 

@@ -50,23 +50,39 @@ pub async fn count(v: Arc<Operator>) -> Answer {
 
 /// Does what a dry run has counted, or leads to the job that already does.
 pub async fn confirm(v: Arc<Operator>) -> Answer {
-    let confirmed = v.service().confirm_job(&v.caller, v1::ConfirmJobRequest { id: v.id.clone() }).await?;
+    let confirmed = v
+        .service()
+        .confirm_job(&v.caller, v1::ConfirmJobRequest { id: v.id.clone() })
+        .await?;
     v.go_to(&v.job_path(&confirmed.job.unwrap_or_default().id))
 }
 
 fn kind(v: &Operator) -> JobKind {
-    if v.is_in("/recall") { JobKind::Recall } else { JobKind::Replay }
+    if v.is_in("/recall") {
+        JobKind::Recall
+    } else {
+        JobKind::Replay
+    }
 }
 
 fn show(v: &Operator, form: &Form) -> Answer {
-    v.show(Page { v, form, is_recall: kind(v) == JobKind::Recall }, form)
+    v.show(
+        Page {
+            v,
+            form,
+            is_recall: kind(v) == JobKind::Recall,
+        },
+        form,
+    )
 }
 
 /// The dry run that a form asks for. Tenants may be pasted from a spreadsheet's column, a list or JSON.
 fn typed(form: &Form) -> Result<v1::CreateRecallRequest, Error> {
     let ids = |text: String| {
         let ids = text.split(|c: char| c.is_whitespace() || "\u{feff},;\"[]".contains(c));
-        v1::TenantIds { ids: ids.filter(|id| !id.is_empty()).map(String::from).collect() }
+        v1::TenantIds {
+            ids: ids.filter(|id| !id.is_empty()).map(String::from).collect(),
+        }
     };
     Ok(v1::CreateRecallRequest {
         event_type: form.get("event_type").into(),
@@ -78,9 +94,22 @@ fn typed(form: &Form) -> Result<v1::CreateRecallRequest, Error> {
 }
 
 /// Starts a job. A replay takes the same terms as a recall.
-async fn start(v: &Operator, kind: JobKind, terms: v1::CreateRecallRequest) -> Result<v1::Job, Error> {
+async fn start(
+    v: &Operator,
+    kind: JobKind,
+    terms: v1::CreateRecallRequest,
+) -> Result<v1::Job, Error> {
     if kind == JobKind::Recall {
-        return Ok(v.service().create_recall(&v.caller, terms).await?.job.unwrap_or_default());
+        return Ok(v
+            .service()
+            .create_recall(&v.caller, terms)
+            .await?
+            .job
+            .unwrap_or_default());
     }
-    Ok(v.service().create_fleet_replay(&v.caller, terms.into()).await?.job.unwrap_or_default())
+    Ok(v.service()
+        .create_fleet_replay(&v.caller, terms.into())
+        .await?
+        .job
+        .unwrap_or_default())
 }

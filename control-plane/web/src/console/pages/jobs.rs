@@ -45,32 +45,61 @@ impl One<'_> {
 
 /// Lists them.
 pub async fn list(v: Arc<Operator>) -> Answer {
-    let request = v1::ListJobsRequest { limit: Some(CONSOLE_PAGE), cursor: v.cursor() };
-    v.show(List { v: &v, page: v.service().list_jobs(&v.caller, request).await? }, &v.query)
+    let request = v1::ListJobsRequest {
+        limit: Some(CONSOLE_PAGE),
+        cursor: v.cursor(),
+    };
+    v.show(
+        List {
+            v: &v,
+            page: v.service().list_jobs(&v.caller, request).await?,
+        },
+        &v.query,
+    )
 }
 
 /// Shows one. A finished dry run offers to do what it has counted.
 pub async fn show(v: Arc<Operator>) -> Answer {
     let job = get(&v, &v.id).await?;
     let number = v.query.get("cursor").parse().unwrap_or(0);
-    let (recipients, skipped) = (page(&job.recipients, number), page(&job.skipped_webhooks, number));
+    let (recipients, skipped) = (
+        page(&job.recipients, number),
+        page(&job.skipped_webhooks, number),
+    );
     let has_more = page(&job.recipients, number.saturating_add(1)).len()
         + page(&job.skipped_webhooks, number.saturating_add(1)).len()
         > 0;
     let next_cursor = has_more.then(|| (number + 1).to_string());
-    v.show(One { v: &v, job: &job, recipients, skipped, next_cursor }, &v.query)
+    v.show(
+        One {
+            v: &v,
+            job: &job,
+            recipients,
+            skipped,
+            next_cursor,
+        },
+        &v.query,
+    )
 }
 
 /// Stops a replay.
 pub async fn cancel(v: Arc<Operator>) -> Answer {
-    v.service().cancel_job(&v.caller, v1::CancelJobRequest { id: v.id.clone() }).await?;
+    v.service()
+        .cancel_job(&v.caller, v1::CancelJobRequest { id: v.id.clone() })
+        .await?;
     v.go_to(&v.job_path(&v.id))
 }
 
 /// A job, with its tenants and recipients.
 pub async fn get(v: &Operator, id: &str) -> Result<v1::Job, Error> {
     Ok(v.service()
-        .get_job(&v.caller, v1::GetJobRequest { id: id.into(), ..Default::default() })
+        .get_job(
+            &v.caller,
+            v1::GetJobRequest {
+                id: id.into(),
+                ..Default::default()
+            },
+        )
         .await?
         .job
         .unwrap_or_default())
@@ -82,9 +111,16 @@ fn is_running(job: &v1::Job) -> bool {
 
 /// Whether a job's figures may still change. A replay's deliveries and a recall's requests in flight outlast the job.
 fn is_changing(job: &v1::Job) -> bool {
-    is_running(job) || job.pending() > 0 || job.recipients.iter().any(|recipient| recipient.in_flight > 0)
+    is_running(job)
+        || job.pending() > 0
+        || job
+            .recipients
+            .iter()
+            .any(|recipient| recipient.in_flight > 0)
 }
 
 fn page<T>(rows: &[T], number: usize) -> &[T] {
-    rows.chunks(CONSOLE_PAGE as usize).nth(number).unwrap_or_default()
+    rows.chunks(CONSOLE_PAGE as usize)
+        .nth(number)
+        .unwrap_or_default()
 }

@@ -43,16 +43,34 @@ pub async fn show(v: Arc<Operator>) -> Answer {
     let (fleet, activity, failing) = tokio::join!(
         service.get_fleet(&v.caller, Default::default()),
         service.get_activity(&v.caller, Default::default()),
-        service.list_failing(&v.caller, v1::ListFailingRequest { limit: Some(PAGE_ROWS), cursor: String::new() }),
+        service.list_failing(
+            &v.caller,
+            v1::ListFailingRequest {
+                limit: Some(PAGE_ROWS),
+                cursor: String::new()
+            }
+        ),
     );
     let (mut fleet, activity) = (fleet?.fleet.unwrap_or_default(), activity?);
     // The list needs every shard, and the page is needed most when one is down.
     let is_whole = fleet.shards.iter().all(|shard| !shard.down);
-    let failing = if is_whole { failing? } else { v1::ListFailingResponse::default() };
-    fleet.dispatchers.sort_by_key(|dispatcher| !dispatcher.suspect);
+    let failing = if is_whole {
+        failing?
+    } else {
+        v1::ListFailingResponse::default()
+    };
+    fleet
+        .dispatchers
+        .sort_by_key(|dispatcher| !dispatcher.suspect);
     let is_asked = |hours: &u64| v.query.get("hours") == hours.to_string();
-    let hours = PERIODS.into_iter().map(|(hours, _)| hours).find(is_asked).unwrap_or(1);
-    let (shown, rest) = failing.data.split_at(failing.data.len().min(CONSOLE_EXCERPT as usize));
+    let hours = PERIODS
+        .into_iter()
+        .map(|(hours, _)| hours)
+        .find(is_asked)
+        .unwrap_or(1);
+    let (shown, rest) = failing
+        .data
+        .split_at(failing.data.len().min(CONSOLE_EXCERPT as usize));
     let page = Overview {
         v: &v,
         verdict: Verdict::new(&fleet, &activity.data, &failing, now),
@@ -68,19 +86,33 @@ pub async fn show(v: Arc<Operator>) -> Answer {
 
 /// Lists all the failing webhooks.
 pub async fn failing(v: Arc<Operator>) -> Answer {
-    let request = v1::ListFailingRequest { limit: Some(CONSOLE_PAGE), cursor: v.cursor() };
+    let request = v1::ListFailingRequest {
+        limit: Some(CONSOLE_PAGE),
+        cursor: v.cursor(),
+    };
     let page = v.service().list_failing(&v.caller, request).await?;
-    v.show(Failing { v: &v, failing: page.data, next_cursor: page.next_cursor }, &v.query)
+    v.show(
+        Failing {
+            v: &v,
+            failing: page.data,
+            next_cursor: page.next_cursor,
+        },
+        &v.query,
+    )
 }
 
 /// Stops all sending.
 pub async fn hold(v: Arc<Operator>) -> Answer {
-    v.service().hold_fleet(&v.caller, Default::default()).await?;
+    v.service()
+        .hold_fleet(&v.caller, Default::default())
+        .await?;
     v.go_to(HOME)
 }
 
 /// Resumes sending.
 pub async fn release(v: Arc<Operator>) -> Answer {
-    v.service().release_fleet(&v.caller, Default::default()).await?;
+    v.service()
+        .release_fleet(&v.caller, Default::default())
+        .await?;
     v.go_to(HOME)
 }

@@ -31,7 +31,14 @@ struct Inside<'a> {
 
 /// For someone who was not let in.
 pub fn outside(portal: &Portal, error: &Error) -> Response {
-    answer(meaning(error.code).1, Outside { portal, title: ENGLISH.refusal(error.code)[0], error })
+    answer(
+        meaning(error.code).1,
+        Outside {
+            portal,
+            title: ENGLISH.refusal(error.code)[0],
+            error,
+        },
+    )
 }
 
 /// For an operator who is in.
@@ -56,13 +63,29 @@ pub async fn no_such_page(_: Arc<Operator>) -> Answer {
 /// Answers an action that is opened as a page, and the reverse.
 pub async fn wrong_method(v: Arc<Operator>) -> Answer {
     let [title, text] = v.wrong_method();
-    Ok(answer(StatusCode::METHOD_NOT_ALLOWED, Inside { v: &v, title, text: text.into() }))
+    Ok(answer(
+        StatusCode::METHOD_NOT_ALLOWED,
+        Inside {
+            v: &v,
+            title,
+            text: text.into(),
+        },
+    ))
 }
 
 /// A form with an error at its input, or above them all. An error that can't be mended from the form is passed on.
 pub fn form(typed: &Form, error: Error) -> Result<Form, Error> {
-    let field = error.field.as_deref().and_then(|field| field.split(['[', '.']).next()).unwrap_or_default();
-    if field == "cursor" || !matches!(error.code, Code::InvalidArgument | Code::NotFound | Code::TooLarge) {
+    let field = error
+        .field
+        .as_deref()
+        .and_then(|field| field.split(['[', '.']).next())
+        .unwrap_or_default();
+    if field == "cursor"
+        || !matches!(
+            error.code,
+            Code::InvalidArgument | Code::NotFound | Code::TooLarge
+        )
+    {
         return Err(error);
     }
     // The input's label stands before the problem, in place of the field's name.
@@ -72,7 +95,10 @@ pub fn form(typed: &Form, error: Error) -> Result<Form, Error> {
         None => sentence(&error.message),
     };
     let mut form = typed.clone();
-    form.problems.push(Problem { field: field.into(), text });
+    form.problems.push(Problem {
+        field: field.into(),
+        text,
+    });
     Ok(form)
 }
 
@@ -86,7 +112,13 @@ pub fn filtered<T: Default>(v: &Operator, found: Result<T, Error>) -> Result<(T,
 
 fn sentence(message: &str) -> String {
     let mut letters = message.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(letters)
+        .chain(['.'])
+        .collect()
 }
 
 fn answer(status: StatusCode, page: impl Template) -> Response {

@@ -40,22 +40,44 @@ struct Event<'a> {
 /// Lists what a text finds, or goes straight to it if that is one thing.
 pub async fn show(v: Arc<Operator>) -> Answer {
     // An id that was copied from JSON or a log often brings its quotes along.
-    let text = v.query.get("text").trim_matches(['\u{feff}', '"', '\'', '`']).trim();
+    let text = v
+        .query
+        .get("text")
+        .trim_matches(['\u{feff}', '"', '\'', '`'])
+        .trim();
     if text.is_empty() {
         return v.go_to("/tenants");
     }
-    let found = v.service().search_fleet(&v.caller, v1::SearchFleetRequest { text: text.into() }).await;
+    let found = v
+        .service()
+        .search_fleet(&v.caller, v1::SearchFleetRequest { text: text.into() })
+        .await;
     let (found, form) = refusal::filtered(&v, found)?;
     match &found.data[..] {
         [only] => v.go_to(&path(&v, only)),
-        _ => v.show(Hits { v: &v, form: &form, hits: found.data }, &form),
+        _ => v.show(
+            Hits {
+                v: &v,
+                form: &form,
+                hits: found.data,
+            },
+            &form,
+        ),
     }
 }
 
 /// Shows a webhook, and who has changed it.
 pub async fn webhook(v: Arc<Operator>) -> Answer {
-    let request = v1::GetWebhookRequest { tenant_id: v.tenant_id.clone(), id: v.id.clone() };
-    let webhook = v.service().get_webhook(&v.caller, request).await?.webhook.unwrap_or_default();
+    let request = v1::GetWebhookRequest {
+        tenant_id: v.tenant_id.clone(),
+        id: v.id.clone(),
+    };
+    let webhook = v
+        .service()
+        .get_webhook(&v.caller, request)
+        .await?
+        .webhook
+        .unwrap_or_default();
     let request = v1::ListAuditEntriesRequest {
         tenant_id: v.tenant_id.clone(),
         object_id: v.id.clone(),
@@ -63,15 +85,38 @@ pub async fn webhook(v: Arc<Operator>) -> Answer {
         ..Default::default()
     };
     let audit = v.service().list_audit_entries(&v.caller, request).await?;
-    v.show(Webhook { v: &v, webhook, audit }, &v.query)
+    v.show(
+        Webhook {
+            v: &v,
+            webhook,
+            audit,
+        },
+        &v.query,
+    )
 }
 
 /// Shows an event, and what became of it at each webhook.
 pub async fn event(v: Arc<Operator>) -> Answer {
-    let request = v1::GetEventRequest { tenant_id: v.tenant_id.clone(), id: v.id.clone() };
-    let event = v.service().get_event(&v.caller, request).await?.event.unwrap_or_default();
+    let request = v1::GetEventRequest {
+        tenant_id: v.tenant_id.clone(),
+        id: v.id.clone(),
+    };
+    let event = v
+        .service()
+        .get_event(&v.caller, request)
+        .await?
+        .event
+        .unwrap_or_default();
     let data = event.data.as_deref().map(String::from_utf8_lossy);
-    v.show(Event { v: &v, event: &event, event_type: &event.r#type, data: data.as_deref() }, &v.query)
+    v.show(
+        Event {
+            v: &v,
+            event: &event,
+            event_type: &event.r#type,
+            data: data.as_deref(),
+        },
+        &v.query,
+    )
 }
 
 fn path(v: &Operator, hit: &v1::SearchHit) -> String {

@@ -36,8 +36,18 @@ struct One<'a> {
 
 /// Lists them by name.
 pub async fn list(v: Arc<Operator>) -> Answer {
-    let request = v1::ListTenantsRequest { by_name: true, limit: Some(CONSOLE_PAGE), cursor: v.cursor() };
-    v.show(List { v: &v, page: v.service().list_tenants(&v.caller, request).await? }, &v.query)
+    let request = v1::ListTenantsRequest {
+        by_name: true,
+        limit: Some(CONSOLE_PAGE),
+        cursor: v.cursor(),
+    };
+    v.show(
+        List {
+            v: &v,
+            page: v.service().list_tenants(&v.caller, request).await?,
+        },
+        &v.query,
+    )
 }
 
 /// Shows one.
@@ -81,28 +91,59 @@ pub async fn portal(v: Arc<Operator>) -> Answer {
 
 /// The tenant, and its policy in words.
 async fn current(v: &Operator) -> Result<(v1::Tenant, Vec<Topic>), Error> {
-    let request = v1::GetCurrentTenantRequest { tenant_id: v.tenant_id.clone() };
+    let request = v1::GetCurrentTenantRequest {
+        tenant_id: v.tenant_id.clone(),
+    };
     let current = v.service().get_current_tenant(&v.caller, request).await?;
-    Ok((current.tenant.unwrap_or_default(), v.policy(&current.policy.unwrap_or_default(), current.retention_ms)))
+    Ok((
+        current.tenant.unwrap_or_default(),
+        v.policy(&current.policy.unwrap_or_default(), current.retention_ms),
+    ))
 }
 
 async fn page(v: &Operator, tenant: v1::Tenant, topics: Vec<Topic>, form: &Form) -> Answer {
-    let request =
-        v1::ListWebhooksRequest { tenant_id: v.tenant_id.clone(), limit: Some(CONSOLE_PAGE), cursor: v.cursor() };
+    let request = v1::ListWebhooksRequest {
+        tenant_id: v.tenant_id.clone(),
+        limit: Some(CONSOLE_PAGE),
+        cursor: v.cursor(),
+    };
     let webhooks = v.service().list_webhooks(&v.caller, request).await?;
-    let (policies, months) = (policies(v).await?, v.service().monthly_usage(&v.caller, v.tenant_id.clone()).await?);
-    v.show(One { v, form, tenant, topics, policies, webhooks, months }, form)
+    let (policies, months) = (
+        policies(v).await?,
+        v.service()
+            .monthly_usage(&v.caller, v.tenant_id.clone())
+            .await?,
+    );
+    v.show(
+        One {
+            v,
+            form,
+            tenant,
+            topics,
+            policies,
+            webhooks,
+            months,
+        },
+        form,
+    )
 }
 
 async fn policies(v: &Operator) -> Result<Vec<String>, Error> {
     if !v.may_write {
         return Ok(vec![]);
     }
-    let request = v1::ListPoliciesRequest { limit: Some(PAGE_ROWS), cursor: String::new() };
+    let request = v1::ListPoliciesRequest {
+        limit: Some(PAGE_ROWS),
+        cursor: String::new(),
+    };
     let page = v.service().list_policies(&v.caller, request).await?;
     let mut names = Vec::from_iter(page.data.into_iter().map(|policy| policy.name));
     names.sort();
-    Ok(if page.next_cursor.is_some() { vec![] } else { names })
+    Ok(if page.next_cursor.is_some() {
+        vec![]
+    } else {
+        names
+    })
 }
 
 async fn put(v: &Operator, before: &v1::Tenant) -> Result<(), Error> {
@@ -110,10 +151,13 @@ async fn put(v: &Operator, before: &v1::Tenant) -> Result<(), Error> {
     let tenant = v1::Tenant {
         policy: Some(v.form.get("policy").into()),
         webhooks_enabled: Some(v.form.has("webhooks_enabled")),
-        max_endpoints: Some(most.map_err(|_| Error::field("max_endpoints", "must be a whole number, such as 100"))?),
+        max_endpoints: Some(
+            most.map_err(|_| Error::field("max_endpoints", "must be a whole number, such as 100"))?,
+        ),
         ..Default::default()
     };
-    let has_webhooks = |tenant: &v1::Tenant| tenant.webhooks_enabled() && tenant.max_endpoints() > 0;
+    let has_webhooks =
+        |tenant: &v1::Tenant| tenant.webhooks_enabled() && tenant.max_endpoints() > 0;
     if has_webhooks(before) && !has_webhooks(&tenant) && !v.form.has("confirmed") {
         let problem = "pauses all of the tenant's webhooks, which take no events until the tenant reactivates them; tick the box to go on";
         return Err(Error::field("confirmed", problem));
@@ -124,9 +168,13 @@ async fn put(v: &Operator, before: &v1::Tenant) -> Result<(), Error> {
         update_mask: None,
         allow_erasure: v.form.has("allow_erasure"),
     };
-    v.service().put_tenant(&v.caller, request).await.map(drop).map_err(|error| match error.field.as_deref() {
-        // The form has a box for that.
-        Some("allow_erasure") => error.with_code(Code::InvalidArgument),
-        _ => error,
-    })
+    v.service()
+        .put_tenant(&v.caller, request)
+        .await
+        .map(drop)
+        .map_err(|error| match error.field.as_deref() {
+            // The form has a box for that.
+            Some("allow_erasure") => error.with_code(Code::InvalidArgument),
+            _ => error,
+        })
 }

@@ -26,13 +26,25 @@ struct Page<'a> {
 
 /// Shows the month that the query names, or else this one.
 pub async fn show(v: Arc<Operator>) -> Answer {
-    let month = v.query.given("month").unwrap_or_else(|| month_of(&v.link.now.to_string()).into());
+    let month = v
+        .query
+        .given("month")
+        .unwrap_or_else(|| month_of(&v.link.now.to_string()).into());
     let (page, form) = refusal::filtered(&v, search(&v, &month).await)?;
-    v.show(Page { v: &v, form: &form, month: &month, page }, &form)
+    v.show(
+        Page {
+            v: &v,
+            form: &form,
+            month: &month,
+            page,
+        },
+        &form,
+    )
 }
 
 async fn search(v: &Operator, month: &str) -> Result<v1::ListUsageResponse, Error> {
-    let (since, until) = bounds(month).ok_or_else(|| Error::field("month", "must be a month, such as 2026-11"))?;
+    let (since, until) =
+        bounds(month).ok_or_else(|| Error::field("month", "must be a month, such as 2026-11"))?;
     let tenant_id = v.query.get("tenant_id").to_owned();
     let request = v1::ListUsageRequest {
         since: Some(since),

@@ -52,20 +52,50 @@ impl Fields {
     /// Reads a schema level by level, so that what a limit leaves out is the deepest.
     pub fn of(schema: &Value) -> Self {
         let (mut reader, mut is_cut) = (Reader::new(schema), false);
-        let mut queue = VecDeque::from([FieldPath { schemas: vec![schema], ..FieldPath::default() }]);
+        let mut queue = VecDeque::from([FieldPath {
+            schemas: vec![schema],
+            ..FieldPath::default()
+        }]);
         let mut read: Vec<(Vec<Member>, Vec<*const Value>, Field)> = vec![];
-        while let Some(FieldPath { trail, schemas, required, parents }) = queue.pop_front() {
+        while let Some(FieldPath {
+            trail,
+            schemas,
+            required,
+            parents,
+        }) = queue.pop_front()
+        {
             let shape = reader.any_of(schemas);
-            let same = parents.iter().map(|row| &read[*row]).find(|(_, sources, _)| *sources == shape.sources);
-            let field = Field::new(&trail, &shape, required, same.map(|(.., field)| field.path.clone()));
-            for (member, schemas) in shape.members.into_iter().filter(|_| field.repeats.is_none()) {
+            let same = parents
+                .iter()
+                .map(|row| &read[*row])
+                .find(|(_, sources, _)| *sources == shape.sources);
+            let field = Field::new(
+                &trail,
+                &shape,
+                required,
+                same.map(|(.., field)| field.path.clone()),
+            );
+            for (member, schemas) in shape
+                .members
+                .into_iter()
+                .filter(|_| field.repeats.is_none())
+            {
                 if read.len() + queue.len() >= PORTAL_FIELDS || trail.len() >= PORTAL_FIELD_DEPTH {
                     is_cut = true;
                     break;
                 }
-                let required = matches!(member, Member::Named(name) if shape.required.contains(name));
-                let (trail, parents) = ([&trail[..], &[member]].concat(), [&parents[..], &[read.len()]].concat());
-                queue.push_back(FieldPath { trail, schemas, required, parents });
+                let required =
+                    matches!(member, Member::Named(name) if shape.required.contains(name));
+                let (trail, parents) = (
+                    [&trail[..], &[member]].concat(),
+                    [&parents[..], &[read.len()]].concat(),
+                );
+                queue.push_back(FieldPath {
+                    trail,
+                    schemas,
+                    required,
+                    parents,
+                });
             }
             read.push((trail, shape.sources, field));
         }
@@ -73,7 +103,11 @@ impl Fields {
         // The data itself needs a row only if it has no fields.
         let own_row = usize::from(read.len() > 1);
         Self {
-            rows: read.into_iter().skip(own_row).map(|(.., field)| field).collect(),
+            rows: read
+                .into_iter()
+                .skip(own_row)
+                .map(|(.., field)| field)
+                .collect(),
             is_cut: is_cut || reader.is_cut,
         }
     }
@@ -98,7 +132,10 @@ impl Field {
             path: path.strip_prefix('.').unwrap_or(&path).into(),
             kind: types.join(" | "),
             required,
-            description: clip(shape.description.unwrap_or_default(), PORTAL_FIELD_DESCRIPTION_CHARS),
+            description: clip(
+                shape.description.unwrap_or_default(),
+                PORTAL_FIELD_DESCRIPTION_CHARS,
+            ),
             values: shown.map(|value| short(value)).chain(more).collect(),
             repeats,
         }
@@ -116,7 +153,9 @@ fn short(value: &Value) -> String {
 }
 
 fn clip(text: &str, chars: usize) -> String {
-    text.char_indices().nth(chars).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
+    text.char_indices()
+        .nth(chars)
+        .map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 #[cfg(test)]
@@ -127,8 +166,17 @@ mod tests {
 
     fn table(schema: Value) -> Vec<String> {
         let row = |it: Field| {
-            let (mark, repeats) = (if it.required { "!" } else { "" }, it.repeats.map(|path| format!("as <{path}>")));
-            let cells = [it.path + mark, it.kind, it.values.join(","), it.description, repeats.unwrap_or_default()];
+            let (mark, repeats) = (
+                if it.required { "!" } else { "" },
+                it.repeats.map(|path| format!("as <{path}>")),
+            );
+            let cells = [
+                it.path + mark,
+                it.kind,
+                it.values.join(","),
+                it.description,
+                repeats.unwrap_or_default(),
+            ];
             Vec::from_iter(cells.into_iter().filter(|cell| !cell.is_empty())).join(" ")
         };
         Fields::of(&schema).rows.into_iter().map(row).collect()
@@ -184,8 +232,13 @@ mod tests {
                 )
             };
             let levels = Map::from_iter((0..12).map(level));
-            let fields = Fields::of(&json!({"properties": {"a": {"$ref": "#/$defs/0"}, "z": {}}, "$defs": levels}));
-            assert!(fields.is_cut && fields.rows.len() <= PORTAL_FIELDS, "{keyword}");
+            let fields = Fields::of(
+                &json!({"properties": {"a": {"$ref": "#/$defs/0"}, "z": {}}, "$defs": levels}),
+            );
+            assert!(
+                fields.is_cut && fields.rows.len() <= PORTAL_FIELDS,
+                "{keyword}"
+            );
             assert_eq!(fields.rows.last().unwrap().path, "z");
         }
     }

@@ -63,7 +63,12 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// One for this schema.
     pub fn new(root: &'a Value) -> Self {
-        Self { root, steps: PORTAL_SCHEMA_STEPS, open: vec![], is_cut: false }
+        Self {
+            root,
+            steps: PORTAL_SCHEMA_STEPS,
+            open: vec![],
+            is_cut: false,
+        }
     }
 
     /// The shape of a value that fits any of these schemas. A property is required if every object among them needs it.
@@ -75,11 +80,17 @@ impl<'a> Reader<'a> {
             }
             let shape = self.read(schema);
             if shape.types.is_empty() || shape.types.contains("object") {
-                required = Some(required.map_or_else(|| shape.required.clone(), |so_far| &so_far & &shape.required));
+                required = Some(required.map_or_else(
+                    || shape.required.clone(),
+                    |so_far| &so_far & &shape.required,
+                ));
             }
             all.merge(shape);
         }
-        Shape { required: required.unwrap_or_default(), ..all }
+        Shape {
+            required: required.unwrap_or_default(),
+            ..all
+        }
     }
 
     fn read(&mut self, schema: &'a Value) -> Shape<'a> {
@@ -90,7 +101,9 @@ impl<'a> Reader<'a> {
         }
         self.open.push(schema);
         let mut shape = self.own(schema);
-        let target = schema["$ref"].as_str().and_then(|reference| self.resolve(reference));
+        let target = schema["$ref"]
+            .as_str()
+            .and_then(|reference| self.resolve(reference));
         for part in self.take(target.into_iter().chain(list(&schema["allOf"]))) {
             shape.merge(self.read(part));
         }
@@ -98,24 +111,50 @@ impl<'a> Reader<'a> {
             shape.merge(self.any_of(list(&schema[keyword])));
         }
         // These hold only under a condition, so they require nothing.
-        let conditional = self.any_of([&schema["then"], &schema["else"]].into_iter().filter(|it| it.is_object()));
-        shape.merge(Shape { required: BTreeSet::new(), ..conditional });
+        let conditional = self.any_of(
+            [&schema["then"], &schema["else"]]
+                .into_iter()
+                .filter(|it| it.is_object()),
+        );
+        shape.merge(Shape {
+            required: BTreeSet::new(),
+            ..conditional
+        });
         self.open.pop();
         shape
     }
 
     /// What a schema's own keywords say.
     fn own(&mut self, schema: &'a Value) -> Shape<'a> {
-        let named = schema["properties"].as_object().into_iter().flatten().map(|(name, it)| (Member::Named(name), it));
-        let items = list(&schema["prefixItems"]).chain(list(&schema["items"])).map(|it| (Member::Item, it));
-        let patterns = schema["patternProperties"].as_object().into_iter().flat_map(|patterns| patterns.values());
-        let others = patterns.chain([&schema["additionalProperties"]]).map(|it| (Member::Other, it));
+        let named = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, it)| (Member::Named(name), it));
+        let items = list(&schema["prefixItems"])
+            .chain(list(&schema["items"]))
+            .map(|it| (Member::Item, it));
+        let patterns = schema["patternProperties"]
+            .as_object()
+            .into_iter()
+            .flat_map(|patterns| patterns.values());
+        let others = patterns
+            .chain([&schema["additionalProperties"]])
+            .map(|it| (Member::Other, it));
         let mut shape = Shape {
-            types: self.take(list(&schema["type"])).into_iter().filter_map(Value::as_str).collect(),
+            types: self
+                .take(list(&schema["type"]))
+                .into_iter()
+                .filter_map(Value::as_str)
+                .collect(),
             format: schema["format"].as_str(),
             description: schema["description"].as_str().or(schema["title"].as_str()),
             values: self.take(list(&schema["enum"]).chain(schema.get("const"))),
-            required: self.take(list(&schema["required"])).into_iter().filter_map(Value::as_str).collect(),
+            required: self
+                .take(list(&schema["required"]))
+                .into_iter()
+                .filter_map(Value::as_str)
+                .collect(),
             ..Shape::default()
         };
         for (member, it) in self.take(named.chain(items).chain(others)) {
@@ -123,7 +162,9 @@ impl<'a> Reader<'a> {
                 shape.members.entry(member).or_default().push(it);
             }
         }
-        shape.sources.extend((!shape.members.is_empty()).then_some(ptr::from_ref(schema)));
+        shape
+            .sources
+            .extend((!shape.members.is_empty()).then_some(ptr::from_ref(schema)));
         shape
     }
 
@@ -131,17 +172,27 @@ impl<'a> Reader<'a> {
     fn resolve(&mut self, reference: &str) -> Option<&'a Value> {
         let (id, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let fragment = percent_decode_str(fragment).decode_utf8().ok()?;
-        let base = if id.is_empty() { self.root } else { self.find(self.root, "$id", id)? };
-        base.pointer(&fragment).or_else(|| self.find(base, "$anchor", &fragment))
+        let base = if id.is_empty() {
+            self.root
+        } else {
+            self.find(self.root, "$id", id)?
+        };
+        base.pointer(&fragment)
+            .or_else(|| self.find(base, "$anchor", &fragment))
     }
 
     fn find(&mut self, within: &'a Value, keyword: &str, name: &str) -> Option<&'a Value> {
         if within[keyword] == name {
             return Some(within);
         }
-        let members = within.as_object().into_iter().flat_map(|object| object.values());
+        let members = within
+            .as_object()
+            .into_iter()
+            .flat_map(|object| object.values());
         let parts = self.take(members.chain(within.as_array().into_iter().flatten()));
-        parts.into_iter().find_map(|part| self.find(part, keyword, name))
+        parts
+            .into_iter()
+            .find_map(|part| self.find(part, keyword, name))
     }
 
     /// As many of these as there are steps left for.

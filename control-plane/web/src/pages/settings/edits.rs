@@ -23,7 +23,11 @@ pub struct Edits {
 impl Edits {
     /// The edits in a form, laid over the webhook as it is stored now.
     pub fn of(form: &Form, stored: &v1::Webhook) -> Self {
-        let mut reader = Reader { form, edited: vec![], faults: vec![] };
+        let mut reader = Reader {
+            form,
+            edited: vec![],
+            faults: vec![],
+        };
         let changes = v1::Webhook {
             url: reader.url("url", &stored.url),
             name: reader.optional("name", ""),
@@ -32,7 +36,12 @@ impl Edits {
             filter: reader.filter(),
             max_concurrency: reader.number("max_concurrency", None),
             rate_limit: reader.rate_limit(stored.rate_limit),
-            mode: if inputs::is_pulled(form) { v1::Mode::Pull } else { v1::Mode::Unspecified }.into(),
+            mode: if inputs::is_pulled(form) {
+                v1::Mode::Pull
+            } else {
+                v1::Mode::Unspecified
+            }
+            .into(),
             signing: reader.signing().into(),
             secret: reader.optional("secret", ""),
             oauth2: reader.oauth2(stored.oauth2.as_ref()),
@@ -41,14 +50,23 @@ impl Edits {
             ..Default::default()
         };
         // An empty mask would stand for every field that is set. The id is one that no change can touch.
-        let edited = reader.edited.iter().filter_map(|input| input.split('.').next()).chain(["id"]);
+        let edited = reader
+            .edited
+            .iter()
+            .filter_map(|input| input.split('.').next())
+            .chain(["id"]);
         let request = v1::UpdateWebhookRequest {
             id: stored.id.clone(),
             webhook: Some(changes),
-            update_mask: Some(FieldMask { paths: edited.map(String::from).collect() }),
+            update_mask: Some(FieldMask {
+                paths: edited.map(String::from).collect(),
+            }),
             ..Default::default()
         };
-        Self { request, faults: reader.faults }
+        Self {
+            request,
+            faults: reader.faults,
+        }
     }
 }
 
@@ -78,8 +96,12 @@ impl Reader<'_> {
         let choice = Choice::of(self.form, name);
         match &choice {
             Choice::Keep => return choice,
-            Choice::Replace(value) if value.is_empty() => self.faults.push(fault(name, Flaw::Missing)),
-            Choice::Replace(value) if value == MASK => self.faults.push(fault(name, Flaw::NothingToKeep)),
+            Choice::Replace(value) if value.is_empty() => {
+                self.faults.push(fault(name, Flaw::Missing))
+            }
+            Choice::Replace(value) if value == MASK => {
+                self.faults.push(fault(name, Flaw::NothingToKeep))
+            }
             Choice::Replace(_) | Choice::Remove => {}
         }
         self.edited.push(field.into());
@@ -103,7 +125,10 @@ impl Reader<'_> {
         if inputs::is_edited(self.form, name) && check_new_url(&typed).is_err() {
             return typed;
         }
-        let Some(mut url) = parse_url(&typed).ok().filter(|url| !inputs::has_login(&url.to_string())) else {
+        let Some(mut url) = parse_url(&typed)
+            .ok()
+            .filter(|url| !inputs::has_login(&url.to_string()))
+        else {
             return typed;
         };
         let login = match choice {
@@ -113,36 +138,54 @@ impl Reader<'_> {
             Choice::Replace(login) => login.replace('%', "%25"),
             Choice::Remove => String::new(),
         };
-        let (user, password) = login.split_once(':').map_or((&*login, None), |(user, password)| (user, Some(password)));
+        let (user, password) = login
+            .split_once(':')
+            .map_or((&*login, None), |(user, password)| (user, Some(password)));
         url.set_login(user, password);
         url.into()
     }
 
     fn events(&mut self) -> Vec<String> {
-        self.edited.extend(picker::is_edited(self.form).then(|| "events".into()));
-        picker::patterns(self.form).into_iter().map(String::from).collect()
+        self.edited
+            .extend(picker::is_edited(self.form).then(|| "events".into()));
+        picker::patterns(self.form)
+            .into_iter()
+            .map(String::from)
+            .collect()
     }
 
     fn filter(&mut self) -> Option<String> {
         let filter = self.optional("filter", "")?;
-        self.faults.extend(repeated_key(&filter).map(|key| fault("filter", Flaw::RepeatedKey(key))));
+        self.faults
+            .extend(repeated_key(&filter).map(|key| fault("filter", Flaw::RepeatedKey(key))));
         Some(filter)
     }
 
     /// Only a new webhook's form has this choice.
     fn signing(&self) -> v1::Signing {
-        self.form.given("ed25519").map_or(v1::Signing::Unspecified, |_| v1::Signing::Ed25519)
+        self.form
+            .given("ed25519")
+            .map_or(v1::Signing::Unspecified, |_| v1::Signing::Ed25519)
     }
 
     fn number<N: FromStr + ToString>(&mut self, name: &str, stored: Option<N>) -> Option<N> {
-        let number = self.optional(name, &stored.map(|it| it.to_string()).unwrap_or_default())?.parse();
-        number.inspect_err(|_| self.faults.push(fault(name, Flaw::Invalid))).ok()
+        let number = self
+            .optional(name, &stored.map(|it| it.to_string()).unwrap_or_default())?
+            .parse();
+        number
+            .inspect_err(|_| self.faults.push(fault(name, Flaw::Invalid)))
+            .ok()
     }
 
     fn rate_limit(&mut self, stored: Option<v1::RateLimit>) -> Option<v1::RateLimit> {
         let requests = self.number("rate_limit.requests", stored.map(|limit| limit.requests));
-        let per_ms = self.number("rate_limit.per_ms", stored.map(|limit| limit.per_ms)).unwrap_or(SECOND);
-        Some(v1::RateLimit { requests: requests?, per_ms })
+        let per_ms = self
+            .number("rate_limit.per_ms", stored.map(|limit| limit.per_ms))
+            .unwrap_or(SECOND);
+        Some(v1::RateLimit {
+            requests: requests?,
+            per_ms,
+        })
     }
 
     fn headers(&mut self, stored: &v1::Webhook) -> BTreeMap<String, String> {
@@ -160,10 +203,12 @@ impl Reader<'_> {
         for (row, (name, value)) in inputs::new_headers(form).enumerate() {
             self.edited.push("headers".into());
             if value.is_empty() {
-                self.faults.push(fault(format!("header_value.{row}"), Flaw::Missing));
+                self.faults
+                    .push(fault(format!("header_value.{row}"), Flaw::Missing));
             }
             if taken.iter().any(|other| other.eq_ignore_ascii_case(name)) {
-                self.faults.push(fault(format!("header_name.{row}"), Flaw::HeaderTwice));
+                self.faults
+                    .push(fault(format!("header_name.{row}"), Flaw::HeaderTwice));
                 continue;
             }
             headers.retain(|other, _| !other.eq_ignore_ascii_case(name));
@@ -174,7 +219,12 @@ impl Reader<'_> {
     }
 
     /// Reads a group of inputs that is stored as one, unless it is removed, or is neither stored nor edited.
-    fn group<T>(&mut self, name: &str, is_stored: bool, read: impl FnOnce(&mut Self) -> T) -> Option<T> {
+    fn group<T>(
+        &mut self,
+        name: &str,
+        is_stored: bool,
+        read: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
         if self.choice(name, name) == Choice::Remove {
             return None;
         }
@@ -195,25 +245,35 @@ impl Reader<'_> {
     }
 
     /// Reads a `name=value` from each line.
-    fn parameters(&mut self, name: &str, stored: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+    fn parameters(
+        &mut self,
+        name: &str,
+        stored: &BTreeMap<String, String>,
+    ) -> BTreeMap<String, String> {
         if !inputs::is_edited(self.form, name) {
             return stored.clone();
         }
         let text = self.text(name, "");
         let lines = text.lines().filter(|line| !line.trim().is_empty());
         let pairs = lines.clone().filter_map(|line| line.split_once('='));
-        let parameters = BTreeMap::from_iter(pairs.map(|(name, value)| (name.trim().into(), value.into())));
+        let parameters =
+            BTreeMap::from_iter(pairs.map(|(name, value)| (name.trim().into(), value.into())));
         if parameters.len() < lines.count() {
             self.faults.push(fault(name, Flaw::Invalid));
         }
         parameters
     }
 
-    fn client_certificate(&mut self, stored: Option<&v1::ClientCertificate>) -> Option<v1::ClientCertificate> {
+    fn client_certificate(
+        &mut self,
+        stored: Option<&v1::ClientCertificate>,
+    ) -> Option<v1::ClientCertificate> {
         let kept = stored.map_or("", |stored| &stored.certificate);
-        self.group("client_certificate", stored.is_some(), |reader| v1::ClientCertificate {
-            certificate: reader.text("client_certificate.certificate", kept),
-            key: reader.secret("client_certificate.key", stored.is_some()),
+        self.group("client_certificate", stored.is_some(), |reader| {
+            v1::ClientCertificate {
+                certificate: reader.text("client_certificate.certificate", kept),
+                key: reader.secret("client_certificate.key", stored.is_some()),
+            }
         })
     }
 }

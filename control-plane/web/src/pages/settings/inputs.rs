@@ -71,7 +71,9 @@ pub fn are_edited(form: &Form) -> bool {
     form.has("was.url")
         && (form.under("was.").any(|(name, _)| is_edited(form, name))
             || form.under("choice.").any(|(_, choice)| choice != "keep")
-            || secrets.iter().any(|name| Choice::of(form, name) != Choice::Keep)
+            || secrets
+                .iter()
+                .any(|name| Choice::of(form, name) != Choice::Keep)
             || new_headers(form).next().is_some())
 }
 
@@ -82,14 +84,19 @@ pub fn is_pulled(form: &Form) -> bool {
 
 /// The spans that a rate limit can have, each with whether it is chosen. One that the API has stored is among them.
 pub fn spans(form: &Form) -> Vec<(u64, bool)> {
-    let [chosen, stored] =
-        ["rate_limit.per_ms", "was.rate_limit.per_ms"].map(|it| form.get(it).parse().unwrap_or(SECOND));
-    BTreeSet::from([SECOND, 10 * SECOND, MINUTE, HOUR, DAY, stored]).into_iter().map(|ms| (ms, ms == chosen)).collect()
+    let [chosen, stored] = ["rate_limit.per_ms", "was.rate_limit.per_ms"]
+        .map(|it| form.get(it).parse().unwrap_or(SECOND));
+    BTreeSet::from([SECOND, 10 * SECOND, MINUTE, HOUR, DAY, stored])
+        .into_iter()
+        .map(|ms| (ms, ms == chosen))
+        .collect()
 }
 
 /// The headers that were typed into new rows.
 pub fn new_headers(form: &Form) -> impl Iterator<Item = (&str, &str)> {
-    form.all("header_name").zip(form.all("header_value")).filter(|row| *row != ("", ""))
+    form.all("header_name")
+        .zip(form.all("header_value"))
+        .filter(|row| *row != ("", ""))
 }
 
 /// The new rows to show: one more than are filled, so that a header can be added without script.
@@ -104,7 +111,9 @@ pub fn has_login(url: &str) -> bool {
 
 /// A URL as its input shows it.
 pub fn without_login(url: &str) -> String {
-    let Ok(mut parsed) = parse_url(url) else { return url.into() };
+    let Ok(mut parsed) = parse_url(url) else {
+        return url.into();
+    };
     Credentials::take(&mut parsed);
     parsed.into()
 }
@@ -113,15 +122,33 @@ pub fn without_login(url: &str) -> String {
 pub fn filled(webhook: &v1::Webhook) -> Form {
     let oauth2 = webhook.oauth2.clone().unwrap_or_default();
     let identity = webhook.client_certificate.clone().unwrap_or_default();
-    let parameters = Vec::from_iter(oauth2.parameters.iter().map(|(name, value)| format!("{name}={value}"))).join("\n");
+    let parameters = Vec::from_iter(
+        oauth2
+            .parameters
+            .iter()
+            .map(|(name, value)| format!("{name}={value}")),
+    )
+    .join("\n");
     let mut form = Form::from([("mode", webhook.mode().word().unwrap_or_default())]);
     for (name, value) in [
         ("url", &*without_login(&webhook.url)),
         ("name", webhook.name()),
         ("events", &webhook.events.join(", ")),
         ("filter", webhook.filter()),
-        ("rate_limit.requests", &webhook.rate_limit.map(|limit| limit.requests.to_string()).unwrap_or_default()),
-        ("rate_limit.per_ms", &webhook.rate_limit.map_or(SECOND, |limit| limit.per_ms).to_string()),
+        (
+            "rate_limit.requests",
+            &webhook
+                .rate_limit
+                .map(|limit| limit.requests.to_string())
+                .unwrap_or_default(),
+        ),
+        (
+            "rate_limit.per_ms",
+            &webhook
+                .rate_limit
+                .map_or(SECOND, |limit| limit.per_ms)
+                .to_string(),
+        ),
         ("max_concurrency", &webhook.max_concurrency().to_string()),
         ("oauth2.token_url", &without_login(&oauth2.token_url)),
         ("oauth2.client_id", &oauth2.client_id),
@@ -139,15 +166,30 @@ pub fn filled(webhook: &v1::Webhook) -> Form {
 
 /// Moves a fault that the service found in a header to the new row that has it, if one does.
 pub fn place(form: &Form, fault: Fault) -> Fault {
-    let row = fault.field.strip_prefix("header:").and_then(|name| new_headers(form).position(|row| row.0 == name));
-    let input = if matches!(fault.flaw, Flaw::HeaderValue | Flaw::NothingToKeep) { "value" } else { "name" };
-    Fault { field: row.map_or(fault.field, |row| format!("header_{input}.{row}")), ..fault }
+    let row = fault
+        .field
+        .strip_prefix("header:")
+        .and_then(|name| new_headers(form).position(|row| row.0 == name));
+    let input = if matches!(fault.flaw, Flaw::HeaderValue | Flaw::NothingToKeep) {
+        "value"
+    } else {
+        "name"
+    };
+    Fault {
+        field: row.map_or(fault.field, |row| format!("header_{input}.{row}")),
+        ..fault
+    }
 }
 
 /// The first fault of each input, in the order of the form.
 pub fn in_order(mut faults: Vec<Fault>) -> Vec<Fault> {
     let mut seen = HashSet::new();
     faults.retain(|fault| seen.insert(fault.field.clone()));
-    faults.sort_by_key(|fault| ORDER.iter().position(|start| fault.field.starts_with(start)).unwrap_or(ORDER.len()));
+    faults.sort_by_key(|fault| {
+        ORDER
+            .iter()
+            .position(|start| fault.field.starts_with(start))
+            .unwrap_or(ORDER.len())
+    });
     faults
 }

@@ -55,24 +55,58 @@ impl Settings<'_> {
 pub async fn new(v: Arc<Viewer>) -> Answer {
     v.may_change()?;
     if v.plan_is_full() {
-        return Err(Error::new(Code::PlanLimit, "the plan has no room for another webhook"));
+        return Err(Error::new(
+            Code::PlanLimit,
+            "the plan has no room for another webhook",
+        ));
     }
     // Beside boxes to tick, a `*` that nobody chose would go unnoticed.
-    let form = Form::from([("events", if v.catalog.is_empty() { "*" } else { "" }), ("mode", v.query.get("mode"))]);
-    v.show(New { v: &v, form: &form, webhook: Default::default() }, &form)
+    let form = Form::from([
+        ("events", if v.catalog.is_empty() { "*" } else { "" }),
+        ("mode", v.query.get("mode")),
+    ]);
+    v.show(
+        New {
+            v: &v,
+            form: &form,
+            webhook: Default::default(),
+        },
+        &form,
+    )
 }
 
 /// Creates a webhook, and shows its secret.
 pub async fn create(v: Arc<Viewer>) -> Answer {
     let create = async {
         let webhook = checked(&v, &Default::default()).await?.webhook;
-        v.service().create_webhook(&v.caller, v1::CreateWebhookRequest { webhook, ..Default::default() }).await
+        v.service()
+            .create_webhook(
+                &v.caller,
+                v1::CreateWebhookRequest {
+                    webhook,
+                    ..Default::default()
+                },
+            )
+            .await
     };
-    match create.await.map(|answer| answer.webhook.unwrap_or_default()) {
-        Ok(webhook) => v.go_to(&format!("/webhooks/{}/settings?done=created&reveal=1", webhook.id)),
+    match create
+        .await
+        .map(|answer| answer.webhook.unwrap_or_default())
+    {
+        Ok(webhook) => v.go_to(&format!(
+            "/webhooks/{}/settings?done=created&reveal=1",
+            webhook.id
+        )),
         Err(error) => {
             let form = v.form.refused(error, v.language)?;
-            v.show(New { v: &v, form: &form, webhook: Default::default() }, &form)
+            v.show(
+                New {
+                    v: &v,
+                    form: &form,
+                    webhook: Default::default(),
+                },
+                &form,
+            )
         }
     }
 }
@@ -86,11 +120,21 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
 pub async fn save(v: Arc<Viewer>) -> Answer {
     let save = async {
         let stored = v.webhook().await?;
-        let saved = v.service().update_webhook(&v.caller, checked(&v, &stored).await?).await?;
-        Ok(backfill::widens(&stored, &saved.webhook.unwrap_or_default()))
+        let saved = v
+            .service()
+            .update_webhook(&v.caller, checked(&v, &stored).await?)
+            .await?;
+        Ok(backfill::widens(
+            &stored,
+            &saved.webhook.unwrap_or_default(),
+        ))
     };
     match save.await {
-        Ok(widened) => v.go_to(&format!("{}?done=saved{}", v.here, if widened { "&widened=1" } else { "" })),
+        Ok(widened) => v.go_to(&format!(
+            "{}?done=saved{}",
+            v.here,
+            if widened { "&widened=1" } else { "" }
+        )),
         Err(error) => page(&v, Some(v.form.refused(error, v.language)?)).await,
     }
 }
@@ -108,14 +152,21 @@ pub async fn hide(v: Arc<Viewer>) -> Answer {
 /// Gives the webhook a new secret, and shows it.
 pub async fn rotate(v: Arc<Viewer>) -> Answer {
     let grace_ms = (v.form.get("grace") == "none").then_some(0);
-    let request = v1::RotateWebhookSecretRequest { id: v.webhook_id.clone(), grace_ms, ..Default::default() };
+    let request = v1::RotateWebhookSecretRequest {
+        id: v.webhook_id.clone(),
+        grace_ms,
+        ..Default::default()
+    };
     let rotated = v.service().rotate_webhook_secret(&v.caller, request).await;
     show_settings(&v, rotated.map(|_| "done=rotated&reveal=1")).await
 }
 
 /// Deletes the webhook.
 pub async fn delete(v: Arc<Viewer>) -> Answer {
-    let request = v1::DeleteWebhookRequest { id: v.webhook_id.clone(), ..Default::default() };
+    let request = v1::DeleteWebhookRequest {
+        id: v.webhook_id.clone(),
+        ..Default::default()
+    };
     v.service().delete_webhook(&v.caller, request).await?;
     v.go_to("/webhooks?done=deleted")
 }
@@ -144,11 +195,25 @@ async fn show_settings(v: &Viewer, outcome: Result<&str, Error>) -> Answer {
 /// The settings as they were typed, or else as they are stored.
 async fn page(v: &Viewer, typed: Option<Form>) -> Answer {
     let webhook = v.webhook().await?;
-    let secret = if v.query.given("reveal").is_some() { Some(secret(v, &webhook).await?) } else { None };
+    let secret = if v.query.given("reveal").is_some() {
+        Some(secret(v, &webhook).await?)
+    } else {
+        None
+    };
     let warnings = warnings::about(v, &webhook, secret.as_deref()).await;
     let backfill = backfill::offer(v, &webhook).await?;
     let form = typed.unwrap_or_else(|| inputs::filled(&webhook));
-    v.show(Settings { v, form: &form, webhook, secret, warnings, backfill }, &form)
+    v.show(
+        Settings {
+            v,
+            form: &form,
+            webhook,
+            secret,
+            warnings,
+            backfill,
+        },
+        &form,
+    )
 }
 
 /// What its server verifies with. A public key is no secret, so showing one puts no reveal in the audit.
@@ -157,18 +222,36 @@ async fn secret(v: &Viewer, webhook: &v1::Webhook) -> Result<String, Error> {
     if let Some(key) = &webhook.public_key {
         return Ok(key.clone());
     }
-    let request = v1::GetWebhookSecretRequest { id: webhook.id.clone(), ..Default::default() };
-    Ok(v.service().get_webhook_secret(&v.caller, request).await?.secret)
+    let request = v1::GetWebhookSecretRequest {
+        id: webhook.id.clone(),
+        ..Default::default()
+    };
+    Ok(v.service()
+        .get_webhook_secret(&v.caller, request)
+        .await?
+        .secret)
 }
 
 /// The change that the form asks for, or a refusal with all its faults: the form's own, and those that the service
 /// finds.
 async fn checked(v: &Viewer, stored: &v1::Webhook) -> Result<v1::UpdateWebhookRequest, Error> {
-    let Edits { request, mut faults } = Edits::of(&v.form, stored);
+    let Edits {
+        request,
+        mut faults,
+    } = Edits::of(&v.form, stored);
     match v.service().check_webhook(&v.caller, request.clone()).await {
         Err(error) if error.faults.is_empty() => return Err(error),
-        Err(error) => faults.extend(error.faults.into_iter().map(|fault| inputs::place(&v.form, fault))),
+        Err(error) => faults.extend(
+            error
+                .faults
+                .into_iter()
+                .map(|fault| inputs::place(&v.form, fault)),
+        ),
         Ok(()) => {}
     }
-    if faults.is_empty() { Ok(request) } else { Err(form::refusal(inputs::in_order(faults))) }
+    if faults.is_empty() {
+        Ok(request)
+    } else {
+        Err(form::refusal(inputs::in_order(faults)))
+    }
 }

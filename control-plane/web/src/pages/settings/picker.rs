@@ -25,9 +25,25 @@ impl<'a> Picker<'a> {
         }
         let (groups, chosen) = (groups::by_prefix(&v.catalog), patterns(form));
         let families = groups.iter().filter_map(|group| group.family.as_deref());
-        let boxes: HashSet<_> = v.catalog.iter().map(|it| it.name.as_str()).chain(families).chain(["*"]).collect();
-        let others = Vec::from_iter(chosen.iter().copied().filter(|pattern| !boxes.contains(pattern))).join(", ");
-        Some(Self { groups, chosen: chosen.into_iter().collect(), others })
+        let boxes: HashSet<_> = v
+            .catalog
+            .iter()
+            .map(|it| it.name.as_str())
+            .chain(families)
+            .chain(["*"])
+            .collect();
+        let others = Vec::from_iter(
+            chosen
+                .iter()
+                .copied()
+                .filter(|pattern| !boxes.contains(pattern)),
+        )
+        .join(", ");
+        Some(Self {
+            groups,
+            chosen: chosen.into_iter().collect(),
+            others,
+        })
     }
 
     /// Whether a pattern's box is ticked.
@@ -44,8 +60,10 @@ impl<'a> Picker<'a> {
 /// What is typed or ticked, each once. Boxes have no order, so beside them the patterns keep the one that they had.
 pub fn patterns(form: &Form) -> Vec<&str> {
     let mut seen = HashSet::new();
-    let mut patterns: Vec<_> =
-        split(form.get("events")).chain(form.all("pick")).filter(|it| seen.insert(*it)).collect();
+    let mut patterns: Vec<_> = split(form.get("events"))
+        .chain(form.all("pick"))
+        .filter(|it| seen.insert(*it))
+        .collect();
     if form.has("pick") {
         let places: HashMap<_, _> = split(form.get("was.events")).zip(0..).collect();
         patterns.sort_by_key(|pattern| places.get(pattern).copied().unwrap_or(usize::MAX));
@@ -55,9 +73,11 @@ pub fn patterns(form: &Form) -> Vec<&str> {
 
 /// Whether they differ from those that the page first showed.
 pub fn is_edited(form: &Form) -> bool {
-    (form.has("events") || form.has("pick")) && !patterns(form).into_iter().eq(split(form.get("was.events")))
+    (form.has("events") || form.has("pick"))
+        && !patterns(form).into_iter().eq(split(form.get("was.events")))
 }
 
 fn split(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| c == ',' || c == ';' || c.is_whitespace()).filter(|it| !it.is_empty())
+    text.split(|c: char| c == ',' || c == ';' || c.is_whitespace())
+        .filter(|it| !it.is_empty())
 }

@@ -18,14 +18,29 @@ pub struct Topic {
 impl Language {
     /// Everything that a receiver's owner should know of a policy.
     pub fn policy(self, policy: &Policy, retention_ms: u64) -> Vec<Topic> {
-        let topic = |en, pt, sentences| Topic { title: self.t(en, pt), sentences, steps: Vec::new() };
-        let steps = policy.retry_delays_ms.iter().map(|delay| self.duration(*delay)).collect();
+        let topic = |en, pt, sentences| Topic {
+            title: self.t(en, pt),
+            sentences,
+            steps: Vec::new(),
+        };
+        let steps = policy
+            .retry_delays_ms
+            .iter()
+            .map(|delay| self.duration(*delay))
+            .collect();
         vec![
             topic("Each request", "Cada requisição", self.request(policy)),
-            Topic { steps, ..topic("Retries", "Novas tentativas", self.retries(policy)) },
+            Topic {
+                steps,
+                ..topic("Retries", "Novas tentativas", self.retries(policy))
+            },
             topic("Order", "Ordem", self.order(policy)),
             topic("Pace and priority", "Ritmo e prioridade", self.pace(policy)),
-            topic("When your server is down", "Quando seu servidor cai", self.breaker(policy)),
+            topic(
+                "When your server is down",
+                "Quando seu servidor cai",
+                self.breaker(policy),
+            ),
             topic("Pauses", "Pausas", self.pauses(policy)),
             topic("History", "Histórico", self.history(policy, retention_ms)),
         ]
@@ -33,7 +48,11 @@ impl Language {
 
     fn request(self, policy: &Policy) -> Vec<String> {
         let timeout = self.duration(policy.timeout_ms);
-        let id = if policy.body() == Body::Trace { "traceId" } else { "id" };
+        let id = if policy.body() == Body::Trace {
+            "traceId"
+        } else {
+            "id"
+        };
         let mut sentences = vec![
             say!(
                 self,
@@ -42,7 +61,11 @@ impl Language {
             ),
             match policy.body() {
                 Body::Data => {
-                    say!(self, "The body is the event’s data, in JSON.", "O corpo traz os dados do evento, em JSON.")
+                    say!(
+                        self,
+                        "The body is the event’s data, in JSON.",
+                        "O corpo traz os dados do evento, em JSON."
+                    )
                 }
                 _ => say!(
                     self,
@@ -56,14 +79,23 @@ impl Language {
                 "Qualquer biblioteca Standard Webhooks valida a assinatura. Um evento pode chegar duas vezes, com o mesmo cabeçalho webhook-id."
             ),
         ];
-        if let Some(header) = policy.legacy_signature.as_ref().map(|signature| &signature.header) {
+        if let Some(header) = policy
+            .legacy_signature
+            .as_ref()
+            .map(|signature| &signature.header)
+        {
             sentences.push(say!(
                 self,
                 "It is also signed in the header {header}.",
                 "Ela também é assinada no cabeçalho {header}."
             ));
         }
-        if let Some(names) = policy.headers.keys().cloned().reduce(|names, name| format!("{names}, {name}")) {
+        if let Some(names) = policy
+            .headers
+            .keys()
+            .cloned()
+            .reduce(|names, name| format!("{names}, {name}"))
+        {
             sentences.push(say!(
                 self,
                 "It has these headers too, in place of any of yours with the same name: {names}.",
@@ -98,8 +130,12 @@ impl Language {
             ));
         }
         if !policy.give_up_on.is_empty() {
-            let statuses =
-                policy.give_up_on.iter().map(u32::to_string).collect::<Vec<_>>().join(self.t(" or ", " ou "));
+            let statuses = policy
+                .give_up_on
+                .iter()
+                .map(u32::to_string)
+                .collect::<Vec<_>>()
+                .join(self.t(" or ", " ou "));
             sentences.push(say!(
                 self,
                 "Answering {statuses} ends a delivery at once, as failed. It does not count as your server being down.",
@@ -111,15 +147,24 @@ impl Language {
 
     /// How often a failing delivery is sent. A breaker that holds sets the schedule aside during an outage.
     fn schedule(self, policy: &Policy) -> Vec<String> {
-        let (attempts, total) = (policy.retry_delays_ms.len() + 1, self.roughly(policy.retry_delays_ms.iter().sum()));
-        let Some(breaker) = policy.breaker.filter(|breaker| breaker.mode() != BreakerMode::Spend) else {
+        let (attempts, total) = (
+            policy.retry_delays_ms.len() + 1,
+            self.roughly(policy.retry_delays_ms.iter().sum()),
+        );
+        let Some(breaker) = policy
+            .breaker
+            .filter(|breaker| breaker.mode() != BreakerMode::Spend)
+        else {
             return vec![say!(
                 self,
                 "A delivery gets up to {attempts} attempts, over about {total}.",
                 "Cada entrega tem até {attempts} tentativas, ao longo de cerca de {total}."
             )];
         };
-        let (first, cooldown) = (self.duration(policy.retry_delays_ms[0]), self.duration(breaker.cooldown_ms));
+        let (first, cooldown) = (
+            self.duration(policy.retry_delays_ms[0]),
+            self.duration(breaker.cooldown_ms),
+        );
         vec![
             say!(
                 self,
@@ -165,7 +210,8 @@ impl Language {
     fn pace(self, policy: &Policy) -> Vec<String> {
         let mut sentences = match policy.pace {
             Some(pace) => {
-                let (count, window) = (self.deliveries(pace.deliveries), self.duration(pace.per_ms));
+                let (count, window) =
+                    (self.deliveries(pace.deliveries), self.duration(pace.per_ms));
                 let twice = self.number(u64::from(pace.deliveries) * 2);
                 vec![
                     say!(
@@ -207,8 +253,11 @@ impl Language {
                 "Cada entrega segue as próprias tentativas, independentemente das outras."
             )];
         };
-        let failures =
-            self.count(breaker.failures, ["failed request", "failed requests in a row"], ["falha", "falhas seguidas"]);
+        let failures = self.count(
+            breaker.failures,
+            ["failed request", "failed requests in a row"],
+            ["falha", "falhas seguidas"],
+        );
         let cooldown = self.duration(breaker.cooldown_ms);
         let mut sentences = vec![
             say!(
@@ -256,11 +305,21 @@ impl Language {
                 "quando todas as tentativas falham por {time} com entregas pendentes"
             )
         });
-        let gone = policy.pause_on_gone.then(|| say!(self, "when it answers 410 Gone", "quando responde 410 Gone"));
-        let when = [failed, failing, gone].into_iter().flatten().collect::<Vec<_>>().join(self.t(", or ", " ou "));
+        let gone = policy
+            .pause_on_gone
+            .then(|| say!(self, "when it answers 410 Gone", "quando responde 410 Gone"));
+        let when = [failed, failing, gone]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(self.t(", or ", " ou "));
         vec![
             if when.is_empty() {
-                say!(self, "Failures never pause a webhook.", "Falhas nunca pausam um webhook.")
+                say!(
+                    self,
+                    "Failures never pause a webhook.",
+                    "Falhas nunca pausam um webhook."
+                )
             } else {
                 say!(
                     self,

@@ -11,17 +11,29 @@ const ENGLISH: Language = Language(Locale::En);
 #[track_caller]
 fn assert_says(policy: &Policy, words: String) {
     let topics = ENGLISH.policy(&policy_message::show("", policy), 15 * DAY);
-    let text = topics.into_iter().flat_map(|topic| topic.sentences).collect::<Vec<_>>().join(" ");
+    let text = topics
+        .into_iter()
+        .flat_map(|topic| topic.sentences)
+        .collect::<Vec<_>>()
+        .join(" ");
     assert!(text.contains(&words), "{words:?} is not in {text:?}");
 }
 
 fn exact(policy: Policy) -> Policy {
-    Policy { jitter: 0.0, ..policy }
+    Policy {
+        jitter: 0.0,
+        ..policy
+    }
 }
 
 /// When a receiver got each request, and whether it was for the first event. Events are published in batches of
 /// `(when, how many)`, and `status` answers the first event or another.
-fn log(policy: &Policy, batches: &[(u64, usize)], status: fn(bool) -> u16, for_ms: u64) -> Vec<(u64, bool)> {
+fn log(
+    policy: &Policy,
+    batches: &[(u64, usize)],
+    status: fn(bool) -> u16,
+    for_ms: u64,
+) -> Vec<(u64, bool)> {
     let mut simulation = Simulation::new(1);
     simulation.add_tenant(policy.clone(), &[32]);
     let tenant = simulation.tenant(TenantNo(0)).id.clone();
@@ -46,13 +58,29 @@ fn times(log: &[(u64, bool)]) -> Vec<u64> {
 #[test]
 fn a_bad_event_among_good_ones_gets_the_stated_attempts_in_the_stated_time() {
     for policy in [Policy::paced(), Policy::ordered(), Policy::durable()].map(exact) {
-        let within_each_wait =
-            policy.retry_delays_ms.iter().scan(0, |at, delay| Some(std::mem::replace(at, *at + delay)));
-        let batches: Vec<_> = [(0, 1)].into_iter().chain(within_each_wait.map(|at| (at + SECOND, 1))).collect();
-        let mut log = log(&policy, &batches, |first| if first { 500 } else { 200 }, 10 * DAY);
+        let within_each_wait = policy
+            .retry_delays_ms
+            .iter()
+            .scan(0, |at, delay| Some(std::mem::replace(at, *at + delay)));
+        let batches: Vec<_> = [(0, 1)]
+            .into_iter()
+            .chain(within_each_wait.map(|at| (at + SECOND, 1)))
+            .collect();
+        let mut log = log(
+            &policy,
+            &batches,
+            |first| if first { 500 } else { 200 },
+            10 * DAY,
+        );
         log.retain(|(_, first)| *first);
         let (attempts, last) = (log.len(), log[log.len() - 1].0);
-        assert_says(&policy, format!("up to {attempts} attempts, over about {}.", ENGLISH.roughly(last)));
+        assert_says(
+            &policy,
+            format!(
+                "up to {attempts} attempts, over about {}.",
+                ENGLISH.roughly(last)
+            ),
+        );
     }
 }
 
@@ -63,22 +91,37 @@ fn a_dead_receiver_under_a_breaker_that_holds_gets_the_stated_retries_until_the_
     let (first, wait, last) = (times[1], times[2] - times[1], times[times.len() - 1]);
     assert!(times[1..].windows(2).all(|pair| pair[1] - pair[0] == wait));
     let [first, wait, last] = [first, wait, last / HOUR * HOUR].map(|ms| ENGLISH.duration(ms));
-    assert_says(&policy, format!("retried after about {first}, and then with {wait} between attempts"));
-    assert_says(&policy, format!("when every attempt has failed for {last} with deliveries pending"));
+    assert_says(
+        &policy,
+        format!("retried after about {first}, and then with {wait} between attempts"),
+    );
+    assert_says(
+        &policy,
+        format!("when every attempt has failed for {last} with deliveries pending"),
+    );
 }
 
 #[test]
 fn a_breaker_opens_after_the_stated_failures_for_the_stated_time() {
     for policy in [Policy::ordered(), Policy::durable()].map(exact) {
         // One event every 100 ms until it opens, then one a second, so that one is due whenever the cooldown ends.
-        let batches: Vec<_> =
-            (0..20).map(|n| n * 100).chain((2..400).map(|n| n * SECOND - 100)).map(|at| (at, 1)).collect();
+        let batches: Vec<_> = (0..20)
+            .map(|n| n * 100)
+            .chain((2..400).map(|n| n * SECOND - 100))
+            .map(|at| (at, 1))
+            .collect();
         let times = times(&log(&policy, &batches, |_| 500, 6 * MINUTE));
-        let failures = times.windows(2).position(|pair| pair[1] - pair[0] > SECOND).unwrap() + 1;
+        let failures = times
+            .windows(2)
+            .position(|pair| pair[1] - pair[0] > SECOND)
+            .unwrap()
+            + 1;
         let rest = ENGLISH.duration(times[failures] - times[failures - 1]);
         assert_says(
             &policy,
-            format!("After {failures} failed requests in a row, no new request is started for {rest},"),
+            format!(
+                "After {failures} failed requests in a row, no new request is started for {rest},"
+            ),
         );
     }
 }
@@ -87,13 +130,33 @@ fn a_breaker_opens_after_the_stated_failures_for_the_stated_time() {
 fn the_pace_keeps_to_each_window_and_to_twice_that_across_two() {
     let policy = Policy::paced();
     let most_within = |times: &[u64], ms| {
-        (0..times.len()).map(|from| times[from..].partition_point(|at| *at < times[from] + ms)).max().unwrap()
+        (0..times.len())
+            .map(|from| times[from..].partition_point(|at| *at < times[from] + ms))
+            .max()
+            .unwrap()
     };
     let burst = times(&log(&policy, &[(0, 1000)], |_| 200, HOUR));
-    assert_says(&policy, format!("at most {} deliveries in each window of 1 minute", most_within(&burst, MINUTE)));
+    assert_says(
+        &policy,
+        format!(
+            "at most {} deliveries in each window of 1 minute",
+            most_within(&burst, MINUTE)
+        ),
+    );
 
     // The first event opens a window, which the next ones fill as it ends.
-    let across = times(&log(&policy, &[(0, 1), (MINUTE - SECOND, 99), (MINUTE + SECOND, 1000)], |_| 200, HOUR));
-    assert_eq!((most_within(&across, 3 * SECOND), most_within(&across, MINUTE)), (199, 199));
+    let across = times(&log(
+        &policy,
+        &[(0, 1), (MINUTE - SECOND, 99), (MINUTE + SECOND, 1000)],
+        |_| 200,
+        HOUR,
+    ));
+    assert_eq!(
+        (
+            most_within(&across, 3 * SECOND),
+            most_within(&across, MINUTE)
+        ),
+        (199, 199)
+    );
     assert_says(&policy, "up to 200 can arrive within moments".into());
 }

@@ -104,39 +104,57 @@ impl Site {
 
     /// The same for its links of either kind.
     fn allow(self, caller: &Caller, read_only: bool) -> Result<(), Error> {
-        self.allow_writable(caller).or_else(|refusal| match read_only {
-            true => caller.require(Scope::ReadTenants),
-            false => Err(refusal),
-        })
+        self.allow_writable(caller)
+            .or_else(|refusal| match read_only {
+                true => caller.require(Scope::ReadTenants),
+                false => Err(refusal),
+            })
     }
 }
 
 impl Terms {
     fn site(&self) -> Site {
-        if self.portal.is_some() { Site::Portal } else { Site::Console }
+        if self.portal.is_some() {
+            Site::Portal
+        } else {
+            Site::Console
+        }
     }
 
     fn rights(&self) -> Rights {
-        let tenant = self.portal.as_ref().map(|portal| portal.tenant.as_str().into());
+        let tenant = self
+            .portal
+            .as_ref()
+            .map(|portal| portal.tenant.as_str().into());
         let scopes: &[Scope] = match (self.site(), self.read_only) {
             (Site::Console, false) => return Rights::Admin,
             (Site::Console, true) => &[Scope::ReadTenants, Scope::ReadWebhooks],
             (Site::Portal, false) => &[Scope::ReadWebhooks, Scope::WriteWebhooks],
             (Site::Portal, true) => &[Scope::ReadWebhooks],
         };
-        Rights::Scoped { tenant, scopes: scopes.into() }
+        Rights::Scoped {
+            tenant,
+            scopes: scopes.into(),
+        }
     }
 
     /// Whether a key or an admin token has the rights to make it. So the hash of a lesser key, which any dump has, is
     /// not enough to seal a greater link.
     fn could_be_made_by(&self, maker: &Caller) -> bool {
-        let reaches = self.portal.as_ref().is_none_or(|portal| maker.knows_of(&portal.tenant));
+        let reaches = self
+            .portal
+            .as_ref()
+            .is_none_or(|portal| maker.knows_of(&portal.tenant));
         reaches && self.site().allow(maker, self.read_only).is_ok()
     }
 
     /// What the audit calls it, given what it calls the maker.
     fn credential(&self, maker: &str) -> String {
-        let from_console = if self.marks.len() > 1 { "console_link:" } else { "" };
+        let from_console = if self.marks.len() > 1 {
+            "console_link:"
+        } else {
+            ""
+        };
         format!("{}_link:{from_console}{maker}", self.site().name())
     }
 }
@@ -154,7 +172,9 @@ impl Service {
         let Some(terms) = self.terms(token).filter(|terms| terms.site() == site) else {
             return Ok(LinkAccess::Invalid);
         };
-        let Some((look, now, is_revoked)) = self.standing(&terms).await? else { return Ok(LinkAccess::Invalid) };
+        let Some((look, now, is_revoked)) = self.standing(&terms).await? else {
+            return Ok(LinkAccess::Invalid);
+        };
         if is_revoked || now >= terms.expires_at {
             return Ok(LinkAccess::Ended(look));
         }
@@ -165,40 +185,83 @@ impl Service {
             return Ok(LinkAccess::Invalid);
         }
 
-        let (read_only, expires_at, actor) = (terms.read_only, terms.expires_at, terms.actor.clone());
-        let pages = terms.portal.as_ref().map(|portal| portal.pages.clone()).unwrap_or_default();
-        let mut caller = Caller::new(terms.rights(), &terms.credential(&maker.credential)).limited_by(&self.changes);
+        let (read_only, expires_at, actor) =
+            (terms.read_only, terms.expires_at, terms.actor.clone());
+        let pages = terms
+            .portal
+            .as_ref()
+            .map(|portal| portal.pages.clone())
+            .unwrap_or_default();
+        let mut caller = Caller::new(terms.rights(), &terms.credential(&maker.credential))
+            .limited_by(&self.changes);
         caller.actor = actor.as_deref().map(Arc::from);
         caller.locale = (site == Site::Portal).then_some(look.locale);
-        (caller.token, caller.expires_at, caller.link) = (maker.token, Some(expires_at), Some(Arc::new(terms)));
-        Ok(LinkAccess::Granted(Box::new(Link { caller, read_only, actor, look, expires_at, now, pages })))
+        (caller.token, caller.expires_at, caller.link) =
+            (maker.token, Some(expires_at), Some(Arc::new(terms)));
+        Ok(LinkAccess::Granted(Box::new(Link {
+            caller,
+            read_only,
+            actor,
+            look,
+            expires_at,
+            now,
+            pages,
+        })))
     }
 
     /// A link's look, the database's clock, and whether the link was revoked. `None` if its tenant is gone.
     async fn standing(&self, terms: &Terms) -> Result<Option<(Look, Time, bool)>, Error> {
-        let id = terms.portal.as_ref().map(|portal| portal.tenant.as_str().into());
+        let id = terms
+            .portal
+            .as_ref()
+            .map(|portal| portal.tenant.as_str().into());
         let connection = self.database_of(id.as_ref()).connect().await?;
         let mut is_revoked = false;
         for mark in &terms.marks {
             is_revoked |= links::is_revoked(&connection, mark).await?;
         }
         let Some((portal, id)) = terms.portal.as_ref().zip(id) else {
-            return Ok(Some((Look::default(), clock::now(&connection).await?, is_revoked)));
+            return Ok(Some((
+                Look::default(),
+                clock::now(&connection).await?,
+                is_revoked,
+            )));
         };
-        let tenant = tenants::get(&connection, &id).await?.filter(|tenant| tenant.no.0 == portal.no);
+        let tenant = tenants::get(&connection, &id)
+            .await?
+            .filter(|tenant| tenant.no.0 == portal.no);
         Ok(tenant.map(|tenant| {
-            let locale = input::variant("locale", portal.locale).ok().flatten().unwrap_or(tenant.config.locale);
-            (Look { locale, theme: portal.theme.try_into().unwrap_or_default() }, tenant.now, is_revoked)
+            let locale = input::variant("locale", portal.locale)
+                .ok()
+                .flatten()
+                .unwrap_or(tenant.config.locale);
+            (
+                Look {
+                    locale,
+                    theme: portal.theme.try_into().unwrap_or_default(),
+                },
+                tenant.now,
+                is_revoked,
+            )
         }))
     }
 
     fn url_of(&self, terms: &Terms) -> String {
-        let token = URL_SAFE_NO_PAD.encode(self.keyring.seal(Purpose::Link(&self.database.installation()), terms));
-        format!("{}/{}?token={token}", self.settings.public_url.trim_end_matches('/'), terms.site().name())
+        let token = URL_SAFE_NO_PAD.encode(
+            self.keyring
+                .seal(Purpose::Link(&self.database.installation()), terms),
+        );
+        format!(
+            "{}/{}?token={token}",
+            self.settings.public_url.trim_end_matches('/'),
+            terms.site().name()
+        )
     }
 
     fn terms(&self, token: &str) -> Option<Terms> {
         let sealed = URL_SAFE_NO_PAD.decode(token.trim()).ok()?;
-        self.keyring.open(Purpose::Link(&self.database.installation()), &sealed).ok()
+        self.keyring
+            .open(Purpose::Link(&self.database.installation()), &sealed)
+            .ok()
     }
 }

@@ -18,9 +18,18 @@ use crate::service::Error;
 
 /// The headers of every request, and what each says.
 const HEADERS: [(&str, &str); 4] = [
-    ("webhook-id", "The event's id, which is the same on every attempt."),
-    ("webhook-timestamp", "When the request was signed, in seconds since 1970."),
-    ("webhook-signature", "The request's signatures, as Standard Webhooks defines them."),
+    (
+        "webhook-id",
+        "The event's id, which is the same on every attempt.",
+    ),
+    (
+        "webhook-timestamp",
+        "When the request was signed, in seconds since 1970.",
+    ),
+    (
+        "webhook-signature",
+        "The request's signatures, as Standard Webhooks defines them.",
+    ),
     ("Malote-Event-Type", "The event's type."),
 ];
 const EXAMPLE_ID: &str = "evt_1a2ae5886e20000000000001";
@@ -77,22 +86,37 @@ pub fn document(types: &[Record], format: BodyFormat) -> Result<Bytes, Error> {
     let (mut components, mut webhooks) = (Components::default(), BTreeMap::new());
     for event_type in types {
         let item = BTreeMap::from([("post", operation(event_type, format, &mut components)?)]);
-        webhooks.insert(event_type.name.as_str(), to_raw_value(&item).map_err(Error::internal)?);
+        webhooks.insert(
+            event_type.name.as_str(),
+            to_raw_value(&item).map_err(Error::internal)?,
+        );
     }
     let header = |(name, description)| {
         let schema = json!({"type": "string"});
-        (name, json!({"name": name, "in": "header", "required": true, "description": description, "schema": schema}))
+        (
+            name,
+            json!({"name": name, "in": "header", "required": true, "description": description, "schema": schema}),
+        )
     };
-    let changed_at = types.iter().map(|event_type| event_type.updated_at).max().unwrap_or(Time(0));
+    let changed_at = types
+        .iter()
+        .map(|event_type| event_type.updated_at)
+        .max()
+        .unwrap_or(Time(0));
     let document = Document {
         openapi: "3.1.0",
         info: json!({"title": "Webhooks", "version": changed_at.to_string()}),
         is_catalog: true,
         paths: json!({}),
         webhooks,
-        components: Shared { parameters: Value::from_iter(HEADERS.map(header)), schemas: components.schemas },
+        components: Shared {
+            parameters: Value::from_iter(HEADERS.map(header)),
+            schemas: components.schemas,
+        },
     };
-    serde_json::to_vec(&document).map(Bytes::from).map_err(Error::internal)
+    serde_json::to_vec(&document)
+        .map(Bytes::from)
+        .map_err(Error::internal)
 }
 
 fn operation<'a>(
@@ -100,21 +124,38 @@ fn operation<'a>(
     format: BodyFormat,
     components: &mut Components,
 ) -> Result<Operation<'a>, Error> {
-    let Record { name, definition, .. } = event_type;
+    let Record {
+        name, definition, ..
+    } = event_type;
     let operation_id = components.new_name(name);
-    let data = definition.schema.as_deref().map(|schema| components.add_data(&operation_id, schema)).transpose()?;
+    let data = definition
+        .schema
+        .as_deref()
+        .map(|schema| components.add_data(&operation_id, schema))
+        .transpose()?;
     let data = data.unwrap_or(json!({}));
     let (schema, envelope) = match format.id_field() {
-        Some(id) => (components.add(&format!("{operation_id}Event"), &envelope(name, id, data))?, Some("data")),
+        Some(id) => (
+            components.add(&format!("{operation_id}Event"), &envelope(name, id, data))?,
+            Some("data"),
+        ),
         None => (data, None),
     };
-    let body = Body { schema, example: example(event_type, format)?, envelope };
+    let body = Body {
+        schema,
+        example: example(event_type, format)?,
+        envelope,
+    };
     Ok(Operation {
         operation_id,
         description: definition.description.as_deref(),
         deprecated: definition.deprecated,
-        parameters: HEADERS.map(|(name, _)| json!({"$ref": format!("#/components/parameters/{name}")})),
-        request_body: RequestBody { required: true, content: [("application/json", body)].into() },
+        parameters: HEADERS
+            .map(|(name, _)| json!({"$ref": format!("#/components/parameters/{name}")})),
+        request_body: RequestBody {
+            required: true,
+            content: [("application/json", body)].into(),
+        },
         responses: json!({"200": {"description": "Any 2xx status says that the event has arrived."}}),
     })
 }
@@ -134,10 +175,15 @@ fn envelope(event_type: &str, id_field: &str, data: Value) -> Value {
 
 /// The body of an event that has the type's example as its data.
 fn example(event_type: &Record, format: BodyFormat) -> Result<Option<Box<RawValue>>, Error> {
-    let body = event_type
-        .definition
-        .example
-        .clone()
-        .map(|data| format.wrap(EXAMPLE_ID, &event_type.name, event_type.created_at, &data.into()));
-    body.map(|body| serde_json::from_slice(&body)).transpose().map_err(Error::internal)
+    let body = event_type.definition.example.clone().map(|data| {
+        format.wrap(
+            EXAMPLE_ID,
+            &event_type.name,
+            event_type.created_at,
+            &data.into(),
+        )
+    });
+    body.map(|body| serde_json::from_slice(&body))
+        .transpose()
+        .map_err(Error::internal)
 }

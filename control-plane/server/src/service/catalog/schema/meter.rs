@@ -36,7 +36,12 @@ pub fn within<T>(steps: usize, work: impl FnOnce() -> T) -> Option<T> {
 }
 
 fn spend(steps: usize) {
-    STEPS_LEFT.set(STEPS_LEFT.get().checked_sub(steps).unwrap_or_else(|| resume_unwind(Box::new(OutOfSteps))));
+    STEPS_LEFT.set(
+        STEPS_LEFT
+            .get()
+            .checked_sub(steps)
+            .unwrap_or_else(|| resume_unwind(Box::new(OutOfSteps))),
+    );
 }
 
 /// Counts the steps of reading a text.
@@ -49,7 +54,10 @@ fn spend_on_all(value: &Value) {
     match value {
         Value::String(text) => spend_on(text),
         Value::Array(items) => items.iter().for_each(spend_on_all),
-        Value::Object(members) => members.iter().map(member).for_each(|(_, value)| spend_on_all(value.0)),
+        Value::Object(members) => members
+            .iter()
+            .map(member)
+            .for_each(|(_, value)| spend_on_all(value.0)),
         _ => {}
     }
     spend(1);
@@ -112,7 +120,10 @@ impl<'a> Node<'a, Metered> for Counted<&'a Value> {
     }
 
     fn as_string(&self) -> Option<Cow<'a, str>> {
-        self.look().as_str().inspect(|text| spend_on(text)).map(Cow::from)
+        self.look()
+            .as_str()
+            .inspect(|text| spend_on(text))
+            .map(Cow::from)
     }
 
     fn as_number(&self) -> Option<&'a Number> {
@@ -150,7 +161,8 @@ impl<'a> Node<'a, Metered> for Counted<&'a Value> {
 impl<'a> Object<'a, Metered> for Counted<&'a Map<String, Value>> {
     type Node = Counted<&'a Value>;
     type MemberName = &'a str;
-    type MembersIter = iter::Map<map::Iter<'a>, fn((&'a String, &'a Value)) -> (&'a str, Self::Node)>;
+    type MembersIter =
+        iter::Map<map::Iter<'a>, fn((&'a String, &'a Value)) -> (&'a str, Self::Node)>;
 
     fn len(&self) -> usize {
         self.0.len()

@@ -31,26 +31,41 @@ pub fn describe(field: &str, mut data: &Value, mismatch: &ValidationError) -> (S
         }
     }
     match mismatch.kind() {
-        Kind::Required { property: Value::String(name) } => (member(place, name), "it is required, and missing".into()),
+        Kind::Required {
+            property: Value::String(name),
+        } => (member(place, name), "it is required, and missing".into()),
         _ => (place, cut(&mismatch.masked_with("it").to_string())),
     }
 }
 
 /// Of alternatives that all failed, the one that got furthest into the data was probably meant.
 fn likeliest<'a>(mismatch: &'a ValidationError<'a>) -> &'a ValidationError<'a> {
-    let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = mismatch.kind() else { return mismatch };
+    let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = mismatch.kind() else {
+        return mismatch;
+    };
     let depth = |it: &ValidationError| {
-        it.instance_path().segments().count() + usize::from(matches!(it.kind(), Kind::Required { .. }))
+        it.instance_path().segments().count()
+            + usize::from(matches!(it.kind(), Kind::Required { .. }))
     };
     // One whose constant differs, such as a `type` that tells them apart, is some other kind of thing.
-    let is_other = |all: &[ValidationError]| all.iter().any(|it| matches!(it.kind(), Kind::Constant { .. }));
-    let firsts = context.iter().filter_map(|all| Some((!is_other(all), likeliest(all.first()?))));
+    let is_other = |all: &[ValidationError]| {
+        all.iter()
+            .any(|it| matches!(it.kind(), Kind::Constant { .. }))
+    };
+    let firsts = context
+        .iter()
+        .filter_map(|all| Some((!is_other(all), likeliest(all.first()?))));
     let deeper = firsts.filter(|(_, first)| depth(first) > depth(mismatch));
-    deeper.rev().max_by_key(|(is_same, first)| (*is_same, depth(first))).map_or(mismatch, |(_, first)| first)
+    deeper
+        .rev()
+        .max_by_key(|(is_same, first)| (*is_same, depth(first)))
+        .map_or(mismatch, |(_, first)| first)
 }
 
 fn member(path: String, name: &str) -> String {
-    let is_plain = name.chars().all(|it| it.is_alphanumeric() || "_-$".contains(it));
+    let is_plain = name
+        .chars()
+        .all(|it| it.is_alphanumeric() || "_-$".contains(it));
     match name.len() {
         1..=ID_BYTES if is_plain => format!("{path}.{name}"),
         _ => format!("{path}[{}]", quoted(name)),

@@ -44,15 +44,24 @@ impl Schema {
     /// Compiles a schema that is valid, refers to nothing outside itself, and is within the limits.
     pub fn compile(text: &str) -> Result<Self, Error> {
         check_syntax("schema", text)?;
-        let schema: Value =
-            serde_json::from_str(text).map_err(|error| Error::field("schema", format!("cannot be read: {error}")))?;
+        let schema: Value = serde_json::from_str(text)
+            .map_err(|error| Error::field("schema", format!("cannot be read: {error}")))?;
         let outline = Outline::of(&schema)?;
         outline.check_cost()?;
         let pattern_bytes = PATTERN_BYTES.min(PATTERNS_BYTES / outline.patterns().max(1));
-        let patterns = PatternOptions::regex().size_limit(pattern_bytes).dfa_size_limit(pattern_bytes);
-        let options = jsonschema::options_for::<Metered>().offline().with_pattern_options(patterns);
-        let validator = options.build(&schema).map_err(|error| invalid(&schema, &error))?;
-        Ok(Self { validator, bytes: text.len() * GROWTH + outline.patterns() * pattern_bytes })
+        let patterns = PatternOptions::regex()
+            .size_limit(pattern_bytes)
+            .dfa_size_limit(pattern_bytes);
+        let options = jsonschema::options_for::<Metered>()
+            .offline()
+            .with_pattern_options(patterns);
+        let validator = options
+            .build(&schema)
+            .map_err(|error| invalid(&schema, &error))?;
+        Ok(Self {
+            validator,
+            bytes: text.len() * GROWTH + outline.patterns() * pattern_bytes,
+        })
     }
 
     /// About how much memory it takes.
@@ -63,15 +72,31 @@ impl Schema {
     /// Refuses a field's JSON if it breaks the schema, naming the path.
     pub fn check(&self, field: &str, json: &[u8]) -> Result<(), Error> {
         let steps = CHECK_STEPS + json.len() * CHECK_STEPS_PER_BYTE;
-        let too_costly = || Error::field(field, "takes too much work to check against its schema; simplify either");
-        let data = meter::within(steps, || read(serde_json::from_slice(json)?)).ok_or_else(too_costly)?;
-        let data = data.map_err(|error| Error::field(field, format!("cannot be checked against a schema: {error}")))?;
-        if meter::within(steps, || self.validator.is_valid(Metered::node(&data))).ok_or_else(too_costly)? {
+        let too_costly = || {
+            Error::field(
+                field,
+                "takes too much work to check against its schema; simplify either",
+            )
+        };
+        let data =
+            meter::within(steps, || read(serde_json::from_slice(json)?)).ok_or_else(too_costly)?;
+        let data = data.map_err(|error| {
+            Error::field(
+                field,
+                format!("cannot be checked against a schema: {error}"),
+            )
+        })?;
+        if meter::within(steps, || self.validator.is_valid(Metered::node(&data)))
+            .ok_or_else(too_costly)?
+        {
             return Ok(());
         }
         // Each mismatch holds a copy of its path.
         let steps = steps / (1 + longest_path(&data) / (4 * MISMATCH_STEPS));
-        let first = meter::within(steps, || self.validator.validate(Metered::node(&data)).err()).flatten();
+        let first = meter::within(steps, || {
+            self.validator.validate(Metered::node(&data)).err()
+        })
+        .flatten();
         Err(match first {
             Some(first) => mismatch::refusal(field, &data, &first),
             None => Error::field(field, "breaks its schema, in too many ways to name one"),
@@ -84,7 +109,13 @@ pub fn check_syntax(field: &str, text: &str) -> Result<(), Error> {
     serde_json::from_str::<IgnoredAny>(text)
         .map_err(|error| Error::field(field, format!("is not valid JSON: {error}")))?;
     if data::is_deeper_than(SCHEMA_DEPTH, text.as_bytes()) {
-        return Err(Error::field(field, format!("is nested more than {} levels deep; flatten it", SCHEMA_DEPTH)));
+        return Err(Error::field(
+            field,
+            format!(
+                "is nested more than {} levels deep; flatten it",
+                SCHEMA_DEPTH
+            ),
+        ));
     }
     Ok(())
 }
@@ -94,11 +125,17 @@ fn invalid(schema: &Value, error: &ValidationError) -> Error {
         ValidationErrorKind::Format { format } if format == "regex" => {
             let pattern = mismatch::cut(&error.instance().to_string());
             let cure = "do without backreferences, lookarounds and large counts of repeats";
-            Error::field("schema", format!("has a pattern that is invalid or too costly, {pattern}; {cure}"))
+            Error::field(
+                "schema",
+                format!("has a pattern that is invalid or too costly, {pattern}; {cure}"),
+            )
         }
         _ => {
             let (place, problem) = mismatch::describe("schema", schema, error);
-            Error::invalid("schema", format!("{place} is not valid JSON Schema: {problem}"))
+            Error::invalid(
+                "schema",
+                format!("{place} is not valid JSON Schema: {problem}"),
+            )
         }
     }
 }
@@ -109,10 +146,16 @@ fn read(json: &RawValue) -> serde_json::Result<Value> {
     let text = json.get();
     meter::spend_on(text);
     serde_json::from_str(text).or_else(|error| match text.as_bytes()[0] {
-        b'[' => serde_json::from_str::<Vec<&RawValue>>(text)?.into_iter().map(read).collect(),
+        b'[' => serde_json::from_str::<Vec<&RawValue>>(text)?
+            .into_iter()
+            .map(read)
+            .collect(),
         b'{' => {
             let members = serde_json::from_str::<BTreeMap<String, &RawValue>>(text)?.into_iter();
-            members.map(|(name, value)| Ok((name, read(value)?))).collect::<Result<Map<_, _>, _>>().map(Value::from)
+            members
+                .map(|(name, value)| Ok((name, read(value)?)))
+                .collect::<Result<Map<_, _>, _>>()
+                .map(Value::from)
         }
         b'"' => Err(error),
         b'-' => Ok(f64::MIN.into()),
@@ -124,7 +167,10 @@ fn read(json: &RawValue) -> serde_json::Result<Value> {
 fn longest_path(value: &Value) -> usize {
     let below = match value {
         Value::Array(items) => items.iter().map(longest_path).max(),
-        Value::Object(members) => members.iter().map(|(name, value)| name.len() + longest_path(value)).max(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(name, value)| name.len() + longest_path(value))
+            .max(),
         _ => None,
     };
     below.unwrap_or(0)

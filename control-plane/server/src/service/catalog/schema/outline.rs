@@ -55,13 +55,19 @@ impl<'a> Outline<'a> {
         let (mut outline, mut parts) = (Self::default(), HashMap::new());
         outline.note_pointers(schema, String::new(), &mut parts)?;
         if outline.pointers.is_empty() {
-            return Err(refusal("must be a JSON Schema, which is an object such as {\"type\":\"object\"}"));
+            return Err(refusal(
+                "must be a JSON Schema, which is an object such as {\"type\":\"object\"}",
+            ));
         }
         let draft = Draft::default().detect(schema);
-        let registry = Registry::new().add(BASE, draft.create_resource_ref(schema)).and_then(|it| it.prepare());
+        let registry = Registry::new()
+            .add(BASE, draft.create_resource_ref(schema))
+            .and_then(|it| it.prepare());
         let registry = registry.map_err(unresolved)?;
         let resolver = registry.resolver(uri::from_str(BASE).map_err(unresolved)?);
-        let resolver = resolver.in_subresource(draft.create_resource_ref(schema)).map_err(unresolved)?;
+        let resolver = resolver
+            .in_subresource(draft.create_resource_ref(schema))
+            .map_err(unresolved)?;
 
         let (mut to_visit, mut seen) = (vec![(schema, resolver, draft)], HashSet::new());
         while let Some((part, resolver, draft)) = to_visit.pop() {
@@ -70,15 +76,26 @@ impl<'a> Outline<'a> {
             }
             outline.subschemas.push(part);
             for keyword in REFERENCES {
-                let Some(reference) = part[keyword].as_str() else { continue };
-                let (target, resolver, draft) = resolver.lookup(reference).map_err(unresolved)?.into_inner();
-                let &target = parts.get(&ptr::from_ref(target)).ok_or_else(|| outside(reference))?;
-                outline.references.entry(part).or_default().push((keyword, target));
+                let Some(reference) = part[keyword].as_str() else {
+                    continue;
+                };
+                let (target, resolver, draft) =
+                    resolver.lookup(reference).map_err(unresolved)?.into_inner();
+                let &target = parts
+                    .get(&ptr::from_ref(target))
+                    .ok_or_else(|| outside(reference))?;
+                outline
+                    .references
+                    .entry(part)
+                    .or_default()
+                    .push((keyword, target));
                 to_visit.push((target, resolver, draft));
             }
             for inner in draft.subresources_of(part) {
                 let draft = draft.detect(inner);
-                let resolver = resolver.in_subresource(draft.create_resource_ref(inner)).map_err(unresolved)?;
+                let resolver = resolver
+                    .in_subresource(draft.create_resource_ref(inner))
+                    .map_err(unresolved)?;
                 to_visit.push((inner, resolver, draft));
             }
         }
@@ -92,7 +109,10 @@ impl<'a> Outline<'a> {
         parts: &mut HashMap<Address, &'a Value>,
     ) -> Result<(), Error> {
         if pointer.len() > SCHEMA_POINTER_BYTES {
-            return Err(refusal(format!("has a path of over {} bytes; shorten its names", SCHEMA_POINTER_BYTES)));
+            return Err(refusal(format!(
+                "has a path of over {} bytes; shorten its names",
+                SCHEMA_POINTER_BYTES
+            )));
         }
         for (index, item) in value.as_array().into_iter().flatten().enumerate() {
             self.note_pointers(item, format!("{pointer}/{index}"), parts)?;
@@ -105,7 +125,10 @@ impl<'a> Outline<'a> {
             parts.insert(value, value);
         }
         if parts.len() > SCHEMA_OBJECTS {
-            return Err(refusal(format!("has over {} objects; share some through $defs", SCHEMA_OBJECTS)));
+            return Err(refusal(format!(
+                "has over {} objects; share some through $defs",
+                SCHEMA_OBJECTS
+            )));
         }
         Ok(())
     }
@@ -113,8 +136,17 @@ impl<'a> Outline<'a> {
     /// The pointer of each subschema that is an object, with the keyword and the target's pointer of its references.
     pub fn subschemas(&self) -> impl Iterator<Item = (&str, Vec<(&'static str, &str)>)> {
         self.subschemas.iter().map(|&part| {
-            let references = self.references.get(&ptr::from_ref(part)).into_iter().flatten();
-            (self.pointer(part), references.map(|&(keyword, target)| (keyword, self.pointer(target))).collect())
+            let references = self
+                .references
+                .get(&ptr::from_ref(part))
+                .into_iter()
+                .flatten();
+            (
+                self.pointer(part),
+                references
+                    .map(|&(keyword, target)| (keyword, self.pointer(target)))
+                    .collect(),
+            )
         })
     }
 
@@ -125,7 +157,10 @@ impl<'a> Outline<'a> {
     /// How many different patterns it has.
     pub fn patterns(&self) -> usize {
         let patterns = self.subschemas.iter().flat_map(|part| {
-            let of_names = part["patternProperties"].as_object().into_iter().flat_map(|it| it.keys());
+            let of_names = part["patternProperties"]
+                .as_object()
+                .into_iter()
+                .flat_map(|it| it.keys());
             of_names.map(String::as_str).chain(part["pattern"].as_str())
         });
         patterns.collect::<HashSet<_>>().len()
@@ -134,25 +169,61 @@ impl<'a> Outline<'a> {
     /// Refuses a schema that takes too much, or for ever, to apply to a single value.
     pub fn check_cost(&self) -> Result<(), Error> {
         if self.patterns() > SCHEMA_PATTERNS {
-            return Err(refusal(format!("has over {} different patterns", SCHEMA_PATTERNS)));
+            return Err(refusal(format!(
+                "has over {} different patterns",
+                SCHEMA_PATTERNS
+            )));
         }
         // Only between several resources can a dynamic reference lead elsewhere than it seems to.
-        let is_dynamic = self.references.values().flatten().any(|(keyword, _)| *keyword != "$ref");
-        if is_dynamic && self.subschemas.iter().skip(1).any(|part| part["$id"].is_string()) {
-            return Err(refusal("has dynamic references and an inner $id; use $ref instead"));
+        let is_dynamic = self
+            .references
+            .values()
+            .flatten()
+            .any(|(keyword, _)| *keyword != "$ref");
+        if is_dynamic
+            && self
+                .subschemas
+                .iter()
+                .skip(1)
+                .any(|part| part["$id"].is_string())
+        {
+            return Err(refusal(
+                "has dynamic references and an inner $id; use $ref instead",
+            ));
         }
-        let next = self.subschemas.iter().map(|&part| (ptr::from_ref(part), self.on_same_value(part))).collect();
+        let next = self
+            .subschemas
+            .iter()
+            .map(|&part| (ptr::from_ref(part), self.on_same_value(part)))
+            .collect();
         let mut known = HashMap::new();
-        self.subschemas.iter().try_for_each(|&part| self.cost(part, &next, &mut vec![], &mut known).map(drop))
+        self.subschemas
+            .iter()
+            .try_for_each(|&part| self.cost(part, &next, &mut vec![], &mut known).map(drop))
     }
 
     fn on_same_value(&self, part: &Value) -> Vec<Address> {
         let listed = SAME_VALUE.iter().filter_map(|keyword| part.get(keyword));
-        let listed = listed.flat_map(|inner| inner.as_array().map_or(slice::from_ref(inner), Vec::as_slice));
-        let named =
-            SAME_VALUE_BY_NAME.iter().filter_map(|keyword| part[keyword].as_object()).flat_map(|it| it.values());
-        let targets = self.references.get(&ptr::from_ref(part)).into_iter().flatten().map(|(_, target)| *target);
-        listed.chain(named).map(ptr::from_ref).chain(targets).collect()
+        let listed = listed.flat_map(|inner| {
+            inner
+                .as_array()
+                .map_or(slice::from_ref(inner), Vec::as_slice)
+        });
+        let named = SAME_VALUE_BY_NAME
+            .iter()
+            .filter_map(|keyword| part[keyword].as_object())
+            .flat_map(|it| it.values());
+        let targets = self
+            .references
+            .get(&ptr::from_ref(part))
+            .into_iter()
+            .flatten()
+            .map(|(_, target)| *target);
+        listed
+            .chain(named)
+            .map(ptr::from_ref)
+            .chain(targets)
+            .collect()
     }
 
     fn cost(
@@ -165,17 +236,35 @@ impl<'a> Outline<'a> {
         if let Some(cost) = known.get(&part) {
             return Ok(*cost);
         }
-        let at =
-            |part, problem: String| refusal(format!("{problem}, at {}", quoted(&format!("#{}", self.pointer(part)))));
-        let too_long = |part| at(part, format!("has over {} subschemas in a row on one value", SUBSCHEMAS_IN_A_ROW));
+        let at = |part, problem: String| {
+            refusal(format!(
+                "{problem}, at {}",
+                quoted(&format!("#{}", self.pointer(part)))
+            ))
+        };
+        let too_long = |part| {
+            at(
+                part,
+                format!(
+                    "has over {} subschemas in a row on one value",
+                    SUBSCHEMAS_IN_A_ROW
+                ),
+            )
+        };
         if row.contains(&part) {
-            return Err(at(part, "has references that only lead to one another".into()));
+            return Err(at(
+                part,
+                "has references that only lead to one another".into(),
+            ));
         }
         if row.len() > SUBSCHEMAS_IN_A_ROW {
             return Err(too_long(row[0]));
         }
         row.push(part);
-        let mut cost = Cost { subschemas: 1, in_a_row: 1 };
+        let mut cost = Cost {
+            subschemas: 1,
+            in_a_row: 1,
+        };
         for &inner in next.get(&part).into_iter().flatten() {
             let inner = self.cost(inner, next, row, known)?;
             cost.subschemas += inner.subschemas;
@@ -183,7 +272,13 @@ impl<'a> Outline<'a> {
         }
         row.pop();
         if cost.subschemas > SUBSCHEMAS_PER_VALUE {
-            return Err(at(part, format!("applies over {} subschemas to one value", SUBSCHEMAS_PER_VALUE)));
+            return Err(at(
+                part,
+                format!(
+                    "applies over {} subschemas to one value",
+                    SUBSCHEMAS_PER_VALUE
+                ),
+            ));
         }
         if cost.in_a_row > SUBSCHEMAS_IN_A_ROW {
             return Err(too_long(part));
@@ -216,6 +311,9 @@ fn unresolved(error: ReferencingError) -> Error {
             "has the $schema {}, which is no draft of JSON Schema; leave it out",
             quoted(&specification)
         )),
-        other => refusal(format!("has a reference that leads nowhere: {}", cut(&other.to_string()))),
+        other => refusal(format!(
+            "has a reference that leads nowhere: {}",
+            cut(&other.to_string())
+        )),
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use malote_rules::domain::{BodyFormat, Filter, LazyJson, Origin, Replay, Seq, TenantNo, WebhookNo, type_matches};
+use malote_rules::domain::{
+    BodyFormat, Filter, LazyJson, Origin, Replay, Seq, TenantNo, WebhookNo, type_matches,
+};
 use malote_store::jobs::replays::{self, Missed};
 use malote_store::jobs::{backfill, recalls};
 use malote_store::{Connection, Error, events, webhooks};
@@ -34,19 +36,47 @@ pub async fn next(
     let mut through = candidates.last().filter(|_| more).map(|last| last.seq);
     let mut chosen = vec![];
     for candidate in &candidates {
-        let Some(Missed { bytes, first, latest }) = candidate.missed(replay, cutoff) else { continue };
+        let Some(Missed {
+            bytes,
+            first,
+            latest,
+        }) = candidate.missed(replay, cutoff)
+        else {
+            continue;
+        };
         if !recalls.cover(&first.event_type, candidate.seq) {
             // The latest delivery's copy of an event is the one that the retention keeps longest.
-            let (source, body, bulk) = (latest.id.seq, Some(first.history.body), first.history.bulk);
-            chosen.push(Chosen { source, origin: Origin::Replay(source), body, bulk, published: candidate.seq, bytes });
+            let (source, body, bulk) =
+                (latest.id.seq, Some(first.history.body), first.history.bulk);
+            chosen.push(Chosen {
+                source,
+                origin: Origin::Replay(source),
+                body,
+                bulk,
+                published: candidate.seq,
+                bytes,
+            });
         }
     }
     if replay.missing {
-        let seqs = replay.after.next().max(Seq::first_at(replay.since)).max(cutoff)..replay.end;
-        let (unsent, last) = backfill::unsent(connection, tenant, WebhookNo(replay.webhook), seqs).await?;
+        let seqs = replay
+            .after
+            .next()
+            .max(Seq::first_at(replay.since))
+            .max(cutoff)..replay.end;
+        let (unsent, last) =
+            backfill::unsent(connection, tenant, WebhookNo(replay.webhook), seqs).await?;
         through = through.into_iter().chain(last).min();
-        for backfill::Unsent { seq, event_type, bytes } in unsent {
-            let is_wanted = webhook.events.iter().any(|pattern| type_matches(pattern, &event_type));
+        for backfill::Unsent {
+            seq,
+            event_type,
+            bytes,
+        } in unsent
+        {
+            let is_wanted = webhook
+                .events
+                .iter()
+                .any(|pattern| type_matches(pattern, &event_type));
             if is_wanted && replay.takes(&event_type) && !recalls.cover(&event_type, seq) {
                 chosen.push(Chosen {
                     source: seq,
@@ -86,13 +116,25 @@ async fn apply_filter(
     chosen: &mut Vec<Chosen>,
 ) -> Result<(), Error> {
     let filter = Filter::parse(filter).map_err(Error::Unreadable)?;
-    let unsent = Vec::from_iter(chosen.iter().filter(|it| it.origin == Origin::Backfill).map(|it| it.source));
+    let unsent = Vec::from_iter(
+        chosen
+            .iter()
+            .filter(|it| it.origin == Origin::Backfill)
+            .map(|it| it.source),
+    );
     let mut events = events::get(connection, tenant, &unsent).await?;
     let judge = move || {
-        events.retain(|event| event.data.as_ref().is_some_and(|data| filter.matches(&LazyJson::new(data))));
+        events.retain(|event| {
+            event
+                .data
+                .as_ref()
+                .is_some_and(|data| filter.matches(&LazyJson::new(data)))
+        });
         HashSet::<Seq>::from_iter(events.into_iter().map(|event| event.seq))
     };
-    let passed = tokio::task::spawn_blocking(judge).await.map_err(|panic| Error::Unreadable(panic.to_string()))?;
+    let passed = tokio::task::spawn_blocking(judge)
+        .await
+        .map_err(|panic| Error::Unreadable(panic.to_string()))?;
     chosen.retain(|it| it.origin != Origin::Backfill || passed.contains(&it.source));
     Ok(())
 }

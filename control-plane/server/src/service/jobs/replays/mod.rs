@@ -33,16 +33,25 @@ impl Service {
         caller: &Caller,
         request: v1::CreateReplayRequest,
     ) -> Result<v1::CreateReplayResponse, Error> {
-        let (tenant, webhook) =
-            self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.webhook_id).await?;
+        let (tenant, webhook) = self
+            .tenant_and_webhook(
+                caller,
+                Scope::WriteWebhooks,
+                &request.tenant_id,
+                &request.webhook_id,
+            )
+            .await?;
         let connection = self.database.for_tenant(&tenant.id).begin().await?;
-        let receipt = match idempotency::claim(&connection, caller, Some(tenant.no), &request).await? {
-            Claim::First(receipt) => receipt,
-            Claim::Repeat(made) => {
-                let first = find(&connection, &tenant, &webhook, &made.object_id).await?;
-                return Ok(v1::CreateReplayResponse { replay: describe(&first, &webhook) });
-            }
-        };
+        let receipt =
+            match idempotency::claim(&connection, caller, Some(tenant.no), &request).await? {
+                Claim::First(receipt) => receipt,
+                Claim::Repeat(made) => {
+                    let first = find(&connection, &tenant, &webhook, &made.object_id).await?;
+                    return Ok(v1::CreateReplayResponse {
+                        replay: describe(&first, &webhook),
+                    });
+                }
+            };
         let mut replay = plan(&connection, &tenant, &webhook, &request).await?;
         if webhook.state.paused.is_some() {
             return Err(Error::webhook_paused());
@@ -53,15 +62,28 @@ impl Service {
             let first = Seq::first_at(replay.since).max(tenant.cutoff());
             replay.span = Some((first, replay.end)).filter(|(first, end)| first < end);
         }
-        let facts =
-            Facts::default().shown("since", &replay.since.to_string()).shown("until", &replay.until.to_string());
-        let facts = facts.shown("missing", &replay.missing).shown("event_type", &replay.event_type);
+        let facts = Facts::default()
+            .shown("since", &replay.since.to_string())
+            .shown("until", &replay.until.to_string());
+        let facts = facts
+            .shown("missing", &replay.missing)
+            .shown("event_type", &replay.event_type);
         let job = jobs::create(&connection, Order::of(tenant.no, Task::Replay(replay))).await?;
         let changes = Changes::to(facts.shown("id", &job.id));
-        audit::record(&connection, caller, tenant.no, "replay.created", Some(&webhook.id), changes).await?;
+        audit::record(
+            &connection,
+            caller,
+            tenant.no,
+            "replay.created",
+            Some(&webhook.id),
+            changes,
+        )
+        .await?;
         receipt.note(&connection, &job.id).await?;
         connection.commit().await?;
-        Ok(v1::CreateReplayResponse { replay: describe(&job, &webhook) })
+        Ok(v1::CreateReplayResponse {
+            replay: describe(&job, &webhook),
+        })
     }
 
     /// Counts the events that a replay would send, for as long as a search may take.
@@ -70,13 +92,28 @@ impl Service {
         caller: &Caller,
         request: v1::PreviewReplayRequest,
     ) -> Result<v1::PreviewReplayResponse, Error> {
-        let (tenant, webhook) =
-            self.tenant_and_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.webhook_id).await?;
+        let (tenant, webhook) = self
+            .tenant_and_webhook(
+                caller,
+                Scope::ReadWebhooks,
+                &request.tenant_id,
+                &request.webhook_id,
+            )
+            .await?;
         let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
         let whole = plan(&connection, &tenant, &webhook, &request.into()).await?;
         // Most of what it sends was published within the period, so that part is counted first.
         let start = Seq::first_at(whole.since).min(whole.end);
-        let parts = [Replay { after: Seq(start.0 - 1), ..whole.clone() }, Replay { end: start, ..whole }];
+        let parts = [
+            Replay {
+                after: Seq(start.0 - 1),
+                ..whole.clone()
+            },
+            Replay {
+                end: start,
+                ..whole
+            },
+        ];
         let (cutoff, deadline, mut events) = (tenant.cutoff(), Deadline::of_search(), 0);
         for mut part in parts {
             loop {
@@ -87,22 +124,38 @@ impl Service {
                     break;
                 }
                 if deadline.has_passed() {
-                    return Ok(v1::PreviewReplayResponse { events, exact: false });
+                    return Ok(v1::PreviewReplayResponse {
+                        events,
+                        exact: false,
+                    });
                 }
             }
         }
         // What a pause has just dropped is not in the log yet.
-        Ok(v1::PreviewReplayResponse { events, exact: webhook.state.backlog.dropped == 0 })
+        Ok(v1::PreviewReplayResponse {
+            events,
+            exact: webhook.state.backlog.dropped == 0,
+        })
     }
 
     /// Whether a backfill may find events from before a webhook's last edit. It looks at the oldest few, and says yes
     /// if those do not settle it.
-    pub async fn may_have_missed_events(&self, caller: &Caller, webhook_id: &str) -> Result<bool, Error> {
-        let (tenant, webhook) = self.tenant_and_webhook(caller, Scope::ReadWebhooks, "", webhook_id).await?;
+    pub async fn may_have_missed_events(
+        &self,
+        caller: &Caller,
+        webhook_id: &str,
+    ) -> Result<bool, Error> {
+        let (tenant, webhook) = self
+            .tenant_and_webhook(caller, Scope::ReadWebhooks, "", webhook_id)
+            .await?;
         let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
         let cutoff = tenant.cutoff();
         let since = Some(output::timestamp(cutoff.time()));
-        let request = v1::CreateReplayRequest { since, missing: true, ..Default::default() };
+        let request = v1::CreateReplayRequest {
+            since,
+            missing: true,
+            ..Default::default()
+        };
         let mut replay = plan(&connection, &tenant, &webhook, &request).await?;
         replay.end = replay.end.min(Seq::first_at(webhook.updated_at.plus(1)));
         for _ in 0..PORTAL_BACKFILL_STEPS {
@@ -123,15 +176,31 @@ impl Service {
         caller: &Caller,
         request: v1::ListReplaysRequest,
     ) -> Result<v1::ListReplaysResponse, Error> {
-        let (tenant, webhook) =
-            self.tenant_and_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.webhook_id).await?;
+        let (tenant, webhook) = self
+            .tenant_and_webhook(
+                caller,
+                Scope::ReadWebhooks,
+                &request.tenant_id,
+                &request.webhook_id,
+            )
+            .await?;
         let page = Page::new(request.limit, &request.cursor)?;
         let connection = self.database.for_tenant(&tenant.id).connect().await?;
-        let mut rows =
-            jobs::list_of_webhook(&connection, (tenant.no, webhook.no), page.older_than(), page.rows()).await?;
-        let next_cursor = page.cut(&mut rows, |last| PairCursor(last.created_at.0, last.id.clone()));
+        let mut rows = jobs::list_of_webhook(
+            &connection,
+            (tenant.no, webhook.no),
+            page.older_than(),
+            page.rows(),
+        )
+        .await?;
+        let next_cursor = page.cut(&mut rows, |last| {
+            PairCursor(last.created_at.0, last.id.clone())
+        });
         Ok(v1::ListReplaysResponse {
-            data: rows.iter().filter_map(|row| describe(row, &webhook)).collect(),
+            data: rows
+                .iter()
+                .filter_map(|row| describe(row, &webhook))
+                .collect(),
             next_cursor,
         })
     }
@@ -142,10 +211,24 @@ impl Service {
         caller: &Caller,
         request: v1::GetReplayRequest,
     ) -> Result<v1::GetReplayResponse, Error> {
-        let (tenant, webhook) =
-            self.tenant_and_webhook(caller, Scope::ReadWebhooks, &request.tenant_id, &request.webhook_id).await?;
-        let job = find(&self.database.for_tenant(&tenant.id).connect().await?, &tenant, &webhook, &request.id).await?;
-        Ok(v1::GetReplayResponse { replay: describe(&job, &webhook) })
+        let (tenant, webhook) = self
+            .tenant_and_webhook(
+                caller,
+                Scope::ReadWebhooks,
+                &request.tenant_id,
+                &request.webhook_id,
+            )
+            .await?;
+        let job = find(
+            &self.database.for_tenant(&tenant.id).connect().await?,
+            &tenant,
+            &webhook,
+            &request.id,
+        )
+        .await?;
+        Ok(v1::GetReplayResponse {
+            replay: describe(&job, &webhook),
+        })
     }
 
     /// Stops a replay. It creates no delivery after the answer.
@@ -154,14 +237,22 @@ impl Service {
         caller: &Caller,
         request: v1::CancelReplayRequest,
     ) -> Result<v1::CancelReplayResponse, Error> {
-        let (tenant, webhook) =
-            self.tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, &request.webhook_id).await?;
+        let (tenant, webhook) = self
+            .tenant_and_webhook(
+                caller,
+                Scope::WriteWebhooks,
+                &request.tenant_id,
+                &request.webhook_id,
+            )
+            .await?;
         let connection = self.database.for_tenant(&tenant.id).begin().await?;
         let job = find(&connection, &tenant, &webhook, &request.id).await?;
         super::cancel(&connection, caller, &job, ("replay.cancelled", &webhook.id)).await?;
         let job = find(&connection, &tenant, &webhook, &request.id).await?;
         connection.commit().await?;
-        Ok(v1::CancelReplayResponse { replay: describe(&job, &webhook) })
+        Ok(v1::CancelReplayResponse {
+            replay: describe(&job, &webhook),
+        })
     }
 }
 
@@ -173,7 +264,8 @@ async fn find(
     id: &str,
 ) -> Result<Job, Error> {
     let job = jobs::get(connection, tenant.no, input::existing("replay", id)?).await?;
-    job.filter(|job| job.task.webhook() == Some(webhook.no)).ok_or_else(|| Error::not_found("replay", id))
+    job.filter(|job| job.task.webhook() == Some(webhook.no))
+        .ok_or_else(|| Error::not_found("replay", id))
 }
 
 /// Refuses one more replay to a tenant that has ordered too many, or whose replays have filled too much of the log.
@@ -184,7 +276,9 @@ async fn check_rate(connection: &Connection, tenant: &tenants::Record) -> Result
     if let (ordered, Some(first)) = record.ordered
         && ordered >= most
     {
-        let message = format!("this tenant can order {most} replays in 24 hours; replay a longer period at once");
+        let message = format!(
+            "this tenant can order {most} replays in 24 hours; replay a longer period at once"
+        );
         return Err(Error::rate_limited(message, until(first.plus(DAY))));
     }
     let (in_any_case, per_webhook) = REPLAYS_OF_EACH_EVENT;
@@ -196,7 +290,10 @@ async fn check_rate(connection: &Connection, tenant: &tenants::Record) -> Result
             "this tenant's replays have made {times} times as many deliveries as it has events; wait until those have \
              left the log"
         );
-        return Err(Error::rate_limited(message, until(first.plus(tenant.retention.ms))));
+        return Err(Error::rate_limited(
+            message,
+            until(first.plus(tenant.retention.ms)),
+        ));
     }
     Ok(())
 }
@@ -225,7 +322,9 @@ async fn plan(
 
 /// The message for a job, if it is a replay.
 fn describe(job: &Job, webhook: &webhooks::Record) -> Option<v1::Replay> {
-    let Task::Replay(replay) = &job.task else { return None };
+    let Task::Replay(replay) = &job.task else {
+        return None;
+    };
     let [arrived, failed, pending] = job.progress.deliveries();
     Some(v1::Replay {
         id: job.id.clone(),
@@ -234,7 +333,11 @@ fn describe(job: &Job, webhook: &webhooks::Record) -> Option<v1::Replay> {
         replayed: job.progress.count,
         since: Some(output::timestamp(replay.since)),
         until: Some(output::timestamp(replay.until)),
-        progress: if job.progress.done { 1.0 } else { replay.progress() },
+        progress: if job.progress.done {
+            1.0
+        } else {
+            replay.progress()
+        },
         created_at: Some(output::timestamp(job.created_at)),
         arrived,
         failed,
