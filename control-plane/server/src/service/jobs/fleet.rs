@@ -172,7 +172,8 @@ impl Service {
         let receipt = match idempotency::claim(&connection, caller, None, request).await? {
             Claim::First(receipt) => receipt,
             Claim::Repeat(made) => {
-                return whole_message(&connection, &find(&connection, &made.object_id).await?).await;
+                return whole_message(&connection, &find(&connection, &made.object_id).await?)
+                    .await;
             }
         };
         let tenants = match terms.tenant_ids {
