@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, RecallSweep, Seq, TenantNo, Time, WebhookNo, type_matches};
+use super::{Delivery, RecallTask, Seq, TenantNo, Time, WebhookNo, type_matches};
 
 /// Work on one tenant's data, or the handing out of such work to many tenants.
 #[derive(Clone)]
@@ -58,7 +58,7 @@ impl JobProgress {
 pub enum Task {
     Replay(Replay),
     Erasure(Erasure),
-    Recall(RecallSweep),
+    Recall(RecallTask),
     Purge(Purge),
     FanOut(FanOut),
 }

@@ -52,7 +52,7 @@ impl FromIterator<Recall> for Recalls {
 
 /// The task of cancelling the pending deliveries of recalled events, and of finding out who may have the events.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct RecallSweep {
+pub struct RecallTask {
     pub recall: Recall,
     /// The events that were published up to this seq have been looked at, together with their copies.
     pub after: Seq,
@@ -66,7 +66,7 @@ pub struct RecallSweep {
     pub unsettled: Vec<Verdict>,
 }
 
-impl RecallSweep {
+impl RecallTask {
     /// A sweep that has yet to begin.
     pub fn new(recall: Recall, made_at: Time) -> Self {
         Self {

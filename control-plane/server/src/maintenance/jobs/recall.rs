@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use malote_rules::decisions::Command;
 use malote_rules::domain::{
-    Backlog, CancelReason, Ending, JobProgress, Lane, RecallSweep, Recipient, Seq, TenantNo, Time,
+    Backlog, CancelReason, Ending, JobProgress, Lane, RecallTask, Recipient, Seq, TenantNo, Time,
     Verdict, WebhookNo,
 };
 use malote_store::batch_sizes::JOB_STEP_DELIVERIES;
@@ -23,7 +23,7 @@ use super::{Next, Step};
 pub async fn step(
     connection: &Connection,
     tenant: TenantNo,
-    sweep: &mut RecallSweep,
+    sweep: &mut RecallTask,
     progress: &mut JobProgress,
 ) -> Result<Step, Error> {
     let mut commands = vec![];
@@ -57,7 +57,7 @@ pub async fn step(
 async fn revise(
     connection: &Connection,
     tenant: TenantNo,
-    sweep: &mut RecallSweep,
+    sweep: &mut RecallTask,
     progress: &mut JobProgress,
 ) -> Result<(), Error> {
     let most = sweep.unsettled.len().min(JOB_STEP_DELIVERIES);
@@ -97,7 +97,7 @@ async fn revise(
 }
 
 /// Adds a verdict to the job's figures.
-fn add(sweep: &mut RecallSweep, progress: &mut JobProgress, verdict: Verdict) {
+fn add(sweep: &mut RecallTask, progress: &mut JobProgress, verdict: Verdict) {
     progress.count += verdict.cancelled;
     progress.received += verdict.reached.received;
     if verdict.reached != Recipient::default() {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use malote_proto::json::Message;
 use malote_proto::{Timestamp, v1};
 use malote_rules::domain::{
-    FanOut, HOUR, Job, Recall, RecallSweep, Replay, Seq, Task, TenantId, Time,
+    FanOut, HOUR, Job, Recall, RecallTask, Replay, Seq, Task, TenantId, Time,
 };
 use malote_store::jobs::{self, Order, parts, recalls};
 use malote_store::tenants::directory;
@@ -53,7 +53,7 @@ impl Service {
             )
         })?;
         let task = |since, until, now| {
-            Task::Recall(RecallSweep::new(
+            Task::Recall(RecallTask::new(
                 Recall {
                     event_type,
                     since,
@@ -145,7 +145,7 @@ impl Service {
         check_count(&counted, now)?;
         // What has happened since the count was not counted, so the period keeps the end that it had.
         let task = match counted.task.for_each_tenant().clone() {
-            Task::Recall(sweep) => Task::Recall(RecallSweep::new(sweep.recall, now)),
+            Task::Recall(sweep) => Task::Recall(RecallTask::new(sweep.recall, now)),
             Task::Replay(replay) => Task::Replay(Replay {
                 open_ended: false,
                 ..replay
@@ -233,7 +233,7 @@ async fn start(
     if dry_run {
         return Ok(message);
     }
-    if let Task::Recall(RecallSweep {
+    if let Task::Recall(RecallTask {
         recall, made_at, ..
     }) = job.task.for_each_tenant()
     {
