@@ -11,7 +11,7 @@ fn every_link_leads_to_a_file_and_a_heading_that_exist() {
         .map(|entry| entry.unwrap().path());
     let pages = docs
         .filter(|path| path.extension().is_some_and(|it| it == "md"))
-        .chain([root.join("README.md")]);
+        .chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| root.join(name)));
     let mut broken = vec![];
     for page in pages {
         let text = fs::read_to_string(&page).unwrap();
