@@ -8,3 +8,4 @@ pub mod decisions;
 pub mod domain;
 pub mod planner;
 pub mod simulation;
+pub mod turn;

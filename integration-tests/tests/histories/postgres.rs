@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use malote_rules::decisions::{Changes, Selection, Settings, Window};
+use malote_rules::decisions::{Changes, Settings};
 use malote_rules::domain::{Seq, TenantNo, Time};
 use malote_rules::simulation::{StoredTenant, Turn};
+use malote_rules::turn::{Decided, decide};
+use malote_store::turn::LockedTables;
 use malote_store::turn::locks::Locks;
 use malote_store::turn::named::Names;
 use malote_store::{self as store, Database, DatabaseConfig};
@@ -160,40 +162,16 @@ async fn repeat(
         .await
         .unwrap();
     locked.sort_by_key(|tenant| tenant.no);
-    let described = locked
-        .iter()
-        .zip(tenants)
-        .map(|(locked, tenant)| (&locked.id, &locked.state, &tenant.config));
-    let selections = Selection::of_all(described, &inputs, settings, &moment, &credit);
-    let tenants = locked
-        .into_iter()
-        .zip(tenants)
-        .zip(selections)
-        .map(|((a, b), c)| (a, b.config.clone(), c));
-    let (loaded, mut addresses) = store::turn::load(
+    let configs = tenants.iter().map(|tenant| tenant.config.clone());
+    let mut tables = LockedTables::new(
         &connection,
-        tenants.collect(),
-        &inputs,
-        (settings, moment.now),
+        locked.into_iter().zip(configs).collect(),
         ahead,
-    )
-    .await
-    .unwrap();
-
-    let mut window = Window::open(settings, &moment, loaded);
-    for input in &inputs {
-        window.apply(input);
-    }
-    while let scans @ [_, ..] = &window.decide(&mut credit)[..] {
-        for (scan, rows) in scans.iter().zip(
-            store::turn::queue::scan(&connection, scans, &mut addresses)
-                .await
-                .unwrap(),
-        ) {
-            window.supply(scan, rows);
-        }
-    }
-    let changes = window.close();
+    );
+    let Decided { changes, .. } = decide(&mut tables, &inputs, settings, &moment, &mut credit)
+        .await
+        .unwrap();
+    let addresses = tables.into_addresses();
     store::turn::commit(connection, &changes, &addresses, &[])
         .await
         .unwrap();

@@ -3,16 +3,20 @@
 //! Events and the log are left to whoever watches the turns, so no event is ever a duplicate.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
 
 use crate::decisions::fleet::Credit;
 use crate::decisions::{
-    Answer, Changes, Input, Loaded, Moment, Publication, Range, Scan, Selection, Settings, Window,
+    Answer, Changes, Input, Loaded, Moment, Publication, Range, Scan, Selection, Settings,
 };
 use crate::domain::{
     DeliveryId, Lane, LanePosition, NewEvent, Pending, Policy, Seq, TenantConfig, TenantId,
     TenantNo, TenantState, Time, Version, WebhookConfig, WebhookNo, WebhookState,
 };
+use crate::turn::{self, Decided, Tables};
 
 /// All that is stored about a tenant.
 #[derive(Clone)]
@@ -42,28 +46,51 @@ pub fn play(
     moment: &Moment,
     credit: &mut Credit,
 ) -> (Vec<Answer>, Vec<Changes>) {
-    let described = tenants
-        .iter()
-        .map(|tenant| (&tenant.id, &tenant.state, &tenant.config));
-    let selections = Selection::of_all(described, inputs, settings, moment, credit);
-    let loaded = tenants
-        .iter()
-        .zip(selections)
-        .map(|(tenant, selection)| tenant.load(selection, inputs));
-    let mut window = Window::open(settings, moment, loaded.collect());
-    let answers = inputs.iter().map(|input| window.apply(input)).collect();
-    while let scans @ [_, ..] = &window.decide(credit)[..] {
-        for scan in scans {
-            let tenant = tenants.iter().find(|tenant| tenant.no == scan.tenant);
-            window.supply(scan, tenant.map_or(vec![], |tenant| tenant.scan(scan)));
-        }
-    }
-    let changes = window.close();
+    let mut tables = MemoryTables(tenants);
+    let polled = pin!(turn::decide(&mut tables, inputs, settings, moment, credit))
+        .poll(&mut Context::from_waker(Waker::noop()));
+    let Poll::Ready(Ok(Decided { answers, changes })) = polled else {
+        unreachable!("a read from memory never waits")
+    };
     tenants
         .iter_mut()
         .zip(&changes)
         .for_each(|(tenant, changes)| tenant.commit(changes));
     (answers, changes)
+}
+
+/// The tenants of one turn, as its loop reads them.
+struct MemoryTables<'a, 'b>(&'a [&'b mut StoredTenant]);
+
+impl Tables for MemoryTables<'_, '_> {
+    type Error = Infallible;
+
+    fn tenants(&self) -> impl Iterator<Item = (&TenantId, &TenantState, &TenantConfig)> {
+        self.0
+            .iter()
+            .map(|tenant| (&tenant.id, &tenant.state, &tenant.config))
+    }
+
+    async fn load(
+        &mut self,
+        selections: Vec<Selection>,
+        inputs: &[&Input],
+        _: Settings,
+        _: Time,
+    ) -> Result<Vec<Loaded>, Infallible> {
+        let tenants = self.0.iter().zip(selections);
+        Ok(tenants
+            .map(|(tenant, selection)| tenant.load(selection, inputs))
+            .collect())
+    }
+
+    async fn scan(&mut self, scans: &[Scan]) -> Result<Vec<Vec<Pending>>, Infallible> {
+        let rows = |scan: &Scan| {
+            let tenant = self.0.iter().find(|tenant| tenant.no == scan.tenant);
+            tenant.map_or(vec![], |tenant| tenant.scan(scan))
+        };
+        Ok(scans.iter().map(rows).collect())
+    }
 }
 
 impl StoredTenant {

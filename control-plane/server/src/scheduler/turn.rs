@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
-use malote_rules::decisions::{
-    Answer, Changes, Fate, Input, Moment, Outcome, Reply, Selection, Settings, Window,
-};
+use malote_rules::decisions::{Answer, Changes, Fate, Input, Moment, Outcome, Reply, Settings};
 use malote_rules::domain::{Seq, ShardNo, TenantConfig, TenantId, TenantNo, Time};
 use malote_rules::planner::{Progress, Reading};
+use malote_rules::turn::{self, Decided};
 use malote_store::idempotency::Call;
 use malote_store::timeouts::CLOCK_TOLERANCE;
+use malote_store::turn::LockedTables;
 use malote_store::turn::locks::{self, Locked, Locks};
 use malote_store::turn::named::Names;
 use malote_store::{self as store, Connection, Error};
@@ -165,40 +165,19 @@ impl Turn {
         };
 
         let recalls = shard.recalls.get(&connection, recalls).await?;
-        let configs = tenants
-            .iter()
-            .map(|tenant| shared.caches.config(tenant, recalls.of(tenant.no)));
-        let configs = configs.collect::<Result<Vec<_>, _>>()?;
-        let described = tenants
-            .iter()
-            .zip(&configs)
-            .map(|(tenant, config)| (&tenant.id, &tenant.state, config));
-        let selections = Selection::of_all(described, inputs, settings, &moment, &credit);
-        let by_tenant: HashMap<TenantNo, TenantConfig> = tenants
-            .iter()
-            .map(|it| it.no)
-            .zip(configs.clone())
-            .collect();
-        let tenants = tenants
-            .into_iter()
-            .zip(configs)
-            .zip(selections)
-            .map(|((a, b), c)| (a, b, c))
-            .collect();
-        let (loaded, mut addresses) =
-            store::turn::load(&connection, tenants, inputs, (settings, now), ahead).await?;
-
-        let mut window = Window::open(settings, &moment, loaded);
-        let answers: Vec<_> = inputs.iter().map(|input| window.apply(input)).collect();
-        while let scans @ [_, ..] = &window.decide(&mut credit)[..] {
-            for (scan, rows) in scans
-                .iter()
-                .zip(store::turn::queue::scan(&connection, scans, &mut addresses).await?)
-            {
-                window.supply(scan, rows);
-            }
+        let mut configured = Vec::with_capacity(tenants.len());
+        for tenant in tenants {
+            let config = shared.caches.config(&tenant, recalls.of(tenant.no))?;
+            configured.push((tenant, config));
         }
-        let changes = window.close();
+        let by_tenant: HashMap<TenantNo, TenantConfig> = configured
+            .iter()
+            .map(|(tenant, config)| (tenant.no, config.clone()))
+            .collect();
+        let mut tables = LockedTables::new(&connection, configured, ahead);
+        let Decided { answers, changes } =
+            turn::decide(&mut tables, inputs, settings, &moment, &mut credit).await?;
+        let addresses = tables.into_addresses();
         if let (Some(call), [Answer::Reply(Reply::Created(id)), ..]) = (call, &answers[..]) {
             call.note(&connection, &id.to_string()).await?;
         }

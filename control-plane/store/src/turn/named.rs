@@ -112,6 +112,15 @@ impl Names {
     }
 }
 
+impl Default for ReadAhead {
+    fn default() -> Self {
+        Self {
+            names: Names::none(),
+            rows: Default::default(),
+        }
+    }
+}
+
 impl ReadAhead {
     /// Returns the rows that are of use to a turn that wants these names, and takes out the names that they answer.
     pub(crate) fn answer(self, wanted: &mut Names) -> Result<[Vec<Row>; 4], Error> {
