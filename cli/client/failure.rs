@@ -4,6 +4,7 @@ use std::error::Error;
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use malote_server::api::error::TENANT_NOT_NAMED;
 use tonic::{Code, Status};
 use tonic_types::StatusExt;
 
@@ -48,6 +49,19 @@ impl Failure<'_> {
         self.0.get_details_error_info()?.metadata.remove("field")
     }
 
+    /// Whether the call was refused because it did not name its tenant.
+    fn lacks_tenant(&self) -> bool {
+        // The publisher rebuilds the refusal of an event without its details, so only text is left.
+        if self.0.details().is_empty() {
+            return self.0.code() == Code::InvalidArgument
+                && self.0.message().contains("Malote-Tenant");
+        }
+        self.0.get_details_bad_request().is_some_and(|details| {
+            let mut violations = details.field_violations.iter();
+            violations.any(|violation| violation.reason == TENANT_NOT_NAMED)
+        })
+    }
+
     /// A status that the server sent has no cause on this side.
     fn is_in_transport(&self) -> bool {
         self.0.source().is_some()
@@ -82,7 +96,7 @@ impl fmt::Display for Failure<'_> {
             )
         } else if self.0.code() == Code::Unimplemented || message.starts_with("protocol error") {
             write!(f, "the server does not understand this call; {RIGHT_PORT}")
-        } else if message.contains("Malote-Tenant") && self.0.code() == Code::InvalidArgument {
+        } else if self.lacks_tenant() {
             f.write_str(
                 "name the tenant, with --tenant or MALOTE_TENANT; `malote tenant list` shows them",
             )

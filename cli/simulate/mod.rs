@@ -164,7 +164,7 @@ fn rate(text: &str) -> Result<(u32, u64), String> {
 
 fn rate_limit(text: &str) -> Result<RateLimit, String> {
     let (requests, per_ms) = rate(text)?;
-    service::rate_limit(&v1::RateLimit { requests, per_ms }).map_err(|error| error.message)
+    service::rate_limit(&v1::RateLimit { requests, per_ms }).map_err(|error| error.to_string())
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {

@@ -188,7 +188,7 @@ impl<'a> Importer<'a> {
         match Existing::of(self.session, &self.tenant).await {
             Err(status) if status.code() == Code::NotFound => {
                 let tenant = service::tenant_id("tenant_id", &self.tenant);
-                let tenant = tenant.map_err(|error| Status::invalid_argument(error.message))?;
+                let tenant = tenant.map_err(|error| Status::invalid_argument(error.to_string()))?;
                 let unknown = || {
                     Status::not_found(format!(
                         "there is no tenant {tenant}; --create-tenants makes it"

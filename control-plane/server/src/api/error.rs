@@ -11,12 +11,15 @@ use malote_proto::json::Invalid;
 use malote_rules::domain::EVENTS_PER_REQUEST;
 use serde_json::json;
 use tonic::Status;
-use tonic_types::{ErrorDetails, StatusExt};
+use tonic_types::{ErrorDetails, FieldViolation, StatusExt};
 
 use crate::service::{Code, Error};
 
 /// The `Retry-After` of a refusal for overload.
 const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
+
+/// The `reason` of the gRPC field violation for a call that had to name its tenant, and did not.
+pub const TENANT_NOT_NAMED: &str = "TENANT_NOT_NAMED";
 
 /// A code's word, HTTP status and gRPC code.
 pub fn meaning(code: Code) -> (&'static str, StatusCode, tonic::Code) {
@@ -82,7 +85,7 @@ pub fn answer(
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         let (code, status, _) = meaning(self.code);
-        let mut response = answer(status, code, &self.message, self.field.as_deref());
+        let mut response = answer(status, code, &self.to_string(), self.path().as_deref());
         if let Some(wait) = retry_after(&self) {
             response.headers_mut().insert(
                 RETRY_AFTER,
@@ -102,19 +105,24 @@ impl From<Error> for Status {
     fn from(error: Error) -> Self {
         let (reason, _, code) = meaning(error.code);
         count(reason);
-        let metadata: HashMap<_, _> = error
-            .field
+        let message = error.to_string();
+        let path = error.path();
+        let metadata: HashMap<_, _> = path
             .iter()
             .map(|field| ("field".to_owned(), field.clone()))
             .collect();
         let mut details = ErrorDetails::with_error_info(reason, "malote", metadata);
-        if let Some(field) = &error.field {
-            details.add_bad_request_violation(field, &error.message);
+        if let Some(path) = path {
+            let mut violation = FieldViolation::new(path, &message);
+            if error.is_no_tenant_named() {
+                violation.reason = TENANT_NOT_NAMED.into();
+            }
+            details.set_bad_request(vec![violation]);
         }
         if let Some(wait) = retry_after(&error) {
             details.set_retry_info(Some(wait));
         }
-        Self::with_error_details(code, error.message, details)
+        Self::with_error_details(code, message, details)
     }
 }
 
@@ -152,10 +160,10 @@ pub fn too_many_events() -> Error {
 
 impl From<Invalid> for Error {
     fn from(invalid: Invalid) -> Self {
-        let error = Error::new(Code::InvalidArgument, invalid.to_string());
-        Self {
-            field: Some(invalid.field).filter(|field| !field.is_empty()),
-            ..error
+        if invalid.field.is_empty() {
+            Self::new(Code::InvalidArgument, invalid.to_string())
+        } else {
+            Self::field(&invalid.field, invalid.problem)
         }
     }
 }

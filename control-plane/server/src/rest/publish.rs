@@ -101,11 +101,8 @@ fn answer(status: StatusCode, answer: &impl Serialize) -> Result<Response, Error
 
 /// The service sees one event as a batch of one, which the caller never sent.
 fn out_of_batch(error: Error) -> Error {
-    const FIRST: &str = "events[0].";
-    let field = error.field.map(|field| field.replacen(FIRST, "", 1));
     Error {
-        field,
-        message: error.message.replacen(FIRST, "", 1),
+        event: None,
         ..error
     }
 }

@@ -1,16 +1,16 @@
 //! Why a call was refused, in words for the caller.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::time::Duration;
 
 use malote_rules::decisions::Refusal;
 use malote_rules::domain::{DELIVERIES_PER_REQUEST, ID_BYTES};
 use malote_store as store;
 
-use super::Fault;
+use super::{Fault, Flaw};
 use crate::{keyring, scheduler};
 
-/// What kind of refusal it is.
+/// The kinds of refusal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     InvalidArgument,
@@ -26,26 +26,53 @@ pub enum Code {
     Internal,
 }
 
-/// A refusal. Its message names the cause and the cure.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{message}")]
+/// Why a call was refused. The parts stay apart until an adapter shows them: `Display` gives the
+/// message, which names the cause and the cure, and [`Error::path`] gives the field at fault.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Error {
     pub code: Code,
-    pub message: String,
-    /// The field at fault, as a REST body names it: `oauth2.token_url`, `events[17].type`.
+    /// The index of the event at fault, if the error is about one event of a batch.
+    pub event: Option<usize>,
+    /// The field at fault, as a REST body names it, such as `oauth2.token_url`. If `event` is set,
+    /// this is a field of that event.
     pub field: Option<String>,
+    pub explanation: Explanation,
     pub retry_after: Option<Duration>,
     /// All that is wrong with the request's fields, where that is known.
     pub faults: Vec<Fault>,
 }
+
+/// What an [`Error`] says is wrong, in English.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Explanation {
+    /// A whole sentence.
+    Sentence(String),
+    /// The rest of a sentence whose subject is the error's field, such as "is missing".
+    Problem(String),
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(index) = self.event {
+            write!(f, "events[{index}].")?;
+        }
+        match (&self.field, &self.explanation) {
+            (Some(field), Explanation::Problem(problem)) => write!(f, "{field} {problem}"),
+            (_, Explanation::Sentence(text) | Explanation::Problem(text)) => f.write_str(text),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
 
 impl Error {
     /// A refusal about no field in particular.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self {
             code,
-            message: message.into(),
+            event: None,
             field: None,
+            explanation: Explanation::Sentence(message.into()),
             retry_after: None,
             faults: vec![],
         }
@@ -61,7 +88,10 @@ impl Error {
 
     /// Bad input, as a sentence whose subject is the field.
     pub fn field(field: &str, problem: impl Display) -> Self {
-        Self::invalid(field, format!("{field} {problem}"))
+        Self {
+            explanation: Explanation::Problem(problem.to_string()),
+            ..Self::invalid(field, "")
+        }
     }
 
     /// There is no such thing, or it is another tenant's.
@@ -73,6 +103,19 @@ impl Error {
                 quoted(id)
             ),
         )
+    }
+
+    /// The request had to name its tenant, and did not.
+    pub(in crate::service) fn no_tenant_named() -> Self {
+        let problem = "is missing; the admin token and service keys name the tenant \
+                       (in REST, by Malote-Tenant)";
+        Self::field("tenant_id", problem).because(Flaw::Missing)
+    }
+
+    /// Whether the request was refused because it did not name its tenant.
+    pub fn is_no_tenant_named(&self) -> bool {
+        let is_missing = |fault: &Fault| fault.field == "tenant_id" && fault.flaw == Flaw::Missing;
+        self.faults.first().is_some_and(is_missing)
     }
 
     /// The webhook must be reactivated first.
@@ -96,12 +139,34 @@ impl Error {
         Self { code, ..self }
     }
 
-    /// Turns an error of [`Error::field`] about an event into one about the batch that has it at this index.
+    /// Turns an error about a field of an event into one about the batch that has the event at
+    /// this index.
     pub fn in_event(self, index: usize) -> Self {
-        let place = |text| format!("events[{index}].{text}");
         Self {
-            message: place(self.message),
-            field: self.field.map(place),
+            event: Some(index),
+            ..self
+        }
+    }
+
+    /// The path from the request to the field at fault, such as `events[17].type`.
+    pub fn path(&self) -> Option<String> {
+        let field = self.field.as_ref()?;
+        Some(match self.event {
+            Some(index) => format!("events[{index}].{field}"),
+            None => field.clone(),
+        })
+    }
+
+    /// Notes what is wrong with this error's field.
+    pub(in crate::service) fn because(self, flaw: Flaw) -> Self {
+        let field = self.field.clone().unwrap_or_default();
+        self.at(field, flaw)
+    }
+
+    /// Notes what is wrong with one part of this error's field.
+    pub(in crate::service) fn at(self, field: String, flaw: Flaw) -> Self {
+        Self {
+            faults: vec![Fault { field, flaw }],
             ..self
         }
     }

@@ -38,7 +38,7 @@ pub use self::access::caller::{Caller, Scope};
 pub use self::access::links::{Link, LinkAccess, Look, Site};
 pub use self::catalog::{TypeSummary, UnknownType};
 pub use self::deliveries::failures::{Failure, Failures};
-pub use self::error::{Code, Error};
+pub use self::error::{Code, Error, Explanation};
 pub use self::fields::fault::{Fault, Flaw};
 pub use self::fields::input::tenant_id;
 pub use self::fields::output::timestamp;

@@ -219,7 +219,7 @@ impl Caller {
         match self.own_tenant() {
             Some(own) if named.is_empty() || named == &*own.0 => Ok(own.clone()),
             Some(_) => Err(Error::not_found("tenant", named)),
-            None if named.is_empty() => Err(no_tenant_named()),
+            None if named.is_empty() => Err(Error::no_tenant_named()),
             None => self.reach(input::existing_tenant(named)?),
         }
     }
@@ -245,12 +245,4 @@ impl Caller {
         }
         Ok(tenant)
     }
-}
-
-/// The error for a request that had to name its tenant.
-pub fn no_tenant_named() -> Error {
-    Error::field(
-        "tenant_id",
-        "is missing; the admin token and service keys name the tenant (in REST, by Malote-Tenant)",
-    )
 }

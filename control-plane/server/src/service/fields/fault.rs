@@ -4,8 +4,6 @@ use malote_addresses::Refusal;
 use malote_rules::domain::TemplateError;
 use malote_tls::PemError;
 
-use crate::service::Error;
-
 /// One field's flaw.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
@@ -45,47 +43,4 @@ pub enum Flaw {
     WrongMode,
     /// It breaks the field's own rule.
     Invalid,
-}
-
-impl Error {
-    /// Notes what is wrong with this error's field.
-    pub(in crate::service) fn because(self, flaw: Flaw) -> Self {
-        let field = self.field.clone().unwrap_or_default();
-        self.at(field, flaw)
-    }
-
-    /// Notes what is wrong with one part of this error's field.
-    pub(in crate::service) fn at(self, field: String, flaw: Flaw) -> Self {
-        Self {
-            faults: vec![Fault { field, flaw }],
-            ..self
-        }
-    }
-}
-
-/// Gathers the refusals of several checks into one, which has the first one's message and every fault.
-#[derive(Default)]
-pub struct Checks(Option<Error>);
-
-impl Checks {
-    /// The value that passed a check. If it did not, the default stands in, and [`Checks::finish`] refuses.
-    pub fn take<T: Default>(&mut self, checked: Result<T, Error>) -> T {
-        checked.unwrap_or_else(|error| {
-            let error = if error.faults.is_empty() {
-                error.because(Flaw::Invalid)
-            } else {
-                error
-            };
-            match &mut self.0 {
-                Some(first) => first.faults.extend(error.faults),
-                None => self.0 = Some(error),
-            }
-            T::default()
-        })
-    }
-
-    /// What was made of the checked values, if all passed.
-    pub fn finish<T>(self, made: T) -> Result<T, Error> {
-        self.0.map_or(Ok(made), Err)
-    }
 }

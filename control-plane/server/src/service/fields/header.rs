@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use http::{HeaderName, HeaderValue};
 
-use super::fault::Checks;
+use super::checks::Checks;
 use crate::service::error::quoted;
 use crate::service::{Error, Flaw};
 

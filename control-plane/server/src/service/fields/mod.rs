@@ -1,5 +1,6 @@
 //! The fields of requests and answers: checking what comes in, and showing what goes out.
 
+pub mod checks;
 pub mod fault;
 pub mod header;
 pub mod input;

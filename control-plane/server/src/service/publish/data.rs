@@ -114,7 +114,7 @@ mod tests {
             (abyss.as_bytes(), "128 levels"),
             (large.as_bytes(), "the most is 1048576"),
         ] {
-            let message = check(data).unwrap_err().message;
+            let message = check(data).unwrap_err().to_string();
             assert!(message.contains(fault), "{message}");
         }
     }

@@ -9,7 +9,6 @@ use malote_proto::v1;
 use malote_rules::decisions::Refusal;
 use malote_rules::domain::{EVENTS_PER_REQUEST, NewEvent, Published, TenantId, Undelivered};
 
-use super::access::caller::no_tenant_named;
 use super::error::{no_such_tenant, quoted};
 use super::fields::input;
 use super::{Caller, Code, Error, Scope, Service, idempotency};
@@ -97,10 +96,10 @@ fn tenant(caller: &Caller, named: &str, previous: Option<&TenantId>) -> Result<T
             Err(Error::field("tenant_id", problem).with_code(Code::Forbidden))
         }
         (None, Some(previous)) if named == &*previous.0 => Ok(previous.clone()),
-        (None, _) if named.is_empty() => Err(no_tenant_named()),
+        (None, _) if named.is_empty() => Err(Error::no_tenant_named()),
         (None, _) => caller
             .reach(input::tenant_id("tenant_id", named)?)
-            .map_err(|refusal| Error::field("tenant_id", refusal.message).with_code(refusal.code)),
+            .map_err(|refusal| Error::field("tenant_id", &refusal).with_code(refusal.code)),
     }
 }
 

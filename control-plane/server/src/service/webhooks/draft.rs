@@ -16,7 +16,7 @@ use super::{filter, mode, receiver, secret, template};
 use crate::keyring::{Keyring, Purpose};
 use crate::service::audit::Facts;
 use crate::service::error::quoted;
-use crate::service::fields::fault::Checks;
+use crate::service::fields::checks::Checks;
 use crate::service::fields::input::{self, Mask};
 use crate::service::sealing::{origin, seal_url};
 use crate::service::{Error, Flaw};

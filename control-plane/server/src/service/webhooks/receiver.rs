@@ -9,7 +9,7 @@ use malote_tls::{Identity, PemError, Trust};
 
 use super::view::MASK;
 use crate::service::error::quoted;
-use crate::service::fields::fault::Checks;
+use crate::service::fields::checks::Checks;
 use crate::service::fields::{header, input};
 use crate::service::{Error, Flaw};
 

@@ -6,7 +6,7 @@ use askama::Template;
 use axum::response::{Html, IntoResponse, Response};
 use http::StatusCode;
 use malote_server::api::error::meaning;
-use malote_server::service::{Code, Error, Flaw};
+use malote_server::service::{Code, Error, Explanation, Flaw};
 
 use crate::console::Operator;
 use crate::console::operator::{ENGLISH, HOME};
@@ -45,7 +45,7 @@ pub fn outside(portal: &Portal, error: &Error) -> Response {
 pub fn inside(v: &Operator, error: &Error) -> Response {
     let (title, text) = match error.field.as_deref() {
         Some("cursor") => (v.bad_cursor()[0], v.bad_cursor()[1].into()),
-        _ => (v.refusal(error.code)[0], sentence(&error.message)),
+        _ => (v.refusal(error.code)[0], sentence(&error.to_string())),
     };
     answer(meaning(error.code).1, Inside { v, title, text })
 }
@@ -89,10 +89,12 @@ pub fn form(typed: &Form, error: Error) -> Result<Form, Error> {
         return Err(error);
     }
     // The input's label stands before the problem, in place of the field's name.
-    let text = match error.message.strip_prefix(&format!("{field} ")) {
-        Some(problem) => format!("This {problem}."),
-        None if error.message.is_empty() => ENGLISH.flaw(field, &Flaw::Invalid),
-        None => sentence(&error.message),
+    let text = match &error.explanation {
+        Explanation::Problem(problem) if error.field.as_deref() == Some(field) => {
+            format!("This {problem}.")
+        }
+        Explanation::Sentence(text) if text.is_empty() => ENGLISH.flaw(field, &Flaw::Invalid),
+        _ => sentence(&error.to_string()),
     };
     let mut form = typed.clone();
     form.problems.push(Problem {
