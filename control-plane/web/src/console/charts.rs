@@ -5,7 +5,7 @@ use malote_rules::domain::{HOUR, MINUTE, Time};
 
 use super::operator::{ENGLISH, time};
 use super::words::counted;
-use crate::chart::Chart;
+use crate::session::chart::Chart;
 
 /// The bars of a chart.
 const CONSOLE_BARS: u64 = 60;

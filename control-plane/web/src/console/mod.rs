@@ -13,11 +13,12 @@ use axum::extract::{Request, State};
 use axum::middleware::map_response;
 use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter, any, get, on};
-
 use operator::Operator;
-use pages::{audit, deliveries, incident, jobs, overview, refusal, search, tenants, usage};
+use pages::{audit, deliveries, jobs, overview, recall_or_replay, refusal, search, tenants, usage};
 
-use super::{Answer, Portal, Route, access, serve};
+use crate::session::access;
+use crate::session::routing::{Answer, Route, serve};
+use crate::session::web::Portal;
 
 /// Everything under `/console`.
 pub fn router(portal: Arc<Portal>) -> Router {
@@ -60,13 +61,13 @@ pub fn routes() -> Vec<Route> {
         ("/tenants/{tenant}/events/{id}",     page(search::event)),
         ("/tenants/{tenant}/deliveries/{id}", page(deliveries::show)),
         ("/deliveries",                       page(deliveries::list)),
-        ("/recall",                           page(incident::new)),
-        ("/recall",                           action(incident::count)),
-        ("/replay",                           page(incident::new)),
-        ("/replay",                           action(incident::count)),
+        ("/recall",                           page(recall_or_replay::new)),
+        ("/recall",                           action(recall_or_replay::count)),
+        ("/replay",                           page(recall_or_replay::new)),
+        ("/replay",                           action(recall_or_replay::count)),
         ("/jobs",                             page(jobs::list)),
         ("/jobs/{id}",                        page(jobs::show)),
-        ("/jobs/{id}/confirm",                action(incident::confirm)),
+        ("/jobs/{id}/confirm",                action(recall_or_replay::confirm)),
         ("/jobs/{id}/cancel",                 action(jobs::cancel)),
         ("/usage",                            page(usage::show)),
         ("/audit",                            page(audit::list)),

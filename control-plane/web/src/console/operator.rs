@@ -11,9 +11,10 @@ use malote_server::service::{Error, Site};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::pages::refusal;
-use crate::visit::Visit;
-use crate::words::Language;
-use crate::{Portal, access};
+use crate::session::access;
+use crate::session::visit::Visit;
+use crate::session::web::Portal;
+use crate::session::words::Language;
 
 /// The console's only language.
 pub const ENGLISH: Language = Language(Locale::En);

@@ -3,7 +3,7 @@
 use malote_proto::v1::{self, CancelReason, JobKind, JobStatus, WaitingOn};
 
 use super::operator::{ENGLISH, Operator};
-use crate::words::Badge;
+use crate::session::words::Badge;
 
 impl Operator {
     /// What to call an input in a list of problems.

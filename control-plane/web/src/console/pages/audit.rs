@@ -7,13 +7,13 @@ use malote_proto::v1;
 use malote_server::service::Error;
 
 use super::refusal;
-use crate::Answer;
 use crate::console::Operator;
-use crate::form::Form;
-use crate::page_sizes::CONSOLE_PAGE;
+use crate::session::form::Form;
+use crate::session::page_sizes::CONSOLE_PAGE;
+use crate::session::routing::Answer;
 
 #[derive(Template)]
-#[template(path = "console/audit.html")]
+#[template(path = "console/templates/audit.html")]
 struct Page<'a> {
     v: &'a Operator,
     form: &'a Form,

@@ -7,10 +7,10 @@ use malote_proto::v1::{self, DeliveryStatus};
 use malote_server::service::Error;
 
 use super::refusal;
-use crate::Answer;
 use crate::console::Operator;
-use crate::form::Form;
-use crate::page_sizes::CONSOLE_PAGE;
+use crate::session::form::Form;
+use crate::session::page_sizes::CONSOLE_PAGE;
+use crate::session::routing::Answer;
 
 /// The choices of the filter `status`, with their names.
 const STATUSES: [(&str, &str); 6] = [
@@ -23,7 +23,7 @@ const STATUSES: [(&str, &str); 6] = [
 ];
 
 #[derive(Template)]
-#[template(path = "console/deliveries.html")]
+#[template(path = "console/templates/deliveries.html")]
 struct List<'a> {
     v: &'a Operator,
     form: &'a Form,
@@ -31,7 +31,7 @@ struct List<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "console/delivery.html")]
+#[template(path = "console/templates/delivery.html")]
 struct One<'a> {
     v: &'a Operator,
     delivery: v1::Delivery,

@@ -6,19 +6,19 @@ use askama::Template;
 use malote_proto::v1::{self, JobKind, JobStatus};
 use malote_server::service::Error;
 
-use crate::Answer;
 use crate::console::Operator;
-use crate::page_sizes::CONSOLE_PAGE;
+use crate::session::page_sizes::CONSOLE_PAGE;
+use crate::session::routing::Answer;
 
 #[derive(Template)]
-#[template(path = "console/jobs.html")]
+#[template(path = "console/templates/jobs.html")]
 struct List<'a> {
     v: &'a Operator,
     page: v1::ListJobsResponse,
 }
 
 #[derive(Template)]
-#[template(path = "console/job.html")]
+#[template(path = "console/templates/job.html")]
 struct One<'a> {
     v: &'a Operator,
     job: &'a v1::Job,

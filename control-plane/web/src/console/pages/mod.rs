@@ -2,9 +2,9 @@
 
 pub mod audit;
 pub mod deliveries;
-pub mod incident;
 pub mod jobs;
 pub mod overview;
+pub mod recall_or_replay;
 pub mod refusal;
 pub mod search;
 pub mod tenants;

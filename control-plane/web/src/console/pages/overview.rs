@@ -6,18 +6,18 @@ use askama::Template;
 use malote_proto::v1;
 use malote_server::service::PAGE_ROWS;
 
-use crate::Answer;
 use crate::console::Operator;
 use crate::console::charts::{self, Panel};
 use crate::console::operator::HOME;
 use crate::console::verdict::Verdict;
-use crate::page_sizes::{CONSOLE_EXCERPT, CONSOLE_PAGE};
+use crate::session::page_sizes::{CONSOLE_EXCERPT, CONSOLE_PAGE};
+use crate::session::routing::Answer;
 
 /// The hours that the charts can span, with their names.
 const PERIODS: [(u64, &str); 3] = [(1, "1 hour"), (6, "6 hours"), (24, "24 hours")];
 
 #[derive(Template)]
-#[template(path = "console/overview.html")]
+#[template(path = "console/templates/overview.html")]
 struct Overview<'a> {
     v: &'a Operator,
     verdict: Verdict,
@@ -30,7 +30,7 @@ struct Overview<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "console/failing.html")]
+#[template(path = "console/templates/failing.html")]
 struct Failing<'a> {
     v: &'a Operator,
     failing: Vec<v1::FailingWebhook>,

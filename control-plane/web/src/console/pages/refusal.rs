@@ -10,11 +10,12 @@ use malote_server::service::{Code, Error, Explanation, Flaw};
 
 use crate::console::Operator;
 use crate::console::operator::{ENGLISH, HOME};
-use crate::form::{Form, Problem};
-use crate::{Answer, Portal};
+use crate::session::form::{Form, Problem};
+use crate::session::routing::Answer;
+use crate::session::web::Portal;
 
 #[derive(Template)]
-#[template(path = "console/outside.html")]
+#[template(path = "console/templates/outside.html")]
 struct Outside<'a> {
     portal: &'a Portal,
     title: &'static str,
@@ -22,7 +23,7 @@ struct Outside<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "console/refusal.html")]
+#[template(path = "console/templates/refusal.html")]
 struct Inside<'a> {
     v: &'a Operator,
     title: &'static str,

@@ -6,14 +6,14 @@ use askama::Template;
 use malote_proto::v1::{self, SearchHitKind};
 
 use super::refusal;
-use crate::Answer;
 use crate::console::Operator;
 use crate::console::operator::time;
-use crate::form::Form;
-use crate::page_sizes::CONSOLE_EXCERPT;
+use crate::session::form::Form;
+use crate::session::page_sizes::CONSOLE_EXCERPT;
+use crate::session::routing::Answer;
 
 #[derive(Template)]
-#[template(path = "console/search.html")]
+#[template(path = "console/templates/search.html")]
 struct Hits<'a> {
     v: &'a Operator,
     form: &'a Form,
@@ -21,7 +21,7 @@ struct Hits<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "console/webhook.html")]
+#[template(path = "console/templates/webhook.html")]
 struct Webhook<'a> {
     v: &'a Operator,
     webhook: v1::Webhook,
@@ -29,7 +29,7 @@ struct Webhook<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "console/event.html")]
+#[template(path = "console/templates/event.html")]
 struct Event<'a> {
     v: &'a Operator,
     event: &'a v1::StoredEvent,

@@ -8,21 +8,21 @@ use malote_proto::v1;
 use malote_server::service::{Code, Error, PAGE_ROWS};
 
 use super::refusal;
-use crate::Answer;
 use crate::console::Operator;
-use crate::form::Form;
-use crate::page_sizes::CONSOLE_PAGE;
-use crate::words::Topic;
+use crate::session::form::Form;
+use crate::session::page_sizes::CONSOLE_PAGE;
+use crate::session::routing::Answer;
+use crate::session::words::Topic;
 
 #[derive(Template)]
-#[template(path = "console/tenants.html")]
+#[template(path = "console/templates/tenants.html")]
 struct List<'a> {
     v: &'a Operator,
     page: v1::ListTenantsResponse,
 }
 
 #[derive(Template)]
-#[template(path = "console/tenant.html")]
+#[template(path = "console/templates/tenant.html")]
 struct One<'a> {
     v: &'a Operator,
     form: &'a Form,

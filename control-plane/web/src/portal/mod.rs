@@ -1,0 +1,143 @@
+//! The portal: the pages on which a tenant manages its webhooks.
+
+mod groups;
+mod message;
+mod navigation;
+pub mod pages;
+mod viewer;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::middleware::map_response_with_state;
+use axum::response::Response;
+use axum::routing::{MethodFilter, MethodRouter, any, get, on};
+use malote_proto::v1::PortalPage;
+use pages::{
+    audit, deliveries, delivery, erasures, errors, event_types, events, keys, notifications, pause,
+    policy, refusal, replays, settings, template, webhooks,
+};
+use viewer::Viewer;
+
+use crate::session::routing::{Answer, Route, serve};
+use crate::session::web::Portal;
+use crate::session::{access, assets};
+
+/// Everything under `/portal`.
+pub fn router(portal: Arc<Portal>) -> Router {
+    let home = || any(|State(portal), request| viewer(portal, request, refusal::no_page_named));
+    let pages = serve(routes())
+        .method_not_allowed_fallback(|State(portal), request| {
+            viewer(portal, request, refusal::wrong_method)
+        })
+        .route("/", home())
+        .route(
+            "/{*unknown}",
+            any(|State(portal), request| viewer(portal, request, refusal::no_such_page)),
+        );
+    Router::new()
+        .route("/portal", get(access::enter))
+        .route("/portal/", get(access::enter))
+        .route("/portal/assets/{version}/{name}", get(assets::serve))
+        .route("/portal/{session}/", home())
+        .nest("/portal/{session}", pages)
+        .layer(map_response_with_state(portal.clone(), access::protect))
+        .with_state(portal)
+}
+
+/// A session's routes, each with the page that its link must open.
+#[rustfmt::skip]
+pub fn routes() -> Vec<Route> {
+    use PortalPage::{Deliveries, Erasures, Errors, EventTypes, Notifications, Policy, Replays, Settings, Webhooks};
+    vec![
+        ("/webhooks",                        page(Webhooks, webhooks::list)),
+        ("/webhooks/{webhook}/pause",        action(Webhooks, pause::pause)),
+        ("/webhooks/{webhook}/reactivate",   action(Webhooks, pause::reactivate)),
+        ("/webhooks/{webhook}/test",         page(Webhooks, webhooks::choose_example)),
+        ("/webhooks/{webhook}/test",         action(Webhooks, webhooks::test)),
+        ("/new",                             page(Settings, settings::new)),
+        ("/new",                             action(Settings, settings::create)),
+        ("/webhooks/{webhook}/settings",     page(Settings, settings::show)),
+        ("/webhooks/{webhook}/settings",     action(Settings, settings::save)),
+        ("/webhooks/{webhook}/reveal",       action(Settings, settings::reveal)),
+        ("/webhooks/{webhook}/hide",         action(Settings, settings::hide)),
+        ("/webhooks/{webhook}/rotate",       action(Settings, settings::rotate)),
+        ("/webhooks/{webhook}/delete",       action(Settings, settings::delete)),
+        ("/webhooks/{webhook}/template",     page(Settings, template::show)),
+        ("/webhooks/{webhook}/template",     action(Settings, template::submit)),
+        ("/webhooks/{webhook}/keys",         page(Settings, keys::list)),
+        ("/webhooks/{webhook}/keys",         action(Settings, keys::create)),
+        ("/webhooks/{webhook}/keys/{id}",    action(Settings, keys::revoke)),
+        ("/webhooks/{webhook}/changes",      page(Settings, audit::show)),
+        ("/changes",                         page(Settings, audit::show)),
+        ("/webhooks/{webhook}",              page(Deliveries, deliveries::show)),
+        ("/deliveries",                      page(Deliveries, deliveries::show)),
+        ("/deliveries/{id}",                 page(Deliveries, delivery::show)),
+        ("/deliveries/{id}/redeliver",       action(Deliveries, delivery::redeliver)),
+        ("/deliveries/{id}/retry",           action(Deliveries, delivery::retry)),
+        ("/deliveries/{id}/cancel",          action(Deliveries, delivery::cancel)),
+        ("/events",                          page(Deliveries, events::list)),
+        ("/events/{id}",                     page(Deliveries, events::show)),
+        ("/errors",                          page(Errors, errors::show)),
+        ("/webhooks/{webhook}/errors",       page(Errors, errors::show)),
+        ("/webhooks/{webhook}/replays",      page(Replays, replays::list)),
+        ("/webhooks/{webhook}/replays",      action(Replays, replays::create)),
+        ("/webhooks/{webhook}/replays/{id}", page(Replays, replays::show)),
+        ("/webhooks/{webhook}/replays/{id}/cancel", action(Replays, replays::cancel)),
+        ("/notifications",                   page(Notifications, notifications::list)),
+        ("/notifications/read",              action(Notifications, notifications::read_all)),
+        ("/notifications/{id}/read",         action(Notifications, notifications::read)),
+        ("/event-types",                     page(EventTypes, event_types::list)),
+        ("/event-types/type",                page(EventTypes, event_types::show)),
+        ("/event-types/openapi.json",        page(EventTypes, event_types::download)),
+        ("/policy",                          page(Policy, policy::show)),
+        ("/erasures",                        page(Erasures, erasures::new)),
+        ("/erasures",                        action(Erasures, erasures::create)),
+        ("/erasures/{id}",                   page(Erasures, erasures::show)),
+    ]
+}
+
+/// A route that only reads.
+fn page<F>(part: PortalPage, show: fn(Arc<Viewer>) -> F) -> MethodRouter<Arc<Portal>>
+where
+    F: Future<Output = Answer> + Send + 'static,
+{
+    on(MethodFilter::GET, move |State(portal), request| {
+        viewer(portal, request, move |v| async move {
+            v.may_open(part)?;
+            show(v).await
+        })
+    })
+}
+
+/// A route that takes a form, from a link that may write and with the viewer's CSRF token.
+fn action<F>(part: PortalPage, act: fn(Arc<Viewer>) -> F) -> MethodRouter<Arc<Portal>>
+where
+    F: Future<Output = Answer> + Send + 'static,
+{
+    on(MethodFilter::POST, move |State(portal), request| {
+        viewer(portal, request, move |v| async move {
+            v.may_open(part)?;
+            v.may_post()?;
+            act(v).await
+        })
+    })
+}
+
+/// Lets a request in, hands it to a handler, and turns any refusal into a page.
+async fn viewer<F>(
+    portal: Arc<Portal>,
+    request: Request,
+    handler: impl FnOnce(Arc<Viewer>) -> F,
+) -> Response
+where
+    F: Future<Output = Answer>,
+{
+    match Viewer::begin(portal.clone(), request).await.map(Arc::new) {
+        Ok(viewer) => handler(viewer.clone())
+            .await
+            .unwrap_or_else(|error| refusal::inside(&viewer, &error)),
+        Err(denied) => refusal::outside(&portal, &denied),
+    }
+}

@@ -1,0 +1,91 @@
+//! Where a viewer is, and where its links and redirects lead.
+
+use malote_proto::{Timestamp, v1};
+use malote_rules::domain::{DAY, Time};
+
+use super::message;
+use super::viewer::Viewer;
+use crate::session::form::Form;
+use crate::session::routing::Answer;
+use crate::session::visit::with_query;
+
+impl Viewer {
+    /// Sends the viewer back to where the form came from, with what the action has to add to the query.
+    pub fn go_back(&self, outcome: &str) -> Answer {
+        self.go_to(&self.way_back(outcome))
+    }
+
+    /// The page that the form came from, at the same place in its list.
+    fn way_back(&self, outcome: &str) -> String {
+        let (path, query) = self
+            .form
+            .get("back")
+            .split_once('?')
+            .unwrap_or((self.form.get("back"), ""));
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/_-:.".contains(&byte);
+        let is_inside = path.starts_with('/')
+            && path.bytes().all(is_plain)
+            && !path.split('/').any(|part| part == "..");
+        let path = if is_inside { path } else { self.opens.home() };
+        with_query(
+            path,
+            [
+                &Form::parse(query.as_bytes()).query(&message::FIELDS),
+                outcome,
+            ],
+        )
+    }
+
+    /// The path of the webhook that this page is about.
+    pub fn webhook_path(&self) -> String {
+        format!("/webhooks/{}", self.webhook_id)
+    }
+
+    /// The path of the action that switches a webhook the other way.
+    pub fn switch_path(&self, webhook: &v1::Webhook) -> String {
+        format!(
+            "/webhooks/{}/{}",
+            webhook.id,
+            if webhook.paused_reason.is_some() {
+                "reactivate"
+            } else {
+                "pause"
+            }
+        )
+    }
+
+    /// Whether this page has the form of a webhook's settings. Its other buttons then post that form, to keep its edits.
+    pub fn is_editing(&self) -> bool {
+        self.may_write && self.here == format!("{}/settings", self.webhook_path())
+    }
+
+    /// The page that offers to replay what a webhook has missed since a day before a pause.
+    pub fn replay_path(&self, webhook_id: &str, paused_at: &Option<Timestamp>) -> Option<String> {
+        let since = paused_at
+            .map_or(self.link.now, |at| Time(at.seconds * 1000))
+            .minus(DAY);
+        self.may_replay()
+            .then(|| format!("/webhooks/{webhook_id}/replays?since={since}&preview=1"))
+    }
+
+    /// The page that counts a replay with the events that a webhook never had: those of one type, or else of all.
+    pub fn backfill_path(&self, webhook_id: &str, since: Time, event_type: &str) -> Option<String> {
+        let since = since.to_string();
+        let query = Form::from([
+            ("since", &*since),
+            ("event_type", event_type),
+            ("missing", "on"),
+            ("preview", "1"),
+        ]);
+        self.may_replay()
+            .then(|| format!("/webhooks/{webhook_id}/replays?{}", query.query(&[])))
+    }
+
+    /// The page of an event type.
+    pub fn type_path(&self, name: &str) -> String {
+        format!(
+            "/event-types/type?{}",
+            Form::from([("name", name)]).query(&[])
+        )
+    }
+}

@@ -1,0 +1,55 @@
+//! The history of changes, from the audit: one webhook's, or the whole tenant's with its deleted webhooks and its
+//! links.
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1;
+use malote_server::service::Error;
+
+use crate::portal::viewer::{Viewer, unless_gone};
+use crate::session::page_sizes::PORTAL_PAGE;
+use crate::session::routing::Answer;
+
+#[derive(Template)]
+#[template(path = "portal/templates/audit.html")]
+struct Page<'a> {
+    v: &'a Viewer,
+    /// `None` on the tenant's page, and on that of a webhook that was deleted.
+    webhook: Option<v1::Webhook>,
+    page: v1::ListAuditEntriesResponse,
+}
+
+/// Lists them, newest first.
+pub async fn show(v: Arc<Viewer>) -> Answer {
+    let (webhook_id, cursor, limit) = (
+        v.webhook_id.clone(),
+        v.query.get("cursor").into(),
+        Some(PORTAL_PAGE),
+    );
+    let webhook = if webhook_id.is_empty() {
+        None
+    } else {
+        unless_gone(v.webhook().await)?
+    };
+    let request = v1::ListAuditEntriesRequest {
+        webhook_id,
+        cursor,
+        limit,
+        ..Default::default()
+    };
+    let mut page = v.service().list_audit_entries(&v.caller, request).await?;
+    // A webhook's owner may have given it the id of something else, such as the tenant.
+    page.data.retain(|entry| v.action(&entry.action).is_some());
+    if !v.webhook_id.is_empty() && webhook.is_none() && page.data.is_empty() {
+        return Err(Error::not_found("webhook", &v.webhook_id));
+    }
+    v.show(
+        Page {
+            v: &v,
+            webhook,
+            page,
+        },
+        &v.query,
+    )
+}

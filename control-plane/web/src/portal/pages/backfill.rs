@@ -1,0 +1,33 @@
+//! The offer to send a webhook the stored events that it wants now, and did not when they were published.
+
+use malote_proto::v1;
+use malote_rules::domain::{HOUR, Time, type_matches};
+use malote_server::service::Error;
+
+use crate::portal::viewer::Viewer;
+
+/// For how long a webhook counts as new, and its pages offer it the events from before it.
+const PORTAL_NEW_WEBHOOK_MS: u64 = HOUR;
+
+/// Whether a change may let in events that the webhook did not want before.
+pub fn widens(before: &v1::Webhook, after: &v1::Webhook) -> bool {
+    let was_covered = |pattern: &String| before.events.iter().any(|old| type_matches(old, pattern));
+    !after.events.iter().all(was_covered)
+        || (before.filter.is_some() && before.filter != after.filter)
+}
+
+/// The path of the replay to offer, if the webhook is new or has just been widened, and may have such events.
+pub async fn offer(v: &Viewer, webhook: &v1::Webhook) -> Result<Option<String>, Error> {
+    let created_at = Time(webhook.created_at.unwrap_or_default().seconds * 1000);
+    let is_new = created_at.plus(PORTAL_NEW_WEBHOOK_MS) > v.link.now;
+    if !v.may_replay() || !(is_new || v.query.has("widened")) {
+        return Ok(None);
+    }
+    let since = v.link.now.minus(v.retention_ms);
+    let is_worth_it = v
+        .service()
+        .may_have_missed_events(&v.caller, &webhook.id)
+        .await?;
+    Ok(v.backfill_path(&webhook.id, since, "")
+        .filter(|_| is_worth_it))
+}

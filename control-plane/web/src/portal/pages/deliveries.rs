@@ -1,0 +1,107 @@
+//! The deliveries of one webhook or of all, with filters. A search for an event also tells why a webhook has none.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1::{self, DeliveryStatus};
+use malote_server::service::Error;
+
+use super::{backfill, events};
+use crate::portal::viewer::Viewer;
+use crate::session::form::Form;
+use crate::session::page_sizes::PORTAL_PAGE;
+use crate::session::routing::Answer;
+
+/// The query's fields that narrow the list.
+const FILTERS: [&str; 5] = ["search", "status", "event_type", "since", "until"];
+
+const STATUSES: [DeliveryStatus; 4] = [
+    DeliveryStatus::Succeeded,
+    DeliveryStatus::Pending,
+    DeliveryStatus::Failed,
+    DeliveryStatus::Cancelled,
+];
+
+#[derive(Template)]
+#[template(path = "portal/templates/deliveries.html")]
+struct Page<'a> {
+    v: &'a Viewer,
+    form: &'a Form,
+    webhook: Option<v1::Webhook>,
+    webhooks: HashMap<String, v1::Webhook>,
+    page: v1::ListDeliveriesResponse,
+    /// The one whose id was searched for.
+    event: Option<v1::StoredEvent>,
+    backfill: Option<String>,
+}
+
+/// Lists deliveries.
+pub async fn show(v: Arc<Viewer>) -> Answer {
+    let (page, form) = match search(&v).await {
+        Ok(page) => (page, v.query.clone()),
+        Err(error) => (Default::default(), v.query.refused(error, v.language)?),
+    };
+    let (webhook, webhooks) = webhooks_of(&v, &page.data).await?;
+    let event = match form.given("search") {
+        Some(id) if form.problems.is_empty() && !v.is_paged() => events::find(&v, &id).await?,
+        _ => None,
+    };
+    let backfill = match &webhook {
+        Some(webhook) if !form.has_any(FILTERS) && !v.is_paged() => {
+            backfill::offer(&v, webhook).await?
+        }
+        _ => None,
+    };
+    v.show(
+        Page {
+            v: &v,
+            form: &form,
+            webhook,
+            webhooks,
+            page,
+            event,
+            backfill,
+        },
+        &form,
+    )
+}
+
+/// The webhook that the path names, or else those that these deliveries go to.
+pub async fn webhooks_of(
+    v: &Viewer,
+    deliveries: &[v1::Delivery],
+) -> Result<(Option<v1::Webhook>, HashMap<String, v1::Webhook>), Error> {
+    if v.webhook_id.is_empty() {
+        Ok((
+            None,
+            v.webhooks(
+                deliveries
+                    .iter()
+                    .map(|delivery| delivery.webhook_id.as_str())
+                    .collect(),
+            )
+            .await?,
+        ))
+    } else {
+        Ok((Some(v.webhook().await?), HashMap::new()))
+    }
+}
+
+async fn search(v: &Viewer) -> Result<v1::ListDeliveriesResponse, Error> {
+    let request = v1::ListDeliveriesRequest {
+        webhook_id: v.webhook_id.clone(),
+        cursor: v.query.get("cursor").into(),
+        limit: Some(PORTAL_PAGE),
+        search: v.query.exact("search").into(),
+        status: DeliveryStatus::from_word(v.query.get("status"))
+            .unwrap_or_default()
+            .into(),
+        not_arrived: v.query.get("status") == "not_arrived",
+        event_type: v.query.get("event_type").into(),
+        since: v.query.time("since")?,
+        until: v.query.time("until")?,
+        ..Default::default()
+    };
+    v.service().list_deliveries(&v.caller, request).await
+}

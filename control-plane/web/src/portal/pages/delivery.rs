@@ -1,0 +1,110 @@
+//! One delivery, and what can be done to it by hand.
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1;
+
+use crate::portal::viewer::Viewer;
+use crate::session::routing::Answer;
+
+#[derive(Template)]
+#[template(path = "portal/templates/delivery.html")]
+struct Page<'a> {
+    v: &'a Viewer,
+    delivery: v1::Delivery,
+    /// `None` if it was deleted.
+    webhook: Option<v1::Webhook>,
+}
+
+impl Page<'_> {
+    fn is_paused(&self) -> bool {
+        self.webhook
+            .as_ref()
+            .is_some_and(|webhook| webhook.paused_reason.is_some())
+    }
+
+    fn is_bulk(&self) -> bool {
+        self.delivery.priority() == v1::Priority::Bulk
+    }
+
+    fn can_redeliver(&self) -> bool {
+        self.webhook.is_some() && !self.is_paused() && self.delivery.payload.is_some()
+    }
+
+    fn can_retry_now(&self) -> bool {
+        self.delivery.waiting_on() == v1::WaitingOn::Retry
+    }
+
+    /// Why it has no body, if it has none.
+    fn why_no_body(&self) -> Option<&'static str> {
+        self.v
+            .why_no_data(self.delivery.recalled, self.delivery.payload.is_none())
+    }
+
+    /// The attempts that are counted but no longer kept.
+    fn forgotten(&self) -> usize {
+        (self.delivery.attempts_count as usize).saturating_sub(self.delivery.attempts.len())
+    }
+}
+
+/// Shows it.
+pub async fn show(v: Arc<Viewer>) -> Answer {
+    let delivery = v.delivery(&v.id).await?;
+    let webhook = v
+        .webhooks(vec![&delivery.webhook_id])
+        .await?
+        .into_values()
+        .next();
+    v.show(
+        Page {
+            v: &v,
+            delivery,
+            webhook,
+        },
+        &v.query,
+    )
+}
+
+/// Sends it again, and shows the new delivery.
+pub async fn redeliver(v: Arc<Viewer>) -> Answer {
+    let request = v1::RedeliverDeliveryRequest {
+        id: v.id.clone(),
+        ..Default::default()
+    };
+    let new = v
+        .service()
+        .redeliver_delivery(&v.caller, request)
+        .await?
+        .delivery
+        .unwrap_or_default();
+    v.go_to(&format!("/deliveries/{}?done=redelivered", new.id))
+}
+
+/// Makes its next attempt due now.
+pub async fn retry(v: Arc<Viewer>) -> Answer {
+    v.service()
+        .retry_delivery(
+            &v.caller,
+            v1::RetryDeliveryRequest {
+                id: v.id.clone(),
+                ..Default::default()
+            },
+        )
+        .await?;
+    v.go_to(&format!("/deliveries/{}?done=retried", v.id))
+}
+
+/// Ends it.
+pub async fn cancel(v: Arc<Viewer>) -> Answer {
+    v.service()
+        .cancel_delivery(
+            &v.caller,
+            v1::CancelDeliveryRequest {
+                id: v.id.clone(),
+                ..Default::default()
+            },
+        )
+        .await?;
+    v.go_to(&format!("/deliveries/{}?done=cancelled", v.id))
+}

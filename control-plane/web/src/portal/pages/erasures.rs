@@ -1,0 +1,103 @@
+//! Starting an erasure, and its progress.
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1;
+use malote_server::service::{Code, Error, Flaw};
+
+use crate::portal::viewer::Viewer;
+use crate::session::form::{self, Form, fault};
+use crate::session::routing::Answer;
+
+#[derive(Template)]
+#[template(path = "portal/templates/erasure.html")]
+struct Page<'a> {
+    v: &'a Viewer,
+    form: &'a Form,
+    erasure: Option<v1::Erasure>,
+}
+
+impl Page<'_> {
+    fn running(&self) -> bool {
+        self.erasure
+            .as_ref()
+            .is_some_and(|erasure| erasure.status() == v1::JobStatus::Running)
+    }
+}
+
+/// Asks what to erase.
+pub async fn new(v: Arc<Viewer>) -> Answer {
+    v.may_change()?;
+    v.show(
+        Page {
+            v: &v,
+            form: &v.query,
+            erasure: None,
+        },
+        &v.query,
+    )
+}
+
+/// Starts it.
+pub async fn create(v: Arc<Viewer>) -> Answer {
+    match start(&v).await {
+        Ok(erasure) => v.go_to(&format!("/erasures/{}", erasure.id)),
+        Err(error) => {
+            let form = v.form.refused(error, v.language)?;
+            v.show(
+                Page {
+                    v: &v,
+                    form: &form,
+                    erasure: None,
+                },
+                &form,
+            )
+        }
+    }
+}
+
+async fn start(v: &Viewer) -> Result<v1::Erasure, Error> {
+    let mut request = v1::CreateErasureRequest::default();
+    // A key or a subject may begin or end with a space. An id has none.
+    let (field, value) = match v.form.get("by") {
+        "event_id" => (&mut request.event_id, v.form.get("value")),
+        "ordering_key" => (&mut request.ordering_key, v.form.exact("value")),
+        _ => (&mut request.subject, v.form.exact("value")),
+    };
+    *field = value.into();
+    let missing = value.is_empty().then(|| fault("value", Flaw::Missing));
+    let unconfirmed = v
+        .form
+        .given("confirmed")
+        .is_none()
+        .then(|| fault("confirmed", Flaw::Invalid));
+    let faults: Vec<_> = missing.into_iter().chain(unconfirmed).collect();
+    if !faults.is_empty() {
+        return Err(form::refusal(faults));
+    }
+    match v.service().create_erasure(&v.caller, request).await {
+        Err(mut error) if error.code == Code::InvalidArgument => Err(form::refusal(vec![fault(
+            "value",
+            error.faults.pop().map_or(Flaw::Invalid, |fault| fault.flaw),
+        )])),
+        answer => Ok(answer?.erasure.unwrap_or_default()),
+    }
+}
+
+/// Shows how far it has come.
+pub async fn show(v: Arc<Viewer>) -> Answer {
+    let request = v1::GetErasureRequest {
+        id: v.id.clone(),
+        ..Default::default()
+    };
+    let erasure = v.service().get_erasure(&v.caller, request).await?.erasure;
+    v.show(
+        Page {
+            v: &v,
+            form: &v.query,
+            erasure,
+        },
+        &v.query,
+    )
+}

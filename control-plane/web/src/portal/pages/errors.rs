@@ -1,0 +1,132 @@
+//! Recent errors: a period's deliveries with a failed attempt, counted by the cause of their last real failure.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::{Timestamp, v1};
+use malote_rules::domain::{DAY, HOUR, Locale};
+use malote_server::service::{self, Error, Failure};
+
+use super::deliveries;
+use crate::portal::viewer::Viewer;
+use crate::session::page_sizes::PORTAL_PAGE;
+use crate::session::routing::Answer;
+use crate::session::words::{Cause, Language};
+
+/// The deliveries that the page of errors shows under each cause.
+const PORTAL_FAILURES_PER_CAUSE: usize = 5;
+
+/// Each period's word in the query, its length, and its name in each language.
+const PERIODS: [(&str, u64, [&str; 2]); 4] = [
+    ("hour", HOUR, ["Last hour", "Última hora"]),
+    ("day", DAY, ["Last 24 hours", "Últimas 24 horas"]),
+    ("week", 7 * DAY, ["Last 7 days", "Últimos 7 dias"]),
+    ("all", u64::MAX, ["Whole history", "Todo o histórico"]),
+];
+
+/// The failures with one cause.
+struct Group<'a> {
+    /// What the query calls it.
+    key: &'static str,
+    cause: Cause,
+    count: usize,
+    shown: Vec<&'a Failure>,
+}
+
+#[derive(Template)]
+#[template(path = "portal/templates/errors.html")]
+struct Page<'a> {
+    v: &'a Viewer,
+    webhook: Option<v1::Webhook>,
+    webhooks: HashMap<String, v1::Webhook>,
+    period: &'static str,
+    period_name: &'static str,
+    /// Set if deliveries that were created before this time are not counted.
+    counted_from: Option<Timestamp>,
+    /// The one with the newest failure first.
+    groups: Vec<Group<'a>>,
+    deliveries: Vec<v1::Delivery>,
+    next_cursor: Option<String>,
+}
+
+impl Page<'_> {
+    fn delivery(&self, failure: &Failure) -> Option<&v1::Delivery> {
+        let id = failure.delivery.to_string();
+        self.deliveries.iter().find(|delivery| delivery.id == id)
+    }
+}
+
+/// Shows the newest few of each cause or, if the query names a cause, a page of that one's.
+pub async fn show(v: Arc<Viewer>) -> Answer {
+    let (period, ms, names) = PERIODS
+        .into_iter()
+        .find(|(word, ..)| *word == v.query.get("period"))
+        .unwrap_or(PERIODS[1]);
+    let only = v.query.given("cause");
+    let skip = v
+        .query
+        .given("cursor")
+        .map_or(Ok(0), |cursor| cursor.parse::<u32>());
+    let skip = skip.map_err(|_| Error::field("cursor", "is no number"))? as usize;
+    let most = if only.is_some() {
+        PORTAL_PAGE as usize
+    } else {
+        PORTAL_FAILURES_PER_CAUSE
+    };
+    let failures = v
+        .service()
+        .failures(&v.caller, &v.webhook_id, v.link.now.minus(ms))
+        .await?;
+
+    let mut groups = by_cause(v.language, &failures.found);
+    groups.retain(|group| only.as_ref().is_none_or(|only| only == group.key));
+    for group in &mut groups {
+        group.shown = group.shown.iter().copied().skip(skip).take(most).collect();
+    }
+    let has_more = only.is_some() && groups.iter().any(|group| group.count > skip + most);
+    let ids: Vec<_> = groups
+        .iter()
+        .flat_map(|group| &group.shown)
+        .map(|failure| failure.delivery)
+        .collect();
+    let deliveries = v.service().deliveries_by_id(&v.caller, &ids).await?;
+    let (webhook, webhooks) = deliveries::webhooks_of(&v, &deliveries).await?;
+    let page = Page {
+        v: &v,
+        webhook,
+        webhooks,
+        period,
+        period_name: v.t(names[0], names[1]),
+        counted_from: failures.counted_from.map(service::timestamp),
+        groups,
+        deliveries,
+        next_cursor: has_more.then(|| (skip + most).to_string()),
+    };
+    v.show(page, &v.query)
+}
+
+fn by_cause(language: Language, failures: &[Failure]) -> Vec<Group<'_>> {
+    let mut groups: Vec<Group> = Vec::new();
+    for failure in failures {
+        let Some((cause, english)) = language
+            .cause(&failure.attempt)
+            .zip(Language(Locale::En).cause(&failure.attempt))
+        else {
+            continue;
+        };
+        match groups.iter_mut().find(|group| group.cause == cause) {
+            Some(group) => {
+                group.count += 1;
+                group.shown.push(failure);
+            }
+            None => groups.push(Group {
+                key: english.title,
+                cause,
+                count: 1,
+                shown: vec![failure],
+            }),
+        }
+    }
+    groups
+}

@@ -1,0 +1,126 @@
+//! The stored events, and what became of one at each webhook: the answer to "we never got it".
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::time;
+use malote_proto::v1::{self, MissReason};
+use malote_rules::domain::Time;
+use malote_server::service::Error;
+
+use crate::portal::viewer::{Viewer, unless_gone};
+use crate::session::form::Form;
+use crate::session::page_sizes::PORTAL_PAGE;
+use crate::session::routing::Answer;
+
+/// The query's fields that narrow the list.
+const FILTERS: [&str; 5] = ["event_type", "subject", "ordering_key", "since", "until"];
+
+#[derive(Template)]
+#[template(path = "portal/templates/events.html")]
+struct List<'a> {
+    v: &'a Viewer,
+    form: &'a Form,
+    page: v1::ListEventsResponse,
+}
+
+#[derive(Template)]
+#[template(path = "portal/templates/event.html")]
+struct One<'a> {
+    v: &'a Viewer,
+    event: v1::StoredEvent,
+}
+
+impl One<'_> {
+    fn data(&self) -> Option<&str> {
+        str::from_utf8(self.event.data.as_ref()?).ok()
+    }
+}
+
+/// Lists them.
+pub async fn list(v: Arc<Viewer>) -> Answer {
+    let search = async {
+        let request = v1::ListEventsRequest {
+            cursor: v.query.get("cursor").into(),
+            limit: Some(PORTAL_PAGE),
+            event_type: v.query.get("event_type").into(),
+            subject: v.query.exact("subject").into(),
+            ordering_key: v.query.exact("ordering_key").into(),
+            since: v.query.time("since")?,
+            until: v.query.time("until")?,
+            ..Default::default()
+        };
+        v.service().list_events(&v.caller, request).await
+    };
+    let (page, form) = match search.await {
+        Ok(page) => (page, v.query.clone()),
+        Err(error) => (Default::default(), v.query.refused(error, v.language)?),
+    };
+    v.show(
+        List {
+            v: &v,
+            form: &form,
+            page,
+        },
+        &form,
+    )
+}
+
+/// Shows one, or else leads to the search, which says why an id may be unknown.
+pub async fn show(v: Arc<Viewer>) -> Answer {
+    match find(&v, &v.id).await? {
+        Some(event) => v.show(One { v: &v, event }, &v.query),
+        None => v.go_to(&format!(
+            "/deliveries?{}",
+            Form::from([("search", &*v.id)]).query(&[])
+        )),
+    }
+}
+
+/// The newest event with an id, if one is stored. The webhook that the page is about comes first in it.
+pub async fn find(v: &Viewer, id: &str) -> Result<Option<v1::StoredEvent>, Error> {
+    let request = v1::GetEventRequest {
+        id: id.into(),
+        ..Default::default()
+    };
+    let mut event =
+        unless_gone(v.service().get_event(&v.caller, request).await)?.and_then(|found| found.event);
+    if let Some(event) = &mut event {
+        event
+            .webhooks
+            .sort_by_key(|at| at.webhook_id != v.webhook_id);
+    }
+    Ok(event)
+}
+
+/// What the viewer can do next about an event at one webhook: a path, and what to call it.
+pub fn next_step(
+    v: &Viewer,
+    event: &v1::StoredEvent,
+    at: &v1::EventAtWebhook,
+) -> Option<(String, &'static str)> {
+    if let Some(delivery) = &at.delivery_id {
+        return Some((
+            format!("/deliveries/{delivery}"),
+            v.t("View delivery", "Ver entrega"),
+        ));
+    }
+    match at.reason() {
+        MissReason::NotSubscribed | MissReason::Filtered if v.opens.settings => Some((
+            format!("/webhooks/{}/settings", at.webhook_id),
+            v.t("Settings", "Configurações"),
+        )),
+        MissReason::Paused | MissReason::CreatedLater | MissReason::Edited
+            if event.data.is_some() =>
+        {
+            let since = Time(
+                time::instant(event.published_at.as_ref()?)
+                    .ok()?
+                    .as_millisecond(),
+            );
+            let path = v.backfill_path(&at.webhook_id, since, &event.r#type)?;
+            Some((path, v.t("Count what it missed", "Contar o que ele perdeu")))
+        }
+        _ => None,
+    }
+}

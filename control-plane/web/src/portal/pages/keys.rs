@@ -1,0 +1,90 @@
+//! The keys with which a customer's server pulls from one webhook.
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1;
+use malote_rules::domain::KEYS_PER_WEBHOOK;
+use malote_server::service::{Code, Error};
+
+use crate::portal::viewer::Viewer;
+use crate::session::form::Form;
+use crate::session::routing::Answer;
+
+#[derive(Template)]
+#[template(path = "portal/templates/keys.html")]
+struct Page<'a> {
+    v: &'a Viewer,
+    form: &'a Form,
+    webhook: v1::Webhook,
+    keys: Vec<v1::Key>,
+    /// The key that was just made.
+    created: Option<String>,
+}
+
+impl Page<'_> {
+    /// The URL of one of the webhook's routes in the API.
+    fn route(&self, action: &str) -> String {
+        let server = self.v.portal.public_url.trim_end_matches('/');
+        format!("{server}/v1/webhooks/{}/{action}", self.webhook.id)
+    }
+
+    fn is_full(&self) -> bool {
+        self.keys.len() >= KEYS_PER_WEBHOOK
+    }
+}
+
+/// Lists them.
+pub async fn list(v: Arc<Viewer>) -> Answer {
+    page(&v, &Form::default(), None).await
+}
+
+/// Makes one. Only its hash is stored, so this answer has to be the page that shows it.
+pub async fn create(v: Arc<Viewer>) -> Answer {
+    let webhook_id = Some(v.webhook().await?.id);
+    let request = v1::CreateKeyRequest {
+        webhook_id,
+        name: v.form.given("name"),
+        ..Default::default()
+    };
+    match v.service().create_key(&v.caller, request).await {
+        Ok(answer) => page(&v, &Form::default(), answer.key.and_then(|key| key.key)).await,
+        Err(error) => page(&v, &v.form.refused(error, v.language)?, None).await,
+    }
+}
+
+/// Revokes one.
+pub async fn revoke(v: Arc<Viewer>) -> Answer {
+    v.service()
+        .delete_key(&v.caller, v1::DeleteKeyRequest { id: v.id.clone() })
+        .await?;
+    v.go_to(&format!("{}/keys?done=revoked", v.webhook_path()))
+}
+
+async fn page(v: &Viewer, form: &Form, created: Option<String>) -> Answer {
+    let webhook = v.webhook().await?;
+    if webhook.mode() != v1::Mode::Pull {
+        return Err(Error::new(Code::NotFound, "only a pull webhook has keys"));
+    }
+    let (webhook_id, limit) = (webhook.id.clone(), Some(KEYS_PER_WEBHOOK as u32));
+    let request = v1::ListKeysRequest {
+        webhook_id,
+        limit,
+        ..Default::default()
+    };
+    let keys = if v.may_write {
+        v.service().list_keys(&v.caller, request).await?.data
+    } else {
+        vec![]
+    };
+    v.show(
+        Page {
+            v,
+            form,
+            webhook,
+            keys,
+            created,
+        },
+        form,
+    )
+}

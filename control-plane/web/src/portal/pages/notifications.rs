@@ -1,0 +1,112 @@
+//! What the tenant has been told.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1::{self, NotificationKind, PausedReason, WhilePaused};
+use malote_server::service::Error;
+
+use crate::portal::viewer::Viewer;
+use crate::session::page_sizes::PORTAL_PAGE;
+use crate::session::routing::Answer;
+
+#[derive(Template)]
+#[template(path = "portal/templates/notifications.html")]
+struct Page<'a> {
+    v: &'a Viewer,
+    /// The pauses that still last, which stand above all newer news.
+    pauses: Vec<(v1::Notification, v1::Webhook)>,
+    page: v1::ListNotificationsResponse,
+    webhooks: HashMap<String, v1::Webhook>,
+}
+
+/// Where to replay what the pause that a notification tells of has dropped, if it has.
+pub fn replay_path(v: &Viewer, news: &v1::Notification) -> Option<String> {
+    let drops = news.dropped > 0 || v.policy.while_paused() == WhilePaused::Drop;
+    v.replay_path(news.webhook_id(), &news.created_at)
+        .filter(|_| drops && news.kind() == NotificationKind::WebhookPaused)
+}
+
+/// The newest pauses that are not over, each with its notification. Those of a webhook's earlier pauses are settled.
+pub async fn lasting_pauses(v: &Viewer) -> Result<Vec<(v1::Notification, v1::Webhook)>, Error> {
+    let pauses = page(v, NotificationKind::WebhookPaused, "").await?.data;
+    let mut webhooks = v
+        .webhooks(pauses.iter().map(v1::Notification::webhook_id).collect())
+        .await?;
+    webhooks.retain(|_, webhook| {
+        !matches!(
+            webhook.paused_reason(),
+            PausedReason::Unspecified | PausedReason::Manual
+        )
+    });
+    Ok(pauses
+        .into_iter()
+        .filter_map(|news| {
+            webhooks
+                .remove(news.webhook_id())
+                .map(|webhook| (news, webhook))
+        })
+        .collect())
+}
+
+/// Lists them.
+pub async fn list(v: Arc<Viewer>) -> Answer {
+    let mut page = page(&v, NotificationKind::Unspecified, v.query.get("cursor")).await?;
+    let pauses = if v.is_paged() {
+        vec![]
+    } else {
+        lasting_pauses(&v).await?
+    };
+    page.data
+        .retain(|news| !pauses.iter().any(|(pause, _)| pause.id == news.id));
+    let webhooks = v
+        .webhooks(page.data.iter().map(v1::Notification::webhook_id).collect())
+        .await?;
+    v.show(
+        Page {
+            v: &v,
+            pauses,
+            page,
+            webhooks,
+        },
+        &v.query,
+    )
+}
+
+/// Marks one as read.
+pub async fn read(v: Arc<Viewer>) -> Answer {
+    let request = v1::ReadNotificationRequest {
+        id: v.id.clone(),
+        ..Default::default()
+    };
+    v.service().read_notification(&v.caller, request).await?;
+    v.go_back("")
+}
+
+/// Marks all as read.
+pub async fn read_all(v: Arc<Viewer>) -> Answer {
+    v.service()
+        .read_all_notifications(&v.caller, Default::default())
+        .await?;
+    v.go_back("")
+}
+
+async fn page(
+    v: &Viewer,
+    kind: NotificationKind,
+    cursor: &str,
+) -> Result<v1::ListNotificationsResponse, Error> {
+    let (kind, cursor, limit) = (kind.into(), cursor.into(), Some(PORTAL_PAGE));
+    v.service()
+        .list_notifications(
+            &v.caller,
+            v1::ListNotificationsRequest {
+                kind,
+                cursor,
+                limit,
+                ..Default::default()
+            },
+        )
+        .await
+}

@@ -1,0 +1,27 @@
+//! The tenant's policy, in plain words.
+
+use std::sync::Arc;
+
+use askama::Template;
+
+use crate::portal::viewer::Viewer;
+use crate::session::routing::Answer;
+use crate::session::words::Topic;
+
+#[derive(Template)]
+#[template(path = "portal/templates/policy.html")]
+struct Page<'a> {
+    v: &'a Viewer,
+    topics: Vec<Topic>,
+}
+
+/// Shows it.
+pub async fn show(v: Arc<Viewer>) -> Answer {
+    v.show(
+        Page {
+            v: &v,
+            topics: v.policy(&v.policy, v.retention_ms),
+        },
+        &v.query,
+    )
+}

@@ -1,0 +1,103 @@
+//! The pages that say why something was refused.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::response::{Html, IntoResponse, Response};
+use http::StatusCode;
+use malote_proto::v1::PortalTheme;
+use malote_rules::domain::Locale;
+use malote_server::api::error::meaning;
+use malote_server::service::{Code, Error};
+
+use crate::portal::viewer::Viewer;
+use crate::session::access::Denied;
+use crate::session::routing::Answer;
+use crate::session::web::Portal;
+use crate::session::words::Language;
+
+#[derive(Template)]
+#[template(path = "portal/templates/outside.html")]
+struct Outside<'a> {
+    portal: &'a Portal,
+    theme: PortalTheme,
+    /// Each language's tag, heading and advice.
+    texts: Vec<(&'static str, [&'static str; 2])>,
+}
+
+#[derive(Template)]
+#[template(path = "portal/templates/refusal.html")]
+struct Inside<'a> {
+    v: &'a Viewer,
+    words: [&'static str; 2],
+    /// Where to go on.
+    way_out: String,
+}
+
+/// For a viewer who was not let in. Where the link is not known, neither is the language, and it has both.
+pub fn outside(portal: &Portal, Denied { error, look }: &Denied) -> Response {
+    let locales = [Locale::En, Locale::PtBr]
+        .into_iter()
+        .filter(|one| look.is_none_or(|look| look.locale == *one));
+    let texts = locales
+        .map(|locale| (locale.tag(), Language(locale).refusal(error.code)))
+        .collect();
+    answer(
+        meaning(error.code).1,
+        Outside {
+            portal,
+            theme: look.map(|look| look.theme).unwrap_or_default(),
+            texts,
+        },
+    )
+}
+
+/// For a viewer who is in.
+pub fn inside(v: &Viewer, error: &Error) -> Response {
+    let page = match error.field.as_deref() {
+        Some("cursor") => Inside {
+            v,
+            words: v.bad_cursor(),
+            way_out: v.page(""),
+        },
+        _ => Inside {
+            v,
+            words: v.refusal(error.code),
+            way_out: home(v),
+        },
+    };
+    answer(meaning(error.code).1, page)
+}
+
+/// Answers the session's own path, with the first page that its link opens.
+pub async fn no_page_named(v: Arc<Viewer>) -> Answer {
+    v.go_to(v.opens.home())
+}
+
+/// Answers a path that no page has, unless only a closing slash is too much.
+pub async fn no_such_page(v: Arc<Viewer>) -> Answer {
+    match v.here.strip_suffix('/') {
+        Some(_) => v.go_to(&v.back().replacen(&v.here, v.here.trim_end_matches('/'), 1)),
+        None => Err(Error::new(Code::NotFound, "there is no such page")),
+    }
+}
+
+/// Answers an action that is opened as a page, and the reverse.
+pub async fn wrong_method(v: Arc<Viewer>) -> Answer {
+    Ok(answer(
+        StatusCode::METHOD_NOT_ALLOWED,
+        Inside {
+            v: &v,
+            words: v.wrong_method(),
+            way_out: home(&v),
+        },
+    ))
+}
+
+fn home(v: &Viewer) -> String {
+    format!("{}{}", v.base, v.opens.home())
+}
+
+fn answer(status: StatusCode, page: impl Template) -> Response {
+    (status, Html(page.render().unwrap_or_default())).into_response()
+}

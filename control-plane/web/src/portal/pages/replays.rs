@@ -1,0 +1,195 @@
+//! A webhook's replays: counting one first, starting it, and following each until its deliveries have ended.
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::{Timestamp, v1};
+use malote_rules::domain::DAY;
+use malote_server::service::{self, Code, Error, Flaw};
+
+use crate::portal::viewer::Viewer;
+use crate::session::form::{self, Form, fault};
+use crate::session::page_sizes::PORTAL_PAGE;
+use crate::session::routing::Answer;
+
+#[derive(Template)]
+#[template(path = "portal/templates/replays.html")]
+struct List<'a> {
+    v: &'a Viewer,
+    form: &'a Form,
+    webhook: v1::Webhook,
+    preview: Option<Preview>,
+    page: v1::ListReplaysResponse,
+}
+
+#[derive(Template)]
+#[template(path = "portal/templates/replay.html")]
+struct One<'a> {
+    v: &'a Viewer,
+    webhook: v1::Webhook,
+    replay: v1::Replay,
+}
+
+/// What a replay of a period would send.
+struct Preview {
+    replay: v1::PreviewReplayRequest,
+    count: v1::PreviewReplayResponse,
+}
+
+/// Whether a replay's figures may still change.
+fn is_under_way(replay: &v1::Replay) -> bool {
+    replay.status() == v1::JobStatus::Running || replay.pending() > 0
+}
+
+impl List<'_> {
+    /// Counting is too dear to repeat, and a refused form is no page to fetch again.
+    fn is_live(&self) -> bool {
+        self.preview.is_none()
+            && self.form.problems.is_empty()
+            && self.page.data.iter().any(is_under_way)
+    }
+}
+
+/// Lists the replays, under a form for the period or, once that is sent, under the count for it.
+pub async fn list(v: Arc<Viewer>) -> Answer {
+    let mut form = v.query.clone();
+    if form.has("preview") {
+        return match preview(&v).await {
+            Ok(preview) => page(&v, &form, Some(preview)).await,
+            Err(error) => page(&v, &form.refused(error, v.language)?, None).await,
+        };
+    }
+    if !form.has("since") {
+        form.push("since", v.link.now.minus(DAY).to_string());
+    }
+    page(&v, &form, None).await
+}
+
+/// Starts one.
+pub async fn create(v: Arc<Viewer>) -> Answer {
+    let start = async {
+        let request = asked(&v, &v.form)?.into();
+        Ok::<_, Error>(
+            v.service()
+                .create_replay(&v.caller, request)
+                .await?
+                .replay
+                .unwrap_or_default(),
+        )
+    };
+    match start.await {
+        Ok(replay) => v.go_to(&format!("{}/{}", v.here, replay.id)),
+        Err(error) => page(&v, &v.form.refused(error, v.language)?, None).await,
+    }
+}
+
+/// Shows how one is faring.
+pub async fn show(v: Arc<Viewer>) -> Answer {
+    let request = v1::GetReplayRequest {
+        webhook_id: v.webhook_id.clone(),
+        id: v.id.clone(),
+        ..Default::default()
+    };
+    let replay = v
+        .service()
+        .get_replay(&v.caller, request)
+        .await?
+        .replay
+        .unwrap_or_default();
+    v.show(
+        One {
+            v: &v,
+            webhook: v.webhook().await?,
+            replay,
+        },
+        &v.query,
+    )
+}
+
+/// Stops one, and shows it. If it has come to its end meanwhile, its page says so.
+pub async fn cancel(v: Arc<Viewer>) -> Answer {
+    let request = v1::CancelReplayRequest {
+        webhook_id: v.webhook_id.clone(),
+        id: v.id.clone(),
+        ..Default::default()
+    };
+    match v.service().cancel_replay(&v.caller, request).await {
+        Err(error) if error.code != Code::Conflict => Err(error),
+        _ => v.go_to(&format!("/webhooks/{}/replays/{}", v.webhook_id, v.id)),
+    }
+}
+
+async fn page(v: &Viewer, form: &Form, preview: Option<Preview>) -> Answer {
+    let (webhook_id, cursor, limit) = (
+        v.webhook_id.clone(),
+        v.query.get("cursor").into(),
+        Some(PORTAL_PAGE),
+    );
+    let request = v1::ListReplaysRequest {
+        webhook_id,
+        cursor,
+        limit,
+        ..Default::default()
+    };
+    let page = v.service().list_replays(&v.caller, request).await?;
+    v.show(
+        List {
+            v,
+            form,
+            webhook: v.webhook().await?,
+            preview,
+            page,
+        },
+        form,
+    )
+}
+
+async fn preview(v: &Viewer) -> Result<Preview, Error> {
+    let replay = asked(v, &v.query)?;
+    Ok(Preview {
+        count: v
+            .service()
+            .preview_replay(&v.caller, replay.clone())
+            .await?,
+        replay,
+    })
+}
+
+/// The replay that a form asks for.
+fn asked(v: &Viewer, form: &Form) -> Result<v1::PreviewReplayRequest, Error> {
+    let (since, until) = period(v, form)?;
+    let (missing, event_type) = (
+        form.given("missing").is_some(),
+        form.get("event_type").into(),
+    );
+    let webhook_id = v.webhook_id.clone();
+    Ok(v1::PreviewReplayRequest {
+        webhook_id,
+        since,
+        until,
+        missing,
+        event_type,
+        ..Default::default()
+    })
+}
+
+/// A form's period, which has begun and is not empty.
+fn period(v: &Viewer, form: &Form) -> Result<(Option<Timestamp>, Option<Timestamp>), Error> {
+    let instant = |at: Timestamp| (at.seconds, at.nanos);
+    let (since, until) = (form.time("since").ok().flatten(), form.time("until"));
+    let mut faults = vec![];
+    if since.is_none_or(|since| instant(since) > instant(service::timestamp(v.link.now))) {
+        faults.push(fault("since", Flaw::Invalid));
+    }
+    if !until
+        .as_ref()
+        .is_ok_and(|until| until.is_none_or(|until| Some(instant(until)) > since.map(instant)))
+    {
+        faults.push(fault("until", Flaw::Invalid));
+    }
+    if faults.is_empty() {
+        Ok((since, until?))
+    } else {
+        Err(form::refusal(faults))
+    }
+}

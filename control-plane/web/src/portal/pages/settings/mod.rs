@@ -1,0 +1,258 @@
+//! Creating a webhook, and changing one: its form, its secret and its deletion.
+
+mod edits;
+mod inputs;
+mod picker;
+mod warnings;
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1;
+use malote_server::service::{Code, Error};
+
+use self::edits::Edits;
+use self::picker::Picker;
+use super::backfill;
+use crate::portal::viewer::Viewer;
+use crate::session::form::{self, Form};
+use crate::session::routing::Answer;
+
+const FILTER_EXAMPLE: &str = r#"{"stage": ["won", "paid"], "deal.amount": {"gte": 1000}}"#;
+
+#[derive(Template)]
+#[template(path = "portal/templates/new.html")]
+struct New<'a> {
+    v: &'a Viewer,
+    form: &'a Form,
+    /// It has nothing stored.
+    webhook: v1::Webhook,
+}
+
+#[derive(Template)]
+#[template(path = "portal/templates/settings.html")]
+struct Settings<'a> {
+    v: &'a Viewer,
+    form: &'a Form,
+    webhook: v1::Webhook,
+    secret: Option<String>,
+    warnings: Vec<String>,
+    backfill: Option<String>,
+}
+
+impl Settings<'_> {
+    /// Whether the secret is the news of this page, and so stands at its top.
+    fn has_new_secret(&self) -> bool {
+        self.secret.is_some() && matches!(self.v.query.get("done"), "created" | "rotated")
+    }
+
+    /// Whether its server verifies with a public key, which then stands wherever the secret would.
+    fn has_public_key(&self) -> bool {
+        self.webhook.public_key.is_some()
+    }
+}
+
+/// The form for a new webhook.
+pub async fn new(v: Arc<Viewer>) -> Answer {
+    v.may_change()?;
+    if v.plan_is_full() {
+        return Err(Error::new(
+            Code::PlanLimit,
+            "the plan has no room for another webhook",
+        ));
+    }
+    // Beside boxes to tick, a `*` that nobody chose would go unnoticed.
+    let form = Form::from([
+        ("events", if v.catalog.is_empty() { "*" } else { "" }),
+        ("mode", v.query.get("mode")),
+    ]);
+    v.show(
+        New {
+            v: &v,
+            form: &form,
+            webhook: Default::default(),
+        },
+        &form,
+    )
+}
+
+/// Creates a webhook, and shows its secret.
+pub async fn create(v: Arc<Viewer>) -> Answer {
+    let create = async {
+        let webhook = checked(&v, &Default::default()).await?.webhook;
+        v.service()
+            .create_webhook(
+                &v.caller,
+                v1::CreateWebhookRequest {
+                    webhook,
+                    ..Default::default()
+                },
+            )
+            .await
+    };
+    match create
+        .await
+        .map(|answer| answer.webhook.unwrap_or_default())
+    {
+        Ok(webhook) => v.go_to(&format!(
+            "/webhooks/{}/settings?done=created&reveal=1",
+            webhook.id
+        )),
+        Err(error) => {
+            let form = v.form.refused(error, v.language)?;
+            v.show(
+                New {
+                    v: &v,
+                    form: &form,
+                    webhook: Default::default(),
+                },
+                &form,
+            )
+        }
+    }
+}
+
+/// A webhook's settings, with its secret if that is asked for.
+pub async fn show(v: Arc<Viewer>) -> Answer {
+    page(&v, None).await
+}
+
+/// Saves what was edited, and leaves the rest as it is stored now.
+pub async fn save(v: Arc<Viewer>) -> Answer {
+    let save = async {
+        let stored = v.webhook().await?;
+        let saved = v
+            .service()
+            .update_webhook(&v.caller, checked(&v, &stored).await?)
+            .await?;
+        Ok(backfill::widens(
+            &stored,
+            &saved.webhook.unwrap_or_default(),
+        ))
+    };
+    match save.await {
+        Ok(widened) => v.go_to(&format!(
+            "{}?done=saved{}",
+            v.here,
+            if widened { "&widened=1" } else { "" }
+        )),
+        Err(error) => page(&v, Some(v.form.refused(error, v.language)?)).await,
+    }
+}
+
+/// Shows the secret.
+pub async fn reveal(v: Arc<Viewer>) -> Answer {
+    show_settings(&v, v.webhook().await.map(|_| "reveal=1")).await
+}
+
+/// Hides it again.
+pub async fn hide(v: Arc<Viewer>) -> Answer {
+    show_settings(&v, v.webhook().await.map(|_| "")).await
+}
+
+/// Gives the webhook a new secret, and shows it.
+pub async fn rotate(v: Arc<Viewer>) -> Answer {
+    let grace_ms = (v.form.get("grace") == "none").then_some(0);
+    let request = v1::RotateWebhookSecretRequest {
+        id: v.webhook_id.clone(),
+        grace_ms,
+        ..Default::default()
+    };
+    let rotated = v.service().rotate_webhook_secret(&v.caller, request).await;
+    show_settings(&v, rotated.map(|_| "done=rotated&reveal=1")).await
+}
+
+/// Deletes the webhook.
+pub async fn delete(v: Arc<Viewer>) -> Answer {
+    let request = v1::DeleteWebhookRequest {
+        id: v.webhook_id.clone(),
+        ..Default::default()
+    };
+    v.service().delete_webhook(&v.caller, request).await?;
+    v.go_to("/webhooks?done=deleted")
+}
+
+/// Ends an action on a webhook, on the page that it came from. `outcome` is what it adds to that page's query.
+pub async fn come_back(v: &Viewer, outcome: Result<String, Error>) -> Answer {
+    if v.opens.settings && inputs::are_edited(&v.form) {
+        return show_settings(v, outcome.as_deref().map_err(Error::clone)).await;
+    }
+    v.go_back(&outcome?)
+}
+
+/// Ends an action on the settings. A redirect would lose edits that came along unsaved, so with those there is none.
+async fn show_settings(v: &Viewer, outcome: Result<&str, Error>) -> Answer {
+    let path = format!("{}/settings", v.webhook_path());
+    if !inputs::are_edited(&v.form) {
+        return v.go_to(&format!("{path}?{}", outcome?));
+    }
+    let (query, form) = match outcome {
+        Ok(query) => (query, v.form.clone()),
+        Err(error) => ("", v.form.refused(error, v.language)?),
+    };
+    page(&v.clone().at(&path, query).await?, Some(form)).await
+}
+
+/// The settings as they were typed, or else as they are stored.
+async fn page(v: &Viewer, typed: Option<Form>) -> Answer {
+    let webhook = v.webhook().await?;
+    let secret = if v.query.given("reveal").is_some() {
+        Some(secret(v, &webhook).await?)
+    } else {
+        None
+    };
+    let warnings = warnings::about(v, &webhook, secret.as_deref()).await;
+    let backfill = backfill::offer(v, &webhook).await?;
+    let form = typed.unwrap_or_else(|| inputs::filled(&webhook));
+    v.show(
+        Settings {
+            v,
+            form: &form,
+            webhook,
+            secret,
+            warnings,
+            backfill,
+        },
+        &form,
+    )
+}
+
+/// What its server verifies with. A public key is no secret, so showing one puts no reveal in the audit.
+async fn secret(v: &Viewer, webhook: &v1::Webhook) -> Result<String, Error> {
+    v.may_change()?;
+    if let Some(key) = &webhook.public_key {
+        return Ok(key.clone());
+    }
+    let request = v1::GetWebhookSecretRequest {
+        id: webhook.id.clone(),
+        ..Default::default()
+    };
+    Ok(v.service()
+        .get_webhook_secret(&v.caller, request)
+        .await?
+        .secret)
+}
+
+/// The change that the form asks for, or a refusal with all its faults: the form's own, and those that the service
+/// finds.
+async fn checked(v: &Viewer, stored: &v1::Webhook) -> Result<v1::UpdateWebhookRequest, Error> {
+    let Edits {
+        request,
+        mut faults,
+    } = Edits::of(&v.form, stored);
+    match v.service().check_webhook(&v.caller, request.clone()).await {
+        Err(error) if error.faults.is_empty() => return Err(error),
+        Err(error) => faults.extend(
+            error
+                .faults
+                .into_iter()
+                .map(|fault| inputs::place(&v.form, fault)),
+        ),
+        Ok(()) => {}
+    }
+    if faults.is_empty() {
+        Ok(request)
+    } else {
+        Err(form::refusal(inputs::in_order(faults)))
+    }
+}

@@ -1,0 +1,185 @@
+//! A webhook's template: writing one, from a starting point or from nothing, and trying it on an event.
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::{FieldMask, v1};
+use malote_rules::domain::type_matches;
+use malote_server::service::{Code, Error};
+
+use crate::portal::viewer::Viewer;
+use crate::session::form::Form;
+use crate::session::page_sizes::PORTAL_PAGE;
+use crate::session::routing::Answer;
+
+/// The starting points. In each, an event's text can mention nobody: Slack reads no markup in `plain_text`, Discord
+/// obeys `allowed_mentions`, and Teams needs an entity for a mention and reads no Markdown in a `TextRun`.
+const STARTERS: [(&str, &str); 3] = [
+    ("Slack", include_str!("../starters/slack.json")),
+    ("Discord", include_str!("../starters/discord.json")),
+    ("Teams", include_str!("../starters/teams.json")),
+];
+
+#[derive(Template)]
+#[template(path = "portal/templates/template.html")]
+struct Page<'a> {
+    v: &'a Viewer,
+    form: &'a Form,
+    webhook: v1::Webhook,
+    /// What it can be tried on, in groups: each as the value and the label of an option.
+    samples: [(&'static str, Vec<(String, String)>); 3],
+    sample: String,
+    preview: Preview,
+}
+
+enum Preview {
+    Nothing,
+    Body(String),
+    TooBig,
+    /// The event has gone, or its data has.
+    NoSample,
+}
+
+impl Page<'_> {
+    fn is_unsaved(&self) -> bool {
+        self.form.given("template").unwrap_or_default()
+            != self.webhook.template().replace("\r\n", "\n")
+    }
+}
+
+/// The template as it is stored, or the starting point that the query names.
+pub async fn show(v: Arc<Viewer>) -> Answer {
+    let webhook = v.webhook().await?;
+    let starter = STARTERS
+        .iter()
+        .find(|(name, _)| v.may_write && *name == v.query.get("start"));
+    let form = Form::from([(
+        "template",
+        starter.map_or(webhook.template(), |(_, text)| text),
+    )]);
+    page(&v, webhook, form).await
+}
+
+/// Previews what was typed, or saves it.
+pub async fn submit(v: Arc<Viewer>) -> Answer {
+    if v.form.has("preview") {
+        return page(&v, v.webhook().await?, v.form.clone()).await;
+    }
+    let request = v1::UpdateWebhookRequest {
+        id: v.webhook_id.clone(),
+        webhook: Some(v1::Webhook {
+            template: v.form.given("template"),
+            ..Default::default()
+        }),
+        update_mask: Some(FieldMask {
+            paths: vec!["template".into()],
+        }),
+        ..Default::default()
+    };
+    match v.service().update_webhook(&v.caller, request).await {
+        Ok(_) => v.go_to(&format!("{}?done=saved", v.here)),
+        Err(error) => page(&v, v.webhook().await?, v.form.refused(error, v.language)?).await,
+    }
+}
+
+async fn page(v: &Viewer, webhook: v1::Webhook, mut form: Form) -> Answer {
+    let samples = samples(v, &webhook).await?;
+    let first = samples
+        .iter()
+        .flat_map(|(_, group)| group)
+        .next()
+        .map(|(value, _)| value.clone());
+    let sample = form.given("sample").or(first).unwrap_or_default();
+    let preview = match form
+        .given("template")
+        .filter(|_| v.may_write && form.problems.is_empty())
+    {
+        None => Preview::Nothing,
+        Some(template) => match preview(v, template, &sample).await {
+            Ok(body) => Preview::Body(body),
+            Err(error) if error.code == Code::TooLarge && error.faults.is_empty() => {
+                Preview::TooBig
+            }
+            Err(error)
+                if error.code != Code::Unavailable
+                    && error.field.as_deref() != Some("template") =>
+            {
+                Preview::NoSample
+            }
+            Err(error) => {
+                form = form.refused(error, v.language)?;
+                Preview::Nothing
+            }
+        },
+    };
+    v.show(
+        Page {
+            v,
+            form: &form,
+            webhook,
+            samples,
+            sample,
+            preview,
+        },
+        &form,
+    )
+}
+
+async fn preview(v: &Viewer, template: String, sample: &str) -> Result<String, Error> {
+    let mut request = v1::PreviewTemplateRequest {
+        template,
+        ..Default::default()
+    };
+    match sample.split_once(':') {
+        Some(("event", id)) => {
+            request.event_id = v.may_open(v1::PortalPage::Deliveries).map(|()| id.into())?
+        }
+        Some(("example", name)) => request.event_type = name.into(),
+        _ => {}
+    }
+    Ok(v.service().preview_template(&v.caller, request).await?.body)
+}
+
+/// The recent events and the examples of the types that a webhook subscribes to, and a test.
+async fn samples(
+    v: &Viewer,
+    webhook: &v1::Webhook,
+) -> Result<[(&'static str, Vec<(String, String)>); 3], Error> {
+    let is_wanted = |name: &str| {
+        webhook
+            .events
+            .iter()
+            .any(|pattern| type_matches(pattern, name))
+    };
+    let request = v1::ListEventsRequest {
+        limit: Some(PORTAL_PAGE),
+        ..Default::default()
+    };
+    let recent = if v.opens.deliveries {
+        v.service().list_events(&v.caller, request).await?.data
+    } else {
+        vec![]
+    };
+    let recent = recent
+        .into_iter()
+        .filter(|event| is_wanted(&event.r#type) && !event.erased && !event.recalled);
+    let recent = recent.map(|event| {
+        (
+            format!("event:{}", event.id),
+            format!("{} · {}", event.r#type, event.id),
+        )
+    });
+    let examples = v
+        .catalog
+        .iter()
+        .filter(|it| it.has_example && is_wanted(&it.name));
+    let examples = examples.map(|it| (format!("example:{}", it.name), it.name.clone()));
+    Ok([
+        (v.t("Recent events", "Eventos recentes"), recent.collect()),
+        (v.t("Examples", "Exemplos"), examples.collect()),
+        (
+            v.t("Test", "Teste"),
+            vec![("test".into(), "webhook.test".into())],
+        ),
+    ])
+}

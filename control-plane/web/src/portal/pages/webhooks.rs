@@ -1,0 +1,114 @@
+//! The list of webhooks, and tests.
+
+use std::sync::Arc;
+
+use askama::Template;
+use malote_proto::v1;
+use malote_rules::domain::type_matches;
+use malote_server::service::{Code, Error};
+
+use super::{notifications, settings};
+use crate::portal::viewer::Viewer;
+use crate::session::routing::Answer;
+
+#[derive(Template)]
+#[template(path = "portal/templates/webhooks.html")]
+struct Page<'a> {
+    v: &'a Viewer,
+    page: v1::ListWebhooksResponse,
+    /// The unread news of pauses that still last.
+    alerts: Vec<(v1::Notification, v1::Webhook)>,
+}
+
+#[derive(Template)]
+#[template(path = "portal/templates/example.html")]
+struct Example<'a> {
+    v: &'a Viewer,
+    webhook: v1::Webhook,
+    /// The types that have an example, under whether the webhook subscribes to them.
+    choices: [(&'static str, Vec<&'a str>); 2],
+}
+
+impl Example<'_> {
+    fn was_sent(&self, name: &str) -> bool {
+        self.v
+            .outcome
+            .test
+            .as_ref()
+            .is_some_and(|(test, _)| test.event_type == name)
+    }
+}
+
+/// Lists the webhooks.
+pub async fn list(v: Arc<Viewer>) -> Answer {
+    let request = v1::ListWebhooksRequest {
+        cursor: v.query.get("cursor").into(),
+        ..Default::default()
+    };
+    let mut page = v.service().list_webhooks(&v.caller, request).await?;
+    // The row of the webhook that a message is about has to agree with that message.
+    if let Some(about) = &v.outcome.webhook
+        && let Some(row) = page.data.iter_mut().find(|row| row.id == about.id)
+    {
+        row.clone_from(about);
+    }
+    let has_news = v.opens.notifications && !v.unread.data.is_empty();
+    let mut alerts = if has_news {
+        notifications::lasting_pauses(&v).await?
+    } else {
+        vec![]
+    };
+    alerts.retain(|(news, _)| news.read_at.is_none());
+    v.show(
+        Page {
+            v: &v,
+            page,
+            alerts,
+        },
+        &v.query,
+    )
+}
+
+/// Asks which type's example to send as a test.
+pub async fn choose_example(v: Arc<Viewer>) -> Answer {
+    v.may_change()?;
+    if !v.may_send_example() {
+        return Err(Error::new(Code::NotFound, "no event type has an example"));
+    }
+    let webhook = v.webhook().await?;
+    let names = v
+        .catalog
+        .iter()
+        .filter(|it| it.has_example)
+        .map(|it| it.name.as_str());
+    let (wanted, others) = names.partition(|name| {
+        webhook
+            .events
+            .iter()
+            .any(|pattern| type_matches(pattern, name))
+    });
+    let choices = [
+        (v.t("Subscribed", "Assinados"), wanted),
+        (v.t("Not subscribed", "Não assinados"), others),
+    ];
+    v.show(
+        Example {
+            v: &v,
+            webhook,
+            choices,
+        },
+        &v.query,
+    )
+}
+
+/// Sends a test, and shows its result above the page that it was sent from.
+pub async fn test(v: Arc<Viewer>) -> Answer {
+    let event_type = v.form.get("event_type").into();
+    let request = v1::TestWebhookRequest {
+        id: v.webhook_id.clone(),
+        event_type,
+        ..Default::default()
+    };
+    let test = v.service().test_webhook(&v.caller, request).await;
+    settings::come_back(&v, test.map(|test| format!("test={}", test.delivery_id))).await
+}

@@ -1,0 +1,236 @@
+//! One request of a viewer who was let in: who it is, what was asked, and what every page shows.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Deref;
+use std::sync::Arc;
+
+use axum::extract::Request;
+use malote_proto::Timestamp;
+use malote_proto::v1::{self, PortalPage};
+use malote_server::service::{Code, Error, Room, Site, TypeSummary};
+
+use super::message::Outcome;
+use crate::session::access::{Denied, Opens};
+use crate::session::form::Form;
+use crate::session::visit::Visit;
+use crate::session::web::Portal;
+
+/// The unread notifications that every page counts.
+const PORTAL_UNREAD: u32 = 9;
+
+/// What a handler and its template have to go on. It derefs to its visit, and that to the link's language.
+#[derive(Clone)]
+pub struct Viewer {
+    visit: Visit,
+    pub opens: Opens,
+    /// The ids in the path, or nothing: a webhook's, and that of whatever else the page is about.
+    pub webhook_id: String,
+    pub id: String,
+    pub outcome: Outcome,
+    pub tenant: v1::Tenant,
+    pub policy: v1::Policy,
+    /// For how long its events are kept.
+    pub retention_ms: u64,
+    pub unread: v1::ListNotificationsResponse,
+    /// Every event type, in the order of their names.
+    pub catalog: Arc<[TypeSummary]>,
+    room: Room,
+}
+
+impl Deref for Viewer {
+    type Target = Visit;
+
+    fn deref(&self) -> &Visit {
+        &self.visit
+    }
+}
+
+impl Viewer {
+    /// Lets a request in, if it has the cookie of a link that is still good.
+    pub async fn begin(portal: Arc<Portal>, request: Request) -> Result<Self, Denied> {
+        let visit = Visit::begin(portal.clone(), Site::Portal, request).await?;
+        let (service, caller) = (&portal.api.service, &visit.caller);
+
+        let current = service
+            .get_current_tenant(caller, Default::default())
+            .await?;
+        let unread = v1::ListNotificationsRequest {
+            unread: true,
+            limit: Some(PORTAL_UNREAD),
+            ..Default::default()
+        };
+        let viewer = Self {
+            unread: service.list_notifications(caller, unread).await?,
+            catalog: service.catalog_index(caller).await?,
+            room: service.room_in_plan(caller).await?,
+            opens: Opens::of(&visit.link),
+            webhook_id: visit.segment("webhook"),
+            id: visit.segment("id"),
+            outcome: Outcome::default(),
+            tenant: current.tenant.unwrap_or_default(),
+            policy: current.policy.unwrap_or_default(),
+            retention_ms: current.retention_ms,
+            visit,
+        };
+        Ok(Self {
+            outcome: Outcome::read(&viewer).await?,
+            ..viewer
+        })
+    }
+
+    /// The same viewer on the page with this path and query.
+    pub async fn at(mut self, path: &str, query: &str) -> Result<Self, Error> {
+        (self.visit.here, self.visit.query) = (path.into(), Form::parse(query.as_bytes()));
+        Ok(Self {
+            outcome: Outcome::read(&self).await?,
+            ..self
+        })
+    }
+
+    /// Refuses a page that the link does not open.
+    pub fn may_open(&self, page: PortalPage) -> Result<(), Error> {
+        self.link
+            .opens(page)
+            .then_some(())
+            .ok_or_else(|| Error::new(Code::Forbidden, "the link has no such page"))
+    }
+
+    /// What to call the tenant.
+    pub fn tenant_name(&self) -> &str {
+        self.tenant.name.as_deref().unwrap_or(&self.tenant.id)
+    }
+
+    /// Whether the tenant's plan allows any webhook.
+    pub fn plan_has_webhooks(&self) -> bool {
+        self.tenant.webhooks_enabled() && self.tenant.max_endpoints() > 0
+    }
+
+    /// Whether the plan has no room for a new webhook.
+    pub fn plan_is_full(&self) -> bool {
+        !self.room.for_new
+    }
+
+    /// Whether the plan lets a paused webhook be reactivated.
+    pub fn plan_allows_reactivation(&self) -> bool {
+        self.room.for_reactivation
+    }
+
+    /// Whether to offer a new webhook.
+    pub fn may_create(&self) -> bool {
+        self.may_write && self.opens.settings && self.room.for_new
+    }
+
+    /// Whether to offer pausing and testing.
+    pub fn may_switch(&self) -> bool {
+        self.may_write && self.opens.webhooks
+    }
+
+    /// Whether to offer reactivating.
+    pub fn may_reactivate(&self) -> bool {
+        self.may_switch() && self.room.for_reactivation
+    }
+
+    /// Whether to offer replays.
+    pub fn may_replay(&self) -> bool {
+        self.may_write && self.opens.replays
+    }
+
+    /// Whether to offer a test with a type's example.
+    pub fn may_send_example(&self) -> bool {
+        self.may_switch() && self.catalog.iter().any(|it| it.has_example)
+    }
+
+    /// What to call a webhook: its name, or else its host and path, with the end of its id to tell it from its twins.
+    pub fn name(&self, webhook: &v1::Webhook) -> String {
+        let place = |url: url::Url| {
+            url[url::Position::BeforeHost..url::Position::AfterPath]
+                .trim_end_matches('/')
+                .to_owned()
+        };
+        webhook.name.clone().unwrap_or_else(|| {
+            let place = url::Url::parse(&webhook.url).map_or_else(|_| self.address(webhook), place);
+            format!(
+                "{place} ({})",
+                &webhook.id[webhook.id.len().saturating_sub(4)..]
+            )
+        })
+    }
+
+    /// Where a webhook's deliveries go.
+    pub fn address(&self, webhook: &v1::Webhook) -> String {
+        match webhook.mode() {
+            v1::Mode::Pull => self
+                .t("Pulled by your server", "Buscado pelo seu servidor")
+                .into(),
+            _ => webhook.url.clone(),
+        }
+    }
+
+    /// Until when a webhook's breaker is open, if it is.
+    pub fn suspended_until(&self, webhook: &v1::Webhook) -> Option<Option<Timestamp>> {
+        webhook
+            .breaker
+            .filter(|breaker| breaker.state() == v1::BreakerState::Open)
+            .map(|breaker| breaker.retry_at)
+    }
+
+    /// The webhook that the path names.
+    pub async fn webhook(&self) -> Result<v1::Webhook, Error> {
+        self.webhook_by_id(&self.webhook_id).await
+    }
+
+    /// One of the tenant's webhooks. The one that a message is about is read only once, so that the two agree.
+    pub async fn webhook_by_id(&self, id: &str) -> Result<v1::Webhook, Error> {
+        if let Some(webhook) = self
+            .outcome
+            .webhook
+            .as_ref()
+            .filter(|webhook| webhook.id == id)
+        {
+            return Ok(webhook.clone());
+        }
+        let request = v1::GetWebhookRequest {
+            id: id.into(),
+            ..Default::default()
+        };
+        Ok(self
+            .service()
+            .get_webhook(&self.caller, request)
+            .await?
+            .webhook
+            .unwrap_or_default())
+    }
+
+    /// The webhooks with these ids, those that were deleted aside.
+    pub async fn webhooks(&self, ids: Vec<&str>) -> Result<HashMap<String, v1::Webhook>, Error> {
+        let mut webhooks = HashMap::new();
+        for id in BTreeSet::from_iter(ids) {
+            webhooks.extend(
+                unless_gone(self.webhook_by_id(id).await)?.map(|webhook| (id.to_owned(), webhook)),
+            );
+        }
+        Ok(webhooks)
+    }
+
+    /// A delivery with its body.
+    pub async fn delivery(&self, id: &str) -> Result<v1::Delivery, Error> {
+        let request = v1::GetDeliveryRequest {
+            id: id.into(),
+            ..Default::default()
+        };
+        Ok(self
+            .service()
+            .get_delivery(&self.caller, request)
+            .await?
+            .delivery
+            .unwrap_or_default())
+    }
+}
+
+/// What was looked up, or `None` if it is not there.
+pub fn unless_gone<T>(found: Result<T, Error>) -> Result<Option<T>, Error> {
+    match found {
+        Err(error) if error.code == Code::NotFound => Ok(None),
+        found => found.map(Some),
+    }
+}

@@ -1,0 +1,107 @@
+//! The style sheets, the script and the icon, which are part of the binary, and the platform's logo.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, State};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use http::{HeaderValue, StatusCode};
+
+use super::access;
+use super::brand::Brand;
+use super::web::Portal;
+
+/// The files that pages load.
+pub struct Assets {
+    /// Each one's name, type and contents.
+    files: Vec<(&'static str, &'static str, Bytes)>,
+    /// Changes with their contents, so that browsers can keep them for good.
+    version: String,
+    /// The folder in which pages find them.
+    pub folder: String,
+    /// The name of the picture for the browser's tab.
+    pub icon: &'static str,
+}
+
+impl Assets {
+    /// The files of a portal at this path, in a platform's colours.
+    pub fn new(root: &str, brand: &Brand) -> Self {
+        let style = [include_str!("assets/portal.css"), &brand.style()].concat();
+        let mut files = vec![
+            ("portal.css", "text/css; charset=utf-8", style.into()),
+            (
+                "console.css",
+                "text/css; charset=utf-8",
+                Bytes::from(include_str!("assets/console.css")),
+            ),
+            (
+                "portal.js",
+                "text/javascript; charset=utf-8",
+                Bytes::from(include_str!("assets/portal.js")),
+            ),
+            (
+                "icon.svg",
+                "image/svg+xml",
+                Bytes::from(include_str!("assets/icon.svg")),
+            ),
+        ];
+        files.extend(
+            brand
+                .logo
+                .clone()
+                .map(|logo| ("logo", logo.content_type, logo.bytes)),
+        );
+        let version = access::fingerprint(
+            &Vec::from_iter(files.iter().flat_map(|(.., bytes)| bytes.clone())),
+            4,
+        );
+        let icon = if brand.logo.is_some() {
+            "logo"
+        } else {
+            "icon.svg"
+        };
+        Self {
+            folder: format!("{root}/assets/{version}"),
+            files,
+            version,
+            icon,
+        }
+    }
+}
+
+/// Serves one. During an upgrade a replica is also asked for another version's, and then its answer is not kept.
+pub async fn serve(
+    State(portal): State<Arc<Portal>>,
+    Path((version, name)): Path<(String, String)>,
+) -> Response {
+    let Some((_, content_type, bytes)) =
+        portal.assets.files.iter().find(|(file, ..)| *file == name)
+    else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    let caching = if version == portal.assets.version {
+        "public, max-age=31536000, immutable"
+    } else {
+        "no-store"
+    };
+    let mut response = (
+        [(CONTENT_TYPE, *content_type), (CACHE_CONTROL, caching)],
+        bytes.clone(),
+    )
+        .into_response();
+    if name == "logo" {
+        // An SVG can hold script, which never runs in an `<img>`. Opened by its address, the logo is only downloaded,
+        // and a browser that shows it all the same gives it no script, no network and no origin.
+        let policy = HeaderValue::from_static(
+            "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox",
+        );
+        response
+            .headers_mut()
+            .insert(CONTENT_SECURITY_POLICY, policy);
+        response
+            .headers_mut()
+            .insert(CONTENT_DISPOSITION, HeaderValue::from_static("attachment"));
+    }
+    response
+}

@@ -1,0 +1,14 @@
+//! What the portal and the console share: how a link becomes a session, and the parts of pages.
+
+pub mod access;
+pub mod assets;
+pub mod brand;
+pub mod chart;
+pub mod form;
+pub mod json;
+pub mod page_sizes;
+pub mod routing;
+pub mod settings;
+pub mod visit;
+pub mod web;
+pub mod words;

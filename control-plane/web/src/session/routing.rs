@@ -1,0 +1,24 @@
+//! The types in which a site lists its routes.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::response::Response;
+use axum::routing::MethodRouter;
+use malote_server::service::Error;
+
+use super::web::Portal;
+
+/// What a page or an action answers.
+pub type Answer = Result<Response, Error>;
+
+/// A path under a session's, and one way in which it answers.
+pub type Route = (&'static str, MethodRouter<Arc<Portal>>);
+
+pub fn serve(routes: Vec<Route>) -> Router<Arc<Portal>> {
+    routes
+        .into_iter()
+        .fold(Router::new(), |router, (path, answer)| {
+            router.route(path, answer)
+        })
+}
