@@ -11,15 +11,15 @@ use std::sync::Arc;
 use axum::Router;
 use malote_server::api::Api;
 use malote_server::service::Site;
-use session::web::Portal;
+use session::web::Web;
 
 pub use session::brand::{Brand, BrandConfig};
 pub use session::settings::Settings;
 
 /// Everything under `/portal` and `/console`.
 pub fn router(api: Arc<Api>, public_url: String, settings: Settings) -> Router {
-    let portal = Arc::new(Portal::new(api, public_url, settings));
-    portal::router(portal.clone()).merge(console::router(portal))
+    let web = Arc::new(Web::new(api, public_url, settings));
+    portal::router(web.clone()).merge(console::router(web))
 }
 
 /// The paths of a site's pages and actions, under a session's path.

@@ -24,47 +24,20 @@ pub const TENANT_NOT_NAMED: &str = "TENANT_NOT_NAMED";
 /// A code's word, HTTP status and gRPC code.
 pub fn meaning(code: Code) -> (&'static str, StatusCode, tonic::Code) {
     use tonic::Code as Grpc;
-    match code {
-        Code::InvalidArgument => (
-            "INVALID_ARGUMENT",
-            StatusCode::BAD_REQUEST,
-            Grpc::InvalidArgument,
-        ),
-        Code::Unauthenticated => (
-            "UNAUTHENTICATED",
-            StatusCode::UNAUTHORIZED,
-            Grpc::Unauthenticated,
-        ),
-        Code::Forbidden => ("FORBIDDEN", StatusCode::FORBIDDEN, Grpc::PermissionDenied),
-        Code::PlanLimit => ("PLAN_LIMIT", StatusCode::FORBIDDEN, Grpc::PermissionDenied),
-        Code::NotFound => ("NOT_FOUND", StatusCode::NOT_FOUND, Grpc::NotFound),
-        Code::WebhookPaused => (
-            "WEBHOOK_PAUSED",
-            StatusCode::CONFLICT,
-            Grpc::FailedPrecondition,
-        ),
-        Code::Conflict => ("CONFLICT", StatusCode::CONFLICT, Grpc::FailedPrecondition),
-        Code::TooLarge => (
-            "TOO_LARGE",
-            StatusCode::PAYLOAD_TOO_LARGE,
-            Grpc::InvalidArgument,
-        ),
-        Code::RateLimited => (
-            "RATE_LIMITED",
-            StatusCode::TOO_MANY_REQUESTS,
-            Grpc::ResourceExhausted,
-        ),
-        Code::Unavailable => (
-            "UNAVAILABLE",
-            StatusCode::SERVICE_UNAVAILABLE,
-            Grpc::Unavailable,
-        ),
-        Code::Internal => (
-            "INTERNAL",
-            StatusCode::INTERNAL_SERVER_ERROR,
-            Grpc::Internal,
-        ),
-    }
+    let (word, grpc) = match code {
+        Code::InvalidArgument => ("INVALID_ARGUMENT", Grpc::InvalidArgument),
+        Code::Unauthenticated => ("UNAUTHENTICATED", Grpc::Unauthenticated),
+        Code::Forbidden => ("FORBIDDEN", Grpc::PermissionDenied),
+        Code::PlanLimit => ("PLAN_LIMIT", Grpc::PermissionDenied),
+        Code::NotFound => ("NOT_FOUND", Grpc::NotFound),
+        Code::WebhookPaused => ("WEBHOOK_PAUSED", Grpc::FailedPrecondition),
+        Code::Conflict => ("CONFLICT", Grpc::FailedPrecondition),
+        Code::TooLarge => ("TOO_LARGE", Grpc::InvalidArgument),
+        Code::RateLimited => ("RATE_LIMITED", Grpc::ResourceExhausted),
+        Code::Unavailable => ("UNAVAILABLE", Grpc::Unavailable),
+        Code::Internal => ("INTERNAL", Grpc::Internal),
+    };
+    (word, code.http_status(), grpc)
 }
 
 /// An error's HTTP answer.

@@ -2,6 +2,7 @@
 
 mod charts;
 mod operator;
+mod page_sizes;
 mod pages;
 mod verdict;
 mod words;
@@ -9,39 +10,40 @@ mod words;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::{RawQuery, Request, State};
 use axum::middleware::map_response;
 use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter, any, get, on};
-use operator::Operator;
+use malote_server::service::Site;
+use operator::{HOME, Operator};
 use pages::{audit, deliveries, jobs, overview, recall_or_replay, refusal, search, tenants, usage};
 
-use crate::session::access;
 use crate::session::routing::{Answer, Route, serve};
-use crate::session::web::Portal;
+use crate::session::web::Web;
+use crate::session::{access, headers};
 
 /// Everything under `/console`.
-pub fn router(portal: Arc<Portal>) -> Router {
-    let home = || any(|State(portal), request| admit(portal, request, refusal::no_page_named));
+pub fn router(web: Arc<Web>) -> Router {
+    let home = || any(|State(web), request| admit(web, request, refusal::no_page_named));
     let pages = serve(routes())
-        .method_not_allowed_fallback(|State(portal), request| {
-            admit(portal, request, refusal::wrong_method)
+        .method_not_allowed_fallback(|State(web), request| {
+            admit(web, request, refusal::wrong_method)
         })
         .route("/", home())
         .route(
             "/{*unknown}",
-            any(|State(portal), request| admit(portal, request, refusal::no_such_page)),
+            any(|State(web), request| admit(web, request, refusal::no_such_page)),
         );
     Router::new()
-        .route("/console", get(operator::enter))
-        .route("/console/", get(operator::enter))
+        .route("/console", get(enter))
+        .route("/console/", get(enter))
         .route("/console/{session}/", home())
         .nest("/console/{session}", pages)
         // No origin may frame it, not even those that may frame the portal.
         .layer(map_response(async |response| {
-            access::guarded(response, &[])
+            headers::protect(response, &[])
         }))
-        .with_state(portal)
+        .with_state(web)
 }
 
 /// A session's routes.
@@ -74,24 +76,30 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
+/// Opens a link to the console.
+async fn enter(State(web): State<Arc<Web>>, RawQuery(query): RawQuery) -> Response {
+    let entered = access::begin_session(&web, Site::Console, query, |_| HOME).await;
+    entered.unwrap_or_else(|denied| refusal::outside(&web, &denied.error))
+}
+
 /// A route that only reads.
-fn page<F>(show: fn(Arc<Operator>) -> F) -> MethodRouter<Arc<Portal>>
+fn page<F>(show: fn(Arc<Operator>) -> F) -> MethodRouter<Arc<Web>>
 where
     F: Future<Output = Answer> + Send + 'static,
 {
-    on(MethodFilter::GET, move |State(portal), request| {
-        admit(portal, request, show)
+    on(MethodFilter::GET, move |State(web), request| {
+        admit(web, request, show)
     })
 }
 
 /// A route that takes a form, from a link that may write and with the session's CSRF token.
-fn action<F>(act: fn(Arc<Operator>) -> F) -> MethodRouter<Arc<Portal>>
+fn action<F>(act: fn(Arc<Operator>) -> F) -> MethodRouter<Arc<Web>>
 where
     F: Future<Output = Answer> + Send + 'static,
 {
-    on(MethodFilter::POST, move |State(portal), request| {
-        admit(portal, request, move |v| async move {
-            v.may_post()?;
+    on(MethodFilter::POST, move |State(web), request| {
+        admit(web, request, move |v| async move {
+            v.session.may_post()?;
             act(v).await
         })
     })
@@ -99,17 +107,17 @@ where
 
 /// Lets a request in, hands it to a handler, and turns any refusal into a page.
 async fn admit<F>(
-    portal: Arc<Portal>,
+    web: Arc<Web>,
     request: Request,
     handler: impl FnOnce(Arc<Operator>) -> F,
 ) -> Response
 where
     F: Future<Output = Answer>,
 {
-    match Operator::begin(portal.clone(), request).await.map(Arc::new) {
+    match Operator::begin(web.clone(), request).await.map(Arc::new) {
         Ok(v) => handler(v.clone())
             .await
             .unwrap_or_else(|error| refusal::inside(&v, &error)),
-        Err(error) => refusal::outside(&portal, &error),
+        Err(error) => refusal::outside(&web, &error),
     }
 }

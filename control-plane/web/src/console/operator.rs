@@ -1,19 +1,15 @@
 //! One request of an operator who was let in. A link becomes a session as the portal's does, under a cookie of its own.
 
-use std::ops::Deref;
 use std::sync::Arc;
 
-use axum::extract::{RawQuery, Request, State};
-use axum::response::Response;
+use axum::extract::Request;
 use malote_proto::Timestamp;
 use malote_rules::domain::{Locale, Time};
 use malote_server::service::{Error, Site};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::pages::refusal;
-use crate::session::access;
-use crate::session::visit::Visit;
-use crate::session::web::Portal;
+use crate::session::request::Session;
+use crate::session::web::Web;
 use crate::session::words::Language;
 
 /// The console's only language.
@@ -23,30 +19,25 @@ pub const HOME: &str = "/overview";
 
 /// What a handler and its template have to go on.
 pub struct Operator {
-    visit: Visit,
+    pub session: Session,
+    /// The texts that the console shares with the portal, always in English.
+    pub words: Language,
     /// The ids in the path, or nothing: a tenant's, and that of whatever else the page is about.
     pub tenant_id: String,
     pub id: String,
 }
 
-impl Deref for Operator {
-    type Target = Visit;
-
-    fn deref(&self) -> &Visit {
-        &self.visit
-    }
-}
-
 impl Operator {
     /// Lets a request in, if it has the cookie of a link that is still good.
-    pub async fn begin(portal: Arc<Portal>, request: Request) -> Result<Self, Error> {
-        let visit = Visit::begin(portal, Site::Console, request)
+    pub async fn begin(web: Arc<Web>, request: Request) -> Result<Self, Error> {
+        let session = Session::begin(web, Site::Console, request)
             .await
             .map_err(|denied| denied.error)?;
         Ok(Self {
-            tenant_id: visit.segment("tenant"),
-            id: visit.segment("id"),
-            visit,
+            tenant_id: session.segment("tenant"),
+            id: session.segment("id"),
+            words: Language(session.link.look.locale),
+            session,
         })
     }
 
@@ -67,19 +58,13 @@ impl Operator {
 
     /// The place in its list that this page begins at.
     pub fn cursor(&self) -> String {
-        self.query.get("cursor").into()
+        self.session.query.get("cursor").into()
     }
 
     /// Whether the query narrows this page's list.
     pub fn is_filtered(&self) -> bool {
-        !self.query.query(&["cursor"]).is_empty()
+        !self.session.query.query(&["cursor"]).is_empty()
     }
-}
-
-/// Opens a link.
-pub async fn enter(State(portal): State<Arc<Portal>>, RawQuery(query): RawQuery) -> Response {
-    let entered = access::begin_session(&portal, Site::Console, query, |_| HOME).await;
-    entered.unwrap_or_else(|denied| refusal::outside(&portal, &denied.error))
 }
 
 /// A time of a message, or the epoch if it is unset.

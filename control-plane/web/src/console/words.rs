@@ -50,9 +50,10 @@ impl Operator {
             (WaitingOn::Unspecified, CancelReason::Plan) => Some("Its tenant’s plan lost webhooks"),
             (WaitingOn::Unspecified, CancelReason::Recalled) => Some("Its event was recalled"),
             _ => self
+                .words
                 .waiting(delivery)
                 .map(|[short, _]| short)
-                .or(self.cancel_reason(delivery)),
+                .or(self.words.cancel_reason(delivery)),
         }
     }
 
@@ -79,12 +80,16 @@ impl Operator {
     /// What a job's `count` is of.
     pub fn job_count(&self, job: &v1::Job) -> String {
         match (job.kind(), job.dry_run) {
-            (JobKind::Recall, true) => format!("{} to cancel", self.deliveries(job.count)),
-            (JobKind::Recall, false) => format!("{} cancelled", self.deliveries(job.count)),
-            (JobKind::Replay, true) => format!("{} to send again", self.deliveries(job.count)),
-            (JobKind::Replay, false) => format!("{} queued again", self.deliveries(job.count)),
+            (JobKind::Recall, true) => format!("{} to cancel", self.words.deliveries(job.count)),
+            (JobKind::Recall, false) => format!("{} cancelled", self.words.deliveries(job.count)),
+            (JobKind::Replay, true) => {
+                format!("{} to send again", self.words.deliveries(job.count))
+            }
+            (JobKind::Replay, false) => {
+                format!("{} queued again", self.words.deliveries(job.count))
+            }
             (JobKind::Erasure | JobKind::Unspecified, _) => {
-                format!("{} erased", self.events(job.count))
+                format!("{} erased", self.words.events(job.count))
             }
         }
     }
@@ -100,7 +105,7 @@ impl Operator {
                 tone: "calm",
                 text: "Counted",
             },
-            status => self.job_badge(status),
+            status => self.words.job_badge(status),
         }
     }
 }

@@ -24,8 +24,10 @@ pub fn by_prefix(catalog: &[TypeSummary]) -> Vec<Group<'_>> {
 
 /// A crowded prefix, such as the `com.example.` of every name, is divided by the names' next part.
 fn divide<'a>(prefix: &str, types: Vec<&'a TypeSummary>, groups: &mut Vec<Group<'a>>) {
-    let (is_top, is_crowded) = (prefix.is_empty(), types.len() > PORTAL_GROUP_TYPES);
-    let (mut longer, mut rest) = (BTreeMap::<_, Vec<_>>::new(), vec![]);
+    let is_top = prefix.is_empty();
+    let is_crowded = types.len() > PORTAL_GROUP_TYPES;
+    let mut longer = BTreeMap::<_, Vec<_>>::new();
+    let mut rest = vec![];
     for it in types {
         // A family has at least one character before its mark.
         let mark = it

@@ -4,37 +4,8 @@
 //! a change, never repeats what is no longer so.
 
 use malote_proto::v1::{self, DeliveryStatus, PausedReason, WaitingOn};
-use malote_server::service::Error;
 
-use super::viewer::{Viewer, unless_gone};
-
-/// The fields of a query that tell of an action, and are not carried on to other pages.
-pub const FIELDS: [&str; 6] = ["done", "about", "dropped", "test", "reveal", "widened"];
-
-/// What those fields name.
-#[derive(Clone, Default)]
-pub struct Outcome {
-    /// The webhook that was paused or reactivated.
-    pub webhook: Option<v1::Webhook>,
-    /// The delivery and the attempt of a test.
-    pub test: Option<(v1::Delivery, v1::Attempt)>,
-}
-
-impl Outcome {
-    /// Reads what a page's query names. Only the webhooks' own actions lead to such a query.
-    pub async fn read(v: &Viewer) -> Result<Self, Error> {
-        let mut outcome = Self::default();
-        if let Some(id) = v.query.given("about").filter(|_| v.opens.webhooks) {
-            outcome.webhook = unless_gone(v.webhook_by_id(&id).await)?;
-        }
-        if let Some(id) = v.query.given("test").filter(|_| v.opens.webhooks) {
-            let test = unless_gone(v.delivery(&id).await)?.filter(|test| test.test);
-            outcome.test =
-                test.and_then(|mut test| test.attempts.pop().map(|attempt| (test, attempt)));
-        }
-        Ok(outcome)
-    }
-}
+use super::viewer::Viewer;
 
 /// A notice at the top of a page.
 #[derive(Default)]
@@ -57,7 +28,7 @@ impl Viewer {
     ) -> Message {
         Message {
             tone,
-            title: self.t(english, portuguese),
+            title: self.words.t(english, portuguese),
             ..Message::default()
         }
     }
@@ -69,7 +40,7 @@ impl Viewer {
             .webhook
             .as_ref()
             .map(v1::Webhook::paused_reason);
-        Some(match (self.query.get("done"), pause) {
+        Some(match (self.session.query.get("done"), pause) {
             ("saved", _) => self.notice("good", "Changes saved.", "Alterações salvas."),
             ("revoked", _) => self.notice("good", "Key revoked.", "Chave revogada."),
             ("deleted", _) => self.notice("good", "Webhook deleted.", "Webhook excluído."),
@@ -85,11 +56,12 @@ impl Viewer {
     fn paused(&self, webhook: &v1::Webhook) -> Message {
         let message = self.notice("calm", "Webhook paused.", "Webhook pausado.");
         let meanwhile =
-            self.meanwhile(PausedReason::Manual, &self.policy, self.plan_has_webhooks());
-        match self.query.get("dropped").parse() {
+            self.words
+                .meanwhile(PausedReason::Manual, &self.policy, self.plan_has_webhooks());
+        match self.session.query.get("dropped").parse() {
             Ok(dropped @ 1..) => Message {
                 tone: "warn",
-                text: format!("{} {meanwhile}", self.dropped(dropped)),
+                text: format!("{} {meanwhile}", self.words.dropped(dropped)),
                 replay: self.replay_path(&webhook.id, &webhook.paused_at),
                 ..message
             },
@@ -106,7 +78,7 @@ impl Viewer {
             delivery.waiting_on(),
             WaitingOn::Retry | WaitingOn::Breaker | WaitingOn::Pause
         );
-        Some(match (self.query.get("done"), delivery.status()) {
+        Some(match (self.session.query.get("done"), delivery.status()) {
             ("cancelled", DeliveryStatus::Cancelled) => {
                 self.notice("good", "Delivery cancelled.", "Entrega cancelada.")
             }

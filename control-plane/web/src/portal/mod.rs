@@ -3,17 +3,21 @@
 mod groups;
 mod message;
 mod navigation;
-pub mod pages;
+mod opens;
+mod page_size;
+mod pages;
 mod viewer;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::{Path, RawQuery, Request, State};
 use axum::middleware::map_response_with_state;
 use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter, any, get, on};
 use malote_proto::v1::PortalPage;
+use malote_server::service::{Link, Site};
+use opens::Opens;
 use pages::{
     audit, deliveries, delivery, erasures, errors, event_types, events, keys, notifications, pause,
     policy, refusal, replays, settings, template, webhooks,
@@ -21,35 +25,38 @@ use pages::{
 use viewer::Viewer;
 
 use crate::session::routing::{Answer, Route, serve};
-use crate::session::web::Portal;
-use crate::session::{access, assets};
+use crate::session::web::Web;
+use crate::session::{access, headers};
 
 /// Everything under `/portal`.
-pub fn router(portal: Arc<Portal>) -> Router {
-    let home = || any(|State(portal), request| viewer(portal, request, refusal::no_page_named));
+pub fn router(web: Arc<Web>) -> Router {
+    let home = || any(|State(web), request| admit(web, request, refusal::no_page_named));
     let pages = serve(routes())
-        .method_not_allowed_fallback(|State(portal), request| {
-            viewer(portal, request, refusal::wrong_method)
+        .method_not_allowed_fallback(|State(web), request| {
+            admit(web, request, refusal::wrong_method)
         })
         .route("/", home())
         .route(
             "/{*unknown}",
-            any(|State(portal), request| viewer(portal, request, refusal::no_such_page)),
+            any(|State(web), request| admit(web, request, refusal::no_such_page)),
         );
     Router::new()
-        .route("/portal", get(access::enter))
-        .route("/portal/", get(access::enter))
-        .route("/portal/assets/{version}/{name}", get(assets::serve))
+        .route("/portal", get(enter))
+        .route("/portal/", get(enter))
+        .route("/portal/assets/{version}/{name}", get(asset))
         .route("/portal/{session}/", home())
         .nest("/portal/{session}", pages)
-        .layer(map_response_with_state(portal.clone(), access::protect))
-        .with_state(portal)
+        .layer(map_response_with_state(web.clone(), protect))
+        .with_state(web)
 }
 
 /// A session's routes, each with the page that its link must open.
 #[rustfmt::skip]
 pub fn routes() -> Vec<Route> {
-    use PortalPage::{Deliveries, Erasures, Errors, EventTypes, Notifications, Policy, Replays, Settings, Webhooks};
+    use PortalPage::{
+        Deliveries, Erasures, Errors, EventTypes, Notifications, Policy, Replays, Settings,
+        Webhooks,
+    };
     vec![
         ("/webhooks",                        page(Webhooks, webhooks::list)),
         ("/webhooks/{webhook}/pause",        action(Webhooks, pause::pause)),
@@ -98,13 +105,33 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
+/// Opens a link to the portal.
+async fn enter(State(web): State<Arc<Web>>, RawQuery(query): RawQuery) -> Response {
+    let home = |link: &Link| Opens::of(link).home();
+    let entered = access::begin_session(&web, Site::Portal, query, home).await;
+    entered.unwrap_or_else(|denied| refusal::outside(&web, &denied))
+}
+
+/// Serves a static file. The console's pages load theirs from here too.
+async fn asset(
+    State(web): State<Arc<Web>>,
+    Path((version, name)): Path<(String, String)>,
+) -> Response {
+    web.assets.serve(&version, &name)
+}
+
+/// Adds the security headers, which let only the configured origins frame the portal.
+async fn protect(State(web): State<Arc<Web>>, response: Response) -> Response {
+    headers::protect(response, &web.settings.frame_origins)
+}
+
 /// A route that only reads.
-fn page<F>(part: PortalPage, show: fn(Arc<Viewer>) -> F) -> MethodRouter<Arc<Portal>>
+fn page<F>(part: PortalPage, show: fn(Arc<Viewer>) -> F) -> MethodRouter<Arc<Web>>
 where
     F: Future<Output = Answer> + Send + 'static,
 {
-    on(MethodFilter::GET, move |State(portal), request| {
-        viewer(portal, request, move |v| async move {
+    on(MethodFilter::GET, move |State(web), request| {
+        admit(web, request, move |v| async move {
             v.may_open(part)?;
             show(v).await
         })
@@ -112,32 +139,32 @@ where
 }
 
 /// A route that takes a form, from a link that may write and with the viewer's CSRF token.
-fn action<F>(part: PortalPage, act: fn(Arc<Viewer>) -> F) -> MethodRouter<Arc<Portal>>
+fn action<F>(part: PortalPage, act: fn(Arc<Viewer>) -> F) -> MethodRouter<Arc<Web>>
 where
     F: Future<Output = Answer> + Send + 'static,
 {
-    on(MethodFilter::POST, move |State(portal), request| {
-        viewer(portal, request, move |v| async move {
+    on(MethodFilter::POST, move |State(web), request| {
+        admit(web, request, move |v| async move {
             v.may_open(part)?;
-            v.may_post()?;
+            v.session.may_post()?;
             act(v).await
         })
     })
 }
 
 /// Lets a request in, hands it to a handler, and turns any refusal into a page.
-async fn viewer<F>(
-    portal: Arc<Portal>,
+async fn admit<F>(
+    web: Arc<Web>,
     request: Request,
     handler: impl FnOnce(Arc<Viewer>) -> F,
 ) -> Response
 where
     F: Future<Output = Answer>,
 {
-    match Viewer::begin(portal.clone(), request).await.map(Arc::new) {
+    match Viewer::begin(web.clone(), request).await.map(Arc::new) {
         Ok(viewer) => handler(viewer.clone())
             .await
             .unwrap_or_else(|error| refusal::inside(&viewer, &error)),
-        Err(denied) => refusal::outside(&portal, &denied),
+        Err(denied) => refusal::outside(&web, &denied),
     }
 }

@@ -3,25 +3,25 @@
 use malote_proto::{Timestamp, v1};
 use malote_rules::domain::{DAY, Time};
 
-use super::message;
 use super::viewer::Viewer;
 use crate::session::form::Form;
+use crate::session::request::{OUTCOME_FIELDS, with_query};
 use crate::session::routing::Answer;
-use crate::session::visit::with_query;
 
 impl Viewer {
     /// Sends the viewer back to where the form came from, with what the action has to add to the query.
     pub fn go_back(&self, outcome: &str) -> Answer {
-        self.go_to(&self.way_back(outcome))
+        self.session.go_to(&self.way_back(outcome))
     }
 
     /// The page that the form came from, at the same place in its list.
     fn way_back(&self, outcome: &str) -> String {
         let (path, query) = self
+            .session
             .form
             .get("back")
             .split_once('?')
-            .unwrap_or((self.form.get("back"), ""));
+            .unwrap_or((self.session.form.get("back"), ""));
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/_-:.".contains(&byte);
         let is_inside = path.starts_with('/')
             && path.bytes().all(is_plain)
@@ -30,7 +30,7 @@ impl Viewer {
         with_query(
             path,
             [
-                &Form::parse(query.as_bytes()).query(&message::FIELDS),
+                &Form::parse(query.as_bytes()).query(&OUTCOME_FIELDS),
                 outcome,
             ],
         )
@@ -56,13 +56,13 @@ impl Viewer {
 
     /// Whether this page has the form of a webhook's settings. Its other buttons then post that form, to keep its edits.
     pub fn is_editing(&self) -> bool {
-        self.may_write && self.here == format!("{}/settings", self.webhook_path())
+        self.session.may_write && self.session.here == format!("{}/settings", self.webhook_path())
     }
 
     /// The page that offers to replay what a webhook has missed since a day before a pause.
     pub fn replay_path(&self, webhook_id: &str, paused_at: &Option<Timestamp>) -> Option<String> {
         let since = paused_at
-            .map_or(self.link.now, |at| Time(at.seconds * 1000))
+            .map_or(self.session.link.now, |at| Time(at.seconds * 1000))
             .minus(DAY);
         self.may_replay()
             .then(|| format!("/webhooks/{webhook_id}/replays?since={since}&preview=1"))

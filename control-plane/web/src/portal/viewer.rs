@@ -1,7 +1,6 @@
 //! One request of a viewer who was let in: who it is, what was asked, and what every page shows.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ops::Deref;
 use std::sync::Arc;
 
 use axum::extract::Request;
@@ -9,11 +8,12 @@ use malote_proto::Timestamp;
 use malote_proto::v1::{self, PortalPage};
 use malote_server::service::{Code, Error, Room, Site, TypeSummary};
 
-use super::message::Outcome;
-use crate::session::access::{Denied, Opens};
+use super::opens::Opens;
+use crate::session::access::Denied;
 use crate::session::form::Form;
-use crate::session::visit::Visit;
-use crate::session::web::Portal;
+use crate::session::request::Session;
+use crate::session::web::Web;
+use crate::session::words::Language;
 
 /// The unread notifications that every page counts.
 const PORTAL_UNREAD: u32 = 9;
@@ -21,7 +21,9 @@ const PORTAL_UNREAD: u32 = 9;
 /// What a handler and its template have to go on. It derefs to its visit, and that to the link's language.
 #[derive(Clone)]
 pub struct Viewer {
-    visit: Visit,
+    pub session: Session,
+    /// The texts, in the link's language.
+    pub words: Language,
     pub opens: Opens,
     /// The ids in the path, or nothing: a webhook's, and that of whatever else the page is about.
     pub webhook_id: String,
@@ -37,19 +39,12 @@ pub struct Viewer {
     room: Room,
 }
 
-impl Deref for Viewer {
-    type Target = Visit;
-
-    fn deref(&self) -> &Visit {
-        &self.visit
-    }
-}
-
 impl Viewer {
     /// Lets a request in, if it has the cookie of a link that is still good.
-    pub async fn begin(portal: Arc<Portal>, request: Request) -> Result<Self, Denied> {
-        let visit = Visit::begin(portal.clone(), Site::Portal, request).await?;
-        let (service, caller) = (&portal.api.service, &visit.caller);
+    pub async fn begin(web: Arc<Web>, request: Request) -> Result<Self, Denied> {
+        let session = Session::begin(web, Site::Portal, request).await?;
+        let service = session.service();
+        let caller = &session.caller;
 
         let current = service
             .get_current_tenant(caller, Default::default())
@@ -63,14 +58,15 @@ impl Viewer {
             unread: service.list_notifications(caller, unread).await?,
             catalog: service.catalog_index(caller).await?,
             room: service.room_in_plan(caller).await?,
-            opens: Opens::of(&visit.link),
-            webhook_id: visit.segment("webhook"),
-            id: visit.segment("id"),
+            opens: Opens::of(&session.link),
+            webhook_id: session.segment("webhook"),
+            id: session.segment("id"),
             outcome: Outcome::default(),
             tenant: current.tenant.unwrap_or_default(),
             policy: current.policy.unwrap_or_default(),
             retention_ms: current.retention_ms,
-            visit,
+            words: Language(session.link.look.locale),
+            session,
         };
         Ok(Self {
             outcome: Outcome::read(&viewer).await?,
@@ -80,7 +76,8 @@ impl Viewer {
 
     /// The same viewer on the page with this path and query.
     pub async fn at(mut self, path: &str, query: &str) -> Result<Self, Error> {
-        (self.visit.here, self.visit.query) = (path.into(), Form::parse(query.as_bytes()));
+        self.session.here = path.into();
+        self.session.query = Form::parse(query.as_bytes());
         Ok(Self {
             outcome: Outcome::read(&self).await?,
             ..self
@@ -89,10 +86,17 @@ impl Viewer {
 
     /// Refuses a page that the link does not open.
     pub fn may_open(&self, page: PortalPage) -> Result<(), Error> {
-        self.link
+        self.session
+            .link
             .opens(page)
             .then_some(())
             .ok_or_else(|| Error::new(Code::Forbidden, "the link has no such page"))
+    }
+
+    /// The name of an input in the list of a form's problems. The macro that writes the list is
+    /// shared with the console, which names its inputs differently.
+    pub fn label(&self, field: &str) -> &'static str {
+        self.words.label(field)
     }
 
     /// What to call the tenant.
@@ -117,12 +121,12 @@ impl Viewer {
 
     /// Whether to offer a new webhook.
     pub fn may_create(&self) -> bool {
-        self.may_write && self.opens.settings && self.room.for_new
+        self.session.may_write && self.opens.settings && self.room.for_new
     }
 
     /// Whether to offer pausing and testing.
     pub fn may_switch(&self) -> bool {
-        self.may_write && self.opens.webhooks
+        self.session.may_write && self.opens.webhooks
     }
 
     /// Whether to offer reactivating.
@@ -132,7 +136,7 @@ impl Viewer {
 
     /// Whether to offer replays.
     pub fn may_replay(&self) -> bool {
-        self.may_write && self.opens.replays
+        self.session.may_write && self.opens.replays
     }
 
     /// Whether to offer a test with a type's example.
@@ -160,6 +164,7 @@ impl Viewer {
     pub fn address(&self, webhook: &v1::Webhook) -> String {
         match webhook.mode() {
             v1::Mode::Pull => self
+                .words
                 .t("Pulled by your server", "Buscado pelo seu servidor")
                 .into(),
             _ => webhook.url.clone(),
@@ -194,8 +199,9 @@ impl Viewer {
             ..Default::default()
         };
         Ok(self
+            .session
             .service()
-            .get_webhook(&self.caller, request)
+            .get_webhook(&self.session.caller, request)
             .await?
             .webhook
             .unwrap_or_default())
@@ -219,11 +225,37 @@ impl Viewer {
             ..Default::default()
         };
         Ok(self
+            .session
             .service()
-            .get_delivery(&self.caller, request)
+            .get_delivery(&self.session.caller, request)
             .await?
             .delivery
             .unwrap_or_default())
+    }
+}
+
+/// What those fields name.
+#[derive(Clone, Default)]
+pub struct Outcome {
+    /// The webhook that was paused or reactivated.
+    pub webhook: Option<v1::Webhook>,
+    /// The delivery and the attempt of a test.
+    pub test: Option<(v1::Delivery, v1::Attempt)>,
+}
+
+impl Outcome {
+    /// Reads what a page's query names. Only the webhooks' own actions lead to such a query.
+    pub async fn read(v: &Viewer) -> Result<Self, Error> {
+        let mut outcome = Self::default();
+        if let Some(id) = v.session.query.given("about").filter(|_| v.opens.webhooks) {
+            outcome.webhook = unless_gone(v.webhook_by_id(&id).await)?;
+        }
+        if let Some(id) = v.session.query.given("test").filter(|_| v.opens.webhooks) {
+            let test = unless_gone(v.delivery(&id).await)?.filter(|test| test.test);
+            outcome.test =
+                test.and_then(|mut test| test.attempts.pop().map(|attempt| (test, attempt)));
+        }
+        Ok(outcome)
     }
 }
 

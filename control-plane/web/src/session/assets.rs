@@ -1,16 +1,12 @@
 //! The style sheets, the script and the icon, which are part of the binary, and the platform's logo.
 
-use std::sync::Arc;
-
-use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use http::{HeaderValue, StatusCode};
 
-use super::access;
 use super::brand::Brand;
-use super::web::Portal;
+use super::token;
 
 /// The files that pages load.
 pub struct Assets {
@@ -52,7 +48,7 @@ impl Assets {
                 .clone()
                 .map(|logo| ("logo", logo.content_type, logo.bytes)),
         );
-        let version = access::fingerprint(
+        let version = token::fingerprint(
             &Vec::from_iter(files.iter().flat_map(|(.., bytes)| bytes.clone())),
             4,
         );
@@ -68,40 +64,37 @@ impl Assets {
             icon,
         }
     }
-}
 
-/// Serves one. During an upgrade a replica is also asked for another version's, and then its answer is not kept.
-pub async fn serve(
-    State(portal): State<Arc<Portal>>,
-    Path((version, name)): Path<(String, String)>,
-) -> Response {
-    let Some((_, content_type, bytes)) =
-        portal.assets.files.iter().find(|(file, ..)| *file == name)
-    else {
-        return StatusCode::NOT_FOUND.into_response();
-    };
-    let caching = if version == portal.assets.version {
-        "public, max-age=31536000, immutable"
-    } else {
-        "no-store"
-    };
-    let mut response = (
-        [(CONTENT_TYPE, *content_type), (CACHE_CONTROL, caching)],
-        bytes.clone(),
-    )
-        .into_response();
-    if name == "logo" {
-        // An SVG can hold script, which never runs in an `<img>`. Opened by its address, the logo is only downloaded,
-        // and a browser that shows it all the same gives it no script, no network and no origin.
-        let policy = HeaderValue::from_static(
-            "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox",
-        );
+    /// Serves a file. During an upgrade, a replica is also asked for the files of another version.
+    /// It answers with its own, and tells the browser not to cache them.
+    pub fn serve(&self, version: &str, name: &str) -> Response {
+        let Some((_, content_type, bytes)) = self.files.iter().find(|(file, ..)| *file == name)
+        else {
+            return StatusCode::NOT_FOUND.into_response();
+        };
+        let caching = if version == self.version {
+            "public, max-age=31536000, immutable"
+        } else {
+            "no-store"
+        };
+        let mut response = (
+            [(CONTENT_TYPE, *content_type), (CACHE_CONTROL, caching)],
+            bytes.clone(),
+        )
+            .into_response();
+        if name == "logo" {
+            // An SVG can hold script, which never runs in an `<img>`. Opened by its address, the logo is only downloaded,
+            // and a browser that shows it all the same gives it no script, no network and no origin.
+            let policy = HeaderValue::from_static(
+                "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox",
+            );
+            response
+                .headers_mut()
+                .insert(CONTENT_SECURITY_POLICY, policy);
+            response
+                .headers_mut()
+                .insert(CONTENT_DISPOSITION, HeaderValue::from_static("attachment"));
+        }
         response
-            .headers_mut()
-            .insert(CONTENT_SECURITY_POLICY, policy);
-        response
-            .headers_mut()
-            .insert(CONTENT_DISPOSITION, HeaderValue::from_static("attachment"));
     }
-    response
 }

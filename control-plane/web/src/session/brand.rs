@@ -43,7 +43,7 @@ impl Brand {
         };
         let name = given(&config.name);
         if name.as_ref().is_some_and(|name| name.len() > TEXT_BYTES) {
-            return Err(format!("--portal-name takes up to {} bytes", TEXT_BYTES));
+            return Err(format!("--portal-name takes up to {TEXT_BYTES} bytes"));
         }
         let accent = given(&config.accent).map(|text| {
             Colour::parse(&text).ok_or_else(|| {
@@ -67,10 +67,8 @@ impl Brand {
         let Some(accent) = self.accent else {
             return String::new();
         };
-        let (light, dark) = (
-            accent.legible_on(LIGHT_PAGE, BLACK),
-            accent.legible_on(DARK_SURFACE, WHITE),
-        );
+        let light = accent.legible_on(LIGHT_PAGE, BLACK);
+        let dark = accent.legible_on(DARK_SURFACE, WHITE);
         let on_solid = if accent.contrast(WHITE) >= LEGIBLE {
             WHITE
         } else {
@@ -86,27 +84,15 @@ impl Logo {
     fn read(path: &Path) -> Result<Self, String> {
         let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
         if bytes.len() > PORTAL_LOGO_BYTES {
-            return Err(format!("it has over {} bytes", PORTAL_LOGO_BYTES));
+            return Err(format!("it has over {PORTAL_LOGO_BYTES} bytes"));
         }
         let content_type = match &bytes[..] {
             [0x89, b'P', b'N', b'G', ..] => "image/png",
             [0xff, 0xd8, 0xff, ..] => "image/jpeg",
             [b'G', b'I', b'F', b'8', ..] => "image/gif",
-            [
-                b'R',
-                b'I',
-                b'F',
-                b'F',
-                _,
-                _,
-                _,
-                _,
-                b'W',
-                b'E',
-                b'B',
-                b'P',
-                ..,
-            ] => "image/webp",
+            [b'R', b'I', b'F', b'F', _, _, _, _, rest @ ..] if rest.starts_with(b"WEBP") => {
+                "image/webp"
+            }
             _ if str::from_utf8(&bytes).is_ok_and(is_svg) => "image/svg+xml",
             _ => return Err("it is not a PNG, JPEG, GIF, WebP or SVG picture".into()),
         };

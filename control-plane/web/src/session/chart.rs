@@ -22,29 +22,8 @@ pub struct Chart {
 impl HtmlSafe for Chart {}
 
 impl Chart {
-    /// A webhook's last day.
-    pub fn new(language: Language, stats: &v1::WebhookStats) -> Self {
-        let (failed, all) = (
-            language.number(stats.failed_attempts),
-            language.number(stats.attempts),
-        );
-        let label = language.t(
-            format!("Last 24 hours: {failed} of {all} attempts failed"),
-            format!("Últimas 24 horas: {failed} de {all} tentativas falharam"),
-        );
-        Self::of(
-            label,
-            &Vec::from_iter(
-                stats
-                    .hours
-                    .iter()
-                    .map(|hour| (hour.attempts, hour.failed_attempts)),
-            ),
-        )
-    }
-
     /// A bar for each count and the part of it that failed. The greatest has the full height.
-    pub fn of(label: String, counts: &[(u64, u64)]) -> Self {
+    pub fn new(label: String, counts: &[(u64, u64)]) -> Self {
         let greatest = counts
             .iter()
             .map(|(all, failed)| *all.max(failed))
@@ -64,5 +43,26 @@ impl Chart {
                 .map(|(all, failed)| (height(*all), height(*failed)))
                 .collect(),
         }
+    }
+}
+
+impl Language {
+    /// A webhook's last day.
+    pub fn chart(self, stats: &v1::WebhookStats) -> Chart {
+        let failed = self.number(stats.failed_attempts);
+        let all = self.number(stats.attempts);
+        let label = self.t(
+            format!("Last 24 hours: {failed} of {all} attempts failed"),
+            format!("Últimas 24 horas: {failed} de {all} tentativas falharam"),
+        );
+        Chart::new(
+            label,
+            &Vec::from_iter(
+                stats
+                    .hours
+                    .iter()
+                    .map(|hour| (hour.attempts, hour.failed_attempts)),
+            ),
+        )
     }
 }

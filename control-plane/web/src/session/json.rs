@@ -12,15 +12,17 @@ pub fn lay_out(json: &str) -> Option<Vec<(&'static str, Cow<'_, str>)>> {
     if json.len() > LARGEST {
         return None;
     }
-    let (mut pieces, mut depth, mut rest) = (Vec::new(), 0_usize, json.trim());
+    let mut pieces = Vec::new();
+    let mut depth = 0_usize;
+    let mut rest = json.trim();
     let line = |depth: usize| format!("\n{}", "  ".repeat(depth.min(DEEPEST)));
     while !rest.is_empty() {
         let (token, after) = rest.split_at(token_length(rest));
         rest = after.trim_start();
         pieces.push(match token {
             "{" | "[" if rest.starts_with(['}', ']']) => {
-                let close;
-                (close, rest) = (&rest[..1], rest[1..].trim_start());
+                let close = &rest[..1];
+                rest = rest[1..].trim_start();
                 ("", format!("{token}{close}").into())
             }
             "{" | "[" => {

@@ -38,6 +38,9 @@ fn frame_origin(text: &str) -> Result<String, String> {
         .then_some(origin)
     });
     origin.ok_or_else(|| {
-        format!("--portal-frame-origin takes origins with no path, such as https://app.example.com, not {text:?}")
+        format!(
+            "--portal-frame-origin takes origins with no path, such as https://app.example.com, \
+             not {text:?}"
+        )
     })
 }

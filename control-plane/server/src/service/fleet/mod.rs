@@ -1,6 +1,9 @@
 //! The dispatchers and their work, for operators.
 
+pub(super) mod diagnosis;
 mod search;
+pub(super) mod traffic;
+pub(super) mod verdict;
 
 use malote_proto::v1;
 use malote_rules::domain::Locale;

@@ -7,9 +7,9 @@ use malote_proto::v1;
 use malote_server::service::Error;
 
 use super::refusal;
-use crate::console::Operator;
+use crate::console::operator::Operator;
+use crate::console::page_sizes::CONSOLE_PAGE;
 use crate::session::form::Form;
-use crate::session::page_sizes::CONSOLE_PAGE;
 use crate::session::routing::Answer;
 
 #[derive(Template)]
@@ -23,7 +23,7 @@ struct Page<'a> {
 /// Lists the entries.
 pub async fn list(v: Arc<Operator>) -> Answer {
     let (audit, form) = refusal::filtered(&v, search(&v).await)?;
-    v.show(
+    v.session.show(
         Page {
             v: &v,
             form: &form,
@@ -35,15 +35,18 @@ pub async fn list(v: Arc<Operator>) -> Answer {
 
 async fn search(v: &Operator) -> Result<v1::ListAuditEntriesResponse, Error> {
     let request = v1::ListAuditEntriesRequest {
-        tenant_id: v.query.get("tenant_id").into(),
+        tenant_id: v.session.query.get("tenant_id").into(),
         webhook_id: String::new(),
-        action: v.query.get("action").into(),
-        object_id: v.query.get("object_id").into(),
-        actor: v.query.get("actor").into(),
-        since: v.query.time("since")?,
-        until: v.query.time("until")?,
+        action: v.session.query.get("action").into(),
+        object_id: v.session.query.get("object_id").into(),
+        actor: v.session.query.get("actor").into(),
+        since: v.session.query.time("since")?,
+        until: v.session.query.time("until")?,
         limit: Some(CONSOLE_PAGE),
         cursor: v.cursor(),
     };
-    v.service().list_audit_entries(&v.caller, request).await
+    v.session
+        .service()
+        .list_audit_entries(&v.session.caller, request)
+        .await
 }

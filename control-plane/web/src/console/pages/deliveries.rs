@@ -7,9 +7,9 @@ use malote_proto::v1::{self, DeliveryStatus};
 use malote_server::service::Error;
 
 use super::refusal;
-use crate::console::Operator;
+use crate::console::operator::Operator;
+use crate::console::page_sizes::CONSOLE_PAGE;
 use crate::session::form::Form;
-use crate::session::page_sizes::CONSOLE_PAGE;
 use crate::session::routing::Answer;
 
 /// The choices of the filter `status`, with their names.
@@ -40,7 +40,7 @@ struct One<'a> {
 /// Lists them.
 pub async fn list(v: Arc<Operator>) -> Answer {
     let (page, form) = refusal::filtered(&v, search(&v).await)?;
-    v.show(
+    v.session.show(
         List {
             v: &v,
             form: &form,
@@ -57,29 +57,33 @@ pub async fn show(v: Arc<Operator>) -> Answer {
         id: v.id.clone(),
     };
     let delivery = v
+        .session
         .service()
-        .get_delivery(&v.caller, request)
+        .get_delivery(&v.session.caller, request)
         .await?
         .delivery
         .unwrap_or_default();
-    v.show(One { v: &v, delivery }, &v.query)
+    v.session.show(One { v: &v, delivery }, &v.session.query)
 }
 
 async fn search(v: &Operator) -> Result<v1::ListFleetDeliveriesResponse, Error> {
-    let status = v.query.get("status");
+    let status = v.session.query.get("status");
     let request = v1::ListFleetDeliveriesRequest {
-        tenant_id: v.query.get("tenant_id").into(),
-        webhook_id: v.query.get("webhook_id").into(),
-        search: v.query.get("search").into(),
-        event_type: v.query.get("event_type").into(),
+        tenant_id: v.session.query.get("tenant_id").into(),
+        webhook_id: v.session.query.get("webhook_id").into(),
+        search: v.session.query.get("search").into(),
+        event_type: v.session.query.get("event_type").into(),
         status: DeliveryStatus::from_word(status).unwrap_or_default().into(),
         not_arrived: status == "not_arrived",
         errors_only: status == "errors_only",
-        since: v.query.time("since")?,
-        until: v.query.time("until")?,
+        since: v.session.query.time("since")?,
+        until: v.session.query.time("until")?,
         limit: Some(CONSOLE_PAGE),
         cursor: v.cursor(),
         ..Default::default()
     };
-    v.service().list_fleet_deliveries(&v.caller, request).await
+    v.session
+        .service()
+        .list_fleet_deliveries(&v.session.caller, request)
+        .await
 }

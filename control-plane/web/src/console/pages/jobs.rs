@@ -6,8 +6,8 @@ use askama::Template;
 use malote_proto::v1::{self, JobKind, JobStatus};
 use malote_server::service::Error;
 
-use crate::console::Operator;
-use crate::session::page_sizes::CONSOLE_PAGE;
+use crate::console::operator::Operator;
+use crate::console::page_sizes::CONSOLE_PAGE;
 use crate::session::routing::Answer;
 
 #[derive(Template)]
@@ -49,28 +49,30 @@ pub async fn list(v: Arc<Operator>) -> Answer {
         limit: Some(CONSOLE_PAGE),
         cursor: v.cursor(),
     };
-    v.show(
+    v.session.show(
         List {
             v: &v,
-            page: v.service().list_jobs(&v.caller, request).await?,
+            page: v
+                .session
+                .service()
+                .list_jobs(&v.session.caller, request)
+                .await?,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
 /// Shows one. A finished dry run offers to do what it has counted.
 pub async fn show(v: Arc<Operator>) -> Answer {
     let job = get(&v, &v.id).await?;
-    let number = v.query.get("cursor").parse().unwrap_or(0);
-    let (recipients, skipped) = (
-        page(&job.recipients, number),
-        page(&job.skipped_webhooks, number),
-    );
+    let number = v.session.query.get("cursor").parse().unwrap_or(0);
+    let recipients = page(&job.recipients, number);
+    let skipped = page(&job.skipped_webhooks, number);
     let has_more = page(&job.recipients, number.saturating_add(1)).len()
         + page(&job.skipped_webhooks, number.saturating_add(1)).len()
         > 0;
     let next_cursor = has_more.then(|| (number + 1).to_string());
-    v.show(
+    v.session.show(
         One {
             v: &v,
             job: &job,
@@ -78,23 +80,25 @@ pub async fn show(v: Arc<Operator>) -> Answer {
             skipped,
             next_cursor,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
 /// Stops a replay.
 pub async fn cancel(v: Arc<Operator>) -> Answer {
-    v.service()
-        .cancel_job(&v.caller, v1::CancelJobRequest { id: v.id.clone() })
+    v.session
+        .service()
+        .cancel_job(&v.session.caller, v1::CancelJobRequest { id: v.id.clone() })
         .await?;
-    v.go_to(&v.job_path(&v.id))
+    v.session.go_to(&v.job_path(&v.id))
 }
 
 /// A job, with its tenants and recipients.
 pub async fn get(v: &Operator, id: &str) -> Result<v1::Job, Error> {
-    Ok(v.service()
+    Ok(v.session
+        .service()
         .get_job(
-            &v.caller,
+            &v.session.caller,
             v1::GetJobRequest {
                 id: id.into(),
                 ..Default::default()

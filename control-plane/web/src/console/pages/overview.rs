@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use askama::Template;
 use malote_proto::v1;
-use malote_server::service::PAGE_ROWS;
+use malote_server::service::Diagnosis;
 
-use crate::console::Operator;
 use crate::console::charts::{self, Panel};
-use crate::console::operator::HOME;
-use crate::console::verdict::Verdict;
-use crate::session::page_sizes::{CONSOLE_EXCERPT, CONSOLE_PAGE};
+use crate::console::operator::{HOME, Operator};
+use crate::console::page_sizes::{CONSOLE_EXCERPT, CONSOLE_PAGE};
+use crate::console::verdict::Banner;
 use crate::session::routing::Answer;
 
 /// The hours that the charts can span, with their names.
@@ -20,10 +19,11 @@ const PERIODS: [(u64, &str); 3] = [(1, "1 hour"), (6, "6 hours"), (24, "24 hours
 #[template(path = "console/templates/overview.html")]
 struct Overview<'a> {
     v: &'a Operator,
-    verdict: Verdict,
+    verdict: Banner,
     hours: u64,
     panels: [Panel; 3],
     fleet: v1::Fleet,
+    /// Whether every shard is up. If one is down, the failing webhooks are not known.
     is_whole: bool,
     failing: &'a [v1::FailingWebhook],
     more_are_failing: bool,
@@ -39,49 +39,39 @@ struct Failing<'a> {
 
 /// Shows it.
 pub async fn show(v: Arc<Operator>) -> Answer {
-    let (service, now) = (v.service(), v.link.now);
-    let (fleet, activity, failing) = tokio::join!(
-        service.get_fleet(&v.caller, Default::default()),
-        service.get_activity(&v.caller, Default::default()),
-        service.list_failing(
-            &v.caller,
-            v1::ListFailingRequest {
-                limit: Some(PAGE_ROWS),
-                cursor: String::new()
-            }
-        ),
-    );
-    let (mut fleet, activity) = (fleet?.fleet.unwrap_or_default(), activity?);
-    // The list needs every shard, and the page is needed most when one is down.
-    let is_whole = fleet.shards.iter().all(|shard| !shard.down);
-    let failing = if is_whole {
-        failing?
-    } else {
-        v1::ListFailingResponse::default()
-    };
-    fleet
-        .dispatchers
-        .sort_by_key(|dispatcher| !dispatcher.suspect);
-    let is_asked = |hours: &u64| v.query.get("hours") == hours.to_string();
+    let is_asked = |hours: &u64| v.session.query.get("hours") == hours.to_string();
     let hours = PERIODS
         .into_iter()
         .map(|(hours, _)| hours)
         .find(is_asked)
         .unwrap_or(1);
-    let (shown, rest) = failing
-        .data
-        .split_at(failing.data.len().min(CONSOLE_EXCERPT as usize));
+    let Diagnosis {
+        mut fleet,
+        verdict,
+        traffic,
+        failing,
+    } = v
+        .session
+        .service()
+        .diagnose_fleet(&v.session.caller, hours, v.session.link.now)
+        .await?;
+    fleet
+        .dispatchers
+        .sort_by_key(|dispatcher| !dispatcher.suspect);
+    let is_whole = failing.is_some();
+    let failing = failing.unwrap_or_default();
+    let (shown, rest) = failing.split_at(failing.len().min(CONSOLE_EXCERPT as usize));
     let page = Overview {
         v: &v,
-        verdict: Verdict::new(&fleet, &activity.data, &failing, now),
+        verdict: Banner::of(&verdict),
         hours,
-        panels: charts::panels(&activity.data, hours, now),
+        panels: charts::panels(&traffic),
         fleet,
         is_whole,
         failing: shown,
         more_are_failing: !rest.is_empty(),
     };
-    v.show(page, &v.query)
+    v.session.show(page, &v.session.query)
 }
 
 /// Lists all the failing webhooks.
@@ -90,29 +80,35 @@ pub async fn failing(v: Arc<Operator>) -> Answer {
         limit: Some(CONSOLE_PAGE),
         cursor: v.cursor(),
     };
-    let page = v.service().list_failing(&v.caller, request).await?;
-    v.show(
+    let page = v
+        .session
+        .service()
+        .list_failing(&v.session.caller, request)
+        .await?;
+    v.session.show(
         Failing {
             v: &v,
             failing: page.data,
             next_cursor: page.next_cursor,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
 /// Stops all sending.
 pub async fn hold(v: Arc<Operator>) -> Answer {
-    v.service()
-        .hold_fleet(&v.caller, Default::default())
+    v.session
+        .service()
+        .hold_fleet(&v.session.caller, Default::default())
         .await?;
-    v.go_to(HOME)
+    v.session.go_to(HOME)
 }
 
 /// Resumes sending.
 pub async fn release(v: Arc<Operator>) -> Answer {
-    v.service()
-        .release_fleet(&v.caller, Default::default())
+    v.session
+        .service()
+        .release_fleet(&v.session.caller, Default::default())
         .await?;
-    v.go_to(HOME)
+    v.session.go_to(HOME)
 }

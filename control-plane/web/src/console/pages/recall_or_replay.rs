@@ -8,8 +8,7 @@ use malote_rules::domain::{HOUR, SECOND};
 use malote_server::service::Error;
 
 use super::{jobs, refusal};
-use crate::console::Operator;
-use crate::console::operator::time;
+use crate::console::operator::{Operator, time};
 use crate::session::form::Form;
 use crate::session::routing::Answer;
 
@@ -23,9 +22,9 @@ struct Page<'a> {
 
 /// Shows the form, filled in from the query or from the job that it names as `like`.
 pub async fn new(v: Arc<Operator>) -> Answer {
-    v.may_change()?;
-    let mut form = v.query.clone();
-    if let Some(id) = v.query.given("like") {
+    v.session.may_change()?;
+    let mut form = v.session.query.clone();
+    if let Some(id) = v.session.query.given("like") {
         let job = jobs::get(&v, &id).await?;
         form.push("event_type", job.event_type());
         form.push("since", time(job.since).to_string());
@@ -35,30 +34,35 @@ pub async fn new(v: Arc<Operator>) -> Answer {
             form.push("until", time(job.until).to_string());
         }
     } else if kind(&v) == JobKind::Replay {
-        form.push("since", v.link.now.minus(HOUR).to_string());
+        form.push("since", v.session.link.now.minus(HOUR).to_string());
     }
     show(&v, &form)
 }
 
 /// Starts the dry run.
 pub async fn count(v: Arc<Operator>) -> Answer {
-    match async { start(&v, kind(&v), typed(&v.form)?).await }.await {
-        Ok(job) => v.go_to(&v.job_path(&job.id)),
-        Err(error) => show(&v, &refusal::form(&v.form, error)?),
+    match async { start(&v, kind(&v), typed(&v.session.form)?).await }.await {
+        Ok(job) => v.session.go_to(&v.job_path(&job.id)),
+        Err(error) => show(&v, &refusal::form(&v.session.form, error)?),
     }
 }
 
 /// Does what a dry run has counted, or leads to the job that already does.
 pub async fn confirm(v: Arc<Operator>) -> Answer {
     let confirmed = v
+        .session
         .service()
-        .confirm_job(&v.caller, v1::ConfirmJobRequest { id: v.id.clone() })
+        .confirm_job(
+            &v.session.caller,
+            v1::ConfirmJobRequest { id: v.id.clone() },
+        )
         .await?;
-    v.go_to(&v.job_path(&confirmed.job.unwrap_or_default().id))
+    v.session
+        .go_to(&v.job_path(&confirmed.job.unwrap_or_default().id))
 }
 
 fn kind(v: &Operator) -> JobKind {
-    if v.is_in("/recall") {
+    if v.session.is_in("/recall") {
         JobKind::Recall
     } else {
         JobKind::Replay
@@ -66,7 +70,7 @@ fn kind(v: &Operator) -> JobKind {
 }
 
 fn show(v: &Operator, form: &Form) -> Answer {
-    v.show(
+    v.session.show(
         Page {
             v,
             form,
@@ -101,14 +105,16 @@ async fn start(
 ) -> Result<v1::Job, Error> {
     if kind == JobKind::Recall {
         return Ok(v
+            .session
             .service()
-            .create_recall(&v.caller, terms)
+            .create_recall(&v.session.caller, terms)
             .await?
             .job
             .unwrap_or_default());
     }
-    Ok(v.service()
-        .create_fleet_replay(&v.caller, terms.into())
+    Ok(v.session
+        .service()
+        .create_fleet_replay(&v.session.caller, terms.into())
         .await?
         .job
         .unwrap_or_default())

@@ -5,19 +5,17 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::{Html, IntoResponse, Response};
 use http::StatusCode;
-use malote_server::api::error::meaning;
 use malote_server::service::{Code, Error, Explanation, Flaw};
 
-use crate::console::Operator;
-use crate::console::operator::{ENGLISH, HOME};
+use crate::console::operator::{ENGLISH, HOME, Operator};
 use crate::session::form::{Form, Problem};
 use crate::session::routing::Answer;
-use crate::session::web::Portal;
+use crate::session::web::Web;
 
 #[derive(Template)]
 #[template(path = "console/templates/outside.html")]
 struct Outside<'a> {
-    portal: &'a Portal,
+    web: &'a Web,
     title: &'static str,
     error: &'a Error,
 }
@@ -31,11 +29,11 @@ struct Inside<'a> {
 }
 
 /// For someone who was not let in.
-pub fn outside(portal: &Portal, error: &Error) -> Response {
+pub fn outside(web: &Web, error: &Error) -> Response {
     answer(
-        meaning(error.code).1,
+        error.code.http_status(),
         Outside {
-            portal,
+            web,
             title: ENGLISH.refusal(error.code)[0],
             error,
         },
@@ -45,15 +43,15 @@ pub fn outside(portal: &Portal, error: &Error) -> Response {
 /// For an operator who is in.
 pub fn inside(v: &Operator, error: &Error) -> Response {
     let (title, text) = match error.field.as_deref() {
-        Some("cursor") => (v.bad_cursor()[0], v.bad_cursor()[1].into()),
-        _ => (v.refusal(error.code)[0], sentence(&error.to_string())),
+        Some("cursor") => (v.words.bad_cursor()[0], v.words.bad_cursor()[1].into()),
+        _ => (v.words.refusal(error.code)[0], sentence(&error.to_string())),
     };
-    answer(meaning(error.code).1, Inside { v, title, text })
+    answer(error.code.http_status(), Inside { v, title, text })
 }
 
 /// Answers the session's own path.
 pub async fn no_page_named(v: Arc<Operator>) -> Answer {
-    v.go_to(HOME)
+    v.session.go_to(HOME)
 }
 
 /// Answers a path that no page has.
@@ -63,7 +61,7 @@ pub async fn no_such_page(_: Arc<Operator>) -> Answer {
 
 /// Answers an action that is opened as a page, and the reverse.
 pub async fn wrong_method(v: Arc<Operator>) -> Answer {
-    let [title, text] = v.wrong_method();
+    let [title, text] = v.words.wrong_method();
     Ok(answer(
         StatusCode::METHOD_NOT_ALLOWED,
         Inside {
@@ -108,8 +106,8 @@ pub fn form(typed: &Form, error: Error) -> Result<Form, Error> {
 /// What a page's query found, and its filters as a form. If they were refused, it found nothing.
 pub fn filtered<T: Default>(v: &Operator, found: Result<T, Error>) -> Result<(T, Form), Error> {
     match found {
-        Ok(found) => Ok((found, v.query.clone())),
-        Err(error) => Ok((T::default(), form(&v.query, error)?)),
+        Ok(found) => Ok((found, v.session.query.clone())),
+        Err(error) => Ok((T::default(), form(&v.session.query, error)?)),
     }
 }
 

@@ -6,10 +6,9 @@ use askama::Template;
 use malote_proto::v1::{self, SearchHitKind};
 
 use super::refusal;
-use crate::console::Operator;
-use crate::console::operator::time;
+use crate::console::operator::{Operator, time};
+use crate::console::page_sizes::CONSOLE_EXCERPT;
 use crate::session::form::Form;
-use crate::session::page_sizes::CONSOLE_EXCERPT;
 use crate::session::routing::Answer;
 
 #[derive(Template)]
@@ -41,21 +40,26 @@ struct Event<'a> {
 pub async fn show(v: Arc<Operator>) -> Answer {
     // An id that was copied from JSON or a log often brings its quotes along.
     let text = v
+        .session
         .query
         .get("text")
         .trim_matches(['\u{feff}', '"', '\'', '`'])
         .trim();
     if text.is_empty() {
-        return v.go_to("/tenants");
+        return v.session.go_to("/tenants");
     }
     let found = v
+        .session
         .service()
-        .search_fleet(&v.caller, v1::SearchFleetRequest { text: text.into() })
+        .search_fleet(
+            &v.session.caller,
+            v1::SearchFleetRequest { text: text.into() },
+        )
         .await;
     let (found, form) = refusal::filtered(&v, found)?;
     match &found.data[..] {
-        [only] => v.go_to(&path(&v, only)),
-        _ => v.show(
+        [only] => v.session.go_to(&path(&v, only)),
+        _ => v.session.show(
             Hits {
                 v: &v,
                 form: &form,
@@ -73,8 +77,9 @@ pub async fn webhook(v: Arc<Operator>) -> Answer {
         id: v.id.clone(),
     };
     let webhook = v
+        .session
         .service()
-        .get_webhook(&v.caller, request)
+        .get_webhook(&v.session.caller, request)
         .await?
         .webhook
         .unwrap_or_default();
@@ -84,14 +89,18 @@ pub async fn webhook(v: Arc<Operator>) -> Answer {
         limit: Some(CONSOLE_EXCERPT),
         ..Default::default()
     };
-    let audit = v.service().list_audit_entries(&v.caller, request).await?;
-    v.show(
+    let audit = v
+        .session
+        .service()
+        .list_audit_entries(&v.session.caller, request)
+        .await?;
+    v.session.show(
         Webhook {
             v: &v,
             webhook,
             audit,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
@@ -102,20 +111,21 @@ pub async fn event(v: Arc<Operator>) -> Answer {
         id: v.id.clone(),
     };
     let event = v
+        .session
         .service()
-        .get_event(&v.caller, request)
+        .get_event(&v.session.caller, request)
         .await?
         .event
         .unwrap_or_default();
     let data = event.data.as_deref().map(String::from_utf8_lossy);
-    v.show(
+    v.session.show(
         Event {
             v: &v,
             event: &event,
             event_type: &event.r#type,
             data: data.as_deref(),
         },
-        &v.query,
+        &v.session.query,
     )
 }
 

@@ -8,9 +8,9 @@ use malote_proto::v1;
 use malote_server::service::{Code, Error, PAGE_ROWS};
 
 use super::refusal;
-use crate::console::Operator;
+use crate::console::operator::Operator;
+use crate::console::page_sizes::CONSOLE_PAGE;
 use crate::session::form::Form;
-use crate::session::page_sizes::CONSOLE_PAGE;
 use crate::session::routing::Answer;
 use crate::session::words::Topic;
 
@@ -41,12 +41,16 @@ pub async fn list(v: Arc<Operator>) -> Answer {
         limit: Some(CONSOLE_PAGE),
         cursor: v.cursor(),
     };
-    v.show(
+    v.session.show(
         List {
             v: &v,
-            page: v.service().list_tenants(&v.caller, request).await?,
+            page: v
+                .session
+                .service()
+                .list_tenants(&v.session.caller, request)
+                .await?,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
@@ -67,8 +71,10 @@ pub async fn save(v: Arc<Operator>) -> Answer {
     // Read first, since saving would bring back a tenant that was deleted while the form was open.
     let (tenant, topics) = current(&v).await?;
     match put(&v, &tenant).await {
-        Ok(()) => v.go_to(&format!("{}?done=saved", v.tenant_path(&v.tenant_id))),
-        Err(error) => page(&v, tenant, topics, &refusal::form(&v.form, error)?).await,
+        Ok(()) => v
+            .session
+            .go_to(&format!("{}?done=saved", v.tenant_path(&v.tenant_id))),
+        Err(error) => page(&v, tenant, topics, &refusal::form(&v.session.form, error)?).await,
     }
 }
 
@@ -78,15 +84,19 @@ pub async fn save(v: Arc<Operator>) -> Answer {
 pub async fn portal(v: Arc<Operator>) -> Answer {
     let request = v1::CreatePortalLinkRequest {
         tenant_id: v.tenant_id.clone(),
-        actor: v.link.actor.clone().unwrap_or_default(),
-        read_only: v.link.read_only,
+        actor: v.session.link.actor.clone().unwrap_or_default(),
+        read_only: v.session.link.read_only,
         locale: v1::Locale::En.into(),
         ..Default::default()
     };
-    let link = v.service().create_portal_link(&v.caller, request).await?;
+    let link = v
+        .session
+        .service()
+        .create_portal_link(&v.session.caller, request)
+        .await?;
     // By its path alone, since operators may reach this server under another name than the public one.
     let (_, query) = link.url.rsplit_once('?').unwrap_or_default();
-    Ok(Redirect::to(&format!("{}?{query}", v.portal.root)).into_response())
+    Ok(Redirect::to(&format!("{}?{query}", v.session.web.portal_root)).into_response())
 }
 
 /// The tenant, and its policy in words.
@@ -94,10 +104,15 @@ async fn current(v: &Operator) -> Result<(v1::Tenant, Vec<Topic>), Error> {
     let request = v1::GetCurrentTenantRequest {
         tenant_id: v.tenant_id.clone(),
     };
-    let current = v.service().get_current_tenant(&v.caller, request).await?;
+    let current = v
+        .session
+        .service()
+        .get_current_tenant(&v.session.caller, request)
+        .await?;
     Ok((
         current.tenant.unwrap_or_default(),
-        v.policy(&current.policy.unwrap_or_default(), current.retention_ms),
+        v.words
+            .policy(&current.policy.unwrap_or_default(), current.retention_ms),
     ))
 }
 
@@ -107,14 +122,18 @@ async fn page(v: &Operator, tenant: v1::Tenant, topics: Vec<Topic>, form: &Form)
         limit: Some(CONSOLE_PAGE),
         cursor: v.cursor(),
     };
-    let webhooks = v.service().list_webhooks(&v.caller, request).await?;
-    let (policies, months) = (
-        policies(v).await?,
-        v.service()
-            .monthly_usage(&v.caller, v.tenant_id.clone())
-            .await?,
-    );
-    v.show(
+    let webhooks = v
+        .session
+        .service()
+        .list_webhooks(&v.session.caller, request)
+        .await?;
+    let policies = policies(v).await?;
+    let months = v
+        .session
+        .service()
+        .monthly_usage(&v.session.caller, v.tenant_id.clone())
+        .await?;
+    v.session.show(
         One {
             v,
             form,
@@ -129,14 +148,18 @@ async fn page(v: &Operator, tenant: v1::Tenant, topics: Vec<Topic>, form: &Form)
 }
 
 async fn policies(v: &Operator) -> Result<Vec<String>, Error> {
-    if !v.may_write {
+    if !v.session.may_write {
         return Ok(vec![]);
     }
     let request = v1::ListPoliciesRequest {
         limit: Some(PAGE_ROWS),
         cursor: String::new(),
     };
-    let page = v.service().list_policies(&v.caller, request).await?;
+    let page = v
+        .session
+        .service()
+        .list_policies(&v.session.caller, request)
+        .await?;
     let mut names = Vec::from_iter(page.data.into_iter().map(|policy| policy.name));
     names.sort();
     Ok(if page.next_cursor.is_some() {
@@ -147,10 +170,10 @@ async fn policies(v: &Operator) -> Result<Vec<String>, Error> {
 }
 
 async fn put(v: &Operator, before: &v1::Tenant) -> Result<(), Error> {
-    let most = v.form.get("max_endpoints").parse();
+    let most = v.session.form.get("max_endpoints").parse();
     let tenant = v1::Tenant {
-        policy: Some(v.form.get("policy").into()),
-        webhooks_enabled: Some(v.form.has("webhooks_enabled")),
+        policy: Some(v.session.form.get("policy").into()),
+        webhooks_enabled: Some(v.session.form.has("webhooks_enabled")),
         max_endpoints: Some(
             most.map_err(|_| Error::field("max_endpoints", "must be a whole number, such as 100"))?,
         ),
@@ -158,7 +181,7 @@ async fn put(v: &Operator, before: &v1::Tenant) -> Result<(), Error> {
     };
     let has_webhooks =
         |tenant: &v1::Tenant| tenant.webhooks_enabled() && tenant.max_endpoints() > 0;
-    if has_webhooks(before) && !has_webhooks(&tenant) && !v.form.has("confirmed") {
+    if has_webhooks(before) && !has_webhooks(&tenant) && !v.session.form.has("confirmed") {
         let problem = "pauses all of the tenant's webhooks, which take no events until the tenant reactivates them; tick the box to go on";
         return Err(Error::field("confirmed", problem));
     }
@@ -166,10 +189,11 @@ async fn put(v: &Operator, before: &v1::Tenant) -> Result<(), Error> {
         id: v.tenant_id.clone(),
         tenant: Some(tenant),
         update_mask: None,
-        allow_erasure: v.form.has("allow_erasure"),
+        allow_erasure: v.session.form.has("allow_erasure"),
     };
-    v.service()
-        .put_tenant(&v.caller, request)
+    v.session
+        .service()
+        .put_tenant(&v.session.caller, request)
         .await
         .map(drop)
         .map_err(|error| match error.field.as_deref() {

@@ -9,9 +9,9 @@ use malote_proto::{Timestamp, time, v1};
 use malote_server::service::Error;
 
 use super::refusal;
-use crate::console::Operator;
+use crate::console::operator::Operator;
+use crate::console::page_sizes::CONSOLE_PAGE;
 use crate::session::form::Form;
-use crate::session::page_sizes::CONSOLE_PAGE;
 use crate::session::routing::Answer;
 
 #[derive(Template)]
@@ -27,11 +27,12 @@ struct Page<'a> {
 /// Shows the month that the query names, or else this one.
 pub async fn show(v: Arc<Operator>) -> Answer {
     let month = v
+        .session
         .query
         .given("month")
-        .unwrap_or_else(|| month_of(&v.link.now.to_string()).into());
+        .unwrap_or_else(|| month_of(&v.session.link.now.to_string()).into());
     let (page, form) = refusal::filtered(&v, search(&v, &month).await)?;
-    v.show(
+    v.session.show(
         Page {
             v: &v,
             form: &form,
@@ -45,7 +46,7 @@ pub async fn show(v: Arc<Operator>) -> Answer {
 async fn search(v: &Operator, month: &str) -> Result<v1::ListUsageResponse, Error> {
     let (since, until) =
         bounds(month).ok_or_else(|| Error::field("month", "must be a month, such as 2026-11"))?;
-    let tenant_id = v.query.get("tenant_id").to_owned();
+    let tenant_id = v.session.query.get("tenant_id").to_owned();
     let request = v1::ListUsageRequest {
         since: Some(since),
         until: Some(until),
@@ -54,7 +55,10 @@ async fn search(v: &Operator, month: &str) -> Result<v1::ListUsageResponse, Erro
         totals: tenant_id.is_empty(),
         tenant_id,
     };
-    v.service().list_usage(&v.caller, request).await
+    v.session
+        .service()
+        .list_usage(&v.session.caller, request)
+        .await
 }
 
 /// `2026-11`, of a day or a time.

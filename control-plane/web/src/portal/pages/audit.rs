@@ -7,8 +7,8 @@ use askama::Template;
 use malote_proto::v1;
 use malote_server::service::Error;
 
+use crate::portal::page_size::PORTAL_PAGE;
 use crate::portal::viewer::{Viewer, unless_gone};
-use crate::session::page_sizes::PORTAL_PAGE;
 use crate::session::routing::Answer;
 
 #[derive(Template)]
@@ -22,11 +22,9 @@ struct Page<'a> {
 
 /// Lists them, newest first.
 pub async fn show(v: Arc<Viewer>) -> Answer {
-    let (webhook_id, cursor, limit) = (
-        v.webhook_id.clone(),
-        v.query.get("cursor").into(),
-        Some(PORTAL_PAGE),
-    );
+    let webhook_id = v.webhook_id.clone();
+    let cursor = v.session.query.get("cursor").into();
+    let limit = Some(PORTAL_PAGE);
     let webhook = if webhook_id.is_empty() {
         None
     } else {
@@ -38,18 +36,23 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
         limit,
         ..Default::default()
     };
-    let mut page = v.service().list_audit_entries(&v.caller, request).await?;
+    let mut page = v
+        .session
+        .service()
+        .list_audit_entries(&v.session.caller, request)
+        .await?;
     // A webhook's owner may have given it the id of something else, such as the tenant.
-    page.data.retain(|entry| v.action(&entry.action).is_some());
+    page.data
+        .retain(|entry| v.words.action(&entry.action).is_some());
     if !v.webhook_id.is_empty() && webhook.is_none() && page.data.is_empty() {
         return Err(Error::not_found("webhook", &v.webhook_id));
     }
-    v.show(
+    v.session.show(
         Page {
             v: &v,
             webhook,
             page,
         },
-        &v.query,
+        &v.session.query,
     )
 }

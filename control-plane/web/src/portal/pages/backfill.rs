@@ -19,14 +19,15 @@ pub fn widens(before: &v1::Webhook, after: &v1::Webhook) -> bool {
 /// The path of the replay to offer, if the webhook is new or has just been widened, and may have such events.
 pub async fn offer(v: &Viewer, webhook: &v1::Webhook) -> Result<Option<String>, Error> {
     let created_at = Time(webhook.created_at.unwrap_or_default().seconds * 1000);
-    let is_new = created_at.plus(PORTAL_NEW_WEBHOOK_MS) > v.link.now;
-    if !v.may_replay() || !(is_new || v.query.has("widened")) {
+    let is_new = created_at.plus(PORTAL_NEW_WEBHOOK_MS) > v.session.link.now;
+    if !v.may_replay() || !(is_new || v.session.query.has("widened")) {
         return Ok(None);
     }
-    let since = v.link.now.minus(v.retention_ms);
+    let since = v.session.link.now.minus(v.retention_ms);
     let is_worth_it = v
+        .session
         .service()
-        .may_have_missed_events(&v.caller, &webhook.id)
+        .may_have_missed_events(&v.session.caller, &webhook.id)
         .await?;
     Ok(v.backfill_path(&webhook.id, since, "")
         .filter(|_| is_worth_it))

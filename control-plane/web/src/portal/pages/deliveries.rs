@@ -8,9 +8,9 @@ use malote_proto::v1::{self, DeliveryStatus};
 use malote_server::service::Error;
 
 use super::{backfill, events};
+use crate::portal::page_size::PORTAL_PAGE;
 use crate::portal::viewer::Viewer;
 use crate::session::form::Form;
-use crate::session::page_sizes::PORTAL_PAGE;
 use crate::session::routing::Answer;
 
 /// The query's fields that narrow the list.
@@ -39,21 +39,23 @@ struct Page<'a> {
 /// Lists deliveries.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let (page, form) = match search(&v).await {
-        Ok(page) => (page, v.query.clone()),
-        Err(error) => (Default::default(), v.query.refused(error, v.language)?),
+        Ok(page) => (page, v.session.query.clone()),
+        Err(error) => (Default::default(), v.session.query.refused(error, v.words)?),
     };
     let (webhook, webhooks) = webhooks_of(&v, &page.data).await?;
     let event = match form.given("search") {
-        Some(id) if form.problems.is_empty() && !v.is_paged() => events::find(&v, &id).await?,
+        Some(id) if form.problems.is_empty() && !v.session.is_paged() => {
+            events::find(&v, &id).await?
+        }
         _ => None,
     };
     let backfill = match &webhook {
-        Some(webhook) if !form.has_any(FILTERS) && !v.is_paged() => {
+        Some(webhook) if !form.has_any(FILTERS) && !v.session.is_paged() => {
             backfill::offer(&v, webhook).await?
         }
         _ => None,
     };
-    v.show(
+    v.session.show(
         Page {
             v: &v,
             form: &form,
@@ -91,17 +93,20 @@ pub async fn webhooks_of(
 async fn search(v: &Viewer) -> Result<v1::ListDeliveriesResponse, Error> {
     let request = v1::ListDeliveriesRequest {
         webhook_id: v.webhook_id.clone(),
-        cursor: v.query.get("cursor").into(),
+        cursor: v.session.query.get("cursor").into(),
         limit: Some(PORTAL_PAGE),
-        search: v.query.exact("search").into(),
-        status: DeliveryStatus::from_word(v.query.get("status"))
+        search: v.session.query.exact("search").into(),
+        status: DeliveryStatus::from_word(v.session.query.get("status"))
             .unwrap_or_default()
             .into(),
-        not_arrived: v.query.get("status") == "not_arrived",
-        event_type: v.query.get("event_type").into(),
-        since: v.query.time("since")?,
-        until: v.query.time("until")?,
+        not_arrived: v.session.query.get("status") == "not_arrived",
+        event_type: v.session.query.get("event_type").into(),
+        since: v.session.query.time("since")?,
+        until: v.session.query.time("until")?,
         ..Default::default()
     };
-    v.service().list_deliveries(&v.caller, request).await
+    v.session
+        .service()
+        .list_deliveries(&v.session.caller, request)
+        .await
 }

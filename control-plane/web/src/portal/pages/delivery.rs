@@ -39,6 +39,7 @@ impl Page<'_> {
     /// Why it has no body, if it has none.
     fn why_no_body(&self) -> Option<&'static str> {
         self.v
+            .words
             .why_no_data(self.delivery.recalled, self.delivery.payload.is_none())
     }
 
@@ -56,13 +57,13 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
         .await?
         .into_values()
         .next();
-    v.show(
+    v.session.show(
         Page {
             v: &v,
             delivery,
             webhook,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
@@ -73,38 +74,44 @@ pub async fn redeliver(v: Arc<Viewer>) -> Answer {
         ..Default::default()
     };
     let new = v
+        .session
         .service()
-        .redeliver_delivery(&v.caller, request)
+        .redeliver_delivery(&v.session.caller, request)
         .await?
         .delivery
         .unwrap_or_default();
-    v.go_to(&format!("/deliveries/{}?done=redelivered", new.id))
+    v.session
+        .go_to(&format!("/deliveries/{}?done=redelivered", new.id))
 }
 
 /// Makes its next attempt due now.
 pub async fn retry(v: Arc<Viewer>) -> Answer {
-    v.service()
+    v.session
+        .service()
         .retry_delivery(
-            &v.caller,
+            &v.session.caller,
             v1::RetryDeliveryRequest {
                 id: v.id.clone(),
                 ..Default::default()
             },
         )
         .await?;
-    v.go_to(&format!("/deliveries/{}?done=retried", v.id))
+    v.session
+        .go_to(&format!("/deliveries/{}?done=retried", v.id))
 }
 
 /// Ends it.
 pub async fn cancel(v: Arc<Viewer>) -> Answer {
-    v.service()
+    v.session
+        .service()
         .cancel_delivery(
-            &v.caller,
+            &v.session.caller,
             v1::CancelDeliveryRequest {
                 id: v.id.clone(),
                 ..Default::default()
             },
         )
         .await?;
-    v.go_to(&format!("/deliveries/{}?done=cancelled", v.id))
+    v.session
+        .go_to(&format!("/deliveries/{}?done=cancelled", v.id))
 }

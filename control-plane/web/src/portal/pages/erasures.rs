@@ -28,24 +28,24 @@ impl Page<'_> {
 
 /// Asks what to erase.
 pub async fn new(v: Arc<Viewer>) -> Answer {
-    v.may_change()?;
-    v.show(
+    v.session.may_change()?;
+    v.session.show(
         Page {
             v: &v,
-            form: &v.query,
+            form: &v.session.query,
             erasure: None,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
 /// Starts it.
 pub async fn create(v: Arc<Viewer>) -> Answer {
     match start(&v).await {
-        Ok(erasure) => v.go_to(&format!("/erasures/{}", erasure.id)),
+        Ok(erasure) => v.session.go_to(&format!("/erasures/{}", erasure.id)),
         Err(error) => {
-            let form = v.form.refused(error, v.language)?;
-            v.show(
+            let form = v.session.form.refused(error, v.words)?;
+            v.session.show(
                 Page {
                     v: &v,
                     form: &form,
@@ -60,14 +60,15 @@ pub async fn create(v: Arc<Viewer>) -> Answer {
 async fn start(v: &Viewer) -> Result<v1::Erasure, Error> {
     let mut request = v1::CreateErasureRequest::default();
     // A key or a subject may begin or end with a space. An id has none.
-    let (field, value) = match v.form.get("by") {
-        "event_id" => (&mut request.event_id, v.form.get("value")),
-        "ordering_key" => (&mut request.ordering_key, v.form.exact("value")),
-        _ => (&mut request.subject, v.form.exact("value")),
+    let (field, value) = match v.session.form.get("by") {
+        "event_id" => (&mut request.event_id, v.session.form.get("value")),
+        "ordering_key" => (&mut request.ordering_key, v.session.form.exact("value")),
+        _ => (&mut request.subject, v.session.form.exact("value")),
     };
     *field = value.into();
     let missing = value.is_empty().then(|| fault("value", Flaw::Missing));
     let unconfirmed = v
+        .session
         .form
         .given("confirmed")
         .is_none()
@@ -76,7 +77,12 @@ async fn start(v: &Viewer) -> Result<v1::Erasure, Error> {
     if !faults.is_empty() {
         return Err(form::refusal(faults));
     }
-    match v.service().create_erasure(&v.caller, request).await {
+    match v
+        .session
+        .service()
+        .create_erasure(&v.session.caller, request)
+        .await
+    {
         Err(mut error) if error.code == Code::InvalidArgument => Err(form::refusal(vec![fault(
             "value",
             error.faults.pop().map_or(Flaw::Invalid, |fault| fault.flaw),
@@ -91,13 +97,18 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
         id: v.id.clone(),
         ..Default::default()
     };
-    let erasure = v.service().get_erasure(&v.caller, request).await?.erasure;
-    v.show(
+    let erasure = v
+        .session
+        .service()
+        .get_erasure(&v.session.caller, request)
+        .await?
+        .erasure;
+    v.session.show(
         Page {
             v: &v,
-            form: &v.query,
+            form: &v.session.query,
             erasure,
         },
-        &v.query,
+        &v.session.query,
     )
 }

@@ -9,8 +9,8 @@ use malote_rules::domain::{DAY, HOUR, Locale};
 use malote_server::service::{self, Error, Failure};
 
 use super::deliveries;
+use crate::portal::page_size::PORTAL_PAGE;
 use crate::portal::viewer::Viewer;
-use crate::session::page_sizes::PORTAL_PAGE;
 use crate::session::routing::Answer;
 use crate::session::words::{Cause, Language};
 
@@ -61,10 +61,11 @@ impl Page<'_> {
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let (period, ms, names) = PERIODS
         .into_iter()
-        .find(|(word, ..)| *word == v.query.get("period"))
+        .find(|(word, ..)| *word == v.session.query.get("period"))
         .unwrap_or(PERIODS[1]);
-    let only = v.query.given("cause");
+    let only = v.session.query.given("cause");
     let skip = v
+        .session
         .query
         .given("cursor")
         .map_or(Ok(0), |cursor| cursor.parse::<u32>());
@@ -75,11 +76,16 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
         PORTAL_FAILURES_PER_CAUSE
     };
     let failures = v
+        .session
         .service()
-        .failures(&v.caller, &v.webhook_id, v.link.now.minus(ms))
+        .failures(
+            &v.session.caller,
+            &v.webhook_id,
+            v.session.link.now.minus(ms),
+        )
         .await?;
 
-    let mut groups = by_cause(v.language, &failures.found);
+    let mut groups = by_cause(v.words, &failures.found);
     groups.retain(|group| only.as_ref().is_none_or(|only| only == group.key));
     for group in &mut groups {
         group.shown = group.shown.iter().copied().skip(skip).take(most).collect();
@@ -90,20 +96,24 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
         .flat_map(|group| &group.shown)
         .map(|failure| failure.delivery)
         .collect();
-    let deliveries = v.service().deliveries_by_id(&v.caller, &ids).await?;
+    let deliveries = v
+        .session
+        .service()
+        .deliveries_by_id(&v.session.caller, &ids)
+        .await?;
     let (webhook, webhooks) = deliveries::webhooks_of(&v, &deliveries).await?;
     let page = Page {
         v: &v,
         webhook,
         webhooks,
         period,
-        period_name: v.t(names[0], names[1]),
+        period_name: v.words.t(names[0], names[1]),
         counted_from: failures.counted_from.map(service::timestamp),
         groups,
         deliveries,
         next_cursor: has_more.then(|| (skip + most).to_string()),
     };
-    v.show(page, &v.query)
+    v.session.show(page, &v.session.query)
 }
 
 fn by_cause(language: Language, failures: &[Failure]) -> Vec<Group<'_>> {

@@ -8,9 +8,9 @@ use malote_proto::v1::{self, MissReason};
 use malote_rules::domain::Time;
 use malote_server::service::Error;
 
+use crate::portal::page_size::PORTAL_PAGE;
 use crate::portal::viewer::{Viewer, unless_gone};
 use crate::session::form::Form;
-use crate::session::page_sizes::PORTAL_PAGE;
 use crate::session::routing::Answer;
 
 /// The query's fields that narrow the list.
@@ -41,22 +41,25 @@ impl One<'_> {
 pub async fn list(v: Arc<Viewer>) -> Answer {
     let search = async {
         let request = v1::ListEventsRequest {
-            cursor: v.query.get("cursor").into(),
+            cursor: v.session.query.get("cursor").into(),
             limit: Some(PORTAL_PAGE),
-            event_type: v.query.get("event_type").into(),
-            subject: v.query.exact("subject").into(),
-            ordering_key: v.query.exact("ordering_key").into(),
-            since: v.query.time("since")?,
-            until: v.query.time("until")?,
+            event_type: v.session.query.get("event_type").into(),
+            subject: v.session.query.exact("subject").into(),
+            ordering_key: v.session.query.exact("ordering_key").into(),
+            since: v.session.query.time("since")?,
+            until: v.session.query.time("until")?,
             ..Default::default()
         };
-        v.service().list_events(&v.caller, request).await
+        v.session
+            .service()
+            .list_events(&v.session.caller, request)
+            .await
     };
     let (page, form) = match search.await {
-        Ok(page) => (page, v.query.clone()),
-        Err(error) => (Default::default(), v.query.refused(error, v.language)?),
+        Ok(page) => (page, v.session.query.clone()),
+        Err(error) => (Default::default(), v.session.query.refused(error, v.words)?),
     };
-    v.show(
+    v.session.show(
         List {
             v: &v,
             form: &form,
@@ -69,8 +72,8 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
 /// Shows one, or else leads to the search, which says why an id may be unknown.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     match find(&v, &v.id).await? {
-        Some(event) => v.show(One { v: &v, event }, &v.query),
-        None => v.go_to(&format!(
+        Some(event) => v.session.show(One { v: &v, event }, &v.session.query),
+        None => v.session.go_to(&format!(
             "/deliveries?{}",
             Form::from([("search", &*v.id)]).query(&[])
         )),
@@ -83,8 +86,13 @@ pub async fn find(v: &Viewer, id: &str) -> Result<Option<v1::StoredEvent>, Error
         id: id.into(),
         ..Default::default()
     };
-    let mut event =
-        unless_gone(v.service().get_event(&v.caller, request).await)?.and_then(|found| found.event);
+    let mut event = unless_gone(
+        v.session
+            .service()
+            .get_event(&v.session.caller, request)
+            .await,
+    )?
+    .and_then(|found| found.event);
     if let Some(event) = &mut event {
         event
             .webhooks
@@ -102,13 +110,13 @@ pub fn next_step(
     if let Some(delivery) = &at.delivery_id {
         return Some((
             format!("/deliveries/{delivery}"),
-            v.t("View delivery", "Ver entrega"),
+            v.words.t("View delivery", "Ver entrega"),
         ));
     }
     match at.reason() {
         MissReason::NotSubscribed | MissReason::Filtered if v.opens.settings => Some((
             format!("/webhooks/{}/settings", at.webhook_id),
-            v.t("Settings", "Configurações"),
+            v.words.t("Settings", "Configurações"),
         )),
         MissReason::Paused | MissReason::CreatedLater | MissReason::Edited
             if event.data.is_some() =>
@@ -119,7 +127,10 @@ pub fn next_step(
                     .as_millisecond(),
             );
             let path = v.backfill_path(&at.webhook_id, since, &event.r#type)?;
-            Some((path, v.t("Count what it missed", "Contar o que ele perdeu")))
+            Some((
+                path,
+                v.words.t("Count what it missed", "Contar o que ele perdeu"),
+            ))
         }
         _ => None,
     }

@@ -25,7 +25,7 @@ struct Page<'a> {
 impl Page<'_> {
     /// The URL of one of the webhook's routes in the API.
     fn route(&self, action: &str) -> String {
-        let server = self.v.portal.public_url.trim_end_matches('/');
+        let server = self.v.session.web.public_url.trim_end_matches('/');
         format!("{server}/v1/webhooks/{}/{action}", self.webhook.id)
     }
 
@@ -44,21 +44,28 @@ pub async fn create(v: Arc<Viewer>) -> Answer {
     let webhook_id = Some(v.webhook().await?.id);
     let request = v1::CreateKeyRequest {
         webhook_id,
-        name: v.form.given("name"),
+        name: v.session.form.given("name"),
         ..Default::default()
     };
-    match v.service().create_key(&v.caller, request).await {
+    match v
+        .session
+        .service()
+        .create_key(&v.session.caller, request)
+        .await
+    {
         Ok(answer) => page(&v, &Form::default(), answer.key.and_then(|key| key.key)).await,
-        Err(error) => page(&v, &v.form.refused(error, v.language)?, None).await,
+        Err(error) => page(&v, &v.session.form.refused(error, v.words)?, None).await,
     }
 }
 
 /// Revokes one.
 pub async fn revoke(v: Arc<Viewer>) -> Answer {
-    v.service()
-        .delete_key(&v.caller, v1::DeleteKeyRequest { id: v.id.clone() })
+    v.session
+        .service()
+        .delete_key(&v.session.caller, v1::DeleteKeyRequest { id: v.id.clone() })
         .await?;
-    v.go_to(&format!("{}/keys?done=revoked", v.webhook_path()))
+    v.session
+        .go_to(&format!("{}/keys?done=revoked", v.webhook_path()))
 }
 
 async fn page(v: &Viewer, form: &Form, created: Option<String>) -> Answer {
@@ -66,18 +73,23 @@ async fn page(v: &Viewer, form: &Form, created: Option<String>) -> Answer {
     if webhook.mode() != v1::Mode::Pull {
         return Err(Error::new(Code::NotFound, "only a pull webhook has keys"));
     }
-    let (webhook_id, limit) = (webhook.id.clone(), Some(KEYS_PER_WEBHOOK as u32));
+    let webhook_id = webhook.id.clone();
+    let limit = Some(KEYS_PER_WEBHOOK as u32);
     let request = v1::ListKeysRequest {
         webhook_id,
         limit,
         ..Default::default()
     };
-    let keys = if v.may_write {
-        v.service().list_keys(&v.caller, request).await?.data
+    let keys = if v.session.may_write {
+        v.session
+            .service()
+            .list_keys(&v.session.caller, request)
+            .await?
+            .data
     } else {
         vec![]
     };
-    v.show(
+    v.session.show(
         Page {
             v,
             form,

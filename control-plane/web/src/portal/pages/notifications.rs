@@ -7,8 +7,8 @@ use askama::Template;
 use malote_proto::v1::{self, NotificationKind, PausedReason, WhilePaused};
 use malote_server::service::Error;
 
+use crate::portal::page_size::PORTAL_PAGE;
 use crate::portal::viewer::Viewer;
-use crate::session::page_sizes::PORTAL_PAGE;
 use crate::session::routing::Answer;
 
 #[derive(Template)]
@@ -52,8 +52,13 @@ pub async fn lasting_pauses(v: &Viewer) -> Result<Vec<(v1::Notification, v1::Web
 
 /// Lists them.
 pub async fn list(v: Arc<Viewer>) -> Answer {
-    let mut page = page(&v, NotificationKind::Unspecified, v.query.get("cursor")).await?;
-    let pauses = if v.is_paged() {
+    let mut page = page(
+        &v,
+        NotificationKind::Unspecified,
+        v.session.query.get("cursor"),
+    )
+    .await?;
+    let pauses = if v.session.is_paged() {
         vec![]
     } else {
         lasting_pauses(&v).await?
@@ -63,14 +68,14 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
     let webhooks = v
         .webhooks(page.data.iter().map(v1::Notification::webhook_id).collect())
         .await?;
-    v.show(
+    v.session.show(
         Page {
             v: &v,
             pauses,
             page,
             webhooks,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
@@ -80,14 +85,18 @@ pub async fn read(v: Arc<Viewer>) -> Answer {
         id: v.id.clone(),
         ..Default::default()
     };
-    v.service().read_notification(&v.caller, request).await?;
+    v.session
+        .service()
+        .read_notification(&v.session.caller, request)
+        .await?;
     v.go_back("")
 }
 
 /// Marks all as read.
 pub async fn read_all(v: Arc<Viewer>) -> Answer {
-    v.service()
-        .read_all_notifications(&v.caller, Default::default())
+    v.session
+        .service()
+        .read_all_notifications(&v.session.caller, Default::default())
         .await?;
     v.go_back("")
 }
@@ -97,10 +106,13 @@ async fn page(
     kind: NotificationKind,
     cursor: &str,
 ) -> Result<v1::ListNotificationsResponse, Error> {
-    let (kind, cursor, limit) = (kind.into(), cursor.into(), Some(PORTAL_PAGE));
-    v.service()
+    let kind = kind.into();
+    let cursor = cursor.into();
+    let limit = Some(PORTAL_PAGE);
+    v.session
+        .service()
         .list_notifications(
-            &v.caller,
+            &v.session.caller,
             v1::ListNotificationsRequest {
                 kind,
                 cursor,

@@ -22,16 +22,16 @@ struct Question<'a> {
 pub async fn pause(v: Arc<Viewer>) -> Answer {
     let webhook = v.webhook().await?;
     let pending = webhook.stats.as_ref().map_or(0, |stats| stats.pending);
-    let outcome = match v.form.get("confirmed") {
+    let outcome = match v.session.form.get("confirmed") {
         "no" => Ok(String::new()),
         "" if pending > 0 && v.policy.while_paused() == WhilePaused::Drop => {
-            return v.show(
+            return v.session.show(
                 Question {
                     v: &v,
                     webhook,
                     pending,
                 },
-                &v.form,
+                &v.session.form,
             );
         }
         _ => {
@@ -51,14 +51,16 @@ pub async fn reactivate(v: Arc<Viewer>) -> Answer {
             NotificationKind::WebhookFailing,
         ];
         for kind in settled.into_iter().filter(|_| v.plan_allows_reactivation()) {
-            let (webhook_id, kind) = (v.webhook_id.clone(), kind.into());
+            let webhook_id = v.webhook_id.clone();
+            let kind = kind.into();
             let request = v1::ReadAllNotificationsRequest {
                 webhook_id,
                 kind,
                 ..Default::default()
             };
-            v.service()
-                .read_all_notifications(&v.caller, request)
+            v.session
+                .service()
+                .read_all_notifications(&v.session.caller, request)
                 .await?;
         }
         set_status(&v, WebhookStatus::Active).await?;
@@ -78,5 +80,9 @@ async fn set_status(v: &Viewer, status: WebhookStatus) -> Result<u64, Error> {
         webhook,
         ..Default::default()
     };
-    Ok(v.service().change_webhook(&v.caller, request).await?.1)
+    Ok(v.session
+        .service()
+        .change_webhook(&v.session.caller, request)
+        .await?
+        .1)
 }

@@ -17,11 +17,11 @@ struct Page<'a> {
 
 /// Shows it.
 pub async fn show(v: Arc<Viewer>) -> Answer {
-    v.show(
+    v.session.show(
         Page {
             v: &v,
-            topics: v.policy(&v.policy, v.retention_ms),
+            topics: v.words.policy(&v.policy, v.retention_ms),
         },
-        &v.query,
+        &v.session.query,
     )
 }

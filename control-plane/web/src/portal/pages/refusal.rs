@@ -7,19 +7,18 @@ use axum::response::{Html, IntoResponse, Response};
 use http::StatusCode;
 use malote_proto::v1::PortalTheme;
 use malote_rules::domain::Locale;
-use malote_server::api::error::meaning;
 use malote_server::service::{Code, Error};
 
 use crate::portal::viewer::Viewer;
 use crate::session::access::Denied;
 use crate::session::routing::Answer;
-use crate::session::web::Portal;
+use crate::session::web::Web;
 use crate::session::words::Language;
 
 #[derive(Template)]
 #[template(path = "portal/templates/outside.html")]
 struct Outside<'a> {
-    portal: &'a Portal,
+    web: &'a Web,
     theme: PortalTheme,
     /// Each language's tag, heading and advice.
     texts: Vec<(&'static str, [&'static str; 2])>,
@@ -35,7 +34,7 @@ struct Inside<'a> {
 }
 
 /// For a viewer who was not let in. Where the link is not known, neither is the language, and it has both.
-pub fn outside(portal: &Portal, Denied { error, look }: &Denied) -> Response {
+pub fn outside(web: &Web, Denied { error, look }: &Denied) -> Response {
     let locales = [Locale::En, Locale::PtBr]
         .into_iter()
         .filter(|one| look.is_none_or(|look| look.locale == *one));
@@ -43,9 +42,9 @@ pub fn outside(portal: &Portal, Denied { error, look }: &Denied) -> Response {
         .map(|locale| (locale.tag(), Language(locale).refusal(error.code)))
         .collect();
     answer(
-        meaning(error.code).1,
+        error.code.http_status(),
         Outside {
-            portal,
+            web,
             theme: look.map(|look| look.theme).unwrap_or_default(),
             texts,
         },
@@ -57,27 +56,31 @@ pub fn inside(v: &Viewer, error: &Error) -> Response {
     let page = match error.field.as_deref() {
         Some("cursor") => Inside {
             v,
-            words: v.bad_cursor(),
-            way_out: v.page(""),
+            words: v.words.bad_cursor(),
+            way_out: v.session.page(""),
         },
         _ => Inside {
             v,
-            words: v.refusal(error.code),
+            words: v.words.refusal(error.code),
             way_out: home(v),
         },
     };
-    answer(meaning(error.code).1, page)
+    answer(error.code.http_status(), page)
 }
 
 /// Answers the session's own path, with the first page that its link opens.
 pub async fn no_page_named(v: Arc<Viewer>) -> Answer {
-    v.go_to(v.opens.home())
+    v.session.go_to(v.opens.home())
 }
 
 /// Answers a path that no page has, unless only a closing slash is too much.
 pub async fn no_such_page(v: Arc<Viewer>) -> Answer {
-    match v.here.strip_suffix('/') {
-        Some(_) => v.go_to(&v.back().replacen(&v.here, v.here.trim_end_matches('/'), 1)),
+    match v.session.here.strip_suffix('/') {
+        Some(_) => v.session.go_to(&v.session.back().replacen(
+            &v.session.here,
+            v.session.here.trim_end_matches('/'),
+            1,
+        )),
         None => Err(Error::new(Code::NotFound, "there is no such page")),
     }
 }
@@ -88,14 +91,14 @@ pub async fn wrong_method(v: Arc<Viewer>) -> Answer {
         StatusCode::METHOD_NOT_ALLOWED,
         Inside {
             v: &v,
-            words: v.wrong_method(),
+            words: v.words.wrong_method(),
             way_out: home(&v),
         },
     ))
 }
 
 fn home(v: &Viewer) -> String {
-    format!("{}{}", v.base, v.opens.home())
+    format!("{}{}", v.session.base, v.opens.home())
 }
 
 fn answer(status: StatusCode, page: impl Template) -> Response {

@@ -7,9 +7,9 @@ use malote_proto::{Timestamp, v1};
 use malote_rules::domain::DAY;
 use malote_server::service::{self, Code, Error, Flaw};
 
+use crate::portal::page_size::PORTAL_PAGE;
 use crate::portal::viewer::Viewer;
 use crate::session::form::{self, Form, fault};
-use crate::session::page_sizes::PORTAL_PAGE;
 use crate::session::routing::Answer;
 
 #[derive(Template)]
@@ -52,15 +52,15 @@ impl List<'_> {
 
 /// Lists the replays, under a form for the period or, once that is sent, under the count for it.
 pub async fn list(v: Arc<Viewer>) -> Answer {
-    let mut form = v.query.clone();
+    let mut form = v.session.query.clone();
     if form.has("preview") {
         return match preview(&v).await {
             Ok(preview) => page(&v, &form, Some(preview)).await,
-            Err(error) => page(&v, &form.refused(error, v.language)?, None).await,
+            Err(error) => page(&v, &form.refused(error, v.words)?, None).await,
         };
     }
     if !form.has("since") {
-        form.push("since", v.link.now.minus(DAY).to_string());
+        form.push("since", v.session.link.now.minus(DAY).to_string());
     }
     page(&v, &form, None).await
 }
@@ -68,18 +68,21 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
 /// Starts one.
 pub async fn create(v: Arc<Viewer>) -> Answer {
     let start = async {
-        let request = asked(&v, &v.form)?.into();
+        let request = asked(&v, &v.session.form)?.into();
         Ok::<_, Error>(
-            v.service()
-                .create_replay(&v.caller, request)
+            v.session
+                .service()
+                .create_replay(&v.session.caller, request)
                 .await?
                 .replay
                 .unwrap_or_default(),
         )
     };
     match start.await {
-        Ok(replay) => v.go_to(&format!("{}/{}", v.here, replay.id)),
-        Err(error) => page(&v, &v.form.refused(error, v.language)?, None).await,
+        Ok(replay) => v
+            .session
+            .go_to(&format!("{}/{}", v.session.here, replay.id)),
+        Err(error) => page(&v, &v.session.form.refused(error, v.words)?, None).await,
     }
 }
 
@@ -91,18 +94,19 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
         ..Default::default()
     };
     let replay = v
+        .session
         .service()
-        .get_replay(&v.caller, request)
+        .get_replay(&v.session.caller, request)
         .await?
         .replay
         .unwrap_or_default();
-    v.show(
+    v.session.show(
         One {
             v: &v,
             webhook: v.webhook().await?,
             replay,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
@@ -113,26 +117,35 @@ pub async fn cancel(v: Arc<Viewer>) -> Answer {
         id: v.id.clone(),
         ..Default::default()
     };
-    match v.service().cancel_replay(&v.caller, request).await {
+    match v
+        .session
+        .service()
+        .cancel_replay(&v.session.caller, request)
+        .await
+    {
         Err(error) if error.code != Code::Conflict => Err(error),
-        _ => v.go_to(&format!("/webhooks/{}/replays/{}", v.webhook_id, v.id)),
+        _ => v
+            .session
+            .go_to(&format!("/webhooks/{}/replays/{}", v.webhook_id, v.id)),
     }
 }
 
 async fn page(v: &Viewer, form: &Form, preview: Option<Preview>) -> Answer {
-    let (webhook_id, cursor, limit) = (
-        v.webhook_id.clone(),
-        v.query.get("cursor").into(),
-        Some(PORTAL_PAGE),
-    );
+    let webhook_id = v.webhook_id.clone();
+    let cursor = v.session.query.get("cursor").into();
+    let limit = Some(PORTAL_PAGE);
     let request = v1::ListReplaysRequest {
         webhook_id,
         cursor,
         limit,
         ..Default::default()
     };
-    let page = v.service().list_replays(&v.caller, request).await?;
-    v.show(
+    let page = v
+        .session
+        .service()
+        .list_replays(&v.session.caller, request)
+        .await?;
+    v.session.show(
         List {
             v,
             form,
@@ -145,11 +158,12 @@ async fn page(v: &Viewer, form: &Form, preview: Option<Preview>) -> Answer {
 }
 
 async fn preview(v: &Viewer) -> Result<Preview, Error> {
-    let replay = asked(v, &v.query)?;
+    let replay = asked(v, &v.session.query)?;
     Ok(Preview {
         count: v
+            .session
             .service()
-            .preview_replay(&v.caller, replay.clone())
+            .preview_replay(&v.session.caller, replay.clone())
             .await?,
         replay,
     })
@@ -158,10 +172,8 @@ async fn preview(v: &Viewer) -> Result<Preview, Error> {
 /// The replay that a form asks for.
 fn asked(v: &Viewer, form: &Form) -> Result<v1::PreviewReplayRequest, Error> {
     let (since, until) = period(v, form)?;
-    let (missing, event_type) = (
-        form.given("missing").is_some(),
-        form.get("event_type").into(),
-    );
+    let missing = form.given("missing").is_some();
+    let event_type = form.get("event_type").into();
     let webhook_id = v.webhook_id.clone();
     Ok(v1::PreviewReplayRequest {
         webhook_id,
@@ -176,9 +188,10 @@ fn asked(v: &Viewer, form: &Form) -> Result<v1::PreviewReplayRequest, Error> {
 /// A form's period, which has begun and is not empty.
 fn period(v: &Viewer, form: &Form) -> Result<(Option<Timestamp>, Option<Timestamp>), Error> {
     let instant = |at: Timestamp| (at.seconds, at.nanos);
-    let (since, until) = (form.time("since").ok().flatten(), form.time("until"));
+    let since = form.time("since").ok().flatten();
+    let until = form.time("until");
     let mut faults = vec![];
-    if since.is_none_or(|since| instant(since) > instant(service::timestamp(v.link.now))) {
+    if since.is_none_or(|since| instant(since) > instant(service::timestamp(v.session.link.now))) {
         faults.push(fault("since", Flaw::Invalid));
     }
     if !until

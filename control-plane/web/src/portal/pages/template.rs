@@ -7,9 +7,9 @@ use malote_proto::{FieldMask, v1};
 use malote_rules::domain::type_matches;
 use malote_server::service::{Code, Error};
 
+use crate::portal::page_size::PORTAL_PAGE;
 use crate::portal::viewer::Viewer;
 use crate::session::form::Form;
-use crate::session::page_sizes::PORTAL_PAGE;
 use crate::session::routing::Answer;
 
 /// The starting points. In each, an event's text can mention nobody: Slack reads no markup in `plain_text`, Discord
@@ -52,7 +52,7 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
     let webhook = v.webhook().await?;
     let starter = STARTERS
         .iter()
-        .find(|(name, _)| v.may_write && *name == v.query.get("start"));
+        .find(|(name, _)| v.session.may_write && *name == v.session.query.get("start"));
     let form = Form::from([(
         "template",
         starter.map_or(webhook.template(), |(_, text)| text),
@@ -62,13 +62,13 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
 
 /// Previews what was typed, or saves it.
 pub async fn submit(v: Arc<Viewer>) -> Answer {
-    if v.form.has("preview") {
-        return page(&v, v.webhook().await?, v.form.clone()).await;
+    if v.session.form.has("preview") {
+        return page(&v, v.webhook().await?, v.session.form.clone()).await;
     }
     let request = v1::UpdateWebhookRequest {
         id: v.webhook_id.clone(),
         webhook: Some(v1::Webhook {
-            template: v.form.given("template"),
+            template: v.session.form.given("template"),
             ..Default::default()
         }),
         update_mask: Some(FieldMask {
@@ -76,9 +76,21 @@ pub async fn submit(v: Arc<Viewer>) -> Answer {
         }),
         ..Default::default()
     };
-    match v.service().update_webhook(&v.caller, request).await {
-        Ok(_) => v.go_to(&format!("{}?done=saved", v.here)),
-        Err(error) => page(&v, v.webhook().await?, v.form.refused(error, v.language)?).await,
+    match v
+        .session
+        .service()
+        .update_webhook(&v.session.caller, request)
+        .await
+    {
+        Ok(_) => v.session.go_to(&format!("{}?done=saved", v.session.here)),
+        Err(error) => {
+            page(
+                &v,
+                v.webhook().await?,
+                v.session.form.refused(error, v.words)?,
+            )
+            .await
+        }
     }
 }
 
@@ -92,7 +104,7 @@ async fn page(v: &Viewer, webhook: v1::Webhook, mut form: Form) -> Answer {
     let sample = form.given("sample").or(first).unwrap_or_default();
     let preview = match form
         .given("template")
-        .filter(|_| v.may_write && form.problems.is_empty())
+        .filter(|_| v.session.may_write && form.problems.is_empty())
     {
         None => Preview::Nothing,
         Some(template) => match preview(v, template, &sample).await {
@@ -107,12 +119,12 @@ async fn page(v: &Viewer, webhook: v1::Webhook, mut form: Form) -> Answer {
                 Preview::NoSample
             }
             Err(error) => {
-                form = form.refused(error, v.language)?;
+                form = form.refused(error, v.words)?;
                 Preview::Nothing
             }
         },
     };
-    v.show(
+    v.session.show(
         Page {
             v,
             form: &form,
@@ -137,7 +149,11 @@ async fn preview(v: &Viewer, template: String, sample: &str) -> Result<String, E
         Some(("example", name)) => request.event_type = name.into(),
         _ => {}
     }
-    Ok(v.service().preview_template(&v.caller, request).await?.body)
+    Ok(v.session
+        .service()
+        .preview_template(&v.session.caller, request)
+        .await?
+        .body)
 }
 
 /// The recent events and the examples of the types that a webhook subscribes to, and a test.
@@ -156,7 +172,11 @@ async fn samples(
         ..Default::default()
     };
     let recent = if v.opens.deliveries {
-        v.service().list_events(&v.caller, request).await?.data
+        v.session
+            .service()
+            .list_events(&v.session.caller, request)
+            .await?
+            .data
     } else {
         vec![]
     };
@@ -175,10 +195,13 @@ async fn samples(
         .filter(|it| it.has_example && is_wanted(&it.name));
     let examples = examples.map(|it| (format!("example:{}", it.name), it.name.clone()));
     Ok([
-        (v.t("Recent events", "Eventos recentes"), recent.collect()),
-        (v.t("Examples", "Exemplos"), examples.collect()),
         (
-            v.t("Test", "Teste"),
+            v.words.t("Recent events", "Eventos recentes"),
+            recent.collect(),
+        ),
+        (v.words.t("Examples", "Exemplos"), examples.collect()),
+        (
+            v.words.t("Test", "Teste"),
             vec![("test".into(), "webhook.test".into())],
         ),
     ])

@@ -42,10 +42,14 @@ impl Example<'_> {
 /// Lists the webhooks.
 pub async fn list(v: Arc<Viewer>) -> Answer {
     let request = v1::ListWebhooksRequest {
-        cursor: v.query.get("cursor").into(),
+        cursor: v.session.query.get("cursor").into(),
         ..Default::default()
     };
-    let mut page = v.service().list_webhooks(&v.caller, request).await?;
+    let mut page = v
+        .session
+        .service()
+        .list_webhooks(&v.session.caller, request)
+        .await?;
     // The row of the webhook that a message is about has to agree with that message.
     if let Some(about) = &v.outcome.webhook
         && let Some(row) = page.data.iter_mut().find(|row| row.id == about.id)
@@ -59,19 +63,19 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
         vec![]
     };
     alerts.retain(|(news, _)| news.read_at.is_none());
-    v.show(
+    v.session.show(
         Page {
             v: &v,
             page,
             alerts,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
 /// Asks which type's example to send as a test.
 pub async fn choose_example(v: Arc<Viewer>) -> Answer {
-    v.may_change()?;
+    v.session.may_change()?;
     if !v.may_send_example() {
         return Err(Error::new(Code::NotFound, "no event type has an example"));
     }
@@ -88,27 +92,31 @@ pub async fn choose_example(v: Arc<Viewer>) -> Answer {
             .any(|pattern| type_matches(pattern, name))
     });
     let choices = [
-        (v.t("Subscribed", "Assinados"), wanted),
-        (v.t("Not subscribed", "Não assinados"), others),
+        (v.words.t("Subscribed", "Assinados"), wanted),
+        (v.words.t("Not subscribed", "Não assinados"), others),
     ];
-    v.show(
+    v.session.show(
         Example {
             v: &v,
             webhook,
             choices,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
 /// Sends a test, and shows its result above the page that it was sent from.
 pub async fn test(v: Arc<Viewer>) -> Answer {
-    let event_type = v.form.get("event_type").into();
+    let event_type = v.session.form.get("event_type").into();
     let request = v1::TestWebhookRequest {
         id: v.webhook_id.clone(),
         event_type,
         ..Default::default()
     };
-    let test = v.service().test_webhook(&v.caller, request).await;
+    let test = v
+        .session
+        .service()
+        .test_webhook(&v.session.caller, request)
+        .await;
     settings::come_back(&v, test.map(|test| format!("test={}", test.delivery_id))).await
 }

@@ -83,7 +83,8 @@ impl Language {
 
     /// What it can mean that no stored event has an id.
     pub fn not_stored(self, policy: &v1::Policy, retention_ms: &u64) -> [String; 3] {
-        let (retention, unmatched) = (self.duration(*retention_ms), self.unmatched(policy));
+        let retention = self.duration(*retention_ms);
+        let unmatched = self.unmatched(policy);
         let not_taken = if policy.keep_unmatched {
             say!(
                 self,

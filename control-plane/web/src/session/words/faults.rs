@@ -238,7 +238,8 @@ impl Language {
                 } else {
                     POLICY_COUNT
                 };
-                let (least, most) = (range.start(), self.number(range.end()));
+                let least = range.start();
+                let most = self.number(range.end());
                 say!(
                     self,
                     "Enter a whole number from {least} to {most}.",

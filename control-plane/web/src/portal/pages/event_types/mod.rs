@@ -45,10 +45,8 @@ struct One<'a> {
 
 /// Lists the types of a family that have every word of a search, in their name or in the start of their description.
 pub async fn list(v: Arc<Viewer>) -> Answer {
-    let (search, family) = (
-        v.query.get("search").to_lowercase(),
-        v.query.given("family").unwrap_or("*".into()),
-    );
+    let search = v.session.query.get("search").to_lowercase();
+    let family = v.session.query.given("family").unwrap_or("*".into());
     let words: Vec<_> = search
         .split_whitespace()
         .take(PORTAL_SEARCH_WORDS)
@@ -61,7 +59,8 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
                 .all(|word| text.contains(word) || type_matches(word, &text))
     };
     let found: Vec<_> = v.catalog.iter().filter(matches).collect();
-    let rest = &found[found.partition_point(|it| it.name.as_str() <= v.query.get("cursor"))..];
+    let rest =
+        &found[found.partition_point(|it| it.name.as_str() <= v.session.query.get("cursor"))..];
     let (types, later) = rest.split_at(rest.len().min(PORTAL_TYPES_PAGE));
     let next_cursor = types
         .last()
@@ -71,27 +70,28 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
         .into_iter()
         .filter_map(|group| group.family)
         .collect();
-    v.show(
+    v.session.show(
         List {
             v: &v,
-            form: &v.query,
+            form: &v.session.query,
             families,
             found: found.len(),
             types,
             next_cursor,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
 /// Shows one. Its name is in the query, since a name may have slashes and dots that a path would not keep.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let request = v1::GetEventTypeRequest {
-        name: v.query.get("name").into(),
+        name: v.session.query.get("name").into(),
     };
     let event_type = v
+        .session
         .service()
-        .get_event_type(&v.caller, request)
+        .get_event_type(&v.session.caller, request)
         .await?
         .event_type
         .unwrap_or_default();
@@ -99,21 +99,22 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
         .schema
         .as_deref()
         .and_then(|schema| serde_json::from_str(schema).ok());
-    v.show(
+    v.session.show(
         One {
             v: &v,
             fields: schema.as_ref().map(Fields::of),
             event_type,
         },
-        &v.query,
+        &v.session.query,
     )
 }
 
 /// The OpenAPI document, as a file to save.
 pub async fn download(v: Arc<Viewer>) -> Answer {
     let document = v
+        .session
         .service()
-        .get_catalog(&v.caller, Default::default())
+        .get_catalog(&v.session.caller, Default::default())
         .await?
         .document;
     let headers = [

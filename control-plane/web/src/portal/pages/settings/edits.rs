@@ -189,7 +189,8 @@ impl Reader<'_> {
     }
 
     fn headers(&mut self, stored: &v1::Webhook) -> BTreeMap<String, String> {
-        let (form, mut headers) = (self.form, stored.headers.clone());
+        let form = self.form;
+        let mut headers = stored.headers.clone();
         // The names that the viewer saw or has typed. Any other that is stored was added meanwhile, and may be replaced.
         let mut taken = vec![];
         for (name, _) in form.under("choice.header:") {

@@ -43,7 +43,7 @@ struct Settings<'a> {
 impl Settings<'_> {
     /// Whether the secret is the news of this page, and so stands at its top.
     fn has_new_secret(&self) -> bool {
-        self.secret.is_some() && matches!(self.v.query.get("done"), "created" | "rotated")
+        self.secret.is_some() && matches!(self.v.session.query.get("done"), "created" | "rotated")
     }
 
     /// Whether its server verifies with a public key, which then stands wherever the secret would.
@@ -54,7 +54,7 @@ impl Settings<'_> {
 
 /// The form for a new webhook.
 pub async fn new(v: Arc<Viewer>) -> Answer {
-    v.may_change()?;
+    v.session.may_change()?;
     if v.plan_is_full() {
         return Err(Error::new(
             Code::PlanLimit,
@@ -64,9 +64,9 @@ pub async fn new(v: Arc<Viewer>) -> Answer {
     // Beside boxes to tick, a `*` that nobody chose would go unnoticed.
     let form = Form::from([
         ("events", if v.catalog.is_empty() { "*" } else { "" }),
-        ("mode", v.query.get("mode")),
+        ("mode", v.session.query.get("mode")),
     ]);
-    v.show(
+    v.session.show(
         New {
             v: &v,
             form: &form,
@@ -80,9 +80,10 @@ pub async fn new(v: Arc<Viewer>) -> Answer {
 pub async fn create(v: Arc<Viewer>) -> Answer {
     let create = async {
         let webhook = checked(&v, &Default::default()).await?.webhook;
-        v.service()
+        v.session
+            .service()
             .create_webhook(
-                &v.caller,
+                &v.session.caller,
                 v1::CreateWebhookRequest {
                     webhook,
                     ..Default::default()
@@ -94,13 +95,13 @@ pub async fn create(v: Arc<Viewer>) -> Answer {
         .await
         .map(|answer| answer.webhook.unwrap_or_default())
     {
-        Ok(webhook) => v.go_to(&format!(
+        Ok(webhook) => v.session.go_to(&format!(
             "/webhooks/{}/settings?done=created&reveal=1",
             webhook.id
         )),
         Err(error) => {
-            let form = v.form.refused(error, v.language)?;
-            v.show(
+            let form = v.session.form.refused(error, v.words)?;
+            v.session.show(
                 New {
                     v: &v,
                     form: &form,
@@ -122,8 +123,9 @@ pub async fn save(v: Arc<Viewer>) -> Answer {
     let save = async {
         let stored = v.webhook().await?;
         let saved = v
+            .session
             .service()
-            .update_webhook(&v.caller, checked(&v, &stored).await?)
+            .update_webhook(&v.session.caller, checked(&v, &stored).await?)
             .await?;
         Ok(backfill::widens(
             &stored,
@@ -131,12 +133,12 @@ pub async fn save(v: Arc<Viewer>) -> Answer {
         ))
     };
     match save.await {
-        Ok(widened) => v.go_to(&format!(
+        Ok(widened) => v.session.go_to(&format!(
             "{}?done=saved{}",
-            v.here,
+            v.session.here,
             if widened { "&widened=1" } else { "" }
         )),
-        Err(error) => page(&v, Some(v.form.refused(error, v.language)?)).await,
+        Err(error) => page(&v, Some(v.session.form.refused(error, v.words)?)).await,
     }
 }
 
@@ -152,13 +154,17 @@ pub async fn hide(v: Arc<Viewer>) -> Answer {
 
 /// Gives the webhook a new secret, and shows it.
 pub async fn rotate(v: Arc<Viewer>) -> Answer {
-    let grace_ms = (v.form.get("grace") == "none").then_some(0);
+    let grace_ms = (v.session.form.get("grace") == "none").then_some(0);
     let request = v1::RotateWebhookSecretRequest {
         id: v.webhook_id.clone(),
         grace_ms,
         ..Default::default()
     };
-    let rotated = v.service().rotate_webhook_secret(&v.caller, request).await;
+    let rotated = v
+        .session
+        .service()
+        .rotate_webhook_secret(&v.session.caller, request)
+        .await;
     show_settings(&v, rotated.map(|_| "done=rotated&reveal=1")).await
 }
 
@@ -168,13 +174,16 @@ pub async fn delete(v: Arc<Viewer>) -> Answer {
         id: v.webhook_id.clone(),
         ..Default::default()
     };
-    v.service().delete_webhook(&v.caller, request).await?;
-    v.go_to("/webhooks?done=deleted")
+    v.session
+        .service()
+        .delete_webhook(&v.session.caller, request)
+        .await?;
+    v.session.go_to("/webhooks?done=deleted")
 }
 
 /// Ends an action on a webhook, on the page that it came from. `outcome` is what it adds to that page's query.
 pub async fn come_back(v: &Viewer, outcome: Result<String, Error>) -> Answer {
-    if v.opens.settings && inputs::are_edited(&v.form) {
+    if v.opens.settings && inputs::are_edited(&v.session.form) {
         return show_settings(v, outcome.as_deref().map_err(Error::clone)).await;
     }
     v.go_back(&outcome?)
@@ -183,12 +192,12 @@ pub async fn come_back(v: &Viewer, outcome: Result<String, Error>) -> Answer {
 /// Ends an action on the settings. A redirect would lose edits that came along unsaved, so with those there is none.
 async fn show_settings(v: &Viewer, outcome: Result<&str, Error>) -> Answer {
     let path = format!("{}/settings", v.webhook_path());
-    if !inputs::are_edited(&v.form) {
-        return v.go_to(&format!("{path}?{}", outcome?));
+    if !inputs::are_edited(&v.session.form) {
+        return v.session.go_to(&format!("{path}?{}", outcome?));
     }
     let (query, form) = match outcome {
-        Ok(query) => (query, v.form.clone()),
-        Err(error) => ("", v.form.refused(error, v.language)?),
+        Ok(query) => (query, v.session.form.clone()),
+        Err(error) => ("", v.session.form.refused(error, v.words)?),
     };
     page(&v.clone().at(&path, query).await?, Some(form)).await
 }
@@ -196,7 +205,7 @@ async fn show_settings(v: &Viewer, outcome: Result<&str, Error>) -> Answer {
 /// The settings as they were typed, or else as they are stored.
 async fn page(v: &Viewer, typed: Option<Form>) -> Answer {
     let webhook = v.webhook().await?;
-    let secret = if v.query.given("reveal").is_some() {
+    let secret = if v.session.query.given("reveal").is_some() {
         Some(secret(v, &webhook).await?)
     } else {
         None
@@ -204,7 +213,7 @@ async fn page(v: &Viewer, typed: Option<Form>) -> Answer {
     let warnings = warnings::about(v, &webhook, secret.as_deref()).await;
     let backfill = backfill::offer(v, &webhook).await?;
     let form = typed.unwrap_or_else(|| inputs::filled(&webhook));
-    v.show(
+    v.session.show(
         Settings {
             v,
             form: &form,
@@ -219,7 +228,7 @@ async fn page(v: &Viewer, typed: Option<Form>) -> Answer {
 
 /// What its server verifies with. A public key is no secret, so showing one puts no reveal in the audit.
 async fn secret(v: &Viewer, webhook: &v1::Webhook) -> Result<String, Error> {
-    v.may_change()?;
+    v.session.may_change()?;
     if let Some(key) = &webhook.public_key {
         return Ok(key.clone());
     }
@@ -227,8 +236,9 @@ async fn secret(v: &Viewer, webhook: &v1::Webhook) -> Result<String, Error> {
         id: webhook.id.clone(),
         ..Default::default()
     };
-    Ok(v.service()
-        .get_webhook_secret(&v.caller, request)
+    Ok(v.session
+        .service()
+        .get_webhook_secret(&v.session.caller, request)
         .await?
         .secret)
 }
@@ -239,14 +249,19 @@ async fn checked(v: &Viewer, stored: &v1::Webhook) -> Result<v1::UpdateWebhookRe
     let Edits {
         request,
         mut faults,
-    } = Edits::of(&v.form, stored);
-    match v.service().check_webhook(&v.caller, request.clone()).await {
+    } = Edits::of(&v.session.form, stored);
+    match v
+        .session
+        .service()
+        .check_webhook(&v.session.caller, request.clone())
+        .await
+    {
         Err(error) if error.faults.is_empty() => return Err(error),
         Err(error) => faults.extend(
             error
                 .faults
                 .into_iter()
-                .map(|fault| inputs::place(&v.form, fault)),
+                .map(|fault| inputs::place(&v.session.form, fault)),
         ),
         Ok(()) => {}
     }

@@ -20,10 +20,11 @@ pub struct Picker<'a> {
 impl<'a> Picker<'a> {
     /// The picker for a form, unless the text input alone will do.
     pub fn of(v: &'a Viewer, form: &'a Form) -> Option<Self> {
-        if !v.may_write || (v.catalog.is_empty() && !form.has("pick")) {
+        if !v.session.may_write || (v.catalog.is_empty() && !form.has("pick")) {
             return None;
         }
-        let (groups, chosen) = (groups::by_prefix(&v.catalog), patterns(form));
+        let groups = groups::by_prefix(&v.catalog);
+        let chosen = patterns(form);
         let families = groups.iter().filter_map(|group| group.family.as_deref());
         let boxes: HashSet<_> = v
             .catalog

@@ -15,13 +15,14 @@ const PORTAL_UNKNOWN_TYPES: usize = 5;
 pub async fn about(v: &Viewer, webhook: &v1::Webhook, secret: Option<&str>) -> Vec<String> {
     // A catalog that is busy must not keep anyone from the settings.
     let unknown = v
+        .session
         .service()
-        .unknown_types(&v.caller, &webhook.events)
+        .unknown_types(&v.session.caller, &webhook.events)
         .await
         .unwrap_or_default();
     let repeated =
-        repeated_key(webhook.filter()).map(|key| v.flaw("filter", &Flaw::RepeatedKey(key)));
-    let filter = repeated.map(|text| format!("{}: {text}", v.label("filter")));
+        repeated_key(webhook.filter()).map(|key| v.words.flaw("filter", &Flaw::RepeatedKey(key)));
+    let filter = repeated.map(|text| format!("{}: {text}", v.words.label("filter")));
     let signing = signing(v, webhook, secret.unwrap_or_default());
     let others = [
         expired_certificate(v, webhook),
@@ -39,7 +40,7 @@ pub async fn about(v: &Viewer, webhook: &v1::Webhook, secret: Option<&str>) -> V
 fn unknown_types(v: &Viewer, unknown: &[UnknownType]) -> Vec<String> {
     let (first, rest) = unknown.split_at(unknown.len().min(PORTAL_UNKNOWN_TYPES));
     let warning = |UnknownType { pattern, nearest }: &UnknownType| {
-        v.t(
+        v.words.t(
             format!("“{pattern}” matches no known event type. The nearest is “{nearest}”."),
             format!("“{pattern}” não corresponde a nenhum tipo de evento conhecido. O mais próximo é “{nearest}”."),
         )
@@ -49,7 +50,7 @@ fn unknown_types(v: &Viewer, unknown: &[UnknownType]) -> Vec<String> {
         .map(|it| it.pattern.clone())
         .reduce(|all, pattern| all + ", " + &pattern);
     let rest = rest.map(|rest| {
-        v.t(
+        v.words.t(
             format!("These match none either: {rest}."),
             format!("Estes também não: {rest}."),
         )
@@ -61,12 +62,12 @@ fn signing(v: &Viewer, webhook: &v1::Webhook, secret: &str) -> Option<String> {
     if let (Some(_), Some(v1::LegacySignature { header, .. })) =
         (&webhook.public_key, &v.policy.legacy_signature)
     {
-        return Some(v.t(
+        return Some(v.words.t(
             format!("This webhook signs with Ed25519, so its requests don’t have the header {header}."),
             format!("Este webhook assina com Ed25519, por isso suas requisições não têm o cabeçalho {header}."),
         ));
     }
-    let warning = v.t(
+    let warning = v.words.t(
         "This secret looks like an Ed25519 key, but signs as a shared secret. For Ed25519, choose it in a new webhook.",
         "Este segredo parece uma chave Ed25519, mas assina como segredo compartilhado. Para usar Ed25519, escolha-o em um novo webhook.",
     );
@@ -80,9 +81,9 @@ fn expired_certificate(v: &Viewer, webhook: &v1::Webhook) -> Option<String> {
         malote_tls::expiry(webhook.client_certificate.as_ref()?.certificate.as_bytes()).ok()??;
     let day = Timestamp::try_from(expiry)
         .ok()
-        .filter(|at| at.as_millisecond() < v.link.now.0)?
+        .filter(|at| at.as_millisecond() < v.session.link.now.0)?
         .strftime("%Y-%m-%d");
-    Some(v.t(
+    Some(v.words.t(
         format!("The client certificate expired on {day}. A server that checks it will refuse every request."),
         format!("O certificado de cliente expirou em {day}. Um servidor que o verifica recusará todas as requisições."),
     ))
@@ -95,11 +96,11 @@ fn overridden_authorization(v: &Viewer, webhook: &v1::Webhook) -> Option<String>
         .keys()
         .any(|name| name.eq_ignore_ascii_case("authorization"));
     let warning = match (webhook.oauth2.is_some(), has_header) {
-        (true, true) => v.t(
+        (true, true) => v.words.t(
             "Your Authorization header is not sent: the OAuth 2.0 token takes its place. Remove one of the two.",
             "Seu cabeçalho Authorization não é enviado: o token OAuth 2.0 toma o lugar dele. Remova um dos dois.",
         ),
-        (true, _) | (_, true) if inputs::has_login(&webhook.url) => v.t(
+        (true, _) | (_, true) if inputs::has_login(&webhook.url) => v.words.t(
             "The URL’s user and password are not sent: OAuth 2.0 or your Authorization header takes their place.",
             "O usuário e a senha da URL não são enviados: o OAuth 2.0 ou seu cabeçalho Authorization toma o lugar deles.",
         ),

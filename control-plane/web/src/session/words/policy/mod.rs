@@ -147,10 +147,8 @@ impl Language {
 
     /// How often a failing delivery is sent. A breaker that holds sets the schedule aside during an outage.
     fn schedule(self, policy: &Policy) -> Vec<String> {
-        let (attempts, total) = (
-            policy.retry_delays_ms.len() + 1,
-            self.roughly(policy.retry_delays_ms.iter().sum()),
-        );
+        let attempts = policy.retry_delays_ms.len() + 1;
+        let total = self.roughly(policy.retry_delays_ms.iter().sum());
         let Some(breaker) = policy
             .breaker
             .filter(|breaker| breaker.mode() != BreakerMode::Spend)
@@ -161,10 +159,8 @@ impl Language {
                 "Cada entrega tem até {attempts} tentativas, ao longo de cerca de {total}."
             )];
         };
-        let (first, cooldown) = (
-            self.duration(policy.retry_delays_ms[0]),
-            self.duration(breaker.cooldown_ms),
-        );
+        let first = self.duration(policy.retry_delays_ms[0]);
+        let cooldown = self.duration(breaker.cooldown_ms);
         vec![
             say!(
                 self,
@@ -210,8 +206,8 @@ impl Language {
     fn pace(self, policy: &Policy) -> Vec<String> {
         let mut sentences = match policy.pace {
             Some(pace) => {
-                let (count, window) =
-                    (self.deliveries(pace.deliveries), self.duration(pace.per_ms));
+                let count = self.deliveries(pace.deliveries);
+                let window = self.duration(pace.per_ms);
                 let twice = self.number(u64::from(pace.deliveries) * 2);
                 vec![
                     say!(

@@ -40,7 +40,8 @@ fn log(
     for &(at, count) in batches {
         simulation.publish(at, TenantNo(0), vec![NewEvent::default(); count]);
     }
-    let (mut log, mut first) = (vec![], None);
+    let mut log = vec![];
+    let mut first = None;
     while let Some(turn) = simulation.step(Simulation::START.plus(for_ms)) {
         for grant in turn.changes.iter().flat_map(|changes| &changes.grants) {
             let is_first = *first.get_or_insert(grant.delivery) == grant.delivery;
@@ -73,7 +74,8 @@ fn a_bad_event_among_good_ones_gets_the_stated_attempts_in_the_stated_time() {
             10 * DAY,
         );
         log.retain(|(_, first)| *first);
-        let (attempts, last) = (log.len(), log[log.len() - 1].0);
+        let attempts = log.len();
+        let last = log[log.len() - 1].0;
         assert_says(
             &policy,
             format!(
@@ -88,7 +90,9 @@ fn a_bad_event_among_good_ones_gets_the_stated_attempts_in_the_stated_time() {
 fn a_dead_receiver_under_a_breaker_that_holds_gets_the_stated_retries_until_the_stated_pause() {
     let policy = exact(Policy::durable());
     let times = times(&log(&policy, &[(0, 1)], |_| 500, 10 * DAY));
-    let (first, wait, last) = (times[1], times[2] - times[1], times[times.len() - 1]);
+    let first = times[1];
+    let wait = times[2] - times[1];
+    let last = times[times.len() - 1];
     assert!(times[1..].windows(2).all(|pair| pair[1] - pair[0] == wait));
     let [first, wait, last] = [first, wait, last / HOUR * HOUR].map(|ms| ENGLISH.duration(ms));
     assert_says(

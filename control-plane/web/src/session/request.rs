@@ -1,7 +1,6 @@
 //! One request that a link has let in, to the portal or to the console: what was asked, and with what rights.
 
 use std::collections::HashMap;
-use std::ops::Deref;
 use std::sync::Arc;
 
 use askama::Template;
@@ -10,24 +9,23 @@ use axum::RequestPartsExt;
 use axum::extract::{Path, Request};
 use axum::response::{Html, IntoResponse, Redirect};
 use http::{Method, StatusCode};
-use malote_proto::{Timestamp, v1};
+use malote_proto::Timestamp;
 use malote_server::service::{self, Caller, Code, Error, Link, Service, Site};
 
 use super::access::{self, Denied};
-use super::chart::Chart;
 use super::form::Form;
 use super::routing::Answer;
-use super::web::Portal;
-use super::words::Language;
-use crate::portal::message;
+use super::token;
+use super::web::Web;
 
-/// The largest form.
-const PORTAL_FORM_BYTES: usize = 1 << 20;
+/// The query fields with which an action reports its outcome to the next page. Links and forms
+/// leave them out, so that the message is not carried on to other pages.
+pub const OUTCOME_FIELDS: [&str; 6] = ["done", "about", "dropped", "test", "reveal", "widened"];
 
 /// What any page has to go on. It derefs to the link's language.
 #[derive(Clone)]
-pub struct Visit {
-    pub portal: Arc<Portal>,
+pub struct Session {
+    pub web: Arc<Web>,
     pub link: Link,
     pub caller: Caller,
     pub may_write: bool,
@@ -40,21 +38,12 @@ pub struct Visit {
     pub query: Form,
     /// What was posted.
     pub form: Form,
-    pub language: Language,
     path: HashMap<String, String>,
 }
 
-impl Deref for Visit {
-    type Target = Language;
-
-    fn deref(&self) -> &Language {
-        &self.language
-    }
-}
-
-impl Visit {
+impl Session {
     /// Lets a request in if it has the cookie of a link that is still good, and reads its path, query and form.
-    pub async fn begin(portal: Arc<Portal>, site: Site, request: Request) -> Result<Self, Denied> {
+    pub async fn begin(web: Arc<Web>, site: Site, request: Request) -> Result<Self, Denied> {
         let (mut head, body) = request.into_parts();
         let mut path = head
             .extract::<Path<HashMap<String, String>>>()
@@ -62,31 +51,23 @@ impl Visit {
             .map(|path| path.0)
             .unwrap_or_default();
         let session = path.remove("session").unwrap_or_default();
-        let token =
-            access::token(&head.headers, access::cookies(site), &session).unwrap_or_default();
-        let link = access::link(&portal, site, token).await?;
+        let token = token::from_cookies(&head.headers, site, &session).unwrap_or_default();
+        let link = access::link(&web, site, token).await?;
         let mut form = Form::default();
         if head.method == Method::POST {
-            let posted =
-                portal
-                    .api
-                    .receive(&link.caller, &head.headers, body, PORTAL_FORM_BYTES, |_| {
-                        None
-                    });
-            form = Form::parse(&posted.await?.bytes);
+            form = web.read_form(&link.caller, &head.headers, body).await?;
         }
         Ok(Self {
             caller: link.caller.clone(),
             may_write: !link.read_only,
             expires_at: Some(service::timestamp(link.expires_at)),
-            csrf: access::csrf(token),
-            base: access::base(&portal, site, token),
+            csrf: token::csrf(token),
+            base: access::base(&web, site, token),
             here: head.uri.path().into(),
             query: Form::parse(head.uri.query().unwrap_or_default().as_bytes()),
             form,
-            language: Language(link.look.locale),
             path,
-            portal,
+            web,
             link,
         })
     }
@@ -110,28 +91,20 @@ impl Visit {
         self.may_change()
     }
 
-    /// The service, to be called as [`Visit::caller`].
+    /// The service, to be called as [`Session::caller`].
     pub fn service(&self) -> &Service {
-        &self.portal.api.service
+        &self.web.service
     }
 
     /// A page. One that shows a form's problems is a 400.
     pub fn show(&self, page: impl Template, form: &Form) -> Answer {
         let html = page.render().map_err(Error::internal)?;
-        Ok((
-            if form.problems.is_empty() {
-                StatusCode::OK
-            } else {
-                StatusCode::BAD_REQUEST
-            },
-            Html(html),
-        )
-            .into_response())
-    }
-
-    /// A webhook's last day.
-    pub fn chart(&self, stats: &v1::WebhookStats) -> Chart {
-        Chart::new(self.language, stats)
+        let status = if form.problems.is_empty() {
+            StatusCode::OK
+        } else {
+            StatusCode::BAD_REQUEST
+        };
+        Ok((status, Html(html)).into_response())
     }
 
     /// Sends the viewer on to one of the session's pages, so that reloading repeats nothing.
@@ -141,21 +114,16 @@ impl Visit {
 
     /// This page as a form names it, to come back to it.
     pub fn back(&self) -> String {
-        with_query(&self.here, [&self.query.query(&message::FIELDS), ""])
+        with_query(&self.here, [&self.query.query(&OUTCOME_FIELDS), ""])
     }
 
     /// This list with the same filters, from another cursor.
     pub fn page(&self, cursor: &str) -> String {
-        let (filters, mut place) = (
-            self.query
-                .query(&[&message::FIELDS[..], &["cursor"]].concat()),
-            Form::default(),
-        );
-        place.push("cursor", cursor);
-        with_query(
-            &format!("{}{}", self.base, self.here),
-            [&filters, &place.query(&[])],
-        )
+        let filters = self
+            .query
+            .query(&[&OUTCOME_FIELDS[..], &["cursor"]].concat());
+        let cursor = Form::from([("cursor", cursor)]).query(&[]);
+        with_query(&format!("{}{}", self.base, self.here), [&filters, &cursor])
     }
 
     /// Whether this is a later page of a list.

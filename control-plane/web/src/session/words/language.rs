@@ -1,0 +1,168 @@
+//! How each language writes numbers, durations and times.
+
+use std::borrow::Borrow;
+
+use askama::Template;
+use askama::filters::HtmlSafe;
+use malote_proto::{Timestamp, time};
+use malote_rules::domain::{DAY, HOUR, Locale, MINUTE, SECOND};
+
+/// A language, and how it writes numbers, durations and times.
+#[derive(Clone, Copy)]
+pub struct Language(pub Locale);
+
+impl Language {
+    /// The English or the Brazilian Portuguese of a pair.
+    pub fn t<T>(self, english: T, portuguese: T) -> T {
+        self.0.pick(english, portuguese)
+    }
+
+    /// `12,345`.
+    pub fn number(self, number: impl ToString) -> String {
+        let mut digits = number.to_string();
+        for at in (1..digits.len()).rev().skip(2).step_by(3) {
+            digits.insert(at, self.t(',', '.'));
+        }
+        digits
+    }
+
+    /// `1 delivery`, `2 deliveries`; each language gives its singular and its plural.
+    pub fn count(self, count: impl ToString, english: [&str; 2], portuguese: [&str; 2]) -> String {
+        let number = self.number(count);
+        format!(
+            "{number} {}",
+            self.t(english, portuguese)[usize::from(number != "1")]
+        )
+    }
+
+    /// `1 delivery`, `2 deliveries`.
+    pub fn deliveries(self, count: impl ToString) -> String {
+        self.count(count, ["delivery", "deliveries"], ["entrega", "entregas"])
+    }
+
+    /// A share as `12.5%`. Only none is `0%`, and only all is `100%`.
+    pub fn percent(self, share: impl Borrow<f64>) -> String {
+        let share = *share.borrow();
+        let share = if share > 0.0 && share < 1.0 {
+            share.clamp(0.001, 0.999)
+        } else {
+            share
+        };
+        format!("{}%", (share * 1000.0).round() / 10.0).replace('.', self.t(".", ","))
+    }
+
+    /// `1 event`, `2 events`.
+    pub fn events(self, count: impl ToString) -> String {
+        self.count(count, ["event", "events"], ["evento", "eventos"])
+    }
+
+    /// `1 type`, `2 types`.
+    pub fn types(self, count: impl ToString) -> String {
+        self.count(count, ["type", "types"], ["tipo", "tipos"])
+    }
+
+    /// `1 day, 2 hours and 30 minutes`, with nothing left out.
+    pub fn duration(self, ms: u64) -> String {
+        self.in_units(ms, usize::MAX)
+    }
+
+    /// `1 day and 2 hours`: the two largest units that it has, for a sentence that says "about".
+    pub fn roughly(self, ms: u64) -> String {
+        self.in_units(ms, 2)
+    }
+
+    fn in_units(self, ms: u64, most: usize) -> String {
+        let units = [
+            (DAY, ["day", "days"], ["dia", "dias"]),
+            (HOUR, ["hour", "hours"], ["hora", "horas"]),
+            (MINUTE, ["minute", "minutes"], ["minuto", "minutos"]),
+            (SECOND, ["second", "seconds"], ["segundo", "segundos"]),
+            (1, ["ms", "ms"], ["ms", "ms"]),
+        ];
+        let mut rest = ms;
+        let parts = units.into_iter().filter_map(|(unit, en, pt)| {
+            let count = rest / unit;
+            rest %= unit;
+            (count > 0).then(|| self.count(count, en, pt))
+        });
+        match &parts.take(most).collect::<Vec<_>>()[..] {
+            [larger @ .., last] if !larger.is_empty() => {
+                [&*larger.join(", "), self.t(" and ", " e "), last].concat()
+            }
+            parts => parts.concat(),
+        }
+    }
+
+    /// A moment, in UTC until the script puts it into the viewer's zone.
+    pub fn time(self, at: &Option<Timestamp>) -> Moment {
+        let format = self.t("%b %-d, %H:%M:%S UTC", "%d/%m %H:%M:%S UTC");
+        let at = at.as_ref().and_then(|at| time::instant(at).ok());
+        Moment {
+            at: at.map(|at| (format!("{at:.3}"), at.strftime(format).to_string())),
+            relative: false,
+        }
+    }
+
+    /// The same, which the script shows as `3 minutes ago`.
+    pub fn ago(self, at: &Option<Timestamp>) -> Moment {
+        Moment {
+            relative: true,
+            ..self.time(at)
+        }
+    }
+}
+
+/// A `<time>` element, or a dash.
+#[derive(Template)]
+#[template(
+    ext = "html",
+    source = r#"{% if let Some((iso, text)) = at -%}
+        <time datetime="{{ iso }}"{% if relative %} data-relative{% endif %}>{{ text }}</time>
+        {%- else %}—{% endif %}"#
+)]
+pub struct Moment {
+    at: Option<(String, String)>,
+    relative: bool,
+}
+
+impl HtmlSafe for Moment {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ENGLISH: Language = Language(Locale::En);
+    const PORTUGUESE: Language = Language(Locale::PtBr);
+
+    #[test]
+    fn numbers_are_written_as_each_language_does() {
+        assert_eq!(
+            [0, 999, 1000, 123_456, 1_234_567]
+                .map(|n| ENGLISH.number(n))
+                .join(" "),
+            "0 999 1,000 123,456 1,234,567"
+        );
+        assert_eq!(PORTUGUESE.deliveries(1500), "1.500 entregas");
+        assert_eq!(PORTUGUESE.percent(0.125), "12,5%");
+    }
+
+    #[test]
+    fn a_rare_failure_is_not_rounded_away() {
+        assert_eq!(
+            [0.0, 1e-6, 0.99999, 1.0].map(|share| ENGLISH.percent(share)),
+            ["0%", "0.1%", "99.9%", "100%"]
+        );
+    }
+
+    #[test]
+    fn a_duration_leaves_nothing_out_unless_it_is_rough() {
+        assert_eq!(ENGLISH.duration(DAY + 30 * MINUTE), "1 day and 30 minutes");
+        assert_eq!(
+            ENGLISH.duration(DAY + HOUR + SECOND),
+            "1 day, 1 hour and 1 second"
+        );
+        assert_eq!(ENGLISH.duration(50), "50 ms");
+        assert_eq!(ENGLISH.duration(60_000), "1 minute");
+        assert_eq!(PORTUGUESE.roughly(5_400_999), "1 hora e 30 minutos");
+    }
+}
