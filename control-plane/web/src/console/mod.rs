@@ -1,4 +1,4 @@
-//! The console: the pages on which operators see and steer all tenants. It is made of the portal's parts.
+//! The console: the pages on which operators watch and control all tenants.
 
 mod charts;
 mod operator;
@@ -39,14 +39,14 @@ pub fn router(web: Arc<Web>) -> Router {
         .route("/console/", get(enter))
         .route("/console/{session}/", home())
         .nest("/console/{session}", pages)
-        // No origin may frame it, not even those that may frame the portal.
+        // No origin may frame the console, not even those that may frame the portal.
         .layer(map_response(async |response| {
             headers::protect(response, &[])
         }))
         .with_state(web)
 }
 
-/// A session's routes.
+/// The routes under a session's base.
 #[rustfmt::skip]
 pub fn routes() -> Vec<Route> {
     vec![
@@ -92,7 +92,8 @@ where
     })
 }
 
-/// A route that takes a form, from a link that may write and with the session's CSRF token.
+/// A route that takes a form. The link must be allowed to write, and the form must have the
+/// session's CSRF token.
 fn action<F>(act: fn(Arc<Operator>) -> F) -> MethodRouter<Arc<Web>>
 where
     F: Future<Output = Answer> + Send + 'static,
@@ -105,7 +106,7 @@ where
     })
 }
 
-/// Lets a request in, hands it to a handler, and turns any refusal into a page.
+/// Checks a request's link, calls the handler, and turns any error into a page.
 async fn admit<F>(
     web: Arc<Web>,
     request: Request,

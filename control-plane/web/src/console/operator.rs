@@ -1,4 +1,4 @@
-//! One request of an operator who was let in. A link becomes a session as the portal's does, under a cookie of its own.
+//! One request to the console: its session, and the paths that its pages link to.
 
 use std::sync::Arc;
 
@@ -17,18 +17,19 @@ pub const ENGLISH: Language = Language(Locale::En);
 /// The page on which a session begins.
 pub const HOME: &str = "/overview";
 
-/// What a handler and its template have to go on.
+/// Everything that the console's handlers and templates know about a request. They call it `v`.
 pub struct Operator {
     pub session: Session,
     /// The texts that the console shares with the portal, always in English.
     pub words: Language,
-    /// The ids in the path, or nothing: a tenant's, and that of whatever else the page is about.
+    /// The tenant's id in the path, or "" if the path has none.
     pub tenant_id: String,
+    /// The id in the path of whatever else the page is about, or "".
     pub id: String,
 }
 
 impl Operator {
-    /// Lets a request in, if it has the cookie of a link that is still good.
+    /// Accepts a request if its cookie holds a valid link.
     pub async fn begin(web: Arc<Web>, request: Request) -> Result<Self, Error> {
         let session = Session::begin(web, Site::Console, request)
             .await
@@ -56,7 +57,7 @@ impl Operator {
         format!("/jobs/{}", encoded(id))
     }
 
-    /// The place in its list that this page begins at.
+    /// The cursor at which this page of a list begins.
     pub fn cursor(&self) -> String {
         self.session.query.get("cursor").into()
     }
@@ -67,7 +68,7 @@ impl Operator {
     }
 }
 
-/// A time of a message, or the epoch if it is unset.
+/// Converts a protobuf timestamp. An unset one becomes the epoch.
 pub fn time(at: Option<Timestamp>) -> Time {
     at.map_or_else(Time::default, |at| {
         Time(at.seconds * 1000 + i64::from(at.nanos) / 1_000_000)

@@ -42,7 +42,8 @@ impl Operator {
             .unwrap_or_else(|| format!("HTTP {}", attempt.status_code()))
     }
 
-    /// What a delivery waits for, or why it was cancelled. The portal's words serve, unless they address the tenant.
+    /// What a delivery waits for, or why it was cancelled. The portal's words are reused, except
+    /// those that address the tenant as "you".
     pub fn standing(&self, delivery: &v1::Delivery) -> Option<&'static str> {
         match (delivery.waiting_on(), delivery.cancel_reason()) {
             (WaitingOn::Dispatcher, _) => Some("Waiting for a dispatcher"),
@@ -57,7 +58,7 @@ impl Operator {
         }
     }
 
-    /// Whom a job is for.
+    /// The tenants that a job covers.
     pub fn job_scope(&self, job: &v1::Job) -> String {
         let chosen = job.tenants.map(|count| counted(count, "chosen tenant"));
         job.tenant_id
@@ -77,7 +78,7 @@ impl Operator {
         }
     }
 
-    /// What a job's `count` is of.
+    /// A job's `count`, with the words for what it counts.
     pub fn job_count(&self, job: &v1::Job) -> String {
         match (job.kind(), job.dry_run) {
             (JobKind::Recall, true) => format!("{} to cancel", self.words.deliveries(job.count)),
@@ -94,7 +95,7 @@ impl Operator {
         }
     }
 
-    /// How a job stands.
+    /// A job's badge.
     pub fn job_state(&self, job: &v1::Job) -> Badge {
         match job.status() {
             JobStatus::Done if job.cancelled => Badge {

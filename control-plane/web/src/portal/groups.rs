@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use malote_server::service::TypeSummary;
 
-/// The event types under one prefix, beyond which they are grouped by a longer one.
+/// A group with more event types than this is divided by longer prefixes.
 const PORTAL_GROUP_TYPES: usize = 100;
 
-/// The types whose names begin alike.
+/// The event types whose names share a prefix.
 pub struct Group<'a> {
-    /// The pattern that covers them, such as `deal.*`. Names that have no prefix have none.
+    /// The pattern that matches the group, such as `deal.*`. `None` for the group of names without
+    /// a prefix.
     pub family: Option<String>,
     pub types: Vec<&'a TypeSummary>,
 }
@@ -22,14 +23,15 @@ pub fn by_prefix(catalog: &[TypeSummary]) -> Vec<Group<'_>> {
     groups
 }
 
-/// A crowded prefix, such as the `com.example.` of every name, is divided by the names' next part.
+/// Adds the groups for the types under `prefix`. A prefix with too many types, such as a
+/// `com.example.` that every name has, is divided by the next part of the names.
 fn divide<'a>(prefix: &str, types: Vec<&'a TypeSummary>, groups: &mut Vec<Group<'a>>) {
     let is_top = prefix.is_empty();
     let is_crowded = types.len() > PORTAL_GROUP_TYPES;
     let mut longer = BTreeMap::<_, Vec<_>>::new();
     let mut rest = vec![];
     for it in types {
-        // A family has at least one character before its mark.
+        // A prefix has at least one character before its separator.
         let mark = it
             .name
             .match_indices(['.', '/'])

@@ -1,7 +1,7 @@
 //! What a page says about the action that led to it.
 //!
-//! The query only names the action. The words come from how things stand now, so that a reload, or a page that follows
-//! a change, never repeats what is no longer so.
+//! The query only names the action. The words come from the current state, so that a reload, or a
+//! live page that refreshes itself, never says what is no longer true.
 
 use malote_proto::v1::{self, DeliveryStatus, PausedReason, WaitingOn};
 
@@ -13,9 +13,10 @@ pub struct Message {
     pub tone: &'static str,
     pub title: &'static str,
     pub text: String,
-    /// The path of the replay that would make up for it.
+    /// The path of a replay that would send the deliveries that the action dropped.
     pub replay: Option<String>,
-    /// Whether it may stop being true at any moment, so that the page has to follow.
+    /// Whether the message may stop being true at any moment, so that the page has to keep
+    /// refreshing itself.
     pub live: bool,
 }
 

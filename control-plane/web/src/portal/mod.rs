@@ -50,7 +50,7 @@ pub fn router(web: Arc<Web>) -> Router {
         .with_state(web)
 }
 
-/// A session's routes, each with the page that its link must open.
+/// The routes under a session's base. Each names the page that the link must be allowed to open.
 #[rustfmt::skip]
 pub fn routes() -> Vec<Route> {
     use PortalPage::{
@@ -138,7 +138,8 @@ where
     })
 }
 
-/// A route that takes a form, from a link that may write and with the viewer's CSRF token.
+/// A route that takes a form. The link must be allowed to write, and the form must have the
+/// session's CSRF token.
 fn action<F>(part: PortalPage, act: fn(Arc<Viewer>) -> F) -> MethodRouter<Arc<Web>>
 where
     F: Future<Output = Answer> + Send + 'static,
@@ -152,7 +153,7 @@ where
     })
 }
 
-/// Lets a request in, hands it to a handler, and turns any refusal into a page.
+/// Checks a request's link, calls the handler, and turns any error into a page.
 async fn admit<F>(
     web: Arc<Web>,
     request: Request,

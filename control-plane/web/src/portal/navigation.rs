@@ -9,12 +9,13 @@ use crate::session::request::{OUTCOME_FIELDS, with_query};
 use crate::session::routing::Answer;
 
 impl Viewer {
-    /// Sends the viewer back to where the form came from, with what the action has to add to the query.
+    /// Redirects to the page that the form came from, and adds the action's `outcome` to the query.
     pub fn go_back(&self, outcome: &str) -> Answer {
         self.session.go_to(&self.way_back(outcome))
     }
 
-    /// The page that the form came from, at the same place in its list.
+    /// The page that the form came from, with its filters and cursor. A path that could lead out of
+    /// the session is replaced by the home page.
     fn way_back(&self, outcome: &str) -> String {
         let (path, query) = self
             .session
@@ -41,7 +42,7 @@ impl Viewer {
         format!("/webhooks/{}", self.webhook_id)
     }
 
-    /// The path of the action that switches a webhook the other way.
+    /// The path of the action that pauses an active webhook, or reactivates a paused one.
     pub fn switch_path(&self, webhook: &v1::Webhook) -> String {
         format!(
             "/webhooks/{}/{}",
@@ -54,12 +55,14 @@ impl Viewer {
         )
     }
 
-    /// Whether this page has the form of a webhook's settings. Its other buttons then post that form, to keep its edits.
+    /// Whether this page shows the form of a webhook's settings. If so, the page's other buttons
+    /// post that form too, so that unsaved edits are kept.
     pub fn is_editing(&self) -> bool {
         self.session.may_write && self.session.here == format!("{}/settings", self.webhook_path())
     }
 
-    /// The page that offers to replay what a webhook has missed since a day before a pause.
+    /// The page that previews a replay of a webhook's events, starting one day before it was
+    /// paused. `None` if the link may not replay.
     pub fn replay_path(&self, webhook_id: &str, paused_at: &Option<Timestamp>) -> Option<String> {
         let since = paused_at
             .map_or(self.session.link.now, |at| Time(at.seconds * 1000))
@@ -68,7 +71,8 @@ impl Viewer {
             .then(|| format!("/webhooks/{webhook_id}/replays?since={since}&preview=1"))
     }
 
-    /// The page that counts a replay with the events that a webhook never had: those of one type, or else of all.
+    /// The page that previews a backfill: a replay that includes events that were never sent to the
+    /// webhook. An empty `event_type` means all types. `None` if the link may not replay.
     pub fn backfill_path(&self, webhook_id: &str, since: Time, event_type: &str) -> Option<String> {
         let since = since.to_string();
         let query = Form::from([

@@ -18,7 +18,7 @@ pub struct Opens {
 }
 
 impl Opens {
-    /// Those of this link.
+    /// Finds out which pages a link opens.
     pub fn of(link: &Link) -> Self {
         Self {
             webhooks: link.opens(PortalPage::Webhooks),
@@ -33,7 +33,7 @@ impl Opens {
         }
     }
 
-    /// The path of the page on which the link begins.
+    /// The path of the first page that the link opens, where its session begins.
     pub fn home(self) -> &'static str {
         let pages = [
             (self.webhooks, "/webhooks"),

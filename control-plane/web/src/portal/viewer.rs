@@ -1,4 +1,4 @@
-//! One request of a viewer who was let in: who it is, what was asked, and what every page shows.
+//! One request to the portal: its session, its tenant, and the data that every page shows.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -15,23 +15,24 @@ use crate::session::request::Session;
 use crate::session::web::Web;
 use crate::session::words::Language;
 
-/// The unread notifications that every page counts.
+/// The most unread notifications that a page reads for the count in its header.
 const PORTAL_UNREAD: u32 = 9;
 
-/// What a handler and its template have to go on. It derefs to its visit, and that to the link's language.
+/// Everything that the portal's handlers and templates know about a request. They call it `v`.
 #[derive(Clone)]
 pub struct Viewer {
     pub session: Session,
     /// The texts, in the link's language.
     pub words: Language,
     pub opens: Opens,
-    /// The ids in the path, or nothing: a webhook's, and that of whatever else the page is about.
+    /// The webhook's id in the path, or "" if the path has none.
     pub webhook_id: String,
+    /// The id in the path of whatever else the page is about, or "".
     pub id: String,
     pub outcome: Outcome,
     pub tenant: v1::Tenant,
     pub policy: v1::Policy,
-    /// For how long its events are kept.
+    /// How long the tenant's events are kept.
     pub retention_ms: u64,
     pub unread: v1::ListNotificationsResponse,
     /// Every event type, in the order of their names.
@@ -40,7 +41,7 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    /// Lets a request in, if it has the cookie of a link that is still good.
+    /// Accepts a request if its cookie holds a valid link, and reads what every page shows.
     pub async fn begin(web: Arc<Web>, request: Request) -> Result<Self, Denied> {
         let session = Session::begin(web, Site::Portal, request).await?;
         let service = session.service();
@@ -74,7 +75,8 @@ impl Viewer {
         })
     }
 
-    /// The same viewer on the page with this path and query.
+    /// Moves this viewer to the page with this path and query, to show that page without a
+    /// redirect.
     pub async fn at(mut self, path: &str, query: &str) -> Result<Self, Error> {
         self.session.here = path.into();
         self.session.query = Form::parse(query.as_bytes());
@@ -144,7 +146,8 @@ impl Viewer {
         self.may_switch() && self.catalog.iter().any(|it| it.has_example)
     }
 
-    /// What to call a webhook: its name, or else its host and path, with the end of its id to tell it from its twins.
+    /// What to call a webhook: its name, or else its host and path. The end of its id is added to
+    /// those, to tell apart webhooks with the same URL.
     pub fn name(&self, webhook: &v1::Webhook) -> String {
         let place = |url: url::Url| {
             url[url::Position::BeforeHost..url::Position::AfterPath]
@@ -171,7 +174,7 @@ impl Viewer {
         }
     }
 
-    /// Until when a webhook's breaker is open, if it is.
+    /// `Some` if a webhook's breaker is open, with the time of its next probe if that is known.
     pub fn suspended_until(&self, webhook: &v1::Webhook) -> Option<Option<Timestamp>> {
         webhook
             .breaker
@@ -184,7 +187,8 @@ impl Viewer {
         self.webhook_by_id(&self.webhook_id).await
     }
 
-    /// One of the tenant's webhooks. The one that a message is about is read only once, so that the two agree.
+    /// Reads one of the tenant's webhooks. If the page's message is about that webhook, the copy
+    /// that was read for the message is reused, so that page and message agree.
     pub async fn webhook_by_id(&self, id: &str) -> Result<v1::Webhook, Error> {
         if let Some(webhook) = self
             .outcome
@@ -207,7 +211,7 @@ impl Viewer {
             .unwrap_or_default())
     }
 
-    /// The webhooks with these ids, those that were deleted aside.
+    /// Reads the webhooks with these ids, leaving out those that were deleted.
     pub async fn webhooks(&self, ids: Vec<&str>) -> Result<HashMap<String, v1::Webhook>, Error> {
         let mut webhooks = HashMap::new();
         for id in BTreeSet::from_iter(ids) {
@@ -234,7 +238,7 @@ impl Viewer {
     }
 }
 
-/// What those fields name.
+/// The objects that the query names as the outcome of the last action.
 #[derive(Clone, Default)]
 pub struct Outcome {
     /// The webhook that was paused or reactivated.
@@ -244,7 +248,8 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Reads what a page's query names. Only the webhooks' own actions lead to such a query.
+    /// Reads the objects that the query names. Only actions of the webhooks page produce such a
+    /// query, so a link that does not open that page reads nothing.
     pub async fn read(v: &Viewer) -> Result<Self, Error> {
         let mut outcome = Self::default();
         if let Some(id) = v.session.query.given("about").filter(|_| v.opens.webhooks) {
@@ -259,7 +264,7 @@ impl Outcome {
     }
 }
 
-/// What was looked up, or `None` if it is not there.
+/// Turns the error "not found" into `None`.
 pub fn unless_gone<T>(found: Result<T, Error>) -> Result<Option<T>, Error> {
     match found {
         Err(error) if error.code == Code::NotFound => Ok(None),

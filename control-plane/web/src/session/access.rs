@@ -12,9 +12,10 @@ use super::form::Form;
 use super::token;
 use super::web::Web;
 
-/// Why a viewer was not let in, and how the link's pages looked, if that is known.
+/// Why a link was refused.
 pub struct Denied {
     pub error: Error,
+    /// The link's language and theme, if it is a real link that has ended.
     pub look: Option<Look>,
 }
 
@@ -24,7 +25,7 @@ impl From<Error> for Denied {
     }
 }
 
-/// Finds out what a token allows on a site.
+/// Asks the service which link a token stands for, and refuses one that has ended or is invalid.
 pub async fn link(web: &Web, site: Site, token: &str) -> Result<Link, Denied> {
     let error = Error::new(
         Code::Unauthenticated,

@@ -1,4 +1,5 @@
-//! The style sheets, the script and the icon, which are part of the binary, and the platform's logo.
+//! The style sheets, the script and the icon, which are part of the binary, and the platform's
+//! logo.
 
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -10,18 +11,18 @@ use super::token;
 
 /// The files that pages load.
 pub struct Assets {
-    /// Each one's name, type and contents.
+    /// Each file's name, content type and contents.
     files: Vec<(&'static str, &'static str, Bytes)>,
-    /// Changes with their contents, so that browsers can keep them for good.
+    /// A hash of the files' contents. It is part of their URL, so browsers can cache them forever.
     version: String,
-    /// The folder in which pages find them.
+    /// The URL path under which pages find the files.
     pub folder: String,
     /// The name of the picture for the browser's tab.
     pub icon: &'static str,
 }
 
 impl Assets {
-    /// The files of a portal at this path, in a platform's colours.
+    /// Prepares the files for a portal at the path `root`, in the platform's colours.
     pub fn new(root: &str, brand: &Brand) -> Self {
         let style = [include_str!("assets/portal.css"), &brand.style()].concat();
         let mut files = vec![
@@ -83,8 +84,9 @@ impl Assets {
         )
             .into_response();
         if name == "logo" {
-            // An SVG can hold script, which never runs in an `<img>`. Opened by its address, the logo is only downloaded,
-            // and a browser that shows it all the same gives it no script, no network and no origin.
+            // An SVG can hold script, which never runs in an `<img>`. Opened by its address, the
+            // logo is only downloaded, and a browser that shows it all the same gives it no script,
+            // no network and no origin.
             let policy = HeaderValue::from_static(
                 "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox",
             );

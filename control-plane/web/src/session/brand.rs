@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use malote_rules::domain::TEXT_BYTES;
 
-/// The size of a platform's logo.
+/// The size of the largest logo that is accepted.
 const PORTAL_LOGO_BYTES: usize = 1 << 20;
 
-/// A platform's choices, as its operator gives them.
+/// The branding as the operator's flags give it.
 #[derive(Clone, Default)]
 pub struct BrandConfig {
     pub name: Option<String>,
@@ -18,14 +18,14 @@ pub struct BrandConfig {
     pub accent: Option<String>,
 }
 
-/// The same, read and checked.
+/// The branding, with the logo read and every value checked.
 pub struct Brand {
     pub(crate) name: Option<String>,
     pub(crate) logo: Option<Logo>,
     accent: Option<Colour>,
 }
 
-/// A picture, with the type that its contents have.
+/// A picture, with the content type that was detected from its bytes.
 #[derive(Clone)]
 pub struct Logo {
     pub content_type: &'static str,
@@ -62,7 +62,8 @@ impl Brand {
         })
     }
 
-    /// What to add to the style sheet. Buttons get the very colour; text gets the nearest shade that can be read.
+    /// The CSS to append to the style sheet. Buttons get the exact accent colour, and text gets the
+    /// nearest shade of it that is legible.
     pub(crate) fn style(&self) -> String {
         let Some(accent) = self.accent else {
             return String::new();
@@ -115,7 +116,8 @@ fn is_svg(text: &str) -> bool {
 const LEGIBLE: f64 = 4.5;
 const WHITE: Colour = Colour([255; 3]);
 const BLACK: Colour = Colour([0; 3]);
-/// The backgrounds of the style sheet on which text has the least contrast, in each theme.
+/// For the light and the dark theme, the background in the style sheet on which text has the least
+/// contrast.
 const LIGHT_PAGE: Colour = Colour([0xf0, 0xf1, 0xf4]);
 const DARK_SURFACE: Colour = Colour([0x22, 0x25, 0x2d]);
 
@@ -153,7 +155,8 @@ impl Colour {
         a.max(b) / a.min(b)
     }
 
-    /// This colour, moved `toward` black or white only as far as it takes to be read on a background.
+    /// Mixes this colour with just enough of `toward`, which is black or white, to be legible on
+    /// `background`.
     fn legible_on(self, background: Self, toward: Self) -> Self {
         let mixed = |share: u32| {
             Self([0, 1, 2].map(|at| {

@@ -7,7 +7,7 @@ use malote_proto::v1;
 use super::words::Language;
 
 const HEIGHT: u64 = 32;
-/// What a bar with any count, or any failure, shows at least.
+/// The least height of a bar whose count is not zero, so that a single failure can be seen.
 const VISIBLE: u64 = 3;
 
 /// An SVG with a bar for each period, and the failures at its foot.
@@ -22,7 +22,8 @@ pub struct Chart {
 impl HtmlSafe for Chart {}
 
 impl Chart {
-    /// A bar for each count and the part of it that failed. The greatest has the full height.
+    /// Draws a bar for each pair of a count and the part of it that failed. The largest count gets
+    /// the full height.
     pub fn new(label: String, counts: &[(u64, u64)]) -> Self {
         let greatest = counts
             .iter()
@@ -47,7 +48,7 @@ impl Chart {
 }
 
 impl Language {
-    /// A webhook's last day.
+    /// The chart of a webhook's attempts in the last 24 hours.
     pub fn chart(self, stats: &v1::WebhookStats) -> Chart {
         let failed = self.number(stats.failed_attempts);
         let all = self.number(stats.attempts);

@@ -1,4 +1,5 @@
-//! What a viewer typed, kept as typed, so that it can be shown again beside what is wrong with it.
+//! A form's input, kept as it was typed, so that a refused form can be shown again with its
+//! problems.
 
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
@@ -7,7 +8,8 @@ use malote_server::service::{Code, Error, Fault, Flaw};
 
 use super::words::Language;
 
-/// The fields of a query or a form. They are named as in the API, so that a fault finds its input.
+/// The fields of a query or a form. They have the API's field names, so that a fault that the
+/// service reports can be shown at the right input.
 #[derive(Clone, Default)]
 pub struct Form {
     fields: Vec<(String, String)>,
@@ -47,7 +49,8 @@ impl Form {
         self.fields.push((name.into(), value.into()));
     }
 
-    /// Every field whose name starts so, with the rest of its name and its value as typed.
+    /// The fields whose names start with `prefix`, each as the rest of its name and its value as
+    /// typed.
     pub fn under(&self, prefix: &str) -> impl Iterator<Item = (&str, &str)> {
         self.fields
             .iter()
@@ -62,7 +65,7 @@ impl Form {
             .map(|(_, value)| value.trim())
     }
 
-    /// Whether a field is there, even empty.
+    /// Whether a field is present, even with an empty value.
     pub fn has(&self, name: &str) -> bool {
         self.all(name).next().is_some()
     }
@@ -75,12 +78,13 @@ impl Form {
             .any(|name| !self.exact(name).is_empty())
     }
 
-    /// A field's value without the space around it, or nothing.
+    /// A field's trimmed value, or "" if it is absent.
     pub fn get(&self, name: &str) -> &str {
         self.exact(name).trim()
     }
 
-    /// A field's value as typed, or nothing. Keys and subjects may begin or end with a space.
+    /// A field's value as typed, or "" if it is absent. Ordering keys and subjects need this,
+    /// because they may begin or end with a space.
     pub fn exact(&self, name: &str) -> &str {
         self.fields
             .iter()
@@ -88,12 +92,12 @@ impl Form {
             .map_or("", |(_, value)| value)
     }
 
-    /// A field's value with plain line ends, unless it is empty.
+    /// A field's trimmed value with `\n` as its line ends, or `None` if it is empty.
     pub fn given(&self, name: &str) -> Option<String> {
         Some(self.get(name).replace("\r\n", "\n")).filter(|value| !value.is_empty())
     }
 
-    /// Whether any field whose name starts so has a value, or a problem.
+    /// Whether any field whose name starts with `prefix` has a value or a problem.
     pub fn uses(&self, prefix: &str) -> bool {
         self.under(prefix)
             .any(|(_, value)| !value.trim().is_empty())
@@ -103,7 +107,8 @@ impl Form {
                 .any(|problem| problem.field.starts_with(prefix))
     }
 
-    /// A field's moment. The script sends one with its zone; a browser without it sends a bare time, which is UTC.
+    /// Parses a field as a time. The page's script sends a time with its zone. A browser without
+    /// script sends a bare time, which is taken as UTC.
     pub fn time(&self, name: &str) -> Result<Option<Timestamp>, Error> {
         let Some(text) = self.given(name) else {
             return Ok(None);
@@ -116,7 +121,7 @@ impl Form {
             .map_err(|_| Error::invalid(name, ""))
     }
 
-    /// A field's moment in UTC, as a `datetime-local` input takes it.
+    /// A field's time in UTC, in the format of a `datetime-local` input.
     pub fn time_input(&self, name: &str) -> String {
         let at = self
             .time(name)
@@ -127,7 +132,7 @@ impl Form {
             .unwrap_or_default()
     }
 
-    /// Its fields as a query, but for these and the empty ones.
+    /// Encodes the fields as a query, leaving out the empty ones and those named in `without`.
     pub fn query(&self, without: &[&str]) -> String {
         let kept = self
             .fields
@@ -146,8 +151,8 @@ impl Form {
             .map(|problem| problem.text.as_str())
     }
 
-    /// This form with an error's faults at their inputs, or with the error above them all. An error that the viewer
-    /// can't mend from the form is passed on.
+    /// A copy of this form that shows an error: each fault at its input, or else the whole error
+    /// above the form. An error that the user can't fix by editing the form is returned as `Err`.
     pub fn refused(&self, error: Error, language: Language) -> Result<Self, Error> {
         let is_cursor = error.field.as_deref() == Some("cursor");
         if is_cursor
@@ -180,7 +185,7 @@ impl Form {
     }
 }
 
-/// The refusal of a form with these faults.
+/// The error that refuses a form with these faults.
 pub fn refusal(faults: Vec<Fault>) -> Error {
     Error {
         faults,

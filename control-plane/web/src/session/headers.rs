@@ -6,7 +6,9 @@ use http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
 
-/// An answer that runs only our own script, is not kept, and can be framed only by these origins.
+/// Adds headers so that a response runs only our own script, sends no `Referer`, is not cached, and
+/// can be framed only by `frame_origins`. A response that already has a content security policy or
+/// a caching rule keeps it.
 pub fn protect(mut response: Response, frame_origins: &[String]) -> Response {
     let origins = frame_origins.join(" ");
     let policy = format!(

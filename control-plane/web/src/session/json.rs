@@ -1,13 +1,15 @@
-//! A body laid out for reading. It works on the text, so that big numbers, escapes and key order stay as they were sent.
+//! Pretty-prints JSON. It works on the text without parsing values, so that big numbers, escapes
+//! and the order of keys stay as they were sent.
 
 use std::borrow::Cow;
 
 /// Larger bodies are shown only as they were sent, since the markup is many times their size.
 const LARGEST: usize = 64 << 10;
-/// Deeper levels are indented no further.
+/// Levels deeper than this are not indented any further.
 const DEEPEST: usize = 16;
 
-/// Pieces of text, each with its class: `key`, `string`, `literal`, or none for punctuation and spacing.
+/// Splits JSON into indented pieces, each with its CSS class: `key`, `string`, `literal`, or "" for
+/// punctuation and spacing. Returns `None` if the JSON is too large.
 pub fn lay_out(json: &str) -> Option<Vec<(&'static str, Cow<'_, str>)>> {
     if json.len() > LARGEST {
         return None;

@@ -1,4 +1,5 @@
-//! What the portal and the console share: how a link becomes a session, and the parts of pages.
+//! What the portal and the console share: how a link becomes a session, forms, texts, static files,
+//! and the templates' common macros.
 
 pub mod access;
 pub mod assets;

@@ -1,4 +1,4 @@
-//! One request that a link has let in, to the portal or to the console: what was asked, and with what rights.
+//! One request to the portal or the console, once its link has been accepted.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use super::web::Web;
 /// leave them out, so that the message is not carried on to other pages.
 pub const OUTCOME_FIELDS: [&str; 6] = ["done", "about", "dropped", "test", "reveal", "widened"];
 
-/// What any page has to go on. It derefs to the link's language.
+/// The session that a request belongs to, and what the request asks for.
 #[derive(Clone)]
 pub struct Session {
     pub web: Arc<Web>,
@@ -36,13 +36,13 @@ pub struct Session {
     /// This page's path under the base.
     pub here: String,
     pub query: Form,
-    /// What was posted.
+    /// The posted form. It is empty unless the request is a POST.
     pub form: Form,
     path: HashMap<String, String>,
 }
 
 impl Session {
-    /// Lets a request in if it has the cookie of a link that is still good, and reads its path, query and form.
+    /// Accepts a request if its cookie holds a valid link, and reads its path, query and form.
     pub async fn begin(web: Arc<Web>, site: Site, request: Request) -> Result<Self, Denied> {
         let (mut head, body) = request.into_parts();
         let mut path = head
@@ -72,19 +72,20 @@ impl Session {
         })
     }
 
-    /// The id that the route has under this name, or nothing.
+    /// The path parameter with this name, or "" if the route has none.
     pub fn segment(&self, name: &str) -> String {
         self.path.get(name).cloned().unwrap_or_default()
     }
 
-    /// Refuses a read-only link. So would the service, but only once a form was filled in.
+    /// Refuses a read-only link. The service would refuse it too, but only after the user had
+    /// filled in a form.
     pub fn may_change(&self) -> Result<(), Error> {
         self.may_write
             .then_some(())
             .ok_or_else(|| Error::new(Code::Forbidden, "the link is read-only"))
     }
 
-    /// Refuses a form from a page that is not this session's, or from a read-only link.
+    /// Refuses a form that lacks the session's CSRF token, or comes from a read-only link.
     pub fn may_post(&self) -> Result<(), Error> {
         verify_slices_are_equal(self.form.get("csrf").as_bytes(), self.csrf.as_bytes())
             .map_err(|_| Error::new(Code::Forbidden, "the form is not this session's"))?;
@@ -96,7 +97,7 @@ impl Session {
         &self.web.service
     }
 
-    /// A page. One that shows a form's problems is a 400.
+    /// Renders a page. The status is 400 if `form` has problems.
     pub fn show(&self, page: impl Template, form: &Form) -> Answer {
         let html = page.render().map_err(Error::internal)?;
         let status = if form.problems.is_empty() {
@@ -107,17 +108,18 @@ impl Session {
         Ok((status, Html(html)).into_response())
     }
 
-    /// Sends the viewer on to one of the session's pages, so that reloading repeats nothing.
+    /// Redirects to one of the session's pages, so that a reload does not repeat the action
+    /// (Post/Redirect/Get).
     pub fn go_to(&self, path: &str) -> Answer {
         Ok(Redirect::to(&format!("{}{path}", self.base)).into_response())
     }
 
-    /// This page as a form names it, to come back to it.
+    /// This page's path and query, which a form posts as `back` in order to return here.
     pub fn back(&self) -> String {
         with_query(&self.here, [&self.query.query(&OUTCOME_FIELDS), ""])
     }
 
-    /// This list with the same filters, from another cursor.
+    /// The address of this list with the same filters, starting at another cursor.
     pub fn page(&self, cursor: &str) -> String {
         let filters = self
             .query
@@ -126,7 +128,7 @@ impl Session {
         with_query(&format!("{}{}", self.base, self.here), [&filters, &cursor])
     }
 
-    /// Whether this is a later page of a list.
+    /// Whether the request is for a page of a list other than the first.
     pub fn is_paged(&self) -> bool {
         self.query.given("cursor").is_some()
     }
@@ -137,7 +139,7 @@ impl Session {
     }
 }
 
-/// A path with those of two queries that are not empty.
+/// Appends two queries to a path. Either query may be empty.
 pub fn with_query(path: &str, parts: [&str; 2]) -> String {
     match parts {
         ["", ""] => path.into(),

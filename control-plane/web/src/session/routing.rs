@@ -9,12 +9,13 @@ use malote_server::service::Error;
 
 use super::web::Web;
 
-/// What a page or an action answers.
+/// The result of a handler. The site turns an error into a page that explains it.
 pub type Answer = Result<Response, Error>;
 
-/// A path under a session's, and one way in which it answers.
+/// A path under the session's base, with the handler for one HTTP method.
 pub type Route = (&'static str, MethodRouter<Arc<Web>>);
 
+/// Builds a router from a list of routes.
 pub fn serve(routes: Vec<Route>) -> Router<Arc<Web>> {
     routes
         .into_iter()

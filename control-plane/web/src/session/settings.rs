@@ -12,7 +12,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Checks the operator's flags, and reads the logo. The error says what is wrong with which flag.
+    /// Checks the operator's flags, and reads the logo. The error says what is wrong with which
+    /// flag.
     pub fn load(frame_origins: &[String], brand: &BrandConfig) -> Result<Self, String> {
         let frame_origins = frame_origins
             .iter()
@@ -25,7 +26,7 @@ impl Settings {
     }
 }
 
-/// An origin as a content security policy names it.
+/// Checks an origin, and writes it in the form that a content security policy takes.
 fn frame_origin(text: &str) -> Result<String, String> {
     let origin = Url::parse(text).ok().and_then(|url| {
         let origin = url.origin().ascii_serialization();

@@ -27,17 +27,18 @@ pub fn from_cookies<'a>(headers: &'a HeaderMap, site: Site, session: &str) -> Op
         .map(|(_, token)| token)
 }
 
-/// What a session's forms carry. Only someone who has the link's token can know it.
+/// The CSRF token that a session's forms carry. Only someone who has the link's token can compute
+/// it.
 pub fn csrf(token: &str) -> String {
     fingerprint(format!("csrf\n{token}").as_bytes(), 16)
 }
 
-/// What a path calls the session of a token.
+/// The segment that names a token's session in paths.
 pub fn session_name(token: &str) -> String {
     fingerprint(format!("session\n{token}").as_bytes(), 6)
 }
 
-/// The first bytes of a hash, in hex.
+/// The first `bytes` bytes of the data's SHA-256 hash, in hex.
 pub fn fingerprint(data: &[u8], bytes: usize) -> String {
     digest(&SHA256, data).as_ref()[..bytes]
         .iter()

@@ -20,7 +20,7 @@ struct Page<'a> {
     audit: v1::ListAuditEntriesResponse,
 }
 
-/// Lists the entries.
+/// Lists the audit's entries.
 pub async fn list(v: Arc<Operator>) -> Answer {
     let (audit, form) = refusal::filtered(&v, search(&v).await)?;
     v.session.show(

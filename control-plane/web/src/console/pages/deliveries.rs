@@ -37,7 +37,7 @@ struct One<'a> {
     delivery: v1::Delivery,
 }
 
-/// Lists them.
+/// Lists the deliveries that match the query's filters.
 pub async fn list(v: Arc<Operator>) -> Answer {
     let (page, form) = refusal::filtered(&v, search(&v).await)?;
     v.session.show(
@@ -50,7 +50,7 @@ pub async fn list(v: Arc<Operator>) -> Answer {
     )
 }
 
-/// Shows one, with its attempts and its body.
+/// Shows a delivery, with its attempts and its body.
 pub async fn show(v: Arc<Operator>) -> Answer {
     let request = v1::GetDeliveryRequest {
         tenant_id: v.tenant_id.clone(),

@@ -1,4 +1,4 @@
-//! Recalls, replays and erasures: the list, and how far one has come.
+//! Recalls, replays and erasures: their list, and each job's progress.
 
 use std::sync::Arc;
 
@@ -22,7 +22,8 @@ struct List<'a> {
 struct One<'a> {
     v: &'a Operator,
     job: &'a v1::Job,
-    /// One page of the webhooks that a recall came too late for, or of those that a replay left out.
+    /// One page of the webhooks that a recall came too late for, or of those that a replay left
+    /// out.
     recipients: &'a [v1::Recipient],
     skipped: &'a [v1::SkippedWebhook],
     next_cursor: Option<String>,
@@ -37,13 +38,14 @@ impl One<'_> {
         self.job.kind() == JobKind::Replay && is_running(self.job)
     }
 
-    /// A recall that finds nothing pending still hides its events, and keeps them from being replayed.
+    /// Whether to offer confirming a dry run. A recall is offered even if it found nothing pending,
+    /// because it still hides its events and keeps them from being replayed.
     fn can_confirm(&self) -> bool {
         self.job.confirmable && (self.is_recall() || self.job.count > 0)
     }
 }
 
-/// Lists them.
+/// Lists the jobs.
 pub async fn list(v: Arc<Operator>) -> Answer {
     let request = v1::ListJobsRequest {
         limit: Some(CONSOLE_PAGE),
@@ -62,7 +64,7 @@ pub async fn list(v: Arc<Operator>) -> Answer {
     )
 }
 
-/// Shows one. A finished dry run offers to do what it has counted.
+/// Shows a job. The page of a finished dry run offers to start the real job.
 pub async fn show(v: Arc<Operator>) -> Answer {
     let job = get(&v, &v.id).await?;
     let number = v.session.query.get("cursor").parse().unwrap_or(0);
@@ -113,7 +115,8 @@ fn is_running(job: &v1::Job) -> bool {
     job.status() == JobStatus::Running
 }
 
-/// Whether a job's figures may still change. A replay's deliveries and a recall's requests in flight outlast the job.
+/// Whether a job's figures may still change. A replay's deliveries and a recall's requests in
+/// flight outlast the job.
 fn is_changing(job: &v1::Job) -> bool {
     is_running(job)
         || job.pending() > 0

@@ -1,4 +1,5 @@
-//! What someone who was just paged needs: the verdict, the charts, the dispatchers and the failing webhooks.
+//! What someone who was just paged needs: the verdict, the charts, the dispatchers and the failing
+//! webhooks.
 
 use std::sync::Arc;
 
@@ -37,7 +38,7 @@ struct Failing<'a> {
     next_cursor: Option<String>,
 }
 
-/// Shows it.
+/// Shows the overview.
 pub async fn show(v: Arc<Operator>) -> Answer {
     let is_asked = |hours: &u64| v.session.query.get("hours") == hours.to_string();
     let hours = PERIODS

@@ -1,4 +1,5 @@
-//! Starting a recall or a replay. The form starts only a dry run, so what is done is what was counted.
+//! Starting a recall or a replay. The form only starts a dry run. Confirming that dry run starts
+//! the real job, so the job always has the terms that were counted.
 
 use std::sync::Arc;
 
@@ -29,7 +30,8 @@ pub async fn new(v: Arc<Operator>) -> Answer {
         form.push("event_type", job.event_type());
         form.push("since", time(job.since).to_string());
         form.push("tenant_ids", job.tenant_ids.join("\n"));
-        // A period that ended when it was counted is left open again.
+        // If the period ended at the moment when the job was created, its end had been left open.
+        // It is left open again.
         if time(job.created_at).since(time(job.until)) > SECOND {
             form.push("until", time(job.until).to_string());
         }
@@ -47,7 +49,8 @@ pub async fn count(v: Arc<Operator>) -> Answer {
     }
 }
 
-/// Does what a dry run has counted, or leads to the job that already does.
+/// Starts the job that a dry run has counted. If it was already confirmed, leads to the existing
+/// job.
 pub async fn confirm(v: Arc<Operator>) -> Answer {
     let confirmed = v
         .session
@@ -80,7 +83,8 @@ fn show(v: &Operator, form: &Form) -> Answer {
     )
 }
 
-/// The dry run that a form asks for. Tenants may be pasted from a spreadsheet's column, a list or JSON.
+/// The dry run that a form asks for. Tenants may be pasted from a spreadsheet's column, a list or
+/// JSON.
 fn typed(form: &Form) -> Result<v1::CreateRecallRequest, Error> {
     let ids = |text: String| {
         let ids = text.split(|c: char| c.is_whitespace() || "\u{feff},;\"[]".contains(c));

@@ -28,7 +28,7 @@ struct Inside<'a> {
     text: String,
 }
 
-/// For someone who was not let in.
+/// The page for a request whose link was refused.
 pub fn outside(web: &Web, error: &Error) -> Response {
     answer(
         error.code.http_status(),
@@ -40,7 +40,7 @@ pub fn outside(web: &Web, error: &Error) -> Response {
     )
 }
 
-/// For an operator who is in.
+/// The page for an error within a valid session.
 pub fn inside(v: &Operator, error: &Error) -> Response {
     let (title, text) = match error.field.as_deref() {
         Some("cursor") => (v.words.bad_cursor()[0], v.words.bad_cursor()[1].into()),
@@ -49,7 +49,7 @@ pub fn inside(v: &Operator, error: &Error) -> Response {
     answer(error.code.http_status(), Inside { v, title, text })
 }
 
-/// Answers the session's own path.
+/// Redirects from the session's base to the overview.
 pub async fn no_page_named(v: Arc<Operator>) -> Answer {
     v.session.go_to(HOME)
 }
@@ -59,7 +59,7 @@ pub async fn no_such_page(_: Arc<Operator>) -> Answer {
     Err(Error::new(Code::NotFound, "there is no such page"))
 }
 
-/// Answers an action that is opened as a page, and the reverse.
+/// Answers a GET of an action, or a POST to a page.
 pub async fn wrong_method(v: Arc<Operator>) -> Answer {
     let [title, text] = v.words.wrong_method();
     Ok(answer(
@@ -72,7 +72,8 @@ pub async fn wrong_method(v: Arc<Operator>) -> Answer {
     ))
 }
 
-/// A form with an error at its input, or above them all. An error that can't be mended from the form is passed on.
+/// A copy of a form that shows an error at its input, or else above the form. An error that the
+/// operator can't fix by editing the form is returned as `Err`.
 pub fn form(typed: &Form, error: Error) -> Result<Form, Error> {
     let field = error
         .field
@@ -103,7 +104,8 @@ pub fn form(typed: &Form, error: Error) -> Result<Form, Error> {
     Ok(form)
 }
 
-/// What a page's query found, and its filters as a form. If they were refused, it found nothing.
+/// Pairs a search's result with the form of its filters. If the service refused the filters, the
+/// result is empty and the form shows the problem.
 pub fn filtered<T: Default>(v: &Operator, found: Result<T, Error>) -> Result<(T, Form), Error> {
     match found {
         Ok(found) => Ok((found, v.session.query.clone())),

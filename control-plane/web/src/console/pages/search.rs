@@ -36,7 +36,7 @@ struct Event<'a> {
     data: Option<&'a str>,
 }
 
-/// Lists what a text finds, or goes straight to it if that is one thing.
+/// Lists what a search finds. If it finds exactly one thing, redirects to that.
 pub async fn show(v: Arc<Operator>) -> Answer {
     // An id that was copied from JSON or a log often brings its quotes along.
     let text = v

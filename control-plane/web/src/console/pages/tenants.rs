@@ -28,13 +28,14 @@ struct One<'a> {
     form: &'a Form,
     tenant: v1::Tenant,
     topics: Vec<Topic>,
-    /// The policies to choose from. Empty if there are too many for a menu, and a name has to be typed.
+    /// The policies to choose from. Empty if there are too many for a menu, and a name has to be
+    /// typed.
     policies: Vec<String>,
     webhooks: v1::ListWebhooksResponse,
     months: Vec<v1::Usage>,
 }
 
-/// Lists them by name.
+/// Lists the tenants by name.
 pub async fn list(v: Arc<Operator>) -> Answer {
     let request = v1::ListTenantsRequest {
         by_name: true,
@@ -54,7 +55,7 @@ pub async fn list(v: Arc<Operator>) -> Answer {
     )
 }
 
-/// Shows one.
+/// Shows a tenant.
 pub async fn show(v: Arc<Operator>) -> Answer {
     let (tenant, topics) = current(&v).await?;
     let mut form = Form::default();
@@ -66,7 +67,7 @@ pub async fn show(v: Arc<Operator>) -> Answer {
     page(&v, tenant, topics, &form).await
 }
 
-/// Changes its plan and its policy.
+/// Changes a tenant's plan and policy.
 pub async fn save(v: Arc<Operator>) -> Answer {
     // Read first, since saving would bring back a tenant that was deleted while the form was open.
     let (tenant, topics) = current(&v).await?;
@@ -78,9 +79,11 @@ pub async fn save(v: Arc<Operator>) -> Answer {
     }
 }
 
-/// Opens its portal for the same actor, with no more rights than the console's link has, and for no longer.
+/// Opens a tenant's portal for the same actor. The new link has no more rights than the console's
+/// link, and does not outlive it.
 ///
-/// Making a link changes nothing, so this is a page and not a form: a read-only link may follow it too.
+/// Making a link changes nothing, so this is a page and not a form: a read-only link may follow it
+/// too.
 pub async fn portal(v: Arc<Operator>) -> Answer {
     let request = v1::CreatePortalLinkRequest {
         tenant_id: v.tenant_id.clone(),
@@ -94,7 +97,8 @@ pub async fn portal(v: Arc<Operator>) -> Answer {
         .service()
         .create_portal_link(&v.session.caller, request)
         .await?;
-    // By its path alone, since operators may reach this server under another name than the public one.
+    // The redirect has only a path, since operators may reach this server under another name than
+    // the public one.
     let (_, query) = link.url.rsplit_once('?').unwrap_or_default();
     Ok(Redirect::to(&format!("{}?{query}", v.session.web.portal_root)).into_response())
 }
@@ -197,7 +201,7 @@ async fn put(v: &Operator, before: &v1::Tenant) -> Result<(), Error> {
         .await
         .map(drop)
         .map_err(|error| match error.field.as_deref() {
-            // The form has a box for that.
+            // The form has a checkbox for this, so the error is shown in the form.
             Some("allow_erasure") => error.with_code(Code::InvalidArgument),
             _ => error,
         })

@@ -1,4 +1,4 @@
-//! What tenants have used in a month: each one's sum, or one's days.
+//! A month's usage: every tenant's total, or one tenant's usage by day.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ use crate::session::routing::Answer;
 struct Page<'a> {
     v: &'a Operator,
     form: &'a Form,
-    /// As `2026-11`.
+    /// The month, written as `2026-11`.
     month: &'a str,
     page: v1::ListUsageResponse,
 }
@@ -61,12 +61,12 @@ async fn search(v: &Operator, month: &str) -> Result<v1::ListUsageResponse, Erro
         .await
 }
 
-/// `2026-11`, of a day or a time.
+/// The month, such as `2026-11`, with which a date or a time begins.
 fn month_of(day: &str) -> &str {
     day.get(.."2026-11".len()).unwrap_or(day)
 }
 
-/// A month's start, and the next one's.
+/// The start of a month, and the start of the next month.
 fn bounds(month: &str) -> Option<(Timestamp, Timestamp)> {
     let first = Date::strptime("%Y-%m-%d", format!("{month}-01")).ok()?;
     let start = |day: Date| time::parse(&format!("{day}T00:00:00Z")).ok();

@@ -1,5 +1,5 @@
-//! The history of changes, from the audit: one webhook's, or the whole tenant's with its deleted webhooks and its
-//! links.
+//! The page "Changes", which shows the audit of one webhook or of the whole tenant. The tenant's
+//! also covers its deleted webhooks and its links.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ struct Page<'a> {
     page: v1::ListAuditEntriesResponse,
 }
 
-/// Lists them, newest first.
+/// Lists the audit's entries, newest first.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let webhook_id = v.webhook_id.clone();
     let cursor = v.session.query.get("cursor").into();
@@ -41,7 +41,8 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
         .service()
         .list_audit_entries(&v.session.caller, request)
         .await?;
-    // A webhook's owner may have given it the id of something else, such as the tenant.
+    // A webhook's owner may have given it the same id as something else, such as the tenant.
+    // Entries about that other thing are left out.
     page.data
         .retain(|entry| v.words.action(&entry.action).is_some());
     if !v.webhook_id.is_empty() && webhook.is_none() && page.data.is_empty() {

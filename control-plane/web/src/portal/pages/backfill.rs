@@ -1,4 +1,5 @@
-//! The offer to send a webhook the stored events that it wants now, and did not when they were published.
+//! The offer of a backfill: sending a webhook the stored events that it subscribes to now, but did
+//! not when they were published.
 
 use malote_proto::v1;
 use malote_rules::domain::{HOUR, Time, type_matches};
@@ -6,17 +7,18 @@ use malote_server::service::Error;
 
 use crate::portal::viewer::Viewer;
 
-/// For how long a webhook counts as new, and its pages offer it the events from before it.
+/// For this long after a webhook is created, its pages offer to send it earlier events.
 const PORTAL_NEW_WEBHOOK_MS: u64 = HOUR;
 
-/// Whether a change may let in events that the webhook did not want before.
+/// Whether a change may make the webhook take events that it did not take before.
 pub fn widens(before: &v1::Webhook, after: &v1::Webhook) -> bool {
     let was_covered = |pattern: &String| before.events.iter().any(|old| type_matches(old, pattern));
     !after.events.iter().all(was_covered)
         || (before.filter.is_some() && before.filter != after.filter)
 }
 
-/// The path of the replay to offer, if the webhook is new or has just been widened, and may have such events.
+/// The path of the backfill to offer. There is one only if the webhook is new or its subscription
+/// was just widened, and stored events may match it.
 pub async fn offer(v: &Viewer, webhook: &v1::Webhook) -> Result<Option<String>, Error> {
     let created_at = Time(webhook.created_at.unwrap_or_default().seconds * 1000);
     let is_new = created_at.plus(PORTAL_NEW_WEBHOOK_MS) > v.session.link.now;

@@ -1,4 +1,5 @@
-//! The deliveries of one webhook or of all, with filters. A search for an event also tells why a webhook has none.
+//! The deliveries of one webhook or of all, with filters. A search for an event's id also shows why
+//! a webhook has no delivery of that event.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -31,7 +32,7 @@ struct Page<'a> {
     webhook: Option<v1::Webhook>,
     webhooks: HashMap<String, v1::Webhook>,
     page: v1::ListDeliveriesResponse,
-    /// The one whose id was searched for.
+    /// The event whose id was searched for.
     event: Option<v1::StoredEvent>,
     backfill: Option<String>,
 }
@@ -69,7 +70,8 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
     )
 }
 
-/// The webhook that the path names, or else those that these deliveries go to.
+/// Reads the webhook that the path names. If the path names none, it reads the webhooks of these
+/// deliveries instead.
 pub async fn webhooks_of(
     v: &Viewer,
     deliveries: &[v1::Delivery],

@@ -13,7 +13,7 @@ use crate::session::routing::Answer;
 struct Page<'a> {
     v: &'a Viewer,
     delivery: v1::Delivery,
-    /// `None` if it was deleted.
+    /// `None` if the webhook was deleted.
     webhook: Option<v1::Webhook>,
 }
 
@@ -36,20 +36,20 @@ impl Page<'_> {
         self.delivery.waiting_on() == v1::WaitingOn::Retry
     }
 
-    /// Why it has no body, if it has none.
+    /// Why the delivery has no body, if it has none.
     fn why_no_body(&self) -> Option<&'static str> {
         self.v
             .words
             .why_no_data(self.delivery.recalled, self.delivery.payload.is_none())
     }
 
-    /// The attempts that are counted but no longer kept.
+    /// The number of attempts that were made but are no longer stored.
     fn forgotten(&self) -> usize {
         (self.delivery.attempts_count as usize).saturating_sub(self.delivery.attempts.len())
     }
 }
 
-/// Shows it.
+/// Shows a delivery, with its attempts and its body.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let delivery = v.delivery(&v.id).await?;
     let webhook = v
@@ -67,7 +67,7 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
     )
 }
 
-/// Sends it again, and shows the new delivery.
+/// Sends the delivery's event again, and shows the new delivery.
 pub async fn redeliver(v: Arc<Viewer>) -> Answer {
     let request = v1::RedeliverDeliveryRequest {
         id: v.id.clone(),
@@ -84,7 +84,7 @@ pub async fn redeliver(v: Arc<Viewer>) -> Answer {
         .go_to(&format!("/deliveries/{}?done=redelivered", new.id))
 }
 
-/// Makes its next attempt due now.
+/// Makes the delivery's next attempt due now.
 pub async fn retry(v: Arc<Viewer>) -> Answer {
     v.session
         .service()
@@ -100,7 +100,7 @@ pub async fn retry(v: Arc<Viewer>) -> Answer {
         .go_to(&format!("/deliveries/{}?done=retried", v.id))
 }
 
-/// Ends it.
+/// Cancels the delivery.
 pub async fn cancel(v: Arc<Viewer>) -> Answer {
     v.session
         .service()

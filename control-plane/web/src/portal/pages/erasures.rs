@@ -39,7 +39,7 @@ pub async fn new(v: Arc<Viewer>) -> Answer {
     )
 }
 
-/// Starts it.
+/// Starts an erasure.
 pub async fn create(v: Arc<Viewer>) -> Answer {
     match start(&v).await {
         Ok(erasure) => v.session.go_to(&format!("/erasures/{}", erasure.id)),
@@ -91,7 +91,7 @@ async fn start(v: &Viewer) -> Result<v1::Erasure, Error> {
     }
 }
 
-/// Shows how far it has come.
+/// Shows an erasure's progress.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let request = v1::GetErasureRequest {
         id: v.id.clone(),

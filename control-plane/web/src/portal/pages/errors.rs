@@ -1,4 +1,5 @@
-//! Recent errors: a period's deliveries with a failed attempt, counted by the cause of their last real failure.
+//! Recent errors: a period's deliveries with a failed attempt, counted by the cause of their last
+//! real failure.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use crate::portal::viewer::Viewer;
 use crate::session::routing::Answer;
 use crate::session::words::{Cause, Language};
 
-/// The deliveries that the page of errors shows under each cause.
+/// The number of deliveries that the page shows under each cause.
 const PORTAL_FAILURES_PER_CAUSE: usize = 5;
 
 /// Each period's word in the query, its length, and its name in each language.
@@ -27,7 +28,7 @@ const PERIODS: [(&str, u64, [&str; 2]); 4] = [
 
 /// The failures with one cause.
 struct Group<'a> {
-    /// What the query calls it.
+    /// The cause's English title, by which the query names it.
     key: &'static str,
     cause: Cause,
     count: usize,
@@ -44,7 +45,7 @@ struct Page<'a> {
     period_name: &'static str,
     /// Set if deliveries that were created before this time are not counted.
     counted_from: Option<Timestamp>,
-    /// The one with the newest failure first.
+    /// The groups, starting with the one that has the newest failure.
     groups: Vec<Group<'a>>,
     deliveries: Vec<v1::Delivery>,
     next_cursor: Option<String>,
@@ -57,7 +58,8 @@ impl Page<'_> {
     }
 }
 
-/// Shows the newest few of each cause or, if the query names a cause, a page of that one's.
+/// Shows the newest few failures of each cause. If the query names a cause, it shows a whole page
+/// of that cause's failures.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let (period, ms, names) = PERIODS
         .into_iter()

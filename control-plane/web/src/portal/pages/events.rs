@@ -37,7 +37,7 @@ impl One<'_> {
     }
 }
 
-/// Lists them.
+/// Lists the stored events.
 pub async fn list(v: Arc<Viewer>) -> Answer {
     let search = async {
         let request = v1::ListEventsRequest {
@@ -69,7 +69,8 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
     )
 }
 
-/// Shows one, or else leads to the search, which says why an id may be unknown.
+/// Shows an event. If it is not stored, redirects to the search, which explains why an id may be
+/// unknown.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     match find(&v, &v.id).await? {
         Some(event) => v.session.show(One { v: &v, event }, &v.session.query),
@@ -80,7 +81,8 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
     }
 }
 
-/// The newest event with an id, if one is stored. The webhook that the page is about comes first in it.
+/// Finds the newest stored event with an id. In the event's list of webhooks, the webhook that the
+/// page is about comes first.
 pub async fn find(v: &Viewer, id: &str) -> Result<Option<v1::StoredEvent>, Error> {
     let request = v1::GetEventRequest {
         id: id.into(),
@@ -101,7 +103,7 @@ pub async fn find(v: &Viewer, id: &str) -> Result<Option<v1::StoredEvent>, Error
     Ok(event)
 }
 
-/// What the viewer can do next about an event at one webhook: a path, and what to call it.
+/// The link to offer beside an event's outcome at one webhook, as a path and a label.
 pub fn next_step(
     v: &Viewer,
     event: &v1::StoredEvent,

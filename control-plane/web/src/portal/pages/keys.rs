@@ -34,12 +34,13 @@ impl Page<'_> {
     }
 }
 
-/// Lists them.
+/// Lists the webhook's keys.
 pub async fn list(v: Arc<Viewer>) -> Answer {
     page(&v, &Form::default(), None).await
 }
 
-/// Makes one. Only its hash is stored, so this answer has to be the page that shows it.
+/// Creates a key. Only its hash is stored, so this response has to show the key itself, and can't
+/// redirect.
 pub async fn create(v: Arc<Viewer>) -> Answer {
     let webhook_id = Some(v.webhook().await?.id);
     let request = v1::CreateKeyRequest {
@@ -58,7 +59,7 @@ pub async fn create(v: Arc<Viewer>) -> Answer {
     }
 }
 
-/// Revokes one.
+/// Revokes a key.
 pub async fn revoke(v: Arc<Viewer>) -> Answer {
     v.session
         .service()

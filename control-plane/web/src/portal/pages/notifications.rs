@@ -1,4 +1,4 @@
-//! What the tenant has been told.
+//! The tenant's notifications.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,20 +15,22 @@ use crate::session::routing::Answer;
 #[template(path = "portal/templates/notifications.html")]
 struct Page<'a> {
     v: &'a Viewer,
-    /// The pauses that still last, which stand above all newer news.
+    /// The notifications of pauses that are not over. They are shown above all others.
     pauses: Vec<(v1::Notification, v1::Webhook)>,
     page: v1::ListNotificationsResponse,
     webhooks: HashMap<String, v1::Webhook>,
 }
 
-/// Where to replay what the pause that a notification tells of has dropped, if it has.
+/// For a notification of a pause that has dropped deliveries, the path of a replay that would send
+/// them.
 pub fn replay_path(v: &Viewer, news: &v1::Notification) -> Option<String> {
     let drops = news.dropped > 0 || v.policy.while_paused() == WhilePaused::Drop;
     v.replay_path(news.webhook_id(), &news.created_at)
         .filter(|_| drops && news.kind() == NotificationKind::WebhookPaused)
 }
 
-/// The newest pauses that are not over, each with its notification. Those of a webhook's earlier pauses are settled.
+/// The webhooks that are still paused, other than by hand, each with the notification of its latest
+/// pause. Only the newest page of pause notifications is searched.
 pub async fn lasting_pauses(v: &Viewer) -> Result<Vec<(v1::Notification, v1::Webhook)>, Error> {
     let pauses = page(v, NotificationKind::WebhookPaused, "").await?.data;
     let mut webhooks = v
@@ -50,7 +52,7 @@ pub async fn lasting_pauses(v: &Viewer) -> Result<Vec<(v1::Notification, v1::Web
         .collect())
 }
 
-/// Lists them.
+/// Lists the notifications.
 pub async fn list(v: Arc<Viewer>) -> Answer {
     let mut page = page(
         &v,
@@ -79,7 +81,7 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
     )
 }
 
-/// Marks one as read.
+/// Marks a notification as read.
 pub async fn read(v: Arc<Viewer>) -> Answer {
     let request = v1::ReadNotificationRequest {
         id: v.id.clone(),
@@ -92,7 +94,7 @@ pub async fn read(v: Arc<Viewer>) -> Answer {
     v.go_back("")
 }
 
-/// Marks all as read.
+/// Marks all notifications as read.
 pub async fn read_all(v: Arc<Viewer>) -> Answer {
     v.session
         .service()

@@ -1,4 +1,4 @@
-//! Switching a webhook off and on.
+//! Pausing and reactivating a webhook.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ struct Question<'a> {
     pending: u64,
 }
 
-/// Switches a webhook off. If that would cancel deliveries, it asks first.
+/// Pauses a webhook. If that would cancel deliveries, it asks for confirmation first.
 pub async fn pause(v: Arc<Viewer>) -> Answer {
     let webhook = v.webhook().await?;
     let pending = webhook.stats.as_ref().map_or(0, |stats| stats.pending);
@@ -42,10 +42,11 @@ pub async fn pause(v: Arc<Viewer>) -> Answer {
     settings::come_back(&v, outcome).await
 }
 
-/// Switches a webhook on, which also settles the news of its troubles.
+/// Reactivates a webhook, and marks the notifications of its pauses and failures as read.
 pub async fn reactivate(v: Arc<Viewer>) -> Answer {
     let reactivate = async {
-        // The news is read first, because the reactivation may at once lead to a new pause, which is not settled.
+        // The notifications are marked first, because the reactivation may at once lead to a new
+        // pause, whose notification must stay unread.
         let settled = [
             NotificationKind::WebhookPaused,
             NotificationKind::WebhookFailing,

@@ -15,7 +15,7 @@ struct Page<'a> {
     topics: Vec<Topic>,
 }
 
-/// Shows it.
+/// Shows the policy.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     v.session.show(
         Page {

@@ -29,11 +29,12 @@ struct Outside<'a> {
 struct Inside<'a> {
     v: &'a Viewer,
     words: [&'static str; 2],
-    /// Where to go on.
+    /// The address of the link that leads away from the error.
     way_out: String,
 }
 
-/// For a viewer who was not let in. Where the link is not known, neither is the language, and it has both.
+/// The page for a request whose link was refused. If the link is unknown, so is its language, and
+/// the page shows both languages.
 pub fn outside(web: &Web, Denied { error, look }: &Denied) -> Response {
     let locales = [Locale::En, Locale::PtBr]
         .into_iter()
@@ -51,7 +52,7 @@ pub fn outside(web: &Web, Denied { error, look }: &Denied) -> Response {
     )
 }
 
-/// For a viewer who is in.
+/// The page for an error within a valid session.
 pub fn inside(v: &Viewer, error: &Error) -> Response {
     let page = match error.field.as_deref() {
         Some("cursor") => Inside {
@@ -68,12 +69,13 @@ pub fn inside(v: &Viewer, error: &Error) -> Response {
     answer(error.code.http_status(), page)
 }
 
-/// Answers the session's own path, with the first page that its link opens.
+/// Redirects from the session's base to the first page that its link opens.
 pub async fn no_page_named(v: Arc<Viewer>) -> Answer {
     v.session.go_to(v.opens.home())
 }
 
-/// Answers a path that no page has, unless only a closing slash is too much.
+/// Answers an unknown path with "not found". If the path ends in a slash, it redirects to the path
+/// without it.
 pub async fn no_such_page(v: Arc<Viewer>) -> Answer {
     match v.session.here.strip_suffix('/') {
         Some(_) => v.session.go_to(&v.session.back().replacen(
@@ -85,7 +87,7 @@ pub async fn no_such_page(v: Arc<Viewer>) -> Answer {
     }
 }
 
-/// Answers an action that is opened as a page, and the reverse.
+/// Answers a GET of an action, or a POST to a page.
 pub async fn wrong_method(v: Arc<Viewer>) -> Answer {
     Ok(answer(
         StatusCode::METHOD_NOT_ALLOWED,

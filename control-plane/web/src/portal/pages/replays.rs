@@ -1,4 +1,5 @@
-//! A webhook's replays: counting one first, starting it, and following each until its deliveries have ended.
+//! A webhook's replays: previewing one, starting it, and following it until its deliveries have
+//! ended.
 
 use std::sync::Arc;
 
@@ -42,7 +43,8 @@ fn is_under_way(replay: &v1::Replay) -> bool {
 }
 
 impl List<'_> {
-    /// Counting is too dear to repeat, and a refused form is no page to fetch again.
+    /// Whether the page keeps refreshing itself. It does not with a preview, which is too expensive
+    /// to repeat, nor with a refused form, which can't be fetched again.
     fn is_live(&self) -> bool {
         self.preview.is_none()
             && self.form.problems.is_empty()
@@ -50,7 +52,7 @@ impl List<'_> {
     }
 }
 
-/// Lists the replays, under a form for the period or, once that is sent, under the count for it.
+/// Lists the replays. Above them is the form for a new one or, once that form is sent, its preview.
 pub async fn list(v: Arc<Viewer>) -> Answer {
     let mut form = v.session.query.clone();
     if form.has("preview") {
@@ -65,7 +67,7 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
     page(&v, &form, None).await
 }
 
-/// Starts one.
+/// Starts a replay.
 pub async fn create(v: Arc<Viewer>) -> Answer {
     let start = async {
         let request = asked(&v, &v.session.form)?.into();
@@ -86,7 +88,7 @@ pub async fn create(v: Arc<Viewer>) -> Answer {
     }
 }
 
-/// Shows how one is faring.
+/// Shows a replay's progress.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let request = v1::GetReplayRequest {
         webhook_id: v.webhook_id.clone(),
@@ -110,7 +112,7 @@ pub async fn show(v: Arc<Viewer>) -> Answer {
     )
 }
 
-/// Stops one, and shows it. If it has come to its end meanwhile, its page says so.
+/// Cancels a replay, and shows it. If the replay has finished meanwhile, its page says so.
 pub async fn cancel(v: Arc<Viewer>) -> Answer {
     let request = v1::CancelReplayRequest {
         webhook_id: v.webhook_id.clone(),
@@ -185,7 +187,7 @@ fn asked(v: &Viewer, form: &Form) -> Result<v1::PreviewReplayRequest, Error> {
     })
 }
 
-/// A form's period, which has begun and is not empty.
+/// Reads a form's period, and refuses one that is empty or starts in the future.
 fn period(v: &Viewer, form: &Form) -> Result<(Option<Timestamp>, Option<Timestamp>), Error> {
     let instant = |at: Timestamp| (at.seconds, at.nanos);
     let since = form.time("since").ok().flatten();

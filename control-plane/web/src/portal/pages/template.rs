@@ -1,4 +1,5 @@
-//! A webhook's template: writing one, from a starting point or from nothing, and trying it on an event.
+//! A webhook's template: writing one, from a starter or from nothing, and previewing it with an
+//! event.
 
 use std::sync::Arc;
 
@@ -12,8 +13,9 @@ use crate::portal::viewer::Viewer;
 use crate::session::form::Form;
 use crate::session::routing::Answer;
 
-/// The starting points. In each, an event's text can mention nobody: Slack reads no markup in `plain_text`, Discord
-/// obeys `allowed_mentions`, and Teams needs an entity for a mention and reads no Markdown in a `TextRun`.
+/// The starter templates. In none of them can an event's text mention a person or a channel: Slack
+/// reads no markup in `plain_text`, Discord obeys `allowed_mentions`, and Teams needs an entity for
+/// a mention and reads no Markdown in a `TextRun`.
 const STARTERS: [(&str, &str); 3] = [
     ("Slack", include_str!("../starters/slack.json")),
     ("Discord", include_str!("../starters/discord.json")),
@@ -26,7 +28,8 @@ struct Page<'a> {
     v: &'a Viewer,
     form: &'a Form,
     webhook: v1::Webhook,
-    /// What it can be tried on, in groups: each as the value and the label of an option.
+    /// The samples that the template can be previewed with, in named groups. Each sample is the
+    /// value and the label of an `<option>`.
     samples: [(&'static str, Vec<(String, String)>); 3],
     sample: String,
     preview: Preview,
@@ -36,7 +39,7 @@ enum Preview {
     Nothing,
     Body(String),
     TooBig,
-    /// The event has gone, or its data has.
+    /// The sample event, or its data, is no longer stored.
     NoSample,
 }
 
@@ -47,7 +50,7 @@ impl Page<'_> {
     }
 }
 
-/// The template as it is stored, or the starting point that the query names.
+/// Shows the stored template, or the starter that the query names.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let webhook = v.webhook().await?;
     let starter = STARTERS
@@ -156,7 +159,8 @@ async fn preview(v: &Viewer, template: String, sample: &str) -> Result<String, E
         .body)
 }
 
-/// The recent events and the examples of the types that a webhook subscribes to, and a test.
+/// The samples for a preview: recent events and catalog examples of the types that the webhook
+/// subscribes to, and the test event.
 async fn samples(
     v: &Viewer,
     webhook: &v1::Webhook,

@@ -16,7 +16,7 @@ use crate::session::routing::Answer;
 struct Page<'a> {
     v: &'a Viewer,
     page: v1::ListWebhooksResponse,
-    /// The unread news of pauses that still last.
+    /// The unread notifications of pauses that are not over.
     alerts: Vec<(v1::Notification, v1::Webhook)>,
 }
 
@@ -25,7 +25,7 @@ struct Page<'a> {
 struct Example<'a> {
     v: &'a Viewer,
     webhook: v1::Webhook,
-    /// The types that have an example, under whether the webhook subscribes to them.
+    /// The types that have an example, in two named groups: subscribed and not subscribed.
     choices: [(&'static str, Vec<&'a str>); 2],
 }
 

@@ -1,4 +1,4 @@
-//! The audit's entries about a tenant's webhooks and who may reach them, in words.
+//! Words for the audit's entries about a tenant's webhooks, keys and links.
 
 use std::collections::BTreeMap;
 
@@ -9,12 +9,12 @@ use serde_json::Value;
 
 use super::Language;
 
-/// What became of one field.
+/// How one field changed.
 pub struct Change {
     pub label: String,
     pub from: Option<String>,
     pub to: Option<String>,
-    /// What the two sides don't tell.
+    /// An explanation for when `from` and `to` look the same, because the values are masked.
     pub note: &'static str,
 }
 
@@ -26,7 +26,7 @@ struct Sides {
 }
 
 impl Language {
-    /// What was done, if the action is one that the portal lists.
+    /// The name of an action, or `None` if the portal does not list that action.
     pub fn action(self, action: &str) -> Option<&'static str> {
         Some(match action {
             "webhook.created" => self.t("Created", "Criado"),
@@ -49,7 +49,7 @@ impl Language {
         })
     }
 
-    /// What an entry's object is.
+    /// The kind of object that an action was done to.
     pub fn object(self, action: &str) -> &'static str {
         match action.split('.').next() {
             Some("key") => self.t("Key", "Chave"),
@@ -58,7 +58,7 @@ impl Language {
         }
     }
 
-    /// What was really presented.
+    /// Describes the credential that the caller presented. Unlike the actor, it was verified.
     pub fn credential(self, credential: &str) -> String {
         match credential.split_once(':') {
             Some(("key", id)) => say!(self, "the API key {id}", "a chave de API {id}"),
@@ -89,7 +89,7 @@ impl Language {
         }
     }
 
-    /// What an entry says of each field.
+    /// The changes that an entry records, one for each field.
     pub fn changes(self, entry: &v1::AuditEntry) -> Vec<Change> {
         let fields: BTreeMap<String, Sides> =
             serde_json::from_str(&entry.changes).unwrap_or_default();
@@ -168,7 +168,7 @@ impl Language {
         })
     }
 
-    /// A webhook's `status`.
+    /// The word for a value of a webhook's `status`.
     fn status_word(self, status: &str) -> &str {
         match status {
             "active" => self.t("Active", "Ativo"),

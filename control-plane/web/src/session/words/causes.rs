@@ -1,10 +1,10 @@
-//! Each kind of failed attempt: what it means, and its cure.
+//! Each kind of failed attempt: what it means, and how to fix it.
 
 use malote_proto::v1::{Attempt, ErrorKind};
 
 use super::Language;
 
-/// Why an attempt failed, for the person who has to mend it.
+/// Why an attempt failed, in words for the person who has to fix the receiver.
 #[derive(PartialEq)]
 pub struct Cause {
     pub title: &'static str,

@@ -14,7 +14,7 @@ impl Language {
         )
     }
 
-    /// Why a delivery is shown with its event's data.
+    /// Why a delivery is shown with its event's data in place of its body.
     pub fn hidden_body(self) -> &'static str {
         self.t(
             "This is the event’s data. A read-only link doesn’t show the body that the template made of it.",
@@ -22,7 +22,7 @@ impl Language {
         )
     }
 
-    /// Recalled or erased, if an event is either.
+    /// The badge of an event that was recalled or erased. Other events have none.
     pub fn event_badge(self, event: &v1::StoredEvent) -> Option<Badge> {
         let erased = event
             .erased
@@ -33,7 +33,7 @@ impl Language {
             .or(erased)
     }
 
-    /// How an event's latest delivery to a webhook stands, or why it has none.
+    /// The status of an event's latest delivery to a webhook, or the reason why it has no delivery.
     pub fn outcome_badge(self, at: &v1::EventAtWebhook) -> Badge {
         match at.reason() {
             MissReason::Unspecified => self.status_badge(at.status()),
@@ -81,7 +81,7 @@ impl Language {
         )
     }
 
-    /// What it can mean that no stored event has an id.
+    /// The possible reasons why a search for an event's id finds no stored event.
     pub fn not_stored(self, policy: &v1::Policy, retention_ms: &u64) -> [String; 3] {
         let retention = self.duration(*retention_ms);
         let unmatched = self.unmatched(policy);

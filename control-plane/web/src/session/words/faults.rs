@@ -50,7 +50,7 @@ impl Language {
         }
     }
 
-    /// What is wrong with an input, and how to mend it.
+    /// What is wrong with an input, and how to fix it.
     pub fn flaw(self, field: &str, flaw: &Flaw) -> String {
         match flaw {
             Flaw::Missing if field == "events" => self.rule(field),
@@ -219,7 +219,7 @@ impl Language {
         }
     }
 
-    /// What an input has to hold.
+    /// Describes the values that an input accepts.
     fn rule(self, field: &str) -> String {
         match field {
             "events" => say!(

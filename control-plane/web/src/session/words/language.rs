@@ -12,7 +12,7 @@ use malote_rules::domain::{DAY, HOUR, Locale, MINUTE, SECOND};
 pub struct Language(pub Locale);
 
 impl Language {
-    /// The English or the Brazilian Portuguese of a pair.
+    /// Picks this language's text from a pair. The name is short for "translate".
     pub fn t<T>(self, english: T, portuguese: T) -> T {
         self.0.pick(english, portuguese)
     }
@@ -40,7 +40,7 @@ impl Language {
         self.count(count, ["delivery", "deliveries"], ["entrega", "entregas"])
     }
 
-    /// A share as `12.5%`. Only none is `0%`, and only all is `100%`.
+    /// A share as `12.5%`. Rounding never gives `0%` or `100%`: those mean exactly none and all.
     pub fn percent(self, share: impl Borrow<f64>) -> String {
         let share = *share.borrow();
         let share = if share > 0.0 && share < 1.0 {
@@ -66,7 +66,8 @@ impl Language {
         self.in_units(ms, usize::MAX)
     }
 
-    /// `1 day and 2 hours`: the two largest units that it has, for a sentence that says "about".
+    /// `1 day and 2 hours`: only the duration's two largest units, for a sentence that says
+    /// "about".
     pub fn roughly(self, ms: u64) -> String {
         self.in_units(ms, 2)
     }
@@ -93,7 +94,7 @@ impl Language {
         }
     }
 
-    /// A moment, in UTC until the script puts it into the viewer's zone.
+    /// A time. It is written in UTC, and the page's script converts it to the browser's zone.
     pub fn time(self, at: &Option<Timestamp>) -> Moment {
         let format = self.t("%b %-d, %H:%M:%S UTC", "%d/%m %H:%M:%S UTC");
         let at = at.as_ref().and_then(|at| time::instant(at).ok());
@@ -103,7 +104,7 @@ impl Language {
         }
     }
 
-    /// The same, which the script shows as `3 minutes ago`.
+    /// A time that the page's script shows as relative, such as `3 minutes ago`.
     pub fn ago(self, at: &Option<Timestamp>) -> Moment {
         Moment {
             relative: true,

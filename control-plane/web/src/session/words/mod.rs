@@ -1,6 +1,7 @@
-//! The portal's two languages. Every text is written as a pair, so neither can lack one.
+//! The pages' texts, in English and Brazilian Portuguese. Every text is written as a pair, so
+//! neither language can lack one.
 
-/// A sentence in the language, from a pair of format strings.
+/// Formats a sentence in the given language, from an English and a Portuguese format string.
 macro_rules! say {
     ($language:expr, $english:literal, $portuguese:literal $(,)?) => {
         $language.t(format!($english), format!($portuguese))

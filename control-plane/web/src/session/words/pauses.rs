@@ -1,4 +1,5 @@
-//! What a pause does to a webhook's events. It depends on its reason, the policy and the plan.
+//! What a pause does to a webhook's events, which depends on the reason for the pause, the policy
+//! and the plan.
 
 use malote_proto::v1::{self, PausedReason, WhilePaused};
 

@@ -47,7 +47,7 @@ impl Language {
         }
     }
 
-    /// The same for a cursor that no list gave out.
+    /// The heading and the advice for a cursor that no list gave out.
     pub fn bad_cursor(self) -> [&'static str; 2] {
         self.t(
             [
@@ -61,7 +61,8 @@ impl Language {
         )
     }
 
-    /// The same for an action's address that was opened as a page, or the reverse.
+    /// The heading and the advice for a request with the wrong HTTP method, such as an action's
+    /// address that was opened as a page.
     pub fn wrong_method(self) -> [&'static str; 2] {
         self.t(
             [

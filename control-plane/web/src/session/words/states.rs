@@ -36,7 +36,8 @@ impl Language {
         }
     }
 
-    /// Active, failing or paused. A breaker can open before a webhook counts as failing, and then it is suspended.
+    /// A webhook's badge: active, failing or paused. A breaker can open before the webhook counts
+    /// as failing, and the badge then says "suspended".
     pub fn webhook_badge(self, webhook: &v1::Webhook) -> Badge {
         match (
             webhook.paused_reason(),
@@ -54,7 +55,7 @@ impl Language {
         }
     }
 
-    /// Pending, or how a delivery ended.
+    /// A delivery's badge: pending, or how it ended.
     pub fn status_badge(self, status: DeliveryStatus) -> Badge {
         match status {
             DeliveryStatus::Succeeded => self.badge("good", "Succeeded", "Entregue"),
@@ -66,7 +67,7 @@ impl Language {
         }
     }
 
-    /// How a replay is faring. It is green only once all that it sent has arrived.
+    /// A replay's badge. It is green only once every delivery of the replay has arrived.
     pub fn replay_badge(self, replay: &v1::Replay) -> Badge {
         match (replay.arrived, replay.failed()) {
             _ if replay.cancelled => self.badge("calm", "Cancelled", "Cancelado"),
@@ -83,7 +84,7 @@ impl Language {
         }
     }
 
-    /// Whether a job has finished.
+    /// A job's badge, which says whether it has finished.
     pub fn job_badge(self, status: JobStatus) -> Badge {
         match status {
             JobStatus::Done => self.badge("good", "Done", "Concluído"),
@@ -91,7 +92,7 @@ impl Language {
         }
     }
 
-    /// What kind of news a notification is.
+    /// A notification's badge, which names its kind.
     pub fn notification_badge(self, kind: NotificationKind) -> Badge {
         match kind {
             NotificationKind::WebhookPaused => {

@@ -1,4 +1,5 @@
-//! The catalog: a list of event types to browse and search, a page for each, and its OpenAPI document.
+//! The catalog: a list of event types to browse and search, a page for each, and its OpenAPI
+//! document.
 
 mod fields;
 mod shape;
@@ -18,9 +19,9 @@ use crate::portal::viewer::Viewer;
 use crate::session::form::Form;
 use crate::session::routing::Answer;
 
-/// The event types on one page.
+/// The number of event types on one page.
 const PORTAL_TYPES_PAGE: usize = 50;
-/// The words of a search for event types that count.
+/// A search for event types ignores any words beyond this many.
 const PORTAL_SEARCH_WORDS: usize = 16;
 
 #[derive(Template)]
@@ -43,7 +44,8 @@ struct One<'a> {
     fields: Option<Fields>,
 }
 
-/// Lists the types of a family that have every word of a search, in their name or in the start of their description.
+/// Lists the types of a family that have every word of a search, in their name or in the start of
+/// their description.
 pub async fn list(v: Arc<Viewer>) -> Answer {
     let search = v.session.query.get("search").to_lowercase();
     let family = v.session.query.given("family").unwrap_or("*".into());
@@ -83,7 +85,8 @@ pub async fn list(v: Arc<Viewer>) -> Answer {
     )
 }
 
-/// Shows one. Its name is in the query, since a name may have slashes and dots that a path would not keep.
+/// Shows an event type. Its name is in the query, because a name may have slashes and dots that a
+/// path would not keep.
 pub async fn show(v: Arc<Viewer>) -> Answer {
     let request = v1::GetEventTypeRequest {
         name: v.session.query.get("name").into(),

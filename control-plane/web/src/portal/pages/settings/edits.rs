@@ -1,4 +1,5 @@
-//! From the settings form to a change of only what was edited, so that it undoes nothing that was saved meanwhile.
+//! Turns the settings form into an update of only the edited fields, so that saving does not undo
+//! what someone else has saved meanwhile.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -16,7 +17,8 @@ use crate::session::form::{Form, fault};
 /// What a form asks for.
 pub struct Edits {
     pub request: v1::UpdateWebhookRequest,
-    /// What is wrong in ways that the request can't carry, or that only the form refuses.
+    /// The faults that the service can't find: input that does not fit into the request, and input
+    /// that only the form refuses.
     pub faults: Vec<Fault>,
 }
 
@@ -49,7 +51,8 @@ impl Edits {
             ca_certificate: reader.optional("ca_certificate", ""),
             ..Default::default()
         };
-        // An empty mask would stand for every field that is set. The id is one that no change can touch.
+        // An empty mask would mean every field that is set. So the mask always has `id`, which no
+        // update can change.
         let edited = reader
             .edited
             .iter()
@@ -91,7 +94,8 @@ impl Reader<'_> {
         Some(self.text(name, stored)).filter(|text| !text.is_empty())
     }
 
-    /// What is to become of a secret. A replacement has to be a real value.
+    /// Reads whether a secret is to be kept, replaced or removed. A replacement must be neither
+    /// empty nor the mask.
     fn choice(&mut self, name: &str, field: &str) -> Choice {
         let choice = Choice::of(self.form, name);
         match &choice {
@@ -117,11 +121,13 @@ impl Reader<'_> {
         }
     }
 
-    /// A URL with its user and password: those typed into it, or else those that its control chooses.
+    /// Reads a URL with its user and password. If none are typed into the URL, its separate control
+    /// keeps, replaces or removes the stored ones.
     fn url(&mut self, name: &str, stored: &str) -> String {
         let typed = self.text(name, &inputs::without_login(stored));
         let choice = self.choice(&format!("{name}.login"), name);
-        // The service has to see a mistake as it was typed.
+        // An invalid URL goes to the service as it was typed, so that the service reports the right
+        // mistake.
         if inputs::is_edited(self.form, name) && check_new_url(&typed).is_err() {
             return typed;
         }
@@ -161,7 +167,7 @@ impl Reader<'_> {
         Some(filter)
     }
 
-    /// Only a new webhook's form has this choice.
+    /// Reads the signing scheme, which only the form for a new webhook offers.
     fn signing(&self) -> v1::Signing {
         self.form
             .given("ed25519")
@@ -191,7 +197,8 @@ impl Reader<'_> {
     fn headers(&mut self, stored: &v1::Webhook) -> BTreeMap<String, String> {
         let form = self.form;
         let mut headers = stored.headers.clone();
-        // The names that the viewer saw or has typed. Any other that is stored was added meanwhile, and may be replaced.
+        // The header names that the user saw or has typed. Any other stored header was added by
+        // someone else meanwhile, so a new row may replace it.
         let mut taken = vec![];
         for (name, _) in form.under("choice.header:") {
             match self.choice(&format!("header:{name}"), "headers") {
@@ -219,7 +226,8 @@ impl Reader<'_> {
         headers
     }
 
-    /// Reads a group of inputs that is stored as one, unless it is removed, or is neither stored nor edited.
+    /// Reads a group of inputs that is stored as one value. Returns `None` if the group is being
+    /// removed, or is neither stored nor edited.
     fn group<T>(
         &mut self,
         name: &str,

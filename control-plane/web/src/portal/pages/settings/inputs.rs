@@ -1,7 +1,9 @@
 //! The inputs of the settings form.
 //!
-//! Each text comes with a hidden `was.NAME`, its value when the page was made, which tells what the viewer has edited.
-//! A stored secret is never in an input: its `choice.NAME` keeps, replaces or removes it, and `NAME` is the new one.
+//! Each text input comes with a hidden `was.NAME`, which holds its value from when the page was
+//! rendered. Comparing the two shows what the user has edited. A stored secret is never put into an
+//! input: `choice.NAME` says whether to keep, replace or remove it, and `NAME` holds the new
+//! secret.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -13,7 +15,7 @@ use malote_server::service::{Fault, Flaw};
 use super::picker;
 use crate::session::form::Form;
 
-/// How the names of the inputs begin, in the order in which the form has them.
+/// The prefixes of the inputs' names, in the order in which the form shows the inputs.
 const ORDER: [&str; 10] = [
     "url",
     "name",
@@ -36,7 +38,8 @@ pub enum Choice {
 }
 
 impl Choice {
-    /// The choice for the secret with this name. Where none was stored there is no control, and a value is the choice.
+    /// Reads the choice for the secret with this name. If no secret was stored, the form has no
+    /// control for it, and typing a value means `Replace`.
     pub fn of(form: &Form, name: &str) -> Self {
         match (form.get(&format!("choice.{name}")), form.given(name)) {
             ("remove", _) => Self::Remove,
@@ -56,7 +59,8 @@ pub fn chosen(form: &Form, name: &str) -> &'static str {
     }
 }
 
-/// Whether a text differs from what the page first showed. Line ends don't count, since browsers change them.
+/// Whether a text differs from what the page first showed. Line ends don't count, since browsers
+/// change them.
 pub fn is_edited(form: &Form, name: &str) -> bool {
     if name == "events" {
         return picker::is_edited(form);
@@ -65,7 +69,7 @@ pub fn is_edited(form: &Form, name: &str) -> bool {
     form.has(name) && plain(name) != plain(&format!("was.{name}"))
 }
 
-/// Whether a form is that of the settings, with anything in it that is not saved.
+/// Whether a posted form is the settings form, and has unsaved edits.
 pub fn are_edited(form: &Form) -> bool {
     let secrets = ["oauth2.client_secret", "client_certificate.key"];
     form.has("was.url")
@@ -77,12 +81,13 @@ pub fn are_edited(form: &Form) -> bool {
             || new_headers(form).next().is_some())
 }
 
-/// Whether a form is that of a `pull` webhook.
+/// Whether a form describes a `pull` webhook.
 pub fn is_pulled(form: &Form) -> bool {
     form.get("mode") == "pull"
 }
 
-/// The spans that a rate limit can have, each with whether it is chosen. One that the API has stored is among them.
+/// The periods to offer for a rate limit, each with whether it is selected. The stored period is
+/// always among them, since the API accepts others too.
 pub fn spans(form: &Form) -> Vec<(u64, bool)> {
     let [chosen, stored] = ["rate_limit.per_ms", "was.rate_limit.per_ms"]
         .map(|it| form.get(it).parse().unwrap_or(SECOND));
@@ -118,7 +123,7 @@ pub fn without_login(url: &str) -> String {
     parsed.into()
 }
 
-/// The form that describes a webhook.
+/// The form filled in with a webhook's stored settings.
 pub fn filled(webhook: &v1::Webhook) -> Form {
     let oauth2 = webhook.oauth2.clone().unwrap_or_default();
     let identity = webhook.client_certificate.clone().unwrap_or_default();
@@ -164,7 +169,8 @@ pub fn filled(webhook: &v1::Webhook) -> Form {
     form
 }
 
-/// Moves a fault that the service found in a header to the new row that has it, if one does.
+/// If the service found a fault in a header that was typed into a new row, points the fault at that
+/// row's input.
 pub fn place(form: &Form, fault: Fault) -> Fault {
     let row = fault
         .field

@@ -25,7 +25,7 @@ const FILTER_EXAMPLE: &str = r#"{"stage": ["won", "paid"], "deal.amount": {"gte"
 struct New<'a> {
     v: &'a Viewer,
     form: &'a Form,
-    /// It has nothing stored.
+    /// An empty webhook, for the inputs that this page shares with the settings.
     webhook: v1::Webhook,
 }
 
@@ -41,12 +41,13 @@ struct Settings<'a> {
 }
 
 impl Settings<'_> {
-    /// Whether the secret is the news of this page, and so stands at its top.
+    /// Whether the secret was just created or rotated, and so is shown at the top of the page.
     fn has_new_secret(&self) -> bool {
         self.secret.is_some() && matches!(self.v.session.query.get("done"), "created" | "rotated")
     }
 
-    /// Whether its server verifies with a public key, which then stands wherever the secret would.
+    /// Whether the receiver verifies with a public key. The page then shows that key in place of
+    /// the secret.
     fn has_public_key(&self) -> bool {
         self.webhook.public_key.is_some()
     }
@@ -147,7 +148,7 @@ pub async fn reveal(v: Arc<Viewer>) -> Answer {
     show_settings(&v, v.webhook().await.map(|_| "reveal=1")).await
 }
 
-/// Hides it again.
+/// Hides the secret again.
 pub async fn hide(v: Arc<Viewer>) -> Answer {
     show_settings(&v, v.webhook().await.map(|_| "")).await
 }
@@ -181,7 +182,8 @@ pub async fn delete(v: Arc<Viewer>) -> Answer {
     v.session.go_to("/webhooks?done=deleted")
 }
 
-/// Ends an action on a webhook, on the page that it came from. `outcome` is what it adds to that page's query.
+/// Ends an action on a webhook by returning to the page that it came from. `outcome` is what the
+/// action adds to that page's query.
 pub async fn come_back(v: &Viewer, outcome: Result<String, Error>) -> Answer {
     if v.opens.settings && inputs::are_edited(&v.session.form) {
         return show_settings(v, outcome.as_deref().map_err(Error::clone)).await;
@@ -189,7 +191,8 @@ pub async fn come_back(v: &Viewer, outcome: Result<String, Error>) -> Answer {
     v.go_back(&outcome?)
 }
 
-/// Ends an action on the settings. A redirect would lose edits that came along unsaved, so with those there is none.
+/// Ends an action by showing the settings. It redirects there, unless the form has unsaved edits,
+/// which a redirect would lose.
 async fn show_settings(v: &Viewer, outcome: Result<&str, Error>) -> Answer {
     let path = format!("{}/settings", v.webhook_path());
     if !inputs::are_edited(&v.session.form) {
@@ -202,7 +205,7 @@ async fn show_settings(v: &Viewer, outcome: Result<&str, Error>) -> Answer {
     page(&v.clone().at(&path, query).await?, Some(form)).await
 }
 
-/// The settings as they were typed, or else as they are stored.
+/// Renders the settings as they were typed, or else as they are stored.
 async fn page(v: &Viewer, typed: Option<Form>) -> Answer {
     let webhook = v.webhook().await?;
     let secret = if v.session.query.given("reveal").is_some() {
@@ -226,7 +229,8 @@ async fn page(v: &Viewer, typed: Option<Form>) -> Answer {
     )
 }
 
-/// What its server verifies with. A public key is no secret, so showing one puts no reveal in the audit.
+/// Reads the secret or the public key that the receiver verifies with. A public key is not secret,
+/// so showing it is not recorded in the audit.
 async fn secret(v: &Viewer, webhook: &v1::Webhook) -> Result<String, Error> {
     v.session.may_change()?;
     if let Some(key) = &webhook.public_key {
@@ -243,8 +247,8 @@ async fn secret(v: &Viewer, webhook: &v1::Webhook) -> Result<String, Error> {
         .secret)
 }
 
-/// The change that the form asks for, or a refusal with all its faults: the form's own, and those that the service
-/// finds.
+/// The change that the form asks for, or a refusal with all its faults: the form's own, and those
+/// that the service finds.
 async fn checked(v: &Viewer, stored: &v1::Webhook) -> Result<v1::UpdateWebhookRequest, Error> {
     let Edits {
         request,

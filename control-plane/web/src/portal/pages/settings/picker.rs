@@ -1,7 +1,8 @@
-//! A subscription in the form: boxes to tick for what the catalog has, and the text input for all else.
+//! The inputs for a webhook's subscription: checkboxes for the catalog's event types, and a text
+//! input for all other patterns.
 //!
-//! The subscription is whatever is ticked or typed. Reading it takes no catalog, so one that changes while the form is
-//! open loses nothing.
+//! The subscription is whatever is ticked or typed. Reading it does not need the catalog, so
+//! nothing is lost if the catalog changes while the form is open.
 
 use std::collections::{HashMap, HashSet};
 
@@ -58,7 +59,8 @@ impl<'a> Picker<'a> {
     }
 }
 
-/// What is typed or ticked, each once. Boxes have no order, so beside them the patterns keep the one that they had.
+/// The patterns that are typed or ticked, without duplicates. Checkboxes have no order, so when any
+/// is ticked, the patterns keep the order in which they were stored.
 pub fn patterns(form: &Form) -> Vec<&str> {
     let mut seen = HashSet::new();
     let mut patterns: Vec<_> = split(form.get("events"))
@@ -72,7 +74,7 @@ pub fn patterns(form: &Form) -> Vec<&str> {
     patterns
 }
 
-/// Whether they differ from those that the page first showed.
+/// Whether the patterns differ from those that the page first showed.
 pub fn is_edited(form: &Form) -> bool {
     (form.has("events") || form.has("pick"))
         && !patterns(form).into_iter().eq(split(form.get("was.events")))

@@ -8,12 +8,13 @@ use malote_server::service::{Flaw, UnknownType, repeated_key};
 use super::inputs;
 use crate::portal::viewer::Viewer;
 
-/// The patterns that match nothing and get a warning of their own. The rest share one.
+/// Of the patterns that match no event type, this many get a warning each. The rest share one
+/// warning.
 const PORTAL_UNKNOWN_TYPES: usize = 5;
 
 /// The warnings about a webhook as it is stored, and about its secret if that is being shown.
 pub async fn about(v: &Viewer, webhook: &v1::Webhook, secret: Option<&str>) -> Vec<String> {
-    // A catalog that is busy must not keep anyone from the settings.
+    // An error is ignored, so that a busy catalog does not keep anyone from the settings.
     let unknown = v
         .session
         .service()
@@ -89,7 +90,8 @@ fn expired_certificate(v: &Viewer, webhook: &v1::Webhook) -> Option<String> {
     ))
 }
 
-/// A request has one `Authorization`: OAuth's, or else the header's, or else that of the URL's user and password.
+/// Warns of credentials that are never sent. A request has only one `Authorization` header: the
+/// OAuth token, or else the custom header, or else the URL's user and password.
 fn overridden_authorization(v: &Viewer, webhook: &v1::Webhook) -> Option<String> {
     let has_header = webhook
         .headers

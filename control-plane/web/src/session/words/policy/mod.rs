@@ -145,7 +145,8 @@ impl Language {
         sentences
     }
 
-    /// How often a failing delivery is sent. A breaker that holds sets the schedule aside during an outage.
+    /// Says how often a failing delivery is sent. With a breaker in `hold` mode, the retry schedule
+    /// does not apply during an outage.
     fn schedule(self, policy: &Policy) -> Vec<String> {
         let attempts = policy.retry_delays_ms.len() + 1;
         let total = self.roughly(policy.retry_delays_ms.iter().sum());

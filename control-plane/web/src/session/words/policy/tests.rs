@@ -1,4 +1,5 @@
-//! The policy page against a receiver's log. Each test measures simulated requests, and finds its figures in the text.
+//! Checks the policy page against what a receiver would see. Each test measures simulated requests,
+//! and looks for the measured figures in the page's text.
 
 use malote_rules::domain::{DAY, HOUR, Locale, MINUTE, NewEvent, Policy, SECOND, TenantNo};
 use malote_rules::simulation::Simulation;
@@ -26,8 +27,9 @@ fn exact(policy: Policy) -> Policy {
     }
 }
 
-/// When a receiver got each request, and whether it was for the first event. Events are published in batches of
-/// `(when, how many)`, and `status` answers the first event or another.
+/// Simulates a receiver, and returns when it got each request and whether that request was for the
+/// first event. Events are published in batches of `(when, how many)`. `status` gives the
+/// receiver's answer, and is told whether the request is for the first event.
 fn log(
     policy: &Policy,
     batches: &[(u64, usize)],
@@ -108,7 +110,8 @@ fn a_dead_receiver_under_a_breaker_that_holds_gets_the_stated_retries_until_the_
 #[test]
 fn a_breaker_opens_after_the_stated_failures_for_the_stated_time() {
     for policy in [Policy::ordered(), Policy::durable()].map(exact) {
-        // One event every 100 ms until it opens, then one a second, so that one is due whenever the cooldown ends.
+        // Publish an event every 100 ms until the breaker opens, and then one a second, so that a
+        // delivery is due whenever the cooldown ends.
         let batches: Vec<_> = (0..20)
             .map(|n| n * 100)
             .chain((2..400).map(|n| n * SECOND - 100))
