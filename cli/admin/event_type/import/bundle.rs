@@ -1,24 +1,12 @@
-//! Makes a schema of an OpenAPI document stand alone, by copying all that it refers to into its `$defs`.
+//! Makes a schema of an OpenAPI document stand alone, by copying all that it refers to into its
+//! `$defs`.
 
 use indexmap::IndexMap;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use malote_schema::keywords::{Holds, holds};
+use malote_schema::{Fragment, Reference, encode_fragment, pointer};
 
-use super::files::{self, Files, SchemaLocation};
+use super::files::{Files, SchemaLocation};
 use super::node::Node;
-
-/// The keywords that hold a subschema or a list of them. Under any other, a `$ref` is only data.
-const WITH_SUBSCHEMAS: &str = "allOf anyOf oneOf not if then else items prefixItems additionalItems contains \
-    additionalProperties propertyNames unevaluatedItems unevaluatedProperties contentSchema";
-/// Those that hold subschemas by name.
-const WITH_NAMED_SUBSCHEMAS: &str =
-    "properties patternProperties dependentSchemas dependencies $defs definitions";
-/// What a name can't have as it is in a reference.
-const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'$')
-    .remove(b'~')
-    .remove(b'_')
-    .remove(b'-')
-    .remove(b'.');
 
 /// The schema at `root`, with no reference to anything outside it.
 pub fn schema(files: &Files, root: SchemaLocation) -> Result<Node, String> {
@@ -32,8 +20,9 @@ pub fn schema(files: &Files, root: SchemaLocation) -> Result<Node, String> {
         is_3_0,
         parts: vec![(root.clone(), vec![])],
     };
-    // Malote's own document says where its components came from.
-    for (pointer, name) in root
+    // In a document that Malote exported, `x-malote-parts` says which definition each component
+    // was, so that it can be put back there.
+    for (at, name) in root
         .node()
         .get("x-malote-parts")
         .into_iter()
@@ -42,7 +31,7 @@ pub fn schema(files: &Files, root: SchemaLocation) -> Result<Node, String> {
         let Node::Text(name) = name else { continue };
         let part = files.resolve(&root, &format!("#/components/schemas/{name}"))?;
         bundle.parts.extend(
-            files::steps(pointer)
+            pointer::steps(at)
                 .filter(|home| home.len() == 2)
                 .map(|home| (part, home)),
         );
@@ -75,7 +64,8 @@ struct Bundle<'a> {
     files: &'a Files,
     /// Whether the schemas are in OpenAPI 3.0's dialect.
     is_3_0: bool,
-    /// All that goes into the schema, its root first, with the steps that lead to it there.
+    /// The parts that go into the bundled schema, the root first. Each has its home: the steps that
+    /// lead to its copy in that schema.
     parts: Vec<(SchemaLocation, Vec<String>)>,
 }
 
@@ -94,19 +84,20 @@ impl Bundle<'_> {
         };
         let mut copy = IndexMap::new();
         for (keyword, value) in keywords {
-            let is_in = |keywords: &str| keywords.split(' ').any(|it| it == keyword);
-            let value = match (keyword.as_str(), value) {
-                // It would change what the references inside it mean.
-                ("$id", _) => continue,
-                ("$ref", Node::Text(reference)) => self.redirect(part, reference)?,
-                ("discriminator", _) => self.discriminator(part, value),
-                (_, Node::Object(named)) if is_in(WITH_NAMED_SUBSCHEMAS) => {
+            let value = match (keyword.as_str(), holds(keyword), value) {
+                // An `$id` would change what the references inside its schema mean.
+                ("$id", ..) => continue,
+                // JSON Schema allows `$recursiveRef` no other value than `#`.
+                ("$recursiveRef", ..) => value.clone(),
+                ("discriminator", ..) => self.discriminator(part, value),
+                (_, Holds::Reference, Node::Text(reference)) => self.redirect(part, reference)?,
+                (_, Holds::NamedSubschemas, Node::Object(named)) => {
                     let copies = named
                         .iter()
                         .map(|(name, schema)| Ok((name.clone(), self.copy(part, schema)?)));
                     Node::Object(copies.collect::<Result<_, String>>()?)
                 }
-                _ if is_in(WITH_SUBSCHEMAS) => self.copy(part, value)?,
+                (_, Holds::Subschemas, _) => self.copy(part, value)?,
                 _ => value.clone(),
             };
             copy.insert(keyword.clone(), value);
@@ -118,7 +109,8 @@ impl Bundle<'_> {
         })
     }
 
-    /// A discriminator's mapping has references too. It is only a hint, so one that leads nowhere stays as it is.
+    /// Copies an OpenAPI discriminator, with the references in its mapping redirected. The mapping
+    /// is only a hint, so a reference that leads nowhere is left as it is.
     fn discriminator(&mut self, part: &SchemaLocation, discriminator: &Node) -> Node {
         let mut copy = discriminator.clone();
         if let Node::Object(members) = &mut copy
@@ -135,15 +127,19 @@ impl Bundle<'_> {
         copy
     }
 
-    /// What a reference in `part` becomes.
+    /// Rewrites a reference in `part` to point at its target's copy, and adds the target to the
+    /// bundle if it is new.
     fn redirect(&mut self, part: &SchemaLocation, reference: &str) -> Result<Node, String> {
-        let fragment = reference.strip_prefix('#');
-        if fragment.is_some_and(|anchor| !anchor.is_empty() && !anchor.starts_with('/')) {
+        let decoded = Reference::decode(reference);
+        // An anchor is copied with its subschema, so a reference to it stays valid.
+        if decoded.document.is_empty() && matches!(decoded.fragment, Fragment::Anchor(_)) {
             return Ok(Node::Text(reference.into()));
         }
-        // A schema that was pasted into the document means itself by `#`, and its own `$defs`.
-        let own = fragment
-            .filter(|_| !part.steps.is_empty())
+        // A schema that was pasted into the document still means itself by `#`, and its own
+        // definitions by `#/$defs`. Without an `$id`, other pointers are tried on the file first.
+        let own = decoded
+            .local_pointer()
+            .filter(|_| reference.starts_with('#') && !part.steps.is_empty())
             .and_then(|pointer| part.at(pointer));
         let target = match own {
             Some(own) if reference == "#" || part.node().get("$id").is_some() => own,
@@ -157,19 +153,11 @@ impl Bundle<'_> {
             .iter()
             .find_map(|(part, home)| Some([home, target.within(part)?].concat()));
         let home = known.unwrap_or_else(|| self.add(target));
-        let step = |name: &String| {
-            format!(
-                "/{}",
-                utf8_percent_encode(&name.replace('~', "~0").replace('/', "~1"), UNSAFE)
-            )
-        };
-        Ok(Node::Text(format!(
-            "#{}",
-            home.iter().map(step).collect::<String>()
-        )))
+        let fragment = encode_fragment(&pointer::from_steps(home));
+        Ok(Node::Text(format!("#{fragment}")))
     }
 
-    /// Finds a part a free name in `$defs`.
+    /// Adds a part to the bundle under an unused name in `$defs`, and returns its home.
     fn add(&mut self, part: SchemaLocation) -> Vec<String> {
         let own = self.parts[0].0.node().get("$defs");
         let is_taken = |name: &String| {
@@ -186,14 +174,17 @@ impl Bundle<'_> {
     }
 }
 
-/// Says in JSON Schema what OpenAPI 3.0 says its own way: that a value may be null, or that a bound is exclusive.
+/// Translates OpenAPI 3.0's `nullable` and its boolean exclusive bounds into JSON Schema.
 fn from_3_0(mut keywords: IndexMap<String, Node>) -> Node {
     let is_true = |value: Option<Node>| value == Some(Node::Literal("true".into()));
     for (flag, bound) in [
         ("exclusiveMinimum", "minimum"),
         ("exclusiveMaximum", "maximum"),
     ] {
-        let is_flag = matches!(keywords.get(flag), Some(Node::Literal(word)) if word == "true" || word == "false");
+        let is_flag = matches!(
+            keywords.get(flag),
+            Some(Node::Literal(word)) if word == "true" || word == "false"
+        );
         if is_flag
             && is_true(keywords.shift_remove(flag))
             && let Some(bound) = keywords.shift_remove(bound)

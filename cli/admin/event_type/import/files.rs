@@ -1,4 +1,4 @@
-//! A document and the files that it refers to, and places in them.
+//! Reads an OpenAPI document and the files that it refers to, and finds values in them.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::{env, fs, io};
 
 use anyhow::Context;
-use percent_encoding::percent_decode_str;
+use malote_schema::{Fragment, Reference, pointer};
 use tonic::Status;
 
 use super::node::Node;
@@ -19,7 +19,8 @@ const HOPS: usize = 32;
 pub struct Files {
     /// The document as a whole.
     pub document: SchemaLocation,
-    /// A reference leads only to files under these, so that a document can't put any other into the catalog.
+    /// The document's folder and the current one. A reference may lead only to files under these,
+    /// so that a document can't copy any other file into the catalog.
     folders: [PathBuf; 2],
     read: RefCell<HashMap<PathBuf, Rc<File>>>,
 }
@@ -33,12 +34,12 @@ struct File {
 #[derive(Clone)]
 pub struct SchemaLocation {
     file: Rc<File>,
-    /// The names that lead to it.
+    /// The steps that lead to the value from the file's root.
     pub steps: Vec<String>,
 }
 
 impl SchemaLocation {
-    /// What is there.
+    /// The value at this location.
     pub fn node(&self) -> &Node {
         self.steps
             .iter()
@@ -57,19 +58,19 @@ impl SchemaLocation {
 
     /// The place that a JSON pointer leads to from here.
     pub fn at(&self, pointer: &str) -> Option<Self> {
-        steps(pointer)?
+        pointer::steps(pointer)?
             .iter()
             .try_fold(self.clone(), |place, step| place.part(step))
     }
 
-    /// The steps from `outer` to here, if this is in it.
+    /// The steps from `outer` to here, if this value is inside `outer`.
     pub fn within(&self, outer: &Self) -> Option<&[String]> {
         self.steps
             .strip_prefix(&outer.steps[..])
             .filter(|_| Rc::ptr_eq(&self.file, &outer.file))
     }
 
-    /// What it is called: its last step, or its file's name.
+    /// A name for the value: its last step, or its file's name if it is the root.
     pub fn name(&self) -> String {
         self.steps.last().cloned().unwrap_or_else(|| {
             self.file
@@ -80,14 +81,6 @@ impl SchemaLocation {
                 .to_string()
         })
     }
-}
-
-/// The names in a JSON pointer.
-pub fn steps(pointer: &str) -> Option<Vec<String>> {
-    let mut steps = pointer
-        .split('/')
-        .map(|step| step.replace("~1", "/").replace("~0", "~"));
-    steps.next()?.is_empty().then(|| steps.collect())
 }
 
 impl Files {
@@ -130,26 +123,28 @@ impl Files {
         from: &SchemaLocation,
         reference: &str,
     ) -> Result<SchemaLocation, String> {
-        let (path, pointer) = reference.split_once('#').unwrap_or((reference, ""));
-        let [path, pointer] =
-            [path, pointer].map(|text| percent_decode_str(text).decode_utf8_lossy());
-        let file = if path.is_empty() {
+        let Reference { document, fragment } = Reference::decode(reference);
+        let file = if document.is_empty() {
             Ok(from.file.clone())
         } else {
-            self.file(from, &path)
+            self.file(from, &document)
         };
         let place = file.and_then(|file| {
-            SchemaLocation {
+            let root = SchemaLocation {
                 file,
                 steps: vec![],
-            }
-            .at(&pointer)
-            .ok_or("is not there".into())
+            };
+            let target = match fragment {
+                Fragment::Pointer(pointer) => root.at(&pointer),
+                Fragment::Anchor(_) => None,
+            };
+            target.ok_or("is not there".into())
         });
         place.map_err(|problem| format!("it refers to {reference:?}, which {problem}"))
     }
 
-    /// The same place, or if that only `is_reference`, where the references end.
+    /// Follows `$ref`s from `place` for as long as `is_reference` accepts the object that has one,
+    /// and returns where they end.
     pub fn follow(
         &self,
         mut place: SchemaLocation,

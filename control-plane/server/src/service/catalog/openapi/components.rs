@@ -1,39 +1,35 @@
-//! The document's schemas. Generators make a type of each component, so a schema's `$defs` become components too.
+//! The schemas under the OpenAPI document's `components`.
+//!
+//! Code generators make a type of each component, so a schema's `$defs` become components too.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use malote_rules::domain::ID_BYTES;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use malote_schema::keywords::{DEFINITIONS, IDENTIFIERS};
+use malote_schema::{Reference, encode_fragment, pointer};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use crate::service::Error;
-use crate::service::catalog::schema::{Outline, step};
+use crate::service::catalog::schema::Outline;
 
-const PLACE: &str = "#/components/schemas/";
-/// What a pointer can't have as it is in a reference.
-const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'$')
-    .remove(b'~')
-    .remove(b'_')
-    .remove(b'-')
-    .remove(b'.');
-/// The names that a schema gives its parts. They would clash with other schemas', and no reference needs them any more.
-const NAMES: [&str; 4] = ["$id", "$anchor", "$dynamicAnchor", "$recursiveAnchor"];
+/// How a reference to a component begins.
+const PREFIX: &str = "#/components/schemas/";
 
-/// The schemas so far.
+/// The components that have been added so far.
 #[derive(Default)]
 pub struct Components {
     pub schemas: BTreeMap<String, Box<RawValue>>,
-    /// In lower case, since generators make files of them.
+    /// The names in use, in lower case: generators name files after them, and some file systems
+    /// ignore case.
     taken: HashSet<String>,
-    /// The last number that a name was tried with.
+    /// The last number that was appended to each name to make it unique.
     repeats: HashMap<String, usize>,
 }
 
 impl Components {
-    /// A name that nothing else has, and that suits a type in any language: `DealWon` for `deal.won`.
+    /// A name that nothing else has, and that suits a type in any language: `DealWon` for
+    /// `deal.won`.
     pub fn new_name(&mut self, words: &str) -> String {
         let words = words
             .split(|it: char| !it.is_ascii_alphanumeric())
@@ -65,7 +61,7 @@ impl Components {
     }
 
     fn insert(&mut self, name: String, schema: &Value) -> Result<Value, Error> {
-        let reference = json!({"$ref": format!("{PLACE}{name}")});
+        let reference = json!({"$ref": format!("{PREFIX}{name}")});
         self.schemas
             .insert(name, to_raw_value(schema).map_err(Error::internal)?);
         Ok(reference)
@@ -74,18 +70,18 @@ impl Components {
     /// Adds an event type's schema and its definitions, and gives a reference to it.
     pub fn add_data(&mut self, event_type: &str, text: &str) -> Result<Value, Error> {
         let original: Value = serde_json::from_str(text).map_err(Error::internal)?;
-        let mut homes = Homes {
+        let mut split = Split {
             root: self.new_name(&format!("{event_type}Data")),
             parts: BTreeMap::new(),
         };
-        for group in ["$defs", "definitions"] {
+        for group in DEFINITIONS {
             for name in original[group]
                 .as_object()
                 .into_iter()
                 .flat_map(|parts| parts.keys())
             {
-                homes.parts.insert(
-                    step(&step("", group), name),
+                split.parts.insert(
+                    pointer::from_steps([group, name.as_str()]),
                     self.new_name(&format!("{event_type} {name}")),
                 );
             }
@@ -94,10 +90,10 @@ impl Components {
         let mut schema = original.clone();
         for (pointer, references) in Outline::of(&original)?.subschemas() {
             if let Some(subschema) = schema.pointer_mut(pointer) {
-                homes.redirect(subschema, &references);
+                split.redirect(subschema, &references);
             }
         }
-        for (pointer, name) in &homes.parts {
+        for (pointer, name) in &split.parts {
             self.insert(name.clone(), schema.pointer(pointer).unwrap_or_default())?;
         }
         if let Some(root) = schema.as_object_mut() {
@@ -106,29 +102,32 @@ impl Components {
                     .get("$id")
                     .map(|id| ("x-malote-id".into(), id.clone())),
             );
-            if !homes.parts.is_empty() {
-                root.retain(|keyword, _| keyword != "$defs" && keyword != "definitions");
-                root.insert("x-malote-parts".into(), json!(homes.parts));
+            if !split.parts.is_empty() {
+                root.retain(|keyword, _| !DEFINITIONS.contains(&keyword.as_str()));
+                root.insert("x-malote-parts".into(), json!(split.parts));
             }
         }
-        self.insert(homes.root, &schema)
+        self.insert(split.root, &schema)
     }
 }
 
 /// The components that one schema is split into.
-struct Homes {
+struct Split {
+    /// The name of the component for the schema itself.
     root: String,
-    /// The name of each definition, by the pointer that it had.
+    /// The name of each definition's component, by the definition's pointer in the original schema.
     parts: BTreeMap<String, String>,
 }
 
-impl Homes {
+impl Split {
     /// Points a subschema's references at the components.
     fn redirect(&self, subschema: &mut Value, references: &[(&str, &str)]) {
         let Some(keywords) = subschema.as_object_mut() else {
             return;
         };
-        keywords.retain(|keyword, _| !NAMES.contains(&keyword.as_str()));
+        // Ids and anchors would clash with those of other schemas, and the rewritten references
+        // don't need them.
+        keywords.retain(|keyword, _| !IDENTIFIERS.contains(&keyword.as_str()));
         for &(keyword, target) in references {
             keywords.remove(keyword);
             let keyword = if keywords.contains_key("$ref") {
@@ -142,13 +141,17 @@ impl Homes {
             .pointer_mut("/discriminator/mapping")
             .and_then(Value::as_object_mut);
         for target in mapping.into_iter().flat_map(|mapping| mapping.values_mut()) {
-            if let Some(pointer) = target.as_str().and_then(|target| target.strip_prefix('#')) {
+            let text = target.as_str().filter(|text| text.starts_with('#'));
+            let reference = text.map(Reference::decode);
+            if let Some(pointer) = reference.as_ref().and_then(Reference::local_pointer) {
                 *target = self.reference(pointer).into();
             }
         }
     }
 
+    /// The reference to what was at `pointer` in the original schema.
     fn reference(&self, pointer: &str) -> String {
+        // The first two steps, such as `/$defs/line`, may name a definition.
         let (part, within) = pointer.split_at(
             pointer
                 .match_indices('/')
@@ -159,6 +162,6 @@ impl Homes {
             .parts
             .get(part)
             .map_or((&self.root, pointer), |name| (name, within));
-        format!("{PLACE}{name}{}", utf8_percent_encode(rest, UNSAFE))
+        format!("{PREFIX}{name}{}", encode_fragment(rest))
     }
 }

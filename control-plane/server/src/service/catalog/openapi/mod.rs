@@ -1,6 +1,7 @@
 //! The catalog as the `webhooks` of an OpenAPI 3.1 document.
 //!
-//! What it adds to the catalog is marked with `x-malote-` extensions, by which an import takes it away again.
+//! Whatever the document adds to the catalog is marked with an `x-malote-` extension, so that an
+//! import can remove it again.
 
 mod components;
 
@@ -40,7 +41,7 @@ struct Document<'a> {
     info: Value,
     #[serde(rename = "x-malote-catalog")]
     is_catalog: bool,
-    /// OpenAPI 3.1 does without it, but many generators don't.
+    /// Always empty. OpenAPI 3.1 does not require `paths`, but many code generators do.
     paths: Value,
     webhooks: BTreeMap<&'a str, Box<RawValue>>,
     components: Shared,
@@ -73,7 +74,7 @@ struct RequestBody {
 #[derive(Serialize)]
 struct Body {
     schema: Value,
-    /// Text, so that its numbers and its order stay as they were written.
+    /// Kept as text, so that its numbers and the order of its members stay as they were written.
     #[serde(skip_serializing_if = "Option::is_none")]
     example: Option<Box<RawValue>>,
     /// The member that has the event's data, if the body is more than that.
@@ -83,7 +84,8 @@ struct Body {
 
 /// The document for receivers that get bodies of this shape.
 pub fn document(types: &[Record], format: BodyFormat) -> Result<Bytes, Error> {
-    let (mut components, mut webhooks) = (Components::default(), BTreeMap::new());
+    let mut components = Components::default();
+    let mut webhooks = BTreeMap::new();
     for event_type in types {
         let item = BTreeMap::from([("post", operation(event_type, format, &mut components)?)]);
         webhooks.insert(
@@ -93,10 +95,14 @@ pub fn document(types: &[Record], format: BodyFormat) -> Result<Bytes, Error> {
     }
     let header = |(name, description)| {
         let schema = json!({"type": "string"});
-        (
-            name,
-            json!({"name": name, "in": "header", "required": true, "description": description, "schema": schema}),
-        )
+        let parameter = json!({
+            "name": name,
+            "in": "header",
+            "required": true,
+            "description": description,
+            "schema": schema,
+        });
+        (name, parameter)
     };
     let changed_at = types
         .iter()
@@ -156,7 +162,9 @@ fn operation<'a>(
             required: true,
             content: [("application/json", body)].into(),
         },
-        responses: json!({"200": {"description": "Any 2xx status says that the event has arrived."}}),
+        responses: json!({
+            "200": {"description": "Any 2xx status says that the event has arrived."},
+        }),
     })
 }
 
@@ -167,7 +175,11 @@ fn envelope(event_type: &str, id_field: &str, data: Value) -> Value {
         "properties": {
             id_field: {"type": "string", "description": "The event's id."},
             "type": {"type": "string", "const": event_type},
-            "created_at": {"type": "string", "format": "date-time", "description": "When it happened."},
+            "created_at": {
+                "type": "string",
+                "format": "date-time",
+                "description": "When it happened.",
+            },
             "data": data,
         },
     })

@@ -1,6 +1,8 @@
-//! Data that counts how often it is looked at, and so bounds a check whatever its schema is.
+//! Bounds the work of a check, whatever its schema, by counting the validator's accesses to the
+//! data.
 //!
-//! The library has no way to stop a check. So the look that is one too many unwinds out of it, as a panic would.
+//! The `jsonschema` library has no way to stop a check. So the access that exceeds the budget
+//! unwinds the stack, as a panic would, and [`within`] catches that.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -11,7 +13,8 @@ use jsonschema::JsonType;
 use jsonschema::json::{Array, Json, Node, NodeIdentity, Object, SerdeJson, cmp, unique};
 use serde_json::{Map, Number, Value, map};
 
-/// The steps that describing a mismatch counts for, which bounds the memory of all those in an `anyOf`.
+/// The steps charged for each mismatch that the validator describes. This bounds the memory of an
+/// `anyOf`, which keeps the mismatches of all its alternatives.
 pub const MISMATCH_STEPS: usize = 100;
 
 /// The bytes of text that count as one step.
@@ -23,7 +26,7 @@ thread_local! {
 
 struct OutOfSteps;
 
-/// Does some work, unless it takes more than these steps.
+/// Runs `work`, and returns `None` if it takes more than `steps`.
 pub fn within<T>(steps: usize, work: impl FnOnce() -> T) -> Option<T> {
     let outer = STEPS_LEFT.replace(steps);
     let outcome = catch_unwind(AssertUnwindSafe(work));
@@ -63,15 +66,15 @@ fn spend_on_all(value: &Value) {
     spend(1);
 }
 
-/// The library's name for this kind of data.
+/// The representation of JSON, in the `jsonschema` library's terms, whose accesses are counted.
 pub struct Metered;
 
-/// A value, or the inside of an object or a list.
+/// A value, an object's members or a list's items, each access to which costs a step.
 #[derive(Clone, Copy)]
 pub struct Counted<T>(T);
 
 impl Metered {
-    /// A value to check.
+    /// Wraps a value for the validator to check.
     pub fn node(value: &Value) -> Counted<&Value> {
         spend(1);
         Counted(value)
@@ -147,7 +150,8 @@ impl<'a> Node<'a, Metered> for Counted<&'a Value> {
         cmp::equal(self.0, expected)
     }
 
-    /// Only a mismatch asks for this, to keep a copy that nobody would be shown.
+    /// The validator calls this only to keep a copy of the value in a mismatch. No message shows
+    /// that copy, so `null` stands in for it.
     fn to_value(&self) -> Cow<'a, Value> {
         spend(MISMATCH_STEPS);
         Cow::Owned(Value::Null)

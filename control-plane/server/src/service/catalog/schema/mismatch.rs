@@ -1,4 +1,4 @@
-//! Where a value breaks its schema, and how, in words that repeat none of the value.
+//! Where a value breaks its schema, and how, in words that never quote the value.
 
 use std::fmt::Write;
 
@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::service::Error;
 use crate::service::error::quoted;
 
-/// How much of the library's account of a mismatch an error repeats.
+/// How much of the validator's description of a mismatch goes into an error.
 const MISMATCH_BYTES: usize = 300;
 
 /// The refusal of a field whose `data` has this mismatch. The path is in the message.
@@ -21,13 +21,20 @@ pub fn refusal(field: &str, data: &Value, mismatch: &ValidationError) -> Error {
 
 /// The path of a mismatch, such as `data.items[0].amount`, and what is wrong there.
 pub fn describe(field: &str, mut data: &Value, mismatch: &ValidationError) -> (String, String) {
-    let (mismatch, mut place) = (likeliest(mismatch), field.to_owned());
+    let mismatch = likeliest(mismatch);
+    let mut place = field.to_owned();
     for segment in mismatch.instance_path().segments() {
         let name = segment.to_string();
         // A pointer does not tell an index from a name that is a number.
         match name.parse::<usize>() {
-            Ok(index) if data.is_array() => (data, _) = (&data[index], write!(place, "[{index}]")),
-            _ => (data, place) = (&data[&name], member(place, &name)),
+            Ok(index) if data.is_array() => {
+                data = &data[index];
+                let _ = write!(place, "[{index}]");
+            }
+            _ => {
+                data = &data[&name];
+                place = member(place, &name);
+            }
         }
     }
     match mismatch.kind() {
@@ -38,7 +45,8 @@ pub fn describe(field: &str, mut data: &Value, mismatch: &ValidationError) -> (S
     }
 }
 
-/// Of alternatives that all failed, the one that got furthest into the data was probably meant.
+/// The mismatch to report. When all the alternatives of an `anyOf` or a `oneOf` fail, the one that
+/// got furthest into the data is probably the one that was meant.
 fn likeliest<'a>(mismatch: &'a ValidationError<'a>) -> &'a ValidationError<'a> {
     let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = mismatch.kind() else {
         return mismatch;
@@ -47,7 +55,8 @@ fn likeliest<'a>(mismatch: &'a ValidationError<'a>) -> &'a ValidationError<'a> {
         it.instance_path().segments().count()
             + usize::from(matches!(it.kind(), Kind::Required { .. }))
     };
-    // One whose constant differs, such as a `type` that tells them apart, is some other kind of thing.
+    // An alternative whose `const` does not match, such as a `type` that tells the alternatives
+    // apart, describes another kind of object.
     let is_other = |all: &[ValidationError]| {
         all.iter()
             .any(|it| matches!(it.kind(), Kind::Constant { .. }))

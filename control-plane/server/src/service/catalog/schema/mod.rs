@@ -12,23 +12,23 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use self::meter::Metered;
+use self::meter::{MISMATCH_STEPS, Metered};
 use crate::caching::CACHE_ENTRY_BYTES;
 use crate::service::Error;
-use crate::service::catalog::schema::meter::MISMATCH_STEPS;
 use crate::service::publish::data;
 
-pub use self::outline::{Outline, step};
+pub use self::outline::Outline;
 
-/// The levels of lists and objects in either.
+/// The most levels of lists and objects in a schema or an example.
 const SCHEMA_DEPTH: usize = 64;
-/// The memory of a compiled pattern, which also bounds its work for each byte of text.
+/// The most memory for one compiled regular expression. This also bounds the work that it does for
+/// each byte of text.
 const PATTERN_BYTES: usize = 1 << 20;
-/// The memory of all of a schema's patterns, of which each gets an equal share.
+/// The most memory for all of a schema's regular expressions, each of which gets an equal share.
 const PATTERNS_BYTES: usize = 32 << 20;
-/// The looks at its parts that checking any data may take.
+/// The steps that any check of data may take. A step is one access to a part of the data.
 const CHECK_STEPS: usize = 1_000_000;
-/// The further ones that each of its bytes earns.
+/// The further steps that a check may take for each byte of the data.
 const CHECK_STEPS_PER_BYTE: usize = 16;
 
 /// About how many times the size of its text a schema takes once it is compiled.
@@ -64,7 +64,7 @@ impl Schema {
         })
     }
 
-    /// About how much memory it takes.
+    /// About how much memory the compiled schema takes.
     pub fn bytes(&self) -> usize {
         self.bytes + CACHE_ENTRY_BYTES
     }
@@ -91,7 +91,7 @@ impl Schema {
         {
             return Ok(());
         }
-        // Each mismatch holds a copy of its path.
+        // Each mismatch holds a copy of its path, so data with long paths gets fewer steps.
         let steps = steps / (1 + longest_path(&data) / (4 * MISMATCH_STEPS));
         let first = meter::within(steps, || {
             self.validator.validate(Metered::node(&data)).err()
@@ -104,17 +104,14 @@ impl Schema {
     }
 }
 
-/// Refuses all but one JSON value within the limit of depth.
+/// Refuses text that is not exactly one JSON value, or that is nested too deeply.
 pub fn check_syntax(field: &str, text: &str) -> Result<(), Error> {
     serde_json::from_str::<IgnoredAny>(text)
         .map_err(|error| Error::field(field, format!("is not valid JSON: {error}")))?;
     if data::is_deeper_than(SCHEMA_DEPTH, text.as_bytes()) {
         return Err(Error::field(
             field,
-            format!(
-                "is nested more than {} levels deep; flatten it",
-                SCHEMA_DEPTH
-            ),
+            format!("is nested more than {SCHEMA_DEPTH} levels deep; flatten it"),
         ));
     }
     Ok(())
@@ -140,8 +137,8 @@ fn invalid(schema: &Value, error: &ValidationError) -> Error {
     }
 }
 
-/// Reads data, also where serde_json would not: with 128 levels, or with a number beyond a float's range, for which
-/// the largest float stands in.
+/// Parses data, including what serde_json refuses: 128 levels of nesting, and numbers beyond a
+/// float's range. Such a number is read as the largest float of its sign.
 fn read(json: &RawValue) -> serde_json::Result<Value> {
     let text = json.get();
     meter::spend_on(text);

@@ -1,162 +1,79 @@
-//! A schema's subschemas and where its references lead, from which its cost is known before it is compiled.
+//! A schema's subschemas and references, from which its cost is known before it is compiled.
 
 use std::collections::{HashMap, HashSet};
-use std::{ptr, slice};
+use std::fmt::Display;
+use std::ptr;
 
-use jsonschema::{Draft, ReferencingError, Registry, uri};
+use malote_schema::keywords::in_place_subschemas;
+use malote_schema::{Graph, Unresolved, pointer};
 use serde_json::Value;
 
 use super::mismatch::cut;
 use crate::service::Error;
 use crate::service::error::quoted;
 
-/// The objects in a schema.
+/// The most objects and booleans in a schema.
 const SCHEMA_OBJECTS: usize = 20_000;
-/// The length of the JSON pointer to any of them.
+/// The longest JSON pointer to any value in a schema.
 const SCHEMA_POINTER_BYTES: usize = 2 << 10;
-/// The subschemas that apply to one value through `$ref`, `allOf` and the like, each as often as it is reached.
+/// The most subschemas that may apply to one value through `$ref`, `allOf` and the like. Each
+/// counts as often as it is reached.
 const SUBSCHEMAS_PER_VALUE: usize = 10_000;
-/// How many of those may lead to one another in a row.
+/// The longest chain of subschemas that lead to one another and apply to the same value.
 const SUBSCHEMAS_IN_A_ROW: usize = 32;
-/// The different patterns of a schema.
+/// The most distinct regular expressions in a schema.
 const SCHEMA_PATTERNS: usize = 200;
 
-/// What a schema without an `$id` is called.
-const BASE: &str = "json-schema:///";
-const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
-/// The keywords whose subschemas apply to the same value as the schema that has them.
-const SAME_VALUE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
-/// Those that have such subschemas by name.
-const SAME_VALUE_BY_NAME: [&str; 2] = ["dependentSchemas", "dependencies"];
-
-/// A part of the schema is known by where it is in memory.
+/// A subschema is identified by its address in memory.
 type Address = *const Value;
 
-/// The outline of one schema.
-#[derive(Default)]
+/// A schema that is within the limits of size, with its references resolved.
 pub struct Outline<'a> {
-    /// The JSON pointer of all that could be a subschema.
+    graph: Graph<'a>,
+    /// The JSON pointer of every value that could be a subschema.
     pointers: HashMap<Address, String>,
-    subschemas: Vec<&'a Value>,
-    /// The keyword and the target of each subschema's references.
-    references: HashMap<Address, Vec<(&'static str, Address)>>,
 }
 
-/// What applying a subschema to a value comes to.
+/// The work of applying a subschema to one value.
 #[derive(Clone, Copy)]
 struct Cost {
+    /// How many subschemas apply, itself included.
     subschemas: usize,
+    /// The length of the longest chain of subschemas that begins with it.
     in_a_row: usize,
 }
 
 impl<'a> Outline<'a> {
-    /// Follows a schema's references, and refuses one that leads anywhere but to a part of it.
+    /// Resolves a schema's references, and refuses any that does not lead to a part of it.
     pub fn of(schema: &'a Value) -> Result<Self, Error> {
-        let (mut outline, mut parts) = (Self::default(), HashMap::new());
-        outline.note_pointers(schema, String::new(), &mut parts)?;
-        if outline.pointers.is_empty() {
+        let mut pointers = HashMap::new();
+        collect_pointers(schema, String::new(), &mut pointers)?;
+        if pointers.is_empty() {
             return Err(refusal(
                 "must be a JSON Schema, which is an object such as {\"type\":\"object\"}",
             ));
         }
-        let draft = Draft::default().detect(schema);
-        let registry = Registry::new()
-            .add(BASE, draft.create_resource_ref(schema))
-            .and_then(|it| it.prepare());
-        let registry = registry.map_err(unresolved)?;
-        let resolver = registry.resolver(uri::from_str(BASE).map_err(unresolved)?);
-        let resolver = resolver
-            .in_subresource(draft.create_resource_ref(schema))
-            .map_err(unresolved)?;
-
-        let (mut to_visit, mut seen) = (vec![(schema, resolver, draft)], HashSet::new());
-        while let Some((part, resolver, draft)) = to_visit.pop() {
-            if !part.is_object() || !seen.insert(ptr::from_ref(part)) {
-                continue;
-            }
-            outline.subschemas.push(part);
-            for keyword in REFERENCES {
-                let Some(reference) = part[keyword].as_str() else {
-                    continue;
-                };
-                let (target, resolver, draft) =
-                    resolver.lookup(reference).map_err(unresolved)?.into_inner();
-                let &target = parts
-                    .get(&ptr::from_ref(target))
-                    .ok_or_else(|| outside(reference))?;
-                outline
-                    .references
-                    .entry(part)
-                    .or_default()
-                    .push((keyword, target));
-                to_visit.push((target, resolver, draft));
-            }
-            for inner in draft.subresources_of(part) {
-                let draft = draft.detect(inner);
-                let resolver = resolver
-                    .in_subresource(draft.create_resource_ref(inner))
-                    .map_err(unresolved)?;
-                to_visit.push((inner, resolver, draft));
-            }
-        }
-        Ok(outline)
+        let graph = Graph::of(schema).map_err(unresolved)?;
+        Ok(Self { graph, pointers })
     }
 
-    fn note_pointers(
-        &mut self,
-        value: &'a Value,
-        pointer: String,
-        parts: &mut HashMap<Address, &'a Value>,
-    ) -> Result<(), Error> {
-        if pointer.len() > SCHEMA_POINTER_BYTES {
-            return Err(refusal(format!(
-                "has a path of over {} bytes; shorten its names",
-                SCHEMA_POINTER_BYTES
-            )));
-        }
-        for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-            self.note_pointers(item, format!("{pointer}/{index}"), parts)?;
-        }
-        for (name, member) in value.as_object().into_iter().flatten() {
-            self.note_pointers(member, step(&pointer, name), parts)?;
-        }
-        if value.is_object() || value.is_boolean() {
-            self.pointers.insert(value, pointer);
-            parts.insert(value, value);
-        }
-        if parts.len() > SCHEMA_OBJECTS {
-            return Err(refusal(format!(
-                "has over {} objects; share some through $defs",
-                SCHEMA_OBJECTS
-            )));
-        }
-        Ok(())
-    }
-
-    /// The pointer of each subschema that is an object, with the keyword and the target's pointer of its references.
+    /// The pointer of each subschema that is an object, and its references. Each reference is a
+    /// keyword and the pointer of its target.
     pub fn subschemas(&self) -> impl Iterator<Item = (&str, Vec<(&'static str, &str)>)> {
-        self.subschemas.iter().map(|&part| {
-            let references = self
-                .references
-                .get(&ptr::from_ref(part))
-                .into_iter()
-                .flatten();
-            (
-                self.pointer(part),
-                references
-                    .map(|&(keyword, target)| (keyword, self.pointer(target)))
-                    .collect(),
-            )
+        self.graph.subschemas().iter().map(|&subschema| {
+            let links = self.graph.links(subschema).iter();
+            let references = links.map(|link| (link.keyword, self.pointer(link.target)));
+            (self.pointer(subschema), references.collect())
         })
     }
 
-    fn pointer(&self, part: Address) -> &str {
-        &self.pointers[&part]
+    fn pointer(&self, subschema: Address) -> &str {
+        &self.pointers[&subschema]
     }
 
-    /// How many different patterns it has.
+    /// How many distinct regular expressions the schema has.
     pub fn patterns(&self) -> usize {
-        let patterns = self.subschemas.iter().flat_map(|part| {
+        let patterns = self.graph.subschemas().iter().flat_map(|part| {
             let of_names = part["patternProperties"]
                 .as_object()
                 .into_iter()
@@ -166,154 +83,137 @@ impl<'a> Outline<'a> {
         patterns.collect::<HashSet<_>>().len()
     }
 
-    /// Refuses a schema that takes too much, or for ever, to apply to a single value.
+    /// Refuses a schema that would take too long, or for ever, to apply to a single value.
     pub fn check_cost(&self) -> Result<(), Error> {
         if self.patterns() > SCHEMA_PATTERNS {
             return Err(refusal(format!(
-                "has over {} different patterns",
-                SCHEMA_PATTERNS
+                "has over {SCHEMA_PATTERNS} different patterns"
             )));
         }
-        // Only between several resources can a dynamic reference lead elsewhere than it seems to.
-        let is_dynamic = self
-            .references
-            .values()
-            .flatten()
-            .any(|(keyword, _)| *keyword != "$ref");
-        if is_dynamic
-            && self
-                .subschemas
-                .iter()
-                .skip(1)
-                .any(|part| part["$id"].is_string())
-        {
+        // The graph resolves a dynamic reference as it would a `$ref`. That is exact as long as
+        // the schema is a single resource, which an inner `$id` would split.
+        let subschemas = self.graph.subschemas();
+        let mut links = subschemas.iter().flat_map(|it| self.graph.links(it));
+        let is_dynamic = links.any(|link| link.keyword != "$ref");
+        if is_dynamic && subschemas.iter().skip(1).any(|it| it["$id"].is_string()) {
             return Err(refusal(
                 "has dynamic references and an inner $id; use $ref instead",
             ));
         }
-        let next = self
-            .subschemas
+        let next = subschemas
             .iter()
-            .map(|&part| (ptr::from_ref(part), self.on_same_value(part)))
+            .map(|&subschema| (ptr::from_ref(subschema), self.on_same_value(subschema)))
             .collect();
         let mut known = HashMap::new();
-        self.subschemas
-            .iter()
-            .try_for_each(|&part| self.cost(part, &next, &mut vec![], &mut known).map(drop))
+        for &subschema in subschemas {
+            self.cost(subschema, &next, &mut vec![], &mut known)?;
+        }
+        Ok(())
     }
 
-    fn on_same_value(&self, part: &Value) -> Vec<Address> {
-        let listed = SAME_VALUE.iter().filter_map(|keyword| part.get(keyword));
-        let listed = listed.flat_map(|inner| {
-            inner
-                .as_array()
-                .map_or(slice::from_ref(inner), Vec::as_slice)
-        });
-        let named = SAME_VALUE_BY_NAME
-            .iter()
-            .filter_map(|keyword| part[keyword].as_object())
-            .flat_map(|it| it.values());
-        let targets = self
-            .references
-            .get(&ptr::from_ref(part))
-            .into_iter()
-            .flatten()
-            .map(|(_, target)| *target);
-        listed
-            .chain(named)
-            .map(ptr::from_ref)
+    /// The subschemas that `subschema` directly applies to its own value.
+    fn on_same_value(&self, subschema: &'a Value) -> Vec<Address> {
+        let targets = self.graph.links(subschema).iter().map(|link| link.target);
+        in_place_subschemas(subschema)
             .chain(targets)
+            .map(ptr::from_ref)
             .collect()
     }
 
+    /// A depth-first search with memoization. `next` has the edges, `chain` the subschemas that
+    /// led here, and `known` the costs that have been worked out.
     fn cost(
         &self,
-        part: Address,
+        subschema: Address,
         next: &HashMap<Address, Vec<Address>>,
-        row: &mut Vec<Address>,
+        chain: &mut Vec<Address>,
         known: &mut HashMap<Address, Cost>,
     ) -> Result<Cost, Error> {
-        if let Some(cost) = known.get(&part) {
+        if let Some(cost) = known.get(&subschema) {
             return Ok(*cost);
         }
-        let at = |part, problem: String| {
-            refusal(format!(
-                "{problem}, at {}",
-                quoted(&format!("#{}", self.pointer(part)))
-            ))
+        let too_long = |start| {
+            let problem =
+                format!("has over {SUBSCHEMAS_IN_A_ROW} subschemas in a row on one value");
+            self.refusal_at(start, &problem)
         };
-        let too_long = |part| {
-            at(
-                part,
-                format!(
-                    "has over {} subschemas in a row on one value",
-                    SUBSCHEMAS_IN_A_ROW
-                ),
-            )
-        };
-        if row.contains(&part) {
-            return Err(at(
-                part,
-                "has references that only lead to one another".into(),
-            ));
+        if chain.contains(&subschema) {
+            return Err(self.refusal_at(subschema, "has references that only lead to one another"));
         }
-        if row.len() > SUBSCHEMAS_IN_A_ROW {
-            return Err(too_long(row[0]));
+        if chain.len() > SUBSCHEMAS_IN_A_ROW {
+            return Err(too_long(chain[0]));
         }
-        row.push(part);
+        chain.push(subschema);
         let mut cost = Cost {
             subschemas: 1,
             in_a_row: 1,
         };
-        for &inner in next.get(&part).into_iter().flatten() {
-            let inner = self.cost(inner, next, row, known)?;
+        for &inner in next.get(&subschema).into_iter().flatten() {
+            let inner = self.cost(inner, next, chain, known)?;
             cost.subschemas += inner.subschemas;
             cost.in_a_row = cost.in_a_row.max(1 + inner.in_a_row);
         }
-        row.pop();
+        chain.pop();
         if cost.subschemas > SUBSCHEMAS_PER_VALUE {
-            return Err(at(
-                part,
-                format!(
-                    "applies over {} subschemas to one value",
-                    SUBSCHEMAS_PER_VALUE
-                ),
-            ));
+            let problem = format!("applies over {SUBSCHEMAS_PER_VALUE} subschemas to one value");
+            return Err(self.refusal_at(subschema, &problem));
         }
         if cost.in_a_row > SUBSCHEMAS_IN_A_ROW {
-            return Err(too_long(part));
+            return Err(too_long(subschema));
         }
-        known.insert(part, cost);
+        known.insert(subschema, cost);
         Ok(cost)
+    }
+
+    fn refusal_at(&self, subschema: Address, problem: &str) -> Error {
+        let place = quoted(&format!("#{}", self.pointer(subschema)));
+        refusal(format!("{problem}, at {place}"))
     }
 }
 
-/// The JSON pointer to a member of what `pointer` points to.
-pub fn step(pointer: &str, name: &str) -> String {
-    format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"))
+/// Records the pointer of every object and boolean in `value`, which is itself at `at`. Refuses a
+/// schema that has too many, or whose pointers are too long.
+fn collect_pointers(
+    value: &Value,
+    at: String,
+    pointers: &mut HashMap<Address, String>,
+) -> Result<(), Error> {
+    if at.len() > SCHEMA_POINTER_BYTES {
+        return Err(refusal(format!(
+            "has a path of over {SCHEMA_POINTER_BYTES} bytes; shorten its names"
+        )));
+    }
+    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+        collect_pointers(item, format!("{at}/{index}"), pointers)?;
+    }
+    for (name, member) in value.as_object().into_iter().flatten() {
+        collect_pointers(member, pointer::child(&at, name), pointers)?;
+    }
+    if value.is_object() || value.is_boolean() {
+        pointers.insert(value, at);
+    }
+    if pointers.len() > SCHEMA_OBJECTS {
+        return Err(refusal(format!(
+            "has over {SCHEMA_OBJECTS} objects; share some through $defs"
+        )));
+    }
+    Ok(())
 }
 
-fn refusal(problem: impl std::fmt::Display) -> Error {
+fn refusal(problem: impl Display) -> Error {
     Error::field("schema", problem)
 }
 
-fn outside(reference: &str) -> Error {
-    refusal(format!(
-        "refers to {}, which is no schema inside it; nothing is fetched, so put it in $defs",
-        quoted(reference)
-    ))
-}
-
-fn unresolved(error: ReferencingError) -> Error {
-    match error {
-        ReferencingError::Unretrievable { uri, .. } => outside(uri.trim_start_matches(BASE)),
-        ReferencingError::UnknownSpecification { specification } => refusal(format!(
+fn unresolved(error: Unresolved) -> Error {
+    refusal(match error {
+        Unresolved::Outside(reference) => format!(
+            "refers to {}, which is no schema inside it; nothing is fetched, so put it in $defs",
+            quoted(&reference)
+        ),
+        Unresolved::UnknownDraft(draft) => format!(
             "has the $schema {}, which is no draft of JSON Schema; leave it out",
-            quoted(&specification)
-        )),
-        other => refusal(format!(
-            "has a reference that leads nowhere: {}",
-            cut(&other.to_string())
-        )),
-    }
+            quoted(&draft)
+        ),
+        Unresolved::Broken(cause) => format!("has a reference that leads nowhere: {}", cut(&cause)),
+    })
 }

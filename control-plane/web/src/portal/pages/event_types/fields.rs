@@ -4,37 +4,37 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use super::shape::{Member, Reader, Shape};
-use crate::portal::pages::event_types::shape::PORTAL_FIELD_DEPTH;
+use super::shape::{Member, PORTAL_FIELD_DEPTH, Reader, Shape};
 
-/// The fields that an event type's page lists. Those nearest the top come first.
+/// The most fields that an event type's page lists. The most deeply nested are left out.
 const PORTAL_FIELDS: usize = 500;
-/// The allowed values that it shows of a field.
+/// The most allowed values that the page shows for one field.
 const PORTAL_FIELD_VALUES: usize = 20;
-/// The characters that it shows of a field's description.
+/// The most characters that the page shows of a field's description.
 const PORTAL_FIELD_DESCRIPTION_CHARS: usize = 500;
-/// The characters that it shows of a field's name, format or allowed value.
+/// The most characters that the page shows of a field's name, format or allowed value.
 const PORTAL_FIELD_WORD_CHARS: usize = 100;
 
-/// The fields of an event's data, each after the one that it is in.
+/// The fields of an event's data, each listed after the field that contains it.
 pub struct Fields {
     pub rows: Vec<Field>,
-    /// Whether the schema has more than these.
+    /// Whether a limit left some fields out.
     pub is_cut: bool,
 }
 
 /// One row of the table.
 pub struct Field {
-    /// Such as `lines[].sku`. That of the data itself is empty.
+    /// Such as `lines[].sku`. The path of the data as a whole is empty.
     pub path: String,
     /// Such as `string (date-time) | null`; empty if it can be anything.
     pub kind: String,
-    /// Whether the object that it is in always has it.
+    /// Whether the containing object always has this field.
     pub required: bool,
     pub description: String,
-    /// The values that it is confined to, in JSON.
+    /// The only values that the field may have, as JSON; empty if any will do.
     pub values: Vec<String>,
-    /// The path of the field around it whose members it has too.
+    /// In a recursive schema, the path of the enclosing field that has the same members as this
+    /// one.
     pub repeats: Option<String>,
 }
 
@@ -49,9 +49,10 @@ struct FieldPath<'a> {
 }
 
 impl Fields {
-    /// Reads a schema level by level, so that what a limit leaves out is the deepest.
+    /// Reads a schema breadth first, so that a limit leaves out the deepest fields.
     pub fn of(schema: &Value) -> Self {
-        let (mut reader, mut is_cut) = (Reader::new(schema), false);
+        let mut reader = Reader::new(schema);
+        let mut is_cut = false;
         let mut queue = VecDeque::from([FieldPath {
             schemas: vec![schema],
             ..FieldPath::default()
@@ -86,10 +87,8 @@ impl Fields {
                 }
                 let required =
                     matches!(member, Member::Named(name) if shape.required.contains(name));
-                let (trail, parents) = (
-                    [&trail[..], &[member]].concat(),
-                    [&parents[..], &[read.len()]].concat(),
-                );
+                let trail = [&trail[..], &[member]].concat();
+                let parents = [&parents[..], &[read.len()]].concat();
                 queue.push_back(FieldPath {
                     trail,
                     schemas,
@@ -142,7 +141,7 @@ impl Field {
     }
 }
 
-/// A value in JSON. A large one is not written out, since many fields may refer to it.
+/// A value as JSON. A list or an object is not written out, since many fields may refer to it.
 fn short(value: &Value) -> String {
     match value {
         Value::String(text) => Value::from(clip(text, PORTAL_FIELD_WORD_CHARS)).to_string(),
@@ -166,10 +165,8 @@ mod tests {
 
     fn table(schema: Value) -> Vec<String> {
         let row = |it: Field| {
-            let (mark, repeats) = (
-                if it.required { "!" } else { "" },
-                it.repeats.map(|path| format!("as <{path}>")),
-            );
+            let mark = if it.required { "!" } else { "" };
+            let repeats = it.repeats.map(|path| format!("as <{path}>"));
             let cells = [
                 it.path + mark,
                 it.kind,
@@ -231,7 +228,8 @@ mod tests {
                     json!({keyword: if keyword == "allOf" { json!(vec![next; 10]) } else { named.into() }}),
                 )
             };
-            let levels = Map::from_iter((0..12).map(level));
+            let mut levels = Map::from_iter((0..12).map(level));
+            levels.insert("12".into(), json!({}));
             let fields = Fields::of(
                 &json!({"properties": {"a": {"$ref": "#/$defs/0"}, "z": {}}, "$defs": levels}),
             );

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 
-use percent_encoding::percent_decode_str;
+use malote_schema::Graph;
+use malote_schema::keywords::one_or_many;
 use serde_json::Value;
 
-/// The levels of fields that it lists, and the references and combinations that it follows for each.
+/// The most levels of fields that the portal lists. It is also the longest chain of references and
+/// combinations that is followed for one field.
 pub const PORTAL_FIELD_DEPTH: usize = 16;
-/// The parts of a schema that it reads. References can make a small schema stand for a vast one.
+/// The most steps that reading one schema may take. References can make a small schema stand for a
+/// vast one.
 const PORTAL_SCHEMA_STEPS: usize = 100_000;
 
 /// A place within a value.
@@ -21,18 +24,19 @@ pub enum Member<'a> {
     Other,
 }
 
-/// All that is said of a value.
+/// Everything that a schema says about one value.
 #[derive(Default)]
 pub struct Shape<'a> {
     pub types: BTreeSet<&'a str>,
     pub format: Option<&'a str>,
     pub description: Option<&'a str>,
-    /// Those of `enum` and `const`.
+    /// The values that `enum` and `const` allow.
     pub values: Vec<&'a Value>,
     /// Each member, with every schema that describes it.
     pub members: BTreeMap<Member<'a>, Vec<&'a Value>>,
     pub required: BTreeSet<&'a str>,
-    /// The schemas that gave it members, by which a recursion is known.
+    /// The addresses of the subschemas that gave the value its members. A field with the same
+    /// sources as a field around it is a recursion.
     pub sources: Vec<*const Value>,
 }
 
@@ -52,28 +56,32 @@ impl<'a> Shape<'a> {
 
 /// Reads the parts of one schema, until its steps are used up.
 pub struct Reader<'a> {
-    root: &'a Value,
+    graph: Graph<'a>,
+    /// The steps that are left.
     steps: usize,
     /// The schemas that are being read, outermost first.
     open: Vec<&'a Value>,
-    /// Whether a limit made it leave anything out.
+    /// Whether a limit made the reader leave anything out.
     pub is_cut: bool,
 }
 
 impl<'a> Reader<'a> {
-    /// One for this schema.
+    /// A reader of `root`. The catalog accepts only schemas whose references all resolve; in any
+    /// other schema, no reference is followed.
     pub fn new(root: &'a Value) -> Self {
         Self {
-            root,
+            graph: Graph::of(root).unwrap_or_default(),
             steps: PORTAL_SCHEMA_STEPS,
             open: vec![],
             is_cut: false,
         }
     }
 
-    /// The shape of a value that fits any of these schemas. A property is required if every object among them needs it.
+    /// The shape of a value that fits any of these schemas. A property is required if every object
+    /// among them needs it.
     pub fn any_of(&mut self, schemas: impl IntoIterator<Item = &'a Value>) -> Shape<'a> {
-        let (mut all, mut required) = (Shape::default(), None::<BTreeSet<_>>);
+        let mut all = Shape::default();
+        let mut required = None::<BTreeSet<_>>;
         for schema in schemas {
             if !self.step() {
                 break;
@@ -101,16 +109,16 @@ impl<'a> Reader<'a> {
         }
         self.open.push(schema);
         let mut shape = self.own(schema);
-        let target = schema["$ref"]
-            .as_str()
-            .and_then(|reference| self.resolve(reference));
-        for part in self.take(target.into_iter().chain(list(&schema["allOf"]))) {
+        let links = self.graph.links(schema).to_vec();
+        let targets = links.into_iter().map(|link| link.target);
+        for part in self.take(targets.chain(list(&schema["allOf"]))) {
             shape.merge(self.read(part));
         }
         for keyword in ["oneOf", "anyOf"] {
             shape.merge(self.any_of(list(&schema[keyword])));
         }
-        // These hold only under a condition, so they require nothing.
+        // `then` and `else` apply only under a condition, so the properties that they require are
+        // not always there.
         let conditional = self.any_of(
             [&schema["then"], &schema["else"]]
                 .into_iter()
@@ -168,34 +176,7 @@ impl<'a> Reader<'a> {
         shape
     }
 
-    /// The part that a reference names, by a JSON pointer, an anchor or an `$id`.
-    fn resolve(&mut self, reference: &str) -> Option<&'a Value> {
-        let (id, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let fragment = percent_decode_str(fragment).decode_utf8().ok()?;
-        let base = if id.is_empty() {
-            self.root
-        } else {
-            self.find(self.root, "$id", id)?
-        };
-        base.pointer(&fragment)
-            .or_else(|| self.find(base, "$anchor", &fragment))
-    }
-
-    fn find(&mut self, within: &'a Value, keyword: &str, name: &str) -> Option<&'a Value> {
-        if within[keyword] == name {
-            return Some(within);
-        }
-        let members = within
-            .as_object()
-            .into_iter()
-            .flat_map(|object| object.values());
-        let parts = self.take(members.chain(within.as_array().into_iter().flatten()));
-        parts
-            .into_iter()
-            .find_map(|part| self.find(part, keyword, name))
-    }
-
-    /// As many of these as there are steps left for.
+    /// Collects as many of `parts` as there are steps left, at one step each.
     fn take<T>(&mut self, parts: impl Iterator<Item = T>) -> Vec<T> {
         parts.take_while(|_| self.step()).collect()
     }
@@ -209,9 +190,5 @@ impl<'a> Reader<'a> {
 
 /// The values of a keyword that has one, or a list of them.
 fn list(keyword: &Value) -> impl Iterator<Item = &Value> {
-    match keyword {
-        Value::Array(values) => values.iter(),
-        Value::Null => [].iter(),
-        one => std::slice::from_ref(one).iter(),
-    }
+    one_or_many(keyword).iter()
 }
