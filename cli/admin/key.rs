@@ -195,7 +195,8 @@ impl Listed for Key {
 
     fn cells(&self) -> Vec<Cell> {
         let tenant = self.tenant_id.as_deref().unwrap_or("(any)");
-        let (used, expires) = (or_never(self.last_used_at), or_never(self.expires_at));
+        let used = or_never(self.last_used_at);
+        let expires = or_never(self.expires_at);
         cells![
             &self.id,
             tenant,

@@ -77,7 +77,8 @@ struct Reader<R> {
 
 impl<R: Read> Reader<R> {
     fn batch<M: Message>(&mut self) -> io::Result<Option<Vec<Line<M>>>> {
-        let (mut batch, mut text) = (Vec::new(), Vec::new());
+        let mut batch = Vec::new();
+        let mut text = Vec::new();
         // After its first line a batch takes only what is buffered: that bounds its size, and a slow pipe delays none.
         while batch.is_empty() || batch.len() < BATCH_EVENTS && self.input.buffer().contains(&b'\n')
         {
@@ -97,7 +98,8 @@ impl<R: Read> Reader<R> {
             } else {
                 parse(&text).transpose()
             };
-            (self.number, self.end) = (self.number + 1, self.end + length as u64);
+            self.number = self.number + 1;
+            self.end = self.end + length as u64;
             batch.extend(message.map(|message| Line {
                 number: self.number,
                 end: self.end,

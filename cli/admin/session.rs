@@ -43,7 +43,8 @@ impl SessionFlags {
     /// Connects, to act on a tenant.
     pub async fn open_on(self, flag: TenantFlag) -> anyhow::Result<Session> {
         let tenant = flag.tenant.unwrap_or_default().trim().to_owned();
-        let (actor, is_actor_given) = (self.client.acting(), self.client.actor.is_some());
+        let actor = self.client.acting();
+        let is_actor_given = self.client.actor.is_some();
         Ok(Session {
             client: self.client.client()?.connected().await?,
             tenant,

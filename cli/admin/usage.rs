@@ -82,7 +82,8 @@ fn csv(usage: &[Usage]) -> anyhow::Result<String> {
     let mut writer = csv::Writer::from_writer(vec![]);
     writer.write_record(COLUMNS)?;
     for row in usage {
-        let (id, name) = (as_text(&row.tenant_id), as_text(row.tenant_name()));
+        let id = as_text(&row.tenant_id);
+        let name = as_text(row.tenant_name());
         writer.serialize((
             id,
             name,

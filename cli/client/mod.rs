@@ -133,6 +133,11 @@ pub struct Client {
 }
 
 impl Client {
+    /// A client of a running `malote dev`, as the admin.
+    pub fn of_dev(dev: &RunningDev) -> anyhow::Result<Self> {
+        Self::new(&dev.server, &dev.token, dev.ca_file.as_deref())
+    }
+
     /// A client that connects when it is first used, and again whenever it has to.
     pub fn new(server: &str, token: &str, ca_file: Option<&Path>) -> anyhow::Result<Self> {
         let endpoint = Endpoint::from_shared(server.to_owned()).ok();

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::Client;
+
 
 /// The name of its folder, unless `--data-dir` says otherwise.
 pub const DATA_DIR: &str = ".malote";
@@ -34,11 +34,6 @@ impl RunningDev {
         let file = File::open(Path::new(&folder).join(Self::FILE)).ok()?;
         let is_held = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
         serde_json::from_reader(file).ok().filter(|_| is_held)
-    }
-
-    /// A client of it, as the admin.
-    pub fn client(&self) -> anyhow::Result<Client> {
-        Client::new(&self.server, &self.token, self.ca_file.as_deref())
     }
 
     /// Lets [`find`](Self::find) find it for as long as the returned file, which is locked, stays open.

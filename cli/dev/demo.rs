@@ -44,7 +44,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Plays the demo, and gives a link to its tenant's portal. The receiver goes on printing what it gets.
 pub async fn run(dev: &RunningDev) -> anyhow::Result<String> {
-    let client = dev.client()?;
+    let client = Client::of_dev(dev)?;
     fill_catalog(&client).await?;
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let webhook = set_up(
@@ -191,7 +191,8 @@ async fn publish(
         style("→ publish").cyan(),
         style(format!("key {key}")).dim()
     ))?;
-    let (tenant_id, ordering_key) = (TENANT.into(), key.into());
+    let tenant_id = TENANT.into();
+    let ordering_key = key.into();
     let event = Event {
         tenant_id,
         r#type: event_type.into(),
@@ -220,10 +221,8 @@ fn receive(arrival: &Arrival, stumbled: &AtomicBool) -> StatusCode {
     } else {
         (StatusCode::OK, "signature verified")
     };
-    let (code, id) = (
-        Cell::http_status(status.as_u16().into()),
-        Cell::from(arrival.id.as_str()).dim(),
-    );
+    let code = Cell::http_status(status.as_u16().into());
+    let id = Cell::from(arrival.id.as_str()).dim();
     let event_type = Cell::from(format!("{:<16}", arrival.event_type));
     // With nobody reading, it still receives.
     let _ = terminal::print(format_args!("    ← {code}  {event_type} {id}  {remark}"));

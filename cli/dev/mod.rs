@@ -157,7 +157,8 @@ impl DevCommand {
         let certificate = config.tls.as_ref().map(|tls| tls.certificate.clone());
         let replica = start_replica(config, self.replica.web()?).await?;
         let url = |address| local_url(address, certificate.is_some());
-        let (server, rest) = (url(replica.grpc_addr()), url(replica.http_addr()));
+        let server = url(replica.grpc_addr());
+        let rest = url(replica.http_addr());
         if sending.control_planes.is_empty() {
             sending.control_planes.push(server.clone());
         }

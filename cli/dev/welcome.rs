@@ -6,7 +6,7 @@ use console::style;
 use malote_proto::v1::CreateConsoleLinkRequest;
 
 use super::demo;
-use crate::client::RunningDev;
+use crate::client::{Client, RunningDev};
 use crate::{exit, terminal};
 
 /// The longest that a link to the console can last.
@@ -33,8 +33,7 @@ pub async fn console_link(running: &RunningDev) -> Option<String> {
     };
     let link = async {
         anyhow::Ok(
-            running
-                .client()?
+            Client::of_dev(running)?
                 .fleet()
                 .create_console_link(request)
                 .await?

@@ -7,25 +7,25 @@ mod subscription;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::Context;
 use axum::http::StatusCode;
 use clap::Args;
 use malote_proto::v1::{CreateWebhookRequest, DeleteWebhookRequest, Webhook};
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
-pub use receiver::{Arrival, serve};
-pub use signature::Signature;
-
+use crate::flags;
+use crate::client::{Client, ClientFlags};
+use crate::server::Signals;
+use crate::terminal::{self, Cell};
 use self::forward::Forwarder;
 use self::receiver::Output;
 use self::subscription::Server;
-use crate::client::{Client, ClientFlags};
-use crate::flags;
-use crate::server::Signals;
-use crate::terminal::{self, Cell};
+
+pub use receiver::{Arrival, serve};
+pub use signature::Signature;
 
 /// Receive webhooks on this machine, and print or forward them
 #[derive(Args)]
@@ -206,7 +206,7 @@ impl Script {
         let mut attempts = self
             .attempts
             .lock()
-            .expect("nothing panics under this lock");
+            ;
         let attempt = attempts.entry(arrival.id.clone()).or_default();
         *attempt += 1;
         self.statuses[(*attempt).min(self.statuses.len()) - 1]

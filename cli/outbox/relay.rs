@@ -78,7 +78,9 @@ impl Relay {
         ["published", "set_aside"]
             .into_iter()
             .for_each(|outcome| counter!(ROWS, "outcome" => outcome).increment(0));
-        let (mut has_worked, mut backoff, mut last_problem) = (false, POLL, String::new());
+        let mut has_worked = false;
+        let mut backoff = POLL;
+        let mut last_problem = String::new();
         loop {
             let step = self.step().await;
             let was_ready = self.ready.swap(step.is_ok(), Ordering::Relaxed);
@@ -87,7 +89,8 @@ impl Relay {
                     if !was_ready {
                         tracing::info!("relaying");
                     }
-                    (has_worked, backoff) = (true, POLL);
+                    has_worked = true;
+                    backoff = POLL;
                     if moved { Duration::ZERO } else { POLL }
                 }
                 Err(error) if !has_worked && is_mistake(&error) => return Err(error),
@@ -98,8 +101,9 @@ impl Relay {
                     if was_ready || problem != last_problem {
                         tracing::warn!(%problem, "rows wait in the outbox until this passes");
                     }
-                    (last_problem, backoff, self.heard_at) =
-                        (problem, (backoff * 2).min(LONGEST_BACKOFF), None);
+                    last_problem = problem;
+                    backoff = (backoff * 2).min(LONGEST_BACKOFF);
+                    self.heard_at = None;
                     backoff
                 }
             };

@@ -139,7 +139,8 @@ pub struct Turn(Connection);
 impl Turn {
     /// Lists the first rows that may go. It always starts from the beginning, so a row that commits late is found.
     pub async fn scan(&self) -> Result<Worklist, Error> {
-        let (mut list, began) = (Worklist::default(), Instant::now());
+        let mut list = Worklist::default();
+        let began = Instant::now();
         let mut page = self
             .0
             .pipeline(&[(SCAN, &[]), (PAGE, &[])])

@@ -63,7 +63,8 @@ pub async fn start_replica(
         malote_web::router(api, public_url, web)
     })
     .await?;
-    let (http_addr, grpc_addr) = (replica.http_addr(), replica.grpc_addr());
+    let http_addr = replica.http_addr();
+    let grpc_addr = replica.grpc_addr();
     tracing::info!(%http_addr, %grpc_addr, version = env!("CARGO_PKG_VERSION"), "serving the API");
     Ok(replica)
 }

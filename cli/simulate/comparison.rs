@@ -4,7 +4,7 @@ use malote_rules::domain::{HOUR, MINUTE, PauseReason, SECOND};
 use malote_rules::simulation::{Scenario, Summary};
 use serde_json::json;
 
-use super::Run;
+use super::run::Run;
 use crate::terminal::{self, Cell, Table, cells, count, number, span};
 
 /// The periods of a timeline.

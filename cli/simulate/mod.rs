@@ -1,15 +1,16 @@
 //! `malote simulate`: what a policy does in an outage, worked out by the production rules in virtual time.
 
 mod comparison;
+mod run;
 mod policy;
 
 use clap::{Args, value_parser};
 use malote_proto::v1;
 use malote_rules::domain::{DAY, HOUR, MINUTE, RateLimit};
-use malote_rules::simulation::{Scenario, Summary};
+use malote_rules::simulation::Scenario;
 use malote_server::service;
 use policy::NamedPolicy;
-use serde::Serialize;
+use run::Run;
 
 use crate::admin::values;
 use crate::terminal::{self, span};
@@ -84,13 +85,6 @@ pub struct Simulate {
 #[derive(Clone, Copy)]
 struct Failure(Option<u16>);
 
-/// How a scenario came out under one policy.
-#[derive(Serialize)]
-struct Run {
-    policy: String,
-    #[serde(flatten)]
-    summary: Summary,
-}
 
 impl Simulate {
     pub fn run(self) -> anyhow::Result<()> {

@@ -120,7 +120,8 @@ mod tests {
 
     #[test]
     fn a_narrow_terminal_cuts_texts_but_no_id() {
-        let (id, url) = ("i".repeat(40), "u".repeat(60));
+        let id = "i".repeat(40);
+        let url = "u".repeat(60);
         let rendered = Table::new(&["ID", "URL"]).row(cells![&id, url]).render(72);
         assert_eq!(
             rendered.lines().last().unwrap(),

@@ -140,10 +140,8 @@ async fn send(
     let token = authorized
         .as_ref()
         .and_then(|(_, token)| token.authorization.strip_prefix("Bearer "));
-    let (secrets, url) = (
-        secrets.iter().map(String::as_str).chain(token),
-        route.parts(),
-    );
+    let secrets = secrets.iter().map(String::as_str).chain(token);
+    let url = route.parts();
     let clean = |text: &str, bytes| match text {
         "" => String::new(),
         _ => url.clean(text, secrets.clone(), bytes >= EXCERPT_BYTES),

@@ -45,7 +45,8 @@ impl Dispatcher {
         let sockets = open_files::budget(config.concurrency);
         let replicas = Replicas::new(&config)?;
         let egress = Egress::new(&config, &sockets)?;
-        let (ready, draining) = (Arc::<AtomicBool>::default(), CancellationToken::new());
+        let ready = Arc::<AtomicBool>::default();
+        let draining = CancellationToken::new();
         let control = Control::new(replicas, egress, sockets.slots, ready.clone());
         let control = AbortOnDropHandle::new(malote_tasks::spawn(control.run(draining.clone())));
         Ok(Self {

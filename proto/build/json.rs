@@ -59,7 +59,8 @@ fn message(descriptor: &MessageDescriptor) -> String {
         .map(|field| {
             let flags = ["mandatory", "read_only", "defaulted", "hidden_if_unset"].into_iter();
             let flags: Vec<_> = flags.filter(|flag| has(&field, flag)).collect();
-            let (name, doc) = (field.name(), comment(&file, field.path()));
+            let name = field.name();
+            let doc = comment(&file, field.path());
             format!(
                 "    r#{name} {name:?} {doc:?} [{}]: {},\n",
                 flags.join(" "),

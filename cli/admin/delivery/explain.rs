@@ -3,15 +3,16 @@
 use malote_proto::v1::*;
 use serde_json::json;
 
-use super::view;
-use crate::admin::session::Session;
 use crate::admin::webhook;
+use crate::admin::session::Session;
 use crate::terminal::{self, Cell, count, relative, span};
+use super::{view, cure};
 
 /// Explains a delivery.
 pub async fn run(session: &Session, delivery: &Delivery) -> anyhow::Result<()> {
     let (why, advice) = Case::gather(session, delivery).await.explain();
-    let (Delivery { id, webhook_id, .. }, status) = (delivery, delivery.status().word());
+    let Delivery { id, webhook_id, .. } = delivery;
+    let status = delivery.status().word();
     let answer =
         json!({"id": id, "webhook_id": webhook_id, "status": status, "why": why, "advice": advice});
     let heading = format!(
@@ -41,7 +42,8 @@ struct Case<'a> {
 
 impl<'a> Case<'a> {
     async fn gather(session: &Session, delivery: &'a Delivery) -> Self {
-        let (mut tenants, mut fleet) = (session.tenants(), session.fleet());
+        let mut tenants = session.tenants();
+        let mut fleet = session.fleet();
         let (webhook, tenant, fleet) = tokio::join!(
             webhook::get(session, &delivery.tenant_id, &delivery.webhook_id),
             tenants.get_current_tenant(GetCurrentTenantRequest {
@@ -207,7 +209,8 @@ impl<'a> Case<'a> {
                 (why, "Nothing is lost by waiting. A policy with a higher --pace would send it sooner.".into())
             }
             WaitingOn::Order => {
-                let (first, key) = (self.delivery.blocked_by(), self.delivery.ordering_key());
+                let first = self.delivery.blocked_by();
+                let key = self.delivery.ordering_key();
                 let why = format!(
                     "It waits behind delivery {first}, which has the same ordering key, {key}."
                 );
@@ -318,47 +321,6 @@ impl<'a> Case<'a> {
     /// What would help against the last attempt's error.
     fn cure(&self) -> &'static str {
         let attempt = self.delivery.attempts.last().cloned().unwrap_or_default();
-        match (attempt.error_kind(), attempt.status_code()) {
-            (ErrorKind::HttpStatus, 300..=399) => {
-                "Redirects are never followed: give the webhook the final URL"
-            }
-            (ErrorKind::HttpStatus, 401 | 403) => {
-                "Check the secret and the credentials that the receiver expects"
-            }
-            (ErrorKind::HttpStatus, 404 | 405 | 410) => {
-                "Check that the URL is right and takes a POST"
-            }
-            (ErrorKind::HttpStatus, 429) => {
-                "Give the webhook a --rate-limit, or raise the receiver's limit"
-            }
-            (ErrorKind::HttpStatus | ErrorKind::Unspecified, _) => {
-                "Look in the receiver's log for the cause"
-            }
-            (ErrorKind::Timeout, _) => "Have the receiver answer first and do its work afterwards",
-            (ErrorKind::Dns, _) => "Check the host's name in the URL",
-            (ErrorKind::Connect, _) => {
-                "Check that the receiver is running, and that no firewall is in the way"
-            }
-            (ErrorKind::Tls, _) => {
-                "Fix the receiver's certificate, or give the webhook its --ca-certificate"
-            }
-            (ErrorKind::Protocol, _) => {
-                "Check that the receiver speaks HTTP on that port, and did not crash"
-            }
-            (ErrorKind::BlockedAddress, _) => {
-                "Use a public address, or start the servers with --allow-network"
-            }
-            (ErrorKind::Auth, _) => {
-                "Check the webhook's OAuth 2.0 token URL and client credentials"
-            }
-            (ErrorKind::Template, _) => {
-                "Have the webhook's --template repeat less of the event's data"
-            }
-            (ErrorKind::LeaseLost, _) => "Find out why dispatchers stop while they are sending",
-            (ErrorKind::BreakerOpen, _) => "Get the receiver to answer again",
-            (ErrorKind::WaitingForOrder, _) => {
-                "Fix what fails the earlier delivery with its ordering key"
-            }
-        }
-    }
+cure::for_attempt(&attempt)
+}
 }

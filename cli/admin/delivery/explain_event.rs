@@ -5,11 +5,12 @@ use malote_proto::time;
 use malote_proto::v1::*;
 use serde_json::json;
 
-use super::{explain, list};
 use crate::admin::event::stored;
 use crate::admin::pages::{Listed, Paging};
 use crate::admin::session::{Session, tenant_flag};
 use crate::terminal::{self, Cell, relative};
+use super::explain;
+use super::fetch::list;
 
 /// Explains the event with this id, for each tenant that has one.
 pub async fn run(session: &Session, id: &str) -> anyhow::Result<()> {
@@ -98,14 +99,12 @@ fn introduction(event: &StoredEvent) -> String {
 }
 
 fn missed(session: &Session, event: &StoredEvent, webhook: &EventAtWebhook) -> anyhow::Result<()> {
-    let (
-        EventAtWebhook {
+    let EventAtWebhook {
             webhook_id,
             message,
             ..
-        },
-        advice,
-    ) = (webhook, advice(event, webhook));
+        } = webhook;
+    let advice = advice(event, webhook);
     let reason = webhook.reason().word();
     let answer = json!({"id": null, "webhook_id": webhook_id, "status": null, "reason": reason, "why": message, "advice": advice});
     tell(session, "")?;
@@ -128,11 +127,9 @@ fn advice(event: &StoredEvent, webhook: &EventAtWebhook) -> Option<String> {
         MissReason::Paused => "Once it is active,",
         _ => "If it wants such events today,",
     };
-    let (id, since, tenant) = (
-        &webhook.webhook_id,
-        time::format(&published_at).ok()?,
-        tenant_flag(&event.tenant_id),
-    );
+    let id = &webhook.webhook_id;
+    let since = time::format(&published_at).ok()?;
+    let tenant = tenant_flag(&event.tenant_id);
     Some(format!(
         "{first} `malote webhook replay {id} --missing --since {since}{tenant}` sends it and those since."
     ))

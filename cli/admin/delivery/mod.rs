@@ -1,6 +1,8 @@
 //! `malote delivery`.
 
 mod explain;
+mod fetch;
+mod cure;
 mod explain_event;
 mod tail;
 mod view;
@@ -9,9 +11,10 @@ use clap::{Args, Subcommand};
 use malote_proto::v1::*;
 use tonic::{Code, Status};
 
-use super::pages::{List, Paging, Period};
-use super::session::Session;
+use self::fetch::{get, list};
 use super::values;
+use super::pages::{Paging, Period};
+use super::session::Session;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -118,7 +121,8 @@ impl Selection {
 
 impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let (tenant_id, mut deliveries) = (session.tenant(), session.deliveries());
+        let tenant_id = session.tenant();
+        let mut deliveries = session.deliveries();
         match self {
             Self::List {
                 selection,
@@ -179,36 +183,3 @@ impl Command {
     }
 }
 
-async fn get(session: &Session, id: &str) -> Result<Delivery, Status> {
-    let request = GetDeliveryRequest {
-        tenant_id: session.tenant(),
-        id: id.into(),
-    };
-    Ok(session
-        .deliveries()
-        .get_delivery(request)
-        .await?
-        .into_inner()
-        .delivery
-        .unwrap_or_default())
-}
-
-async fn list(
-    session: &Session,
-    request: &ListDeliveriesRequest,
-    paging: Paging,
-) -> Result<List<Delivery>, Status> {
-    let request = |limit, cursor| ListDeliveriesRequest {
-        limit,
-        cursor,
-        ..request.clone()
-    };
-    paging
-        .fetch(async |limit, cursor| {
-            session
-                .deliveries()
-                .list_deliveries(request(limit, cursor))
-                .await
-        })
-        .await
-}

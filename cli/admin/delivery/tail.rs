@@ -10,12 +10,13 @@ use malote_proto::time;
 use malote_proto::v1::*;
 use tonic::{Code, Status};
 
-use super::{get, list, view};
 use crate::admin::pages::Paging;
 use crate::admin::session::Session;
 use crate::client::patiently;
 use crate::server::Signals;
 use crate::terminal::{self, Cell, clock, span};
+use super::view;
+use super::fetch::{get, list};
 
 const POLL: Duration = Duration::from_millis(500);
 /// How many recent deliveries to start with.
@@ -100,7 +101,8 @@ impl Tail<'_> {
     fn take_new(&mut self, newest_first: Vec<Delivery>) -> anyhow::Result<()> {
         for delivery in newest_first.into_iter().rev() {
             if delivery.id > self.newest {
-                (self.newest, self.request.since) = (delivery.id.clone(), delivery.created_at);
+                self.newest = delivery.id.clone();
+                self.request.since = delivery.created_at;
                 self.see(delivery, None)?;
             }
         }

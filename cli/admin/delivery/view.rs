@@ -69,10 +69,8 @@ pub fn details(delivery: &Delivery) -> anyhow::Result<()> {
             .saturating_sub(delivery.attempts.len() as u32)
             + 1;
         for (number, attempt) in (first..).zip(&delivery.attempts) {
-            let (took, response) = (
-                span(attempt.duration_ms.into()),
-                attempt.response_excerpt.as_ref(),
-            );
+            let took = span(attempt.duration_ms.into());
+            let response = attempt.response_excerpt.as_ref();
             table.row(cells![
                 number,
                 attempt.at,
@@ -105,7 +103,8 @@ impl Listed for Delivery {
     const NONE: &str = "No deliveries match.";
 
     fn cells(&self) -> Vec<Cell> {
-        let (status, last) = (Cell::status(&state(self)), self.attempts.last().map(result));
+        let status = Cell::status(&state(self));
+        let last = self.attempts.last().map(result);
         cells![
             &self.id,
             status,

@@ -13,13 +13,13 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use super::why_unsent;
 use crate::admin::lines::{Line, Lines};
 use crate::admin::session::Session;
 use crate::client::{Failure, Progress, Publisher, patiently};
 use crate::exit::Afterword;
 use crate::server::Signals;
 use crate::terminal::{self, Cell, count, number};
+use super::unsent::why_unsent;
 
 /// How long an interrupted command waits for the answer that tells it what has been published.
 const LAST_ANSWER: Duration = Duration::from_secs(3);
@@ -85,7 +85,8 @@ struct Run<'a> {
 
 impl Run<'_> {
     async fn all(&mut self, lines: &mut Lines<Event>) -> anyhow::Result<()> {
-        let (mut signals, stop) = (Signals::catch()?, CancellationToken::new());
+        let mut signals = Signals::catch()?;
+        let stop = CancellationToken::new();
         let interruption = async {
             signals.next().await;
             stop.cancel();
@@ -176,7 +177,8 @@ impl Run<'_> {
     }
 
     fn bad(&mut self, line: &Line<Event>, status: Status) -> anyhow::Result<usize> {
-        let (number, problem) = (line.number, Failure(&status).to_string());
+        let number = line.number;
+        let problem = Failure(&status).to_string();
         if !self.options.keep_going {
             return Err(anyhow!(status).context(format!("line {number}")));
         }

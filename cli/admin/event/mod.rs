@@ -1,6 +1,7 @@
 //! `malote event`.
 
 mod file;
+mod unsent;
 pub mod stored;
 
 use std::path::PathBuf;
@@ -12,10 +13,11 @@ use malote_proto::json::RawValue;
 use malote_proto::v1::*;
 use tonic::Status;
 
-use super::session::{Confirmation, Session};
-use super::{job, values};
 use crate::client::{Progress, Publisher};
 use crate::terminal::count;
+use self::unsent::why_unsent;
+use super::{job, values};
+use super::session::{Confirmation, Session};
 
 pub const EXAMPLES: &str = r#"Examples:
   malote event publish deal.won --tenant acme --data '{"amount": 1200}'
@@ -183,15 +185,6 @@ impl Publish {
             None => format!("Published {id}, with {}.", count(*deliveries, "delivery")),
         };
         session.say(&result, sentence)
-    }
-}
-
-fn why_unsent(reason: Reason) -> Option<&'static str> {
-    match reason {
-        Reason::Unspecified => None,
-        Reason::UnknownTenant => Some("there is no such tenant"),
-        Reason::NoWebhook => Some("no webhook's event types and filter match"),
-        Reason::Paused => Some("every webhook that matches is paused"),
     }
 }
 

@@ -154,7 +154,8 @@ impl Listed for StoredEvent {
     const NONE: &str = "No stored events match.";
 
     fn cells(&self) -> Vec<Cell> {
-        let (key, subject) = (self.ordering_key.as_ref(), self.subject.as_ref());
+        let key = self.ordering_key.as_ref();
+        let subject = self.subject.as_ref();
         cells![
             &self.id,
             &self.r#type,

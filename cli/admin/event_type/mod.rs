@@ -1,18 +1,19 @@
 //! `malote event-type`.
 
 mod import;
+mod fetch;
 
-use clap::builder::BoolishValueParser;
 use clap::{Args, Subcommand};
+use clap::builder::BoolishValueParser;
 use malote_proto::json::RawValue;
 use malote_proto::v1::*;
-use tonic::Status;
 
-use super::changes::Changes;
-use super::pages::{List, Listed, Paging};
-use super::session::{Confirmation, Session};
-use super::values;
 use crate::terminal::{self, Cell, Table, cells};
+use self::fetch::{get, list};
+use super::values;
+use super::changes::Changes;
+use super::pages::{Listed, Paging};
+use super::session::{Confirmation, Session};
 
 pub const EXAMPLES: &str = r#"Examples:
   malote event-type import openapi.yaml
@@ -131,26 +132,6 @@ impl Command {
             }
         }
     }
-}
-
-async fn list(session: &Session, paging: Paging) -> Result<List<EventType>, Status> {
-    let request = |limit, cursor| ListEventTypesRequest { limit, cursor };
-    paging
-        .fetch(async |limit, cursor| {
-            session
-                .catalog()
-                .list_event_types(request(limit, cursor))
-                .await
-        })
-        .await
-}
-
-async fn get(session: &Session, name: &str) -> anyhow::Result<EventType> {
-    let answer = session
-        .catalog()
-        .get_event_type(GetEventTypeRequest { name: name.into() })
-        .await?;
-    Ok(answer.into_inner().event_type.unwrap_or_default())
 }
 
 async fn put(session: &Session, fields: Fields) -> anyhow::Result<()> {

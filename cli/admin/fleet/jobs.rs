@@ -51,11 +51,9 @@ impl Flags {
     }
 
     async fn start(&self, session: &Session, kind: JobKind, dry_run: bool) -> Result<Job, Status> {
-        let (event_type, since, until) = (
-            self.event_type.clone().unwrap_or_default(),
-            Some(self.since),
-            self.until,
-        );
+        let event_type = self.event_type.clone().unwrap_or_default();
+        let since = Some(self.since);
+        let until = self.until;
         let tenant_ids = (!self.tenant.is_empty()).then(|| TenantIds {
             ids: self.tenant.clone(),
         });
@@ -183,7 +181,8 @@ async fn confirm(session: &Session, id: &str) -> Result<Job, Status> {
 
 /// A job, with all its recipients.
 async fn get(session: &Session, id: &str) -> Result<Option<Job>, Status> {
-    let (mut recipients, mut recipients_cursor) = (vec![], String::new());
+    let mut recipients = vec![];
+    let mut recipients_cursor = String::new();
     loop {
         let request = GetJobRequest {
             id: id.into(),
@@ -201,7 +200,8 @@ async fn get(session: &Session, id: &str) -> Result<Option<Job>, Status> {
 }
 
 async fn follow(session: &Session, job: Job) -> anyhow::Result<Job> {
-    let (id, command) = (job.id.clone(), command(&job));
+    let id = job.id.clone();
+    let command = command(&job);
     job::follow(session, job, &command, async || get(session, &id).await).await
 }
 
@@ -219,10 +219,8 @@ fn action(job: &Job) -> String {
         });
     let [since, until] =
         [job.since, job.until].map(|at| time::format(&at.unwrap_or_default()).unwrap_or_default());
-    let (what, deliveries) = (
-        format!("{events} of {} from {since} to {until}", whose(job)),
-        count(job.count, "delivery"),
-    );
+    let what = format!("{events} of {} from {since} to {until}", whose(job));
+    let deliveries = count(job.count, "delivery");
     match job.kind() {
         JobKind::Recall => format!("recall {what} for good, and cancel {deliveries}"),
         _ => format!("send again what failed or was cancelled among {what}: {deliveries}"),

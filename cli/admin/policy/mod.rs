@@ -130,10 +130,8 @@ pub fn details(policy: &Policy) -> anyhow::Result<()> {
         policy.pause_on_gone.then(|| "on a 410".into()),
     ];
     let breaker = policy.breaker.as_ref().map(|breaker| {
-        let (mode, notify) = (
-            breaker.mode().word().unwrap_or_default(),
-            if breaker.notify { ", notify" } else { "" },
-        );
+        let mode = breaker.mode().word().unwrap_or_default();
+        let notify = if breaker.notify { ", notify" } else { "" };
         format!(
             "opens for {} after {}; {mode}{notify}",
             span(breaker.cooldown_ms),
@@ -216,7 +214,8 @@ impl Listed for Policy {
         let breaker = self
             .breaker
             .map(|breaker| format!("{}/{}", breaker.failures, span(breaker.cooldown_ms)));
-        let (ordering, body) = (self.ordering().word(), self.body().word());
+        let ordering = self.ordering().word();
+        let body = self.body().word();
         cells![
             &self.name,
             span(self.timeout_ms),

@@ -10,10 +10,10 @@ use malote_proto::v1::*;
 use serde::Serialize;
 use tonic::{Code, Status};
 
-use super::list;
 use crate::admin::pages::Paging;
 use crate::admin::session::Session;
 use crate::terminal::{self, count};
+use super::fetch::list;
 
 /// How many tenants are read side by side.
 const TENANTS_AT_ONCE: usize = 8;
@@ -127,7 +127,6 @@ async fn tenants(session: &Session) -> Result<Vec<String>, Status> {
 
 fn write(webhook: &Webhook) -> anyhow::Result<()> {
     // Every field is named, so that a new one does not compile until it is exported, or left out on purpose.
-    #[rustfmt::skip]
     let Webhook {
         tenant_id, id, name, url, events, max_concurrency, filter, template, rate_limit, idle_ttl_ms, metadata,
         ca_certificate, secret, headers, oauth2, client_certificate, status: _, mode: _, signing: _,

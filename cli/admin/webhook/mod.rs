@@ -1,6 +1,9 @@
 //! `malote webhook`.
 
 mod export;
+mod fetch;
+mod which;
+mod notifications;
 mod fields;
 mod import;
 mod pull;
@@ -11,16 +14,18 @@ use anyhow::bail;
 use clap::{Args, Subcommand};
 use malote_proto::json::RawValue;
 use malote_proto::v1::*;
-use tonic::Status;
 
+pub use fetch::get;
 pub use view::{address, health};
 
 use super::changes::Changes;
 use super::pages::Paging;
 use super::session::{Confirmation, Session};
 use super::values;
-use crate::terminal::{self, Cell, count, span};
+use crate::terminal::{self, Cell, span};
+use fetch::list;
 use fields::{Fields, NewFields};
+use which::Which;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -151,16 +156,11 @@ pub enum Command {
     },
 }
 
-#[derive(Args)]
-pub struct Which {
-    /// The webhook's id
-    #[arg(value_parser = values::id)]
-    id: String,
-}
 
 impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
-        let (tenant_id, mut webhooks) = (session.tenant(), session.webhooks());
+        let tenant_id = session.tenant();
+        let mut webhooks = session.webhooks();
         match self {
             Self::Create(fields) => {
                 let request = CreateWebhookRequest {
@@ -192,8 +192,8 @@ impl Command {
                 event_type,
                 event_id,
             } => {
-                let (event_type, event_id) =
-                    (event_type.unwrap_or_default(), event_id.unwrap_or_default());
+                let event_type = event_type.unwrap_or_default();
+                let event_id = event_id.unwrap_or_default();
                 let request = PreviewTemplateRequest {
                     tenant_id,
                     template: template.get().into(),
@@ -237,49 +237,10 @@ impl Command {
             Self::Replays { which, paging } => replay::list(session, &which.id, paging).await,
             Self::Import(import) => import.run(session).await,
             Self::Export(export) => export.run(session).await,
-            Self::Notifications {
-                unread,
-                kind,
-                paging,
-            } => {
-                let kind = kind
-                    .and_then(|word| NotificationKind::from_word(&word))
-                    .unwrap_or_default()
-                    .into();
-                let request = |limit, cursor| ListNotificationsRequest {
-                    tenant_id: session.tenant(),
-                    limit,
-                    cursor,
-                    unread,
-                    kind,
-                };
-                let page = async |limit, cursor| {
-                    session
-                        .webhooks()
-                        .list_notifications(request(limit, cursor))
-                        .await
-                };
-                paging.fetch(page).await?.print(session)
-            }
-            Self::MarkRead { id: None, .. } => {
-                let request = ReadAllNotificationsRequest {
-                    tenant_id,
-                    ..Default::default()
-                };
-                let answer = webhooks.read_all_notifications(request).await?.into_inner();
-                session.say(
-                    &answer,
-                    format!("Marked {} as read.", count(answer.marked, "notification")),
-                )
-            }
-            Self::MarkRead { id: Some(id), .. } => {
-                let sentence = format!("Marked notification {id} as read.");
-                let answer = webhooks
-                    .read_notification(ReadNotificationRequest { tenant_id, id })
-                    .await?;
-                session.say(&answer.get_ref().notification, sentence)
-            }
-            Self::Delete {
+            Self::Notifications { unread, kind, paging } => notifications::list(session, unread, kind, paging).await,
+Self::MarkRead { id: None, .. } => notifications::mark_all_read(session).await,
+Self::MarkRead { id: Some(id), .. } => notifications::mark_read(session, id).await,
+Self::Delete {
                 which: Which { id },
                 confirmation,
             } => {
@@ -298,40 +259,7 @@ impl Command {
     }
 }
 
-/// One webhook.
-pub async fn get(session: &Session, tenant: &str, id: &str) -> Result<Webhook, Status> {
-    let request = GetWebhookRequest {
-        tenant_id: tenant.into(),
-        id: id.into(),
-    };
-    Ok(session
-        .webhooks()
-        .get_webhook(request)
-        .await?
-        .into_inner()
-        .webhook
-        .unwrap_or_default())
-}
 
-async fn list(
-    session: &Session,
-    tenant: &str,
-    paging: Paging,
-) -> Result<super::pages::List<Webhook>, Status> {
-    let request = |limit, cursor| ListWebhooksRequest {
-        tenant_id: tenant.into(),
-        limit,
-        cursor,
-    };
-    paging
-        .fetch(async |limit, cursor| {
-            session
-                .webhooks()
-                .list_webhooks(request(limit, cursor))
-                .await
-        })
-        .await
-}
 
 async fn update(
     session: &Session,
@@ -378,7 +306,8 @@ async fn test(session: &Session, Which { id }: Which, event_type: String) -> any
         )?;
     }
     if !test.success {
-        let (error, delivery) = (Cell::from(test.error()), &test.delivery_id);
+        let error = Cell::from(test.error());
+        let delivery = &test.delivery_id;
         bail!(
             "the test failed after {took}: {error}; `malote delivery explain {delivery}` says more"
         );

@@ -2,7 +2,7 @@
 
 use malote_proto::v1::*;
 
-use super::Which;
+use super::which::Which;
 use crate::admin::session::Session;
 use crate::terminal::{self, Cell};
 

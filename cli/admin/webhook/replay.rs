@@ -5,7 +5,7 @@ use malote_proto::Timestamp;
 use malote_proto::v1::*;
 use tonic::Status;
 
-use super::Which;
+use super::which::Which;
 use crate::admin::pages::Paging;
 use crate::admin::session::Session;
 use crate::admin::{job, values};
@@ -54,11 +54,9 @@ impl Flags {
             cancel,
             no_wait,
         } = self;
-        let (tenant_id, webhook_id, event_type) = (
-            session.tenant(),
-            webhook.clone(),
-            event_type.unwrap_or_default(),
-        );
+        let tenant_id = session.tenant();
+        let webhook_id = webhook.clone();
+        let event_type = event_type.unwrap_or_default();
         if dry_run {
             let request = PreviewReplayRequest {
                 tenant_id,

@@ -71,10 +71,8 @@ impl Head {
         let Some(colon) = line.iter().position(|byte| *byte == b':') else {
             return;
         };
-        let (name, value) = (
-            line[..colon].trim_ascii_end(),
-            line[colon + 1..].trim_ascii(),
-        );
+        let name = line[..colon].trim_ascii_end();
+        let value = line[colon + 1..].trim_ascii();
         let is = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
         let mut items = value.split(|byte| *byte == b',').map(<[u8]>::trim_ascii);
         if is("content-length") {

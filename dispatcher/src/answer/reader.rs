@@ -38,7 +38,8 @@ pub struct Reader {
 impl Reader {
     /// A reader that has seen nothing yet.
     pub fn new(keep: Keep) -> Self {
-        let (body, line) = (Vec::new(), Vec::new());
+        let body = Vec::new();
+        let line = Vec::new();
         Self {
             expecting: Expecting::StatusLine,
             head: Head::default(),
@@ -125,10 +126,8 @@ impl Reader {
     pub fn take_answer(&mut self) -> Option<Answer> {
         let status = self.status()?;
         self.keep = Keep::Nothing;
-        let (location, body) = (
-            mem::take(&mut self.head.location),
-            mem::take(&mut self.body),
-        );
+        let location = mem::take(&mut self.head.location);
+        let body = mem::take(&mut self.body);
         Some(Answer {
             status,
             retry_after_ms: self.head.retry_after_ms,

@@ -56,7 +56,8 @@ fn strictly(bytes: &[u8]) -> Option<(u16, Option<Body<'_>>)> {
     let Complete(length) = head.parse(bytes).ok()? else {
         return None;
     };
-    let (status, rest) = (head.code.filter(|code| *code >= 100)?, &bytes[length..]);
+    let status = head.code.filter(|code| *code >= 100)?;
+    let rest = &bytes[length..];
     let values = |name| {
         head.headers
             .iter()

@@ -159,7 +159,8 @@ fn a_connection_is_reused_only_after_an_answer_whose_end_is_beyond_doubt() {
 
 #[test]
 fn the_first_kibibyte_of_a_failure_is_kept_in_any_framing() {
-    let (long, kept) = ("x".repeat(5000), "x".repeat(EXCERPT_BYTES));
+    let long = "x".repeat(5000);
+    let kept = "x".repeat(EXCERPT_BYTES);
     for (rest, body) in [
         ("Content-Length: 4\r\n\r\nbusy".to_owned(), "busy"),
         (

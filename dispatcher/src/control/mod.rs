@@ -1,6 +1,7 @@
 //! The dispatcher's side of the lease protocol: one task that connects, offers credit, reports and drains.
 
 mod credit;
+mod explain;
 mod replicas;
 mod stream;
 mod work;
@@ -117,10 +118,12 @@ impl Control {
         // repeated.
         let is_bound = connected || self.work.is_busy();
         if self.is_bound != is_bound {
-            (self.is_bound, self.opening) = (is_bound, None);
+            self.is_bound = is_bound;
+            self.opening = None;
         }
         if needed && self.opening.is_none() {
-            let (replicas, clock_zero) = (self.replicas.clone(), self.work.clock_zero);
+            let replicas = self.replicas.clone();
+            let clock_zero = self.work.clock_zero;
             let installation = if is_bound {
                 self.hello.installation.clone()
             } else {
@@ -200,10 +203,8 @@ impl Control {
         let is_gone = self.streams.is_empty() && self.connected_at.elapsed() >= INSTALLATION_GONE;
         if is_gone && self.work.in_flight == 0 && self.work.is_busy() && self.replicas.has_refused()
         {
-            let (installation, outcomes) = (
-                &self.hello.installation,
-                std::mem::take(&mut self.work.unreported).len(),
-            );
+            let installation = &self.hello.installation;
+            let outcomes = std::mem::take(&mut self.work.unreported).len();
             tracing::warn!(
                 installation,
                 outcomes,

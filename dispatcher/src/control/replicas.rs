@@ -1,27 +1,27 @@
 //! Finds a control plane replica that takes a stream.
 
 use std::error::Error;
-use std::iter;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use malote_proto::lease::lease_service_client::LeaseServiceClient;
 use malote_proto::lease::{LeaseRequest, LeaseResponse};
+use malote_proto::lease::lease_service_client::LeaseServiceClient;
 use malote_tls::Trust;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::{Code, Request, Status};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{ClientTlsConfig, Endpoint};
-use tonic::{Code, Request, Status};
 use url::{Position, Url};
 
-use super::stream::Stream;
 use crate::config::{self, Config, StartError};
 use crate::egress::Origin;
 use crate::limits::{MAX_BACKOFF, MIN_BACKOFF, OPEN_STREAM, REPEAT_WARNING};
+use super::explain::explain;
+use super::stream::Stream;
 
 type AnyError = Box<dyn Error + Send + Sync>;
 
@@ -83,7 +83,8 @@ impl Replicas {
                     Ok(opened) => return opened,
                     Err(error) if warn => {
                         warn_at = Instant::now() + REPEAT_WARNING;
-                        let (url, cause) = (url.origin().ascii_serialization(), explain(&*error));
+                        let url = url.origin().ascii_serialization();
+                        let cause = explain(&*error);
                         tracing::warn!(url, cause, "cannot open a lease stream; still trying");
                     }
                     Err(_) => {}
@@ -169,22 +170,3 @@ pub fn backoff(failures: u32) -> Duration {
         .mul_f64(0.5 + fastrand::f64() / 2.0)
 }
 
-/// Why a stream failed, for the operator.
-pub fn explain(error: &(dyn Error + 'static)) -> String {
-    malote_tls::explain(error).unwrap_or_else(|| match error.downcast_ref::<Status>() {
-        Some(status)
-            if matches!(
-                status.code(),
-                Code::Unauthenticated | Code::PermissionDenied
-            ) =>
-        {
-            "the token was refused; --dispatcher-token must be one of the control plane's"
-                .to_owned()
-        }
-        Some(status) => format!("{:?}: {}", status.code(), status.message()),
-        None => iter::successors(Some(error), |error| (*error).source())
-            .last()
-            .unwrap_or(error)
-            .to_string(),
-    })
-}

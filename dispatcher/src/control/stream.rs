@@ -10,7 +10,7 @@ use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::Instant;
 use tonic::Streaming;
 
-use super::replicas::explain;
+use super::explain::explain;
 use crate::limits::SILENCE;
 
 /// An outcome, and when it came about.

@@ -79,11 +79,9 @@ impl Work {
             let mut credit = Credit::of_lease(lease.credit_bytes);
             self.account.take(credit);
             self.in_flight += 1;
-            let (egress, ended, written) = (
-                self.egress.clone(),
-                self.ended.0.clone(),
-                self.written.clone(),
-            );
+            let egress = self.egress.clone();
+            let ended = self.ended.0.clone();
+            let written = self.written.clone();
             attempts.push(Box::pin(async move {
                 let hand_back_by = attempt.hand_back_by();
                 let outcome = attempt

@@ -140,7 +140,8 @@ mod tests {
 
     #[tokio::test]
     async fn silent_addresses_take_no_more_files_than_are_spare() {
-        let (spare, opened) = (Semaphore::new(1), Cell::new(0));
+        let spare = Semaphore::new(1);
+        let opened = Cell::new(0);
         let connect = |_| {
             opened.set(opened.get() + 1);
             pending::<Result<(), _>>()

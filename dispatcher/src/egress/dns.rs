@@ -58,7 +58,8 @@ impl Dns {
         if let Some(known) = self.known(host)? {
             return Ok(known);
         }
-        let (relative, mut absolute) = (name(host)?, name(host)?);
+        let relative = name(host)?;
+        let mut absolute = name(host)?;
         absolute.set_fqdn(host.contains('.'));
         match self.ask(&absolute).await {
             // Kubernetes' short names for a Service. They lead only to addresses that the operator has to allow.
@@ -108,10 +109,8 @@ impl Dns {
 
     /// Asks for both families at once. Some name servers never answer for the one that they do not have.
     async fn ask(&self, name: &Name) -> Result<Vec<IpAddr>, Failure> {
-        let (v4, v6) = (
-            pin!(self.ask_for(name, RecordType::A)),
-            pin!(self.ask_for(name, RecordType::AAAA)),
-        );
+        let v4 = pin!(self.ask_for(name, RecordType::A));
+        let v6 = pin!(self.ask_for(name, RecordType::AAAA));
         let (first, second, patience) = match select(v4, v6).await {
             Either::Left((v4, v6)) => (v4, v6, LATE_IPV6),
             Either::Right((v6, v4)) => (v6, v4, LATE_IPV4),
@@ -202,10 +201,8 @@ mod tests {
             let mut message = Message::from_vec(&buffer[..length])
                 .unwrap()
                 .into_response();
-            let (name, family) = (
-                message.queries[0].name().clone(),
-                message.queries[0].query_type(),
-            );
+            let name = message.queries[0].name().clone();
+            let family = message.queries[0].query_type();
             let record = |name: &Name, data: RData| Record::from_rdata(name.clone(), 60, data);
             let text = name.to_ascii();
             match (text.split('.').next().unwrap(), family) {
@@ -252,7 +249,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_search_domain_completes_only_the_short_names_of_the_operators_network() {
-        let (private, public) = (dns("private.test").await, dns("public.test").await);
+        let private = dns("private.test").await;
+        let public = dns("public.test").await;
         for (dns, host, expected) in [
             (&private, "my_host.test", Ok(vec![V4])),
             (&public, "missing.test", Err(not_found())),

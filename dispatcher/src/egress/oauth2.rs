@@ -1,22 +1,23 @@
 //! Bearer tokens by OAuth2's client credentials grant (RFC 6749, 4.4).
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use malote_addresses::Allowed;
 use malote_proto::lease::{OAuth2, OutcomeKind};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 use url::form_urlencoded;
 
-use super::Egress;
-use super::route::{Request, Route};
-use super::tls::TlsProfile;
 use crate::answer::{Answer, Keep, is_success};
 use crate::failure::Failure;
 use crate::limits::{TOKEN_LIFE, TOKEN_RENEWAL, UNSTATED_TOKEN_LIFE};
+use super::Egress;
+use super::route::{Request, Route};
+use super::tls::TlsProfile;
 
 /// The errors of RFC 6749, 5.2, and RFC 8707. Other text from a token endpoint might echo the secret.
 const ERROR_CODES: [&str; 7] = [
@@ -106,7 +107,7 @@ impl Tokens {
         1024 + 2 * grant
             + token_url.len()
             + self
-                .current()
+                .current.lock()
                 .as_ref()
                 .map_or(0, |token| token.authorization.len())
     }
@@ -136,7 +137,7 @@ impl Tokens {
             .map(Arc::new)
             .map_err(as_auth);
         match &fetched {
-            Ok(token) => *self.current() = Some(token.clone()),
+            Ok(token) => *self.current.lock() = Some(token.clone()),
             Err(failure) => fetching.last_failure = Some((Instant::now(), failure.clone())),
         }
         fetched
@@ -144,19 +145,16 @@ impl Tokens {
 
     /// Forgets a token that a receiver refused, unless it has been replaced already.
     pub fn discard(&self, token: &Arc<Token>) {
-        self.current()
+        self.current.lock()
             .take_if(|current| Arc::ptr_eq(current, token));
     }
 
     fn fresh(&self) -> Option<Arc<Token>> {
-        self.current()
+        self.current.lock()
             .clone()
             .filter(|token| Instant::now() < token.renew_at)
     }
 
-    fn current(&self) -> MutexGuard<'_, Option<Arc<Token>>> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 
     /// Endpoints differ in how they want the secret, and in how they refuse it: try the other ways too, and remember
     /// the one that works. If none does, the failure is that of the first.
@@ -177,7 +175,8 @@ impl Tokens {
                 || (),
             )
         };
-        let (first, asked_at) = (*known, Instant::now());
+        let first = *known;
+        let asked_at = Instant::now();
         let answer = ask(first).await?;
         let token = read_token(&answer, asked_at);
         // These statuses are not about the secret.

@@ -5,14 +5,15 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
+use crate::limits::HANG_UP;
 use super::connection::{Connection, Exchange};
 use super::route::Origin;
-use crate::limits::HANG_UP;
 
 /// Connections are interchangeable only if they go to the same origin under the same TLS settings.
 #[derive(PartialEq, Eq, Hash)]
@@ -61,7 +62,7 @@ impl Pool {
     /// A connection that is open as of now.
     pub async fn take(&self, key: &PoolKey, deadline: Instant) -> Option<Connection> {
         loop {
-            let (idle, keeps_alive) = self.lock().pop(key)?;
+            let (idle, keeps_alive) = self.shelves.lock().pop(key)?;
             let now = Instant::now();
             if now >= idle.until {
                 continue;
@@ -90,7 +91,7 @@ impl Pool {
 
     fn keep(&self, key: PoolKey, connection: Connection, life: Duration) {
         let since = Instant::now();
-        let mut shelves = self.lock();
+        let mut shelves = self.shelves.lock();
         shelves.connections += 1;
         let shelf = shelves.by_key.entry(key).or_default();
         shelf.keeps_alive |= connection.answers > 1;
@@ -110,7 +111,7 @@ impl Pool {
     pub fn close_expired(&self) {
         let now = Instant::now();
         self.close(|_, idle| idle.until <= now);
-        self.lock()
+        self.shelves.lock()
             .by_key
             .retain(|_, shelf| std::mem::take(&mut shelf.in_use) || !shelf.idle.is_empty());
     }
@@ -120,7 +121,7 @@ impl Pool {
     pub fn make_room(&self) {
         let rank = |newer: usize, idle: &Idle| (Reverse(newer), idle.since);
         let mut ranks = Vec::new();
-        for shelf in self.lock().by_key.values() {
+        for shelf in self.shelves.lock().by_key.values() {
             ranks.extend(
                 shelf
                     .idle
@@ -139,7 +140,7 @@ impl Pool {
     /// `unwanted` is also told how many newer connections there are to the same origin.
     fn close(&self, unwanted: impl Fn(usize, &Idle) -> bool) {
         let mut removed = Vec::new();
-        let mut shelves = self.lock();
+        let mut shelves = self.shelves.lock();
         for shelf in shelves.by_key.values_mut() {
             let mut newer = shelf.idle.len();
             removed.extend(shelf.idle.extract_if(.., |idle| {
@@ -152,9 +153,6 @@ impl Pool {
         drop(shelves);
     }
 
-    fn lock(&self) -> MutexGuard<'_, Shelves> {
-        self.shelves.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Shelves {
@@ -175,7 +173,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_burst_to_one_origin_closes_no_connection_to_another() {
-        let (pool, receiver) = (Pool::new(8), Receiver::start().await);
+        let pool = Pool::new(8);
+        let receiver = Receiver::start().await;
         let key = |host: &str| PoolKey {
             origin: Arc::new(Origin {
                 host: host.into(),
@@ -190,7 +189,7 @@ mod tests {
                 Connection::plain(TcpStream::connect(receiver.address).await.unwrap()),
                 PATIENCE,
             );
-            assert!(pool.lock().connections <= 8);
+            assert!(pool.shelves.lock().connections <= 8);
         }
         assert!(
             pool.take(&key("quiet"), Instant::now() + PATIENCE)

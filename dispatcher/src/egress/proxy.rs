@@ -102,7 +102,8 @@ impl Proxy {
 /// The status of the proxy's answer. Nothing follows it in the tunnel, since both HTTP and TLS let the client begin.
 async fn ask(socket: &mut TcpStream, request: &str) -> Option<u16> {
     socket.write_all(request.as_bytes()).await.ok()?;
-    let (mut reader, mut buffer) = (Reader::new(Keep::Nothing), [0; LINE_BYTES]);
+    let mut reader = Reader::new(Keep::Nothing);
+    let mut buffer = [0; LINE_BYTES];
     while !reader.has_enough() {
         match socket.read(&mut buffer).await.ok()? {
             0 => reader.end(),

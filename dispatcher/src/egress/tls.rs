@@ -113,7 +113,8 @@ impl TlsProfile {
             } => (trust, settings, parsed),
         };
         let parse = || async {
-            let (trust, settings) = (trust.clone(), settings.clone());
+            let trust = trust.clone();
+            let settings = settings.clone();
             let parsed = tokio::task::spawn_blocking(move || settings.connector(trust)).await;
             parsed.unwrap_or_else(|_| {
                 Err(Failure::new(

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use ipnet::IpNet;
 use url::Host;
 
-use crate::{HttpUrl, Refusal, ranges};
+use crate::{HttpUrl, Refusal, ranges, is_localhost};
 
 /// What the operator allows beside public HTTPS. The default allows nothing more.
 #[derive(Debug, Clone, Default)]
@@ -51,11 +51,6 @@ impl Allowed {
             _ => Ok(()),
         }
     }
-}
-
-/// Whether a URL's host name means loopback, whatever DNS says (RFC 6761).
-pub fn is_localhost(name: &str) -> bool {
-    name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
 }
 
 #[cfg(test)]

@@ -140,10 +140,8 @@ fn words(secret: &str) -> impl Iterator<Item = &str> {
 /// Where a text has a part. The end of an escape such as `%2F` is no letter.
 fn places(text: &str, part: &str) -> impl Iterator<Item = usize> {
     let stands_alone = |start: usize| {
-        let (before, after) = (
-            &text.as_bytes()[..start],
-            text.as_bytes().get(start + part.len()),
-        );
+        let before = &text.as_bytes()[..start];
+        let after = text.as_bytes().get(start + part.len());
         let follows_letter = before.last().is_some_and(u8::is_ascii_alphanumeric)
             && !matches!(before, [.., b'%', _, _]);
         !follows_letter && !after.is_some_and(u8::is_ascii_alphanumeric)
@@ -169,11 +167,13 @@ fn replace(text: &str, mut spans: Vec<Span>) -> String {
     spans.dedup_by(|next, kept| {
         let overlaps = next.start < kept.end;
         if overlaps && next.end > kept.end {
-            (kept.end, kept.mark) = (next.end, None);
+            kept.end = next.end;
+            kept.mark = None;
         }
         overlaps
     });
-    let (mut cleaned, mut copied) = (String::new(), 0);
+    let mut cleaned = String::new();
+    let mut copied = 0;
     for Span { start, end, mark } in spans {
         cleaned.push_str(&text[copied..start]);
         cleaned.push_str(&mark.map_or(MASK.into(), String::from));

@@ -4,6 +4,9 @@
 //! that it connects to is the one that protects the operator's network, since a name can change what it points to.
 
 mod allowed;
+mod limits;
+mod localhost;
+mod login;
 mod credentials;
 mod echoes;
 mod mistakes;
@@ -13,11 +16,13 @@ mod ranges;
 mod reference;
 mod refusal;
 
-pub use allowed::{Allowed, is_localhost};
+pub use allowed::Allowed;
+pub use limits::MAX_URL_BYTES;
+pub use localhost::is_localhost;
 pub use credentials::{Credentials, mask, unmask};
 pub use echoes::{UrlParts, tokens};
 pub use ipnet::IpNet;
 pub use mistakes::check_new_url;
-pub use parse::{HttpUrl, MAX_URL_BYTES, parse_url};
+pub use parse::{HttpUrl, parse_url};
 pub use refusal::Refusal;
 pub use url::Url;

@@ -2,7 +2,8 @@
 
 use url::Host;
 
-use crate::{Refusal, is_localhost, parse_url};
+use crate::{Refusal, parse_url};
+use crate::login::hides_login;
 
 const NAME_BYTES: usize = 253;
 const LABEL_BYTES: usize = 63;
@@ -17,35 +18,6 @@ pub fn check_new_url(text: &str) -> Result<(), Refusal> {
         }
         _ => Ok(()),
     }
-}
-
-/// Whether a `/`, `\`, `?` or `#` in a user or password seems to end the host early. The user would then be taken for
-/// the host, and the password for a path, which is shown.
-pub(crate) fn hides_login(text: &str) -> bool {
-    let rest = text
-        .split_once(':')
-        .map_or("", |(_scheme, rest)| rest)
-        .trim_start_matches(['/', '\\']);
-    let (authority, tail) = rest.split_at(rest.find(['/', '\\', '?', '#']).unwrap_or(rest.len()));
-    let Some((before_at, _)) = tail.split_once('@') else {
-        return false;
-    };
-    let host_and_port = authority.rsplit('@').next().unwrap_or_default();
-    let (host, port) = match host_and_port.rsplit_once(':') {
-        Some((host, port)) if !host_and_port.ends_with(']') => (host, Some(port)),
-        _ => (host_and_port, None),
-    };
-    if tail.starts_with('\\') || port.is_some_and(|port| port.parse::<u16>().is_err()) {
-        return true;
-    }
-    // `svc:12/s3cret@host` and `example.com:8443/a@b` have one shape. Only how their parts look tells them apart.
-    let may_have_password = authority.contains(':') || before_at.contains(':');
-    let is_host = host.contains(['.', '[']) || is_localhost(&host.to_ascii_lowercase());
-    let is_handle_or_value = (before_at.len() > 1 && before_at.ends_with('/'))
-        || before_at
-            .split_once('?')
-            .is_some_and(|(_, query)| query.contains('='));
-    may_have_password && (tail.starts_with('#') || !(is_host || is_handle_or_value))
 }
 
 /// Whether a name can be looked up and, under TLS, be in a certificate.
@@ -108,7 +80,8 @@ mod tests {
 
     #[test]
     fn a_host_that_no_request_could_reach_is_refused() {
-        let (long_label, long_name) = ("a".repeat(64), "a.".repeat(127));
+        let long_label = "a".repeat(64);
+        let long_name = "a.".repeat(127);
         for host in [
             "{tenant}",
             "$HOST",

@@ -4,11 +4,8 @@ use std::fmt;
 
 use url::{ParseError, Position, Url};
 
-use crate::Refusal;
-use crate::mistakes::hides_login;
-
-/// The longest URL, as typed and as normalized.
-pub const MAX_URL_BYTES: usize = 4096;
+use crate::{Refusal, MAX_URL_BYTES};
+use crate::login::hides_login;
 
 /// An HTTP or HTTPS URL. It prints with its password, if it has one.
 #[derive(Debug, Clone, PartialEq, Eq)]

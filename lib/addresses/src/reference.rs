@@ -41,7 +41,8 @@ pub fn check(text: &str) -> bool {
 }
 
 fn check_request(text: &str, url: &HttpUrl) {
-    let (target, host) = (url.target(), url.host_header());
+    let target = url.target();
+    let host = url.host_header();
     let head = format!("POST {target} HTTP/1.1\r\nHost: {host}\r\n\r\n");
     let mut headers = [httparse::EMPTY_HEADER];
     let mut request = httparse::Request::new(&mut headers);
@@ -94,10 +95,8 @@ fn check_login(text: &str, url: &HttpUrl) {
 fn random_urls_are_refused_or_sent_as_they_are_spelt() {
     let pieces = "svc|example.com|.|:|:|@|/|/|\\|?|#|'|%27|%|=|&|12|8443|127.0.0.1|0x7f.1|10.1|[::1]|[::ffff:a00:1]|\
         [|]|-|_|{a}|é|。|..|%2e| |\t|\r\n|\0|\"|<|***";
-    let (pieces, mut random) = (
-        Vec::from_iter(pieces.split('|')),
-        fastrand::Rng::with_seed(1),
-    );
+    let pieces = Vec::from_iter(pieces.split('|'));
+    let mut random = fastrand::Rng::with_seed(1);
     let saved = (0..20_000).filter(|_| {
         let start = random
             .choice([

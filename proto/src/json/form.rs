@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize, Serializer, ser::Error};
 
-use super::{Invalid, Kind, Members, RawValue};
+use super::{Field, Invalid, Kind, Members, RawValue};
 use crate::{FieldMask, Timestamp, time};
 
 /// The JSON form of a field. It is a type apart from the value's, since prost makes every enum an `i32`.
@@ -21,6 +21,20 @@ pub(crate) trait Form {
 
     fn is_unset(_: &Self::Value) -> bool {
         false
+    }
+}
+
+impl Field {
+    /// Reads this field's value in the form `F`.
+    pub(crate) fn read<F: Form>(&self, json: &RawValue) -> Result<F::Value, Invalid> {
+        // `null` is a value like any other in an event's data.
+        if json.get() == "null" && !matches!(self.kind, Kind::Json) {
+            return Ok(F::Value::default());
+        }
+        match F::read(json) {
+            Err(_) if self.read_only => Ok(F::Value::default()),
+            value => value.map_err(|invalid| invalid.at(self.name)),
+        }
     }
 }
 

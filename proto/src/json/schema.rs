@@ -1,6 +1,6 @@
 //! What the .proto files say about each message, for the REST API and its OpenAPI document.
 
-use super::{Form, Invalid, RawValue};
+use super::Invalid;
 
 /// A method of the API. Its messages are its name with `Request` and `Response`.
 #[derive(Debug)]
@@ -81,16 +81,7 @@ impl Field {
         Invalid::new(format!("is unknown; {cure}")).at(name)
     }
 
-    pub(crate) fn read<F: Form>(&self, json: &RawValue) -> Result<F::Value, Invalid> {
-        // `null` is a value like any other in an event's data.
-        if json.get() == "null" && !matches!(self.kind, Kind::Json) {
-            return Ok(F::Value::default());
-        }
-        match F::read(json) {
-            Err(_) if self.read_only => Ok(F::Value::default()),
-            value => value.map_err(|invalid| invalid.at(self.name)),
-        }
-    }
+
 }
 
 /// A field's type in JSON.

@@ -52,11 +52,12 @@ impl Import {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let read = Files::open(&self.file).and_then(|files| webhooks::event_types(&files));
         let types = read.context("nothing was imported")?;
-        let stored = super::list(session, Paging::all()).await?.data;
+        let stored = super::fetch::list(session, Paging::all()).await?.data;
         let stored =
             HashMap::<_, _>::from_iter(stored.iter().map(|stored| (stored.name.as_str(), stored)));
 
-        let (mut results, bar) = (vec![], terminal::progress(Some(types.len() as u64)));
+        let mut results = vec![];
+        let bar = terminal::progress(Some(types.len() as u64));
         for (name, event_type) in types {
             let stopped = || format!("the import stopped at {name}, and is safe to run again");
             let outcome = match event_type {
@@ -86,11 +87,9 @@ impl Import {
         } else {
             ["Created", "updated"]
         };
-        let (created, updated, unchanged) = (
-            count(created, "event type"),
-            number(updated),
-            number(unchanged),
-        );
+        let created = count(created, "event type");
+        let updated = number(updated);
+        let unchanged = number(unchanged);
         session.remark(format!(
             "{create} {created} and {update} {updated}; {unchanged} unchanged."
         ));

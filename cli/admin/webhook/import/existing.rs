@@ -8,7 +8,7 @@ use tonic::Status;
 
 use crate::admin::pages::Paging;
 use crate::admin::session::Session;
-use crate::admin::webhook::list;
+use crate::admin::webhook::fetch::list;
 
 #[derive(Default)]
 pub struct Existing {

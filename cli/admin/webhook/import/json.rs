@@ -4,7 +4,7 @@ use malote_proto::json::{Invalid, Members, Message, RawValue};
 use malote_proto::v1::Webhook;
 use serde::Deserialize;
 
-use super::file::{Entry, Text};
+use super::entry::{Entry, Text};
 
 /// The objects of a file.
 #[derive(Default)]

@@ -4,6 +4,7 @@
 //! rotating a secret or reactivating a webhook.
 
 mod existing;
+mod entry;
 mod file;
 mod json;
 mod spreadsheet;
@@ -19,7 +20,8 @@ use futures_util::{StreamExt, stream};
 use serde_json::json;
 use tonic::{Code, Status};
 
-use self::file::{Entry, Format, LineAndItem};
+use self::entry::{Entry, LineAndItem};
+use self::file::Format;
 use self::tenant::{Importer, NewTenants, Outcome};
 use crate::admin::session::Session;
 use crate::admin::values;
@@ -91,7 +93,8 @@ impl Import {
         let mut outcomes = stream::iter(tenants).flatten_unordered(TENANTS_AT_ONCE);
 
         // Tenants finish in any order, and the report keeps that of the file.
-        let (mut ahead, mut tally) = (BTreeMap::new(), Tally::default());
+        let mut ahead = BTreeMap::new();
+        let mut tally = Tally::default();
         let bar = terminal::progress(Some(places.len() as u64));
         for place in places {
             let stopped = || format!("the import stopped at {place}, and is safe to run again");

@@ -5,7 +5,7 @@ use malote_proto::json::{Field, Invalid, Kind, Message, RawValue};
 use malote_proto::v1::Webhook;
 use serde_json::value::to_raw_value;
 
-use super::file::{Entry, Text};
+use super::entry::{Entry, Text};
 
 /// How far down the header may be, below a title and notes.
 const HEADER_ROWS: usize = 20;
@@ -44,7 +44,8 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = (StringRecord, &str)>
         .flexible(true)
         .from_reader(text.as_bytes());
     std::iter::from_fn(move || {
-        let (mut cells, start) = (StringRecord::new(), reader.position().byte() as usize);
+        let mut cells = StringRecord::new();
+        let start = reader.position().byte() as usize;
         let is_row = reader
             .read_record(&mut cells)
             .expect("rows of any length can be read from a string");

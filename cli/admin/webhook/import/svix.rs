@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::file::{Entry, Text};
+use super::entry::{Entry, Text};
 use super::json::Objects;
 
 type Names = BTreeMap<String, String>;

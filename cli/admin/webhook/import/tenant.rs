@@ -10,7 +10,7 @@ use malote_server::service;
 use tonic::{Code, Status};
 
 use super::existing::Existing;
-use super::file::{Entry, LineAndItem};
+use super::entry::{Entry, LineAndItem};
 use crate::admin::session::Session;
 
 /// What became of a good entry, or would have in a dry run.
@@ -147,7 +147,8 @@ impl<'a> Importer<'a> {
             return Ok(Outcome::Exists { id, other_url });
         }
 
-        let (new_secret, new_tenant) = (webhook.secret().is_empty(), self.is_missing);
+        let new_secret = webhook.secret().is_empty();
+        let new_tenant = self.is_missing;
         let created = self.create(webhook).await?;
         self.is_missing = false;
         warnings.extend(created.warnings);
@@ -165,7 +166,8 @@ impl<'a> Importer<'a> {
 
     /// Warns, once, if the tenant exists under another policy than the import gives to new ones.
     fn other_policy(&mut self) -> Option<String> {
-        let (tenant, kept) = (&self.tenant, self.existing.as_mut()?.policy.take()?);
+        let tenant = &self.tenant;
+        let kept = self.existing.as_mut()?.policy.take()?;
         let wanted = self
             .new_tenants?
             .policy
@@ -204,7 +206,8 @@ impl<'a> Importer<'a> {
 
     /// The server checks a webhook before it looks for its tenant, so a tenant is made only for a good one.
     async fn create(&self, webhook: Webhook) -> Result<Webhook, Status> {
-        let (tenant_id, validate_only) = (self.tenant.clone(), self.dry_run);
+        let tenant_id = self.tenant.clone();
+        let validate_only = self.dry_run;
         let request = CreateWebhookRequest {
             tenant_id,
             webhook: Some(webhook.clone()),
