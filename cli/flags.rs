@@ -1,4 +1,5 @@
-//! What the flags of all commands have in common: how variables, lists, durations and addresses are read.
+//! What the flags of all commands have in common: how variables, lists, durations and addresses are
+//! read.
 
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
@@ -18,8 +19,8 @@ fn with_conventions(command: Command) -> Command {
         .mut_subcommands(with_conventions)
 }
 
-/// `--help` shows no variable's value, since many are secrets. An empty variable is an unset one, and a switch's
-/// variable takes `1`, `yes` and `on` as well as `true`.
+/// `--help` shows no variable's value, since many are secrets. An empty variable is an unset one,
+/// and a switch's variable takes `1`, `yes` and `on` as well as `true`.
 fn read_variable(flag: Arg) -> Arg {
     let Some(variable) = flag.get_env() else {
         return flag;
@@ -34,7 +35,8 @@ fn read_variable(flag: Arg) -> Arg {
     }
 }
 
-/// The items of a comma-separated flag, without the spaces, line ends and last comma that come with pasting.
+/// The items of a comma-separated flag, without the spaces, line ends and last comma that come with
+/// pasting.
 pub fn items(list: &[String]) -> Vec<String> {
     list.iter()
         .map(|item| item.trim().to_owned())

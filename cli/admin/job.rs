@@ -73,7 +73,8 @@ impl Watched for Erasure {
     }
 }
 
-/// Shows a job's progress until it is done, or with `no_wait` where it stands. `command` would show it again.
+/// Shows a job's progress until it is done, or with `no_wait` where it stands. `command` would show
+/// it again.
 pub async fn watch<J: Watched>(
     session: &Session,
     mut job: J,
@@ -114,7 +115,8 @@ pub async fn follow<J: Watched>(
     Ok(job)
 }
 
-/// What became of a replay's deliveries, as the end of a sentence. It is empty until one of them has ended.
+/// What became of a replay's deliveries, as the end of a sentence. It is empty until one of them
+/// has ended.
 pub fn fates(arrived: u64, failed: u64, pending: u64) -> String {
     match [arrived, failed, pending].map(number) {
         _ if arrived + failed == 0 => String::new(),

@@ -50,7 +50,8 @@ impl<M: Message + Send + 'static> Lines<M> {
             number: 0,
             end: 0,
         };
-        // A thread of its own, since the runtime would not let the program exit while a read of a silent pipe waits.
+        // A thread of its own, since the runtime would not let the program exit while a read of a
+        // silent pipe waits.
         std::thread::spawn(move || {
             while let Some(batch) = reader.batch().transpose()
                 && sender.blocking_send(batch).is_ok()
@@ -79,7 +80,8 @@ impl<R: Read> Reader<R> {
     fn batch<M: Message>(&mut self) -> io::Result<Option<Vec<Line<M>>>> {
         let mut batch = Vec::new();
         let mut text = Vec::new();
-        // After its first line a batch takes only what is buffered: that bounds its size, and a slow pipe delays none.
+        // After its first line a batch takes only what is buffered: that bounds its size, and a
+        // slow pipe delays none.
         while batch.is_empty() || batch.len() < BATCH_EVENTS && self.input.buffer().contains(&b'\n')
         {
             text.clear();

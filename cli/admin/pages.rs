@@ -133,7 +133,7 @@ pub trait Listed: Serialize {
 }
 
 impl<T> List<T> {
-    /// The same list of other things.
+    /// Converts each item of the list.
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> List<U> {
         List {
             data: self.data.into_iter().map(convert).collect(),

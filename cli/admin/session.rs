@@ -1,4 +1,5 @@
-//! What every verb works with: a server, perhaps a tenant, and a reader who is a person or a script.
+//! What every verb works with: a server, perhaps a tenant, and a reader who is a person or a
+//! script.
 
 use std::ops::Deref;
 
@@ -73,7 +74,8 @@ impl Session {
         self.tenant.clone()
     }
 
-    /// The actor, where `--actor` says who is meant: the variable names whoever types, and not a customer.
+    /// The actor, where `--actor` says who is meant: the variable names whoever types, and not a
+    /// customer.
     pub fn given_actor(&self) -> Option<String> {
         self.is_actor_given.then(|| self.actor.clone())
     }
@@ -116,7 +118,8 @@ impl Session {
         Ok(())
     }
 
-    /// Prints the answer to a revocation of links: those of the actor that was given, or everyone's.
+    /// Prints the answer to a revocation of links: those of the actor that was given, or
+    /// everyone's.
     pub fn say_revoked(&self, answer: &impl Serialize, only_read_only: bool) -> anyhow::Result<()> {
         let kind = if only_read_only {
             "read-only links"
@@ -141,7 +144,7 @@ impl Session {
 pub fn tenant_flag(tenant: &str) -> String {
     match tenant {
         "" => String::new(),
-        // Of all that a tenant's id may have, only this means something to a shell.
+        // The pipe is the only character allowed in a tenant's id that is special to a shell.
         piped if piped.contains('|') => format!(" --tenant '{piped}'"),
         plain => format!(" --tenant {plain}"),
     }

@@ -103,7 +103,8 @@ fn csv(usage: &[Usage]) -> anyhow::Result<String> {
     ))
 }
 
-/// Puts an apostrophe before what a spreadsheet would take for a formula, a number, a date or a truth value.
+/// Puts an apostrophe before what a spreadsheet would take for a formula, a number, a date or a
+/// truth value.
 fn as_text(text: &str) -> String {
     let text = Cell::from(text).to_string();
     let is_value = text.starts_with(|it: char| !it.is_alphabetic()) && !text.starts_with('_')

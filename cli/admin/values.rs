@@ -94,7 +94,7 @@ pub fn file(path: &str) -> Result<String, String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-/// The same, for certificates and keys.
+/// Reads a file of certificates or keys as PEM text.
 pub fn pem_file(path: &str) -> Result<String, String> {
     malote_tls::pem_text(&bytes(path)?).map_err(|error| error.to_string())
 }
@@ -128,7 +128,8 @@ pub fn headers(lines: &[String]) -> Result<Pairs<'_>, Invalid> {
     pairs(lines, ':', "--header", "Name: value")
 }
 
-/// The values of a flag that takes pairs. They are not left to clap, whose error would repeat what may be a secret.
+/// The values of a flag that takes pairs. They are not left to clap, whose error would repeat what
+/// may be a secret.
 pub fn pairs<'a>(
     lines: &'a [String],
     separator: char,

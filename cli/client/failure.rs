@@ -12,7 +12,8 @@ use tonic_types::StatusExt;
 const PATIENCE: Duration = Duration::from_secs(30);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
-/// Makes a call that is safe to repeat, and repeats it through a short outage such as a replica's restart.
+/// Makes a call that is safe to repeat, and repeats it through a short outage such as a replica's
+/// restart.
 pub async fn patiently<T>(mut call: impl AsyncFnMut() -> Result<T, Status>) -> Result<T, Status> {
     let began = Instant::now();
     loop {

@@ -38,7 +38,8 @@ const DEFAULT_SERVER: &str = "http://127.0.0.1:7441";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Longer than the slowest call, which is a test under the longest timeout that a policy can have.
 const CALL_TIMEOUT: Duration = Duration::from_secs(90);
-/// How long a server may be silent during a call before it is pinged, and then before it counts as gone.
+/// How long a server may be silent during a call before it is pinged, and then before it counts as
+/// gone.
 const SILENCE: Duration = Duration::from_secs(10);
 /// A full page of deliveries with full histories, or a full catalog, is many times tonic's default.
 const ANSWER_BYTES: usize = 128 << 20;
@@ -79,12 +80,14 @@ pub struct ClientFlags {
 }
 
 impl ClientFlags {
-    /// Who is acting. The variable is read apart from the flag, since it must not name the user of a customer's link.
+    /// Who is acting. The variable is read apart from the flag, since it must not name the user of
+    /// a customer's link.
     pub fn acting(&self) -> String {
         self.actor.clone().unwrap_or_else(typist).trim().to_owned()
     }
 
-    /// The client that the flags describe. A `malote dev` fills the gaps, but its token goes to no other server.
+    /// The client that the flags describe. A `malote dev` fills the gaps, but its token goes to no
+    /// other server.
     pub fn client(self) -> anyhow::Result<Client> {
         let actor = self.acting();
         let server = self
@@ -179,7 +182,8 @@ impl Client {
         Ok(self)
     }
 
-    /// Connects now, so that a server that is not there is not mistaken for a call that was cut off.
+    /// Connects now, so that a server that is not there is not mistaken for a call that was cut
+    /// off.
     pub async fn connected(self) -> anyhow::Result<Self> {
         let channel = self
             .endpoint

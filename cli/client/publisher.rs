@@ -7,7 +7,8 @@ use super::{Client, Failure};
 
 /// The most events that one request may have.
 pub const BATCH_EVENTS: usize = 1000;
-/// How much data to gather for a request. One more event on top is still well within what a request may have.
+/// How much data to gather for a request. One more event on top is still well within what a request
+/// may have.
 pub const BATCH_BYTES: usize = 4 << 20;
 
 /// What happened at the front of a run of events.
@@ -18,8 +19,9 @@ pub enum Progress {
     Refused(Status),
 }
 
-/// A request is all or nothing, so a refused one is cut short of the event at fault and sent again. Requests stay small
-/// after that and double with each success: a run of bad events then costs no more than its length.
+/// A request is all or nothing, so a refused one is cut short of the event at fault and sent again.
+/// Requests stay small after that and double with each success: a run of bad events then costs no
+/// more than its length.
 pub struct Publisher {
     client: Client,
     batch: usize,
@@ -38,7 +40,7 @@ impl Publisher {
         }
     }
 
-    /// The same, or one that has the events checked against the catalog and stores none.
+    /// With `validate_only`, the server checks the events against the catalog and stores none.
     pub fn validating(self, validate_only: bool) -> Self {
         Self {
             validate_only,
@@ -46,7 +48,8 @@ impl Publisher {
         }
     }
 
-    /// The same, or one that has the events of a tenant that does not exist dropped instead of refused.
+    /// With `allow_missing`, the server drops the events of a tenant that does not exist, instead
+    /// of refusing them.
     pub fn allowing_missing(self, allow_missing: bool) -> Self {
         Self {
             allow_missing,
@@ -63,8 +66,8 @@ impl Publisher {
     pub async fn advance(&mut self, events: &[Event]) -> Result<Progress, Status> {
         loop {
             let sent = events.len().min(self.batch);
-            // Assume the worst until the answer is in: a caller that gives up on a slow request gets a smaller one
-            // next.
+            // Assume the worst until the answer is in: a caller that gives up on a slow request
+            // gets a smaller one next.
             let batch = std::mem::replace(&mut self.batch, sent.div_ceil(2).max(1));
             let Self {
                 validate_only,

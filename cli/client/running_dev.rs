@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 
 
-/// The name of its folder, unless `--data-dir` says otherwise.
+/// The name of the folder of `malote dev`, unless `--data-dir` says otherwise.
 pub const DATA_DIR: &str = ".malote";
 
 /// How to reach a running `malote dev`, so that commands run beside it need no flags.
@@ -26,7 +26,8 @@ pub struct RunningDev {
 impl RunningDev {
     const FILE: &str = "dev.json";
 
-    /// The one of `MALOTE_DATA_DIR`, or of the current folder, if it still runs. Its port may be anyone's otherwise.
+    /// The `malote dev` of `MALOTE_DATA_DIR`, or of the current folder, if it still runs. Once it
+    /// has stopped, its port may belong to another program.
     pub fn find() -> Option<Self> {
         let folder = std::env::var_os("MALOTE_DATA_DIR")
             .filter(|folder| !folder.is_empty())
@@ -36,7 +37,8 @@ impl RunningDev {
         serde_json::from_reader(file).ok().filter(|_| is_held)
     }
 
-    /// Lets [`find`](Self::find) find it for as long as the returned file, which is locked, stays open.
+    /// Lets [`find`](Self::find) find it for as long as the returned file, which is locked, stays
+    /// open.
     pub fn announce(&self, folder: &Path) -> anyhow::Result<File> {
         let path = folder.join(Self::FILE);
         let write = || {

@@ -1,4 +1,5 @@
-//! `malote dev --demo`: a catalog, a tenant, a receiver and a few events, through the same API as any other client's.
+//! `malote dev --demo`: a catalog, a tenant, a receiver and a few events, through the same API as
+//! any other client's.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -42,7 +43,8 @@ const CATALOG: &str = include_str!("demo_catalog.json");
 const BEAT: Duration = Duration::from_millis(200);
 const PATIENCE: Duration = Duration::from_secs(60);
 
-/// Plays the demo, and gives a link to its tenant's portal. The receiver goes on printing what it gets.
+/// Plays the demo, and gives a link to its tenant's portal. The receiver goes on printing what it
+/// gets.
 pub async fn run(dev: &RunningDev) -> anyhow::Result<String> {
     let client = Client::of_dev(dev)?;
     fill_catalog(&client).await?;

@@ -25,7 +25,8 @@ pub struct Welcome {
     pub console: Option<String>,
 }
 
-/// A link to the console. Without one, as when its certificate names another host, `dev` is of use all the same.
+/// A link to the console. Without one, as when its certificate names another host, `dev` is of use
+/// all the same.
 pub async fn console_link(running: &RunningDev) -> Option<String> {
     let request = CreateConsoleLinkRequest {
         ttl_ms: Some(CONSOLE_LINK_MS),

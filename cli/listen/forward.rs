@@ -1,4 +1,5 @@
-//! `malote listen --forward-to`: pulls deliveries, and posts each to a server that Malote cannot reach.
+//! `malote listen --forward-to`: pulls deliveries, and posts each to a server that Malote cannot
+//! reach.
 
 use std::pin::pin;
 use std::time::Duration;

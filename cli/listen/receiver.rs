@@ -21,7 +21,7 @@ pub struct Arrival {
     pub id: String,
     /// The event's type.
     pub event_type: String,
-    /// What its signature is worth.
+    /// The result of checking the request's signature.
     pub signature: Signature,
     /// Its path and query.
     pub target: String,
@@ -31,7 +31,8 @@ pub struct Arrival {
     pub body: Bytes,
 }
 
-/// A receiver that checks signatures with `secrets`, and asks `answer` for each request's status and delay.
+/// A receiver that checks signatures with `secrets`, and asks `answer` for each request's status
+/// and delay.
 pub fn serve<A>(
     listener: TcpListener,
     secrets: &[String],

@@ -1,4 +1,5 @@
-//! `malote outbox`: publishes the events that an application inserts into a table of its own database.
+//! `malote outbox`: publishes the events that an application inserts into a table of its own
+//! database.
 
 mod relay;
 mod table;

@@ -1,9 +1,9 @@
 //! The relay's loop: publish the front of the table, then delete it.
 //!
-//! A row is deleted only after Malote has committed its event, so none is lost. A row that is published twice has the
-//! same event id both times, so none is doubled. Each request is all or nothing and starts at the first row that may
-//! go, so no row overtakes one of its key that was committed before it. None of this rests on the turn, which only
-//! saves double work.
+//! A row is deleted only after Malote has committed its event, so none is lost. A row that is
+//! published twice has the same event id both times, so none is doubled. Each request is all or
+//! nothing and starts at the first row that may go, so no row overtakes one of its key that was
+//! committed before it. None of this rests on the turn, which only saves double work.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -68,7 +68,8 @@ impl Relay {
         self.ready.clone()
     }
 
-    /// Relays until `stop`. It waits out every failure, except for a mistake in the set-up before it has ever worked.
+    /// Relays until `stop`. It waits out every failure, except for a mistake in the set-up before
+    /// it has ever worked.
     pub async fn run(mut self, stop: CancellationToken) -> anyhow::Result<()> {
         describe_counter!(
             ROWS,
@@ -95,7 +96,8 @@ impl Relay {
                 }
                 Err(error) if !has_worked && is_mistake(&error) => return Err(error),
                 Err(error) => {
-                    // After a failover or a restore, the listed positions may be those of other rows.
+                    // After a failover or a restore, the listed positions may be those of other
+                    // rows.
                     self.worklist = Worklist::default();
                     let problem = describe(&error);
                     if was_ready || problem != last_problem {

@@ -34,7 +34,7 @@ pub struct Table(Database);
 
 /// The first and the last of the rows that are not set aside.
 pub struct Ends {
-    /// For how long the first has waited.
+    /// How long the oldest row has waited.
     pub oldest_seconds: f64,
     /// The position of the last.
     pub newest: i64,
@@ -45,11 +45,12 @@ pub struct Waiting {
     pub position: i64,
     /// True if it has been set aside since the scan, as by another relay.
     pub is_set_aside: bool,
-    /// Its event, or why it is none.
+    /// The row's event, or why the row is not a valid event.
     pub event: Result<Event, String>,
 }
 
-/// How row-level security limits the relay. It hides rows without any error, so it has to be asked about.
+/// How row-level security limits the relay. It hides rows without any error, so it has to be asked
+/// about.
 #[derive(Debug)]
 pub struct RowSecurity {
     pub role: String,
@@ -93,7 +94,7 @@ impl Table {
             .context("cannot use --source-url")
     }
 
-    /// Its ends, unless it has no row but those that are set aside.
+    /// The two ends of the table, or `None` if it has no rows other than those that are set aside.
     pub async fn ends(&self) -> Result<Option<Ends>, Error> {
         let Some(row) = self.0.connect().await?.query_opt(ENDS, &[]).await? else {
             return Ok(None);
@@ -118,7 +119,8 @@ impl Table {
         Ok((!for_every_row).then_some(limit))
     }
 
-    /// Takes the turn to relay, unless another relay has it. It is lost after `patience` without a statement.
+    /// Takes the turn to relay, unless another relay has it. It is lost after `patience` without a
+    /// statement.
     pub async fn take_turn(&self, patience: Duration) -> Result<Option<Turn>, Error> {
         let connection = self.0.begin().await?;
         if connection
@@ -137,7 +139,8 @@ impl Table {
 pub struct Turn(Connection);
 
 impl Turn {
-    /// Lists the first rows that may go. It always starts from the beginning, so a row that commits late is found.
+    /// Lists the first rows that may go. It always starts from the beginning, so a row that commits
+    /// late is found.
     pub async fn scan(&self) -> Result<Worklist, Error> {
         let mut list = Worklist::default();
         let began = Instant::now();

@@ -1,8 +1,9 @@
 //! Which rows go next, and which wait behind a row of their key that was set aside.
 //!
-//! A scan reads the table's keys from its first row, in one snapshot, and lists the rows that may go. The list then
-//! serves many turns, so the rows that wait are not read again for each batch. A listed row has every earlier row of
-//! its key before it in the list. So if one of those is set aside later, by any relay, this one sees that in time.
+//! A scan reads the table's keys from its first row, in one snapshot, and lists the rows that may
+//! go. The list then serves many turns, so the rows that wait are not read again for each batch. A
+//! listed row has every earlier row of its key before it in the list. So if one of those is set
+//! aside later, by any relay, this one sees that in time.
 
 use std::collections::{HashSet, VecDeque};
 use std::time::{Duration, Instant};
@@ -11,7 +12,8 @@ use std::time::{Duration, Instant};
 const LISTED_ROWS: usize = 10_000;
 /// The next scan waits this many times as long as the last one spent on rows that could not go.
 const REST: u32 = 5;
-/// The same while no row has been added. A scan can then only find a row that was corrected, or that committed late.
+/// Replaces [`REST`] while no row has been added. A scan can then only find a row that was
+/// corrected, or that committed late.
 const IDLE_REST: u32 = 50;
 /// The most that the longer rest may last.
 const LONGEST_IDLE_REST: Duration = Duration::from_secs(10);
@@ -19,7 +21,8 @@ const LONGEST_IDLE_REST: Duration = Duration::from_secs(10);
 /// A tenant's id and an ordering key that is not empty.
 pub type Key = (String, String);
 
-/// A row as a scan saw it. It keeps this key in the list, even if a correction gives the row another.
+/// A row as a scan saw it. It keeps this key in the list, even if a correction gives the row
+/// another.
 pub struct Entry {
     pub position: i64,
     pub key: Option<Key>,
@@ -36,12 +39,14 @@ pub struct Worklist {
     skipped: usize,
     /// The last position that the scan read.
     scanned_to: i64,
-    /// When the scan reached the end of the table, and how much of its time went into the rows that it left out.
+    /// When the scan reached the end of the table, and how much of its time went into the rows that
+    /// it left out.
     ended: Option<(Instant, Duration)>,
 }
 
 impl Worklist {
-    /// Takes the scan's next rows, in the order of their positions, and tells whether it has room for more.
+    /// Takes the scan's next rows, in the order of their positions, and tells whether it has room
+    /// for more.
     pub fn add(&mut self, entries: Vec<Entry>) -> bool {
         for entry in entries {
             self.scanned_to = entry.position;
@@ -70,7 +75,8 @@ impl Worklist {
         self.listed.is_empty()
     }
 
-    /// Whether it is time for the next scan, given the position of the table's newest row that is not set aside.
+    /// Whether it is time for the next scan, given the position of the table's newest row that is
+    /// not set aside.
     pub fn has_rested(&self, newest: i64, now: Instant) -> bool {
         self.ended.is_none_or(|(at, wasted)| {
             let is_idle = newest <= self.scanned_to;
@@ -125,7 +131,8 @@ impl Worklist {
 mod tests {
     use super::*;
 
-    /// A list of rows from position 1, whose scan took 100 ms. A letter is a key, and a capital is a row set aside.
+    /// A list of rows from position 1, whose scan took 100 ms. A letter is a key, and a capital is
+    /// a row set aside.
     fn scanned(rows: &str, now: Instant) -> Worklist {
         let entry = |(position, letter): (i64, char)| Entry {
             position,

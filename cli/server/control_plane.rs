@@ -179,7 +179,7 @@ pub struct ControlPlaneFlags {
 }
 
 impl ControlPlaneFlags {
-    /// The same, for the control plane's crate, which checks the values.
+    /// The flags as the control plane's configuration. The control plane checks the values.
     pub fn config(&self, shared: &SharedFlags) -> anyhow::Result<Config> {
         let tls = self.tls_cert.clone().zip(self.tls_key.clone());
         Ok(Config {

@@ -1,4 +1,5 @@
-//! The flags that lead to PostgreSQL, and the commands that need nothing else: `migrate`, `reencrypt` and `fork`.
+//! The flags that lead to PostgreSQL, and the commands that need nothing else: `migrate`,
+//! `reencrypt` and `fork`.
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, value_parser};
@@ -30,7 +31,7 @@ pub struct DatabaseFlags {
 }
 
 impl DatabaseFlags {
-    /// The same, for the control plane's crate.
+    /// The flags as the store's configuration.
     pub fn config(&self) -> DatabaseConfig {
         DatabaseConfig {
             url: self

@@ -77,7 +77,7 @@ pub struct DispatcherFlags {
 }
 
 impl DispatcherFlags {
-    /// The same, for the dispatcher's crate, which checks the values.
+    /// The flags as the dispatcher's configuration. The dispatcher checks the values.
     pub fn config(&self, shared: &SharedFlags) -> anyhow::Result<Config> {
         Ok(Config {
             control_planes: flags::items(&self.control_plane),

@@ -1,4 +1,5 @@
-//! The buckets of the histograms, and what a replica's metrics mean. A dispatcher and the outbox describe their own.
+//! The buckets of the histograms, and what a replica's metrics mean. A dispatcher and the outbox
+//! describe their own.
 
 use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
@@ -114,7 +115,8 @@ pub fn install() -> anyhow::Result<PrometheusHandle> {
     Ok(builder.install_recorder()?)
 }
 
-/// Describes a replica's metrics, and starts some at 0, so that a rate or an alert has something to start from.
+/// Describes a replica's metrics, and starts some at 0, so that a rate or an alert has something to
+/// start from.
 pub fn declare_replica() {
     HISTOGRAMS
         .into_iter()

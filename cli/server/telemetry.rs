@@ -60,9 +60,10 @@ impl Telemetry {
         let provider = collector(flags)
             .map(|endpoint| exporting_to(&endpoint, service))
             .transpose()?;
-        // Libraries never log below `warn`: their debug lines hold statements' parameters and requests' headers.
-        // Without a collector, exported spans are switched off where they are written, and cost nothing.
-        // The pool warns of every connection that ends, without its cause. Whatever fails by that gives the cause.
+        // Libraries never log below `warn`: their debug lines hold statements' parameters and
+        // requests' headers. Without a collector, exported spans are switched off where they are
+        // written, and cost nothing. The pool warns of every connection that ends, without its
+        // cause. Whatever fails by that gives the cause.
         let enabled = Targets::new()
             .with_default(flags.log_level.min(LevelFilter::WARN))
             .with_target("deadpool.postgres", LevelFilter::OFF)

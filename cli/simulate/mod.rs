@@ -1,4 +1,5 @@
-//! `malote simulate`: what a policy does in an outage, worked out by the production rules in virtual time.
+//! `malote simulate`: what a policy does in an outage, worked out by the production rules in
+//! virtual time.
 
 mod comparison;
 mod run;

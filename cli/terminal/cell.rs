@@ -7,7 +7,7 @@ use malote_proto::Timestamp;
 
 use super::{number, relative};
 
-/// One line of text, with its control characters spelled out, and its colour.
+/// One line of text, with its control characters escaped, and its colour.
 #[derive(Clone, Default)]
 pub struct Cell {
     text: String,
@@ -20,7 +20,8 @@ macro_rules! cells {
 }
 pub(crate) use cells;
 
-/// Whether a terminal would act on the character: move, erase, change colour, or turn the text's direction.
+/// Whether a terminal would act on the character: move, erase, change colour, or turn the text's
+/// direction.
 pub(super) fn controls_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -1,7 +1,7 @@
 //! What commands print. Results go to standard output, and all else to standard error.
 //!
-//! Tenants and receivers write much of what is shown. It passes through [`Cell`] or [`print_json`], and so never
-//! reaches a terminal as control characters.
+//! Tenants and receivers write much of what is shown. It passes through [`Cell`] or [`print_json`],
+//! and so never reaches a terminal as control characters.
 
 mod cell;
 mod table;
@@ -59,7 +59,8 @@ pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     for character in json.chars() {
         match character {
             '\n' if indented => safe.push('\n'),
-            // Inside a string these are escaped already, so here they are the spacing of embedded JSON.
+            // Inside a string these are escaped already, so here they are the spacing of embedded
+            // JSON.
             '\n' | '\r' | '\t' => safe.push(' '),
             _ if cell::controls_terminal(character) => {
                 write!(safe, "\\u{:04x}", u32::from(character))?

@@ -18,7 +18,8 @@ use crate::telemetry;
 
 /// A lease, ready to be sent.
 ///
-/// It owns all its bytes. A lease's are slices of its whole batch, which one slow receiver would keep in memory.
+/// It owns all its bytes. A lease's are slices of its whole batch, which one slow receiver would
+/// keep in memory.
 pub struct Attempt {
     lease_id: Bytes,
     timeout: Duration,
@@ -46,7 +47,8 @@ impl Attempt {
         }
     }
 
-    /// The last moment at which to report that it was not sent, with time to spare before the lease ends.
+    /// The last moment at which to report that it was not sent, with time to spare before the lease
+    /// ends.
     pub fn hand_back_by(&self) -> Instant {
         self.lease_ends
             - self
@@ -55,7 +57,8 @@ impl Attempt {
                 / 2
     }
 
-    /// Sends the request, at most once. `written` is called when its bytes have gone, if they all do.
+    /// Sends the request, at most once. `written` is called when its bytes have gone, if they all
+    /// do.
     pub async fn run(self, egress: &Arc<Egress>, written: impl FnMut()) -> Outcome {
         let started = Instant::now();
         let deadline = started + self.timeout;
@@ -68,7 +71,8 @@ impl Attempt {
             Ok((destination, request)) => {
                 self.span
                     .record("server.address", destination.route.origin.host.as_str());
-                // A panic over one receiver's answer must neither keep the slot for good nor end the process.
+                // A panic over one receiver's answer must neither keep the slot for good nor end
+                // the process.
                 let sent = AssertUnwindSafe(send(egress, &destination, request, deadline, written))
                     .catch_unwind()
                     .await;

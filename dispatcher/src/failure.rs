@@ -5,7 +5,8 @@ use std::io::{self, ErrorKind};
 use malote_proto::lease::OutcomeKind;
 use rustix::io::Errno;
 
-/// Why there is no answer. The detail is shown to the tenant, so it holds no secret and no part of a URL.
+/// Why there is no answer. The detail is shown to the tenant, so it holds no secret and no part of
+/// a URL.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Failure {
     pub kind: OutcomeKind,

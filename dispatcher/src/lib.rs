@@ -1,4 +1,5 @@
-//! Malote's dispatcher: it takes ready-made requests from a control plane, sends each once, and reports the outcomes.
+//! Malote's dispatcher: it takes ready-made requests from a control plane, sends each once, and
+//! reports the outcomes.
 //!
 //! It has no database and no disk, knows no policy, and never retries a request.
 //!
@@ -37,7 +38,8 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    /// Checks the configuration and starts. It keeps trying for as long as no control plane answers.
+    /// Checks the configuration and starts. It keeps trying for as long as no control plane
+    /// answers.
     pub async fn start(config: Config) -> Result<Self, StartError> {
         if config.concurrency == 0 {
             return Err(StartError::new("--concurrency", "must be at least 1"));
@@ -61,7 +63,8 @@ impl Dispatcher {
         self.ready.clone()
     }
 
-    /// Takes no more leases, finishes the requests under way, and returns once their outcomes are committed.
+    /// Takes no more leases, finishes the requests under way, and returns once their outcomes are
+    /// committed.
     pub async fn drain(self) {
         self.draining.cancel();
         if let Err(error) = self.control.await {

@@ -102,7 +102,8 @@ fn outcome_index(outcome: &Outcome) -> usize {
     }
 }
 
-/// A span in the trace of the event's publishing. Without such a trace it is disabled, and costs nothing.
+/// A span in the trace of the event's publishing. Without such a trace it is disabled, and costs
+/// nothing.
 pub fn attempt_span(traceparent: &str) -> Span {
     if traceparent.is_empty() {
         return Span::none();

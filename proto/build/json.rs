@@ -1,4 +1,5 @@
-//! Declares the API's enums, messages and methods to the macros of `src/json`, which give them their JSON form.
+//! Declares the API's enums, messages and methods to the macros of `src/json`, which give them
+//! their JSON form.
 
 use protox::prost_reflect::{
     DescriptorPool, EnumDescriptor, FieldDescriptor, Kind, MessageDescriptor, MethodDescriptor,

@@ -8,8 +8,8 @@ use jiff::{
 
 use crate::Timestamp;
 
-// Text goes through civil time, because jiff's instants end some hours before the year 9999 does, and
-// `9999-12-31T23:59:59Z` is how many programs say "never".
+// Text goes through civil time, because jiff's instants end some hours before the year 9999 does,
+// and `9999-12-31T23:59:59Z` is how many programs say "never".
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 
 /// The seconds from the year 0 to the year 9999, with a day on each side for offsets.
@@ -25,7 +25,8 @@ pub fn timestamp(instant: jiff::Timestamp) -> Timestamp {
     since_epoch(instant.as_duration())
 }
 
-/// The instant that the API carries. The last hours of the year 9999 become the last instant that jiff has.
+/// The instant that the API carries. The last hours of the year 9999 become the last instant that
+/// jiff has.
 pub fn instant(timestamp: &Timestamp) -> Result<jiff::Timestamp, InvalidTime> {
     Ok(jiff::Timestamp::from_duration(duration(timestamp)?).unwrap_or(jiff::Timestamp::MAX))
 }

@@ -1,6 +1,7 @@
 //! Requests that differ only in their names, because each method has a message of its own.
 //!
-//! Their fields have the same numbers, so one is turned into the other by its encoding, and no code lists them twice.
+//! Their fields have the same numbers, so one is turned into the other by its encoding, and no code
+//! lists them twice.
 
 use prost::Message;
 

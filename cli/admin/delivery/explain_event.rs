@@ -1,4 +1,5 @@
-//! `malote delivery explain` for an event: each of its deliveries, and why each other webhook has none.
+//! `malote delivery explain` for an event: each of its deliveries, and why each other webhook has
+//! none.
 
 use anyhow::ensure;
 use malote_proto::time;

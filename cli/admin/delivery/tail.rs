@@ -1,6 +1,7 @@
 //! `malote delivery tail`: a line whenever a delivery appears, makes an attempt or ends.
 //!
-//! The log is ordered by creation, so new deliveries are listed, and those that are pending are asked after in turn.
+//! The log is ordered by creation, so new deliveries are listed, and those that are pending are
+//! asked after in turn.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -29,7 +30,8 @@ const ASKED_PER_POLL: usize = 100;
 /// Prints what `wanted` selects, until a signal comes.
 pub async fn run(session: &Session, wanted: ListDeliveriesRequest) -> anyhow::Result<()> {
     let mut signals = Signals::catch()?;
-    // A delivery that is not wanted yet may become so, so the server is not asked to judge status and errors.
+    // A delivery that is not wanted yet may become so, so the server is not asked to judge status
+    // and errors.
     let request = ListDeliveriesRequest {
         status: 0,
         errors_only: false,
@@ -53,7 +55,7 @@ struct Tail<'a> {
     wanted: ListDeliveriesRequest,
     /// Lists what was created with or after the newest delivery seen.
     request: ListDeliveriesRequest,
-    /// That delivery's id. Ids sort in the order of creation.
+    /// The id of the newest delivery seen. Ids sort in the order of creation.
     newest: String,
     /// Pending deliveries, with their attempts when they were last seen.
     followed: VecDeque<(String, u32)>,

@@ -50,7 +50,8 @@ impl Selection {
     }
 }
 
-/// The stored event with this id. If neither a flag nor the token names a tenant, that of each tenant that has one.
+/// The stored event with this id. If neither a flag nor the token names a tenant, that of each
+/// tenant that has one.
 pub async fn find(session: &Session, id: &str) -> Result<Vec<StoredEvent>, Status> {
     let get = async |tenant_id| match session
         .history()

@@ -37,7 +37,8 @@ pub struct Flags {
 }
 
 impl Flags {
-    /// Counts, asks and acts. With `--yes` there is nobody to show a count to, and an incident has no time to lose.
+    /// Counts, asks and acts. With `--yes` there is nobody to show a count to, and an incident has
+    /// no time to lose.
     pub async fn run(self, session: &Session, kind: JobKind) -> anyhow::Result<()> {
         let started = if self.dry_run || self.confirmation.yes {
             self.start(session, kind, self.dry_run).await?

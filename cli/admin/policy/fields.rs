@@ -161,7 +161,8 @@ impl Fields {
         Ok(changes)
     }
 
-    /// Those of `--header`, if there are any, with the preset's that they don't replace.
+    /// The headers from `--header`, if there are any, and those of the preset that they don't
+    /// replace.
     fn headers(&self) -> Result<values::Pairs<'_>, Invalid> {
         let Some(given) = values::headers(&self.header)? else {
             return Ok(None);

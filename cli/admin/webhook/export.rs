@@ -126,7 +126,8 @@ async fn tenants(session: &Session) -> Result<Vec<String>, Status> {
 }
 
 fn write(webhook: &Webhook) -> anyhow::Result<()> {
-    // Every field is named, so that a new one does not compile until it is exported, or left out on purpose.
+    // Every field is named, so that a new one does not compile until it is exported, or left out on
+    // purpose.
     let Webhook {
         tenant_id, id, name, url, events, max_concurrency, filter, template, rate_limit, idle_ttl_ms, metadata,
         ca_certificate, secret, headers, oauth2, client_certificate, status: _, mode: _, signing: _,

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 
 use super::{retry_after, safe_text};
 
-/// How the end of a body is told.
+/// How the end of a body is recognized.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Framing {
-    /// Nothing says, so it ends with the connection.
+    /// No header gives a length, so the body ends with the connection.
     #[default]
     Unstated,
     Length(u64),
@@ -66,7 +66,8 @@ impl Head {
         self.status < 200 && self.status != 101
     }
 
-    /// Takes note of a header. A line that is none, or that continues another, is passed over.
+    /// Takes note of a header. A line that is not a header, or that continues the previous one, is
+    /// ignored.
     pub fn read_header(&mut self, line: &[u8]) {
         let Some(colon) = line.iter().position(|byte| *byte == b':') else {
             return;

@@ -1,7 +1,8 @@
 //! Reads a receiver's answer, with no I/O.
 //!
-//! Receivers run old PHP, proxies and home-made servers, and an HTTP library would turn their odd 200 into a failure
-//! and a duplicate. So only the status line has to be right. Whatever else is odd costs just the connection's reuse.
+//! Receivers run old PHP, proxies and home-made servers, and an HTTP library would turn their odd
+//! 200 into a failure and a duplicate. So only the status line has to be right. Whatever else is
+//! odd costs just the connection's reuse.
 
 mod head;
 mod reader;
@@ -30,11 +31,11 @@ pub struct Answer {
 /// How much of a body to wait for.
 #[derive(Debug, Clone, Copy)]
 pub enum Keep {
-    /// The start of a failure's, and nothing of a success's.
+    /// The start of the body of a failure, and none of the body of a success.
     Excerpt,
-    /// All of a token endpoint's.
+    /// The whole body, as of a token endpoint's answer.
     Token,
-    /// None.
+    /// None of the body.
     Nothing,
 }
 

@@ -209,7 +209,7 @@ impl Reader {
         match (self.head.status, self.head.framing) {
             _ if self.head.is_interim() => Expecting::StatusLine,
             (204 | 304, Framing::Unstated) | (200.., Framing::Length(0)) => Expecting::Nothing,
-            // These have no body, but one that announces it may well send it.
+            // These statuses have no body, but a receiver that announces one may well send it.
             (101 | 204 | 304, _) => {
                 self.head.keep_alive = false;
                 Expecting::Nothing

@@ -5,7 +5,8 @@ use httparse::Status::Complete;
 use super::{Keep, Reader};
 use crate::limits::LINE_BYTES;
 
-/// Panics unless `bytes` read the same in any pieces, and as httparse reads them if it can. Returns whether it could.
+/// Panics unless `bytes` read the same in any pieces, and as httparse reads them if it can. Returns
+/// whether it could.
 pub fn check(bytes: &[u8]) -> bool {
     let shown = bytes.escape_ascii();
     let (reusable, answer) = read(bytes, usize::MAX);
@@ -87,7 +88,8 @@ fn chunked(mut bytes: &[u8]) -> Option<Body<'_>> {
         let Complete((start, size)) = httparse::parse_chunk_size(bytes).ok()? else {
             return None;
         };
-        // httparse lets a size be missing, and an extension hold a line feed. RFC 9112 allows neither.
+        // httparse lets a size be missing, and an extension hold a line feed. RFC 9112 allows
+        // neither.
         if !bytes[0].is_ascii_hexdigit() || bytes[..start - 1].contains(&b'\n') {
             return None;
         }

@@ -55,12 +55,12 @@ impl Written {
         }
     }
 
-    /// Waits until there are enough to be worth a message.
+    /// Waits until enough bytes have been written to be worth a message.
     pub async fn plenty(&self) {
         self.plenty.notified().await;
     }
 
-    /// Takes all that there are.
+    /// Takes the credit of all the bytes written so far.
     pub fn take(&self) -> Credit {
         Credit {
             slots: 0,
@@ -72,15 +72,15 @@ impl Written {
 /// The account of a dispatcher's capacity.
 #[derive(Debug)]
 pub struct Account {
-    /// What no lease uses.
+    /// The capacity that no lease uses.
     free: Credit,
-    /// The part of that which the current stream has not been offered.
+    /// The part of `free` that the current stream has not been offered.
     unoffered: Credit,
     /// The credit of each lease that was handed back since the last tick.
     resting: Vec<Credit>,
-    /// That of earlier ones, oldest first.
+    /// The credit of leases that were handed back before the last tick, oldest first.
     rested: VecDeque<Credit>,
-    /// Whether a lease has ended in another way since the last tick.
+    /// Whether a lease has ended since the last tick without being handed back.
     got_through: bool,
 }
 
@@ -118,13 +118,14 @@ impl Account {
         self.unoffered += lease;
     }
 
-    /// A lease was handed back. Its credit rests for a whole tick, and the work goes to other dispatchers.
+    /// A lease was handed back. Its credit rests for a whole tick, and the work goes to other
+    /// dispatchers.
     pub fn give_back_later(&mut self, lease: Credit) {
         self.resting.push(lease);
     }
 
-    /// Frees the credit that has rested. While no request gets through it frees only a little, so that a dispatcher
-    /// with no files or no proxy does not pass a whole backlog back and forth.
+    /// Frees the credit that has rested. While no request gets through it frees only a little, so
+    /// that a dispatcher with no files or no proxy does not pass a whole backlog back and forth.
     pub fn tick(&mut self) {
         let freed = if mem::take(&mut self.got_through) {
             self.rested.len()

@@ -1,4 +1,5 @@
-//! The dispatcher's side of the lease protocol: one task that connects, offers credit, reports and drains.
+//! The dispatcher's side of the lease protocol: one task that connects, offers credit, reports and
+//! drains.
 
 mod credit;
 mod explain;
@@ -30,21 +31,22 @@ use crate::limits::{
 /// The state of the one task.
 pub struct Control {
     replicas: Arc<Replicas>,
-    /// Its `installation` is the one that the latest stream was of.
+    /// What the dispatcher says of itself. Its `installation` is that of the latest stream.
     hello: Hello,
-    /// When it last had a stream.
+    /// When the dispatcher last had a stream.
     connected_at: Instant,
-    /// Whether the stream that is being opened has to be of that installation too.
+    /// Whether the stream that is being opened must lead to the installation in `hello`.
     is_bound: bool,
     work: Work,
-    /// The last is the current one. Any before it are closing, and are kept for their acknowledgements.
+    /// The last stream is the current one. Any before it are closing, and are kept for their
+    /// acknowledgements.
     streams: Vec<Stream>,
     opening: Option<BoxFuture<'static, (Stream, LeaseResponse)>>,
     /// How many streams in a row have ended soon after they began.
     short_streams: u32,
     ready: Arc<AtomicBool>,
     draining: bool,
-    /// Whether the control plane gives it only probes.
+    /// Whether the control plane gives this dispatcher only probes.
     suspect: bool,
     /// When a drain stops trying to report.
     give_up_at: Option<Instant>,
@@ -114,8 +116,8 @@ impl Control {
         if connected {
             self.connected_at = Instant::now();
         }
-        // Only its own installation can record an outcome. Another would acknowledge it, and the request would be
-        // repeated.
+        // Only its own installation can record an outcome. Another would acknowledge it, and the
+        // request would be repeated.
         let is_bound = connected || self.work.is_busy();
         if self.is_bound != is_bound {
             self.is_bound = is_bound;
@@ -198,7 +200,8 @@ impl Control {
         self.work.unreported.extend(stream.into_unacknowledged());
     }
 
-    /// Gives up on an installation that has been gone for long, once another one has answered in its place.
+    /// Gives up on an installation that has been gone for long, once another one has answered in
+    /// its place.
     fn leave_if_replaced(&mut self) {
         let is_gone = self.streams.is_empty() && self.connected_at.elapsed() >= INSTALLATION_GONE;
         if is_gone && self.work.in_flight == 0 && self.work.is_busy() && self.replicas.has_refused()
@@ -245,7 +248,7 @@ impl Control {
         }
     }
 
-    /// Sends the current stream the outcomes and the credit that there are.
+    /// Sends the current stream any outcomes and credit that are waiting.
     fn report(&mut self) {
         // Without acknowledgements, more leases would only pile up more outcomes.
         let wants_leases = !self.draining && self.unacknowledged() < UNACKNOWLEDGED_OUTCOMES;
@@ -294,7 +297,8 @@ impl Control {
                 .sum::<usize>()
     }
 
-    /// Whether no lease is in hand or on its way, and every outcome is committed or past hope.
+    /// Whether no lease is in hand or on its way, and every outcome is committed or can no longer
+    /// be.
     fn has_drained(&mut self) -> bool {
         if !self.draining || self.work.in_flight > 0 {
             return false;

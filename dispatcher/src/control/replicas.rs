@@ -28,7 +28,8 @@ type AnyError = Box<dyn Error + Send + Sync>;
 /// The control plane's URLs, and how to be let in.
 pub struct Replicas {
     urls: Vec<Url>,
-    /// Counts through `urls` from a random start, so that a fleet spreads over them and each stream tries the next.
+    /// Counts through `urls` from a random start, so that a fleet spreads over them and each stream
+    /// tries the next.
     turn: AtomicUsize,
     authorization: AsciiMetadataValue,
     trust: Arc<Trust>,
@@ -109,7 +110,8 @@ impl Replicas {
         for address in addresses {
             match timeout(OPEN_STREAM, self.open_address(url, address, hello())).await {
                 Ok(Ok(opened)) => return Ok(opened),
-                // What a replica said tells more than that another address has none.
+                // A replica's own refusal is more useful to report than a failure to connect to
+                // another address.
                 _ if failure.is::<Status>() || malote_tls::explain(&*failure).is_some() => {}
                 Ok(Err(error)) => failure = error,
                 Err(_) => failure = "no answer in time".into(),

@@ -78,7 +78,7 @@ impl Stream {
         })
     }
 
-    /// Takes note of all in a message but its leases.
+    /// Handles everything in a message except its leases.
     pub fn hear(&mut self, response: &LeaseResponse) {
         self.heard_at = Instant::now();
         self.closing |= response.closing;

@@ -61,7 +61,8 @@ impl Work {
         }
     }
 
-    /// Starts an attempt for each lease. While `draining`, each ends at once by handing its lease back.
+    /// Starts an attempt for each lease. While `draining`, each ends at once by handing its lease
+    /// back.
     pub fn start(&mut self, batch: &LeaseResponse, draining: bool) {
         let targets = batch
             .targets
@@ -97,8 +98,8 @@ impl Work {
         spawn_gradually(attempts);
     }
 
-    /// Waits for an attempt to end, or, with `None`, for many bytes to have been written. Nothing is lost if the wait
-    /// is given up.
+    /// Waits for an attempt to end, or, with `None`, for many bytes to have been written. Nothing
+    /// is lost if the wait is given up.
     pub async fn next_ended(&mut self) -> Option<Ended> {
         tokio::select! {
             biased;
@@ -107,7 +108,8 @@ impl Work {
         }
     }
 
-    /// Collects `first`, and whatever else ends or is written before the runtime has nothing more to do.
+    /// Collects `first`, and whatever else ends or is written before the runtime has nothing more
+    /// to do.
     ///
     /// So a report holds one outcome when idle and hundreds under load, with no timer.
     pub async fn collect(&mut self, first: Option<Ended>) {
@@ -162,8 +164,9 @@ impl Work {
     }
 }
 
-/// Starts a message's attempts a few at a time, and lets the runtime do all else that it has in between. Opening
-/// thousands of connections takes tenths of a second, and a lease of the next message need not wait for that.
+/// Starts a message's attempts a few at a time, and lets the runtime do all else that it has in
+/// between. Opening thousands of connections takes tenths of a second, and a lease of the next
+/// message need not wait for that.
 fn spawn_gradually(attempts: Vec<impl Future<Output = ()> + Send + 'static>) {
     let mut attempts = attempts.into_iter();
     let mut spawn_some = move || {

@@ -43,9 +43,10 @@ impl Connection {
         }
     }
 
-    /// Whether the receiver has neither closed it nor said anything unasked. If it has, the connection is spoilt.
+    /// Whether the receiver has neither closed the connection nor sent anything unasked. If it has,
+    /// the connection cannot be reused.
     pub fn is_quiet(&self) -> bool {
-        // A TLS goodbye that came with the answer has been read already.
+        // A TLS `close_notify` that came with the answer has been read already.
         if matches!(&self.stream, Either::Right(tls) if !tls.get_ref().1.wants_read()) {
             return false;
         }
@@ -53,7 +54,7 @@ impl Connection {
         rustix::io::read(self.socket(), &mut [0; 1]) == Err(Errno::AGAIN)
     }
 
-    /// Waits until it is no longer quiet.
+    /// Waits until the receiver closes the connection or sends something.
     pub async fn disturbed(&self) {
         let _ = self.socket().peek(&mut [0]).await;
     }
@@ -90,7 +91,8 @@ enum Writing {
     Failed,
 }
 
-/// A request and its answer. It reads while it writes, since a receiver may answer before it has read the body.
+/// A request and its answer. It reads while it writes, since a receiver may answer before it has
+/// read the body.
 pub struct Exchange {
     connection: Connection,
     request: Vec<u8>,
@@ -99,7 +101,8 @@ pub struct Exchange {
     reader: Reader,
     /// How reading ended, if it has.
     closed: Option<io::Error>,
-    /// What the server has shown itself to need and cannot have. It is the cause if no answer comes.
+    /// What the server has shown itself to need and cannot have. It is the cause if no answer
+    /// comes.
     unmet_need: Option<&'static str>,
 }
 
@@ -169,7 +172,7 @@ impl Exchange {
         self.writing == Writing::Done && self.reader.is_worth_finishing()
     }
 
-    /// Reads on for as long as that is so.
+    /// Reads on for as long as that may make the connection reusable.
     pub async fn finish(&mut self) {
         while self.is_worth_finishing() {
             poll_fn(|context| self.poll_read(context)).await;
@@ -207,8 +210,9 @@ impl Exchange {
         let mut buffer = ReadBuf::uninit(&mut space);
         let unsent = self.connection.unsent_tls12_bytes();
         let read = Pin::new(&mut self.connection.stream).poll_read(context, &mut buffer);
-        // rustls declines a renegotiation without telling us. It only queues an alert, and nothing else that is read
-        // makes it queue anything. The server waits for that alert, and may then still answer.
+        // rustls declines a renegotiation without telling us. It only queues an alert, and nothing
+        // else that is read makes it queue anything. The server waits for that alert, and may then
+        // still answer.
         if self.connection.unsent_tls12_bytes() > unsent {
             self.unmet_need = Some(RENEGOTIATION);
             let _ = Pin::new(&mut self.connection.stream).poll_flush(context);
@@ -223,7 +227,7 @@ impl Exchange {
                 }
                 self.reader.feed(buffer.filled());
             }
-            // However rudely it ends, what came before counts.
+            // However abruptly the connection ends, the bytes that came before still count.
             end => {
                 self.closed = Some(end.err().unwrap_or_else(|| ErrorKind::UnexpectedEof.into()));
                 self.reader.end();
@@ -233,7 +237,8 @@ impl Exchange {
     }
 }
 
-/// Whether `bytes` begin with HTTP/2's SETTINGS or GOAWAY, as from a server that speaks it whatever was agreed.
+/// Whether `bytes` begin with HTTP/2's SETTINGS or GOAWAY, as from a server that speaks it whatever
+/// was agreed.
 fn is_http2(bytes: &[u8]) -> bool {
     matches!(bytes, [0, 0, _, 4 | 7, 0, 0, 0, 0, 0, ..])
 }

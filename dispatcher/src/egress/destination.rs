@@ -1,4 +1,5 @@
-//! What the requests to one webhook share. What is costly to make is remembered.
+//! What the requests to one webhook share. TLS settings and OAuth2 tokens are costly to make, so
+//! they are cached.
 
 use std::sync::Arc;
 
@@ -37,7 +38,8 @@ impl Destination {
 
 /// Turns targets into destinations.
 ///
-/// When a cache is full it keeps what is used most, so webhooks that pass through once push out no busy one.
+/// When a cache is full it keeps what is used most, so webhooks that pass through once push out no
+/// busy one.
 pub struct Destinations {
     allowed: Allowed,
     trust: Trust,

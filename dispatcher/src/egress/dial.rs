@@ -1,4 +1,5 @@
-//! Connects to the first of a host's addresses that answers, so that a dead one costs a moment (RFC 8305).
+//! Connects to the first of a host's addresses that answers, so that a dead one costs a moment (RFC
+//! 8305).
 
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
@@ -13,10 +14,11 @@ use tokio::time::timeout;
 use crate::failure::{Failure, is_shortage};
 use crate::limits::{ADDRESSES, NEXT_ADDRESS};
 
-/// Starts `connect` on one address after another, each when the one before has failed or had its head start.
+/// Starts `connect` on one address after another, each when the one before has failed or had its
+/// head start.
 ///
-/// A slot pays for one socket. Each further one needs one of the `spare` files, or names with many silent addresses
-/// could take the files of other tenants' requests.
+/// A slot pays for one socket. Each further one needs one of the `spare` files, or names with many
+/// silent addresses could take the files of other tenants' requests.
 pub async fn race<T, F>(
     addresses: Vec<IpAddr>,
     spare: &Semaphore,
@@ -60,7 +62,7 @@ where
     ))
 }
 
-/// Takes turns between the families, from IPv4, which is the one that receivers test.
+/// Alternates between IPv4 and IPv6. IPv4 goes first, since it is the one that receivers test.
 fn alternate(addresses: Vec<IpAddr>) -> Vec<IpAddr> {
     let (v4, v6): (Vec<_>, Vec<_>) = addresses.into_iter().partition(IpAddr::is_ipv4);
     (0..ADDRESSES)

@@ -53,7 +53,8 @@ impl Dns {
 
     /// The addresses of a receiver's name or IP literal: at least one.
     ///
-    /// A name with a dot means itself, whatever `ndots` says, so that a search domain with a wildcard cannot capture it.
+    /// A name with a dot means itself, whatever `ndots` says, so that a search domain with a
+    /// wildcard cannot capture it.
     pub async fn resolve(&self, host: &str) -> Result<Vec<IpAddr>, Failure> {
         if let Some(known) = self.known(host)? {
             return Ok(known);
@@ -62,7 +63,8 @@ impl Dns {
         let mut absolute = name(host)?;
         absolute.set_fqdn(host.contains('.'));
         match self.ask(&absolute).await {
-            // Kubernetes' short names for a Service. They lead only to addresses that the operator has to allow.
+            // Kubernetes' short names for a Service. They lead only to addresses that the operator
+            // has to allow.
             Err(failure)
                 if failure == not_found()
                     && (host.split('.').count() == 2 || host.ends_with(".svc")) =>
@@ -79,7 +81,8 @@ impl Dns {
         }
     }
 
-    /// The addresses of one of the operator's own servers, by the system's rules for search domains.
+    /// The addresses of one of the operator's own servers, by the system's rules for search
+    /// domains.
     pub async fn resolve_own(&self, host: &str) -> Result<Vec<IpAddr>, Failure> {
         match self.known(host)? {
             Some(known) => Ok(known),
@@ -107,7 +110,8 @@ impl Dns {
         Ok(Some(listed).filter(|listed| !listed.is_empty()))
     }
 
-    /// Asks for both families at once. Some name servers never answer for the one that they do not have.
+    /// Asks for both families at once. Some name servers never answer for the one that they do not
+    /// have.
     async fn ask(&self, name: &Name) -> Result<Vec<IpAddr>, Failure> {
         let v4 = pin!(self.ask_for(name, RecordType::A));
         let v6 = pin!(self.ask_for(name, RecordType::AAAA));
@@ -194,7 +198,8 @@ mod tests {
     const INSIDE: IpAddr = IpAddr::V4(Ipv4Addr::new(10, 0, 0, 1));
     const OUTSIDE: IpAddr = IpAddr::V4(Ipv4Addr::new(11, 0, 0, 1));
 
-    /// A name server for which each name's first label says how to answer, outside two domains with a wildcard.
+    /// A name server for which each name's first label says how to answer, outside two domains with
+    /// a wildcard.
     async fn serve(socket: UdpSocket) {
         let mut buffer = [0; 1500];
         while let Ok((length, client)) = socket.recv_from(&mut buffer).await {

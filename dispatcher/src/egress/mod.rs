@@ -56,8 +56,8 @@ impl Egress {
         })
     }
 
-    /// Writes `request` at most once, and reads the answer until the deadline. `written` is called once all of the
-    /// request has gone and its memory is free.
+    /// Writes `request` at most once, and reads the answer until the deadline. `written` is called
+    /// once all of the request has gone and its memory is free.
     pub async fn exchange(
         self: &Arc<Self>,
         route: &Route,
@@ -73,10 +73,12 @@ impl Egress {
         };
         let connection = match self.pool.take(&key, deadline).await {
             Some(connection) => connection,
-            // Boxed, so that a task that waits for an answer does not carry the room for a handshake.
+            // Boxed, so that a task that waits for an answer does not carry the room for a
+            // handshake.
             None => Box::pin(self.connect(route, tls, deadline)).await?,
         };
-        // A process that was suspended wakes up here with its connection made, and maybe its lease long gone.
+        // A process that was suspended wakes up here with its connection made, and maybe its lease
+        // long gone.
         if Instant::now() >= deadline {
             return Err(Failure::timeout());
         }
@@ -109,7 +111,8 @@ impl Egress {
         connected
     }
 
-    /// Pools the connection. The outcome does not wait for the rest of a body, which is read apart if it is short.
+    /// Pools the connection. The outcome does not wait for the rest of a body, which is read apart
+    /// if it is short.
     fn recycle(self: &Arc<Self>, key: PoolKey, mut exchange: Exchange) {
         if !exchange.is_worth_finishing() {
             self.pool.put(key, exchange);

@@ -19,7 +19,8 @@ use super::Egress;
 use super::route::{Request, Route};
 use super::tls::TlsProfile;
 
-/// The errors of RFC 6749, 5.2, and RFC 8707. Other text from a token endpoint might echo the secret.
+/// The errors of RFC 6749, 5.2, and RFC 8707. Other text from a token endpoint might echo the
+/// secret.
 const ERROR_CODES: [&str; 7] = [
     "invalid_request",
     "invalid_client",
@@ -39,7 +40,8 @@ pub struct Token {
 }
 
 impl Token {
-    /// Whether a receiver's status says that the token is no good. Some say 403 of one that has expired.
+    /// Whether a receiver's status says that the token is no good. Some say 403 of one that has
+    /// expired.
     pub fn is_refused_by(&self, status: u16) -> bool {
         status == 401 || (status == 403 && !self.has_stated_life)
     }
@@ -51,7 +53,8 @@ enum Login {
     /// Basic authentication, of both form-encoded, as RFC 6749 says.
     #[default]
     Basic,
-    /// The same with both as they are, for the many endpoints that don't decode them.
+    /// Basic authentication without the form encoding, for the many endpoints that don't decode
+    /// them.
     PlainBasic,
     Form,
 }
@@ -83,7 +86,7 @@ impl Tokens {
         })
     }
 
-    /// About what they take in memory now, with a copy of the grant as their key in a cache.
+    /// About how much memory the tokens take now, with a copy of the grant as their key in a cache.
     pub fn bytes(&self) -> usize {
         let OAuth2 {
             token_url,
@@ -156,8 +159,8 @@ impl Tokens {
     }
 
 
-    /// Endpoints differ in how they want the secret, and in how they refuse it: try the other ways too, and remember
-    /// the one that works. If none does, the failure is that of the first.
+    /// Endpoints differ in how they want the secret, and in how they refuse it: try the other ways
+    /// too, and remember the one that works. If none does, the failure is that of the first.
     async fn fetch(
         &self,
         egress: &Arc<Egress>,

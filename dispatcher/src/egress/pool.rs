@@ -1,7 +1,8 @@
 //! Idle connections, kept for the next request to the same origin.
 //!
-//! A request is never written twice, so one that crosses the receiver's goodbye is a failed attempt. The pool's care
-//! is to make that rare: it keeps connections briefly, and looks at each before handing it out.
+//! A request is never written twice, so one that is sent just as the receiver closes the connection
+//! is a failed attempt. The pool makes that rare: it keeps connections briefly, and looks at each
+//! before handing it out.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -32,9 +33,10 @@ struct Idle {
 struct Shelf {
     /// The most recently used is last.
     idle: Vec<Idle>,
-    /// Whether the receiver has answered twice on one connection. Some hang up after each answer without saying so.
+    /// Whether the receiver has answered twice on one connection. Some hang up after each answer
+    /// without saying so.
     keeps_alive: bool,
-    /// Whether a connection was put here since the last sweep.
+    /// Whether a connection was put here since the pool last closed idle connections.
     in_use: bool,
 }
 
@@ -116,8 +118,8 @@ impl Pool {
             .retain(|_, shelf| std::mem::take(&mut shelf.in_use) || !shelf.idle.is_empty());
     }
 
-    /// Closes half, from the origins that have most and then by age. So a burst to one receiver costs no other its
-    /// connection.
+    /// Closes half, from the origins that have most and then by age. So a burst to one receiver
+    /// costs no other its connection.
     pub fn make_room(&self) {
         let rank = |newer: usize, idle: &Idle| (Reverse(newer), idle.since);
         let mut ranks = Vec::new();

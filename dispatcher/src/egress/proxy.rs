@@ -47,7 +47,8 @@ impl Proxy {
         })
     }
 
-    /// Opens a tunnel. The proxy gets the address that was checked, never a name that it might resolve to another.
+    /// Opens a tunnel. The proxy gets the address that was checked, never a name that it might
+    /// resolve to another.
     pub async fn tunnel(
         &self,
         dns: &Dns,
@@ -74,7 +75,8 @@ impl Proxy {
             Some(407) => Err(Failure::ours(
                 "the proxy wants other credentials (HTTP 407)",
             )),
-            // The proxy's own rules, such as Squid's against every port but 443. The receiver was never tried.
+            // The proxy's own rules, such as Squid's against every port but 443. The receiver was
+            // never tried.
             Some(status @ (401 | 403 | 405 | 429)) => Err(Failure::ours(format!(
                 "the proxy refuses a tunnel to port {} (HTTP {status})",
                 to.port()
@@ -99,7 +101,8 @@ impl Proxy {
     }
 }
 
-/// The status of the proxy's answer. Nothing follows it in the tunnel, since both HTTP and TLS let the client begin.
+/// The status of the proxy's answer. Nothing follows it in the tunnel, since both HTTP and TLS let
+/// the client begin.
 async fn ask(socket: &mut TcpStream, request: &str) -> Option<u16> {
     socket.write_all(request.as_bytes()).await.ok()?;
     let mut reader = Reader::new(Keep::Nothing);

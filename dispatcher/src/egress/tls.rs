@@ -35,7 +35,8 @@ impl TlsSettings {
         })
     }
 
-    /// About what they take in memory with their profile: once as text, twice parsed, and a few sessions.
+    /// About how much memory the settings take with their profile: once as text, twice parsed, and
+    /// a few sessions.
     pub fn bytes(&self) -> usize {
         3 * (self.roots.len() + self.chain.len() + self.key.len()) + 8192
     }
@@ -59,7 +60,7 @@ impl TlsSettings {
     }
 }
 
-/// One way of shaking hands. Neither connections nor sessions are shared between profiles.
+/// One TLS client configuration. Neither connections nor sessions are shared between profiles.
 pub struct TlsProfile {
     /// Unique to this profile.
     pub id: u64,
@@ -101,8 +102,9 @@ impl TlsProfile {
         }
     }
 
-    /// What shakes hands. A webhook's own settings are parsed at their first use, on a thread apart: a large key or
-    /// bundle takes milliseconds, which other tenants' requests should not wait for.
+    /// The TLS connector. A webhook's own settings are parsed at their first use, on a thread
+    /// apart: a large key or bundle takes milliseconds, which other tenants' requests should not
+    /// wait for.
     pub async fn connector(&self) -> Result<&TlsConnector, Failure> {
         let (trust, settings, parsed) = match &self.source {
             Source::Common(connector) => return Ok(connector),
@@ -137,7 +139,7 @@ fn connector(mut config: ClientConfig, sessions: usize) -> TlsConnector {
     Arc::new(config).into()
 }
 
-/// Shakes hands with `host`.
+/// Does the TLS handshake with `host`.
 pub async fn handshake(
     tls: &TlsConnector,
     host: &str,

@@ -55,7 +55,8 @@ pub fn mask(url: &HttpUrl) -> HttpUrl {
     masked
 }
 
-/// Where `url` still has the mask that `stored` reads back with, puts the stored secret in its place.
+/// Where `url` still has the mask that `stored` reads back with, puts the stored secret in its
+/// place.
 pub fn unmask(url: &mut HttpUrl, stored: &HttpUrl) {
     match (login(url), login(stored)) {
         ((MASK, None), (token, None)) => url.set_login(token, None),

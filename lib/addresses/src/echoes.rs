@@ -1,7 +1,7 @@
 //! Keeping secrets out of a receiver's answer, which often repeats the request's URL or headers.
 //!
-//! A secret is looked for whole, and word by word. A word has only characters that JSON, HTML and URLs write as they
-//! are, so it is found however the rest was escaped.
+//! A secret is looked for whole, and word by word. A word has only characters that JSON, HTML and
+//! URLs write as they are, so it is found however the rest was escaped.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -13,10 +13,11 @@ use crate::parse_url;
 
 /// Shorter text is too common to mask, even if it is all of a secret.
 const SHORTEST_SECRET: usize = 4;
-/// A shorter word of a secret, such as `Bearer`, gives nothing away. A shorter secret counts only where it stands
-/// alone.
+/// A shorter word of a secret, such as `Bearer`, gives nothing away. A shorter secret counts only
+/// where it stands alone.
 const SHORTEST_WORD: usize = 8;
-/// Stands for a URL's first part, and the characters after it for the others. Unicode leaves them to private use.
+/// Stands for a URL's first part, and the characters after it for the others. Unicode leaves them
+/// to private use.
 const FIRST_MARK: char = '\u{f0000}';
 
 /// The parts of a URL's path and query, any of which may be a token.
@@ -34,12 +35,12 @@ struct Span {
 }
 
 impl UrlParts {
-    /// Those of this URL. What is no URL has none.
+    /// The parts of this URL. Text that is not a URL has none.
     pub fn of(url: &str) -> Self {
         Self::of_target(&parse_url(url).map(|url| url.target()).unwrap_or_default())
     }
 
-    /// Those of a path with its query, as a request line has them.
+    /// The parts of a path with its query, as a request line has them.
     pub fn of_target(target: &str) -> Self {
         let decoded = percent_decode_str(target).decode_utf8_lossy();
         let steps = [target, &decoded]
@@ -52,8 +53,8 @@ impl UrlParts {
         }
     }
 
-    /// An answer's text as it may be stored: with `***` for each of these secrets, and a mark for each part of the URL.
-    /// If the text was cut short, the start of one at its end is masked too.
+    /// An answer's text as it may be stored: with `***` for each of these secrets, and a mark for
+    /// each part of the URL. If the text was cut short, the start of one at its end is masked too.
     pub fn clean<'a>(
         &self,
         text: &str,
@@ -83,7 +84,8 @@ impl UrlParts {
         replace(text, spans)
     }
 
-    /// Such a text with the URL's parts back in it. A receiver can send marks too, so it grows to about `most` bytes.
+    /// Puts the URL's parts back in place of the marks in a stored text. A receiver can send marks
+    /// too, so the result is limited to about `most` bytes.
     pub fn put_back(&self, stored: &str, most: usize) -> String {
         let mut text = String::new();
         for character in stored.chars() {
@@ -96,7 +98,7 @@ impl UrlParts {
         text
     }
 
-    /// Such a text with `***` for the path, and for each part.
+    /// Puts `***` in place of the marks in a stored text, for the path and for each part.
     pub fn mask(&self, stored: &str) -> String {
         let masked_path = self.clean(&self.path, [], false);
         let text = if self.path.len() > 1 {
@@ -160,8 +162,8 @@ fn start_at_end(text: &str, part: &str) -> Option<usize> {
         .map(|start| text.len() - start.len())
 }
 
-/// Replaces all spans at once, since replacing one could keep another from being found. Those that overlap are masked
-/// together, unless one holds the other.
+/// Replaces all spans at once, since replacing one could keep another from being found. Those that
+/// overlap are masked together, unless one holds the other.
 fn replace(text: &str, mut spans: Vec<Span>) -> String {
     spans.sort_by_key(|span| (span.start, Reverse(span.end), span.mark));
     spans.dedup_by(|next, kept| {

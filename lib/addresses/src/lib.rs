@@ -1,7 +1,8 @@
 //! Which URLs and addresses Malote may send to, and what in a URL is secret.
 //!
-//! The control plane checks a URL when it is saved, to tell its owner early. The dispatcher's check of each address
-//! that it connects to is the one that protects the operator's network, since a name can change what it points to.
+//! The control plane checks a URL when it is saved, to tell its owner early. The dispatcher's check
+//! of each address that it connects to is the one that protects the operator's network, since a
+//! name can change what it points to.
 
 mod allowed;
 mod limits;

@@ -2,8 +2,8 @@
 
 use crate::is_localhost;
 
-/// Whether a `/`, `\`, `?` or `#` in a user or password seems to end the host early. The user would then be taken for
-/// the host, and the password for a path, which is shown.
+/// Whether a `/`, `\`, `?` or `#` in a user or password seems to end the host early. The user would
+/// then be taken for the host, and the password for a path, which is shown.
 pub(crate) fn hides_login(text: &str) -> bool {
     let rest = text
         .split_once(':')
@@ -21,7 +21,8 @@ pub(crate) fn hides_login(text: &str) -> bool {
     if tail.starts_with('\\') || port.is_some_and(|port| port.parse::<u16>().is_err()) {
         return true;
     }
-    // `svc:12/s3cret@host` and `example.com:8443/a@b` have one shape. Only how their parts look tells them apart.
+    // `svc:12/s3cret@host` and `example.com:8443/a@b` have one shape. Only how their parts look
+    // tells them apart.
     let may_have_password = authority.contains(':') || before_at.contains(':');
     let is_host = host.contains(['.', '[']) || is_localhost(&host.to_ascii_lowercase());
     let is_handle_or_value = (before_at.len() > 1 && before_at.ends_with('/'))

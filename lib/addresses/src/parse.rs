@@ -11,7 +11,8 @@ use crate::login::hides_login;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HttpUrl {
     pub(crate) url: Url,
-    /// With its `?`. [`Url`] escapes an apostrophe here, as browsers do, which breaks a URL that is signed.
+    /// The query as it was typed, with its `?`. [`Url`] escapes an apostrophe here, as browsers do,
+    /// which breaks a URL that is signed.
     query: String,
 }
 
@@ -85,7 +86,8 @@ pub fn parse_url(text: &str) -> Result<HttpUrl, Refusal> {
     Ok(url)
 }
 
-/// Under a scheme that browsers don't know, a query is escaped in the same way but for the apostrophe.
+/// Under a scheme that browsers don't know, a query is escaped in the same way but for the
+/// apostrophe.
 fn query(text: &str) -> Option<String> {
     let plain = Url::parse(&format!("plain:/{}", &text[text.find(['?', '#'])?..])).ok()?;
     Some(plain[Position::AfterPath..Position::AfterQuery].to_owned())

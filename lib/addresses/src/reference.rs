@@ -1,10 +1,12 @@
-//! What must hold for any text as a URL, judged by httparse and the standard library. The fuzzer runs it too.
+//! What must hold for any text as a URL, judged by httparse and the standard library. The fuzzer
+//! runs it too.
 
 use std::net::IpAddr;
 
 use super::{Allowed, Credentials, HttpUrl, check_new_url, mask, parse_url, unmask};
 
-/// Panics unless `text` is refused, or leads to the request that it spells. Returns whether it may be saved.
+/// Panics unless `text` is refused, or leads to the request that it spells. Returns whether it may
+/// be saved.
 pub fn check(text: &str) -> bool {
     let may_be_saved = check_new_url(text).is_ok();
     let Ok(url) = parse_url(text) else {

@@ -27,7 +27,8 @@ pub struct Binaries {
 }
 
 impl Binaries {
-    /// Those that `MALOTE_POSTGRES_BIN` names, else installed ones, else downloaded ones; of version `major`, if given.
+    /// Finds PostgreSQL's binaries: in `MALOTE_POSTGRES_BIN`, else among those installed, else by a
+    /// download. They are of version `major`, if that is given.
     pub async fn find(major: Option<u32>) -> Result<Self, Error> {
         let fits = |found: u32| major.is_none_or(|major| major == found);
         let found = if let Some(folder) = variable("MALOTE_POSTGRES_BIN") {

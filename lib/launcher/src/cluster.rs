@@ -15,7 +15,8 @@ use crate::{Binaries, Error, Tethered, tethered};
 
 /// The superuser's name.
 pub(crate) const USER: &str = "malote";
-/// The user and group that own the data when the launcher is root, which PostgreSQL refuses to run as.
+/// The user and group that own the data when the launcher is root, which PostgreSQL refuses to run
+/// as.
 const NOBODY: u32 = 65534;
 
 /// A folder that this process has to itself.
@@ -69,8 +70,8 @@ impl Cluster {
         self.home.join("data")
     }
 
-    /// Fills the data folder with `initdb` or `pg_basebackup`. It works aside and renames, so that an interrupted run
-    /// leaves nothing half-made.
+    /// Fills the data folder with `initdb` or `pg_basebackup`. It works aside and renames, so that
+    /// an interrupted run leaves nothing half-made.
     pub async fn create(
         &self,
         program: &'static str,
@@ -100,7 +101,8 @@ impl Cluster {
             .map_err(at(&staging))
     }
 
-    /// Starts a program as the owner of `folder`. `arguments` gets the path by which the program can reach that folder.
+    /// Starts a program as the owner of `folder`. `arguments` gets the path by which the program
+    /// can reach that folder.
     pub fn spawn(
         &self,
         program: &str,
@@ -117,8 +119,9 @@ impl Cluster {
                 .envs(self.variables.clone());
             let opened = File::open(folder)?;
             if geteuid().is_root() {
-                // The owner may be unable to walk down to the folder (through /root, say). An open descriptor leads
-                // there without the walk, and without any change to the permissions on the way.
+                // The owner may be unable to walk down to the folder (through /root, say). An open
+                // descriptor leads there without the walk, and without any change to the
+                // permissions on the way.
                 let owner = opened.metadata()?;
                 command
                     .uid(owner.uid())

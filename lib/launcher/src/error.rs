@@ -18,7 +18,7 @@ pub enum Error {
     /// A folder of binaries holds no server that Malote runs on.
     #[error("{} holds no working `postgres` of version 15 or later: {said}", folder.display())]
     Unusable {
-        /// Which.
+        /// The folder.
         folder: PathBuf,
         /// What came of running it, such as the loader's word on a missing library.
         said: String,
@@ -40,9 +40,9 @@ pub enum Error {
     /// A file, folder or program could not be used.
     #[error("cannot use {}: {cause}", path.display())]
     File {
-        /// Which.
+        /// The path of what could not be used.
         path: PathBuf,
-        /// Why.
+        /// The operating system's error.
         cause: io::Error,
     },
 }

@@ -22,8 +22,8 @@ const PASSING: [&str; 3] = [
 ];
 const PASSING_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// A PostgreSQL server on loopback. Dropping it stops the server at once, as does the death of this process; what was
-/// committed is recovered at the next start.
+/// A PostgreSQL server on loopback. Dropping it stops the server at once, as does the death of this
+/// process; what was committed is recovered at the next start.
 #[derive(Debug)]
 pub struct Postgres {
     process: Tethered,
@@ -33,7 +33,8 @@ pub struct Postgres {
 }
 
 impl Postgres {
-    /// Starts the server that lives in the folder `home`, or a new one. Each setting reads `name=value`.
+    /// Starts the server that lives in the folder `home`, or a new one. Each setting reads
+    /// `name=value`.
     pub async fn start(home: &Path, settings: &[&str]) -> Result<Self, Error> {
         Self::start_in(Cluster::open(home, None).await?, settings).await
     }
@@ -67,7 +68,8 @@ impl Postgres {
 
     async fn start_in(cluster: Cluster, settings: &[&str]) -> Result<Self, Error> {
         if !cluster.data().exists() {
-            // It never leaves loopback. SCRAM would cost a debug build a large part of a second for each connection.
+            // It never leaves loopback. SCRAM would cost a debug build a large part of a second for
+            // each connection.
             let flags = [
                 "--username",
                 USER,

@@ -1,7 +1,7 @@
 //! Child processes that end with their owner, however the owner ends.
 //!
-//! A killed process runs no destructor, but the kernel closes its pipes. So a small shell waits beside each child on a
-//! pipe from the owner, and signals the child when the pipe closes.
+//! A killed process runs no destructor, but the kernel closes its pipes. So a small shell waits
+//! beside each child on a pipe from the owner, and signals the child when the pipe closes.
 
 use std::ffi::OsStr;
 use std::io;
@@ -11,17 +11,20 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-/// The watcher is forked twice, so that the program never finds a child that it didn't start. It signals the process
-/// group, whose id can't be reused while the watcher is in it. Descriptor 9 keeps the first working directory.
+/// The watcher is forked twice, so that the program never finds a child that it didn't start. It
+/// signals the process group, whose id can't be reused while the watcher is in it. Descriptor 9
+/// keeps the first working directory.
 const SCRIPT: &str = r#"
 exec 8<&0 9<. </dev/null
 ( (read -r _ <&8; kill -s "$0" 0) >/dev/null 2>&1 & )
 exec "$@" 8<&-
 "#;
 
-/// A command for [`Tethered::spawn`], whose process gets the signal named `farewell` (`QUIT`, say) when its owner goes.
+/// A command for [`Tethered::spawn`], whose process gets the signal named `farewell` (`QUIT`, say)
+/// when its owner goes.
 ///
-/// It has a process group of its own, so Ctrl-C reaches only the owner, which can then stop things in order.
+/// It has a process group of its own, so Ctrl-C reaches only the owner, which can then stop things
+/// in order.
 pub fn tethered(program: impl AsRef<OsStr>, farewell: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command
@@ -66,7 +69,8 @@ impl Tethered {
         self.child.try_wait().ok().flatten()
     }
 
-    /// Waits for the process to end. It polls, so that the process belongs to no particular runtime.
+    /// Waits for the process to end. It polls, so that the process belongs to no particular
+    /// runtime.
     pub async fn exited(&mut self) -> ExitStatus {
         loop {
             if let Some(status) = self.status() {

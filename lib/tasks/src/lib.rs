@@ -1,11 +1,11 @@
 //! Background tasks whose panic ends the process.
 //!
-//! Tokio catches a task's panic and carries on without the task. A server would then look healthy while a part of it,
-//! such as the search for due work, has stopped for good. Any Malote process may die at any moment with nothing lost,
-//! so it is safer to exit and be restarted.
+//! Tokio catches a task's panic and carries on without the task. A server would then look healthy
+//! while a part of it, such as the search for due work, has stopped for good. Any Malote process
+//! may die at any moment with nothing lost, so it is safer to exit and be restarted.
 //!
-//! Work on one caller's input does not belong here. Its panic fails that input alone, or else one tenant could stop
-//! the whole fleet.
+//! Work on one caller's input does not belong here. Its panic fails that input alone, or else one
+//! tenant could stop the whole fleet.
 
 use std::panic::AssertUnwindSafe;
 

@@ -59,7 +59,8 @@ fn explain_certificate(error: &CertificateError) -> &'static str {
         NotValidForNameContext { presented, .. } if presented.is_empty() => NO_NAMES,
         NotValidForName | NotValidForNameContext { .. } => "certificate is for the wrong host name",
         InvalidPurpose | InvalidPurposeContext { .. } => "certificate is not meant for a server",
-        // A signature is bad, or of the wrong kind, when the issuer only has the name of a trusted one.
+        // A signature is bad, or of the wrong kind, when the issuer only has the name of a trusted
+        // one.
         UnknownIssuer | BadSignature | UnsupportedSignatureAlgorithmForPublicKeyContext { .. } => {
             "certificate is self-signed or from an unknown issuer"
         }

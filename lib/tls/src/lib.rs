@@ -1,4 +1,5 @@
-//! The client's side of TLS, the same on every link: to receivers, to a control plane and to PostgreSQL.
+//! The client's side of TLS, the same on every link: to receivers, to a control plane and to
+//! PostgreSQL.
 
 mod explain;
 mod mend;

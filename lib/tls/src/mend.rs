@@ -25,7 +25,8 @@ pub fn mend(pem: &str) -> String {
     }
 }
 
-/// The sections of `pem`, each on lines of its own. One that is cut short stays so, and is refused when it is read.
+/// The sections of `pem`, each on lines of its own. One that is cut short stays so, and is refused
+/// when it is read.
 pub(crate) fn reflow(pem: &[u8]) -> String {
     let text = String::from_utf8_lossy(pem)
         .replace("\\r", "\n")
@@ -60,7 +61,8 @@ pub fn read_pem(path: impl AsRef<Path>) -> io::Result<String> {
     pem_text(&fs::read(path)?)
 }
 
-/// A file's contents as mended PEM. For a binary format, the error names it and the command that converts it.
+/// A file's contents as mended PEM. For a binary format, the error names it and the command that
+/// converts it.
 pub fn pem_text(bytes: &[u8]) -> io::Result<String> {
     let (what, cure) = match (bytes, sequence_contents(bytes)) {
         (_, Some([2, 1, 3, ..])) => (

@@ -70,8 +70,8 @@ pub(crate) fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, P
         .ok_or(PemError::Certificate)
 }
 
-/// A certificate's key. Only as a trust anchor does webpki read X.509 version 1, which `openssl x509 -req` makes
-/// before OpenSSL 3.2, and there it leaves off the key's DER header.
+/// A certificate's key. Only as a trust anchor does webpki read X.509 version 1, which
+/// `openssl x509 -req` makes before OpenSSL 3.2, and there it leaves off the key's DER header.
 pub(crate) fn public_key(certificate: &CertificateDer) -> Option<SubjectPublicKeyInfoDer<'static>> {
     let contents = webpki::anchor_from_trusted_cert(certificate)
         .ok()?

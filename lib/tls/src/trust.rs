@@ -1,4 +1,4 @@
-//! Which servers a client believes.
+//! Which servers a client trusts.
 
 use std::sync::{Arc, LazyLock};
 
@@ -24,7 +24,8 @@ static SYSTEM_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     Arc::new(roots)
 });
 
-/// The roots that a server's certificate must lead to. The default has none. Clones share their roots.
+/// The roots that a server's certificate must lead to. The default has none. Clones share their
+/// roots.
 #[derive(Debug, Clone, Default)]
 pub struct Trust {
     stores: Vec<Arc<RootCertStore>>,
@@ -82,7 +83,8 @@ impl Trust {
         self.client_config_for(rustls::DEFAULT_VERSIONS, identity)
     }
 
-    /// The same, with only these versions of TLS: one or more.
+    /// A client configuration that offers only these versions of TLS, of which there must be at
+    /// least one.
     pub fn client_config_for(
         self,
         versions: &[&'static rustls::SupportedProtocolVersion],
@@ -118,8 +120,9 @@ impl Trust {
                 Err(error) => refusal = error,
             }
         }
-        // `openssl req -x509` marks its certificate as an authority, which webpki refuses in a server, after it has
-        // checked the dates. Like curl and psql, accept that very certificate if it was given as a root.
+        // `openssl req -x509` marks its certificate as an authority, which webpki refuses in a
+        // server, after it has checked the dates. Like curl and psql, accept that very certificate
+        // if it was given as a root.
         match &refusal {
             Error::InvalidCertificate(error) if is_own_authority(error) && self.was_given(leaf) => {
                 Ok(())

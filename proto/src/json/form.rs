@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize, Serializer, ser::Error};
 use super::{Field, Invalid, Kind, Members, RawValue};
 use crate::{FieldMask, Timestamp, time};
 
-/// The JSON form of a field. It is a type apart from the value's, since prost makes every enum an `i32`.
+/// The JSON form of a field. It is a type apart from the value's, since prost makes every enum an
+/// `i32`.
 pub(crate) trait Form {
     /// The field's type in Rust.
     type Value: Default;

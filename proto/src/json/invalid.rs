@@ -1,6 +1,7 @@
 //! The error for JSON that does not fit its message.
 
-/// Why some JSON is not the message that it should be. It never repeats a value, which may be a secret.
+/// Why some JSON is not the message that it should be. It never repeats a value, which may be a
+/// secret.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{} {problem}", if field.is_empty() { "the JSON" } else { field })]
 pub struct Invalid {
@@ -19,7 +20,8 @@ impl Invalid {
         }
     }
 
-    /// The same problem, seen from the object or list that has the value at `step`: a name, or `[17]`.
+    /// The same problem, seen from the object or list that has the value at `step`: a name, or
+    /// `[17]`.
     pub fn at(self, step: &str) -> Self {
         // A name comes from outside, and may be of any length.
         let step = &step[..step.floor_char_boundary(128)];

@@ -1,8 +1,9 @@
 //! The JSON form of the API's messages.
 //!
-//! Protobuf's own mapping writes bytes as base64, 64-bit numbers as strings and enums in capitals, and leaves out what
-//! is unset. Here bytes are JSON as published, numbers are numbers, enums are words and what is unset is `null`.
-//! The build declares each message and enum to the macros of `declare`, and each field's [`Form`] does the rest.
+//! Protobuf's own mapping writes bytes as base64, 64-bit numbers as strings and enums in capitals,
+//! and leaves out what is unset. Here bytes are JSON as published, numbers are numbers, enums are
+//! words and what is unset is `null`. The build declares each message and enum to the macros of
+//! `declare`, and each field's [`Form`] does the rest.
 
 #[macro_use]
 mod declare;

@@ -25,7 +25,8 @@ impl Deref for Name<'_> {
 pub struct Members<'a>(Vec<(Name<'a>, &'a RawValue)>);
 
 impl<'a> Members<'a> {
-    /// No message, and no webhook's headers, come near this many. Past it none is kept, so that memory stays small.
+    /// No message, and no webhook's headers, come near this many. Past it none is kept, so that
+    /// memory stays small.
     const MOST: usize = 256;
 
     /// Splits `json`, which must be an object with distinct names.

@@ -1,4 +1,5 @@
-//! `malote event-type import`. The document has the last word on the types that it names, and leaves all others alone.
+//! `malote event-type import`. The document has the last word on the types that it names, and
+//! leaves all others alone.
 
 mod bundle;
 mod files;

@@ -11,7 +11,8 @@ use serde_json::{Number, Value};
 /// The levels of a document: those of the deepest schema, and as many again.
 const DEPTH: usize = 128;
 
-/// A value of a document. Two are equal whatever the order of their members. It displays as compact JSON.
+/// A value of a document. Two are equal whatever the order of their members. It displays as compact
+/// JSON.
 #[derive(Clone, PartialEq)]
 pub enum Node {
     Object(IndexMap<String, Node>),
@@ -53,7 +54,8 @@ impl Node {
         })
     }
 
-    /// Reads YAML, in which only `true` and `false` are truth values, as OpenAPI has it: `NO` is Norway.
+    /// Reads YAML, in which only `true` and `false` are truth values, as OpenAPI has it: `NO` is
+    /// Norway.
     pub fn from_yaml(text: &str) -> Result<Self, serde_saphyr::Error> {
         let options = serde_saphyr::options! {
             strict_booleans: true,

@@ -1,4 +1,4 @@
-//! From the `webhooks` of an OpenAPI document to event types.
+//! Turns the `webhooks` of an OpenAPI document into event types.
 
 use anyhow::bail;
 use malote_proto::v1::EventType;
@@ -82,7 +82,8 @@ fn body(files: &Files, operation: &SchemaLocation) -> Result<Option<SchemaLocati
     Ok(json.and_then(|kind| content.part(kind)))
 }
 
-/// The schema and the example of an event's data. That is the whole body, unless Malote has marked it as an envelope.
+/// The schema and the example of an event's data. That is the whole body, unless Malote has marked
+/// it as an envelope.
 fn data(files: &Files, body: &SchemaLocation) -> Result<(Option<String>, Option<String>), String> {
     let envelope = body.node().text("x-malote-envelope");
     let mut schema = body.part("schema");

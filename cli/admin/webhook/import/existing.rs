@@ -15,7 +15,8 @@ pub struct Existing {
     /// The ids of the webhooks that look the same, newest first.
     alike: HashMap<Likeness, Vec<String>>,
     urls: HashMap<String, String>,
-    /// The ids that an entry has stood for. Each stands for one, so equal entries make as many webhooks.
+    /// The ids that an entry has stood for. Each stands for one, so equal entries make as many
+    /// webhooks.
     claimed: HashSet<String>,
     /// How many more webhooks its plan allows. The server can't count those of a dry run.
     room: usize,
@@ -84,7 +85,8 @@ impl Existing {
         }
     }
 
-    /// The id of the webhook that an entry stands for, if it is there, and whether that has another URL.
+    /// The id of the webhook that an entry stands for, if it is there, and whether that has another
+    /// URL.
     pub fn claim(&mut self, id: &str, entry: &Webhook) -> Option<(String, bool)> {
         let likeness = Likeness::of(entry);
         let id = if id.is_empty() {

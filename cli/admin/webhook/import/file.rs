@@ -1,4 +1,5 @@
-//! From a file in any of the formats to its webhooks. No error quotes a value, which may be a secret.
+//! From a file in any of the formats to its webhooks. No error quotes a value, which may be a
+//! secret.
 
 use std::{fs, io};
 use std::path::Path;
@@ -20,7 +21,8 @@ pub enum Format {
     Svix,
 }
 
-/// Reads `path`, or standard input for `-`. A fault of the whole file is one error, before anything is imported.
+/// Reads `path`, or standard input for `-`. A fault of the whole file is one error, before anything
+/// is imported.
 pub fn read(path: &Path, format: Option<Format>) -> anyhow::Result<Vec<Entry>> {
     let text = if path == Path::new("-") {
         io::read_to_string(io::stdin())

@@ -32,7 +32,8 @@ pub fn entries(text: &Text) -> Result<Vec<Entry>, String> {
 fn webhook(object: &RawValue) -> Result<Webhook, Invalid> {
     for (name, value) in Members::of(object)? {
         match &*name {
-            // The API ignores this field, so it would take a number for none, and another tenant would get the webhook.
+            // The API ignores this field, so it would take a number for none, and another tenant
+            // would get the webhook.
             "tenant_id" if serde_json::from_str::<Option<String>>(value.get()).is_err() => {
                 return Err(Invalid::new("must be a string").at(&name));
             }

@@ -1,7 +1,7 @@
 //! `malote webhook import`.
 //!
-//! An import only ever creates. Repeating it can therefore undo nothing that a customer has done since, such as
-//! rotating a secret or reactivating a webhook.
+//! An import only ever creates. Repeating it can therefore undo nothing that a customer has done
+//! since, such as rotating a secret or reactivating a webhook.
 
 mod existing;
 mod entry;
@@ -28,7 +28,8 @@ use crate::admin::values;
 use crate::client::Failure;
 use crate::terminal::{self, Cell, count, number};
 
-/// How many tenants are imported side by side. The server changes each tenant one webhook at a time.
+/// How many tenants are imported side by side. The server changes each tenant one webhook at a
+/// time.
 const TENANTS_AT_ONCE: usize = 8;
 
 pub const HELP: &str = r#"Each webhook has the fields that the REST API takes, and its tenant_id:

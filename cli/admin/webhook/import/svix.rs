@@ -22,7 +22,8 @@ enum AddedSecret {
     Answer { key: String },
 }
 
-/// The same for headers. The answer only names those that Svix takes for secrets.
+/// An endpoint's headers, as added to it by hand or as Svix's API answered. That answer gives only
+/// the names of the headers that Svix takes for secrets.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum AddedHeaders {

@@ -204,7 +204,8 @@ impl<'a> Importer<'a> {
         }
     }
 
-    /// The server checks a webhook before it looks for its tenant, so a tenant is made only for a good one.
+    /// The server checks a webhook before it looks for its tenant, so a tenant is made only for a
+    /// good one.
     async fn create(&self, webhook: Webhook) -> Result<Webhook, Status> {
         let tenant_id = self.tenant.clone();
         let validate_only = self.dry_run;
@@ -236,7 +237,7 @@ impl<'a> Importer<'a> {
         Ok(answer?.into_inner().webhook.unwrap_or_default())
     }
 
-    /// Its plan has room for all that it brings.
+    /// Creates the tenant, with a plan that has room for all the webhooks that it brings.
     async fn create_tenant(&self, new: &NewTenants) -> Result<(), Status> {
         let max_endpoints =
             (self.wanted > DEFAULT_ENDPOINTS as usize).then_some(self.wanted as u32);
