@@ -9,7 +9,8 @@ use crate::publisher::{Rate, Work};
 use crate::report::Report;
 use crate::stage::{Stage, TENANTS};
 
-/// The plain run beside a dead webhook's backlog; then what it takes to pause, reactivate and delete that webhook.
+/// The plain run beside a dead webhook's backlog; then what it takes to pause, reactivate and
+/// delete that webhook.
 pub async fn behind_dead_webhook(pending: usize, events: usize, report: &mut Report) {
     let name = "a million behind a dead webhook";
     let stage = Stage::usual().await;

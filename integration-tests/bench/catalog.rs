@@ -9,7 +9,8 @@ use crate::report::Report;
 use crate::stage::{Stage, TENANTS};
 
 const TYPES: usize = 1000;
-/// The oldest events have a type, a subject and a key of their own, so a search for them has all others in its way.
+/// The oldest events have a type, a subject and a key of their own, so a search for them has all
+/// others in its way.
 const RARE: usize = 50;
 const CALLS: [(&str, &str); 5] = [
     ("listing", "/v1/events"),

@@ -1,5 +1,5 @@
-//! A database that is some way off: a relay that holds everything back for a time. It has threads of its own, since the
-//! runtime's timers count whole milliseconds.
+//! A database that is some way off: a relay that holds everything back for a time. It has threads
+//! of its own, since the runtime's timers count whole milliseconds.
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};

@@ -11,7 +11,8 @@ use crate::publisher::{Rate, Work};
 use crate::report::Report;
 use crate::stage::{Servers, Stage, TENANTS};
 
-/// Publish-to-arrival at 100 events a second, and then the step from one delivery of a key to the next.
+/// Publish-to-arrival at 100 events a second, and then the step from one delivery of a key to the
+/// next.
 pub async fn calm(report: &mut Report) {
     let stage = Stage::usual().await;
     stage.settle().await;
@@ -84,7 +85,8 @@ pub async fn distant(report: &mut Report) {
     );
 }
 
-/// What 1,000 consumers cost while they wait, and how soon one has an event that was published through another replica.
+/// What 1,000 consumers cost while they wait, and how soon one has an event that was published
+/// through another replica.
 pub async fn consumers(report: &mut Report) {
     let (name, stage) = ("1,000 waiting consumers", Stage::empty(2, None).await);
     let (arrived, mut arrivals) = tokio::sync::mpsc::unbounded_channel();

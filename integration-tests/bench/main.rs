@@ -1,4 +1,5 @@
-//! The benchmark: real processes and PostgreSQL with fsync on, measured at the receiver. Linux only.
+//! The benchmark: real processes and PostgreSQL with fsync on, measured at the receiver. Linux
+//! only.
 //!
 //! docs/performance.md has the method and the current figures.
 

@@ -31,7 +31,8 @@ static TEXT: LazyLock<Vec<u8>> = LazyLock::new(|| {
         .map(|_| fastrand::alphanumeric() as u8)
         .collect()
 });
-/// The rest of some documents of 5 to 25 KiB, after their marks: a deal's line items, and behind them the deal itself.
+/// The rest of some documents of 5 to 25 KiB, after their marks: a deal's line items, and behind
+/// them the deal itself.
 static DOCUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     let word = |length| String::from_iter((0..length).map(|_| fastrand::lowercase()));
     let item = || {
@@ -107,7 +108,8 @@ impl Mark {
     }
 }
 
-/// Events that go round their tenants, and round their keys, one at a time: every batch mixes as many as it can.
+/// Events that go round their tenants, and round their keys, one at a time: every batch mixes as
+/// many as it can.
 #[derive(Clone)]
 pub struct Work {
     pub events: usize,
@@ -195,7 +197,8 @@ pub enum Rate {
     PerSecond(u32),
 }
 
-/// Sends `count` requests over kept-alive HTTP/1.1 connections. Each is built at the moment when it is sent.
+/// Sends `count` requests over kept-alive HTTP/1.1 connections. Each is built at the moment when it
+/// is sent.
 pub async fn post(
     server: SocketAddr,
     count: usize,

@@ -25,8 +25,8 @@ pub const SECRET: &str = "whsec_dGhlLWJlbmNobWFya3Mtc2VjcmV0LWtleQ==";
 /// A run fails when nothing has arrived for so long.
 const STALL: Duration = Duration::from_secs(60);
 
-/// A server on loopback. `/instant` answers at once, `/slow` after a second, `/very-slow` after ten, `/hanging` only
-/// after any deadline, and `/dead` with 503.
+/// A server on loopback. `/instant` answers at once, `/slow` after a second, `/very-slow` after
+/// ten, `/hanging` only after any deadline, and `/dead` with 503.
 pub struct Receiver {
     pub address: SocketAddr,
     /// With no slash at the end.
@@ -68,7 +68,8 @@ impl Receiver {
         }
     }
 
-    /// Begins a wave of events, each to arrive at so many webhooks, and returns its number. Others are not counted.
+    /// Begins a wave of events, each to arrive at so many webhooks, and returns its number. Others
+    /// are not counted.
     pub fn expect(&self, events: usize, webhooks: u8) -> u32 {
         let mut tally = self.tally();
         *tally = Tally {

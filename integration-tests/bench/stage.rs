@@ -81,7 +81,8 @@ impl Reading {
     }
 }
 
-/// New PostgreSQL servers, with fsync on, and a database on them. With one shard it is left to the binary to migrate.
+/// New PostgreSQL servers, with fsync on, and a database on them. With one shard it is left to the
+/// binary to migrate.
 pub async fn postgres(shards: i32, workers: usize) -> (Cluster, Database) {
     let settings = ["shared_buffers=512MB", "max_wal_size=4GB"];
     let cluster = if shards > 1 {
@@ -98,7 +99,8 @@ pub async fn postgres(shards: i32, workers: usize) -> (Cluster, Database) {
 }
 
 impl Stage {
-    /// Replicas with a dispatcher each, and no tenant. With an authority, the receiver speaks HTTPS.
+    /// Replicas with a dispatcher each, and no tenant. With an authority, the receiver speaks
+    /// HTTPS.
     pub async fn empty(replicas: usize, authority: Option<Authority>) -> Self {
         let dispatcher_flags = authority
             .iter()
@@ -156,7 +158,8 @@ impl Stage {
         Self::empty(1, None).await.with_tenants(TENANTS).await
     }
 
-    /// Adds tenants with one instant webhook each, and sends some events, so that connections and caches are warm.
+    /// Adds tenants with one instant webhook each, and sends some events, so that connections and
+    /// caches are warm.
     pub async fn with_tenants(self, tenants: usize) -> Self {
         self.add_tenants(0..tenants, "/instant").await;
         self.deliver(&Work::new(10_000, tenants)).await;
@@ -227,7 +230,8 @@ impl Stage {
         self.receiver.all_arrived().await
     }
 
-    /// Reports the rate and the CPU of a run that makes so many deliveries, and that returns when the last arrived.
+    /// Reports the rate and the CPU of a run that makes so many deliveries, and that returns when
+    /// the last arrived.
     pub async fn measure(
         &self,
         name: &str,
@@ -299,7 +303,8 @@ impl Stage {
             .collect()
     }
 
-    /// Waits until each tenant has had the last turn that it gets when its leases would have run out.
+    /// Waits until each tenant has had the last turn that it gets when its leases would have run
+    /// out.
     pub async fn outlast_leases(&self) {
         tokio::time::sleep(Duration::from_secs(27)).await;
     }

@@ -1,4 +1,5 @@
-//! Publishing flat out, to receivers that answer at once. A rate runs from the first publish to the last arrival.
+//! Publishing flat out, to receivers that answer at once. A rate runs from the first publish to the
+//! last arrival.
 
 use malote_harness::Authority;
 use serde_json::json;
@@ -87,7 +88,8 @@ pub async fn many_tenants(events: usize, report: &mut Report) {
         .await;
     stage.report_memory(name, report);
 
-    // Autovacuum would follow the burst at some time within a minute. That work is the deliveries', and no idle cost.
+    // Autovacuum would follow the burst at some time within a minute. That work is the deliveries',
+    // and no idle cost.
     let before = stage.reading();
     stage.outlast_leases().await;
     stage.database.execute("vacuum (analyze)").await;
@@ -137,7 +139,8 @@ pub async fn fan_out(events: usize, report: &mut Report) {
         .await;
 }
 
-/// Documents to ten webhooks each, over HTTPS. If `shaped`, each webhook has a filter that they pass, and a template.
+/// Documents to ten webhooks each, over HTTPS. If `shaped`, each webhook has a filter that they
+/// pass, and a template.
 pub async fn documents(name: &str, shaped: bool, events: usize, report: &mut Report) {
     let stage = Stage::empty(1, Some(Authority::generate())).await;
     for number in 0..10 {

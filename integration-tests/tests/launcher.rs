@@ -129,7 +129,8 @@ async fn a_release_that_will_not_start_is_reported_in_the_loaders_words() {
         scratch_folder().join("postgres"),
         "error while loading shared libraries: libxml2.so.2",
     );
-    // Written by a child, since a file that this process has open for writing while it forks cannot be run.
+    // Written by a child, since a file that this process has open for writing while it forks cannot
+    // be run.
     let write = format!(r"printf '#!/bin/sh\necho {complaint} >&2\nexit 127\n' >$0 && chmod +x $0");
     assert!(
         Command::new("sh")

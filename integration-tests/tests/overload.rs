@@ -14,7 +14,8 @@ async fn a_flood_is_refused_while_another_tenants_event_still_arrives() {
         .await;
     calm.webhook(&receiver).await;
 
-    // Holding the flood's tenant still makes its publishes outrun the replica, however fast this machine is.
+    // Holding the flood's tenant still makes its publishes outrun the replica, however fast this
+    // machine is.
     let brake = malote
         .database
         .session("begin; select from shard.tenants where id = 'flood' for update")

@@ -1,7 +1,8 @@
 //! The hot statements keep their index plans on large tables.
 //!
-//! A plan is judged by what it reads. Each large table gets `LARGE` rows that the work has no need of, under the very
-//! tenant and webhook that it works on, so a single scan of the wrong kind or of the wrong index shows.
+//! A plan is judged by what it reads. Each large table gets `LARGE` rows that the work has no need
+//! of, under the very tenant and webhook that it works on, so a single scan of the wrong kind or of
+//! the wrong index shows.
 
 use malote_harness::*;
 use serde_json::json;
@@ -123,7 +124,8 @@ async fn rows_read(malote: &mut Malote, node: &Database) -> Vec<(String, i64, Op
         .collect()
 }
 
-/// Publishes with keys and ids, waits for slots and retries, and reads the log in every indexed way.
+/// Publishes with keys and ids, waits for slots and retries, and reads the log in every indexed
+/// way.
 async fn work(tenant: &Api, webhook: &str, round: &str) {
     let event = |n: usize| {
         let key = if n < 12 {

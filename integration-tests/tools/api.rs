@@ -7,7 +7,8 @@ use malote_harness::*;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-/// Runs grpcurl, which knows nothing of the API but what reflection tells it, and gives what it prints.
+/// Runs grpcurl, which knows nothing of the API but what reflection tells it, and gives what it
+/// prints.
 async fn grpcurl(replica: &ControlPlane, options: &[&str], command: &str) -> String {
     let mut grpcurl = Command::new("grpcurl");
     grpcurl

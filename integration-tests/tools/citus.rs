@@ -1,4 +1,5 @@
-//! A coordinator and two workers. The other tests run on Citus too, and the fault test moves shards under load.
+//! A coordinator and two workers. The other tests run on Citus too, and the fault test moves shards
+//! under load.
 
 use malote_harness::*;
 use serde_json::{Value, json};

@@ -48,7 +48,8 @@ impl Clock {
     }
 }
 
-/// libfaketime removes its shared memory only at a clean exit, and fails in a later process with the same id.
+/// libfaketime removes its shared memory only at a clean exit, and fails in a later process with
+/// the same id.
 impl Drop for Clock {
     fn drop(&mut self) {
         for name in ["faketime_shm", "sem.faketime_sem"] {

@@ -86,7 +86,8 @@ async fn publish(tenant: &Api, bytes: usize) -> Answer {
         .await
 }
 
-/// Fills a disk under one retention, goes on under another, and waits for the service to resume by itself.
+/// Fills a disk under one retention, goes on under another, and waits for the service to resume by
+/// itself.
 async fn recovers(retentions: [&str; 2], webhook_status: &str) -> Vec<Value> {
     let (disk, receiver) = (SmallDisk::new().await, Receiver::start().await);
     let mut replica = ControlPlane::start(&disk.database, &["--retention", retentions[0]]).await;

@@ -1,4 +1,5 @@
-//! The checks that need more than Rust and PostgreSQL. `cargo test` leaves them out, and a `just` task runs each.
+//! The checks that need more than Rust and PostgreSQL. `cargo test` leaves them out, and a `just`
+//! task runs each.
 
 mod api;
 mod citus;

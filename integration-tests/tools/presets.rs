@@ -14,8 +14,8 @@ const RECEIVER: &str = concat!(
 );
 const TENANT: &str = "acme.myshopify.com";
 
-/// Moves in a receiver that has the secret `known`, sends it an event, and gives what its library made of that, without
-/// the payload. Once the secret has changed, the library must refuse.
+/// Moves in a receiver that has the secret `known`, sends it an event, and gives what its library
+/// made of that, without the payload. Once the secret has changed, the library must refuse.
 async fn accepted(vendor: &str, known: &str, imported: &str, event_type: &str) -> Value {
     let mut node = Command::new("node");
     node.args([RECEIVER, vendor, known])

@@ -1,4 +1,5 @@
-//! A tenant that publishes steadily with a key of its own, and times each event from its call to its arrival.
+//! A tenant that publishes steadily with a key of its own, and times each event from its call to
+//! its arrival.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -18,7 +19,8 @@ use crate::stage::Stage;
 /// The bystander's id.
 pub const TENANT: &str = "bystander";
 
-/// An event that has not arrived this long after the last call is lost. The default policy's second retry is sooner.
+/// An event that has not arrived this long after the last call is lost. The default policy's second
+/// retry is sooner.
 const LOST_AFTER: Duration = Duration::from_secs(45);
 
 /// It has a thread of its own, so that the work of making trouble is not counted as Malote's delay.

@@ -1,6 +1,7 @@
 //! Makes very many tenants in seconds, where the API would take minutes.
 //!
-//! It copies whole rows and asks the catalog for the tables, so that it also suits another release's schema.
+//! It copies whole rows and asks the catalog for the tables, so that it also suits another
+//! release's schema.
 
 use malote_harness::{Database, ENCRYPTION_KEY};
 use malote_rules::domain::TenantNo;
@@ -21,7 +22,8 @@ const COLUMNS: &str = "
     select string_agg(quote_ident(column_name), ', ') from information_schema.columns
     where table_schema = 'malote' and table_name::text = $1 and is_generated = 'NEVER'";
 
-/// Copies `t0`, which has one webhook and no event yet, to `t1` and on, until there are so many tenants.
+/// Copies `t0`, which has one webhook and no event yet, to `t1` and on, until there are so many
+/// tenants.
 pub async fn of_first_tenant(database: &Database, tenants: usize) {
     let client = database.connect().await;
     let original = client.query_one(ORIGINAL, &[]).await.unwrap();

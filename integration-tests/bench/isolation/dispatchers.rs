@@ -16,7 +16,8 @@ use crate::report::Report;
 const TENANTS: usize = 10;
 const TROUBLE: Duration = Duration::from_secs(15);
 
-/// Whatever goes to the sick one waits five seconds for its retry, so the targets here are not about the p99.
+/// Whatever goes to the sick one waits five seconds for its retry, so the targets here are not
+/// about the p99.
 pub async fn sick(flags: &Flags, report: &mut Report) {
     let mut run = Run::start("a sick dispatcher", flags).await;
     let mut tenants: Vec<_> = (0..TENANTS).map(|tenant| format!("t{tenant}")).collect();
@@ -96,7 +97,8 @@ pub async fn sick(flags: &Flags, report: &mut Report) {
     }
 }
 
-/// How many attempts each has had and whether it succeeded, once none is pending or at the deadline.
+/// How many attempts each has had and whether it succeeded, once none is pending or at the
+/// deadline.
 async fn attempts_of_each_delivery(tenant: &Api, deadline: Instant) -> Vec<(u64, bool)> {
     while Instant::now() < deadline
         && !tenant
@@ -126,7 +128,8 @@ async fn attempts_of_each_delivery(tenant: &Api, deadline: Instant) -> Vec<(u64,
     }
 }
 
-/// A proxy that fails every tunnel at once, which a dispatcher cannot tell from a receiver that is down.
+/// A proxy that fails every tunnel at once, which a dispatcher cannot tell from a receiver that is
+/// down.
 async fn proxy_with_no_route() -> (String, AbortOnDropHandle<()>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());

@@ -15,10 +15,12 @@ use crate::report::Report;
 /// The calls over which a cost is averaged.
 const CALLS: usize = 300;
 
-/// What each step costs with one webhook and with many, and then the bystander beside the tenant with many.
+/// What each step costs with one webhook and with many, and then the bystander beside the tenant
+/// with many.
 pub async fn many_webhooks(flags: &Flags, report: &mut Report) {
     let run = Run::start("a tenant with 10,000 webhooks", flags).await;
-    // Only the first wants the events. It takes one at a time, so that no two deliveries share the cost of a turn.
+    // Only the first wants the events. It takes one at a time, so that no two deliveries share the
+    // cost of a turn.
     let fields = |number| match number {
         0 => json!({"events": ["deal.won"], "max_concurrency": 1}),
         _ => json!({"events": [format!("other.{number}")]}),
@@ -120,7 +122,8 @@ pub async fn shared_policy(flags: &Flags, report: &mut Report) {
     run.compare(0, report, saves).await;
 }
 
-/// One event for each tenant, flat out; and then the bystander beside 2,000 events a second that go round them again.
+/// One event for each tenant, flat out; and then the bystander beside 2,000 events a second that go
+/// round them again.
 pub async fn busy_tenants(flags: &Flags, report: &mut Report) {
     const BATCH: usize = 20;
     let run = with_tenants("100,000 busy tenants", flags).await;

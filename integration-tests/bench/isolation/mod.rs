@@ -64,7 +64,8 @@ impl Run {
         }
     }
 
-    /// Creates a tenant with webhooks to a path of the receiver, each with the further fields that `fields` gives.
+    /// Creates a tenant with webhooks to a path of the receiver, each with the further fields that
+    /// `fields` gives.
     async fn tenant(
         &self,
         id: &str,
@@ -96,8 +97,8 @@ impl Run {
         self.stage.replicas[call % self.stage.replicas.len()].for_tenant(tenant)
     }
 
-    /// Watches the bystander while all is calm, and then for so many seconds from the start of `trouble`, or until
-    /// that ends if it takes longer.
+    /// Watches the bystander while all is calm, and then for so many seconds from the start of
+    /// `trouble`, or until that ends if it takes longer.
     async fn compare(&self, seconds: u64, report: &mut Report, trouble: impl Future<Output = ()>) {
         self.bystander.watch(sleep(1)).await;
         let calm = self.bystander.watch(sleep(5)).await;
@@ -141,7 +142,8 @@ fn no_fields(_: usize) -> Value {
     json!({})
 }
 
-/// A troublemaker may be refused, but then it made less trouble, which whoever reads the figures has to know.
+/// A troublemaker may be refused, but then it made less trouble, which whoever reads the figures
+/// has to know.
 fn note_refusal(answer: Answer) {
     if answer.status >= 300 {
         eprintln!(
@@ -170,7 +172,8 @@ fn verdict(calm: f64, troubled: f64, failed: f64) -> (f64, &'static str) {
     )
 }
 
-/// How the bystander fared in each run, in Markdown: the median p99s, and the failures of the worst round.
+/// How the bystander fared in each run, in Markdown: the median p99s, and the failures of the worst
+/// round.
 pub fn table(report: &Report) -> String {
     let mut table =
         String::from("| Beside the bystander | Calm p99, ms | Troubled | Allowed | Failures | |\n");

@@ -32,7 +32,8 @@ pub async fn hanging(flags: &Flags, report: &mut Report) {
     beside_backlogs(&run, 50, 50, "/hanging", 4, report).await;
 }
 
-/// The tenants come one after another, since the first ones then take most. The watch outlasts their first requests.
+/// The tenants come one after another, since the first ones then take most. The watch outlasts
+/// their first requests.
 async fn beside_backlogs(
     run: &Run,
     tenants: usize,

@@ -1,4 +1,5 @@
-//! One tenant's single events while a snapshot stays open, as under `pg_dump`, and no dead row can be removed.
+//! One tenant's single events while a snapshot stays open, as under `pg_dump`, and no dead row can
+//! be removed.
 
 use std::time::Duration;
 

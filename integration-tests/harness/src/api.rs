@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::{Authority, PATIENCE};
 
-/// A client of one server, with a credential and a tenant if it was given them. It follows no redirect.
+/// A client of one server, with a credential and a tenant if it was given them. It follows no
+/// redirect.
 #[derive(Clone, Debug)]
 pub struct Api {
     client: Client,
@@ -115,7 +116,8 @@ impl Api {
         self.call("DELETE", path, Value::Null).await
     }
 
-    /// On an ops server: the sum of a metric's series, or one series if `name` has its labels. `None` if there is none.
+    /// On an ops server: the sum of a metric's series, or one series if `name` has its labels.
+    /// `None` if there is none.
     pub async fn metric(&self, name: &str) -> Option<f64> {
         let text = self.get("/metrics").await.text;
         let series = text

@@ -98,7 +98,8 @@ impl Identity {
         Self::sign_itself(params)
     }
 
-    /// One of X.509 version 1, which is one that states no version. Its own signature does not hold.
+    /// One of X.509 version 1, which is one that states no version. Its own signature does not
+    /// hold.
     pub fn version_1() -> Self {
         let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
         let der = params(&[]).self_signed(&key).unwrap().der().to_vec();
@@ -134,7 +135,8 @@ impl Identity {
         Self::new(params.self_signed(&key).unwrap().pem(), &key)
     }
 
-    /// The server's end of TLS with it. Given an authority, clients must show a certificate from that.
+    /// The server's end of TLS with it. Given an authority, clients must show a certificate from
+    /// that.
     pub fn acceptor(&self, clients: Option<&Authority>) -> TlsAcceptor {
         let certificate = |pem: &str| CertificateDer::from_pem_slice(pem.as_bytes()).unwrap();
         let provider = Arc::new(aws_lc_rs::default_provider());

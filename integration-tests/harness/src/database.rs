@@ -129,8 +129,8 @@ impl Database {
             .unwrap();
     }
 
-    /// Waits until the server has ended the sessions of a Malote that was stopped. Only then have their last statements
-    /// run, and their counts reached the statistics.
+    /// Waits until the server has ended the sessions of a Malote that was stopped. Only then have
+    /// their last statements run, and their counts reached the statistics.
     pub async fn until_sessions_end(&self) {
         let sessions = "select from pg_stat_activity where datname = current_database() and application_name = 'malote'";
         eventually("Malote's sessions have ended", async || {
@@ -262,8 +262,8 @@ impl Database {
         in_shard(sql, shard.unwrap().get(0))
     }
 
-    /// Sets the clock that Malote reads from this database, in seconds from the true time. It stands for time that
-    /// has passed, so replicas do not compare it with their own.
+    /// Sets the clock that Malote reads from this database, in seconds from the true time. It
+    /// stands for time that has passed, so replicas do not compare it with their own.
     pub async fn set_clock(&self, seconds: i64) {
         let clock = format!(
             "create or replace function malote.clock_ms() returns bigint language sql stable \

@@ -9,8 +9,8 @@
 //! assert_eq!(acme.delivery(&event, "succeeded").await["attempts_count"], 2);
 //! ```
 //!
-//! Whatever goes wrong in here is a panic, and so fails the test. Everything listens on a free loopback port, and no
-//! process or file outlives the test run, even if that is killed.
+//! Whatever goes wrong in here is a panic, and so fails the test. Everything listens on a free
+//! loopback port, and no process or file outlives the test run, even if that is killed.
 
 mod api;
 mod certificates;

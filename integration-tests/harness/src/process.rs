@@ -11,7 +11,8 @@ use tokio::time::timeout;
 
 use crate::{Api, PATIENCE, eventually, scratch_file, scratch_folder};
 
-/// A `malote` command line. It runs in an empty folder, and inherits none of the developer's settings.
+/// A `malote` command line. It runs in an empty folder, and inherits none of the developer's
+/// settings.
 #[derive(Clone, Debug)]
 pub struct Program {
     binary: PathBuf,
@@ -181,7 +182,8 @@ impl Process {
         .await;
     }
 
-    /// Waits for the address that it logs in the field `name`: `http_addr`, `grpc_addr` or `ops_addr`.
+    /// Waits for the address that it logs in the field `name`: `http_addr`, `grpc_addr` or
+    /// `ops_addr`.
     pub async fn address(&mut self, name: &str) -> SocketAddr {
         eventually(&format!("{name} is logged"), async || {
             self.assert_running();
@@ -230,7 +232,8 @@ impl Process {
         self.child.signal(signal);
     }
 
-    /// Sends SIGSTOP, and waits until all its threads have stopped. Only then does the kernel tell the parent.
+    /// Sends SIGSTOP, and waits until all its threads have stopped. Only then does the kernel tell
+    /// the parent.
     pub async fn freeze(&mut self) {
         self.child.signal(Signal::STOP);
         let pid = Pid::from_raw(self.pid() as i32).unwrap();

@@ -23,7 +23,8 @@ impl Program {
             .env("MALOTE_ENCRYPTION_KEY", ENCRYPTION_KEY)
     }
 
-    /// `malote dispatcher` of the control planes at `urls` (comma-separated), allowing HTTP to loopback.
+    /// `malote dispatcher` of the control planes at `urls` (comma-separated), allowing HTTP to
+    /// loopback.
     pub fn dispatcher(urls: &str) -> Self {
         Self::server("dispatcher").env("MALOTE_CONTROL_PLANE", urls)
     }
@@ -108,12 +109,14 @@ impl ControlPlane {
         format!("http://{}", self.grpc_addr)
     }
 
-    /// A channel with the admin token, for any generated client: `EventServiceClient::new(malote.grpc())`.
+    /// A channel with the admin token, for any generated client:
+    /// `EventServiceClient::new(malote.grpc())`.
     pub fn grpc(&self) -> Grpc {
         grpc(&self.grpc_url(), Some(ADMIN_TOKEN))
     }
 
-    /// Starts a dispatcher of this replica with these further flags, and waits until it holds a stream.
+    /// Starts a dispatcher of this replica with these further flags, and waits until it holds a
+    /// stream.
     pub async fn start_dispatcher(&self, flags: &[&str]) -> Process {
         Program::dispatcher(&self.grpc_url())
             .args(flags)
@@ -137,7 +140,8 @@ impl Deref for ControlPlane {
     }
 }
 
-/// The smallest whole installation: a database, a replica and a dispatcher. It derefs to the replica.
+/// The smallest whole installation: a database, a replica and a dispatcher. It derefs to the
+/// replica.
 #[derive(Debug)]
 pub struct Malote {
     /// The dispatcher.

@@ -34,7 +34,8 @@ impl Api {
         self.for_tenant(id)
     }
 
-    /// Creates a tenant under a policy of its own, of the same name: the default or `base`, with these fields changed.
+    /// Creates a tenant under a policy of its own, of the same name: the default or `base`, with
+    /// these fields changed.
     pub async fn tenant_with_policy(&self, id: &str, policy: Value) -> Api {
         self.put(&format!("/v1/policies/{id}"), policy)
             .await
@@ -42,7 +43,8 @@ impl Api {
         self.tenant_with(id, json!({"policy": id})).await
     }
 
-    /// Creates a tenant whose failed attempts are retried within moments: five times, in order, with no breaker.
+    /// Creates a tenant whose failed attempts are retried within moments: five times, in order,
+    /// with no breaker.
     pub async fn fast_tenant(&self, id: &str) -> Api {
         self.tenant_with_policy(
             id,

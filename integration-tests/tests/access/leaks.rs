@@ -1,5 +1,6 @@
-//! Plants a marker in every secret place, calls every operation and page with every kind of credential, and searches
-//! the answers, the notices, the logs and a dump. It takes the routes from the server, so a new one is covered unasked.
+//! Plants a marker in every secret place, calls every operation and page with every kind of
+//! credential, and searches the answers, the notices, the logs and a dump. It takes the routes from
+//! the server, so a new one is covered unasked.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -233,7 +234,8 @@ impl Planted {
         [owners, others]
     }
 
-    /// All that a credential is told when it uses a verb on every route that ends something, or on every other.
+    /// All that a credential is told when it uses a verb on every route that ends something, or on
+    /// every other.
     async fn answers(
         &self,
         credential: &Credential,

@@ -1,4 +1,5 @@
-//! When a credential ends, and who gets to see a secret. Who may call what is in `api/authorization.rs`.
+//! When a credential ends, and who gets to see a secret. Who may call what is in
+//! `api/authorization`.
 
 mod keys;
 mod leaks;

@@ -1,4 +1,5 @@
-//! What an earlier release stored in clear or should not have taken, and a rotation of all that is sealed.
+//! What an earlier release stored in clear or should not have taken, and a rotation of all that is
+//! sealed.
 
 use base64::prelude::*;
 use malote_harness::*;
@@ -6,7 +7,8 @@ use malote_rules::domain::TenantNo;
 use malote_server::keyring::{Keyring, Purpose};
 use serde_json::{Value, json};
 
-/// Two webhooks, of which one has had another URL and template and the other is deleted, each with a delivery.
+/// Two webhooks, of which one has had another URL and template and the other is deleted, each with
+/// a delivery.
 async fn stock(malote: &Malote, receiver: &Receiver) {
     let (acme, url) = (malote.tenant("acme").await, |path| {
         format!("http://{}/{path}", receiver.address)

@@ -1,11 +1,12 @@
-//! The OpenAPI document keeps the promises of the one in `.ci/baseline`, which `just baseline` renews.
+//! The OpenAPI document keeps the promises of the one in `.ci/baseline`, which `just baseline`
+//! renews.
 
 use serde_json::{Value, json};
 
 const BASELINE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/baseline/openapi.json");
 
-/// The places where `new` could break a client that was generated from `old`. It may add, but not take away or change.
-/// Of a request it may ask no more, and take more.
+/// The places where `new` could break a client that was generated from `old`. It may add, but not
+/// take away or change. Of a request it may ask no more, and take more.
 fn breaks(at: &str, in_request: bool, old: &Value, new: &Value) -> Vec<String> {
     let unless = |kept: bool| {
         if kept {

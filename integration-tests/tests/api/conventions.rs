@@ -1,4 +1,5 @@
-//! What callers bring along from other APIs: their ids, their event types and their way of retrying.
+//! What callers bring along from other APIs: their ids, their event types and their way of
+//! retrying.
 
 use malote_harness::*;
 use serde_json::{Value, json};

@@ -1,4 +1,5 @@
-//! The limits on a request: just within, it is taken; past them, it is refused before it has all arrived.
+//! The limits on a request: just within, it is taken; past them, it is refused before it has all
+//! arrived.
 
 use malote_harness::*;
 use serde_json::{Value, json};

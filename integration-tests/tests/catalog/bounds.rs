@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::{assert_refused, put, replica, validate};
 
-/// A schema that leads through definitions `0` to `count`, each of which is made of a reference to the next.
+/// A schema that leads through definitions `0` to `count`, each of which is made of a reference to
+/// the next.
 fn chain(count: usize, link: impl Fn(Value) -> Value, last: Value) -> Value {
     let links = (0..count).map(|n| {
         (

@@ -1,4 +1,5 @@
-//! A policy's presets and headers. `just check-presets` has the vendors' own libraries take these requests.
+//! A policy's presets and headers. `just check-presets` has the vendors' own libraries take these
+//! requests.
 
 use malote_harness::*;
 use serde_json::json;

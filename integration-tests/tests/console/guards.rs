@@ -7,7 +7,8 @@ use serde_json::json;
 use super::open;
 use crate::portal::{Viewer, header};
 
-/// What a session's path (`session`, 6 bytes) or forms (`csrf`, 16) would be, as whoever has the token can work out.
+/// What a session's path (`session`, 6 bytes) or forms (`csrf`, 16) would be, as whoever has the
+/// token can work out.
 fn derived(purpose: &str, token: &str, bytes: usize) -> String {
     let hash = digest(&SHA256, format!("{purpose}\n{token}").as_bytes());
     hash.as_ref()[..bytes]

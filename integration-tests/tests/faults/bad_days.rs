@@ -1,5 +1,5 @@
-//! Troubles of the database that are not crashes. None outlasts its cause, or passes unseen. Those that need a false
-//! clock or a small disk are in `just check-bad-days`.
+//! Troubles of the database that are not crashes. None outlasts its cause, or passes unseen. Those
+//! that need a false clock or a small disk are in `just check-bad-days`.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -137,7 +137,8 @@ async fn a_tenant_whose_seq_was_left_in_the_future_publishes() {
     let (malote, receiver) = (Malote::start().await, Receiver::start().await);
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
-    // Both clocks were six days fast, or release 1 was running, and the tenant was sent a notification.
+    // Both clocks were six days fast, or release 1 was running, and the tenant was sent a
+    // notification.
     let leap = "update shard.tenant_states set last_seq = (malote.clock_ms() + 6 * 86400000::bigint) << 20";
     malote.database.execute(leap).await;
 

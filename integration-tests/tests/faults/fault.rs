@@ -171,8 +171,9 @@ async fn catch_with_locks(rig: &Rig, replica: usize) -> Valve {
     valve
 }
 
-/// Freezes a dispatcher past its leases. One marked event has its answer wait in the frozen process, and is in flight
-/// again when that process wakes and reports: the stale outcome must not be taken for that of the new lease.
+/// Freezes a dispatcher past its leases. One marked event has its answer wait in the frozen
+/// process, and is in flight again when that process wakes and reports: the stale outcome must not
+/// be taken for that of the new lease.
 async fn freeze_dispatcher(rig: &mut Rig, victim: usize) {
     let (stale, current) = (Gate::closed(), Gate::closed());
     let receiver = Receiver::script([

@@ -1,4 +1,5 @@
-//! A TCP relay between two of the test's own processes, whose connections can be cut or silenced, also just at a commit.
+//! A TCP relay between two of the test's own processes, whose connections can be cut or silenced,
+//! also just at a commit.
 
 use std::io;
 use std::net::SocketAddr;

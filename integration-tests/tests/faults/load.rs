@@ -19,13 +19,16 @@ use super::rig::{Rig, TIMEOUT};
 
 /// It is in every event's data, so that a link can tell which transactions store events.
 pub const MARK: &str = "under load";
-/// Publisher `n` writes to tenants `n` and `n + 1`, so batches span tenants, and replicas contend for them.
+/// Publisher `n` writes to tenants `n` and `n + 1`, so batches span tenants, and replicas contend
+/// for them.
 pub const TENANTS: [&str; 4] = ["acme", "globex", "initech", "umbrella"];
 const PUBLISHERS: usize = 3;
-/// A publish that takes this long shows that the machine has stalled, which is a fault like the others.
+/// A publish that takes this long shows that the machine has stalled, which is a fault like the
+/// others.
 const STALL: Duration = Duration::from_millis(750);
 
-/// The events that each publisher has had acknowledged, in its order. No two publishers share an ordering key.
+/// The events that each publisher has had acknowledged, in its order. No two publishers share an
+/// ordering key.
 type Acknowledged = Arc<Mutex<[Vec<Event>; PUBLISHERS]>>;
 
 /// The running load.
@@ -43,7 +46,8 @@ pub struct Traffic {
     pub stalls: Vec<Range<Instant>>,
 }
 
-/// Whether the receiver refuses a request: one event in ten fails once, so that keys stall behind retries.
+/// Whether the receiver refuses a request: one event in ten fails once, so that keys stall behind
+/// retries.
 pub fn is_refused(request: &Request) -> bool {
     request.attempt == 1 && request.id().ends_with('7')
 }
@@ -89,7 +93,8 @@ impl Load {
         }
     }
 
-    /// Waits until every publisher has had new events acknowledged, and all up to those have arrived.
+    /// Waits until every publisher has had new events acknowledged, and all up to those have
+    /// arrived.
     pub async fn flows(&self) {
         let counts = || self.acknowledged.lock().unwrap().each_ref().map(Vec::len);
         let before = counts();

@@ -1,5 +1,5 @@
-//! Real processes under load, through every kind of fault: no acknowledged event is lost, no key is reordered, nothing
-//! is left stuck, and only requests in flight at a fault are repeated.
+//! Real processes under load, through every kind of fault: no acknowledged event is lost, no key is
+//! reordered, nothing is left stuck, and only requests in flight at a fault are repeated.
 //!
 //! | Variable | Meaning |
 //! |---|---|

@@ -1,4 +1,5 @@
-//! A request that succeeded is not made again just because its outcome could not be recorded for a while.
+//! A request that succeeded is not made again just because its outcome could not be recorded for a
+//! while.
 
 use std::time::Duration;
 
@@ -24,8 +25,8 @@ async fn in_flight() -> (Malote, Receiver, Gate) {
     (malote, receiver, gate)
 }
 
-/// Waits until the receiver has written every answer. It asks with requests of its own, which have no event id: the
-/// receiver notes with each how many are in flight.
+/// Waits until the receiver has written every answer. It asks with requests of its own, which have
+/// no event id: the receiver notes with each how many are in flight.
 async fn all_answered(receiver: &Receiver) {
     eventually("every request is answered", async || {
         Api::new(&receiver.url()).get("/").await;

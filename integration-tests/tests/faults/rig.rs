@@ -1,4 +1,5 @@
-//! What the faults strike: a database, two replicas and two dispatchers, with a link on every connection.
+//! What the faults strike: a database, two replicas and two dispatchers, with a link on every
+//! connection.
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -59,7 +60,8 @@ impl Rig {
         };
         let direct = address(&database);
         let mut replicas = Vec::new();
-        // Behind the pooler, one is told to prepare no statements, and the other has to find that out.
+        // Behind the pooler, one is told to prepare no statements, and the other has to find that
+        // out.
         for is_told in [pooled, false] {
             let to_hosts = [Link::open().await, Link::open().await];
             to_hosts[0].lead_to(Some(

@@ -125,7 +125,8 @@ fn repeats_have_a_cause(
         .iter()
         .filter(|request| !is_refused(request))
         .collect();
-    // On a busy machine an answer can miss its deadline with no fault; the retry is then the policy's doing.
+    // On a busy machine an answer can miss its deadline with no fault; the retry is then the
+    // policy's doing.
     let timeouts = attempts
         .iter()
         .filter(|attempt| attempt["error_kind"] == "timeout")

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::until_unready;
 
-/// A migrated database as a role that is no superuser, and so keeps to a limit on its connections. Also the role's
-/// name.
+/// A migrated database as a role that is no superuser, and so keeps to a limit on its connections.
+/// Also the role's name.
 async fn limited() -> (Database, Database, String) {
     let database = Database::empty().await;
     let (role, as_role) = database.role("owner").await;

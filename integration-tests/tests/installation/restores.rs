@@ -16,7 +16,8 @@ async fn nothing_is_served_until_a_restore_is_whole_and_nothing_from_before_it_i
     }
     let dump = database.dump().await;
 
-    // After the dump, one id comes to lie in another shard, and a key and a tenant are made that the restore forgets.
+    // After the dump, one id comes to lie in another shard, and a key and a tenant are made that
+    // the restore forgets.
     replica.delete("/v1/tenants/moved").await.expect(204);
     database
         .execute("delete from malote.directory where no is null")
@@ -109,7 +110,8 @@ async fn a_tenant_that_is_not_where_a_replica_remembers_is_looked_up_again() {
     );
 
     for way in 0..5 {
-        // As a day later, when the directory has forgotten the id, and another tenant has taken its place.
+        // As a day later, when the directory has forgotten the id, and another tenant has taken its
+        // place.
         acme.publish(json!({})).await;
         let shard = "select shard::bigint from malote.directory where id = 'acme'";
         let before = database.count(shard).await;

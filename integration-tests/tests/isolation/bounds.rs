@@ -22,8 +22,9 @@ async fn acme() -> (Database, ControlPlane, Api) {
 
 #[tokio::test]
 async fn deleted_webhooks_keep_their_deliveries_and_none_is_loaded_that_is_not_needed() {
-    // Each has one failed delivery, of an event of its own. Their states and URLs are damaged, but for those of the
-    // few that the calls below have reason to read, so that loading any other fails the call.
+    // Each has one failed delivery, of an event of its own. Their states and URLs are damaged, but
+    // for those of the few that the calls below have reason to read, so that loading any other
+    // fails the call.
     const DELETED: &str = r#"
         create table public.made as
         select tenant, 1000 + n as no, seq - 10 * n as seq, n from shard.events, generate_series(1, 1200) n;
@@ -158,7 +159,8 @@ async fn all_copies_of_an_event_share_its_data_for_as_long_as_any_is_kept() {
     .await;
     assert!(!database.dump_has("erased data").await);
 
-    // The event and its first copies reach the end of the policy's retention, and a later copy does not.
+    // The event and its first copies reach the end of the policy's retention, and a later copy does
+    // not.
     database.set_clock(400).await;
     let latest = backfill().await;
     database.set_clock(700).await;

@@ -1,4 +1,5 @@
-//! A dispatcher that cannot reach receivers is found out and harms no delivery, and no other is taken for one.
+//! A dispatcher that cannot reach receivers is found out and harms no delivery, and no other is
+//! taken for one.
 
 use std::time::Duration;
 
@@ -119,7 +120,8 @@ fn assert_none_was_suspect(fleet: &Fleet) {
     );
 }
 
-/// Two healthy dispatchers, and a third behind a broken proxy. With three replicas, each has one of them.
+/// Two healthy dispatchers, and a third behind a broken proxy. With three replicas, each has one of
+/// them.
 async fn found_out_and_recovers(replicas: usize, route: Route) {
     let mut fleet = Fleet::start(replicas, 2, &[]).await;
     let mut customers = Customers::start(&fleet, None).await;

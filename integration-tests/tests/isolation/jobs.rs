@@ -2,7 +2,8 @@
 
 use super::*;
 
-/// Waits until the quiet tenant has no rows of `work` left, and gives how many the loud one had then.
+/// Waits until the quiet tenant has no rows of `work` left, and gives how many the loud one had
+/// then.
 async fn left_when_quiet_is_done(database: &Database, work: &str, [loud, quiet]: [i64; 2]) -> i64 {
     let left = format!(
         "select count(*) filter (where tenant = {loud}), count(*) filter (where tenant = {quiet}) from {work}"

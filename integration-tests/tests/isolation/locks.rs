@@ -5,7 +5,8 @@ use tokio::time::timeout;
 
 use super::*;
 
-/// Takes a tenant's lock. The future that it returns releases it once a transaction has waited for it and given up.
+/// Takes a tenant's lock. The future that it returns releases it once a transaction has waited for
+/// it and given up.
 async fn lock_until_missed(database: &Database, tenant: &str) -> impl Future<Output = ()> {
     // An edit's first wait lasts only milliseconds, so the server itself watches for it.
     const WATCH: &str = "
@@ -34,7 +35,8 @@ async fn lock_until_missed(database: &Database, tenant: &str) -> impl Future<Out
     }
 }
 
-/// Locks so many tenants, has so many edits wait for each, and has another tenant make every kind of call meanwhile.
+/// Locks so many tenants, has so many edits wait for each, and has another tenant make every kind
+/// of call meanwhile.
 async fn beside_waiting_edits(tenants: usize, edits: usize) {
     let (malote, receiver) = (Malote::start().await, Receiver::start().await);
     let quiet = malote.tenant("quiet").await;

@@ -1,4 +1,5 @@
-//! No tenant can hurt another. These tests assert counts and order; the benchmark measures the delays.
+//! No tenant can hurt another. These tests assert counts and order; the benchmark measures the
+//! delays.
 
 mod bounds;
 mod calls;

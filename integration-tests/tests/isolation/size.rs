@@ -1,4 +1,5 @@
-//! What a turn reads follows its work, and not the tenant's size, its events' size or the age of a snapshot.
+//! What a turn reads follows its work, and not the tenant's size, its events' size or the age of a
+//! snapshot.
 
 use std::cell::Cell;
 

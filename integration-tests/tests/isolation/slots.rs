@@ -1,5 +1,5 @@
-//! What hanging tenants can hold of the fleet. No request here ends before the test does, so a bystander's event that
-//! arrives has had room that they had to leave.
+//! What hanging tenants can hold of the fleet. No request here ends before the test does, so a
+//! bystander's event that arrives has had room that they had to leave.
 
 use serde_json::Value;
 use tokio::net::TcpListener;
@@ -19,10 +19,11 @@ async fn patient_tenant(api: &Api, id: &str, webhooks: usize, url: &str) -> Api 
     tenant
 }
 
-/// Waits until a tenant holds all that it may and more than `before` requests have arrived, and gives their number.
+/// Waits until a tenant holds all that it may and more than `before` requests have arrived, and
+/// gives their number.
 ///
-/// A publish is answered after a turn that leases what it can to the replica's dispatchers. So the tenant can get no
-/// more once a publish on each replica has leased nothing.
+/// A publish is answered after a turn that leases what it can to the replica's dispatchers. So the
+/// tenant can get no more once a publish on each replica has leased nothing.
 async fn settled(fleet: &Fleet, tenant: &str, receiver: &Receiver, before: usize) -> usize {
     let leased = async || {
         fleet.replicas[0].get("/v1/fleet").await.expect(200)["in_flight"]

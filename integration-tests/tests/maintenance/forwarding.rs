@@ -44,7 +44,8 @@ async fn the_operator_gets_each_other_tenants_notification_once() {
         key
     );
 
-    // As if a replica had died between publishing it and noting that, and the tenant had read it since.
+    // As if a replica had died between publishing it and noting that, and the tenant had read it
+    // since.
     acme.post(
         &format!("/v1/notifications/{}/read", id(&notification)),
         json!(null),

@@ -1,4 +1,5 @@
-//! The end of the retention. Most of these tests move the database's clock instead of waiting for it.
+//! The end of the retention. Most of these tests move the database's clock instead of waiting for
+//! it.
 
 use malote_harness::*;
 use serde_json::{Value, json};
@@ -65,7 +66,8 @@ async fn a_running_replica_ends_what_is_pending_and_then_drops_the_partition() {
         &format!("shard.partitions where first_seq <= {first}"),
     )
     .await;
-    // It drops another partition every ten seconds, and pg_dump fails if one goes between its listing and its locks.
+    // It drops another partition every ten seconds, and pg_dump fails if one goes between its
+    // listing and its locks.
     malote.control_plane.process.kill().await;
     malote.database.until_sessions_end().await;
     assert!(!malote.database.dump_has("personal").await);

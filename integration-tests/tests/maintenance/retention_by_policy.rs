@@ -33,7 +33,8 @@ async fn what_a_policy_does_not_keep_is_hidden_ended_and_erased_and_other_tenant
         60_000
     );
 
-    // Rows that are locked stay stored, so this part shows that no read depends on their being gone.
+    // Rows that are locked stay stored, so this part shows that no read depends on their being
+    // gone.
     let intruder = malote
         .database
         .session("begin; select seq from shard.log for update")

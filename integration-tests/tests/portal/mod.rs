@@ -24,7 +24,8 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    /// Opens a link to the portal or to the console, and takes the token of the first form on its home page.
+    /// Opens a link to the portal or to the console, and takes the token of the first form on its
+    /// home page.
     pub async fn enter(server_url: &str, link_url: &str) -> Self {
         let (server, link) = (Api::new(server_url), reqwest::Url::parse(link_url).unwrap());
         let token = link_url.split_once("token=").unwrap().1.to_owned();

@@ -84,8 +84,8 @@ async fn a_renegotiation_is_named_unless_the_server_answers_without_it() {
     assert_succeeded(&attempt(&acme, fields(&lenient)).await);
 }
 
-/// Reads a request, sends these records, and hangs up at the first thing that it hears. It encrypts them itself, since
-/// rustls cannot be made to renegotiate.
+/// Reads a request, sends these records, and hangs up at the first thing that it hears. It encrypts
+/// them itself, since rustls cannot be made to renegotiate.
 async fn tls12_server(identity: &Identity, records: &'static [(u8, &[u8])]) -> RawServer {
     let cipher_suites = vec![provider::cipher_suite::TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256];
     let provider = Arc::new(CryptoProvider {

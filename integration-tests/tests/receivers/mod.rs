@@ -14,7 +14,8 @@ mod signatures;
 use malote_harness::{Api, Malote};
 use serde_json::{Value, json};
 
-/// A tenant that makes one attempt at each delivery, with a deadline that outlasts a test's patience.
+/// A tenant that makes one attempt at each delivery, with a deadline that outlasts a test's
+/// patience.
 async fn one_attempt(malote: &Malote) -> Api {
     one_attempt_within(60_000, malote).await
 }

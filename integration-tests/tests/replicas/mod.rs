@@ -39,8 +39,9 @@ impl Pair {
         }
     }
 
-    /// Creates a tenant, and gives a client for it on each replica. Unless `changes` say otherwise, its policy keeps
-    /// order, retries five times within moments, has no breaker, and waits for an answer longer than any test.
+    /// Creates a tenant, and gives a client for it on each replica. Unless `changes` say otherwise,
+    /// its policy keeps order, retries five times within moments, has no breaker, and waits for an
+    /// answer longer than any test.
     async fn tenant(&self, id: &str, changes: Value) -> [Api; 2] {
         let mut policy =
             json!({"timeout_ms": 60_000, "retry_delays_ms": [20, 20, 20, 20, 20], "breaker": null});

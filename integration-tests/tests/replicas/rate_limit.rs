@@ -37,8 +37,9 @@ async fn retries_and_first_attempts_from_two_replicas_keep_to_one_limit() {
         );
     }
     starts.sort_unstable();
-    // The log's times are worked out from when outcomes came, which a busy machine makes later. So no single span is
-    // judged: twenty requests need four whole ones between the first and the last.
+    // The log's times are worked out from when outcomes came, which a busy machine makes later. So
+    // no single span is judged: twenty requests need four whole ones between the first and the
+    // last.
     assert!(starts[19] - starts[0] >= 1500, "{starts:?}");
 }
 

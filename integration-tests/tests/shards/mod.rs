@@ -1,4 +1,5 @@
-//! What is particular to several shards. `just check-shards` runs all the other tests on four as well.
+//! What is particular to several shards. `just check-shards` runs all the other tests on four as
+//! well.
 
 mod adding;
 mod batches;

@@ -19,7 +19,8 @@ const INDEXES: [Migration; 2] = [
     }),
 ];
 
-/// Migrates as a later release with these further migrations would, and returns how many it applied.
+/// Migrates as a later release with these further migrations would, and returns how many it
+/// applied.
 pub async fn apply(database: &Database, further: &[Migration]) -> usize {
     try_apply(database, &[MIGRATIONS, further].concat())
         .await

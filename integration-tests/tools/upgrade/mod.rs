@@ -1,4 +1,5 @@
-//! A roll from each released binary to today's, under load. `RELEASED_BINARIES` names them, one a line.
+//! A roll from each released binary to today's, under load. `RELEASED_BINARIES` names them, one a
+//! line.
 
 mod load;
 mod stock;
@@ -37,7 +38,8 @@ async fn roll_from(binary: &str) {
     let load = Load::start(&replicas).await;
     load.flows().await;
 
-    // Release 1 takes its locks in an order that no migration can follow, so its replicas are stopped first.
+    // Release 1 takes its locks in an order that no migration can follow, so its replicas are
+    // stopped first.
     let is_release_1 = format_of(&backup).await == 1;
     if is_release_1 {
         replicas[1].process.stop().await;
@@ -115,8 +117,8 @@ async fn format_of(database: &Database) -> i64 {
     stated.map_or(1, |row| row.get(0))
 }
 
-/// An old replica answers a read as it did, or `UNAVAILABLE`, and refuses every change. That those changed nothing
-/// shows in the answers afterwards.
+/// An old replica answers a read as it did, or `UNAVAILABLE`, and refuses every change. That those
+/// changed nothing shows in the answers afterwards.
 async fn is_shut_out(replica: &Api, stock: &Stock, answers: &[(String, Value)]) {
     let acme = replica.for_tenant("acme");
     for (path, before) in answers {

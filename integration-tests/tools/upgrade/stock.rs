@@ -11,7 +11,8 @@ const HOLD_REPLAYS: &str = "
     create trigger hold before update on malote.jobs for each row when (new.count > 0 and new.run_at is not null)
     execute function public.hold()";
 
-/// What was stored. Each webhook has an id that says what it is for, and takes the events of that type.
+/// What was stored. Each webhook has an id that says what it is for, and takes the events of that
+/// type.
 pub struct Stock {
     receiver: Receiver,
     secrets: [Value; 2],
@@ -325,7 +326,8 @@ impl Stock {
     }
 }
 
-/// Orders a replay of the webhook `failed`, and gives its path once its first step has been taken and delivered.
+/// Orders a replay of the webhook `failed`, and gives its path once its first step has been taken
+/// and delivered.
 async fn half_a_replay(acme: &Api, database: &Database, receiver: &Receiver) -> String {
     let drained = async || {
         acme.get_when("/v1/webhooks/failed", |webhook| {
