@@ -17,7 +17,11 @@ use clap::{CommandFactory, Parser};
 
 /// Webhook delivery on PostgreSQL.
 #[derive(Parser)]
-#[command(name = "malote", version, after_help = format!("{}\n\nNew here? Try `malote dev --demo`.", exit::CODES))]
+#[command(
+    name = "malote",
+    version,
+    after_help = format!("{}\n\nNew here? Try `malote dev --demo`.", exit::CODES)
+)]
 enum Command {
     /// Run everything in one process, with a private PostgreSQL
     Dev(Box<dev::DevCommand>),

@@ -76,12 +76,14 @@ impl Command {
                 webhook,
                 expires_at,
             } => {
-                let unsure = "say whom the key is for: --tenant ID, or --service for a key that acts on any tenant";
+                let unsure = "say whom the key is for: --tenant ID, or --service for a key that \
+                    acts on any tenant";
                 ensure!(
                     service == session.tenant().is_empty(),
                     Status::invalid_argument(match service {
                         true =>
-                            "a service key acts on any tenant; leave out --tenant and MALOTE_TENANT, or --service",
+                            "a service key acts on any tenant; leave out --tenant and \
+                             MALOTE_TENANT, or --service",
                         false => unsure,
                     })
                 );

@@ -17,7 +17,13 @@ const PAGE: u32 = 250;
 #[derive(Args, Default)]
 pub struct Paging {
     /// How many to list
-    #[arg(long, short = 'L', value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(
+        long,
+        short = 'L',
+        value_name = "N",
+        default_value_t = 50,
+        value_parser = clap::value_parser!(u32).range(1..)
+    )]
     limit: u32,
     /// List all there are
     #[arg(long, conflicts_with = "limit")]

@@ -68,7 +68,12 @@ pub enum Command {
         #[arg(long, value_parser = values::one_of(PortalTheme::WORDS))]
         theme: Option<String>,
         /// The pages that the link opens [default: all]
-        #[arg(long, value_name = "PAGE,…", value_delimiter = ',', value_parser = values::one_of(PortalPage::WORDS))]
+        #[arg(
+            long,
+            value_name = "PAGE,…",
+            value_delimiter = ',',
+            value_parser = values::one_of(PortalPage::WORDS)
+        )]
         pages: Vec<String>,
     },
     /// End a tenant's portal links that exist now, or with --actor one person's

@@ -30,7 +30,12 @@ const COLUMNS: [&str; 7] = [
 #[derive(Args)]
 pub struct Flags {
     /// The month in UTC, such as 2026-11 [default: this one, unless there is --since or --until]
-    #[arg(long, value_name = "YYYY-MM", value_parser = values::month, conflicts_with_all = ["since", "until"])]
+    #[arg(
+        long,
+        value_name = "YYYY-MM",
+        value_parser = values::month,
+        conflicts_with_all = ["since", "until"]
+    )]
     month: Option<(Timestamp, Timestamp)>,
     #[command(flatten)]
     period: Period,

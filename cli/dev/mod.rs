@@ -149,7 +149,11 @@ impl DevCommand {
         let mut postgres = None;
         if config.database.url.is_empty() {
             let server = Postgres::start(&self.data_dir.join("postgres"), &[]).await?;
-            tracing::info!(folder = %self.data_dir.display(), port = server.port(), "started a private PostgreSQL");
+            tracing::info!(
+                folder = %self.data_dir.display(),
+                port = server.port(),
+                "started a private PostgreSQL"
+            );
             config.database.url = postgres.insert(server).url("postgres");
         }
 

@@ -37,7 +37,12 @@ Examples:
   malote listen --status 503,503,200 --delay 2s   # a slow receiver that takes each event at the third try")]
 pub struct Listen {
     /// Where to listen
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7450", value_parser = flags::address)]
+    #[arg(
+        long,
+        value_name = "ADDR",
+        default_value = "127.0.0.1:7450",
+        value_parser = flags::address
+    )]
     addr: SocketAddr,
     /// The port to listen on, in place of that of --addr
     #[arg(long, short)]
@@ -58,7 +63,12 @@ pub struct Listen {
     #[arg(long, short, env = "MALOTE_TENANT", value_name = "ID")]
     tenant: Option<String>,
     /// Pull the deliveries instead, and post each to this URL; --server may then be the HTTP port
-    #[arg(long, value_name = "URL", value_parser = forward::target, conflicts_with_all = ["addr", "port", "status", "delay"])]
+    #[arg(
+        long,
+        value_name = "URL",
+        value_parser = forward::target,
+        conflicts_with_all = ["addr", "port", "status", "delay"]
+    )]
     forward_to: Option<reqwest::Url>,
     #[command(flatten)]
     output: Output,

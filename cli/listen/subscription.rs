@@ -61,7 +61,13 @@ impl Server {
     ) -> Result<Subscription, Status> {
         match self {
             Self::Rest(rest) => {
-                let webhook = json!({"name": NAME, "mode": "pull", "idle_ttl_ms": IDLE_TTL_MS, "events": events, "secret": secret});
+                let webhook = json!({
+                    "name": NAME,
+                    "mode": "pull",
+                    "idle_ttl_ms": IDLE_TTL_MS,
+                    "events": events,
+                    "secret": secret,
+                });
                 rest.post("/webhooks", webhook).await
             }
             Self::Grpc(client, tenant) => {

@@ -68,8 +68,8 @@ impl fmt::Display for RowSecurity {
         } = self;
         write!(
             f,
-            "row-level security on malote_outbox lets the role {role} {command} {}; to relay all, run \
-             `create policy malote_relay on malote_outbox to {role} using (true)`",
+            "row-level security on malote_outbox lets the role {role} {command} {}; to relay all, \
+             run `create policy malote_relay on malote_outbox to {role} using (true)`",
             if *forbids {
                 "no row"
             } else {

@@ -163,7 +163,12 @@ pub struct ControlPlaneFlags {
     #[arg(long, env = "MALOTE_RETENTION", value_name = "DURATION", value_parser = flags::duration)]
     retention: Option<Duration>,
     /// Change how long the audit is kept, likewise [default: as stored; at first 400d]
-    #[arg(long, env = "MALOTE_AUDIT_RETENTION", value_name = "DURATION", value_parser = flags::duration)]
+    #[arg(
+        long,
+        env = "MALOTE_AUDIT_RETENTION",
+        value_name = "DURATION",
+        value_parser = flags::duration
+    )]
     audit_retention: Option<Duration>,
     /// A lease lasts the policy's timeout plus this
     #[arg(

@@ -73,7 +73,11 @@ fn show_progress() {
 #[derive(Args)]
 pub struct MigrateCommand {
     /// Also raise the number of shards to this. Tenants stay where they are, and new ones go to the emptiest
-    #[arg(long, value_name = "N", value_parser = value_parser!(i32).range(1..=i64::from(MAX_SHARDS)))]
+    #[arg(
+        long,
+        value_name = "N",
+        value_parser = value_parser!(i32).range(1..=i64::from(MAX_SHARDS))
+    )]
     shards: Option<i32>,
     #[command(flatten)]
     database: DatabaseFlags,

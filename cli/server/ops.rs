@@ -43,7 +43,10 @@ impl Ops {
             .route("/readyz", get(readiness))
             .route("/metrics", get(scrape))
             .with_state(ops.clone());
-        tracing::info!(ops_addr = %listener.local_addr()?, "serving /healthz, /readyz and /metrics");
+        tracing::info!(
+            ops_addr = %listener.local_addr()?,
+            "serving /healthz, /readyz and /metrics"
+        );
         malote_tasks::spawn(axum::serve(listener, router).into_future());
         malote_tasks::spawn(async move {
             loop {

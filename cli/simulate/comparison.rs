@@ -48,7 +48,10 @@ pub fn print_json(runs: &[Run]) -> anyhow::Result<()> {
         fields
     };
     terminal::print_json(
-        &json!({"data": Vec::from_iter(runs.iter().map(with_timeline)), "backlog_period_ms": period_ms}),
+        &json!({
+            "data": Vec::from_iter(runs.iter().map(with_timeline)),
+            "backlog_period_ms": period_ms,
+        }),
     )
 }
 

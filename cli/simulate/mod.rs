@@ -63,7 +63,12 @@ pub struct Simulate {
     #[arg(long, value_name = "DURATION", default_value = "100ms", value_parser = duration)]
     response_time: u64,
     /// The webhook's limit on requests in flight
-    #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u32).range(1..))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 32,
+        value_parser = value_parser!(u32).range(1..)
+    )]
     max_concurrency: u32,
     /// The webhook's rate limit, such as 5/1s
     #[arg(long, value_name = "N/DURATION", value_parser = rate_limit)]

@@ -101,7 +101,8 @@ impl<'a> Case<'a> {
                     return (
                         why,
                         Some(format!(
-                            "It was sent again; `malote delivery explain {copy}` says how that went."
+                            "It was sent again; `malote delivery explain {copy}` says how that \
+                             went."
                         )),
                     );
                 }
@@ -137,7 +138,8 @@ impl<'a> Case<'a> {
                     _ => "Send".into(),
                 };
                 let advice = format!(
-                    "{first} all that it missed with `malote webhook replay {webhook} --since TIME`."
+                    "{first} all that it missed with `malote webhook replay {webhook} --since \
+                     TIME`."
                 );
                 (
                     "its webhook was paused, and what comes during that pause is dropped",
@@ -206,7 +208,8 @@ impl<'a> Case<'a> {
                     "It waits for its turn in the tenant's pace{}{bulk}, expected {next}.",
                     pace.unwrap_or_default()
                 );
-                (why, "Nothing is lost by waiting. A policy with a higher --pace would send it sooner.".into())
+                (why, "Nothing is lost by waiting. A policy with a higher --pace would send it \
+                    sooner.".into())
             }
             WaitingOn::Order => {
                 let first = self.delivery.blocked_by();
@@ -217,7 +220,8 @@ impl<'a> Case<'a> {
                 (
                     why,
                     format!(
-                        "See why with `malote delivery explain {first}`, or skip it with `malote delivery cancel {first}`."
+                        "See why with `malote delivery explain {first}`, or skip it with `malote \
+                         delivery cancel {first}`."
                     ),
                 )
             }
@@ -227,7 +231,8 @@ impl<'a> Case<'a> {
                     count(self.webhook.max_concurrency(), "request")
                 ),
                 format!(
-                    "If the receiver can take more, raise that with `malote webhook update {webhook} --max-concurrency N`."
+                    "If the receiver can take more, raise that with `malote webhook update \
+                     {webhook} --max-concurrency N`."
                 ),
             ),
             WaitingOn::RateLimit => {
@@ -241,7 +246,8 @@ impl<'a> Case<'a> {
                         limit.unwrap_or_default()
                     ),
                     format!(
-                        "Nothing is lost by waiting. `malote webhook update {webhook} --rate-limit N/1s` changes the limit."
+                        "Nothing is lost by waiting. `malote webhook update {webhook} --rate-limit \
+                         N/1s` changes the limit."
                     ),
                 )
             }
@@ -253,10 +259,12 @@ impl<'a> Case<'a> {
             ),
             WaitingOn::Breaker => (
                 format!(
-                    "Its webhook keeps failing, so the breaker has stopped sending; the next probe is due {next}."
+                    "Its webhook keeps failing, so the breaker has stopped sending; the next probe \
+                     is due {next}."
                 ),
                 format!(
-                    "Sending resumes by itself once the receiver answers; `malote webhook test {webhook}` shows what it says now."
+                    "Sending resumes by itself once the receiver answers; `malote webhook test \
+                     {webhook}` shows what it says now."
                 ),
             ),
             WaitingOn::Pause => {

@@ -107,7 +107,14 @@ fn missed(session: &Session, event: &StoredEvent, webhook: &EventAtWebhook) -> a
         } = webhook;
     let advice = advice(event, webhook);
     let reason = webhook.reason().word();
-    let answer = json!({"id": null, "webhook_id": webhook_id, "status": null, "reason": reason, "why": message, "advice": advice});
+    let answer = json!({
+        "id": null,
+        "webhook_id": webhook_id,
+        "status": null,
+        "reason": reason,
+        "why": message,
+        "advice": advice,
+    });
     tell(session, "")?;
     session.show(&answer, |_| {
         explain::print(
@@ -132,6 +139,7 @@ fn advice(event: &StoredEvent, webhook: &EventAtWebhook) -> Option<String> {
     let since = time::format(&published_at).ok()?;
     let tenant = tenant_flag(&event.tenant_id);
     Some(format!(
-        "{first} `malote webhook replay {id} --missing --since {since}{tenant}` sends it and those since."
+        "{first} `malote webhook replay {id} --missing --since {since}{tenant}` sends it and those \
+         since."
     ))
 }

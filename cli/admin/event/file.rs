@@ -205,8 +205,9 @@ impl Run<'_> {
                 format!("Line {line} and those after it were not checked.")
             }
             Some(last) => format!(
-                "Lines {line} to {last} may or may not have been published, and those after them were not. \
-                 With --from-line {line}, those of them that have no id may be sent twice."
+                "Lines {line} to {last} may or may not have been published, and those after them \
+                 were not. With --from-line {line}, those of them that have no id may be sent \
+                 twice."
             ),
             None if self.tally.published + self.tally.bad == 0 => "Nothing was published.".into(),
             None => format!(

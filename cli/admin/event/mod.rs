@@ -58,7 +58,14 @@ pub struct Publish {
     #[arg(long = "type", value_name = "TYPE", hide = true)]
     type_flag: Option<String>,
     /// Its data, as JSON or @FILE; receivers get these very bytes
-    #[arg(long, short, value_name = "JSON", default_value = "{}", value_parser = values::json, conflicts_with = "file")]
+    #[arg(
+        long,
+        short,
+        value_name = "JSON",
+        default_value = "{}",
+        value_parser = values::json,
+        conflicts_with = "file"
+    )]
     #[arg(allow_negative_numbers = true)]
     data: Box<RawValue>,
     /// An id of your own, which makes publishing safe to repeat
@@ -100,7 +107,9 @@ pub struct Publish {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("what").required(true).args(["event_id", "ordering_key", "subject", "follow"]))]
+#[command(
+    group = ArgGroup::new("what").required(true).args(["event_id", "ordering_key", "subject", "follow"])
+)]
 pub struct Erase {
     /// The event with this id
     #[arg(long, value_name = "ID")]

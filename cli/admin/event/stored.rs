@@ -91,9 +91,10 @@ pub async fn find(session: &Session, id: &str) -> Result<Vec<StoredEvent>, Statu
 /// The error for an id that no stored event has, with all that this can mean.
 pub fn not_stored(what: &str, id: &str) -> Status {
     Status::not_found(format!(
-        "there is no {what} {id:?}. Either it was never published, or for another tenant; or it is older than the \
-         retention; or no webhook took it, and such events are stored only under a policy with keep_unmatched \
-         (`malote policy create NAME --base durable --keep-unmatched`, then `malote tenant update ID --policy NAME`)"
+        "there is no {what} {id:?}. Either it was never published, or for another tenant; or it is \
+         older than the retention; or no webhook took it, and such events are stored only under a \
+         policy with keep_unmatched (`malote policy create NAME --base durable --keep-unmatched`, \
+         then `malote tenant update ID --policy NAME`)"
     ))
 }
 

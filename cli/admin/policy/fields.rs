@@ -54,7 +54,13 @@ pub struct Fields {
     #[arg(value_parser = values::one_of(BreakerMode::WORDS))]
     breaker_mode: String,
     /// Whether that breaker tells the tenant of an outage and of the recovery
-    #[arg(long, value_name = "BOOL", requires = "breaker", default_value = "true", action = clap::ArgAction::Set)]
+    #[arg(
+        long,
+        value_name = "BOOL",
+        requires = "breaker",
+        default_value = "true",
+        action = clap::ArgAction::Set
+    )]
     #[arg(value_parser = BoolishValueParser::new())]
     breaker_notify: bool,
     /// Pause a webhook after this many failed deliveries in a row
@@ -118,7 +124,12 @@ impl Fields {
             .map(|(deliveries, per_ms)| json!({"deliveries": deliveries, "per_ms": per_ms}));
         let breaker = self.breaker.map(|(failures, cooldown_ms)| {
             let Self { breaker_mode: mode, breaker_notify: notify, .. } = self;
-            json!({"failures": failures, "cooldown_ms": cooldown_ms, "mode": mode, "notify": notify})
+            json!({
+                "failures": failures,
+                "cooldown_ms": cooldown_ms,
+                "mode": mode,
+                "notify": notify,
+            })
         });
         let mut changes = Changes::default();
         if let Some(preset) = self.preset {

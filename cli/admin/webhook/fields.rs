@@ -11,7 +11,10 @@ use crate::flags;
 
 /// The fields of a new webhook.
 #[derive(Args)]
-#[command(mut_arg("url", |url| url.required_unless_present("mode")), mut_arg("events", |events| events.required(true)))]
+#[command(
+    mut_arg("url", |url| url.required_unless_present("mode")),
+    mut_arg("events", |events| events.required(true))
+)]
 #[command(mut_arg("clear", |clear| clear.hide(true)))]
 pub struct NewFields {
     #[command(flatten)]
@@ -20,7 +23,12 @@ pub struct NewFields {
     #[arg(long, value_parser = values::one_of(Mode::WORDS), ignore_case = true)]
     mode: Option<String>,
     /// The kind of signature; with ed25519 the receiver gets only a public key [default: hmac]
-    #[arg(long, value_name = "KIND", value_parser = values::one_of(Signing::WORDS), ignore_case = true)]
+    #[arg(
+        long,
+        value_name = "KIND",
+        value_parser = values::one_of(Signing::WORDS),
+        ignore_case = true
+    )]
     signing: Option<String>,
     /// The signing secret, if its receiver has one already; for ed25519, the private key
     #[arg(long, allow_hyphen_values = true, help_heading = "From another system")]
@@ -85,13 +93,24 @@ pub struct Fields {
     clear: Vec<String>,
 
     /// Get a bearer token from here, with OAuth 2.0 client credentials
-    #[arg(long, value_name = "URL", requires_all = ["oauth2_client_id", "oauth2_client_secret"], help_heading = AUTH)]
+    #[arg(
+        long,
+        value_name = "URL",
+        requires_all = ["oauth2_client_id", "oauth2_client_secret"],
+        help_heading = AUTH
+    )]
     oauth2_token_url: Option<String>,
     /// The client's id
     #[arg(long, value_name = "ID", requires = "oauth2_token_url", help_heading = AUTH)]
     oauth2_client_id: Option<String>,
     /// The client's secret; *** keeps the stored one
-    #[arg(long, value_name = "SECRET", requires = "oauth2_token_url", allow_hyphen_values = true, help_heading = AUTH)]
+    #[arg(
+        long,
+        value_name = "SECRET",
+        requires = "oauth2_token_url",
+        allow_hyphen_values = true,
+        help_heading = AUTH
+    )]
     oauth2_client_secret: Option<String>,
     /// The scopes to ask for, separated by spaces
     #[arg(long, value_name = "SCOPE", requires = "oauth2_token_url", help_heading = AUTH)]
@@ -103,10 +122,22 @@ pub struct Fields {
     #[arg(long, value_name = "NAME=VALUE", requires = "oauth2_token_url", help_heading = AUTH)]
     oauth2_parameter: Vec<String>,
     /// Present this TLS client certificate, in PEM
-    #[arg(long, value_name = "FILE", requires = "client_key", value_parser = values::pem_file, help_heading = AUTH)]
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "client_key",
+        value_parser = values::pem_file,
+        help_heading = AUTH
+    )]
     client_certificate: Option<String>,
     /// Its private key, in PEM
-    #[arg(long, value_name = "FILE", requires = "client_certificate", value_parser = values::pem_file, help_heading = AUTH)]
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "client_certificate",
+        value_parser = values::pem_file,
+        help_heading = AUTH
+    )]
     client_key: Option<String>,
     /// Trust this private authority for the receiver, in PEM
     #[arg(long, value_name = "FILE", value_parser = values::pem_file, help_heading = AUTH)]

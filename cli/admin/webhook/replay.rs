@@ -16,7 +16,12 @@ pub struct Flags {
     #[command(flatten)]
     which: Which,
     /// The period's start: how long ago (6h), a day in UTC or an RFC 3339 time
-    #[arg(long, value_name = "TIME", value_parser = values::moment, required_unless_present_any = ["follow", "cancel"])]
+    #[arg(
+        long,
+        value_name = "TIME",
+        value_parser = values::moment,
+        required_unless_present_any = ["follow", "cancel"]
+    )]
     since: Option<Timestamp>,
     /// The period's end [default: now]
     #[arg(long, value_name = "TIME", value_parser = values::moment)]
@@ -31,10 +36,18 @@ pub struct Flags {
     #[arg(long)]
     dry_run: bool,
     /// Watch a replay that was started before
-    #[arg(long, value_name = "REPLAY", conflicts_with_all = ["since", "until", "missing", "event_type", "dry_run"])]
+    #[arg(
+        long,
+        value_name = "REPLAY",
+        conflicts_with_all = ["since", "until", "missing", "event_type", "dry_run"]
+    )]
     follow: Option<String>,
     /// Stop a replay that was started before; what it has queued is still sent
-    #[arg(long, value_name = "REPLAY", conflicts_with_all = ["since", "until", "missing", "event_type", "dry_run", "follow"])]
+    #[arg(
+        long,
+        value_name = "REPLAY",
+        conflicts_with_all = ["since", "until", "missing", "event_type", "dry_run", "follow"]
+    )]
     cancel: Option<String>,
     /// Return at once; it goes on in the background
     #[arg(long)]

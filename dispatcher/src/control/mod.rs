@@ -153,7 +153,11 @@ impl Control {
 
     fn adopt(&mut self, stream: Stream, first: &LeaseResponse) {
         if self.streams.is_empty() {
-            tracing::info!(replica = %stream.replica, id = self.hello.id, "connected to the control plane");
+            tracing::info!(
+                replica = %stream.replica,
+                id = self.hello.id,
+                "connected to the control plane"
+            );
         }
         self.opening = None;
         self.hello.installation.clone_from(&first.installation);
@@ -180,8 +184,8 @@ impl Control {
             (false, true) => tracing::warn!(
                 id = self.hello.id,
                 last_failure = self.work.last_failure,
-                "this dispatcher is suspect: it fails to reach receivers that its peers reach, and gets only probes; \
-                 check its DNS, route, proxy, CA certificates and open files"
+                "this dispatcher is suspect: it fails to reach receivers that its peers reach, and \
+                 gets only probes; check its DNS, route, proxy, CA certificates and open files"
             ),
             (true, false) => tracing::info!(
                 id = self.hello.id,

@@ -30,7 +30,10 @@ impl Dns {
     /// Reads the system's configuration.
     pub fn new() -> Result<Self, StartError> {
         let builder = TokioResolver::builder_tokio().unwrap_or_else(|error| {
-            tracing::warn!(%error, "no name servers are configured, so only the hosts file resolves names");
+            tracing::warn!(
+                %error,
+                "no name servers are configured, so only the hosts file resolves names"
+            );
             let none = ResolverConfig::from_parts(None, Vec::new(), Vec::new());
             TokioResolver::builder_with_config(none, TokioRuntimeProvider::default())
         });

@@ -44,7 +44,8 @@ impl Egress {
         let trust = config::trust("--ca-file", config.ca_file.as_deref())?;
         if trust.is_empty() {
             tracing::warn!(
-                "this system has no CA certificates, so HTTPS will fail; install them, or set --ca-file"
+                "this system has no CA certificates, so HTTPS will fail; install them, or set \
+                 --ca-file"
             );
         }
         let leftovers = Arc::new(Semaphore::new(LEFTOVER_CONNECTIONS.min(sockets.idle)));

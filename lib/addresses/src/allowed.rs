@@ -58,9 +58,9 @@ mod tests {
     use super::*;
     use crate::parse_url;
 
-    const LOOPBACK_SPELLINGS: &str = "localhost LOCALHOST localhost. app.localhost ｌｏｃａｌｈｏｓｔ 127.0.0.1 \
-        127.0.0.1. 127.1 2130706433 0x7f.1 0x7f000001 0177.0.0.1 %31%32%37.0.0.1 １２７。０。０。１ \
-        [::ffff:127.0.0.1] [::ffff:7f00:1] example.com@127.0.0.1";
+    const LOOPBACK_SPELLINGS: &str = "localhost LOCALHOST localhost. app.localhost ｌｏｃａｌｈｏｓｔ \
+        127.0.0.1 127.0.0.1. 127.1 2130706433 0x7f.1 0x7f000001 0177.0.0.1 %31%32%37.0.0.1 \
+        １２７。０。０。１ [::ffff:127.0.0.1] [::ffff:7f00:1] example.com@127.0.0.1";
 
     fn check(allowed: &Allowed, url: &str) -> Result<(), Refusal> {
         allowed.check_url(&parse_url(url).unwrap())

@@ -15,14 +15,14 @@ pub enum Refusal {
     Malformed(url::ParseError),
     /// Its user or password seems to hold a character that ends the host.
     #[error(
-        "the URL seems to have a user or password with / \\ ? or # in it; escape these as %2F %5C %3F and %23. \
-         If the @ belongs to the path or query instead, write it as %40"
+        "the URL seems to have a user or password with / \\ ? or # in it; escape these as %2F %5C \
+         %3F and %23. If the @ belongs to the path or query instead, write it as %40"
     )]
     UnescapedLogin,
     /// Its host could not be looked up, or be in a certificate.
     #[error(
-        "the URL's host is not a valid name: between its dots go 1 to 63 letters, digits, hyphens and underscores, \
-         with no hyphen first or last, and no placeholder"
+        "the URL's host is not a valid name: between its dots go 1 to 63 letters, digits, hyphens \
+         and underscores, with no hyphen first or last, and no placeholder"
     )]
     HostName,
     /// The scheme is missing, or is neither `https` nor `http`.
@@ -33,7 +33,8 @@ pub enum Refusal {
     PlainHttp,
     /// The address is not on the public internet, and the operator has not allowed its network.
     #[error(
-        "{address} is {kind} address; use a public one, or have the operator list it in --allow-network"
+        "{address} is {kind} address; use a public one, or have the operator list it in \
+         --allow-network"
     )]
     Address {
         /// The address that was checked.

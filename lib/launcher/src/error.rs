@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Another process has the folder.
-    #[error("{} is in use by another `malote dev`; stop that one, or choose another --data-dir", .0.display())]
+    #[error("{} is in use by another `malote dev`; stop that one, or choose another \
+        --data-dir", .0.display())]
     InUse(PathBuf),
     /// No binaries are installed, and the download failed.
     #[error(
-        "no PostgreSQL server is installed, and a download gave none that works ({0}). Install one with \
-         `sudo apt install postgresql`, `sudo dnf install postgresql-server` or `brew install postgresql@18`"
+        "no PostgreSQL server is installed, and a download gave none that works ({0}). Install one \
+         with `sudo apt install postgresql`, `sudo dnf install postgresql-server` or `brew install \
+         postgresql@18`"
     )]
     NotFound(String),
     /// A folder of binaries holds no server that Malote runs on.
@@ -25,8 +27,8 @@ pub enum Error {
     },
     /// The data was written by a version that is not at hand.
     #[error(
-        "the data was written by PostgreSQL {0}, which was not found. Install it, name the folder of its binaries in \
-         MALOTE_POSTGRES_BIN, or choose another --data-dir"
+        "the data was written by PostgreSQL {0}, which was not found. Install it, name the folder \
+         of its binaries in MALOTE_POSTGRES_BIN, or choose another --data-dir"
     )]
     VersionMissing(u32),
     /// One of PostgreSQL's programs failed.

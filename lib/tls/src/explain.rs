@@ -10,8 +10,9 @@ pub const NO_SHARED_PROTOCOL: &str =
 
 const NO_NAMES: &str = "certificate has no subjectAltName; make one that has, \
     as with `openssl req -x509 -addext subjectAltName=DNS:your.host`";
-const VERSION_1: &str = "certificate has no subjectAltName, since it is X.509 version 1; make one that has, \
-    as with `openssl req -addext subjectAltName=DNS:your.host`, and `-copy_extensions copy` when a CA signs it";
+const VERSION_1: &str = "certificate has no subjectAltName, since it is X.509 version 1; make one \
+    that has, as with `openssl req -addext subjectAltName=DNS:your.host`, and `-copy_extensions \
+    copy` when a CA signs it";
 
 /// The TLS failure among the causes of `error`, if there is one.
 pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
@@ -41,8 +42,8 @@ pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
         }
         // TLS 1.2 has no alert of its own for a missing client certificate.
         Error::AlertReceived(Alert::HandshakeFailure | Alert::InsufficientSecurity) => {
-            "no cipher is shared with the server, which must offer TLS 1.3, or ECDHE with AES-GCM or ChaCha20; \
-             or else it requires a client certificate"
+            "no cipher is shared with the server, which must offer TLS 1.3, or ECDHE with AES-GCM \
+             or ChaCha20; or else it requires a client certificate"
         }
         Error::AlertReceived(Alert::NoApplicationProtocol) => NO_SHARED_PROTOCOL,
         Error::InvalidMessage(_) => "the server does not speak TLS on this port",

@@ -67,7 +67,8 @@ pub fn pem_text(bytes: &[u8]) -> io::Result<String> {
     let (what, cure) = match (bytes, sequence_contents(bytes)) {
         (_, Some([2, 1, 3, ..])) => (
             "a PKCS #12 bundle (.p12, .pfx)",
-            "`openssl pkcs12 -in FILE -nokeys -out cert.pem` and `openssl pkcs12 -in FILE -nocerts -nodes -out key.pem`",
+            "`openssl pkcs12 -in FILE -nokeys -out cert.pem` and `openssl pkcs12 -in FILE -nocerts \
+             -nodes -out key.pem`",
         ),
         (_, Some([2, 1, 0 | 1, ..] | [0x30, ..0x80, 6, ..])) => (
             "a private key in DER",

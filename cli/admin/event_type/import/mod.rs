@@ -187,7 +187,12 @@ fn report(
     } else {
         (None, problem)
     };
-    let shown = json!({"name": name, "result": result, "error": error, "warnings": Vec::from_iter(&warning)});
+    let shown = json!({
+        "name": name,
+        "result": result,
+        "error": error,
+        "warnings": Vec::from_iter(&warning),
+    });
     error
         .iter()
         .for_each(|error| terminal::note(Cell::from(format!("{name}: {error}"))));

@@ -35,7 +35,8 @@ pub fn read(path: &Path, format: Option<Format>) -> anyhow::Result<Vec<Entry>> {
         Err(error) if error.kind() != io::ErrorKind::InvalidData => {
             return Err(error).with_context(|| format!("cannot read {path:?}"));
         }
-        _ => Err("the file is not text in UTF-8; save it in that encoding (in a spreadsheet, as CSV UTF-8)".into()),
+        _ => Err("the file is not text in UTF-8; save it in that encoding (in a spreadsheet, as \
+            CSV UTF-8)".into()),
     };
     entries
         .map_err(Status::invalid_argument)

@@ -156,7 +156,14 @@ impl Import {
             }
         };
         let id = Some(id).filter(|id| !id.is_empty());
-        let shown = json!({"line": line, "item": item, "result": result, "id": id, "remark": remark, "warnings": warnings});
+        let shown = json!({
+            "line": line,
+            "item": item,
+            "result": result,
+            "id": id,
+            "remark": remark,
+            "warnings": warnings,
+        });
         session.show(&shown, |_| {
             let remark = remark
                 .map(|remark| format!(" ({remark})"))

@@ -17,7 +17,8 @@ pub fn has_header(text: &str) -> bool {
 
 /// The webhooks of the rows below the header.
 pub fn entries(text: &Text) -> Result<Vec<Entry>, String> {
-    let no_header = "the file is not JSON, nor CSV with a header that names the columns, such as tenant_id,url,events";
+    let no_header = "the file is not JSON, nor CSV with a header that names the columns, such as \
+        tenant_id,url,events";
     let mut rows = rows(text.all, delimiter(text.all).ok_or(no_header)?);
     let (header, source) = rows.find(|(cells, _)| is_header(cells)).ok_or(no_header)?;
     let columns = columns(&header)
@@ -117,7 +118,8 @@ fn webhook(columns: &[Option<&Field>], cells: &StringRecord) -> Result<Webhook, 
         .filter(|(_, cell)| !cell.trim().is_empty())
     {
         let nameless = || {
-            let problem = "has a value but no name; name it, or put quotes around a cell that has commas or semicolons";
+            let problem = "has a value but no name; name it, or put quotes around a cell that has \
+                commas or semicolons";
             Invalid::new(problem).at(&format!("column {}", index + 1))
         };
         let field = columns.get(index).copied().flatten().ok_or_else(nameless)?;
@@ -142,7 +144,8 @@ fn value(field: &Field, cell: &str) -> Result<Box<RawValue>, &'static str> {
     let written = match field.kind.when_set() {
         Kind::Text if field.name != "name" && is_rounded_number(cell) => {
             return Err(
-                "is a number that the spreadsheet has rounded; format the column as text, and fill it again",
+                "is a number that the spreadsheet has rounded; format the column as text, and fill \
+                 it again",
             );
         }
         Kind::Text | Kind::Word { .. } => to_raw_value(cell),

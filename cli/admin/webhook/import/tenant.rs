@@ -174,7 +174,8 @@ impl<'a> Importer<'a> {
             .as_ref()
             .filter(|wanted| **wanted != kept)?;
         Some(format!(
-            "tenant {tenant} exists, and keeps its policy {kept}; `malote tenant update` can give it {wanted}"
+            "tenant {tenant} exists, and keeps its policy {kept}; `malote tenant update` can give \
+             it {wanted}"
         ))
     }
 
