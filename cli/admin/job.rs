@@ -18,15 +18,15 @@ const STEPS: u64 = 1000;
 pub trait Watched: Serialize {
     fn is_done(&self) -> bool;
 
-    /// Whether it is a dry run.
+    /// Whether the job is a dry run.
     fn only_counts(&self) -> bool {
         false
     }
 
-    /// How far it is, from 0 to 1, if that is known.
+    /// The job's progress, from 0 to 1, if that is known.
     fn share(&self) -> Option<f64>;
 
-    /// What it has done so far, such as `Erased 3 events`.
+    /// What the job has done so far, such as `Erased 3 events`.
     fn tally(&self) -> String;
 }
 

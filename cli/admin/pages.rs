@@ -10,7 +10,7 @@ use super::session::Session;
 use super::values;
 use crate::terminal::{self, Cell, Table};
 
-/// The most that one page can have.
+/// The most items that one page can have.
 const PAGE: u32 = 250;
 
 /// How much of a list to show.

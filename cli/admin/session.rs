@@ -64,7 +64,7 @@ pub struct Session {
     pub json: bool,
     /// Who is acting; empty if nobody was named.
     pub actor: String,
-    /// Whether that was said by the flag, and not by the variable.
+    /// Whether the actor was named by `--actor`, and not by `MALOTE_ACTOR`.
     is_actor_given: bool,
 }
 
@@ -80,7 +80,7 @@ impl Session {
         self.is_actor_given.then(|| self.actor.clone())
     }
 
-    /// What names the same tenant in a command that is suggested.
+    /// The `--tenant` flag for this session's tenant, to put in a suggested command.
     pub fn tenant_flag(&self) -> String {
         tenant_flag(&self.tenant)
     }
@@ -140,7 +140,7 @@ impl Session {
     }
 }
 
-/// What names a tenant in a command that is suggested.
+/// The `--tenant` flag for a tenant, to put in a suggested command.
 pub fn tenant_flag(tenant: &str) -> String {
     match tenant {
         "" => String::new(),

@@ -18,7 +18,7 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Reads those of `folder`, or creates the folder and makes them up.
+    /// Reads the secrets in `folder`, or creates the folder and generates them.
     pub fn of(folder: &Path) -> anyhow::Result<Self> {
         let path = folder.join("secrets.json");
         let read_or_make = || {

@@ -53,7 +53,7 @@ pub async fn console_link(running: &RunningDev) -> Option<String> {
 }
 
 impl Welcome {
-    /// Prints it on standard output.
+    /// Prints the welcome on standard output.
     pub fn print(&self) -> anyhow::Result<()> {
         let token = if self.token_was_given {
             "$MALOTE_ADMIN_TOKEN"

@@ -100,7 +100,8 @@ impl Forwarder {
         outcome
     }
 
-    /// Only an error ends it. The webhook's `max_concurrency` bounds what is under way.
+    /// Forwards deliveries until an error occurs. The webhook's `max_concurrency` bounds what is
+    /// under way.
     async fn forward_all(&self, webhook: &mut Subscription) -> anyhow::Result<()> {
         let verifier = Verifier::new(std::slice::from_ref(&webhook.secret))?;
         let mut under_way = FuturesUnordered::new();
@@ -120,7 +121,7 @@ impl Forwarder {
         }
     }
 
-    /// The webhook's id and its next deliveries. It waits out whatever may pass.
+    /// The webhook's id and its next deliveries. Temporary failures are retried.
     async fn pull(&self, webhook: &mut Subscription) -> Result<(String, Vec<Pulled>), Status> {
         let mut has_warned = false;
         loop {

@@ -46,7 +46,7 @@ pub struct Relay {
     ready: Arc<AtomicBool>,
     /// When the control plane last answered.
     heard_at: Option<Instant>,
-    /// When it last saw that row-level security lets it work.
+    /// When the relay last confirmed that row-level security lets it work.
     allowed_at: Option<Instant>,
 }
 

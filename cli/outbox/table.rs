@@ -13,7 +13,7 @@ use malote_store::{Connection, Database, DatabaseConfig, Error};
 use super::worklist::{Entry, Worklist};
 use crate::client::BATCH_BYTES;
 
-/// The statements that create it.
+/// The statements that create the outbox table.
 pub const SCHEMA: &str = include_str!("schema.sql");
 
 const STATEMENTS: &str = include_str!("table.sql");

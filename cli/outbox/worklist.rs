@@ -70,7 +70,7 @@ impl Worklist {
             (self.listed.len() < LISTED_ROWS).then(|| (now, (now - began).mul_f64(skipped_share)));
     }
 
-    /// Whether no row is left of it.
+    /// Whether no row is left on the list.
     pub fn is_empty(&self) -> bool {
         self.listed.is_empty()
     }

@@ -18,7 +18,8 @@ pub struct Process {
 }
 
 impl Process {
-    /// Sets up a process that traces call `service`. From here on it is healthy, and not yet ready.
+    /// Sets up the process, whose name in traces is `service`. From here on it is healthy, and not
+    /// yet ready.
     pub async fn set_up(
         service: &'static str,
         ops_addr: SocketAddr,

@@ -92,7 +92,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The request for those of them that were created in a period.
+    /// The request for the selected deliveries that were created in a period.
     pub fn request(
         self,
         tenant_id: String,

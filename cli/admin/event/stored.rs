@@ -28,7 +28,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// Prints them.
+    /// Prints the selected events.
     pub async fn list(self, session: &Session) -> anyhow::Result<()> {
         let request = ListEventsRequest {
             tenant_id: session.tenant(),

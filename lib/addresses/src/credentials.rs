@@ -23,7 +23,7 @@ impl Credentials {
         Some(Self(percent_decode_str(&pair).collect()))
     }
 
-    /// The secret among them: the password, or a user that stands alone.
+    /// The secret part of the credentials: the password, or a user that stands alone.
     pub fn secret(&self) -> String {
         let pair = String::from_utf8_lossy(&self.0);
         let (user, password) = pair.split_once(':').unwrap_or_default();

@@ -23,7 +23,7 @@ const FIRST_MARK: char = '\u{f0000}';
 /// The parts of a URL's path and query, any of which may be a token.
 pub struct UrlParts {
     path: String,
-    /// A stored mark names one by its place, so every release must find the same ones.
+    /// A stored mark names a part by its index here, so every release must find the same parts.
     parts: Vec<String>,
 }
 
@@ -123,7 +123,7 @@ pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// What to look for of these secrets: each of them, and its words.
+/// The texts to look for: each secret as a whole, and its words.
 fn parts<'a>(secrets: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
     let parts = secrets
         .into_iter()

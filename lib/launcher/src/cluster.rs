@@ -25,13 +25,14 @@ pub(crate) struct Cluster {
     home: PathBuf,
     pub binaries: Binaries,
     pub password: String,
-    /// Set for its programs, beside those of this process.
+    /// Environment variables for PostgreSQL's programs, beside those of this process.
     pub variables: Vec<(String, String)>,
     _lock: File,
 }
 
 impl Cluster {
-    /// Locks `home`, creating it if need be. Without `binaries`, it finds those that fit the data.
+    /// Locks `home`, creating it if need be. Without `binaries`, it finds binaries that fit the
+    /// data.
     pub async fn open(home: &Path, binaries: Option<Binaries>) -> Result<Self, Error> {
         let home = std::path::absolute(home).map_err(at(home))?;
         DirBuilder::new()

@@ -18,9 +18,9 @@ pub struct Existing {
     /// The ids that an entry has stood for. Each stands for one, so equal entries make as many
     /// webhooks.
     claimed: HashSet<String>,
-    /// How many more webhooks its plan allows. The server can't count those of a dry run.
+    /// How many more webhooks the tenant's plan allows. The server can't count those of a dry run.
     room: usize,
-    /// The name of its policy.
+    /// The name of the tenant's policy.
     pub policy: Option<String>,
 }
 

@@ -9,7 +9,8 @@ use super::entry::{Entry, Text};
 /// The objects of a file.
 #[derive(Default)]
 pub struct Objects<'a> {
-    /// Each with its line. In JSON Lines, a line may have a mistake of syntax instead.
+    /// Each object with its line's number. In JSON Lines, a line may have a mistake of syntax
+    /// instead.
     pub all: Vec<(usize, Result<&'a RawValue, String>)>,
     /// Whether the last page says that there are more.
     pub is_cut_short: bool,
@@ -79,7 +80,7 @@ impl<'a> Objects<'a> {
         Ok(objects)
     }
 
-    /// Makes an entry of each, with a function that may note warnings.
+    /// Makes an entry of each object, with a function that may note warnings.
     pub fn read(
         self,
         read: impl Fn(&RawValue, &mut Vec<String>) -> Result<Webhook, Invalid>,
