@@ -9,7 +9,7 @@ mod view;
 
 use clap::{Args, Subcommand};
 use malote_proto::v1::*;
-use tonic::{Code, Status};
+use tonic::Code;
 
 use self::fetch::{get, list};
 use super::values;

@@ -11,7 +11,7 @@ mod replay;
 mod view;
 
 use anyhow::bail;
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use malote_proto::json::RawValue;
 use malote_proto::v1::*;
 

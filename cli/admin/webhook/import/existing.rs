@@ -15,8 +15,8 @@ pub struct Existing {
     /// The ids of the webhooks that look the same, newest first.
     alike: HashMap<Likeness, Vec<String>>,
     urls: HashMap<String, String>,
-    /// The ids that an entry has stood for. Each stands for one, so equal entries make as many
-    /// webhooks.
+    /// The ids of the webhooks that an entry has been matched to. A webhook matches only one entry,
+    /// so two equal entries make two webhooks.
     claimed: HashSet<String>,
     /// How many more webhooks the tenant's plan allows. The server can't count those of a dry run.
     room: usize,
