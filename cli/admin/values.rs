@@ -51,8 +51,10 @@ pub fn moment(text: &str) -> Result<Timestamp, &'static str> {
     };
     day_or_time(text)
         .or_else(|| ago().map(time::timestamp))
-        .ok_or("expected how long ago (2h), a day in UTC (2026-08-20) or a time with its offset \
-            (2026-08-20T14:30:00Z)")
+        .ok_or(
+            "expected how long ago (2h), a day in UTC (2026-08-20) or a time with its offset \
+            (2026-08-20T14:30:00Z)",
+        )
 }
 
 /// A time to come: RFC 3339, a day in UTC, or how long from now.
@@ -64,8 +66,10 @@ pub fn future(text: &str) -> Result<Timestamp, &'static str> {
     };
     day_or_time(text)
         .or_else(|| later().map(time::timestamp))
-        .ok_or("expected a duration (90d), a day in UTC (2027-08-20) or a time with its offset \
-            (2027-08-20T14:30:00Z)")
+        .ok_or(
+            "expected a duration (90d), a day in UTC (2027-08-20) or a time with its offset \
+            (2027-08-20T14:30:00Z)",
+        )
 }
 
 fn day_or_time(text: &str) -> Option<Timestamp> {

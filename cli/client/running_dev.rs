@@ -7,8 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-
-
 /// The name of the folder of `malote dev`, unless `--data-dir` says otherwise.
 pub const DATA_DIR: &str = ".malote";
 

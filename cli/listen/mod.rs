@@ -16,13 +16,13 @@ use malote_proto::v1::{CreateWebhookRequest, DeleteWebhookRequest, Webhook};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
-use crate::flags;
-use crate::client::{Client, ClientFlags};
-use crate::server::Signals;
-use crate::terminal::{self, Cell};
 use self::forward::Forwarder;
 use self::receiver::Output;
 use self::subscription::Server;
+use crate::client::{Client, ClientFlags};
+use crate::flags;
+use crate::server::Signals;
+use crate::terminal::{self, Cell};
 
 pub use receiver::{Arrival, serve};
 pub use signature::Signature;
@@ -213,10 +213,7 @@ impl Script {
         if let [only] = self.statuses[..] {
             return only;
         }
-        let mut attempts = self
-            .attempts
-            .lock()
-            ;
+        let mut attempts = self.attempts.lock();
         let attempt = attempts.entry(arrival.id.clone()).or_default();
         *attempt += 1;
         self.statuses[(*attempt).min(self.statuses.len()) - 1]

@@ -256,8 +256,10 @@ fn outcome(result: &PublishResult) -> &'static str {
 fn with_cure(error: store::Error) -> anyhow::Error {
     let missing = error.is(&SqlState::UNDEFINED_TABLE);
     anyhow::Error::from(error).context(match missing {
-        true => "there is no outbox table; create it with the statements of `malote outbox \
-            --print-schema`",
+        true => {
+            "there is no outbox table; create it with the statements of `malote outbox \
+            --print-schema`"
+        }
         false => "cannot read the outbox table",
     })
 }

@@ -47,12 +47,10 @@ pub fn print_json(runs: &[Run]) -> anyhow::Result<()> {
         fields["backlog"] = json!(run.summary.timeline(period_ms, PERIODS));
         fields
     };
-    terminal::print_json(
-        &json!({
-            "data": Vec::from_iter(runs.iter().map(with_timeline)),
-            "backlog_period_ms": period_ms,
-        }),
-    )
+    terminal::print_json(&json!({
+        "data": Vec::from_iter(runs.iter().map(with_timeline)),
+        "backlog_period_ms": period_ms,
+    }))
 }
 
 fn describe(scenario: &Scenario) -> String {

@@ -2,8 +2,8 @@
 //! virtual time.
 
 mod comparison;
-mod run;
 mod policy;
+mod run;
 
 use clap::{Args, value_parser};
 use malote_proto::v1;
@@ -90,7 +90,6 @@ pub struct Simulate {
 /// A status, or none for a timeout.
 #[derive(Clone, Copy)]
 struct Failure(Option<u16>);
-
 
 impl Simulate {
     pub fn run(self) -> anyhow::Result<()> {

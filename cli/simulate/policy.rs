@@ -20,7 +20,7 @@ pub struct NamedPolicy {
 /// A built-in policy by its name, or one from a file, which is checked as the API checks it.
 pub fn read(text: &str) -> Result<NamedPolicy, String> {
     let text = text.trim();
-let name = text.to_lowercase();
+    let name = text.to_lowercase();
     if let Some(policy) = Policy::built_in(&name) {
         return Ok(NamedPolicy { name, policy });
     }

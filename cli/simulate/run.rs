@@ -10,4 +10,3 @@ pub struct Run {
     #[serde(flatten)]
     pub summary: Summary,
 }
-

@@ -3,10 +3,10 @@
 use malote_proto::v1::*;
 use serde_json::json;
 
-use crate::admin::webhook;
+use super::{cure, view};
 use crate::admin::session::Session;
+use crate::admin::webhook;
 use crate::terminal::{self, Cell, count, relative, span};
-use super::{view, cure};
 
 /// Explains a delivery.
 pub async fn run(session: &Session, delivery: &Delivery) -> anyhow::Result<()> {
@@ -208,8 +208,12 @@ impl<'a> Case<'a> {
                     "It waits for its turn in the tenant's pace{}{bulk}, expected {next}.",
                     pace.unwrap_or_default()
                 );
-                (why, "Nothing is lost by waiting. A policy with a higher --pace would send it \
-                    sooner.".into())
+                (
+                    why,
+                    "Nothing is lost by waiting. A policy with a higher --pace would send it \
+                    sooner."
+                        .into(),
+                )
             }
             WaitingOn::Order => {
                 let first = self.delivery.blocked_by();
@@ -329,6 +333,6 @@ impl<'a> Case<'a> {
     /// What would help against the last attempt's error.
     fn cure(&self) -> &'static str {
         let attempt = self.delivery.attempts.last().cloned().unwrap_or_default();
-cure::for_attempt(&attempt)
-}
+        cure::for_attempt(&attempt)
+    }
 }

@@ -6,12 +6,12 @@ use malote_proto::time;
 use malote_proto::v1::*;
 use serde_json::json;
 
+use super::explain;
+use super::fetch::list;
 use crate::admin::event::stored;
 use crate::admin::pages::{Listed, Paging};
 use crate::admin::session::{Session, tenant_flag};
 use crate::terminal::{self, Cell, relative};
-use super::explain;
-use super::fetch::list;
 
 /// Explains the event with this id, for each tenant that has one.
 pub async fn run(session: &Session, id: &str) -> anyhow::Result<()> {
@@ -101,10 +101,10 @@ fn introduction(event: &StoredEvent) -> String {
 
 fn missed(session: &Session, event: &StoredEvent, webhook: &EventAtWebhook) -> anyhow::Result<()> {
     let EventAtWebhook {
-            webhook_id,
-            message,
-            ..
-        } = webhook;
+        webhook_id,
+        message,
+        ..
+    } = webhook;
     let advice = advice(event, webhook);
     let reason = webhook.reason().word();
     let answer = json!({

@@ -1,9 +1,9 @@
 //! `malote delivery`.
 
-mod explain;
-mod fetch;
 mod cure;
+mod explain;
 mod explain_event;
+mod fetch;
 mod tail;
 mod view;
 
@@ -12,9 +12,9 @@ use malote_proto::v1::*;
 use tonic::Code;
 
 use self::fetch::{get, list};
-use super::values;
 use super::pages::{Paging, Period};
 use super::session::Session;
+use super::values;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -182,4 +182,3 @@ impl Command {
         }
     }
 }
-

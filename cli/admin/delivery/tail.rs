@@ -11,13 +11,13 @@ use malote_proto::time;
 use malote_proto::v1::*;
 use tonic::{Code, Status};
 
+use super::fetch::{get, list};
+use super::view;
 use crate::admin::pages::Paging;
 use crate::admin::session::Session;
 use crate::client::patiently;
 use crate::server::Signals;
 use crate::terminal::{self, Cell, clock, span};
-use super::view;
-use super::fetch::{get, list};
 
 const POLL: Duration = Duration::from_millis(500);
 /// How many recent deliveries to start with.

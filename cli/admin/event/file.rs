@@ -13,13 +13,13 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
+use super::unsent::why_unsent;
 use crate::admin::lines::{Line, Lines};
 use crate::admin::session::Session;
 use crate::client::{Failure, Progress, Publisher, patiently};
 use crate::exit::Afterword;
 use crate::server::Signals;
 use crate::terminal::{self, Cell, count, number};
-use super::unsent::why_unsent;
 
 /// How long an interrupted command waits for the answer that tells it what has been published.
 const LAST_ANSWER: Duration = Duration::from_secs(3);

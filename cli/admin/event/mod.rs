@@ -1,8 +1,8 @@
 //! `malote event`.
 
 mod file;
-mod unsent;
 pub mod stored;
+mod unsent;
 
 use std::path::PathBuf;
 
@@ -13,11 +13,11 @@ use malote_proto::json::RawValue;
 use malote_proto::v1::*;
 use tonic::Status;
 
+use self::unsent::why_unsent;
+use super::session::{Confirmation, Session};
+use super::{job, values};
 use crate::client::{Progress, Publisher};
 use crate::terminal::count;
-use self::unsent::why_unsent;
-use super::{job, values};
-use super::session::{Confirmation, Session};
 
 pub const EXAMPLES: &str = r#"Examples:
   malote event publish deal.won --tenant acme --data '{"amount": 1200}'

@@ -11,4 +11,3 @@ pub fn why_unsent(reason: Reason) -> Option<&'static str> {
         Reason::Paused => Some("every webhook that matches is paused"),
     }
 }
-

@@ -25,4 +25,3 @@ pub async fn list(session: &Session, paging: Paging) -> Result<List<EventType>, 
         })
         .await
 }
-

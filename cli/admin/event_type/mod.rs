@@ -1,19 +1,19 @@
 //! `malote event-type`.
 
-mod import;
 mod fetch;
+mod import;
 
-use clap::{Args, Subcommand};
 use clap::builder::BoolishValueParser;
+use clap::{Args, Subcommand};
 use malote_proto::json::RawValue;
 use malote_proto::v1::*;
 
-use crate::terminal::{self, Cell, Table, cells};
 use self::fetch::{get, list};
-use super::values;
 use super::changes::Changes;
 use super::pages::{Listed, Paging};
 use super::session::{Confirmation, Session};
+use super::values;
+use crate::terminal::{self, Cell, Table, cells};
 
 pub const EXAMPLES: &str = r#"Examples:
   malote event-type import openapi.yaml

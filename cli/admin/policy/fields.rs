@@ -123,7 +123,11 @@ impl Fields {
             .pace
             .map(|(deliveries, per_ms)| json!({"deliveries": deliveries, "per_ms": per_ms}));
         let breaker = self.breaker.map(|(failures, cooldown_ms)| {
-            let Self { breaker_mode: mode, breaker_notify: notify, .. } = self;
+            let Self {
+                breaker_mode: mode,
+                breaker_notify: notify,
+                ..
+            } = self;
             json!({
                 "failures": failures,
                 "cooldown_ms": cooldown_ms,

@@ -10,10 +10,10 @@ use malote_proto::v1::*;
 use serde::Serialize;
 use tonic::{Code, Status};
 
+use super::fetch::list;
 use crate::admin::pages::Paging;
 use crate::admin::session::Session;
 use crate::terminal::{self, count};
-use super::fetch::list;
 
 /// How many tenants are read side by side.
 const TENANTS_AT_ONCE: usize = 8;

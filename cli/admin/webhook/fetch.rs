@@ -39,4 +39,3 @@ pub async fn list(
         })
         .await
 }
-

@@ -2,13 +2,13 @@
 
 mod export;
 mod fetch;
-mod which;
-mod notifications;
 mod fields;
 mod import;
+mod notifications;
 mod pull;
 mod replay;
 mod view;
+mod which;
 
 use anyhow::bail;
 use clap::Subcommand;
@@ -156,7 +156,6 @@ pub enum Command {
     },
 }
 
-
 impl Command {
     pub async fn run(self, session: &Session) -> anyhow::Result<()> {
         let tenant_id = session.tenant();
@@ -237,10 +236,14 @@ impl Command {
             Self::Replays { which, paging } => replay::list(session, &which.id, paging).await,
             Self::Import(import) => import.run(session).await,
             Self::Export(export) => export.run(session).await,
-            Self::Notifications { unread, kind, paging } => notifications::list(session, unread, kind, paging).await,
-Self::MarkRead { id: None, .. } => notifications::mark_all_read(session).await,
-Self::MarkRead { id: Some(id), .. } => notifications::mark_read(session, id).await,
-Self::Delete {
+            Self::Notifications {
+                unread,
+                kind,
+                paging,
+            } => notifications::list(session, unread, kind, paging).await,
+            Self::MarkRead { id: None, .. } => notifications::mark_all_read(session).await,
+            Self::MarkRead { id: Some(id), .. } => notifications::mark_read(session, id).await,
+            Self::Delete {
                 which: Which { id },
                 confirmation,
             } => {
@@ -258,8 +261,6 @@ Self::Delete {
         }
     }
 }
-
-
 
 async fn update(
     session: &Session,

@@ -10,4 +10,3 @@ pub struct Which {
     #[arg(value_parser = values::id)]
     pub id: String,
 }
-

@@ -24,4 +24,3 @@ pub fn explain(error: &(dyn Error + 'static)) -> String {
             .to_string(),
     })
 }
-

@@ -6,22 +6,22 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use malote_proto::lease::{LeaseRequest, LeaseResponse};
 use malote_proto::lease::lease_service_client::LeaseServiceClient;
+use malote_proto::lease::{LeaseRequest, LeaseResponse};
 use malote_tls::Trust;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_stream::wrappers::UnboundedReceiverStream;
-use tonic::{Code, Request, Status};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{ClientTlsConfig, Endpoint};
+use tonic::{Code, Request, Status};
 use url::{Position, Url};
 
+use super::explain::explain;
+use super::stream::Stream;
 use crate::config::{self, Config, StartError};
 use crate::egress::Origin;
 use crate::limits::{MAX_BACKOFF, MIN_BACKOFF, OPEN_STREAM, REPEAT_WARNING};
-use super::explain::explain;
-use super::stream::Stream;
 
 type AnyError = Box<dyn Error + Send + Sync>;
 
@@ -171,4 +171,3 @@ pub fn backoff(failures: u32) -> Duration {
         .min(MAX_BACKOFF)
         .mul_f64(0.5 + fastrand::f64() / 2.0)
 }
-

@@ -12,12 +12,12 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 use url::form_urlencoded;
 
-use crate::answer::{Answer, Keep, is_success};
-use crate::failure::Failure;
-use crate::limits::{TOKEN_LIFE, TOKEN_RENEWAL, UNSTATED_TOKEN_LIFE};
 use super::Egress;
 use super::route::{Request, Route};
 use super::tls::TlsProfile;
+use crate::answer::{Answer, Keep, is_success};
+use crate::failure::Failure;
+use crate::limits::{TOKEN_LIFE, TOKEN_RENEWAL, UNSTATED_TOKEN_LIFE};
 
 /// The errors of RFC 6749, 5.2, and RFC 8707. Other text from a token endpoint might echo the
 /// secret.
@@ -110,7 +110,8 @@ impl Tokens {
         1024 + 2 * grant
             + token_url.len()
             + self
-                .current.lock()
+                .current
+                .lock()
                 .as_ref()
                 .map_or(0, |token| token.authorization.len())
     }
@@ -148,16 +149,17 @@ impl Tokens {
 
     /// Forgets a token that a receiver refused, unless it has been replaced already.
     pub fn discard(&self, token: &Arc<Token>) {
-        self.current.lock()
+        self.current
+            .lock()
             .take_if(|current| Arc::ptr_eq(current, token));
     }
 
     fn fresh(&self) -> Option<Arc<Token>> {
-        self.current.lock()
+        self.current
+            .lock()
             .clone()
             .filter(|token| Instant::now() < token.renew_at)
     }
-
 
     /// Endpoints differ in how they want the secret, and in how they refuse it: try the other ways
     /// too, and remember the one that works. If none does, the failure is that of the first.

@@ -12,9 +12,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
-use crate::limits::HANG_UP;
 use super::connection::{Connection, Exchange};
 use super::route::Origin;
+use crate::limits::HANG_UP;
 
 /// Connections are interchangeable only if they go to the same origin under the same TLS settings.
 #[derive(PartialEq, Eq, Hash)]
@@ -113,7 +113,8 @@ impl Pool {
     pub fn close_expired(&self) {
         let now = Instant::now();
         self.close(|_, idle| idle.until <= now);
-        self.shelves.lock()
+        self.shelves
+            .lock()
             .by_key
             .retain(|_, shelf| std::mem::take(&mut shelf.in_use) || !shelf.idle.is_empty());
     }
@@ -154,7 +155,6 @@ impl Pool {
         // The sockets close after this, with the lock released.
         drop(shelves);
     }
-
 }
 
 impl Shelves {

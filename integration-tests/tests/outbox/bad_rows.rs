@@ -209,4 +209,3 @@ async fn a_row_of_a_tenant_that_does_not_exist_is_set_aside_unless_that_is_allow
     })
     .await;
 }
-

@@ -163,4 +163,3 @@ async fn row_level_security_that_hides_the_rows_is_named() {
     .await;
     running.ready().await;
 }
-

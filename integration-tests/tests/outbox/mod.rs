@@ -236,14 +236,3 @@ async fn the_optional_columns_are_the_optional_fields() {
         .await;
     assert_eq!(erased.stdout, "Erased 1 event.\n");
 }
-
-
-
-
-
-
-
-
-
-
-

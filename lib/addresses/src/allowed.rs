@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use ipnet::IpNet;
 use url::Host;
 
-use crate::{HttpUrl, Refusal, ranges, is_localhost};
+use crate::{HttpUrl, Refusal, is_localhost, ranges};
 
 /// What the operator allows beside public HTTPS. The default allows nothing more.
 #[derive(Debug, Clone, Default)]

@@ -5,11 +5,11 @@
 //! name can change what it points to.
 
 mod allowed;
+mod credentials;
+mod echoes;
 mod limits;
 mod localhost;
 mod login;
-mod credentials;
-mod echoes;
 mod mistakes;
 mod parse;
 mod ranges;
@@ -18,11 +18,11 @@ mod reference;
 mod refusal;
 
 pub use allowed::Allowed;
-pub use limits::MAX_URL_BYTES;
-pub use localhost::is_localhost;
 pub use credentials::{Credentials, mask, unmask};
 pub use echoes::{UrlParts, tokens};
 pub use ipnet::IpNet;
+pub use limits::MAX_URL_BYTES;
+pub use localhost::is_localhost;
 pub use mistakes::check_new_url;
 pub use parse::{HttpUrl, parse_url};
 pub use refusal::Refusal;

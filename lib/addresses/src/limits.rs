@@ -2,4 +2,3 @@
 
 /// The longest URL, as typed and as normalized.
 pub const MAX_URL_BYTES: usize = 4096;
-

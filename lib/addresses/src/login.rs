@@ -31,4 +31,3 @@ pub(crate) fn hides_login(text: &str) -> bool {
             .is_some_and(|(_, query)| query.contains('='));
     may_have_password && (tail.starts_with('#') || !(is_host || is_handle_or_value))
 }
-

@@ -2,8 +2,8 @@
 
 use url::Host;
 
-use crate::{Refusal, parse_url};
 use crate::login::hides_login;
+use crate::{Refusal, parse_url};
 
 const NAME_BYTES: usize = 253;
 const LABEL_BYTES: usize = 63;

@@ -4,8 +4,8 @@ use std::fmt;
 
 use url::{ParseError, Position, Url};
 
-use crate::{Refusal, MAX_URL_BYTES};
 use crate::login::hides_login;
+use crate::{MAX_URL_BYTES, Refusal};
 
 /// An HTTP or HTTPS URL. It prints with its password, if it has one.
 #[derive(Debug, Clone, PartialEq, Eq)]

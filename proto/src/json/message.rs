@@ -21,4 +21,3 @@ pub trait Message: Default + Serialize {
         Ok(message)
     }
 }
-

@@ -15,14 +15,9 @@ mod schema;
 #[cfg(test)]
 mod tests;
 
-
-
 pub(crate) use form::{Form, JsonBytes, JsonText, Shown};
 pub use invalid::Invalid;
 pub use message::Message;
 pub use object::{Members, Name};
 pub use schema::{Field, Kind, Method, Schema};
 pub use serde_json::value::RawValue;
-
-
-

@@ -80,8 +80,6 @@ impl Field {
         };
         Invalid::new(format!("is unknown; {cure}")).at(name)
     }
-
-
 }
 
 /// A field's type in JSON.

@@ -165,8 +165,11 @@ impl Files {
 
     fn file(&self, from: &SchemaLocation, path: &str) -> Result<Rc<File>, String> {
         if path.contains(':') || path.starts_with('/') {
-            return Err("is never fetched; put a copy beside the document, and refer to that by a \
-                relative path".into());
+            return Err(
+                "is never fetched; put a copy beside the document, and refer to that by a \
+                relative path"
+                    .into(),
+            );
         }
         let path = from
             .file

@@ -62,4 +62,3 @@ impl<'a> Text<'a> {
         1 + self.line_ends.partition_point(|end| *end < offset)
     }
 }
-

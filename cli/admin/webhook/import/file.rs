@@ -1,15 +1,15 @@
 //! From a file in any of the formats to its webhooks. No error quotes a value, which may be a
 //! secret.
 
-use std::{fs, io};
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::Context;
 use clap::ValueEnum;
 use tonic::Status;
 
-use super::{json, spreadsheet, svix};
 use super::entry::{Entry, Text};
+use super::{json, spreadsheet, svix};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
@@ -31,12 +31,17 @@ pub fn read(path: &Path, format: Option<Format>) -> anyhow::Result<Vec<Entry>> {
     };
     let entries = match text {
         // UTF-16 without a byte order mark passes for UTF-8 that is full of NULs.
-        Ok(text) if !text.contains('\0') => entries(&Text::new(text.trim_start_matches('\u{feff}')), format),
+        Ok(text) if !text.contains('\0') => {
+            entries(&Text::new(text.trim_start_matches('\u{feff}')), format)
+        }
         Err(error) if error.kind() != io::ErrorKind::InvalidData => {
             return Err(error).with_context(|| format!("cannot read {path:?}"));
         }
-        _ => Err("the file is not text in UTF-8; save it in that encoding (in a spreadsheet, as \
-            CSV UTF-8)".into()),
+        _ => Err(
+            "the file is not text in UTF-8; save it in that encoding (in a spreadsheet, as \
+            CSV UTF-8)"
+                .into(),
+        ),
     };
     entries
         .map_err(Status::invalid_argument)

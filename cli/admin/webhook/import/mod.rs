@@ -3,8 +3,8 @@
 //! An import only ever creates. Repeating it can therefore undo nothing that a customer has done
 //! since, such as rotating a secret or reactivating a webhook.
 
-mod existing;
 mod entry;
+mod existing;
 mod file;
 mod json;
 mod spreadsheet;

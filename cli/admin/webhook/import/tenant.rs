@@ -9,8 +9,8 @@ use malote_rules::domain::DEFAULT_ENDPOINTS;
 use malote_server::service;
 use tonic::{Code, Status};
 
-use super::existing::Existing;
 use super::entry::{Entry, LineAndItem};
+use super::existing::Existing;
 use crate::admin::session::Session;
 
 /// What became of a good entry, or would have in a dry run.

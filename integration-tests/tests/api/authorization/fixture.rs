@@ -178,4 +178,3 @@ impl Fixture {
         }
     }
 }
-

@@ -7,14 +7,11 @@ use std::collections::BTreeSet;
 
 use malote_harness::*;
 use malote_proto::v1;
-use serde_json::{json};
+use serde_json::json;
 
-use self::cases::{READ, WRITE, PULL, ADMIN, CATALOG, OPTIONAL, SCOPES, TENANT_SCOPES, cases};
+use self::cases::{ADMIN, CATALOG, OPTIONAL, PULL, READ, SCOPES, TENANT_SCOPES, WRITE, cases};
 use self::fixture::{Fixture, Protocol};
 use super::raw;
-
-
-
 
 async fn only_the_right_credential_passes(protocol: Protocol) {
     let fixture = Fixture::start().await;

@@ -149,4 +149,3 @@ async fn the_form_warns_of_what_the_api_accepts_but_cannot_work() {
     tab.save(&[("filter", r#"{"stage":"paid"}"#)]).await;
     assert!(!viewer.sees(&settings, &[]).await.contains("twice"));
 }
-

@@ -235,7 +235,6 @@ async fn a_stored_secret_is_kept_replaced_or_removed_and_is_never_text_to_edit()
     );
 }
 
-
 #[tokio::test]
 async fn no_other_button_loses_an_edit_and_a_test_says_what_it_tested() {
     let malote = Malote::start().await;
@@ -271,7 +270,6 @@ async fn no_other_button_loses_an_edit_and_a_test_says_what_it_tested() {
         &["whsec_", "The old secret no longer signs."],
     );
 }
-
 
 #[tokio::test]
 async fn an_ed25519_webhook_shows_its_public_key_and_keeps_it_and_its_metadata_through_a_save() {
