@@ -1,4 +1,4 @@
-//! What a turn leaves to be written, sent and counted.
+//! A turn's results: rows to write, leases to send, and figures for the metrics.
 
 use super::fleet::Evidence;
 use crate::domain::{
@@ -11,11 +11,11 @@ pub struct Changes {
     pub id: TenantId,
     pub no: TenantNo,
     pub state: TenantState,
-    /// Its state as it is stored.
+    /// The tenant's state before the turn.
     pub before: TenantState,
-    /// States to write.
+    /// The webhook states that changed, and must be written.
     pub webhooks: Vec<(WebhookNo, WebhookState)>,
-    /// Those of `webhooks` that had no stored state.
+    /// The entries of `webhooks` that have no stored state yet.
     pub new_webhooks: Vec<WebhookNo>,
     /// New events, in order.
     pub events: Vec<Event>,
@@ -24,18 +24,20 @@ pub struct Changes {
     pub queued: Vec<Pending>,
     pub finished: Vec<Finished>,
     pub notifications: Vec<Notification>,
-    /// Leases to send once all this is committed, in order.
+    /// The leases to send, in order, once the turn has committed.
     pub grants: Vec<Grant>,
-    /// How each recorded attempt failed, if it did.
+    /// One entry for each recorded attempt: its error, or `None` for a success.
     pub attempts: Vec<Option<ErrorKind>>,
-    /// How long each first attempt began after its publishing, where only Malote made it wait.
+    /// The time from publishing to the first attempt, for each delivery that waited only for
+    /// Malote, and not for its key, its webhook or the pace.
     pub first_attempt_delays_ms: Vec<u64>,
-    /// What the turn adds to the tenant's usage, and the earlier day that this closes.
+    /// What the turn adds to the tenant's usage.
     pub used: Usage,
+    /// The previous day's usage, if this turn is the first to count usage on a new day.
     pub closed_day: Option<DailyUsage>,
     /// What the outcomes showed about their dispatchers.
     pub evidence: Vec<Evidence>,
-    /// Whether the turn stopped at the tenant's share of it, so that there may be more to do at once.
+    /// Whether the tenant used up its share of the turn, and so may have more to do at once.
     pub used_share: bool,
 }
 
@@ -45,8 +47,9 @@ pub struct Grant {
     pub delivery: DeliveryId,
     pub lease: Lease,
     pub body: BodyFormat,
-    /// The stream whose offer it uses, and how many of its bytes.
+    /// The dispatcher stream whose credit the lease uses.
     pub stream: u64,
+    /// How many bytes of that credit the lease uses.
     pub bytes: u32,
 }
 
@@ -56,7 +59,7 @@ impl Grant {
 }
 
 impl Changes {
-    /// No change yet.
+    /// The changes of a turn that has done nothing yet.
     pub(super) fn none(id: TenantId, no: TenantNo, state: TenantState) -> Self {
         Self {
             id,

@@ -8,24 +8,26 @@ use crate::domain::{
     SECOND, Seq, TenantConfig, TenantId, Time, WebhookNo,
 };
 
-/// By how much a lease is put off from running out while outcomes of its tenant wait for a turn.
+/// How long an expired lease is extended while its tenant has outcomes waiting for a turn, since
+/// its own outcome may be among them.
 const LEASE_EXTENSION_MS: u64 = 2 * SECOND;
 
-/// The operator's choices, and the size of a turn.
+/// The operator's settings, and the limits on the size of a turn.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
-    /// The installation's, or in a tenant's [`Context`] the one under its policy.
+    /// The installation's retention. In a tenant's [`Context`] it is the retention under that
+    /// tenant's policy.
     pub retention_ms: u64,
     /// A lease lasts the policy's timeout plus this.
     pub lease_margin_ms: u64,
     /// About how many rows one round loads, and how many attempts one turn starts.
     pub window: usize,
-    /// How many of either one tenant may have.
+    /// How many of the window's rows, and of its attempts, one tenant may use.
     pub share: usize,
 }
 
 impl Settings {
-    /// Those for the tenants of a policy.
+    /// The settings for the tenants that have this policy.
     pub fn under(self, policy: &Policy) -> Self {
         Self {
             retention_ms: Retention {
@@ -48,29 +50,31 @@ impl Settings {
     }
 }
 
-/// All that a turn knows of the world besides its tenants.
+/// Everything that a turn knows besides its tenants' data.
 #[derive(Clone, Debug, Default)]
 pub struct Moment {
     pub now: Time,
     /// Whether operators hold the fleet.
     pub held: bool,
-    /// For jitter, lease tokens and the choice of dispatchers.
+    /// Seeds the jitter, the lease tokens and the choice of dispatchers.
     pub seed: u64,
     pub roster: Roster,
-    /// Set for a few seconds after the replica, or its database, was away.
+    /// The recovery period after the last outage of the replica or its database.
     pub recovery: Option<Recovery>,
-    /// The tenants with outcomes that have reached the replica, but are not among this turn's inputs.
+    /// The tenants with outcomes that have reached the replica, but are not among this turn's
+    /// inputs.
     pub outcomes_waiting: Vec<TenantId>,
 }
 
-/// The time that dispatchers get, after an outage of the control plane, to report the outcomes that they kept.
+/// The time that dispatchers get, after an outage of the control plane, to report the outcomes that
+/// they kept.
 #[derive(Clone, Copy, Debug)]
 pub struct Recovery {
     pub from: Time,
     pub until: Time,
 }
 
-/// What the rules of one tenant's webhooks share.
+/// The tenant-wide state that the rules for all of a tenant's webhooks share during a turn.
 pub struct Context {
     pub now: Time,
     pub held: bool,
@@ -78,7 +82,8 @@ pub struct Context {
     pub config: TenantConfig,
     pub roster: Roster,
     pub random: fastrand::Rng,
-    /// What the tenant has in flight, over the whole fleet. It is current while leases are granted.
+    /// What the tenant has in flight over the whole fleet. It is kept up to date while leases are
+    /// granted.
     pub in_flight: Amount,
     pub changes: Changes,
     recovery: Option<Recovery>,
@@ -86,7 +91,7 @@ pub struct Context {
 }
 
 impl Context {
-    /// The context of the tenant whose changes these will be.
+    /// The context for the tenant that `changes` belongs to.
     pub fn new(
         changes: Changes,
         config: TenantConfig,
@@ -117,13 +122,14 @@ impl Context {
         Allowance::new(self.changes.state.pace, self.policy().pace, self.now)
     }
 
-    /// Counts a first attempt, sent or not.
+    /// Counts a first attempt against the pace, whether or not it is sent.
     pub fn use_pace(&mut self) {
         self.changes.state.pace = self.pace().after_one();
     }
 
-    /// Until when a lease that was granted at this time lasts on although it has run out, because its outcome may have
-    /// been kept from this turn through no fault of its dispatcher.
+    /// The new end of an expired lease, if it is extended. A lease is extended when its outcome may
+    /// have been kept from this turn through no fault of its dispatcher: after an outage, or while
+    /// the tenant has outcomes waiting for another turn.
     pub fn lease_extension(&self, granted_at: Time) -> Option<Time> {
         let recovery = self
             .recovery
@@ -162,7 +168,7 @@ impl Context {
         }
     }
 
-    /// Tells the tenant something about a webhook, if there is something to tell.
+    /// Creates a notification about a webhook, unless `notice` is `None`.
     pub fn notify(&mut self, webhook: WebhookNo, notice: Option<Notice>, cause: Option<&Attempt>) {
         if let Some(notice) = notice {
             let seq = self.next_seq();

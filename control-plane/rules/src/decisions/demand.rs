@@ -1,20 +1,21 @@
-//! How much of a tenant's work lacks only a dispatcher.
+//! Estimates how much of a tenant's work is waiting only for a dispatcher.
 
 use super::policy::breaker::Phase;
 use super::policy::pace::{self, Allowance};
 use super::policy::rate;
 use crate::domain::{Amount, Lane, Options, PaceWindow, Policy, Time, WebhookState};
 
-/// A webhook, as far as counting its due deliveries goes.
+/// What is needed of a webhook to count its due deliveries.
 pub struct Demand {
     pub state: WebhookState,
     pub max_concurrency: u32,
     pub options: Options,
-    /// Its retries that are due, counted as far as `max_concurrency`.
+    /// How many of the webhook's retries are due. The count stops at `max_concurrency`.
     pub due_retries: u64,
 }
 
-/// What of a tenant's would be leased now, given dispatchers enough. The bytes are by each backlog's average.
+/// The slots and bytes that a tenant would lease now if there were enough dispatchers. The bytes
+/// are estimated from the average size of a delivery in each backlog.
 pub fn lacking_dispatcher(
     webhooks: &[Demand],
     policy: &Policy,

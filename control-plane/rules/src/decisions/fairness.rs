@@ -1,4 +1,4 @@
-//! Who goes first when slots or the pace are scarce.
+//! Decides which tenant and which webhook go first when slots or the pace are scarce.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -8,7 +8,8 @@ use super::tenant::Tenant;
 use super::webhook::{Next, Step};
 use crate::domain::{Lane, PaceRank, Seq, WebhookNo};
 
-/// Makes attempts up to a weight of `most`, one at a time, each for the tenant with the fewest requests in flight.
+/// Makes attempts one at a time, until their total weight reaches `most`. Each goes to the tenant
+/// with the fewest requests in flight.
 pub fn serve(tenants: &mut [Tenant], credit: &mut Credit, most: usize) {
     let in_flight = tenants
         .iter_mut()
@@ -29,15 +30,17 @@ pub fn serve(tenants: &mut [Tenant], credit: &mut Credit, most: usize) {
     }
 }
 
-/// A tenant's webhooks that have an attempt to make, the most deserving first.
+/// A priority queue of one tenant's webhooks that have an attempt to make.
 struct Line {
     waiting: BinaryHeap<Reverse<(Rank, WebhookNo)>>,
-    /// Set when the first attempt that the pace would take next is not loaded, so that none passes it.
+    /// Set once the first attempt that is next in the pace turns out not to be loaded. No other
+    /// first attempt may then overtake it in this turn.
     pace_closed: bool,
 }
 
-/// Tests and redeliveries go first and bulk last. Under a pace the order of publishing decides the rest; otherwise the
-/// webhook with the fewest in flight goes.
+/// The priority of a webhook's next attempt; the lowest goes first. Tests and redeliveries go
+/// first, and bulk goes last. Among the rest, the order of publishing decides if the tenant has a
+/// pace. Otherwise the webhook with the fewest requests in flight goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     bulk: bool,
@@ -68,7 +71,8 @@ impl Line {
                     .pace_barrier()
                     .is_some_and(|barrier| PaceRank::new(next.lane, next.seq) > barrier)
             };
-            // A rank only worsens, so the heap is put right as its entries come up.
+            // The heap is updated lazily. A rank only ever gets worse, so it is enough to correct
+            // an entry when it reaches the top.
             if rank > ranked {
                 self.waiting.push(Reverse((rank, no)));
             } else if paced && (self.pace_closed || next.step == Step::Wait || is_late()) {

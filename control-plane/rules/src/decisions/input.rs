@@ -11,23 +11,25 @@ use crate::domain::{
 /// One piece of work for a turn.
 #[derive(Clone)]
 pub enum Input {
-    /// A batch, all or nothing.
+    /// A batch of events, which is published entirely or not at all.
     Publish(Vec<Publication>),
     Outcomes(TenantId, Vec<Outcome>),
     Command(TenantId, Box<Command>),
 }
 
-/// An event, with the webhooks that want it. They are found before the turn, since filters can take long.
+/// An event, with the webhooks that subscribe to it. The subscribers are found before the turn,
+/// since filters can be slow.
 #[derive(Clone)]
 pub struct Publication {
     pub tenant: TenantId,
     pub event: NewEvent,
     pub subscribers: Vec<WebhookNo>,
-    /// The version of the tenant's webhooks that it was matched against; `None` if there was no such tenant.
+    /// The version of the tenant's webhooks that the event was matched against. `None` if there was
+    /// no such tenant.
     pub matched: Option<Version>,
 }
 
-/// How a lease ended.
+/// The report that a lease has ended, fenced by the lease's token.
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub delivery: DeliveryId,
@@ -39,27 +41,27 @@ pub struct Outcome {
 #[derive(Clone, Debug)]
 pub enum Fate {
     Attempted(Report),
-    /// Its dispatcher returned it unsent.
+    /// The dispatcher returned the lease without sending its request.
     HandedBack,
-    /// It never left the control plane.
+    /// The lease never left the control plane.
     Withdrawn,
 }
 
 /// An attempt, as its dispatcher saw it.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    /// Without `at` and `timeout_ms`, which the turn fills in.
+    /// The attempt, without `at` and `timeout_ms`, which the turn fills in.
     pub attempt: Attempt,
-    /// How long before the turn it ended.
+    /// How long before the turn the attempt ended.
     pub age_ms: u64,
-    /// What its `Retry-After` asked for, or 0.
+    /// The wait that the answer's `Retry-After` header asked for, or 0.
     pub retry_after_ms: u64,
 }
 
-/// Something done by hand or by maintenance.
+/// An action that a user, a consumer or a background job asks a turn to take.
 #[derive(Clone)]
 pub enum Command {
-    /// Follows a change of the webhook's configuration, or its deletion.
+    /// Applies a change to the webhook's configuration, or its deletion.
     Reconfigure(WebhookNo),
     Pause(WebhookNo),
     Reactivate(WebhookNo),
@@ -70,26 +72,26 @@ pub enum Command {
     Erase(DeliveryId),
     /// Cancels the delivery of an event that is recalled.
     Recall(DeliveryId),
-    /// Ends what has outlived the retention.
+    /// Cancels the pending deliveries that have outlived the retention.
     Expire,
     Test(WebhookNo, NewEvent),
     Resend(Resend),
-    /// A consumer takes up to so many of the webhook's leases.
+    /// Leases up to this many of the webhook's deliveries to a consumer.
     Pull(WebhookNo, u32),
-    /// It says how one of them ended.
+    /// Reports how a consumer's lease ended.
     Acknowledge(Outcome),
 }
 
-/// A new delivery of a stored event, with a copy of its own.
+/// A request to send a stored event again. The new delivery gets its own copy of the event.
 #[derive(Clone)]
 pub struct Resend {
     pub webhook: WebhookNo,
     pub event: Event,
     pub origin: Origin,
-    /// That of the delivery which it repeats, if it does.
+    /// The body format of the delivery that is repeated. `None` uses the policy's format.
     pub body: Option<BodyFormat>,
     pub bulk: bool,
-    /// The id of the replay that it is part of.
+    /// The id of the replay that the new delivery belongs to.
     pub replay: Option<Arc<str>>,
 }
 
@@ -98,7 +100,8 @@ pub struct Resend {
 pub enum Answer {
     Published(Vec<Published>),
     Refused(Refusal),
-    /// These tenants' webhooks have changed since the batch was matched against them. Nothing was done.
+    /// These tenants' webhooks have changed since the batch was matched against them. Nothing was
+    /// done.
     Outdated(Vec<TenantId>),
     Reply(Reply),
 }
@@ -127,7 +130,7 @@ pub enum Reply {
 }
 
 impl Refusal {
-    /// The position in its batch of the event that it is about, if it is about one.
+    /// The position in the batch of the event that was refused, if one event is to blame.
     pub fn index_mut(&mut self) -> Option<&mut usize> {
         match self {
             Self::Conflict { index } | Self::UnknownTenant { index } => Some(index),
@@ -137,7 +140,7 @@ impl Refusal {
 }
 
 impl Input {
-    /// The tenants whose locks it needs, with repeats.
+    /// The tenants whose locks the input needs. A tenant can occur more than once.
     pub fn tenants(&self) -> impl Iterator<Item = &TenantId> {
         let one = match self {
             Self::Publish(_) => None,
@@ -149,7 +152,8 @@ impl Input {
             .chain(one)
     }
 
-    /// The events that it publishes. A window is opened with the recent events that have their ids.
+    /// The events that the input publishes. A turn loads the recent events with the same ids, to
+    /// detect duplicates.
     pub fn publications(&self) -> &[Publication] {
         if let Self::Publish(publications) = self {
             publications
@@ -158,7 +162,7 @@ impl Input {
         }
     }
 
-    /// The deliveries that it names. A window is opened with those that are in the queue.
+    /// The deliveries that the input names. A turn loads their rows from the queue.
     pub fn deliveries(&self) -> Vec<(&TenantId, DeliveryId)> {
         match self {
             Self::Outcomes(tenant, outcomes) => outcomes
@@ -176,7 +180,8 @@ impl Input {
 }
 
 impl Command {
-    /// The webhook that it is about; `None` if it is about all.
+    /// The webhook that the command applies to. `None` if it applies to all of the tenant's
+    /// webhooks.
     pub(super) fn webhook(&self) -> Option<WebhookNo> {
         match self {
             Self::Reconfigure(no)
@@ -203,7 +208,7 @@ impl Command {
 }
 
 impl Outcome {
-    /// How a lease ended.
+    /// The outcome of a granted lease.
     pub fn of(grant: &Grant, fate: Fate) -> Self {
         Self {
             delivery: grant.delivery,

@@ -1,14 +1,16 @@
 //! Every decision about a delivery, with no I/O and no clock of its own.
 //!
-//! A turn opens a [`Window`] on a few locked tenants, applies its inputs, lets it decide, and writes the changes:
+//! A turn opens a [`Window`] on a few locked tenants, applies its inputs, lets it decide, and
+//! writes the changes:
 //!
 //! ```text
 //! Selection → Window::open → apply(input)… → decide(credit) ⇄ supply(rows) → close() → Changes
 //! ```
 //!
-//! The window holds neither a backlog nor all of a tenant's webhooks. A [`Selection`] picks the webhooks that have
-//! something to do, and when a decision needs rows that it lacks, it asks for them by [`Scan`]. What is beyond one
-//! turn's bounds stays due, for the next. PostgreSQL and the simulator answer the same lookups and scans.
+//! A window never holds a whole backlog, or all of a tenant's webhooks. A [`Selection`] picks the
+//! webhooks that have something to do, and a decision that needs more rows asks for them with a
+//! [`Scan`]. Work that does not fit into one turn stays due for the next. PostgreSQL and the
+//! simulation answer the same lookups and scans.
 //!
 //! Imports point one way, and each piece of state has one owner:
 //!

@@ -1,4 +1,4 @@
-//! From a batch of events to deliveries, all or nothing.
+//! Turns a batch of events into deliveries, all or nothing.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -16,12 +16,12 @@ type Entry<'a> = (Option<usize>, &'a Publication);
 enum Plan {
     Deliver(usize, Vec<WebhookNo>),
     Repeat(Arc<str>, u32),
-    /// It is stored although no webhook takes it.
+    /// The event is stored although no webhook takes it.
     Keep(usize, Undelivered),
     Skip(Undelivered),
 }
 
-/// Publishes a batch. Nothing changes until all of it is known to pass.
+/// Publishes a batch. The whole batch is checked before anything changes.
 pub fn publish(tenants: &mut [Tenant], batch: &[Entry<'_>]) -> Answer {
     let is_outdated = |(at, it): &&Entry<'_>| {
         at.is_some_and(|at| it.matched != Some(tenants[at].webhooks_version()))

@@ -1,7 +1,8 @@
-//! Which of a tenant's webhooks a turn loads: those that its inputs name, and a share of those that have work due.
+//! Which of a tenant's webhooks a turn loads: those that its inputs name, and a share of those that
+//! have work due.
 //!
-//! So a turn costs the same for a tenant with ten thousand webhooks as for one with one. Only a new policy or plan makes
-//! it load them all, once.
+//! A turn therefore costs the same for a tenant with ten thousand webhooks as for a tenant with
+//! one. All webhooks are loaded only once after the tenant's policy or plan has changed.
 
 use std::collections::BTreeSet;
 
@@ -16,10 +17,11 @@ use crate::domain::{
     PaceRank, Schedule, TenantConfig, TenantId, TenantState, Time, WebhookNo, WebhookSchedule,
 };
 
-/// The webhooks of one tenant that a turn loads for one kind of due work.
+/// The most webhooks of one tenant that a turn loads for one kind of due work.
 const WEBHOOKS_PER_LOOKUP: usize = 256;
 
-/// A list of a tenant's webhooks, sorted by one part of their schedules. Those without that part are not in it.
+/// An index of a tenant's webhooks, sorted by one field of their schedules. It leaves out the
+/// webhooks for which that field is not set.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum List {
     Chores,
@@ -29,7 +31,7 @@ pub enum List {
 }
 
 impl List {
-    /// What a webhook with this schedule is sorted by.
+    /// The sort key of a webhook with this schedule. `None` if the webhook is not in the list.
     pub fn key(self, schedule: &WebhookSchedule) -> Option<i64> {
         match self {
             Self::Chores => schedule.times.chore_at.map(|at| at.0),
@@ -48,16 +50,16 @@ pub struct Lookup {
     pub limit: usize,
 }
 
-/// The webhooks to load for one tenant, and what is known of the others.
+/// The webhooks to load for one tenant, and bounds on the webhooks that are not loaded.
 #[derive(Debug)]
 pub struct Selection {
     now: Time,
-    /// `None` stands for all.
+    /// The selected webhooks. `None` selects all.
     webhooks: Option<BTreeSet<WebhookNo>>,
     lookups: Vec<Lookup>,
-    /// None of the others needs a turn before this.
+    /// No webhook that is left out needs a turn before these times.
     pub(super) others: Schedule,
-    /// None of the others has a first attempt that goes before this in the pace.
+    /// No webhook that is left out has a first attempt with a lower rank in the pace than this.
     pub(super) pace_barrier: Option<PaceRank>,
 }
 
@@ -105,7 +107,8 @@ impl Selection {
         &self.lookups
     }
 
-    /// Takes what a lookup found. Its last entry only tells where the list goes on.
+    /// Adds the webhooks that a lookup found. A lookup asks for one entry more than it selects, to
+    /// learn where the rest of the list begins.
     pub fn supply(&mut self, lookup: Lookup, found: &[(i64, WebhookNo)]) {
         let Some(selected) = &mut self.webhooks else {
             return;
@@ -129,7 +132,8 @@ impl Selection {
         }
     }
 
-    /// The webhooks to load. `None` stands for all, but for the deleted ones that have no row in the queue and no chore.
+    /// The webhooks to load. `None` means all of them, except deleted webhooks that have no row in
+    /// the queue and no chore.
     pub fn webhooks(&self) -> Option<&BTreeSet<WebhookNo>> {
         self.webhooks.as_ref()
     }
@@ -167,7 +171,8 @@ impl Selection {
         };
         look_up(List::Chores, is_due(schedule.chore_at), most);
         if schedule.send_at.is_some() {
-            // The turn's outcomes may free more, and the tenant stays due for that.
+            // The turn's outcomes may free more room than this. If so, the tenant stays due, and
+            // the next turn uses it.
             let room = if moment.held {
                 Default::default()
             } else {
@@ -182,7 +187,7 @@ impl Selection {
                 state.totals.awaiting_pace > 0,
                 now,
             );
-            // First attempts that wait for a slot are passed, in the pace, by those that can have one.
+            // First attempts that can get a slot overtake, in the pace, those that cannot.
             let paced = Allowance::new(window, config.policy.pace, now)
                 .room()
                 .min(room.regular);

@@ -1,4 +1,5 @@
-//! A tenant during a turn: the webhooks that are loaded, and the sums that stand for the others.
+//! A tenant during a turn: its loaded webhooks, and totals that stand in for the webhooks that are
+//! not loaded.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -18,18 +19,20 @@ use crate::domain::{
     WebhookState,
 };
 
-/// What a window is opened with, for one locked tenant.
+/// The data of one locked tenant that a turn starts with.
 pub struct Loaded {
     pub id: TenantId,
     pub no: TenantNo,
     pub config: TenantConfig,
     pub state: TenantState,
     pub selection: Selection,
-    /// The selected webhooks, the deleted ones too. One that no turn has changed yet has no state.
+    /// The selected webhooks, deleted ones included. A webhook has no state until a turn has
+    /// changed it.
     pub webhooks: Vec<(WebhookNo, WebhookConfig, Option<WebhookState>)>,
-    /// The rows that the inputs name, each with the next of its key: most are about to finish, and to free that one.
+    /// The rows that the inputs name, each with the next row of its key. Most named rows are about
+    /// to finish, which frees the next row.
     pub named: Vec<(Pending, Option<Pending>)>,
-    /// The published events since [`Settings::duplicates_from`] that have an id which the inputs chose.
+    /// The events published since [`Settings::duplicates_from`] whose ids the inputs use again.
     pub prior_events: Vec<PriorEvent>,
 }
 
@@ -43,17 +46,18 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// Which rows it is for.
+    /// The range of rows to read.
     pub fn range(&self) -> &Range {
         &self.rows.range
     }
 
-    /// How many of them.
+    /// The most rows to read.
     pub fn limit(&self) -> usize {
         self.rows.limit
     }
 
-    /// Cuts the longest scans until all fit in so many ordinary rows, leaving each at least one.
+    /// Divides a budget of `rows` ordinary rows among the scans by max-min fairness: the longest
+    /// scans are cut first. Each scan keeps at least one row.
     pub(super) fn share_out(scans: &mut [Self], mut rows: usize) {
         scans.sort_by_key(|scan| scan.rows.limit.saturating_mul(scan.rows.weight));
         for (left, Self { rows: scan, .. }) in (1..=scans.len()).rev().zip(scans) {
@@ -66,20 +70,22 @@ impl Scan {
 /// A tenant during a turn.
 pub struct Tenant {
     cx: Context,
-    /// Boxed, since a map makes room for eleven at once, and most tenants have one.
+    /// The webhooks are boxed because a `BTreeMap` node has room for eleven values, and most
+    /// tenants have one webhook.
     webhooks: BTreeMap<WebhookNo, Box<Webhook>>,
     /// The events whose id would now mark a duplicate.
     prior_events: HashMap<Arc<str>, PriorEvent>,
-    /// What is known of the webhooks that are not loaded.
+    /// The earliest schedule and the totals of the webhooks that are not loaded.
     others: (Schedule, Totals),
     pace_barrier: Option<PaceRank>,
-    /// What it has used of its share of the turn, by weight.
+    /// How much of its share the tenant has used for loading rows, by weight.
     rows_loaded: usize,
+    /// How much of its share the tenant has used for attempts, by weight.
     rows_attempted: usize,
 }
 
 impl Tenant {
-    /// Takes up a tenant where the last turn left it.
+    /// Resumes a tenant from the state that its last turn stored.
     pub fn open(loaded: Loaded, settings: Settings, moment: &Moment) -> Self {
         let Loaded {
             id,
@@ -120,7 +126,8 @@ impl Tenant {
         }
         let mut by_id = HashMap::new();
         for event in prior_events {
-            // An id that the inputs use with data of several sizes is found once for each.
+            // An id that the inputs use with data of several sizes is loaded once for each size.
+            // Prefer the entry that has the data.
             if event.data.is_some() || !by_id.contains_key(&event.id) {
                 by_id.insert(event.id.clone(), event);
             }
@@ -138,7 +145,7 @@ impl Tenant {
         }
     }
 
-    /// Works out when it next needs a turn, and returns all that changed.
+    /// Works out when the tenant next needs a turn, and returns all that changed.
     pub fn close(self) -> Changes {
         let Self {
             mut cx,
@@ -164,7 +171,7 @@ impl Tenant {
             );
             schedule.send_at = Time::earliest(schedule.send_at, at);
         }
-        // The poll looks at `send_at` alone.
+        // The poll does not read `idle_send_at`, so `send_at` has to cover it.
         schedule.send_at = Time::earliest(schedule.send_at, schedule.idle_send_at);
         (cx.changes.state.schedule, cx.changes.state.totals) = (schedule, sum);
         cx.changes.closed_day = cx.changes.state.usage.count(cx.changes.used, cx.now);
@@ -172,7 +179,7 @@ impl Tenant {
         cx.changes
     }
 
-    /// The version of its webhooks' configuration.
+    /// The version of the configuration of the tenant's webhooks.
     pub fn webhooks_version(&self) -> Version {
         self.cx.config.webhooks_version
     }
@@ -182,19 +189,20 @@ impl Tenant {
         self.prior_events.get(id)
     }
 
-    /// Whether a webhook gives a new event that it wants a delivery.
+    /// Whether a webhook creates deliveries for the new events that it subscribes to.
     pub fn takes_events(&self, no: WebhookNo) -> bool {
         self.webhooks
             .get(&no)
             .is_some_and(|webhook| webhook.takes_events())
     }
 
-    /// Whether it stores the events that no webhook takes.
+    /// Whether the tenant stores the events that no webhook takes.
     pub fn keeps_unmatched(&self) -> bool {
         self.cx.policy().keep_unmatched
     }
 
-    /// Stores an event, with a delivery for each of these webhooks. One that gets none makes no later one a duplicate.
+    /// Stores an event, with a delivery for each of `subscribers`. An event without deliveries does
+    /// not make a later event with its id a duplicate.
     pub fn deliver(&mut self, new: &NewEvent, subscribers: &[WebhookNo]) -> Published {
         let event = self.cx.new_event(new, subscribers.len() as u32);
         let history = History {
@@ -222,7 +230,7 @@ impl Tenant {
         published
     }
 
-    /// Takes a dispatcher's outcome.
+    /// Applies a dispatcher's outcome.
     pub fn conclude(&mut self, outcome: &Outcome) {
         if let Some(webhook) = self.webhooks.get_mut(&outcome.delivery.webhook) {
             webhook.conclude(outcome, &mut self.cx);
@@ -244,8 +252,8 @@ impl Tenant {
             })
     }
 
-    /// Does the chores that the loaded rows allow. Returns the scans for further chores and for sends, each within the
-    /// tenant's share.
+    /// Does the chores that the loaded rows allow. Returns the scans for further chores and for
+    /// sends, each within the tenant's share.
     pub fn do_chores(&mut self, credit: &Credit) -> [Vec<Scan>; 2] {
         self.webhooks
             .values_mut()
@@ -264,7 +272,7 @@ impl Tenant {
         self.scans(|webhook, _| webhook.settle_keys())
     }
 
-    /// Takes the rows that a scan found.
+    /// Adds the rows that a scan found.
     pub fn supply(&mut self, scan: &Scan, rows: Vec<Pending>) {
         self.rows_loaded += rows.len() * scan.rows.weight;
         if let Some(webhook) = self.webhooks.get_mut(&scan.webhook) {
@@ -272,7 +280,7 @@ impl Tenant {
         }
     }
 
-    /// Brings the count of its requests in flight, over the whole fleet, up to date, and returns it.
+    /// Recounts what the tenant has in flight over the whole fleet, and returns it.
     pub fn count_in_flight(&mut self) -> Amount {
         self.cx.in_flight = self
             .webhooks
@@ -294,12 +302,13 @@ impl Tenant {
             .sum()
     }
 
-    /// Whether its first attempts wait for a pace.
+    /// Whether the tenant's policy has a pace.
     pub fn has_pace(&self) -> bool {
         self.cx.policy().pace.is_some()
     }
 
-    /// No first attempt that is ranked after this may go, since a webhook that is not loaded may have one before it.
+    /// The highest rank in the pace that may go in this turn. A webhook that is not loaded may have
+    /// a first attempt with this rank, and later ones must not overtake it.
     pub fn pace_barrier(&self) -> Option<PaceRank> {
         self.pace_barrier
     }
@@ -313,7 +322,8 @@ impl Tenant {
         Some((webhook.next(credit, &self.cx)?, webhook.in_flight().slots))
     }
 
-    /// Makes that attempt, and returns its weight. `None` if it has to wait.
+    /// Makes the attempt that [`Tenant::next`] chose, and returns its weight. `None` if the attempt
+    /// has to wait.
     pub fn attempt(&mut self, no: WebhookNo, next: Next, credit: &mut Credit) -> Option<usize> {
         let bytes = self
             .webhooks
@@ -340,7 +350,8 @@ impl Tenant {
     }
 }
 
-/// What a webhook adds to its tenant's totals, unless it is pulled: that takes nothing of the dispatchers.
+/// What a webhook adds to its tenant's totals. Callers leave out pulled webhooks, which use no
+/// dispatcher.
 fn totals(state: &WebhookState, policy: &Policy) -> Totals {
     Totals {
         in_flight: Amount {

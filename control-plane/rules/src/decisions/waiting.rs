@@ -1,4 +1,4 @@
-//! Why a pending delivery has not gone yet, and when it should.
+//! Explains why a pending delivery has not been sent yet, and when it should be.
 
 use super::policy::breaker::Phase;
 use super::policy::pace::{self, Allowance};
@@ -20,16 +20,16 @@ pub enum WaitingOn {
     Consumer,
 }
 
-/// What bears on a delivery, besides its own row.
+/// Everything besides its own row that can make a delivery wait.
 pub struct Circumstances<'a> {
     pub now: Time,
     pub policy: &'a Policy,
     pub state: &'a WebhookState,
     pub max_concurrency: u32,
     pub options: &'a Options,
-    /// The tenant's stored window.
+    /// The tenant's stored pace window.
     pub pace: Option<PaceWindow>,
-    /// The tenant's first attempts that go before it.
+    /// How many of the tenant's first attempts go before this delivery.
     pub ahead_in_pace: u64,
 }
 

@@ -8,7 +8,7 @@ use super::{Time, is_default};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Attempt {
-    /// When it began.
+    /// When the attempt began.
     pub at: Time,
     pub duration_ms: u32,
     #[serde(skip_serializing_if = "is_default")]
@@ -16,10 +16,10 @@ pub struct Attempt {
     /// `None` for a success.
     #[serde(skip_serializing_if = "is_default")]
     pub error_kind: Option<ErrorKind>,
-    /// For a timeout, the deadline that was missed.
+    /// For a timeout, how long the attempt was allowed to take.
     #[serde(skip_serializing_if = "is_default")]
     pub timeout_ms: u64,
-    /// The dispatcher's few English words on a failure without an answer.
+    /// The dispatcher's short description, in English, of a failure without an answer.
     #[serde(skip_serializing_if = "is_default")]
     pub detail: String,
     #[serde(skip_serializing_if = "is_default")]
@@ -27,10 +27,12 @@ pub struct Attempt {
     /// Where a redirect pointed.
     #[serde(skip_serializing_if = "is_default")]
     pub location: String,
-    /// Whether credentials were taken out of those two. Releases 1 and 2 stored them as they came.
+    /// Whether credentials were masked in `response_excerpt` and `location`. Releases 1 and 2
+    /// stored both unmasked.
     #[serde(skip_serializing_if = "is_default")]
     pub is_masked: bool,
-    /// Which of the webhook's URLs it went to. `None` stands for its history's, so most attempts store nothing.
+    /// The version of the webhook's URL that the attempt went to. `None` means the version in the
+    /// delivery's history, so most attempts store nothing here.
     #[serde(skip_serializing_if = "is_default")]
     pub url_version: Option<i32>,
 }
@@ -51,8 +53,9 @@ impl Attempt {
         self.location.clear();
     }
 
-    /// Whether its request was, or may have been, written to the receiver. A timeout does not say how far the request
-    /// had got, and TLS can fail after the handshake, as when the server asks to renegotiate.
+    /// Whether the request was, or may have been, written to the receiver. A timeout does not say
+    /// how far the request had got, and TLS can fail after the handshake, as when the server asks
+    /// to renegotiate.
     pub fn may_have_arrived(&self) -> bool {
         use ErrorKind::*;
         match self.error_kind {
@@ -63,7 +66,7 @@ impl Attempt {
         }
     }
 
-    /// When it ended.
+    /// When the attempt ended.
     pub fn ended_at(&self) -> Time {
         self.at.plus(self.duration_ms.into())
     }
@@ -88,7 +91,7 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
-    /// Its public name.
+    /// The kind's name in the API and in metrics.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::HttpStatus => "http_status",

@@ -1,4 +1,5 @@
-//! The part of a webhook's configuration that is encrypted at rest. Nothing here implements `Debug`.
+//! The part of a webhook's configuration that is encrypted at rest. Nothing here implements
+//! `Debug`.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -9,10 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
-/// The size of an imported secret's key.
+/// The allowed sizes of an imported secret's key.
 pub const SECRET_BYTES: RangeInclusive<usize> = 8..=256;
 
-/// Base64 as receivers' stock libraries read it: padded or not, and whatever the last character's spare bits are.
+/// Decodes base64 as leniently as receivers' stock libraries do: with or without padding, and
+/// ignoring the last character's spare bits.
 const LENIENT: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
     GeneralPurposeConfig::new()
@@ -20,26 +22,26 @@ const LENIENT: GeneralPurpose = GeneralPurpose::new(
         .with_decode_allow_trailing_bits(true),
 );
 
-/// All that it takes to send to a webhook.
+/// Everything that is needed to build and send a webhook's requests.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Credentials {
     /// The URL as registered, with its `user:password@`.
     pub url: String,
     pub signing: Signing,
-    /// Newest first.
+    /// The signing secrets, newest first.
     pub secrets: Vec<Secret>,
-    /// Names, in the case given, and values.
+    /// The custom headers as names and values. The names keep the case in which they were given.
     pub headers: Vec<(String, String)>,
     pub oauth2: Option<OAuth2>,
     pub client_certificate: Option<ClientCertificate>,
-    /// Roots to trust, in PEM.
+    /// The root certificates to trust, in PEM.
     pub ca_certificate: Option<String>,
-    /// The text of its template, which may hold a receiver's key.
+    /// The text of the webhook's template. It is encrypted because it may contain a receiver's key.
     pub template: Option<String>,
 }
 
-/// How a webhook's requests are signed, and so what its secrets are.
+/// How a webhook's requests are signed, which also decides the form of its secrets.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Signing {
@@ -51,9 +53,9 @@ pub enum Signing {
 /// A signing secret.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Secret {
-    /// As its owner gave it or sees it. An Ed25519 private key is never shown.
+    /// The secret as its owner gave it or sees it. An Ed25519 private key is never shown.
     pub text: String,
-    /// Once it has been replaced: when it stops signing.
+    /// When the secret stops signing. It is set once a newer secret has replaced this one.
     pub expires_at: Option<Time>,
 }
 
@@ -70,7 +72,8 @@ impl Secret {
         LENIENT.decode(encoded).ok()
     }
 
-    /// The HMAC key: decoded after the prefix, or else the text's own bytes. `None` if the base64 is malformed.
+    /// The HMAC key. It is the decoded base64 after [`Secret::PREFIX`], or the text's own bytes if
+    /// there is no prefix. `None` if the base64 is malformed.
     pub fn key(&self) -> Option<Vec<u8>> {
         match self.text.strip_prefix(Self::PREFIX) {
             Some(encoded) => Self::decode(encoded),
@@ -79,7 +82,7 @@ impl Secret {
     }
 }
 
-/// An OAuth2 client credentials grant. An empty scope or audience is not asked for.
+/// An OAuth2 client credentials grant. An empty scope or audience is left out of the token request.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct OAuth2 {
     pub token_url: String,

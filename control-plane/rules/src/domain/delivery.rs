@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Attempt, BodyFormat, DeliveryId, Seq, Time, is_default};
 
-/// The attempts that a delivery's history keeps.
+/// The most attempts that a delivery's history keeps.
 const ATTEMPTS_KEPT: usize = 50;
 
 /// What is known of a delivery, pending or finished. It was created at its seq's time.
@@ -18,7 +18,8 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    /// The seq under which its event was published. A copy of release 1 knows only the delivery that it repeats.
+    /// The seq under which the delivery's event was published. A redelivery or replay made by
+    /// release 1 does not record that, and gives the seq of the delivery that it repeats.
     pub fn published(&self) -> Seq {
         match (self.history.published, self.history.origin) {
             (Some(seq), _) | (None, Origin::Redelivery(seq) | Origin::Replay(seq)) => seq,
@@ -37,10 +38,11 @@ pub struct History {
     pub body: BodyFormat,
     #[serde(skip_serializing_if = "is_default")]
     pub bulk: bool,
-    /// Which of the webhook's URLs it last went to, or would have.
+    /// The version of the webhook's URL that the delivery last went to, or would have gone to.
     #[serde(skip_serializing_if = "is_default")]
     pub url_version: i32,
-    /// Likewise the tag of the template that shaped its body, in place of `body`.
+    /// The tag of the template that last shaped the body, or would have. If set, it overrides
+    /// `body`.
     #[serde(skip_serializing_if = "is_default")]
     pub template: Option<i32>,
     /// The newest attempts, oldest first.
@@ -49,16 +51,18 @@ pub struct History {
     /// How many older attempts are no longer kept.
     #[serde(skip_serializing_if = "is_default")]
     pub forgotten: u32,
-    /// Why it was cancelled. One in flight stays pending with this set, until its outcome.
+    /// Why the delivery was cancelled. A delivery in flight stays pending with this set, until its
+    /// outcome arrives.
     #[serde(skip_serializing_if = "is_default")]
     pub cancel_reason: Option<CancelReason>,
-    /// When it failed or was cancelled, if that is known.
+    /// When the delivery failed or was cancelled, if that is known.
     #[serde(skip_serializing_if = "is_default")]
     pub ended_at: Option<Time>,
-    /// The id of the replay that made it, and that counts how it ends.
+    /// The id of the replay that created the delivery. That replay counts how the delivery ends.
     #[serde(skip_serializing_if = "is_default")]
     pub replay: Option<Arc<str>>,
-    /// If it has a copy of its event: the seq under which that was published.
+    /// The seq under which the original event was published, if the delivery has its own copy of
+    /// the event.
     #[serde(skip_serializing_if = "is_default")]
     pub published: Option<Seq>,
 }
@@ -73,7 +77,8 @@ impl History {
         self.attempts.push(attempt);
     }
 
-    /// Sends the next attempt to this version of the URL. The earlier attempts remember theirs.
+    /// Sets the URL version for the next attempt. Earlier attempts keep the version that they went
+    /// to.
     pub fn go_to(&mut self, url_version: i32) {
         if url_version != self.url_version {
             for attempt in &mut self.attempts {
@@ -83,17 +88,18 @@ impl History {
         }
     }
 
-    /// All its attempts, kept or not.
+    /// How many attempts were made, including those that are no longer kept.
     pub fn attempts_count(&self) -> u32 {
         self.forgotten + self.attempts.len() as u32
     }
 
-    /// Whether any of its requests may have reached the receiver. Those that are no longer kept may have.
+    /// Whether any request may have reached the receiver. Attempts that are no longer kept are
+    /// assumed to have.
     pub fn may_have_arrived(&self) -> bool {
         self.forgotten > 0 || self.attempts.iter().any(Attempt::may_have_arrived)
     }
 
-    /// The size of the text in its attempts, which is most of a long history's.
+    /// The size of the text in the attempts, which makes up most of a long history.
     pub fn text_bytes(&self) -> usize {
         self.attempts
             .iter()
@@ -116,7 +122,7 @@ pub enum Origin {
     Test,
     /// A redelivery by hand of the same webhook's delivery with this seq.
     Redelivery(Seq),
-    /// The same, as part of a replay.
+    /// A replay's repetition of the same webhook's delivery with this seq.
     Replay(Seq),
     /// A replay's delivery of an event that the webhook never had.
     Backfill,
@@ -131,7 +137,7 @@ pub enum Ending {
 }
 
 impl Ending {
-    /// Its public name.
+    /// The ending's name in the API.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Succeeded => "succeeded",
@@ -145,11 +151,11 @@ impl Ending {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CancelReason {
-    /// By hand.
+    /// Someone cancelled it by hand.
     Manual,
     /// Its webhook was paused, under a policy that drops.
     Paused,
-    /// The tenant's plan lost webhooks.
+    /// The tenant's plan no longer includes webhooks.
     Plan,
     /// Its webhook was deleted.
     Deleted,
@@ -169,7 +175,7 @@ pub struct Finished {
 }
 
 impl Finished {
-    /// Whether it is anything but a success at the first attempt.
+    /// Whether the delivery ended in any other way than a success at the first attempt.
     pub fn had_problem(&self) -> bool {
         self.ending != Ending::Succeeded || self.delivery.history.attempts_count() > 1
     }

@@ -1,17 +1,17 @@
-//! The processes that send, as the rules see them.
+//! Dispatchers as the rules see them: their tags, and amounts of their capacity.
 
 use std::ops::{Add, Sub};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// What a dispatcher is taken to have while none is connected.
+/// The capacity that a dispatcher is assumed to have while none is connected.
 pub const DEFAULT_CAPACITY: Amount = Amount {
     slots: 4096,
     bytes: 64 << 20,
 };
 
-/// Stands for a dispatcher's id, which is too long to store with every lease.
+/// A short hash of a dispatcher's id, which is itself too long to store with every lease.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct DispatcherTag(pub u32);
 
@@ -26,10 +26,10 @@ impl DispatcherTag {
     }
 }
 
-/// Some of what dispatchers have and leases use. It never goes below nothing.
+/// An amount of dispatcher capacity, in slots and bytes. Its arithmetic saturates.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Amount {
-    /// One for each request.
+    /// Each request takes one slot.
     pub slots: u64,
     pub bytes: u64,
 }

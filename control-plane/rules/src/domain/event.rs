@@ -6,16 +6,16 @@ use bytes::Bytes;
 
 use super::{BodyFormat, DAY, Seq, Time};
 
-/// The size of an event's data.
+/// The largest size of an event's data.
 pub const DATA_BYTES: usize = 1 << 20;
-/// The events of one request.
+/// The most events in one request.
 pub const EVENTS_PER_REQUEST: usize = 1_000;
-/// The deliveries that one request may create.
+/// The most deliveries that one request may create.
 pub const DELIVERIES_PER_REQUEST: usize = 20_000;
 /// For how long an event's id marks a duplicate, unless the retention is shorter.
 pub const DUPLICATE_WINDOW_MS: u64 = DAY;
 
-/// An event as its publisher hands it over, validated. Its type and id need no escaping in JSON or a header.
+/// A validated event from a publisher. Its type and id need no escaping in JSON or in a header.
 #[derive(Clone, Default)]
 pub struct NewEvent {
     pub id: Option<Arc<str>>,
@@ -26,7 +26,7 @@ pub struct NewEvent {
     pub subject: Option<Arc<str>>,
     pub created_at: Option<Time>,
     pub bulk: bool,
-    /// It is answered as if it were published, and nothing is stored.
+    /// If set, the publisher is answered as if the event were published, but nothing is stored.
     pub validate_only: bool,
     /// If its tenant does not exist, it is dropped instead of refused.
     pub allow_missing: bool,
@@ -43,24 +43,24 @@ pub struct Event {
     pub data: Option<Bytes>,
     pub ordering_key: Option<Arc<str>>,
     pub subject: Option<Arc<str>>,
-    /// When it happened, as the receiver is told.
+    /// When the event happened, as the receiver is told.
     pub created_at: Time,
-    /// On a copy: the seq under which the event was published.
+    /// The seq under which the original was published, if this is a copy.
     pub origin: Option<Seq>,
-    /// How many deliveries it got.
+    /// How many deliveries the event got.
     pub deliveries: u32,
     pub traceparent: Option<Arc<str>>,
-    /// Whether it is a test, or a copy of one.
+    /// Whether this is a test event, or a copy of one.
     pub test: bool,
 }
 
 impl Event {
-    /// The seq under which it, or its original, was published.
+    /// The seq under which the event, or the original of this copy, was published.
     pub fn published(&self) -> Seq {
         self.origin.unwrap_or(self.seq)
     }
 
-    /// What a receiver gets, or `None` once erased.
+    /// The request body for the event. `None` once its data is erased.
     pub fn body(&self, format: BodyFormat) -> Option<Bytes> {
         Some(format.wrap(
             &self.id,
@@ -98,13 +98,14 @@ pub struct PriorEvent {
     pub id: Arc<str>,
     pub event_type: Arc<str>,
     pub erased: bool,
-    /// Only if it has the size of the new event's. So comparing never loads more than the publisher sent.
+    /// The data, loaded only if it has the same size as the new event's. The comparison therefore
+    /// never loads more than the publisher sent.
     pub data: Option<Bytes>,
     pub deliveries: u32,
 }
 
 impl PriorEvent {
-    /// An event that was published a moment ago.
+    /// The record of an event that was published earlier in this turn.
     pub fn of(event: &Event) -> Self {
         let Event {
             id,
@@ -122,7 +123,8 @@ impl PriorEvent {
         }
     }
 
-    /// Whether a new event with its id is a duplicate of it. Erased data cannot be compared, and must not come back.
+    /// Whether `new`, which has the same id, is a duplicate of this event. Erased data cannot be
+    /// compared and must not be stored again, so then any data counts as equal.
     pub fn is_repeated_by(&self, new: &NewEvent) -> bool {
         self.event_type == new.event_type && (self.erased || self.data.as_ref() == Some(&new.data))
     }
@@ -134,7 +136,7 @@ pub struct Published {
     pub id: Arc<str>,
     pub duplicate: bool,
     pub deliveries: u32,
-    /// Set when it got no delivery.
+    /// Why the event got no delivery, if it got none.
     pub reason: Option<Undelivered>,
 }
 
@@ -147,7 +149,7 @@ pub enum Undelivered {
 }
 
 impl Undelivered {
-    /// Its public name.
+    /// The reason's name in the API.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::UnknownTenant => "unknown_tenant",

@@ -1,4 +1,4 @@
-//! What things are called, inside and outside.
+//! Identifiers, both the public ones and the numbers that are stored.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
-/// The length of an id, an event type or a policy's name.
+/// The longest id, event type or policy name.
 pub const ID_BYTES: usize = 128;
-/// The length of a name, an ordering key or a subject.
+/// The longest name, ordering key or subject.
 pub const TEXT_BYTES: usize = 256;
 
 /// The id that the platform gave a tenant.
@@ -17,10 +17,10 @@ pub const TEXT_BYTES: usize = 256;
 pub struct TenantId(pub Arc<str>);
 
 impl TenantId {
-    /// The id of the platform's own tenant, which is sent every other's notifications.
+    /// The id of the platform's own tenant, which receives the notifications of all other tenants.
     pub const OPERATOR: &str = "_operator";
 
-    /// Whether it is that one.
+    /// Whether this is [`TenantId::OPERATOR`].
     pub fn is_operator(&self) -> bool {
         *self.0 == *Self::OPERATOR
     }
@@ -38,12 +38,12 @@ impl fmt::Display for TenantId {
     }
 }
 
-/// A shard's number. A tenant is in one shard for good.
+/// A shard's number. A tenant never moves to another shard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ShardNo(pub i32);
 
 impl ShardNo {
-    /// The one that every installation has.
+    /// The shard that every installation has.
     pub const FIRST: Self = Self(1);
 }
 
@@ -55,10 +55,11 @@ pub struct TenantNo(pub i32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct WebhookNo(pub i32);
 
-/// A place in one tenant's order of publishing, handed out under its lock.
+/// A position in one tenant's order of publishing, handed out under the tenant's lock.
 ///
-/// Each is higher than the one before, whatever the clock does. It also never falls behind the clock, so its upper bits
-/// tell when it was handed out, and one number serves as id, order, age and partition key.
+/// Each seq is higher than the one before, whatever the clock does. A seq also never falls behind
+/// the clock, so its upper bits tell when it was handed out. One number thus serves as id, order,
+/// age and partition key.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -72,7 +73,7 @@ impl Seq {
         Self(time.0.clamp(0, i64::MAX >> Self::COUNT_BITS) << Self::COUNT_BITS)
     }
 
-    /// When it was handed out.
+    /// When the seq was handed out.
     pub fn time(self) -> Time {
         Time(self.0 >> Self::COUNT_BITS)
     }
@@ -82,7 +83,7 @@ impl Seq {
         Self(self.0.saturating_add(1))
     }
 
-    /// The 24 hex digits that name what has this seq within its owner, a tenant or a webhook.
+    /// Encodes the seq and its owner's number as 24 hex digits. The owner is a tenant or a webhook.
     pub fn encode(self, owner: i32) -> String {
         format!("{:016x}{owner:08x}", self.0)
     }
@@ -113,7 +114,7 @@ impl Seq {
         Self::decode(id.strip_prefix("evt_")?).map(|(seq, tenant)| (seq, TenantNo(tenant)))
     }
 
-    /// The same, if it is this tenant's.
+    /// The seq in a generated event id, if the id belongs to this tenant.
     pub fn of_event_id(id: &str, tenant: TenantNo) -> Option<Self> {
         Self::decode_event_id(id)
             .filter(|(_, owner)| *owner == tenant)
@@ -121,7 +122,8 @@ impl Seq {
     }
 }
 
-/// A delivery: the event with this seq, on its way to this webhook. Ids sort as their text does, oldest first.
+/// A delivery: the event with this seq, on its way to this webhook. Ids sort as their text does,
+/// oldest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DeliveryId {
     pub seq: Seq,
@@ -129,7 +131,7 @@ pub struct DeliveryId {
 }
 
 impl DeliveryId {
-    /// It is above every id.
+    /// An upper bound on all delivery ids.
     pub const END: Self = Self {
         seq: Seq(i64::MAX),
         webhook: WebhookNo(0),
@@ -158,7 +160,7 @@ impl fmt::Display for DeliveryId {
     }
 }
 
-/// 24 random hex digits, for what has no seq.
+/// An id of 24 random hex digits, for objects that have no seq.
 pub fn random_id() -> String {
     format!("{:024x}", fastrand::u128(..) >> 32)
 }

@@ -1,23 +1,24 @@
-//! Work that a caller orders, and that goes on in the background, a step at a time, on any replica.
+//! Jobs: work that a caller orders, and that any replica carries out in the background, a step at a
+//! time.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Delivery, RecallTask, Seq, TenantNo, Time, WebhookNo, type_matches};
 
-/// Work on one tenant's data, or the handing out of such work to many tenants.
+/// Work on one tenant's data, or a fan-out of such work to many tenants.
 #[derive(Clone)]
 pub struct Job {
-    /// [`Job::FLEET`] for a job of the fleet.
+    /// The job's owner. It is [`Job::FLEET`] for a job of the fleet.
     pub tenant: TenantNo,
     pub id: String,
     pub task: Task,
     pub progress: JobProgress,
     pub created_at: Time,
-    /// Whether a job of the fleet has handed it out.
+    /// Whether this is one tenant's part of a job of the fleet.
     pub is_part: bool,
-    /// Whether it only counts.
+    /// Whether the job only counts what it would do.
     pub dry_run: bool,
-    /// On a dry run that was confirmed: the id of the job that does what it has counted.
+    /// For a dry run that was confirmed: the id of the job that does the real work.
     pub confirmed_as: Option<String>,
 }
 
@@ -29,21 +30,22 @@ impl Job {
 /// How far a job has come. The figures of a job of the fleet are the sums over its parts.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct JobProgress {
-    /// The deliveries that it has created or cancelled, or the events that it has erased.
+    /// How many deliveries the job has created or cancelled, or how many events it has erased.
     pub count: u64,
-    /// The deliveries that a recall came too late for.
+    /// How many deliveries had already succeeded, so that a recall came too late for them.
     pub received: u64,
-    /// The paused webhooks that a replay of the fleet left out, though they had something to send.
+    /// How many paused webhooks a replay of the fleet left out, though they had something to send.
     pub skipped: u64,
-    /// How many of a replay's deliveries have arrived, and how many have failed or were cancelled. It is `None` if the
-    /// deliveries do not name their replay, as those of release 1 don't.
+    /// How many of a replay's deliveries have arrived, and how many have failed or were cancelled.
+    /// `None` if the deliveries do not record their replay, which is so for those of release 1.
     pub ended: Option<(u64, u64)>,
     pub done: bool,
     pub cancelled: bool,
 }
 
 impl JobProgress {
-    /// A replay's deliveries that have arrived, that have failed or were cancelled, and that are pending.
+    /// A replay's deliveries that have arrived, that have failed or were cancelled, and that are
+    /// pending.
     pub fn deliveries(self) -> [Option<u64>; 3] {
         let Some((arrived, failed)) = self.ended else {
             return [None; 3];
@@ -52,7 +54,7 @@ impl JobProgress {
     }
 }
 
-/// What a job has to do, and where it goes on.
+/// What a job has to do, with the cursor from which it continues.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Task {
@@ -64,7 +66,8 @@ pub enum Task {
 }
 
 impl Task {
-    /// The task that reaches the tenants' data: a fan-out's part, and otherwise itself.
+    /// The task that works on tenants' data. For a fan-out that is its part, and for any other task
+    /// it is the task itself.
     pub fn for_each_tenant(&self) -> &Self {
         if let Self::FanOut(fan_out) = self {
             &fan_out.part
@@ -73,7 +76,7 @@ impl Task {
         }
     }
 
-    /// The one webhook that it is for, if there is one.
+    /// The webhook that the task is confined to, if there is one.
     pub fn webhook(&self) -> Option<WebhookNo> {
         if let Self::Replay(replay) = self {
             Some(WebhookNo(replay.webhook))
@@ -82,7 +85,8 @@ impl Task {
         }
     }
 
-    /// How many webhooks it names as having recalled events.
+    /// For a recall, how many webhooks have, or may have, received recalled events. For other
+    /// tasks, 0.
     pub fn recipients(&self) -> usize {
         if let Self::Recall(sweep) = self {
             sweep.recipients.len()
@@ -92,74 +96,79 @@ impl Task {
     }
 }
 
-/// Giving each tenant that a task concerns a copy of it, as a job of its own.
+/// The task of giving each tenant concerned a copy of another task, as a job of its own.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FanOut {
     /// The task to copy. A replay is copied for each webhook, whose number is then filled in.
     pub part: Box<Task>,
-    /// How many tenants it is confined to; `None` if it is for all.
+    /// How many tenants the fan-out is confined to. `None` if it is for all.
     pub tenants: Option<u32>,
     /// The tenants up to this number have their parts.
     pub after: i32,
 }
 
-/// Deleting what a deleted tenant has left in the tables that are too big for one transaction.
+/// The task of deleting a deleted tenant's rows from the tables that are too big for one
+/// transaction.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Purge {
-    /// How many of those tables are rid of the tenant.
+    /// How many of the tables have been purged.
     pub tables_done: usize,
-    /// The webhook and the seq of the last row that was deleted from the next one.
+    /// The webhook and the seq of the last row that was deleted from the current table.
     pub after: (i32, Seq),
 }
 
-/// Sending a period's failed and cancelled events to one webhook again.
+/// The task of sending a period's failed and cancelled events to one webhook again.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Replay {
     /// The webhook's number.
     pub webhook: i32,
     pub since: Time,
     pub until: Time,
-    /// The events up to this one have been judged.
+    /// The cursor: the events up to this seq have been examined.
     pub after: Seq,
-    /// Where the period ends, or where publishing stood when the replay was ordered; exclusive.
+    /// The exclusive upper bound on seqs: the end of the period, or where publishing stood when the
+    /// replay was ordered.
     pub end: Seq,
-    /// The first and the last seq that it has to judge, between which progress is measured.
+    /// The first and the last seq that the replay has to examine. Progress is measured between
+    /// them.
     #[serde(rename = "troubles")]
     pub span: Option<(Seq, Seq)>,
-    /// Whether it was given no end. What a pause dropped just before it began then counts, though it ends a moment
-    /// later.
+    /// Whether the caller gave no end. The replay then includes deliveries that a pause dropped
+    /// just before it began, though the sweep ends them a moment later.
     #[serde(default)]
     pub open_ended: bool,
-    /// Whether it also sends the period's events that the webhook wants and never had a delivery of.
+    /// Whether to backfill: the replay also sends the period's events that the webhook subscribes
+    /// to and never had a delivery of.
     #[serde(default)]
     pub missing: bool,
-    /// The type or family that it is confined to.
+    /// The event type, or the family such as `deal.*`, that the replay is confined to.
     #[serde(default)]
     pub event_type: Option<String>,
 }
 
 impl Replay {
-    /// Whether it sends events of this type.
+    /// Whether the replay sends events of this type.
     pub fn takes(&self, event_type: &str) -> bool {
         self.event_type
             .as_deref()
             .is_none_or(|pattern| type_matches(pattern, event_type))
     }
 
-    /// Whether a moment is in its period.
+    /// Whether a time is in the replay's period.
     pub fn covers(&self, time: Time) -> bool {
         self.since <= time && (self.open_ended || time < self.until)
     }
 
-    /// Whether a delivery was created, attempted or ended in its period.
+    /// Whether a delivery was created, attempted or ended in the replay's period.
     pub fn concerns(&self, Delivery { id, history, .. }: &Delivery) -> bool {
         let created_at = id.seq.time();
         let attempts = history
             .attempts
             .iter()
             .flat_map(|attempt| [attempt.at, attempt.ended_at()]);
-        // The attempts that are no longer kept lie somewhere between its creation and the oldest one that is.
+        // Attempts that are no longer kept were made between the delivery's creation and its oldest
+        // kept attempt.
         let forgotten = history
             .attempts
             .first()
@@ -172,7 +181,7 @@ impl Replay {
         moments.any(|time| self.covers(time))
     }
 
-    /// How far it has come, from 0 to 1.
+    /// How far the replay has come, from 0 to 1.
     pub fn progress(&self) -> f64 {
         let Some((first, last)) = self.span else {
             return 0.0;
@@ -181,14 +190,16 @@ impl Replay {
     }
 }
 
-/// Removing the data of some events from every copy.
+/// The task of removing the data of some events, in every copy.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Erasure {
-    /// `None` once it is done, since the value may itself name a person.
+    /// Which events to erase. It is cleared once the erasure is done, since the value may itself
+    /// name a person.
     pub selector: Option<Selector>,
-    /// The stored events up to this one have been erased.
+    /// The cursor: the stored events up to this seq have been erased.
     pub after: Seq,
-    /// Where publishing stood when it was ordered. Later events are spared, but not later copies of earlier ones.
+    /// Where publishing stood when the erasure was ordered. Later events are spared, but later
+    /// copies of earlier events are not.
     pub through: Seq,
 }
 

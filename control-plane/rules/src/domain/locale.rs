@@ -9,12 +9,12 @@ pub enum Locale {
 }
 
 impl Locale {
-    /// Its language tag.
+    /// The locale's language tag.
     pub fn tag(self) -> &'static str {
         self.pick("en", "pt-BR")
     }
 
-    /// The locale with this tag. One that only a newer version knows reads as English.
+    /// The locale with this tag. An unknown tag, as a newer release may store, reads as English.
     pub fn from_tag(tag: &str) -> Self {
         if tag == Self::PtBr.tag() {
             Self::PtBr
@@ -23,7 +23,7 @@ impl Locale {
         }
     }
 
-    /// Of two wordings, the one in this language.
+    /// Picks the wording in this language.
     pub fn pick<T>(self, english: T, portuguese: T) -> T {
         match self {
             Self::En => english,

@@ -1,7 +1,7 @@
 //! The nouns: plain data, with no I/O and no decisions.
 //!
-//! Types that derive `Serialize` are stored as JSON. Their field names are part of the storage format, and a new field
-//! needs a default.
+//! Types that derive `Serialize` are stored as JSON. Their field names are part of the storage
+//! format, and a new field needs a default.
 
 mod attempt;
 mod credentials;

@@ -1,10 +1,11 @@
-//! What a tenant is told.
+//! Notifications, which tell a tenant what has happened to its webhooks.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, PauseReason, Seq, WebhookNo};
 
-/// A notice about a webhook. It was created at its seq's time, and is put into words when it is read.
+/// A notice about a webhook. It was created at its seq's time, and its text is rendered when it is
+/// read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Notification {
     pub seq: Seq,
@@ -19,16 +20,18 @@ pub struct Notification {
 #[serde(rename_all = "snake_case")]
 pub enum Notice {
     Paused(PauseReason),
-    /// It was paused, which cancelled this many pending deliveries.
+    /// The webhook was paused, which cancelled this many pending deliveries.
     PausedAndDropped(PauseReason, u64),
-    /// It was paused before, and a change of policy has now cancelled this many deliveries that it held.
+    /// The webhook was already paused, and a change of policy has now cancelled this many
+    /// deliveries that it held.
     Dropped(u64),
-    /// Its breaker opened.
+    /// The webhook's breaker opened.
     Failing,
-    /// It keeps answering with a status that the policy gives up on, most recently this one.
+    /// The receiver keeps answering with a status that the policy gives up on, most recently this
+    /// one.
     Rejecting(u16),
-    /// It had its first success after either of those.
+    /// The webhook had its first success after a `Failing` or `Rejecting` notice.
     Recovered,
-    /// This many of its deliveries were still pending at the end of the retention.
+    /// This many deliveries were still pending at the end of the retention.
     Expired(u64),
 }

@@ -8,14 +8,14 @@ use super::{TemplateSummary, is_default};
 #[derive(Clone, Debug, PartialEq)]
 pub struct WebhookConfig {
     pub max_concurrency: u32,
-    /// Goes up with each new URL.
+    /// A counter that goes up with each new URL.
     pub url_version: i32,
     pub options: Options,
     pub deleted: bool,
 }
 
-/// The part of it that is stored as JSON, so that a new field takes no SQL. What is large or secret belongs in
-/// [`Credentials`](super::Credentials), which takes none either.
+/// The part of a webhook's configuration that is stored as JSON, so that a new field needs no SQL.
+/// Large or secret fields belong in [`Credentials`](super::Credentials), which needs no SQL either.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Options {
@@ -31,12 +31,12 @@ pub struct Options {
 }
 
 impl Options {
-    /// Whether consumers take its leases, and not dispatchers.
+    /// Whether the webhook's leases go to consumers instead of dispatchers.
     pub fn is_pulled(&self) -> bool {
         self.mode == Mode::Pull
     }
 
-    /// Names its template, if it has one.
+    /// The tag of the webhook's template, if it has one.
     pub fn template_tag(&self) -> Option<i32> {
         self.template.map(|template| template.tag)
     }
@@ -51,7 +51,7 @@ pub enum Mode {
     Pull,
 }
 
-/// The most requests that start in any span of time.
+/// At most `requests` requests start in any span of `per_ms`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RateLimit {
     pub requests: u32,

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{DAY, HOUR, MINUTE, SECOND};
 
-/// A delay, a window or a cooldown.
+/// The allowed lengths of a policy's delays, windows and cooldowns.
 pub const PERIOD_MS: RangeInclusive<u64> = 10..=365 * DAY;
-/// A number of deliveries or failures.
+/// The allowed values of a policy's numbers of deliveries and failures.
 pub const POLICY_COUNT: RangeInclusive<u32> = 1..=100_000_000;
 
 /// How a tenant's deliveries are timed, ordered and given up on.
@@ -17,11 +17,11 @@ pub const POLICY_COUNT: RangeInclusive<u32> = 1..=100_000_000;
 pub struct Policy {
     pub timeout_ms: u64,
     pub retry_delays_ms: Vec<u64>,
-    /// Each delay moves by up to this share, either way.
+    /// Each retry delay is randomly lengthened or shortened by up to this fraction.
     pub jitter: f64,
     pub honor_retry_after: bool,
     pub give_up_on: Vec<u16>,
-    /// What waiting behind an ordering key costs; `None` keeps no order.
+    /// What waiting behind an ordering key costs a delivery. With `None`, deliveries keep no order.
     pub ordering: Option<Waiting>,
     pub pace: Option<Pace>,
     pub breaker: Option<BreakerPolicy>,
@@ -31,25 +31,26 @@ pub struct Policy {
     pub while_paused: WhilePaused,
     pub body: BodyFormat,
     pub legacy_signature: Option<LegacySignature>,
-    /// Names, and values that may have [`Policy::PLACEHOLDERS`].
+    /// Extra request headers, by name. The values may contain [`Policy::PLACEHOLDERS`].
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
     /// Whether events that no webhook takes are stored too.
     #[serde(default)]
     pub keep_unmatched: bool,
-    /// `None` keeps to the installation's retention, which also bounds this one.
+    /// The retention for the policy's tenants. The installation's retention is both the default and
+    /// the upper bound.
     #[serde(default)]
     pub retention_ms: Option<u64>,
 }
 
-/// What it costs a delivery to be kept from going when it is due.
+/// What it costs a delivery when it is due but may not be sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Waiting {
-    /// Nothing.
+    /// The delivery waits, and keeps all its attempts.
     #[default]
     Hold,
-    /// The attempt, unsent.
+    /// The attempt that was due is spent without being sent.
     Spend,
 }
 
@@ -91,7 +92,7 @@ pub enum BodyFormat {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LegacySignature {
     pub header: String,
-    /// Goes before the digest; `{timestamp}` stands for the attempt's Unix time.
+    /// The text before the digest. `{timestamp}` in it stands for the attempt's Unix time.
     pub prefix: String,
     pub encoding: SignatureEncoding,
     pub content: SignedContent,
@@ -117,7 +118,7 @@ impl Policy {
     /// The names of the policies that the code defines.
     pub const BUILT_IN: [&str; 3] = ["paced", "ordered", "durable"];
 
-    /// What each attempt fills in, in the values of `headers`.
+    /// The placeholders that each attempt fills in, in the values of `headers`.
     pub const PLACEHOLDERS: [&str; 5] =
         ["{id}", "{type}", "{tenant}", "{timestamp}", "{signature}"];
 
@@ -136,7 +137,8 @@ impl Policy {
         status.is_some_and(|status| self.give_up_on.contains(&status))
     }
 
-    /// A hundred first attempts a minute, in no order, and a pause after ten lost deliveries.
+    /// The built-in policy `paced`: a hundred first attempts a minute, in no order, and a pause
+    /// after ten failed deliveries.
     pub fn paced() -> Self {
         Self {
             timeout_ms: 10 * SECOND,
@@ -162,7 +164,8 @@ impl Policy {
         }
     }
 
-    /// In order and fresh: what cannot be delivered within minutes is given up on.
+    /// The built-in policy `ordered`: it keeps order, and gives up on what cannot be delivered
+    /// within minutes.
     pub fn ordered() -> Self {
         Self {
             timeout_ms: 8 * SECOND,
@@ -181,7 +184,8 @@ impl Policy {
         }
     }
 
-    /// Everything, in order, after an outage of days.
+    /// The built-in policy `durable`: it delivers everything, in order, even after an outage of
+    /// days.
     pub fn durable() -> Self {
         let seconds = [5, 30].map(|n| n * SECOND);
         let minutes = [2, 10, 30].map(|n| n * MINUTE);

@@ -10,17 +10,20 @@ use super::{CancelReason, Delivery, DispatcherTag, Origin, Seq, Time, Waiting, i
 /// What a lease takes of a dispatcher's byte credit besides its event's data.
 pub const LEASE_OVERHEAD_BYTES: u32 = 1024;
 
-/// One of a webhook's waiting lines. Each is sorted by [`LanePosition`], so finding work never looks past a lane's front.
+/// One of a webhook's waiting lines. Each lane is sorted by [`LanePosition`], so finding work never
+/// looks past a lane's front.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Lane {
-    /// Behind its ordering key, at no cost. Only the key finds it.
+    /// The delivery waits behind its ordering key, at no cost. It is found only through its key.
     Follower = 0,
-    /// Behind its key, with an attempt of its own to judge when it is due.
+    /// The delivery waits behind its key and keeps its own schedule. When an attempt falls due, a
+    /// turn decides whether to spend it.
     TimedFollower = 1,
-    /// Behind its key and overdue: its attempt is spent if the key stalls or the breaker opens.
+    /// The delivery waits behind its key, and its attempt is overdue. The attempt is spent if the
+    /// key stalls or the breaker opens.
     OverdueFollower = 2,
-    /// In flight; due when its lease expires.
+    /// The delivery is in flight. It falls due when its lease expires.
     Leased = 3,
     /// A test.
     Test = 4,
@@ -28,7 +31,7 @@ pub enum Lane {
     Redelivery = 5,
     /// A later attempt.
     Retry = 6,
-    /// A first attempt; due since its publishing.
+    /// A first attempt, which is due from the moment of publishing.
     Fresh = 7,
     /// A later attempt of a bulk event.
     BulkRetry = 8,
@@ -57,12 +60,13 @@ impl Lane {
     /// The lanes that the breaker stops, in the order in which they are served.
     pub const REGULAR: [Self; 4] = [Self::Retry, Self::Fresh, Self::BulkRetry, Self::BulkFresh];
 
-    /// Whether its deliveries wait behind their key.
+    /// Whether the lane's deliveries wait behind their key.
     pub fn follows(self) -> bool {
         Self::FOLLOWERS.contains(&self)
     }
 
-    /// Whether its deliveries wait for a time. The others are always due, even if the clock steps back.
+    /// Whether the lane's deliveries wait for a time. Deliveries in other lanes are always due,
+    /// even if the clock steps back.
     pub fn has_timers(self) -> bool {
         matches!(
             self,
@@ -70,7 +74,7 @@ impl Lane {
         )
     }
 
-    /// From when a delivery in it with this `due_at` is due.
+    /// From when a delivery in this lane with this `due_at` is due.
     pub fn due(self, due_at: Time, now: Time) -> Time {
         if self.has_timers() {
             due_at
@@ -79,12 +83,12 @@ impl Lane {
         }
     }
 
-    /// Whether its deliveries need the pace to leave.
+    /// Whether the lane's deliveries count against the pace.
     pub fn is_paced(self) -> bool {
         matches!(self, Self::Fresh | Self::BulkFresh)
     }
 
-    /// Whether its deliveries get only what the others leave.
+    /// Whether the lane's deliveries get only the capacity that other lanes leave.
     pub fn is_bulk(self) -> bool {
         matches!(self, Self::BulkRetry | Self::BulkFresh)
     }
@@ -100,33 +104,34 @@ pub struct Pending {
     pub delivery: Delivery,
     pub lane: Lane,
     pub due_at: Time,
-    /// Its ordering key, if it keeps order. The first of a key is never in a follower's lane, and all the others are.
+    /// The ordering key, if the delivery keeps order. The first delivery of a key is never in a
+    /// follower's lane, and all the others are.
     pub key: Option<Arc<str>>,
     pub progress: Progress,
 }
 
 impl Pending {
-    /// Its seq.
+    /// The delivery's seq.
     pub fn seq(&self) -> Seq {
         self.delivery.id.seq
     }
 
-    /// Its place in its lane.
+    /// The delivery's position in its lane.
     pub fn place(&self) -> LanePosition {
         LanePosition(self.due_at, self.seq())
     }
 
-    /// What a lease of it takes of a dispatcher's bytes.
+    /// How much of a dispatcher's byte credit a lease of this delivery takes.
     pub fn lease_bytes(&self) -> u32 {
         self.progress.bytes + self.progress.growth + LEASE_OVERHEAD_BYTES
     }
 
-    /// Whether its next attempt, sent or not, is its first.
+    /// Whether the delivery has had no attempt yet, sent or unsent.
     pub fn is_untried(&self) -> bool {
         self.delivery.history.attempts.is_empty()
     }
 
-    /// Whether it is a test, which passes a pause and moves no counter.
+    /// Whether the delivery is a test. A test is sent even during a pause, and changes no counter.
     pub fn is_test(&self) -> bool {
         self.delivery.history.origin == Origin::Test
     }
@@ -136,27 +141,29 @@ impl Pending {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
-    /// The size of its event's data.
+    /// The size of the event's data.
     pub bytes: u32,
-    /// By how much a template may make its body larger than that.
+    /// By how many bytes a template may make the body larger than the event's data.
     #[serde(skip_serializing_if = "is_default")]
     pub growth: u32,
-    /// What waiting behind its key costs it.
+    /// What waiting behind its key costs the delivery.
     #[serde(skip_serializing_if = "is_default")]
     pub ordering: Waiting,
-    /// Steps taken along the retry schedule.
+    /// How many steps of the retry schedule the delivery has used.
     #[serde(skip_serializing_if = "is_default")]
     pub spent: u32,
-    /// Leases lost.
+    /// How many of the delivery's leases were lost.
     #[serde(skip_serializing_if = "is_default")]
     pub losses: u32,
-    /// Once it has been sent and has failed: how many successes its webhook had had by its latest failure.
+    /// The webhook's total of successes when this delivery last failed. `None` until the delivery
+    /// has been sent and has failed.
     #[serde(skip_serializing_if = "is_default")]
     pub successes_at_failure: Option<u64>,
-    /// The dispatcher of its latest failure. The next attempt goes to another.
+    /// The dispatcher of the delivery's latest failure. The next attempt avoids it.
     #[serde(skip_serializing_if = "is_default")]
     pub failed_on: Option<DispatcherTag>,
-    /// Whether its first attempt had to wait for its key, its webhook or the pace, and so not for Malote alone.
+    /// Whether the first attempt had to wait for its key, its webhook or the pace. If so, its delay
+    /// is not Malote's alone.
     #[serde(skip_serializing_if = "is_default")]
     pub waited: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -166,20 +173,21 @@ pub struct Progress {
 /// A dispatcher's or a consumer's right to make one attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lease {
-    /// An outcome counts only with this.
+    /// The fencing token. An outcome counts only if it has this token.
     pub token: u32,
     pub at: Time,
     pub timeout_ms: u64,
-    /// The webhook's [`Health::epoch`](super::Health::epoch) when it was granted.
+    /// The webhook's [`Health::epoch`](super::Health::epoch) when the lease was granted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub epoch: u32,
-    /// Who has it, unless that is a consumer.
+    /// The dispatcher that holds the lease. `None` if a consumer holds it.
     #[serde(default, rename = "by")]
     pub dispatcher: Option<DispatcherTag>,
-    /// Whether that dispatcher was suspect, so that this is its probe.
+    /// Whether the dispatcher was suspect, which makes this lease its probe.
     #[serde(default, skip_serializing_if = "is_default")]
     pub to_suspect: bool,
-    /// Under a rate limit: the time by which its request has started, or never will.
+    /// Under a rate limit, the deadline for starting the request. A request that has not started by
+    /// then never will.
     #[serde(default, skip_serializing_if = "is_default")]
     pub starts_by: Option<Time>,
 }
@@ -191,30 +199,32 @@ pub struct Backlog {
     /// The lanes that are not empty. Dropped rows count in none.
     #[serde(skip_serializing_if = "is_default")]
     pub lanes: BTreeMap<Lane, LaneSummary>,
-    /// No row has a lower seq. `None` when there is no row.
+    /// A lower bound on the seqs of all rows. `None` when there is no row.
     #[serde(skip_serializing_if = "is_default")]
     pub floor: Option<Seq>,
-    /// Cancels many rows with one write.
+    /// The latest drop mark, which cancels many rows with one write.
     #[serde(skip_serializing_if = "is_default")]
     pub mark: Option<DropMark>,
-    /// Rows that the mark has cancelled and no sweep has moved to the log yet.
+    /// How many rows the mark has cancelled that no sweep has moved to the log yet.
     #[serde(skip_serializing_if = "is_default")]
     pub dropped: u64,
-    /// Where the sweep for dropped and expired rows goes on.
+    /// The cursor of the sweep for dropped and expired rows, while one is under way.
     #[serde(skip_serializing_if = "is_default")]
     pub sweep_from: Option<Seq>,
-    /// Keys that stalled, and from where their overdue followers have yet to be judged.
+    /// The stalled keys, each with the seq from which its overdue followers have yet to be judged.
     #[serde(skip_serializing_if = "is_default")]
     pub stalls: Vec<(Arc<str>, Seq)>,
     /// The lanes whose retries are being brought forward.
     #[serde(skip_serializing_if = "is_default")]
     pub expedited: BTreeMap<Lane, Expedite>,
-    /// What leases of all its rows would take of dispatchers' bytes, and what those in flight do take.
+    /// How much byte credit leases of all the rows would take.
     #[serde(skip_serializing_if = "is_default")]
     pub bytes: u64,
+    /// How much byte credit the rows in flight take.
     #[serde(skip_serializing_if = "is_default")]
     pub leased_bytes: u64,
-    /// The most text that any row's history has had, in bytes. The more it is, the fewer rows a scan loads.
+    /// The most text that any row's history has had, in bytes. The larger this is, the fewer rows a
+    /// scan loads.
     #[serde(skip_serializing_if = "is_default")]
     pub longest_history: u32,
     /// The first attempts up to this seq have had to wait for the webhook or the pace.
@@ -222,11 +232,11 @@ pub struct Backlog {
     pub waited_through: Option<Seq>,
 }
 
-/// Every retry that was waiting at a time is due from then on.
+/// A marker that makes every retry which was waiting at `since` due from that time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Expedite {
     pub since: Time,
-    /// Where the rows begin that have yet to be looked at.
+    /// The cursor: the rows from this position on have yet to be examined.
     pub from: LanePosition,
 }
 
@@ -234,11 +244,13 @@ pub struct Expedite {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LaneSummary {
     pub count: u64,
-    /// No row stands before this. Scans start here, past the dead index entries that an open snapshot keeps.
+    /// A lower bound on the positions of the lane's rows. Scans start here, past the dead index
+    /// entries that an open snapshot keeps.
     pub from: LanePosition,
 }
 
-/// Every delivery up to a seq is cancelled. Tests are spared, unless the webhook is deleted.
+/// A marker that cancels every delivery up to a seq. Tests are spared, unless the webhook is
+/// deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DropMark {
     pub through: Seq,
@@ -246,53 +258,55 @@ pub struct DropMark {
 }
 
 impl DropMark {
-    /// Whether tests go on.
+    /// Whether the mark leaves test deliveries pending.
     pub fn spares_tests(self) -> bool {
         self.reason != CancelReason::Deleted
     }
 }
 
 impl Backlog {
-    /// The rows in a lane.
+    /// How many rows a lane has.
     pub fn count(&self, lane: Lane) -> u64 {
         self.lanes.get(&lane).map_or(0, |summary| summary.count)
     }
 
-    /// A time before which nothing in the lane is due, unless it is empty.
+    /// A time before which nothing in the lane is due. `None` if the lane is empty.
     pub fn due_from(&self, lane: Lane, now: Time) -> Option<Time> {
         self.lanes
             .get(&lane)
             .map(|summary| lane.due(summary.from.0, now))
     }
 
-    /// The deliveries that are pending, in flight included.
+    /// How many deliveries are pending, including those in flight.
     pub fn pending(&self) -> u64 {
         self.lanes.values().map(|summary| summary.count).sum()
     }
 
-    /// The deliveries that are free to make their first attempt.
+    /// How many deliveries are free to make their first attempt.
     pub fn first_attempts(&self) -> u64 {
         self.count(Lane::Fresh) + self.count(Lane::BulkFresh)
     }
 
-    /// The requests in flight.
+    /// How many requests are in flight.
     pub fn in_flight(&self) -> u32 {
         self.count(Lane::Leased) as u32
     }
 
-    /// Whether a sweep, a stall or the expediting of retries is under way. Each takes turn after turn until it is done.
+    /// Whether a sweep, the judging of a stalled key or the expediting of retries is under way.
+    /// Each can take many turns.
     pub fn has_long_work(&self) -> bool {
         self.sweep_from.is_some() || !self.stalls.is_empty() || !self.expedited.is_empty()
     }
 
-    /// Why the mark cancels this row, if it covers it.
+    /// The drop mark's reason, if the mark covers this row.
     pub fn marks(&self, row: &Pending) -> Option<CancelReason> {
         let covers =
             |mark: &DropMark| row.seq() <= mark.through && !(row.is_test() && mark.spares_tests());
         self.mark.filter(covers).map(|mark| mark.reason)
     }
 
-    /// Why this row is cancelled already, though still in the queue. One in flight is not: it awaits its outcome.
+    /// The reason why this row is already cancelled, though it is still in the queue. A row in
+    /// flight is not cancelled until its outcome arrives.
     pub fn drops(&self, row: &Pending) -> Option<CancelReason> {
         self.marks(row).filter(|_| row.lane != Lane::Leased)
     }

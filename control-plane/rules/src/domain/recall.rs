@@ -8,18 +8,19 @@ use serde::{Deserialize, Serialize};
 
 use super::{Event, Seq, Time, type_matches};
 
-/// The events of a type that were published in a period. No row is marked: whoever sends or shows an event asks.
+/// Selects the events of a type that were published in a period. A recall marks no row, so all code
+/// that sends or shows an event has to check the recalls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recall {
     /// A type, or a family such as `deal.*`.
     pub event_type: String,
     pub since: Time,
-    /// Exclusive.
+    /// The end of the period, exclusive.
     pub until: Time,
 }
 
 impl Recall {
-    /// Whether it covers an event that was published under this seq.
+    /// Whether the recall covers an event that was published under this seq.
     pub fn covers(&self, event_type: &str, published: Seq) -> bool {
         (self.since..self.until).contains(&published.time())
             && type_matches(&self.event_type, event_type)
@@ -31,14 +32,14 @@ impl Recall {
 pub struct Recalls(Arc<[Recall]>);
 
 impl Recalls {
-    /// Whether any covers an event that was published under this seq.
+    /// Whether any recall covers an event that was published under this seq.
     pub fn cover(&self, event_type: &str, published: Seq) -> bool {
         self.0
             .iter()
             .any(|recall| recall.covers(event_type, published))
     }
 
-    /// Whether any covers this event, or the one that it is a copy of.
+    /// Whether any recall covers this event, or the original that it is a copy of.
     pub fn cover_event(&self, event: &Event) -> bool {
         self.cover(&event.event_type, event.published())
     }
@@ -50,15 +51,17 @@ impl FromIterator<Recall> for Recalls {
     }
 }
 
-/// The task of cancelling the pending deliveries of recalled events, and of finding out who may have the events.
+/// The task of cancelling the pending deliveries of recalled events, and of finding out who may
+/// have the events.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RecallTask {
     pub recall: Recall,
-    /// The events that were published up to this seq have been looked at, together with their copies.
+    /// The cursor: the events that were published up to this seq have been examined, together with
+    /// their copies.
     pub after: Seq,
-    /// When the recall was made. What was cancelled before that is another recall's doing.
+    /// When the recall was made. Deliveries that were cancelled earlier belong to another recall.
     pub made_at: Time,
-    /// By the webhooks' ids.
+    /// How far the recalled events got at each webhook, by the webhook's id.
     #[serde(default)]
     pub recipients: BTreeMap<String, Recipient>,
     /// The verdicts that can still change, because a request is in flight.
@@ -67,7 +70,7 @@ pub struct RecallTask {
 }
 
 impl RecallTask {
-    /// A sweep that has yet to begin.
+    /// A task that has yet to begin.
     pub fn new(recall: Recall, made_at: Time) -> Self {
         Self {
             recall,
@@ -86,7 +89,7 @@ pub struct Verdict {
     pub event: Seq,
     /// The webhook's number and id.
     pub webhook: (i32, String),
-    /// The deliveries that the recall has cancelled, those in flight included.
+    /// How many deliveries the recall has cancelled, including those in flight.
     pub cancelled: u64,
     pub reached: Recipient,
 }
@@ -95,11 +98,12 @@ pub struct Verdict {
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Recipient {
-    /// The deliveries that succeeded.
+    /// How many deliveries succeeded.
     pub received: u64,
-    /// The deliveries whose request has not ended.
+    /// How many deliveries have a request that has not ended.
     pub in_flight: u64,
-    /// The events that never succeeded, though a request was, or may have been, written to the receiver.
+    /// How many events never succeeded, though a request was, or may have been, written to the
+    /// receiver.
     pub maybe: u64,
 }
 

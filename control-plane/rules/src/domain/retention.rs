@@ -10,9 +10,10 @@ pub const MIN_RETENTION: Duration = Duration::from_secs(5);
 pub const MAX_RETENTION: Duration = Duration::from_millis(3_650 * DAY);
 /// The retention of a database that is given none.
 pub const DEFAULT_RETENTION_MS: u64 = 15 * DAY;
-/// The same for the audit.
+/// The retention of the audit log in a database that is given none.
 pub const DEFAULT_AUDIT_RETENTION_MS: u64 = 400 * DAY;
-/// Rows that have outlived a default retention by this much show that the installation ran with a longer one.
+/// Rows that have outlived a default retention by this much show that the installation ran with a
+/// longer one.
 pub const DEFAULT_RETENTION_OVERSTAY_MS: u64 = 2 * DAY;
 
 /// For how long a delivery can be read.
@@ -22,7 +23,7 @@ pub struct Retention {
 }
 
 impl Retention {
-    /// That of a policy's tenants, in an installation that has this one.
+    /// The retention for a policy's tenants, where `self` is the installation's retention.
     pub fn under(self, policy: &Policy) -> Self {
         Self {
             ms: policy.retention_ms.map_or(self.ms, |own| own.min(self.ms)),
@@ -34,17 +35,18 @@ impl Retention {
         Seq::first_at(now.minus(self.ms))
     }
 
-    /// When what has this seq is no longer kept.
+    /// When the retention ends for the row with this seq.
     pub fn end_of(self, seq: Seq) -> Time {
         seq.time().plus(self.ms)
     }
 
-    /// The period that one partition covers. It is at most half the grace.
+    /// The period that one partition covers. It is at most half of [`Retention::grace_ms`].
     pub fn partition_ms(self) -> u64 {
         (self.ms / 15).max(10 * SECOND)
     }
 
-    /// Where rows have to be deleted one by one: the time between two passes, which leaves room for a slow one.
+    /// The time between two passes over the rows that have to be deleted one by one. It is a third
+    /// of the grace period, which leaves room for a slow pass.
     pub fn trim_gap_ms(self) -> u64 {
         self.grace_ms() / 3
     }

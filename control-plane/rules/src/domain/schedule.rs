@@ -2,19 +2,20 @@
 
 use super::{Lane, Seq, Time};
 
-/// A time may be too early, which costs a turn that does nothing, but never too late.
+/// The times at which a turn is next needed. A time may be too early, which costs a turn that does
+/// nothing, but must never be too late.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Schedule {
-    /// Work that needs no dispatcher: lost leases, unsent attempts, sweeps.
+    /// When work is due that needs no dispatcher: lost leases, unsent attempts and sweeps.
     pub chore_at: Option<Time>,
-    /// From when something lacks only a dispatcher.
+    /// From when a delivery is waiting only for a dispatcher.
     pub send_at: Option<Time>,
-    /// The same, for a webhook with nothing in flight.
+    /// From when a delivery of a webhook with nothing in flight is waiting only for a dispatcher.
     pub idle_send_at: Option<Time>,
 }
 
 impl Schedule {
-    /// The earlier of each time.
+    /// Merges two schedules, taking the earlier time for each field.
     pub fn earliest(self, other: Self) -> Self {
         Self {
             chore_at: Time::earliest(self.chore_at, other.chore_at),
@@ -28,13 +29,16 @@ impl Schedule {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct WebhookSchedule {
     pub times: Schedule,
-    /// Set if it has a first attempt that lacks only the pace and a dispatcher. `times` leave that one out.
+    /// Set if the webhook has a first attempt that waits only for the pace and a dispatcher.
+    /// `times` does not cover that attempt.
     pub pace_rank: Option<PaceRank>,
-    /// From when something lacks only a consumer. No turn is due for that: a consumer brings its own.
+    /// From when a delivery is waiting only for a consumer. This makes no turn due, since each pull
+    /// runs its own turn.
     pub pull_at: Option<Time>,
 }
 
-/// Where a first attempt stands in its tenant's pace: in the order of publishing, with bulk after all the rest.
+/// Where a first attempt stands in its tenant's pace: in the order of publishing, with bulk after
+/// all the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PaceRank(pub i64);
 

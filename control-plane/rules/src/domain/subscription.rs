@@ -8,21 +8,24 @@ use super::{Filter, LazyJson, NewEvent, Version, WebhookNo};
 #[derive(Debug)]
 pub struct Subscription {
     pub webhook: WebhookNo,
-    /// Each is a type (`deal.won`), or covers all that begin with what is before its star (`deal.*`, `*`).
+    /// Patterns of event types. A pattern is an exact type (`deal.won`), or a prefix followed by a
+    /// star (`deal.*`, `*`).
     pub event_types: Vec<String>,
     pub filter: Option<Filter>,
 }
 
-/// All of a tenant's, indexed by type, so that matching an event looks only at those that name its type.
+/// All of a tenant's subscriptions, indexed by event type. Matching an event looks only at the
+/// subscriptions that cover its type.
 #[derive(Debug, Default)]
 pub struct Subscriptions {
     /// `None` if there is no such tenant.
     version: Option<Version>,
-    /// In the order of their webhooks.
+    /// The subscriptions, sorted by webhook.
     all: Vec<Arc<Subscription>>,
-    /// The position in `all` of each pattern, and its position in that subscription, in the order of [`Pattern`].
+    /// One entry for each pattern, sorted by [`Pattern`]: the position of its subscription in
+    /// `all`, and its position in that subscription's `event_types`.
     index: Vec<(u32, u32)>,
-    /// The lengths that the patterns with a star have without it.
+    /// The distinct lengths of the prefixes in patterns with a star.
     prefix_lengths: Vec<usize>,
     filters: usize,
     bytes: usize,
@@ -72,17 +75,18 @@ impl Subscriptions {
         }
     }
 
-    /// The version of the tenant's webhooks that these are of; `None` if there is no such tenant.
+    /// The version of the tenant's webhooks that the index was built from. `None` if there is no
+    /// such tenant.
     pub fn version(&self) -> Option<Version> {
         self.version
     }
 
-    /// All, in the order of their webhooks.
+    /// All subscriptions, sorted by webhook.
     pub fn all(&self) -> &[Arc<Subscription>] {
         &self.all
     }
 
-    /// About how much memory they take.
+    /// About how much memory the subscriptions take.
     pub fn bytes(&self) -> usize {
         self.bytes
     }
@@ -108,7 +112,8 @@ impl Subscriptions {
             .collect()
     }
 
-    /// About how long [`Subscriptions::subscribers`] takes, in units of one filter on a small event.
+    /// About how long [`Subscriptions::subscribers`] takes, in units of one filter on a small
+    /// event.
     pub fn cost(&self, event: &NewEvent) -> usize {
         let reading = if self.filters > 0 {
             event.data.len() / 64
@@ -122,7 +127,7 @@ impl Subscriptions {
                 .sum::<usize>()
     }
 
-    /// The stretches of the index whose patterns cover a type.
+    /// The slices of the index whose patterns cover an event type.
     fn naming<'a>(&'a self, event_type: &'a str) -> impl Iterator<Item = &'a [(u32, u32)]> {
         let prefixes = self
             .prefix_lengths

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Amount, DailyUsage, Pace, Policy, Recalls, Schedule, Seq, Time};
 
-/// The webhooks of a tenant, unless its plan says.
+/// The most webhooks that a tenant may have, unless its plan sets another limit.
 pub const DEFAULT_ENDPOINTS: i32 = 100;
 
-/// Names one state of some configuration. It is random rather than counted, so that none is handed out twice after a
-/// rollback or a restore.
+/// Identifies one state of some configuration. It is random rather than counted, so that no version
+/// is handed out twice after a rollback or a restore.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Version(pub i64);
 
@@ -20,22 +20,22 @@ pub struct Version(pub i64);
 pub struct TenantConfig {
     pub policy: Arc<Policy>,
     pub policy_version: Version,
-    /// Whether its plan has webhooks, and an endpoint limit above 0.
+    /// Whether the tenant's plan includes webhooks, with an endpoint limit above 0.
     pub plan_has_webhooks: bool,
-    /// Changes with any of its webhooks.
+    /// A version that changes whenever any of the tenant's webhooks does.
     pub webhooks_version: Version,
     pub recalls: Recalls,
 }
 
 impl TenantConfig {
-    /// The version of what applies to all its webhooks.
+    /// The version of the tenant's terms: the policy and the plan, which apply to all its webhooks.
     pub fn terms(&self) -> Version {
         Version::of_terms(self.policy_version, self.plan_has_webhooks)
     }
 }
 
 impl Version {
-    /// A new one.
+    /// A new random version.
     pub fn random() -> Self {
         Self(fastrand::i64(0..))
     }
@@ -55,19 +55,21 @@ impl Version {
 pub struct TenantState {
     /// The highest seq handed out.
     pub last_seq: Seq,
-    /// `None` while it is idle or has no pace.
+    /// The running pace window. `None` while the tenant is idle or has no pace.
     pub pace: Option<PaceWindow>,
-    /// No later than that of any of its webhooks.
+    /// The tenant's schedule, which is no later than the schedule of any of its webhooks.
     pub schedule: Schedule,
     pub totals: Totals,
-    /// Of the last day on which it used anything.
+    /// The usage of the last day on which the tenant used anything.
     pub usage: DailyUsage,
-    /// The [terms](TenantConfig::terms) that all its webhooks have followed. `None` before its first turn.
+    /// The [terms](TenantConfig::terms) that were last applied to all of the tenant's webhooks.
+    /// `None` before its first turn.
     pub reviewed: Option<Version>,
 }
 
 impl TenantState {
-    /// Whether a turn has to load all its webhooks, for them to follow a new policy or plan.
+    /// Whether a turn has to load all of the tenant's webhooks, to apply a new policy or plan to
+    /// them.
     pub fn needs_review(&self, terms: Version) -> bool {
         self.reviewed != Some(terms)
     }
@@ -77,9 +79,10 @@ impl TenantState {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Totals {
     pub in_flight: Amount,
-    /// Those with first attempts that keep the pace's windows following one another.
+    /// How many webhooks have first attempts waiting for the pace. While any has, each pace window
+    /// starts as the previous one ends.
     pub awaiting_pace: u32,
-    /// Those with a first attempt that lacks only the pace and a dispatcher.
+    /// How many webhooks have a first attempt that waits only for the pace and a dispatcher.
     pub paced: u32,
 }
 
@@ -110,11 +113,12 @@ impl Sub for Totals {
 /// The running window of a tenant's pace.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PaceWindow {
-    /// The pace under which it began.
+    /// The pace under which the window began.
     pub pace: Pace,
     pub start: Time,
-    /// First attempts made in it.
+    /// How many first attempts were made in the window.
     pub used: u32,
-    /// Whether it inherited a backlog, which leaves evenly spaced instead of at once.
+    /// Whether the window inherited a backlog. Its first attempts are then evenly spaced instead of
+    /// sent in a burst.
     pub spaced: bool,
 }

@@ -1,4 +1,4 @@
-//! Moments, in milliseconds.
+//! Points in time, in milliseconds.
 
 use std::fmt;
 
@@ -13,7 +13,8 @@ pub const HOUR: u64 = 60 * MINUTE;
 /// A day, in milliseconds.
 pub const DAY: u64 = 24 * HOUR;
 
-/// Milliseconds since the Unix epoch. Schedules and leases take theirs from the database's clock.
+/// Milliseconds since the Unix epoch. The times in schedules and leases come from the database's
+/// clock.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -30,7 +31,7 @@ impl Time {
         Self(self.0.saturating_sub_unsigned(ms))
     }
 
-    /// The milliseconds from `earlier` to this time, or 0 if it is not earlier.
+    /// The milliseconds from `earlier` to this time, or 0 if `earlier` is in fact later.
     pub fn since(self, earlier: Self) -> u64 {
         self.0.saturating_sub(earlier.0).try_into().unwrap_or(0)
     }
@@ -44,7 +45,7 @@ impl Time {
 /// RFC 3339 in UTC, always with milliseconds.
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Through civil time, because jiff's instants end some hours before the year 9999 does.
+        // This uses civil time, because jiff's timestamps end some hours before the year 9999 does.
         let epoch = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0);
         write!(
             f,

@@ -19,7 +19,7 @@ impl Day {
     }
 }
 
-/// As `2026-11-30`.
+/// Formats the day as `2026-11-30`.
 impl fmt::Display for Day {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let start = Time(self.0.saturating_mul(DAY as i64)).to_string();
@@ -27,10 +27,10 @@ impl fmt::Display for Day {
     }
 }
 
-/// Counts of a tenant's traffic, tests aside.
+/// Counts of a tenant's traffic, not including tests.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Usage {
-    /// Those that got a delivery when they were published.
+    /// The events that got a delivery when they were published.
     pub events: u64,
     pub deliveries: u64,
     pub attempts: u64,
@@ -59,7 +59,8 @@ pub struct DailyUsage {
 }
 
 impl DailyUsage {
-    /// Adds what was used now, and returns the earlier day that this closes. A day never reopens, whatever the clock does.
+    /// Adds `used` to the current day. If a new day has begun, returns the previous day's usage. A
+    /// closed day never reopens, even if the clock steps back.
     pub fn count(&mut self, used: Usage, now: Time) -> Option<Self> {
         if used == Usage::default() {
             return None;

@@ -1,4 +1,4 @@
-//! One subscription of a tenant, and how it is faring.
+//! The state that turns keep for a webhook: its pause, breaker, health and statistics.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Backlog, DispatcherTag, HOUR, Seq, Time, WebhookSchedule, is_default};
 
-/// A webhook's `max_concurrency`.
+/// The allowed values of a webhook's `max_concurrency`.
 pub const MAX_CONCURRENCY: RangeInclusive<u32> = 1..=10_000;
-/// The keys that may be confined to one webhook.
+/// The most API keys that may be confined to one webhook.
 pub const KEYS_PER_WEBHOOK: usize = 50;
-/// The requests in a row that must have failed for a webhook to count as failing.
+/// How many requests in a row must have failed for a webhook to count as failing.
 const FAILING_REQUESTS: u32 = 3;
 
 /// What turns keep about a webhook. A new webhook starts from the default.
@@ -35,7 +35,7 @@ pub struct WebhookState {
     pub reach: Reach,
     #[serde(skip_serializing_if = "is_default")]
     pub starts: Starts,
-    /// It is stored in columns of its own, which only turns read.
+    /// The schedule is stored in columns of its own, which only turns read.
     #[serde(skip)]
     pub schedule: WebhookSchedule,
 }
@@ -58,16 +58,17 @@ pub enum PauseReason {
     Manual,
 }
 
-/// A pause that ends by itself. The default is closed.
+/// The state of a webhook's circuit breaker. The default is closed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Breaker {
-    /// Failures in a row that count toward opening it.
+    /// How many failures in a row count toward opening the breaker.
     pub streak: u32,
-    /// Answers with a status to give up on, since the last success. They never open it, but the tenant is told.
+    /// How many answers since the last success had a status that the policy gives up on. They never
+    /// open the breaker, but the tenant is notified.
     #[serde(skip_serializing_if = "is_default")]
     pub rejections: u32,
-    /// While it is not closed: when the cooldown ends, or ended.
+    /// When the cooldown ends, or ended. `None` while the breaker is closed.
     pub retry_at: Option<Time>,
     /// The delivery that is in flight as the probe.
     pub probe: Option<Seq>,
@@ -89,35 +90,40 @@ pub struct Health {
     /// Requests in a row that failed, in whatever way.
     #[serde(skip_serializing_if = "is_default")]
     pub failed_requests: u32,
-    /// When the first of those began, and the last of them, without its receiver's words.
+    /// When the first of the `failed_requests` began, and the last of them without its response
+    /// excerpt.
     #[serde(skip_serializing_if = "is_default")]
     pub failures: Option<(Time, Attempt)>,
-    /// The first failed attempt since the last success, moved later by all the time since in which nothing was pending.
+    /// When the first attempt since the last success failed. The time is moved later by every
+    /// period in which nothing was pending.
     #[serde(skip_serializing_if = "is_default")]
     pub failing_since: Option<Time>,
-    /// While `failing_since` is set and nothing is pending: since when nothing has been.
+    /// Since when nothing has been pending. It is kept only while `failing_since` is set.
     #[serde(skip_serializing_if = "is_default")]
     pub idle_since: Option<Time>,
-    /// Successes ever.
+    /// How many successes the webhook has ever had.
     pub successes: u64,
-    /// Goes up with each new URL, template and reactivation. Outcomes of an earlier epoch say nothing about the
-    /// webhook.
+    /// A counter that goes up with each new URL, new template and reactivation. Outcomes from an
+    /// earlier epoch do not count toward the webhook's health.
     #[serde(skip_serializing_if = "is_default")]
     pub epoch: u32,
-    /// The versions of the URL and of the template that this record is about.
+    /// The version of the URL that this record is about.
     #[serde(skip_serializing_if = "is_default")]
     pub url_version: i32,
+    /// The tag of the template that this record is about.
     #[serde(skip_serializing_if = "is_default")]
     pub template: Option<i32>,
 }
 
 impl Health {
-    /// The one definition of a failing webhook, whatever its policy and its breaker: its last requests all failed.
+    /// The one definition of a failing webhook, whatever its policy and its breaker: its last
+    /// requests all failed.
     pub fn is_failing(&self) -> bool {
         self.failed_requests >= FAILING_REQUESTS
     }
 
-    /// Stops the clock of a pause by time while nothing is pending, and lets it run again when something is.
+    /// Stops the clock for `pause_after_failing_ms` while nothing is pending, and restarts it when
+    /// something is.
     pub fn note_pending(&mut self, any_pending: bool, now: Time) {
         let idle_since = self.idle_since.take();
         let Some(failing_since) = &mut self.failing_since else {
@@ -137,23 +143,24 @@ impl Health {
 pub struct Reach {
     /// The dispatcher that last got an answer.
     pub reached_by: Option<DispatcherTag>,
-    /// The requests since that got none.
+    /// The requests since the last answer that got none.
     #[serde(skip_serializing_if = "is_default")]
     pub misses: Option<Misses>,
-    /// The dispatcher that was last found at fault here, until it gets an answer.
+    /// The dispatcher that was last blamed for missing this receiver. It is cleared when that
+    /// dispatcher gets an answer.
     #[serde(skip_serializing_if = "is_default")]
     pub blamed: Option<DispatcherTag>,
-    /// Until when it counts as answering quickly.
+    /// Until when the receiver counts as answering quickly.
     pub quick_until: Option<Time>,
 }
 
 /// Requests in a row that got no answer.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Misses {
-    /// Set while all are one dispatcher's.
+    /// The dispatcher that made all of the requests, if only one did.
     pub only_by: Option<DispatcherTag>,
     pub count: u32,
-    /// When the first was leased.
+    /// When the first of the requests was leased.
     pub since: Time,
 }
 
@@ -168,9 +175,9 @@ impl Reach {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Starts {
-    /// How many have started, or will have, by each time.
+    /// For each time, how many requests are counted as starting by then.
     pub by: BTreeMap<i64, u32>,
-    /// How often the time that a request has to start in is doubled.
+    /// How many times the allowance for starting a request is currently doubled.
     #[serde(skip_serializing_if = "is_default")]
     pub doublings: u8,
 }
@@ -181,11 +188,11 @@ pub struct Starts {
 pub struct Expired {
     /// How many the tenant has yet to be told of.
     pub untold: u64,
-    /// When it was last told.
+    /// When the tenant was last told.
     pub told_at: Option<Time>,
 }
 
-/// Sent attempts by the hour, for a day.
+/// Hourly counts of sent attempts, for the last 24 hours.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stats {
     /// The hour of the last element of `counts`, from the Unix epoch.

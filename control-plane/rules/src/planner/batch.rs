@@ -9,30 +9,32 @@ use crate::decisions::{Answer, Changes, Input, Settings};
 use crate::domain::{Amount, Schedule, TenantId};
 use crate::planner::timing::WAITING_TURN_TIMEOUT;
 
-/// The light turns that a replica runs at once on one node.
+/// How many light turns a replica runs at once on one database node.
 const LIGHT_TURNS: usize = 2;
-/// The rows of a light turn's inputs, and likewise those that it loads in a round, and the attempts that it starts.
+/// The most rows of input that a light turn takes. The same number bounds the rows that it loads in
+/// one round, and the attempts that it starts.
 const LIGHT_TURN_ROWS: usize = 256;
-/// The heavy turns that a replica runs at once on one node.
+/// How many heavy turns a replica runs at once on one database node.
 const HEAVY_TURNS: usize = 2;
-/// The rows of events after which a heavy turn takes no further batch.
+/// A heavy turn takes no further batch of events once it has this many rows of events.
 const TURN_ROWS: usize = 1000;
-/// The waiting turns that a replica runs at once on one node.
+/// How many waiting turns a replica runs at once on one database node.
 const WAITING_TURNS: usize = 2;
 
-/// The kinds of turn. Each has its own connections, so none waits for one of another kind.
+/// The kinds of turn. Each kind has its own connections, so a turn never waits for a turn of
+/// another kind.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
-    /// Short, for tenants with little to do. It gives each only a small share.
+    /// A short turn for tenants with little to do. It gives each tenant only a small share.
     Light,
-    /// For large batches, large events, backlogs and sweeps.
+    /// A turn for large batches, large events, backlogs and sweeps.
     Heavy,
-    /// It waits for its locks, where the others skip a tenant that is locked.
+    /// A turn that waits for its locks. The other kinds skip a tenant that is locked.
     Waiting,
 }
 
 impl Kind {
-    /// How many a replica runs at once on one node.
+    /// How many turns of this kind a replica runs at once on one database node.
     pub const fn at_once(self) -> usize {
         match self {
             Self::Light => LIGHT_TURNS,
@@ -41,12 +43,12 @@ impl Kind {
         }
     }
 
-    /// How long it waits for a lock, if at all.
+    /// How long a turn of this kind waits for a lock. `None` if it skips locked tenants.
     pub fn patience(self) -> Option<Duration> {
         (self == Self::Waiting).then_some(WAITING_TURN_TIMEOUT)
     }
 
-    /// Its settings, given those of a heavy turn.
+    /// The settings for a turn of this kind, derived from the settings for a heavy turn.
     pub fn settings(self, heavy: Settings) -> Settings {
         match self {
             Self::Light => Settings {
@@ -58,8 +60,9 @@ impl Kind {
         }
     }
 
-    /// Whether a turn with this load has room for more. Events and outcomes never crowd each other out, and what is
-    /// larger than a turn gets one of its own.
+    /// Whether a turn that already has `load` can take `more`. A heavy turn limits events and
+    /// outcomes separately, so neither crowds out the other. An empty heavy turn takes a submission
+    /// of any size.
     pub(super) fn has_room(self, load: Load, more: Load) -> bool {
         match self {
             Self::Light => load.weight() + more.weight() <= LIGHT_TURN_ROWS,
@@ -77,15 +80,16 @@ pub struct Batch<W> {
     /// The tenants that no other turn of this replica takes until the batch has ended.
     pub(super) claimed: Vec<TenantId>,
     pub(super) part: Part<W>,
-    /// After a failure: the halves that have yet to be tried.
+    /// The halves that were split off after a fault, and have yet to be tried.
     pub(super) later: Vec<Part<W>>,
+    /// True until the batch's first transaction ends. Only until then may new submissions join.
     pub(super) is_whole: bool,
 }
 
 /// What one transaction is to do.
 pub(super) struct Part<W> {
     pub submissions: Vec<Submission<W>>,
-    /// Those of the submissions, and others with work due.
+    /// The submissions' tenants, plus tenants that only have work due.
     pub tenants: Vec<TenantId>,
 }
 
@@ -95,7 +99,7 @@ impl<W> Batch<W> {
         &self.part.tenants
     }
 
-    /// Whether a fault would lead to trying each half of it, rather than fail it.
+    /// Whether the batch can be bisected after a fault. If it cannot, the fault fails it.
     pub fn is_divisible(&self) -> bool {
         let Part {
             submissions,
@@ -125,7 +129,7 @@ impl<W> Part<W> {
         load
     }
 
-    /// Moves half of it to a new part.
+    /// Moves half of the work to a new part.
     pub fn split_off(&mut self) -> Self {
         if self.submissions.is_empty() {
             return Self {
@@ -156,9 +160,9 @@ impl<W> Part<W> {
 /// The tenants of a batch that its turn left out.
 #[derive(Default)]
 pub struct Skipped {
-    /// Somebody else had their locks.
+    /// The tenants whose locks another transaction held.
     pub locked: BTreeSet<TenantId>,
-    /// They proved too large for a light turn.
+    /// The tenants whose work proved too large for a light turn.
     pub too_large: BTreeSet<TenantId>,
 }
 
@@ -175,7 +179,8 @@ pub struct Progress {
     pub(super) tenant: TenantId,
     pub(super) schedule: Schedule,
     pub(super) in_flight: Amount,
-    /// Whether it has deliveries that may be waiting for an outcome.
+    /// Whether the tenant has deliveries that may be waiting for an outcome to free a slot or a
+    /// key.
     pub(super) has_waiting: bool,
     pub(super) used_share: bool,
     pub(super) changed: bool,
@@ -198,18 +203,18 @@ impl From<&Changes> for Progress {
 
 /// How a turn ended.
 pub enum Ending<E> {
-    /// With an answer for each of [`Batch::inputs`].
+    /// The turn committed. `answers` has one entry for each of [`Batch::inputs`].
     Committed {
         answers: Vec<Answer>,
         skipped: Skipped,
         progress: Vec<Progress>,
     },
-    /// It waited for its locks in vain.
+    /// The turn did not get its locks in time.
     TimedOut,
-    /// It certainly did nothing, and can be tried again.
+    /// The turn certainly changed nothing, so it can be tried again.
     RolledBack,
-    /// The database is in trouble. The commit may have gone through.
+    /// The database or the connection failed. The commit may have gone through.
     Unavailable(E),
-    /// Some input or stored row is at fault.
+    /// The turn failed because of one of its inputs, or because of a stored row.
     Faulted(E),
 }

@@ -1,4 +1,5 @@
-//! The database's clock as a replica knows it between two readings, and whether the replica was lately away.
+//! Estimates the database's clock between two readings, and detects outages from the gaps between
+//! readings.
 
 use std::time::{Duration, Instant};
 
@@ -6,22 +7,24 @@ use crate::decisions::Recovery;
 use crate::domain::{SECOND, Time};
 use crate::planner::timing::STREAM_SILENCE;
 
-/// A replica that has not heard from its database for this long, or has just started, was away.
+/// A gap between two readings that is longer than this counts as an outage. So does the start of
+/// the replica.
 const OUTAGE: Duration = Duration::from_secs(2);
-/// For how long after that no older lease runs out. Within it a dispatcher has found a replica and reported.
+/// After an outage, leases that were granted earlier do not expire for this long. That gives
+/// dispatchers time to find a replica and report their outcomes.
 const RECOVERY_MS: u64 = 5 * SECOND;
 
-/// What the database said at some moment.
+/// The database's time and the state of the hold, as one statement read them.
 #[derive(Clone, Copy, Debug)]
 pub struct Reading {
     pub now: Time,
-    /// An instant that was no earlier.
+    /// The replica's own clock at or after the moment of the reading.
     pub by: Instant,
     /// Whether operators hold the fleet.
     pub held: bool,
 }
 
-/// The latest reading.
+/// The database's clock, extrapolated from the latest reading.
 #[derive(Default)]
 pub struct Clock {
     latest: Option<Reading>,
@@ -29,9 +32,11 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// Takes a reading. The first, and the first after a gap, begin a recovery.
+    /// Records a reading. The first reading, and the first after an outage, start a recovery
+    /// period.
     pub fn observe(&mut self, reading: Reading) {
-        // A reading that was on its way when the replica froze is older than it seems. The next one shows the gap.
+        // If the replica froze while a reading was on its way, that reading is older than it seems.
+        // The database's time in the next reading then reveals the gap.
         let gap = |latest: Reading| {
             (reading.by - latest.by).max(Duration::from_millis(reading.now.since(latest.now)))
         };
@@ -51,7 +56,8 @@ impl Clock {
         self.recovery
     }
 
-    /// Whether the database has not been read for so long that dispatchers should look for another replica.
+    /// Whether the database has not been read for so long that dispatchers should look for another
+    /// replica.
     pub fn is_cut_off(&self, now: Instant) -> bool {
         self.latest
             .is_some_and(|latest| now > latest.by + STREAM_SILENCE)
@@ -62,14 +68,15 @@ impl Clock {
         self.latest.is_some_and(|latest| latest.held)
     }
 
-    /// The database's time at an instant. It errs early, so that what seems due is.
+    /// The database's time at an instant. The estimate errs early, so work that seems due really is
+    /// due.
     pub fn time(&self, at: Instant) -> Time {
         self.latest.map_or(Time(0), |latest| {
             latest.now.plus((at - latest.by).as_millis() as u64)
         })
     }
 
-    /// The instant, from `now` on, at which it is this time.
+    /// The instant at which the database's clock will show `time`, or `now` if it already has.
     pub fn instant(&self, time: Time, now: Instant) -> Instant {
         now + Duration::from_millis(time.since(self.time(now)))
     }

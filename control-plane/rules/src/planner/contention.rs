@@ -1,7 +1,9 @@
-//! Tenants whose rows somebody else has locked: another replica's turn, a change by hand, or a replica that is frozen.
+//! Tracks lock conflicts: tenants whose row is locked by another replica's turn, by a change made
+//! by hand, or by a frozen replica.
 //!
-//! Turns skip a locked tenant, and leave it alone for a little longer after each miss. That is enough unless the other
-//! side takes one turn after another, so every few misses a turn apart waits in line for the lock.
+//! A turn skips a locked tenant, and the planner retries it with exponential backoff. A replica
+//! that runs one turn after another could starve this one that way, so after every few conflicts
+//! the tenant gets a waiting turn, which queues for the lock.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
@@ -9,20 +11,20 @@ use std::time::{Duration, Instant};
 use crate::domain::TenantId;
 use crate::planner::timing::{LONGEST_LOCK_BACKOFF, UNCONFIRMED};
 
-/// After every so many misses, a turn waits for the lock.
+/// A tenant gets a waiting turn after every this many lock conflicts in a row.
 const MISSES_PER_WAIT: u32 = 3;
 
 /// The tenants that were locked when a turn last tried.
 #[derive(Default)]
 pub struct Contention {
-    /// How often in a row, and until when it is left alone.
+    /// For each tenant: its lock conflicts in a row, and when its backoff ends.
     misses: BTreeMap<TenantId, (u32, Instant)>,
-    /// Those that are due a waiting turn.
+    /// The tenants that are due a waiting turn.
     to_wait_for: BTreeSet<TenantId>,
 }
 
 impl Contention {
-    /// Notes that a tenant was found locked.
+    /// Records a lock conflict, and doubles the tenant's backoff.
     pub fn miss(&mut self, tenant: &TenantId, now: Instant) {
         let misses = self.misses.get(tenant).map_or(0, |(misses, _)| *misses) + 1;
         let backoff =
@@ -33,7 +35,7 @@ impl Contention {
         }
     }
 
-    /// Notes that a tenant's lock was had.
+    /// Forgets a tenant's conflicts, because a turn got its lock.
     pub fn clear(&mut self, tenant: &TenantId) {
         self.misses.remove(tenant);
         self.to_wait_for.remove(tenant);
@@ -52,14 +54,14 @@ impl Contention {
         self.misses.contains_key(tenant)
     }
 
-    /// Whether a tenant is being left alone.
+    /// Whether a tenant's backoff is still running.
     pub fn backs_off(&self, tenant: &TenantId, now: Instant) -> bool {
         self.misses
             .get(tenant)
             .is_some_and(|(_, until)| now < *until)
     }
 
-    /// When the first that is being left alone may be tried again.
+    /// When the next backoff ends.
     pub fn next_at(&self, now: Instant) -> Option<Instant> {
         self.misses
             .values()

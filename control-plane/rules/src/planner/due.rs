@@ -1,6 +1,7 @@
 //! Tenants whose work is due, or will be before the next poll.
 //!
-//! This is only a hint, from the poll and from this replica's own turns. The schedules in the database are the truth.
+//! These are only hints, from the poll and from this replica's own turns. The schedules in the
+//! database are authoritative.
 
 use std::time::Instant;
 
@@ -16,21 +17,22 @@ use crate::planner::timing::{IDLE_POLL_INTERVAL, UNCONFIRMED};
 #[derive(Default)]
 pub struct Due(HashMap<TenantId, Entry>);
 
-/// What is known of one.
+/// What the replica knows about one due tenant.
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub schedule: Schedule,
     pub in_flight: Amount,
-    /// Whether its work is known to be more than a light turn's share.
+    /// Whether the tenant's work is known to exceed its share of a light turn.
     pub heavy: bool,
-    /// Set after a turn that got nowhere, so that the next does not follow at once.
+    /// The tenant gets no turn for due work before this instant. It lies ahead after a turn that
+    /// made no progress, so that turns do not spin.
     pub not_before: Instant,
-    /// When the database last confirmed it.
+    /// When a poll or a turn last confirmed this entry.
     pub seen_at: Instant,
 }
 
 impl Entry {
-    /// A tenant's schedule as it has just been read.
+    /// An entry for a schedule that has just been read.
     pub fn new(schedule: Schedule, in_flight: Amount, now: Instant) -> Self {
         Self {
             schedule,
@@ -41,7 +43,7 @@ impl Entry {
         }
     }
 
-    /// From when a turn would get something done.
+    /// The earliest time at which a turn could do something for the tenant.
     fn at(&self, clock: &Clock, credit: &Credit) -> Option<Time> {
         let send_at = (!clock.is_held())
             .then(|| credit.send_at(&self.schedule, self.in_flight))
@@ -51,9 +53,10 @@ impl Entry {
 }
 
 impl Due {
-    /// Adds what a poll found. It may be older than what a turn has noted, so it only ever makes things earlier.
+    /// Adds what a poll found. A poll's result may be older than what a turn has reported, so it
+    /// only ever moves times earlier.
     pub fn merge(&mut self, found: Vec<(TenantId, Schedule, Amount)>, now: Instant) {
-        // What no poll confirms has been done by another replica.
+        // If polls have stopped finding a tenant, another replica has done its work.
         self.0
             .retain(|_, entry| now < entry.seen_at.max(entry.not_before) + UNCONFIRMED);
         for (tenant, schedule, in_flight) in found {
@@ -84,7 +87,8 @@ impl Due {
         self.0.remove(tenant);
     }
 
-    /// Whether a tenant's next turn has to be a heavy one. One that has much in flight and more to send has a backlog.
+    /// Whether a tenant's next turn has to be a heavy one. A tenant with many requests in flight
+    /// and more to send is assumed to have a backlog.
     pub fn is_heavy(&self, tenant: &TenantId) -> bool {
         let has_backlog = |entry: &Entry| {
             entry.schedule.send_at.is_some() && entry.in_flight.slots > LIGHT_SHARE_ROWS as u64
@@ -94,7 +98,8 @@ impl Due {
             .is_some_and(|entry| entry.heavy || has_backlog(entry))
     }
 
-    /// Up to `most` of the suitable tenants that have work now: those with the fewest in flight, and then due longest.
+    /// Up to `most` tenants that have work due now and pass `suits`. Tenants with the fewest
+    /// requests in flight are preferred, and then those that have been due longest.
     pub fn first(
         &self,
         most: usize,

@@ -1,8 +1,11 @@
-//! Which outcomes are in a hurry.
+//! Decides which outcomes may wait for a turn that they can share.
 //!
-//! At a low rate a turn costs far more than the rows in it. A success that no delivery waits for therefore lingers, and
-//! goes with its tenant's next turn, with other outcomes, or after half its time with any light turn. What waits is known
-//! from this replica's own turns, so a delivery that another replica has just put behind it waits out the linger.
+//! At a low rate a turn costs far more than the rows in it. A success that no delivery waits for
+//! therefore lingers. It joins its tenant's next turn, or a turn that has other outcomes, or, once
+//! half of the linger has passed, any light turn.
+//!
+//! A replica knows which tenants have waiting deliveries only from its own turns. A delivery that
+//! another replica has just queued behind the success may therefore wait for the whole linger.
 
 use std::time::{Duration, Instant};
 
@@ -12,25 +15,28 @@ use super::inbox::Submission;
 use crate::domain::TenantId;
 use crate::planner::timing::OUTCOME_LINGER;
 
-/// For how long a tenant's outcomes do not, after a turn has left deliveries of it waiting.
+/// After a turn leaves a tenant's deliveries waiting, its successes are recorded at once for this
+/// long, since each may free a slot or a key.
 const HASTE: Duration = Duration::from_secs(2);
 
-/// The tenants that a turn has lately left with deliveries waiting, and when.
+/// The tenants whose successes must not linger, each with the instant at which a turn last left its
+/// deliveries waiting.
 #[derive(Default)]
 pub struct Haste(HashMap<TenantId, Instant>);
 
 impl Haste {
-    /// Notes that a tenant has deliveries waiting.
+    /// Stops a tenant's successes from lingering, because it has deliveries waiting.
     pub fn note(&mut self, tenant: &TenantId, now: Instant) {
         self.0.insert(tenant.clone(), now);
     }
 
-    /// Forgets the tenants for which no turn has said so for a while. Beside a request that slow, the linger is nothing.
+    /// Lets a tenant's successes linger again once its suspension has passed. If a request has
+    /// taken that long, the linger adds little to it.
     pub fn forget_old(&mut self, now: Instant) {
         self.0.retain(|_, noted| now < *noted + HASTE);
     }
 
-    /// Until when a submission needs no turn of its own, if it needs none now.
+    /// When a submission's linger ends. `None` if the submission needs a turn now.
     pub fn lingers_until<W>(&self, submission: &Submission<W>, now: Instant) -> Option<Instant> {
         let until = submission.since + OUTCOME_LINGER;
         let lingers = submission.only_successes && now < until;

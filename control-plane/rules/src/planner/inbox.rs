@@ -11,61 +11,65 @@ use crate::decisions::weight::{WEBHOOK_ROWS, weight};
 use crate::decisions::{Answer, Fate, Input, Outcome};
 use crate::domain::TenantId;
 
-/// About how long a row takes, for putting a tenant's events back behind other tenants'.
+/// About how long a turn spends on one row. Fair queueing uses this to estimate how long a tenant's
+/// waiting events will take.
 const ROW_TIME: Duration = Duration::from_micros(50);
-/// The events that may wait for a turn. One tenant may have half.
+/// The most events that may wait for a turn. One tenant may have half of them.
 const INBOX_EVENTS: usize = 40_000;
-/// Their bytes, likewise.
+/// The most bytes of events that may wait for a turn. One tenant may have half of them.
 const INBOX_BYTES: usize = 48 << 20;
-/// The outcomes that may wait, in room of their own.
+/// The most outcomes that may wait for a turn. They do not count against the limits on events.
 const INBOX_OUTCOMES: usize = 200_000;
 
-/// An input, and who waits for it.
+/// An input for a turn, and the caller that waits for its answer.
 pub struct Submission<W> {
     pub input: Input,
     pub waiter: W,
-    /// Its tenants in order, each with its part of the load.
+    /// The input's tenants, sorted by id, each with its part of the load.
     parts: Vec<(TenantId, Load)>,
     pub(super) load: Load,
-    /// Whether it has nothing but outcomes of requests that succeeded.
+    /// Whether the input consists only of outcomes of requests that succeeded.
     pub(super) only_successes: bool,
     pub(super) since: Instant,
-    /// As of when its outcomes tell their age.
+    /// The instant up to which its outcomes' `age_ms` has been counted.
     aged_at: Instant,
-    /// Its place in the inbox.
+    /// The submission's key in the inbox.
     place: QueuePosition,
-    /// Set after a turn with it has failed.
+    /// No turn takes the submission before this instant. It lies ahead after a failed turn.
     pub(super) not_before: Instant,
-    /// Set once it has found one of its several tenants in a turn. From then on it reserves them all.
+    /// Whether the submission reserves all its tenants. It does once it has found one of several
+    /// tenants busy in another turn.
     pub(super) reserves: bool,
-    /// Set once a turn has had to leave it out.
+    /// Whether a turn has had to skip the submission, because a tenant was locked or too large.
     pub(super) has_missed: bool,
 }
 
-/// When a submission is due its turn, and a number to tell equals apart.
+/// The inbox's sort key: a submission's virtual start time, and a serial number that breaks ties.
 pub(super) type QueuePosition = (Instant, u64);
 
-/// A submission that has left the inbox, and what became of it.
+/// A submission that has left the inbox, with its result.
 pub type Finished<W, E> = (Submission<W>, Result<Answer, E>);
 
-/// How much memory and work some submissions are.
+/// The memory that some submissions take, and the work that they make for a turn.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Load {
     pub events: usize,
     pub bytes: usize,
-    /// The rows that storing the events writes, by their weight.
+    /// The rows that storing the events writes. A large event counts as several.
     pub rows: usize,
     pub outcomes: usize,
-    /// About how many webhooks' states a turn has to load and write for them, beyond each one's first.
+    /// About how many webhook states a turn has to load and write, not counting each submission's
+    /// first.
     pub webhooks: usize,
 }
 
 impl Load {
-    /// About how many rows of a turn it takes.
+    /// The load as a number of rows.
     pub fn weight(self) -> usize {
         self.rows + self.outcomes + self.webhooks * WEBHOOK_ROWS
     }
 
+    /// Whether the load reaches the inbox's limit on events or bytes, divided by `share_of_inbox`.
     fn fills(self, share_of_inbox: usize) -> bool {
         self.events * share_of_inbox >= INBOX_EVENTS || self.bytes * share_of_inbox >= INBOX_BYTES
     }
@@ -165,7 +169,8 @@ impl<W> Submission<W> {
     }
 }
 
-/// The submissions of a replica for one shard. Their load counts until they are finished, so also while they are in a turn.
+/// A replica's submissions for one shard. A submission counts against the limits until it is
+/// finished, even while it is in a turn.
 pub struct Inbox<W, E> {
     waiting: BTreeMap<QueuePosition, Submission<W>>,
     admitted: u64,
@@ -188,7 +193,7 @@ impl<W, E> Default for Inbox<W, E> {
 }
 
 impl<W, E> Inbox<W, E> {
-    /// Fails if a submission has to be refused.
+    /// Fails if the inbox has no room for the submission.
     pub fn check_room(&self, submission: &Submission<W>) -> Result<(), Rejection> {
         if !submission.is_publish() {
             if self.load.outcomes >= INBOX_OUTCOMES {
@@ -205,10 +210,11 @@ impl<W, E> Inbox<W, E> {
         Ok(())
     }
 
-    /// Takes a submission in.
+    /// Adds a submission to the queue.
     pub fn admit(&mut self, mut submission: Submission<W>) {
-        // Events stand back by the time that their tenant's earlier ones will take, so that no flood holds up another
-        // tenant. Outcomes free slots, and never do.
+        // Fair queueing: a publish is placed back by the time that its tenant's earlier events will
+        // take, so that one tenant's flood cannot hold up another tenant. Outcomes free slots, so
+        // they are never placed back.
         let ahead = submission
             .tenants()
             .map(|tenant| self.load_of(tenant).rows)
@@ -235,19 +241,19 @@ impl<W, E> Inbox<W, E> {
         self.by_tenant.is_empty()
     }
 
-    /// What a tenant has waiting or in a turn.
+    /// The load of a tenant's submissions, both waiting and in a turn.
     pub fn load_of(&self, tenant: &TenantId) -> Load {
         self.by_tenant.get(tenant).copied().unwrap_or_default()
     }
 
-    /// The waiting submissions, first due first.
+    /// The waiting submissions, in queue order.
     pub fn waiting(&self) -> impl ExactSizeIterator<Item = (QueuePosition, &Submission<W>)> {
         self.waiting
             .iter()
             .map(|(place, submission)| (*place, submission))
     }
 
-    /// Has a waiting submission reserve its tenants from now on.
+    /// Makes a waiting submission reserve its tenants from now on.
     pub fn reserve_for(&mut self, place: QueuePosition) {
         self.waiting
             .entry(place)
@@ -259,12 +265,12 @@ impl<W, E> Inbox<W, E> {
         self.waiting.remove(&place)
     }
 
-    /// Gives a submission that was taken its place again.
+    /// Returns a submission that was taken to its old position.
     pub fn put_back(&mut self, submission: Submission<W>) {
         self.waiting.insert(submission.place, submission);
     }
 
-    /// Ends a submission that was taken.
+    /// Records the result of a submission that was taken, and releases its load.
     pub fn finish(&mut self, submission: Submission<W>, result: Result<Answer, E>) {
         self.load -= submission.load;
         for (tenant, part) in &submission.parts {
@@ -284,7 +290,8 @@ impl<W, E> Inbox<W, E> {
         std::mem::take(&mut self.finished)
     }
 
-    /// Whether a publish may enter a full inbox: it is small, its tenant has no other there, and there are few such.
+    /// Whether a publish may enter a full inbox. It may if it is small, its tenants have no other
+    /// events in the inbox, and the inbox is less than 50% over its limits.
     fn is_modest(&self, submission: &Submission<W>) -> bool {
         let spare = |used: usize, limit: usize| used < limit + limit / 2;
         !submission.load.fills(1000)

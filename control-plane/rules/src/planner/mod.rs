@@ -1,11 +1,13 @@
-//! Decides when a turn starts, with what, and what follows from how it ends. It does no I/O, and is handed the time.
+//! Decides when a turn starts, which work it takes, and what happens after it ends. The planner
+//! does no I/O, and its caller passes in the time.
 //!
 //! ```text
 //! submit, observe → next → (lock) → top_up → (load, decide, write) → end → take_finished
 //! ```
 //!
-//! No event waits for a timer: while a turn runs, inputs gather. Tenants with little to do get light turns and the others
-//! heavy ones, so that nobody's event waits behind another's thousand.
+//! No event waits for a timer. Batches form because inputs gather while a turn runs. Tenants with
+//! little to do get light turns and the others get heavy ones, so that one tenant's single event
+//! never waits behind another tenant's thousand.
 
 mod batch;
 mod clock;
@@ -39,37 +41,43 @@ pub use self::clock::Reading;
 pub use self::inbox::{Finished, Submission};
 pub use self::rejection::Rejection;
 
-/// How long a tenant's outcomes and due work rest after a turn has failed by their fault.
+/// After a tenant's input or data has made a turn fail, its outcomes and due work wait this long
+/// before they are tried again.
 const FAULT_PAUSE: Duration = Duration::from_secs(1);
-/// How long a batch waits for its tenants. It outlasts an abandoned transaction.
+/// How long a publish waits for a turn before it is rejected. This is longer than PostgreSQL lets
+/// an abandoned transaction hold its locks.
 const INBOX_WAIT: Duration = Duration::from_secs(10);
-/// For how long outcomes are tried again. By then their stream has ended, and their dispatcher has repeated them.
+/// How long outcomes are retried after failed turns. By then their stream has ended, and their
+/// dispatcher has reported them again.
 const OUTCOME_WAIT: Duration = Duration::from_secs(330);
-/// While turns run, the least time between two looks that find nothing to start, at an inbox of so many submissions.
+/// After the planner has found nothing to start beside the running turns, it waits this long before
+/// it scans the inbox again. The wait grows with the inbox.
 fn planning_pause(submissions: usize) -> Duration {
     Duration::from_millis((submissions as u64 / 200).clamp(1, 5))
 }
 
-/// What waits for a turn in one shard, and what is in one. `W` stands for whoever waits for a submission.
+/// Plans the turns of one replica on one shard. `W` is the type of the caller that waits for a
+/// submission, and `E` is the error that it can be given.
 pub struct Planner<W, E = Rejection> {
     inbox: Inbox<W, E>,
     due: Due,
     contention: Contention,
     haste: Haste,
     clock: Clock,
-    /// Tenants in a turn of this replica, which its other turns need not try to lock.
+    /// The tenants that are in a turn of this replica. Its other turns need not try to lock them.
     busy: HashSet<TenantId>,
     /// The kind and start of each running turn.
     running: Vec<(Kind, Instant)>,
-    /// The weight of the lightest work for which the last light turn had no room. A heavy turn may take such work.
+    /// The weight of the lightest submission for which the last light turn had no room. A heavy
+    /// turn may take light submissions of this weight or more.
     overflow_from: Option<usize>,
-    /// When it last found nothing to start beside the running turns.
+    /// When the planner last scanned the inbox and found nothing to start.
     looked_at: Option<Instant>,
-    /// Set when the replica stops: only submissions get turns.
+    /// Set while the replica shuts down. Submissions still get turns, but due work does not.
     draining: bool,
 }
 
-/// What to do now.
+/// What the planner's caller should do now.
 pub enum Next<W> {
     Start(Batch<W>),
     /// Ask again when something happens, or at this instant.
@@ -106,17 +114,17 @@ impl<W, E> Default for Planner<W, E> {
 }
 
 impl<W, E: Clone + From<Rejection>> Planner<W, E> {
-    /// Fails if a submission has to be refused.
+    /// Fails if the inbox has no room for the submission.
     pub fn check_room(&self, submission: &Submission<W>) -> Result<(), Rejection> {
         self.inbox.check_room(submission)
     }
 
-    /// Takes a submission in, for which there is room.
+    /// Queues a submission that has passed [`Planner::check_room`].
     pub fn submit(&mut self, submission: Submission<W>) {
         self.inbox.admit(submission);
     }
 
-    /// Takes what a poll found: each due tenant with its schedule, and what it has in flight.
+    /// Records a poll's result: each due tenant, with its schedule and what it has in flight.
     pub fn poll(&mut self, reading: Reading, due: Vec<(TenantId, Schedule, Amount)>) {
         self.clock.observe(reading);
         self.due.merge(due, reading.by);
@@ -124,18 +132,19 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         self.haste.forget_old(reading.by);
     }
 
-    /// Takes the reading with which a turn begins, and tells the turn of the replica's last outage.
+    /// Records the clock reading with which a turn begins, and returns the recovery period of the
+    /// replica's last outage.
     pub fn observe(&mut self, reading: Reading) -> Option<Recovery> {
         self.clock.observe(reading);
         self.clock.recovery()
     }
 
-    /// Whether the replica has had no use of its database for some seconds.
+    /// Whether the replica has been unable to read its database for some seconds.
     pub fn is_cut_off(&self, now: Instant) -> bool {
         self.clock.is_cut_off(now)
     }
 
-    /// Starts no more turns for due work alone.
+    /// Stops starting turns for tenants that have due work but no submission.
     pub fn drain(&mut self) {
         self.draining = true;
     }
@@ -150,14 +159,16 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         self.inbox.take_finished()
     }
 
-    /// The next turn to start, if any, of a kind that the shard's node `has_room` for.
+    /// The next turn to start, or else how long to wait. `has_room` says whether the shard's
+    /// database node can take another turn of a kind.
     pub fn next(
         &mut self,
         now: Instant,
         credit: &Credit,
         has_room: impl Fn(Kind) -> bool,
     ) -> Next<W> {
-        // Looking goes through the whole inbox, which is long just when submissions come fastest.
+        // Planning scans the whole inbox, which is longest just when submissions arrive fastest, so
+        // the scans are rate-limited.
         let pause = planning_pause(self.inbox.waiting().len());
         let look_at = self
             .looked_at
@@ -199,7 +210,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         Next::Wait(wake_at.into_iter().min())
     }
 
-    /// Adds to a batch what has come for the tenants that its turn has `locked`, while it was locking them.
+    /// Adds to a batch the submissions that arrived for its `locked` tenants while its turn was
+    /// taking the locks.
     pub fn top_up<'a>(
         &mut self,
         batch: &mut Batch<W>,
@@ -217,7 +229,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             .for_each(|submission| submission.age(now));
     }
 
-    /// Those of these tenants that have outcomes on this replica besides any in the batch.
+    /// Which of `tenants` have outcomes on this replica that are not in `batch`.
     pub fn outcomes_waiting(
         &self,
         tenants: &[TenantId],
@@ -239,7 +251,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         tenants.iter().filter(has_more).cloned().collect()
     }
 
-    /// Notes how a committed turn, a batch's or an edit's, left its tenants.
+    /// Records the state in which a committed turn left its tenants. The turn may be a batch's, or
+    /// the end of a change by hand.
     pub fn note(&mut self, progress: Vec<Progress>, now: Instant) {
         for Progress {
             tenant,
@@ -254,7 +267,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             if has_waiting {
                 self.haste.note(&tenant, now);
             }
-            // What is due and yet could not be done needs a dispatcher that this replica lacks at present.
+            // If the turn changed nothing, the due work needs a dispatcher that this replica lacks
+            // at present.
             let not_before = if changed { now } else { now + FRUITLESS_PAUSE };
             let entry = Entry {
                 heavy: used_share,
@@ -266,7 +280,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         self.looked_at = None;
     }
 
-    /// Takes the end of a batch's turn. Returns the batch if it has a further part to try.
+    /// Records how a batch's turn ended. Returns the batch if it has another part to try.
     pub fn end(
         &mut self,
         mut batch: Batch<W>,
@@ -274,7 +288,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         now: Instant,
     ) -> Option<Batch<W>> {
         batch.is_whole = false;
-        // Halving finds what is at fault, so that it fails alone.
+        // Bisection isolates the input or tenant that is at fault, so that it fails alone.
         if matches!(ending, Ending::Faulted(_)) && batch.is_divisible() {
             batch.later.push(batch.part.split_off());
             return Some(batch);
@@ -297,7 +311,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         None
     }
 
-    /// From when another turn of a kind may start; `None` while as many run as may.
+    /// When another turn of this kind may start. `None` while the most turns of the kind are
+    /// running.
     fn may_start_at(&self, kind: Kind, now: Instant) -> Option<Instant> {
         let starts = || {
             self.running
@@ -325,6 +340,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         }
     }
 
+    /// Answers the submissions of a transaction that has ended, or puts them back to be retried.
     fn end_part(
         &mut self,
         Part {
@@ -379,8 +395,10 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             }
         };
         for mut submission in submissions {
-            // A commit may have gone through, so a publish is never run again. Outcomes are fenced, so they can be, and
-            // must be: their dispatcher is told only of what is committed. In the end it reports them anew.
+            // The commit may have gone through, so a publish is never run again. Outcomes are
+            // fenced by their tokens, so retrying them is safe. It is also necessary, because their
+            // dispatcher is told only of what is committed. If they keep failing, the dispatcher
+            // eventually reports them again.
             let gives_up = submission.is_publish() || now > submission.since + OUTCOME_WAIT;
             match error.clone().filter(|_| gives_up) {
                 Some(error) => self.inbox.finish(submission, Err(error)),
@@ -392,7 +410,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         }
     }
 
-    /// Has a tenant's due work, whatever it is, wait until an instant and then take a heavy turn, away from light ones.
+    /// Marks a tenant as due for a heavy turn from `not_before` on, which keeps it out of light
+    /// turns.
     fn come_back(&mut self, tenant: TenantId, not_before: Instant, now: Instant) {
         let schedule = Schedule {
             chore_at: Some(Time(0)),
@@ -406,6 +425,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         self.due.note(tenant, entry, &self.clock);
     }
 
+    /// Rejects the publishes that have waited too long for a turn.
     fn give_up_on_publishes(&mut self, now: Instant) {
         let overdue = self
             .inbox

@@ -1,12 +1,12 @@
 //! Why the planner gives up on an input without running it.
 
-/// The planner's own reasons. Whoever drives the planner has an error type that these convert to.
+/// Why the planner rejected a submission. The caller's error type converts from this.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rejection {
-    /// The replica has too much waiting.
+    /// The replica has too much work waiting.
     Overloaded,
-    /// The input's tenant has too much waiting.
+    /// The input's tenant has too much work waiting.
     TenantOverloaded,
-    /// The tenant's lock could not be had in time.
+    /// No turn got the tenant's lock in time.
     Busy,
 }

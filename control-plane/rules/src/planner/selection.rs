@@ -15,22 +15,22 @@ use crate::decisions::weight::LIGHT_SHARE_ROWS;
 use crate::domain::TenantId;
 use crate::planner::timing::OUTCOME_LINGER;
 
-/// The tenants that a light turn takes on for their due work alone.
+/// The most tenants that a light turn takes only because they have work due.
 const TENANTS_PER_LIGHT_TURN: usize = 16;
-/// The tenants that a heavy turn takes on for their due work alone.
+/// The most tenants that a heavy turn takes only because they have work due.
 const TENANTS_PER_TURN: usize = 256;
 
 /// A submission that could go into a turn now.
 struct Candidate {
     place: QueuePosition,
     load: Load,
-    /// Its own weight, or that of all that one of its tenants has waiting, whichever is more.
+    /// The submission's own weight, or the total weight of its heaviest tenant if that is more.
     weight: usize,
     lingers: bool,
 }
 
 impl<W, E: Clone + From<Rejection>> Planner<W, E> {
-    /// The work for a new turn of a kind, if there is any.
+    /// Chooses the work for a new turn of this kind, if there is any.
     pub(super) fn select(&mut self, kind: Kind, now: Instant, credit: &Credit) -> Option<Part<W>> {
         if kind == Kind::Waiting {
             return self
@@ -41,7 +41,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         let is_light = |weight| weight <= LIGHT_SHARE_ROWS;
         if kind == Kind::Light {
             candidates.retain(|it| is_light(it.weight));
-            // Outcomes that linger start no turn. They join one that has other outcomes, or any once they are ripe.
+            // Lingering outcomes never start a turn. They join a turn that has other outcomes, or
+            // any turn once half of the linger has passed.
             let (lingering, urgent): (Vec<_>, Vec<_>) =
                 candidates.iter().partition(|it| it.lingers);
             let are_ripe = lingering
@@ -88,7 +89,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         (!part.tenants.is_empty()).then_some(part)
     }
 
-    /// The submissions that can join a turn of a kind, which has this load and these locks.
+    /// Takes the submissions that can join a turn which already has `load` and holds the locks of
+    /// `locked`.
     pub(super) fn select_more(
         &mut self,
         kind: Kind,
@@ -114,8 +116,9 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         self.take_while_room(kind, load, candidates).0
     }
 
-    /// A waiting turn for a batch of several tenants that has missed a lock before. None of them is locked for long, as
-    /// far as is known, so it can wait for them all. The one with the most goes first, so that the most others can join.
+    /// Chooses a waiting turn for a submission with several tenants that an earlier turn skipped.
+    /// None of its tenants is known to be contended, so the turn can wait for all their locks. The
+    /// submission with the most tenants goes first, so that as many others as possible can join it.
     fn select_passed_over(&mut self, now: Instant) -> Option<Part<W>> {
         let passed_over = self
             .inbox
@@ -132,8 +135,9 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         })
     }
 
-    /// A waiting turn for tenants that keep being found locked. It leaves out a batch's other tenants: the lock may be a
-    /// frozen replica's, and they would be held up for as long as it waits.
+    /// Chooses a waiting turn for tenants with repeated lock conflicts. The turn leaves out a
+    /// submission's uncontended tenants: a frozen replica may hold the lock, and they would be
+    /// blocked for the whole wait.
     fn select_contended(&mut self) -> Option<Part<W>> {
         let mut due_a_wait = self
             .contention
@@ -170,14 +174,15 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         })
     }
 
-    /// The submissions whose tenants are all free, and the free tenants that are reserved. Without reserving, a batch for
-    /// several busy tenants might never find them all free at once.
+    /// Returns the submissions whose tenants are all free, and the free tenants that are reserved.
+    /// Without reservations a submission for several busy tenants could starve, since they might
+    /// never all be free at once.
     fn candidates(&mut self, now: Instant) -> (Vec<Candidate>, HashSet<TenantId>) {
         let (mut candidates, mut reserved, mut to_reserve_for) =
             (vec![], HashSet::default(), vec![]);
         for (place, submission) in self.inbox.waiting().filter(|(_, it)| it.not_before <= now) {
             let tenants = submission.tenants();
-            // One that waits for somebody else's lock may wait long, so it reserves nothing.
+            // A submission with a contended tenant may wait long, so it reserves nothing.
             let is_contended = tenants.clone().any(|tenant| self.contention.has(tenant));
             if is_contended
                 && tenants
@@ -214,7 +219,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         (candidates, reserved)
     }
 
-    /// Takes the candidates for which a turn with this load has room. Returns them, and the first that is left out.
+    /// Takes each candidate that still fits into a turn which starts with `load`. Also returns the
+    /// first candidate that did not fit.
     fn take_while_room(
         &mut self,
         kind: Kind,

@@ -5,7 +5,7 @@ use crate::decisions::{Answer, Fate, Input, Outcome, Publication, Reply, Report}
 use crate::domain::{DeliveryId, NewEvent, Seq, WebhookNo};
 use crate::planner::timing::OUTCOME_LINGER;
 
-/// A planner whose waiters are numbers, and its time.
+/// A planner whose waiters are numbers, with a virtual clock.
 struct Bench {
     planner: Planner<u32>,
     now: Instant,
@@ -19,7 +19,7 @@ impl Bench {
         }
     }
 
-    /// Submits a batch with so many events for each of these tenants.
+    /// Submits a batch with the given number of events for each of these tenants.
     fn publish(&mut self, waiter: u32, tenants: &[&str], each: usize) {
         let publication = |tenant: &&str| Publication {
             tenant: (*tenant).into(),
@@ -59,7 +59,7 @@ impl Bench {
         ));
     }
 
-    /// The next batch, after so many milliseconds.
+    /// Advances the clock by the given milliseconds, and returns the next batch.
     fn next(&mut self, after_ms: u64) -> Option<Batch<u32>> {
         self.now += Duration::from_millis(after_ms);
         if let Next::Start(batch) = self.planner.next(self.now, &Credit::default(), |_| true) {
@@ -102,7 +102,7 @@ impl Bench {
         )
     }
 
-    /// The waiters that have been answered, and whether with success.
+    /// The waiters that have been answered, each with whether it succeeded.
     fn answered(&mut self) -> Vec<(u32, bool)> {
         self.planner
             .take_finished()
@@ -153,7 +153,8 @@ fn a_batch_passes_the_flood_that_another_tenant_has_waiting() {
     assert_eq!(waiters(&bench.next(1).unwrap()), [0, 10, 1]);
 }
 
-/// A turn that stored more would use all its leases on them, and so never work off a backlog.
+/// A turn that stored more events would use all its leases on them, and so never work off a
+/// backlog.
 #[test]
 fn a_turn_takes_one_full_batch_and_the_outcomes_beside_it() {
     let mut bench = Bench::new();

@@ -1,6 +1,7 @@
-//! The room that a replica's dispatchers have, and the choice among them.
+//! The credit that a replica's dispatchers offer, and the choice of a dispatcher for each lease.
 //!
-//! Turns that run at once draw on the same offers. Each lease is one atomic subtraction, so no turn waits for another.
+//! Turns that run at once draw on the same offers. Each lease is one atomic subtraction, so no turn
+//! waits for another.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,12 +10,13 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32};
 use super::share::Room;
 use crate::domain::{Amount, DispatcherTag, Schedule, Time};
 
-/// The roll calls, a second apart, from one probe of a suspect to the next, at a receiver that it is blamed for missing.
+/// How many heartbeats, a second apart, pass between two probes of a suspect dispatcher, if the
+/// probe goes to a receiver that the dispatcher is blamed for missing.
 const PROBE_ROLL_CALLS: u32 = 1;
-/// Those after which any receiver that is well will do.
+/// After this many heartbeats without a probe, any healthy receiver may serve as the probe.
 const ANY_PROBE_ROLL_CALLS: u32 = 5;
 
-/// What one dispatcher can still take.
+/// The credit of one dispatcher: how many more slots and bytes it can take.
 #[derive(Debug)]
 pub struct Offer {
     /// Names the dispatcher's stream in a [`Grant`](crate::decisions::Grant).
@@ -25,12 +27,12 @@ pub struct Offer {
     /// The last lease may overdraw this, so that small bodies cannot keep a large one waiting.
     bytes: AtomicI64,
     suspect: AtomicBool,
-    /// The roll calls since it was last given a probe.
+    /// How many heartbeats the dispatcher has been suspect since its last probe.
     unprobed: AtomicU32,
 }
 
 impl Offer {
-    /// No credit yet, from a dispatcher of this size.
+    /// An offer with no credit yet, from a dispatcher with this capacity.
     pub fn new(stream: u64, dispatcher: DispatcherTag, capacity: Amount) -> Self {
         let (slots, bytes, suspect, unprobed) = Default::default();
         Self {
@@ -44,7 +46,7 @@ impl Offer {
         }
     }
 
-    /// Adds to its credit.
+    /// Adds to the dispatcher's credit.
     pub fn add(&self, amount: Amount) {
         // A dispatcher is trusted, but its numbers must not wrap.
         self.slots
@@ -53,12 +55,13 @@ impl Offer {
             .fetch_add(amount.bytes.min(1 << 48) as i64, Relaxed);
     }
 
-    /// Voids its credit for good, also for the turns that already have it.
+    /// Cancels the credit for good, even for turns that already hold this offer.
     pub fn withdraw(&self) {
         self.slots.store(i64::MIN / 2, Relaxed);
     }
 
-    /// Takes a roll call's verdict. Each brings a suspect's next probe nearer.
+    /// Records, at each heartbeat, whether the dispatcher is suspect. Each call brings a suspect's
+    /// next probe nearer.
     pub fn set_suspect(&self, suspect: bool) {
         self.suspect.store(suspect, Relaxed);
         self.unprobed.store(
@@ -71,12 +74,12 @@ impl Offer {
         );
     }
 
-    /// Whether it gets only probes.
+    /// Whether the dispatcher is suspect, and so gets only probes.
     pub fn is_suspect(&self) -> bool {
         self.suspect.load(Relaxed)
     }
 
-    /// Its unused credit.
+    /// The dispatcher's unused credit.
     pub fn free(&self) -> Amount {
         let [slots, bytes] =
             [&self.slots, &self.bytes].map(|free| free.load(Relaxed).max(0) as u64);
@@ -88,7 +91,8 @@ impl Offer {
         if free.bytes > 0 { free.slots } else { 0 }
     }
 
-    /// One probe at a time, so that a dispatcher whose connections hang holds up few deliveries.
+    /// Whether the dispatcher is due a probe. It gets one only while it has nothing in flight, so
+    /// that a dispatcher whose connections hang holds up few deliveries.
     fn awaits_probe(&self, for_roll_calls: u32) -> bool {
         self.is_suspect()
             && self.unprobed.load(Relaxed) >= for_roll_calls
@@ -107,32 +111,41 @@ impl Offer {
     }
 }
 
-/// What one lease asks of a dispatcher.
+/// What one lease needs from a dispatcher.
 pub struct Need {
     pub bytes: u32,
-    /// What its tenant has in flight.
+    /// What the lease's tenant has in flight.
     pub held: Amount,
-    /// Whether its webhook has nothing in flight, and whether it has lately answered quickly.
+    /// Whether the lease's webhook has nothing in flight.
     pub is_idle: bool,
+    /// Whether the lease's webhook has lately answered quickly.
     pub is_quick: bool,
-    /// Dispatchers that lately failed at it. They get it only if no other here can.
+    /// Dispatchers that lately failed at this delivery or its receiver. They get the lease only if
+    /// no other dispatcher of this replica can take it.
     pub avoid: [Option<DispatcherTag>; 2],
-    /// Whether it rather waits for another replica's dispatcher than goes to one of those.
+    /// Whether to leave the delivery to another replica's dispatcher, rather than use one in
+    /// `avoid`.
     pub waits_for_another: bool,
-    /// Whether it may be a suspect's probe: its receiver is known to be well, and a delay costs it nothing.
+    /// Whether the lease may serve as a suspect dispatcher's probe. It may if its receiver is known
+    /// to be healthy, and a delay costs the delivery nothing.
     pub may_probe: bool,
-    /// The dispatcher that was last blamed for failing at its receiver, for which it is the best probe.
+    /// The dispatcher that was last blamed for missing this receiver. The lease is the best probe
+    /// for that dispatcher.
     pub blamed: Option<DispatcherTag>,
 }
 
-/// One turn's view of the offers. What it takes goes back when it is dropped, unless it is [kept](Credit::keep).
+/// One turn's view of the offers. Dropping it returns the credit that the turn took, unless the
+/// turn calls [`Credit::keep`].
 #[derive(Default)]
 pub struct Credit {
     offers: Arc<[Arc<Offer>]>,
-    /// The sums over the dispatchers that are not suspect, as of the last look.
+    /// The total capacity of the trusted dispatchers, as of the last refresh.
     capacity: Amount,
+    /// The total unused credit of the trusted dispatchers, as of the last refresh.
     free: Amount,
+    /// How many suspect dispatchers are due a probe.
     probes: usize,
+    /// For each lease that the turn took: the position of its offer, and its bytes.
     taken: Vec<(usize, u32)>,
 }
 
@@ -151,7 +164,7 @@ impl Credit {
         credit
     }
 
-    /// How many more requests a tenant may start that has so much in flight.
+    /// How many more requests a tenant may start, given that it has `held` in flight.
     pub fn room(&self, held: Amount) -> Room {
         if self.capacity.slots == 0 {
             Room::of_all(self.probes)
@@ -160,7 +173,7 @@ impl Credit {
         }
     }
 
-    /// From when a tenant with this schedule, and so much in flight, could use a slot.
+    /// From when a tenant with this schedule, and with `held` in flight, could use a slot.
     pub fn send_at(&self, schedule: &Schedule, held: Amount) -> Option<Time> {
         schedule.send_at?;
         match self.room(held) {
@@ -170,12 +183,12 @@ impl Credit {
         }
     }
 
-    /// Leaves what was taken with the leases that it was taken for.
+    /// Keeps the credit that the turn took, because its leases are going out.
     pub fn keep(mut self) {
         self.taken.clear();
     }
 
-    /// Looks at what other turns have taken, and dispatchers have offered, since the last look.
+    /// Recomputes the totals, since other turns take credit and dispatchers add it at any time.
     pub(in crate::decisions) fn refresh(&mut self) {
         (self.capacity, self.free, self.probes) = Default::default();
         for offer in self.offers.iter() {
@@ -192,7 +205,7 @@ impl Credit {
         }
     }
 
-    /// Takes a slot for a lease, and returns whose it is.
+    /// Takes a slot for a lease, and returns the offer that it came from.
     pub(in crate::decisions) fn take(
         &mut self,
         need: &Need,
@@ -203,7 +216,7 @@ impl Credit {
             let taken = self.offers[position].take(need.bytes);
             self.offers[position].unprobed.store(0, Relaxed);
             self.refresh();
-            // Otherwise another turn was quicker.
+            // If it was not taken, another turn got the last slot first, so choose again.
             if taken {
                 break position;
             }
@@ -212,8 +225,9 @@ impl Credit {
         Some(&self.offers[position])
     }
 
-    /// The suspect for which this lease is the next probe. One that fails only at some receivers, as with a stale trust
-    /// store, is tried on those if they have anything to send.
+    /// The position of the suspect dispatcher that should get this lease as its next probe. A
+    /// dispatcher may fail only at some receivers, as with a stale trust store, so it is probed at
+    /// those receivers if they have anything to send.
     fn probed(&self, need: &Need) -> Option<usize> {
         let suits = |offer: &Arc<Offer>| {
             let best = need.blamed == Some(offer.dispatcher);
@@ -229,8 +243,8 @@ impl Credit {
             .flatten()
     }
 
-    /// A dispatcher at random, weighted by its free slots. Always taking the one with the most would give nearly
-    /// everything to one that fails at once.
+    /// Picks a dispatcher at random, weighted by its free slots. Always picking the one with the
+    /// most free slots would send nearly everything to a dispatcher that fails instantly.
     fn choose(&self, need: &Need, random: &mut fastrand::Rng) -> Option<usize> {
         let room = Room::of(need.held, need.bytes, self.free, self.capacity);
         if room.for_webhook(need.is_idle, need.is_quick) == 0 {

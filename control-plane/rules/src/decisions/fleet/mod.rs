@@ -1,4 +1,5 @@
-//! The dispatchers: how much room they have, how much of it a tenant may take, and which of them are sick.
+//! The dispatchers: how much credit they have, how much of it a tenant may take, and which of them
+//! are sick.
 
 mod credit;
 mod share;

@@ -1,32 +1,37 @@
 //! A tenant's share of the slots and the bytes: the more it holds, the more it must leave free.
 //!
-//! A request cannot be taken back, so the room for a newcomer has to be there before it comes. The margin grows with
-//! the logarithm of what a tenant holds. So a lone tenant gets three quarters, and each tenant that hangs after it gets
-//! less than the one before, and leaves some room for the next.
+//! A request cannot be preempted, so room for a new tenant has to be kept free in advance. The
+//! margin that a tenant must leave grows with the logarithm of what it holds. A lone tenant gets
+//! three quarters of the capacity. Each further tenant whose requests hang gets less than the one
+//! before, and leaves some room for the next.
 
 use crate::domain::{Amount, LEASE_OVERHEAD_BYTES};
 
-/// How many more requests a tenant may start, as far as can be told before it starts them.
+/// An estimate of how many more requests a tenant may start.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Room {
-    /// For any webhook.
+    /// The room for any webhook.
     pub regular: usize,
-    /// For one with nothing in flight. It leaves half the margin, so its tenant's slow webhooks stop before it does.
+    /// The room for a webhook with nothing in flight. It has to leave only half of the margin, so
+    /// its tenant's slow webhooks run out of room first.
     pub idle: usize,
-    /// For one that has lately answered quickly, and so will soon give the slot back. It leaves an eighth.
+    /// The room for a webhook that has lately answered quickly, and so will soon free its slot. It
+    /// has to leave only an eighth of the margin.
     pub quick: usize,
 }
 
 impl Room {
-    /// The room of a tenant that holds so much, if its next request has `bytes`.
+    /// The room of a tenant that has `held` in flight, if its next request has `bytes`.
     pub(super) fn of(held: Amount, bytes: u32, free: Amount, capacity: Amount) -> Self {
         let overhead = f64::from(LEASE_OVERHEAD_BYTES);
         let slot_margin = margin(held.slots as f64, capacity.slots as f64);
-        // The next request counts, or each of a few tenants would take one large body from an untouched margin.
+        // The next request counts as held already. Otherwise a few new tenants, whose margin is
+        // zero, could use up the bytes with one large body each.
         let held_bytes = held.bytes as f64 + f64::from(bytes);
         let byte_margin =
             margin(held_bytes / overhead, capacity.bytes as f64 / overhead) * overhead;
-        // A fraction of a slot would leave none free on a small dispatcher.
+        // On a small dispatcher the margin can be less than one slot, which would leave no slot
+        // free.
         let least = if held.slots > 0 && capacity.slots >= 4 {
             1.0
         } else {
@@ -62,7 +67,7 @@ impl Room {
     }
 }
 
-/// What a tenant that holds so much must leave free.
+/// How much of the capacity a tenant must leave free, given how much it holds.
 fn margin(held: f64, capacity: f64) -> f64 {
     if capacity > 0.0 {
         capacity / 4.0 * (held.ln_1p() / capacity.ln_1p()).min(1.0)
@@ -81,7 +86,8 @@ mod tests {
         bytes: 64 << 20,
     };
 
-    /// Lets a new tenant take all that it may, in requests of this size, and returns how many that is.
+    /// Lets a new tenant take all that it may, in requests of `bytes` that never end. Returns how
+    /// many requests it started.
     fn hang(free: &mut Amount, capacity: Amount, bytes: u32, room: fn(Room) -> usize) -> u64 {
         let mut held = Amount::default();
         while room(Room::of(held, bytes, *free, capacity)) > 0 {
@@ -112,7 +118,7 @@ mod tests {
         );
     }
 
-    /// The figures in Operations.
+    /// Pins the figures that `docs/operations.md` gives for tenants' shares.
     #[test]
     fn it_takes_scores_of_hanging_tenants_to_fill_a_dispatcher() {
         let rooms: [fn(Room) -> usize; 3] =

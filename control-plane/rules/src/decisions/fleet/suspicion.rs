@@ -1,8 +1,8 @@
 //! Telling a sick dispatcher from dead receivers.
 //!
-//! A failure to reach a receiver counts against a dispatcher only once a peer has reached that receiver after it, so
-//! dead receivers count against nobody. Flaky ones count against all alike, so a dispatcher is suspect only if it goes
-//! on doing far worse than its peers.
+//! A miss counts against a dispatcher only once a peer has reached the same receiver afterwards, so
+//! dead receivers count against nobody. Flaky receivers count against all dispatchers alike, so a
+//! dispatcher becomes suspect only if it keeps doing far worse than its peers.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,24 +13,27 @@ use crate::domain::{DispatcherTag, Time};
 
 /// The fewest misses that make a dispatcher suspect.
 const SUSPECT_MISSES: f64 = 5.0;
-/// By how many standard deviations its share of misses has to exceed its peers'.
+/// By how many standard deviations a dispatcher's miss rate must exceed its peers' for it to become
+/// suspect.
 const SUSPECT_DEVIATIONS: f64 = 4.0;
-/// For how long it has to go on doing so. It is more than the time between two roll calls.
+/// How long a dispatcher must keep doing far worse than its peers before it becomes suspect. This
+/// is longer than the time between two heartbeats.
 const SUSPECT_AFTER_MS: u64 = 1500;
-/// The latest attempts that a dispatcher is judged by.
+/// About how many of its latest attempts a dispatcher is judged by.
 const SUSPECT_MEMORY: f64 = 200.0;
-/// The probes in a row that clear a suspect.
+/// How many successful probes in a row clear a suspect dispatcher.
 const RECOVERY_PROBES: f64 = 3.0;
 
 /// What outcomes show about a dispatcher.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Evidence {
     pub dispatcher: DispatcherTag,
-    /// Whether the leases were probes. A suspect is judged by those alone, and nobody else by any.
+    /// Whether the leases were probes. Only probes count for a suspect dispatcher, and they never
+    /// count for a trusted one.
     pub of_probe: bool,
-    /// How often a receiver answered it, in whatever way.
+    /// How often the dispatcher got an answer, with any status.
     pub reached: u32,
-    /// How often it failed to reach a receiver that its peers reach.
+    /// How often the dispatcher failed to reach a receiver that its peers reach.
     pub missed: u32,
 }
 
@@ -38,22 +41,25 @@ pub struct Evidence {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Records(BTreeMap<DispatcherTag, Record>);
 
-/// The counts fade as new evidence comes, and start anew with each verdict.
+/// The evidence on one dispatcher. The counts decay as new evidence arrives, and are reset when the
+/// dispatcher becomes suspect or is cleared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Record {
     suspect: bool,
     reached: f64,
     missed: f64,
-    /// Since when it has done far worse than its peers.
+    /// Since when the dispatcher has done far worse than its peers.
     worse_since: Option<Time>,
 }
 
 impl Records {
-    /// The records of the connected dispatchers after this evidence, with the verdicts that it calls for.
+    /// Returns new records for the `connected` dispatchers, with `evidence` added and each
+    /// dispatcher judged again.
     pub fn after(&self, evidence: &[Evidence], connected: &[DispatcherTag], now: Time) -> Self {
         let record = |tag: &DispatcherTag| (*tag, self.0.get(tag).copied().unwrap_or_default());
         let mut records: BTreeMap<_, _> = connected.iter().map(record).collect();
-        // A lone dispatcher has nobody to be compared with, so nothing is kept, and nothing written.
+        // A lone dispatcher has no peer to be compared with. Its evidence is ignored, so its record
+        // never changes and need not be written.
         for evidence in evidence.iter().filter(|_| connected.len() > 1) {
             if let Some(record) = records
                 .get_mut(&evidence.dispatcher)
@@ -83,7 +89,7 @@ impl Records {
         self.0.get(&dispatcher).is_some_and(|record| record.suspect)
     }
 
-    /// Who is connected, and who of them is suspect.
+    /// The connected dispatchers, each with whether it is suspect.
     pub fn roster(&self) -> Roster {
         self.0
             .iter()
@@ -111,11 +117,12 @@ impl Record {
         }
     }
 
-    /// The record from now on, beside those of all trusted dispatchers. Somebody is always trusted.
+    /// Judges this dispatcher against the records of all `trusted` dispatchers, and returns its new
+    /// record. If no dispatcher is trusted, the suspects are cleared.
     fn judged(self, trusted: &[Self], has_missed_again: bool, now: Time) -> Self {
         match self.suspect {
             true if trusted.is_empty() => Self::default(),
-            // A probe failed, so the run of good ones starts again.
+            // A probe failed, so the count of successful probes starts again.
             true if self.missed > 0.0 => Self::NEW_SUSPECT,
             true if self.reached >= RECOVERY_PROBES => Self::default(),
             true => self,
@@ -123,7 +130,8 @@ impl Record {
                 worse_since: None,
                 ..self
             },
-            // By then every replica has handed in its evidence on the peers, and a short outage is over.
+            // The verdict is delayed until every replica has reported its evidence on the peers,
+            // and a short outage would be over.
             false => match self.worse_since {
                 Some(since) if has_missed_again && now.since(since) >= SUSPECT_AFTER_MS => {
                     Self::NEW_SUSPECT
@@ -136,7 +144,8 @@ impl Record {
         }
     }
 
-    /// Whether it misses so much more than the others of the trusted that chance cannot explain it.
+    /// Whether this dispatcher misses so much more often than the other trusted dispatchers that
+    /// chance cannot explain it.
     fn is_far_worse(&self, trusted: &[Self]) -> bool {
         let (all, missed) = trusted
             .iter()
@@ -163,7 +172,7 @@ impl FromIterator<(DispatcherTag, bool)> for Roster {
 }
 
 impl Roster {
-    /// The same with these dispatchers too, which may have connected since the roll call.
+    /// This roster plus `dispatchers`, which may have connected since the last heartbeat.
     pub fn with(&self, dispatchers: impl Iterator<Item = DispatcherTag>) -> Self {
         let new = dispatchers.filter(|new| self.0.iter().all(|(known, _)| known != new));
         self.0
@@ -190,7 +199,8 @@ impl Roster {
 mod tests {
     use super::*;
 
-    /// Who is suspect after this evidence on each: whether it was before, its answers and its misses.
+    /// Which dispatchers are suspect after one round of evidence. Each tuple has whether the
+    /// dispatcher was suspect before, its answers, and its misses.
     fn suspects(dispatchers: &[(bool, u32, u32)]) -> Vec<bool> {
         let (mut before, mut evidence) = (Records::default(), vec![]);
         for (dispatcher, &(suspect, reached, missed)) in (0..).map(DispatcherTag).zip(dispatchers) {

@@ -1,14 +1,16 @@
-//! The breaker: a pause that ends by itself, after a cooldown and one probe.
+//! The circuit breaker: it stops sending to a failing webhook, and closes again after a cooldown
+//! and one successful probe.
 
 use crate::domain::{Breaker, BreakerPolicy, Notice, Policy, Time, Waiting};
 
-/// Where a breaker stands.
+/// The state of a circuit breaker. `Cooling` is the usual "open", and `Cooled` and `Probing` are
+/// "half-open".
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Phase {
     Closed,
     /// Nothing is sent until this time.
     Cooling(Time),
-    /// The next delivery that is due goes as the probe.
+    /// The cooldown is over. The next delivery that is due is sent as the probe.
     Cooled,
     Probing,
 }
@@ -30,7 +32,7 @@ pub fn has_mode(policy: &Policy, mode: Waiting) -> bool {
     policy.breaker.is_some_and(|breaker| breaker.mode == mode)
 }
 
-/// Counts a success. While the breaker is open, only the probe's closes it.
+/// Counts a success. While the breaker is open, only the probe's success closes it.
 pub(super) fn count_success(breaker: &mut Breaker, probe: bool) -> Option<Notice> {
     let closes = probe || breaker.retry_at.is_none();
     (closes && std::mem::take(breaker).notified).then_some(Notice::Recovered)
@@ -43,7 +45,8 @@ pub(super) fn count_failure(breaker: &mut Breaker) {
     }
 }
 
-/// Opens the breaker if the streak is long enough, or for another cooldown if the probe has failed.
+/// Opens the breaker if the streak of failures is long enough. A failed probe reopens it for
+/// another cooldown.
 pub(super) fn open_if_due(
     breaker: &mut Breaker,
     policy: BreakerPolicy,
@@ -57,7 +60,8 @@ pub(super) fn open_if_due(
     once_per_outage(breaker, policy, Notice::Failing)
 }
 
-/// Counts an answer with a status to give up on. Sending goes on, but the tenant hears of a run of them.
+/// Counts an answer with a status that the policy gives up on. Such answers never open the breaker,
+/// but the tenant is notified of a run of them.
 pub(super) fn count_rejection(
     breaker: &mut Breaker,
     policy: BreakerPolicy,

@@ -1,7 +1,7 @@
 //! What a policy decides: when to retry, when to stop sending, when to pause, and how fast to go.
 //!
-//! Nothing here knows of rows, lanes or turns. [`Standing`] owns a webhook's part of the state, and the other modules
-//! are its rules.
+//! Nothing here knows of rows, lanes or turns. [`Standing`] owns a webhook's part of the state, and
+//! the other modules are its rules.
 
 pub mod breaker;
 pub mod expiry;

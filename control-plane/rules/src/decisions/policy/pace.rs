@@ -1,15 +1,17 @@
-//! The pace: a counter of a tenant's first attempts, in windows that follow one another.
+//! The pace: a fixed-window rate limit on a tenant's first attempts.
 
 use super::breaker;
 use crate::domain::{Pace, PaceWindow, Policy, Time, Waiting, WebhookState};
 
-/// Whether a webhook has first attempts that keep the pace's windows following one another.
+/// Whether a webhook has first attempts waiting for the pace. While any webhook has, each window
+/// starts as the previous one ends.
 pub fn is_awaited(state: &WebhookState, policy: &Policy) -> bool {
     let held = state.breaker.retry_at.is_some() && breaker::has_mode(policy, Waiting::Hold);
     policy.pace.is_some() && state.paused.is_none() && !held && state.backlog.first_attempts() > 0
 }
 
-/// The window that is running now. Another follows one that ends with a `backlog`; a new pace starts from idle.
+/// The window that is running now, or `None` if the tenant is idle. When a window ends, the next
+/// one follows only if there is a `backlog`. A change of pace discards the old window.
 pub fn roll(
     window: Option<PaceWindow>,
     pace: Option<Pace>,
@@ -31,7 +33,7 @@ pub fn roll(
     }
 }
 
-/// What a tenant's pace allows from a moment on.
+/// How many first attempts a tenant's pace allows now, and when it allows more.
 #[derive(Clone, Copy)]
 pub struct Allowance {
     /// `None` if there is no pace.

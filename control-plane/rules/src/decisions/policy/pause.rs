@@ -1,20 +1,24 @@
-//! The pause, which lasts until someone reactivates, and the counts that lead to it.
+//! Pauses, which last until someone reactivates the webhook, and the failure counts that lead to
+//! one.
 
 use crate::domain::{
     CancelReason, Health, Notice, PauseReason, Policy, TenantConfig, Time, WhilePaused,
 };
 
-/// What a webhook does with an event that it wants.
+/// What a webhook does with a new event that it subscribes to.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Intake {
+    /// The event gets a pending delivery.
     Queue,
-    /// It is not sent, but can be replayed.
+    /// The event gets a delivery that is logged as cancelled. It is not sent, but can be replayed.
     LogCancelled,
+    /// The event gets no delivery.
     Refuse,
 }
 
 impl Intake {
-    /// The intake of a webhook that is not deleted, and is paused for this reason, if it is.
+    /// The intake of a webhook that is not deleted. `paused` is the reason for its pause, if it has
+    /// one.
     pub(super) fn of(paused: Option<PauseReason>, config: &TenantConfig) -> Self {
         match (paused, config.policy.while_paused) {
             (None, _) => Self::Queue,
@@ -28,7 +32,8 @@ impl Intake {
     }
 }
 
-/// Why a paused webhook keeps no deliveries, if so.
+/// The reason with which a paused webhook's deliveries are cancelled. `None` if the policy holds
+/// them instead.
 pub(super) fn dropping(paused: PauseReason, config: &TenantConfig) -> Option<CancelReason> {
     let reason = if is_for_plan(paused, config) {
         CancelReason::Plan
@@ -38,12 +43,12 @@ pub(super) fn dropping(paused: PauseReason, config: &TenantConfig) -> Option<Can
     (config.policy.while_paused == WhilePaused::Drop).then_some(reason)
 }
 
-/// Whether the plan began a pause, or is what keeps it from ending.
+/// Whether the tenant's plan caused the pause, or keeps it from ending.
 fn is_for_plan(paused: PauseReason, config: &TenantConfig) -> bool {
     paused == PauseReason::Plan || !config.plan_has_webhooks
 }
 
-/// What the tenant is told of a pause that cancelled so many deliveries.
+/// The notice for a pause that cancelled `dropped` deliveries. A manual pause gets none.
 pub(super) fn notice(reason: PauseReason, dropped: u64) -> Option<Notice> {
     match (reason, dropped) {
         (PauseReason::Manual, _) => None,
@@ -61,7 +66,7 @@ pub(super) fn count_success(health: &mut Health, at: Time) {
     health.last_delivery_at = health.last_delivery_at.max(Some(at));
 }
 
-/// Counts a delivery that ended `failed`, and says whether that calls for a pause.
+/// Counts a delivery that ended `failed`. Returns a reason if the webhook should now pause.
 pub(super) fn count_failed_delivery(
     health: &mut Health,
     policy: &Policy,
@@ -75,8 +80,9 @@ pub(super) fn count_failed_delivery(
     too_many.then_some(PauseReason::Failures)
 }
 
-/// Counts an attempt that was sent and failed, and says whether that calls for a pause. A status to give up on shows a
-/// receiver that is up, so it leads to no pause by time.
+/// Counts an attempt that was sent and failed. Returns a reason if the webhook should now pause. A
+/// status that the policy gives up on shows that the receiver is up, so it does not count toward
+/// `pause_after_failing_ms`.
 pub(super) fn count_failed_attempt(
     health: &mut Health,
     policy: &Policy,

@@ -1,13 +1,15 @@
-//! A webhook's rate limit: no span of time has more requests start than it allows.
+//! A webhook's rate limit, kept as a sliding-window log of the times at which requests start.
 //!
-//! A turn knows when it grants a lease, but not when the request starts. So a lease has to start within a short
-//! allowance, or be handed back, and it counts from the end of that. Its outcome then tells a better time.
+//! A turn knows when it grants a lease, but not when the request starts. The dispatcher therefore
+//! has to start the request within a short allowance, or hand the lease back. The request is first
+//! counted at the end of that allowance, and is moved earlier once its outcome tells the real time.
 
 use crate::domain::{Lease, RateLimit, Starts, Time};
 
-/// The least time that a request under a rate limit has to start in. One that misses it is handed back.
+/// The shortest allowance that a rate-limited request has to start in. A lease that arrives too
+/// late for it is handed back.
 const START_ALLOWANCE_MS: u64 = 50;
-/// How often that time can double, for a fleet that keeps missing it.
+/// How many times the allowance can double, for a fleet whose leases keep arriving too late.
 const START_ALLOWANCE_DOUBLINGS: u8 = 8;
 
 /// How many more requests may be leased now.
@@ -23,7 +25,7 @@ pub fn room(starts: &Starts, limit: Option<RateLimit>, now: Time) -> usize {
     limit.requests.saturating_sub(counted) as usize
 }
 
-/// When the next may be, if not now.
+/// When the next request may be leased. `None` if it may be leased now.
 pub fn next_at(starts: &Starts, limit: Option<RateLimit>, now: Time) -> Option<Time> {
     let (limit, mut counted) = (limit?, 0);
     let (last, _) = starts.by.iter().rev().find(|(_, count)| {
@@ -33,7 +35,7 @@ pub fn next_at(starts: &Starts, limit: Option<RateLimit>, now: Time) -> Option<T
     Some(Time(*last).plus(limit.per_ms + 1)).filter(|at| *at > now)
 }
 
-/// Forgets the requests that no longer count.
+/// Forgets the requests that have left the window.
 pub(super) fn forget_old(starts: &mut Starts, limit: Option<RateLimit>, now: Time) {
     match limit {
         Some(limit) => starts.by = starts.by.split_off(&now.minus(limit.per_ms).0),
@@ -41,7 +43,8 @@ pub(super) fn forget_old(starts: &mut Starts, limit: Option<RateLimit>, now: Tim
     }
 }
 
-/// Counts a lease, and returns the time by which its request must start. A consumer's starts at once.
+/// Counts a lease, and returns the time by which its request must start. A consumer's lease counts
+/// as starting at once.
 pub(super) fn count_lease(
     starts: &mut Starts,
     limit: RateLimit,
@@ -60,7 +63,8 @@ pub(super) fn count_lease(
     starts_by
 }
 
-/// Takes the time at which a lease's request started, and how long it took.
+/// Corrects the time at which a lease is counted, now that its request's start and duration are
+/// known. A prompt start also shortens the allowance again.
 pub(super) fn count_start(
     starts: &mut Starts,
     limit: RateLimit,
@@ -68,7 +72,8 @@ pub(super) fn count_start(
     at: Time,
     duration_ms: u64,
 ) {
-    // A receiver sees a request some time between its start and its answer, later if it needs a new connection.
+    // The receiver sees a request at some time between its start and its answer, and later if the
+    // request needs a new connection.
     let seen_by = rounded(at.plus(duration_ms.min(limit.per_ms / 25) + 2), limit);
     if Some(seen_by) < lease.starts_by && uncount(starts, lease) {
         *starts.by.entry(seen_by.0).or_default() += 1;
@@ -78,7 +83,8 @@ pub(super) fn count_start(
     }
 }
 
-/// Takes back a lease whose request never started. If it `was_late`, the next ones get more time.
+/// Stops counting a lease whose request never started. If the lease `was_late`, later leases get a
+/// longer allowance.
 pub(super) fn count_unsent(starts: &mut Starts, limit: RateLimit, lease: &Lease, was_late: bool) {
     uncount(starts, lease);
     if was_late && lease.starts_by >= Some(lease.at.plus(allowance_ms(starts, limit))) {
@@ -86,7 +92,7 @@ pub(super) fn count_unsent(starts: &mut Starts, limit: RateLimit, lease: &Lease,
     }
 }
 
-/// False if the lease no longer counts anyway.
+/// Removes a lease from the log. Returns false if it was no longer counted.
 fn uncount(starts: &mut Starts, lease: &Lease) -> bool {
     let Some(Time(at)) = lease.starts_by else {
         return false;
@@ -102,7 +108,8 @@ fn allowance_ms(starts: &Starts, limit: RateLimit) -> u64 {
     (limit.per_ms / 25).max(START_ALLOWANCE_MS << starts.doublings)
 }
 
-/// Times are rounded up to a hundredth of the span, so that there are few however many requests it allows.
+/// Rounds a time up to a hundredth of the window, so that the log stays short however many requests
+/// the limit allows.
 fn rounded(time: Time, limit: RateLimit) -> Time {
     Time(
         time.0

@@ -1,11 +1,14 @@
-//! Which dispatchers get through to a webhook's receiver. A *miss* is an attempt that got no answer at all.
+//! Which dispatchers get through to a webhook's receiver. A *miss* is an attempt that got no answer
+//! at all.
 //!
-//! As long as all misses in a row are one dispatcher's, the fault may be that dispatcher's. Its peers settle it: if
-//! the next one misses too, the receiver is down, and if it gets an answer, the first is blamed.
+//! While all misses in a row come from one dispatcher, that dispatcher may be at fault. The next
+//! attempt by a peer decides: if the peer misses too, the receiver is down, and if the peer gets an
+//! answer, the first dispatcher is blamed.
 
 use crate::domain::{DispatcherTag, Misses, Reach, Time};
 
-/// The misses in a row, all by one dispatcher, after which the receiver is taken to be down even if no other has tried.
+/// After this many misses in a row by one dispatcher, the receiver is taken to be down even if no
+/// peer has tried it.
 const DOUBTED_MISSES: u32 = 100;
 
 /// Notes that a dispatcher got no answer to a request that was leased at this time.
@@ -16,14 +19,15 @@ pub(super) fn count_miss(reach: &mut Reach, by: DispatcherTag, leased_at: Time) 
         since: leased_at,
     });
     misses.count = misses.count.saturating_add(1);
-    // A peer that never takes the next attempt must not keep the question open for ever.
+    // The doubt is bounded, because a peer might never take the next attempt.
     misses.only_by = misses
         .only_by
         .filter(|only| *only == by && misses.count <= DOUBTED_MISSES);
     reach.quick_until = None;
 }
 
-/// Notes that a dispatcher got an answer, and returns the peer that this shows at fault.
+/// Notes that a dispatcher got an answer. Returns the peer that is now to blame for the misses
+/// before it, if there is one.
 pub(super) fn count_answer(
     reach: &mut Reach,
     by: DispatcherTag,
@@ -36,7 +40,8 @@ pub(super) fn count_answer(
     let reached_before = reach.reached_by.replace(by);
     reach.blamed.take_if(|blamed| *blamed == by);
     let misses = reach.misses.take()?;
-    // One that was also the last to get through may just have been the only one to try during a short outage.
+    // A dispatcher that was also the last to get an answer is not blamed. It may just have been the
+    // only one to try during a short outage.
     let blamed = misses
         .only_by
         .filter(|only| *only != by && Some(*only) != reached_before)?;

@@ -9,11 +9,12 @@ const RETRY_AFTER_MS: u64 = HOUR;
 pub struct Verdict {
     /// When the next attempt is due, if there is one left.
     pub next: Option<Time>,
-    /// Whether it suggests that the receiver is down, and so counts toward the breaker.
+    /// Whether the failure suggests that the receiver is down, and so counts toward the breaker.
     pub receiver_at_fault: bool,
 }
 
-/// Judges an attempt that was sent and failed, when its webhook has had so many successes.
+/// Judges an attempt that was sent and failed. `successes` is the webhook's total number of
+/// successes so far.
 pub fn judge(
     row: &mut Pending,
     status: Option<u16>,
@@ -28,11 +29,12 @@ pub fn judge(
         .filter(|breaker| breaker.mode == Waiting::Hold);
     let (next, receiver_at_fault) = match holding.zip(previous) {
         _ if policy.gives_up_on(status) => (None, false),
-        // No success since its last failure: the receiver is down, which costs the delivery nothing.
+        // The webhook has had no success since this delivery last failed. So the receiver is down,
+        // and the delivery does not use up a retry.
         Some((breaker, then)) if then == successes => {
             (Some(ended_at.plus(breaker.cooldown_ms)), true)
         }
-        // Others got through, so the event is at fault.
+        // Other deliveries have succeeded meanwhile, so the event is at fault.
         Some(_) => (spend(row, ended_at, policy, random), false),
         None => (spend(row, ended_at, policy, random), true),
     };
@@ -42,7 +44,8 @@ pub fn judge(
     }
 }
 
-/// Moves a delivery one step along its schedule, and returns when its next attempt is due, if it has one left.
+/// Moves a delivery one step along its schedule, and returns when its next attempt is due, if it
+/// has one left.
 pub fn spend(
     row: &mut Pending,
     ended_at: Time,

@@ -1,4 +1,5 @@
-//! How a webhook stands under its tenant's policy and plan: the owner of its pause, breaker, health and rate.
+//! Applies the tenant's policy and plan to one webhook. [`Standing`] owns the webhook's pause,
+//! breaker, health and rate limit.
 
 use super::breaker::{self, Phase};
 use super::pause::{self, Intake};
@@ -8,17 +9,18 @@ use crate::domain::{
     TenantConfig, Time, Waiting, WebhookConfig, WebhookState,
 };
 
-/// An answer within this is quick.
+/// An answer that arrives within this time counts as quick.
 const QUICK_ANSWER_MS: u64 = SECOND;
 /// For how long after a quick answer a webhook may take more of the fleet than others.
 const QUICK_FOR_MS: u64 = 2 * SECOND;
 
-/// A webhook during a turn, without its deliveries.
+/// A webhook's state during a turn, without its deliveries.
 pub struct Standing {
     config: WebhookConfig,
     tenant: TenantConfig,
     now: Time,
-    /// Its `backlog`, `schedule` and `expired` belong to others, and are at their defaults here.
+    /// The fields `backlog`, `schedule` and `expired` are owned elsewhere, and stay at their
+    /// defaults here.
     state: WebhookState,
 }
 
@@ -27,15 +29,16 @@ pub struct Standing {
 pub struct Failure {
     pub status: Option<u16>,
     pub ended_at: Time,
-    /// Whether it was the breaker's probe.
+    /// Whether the attempt was the breaker's probe.
     pub probe: bool,
     pub receiver_at_fault: bool,
-    /// Whether the fault may yet prove to be its dispatcher's. The breaker then waits for the next attempt.
+    /// Whether the dispatcher may yet prove to be at fault. If so, the breaker does not open until
+    /// the next attempt has failed too.
     pub in_doubt: bool,
 }
 
 impl Standing {
-    /// Takes up a webhook's state.
+    /// Takes over a webhook's stored state for a turn.
     pub fn new(
         mut state: WebhookState,
         config: WebhookConfig,
@@ -54,7 +57,8 @@ impl Standing {
         }
     }
 
-    /// Gives the state back, noting whether the webhook is left with anything pending.
+    /// Returns the state to store. `any_pending` says whether the webhook is left with pending
+    /// deliveries.
     pub fn close(mut self, any_pending: bool) -> WebhookState {
         self.state.health.note_pending(any_pending, self.now);
         self.state
@@ -65,32 +69,33 @@ impl Standing {
         &self.config
     }
 
-    /// Whether it is paused.
+    /// Whether the webhook is paused.
     pub fn is_paused(&self) -> bool {
         self.state.paused.is_some()
     }
 
-    /// Where its breaker stands.
+    /// The phase of the webhook's breaker.
     pub fn phase(&self) -> Phase {
         Phase::of(&self.state.breaker, self.now)
     }
 
-    /// How many successes it has ever had.
+    /// How many successes the webhook has ever had.
     pub fn successes(&self) -> u64 {
         self.state.health.successes
     }
 
-    /// Goes up with each new URL, template and reactivation.
+    /// A counter that goes up with each new URL, new template and reactivation.
     pub fn epoch(&self) -> u32 {
         self.state.health.epoch
     }
 
-    /// Which dispatchers get through to it.
+    /// Which dispatchers get through to the webhook's receiver.
     pub fn reach(&self) -> &Reach {
         &self.state.reach
     }
 
-    /// Whether it has lately answered quickly, so that a slot given to it will soon be free again.
+    /// Whether the receiver has lately answered quickly, so that a slot given to the webhook will
+    /// soon be free again.
     pub fn is_quick(&self) -> bool {
         self.state
             .reach
@@ -98,7 +103,8 @@ impl Standing {
             .is_some_and(|until| self.now < until)
     }
 
-    /// Why it keeps no deliveries at present, if so.
+    /// The reason with which the webhook's pending deliveries are cancelled at present. `None` if
+    /// it keeps them.
     pub fn dropping(&self) -> Option<CancelReason> {
         if self.config.deleted {
             return Some(CancelReason::Deleted);
@@ -106,7 +112,7 @@ impl Standing {
         pause::dropping(self.state.paused?, &self.tenant)
     }
 
-    /// What it does with a new event at present.
+    /// What the webhook does with a new event at present.
     pub fn intake(&self) -> Intake {
         if self.config.deleted {
             Intake::Refuse
@@ -115,7 +121,8 @@ impl Standing {
         }
     }
 
-    /// Until when attempts that fall due are spent unsent, a hold of the fleet aside.
+    /// Until when an open breaker spends due attempts without sending them. The caller has to check
+    /// for a hold of the fleet.
     pub fn spends_until(&self) -> Option<Time> {
         match self.phase() {
             Phase::Cooling(until) if !self.is_paused() && self.breaker_has_mode(Waiting::Spend) => {
@@ -125,8 +132,9 @@ impl Standing {
         }
     }
 
-    /// Whether followers' attempts fall due, a hold of the fleet aside. They do not while everything waits at no cost:
-    /// for a pause, for a probe, or for a breaker that holds.
+    /// Whether the attempts of deliveries behind an ordering key fall due. They do not while all
+    /// deliveries wait at no cost: during a pause, during a probe, or under an open breaker that
+    /// holds. The caller has to check for a hold of the fleet.
     pub fn followers_fall_due(&self) -> bool {
         !self.is_paused()
             && match self.phase() {
@@ -136,17 +144,18 @@ impl Standing {
             }
     }
 
-    /// How many more requests its rate limit allows now.
+    /// How many more requests the rate limit allows now.
     pub fn rate_room(&self) -> usize {
         rate::room(&self.state.starts, self.config.options.rate_limit, self.now)
     }
 
-    /// When its rate limit allows the next, if not now.
+    /// When the rate limit allows the next request. `None` if it allows one now.
     pub fn rate_allows_at(&self) -> Option<Time> {
         rate::next_at(&self.state.starts, self.config.options.rate_limit, self.now)
     }
 
-    /// Counts a lease against its rate limit, if it has one, and returns the time by which the request must start.
+    /// Counts a lease against the rate limit, if there is one, and returns the time by which the
+    /// request must start.
     pub fn count_lease(&mut self) -> Option<Time> {
         let options = &self.config.options;
         Some(rate::count_lease(
@@ -170,15 +179,16 @@ impl Standing {
         }
     }
 
-    /// Notes that it never did, perhaps because the lease came too late.
+    /// Notes that a lease's request never started. `was_late` says that the lease reached its
+    /// dispatcher too late.
     pub fn count_unsent(&mut self, lease: &Lease, was_late: bool) {
         if let Some(limit) = self.config.options.rate_limit {
             rate::count_unsent(&mut self.state.starts, limit, lease, was_late);
         }
     }
 
-    /// Follows a new URL or template, if it has one. Returns whether that ends a cooldown for which retries were put
-    /// off.
+    /// Starts a new epoch if the webhook's URL or template has changed. Returns whether that closed
+    /// a breaker which had put retries off.
     pub fn follow_change(&mut self) -> bool {
         let current = (self.config.url_version, self.config.options.template_tag());
         if self.config.deleted
@@ -193,8 +203,8 @@ impl Standing {
         was_holding
     }
 
-    /// Pauses it, unless it is paused or deleted already. Returns how many of its `pending` deliveries that cancels,
-    /// and what the tenant is told.
+    /// Pauses the webhook, unless it is paused or deleted already. Returns how many of its
+    /// `pending` deliveries that cancels, and the notice for the tenant.
     pub fn pause(&mut self, reason: PauseReason, pending: u64) -> (u64, Option<Notice>) {
         if self.is_paused() || self.config.deleted {
             return (0, None);
@@ -208,7 +218,7 @@ impl Standing {
         (dropped, pause::notice(reason, dropped))
     }
 
-    /// Ends its pause, and returns whether it had one.
+    /// Ends the webhook's pause, and returns whether it had one.
     pub fn reactivate(&mut self) -> bool {
         let was_paused = self.state.paused.take().is_some();
         if was_paused {
@@ -243,7 +253,8 @@ impl Standing {
         reach::count_miss(&mut self.state.reach, by, leased_at);
     }
 
-    /// Notes that a dispatcher got an answer, and returns the peer that this shows at fault.
+    /// Notes that a dispatcher got an answer. Returns the peer that is now to blame for the misses
+    /// before it, if there is one.
     pub fn count_answer(
         &mut self,
         by: DispatcherTag,
@@ -261,7 +272,7 @@ impl Standing {
         breaker::count_success(&mut self.state.breaker, probe)
     }
 
-    /// Keeps a failed request as the cause of its trouble.
+    /// Remembers a failed request, to be shown as the reason why the webhook is failing.
     pub fn note_failure(&mut self, attempt: &Attempt) {
         let (failures, mut last) = (&mut self.state.health.failures, attempt.clone());
         last.erase_excerpt();
@@ -271,12 +282,13 @@ impl Standing {
         ));
     }
 
-    /// Its last failed request, unless it has had a success since.
+    /// The webhook's last failed request, unless it has had a success since.
     pub fn last_failure(&self) -> Option<&Attempt> {
         self.state.health.failures.as_ref().map(|(_, last)| last)
     }
 
-    /// Counts a failed attempt. Returns what the tenant is told, and why the webhook should pause, if it should.
+    /// Counts a failed attempt. Returns any notice for the tenant, and a reason if the webhook
+    /// should now pause.
     pub fn count_failure(&mut self, failure: Failure) -> (Option<Notice>, Option<PauseReason>) {
         let notice = self.count_toward_breaker(failure);
         let (health, policy) = (&mut self.state.health, &self.tenant.policy);
@@ -286,14 +298,15 @@ impl Standing {
         )
     }
 
-    /// Counts a delivery that ended `failed`, and says whether that calls for a pause.
+    /// Counts a delivery that ended `failed`. Returns a reason if the webhook should now pause.
     pub fn count_failed_delivery(&mut self) -> Option<PauseReason> {
         pause::count_failed_delivery(&mut self.state.health, &self.tenant.policy, self.now)
     }
 
     fn count_toward_breaker(&mut self, failure: Failure) -> Option<Notice> {
         let mut policy = self.tenant.policy.breaker?;
-        // Requests may still be in flight at a pause or a deletion. Sending will not resume by itself after those.
+        // Requests can still fail after a pause or a deletion. Sending will not resume by itself
+        // then, so a notice from the breaker would mislead.
         policy.notify &= !self.is_paused() && !self.config.deleted;
         let state = &mut self.state.breaker;
         if let Some(status) = failure
@@ -311,7 +324,8 @@ impl Standing {
             .then(|| breaker::open_if_due(state, policy, failure.probe, failure.ended_at))?
     }
 
-    /// Forgets how the receiver has done, and disowns the requests in flight.
+    /// Starts a new epoch. It forgets the receiver's failures, and the outcomes of requests that
+    /// are still in flight no longer count for the webhook.
     fn start_afresh(&mut self) {
         let WebhookState {
             breaker,

@@ -1,4 +1,8 @@
-//! Where a webhook's deliveries stand, and the ways in which they move. It decides nothing that a policy has a say in.
+//! A webhook's queue during a turn, and the moves of deliveries between its lanes. Decisions that
+//! depend on the policy are made elsewhere.
+//!
+//! The first unfinished delivery of an ordering key is the key's *head*, and the others are its
+//! *followers*. A key is *stalled* when its head was sent and failed.
 
 mod rows;
 mod scan;
@@ -17,10 +21,10 @@ use crate::domain::{
 /// A webhook's queue during a turn.
 pub struct Queue {
     rows: Rows,
-    /// Keys whose head must be known before the turn ends.
+    /// The keys whose head may have changed. The turn must find each one's head before it ends.
     unsettled: BTreeSet<Arc<str>>,
     now: Time,
-    /// Rows below this have outlived the retention.
+    /// Rows with a lower seq have outlived the retention.
     kept_from: Seq,
     recalls: Recalls,
 }
@@ -37,12 +41,12 @@ impl Queue {
         }
     }
 
-    /// Sums the queue up again.
+    /// Ends the turn. Returns the new summary of the queue, and the rows that changed.
     pub fn close(self) -> Closed {
         self.rows.close()
     }
 
-    /// The rows in a lane, loaded or not.
+    /// How many rows a lane has, loaded or not.
     pub fn count(&self, lane: Lane) -> u64 {
         self.rows.count(lane)
     }
@@ -65,7 +69,7 @@ impl Queue {
         self.rows.due(lane, self.now)
     }
 
-    /// The first of a lane, if it is due.
+    /// The first row of a lane, if it is due.
     pub fn front(&self, lane: Lane) -> Front<&Pending> {
         self.rows.front(lane, self.now)
     }
@@ -82,12 +86,12 @@ impl Queue {
         }
     }
 
-    /// Why a mark has cancelled this row already, though it is still in the queue.
+    /// The reason why a drop mark has already cancelled this row, which is still in the queue.
     pub fn dropped(&self, row: &Pending) -> Option<CancelReason> {
         self.rows.rest.drops(row)
     }
 
-    /// Why a delivery must not be attempted again, if so.
+    /// The reason why a delivery must not be attempted again, if there is one.
     pub fn cancel_reason(&self, row: &Pending) -> Option<CancelReason> {
         let expired = (row.seq() < self.kept_from).then_some(CancelReason::Expired);
         let recalled = self
@@ -107,7 +111,8 @@ impl Queue {
         Some(seq) <= self.rows.rest.waited_through
     }
 
-    /// Adds a row that an input named. If it is the head of its key, the `next` of that key is of use too.
+    /// Adds a row that an input named. If the row is the head of its key, `next`, the key's next
+    /// row, is loaded with it.
     pub fn adopt(&mut self, row: Pending, next: Option<Pending>) {
         let head_of = row.key.clone().filter(|_| !row.lane.follows());
         self.rows.load(row);
@@ -135,7 +140,8 @@ impl Queue {
         }
     }
 
-    /// Puts a new delivery at the back of its key. If it proves to be the head, it is freed within this turn.
+    /// Puts a new delivery at the back of its key. If it proves to be the head, it is freed within
+    /// this turn.
     pub fn follow(&mut self, row: Pending, key: Arc<str>) {
         let lane = match row.progress.ordering {
             Waiting::Hold => Lane::Follower,
@@ -149,8 +155,9 @@ impl Queue {
         });
     }
 
-    /// Lines a delivery up for its next attempt, or fails it if it has none left. Returns whether it failed, which one
-    /// that was cancelled meanwhile does not.
+    /// Queues a delivery for its next attempt at `next`, or fails it if `next` is `None`. A
+    /// delivery that was cancelled meanwhile ends as cancelled instead. Returns whether the
+    /// delivery failed.
     pub fn line_up(&mut self, row: Pending, next: Option<Time>) -> bool {
         let cancelled = self.cancel_reason(&row);
         match (next, cancelled) {
@@ -166,7 +173,8 @@ impl Queue {
         next.is_none() && cancelled.is_none()
     }
 
-    /// Cancels a delivery. One in flight keeps its key and its slot until its outcome, which may yet be a success.
+    /// Cancels a delivery, unless it is in flight. A delivery in flight is only flagged: it keeps
+    /// its key and its slot until its outcome, which may yet be a success.
     pub fn call_off(&mut self, mut row: Pending, reason: CancelReason) {
         if row.lane == Lane::Leased {
             row.delivery.history.cancel_reason.get_or_insert(reason);
@@ -189,13 +197,14 @@ impl Queue {
         self.rows.finish(row, ending);
     }
 
-    /// Frees the head of each unsettled key, where it is loaded. It is due at once, unless it `keeps_its_time`.
+    /// Moves the head of each unsettled key out of the followers' lanes, if the head is loaded. The
+    /// head becomes due at once, unless `keeps_its_time` is set.
     pub fn settle_keys(&mut self, keeps_its_time: bool) {
         for key in std::mem::take(&mut self.unsettled) {
             let Front::Row(seq) = self.head(&key) else {
                 continue;
             };
-            // A dropped head is left to the sweep, which unsettles the key again.
+            // A dropped head is left to the sweep, which marks the key as unsettled again.
             if self
                 .get(seq)
                 .is_some_and(|head| head.lane.follows() && self.dropped(head).is_none())
@@ -212,7 +221,8 @@ impl Queue {
         }
     }
 
-    /// Notes that a head was sent and failed, so its overdue followers now have an attempt to spend.
+    /// Notes that a key's head was sent and failed. The key's overdue followers now have to spend
+    /// an attempt.
     pub fn stall(&mut self, head: &Pending) {
         if let Some(key) = head
             .key
@@ -223,7 +233,8 @@ impl Queue {
         }
     }
 
-    /// Makes every waiting retry due now. However many there are, a turn moves only its share of them.
+    /// Makes every waiting retry due now. This only writes a marker, and each turn then moves its
+    /// share of the rows.
     pub fn expedite_retries(&mut self) {
         let expedite = Expedite {
             since: self.now,
@@ -236,7 +247,8 @@ impl Queue {
         }
     }
 
-    /// Cancels everything up to the mark at once, however much there is. A sweep moves the rows to the log later.
+    /// Cancels everything up to the mark at once, however much there is. A sweep moves the rows to
+    /// the log later.
     pub fn drop_through(&mut self, mark: DropMark) {
         if Lane::ALL.into_iter().any(|lane| self.count(lane) > 0) {
             self.rows.drop_through(mark);
@@ -279,7 +291,8 @@ impl Queue {
         }
     }
 
-    /// Goes on with a sweep that has loaded every row from `from` up to `next`, or to the end.
+    /// Advances the sweep after a scan has loaded every row from `from` up to `next`. If `next` is
+    /// `None`, the scan reached the end of the queue.
     fn continue_sweep(&mut self, from: Seq, next: Option<Seq>) {
         self.sweep_loaded();
         self.rows.rest.sweep_from = next.filter(|next| self.sweep_covers(*next));
@@ -288,7 +301,8 @@ impl Queue {
         }
     }
 
-    /// Has the loaded overdue followers of a stalled key judged again. Those from `next` on are for a later turn.
+    /// Moves a stalled key's loaded overdue followers back to be judged again. The rows from `next`
+    /// on are left for a later turn.
     fn continue_stall(&mut self, key: &Arc<str>, next: Option<Seq>) {
         let overdue = self
             .rows
@@ -300,7 +314,7 @@ impl Queue {
         self.set_stall(key, next);
     }
 
-    /// Brings a lane's loaded retries forward. Those from `next` on are for a later turn.
+    /// Brings a lane's loaded retries forward. The rows from `next` on are left for a later turn.
     fn continue_expediting(&mut self, lane: Lane, next: Option<LanePosition>) {
         let Some(Expedite { since, .. }) = self.rows.rest.expedited.remove(&lane) else {
             return;
@@ -358,7 +372,7 @@ impl Queue {
             (_, false, false) => Lane::Retry,
             (_, false, true) => Lane::BulkRetry,
         };
-        // A first attempt keeps its place in the order of publishing.
+        // A first attempt keeps its position in the order of publishing.
         row.due_at = if row.is_untried() {
             row.seq().time()
         } else {

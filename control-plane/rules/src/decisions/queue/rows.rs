@@ -1,6 +1,7 @@
 //! The rows that a turn has loaded of one webhook's queue, and where the unloaded rest begins.
 //!
-//! A row changes by [`Rows::take`] and then [`Rows::put`] or [`Rows::finish`], which keeps every count right.
+//! A row changes by [`Rows::take`] and then [`Rows::put`] or [`Rows::finish`], which keeps every
+//! count right.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -12,9 +13,10 @@ use crate::domain::{
 /// The loaded part of a webhook's queue.
 #[derive(Default)]
 pub struct Rows {
-    /// Its `lanes` and `floor` describe only what is not loaded, until [`Rows::close`].
+    /// The queue's summary. Until [`Rows::close`], its `lanes` and `floor` describe only the rows
+    /// that are not loaded.
     pub rest: Backlog,
-    /// Stored rows that are not loaded, dropped ones included.
+    /// How many stored rows are not loaded, dropped ones included.
     unloaded: u64,
     /// Whether any stored row may be a follower.
     has_followers: bool,
@@ -29,7 +31,7 @@ pub struct Rows {
 
 struct Row {
     pending: Pending,
-    /// Whether the table has it as it is here.
+    /// Whether the row is unchanged since it was read from the table.
     stored: bool,
 }
 
@@ -38,7 +40,8 @@ struct Key {
     loaded: BTreeSet<Seq>,
     /// No unloaded row of the key has a lower seq.
     rest_from: Option<Seq>,
-    /// Its outdated rows, which a scan of the table still returns.
+    /// How many of the key's stored rows this turn has changed or finished. A scan of the table
+    /// still returns them.
     outdated: usize,
 }
 
@@ -46,7 +49,7 @@ struct Key {
 pub enum Front<T> {
     Nothing,
     Row(T),
-    /// It cannot be told without loading from this seq on.
+    /// The answer is unknown until the rows from this seq on are loaded.
     Unloaded(Seq),
 }
 
@@ -69,12 +72,12 @@ impl Rows {
         }
     }
 
-    /// The rows in a lane, loaded or not.
+    /// How many rows a lane has, loaded or not.
     pub fn count(&self, lane: Lane) -> u64 {
         self.rest.count(lane) + self.lanes[lane as usize].len() as u64
     }
 
-    /// No row, loaded or not, has a lower seq.
+    /// A lower bound on the seqs of all rows, loaded or not. `None` if there is no row.
     pub fn floor(&self) -> Option<Seq> {
         self.rows
             .keys()
@@ -112,7 +115,7 @@ impl Rows {
             .filter(|from| lane.due(from.0, now) <= now)
     }
 
-    /// The first of a lane, if it is due.
+    /// The first row of a lane, if it is due.
     pub fn front(&self, lane: Lane, now: Time) -> Front<&Pending> {
         match (self.due(lane, now).next(), self.due_rest(lane, now)) {
             (Some(row), rest) if rest.is_none_or(|rest| row.place() < rest) => Front::Row(row),
@@ -229,7 +232,8 @@ impl Rows {
         });
     }
 
-    /// Cancels everything up to the mark at once, however much there is. A sweep moves the rows to the log later.
+    /// Cancels everything up to the mark at once, however much there is. A sweep moves the rows to
+    /// the log later.
     pub fn drop_through(&mut self, mark: DropMark) {
         let spared = |lane| lane == Lane::Leased || (lane == Lane::Test && mark.spares_tests());
         let dropped_before = self.rest.dropped;
@@ -239,13 +243,14 @@ impl Rows {
             self.lanes[lane as usize].clear();
         }
         self.rest.mark = Some(mark);
-        // A sweep that started over at each turn would never get past the rows in flight.
+        // Restart the sweep only if more rows were dropped. A sweep that restarted in every turn
+        // would never get past the rows in flight.
         if self.rest.dropped > dropped_before {
             self.rest.sweep_from = self.floor();
         }
     }
 
-    /// Sums the queue up again.
+    /// Ends the turn. Returns the new summary of the queue, and the rows that changed.
     pub fn close(self) -> Closed {
         let mut backlog = Backlog {
             floor: self.floor(),

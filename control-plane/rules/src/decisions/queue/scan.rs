@@ -6,7 +6,8 @@ use super::{Front, Queue};
 use crate::decisions::weight::weight;
 use crate::domain::{Lane, LanePosition, Pending, Seq};
 
-/// The rows that a turn loads of a lane with timers, for each millisecond by which the first is overdue.
+/// A scan of a lane with timers loads this many rows for each millisecond by which the lane's first
+/// row is overdue.
 const TIMERS_PER_MS: usize = 16;
 
 /// A request for the first `limit` stored rows of a webhook's queue in a range.
@@ -14,19 +15,19 @@ const TIMERS_PER_MS: usize = 16;
 pub struct RowScan {
     pub range: Range,
     pub limit: usize,
-    /// How many ordinary rows one of its rows may be as large as.
+    /// How many ordinary rows each of the scanned rows counts as, going by the largest.
     pub weight: usize,
     purpose: Purpose,
 }
 
-/// Rows in an index's order, from a start that is included.
+/// A range of rows in the order of an index. The start is inclusive.
 #[derive(Clone, Debug)]
 pub enum Range {
-    /// One lane, by place.
+    /// The rows of one lane, by position.
     Lane(Lane, LanePosition),
-    /// One ordering key, by seq.
+    /// The rows of one ordering key, by seq.
     Key(Arc<str>, Seq),
-    /// Everything, by seq.
+    /// All of the webhook's rows, by seq.
     All(Seq),
 }
 
@@ -40,7 +41,8 @@ enum Purpose {
     Expedite,
 }
 
-/// Makes the scans of one queue. Scanning each thing once in a turn is what bounds the turn.
+/// Creates the scans of one queue. It scans each lane, and the long work, at most once in a turn,
+/// which bounds the turn.
 #[derive(Default)]
 pub struct Scanner {
     lanes_scanned: [bool; Lane::ALL.len()],
@@ -48,10 +50,11 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    /// The scan for up to so many due rows of a lane, if any may be unloaded.
+    /// A scan for up to `rows` due rows of a lane, if any due row may not be loaded yet.
     pub fn lane(&mut self, queue: &Queue, lane: Lane, rows: usize) -> Option<RowScan> {
         let from = queue.rows.due_rest(lane, queue.now).filter(|_| rows > 0)?;
-        // A scan cannot stop at the last row that is due, so it reaches only as far as the lane is behind.
+        // A scan cannot stop at the last row that is due, so its length is in proportion to how far
+        // the lane is behind.
         let behind = (queue.now.since(from.0) as usize)
             .saturating_add(1)
             .saturating_mul(TIMERS_PER_MS);
@@ -64,7 +67,8 @@ impl Scanner {
         (!scanned).then(|| RowScan::new(queue, Range::Lane(lane, from), rows, Purpose::Front))
     }
 
-    /// The scans that go on with the work that takes several turns: a sweep, stalls and expedited retries.
+    /// The scans that continue the work that takes several turns: a sweep, stalled keys and
+    /// expedited retries.
     pub fn long_work(&mut self, queue: &Queue, rows: usize) -> Vec<RowScan> {
         let rest = &queue.rows.rest;
         if !rest.has_long_work() || std::mem::replace(&mut self.long_work_scanned, true) {
@@ -108,7 +112,7 @@ impl Scanner {
 impl RowScan {
     /// Gives a queue the rows that the scan found.
     pub fn supply(&self, queue: &mut Queue, rows: Vec<Pending>) {
-        // Where the range goes on, unless the scan reached its end.
+        // Where the next scan of the range would start. `None` if this scan reached the end.
         let next = rows
             .last()
             .filter(|_| rows.len() >= self.limit)

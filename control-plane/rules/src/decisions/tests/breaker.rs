@@ -9,7 +9,7 @@ use crate::simulation::Response;
 
 const COOLDOWN: u64 = 5 * MINUTE;
 
-/// Opens after two failures.
+/// A policy whose breaker opens after two failures.
 fn guarded(mode: Waiting) -> Policy {
     let breaker = Some(BreakerPolicy {
         failures: 2,

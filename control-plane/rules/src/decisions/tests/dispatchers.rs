@@ -8,7 +8,7 @@ use crate::decisions::{Changes, Input, Moment, Selection};
 use crate::domain::*;
 use crate::simulation::{Response, Simulation, StoredTenant, play};
 
-/// One tenant, and a replica with so many dispatchers `here`. Other replicas have `elsewhere` more.
+/// One tenant, and a replica with `here` dispatchers. Other replicas have `elsewhere` more.
 struct Fleet {
     tenant: StoredTenant,
     offers: Arc<[Arc<Offer>]>,
@@ -68,7 +68,7 @@ impl Fleet {
         )
     }
 
-    /// Reports this response for those of a turn's leases that are a dispatcher's.
+    /// Reports this response for each of a turn's leases that went to the given dispatcher.
     fn report(&mut self, leased: &Changes, stream: u64, response: Response) -> Changes {
         let own = leased.grants.iter().filter(|grant| grant.stream == stream);
         self.turn(

@@ -17,7 +17,7 @@ fn pausing(while_paused: WhilePaused) -> Policy {
     }
 }
 
-/// Brings a pause about, and leaves the receiver well.
+/// Makes the webhook pause for this reason, and leaves its receiver healthy.
 fn pause(world: &mut World, reason: PauseReason) {
     match reason {
         PauseReason::Manual => drop(world.command(Command::Pause(WEBHOOK))),

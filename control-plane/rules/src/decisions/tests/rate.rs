@@ -11,7 +11,7 @@ fn limit(world: &mut World, limit: Option<(u32, u64)>) -> &mut World {
     world.edit(|setup| setup.webhooks.get_mut(&WEBHOOK).unwrap().options.rate_limit = limit)
 }
 
-/// The most times that any span has.
+/// The most of these times that fall within any one span.
 fn busiest(times: &[u64], per_ms: u64) -> usize {
     (0..times.len())
         .map(|first| times[first..].partition_point(|at| *at <= times[first] + per_ms))

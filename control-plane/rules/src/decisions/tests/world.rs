@@ -1,4 +1,5 @@
-//! A simulation with a scripted receiver, and a record of what happened. Times are milliseconds from the start.
+//! A simulation with a scripted receiver, and a record of what happened. Times are milliseconds
+//! from the start.
 
 use std::collections::BTreeMap;
 
@@ -58,7 +59,7 @@ impl World {
         Self::with_webhooks(policy, &[32])
     }
 
-    /// The same with a webhook for each limit on concurrency.
+    /// One tenant with a webhook for each of these limits on concurrency.
     pub fn with_webhooks(policy: Policy, max_concurrencies: &[u32]) -> Self {
         let mut simulation = Simulation::new(1);
         simulation.add_tenant(policy, max_concurrencies);
@@ -81,13 +82,14 @@ impl World {
         self
     }
 
-    /// The same for one delivery.
+    /// Sets what becomes of one delivery's leases from now on.
     pub fn answer_to(&mut self, id: DeliveryId, response: impl Into<Response>) -> &mut Self {
         self.special.insert(id, response.into());
         self
     }
 
-    /// Publishes an event for each ordering key, in one batch, and returns the first webhook's deliveries.
+    /// Publishes an event for each ordering key, in one batch, and returns the first webhook's
+    /// deliveries.
     pub fn publish<const N: usize>(&mut self, keys: [&str; N]) -> [DeliveryId; N] {
         self.publish_to(TENANT, keys.map(keyed))
             .try_into()
@@ -151,7 +153,7 @@ impl World {
         })
     }
 
-    /// Takes an input through its turn, and everything else that is due now through theirs.
+    /// Runs an input's turn, and then the turns for everything else that is due now.
     pub fn submit(&mut self, input: Input) -> Answer {
         self.simulation.submit(0, input);
         let turn = self
@@ -238,7 +240,8 @@ impl World {
         &self.simulation.tenant(TENANT).webhooks[&WEBHOOK]
     }
 
-    /// Why a delivery waits, and until when, with so many before it in the pace.
+    /// Why a delivery waits and until when, given how many first attempts are ahead of it in the
+    /// pace.
     pub fn waiting(&self, id: DeliveryId, ahead_in_pace: u64) -> (WaitingOn, Option<u64>) {
         let (tenant, now) = (self.simulation.tenant(TENANT), self.simulation.now());
         let (policy, max_concurrency) = (

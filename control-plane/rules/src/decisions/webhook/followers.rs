@@ -10,16 +10,18 @@ pub fn fall_due(webhook: &Webhook, cx: &Context) -> bool {
     !cx.held && webhook.standing.followers_fall_due()
 }
 
-/// Spends the due attempts of loaded followers whose key is stalled. The others wait, overdue, at no cost.
+/// Spends the due attempts of loaded followers whose key is stalled. Other due followers move to
+/// the overdue lane, where they wait at no cost.
 pub fn judge(webhook: &mut Webhook, cx: &mut Context) {
     for seq in Vec::from_iter(webhook.queue.due(Lane::TimedFollower).map(Pending::seq)) {
-        // Spending one can pause the webhook, which drops or holds the rest.
+        // Spending an attempt can pause the webhook, which drops or holds the remaining followers.
         let Some(row) = webhook.queue.get(seq).filter(|_| fall_due(webhook, cx)) else {
             return;
         };
         let Some(key) = row.key.clone() else { continue };
         let has_pace = !row.is_untried() || cx.pace().room() > 0;
-        // During a cooldown it is the breaker that spends, overdue followers included.
+        // During a cooldown the breaker spends the attempts instead, those of overdue followers
+        // included.
         let stalled = !sending::breaker_spends(webhook, cx)
             && match webhook.queue.head(&key) {
                 Front::Row(head) => webhook.queue.get(head).is_some_and(|head| {

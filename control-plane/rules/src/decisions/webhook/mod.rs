@@ -1,4 +1,4 @@
-//! A webhook during a turn: it joins what the policy decides to what the queue does.
+//! A webhook during a turn. This module applies the policy's decisions to the webhook's queue.
 
 mod followers;
 mod outcome;
@@ -18,7 +18,8 @@ use crate::domain::{
     WebhookState,
 };
 
-/// The bytes after which a pull takes no further delivery. With the last one it stays within gRPC's usual 4 MiB.
+/// A pull takes no further delivery once it has this many bytes. With its last delivery it still
+/// stays within gRPC's usual message limit of 4 MiB.
 const PULLED_BYTES: u64 = 1 << 20;
 
 /// A webhook during a turn.
@@ -29,12 +30,13 @@ pub struct Webhook {
     scanner: Scanner,
     /// What the consumer whose pull this turn carries out can still take.
     pull: Amount,
-    /// As it is stored.
+    /// The webhook's stored state before the turn, if it had one.
     before: Option<WebhookState>,
 }
 
 impl Webhook {
-    /// Takes up a webhook where the last turn left it, and follows any change of its configuration since.
+    /// Resumes a webhook from the state that its last turn stored, and applies any change to its
+    /// configuration since then.
     pub fn open(
         no: WebhookNo,
         config: WebhookConfig,
@@ -69,7 +71,8 @@ impl Webhook {
         }
         let held = webhook.held();
         webhook.drop_unless_kept(cx);
-        // A pause tells of what it drops itself. Here it is a new policy that drops what an earlier pause has held.
+        // A pause sends its own notice of what it drops. This notice is for a new policy that drops
+        // what an earlier pause has held.
         if held > 0 && webhook.standing.dropping().is_some() && !webhook.standing.config().deleted {
             cx.notify(
                 no,
@@ -146,12 +149,12 @@ impl Webhook {
         state
     }
 
-    /// Whether consumers take its leases, and not dispatchers.
+    /// Whether the webhook's leases go to consumers instead of dispatchers.
     pub fn is_pulled(&self) -> bool {
         self.standing.config().options.is_pulled()
     }
 
-    /// What it has in flight with dispatchers.
+    /// What the webhook has in flight with dispatchers.
     pub fn in_flight(&self) -> Amount {
         if self.is_pulled() {
             Amount::default()
@@ -169,12 +172,12 @@ impl Webhook {
         }
     }
 
-    /// Whether a new event that it wants gets a delivery.
+    /// Whether the webhook creates deliveries for the new events that it subscribes to.
     pub fn takes_events(&self) -> bool {
         self.standing.intake() != Intake::Refuse
     }
 
-    /// Takes a row that an input named, and the next of its key.
+    /// Adds a row that an input named, and the next row of its key.
     pub fn adopt(&mut self, row: Pending, next: Option<Pending>) {
         self.queue.adopt(row, next);
     }
@@ -260,7 +263,7 @@ impl Webhook {
                     Reply::NotPending
                 };
             }
-            // Opening the webhook has followed the change.
+            // `Webhook::open` has already applied the change.
             Command::Reconfigure(_) => {}
             _ if self.standing.config().deleted => return Reply::NoWebhook,
             Command::Pause(_) => return Reply::Dropped(self.pause(Some(PauseReason::Manual), cx)),
@@ -334,7 +337,7 @@ impl Webhook {
             .collect()
     }
 
-    /// Takes the rows that a scan found.
+    /// Adds the rows that a scan found.
     pub fn supply(&mut self, scan: &RowScan, rows: Vec<Pending>) {
         scan.supply(&mut self.queue, rows);
     }
@@ -344,14 +347,14 @@ impl Webhook {
         sending::next(self, credit, cx)
     }
 
-    /// Makes the attempt that [`Webhook::next`] chose, and returns the bytes that it leased. `None` if no dispatcher
-    /// here can have it.
+    /// Makes the attempt that [`Webhook::next`] chose, and returns the bytes that it leased. `None`
+    /// if no dispatcher here can have it.
     pub fn attempt(&mut self, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
         sending::attempt(self, next, credit, cx)
     }
 
-    /// Pauses it if there is a reason. Returns how many pending deliveries that cancels, those in flight included,
-    /// though they may yet succeed.
+    /// Pauses the webhook, unless `reason` is `None`. Returns how many pending deliveries that
+    /// cancels. The count includes deliveries in flight, though they may yet succeed.
     fn pause(&mut self, reason: Option<PauseReason>, cx: &mut Context) -> u64 {
         let Some(reason) = reason else { return 0 };
         let (dropped, notice) = self.standing.pause(reason, self.pending());
@@ -360,7 +363,7 @@ impl Webhook {
         dropped
     }
 
-    /// Its pending deliveries but for tests, which no pause drops.
+    /// How many deliveries are pending, not counting tests, which no pause drops.
     fn pending(&self) -> u64 {
         Lane::ALL
             .into_iter()
@@ -369,7 +372,8 @@ impl Webhook {
             .sum()
     }
 
-    /// Those of them that no drop has counted yet. Requests in flight stay in their lane after one.
+    /// How many pending deliveries no earlier drop has counted. Deliveries in flight stay in their
+    /// lane after a drop, so they are left out while there is a mark.
     fn held(&self) -> u64 {
         self.pending()
             - if self.queue.has_mark() {
@@ -379,6 +383,7 @@ impl Webhook {
             }
     }
 
+    /// Cancels all pending deliveries, if the webhook is deleted or its pause drops them.
     fn drop_unless_kept(&mut self, cx: &Context) {
         if let Some(reason) = self.standing.dropping() {
             self.queue.drop_through(DropMark {
@@ -388,6 +393,7 @@ impl Webhook {
         }
     }
 
+    /// Takes a loaded row out of the queue, unless a drop mark has cancelled it.
     fn take_pending(&mut self, seq: Seq) -> Option<Pending> {
         let is_pending = self
             .queue
@@ -404,7 +410,8 @@ impl Webhook {
         Reply::Done
     }
 
-    /// Reaches a dropped row too, since it still holds its excerpts.
+    /// Cancels a delivery and clears its response excerpts. This applies to a dropped row too,
+    /// since that still has its excerpts.
     fn erase(&mut self, seq: Seq) {
         let Some(mut row) = self.queue.take(seq) else {
             return;
@@ -424,7 +431,8 @@ impl Webhook {
             replay,
             ..
         } = resend;
-        // A replay that is under way joins what a paused webhook holds.
+        // If a paused webhook holds its deliveries, a replay that is under way keeps adding to
+        // them.
         let joins = matches!(origin, Origin::Replay(_) | Origin::Backfill)
             && self.standing.intake() == Intake::Queue;
         if self.standing.is_paused() && !joins {
@@ -460,7 +468,8 @@ impl Webhook {
     }
 }
 
-/// Most tenants have one webhook in a turn, whose rows then need no copy.
+/// Appends `more` to `all`. Most tenants have one webhook in a turn, whose vector is then moved
+/// instead of copied.
 fn append<T>(all: &mut Vec<T>, more: Vec<T>) {
     if all.is_empty() {
         *all = more

@@ -9,20 +9,22 @@ use crate::domain::{
     Attempt, CancelReason, Ending, ErrorKind, History, Lane, Lease, Origin, Pending, Seq, Time,
 };
 
-/// The leases that a delivery can lose before each further loss spends an attempt.
+/// How many leases a delivery can lose at no cost. Each further loss spends an attempt.
 const FREE_LEASE_LOSSES: u32 = 3;
 
-/// A lease that has just ended, and its row, which is out of the queue.
+/// A lease that has just ended, with its row, which has been taken out of the queue.
 struct Ended {
     row: Pending,
     lease: Lease,
-    /// Whether it was the breaker's probe.
+    /// Whether the lease was the breaker's probe.
     probe: bool,
-    /// Whether it says anything about the webhook: it is no test, and not from before a new URL or a reactivation.
+    /// Whether the outcome counts toward the webhook's health. It does not for a test, or for a
+    /// lease from before a new URL, a new template or a reactivation.
     counts: bool,
 }
 
-/// Takes a lease's outcome, and returns whether it counted. It does once, with the current token, however late it is.
+/// Applies a lease's outcome, and returns whether it was accepted. An outcome is accepted once,
+/// however late it is, and only with the current lease's token.
 pub fn conclude(webhook: &mut Webhook, outcome: &Outcome, cx: &mut Context) -> bool {
     let lease = webhook
         .queue
@@ -49,7 +51,8 @@ pub fn conclude(webhook: &mut Webhook, outcome: &Outcome, cx: &mut Context) -> b
     true
 }
 
-/// Takes back the loaded leases that have run out. A consumer's is a timeout, and a dispatcher's is lost.
+/// Ends the loaded leases that have expired. A consumer's expired lease counts as a timeout, and a
+/// dispatcher's counts as lost.
 pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
     for seq in Vec::from_iter(webhook.queue.due(Lane::Leased).map(Pending::seq)) {
         let lease = webhook.queue.get(seq).and_then(|row| row.progress.lease);
@@ -89,7 +92,7 @@ pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
             );
             row.progress.losses += 1;
             row.progress.failed_on = lease.dispatcher;
-            // A delivery that keeps losing its dispatcher may be what kills it.
+            // A delivery that keeps losing its lease may be what crashes the dispatchers.
             let spends = row.is_test() || (row.progress.losses > FREE_LEASE_LOSSES && !cx.held);
             let next = if spends {
                 spend(&mut row, cx)
@@ -131,6 +134,7 @@ fn end_lease(webhook: &mut Webhook, seq: Seq) -> Option<Ended> {
     })
 }
 
+/// Records a reported attempt, and then finishes, retries or fails its delivery.
 fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mut Context) {
     let (
         Report {
@@ -138,7 +142,7 @@ fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mu
         },
         lease,
     ) = (report, ended.lease);
-    // A consumer's attempt is all the time that it had the lease.
+    // A consumer's attempt lasts for as long as the consumer held the lease.
     let duration_ms = if webhook.is_pulled() {
         cx.now.minus(*age_ms).since(lease.at) as u32
     } else {
@@ -160,7 +164,7 @@ fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mu
     let (ended_at, failed) = (attempt.ended_at().min(cx.now), attempt.error_kind.is_some());
     webhook.standing.count_start(&lease, &attempt);
     let excused = match attempt.status_code {
-        // No dispatcher ever saw it.
+        // The template failed, so no dispatcher ever saw the lease.
         None if attempt.error_kind == Some(ErrorKind::Template) => false,
         None if failed => take_miss(webhook, &mut ended, cx),
         _ => {
@@ -193,8 +197,8 @@ fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mu
     }
 }
 
-/// Notes that a lease got no answer, and returns whether that is excused: a suspect dispatcher's miss costs the delivery
-/// and its webhook nothing.
+/// Notes that a lease got no answer, and returns whether the miss is excused. A suspect
+/// dispatcher's miss is excused: it costs the delivery and its webhook nothing.
 fn take_miss(
     webhook: &mut Webhook,
     Ended {
@@ -220,6 +224,8 @@ fn take_miss(
     excused
 }
 
+/// Notes that a lease got an answer, which is evidence for its dispatcher and perhaps against a
+/// peer.
 fn take_answer(
     webhook: &mut Webhook,
     Ended { lease, counts, .. }: &Ended,
@@ -324,7 +330,8 @@ fn fail(webhook: &mut Webhook, ended: Ended, report: &Report, ended_at: Time, cx
         in_doubt,
     });
     cx.notify(webhook.no, notice, webhook.standing.last_failure());
-    // The attempt comes first, since a 410 says more than a count that it also completes.
+    // The attempt is counted before the failed delivery. If both call for a pause, a 410 is the
+    // more specific reason.
     webhook.pause(pause, cx);
     if delivery_failed {
         count_failed_delivery(webhook, cx);

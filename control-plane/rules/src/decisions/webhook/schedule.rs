@@ -1,6 +1,7 @@
 //! When a webhook next needs a turn.
 //!
-//! Work that is blocked must not be scheduled, or turns would spin; work that is free must be, or it is stranded.
+//! Blocked work must not be scheduled, or turns would spin. All other work must be scheduled, or it
+//! would be stranded.
 
 use super::sending::SPENDING;
 use crate::decisions::context::Context;
@@ -8,10 +9,10 @@ use crate::decisions::policy::breaker::Phase;
 use crate::decisions::policy::{Standing, expiry};
 use crate::domain::{Backlog, Expired, Lane, PaceRank, Schedule, Time, WebhookSchedule};
 
-/// The multiples to which the ends of leases are rounded down in a schedule.
+/// In a schedule, the end of a lease is rounded down to a multiple of this.
 const CHORE_GRID_MS: u64 = 250;
 
-/// The schedule of a webhook that a turn leaves like this, given the one that is stored.
+/// Computes a webhook's schedule at the end of a turn. `stored` is its schedule before the turn.
 pub fn of(
     standing: &Standing,
     backlog: &Backlog,
@@ -20,8 +21,8 @@ pub fn of(
     cx: &Context,
 ) -> WebhookSchedule {
     let has_slot = backlog.in_flight() < standing.config().max_concurrency;
-    // The pace is the tenant's, and so is the time at which it has room. Were that stored with each waiting webhook, each
-    // first attempt would rewrite them all.
+    // The pace belongs to the tenant, so the time at which it has room is stored with the tenant.
+    // If every waiting webhook stored that time, each first attempt would rewrite them all.
     let is_free =
         !standing.is_paused() && standing.phase() == Phase::Closed && standing.rate_room() > 0;
     let is_pulled = standing.config().options.is_pulled();
@@ -37,7 +38,7 @@ pub fn of(
         &Lane::REGULAR
     };
     let mut send_at = send_at(standing, backlog, regular, cx).filter(|_| has_slot);
-    // A deleted webhook's consumers are woken too, to find that out.
+    // A deleted webhook's consumers are woken too, so that they learn of the deletion.
     let pull_at = is_pulled
         .then(|| {
             send_at
@@ -55,7 +56,8 @@ pub fn of(
         .into_iter()
         .flatten()
         .min();
-    // Nothing is spent during a hold. Counting it as a send brings it up again at the release.
+    // No attempt is spent while the fleet is held. Scheduling that work as a send makes it due
+    // again when the hold is released.
     let waits_with = if cx.held {
         &mut idle_send_at
     } else {
@@ -76,7 +78,8 @@ pub fn of(
     }
 }
 
-/// The times to store, which change as seldom as they can, since each change is a write to the indexes.
+/// Chooses the times to store. They change as seldom as possible, since each change is a write to
+/// the indexes.
 fn steady(stored: &Schedule, exact: Schedule, now: Time) -> Schedule {
     Schedule {
         chore_at: Time::earliest(stored.chore_at.filter(|at| *at > now), exact.chore_at),
@@ -87,8 +90,9 @@ fn steady(stored: &Schedule, exact: Schedule, now: Time) -> Schedule {
     }
 }
 
-/// A lease's end stays in the schedule when the lease is settled, and brings a turn that finds nothing to do. Set a little
-/// early, to a time that other tenants have too, it is one turn for many.
+/// Timer coalescing for the ends of leases. A lease's end stays in the schedule after its outcome
+/// has arrived, and then causes a turn that finds nothing to do. Rounding it down to a time that
+/// other tenants have too lets one such turn serve many tenants.
 fn with_company(at: Time, now: Time) -> Time {
     let grid = CHORE_GRID_MS;
     if at.since(now) > 4 * grid {
@@ -98,12 +102,14 @@ fn with_company(at: Time, now: Time) -> Time {
     }
 }
 
-/// What was blocked until this turn has lacked a taker only from now on, and so goes behind those that waited.
+/// The time from which work counts as waiting for a dispatcher or a consumer. Work that was blocked
+/// until this turn counts from now, so it goes behind the work that was already waiting.
 fn since(stored: Option<Time>, at: Time, now: Time) -> Time {
     at.max(stored.map_or(now, |stored| stored.min(now)))
 }
 
-/// From when a webhook has something to send, by hand or in these regular lanes, if it has a slot.
+/// From when a webhook has a test, a redelivery or a delivery in the `regular` lanes to send,
+/// provided that it has a free slot.
 fn send_at(standing: &Standing, backlog: &Backlog, regular: &[Lane], cx: &Context) -> Option<Time> {
     let due_from = |lane| backlog.due_from(lane, cx.now);
     if standing.is_paused() {
@@ -137,7 +143,7 @@ fn spend_at(standing: &Standing, backlog: &Backlog, cx: &Context) -> Option<Time
     Time::earliest(follower, cooldown)
 }
 
-/// When the first of some lanes is due, the pace considered.
+/// When the first delivery in any of `lanes` is due, taking the pace into account.
 fn first_due(lanes: &[Lane], backlog: &Backlog, cx: &Context) -> Option<Time> {
     let pace = cx.pace();
     let due = |lane: &Lane| {

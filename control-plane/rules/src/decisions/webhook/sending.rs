@@ -1,4 +1,4 @@
-//! Which of a webhook's deliveries is attempted next, and what it asks of a dispatcher.
+//! Chooses which of a webhook's deliveries is attempted next, and leases it.
 
 use super::{Webhook, outcome};
 use crate::decisions::changes::Grant;
@@ -9,7 +9,8 @@ use crate::decisions::policy::breaker::Phase;
 use crate::decisions::queue::Front;
 use crate::domain::{Amount, Backlog, ErrorKind, Lane, Lease, Pending, SECOND, Seq};
 
-/// How long a delivery that one dispatcher could not get through waits for a dispatcher of another replica.
+/// How long a delivery waits for another replica's dispatcher, after a dispatcher of this replica
+/// failed to get it through.
 const OTHER_DISPATCHER_WAIT_MS: u64 = SECOND;
 
 /// The lanes that send, in the order in which they are served.
@@ -39,13 +40,13 @@ pub struct Next {
     pub step: Step,
 }
 
-/// What is to be done about it.
+/// What to do with a webhook's next attempt.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Step {
     Send,
     SendAsProbe,
     SpendUnsent,
-    /// It is not loaded, and nothing may pass it. It goes in another turn.
+    /// The row is not loaded, and no other row may overtake it. It is left for another turn.
     Wait,
 }
 
@@ -85,14 +86,15 @@ pub fn room_to_send(webhook: &Webhook, lane: Lane, credit: &Credit, cx: &Context
     })
 }
 
-/// Whether a first attempt would have to wait now for the webhook or the pace, however many dispatchers there were.
+/// Whether a first attempt would have to wait now for the webhook or the pace, even with unlimited
+/// dispatchers.
 pub fn is_blocked(standing: &Standing, backlog: &Backlog, cx: &Context) -> bool {
     let is_full =
         backlog.in_flight() >= standing.config().max_concurrency || standing.rate_room() == 0;
     is_full || standing.is_paused() || standing.phase() != Phase::Closed || cx.pace().room() == 0
 }
 
-/// Whether attempts that are due now are spent unsent.
+/// Whether an open breaker spends the attempts that are due now, without sending them.
 pub fn breaker_spends(webhook: &Webhook, cx: &Context) -> bool {
     !cx.held && webhook.standing.spends_until().is_some()
 }
@@ -106,7 +108,7 @@ pub fn room_to_spend(webhook: &Webhook, lane: Lane, cx: &Context) -> usize {
     }
 }
 
-/// The next attempt, if one can be made now.
+/// The webhook's next attempt, if one can be made now.
 pub fn next(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
     let first = |lane, step| match webhook.queue.front(lane) {
         Front::Row(row) => Some(Next {
@@ -135,7 +137,8 @@ pub fn next(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
     send.or_else(|| spending.find_map(|lane| first(lane, Step::SpendUnsent)))
 }
 
-/// Makes the attempt that [`next`] chose, and returns the bytes that it leased. `None` if it has to wait.
+/// Makes the attempt that [`Webhook::next`] chose, and returns the bytes that it leased. `None` if
+/// the attempt has to wait, as when no dispatcher of this replica can take it.
 pub fn attempt(
     webhook: &mut Webhook,
     next: Next,
@@ -158,7 +161,8 @@ pub fn attempt(
     Some(0)
 }
 
-/// The breaker's probe: the oldest loaded delivery that was never sent, or else the one due longest.
+/// Chooses the breaker's probe: the oldest loaded delivery that was never sent, or else the
+/// delivery that has been due longest.
 fn probe(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
     let lanes = Lane::REGULAR
         .into_iter()
@@ -183,6 +187,8 @@ fn probe(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
     })
 }
 
+/// Leases a delivery to a dispatcher or a consumer, and returns the lease's bytes. `None` if no
+/// dispatcher of this replica can take it.
 fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
     let (row, template) = (
         webhook.queue.get(next.seq)?,
@@ -252,6 +258,7 @@ fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Contex
     Some(bytes)
 }
 
+/// Describes what a lease of `row` needs from a dispatcher.
 fn need(
     Webhook {
         standing, queue, ..
@@ -261,7 +268,8 @@ fn need(
 ) -> Need {
     let reach = standing.reach();
     let avoid = [row.progress.failed_on, reach.doubted()];
-    // Another replica's dispatcher is worth a short wait only where the last one may have been at fault.
+    // Waiting briefly for another replica's dispatcher pays only if the last dispatcher may have
+    // been at fault.
     let was_answered = row
         .delivery
         .history

@@ -3,12 +3,13 @@
 use std::cmp::Ordering;
 use std::io::Write;
 
-/// The number `sign × 0.digits × 10^exponent`. Each value has one form, so equal numbers are equal field by field.
+/// The number `sign × 0.digits × 10^exponent`. The form is canonical, so equal numbers are equal
+/// field by field.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Decimal {
     sign: i8,
     exponent: i128,
-    /// With no zero at either end.
+    /// The significant digits, with no zero at either end.
     digits: String,
 }
 
@@ -37,7 +38,7 @@ impl Decimal {
         }
     }
 
-    /// Appends its one form, which starts with a digit, `-` or `e`.
+    /// Appends the canonical form, which starts with a digit, `-` or `e`.
     pub fn write(&self, out: &mut Vec<u8>) {
         let sign = if self.sign < 0 { "-" } else { "" };
         write!(out, "{sign}{}e{}", self.digits, self.exponent).expect("a Vec takes every write");

@@ -1,4 +1,4 @@
-//! Valid JSON text, read only as far as filters and templates look into it.
+//! A lazy reader of valid JSON text. It parses only the parts that filters and templates look at.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -20,7 +20,8 @@ pub enum Scalar {
     Null,
     Bool(bool),
     Number(Decimal),
-    /// Bytes, because JSON can escape half a surrogate pair, which no `String` holds.
+    /// A string. It is kept as bytes, because JSON can escape half a surrogate pair, which a
+    /// `String` cannot hold.
     Text(Vec<u8>),
 }
 
@@ -36,7 +37,7 @@ impl Scalar {
         }
     }
 
-    /// Appends its key in a set.
+    /// Appends the bytes that identify this value in a [`Set`](super::set::Set).
     pub fn write_key(&self, out: &mut Vec<u8>) {
         match self {
             Self::Null => out.push(b'n'),
@@ -69,7 +70,7 @@ impl Scalar {
     }
 }
 
-/// A value that is read when it is first looked into, and only once, however many conditions do.
+/// A JSON value that is parsed on first use, and only once, however many conditions look at it.
 pub struct LazyJson<'a> {
     text: &'a [u8],
     contents: OnceCell<Option<Box<Contents<'a>>>>,
@@ -80,18 +81,20 @@ enum Contents<'a> {
     Children(Children<'a>),
 }
 
-/// How many children are opened together.
+/// How many neighbouring children get their [`LazyJson`] together.
 const GROUP: usize = 16;
 
-/// Where a list's elements or an object's members are. A list of a mebibyte can have half a million, so this keeps a
-/// few bytes for each, and makes a [`LazyJson`] only of those that are asked for and their neighbours.
+/// An index of a list's elements or an object's members. A list of one mebibyte can have half a
+/// million elements, so the index keeps only a few bytes for each. A [`LazyJson`] is made only for
+/// the children that are asked for, and their neighbours.
 #[derive(Default)]
 struct Children<'a> {
     /// The text of the list or the object.
     text: &'a str,
-    /// Where each value is in it.
+    /// The byte range of each value in `text`.
     values: Vec<Range<u32>>,
-    /// For an object: each name's hash, its value's position, and where it begins. They are sorted.
+    /// For each member of an object: the hash of its name, its index in `values`, and the offset of
+    /// its name in `text`. The entries are sorted.
     names: Vec<(u32, u32, u32)>,
     hasher: RandomState,
     groups: Vec<OnceCell<Box<[LazyJson<'a>]>>>,
@@ -120,7 +123,8 @@ impl<'a> Children<'a> {
             .get(position % GROUP)
     }
 
-    /// Of members with the same name the last counts, as it does for most receivers.
+    /// The index in `values` of the member with this name. If the name occurs twice, the last one
+    /// counts, as it does for most receivers.
     fn position_of(&self, name: &[u8]) -> Option<usize> {
         let hash = self.hash(name);
         let alike = self.names[..self.names.partition_point(|it| it.0 <= hash)]
@@ -137,7 +141,7 @@ impl<'a> Children<'a> {
         self.hasher.hash_one(name) as u32
     }
 
-    /// Where a part of its text lies.
+    /// The byte range of `part` within `text`.
     fn place(&self, part: &RawValue) -> Range<u32> {
         let start = (part.get().as_ptr().addr() - self.text.as_ptr().addr()) as u32;
         start..start + part.get().len() as u32
@@ -162,7 +166,7 @@ impl<'a> LazyJson<'a> {
         }
     }
 
-    /// Its own bytes, without the space around them.
+    /// The value's JSON text, without the space around it.
     pub fn text(&self) -> &'a [u8] {
         self.text.trim_ascii()
     }
@@ -175,7 +179,8 @@ impl<'a> LazyJson<'a> {
         }
     }
 
-    /// Itself and its key in a set, unless it is an object or a list. Those stay unread.
+    /// The value as a scalar, with its key in a set. An object or a list gives `None`, and is not
+    /// parsed.
     pub(super) fn scalar(&self) -> Option<(&Scalar, &[u8])> {
         if matches!(self.text.first(), Some(b'{' | b'[')) {
             return None;

@@ -16,21 +16,21 @@ use self::set::Set;
 
 pub use self::json::LazyJson;
 
-/// A filter's paths.
+/// The most conditions in a filter. Each is on one path.
 pub const FILTER_CONDITIONS: usize = 32;
 
 /// A webhook's conditions, all of which must hold.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Filter(Box<[Condition]>);
 
-/// What the value at one path must pass.
+/// The tests that the value at one path must pass.
 #[derive(Clone, Debug, PartialEq)]
 struct Condition {
     path: Box<str>,
     tests: Box<[Test]>,
 }
 
-/// One demand on the value at a path.
+/// One test on the value at a path.
 #[derive(Clone, Debug, PartialEq)]
 enum Test {
     AnyOf(Set),
@@ -113,7 +113,7 @@ fn tests(path: &str, condition: &RawValue) -> Result<Vec<Test>, String> {
     }
 }
 
-/// A value, or a list of them.
+/// Parses one scalar, or a list of scalars, into a set.
 fn scalars(operand: &RawValue) -> Result<Set, String> {
     let values =
         serde_json::from_str::<Vec<&RawValue>>(operand.get()).unwrap_or_else(|_| vec![operand]);
@@ -154,7 +154,7 @@ impl Test {
         }
     }
 
-    /// Judges a value that is there. An object or a list equals nothing.
+    /// Tests a value that exists. An object or a list is equal to no scalar.
     fn passes(&self, value: &LazyJson) -> bool {
         match self {
             Self::AnyOf(wanted) => value.scalar().is_some_and(|(_, key)| wanted.contains(key)),

@@ -1,16 +1,18 @@
-//! What must hold for any bytes as an event's data, judged by serde_json's `Value`. The fuzzer runs it too.
+//! A differential test of filters against serde_json's `Value`, for any bytes as an event's data.
+//! The fuzzer runs it too.
 
 use serde_json::{Value, json};
 
 use super::{Filter, LazyJson};
 
-/// Panics unless filters find in `bytes` what serde_json does. Returns whether it could read them.
+/// Panics unless filters find the same values in `bytes` as serde_json does. Returns whether
+/// serde_json could parse the bytes.
 pub fn check(bytes: &[u8]) -> bool {
     let (text, data) = (String::from_utf8_lossy(bytes), LazyJson::new(bytes));
-    // Whatever they are, they must do no harm as data or as a filter.
+    // No bytes may cause a panic, either as data or as a filter.
     holds(&data, "a.0", json!({"ne": 1}));
     let _ = Filter::parse(&text).map(|filter| filter.matches(&data));
-    // `Value` gives a member of this name a meaning of its own.
+    // `Value` treats a member with this name specially, so such input cannot be compared.
     let value = serde_json::from_slice(bytes)
         .ok()
         .filter(|_| !text.contains("$serde_json::private"));

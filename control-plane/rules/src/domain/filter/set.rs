@@ -1,19 +1,21 @@
-//! A filter's list of values, which can have thousands: two allocations, and a binary search.
+//! A compact set for a filter's list of values, which can have thousands. It takes two allocations,
+//! and a lookup is a binary search.
 
-/// Ends each key. UTF-8 never has this byte, so no key is the start of another.
+/// Terminates each key. This byte never occurs in UTF-8, so no key is a prefix of another.
 pub const END_OF_KEY: u8 = 0xFF;
 
-/// A set of scalars, each known by its key: bytes that are the same exactly when the values are equal.
+/// A set of scalars. Each is stored as its key: bytes that are the same exactly when the values are
+/// equal.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Set {
-    /// One after another, in the order in which they were listed.
+    /// The keys, concatenated in the order in which they were listed.
     keys: Box<[u8]>,
     /// Where each key starts, sorted by key.
     starts: Box<[u32]>,
 }
 
 impl Set {
-    /// Takes keys that stand one after another.
+    /// Builds the set from concatenated keys.
     pub fn new(keys: Vec<u8>) -> Self {
         let (mut sorted, mut start) = (Vec::new(), 0);
         for key in keys.split_inclusive(|byte| *byte == END_OF_KEY) {
@@ -27,7 +29,7 @@ impl Set {
         }
     }
 
-    /// Whether it has the value with this key.
+    /// Whether the set has the value with this key.
     pub fn contains(&self, key: &[u8]) -> bool {
         let compare = |start: &u32| {
             let rest = &self.keys[*start as usize..];

@@ -1,7 +1,9 @@
-//! A body of a webhook's own shape: JSON with placeholders in its strings.
+//! Templates, which give a webhook's request body a custom shape. A template is JSON with
+//! placeholders in its strings.
 //!
-//! It is read once into pieces of finished JSON text and the holes between them. A value goes into a hole whole, or
-//! escaped within a string, so an event cannot change the structure.
+//! A template is parsed once, into pieces of finished JSON text and the holes between them. A value
+//! either fills a hole whole or is escaped within a string, so an event cannot change the body's
+//! structure.
 
 mod parse;
 #[cfg(test)]
@@ -17,12 +19,12 @@ use super::{Event, LazyJson, TEXT_BYTES, TenantId};
 
 pub use self::parse::{Mistake, TemplateError};
 
-/// A template's placeholders.
+/// The most placeholders in a template.
 pub const TEMPLATE_PLACEHOLDERS: usize = 1_000;
-/// The size of the body that a template makes.
+/// The largest body that a template may produce.
 pub const TEMPLATED_BODY_BYTES: usize = 2 << 20;
 
-/// A template that is known to be good.
+/// A parsed and validated template.
 #[derive(Debug, PartialEq)]
 pub struct Template {
     /// Each hole, with the text before it.
@@ -33,7 +35,7 @@ pub struct Template {
 #[derive(Debug, PartialEq)]
 struct Hole {
     source: Source,
-    /// Whether it is within a string, rather than in place of one.
+    /// Whether the hole is part of a string. Otherwise the value replaces the whole string.
     in_text: bool,
 }
 
@@ -47,18 +49,18 @@ enum Source {
     Data(Vec<String>),
 }
 
-/// What turns know of a template without reading it.
+/// What turns need to know about a template, so that they never load its text.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TemplateSummary {
-    /// Tells it from the webhook's other templates.
+    /// A hash of the template's text, which tells it from the webhook's other templates.
     pub tag: i32,
-    /// No body is larger than so many bytes, and so many times its event's data.
+    /// No body is larger than `fixed_bytes` plus `factor` times the size of its event's data.
     fixed_bytes: u32,
     factor: u32,
 }
 
 impl TemplateSummary {
-    /// By how much a body can be larger than its data.
+    /// The most bytes by which a body can be larger than its event's data.
     pub fn growth(self, data_bytes: u32) -> u32 {
         let most = self
             .fixed_bytes
@@ -68,12 +70,13 @@ impl TemplateSummary {
     }
 }
 
-/// A body would pass [`TEMPLATED_BODY_BYTES`].
+/// The error for a body that would be larger than [`TEMPLATED_BODY_BYTES`].
 #[derive(Debug, PartialEq)]
 pub struct TooBig;
 
 impl Template {
-    /// The body for an event, whose data is given as `data`. It stops as soon as that is too big.
+    /// Renders the body for an event, whose data is given as `data`. Rendering stops as soon as the
+    /// body is too big.
     pub fn render(
         &self,
         tenant: &TenantId,
@@ -97,7 +100,7 @@ impl Template {
             match (value, in_text) {
                 (value, false) => body.push(value.unwrap_or(b"null"))?,
                 (None, true) => {}
-                // A string's own spelling is already escaped.
+                // A string's JSON text is already escaped.
                 (Some([b'"', text @ .., b'"']), true) => body.push(text)?,
                 (Some(other), true) => {
                     body.push(unquoted(&quote(&String::from_utf8_lossy(other))).as_bytes())?
@@ -108,7 +111,7 @@ impl Template {
         Ok(body.0.into())
     }
 
-    /// Its summary, given the text that it was read from.
+    /// The template's summary, given the text that it was parsed from.
     pub fn summary(&self, text: &str) -> TemplateSummary {
         let paths = self
             .holes
@@ -129,7 +132,7 @@ impl Template {
         }
     }
 
-    /// About how much memory it takes.
+    /// About how much memory the template takes.
     pub fn bytes(&self) -> usize {
         let path = |hole: &Hole| {
             if let Source::Data(path) = &hole.source {
@@ -161,10 +164,12 @@ impl Source {
     }
 }
 
-/// How often a byte of the data can be repeated, given each hole's path and weight. It is repeated by every hole that
-/// it lies within, so this is the heaviest way down through the tree of the paths.
+/// The most times that one byte of the data can occur in a body, given each hole's path and weight.
+/// Every hole that contains the byte repeats it, so the answer is the heaviest root-to-leaf path in
+/// the trie of the holes' paths.
 fn most_repeats<'a>(paths: impl Iterator<Item = (&'a [String], u32)>) -> u32 {
-    // Each node's parent and own weight. The first is the data as a whole, and a parent comes before its children.
+    // Each node's parent and own weight. The first is the data as a whole, and a parent comes
+    // before its children.
     let mut nodes = vec![(0, 0)];
     let mut children = HashMap::new();
     for (path, weight) in paths {

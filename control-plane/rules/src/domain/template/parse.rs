@@ -10,7 +10,8 @@ use serde_json::value::RawValue;
 use super::{Hole, Source, Template, quote, unquoted};
 use crate::domain::{ID_BYTES, TEMPLATE_PLACEHOLDERS};
 
-/// The levels of lists and objects in a template, and the steps of a path in it.
+/// The deepest nesting of lists and objects in a template, and the most steps in a placeholder's
+/// path.
 const TEMPLATE_DEPTH: usize = 32;
 
 /// What is wrong with a template, and where.
@@ -114,7 +115,7 @@ impl Template {
                 self.end.push_str("{{");
                 after
             } else {
-                // Of three braces the first is text.
+                // In a run of three braces, the first is literal text.
                 let after = after
                     .strip_prefix('{')
                     .inspect(|_| self.end.push('{'))
@@ -132,7 +133,8 @@ impl Template {
         if self.holes.len() == TEMPLATE_PLACEHOLDERS {
             return Err(Mistake::TooMany);
         }
-        // These marks come from other template languages, and would only ever find nothing.
+        // These characters are syntax in other template languages. A path with one of them would
+        // never find a value, so it is refused.
         let is_step = |step: &&str| !step.is_empty() && !step.contains(['{', '[', '|']);
         let source = match Vec::from_iter(path.trim().split('.'))[..] {
             ["id"] => Source::Id,
@@ -155,7 +157,7 @@ impl Template {
 }
 
 impl TemplateError {
-    /// The same, seen from the object or list that has the value at `step`.
+    /// Prefixes the error's path with `step`, the name or index of the value within its parent.
     fn within(self, step: &str) -> Self {
         let dot = if self.place.is_empty() || self.place.starts_with('[') {
             ""
