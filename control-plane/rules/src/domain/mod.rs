@@ -5,49 +5,49 @@
 
 mod attempt;
 mod credentials;
-mod delivery;
-mod dispatcher;
-mod event;
+mod deliveries;
+mod fleet;
+mod events;
 mod filter;
 mod ids;
-mod job;
+mod jobs;
 mod locale;
-mod notification;
+mod notifications;
 mod options;
-mod policy;
+mod policies;
 mod queue;
-mod recall;
+mod recalls;
 mod retention;
 mod schedule;
 mod subscription;
 mod template;
-mod tenant;
+mod tenants;
 mod time;
 mod usage;
-mod webhook;
+mod webhooks;
 
 pub use attempt::*;
 pub use credentials::*;
-pub use delivery::*;
-pub use dispatcher::*;
-pub use event::*;
+pub use deliveries::*;
+pub use fleet::*;
+pub use events::*;
 pub use filter::*;
 pub use ids::*;
-pub use job::*;
+pub use jobs::*;
 pub use locale::*;
-pub use notification::*;
+pub use notifications::*;
 pub use options::*;
-pub use policy::*;
+pub use policies::*;
 pub use queue::*;
-pub use recall::*;
+pub use recalls::*;
 pub use retention::*;
 pub use schedule::*;
 pub use subscription::*;
 pub use template::*;
-pub use tenant::*;
+pub use tenants::*;
 pub use time::*;
 pub use usage::*;
-pub use webhook::*;
+pub use webhooks::*;
 
 /// Lets stored JSON leave out what is at its default.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
