@@ -31,12 +31,7 @@ pub fn lacking_dispatcher(
         now,
     )
     .room() as u64;
-    let mut due = |Demand {
-                       state,
-                       max_concurrency,
-                       options,
-                       due_retries,
-                   }: &Demand| {
+    let mut due = |webhook: &Demand| { let Demand { state, max_concurrency, options, due_retries, } = webhook;
         let count = |lane| state.backlog.count(lane);
         let free = u64::from(max_concurrency.saturating_sub(state.backlog.in_flight()));
         if options.is_pulled() {
@@ -65,7 +60,8 @@ pub fn lacking_dispatcher(
         by_hand + retries + fresh
     };
     webhooks.iter().fold(Amount::default(), |sum, webhook| {
-        let (slots, backlog) = (due(webhook), &webhook.state.backlog);
+        let slots = due(webhook);
+        let backlog = &webhook.state.backlog;
         sum + Amount {
             slots,
             bytes: slots * (backlog.bytes / (backlog.pending() + backlog.dropped).max(1)),

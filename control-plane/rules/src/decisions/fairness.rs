@@ -15,15 +15,15 @@ pub fn serve(tenants: &mut [Tenant], credit: &mut Credit, most: usize) {
         .iter_mut()
         .map(|tenant| tenant.count_in_flight().slots);
     let mut order: BinaryHeap<_> = in_flight.zip(0..).map(Reverse).collect();
-    let mut lines: Vec<_> = tenants
+    let mut ready: Vec<_> = tenants
         .iter()
-        .map(|tenant| Line::new(tenant, credit))
+        .map(|tenant| ReadyWebhooks::new(tenant, credit))
         .collect();
     let mut served = 0;
     while served < most
         && let Some(Reverse((in_flight, at))) = order.pop()
     {
-        if let Some(weight) = Line::serve(&mut lines[at], &mut tenants[at], credit) {
+        if let Some(weight) = ReadyWebhooks::serve(&mut ready[at], &mut tenants[at], credit) {
             served += weight;
             order.push(Reverse((in_flight + 1, at)));
         }
@@ -31,7 +31,7 @@ pub fn serve(tenants: &mut [Tenant], credit: &mut Credit, most: usize) {
 }
 
 /// A priority queue of one tenant's webhooks that have an attempt to make.
-struct Line {
+struct ReadyWebhooks {
     waiting: BinaryHeap<Reverse<(Rank, WebhookNo)>>,
     /// Set once the first attempt that is next in the pace turns out not to be loaded. No other
     /// first attempt may then overtake it in this turn.
@@ -49,7 +49,7 @@ struct Rank {
     seq: Seq,
 }
 
-impl Line {
+impl ReadyWebhooks {
     fn new(tenant: &Tenant, credit: &Credit) -> Self {
         let entry = |no| Some(Reverse((next(tenant, no, credit)?.1, no)));
         Self {

@@ -72,7 +72,8 @@ impl Selection {
         moment: &Moment,
         credit: &Credit,
     ) -> Vec<Self> {
-        let (mut selections, mut positions) = (vec![], HashMap::default());
+        let mut selections = vec![];
+        let mut positions = HashMap::default();
         for (id, state, config) in tenants {
             positions.insert(id, selections.len());
             selections.push(Self::due(state, config, settings, moment, credit));
@@ -161,7 +162,8 @@ impl Selection {
         }
         let most = (settings.share / WEBHOOK_ROWS).clamp(1, WEBHOOKS_PER_LOOKUP);
         let is_due = |at: Option<Time>| at.filter(|at| *at <= now).map(|at| at.0);
-        let (mut lookups, schedule) = (vec![], state.schedule);
+        let mut lookups = vec![];
+        let schedule = state.schedule;
         let mut look_up = |list, from: Option<i64>, wanted: usize| {
             lookups.extend(from.map(|from| Lookup {
                 list,

@@ -75,8 +75,10 @@ pub struct Tenant {
     webhooks: BTreeMap<WebhookNo, Box<Webhook>>,
     /// The events whose id would now mark a duplicate.
     prior_events: HashMap<Arc<str>, PriorEvent>,
-    /// The earliest schedule and the totals of the webhooks that are not loaded.
-    others: (Schedule, Totals),
+    /// The earliest schedule of the webhooks that are not loaded.
+    others_schedule: Schedule,
+    /// The totals of the webhooks that are not loaded.
+    others_totals: Totals,
     pace_barrier: Option<PaceRank>,
     /// How much of its share the tenant has used for loading rows, by weight.
     rows_loaded: usize,
@@ -132,15 +134,13 @@ impl Tenant {
                 by_id.insert(event.id.clone(), event);
             }
         }
-        let (others, pace_barrier) = ((selection.others, of_others), selection.pace_barrier);
+        
         let rows_loaded = webhooks.len() * WEBHOOK_ROWS;
         Self {
             cx,
             webhooks,
             prior_events: by_id,
-            others,
-            pace_barrier,
-            rows_loaded,
+            others_schedule: selection.others, others_totals: of_others, pace_barrier: selection.pace_barrier, rows_loaded,
             rows_attempted: 0,
         }
     }
@@ -150,21 +150,23 @@ impl Tenant {
         let Self {
             mut cx,
             webhooks,
-            others: (mut schedule, mut sum),
+            others_schedule: mut schedule, others_totals: mut sum,
             rows_loaded,
             rows_attempted,
             ..
         } = self;
         cx.changes.webhooks.reserve_exact(webhooks.len());
         for webhook in webhooks.into_values() {
-            let (is_pulled, state) = (webhook.is_pulled(), webhook.close(&mut cx));
+            let is_pulled = webhook.is_pulled();
+            let state = webhook.close(&mut cx);
             schedule = schedule.earliest(state.schedule.times);
             if !is_pulled {
                 sum = sum + totals(&state, cx.policy());
             }
         }
         if sum.paced > 0 {
-            let (pace, waiting_since) = (cx.pace(), cx.changes.before.schedule.send_at);
+            let pace = cx.pace();
+            let waiting_since = cx.changes.before.schedule.send_at;
             let at = Time::earliest(
                 Some(pace.turn_of(0)),
                 waiting_since.filter(|_| pace.room() > 0),
@@ -173,7 +175,8 @@ impl Tenant {
         }
         // The poll does not read `idle_send_at`, so `send_at` has to cover it.
         schedule.send_at = Time::earliest(schedule.send_at, schedule.idle_send_at);
-        (cx.changes.state.schedule, cx.changes.state.totals) = (schedule, sum);
+        cx.changes.state.schedule = schedule;
+        cx.changes.state.totals = sum;
         cx.changes.closed_day = cx.changes.state.usage.count(cx.changes.used, cx.now);
         cx.changes.used_share = rows_loaded.max(rows_attempted) >= cx.settings.share;
         cx.changes
@@ -285,7 +288,7 @@ impl Tenant {
         self.cx.in_flight = self
             .webhooks
             .values()
-            .fold(self.others.1.in_flight, |sum, it| sum + it.in_flight());
+            .fold(self.others_totals.in_flight, |sum, it| sum + it.in_flight());
         self.cx.in_flight
     }
 

@@ -73,8 +73,9 @@ impl Attempt {
 }
 
 /// Why an attempt failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum ErrorKind {
     HttpStatus,
     Timeout,
@@ -93,19 +94,6 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// The kind's name in the API and in metrics.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::HttpStatus => "http_status",
-            Self::Timeout => "timeout",
-            Self::Dns => "dns",
-            Self::Connect => "connect",
-            Self::Tls => "tls",
-            Self::Protocol => "protocol",
-            Self::BlockedAddress => "blocked_address",
-            Self::Auth => "auth",
-            Self::LeaseLost => "lease_lost",
-            Self::BreakerOpen => "breaker_open",
-            Self::WaitingForOrder => "waiting_for_order",
-            Self::Template => "template",
-        }
+        self.into()
     }
 }

@@ -129,7 +129,8 @@ pub enum Origin {
 }
 
 /// How a delivery finished.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Ending {
     Succeeded = 1,
     Failed = 2,
@@ -139,11 +140,7 @@ pub enum Ending {
 impl Ending {
     /// The ending's name in the API.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Succeeded => "succeeded",
-            Self::Failed => "failed",
-            Self::Cancelled => "cancelled",
-        }
+        self.into()
     }
 }
 

@@ -141,7 +141,8 @@ pub struct Published {
 }
 
 /// Why an event got no delivery.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Undelivered {
     UnknownTenant,
     NoWebhook,
@@ -151,11 +152,7 @@ pub enum Undelivered {
 impl Undelivered {
     /// The reason's name in the API.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::UnknownTenant => "unknown_tenant",
-            Self::NoWebhook => "no_webhook",
-            Self::Paused => "paused",
-        }
+        self.into()
     }
 }
 

@@ -88,8 +88,8 @@ impl Task {
     /// For a recall, how many webhooks have, or may have, received recalled events. For other
     /// tasks, 0.
     pub fn recipients(&self) -> usize {
-        if let Self::Recall(sweep) = self {
-            sweep.recipients.len()
+        if let Self::Recall(recall) = self {
+            recall.recipients.len()
         } else {
             0
         }

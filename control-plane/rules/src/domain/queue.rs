@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use super::{CancelReason, Delivery, DispatcherTag, Origin, Seq, Time, Waiting, is_default};
 
@@ -12,7 +13,7 @@ pub const LEASE_OVERHEAD_BYTES: u32 = 1024;
 
 /// One of a webhook's waiting lines. Each lane is sorted by [`LanePosition`], so finding work never
 /// looks past a lane's front.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, VariantArray)]
 #[serde(rename_all = "snake_case")]
 pub enum Lane {
     /// The delivery waits behind its ordering key, at no cost. It is found only through its key.
@@ -40,19 +41,9 @@ pub enum Lane {
 }
 
 impl Lane {
-    /// Every lane, at the index of its stored number.
-    pub const ALL: [Self; 10] = [
-        Self::Follower,
-        Self::TimedFollower,
-        Self::OverdueFollower,
-        Self::Leased,
-        Self::Test,
-        Self::Redelivery,
-        Self::Retry,
-        Self::Fresh,
-        Self::BulkRetry,
-        Self::BulkFresh,
-    ];
+    /// Every lane, in the order of declaration. That must remain the order of the stored numbers,
+    /// which index this array.
+    pub const ALL: [Self; Self::VARIANTS.len()] = *Self::VARIANTS.first_chunk().unwrap();
 
     /// The lanes of deliveries that wait behind their key.
     pub const FOLLOWERS: [Self; 3] = [Self::Follower, Self::TimedFollower, Self::OverdueFollower];

@@ -61,10 +61,8 @@ impl Subscriptions {
                 + types
                 + it.filter.as_ref().map_or(0, Filter::bytes)
         };
-        let (bytes, filters) = (
-            all.iter().map(size).sum(),
-            all.iter().filter(|it| it.filter.is_some()).count(),
-        );
+        let bytes = all.iter().map(size).sum();
+        let filters = all.iter().filter(|it| it.filter.is_some()).count();
         Self {
             version: Some(version),
             all,
@@ -94,7 +92,7 @@ impl Subscriptions {
     /// The webhooks that want an event, in order.
     pub fn subscribers(&self, event: &NewEvent) -> Vec<WebhookNo> {
         let mut positions: Vec<_> = self
-            .naming(&event.event_type)
+            .entries_covering(&event.event_type)
             .flatten()
             .map(|(at, _)| *at as usize)
             .collect();
@@ -122,13 +120,13 @@ impl Subscriptions {
         };
         reading
             + self
-                .naming(&event.event_type)
+                .entries_covering(&event.event_type)
                 .map(<[_]>::len)
                 .sum::<usize>()
     }
 
     /// The slices of the index whose patterns cover an event type.
-    fn naming<'a>(&'a self, event_type: &'a str) -> impl Iterator<Item = &'a [(u32, u32)]> {
+    fn entries_covering<'a>(&'a self, event_type: &'a str) -> impl Iterator<Item = &'a [(u32, u32)]> {
         let prefixes = self
             .prefix_lengths
             .iter()

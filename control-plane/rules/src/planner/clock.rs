@@ -88,7 +88,8 @@ mod tests {
 
     #[test]
     fn a_reading_that_was_frozen_on_its_way_does_not_use_up_the_recovery() {
-        let (mut clock, start) = (Clock::default(), Instant::now());
+        let mut clock = Clock::default();
+        let start = Instant::now();
         for (now, by_ms) in [(0, 0), (50, 10_000), (10_050, 10_050), (10_100, 10_100)] {
             clock.observe(Reading {
                 now: Time(now),

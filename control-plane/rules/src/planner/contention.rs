@@ -9,61 +9,61 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crate::domain::TenantId;
-use crate::planner::timing::{LONGEST_LOCK_BACKOFF, UNCONFIRMED};
+use crate::planner::timing::{LONGEST_LOCK_BACKOFF, HINT_TTL};
 
 /// A tenant gets a waiting turn after every this many lock conflicts in a row.
-const MISSES_PER_WAIT: u32 = 3;
+const CONFLICTS_PER_WAIT: u32 = 3;
 
 /// The tenants that were locked when a turn last tried.
 #[derive(Default)]
 pub struct Contention {
     /// For each tenant: its lock conflicts in a row, and when its backoff ends.
-    misses: BTreeMap<TenantId, (u32, Instant)>,
+    conflicts: BTreeMap<TenantId, (u32, Instant)>,
     /// The tenants that are due a waiting turn.
     to_wait_for: BTreeSet<TenantId>,
 }
 
 impl Contention {
     /// Records a lock conflict, and doubles the tenant's backoff.
-    pub fn miss(&mut self, tenant: &TenantId, now: Instant) {
-        let misses = self.misses.get(tenant).map_or(0, |(misses, _)| *misses) + 1;
+    pub fn note_conflict(&mut self, tenant: &TenantId, now: Instant) {
+        let conflicts = self.conflicts.get(tenant).map_or(0, |(conflicts, _)| *conflicts) + 1;
         let backoff =
-            Duration::from_millis(2u64.saturating_pow(misses - 1)).min(LONGEST_LOCK_BACKOFF);
-        self.misses.insert(tenant.clone(), (misses, now + backoff));
-        if misses.is_multiple_of(MISSES_PER_WAIT) {
+            Duration::from_millis(2u64.saturating_pow(conflicts - 1)).min(LONGEST_LOCK_BACKOFF);
+        self.conflicts.insert(tenant.clone(), (conflicts, now + backoff));
+        if conflicts.is_multiple_of(CONFLICTS_PER_WAIT) {
             self.to_wait_for.insert(tenant.clone());
         }
     }
 
     /// Forgets a tenant's conflicts, because a turn got its lock.
     pub fn clear(&mut self, tenant: &TenantId) {
-        self.misses.remove(tenant);
+        self.conflicts.remove(tenant);
         self.to_wait_for.remove(tenant);
     }
 
     /// Forgets the tenants that no turn has tried for a while.
     pub fn forget_old(&mut self, now: Instant) {
-        self.misses
-            .retain(|_, (_, until)| now < *until + UNCONFIRMED);
+        self.conflicts
+            .retain(|_, (_, until)| now < *until + HINT_TTL);
         self.to_wait_for
-            .retain(|tenant| self.misses.contains_key(tenant));
+            .retain(|tenant| self.conflicts.contains_key(tenant));
     }
 
     /// Whether a tenant was locked when a turn last tried.
     pub fn has(&self, tenant: &TenantId) -> bool {
-        self.misses.contains_key(tenant)
+        self.conflicts.contains_key(tenant)
     }
 
     /// Whether a tenant's backoff is still running.
     pub fn backs_off(&self, tenant: &TenantId, now: Instant) -> bool {
-        self.misses
+        self.conflicts
             .get(tenant)
             .is_some_and(|(_, until)| now < *until)
     }
 
     /// When the next backoff ends.
     pub fn next_at(&self, now: Instant) -> Option<Instant> {
-        self.misses
+        self.conflicts
             .values()
             .map(|(_, until)| *until)
             .filter(|until| *until > now)

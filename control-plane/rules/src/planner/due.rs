@@ -11,7 +11,7 @@ use super::clock::Clock;
 use crate::decisions::fleet::Credit;
 use crate::decisions::weight::LIGHT_SHARE_ROWS;
 use crate::domain::{Amount, Schedule, TenantId, Time};
-use crate::planner::timing::{IDLE_POLL_INTERVAL, UNCONFIRMED};
+use crate::planner::timing::{IDLE_POLL_INTERVAL, HINT_TTL};
 
 /// The tenants that need a turn soon.
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Due {
     pub fn merge(&mut self, found: Vec<(TenantId, Schedule, Amount)>, now: Instant) {
         // If polls have stopped finding a tenant, another replica has done its work.
         self.0
-            .retain(|_, entry| now < entry.seen_at.max(entry.not_before) + UNCONFIRMED);
+            .retain(|_, entry| now < entry.seen_at.max(entry.not_before) + HINT_TTL);
         for (tenant, schedule, in_flight) in found {
             let known = self
                 .0
@@ -113,8 +113,8 @@ impl Due {
                 entry.at(clock, credit).filter(|at| *at <= time)?,
             ))
         };
-        let rested = self.0.iter().filter(|(_, entry)| entry.not_before <= now);
-        let ranked = rested.filter_map(|(tenant, entry)| Some((rank(entry)?, tenant)));
+        let ready = self.0.iter().filter(|(_, entry)| entry.not_before <= now);
+        let ranked = ready.filter_map(|(tenant, entry)| Some((rank(entry)?, tenant)));
         let mut due: Vec<_> = ranked.filter(|(_, tenant)| suits(tenant)).collect();
         if due.len() > most {
             due.select_nth_unstable(most);

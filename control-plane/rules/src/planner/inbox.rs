@@ -41,7 +41,7 @@ pub struct Submission<W> {
     /// tenants busy in another turn.
     pub(super) reserves: bool,
     /// Whether a turn has had to skip the submission, because a tenant was locked or too large.
-    pub(super) has_missed: bool,
+    pub(super) was_skipped: bool,
 }
 
 /// The inbox's sort key: a submission's virtual start time, and a serial number that breaks ties.
@@ -100,7 +100,8 @@ impl<W> Submission<W> {
     pub fn new(input: Input, waiter: W, now: Instant) -> Self {
         let mut parts: BTreeMap<&TenantId, Load> = BTreeMap::new();
         for publication in input.publications() {
-            let (data, deliveries) = (publication.event.data.len(), publication.subscribers.len());
+            let data = publication.event.data.len();
+            let deliveries = publication.subscribers.len();
             let bytes = data + size_of_val(&publication.subscribers[..]);
             let rows = weight(data) + deliveries.saturating_sub(1);
             let part = parts.entry(&publication.tenant).or_default();
@@ -130,9 +131,10 @@ impl<W> Submission<W> {
             .into_iter()
             .map(|(tenant, part)| (tenant.clone(), part))
             .collect();
-        let succeeded = |outcome: &Outcome| matches!(&outcome.fate, Fate::Attempted(it) if it.attempt.error_kind.is_none());
+        let succeeded = |outcome: &Outcome| match &outcome.fate { Fate::Attempted(report) => report.attempt.error_kind.is_none(), Fate::HandedBack | Fate::Withdrawn => false, };
+let only_successes = match &input { Input::Outcomes(_, outcomes) => outcomes.iter().all(succeeded), Input::Publish(_) | Input::Command(..) => false, };
         Self {
-            only_successes: matches!(&input, Input::Outcomes(_, outcomes) if outcomes.iter().all(succeeded)),
+            only_successes,
             input,
             waiter,
             parts,
@@ -142,7 +144,7 @@ impl<W> Submission<W> {
             place: (now, 0),
             not_before: now,
             reserves: false,
-            has_missed: false,
+            was_skipped: false,
         }
     }
 
@@ -181,14 +183,7 @@ pub struct Inbox<W, E> {
 
 impl<W, E> Default for Inbox<W, E> {
     fn default() -> Self {
-        let (waiting, admitted, load, by_tenant, finished) = Default::default();
-        Self {
-            waiting,
-            admitted,
-            load,
-            by_tenant,
-            finished,
-        }
+        Self { waiting: BTreeMap::new(), admitted: 0, load: Load::default(), by_tenant: HashMap::default(), finished: vec![], }
     }
 }
 
@@ -204,7 +199,7 @@ impl<W, E> Inbox<W, E> {
             .any(|tenant| self.load_of(tenant).fills(2))
         {
             return Err(Rejection::TenantOverloaded);
-        } else if self.load.fills(1) && !self.is_modest(submission) {
+        } else if self.load.fills(1) && !self.may_exceed_limits(submission) {
             return Err(Rejection::Overloaded);
         }
         Ok(())
@@ -220,12 +215,7 @@ impl<W, E> Inbox<W, E> {
             .map(|tenant| self.load_of(tenant).rows)
             .max()
             .unwrap_or(0);
-        let delay = ROW_TIME
-            * if submission.is_publish() {
-                ahead as u32
-            } else {
-                0
-            };
+        let delay = if submission.is_publish() { ROW_TIME * ahead as u32 } else { Duration::ZERO };
         self.admitted += 1;
         submission.place = (submission.since + delay, self.admitted);
 
@@ -292,7 +282,7 @@ impl<W, E> Inbox<W, E> {
 
     /// Whether a publish may enter a full inbox. It may if it is small, its tenants have no other
     /// events in the inbox, and the inbox is less than 50% over its limits.
-    fn is_modest(&self, submission: &Submission<W>) -> bool {
+    fn may_exceed_limits(&self, submission: &Submission<W>) -> bool {
         let spare = |used: usize, limit: usize| used < limit + limit / 2;
         !submission.load.fills(1000)
             && submission

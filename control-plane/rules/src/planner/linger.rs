@@ -17,27 +17,27 @@ use crate::planner::timing::OUTCOME_LINGER;
 
 /// After a turn leaves a tenant's deliveries waiting, its successes are recorded at once for this
 /// long, since each may free a slot or a key.
-const HASTE: Duration = Duration::from_secs(2);
+const LINGER_SUSPENSION: Duration = Duration::from_secs(2);
 
 /// The tenants whose successes must not linger, each with the instant at which a turn last left its
 /// deliveries waiting.
 #[derive(Default)]
-pub struct Haste(HashMap<TenantId, Instant>);
+pub struct Linger(HashMap<TenantId, Instant>);
 
-impl Haste {
+impl Linger {
     /// Stops a tenant's successes from lingering, because it has deliveries waiting.
-    pub fn note(&mut self, tenant: &TenantId, now: Instant) {
+    pub fn suspend(&mut self, tenant: &TenantId, now: Instant) {
         self.0.insert(tenant.clone(), now);
     }
 
     /// Lets a tenant's successes linger again once its suspension has passed. If a request has
     /// taken that long, the linger adds little to it.
     pub fn forget_old(&mut self, now: Instant) {
-        self.0.retain(|_, noted| now < *noted + HASTE);
+        self.0.retain(|_, noted| now < *noted + LINGER_SUSPENSION);
     }
 
     /// When a submission's linger ends. `None` if the submission needs a turn now.
-    pub fn lingers_until<W>(&self, submission: &Submission<W>, now: Instant) -> Option<Instant> {
+    pub fn ends_at<W>(&self, submission: &Submission<W>, now: Instant) -> Option<Instant> {
         let until = submission.since + OUTCOME_LINGER;
         let lingers = submission.only_successes && now < until;
         (lingers

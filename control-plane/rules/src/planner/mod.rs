@@ -29,7 +29,7 @@ use self::batch::Part;
 use self::clock::Clock;
 use self::contention::Contention;
 use self::due::{Due, Entry};
-use self::linger::Haste;
+use self::linger::Linger;
 use self::inbox::Inbox;
 use crate::decisions::Recovery;
 use crate::decisions::fleet::Credit;
@@ -43,7 +43,7 @@ pub use self::rejection::Rejection;
 
 /// After a tenant's input or data has made a turn fail, its outcomes and due work wait this long
 /// before they are tried again.
-const FAULT_PAUSE: Duration = Duration::from_secs(1);
+const FAULT_BACKOFF: Duration = Duration::from_secs(1);
 /// How long a publish waits for a turn before it is rejected. This is longer than PostgreSQL lets
 /// an abandoned transaction hold its locks.
 const INBOX_WAIT: Duration = Duration::from_secs(10);
@@ -52,7 +52,7 @@ const INBOX_WAIT: Duration = Duration::from_secs(10);
 const OUTCOME_WAIT: Duration = Duration::from_secs(330);
 /// After the planner has found nothing to start beside the running turns, it waits this long before
 /// it scans the inbox again. The wait grows with the inbox.
-fn planning_pause(submissions: usize) -> Duration {
+fn planning_interval(submissions: usize) -> Duration {
     Duration::from_millis((submissions as u64 / 200).clamp(1, 5))
 }
 
@@ -62,7 +62,7 @@ pub struct Planner<W, E = Rejection> {
     inbox: Inbox<W, E>,
     due: Due,
     contention: Contention,
-    haste: Haste,
+    linger: Linger,
     clock: Clock,
     /// The tenants that are in a turn of this replica. Its other turns need not try to lock them.
     busy: HashSet<TenantId>,
@@ -72,7 +72,7 @@ pub struct Planner<W, E = Rejection> {
     /// turn may take light submissions of this weight or more.
     overflow_from: Option<usize>,
     /// When the planner last scanned the inbox and found nothing to start.
-    looked_at: Option<Instant>,
+    scanned_at: Option<Instant>,
     /// Set while the replica shuts down. Submissions still get turns, but due work does not.
     draining: bool,
 }
@@ -90,24 +90,24 @@ impl<W, E> Default for Planner<W, E> {
             inbox,
             due,
             contention,
-            haste,
+            linger,
             clock,
             busy,
             running,
             overflow_from,
-            looked_at,
+            scanned_at,
             draining,
         ) = Default::default();
         Self {
             inbox,
             due,
             contention,
-            haste,
+            linger,
             clock,
             busy,
             running,
             overflow_from,
-            looked_at,
+            scanned_at,
             draining,
         }
     }
@@ -129,7 +129,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         self.clock.observe(reading);
         self.due.merge(due, reading.by);
         self.contention.forget_old(reading.by);
-        self.haste.forget_old(reading.by);
+        self.linger.forget_old(reading.by);
     }
 
     /// Records the clock reading with which a turn begins, and returns the recovery period of the
@@ -169,15 +169,15 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     ) -> Next<W> {
         // Planning scans the whole inbox, which is longest just when submissions arrive fastest, so
         // the scans are rate-limited.
-        let pause = planning_pause(self.inbox.waiting().len());
-        let look_at = self
-            .looked_at
+        let interval = planning_interval(self.inbox.waiting().len());
+        let scan_at = self
+            .scanned_at
             .filter(|_| !self.running.is_empty())
-            .map(|at| at + pause);
-        if look_at.is_some_and(|at| now < at) {
-            return Next::Wait(look_at);
+            .map(|at| at + interval);
+        if scan_at.is_some_and(|at| now < at) {
+            return Next::Wait(scan_at);
         }
-        self.give_up_on_publishes(now);
+        self.reject_overdue_publishes(now);
         let mut wake_at = vec![];
         for kind in [Kind::Waiting, Kind::Light, Kind::Heavy]
             .into_iter()
@@ -192,7 +192,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
                 later => wake_at.extend(later),
             }
         }
-        (self.looked_at, self.overflow_from) = (Some(now), None);
+        self.scanned_at = Some(now);
+        self.overflow_from = None;
         wake_at.extend(
             self.inbox
                 .waiting()
@@ -203,7 +204,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         wake_at.extend(
             self.inbox
                 .waiting()
-                .find_map(|(_, it)| self.haste.lingers_until(it, now)),
+                .find_map(|(_, it)| self.linger.ends_at(it, now)),
         );
         wake_at.extend(self.contention.next_at(now));
         wake_at.extend(self.due.next_at(&self.clock, credit, now));
@@ -265,7 +266,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         {
             self.contention.clear(&tenant);
             if has_waiting {
-                self.haste.note(&tenant, now);
+                self.linger.suspend(&tenant, now);
             }
             // If the turn changed nothing, the due work needs a dispatcher that this replica lacks
             // at present.
@@ -277,7 +278,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             };
             self.due.note(tenant, entry, &self.clock);
         }
-        self.looked_at = None;
+        self.scanned_at = None;
     }
 
     /// Records how a batch's turn ended. Returns the batch if it has another part to try.
@@ -307,7 +308,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         for tenant in &batch.claimed {
             self.busy.remove(tenant);
         }
-        self.looked_at = None;
+        self.scanned_at = None;
         None
     }
 
@@ -350,7 +351,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         ending: Ending<E>,
         now: Instant,
     ) {
-        let (pause, error) = match ending {
+        let (backoff, error) = match ending {
             Ending::Committed {
                 answers,
                 skipped,
@@ -364,7 +365,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
                     {
                         Some(answer) => self.inbox.finish(submission, Ok(answer)),
                         None => {
-                            submission.has_missed = true;
+                            submission.was_skipped = true;
                             self.inbox.put_back(submission);
                         }
                     }
@@ -372,17 +373,17 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
                 skipped
                     .locked
                     .iter()
-                    .for_each(|tenant| self.contention.miss(tenant, now));
+                    .for_each(|tenant| self.contention.note_conflict(tenant, now));
                 skipped
                     .too_large
                     .into_iter()
-                    .for_each(|tenant| self.come_back(tenant, now, now));
+                    .for_each(|tenant| self.defer_to_heavy_turn(tenant, now, now));
                 return self.note(progress, now);
             }
             Ending::TimedOut => {
                 tenants
                     .iter()
-                    .for_each(|tenant| self.contention.miss(tenant, now));
+                    .for_each(|tenant| self.contention.note_conflict(tenant, now));
                 (Duration::ZERO, None)
             }
             Ending::RolledBack => (SETBACK_PAUSE, None),
@@ -390,8 +391,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             Ending::Faulted(error) => {
                 tenants
                     .into_iter()
-                    .for_each(|tenant| self.come_back(tenant, now + FAULT_PAUSE, now));
-                (FAULT_PAUSE, Some(error))
+                    .for_each(|tenant| self.defer_to_heavy_turn(tenant, now + FAULT_BACKOFF, now));
+                (FAULT_BACKOFF, Some(error))
             }
         };
         for mut submission in submissions {
@@ -403,7 +404,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             match error.clone().filter(|_| gives_up) {
                 Some(error) => self.inbox.finish(submission, Err(error)),
                 None => {
-                    submission.not_before = now + pause;
+                    submission.not_before = now + backoff;
                     self.inbox.put_back(submission);
                 }
             }
@@ -412,7 +413,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
 
     /// Marks a tenant as due for a heavy turn from `not_before` on, which keeps it out of light
     /// turns.
-    fn come_back(&mut self, tenant: TenantId, not_before: Instant, now: Instant) {
+    fn defer_to_heavy_turn(&mut self, tenant: TenantId, not_before: Instant, now: Instant) {
         let schedule = Schedule {
             chore_at: Some(Time(0)),
             ..Schedule::default()
@@ -426,7 +427,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     }
 
     /// Rejects the publishes that have waited too long for a turn.
-    fn give_up_on_publishes(&mut self, now: Instant) {
+    fn reject_overdue_publishes(&mut self, now: Instant) {
         let overdue = self
             .inbox
             .waiting()

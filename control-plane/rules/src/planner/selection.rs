@@ -34,7 +34,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     pub(super) fn select(&mut self, kind: Kind, now: Instant, credit: &Credit) -> Option<Part<W>> {
         if kind == Kind::Waiting {
             return self
-                .select_passed_over(now)
+                .select_skipped(now)
                 .or_else(|| self.select_contended());
         }
         let (mut candidates, reserved) = self.candidates(now);
@@ -45,10 +45,10 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             // any turn once half of the linger has passed.
             let (lingering, urgent): (Vec<_>, Vec<_>) =
                 candidates.iter().partition(|it| it.lingers);
-            let are_ripe = lingering
+            let are_half_over = lingering
                 .first()
                 .is_some_and(|it| now >= it.place.0 + OUTCOME_LINGER / 2);
-            if !self.draining && !urgent.iter().any(|it| are_ripe || it.load.outcomes > 0) {
+            if !self.draining && !urgent.iter().any(|it| are_half_over || it.load.outcomes > 0) {
                 candidates.retain(|it| !it.lingers);
             }
             candidates.sort_by_key(|it| it.weight);
@@ -119,14 +119,14 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     /// Chooses a waiting turn for a submission with several tenants that an earlier turn skipped.
     /// None of its tenants is known to be contended, so the turn can wait for all their locks. The
     /// submission with the most tenants goes first, so that as many others as possible can join it.
-    fn select_passed_over(&mut self, now: Instant) -> Option<Part<W>> {
-        let passed_over = self
+    fn select_skipped(&mut self, now: Instant) -> Option<Part<W>> {
+        let skipped = self
             .inbox
             .waiting()
-            .filter(|(_, it)| it.has_missed && it.tenants().len() > 1);
+            .filter(|(_, it)| it.was_skipped && it.tenants().len() > 1);
         let is_free =
             |tenant: &TenantId| !self.busy.contains(tenant) && !self.contention.has(tenant);
-        let ready = passed_over.filter(|(_, it)| it.not_before <= now && it.tenants().all(is_free));
+        let ready = skipped.filter(|(_, it)| it.not_before <= now && it.tenants().all(is_free));
         let (place, _) = ready.min_by_key(|(_, it)| Reverse(it.tenants().len()))?;
         let submission = self.inbox.take(place)?;
         Some(Part {
@@ -178,8 +178,9 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     /// Without reservations a submission for several busy tenants could starve, since they might
     /// never all be free at once.
     fn candidates(&mut self, now: Instant) -> (Vec<Candidate>, HashSet<TenantId>) {
-        let (mut candidates, mut reserved, mut to_reserve_for) =
-            (vec![], HashSet::default(), vec![]);
+        let mut candidates = vec![];
+        let mut reserved = HashSet::default();
+        let mut to_reserve_for = vec![];
         for (place, submission) in self.inbox.waiting().filter(|(_, it)| it.not_before <= now) {
             let tenants = submission.tenants();
             // A submission with a contended tenant may wait long, so it reserves nothing.
@@ -199,7 +200,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
                     .clone()
                     .map(|it| self.weight_of(it))
                     .fold(submission.load.weight(), usize::max);
-                let lingers = self.haste.lingers_until(submission, now).is_some();
+                let lingers = self.linger.ends_at(submission, now).is_some();
                 candidates.push(Candidate {
                     place,
                     load: submission.load,
@@ -227,7 +228,8 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         mut load: Load,
         candidates: Vec<Candidate>,
     ) -> (Vec<Submission<W>>, Option<Candidate>) {
-        let (mut taken, mut left_out) = (vec![], None);
+        let mut taken = vec![];
+        let mut left_out = None;
         for candidate in candidates {
             if kind.has_room(load, candidate.load) {
                 load += candidate.load;

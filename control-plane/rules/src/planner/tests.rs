@@ -200,7 +200,8 @@ fn a_fault_fails_only_the_publish_that_causes_it() {
 #[test]
 fn outcomes_whose_turn_fails_are_not_answered_until_one_commits_and_keep_their_lease_meanwhile() {
     for failure in [Ending::Faulted, Ending::Unavailable] {
-        let (mut bench, tenants) = (Bench::new(), ["a".into()]);
+        let mut bench = Bench::new();
+        let tenants = ["a".into()];
         bench.report(1, "a");
         let batch = bench.next(0).unwrap();
         assert_eq!(bench.planner.outcomes_waiting(&tenants, Some(&batch)), []);

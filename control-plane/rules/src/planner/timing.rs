@@ -14,7 +14,7 @@ pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 pub const IDLE_POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// How long a replica remembers that a tenant is due, or locked, unless a poll or a turn confirms
 /// it.
-pub const UNCONFIRMED: Duration = Duration::from_secs(1);
+pub const HINT_TTL: Duration = Duration::from_secs(1);
 /// How long a tenant's due work waits after a turn that could do none of it.
 pub const FRUITLESS_PAUSE: Duration = Duration::from_millis(50);
 /// How long inputs wait before they are retried after a failure of the database.

@@ -12,9 +12,9 @@ use crate::domain::{Amount, DispatcherTag, Schedule, Time};
 
 /// How many heartbeats, a second apart, pass between two probes of a suspect dispatcher, if the
 /// probe goes to a receiver that the dispatcher is blamed for missing.
-const PROBE_ROLL_CALLS: u32 = 1;
+const PROBE_HEARTBEATS: u32 = 1;
 /// After this many heartbeats without a probe, any healthy receiver may serve as the probe.
-const ANY_PROBE_ROLL_CALLS: u32 = 5;
+const ANY_PROBE_HEARTBEATS: u32 = 5;
 
 /// The credit of one dispatcher: how many more slots and bytes it can take.
 #[derive(Debug)]
@@ -34,16 +34,7 @@ pub struct Offer {
 impl Offer {
     /// An offer with no credit yet, from a dispatcher with this capacity.
     pub fn new(stream: u64, dispatcher: DispatcherTag, capacity: Amount) -> Self {
-        let (slots, bytes, suspect, unprobed) = Default::default();
-        Self {
-            stream,
-            dispatcher,
-            capacity,
-            slots,
-            bytes,
-            suspect,
-            unprobed,
-        }
+        Self { stream, dispatcher, capacity, slots: AtomicI64::new(0), bytes: AtomicI64::new(0), suspect: AtomicBool::new(false), unprobed: AtomicU32::new(0), }
     }
 
     /// Adds to the dispatcher's credit.
@@ -64,14 +55,7 @@ impl Offer {
     /// next probe nearer.
     pub fn set_suspect(&self, suspect: bool) {
         self.suspect.store(suspect, Relaxed);
-        self.unprobed.store(
-            if suspect {
-                self.unprobed.load(Relaxed).saturating_add(1)
-            } else {
-                0
-            },
-            Relaxed,
-        );
+        let unprobed = if suspect { self.unprobed.load(Relaxed).saturating_add(1) } else { 0 }; self.unprobed.store(unprobed, Relaxed);
     }
 
     /// Whether the dispatcher is suspect, and so gets only probes.
@@ -93,9 +77,9 @@ impl Offer {
 
     /// Whether the dispatcher is due a probe. It gets one only while it has nothing in flight, so
     /// that a dispatcher whose connections hang holds up few deliveries.
-    fn awaits_probe(&self, for_roll_calls: u32) -> bool {
+    fn awaits_probe(&self, heartbeats: u32) -> bool {
         self.is_suspect()
-            && self.unprobed.load(Relaxed) >= for_roll_calls
+            && self.unprobed.load(Relaxed) >= heartbeats
             && self.usable_slots() >= self.capacity.slots
     }
 
@@ -152,14 +136,7 @@ pub struct Credit {
 impl Credit {
     /// The credit of these offers.
     pub fn new(offers: Arc<[Arc<Offer>]>) -> Self {
-        let (capacity, free, probes, taken) = Default::default();
-        let mut credit = Self {
-            offers,
-            capacity,
-            free,
-            probes,
-            taken,
-        };
+        let mut credit = Self { offers, capacity: Amount::default(), free: Amount::default(), probes: 0, taken: vec![], };
         credit.refresh();
         credit
     }
@@ -190,10 +167,10 @@ impl Credit {
 
     /// Recomputes the totals, since other turns take credit and dispatchers add it at any time.
     pub(in crate::decisions) fn refresh(&mut self) {
-        (self.capacity, self.free, self.probes) = Default::default();
+        self.capacity = Amount::default(); self.free = Amount::default(); self.probes = 0;
         for offer in self.offers.iter() {
             if offer.is_suspect() {
-                self.probes += usize::from(offer.awaits_probe(PROBE_ROLL_CALLS));
+                self.probes += usize::from(offer.awaits_probe(PROBE_HEARTBEATS));
             } else {
                 self.capacity = self.capacity + offer.capacity;
                 self.free = self.free
@@ -232,9 +209,9 @@ impl Credit {
         let suits = |offer: &Arc<Offer>| {
             let best = need.blamed == Some(offer.dispatcher);
             let wait = if best {
-                PROBE_ROLL_CALLS
+                PROBE_HEARTBEATS
             } else {
-                ANY_PROBE_ROLL_CALLS
+                ANY_PROBE_HEARTBEATS
             };
             offer.awaits_probe(wait)
         };
@@ -251,7 +228,8 @@ impl Credit {
             return None;
         }
         let mut draw = |avoided: bool| {
-            let (mut chosen, mut all_slots) = (None, 0);
+            let mut chosen = None;
+            let mut all_slots = 0;
             for (position, offer) in self.offers.iter().enumerate() {
                 let slots = offer.usable_slots();
                 let suits =

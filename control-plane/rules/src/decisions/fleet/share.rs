@@ -124,7 +124,8 @@ mod tests {
         let rooms: [fn(Room) -> usize; 3] =
             [|room| room.regular, |room| room.idle, |room| room.quick];
         for (room, (first, fill)) in rooms.into_iter().zip([(3107, 158), (3593, 81), (3969, 22)]) {
-            let (mut free, mut taken) = (DEFAULT, vec![]);
+            let mut free = DEFAULT;
+            let mut taken = vec![];
             while free.slots > 0 {
                 if taken.len() == 50 {
                     assert!(hang(&mut free.clone(), DEFAULT, 2048, |room| room.quick) >= 5);

@@ -113,7 +113,7 @@ impl Record {
     fn fade(&mut self) {
         if self.all().round() > SUSPECT_MEMORY {
             let kept = SUSPECT_MEMORY / self.all();
-            (self.reached, self.missed) = (self.reached * kept, self.missed * kept);
+            self.reached *= kept; self.missed *= kept;
         }
     }
 
@@ -150,7 +150,8 @@ impl Record {
         let (all, missed) = trusted
             .iter()
             .fold((0.0, 0.0), |sum, it| (sum.0 + it.all(), sum.1 + it.missed));
-        let (peers_all, peers_missed) = (all - self.all(), missed - self.missed);
+        let peers_all = all - self.all();
+        let peers_missed = missed - self.missed;
         if self.missed < SUSPECT_MISSES || peers_all < 1.0 {
             return false;
         }
@@ -202,7 +203,8 @@ mod tests {
     /// Which dispatchers are suspect after one round of evidence. Each tuple has whether the
     /// dispatcher was suspect before, its answers, and its misses.
     fn suspects(dispatchers: &[(bool, u32, u32)]) -> Vec<bool> {
-        let (mut before, mut evidence) = (Records::default(), vec![]);
+        let mut before = Records::default();
+        let mut evidence = vec![];
         for (dispatcher, &(suspect, reached, missed)) in (0..).map(DispatcherTag).zip(dispatchers) {
             before.0.insert(
                 dispatcher,

@@ -15,14 +15,5 @@ pub fn notice_at(expired: &Expired, retention_ms: u64, now: Time) -> Option<Time
 /// Returns the notice for the deliveries that have expired since the last one, and resets the
 /// count.
 pub fn take_notice(expired: &mut Expired, now: Time) -> Notice {
-    Notice::Expired(
-        std::mem::replace(
-            expired,
-            Expired {
-                untold: 0,
-                told_at: Some(now),
-            },
-        )
-        .untold,
-    )
+    expired.told_at = Some(now); Notice::Expired(std::mem::take(&mut expired.untold))
 }

@@ -61,7 +61,8 @@ pub(super) fn notice(reason: PauseReason, dropped: u64) -> Option<Notice> {
 pub(super) fn count_success(health: &mut Health, at: Time) {
     health.successes += 1;
     health.consecutive_failures = 0;
-    (health.failed_requests, health.failures) = (0, None);
+    health.failed_requests = 0;
+    health.failures = None;
     health.failing_since = None;
     health.last_delivery_at = health.last_delivery_at.max(Some(at));
 }

@@ -27,7 +27,8 @@ pub fn room(starts: &Starts, limit: Option<RateLimit>, now: Time) -> usize {
 
 /// When the next request may be leased. `None` if it may be leased now.
 pub fn next_at(starts: &Starts, limit: Option<RateLimit>, now: Time) -> Option<Time> {
-    let (limit, mut counted) = (limit?, 0);
+    let limit = limit?;
+    let mut counted = 0;
     let (last, _) = starts.by.iter().rev().find(|(_, count)| {
         counted += *count;
         counted >= limit.requests

@@ -189,7 +189,7 @@ impl Standing {
 
     /// Starts a new epoch if the webhook's URL or template has changed. Returns whether that closed
     /// a breaker which had put retries off.
-    pub fn follow_change(&mut self) -> bool {
+    pub fn apply_config_change(&mut self) -> bool {
         let current = (self.config.url_version, self.config.options.template_tag());
         if self.config.deleted
             || (self.state.health.url_version, self.state.health.template) == current
@@ -199,7 +199,7 @@ impl Standing {
         let was_holding =
             self.state.breaker.retry_at.is_some() && self.breaker_has_mode(Waiting::Hold);
         (self.state.health.url_version, self.state.health.template) = current;
-        self.start_afresh();
+        self.begin_epoch();
         was_holding
     }
 
@@ -209,7 +209,8 @@ impl Standing {
         if self.is_paused() || self.config.deleted {
             return (0, None);
         }
-        (self.state.paused, self.state.paused_at) = (Some(reason), Some(self.now));
+        self.state.paused = Some(reason);
+        self.state.paused_at = Some(self.now);
         let dropped = if self.dropping().is_some() {
             pending
         } else {
@@ -224,7 +225,7 @@ impl Standing {
         if was_paused {
             self.state.paused_at = None;
             self.state.health.consecutive_failures = 0;
-            self.start_afresh();
+            self.begin_epoch();
         }
         was_paused
     }
@@ -274,7 +275,8 @@ impl Standing {
 
     /// Remembers a failed request, to be shown as the reason why the webhook is failing.
     pub fn note_failure(&mut self, attempt: &Attempt) {
-        let (failures, mut last) = (&mut self.state.health.failures, attempt.clone());
+        let failures = &mut self.state.health.failures;
+        let mut last = attempt.clone();
         last.erase_excerpt();
         *failures = Some((
             failures.as_ref().map_or(last.at, |(first_at, _)| *first_at),
@@ -291,7 +293,8 @@ impl Standing {
     /// should now pause.
     pub fn count_failure(&mut self, failure: Failure) -> (Option<Notice>, Option<PauseReason>) {
         let notice = self.count_toward_breaker(failure);
-        let (health, policy) = (&mut self.state.health, &self.tenant.policy);
+        let health = &mut self.state.health;
+        let policy = &self.tenant.policy;
         (
             notice,
             pause::count_failed_attempt(health, policy, failure.status, failure.ended_at),
@@ -326,7 +329,7 @@ impl Standing {
 
     /// Starts a new epoch. It forgets the receiver's failures, and the outcomes of requests that
     /// are still in flight no longer count for the webhook.
-    fn start_afresh(&mut self) {
+    fn begin_epoch(&mut self) {
         let WebhookState {
             breaker,
             health,
@@ -335,7 +338,8 @@ impl Standing {
         } = &mut self.state;
         breaker::reset(breaker);
         *reach = Reach::default();
-        (health.failed_requests, health.failures) = (0, None);
+        health.failed_requests = 0;
+        health.failures = None;
         health.failing_since = None;
         health.epoch = health.epoch.wrapping_add(1);
     }

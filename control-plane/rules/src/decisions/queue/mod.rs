@@ -158,7 +158,7 @@ impl Queue {
     /// Queues a delivery for its next attempt at `next`, or fails it if `next` is `None`. A
     /// delivery that was cancelled meanwhile ends as cancelled instead. Returns whether the
     /// delivery failed.
-    pub fn line_up(&mut self, row: Pending, next: Option<Time>) -> bool {
+    pub fn enqueue_or_fail(&mut self, row: Pending, next: Option<Time>) -> bool {
         let cancelled = self.cancel_reason(&row);
         match (next, cancelled) {
             (_, Some(reason)) => self.cancel(row, reason),
@@ -175,7 +175,7 @@ impl Queue {
 
     /// Cancels a delivery, unless it is in flight. A delivery in flight is only flagged: it keeps
     /// its key and its slot until its outcome, which may yet be a success.
-    pub fn call_off(&mut self, mut row: Pending, reason: CancelReason) {
+    pub fn request_cancel(&mut self, mut row: Pending, reason: CancelReason) {
         if row.lane == Lane::Leased {
             row.delivery.history.cancel_reason.get_or_insert(reason);
             self.put(row);

@@ -138,7 +138,7 @@ impl Rows {
     }
 
     /// How many rows a scan of a key must return to be sure of its head.
-    pub fn reach(&self, key: &str) -> usize {
+    pub fn head_scan_limit(&self, key: &str) -> usize {
         1 + self.keys.get(key).map_or(0, |key| key.outdated)
     }
 

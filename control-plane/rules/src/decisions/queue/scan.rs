@@ -101,7 +101,7 @@ impl Scanner {
                 Front::Unloaded(from) => Some(RowScan::new(
                     queue,
                     Range::Key(key.clone(), from),
-                    queue.rows.reach(key),
+                    queue.rows.head_scan_limit(key),
                     Purpose::Front,
                 )),
                 Front::Row(_) | Front::Nothing => None,

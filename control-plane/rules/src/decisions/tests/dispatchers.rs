@@ -41,12 +41,10 @@ impl Fleet {
     }
 
     fn turn(&mut self, after_ms: u64, input: Option<Input>) -> Changes {
-        (self.moment.now, self.moment.seed) =
-            (self.moment.now.plus(after_ms), self.moment.seed + 1);
-        let (settings, mut credit) = (
-            Simulation::new(0).settings,
-            Credit::new(self.offers.clone()),
-        );
+        self.moment.now = self.moment.now.plus(after_ms);
+        self.moment.seed = self.moment.seed + 1;
+        let settings = Simulation::new(0).settings;
+        let mut credit = Credit::new(self.offers.clone());
         play(
             &mut [&mut self.tenant],
             &Vec::from_iter(&input),
@@ -142,10 +140,8 @@ fn a_turn_loads_the_webhooks_that_have_work_however_many_the_tenant_has() {
         .submit(Input::Publish(vec![publication.clone()]));
 
     publication.subscribers = vec![WebhookNo(9)];
-    let (tenant, input) = (
-        world.simulation.tenant(TENANT),
-        Input::Publish(vec![publication]),
-    );
+    let tenant = world.simulation.tenant(TENANT);
+    let input = Input::Publish(vec![publication]);
     let moment = Moment {
         now: world.simulation.now(),
         ..Moment::default()

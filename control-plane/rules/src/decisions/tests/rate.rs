@@ -23,10 +23,8 @@ fn busiest(times: &[u64], per_ms: u64) -> usize {
 fn no_span_has_more_requests_than_the_limit_whatever_the_receiver_does() {
     for seed in 0..150 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (requests, per_ms) = (
-            random.u32(1..12),
-            [10, 250, SECOND, MINUTE][random.usize(..4)],
-        );
+        let requests = random.u32(1..12);
+        let per_ms = [10, 250, SECOND, MINUTE][random.usize(..4)];
         let policy = [
             plain(),
             Policy::paced(),

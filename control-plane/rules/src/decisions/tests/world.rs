@@ -106,7 +106,8 @@ impl World {
         tenant: TenantNo,
         events: impl IntoIterator<Item = NewEvent>,
     ) -> Vec<DeliveryId> {
-        let (tenant, known) = (self.simulation.tenant(tenant), self.events.len());
+        let tenant = self.simulation.tenant(tenant);
+        let known = self.events.len();
         self.submit(Input::Publish(
             events
                 .into_iter()
@@ -243,12 +244,12 @@ impl World {
     /// Why a delivery waits and until when, given how many first attempts are ahead of it in the
     /// pace.
     pub fn waiting(&self, id: DeliveryId, ahead_in_pace: u64) -> (WaitingOn, Option<u64>) {
-        let (tenant, now) = (self.simulation.tenant(TENANT), self.simulation.now());
-        let (policy, max_concurrency) = (
-            &tenant.setup.policy,
-            tenant.setup.webhooks[&WEBHOOK].max_concurrency,
-        );
-        let (state, pace) = (self.state(), tenant.state.pace);
+        let tenant = self.simulation.tenant(TENANT);
+        let now = self.simulation.now();
+        let policy = &tenant.setup.policy;
+        let max_concurrency = tenant.setup.webhooks[&WEBHOOK].max_concurrency;
+        let state = self.state();
+        let pace = tenant.state.pace;
         let options = &tenant.setup.webhooks[&WEBHOOK].options;
         let (on, until) = explain(
             self.row(id),

@@ -63,14 +63,14 @@ impl Webhook {
             pull: Amount::default(),
             before,
         };
-        if webhook.standing.follow_change() {
+        if webhook.standing.apply_config_change() {
             webhook.queue.expedite_retries();
         }
         if !cx.config.plan_has_webhooks {
             webhook.pause(Some(PauseReason::Plan), cx);
         }
         let held = webhook.held();
-        webhook.drop_unless_kept(cx);
+        webhook.drop_if_required(cx);
         // A pause sends its own notice of what it drops. This notice is for a new policy that drops
         // what an earlier pause has held.
         if held > 0 && webhook.standing.dropping().is_some() && !webhook.standing.config().deleted {
@@ -92,8 +92,7 @@ impl Webhook {
             before,
             ..
         } = self;
-        let (mut closed, is_new, before) =
-            (queue.close(), before.is_none(), before.unwrap_or_default());
+        let mut closed = queue.close(); let is_new = before.is_none(); let before = before.unwrap_or_default();
         if closed.backlog.first_attempts() > 0
             && sending::is_blocked(&standing, &closed.backlog, cx)
         {
@@ -113,10 +112,8 @@ impl Webhook {
             .filter(|reason| *reason == Some(CancelReason::Expired))
             .count() as u64;
         // One notification covers a whole sweep.
-        let (swept, deleted) = (
-            closed.backlog.sweep_from.is_none(),
-            standing.config().deleted,
-        );
+        let swept = closed.backlog.sweep_from.is_none();
+        let deleted = standing.config().deleted;
         let notice_at = expiry::notice_at(&expired, cx.settings.retention_ms, cx.now);
         if notice_at.is_some_and(|at| (swept && at <= cx.now) || deleted) {
             cx.notify(
@@ -225,7 +222,7 @@ impl Webhook {
             row.progress.ordering = ordering;
             self.queue.follow(row, key);
         } else {
-            self.queue.line_up(row, Some(cx.now));
+            self.queue.enqueue_or_fail(row, Some(cx.now));
         }
         id
     }
@@ -279,7 +276,7 @@ impl Webhook {
                     body: cx.policy().body,
                     ..History::default()
                 };
-                return self.send_alone(
+                return self.store_and_accept(
                     Event {
                         test: true,
                         ..cx.new_event(new, 1)
@@ -359,7 +356,7 @@ impl Webhook {
         let Some(reason) = reason else { return 0 };
         let (dropped, notice) = self.standing.pause(reason, self.pending());
         cx.notify(self.no, notice, self.standing.last_failure());
-        self.drop_unless_kept(cx);
+        self.drop_if_required(cx);
         dropped
     }
 
@@ -375,16 +372,11 @@ impl Webhook {
     /// How many pending deliveries no earlier drop has counted. Deliveries in flight stay in their
     /// lane after a drop, so they are left out while there is a mark.
     fn held(&self) -> u64 {
-        self.pending()
-            - if self.queue.has_mark() {
-                self.queue.count(Lane::Leased)
-            } else {
-                0
-            }
+        if self.queue.has_mark() { self.pending() - self.queue.count(Lane::Leased) } else { self.pending() }
     }
 
     /// Cancels all pending deliveries, if the webhook is deleted or its pause drops them.
-    fn drop_unless_kept(&mut self, cx: &Context) {
+    fn drop_if_required(&mut self, cx: &Context) {
         if let Some(reason) = self.standing.dropping() {
             self.queue.drop_through(DropMark {
                 through: cx.changes.state.last_seq,
@@ -406,7 +398,7 @@ impl Webhook {
         let Some(row) = self.take_pending(seq) else {
             return Reply::NotPending;
         };
-        self.queue.call_off(row, reason);
+        self.queue.request_cancel(row, reason);
         Reply::Done
     }
 
@@ -419,7 +411,7 @@ impl Webhook {
         row.delivery.history.erase_excerpts();
         row.delivery.history.cancel_reason = None;
         let reason = self.queue.dropped(&row).unwrap_or(CancelReason::Erased);
-        self.queue.call_off(row, reason);
+        self.queue.request_cancel(row, reason);
     }
 
     fn resend(&mut self, resend: &Resend, cx: &mut Context) -> Reply {
@@ -438,11 +430,9 @@ impl Webhook {
         if self.standing.is_paused() && !joins {
             return Reply::Paused;
         }
-        let (published, body, replay) = (
-            Some(event.published()),
-            body.unwrap_or(cx.policy().body),
-            replay.clone(),
-        );
+        let published = Some(event.published());
+        let body = body.unwrap_or(cx.policy().body);
+        let replay = replay.clone();
         let copy = Event {
             seq: cx.next_seq(),
             origin: published,
@@ -457,11 +447,11 @@ impl Webhook {
             published,
             ..History::default()
         };
-        self.send_alone(copy, history, cx)
+        self.store_and_accept(copy, history, cx)
     }
 
     /// Stores an event that only this webhook gets.
-    fn send_alone(&mut self, event: Event, history: History, cx: &mut Context) -> Reply {
+    fn store_and_accept(&mut self, event: Event, history: History, cx: &mut Context) -> Reply {
         let id = self.accept(&event, history, cx);
         cx.changes.events.push(event);
         Reply::Created(id)

@@ -47,7 +47,7 @@ pub fn conclude(webhook: &mut Webhook, outcome: &Outcome, cx: &mut Context) -> b
     if is_handed_back && !was_late {
         take_miss(webhook, &mut ended, cx);
     }
-    webhook.queue.line_up(ended.row, Some(cx.now));
+    webhook.queue.enqueue_or_fail(ended.row, Some(cx.now));
     true
 }
 
@@ -99,7 +99,7 @@ pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
             } else {
                 Some(cx.now)
             };
-            if webhook.queue.line_up(row, next) && counts {
+            if webhook.queue.enqueue_or_fail(row, next) && counts {
                 count_failed_delivery(webhook, cx);
             }
         }
@@ -116,7 +116,7 @@ pub fn spend_unsent(webhook: &mut Webhook, seq: Seq, why: ErrorKind, cx: &mut Co
     }
     record(&mut row, Attempt::unreported(cx.now, why), cx);
     let next = spend(&mut row, cx);
-    if webhook.queue.line_up(row, next) {
+    if webhook.queue.enqueue_or_fail(row, next) {
         count_failed_delivery(webhook, cx);
     }
 }
@@ -136,12 +136,7 @@ fn end_lease(webhook: &mut Webhook, seq: Seq) -> Option<Ended> {
 
 /// Records a reported attempt, and then finishes, retries or fails its delivery.
 fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mut Context) {
-    let (
-        Report {
-            attempt, age_ms, ..
-        },
-        lease,
-    ) = (report, ended.lease);
+    let Report { attempt, age_ms, .. } = report; let lease = ended.lease;
     // A consumer's attempt lasts for as long as the consumer held the lease.
     let duration_ms = if webhook.is_pulled() {
         cx.now.minus(*age_ms).since(lease.at) as u32
@@ -161,7 +156,8 @@ fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mu
         },
         ..attempt.clone()
     };
-    let (ended_at, failed) = (attempt.ended_at().min(cx.now), attempt.error_kind.is_some());
+    let ended_at = attempt.ended_at().min(cx.now);
+    let failed = attempt.error_kind.is_some();
     webhook.standing.count_start(&lease, &attempt);
     let excused = match attempt.status_code {
         // The template failed, so no dispatcher ever saw the lease.
@@ -184,7 +180,7 @@ fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mu
     }
     record(&mut ended.row, attempt, cx);
     if excused {
-        webhook.queue.line_up(ended.row, Some(cx.now));
+        webhook.queue.enqueue_or_fail(ended.row, Some(cx.now));
         return;
     }
     if !ended.row.is_test() {
@@ -278,16 +274,15 @@ fn succeed(
 }
 
 fn fail(webhook: &mut Webhook, ended: Ended, report: &Report, ended_at: Time, cx: &mut Context) {
-    let (
-        Ended {
+    let Ended {
             mut row,
             lease,
             probe,
             counts,
-        },
-        status,
-    ) = (ended, report.attempt.status_code);
-    let (policy, successes) = (&cx.config.policy, webhook.standing.successes());
+        } = ended;
+    let status = report.attempt.status_code;
+    let policy = &cx.config.policy;
+    let successes = webhook.standing.successes();
     let retry::Verdict {
         next,
         receiver_at_fault,
@@ -311,7 +306,7 @@ fn fail(webhook: &mut Webhook, ended: Ended, report: &Report, ended_at: Time, cx
         webhook.queue.stall(&row);
     }
     row.progress.failed_on = lease.dispatcher;
-    let delivery_failed = webhook.queue.line_up(row, next);
+    let delivery_failed = webhook.queue.enqueue_or_fail(row, next);
     if !counts {
         return;
     }

@@ -10,7 +10,7 @@ use crate::decisions::policy::{Standing, expiry};
 use crate::domain::{Backlog, Expired, Lane, PaceRank, Schedule, Time, WebhookSchedule};
 
 /// In a schedule, the end of a lease is rounded down to a multiple of this.
-const CHORE_GRID_MS: u64 = 250;
+const TIMER_COALESCING_MS: u64 = 250;
 
 /// Computes a webhook's schedule at the end of a turn. `stored` is its schedule before the turn.
 pub fn of(
@@ -51,7 +51,7 @@ pub fn of(
     let long_work_at = backlog.has_long_work().then_some(cx.now);
     let lease_ends_at = backlog
         .due_from(Lane::Leased, cx.now)
-        .map(|at| with_company(at, cx.now));
+        .map(|at| coalesce_timer(at, cx.now));
     let mut chore_at = [lease_ends_at, notice_at, long_work_at]
         .into_iter()
         .flatten()
@@ -70,9 +70,9 @@ pub fn of(
         send_at: Time::earliest(send_at, idle_send_at),
         idle_send_at,
     };
-    let pull_at = pull_at.map(|at| since(stored.pull_at, at, cx.now));
+    let pull_at = pull_at.map(|at| waiting_since(stored.pull_at, at, cx.now));
     WebhookSchedule {
-        times: steady(&stored.times, exact, cx.now),
+        times: stabilize(&stored.times, exact, cx.now),
         pace_rank,
         pull_at,
     }
@@ -80,21 +80,21 @@ pub fn of(
 
 /// Chooses the times to store. They change as seldom as possible, since each change is a write to
 /// the indexes.
-fn steady(stored: &Schedule, exact: Schedule, now: Time) -> Schedule {
+fn stabilize(stored: &Schedule, exact: Schedule, now: Time) -> Schedule {
     Schedule {
         chore_at: Time::earliest(stored.chore_at.filter(|at| *at > now), exact.chore_at),
-        send_at: exact.send_at.map(|at| since(stored.send_at, at, now)),
+        send_at: exact.send_at.map(|at| waiting_since(stored.send_at, at, now)),
         idle_send_at: exact
             .idle_send_at
-            .map(|at| since(stored.idle_send_at, at, now)),
+            .map(|at| waiting_since(stored.idle_send_at, at, now)),
     }
 }
 
 /// Timer coalescing for the ends of leases. A lease's end stays in the schedule after its outcome
 /// has arrived, and then causes a turn that finds nothing to do. Rounding it down to a time that
 /// other tenants have too lets one such turn serve many tenants.
-fn with_company(at: Time, now: Time) -> Time {
-    let grid = CHORE_GRID_MS;
+fn coalesce_timer(at: Time, now: Time) -> Time {
+    let grid = TIMER_COALESCING_MS;
     if at.since(now) > 4 * grid {
         Time(at.0 - at.0 % grid as i64)
     } else {
@@ -104,7 +104,7 @@ fn with_company(at: Time, now: Time) -> Time {
 
 /// The time from which work counts as waiting for a dispatcher or a consumer. Work that was blocked
 /// until this turn counts from now, so it goes behind the work that was already waiting.
-fn since(stored: Option<Time>, at: Time, now: Time) -> Time {
+fn waiting_since(stored: Option<Time>, at: Time, now: Time) -> Time {
     at.max(stored.map_or(now, |stored| stored.min(now)))
 }
 

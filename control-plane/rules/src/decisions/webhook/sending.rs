@@ -190,10 +190,8 @@ fn probe(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
 /// Leases a delivery to a dispatcher or a consumer, and returns the lease's bytes. `None` if no
 /// dispatcher of this replica can take it.
 fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
-    let (row, template) = (
-        webhook.queue.get(next.seq)?,
-        webhook.standing.config().options.template,
-    );
+    let row = webhook.queue.get(next.seq)?;
+    let template = webhook.standing.config().options.template;
     let growth = template.map_or(0, |template| template.growth(row.progress.bytes));
     let bytes = row.lease_bytes() - row.progress.growth + growth;
     let offer = if webhook.is_pulled() {
@@ -237,9 +235,11 @@ fn lease(webhook: &mut Webhook, next: Next, credit: &mut Credit, cx: &mut Contex
         .history
         .go_to(webhook.standing.config().url_version);
     row.delivery.history.template = template.map(|template| template.tag);
-    (row.progress.lease, row.progress.growth) = (Some(lease), growth);
+    row.progress.lease = Some(lease);
+    row.progress.growth = growth;
 
-    let (delivery, body) = (row.delivery.id, row.delivery.history.body);
+    let delivery = row.delivery.id;
+    let body = row.delivery.history.body;
     let (stream, margin_ms) = offer.map_or((Grant::TO_CONSUMER, 0), |offer| {
         (offer.stream, cx.settings.lease_margin_ms)
     });
@@ -285,7 +285,7 @@ fn need(
             .misses
             .map_or(row.due_at, |misses| row.due_at.max(misses.since)),
     );
-    let is_well =
+    let is_healthy =
         standing.phase() == Phase::Closed && reach.misses.is_none() && reach.reached_by.is_some();
     Need {
         bytes: row.lease_bytes(),
@@ -296,7 +296,7 @@ fn need(
         waits_for_another: in_doubt
             && waited_ms < OTHER_DISPATCHER_WAIT_MS
             && cx.roster.has_other_than(&avoid),
-        may_probe: is_well
+        may_probe: is_healthy
             && standing.config().options.rate_limit.is_none()
             && row.lane.is_paced()
             && row.progress.failed_on.is_none(),

@@ -46,9 +46,7 @@ type Members<'a> = BTreeMap<String, &'a RawValue>;
 impl Filter {
     /// Reads a filter from its JSON text. The error says what is wrong with it.
     pub fn parse(json: &str) -> Result<Self, String> {
-        let conditions: Members = serde_json::from_str(json).map_err(
-            |_| r#"must be a JSON object of conditions, such as {"stage":"won","deal.amount":{"gte":1000}}"#,
-        )?;
+        let conditions: Members = serde_json::from_str(json).map_err(|_| concat!("must be a JSON object of conditions, ", r#"such as {"stage":"won","deal.amount":{"gte":1000}}"#))?;
         if conditions.len() > FILTER_CONDITIONS {
             return Err(format!(
                 "has {} conditions; the most is {}",
@@ -149,7 +147,8 @@ impl Test {
             ("exists", Some(Scalar::Bool(exists))) => Ok(Self::Exists(exists)),
             ("exists", _) => Err("exists takes true or false".into()),
             _ => Err(format!(
-                "{operator:?} is not one of ne, gt, gte, lt, lte, prefix and exists; a nested field takes a dotted path"
+                "{operator:?} is not one of ne, gt, gte, lt, lte, prefix and exists; \
+                 a nested field takes a dotted path"
             )),
         }
     }

@@ -8,7 +8,8 @@ use super::{Filter, LazyJson};
 /// Panics unless filters find the same values in `bytes` as serde_json does. Returns whether
 /// serde_json could parse the bytes.
 pub fn check(bytes: &[u8]) -> bool {
-    let (text, data) = (String::from_utf8_lossy(bytes), LazyJson::new(bytes));
+    let text = String::from_utf8_lossy(bytes);
+    let data = LazyJson::new(bytes);
     // No bytes may cause a panic, either as data or as a filter.
     holds(&data, "a.0", json!({"ne": 1}));
     let _ = Filter::parse(&text).map(|filter| filter.matches(&data));

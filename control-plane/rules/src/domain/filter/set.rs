@@ -17,7 +17,8 @@ pub struct Set {
 impl Set {
     /// Builds the set from concatenated keys.
     pub fn new(keys: Vec<u8>) -> Self {
-        let (mut sorted, mut start) = (Vec::new(), 0);
+        let mut sorted = Vec::new();
+        let mut start = 0;
         for key in keys.split_inclusive(|byte| *byte == END_OF_KEY) {
             sorted.push((key, start));
             start += key.len() as u32;

@@ -41,7 +41,8 @@ pub enum Mistake {
     #[error("has a {{{{ with no }}}} after it (write {{{{{{{{ for the braces themselves)")]
     Unclosed,
     #[error(
-        "has the unknown path {0:?} (use id, type, created_at, tenant_id, ordering_key, data or data.some.field)"
+        "has the unknown path {0:?} \
+         (use id, type, created_at, tenant_id, ordering_key, data or data.some.field)"
     )]
     UnknownPath(String),
 }

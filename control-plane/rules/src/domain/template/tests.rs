@@ -102,10 +102,8 @@ fn a_body_ends_at_the_limit() {
 
 #[test]
 fn a_mistake_is_refused_with_its_place() {
-    let (deep, many) = (
-        "[".repeat(33) + &"]".repeat(33),
-        json!("{{id}}".repeat(1001)).to_string(),
-    );
+    let deep = "[".repeat(33) + &"]".repeat(33);
+    let many = json!("{{id}}".repeat(1001)).to_string();
     for (template, said) in [
         ("{\n\"a\": }", "from line 2, column 6 on"),
         (
