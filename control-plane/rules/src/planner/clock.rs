@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::decisions::Recovery;
 use crate::domain::{SECOND, Time};
-use crate::planner::timing::STREAM_SILENCE;
+use super::timing::STREAM_SILENCE;
 
 /// A gap between two readings that is longer than this counts as an outage. So does the start of
 /// the replica.

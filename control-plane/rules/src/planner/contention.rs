@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crate::domain::TenantId;
-use crate::planner::timing::{LONGEST_LOCK_BACKOFF, HINT_TTL};
+use super::timing::{LONGEST_LOCK_BACKOFF, HINT_TTL};
 
 /// A tenant gets a waiting turn after every this many lock conflicts in a row.
 const CONFLICTS_PER_WAIT: u32 = 3;

@@ -11,7 +11,7 @@ use super::clock::Clock;
 use crate::decisions::fleet::Credit;
 use crate::decisions::weight::LIGHT_SHARE_ROWS;
 use crate::domain::{Amount, Schedule, TenantId, Time};
-use crate::planner::timing::{IDLE_POLL_INTERVAL, HINT_TTL};
+use super::timing::{IDLE_POLL_INTERVAL, HINT_TTL};
 
 /// The tenants that need a turn soon.
 #[derive(Default)]

@@ -13,7 +13,7 @@ use foldhash::HashMap;
 
 use super::inbox::Submission;
 use crate::domain::TenantId;
-use crate::planner::timing::OUTCOME_LINGER;
+use super::timing::OUTCOME_LINGER;
 
 /// After a turn leaves a tenant's deliveries waiting, its successes are recorded at once for this
 /// long, since each may free a slot or a key.

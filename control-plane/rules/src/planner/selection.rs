@@ -6,14 +6,14 @@ use std::time::Instant;
 
 use foldhash::HashSet;
 
-use super::Planner;
+
 use super::batch::{Kind, Part};
 use super::inbox::{Load, QueuePosition, Submission};
-use super::rejection::Rejection;
+use super::workload::Workload;
 use crate::decisions::fleet::Credit;
 use crate::decisions::weight::LIGHT_SHARE_ROWS;
 use crate::domain::TenantId;
-use crate::planner::timing::OUTCOME_LINGER;
+use super::timing::OUTCOME_LINGER;
 
 /// The most tenants that a light turn takes only because they have work due.
 const TENANTS_PER_LIGHT_TURN: usize = 16;
@@ -29,7 +29,7 @@ struct Candidate {
     lingers: bool,
 }
 
-impl<W, E: Clone + From<Rejection>> Planner<W, E> {
+impl<W, E> Workload<W, E> {
     /// Chooses the work for a new turn of this kind, if there is any.
     pub(super) fn select(&mut self, kind: Kind, now: Instant, credit: &Credit) -> Option<Part<W>> {
         if kind == Kind::Waiting {

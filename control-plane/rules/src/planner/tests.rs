@@ -3,7 +3,7 @@
 use super::*;
 use crate::decisions::{Answer, Fate, Input, Outcome, Publication, Reply, Report};
 use crate::domain::{DeliveryId, NewEvent, Seq, WebhookNo};
-use crate::planner::timing::OUTCOME_LINGER;
+use super::timing::OUTCOME_LINGER;
 
 /// A planner whose waiters are numbers, with a virtual clock.
 struct Bench {

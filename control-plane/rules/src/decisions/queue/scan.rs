@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Front, Queue};
+use super::rows::Front;
+use super::state::Queue;
 use crate::decisions::weight::weight;
 use crate::domain::{Lane, LanePosition, Pending, Seq};
 

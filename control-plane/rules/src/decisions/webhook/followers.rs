@@ -1,6 +1,7 @@
 //! Deliveries that wait behind their ordering key and keep their own schedule meanwhile.
 
-use super::{Webhook, outcome, sending};
+use super::state::Webhook;
+use super::{outcome, sending};
 use crate::decisions::context::Context;
 use crate::decisions::queue::Front;
 use crate::domain::{ErrorKind, Lane, Pending};

@@ -1,6 +1,6 @@
 //! What the end of an attempt means for its delivery, its webhook and its dispatcher.
 
-use super::Webhook;
+use super::state::Webhook;
 use crate::decisions::context::Context;
 use crate::decisions::fleet::Evidence;
 use crate::decisions::input::{Fate, Outcome, Report};
@@ -23,32 +23,34 @@ struct Ended {
     counts: bool,
 }
 
-/// Applies a lease's outcome, and returns whether it was accepted. An outcome is accepted once,
-/// however late it is, and only with the current lease's token.
-pub fn conclude(webhook: &mut Webhook, outcome: &Outcome, cx: &mut Context) -> bool {
-    let lease = webhook
-        .queue
-        .get(outcome.delivery.seq)
-        .and_then(|row| row.progress.lease);
-    let is_current = lease.is_some_and(|lease| lease.token == outcome.token);
-    let Some(mut ended) = is_current
-        .then(|| end_lease(webhook, outcome.delivery.seq))
-        .flatten()
-    else {
-        return false;
-    };
-    if let Fate::Attempted(report) = &outcome.fate {
-        take_report(webhook, ended, report, cx);
-        return true;
+impl Webhook {
+    /// Applies a lease's outcome, and returns whether it was accepted. An outcome is accepted once,
+    /// however late it is, and only with the current lease's token.
+    pub fn conclude(&mut self, outcome: &Outcome, cx: &mut Context) -> bool {
+        let lease = self
+            .queue
+            .get(outcome.delivery.seq)
+            .and_then(|row| row.progress.lease);
+        let is_current = lease.is_some_and(|lease| lease.token == outcome.token);
+        let Some(mut ended) = is_current
+            .then(|| end_lease(self, outcome.delivery.seq))
+            .flatten()
+        else {
+            return false;
+        };
+        if let Fate::Attempted(report) = &outcome.fate {
+            take_report(self, ended, report, cx);
+            return true;
+        }
+        let is_handed_back = matches!(outcome.fate, Fate::HandedBack);
+        let was_late = is_handed_back && ended.lease.starts_by.is_some();
+        self.standing.count_unsent(&ended.lease, was_late);
+        if is_handed_back && !was_late {
+            take_miss(self, &mut ended, cx);
+        }
+        self.queue.enqueue_or_fail(ended.row, Some(cx.now));
+        true
     }
-    let is_handed_back = matches!(outcome.fate, Fate::HandedBack);
-    let was_late = is_handed_back && ended.lease.starts_by.is_some();
-    webhook.standing.count_unsent(&ended.lease, was_late);
-    if is_handed_back && !was_late {
-        take_miss(webhook, &mut ended, cx);
-    }
-    webhook.queue.enqueue_or_fail(ended.row, Some(cx.now));
-    true
 }
 
 /// Ends the loaded leases that have expired. A consumer's expired lease counts as a timeout, and a

@@ -1,6 +1,7 @@
 //! Chooses which of a webhook's deliveries is attempted next, and leases it.
 
-use super::{Webhook, outcome};
+use super::outcome;
+use super::state::Webhook;
 use crate::decisions::changes::Grant;
 use crate::decisions::context::Context;
 use crate::decisions::fleet::{Credit, Need, Offer};
@@ -108,57 +109,59 @@ pub fn room_to_spend(webhook: &Webhook, lane: Lane, cx: &Context) -> usize {
     }
 }
 
-/// The webhook's next attempt, if one can be made now.
-pub fn next(webhook: &Webhook, credit: &Credit, cx: &Context) -> Option<Next> {
-    let first = |lane, step| match webhook.queue.front(lane) {
-        Front::Row(row) => Some(Next {
-            lane,
-            seq: row.seq(),
-            step,
-        }),
-        Front::Unloaded(seq) => Some(Next {
-            lane,
-            seq,
-            step: Step::Wait,
-        }),
-        Front::Nothing => None,
-    };
-    let cooled = webhook.standing.phase() == Phase::Cooled;
-    let mut sending = SENDING
-        .into_iter()
-        .filter(|lane| room_to_send(webhook, *lane, credit, cx) > 0);
-    let mut spending = SPENDING
-        .into_iter()
-        .filter(|lane| room_to_spend(webhook, *lane, cx) > 0);
-    let send = sending.find_map(|lane| match lane {
-        _ if cooled && Lane::REGULAR.contains(&lane) => probe(webhook, credit, cx),
-        _ => first(lane, Step::Send),
-    });
-    send.or_else(|| spending.find_map(|lane| first(lane, Step::SpendUnsent)))
-}
-
-/// Makes the attempt that [`Webhook::next`] chose, and returns the bytes that it leased. `None` if
-/// the attempt has to wait, as when no dispatcher of this replica can take it.
-pub fn attempt(
-    webhook: &mut Webhook,
-    next: Next,
-    credit: &mut Credit,
-    cx: &mut Context,
-) -> Option<u32> {
-    match next.step {
-        Step::Wait => return None,
-        _ if webhook
-            .queue
-            .cancel_reason(webhook.queue.get(next.seq)?)
-            .is_some() =>
-        {
-            webhook.queue.sweep(next.seq);
-            webhook.queue.sweep_loaded();
-        }
-        Step::SpendUnsent => outcome::spend_unsent(webhook, next.seq, ErrorKind::BreakerOpen, cx),
-        Step::Send | Step::SendAsProbe => return lease(webhook, next, credit, cx),
+impl Webhook {
+    /// The webhook's next attempt, if one can be made now.
+    pub fn next(&self, credit: &Credit, cx: &Context) -> Option<Next> {
+        let first = |lane, step| match self.queue.front(lane) {
+            Front::Row(row) => Some(Next {
+                lane,
+                seq: row.seq(),
+                step,
+            }),
+            Front::Unloaded(seq) => Some(Next {
+                lane,
+                seq,
+                step: Step::Wait,
+            }),
+            Front::Nothing => None,
+        };
+        let cooled = self.standing.phase() == Phase::Cooled;
+        let mut sending = SENDING
+            .into_iter()
+            .filter(|lane| room_to_send(self, *lane, credit, cx) > 0);
+        let mut spending = SPENDING
+            .into_iter()
+            .filter(|lane| room_to_spend(self, *lane, cx) > 0);
+        let send = sending.find_map(|lane| match lane {
+            _ if cooled && Lane::REGULAR.contains(&lane) => probe(self, credit, cx),
+            _ => first(lane, Step::Send),
+        });
+        send.or_else(|| spending.find_map(|lane| first(lane, Step::SpendUnsent)))
     }
-    Some(0)
+    
+    /// Makes the attempt that [`Webhook::next`] chose, and returns the bytes that it leased. `None` if
+    /// the attempt has to wait, as when no dispatcher of this replica can take it.
+    pub fn attempt(
+        &mut self,
+        next: Next,
+        credit: &mut Credit,
+        cx: &mut Context,
+    ) -> Option<u32> {
+        match next.step {
+            Step::Wait => return None,
+            _ if self
+                .queue
+                .cancel_reason(self.queue.get(next.seq)?)
+                .is_some() =>
+            {
+                self.queue.sweep(next.seq);
+                self.queue.sweep_loaded();
+            }
+            Step::SpendUnsent => outcome::spend_unsent(self, next.seq, ErrorKind::BreakerOpen, cx),
+            Step::Send | Step::SendAsProbe => return lease(self, next, credit, cx),
+        }
+        Some(0)
+    }
 }
 
 /// Chooses the breaker's probe: the oldest loaded delivery that was never sent, or else the
