@@ -31,7 +31,13 @@ pub fn lacking_dispatcher(
         now,
     )
     .room() as u64;
-    let mut due = |webhook: &Demand| { let Demand { state, max_concurrency, options, due_retries, } = webhook;
+    let mut due = |webhook: &Demand| {
+        let Demand {
+            state,
+            max_concurrency,
+            options,
+            due_retries,
+        } = webhook;
         let count = |lane| state.backlog.count(lane);
         let free = u64::from(max_concurrency.saturating_sub(state.backlog.in_flight()));
         if options.is_pulled() {

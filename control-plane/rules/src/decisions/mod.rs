@@ -15,9 +15,9 @@
 //! Imports point one way, and each piece of state has one owner:
 //!
 //! ```text
-//! window ─▶ tenant ─▶ webhook ─┬▶ policy   what the policy decides; owns a webhook's pause, breaker and health
-//!                              ├▶ queue    where deliveries stand; owns a webhook's rows
-//!                              └▶ fleet    which dispatcher gets a lease; owns the credit
+//! window ─▶ tenant ─▶ webhook ─┬▶ policy   applies the policy; owns the pause, breaker and health
+//!                              ├▶ queue    moves deliveries between lanes; owns a webhook's rows
+//!                              └▶ fleet    picks a dispatcher for each lease; owns the credit
 //! ```
 
 mod changes;

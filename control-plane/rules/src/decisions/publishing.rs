@@ -78,7 +78,10 @@ fn plan(tenants: &[Tenant], batch: &[Entry<'_>]) -> Result<Vec<Plan>, Refusal> {
     let mut earlier_in_batch: HashMap<(usize, &str), (&NewEvent, u32)> = HashMap::new();
     let mut plans = Vec::with_capacity(batch.len());
     let mut deliveries = 0;
-    for (index, &(position, publication)) in batch.iter().enumerate() { let Publication { event, subscribers, .. } = publication;
+    for (index, &(position, publication)) in batch.iter().enumerate() {
+        let Publication {
+            event, subscribers, ..
+        } = publication;
         let Some(position) = position else {
             if !event.allow_missing {
                 return Err(Refusal::UnknownTenant { index });

@@ -134,13 +134,16 @@ impl Tenant {
                 by_id.insert(event.id.clone(), event);
             }
         }
-        
+
         let rows_loaded = webhooks.len() * WEBHOOK_ROWS;
         Self {
             cx,
             webhooks,
             prior_events: by_id,
-            others_schedule: selection.others, others_totals: of_others, pace_barrier: selection.pace_barrier, rows_loaded,
+            others_schedule: selection.others,
+            others_totals: of_others,
+            pace_barrier: selection.pace_barrier,
+            rows_loaded,
             rows_attempted: 0,
         }
     }
@@ -150,7 +153,8 @@ impl Tenant {
         let Self {
             mut cx,
             webhooks,
-            others_schedule: mut schedule, others_totals: mut sum,
+            others_schedule: mut schedule,
+            others_totals: mut sum,
             rows_loaded,
             rows_attempted,
             ..

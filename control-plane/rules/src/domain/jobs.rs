@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{RecallTask, Seq, TenantNo, Time, WebhookNo, Erasure, Replay};
+use super::{Erasure, RecallTask, Replay, Seq, TenantNo, Time, WebhookNo};
 
 /// Work on one tenant's data, or a fan-out of such work to many tenants.
 #[derive(Clone)]
@@ -117,4 +117,3 @@ pub struct Purge {
     /// The webhook and the seq of the last row that was deleted from the current table.
     pub after: (i32, Seq),
 }
-

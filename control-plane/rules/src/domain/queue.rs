@@ -13,7 +13,9 @@ pub const LEASE_OVERHEAD_BYTES: u32 = 1024;
 
 /// One of a webhook's waiting lines. Each lane is sorted by [`LanePosition`], so finding work never
 /// looks past a lane's front.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Lane {
     /// The delivery waits behind its ordering key, at no cost. It is found only through its key.

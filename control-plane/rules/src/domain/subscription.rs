@@ -126,7 +126,10 @@ impl Subscriptions {
     }
 
     /// The slices of the index whose patterns cover an event type.
-    fn entries_covering<'a>(&'a self, event_type: &'a str) -> impl Iterator<Item = &'a [(u32, u32)]> {
+    fn entries_covering<'a>(
+        &'a self,
+        event_type: &'a str,
+    ) -> impl Iterator<Item = &'a [(u32, u32)]> {
         let prefixes = self
             .prefix_lengths
             .iter()

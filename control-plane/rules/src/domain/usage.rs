@@ -87,9 +87,9 @@ mod tests {
     #[test]
     fn a_day_closes_once_even_if_the_clock_steps_back_over_midnight() {
         let one = Usage {
-                events: 1,
-                ..Usage::default()
-            };
+            events: 1,
+            ..Usage::default()
+        };
         let midnight = Time(20_000 * DAY as i64);
         let mut today = DailyUsage::default();
         assert_eq!(today.count(one, midnight.minus(1)), None);

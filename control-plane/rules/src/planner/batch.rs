@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use super::inbox::{Load, Submission};
+use super::timing::WAITING_TURN_TIMEOUT;
 use crate::decisions::weight::{LIGHT_SHARE_ROWS, WINDOW_ROWS};
 use crate::decisions::{Answer, Changes, Input, Settings};
 use crate::domain::{Amount, Schedule, TenantId};
-use super::timing::WAITING_TURN_TIMEOUT;
 
 /// How many light turns a replica runs at once on one database node.
 const LIGHT_TURNS: usize = 2;

@@ -3,9 +3,9 @@
 
 use std::time::{Duration, Instant};
 
+use super::timing::STREAM_SILENCE;
 use crate::decisions::Recovery;
 use crate::domain::{SECOND, Time};
-use super::timing::STREAM_SILENCE;
 
 /// A gap between two readings that is longer than this counts as an outage. So does the start of
 /// the replica.

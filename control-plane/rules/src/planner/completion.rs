@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use crate::domain::{Amount, Schedule, TenantId, Time};
-use super::timing::{FRUITLESS_PAUSE, SETBACK_PAUSE};
-use super::batch::{Part, Ending, Progress};
+use super::batch::{Ending, Part, Progress};
 use super::due::Entry;
 use super::rejection::Rejection;
+use super::timing::{FRUITLESS_PAUSE, SETBACK_PAUSE};
 use super::workload::Workload;
+use crate::domain::{Amount, Schedule, TenantId, Time};
 
 /// After a tenant's input or data has made a turn fail, its outcomes and due work wait this long
 /// before they are tried again.
@@ -48,9 +48,11 @@ impl<W, E: Clone + From<Rejection>> Workload<W, E> {
     }
 
     /// Answers the submissions of a transaction that has ended, or puts them back to be retried.
-    pub(super) fn end_part(
-        &mut self,
-        part: Part<W>, ending: Ending<E>, now: Instant) { let Part { submissions, tenants } = part;
+    pub(super) fn end_part(&mut self, part: Part<W>, ending: Ending<E>, now: Instant) {
+        let Part {
+            submissions,
+            tenants,
+        } = part;
         let (backoff, error) = match ending {
             Ending::Committed {
                 answers,
@@ -139,7 +141,12 @@ impl<W, E: Clone + From<Rejection>> Workload<W, E> {
             let locked = submission
                 .tenants()
                 .any(|tenant| self.contention.has(tenant));
-            let rejection = if locked { Rejection::Busy } else { Rejection::Overloaded }; self.inbox.finish(submission, Err(rejection.into()));
+            let rejection = if locked {
+                Rejection::Busy
+            } else {
+                Rejection::Overloaded
+            };
+            self.inbox.finish(submission, Err(rejection.into()));
         }
     }
 }

@@ -8,8 +8,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use super::timing::{HINT_TTL, LONGEST_LOCK_BACKOFF};
 use crate::domain::TenantId;
-use super::timing::{LONGEST_LOCK_BACKOFF, HINT_TTL};
 
 /// A tenant gets a waiting turn after every this many lock conflicts in a row.
 const CONFLICTS_PER_WAIT: u32 = 3;
@@ -26,10 +26,15 @@ pub struct Contention {
 impl Contention {
     /// Records a lock conflict, and doubles the tenant's backoff.
     pub fn note_conflict(&mut self, tenant: &TenantId, now: Instant) {
-        let conflicts = self.conflicts.get(tenant).map_or(0, |(conflicts, _)| *conflicts) + 1;
+        let conflicts = self
+            .conflicts
+            .get(tenant)
+            .map_or(0, |(conflicts, _)| *conflicts)
+            + 1;
         let backoff =
             Duration::from_millis(2u64.saturating_pow(conflicts - 1)).min(LONGEST_LOCK_BACKOFF);
-        self.conflicts.insert(tenant.clone(), (conflicts, now + backoff));
+        self.conflicts
+            .insert(tenant.clone(), (conflicts, now + backoff));
         if conflicts.is_multiple_of(CONFLICTS_PER_WAIT) {
             self.to_wait_for.insert(tenant.clone());
         }

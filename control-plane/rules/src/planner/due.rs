@@ -8,10 +8,10 @@ use std::time::Instant;
 use foldhash::HashMap;
 
 use super::clock::Clock;
+use super::timing::{HINT_TTL, IDLE_POLL_INTERVAL};
 use crate::decisions::fleet::Credit;
 use crate::decisions::weight::LIGHT_SHARE_ROWS;
 use crate::domain::{Amount, Schedule, TenantId, Time};
-use super::timing::{IDLE_POLL_INTERVAL, HINT_TTL};
 
 /// The tenants that need a turn soon.
 #[derive(Default)]

@@ -131,8 +131,14 @@ impl<W> Submission<W> {
             .into_iter()
             .map(|(tenant, part)| (tenant.clone(), part))
             .collect();
-        let succeeded = |outcome: &Outcome| match &outcome.fate { Fate::Attempted(report) => report.attempt.error_kind.is_none(), Fate::HandedBack | Fate::Withdrawn => false, };
-let only_successes = match &input { Input::Outcomes(_, outcomes) => outcomes.iter().all(succeeded), Input::Publish(_) | Input::Command(..) => false, };
+        let succeeded = |outcome: &Outcome| match &outcome.fate {
+            Fate::Attempted(report) => report.attempt.error_kind.is_none(),
+            Fate::HandedBack | Fate::Withdrawn => false,
+        };
+        let only_successes = match &input {
+            Input::Outcomes(_, outcomes) => outcomes.iter().all(succeeded),
+            Input::Publish(_) | Input::Command(..) => false,
+        };
         Self {
             only_successes,
             input,
@@ -183,7 +189,13 @@ pub struct Inbox<W, E> {
 
 impl<W, E> Default for Inbox<W, E> {
     fn default() -> Self {
-        Self { waiting: BTreeMap::new(), admitted: 0, load: Load::default(), by_tenant: HashMap::default(), finished: vec![], }
+        Self {
+            waiting: BTreeMap::new(),
+            admitted: 0,
+            load: Load::default(),
+            by_tenant: HashMap::default(),
+            finished: vec![],
+        }
     }
 }
 
@@ -215,7 +227,11 @@ impl<W, E> Inbox<W, E> {
             .map(|tenant| self.load_of(tenant).rows)
             .max()
             .unwrap_or(0);
-        let delay = if submission.is_publish() { ROW_TIME * ahead as u32 } else { Duration::ZERO };
+        let delay = if submission.is_publish() {
+            ROW_TIME * ahead as u32
+        } else {
+            Duration::ZERO
+        };
         self.admitted += 1;
         submission.place = (submission.since + delay, self.admitted);
 

@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 
 use super::inbox::Submission;
-use crate::domain::TenantId;
 use super::timing::OUTCOME_LINGER;
+use crate::domain::TenantId;
 
 /// After a turn leaves a tenant's deliveries waiting, its successes are recorded at once for this
 /// long, since each may free a slot or a key.

@@ -14,8 +14,8 @@ mod clock;
 mod completion;
 mod contention;
 mod due;
-mod linger;
 mod inbox;
+mod linger;
 mod rejection;
 mod selection;
 #[cfg(test)]
@@ -27,12 +27,12 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
+use self::batch::Part;
+use self::timing::TURN_HEAD_START;
+use self::workload::Workload;
 use crate::decisions::Recovery;
 use crate::decisions::fleet::Credit;
 use crate::domain::{Amount, Schedule, TenantId};
-use self::timing::TURN_HEAD_START;
-use self::batch::Part;
-use self::workload::Workload;
 
 pub use self::batch::{Batch, Ending, Kind, Progress, Skipped};
 pub use self::clock::Reading;
@@ -63,7 +63,13 @@ pub enum Next<W> {
 }
 
 impl<W, E> Default for Planner<W, E> {
-    fn default() -> Self { Self { work: Workload::default(), running: vec![], scanned_at: None } }
+    fn default() -> Self {
+        Self {
+            work: Workload::default(),
+            running: vec![],
+            scanned_at: None,
+        }
+    }
 }
 
 impl<W, E: Clone + From<Rejection>> Planner<W, E> {
@@ -147,20 +153,7 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         }
         self.scanned_at = Some(now);
         self.work.overflow_from = None;
-        wake_at.extend(
-            self.work.inbox
-                .waiting()
-                .map(|(_, it)| it.not_before)
-                .filter(|at| *at > now)
-                .min(),
-        );
-        wake_at.extend(
-            self.work.inbox
-                .waiting()
-                .find_map(|(_, it)| self.work.linger.ends_at(it, now)),
-        );
-        wake_at.extend(self.work.contention.next_at(now));
-        wake_at.extend(self.work.due.next_at(&self.work.clock, credit, now));
+        wake_at.extend(self.work.next_timer(now, credit));
         Next::Wait(wake_at.into_iter().min())
     }
 
@@ -173,7 +166,9 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
         now: Instant,
     ) {
         if batch.is_whole {
-            let more = self.work.select_more(batch.kind, batch.part.load(), &locked.collect(), now);
+            let more = self
+                .work
+                .select_more(batch.kind, batch.part.load(), &locked.collect(), now);
             batch.part.submissions.extend(more);
         }
         batch
@@ -208,9 +203,9 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
     /// Records the state in which a committed turn left its tenants. The turn may be a batch's, or
     /// the end of a change by hand.
     pub fn note(&mut self, progress: Vec<Progress>, now: Instant) {
- self.work.note(progress, now);
- self.scanned_at = None;
- }
+        self.work.note(progress, now);
+        self.scanned_at = None;
+    }
 
     /// Records how a batch's turn ended. Returns the batch if it has another part to try.
     pub fn end(
@@ -225,8 +220,10 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             batch.later.push(batch.part.split_off());
             return Some(batch);
         }
-        if matches!(ending, Ending::Committed { .. }) { self.scanned_at = None; }
- self.work.end_part(batch.part, ending, now);
+        if matches!(ending, Ending::Committed { .. }) {
+            self.scanned_at = None;
+        }
+        self.work.end_part(batch.part, ending, now);
         if let Some(part) = batch.later.pop() {
             return Some(Batch { part, ..batch });
         }
@@ -272,5 +269,4 @@ impl<W, E: Clone + From<Rejection>> Planner<W, E> {
             is_whole: true,
         }
     }
-
 }

@@ -6,14 +6,13 @@ use std::time::Instant;
 
 use foldhash::HashSet;
 
-
 use super::batch::{Kind, Part};
 use super::inbox::{Load, QueuePosition, Submission};
+use super::timing::OUTCOME_LINGER;
 use super::workload::Workload;
 use crate::decisions::fleet::Credit;
 use crate::decisions::weight::LIGHT_SHARE_ROWS;
 use crate::domain::TenantId;
-use super::timing::OUTCOME_LINGER;
 
 /// The most tenants that a light turn takes only because they have work due.
 const TENANTS_PER_LIGHT_TURN: usize = 16;
@@ -33,9 +32,7 @@ impl<W, E> Workload<W, E> {
     /// Chooses the work for a new turn of this kind, if there is any.
     pub(super) fn select(&mut self, kind: Kind, now: Instant, credit: &Credit) -> Option<Part<W>> {
         if kind == Kind::Waiting {
-            return self
-                .select_skipped(now)
-                .or_else(|| self.select_contended());
+            return self.select_skipped(now).or_else(|| self.select_contended());
         }
         let (mut candidates, reserved) = self.candidates(now);
         let is_light = |weight| weight <= LIGHT_SHARE_ROWS;
@@ -48,7 +45,11 @@ impl<W, E> Workload<W, E> {
             let are_half_over = lingering
                 .first()
                 .is_some_and(|it| now >= it.place.0 + OUTCOME_LINGER / 2);
-            if !self.draining && !urgent.iter().any(|it| are_half_over || it.load.outcomes > 0) {
+            if !self.draining
+                && !urgent
+                    .iter()
+                    .any(|it| are_half_over || it.load.outcomes > 0)
+            {
                 candidates.retain(|it| !it.lingers);
             }
             candidates.sort_by_key(|it| it.weight);

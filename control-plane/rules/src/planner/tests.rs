@@ -1,9 +1,9 @@
 //! Single steps of the planner. The seeded histories run it whole, on several replicas.
 
+use super::timing::OUTCOME_LINGER;
 use super::*;
 use crate::decisions::{Answer, Fate, Input, Outcome, Publication, Reply, Report};
 use crate::domain::{DeliveryId, NewEvent, Seq, WebhookNo};
-use super::timing::OUTCOME_LINGER;
 
 /// A planner whose waiters are numbers, with a virtual clock.
 struct Bench {

@@ -34,7 +34,15 @@ pub struct Offer {
 impl Offer {
     /// An offer with no credit yet, from a dispatcher with this capacity.
     pub fn new(stream: u64, dispatcher: DispatcherTag, capacity: Amount) -> Self {
-        Self { stream, dispatcher, capacity, slots: AtomicI64::new(0), bytes: AtomicI64::new(0), suspect: AtomicBool::new(false), unprobed: AtomicU32::new(0), }
+        Self {
+            stream,
+            dispatcher,
+            capacity,
+            slots: AtomicI64::new(0),
+            bytes: AtomicI64::new(0),
+            suspect: AtomicBool::new(false),
+            unprobed: AtomicU32::new(0),
+        }
     }
 
     /// Adds to the dispatcher's credit.
@@ -55,7 +63,12 @@ impl Offer {
     /// next probe nearer.
     pub fn set_suspect(&self, suspect: bool) {
         self.suspect.store(suspect, Relaxed);
-        let unprobed = if suspect { self.unprobed.load(Relaxed).saturating_add(1) } else { 0 }; self.unprobed.store(unprobed, Relaxed);
+        let unprobed = if suspect {
+            self.unprobed.load(Relaxed).saturating_add(1)
+        } else {
+            0
+        };
+        self.unprobed.store(unprobed, Relaxed);
     }
 
     /// Whether the dispatcher is suspect, and so gets only probes.
@@ -136,7 +149,13 @@ pub struct Credit {
 impl Credit {
     /// The credit of these offers.
     pub fn new(offers: Arc<[Arc<Offer>]>) -> Self {
-        let mut credit = Self { offers, capacity: Amount::default(), free: Amount::default(), probes: 0, taken: vec![], };
+        let mut credit = Self {
+            offers,
+            capacity: Amount::default(),
+            free: Amount::default(),
+            probes: 0,
+            taken: vec![],
+        };
         credit.refresh();
         credit
     }
@@ -167,7 +186,9 @@ impl Credit {
 
     /// Recomputes the totals, since other turns take credit and dispatchers add it at any time.
     pub(in crate::decisions) fn refresh(&mut self) {
-        self.capacity = Amount::default(); self.free = Amount::default(); self.probes = 0;
+        self.capacity = Amount::default();
+        self.free = Amount::default();
+        self.probes = 0;
         for offer in self.offers.iter() {
             if offer.is_suspect() {
                 self.probes += usize::from(offer.awaits_probe(PROBE_HEARTBEATS));

@@ -113,7 +113,8 @@ impl Record {
     fn fade(&mut self) {
         if self.all().round() > SUSPECT_MEMORY {
             let kept = SUSPECT_MEMORY / self.all();
-            self.reached *= kept; self.missed *= kept;
+            self.reached *= kept;
+            self.missed *= kept;
         }
     }
 

@@ -15,5 +15,6 @@ pub fn notice_at(expired: &Expired, retention_ms: u64, now: Time) -> Option<Time
 /// Returns the notice for the deliveries that have expired since the last one, and resets the
 /// count.
 pub fn take_notice(expired: &mut Expired, now: Time) -> Notice {
-    expired.told_at = Some(now); Notice::Expired(std::mem::take(&mut expired.untold))
+    expired.told_at = Some(now);
+    Notice::Expired(std::mem::take(&mut expired.untold))
 }

@@ -1,13 +1,13 @@
 //! Work on a queue that can take many turns: sweeping dropped and expired rows, judging the
 //! followers of a stalled key, and expediting retries.
-//! 
+//!
 //! Each starts by writing a marker into the queue's summary. Every turn then handles a bounded
 //! share of the rows, and advances the marker's cursor.
 
 use std::sync::Arc;
 
-use crate::domain::{DropMark, Expedite, Lane, LanePosition, Pending, Seq, Time};
 use super::state::Queue;
+use crate::domain::{DropMark, Expedite, Lane, LanePosition, Pending, Seq, Time};
 
 impl Queue {
     /// Notes that a key's head was sent and failed. The key's overdue followers now have to spend

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::domain::{Amount, Backlog, CancelReason, Ending, Lane, Origin, Pending, Recalls, Seq, Time, Waiting};
 use super::rows::{Closed, Front, Rows};
+use crate::domain::{
+    Amount, Backlog, CancelReason, Ending, Lane, Origin, Pending, Recalls, Seq, Time, Waiting,
+};
 
 /// A webhook's queue during a turn.
 pub struct Queue {

@@ -8,9 +8,9 @@ use crate::simulation::Response;
 fn a_first_attempt_counts_only_if_nothing_but_malote_made_it_wait() {
     let ordered = Some(Waiting::Hold);
     let paced = Some(Pace {
-            deliveries: 1,
-            per_ms: MINUTE,
-        });
+        deliveries: 1,
+        per_ms: MINUTE,
+    });
     for (why, policy, max_concurrency, counted) in [
         ("nothing", plain(), 32, 3),
         (

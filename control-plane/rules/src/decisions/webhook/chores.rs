@@ -1,12 +1,12 @@
 //! Does a webhook's due work that needs no dispatcher, and asks for the rows that the turn lacks.
 
+use super::state::Webhook;
+use super::{followers, outcome, sending};
 use crate::decisions::context::Context;
 use crate::decisions::fleet::Credit;
 use crate::decisions::policy::breaker::Phase;
 use crate::decisions::queue::{RowScan, Scanner};
 use crate::domain::Lane;
-use super::{followers, outcome, sending};
-use super::state::Webhook;
 
 impl Webhook {
     /// Does what is due and needs no dispatcher, as far as the loaded rows go.

@@ -1,10 +1,12 @@
 //! Carries out the commands that users, consumers and background jobs give a webhook.
 
+use super::state::Webhook;
 use crate::decisions::context::Context;
 use crate::decisions::input::{Command, Reply, Resend};
 use crate::decisions::policy::Intake;
-use crate::domain::{Amount, CancelReason, Event, History, Lane, Origin, PauseReason, Pending, Seq};
-use super::state::Webhook;
+use crate::domain::{
+    Amount, CancelReason, Event, History, Lane, Origin, PauseReason, Pending, Seq,
+};
 
 /// A pull takes no further delivery once it has this many bytes. With its last delivery it still
 /// stays within gRPC's usual message limit of 4 MiB.

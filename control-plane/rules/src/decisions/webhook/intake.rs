@@ -1,9 +1,11 @@
 //! Creates a webhook's deliveries for new events.
 
+use super::state::Webhook;
 use crate::decisions::context::Context;
 use crate::decisions::policy::Intake;
-use crate::domain::{CancelReason, Delivery, DeliveryId, Event, History, Lane, Origin, Pending, Progress};
-use super::state::Webhook;
+use crate::domain::{
+    CancelReason, Delivery, DeliveryId, Event, History, Lane, Origin, Pending, Progress,
+};
 
 impl Webhook {
     /// Whether the webhook creates deliveries for the new events that it subscribes to.

@@ -1,12 +1,15 @@
 //! Opens a webhook from its stored state at the start of a turn, and collects its changes at
 //! the end.
 
+use super::state::Webhook;
+use super::{schedule, sending};
 use crate::decisions::context::Context;
 use crate::decisions::policy::{Standing, expiry};
 use crate::decisions::queue::{Queue, Scanner};
-use crate::domain::{Amount, CancelReason, DeliveryId, Ending, Expired, Finished, Notice, Origin, PauseReason, WebhookConfig, WebhookNo, WebhookState};
-use super::{schedule, sending};
-use super::state::Webhook;
+use crate::domain::{
+    Amount, CancelReason, DeliveryId, Ending, Expired, Finished, Notice, Origin, PauseReason,
+    WebhookConfig, WebhookNo, WebhookState,
+};
 
 impl Webhook {
     /// Resumes a webhook from the state that its last turn stored, and applies any change to its
@@ -66,7 +69,9 @@ impl Webhook {
             before,
             ..
         } = self;
-        let mut closed = queue.close(); let is_new = before.is_none(); let before = before.unwrap_or_default();
+        let mut closed = queue.close();
+        let is_new = before.is_none();
+        let before = before.unwrap_or_default();
         if closed.backlog.first_attempts() > 0
             && sending::is_blocked(&standing, &closed.backlog, cx)
         {

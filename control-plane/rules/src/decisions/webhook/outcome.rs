@@ -70,16 +70,12 @@ pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
                 ..Attempt::default()
             };
             let age_ms = cx.now.since(ended.lease.at.plus(ended.lease.timeout_ms));
-            take_report(
-                webhook,
-                ended,
-                &Report {
-                    attempt,
-                    age_ms,
-                    retry_after_ms: 0,
-                },
-                cx,
-            );
+            let report = Report {
+                attempt,
+                age_ms,
+                retry_after_ms: 0,
+            };
+            take_report(webhook, ended, &report, cx);
         } else if let Some(Ended {
             mut row,
             lease,
@@ -87,11 +83,8 @@ pub fn expire_leases(webhook: &mut Webhook, cx: &mut Context) {
             ..
         }) = end_lease(webhook, seq)
         {
-            record(
-                &mut row,
-                Attempt::unreported(lease.at, ErrorKind::LeaseLost),
-                cx,
-            );
+            let attempt = Attempt::unreported(lease.at, ErrorKind::LeaseLost);
+            record(&mut row, attempt, cx);
             row.progress.losses += 1;
             row.progress.failed_on = lease.dispatcher;
             // A delivery that keeps losing its lease may be what crashes the dispatchers.
@@ -138,7 +131,10 @@ fn end_lease(webhook: &mut Webhook, seq: Seq) -> Option<Ended> {
 
 /// Records a reported attempt, and then finishes, retries or fails its delivery.
 fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mut Context) {
-    let Report { attempt, age_ms, .. } = report; let lease = ended.lease;
+    let Report {
+        attempt, age_ms, ..
+    } = report;
+    let lease = ended.lease;
     // A consumer's attempt lasts for as long as the consumer held the lease.
     let duration_ms = if webhook.is_pulled() {
         cx.now.minus(*age_ms).since(lease.at) as u32
@@ -197,13 +193,10 @@ fn take_report(webhook: &mut Webhook, mut ended: Ended, report: &Report, cx: &mu
 
 /// Notes that a lease got no answer, and returns whether the miss is excused. A suspect
 /// dispatcher's miss is excused: it costs the delivery and its webhook nothing.
-fn take_miss(
-    webhook: &mut Webhook,
-    Ended {
+fn take_miss(webhook: &mut Webhook, ended: &mut Ended, cx: &mut Context) -> bool {
+    let Ended {
         row, lease, counts, ..
-    }: &mut Ended,
-    cx: &mut Context,
-) -> bool {
+    } = ended;
     let Some(dispatcher) = lease.dispatcher else {
         return false;
     };
@@ -253,35 +246,22 @@ fn take_answer(
         }));
 }
 
-fn succeed(
-    webhook: &mut Webhook,
-    Ended {
-        mut row,
-        probe,
-        counts,
-        ..
-    }: Ended,
-    ended_at: Time,
-    cx: &mut Context,
-) {
-    if counts {
-        cx.notify(
-            webhook.no,
-            webhook.standing.count_success(probe, ended_at),
-            None,
-        );
+fn succeed(webhook: &mut Webhook, mut ended: Ended, ended_at: Time, cx: &mut Context) {
+    if ended.counts {
+        let notice = webhook.standing.count_success(ended.probe, ended_at);
+        cx.notify(webhook.no, notice, None);
     }
-    row.delivery.history.cancel_reason = None;
-    webhook.queue.finish(row, Ending::Succeeded);
+    ended.row.delivery.history.cancel_reason = None;
+    webhook.queue.finish(ended.row, Ending::Succeeded);
 }
 
 fn fail(webhook: &mut Webhook, ended: Ended, report: &Report, ended_at: Time, cx: &mut Context) {
     let Ended {
-            mut row,
-            lease,
-            probe,
-            counts,
-        } = ended;
+        mut row,
+        lease,
+        probe,
+        counts,
+    } = ended;
     let status = report.attempt.status_code;
     let policy = &cx.config.policy;
     let successes = webhook.standing.successes();
@@ -296,14 +276,8 @@ fn fail(webhook: &mut Webhook, ended: Ended, report: &Report, ended_at: Time, cx
         policy,
         &mut cx.random,
     );
-    let next = next.map(|due_at| {
-        due_at.max(retry::allowed_from(
-            status,
-            report.retry_after_ms,
-            ended_at,
-            policy,
-        ))
-    });
+    let allowed_from = retry::allowed_from(status, report.retry_after_ms, ended_at, policy);
+    let next = next.map(|due_at| due_at.max(allowed_from));
     if next.is_some() {
         webhook.queue.stall(&row);
     }

@@ -83,7 +83,9 @@ pub fn of(
 fn stabilize(stored: &Schedule, exact: Schedule, now: Time) -> Schedule {
     Schedule {
         chore_at: Time::earliest(stored.chore_at.filter(|at| *at > now), exact.chore_at),
-        send_at: exact.send_at.map(|at| waiting_since(stored.send_at, at, now)),
+        send_at: exact
+            .send_at
+            .map(|at| waiting_since(stored.send_at, at, now)),
         idle_send_at: exact
             .idle_send_at
             .map(|at| waiting_since(stored.idle_send_at, at, now)),

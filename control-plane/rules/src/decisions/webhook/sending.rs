@@ -138,15 +138,10 @@ impl Webhook {
         });
         send.or_else(|| spending.find_map(|lane| first(lane, Step::SpendUnsent)))
     }
-    
-    /// Makes the attempt that [`Webhook::next`] chose, and returns the bytes that it leased. `None` if
-    /// the attempt has to wait, as when no dispatcher of this replica can take it.
-    pub fn attempt(
-        &mut self,
-        next: Next,
-        credit: &mut Credit,
-        cx: &mut Context,
-    ) -> Option<u32> {
+
+    /// Makes the attempt that [`Webhook::next`] chose, and returns the bytes that it leased. `None`
+    /// if the attempt has to wait, as when no dispatcher of this replica can take it.
+    pub fn attempt(&mut self, next: Next, credit: &mut Credit, cx: &mut Context) -> Option<u32> {
         match next.step {
             Step::Wait => return None,
             _ if self

@@ -74,7 +74,11 @@ impl Webhook {
     /// How many pending deliveries no earlier drop has counted. Deliveries in flight stay in their
     /// lane after a drop, so they are left out while there is a mark.
     pub(super) fn held(&self) -> u64 {
-        if self.queue.has_mark() { self.pending() - self.queue.count(Lane::Leased) } else { self.pending() }
+        if self.queue.has_mark() {
+            self.pending() - self.queue.count(Lane::Leased)
+        } else {
+            self.pending()
+        }
     }
 
     /// Cancels all pending deliveries, if the webhook is deleted or its pause drops them.

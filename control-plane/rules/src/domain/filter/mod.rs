@@ -46,7 +46,12 @@ type Members<'a> = BTreeMap<String, &'a RawValue>;
 impl Filter {
     /// Reads a filter from its JSON text. The error says what is wrong with it.
     pub fn parse(json: &str) -> Result<Self, String> {
-        let conditions: Members = serde_json::from_str(json).map_err(|_| concat!("must be a JSON object of conditions, ", r#"such as {"stage":"won","deal.amount":{"gte":1000}}"#))?;
+        let conditions: Members = serde_json::from_str(json).map_err(|_| {
+            concat!(
+                "must be a JSON object of conditions, ",
+                r#"such as {"stage":"won","deal.amount":{"gte":1000}}"#
+            )
+        })?;
         if conditions.len() > FILTER_CONDITIONS {
             return Err(format!(
                 "has {} conditions; the most is {}",
