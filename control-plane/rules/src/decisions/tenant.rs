@@ -245,17 +245,17 @@ impl Tenant {
     }
 
     /// Carries out a command.
-    pub fn obey(&mut self, command: &Command) -> Reply {
+    pub fn execute(&mut self, command: &Command) -> Reply {
         let Some(no) = command.webhook() else {
             for webhook in self.webhooks.values_mut() {
-                webhook.obey(command, &mut self.cx);
+                webhook.execute(command, &mut self.cx);
             }
             return Reply::Done;
         };
         self.webhooks
             .get_mut(&no)
             .map_or(Reply::NoWebhook, |webhook| {
-                webhook.obey(command, &mut self.cx)
+                webhook.execute(command, &mut self.cx)
             })
     }
 

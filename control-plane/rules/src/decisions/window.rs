@@ -61,7 +61,7 @@ impl Window {
             }
             Input::Command(id, command) => Answer::Reply(
                 self.tenant(id)
-                    .map_or(Reply::NoWebhook, |tenant| tenant.obey(command)),
+                    .map_or(Reply::NoWebhook, |tenant| tenant.execute(command)),
             ),
         }
     }

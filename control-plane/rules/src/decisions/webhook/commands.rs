@@ -14,7 +14,7 @@ const PULLED_BYTES: u64 = 1 << 20;
 
 impl Webhook {
     /// Carries out a command that is about this webhook, or about all.
-    pub fn obey(&mut self, command: &Command, cx: &mut Context) -> Reply {
+    pub fn execute(&mut self, command: &Command, cx: &mut Context) -> Reply {
         match command {
             Command::Expire => self.queue.begin_expiry(),
             Command::Erase(id) => self.erase(id.seq),
