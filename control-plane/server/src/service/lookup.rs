@@ -1,12 +1,13 @@
 //! Finding the tenant and the webhook that a call is about.
 
 use malote_rules::domain::{DeliveryId, TenantId, TenantNo};
-use malote_store::timeouts::LOCK_TIMEOUT;
 use malote_store::{Connection, Database, tenants, webhooks};
+use malote_store::jobs::{self, Found};
+use malote_store::timeouts::LOCK_TIMEOUT;
 
-use super::fields::input;
-use super::{Caller, Error, Scope, Service};
 use crate::scheduler::Edit;
+use super::{Caller, Error, Scope, Service};
+use super::fields::input;
 
 impl Service {
     /// The database, through the share of the tenant that a call is about, if it is about one.
@@ -131,4 +132,11 @@ pub async fn webhook(
     webhooks::get(connection, tenant, id)
         .await?
         .ok_or_else(|| Error::not_found("webhook", id))
+}
+
+/// Reads a job, whether it is the fleet's or any tenant's.
+pub async fn job(connection: &Connection, id: &str) -> Result<Found, Error> {
+    jobs::find(connection, input::existing("job", id)?)
+        .await?
+        .ok_or_else(|| Error::not_found("job", id))
 }

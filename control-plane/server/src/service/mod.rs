@@ -29,20 +29,21 @@ use std::sync::Arc;
 use malote_addresses::Allowed;
 use malote_store::Database;
 
-use self::access::allowance::Allowance;
-use self::access::authentication::KnownCallers;
-use self::deliveries::pull;
 use crate::keyring::Keyring;
 use crate::scheduler::Scheduler;
+use self::access::allowance::Allowance;
+use self::access::known_callers::KnownCallers;
+use self::deliveries::pull_cache::PullCache;
 
 pub use self::access::caller::{Caller, Scope};
-pub use self::access::links::{Link, LinkAccess, Look, Site};
+pub use self::access::links::terms::Site;
+pub use self::access::links::{Link, LinkAccess, Look};
 pub use self::catalog::{TypeSummary, UnknownType};
 pub use self::deliveries::failures::{Failure, Failures};
 pub use self::error::{Code, Error, Explanation};
 pub use self::fields::fault::{Fault, Flaw};
 pub use self::fields::input::tenant_id;
-pub use self::fields::output::timestamp;
+pub use self::fields::output::{MASK, timestamp};
 pub use self::fields::page::PAGE_ROWS;
 pub use self::fleet::diagnosis::Diagnosis;
 pub use self::fleet::traffic::{Traffic, TrafficCounts};
@@ -51,9 +52,8 @@ pub use self::idempotency::IDEMPOTENCY_KEY;
 pub use self::jobs::replays::choice as replay_choice;
 pub use self::policies::message as policy_message;
 pub use self::retention::{RetentionFlags, choose_retentions};
-pub use self::sealing::seal_in_background;
-pub use self::setup::{Forked, SetupError, check_keys, fork, join, reencrypt, show_presence};
-pub use self::webhooks::{MASK, Room, rate_limit, repeated_key, signing_warnings};
+pub use self::setup::{Forked, SetupError, check_keys, fork, join, reencrypt, seal_in_background, show_presence};
+pub use self::webhooks::{Room, rate_limit, repeated_key, signing_warnings};
 
 /// What the operator has chosen.
 pub struct Settings {
@@ -80,7 +80,7 @@ pub struct Service {
     sends_by_hand: Arc<Allowance>,
     changes: Arc<Allowance>,
     catalog: Arc<catalog::Cache>,
-    pulled: Arc<pull::Known>,
+    pulled: Arc<PullCache>,
 }
 
 impl Service {

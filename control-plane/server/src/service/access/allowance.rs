@@ -1,12 +1,13 @@
 //! Rates at which one tenant may do things. Each replica counts for itself.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use malote_rules::domain::TenantId;
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
+use parking_lot::Mutex;
 
 use crate::service::Error;
 
@@ -105,7 +106,7 @@ impl Allowance {
         let (entry, weighed) = self
             .tenants
             .get_with_by_ref(tenant, || (Uses::default(), ENTRY_BYTES));
-        let mut uses = entry.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut uses = entry.lock();
         while uses
             .pop_front_if(|regained_at| *regained_at <= now)
             .is_some()

@@ -7,11 +7,11 @@ use bytes::Bytes;
 use malote_rules::domain::{Locale, TenantId, Time};
 use malote_store::tenants;
 
-use super::allowance::Allowance;
-use super::authentication::Hash;
-use super::links::Terms;
-use crate::service::fields::input;
 use crate::service::{Code, Error};
+use crate::service::fields::input;
+use super::allowance::Allowance;
+use super::links::terms::Terms;
+use super::token::Hash;
 
 pub use malote_proto::v1::Scope;
 

@@ -5,21 +5,21 @@
 //! of wrong ones shuts out nobody who is known.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use malote_rules::domain::Time;
-use malote_store::timeouts::CONNECT_TIMEOUT;
 use malote_store::{Database, Error, keys};
+use malote_store::timeouts::CONNECT_TIMEOUT;
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use tokio::sync::{Mutex, Notify, Semaphore};
 use tokio::time::timeout;
 
-use super::authentication::Hash;
 use crate::service::{Caller, Scope};
+use super::token::Hash;
 
 /// For how long a replica trusts what it read of a key, and so how long a revoked one can still work.
 const KEY_CACHE_AGE: Duration = Duration::from_secs(2);
@@ -44,7 +44,7 @@ pub struct KeyCache {
     /// How many times this replica has revoked keys.
     revocations: AtomicU64,
     /// The last lookup of each good key that is not stored yet. A key in use is looked up every few seconds.
-    uses: std::sync::Mutex<HashMap<Hash, Time>>,
+    uses: parking_lot::Mutex<HashMap<Hash, Time>>,
     has_uses: Notify,
 }
 
@@ -107,18 +107,14 @@ impl KeyCache {
 
     /// Stores the uses so far. They are forgotten only once that has worked.
     pub async fn store_uses(&self) {
-        let uses = self.uses().clone();
+        let uses = self.uses.lock().clone();
         let rows = Vec::from_iter(uses.iter().map(|(hash, at)| (&hash[..], *at)));
         let store = async { keys::note_uses(&self.database.connect().await?, &rows).await };
         if rows.is_empty() || store.await.is_ok() {
-            self.uses().retain(|hash, at| uses.get(hash) != Some(at));
+            self.uses.lock().retain(|hash, at| uses.get(hash) != Some(at));
         } else {
             self.has_uses.notify_one();
         }
-    }
-
-    fn uses(&self) -> MutexGuard<'_, HashMap<Hash, Time>> {
-        self.uses.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The caller that a key stands for, if the key is in either cache.
@@ -161,7 +157,7 @@ impl KeyCache {
                 epoch,
             });
         };
-        self.uses().insert(hash, now);
+        self.uses.lock().insert(hash, now);
         self.has_uses.notify_one();
 
         let keys::Config {

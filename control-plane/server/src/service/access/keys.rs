@@ -3,17 +3,17 @@
 
 use malote_proto::v1;
 use malote_rules::domain::{KEYS_PER_WEBHOOK, TenantId, WebhookNo, random_id};
+use malote_store::{Connection, clock, keys};
 use malote_store::idempotency::Made;
 use malote_store::tenants::directory;
-use malote_store::{Connection, clock, keys};
 
-use super::authentication::{KEY_PREFIX, hash, random_bytes};
+use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::fields::output::timestamp;
 use crate::service::fields::page::Page;
 use crate::service::idempotency::{self, Claim};
-use crate::service::{Caller, Code, Error, Scope, Service, lookup};
+use super::token::{KEY_PREFIX, hash, random_bytes};
 
 /// The scopes that a tenant's key may have. All others are for service keys.
 const TENANT_SCOPES: [Scope; 4] = [
@@ -30,20 +30,7 @@ impl Service {
         caller: &Caller,
         request: v1::CreateKeyRequest,
     ) -> Result<v1::CreateKeyResponse, Error> {
-        let tenant = match (&request.webhook_id, &request.tenant_id) {
-            (Some(_), named) => Some(tenant_of_confined(
-                caller,
-                named.as_deref().unwrap_or_default(),
-            )?),
-            (None, Some(id)) => caller
-                .require(Scope::WriteTenants)
-                .and_then(|()| caller.reach(input::tenant_id("tenant_id", id)?))
-                .map(Some)?,
-            (None, None) => caller
-                .require(Scope::WriteTenants)
-                .and(caller.require_admin())
-                .map(|()| None)?,
-        };
+        let tenant = tenant_of_new_key(caller, &request)?;
         let (scopes, name) = (
             scope_words(&request, tenant.is_some())?,
             input::name(&request.name)?,
@@ -233,6 +220,22 @@ pub async fn record_deletion(
         changes,
     )
     .await
+}
+
+/// Authorizes the creation of a key, and returns the key's tenant. A service key has none.
+fn tenant_of_new_key(caller: &Caller, request: &v1::CreateKeyRequest) -> Result<Option<TenantId>, Error> {
+    match (&request.webhook_id, &request.tenant_id) {
+        (Some(_), named) => tenant_of_confined(caller, named.as_deref().unwrap_or_default()).map(Some),
+        (None, Some(id)) => {
+            caller.require(Scope::WriteTenants)?;
+            caller.reach(input::tenant_id("tenant_id", id)?).map(Some)
+        }
+        (None, None) => {
+            caller.require(Scope::WriteTenants)?;
+            caller.require_admin()?;
+            Ok(None)
+        }
+    }
 }
 
 /// Authorizes a call on a key, and reads it. A key that the caller may not manage is not found.

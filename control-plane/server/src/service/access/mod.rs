@@ -5,5 +5,7 @@ pub mod authentication;
 pub mod caller;
 pub mod key_cache;
 pub mod keys;
+pub mod known_callers;
 pub mod links;
 pub mod sight;
+pub mod token;

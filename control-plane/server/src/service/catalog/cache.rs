@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use malote_rules::domain::{BodyFormat, TenantId, Version};
-use malote_store::{Database, catalog};
-use moka::policy::EvictionPolicy;
+use malote_store::Database;
+use malote_store::catalog::{self, Summary};
 use moka::sync;
+use moka::policy::EvictionPolicy;
 use tokio::sync::Mutex;
 
-use super::schema::Schema;
-use super::threads::Threads;
-use super::{TypeSummary, openapi};
 use crate::caching::CACHE_IDLE;
 use crate::service::Error;
+use super::openapi;
+use super::schema::Schema;
+use super::threads::Threads;
 
 /// The memory for compiled schemas.
 const CACHED_SCHEMAS_BYTES: u64 = 64 << 20;
@@ -24,7 +25,7 @@ const CACHED_DOCUMENTS_BYTES: u64 = 96 << 20;
 /// The index, the compiled schemas and the OpenAPI documents, each under the version that it was made of.
 pub struct Cache {
     pub(super) threads: Threads,
-    index: sync::Cache<Version, Arc<[TypeSummary]>>,
+    index: sync::Cache<Version, Arc<[Summary]>>,
     schemas: sync::Cache<(Version, String), Arc<Schema>>,
     /// Also by the number of their [`BodyFormat`].
     documents: sync::Cache<(Version, u8), Bytes>,
@@ -64,7 +65,7 @@ impl Default for Cache {
 
 impl Cache {
     /// All event types, in the order of their names.
-    pub(super) async fn index(&self, database: &Database) -> Result<Arc<[TypeSummary]>, Error> {
+    pub(super) async fn index(&self, database: &Database) -> Result<Arc<[Summary]>, Error> {
         let connection = database.connect().await?;
         let version = catalog::version(&connection).await?;
         if let Some(index) = self.index.get(&version) {

@@ -3,8 +3,7 @@
 use std::fmt;
 
 use malote_rules::domain::type_matches;
-
-use super::TypeSummary;
+use malote_store::catalog::Summary;
 
 /// The likeliest types that are compared letter by letter with one that the catalog lacks.
 const NEAREST_CANDIDATES: usize = 16;
@@ -26,7 +25,7 @@ impl fmt::Display for UnknownType {
 }
 
 /// The patterns that match nothing in an index, unless that is empty.
-pub fn unknown(index: &[TypeSummary], patterns: &[String]) -> Vec<String> {
+pub fn unknown(index: &[Summary], patterns: &[String]) -> Vec<String> {
     let matches = |pattern: &str| {
         let first =
             index.partition_point(|known| known.name.as_str() < pattern.trim_end_matches('*'));
@@ -45,7 +44,7 @@ pub fn unknown(index: &[TypeSummary], patterns: &[String]) -> Vec<String> {
 ///
 /// Counting edits against every type would take minutes for the longest names, so only those types are tried that
 /// share the most pairs of letters with the pattern.
-pub fn to_each(index: &[TypeSummary], patterns: Vec<String>) -> Vec<UnknownType> {
+pub fn to_each(index: &[Summary], patterns: Vec<String>) -> Vec<UnknownType> {
     let known = Vec::from_iter(
         index
             .iter()
@@ -137,7 +136,7 @@ mod tests {
                 .chain(real.map(String::from)),
         );
         names.sort();
-        let summary = |name| TypeSummary {
+        let summary = |name| Summary {
             name,
             summary: String::new(),
             deprecated: false,

@@ -1,27 +1,20 @@
 //! What people do to single deliveries: redeliver, retry, cancel, and send a test.
 
-use std::ops::RangeInclusive;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use futures_util::future::OptionFuture;
-use malote_proto::json::Message;
 use malote_proto::v1;
+use malote_proto::json::Message;
 use malote_rules::decisions::{Command, Reply, Resend};
-use malote_rules::domain::{Attempt, DeliveryId, Lane, NewEvent, Origin, TenantId};
+use malote_rules::domain::{DeliveryId, Origin, TenantId};
+use malote_store::{self as store, webhooks};
 use malote_store::deliveries::Stored;
-use malote_store::{self as store, tenants, webhooks};
 
-use super::{unknown, view};
 use crate::scheduler::Edit;
-use crate::service::audit::{self, Changes, Facts};
-use crate::service::fields::input;
-use crate::service::idempotency::{self, Claim, Receipt};
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
+use crate::service::audit::{self, Changes};
+use crate::service::idempotency::{self, Claim, Receipt};
+use super::unknown;
 
-/// How long a test waits for a dispatcher to take it.
-const TEST_PICKUP: Duration = Duration::from_secs(10);
-/// The pause between looks at whether a test has ended. It grows as the test takes longer.
-const TEST_POLL: RangeInclusive<Duration> = Duration::from_millis(10)..=Duration::from_millis(250);
 /// The stored copies of one event from which on it is not redelivered by hand. A recall reads them all in one step.
 const COPIES_OF_EVENT: i64 = 20_000;
 
@@ -167,122 +160,6 @@ impl Service {
         })
     }
 
-    /// Sends one real attempt through a dispatcher, and waits for how it went.
-    pub async fn test_webhook(
-        &self,
-        caller: &Caller,
-        request: v1::TestWebhookRequest,
-    ) -> Result<v1::TestWebhookResponse, Error> {
-        let tenant = self
-            .tenant_of_webhook(
-                caller,
-                Scope::WriteWebhooks,
-                &request.tenant_id,
-                &request.id,
-            )
-            .await?;
-        let event_type = input::given(request.event_type.trim());
-        let example = OptionFuture::from(event_type.map(|name| self.example_of(caller, name)))
-            .await
-            .transpose()?;
-        self.sends_by_hand.admit(&tenant, Instant::now())?;
-        let mut edit = self.edit(&tenant).await?;
-        let tenant = lookup::tenant(edit.connection(), &tenant).await?;
-        let webhook = lookup::webhook(edit.connection(), tenant.no, &request.id).await?;
-        let data = example.unwrap_or_else(|| {
-            serde_json::json!({ "webhook_id": webhook.id })
-                .to_string()
-                .into()
-        });
-        let event = NewEvent {
-            event_type: event_type.unwrap_or("webhook.test").into(),
-            data,
-            ..NewEvent::default()
-        };
-        let changes = Changes::to(Facts::default().shown("event_type", &event_type));
-        let id = match claim(&mut edit, caller, &request).await? {
-            Some(earlier) => {
-                drop(edit);
-                earlier
-            }
-            None => {
-                audit::record_uncounted(
-                    edit.connection(),
-                    caller,
-                    tenant.no,
-                    "webhook.tested",
-                    Some(&webhook.id),
-                    changes,
-                )
-                .await?;
-                create(edit, Command::Test(webhook.no, event)).await?
-            }
-        };
-
-        let Some(attempt) = self.await_test(&tenant, id).await? else {
-            let message = format!(
-                "the test was cancelled, because no {} it in time; check that one is connected, that the fleet is not \
-                 held, and that the webhook is not at its max_concurrency",
-                if webhook.config.options.is_pulled() {
-                    "consumer pulled"
-                } else {
-                    "dispatcher sent"
-                }
-            );
-            return Err(Error::new(Code::Unavailable, message));
-        };
-        let v1::Attempt {
-            status_code,
-            duration_ms,
-            error,
-            error_kind,
-            ..
-        } = view::attempt(&attempt, caller.locale(&tenant));
-        let (success, delivery_id) = (error_kind.is_none(), id.to_string());
-        Ok(v1::TestWebhookResponse {
-            success,
-            status_code,
-            duration_ms,
-            error,
-            error_kind,
-            delivery_id,
-        })
-    }
-
-    /// Waits for a test's attempt, or cancels a test that nobody takes. Its outcome may reach any replica, so this one
-    /// asks the database, and holds no connection in between.
-    async fn await_test(
-        &self,
-        tenant: &tenants::Record,
-        id: DeliveryId,
-    ) -> Result<Option<Attempt>, Error> {
-        let began = Instant::now();
-        let patience = TEST_PICKUP * 2 + Duration::from_millis(tenant.policy.timeout_ms);
-        loop {
-            tokio::time::sleep((began.elapsed() / 4).clamp(*TEST_POLL.start(), *TEST_POLL.end()))
-                .await;
-            let stored = self
-                .delivery(
-                    &self.database.for_tenant(&tenant.id).snapshot().await?,
-                    tenant,
-                    id,
-                )
-                .await?;
-            let limit = match stored {
-                Stored::Logged(mut finished) => {
-                    return Ok(finished.delivery.history.attempts.pop());
-                }
-                Stored::Queued(row) if row.lane == Lane::Leased => patience,
-                Stored::Queued(_) => TEST_PICKUP,
-            };
-            if began.elapsed() >= limit
-                && obey(self.edit(&tenant.id).await?, Command::Cancel(id)).await? == Reply::Done
-            {
-                return Ok(None);
-            }
-        }
-    }
-
     async fn command_pending(
         &self,
         caller: &Caller,
@@ -314,7 +191,7 @@ impl Service {
             Changes::default(),
         )
         .await?;
-        match obey(edit, command(id)).await? {
+        match commit_command(edit, command(id)).await? {
             Reply::NotPending => Err(finished()),
             _ => self.show_delivery(caller, &tenant, id, false).await,
         }
@@ -338,7 +215,7 @@ impl Service {
 }
 
 /// The delivery that an earlier call has made, if this one repeats it. Otherwise the edit notes the one that it makes.
-async fn claim(
+pub(super) async fn claim(
     edit: &mut Edit,
     caller: &Caller,
     request: &(impl prost::Message + Message),
@@ -354,7 +231,7 @@ async fn claim(
     }
 }
 
-async fn obey(edit: Edit, command: Command) -> Result<Reply, Error> {
+pub(super) async fn commit_command(edit: Edit, command: Command) -> Result<Reply, Error> {
     edit.commit(vec![command])
         .await?
         .pop()
@@ -362,8 +239,8 @@ async fn obey(edit: Edit, command: Command) -> Result<Reply, Error> {
 }
 
 /// Commits a command that makes a delivery.
-async fn create(edit: Edit, command: Command) -> Result<DeliveryId, Error> {
-    match obey(edit, command).await? {
+pub(super) async fn create(edit: Edit, command: Command) -> Result<DeliveryId, Error> {
+    match commit_command(edit, command).await? {
         Reply::Created(id) => Ok(id),
         Reply::Paused => Err(Error::webhook_paused()),
         _ => Err(no_webhook()),

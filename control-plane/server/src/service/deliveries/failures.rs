@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 
 use malote_proto::v1;
-use malote_rules::domain::{Delivery, DeliveryId, ErrorKind, Locale, Time};
+use malote_rules::domain::{Delivery, DeliveryId, Locale, Time};
 use malote_store::deliveries;
 
-use super::view::{self, View};
-use super::{find, named_webhook, search};
-use crate::service::fields::page::{Deadline, Page};
 use crate::service::{Caller, Error, PAGE_ROWS, Scope, Service, lookup};
+use crate::service::fields::page::{Deadline, Page};
+use super::{attempts, find, named_webhook, search};
+use super::view::View;
 
 /// The deliveries with a failed attempt that one summary of errors goes through.
 const SUMMARIZED_FAILURES: usize = 10_000;
@@ -114,7 +114,7 @@ fn failure(delivery: &Delivery, locale: Locale) -> Option<Failure> {
             Some(BreakerOpen | WaitingForOrder | LeaseLost)
         )
     });
-    let attempt = view::attempt(real.unwrap_or(last), locale);
+    let attempt = attempts::message(real.unwrap_or(last), locale);
     Some(Failure {
         delivery: delivery.id,
         at: last.at,

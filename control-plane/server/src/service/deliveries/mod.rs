@@ -1,21 +1,24 @@
 //! The delivery log: the queue and the finished deliveries as one list.
 
-pub mod by_hand;
+pub mod attempts;
+mod by_hand;
 pub mod failures;
 pub mod pull;
+pub mod pull_cache;
 mod search;
+mod test_event;
 pub mod view;
 
 use malote_proto::v1;
 use malote_rules::domain::{DeliveryId, TenantId, WebhookNo};
-use malote_store::deliveries::{self, Stored};
 use malote_store::{self as store, Connection, tenants, webhooks};
+use malote_store::deliveries::{self, Stored};
 
 use self::view::View;
+use super::{Caller, Error, Scope, Service, lookup};
 use super::fields::input;
 use super::fields::page::{Deadline, Page};
-use super::webhooks::template::Body;
-use super::{Caller, Error, Scope, Service, lookup};
+use super::webhooks::bodies::Body;
 
 pub use self::search::{find, search};
 

@@ -8,12 +8,11 @@ use malote_rules::decisions::{Command, Fate, Outcome, Reply, Report};
 use malote_rules::domain::{Attempt, DeliveryId, ErrorKind, SECOND, TenantId, Time, WebhookNo};
 use malote_rules::planner::timing::FRUITLESS_PAUSE;
 use malote_store::webhooks::pulls::{self, Pulled};
-use moka::sync::Cache;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::scheduler::{Leased, Watch};
-use crate::service::fields::input;
 use crate::service::{Caller, Code, Error, Scope, Service};
+use crate::service::fields::input;
 
 /// The deliveries of one pull, or of one acknowledgement.
 const PULLED_AT_ONCE: u32 = 1_000;
@@ -21,32 +20,6 @@ const PULLED_AT_ONCE: u32 = 1_000;
 const DEFAULT_PULLED_AT_ONCE: u32 = 10;
 /// How long a pull may wait.
 const PULL_WAIT_MS: RangeInclusive<u64> = 0..=30 * SECOND;
-/// For how long it remembers which webhook an id names.
-const PULL_WEBHOOK_REMEMBERED: Duration = Duration::from_secs(300);
-/// The ids that it remembers so, at up to half a kibibyte each.
-const PULL_WEBHOOKS: u64 = 100_000;
-
-/// The webhooks that consumers have lately named, so that one which only goes on waiting costs no statement.
-/// Each is kept with the generation of the database that it was read from.
-pub struct Known(Cache<(TenantId, String), (u64, Pulled)>);
-
-impl Default for Known {
-    fn default() -> Self {
-        Self(
-            Cache::builder()
-                .max_capacity(PULL_WEBHOOKS)
-                .time_to_live(PULL_WEBHOOK_REMEMBERED)
-                .build(),
-        )
-    }
-}
-
-impl Known {
-    /// Has every id looked up again.
-    pub fn forget(&self) {
-        self.0.invalidate_all();
-    }
-}
 
 impl Service {
     /// Leases a webhook's next deliveries to the caller, as soon as there are any.
@@ -56,7 +29,7 @@ impl Service {
         request: v1::PullDeliveriesRequest,
     ) -> Result<v1::PullDeliveriesResponse, Error> {
         let name = self
-            .consumed(caller, &request.tenant_id, &request.id)
+            .authorize_consumer(caller, &request.tenant_id, &request.id)
             .await?;
         let most = input::number(
             "max",
@@ -67,11 +40,7 @@ impl Service {
         let deadline = Instant::now() + Duration::from_millis(wait_ms);
         let known = self
             .pulled
-            .0
-            .get(&name)
-            .filter(|(of, _)| *of == self.database.generation());
-        let known = known
-            .map(|(_, it)| it)
+            .get(&name, self.database.generation())
             .filter(|it| wait_ms > 0 && it.options.idle_ttl_ms.is_none());
         let webhook = if let Some(known) = known {
             known
@@ -111,7 +80,7 @@ impl Service {
         request: v1::AcknowledgeDeliveriesRequest,
     ) -> Result<v1::AcknowledgeDeliveriesResponse, Error> {
         let name = self
-            .consumed(caller, &request.tenant_id, &request.id)
+            .authorize_consumer(caller, &request.tenant_id, &request.id)
             .await?;
         if request.results.len() > PULLED_AT_ONCE as usize {
             let problem = format!(
@@ -143,7 +112,7 @@ impl Service {
     }
 
     /// Authorizes a consumer, and names its webhook.
-    async fn consumed(
+    async fn authorize_consumer(
         &self,
         caller: &Caller,
         tenant: &str,
@@ -185,8 +154,7 @@ impl Service {
             pulls::put_off_expiry(&connection, &webhook, ttl_ms + more_ms).await?;
         }
         self.pulled
-            .0
-            .insert(name.clone(), (self.database.generation(), webhook.clone()));
+.insert(name.clone(), self.database.generation(), webhook.clone());
         Ok(webhook)
     }
 
@@ -225,7 +193,7 @@ impl Service {
         most: u32,
     ) -> Result<Option<Vec<Leased>>, Error> {
         let gone = || {
-            self.pulled.0.invalidate(name);
+            self.pulled.forget(name);
             Error::not_found("webhook", &name.1)
         };
         if !pulls::is_due(

@@ -4,19 +4,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use malote_proto::v1;
 use malote_rules::decisions::waiting::{self, Circumstances};
-use malote_rules::domain::{
-    Attempt, Backlog, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, TenantNo, Time,
-    WebhookNo,
-};
+use malote_rules::domain::{Attempt, Backlog, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, TenantNo, Time, WebhookNo};
+use malote_store::{Connection, tenants};
 use malote_store::deliveries::{self, EventNames, Stored};
 use malote_store::jobs::recalls;
 use malote_store::webhooks::{self, former};
-use malote_store::{Connection, tenants};
 
+use crate::service::{Caller, Error, Service};
 use crate::service::access::sight::{SeenUrl, Sight};
 use crate::service::fields::output::{Mirrored, timestamp};
-use crate::service::notifications::wording;
-use crate::service::{Caller, Error, Service};
+use super::attempts;
 
 /// A tenant's deliveries as one caller sees them, in one snapshot.
 pub struct View<'a> {
@@ -193,7 +190,7 @@ impl<'a> View<'a> {
                 || templated_until.is_some_and(|until| delivery.id.seq.time() <= *until);
             let told = v1::Attempt {
                 url: is_sent.then(|| url.shown.clone()),
-                ..attempt(made, self.locale)
+                ..attempts::message(made, self.locale)
             };
             self.sight.with_answer(told, made, url, was_templated)
         };
@@ -332,31 +329,4 @@ fn if_pending<'s>(stored: &'s Stored, webhook: &webhooks::Summary) -> Option<&'s
 
 fn status(ending: Option<Ending>) -> i32 {
     ending.map_or(v1::DeliveryStatus::Pending.into(), Ending::number)
-}
-
-/// How an attempt failed, in a language.
-pub fn cause(failed: &Attempt, locale: Locale) -> v1::Cause {
-    let v1::Attempt {
-        status_code,
-        error,
-        error_kind,
-        ..
-    } = attempt(failed, locale);
-    v1::Cause {
-        status_code,
-        error: error.unwrap_or_default(),
-        error_kind: error_kind.unwrap_or_default(),
-    }
-}
-
-/// An attempt in a language, without its URL and its receiver's answer, which not everyone may see.
-pub fn attempt(attempt: &Attempt, locale: Locale) -> v1::Attempt {
-    v1::Attempt {
-        at: Some(timestamp(attempt.at)),
-        status_code: attempt.status_code.map(u32::from),
-        error: wording::attempt_error(attempt, locale),
-        error_kind: attempt.error_kind.map(Mirrored::number),
-        duration_ms: attempt.duration_ms,
-        ..v1::Attempt::default()
-    }
 }

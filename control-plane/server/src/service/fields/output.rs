@@ -2,10 +2,10 @@
 
 use malote_proto::{Timestamp, v1};
 use malote_rules::decisions::waiting::WaitingOn;
-use malote_rules::domain::{
-    BodyFormat, CancelReason, Ending, ErrorKind, JobProgress, Locale, Mode, PauseReason,
-    SignatureEncoding, SignedContent, Signing, Time, Waiting, WhilePaused,
-};
+use malote_rules::domain::{BodyFormat, CancelReason, Ending, ErrorKind, JobProgress, Locale, Mode, PauseReason, SignatureEncoding, SignedContent, Signing, Time, Waiting, WhilePaused};
+
+/// What a secret value reads back as.
+pub const MASK: &str = "***";
 
 /// A time as the API carries it.
 pub fn timestamp(time: Time) -> Timestamp {

@@ -10,12 +10,12 @@ use malote_rules::domain::Locale;
 use malote_store as store;
 use malote_store::webhooks::Ranked;
 
+use super::{Caller, Error, Scope, Service};
 use super::audit::{self, Changes};
-use super::deliveries::view::cause;
+use super::deliveries::attempts::cause;
 use super::fields::output::timestamp;
 use super::fields::page::Page;
 use super::webhooks::view;
-use super::{Caller, Error, Scope, Service};
 
 impl Service {
     /// Shows who is connected and what is due.

@@ -4,22 +4,23 @@
 //! platform as a `Job`.
 
 mod erasures;
-mod fleet;
+mod fan_out;
+mod recalls;
 pub mod replays;
+mod view;
 
 use std::time::{Duration, Instant};
 
 use malote_proto::v1;
-use malote_rules::domain::{Job, Task, TenantNo, Time};
+use malote_rules::domain::{Job, Task, TenantNo};
+use malote_store::{Connection, clock};
 use malote_store::jobs::{self, Found, parts};
 use malote_store::timeouts::LOCK_TIMEOUT;
-use malote_store::{Connection, clock};
 
+use super::{Caller, Code, Error, Scope, Service, lookup};
 use super::audit::{self, Changes, Facts};
 use super::fields::input;
-use super::fields::output::{job_status, timestamp};
 use super::fields::page::{Page, PairCursor};
-use super::{Caller, Code, Error, Scope, Service};
 
 /// The webhooks that one answer about a job names.
 const NAMED_WEBHOOKS: usize = 10_000;
@@ -48,7 +49,7 @@ impl Service {
         });
         let now = clock::now(&connection).await?;
         Ok(v1::ListJobsResponse {
-            data: rows.iter().map(|found| message(found, now)).collect(),
+            data: rows.iter().map(|found| view::message(found, now)).collect(),
             next_cursor,
         })
     }
@@ -70,12 +71,12 @@ impl Service {
             )
         })?;
         let connection = self.database.snapshot().await?;
-        let found = find(&connection, &request.id).await?;
+        let found = lookup::job(&connection, &request.id).await?;
         if let Some(tenant) = &found.tenant_id {
             caller.reach(tenant.clone())?;
         }
 
-        let mut job = whole_message(&connection, &found).await?;
+        let mut job = view::whole_message(&connection, &found).await?;
         let page = Page {
             size: NAMED_WEBHOOKS,
             cursor,
@@ -121,7 +122,7 @@ impl Service {
         let began = Instant::now();
         loop {
             let connection = self.database.begin().await?;
-            let Found { job, shard, .. } = find(&connection, &request.id).await?;
+            let Found { job, shard, .. } = lookup::job(&connection, &request.id).await?;
             cancel(
                 &connection.in_shard(shard),
                 caller,
@@ -129,8 +130,8 @@ impl Service {
                 ("job.cancelled", &job.id),
             )
             .await?;
-            let found = find(&connection, &request.id).await?;
-            let job = whole_message(&connection, &found).await?;
+            let found = lookup::job(&connection, &request.id).await?;
+            let job = view::whole_message(&connection, &found).await?;
             connection.commit().await?;
             if found.job.progress.done {
                 return Ok(v1::CancelJobResponse { job: Some(job) });
@@ -179,74 +180,4 @@ async fn cancel(
         parts::cancel(connection, &job.id).await?;
     }
     Ok(())
-}
-
-async fn find(connection: &Connection, id: &str) -> Result<Found, Error> {
-    jobs::find(connection, input::existing("job", id)?)
-        .await?
-        .ok_or_else(|| Error::not_found("job", id))
-}
-
-/// A job's message, with the tenants that it is confined to.
-async fn whole_message(connection: &Connection, found: &Found) -> Result<v1::Job, Error> {
-    let tenant_ids = parts::tenant_ids(connection, &found.job.id)
-        .await?
-        .unwrap_or_default();
-    let message = message(found, clock::now(connection).await?);
-    Ok(v1::Job {
-        tenant_ids: tenant_ids.iter().map(ToString::to_string).collect(),
-        ..message
-    })
-}
-
-/// A job as a list shows it.
-fn message(Found { job, tenant_id, .. }: &Found, now: Time) -> v1::Job {
-    use v1::JobKind as Kind;
-    let (kind, event_type, period) = match job.task.for_each_tenant() {
-        Task::Recall(sweep) => (
-            Kind::Recall,
-            Some(sweep.recall.event_type.clone()),
-            Some((sweep.recall.since, sweep.recall.until)),
-        ),
-        Task::Replay(replay) => (
-            Kind::Replay,
-            replay.event_type.clone(),
-            Some((replay.since, replay.until)),
-        ),
-        Task::Erasure(_) => (Kind::Erasure, None, None),
-        // No list has a purge, and no part is itself fanned out.
-        Task::Purge(_) | Task::FanOut(_) => (Kind::Unspecified, None, None),
-    };
-    let progress = job.progress;
-    let [arrived, failed, pending] = if kind == Kind::Replay && !job.dry_run {
-        progress.deliveries()
-    } else {
-        [None; 3]
-    };
-    v1::Job {
-        id: job.id.clone(),
-        kind: kind.into(),
-        status: job_status(progress).into(),
-        count: progress.count,
-        dry_run: job.dry_run,
-        cancelled: progress.cancelled,
-        created_at: Some(timestamp(job.created_at)),
-        tenant_id: tenant_id.as_ref().map(ToString::to_string),
-        event_type,
-        since: period.map(|(since, _)| timestamp(since)),
-        until: period.map(|(_, until)| timestamp(until)),
-        tenants: if let Task::FanOut(fan_out) = &job.task {
-            fan_out.tenants
-        } else {
-            None
-        },
-        received: progress.received,
-        skipped: progress.skipped,
-        arrived,
-        failed,
-        pending,
-        confirmable: job.confirmed_as.is_none() && fleet::check_count(job, now).is_ok(),
-        confirmed_as: job.confirmed_as.clone(),
-        ..v1::Job::default()
-    }
 }

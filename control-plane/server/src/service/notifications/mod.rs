@@ -7,12 +7,12 @@ use malote_proto::v1;
 use malote_rules::domain::{Locale, Notice, Seq};
 use malote_store::{notifications, tenants};
 
+use super::{Caller, Error, Scope, Service};
 use super::audit::{self, Changes, Facts};
-use super::deliveries::view;
+use super::deliveries::attempts;
 use super::fields::input;
 use super::fields::output::{Mirrored, timestamp};
 use super::fields::page::Page;
-use super::{Caller, Error, Scope, Service};
 
 const READ: &str = "notification.read";
 
@@ -141,7 +141,7 @@ pub fn message(
             | Notice::Expired(count) => count,
             _ => 0,
         },
-        cause: row.cause.map(|attempt| view::cause(&attempt, locale)),
+        cause: row.cause.map(|attempt| attempts::cause(&attempt, locale)),
         paused_reason: paused_reason
             .and_then(v1::PausedReason::word)
             .map(String::from),

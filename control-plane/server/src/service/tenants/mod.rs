@@ -3,18 +3,18 @@
 pub mod usage;
 
 use malote_proto::v1;
-use malote_rules::domain::{DEFAULT_ENDPOINTS, Locale, Policy};
+use malote_rules::domain::{DEFAULT_ENDPOINTS, Locale, Policy, TenantId};
+use malote_store::{self as store, Connection, policies};
 use malote_store::retention::counts::Owner;
 use malote_store::tenants::{self, directory};
-use malote_store::{self as store, Connection, policies};
 
+use super::{Caller, Code, Error, Scope, Service, lookup, retention};
 use super::audit::{self, Changes, Facts};
 use super::error::quoted;
 use super::fields::input::{self, Mask};
 use super::fields::output::{Mirrored, timestamp};
 use super::fields::page::{Page, PairCursor};
 use super::policies::message;
-use super::{Caller, Code, Error, Scope, Service, lookup, retention};
 
 /// The scopes that read any tenant.
 const READERS: [Scope; 2] = [Scope::ReadTenants, Scope::WriteTenants];
@@ -69,16 +69,25 @@ impl Service {
             });
         }
         if !is_done {
-            let mut edit = self.edit(&id).await?;
+            self.update_tenant(caller, &id, changed, request.allow_erasure).await?;
+        }
+        Ok(v1::PutTenantResponse {
+            tenant: Some(message(&self.tenant(&id).await?)),
+        })
+    }
+
+    /// Changes an existing tenant's settings under its lock.
+    async fn update_tenant(&self, caller: &Caller, id: &TenantId, changed: impl FnOnce(tenants::Config) -> Result<tenants::Config, Error>, allow_erasure: bool) -> Result<(), Error> {
+            let mut edit = self.edit(id).await?;
             let tenants::Record {
                 config: before,
                 policy,
                 ..
-            } = lookup::tenant(edit.connection(), &id).await?;
+            } = lookup::tenant(edit.connection(), id).await?;
             let config = changed(before.clone())?;
             if config.policy != before.policy {
                 let new = self.hold_policy(edit.connection(), &config.policy).await?;
-                if !request.allow_erasure {
+                if !allow_erasure {
                     retention::refuse_erasure(
                         edit.connection(),
                         Owner::Tenant(edit.tenant()),
@@ -88,7 +97,7 @@ impl Service {
                     .await?;
                 }
             }
-            tenants::update(edit.connection(), &id, &config).await?;
+            tenants::update(edit.connection(), id, &config).await?;
             let changes = Changes::between(Some(facts(&before)), Some(facts(&config)));
             if !changes.is_empty() {
                 audit::record(
@@ -103,11 +112,8 @@ impl Service {
             }
             edit.changed_tenant();
             edit.commit(vec![]).await?;
-        }
-        Ok(v1::PutTenantResponse {
-            tenant: Some(message(&self.tenant(&id).await?)),
-        })
-    }
+Ok(())
+}
 
     /// Lists the tenants.
     pub async fn list_tenants(
@@ -205,7 +211,7 @@ impl Service {
         .await?;
         connection.commit().await?;
         self.known_callers.forget_keys();
-        self.pulled.forget();
+        self.pulled.forget_all();
         Ok(v1::DeleteTenantResponse {})
     }
 

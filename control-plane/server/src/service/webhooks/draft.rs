@@ -5,21 +5,18 @@ use std::ops::RangeInclusive;
 
 use malote_addresses::{Allowed, mask, parse_url};
 use malote_proto::v1;
-use malote_rules::domain::{
-    Credentials, DAY, ID_BYTES, MAX_CONCURRENCY, Options, PERIOD_MS, POLICY_COUNT, RateLimit,
-    SECOND, TenantNo,
-};
+use malote_rules::domain::{Credentials, DAY, ID_BYTES, MAX_CONCURRENCY, Options, PERIOD_MS, POLICY_COUNT, RateLimit, SECOND, TenantNo};
 use malote_store::webhooks::Config;
 use malote_store::webhooks::sealed::SealedText;
 
-use super::{filter, mode, receiver, secret, template};
 use crate::keyring::{Keyring, Purpose};
+use crate::service::{Error, Flaw};
 use crate::service::audit::Facts;
 use crate::service::error::quoted;
 use crate::service::fields::checks::Checks;
 use crate::service::fields::input::{self, Mask};
 use crate::service::sealing::{origin, seal_url};
-use crate::service::{Error, Flaw};
+use super::{filter, mode, receiver, signing, template};
 
 /// A webhook's event types.
 const EVENT_TYPES: usize = 500;
@@ -199,10 +196,10 @@ impl Draft {
                 .unzip();
         }
         if is_new || changes!(signing) {
-            checks.take(secret::choose_signing(credentials, *signing));
+            checks.take(signing::choose_signing(credentials, *signing));
         }
         if changes!(secret) {
-            checks.take(secret::replace(credentials, changes.secret(), is_new));
+            checks.take(signing::replace(credentials, changes.secret(), is_new));
         }
         set! {
             headers => credentials.headers, receiver::headers(headers, &credentials.headers);

@@ -7,11 +7,10 @@ use malote_proto::v1;
 use malote_rules::domain::{ClientCertificate, OAuth2};
 use malote_tls::{Identity, PemError, Trust};
 
-use super::view::MASK;
+use crate::service::{MASK, Error, Flaw};
 use crate::service::error::quoted;
-use crate::service::fields::checks::Checks;
 use crate::service::fields::{header, input};
-use crate::service::{Error, Flaw};
+use crate::service::fields::checks::Checks;
 
 /// The size of each of an OAuth2 client's values, and of its further parameters together.
 const OAUTH2_BYTES: usize = 4 << 10;

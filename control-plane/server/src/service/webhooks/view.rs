@@ -7,14 +7,11 @@ use malote_proto::v1;
 use malote_rules::domain::{OAuth2, RateLimit, Time, WebhookState};
 use malote_store::{tenants, webhooks};
 
-use super::secret;
-use crate::service::Error;
+use crate::service::{Error, MASK};
 use crate::service::access::sight::Sight;
 use crate::service::fields::input;
 use crate::service::fields::output::{Mirrored, timestamp};
-
-/// What a secret value reads back as.
-pub const MASK: &str = "***";
+use super::signing;
 
 /// The message for a stored webhook.
 pub fn message(
@@ -44,7 +41,7 @@ pub fn message(
         events: config.events,
         metadata: config.metadata,
         signing: credentials.signing.number(),
-        public_key: secret::public_key(&credentials),
+        public_key: signing::public_key(&credentials),
         status: status(&state).into(),
         paused_reason: state.paused.map(Mirrored::number),
         paused_at: state.paused_at.map(timestamp),

@@ -8,11 +8,11 @@ use malote_proto::v1::{self, PortalPage, PortalTheme};
 use malote_rules::domain::{DAY, HOUR, SECOND, TenantId, TenantNo, Time};
 use malote_store::{self as store, clock, links};
 
-use super::{PortalTerms, Site, Terms};
+use crate::service::{Caller, Code, Error, Service};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::fields::output::timestamp;
-use crate::service::{Caller, Code, Error, Service};
+use super::terms::{PortalTerms, Site, Terms};
 
 /// The life of a portal link.
 const PORTAL_LINK_MS: RangeInclusive<u64> = SECOND..=7 * DAY;

@@ -5,6 +5,7 @@
 
 mod issuing;
 mod revoking;
+pub mod terms;
 
 use std::sync::Arc;
 
@@ -12,49 +13,13 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use malote_proto::v1::{PortalPage, PortalTheme};
 use malote_rules::domain::{Locale, Time};
-use malote_store::links::{self, Mark};
-use malote_store::{clock, tenants};
-use serde::{Deserialize, Serialize};
+use malote_store::{links, clock, tenants};
 
-use super::authentication::Hash;
-use super::caller::Rights;
 use crate::keyring::Purpose;
-use crate::service::fields::input;
 use crate::service::{Caller, Error, Scope, Service};
-
-/// What a link opens.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Site {
-    Portal,
-    Console,
-}
-
-/// What a link's token holds.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Terms {
-    /// `None` for the console.
-    portal: Option<PortalTerms>,
-    pub read_only: bool,
-    /// Whether the platform's staff use it, and not a customer.
-    pub is_for_staff: bool,
-    actor: Option<String>,
-    expires_at: Time,
-    /// The hash of the key or the admin token that it goes back to.
-    maker: Hash,
-    /// That of the link that it was made from, if any, and then its own.
-    marks: Vec<Mark>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct PortalTerms {
-    tenant: String,
-    /// Keeps the link from opening a later tenant with the same id.
-    no: i32,
-    /// The choices, by their numbers in the API.
-    locale: i32,
-    theme: i32,
-    pages: Vec<i32>,
-}
+use crate::service::fields::input;
+use self::terms::{Site, Terms};
+use super::caller::Rights;
 
 /// How a link's pages look.
 #[derive(Clone, Copy, Default)]

@@ -4,10 +4,10 @@ use malote_proto::v1;
 use malote_rules::domain::TenantId;
 use malote_store::links;
 
-use super::Site;
+use crate::service::{Caller, Error, Service, lookup};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
-use crate::service::{Caller, Error, Service, lookup};
+use super::terms::Site;
 
 impl Service {
     /// Ends a tenant's portal links that exist now, or one person's.

@@ -2,124 +2,32 @@
 
 use std::collections::BTreeSet;
 
-use malote_proto::json::Message;
 use malote_proto::{Timestamp, v1};
-use malote_rules::domain::{
-    FanOut, HOUR, Job, Recall, RecallTask, Replay, Seq, Task, TenantId, Time,
-};
+use malote_proto::json::Message;
+use malote_rules::domain::{FanOut, Job, RecallTask, Replay, Task, TenantId, Time};
+use malote_store::{Connection, clock};
 use malote_store::jobs::{self, Order, parts, recalls};
 use malote_store::tenants::directory;
-use malote_store::{Connection, clock};
 
-use super::{find, whole_message};
+use crate::service::{lookup, Caller, Error, Service};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::error::quoted;
 use crate::service::fields::input;
 use crate::service::idempotency::{self, Claim};
-use crate::service::{Caller, Code, Error, Service};
+use super::view::{check_confirmable, whole_message};
 
 /// The tenants that a job of the fleet may be confined to.
 const JOB_TENANTS: usize = 10_000;
-/// For how long after it began a dry run can be confirmed.
-const DRY_RUN_VALID_MS: u64 = HOUR;
 
 /// The period and the tenants that a request names, and whether it only counts.
-struct Terms {
-    since: Option<Timestamp>,
-    until: Option<Timestamp>,
-    tenant_ids: Option<v1::TenantIds>,
-    dry_run: bool,
+pub struct FanOutTerms {
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    pub tenant_ids: Option<v1::TenantIds>,
+    pub dry_run: bool,
 }
 
 impl Service {
-    /// Takes back a period's events of a type, and starts the sweep for their deliveries.
-    pub async fn create_recall(
-        &self,
-        caller: &Caller,
-        request: v1::CreateRecallRequest,
-    ) -> Result<v1::CreateRecallResponse, Error> {
-        caller.require_admin()?;
-        let v1::CreateRecallRequest {
-            event_type,
-            since,
-            until,
-            tenant_ids,
-            dry_run,
-        } = request.clone();
-        let event_type = input::optional_pattern("event_type", &event_type)?.ok_or_else(|| {
-            Error::field(
-                "event_type",
-                "is missing; give the type of the events to recall",
-            )
-        })?;
-        let task = |since, until, now| {
-            Task::Recall(RecallTask::new(
-                Recall {
-                    event_type,
-                    since,
-                    until,
-                },
-                now,
-            ))
-        };
-        let job = self
-            .order(
-                caller,
-                &request,
-                Terms {
-                    since,
-                    until,
-                    tenant_ids,
-                    dry_run,
-                },
-                task,
-            )
-            .await?;
-        Ok(v1::CreateRecallResponse { job: Some(job) })
-    }
-
-    /// Starts a replay of a period for every webhook that has missed something.
-    pub async fn create_fleet_replay(
-        &self,
-        caller: &Caller,
-        request: v1::CreateFleetReplayRequest,
-    ) -> Result<v1::CreateFleetReplayResponse, Error> {
-        caller.require_admin()?;
-        let v1::CreateFleetReplayRequest {
-            event_type,
-            since,
-            until,
-            tenant_ids,
-            dry_run,
-        } = request.clone();
-        let event_type = input::optional_pattern("event_type", &event_type)?;
-        let task = |since, until, now| {
-            let (end, open_ended) = (Seq::first_at(until), until > now);
-            Task::Replay(Replay {
-                since,
-                until,
-                end,
-                open_ended,
-                event_type,
-                ..Replay::default()
-            })
-        };
-        let job = self
-            .order(
-                caller,
-                &request,
-                Terms {
-                    since,
-                    until,
-                    tenant_ids,
-                    dry_run,
-                },
-                task,
-            )
-            .await?;
-        Ok(v1::CreateFleetReplayResponse { job: Some(job) })
-    }
-
     /// Does what a dry run has counted, or shows the job that already does.
     pub async fn confirm_job(
         &self,
@@ -135,14 +43,14 @@ impl Service {
             input::existing("job", &request.id)?,
         )
         .await?;
-        let counted = find(&connection, &request.id).await?.job;
+        let counted = lookup::job(&connection, &request.id).await?.job;
         if let Some(id) = &counted.confirmed_as {
-            let job = whole_message(&connection, &find(&connection, id).await?).await?;
+            let job = whole_message(&connection, &lookup::job(&connection, id).await?).await?;
             return Ok(v1::ConfirmJobResponse { job: Some(job) });
         }
 
         let now = clock::now(&connection).await?;
-        check_count(&counted, now)?;
+        check_confirmable(&counted, now)?;
         // What has happened since the count was not counted, so the period keeps the end that it had.
         let task = match counted.task.for_each_tenant().clone() {
             Task::Recall(sweep) => Task::Recall(RecallTask::new(sweep.recall, now)),
@@ -160,11 +68,11 @@ impl Service {
     }
 
     /// Starts the job that a request asks for. `task` is given the period's start, its end, and the time now.
-    async fn order(
+    pub(super) async fn order_fan_out(
         &self,
         caller: &Caller,
         request: &(impl prost::Message + Message),
-        terms: Terms,
+        terms: FanOutTerms,
         task: impl FnOnce(Time, Time, Time) -> Task,
     ) -> Result<v1::Job, Error> {
         let (since, until) = input::since_and_until(terms.since, terms.until)?;
@@ -172,7 +80,7 @@ impl Service {
         let receipt = match idempotency::claim(&connection, caller, None, request).await? {
             Claim::First(receipt) => receipt,
             Claim::Repeat(made) => {
-                return whole_message(&connection, &find(&connection, &made.object_id).await?)
+                return whole_message(&connection, &lookup::job(&connection, &made.object_id).await?)
                     .await;
             }
         };
@@ -195,20 +103,6 @@ impl Service {
     }
 }
 
-/// Refuses a job that is not a whole and recent count.
-pub fn check_count(job: &Job, now: Time) -> Result<(), Error> {
-    let problem = if !job.dry_run {
-        "this job is not a count; only a dry run can be confirmed"
-    } else if !job.progress.done || job.progress.cancelled {
-        "the count has not come to its end"
-    } else if now.since(job.created_at) > DRY_RUN_VALID_MS {
-        "the count is too old to go by; count again"
-    } else {
-        return Ok(());
-    };
-    Err(Error::new(Code::Conflict, problem))
-}
-
 /// Stores a job that fans a task out over some tenants, or over all. A recall holds from the commit on.
 async fn start(
     connection: &Connection,
@@ -229,7 +123,7 @@ async fn start(
         tenant_ids: tenants.map(Vec::from_iter),
     };
     let job = jobs::create(connection, order).await?;
-    let message = whole_message(connection, &find(connection, &job.id).await?).await?;
+    let message = whole_message(connection, &lookup::job(connection, &job.id).await?).await?;
     if dry_run {
         return Ok(message);
     }

@@ -1,39 +1,23 @@
 //! Whether a replica's encryption keys suit what is stored and the other replicas, and the two commands that rewrite
 //! what is stored: the move of secrets to a new key, and the fork of a restored copy.
 
+mod error;
+mod resealing;
+
 use std::time::Instant;
 
+use malote_store::{self as store, Connection, Database, policies};
 use malote_store::installation::{self, REPLICA_ABSENCE, REPLICA_HEARTBEAT};
 use malote_store::webhooks::sealed::SealedColumn;
-use malote_store::{self as store, Connection, Database, policies};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::audit::{self, Changes, Facts};
-use super::{Caller, Service, sealing};
 use crate::keyring::{self, Keyring};
+use super::{Caller, Service};
+use super::audit::{self, Changes, Facts};
 
-/// Why the settings and the database do not go together.
-#[derive(Debug, thiserror::Error)]
-pub enum SetupError {
-    #[error(
-        "a running replica lacks the first --encryption-key, so it could not read what that encrypts; first give every \
-         replica the new key as its last, and only then move that key to the front"
-    )]
-    KeyUnknownToReplica,
-    #[error(
-        "a running replica encrypts with a key that is not in --encryption-key; add that key to the list"
-    )]
-    ReplicaKeyUnknown,
-    #[error(
-        "replicas are running on this database; if it is the copy that you mean, stop them first"
-    )]
-    InUse,
-    #[error(transparent)]
-    Keyring(#[from] keyring::Error),
-    #[error(transparent)]
-    Store(#[from] store::Error),
-}
+pub use self::error::SetupError;
+pub use self::resealing::seal_in_background;
 
 impl Service {
     /// A new database lacks the operator's own policies, which only a running replica can create.
@@ -107,8 +91,8 @@ pub async fn check_keys(database: &Database, keyring: &Keyring) -> Result<(), Se
 async fn check_stored_keys(database: &Database, keyring: &Keyring) -> Result<(), SetupError> {
     let known: Vec<_> = keyring.fingerprints().collect();
     for shard in database.connect().await?.in_all_shards().await? {
-        for place in SealedColumn::ALL {
-            match place.outdated(&shard, &known, false, None).await {
+        for column in SealedColumn::ALL {
+            match column.outdated(&shard, &known, false, None).await {
                 Ok(others) if !others.is_empty() => return Err(keyring::Error::UnknownKey.into()),
                 // A worker that is down must not keep a replica from serving the other shards.
                 Err(error)
@@ -195,5 +179,5 @@ pub async fn fork(database: &Database) -> Result<Forked, SetupError> {
 /// It is safe beside running replicas, and safe to repeat.
 pub async fn reencrypt(database: &Database, keyring: &Keyring) -> Result<u64, SetupError> {
     drop(among_replicas(database, |keys| agree(keyring, keys)).await?);
-    sealing::reseal_all(database, keyring).await
+    resealing::reseal_all(database, keyring).await
 }

@@ -1,0 +1,140 @@
+//! Sending a test event to a webhook, and waiting for how its attempt went.
+
+use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
+
+use futures_util::future::OptionFuture;
+use malote_proto::v1;
+use malote_rules::decisions::{Command, Reply};
+use malote_rules::domain::{Attempt, DeliveryId, Lane, NewEvent};
+use malote_store::tenants;
+use malote_store::deliveries::Stored;
+
+use crate::service::{Caller, Code, Error, Scope, Service, lookup};
+use crate::service::audit::{self, Changes, Facts};
+use crate::service::fields::input;
+use super::attempts;
+use super::by_hand::{claim, commit_command, create};
+
+/// How long a test waits for a dispatcher to take it.
+const TEST_PICKUP: Duration = Duration::from_secs(10);
+/// The pause between looks at whether a test has ended. It grows as the test takes longer.
+const TEST_POLL: RangeInclusive<Duration> = Duration::from_millis(10)..=Duration::from_millis(250);
+
+impl Service {
+    /// Sends one real attempt through a dispatcher, and waits for how it went.
+    pub async fn test_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::TestWebhookRequest,
+    ) -> Result<v1::TestWebhookResponse, Error> {
+        let tenant = self
+            .tenant_of_webhook(
+                caller,
+                Scope::WriteWebhooks,
+                &request.tenant_id,
+                &request.id,
+            )
+            .await?;
+        let event_type = input::given(request.event_type.trim());
+        let example = OptionFuture::from(event_type.map(|name| self.example_of(caller, name)))
+            .await
+            .transpose()?;
+        self.sends_by_hand.admit(&tenant, Instant::now())?;
+        let mut edit = self.edit(&tenant).await?;
+        let tenant = lookup::tenant(edit.connection(), &tenant).await?;
+        let webhook = lookup::webhook(edit.connection(), tenant.no, &request.id).await?;
+        let data = example.unwrap_or_else(|| {
+            serde_json::json!({ "webhook_id": webhook.id })
+                .to_string()
+                .into()
+        });
+        let event = NewEvent {
+            event_type: event_type.unwrap_or("webhook.test").into(),
+            data,
+            ..NewEvent::default()
+        };
+        let changes = Changes::to(Facts::default().shown("event_type", &event_type));
+        let id = match claim(&mut edit, caller, &request).await? {
+            Some(earlier) => {
+                drop(edit);
+                earlier
+            }
+            None => {
+                audit::record_uncounted(
+                    edit.connection(),
+                    caller,
+                    tenant.no,
+                    "webhook.tested",
+                    Some(&webhook.id),
+                    changes,
+                )
+                .await?;
+                create(edit, Command::Test(webhook.no, event)).await?
+            }
+        };
+
+        let Some(attempt) = self.await_test(&tenant, id).await? else {
+            let message = format!(
+                "the test was cancelled, because no {} it in time; check that one is connected, that the fleet is not \
+                 held, and that the webhook is not at its max_concurrency",
+                if webhook.config.options.is_pulled() {
+                    "consumer pulled"
+                } else {
+                    "dispatcher sent"
+                }
+            );
+            return Err(Error::new(Code::Unavailable, message));
+        };
+        let v1::Attempt {
+            status_code,
+            duration_ms,
+            error,
+            error_kind,
+            ..
+        } = attempts::message(&attempt, caller.locale(&tenant));
+        let (success, delivery_id) = (error_kind.is_none(), id.to_string());
+        Ok(v1::TestWebhookResponse {
+            success,
+            status_code,
+            duration_ms,
+            error,
+            error_kind,
+            delivery_id,
+        })
+    }
+
+    /// Waits for a test's attempt, or cancels a test that nobody takes. Its outcome may reach any replica, so this one
+    /// asks the database, and holds no connection in between.
+    async fn await_test(
+        &self,
+        tenant: &tenants::Record,
+        id: DeliveryId,
+    ) -> Result<Option<Attempt>, Error> {
+        let began = Instant::now();
+        let patience = TEST_PICKUP * 2 + Duration::from_millis(tenant.policy.timeout_ms);
+        loop {
+            tokio::time::sleep((began.elapsed() / 4).clamp(*TEST_POLL.start(), *TEST_POLL.end()))
+                .await;
+            let stored = self
+                .delivery(
+                    &self.database.for_tenant(&tenant.id).snapshot().await?,
+                    tenant,
+                    id,
+                )
+                .await?;
+            let limit = match stored {
+                Stored::Logged(mut finished) => {
+                    return Ok(finished.delivery.history.attempts.pop());
+                }
+                Stored::Queued(row) if row.lane == Lane::Leased => patience,
+                Stored::Queued(_) => TEST_PICKUP,
+            };
+            if began.elapsed() >= limit
+                && commit_command(self.edit(&tenant.id).await?, Command::Cancel(id)).await? == Reply::Done
+            {
+                return Ok(None);
+            }
+        }
+    }
+}

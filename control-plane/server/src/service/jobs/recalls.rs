@@ -1,0 +1,56 @@
+//! Ordering a recall, which takes back events that the platform should not have published.
+
+use malote_proto::v1;
+use malote_rules::domain::{Recall, RecallTask, Task};
+
+use crate::service::{Caller, Error, Service};
+use crate::service::fields::input;
+use super::fan_out::FanOutTerms;
+
+impl Service {
+    /// Takes back a period's events of a type, and starts the sweep for their deliveries.
+    pub async fn create_recall(
+        &self,
+        caller: &Caller,
+        request: v1::CreateRecallRequest,
+    ) -> Result<v1::CreateRecallResponse, Error> {
+        caller.require_admin()?;
+        let v1::CreateRecallRequest {
+            event_type,
+            since,
+            until,
+            tenant_ids,
+            dry_run,
+        } = request.clone();
+        let event_type = input::optional_pattern("event_type", &event_type)?.ok_or_else(|| {
+            Error::field(
+                "event_type",
+                "is missing; give the type of the events to recall",
+            )
+        })?;
+        let task = |since, until, now| {
+            Task::Recall(RecallTask::new(
+                Recall {
+                    event_type,
+                    since,
+                    until,
+                },
+                now,
+            ))
+        };
+        let job = self
+            .order_fan_out(
+                caller,
+                &request,
+                FanOutTerms {
+                    since,
+                    until,
+                    tenant_ids,
+                    dry_run,
+                },
+                task,
+            )
+            .await?;
+        Ok(v1::CreateRecallResponse { job: Some(job) })
+    }
+}

@@ -1,0 +1,99 @@
+//! Finding out what a replay would send, without ordering it.
+
+use malote_proto::v1;
+use malote_rules::domain::{Origin, Replay, Seq};
+use malote_store::planning;
+
+use crate::service::{Caller, Error, Scope, Service};
+use crate::service::fields::output;
+use crate::service::fields::page::Deadline;
+use super::{choice, plan};
+
+/// The steps of a replay that a page takes to learn whether there are any.
+const PORTAL_BACKFILL_STEPS: usize = 8;
+
+impl Service {
+    /// Counts the events that a replay would send, for as long as a search may take.
+    pub async fn preview_replay(
+        &self,
+        caller: &Caller,
+        request: v1::PreviewReplayRequest,
+    ) -> Result<v1::PreviewReplayResponse, Error> {
+        let (tenant, webhook) = self
+            .tenant_and_webhook(
+                caller,
+                Scope::ReadWebhooks,
+                &request.tenant_id,
+                &request.webhook_id,
+            )
+            .await?;
+        let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
+        let whole = plan(&connection, &tenant, &webhook, &request.into()).await?;
+        // Most of what it sends was published within the period, so that part is counted first.
+        let start = Seq::first_at(whole.since).min(whole.end);
+        let parts = [
+            Replay {
+                after: Seq(start.0 - 1),
+                ..whole.clone()
+            },
+            Replay {
+                end: start,
+                ..whole
+            },
+        ];
+        let (cutoff, deadline, mut events) = (tenant.cutoff(), Deadline::of_search(), 0);
+        for mut part in parts {
+            loop {
+                let next = choice::next(&connection, tenant.no, &webhook.config, &mut part, cutoff);
+                let (chosen, more) = planning::with_custom_plans(&connection, next).await?;
+                events += chosen.len() as u64;
+                if !more {
+                    break;
+                }
+                if deadline.has_passed() {
+                    return Ok(v1::PreviewReplayResponse {
+                        events,
+                        exact: false,
+                    });
+                }
+            }
+        }
+        // What a pause has just dropped is not in the log yet.
+        Ok(v1::PreviewReplayResponse {
+            events,
+            exact: webhook.state.backlog.dropped == 0,
+        })
+    }
+
+    /// Whether a backfill may find events from before a webhook's last edit. It looks at the oldest few, and says yes
+    /// if those do not settle it.
+    pub async fn may_have_missed_events(
+        &self,
+        caller: &Caller,
+        webhook_id: &str,
+    ) -> Result<bool, Error> {
+        let (tenant, webhook) = self
+            .tenant_and_webhook(caller, Scope::ReadWebhooks, "", webhook_id)
+            .await?;
+        let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
+        let cutoff = tenant.cutoff();
+        let since = Some(output::timestamp(cutoff.time()));
+        let request = v1::CreateReplayRequest {
+            since,
+            missing: true,
+            ..Default::default()
+        };
+        let mut replay = plan(&connection, &tenant, &webhook, &request).await?;
+        replay.end = replay.end.min(Seq::first_at(webhook.updated_at.plus(1)));
+        for _ in 0..PORTAL_BACKFILL_STEPS {
+            let next = choice::next(&connection, tenant.no, &webhook.config, &mut replay, cutoff);
+            let (chosen, more) = planning::with_custom_plans(&connection, next).await?;
+            // A backfill also sends what has failed, which was not missed.
+            let has_any = chosen.iter().any(|event| event.origin == Origin::Backfill);
+            if has_any || !more {
+                return Ok(has_any);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,90 @@
+//! A job as the API shows it to the platform.
+
+use malote_proto::v1;
+use malote_rules::domain::{Job, Task, Time, HOUR};
+use malote_store::{Connection, clock};
+use malote_store::jobs::{Found, parts};
+
+use crate::service::{Code, Error};
+use crate::service::fields::output::{job_status, timestamp};
+
+/// For how long after it began a dry run can be confirmed.
+const DRY_RUN_VALID_MS: u64 = HOUR;
+
+/// A job's message, with the tenants that it is confined to.
+pub async fn whole_message(connection: &Connection, found: &Found) -> Result<v1::Job, Error> {
+    let tenant_ids = parts::tenant_ids(connection, &found.job.id)
+        .await?
+        .unwrap_or_default();
+    let message = message(found, clock::now(connection).await?);
+    Ok(v1::Job {
+        tenant_ids: tenant_ids.iter().map(ToString::to_string).collect(),
+        ..message
+    })
+}
+
+/// A job as a list shows it.
+pub fn message(Found { job, tenant_id, .. }: &Found, now: Time) -> v1::Job {
+    use v1::JobKind as Kind;
+    let (kind, event_type, period) = match job.task.for_each_tenant() {
+        Task::Recall(sweep) => (
+            Kind::Recall,
+            Some(sweep.recall.event_type.clone()),
+            Some((sweep.recall.since, sweep.recall.until)),
+        ),
+        Task::Replay(replay) => (
+            Kind::Replay,
+            replay.event_type.clone(),
+            Some((replay.since, replay.until)),
+        ),
+        Task::Erasure(_) => (Kind::Erasure, None, None),
+        // No list has a purge, and no part is itself fanned out.
+        Task::Purge(_) | Task::FanOut(_) => (Kind::Unspecified, None, None),
+    };
+    let progress = job.progress;
+    let [arrived, failed, pending] = if kind == Kind::Replay && !job.dry_run {
+        progress.deliveries()
+    } else {
+        [None; 3]
+    };
+    v1::Job {
+        id: job.id.clone(),
+        kind: kind.into(),
+        status: job_status(progress).into(),
+        count: progress.count,
+        dry_run: job.dry_run,
+        cancelled: progress.cancelled,
+        created_at: Some(timestamp(job.created_at)),
+        tenant_id: tenant_id.as_ref().map(ToString::to_string),
+        event_type,
+        since: period.map(|(since, _)| timestamp(since)),
+        until: period.map(|(_, until)| timestamp(until)),
+        tenants: if let Task::FanOut(fan_out) = &job.task {
+            fan_out.tenants
+        } else {
+            None
+        },
+        received: progress.received,
+        skipped: progress.skipped,
+        arrived,
+        failed,
+        pending,
+        confirmable: job.confirmed_as.is_none() && check_confirmable(job, now).is_ok(),
+        confirmed_as: job.confirmed_as.clone(),
+        ..v1::Job::default()
+    }
+}
+
+/// Refuses a job that is not a whole and recent count.
+pub fn check_confirmable(job: &Job, now: Time) -> Result<(), Error> {
+    let problem = if !job.dry_run {
+        "this job is not a count; only a dry run can be confirmed"
+    } else if !job.progress.done || job.progress.cancelled {
+        "the count has not come to its end"
+    } else if now.since(job.created_at) > DRY_RUN_VALID_MS {
+        "the count is too old to go by; count again"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(Code::Conflict, problem))
+}

@@ -1,0 +1,172 @@
+//! Changing, pausing and reactivating a webhook.
+
+use malote_proto::v1;
+use malote_rules::decisions::{Command, Reply};
+use malote_rules::domain::Locale;
+use malote_store::jobs;
+use malote_store::webhooks::{self, Config, former, pulls};
+
+use crate::scheduler::Edit;
+use crate::service::{Caller, Error, Scope, Service, lookup};
+use crate::service::audit::{self, Changes};
+use crate::service::fields::input::{self, Mask};
+use crate::service::notifications::wording;
+use super::plan;
+use super::draft::Draft;
+
+impl Service {
+    /// Changes, pauses or reactivates a webhook.
+    pub async fn update_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::UpdateWebhookRequest,
+    ) -> Result<v1::UpdateWebhookResponse, Error> {
+        let (webhook, dropped) = self.change_webhook(caller, request).await?;
+        let mut warnings = self.subscription_warnings(caller, &webhook).await;
+        warnings.extend((dropped > 0).then(|| wording::dropped(dropped, Locale::En)));
+        Ok(v1::UpdateWebhookResponse {
+            webhook: Some(v1::Webhook {
+                warnings,
+                ..webhook
+            }),
+        })
+    }
+
+    /// The same, which also tells how many pending deliveries a pause cancelled.
+    pub async fn change_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::UpdateWebhookRequest,
+    ) -> Result<(v1::Webhook, u64), Error> {
+        let tenant = self
+            .tenant_of_webhook(
+                caller,
+                Scope::WriteWebhooks,
+                &request.tenant_id,
+                &request.id,
+            )
+            .await?;
+        let (changes, mask) = (
+            request.webhook.unwrap_or_default(),
+            Mask::new::<v1::Webhook>(request.update_mask)?,
+        );
+        let status = mask
+            .has("status", true)
+            .then(|| input::choice("status", changes.status))
+            .transpose()?;
+
+        let mut edit = self.edit(&tenant).await?;
+        let stored = lookup::webhook(edit.connection(), edit.tenant(), &request.id).await?;
+        let before = Draft::open(&self.keyring, edit.tenant(), &stored.config)?;
+        let after = before
+            .clone()
+            .changed(&changes, &mask, &self.settings.allowed)?;
+        let command = match (status, stored.state.paused) {
+            (Some(v1::WebhookStatus::Paused), None) => Some(Command::Pause(stored.no)),
+            (Some(v1::WebhookStatus::Active), Some(_)) => {
+                plan::check_reactivation(
+                    edit.connection(),
+                    &lookup::tenant(edit.connection(), &tenant).await?,
+                )
+                .await?;
+                jobs::unblock(edit.connection(), edit.tenant(), stored.no).await?;
+                Some(Command::Reactivate(stored.no))
+            }
+            _ => None,
+        };
+        let replies = if after == before && command.is_none() {
+            drop(edit);
+            vec![]
+        } else {
+            self.store_change(caller, &edit, &stored, &before, &after).await?;
+            let was_paused = stored.state.paused.is_some();
+            let changes = Changes::between(
+                Some(before.facts(was_paused)),
+                Some(after.facts(was_paused != command.is_some())),
+            );
+            audit::record_uncounted(
+                edit.connection(),
+                caller,
+                edit.tenant(),
+                "webhook.updated",
+                Some(&stored.id),
+                changes,
+            )
+            .await?;
+            edit.changed_webhook(stored.no);
+            edit.commit(command.into_iter().collect()).await?
+        };
+        let dropped = if let [Reply::Dropped(count)] = replies[..] {
+            count
+        } else {
+            0
+        };
+        Ok((
+            self.show_webhook(caller, &tenant, &stored.id).await?,
+            dropped,
+        ))
+    }
+
+    /// Checks a change of a webhook, or with no id a new one, and stores nothing.
+    pub async fn check_webhook(
+        &self,
+        caller: &Caller,
+        request: v1::UpdateWebhookRequest,
+    ) -> Result<(), Error> {
+        caller.require(Scope::WriteWebhooks)?;
+        let draft = match input::given(&request.id) {
+            Some(id) => {
+                let (tenant, webhook) = self
+                    .tenant_and_webhook(caller, Scope::WriteWebhooks, &request.tenant_id, id)
+                    .await?;
+                Draft::open(&self.keyring, tenant.no, &webhook.config)?
+            }
+            None => Draft::new(),
+        };
+        let mask = Mask::new::<v1::Webhook>(request.update_mask)?;
+        draft
+            .changed(
+                &request.webhook.unwrap_or_default(),
+                &mask,
+                &self.settings.allowed,
+            )
+            .map(drop)
+    }
+
+    /// Writes a webhook's new configuration, unless its tenant has made too many changes. A URL or a template that it replaces is kept, because the log still shows what was sent with it.
+    async fn store_change(&self, caller: &Caller, edit: &Edit, stored: &webhooks::Record, before: &Draft, after: &Draft) -> Result<(), Error> {
+            let loses_template = after.options().template != before.options().template;
+            caller.admit_change(if loses_template {
+                before.template_bytes()
+            } else {
+                0
+            })?;
+            let config = after.seal(&self.keyring, edit.tenant());
+            webhooks::update(edit.connection(), edit.tenant(), &stored.id, &config).await?;
+            if config.url_version != stored.config.url_version {
+                let Config {
+                    url, url_version, ..
+                } = before.seal(&self.keyring, edit.tenant());
+                former::keep_url(
+                    edit.connection(),
+                    edit.tenant(),
+                    (stored.no, url_version),
+                    &url,
+                )
+                .await?;
+            }
+            if loses_template {
+                self.keep_template(edit, stored.no, before).await?;
+            }
+            if after.options().idle_ttl_ms != before.options().idle_ttl_ms {
+                pulls::set_expiry(
+                    edit.connection(),
+                    edit.tenant(),
+                    stored.no,
+                    after.options().idle_ttl_ms,
+                )
+                .await?;
+            }
+Ok(())
+}
+}
