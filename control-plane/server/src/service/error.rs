@@ -94,7 +94,8 @@ impl Error {
         }
     }
 
-    /// There is no such thing, or it is another tenant's.
+    /// The object does not exist, or belongs to another tenant. `what` is its kind, such as
+    /// "webhook".
     pub fn not_found(what: &str, id: &str) -> Self {
         Self::new(
             Code::NotFound,
@@ -163,7 +164,7 @@ impl Error {
         self.at(field, flaw)
     }
 
-    /// Notes what is wrong with one part of this error's field.
+    /// Notes what is wrong with one part of this error's field, such as one header.
     pub(in crate::service) fn at(self, field: String, flaw: Flaw) -> Self {
         Self {
             faults: vec![Fault { field, flaw }],
@@ -193,7 +194,8 @@ pub fn quoted(text: &str) -> String {
 /// The refusal of a batch whose event at `index` is for a tenant that does not exist.
 pub fn no_such_tenant(tenant: &str, index: usize) -> Error {
     let problem = format!(
-        "{tenant} names no tenant, so nothing was stored; create the tenant, or drop such events with allow_missing=true"
+        "{tenant} names no tenant, so nothing was stored; create the tenant, or drop such \
+         events with allow_missing=true"
     );
     Error::field("tenant_id", problem)
         .with_code(Code::NotFound)
@@ -228,7 +230,8 @@ impl From<store::Error> for Error {
 impl From<keyring::Error> for Error {
     fn from(error: keyring::Error) -> Self {
         match error {
-            // The replica is about to be not ready, and another has the key.
+            // This replica is about to report that it is not ready, and another replica has the
+            // key.
             keyring::Error::UnknownKey => Self::new(
                 Code::Unavailable,
                 "this replica lacks an encryption key; try again shortly",
@@ -253,11 +256,13 @@ impl From<scheduler::Error> for Error {
             }
             scheduler::Error::PartlyStored => Self::new(
                 Code::Unavailable,
-                "only a part of the batch could be stored; send it again with the same ids, and none is sent twice",
+                "only a part of the batch could be stored; send it again with the same ids, and \
+                 none is sent twice",
             ),
             scheduler::Error::Store(error) => Self::from(&*error),
             scheduler::Error::Refused(Refusal::Conflict { index }) => {
-                let problem = "is already that of an event with another type or other data; give this one a new id";
+                let problem = "is already that of an event with another type or other data; \
+                    give this one a new id";
                 Self::field("id", problem)
                     .with_code(Code::Conflict)
                     .in_event(index)

@@ -1,8 +1,9 @@
 //! Repeating a call without repeating its effect.
 //!
-//! A caller whose answer was lost sends the call again with the same `Idempotency-Key`. A publish derives its events'
-//! ids from the key, so the repeats are duplicates. Any other call that creates something claims the key at the start
-//! of its transaction, and stores the new object's id under it before the commit.
+//! A caller whose answer was lost sends the call again with the same `Idempotency-Key`. A publish
+//! derives its events' ids from the key, so the repeats are duplicates. Any other call that creates
+//! something claims the key at the start of its transaction, and stores the new object's id under
+//! it before the commit.
 
 use aws_lc_rs::{digest, hmac};
 use bytes::Bytes;
@@ -13,18 +14,20 @@ use malote_store::idempotency::{Call, Made};
 use super::error::quoted;
 use super::{Caller, Code, Error};
 
-/// The header, which gRPC sends as metadata.
+/// The name of the header. Over gRPC, the key is sent as metadata.
 pub const IDEMPOTENCY_KEY: &str = "Idempotency-Key";
 
-/// What a call is to do.
+/// Whether a call is new, or repeats an earlier one.
 pub enum Claim {
-    /// It is the first, and makes its object.
+    /// The call is the first with its key, or has no key. It goes on to create its object.
     First(Receipt),
-    /// It repeats the call that made this, and answers with that.
+    /// The call repeats an earlier one, and must answer with the object that the earlier one
+    /// created.
     Repeat(Made),
 }
 
-/// Where a first call notes what it has made, if it came with a key.
+/// Lets a first call store, under its key, the id of the object that it creates. It is empty if the
+/// call has no key.
 pub struct Receipt(pub Option<Call>);
 
 impl Receipt {
@@ -37,8 +40,8 @@ impl Receipt {
     }
 }
 
-/// Finds out whether a call repeats an earlier one of the same credential for the same tenant. If the two race, it
-/// waits for the other's transaction.
+/// Finds out whether a call repeats an earlier one by the same credential for the same tenant. If
+/// the two calls race, the second waits for the first one's transaction.
 pub async fn claim<R: prost::Message + malote_proto::json::Message>(
     connection: &Connection,
     caller: &Caller,
@@ -48,7 +51,8 @@ pub async fn claim<R: prost::Message + malote_proto::json::Message>(
     let Some(key) = &caller.idempotency_key else {
         return Ok(Claim::First(Receipt(None)));
     };
-    // A request can hold a password. Keyed like this, its stored hash helps nobody to guess that.
+    // A request can hold a password. The hash is an HMAC under the idempotency key, so the stored
+    // hash helps nobody to guess that password.
     let secret = hmac::Key::new(hmac::HMAC_SHA256, key);
     let hash = |name: &str, bytes: &[u8]| {
         let tag = hmac::sign(&secret, &[name.as_bytes(), &[0], bytes].concat());
@@ -69,13 +73,14 @@ pub async fn claim<R: prost::Message + malote_proto::json::Message>(
     }
 }
 
-/// A refusal that is about the key.
+/// A conflict that names the idempotency key as the field at fault.
 pub fn conflict(problem: impl std::fmt::Display) -> Error {
     Error::field(IDEMPOTENCY_KEY, problem).with_code(Code::Conflict)
 }
 
-/// The id of the event at this position of a publish. A key may be any bytes but NUL, and receivers see the id, so it
-/// is a digest. Every release must derive the same one.
+/// Derives the id of the event at this position of a publish from the idempotency key. The id is a
+/// digest, because a key may be any bytes but NUL, and because receivers see the id. Every release
+/// must derive the same id.
 pub fn event_id(key: &Bytes, position: usize) -> String {
     let mut digest = digest::Context::new(&digest::SHA256);
     digest.update(key);

@@ -1,16 +1,17 @@
-//! Finding the tenant and the webhook that a call is about.
+//! Finding the tenant, the webhook, the delivery or the job that a call is about.
 
 use malote_rules::domain::{DeliveryId, TenantId, TenantNo};
-use malote_store::{Connection, Database, tenants, webhooks};
 use malote_store::jobs::{self, Found};
 use malote_store::timeouts::LOCK_TIMEOUT;
+use malote_store::{Connection, Database, tenants, webhooks};
 
-use crate::scheduler::Edit;
-use super::{Caller, Error, Scope, Service};
 use super::fields::input;
+use super::{Caller, Error, Scope, Service};
+use crate::scheduler::Edit;
 
 impl Service {
-    /// The database, through the share of the tenant that a call is about, if it is about one.
+    /// The database, limited to this tenant's share of the connections. Without a tenant, no share
+    /// applies.
     pub(super) fn database_of(&self, tenant: Option<&TenantId>) -> Database {
         tenant.map_or_else(
             || self.database.clone(),
@@ -45,7 +46,8 @@ impl Service {
             .ok_or_else(|| Error::not_found("tenant", &id.0))
     }
 
-    /// The same for one that is frequent, and needs no table but its shard's.
+    /// Begins a change under a tenant's lock, directly on the node that has the tenant's shard.
+    /// This suits frequent changes that need only the shard's tables.
     pub(super) async fn edit_on_node(&self, id: &TenantId) -> Result<Edit, Error> {
         self.scheduler
             .edit_on_node(id, LOCK_TIMEOUT)
@@ -53,7 +55,8 @@ impl Service {
             .ok_or_else(|| Error::not_found("tenant", &id.0))
     }
 
-    /// Authorizes a call on a webhook. For an admin who names no tenant, the webhook's id tells which.
+    /// Authorizes a call on a webhook, and returns the webhook's tenant. If an admin names no
+    /// tenant, it is found by the webhook's id.
     pub(super) async fn tenant_of_webhook(
         &self,
         caller: &Caller,
@@ -75,7 +78,8 @@ impl Service {
         }
     }
 
-    /// Authorizes a call on a webhook likewise, and reads it with its tenant.
+    /// Authorizes a call on a webhook as [`Service::tenant_of_webhook`] does, and reads both the
+    /// tenant and the webhook.
     pub(super) async fn tenant_and_webhook(
         &self,
         caller: &Caller,
@@ -90,7 +94,7 @@ impl Service {
         Ok((tenant, webhook))
     }
 
-    /// Authorizes a call on a delivery, whose id it also reads.
+    /// Authorizes a call on a delivery, and returns the delivery's tenant and its parsed id.
     pub(super) async fn tenant_of_delivery(
         &self,
         caller: &Caller,

@@ -1,7 +1,9 @@
-//! Each use case, once: authorization, parsing, the call.
+//! The use cases. Each is written once, here: it authorizes the caller, checks the input, and does
+//! the work.
 //!
-//! [`Service`] has a method for each RPC, which takes and returns the API's messages. gRPC, REST and the portal are
-//! adapters over it. A method authorizes first, so that a caller who may not act learns nothing from its answer.
+//! [`Service`] has a method for each RPC, which takes and returns the API's messages. gRPC, REST
+//! and the portal are adapters over it. A method authorizes first, so that a caller who may not act
+//! learns nothing from its answer.
 
 mod access;
 mod audit;
@@ -29,11 +31,11 @@ use std::sync::Arc;
 use malote_addresses::Allowed;
 use malote_store::Database;
 
-use crate::keyring::Keyring;
-use crate::scheduler::Scheduler;
 use self::access::allowance::Allowance;
 use self::access::known_callers::KnownCallers;
 use self::deliveries::pull_cache::PullCache;
+use crate::keyring::Keyring;
+use crate::scheduler::Scheduler;
 
 pub use self::access::caller::{Caller, Scope};
 pub use self::access::links::terms::Site;
@@ -52,19 +54,21 @@ pub use self::idempotency::IDEMPOTENCY_KEY;
 pub use self::jobs::replays::choice as replay_choice;
 pub use self::policies::message as policy_message;
 pub use self::retention::{RetentionFlags, choose_retentions};
-pub use self::setup::{Forked, SetupError, check_keys, fork, join, reencrypt, seal_in_background, show_presence};
+pub use self::setup::{
+    Forked, SetupError, check_keys, fork, join, reencrypt, seal_in_background, show_presence,
+};
 pub use self::webhooks::{Room, rate_limit, repeated_key, signing_warnings};
 
-/// What the operator has chosen.
+/// The settings that the operator has chosen for this replica.
 pub struct Settings {
     pub admin_tokens: Vec<String>,
-    /// Where browsers reach the HTTP listener.
+    /// The URL at which browsers reach the HTTP listener.
     pub public_url: String,
     /// The policy of a tenant that is given none.
     pub default_policy: String,
     /// How many changes a tenant can make at once.
     pub change_burst: u32,
-    /// Where webhooks may point.
+    /// The schemes and networks that webhooks may point to.
     pub allowed: Allowed,
 }
 
@@ -72,7 +76,8 @@ pub struct Settings {
 #[derive(Clone)]
 pub struct Service {
     settings: Arc<Settings>,
-    /// What is done for one tenant goes through [`Database::for_tenant`], so that it takes only its share.
+    /// Work for one tenant goes through [`Database::for_tenant`], so that the tenant takes only its
+    /// share of the connections.
     database: Database,
     scheduler: Scheduler,
     keyring: Keyring,

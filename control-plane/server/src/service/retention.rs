@@ -1,4 +1,5 @@
-//! Changing a retention. A shorter one erases what is already stored, so that is counted first.
+//! Changing a retention. A shorter one erases records that are already stored, so those are counted
+//! first.
 
 use std::time::Duration;
 
@@ -14,14 +15,16 @@ use malote_store::{self as store, Connection, Database};
 use super::audit::{self, Changes, Facts};
 use super::{Caller, Code, Error};
 
-/// The installation's retentions as a replica's flags give them. `None` leaves the stored one as it is.
+/// The installation's retentions, as a replica's flags give them. `None` leaves the stored
+/// retention as it is.
 #[derive(Clone, Copy)]
 pub struct RetentionFlags {
     pub log: Option<Duration>,
     pub audit: Option<Duration>,
 }
 
-/// Refuses to take some tenants from one policy to another if that would erase stored events.
+/// Refuses to move the tenants of `owner` from one policy to another if that would erase stored
+/// events.
 pub(super) async fn refuse_erasure(
     connection: &Connection,
     owner: Owner<'_>,
@@ -39,8 +42,8 @@ pub(super) async fn refuse_erasure(
     }
     let events = if count.found == 1 { "event" } else { "events" };
     let message = format!(
-        "the shorter retention would erase {count} stored {events}, and end any pending delivery of those; to go ahead, \
-         repeat this with allow_erasure=true (--allow-erasure)"
+        "the shorter retention would erase {count} stored {events}, and end any pending \
+         delivery of those; to go ahead, repeat this with allow_erasure=true (--allow-erasure)"
     );
     Err(Error {
         field: Some("allow_erasure".into()),
@@ -54,7 +57,8 @@ pub async fn choose_retentions(
     flags: RetentionFlags,
 ) -> Result<(), store::Error> {
     let stored = installation::get(&database.connect().await?).await?;
-    let (before, after) = (in_force(&stored), flags.applied_to(in_force(&stored)));
+    let before = in_force(&stored);
+    let after = flags.applied_to(in_force(&stored));
     if stored.is_chosen && before == after {
         return Ok(());
     }
@@ -101,7 +105,8 @@ async fn store_retentions(
     with_audit: bool,
 ) -> Result<(), store::Error> {
     let connection = database.begin().await?;
-    // Read again under the lock, or a replica with no flags could undo the choice of one that starts beside it.
+    // The retentions are read again under the lock. Otherwise a replica with no flags could undo
+    // the choice of another that starts at the same time.
     installation::lock(&connection).await?;
     let before = in_force(&installation::get(&connection).await?);
     let after @ [log, audit] = flags.applied_to(before);
@@ -164,7 +169,8 @@ async fn warn_of_erasure(
         let pending = counts::pending(&connection, log.cutoff(now)).await?;
         if stored.is_chosen || events.found > 0 {
             tracing::warn!(
-                "the retention is shortened to {} for all replicas, which erases {events} events and ends {pending} pending deliveries",
+                "the retention is shortened to {} for all replicas, which erases {events} \
+                 events and ends {pending} pending deliveries",
                 length(log)
             );
         }
@@ -173,7 +179,8 @@ async fn warn_of_erasure(
         let entries = counts::audit(&connection, now.minus(audit.ms)).await?;
         if stored.is_chosen || entries.found > 0 {
             tracing::warn!(
-                "the audit's retention is shortened to {} for all replicas, which erases {entries} entries",
+                "the audit's retention is shortened to {} for all replicas, which erases \
+                 {entries} entries",
                 length(audit)
             );
         }

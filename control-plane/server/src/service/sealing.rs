@@ -12,7 +12,8 @@ pub fn origin(url: &str) -> String {
         .unwrap_or_default()
 }
 
-/// A URL as it is stored. Its password has been masked.
+/// Seals a URL for storing, and leaves its origin in clear. The caller must have masked the URL's
+/// password.
 pub fn seal_url(keyring: &Keyring, tenant: TenantNo, url: &str) -> SealedText {
     SealedText {
         clear: origin(url),
@@ -20,7 +21,8 @@ pub fn seal_url(keyring: &Keyring, tenant: TenantNo, url: &str) -> SealedText {
     }
 }
 
-/// The whole of a stored URL or template.
+/// Opens a stored URL or template. One that an earlier release stored in clear is returned as it
+/// is.
 pub fn open(
     keyring: &Keyring,
     purpose: Purpose,

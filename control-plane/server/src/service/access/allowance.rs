@@ -1,4 +1,4 @@
-//! Rates at which one tenant may do things. Each replica counts for itself.
+//! Per-tenant rate limits on changes, redeliveries and tests. Each replica counts for itself.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,44 +11,48 @@ use parking_lot::Mutex;
 
 use crate::service::Error;
 
-/// The redeliveries and tests of one tenant that a replica takes within [`SENDS_BY_HAND_WINDOW`].
+/// The most redeliveries and tests that a replica accepts from one tenant within
+/// [`SENDS_BY_HAND_WINDOW`].
 pub const SENDS_BY_HAND: usize = 1_000;
 /// The period over which redeliveries and tests are counted.
 pub const SENDS_BY_HAND_WINDOW: Duration = Duration::from_secs(60);
-/// The time in which a tenant regains one change of those that `--change-burst` allows.
+/// How long a tenant takes to regain one of the changes that `--change-burst` allows.
 const CHANGE_INTERVAL: Duration = Duration::from_secs(1);
-/// The memory in which a replica counts either of the two.
+/// The most memory that one [`Allowance`] takes for its counts.
 const ALLOWANCE_BYTES: u64 = 32 << 20;
 
-/// About what a tenant's entry takes beside its times.
+/// Roughly the size of a tenant's entry, not counting the times in it.
 const ENTRY_BYTES: usize = 512;
 
-/// For each use that a tenant has made and not yet regained: when it will, earliest first.
+/// The times at which a tenant will regain the uses that it has spent, earliest first.
 type Uses = Arc<Mutex<VecDeque<Instant>>>;
 
 /// How often each tenant may do one kind of thing.
 pub struct Allowance {
     terms: Terms,
-    /// Each tenant's uses, and the bytes that they were last weighed at. When memory runs out, the tenant that has been
-    /// quiet longest is forgotten, which refuses nobody.
+    /// Each tenant's uses, and the size in bytes that the cache last recorded for them. When memory
+    /// runs out, the tenant that has been quiet longest is evicted, which only gives it its full
+    /// allowance back.
     tenants: Cache<TenantId, (Uses, usize)>,
 }
 
-/// With no `gap` these make a sliding window. With a `gap` as long as the `wait`, they make a token bucket.
+/// The parameters of a rate limit. With no `gap` they make a sliding window. With a `gap` as long
+/// as the `wait`, they make a token bucket.
 struct Terms {
-    /// The uses that a tenant has when it has been quiet.
+    /// How many uses a tenant has after it has been quiet.
     most: usize,
-    /// A use is regained this long after it was made at the earliest,
+    /// The least time between spending a use and regaining it.
     wait: Duration,
-    /// and at least this long after the one before.
+    /// The least time between regaining one use and regaining the next.
     gap: Duration,
     refusal: String,
 }
 
 impl Allowance {
-    /// The limit on redeliveries and tests, which pass the pace and the breaker.
+    /// The limit on redeliveries and tests, which bypass the pace and the breaker.
     pub fn sends_by_hand() -> Self {
-        let (most, wait) = (SENDS_BY_HAND, SENDS_BY_HAND_WINDOW);
+        let most = SENDS_BY_HAND;
+        let wait = SENDS_BY_HAND_WINDOW;
         let refusal =
             format!("a tenant gets {most} redeliveries and tests a minute; wait, or use a replay");
         Self::new(Terms {
@@ -59,9 +63,11 @@ impl Allowance {
         })
     }
 
-    /// The limit on all else that leaves an entry in the audit: a `burst` at once, and then a steady few.
+    /// The limit on all other calls that leave an entry in the audit: `burst` at once, and then one
+    /// per [`CHANGE_INTERVAL`].
     pub fn changes(burst: u32) -> Self {
-        let (most, gap) = (burst as usize, CHANGE_INTERVAL);
+        let most = burst as usize;
+        let gap = CHANGE_INTERVAL;
         let refusal =
             format!("a tenant can make {most} changes at once, and then one a second; slow down");
         Self::new(Terms {
@@ -95,7 +101,8 @@ impl Allowance {
         self.admit_many(tenant, 1, now)
     }
 
-    /// The same for something that counts as several uses. It needs room for one, and the tenant owes the others.
+    /// Counts `count` uses, or refuses them with the time until there is room. Room for one is
+    /// enough: the tenant goes into debt for the others.
     pub fn admit_many(&self, tenant: &TenantId, count: usize, now: Instant) -> Result<(), Error> {
         let Terms {
             most,
@@ -132,11 +139,9 @@ mod tests {
 
     #[test]
     fn no_minute_admits_more_than_the_limit_of_one_tenant() {
-        let (limit, acme, start) = (
-            Allowance::sends_by_hand(),
-            TenantId::from("acme"),
-            Instant::now(),
-        );
+        let limit = Allowance::sends_by_hand();
+        let acme = TenantId::from("acme");
+        let start = Instant::now();
         let at = |seconds| start + Duration::from_secs(seconds);
         limit.admit(&acme, at(0)).unwrap();
         (1..SENDS_BY_HAND).for_each(|_| limit.admit(&acme, at(20)).unwrap());
@@ -155,11 +160,9 @@ mod tests {
 
     #[test]
     fn after_a_burst_of_changes_a_tenant_regains_one_a_second() {
-        let (limit, acme, start) = (
-            Allowance::changes(500),
-            TenantId::from("acme"),
-            Instant::now(),
-        );
+        let limit = Allowance::changes(500);
+        let acme = TenantId::from("acme");
+        let start = Instant::now();
         let admitted_at = |seconds| {
             let now = start + Duration::from_secs(seconds);
             std::iter::from_fn(|| limit.admit(&acme, now).ok()).count()
@@ -176,11 +179,9 @@ mod tests {
     #[test]
     fn many_tenants_neither_outgrow_the_memory_nor_free_one_that_keeps_asking() {
         const ROOM: u64 = 256 << 10;
-        let (limit, acme, now) = (
-            Allowance::within(Allowance::sends_by_hand().terms, ROOM),
-            TenantId::from("acme"),
-            Instant::now(),
-        );
+        let limit = Allowance::within(Allowance::sends_by_hand().terms, ROOM);
+        let acme = TenantId::from("acme");
+        let now = Instant::now();
         (0..SENDS_BY_HAND).for_each(|_| limit.admit(&acme, now).unwrap());
         for number in 0..2000 {
             limit

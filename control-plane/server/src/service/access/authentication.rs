@@ -1,4 +1,4 @@
-//! From a bearer token to a caller.
+//! Authentication: finding the caller that a bearer token stands for.
 
 use std::time::Duration;
 
@@ -6,14 +6,15 @@ use malote_store::installation::REPLICA_HEARTBEAT;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::service::{Caller, Code, Error, Service};
 use super::token::{KEY_PREFIX, hash};
+use crate::service::{Caller, Code, Error, Service};
 
-/// How often, at most, it stores when keys were last used.
+/// The least time between two writes of when keys were last used.
 const KEY_USES_INTERVAL: Duration = Duration::from_secs(30);
 
 impl Service {
-    /// Keeps storing when keys were last used, until `stop`. A call writes nothing for that.
+    /// Keeps storing when keys were last used, until `stop`. It does so in the background, so that
+    /// authenticating a call writes nothing.
     pub async fn record_key_uses(self, stop: CancellationToken) {
         let keys = &self.known_callers.keys;
         let record = async {
@@ -27,10 +28,12 @@ impl Service {
         timeout(REPLICA_HEARTBEAT, keys.store_uses()).await.ok();
     }
 
-    /// Finds out whose token this is. It is what follows `Bearer`.
+    /// Finds out whose token this is. `bearer` is the text after `Bearer` in the `Authorization`
+    /// header.
     pub async fn authenticate(&self, bearer: Option<&str>) -> Result<Caller, Error> {
         let Some(token) = bearer.map(str::trim).filter(|token| !token.is_empty()) else {
-            let message = "no credential was given; send `Authorization: Bearer` with a key or the admin token";
+            let message = "no credential was given; send `Authorization: Bearer` with a key or \
+                the admin token";
             return Err(Error::new(Code::Unauthenticated, message));
         };
         let message =

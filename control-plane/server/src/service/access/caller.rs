@@ -7,38 +7,40 @@ use bytes::Bytes;
 use malote_rules::domain::{Locale, TenantId, Time};
 use malote_store::tenants;
 
-use crate::service::{Code, Error};
-use crate::service::fields::input;
 use super::allowance::Allowance;
 use super::links::terms::Terms;
 use super::token::Hash;
+use crate::service::fields::input;
+use crate::service::{Code, Error};
 
 pub use malote_proto::v1::Scope;
 
-/// A former template is kept for the whole retention, so replacing one counts as a further change for each so many bytes.
+/// Replacing a template counts as one more change for each this many of its bytes, because the
+/// former template is kept for the whole retention.
 const KEPT_BYTES_PER_CHANGE: usize = 4 << 10;
 
 /// An authenticated caller.
 #[derive(Clone)]
 pub struct Caller {
     rights: Rights,
-    /// What it presented, as the audit names it.
+    /// The name under which the audit records the caller's credential.
     pub(in crate::service) credential: Arc<str>,
-    /// The hash of the key or the admin token that it presented, or that its link goes back to.
+    /// The hash of the key or the admin token that the caller presented, or that its link was made
+    /// with.
     pub(in crate::service) token: Option<Hash>,
-    /// The terms of the link that it presented, if it did.
+    /// The terms of the caller's link, if it presented a link.
     pub(super) link: Option<Arc<Terms>>,
-    /// When what it presented stops working.
+    /// When the caller's key or link stops working.
     pub(super) expires_at: Option<Time>,
-    /// Whom it says that it acts for.
+    /// The person whom the caller says that it acts for.
     pub(in crate::service) actor: Option<Arc<str>>,
-    /// What makes a repeat of this call harmless.
+    /// The call's `Idempotency-Key`, which makes a repeat of the call harmless.
     pub idempotency_key: Option<Bytes>,
-    /// The id of the one webhook that its key is confined to.
+    /// The id of the one webhook that the caller's key is confined to.
     pub(in crate::service) webhook: Option<Arc<str>>,
     /// The language that a portal link has chosen.
     pub(in crate::service) locale: Option<Locale>,
-    /// What its changes count against, if it is a tenant's own key or link.
+    /// The rate limit on the caller's changes. Only a tenant's own keys and links have one.
     changes: Option<Arc<Allowance>>,
 }
 
@@ -61,7 +63,7 @@ impl Caller {
         }
     }
 
-    /// Malote itself, for what it does unasked or by a flag.
+    /// Malote itself, for changes that it makes on its own or because of a flag.
     pub(in crate::service) fn malote() -> Self {
         Self::new(Rights::Admin, "malote")
     }
@@ -94,7 +96,7 @@ impl Caller {
         }
     }
 
-    /// The same caller, acting for whom `field` names.
+    /// Sets the person whom the caller acts for. An error about the name refers to `field`.
     pub fn acting_for(self, field: &str, actor: &str) -> Result<Self, Error> {
         Ok(Self {
             actor: input::actor(field, actor)?.map(Arc::from),
@@ -102,8 +104,9 @@ impl Caller {
         })
     }
 
-    /// The same caller, whose changes count against its tenant's allowance. The platform's do not, so that it can always
-    /// step in, for example to revoke the key that has used the allowance up.
+    /// Makes the caller's changes count against its tenant's allowance. The platform's callers have
+    /// no tenant and are not limited, so that they can always step in, for example to revoke the
+    /// key that has used the allowance up.
     pub(super) fn limited_by(self, changes: &Arc<Allowance>) -> Self {
         Self {
             changes: self.own_tenant().map(|_| changes.clone()),
@@ -111,8 +114,8 @@ impl Caller {
         }
     }
 
-    /// Counts a change, or refuses it if the caller's tenant has made too many. A change that leaves more than an
-    /// entry of the audit behind says how many bytes, and counts as several.
+    /// Counts a change, or refuses it if the caller's tenant has made too many. `kept_bytes` is
+    /// what the change stores besides its entry in the audit; a large change counts as several.
     pub(in crate::service) fn admit_change(&self, kept_bytes: usize) -> Result<(), Error> {
         let limited = self.changes.as_ref().zip(self.own_tenant());
         limited.map_or(Ok(()), |(changes, tenant)| {
@@ -124,13 +127,13 @@ impl Caller {
         })
     }
 
-    /// The language in which it reads a tenant's errors and notifications.
+    /// The language in which the caller reads a tenant's errors and notifications.
     pub(in crate::service) fn locale(&self, tenant: &tenants::Record) -> Locale {
         self.locale.unwrap_or(tenant.config.locale)
     }
 
-    /// Whether it may see a webhook's whole URL and its template, either of which can be a credential. `Sight` is
-    /// what acts on this.
+    /// Whether the caller may see a webhook's whole URL and its template, either of which can be a
+    /// credential. `Sight` enforces this.
     pub(super) fn sees_secrets(&self) -> bool {
         match &self.link {
             Some(link) => !link.read_only,
@@ -143,14 +146,15 @@ impl Caller {
         }
     }
 
-    /// Whether it is the platform's, and not a tenant's own key or a link that the platform made for a customer.
+    /// Whether the caller is the platform's staff, and not a tenant's own key or a link that the
+    /// platform made for a customer.
     pub(in crate::service) fn is_staff(&self) -> bool {
         self.link
             .as_ref()
             .map_or(self.own_tenant().is_none(), |link| link.is_for_staff)
     }
 
-    /// The one tenant that it is confined to, if it is.
+    /// The one tenant that the caller is confined to, if any.
     pub fn own_tenant(&self) -> Option<&TenantId> {
         match &self.rights {
             Rights::Admin => None,
@@ -162,7 +166,7 @@ impl Caller {
         matches!(self.rights, Rights::Admin)
     }
 
-    /// Its tenant, if it is a portal link that may make changes.
+    /// The caller's tenant, if the caller is a portal link that may make changes.
     pub(in crate::service) fn as_writable_link(&self) -> Option<&TenantId> {
         self.own_tenant()
             .filter(|_| self.link.as_ref().is_some_and(|link| !link.read_only))
@@ -195,14 +199,15 @@ impl Caller {
         }
     }
 
-    /// Authorizes a call on the tenant that a request names, which a tenant's key may leave empty. To such a key, other
-    /// tenants do not exist.
+    /// Authorizes a call on the tenant that a request names. A tenant's own key may leave the name
+    /// empty, and gets "not found" for any other tenant.
     pub(in crate::service) fn tenant(&self, scope: Scope, named: &str) -> Result<TenantId, Error> {
         self.require(scope)?;
         self.named_tenant(named)
     }
 
-    /// Authorizes a look at one tenant's records or, for the platform and with none named, at all tenants'.
+    /// Authorizes reading one tenant's records. If a caller of the platform names no tenant, it
+    /// returns `None`, which stands for all tenants.
     pub(in crate::service) fn tenant_or_all(&self, named: &str) -> Result<Option<TenantId>, Error> {
         self.require(if self.own_tenant().is_some() {
             Scope::ReadWebhooks
@@ -214,7 +219,7 @@ impl Caller {
             .transpose()
     }
 
-    /// The tenant that a request is about, if it is within reach, whatever the caller may do there.
+    /// The tenant that a request is about, if the caller can reach it. No scope is checked.
     pub(in crate::service) fn named_tenant(&self, named: &str) -> Result<TenantId, Error> {
         match self.own_tenant() {
             Some(own) if named.is_empty() || named == &*own.0 => Ok(own.clone()),
@@ -224,18 +229,19 @@ impl Caller {
         }
     }
 
-    /// The tenant that is out of its reach, and left out of its lists. Service keys are kept from `_operator`, because
-    /// that is sent every tenant's notifications, and a customer may pick its id.
+    /// The tenant that the caller cannot reach, and that its lists leave out. Service keys are kept
+    /// from `_operator`, because that tenant is sent every tenant's notifications, and a customer
+    /// may pick `_operator` as its own id.
     pub(in crate::service) fn hidden_tenant(&self) -> Option<&'static str> {
         matches!(self.rights, Rights::Scoped { tenant: None, .. }).then_some(TenantId::OPERATOR)
     }
 
-    /// Whether it may know of the tenant with this id.
+    /// Whether the caller may know of the tenant with this id.
     pub(in crate::service) fn knows_of(&self, tenant: &str) -> bool {
         self.hidden_tenant() != Some(tenant)
     }
 
-    /// Refuses the tenant that is out of its reach.
+    /// Returns the tenant, unless it is the one that is hidden from the caller.
     pub(in crate::service) fn reach(&self, tenant: TenantId) -> Result<TenantId, Error> {
         if !self.knows_of(&tenant.0) {
             let message = format!(

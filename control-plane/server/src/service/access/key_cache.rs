@@ -1,8 +1,9 @@
-//! Whose each key is, as the database said a moment ago, and which keys are in use.
+//! A short-lived cache of which caller each key stands for, and a record of which keys are in use.
 //!
-//! Lookups are urgent, so no slow call keeps anyone from authenticating. A key that has been good before takes one of
-//! their few connections at a time, however many calls present it. All other keys together leave one free, so a flood
-//! of wrong ones shuts out nobody who is known.
+//! Lookups use the database's urgent connections, so no slow call keeps anyone from authenticating.
+//! A key that has been good before takes at most one of those few connections, however many calls
+//! present it. All other keys together leave one connection free, so a flood of wrong keys shuts
+//! out no known caller.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,44 +12,48 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use malote_rules::domain::Time;
-use malote_store::{Database, Error, keys};
 use malote_store::timeouts::CONNECT_TIMEOUT;
+use malote_store::{Database, Error, keys};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use tokio::sync::{Mutex, Notify, Semaphore};
 use tokio::time::timeout;
 
-use crate::service::{Caller, Scope};
 use super::token::Hash;
+use crate::service::{Caller, Scope};
 
-/// For how long a replica trusts what it read of a key, and so how long a revoked one can still work.
+/// For how long a replica trusts what it read of a key, and so how long a revoked one can still
+/// work.
 const KEY_CACHE_AGE: Duration = Duration::from_secs(2);
-/// The good keys that a replica remembers, at about half a kibibyte each.
+/// The most good keys that a replica remembers. Each takes about half a kibibyte.
 const GOOD_KEYS: u64 = 200_000;
-/// For how long after its last use it remembers that a key was good.
+/// How long after a key's last use a replica remembers that the key was good.
 const KEY_REMEMBERED: Duration = Duration::from_secs(3600);
-/// The wrong keys that it remembers.
+/// The most wrong keys that a replica remembers.
 const WRONG_KEYS: u64 = 10_000;
-/// The connections that it has for looking keys up.
+/// The most connections that a replica uses at once to look keys up.
 const KEY_CONNECTIONS: usize = 4;
 
-/// The keys that a replica has seen lately. Entries have a bounded size, so their number bounds the memory.
+/// The keys that a replica has seen lately. Entries have a bounded size, so their number bounds the
+/// memory.
 pub struct KeyCache {
     database: Database,
     good: Cache<Hash, Arc<Mutex<Finding>>>,
-    /// Kept so that a busy publisher whose key was revoked does not load the database. None of these can turn good,
-    /// since nobody can present a key before it is stored.
+    /// The keys that were not found, so that a busy publisher whose key was revoked does not load
+    /// the database. None of them can turn good, since nobody can present a key before it is
+    /// stored.
     wrong: Cache<Hash, ()>,
     lookups: Semaphore,
     first_lookups: Semaphore,
     /// How many times this replica has revoked keys.
     revocations: AtomicU64,
-    /// The last lookup of each good key that is not stored yet. A key in use is looked up every few seconds.
+    /// When each good key was last looked up, until that time has been stored. This stands for its
+    /// last use, since a key in use is looked up every few seconds.
     uses: parking_lot::Mutex<HashMap<Hash, Time>>,
     has_uses: Notify,
 }
 
-/// Whose a key was, if anyone's, when the database was asked.
+/// The result of one lookup: the caller that the key stood for, if any.
 struct Finding {
     caller: Option<Caller>,
     stale_at: Instant,
@@ -56,7 +61,7 @@ struct Finding {
 }
 
 impl KeyCache {
-    /// An empty one.
+    /// An empty cache.
     pub fn new(database: &Database) -> Self {
         let good = Cache::builder()
             .max_capacity(GOOD_KEYS)
@@ -76,7 +81,8 @@ impl KeyCache {
         }
     }
 
-    /// Has every key looked up again at its next use, including those whose lookup is under way.
+    /// Makes every key be looked up again at its next use, including keys whose lookup is under
+    /// way.
     pub fn distrust(&self) {
         self.revocations.fetch_add(1, SeqCst);
     }
@@ -87,7 +93,7 @@ impl KeyCache {
             return known;
         }
         let permit = in_time(self.first_lookups.acquire()).await?;
-        // Another call with the same key may have had its turn meanwhile.
+        // Another call with the same key may have looked it up while this one waited.
         if let Some(known) = self.known(hash).await {
             return known;
         }
@@ -105,13 +111,15 @@ impl KeyCache {
         self.has_uses.notified().await;
     }
 
-    /// Stores the uses so far. They are forgotten only once that has worked.
+    /// Stores when keys were last used. Those times stay in memory until the write has succeeded.
     pub async fn store_uses(&self) {
         let uses = self.uses.lock().clone();
         let rows = Vec::from_iter(uses.iter().map(|(hash, at)| (&hash[..], *at)));
         let store = async { keys::note_uses(&self.database.connect().await?, &rows).await };
         if rows.is_empty() || store.await.is_ok() {
-            self.uses.lock().retain(|hash, at| uses.get(hash) != Some(at));
+            self.uses
+                .lock()
+                .retain(|hash, at| uses.get(hash) != Some(at));
         } else {
             self.has_uses.notify_one();
         }
@@ -137,14 +145,16 @@ impl KeyCache {
         Ok(finding.caller.clone())
     }
 
-    /// Goes up with each revocation on this replica, and each restore.
+    /// A counter that goes up with each revocation on this replica, and with each restore of the
+    /// database. A finding from an earlier epoch is stale.
     fn epoch(&self) -> u64 {
         self.revocations.load(SeqCst) + self.database.generation()
     }
 
     async fn look_up(&self, hash: Hash) -> Result<Finding, Error> {
         let _connection = in_time(self.lookups.acquire()).await?;
-        let (asked_at, epoch) = (Instant::now(), self.epoch());
+        let asked_at = Instant::now();
+        let epoch = self.epoch();
         let found = keys::find(&self.database.connect().await?, &hash).await?;
         let Some((key, now)) =
             found.filter(|(key, now)| key.config.expires_at.is_none_or(|end| *now < end))
@@ -173,7 +183,8 @@ impl KeyCache {
             .filter_map(|word| Scope::from_word(word))
             .collect();
         let mut caller = Caller::key(&id, hash, tenant, scopes);
-        (caller.webhook, caller.expires_at) = (webhook_id.map(Arc::from), expires_at);
+        caller.webhook = webhook_id.map(Arc::from);
+        caller.expires_at = expires_at;
         let life = expires_at.map_or(Duration::MAX, |end| Duration::from_millis(end.since(now)));
         Ok(Finding {
             caller: Some(caller),

@@ -1,19 +1,19 @@
-//! Tenant and service keys. Only the admin token reaches service keys and `_operator`'s, so that no key can widen its
-//! own rights.
+//! Tenant and service keys. Only the admin token reaches service keys and `_operator`'s, so that no
+//! key can widen its own rights.
 
 use malote_proto::v1;
 use malote_rules::domain::{KEYS_PER_WEBHOOK, TenantId, WebhookNo, random_id};
-use malote_store::{Connection, clock, keys};
 use malote_store::idempotency::Made;
 use malote_store::tenants::directory;
+use malote_store::{Connection, clock, keys};
 
-use crate::service::{Caller, Code, Error, Scope, Service, lookup};
+use super::token::{KEY_PREFIX, hash, random_bytes};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::fields::output::timestamp;
 use crate::service::fields::page::Page;
 use crate::service::idempotency::{self, Claim};
-use super::token::{KEY_PREFIX, hash, random_bytes};
+use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 
 /// The scopes that a tenant's key may have. All others are for service keys.
 const TENANT_SCOPES: [Scope; 4] = [
@@ -24,17 +24,15 @@ const TENANT_SCOPES: [Scope; 4] = [
 ];
 
 impl Service {
-    /// Creates a key, which only this answer shows.
+    /// Creates a key. Only this answer ever shows its text.
     pub async fn create_key(
         &self,
         caller: &Caller,
         request: v1::CreateKeyRequest,
     ) -> Result<v1::CreateKeyResponse, Error> {
         let tenant = tenant_of_new_key(caller, &request)?;
-        let (scopes, name) = (
-            scope_words(&request, tenant.is_some())?,
-            input::name(&request.name)?,
-        );
+        let scopes = scope_words(&request, tenant.is_some())?;
+        let name = input::name(&request.name)?;
         let (connection, webhook) = match tenant.as_ref().zip(request.webhook_id.as_ref()) {
             Some((tenant, id)) => self.begin_confining(tenant, id).await?,
             None => (self.database.begin().await?, None),
@@ -47,7 +45,8 @@ impl Service {
             Claim::First(receipt) => receipt,
             Claim::Repeat(Made { object_id, .. }) => {
                 return Err(idempotency::conflict(format!(
-                    "has made the key {object_id}, which cannot be shown again; revoke that one, and create another under a new idempotency key"
+                    "has made the key {object_id}, which cannot be shown again; revoke that \
+                     one, and create another under a new idempotency key"
                 )));
             }
         };
@@ -75,7 +74,8 @@ impl Service {
                 format!("is in the past; it is {now} now"),
             ));
         }
-        // The key comes last, because storing it takes a number that a refusal would not give back.
+        // The key is stored last, because that takes a number from a sequence, which a refusal
+        // would not give back.
         audit::record(
             &connection,
             caller,
@@ -97,7 +97,7 @@ impl Service {
         })
     }
 
-    /// Lists keys, without the keys themselves.
+    /// Lists keys, without their secret text.
     pub async fn list_keys(
         &self,
         caller: &Caller,
@@ -139,7 +139,7 @@ impl Service {
         })
     }
 
-    /// Shows a key, without the key itself.
+    /// Shows a key, without its secret text.
     pub async fn get_key(
         &self,
         caller: &Caller,
@@ -170,7 +170,9 @@ impl Service {
         Ok(v1::DeleteKeyResponse {})
     }
 
-    /// Begins a transaction in which a webhook can get one more key, and cannot be deleted.
+    /// Begins a transaction for creating a key that is confined to a webhook. It checks that the
+    /// webhook can have one more key, and holds the tenant's lock, so the webhook cannot be deleted
+    /// meanwhile.
     async fn begin_confining(
         &self,
         tenant: &TenantId,
@@ -204,7 +206,8 @@ impl Service {
     }
 }
 
-/// Records that a key was revoked. That is never refused for its rate, which the key's creation has paid for.
+/// Records in the audit that a key was revoked. A revocation is never rate limited, because
+/// creating the key has already counted as a change.
 pub async fn record_deletion(
     connection: &Connection,
     caller: &Caller,
@@ -223,9 +226,14 @@ pub async fn record_deletion(
 }
 
 /// Authorizes the creation of a key, and returns the key's tenant. A service key has none.
-fn tenant_of_new_key(caller: &Caller, request: &v1::CreateKeyRequest) -> Result<Option<TenantId>, Error> {
+fn tenant_of_new_key(
+    caller: &Caller,
+    request: &v1::CreateKeyRequest,
+) -> Result<Option<TenantId>, Error> {
     match (&request.webhook_id, &request.tenant_id) {
-        (Some(_), named) => tenant_of_confined(caller, named.as_deref().unwrap_or_default()).map(Some),
+        (Some(_), named) => {
+            tenant_of_confined(caller, named.as_deref().unwrap_or_default()).map(Some)
+        }
         (None, Some(id)) => {
             caller.require(Scope::WriteTenants)?;
             caller.reach(input::tenant_id("tenant_id", id)?).map(Some)
@@ -260,7 +268,8 @@ async fn managed_key(
         .ok_or_else(|| Error::not_found("key", id))
 }
 
-/// Authorizes a call on the keys that are confined to one of a tenant's webhooks. Customers manage those themselves.
+/// Authorizes a call on the keys that are confined to one of a tenant's webhooks. Customers manage
+/// those themselves.
 fn tenant_of_confined(caller: &Caller, named: &str) -> Result<TenantId, Error> {
     let scope = if caller.as_writable_link().is_some() {
         Scope::WriteWebhooks
@@ -271,7 +280,8 @@ fn tenant_of_confined(caller: &Caller, named: &str) -> Result<TenantId, Error> {
 }
 
 fn scope_words(request: &v1::CreateKeyRequest, for_tenant: bool) -> Result<Vec<String>, Error> {
-    let (asked, pull) = (&request.scopes, Scope::PullDeliveries.into());
+    let asked = &request.scopes;
+    let pull = Scope::PullDeliveries.into();
     let default = match request.webhook_id {
         Some(_) if asked.iter().any(|scope| *scope != pull) => {
             return Err(Error::field(

@@ -3,18 +3,19 @@
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use malote_store::{self as store, Database};
 
-use crate::service::Caller;
 use super::key_cache::KeyCache;
 use super::token::{Hash, hash};
+use crate::service::Caller;
 
-/// The tokens that are judged without the database: admins', and keys that were looked up a moment ago.
+/// The tokens that a replica recognizes without asking the database: the admin tokens, and keys
+/// that it looked up a moment ago.
 pub struct KnownCallers {
     admins: Vec<Hash>,
     pub(super) keys: KeyCache,
 }
 
 impl KnownCallers {
-    /// One that knows these admin tokens, and no key yet.
+    /// Starts with these admin tokens and an empty cache of keys.
     pub fn new(admin_tokens: &[String], database: &Database) -> Self {
         let admins = admin_tokens
             .iter()
@@ -26,12 +27,13 @@ impl KnownCallers {
         }
     }
 
-    /// Makes a revocation count at once on this replica. On the others it counts when their findings go stale.
+    /// Makes a revocation take effect at once on this replica. On the others it takes effect when
+    /// their cached lookups go stale.
     pub fn forget_keys(&self) {
         self.keys.distrust();
     }
 
-    /// Whose token has this hash. Only what may be a key is looked up.
+    /// Finds the caller whose token has this hash. The keys are searched only if `may_be_key`.
     pub async fn caller(
         &self,
         hash: Hash,

@@ -1,4 +1,5 @@
-//! Who may call and what they may see: credentials, what they allow, and the links that stand in for them.
+//! Who may call and what they may see: credentials, the rights that they give, and the links that
+//! stand in for them.
 
 pub mod allowance;
 pub mod authentication;

@@ -1,7 +1,9 @@
-//! The one rule of what a caller sees of a webhook's URL and template, and of whatever may repeat them.
+//! The one place that decides what a caller sees of a webhook's URL and template, and of any text
+//! that may repeat them.
 //!
-//! Either can be a credential: Slack has a token in its URL's path, and PagerDuty one in the body. Both are stored
-//! sealed, and a use case opens them for a caller only through a [`Sight`], so pages and notices have nothing to hide.
+//! Either can be a credential: Slack has a token in its URL's path, and PagerDuty one in the body.
+//! Both are stored sealed, and a use case opens them for a caller only through a [`Sight`], so
+//! pages and notices have nothing to hide.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +17,8 @@ use crate::service::fields::input;
 use crate::service::sealing::{self, origin};
 use crate::service::{Caller, Error, MASK, Service};
 
-/// How long a receiver's answer may grow when its URL is put back in.
+/// The most bytes that a receiver's answer may grow to when the masked parts of the URL are put
+/// back into it.
 const SHOWN_ANSWER_BYTES: usize = 1024;
 
 /// What one caller may see of one tenant's secrets.
@@ -23,20 +26,22 @@ const SHOWN_ANSWER_BYTES: usize = 1024;
 pub struct Sight<'a> {
     keyring: &'a Keyring,
     tenant: TenantNo,
-    /// If not, it gets a URL's origin, no template, and an event's data in place of a body that a template made.
+    /// Whether the caller sees URLs and templates whole. If not, it gets only a URL's origin, no
+    /// template, and an event's data in place of a body that a template made.
     pub is_whole: bool,
 }
 
 /// A URL that has been opened for a caller.
 pub struct SeenUrl {
-    /// As much as the caller may see.
+    /// As much of the URL as the caller may see.
     pub shown: String,
     parts: UrlParts,
     has_query_or_fragment: bool,
 }
 
 impl Service {
-    /// What a caller, who may read something of this tenant, sees of its secrets.
+    /// What a caller sees of this tenant's secrets. The caller must already be authorized for the
+    /// tenant.
     pub(in crate::service) fn sight(&self, caller: &Caller, tenant: TenantNo) -> Sight<'_> {
         Sight {
             keyring: &self.keyring,
@@ -50,7 +55,8 @@ impl Sight<'_> {
     /// Opens a webhook's URL, or a former one.
     pub fn url(self, stored: &SealedText) -> Result<SeenUrl, Error> {
         let url = sealing::open(self.keyring, Purpose::Url(self.tenant), stored)?;
-        let (parts, has_query_or_fragment) = (UrlParts::of(&url), url.contains(['?', '#']));
+        let parts = UrlParts::of(&url);
+        let has_query_or_fragment = url.contains(['?', '#']);
         Ok(SeenUrl {
             shown: if self.is_whole { url } else { origin(&url) },
             parts,
@@ -58,7 +64,9 @@ impl Sight<'_> {
         })
     }
 
-    /// Opens a webhook's credentials. Those that every caller gets masked are left for its message to mask.
+    /// Opens a webhook's credentials, and hides what this caller may not see. Values that are
+    /// masked for every caller stay in clear here, and are masked when the webhook's message is
+    /// built.
     pub fn credentials(self, sealed: &[u8]) -> Result<Credentials, Error> {
         let mut credentials: Credentials = self
             .keyring
@@ -74,7 +82,8 @@ impl Sight<'_> {
         Ok(credentials)
     }
 
-    /// A tenant's policy, whose headers can hold a credential of the platform's.
+    /// Masks a policy's headers unless the caller sees secrets, since they can hold a credential of
+    /// the platform's.
     pub fn policy(self, mut policy: v1::Policy) -> v1::Policy {
         if !self.is_whole {
             mask_values(&mut policy.headers);
@@ -82,20 +91,20 @@ impl Sight<'_> {
         policy
     }
 
-    /// An attempt on a URL, with as much of the receiver's answer as the caller may see. A receiver may repeat a query
-    /// or a templated body in any shape, so no search for those would be sure.
+    /// Adds to an attempt's message as much of the receiver's answer as the caller may see. A
+    /// receiver may repeat a query or a templated body in any encoding, so those cannot be masked
+    /// reliably. If the request had either, a caller who may not see secrets gets none of the
+    /// answer.
     pub fn with_answer(
         self,
-        told: v1::Attempt,
+        message: v1::Attempt,
         made: &Attempt,
         url: &SeenUrl,
         was_templated: bool,
     ) -> v1::Attempt {
         let as_said = |text: &str| url.parts.put_back(text, SHOWN_ANSWER_BYTES);
-        let (excerpt, location) = (
-            input::given(&made.response_excerpt),
-            input::given(&made.location),
-        );
+        let excerpt = input::given(&made.response_excerpt);
+        let location = input::given(&made.location);
         let (response_excerpt, location, answer_hidden) = if self.is_whole {
             (excerpt.map(as_said), location.map(as_said), None)
         } else if url.has_query_or_fragment || was_templated || !made.is_masked {
@@ -110,7 +119,7 @@ impl Sight<'_> {
             response_excerpt,
             location,
             answer_hidden,
-            ..told
+            ..message
         }
     }
 }

@@ -1,16 +1,17 @@
 //! Bearer tokens, and the hashes that stand for them.
 //!
-//! Only SHA-256 hashes are compared or looked up, so the time that either takes reveals nothing about a token. A key has 256 random bits, so it needs no slow hash.
+//! Only SHA-256 hashes are compared or looked up, so the time that either takes reveals nothing
+//! about a token. A key has 256 random bits, so it needs no slow hash.
 
 use aws_lc_rs::digest::{SHA256, digest};
 
-/// How every key begins.
+/// The prefix of every key.
 pub const KEY_PREFIX: &str = "sk_live_";
 
 /// The SHA-256 of a token.
 pub type Hash = [u8; 32];
 
-/// What is kept of a token.
+/// Hashes a token. The token itself is never stored.
 pub fn hash(token: &str) -> Hash {
     digest(&SHA256, token.as_bytes())
         .as_ref()

@@ -7,10 +7,11 @@ use serde_json::{Map, Value, json};
 
 use crate::service::MASK;
 
-/// The size of one value in an entry of the audit.
+/// The most bytes that one value takes in an entry of the audit.
 const AUDITED_VALUE_BYTES: usize = 1 << 10;
 
-/// The fields of something before or after a change. Each has the value that is compared, and the one that is recorded.
+/// The fields of an object before or after a change. Each field has two values: the real one, which
+/// is compared, and the one that is recorded, which may be masked.
 #[derive(Default)]
 pub struct Facts(BTreeMap<String, (Value, Value)>);
 
@@ -20,19 +21,19 @@ impl Facts {
         self.partly(field, value, value)
     }
 
-    /// Adds a field of which only its being set is recorded.
+    /// Adds a secret field. The audit records only whether it is set.
     pub fn masked(self, field: &str, value: &impl Serialize) -> Self {
         self.partly(field, value, &(!json!(value).is_null()).then_some(MASK))
     }
 
-    /// Adds names with values, of which only the names are recorded.
+    /// Adds a map whose values may be secret. The audit records only its names.
     pub fn names_only(self, field: &str, values: &BTreeMap<String, String>) -> Self {
         let names = BTreeMap::from_iter(values.keys().map(|name| (name, MASK)));
         let given = |map| Some(map).filter(|_| !values.is_empty());
         self.partly(field, &given(json!(values)), &given(json!(names)))
     }
 
-    /// Adds a field for which something else is recorded.
+    /// Adds a field that is compared by `value`, but for which the audit records `recorded`.
     pub fn partly(
         mut self,
         field: &str,
@@ -69,15 +70,15 @@ impl Facts {
 pub struct Changes(Map<String, Value>);
 
 impl Changes {
-    /// What differs. One side is missing for what is created or deleted.
+    /// The fields that differ. `before` is `None` for an object that is created, and `after` for
+    /// one that is deleted.
     pub fn between(before: Option<Facts>, after: Option<Facts>) -> Self {
-        let (Facts(before), Facts(after)) = (before.unwrap_or_default(), after.unwrap_or_default());
+        let Facts(before) = before.unwrap_or_default();
+        let Facts(after) = after.unwrap_or_default();
         let none = (Value::Null, Value::Null);
         let change = |field: &String| {
-            let ((old, from), (new, to)) = (
-                before.get(field).unwrap_or(&none),
-                after.get(field).unwrap_or(&none),
-            );
+            let (old, from) = before.get(field).unwrap_or(&none);
+            let (new, to) = after.get(field).unwrap_or(&none);
             (old != new).then(|| (field.clone(), sides(from, to)))
         };
         Self(
@@ -88,7 +89,7 @@ impl Changes {
         )
     }
 
-    /// The fields of something new.
+    /// The fields of a new object.
     pub fn to(facts: Facts) -> Self {
         Self::between(None, Some(facts))
     }
@@ -105,7 +106,8 @@ impl Changes {
     }
 }
 
-/// A field's value before and after, each of a bounded size. Two long lists are told apart by what only one of them has.
+/// A field's value before and after, each cut to a bounded size. Of two long lists, only the items
+/// that were removed and added are recorded.
 fn sides(from: &Value, to: &Value) -> Value {
     let only_in = |list: &[Value], other: &[Value]| {
         let other = HashSet::<&Value>::from_iter(other);

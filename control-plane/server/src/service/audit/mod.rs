@@ -14,8 +14,9 @@ use super::{Caller, Error, Service};
 
 pub use self::changes::{Changes, Facts};
 
-/// For how long one entry of the audit stands for the same person's further looks at an event, as when a page reloads.
-const REPEATED_LOOK_MS: u64 = 600_000;
+/// For this long after a person views an event, further views by that person add no entry to the
+/// audit. Reloading a page is the usual case.
+const REPEATED_VIEW_MS: u64 = 600_000;
 
 /// Records what a caller has done. It commits or is undone with the rest of the transaction.
 ///
@@ -32,7 +33,9 @@ pub async fn record(
     record_uncounted(connection, caller, tenant, action, object_id, changes).await
 }
 
-/// The same for what has a limit of its own, or was counted before its transaction wrote anything.
+/// Records what a caller has done, without counting it against the tenant's rate of changes. This
+/// is for actions that have a limit of their own, or that were counted before their transaction
+/// wrote anything.
 pub async fn record_uncounted(
     connection: &Connection,
     caller: &Caller,
@@ -49,7 +52,7 @@ pub async fn record_uncounted(
     .await?)
 }
 
-/// What the audit says of a caller's action.
+/// Builds the audit's entry for a caller's action.
 pub fn entry(caller: &Caller, action: &str, object_id: Option<&str>, changes: Changes) -> Entry {
     Entry {
         action: action.into(),
@@ -62,9 +65,9 @@ pub fn entry(caller: &Caller, action: &str, object_id: Option<&str>, changes: Ch
 }
 
 impl Service {
-    /// Records that the platform's staff are shown an event's data. A tenant's own looks are its own business, and a
-    /// test holds nobody's data.
-    pub(super) async fn record_look(
+    /// Records that the platform's staff are shown an event's data. A tenant's views of its own
+    /// events are not recorded, and neither are views of tests, which hold nobody's data.
+    pub(super) async fn record_view(
         &self,
         caller: &Caller,
         tenant: &tenants::Record,
@@ -75,7 +78,7 @@ impl Service {
         }
         let entry = entry(caller, "event.viewed", Some(&event.id), Changes::default());
         let connection = self.database.for_tenant(&tenant.id).connect().await?;
-        Ok(audit::insert_unless_recent(&connection, tenant.no, &entry, REPEATED_LOOK_MS).await?)
+        Ok(audit::insert_unless_recent(&connection, tenant.no, &entry, REPEATED_VIEW_MS).await?)
     }
 
     /// Lists a tenant's audit, or the platform's.

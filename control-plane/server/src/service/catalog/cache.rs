@@ -1,4 +1,5 @@
-//! What a replica has made of the catalog. Each call reads the catalog's version first, so nothing is ever stale.
+//! A replica's cache of what it derives from the catalog. Each call reads the catalog's version
+//! first, so nothing is ever stale.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,29 +8,31 @@ use bytes::Bytes;
 use malote_rules::domain::{BodyFormat, TenantId, Version};
 use malote_store::Database;
 use malote_store::catalog::{self, Summary};
-use moka::sync;
 use moka::policy::EvictionPolicy;
+use moka::sync;
 use tokio::sync::Mutex;
 
-use crate::caching::CACHE_IDLE;
-use crate::service::Error;
 use super::openapi;
 use super::schema::Schema;
 use super::threads::Threads;
+use crate::caching::CACHE_IDLE;
+use crate::service::Error;
 
-/// The memory for compiled schemas.
+/// The most memory that a replica spends on compiled schemas.
 const CACHED_SCHEMAS_BYTES: u64 = 64 << 20;
-/// The memory for OpenAPI documents, of which there is one for each shape of body.
+/// The most memory that a replica spends on OpenAPI documents. There is one for each body format.
 const CACHED_DOCUMENTS_BYTES: u64 = 96 << 20;
 
-/// The index, the compiled schemas and the OpenAPI documents, each under the version that it was made of.
+/// The index, the compiled schemas and the OpenAPI documents, each keyed by the version of the
+/// catalog that it was made from.
 pub struct Cache {
     pub(super) threads: Threads,
     index: sync::Cache<Version, Arc<[Summary]>>,
     schemas: sync::Cache<(Version, String), Arc<Schema>>,
-    /// Also by the number of their [`BodyFormat`].
+    /// The second part of the key is the document's [`BodyFormat`], as a number.
     documents: sync::Cache<(Version, u8), Bytes>,
-    /// Held while a document is made, so that all who ask for it meanwhile get that one.
+    /// Held while a document is made, so that concurrent calls wait for it and don't make their
+    /// own.
     writing: Mutex<()>,
 }
 
@@ -38,11 +41,10 @@ impl Default for Cache {
         let schemas =
             sync::Cache::builder().weigher(|_, schema: &Arc<Schema>| schema.bytes() as u32);
         let documents = sync::Cache::builder().weigher(|_, document: &Bytes| document.len() as u32);
-        let (schemas, documents) = (
-            schemas.time_to_idle(CACHE_IDLE),
-            documents.time_to_idle(CACHE_IDLE),
-        );
-        // By default an old version, having been asked for often, would keep the new one out.
+        let schemas = schemas.time_to_idle(CACHE_IDLE);
+        let documents = documents.time_to_idle(CACHE_IDLE);
+        // The default policy favours entries that were used often, so an old version would keep the
+        // new one out.
         let newest = EvictionPolicy::lru;
         Self {
             threads: Threads::default(),
@@ -76,7 +78,7 @@ impl Cache {
         Ok(index)
     }
 
-    /// The schemas of those of these types that have one.
+    /// The compiled schemas of these types. Types without a schema are left out.
     pub(super) async fn schemas(
         &self,
         database: &Database,
@@ -85,7 +87,8 @@ impl Cache {
     ) -> Result<HashMap<String, Arc<Schema>>, Error> {
         let connection = database.connect().await?;
         let version = catalog::version(&connection).await?;
-        let (mut found, mut lacking) = (HashMap::new(), vec![]);
+        let mut found = HashMap::new();
+        let mut lacking = vec![];
         for name in types {
             match self.schemas.get(&(version, name.to_owned())) {
                 Some(schema) => drop(found.insert(name.to_owned(), schema)),
@@ -129,7 +132,8 @@ impl Cache {
         }
         let types = catalog::all(&database.connect().await?).await?;
         let documents = self.documents.clone();
-        // It is kept even if its caller has left, or one who keeps leaving would have it made again and again.
+        // The document is cached even if its caller has gone. Otherwise a caller that keeps
+        // disconnecting would have it made again and again.
         let write = move || {
             openapi::document(&types, format).inspect(|made| documents.insert(key, made.clone()))
         };

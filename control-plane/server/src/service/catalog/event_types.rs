@@ -11,13 +11,13 @@ use crate::service::fields::input::{self, Mask};
 use crate::service::fields::page::Page;
 use crate::service::{Caller, Code, Error, Scope, Service, timestamp};
 
-/// The event types in the catalog.
+/// The most event types that the catalog holds.
 const CATALOG_TYPES: usize = 10_000;
-/// The size of an event type's description.
+/// The most bytes in an event type's description.
 const DESCRIPTION_BYTES: usize = 16 << 10;
-/// The size of its schema.
+/// The most bytes in an event type's schema.
 const SCHEMA_BYTES: usize = 512 << 10;
-/// The size of its example.
+/// The most bytes in an event type's example.
 const EXAMPLE_BYTES: usize = 256 << 10;
 
 impl Service {
@@ -29,10 +29,8 @@ impl Service {
     ) -> Result<v1::PutEventTypeResponse, Error> {
         caller.require(Scope::WriteConfig)?;
         let name = input::event_type("name", &request.name)?;
-        let (changes, mask) = (
-            request.event_type.unwrap_or_default(),
-            Mask::new::<v1::EventType>(request.update_mask)?,
-        );
+        let changes = request.event_type.unwrap_or_default();
+        let mask = Mask::new::<v1::EventType>(request.update_mask)?;
         let answer = |stored| {
             Ok(v1::PutEventTypeResponse {
                 event_type: Some(message(stored)),
@@ -45,7 +43,8 @@ impl Service {
             if let Some(same) = stored.filter(|stored| stored.definition == after) {
                 return answer(same);
             }
-            // This can take longer than a transaction may be idle, so it comes first.
+            // The check can take longer than a transaction may be idle, so it runs before the
+            // transaction. If the type has changed by then, the loop starts over.
             let after = self
                 .catalog
                 .threads
@@ -144,7 +143,7 @@ impl Service {
     }
 }
 
-/// The name of a type to look up. What no type can be called is not found.
+/// Checks the name of a type to look up. A name that no type can have is "not found".
 fn existing(name: &str) -> Result<&str, Error> {
     input::event_type("name", name).map_err(|missing| {
         if name.is_empty() {
@@ -159,7 +158,7 @@ fn not_found(name: &str) -> Error {
     Error::not_found("event type", name)
 }
 
-/// Applies the masked changes.
+/// Applies the changes that the update mask selects.
 fn changed(
     mut definition: Definition,
     changes: &v1::EventType,
@@ -227,7 +226,8 @@ async fn check_room(
     ))
 }
 
-/// What the audit says of an event type. A schema is too large for it, and an example may be somebody's data.
+/// What the audit says of an event type. A schema is too large for it, and an example may be
+/// somebody's data.
 fn facts(
     Definition {
         description,
@@ -249,10 +249,8 @@ fn message(stored: Record) -> v1::EventType {
         example,
         deprecated,
     } = stored.definition;
-    let (created_at, updated_at) = (
-        Some(timestamp(stored.created_at)),
-        Some(timestamp(stored.updated_at)),
-    );
+    let created_at = Some(timestamp(stored.created_at));
+    let updated_at = Some(timestamp(stored.updated_at));
     v1::EventType {
         name: stored.name,
         description,

@@ -1,4 +1,5 @@
-//! The catalog of event types. No publish or delivery reads it; only those who ask for it pay for it.
+//! The catalog of event types. Ordinary publishing and delivery never read it, so only the calls
+//! that use it pay for it.
 
 mod cache;
 mod event_types;
@@ -50,7 +51,8 @@ impl Service {
             .await
     }
 
-    /// Those of a subscription's patterns that match nothing in a catalog that is not empty.
+    /// The patterns of a subscription that match no type in the catalog, each with the nearest
+    /// type. An empty catalog gives none.
     pub async fn unknown_types(
         &self,
         caller: &Caller,
@@ -141,7 +143,7 @@ impl Service {
             .await
     }
 
-    /// The shape of a tenant's bodies, or without one of the default policy's.
+    /// The body format of the tenant's policy or, if the call has no tenant, of the default policy.
     async fn body_format(&self, caller: &Caller, named: &str) -> Result<BodyFormat, Error> {
         caller.require_any(&READERS)?;
         if !named.is_empty() || caller.own_tenant().is_some() {

@@ -5,7 +5,7 @@ use std::fmt;
 use malote_rules::domain::type_matches;
 use malote_store::catalog::Summary;
 
-/// The likeliest types that are compared letter by letter with one that the catalog lacks.
+/// How many of the likeliest types have their edit distance to an unknown pattern computed.
 const NEAREST_CANDIDATES: usize = 16;
 
 /// A subscription's pattern that matches nothing in the catalog. It displays as the API's warning.
@@ -24,7 +24,7 @@ impl fmt::Display for UnknownType {
     }
 }
 
-/// The patterns that match nothing in an index, unless that is empty.
+/// The patterns that match no type in the index. An empty index gives none.
 pub fn unknown(index: &[Summary], patterns: &[String]) -> Vec<String> {
     let matches = |pattern: &str| {
         let first =
@@ -40,10 +40,11 @@ pub fn unknown(index: &[Summary], patterns: &[String]) -> Vec<String> {
         .collect()
 }
 
-/// Finds for each pattern the type that takes the fewest edits; for a family, whose beginning does.
+/// Finds for each pattern the type with the least edit distance. A family such as `deal.*` is
+/// compared with the start of each type.
 ///
-/// Counting edits against every type would take minutes for the longest names, so only those types are tried that
-/// share the most pairs of letters with the pattern.
+/// Computing the edit distance to every type would take minutes for the longest names, so only the
+/// types that share the most bigrams (pairs of letters) with the pattern are tried.
 pub fn to_each(index: &[Summary], patterns: Vec<String>) -> Vec<UnknownType> {
     let known = Vec::from_iter(
         index
@@ -51,10 +52,8 @@ pub fn to_each(index: &[Summary], patterns: Vec<String>) -> Vec<UnknownType> {
             .map(|known| Pairs::of(&known.name.to_lowercase())),
     );
     let with_nearest = |pattern: String| {
-        let (wanted, is_family) = (
-            pattern.trim_end_matches('*').to_lowercase(),
-            pattern.ends_with('*'),
-        );
+        let wanted = pattern.trim_end_matches('*').to_lowercase();
+        let is_family = pattern.ends_with('*');
         let pairs = Pairs::of(&wanted);
         let difference = |other: &Pairs| {
             pairs.missing_in(other)
@@ -91,7 +90,7 @@ pub fn to_each(index: &[Summary], patterns: Vec<String>) -> Vec<UnknownType> {
     patterns.into_iter().filter_map(with_nearest).collect()
 }
 
-/// As many of a name's parts as the family `like` has.
+/// The start of a name, with as many parts as the family `like` has.
 fn family<'a>(name: &'a str, like: &str) -> &'a str {
     let parts = name
         .split_inclusive(['.', '/'])
@@ -99,7 +98,7 @@ fn family<'a>(name: &'a str, like: &str) -> &'a str {
     &name[..parts.map(str::len).sum()]
 }
 
-/// Which pairs of adjacent letters a name has, hashed to one bit each.
+/// The set of a name's bigrams (pairs of adjacent letters), each hashed to one bit.
 struct Pairs([u128; 2]);
 
 impl Pairs {

@@ -1,4 +1,5 @@
-//! The few threads that do the catalog's heavy work, so that it holds up no other call and no delivery.
+//! The few threads that do the catalog's heavy work, so that it holds up no other call and no
+//! delivery.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,14 +12,16 @@ use tokio::time::timeout;
 use crate::caching::CACHE_IDLE;
 use crate::service::{Code, Error};
 
-/// The threads that compile schemas, check data and write the OpenAPI document.
+/// How many threads may compile schemas, check data and write the OpenAPI document at once.
 const CATALOG_THREADS: usize = 2;
-/// The stack of each: enough for [`SUBSCHEMAS_IN_A_ROW`] at every level of the deepest data.
+/// The stack size of each catalog thread. It is enough for the longest allowed chain of subschemas
+/// at every level of the deepest data.
 const CATALOG_STACK_BYTES: usize = 64 << 20;
-/// How long a call waits for one of them.
+/// How long a call waits for a catalog thread.
 const CATALOG_WAIT: Duration = Duration::from_secs(10);
 
-/// The threads, and the line for them. A tenant has one place in it, as have all other callers together.
+/// The threads, and the queue for them. Each tenant has one place in the queue, and all other
+/// callers share one.
 pub struct Threads {
     free: Arc<Semaphore>,
     places: Cache<Option<TenantId>, Arc<Mutex<()>>>,
@@ -35,7 +38,8 @@ impl Default for Threads {
 }
 
 impl Threads {
-    /// Does `work` when its turn has come. A caller that leaves frees neither place nor thread before the work ends.
+    /// Runs `work` on a thread of its own, once one is free. If the caller goes away, its place and
+    /// its thread stay taken until the work ends.
     pub async fn run<T: Send + 'static>(
         &self,
         tenant: Option<&TenantId>,
@@ -52,7 +56,8 @@ impl Threads {
         let turn = turn
             .map_err(|_| Error::new(Code::Unavailable, "the catalog is busy; try again shortly"))?;
         let (sender, result) = oneshot::channel();
-        // The runtime's blocking threads have too small a stack for a recursive schema on deep data.
+        // The runtime's blocking threads have too small a stack for a recursive schema on deep
+        // data.
         let thread = std::thread::Builder::new()
             .name("catalog".into())
             .stack_size(CATALOG_STACK_BYTES);

@@ -6,7 +6,7 @@ use malote_rules::domain::{Attempt, Locale};
 use crate::service::fields::output::{Mirrored, timestamp};
 use crate::service::notifications::wording;
 
-/// How an attempt failed, in a language.
+/// How an attempt failed, worded in this language.
 pub fn cause(failed: &Attempt, locale: Locale) -> v1::Cause {
     let v1::Attempt {
         status_code,
@@ -21,7 +21,8 @@ pub fn cause(failed: &Attempt, locale: Locale) -> v1::Cause {
     }
 }
 
-/// An attempt in a language, without its URL and its receiver's answer, which not everyone may see.
+/// The message for an attempt, worded in this language. It lacks the URL and the receiver's answer,
+/// which not everyone may see.
 pub fn message(attempt: &Attempt, locale: Locale) -> v1::Attempt {
     v1::Attempt {
         at: Some(timestamp(attempt.at)),

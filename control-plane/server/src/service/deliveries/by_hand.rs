@@ -1,21 +1,22 @@
-//! What people do to single deliveries: redeliver, retry, cancel, and send a test.
+//! What people do to single deliveries: redeliver, retry and cancel.
 
 use std::time::Instant;
 
-use malote_proto::v1;
 use malote_proto::json::Message;
+use malote_proto::v1;
 use malote_rules::decisions::{Command, Reply, Resend};
 use malote_rules::domain::{DeliveryId, Origin, TenantId};
-use malote_store::{self as store, webhooks};
 use malote_store::deliveries::Stored;
+use malote_store::{self as store, webhooks};
 
+use super::unknown;
 use crate::scheduler::Edit;
-use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::service::audit::{self, Changes};
 use crate::service::idempotency::{self, Claim, Receipt};
-use super::unknown;
+use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 
-/// The stored copies of one event from which on it is not redelivered by hand. A recall reads them all in one step.
+/// An event with this many stored copies cannot be redelivered by hand any more, because a recall
+/// reads all its copies in one step.
 const COPIES_OF_EVENT: i64 = 20_000;
 
 impl Service {
@@ -54,7 +55,8 @@ impl Service {
         tenant: &TenantId,
         id: DeliveryId,
     ) -> Result<DeliveryId, Error> {
-        // The event is read under the lock, so that no erasure can pass between the reading and the copy.
+        // The event is read under the tenant's lock, so that it cannot be erased between being read
+        // and being copied.
         let (original, webhook) = self.delivery_to_change(&edit, tenant, id).await?;
         let event = store::events::get(edit.connection(), edit.tenant(), &[id.seq])
             .await?
@@ -63,7 +65,8 @@ impl Service {
         if event.data.is_none() {
             return Err(Error::new(
                 Code::Conflict,
-                "the event's data was erased; if it is still wanted, publish it again with a new id",
+                "the event's data was erased; if it is still wanted, publish it again with a \
+                 new id",
             ));
         }
         if store::jobs::recalls::of_tenant(edit.connection(), edit.tenant())
@@ -95,7 +98,8 @@ impl Service {
             );
             return Err(Error::new(Code::Conflict, problem));
         }
-        let (action, repeated) = ("delivery.redelivered", id.to_string());
+        let action = "delivery.redelivered";
+        let repeated = id.to_string();
         audit::record_uncounted(
             edit.connection(),
             caller,
@@ -105,10 +109,8 @@ impl Service {
             Changes::default(),
         )
         .await?;
-        let (origin, body) = (
-            Origin::Redelivery(id.seq),
-            Some(original.delivery().history.body),
-        );
+        let origin = Origin::Redelivery(id.seq);
+        let body = Some(original.delivery().history.body);
         let resend = Resend {
             webhook: id.webhook,
             event,
@@ -197,8 +199,9 @@ impl Service {
         }
     }
 
-    /// Reads a delivery under the lock. What would refuse it is checked first, since the audit commits with the
-    /// command.
+    /// Reads a delivery and its webhook under the tenant's lock. Callers use them to refuse a
+    /// command before sending it, because the audit's entry commits with the command whatever the
+    /// reply.
     async fn delivery_to_change(
         &self,
         edit: &Edit,
@@ -214,7 +217,8 @@ impl Service {
     }
 }
 
-/// The delivery that an earlier call has made, if this one repeats it. Otherwise the edit notes the one that it makes.
+/// Claims the call's idempotency key. If the call repeats an earlier one, this returns the delivery
+/// that the earlier one made. Otherwise the edit will store its new delivery's id under the key.
 pub(super) async fn claim(
     edit: &mut Edit,
     caller: &Caller,

@@ -3,23 +3,24 @@
 use std::cmp::Reverse;
 
 use malote_proto::v1;
-use malote_rules::domain::{Delivery, DeliveryId, Locale, Time};
+use malote_rules::domain::{Delivery, DeliveryId, ErrorKind, Locale, Time};
 use malote_store::deliveries;
 
-use crate::service::{Caller, Error, PAGE_ROWS, Scope, Service, lookup};
-use crate::service::fields::page::{Deadline, Page};
-use super::{attempts, find, named_webhook, search};
 use super::view::View;
+use super::{attempts, find, named_webhook, search};
+use crate::service::fields::page::{Deadline, Page};
+use crate::service::{Caller, Error, PAGE_ROWS, Scope, Service, lookup};
 
-/// The deliveries with a failed attempt that one summary of errors goes through.
+/// The most deliveries with a failed attempt that one summary of errors goes through.
 const SUMMARIZED_FAILURES: usize = 10_000;
 
 /// A delivery with a failed attempt.
 pub struct Failure {
     pub delivery: DeliveryId,
-    /// When it last had one.
+    /// When the delivery's last attempt failed.
     pub at: Time,
-    /// Its last failed request, without the answer's text. If none was sent, its last failed attempt.
+    /// The delivery's last failed request, without the answer's text. If no request was sent, this
+    /// is its last failed attempt.
     pub attempt: v1::Attempt,
 }
 
@@ -27,13 +28,14 @@ pub struct Failure {
 pub struct Failures {
     /// The newest failure first.
     pub found: Vec<Failure>,
-    /// Set if there was too much to go through: deliveries that were created before this time are missing.
+    /// Set if there was too much to go through: deliveries that were created before this time are
+    /// missing.
     pub counted_from: Option<Time>,
 }
 
 impl Service {
-    /// The deliveries to a webhook of the caller's tenant, or with no id to any, whose last failure was `since` or
-    /// later.
+    /// The deliveries whose last failure was at `since` or later. They are those to one webhook of
+    /// the caller's tenant or, if the id is empty, to any.
     pub async fn failures(
         &self,
         caller: &Caller,
@@ -44,7 +46,8 @@ impl Service {
         let connection = self.database.for_tenant(&tenant).snapshot().await?;
         let tenant = lookup::tenant(&connection, &tenant).await?;
         let only = named_webhook(&connection, &tenant, webhook_id).await?;
-        // A delivery of any age may have failed just now, so the period does not shorten the search.
+        // A delivery of any age may have failed just now, so the period does not shorten the
+        // search.
         let mut search = search(&v1::ListDeliveriesRequest {
             errors_only: true,
             ..Default::default()
@@ -55,9 +58,11 @@ impl Service {
             size: PAGE_ROWS as usize,
             cursor: None,
         };
-        let (deadline, mut seen, mut found) = (Deadline::of_search(), 0, vec![]);
+        let deadline = Deadline::of_search();
+        let mut seen = 0;
+        let mut found = vec![];
         loop {
-            let (troubled, next) = find(
+            let (with_errors, next) = find(
                 &connection,
                 tenant.no,
                 only.as_deref(),
@@ -66,11 +71,11 @@ impl Service {
                 deadline,
             )
             .await?;
-            let failures = troubled
+            let failures = with_errors
                 .iter()
                 .filter_map(|stored| failure(stored.delivery(), caller.locale(&tenant)));
             found.extend(failures.filter(|failure| failure.at >= since));
-            seen += troubled.len();
+            seen += with_errors.len();
             page.cursor = next;
             if page.cursor.is_none() || seen >= SUMMARIZED_FAILURES || deadline.has_passed() {
                 found.sort_by_key(|failure| Reverse(failure.at));
@@ -82,7 +87,8 @@ impl Service {
         }
     }
 
-    /// Those of these deliveries that are still kept, as a list shows them.
+    /// The deliveries with these ids, as a list shows them. Any that are past the retention are
+    /// left out.
     pub async fn deliveries_by_id(
         &self,
         caller: &Caller,

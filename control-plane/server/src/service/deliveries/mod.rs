@@ -11,19 +11,20 @@ pub mod view;
 
 use malote_proto::v1;
 use malote_rules::domain::{DeliveryId, TenantId, WebhookNo};
-use malote_store::{self as store, Connection, tenants, webhooks};
 use malote_store::deliveries::{self, Stored};
+use malote_store::{self as store, Connection, tenants, webhooks};
 
 use self::view::View;
-use super::{Caller, Error, Scope, Service, lookup};
 use super::fields::input;
 use super::fields::page::{Deadline, Page};
 use super::webhooks::bodies::Body;
+use super::{Caller, Error, Scope, Service, lookup};
 
 pub use self::search::{find, search};
 
 impl Service {
-    /// Lists deliveries. A filter that passes over a great many rows can end a page early, with a cursor to go on from.
+    /// Lists deliveries. A filter that skips a great many rows can end a page early, with a cursor
+    /// to go on from.
     pub async fn list_deliveries(
         &self,
         caller: &Caller,
@@ -39,7 +40,7 @@ impl Service {
         self.deliveries_of(caller, &tenant, request).await
     }
 
-    /// The same, once the caller is known to be allowed.
+    /// Lists a tenant's deliveries for a caller that is already authorized.
     pub(super) async fn deliveries_of(
         &self,
         caller: &Caller,
@@ -119,7 +120,7 @@ impl Service {
             .await?;
         drop(connection);
         if let Some(event) = event {
-            self.record_look(caller, &tenant, event).await?;
+            self.record_view(caller, &tenant, event).await?;
         }
         Ok(v1::Delivery {
             payload: bytes.map(|body| String::from_utf8_lossy(&body).into_owned()),
@@ -142,7 +143,8 @@ impl Service {
     }
 }
 
-/// The webhook with this id, as a list of one. With no id it is `None`, which stands for all.
+/// The number of the webhook with this id, as a list of one. An empty id gives `None`, which stands
+/// for all webhooks.
 async fn named_webhook(
     connection: &Connection,
     tenant: &tenants::Record,

@@ -1,4 +1,5 @@
-//! Consumers, which take the leases of a `pull` webhook as dispatchers take the others'.
+//! The calls of consumers, which lease the deliveries of a `pull` webhook as dispatchers lease
+//! those of other webhooks.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -11,12 +12,12 @@ use malote_store::webhooks::pulls::{self, Pulled};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::scheduler::{Leased, Watch};
-use crate::service::{Caller, Code, Error, Scope, Service};
 use crate::service::fields::input;
+use crate::service::{Caller, Code, Error, Scope, Service};
 
-/// The deliveries of one pull, or of one acknowledgement.
+/// The most deliveries in one pull, or in one acknowledgement.
 const PULLED_AT_ONCE: u32 = 1_000;
-/// Those of a pull, unless its consumer says.
+/// The most deliveries in a pull whose request gives no `max`.
 const DEFAULT_PULLED_AT_ONCE: u32 = 10;
 /// How long a pull may wait.
 const PULL_WAIT_MS: RangeInclusive<u64> = 0..=30 * SECOND;
@@ -111,7 +112,7 @@ impl Service {
         Ok(v1::AcknowledgeDeliveriesResponse { acknowledged })
     }
 
-    /// Authorizes a consumer, and names its webhook.
+    /// Authorizes a consumer, and returns its webhook's tenant and id.
     async fn authorize_consumer(
         &self,
         caller: &Caller,
@@ -127,7 +128,8 @@ impl Service {
         Ok((tenant, input::existing("webhook", id)?.into()))
     }
 
-    /// Reads a `pull` webhook. A temporary one then lasts for its time, after so much more.
+    /// Reads a `pull` webhook. If it is temporary, its expiry is put off until `more_ms` plus its
+    /// idle time from now.
     async fn find_pulled(&self, name: &(TenantId, String), more_ms: u64) -> Result<Pulled, Error> {
         let (connection, webhook) = loop {
             let connection = self
@@ -154,11 +156,12 @@ impl Service {
             pulls::put_off_expiry(&connection, &webhook, ttl_ms + more_ms).await?;
         }
         self.pulled
-.insert(name.clone(), self.database.generation(), webhook.clone());
+            .insert(name.clone(), self.database.generation(), webhook.clone());
         Ok(webhook)
     }
 
-    /// Takes leases whenever the webhook may have some, until it gets any or its time is up.
+    /// Tries to lease deliveries each time that the webhook may have some, until it gets any or the
+    /// deadline passes.
     async fn wait_and_take(
         &self,
         caller: &Caller,
@@ -184,7 +187,8 @@ impl Service {
         Ok(vec![])
     }
 
-    /// Takes a turn for leases, unless nothing is due.
+    /// Runs a turn that leases deliveries to the caller. Returns `None`, without a turn, if nothing
+    /// is due.
     async fn take(
         &self,
         caller: &Caller,
@@ -210,7 +214,7 @@ impl Service {
         {
             return Ok(None);
         }
-        // Its key may have expired or been revoked while it waited.
+        // The caller's key may have expired or been revoked while the pull waited.
         if let Some(token) = caller.token
             && self.known_callers.caller(token, true).await?.is_none()
         {
@@ -229,16 +233,14 @@ impl Service {
 }
 
 fn message(leased: &Leased, now: Time) -> Option<v1::PulledDelivery> {
-    let (
-        Leased {
-            tenant,
-            grant,
-            event,
-            destination,
-            ..
-        },
-        body,
-    ) = (leased, leased.body()?);
+    let Leased {
+        tenant,
+        grant,
+        event,
+        destination,
+        ..
+    } = leased;
+    let body = leased.body()?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let own = destination.headers(tenant, event, &body, now);
     Some(v1::PulledDelivery {

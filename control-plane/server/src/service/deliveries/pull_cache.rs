@@ -1,4 +1,5 @@
-//! The `pull` webhooks that consumers have named lately. A consumer that only goes on waiting finds its webhook here, and so costs no SQL statement.
+//! The `pull` webhooks that consumers have named lately. A consumer that only goes on waiting finds
+//! its webhook here, and so costs no SQL statement.
 
 use std::time::Duration;
 
@@ -11,12 +12,15 @@ const PULL_WEBHOOK_REMEMBERED: Duration = Duration::from_secs(300);
 /// The most webhooks that a replica remembers. Each takes up to half a kibibyte.
 const PULL_WEBHOOKS: u64 = 100_000;
 
-/// Webhooks by their tenant and id. Each is kept with the generation of the database that it was read from, so that a restore invalidates it.
+/// Webhooks by their tenant and id. Each is kept with the generation of the database that it was
+/// read from, so that a restore invalidates it.
 pub struct PullCache(Cache<(TenantId, String), (u64, Pulled)>);
 
 impl Default for PullCache {
     fn default() -> Self {
-        let builder = Cache::builder().max_capacity(PULL_WEBHOOKS).time_to_live(PULL_WEBHOOK_REMEMBERED);
+        let builder = Cache::builder()
+            .max_capacity(PULL_WEBHOOKS)
+            .time_to_live(PULL_WEBHOOK_REMEMBERED);
         Self(builder.build())
     }
 }

@@ -43,8 +43,9 @@ pub fn search(request: &v1::ListDeliveriesRequest) -> Result<Search, Error> {
     })
 }
 
-/// Searches the deliveries to `only` some webhooks, or to any, until it has a page, the log ends, or its time or bytes
-/// are up. It returns the deliveries, and where to go on from if there may be more.
+/// Searches the deliveries to the webhooks in `only`, or to all. It stops when it has a page, the
+/// log ends, the deadline passes or it holds too many bytes. It returns the deliveries, and a
+/// cursor if there may be more.
 pub async fn find(
     connection: &Connection,
     tenant: TenantNo,
@@ -58,7 +59,9 @@ pub async fn find(
         Some(only) => Scope::of(webhooks::summaries(connection, tenant, only.to_vec()).await?),
         None => Scope::below(connection, tenant, search, before).await?,
     };
-    let (mut found, mut held, mut count) = (Vec::<Stored>::new(), 0, page.size + 1);
+    let mut found = Vec::<Stored>::new();
+    let mut held = 0;
+    let mut count = page.size + 1;
     loop {
         let stretch = search
             .next(connection, tenant, &scope, before, count)
@@ -100,7 +103,8 @@ pub async fn find(
 
 /// Whether a candidate that the store has found really meets a search's filters.
 fn matches(search: &Search, stored: &Stored, backlog: &Backlog) -> bool {
-    let (delivery, ending) = (stored.delivery(), stored.ending(backlog));
+    let delivery = stored.delivery();
+    let ending = stored.ending(backlog);
     search.status.is_none_or(|status| status == ending)
         && search
             .event_type

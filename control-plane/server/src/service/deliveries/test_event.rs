@@ -7,18 +7,18 @@ use futures_util::future::OptionFuture;
 use malote_proto::v1;
 use malote_rules::decisions::{Command, Reply};
 use malote_rules::domain::{Attempt, DeliveryId, Lane, NewEvent};
-use malote_store::tenants;
 use malote_store::deliveries::Stored;
+use malote_store::tenants;
 
-use crate::service::{Caller, Code, Error, Scope, Service, lookup};
-use crate::service::audit::{self, Changes, Facts};
-use crate::service::fields::input;
 use super::attempts;
 use super::by_hand::{claim, commit_command, create};
+use crate::service::audit::{self, Changes, Facts};
+use crate::service::fields::input;
+use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 
 /// How long a test waits for a dispatcher to take it.
 const TEST_PICKUP: Duration = Duration::from_secs(10);
-/// The pause between looks at whether a test has ended. It grows as the test takes longer.
+/// The pause between polls of whether a test has ended. It grows as the test takes longer.
 const TEST_POLL: RangeInclusive<Duration> = Duration::from_millis(10)..=Duration::from_millis(250);
 
 impl Service {
@@ -76,8 +76,8 @@ impl Service {
 
         let Some(attempt) = self.await_test(&tenant, id).await? else {
             let message = format!(
-                "the test was cancelled, because no {} it in time; check that one is connected, that the fleet is not \
-                 held, and that the webhook is not at its max_concurrency",
+                "the test was cancelled, because no {} it in time; check that one is connected, \
+                 that the fleet is not held, and that the webhook is not at its max_concurrency",
                 if webhook.config.options.is_pulled() {
                     "consumer pulled"
                 } else {
@@ -93,7 +93,8 @@ impl Service {
             error_kind,
             ..
         } = attempts::message(&attempt, caller.locale(&tenant));
-        let (success, delivery_id) = (error_kind.is_none(), id.to_string());
+        let success = error_kind.is_none();
+        let delivery_id = id.to_string();
         Ok(v1::TestWebhookResponse {
             success,
             status_code,
@@ -104,8 +105,8 @@ impl Service {
         })
     }
 
-    /// Waits for a test's attempt, or cancels a test that nobody takes. Its outcome may reach any replica, so this one
-    /// asks the database, and holds no connection in between.
+    /// Waits for a test's attempt, or cancels a test that nobody takes. The outcome may reach any
+    /// replica, so this one polls the database, and holds no connection between polls.
     async fn await_test(
         &self,
         tenant: &tenants::Record,
@@ -131,7 +132,8 @@ impl Service {
                 Stored::Queued(_) => TEST_PICKUP,
             };
             if began.elapsed() >= limit
-                && commit_command(self.edit(&tenant.id).await?, Command::Cancel(id)).await? == Reply::Done
+                && commit_command(self.edit(&tenant.id).await?, Command::Cancel(id)).await?
+                    == Reply::Done
             {
                 return Ok(None);
             }

@@ -4,16 +4,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use malote_proto::v1;
 use malote_rules::decisions::waiting::{self, Circumstances};
-use malote_rules::domain::{Attempt, Backlog, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, TenantNo, Time, WebhookNo};
-use malote_store::{Connection, tenants};
+use malote_rules::domain::{
+    Attempt, Backlog, DeliveryId, Ending, ErrorKind, Lane, Locale, Origin, Pending, TenantNo, Time,
+    WebhookNo,
+};
 use malote_store::deliveries::{self, EventNames, Stored};
 use malote_store::jobs::recalls;
 use malote_store::webhooks::{self, former};
+use malote_store::{Connection, tenants};
 
-use crate::service::{Caller, Error, Service};
+use super::attempts;
 use crate::service::access::sight::{SeenUrl, Sight};
 use crate::service::fields::output::{Mirrored, timestamp};
-use super::attempts;
+use crate::service::{Caller, Error, Service};
 
 /// A tenant's deliveries as one caller sees them, in one snapshot.
 pub struct View<'a> {
@@ -23,10 +26,11 @@ pub struct View<'a> {
     locale: Locale,
 }
 
-/// Where some deliveries' attempts went.
+/// The URLs that some deliveries' attempts went to, and whether their bodies may have come from a
+/// template.
 #[derive(Default)]
 struct Targets {
-    /// By the webhook and the version of its URL.
+    /// The opened URLs, by their webhook and their version.
     urls: HashMap<(WebhookNo, i32), SeenUrl>,
     /// When a webhook last lost a template. It is read only for a caller who may not see templates.
     templated_until: HashMap<WebhookNo, Time>,
@@ -50,7 +54,8 @@ impl<'a> View<'a> {
 
     /// The messages for these deliveries, without their payloads.
     pub async fn messages(&self, found: &[Stored]) -> Result<Vec<v1::Delivery>, Error> {
-        let (connection, tenant) = (self.connection, self.tenant.no);
+        let connection = self.connection;
+        let tenant = self.tenant.no;
         let webhooks = webhooks_of(
             connection,
             tenant,
@@ -92,10 +97,10 @@ impl<'a> View<'a> {
             message.recalled = recalls.cover(&message.event_type, event.published);
             // A receiver's answer may repeat the event.
             if message.recalled {
-                message
-                    .attempts
-                    .iter_mut()
-                    .for_each(|it| (it.response_excerpt, it.location) = (None, None));
+                message.attempts.iter_mut().for_each(|it| {
+                    it.response_excerpt = None;
+                    it.location = None;
+                });
             }
             if let Some(copy) = copies.get(&id) {
                 message.redelivered_as = Some(copy.to_string());
@@ -118,7 +123,8 @@ impl<'a> View<'a> {
 
     /// Opens each URL that these deliveries went to, or will go to, once.
     async fn targets(&self, found: &[(&Stored, &webhooks::Summary)]) -> Result<Targets, Error> {
-        let (mut present, mut moved) = (BTreeMap::new(), BTreeSet::new());
+        let mut present = BTreeMap::new();
+        let mut moved = BTreeSet::new();
         for (stored, webhook) in found {
             let history = &stored.delivery().history;
             let versions = history
@@ -133,7 +139,8 @@ impl<'a> View<'a> {
             );
             present.insert(webhook.no, *webhook);
         }
-        let (moved, mut targets) = (Vec::from_iter(moved), Targets::default());
+        let moved = Vec::from_iter(moved);
+        let mut targets = Targets::default();
         let former_urls = former::urls(self.connection, self.tenant.no, &moved).await?;
         for key in moved.into_iter().chain(
             present
@@ -161,10 +168,12 @@ impl<'a> View<'a> {
         event: &EventNames,
         targets: &Targets,
     ) -> v1::Delivery {
-        let (delivery, ending) = (stored.delivery(), stored.ending(&webhook.state.backlog));
+        let delivery = stored.delivery();
+        let ending = stored.ending(&webhook.state.backlog);
         let history = &delivery.history;
         let cancel_reason = match stored {
-            // One in flight shows its reason while still pending: its attempt may yet succeed.
+            // A cancelled delivery that is in flight shows its reason but stays pending, because
+            // its attempt may yet succeed.
             Stored::Queued(row) => history.cancel_reason.or(webhook.state.backlog.marks(row)),
             Stored::Logged(_) => history
                 .cancel_reason
@@ -188,11 +197,11 @@ impl<'a> View<'a> {
             let url = url(made.url_version.unwrap_or(history.url_version));
             let was_templated = is_templated
                 || templated_until.is_some_and(|until| delivery.id.seq.time() <= *until);
-            let told = v1::Attempt {
+            let message = v1::Attempt {
                 url: is_sent.then(|| url.shown.clone()),
                 ..attempts::message(made, self.locale)
             };
-            self.sight.with_answer(told, made, url, was_templated)
+            self.sight.with_answer(message, made, url, was_templated)
         };
         v1::Delivery {
             id: delivery.id.to_string(),
@@ -238,7 +247,8 @@ impl<'a> View<'a> {
         waiting::explain(row, &circumstances)
     }
 
-    /// For each of these rows that needs the pace, how many first attempts of the whole tenant go before it.
+    /// For each of these rows that waits for the pace, how many first attempts of the whole tenant
+    /// go before it.
     async fn ahead_in_pace(
         &self,
         pending: &[(&Pending, &Backlog)],
@@ -279,16 +289,14 @@ impl<'a> View<'a> {
     }
 }
 
-/// How each of these deliveries stands, as its number in the API.
+/// The status of each of these deliveries, as its number in the API.
 pub async fn statuses(
     connection: &Connection,
     tenant: TenantNo,
     mut ids: Vec<DeliveryId>,
 ) -> Result<HashMap<DeliveryId, i32>, Error> {
-    let (webhooks, mut statuses) = (
-        webhooks_of(connection, tenant, ids.iter().copied()).await?,
-        HashMap::new(),
-    );
+    let webhooks = webhooks_of(connection, tenant, ids.iter().copied()).await?;
+    let mut statuses = HashMap::new();
     while let Some(some) = deliveries::load_next(connection, tenant, &mut ids).await? {
         statuses.extend(some.iter().filter_map(|stored| {
             let id = stored.delivery().id;

@@ -1,4 +1,4 @@
-//! A tenant's stored events, as records of their own.
+//! Listing and showing a tenant's stored events.
 
 mod reasons;
 
@@ -18,11 +18,12 @@ use super::fields::output::timestamp;
 use super::fields::page::{Deadline, Page};
 use super::{Caller, Code, Error, Scope, Service, lookup};
 
-/// The events that one step of a search among them reads.
+/// The most events that one step of a search reads.
 const SEARCH_EVENTS: usize = 4_000;
 
 impl Service {
-    /// Lists events. A filter that passes over a great many can end a page early, with a cursor to go on from.
+    /// Lists events. A filter that skips a great many events can end a page early, with a cursor to
+    /// go on from.
     pub async fn list_events(
         &self,
         caller: &Caller,
@@ -42,7 +43,9 @@ impl Service {
         let tenant = lookup::tenant(&connection, &tenant).await?;
         let mut seqs =
             period.start.max(tenant.cutoff())..period.end.min(page.cursor.map_or(period.end, Seq));
-        let (deadline, mut found, mut count) = (Deadline::of_search(), vec![], page.size + 1);
+        let deadline = Deadline::of_search();
+        let mut found = vec![];
+        let mut count = page.size + 1;
         let next_cursor = loop {
             let walked = planning::with_custom_plans(
                 &connection,
@@ -57,7 +60,10 @@ impl Service {
             );
             match (page.cut(&mut found, |last| last.event.seq.0), end) {
                 (None, Some(end)) if deadline.has_passed() => break Some(end.0.to_string()),
-                (None, Some(end)) => (seqs.end, count) = (end, (count * 4).min(SEARCH_EVENTS)),
+                (None, Some(end)) => {
+                    seqs.end = end;
+                    count = (count * 4).min(SEARCH_EVENTS);
+                }
                 (cursor, _) => break cursor,
             }
         };
@@ -86,7 +92,7 @@ impl Service {
         event.data.take_if(|_| message.recalled);
         let webhooks = at_webhooks(caller, &connection, &tenant, &event).await?;
         drop(connection);
-        self.record_look(caller, &tenant, &event).await?;
+        self.record_view(caller, &tenant, &event).await?;
         Ok(v1::GetEventResponse {
             event: Some(v1::StoredEvent {
                 data: event.data,
@@ -116,7 +122,7 @@ impl Service {
             ));
         }
         drop(connection);
-        self.record_look(caller, tenant, &event).await?;
+        self.record_view(caller, tenant, &event).await?;
         Ok(event)
     }
 
@@ -145,10 +151,8 @@ impl Service {
 }
 
 fn event_type(request: &v1::ListEventsRequest) -> Result<Option<String>, Error> {
-    let (one, other) = (
-        input::optional_pattern("type", &request.r#type)?,
-        input::optional_pattern("event_type", &request.event_type)?,
-    );
+    let one = input::optional_pattern("type", &request.r#type)?;
+    let other = input::optional_pattern("event_type", &request.event_type)?;
     if one.is_some() && other.is_some() && one != other {
         return Err(Error::field(
             "event_type",
@@ -171,8 +175,8 @@ fn is_listed(event: &Event, wanted: &Wanted<'_>) -> bool {
 
 fn not_stored(id: &str) -> Error {
     let message = format!(
-        "no event {} is stored: it was never published for this tenant, is older than the retention, or was taken by \
-         no webhook; a policy with keep_unmatched stores those too",
+        "no event {} is stored: it was never published for this tenant, is older than the \
+         retention, or was taken by no webhook; a policy with keep_unmatched stores those too",
         quoted(id)
     );
     Error::new(Code::NotFound, message)
@@ -200,15 +204,18 @@ fn message(
     }
 }
 
-/// What became of an event at each webhook. A deleted one is left out, unless it has a delivery.
+/// What became of an event at each webhook. A deleted webhook is left out, unless it has a delivery
+/// of the event.
 async fn at_webhooks(
     caller: &Caller,
     connection: &Connection,
     tenant: &tenants::Record,
     event: &Event,
 ) -> Result<Vec<v1::EventAtWebhook>, Error> {
-    let (mut firsts, mut latest) = (BTreeMap::new(), BTreeMap::new());
-    let (tenant_no, at_any) = (tenant.no, [(event.seq, None)]);
+    let mut firsts = BTreeMap::new();
+    let mut latest = BTreeMap::new();
+    let tenant_no = tenant.no;
+    let at_any = [(event.seq, None)];
     for id in planning::with_custom_plans(
         connection,
         history::deliveries_with_copies(connection, tenant_no, &at_any),
@@ -220,7 +227,8 @@ async fn at_webhooks(
         latest.insert(id.webhook, id);
     }
 
-    let (mut all, mut after) = (vec![], WebhookNo(0));
+    let mut all = vec![];
+    let mut after = WebhookNo(0);
     loop {
         let some = history::subscribers(connection, tenant.no, &firsts, after).await?;
         let Some(last) = some.last() else {
@@ -238,8 +246,9 @@ async fn at_webhooks(
                 .map(|(id, status)| (id.webhook, status)),
         );
 
-        // Filters can take long.
-        let (event, locale) = (event.clone(), caller.locale(tenant));
+        // Evaluating filters can take long, so it runs on a blocking thread.
+        let event = event.clone();
+        let locale = caller.locale(tenant);
         let explain = move || {
             let status =
                 |id: DeliveryId| v1::DeliveryStatus::try_from(*statuses.get(&id.webhook)?).ok();

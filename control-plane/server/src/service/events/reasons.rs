@@ -1,5 +1,5 @@
-//! Why a webhook has no delivery of an event. Nothing is stored for that: it follows from the webhook's subscription,
-//! unless that has changed since.
+//! Why a webhook has no delivery of an event. The reason is not stored. It is worked out from the
+//! webhook's subscription, unless that has changed since the event.
 
 use std::collections::BTreeMap;
 
@@ -10,10 +10,11 @@ use malote_store::events::history::Subscriber;
 
 use crate::service::notifications::wording;
 
-/// The bytes of a subscription or a condition that an explanation repeats.
+/// The most bytes of a subscription or a condition that an explanation repeats.
 const EXPLAINED_BYTES: usize = 200;
 
-/// What became of an event at these webhooks. `status` tells how the latest delivery after a first one stands.
+/// What became of an event at these webhooks. Given a webhook's first delivery of the event,
+/// `status` returns the status of its latest one.
 pub fn explain(
     event: &Event,
     webhooks: Vec<Subscriber>,
@@ -27,12 +28,14 @@ pub fn explain(
             ..EventAtWebhook::default()
         };
         let news = if let Some(id) = webhook.delivery {
-            (answer.delivery_id, answer.status) = (Some(id.to_string()), status(id).map(i32::from));
+            answer.delivery_id = Some(id.to_string());
+            answer.status = status(id).map(i32::from);
             delivered(answer.status(), locale).into()
         } else {
             let (reason, condition) = reason(event, data.as_ref(), &webhook);
-            (answer.reason, answer.condition) = (Some(reason.into()), condition);
-            missed(&answer, &webhook, event, locale)
+            answer.reason = Some(reason.into());
+            answer.condition = condition;
+            not_delivered(&answer, &webhook, event, locale)
         };
         EventAtWebhook {
             message: format!(
@@ -45,7 +48,8 @@ pub fn explain(
     webhooks.into_iter().map(explain).collect()
 }
 
-/// The reason, and the condition of its filter that was not met.
+/// Why a webhook has no delivery of an event. If its filter is the reason, the unmet condition
+/// comes with it.
 fn reason(
     event: &Event,
     data: Option<&LazyJson>,
@@ -65,13 +69,14 @@ fn reason(
         (Some(filter), Some(data)) if let Some(unmet) = first_unmet(filter, data) => {
             return (MissReason::Filtered, Some(unmet));
         }
-        // It wanted the event, and only a pause refuses one.
+        // The webhook matched the event, so only a pause can have kept it from getting a delivery.
         _ => MissReason::Paused,
     };
     (reason, None)
 }
 
-/// That condition as a filter of its own, spelled as its owner did.
+/// The first condition of a filter that the data does not meet, as a filter of its own and as its
+/// owner wrote it.
 fn first_unmet(text: &str, data: &LazyJson) -> Option<String> {
     let filter = Filter::parse(text).ok()?;
     let path = filter.first_unmet(data)?;
@@ -97,7 +102,7 @@ fn delivered(status: DeliveryStatus, locale: Locale) -> &'static str {
     }
 }
 
-fn missed(
+fn not_delivered(
     answer: &EventAtWebhook,
     webhook: &Subscriber,
     Event { event_type, .. }: &Event,
@@ -127,12 +132,15 @@ fn missed(
             "foi criado depois que este evento foi publicado.",
         ),
         MissReason::Edited => (
-            "has been edited since this event was published, so why it did not get it is no longer known.",
-            "foi editado depois que este evento foi publicado, e por isso já não se sabe por que não o recebeu.",
+            "has been edited since this event was published, so why it did not get it is no \
+             longer known.",
+            "foi editado depois que este evento foi publicado, e por isso já não se sabe por \
+             que não o recebeu.",
         ),
         MissReason::Unknown | MissReason::Unspecified => (
             "has a filter, which can't be tried now that this event's data is gone.",
-            "tem um filtro, que não pode ser testado porque os dados deste evento não estão mais disponíveis.",
+            "tem um filtro, que não pode ser testado porque os dados deste evento não estão \
+             mais disponíveis.",
         ),
     };
     locale.pick(english, portuguese).into()

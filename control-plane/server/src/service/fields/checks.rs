@@ -2,12 +2,14 @@
 
 use crate::service::{Error, Flaw};
 
-/// Gathers the refusals of several checks into one, which has the first one's message and every fault.
+/// Gathers the errors of several checks into one, which has the first error's message and the
+/// faults of all.
 #[derive(Default)]
 pub struct Checks(Option<Error>);
 
 impl Checks {
-    /// The value that passed a check. If it did not, the default stands in, and [`Checks::finish`] refuses.
+    /// Returns the value of a check that passed. For one that failed it returns the default, and
+    /// [`Checks::finish`] will refuse.
     pub fn take<T: Default>(&mut self, checked: Result<T, Error>) -> T {
         checked.unwrap_or_else(|error| {
             let error = if error.faults.is_empty() {
@@ -23,7 +25,7 @@ impl Checks {
         })
     }
 
-    /// What was made of the checked values, if all passed.
+    /// Returns `made` if all checks passed, and otherwise the gathered error.
     pub fn finish<T>(self, made: T) -> Result<T, Error> {
         self.0.map_or(Ok(made), Err)
     }

@@ -1,4 +1,5 @@
-//! What is wrong with a field, as facts. The API words the first in English; the portal words each in its own language.
+//! What is wrong with a field, as data and not as text. The API's message describes only a
+//! request's first fault, in English. The portal words every fault in the viewer's language.
 
 use malote_addresses::Refusal;
 use malote_rules::domain::TemplateError;
@@ -7,7 +8,7 @@ use malote_tls::PemError;
 /// One field's flaw.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
-    /// As a REST body names it, or `header:NAME` for one header.
+    /// The field as a REST body names it, or `header:NAME` for one header.
     pub field: String,
     pub flaw: Flaw,
 }
@@ -16,31 +17,31 @@ pub struct Fault {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Flaw {
     Missing,
-    /// It has more than this many bytes.
+    /// The value has more than this many bytes.
     TooLong(usize),
-    /// It has more than this many items.
+    /// The value has more than this many items.
     TooMany(usize),
-    /// It is the mask, and no value is stored behind it.
+    /// The value is the mask, which means "keep the stored value", but none is stored.
     NothingToKeep,
     Url(Refusal),
-    /// This is no event type or family.
+    /// This text is neither an event type nor a family of types.
     EventType(String),
     HeaderName,
     HeaderReserved,
     HeaderTwice,
     HeaderValue,
     Pem(PemError),
-    /// A field that readers see holds a private key.
+    /// A field that is shown unmasked holds a private key.
     HoldsKey,
-    /// It is not JSON, from this line and column on.
+    /// The value stops being JSON at this line and column.
     Syntax(usize, usize),
     /// A filter's condition on this path makes no sense.
     Condition(String),
     /// A filter has this key twice.
     RepeatedKey(String),
     Template(TemplateError),
-    /// A `pull` webhook cannot have it, or only such a one can.
+    /// The field does not apply to the webhook's mode, push or pull.
     WrongMode,
-    /// It breaks the field's own rule.
+    /// The value breaks some other rule of its field.
     Invalid,
 }

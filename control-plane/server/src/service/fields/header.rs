@@ -8,17 +8,20 @@ use super::checks::Checks;
 use crate::service::error::quoted;
 use crate::service::{Error, Flaw};
 
-/// The headers of a webhook, or of a policy.
+/// The most headers that a webhook or a policy can have.
 const HEADERS: usize = 32;
-/// The size of those headers, names and values together.
+/// The most bytes in a webhook's or a policy's headers, names and values together.
 const HEADERS_BYTES: usize = 16 << 10;
 
-/// Headers that frame the request, belong to one hop, or are Malote's word to the receiver.
-const RESERVED: &str = "host content-length accept-encoding connection keep-alive proxy-authenticate proxy-authorization \
-    proxy-connection te trailer trailers transfer-encoding upgrade webhook-id webhook-timestamp webhook-signature \
-    malote-event-type malote-test";
+/// The headers that users may not set: those that frame the request, hop-by-hop headers, and those
+/// that receivers must be able to trust as Malote's.
+const RESERVED: &str = "host content-length accept-encoding connection keep-alive \
+    proxy-authenticate proxy-authorization proxy-connection te trailer trailers \
+    transfer-encoding upgrade webhook-id webhook-timestamp webhook-signature malote-event-type \
+    malote-test";
 
-/// The field `headers`, trimmed and sorted. `value_of` makes the value to keep from a name and the value given.
+/// Checks the field `headers`, and returns it trimmed and sorted. Given a header's name and value,
+/// `value_of` returns the value to store.
 pub fn all(
     given: &BTreeMap<String, String>,
     value_of: impl Fn(&str, &str) -> Result<String, Error>,
@@ -43,7 +46,8 @@ pub fn all(
         check_value("headers", name, &value)?;
         Ok(Some((name.to_owned(), value)))
     };
-    let (mut headers, mut checks) = (Vec::new(), Checks::default());
+    let mut headers = Vec::new();
+    let mut checks = Checks::default();
     for (name, value) in given {
         headers.extend(checks.take(one(name, value, &headers)));
     }
@@ -60,7 +64,7 @@ pub fn all(
     Ok(headers)
 }
 
-/// A header's name, trimmed, in the case given.
+/// Checks a header's name, and returns it trimmed, in the case given.
 pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     let name = text.trim();
     let (flaw, fault) = match HeaderName::try_from(name) {
@@ -77,7 +81,8 @@ pub fn name<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     Err(Error::invalid(field, format!("{field}: {} {fault}", quoted(name))).at(part(name), flaw))
 }
 
-/// Checks the value of the header with this name. The error does not repeat the value, which may be a secret.
+/// Checks the value of the header with this name. The error does not repeat the value, which may be
+/// a secret.
 pub fn check_value(field: &str, name: &str, value: &str) -> Result<(), Error> {
     HeaderValue::from_bytes(value.as_bytes())
         .map(drop)
@@ -90,7 +95,7 @@ pub fn check_value(field: &str, name: &str, value: &str) -> Result<(), Error> {
         })
 }
 
-/// How a fault names one header.
+/// The name under which a fault refers to one header.
 pub fn part(name: &str) -> String {
     format!("header:{name}")
 }

@@ -11,18 +11,19 @@ use super::output::Mirrored;
 use crate::service::error::quoted;
 use crate::service::{Code, Error, Flaw};
 
-/// The marks that a kind of name may have, beside letters and digits.
+/// The punctuation that a kind of name may have, beside letters and digits.
 #[derive(Clone, Copy)]
-struct Marks(&'static str);
+struct Punctuation(&'static str);
 
-const ID: Marks = Marks("_ - : .");
-/// No dot, because dots part an event's id from the rest of what is signed.
-const EVENT_ID: Marks = Marks("_ - :");
-const EVENT_TYPE: Marks = Marks("_ - : . /");
-/// Enough for what identity providers call their users, and for e-mail addresses.
-const TENANT_ID: Marks = Marks("_ - : . | @ + =");
+const ID: Punctuation = Punctuation("_ - : .");
+/// An event's id has no dot, because a dot separates it from the rest of the signed content.
+const EVENT_ID: Punctuation = Punctuation("_ - :");
+const EVENT_TYPE: Punctuation = Punctuation("_ - : . /");
+/// A tenant's id has enough punctuation for e-mail addresses, and for the ids that identity
+/// providers give their users.
+const TENANT_ID: Punctuation = Punctuation("_ - : . | @ + =");
 
-impl Marks {
+impl Punctuation {
     fn admit(self, text: &str) -> bool {
         let is_mark = |byte: u8| byte != b' ' && self.0.as_bytes().contains(&byte);
         (1..=ID_BYTES).contains(&text.len())
@@ -40,7 +41,8 @@ impl Marks {
         } else {
             format!("cannot be {}", quoted(text))
         };
-        let (most, marks) = (ID_BYTES, self.0);
+        let most = ID_BYTES;
+        let marks = self.0;
         Err(Error::field(
             field,
             format!("{fault}; it takes 1 to {most} characters of A-Z a-z 0-9 {marks}"),
@@ -59,27 +61,27 @@ impl Marks {
     }
 }
 
-/// An id or a policy's name.
+/// Checks an id or a policy's name.
 pub fn id<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     ID.check(field, text)
 }
 
-/// A tenant's id.
+/// Checks a tenant's id.
 pub fn tenant_id(field: &str, text: &str) -> Result<TenantId, Error> {
     TENANT_ID.check(field, text).map(TenantId::from)
 }
 
-/// An event's id.
+/// Checks an event's id.
 pub fn event_id<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     EVENT_ID.check(field, text)
 }
 
-/// An event's type.
+/// Checks an event's type.
 pub fn event_type<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     EVENT_TYPE.check(field, text)
 }
 
-/// An event type, a family such as `deal.*` or `orders/*`, or `*`.
+/// Checks a pattern: an event type, a family such as `deal.*` or `orders/*`, or `*`.
 pub fn pattern<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     if text == "*"
         || EVENT_TYPE.admit(
@@ -97,29 +99,29 @@ pub fn pattern<'a>(field: &str, text: &'a str) -> Result<&'a str, Error> {
     Err(Error::field(field, problem).because(Flaw::EventType(text.into())))
 }
 
-/// The same, unless it is left out.
+/// Checks a [`pattern`] that may be left out. Blank text gives `None`.
 pub fn optional_pattern(field: &str, text: &str) -> Result<Option<String>, Error> {
     given(text.trim())
         .map(|text| pattern(field, text).map(String::from))
         .transpose()
 }
 
-/// The id of something to look up. What no id can be is not found.
+/// Checks the id of an object to look up. Text that cannot be an id is "not found".
 pub fn existing<'a>(what: &str, text: &'a str) -> Result<&'a str, Error> {
     ID.existing(what, text)
 }
 
-/// The same for a tenant.
+/// Checks the id of a tenant to look up. Text that cannot be a tenant's id is "not found".
 pub fn existing_tenant(text: &str) -> Result<TenantId, Error> {
     TENANT_ID.existing("tenant", text).map(TenantId::from)
 }
 
-/// A name, an ordering key or a subject. Empty text is none.
+/// Checks a name, an ordering key or a subject. Empty text gives `None`.
 pub fn text<'a>(field: &str, text: &'a str) -> Result<Option<&'a str>, Error> {
     text_up_to(TEXT_BYTES, field, text)
 }
 
-/// Text of up to `most` bytes. Empty text is none.
+/// Checks text of up to `most` bytes. Empty text gives `None`.
 pub fn text_up_to<'a>(most: usize, field: &str, text: &'a str) -> Result<Option<&'a str>, Error> {
     if text.len() > most {
         return Err(Error::field(
@@ -134,7 +136,7 @@ pub fn text_up_to<'a>(most: usize, field: &str, text: &'a str) -> Result<Option<
     Ok(given(text))
 }
 
-/// The name of whom a caller acts for, trimmed. Empty text is none.
+/// Checks and trims the name of the person whom a caller acts for. Blank text gives `None`.
 pub fn actor<'a>(field: &str, name: &'a str) -> Result<Option<&'a str>, Error> {
     match text(field, name.trim())? {
         Some(name) if name.contains(char::is_control) => {
@@ -144,17 +146,17 @@ pub fn actor<'a>(field: &str, name: &'a str) -> Result<Option<&'a str>, Error> {
     }
 }
 
-/// The optional field `name`.
+/// Checks the optional field `name`.
 pub fn name(name: &Option<String>) -> Result<Option<String>, Error> {
     Ok(text("name", name.as_deref().unwrap_or_default())?.map(String::from))
 }
 
-/// Text, unless it is empty, which is how protobuf leaves it out.
+/// Turns empty text into `None`, since that is how protobuf leaves a string out.
 pub fn given(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
-/// A number within a range.
+/// Checks that a number is within a range.
 pub fn number<T: PartialOrd + Display>(
     field: &str,
     value: T,
@@ -173,17 +175,17 @@ pub fn number<T: PartialOrd + Display>(
     ))
 }
 
-/// An enum's value. gRPC lets any number through.
+/// Checks an enum's number, since gRPC lets any number through.
 pub fn choice<E: TryFrom<i32>>(field: &str, number: i32) -> Result<E, Error> {
     E::try_from(number).map_err(|_| Error::field(field, format!("has no value numbered {number}")))
 }
 
-/// An enum's value as the domain has it, unless it is unset.
+/// Checks an enum's number, and converts it to the domain's enum. An unset one gives `None`.
 pub fn variant<T: Mirrored>(field: &str, number: i32) -> Result<Option<T>, Error> {
     choice(field, number).map(T::of)
 }
 
-/// The millisecond in which a time falls.
+/// Checks a time, and rounds it down to the millisecond.
 pub fn time(field: &str, timestamp: &Timestamp) -> Result<Time, Error> {
     malote_proto::time::instant(timestamp).map_err(|problem| Error::field(field, problem))?;
     Ok(Time(
@@ -191,7 +193,7 @@ pub fn time(field: &str, timestamp: &Timestamp) -> Result<Time, Error> {
     ))
 }
 
-/// A period's start or end: the first millisecond that is not before this time.
+/// Checks a period's start or end, and rounds it up to the millisecond.
 pub fn bound(field: &str, timestamp: &Timestamp) -> Result<Time, Error> {
     Ok(time(field, timestamp)?.plus((timestamp.nanos % 1_000_000 != 0).into()))
 }
@@ -205,7 +207,7 @@ pub fn period(since: Option<Timestamp>, until: Option<Timestamp>) -> Result<Rang
     Ok(seq("since", since)?.unwrap_or_default()..seq("until", until)?.unwrap_or(Seq(i64::MAX)))
 }
 
-/// The start of a period that must have one, and its end.
+/// Checks a period whose start is required and whose end is optional.
 pub fn since_and_until(
     since: Option<Timestamp>,
     until: Option<Timestamp>,
@@ -222,7 +224,7 @@ pub fn since_and_until(
     }
 }
 
-/// Which fields an update changes.
+/// An update mask, which selects the fields that an update changes.
 #[derive(Default)]
 pub struct Mask(Vec<String>);
 
@@ -239,7 +241,7 @@ impl Mask {
         }
     }
 
-    /// Whether a field changes. Without a mask, it does if it is set.
+    /// Whether the update changes a field. Without a mask, it changes the fields that are set.
     pub fn has(&self, field: &str, is_set: bool) -> bool {
         if self.0.is_empty() {
             is_set

@@ -2,9 +2,12 @@
 
 use malote_proto::{Timestamp, v1};
 use malote_rules::decisions::waiting::WaitingOn;
-use malote_rules::domain::{BodyFormat, CancelReason, Ending, ErrorKind, JobProgress, Locale, Mode, PauseReason, SignatureEncoding, SignedContent, Signing, Time, Waiting, WhilePaused};
+use malote_rules::domain::{
+    BodyFormat, CancelReason, Ending, ErrorKind, JobProgress, Locale, Mode, PauseReason,
+    SignatureEncoding, SignedContent, Signing, Time, Waiting, WhilePaused,
+};
 
-/// What a secret value reads back as.
+/// The text that the API shows in place of a secret value.
 pub const MASK: &str = "***";
 
 /// A time as the API carries it.
@@ -29,10 +32,10 @@ pub trait Mirrored: Sized {
     /// The API's enum.
     type Api: Into<i32> + TryFrom<i32>;
 
-    /// Its number in a message.
+    /// The variant's number in a message.
     fn number(self) -> i32;
 
-    /// The variant that the API's stands for, unless the domain has none such.
+    /// The domain's variant for this one of the API, if there is one.
     fn of(api: Self::Api) -> Option<Self>;
 }
 
@@ -61,8 +64,8 @@ mirrored! {
     BodyFormat as Body: Event Trace Data;
     CancelReason as CancelReason: Manual Paused Plan Deleted Erased Expired Recalled;
     Ending as DeliveryStatus: Succeeded Failed Cancelled;
-    ErrorKind as ErrorKind: HttpStatus Timeout Dns Connect Tls Protocol BlockedAddress Auth LeaseLost BreakerOpen
-        WaitingForOrder Template;
+    ErrorKind as ErrorKind: HttpStatus Timeout Dns Connect Tls Protocol BlockedAddress Auth
+        LeaseLost BreakerOpen WaitingForOrder Template;
     Locale as Locale: En PtBr;
     Mode as Mode: Push Pull;
     PauseReason as PausedReason: Failures Gone Plan Manual;
@@ -70,6 +73,7 @@ mirrored! {
     SignedContent as SignatureContent: Body TimestampBody;
     Signing as Signing: Hmac Ed25519;
     Waiting as BreakerMode: Hold Spend;
-    WaitingOn as WaitingOn: Dispatcher Response Retry Pace Order Concurrency Breaker Pause RateLimit Consumer;
+    WaitingOn as WaitingOn: Dispatcher Response Retry Pace Order Concurrency Breaker Pause
+        RateLimit Consumer;
     WhilePaused as WhilePaused: Hold Drop;
 }

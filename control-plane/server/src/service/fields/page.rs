@@ -1,4 +1,5 @@
-//! Lists, a page at a time. A cursor is the place of a page's last row, so rows that arrive meanwhile shift nothing.
+//! Keyset pagination. A cursor is the sort key of a page's last row, so rows that arrive meanwhile
+//! shift nothing.
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,9 +10,9 @@ use malote_rules::domain::Time;
 use super::input;
 use crate::service::Error;
 
-/// The rows of a page.
+/// The most rows that a page can have.
 pub const PAGE_ROWS: u32 = 250;
-/// The rows of a page, unless the caller says.
+/// The most rows in a page whose request gives no `limit`.
 const DEFAULT_PAGE_ROWS: u32 = 50;
 /// How long a search of the log goes on before it hands out a short page.
 const SEARCH_TIME: Duration = Duration::from_secs(2);
@@ -19,7 +20,7 @@ const SEARCH_TIME: Duration = Duration::from_secs(2);
 /// The page that a request asks for.
 pub struct Page<C> {
     pub size: usize,
-    /// `None` for the first.
+    /// Where the previous page ended. `None` for the first page.
     pub cursor: Option<C>,
 }
 
@@ -44,22 +45,24 @@ impl<C: FromStr + ToString> Page<C> {
     }
 
     /// Cuts the rows that were read down to the page, and returns the next page's cursor.
-    pub fn cut<R>(&self, rows: &mut Vec<R>, place: impl FnOnce(&R) -> C) -> Option<String> {
-        self.cut_short(rows, false, place)
+    pub fn cut<R>(&self, rows: &mut Vec<R>, cursor_of: impl FnOnce(&R) -> C) -> Option<String> {
+        self.cut_short(rows, false, cursor_of)
     }
 
-    /// The same for large rows, of which fewer may have been read than there are.
+    /// Cuts the rows as [`Page::cut`] does, for a list of large rows. `is_short` says that the
+    /// store stopped early to bound the bytes, so another page follows even if this one is not
+    /// full.
     pub fn cut_short<R>(
         &self,
         rows: &mut Vec<R>,
         is_short: bool,
-        place: impl FnOnce(&R) -> C,
+        cursor_of: impl FnOnce(&R) -> C,
     ) -> Option<String> {
         let more = is_short || rows.len() > self.size;
         rows.truncate(self.size);
         rows.last()
             .filter(|_| more)
-            .map(|last| place(last).to_string())
+            .map(|last| cursor_of(last).to_string())
     }
 }
 
@@ -70,17 +73,18 @@ impl Page<i32> {
     }
 }
 
-/// When a search has to answer with what it has found so far: a short page and a cursor, or a count that is not exact.
+/// When a search has to answer with what it has found so far: a short page and a cursor, or a count
+/// that is not exact.
 #[derive(Clone, Copy)]
 pub struct Deadline(Instant);
 
 impl Deadline {
-    /// That of a search which begins now. All its stretches share it.
+    /// The deadline of a search that begins now. All steps of the search share it.
     pub fn of_search() -> Self {
         Self(Instant::now() + SEARCH_TIME)
     }
 
-    /// Whether the search may begin no further stretch.
+    /// Whether the search must stop before its next step.
     pub fn has_passed(self) -> bool {
         Instant::now() >= self.0
     }

@@ -10,12 +10,12 @@ use malote_rules::domain::Locale;
 use malote_store as store;
 use malote_store::webhooks::Ranked;
 
-use super::{Caller, Error, Scope, Service};
 use super::audit::{self, Changes};
 use super::deliveries::attempts::cause;
 use super::fields::output::timestamp;
 use super::fields::page::Page;
 use super::webhooks::view;
+use super::{Caller, Error, Scope, Service};
 
 impl Service {
     /// Shows who is connected and what is due.
@@ -72,7 +72,8 @@ impl Service {
         })
     }
 
-    /// Lists the webhooks with the most pending deliveries. The ranking is always moving, so its cursor is a rank.
+    /// Lists the webhooks with the most pending deliveries. The ranking is always moving, so its
+    /// cursor is a rank.
     pub async fn list_backlog(
         &self,
         caller: &Caller,
@@ -112,7 +113,8 @@ impl Service {
         })
     }
 
-    /// Lists the webhooks that are failing or that failures have paused, ranked likewise.
+    /// Lists the webhooks that are failing, or that failures have paused. As in the backlog's list,
+    /// the cursor is a rank.
     pub async fn list_failing(
         &self,
         caller: &Caller,
@@ -136,7 +138,8 @@ impl Service {
                  webhook,
                  ..
              }| {
-                let (health, pending) = (webhook.state.health, webhook.state.backlog.pending());
+                let health = webhook.state.health;
+                let pending = webhook.state.backlog.pending();
                 let (since, last) = health.failures.unzip();
                 Ok(v1::FailingWebhook {
                     tenant_id: tenant_id.to_string(),

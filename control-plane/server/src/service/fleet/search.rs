@@ -1,4 +1,4 @@
-//! Finding things over all tenants.
+//! Searching across all tenants.
 
 use malote_proto::v1;
 use malote_rules::domain::{DeliveryId, Seq, WebhookNo};
@@ -13,7 +13,7 @@ use crate::service::fields::page::{Deadline, Page};
 use crate::service::{Caller, Error, Scope, Service, lookup};
 
 impl Service {
-    /// Finds what has an id, and the tenants whose id or name has the text in it.
+    /// Finds the objects whose id is the text, and the tenants whose id or name contains it.
     pub async fn search_fleet(
         &self,
         caller: &Caller,
@@ -75,17 +75,16 @@ impl Service {
             size: page.size + 1,
             cursor: Some(page.cursor.unwrap_or(period_end).min(period_end)),
         };
-        let (deadline, mut data) = (Deadline::of_search(), vec![]);
+        let deadline = Deadline::of_search();
+        let mut data = vec![];
         loop {
             let (found, end) =
-                stretch(self, caller, &connection, &search, webhook, &step, deadline).await?;
+                search_step(self, caller, &connection, &search, webhook, &step, deadline).await?;
             data.extend(found);
             let next_cursor = page.cut(&mut data, |last| last.0);
             if next_cursor.is_some() || end.is_none() || deadline.has_passed() {
-                let (data, end) = (
-                    data.into_iter().map(|(_, message)| message).collect(),
-                    end.map(|id| id.to_string()),
-                );
+                let data = data.into_iter().map(|(_, message)| message).collect();
+                let end = end.map(|id| id.to_string());
                 return Ok(v1::ListFleetDeliveriesResponse {
                     data,
                     next_cursor: next_cursor.or(end),
@@ -96,9 +95,10 @@ impl Service {
     }
 }
 
-/// Every match from a cursor down to some id, newest first, and that id, unless nothing is below it. It finds the few
-/// webhooks with the newest candidates, and searches each of their tenants as that tenant's own list does.
-async fn stretch(
+/// One step of a search across tenants. It finds the few webhooks with the newest candidates, and
+/// searches each of their tenants as that tenant's own list does. It returns every match from the
+/// cursor down to some id, newest first, and that id, or `None` if nothing is below it.
+async fn search_step(
     service: &Service,
     caller: &Caller,
     connection: &Connection,
@@ -116,7 +116,8 @@ async fn stretch(
     );
     let search::Heads { webhooks, mut end } =
         planning::with_custom_plans(connection, heads).await?;
-    let (mut search, mut found) = (search.clone(), Vec::<(DeliveryId, _)>::new());
+    let mut search = search.clone();
+    let mut found = Vec::<(DeliveryId, _)>::new();
     for ((shard, tenant), nos) in webhooks
         .into_iter()
         .filter(|((_, tenant), _)| caller.knows_of(&tenant.0))

@@ -11,7 +11,8 @@ use crate::service::idempotency::{self, Claim};
 use crate::service::{Caller, Error, Scope, Service};
 
 impl Service {
-    /// Starts erasing the events, published until now, that have an id, an ordering key or a subject.
+    /// Starts erasing the events, published until now, that have an id, an ordering key or a
+    /// subject.
     pub async fn create_erasure(
         &self,
         caller: &Caller,
@@ -21,7 +22,8 @@ impl Service {
             .tenant(&caller.tenant(Scope::WriteWebhooks, &request.tenant_id)?)
             .await?;
         let selector = selector(&request)?;
-        // The value is what may name a person, so the audit has only its kind.
+        // The selector's value may identify a person, so the audit records only which field was
+        // given.
         let field = match selector {
             Selector::EventId(_) => "event_id",
             Selector::OrderingKey(_) => "ordering_key",

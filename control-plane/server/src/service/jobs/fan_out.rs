@@ -1,25 +1,26 @@
-//! Ordering a recall or a replay for many tenants at once: straight away, or by confirming a dry run.
+//! Starting a fan-out: a job that gives each of many tenants its own part of a recall or a replay.
+//! It starts straight away, or when its dry run is confirmed.
 
 use std::collections::BTreeSet;
 
-use malote_proto::{Timestamp, v1};
 use malote_proto::json::Message;
+use malote_proto::{Timestamp, v1};
 use malote_rules::domain::{FanOut, Job, RecallTask, Replay, Task, TenantId, Time};
-use malote_store::{Connection, clock};
 use malote_store::jobs::{self, Order, parts, recalls};
 use malote_store::tenants::directory;
+use malote_store::{Connection, clock};
 
-use crate::service::{lookup, Caller, Error, Service};
+use super::view::{check_confirmable, whole_message};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::error::quoted;
 use crate::service::fields::input;
 use crate::service::idempotency::{self, Claim};
-use super::view::{check_confirmable, whole_message};
+use crate::service::{Caller, Error, Service, lookup};
 
-/// The tenants that a job of the fleet may be confined to.
+/// The most tenants that a fan-out can be confined to.
 const JOB_TENANTS: usize = 10_000;
 
-/// The period and the tenants that a request names, and whether it only counts.
+/// The period and the tenants that a request names, and whether it is a dry run, which only counts.
 pub struct FanOutTerms {
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
@@ -28,7 +29,8 @@ pub struct FanOutTerms {
 }
 
 impl Service {
-    /// Does what a dry run has counted, or shows the job that already does.
+    /// Starts the job that a dry run has counted. If the dry run was already confirmed, it shows
+    /// the job that was started then.
     pub async fn confirm_job(
         &self,
         caller: &Caller,
@@ -36,7 +38,8 @@ impl Service {
     ) -> Result<v1::ConfirmJobResponse, Error> {
         caller.require_admin()?;
         let connection = self.database.begin().await?;
-        // Of two confirmations, the second waits here until the first has committed, and then finds its job.
+        // Of two confirmations, the second waits here until the first has committed, and then finds
+        // its job.
         jobs::lock(
             &connection,
             Job::FLEET,
@@ -51,9 +54,10 @@ impl Service {
 
         let now = clock::now(&connection).await?;
         check_confirmable(&counted, now)?;
-        // What has happened since the count was not counted, so the period keeps the end that it had.
+        // What has happened since the count was not counted, so the period keeps the end that it
+        // had.
         let task = match counted.task.for_each_tenant().clone() {
-            Task::Recall(sweep) => Task::Recall(RecallTask::new(sweep.recall, now)),
+            Task::Recall(task) => Task::Recall(RecallTask::new(task.recall, now)),
             Task::Replay(replay) => Task::Replay(Replay {
                 open_ended: false,
                 ..replay
@@ -67,7 +71,8 @@ impl Service {
         Ok(v1::ConfirmJobResponse { job: Some(job) })
     }
 
-    /// Starts the job that a request asks for. `task` is given the period's start, its end, and the time now.
+    /// Starts the job that a request asks for. `task` is given the period's start, its end, and the
+    /// time now.
     pub(super) async fn order_fan_out(
         &self,
         caller: &Caller,
@@ -80,8 +85,11 @@ impl Service {
         let receipt = match idempotency::claim(&connection, caller, None, request).await? {
             Claim::First(receipt) => receipt,
             Claim::Repeat(made) => {
-                return whole_message(&connection, &lookup::job(&connection, &made.object_id).await?)
-                    .await;
+                return whole_message(
+                    &connection,
+                    &lookup::job(&connection, &made.object_id).await?,
+                )
+                .await;
             }
         };
         let tenants = match terms.tenant_ids {
@@ -103,7 +111,8 @@ impl Service {
     }
 }
 
-/// Stores a job that fans a task out over some tenants, or over all. A recall holds from the commit on.
+/// Stores a job that fans a task out over some tenants, or over all. A recall is in force as soon
+/// as the transaction commits.
 async fn start(
     connection: &Connection,
     caller: &Caller,
@@ -156,7 +165,8 @@ async fn start(
     Ok(message)
 }
 
-/// The tenants that a job is confined to. A mistyped one is refused, or its events would go on unnoticed.
+/// Checks the tenants that a job is confined to. An unknown id is refused, or a typo would silently
+/// leave out the tenant that was meant.
 async fn existing_tenants(
     connection: &Connection,
     given: &[String],

@@ -1,7 +1,7 @@
 //! Ordering jobs, following them and cancelling them. Maintenance does the work.
 //!
-//! There is one kind of job, which the API shows in three ways: to a tenant as a `Replay` or an `Erasure`, and to the
-//! platform as a `Job`.
+//! All jobs are stored alike, and the API shows them in three ways: to a tenant as a `Replay` or an
+//! `Erasure`, and to the platform as a `Job`.
 
 mod erasures;
 mod fan_out;
@@ -13,18 +13,18 @@ use std::time::{Duration, Instant};
 
 use malote_proto::v1;
 use malote_rules::domain::{Job, Task, TenantNo};
-use malote_store::{Connection, clock};
 use malote_store::jobs::{self, Found, parts};
 use malote_store::timeouts::LOCK_TIMEOUT;
+use malote_store::{Connection, clock};
 
-use super::{Caller, Code, Error, Scope, Service, lookup};
 use super::audit::{self, Changes, Facts};
 use super::fields::input;
 use super::fields::page::{Page, PairCursor};
+use super::{Caller, Code, Error, Scope, Service, lookup};
 
-/// The webhooks that one answer about a job names.
+/// The most webhooks that one answer about a job lists.
 const NAMED_WEBHOOKS: usize = 10_000;
-/// The pause between looks at whether a cancelled job has ended.
+/// The pause between polls of whether a cancelled job has ended.
 const CANCEL_POLL: Duration = Duration::from_millis(20);
 
 impl Service {
@@ -136,7 +136,7 @@ impl Service {
             if found.job.progress.done {
                 return Ok(v1::CancelJobResponse { job: Some(job) });
             }
-            // Some of its parts were being written.
+            // Some of the replay's parts were being written, and could not be cancelled yet.
             if began.elapsed() >= LOCK_TIMEOUT {
                 return Err(Error::new(
                     Code::Unavailable,
@@ -148,8 +148,9 @@ impl Service {
     }
 }
 
-/// Ends a replay and its parts where they stand, and gives the audit an action and its object. A step that is under way
-/// is rolled back, so nothing is created after the commit. A replay can be cancelled again, to no further effect.
+/// Ends a replay and its parts where they stand, and records that in the audit under this action
+/// and object. A step that is under way is rolled back, so no delivery is created after the commit.
+/// Cancelling a replay again has no further effect.
 async fn cancel(
     connection: &Connection,
     caller: &Caller,

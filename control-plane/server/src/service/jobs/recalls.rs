@@ -3,12 +3,12 @@
 use malote_proto::v1;
 use malote_rules::domain::{Recall, RecallTask, Task};
 
-use crate::service::{Caller, Error, Service};
-use crate::service::fields::input;
 use super::fan_out::FanOutTerms;
+use crate::service::fields::input;
+use crate::service::{Caller, Error, Service};
 
 impl Service {
-    /// Takes back a period's events of a type, and starts the sweep for their deliveries.
+    /// Recalls a period's events of a type, and starts the job that finds their deliveries.
     pub async fn create_recall(
         &self,
         caller: &Caller,

@@ -1,12 +1,12 @@
 //! A job as the API shows it to the platform.
 
 use malote_proto::v1;
-use malote_rules::domain::{Job, Task, Time, HOUR};
-use malote_store::{Connection, clock};
+use malote_rules::domain::{HOUR, Job, Task, Time};
 use malote_store::jobs::{Found, parts};
+use malote_store::{Connection, clock};
 
-use crate::service::{Code, Error};
 use crate::service::fields::output::{job_status, timestamp};
+use crate::service::{Code, Error};
 
 /// For how long after it began a dry run can be confirmed.
 const DRY_RUN_VALID_MS: u64 = HOUR;
@@ -27,10 +27,10 @@ pub async fn whole_message(connection: &Connection, found: &Found) -> Result<v1:
 pub fn message(Found { job, tenant_id, .. }: &Found, now: Time) -> v1::Job {
     use v1::JobKind as Kind;
     let (kind, event_type, period) = match job.task.for_each_tenant() {
-        Task::Recall(sweep) => (
+        Task::Recall(task) => (
             Kind::Recall,
-            Some(sweep.recall.event_type.clone()),
-            Some((sweep.recall.since, sweep.recall.until)),
+            Some(task.recall.event_type.clone()),
+            Some((task.recall.since, task.recall.until)),
         ),
         Task::Replay(replay) => (
             Kind::Replay,
@@ -38,7 +38,7 @@ pub fn message(Found { job, tenant_id, .. }: &Found, now: Time) -> v1::Job {
             Some((replay.since, replay.until)),
         ),
         Task::Erasure(_) => (Kind::Erasure, None, None),
-        // No list has a purge, and no part is itself fanned out.
+        // Purges are never listed, and a fan-out's part is never itself a fan-out.
         Task::Purge(_) | Task::FanOut(_) => (Kind::Unspecified, None, None),
     };
     let progress = job.progress;
@@ -75,7 +75,7 @@ pub fn message(Found { job, tenant_id, .. }: &Found, now: Time) -> v1::Job {
     }
 }
 
-/// Refuses a job that is not a whole and recent count.
+/// Refuses to confirm a job, unless it is a recent dry run that has counted to its end.
 pub fn check_confirmable(job: &Job, now: Time) -> Result<(), Error> {
     let problem = if !job.dry_run {
         "this job is not a count; only a dry run can be confirmed"

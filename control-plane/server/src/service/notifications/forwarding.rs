@@ -1,4 +1,5 @@
-//! Telling the platform what its tenants are told: each notification becomes an event of the tenant `_operator`.
+//! Telling the platform what its tenants are told: each notification becomes an event of the tenant
+//! `_operator`.
 
 use malote_proto::v1;
 use malote_rules::domain::{NewEvent, Seq, ShardNo, TEXT_BYTES, TenantId, TenantNo};
@@ -9,8 +10,9 @@ use malote_store::{self as store, Database};
 use crate::service::{Code, Error, Service, notifications};
 
 impl Service {
-    /// Forwards a tenant's oldest notifications that have not been, and returns how many. An event's id follows from
-    /// its notification's, so replicas that race, or die halfway, make only duplicates.
+    /// Forwards the oldest of a tenant's notifications that have not been forwarded, and returns
+    /// how many. An event's id is derived from its notification's, so replicas that race or die
+    /// halfway only publish duplicates, which are dropped.
     pub async fn forward_notifications(
         &self,
         shard: ShardNo,
@@ -55,7 +57,8 @@ impl Service {
             .await
             .map_err(Error::from)
         {
-            // It went before, and has been read or reworded since.
+            // The notification was forwarded before, and its data differs because it has been read
+            // or reworded since.
             Err(error) if error.code == Code::Conflict => Ok(()),
             published => published.map(drop),
         }

@@ -1,4 +1,4 @@
-//! What tenants have been told about their webhooks.
+//! The notifications that tell tenants about their webhooks.
 
 pub mod forwarding;
 pub mod wording;
@@ -7,12 +7,12 @@ use malote_proto::v1;
 use malote_rules::domain::{Locale, Notice, Seq};
 use malote_store::{notifications, tenants};
 
-use super::{Caller, Error, Scope, Service};
 use super::audit::{self, Changes, Facts};
 use super::deliveries::attempts;
 use super::fields::input;
 use super::fields::output::{Mirrored, timestamp};
 use super::fields::page::Page;
+use super::{Caller, Error, Scope, Service};
 
 const READ: &str = "notification.read";
 
@@ -28,10 +28,8 @@ impl Service {
             .await?;
         let page = Page::new(request.limit, &request.cursor)?;
         let kind = input::choice("kind", request.kind)?;
-        let (connection, before) = (
-            self.database.for_tenant(&tenant.id).connect().await?,
-            Seq(page.cursor.unwrap_or(i64::MAX)),
-        );
+        let connection = self.database.for_tenant(&tenant.id).connect().await?;
+        let before = Seq(page.cursor.unwrap_or(i64::MAX));
         let mut rows = notifications::list(
             &connection,
             tenant.no,
@@ -110,7 +108,7 @@ impl Service {
     }
 }
 
-/// A notification in a language.
+/// The message for a notification, worded in this language.
 pub fn message(
     tenant: &tenants::Record,
     row: notifications::Record,

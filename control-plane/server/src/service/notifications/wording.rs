@@ -1,4 +1,5 @@
-//! What tenants read in their own language. Only facts are stored, so a change of locale reaches the past too.
+//! The texts that tenants read in their own language. Only facts are stored, so a change of locale
+//! also applies to past attempts and notifications.
 
 use malote_rules::domain::{Attempt, ErrorKind, Locale, Notice, PauseReason, TEMPLATED_BODY_BYTES};
 
@@ -55,7 +56,8 @@ pub fn attempt_error(attempt: &Attempt, locale: Locale) -> Option<String> {
     })
 }
 
-/// What a message calls a webhook. Messages travel on, by e-mail for one, so they have only a URL's origin.
+/// What a message calls a webhook. Messages get passed on, for example by e-mail, so they show only
+/// a URL's origin.
 pub fn label(name: Option<&str>, url: &str, id: &str) -> String {
     let origin = Some(origin(url)).filter(|origin| !origin.is_empty());
     name.map_or_else(|| origin.unwrap_or(id.into()), |name| format!("“{name}”"))
@@ -74,23 +76,37 @@ pub fn notice(notice: Notice, webhook: &str, locale: Locale) -> String {
         ),
         Notice::Paused(PauseReason::Plan) => locale.pick(
             "was paused because your plan no longer includes webhooks. Reactivate it once it does.",
-            "foi pausado porque o seu plano não inclui mais webhooks. Reative-o quando o plano permitir.",
+            "foi pausado porque o seu plano não inclui mais webhooks. Reative-o quando o plano \
+             permitir.",
         ),
-        Notice::Paused(PauseReason::Manual) => locale.pick("was paused by hand.", "foi pausado manualmente."),
+        Notice::Paused(PauseReason::Manual) => {
+            locale.pick("was paused by hand.", "foi pausado manualmente.")
+        }
         Notice::PausedAndDropped(reason, count) => {
-            return format!("{} {}", self::notice(Notice::Paused(reason), webhook, locale), dropped(count, locale));
+            return format!(
+                "{} {}",
+                self::notice(Notice::Paused(reason), webhook, locale),
+                dropped(count, locale)
+            );
         }
         Notice::Dropped(count) => &format!(
             "{} {}",
             locale.pick(
                 "is paused, and your delivery policy no longer holds deliveries during a pause.",
-                "está pausado, e a sua política de entrega não guarda mais as entregas durante uma pausa.",
+                "está pausado, e a sua política de entrega não guarda mais as entregas durante \
+                 uma pausa.",
             ),
             dropped(count, locale)
         ),
         Notice::Rejecting(status) => &locale.pick(
-            format!("is failing: it rejects events with HTTP {status}, and those are not retried. Fix the receiver, then replay them."),
-            format!("está falhando: ele recusa os eventos com HTTP {status}, e não há nova tentativa. Corrija o destino e reenvie-os."),
+            format!(
+                "is failing: it rejects events with HTTP {status}, and those are not \
+                retried. Fix the receiver, then replay them."
+            ),
+            format!(
+                "está falhando: ele recusa os eventos com HTTP {status}, e não há nova \
+                tentativa. Corrija o destino e reenvie-os."
+            ),
         ),
         Notice::Failing => locale.pick(
             "is failing. Sending is suspended, and resumes by itself when the receiver is back.",
@@ -102,8 +118,14 @@ pub fn notice(notice: Notice, webhook: &str, locale: Locale) -> String {
             "perdeu 1 entrega, que ainda estava pendente ao fim do prazo de retenção.",
         ),
         Notice::Expired(count) => &locale.pick(
-            format!("lost {count} deliveries, which were still pending at the end of the retention."),
-            format!("perdeu {count} entregas, que ainda estavam pendentes ao fim do prazo de retenção."),
+            format!(
+                "lost {count} deliveries, which were still pending at the end of the \
+                retention."
+            ),
+            format!(
+                "perdeu {count} entregas, que ainda estavam pendentes ao fim do prazo de \
+                retenção."
+            ),
         ),
     };
     format!(
@@ -112,7 +134,7 @@ pub fn notice(notice: Notice, webhook: &str, locale: Locale) -> String {
     )
 }
 
-/// What a pause cancelled, and the cure.
+/// Says how many deliveries a pause cancelled, and how to send them after all.
 pub fn dropped(count: u64, locale: Locale) -> String {
     match count {
         1 => locale

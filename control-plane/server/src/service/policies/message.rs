@@ -1,4 +1,5 @@
-//! Between a policy and its message. It needs no database, so `malote simulate` reads policies the same way.
+//! Converts between a policy and its message. This needs no database, so `malote simulate` reads
+//! policies the same way.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -15,14 +16,16 @@ use crate::service::fields::header;
 use crate::service::fields::input::{self, Mask};
 use crate::service::fields::output::Mirrored;
 
-/// An attempt's deadline.
+/// The timeouts that a policy may set for an attempt.
 const TIMEOUT_MS: RangeInclusive<u64> = 50..=MINUTE;
-/// The retries of a delivery.
+/// The most retries that a policy can give a delivery.
 const RETRIES: usize = 50;
-/// The placeholders in all of its headers, which bounds what they add to a request.
+/// The most placeholders in all of a policy's headers together. This bounds what they add to a
+/// request.
 const PLACEHOLDERS: usize = 64;
 
-/// Checks the masked fields of `changes`, or without a mask those that are set, and puts them into `policy`.
+/// Checks the fields of `changes` that the update mask selects, or without a mask those that are
+/// set, and puts them into `policy`.
 pub fn apply(
     mut policy: Policy,
     changes: &v1::Policy,
@@ -47,15 +50,19 @@ pub fn apply(
         ordering = |field, &number| ordering(input::choice(field, number)?);
         pace = |_, given| given.as_ref().map(pace).transpose()?;
         breaker = |_, given| given.as_ref().map(breaker).transpose()?;
-        pause_after_failed_deliveries = |field, given| given.map(|given| count(field, given)).transpose()?;
-        pause_after_failing_ms = |field, given| given.map(|ms| period(field, ms)).transpose()?;
+        pause_after_failed_deliveries = |field, given|
+            given.map(|given| count(field, given)).transpose()?;
+        pause_after_failing_ms = |field, given|
+            given.map(|ms| period(field, ms)).transpose()?;
         pause_on_gone = |_, &pause| pause;
-        while_paused = |field, &number| input::variant(field, number)?.unwrap_or(WhilePaused::Hold);
+        while_paused = |field, &number|
+            input::variant(field, number)?.unwrap_or(WhilePaused::Hold);
         body = |field, &number| input::variant(field, number)?.unwrap_or_default();
         legacy_signature = |_, given| given.as_ref().map(legacy_signature).transpose()?;
         headers = |_, given| headers(given)?;
         keep_unmatched = |_, &keep| keep;
-        retention_ms = |field, given| given.map(|ms| input::number(field, ms, RETENTION_MS)).transpose()?;
+        retention_ms = |field, given|
+            given.map(|ms| input::number(field, ms, RETENTION_MS)).transpose()?;
     }
     if let Some(legacy) = &policy.legacy_signature
         && policy
@@ -130,11 +137,11 @@ pub fn show(name: &str, policy: &Policy) -> v1::Policy {
 }
 
 /// The retentions that any installation can have.
-const RETENTION_MS: std::ops::RangeInclusive<u64> =
+const RETENTION_MS: RangeInclusive<u64> =
     MIN_RETENTION.as_millis() as u64..=MAX_RETENTION.as_millis() as u64;
 
 /// The statuses that fail an attempt.
-const FAILURES: std::ops::RangeInclusive<u32> = 300..=599;
+const FAILURES: RangeInclusive<u32> = 300..=599;
 
 fn failure_status(field: &str, status: u32) -> Result<u16, Error> {
     input::number(field, status, FAILURES).map(|status| status as u16)
@@ -188,7 +195,8 @@ fn breaker(breaker: &v1::BreakerPolicy) -> Result<BreakerPolicy, Error> {
 }
 
 fn legacy_signature(signature: &v1::LegacySignature) -> Result<LegacySignature, Error> {
-    let (header_field, prefix_field) = ("legacy_signature.header", "legacy_signature.prefix");
+    let header_field = "legacy_signature.header";
+    let prefix_field = "legacy_signature.prefix";
     input::text(header_field, &signature.header)?;
     input::text(prefix_field, &signature.prefix)?;
     let header = header::name(header_field, &signature.header)?;
@@ -208,11 +216,9 @@ fn headers(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>,
         .find(|it| !Policy::PLACEHOLDERS.contains(it))
     {
         Some(unknown) => {
-            let (unknown, name, known) = (
-                quoted(unknown),
-                quoted(name),
-                Policy::PLACEHOLDERS.join(" "),
-            );
+            let unknown = quoted(unknown);
+            let name = quoted(name);
+            let known = Policy::PLACEHOLDERS.join(" ");
             Err(Error::field(
                 "headers",
                 format!("has {unknown} in {name}; what can be filled in is {known}"),
@@ -234,7 +240,8 @@ fn headers(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>,
     Ok(headers.into_iter().collect())
 }
 
-/// Each word in braces. Other braces, such as JSON's, are plain text.
+/// The placeholders in a header's value: each word in braces. Other braces, such as JSON's, are
+/// plain text.
 fn placeholders(value: &str) -> impl Iterator<Item = &str> {
     value.match_indices('{').filter_map(|(start, _)| {
         let word = value[start + 1..]

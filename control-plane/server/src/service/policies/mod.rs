@@ -4,15 +4,15 @@ pub mod message;
 
 use malote_proto::v1;
 use malote_rules::domain::Policy;
-use malote_store::{self as store, policies, Connection};
 use malote_store::retention::counts::Owner;
+use malote_store::{self as store, Connection, policies};
 use tokio_postgres::error::SqlState;
 
-use super::{Caller, Code, Error, Scope, Service, retention};
 use super::audit::{self, Changes, Facts};
 use super::error::quoted;
 use super::fields::input;
 use super::fields::page::Page;
+use super::{Caller, Code, Error, Scope, Service, retention};
 
 impl Service {
     /// Creates a policy, or changes it for all its tenants at once.
@@ -168,15 +168,16 @@ fn refuse_built_in(name: &str) -> Result<(), Error> {
 
 /// Refuses a policy whose retention is longer than the installation's.
 async fn check_retention(connection: &Connection, policy: &Policy) -> Result<(), Error> {
-            let most = store::retention::current(connection, None)
-                .await?
-                .retention
-                .ms;
-            if policy.retention_ms > Some(most) {
-                let problem = format!(
-                    "can be at most the installation's retention, {most}; a replica's --retention raises that"
-                );
-                return Err(Error::field("retention_ms", problem));
-            }
-Ok(())
+    let most = store::retention::current(connection, None)
+        .await?
+        .retention
+        .ms;
+    if policy.retention_ms > Some(most) {
+        let problem = format!(
+            "can be at most the installation's retention, {most}; a replica's \
+                     --retention raises that"
+        );
+        return Err(Error::field("retention_ms", problem));
+    }
+    Ok(())
 }

@@ -1,14 +1,15 @@
-//! The check on an event's data. It reads the bytes without building anything from them, so they stay as published.
+//! The check on an event's data. It reads the bytes without building anything from them, so they
+//! stay as published.
 
 use malote_rules::domain::DATA_BYTES;
 use serde::de::IgnoredAny;
 
 use crate::service::{Code, Error};
 
-/// The levels of lists and objects in an event's data.
+/// The most levels of nested lists and objects in an event's data.
 const DATA_DEPTH: usize = 128;
 
-/// Refuses all but one JSON value in UTF-8, within the limits of size and depth.
+/// Checks that the data is exactly one JSON value in UTF-8, within the limits of size and depth.
 pub fn check(data: &[u8]) -> Result<(), Error> {
     let refusal = |problem| Error::field("data", problem);
     if data.is_empty() {
@@ -43,7 +44,8 @@ pub fn check(data: &[u8]) -> Result<(), Error> {
 
 /// Whether valid JSON has more than so many levels of lists and objects.
 pub fn is_deeper_than(levels: usize, json: &[u8]) -> bool {
-    // Counting brackets is many times faster than following strings, and settles nearly every event.
+    // Counting brackets is many times faster than following strings, and settles nearly every
+    // event.
     let opens = |chunk: &[u8]| {
         chunk
             .iter()
@@ -58,7 +60,9 @@ pub fn is_deeper_than(levels: usize, json: &[u8]) -> bool {
     {
         return false;
     }
-    let (mut depth, mut in_string, mut bytes) = (0, false, json.iter());
+    let mut depth = 0;
+    let mut in_string = false;
+    let mut bytes = json.iter();
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => in_string = !in_string,
@@ -99,11 +103,9 @@ mod tests {
 
     #[test]
     fn other_data_is_refused_with_its_fault() {
-        let (deep, abyss, large) = (
-            nested(128, "{}"),
-            nested(400_000, ""),
-            "1".repeat(DATA_BYTES + 1),
-        );
+        let deep = nested(128, "{}");
+        let abyss = nested(400_000, "");
+        let large = "1".repeat(DATA_BYTES + 1);
         for (data, fault) in [
             (&b""[..], "is missing"),
             (b" ", "not valid JSON"),

@@ -1,4 +1,5 @@
-//! Taking events in. This is the hot path: it checks each event and leaves all database work to the scheduler.
+//! Taking events in. This is the hot path: it checks each event and leaves all database work to the
+//! scheduler.
 
 pub mod data;
 pub mod trace;
@@ -68,24 +69,35 @@ impl Service {
             Box::pin(self.check_against_catalog(caller, &events)).await?;
         }
         let tenants = Vec::from_iter(events.iter().map(|(tenant, _)| tenant.clone()));
-        let published = self.scheduler.publish(events).await.map_err(|error| match error {
-            scheduler::Error::Refused(Refusal::Conflict { index }) if with_derived_id.contains(&index) => {
-                idempotency::conflict(
-                    "is already that of an event with another type or other data; give this call a new key",
-                )
-            }
-            scheduler::Error::Refused(Refusal::UnknownTenant { index }) => {
-                no_such_tenant(&quoted(&tenants[index].0), index)
-            }
-            other => other.into(),
-        })?;
+        let published = self.scheduler.publish(events).await;
+        let published = published.map_err(|error| refusal(error, &tenants, &with_derived_id))?;
         Ok(v1::PublishResponse {
             results: published.into_iter().map(result).collect(),
         })
     }
 }
 
-/// Whom an event is for. A run of events for one tenant shares its id.
+/// Words the scheduler's refusal of a publish. `tenants` has each event's tenant, and
+/// `with_derived_id` the indexes of the events whose id comes from the idempotency key.
+fn refusal(error: scheduler::Error, tenants: &[TenantId], with_derived_id: &[usize]) -> Error {
+    match error {
+        scheduler::Error::Refused(Refusal::Conflict { index })
+            if with_derived_id.contains(&index) =>
+        {
+            idempotency::conflict(
+                "is already that of an event with another type or other data; \
+                 give this call a new key",
+            )
+        }
+        scheduler::Error::Refused(Refusal::UnknownTenant { index }) => {
+            no_such_tenant(&quoted(&tenants[index].0), index)
+        }
+        other => other.into(),
+    }
+}
+
+/// Authorizes publishing for the tenant that an event names. Consecutive events for one tenant
+/// share one allocation of its id.
 fn tenant(caller: &Caller, named: &str, previous: Option<&TenantId>) -> Result<TenantId, Error> {
     match (caller.own_tenant(), previous) {
         (Some(own), _) if named.is_empty() || named == &*own.0 => Ok(own.clone()),

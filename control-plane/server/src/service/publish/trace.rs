@@ -11,8 +11,8 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 
 const HEADER: &str = "traceparent";
 
-/// Opens the span, and returns it with the `traceparent` for its events to keep if it is sampled. While no traces are
-/// exported it is disabled, and costs nothing.
+/// Opens the span of a publish. If the span is sampled, this also returns the `traceparent` to
+/// store with the events. While no traces are exported, the span is disabled and costs nothing.
 pub fn publish_span(parent: Option<&str>, events: usize) -> (Span, Option<Arc<str>>) {
     let span =
         tracing::info_span!(target: "malote::trace", "publish", otel.kind = "server", events);

@@ -8,12 +8,14 @@ use crate::keyring;
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
     #[error(
-        "a running replica lacks the first --encryption-key, so it could not read what that encrypts; first give every \
-         replica the new key as its last, and only then move that key to the front"
+        "a running replica lacks the first --encryption-key, so it could not read what that \
+         encrypts; first give every replica the new key as its last, and only then move that \
+         key to the front"
     )]
     KeyUnknownToReplica,
     #[error(
-        "a running replica encrypts with a key that is not in --encryption-key; add that key to the list"
+        "a running replica encrypts with a key that is not in --encryption-key; add that key to \
+         the list"
     )]
     ReplicaKeyUnknown,
     #[error(

@@ -1,26 +1,28 @@
-//! Whether a replica's encryption keys suit what is stored and the other replicas, and the two commands that rewrite
-//! what is stored: the move of secrets to a new key, and the fork of a restored copy.
+//! Checks that a replica's encryption keys suit the stored secrets and the other replicas. Also
+//! here are the two commands that rewrite what is stored: moving secrets to a new key, and forking
+//! a restored copy.
 
 mod error;
 mod resealing;
 
 use std::time::Instant;
 
-use malote_store::{self as store, Connection, Database, policies};
 use malote_store::installation::{self, REPLICA_ABSENCE, REPLICA_HEARTBEAT};
 use malote_store::webhooks::sealed::SealedColumn;
+use malote_store::{self as store, Connection, Database, policies};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::keyring::{self, Keyring};
-use super::{Caller, Service};
 use super::audit::{self, Changes, Facts};
+use super::{Caller, Service};
+use crate::keyring::{self, Keyring};
 
 pub use self::error::SetupError;
 pub use self::resealing::seal_in_background;
 
 impl Service {
-    /// A new database lacks the operator's own policies, which only a running replica can create.
+    /// Warns if the default policy does not exist. That is not an error, because a new database
+    /// lacks the operator's own policies, and only a running replica can create them.
     pub async fn warn_of_missing_policy(&self) -> Result<(), store::Error> {
         let default = &self.settings.default_policy;
         if policies::get(&self.database.connect().await?, default)
@@ -28,15 +30,16 @@ impl Service {
             .is_none()
         {
             tracing::warn!(
-                "--default-policy {default:?} does not exist yet; a new tenant has to name another until it does"
+                "--default-policy {default:?} does not exist yet; a new tenant has to name \
+                 another until it does"
             );
         }
         Ok(())
     }
 }
 
-/// Checks that a replica, which calls itself `id`, can read all that is stored and that the running replicas store, and
-/// they what it stores. It then counts as running.
+/// Registers the replica `id` as running. It first checks that the replica can read all stored
+/// secrets, and that it and the running replicas can read what each other encrypts.
 pub async fn join(database: &Database, keyring: &Keyring, id: &str) -> Result<(), SetupError> {
     database.read_layout().await?;
     check_stored_keys(database, keyring).await?;
@@ -46,13 +49,15 @@ pub async fn join(database: &Database, keyring: &Keyring, id: &str) -> Result<()
         Ok(connection.commit().await?)
     };
     match joined.await {
-        // Nothing can be encrypted there for now, and its heartbeat notes the replica later.
+        // No secret can be written to this database for now, and the heartbeat registers the
+        // replica later.
         Err(SetupError::Store(error)) if error.is_read_only() || error.is_disk_full() => Ok(()),
         joined => joined,
     }
 }
 
-/// Keeps noting that a replica is running, until `stop`. Readiness reports a database that fails.
+/// Sends this replica's heartbeat until `stop`, and then unregisters the replica. Errors are
+/// ignored, because the readiness check reports a failing database.
 pub async fn show_presence(
     database: Database,
     keyring: Keyring,
@@ -78,8 +83,9 @@ pub async fn show_presence(
     timeout(REPLICA_HEARTBEAT, leave).await.ok();
 }
 
-/// Fails while a replica has met a secret that it can't read, and such secrets are still stored. That is left to one
-/// that was frozen while another started, or whose database was restored.
+/// Fails if this replica has met a secret that it can't read, and such secrets are still stored.
+/// After the check in [`join`], that can happen only if the replica was frozen while another
+/// started, or if its database was restored.
 pub async fn check_keys(database: &Database, keyring: &Keyring) -> Result<(), SetupError> {
     if keyring.has_met_unknown_key() {
         check_stored_keys(database, keyring).await?;
@@ -94,7 +100,8 @@ async fn check_stored_keys(database: &Database, keyring: &Keyring) -> Result<(),
         for column in SealedColumn::ALL {
             match column.outdated(&shard, &known, false, None).await {
                 Ok(others) if !others.is_empty() => return Err(keyring::Error::UnknownKey.into()),
-                // A worker that is down must not keep a replica from serving the other shards.
+                // A Citus worker that is down must not keep a replica from serving the other
+                // shards.
                 Err(error)
                     if error.is_transient() && database.layout().node(shard.shard()).is_some() =>
                 {
@@ -107,7 +114,8 @@ async fn check_stored_keys(database: &Database, keyring: &Keyring) -> Result<(),
     Ok(())
 }
 
-/// Whether a keyring, and a running replica with the keys that have these fingerprints, can read each other's secrets.
+/// Checks that this keyring and a running replica can read each other's secrets. `theirs` has the
+/// fingerprints of that replica's keys.
 fn agree(keyring: &Keyring, theirs: &[Vec<u8>]) -> Result<(), SetupError> {
     let ours = Vec::from_iter(keyring.fingerprints());
     if !theirs.iter().any(|key| key == ours[0]) {
@@ -120,8 +128,9 @@ fn agree(keyring: &Keyring, theirs: &[Vec<u8>]) -> Result<(), SetupError> {
         .ok_or(SetupError::ReplicaKeyUnknown)
 }
 
-/// Begins a transaction in which no replica can start, once `check` accepts each running one's keys. A replica that
-/// was killed still counts as running for a few seconds, so it refuses only after those.
+/// Begins a transaction during which no replica can start, once `check` accepts the keys of every
+/// running replica. A replica that was killed still counts as running for a few seconds, so a
+/// failed check is retried for that long.
 async fn among_replicas(
     database: &Database,
     check: impl Fn(&[Vec<u8>]) -> Result<(), SetupError>,
@@ -150,8 +159,8 @@ pub struct Forked {
     pub revoked_keys: u64,
 }
 
-/// Makes a restored copy an installation of its own. No key or link of the original opens it, no dispatcher takes it
-/// for the original, and it sends nothing until its fleet is released.
+/// Makes a restored copy an installation of its own. No key or link of the original opens it, no
+/// dispatcher takes it for the original, and it sends nothing until its fleet is released.
 pub async fn fork(database: &Database) -> Result<Forked, SetupError> {
     let connection = among_replicas(database, |_| Err(SetupError::InUse)).await?;
     let original = installation::get(&connection).await?.id;
@@ -175,8 +184,8 @@ pub async fn fork(database: &Database) -> Result<Forked, SetupError> {
     })
 }
 
-/// Moves all that is sealed to the keyring's first key, and returns how many webhooks that concerned.
-/// It is safe beside running replicas, and safe to repeat.
+/// Moves all sealed values to the keyring's first key, and returns how many webhooks had any to
+/// move. It is safe to run beside running replicas, and safe to repeat.
 pub async fn reencrypt(database: &Database, keyring: &Keyring) -> Result<u64, SetupError> {
     drop(among_replicas(database, |keys| agree(keyring, keys)).await?);
     resealing::reseal_all(database, keyring).await

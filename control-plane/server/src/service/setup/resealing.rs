@@ -1,4 +1,5 @@
-//! Sealing stored secrets again: under a new key, or for the first time if an earlier release left them in clear. `malote migrate` has no key, so replicas seal those in the background.
+//! Sealing stored secrets again: under a new key, or for the first time if an earlier release left
+//! them in clear. `malote migrate` has no key, so replicas seal those in the background.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -8,26 +9,30 @@ use malote_store::Database;
 use malote_store::webhooks::sealed::{SealedColumn, SealedText};
 use tokio::time::sleep;
 
+use super::error::SetupError;
 use crate::keyring::{self, Keyring, Purpose};
 use crate::service::sealing::{open, seal_url};
-use super::error::SetupError;
 
-/// How often a replica looks whether it has to seal what an earlier release stored: after a failure, or a restore.
+/// How often a replica checks whether it has to seal what an earlier release stored in clear. It
+/// has to again after a failure or a restore.
 const SEALING_POLL: Duration = Duration::from_secs(2);
 
-/// What releases 1 and 2 did not seal.
+/// The columns that releases 1 and 2 stored in clear.
 const ONCE_IN_CLEAR: [SealedColumn; 3] = [
     SealedColumn::Urls,
     SealedColumn::FormerUrls,
     SealedColumn::FormerTemplates,
 ];
 
-/// Seals what an earlier release stored in clear: when a replica starts, and again after a restore. It never returns.
+/// Seals what an earlier release stored in clear: when a replica starts, and again after a restore.
+/// It never returns.
 pub async fn seal_in_background(database: Database, keyring: Keyring) {
     let known = Vec::from_iter(keyring.fingerprints());
-    let (mut finished, mut has_warned) = (HashSet::new(), false);
+    let mut finished = HashSet::new();
+    let mut has_warned = false;
     loop {
-        let (generation, mut webhooks) = (database.generation(), HashSet::new());
+        let generation = database.generation();
+        let mut webhooks = HashSet::new();
         for shard in database.layout().shards() {
             if finished.contains(&(generation, shard)) {
                 continue;
@@ -46,7 +51,8 @@ pub async fn seal_in_background(database: Database, keyring: Keyring) {
                 Err(SetupError::Store(error)) if error.is_transient() => {}
                 Err(_) if has_warned => {}
                 Err(error) => {
-                    tracing::warn!(%error, "sealing URLs and templates failed, and will be tried again");
+                    tracing::warn!(%error, "sealing URLs and templates failed, and will be \
+                        tried again");
                     has_warned = true;
                 }
             }
@@ -61,13 +67,12 @@ pub async fn seal_in_background(database: Database, keyring: Keyring) {
     }
 }
 
-/// Seals under the keyring's first key all that is not under it yet, and returns how many webhooks that concerned.
+/// Seals under the keyring's first key every value that is not under it yet, and returns how many
+/// webhooks had such values.
 pub async fn reseal_all(database: &Database, keyring: &Keyring) -> Result<u64, SetupError> {
     database.read_layout().await?;
-    let (first, mut webhooks) = (
-        Vec::from_iter(keyring.fingerprints().take(1)),
-        HashSet::new(),
-    );
+    let first = Vec::from_iter(keyring.fingerprints().take(1));
+    let mut webhooks = HashSet::new();
     for shard in database.layout().shards() {
         reseal_shard(
             &database.for_shard(shard),
@@ -81,8 +86,9 @@ pub async fn reseal_all(database: &Database, keyring: &Keyring) -> Result<u64, S
     Ok(webhooks.len() as u64)
 }
 
-/// Seals what is in clear, or under none of the keys with these fingerprints, and adds its webhooks to a set. It is
-/// safe beside running replicas, and safe to race.
+/// Seals one shard's values that are in clear, or under none of the keys with these fingerprints,
+/// and adds their webhooks to `webhooks`. Each write is a compare-and-swap, so this is safe beside
+/// running replicas and beside another run of itself.
 async fn reseal_shard(
     shard: &Database,
     keyring: &Keyring,

@@ -4,17 +4,17 @@ pub mod usage;
 
 use malote_proto::v1;
 use malote_rules::domain::{DEFAULT_ENDPOINTS, Locale, Policy, TenantId};
-use malote_store::{self as store, Connection, policies};
 use malote_store::retention::counts::Owner;
 use malote_store::tenants::{self, directory};
+use malote_store::{self as store, Connection, policies};
 
-use super::{Caller, Code, Error, Scope, Service, lookup, retention};
 use super::audit::{self, Changes, Facts};
 use super::error::quoted;
 use super::fields::input::{self, Mask};
 use super::fields::output::{Mirrored, timestamp};
 use super::fields::page::{Page, PairCursor};
 use super::policies::message;
+use super::{Caller, Code, Error, Scope, Service, lookup, retention};
 
 /// The scopes that read any tenant.
 const READERS: [Scope; 2] = [Scope::ReadTenants, Scope::WriteTenants];
@@ -28,12 +28,11 @@ impl Service {
     ) -> Result<v1::PutTenantResponse, Error> {
         caller.require_any(&[Scope::WriteTenants, Scope::CreateTenants])?;
         let id = caller.reach(input::tenant_id("id", &request.id)?)?;
-        let (changes, mask) = (
-            request.tenant.unwrap_or_default(),
-            Mask::new::<v1::Tenant>(request.update_mask)?,
-        );
+        let changes = request.tenant.unwrap_or_default();
+        let mask = Mask::new::<v1::Tenant>(request.update_mask)?;
         let changed = |config| self.changed_tenant(config, &changes, &mask);
-        // Platforms repeat this call to keep in step. A repeat takes no lock, and no new tenant's number.
+        // Platforms repeat this call to stay in sync. A repeat that changes nothing takes no lock,
+        // and uses up no tenant number.
         let connection = self.database.for_tenant(&id).begin().await?;
         let is_done = match tenants::get(&connection, &id).await? {
             Some(stored) => changed(stored.config.clone())? == stored.config,
@@ -58,10 +57,12 @@ impl Service {
         };
         connection.commit().await?;
         if caller.require(Scope::WriteTenants).is_err() {
-            // Whoever may only create tenants learns of one no more than it has sent.
+            // A caller that may only create tenants must learn no more about an existing one than
+            // it has sent.
             let tenant = self.tenant(&id).await?;
             if tenant.config != changed(self.default_tenant())? {
-                let problem = "the tenant exists with other settings; changing it takes the scope write:tenants";
+                let problem = "the tenant exists with other settings; changing it takes the \
+                    scope write:tenants";
                 return Err(Error::new(Code::Forbidden, problem));
             }
             return Ok(v1::PutTenantResponse {
@@ -69,7 +70,8 @@ impl Service {
             });
         }
         if !is_done {
-            self.update_tenant(caller, &id, changed, request.allow_erasure).await?;
+            self.update_tenant(caller, &id, changed, request.allow_erasure)
+                .await?;
         }
         Ok(v1::PutTenantResponse {
             tenant: Some(message(&self.tenant(&id).await?)),
@@ -77,43 +79,49 @@ impl Service {
     }
 
     /// Changes an existing tenant's settings under its lock.
-    async fn update_tenant(&self, caller: &Caller, id: &TenantId, changed: impl FnOnce(tenants::Config) -> Result<tenants::Config, Error>, allow_erasure: bool) -> Result<(), Error> {
-            let mut edit = self.edit(id).await?;
-            let tenants::Record {
-                config: before,
-                policy,
-                ..
-            } = lookup::tenant(edit.connection(), id).await?;
-            let config = changed(before.clone())?;
-            if config.policy != before.policy {
-                let new = self.hold_policy(edit.connection(), &config.policy).await?;
-                if !allow_erasure {
-                    retention::refuse_erasure(
-                        edit.connection(),
-                        Owner::Tenant(edit.tenant()),
-                        &policy,
-                        &new,
-                    )
-                    .await?;
-                }
-            }
-            tenants::update(edit.connection(), id, &config).await?;
-            let changes = Changes::between(Some(facts(&before)), Some(facts(&config)));
-            if !changes.is_empty() {
-                audit::record(
+    async fn update_tenant(
+        &self,
+        caller: &Caller,
+        id: &TenantId,
+        changed: impl FnOnce(tenants::Config) -> Result<tenants::Config, Error>,
+        allow_erasure: bool,
+    ) -> Result<(), Error> {
+        let mut edit = self.edit(id).await?;
+        let tenants::Record {
+            config: before,
+            policy,
+            ..
+        } = lookup::tenant(edit.connection(), id).await?;
+        let config = changed(before.clone())?;
+        if config.policy != before.policy {
+            let new = self.hold_policy(edit.connection(), &config.policy).await?;
+            if !allow_erasure {
+                retention::refuse_erasure(
                     edit.connection(),
-                    caller,
-                    edit.tenant(),
-                    "tenant.updated",
-                    Some(&id.0),
-                    changes,
+                    Owner::Tenant(edit.tenant()),
+                    &policy,
+                    &new,
                 )
                 .await?;
             }
-            edit.changed_tenant();
-            edit.commit(vec![]).await?;
-Ok(())
-}
+        }
+        tenants::update(edit.connection(), id, &config).await?;
+        let changes = Changes::between(Some(facts(&before)), Some(facts(&config)));
+        if !changes.is_empty() {
+            audit::record(
+                edit.connection(),
+                caller,
+                edit.tenant(),
+                "tenant.updated",
+                Some(&id.0),
+                changes,
+            )
+            .await?;
+        }
+        edit.changed_tenant();
+        edit.commit(vec![]).await?;
+        Ok(())
+    }
 
     /// Lists the tenants.
     pub async fn list_tenants(
@@ -122,7 +130,8 @@ Ok(())
         request: v1::ListTenantsRequest,
     ) -> Result<v1::ListTenantsResponse, Error> {
         caller.require_any(&READERS)?;
-        let (mut entries, next_cursor);
+        let mut entries;
+        let next_cursor;
         if request.by_name {
             let page = Page::<PairCursor<i32, String>>::new(request.limit, &request.cursor)?;
             let after = page
@@ -188,8 +197,8 @@ Ok(())
         })
     }
 
-    /// Deletes a tenant. Its queue and log are out of reach at once, and are purged in the background. The platform
-    /// keeps its usage and its audit.
+    /// Deletes a tenant. Its queue and log are out of reach at once, and are purged in the
+    /// background. The platform keeps its usage and its audit.
     pub async fn delete_tenant(
         &self,
         caller: &Caller,
@@ -197,7 +206,8 @@ Ok(())
     ) -> Result<v1::DeleteTenantResponse, Error> {
         let id = caller.tenant(Scope::WriteTenants, &request.id)?;
         let edit = self.edit(&id).await?;
-        let (tenant, connection) = (edit.tenant(), edit.into_connection());
+        let tenant = edit.tenant();
+        let connection = edit.into_connection();
         tenants::delete(&connection, tenant).await?;
         store::jobs::purges::order(&connection, tenant).await?;
         audit::record(
@@ -215,7 +225,8 @@ Ok(())
         Ok(v1::DeleteTenantResponse {})
     }
 
-    /// The policy that a tenant is about to get. It can't be changed or deleted until the transaction ends.
+    /// Reads and locks the policy that a tenant is about to get, so that it can't be changed or
+    /// deleted until the transaction ends.
     async fn hold_policy(&self, connection: &Connection, name: &str) -> Result<Policy, Error> {
         let which = if name == self.settings.default_policy {
             ", which --default-policy names,"
@@ -244,7 +255,8 @@ Ok(())
         }
     }
 
-    /// Applies the masked changes. A field that is cleared goes back to its default.
+    /// Applies the changes that the update mask selects. A field that is cleared goes back to its
+    /// default.
     fn changed_tenant(
         &self,
         mut config: tenants::Config,

@@ -28,7 +28,8 @@ impl Service {
         .await
     }
 
-    /// A tenant's usage in each month that is kept, oldest first. Each row's `day` is its month, such as `2026-11`.
+    /// A tenant's usage in each month that is kept, oldest first. Each row's `day` is its month,
+    /// such as `2026-11`.
     pub async fn monthly_usage(
         &self,
         caller: &Caller,

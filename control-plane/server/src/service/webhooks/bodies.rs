@@ -1,26 +1,29 @@
-//! Templates: checked on saving, tried on an event, and applied again to show what was sent.
+//! Applying templates to show bodies: as a preview, and to show what a delivery sent.
 
 use bytes::Bytes;
 use malote_proto::v1;
-use malote_rules::domain::{Event, Lane, LazyJson, Seq, TEMPLATED_BODY_BYTES, Template, TenantId, WebhookNo};
-use malote_store::{Connection, tenants};
+use malote_rules::domain::{
+    Event, Lane, LazyJson, Seq, TEMPLATED_BODY_BYTES, Template, TenantId, WebhookNo,
+};
 use malote_store::deliveries::Stored;
 use malote_store::webhooks::{self, former};
+use malote_store::{Connection, tenants};
 
+use super::draft::Draft;
+use super::template;
 use crate::keyring::Purpose;
 use crate::scheduler::Edit;
-use crate::service::{Caller, Code, Error, Flaw, Scope, Service, sealing};
 use crate::service::access::sight::Sight;
 use crate::service::fields::input;
-use super::template;
-use super::draft::Draft;
+use crate::service::{Caller, Code, Error, Flaw, Scope, Service, sealing};
 
 /// A delivery's body, as a caller sees it.
 #[derive(Default)]
 pub struct Body {
-    /// `None` if there is none.
+    /// The body, or `None` if it cannot be shown, for example because the event was erased.
     pub bytes: Option<Bytes>,
-    /// Whether those are the event's data, in place of what a template made of it.
+    /// Whether `bytes` has the event's data in place of the templated body, which the caller may
+    /// not see.
     pub is_hidden: bool,
 }
 
@@ -75,10 +78,8 @@ impl Service {
         (webhook, stored): (&webhooks::Record, &Stored),
         event: &Event,
     ) -> Result<Body, Error> {
-        let (history, present) = (
-            &stored.delivery().history,
-            webhook.config.options.template_tag(),
-        );
+        let history = &stored.delivery().history;
+        let present = webhook.config.options.template_tag();
         let is_unsent =
             matches!(stored, Stored::Queued(row) if row.is_untried() && row.lane != Lane::Leased);
         let text = match if is_unsent { present } else { history.template } {
@@ -119,7 +120,8 @@ impl Service {
         })
     }
 
-    /// Keeps the template that a webhook is losing, if any, since the log shows the bodies that it made.
+    /// Keeps the template that a webhook is losing, if any, since the log shows the bodies that it
+    /// made.
     pub(super) async fn keep_template(
         &self,
         edit: &Edit,
@@ -139,7 +141,8 @@ impl Service {
     }
 }
 
-/// `None` if the event is erased, or the body too big.
+/// Applies a template on a blocking thread. Returns `None` if the event is erased, or the body too
+/// big.
 async fn render(
     template: Template,
     tenant: TenantId,

@@ -6,13 +6,13 @@ use malote_rules::domain::{Credentials, PauseReason, WebhookNo, WebhookState, ra
 use malote_store::tenants;
 use malote_store::webhooks::{self, Config, pulls};
 
+use super::draft::Draft;
+use super::{plan, signing, signing_warnings, view};
 use crate::scheduler::Edit;
-use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 use crate::service::audit::{self, Changes};
 use crate::service::fields::input::{self, Mask};
 use crate::service::idempotency::{self, Claim, Receipt};
-use super::{plan, signing, signing_warnings, view};
-use super::draft::Draft;
+use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 
 /// A webhook that has passed its checks, and is about to be stored.
 struct NewWebhook<'a> {
@@ -70,7 +70,12 @@ impl Service {
         if request.validate_only {
             drop(edit);
         } else {
-            let new = NewWebhook { id: &id, draft: &draft, config: &config, paused };
+            let new = NewWebhook {
+                id: &id,
+                draft: &draft,
+                config: &config,
+                paused,
+            };
             store(edit, caller, &tenant, new, receipt).await?;
         }
         let state = WebhookState {
@@ -93,7 +98,7 @@ impl Service {
             .await)
     }
 
-    /// The answer to a creation, which alone has the secret.
+    /// The answer to a creation. Unlike other messages about a webhook, it includes the secret.
     async fn created(
         &self,
         caller: &Caller,
@@ -116,32 +121,44 @@ impl Service {
 }
 
 /// Stores a new webhook with its entry in the audit, and commits.
-async fn store(mut edit: Edit, caller: &Caller, tenant: &tenants::Record, new: NewWebhook<'_>, receipt: Receipt) -> Result<(), Error> {
-    let NewWebhook { id, draft, config, paused } = new;
-            // A webhook takes a number that a refusal would not give back, so all that can refuse it comes first.
-            let changes = Changes::to(draft.facts(paused));
-            audit::record(
-                edit.connection(),
-                caller,
-                tenant.no,
-                "webhook.created",
-                Some(id),
-                changes,
-            )
-            .await?;
-            plan::count_creation(edit.connection(), tenant).await?;
-            let no = webhooks::insert(edit.connection(), tenant.no, id, config, edit.now()).await?;
-            if let ttl @ Some(_) = draft.options().idle_ttl_ms {
-                pulls::set_expiry(edit.connection(), tenant.no, no, ttl).await?;
-            }
-            receipt.note(edit.connection(), id).await?;
-            edit.changed_webhook(no);
-            edit.commit(paused.then_some(Command::Pause(no)).into_iter().collect())
-                .await?;
-Ok(())
+async fn store(
+    mut edit: Edit,
+    caller: &Caller,
+    tenant: &tenants::Record,
+    new: NewWebhook<'_>,
+    receipt: Receipt,
+) -> Result<(), Error> {
+    let NewWebhook {
+        id,
+        draft,
+        config,
+        paused,
+    } = new;
+    // Inserting a webhook takes a number from a sequence, which a refusal would not give back. So
+    // every step that can refuse comes first.
+    let changes = Changes::to(draft.facts(paused));
+    audit::record(
+        edit.connection(),
+        caller,
+        tenant.no,
+        "webhook.created",
+        Some(id),
+        changes,
+    )
+    .await?;
+    plan::count_creation(edit.connection(), tenant).await?;
+    let no = webhooks::insert(edit.connection(), tenant.no, id, config, edit.now()).await?;
+    if let ttl @ Some(_) = draft.options().idle_ttl_ms {
+        pulls::set_expiry(edit.connection(), tenant.no, no, ttl).await?;
+    }
+    receipt.note(edit.connection(), id).await?;
+    edit.changed_webhook(no);
+    edit.commit(paused.then_some(Command::Pause(no)).into_iter().collect())
+        .await?;
+    Ok(())
 }
 
-/// A new webhook's id: made up, unless an admin brings it from another system.
+/// A new webhook's id. It is random, unless an admin imports one from another system.
 fn new_id(caller: &Caller, given: &str) -> Result<String, Error> {
     match given {
         "" => Ok(random_id()),

@@ -1,4 +1,4 @@
-//! The end of a webhook: on request, or because it is temporary and nobody pulls.
+//! Deleting a webhook: on request, or because it is temporary and nobody pulls from it.
 
 use malote_proto::v1;
 use malote_rules::domain::{ShardNo, TenantNo};
@@ -32,7 +32,8 @@ impl Service {
         Ok(v1::DeleteWebhookResponse {})
     }
 
-    /// Deletes one of a tenant's temporary webhooks whose time is up. False if it has none.
+    /// Deletes one of a tenant's temporary webhooks that has expired. Returns false if the tenant
+    /// has none.
     pub async fn delete_idle_webhook(
         &self,
         shard: ShardNo,
@@ -43,7 +44,8 @@ impl Service {
             return Ok(false);
         };
         let edit = self.edit(&id).await?;
-        // It may have been pulled, or deleted by another replica, meanwhile.
+        // Before the lock was taken, a consumer may have pulled from the webhook, or another
+        // replica may have deleted it.
         let Some((_, no)) = pulls::expired(edit.connection(), edit.tenant()).await? else {
             return Ok(true);
         };
@@ -59,7 +61,8 @@ impl Service {
         mut edit: Edit,
         webhook: webhooks::Record,
     ) -> Result<(), Error> {
-        let (connection, tenant) = (edit.connection(), edit.tenant());
+        let connection = edit.connection();
+        let tenant = edit.tenant();
         let draft = Draft::open(&self.keyring, tenant, &webhook.config)?;
         caller.admit_change(draft.template_bytes())?;
         self.keep_template(&edit, webhook.no, &draft).await?;

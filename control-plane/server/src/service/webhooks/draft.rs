@@ -5,26 +5,29 @@ use std::ops::RangeInclusive;
 
 use malote_addresses::{Allowed, mask, parse_url};
 use malote_proto::v1;
-use malote_rules::domain::{Credentials, DAY, ID_BYTES, MAX_CONCURRENCY, Options, PERIOD_MS, POLICY_COUNT, RateLimit, SECOND, TenantNo};
+use malote_rules::domain::{
+    Credentials, DAY, ID_BYTES, MAX_CONCURRENCY, Options, PERIOD_MS, POLICY_COUNT, RateLimit,
+    SECOND, TenantNo,
+};
 use malote_store::webhooks::Config;
 use malote_store::webhooks::sealed::SealedText;
 
+use super::{filter, mode, receiver, signing, template};
 use crate::keyring::{Keyring, Purpose};
-use crate::service::{Error, Flaw};
 use crate::service::audit::Facts;
 use crate::service::error::quoted;
 use crate::service::fields::checks::Checks;
 use crate::service::fields::input::{self, Mask};
 use crate::service::sealing::{origin, seal_url};
-use super::{filter, mode, receiver, signing, template};
+use crate::service::{Error, Flaw};
 
-/// A webhook's event types.
+/// The most event types that a webhook can subscribe to.
 const EVENT_TYPES: usize = 500;
-/// The names in a webhook's metadata.
+/// The most names in a webhook's metadata.
 const METADATA_NAMES: usize = 32;
-/// The size of each of its strings.
+/// The most bytes in each value of a webhook's metadata.
 const METADATA_VALUE_BYTES: usize = 512;
-/// A webhook's `max_concurrency`, unless its owner says.
+/// The `max_concurrency` of a webhook whose owner gives none.
 const DEFAULT_MAX_CONCURRENCY: u32 = 32;
 /// For how long a temporary webhook may go without a consumer.
 const IDLE_TTL_MS: RangeInclusive<u64> = SECOND..=30 * DAY;
@@ -32,7 +35,8 @@ const IDLE_TTL_MS: RangeInclusive<u64> = SECOND..=30 * DAY;
 /// A valid configuration.
 #[derive(Clone, PartialEq)]
 pub struct Draft {
-    /// Its own `url` and `credentials` are left empty.
+    /// The settings that are not secret. Its sealed fields, `url` and `credentials`, are left empty
+    /// until [`Draft::seal`].
     config: Config,
     pub credentials: Credentials,
 }
@@ -75,7 +79,8 @@ impl Draft {
         }
     }
 
-    /// What the audit says of it. A filter or the metadata may name a person, who may have to be erased.
+    /// What the audit records of the webhook. The filter and the metadata's values are masked,
+    /// because they may name a person whose data has to be erased later.
     pub fn facts(&self, paused: bool) -> Facts {
         let Config {
             name,
@@ -124,32 +129,57 @@ impl Draft {
             .masked("ca_certificate", ca_certificate)
     }
 
-    /// Checks the masked changes and applies them. What is sent back as it was read stays as it is. A refusal has the
-    /// faults of all the fields.
+    /// Checks the changes that the update mask selects, and applies them. A value that is sent back
+    /// as it was read, such as a masked secret, keeps what is stored. An error has the faults of
+    /// all the fields.
     pub fn changed(
         mut self,
         changes: &v1::Webhook,
         mask: &Mask,
         allowed: &Allowed,
     ) -> Result<Self, Error> {
-        // Every field is named, so that a new one does not compile until it has its place.
-        #[rustfmt::skip]
+        // Every field is named, so that a new one does not compile until it is handled here.
         let v1::Webhook {
-            mode, url, events, name, max_concurrency, rate_limit, idle_ttl_ms, filter, template, metadata, signing,
-            secret, headers, oauth2, client_certificate, ca_certificate,
-            id: _, status: _, tenant_id: _, paused_reason: _, paused_at: _, consecutive_failures: _, failing: _,
-            last_delivery_at: _, last_failure_at: _, created_at: _, updated_at: _, breaker: _, stats: _,
-            old_secret_expires_at: _, public_key: _, warnings: _,
+            mode,
+            url,
+            events,
+            name,
+            max_concurrency,
+            rate_limit,
+            idle_ttl_ms,
+            filter,
+            template,
+            metadata,
+            signing,
+            secret,
+            headers,
+            oauth2,
+            client_certificate,
+            ca_certificate,
+            id: _,
+            status: _,
+            tenant_id: _,
+            paused_reason: _,
+            paused_at: _,
+            consecutive_failures: _,
+            failing: _,
+            last_delivery_at: _,
+            last_failure_at: _,
+            created_at: _,
+            updated_at: _,
+            breaker: _,
+            stats: _,
+            old_secret_expires_at: _,
+            public_key: _,
+            warnings: _,
         } = changes;
         let Self {
             config,
             credentials,
         } = &mut self;
-        let (is_new, mut checks, unset) = (
-            credentials.secrets.is_empty(),
-            Checks::default(),
-            v1::Webhook::default(),
-        );
+        let is_new = credentials.secrets.is_empty();
+        let mut checks = Checks::default();
+        let unset = v1::Webhook::default();
         macro_rules! changes {
             ($field:ident) => {
                 mask.has(stringify!($field), *$field != unset.$field)
@@ -181,7 +211,8 @@ impl Draft {
         set! {
             name => config.name, input::name(name);
             max_concurrency => config.max_concurrency, concurrency(*max_concurrency);
-            rate_limit => config.options.rate_limit, rate_limit.as_ref().map(self::rate_limit).transpose();
+            rate_limit => config.options.rate_limit,
+                rate_limit.as_ref().map(self::rate_limit).transpose();
             idle_ttl_ms => config.options.idle_ttl_ms,
                 idle_ttl_ms.map(|ms| input::number("idle_ttl_ms", ms, IDLE_TTL_MS)).transpose();
             filter => config.filter, filter::text(changes.filter(), config.filter.take());
@@ -204,20 +235,26 @@ impl Draft {
         set! {
             headers => credentials.headers, receiver::headers(headers, &credentials.headers);
             oauth2 => credentials.oauth2,
-                oauth2.as_ref().map(|it| receiver::oauth2(it, credentials.oauth2.take(), allowed)).transpose();
-            client_certificate => credentials.client_certificate, client_certificate.as_ref()
-                .map(|it| receiver::client_certificate(it, credentials.client_certificate.take())).transpose();
-            ca_certificate => credentials.ca_certificate, receiver::ca_certificate(changes.ca_certificate());
+                oauth2.as_ref()
+                    .map(|it| receiver::oauth2(it, credentials.oauth2.take(), allowed))
+                    .transpose();
+            client_certificate => credentials.client_certificate,
+                client_certificate.as_ref().map(|it| {
+                    receiver::client_certificate(it, credentials.client_certificate.take())
+                }).transpose();
+            ca_certificate => credentials.ca_certificate,
+                receiver::ca_certificate(changes.ca_certificate());
         }
         checks.finish(self)
     }
 
-    /// The size of its template, which is kept for the log once the webhook loses it.
+    /// The size of the webhook's template. A template that is replaced or deleted is kept for the
+    /// log.
     pub fn template_bytes(&self) -> usize {
         self.credentials.template.as_ref().map_or(0, String::len)
     }
 
-    /// The part of it that turns read.
+    /// The part of the configuration that turns read.
     pub fn options(&self) -> &Options {
         &self.config.options
     }
@@ -239,7 +276,7 @@ pub fn rate_limit(given: &v1::RateLimit) -> Result<RateLimit, Error> {
     })
 }
 
-/// Event types and wildcards, trimmed, each once.
+/// Checks a subscription's event types and wildcards, and returns them trimmed and without repeats.
 fn patterns(given: &[String]) -> Result<Vec<String>, Error> {
     if !(1..=EVENT_TYPES).contains(&given.len()) {
         let problem = format!(

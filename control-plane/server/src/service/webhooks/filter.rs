@@ -9,10 +9,11 @@ use serde::Deserialize;
 use crate::service::fields::input;
 use crate::service::{Error, Flaw};
 
-/// The size of a filter's text.
+/// The most bytes in a filter's text.
 const FILTER_BYTES: usize = 32 << 10;
 
-/// A filter's text. The stored one stays if the given one only spells it differently, unless that mends a repeated key.
+/// Checks a filter, and returns the text to store. If the given filter means the same as the stored
+/// one, the stored text is kept, unless that has a repeated key.
 pub fn text(given: &str, stored: Option<String>) -> Result<Option<String>, Error> {
     let given = input::text_up_to(FILTER_BYTES, "filter", given.trim())?;
     let Some(given) = given.filter(|given| *given != "null") else {
@@ -25,7 +26,8 @@ pub fn text(given: &str, stored: Option<String>) -> Result<Option<String>, Error
     Ok(stored.filter(stays).or_else(|| Some(given.into())))
 }
 
-/// A path that a filter has twice, or an operator that one of its conditions has. Only the last of the two counts.
+/// A path that a filter has twice, or an operator that one of its conditions has. Only the last of
+/// the two counts.
 pub fn repeated_key(filter: &str) -> Option<String> {
     let repeated = |members: &[(String, &RawValue)]| {
         let mut seen = HashSet::new();
@@ -52,7 +54,7 @@ fn members(value: &RawValue) -> Vec<(String, &RawValue)> {
         .collect()
 }
 
-/// Where a filter that was refused goes wrong.
+/// Finds what is wrong with a filter that was refused.
 fn flaw(filter: &str) -> Flaw {
     let conditions: BTreeMap<String, &RawValue> = match serde_json::from_str(filter) {
         Ok(conditions) => conditions,

@@ -1,4 +1,5 @@
-//! A tenant's webhooks. Every change is made under the tenant's lock, which also makes its plan's limit exact.
+//! A tenant's webhooks. Every change is made under the tenant's lock, which also makes its plan's
+//! limit exact.
 
 pub mod bodies;
 mod creation;
@@ -19,8 +20,8 @@ use malote_proto::v1;
 use malote_rules::domain::TenantId;
 use malote_store::webhooks;
 
-use super::{Caller, Error, Scope, Service};
 use super::fields::page::Page;
+use super::{Caller, Error, Scope, Service};
 
 pub use self::draft::rate_limit;
 pub use self::filter::repeated_key;
@@ -67,7 +68,8 @@ impl Service {
         })
     }
 
-    /// The webhook is saved by now, so a catalog that cannot be read gives none.
+    /// Warnings about subscriptions to types that the catalog lacks. The webhook is already saved,
+    /// so a failure to read the catalog gives no warnings instead of an error.
     async fn subscription_warnings(&self, caller: &Caller, webhook: &v1::Webhook) -> Vec<String> {
         self.unknown_types(caller, &webhook.events)
             .await

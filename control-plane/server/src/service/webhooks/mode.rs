@@ -6,7 +6,7 @@ use malote_rules::domain::Options;
 use crate::service::fields::input::{self, Mask};
 use crate::service::{Error, Flaw};
 
-/// Gives a new webhook its mode. Later on, the mode may only be repeated.
+/// Sets a new webhook's mode. An update may repeat the mode, but not change it.
 pub fn choose(options: &mut Options, given: i32, is_new: bool) -> Result<(), Error> {
     match input::variant("mode", given)? {
         Some(mode) if is_new => options.mode = mode,

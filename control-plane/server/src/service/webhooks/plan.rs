@@ -7,8 +7,9 @@ use malote_store::{Connection, tenants, webhooks};
 
 use crate::service::{Caller, Code, Error, Scope, Service, lookup};
 
-/// The webhooks that a tenant can create in a [`CREATIONS_PERIOD_MS`], beyond those that its plan has room for. Each
-/// takes one of the 2,147,483,647 numbers that all tenants share, and leaves a row until the retention is over.
+/// How many webhooks a tenant can create in a [`CREATIONS_PERIOD_MS`], beyond those that its plan
+/// has room for. Each takes one of the 2,147,483,647 numbers that all tenants share, and leaves a
+/// row until the retention is over.
 const WEBHOOK_CREATIONS: i32 = 100_000;
 /// The period over which creations are counted. Periods follow one another from the Unix epoch.
 const CREATIONS_PERIOD_MS: u64 = 30 * DAY;
@@ -43,16 +44,19 @@ pub fn check_new(tenant: &tenants::Record) -> Result<(), Error> {
     check(tenant, tenant.webhook_count, "webhooks; delete one")
 }
 
-/// Counts the creation of a webhook, and refuses it to a tenant that keeps creating and deleting them.
+/// Counts the creation of a webhook, and refuses it to a tenant that keeps creating and deleting
+/// them.
 pub async fn count_creation(
     connection: &Connection,
     tenant: &tenants::Record,
 ) -> Result<(), Error> {
-    let (now, length) = (tenant.now.0, CREATIONS_PERIOD_MS as i64);
+    let now = tenant.now.0;
+    let length = CREATIONS_PERIOD_MS as i64;
     let most = WEBHOOK_CREATIONS.saturating_add(tenant.config.max_endpoints);
     if webhooks::count_creation(connection, tenant.no, now / length).await? > most {
         let message = format!(
-            "this tenant can create {most} webhooks in 30 days; change a webhook instead of replacing it"
+            "this tenant can create {most} webhooks in 30 days; change a webhook instead of \
+             replacing it"
         );
         return Err(Error::rate_limited(
             message,
@@ -62,12 +66,14 @@ pub async fn count_creation(
     Ok(())
 }
 
-/// Refuses to reactivate one of a tenant's paused webhooks, if its limit of them is active.
+/// Refuses to reactivate a paused webhook if the tenant already has as many active ones as its plan
+/// allows.
 pub async fn check_reactivation(
     connection: &Connection,
     tenant: &tenants::Record,
 ) -> Result<(), Error> {
-    // Only a limit that was lowered can be reached by the others, so only then are their states read.
+    // The other webhooks can reach the limit only if it was lowered, so only then are their states
+    // read.
     let mut active = tenant.webhook_count.saturating_sub(1);
     if active >= tenant.config.max_endpoints as usize {
         active = webhooks::queues(connection, tenant.no)

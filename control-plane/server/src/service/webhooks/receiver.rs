@@ -1,4 +1,5 @@
-//! Checks on how a webhook reaches its receiver. Each is given what is stored, to put back behind a mask.
+//! Checks on the fields by which a webhook reaches its receiver. A check is also given the stored
+//! value, which it keeps where the caller sends the mask back.
 
 use std::collections::BTreeMap;
 
@@ -7,19 +8,20 @@ use malote_proto::v1;
 use malote_rules::domain::{ClientCertificate, OAuth2};
 use malote_tls::{Identity, PemError, Trust};
 
-use crate::service::{MASK, Error, Flaw};
 use crate::service::error::quoted;
-use crate::service::fields::{header, input};
 use crate::service::fields::checks::Checks;
+use crate::service::fields::{header, input};
+use crate::service::{Error, Flaw, MASK};
 
-/// The size of each of an OAuth2 client's values, and of its further parameters together.
+/// The most bytes in each of an OAuth2 client's values, and in its extra parameters together.
 const OAUTH2_BYTES: usize = 4 << 10;
-/// How many further parameters it may have.
+/// The most extra parameters that an OAuth2 client can have.
 const OAUTH2_PARAMETERS: usize = 16;
-/// The size of a certificate chain or a private key.
+/// The most bytes in a certificate chain or a private key.
 const PEM_BYTES: usize = 64 << 10;
 
-/// A URL that may be sent to. The stored one passes even if the operator has since allowed less.
+/// Checks that a URL may be sent to. The stored URL passes even if the operator has since allowed
+/// less.
 pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<HttpUrl, Error> {
     if given.trim().is_empty() {
         return Err(Error::field(
@@ -45,7 +47,7 @@ pub fn url(field: &str, given: &str, stored: &str, allowed: &Allowed) -> Result<
     Ok(url)
 }
 
-/// Headers, trimmed and sorted.
+/// Checks a webhook's headers, and returns them trimmed and sorted.
 pub fn headers(
     given: &BTreeMap<String, String>,
     stored: &[(String, String)],
@@ -58,7 +60,7 @@ pub fn headers(
     })
 }
 
-/// An OAuth2 client.
+/// Checks an OAuth2 client.
 pub fn oauth2(
     given: &v1::Oauth2,
     stored: Option<OAuth2>,
@@ -102,9 +104,12 @@ pub fn oauth2(
     checks.finish(client)
 }
 
-/// The further fields of a request for a token, trimmed. An error does not repeat a value.
+/// Checks and trims the extra parameters of the request for a token. An error never repeats a
+/// value, which may be a secret.
 fn parameters(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, Error> {
-    let (field, most, most_bytes) = ("oauth2.parameters", OAUTH2_PARAMETERS, OAUTH2_BYTES);
+    let field = "oauth2.parameters";
+    let most = OAUTH2_PARAMETERS;
+    let most_bytes = OAUTH2_BYTES;
     if given.len() > most {
         let problem = format!("has {} names; the most is {most}", given.len());
         return Err(Error::field(field, problem).because(Flaw::TooMany(most)));
@@ -149,16 +154,14 @@ fn parameters(given: &BTreeMap<String, String>) -> Result<BTreeMap<String, Strin
     Ok(parameters)
 }
 
-/// A certificate chain with the key that belongs to it.
+/// Checks a certificate chain, and that the private key belongs to it.
 pub fn client_certificate(
     given: &v1::ClientCertificate,
     stored: Option<ClientCertificate>,
 ) -> Result<ClientCertificate, Error> {
-    let (field, chain_field, key_field) = (
-        "client_certificate",
-        "client_certificate.certificate",
-        "client_certificate.key",
-    );
+    let field = "client_certificate";
+    let chain_field = "client_certificate.certificate";
+    let key_field = "client_certificate.key";
     let chain = public_pem(chain_field, &given.certificate).and_then(|pem| {
         malote_tls::expiry(pem.as_bytes()).map_err(|error| bad_pem(field, chain_field, error))?;
         Ok(pem)
@@ -185,7 +188,7 @@ pub fn client_certificate(
     Ok(pair)
 }
 
-/// Roots to trust, unless the text is blank.
+/// Checks the root certificates to trust. Blank text gives `None`.
 pub fn ca_certificate(given: &str) -> Result<Option<String>, Error> {
     if given.trim().is_empty() {
         return Ok(None);
@@ -198,7 +201,8 @@ pub fn ca_certificate(given: &str) -> Result<Option<String>, Error> {
     Ok(Some(pem))
 }
 
-/// PEM that will be read back unmasked. It is stored mended, so that it reads back as it is used.
+/// Checks PEM that the API shows unmasked, which therefore must hold no private key. Its layout is
+/// repaired before it is stored, so that it reads back as it is used.
 fn public_pem(field: &str, pem: &str) -> Result<String, Error> {
     input::text_up_to(PEM_BYTES, field, pem)?;
     let pem = malote_tls::mend(pem);
@@ -239,7 +243,10 @@ fn unmasked<'a>(
 fn nothing_to_keep(field: &str, what: &str) -> Error {
     Error::invalid(
         field,
-        format!("{field}: {what} is {MASK}, which keeps a stored value, but there is none; give the real one"),
+        format!(
+            "{field}: {what} is {MASK}, which keeps a stored value, but there is none; give \
+            the real one"
+        ),
     )
     .because(Flaw::NothingToKeep)
 }

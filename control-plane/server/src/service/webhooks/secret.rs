@@ -1,23 +1,24 @@
-//! Signing secrets: made up, imported, shown and rotated.
+//! The calls that show and rotate a webhook's signing secret.
 
 use std::ops::RangeInclusive;
 
 use malote_proto::v1;
 use malote_rules::domain::{Credentials, DAY, Signing, TenantNo};
-use malote_store::{Connection, webhooks};
 use malote_store::idempotency::Made;
+use malote_store::{Connection, webhooks};
 
+use super::draft::Draft;
+use super::signing::{public_key, rotate, shown};
 use crate::scheduler::Edit;
-use crate::service::{Caller, Error, Scope, Service, lookup};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::idempotency::{self, Claim};
-use super::draft::Draft;
-use super::signing::{public_key, rotate, shown};
+use crate::service::{Caller, Error, Scope, Service, lookup};
 
-/// For how long a replaced secret goes on signing.
+/// The grace periods that a rotation may ask for. A replaced secret goes on signing during its
+/// grace period.
 const GRACE_MS: RangeInclusive<u64> = 0..=365 * DAY;
-/// For how long a replaced secret goes on signing, unless its owner says.
+/// The grace period of a rotation whose request gives none.
 const DEFAULT_GRACE_MS: u64 = DAY;
 
 impl Service {
@@ -44,7 +45,8 @@ impl Service {
         })
     }
 
-    /// Gives a webhook a new secret. The earlier ones go on signing beside it for the grace.
+    /// Gives a webhook a new secret. The earlier secrets go on signing beside it for the grace
+    /// period.
     pub async fn rotate_webhook_secret(
         &self,
         caller: &Caller,
@@ -104,15 +106,17 @@ impl Service {
         Ok(answer(&draft.credentials))
     }
 
-    /// Reads the webhook that an earlier call has given a secret, for the repeat of that call. If the webhook has
-    /// changed since, the answer may show another secret, which the audit has to record.
+    /// Answers the repeat of a call that gave a webhook a secret, by reading the webhook again. If
+    /// the webhook has changed since, the answer may show another secret, so the audit records that
+    /// it was revealed.
     pub(super) async fn secret_again(
         &self,
         caller: &Caller,
         edit: Edit,
         made: &Made,
     ) -> Result<(webhooks::Record, Credentials), Error> {
-        let (tenant, connection) = (edit.tenant(), edit.into_connection());
+        let tenant = edit.tenant();
+        let connection = edit.into_connection();
         let webhook = lookup::webhook(&connection, tenant, &made.object_id).await?;
         let credentials = Draft::open(&self.keyring, tenant, &webhook.config)?.credentials;
         if webhook.updated_at > made.at {
@@ -123,7 +127,8 @@ impl Service {
     }
 }
 
-/// Records that a caller is shown a secret. With Ed25519 it is only shown a public key.
+/// Records that a caller is shown a secret. With Ed25519 the caller sees only a public key, so
+/// nothing is recorded.
 async fn record_reveal(
     connection: &Connection,
     caller: &Caller,

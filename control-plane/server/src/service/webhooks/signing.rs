@@ -4,12 +4,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use malote_rules::domain::{Credentials, SECRET_BYTES, Secret, Signing, Time};
 
-use crate::service::{MASK, Code, Error};
 use crate::service::access::token::random_bytes;
 use crate::service::fields::input;
+use crate::service::{Code, Error, MASK};
 use crate::signature::Key;
 
-/// The secrets that sign at once. Beyond them, a rotation ends the oldest one's grace.
+/// The most secrets that sign at once. A rotation beyond that ends the oldest one's grace period.
 const SECRETS: usize = 10;
 
 /// What a receiver verifies with: the newest secret, or its public key.
@@ -24,7 +24,7 @@ pub fn shown(credentials: &Credentials) -> String {
     }
 }
 
-/// The newest public key, with Ed25519.
+/// The newest public key, if the webhook signs with Ed25519.
 pub fn public_key(credentials: &Credentials) -> Option<String> {
     public_half(
         credentials
@@ -50,22 +50,25 @@ fn generate(signing: Signing) -> Secret {
     }
 }
 
-/// Gives a new webhook its kind of signature, and a secret of that kind. Later on, the kind may only be repeated.
+/// Sets a new webhook's kind of signature, and generates a secret of that kind. An update may
+/// repeat the kind, but not change it.
 pub fn choose_signing(credentials: &mut Credentials, given: i32) -> Result<(), Error> {
     let given = input::variant("signing", given)?;
     if credentials.secrets.is_empty() {
         credentials.signing = given.unwrap_or_default();
         credentials.secrets.push(generate(credentials.signing));
     } else if given.is_some_and(|given| given != credentials.signing) {
-        let problem = "cannot change, as the receiver could verify nothing; create another webhook beside this one";
+        let problem = "cannot change, as the receiver could verify nothing; create another \
+            webhook beside this one";
         return Err(Error::field("signing", problem));
     }
     Ok(())
 }
 
-/// Makes a caller's secret the only one, unless it is only sent back: the mask, or the present secret or public key.
-/// One that was rotated out is refused: it may come from a script that kept the answer to creation, and would undo the
-/// rotation, or from someone who means to go back.
+/// Replaces all of a webhook's secrets by the one that a caller gives. Nothing changes if the
+/// caller only sends back the mask, or the present secret or public key. A secret that was rotated
+/// out is refused, because the intent is unclear: a script that kept the answer to the creation
+/// would undo the rotation by accident, while a person may mean to go back.
 pub fn replace(
     Credentials {
         signing, secrets, ..
@@ -85,16 +88,16 @@ pub fn replace(
         return Ok(());
     }
     if secrets.iter().any(is_same) {
-        let problem = "was rotated out; leave it out to keep the present one, or to go back to it, first set any other \
-            secret, which ends all earlier ones, and then set it again";
+        let problem = "was rotated out; leave it out to keep the present one, or to go back to \
+            it, first set any other secret, which ends all earlier ones, and then set it again";
         return Err(Error::field("secret", problem).with_code(Code::Conflict));
     }
     match signing {
         Signing::Hmac => check_hmac(&secret, given)?,
         Signing::Ed25519 if public_half(&secret).is_some() => {}
         Signing::Ed25519 => {
-            let problem = "must be an Ed25519 private key: whsk_, then in base64 its 32 bytes, alone or with their \
-                public key after them";
+            let problem = "must be an Ed25519 private key: whsk_, then in base64 its 32 bytes, \
+                alone or with their public key after them";
             return Err(Error::field("secret", problem));
         }
     }
@@ -122,7 +125,8 @@ fn check_hmac(secret: &Secret, given: &str) -> Result<(), Error> {
     Ok(())
 }
 
-/// No earlier secret outlives the grace, so a grace of 0 is the cure for a leak.
+/// Adds a new secret, and makes all earlier ones expire within the grace period. So a grace of 0 is
+/// the cure for a leak.
 pub fn rotate(
     Credentials {
         signing, secrets, ..

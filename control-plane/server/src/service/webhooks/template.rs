@@ -2,13 +2,14 @@
 
 use malote_rules::domain::{Template, TemplateSummary};
 
-use crate::service::{Error, Flaw};
 use crate::service::fields::input;
+use crate::service::{Error, Flaw};
 
-/// The size of a template's text.
+/// The most bytes in a template's text.
 const TEMPLATE_BYTES: usize = 32 << 10;
 
-/// A template's text and its summary. The stored text stays if the given one only spells it differently.
+/// Checks a template, and returns the text to store with its summary. If the given template differs
+/// from the stored one only in formatting, the stored text is kept.
 pub fn text(
     given: &str,
     stored: Option<String>,
@@ -23,7 +24,7 @@ pub fn text(
     Ok(Some((text, summary)))
 }
 
-/// A template with its trimmed text, unless that is blank or `null`.
+/// Parses a template, and returns it with its trimmed text. Blank text and `null` give `None`.
 pub fn parse(given: &str) -> Result<Option<(&str, Template)>, Error> {
     let given = input::text_up_to(TEMPLATE_BYTES, "template", given.trim())?;
     let Some(given) = given.filter(|given| *given != "null") else {

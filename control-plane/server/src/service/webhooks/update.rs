@@ -6,13 +6,13 @@ use malote_rules::domain::Locale;
 use malote_store::jobs;
 use malote_store::webhooks::{self, Config, former, pulls};
 
+use super::draft::Draft;
+use super::plan;
 use crate::scheduler::Edit;
-use crate::service::{Caller, Error, Scope, Service, lookup};
 use crate::service::audit::{self, Changes};
 use crate::service::fields::input::{self, Mask};
 use crate::service::notifications::wording;
-use super::plan;
-use super::draft::Draft;
+use crate::service::{Caller, Error, Scope, Service, lookup};
 
 impl Service {
     /// Changes, pauses or reactivates a webhook.
@@ -32,7 +32,8 @@ impl Service {
         })
     }
 
-    /// The same, which also tells how many pending deliveries a pause cancelled.
+    /// Changes, pauses or reactivates a webhook. Returns it, with the number of pending deliveries
+    /// that a pause cancelled.
     pub async fn change_webhook(
         &self,
         caller: &Caller,
@@ -46,10 +47,8 @@ impl Service {
                 &request.id,
             )
             .await?;
-        let (changes, mask) = (
-            request.webhook.unwrap_or_default(),
-            Mask::new::<v1::Webhook>(request.update_mask)?,
-        );
+        let changes = request.webhook.unwrap_or_default();
+        let mask = Mask::new::<v1::Webhook>(request.update_mask)?;
         let status = mask
             .has("status", true)
             .then(|| input::choice("status", changes.status))
@@ -78,7 +77,8 @@ impl Service {
             drop(edit);
             vec![]
         } else {
-            self.store_change(caller, &edit, &stored, &before, &after).await?;
+            self.store_change(caller, &edit, &stored, &before, &after)
+                .await?;
             let was_paused = stored.state.paused.is_some();
             let changes = Changes::between(
                 Some(before.facts(was_paused)),
@@ -107,7 +107,7 @@ impl Service {
         ))
     }
 
-    /// Checks a change of a webhook, or with no id a new one, and stores nothing.
+    /// Checks a change to a webhook or, if the id is empty, a new webhook. It stores nothing.
     pub async fn check_webhook(
         &self,
         caller: &Caller,
@@ -133,40 +133,48 @@ impl Service {
             .map(drop)
     }
 
-    /// Writes a webhook's new configuration, unless its tenant has made too many changes. A URL or a template that it replaces is kept, because the log still shows what was sent with it.
-    async fn store_change(&self, caller: &Caller, edit: &Edit, stored: &webhooks::Record, before: &Draft, after: &Draft) -> Result<(), Error> {
-            let loses_template = after.options().template != before.options().template;
-            caller.admit_change(if loses_template {
-                before.template_bytes()
-            } else {
-                0
-            })?;
-            let config = after.seal(&self.keyring, edit.tenant());
-            webhooks::update(edit.connection(), edit.tenant(), &stored.id, &config).await?;
-            if config.url_version != stored.config.url_version {
-                let Config {
-                    url, url_version, ..
-                } = before.seal(&self.keyring, edit.tenant());
-                former::keep_url(
-                    edit.connection(),
-                    edit.tenant(),
-                    (stored.no, url_version),
-                    &url,
-                )
-                .await?;
-            }
-            if loses_template {
-                self.keep_template(edit, stored.no, before).await?;
-            }
-            if after.options().idle_ttl_ms != before.options().idle_ttl_ms {
-                pulls::set_expiry(
-                    edit.connection(),
-                    edit.tenant(),
-                    stored.no,
-                    after.options().idle_ttl_ms,
-                )
-                .await?;
-            }
-Ok(())
-}
+    /// Writes a webhook's new configuration, unless its tenant has made too many changes. A URL or
+    /// a template that it replaces is kept, because the log still shows what was sent with it.
+    async fn store_change(
+        &self,
+        caller: &Caller,
+        edit: &Edit,
+        stored: &webhooks::Record,
+        before: &Draft,
+        after: &Draft,
+    ) -> Result<(), Error> {
+        let loses_template = after.options().template != before.options().template;
+        caller.admit_change(if loses_template {
+            before.template_bytes()
+        } else {
+            0
+        })?;
+        let config = after.seal(&self.keyring, edit.tenant());
+        webhooks::update(edit.connection(), edit.tenant(), &stored.id, &config).await?;
+        if config.url_version != stored.config.url_version {
+            let Config {
+                url, url_version, ..
+            } = before.seal(&self.keyring, edit.tenant());
+            former::keep_url(
+                edit.connection(),
+                edit.tenant(),
+                (stored.no, url_version),
+                &url,
+            )
+            .await?;
+        }
+        if loses_template {
+            self.keep_template(edit, stored.no, before).await?;
+        }
+        if after.options().idle_ttl_ms != before.options().idle_ttl_ms {
+            pulls::set_expiry(
+                edit.connection(),
+                edit.tenant(),
+                stored.no,
+                after.options().idle_ttl_ms,
+            )
+            .await?;
+        }
+        Ok(())
+    }
 }

@@ -7,11 +7,11 @@ use malote_proto::v1;
 use malote_rules::domain::{OAuth2, RateLimit, Time, WebhookState};
 use malote_store::{tenants, webhooks};
 
-use crate::service::{Error, MASK};
+use super::signing;
 use crate::service::access::sight::Sight;
 use crate::service::fields::input;
 use crate::service::fields::output::{Mirrored, timestamp};
-use super::signing;
+use crate::service::{Error, MASK};
 
 /// The message for a stored webhook.
 pub fn message(
@@ -77,7 +77,7 @@ pub fn message(
     })
 }
 
-/// Whether a webhook is sent to.
+/// Whether a webhook is active or paused.
 pub fn status(state: &WebhookState) -> v1::WebhookStatus {
     if state.paused.is_some() {
         v1::WebhookStatus::Paused
@@ -86,7 +86,8 @@ pub fn status(state: &WebhookState) -> v1::WebhookStatus {
     }
 }
 
-/// A webhook's breaker. Past its cooldown it is probing, whether the probe has left or the next delivery will be it.
+/// The message for a webhook's breaker. Past its cooldown, a breaker shows as probing, whether the
+/// probe is already in flight or the next delivery will be the probe.
 pub fn breaker(state: &WebhookState, now: Time) -> v1::Breaker {
     let retry_at = state.breaker.retry_at;
     let state = match retry_at {

@@ -8,21 +8,21 @@ use malote_proto::v1::{self, PortalPage, PortalTheme};
 use malote_rules::domain::{DAY, HOUR, SECOND, TenantId, TenantNo, Time};
 use malote_store::{self as store, clock, links};
 
-use crate::service::{Caller, Code, Error, Service};
+use super::terms::{PortalTerms, Site, Terms};
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
 use crate::service::fields::output::timestamp;
-use super::terms::{PortalTerms, Site, Terms};
+use crate::service::{Caller, Code, Error, Service};
 
-/// The life of a portal link.
+/// The lifetimes that a portal link may have.
 const PORTAL_LINK_MS: RangeInclusive<u64> = SECOND..=7 * DAY;
-/// The life of a link, unless the caller says.
+/// The lifetime of a link whose request gives none.
 const DEFAULT_LINK_MS: u64 = HOUR;
-/// The life of a console link.
+/// The lifetimes that a console link may have.
 const CONSOLE_LINK_MS: RangeInclusive<u64> = SECOND..=12 * HOUR;
 
-/// What is asked of a link to either site.
-struct Wish<'a> {
+/// The part of a request that portal links and console links share.
+struct LinkRequest<'a> {
     actor: &'a str,
     read_only: bool,
     ttl_ms: Option<u64>,
@@ -59,7 +59,7 @@ impl Service {
             .issue(
                 caller,
                 Some(portal),
-                Wish {
+                LinkRequest {
                     actor,
                     read_only,
                     ttl_ms,
@@ -87,7 +87,7 @@ impl Service {
             .issue(
                 caller,
                 None,
-                Wish {
+                LinkRequest {
                     actor: &actor,
                     read_only,
                     ttl_ms,
@@ -100,18 +100,19 @@ impl Service {
         })
     }
 
-    /// Makes a link for a caller who may, and records that. It expires no later than what the caller presented.
+    /// Makes a link for an authorized caller, and records it in the audit. The link expires no
+    /// later than the caller's own key or link.
     async fn issue(
         &self,
         caller: &Caller,
         portal: Option<PortalTerms>,
-        Wish {
+        LinkRequest {
             actor,
             read_only,
             ttl_ms,
-        }: Wish<'_>,
+        }: LinkRequest<'_>,
     ) -> Result<(String, Timestamp), Error> {
-        let (site, lives) = match portal {
+        let (site, lifetimes) = match portal {
             Some(_) => (Site::Portal, PORTAL_LINK_MS),
             None => (Site::Console, CONSOLE_LINK_MS),
         };
@@ -120,7 +121,7 @@ impl Service {
             .filter(|_| site == Site::Portal || caller.link.is_none());
         let maker = maker
             .ok_or_else(|| Error::new(Code::Forbidden, "a link cannot make a console link"))?;
-        let ttl_ms = input::number("ttl_ms", ttl_ms.unwrap_or(DEFAULT_LINK_MS), lives)?;
+        let ttl_ms = input::number("ttl_ms", ttl_ms.unwrap_or(DEFAULT_LINK_MS), lifetimes)?;
         let actor = input::actor("actor", actor)?;
 
         let (id, tenant) = portal
@@ -152,7 +153,8 @@ impl Service {
         entry.actor = entry.actor.or(actor.map(String::from));
         store::audit::insert(&connection, tenant, &entry).await?;
 
-        // Whoever may only look at tenants makes links to look for themselves.
+        // A caller that can only read tenants is taken to make links for its own staff, not for
+        // customers.
         let is_for_staff =
             site == Site::Console || caller.link.is_some() || site.allow_writable(caller).is_err();
         let terms = Terms {
@@ -168,7 +170,8 @@ impl Service {
     }
 }
 
-/// The pages that a link is to open, each once. Some page must lead to each of them.
+/// The pages that a link is to open, without repeats. Each must be reachable from the portal's
+/// navigation or from another of them.
 fn pages(request: &v1::CreatePortalLinkRequest) -> Result<Vec<i32>, Error> {
     let pages: BTreeSet<PortalPage> = request
         .pages

@@ -1,7 +1,8 @@
 //! Links, which let a person into a tenant's portal or into the console for a while.
 //!
-//! A link's token is its terms, sealed, so no link is stored. The terms name all that it was made from: a key or an
-//! admin token, and perhaps a console link. It is good only while every one of those is.
+//! A link's token is its terms, sealed, so no link is stored. The terms name everything that the
+//! link was made from: a key or an admin token, and perhaps a console link. The link works only
+//! while all of those do.
 
 mod issuing;
 mod revoking;
@@ -13,13 +14,13 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use malote_proto::v1::{PortalPage, PortalTheme};
 use malote_rules::domain::{Locale, Time};
-use malote_store::{links, clock, tenants};
+use malote_store::{clock, links, tenants};
 
-use crate::keyring::Purpose;
-use crate::service::{Caller, Error, Scope, Service};
-use crate::service::fields::input;
 use self::terms::{Site, Terms};
 use super::caller::Rights;
+use crate::keyring::Purpose;
+use crate::service::fields::input;
+use crate::service::{Caller, Error, Scope, Service};
 
 /// How a link's pages look.
 #[derive(Clone, Copy, Default)]
@@ -28,7 +29,7 @@ pub struct Look {
     pub theme: PortalTheme,
 }
 
-/// What a good link allows.
+/// What a valid link allows.
 #[derive(Clone)]
 pub struct Link {
     pub caller: Caller,
@@ -41,17 +42,17 @@ pub struct Link {
     pages: Vec<i32>,
 }
 
-/// What a link's token is good for.
+/// The result of checking a link's token.
 pub enum LinkAccess {
     Granted(Box<Link>),
-    /// Its time has passed, it was revoked, or what made it has ended.
+    /// The link has expired or was revoked, or so has the credential that made it.
     Ended(Look),
-    /// This installation did not make it for this site, or its tenant is gone.
+    /// This installation did not make the link for this site, or the link's tenant is gone.
     Invalid,
 }
 
 impl Site {
-    /// Its path, and with `_link` after it what the audit calls its links.
+    /// The site's path. With `_link` after it, this is also what the audit calls the site's links.
     pub fn name(self) -> &'static str {
         match self {
             Self::Portal => "portal",
@@ -59,7 +60,7 @@ impl Site {
         }
     }
 
-    /// Authorizes making or revoking its links that can change something.
+    /// Authorizes making or revoking this site's links that can change something.
     fn allow_writable(self, caller: &Caller) -> Result<(), Error> {
         match self {
             Self::Portal => caller.require_any(&[Scope::WriteTenants, Scope::WritePortalLinks]),
@@ -67,7 +68,7 @@ impl Site {
         }
     }
 
-    /// The same for its links of either kind.
+    /// Authorizes making or revoking this site's links. A read-only link takes lesser rights.
     fn allow(self, caller: &Caller, read_only: bool) -> Result<(), Error> {
         self.allow_writable(caller)
             .or_else(|refusal| match read_only {
@@ -103,8 +104,9 @@ impl Terms {
         }
     }
 
-    /// Whether a key or an admin token has the rights to make it. So the hash of a lesser key, which any dump has, is
-    /// not enough to seal a greater link.
+    /// Whether a key or an admin token has the rights to make this link. Any database dump has the
+    /// hashes of keys, and this check keeps the hash of a lesser key from being enough to seal a
+    /// link with greater rights.
     fn could_be_made_by(&self, maker: &Caller) -> bool {
         let reaches = self
             .portal
@@ -113,7 +115,7 @@ impl Terms {
         reaches && self.site().allow(maker, self.read_only).is_ok()
     }
 
-    /// What the audit calls it, given what it calls the maker.
+    /// The link's name in the audit, given the name of the credential that made it.
     fn credential(&self, maker: &str) -> String {
         let from_console = if self.marks.len() > 1 {
             "console_link:"
@@ -125,19 +127,19 @@ impl Terms {
 }
 
 impl Link {
-    /// Whether it opens a page of the portal.
+    /// Whether the link opens this page of the portal.
     pub fn opens(&self, page: PortalPage) -> bool {
         self.pages.is_empty() || self.pages.contains(&page.into())
     }
 }
 
 impl Service {
-    /// Finds out what a link's token is good for.
+    /// Checks a link's token, and returns what it allows.
     pub async fn open_link(&self, site: Site, token: &str) -> Result<LinkAccess, Error> {
         let Some(terms) = self.terms(token).filter(|terms| terms.site() == site) else {
             return Ok(LinkAccess::Invalid);
         };
-        let Some((look, now, is_revoked)) = self.standing(&terms).await? else {
+        let Some((look, now, is_revoked)) = self.read_status(&terms).await? else {
             return Ok(LinkAccess::Invalid);
         };
         if is_revoked || now >= terms.expires_at {
@@ -150,8 +152,9 @@ impl Service {
             return Ok(LinkAccess::Invalid);
         }
 
-        let (read_only, expires_at, actor) =
-            (terms.read_only, terms.expires_at, terms.actor.clone());
+        let read_only = terms.read_only;
+        let expires_at = terms.expires_at;
+        let actor = terms.actor.clone();
         let pages = terms
             .portal
             .as_ref()
@@ -161,8 +164,9 @@ impl Service {
             .limited_by(&self.changes);
         caller.actor = actor.as_deref().map(Arc::from);
         caller.locale = (site == Site::Portal).then_some(look.locale);
-        (caller.token, caller.expires_at, caller.link) =
-            (maker.token, Some(expires_at), Some(Arc::new(terms)));
+        caller.token = maker.token;
+        caller.expires_at = Some(expires_at);
+        caller.link = Some(Arc::new(terms));
         Ok(LinkAccess::Granted(Box::new(Link {
             caller,
             read_only,
@@ -174,8 +178,9 @@ impl Service {
         })))
     }
 
-    /// A link's look, the database's clock, and whether the link was revoked. `None` if its tenant is gone.
-    async fn standing(&self, terms: &Terms) -> Result<Option<(Look, Time, bool)>, Error> {
+    /// Reads a link's look, the database's clock, and whether the link was revoked. Returns `None`
+    /// if the link's tenant is gone.
+    async fn read_status(&self, terms: &Terms) -> Result<Option<(Look, Time, bool)>, Error> {
         let id = terms
             .portal
             .as_ref()

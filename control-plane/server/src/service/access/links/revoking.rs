@@ -1,13 +1,13 @@
-//! Ending links before their time. A caller's revocation reaches the kinds of link that it may make.
+//! Revoking links before they expire. A caller can revoke only the kinds of link that it may make.
 
 use malote_proto::v1;
 use malote_rules::domain::TenantId;
 use malote_store::links;
 
-use crate::service::{Caller, Error, Service, lookup};
+use super::terms::Site;
 use crate::service::audit::{self, Changes, Facts};
 use crate::service::fields::input;
-use super::terms::Site;
+use crate::service::{Caller, Error, Service, lookup};
 
 impl Service {
     /// Ends a tenant's portal links that exist now, or one person's.
@@ -23,7 +23,8 @@ impl Service {
         })
     }
 
-    /// Ends the console links that exist now, or one person's, and the portal links that were made from them.
+    /// Ends the console links that exist now, or one person's, and the portal links that were made
+    /// from them.
     pub async fn revoke_console_links(
         &self,
         caller: &Caller,
@@ -35,14 +36,16 @@ impl Service {
         })
     }
 
-    /// Revokes the links of a tenant's portal, or else of the console. True if it has reached only read-only ones.
+    /// Revokes the links to a tenant's portal or, without a tenant, to the console. Returns true if
+    /// the caller could revoke only the read-only ones.
     async fn revoke(
         &self,
         caller: &Caller,
         tenant: Option<TenantId>,
         actor: Option<String>,
     ) -> Result<bool, Error> {
-        // A script whose variable was unset did not mean everyone.
+        // An empty actor probably comes from a script's unset variable, so it must not mean
+        // everyone.
         let blank = || {
             Error::field(
                 "actor",

@@ -1,4 +1,5 @@
-//! Which events a replay sends. It walks them in the order of publishing, so it meets each of them once.
+//! Chooses the events that a replay sends. A replay walks the events in the order of publishing, so
+//! it meets each of them once.
 
 use std::collections::HashSet;
 
@@ -9,12 +10,12 @@ use malote_store::jobs::replays::{self, Missed};
 use malote_store::jobs::{backfill, recalls};
 use malote_store::{Connection, Error, events, webhooks};
 
-/// The data that one step of a replay copies.
+/// One step of a replay ends once it has chosen this many bytes of event data to copy.
 const JOB_STEP_BYTES: usize = 8 << 20;
 
 /// An event to send.
 pub struct Chosen {
-    /// The stored event or copy to send it from.
+    /// The stored event, or the stored copy of it, whose data is sent.
     pub source: Seq,
     pub origin: Origin,
     pub body: Option<BodyFormat>,
@@ -23,7 +24,8 @@ pub struct Chosen {
     bytes: usize,
 }
 
-/// Judges the next events and moves the replay past them. Returns those to send, in order, and whether more may follow.
+/// Examines the next events, and moves the replay past them. Returns the events to send, in order,
+/// and whether more may follow.
 pub async fn next(
     connection: &Connection,
     tenant: TenantNo,
@@ -46,8 +48,9 @@ pub async fn next(
         };
         if !recalls.cover(&first.event_type, candidate.seq) {
             // The latest delivery's copy of an event is the one that the retention keeps longest.
-            let (source, body, bulk) =
-                (latest.id.seq, Some(first.history.body), first.history.bulk);
+            let source = latest.id.seq;
+            let body = Some(first.history.body);
+            let bulk = first.history.bulk;
             chosen.push(Chosen {
                 source,
                 origin: Origin::Replay(source),
@@ -108,7 +111,8 @@ pub async fn next(
     Ok((chosen, through.is_some()))
 }
 
-/// Leaves out the events that the webhook never had, and that do not meet its filter.
+/// Applies the webhook's filter to the chosen events that the webhook never had, and removes those
+/// that do not meet it.
 async fn apply_filter(
     connection: &Connection,
     tenant: TenantNo,

@@ -3,12 +3,12 @@
 use malote_proto::v1;
 use malote_rules::domain::{Replay, Seq, Task};
 
-use crate::service::{Caller, Error, Service};
 use crate::service::fields::input;
 use crate::service::jobs::fan_out::FanOutTerms;
+use crate::service::{Caller, Error, Service};
 
 impl Service {
-    /// Starts a replay of a period for every webhook that has missed something.
+    /// Starts a replay of a period for every webhook that has something to replay.
     pub async fn create_fleet_replay(
         &self,
         caller: &Caller,
@@ -24,7 +24,8 @@ impl Service {
         } = request.clone();
         let event_type = input::optional_pattern("event_type", &event_type)?;
         let task = |since, until, now| {
-            let (end, open_ended) = (Seq::first_at(until), until > now);
+            let end = Seq::first_at(until);
+            let open_ended = until > now;
             Task::Replay(Replay {
                 since,
                 until,

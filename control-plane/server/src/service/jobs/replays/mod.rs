@@ -1,4 +1,4 @@
-//! Counting what a replay would send, ordering it, following it and cancelling it.
+//! Ordering a replay for one webhook, following it and cancelling it.
 
 pub mod choice;
 mod fleet;
@@ -8,26 +8,29 @@ use std::time::Duration;
 
 use malote_proto::v1;
 use malote_rules::domain::{DAY, Job, Replay, Seq, Task, Time};
-use malote_store::{Connection, tenants, webhooks};
 use malote_store::jobs::{self, Order, replays};
+use malote_store::{Connection, tenants, webhooks};
 
-use crate::service::{Caller, Error, Scope, Service};
 use crate::service::audit::{self, Changes, Facts};
-use crate::service::fields::{input, output};
 use crate::service::fields::page::{Page, PairCursor};
+use crate::service::fields::{input, output};
 use crate::service::idempotency::{self, Claim};
+use crate::service::{Caller, Error, Scope, Service};
 
-/// The replays that a tenant can order in any 24 hours, for each of its webhooks.
+/// How many replays a tenant can order in any 24 hours, for each of its webhooks.
 const REPLAYS_PER_WEBHOOK: usize = 10;
-/// The replays that it can order in that time, however few webhooks it has.
+/// How many replays a tenant can order in any 24 hours, however few webhooks it has.
 const REPLAYS_AT_LEAST: usize = 1_000;
-/// How often a tenant's replays may send each of its events within the retention, and how often more for each webhook.
+/// How many deliveries a tenant's replays may create within the retention, per stored event: the
+/// first number, plus the second for each of the tenant's webhooks.
 const REPLAYS_OF_EACH_EVENT: (u64, u64) = (7, 2);
-/// The deliveries that its replays may create in that time, however few events it has.
+/// How many deliveries a tenant's replays may create within the retention, however few events it
+/// has.
 const REPLAYED_AT_LEAST: u64 = 10_000;
 
 impl Service {
-    /// Starts redelivering a period's failed and cancelled events, and perhaps sending those that it never had.
+    /// Starts redelivering a period's failed and cancelled events to a webhook. With `missing`, it
+    /// also sends the events that the webhook never had.
     pub async fn create_replay(
         &self,
         caller: &Caller,
@@ -184,7 +187,8 @@ async fn find(
         .ok_or_else(|| Error::not_found("replay", id))
 }
 
-/// Refuses one more replay to a tenant that has ordered too many, or whose replays have filled too much of the log.
+/// Refuses one more replay to a tenant that has ordered too many, or whose replays have filled too
+/// much of the log.
 async fn check_rate(connection: &Connection, tenant: &tenants::Record) -> Result<(), Error> {
     let record = replays::record(connection, tenant).await?;
     let until = |time: Time| Duration::from_millis(time.since(tenant.now));
@@ -203,8 +207,8 @@ async fn check_rate(connection: &Connection, tenant: &tenants::Record) -> Result
         && created >= (times * record.events).max(REPLAYED_AT_LEAST)
     {
         let message = format!(
-            "this tenant's replays have made {times} times as many deliveries as it has events; wait until those have \
-             left the log"
+            "this tenant's replays have made {times} times as many deliveries as it has events; \
+             wait until those have left the log"
         );
         return Err(Error::rate_limited(
             message,
@@ -214,7 +218,8 @@ async fn check_rate(connection: &Connection, tenant: &tenants::Record) -> Result
     Ok(())
 }
 
-/// The replay that a request asks for. It starts at the oldest event, since any may have been attempted in the period.
+/// The replay that a request asks for. Its walk starts at the oldest event, since an event of any
+/// age may have been attempted in the period.
 async fn plan(
     connection: &Connection,
     tenant: &tenants::Record,

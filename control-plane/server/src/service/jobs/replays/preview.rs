@@ -4,12 +4,13 @@ use malote_proto::v1;
 use malote_rules::domain::{Origin, Replay, Seq};
 use malote_store::planning;
 
-use crate::service::{Caller, Error, Scope, Service};
+use super::{choice, plan};
 use crate::service::fields::output;
 use crate::service::fields::page::Deadline;
-use super::{choice, plan};
+use crate::service::{Caller, Error, Scope, Service};
 
-/// The steps of a replay that a page takes to learn whether there are any.
+/// How many steps of a backfill the portal tries, to learn whether the backfill would send
+/// anything.
 const PORTAL_BACKFILL_STEPS: usize = 8;
 
 impl Service {
@@ -29,7 +30,8 @@ impl Service {
             .await?;
         let connection = self.database.for_tenant(&tenant.id).snapshot().await?;
         let whole = plan(&connection, &tenant, &webhook, &request.into()).await?;
-        // Most of what it sends was published within the period, so that part is counted first.
+        // Most of what a replay sends was published within its period, so that part is counted
+        // first.
         let start = Seq::first_at(whole.since).min(whole.end);
         let parts = [
             Replay {
@@ -41,7 +43,9 @@ impl Service {
                 ..whole
             },
         ];
-        let (cutoff, deadline, mut events) = (tenant.cutoff(), Deadline::of_search(), 0);
+        let cutoff = tenant.cutoff();
+        let deadline = Deadline::of_search();
+        let mut events = 0;
         for mut part in parts {
             loop {
                 let next = choice::next(&connection, tenant.no, &webhook.config, &mut part, cutoff);
@@ -58,15 +62,15 @@ impl Service {
                 }
             }
         }
-        // What a pause has just dropped is not in the log yet.
+        // Deliveries that a pause has just dropped are not in the log yet, so the count lacks them.
         Ok(v1::PreviewReplayResponse {
             events,
             exact: webhook.state.backlog.dropped == 0,
         })
     }
 
-    /// Whether a backfill may find events from before a webhook's last edit. It looks at the oldest few, and says yes
-    /// if those do not settle it.
+    /// Whether a backfill may find events from before a webhook's last edit. It looks at the oldest
+    /// few events, and answers yes if those do not settle the question.
     pub async fn may_have_missed_events(
         &self,
         caller: &Caller,
@@ -88,7 +92,7 @@ impl Service {
         for _ in 0..PORTAL_BACKFILL_STEPS {
             let next = choice::next(&connection, tenant.no, &webhook.config, &mut replay, cutoff);
             let (chosen, more) = planning::with_custom_plans(&connection, next).await?;
-            // A backfill also sends what has failed, which was not missed.
+            // A backfill also resends failed deliveries, but the webhook did have those events.
             let has_any = chosen.iter().any(|event| event.origin == Origin::Backfill);
             if has_any || !more {
                 return Ok(has_any);
