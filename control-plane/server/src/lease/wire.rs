@@ -10,9 +10,9 @@ use malote_rules::domain::{
     Attempt, DeliveryId, ErrorKind, Seq, ShardNo, TenantId, Time, WebhookNo,
 };
 
-use crate::scheduler::{Leased, Placed};
+use crate::scheduler::{Leased, TenantInShard};
 
-/// The bytes after which a message takes no further lease.
+/// Once a message has this many bytes, no further lease is added to it.
 const LEASE_MESSAGE_BYTES: usize = 256 << 10;
 
 /// A reading of a dispatcher's clock, and when it arrived.
@@ -31,10 +31,11 @@ impl Clock {
         }
     }
 
-    /// What the dispatcher's clock shows at an instant, at the least. A message that was held up, either way, can only
-    /// make a lease look older than it is.
+    /// A lower bound on what the dispatcher's clock shows at an instant. A message that was
+    /// delayed, in either direction, can only make a lease look older than it is.
     fn at(self, instant: Instant) -> u64 {
-        let (after, before) = (instant - self.read_at, self.read_at - instant);
+        let after = instant - self.read_at;
+let before = self.read_at - instant;
         self.reading_ms
             .saturating_add(after.as_millis() as u64)
             .saturating_sub(before.as_millis() as u64 + 1)
@@ -64,7 +65,8 @@ pub fn leases(
             granted_after,
             ..
         } = leased;
-        // A request starts only if its deadline falls within its lease, so the margin is the time that it has to start.
+        // A request starts only if its deadline falls within its lease, so the margin is the time
+        // that it has to start.
         let margin_ms = grant
             .lease
             .starts_by
@@ -97,8 +99,9 @@ pub fn leases(
     response
 }
 
-/// Any replica, of any release, must be able to read this: seq, webhook and token, then the tenant's id, and but for
-/// the first shard a zero byte and the shard's number.
+/// Encodes a lease's id. Any replica, of any release, must be able to decode it. The layout is the
+/// seq, the webhook's number, the token and the tenant's id. For every shard but the first, a zero
+/// byte and the shard's number follow.
 fn lease_id(shard: ShardNo, tenant: &TenantId, delivery: DeliveryId, token: u32) -> Bytes {
     let mut id = Vec::with_capacity(19 + tenant.0.len());
     id.put_i64(delivery.seq.0);
@@ -112,8 +115,8 @@ fn lease_id(shard: ShardNo, tenant: &TenantId, delivery: DeliveryId, token: u32)
     id.into()
 }
 
-/// Reads a lease's id: its tenant, its delivery and its token.
-pub fn read_lease_id(mut id: &[u8]) -> Option<(Placed, DeliveryId, u32)> {
+/// Decodes a lease's id into its tenant, its delivery and its token.
+pub fn read_lease_id(mut id: &[u8]) -> Option<(TenantInShard, DeliveryId, u32)> {
     let delivery = DeliveryId {
         seq: Seq(id.try_get_i64().ok()?),
         webhook: WebhookNo(id.try_get_i32().ok()?),
@@ -130,8 +133,8 @@ pub fn read_lease_id(mut id: &[u8]) -> Option<(Placed, DeliveryId, u32)> {
     ))
 }
 
-/// Reads an outcome. `None` if it names no lease.
-pub fn outcome(outcome: lease::Outcome) -> Option<(Placed, Outcome)> {
+/// Decodes an outcome. It returns `None` if the lease's id is malformed.
+pub fn outcome(outcome: lease::Outcome) -> Option<(TenantInShard, Outcome)> {
     let (tenant, delivery, token) = read_lease_id(&outcome.lease_id)?;
     Some((
         tenant,
@@ -157,7 +160,7 @@ fn fate(outcome: lease::Outcome) -> Fate {
         OutcomeKind::Tls => Some(ErrorKind::Tls),
         OutcomeKind::BlockedAddress => Some(ErrorKind::BlockedAddress),
         OutcomeKind::Auth => Some(ErrorKind::Auth),
-        // A later dispatcher may know more ways to fail.
+        // A dispatcher of a later release may know more ways to fail.
         OutcomeKind::Protocol | OutcomeKind::Unspecified => Some(ErrorKind::Protocol),
     };
     let lease::Outcome {

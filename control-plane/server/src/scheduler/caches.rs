@@ -1,38 +1,41 @@
 //! Policies, recalls and webhooks' credentials, parsed and decrypted once instead of in every turn.
 //!
-//! None is ever stale: a turn reads the versions under the tenant's lock, and an entry serves only its own versions.
-//! Tenants' numbers are only a guess, which the lock confirms.
+//! No entry is ever stale: a turn reads the current versions under the tenant's lock, and uses an
+//! entry only if it was made from those versions. A tenant's cached number is only a guess, which
+//! taking the lock confirms.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use malote_rules::decisions::Changes;
 use malote_rules::domain::{Policy, Recalls, TenantConfig, TenantId, TenantNo, Version, WebhookNo};
+use malote_store::{self as store, Connection, Error};
 use malote_store::jobs::recalls::InForce;
 use malote_store::turn::locks::Locked;
-use malote_store::{self as store, Connection, Error};
 use moka::sync::Cache;
+use parking_lot::Mutex;
 
-use super::lock;
 use crate::caching::{CACHE_ENTRY_BYTES, CACHE_IDLE};
 use crate::destination::Destination;
 use crate::keyring::{Keyring, Purpose};
 
-/// The webhooks whose credentials one statement reads.
+/// How many webhooks' credentials one statement reads.
 const CREDENTIALS_AT_ONCE: usize = 250;
 /// The memory for webhooks' decrypted credentials.
 const CACHED_DESTINATIONS_BYTES: usize = 256 << 20;
-/// The policies that a replica keeps parsed. Each is a few kibibytes at most.
+/// How many parsed policies a replica keeps. Each is a few kibibytes at most.
 const CACHED_POLICIES: u64 = 10_000;
-/// The tenants whose numbers a replica remembers, to read ahead for them.
+/// How many tenants' numbers a replica remembers. Knowing the number lets a light turn read ahead,
+/// in the round trip of its lock.
 const CACHED_NUMBERS: u64 = 100_000;
 
-/// The caches, each bounded in bytes.
+/// What turns cache for all shards. Each cache has a bounded size.
 pub struct Caches {
     keyring: Keyring,
     numbers: Cache<TenantId, TenantNo>,
     policies: Cache<Version, Arc<Policy>>,
-    /// Each with the versions of the tenant's webhooks and of its policy, from which it was made.
+    /// Each destination is stored with the two versions that it was made from: that of the tenant's
+    /// webhooks, and that of its policy.
     destinations: Cache<WebhookNo, ([Version; 2], Arc<Destination>)>,
 }
 
@@ -89,7 +92,7 @@ impl Caches {
         })
     }
 
-    /// The destinations of a turn's leases. It reads those that are not cached.
+    /// The destinations of a turn's leases. Those that are not cached are read and decrypted.
     pub async fn destinations(
         &self,
         connection: &Connection,
@@ -102,7 +105,8 @@ impl Caches {
                 configs[&tenant].policy_version,
             ]
         };
-        let (mut found, mut lacking) = (HashMap::new(), vec![]);
+        let mut found = HashMap::new();
+let mut uncached = vec![];
         for tenant in changes {
             for webhook in tenant.grants.iter().map(|grant| grant.delivery.webhook) {
                 found.entry(webhook).or_insert_with(|| {
@@ -110,12 +114,12 @@ impl Caches {
                         .destinations
                         .get(&webhook)
                         .filter(|(of, _)| *of == versions(tenant.no));
-                    lacking.extend(cached.is_none().then_some((tenant.no, webhook)));
+                    uncached.extend(cached.is_none().then_some((tenant.no, webhook)));
                     cached.map(|(_, destination)| destination)
                 });
             }
         }
-        for some in lacking.chunks(CREDENTIALS_AT_ONCE) {
+        for some in uncached.chunks(CREDENTIALS_AT_ONCE) {
             for sealed in store::webhooks::sealed::get(connection, some).await? {
                 let credentials = self
                     .keyring
@@ -143,16 +147,16 @@ impl Caches {
 pub struct CachedRecalls(Mutex<(Option<Version>, InForce)>);
 
 impl CachedRecalls {
-    /// Those of all its tenants, as of this version or a later one.
+    /// The recalls in force for all of the shard's tenants, as of this version or a later one.
     pub async fn get(
         &self,
         connection: &Connection,
         version: Option<Version>,
     ) -> Result<InForce, Error> {
-        let (cached, mut recalls) = lock(&self.0).clone();
+        let (cached, mut recalls) = self.0.lock().clone();
         if cached != version {
             recalls = store::jobs::recalls::in_force(connection).await?;
-            *lock(&self.0) = (version, recalls.clone());
+            *self.0.lock() = (version, recalls.clone());
         }
         Ok(recalls)
     }

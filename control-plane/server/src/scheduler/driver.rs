@@ -6,25 +6,21 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::FutureExt;
-use malote_rules::decisions::{Answer, Input};
+use malote_rules::decisions::Input;
 use malote_rules::planner::{Batch, Ending, Finished, Kind, Next, Skipped};
 use malote_store::{self as store, Node};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::error::{Error, panicked};
+use super::state::{Scheduler, Shard};
+use super::threads::on_own_thread;
 use super::turn::{Played, Turn};
-use super::{Error, Receipt, Scheduler, Shard, lock, on_own_thread, panicked};
+use super::waiter::Waiter;
 
-/// Who waits for a submission.
-pub enum Waiter {
-    /// It gets its input back too, in case that has to be matched again.
-    Publisher(oneshot::Sender<(Input, Result<Answer, Error>)>),
-    Reporter(Arc<Receipt>),
-}
+/// Limits how many turns of each kind run at once on one node. The node's shards share the slots.
+struct TurnSlots([Arc<Semaphore>; 3]);
 
-/// The room for turns of each kind on one node, which its shards share.
-struct Room([Arc<Semaphore>; 3]);
-
-impl Room {
+impl TurnSlots {
     fn new() -> Self {
         Self(
             [Kind::Light, Kind::Heavy, Kind::Waiting]
@@ -39,40 +35,35 @@ impl Room {
 
 /// Starts turns for as long as the scheduler runs.
 pub async fn run(scheduler: Scheduler) {
-    let mut rooms: HashMap<Option<Node>, Room> = HashMap::new();
+    let mut slots_by_node: HashMap<Option<Node>, TurnSlots> = HashMap::new();
     loop {
-        let (credit, layout) = (
-            lock(&scheduler.0.streams).outlets().credit(),
-            scheduler.0.database.layout(),
-        );
-        let (mut shards, mut wake_at, mut has_started) = (scheduler.shards(), None, false);
-        // In a fixed order, a busy shard could keep the room from those behind it.
+        let credit = scheduler.0.streams.lock().outlets().credit();
+let layout = scheduler.0.database.layout();
+        let mut shards = scheduler.shards();
+let mut wake_at = None;
+let mut has_started = false;
+        // The order is random. In a fixed one, a busy shard could always take the slots before the
+        // shards that follow it.
         fastrand::shuffle(&mut shards);
         for shard in shards {
-            let room = rooms
+            let slots = slots_by_node
                 .entry(layout.node(shard.no).cloned())
-                .or_insert_with(Room::new);
+                .or_insert_with(TurnSlots::new);
             let (next, finished) = {
-                let mut planner = lock(&shard.planner);
+                let mut planner = shard.planner.lock();
                 let next = planner.next(Instant::now(), &credit, |kind| {
-                    room.of(kind).available_permits() > 0
+                    slots.of(kind).available_permits() > 0
                 });
                 (next, planner.take_finished())
             };
             answer(&shard, finished);
             match next {
                 Next::Start(batch) => {
-                    let (kind, permit) = (
-                        batch.kind,
-                        room.of(batch.kind).clone().try_acquire_owned().ok(),
-                    );
+                    let kind = batch.kind;
+let permit = slots.of(batch.kind).clone().try_acquire_owned().ok();
                     let turn =
                         malote_tasks::vital(run_batch(batch, permit, shard, scheduler.clone()));
-                    drop(if kind == Kind::Light {
-                        tokio::spawn(turn)
-                    } else {
-                        on_own_thread(turn)
-                    });
+                    if kind == Kind::Light { tokio::spawn(turn); } else { on_own_thread(turn); }
                     has_started = true;
                 }
                 Next::Wait(at) => wake_at = wake_at.into_iter().chain(at).min(),
@@ -87,9 +78,10 @@ pub async fn run(scheduler: Scheduler) {
     }
 }
 
+/// Runs a batch's turn, and any further turns that the planner makes of the batch, in one slot.
 async fn run_batch(
     batch: Batch<Waiter>,
-    room: Option<OwnedSemaphorePermit>,
+    slot: Option<OwnedSemaphorePermit>,
     shard: Arc<Shard>,
     scheduler: Scheduler,
 ) {
@@ -103,13 +95,13 @@ async fn run_batch(
             Err(error) => failure(error, &batch, &shard, &scheduler).await,
         };
         let finished = {
-            let mut planner = lock(&shard.planner);
+            let mut planner = shard.planner.lock();
             next = planner.end(batch, ending, Instant::now());
             planner.take_finished()
         };
         answer(&shard, finished);
     }
-    drop(room);
+    drop(slot);
     scheduler.0.wake.notify_one();
 }
 
@@ -125,8 +117,8 @@ async fn take_turn(
         .on_node()
         .connect()
         .await?;
-    // Only a light turn reads ahead. To a larger one a round trip is little, and reading in vain for a locked tenant
-    // much.
+    // Only a light turn reads ahead. For a larger turn, the saved round trip matters little, and
+    // much would be read in vain if a tenant turned out to be locked.
     let ahead = if batch.kind == Kind::Light {
         batch.inputs(&Skipped::default())
     } else {
@@ -140,7 +132,7 @@ async fn take_turn(
         &ahead,
     )
     .await?;
-    lock(&shard.planner).top_up(batch, turn.tenants(), Instant::now());
+    shard.planner.lock().top_up(batch, turn.tenants(), Instant::now());
 
     let settings = batch.kind.settings(shared.settings);
     let too_large = if batch.kind == Kind::Light {
@@ -152,7 +144,7 @@ async fn take_turn(
         locked: turn.missed().cloned().collect(),
         too_large,
     };
-    let outcomes_waiting = lock(&shard.planner).outcomes_waiting(batch.tenants(), Some(batch));
+    let outcomes_waiting = shard.planner.lock().outcomes_waiting(batch.tenants(), Some(batch));
     let Played {
         answers, progress, ..
     } = turn
@@ -198,6 +190,7 @@ async fn failure(
     Ending::Faulted(error.into())
 }
 
+/// Tells the publishers and reports that wait for these inputs how they ended.
 fn answer(shard: &Shard, finished: Vec<Finished<Waiter, Error>>) {
     for (submission, result) in finished {
         match (submission.waiter, submission.input) {

@@ -1,20 +1,24 @@
-//! Changes by hand: a caller's own statements and a turn, in one transaction under the tenant's lock.
+//! Changes by hand: a caller's own statements and a turn, in one transaction under the tenant's
+//! lock.
 
 use std::time::{Duration, Instant};
 
 use malote_rules::decisions::{Answer, Command, Input, Reply};
 use malote_rules::domain::{TenantId, TenantNo, Time, WebhookNo};
 use malote_rules::planner::timing::{LONGEST_LOCK_BACKOFF, WAITING_TURN_TIMEOUT};
+use malote_store::{self as store, Connection, Database};
 use malote_store::idempotency::Call;
 use malote_store::timeouts::LOCK_TIMEOUT;
-use malote_store::{self as store, Connection, Database};
 use tokio::time::timeout;
 
+use super::{Leased, Scheduler};
+use super::error::{Error, panicked};
 use super::gates::Pass;
+use super::threads::on_own_thread;
 use super::turn::{Played, Turn};
-use super::{Error, Leased, Scheduler, lock, on_own_thread, panicked};
 
-/// How long an edit waits for its lock before it counts as one of [`EDITS_WAITING`].
+/// How long an edit first waits for its tenant's lock. To wait longer on a connection, it needs one
+/// of the few permits of `lock_waits`.
 const FIRST_LOCK_WAIT: Duration = Duration::from_millis(20);
 
 /// A transaction that holds one tenant's lock. Dropping it rolls it back.
@@ -24,7 +28,7 @@ pub struct Edit {
     changed_webhook: Option<WebhookNo>,
 }
 
-/// A turn outside any batch, which has waited for its locks.
+/// A turn that belongs to no batch of the planner's, and that has waited for its tenants' locks.
 pub(super) struct SoloTurn {
     pub turn: Turn,
     scheduler: Scheduler,
@@ -32,14 +36,15 @@ pub(super) struct SoloTurn {
 }
 
 impl Scheduler {
-    /// Waits for a tenant's lock. `None` if there is no such tenant.
+    /// Waits for a tenant's lock. It returns `None` if there is no such tenant.
     pub async fn edit(&self, tenant: &TenantId) -> Result<Option<Edit>, Error> {
         self.edit_through(&self.0.database, tenant, LOCK_TIMEOUT)
             .await
     }
 
-    /// The same for a change that needs no table but its shard's, and so can go straight to that shard's node. It fails
-    /// with [`Error::Busy`] once it has waited for `patience`.
+    /// Like [`Self::edit`], but connects straight to the node of the tenant's shard, so the change
+    /// may use only that shard's tables. It fails with [`Error::Busy`] once it has waited for
+    /// `patience`.
     pub async fn edit_on_node(
         &self,
         tenant: &TenantId,
@@ -74,7 +79,8 @@ impl Scheduler {
         }
     }
 
-    /// Waits for the locks of these tenants, which are in order and in the shard that `database` is for.
+    /// Waits for the locks of these tenants. They must be sorted, and all in the shard that
+    /// `database` is for.
     pub(super) async fn solo_turn(
         &self,
         database: &Database,
@@ -99,8 +105,9 @@ impl Scheduler {
                         _passes: passes,
                     });
                 }
-                // Only a few may wait for longer on a connection, or the tenants of a frozen replica would take the
-                // pool. The others look in now and then.
+                // Only a few edits may hold a connection during a long wait, or edits of the
+                // tenants that a frozen replica has locked would use up the pool. The other edits
+                // try for the lock at intervals, without waiting.
                 let permit = timeout(LONGEST_LOCK_BACKOFF, self.0.lock_waits.acquire()).await;
                 turn = begin(permit.is_ok().then_some(WAITING_TURN_TIMEOUT)).await?;
             }
@@ -112,15 +119,17 @@ impl Scheduler {
 impl SoloTurn {
     /// Carries out the inputs and commits. Returns their answers, and the leases for a consumer.
     pub async fn play(self, inputs: Vec<Input>) -> Result<(Vec<Answer>, Vec<Leased>), Error> {
-        // A caller that hung up at the commit would otherwise leave the leases unsent.
+        // The turn runs apart from its caller. Otherwise a caller that hung up during the commit
+        // would leave the leases unsent.
         let played = on_own_thread(async move {
             let Self {
                 turn,
                 scheduler,
                 _passes,
             } = self;
-            let (shared, shard) = (&*scheduler.0, scheduler.shard(turn.connection().shard()));
-            let waiting = lock(&shard.planner)
+            let shared = &*scheduler.0;
+let shard = scheduler.shard(turn.connection().shard());
+            let waiting = shard.planner.lock()
                 .outcomes_waiting(&Vec::from_iter(turn.tenants().cloned()), None);
             let Played {
                 answers,
@@ -129,7 +138,7 @@ impl SoloTurn {
             } = turn
                 .play(&Vec::from_iter(&inputs), shared.settings, waiting)
                 .await?;
-            lock(&shard.planner).note(progress, Instant::now());
+            shard.planner.lock().note(progress, Instant::now());
             shared.wake.notify_one();
             Ok((answers, pulled))
         });
@@ -138,7 +147,7 @@ impl SoloTurn {
 }
 
 impl Edit {
-    /// For the caller's own statements.
+    /// The transaction's connection, for the caller's own statements.
     pub fn connection(&self) -> &Connection {
         self.turn.turn.connection()
     }
@@ -148,29 +157,32 @@ impl Edit {
         self.turn.turn.locked()[0].no
     }
 
-    /// The database's time when the lock was had.
+    /// The database's time when the lock was taken.
     pub fn now(&self) -> Time {
         self.turn.turn.now()
     }
 
-    /// Must be called if the tenant's row was changed. The turn then follows the change.
+    /// Must be called if the tenant's row was changed, so that the turn reads the row again.
     pub fn changed_tenant(&mut self) {
         self.changed_tenant = true;
     }
 
-    /// The same if a webhook was created, changed or deleted. An edit does that to one at most.
+    /// Must be called if a webhook was created, changed or deleted, so that the turn takes up the
+    /// change. An edit may change at most one webhook.
     pub fn changed_webhook(&mut self, webhook: WebhookNo) {
         self.changed_webhook = Some(webhook);
     }
 
-    /// Has the delivery that the first command creates stored as what this call has made. Only the turn knows its id.
+    /// Asks the turn to store the id of the delivery that the first command creates as the result
+    /// of this idempotent call. Only the turn knows that id.
     pub fn creates_for(&mut self, call: Option<Call>) {
         self.turn.turn.call = call;
     }
 
     /// Carries out the commands and commits.
     pub async fn commit(mut self, commands: Vec<Command>) -> Result<Vec<Reply>, Error> {
-        let (tenant, count) = (self.turn.turn.locked()[0].id.clone(), commands.len());
+        let tenant = self.turn.turn.locked()[0].id.clone();
+let count = commands.len();
         if let Some(webhook) = self.changed_webhook {
             store::webhooks::subscriptions::note_change(self.connection(), self.tenant(), webhook)
                 .await?;
@@ -199,7 +211,7 @@ impl Edit {
         Ok(answers.into_iter().take(count).map(reply).collect())
     }
 
-    /// Leases up to so many of a webhook's deliveries to a consumer, and commits.
+    /// Leases up to `most` of a webhook's deliveries to a consumer, and commits.
     pub async fn pull(self, webhook: WebhookNo, most: u32) -> Result<Vec<Leased>, Error> {
         let input = Input::Command(
             self.turn.turn.locked()[0].id.clone(),
@@ -208,7 +220,7 @@ impl Edit {
         Ok(self.turn.play(vec![input]).await?.1)
     }
 
-    /// Goes on without a turn, for a change that no turn has to follow.
+    /// Continues as a plain transaction, for a change that needs no turn.
     pub fn into_connection(self) -> Connection {
         self.turn.turn.into_connection()
     }

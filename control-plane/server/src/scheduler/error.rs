@@ -17,7 +17,8 @@ pub enum Error {
     Busy,
     #[error("a batch was stored in some shards, and failed in another")]
     PartlyStored,
-    /// If the database became unreachable at the commit, the input may have been carried out after all.
+    /// If the database became unreachable at the commit, the input may have been carried out after
+    /// all.
     #[error(transparent)]
     Store(Arc<store::Error>),
     #[error(transparent)]
@@ -42,4 +43,10 @@ impl From<Rejection> for Error {
             Rejection::Busy => Self::Busy,
         }
     }
+}
+
+/// The error that stands for a panic in a turn, or while preparing one. The transaction is rolled
+/// back, and only the input that caused the panic fails.
+pub fn panicked<T>(_: T) -> store::Error {
+    store::Error::Unreadable("working on it panicked".into())
 }

@@ -7,7 +7,7 @@ use malote_rules::domain::{Ending, ErrorKind, Origin, Undelivered};
 use malote_store::fleet::activity::Traffic;
 use metrics::{counter, histogram};
 
-/// Has the counts of unmatched events begin at 0, so that the first one shows as a rise.
+/// Starts the counters of unmatched events at 0, so that the first such event shows as an increase.
 pub fn register() {
     for reason in [
         Undelivered::UnknownTenant,
@@ -18,7 +18,7 @@ pub fn register() {
     }
 }
 
-/// Counts a turn that began at an instant.
+/// Adds a committed turn to the metrics, and returns its traffic for the fleet's activity.
 pub fn count(
     inputs: &[&Input],
     answers: &[Answer],

@@ -1,39 +1,39 @@
-//! One at a time for each tenant, in the order of coming.
+//! An in-memory mutex for each tenant, called a gate. Callers pass in the order of their arrival.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use malote_rules::domain::TenantId;
+use parking_lot::Mutex;
 use tokio::sync::{self, OwnedMutexGuard};
 
-use super::lock;
-
-/// A gate for each tenant that somebody is in or waits at.
+/// The gates. A tenant's gate exists only while a caller holds it or waits for it.
 #[derive(Clone, Default)]
 pub struct Gates(Arc<Mutex<HashMap<TenantId, Gate>>>);
 
 #[derive(Default)]
 struct Gate {
     lock: Arc<sync::Mutex<()>>,
-    /// How many are in it or wait at it.
+    /// How many callers hold the gate or wait for it.
     users: usize,
 }
 
-/// A place at a tenant's gate. The next may pass when it is dropped.
+/// A guard for one tenant's gate. Dropping it lets the next caller pass.
 pub struct Pass {
     gates: Gates,
     tenant: TenantId,
-    /// `None` while it still waits.
+    /// `None` while the caller still waits.
     inside: Option<OwnedMutexGuard<()>>,
 }
 
 impl Gates {
-    /// Waits at the gates of these tenants. They have to be in order, so that no two callers wait for each other.
+    /// Waits until the caller holds the gates of all these tenants. The tenants must be sorted, so
+    /// that two callers cannot deadlock.
     pub async fn pass_all(&self, tenants: &[TenantId]) -> Vec<Pass> {
         let mut passes = Vec::with_capacity(tenants.len());
         for tenant in tenants {
             let gate = {
-                let mut gates = lock(&self.0);
+                let mut gates = self.0.lock();
                 let gate = gates.entry(tenant.clone()).or_default();
                 gate.users += 1;
                 gate.lock.clone()
@@ -52,7 +52,7 @@ impl Gates {
 
 impl Drop for Pass {
     fn drop(&mut self) {
-        let mut gates = lock(&self.gates.0);
+        let mut gates = self.gates.0.lock();
         let Some(gate) = gates.get_mut(&self.tenant) else {
             return;
         };

@@ -1,4 +1,4 @@
-//! From a committed turn's grants to requests that are ready to be signed.
+//! Joins a committed turn's grants to their events and destinations, ready to be signed and sent.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -22,7 +22,8 @@ pub struct Leased {
     pub destination: Arc<Destination>,
     /// The lease began no earlier than this.
     pub granted_after: Instant,
-    /// What its webhook's template has made. That is a turn's work, so it counts against its tenant's share.
+    /// The body that the webhook's template made, if it has one. Templates are rendered in the
+    /// turn, so that the work counts against the tenant's share.
     templated: Option<Bytes>,
 }
 
@@ -39,12 +40,13 @@ impl Leased {
 #[derive(Default)]
 pub struct Leases {
     pub ready: Vec<Leased>,
-    /// Those whose template makes too large a body. They have failed without being sent.
+    /// The leases whose template makes too large a body. They fail without being sent.
     pub too_big: Vec<(TenantId, Grant)>,
 }
 
 impl Leases {
-    /// Joins each grant to its event and its destination. `stored` has the events that [`unread_events`] named.
+    /// Joins each grant to its event and its destination. `stored` has the events that
+    /// [`unread_events`] named.
     pub fn new(
         shard: ShardNo,
         changes: &[Changes],
@@ -68,7 +70,8 @@ impl Leases {
                     tracing::error!(tenant = %tenant.id, delivery = %grant.delivery, "a leased delivery has no event");
                     continue;
                 };
-                let (tenant, event) = (tenant.id.clone(), event.clone());
+                let tenant = tenant.id.clone();
+let event = event.clone();
                 match bodies.remove(&grant.delivery).transpose() {
                     Ok(templated) => leases.ready.push(Leased {
                         shard,
@@ -87,8 +90,8 @@ impl Leases {
     }
 }
 
-/// The bodies that templates make for a tenant's leases. It goes event by event, so that an event is read once however
-/// many templates look into it, and only one event is held in its read form at a time.
+/// Renders the templates of a tenant's leases. It goes event by event, so that an event's JSON is
+/// parsed once however many templates use it, and only one parsed event is in memory at a time.
 fn templated_bodies(
     tenant: &Changes,
     stored: &HashMap<(TenantNo, Seq), Event>,
@@ -138,7 +141,8 @@ pub fn too_big(grant: &Grant) -> Outcome {
     )
 }
 
-/// The events of the leased deliveries that this turn did not create. The others are still in memory.
+/// The events that must be read for a turn's leases. An event that this turn created is still in
+/// memory, and is left out.
 pub fn unread_events(changes: &[Changes]) -> Vec<(TenantNo, Seq)> {
     let leased = changes.iter().flat_map(|tenant| {
         tenant

@@ -1,38 +1,43 @@
 //! Finds the webhooks that want each event, before its turn.
 //!
-//! It works on a cached copy of each tenant's subscriptions, which may be out of date. The turn compares the copy's
-//! version with the locked row's, so a change still holds everywhere as soon as it is acknowledged.
+//! Matching uses a cached copy of each tenant's subscriptions, which may be out of date. The turn
+//! compares the copy's version with that of the locked row, so a change still holds everywhere as
+//! soon as it is acknowledged.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use malote_rules::decisions::{Publication, Refusal};
 use malote_rules::domain::{ShardNo, Subscriptions, TenantId, Version};
-use malote_store::timeouts::CONNECT_TIMEOUT;
 use malote_store::{self as store, Database};
+use malote_store::timeouts::CONNECT_TIMEOUT;
 use moka::sync::Cache;
 use tokio::sync::Semaphore;
 
-use super::gates::Gates;
-use super::{Error, on_own_thread, panicked};
 use crate::caching::{CACHE_ENTRY_BYTES, CACHE_IDLE};
+use super::error::{Error, panicked};
+use super::gates::Gates;
+use super::threads::on_own_thread;
 
-/// The cost of matching a batch, in filters on small events, above which it gets a thread of its own.
+/// A batch whose matching costs more than this gets a thread of its own. The unit is the cost of
+/// one filter on a small event.
 const INLINE_MATCH_COST: usize = 5_000;
-/// The webhooks that one request's events may match together, paused ones included.
+/// The most matches of an event with a webhook in one request. Paused webhooks count too.
 pub const MATCHES_PER_REQUEST: usize = 1_000_000;
-/// The connections on which subscriptions are read.
+/// How many connections may be used at once to read subscriptions.
 const MATCHER_CONNECTIONS: usize = 2;
 /// The memory for tenants' subscriptions. One tenant may have a quarter.
 const CACHED_SUBSCRIPTIONS_BYTES: usize = 256 << 20;
 
 type Copies = BTreeMap<TenantId, Arc<Subscriptions>>;
 
-/// The subscriptions of the tenants that publish.
+/// Matches events against the cached subscriptions of the tenants that publish.
 pub struct Matcher {
     database: Database,
     cache: Cache<TenantId, Arc<Subscriptions>>,
-    /// A tenant's subscriptions are read once however many wait for them, and its long matches take one core at most.
+    /// Held while a tenant's subscriptions are read, so that they are read once however many
+    /// requests wait for them. Also held during a costly match, so that one tenant uses at most one
+    /// core.
     gates: Gates,
     connections: Arc<Semaphore>,
 }
@@ -41,7 +46,8 @@ impl Matcher {
     /// A matcher that has read nothing yet.
     pub fn new(database: Database) -> Self {
         let weigh = |tenant: &TenantId, subscriptions: &Arc<Subscriptions>| {
-            // Counting for more than the whole cache keeps a tenant out that would take more than its share of it.
+            // A tenant that would take more than its share of the cache is given a weight above the
+            // whole capacity, so that it is not cached at all.
             let bytes = tenant.0.len() + subscriptions.bytes() + CACHE_ENTRY_BYTES;
             if bytes > CACHED_SUBSCRIPTIONS_BYTES / 4 {
                 u32::MAX
@@ -60,7 +66,8 @@ impl Matcher {
         }
     }
 
-    /// Fills in the subscribers of a shard's events. It first reads the tenants whose cached version `is_outdated`.
+    /// Fills in the subscribers of a shard's events. It first reads the subscriptions of each
+    /// tenant that is not cached, or whose cached version `is_outdated`.
     pub async fn run(
         &self,
         shard: ShardNo,
@@ -102,7 +109,7 @@ impl Matcher {
         for Publication { tenant, .. } in batch {
             found.entry(tenant).or_insert_with(|| usable(tenant));
         }
-        let lacking: Vec<_> = found
+        let uncached: Vec<_> = found
             .iter()
             .filter(|(_, copy)| copy.is_none())
             .map(|(it, _)| (*it).clone())
@@ -111,25 +118,28 @@ impl Matcher {
             .into_iter()
             .filter_map(|(it, copy)| Some((it.clone(), copy?)))
             .collect();
-        if lacking.is_empty() {
+        if uncached.is_empty() {
             return Ok(copies);
         }
 
-        let passes = self.gates.pass_all(&lacking).await;
+        let passes = self.gates.pass_all(&uncached).await;
         let mut to_read = HashMap::new();
-        for tenant in lacking {
+        for tenant in uncached {
             match usable(&tenant) {
-                Some(read_meanwhile) => drop(copies.insert(tenant, read_meanwhile)),
-                None => drop(
-                    to_read.insert(tenant.clone(), self.cache.get(&tenant).unwrap_or_default()),
-                ),
-            }
-        }
-        let (database, cache) = (self.database.for_shard(shard).on_node(), self.cache.clone());
+                Some(read_meanwhile) => { copies.insert(tenant, read_meanwhile); }
+None => {
+let outdated = self.cache.get(&tenant).unwrap_or_default();
+to_read.insert(tenant, outdated);
+}
+}
+}
+        let database = self.database.for_shard(shard).on_node();
+let cache = self.cache.clone();
         let connection =
             tokio::time::timeout(CONNECT_TIMEOUT, self.connections.clone().acquire_owned()).await;
         let connection = connection.map_err(|_| store::Error::no_connection())?;
-        // Parsing a tenant's filters can take as long as matching them.
+        // Parsing a tenant's filters can take as long as matching them, so it also gets a thread of
+        // its own.
         let read = on_own_thread(async move {
             for (tenant, subscriptions) in
                 store::webhooks::subscriptions::refresh(&database, to_read).await?

@@ -1,6 +1,7 @@
-//! What a replica reads from the database by the clock.
+//! What the scheduler reads from the database at intervals: due work, and the heartbeat.
 //!
-//! Polling is how replicas find each other's work. NOTIFY would serialize commits, and does not pass a pooler.
+//! Polling is how replicas find each other's work. NOTIFY would serialize commits, and does not
+//! pass a pooler.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -8,19 +9,18 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use malote_rules::domain::ShardNo;
 use malote_rules::planner::Reading;
-use malote_rules::planner::timing::{
-    HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, SETBACK_PAUSE, for_idle_shards,
-};
-use malote_store::turn::due::{self, Due};
+use malote_rules::planner::timing::{HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, SETBACK_PAUSE, for_idle_shards};
 use malote_store::{self as store, Error, Node};
+use malote_store::turn::due::{self, Due};
 use tokio::time::{sleep, timeout};
 
-use super::{Scheduler, lock};
+use super::Scheduler;
 
-/// How long a worker may take over a poll before it counts as down.
+/// How long a Citus worker may take to answer a poll before it counts as down.
 const NODE_SILENCE: Duration = Duration::from_secs(3);
 
-/// Tells the planners of the tenants that need a turn. Each node is polled apart, so that none holds up another.
+/// Tells the planners which tenants need a turn. Each node is polled separately, so that a slow one
+/// holds up no other.
 pub async fn find_due_work(scheduler: Scheduler) {
     let mut layouts = scheduler.0.own_database.layouts();
     loop {
@@ -28,7 +28,7 @@ pub async fn find_due_work(scheduler: Scheduler) {
         let polls = join_all(
             nodes
                 .iter()
-                .map(|(node, shards)| follow_node(&scheduler, node, shards)),
+                .map(|(node, shards)| poll_node(&scheduler, node, shards)),
         );
         tokio::select! {
             _ = polls, if !nodes.is_empty() => {}
@@ -37,23 +37,22 @@ pub async fn find_due_work(scheduler: Scheduler) {
     }
 }
 
-/// Never returns.
-async fn follow_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[ShardNo]) {
+/// Polls one node for the due work of its shards, and never returns.
+async fn poll_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[ShardNo]) {
     let shared = &*scheduler.0;
     let name = node.as_ref().map(Node::to_string);
-    let (mut failures, mut held) = (0, BTreeSet::new());
+    let mut failures = 0;
+let mut held = BTreeSet::new();
     loop {
-        let (can_send, has_consumers) = (
-            !lock(&shared.streams).is_empty(),
-            !shared.consumers.is_empty(),
-        );
-        let patience = if node.is_some() {
+        let can_send = !shared.streams.lock().is_empty();
+let has_consumers = !shared.consumers.is_empty();
+        let time_limit = if node.is_some() {
             NODE_SILENCE
         } else {
             Duration::MAX
         };
         let found = timeout(
-            patience,
+            time_limit,
             due::poll(
                 &shared.own_database,
                 (node, shards),
@@ -62,7 +61,8 @@ async fn follow_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[Shard
             ),
         )
         .await;
-        // Something in between may have closed an idle connection, which says nothing of the node.
+        // A single error does not mark the node as down, since a proxy or a firewall may merely
+        // have closed an idle connection. A timeout or a second error does.
         let is_down = !matches!(found, Ok(Ok(_))) && (failures > 0 || found.is_err());
         node.iter()
             .for_each(|node| shared.own_database.note_node(node, !is_down));
@@ -82,7 +82,7 @@ async fn follow_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[Shard
                 }
                 let is_idle = found.iter().all(|due| due.idle) && !has_consumers;
                 for due in found {
-                    take_note(scheduler, due).await;
+                    hand_over_due_work(scheduler, due).await;
                 }
                 let when_idle = for_idle_shards(IDLE_POLL_INTERVAL, shards.len());
                 sleep(if is_idle { when_idle } else { POLL_INTERVAL }).await;
@@ -98,22 +98,21 @@ async fn follow_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[Shard
     }
 }
 
-async fn take_note(scheduler: &Scheduler, due: Due) {
+/// Passes what a poll found in one shard to that shard's planner, and to the waiting consumers.
+async fn hand_over_due_work(scheduler: &Scheduler, due: Due) {
     let shared = &*scheduler.0;
     shared.consumers.wake(due.pulls);
-    let (found, reading) = (
-        !due.tenants.is_empty(),
-        Reading {
+    let found = !due.tenants.is_empty();
+let reading = Reading {
             now: due.now,
             by: due.read_by,
             held: due.held,
-        },
-    );
-    lock(&scheduler.shard(due.shard).planner).poll(reading, due.tenants);
+        };
+    scheduler.shard(due.shard).planner.lock().poll(reading, due.tenants);
     if found {
         shared.wake.notify_one();
     }
-    // If this fails, the next poll tries again, or reports the database.
+    // If this fails, the next poll either tries again or logs that the database is failing.
     if due.policy_changed {
         store::policies::wake_some(&shared.own_database.for_shard(due.shard).on_node())
             .await
@@ -121,17 +120,19 @@ async fn take_note(scheduler: &Scheduler, due: Due) {
     }
 }
 
-/// Learns of new and moved shards. Adds this replica's evidence on dispatchers to the others', and learns who is
-/// connected and who is suspect.
+/// The replica's heartbeat. Each beat reads the layout, to learn of new and moved shards. It also
+/// adds this replica's evidence on dispatchers to that of the other replicas, and learns which
+/// dispatchers are connected and which are suspect.
 pub async fn heartbeat(Scheduler(shared): Scheduler) {
     loop {
-        // The poll reports a database that fails, and the evidence of such a second is not missed.
+        // Errors are ignored here. The poll logs a failing database, and losing one beat's evidence
+        // does no harm.
         shared.own_database.read_layout().await.ok();
-        let evidence = lock(&shared.streams).take_evidence();
+        let evidence = shared.streams.lock().take_evidence();
         if let Ok((roster, unrecorded)) =
             store::fleet::dispatchers::heartbeat(&shared.own_database, evidence).await
         {
-            let mut streams = lock(&shared.streams);
+            let mut streams = shared.streams.lock();
             streams.add_evidence(&unrecorded);
             streams.follow(roster);
         }

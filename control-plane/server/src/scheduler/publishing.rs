@@ -1,8 +1,10 @@
-//! The way of a batch of events: matched outside any transaction, and then stored by a turn that checks the match.
+//! Publishing a batch of events. They are matched outside any transaction, and then stored by a
+//! turn, which checks that the match is still current.
 //!
-//! A batch for several shards has a part, and a turn, in each. Whatever could refuse one part is checked for all first.
+//! A batch for several shards is split into one part for each, with a turn of its own. Whatever
+//! could refuse a part is checked for all parts before any is stored.
 //!
-//! Every request pays for the size of its future, so the rare ways that wait for the database are boxed.
+//! Every request pays for the size of its future, so the futures of the rare paths are boxed.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -12,17 +14,18 @@ use malote_rules::domain::{DELIVERIES_PER_REQUEST, NewEvent, Published, ShardNo,
 use malote_store::timeouts::LOCK_TIMEOUT;
 use tokio::sync::oneshot;
 
-use super::driver::Waiter;
 use super::{Error, Scheduler};
-use crate::scheduler::matcher::MATCHES_PER_REQUEST;
+use super::matcher::MATCHES_PER_REQUEST;
+use super::waiter::Waiter;
 
-/// How often a batch is matched before it is done under its tenants' locks, where their webhooks cannot change.
+/// How many times a batch is matched without locks. If the match is outdated each time, the batch
+/// is matched under its tenants' locks, where their webhooks cannot change.
 const MATCHES_WITHOUT_LOCK: usize = 2;
 
 /// The events of a batch that are for one shard.
 type Part = (ShardNo, Vec<Publication>);
 
-/// What became of them.
+/// The result for each event of a batch or a part, or why none was stored.
 type Stored = Result<Vec<Published>, Error>;
 
 type Answered = oneshot::Receiver<(Input, Result<Answer, Error>)>;
@@ -36,20 +39,20 @@ impl Scheduler {
         Box::pin(self.route(events)).await
     }
 
-    /// Finds each event's shard. A remembered one is trusted only where a wrong one would store nothing: if it is that
-    /// of the whole batch, whose turn then refuses it. Otherwise the directory is read before any part is stored.
+    /// Finds each event's shard, and stores the events. Cached routes are trusted only if they all
+    /// name one shard, because a wrong route then makes that shard's turn refuse the whole batch,
+    /// and nothing is stored. Otherwise the directory is read before any part is stored.
     async fn route(&self, events: Vec<(TenantId, NewEvent)>) -> Stored {
-        let (database, tenants) = (
-            &self.0.database,
-            HashSet::from_iter(events.iter().map(|(tenant, _)| tenant)),
-        );
+        let database = &self.0.database;
+let tenants = HashSet::from_iter(events.iter().map(|(tenant, _)| tenant));
         let remembered = BTreeSet::from_iter(
             tenants
                 .iter()
                 .map(|tenant| database.remembered_shard(tenant)),
         );
-        if let (Some(&Some(shard)), 1) = (remembered.first(), remembered.len()) {
-            let mut strict = events.clone();
+        if let Some(&Some(shard)) = remembered.first();
+let 1 = remembered.len()) {
+            let mut strict = events.clone(;
             strict
                 .iter_mut()
                 .for_each(|(_, event)| event.allow_missing = false);
@@ -73,7 +76,7 @@ impl Scheduler {
         self.store(shards, events).await
     }
 
-    /// Stores events in these shards, one for each.
+    /// Stores each event in the shard that has the same position in `shards`.
     async fn store(&self, shards: Vec<ShardNo>, events: Vec<(TenantId, NewEvent)>) -> Stored {
         let mut unmatched = BTreeMap::<_, Vec<_>>::new();
         for (shard, (tenant, event)) in shards.iter().zip(events) {
@@ -85,7 +88,8 @@ impl Scheduler {
             };
             unmatched.entry(*shard).or_default().push(publication);
         }
-        let (mut parts, mut matches) = (Vec::with_capacity(unmatched.len()), 0);
+        let mut parts = Vec::with_capacity(unmatched.len());
+let mut matches = 0;
         for (shard, batch) in unmatched {
             self.0.database.check_shard(shard)?;
             let batch = self.0.matcher.run(shard, batch, |_, _| false).await?;
@@ -115,7 +119,8 @@ impl Scheduler {
         })
     }
 
-    /// Takes the parts through turns that store nothing, and fails if the batch as a whole would be refused.
+    /// Takes the parts through turns that store nothing, and fails if the batch as a whole would be
+    /// refused.
     async fn dry_run(&self, shards: &[ShardNo], parts: &[Part]) -> Result<(), Error> {
         let mut parts = parts.to_vec();
         parts
@@ -135,7 +140,8 @@ impl Scheduler {
         }
     }
 
-    /// What became of each part, unless there is no room for them all.
+    /// Runs each part through a turn of its shard, and returns the parts' results. If a planner has
+    /// no room for its part, no part is submitted.
     async fn take_turns(&self, parts: Vec<Part>) -> Result<BTreeMap<ShardNo, Stored>, Error> {
         let answers = self.submit_parts(parts)?.into_iter();
         let results = join_all(
@@ -145,7 +151,8 @@ impl Scheduler {
     }
 
     fn submit_parts(&self, parts: Vec<Part>) -> Result<Vec<(ShardNo, Answered)>, Error> {
-        let (mut inputs, mut answers) = (Vec::with_capacity(parts.len()), vec![]);
+        let mut inputs = Vec::with_capacity(parts.len());
+let mut answers = vec![];
         for (shard, batch) in parts {
             let (answer, answered) = oneshot::channel();
             inputs.push((shard, Input::Publish(batch), Waiter::Publisher(answer)));
@@ -156,7 +163,8 @@ impl Scheduler {
         Ok(answers)
     }
 
-    /// Waits for a part's turn, and matches it again if that finds the match outdated.
+    /// Waits for a part's turn. If the turn finds the match outdated, the part is matched and
+    /// submitted again.
     async fn follow(&self, shard: ShardNo, mut answered: Answered) -> Stored {
         let mut matches = 1;
         loop {
@@ -184,14 +192,13 @@ impl Scheduler {
                     stale.get(tenant) == Some(&version)
                 })
                 .await?;
-            (answered, matches) = (
-                self.submit_parts(vec![(shard, batch)])?.remove(0).1,
-                matches + 1,
-            );
+            answered = self.submit_parts(vec![(shard, batch)])?.remove(0).1;
+matches = matches + 1;
         }
     }
 
-    /// For tenants whose webhooks change faster than a match can reach its turn, as during an import.
+    /// Matches and stores a batch under its tenants' locks. This is for tenants whose webhooks
+    /// change faster than a match can reach its turn, as during an import.
     async fn publish_under_lock(&self, shard: ShardNo, batch: Vec<Publication>) -> Stored {
         let tenants = Vec::from_iter(BTreeSet::from_iter(
             batch.iter().map(|publication| publication.tenant.clone()),
@@ -232,10 +239,11 @@ fn published(answer: Answer) -> Stored {
     }
 }
 
-/// Puts the parts' results in the batch's order, given each event's shard. Of several refused events it reports the
-/// first.
+/// Puts the parts' results back in the batch's order, given each event's shard. If several events
+/// were refused, it reports the first.
 fn merge(shards: &[ShardNo], results: BTreeMap<ShardNo, Stored>) -> Stored {
-    let (mut parts, mut refusals) = (BTreeMap::new(), BTreeMap::new());
+    let mut parts = BTreeMap::new();
+let mut refusals = BTreeMap::new();
     for (shard, result) in results {
         match result {
             Err(Error::Refused(mut refusal)) => {
@@ -243,7 +251,7 @@ fn merge(shards: &[ShardNo], results: BTreeMap<ShardNo, Stored>) -> Stored {
                     return Err(Error::Refused(refusal));
                 };
                 *index = (0..shards.len())
-                    .filter(|place| shards[*place] == shard)
+                    .filter(|position| shards[*position] == shard)
                     .nth(*index)
                     .unwrap_or(*index);
                 refusals.insert(*index, refusal);

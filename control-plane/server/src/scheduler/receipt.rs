@@ -1,24 +1,24 @@
-//! How far a dispatcher's report has been committed.
+//! Tracks which tenants' outcomes in a dispatcher's report have been committed.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use malote_rules::domain::{ShardNo, TenantId};
-
-use super::lock;
+use parking_lot::Mutex;
 
 /// A tenant, and the shard that its leases came from.
-pub type Placed = (ShardNo, TenantId);
+pub type TenantInShard = (ShardNo, TenantId);
 
-/// Calls back once the outcomes of all of a report's tenants are committed.
+/// A report's progress. It calls `recorded` once the outcomes of all the report's tenants are
+/// committed.
 pub struct Receipt {
-    uncommitted: Mutex<HashSet<Placed>>,
+    uncommitted: Mutex<HashSet<TenantInShard>>,
     recorded: Box<dyn Fn() + Send + Sync>,
 }
 
 impl Receipt {
     pub(super) fn new(
-        tenants: HashSet<Placed>,
+        tenants: HashSet<TenantInShard>,
         recorded: impl Fn() + Send + Sync + 'static,
     ) -> Arc<Self> {
         if tenants.is_empty() {
@@ -31,12 +31,12 @@ impl Receipt {
     }
 
     /// Whether a tenant's outcomes have yet to be committed.
-    pub fn awaits(&self, tenant: &Placed) -> bool {
-        lock(&self.uncommitted).contains(tenant)
+    pub fn awaits(&self, tenant: &TenantInShard) -> bool {
+        self.uncommitted.lock().contains(tenant)
     }
 
-    pub(super) fn note_committed(&self, tenant: &Placed) {
-        let mut uncommitted = lock(&self.uncommitted);
+    pub(super) fn note_committed(&self, tenant: &TenantInShard) {
+        let mut uncommitted = self.uncommitted.lock();
         if uncommitted.remove(tenant) && uncommitted.is_empty() {
             (self.recorded)();
         }

@@ -1,4 +1,5 @@
-//! One transaction: lock, load, decide, write. Only after its commit are callers answered and leases sent.
+//! One transaction: lock, load, decide, write. Only after its commit are callers answered and
+//! leases sent.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
@@ -7,31 +8,32 @@ use malote_rules::decisions::{Answer, Changes, Fate, Input, Moment, Outcome, Rep
 use malote_rules::domain::{Seq, ShardNo, TenantConfig, TenantId, TenantNo, Time};
 use malote_rules::planner::{Progress, Reading};
 use malote_rules::turn::{self, Decided};
+use malote_store::{self as store, Connection, Error};
 use malote_store::idempotency::Call;
 use malote_store::timeouts::CLOCK_TOLERANCE;
 use malote_store::turn::LockedTables;
 use malote_store::turn::locks::{self, Locked, Locks};
 use malote_store::turn::named::Names;
-use malote_store::{self as store, Connection, Error};
 
+use super::{Scheduler, figures};
 use super::leases::{self, Leased, Leases};
-use super::{Scheduler, figures, lock};
 
 /// A transaction that holds tenants' locks.
 pub struct Turn {
     connection: Connection,
     locks: Locks,
-    /// The database's clock was read between these two.
+    /// The database's clock was read between `started` and `locked_by`.
     started: Instant,
     locked_by: Instant,
     scheduler: Scheduler,
-    /// The call, if it has an idempotency key, that the delivery which this turn creates is stored under.
+    /// The API call, if it has an idempotency key. The id of the delivery that this turn creates is
+    /// stored as its result.
     pub(super) call: Option<Call>,
 }
 
 /// What a committed turn leaves to its caller.
 pub struct Played {
-    /// One for each input.
+    /// The answer to each input, in the inputs' order.
     pub answers: Vec<Answer>,
     pub progress: Vec<Progress>,
     /// The leases for the consumer whose pull was among the inputs.
@@ -47,12 +49,12 @@ impl Turn {
         patience: Option<Duration>,
         ahead: &[&Input],
     ) -> Result<Self, Error> {
-        let (Scheduler(shared), started) = (scheduler, Instant::now());
-        // The guard admits no database whose clock is further from this replica's.
-        let (about_now, slack) = (
-            Time(jiff::Timestamp::now().as_millisecond()),
-            CLOCK_TOLERANCE.as_millis() as u64,
-        );
+        let shared = &*scheduler.0;
+let started = Instant::now();
+        // The database's time is not known yet. But every transaction checks that the database's
+        // clock is within this tolerance of the replica's.
+        let about_now = Time(jiff::Timestamp::now().as_millisecond());
+let slack = CLOCK_TOLERANCE.as_millis() as u64;
         let seqs = shared.settings.duplicates_from(about_now.minus(slack))
             ..=Seq::first_at(about_now.plus(slack));
         let names = Names::of(ahead, |tenant| shared.caches.number(tenant), seqs);
@@ -73,18 +75,18 @@ impl Turn {
         })
     }
 
-    /// Reads its tenants anew, after the transaction has changed them.
+    /// Reads the locked tenants again, after the transaction has changed them.
     pub async fn reread(&mut self) -> Result<(), Error> {
         self.locks.tenants = locks::reread(&self.connection, self.locked()).await?;
         Ok(())
     }
 
-    /// The tenants that it has locked.
+    /// The tenants that the turn has locked.
     pub fn locked(&self) -> &[Locked] {
         &self.locks.tenants
     }
 
-    /// Their ids.
+    /// The ids of the locked tenants.
     pub fn tenants(&self) -> impl Iterator<Item = &TenantId> {
         self.locked().iter().map(|tenant| &tenant.id)
     }
@@ -94,22 +96,23 @@ impl Turn {
         self.locks.missed.iter()
     }
 
-    /// The database's time when the locks were had.
+    /// The database's time when the locks were taken.
     pub fn now(&self) -> Time {
         self.locks.now
     }
 
-    /// For statements besides its own.
+    /// The transaction's connection, for statements besides the turn's own.
     pub fn connection(&self) -> &Connection {
         &self.connection
     }
 
-    /// Goes on as a plain transaction.
+    /// Continues as a plain transaction.
     pub fn into_connection(self) -> Connection {
         self.connection
     }
 
-    /// Leaves out the tenants that would have more than so many webhooks loaded for a new policy, and returns them.
+    /// Leaves out, and returns, the tenants that have more than `most` webhooks and must load them
+    /// all to apply a new policy or plan.
     pub fn leave_out_reviews(&mut self, most: usize) -> BTreeSet<TenantId> {
         let large = |tenant: &mut Locked| tenant.webhook_count > most && tenant.needs_review();
         self.locks
@@ -147,14 +150,16 @@ impl Turn {
             retention_ms: retention.ms,
             ..settings
         };
-        let (shared, shard) = (&*scheduler.0, scheduler.shard(connection.shard()));
-        let recovery = lock(&shard.planner).observe(Reading {
+        let shared = &*scheduler.0;
+let shard = scheduler.shard(connection.shard());
+        let recovery = shard.planner.lock().observe(Reading {
             now,
             by: locked_by,
             held,
         });
-        let outlets = lock(&shared.streams).outlets();
-        let (mut credit, roster) = (outlets.credit(), outlets.roster());
+        let outlets = shared.streams.lock().outlets();
+        let mut credit = outlets.credit();
+let roster = outlets.roster();
         let moment = Moment {
             now,
             held,
@@ -210,9 +215,9 @@ impl Turn {
                 .filter(|(_, it)| it.schedule.pull_at.is_some_and(|at| at <= now))
                 .map(|(no, _)| *no),
         );
-        lock(&shared.streams).add_evidence(changes.iter().flat_map(|tenant| &tenant.evidence));
+        shared.streams.lock().add_evidence(changes.iter().flat_map(|tenant| &tenant.evidence));
         let traffic = figures::count(inputs, &answers, &changes, started);
-        lock(&shared.traffic).add(traffic);
+        shared.traffic.lock().add(traffic);
         Ok(Played {
             answers,
             progress: changes.iter().map(Progress::from).collect(),
@@ -221,7 +226,8 @@ impl Turn {
     }
 }
 
-/// A commit with no answer may have gone through. Its leases were not sent, so they need not run out first.
+/// Withdraws the leases of a commit that got no answer, and so may have gone through. The leases
+/// were never sent, so their deliveries need not wait for them to expire.
 fn withdraw_if_committed(
     error: &Error,
     shard: ShardNo,
