@@ -1,11 +1,12 @@
-//! A replica of Malote's control plane: its use cases, the scheduler that runs turns, background work, and the gRPC,
-//! REST and lease servers.
+//! A replica of Malote's control plane: its use cases, the scheduler that runs turns, background
+//! work, and the gRPC, REST and lease servers.
 
 pub mod api;
 mod caching;
 mod destination;
 mod grpc;
 pub mod keyring;
+mod jobs;
 mod lease;
 mod maintenance;
 mod replica;

@@ -1,5 +1,6 @@
-//! One step of an erasure. It walks forward through the stored events, and a copy is always newer than its source, so
-//! it also meets the copies that are made while it runs.
+//! One step of an erasure. The erasure walks through the stored events from oldest to newest. A
+//! copy of an event is always newer than its source, so the walk also reaches the copies that are
+//! made while it runs.
 
 use malote_rules::decisions::Command;
 use malote_rules::domain::{Erasure, JobProgress, TenantNo};
@@ -7,9 +8,10 @@ use malote_store::batch_sizes::JOB_STEP_EVENTS;
 use malote_store::jobs::erasures;
 use malote_store::{Connection, Error, webhooks};
 
-use super::{Next, Step};
+use super::step::{Next, Step};
 
-/// Erases the next events, moves the erasure past them, and returns the commands that cancel their pending deliveries.
+/// Erases the next events and moves the erasure's cursor past them. It returns the commands that
+/// cancel those events' pending deliveries.
 pub async fn step(
     connection: &Connection,
     tenant: TenantNo,

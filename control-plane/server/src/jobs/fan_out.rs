@@ -1,14 +1,16 @@
-//! One step of a job of the fleet, which gives the next tenants their parts. The job keeps no sums and waits for
-//! nothing: whoever reads it adds its parts up.
+//! One step of a fleet job, which fans out: it gives each of the next tenants a copy of its task,
+//! as a job of their own, called a part. The fleet job keeps no sums and does not wait for its
+//! parts. Whoever reads the job adds them up.
 
 use malote_rules::domain::{FanOut, Replay, Task, TenantNo};
 use malote_store::jobs::{parts, recalls, replays};
 use malote_store::tenants::directory;
 use malote_store::{Connection, Error};
 
-use super::{Next, Step};
+use super::step::{Next, Step};
 
-/// The tenants that one step of a job of the fleet hands parts to. A recall's step keeps their turns waiting.
+/// How many tenants one step hands parts to. While a step of a recall runs, those tenants' turns
+/// have to wait.
 const JOB_STEP_TENANTS: i64 = 200;
 
 /// Hands out the next parts of the job with this id, which may be a dry run.
@@ -20,7 +22,8 @@ pub async fn step(
     let only = parts::tenant_ids(connection, id).await?;
     let tenants =
         directory::after(connection, TenantNo(fan_out.after), only, JOB_STEP_TENANTS).await?;
-    // The job ends in a step of its own. On Citus, a reader could otherwise see it done before its last parts.
+    // The job ends in a step that adds no parts. On Citus, a reader could otherwise see the job as
+    // done before its last parts are visible.
     let Some((_, last)) = tenants.last() else {
         return Ok(Next::Never.into());
     };
@@ -37,7 +40,8 @@ pub async fn step(
     Ok(Next::Now.into())
 }
 
-/// The copies of a task for those of these tenants that it may concern.
+/// Copies a task for each of these tenants that it may concern. A replay is copied once for each
+/// webhook that has had a problem.
 async fn copies(
     shard: &Connection,
     task: &Task,
@@ -58,7 +62,7 @@ async fn copies(
                 .map(|(tenant, webhook)| (tenant, for_webhook(webhook.0)))
                 .collect());
         }
-        Task::Recall(sweep) => recalls::tenants_concerned(shard, &sweep.recall, tenants).await?,
+        Task::Recall(it) => recalls::tenants_concerned(shard, &it.recall, tenants).await?,
         _ => tenants,
     };
     Ok(concerned

@@ -1,81 +1,58 @@
-//! The runner of all jobs. It takes one bounded step at a time, and commits the step together with its record, under a
-//! lock. So each step happens exactly once, however many replicas race or die.
+//! The runner of all jobs. It takes one bounded step at a time, and commits the step's changes
+//! together with the job's progress, under a lock. So each step happens exactly once, however many
+//! replicas race or die.
 //!
-//! A new kind of job is a variant of [`Task`] and a `step` function. To reach many tenants it also tells `fan_out`
-//! which of them it concerns.
+//! A new kind of job needs a variant of [`Task`] and a `step` function. If it is to run for many
+//! tenants, `fan_out` must also know which tenants it concerns.
 
-mod erasure;
+mod erasures;
 mod fan_out;
-mod recall;
-mod replay;
+mod recalls;
+mod replays;
+mod step;
 
 use std::time::{Duration, Instant};
 
 use malote_rules::decisions::Command;
 use malote_rules::domain::{Job, JobProgress, ShardNo, Task, TenantId, TenantNo};
+use malote_store::{self as store, Connection, planning, Database};
 use malote_store::jobs::{self, Claim, purges};
-use malote_store::{self as store, Connection, planning};
 
-use super::{Error, Maintenance};
-use crate::scheduler;
+use crate::scheduler::{self, Scheduler};
+use self::step::{Next, Step};
 
-/// The tenants whose jobs a replica works on at once.
+/// How many tenants' jobs a replica works on at once.
 pub const JOB_WORKERS: usize = 3;
-/// How long a job's step waits for its tenant's lock. Other tenants' jobs may be waiting for its worker.
+/// How long a job's step waits for its tenant's lock. The wait is short, since other tenants' jobs
+/// may need the worker.
 const JOB_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
-/// How long a job rests while it waits for a request in flight, or for dropped deliveries to reach the log.
+/// How long a job rests while it waits for a request in flight, or for dropped deliveries to reach
+/// the log.
 const JOB_REST_MS: u64 = 500;
 
-/// What a step has worked out, beside the changes that it has made to its job.
-pub struct Step {
-    /// Its changes to the queue.
-    pub commands: Vec<Command>,
-    pub next: Next,
+/// Why a job's step failed. It will be tried again.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error(transparent)]
+    Scheduler(#[from] scheduler::Error),
 }
 
-/// When a job takes its next step.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Next {
-    /// As soon as it is its tenant's turn again.
-    Now,
-    /// After a short rest, since it waits for something that is about to happen.
-    Soon,
-    /// When [`jobs::unblock`] is called for its webhook. Until then it costs nothing.
-    WhenUnblocked,
-    Never,
-}
-
-impl Next {
-    /// `Now` if there is more to do, and otherwise `Never`.
-    fn if_more(more: bool) -> Self {
-        if more { Self::Now } else { Self::Never }
-    }
-}
-
-impl From<Next> for Step {
-    fn from(next: Next) -> Self {
-        Self {
-            commands: vec![],
-            next,
-        }
-    }
-}
-
-/// Takes one step of the tenant's job that has waited longest. It returns false if none is due.
+/// Takes one step of the tenant's job that has waited longest. It returns false if no job is due.
 pub async fn run_once(
-    maintenance: &Maintenance,
+    database: &Database, scheduler: &Scheduler,
     shard: ShardNo,
     tenant: TenantNo,
 ) -> Result<bool, Error> {
-    let database = maintenance.database.for_shard(shard);
+    let database = database.for_shard(shard);
     let claim = jobs::claim(&database.clone().on_node().connect().await?, tenant).await?;
     let Some(Claim { id, tenant_id }) = claim else {
         return Ok(false);
     };
 
     if let Some(tenant_id) = tenant_id {
-        let edit = match maintenance
-            .scheduler
+        let edit = match scheduler
             .edit_on_node(&tenant_id, JOB_LOCK_TIMEOUT)
             .await
         {
@@ -92,20 +69,24 @@ pub async fn run_once(
         return Ok(true);
     }
 
-    // The job is the fleet's, or a deleted tenant's. No tenant's lock guards it, so its own row's has to.
-    let (began, connection) = (Instant::now(), database.begin().await?);
+    // The job belongs to the fleet or to a deleted tenant. There is no tenant's row to lock, so the
+    // job's own row is locked.
+    let began = Instant::now();
+let connection = database.begin().await?;
     jobs::lock(&connection, tenant, &id).await?;
     if advance(&connection, tenant, &id, None).await?.is_some() {
         connection.commit().await?;
     }
     if tenant != Job::FLEET {
-        // Nobody waits for a purge. Even if every worker is at one, they keep less than one connection busy.
+        // This is a purge, which nobody waits for, so it is throttled. The sleep is long enough
+        // that all workers together keep less than one connection busy.
         tokio::time::sleep(began.elapsed() * JOB_WORKERS as u32).await;
     }
     Ok(true)
 }
 
-/// Takes a job's step and records it. It returns the commands to commit, or `None` if nothing may be committed.
+/// Takes a job's step and records it. It returns the commands to commit, or `None` if nothing may
+/// be committed.
 async fn advance(
     connection: &Connection,
     tenant: TenantNo,
@@ -149,22 +130,24 @@ async fn step(
         (Task::Purge(purge), _) => {
             Ok(Next::if_more(purges::delete_next(connection, *tenant, id, purge).await?).into())
         }
-        // Its tenant was deleted.
+        // The job's tenant was deleted.
         (_, None) => Ok(Next::Never.into()),
         (Task::Replay(replay), Some(tenant_id)) => {
-            replay::step(connection, tenant_id, (id, *is_part), replay, progress).await
+            replays::step(connection, tenant_id, (id, *is_part), replay, progress).await
         }
-        (Task::Erasure(erasure), _) => erasure::step(connection, *tenant, erasure, progress).await,
-        (Task::Recall(sweep), _) => recall::step(connection, *tenant, sweep, progress).await,
+        (Task::Erasure(erasure), _) => erasures::step(connection, *tenant, erasure, progress).await,
+        (Task::Recall(task), _) => recalls::step(connection, *tenant, task, progress).await,
     }
 }
 
-/// Another replica may have finished the job since it was claimed. Only a recall goes on once it is done.
+/// Another replica may have finished the job since it was claimed. Only a recall has steps left
+/// once it is done: it follows the requests that were still in flight.
 fn has_step_left(job: &Job) -> bool {
-    !job.progress.done || matches!(&job.task, Task::Recall(sweep) if !sweep.unsettled.is_empty())
+    !job.progress.done || matches!(&job.task, Task::Recall(task) if !task.unsettled.is_empty())
 }
 
-/// Whether nobody will ask about a job that has ended: a purge, or a part that adds nothing to its job's sums.
+/// Whether a job's row can be deleted when it ends, because nobody will read it. That holds for a
+/// purge, and for a part that adds nothing to the sums of its fleet job.
 fn leaves_no_record(job: &Job) -> bool {
     let JobProgress {
         count,

@@ -1,8 +1,9 @@
-//! One step of a recall's sweep. Turns already refuse to send what is recalled. The sweep ends those deliveries without
-//! waiting for them to fall due, and finds out who may have the events.
+//! One step of a recall's job. Turns already refuse to send recalled events. The job cancels their
+//! deliveries without waiting for them to fall due, and finds out which receivers may already have
+//! the events.
 //!
-//! The job is done once the sweep has passed all events. It then goes on watching the requests that were in flight, and
-//! corrects its figures as each one ends.
+//! The job is done once it has passed all events. After that it still follows the requests that
+//! were in flight, and corrects its figures as each one ends.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -17,67 +18,69 @@ use malote_store::events::history::{self, EventAt};
 use malote_store::jobs::recalls;
 use malote_store::{Connection, Error, webhooks};
 
-use super::{Next, Step};
+use super::step::{Next, Step};
 
-/// Looks at the next events, moves the sweep past them, and returns the commands that cancel their pending deliveries.
+/// Counts the deliveries of the next events, and moves the task's cursor past them. It returns the
+/// commands that cancel the pending ones.
 pub async fn step(
     connection: &Connection,
     tenant: TenantNo,
-    sweep: &mut RecallTask,
+    task: &mut RecallTask,
     progress: &mut JobProgress,
 ) -> Result<Step, Error> {
     let mut commands = vec![];
     if progress.done {
-        revise(connection, tenant, sweep, progress).await?;
+        revise(connection, tenant, task, progress).await?;
     } else {
         let (mut events, mut last) =
-            recalls::next_events(connection, tenant, &sweep.recall, sweep.after).await?;
+            recalls::next_events(connection, tenant, &task.recall, task.after).await?;
         if webhooks::cut_to_one_step(connection, tenant, &mut events).await? {
             last = events.last().copied();
         }
         let events = Vec::from_iter(events.into_iter().map(|event| (event, None)));
-        let judged = judge(connection, tenant, &events, sweep.made_at).await?;
+        let judged = judge(connection, tenant, &events, task.made_at).await?;
         judged
             .verdicts
             .into_values()
-            .for_each(|verdict| add(sweep, progress, verdict));
+            .for_each(|verdict| add(task, progress, verdict));
         commands = judged.cancellations;
-        sweep.after = last.unwrap_or(sweep.after);
+        task.after = last.unwrap_or(task.after);
         progress.done = last.is_none();
     }
     let next = match progress.done {
         false => Next::Now,
-        true if sweep.unsettled.is_empty() => Next::Never,
+        true if task.unsettled.is_empty() => Next::Never,
         true => Next::Soon,
     };
     Ok(Step { commands, next })
 }
 
-/// Judges anew the events whose verdicts have been unsettled longest.
+/// Replaces the oldest unsettled verdicts with current ones. A verdict is unsettled while one of
+/// its requests is in flight.
 async fn revise(
     connection: &Connection,
     tenant: TenantNo,
-    sweep: &mut RecallTask,
+    task: &mut RecallTask,
     progress: &mut JobProgress,
 ) -> Result<(), Error> {
-    let most = sweep.unsettled.len().min(JOB_STEP_DELIVERIES);
-    let earlier = Vec::from_iter(sweep.unsettled.drain(..most));
+    let most = task.unsettled.len().min(JOB_STEP_DELIVERIES);
+    let earlier = Vec::from_iter(task.unsettled.drain(..most));
     let events = Vec::from_iter(
         earlier
             .iter()
             .map(|verdict| (verdict.event, Some(WebhookNo(verdict.webhook.0)))),
     );
-    let mut verdicts = judge(connection, tenant, &events, sweep.made_at)
+    let mut verdicts = judge(connection, tenant, &events, task.made_at)
         .await?
         .verdicts;
     for old in earlier {
         progress.count -= old.cancelled;
         progress.received -= old.reached.received;
-        *sweep.recipients.entry(old.webhook.1.clone()).or_default() -= old.reached;
+        *task.recipients.entry(old.webhook.1.clone()).or_default() -= old.reached;
         let new = verdicts
             .remove(&(old.event, WebhookNo(old.webhook.0)))
             .unwrap_or_else(|| {
-                // The retention has taken the delivery, so how its request ended is unknown.
+                // Retention has deleted the delivery, so it is unknown how its request ended.
                 let Recipient { received, .. } = old.reached;
                 Verdict {
                     reached: Recipient {
@@ -88,38 +91,39 @@ async fn revise(
                     ..old
                 }
             });
-        add(sweep, progress, new);
+        add(task, progress, new);
     }
-    sweep
+    task
         .recipients
         .retain(|_, reached| *reached != Recipient::default());
     Ok(())
 }
 
 /// Adds a verdict to the job's figures.
-fn add(sweep: &mut RecallTask, progress: &mut JobProgress, verdict: Verdict) {
+fn add(task: &mut RecallTask, progress: &mut JobProgress, verdict: Verdict) {
     progress.count += verdict.cancelled;
     progress.received += verdict.reached.received;
     if verdict.reached != Recipient::default() {
-        *sweep
+        *task
             .recipients
             .entry(verdict.webhook.1.clone())
             .or_default() += verdict.reached;
     }
     if verdict.reached.in_flight > 0 {
-        sweep.unsettled.push(verdict);
+        task.unsettled.push(verdict);
     }
 }
 
 #[derive(Default)]
 struct Judged {
-    /// By the event and the webhook.
+    /// One verdict for each pair of event and webhook.
     verdicts: BTreeMap<(Seq, WebhookNo), Verdict>,
     /// The commands that cancel the pending deliveries.
     cancellations: Vec<Command>,
 }
 
-/// Goes through all deliveries of these events, for a recall that was made at a time.
+/// Reads all deliveries of these events, and works out what became of each event at each webhook.
+/// `made_at` is when the recall was made.
 async fn judge(
     connection: &Connection,
     tenant: TenantNo,
@@ -132,7 +136,8 @@ async fn judge(
     let concerned =
         HashMap::<_, _>::from_iter(concerned.into_iter().map(|webhook| (webhook.no, webhook)));
 
-    let (mut judged, mut ids) = (Judged::default(), Vec::from_iter(event_of.keys().copied()));
+    let mut judged = Judged::default();
+let mut ids = Vec::from_iter(event_of.keys().copied());
     while let Some(some) = deliveries::load_next(connection, tenant, &mut ids).await? {
         for stored in some {
             let id = stored.delivery().id;
@@ -157,20 +162,18 @@ async fn judge(
     Ok(judged)
 }
 
-/// Counts one more delivery of an event to a webhook.
-fn count(
-    Verdict {
-        cancelled, reached, ..
-    }: &mut Verdict,
+/// Adds a delivery to the verdict on its event and webhook.
+fn count(verdict: &mut Verdict,
     stored: &Stored,
     backlog: &Backlog,
     made_at: Time,
 ) {
-    let history = &stored.delivery().history;
+    let Verdict { cancelled, reached, .. } = verdict;
+let history = &stored.delivery().history;
     match stored.ending(backlog) {
         None => *cancelled += 1,
         Some(Ending::Succeeded) => reached.received += 1,
-        // A turn may have come to it before the sweep did.
+        // A turn may have cancelled the delivery for this recall before the job reached it.
         Some(_) => {
             let is_recalled = history.cancel_reason == Some(CancelReason::Recalled);
             *cancelled += u64::from(is_recalled && history.ended_at >= Some(made_at));

@@ -6,10 +6,11 @@ use malote_rules::decisions::{Command, Resend};
 use malote_rules::domain::{JobProgress, Replay, TenantId, WebhookNo};
 use malote_store::{Connection, Error, events, tenants, webhooks};
 
-use super::{Next, Step};
+use super::step::{Next, Step};
 use crate::service::replay_choice::{self, Chosen};
 
-/// Judges the next events, moves the replay past them, and returns the commands that send the chosen ones.
+/// Chooses which of the next events to send again, and moves the replay's cursor past them. It
+/// returns the commands that send the chosen ones.
 pub async fn step(
     connection: &Connection,
     tenant: &TenantId,
@@ -20,7 +21,8 @@ pub async fn step(
     let Some(tenant) = tenants::get(connection, tenant).await? else {
         return Ok(Next::Never.into());
     };
-    let (tenant, cutoff) = (tenant.no, tenant.cutoff());
+    let cutoff = tenant.cutoff();
+let tenant = tenant.no;
     let webhook = webhooks::by_no(connection, tenant, WebhookNo(replay.webhook)).await?;
     let Some(webhook) =
         webhook.filter(|webhook| !webhook.deleted && replay.after.next() < replay.end)
@@ -31,15 +33,16 @@ pub async fn step(
     if is_paused && !is_part {
         return Ok(Next::WhenUnblocked.into());
     }
-    // Deliveries that a pause cancelled are on their way to the log, where the replay has to find them.
+    // The replay looks for cancelled deliveries in the log, so it waits until the sweep has moved
+    // those that a pause dropped.
     if webhook.state.backlog.dropped > 0 {
         return Ok(Next::Soon.into());
     }
 
     let (chosen, more) =
         replay_choice::next(connection, tenant, &webhook.config, replay, cutoff).await?;
-    // A job of the fleet must end, whether or not the customer ever reactivates. So it leaves a paused webhook out,
-    // and names it if it had something to send.
+    // A fleet job must end even if the customer never reactivates the webhook. So its part gives up
+    // on a paused webhook, and reports it as skipped if there was something to send.
     if is_paused && !chosen.is_empty() {
         progress.skipped = 1;
         return Ok(Next::Never.into());
@@ -51,14 +54,10 @@ pub async fn step(
     )
     .await?;
     let mut events: HashMap<_, _> = events.into_iter().map(|event| (event.seq, event)).collect();
-    let resend = |Chosen {
-                      source,
-                      origin,
-                      body,
-                      bulk,
-                      ..
-                  }| {
-        let (event, replay) = (events.remove(&source)?, Some(id.into()));
+    let resend = |chosen: Chosen| {
+let Chosen { source, origin, body, bulk, .. } = chosen;
+        let event = events.remove(&source)?;
+let replay = Some(id.into());
         Some(Command::Resend(Resend {
             webhook: webhook.no,
             event,

@@ -1,10 +1,13 @@
-//! The end of a delivery's life: what is still pending is ended, and then its partition is dropped.
+//! Enforces retention: it ends the expired deliveries that are still pending, and then drops their
+//! partitions.
 //!
-//! Deleting rows is the fallback, for a partition that cannot be dropped in time: one made for a longer retention, one
-//! that a request in flight still needs, or one that a backup has locked. It is also the only way for a policy with a
-//! shorter retention, since its tenants share their partitions with all others.
+//! Deleting rows, called trimming, is the fallback for a partition that cannot be dropped in time:
+//! one made for a longer retention, one that a request in flight still needs, or one that a backup
+//! has locked. It is also the only way to enforce a policy's shorter retention, since that policy's
+//! tenants share their partitions with all others.
 //!
-//! Dropping is the one step that needs no room on the disk, so it comes first and depends on no other.
+//! Dropping partitions is the only step that needs no free disk space, so it comes first and
+//! depends on no other step.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,27 +15,29 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use malote_rules::decisions::Command;
 use malote_rules::domain::{Retention, Seq, ShardNo, TenantId, Time};
-use malote_store::retention::partitions::{self, Listing, Partition};
+use malote_store::{Database, Error, self as store};
 use malote_store::retention::{self, Current, Trim};
+use malote_store::retention::partitions::{self, Listing, Partition};
 use malote_store::timeouts::{LOCK_TIMEOUT, MAINTENANCE_BACKOFF};
-use malote_store::{self as store, Database};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Error, Maintenance, reported};
 use crate::scheduler::{self, Scheduler};
+use super::error::log_failure;
+use super::work::Maintenance;
 
 /// How often a replica reads the retentions, to follow a change.
 const RETENTION_POLL: Duration = Duration::from_secs(1);
 /// The shortest and the longest time between two rounds of retention.
 const RETENTION_ROUND_MS: (u64, u64) = (500, 60_000);
-/// The tenants whose expired deliveries one replica ends at once.
+/// How many tenants' expired deliveries a replica ends at once.
 const EXPIRING_TENANTS: usize = 3;
 
-/// What a round is about: a shard, and a policy with a retention of its own or else the installation. With another
-/// retention it is another scope, whose first round is due at once.
+/// What one round of retention covers: a shard, a policy with a retention of its own (or `None` for
+/// the installation), and that retention. Changing the retention makes a new scope, whose first
+/// round is due at once.
 type Scope = (ShardNo, Option<String>, Retention);
 
-/// Never returns. The scopes take their rounds one at a time, each when its next is due.
+/// Runs the scopes' rounds one at a time, each when it is due, and never returns.
 pub async fn run(maintenance: &Maintenance) {
     let mut scopes = BTreeMap::<Scope, (Instant, Rounds)>::new();
     loop {
@@ -54,7 +59,7 @@ pub async fn run(maintenance: &Maintenance) {
             let database = maintenance.database.for_shard(*shard);
             let round = rounds.run_once(&maintenance.scheduler, &database, policy.as_deref());
             let rest = if database.check_shard(*shard).is_ok() {
-                reported("retention", round.await)
+                log_failure("retention", round.await)
             } else {
                 None
             };
@@ -65,10 +70,8 @@ pub async fn run(maintenance: &Maintenance) {
 }
 
 async fn current_scopes(database: &Database) -> Result<Vec<Scope>, Error> {
-    let (retentions, layout) = (
-        retention::all(&database.connect().await?).await?,
-        database.layout(),
-    );
+    let retentions = retention::all(&database.connect().await?).await?;
+let layout = database.layout();
     let of_shard = |shard| {
         retentions
             .iter()
@@ -80,15 +83,21 @@ async fn current_scopes(database: &Database) -> Result<Vec<Scope>, Error> {
 /// What one replica remembers of a scope from round to round. Losing it costs only repeated work.
 #[derive(Default)]
 struct Rounds {
+    /// The lowest seq that the queue needed when it was last found to hold an expired partition.
     floor: Option<Seq>,
+    /// The deletion of expired rows that is in progress.
     trim: Option<Trim>,
+    /// When the last such deletion began.
     trimmed_at: Time,
+    /// When [`retention::forget`] last ran to its end.
     forgot_at: Time,
+    /// The oldest seq that was kept at that time.
     forgot_below: Seq,
 }
 
 impl Rounds {
-    /// Does what is due, and returns how long it is until the next round. Each round reads the retention for itself.
+    /// Does what is due, and returns how long it is until the next round. Each round reads the
+    /// retention for itself.
     async fn run_once(
         &mut self,
         scheduler: &Scheduler,
@@ -96,14 +105,14 @@ impl Rounds {
         policy: Option<&str>,
     ) -> Result<Duration, Error> {
         if let Some(trim) = self.trim.take() {
-            self.trim = reported("deleting expired rows", trim.step(database).await).flatten();
+            self.trim = log_failure("deleting expired rows", trim.step(database).await).flatten();
             if self.trim.is_some() {
                 return Ok(Duration::ZERO);
             }
         }
         let rest_ms = match policy {
-            Some(_) => self.of_policy(scheduler, database, policy).await?,
-            None => self.of_installation(scheduler, database).await?,
+            Some(_) => self.policy_round(scheduler, database, policy).await?,
+            None => self.installation_round(scheduler, database).await?,
         };
         let (shortest, longest) = RETENTION_ROUND_MS;
         Ok(Duration::from_millis(if self.trim.is_some() {
@@ -113,7 +122,9 @@ impl Rounds {
         }))
     }
 
-    async fn of_policy(
+    /// A round for a policy with a retention of its own, which can only delete rows. It returns the
+    /// milliseconds until the next round.
+    async fn policy_round(
         &mut self,
         scheduler: &Scheduler,
         database: &Database,
@@ -125,10 +136,8 @@ impl Rounds {
             retention,
             erased_at,
         } = retention::current(&connection, policy).await?;
-        let (cutoff, floor) = (
-            retention.cutoff(now),
-            retention::floor(&connection, policy).await?,
-        );
+        let cutoff = retention.cutoff(now);
+let floor = retention::floor(&connection, policy).await?;
         drop(connection);
         if floor.is_some_and(|floor| floor < cutoff) {
             expire(database, scheduler, cutoff, policy).await?;
@@ -136,14 +145,17 @@ impl Rounds {
         let gap = retention.trim_gap_ms();
         if erased_at.is_some_and(|at| now.since(at) >= gap) && now.since(self.trimmed_at) > gap / 2
         {
-            // A tenant may have brought rows of any age along from another policy.
-            (self.trim, self.trimmed_at) =
-                (Some(Trim::new(Seq::default()..cutoff, floor, policy)), now);
+            // A tenant that came from another policy may have rows of any age, so the trim starts
+            // at the very first seq.
+            self.trim = Some(Trim::new(Seq::default()..cutoff, floor, policy));
+self.trimmed_at = now;
         }
         Ok(retention.partition_ms() / 10)
     }
 
-    async fn of_installation(
+    /// A round for the installation's retention, which drops and adds partitions. It returns the
+    /// milliseconds until the next round.
+    async fn installation_round(
         &mut self,
         scheduler: &Scheduler,
         database: &Database,
@@ -154,10 +166,8 @@ impl Rounds {
             retention,
             partitions: all,
         } = partitions::list(&connection).await?;
-        let (cutoff, floor) = (
-            retention.cutoff(now),
-            retention::floor(&connection, None).await?,
-        );
+        let cutoff = retention.cutoff(now);
+let floor = retention::floor(&connection, None).await?;
         let audit_ms = store::installation::get(&connection)
             .await?
             .audit_retention
@@ -169,7 +179,8 @@ impl Rounds {
         let cannot_expire =
             overdue && expire(database, scheduler, cutoff, None).await? == Expiry::LacksRoom;
         let mut ensured = partitions::ensure(database).await;
-        // Expiry leaves a request in flight alone, so it can succeed while that request's outcome finds no room.
+        // Expiry leaves a request in flight alone. So expiry can succeed although the disk has no
+        // room for that request's outcome, which is why a failure to add partitions counts too.
         if cannot_expire || (overdue && ensured.as_ref().is_err_and(|error| error.is_disk_full())) {
             tracing::warn!(
                 "the disk is full, so expired data is dropped before its pending deliveries are ended"
@@ -185,13 +196,16 @@ impl Rounds {
         let kept_from = oldest.map_or(cutoff, |oldest| oldest.kept_from);
         let overstay = now.since(retention.end_of(kept_from));
 
-        // After a downtime, whole partitions wait for the queue to let go of them. That is quicker than deleting rows.
+        // After a downtime, whole expired partitions are held by deliveries that are still in the
+        // queue. While the queue's floor keeps moving, waiting to drop them is quicker than
+        // deleting their rows.
         let held = oldest
             .is_some_and(|oldest| oldest.seqs.end <= cutoff && unneeded_below < oldest.seqs.end);
         let letting_go = held && std::mem::replace(&mut self.floor, floor) != floor;
-        let third = retention.trim_gap_ms();
-        if overstay > 2 * third && !letting_go && now.since(self.trimmed_at) > third / 2 {
-            (self.trim, self.trimmed_at) = (Some(Trim::new(kept_from..cutoff, floor, None)), now);
+        let gap = retention.trim_gap_ms();
+        if overstay > 2 * gap && !letting_go && now.since(self.trimmed_at) > gap / 2 {
+            self.trim = Some(Trim::new(kept_from..cutoff, floor, None));
+self.trimmed_at = now;
         }
 
         let is_due = kept_from != self.forgot_below
@@ -199,7 +213,8 @@ impl Rounds {
         let more_to_forget =
             is_due && retention::forget(&database.connect().await?, now, kept_from.time()).await?;
         if is_due && !more_to_forget {
-            (self.forgot_at, self.forgot_below) = (now, kept_from);
+            self.forgot_at = now;
+self.forgot_below = kept_from;
         }
 
         ensured?;
@@ -211,8 +226,8 @@ impl Rounds {
     }
 }
 
-/// Drops the partitions that have expired, and the unused ones that are too wide, but for what the queue needs from
-/// its `floor` on.
+/// Drops the partitions that have expired, and the unused ones that are too wide for the retention.
+/// It keeps what the queue still needs, which is everything from `floor` on.
 async fn drop_partitions(
     database: &Database,
     retention: Retention,
@@ -245,14 +260,16 @@ async fn drop_partitions(
     Ok(())
 }
 
-/// Whether expired deliveries are being ended, which takes room in the log.
+/// Whether expired deliveries can be ended. Ending one writes it to the log, which needs disk
+/// space.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Expiry {
     GoesOn,
     LacksRoom,
 }
 
-/// Has every tenant with deliveries below the cutoff end them. One that fails holds up no other.
+/// Runs a turn for each tenant that has deliveries below the cutoff, to end them. A tenant whose
+/// turn fails holds up no other.
 async fn expire(
     database: &Database,
     scheduler: &Scheduler,

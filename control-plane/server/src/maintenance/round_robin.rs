@@ -1,4 +1,5 @@
-//! Lets tenants take turns at one kind of background work, a step each, however much each has waiting.
+//! Round robin over the tenants that have one kind of background work waiting. Each tenant gets one
+//! step per round, however much work it has.
 
 use std::collections::BTreeSet;
 
@@ -9,34 +10,35 @@ use malote_store::tenants::directory::Entry;
 use malote_store::timeouts::MAINTENANCE_BACKOFF;
 use tokio::sync::{Mutex, Notify};
 
-use super::{Maintenance, reported};
-use crate::maintenance::jobs::JOB_WORKERS;
+use crate::jobs::JOB_WORKERS;
+use super::error::log_failure;
+use super::work::Maintenance;
 
-/// The tenants whose notifications it forwards at once.
+/// How many tenants' notifications a replica forwards at once.
 const FORWARDING_WORKERS: usize = 2;
 
-/// A number below every tenant's, and the fleet's.
+/// A number below that of every tenant, and below the one that stands for the fleet.
 const BEFORE_ALL: TenantNo = TenantNo(-1);
 
-/// A replica's workers for one kind. A tenant has one of them at most, so a step that is slow, waits for a lock or
-/// fails holds up no other tenant's.
+/// A replica's workers for one kind of work. At most one of them serves a given tenant, so a step
+/// that is slow, waits for a lock or fails holds up no other tenant.
 pub struct RoundRobin {
     kind: Work,
-    /// Those that had such work when last asked.
+    /// The shards that had this kind of work waiting at the last poll.
     shards: Mutex<BTreeSet<ShardNo>>,
     state: Mutex<State>,
     woken: Notify,
 }
 
 struct State {
-    /// The tenant whose turn it was last.
+    /// The tenant that was chosen last. The search for the next one starts after it.
     last: Entry,
-    /// The tenants that have a worker.
+    /// The tenants that a worker is serving now.
     busy: Vec<Entry>,
 }
 
 impl RoundRobin {
-    /// One whose workers sleep until they are woken.
+    /// Creates a round robin whose workers sleep until [`Self::wake`] finds work for them.
     pub fn new(kind: Work) -> Self {
         let state = Mutex::new(State {
             last: (ShardNo::FIRST, BEFORE_ALL),
@@ -50,7 +52,7 @@ impl RoundRobin {
         }
     }
 
-    /// Takes note of what is waiting where, and has the idle workers look for what is theirs.
+    /// Records which shards have this kind of work waiting, and wakes the idle workers if any has.
     pub async fn wake(&self, waiting: &[(ShardNo, Work)]) {
         let shards = BTreeSet::from_iter(
             waiting
@@ -65,7 +67,7 @@ impl RoundRobin {
         }
     }
 
-    /// Never returns.
+    /// Runs the workers, and never returns.
     pub async fn run(&self, maintenance: &Maintenance) {
         let (workers, name) = match self.kind {
             Work::TenantsJobs => (JOB_WORKERS, "a tenant's job"),
@@ -80,12 +82,12 @@ impl RoundRobin {
         loop {
             self.woken.notified().await;
             while let Some(tenant) = self.next(maintenance).await {
-                let stepped = reported(name, maintenance.step(self.kind, tenant).await);
+                let stepped = log_failure(name, maintenance.step(self.kind, tenant).await);
                 if stepped.is_none() {
                     tokio::time::sleep(MAINTENANCE_BACKOFF).await;
                 }
                 self.state.lock().await.busy.retain(|busy| *busy != tenant);
-                // Another replica has it. Asking again at once would spin.
+                // Another replica has taken the work. Asking again at once would spin.
                 if stepped == Some(false) {
                     break;
                 }
@@ -93,7 +95,8 @@ impl RoundRobin {
         }
     }
 
-    /// Gives the caller the next tenant that has work and no worker. After a shard's last comes the next shard's first.
+    /// Finds the next tenant that has work and no worker, and marks it as busy. After a shard's
+    /// last tenant, the search goes on with the next shard's first.
     async fn next(&self, Maintenance { database, .. }: &Maintenance) -> Option<Entry> {
         let mut state = self.state.lock().await;
         let shards = self.shards.lock().await.clone();
@@ -108,7 +111,7 @@ impl RoundRobin {
                 .await
             };
             let found = if shards.contains(&shard) {
-                reported("looking for work", look.await).flatten()
+                log_failure("looking for work", look.await).flatten()
             } else {
                 None
             };
