@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-/// What a cache needs for an entry, besides its value.
+/// The memory that a cache needs for each entry, besides the entry's value.
 pub const CACHE_ENTRY_BYTES: usize = 400;
-/// For how long an entry that is not used stays.
+/// How long a cache keeps an entry that is not used.
 pub const CACHE_IDLE: Duration = Duration::from_secs(3600);

@@ -9,21 +9,22 @@ use url::form_urlencoded;
 
 use crate::signature::Signer;
 
-/// Headers that a webhook's own may replace.
+/// The headers that every request has, unless the webhook or its policy sets them.
 const DEFAULT_HEADERS: [(&str, &str); 4] = [
     ("Content-Type", "application/json"),
-    // Older firewall rules refuse a request without it.
+    // Older firewall rules refuse a request that has no `Accept` header.
     ("Accept", "*/*"),
     ("Accept-Encoding", "identity"),
     ("User-Agent", concat!("Malote/", env!("CARGO_PKG_VERSION"))),
 ];
 
-/// Marks a test. A header of this name that an earlier release stored for a webhook or a policy is not sent.
+/// The header that marks a test event. An earlier release let a webhook or a policy store a header
+/// of this name, and such a header is not sent.
 const TEST_HEADER: &str = "Malote-Test";
 
 /// Where a webhook's requests go, and how they are signed.
 pub struct Destination {
-    /// What all its requests share.
+    /// The part of a lease that is the same for all of the webhook's requests.
     pub target: Target,
     pub template: Option<Template>,
     signer: Signer,
@@ -43,33 +44,14 @@ impl Destination {
             ca_certificate,
             template,
         } = credentials;
-        let mut defaults = DEFAULT_HEADERS
-            .map(|(name, value)| header(name, value))
-            .to_vec();
+        let mut authorization = None;
         if let Ok(mut parsed) = malote_addresses::parse_url(&url) {
             let login = malote_addresses::Credentials::take(&mut parsed);
-            defaults
-                .extend(login.map(|login| header("Authorization", login.basic_authorization())));
+            authorization = login.map(|login| header("Authorization", login.basic_authorization()));
             url = parsed.into();
         }
-        let has_name =
-            |header: &Header, name: &str| header.name.eq_ignore_ascii_case(name.as_bytes());
-        defaults.retain(|default| !headers.iter().any(|(own, _)| has_name(default, own)));
-        let of_policy = || {
-            policy.headers.keys().chain(
-                policy
-                    .legacy_signature
-                    .as_ref()
-                    .map(|legacy| &legacy.header),
-            )
-        };
-        let headers = defaults
-            .into_iter()
-            .chain(headers.into_iter().map(|(name, value)| header(name, value)));
-        let is_replaced = |header: &Header| of_policy().any(|other| has_name(header, other));
-        let headers = Vec::from_iter(
-            headers.filter(|header| !is_replaced(header) && !has_name(header, TEST_HEADER)),
-        );
+        let own = headers.into_iter().map(|(name, value)| header(name, value));
+        let headers = fixed_headers(own.collect(), authorization, &policy);
 
         let (client_certificate, client_key) = client_certificate
             .map(|pair| (pair.certificate, pair.key))
@@ -105,7 +87,7 @@ impl Destination {
         })
     }
 
-    /// About how much memory it takes.
+    /// The approximate memory that the destination takes.
     pub fn bytes(&self) -> usize {
         size_of::<Self>()
             + prost::Message::encoded_len(&self.target)
@@ -163,8 +145,26 @@ impl Destination {
     }
 }
 
-/// What may be a credential in a webhook's headers and its policy's: every value that says more than what the request
-/// is, and the password within Basic authentication.
+/// The headers that are the same in all of a webhook's requests. The webhook's `own` headers
+/// replace the defaults, and the `authorization` that came from its URL. Those that the policy sets
+/// are left out, since [`Destination::headers`] adds them to each attempt.
+fn fixed_headers(own: Vec<Header>, authorization: Option<Header>, policy: &Policy) -> Vec<Header> {
+    let mut headers = DEFAULT_HEADERS.map(|(name, value)| header(name, value)).to_vec();
+    headers.extend(authorization);
+    headers.retain(|default| !own.iter().any(|it| it.name.eq_ignore_ascii_case(&default.name)));
+    headers.extend(own);
+    let legacy = policy.legacy_signature.as_ref().map(|it| &it.header);
+    headers.retain(|header| {
+        let is_named = |name: &str| header.name.eq_ignore_ascii_case(name.as_bytes());
+        let is_replaced = policy.headers.keys().chain(legacy).any(|it| is_named(it));
+        !is_replaced && !is_named(TEST_HEADER)
+    });
+    headers
+}
+
+/// The strings in a webhook's and its policy's headers that may be credentials. These are the value
+/// of every header that is not one of [`DEFAULT_HEADERS`], the part of that value after a scheme
+/// such as `Bearer`, and the password within Basic authentication.
 fn credentials_among(headers: &[Header], policy: &Policy) -> Vec<String> {
     let own = headers.iter().map(|header| {
         (
@@ -200,7 +200,8 @@ fn credentials_among(headers: &[Header], policy: &Policy) -> Vec<String> {
     values.flat_map(with_parts).collect()
 }
 
-/// Puts values in the place of [`Policy::PLACEHOLDERS`]. None of them can hold a brace, so none is filled in again.
+/// Replaces [`Policy::PLACEHOLDERS`] with these values. No value can contain a brace, so none is
+/// mistaken for a later placeholder.
 fn fill(template: &str, values: [&str; Policy::PLACEHOLDERS.len()]) -> String {
     let used = Policy::PLACEHOLDERS
         .into_iter()

@@ -15,7 +15,8 @@ use malote_store::webhooks::sealed::FINGERPRINT_LEN;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// The operator's encryption keys. The first seals; any of them opens.
+/// The operator's encryption keys. The first one encrypts (seals), and any of them decrypts
+/// (opens).
 #[derive(Clone)]
 pub struct Keyring {
     keys: Arc<[Key]>,
@@ -27,17 +28,18 @@ struct Key {
     cipher: LessSafeKey,
 }
 
-/// What a value is sealed for. It opens for nothing else, so sealed bytes cannot be moved to another use.
+/// What a value is sealed for, which is the cipher's associated data. The value opens only for the
+/// same purpose, so sealed bytes cannot be moved to another use or tenant.
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     Credentials(TenantNo),
     Url(TenantNo),
     Template(TenantNo),
-    /// A link is for the installation with this id.
+    /// A portal or console link, for the installation with this id.
     Link(&'a str),
 }
 
-/// Why a key or a sealed value is of no use.
+/// Why a key was refused, or a sealed value could not be opened.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
@@ -83,12 +85,13 @@ impl Keyring {
         self.keys.iter().map(|key| key.fingerprint.as_slice())
     }
 
-    /// Whether it was asked to open a stored value that is under a key which it lacks.
+    /// Whether the keyring was asked to open a stored value that was sealed with a key which it
+    /// lacks.
     pub fn has_met_unknown_key(&self) -> bool {
         self.has_met_unknown_key.load(Relaxed)
     }
 
-    /// Notes that no such value is left.
+    /// Resets [`Keyring::has_met_unknown_key`], once no stored value needs a missing key.
     pub fn forget_unknown_key(&self) {
         self.has_met_unknown_key.store(false, Relaxed);
     }
@@ -118,7 +121,8 @@ impl Keyring {
             .split_first_chunk::<NONCE_LEN>()
             .ok_or(Error::Damaged)?;
         let Some(key) = self.keys.iter().find(|key| key.fingerprint == fingerprint) else {
-            // Anyone can present a link, so only what was stored counts.
+            // Anyone can present a forged link, so only stored values count as a sign of a missing
+            // key.
             self.has_met_unknown_key
                 .fetch_or(!matches!(purpose, Purpose::Link(_)), Relaxed);
             return Err(Error::UnknownKey);

@@ -13,23 +13,25 @@ use malote_rules::domain::{
 /// The length of an Ed25519 private key.
 const SEED_BYTES: usize = 32;
 
-/// About how much memory a key takes.
+/// The approximate memory that a [`Key`] takes.
 const KEY_BYTES: usize = 256;
 
 /// A secret, ready to sign with.
 pub enum Key {
-    /// Its bytes. Prepared, it would take over a kibibyte for each cached webhook, to save two blocks of hashing.
+    /// The secret's raw bytes. A prepared `hmac::Key` would take over a kibibyte for each cached
+    /// webhook, and save only two blocks of hashing.
     Hmac(Vec<u8>),
     Ed25519(Ed25519KeyPair),
 }
 
 impl Key {
-    /// `None` if the secret is not a key of that kind.
+    /// Decodes a secret. It returns `None` if the secret is not a key for this kind of signing.
     pub fn new(signing: Signing, secret: &Secret) -> Option<Self> {
         if signing == Signing::Hmac {
             return Some(Self::Hmac(secret.key()?));
         }
-        // Some senders keep the seed alone, and others, such as Svix, the public key after it.
+        // Some senders store only the seed. Others, such as Svix, store the seed followed by the
+        // public key.
         let pair = match Secret::decode(secret.text.strip_prefix(Secret::PRIVATE_KEY_PREFIX)?)?
             .split_at_checked(SEED_BYTES)?
         {
@@ -39,7 +41,7 @@ impl Key {
         pair.ok().map(Self::Ed25519)
     }
 
-    /// What a receiver verifies an Ed25519 signature with.
+    /// The public key with which a receiver verifies Ed25519 signatures. An HMAC secret has none.
     pub fn public(&self) -> Option<String> {
         let Self::Ed25519(pair) = self else {
             return None;
@@ -54,7 +56,8 @@ impl Key {
 
 /// Signs requests to one webhook.
 pub struct Signer {
-    /// Newest first, each with the end of its grace.
+    /// The keys, newest first. A key that was rotated out has the time at which its grace period
+    /// ends.
     keys: Box<[(Key, Option<Time>)]>,
 }
 
@@ -67,7 +70,7 @@ impl Signer {
         }
     }
 
-    /// About how much memory it takes besides its own size.
+    /// The approximate memory that the signer takes on the heap.
     pub fn bytes(&self) -> usize {
         self.keys.len() * KEY_BYTES
     }
@@ -96,7 +99,8 @@ impl Signer {
         value
     }
 
-    /// The value of a legacy signature's header. There is none without a secret that the receiver shares.
+    /// The value of a legacy signature's header. It is `None` unless the newest key is an HMAC
+    /// secret.
     pub fn legacy(&self, scheme: &LegacySignature, timestamp: &str, body: &[u8]) -> Option<String> {
         let (Key::Hmac(key), _) = self.keys.first()? else {
             return None;

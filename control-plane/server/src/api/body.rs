@@ -1,4 +1,4 @@
-//! A request's body, with a deadline, that is read to its end even if the request is refused first.
+//! A request body with a deadline. It is read to its end even if the request is refused first.
 
 use std::io;
 use std::pin::Pin;
@@ -11,22 +11,24 @@ use http_body_util::BodyExt;
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 use tokio::time::{Instant, Sleep, sleep_until, timeout};
 
-/// How long it has for the body, beside the time that the bytes which arrive earn it.
+/// How long a client has to send a body. The bytes that arrive extend the deadline, but never to
+/// more than this from now.
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
-/// The bytes of a body that earn one second: the slowest upload that is waited for.
+/// The slowest upload that is accepted. Each time this many bytes arrive, the deadline moves by one
+/// second.
 const BODY_BYTES_PER_SECOND: u32 = 32 << 10;
 
 /// A body that fails if it stalls or trickles.
 pub struct TimedBody {
-    /// `None` once it has ended, in any way.
+    /// The unread part. It is `None` once the body has ended or failed.
     rest: Option<Body>,
     deadline: Instant,
-    /// Made only if the body is waited for.
+    /// Created only when a read has to wait, which most never do.
     timer: Option<Pin<Box<Sleep>>>,
 }
 
 impl TimedBody {
-    /// Starts the clock.
+    /// Gives a body a deadline, counted from now.
     pub fn wrap(body: Body) -> Body {
         if body.is_end_stream() {
             return body;
@@ -71,7 +73,7 @@ impl HttpBody for TimedBody {
             Some(Ok(frame)) if !body.is_end_stream() => {
                 let bytes = frame.data_ref().map_or(0, Bytes::len);
                 let earned = Duration::from_secs(bytes as u64) / BODY_BYTES_PER_SECOND;
-                // Time can't be saved up for a stall.
+                // The cap keeps a client from saving up time with a fast start, and then stalling.
                 *deadline = (*deadline + earned).min(Instant::now() + BODY_TIMEOUT);
             }
             _ => *rest = None,
@@ -91,8 +93,9 @@ impl HttpBody for TimedBody {
 }
 
 impl Drop for TimedBody {
-    /// Discards the rest. Most clients write all of a request before they read, and would see a reset connection
-    /// instead of the answer that says why it was refused.
+    /// Reads and discards the rest of the body. Most clients write all of a request before they
+    /// read, and would otherwise see a reset connection instead of the answer that says why it was
+    /// refused.
     fn drop(&mut self) {
         if let Some(mut body) = self.rest.take() {
             tokio::spawn(timeout(BODY_TIMEOUT, async move {

@@ -1,29 +1,32 @@
 //! The memory that requests in progress may take, so that a flood is refused instead of stored.
 //!
-//! Small and large requests have a pool each, so that no flood of batches keeps an event out. Within a pool, the more a
-//! sender holds, the more it must leave free. One sender gets about two thirds, and the next ones ever less, so there is
-//! still room for a newcomer's event after many have flooded it.
+//! Small and large requests have separate pools, so that a flood of batches cannot keep a single
+//! event out. Within a pool, the more a sender holds, the more it must leave free. One sender can
+//! take about two thirds, and each further one gets less. So there is still room for a newcomer's
+//! event after many senders have flooded the pool.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::sync::{Mutex, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::service::{Code, Error};
 
-/// The bytes up to which a request is small. Small ones have memory of their own, which no flood of batches takes.
+/// A request of up to this many bytes uses the pool for small requests.
 const SMALL_REQUEST_BYTES: usize = 256 << 10;
-/// The bytes of all small requests in progress.
+/// The size of the pool for small requests.
 const SMALL_REQUESTS_MEMORY: usize = 24 << 20;
-/// The bytes of all larger requests in progress.
+/// The size of the pool for large requests.
 const LARGE_REQUESTS_MEMORY: usize = 72 << 20;
 
 /// What a request takes beside its body: its task, its headers and its connection's buffers.
 const OVERHEAD: usize = 2 << 10;
 
-/// The two pools.
+/// The memory for requests in progress, in two pools.
 pub struct Budget {
     small: Pool,
     large: Pool,
+    /// Hashes each sender to the number under which its bytes are counted.
     senders: RandomState,
 }
 
@@ -62,7 +65,8 @@ pub struct Reservation<'a> {
 }
 
 impl Reservation<'_> {
-    /// Makes it fit a body of `bytes`, or refuses at once.
+    /// Resizes the reservation for a body of `bytes`. If there is no room it fails, and does not
+    /// wait.
     pub fn resize(&mut self, bytes: usize) -> Result<(), Error> {
         self.release();
         let pool = if bytes <= SMALL_REQUEST_BYTES {
@@ -75,9 +79,11 @@ impl Reservation<'_> {
         Ok(())
     }
 
-    /// Moves it to another sender's share, or refuses at once.
+    /// Moves the reservation to another sender's share. If there is no room it fails, and does not
+    /// wait.
     pub fn transfer(&mut self, sender: impl Hash) -> Result<(), Error> {
-        let (sender, held) = (self.budget.senders.hash_one(sender), self.held);
+        let sender = self.budget.senders.hash_one(sender);
+let held = self.held;
         if sender == self.sender {
             return Ok(());
         }
@@ -112,14 +118,14 @@ struct Taken {
 
 impl Pool {
     fn take(&self, sender: u64, bytes: usize) -> Result<(), Error> {
-        let mut taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut taken = self.taken.lock();
         let Some(left) = (self.size - taken.total).checked_sub(bytes) else {
             return Err(Error::new(
                 Code::Unavailable,
                 "the server has too much in progress; try again shortly",
             ));
         };
-        if left < self.reserve(*taken.by_sender.get(&sender).unwrap_or(&0)) {
+        if left < self.headroom(*taken.by_sender.get(&sender).unwrap_or(&0)) {
             return Err(Error::new(
                 Code::RateLimited,
                 "you have too much in progress; send fewer requests at once",
@@ -130,15 +136,16 @@ impl Pool {
         Ok(())
     }
 
-    /// What a sender that holds this much must leave free when it takes more. It rises steeply at first, since memory
-    /// that was taken can't be taken back.
-    fn reserve(&self, held: usize) -> usize {
+    /// How many bytes a sender that already holds `held` must leave free when it takes more. The
+    /// curve is logarithmic, and so rises steeply at first, because memory that a request has taken
+    /// can't be reclaimed.
+    fn headroom(&self, held: usize) -> usize {
         let scale = |bytes: usize| (bytes as f64 / OVERHEAD as f64).ln_1p();
         (self.size as f64 / 3.0 * scale(held) / scale(self.size)) as usize
     }
 
     fn give_back(&self, sender: u64, bytes: usize) {
-        let mut taken = self.taken.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut taken = self.taken.lock();
         taken.total -= bytes;
         let held = taken.by_sender.entry(sender).or_default();
         *held -= bytes;

@@ -21,7 +21,7 @@ const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
 /// The `reason` of the gRPC field violation for a call that had to name its tenant, and did not.
 pub const TENANT_NOT_NAMED: &str = "TENANT_NOT_NAMED";
 
-/// A code's word, HTTP status and gRPC code.
+/// How an error code appears to callers: its name, its HTTP status and its gRPC code.
 pub fn meaning(code: Code) -> (&'static str, StatusCode, tonic::Code) {
     use tonic::Code as Grpc;
     let (word, grpc) = match code {

@@ -1,4 +1,5 @@
-//! What REST and gRPC share: the table of operations, the way in for a request, and the way out for an error.
+//! What REST and gRPC share: the table of operations, authentication, the reading of bodies, and
+//! the mapping of errors.
 
 mod body;
 mod budget;
@@ -23,21 +24,22 @@ pub const TENANT_HEADER: &str = "malote-tenant";
 /// The header that says, for the audit, whom a caller acts for.
 pub const ACTOR_HEADER: &str = "Malote-Actor";
 
-/// The service, and the memory for the requests on their way to it.
+/// The use cases, and the memory budget for the requests in progress.
 pub struct Api {
     pub service: Service,
     budget: Budget,
 }
 
-/// A request's body. It counts against the budget for as long as this lives.
+/// A request's body. It counts against the memory budget until this value is dropped.
 pub struct Received<'a> {
     pub bytes: Bytes,
     reservation: Reservation<'a>,
 }
 
 impl Received<'_> {
-    /// Counts it against the share of the tenant that all its events are for, if there is one. Otherwise one tenant's
-    /// events that wait for its lock would use up the share of the key that publishes for all.
+    /// If the caller acts for any tenant and all these events are for one, moves the body to that
+    /// tenant's share of the budget. Otherwise events that wait for one tenant's lock could use up
+    /// the share of the key that publishes for all tenants.
     pub fn charge(&mut self, caller: &Caller, events: &[Event]) -> Result<(), Error> {
         match (caller.own_tenant(), events) {
             (None, [first, others @ ..])
@@ -52,16 +54,17 @@ impl Received<'_> {
     }
 }
 
-/// Whose share of the budget a request counts against. A tenant has one, however many keys and portal links it has.
+/// Whose share of the budget a request counts against. A tenant has a single share, however many
+/// keys and portal links it has.
 #[derive(Hash)]
 enum Sender<'a> {
     Tenant(&'a str),
-    /// One that acts for any tenant, and has named none.
+    /// A credential that may act for any tenant, in a request that names none.
     Credential(Option<&'a str>),
 }
 
 impl Api {
-    /// The service, as REST and gRPC call it.
+    /// Wraps the service, with an unused budget.
     pub fn new(service: Service) -> Self {
         Self {
             service,
@@ -69,7 +72,8 @@ impl Api {
         }
     }
 
-    /// Finds out who calls. It comes before the body is read, so that strangers take no memory.
+    /// Identifies the caller. Call this before reading the body, so that unauthenticated requests
+    /// take no memory.
     pub async fn authenticate(&self, headers: &HeaderMap) -> Result<Caller, Error> {
         let mut caller = self.service.authenticate(bearer(headers)).await?;
         let key = headers.get(IDEMPOTENCY_KEY).filter(|key| !key.is_empty());
@@ -80,8 +84,9 @@ impl Api {
         caller.acting_for(ACTOR_HEADER, &String::from_utf8_lossy(actor.as_bytes()))
     }
 
-    /// Reads a body of at most `limit` bytes. `announced` gives its whole length, from its first bytes if need be, so
-    /// that one that is too large, or finds no room, is refused before it has come.
+    /// Reads a body of at most `limit` bytes. `announced` is given the body's first bytes, and
+    /// returns its full length if that is known. So a body that is too large, or that the budget
+    /// has no room for, is refused before it has arrived.
     pub async fn receive(
         &self,
         caller: &Caller,

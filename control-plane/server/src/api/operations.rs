@@ -1,6 +1,8 @@
-//! Every operation but publishing, once: its use case in the service, and its REST route.
+//! The table of all operations except publishing. Each row joins a REST route to a use case of the
+//! service.
 //!
-//! Its gRPC method, its parameters and its documentation follow from its messages.
+//! An operation's gRPC method, parameters and documentation are derived from the messages of its
+//! use case.
 
 use std::sync::LazyLock;
 
@@ -20,7 +22,7 @@ macro_rules! operations {
     };
 }
 
-/// The table.
+/// All operations, grouped by whom they are for.
 pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
     operations! {
         Admin:
@@ -101,11 +103,12 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
 /// Whom a route is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
-    /// The platform. A tenant that it concerns is a parameter like any other.
+    /// The platform. If the route concerns a tenant, that is a parameter like any other.
     Admin,
     /// One tenant: the key's own, or the one in the `Malote-Tenant` header.
     Tenant,
-    /// That tenant if there is one, or else the platform, which may also name one in the query.
+    /// A tenant or the platform. The route acts for the key's own tenant or the one in the header,
+    /// if there is one. The platform may also name a tenant in the query, or none.
     Either,
 }
 
@@ -113,7 +116,7 @@ pub enum Side {
 pub struct Operation {
     pub side: Side,
     pub verb: Verb,
-    /// Its parameters are fields of the request.
+    /// The REST path. Its parameters are named after fields of the request.
     pub path: &'static str,
     /// The HTTP status of a success.
     pub status: StatusCode,
@@ -135,7 +138,8 @@ impl Operation {
         Q: Message + prost::Message + 'static,
         A: Message + prost::Message + 'static,
     {
-        let (request, response) = (Q::SCHEMA, A::SCHEMA);
+        let request = Q::SCHEMA;
+let response = A::SCHEMA;
         Self {
             side,
             verb,
@@ -148,8 +152,8 @@ impl Operation {
         }
     }
 
-    /// Whether it creates or rotates something that is stored, so that a repeat needs an idempotency key to be
-    /// harmless.
+    /// Whether the operation creates or rotates something that is stored, so that repeating it is
+    /// harmless only with an idempotency key.
     pub fn takes_idempotency_key(&self) -> bool {
         let name = self.method.name;
         ["Create", "Rotate", "Redeliver", "Test"]
@@ -168,14 +172,14 @@ pub fn method_of(request: &Schema) -> &'static Method {
         .expect("every request is named for its method")
 }
 
-/// An answer on its way.
+/// The future of a use case's answer.
 pub type Answer<'a, T> = BoxFuture<'a, Result<T, Error>>;
 
 type UseCase<Q, A> = for<'a> fn(&'a Service, &'a Caller, Q) -> Answer<'a, A>;
 
-/// A use case, whatever the types of its messages.
+/// A use case with the types of its messages erased, so that all fit in one table.
 pub trait Call: Send + Sync {
-    /// Runs it on an encoded request, and encodes the answer.
+    /// Runs the use case on a protobuf request, and encodes the answer as protobuf.
     fn protobuf<'a>(
         &self,
         service: &'a Service,
@@ -183,7 +187,7 @@ pub trait Call: Send + Sync {
         request: Bytes,
     ) -> Result<Answer<'a, Vec<u8>>, prost::DecodeError>;
 
-    /// Runs it on the request that has these fields, and writes the answer as JSON.
+    /// Runs the use case on a request made of these fields, and encodes the answer as JSON.
     fn json<'a>(
         &self,
         service: &'a Service,

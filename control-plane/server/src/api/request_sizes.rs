@@ -1,6 +1,6 @@
 //! How large a request may be, over REST and gRPC alike.
 
-/// The bytes of a request that publishes.
+/// The most bytes in a request that publishes events.
 pub const REQUEST_BYTES: usize = 16 << 20;
-/// The bytes of any other request.
+/// The most bytes in a request that does not publish.
 pub const OTHER_REQUEST_BYTES: usize = 1 << 20;

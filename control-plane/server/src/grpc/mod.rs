@@ -25,7 +25,8 @@ use crate::api::{self, Api, error};
 use crate::lease::LeaseServer;
 use crate::service::{Code, Error};
 
-/// The full names of the API's services, and the empty name by which health checks mean them all.
+/// The full names of the API's services, and the empty name, which in a health check stands for the
+/// whole server.
 pub fn service_names() -> impl Iterator<Item = String> {
     malote_proto::v1::METHODS
         .iter()
@@ -95,7 +96,8 @@ async fn call(api: &Api, operation: &Operation, request: Request) -> Result<Vec<
 
 async fn publish(api: &Api, request: Request) -> Result<Vec<u8>, Status> {
     let mut call = unary::accept(api, request, REQUEST_BYTES).await?;
-    // Two bytes make an empty event, and decoded it takes a hundred times that: count before decoding.
+    // An empty event takes two bytes encoded, and a hundred times that decoded. So the events are
+    // counted before they are decoded.
     if count_events(call.message()).map_err(undecodable)? > EVENTS_PER_REQUEST {
         return Err(error::too_many_events().into());
     }

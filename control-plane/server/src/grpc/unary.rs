@@ -1,7 +1,8 @@
-//! One message in, one message out.
+//! The framing of unary gRPC calls, which have one request message and one response message.
 //!
-//! tonic's generated servers would read a message before the credential is checked and outside the memory budget, and
-//! refuse one that is too large or damaged with codes of their own. So the API's calls are framed here.
+//! tonic's generated servers would read a message before the credential is checked and outside the
+//! memory budget, and refuse one that is too large or damaged with codes of their own. So the API's
+//! calls are framed here.
 
 use axum::body::Body;
 use axum::extract::Request;
@@ -15,10 +16,11 @@ use tonic::Status;
 use crate::api::{Api, Received, TimedBody};
 use crate::service::{Caller, Code, Error};
 
-/// Before a message: whether it is compressed, in one byte, and its length, in four.
+/// The length of a message's prefix: one byte that says whether the message is compressed, and four
+/// for its length.
 const PREFIX: usize = 5;
 
-/// A call whose credential is good and whose message has arrived.
+/// An authenticated call whose message has arrived.
 pub struct Call<'a> {
     pub caller: Caller,
     pub headers: HeaderMap,
@@ -75,7 +77,8 @@ pub fn respond(outcome: Result<Vec<u8>, Status>) -> Response {
     };
     let framed = Bytes::from([&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat());
     let ok = HeaderMap::from_iter([(Status::GRPC_STATUS, HeaderValue::from_static("0"))]);
-    // With its length unknown, no `Content-Length` is sent, after which a proxy might drop the trailers.
+    // `map_frame` hides the body's length, so that no `Content-Length` is sent. Given that header,
+    // a proxy might drop the trailers.
     let body = Full::new(framed)
         .with_trailers(std::future::ready(Some(Ok(ok))))
         .map_frame(|frame| frame);

@@ -1,19 +1,22 @@
-//! Leases that wait for their stream to take them.
+//! Fair queueing of the leases that wait to be sent down a stream.
 //!
-//! Tenants take turns by bytes, so that one's small request passes another's hundred large ones. Each tenant's own stay
-//! in order.
+//! Each lease gets a virtual finish time, in bytes sent for its tenant, and the earliest goes
+//! first. So one tenant's small request overtakes another's hundred large ones, while each tenant's
+//! own leases stay in order.
 
 use std::collections::{BTreeMap, HashMap};
 
 use malote_rules::domain::TenantId;
 
-/// Waiting items, each for a tenant.
+/// A queue that shares bytes equally among tenants.
 pub struct FairQueue<T> {
-    /// By when each would be through if every tenant had a stream of its own, in bytes, and then as they came.
+    /// The items, by virtual finish time and then by order of arrival.
     waiting: BTreeMap<(u64, u64), T>,
-    /// That time for the item taken last, and for each tenant's newest.
-    now: u64,
-    ends: HashMap<TenantId, u64>,
+    /// The virtual finish time of the item that was taken last.
+    virtual_time: u64,
+    /// The virtual finish time of each tenant's newest item.
+    finish_times: HashMap<TenantId, u64>,
+    /// How many items have been added. It numbers them, to break ties.
     pushed: u64,
 }
 
@@ -21,8 +24,8 @@ impl<T> Default for FairQueue<T> {
     fn default() -> Self {
         Self {
             waiting: BTreeMap::new(),
-            now: 0,
-            ends: HashMap::new(),
+            virtual_time: 0,
+            finish_times: HashMap::new(),
             pushed: 0,
         }
     }
@@ -31,10 +34,10 @@ impl<T> Default for FairQueue<T> {
 impl<T> FairQueue<T> {
     /// Adds an item of this size.
     pub fn push(&mut self, tenant: TenantId, bytes: u32, item: T) {
-        let end = self.ends.entry(tenant).or_default();
-        *end = self.now.max(*end) + u64::from(bytes);
+        let finish = self.finish_times.entry(tenant).or_default();
+        *finish = self.virtual_time.max(*finish) + u64::from(bytes);
         self.pushed += 1;
-        self.waiting.insert((*end, self.pushed), item);
+        self.waiting.insert((*finish, self.pushed), item);
     }
 
     /// Whether nothing waits.
@@ -47,10 +50,10 @@ impl<T> Iterator for FairQueue<T> {
     type Item = T;
 
     fn next(&mut self) -> Option<T> {
-        let ((end, _), item) = self.waiting.pop_first()?;
-        self.now = end;
+        let ((finish, _), item) = self.waiting.pop_first()?;
+        self.virtual_time = finish;
         if self.waiting.is_empty() {
-            self.ends.clear();
+            self.finish_times.clear();
         }
         Some(item)
     }

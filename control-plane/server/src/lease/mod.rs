@@ -15,7 +15,7 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, Streaming};
 
-use self::session::Session;
+use self::session::{Context, Session};
 use crate::api;
 use crate::scheduler::Scheduler;
 use crate::service::{Code, Error};
@@ -23,26 +23,23 @@ use crate::service::{Code, Error};
 /// Serves `LeaseService`.
 #[derive(Clone)]
 pub struct LeaseServer {
-    scheduler: Scheduler,
-    database: Database,
-    tokens: Arc<[String]>,
-    closing: CancellationToken,
+    context: Context,
+tokens: Arc<[String]>,
 }
 
 impl LeaseServer {
-    /// A server for dispatchers that have one of these tokens.
+    /// Creates a server that admits the dispatchers that have one of these tokens.
     pub fn new(scheduler: Scheduler, database: Database, tokens: Vec<String>) -> Self {
         Self {
-            scheduler,
-            database,
-            tokens: tokens.into(),
-            closing: CancellationToken::new(),
+            context: Context { scheduler, database, closing: CancellationToken::new() },
+tokens: tokens.into(),
         }
     }
 
-    /// Sends every dispatcher to another replica, with no lease lost.
+    /// Closes every stream gracefully, so that its dispatcher moves to another replica and loses no
+    /// lease.
     pub fn close_streams(&self) {
-        self.closing.cancel();
+        self.context.closing.cancel();
     }
 
     fn admits<T>(&self, request: &Request<T>) -> bool {
@@ -67,12 +64,12 @@ impl LeaseService for LeaseServer {
             let message = "leasing needs one of the control plane's --dispatcher-token values";
             return Err(Error::new(Code::Unauthenticated, message).into());
         }
-        if self.closing.is_cancelled() {
+        if self.context.closing.is_cancelled() {
             return Err(
                 Error::new(Code::Unavailable, "this replica is stopping; use another").into(),
             );
         }
-        if self.scheduler.is_cut_off() {
+        if self.context.scheduler.is_cut_off() {
             return Err(Error::new(
                 Code::Unavailable,
                 "this replica cannot use its database; use another",
@@ -80,7 +77,7 @@ impl LeaseService for LeaseServer {
             .into());
         }
         let (responses, stream) = mpsc::channel(2);
-        malote_tasks::spawn(Session::run(self.clone(), request.into_inner(), responses));
+        malote_tasks::spawn(Session::run(self.context.clone(), request.into_inner(), responses));
         Ok(Response::new(ReceiverStream::new(stream)))
     }
 }

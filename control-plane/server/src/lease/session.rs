@@ -10,50 +10,61 @@ use malote_store::Database;
 use malote_store::fleet::dispatchers::{self, Dispatcher};
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
+use tokio_util::sync::CancellationToken;
 use tonic::{Status, Streaming};
 
-use super::LeaseServer;
+use crate::scheduler::{Leased, Stream, Scheduler};
 use super::fair_queue::FairQueue;
 use super::reports::Reports;
 use super::wire::{self, Clock};
-use crate::scheduler::{Leased, Stream};
 
-/// The acknowledgements that may wait for leases or a heartbeat to travel with.
+/// How many acknowledgements may wait to be sent along with the next leases or heartbeat.
 const ACKNOWLEDGEMENTS_HELD: usize = 32;
 /// How long a stream lasts, give or take a quarter, so that dispatchers spread over new replicas.
 const STREAM_LIFETIME: Duration = Duration::from_secs(240);
 
-/// A dispatcher's stream.
+/// What all of a replica's sessions share.
+#[derive(Clone)]
+pub struct Context {
+    pub scheduler: Scheduler,
+    pub database: Database,
+    /// Cancelled when the replica stops.
+    pub closing: CancellationToken,
+}
+
+/// The state of one dispatcher's stream.
 pub struct Session {
-    server: LeaseServer,
+    context: Context,
     stream: Stream,
     fair_queue: FairQueue<Leased>,
     responses: mpsc::Sender<Result<LeaseResponse, Status>>,
-    /// Takes the numbers of reports as they are committed.
+    /// The scheduler sends a report's number here once the report is committed.
     recorded: mpsc::UnboundedSender<u64>,
-    /// Such numbers that wait for the next message.
+    /// The numbers of the committed reports that the next message will acknowledge.
     acknowledged: Vec<u64>,
     open_reports: Reports,
+    /// Passes the dispatcher's number of requests in flight to [`stay_listed`].
     in_flight: watch::Sender<u32>,
-    /// Its latest reading, which is also when it was last heard.
+    /// The latest reading of the dispatcher's clock. Every message has one, so this also tells when
+    /// the dispatcher was last heard.
     clock: Clock,
     draining: bool,
-    /// The one that the dispatcher was told it serves.
+    /// The id of the installation that the dispatcher was told it works for.
     installation: Arc<str>,
 }
 
 impl Session {
     /// Serves a stream until it ends.
     pub async fn run(
-        server: LeaseServer,
+        context: Context,
         mut requests: Streaming<LeaseRequest>,
         responses: mpsc::Sender<Result<LeaseResponse, Status>>,
     ) {
         let Ok(Ok(Some(mut first))) = timeout(STREAM_SILENCE, requests.message()).await else {
             return;
         };
-        let installation = server.database.installation();
-        let hello = match welcome(first.hello.take(), &installation) {
+        let installation = context.database.installation();
+        let hello = match check_hello(first.hello.take(), &installation) {
             Ok(hello) => hello,
             Err(refusal) => return drop(responses.try_send(Err(refusal))),
         };
@@ -67,13 +78,13 @@ impl Session {
         let (recorded, reports) = mpsc::unbounded_channel();
         let (in_flight, load) = watch::channel(first.in_flight);
         let presence =
-            malote_tasks::spawn(show_presence(server.database.clone(), hello.clone(), load));
+            malote_tasks::spawn(stay_listed(context.database.clone(), hello.clone(), load));
         let mut session = Self {
-            stream: server
+            stream: context
                 .scheduler
                 .open_stream(DispatcherTag::of(&hello.id), capacity(&hello)),
             fair_queue: FairQueue::default(),
-            server,
+            context,
             responses,
             recorded,
             acknowledged: vec![],
@@ -84,9 +95,9 @@ impl Session {
             installation,
         };
 
-        let result = session.converse(first, requests, reports).await;
+        let result = session.serve(first, requests, reports).await;
         let Self {
-            server,
+            context,
             stream,
             fair_queue,
             responses,
@@ -101,29 +112,32 @@ impl Session {
         drop((responses, in_flight));
         stream.close(fair_queue.collect()).await;
         presence.await.ok();
-        // Otherwise it has only moved to another stream.
+        // After a clean end without draining, the dispatcher has only moved to another stream, so
+        // it stays listed.
         if draining || result.is_err() {
-            dispatchers::forget(&server.database, &hello.id).await.ok();
+            dispatchers::forget(&context.database, &hello.id).await.ok();
         }
     }
 
-    async fn converse(
+    async fn serve(
         &mut self,
         first: LeaseRequest,
         mut requests: Streaming<LeaseRequest>,
         mut reports: mpsc::UnboundedReceiver<u64>,
     ) -> Result<(), Status> {
-        self.hear(first)?;
+        self.receive(first)?;
         let retire_at = Instant::now() + STREAM_LIFETIME.mul_f64(0.75 + fastrand::f64() / 2.0);
-        let stopping = self.server.closing.clone();
+        let stopping = self.context.closing.clone();
         let mut heartbeat = interval(HEARTBEAT / 2);
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let responses = self.responses.clone();
-        let (mut withdrawn, mut has_all_leases, mut closed_at) = (false, false, None);
+        let mut withdrawn = false;
+let mut has_all_leases = false;
+let mut closed_at = None;
         loop {
             if has_all_leases && self.fair_queue.is_empty() && closed_at.is_none() {
                 closed_at = Some(Instant::now());
-                self.say(LeaseResponse {
+                self.send(LeaseResponse {
                     closing: true,
                     ..LeaseResponse::default()
                 })
@@ -132,26 +146,28 @@ impl Session {
             tokio::select! {
                 biased;
                 leases = self.stream.next(), if !has_all_leases => match leases {
-                    Some(leases) => leases.into_iter().for_each(|it| self.fair_queue.push(it.tenant.clone(), it.grant.bytes, it)),
+                    Some(leases) => self.enqueue(leases),
                     None => has_all_leases = true,
                 },
                 Some(report) = reports.recv() => {
                     self.open_reports.close(report);
                     self.acknowledged.push(report);
-                    // Otherwise they ride with the next leases or heartbeat.
-                    if reports.is_empty() && (closed_at.is_some() || self.acknowledged.len() >= ACKNOWLEDGEMENTS_HELD) {
-                        self.say(LeaseResponse::default()).await?;
+                    // Acknowledgements usually go with the next leases or heartbeat. They get a
+                    // message of their own if many are waiting, or if the stream is closing.
+                    let many = self.acknowledged.len() >= ACKNOWLEDGEMENTS_HELD;
+                    if reports.is_empty() && (closed_at.is_some() || many) {
+                        self.send(LeaseResponse::default()).await?;
                     }
                 }
                 _ = heartbeat.tick() => {
                     if self.clock.read_at.elapsed() > STREAM_SILENCE {
                         return Err(Status::deadline_exceeded("the dispatcher fell silent"));
                     }
-                    if Instant::now() >= retire_at || self.server.scheduler.is_cut_off() {
+                    if Instant::now() >= retire_at || self.context.scheduler.is_cut_off() {
                         self.stream.withdraw();
                     }
                     let late = self.open_reports.take_late();
-                    self.say(LeaseResponse { late, ..LeaseResponse::default() }).await?;
+                    self.send(LeaseResponse { late, ..LeaseResponse::default() }).await?;
                     if closed_at.is_some_and(|at| self.may_end(at.elapsed())) {
                         return Ok(());
                     }
@@ -160,29 +176,38 @@ impl Session {
                     withdrawn = true;
                     self.stream.withdraw();
                 }
-                // A message is made only once the stream has room for it, so that later leases can still go first.
+                // A message is made only once the stream has room for it, so that later leases can
+                // still go first.
                 Ok(room) = responses.reserve(), if !self.fair_queue.is_empty() => {
-                    let leases = wire::leases(&mut self.fair_queue, self.clock, self.server.scheduler.lease_margin_ms());
-                    room.send(Ok(self.completed(leases)));
+                    let margin_ms = self.context.scheduler.lease_margin_ms();
+                    let leases = wire::leases(&mut self.fair_queue, self.clock, margin_ms);
+                    room.send(Ok(self.with_status(leases)));
                 }
                 request = requests.message() => match request? {
-                    Some(request) => self.hear(request)?,
+                    Some(request) => self.receive(request)?,
                     None => return Ok(()),
                 },
             }
         }
     }
 
-    /// Whether a stream that has been closing for so long is done. A dispatcher that drains keeps it for its outcomes.
+    fn enqueue(&mut self, leases: Vec<Leased>) {
+        for lease in leases {
+            self.fair_queue.push(lease.tenant.clone(), lease.grant.bytes, lease);
+        }
+    }
+
+    /// Whether a stream that has been closing for this long may end. A draining dispatcher keeps
+    /// its stream, to report its last outcomes, for as long as this replica can take them.
     fn may_end(&self, closing_for: Duration) -> bool {
         let needed = self.draining
-            && !self.server.closing.is_cancelled()
-            && !self.server.scheduler.is_cut_off();
+            && !self.context.closing.is_cancelled()
+            && !self.context.scheduler.is_cut_off();
         !needed && (self.open_reports.is_empty() || closing_for > STREAM_SILENCE)
     }
 
-    fn hear(&mut self, request: LeaseRequest) -> Result<(), Status> {
-        if self.server.database.installation() != self.installation {
+    fn receive(&mut self, request: LeaseRequest) -> Result<(), Status> {
+        if self.context.database.installation() != self.installation {
             return Err(Status::unavailable(
                 "the database was replaced by another installation's",
             ));
@@ -192,9 +217,11 @@ impl Session {
         if request.draining && !std::mem::replace(&mut self.draining, true) {
             self.stream.withdraw();
         }
-        // Outcomes go in first, so that the turn which their slots wake finds them too.
+        // Outcomes are submitted before the new credit is, so that the turn which the credit starts
+        // records them too.
         if !request.outcomes.is_empty() {
-            let (recorded, report) = (self.recorded.clone(), request.report);
+            let recorded = self.recorded.clone();
+let report = request.report;
             let lease_ids = request
                 .outcomes
                 .iter()
@@ -206,7 +233,7 @@ impl Session {
                 .filter_map(wire::outcome)
                 .collect();
             let receipt = self
-                .server
+                .context
                 .scheduler
                 .report(outcomes, move || recorded.send(report).unwrap_or(()));
             self.open_reports.open(
@@ -222,8 +249,9 @@ impl Session {
         Ok(())
     }
 
-    /// Adds what every message says.
-    fn completed(&mut self, response: LeaseResponse) -> LeaseResponse {
+    /// Adds what every message carries: the waiting acknowledgements, and whether the dispatcher is
+    /// suspect.
+    fn with_status(&mut self, response: LeaseResponse) -> LeaseResponse {
         let acknowledged = std::mem::take(&mut self.acknowledged);
         LeaseResponse {
             acknowledged,
@@ -232,8 +260,8 @@ impl Session {
         }
     }
 
-    async fn say(&mut self, response: LeaseResponse) -> Result<(), Status> {
-        let response = self.completed(response);
+    async fn send(&mut self, response: LeaseResponse) -> Result<(), Status> {
+        let response = self.with_status(response);
         let sent = self
             .responses
             .send_timeout(Ok(response), STREAM_SILENCE)
@@ -242,8 +270,9 @@ impl Session {
     }
 }
 
-/// Refuses a dispatcher that would send requests wrongly, or whose outcomes are not this installation's to acknowledge.
-fn welcome(hello: Option<Hello>, installation: &str) -> Result<Hello, Status> {
+/// Refuses a dispatcher that is too old to send requests correctly. It also refuses one that works
+/// for another installation, whose outcomes this one must not acknowledge.
+fn check_hello(hello: Option<Hello>, installation: &str) -> Result<Hello, Status> {
     let hello = hello.ok_or_else(|| Status::invalid_argument("a stream must begin with hello"))?;
     if !hello
         .features
@@ -272,9 +301,11 @@ fn capacity(hello: &Hello) -> Amount {
     }
 }
 
-/// Lists a dispatcher in the fleet until `in_flight` loses its sender.
-async fn show_presence(database: Database, hello: Hello, mut in_flight: watch::Receiver<u32>) {
-    let (capacity, Hello { id, version, .. }) = (capacity(&hello), hello);
+/// Keeps a dispatcher listed in the fleet, with a write at every heartbeat, until the sender of
+/// `in_flight` is dropped.
+async fn stay_listed(database: Database, hello: Hello, mut in_flight: watch::Receiver<u32>) {
+    let capacity = capacity(&hello);
+let Hello { id, version, .. } = hello;
     let mut dispatcher = Dispatcher {
         id,
         version,

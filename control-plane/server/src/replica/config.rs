@@ -13,24 +13,24 @@ use url::Url;
 use crate::keyring;
 use crate::service::{RetentionFlags, SetupError};
 
-/// The characters that a token has at least.
-const TOKEN_CHARS: usize = 16;
-/// The longest margin of a lease.
+/// The fewest characters that a token may have.
+const MIN_TOKEN_CHARS: usize = 16;
+/// The largest `--lease-margin`.
 const MAX_LEASE_MARGIN: Duration = Duration::from_millis(HOUR);
 
 /// How to run a replica.
 #[derive(Clone)]
 pub struct Config {
     pub database: DatabaseConfig,
-    /// Any of these may do everything but lease.
+    /// The tokens that allow every call except leasing.
     pub admin_tokens: Vec<String>,
-    /// Any of these may lease.
+    /// The tokens with which dispatchers lease deliveries.
     pub dispatcher_tokens: Vec<String>,
-    /// In base64. The first encrypts; any decrypts.
+    /// The keys for stored secrets, in base64. The first one encrypts, and any of them decrypts.
     pub encryption_keys: Vec<String>,
     /// Where REST and the portal listen. With port 0 the system chooses.
     pub http_addr: SocketAddr,
-    /// Where gRPC listens, likewise.
+    /// Where gRPC listens. With port 0 the system chooses.
     pub grpc_addr: SocketAddr,
     /// What portal links start with; by default, the HTTP address.
     pub public_url: Option<String>,
@@ -46,11 +46,11 @@ pub struct Config {
     pub allowed: Allowed,
     /// Turns on TLS for both addresses.
     pub tls: Option<TlsFiles>,
-    /// Whether it may listen beyond loopback without that.
+    /// Whether the replica may listen beyond loopback without TLS.
     pub allow_plaintext: bool,
 }
 
-/// A server's identity, in PEM.
+/// The PEM files with a server's certificate and private key.
 #[derive(Clone)]
 pub struct TlsFiles {
     /// The certificate, followed by its chain.
@@ -87,7 +87,8 @@ pub enum StartError {
 }
 
 impl Config {
-    /// Refuses settings that can't work, and trims the tokens of what pasting leaves around them.
+    /// Refuses settings that can't work, and trims the whitespace that pasting leaves around
+    /// tokens.
     pub(super) fn checked(mut self) -> Result<Self, StartError> {
         let refuse = |problem: String| Err(StartError::Setting(problem));
         self.admin_tokens = tokens("--admin-token", &self.admin_tokens)?;
@@ -139,12 +140,12 @@ impl Config {
 fn tokens(flag: &str, tokens: &[String]) -> Result<Vec<String>, StartError> {
     let tokens: Vec<_> = tokens.iter().map(|token| token.trim().to_owned()).collect();
     let usable = |token: &String| {
-        token.len() >= TOKEN_CHARS && token.chars().all(|c| matches!(c, ' '..='~'))
+        token.len() >= MIN_TOKEN_CHARS && token.chars().all(|c| matches!(c, ' '..='~'))
     };
     if tokens.is_empty() || !tokens.iter().all(usable) {
         return Err(StartError::Setting(format!(
             "each {flag} must have {} or more characters, all ASCII; make one with `openssl rand -hex 24`",
-            TOKEN_CHARS
+            MIN_TOKEN_CHARS
         )));
     }
     Ok(tokens)

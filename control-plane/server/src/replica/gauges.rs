@@ -14,13 +14,14 @@ use crate::scheduler::Scheduler;
 
 /// How long reading the fleet's gauges may take before they count as unknown.
 const GAUGE_TIMEOUT: Duration = Duration::from_secs(5);
-/// How often an idle replica still adds to it, so that each minute has its row.
+/// How often an idle replica still writes to the fleet's activity, so that each minute has a row.
 const IDLE_ACTIVITY: Duration = Duration::from_secs(30);
 
-/// Keeps them current. One that cannot be read is NaN, which a scrape leaves out, so that it is not taken for healthy.
+/// Keeps the fleet's gauges current. A gauge that cannot be read is set to NaN, which a scrape
+/// leaves out, so that a stale value is not taken for a healthy one.
 pub struct Gauges {
     database: Database,
-    /// The workers that have ever had a shard.
+    /// The Citus workers that have had a shard since the replica started.
     nodes: BTreeSet<Node>,
 }
 
@@ -33,9 +34,11 @@ impl Gauges {
         }
     }
 
-    /// Never returns. It also adds this replica's traffic to the fleet's activity.
+    /// Updates the gauges at every heartbeat, and adds this replica's traffic to the fleet's
+    /// activity. It never returns.
     pub async fn follow(mut self, scheduler: Scheduler) {
-        let (mut traffic, mut written) = (Traffic::default(), None);
+        let mut traffic = Traffic::default();
+let mut written = None;
         loop {
             sleep(HEARTBEAT).await;
             let Some(Fleet { pending, .. }) = self.read().await else {
@@ -49,15 +52,17 @@ impl Gauges {
                     activity::add(&self.database.connect().await?, traffic, pending).await
                 };
                 if in_time(add).await.is_some() {
-                    (traffic, written) = (Traffic::default(), Some((Instant::now(), pending)));
+                    traffic = Traffic::default();
+written = Some((Instant::now(), pending));
                 }
             }
         }
     }
 
-    /// Sets them all once, and returns the fleet if it could be read.
+    /// Sets all the gauges once, and returns the fleet's overview if that could be read.
     pub async fn read(&mut self) -> Option<Fleet> {
-        // The lateness is read apart from retention's own work, so that it rises whatever keeps that from being done.
+        // How late retention is gets read here, and not by retention's own task. So the gauge rises
+        // whatever keeps that task from working.
         let (fleet, late_ms) = tokio::join!(
             in_time(fleet::overview(&self.database)),
             in_time(retention::late_ms(&self.database))

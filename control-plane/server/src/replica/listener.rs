@@ -23,27 +23,28 @@ use tokio_util::task::TaskTracker;
 use tower::Service;
 
 use super::StartError;
-use super::watchdog::Watchdog;
-use crate::replica::watchdog::HEAD_TIMEOUT;
+use super::watchdog::{Watchdog, HEAD_TIMEOUT};
 
-/// The bytes of a request's line and headers.
+/// The most bytes in a request's line and headers.
 const HEAD_BYTES: usize = 64 << 10;
 /// How often a silent HTTP/2 client is pinged, and how long it has to answer.
 const PING_INTERVAL: Duration = Duration::from_secs(20);
-/// The unread bytes of one HTTP/2 stream: enough for a batch to arrive without waiting for the window.
+/// The flow-control window of an HTTP/2 stream. It is large enough for a batch to arrive without
+/// waiting for a window update.
 const STREAM_WINDOW_BYTES: u32 = 2 << 20;
-/// The unread bytes of one HTTP/2 connection.
+/// The flow-control window of an HTTP/2 connection.
 const CONNECTION_WINDOW_BYTES: u32 = 4 << 20;
-/// The bytes of one HTTP/2 frame.
+/// The most bytes in an HTTP/2 frame.
 const FRAME_BYTES: u32 = 256 << 10;
-/// The requests in progress on one HTTP/2 connection.
+/// The most requests in progress on one HTTP/2 connection.
 const STREAMS_PER_CONNECTION: u32 = 1_024;
-/// The connections that may wait to be accepted.
+/// How many connections may wait to be accepted.
 const ACCEPT_BACKLOG: u32 = 4_096;
 /// How long to wait when accepting fails, as it does while the process is out of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
-/// How long a closing connection with no request in progress gets to flush and say goodbye.
-const FAREWELL: Duration = Duration::from_secs(1);
+/// How long a closing connection with no request in progress gets to flush its data and send
+/// HTTP/2's `GOAWAY`.
+const CLOSE_GRACE: Duration = Duration::from_secs(1);
 /// How long requests in progress may take to finish when the server stops.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -82,14 +83,15 @@ impl Listener {
         })
     }
 
-    /// Serves `router`, with each request's body passed through `wrap`. After `stop` it takes no more requests, and
-    /// returns when those in progress are answered or out of time.
+    /// Serves `router`, with each request's body passed through `wrap`. After `stop` it takes no
+    /// more requests, and returns when those in progress are answered or out of time.
     pub async fn serve(self, router: Router, wrap: fn(Body) -> Body, stop: CancellationToken) {
         let connections = TaskTracker::new();
         while let Some(accepted) = stop.run_until_cancelled(self.socket.accept()).await {
             match accepted {
                 Ok((stream, _)) => {
-                    // A token of its own, so that connections don't contend for one lock each time they are polled.
+                    // Each connection gets a child token, so that connections don't contend for the
+                    // parent's lock each time they are polled.
                     let connection = Connection {
                         router: router.clone(),
                         wrap,
@@ -117,7 +119,7 @@ struct Connection {
 
 impl Connection {
     async fn open(self, stream: TcpStream, tls: Option<TlsAcceptor>) {
-        // It fails only if the client is gone already, which reading will show.
+        // This fails only if the client has already gone, which the first read will show.
         let _ = stream.set_nodelay(true);
         let Some(tls) = tls else {
             return self.serve(stream).await;
@@ -134,14 +136,16 @@ impl Connection {
     }
 
     async fn serve(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) {
-        let (watchdog, requests) = (Watchdog::default(), TaskTracker::new());
+        let watchdog = Watchdog::default();
+let requests = TaskTracker::new();
         let service = service_fn(|request: Request<Incoming>| {
-            let (busy, in_progress) = (watchdog.request_began(request.version()), requests.token());
+            let busy = watchdog.request_began(request.version());
+let in_progress = requests.token();
             let answer = self
                 .router
                 .clone()
                 .call(request.map(|body| (self.wrap)(Body::new(body))));
-            answer.map_ok(move |answer| answer.map(|body| keeping((busy, in_progress), body)))
+            answer.map_ok(move |answer| answer.map(|body| with_guard((busy, in_progress), body)))
         });
         let protocols = protocols();
         let mut connection =
@@ -155,13 +159,14 @@ impl Connection {
         connection.as_mut().graceful_shutdown();
         tokio::select! {
             _ = connection => {}
-            _ = timeout(DRAIN_TIMEOUT, quiet(&requests)) => {}
+            _ = timeout(DRAIN_TIMEOUT, no_request_in_progress(&requests)) => {}
         }
     }
 }
 
-/// An answer's body that keeps `guard` until it has been sent. A lease stream is a request in progress for that long.
-fn keeping(
+/// Wraps a response's body so that `guard` lives until the body has been sent. So a lease stream
+/// counts as a request in progress until it ends.
+fn with_guard(
     guard: impl Send,
     body: Body,
 ) -> impl HttpBody<Data = Bytes, Error = axum::Error> + Send {
@@ -171,12 +176,13 @@ fn keeping(
     })
 }
 
-/// Returns when no request is in progress. hyper alone would also wait for an idle client to acknowledge the goodbye.
-async fn quiet(requests: &TaskTracker) {
+/// Returns when no request is in progress. hyper alone would also wait for an idle client to
+/// acknowledge the `GOAWAY`.
+async fn no_request_in_progress(requests: &TaskTracker) {
     requests.close();
     loop {
         requests.wait().await;
-        sleep(FAREWELL).await;
+        sleep(CLOSE_GRACE).await;
         if requests.is_empty() {
             return;
         }

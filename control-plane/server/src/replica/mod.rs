@@ -1,9 +1,11 @@
-//! A running replica: its parts put together, its two listeners, and the order in which they start and stop.
+//! A running replica: its parts put together, its two listeners, and the order in which they start
+//! and stop.
 
 mod config;
 mod gauges;
 mod listener;
 mod readiness;
+mod retention;
 mod tls;
 mod watchdog;
 
@@ -13,24 +15,23 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use axum::Router;
-use gauges::Gauges;
-use listener::Listener;
-use malote_rules::domain::{
-    DAY, DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, DEFAULT_RETENTION_OVERSTAY_MS, random_id,
-};
-use malote_store::{self as store, Database, DatabaseConfig, Migrated};
+use malote_rules::domain::random_id;
+use malote_store::{Database, DatabaseConfig, Migrated};
 use malote_tasks::vital;
-use readiness::Readiness;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::{grpc, rest};
 use crate::api::{Api, TimedBody};
 use crate::keyring::Keyring;
 use crate::lease::LeaseServer;
 use crate::maintenance::{self, Maintenance};
 use crate::scheduler::Scheduler;
-use crate::service::{self, Forked, RetentionFlags, Service};
-use crate::{grpc, rest};
+use crate::service::{self, Forked, Service};
+use self::gauges::Gauges;
+use self::listener::Listener;
+use self::readiness::Readiness;
+use self::retention::{ensure_partitions, refuse_to_guess_retention};
 
 pub use config::{Config, StartError, TlsFiles};
 
@@ -47,7 +48,9 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     /// Checks the settings, migrates the database and starts serving.
-    /// `web` makes the routes of the portal and the console, given the API and the URL at which browsers reach it.
+    ///
+    /// `web` makes the routes of the portal and the console, given the API and the URL at which
+    /// browsers reach the replica.
     pub async fn start(
         config: Config,
         web: impl FnOnce(Arc<Api>, String) -> Router,
@@ -61,9 +64,11 @@ impl ControlPlane {
 
         let http = Listener::bind("--http-addr", config.http_addr, tls.clone())?;
         let grpc = Listener::bind("--grpc-addr", config.grpc_addr, tls)?;
-        let (http_addr, grpc_addr) = (http.address, grpc.address);
+        let http_addr = http.address;
+let grpc_addr = grpc.address;
 
-        // Whatever can still refuse the start comes before the retention is changed.
+        // Every check that can refuse the start comes before the retention is changed, so that a
+        // refused start erases nothing.
         let id = random_id();
         service::join(&database, &keyring, &id).await?;
         service::choose_retentions(&database, config.retention).await?;
@@ -90,35 +95,15 @@ impl ControlPlane {
         let readiness = Readiness::new(reporter, database.urgent(), keyring.clone()).await;
         let ready = readiness.flag.clone();
 
-        let (tasks, stop) = (TaskTracker::new(), CancellationToken::new());
+        let tasks = TaskTracker::new();
+let stop = CancellationToken::new();
         tasks.spawn(vital(readiness.follow(stop.clone())));
-        let sealing = service::seal_in_background(database.clone(), keyring.clone());
-        tasks.spawn(vital(stop.clone().run_until_cancelled_owned(sealing)));
-        tasks.spawn(vital(service.clone().record_key_uses(stop.clone())));
-        tasks.spawn(vital(service::show_presence(
-            database.urgent(),
-            keyring,
-            id,
-            stop.clone(),
-        )));
-        let mut gauges = Gauges::new(database.urgent());
-        gauges.read().await;
-        tasks.spawn(vital(
-            stop.clone()
-                .run_until_cancelled_owned(gauges.follow(scheduler.clone())),
-        ));
-        let maintenance = Maintenance {
-            database,
-            scheduler: scheduler.clone(),
-            service,
-        };
-        tasks.spawn(vital(
-            stop.clone()
-                .run_until_cancelled_owned(maintenance::run(maintenance)),
-        ));
+        let maintenance = Maintenance { database, scheduler: scheduler.clone(), service };
+        start_background(maintenance, keyring, id, &tasks, &stop).await;
         let routes = rest::router(api.clone()).merge(web(api.clone(), public_url));
         tasks.spawn(vital(http.serve(routes, TimedBody::wrap, stop.clone())));
-        // The lease stream's body has no end, so over gRPC only the API's calls get a deadline, in their handler.
+        // The lease stream's body has no end, so gRPC bodies get no deadline here. The API's calls
+        // get one in their handler.
         tasks.spawn(vital(grpc.serve(
             grpc::router(api, leases.clone(), health),
             identity,
@@ -150,7 +135,8 @@ impl ControlPlane {
         self.ready.clone()
     }
 
-    /// Takes no more requests, answers those in progress, sends its dispatchers elsewhere, and stops.
+    /// Takes no more requests, answers those in progress, sends its dispatchers elsewhere, and
+    /// stops.
     pub async fn drain(self) {
         self.leases.close_streams();
         self.scheduler.consumers().closing.cancel();
@@ -161,54 +147,23 @@ impl ControlPlane {
     }
 }
 
-/// A database that does not store its retentions yet may hold far more than the defaults keep. Guessing would erase
-/// that.
-async fn refuse_to_guess_retention(
-    database: &Database,
-    flags: RetentionFlags,
-) -> Result<(), StartError> {
-    if flags.log.is_some() && flags.audit.is_some() {
-        return Ok(());
-    }
-    let outlived = database.outlived_by_default().await?;
-    let needed = |flag, what, default_ms: u64| {
-        Err(StartError::RetentionNeeded {
-            flag,
-            what,
-            days: (default_ms + DEFAULT_RETENTION_OVERSTAY_MS) / DAY,
-        })
-    };
-    match flags {
-        RetentionFlags { log: None, .. } if outlived.events => {
-            needed("--retention", "events", DEFAULT_RETENTION_MS)
-        }
-        RetentionFlags { audit: None, .. } if outlived.audit => needed(
-            "--audit-retention",
-            "audit entries",
-            DEFAULT_AUDIT_RETENTION_MS,
-        ),
-        _ => Ok(()),
-    }
-}
-
-/// Maintenance tries again for what fails here. Only a running replica can make room on a full disk.
-async fn ensure_partitions(database: &Database) -> Result<(), store::Error> {
-    let layout = database.read_layout().await?;
-    for (node, shards) in layout.by_node() {
-        for shard in shards {
-            match store::retention::partitions::ensure(&database.for_shard(shard)).await {
-                Err(error)
-                    if error.is_transient()
-                        && (node.is_some() || matches!(error, store::Error::Refused { .. })) =>
-                {
-                    tracing::warn!(%error, shard = shard.0, "starting without the log's next partitions");
-                    break;
-                }
-                ensured => ensured?,
-            }
-        }
-    }
-    Ok(())
+/// Starts the background tasks of the replica with this id. They run until `stop`.
+async fn start_background(
+    maintenance: Maintenance, keyring: Keyring, id: String, tasks: &TaskTracker, stop: &CancellationToken,
+) {
+    let database = &maintenance.database;
+    let sealing = service::seal_in_background(database.clone(), keyring.clone());
+    tasks.spawn(vital(stop.clone().run_until_cancelled_owned(sealing)));
+    let key_uses = maintenance.service.clone().record_key_uses(stop.clone());
+    tasks.spawn(vital(key_uses));
+    let presence = service::show_presence(database.urgent(), keyring, id, stop.clone());
+    tasks.spawn(vital(presence));
+    let mut gauges = Gauges::new(database.urgent());
+    gauges.read().await;
+    let gauges = gauges.follow(maintenance.scheduler.clone());
+    tasks.spawn(vital(stop.clone().run_until_cancelled_owned(gauges)));
+    let maintenance = maintenance::run(maintenance);
+    tasks.spawn(vital(stop.clone().run_until_cancelled_owned(maintenance)));
 }
 
 fn service_settings(config: &Config, http_addr: SocketAddr) -> service::Settings {
@@ -231,7 +186,8 @@ fn service_settings(config: &Config, http_addr: SocketAddr) -> service::Settings
     }
 }
 
-/// Brings the database's schema up to date, and then raises the number of shards to `shards`, if given.
+/// Brings the database's schema up to date, and then raises the number of shards to `shards`, if
+/// given.
 pub async fn migrate(
     database: &DatabaseConfig,
     shards: Option<i32>,
@@ -239,7 +195,8 @@ pub async fn migrate(
     Ok(Database::new(database)?.migrate(shards).await?)
 }
 
-/// Encrypts every stored secret with the first of `keys`, and returns how many webhooks that changed.
+/// Encrypts every stored secret with the first of `keys`, and returns how many webhooks that
+/// changed.
 pub async fn reencrypt(database: &DatabaseConfig, keys: &[String]) -> Result<u64, StartError> {
     Ok(service::reencrypt(&Database::open(database).await?, &Keyring::new(keys)?).await?)
 }

@@ -1,5 +1,6 @@
-//! Whether this replica should be sent requests: it is while it can write to its database and read the secrets there,
-//! until it drains. The check takes a connection as a turn does, so a replica that gets none for its turns fails it.
+//! Whether this replica should be sent requests. It is ready while it can write to its database and
+//! decrypt the secrets there, until it drains. The check gets its connection the way a turn does,
+//! so a replica that cannot get connections for its turns is not ready.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -18,10 +19,10 @@ use crate::{grpc, service};
 
 /// How often readiness is checked, and so how stale it can be.
 const READINESS_INTERVAL: Duration = Duration::from_secs(1);
-/// How often a replica that stays unready says why, since the cause may have changed.
+/// How often a replica that stays unready logs the reason, which may have changed.
 const UNREADY_REMINDER: Duration = Duration::from_secs(10);
 
-/// The answer, for `/readyz` and for gRPC health checks.
+/// The replica's readiness, as `/readyz` and gRPC health checks report it.
 #[derive(Clone)]
 pub struct Readiness {
     pub flag: Arc<AtomicBool>,
@@ -31,7 +32,8 @@ pub struct Readiness {
 }
 
 impl Readiness {
-    /// Starts out as the database is now. That should be an urgent one, so that being busy is not being unready.
+    /// Checks readiness for the first time. `database` should come from [`Database::urgent`], so
+    /// that a replica that is merely busy still counts as ready.
     pub async fn new(health: HealthReporter, database: Database, keyring: Keyring) -> Self {
         let readiness = Self {
             flag: Arc::default(),
@@ -43,7 +45,7 @@ impl Readiness {
         readiness
     }
 
-    /// Follows the database until `stop`.
+    /// Checks readiness at intervals until `stop`, and then reports the replica as not ready.
     pub async fn follow(self, stop: CancellationToken) {
         let checks = async {
             let mut logged_at = None;
@@ -80,7 +82,8 @@ impl Readiness {
     async fn problem(&self) -> Option<String> {
         let ping = async {
             match self.database.ping().await {
-                // Something in between may have closed an idle connection, which says nothing of the database.
+                // A proxy or a firewall may have closed an idle connection. That says nothing about
+                // the database, so the ping is tried once more.
                 Err(Error::Unreachable(_)) => self.database.ping().await,
                 answer => answer,
             }

@@ -1,23 +1,27 @@
-//! Notices a client that holds a connection and gets nowhere with it.
+//! Detects a client that holds a connection without making progress.
 //!
-//! hyper has one timeout for idling and for a request's head together, which must be long for the sake of the first, and
-//! none for a connection that never speaks or an answer that is never read.
+//! hyper's own timeouts are not enough. A single one covers both idling and reading a request's
+//! head, and it must be long for the sake of idling. There is none for a client that never sends
+//! anything, or that never reads its answer.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use http::Version;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::{Instant, sleep_until};
 
-/// How long a client has for a request's line and headers, from connecting or from their first byte.
+/// How long a client has for a request's line and headers, from connecting or from their first
+/// byte.
 pub const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long it may leave an answer unread.
+/// How long a client may leave an answer unread.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
-/// How long an idle HTTP/1 connection is kept. Load balancers must close first, and Google's wait for 600 s.
+/// How long an idle HTTP/1 connection is kept. A load balancer must be the side that closes first,
+/// and Google's keep idle connections for 600 s.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
 
 /// One connection's deadlines.
@@ -26,7 +30,7 @@ pub struct Watchdog(Arc<Mutex<Progress>>);
 
 struct Progress {
     phase: Phase,
-    /// Since when the client has taken nothing that was written to it.
+    /// When writes to the client began to block, if they are blocked now.
     stalled_since: Option<Instant>,
 }
 
@@ -47,7 +51,7 @@ impl Default for Watchdog {
 }
 
 impl Watchdog {
-    /// The connection's stream, reporting to this watchdog.
+    /// Wraps the connection's stream, so that its reads and writes are reported to this watchdog.
     pub fn watch<S>(&self, stream: S) -> Watched<S> {
         Watched {
             stream,
@@ -55,7 +59,8 @@ impl Watchdog {
         }
     }
 
-    /// Notes that a head has arrived. An HTTP/2 connection is never idle after that, since pings watch over it.
+    /// Notes that a request's head has arrived. After its first request an HTTP/2 connection never
+    /// counts as idle, since pings detect a dead client.
     pub fn request_began(&self, version: Version) -> Option<Busy> {
         self.progress().phase = Phase::Request;
         (version < Version::HTTP_2).then(|| Busy(self.clone()))
@@ -64,7 +69,8 @@ impl Watchdog {
     /// Returns when a deadline has passed.
     pub async fn overdue(&self) {
         loop {
-            // A deadline that is set meanwhile is at least this far off, so no change needs to wake this loop.
+            // Any deadline that is set during the sleep falls after `next_look`, so nothing needs
+            // to wake this loop.
             let next_look = Instant::now() + HEAD_TIMEOUT;
             let deadline = self.deadline().unwrap_or(next_look);
             if deadline <= Instant::now() {
@@ -88,7 +94,7 @@ impl Watchdog {
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     fn wrote<T>(&self, outcome: Poll<T>) -> Poll<T> {
@@ -109,7 +115,7 @@ impl Drop for Busy {
     }
 }
 
-/// A stream that tells a watchdog when it moves.
+/// A stream that reports its reads and writes to a watchdog.
 pub struct Watched<S> {
     stream: S,
     watchdog: Watchdog,
@@ -168,7 +174,8 @@ mod tests {
 
     #[test]
     fn an_idle_connection_outlasts_the_ten_minutes_of_googles_load_balancers() {
-        let (watchdog, start) = (Watchdog::default(), Instant::now());
+        let watchdog = Watchdog::default();
+let start = Instant::now();
         drop(watchdog.request_began(Version::HTTP_11));
         assert!((watchdog.deadline().unwrap() - start).as_secs() > 600);
     }

@@ -1,37 +1,43 @@
-//! Where REST puts each field of an operation's messages. Both the routes and the OpenAPI document go by this.
+//! Where REST puts each field of an operation's messages: in the path, a header, the query or the
+//! body. Both the routes and the OpenAPI document are derived from this.
 
 use http::Method;
 use malote_proto::json::{Field, Kind, Schema};
 
 use crate::api::operations::{Operation, Side};
 
+/// The path for publishing one event.
+pub const PUBLISH_ONE: &str = "/v1/events";
+/// The path for publishing a batch.
+pub const PUBLISH_BATCH: &str = "/v1/events/batch";
+
 /// Where a field of a request comes from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Location {
-    /// The path's parameter of that name.
+    /// The path parameter with the field's name.
     Path,
     /// The `Malote-Tenant` header.
     TenantHeader,
-    /// The query's parameter of that name.
+    /// The query parameter with the field's name.
     Query,
-    /// The body's member of that name.
+    /// The member of the JSON body with the field's name.
     Member,
     /// The whole body: the resource to create or change.
     Body,
-    /// The names of the body's members: what to change.
+    /// The update mask, which is made of the names of the body's members.
     Mask,
 }
 
-/// The fields of an operation's request that come from `place`.
-pub fn fields_at(operation: &Operation, place: Location) -> impl Iterator<Item = &'static Field> {
+/// The fields of an operation's request that come from `location`.
+pub fn fields_at(operation: &Operation, location: Location) -> impl Iterator<Item = &'static Field> {
     operation
         .request
         .fields
         .iter()
-        .filter(move |field| place_of(operation, field) == place)
+        .filter(move |field| location_of(operation, field) == location)
 }
 
-fn place_of(operation: &Operation, field: &Field) -> Location {
+fn location_of(operation: &Operation, field: &Field) -> Location {
     let in_path = operation
         .path
         .split(['{', '}'])
@@ -60,7 +66,7 @@ pub fn resource(field: &Field) -> Option<&'static Schema> {
     }
 }
 
-/// The resource that a response only wraps. REST answers with the resource itself.
+/// The resource in a response that has no other field. REST answers with that resource, unwrapped.
 pub fn only_resource(response: &Schema) -> Option<&'static Schema> {
     if let [field] = response.fields {
         resource(field)
@@ -69,7 +75,7 @@ pub fn only_resource(response: &Schema) -> Option<&'static Schema> {
     }
 }
 
-/// Whether a response only wraps a JSON document, with which REST answers.
+/// Whether a response's only field is a JSON document. REST answers with that document, unwrapped.
 pub fn is_document(response: &Schema) -> bool {
     matches!(response.fields, [field] if matches!(field.kind, Kind::Json))
 }
@@ -77,16 +83,18 @@ pub fn is_document(response: &Schema) -> bool {
 /// The paths under which an operation is routed.
 pub fn routes(operation: &Operation) -> Vec<&'static str> {
     match operation.path {
-        // An event type's name may have slashes, which nobody thinks of escaping.
+        // An event type's name may contain slashes, and callers seldom escape them.
         "/v1/event-types/{name}" => vec!["/v1/event-types/{*name}"],
-        // `batch` is an id like any other, although publishing has that path.
-        path @ "/v1/events/{id}" => vec![path, super::publish::BATCH],
+        // An event may have the id `batch`, so reading an event is also routed under the path for
+        // publishing a batch.
+        path @ "/v1/events/{id}" => vec![path, PUBLISH_BATCH],
         path => vec![path],
     }
 }
 
-/// Whether an update takes `null` for a field as leaving it alone. A mandatory list can't be cleared, but its schema
-/// must admit `null`: clients that are generated for Java otherwise send it in every update, empty.
+/// Whether `null` in an update leaves this field unchanged. A mandatory list can't be cleared, but
+/// its schema must allow `null`. Otherwise generated Java clients send an empty list in every
+/// update.
 pub fn stays_if_null(field: &Field) -> bool {
     field.mandatory && matches!(field.kind, Kind::List(_))
 }

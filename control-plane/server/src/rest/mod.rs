@@ -1,5 +1,6 @@
 //! The REST API: a route for each operation, publishing, and the OpenAPI document.
 
+mod body;
 mod layout;
 mod openapi;
 mod publish;
@@ -8,21 +9,19 @@ mod request;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on, post};
 use bytes::Bytes;
-use http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use http::request::Parts;
-use http::{HeaderValue, Method, StatusCode, Uri};
-use hyper::body::Body as _;
+use http::{Method, StatusCode, Uri};
+use http::header::CACHE_CONTROL;
 use malote_proto::json::{Members, RawValue};
 
+use crate::api::{Api, error};
 use crate::api::operations::{OPERATIONS, Operation};
 use crate::api::request_sizes::OTHER_REQUEST_BYTES;
-use crate::api::{Api, Received, error};
-use crate::service::{Caller, Code, Error};
+use crate::service::{Code, Error};
+use self::body::{json, receive};
 
 /// The API's routes, and the answer to a path that nothing serves.
 pub fn router(api: Arc<Api>) -> Router {
@@ -32,8 +31,8 @@ pub fn router(api: Arc<Api>) -> Router {
             "/openapi.json",
             get(async move || json(StatusCode::OK, document)),
         )
-        .route(publish::ONE, post(publish::one))
-        .route(publish::BATCH, post(publish::batch));
+        .route(layout::PUBLISH_ONE, post(publish::one))
+        .route(layout::PUBLISH_BATCH, post(publish::batch));
     for operation in OPERATIONS.iter() {
         let verb = MethodFilter::try_from(operation.verb.clone())
             .expect("the table has only standard methods");
@@ -82,30 +81,6 @@ fn first_member(object: &RawValue) -> &RawValue {
         .flatten()
         .next()
         .map_or(object, |(_, value)| value)
-}
-
-async fn receive<'a>(
-    api: &'a Api,
-    caller: &Caller,
-    head: &Parts,
-    body: Body,
-    limit: usize,
-) -> Result<Received<'a>, Error> {
-    let length = body
-        .size_hint()
-        .exact()
-        .map(|length| length.try_into().unwrap_or(usize::MAX));
-    api.receive(caller, &head.headers, body, limit, |_| length)
-        .await
-}
-
-fn json(status: StatusCode, body: impl Into<Body>) -> Response {
-    let mut response = Response::new(body.into());
-    *response.status_mut() = status;
-    response
-        .headers_mut()
-        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
 }
 
 async fn no_route(uri: Uri) -> Error {

@@ -1,7 +1,8 @@
-//! Publishing over REST. It is the hot route, so a body is read in one pass, and each event's data stays a slice of it.
+//! Publishing over REST. It is the hot route, so a body is read in one pass, and each event's data
+//! stays a slice of it.
 
-use std::cell::Cell;
 use std::fmt;
+use std::cell::Cell;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -14,15 +15,11 @@ use malote_rules::domain::EVENTS_PER_REQUEST;
 use serde::Serialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::{json, receive, request};
-use crate::api::request_sizes::REQUEST_BYTES;
 use crate::api::{self, Api, error};
+use crate::api::request_sizes::REQUEST_BYTES;
 use crate::service::{Error, Scope};
-
-/// The route for one event.
-pub const ONE: &str = "/v1/events";
-/// The route for a batch.
-pub const BATCH: &str = "/v1/events/batch";
+use super::request;
+use super::body::{json, receive};
 
 /// Publishes one event.
 pub async fn one(State(api): State<Arc<Api>>, request: Request) -> Result<Response, Error> {
@@ -99,7 +96,8 @@ fn answer(status: StatusCode, answer: &impl Serialize) -> Result<Response, Error
     ))
 }
 
-/// The service sees one event as a batch of one, which the caller never sent.
+/// Removes the event's index from an error. The service treats a single event as a batch of one,
+/// but the caller sent no batch.
 fn out_of_batch(error: Error) -> Error {
     Error {
         event: None,
@@ -109,9 +107,9 @@ fn out_of_batch(error: Error) -> Error {
 
 struct Reader<'a> {
     body: &'a Bytes,
-    /// The header's, for the events that name none.
+    /// The tenant that the `Malote-Tenant` header names. It applies to the events that name none.
     tenant_id: String,
-    /// Why reading stopped. serde's own errors carry only text.
+    /// Why reading stopped. The error is kept here because serde's own errors carry only text.
     refusal: Cell<Option<Error>>,
 }
 
@@ -147,7 +145,8 @@ impl Reader<'_> {
         for (name, value) in members.distinct()? {
             match &*name {
                 "data" => event.data = self.slice(value),
-                // An empty id would pass for none, and quietly lose the protection against duplicates.
+                // An empty id would count as no id, and the caller would silently lose the
+                // protection against duplicates.
                 "id" if value.get() == r#""""# => {
                     return Err(Invalid::new("is empty; give one or leave it out").at("id"));
                 }
@@ -174,7 +173,8 @@ fn not_an_object() -> Invalid {
     Invalid::new("must be an object")
 }
 
-/// The error for a body that was not read to its end: `refusal`, unless its syntax was at fault.
+/// The error for a body that could not be parsed: a syntax error if that was the cause, and
+/// otherwise `refusal`.
 fn misread(cause: serde_json::Error, refusal: Error) -> Error {
     if cause.is_data() {
         refusal

@@ -14,7 +14,7 @@ use crate::service::{Caller, Code, Error};
 /// Fields of a request, by name, as JSON.
 type Fields = Vec<(&'static str, Box<RawValue>)>;
 
-/// The fields that an HTTP request gives.
+/// Collects an operation's fields from all parts of an HTTP request.
 pub fn fields(
     operation: &Operation,
     caller: &Caller,
@@ -55,7 +55,8 @@ pub fn fields(
     Ok(fields)
 }
 
-/// The tenant that a request names; empty if it is left to the key.
+/// The tenant that the `Malote-Tenant` header names. It is empty if there is no such header, which
+/// only a caller with a tenant of its own may leave out.
 pub fn tenant(caller: &Caller, headers: &HeaderMap) -> Result<String, Error> {
     let named = named_tenant(headers);
     if named.is_empty() && caller.own_tenant().is_none() {
@@ -74,7 +75,7 @@ pub fn named_tenant(headers: &HeaderMap) -> String {
         .unwrap_or_default()
 }
 
-/// A body's JSON text, whatever its `Content-Type` says. No body is an empty object.
+/// A body's JSON text, whatever its `Content-Type` says. An empty body counts as `{}`.
 pub fn text(body: &[u8]) -> Result<&str, Error> {
     let text = str::from_utf8(body).map_err(|cause| {
         Error::new(
@@ -90,7 +91,7 @@ pub fn text(body: &[u8]) -> Result<&str, Error> {
     })
 }
 
-/// The error for a body with a mistake of syntax.
+/// The error for a body with a syntax error.
 pub fn not_json(cause: serde_json::Error) -> Error {
     Error::new(
         Code::InvalidArgument,
@@ -98,7 +99,8 @@ pub fn not_json(cause: serde_json::Error) -> Error {
     )
 }
 
-/// Names a field as the caller sent it: the body was the resource, without the request around it.
+/// Rewrites the field's path in an error to match what the caller sent. Over REST the body is the
+/// resource itself, so the path must not start with the request's field that holds it.
 pub fn as_sent(operation: &Operation, mut invalid: Invalid) -> Invalid {
     if let Some(resource) = fields_at(operation, Location::Body).next()
         && let Some(inner) = invalid
@@ -111,7 +113,8 @@ pub fn as_sent(operation: &Operation, mut invalid: Invalid) -> Invalid {
     invalid
 }
 
-/// The parameters of a path that was routed to the operation. The last one has all the rest of it.
+/// Reads the parameters of a path that was routed to the operation. The last parameter takes the
+/// rest of the path, slashes included.
 fn from_path(operation: &Operation, path: &str) -> Result<Fields, Error> {
     let nothing = || {
         Error::new(
@@ -135,7 +138,8 @@ fn from_path(operation: &Operation, path: &str) -> Result<Fields, Error> {
         .collect()
 }
 
-/// The fields that a query gives, of those `known`. An empty value is none.
+/// Reads a query, whose parameters must be among the `known` fields. A parameter with an empty
+/// value counts as absent.
 pub fn from_query(query: Option<&str>, known: &[&'static Field]) -> Result<Fields, Invalid> {
     let mut fields = Fields::new();
     for (name, value) in url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
@@ -166,7 +170,8 @@ fn parameter(field: &Field, value: &str) -> Box<RawValue> {
             }
             _ => to_json(value),
         },
-        // So does that of an e-mail address, and no tenant's id has a space.
+        // The unescaped `+` of an e-mail address also arrives as a space. No tenant's id contains a
+        // space, so it is safe to put the `+` back.
         _ if field.name == "tenant_id" => to_json(value.replace(' ', "+")),
         _ => to_json(value),
     }

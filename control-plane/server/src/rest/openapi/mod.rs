@@ -1,24 +1,26 @@
-//! The OpenAPI document, made from the table of operations and the comments and options of the .proto files.
+//! The OpenAPI document, made from the table of operations and the comments and options of the
+//! .proto files.
 
 mod schemas;
 
 use http::StatusCode;
 use malote_proto::json::{Field, Message, Method};
 use malote_proto::v1::{Event, PublishRequest, PublishResult};
+use schemas::{Role, Schemas, reference};
 use serde_json::{Value, json};
 
-use super::layout::{Location, fields_at, is_document, only_resource, resource};
-use super::publish;
 use crate::api::ACTOR_HEADER;
 use crate::api::operations::{OPERATIONS, Operation, Side, method_of};
 use crate::service::IDEMPOTENCY_KEY;
-use schemas::{Role, Schemas, reference};
+use super::publish;
+use super::layout::{Location, fields_at, is_document, only_resource, resource, PUBLISH_ONE, PUBLISH_BATCH};
 
 const DESCRIPTION: &str = "Publish events, manage webhooks and read the delivery log.\n\n\
     An unset value shows as `null`. In a PATCH or PUT an absent field stays as it is, and `null` clears it. \
     An unknown field is refused, and a read-only one is ignored. Lists are newest first, unless they say otherwise.";
 
-/// The errors that any operation may answer with: the status, its name in the document, and what it means.
+/// The errors that any operation may answer with: the status, its name in the document, and what it
+/// means.
 const ERRORS: [(u16, &str, &str); 8] = [
     (
         400,
@@ -58,7 +60,7 @@ const ERRORS: [(u16, &str, &str); 8] = [
     ),
 ];
 
-/// The whole document.
+/// Builds the OpenAPI document.
 pub fn document() -> Value {
     let mut schemas = Schemas::default();
     let mut paths = json!({});
@@ -66,9 +68,9 @@ pub fn document() -> Value {
         paths[operation.path][operation.verb.as_str().to_lowercase()] =
             describe(operation, &mut schemas);
     }
-    let [one, batch] = publishing(&mut schemas);
-    paths[publish::ONE]["post"] = one;
-    paths[publish::BATCH]["post"] = batch;
+    let [one, batch] = describe_publishing(&mut schemas);
+    paths[PUBLISH_ONE]["post"] = one;
+    paths[PUBLISH_BATCH]["post"] = batch;
 
     let mut schemas = schemas.into_components();
     schemas["Error"] = error_schema();
@@ -79,12 +81,20 @@ pub fn document() -> Value {
         .collect();
     json!({
         "openapi": "3.1.0",
-        "info": { "title": "Malote", "version": env!("CARGO_PKG_VERSION"), "description": DESCRIPTION },
+        "info": {
+            "title": "Malote",
+            "version": env!("CARGO_PKG_VERSION"),
+            "description": DESCRIPTION,
+        },
         "security": [{ "bearer": [] }],
         "paths": paths,
         "components": {
             "securitySchemes": {
-                "bearer": { "type": "http", "scheme": "bearer", "description": "The admin token, or a key." },
+                "bearer": {
+                    "type": "http",
+                    "scheme": "bearer",
+                    "description": "The admin token, or a key.",
+                },
             },
             "responses": errors,
             "schemas": schemas,
@@ -146,7 +156,8 @@ fn describe(operation: &Operation, schemas: &mut Schemas) -> Value {
     described
 }
 
-fn publishing(schemas: &mut Schemas) -> [Value; 2] {
+/// Describes the two routes that publish: for one event, and for a batch.
+fn describe_publishing(schemas: &mut Schemas) -> [Value; 2] {
     let event = schemas.object(
         "Event",
         Event::SCHEMA.doc,
@@ -156,8 +167,13 @@ fn publishing(schemas: &mut Schemas) -> [Value; 2] {
     let result = schemas.message(PublishResult::SCHEMA, Role::Answer);
     let mut list = |name, doc, member: &str, item| {
         let properties = json!({ member: { "type": "array", "items": item } });
-        schemas
-            .add(name, json!({ "type": "object", "description": doc, "required": [member], "properties": properties }))
+        let schema = json!({
+            "type": "object",
+            "description": doc,
+            "required": [member],
+            "properties": properties,
+        });
+        schemas.add(name, schema)
     };
     let batch = list(
         "EventBatch",
@@ -221,24 +237,39 @@ fn outline(name: &str, method: &Method, status: StatusCode, answer: Option<Value
     })
 }
 
-fn parameter(field: &Field, place: &str, schemas: &mut Schemas) -> Value {
+fn parameter(field: &Field, location: &str, schemas: &mut Schemas) -> Value {
     let schema = schemas.value(field.kind, Role::Input);
-    json!({ "name": field.name, "in": place, "required": place == "path", "description": field.doc, "schema": schema })
+    json!({
+        "name": field.name,
+        "in": location,
+        "required": location == "path",
+        "description": field.doc,
+        "schema": schema,
+    })
 }
 
 fn tenant_header() -> Value {
     let description =
         "The tenant to act on. The admin token and service keys need it; a tenant's key does not.";
-    json!({ "name": "Malote-Tenant", "in": "header", "description": description, "schema": { "type": "string" } })
+    header("Malote-Tenant", description)
 }
 
 fn actor_header() -> Value {
     let description = "Who is acting, for the audit: up to 256 bytes.";
-    json!({ "name": ACTOR_HEADER, "in": "header", "description": description, "schema": { "type": "string" } })
+    header(ACTOR_HEADER, description)
 }
 
 fn key_header(description: &str) -> Value {
-    json!({ "name": IDEMPOTENCY_KEY, "in": "header", "description": description, "schema": { "type": "string" } })
+    header(IDEMPOTENCY_KEY, description)
+}
+
+fn header(name: &str, description: &str) -> Value {
+    json!({
+        "name": name,
+        "in": "header",
+        "description": description,
+        "schema": { "type": "string" },
+    })
 }
 
 fn body(schema: Value, required: bool) -> Value {
@@ -255,8 +286,14 @@ fn error_schema() -> Value {
         "required": ["code", "message", "field"],
         "properties": {
             "code": { "type": "string", "description": "The kind of error, for programs." },
-            "message": { "type": "string", "description": "The cause and the cure, for people." },
-            "field": { "type": ["string", "null"], "description": "The value at fault, such as `events[17].type`." },
+            "message": {
+                "type": "string",
+                "description": "The cause and the cure, for people.",
+            },
+            "field": {
+                "type": ["string", "null"],
+                "description": "The value at fault, such as `events[17].type`.",
+            },
         },
     });
     json!({ "type": "object", "required": ["error"], "properties": { "error": detail } })

@@ -5,14 +5,15 @@ use serde_json::{Map, Value, json};
 
 use crate::rest::layout::stays_if_null;
 
-/// What a message is used for. Each use has a schema of its own, since different fields are required.
+/// What a message is used for. Each use has a schema of its own, since different fields are
+/// required.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// Sent by the server: every field is there.
+    /// The server sends the message, with every field present.
     Answer,
-    /// Sent whole by a caller: the mandatory fields are there.
+    /// A caller sends the whole message, with at least the mandatory fields.
     Input,
-    /// The fields to change: any may be absent.
+    /// A caller sends only the fields to change, so any may be absent.
     Update,
 }
 
@@ -21,7 +22,7 @@ pub enum Role {
 pub struct Schemas(Map<String, Value>);
 
 impl Schemas {
-    /// All of them, by name.
+    /// All the schemas, by name.
     pub fn into_components(self) -> Value {
         self.0.into()
     }
@@ -69,8 +70,13 @@ impl Schemas {
             .iter()
             .map(|field| (field.name, self.property(field, role)))
             .collect();
-        let mut schema = json!({ "type": "object", "description": doc, "required": required, "properties": properties });
-        // Answers may grow, so only requests are closed.
+        let mut schema = json!({
+            "type": "object",
+            "description": doc,
+            "required": required,
+            "properties": properties,
+        });
+        // A later release may add fields to answers, so only requests forbid unknown ones.
         if role != Role::Answer {
             schema["additionalProperties"] = false.into();
         }
@@ -87,7 +93,7 @@ impl Schemas {
             Role::Input => !field.mandatory,
             Role::Update => !field.mandatory || stays_if_null(field),
         };
-        // What is inside a field is replaced whole, also in an update.
+        // An update replaces a nested message whole, so that message has the schema of an input.
         let mut schema = self.value(
             field.kind,
             if role == Role::Update {
