@@ -149,9 +149,14 @@ impl Destination {
 /// replace the defaults, and the `authorization` that came from its URL. Those that the policy sets
 /// are left out, since [`Destination::headers`] adds them to each attempt.
 fn fixed_headers(own: Vec<Header>, authorization: Option<Header>, policy: &Policy) -> Vec<Header> {
-    let mut headers = DEFAULT_HEADERS.map(|(name, value)| header(name, value)).to_vec();
+    let mut headers = DEFAULT_HEADERS
+        .map(|(name, value)| header(name, value))
+        .to_vec();
     headers.extend(authorization);
-    headers.retain(|default| !own.iter().any(|it| it.name.eq_ignore_ascii_case(&default.name)));
+    headers.retain(|default| {
+        !own.iter()
+            .any(|it| it.name.eq_ignore_ascii_case(&default.name))
+    });
     headers.extend(own);
     let legacy = policy.legacy_signature.as_ref().map(|it| &it.header);
     headers.retain(|header| {

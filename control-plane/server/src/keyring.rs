@@ -47,7 +47,8 @@ pub enum Error {
     )]
     BadKey,
     #[error(
-        "stored secrets were encrypted with a key that is not in --encryption-key; add that key to the list"
+        "stored secrets were encrypted with a key that is not in --encryption-key; add that key \
+         to the list"
     )]
     UnknownKey,
     #[error("an encrypted value is damaged")]

@@ -83,7 +83,7 @@ impl Reservation<'_> {
     /// wait.
     pub fn transfer(&mut self, sender: impl Hash) -> Result<(), Error> {
         let sender = self.budget.senders.hash_one(sender);
-let held = self.held;
+        let held = self.held;
         if sender == self.sender {
             return Ok(());
         }

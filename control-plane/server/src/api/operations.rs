@@ -16,9 +16,13 @@ use crate::service::{Caller, Error, Service};
 
 macro_rules! operations {
     ($($side:ident: $($verb:ident $path:literal => $use_case:ident, $status:ident;)*)|*) => {
-        vec![$($(Operation::new(Side::$side, Verb::$verb, $path, StatusCode::$status, |service, caller, request| {
-            Box::pin(service.$use_case(caller, request))
-        }),)*)*]
+        vec![$($(Operation::new(
+            Side::$side,
+            Verb::$verb,
+            $path,
+            StatusCode::$status,
+            |service, caller, request| Box::pin(service.$use_case(caller, request)),
+        ),)*)*]
     };
 }
 
@@ -139,7 +143,7 @@ impl Operation {
         A: Message + prost::Message + 'static,
     {
         let request = Q::SCHEMA;
-let response = A::SCHEMA;
+        let response = A::SCHEMA;
         Self {
             side,
             verb,

@@ -15,11 +15,11 @@ use std::time::{Duration, Instant};
 
 use malote_rules::decisions::Command;
 use malote_rules::domain::{Job, JobProgress, ShardNo, Task, TenantId, TenantNo};
-use malote_store::{self as store, Connection, planning, Database};
 use malote_store::jobs::{self, Claim, purges};
+use malote_store::{self as store, Connection, Database, planning};
 
-use crate::scheduler::{self, Scheduler};
 use self::step::{Next, Step};
+use crate::scheduler::{self, Scheduler};
 
 /// How many tenants' jobs a replica works on at once.
 pub const JOB_WORKERS: usize = 3;
@@ -41,7 +41,8 @@ pub enum Error {
 
 /// Takes one step of the tenant's job that has waited longest. It returns false if no job is due.
 pub async fn run_once(
-    database: &Database, scheduler: &Scheduler,
+    database: &Database,
+    scheduler: &Scheduler,
     shard: ShardNo,
     tenant: TenantNo,
 ) -> Result<bool, Error> {
@@ -52,10 +53,7 @@ pub async fn run_once(
     };
 
     if let Some(tenant_id) = tenant_id {
-        let edit = match scheduler
-            .edit_on_node(&tenant_id, JOB_LOCK_TIMEOUT)
-            .await
-        {
+        let edit = match scheduler.edit_on_node(&tenant_id, JOB_LOCK_TIMEOUT).await {
             Ok(Some(edit)) => edit,
             // The job is due again when its claim runs out.
             Ok(None) | Err(scheduler::Error::Busy) => return Ok(true),
@@ -72,7 +70,7 @@ pub async fn run_once(
     // The job belongs to the fleet or to a deleted tenant. There is no tenant's row to lock, so the
     // job's own row is locked.
     let began = Instant::now();
-let connection = database.begin().await?;
+    let connection = database.begin().await?;
     jobs::lock(&connection, tenant, &id).await?;
     if advance(&connection, tenant, &id, None).await?.is_some() {
         connection.commit().await?;

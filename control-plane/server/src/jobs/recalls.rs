@@ -93,8 +93,7 @@ async fn revise(
             });
         add(task, progress, new);
     }
-    task
-        .recipients
+    task.recipients
         .retain(|_, reached| *reached != Recipient::default());
     Ok(())
 }
@@ -137,7 +136,7 @@ async fn judge(
         HashMap::<_, _>::from_iter(concerned.into_iter().map(|webhook| (webhook.no, webhook)));
 
     let mut judged = Judged::default();
-let mut ids = Vec::from_iter(event_of.keys().copied());
+    let mut ids = Vec::from_iter(event_of.keys().copied());
     while let Some(some) = deliveries::load_next(connection, tenant, &mut ids).await? {
         for stored in some {
             let id = stored.delivery().id;
@@ -163,13 +162,11 @@ let mut ids = Vec::from_iter(event_of.keys().copied());
 }
 
 /// Adds a delivery to the verdict on its event and webhook.
-fn count(verdict: &mut Verdict,
-    stored: &Stored,
-    backlog: &Backlog,
-    made_at: Time,
-) {
-    let Verdict { cancelled, reached, .. } = verdict;
-let history = &stored.delivery().history;
+fn count(verdict: &mut Verdict, stored: &Stored, backlog: &Backlog, made_at: Time) {
+    let Verdict {
+        cancelled, reached, ..
+    } = verdict;
+    let history = &stored.delivery().history;
     match stored.ending(backlog) {
         None => *cancelled += 1,
         Some(Ending::Succeeded) => reached.received += 1,

@@ -22,7 +22,7 @@ pub async fn step(
         return Ok(Next::Never.into());
     };
     let cutoff = tenant.cutoff();
-let tenant = tenant.no;
+    let tenant = tenant.no;
     let webhook = webhooks::by_no(connection, tenant, WebhookNo(replay.webhook)).await?;
     let Some(webhook) =
         webhook.filter(|webhook| !webhook.deleted && replay.after.next() < replay.end)
@@ -55,9 +55,15 @@ let tenant = tenant.no;
     .await?;
     let mut events: HashMap<_, _> = events.into_iter().map(|event| (event.seq, event)).collect();
     let resend = |chosen: Chosen| {
-let Chosen { source, origin, body, bulk, .. } = chosen;
+        let Chosen {
+            source,
+            origin,
+            body,
+            bulk,
+            ..
+        } = chosen;
         let event = events.remove(&source)?;
-let replay = Some(id.into());
+        let replay = Some(id.into());
         Some(Command::Resend(Resend {
             webhook: webhook.no,
             event,

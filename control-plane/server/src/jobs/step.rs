@@ -38,4 +38,3 @@ impl From<Next> for Step {
         }
     }
 }
-

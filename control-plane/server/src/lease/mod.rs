@@ -24,15 +24,19 @@ use crate::service::{Code, Error};
 #[derive(Clone)]
 pub struct LeaseServer {
     context: Context,
-tokens: Arc<[String]>,
+    tokens: Arc<[String]>,
 }
 
 impl LeaseServer {
     /// Creates a server that admits the dispatchers that have one of these tokens.
     pub fn new(scheduler: Scheduler, database: Database, tokens: Vec<String>) -> Self {
         Self {
-            context: Context { scheduler, database, closing: CancellationToken::new() },
-tokens: tokens.into(),
+            context: Context {
+                scheduler,
+                database,
+                closing: CancellationToken::new(),
+            },
+            tokens: tokens.into(),
         }
     }
 
@@ -77,7 +81,11 @@ impl LeaseService for LeaseServer {
             .into());
         }
         let (responses, stream) = mpsc::channel(2);
-        malote_tasks::spawn(Session::run(self.context.clone(), request.into_inner(), responses));
+        malote_tasks::spawn(Session::run(
+            self.context.clone(),
+            request.into_inner(),
+            responses,
+        ));
         Ok(Response::new(ReceiverStream::new(stream)))
     }
 }

@@ -60,7 +60,9 @@ impl Reports {
             .iter_mut()
             .filter(|(_, open)| open.since.elapsed() >= LATE_REPORT);
         let trimmed = |(report, open): (&u64, &mut Open)| {
-let Open { receipt, lease_ids, .. } = open;
+            let Open {
+                receipt, lease_ids, ..
+            } = open;
             let before = lease_ids.len();
             lease_ids.retain(|id| {
                 wire::read_lease_id(id).is_some_and(|(tenant, ..)| receipt.awaits(&tenant))

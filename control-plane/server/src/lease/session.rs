@@ -13,10 +13,10 @@ use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use tokio_util::sync::CancellationToken;
 use tonic::{Status, Streaming};
 
-use crate::scheduler::{Leased, Stream, Scheduler};
 use super::fair_queue::FairQueue;
 use super::reports::Reports;
 use super::wire::{self, Clock};
+use crate::scheduler::{Leased, Scheduler, Stream};
 
 /// How many acknowledgements may wait to be sent along with the next leases or heartbeat.
 const ACKNOWLEDGEMENTS_HELD: usize = 32;
@@ -74,7 +74,11 @@ impl Session {
                 ..LeaseResponse::default()
             }))
             .ok();
-        tracing::info!(dispatcher = ?hello.id, concurrency = hello.concurrency, "a dispatcher connected");
+        tracing::info!(
+            dispatcher = ?hello.id,
+            concurrency = hello.concurrency,
+            "a dispatcher connected"
+        );
         let (recorded, reports) = mpsc::unbounded_channel();
         let (in_flight, load) = watch::channel(first.in_flight);
         let presence =
@@ -106,7 +110,11 @@ impl Session {
             ..
         } = session;
         if let Err(status) = &result {
-            tracing::warn!(dispatcher = ?hello.id, cause = status.message(), "a dispatcher's stream broke");
+            tracing::warn!(
+                dispatcher = ?hello.id,
+                cause = status.message(),
+                "a dispatcher's stream broke"
+            );
             responses.try_send(Err(status.clone())).ok();
         }
         drop((responses, in_flight));
@@ -132,8 +140,8 @@ impl Session {
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let responses = self.responses.clone();
         let mut withdrawn = false;
-let mut has_all_leases = false;
-let mut closed_at = None;
+        let mut has_all_leases = false;
+        let mut closed_at = None;
         loop {
             if has_all_leases && self.fair_queue.is_empty() && closed_at.is_none() {
                 closed_at = Some(Instant::now());
@@ -193,7 +201,8 @@ let mut closed_at = None;
 
     fn enqueue(&mut self, leases: Vec<Leased>) {
         for lease in leases {
-            self.fair_queue.push(lease.tenant.clone(), lease.grant.bytes, lease);
+            self.fair_queue
+                .push(lease.tenant.clone(), lease.grant.bytes, lease);
         }
     }
 
@@ -221,7 +230,7 @@ let mut closed_at = None;
         // records them too.
         if !request.outcomes.is_empty() {
             let recorded = self.recorded.clone();
-let report = request.report;
+            let report = request.report;
             let lease_ids = request
                 .outcomes
                 .iter()
@@ -286,8 +295,8 @@ fn check_hello(hello: Option<Hello>, installation: &str) -> Result<Hello, Status
     }
     if !hello.installation.is_empty() && hello.installation != installation {
         return Err(Status::failed_precondition(format!(
-            "this replica is of the installation {installation}, and the dispatcher is working for {}; give \
-             --control-plane the replicas of only one",
+            "this replica is of the installation {installation}, and the dispatcher is working \
+             for {}; give --control-plane the replicas of only one",
             hello.installation
         )));
     }
@@ -305,7 +314,7 @@ fn capacity(hello: &Hello) -> Amount {
 /// `in_flight` is dropped.
 async fn stay_listed(database: Database, hello: Hello, mut in_flight: watch::Receiver<u32>) {
     let capacity = capacity(&hello);
-let Hello { id, version, .. } = hello;
+    let Hello { id, version, .. } = hello;
     let mut dispatcher = Dispatcher {
         id,
         version,

@@ -35,7 +35,7 @@ impl Clock {
     /// delayed, in either direction, can only make a lease look older than it is.
     fn at(self, instant: Instant) -> u64 {
         let after = instant - self.read_at;
-let before = self.read_at - instant;
+        let before = self.read_at - instant;
         self.reading_ms
             .saturating_add(after.as_millis() as u64)
             .saturating_sub(before.as_millis() as u64 + 1)

@@ -55,4 +55,3 @@ pub async fn run(maintenance: Maintenance) {
     );
     join3(retention::run(&maintenance), work, poll).await;
 }
-

@@ -15,15 +15,15 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use malote_rules::decisions::Command;
 use malote_rules::domain::{Retention, Seq, ShardNo, TenantId, Time};
-use malote_store::{Database, Error, self as store};
-use malote_store::retention::{self, Current, Trim};
 use malote_store::retention::partitions::{self, Listing, Partition};
+use malote_store::retention::{self, Current, Trim};
 use malote_store::timeouts::{LOCK_TIMEOUT, MAINTENANCE_BACKOFF};
+use malote_store::{self as store, Database, Error};
 use tokio::time::{Instant, sleep_until};
 
-use crate::scheduler::{self, Scheduler};
 use super::error::log_failure;
 use super::work::Maintenance;
+use crate::scheduler::{self, Scheduler};
 
 /// How often a replica reads the retentions, to follow a change.
 const RETENTION_POLL: Duration = Duration::from_secs(1);
@@ -71,7 +71,7 @@ pub async fn run(maintenance: &Maintenance) {
 
 async fn current_scopes(database: &Database) -> Result<Vec<Scope>, Error> {
     let retentions = retention::all(&database.connect().await?).await?;
-let layout = database.layout();
+    let layout = database.layout();
     let of_shard = |shard| {
         retentions
             .iter()
@@ -137,7 +137,7 @@ impl Rounds {
             erased_at,
         } = retention::current(&connection, policy).await?;
         let cutoff = retention.cutoff(now);
-let floor = retention::floor(&connection, policy).await?;
+        let floor = retention::floor(&connection, policy).await?;
         drop(connection);
         if floor.is_some_and(|floor| floor < cutoff) {
             expire(database, scheduler, cutoff, policy).await?;
@@ -148,7 +148,7 @@ let floor = retention::floor(&connection, policy).await?;
             // A tenant that came from another policy may have rows of any age, so the trim starts
             // at the very first seq.
             self.trim = Some(Trim::new(Seq::default()..cutoff, floor, policy));
-self.trimmed_at = now;
+            self.trimmed_at = now;
         }
         Ok(retention.partition_ms() / 10)
     }
@@ -167,7 +167,7 @@ self.trimmed_at = now;
             partitions: all,
         } = partitions::list(&connection).await?;
         let cutoff = retention.cutoff(now);
-let floor = retention::floor(&connection, None).await?;
+        let floor = retention::floor(&connection, None).await?;
         let audit_ms = store::installation::get(&connection)
             .await?
             .audit_retention
@@ -183,7 +183,8 @@ let floor = retention::floor(&connection, None).await?;
         // room for that request's outcome, which is why a failure to add partitions counts too.
         if cannot_expire || (overdue && ensured.as_ref().is_err_and(|error| error.is_disk_full())) {
             tracing::warn!(
-                "the disk is full, so expired data is dropped before its pending deliveries are ended"
+                "the disk is full, so expired data is dropped before its pending deliveries are \
+                 ended"
             );
             drop_partitions(database, retention, &all, now, None).await?;
             ensured = partitions::ensure(database).await;
@@ -205,7 +206,7 @@ let floor = retention::floor(&connection, None).await?;
         let gap = retention.trim_gap_ms();
         if overstay > 2 * gap && !letting_go && now.since(self.trimmed_at) > gap / 2 {
             self.trim = Some(Trim::new(kept_from..cutoff, floor, None));
-self.trimmed_at = now;
+            self.trimmed_at = now;
         }
 
         let is_due = kept_from != self.forgot_below
@@ -214,7 +215,7 @@ self.trimmed_at = now;
             is_due && retention::forget(&database.connect().await?, now, kept_from.time()).await?;
         if is_due && !more_to_forget {
             self.forgot_at = now;
-self.forgot_below = kept_from;
+            self.forgot_below = kept_from;
         }
 
         ensured?;

@@ -10,9 +10,9 @@ use malote_store::tenants::directory::Entry;
 use malote_store::timeouts::MAINTENANCE_BACKOFF;
 use tokio::sync::{Mutex, Notify};
 
-use crate::jobs::JOB_WORKERS;
 use super::error::log_failure;
 use super::work::Maintenance;
+use crate::jobs::JOB_WORKERS;
 
 /// How many tenants' notifications a replica forwards at once.
 const FORWARDING_WORKERS: usize = 2;

@@ -20,10 +20,11 @@ impl Maintenance {
     /// Takes one step of a tenant's work. It returns false if there was nothing to do.
     pub(super) async fn step(&self, kind: Work, (shard, tenant): Entry) -> Result<bool, Error> {
         match kind {
-            Work::TenantsJobs | Work::FleetsJobs => Ok(jobs::run_once(&self.database, &self.scheduler, shard, tenant).await?),
+            Work::TenantsJobs | Work::FleetsJobs => {
+                Ok(jobs::run_once(&self.database, &self.scheduler, shard, tenant).await?)
+            }
             Work::Notifications => Ok(self.service.forward_notifications(shard, tenant).await? > 0),
             Work::TemporaryWebhooks => Ok(self.service.delete_idle_webhook(shard, tenant).await?),
         }
     }
 }
-

@@ -70,8 +70,9 @@ pub enum StartError {
     #[error(transparent)]
     Setup(#[from] SetupError),
     #[error(
-        "the database has {what} older than {days} days, which the default retention would erase; start once with the \
-         {flag} that this installation has been running with, and the database remembers it"
+        "the database has {what} older than {days} days, which the default retention would erase; \
+         start once with the {flag} that this installation has been running with, and the \
+         database remembers it"
     )]
     RetentionNeeded {
         flag: &'static str,
@@ -127,8 +128,9 @@ impl Config {
                 && !address.ip().to_canonical().is_loopback()
             {
                 return refuse(format!(
-                    "{flag} {address} is beyond loopback, so tokens, events and customers' private keys would cross the \
-                     network unencrypted; give --tls-cert and --tls-key, or --allow-plaintext if a proxy or a mesh encrypts them"
+                    "{flag} {address} is beyond loopback, so tokens, events and customers' \
+                     private keys would cross the network unencrypted; give --tls-cert and \
+                     --tls-key, or --allow-plaintext if a proxy or a mesh encrypts them"
                 ));
             }
         }
@@ -144,7 +146,8 @@ fn tokens(flag: &str, tokens: &[String]) -> Result<Vec<String>, StartError> {
     };
     if tokens.is_empty() || !tokens.iter().all(usable) {
         return Err(StartError::Setting(format!(
-            "each {flag} must have {} or more characters, all ASCII; make one with `openssl rand -hex 24`",
+            "each {flag} must have {} or more characters, all ASCII; make one with `openssl rand \
+             -hex 24`",
             MIN_TOKEN_CHARS
         )));
     }

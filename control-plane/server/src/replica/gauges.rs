@@ -38,7 +38,7 @@ impl Gauges {
     /// activity. It never returns.
     pub async fn follow(mut self, scheduler: Scheduler) {
         let mut traffic = Traffic::default();
-let mut written = None;
+        let mut written = None;
         loop {
             sleep(HEARTBEAT).await;
             let Some(Fleet { pending, .. }) = self.read().await else {
@@ -53,7 +53,7 @@ let mut written = None;
                 };
                 if in_time(add).await.is_some() {
                     traffic = Traffic::default();
-written = Some((Instant::now(), pending));
+                    written = Some((Instant::now(), pending));
                 }
             }
         }

@@ -23,7 +23,7 @@ use tokio_util::task::TaskTracker;
 use tower::Service;
 
 use super::StartError;
-use super::watchdog::{Watchdog, HEAD_TIMEOUT};
+use super::watchdog::{HEAD_TIMEOUT, Watchdog};
 
 /// The most bytes in a request's line and headers.
 const HEAD_BYTES: usize = 64 << 10;
@@ -137,10 +137,10 @@ impl Connection {
 
     async fn serve(self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) {
         let watchdog = Watchdog::default();
-let requests = TaskTracker::new();
+        let requests = TaskTracker::new();
         let service = service_fn(|request: Request<Incoming>| {
             let busy = watchdog.request_began(request.version());
-let in_progress = requests.token();
+            let in_progress = requests.token();
             let answer = self
                 .router
                 .clone()

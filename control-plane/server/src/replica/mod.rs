@@ -21,17 +21,17 @@ use malote_tasks::vital;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::{grpc, rest};
+use self::gauges::Gauges;
+use self::listener::Listener;
+use self::readiness::Readiness;
+use self::retention::{ensure_partitions, refuse_to_guess_retention};
 use crate::api::{Api, TimedBody};
 use crate::keyring::Keyring;
 use crate::lease::LeaseServer;
 use crate::maintenance::{self, Maintenance};
 use crate::scheduler::Scheduler;
 use crate::service::{self, Forked, Service};
-use self::gauges::Gauges;
-use self::listener::Listener;
-use self::readiness::Readiness;
-use self::retention::{ensure_partitions, refuse_to_guess_retention};
+use crate::{grpc, rest};
 
 pub use config::{Config, StartError, TlsFiles};
 
@@ -65,7 +65,7 @@ impl ControlPlane {
         let http = Listener::bind("--http-addr", config.http_addr, tls.clone())?;
         let grpc = Listener::bind("--grpc-addr", config.grpc_addr, tls)?;
         let http_addr = http.address;
-let grpc_addr = grpc.address;
+        let grpc_addr = grpc.address;
 
         // Every check that can refuse the start comes before the retention is changed, so that a
         // refused start erases nothing.
@@ -96,9 +96,13 @@ let grpc_addr = grpc.address;
         let ready = readiness.flag.clone();
 
         let tasks = TaskTracker::new();
-let stop = CancellationToken::new();
+        let stop = CancellationToken::new();
         tasks.spawn(vital(readiness.follow(stop.clone())));
-        let maintenance = Maintenance { database, scheduler: scheduler.clone(), service };
+        let maintenance = Maintenance {
+            database,
+            scheduler: scheduler.clone(),
+            service,
+        };
         start_background(maintenance, keyring, id, &tasks, &stop).await;
         let routes = rest::router(api.clone()).merge(web(api.clone(), public_url));
         tasks.spawn(vital(http.serve(routes, TimedBody::wrap, stop.clone())));
@@ -149,7 +153,11 @@ let stop = CancellationToken::new();
 
 /// Starts the background tasks of the replica with this id. They run until `stop`.
 async fn start_background(
-    maintenance: Maintenance, keyring: Keyring, id: String, tasks: &TaskTracker, stop: &CancellationToken,
+    maintenance: Maintenance,
+    keyring: Keyring,
+    id: String,
+    tasks: &TaskTracker,
+    stop: &CancellationToken,
 ) {
     let database = &maintenance.database;
     let sealing = service::seal_in_background(database.clone(), keyring.clone());

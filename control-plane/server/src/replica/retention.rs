@@ -50,7 +50,11 @@ pub async fn ensure_partitions(database: &Database) -> Result<(), store::Error> 
                     if error.is_transient()
                         && (node.is_some() || matches!(error, store::Error::Refused { .. })) =>
                 {
-                    tracing::warn!(%error, shard = shard.0, "starting without the log's next partitions");
+                    tracing::warn!(
+                        %error,
+                        shard = shard.0,
+                        "starting without the log's next partitions"
+                    );
                     break;
                 }
                 ensured => ensured?,
@@ -59,4 +63,3 @@ pub async fn ensure_partitions(database: &Database) -> Result<(), store::Error> 
     }
     Ok(())
 }
-

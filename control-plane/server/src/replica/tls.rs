@@ -15,7 +15,7 @@ use super::{StartError, TlsFiles};
 /// Reads the certificate and its key.
 pub fn acceptor(files: &TlsFiles) -> Result<TlsAcceptor, StartError> {
     let certificate = files.certificate.display();
-let key = files.key.display();
+    let key = files.key.display();
     let unreadable = |what: &str, file: &dyn Display, cause: &dyn Display| {
         StartError::Setting(format!("cannot read a PEM {what} from {file}: {cause}"))
     };

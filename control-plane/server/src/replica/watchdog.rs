@@ -175,7 +175,7 @@ mod tests {
     #[test]
     fn an_idle_connection_outlasts_the_ten_minutes_of_googles_load_balancers() {
         let watchdog = Watchdog::default();
-let start = Instant::now();
+        let start = Instant::now();
         drop(watchdog.request_began(Version::HTTP_11));
         assert!((watchdog.deadline().unwrap() - start).as_secs() > 600);
     }

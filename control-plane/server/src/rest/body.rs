@@ -35,4 +35,3 @@ pub fn json(status: StatusCode, body: impl Into<Body>) -> Response {
         .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }
-

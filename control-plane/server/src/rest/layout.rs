@@ -29,7 +29,10 @@ pub enum Location {
 }
 
 /// The fields of an operation's request that come from `location`.
-pub fn fields_at(operation: &Operation, location: Location) -> impl Iterator<Item = &'static Field> {
+pub fn fields_at(
+    operation: &Operation,
+    location: Location,
+) -> impl Iterator<Item = &'static Field> {
     operation
         .request
         .fields

@@ -13,15 +13,15 @@ use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, get, on, post};
 use bytes::Bytes;
-use http::{Method, StatusCode, Uri};
 use http::header::CACHE_CONTROL;
+use http::{Method, StatusCode, Uri};
 use malote_proto::json::{Members, RawValue};
 
-use crate::api::{Api, error};
+use self::body::{json, receive};
 use crate::api::operations::{OPERATIONS, Operation};
 use crate::api::request_sizes::OTHER_REQUEST_BYTES;
+use crate::api::{Api, error};
 use crate::service::{Code, Error};
-use self::body::{json, receive};
 
 /// The API's routes, and the answer to a path that nothing serves.
 pub fn router(api: Arc<Api>) -> Router {

@@ -1,8 +1,8 @@
 //! Publishing over REST. It is the hot route, so a body is read in one pass, and each event's data
 //! stays a slice of it.
 
-use std::fmt;
 use std::cell::Cell;
+use std::fmt;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
@@ -15,11 +15,11 @@ use malote_rules::domain::EVENTS_PER_REQUEST;
 use serde::Serialize;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::api::{self, Api, error};
-use crate::api::request_sizes::REQUEST_BYTES;
-use crate::service::{Error, Scope};
-use super::request;
 use super::body::{json, receive};
+use super::request;
+use crate::api::request_sizes::REQUEST_BYTES;
+use crate::api::{self, Api, error};
+use crate::service::{Error, Scope};
 
 /// Publishes one event.
 pub async fn one(State(api): State<Arc<Api>>, request: Request) -> Result<Response, Error> {

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use malote_rules::decisions::Changes;
 use malote_rules::domain::{Policy, Recalls, TenantConfig, TenantId, TenantNo, Version, WebhookNo};
-use malote_store::{self as store, Connection, Error};
 use malote_store::jobs::recalls::InForce;
 use malote_store::turn::locks::Locked;
+use malote_store::{self as store, Connection, Error};
 use moka::sync::Cache;
 use parking_lot::Mutex;
 
@@ -106,7 +106,7 @@ impl Caches {
             ]
         };
         let mut found = HashMap::new();
-let mut uncached = vec![];
+        let mut uncached = vec![];
         for tenant in changes {
             for webhook in tenant.grants.iter().map(|grant| grant.delivery.webhook) {
                 found.entry(webhook).or_insert_with(|| {

@@ -75,7 +75,8 @@ impl Drop for Woken<'_> {
 impl Consumers {
     /// Watches a webhook, for as long as the result is kept and a little longer.
     pub fn watch(&self, webhook: WebhookNo) -> Arc<Watch> {
-        self.watches.lock()
+        self.watches
+            .lock()
             .entry(webhook)
             .or_insert_with(|| (Arc::default(), Instant::now()))
             .0
@@ -85,7 +86,8 @@ impl Consumers {
     /// Wakes the consumers of these webhooks.
     pub(super) fn wake(&self, webhooks: impl IntoIterator<Item = WebhookNo>) {
         for webhook in webhooks {
-            self.watches.lock()
+            self.watches
+                .lock()
                 .get(&webhook)
                 .inspect(|(watch, _)| watch.wake());
         }
@@ -94,7 +96,8 @@ impl Consumers {
     /// Wakes all consumers. This is for when the poll may have failed to wake them, as during an
     /// outage or a hold.
     pub(super) fn wake_all(&self) {
-        self.watches.lock()
+        self.watches
+            .lock()
             .values()
             .for_each(|(watch, _)| watch.wake());
     }

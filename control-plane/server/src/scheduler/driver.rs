@@ -38,10 +38,10 @@ pub async fn run(scheduler: Scheduler) {
     let mut slots_by_node: HashMap<Option<Node>, TurnSlots> = HashMap::new();
     loop {
         let credit = scheduler.0.streams.lock().outlets().credit();
-let layout = scheduler.0.database.layout();
+        let layout = scheduler.0.database.layout();
         let mut shards = scheduler.shards();
-let mut wake_at = None;
-let mut has_started = false;
+        let mut wake_at = None;
+        let mut has_started = false;
         // The order is random. In a fixed one, a busy shard could always take the slots before the
         // shards that follow it.
         fastrand::shuffle(&mut shards);
@@ -60,10 +60,14 @@ let mut has_started = false;
             match next {
                 Next::Start(batch) => {
                     let kind = batch.kind;
-let permit = slots.of(batch.kind).clone().try_acquire_owned().ok();
+                    let permit = slots.of(batch.kind).clone().try_acquire_owned().ok();
                     let turn =
                         malote_tasks::vital(run_batch(batch, permit, shard, scheduler.clone()));
-                    if kind == Kind::Light { tokio::spawn(turn); } else { on_own_thread(turn); }
+                    if kind == Kind::Light {
+                        tokio::spawn(turn);
+                    } else {
+                        on_own_thread(turn);
+                    }
                     has_started = true;
                 }
                 Next::Wait(at) => wake_at = wake_at.into_iter().chain(at).min(),
@@ -132,7 +136,10 @@ async fn take_turn(
         &ahead,
     )
     .await?;
-    shard.planner.lock().top_up(batch, turn.tenants(), Instant::now());
+    shard
+        .planner
+        .lock()
+        .top_up(batch, turn.tenants(), Instant::now());
 
     let settings = batch.kind.settings(shared.settings);
     let too_large = if batch.kind == Kind::Light {
@@ -144,7 +151,10 @@ async fn take_turn(
         locked: turn.missed().cloned().collect(),
         too_large,
     };
-    let outcomes_waiting = shard.planner.lock().outcomes_waiting(batch.tenants(), Some(batch));
+    let outcomes_waiting = shard
+        .planner
+        .lock()
+        .outcomes_waiting(batch.tenants(), Some(batch));
     let Played {
         answers, progress, ..
     } = turn

@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 use malote_rules::decisions::{Answer, Command, Input, Reply};
 use malote_rules::domain::{TenantId, TenantNo, Time, WebhookNo};
 use malote_rules::planner::timing::{LONGEST_LOCK_BACKOFF, WAITING_TURN_TIMEOUT};
-use malote_store::{self as store, Connection, Database};
 use malote_store::idempotency::Call;
 use malote_store::timeouts::LOCK_TIMEOUT;
+use malote_store::{self as store, Connection, Database};
 use tokio::time::timeout;
 
-use super::{Leased, Scheduler};
 use super::error::{Error, panicked};
 use super::gates::Pass;
 use super::threads::on_own_thread;
 use super::turn::{Played, Turn};
+use super::{Leased, Scheduler};
 
 /// How long an edit first waits for its tenant's lock. To wait longer on a connection, it needs one
 /// of the few permits of `lock_waits`.
@@ -128,8 +128,10 @@ impl SoloTurn {
                 _passes,
             } = self;
             let shared = &*scheduler.0;
-let shard = scheduler.shard(turn.connection().shard());
-            let waiting = shard.planner.lock()
+            let shard = scheduler.shard(turn.connection().shard());
+            let waiting = shard
+                .planner
+                .lock()
                 .outcomes_waiting(&Vec::from_iter(turn.tenants().cloned()), None);
             let Played {
                 answers,
@@ -182,7 +184,7 @@ impl Edit {
     /// Carries out the commands and commits.
     pub async fn commit(mut self, commands: Vec<Command>) -> Result<Vec<Reply>, Error> {
         let tenant = self.turn.turn.locked()[0].id.clone();
-let count = commands.len();
+        let count = commands.len();
         if let Some(webhook) = self.changed_webhook {
             store::webhooks::subscriptions::note_change(self.connection(), self.tenant(), webhook)
                 .await?;

@@ -67,11 +67,15 @@ impl Leases {
                 let Some((event, destination)) =
                     event.zip(destinations.get(&grant.delivery.webhook).cloned())
                 else {
-                    tracing::error!(tenant = %tenant.id, delivery = %grant.delivery, "a leased delivery has no event");
+                    tracing::error!(
+                        tenant = %tenant.id,
+                        delivery = %grant.delivery,
+                        "a leased delivery has no event"
+                    );
                     continue;
                 };
                 let tenant = tenant.id.clone();
-let event = event.clone();
+                let event = event.clone();
                 match bodies.remove(&grant.delivery).transpose() {
                     Ok(templated) => leases.ready.push(Leased {
                         shard,

@@ -9,15 +9,15 @@ use std::sync::Arc;
 
 use malote_rules::decisions::{Publication, Refusal};
 use malote_rules::domain::{ShardNo, Subscriptions, TenantId, Version};
-use malote_store::{self as store, Database};
 use malote_store::timeouts::CONNECT_TIMEOUT;
+use malote_store::{self as store, Database};
 use moka::sync::Cache;
 use tokio::sync::Semaphore;
 
-use crate::caching::{CACHE_ENTRY_BYTES, CACHE_IDLE};
 use super::error::{Error, panicked};
 use super::gates::Gates;
 use super::threads::on_own_thread;
+use crate::caching::{CACHE_ENTRY_BYTES, CACHE_IDLE};
 
 /// A batch whose matching costs more than this gets a thread of its own. The unit is the cost of
 /// one filter on a small event.
@@ -126,15 +126,17 @@ impl Matcher {
         let mut to_read = HashMap::new();
         for tenant in uncached {
             match usable(&tenant) {
-                Some(read_meanwhile) => { copies.insert(tenant, read_meanwhile); }
-None => {
-let outdated = self.cache.get(&tenant).unwrap_or_default();
-to_read.insert(tenant, outdated);
-}
-}
-}
+                Some(read_meanwhile) => {
+                    copies.insert(tenant, read_meanwhile);
+                }
+                None => {
+                    let outdated = self.cache.get(&tenant).unwrap_or_default();
+                    to_read.insert(tenant, outdated);
+                }
+            }
+        }
         let database = self.database.for_shard(shard).on_node();
-let cache = self.cache.clone();
+        let cache = self.cache.clone();
         let connection =
             tokio::time::timeout(CONNECT_TIMEOUT, self.connections.clone().acquire_owned()).await;
         let connection = connection.map_err(|_| store::Error::no_connection())?;

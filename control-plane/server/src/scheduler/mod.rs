@@ -15,29 +15,29 @@ mod figures;
 mod gates;
 mod leases;
 mod matcher;
+mod outlets;
 mod polling;
 mod publishing;
 mod receipt;
-mod outlets;
 mod state;
 mod stream;
 mod threads;
-mod waiter;
 mod turn;
+mod waiter;
 
 use std::time::Duration;
 
 use malote_store::Database;
 use malote_tasks::vital;
 
-use crate::keyring::Keyring;
 use self::threads::TURNS;
+use crate::keyring::Keyring;
 
 pub use consumers::{Consumers, Watch};
 pub use edit::Edit;
 pub use error::Error;
 pub use leases::Leased;
-pub use receipt::{TenantInShard, Receipt};
+pub use receipt::{Receipt, TenantInShard};
 pub use state::Scheduler;
 pub use stream::Stream;
 

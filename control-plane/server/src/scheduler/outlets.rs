@@ -47,7 +47,12 @@ impl Streams {
     }
 
     /// Adds a stream that has no credit yet, and whose leases go to `sender`.
-    pub fn open(&mut self, dispatcher: DispatcherTag, capacity: Amount, sender: mpsc::UnboundedSender<Vec<Leased>>) -> Arc<Offer> {
+    pub fn open(
+        &mut self,
+        dispatcher: DispatcherTag,
+        capacity: Amount,
+        sender: mpsc::UnboundedSender<Vec<Leased>>,
+    ) -> Arc<Offer> {
         self.opened += 1;
         let offer = Arc::new(Offer::new(self.opened, dispatcher, capacity));
         offer.set_suspect(self.roster.is_suspect(dispatcher));
@@ -154,4 +159,3 @@ impl Outlets {
         leases
     }
 }
-

@@ -9,9 +9,11 @@ use std::time::{Duration, Instant};
 use futures_util::future::join_all;
 use malote_rules::domain::ShardNo;
 use malote_rules::planner::Reading;
-use malote_rules::planner::timing::{HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, SETBACK_PAUSE, for_idle_shards};
-use malote_store::{self as store, Error, Node};
+use malote_rules::planner::timing::{
+    HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, SETBACK_PAUSE, for_idle_shards,
+};
 use malote_store::turn::due::{self, Due};
+use malote_store::{self as store, Error, Node};
 use tokio::time::{sleep, timeout};
 
 use super::Scheduler;
@@ -42,10 +44,10 @@ async fn poll_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[ShardNo
     let shared = &*scheduler.0;
     let name = node.as_ref().map(Node::to_string);
     let mut failures = 0;
-let mut held = BTreeSet::new();
+    let mut held = BTreeSet::new();
     loop {
         let can_send = !shared.streams.lock().is_empty();
-let has_consumers = !shared.consumers.is_empty();
+        let has_consumers = !shared.consumers.is_empty();
         let time_limit = if node.is_some() {
             NODE_SILENCE
         } else {
@@ -103,12 +105,16 @@ async fn hand_over_due_work(scheduler: &Scheduler, due: Due) {
     let shared = &*scheduler.0;
     shared.consumers.wake(due.pulls);
     let found = !due.tenants.is_empty();
-let reading = Reading {
-            now: due.now,
-            by: due.read_by,
-            held: due.held,
-        };
-    scheduler.shard(due.shard).planner.lock().poll(reading, due.tenants);
+    let reading = Reading {
+        now: due.now,
+        by: due.read_by,
+        held: due.held,
+    };
+    scheduler
+        .shard(due.shard)
+        .planner
+        .lock()
+        .poll(reading, due.tenants);
     if found {
         shared.wake.notify_one();
     }

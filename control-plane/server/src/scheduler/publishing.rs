@@ -14,9 +14,9 @@ use malote_rules::domain::{DELIVERIES_PER_REQUEST, NewEvent, Published, ShardNo,
 use malote_store::timeouts::LOCK_TIMEOUT;
 use tokio::sync::oneshot;
 
-use super::{Error, Scheduler};
 use super::matcher::MATCHES_PER_REQUEST;
 use super::waiter::Waiter;
+use super::{Error, Scheduler};
 
 /// How many times a batch is matched without locks. If the match is outdated each time, the batch
 /// is matched under its tenants' locks, where their webhooks cannot change.
@@ -44,15 +44,14 @@ impl Scheduler {
     /// and nothing is stored. Otherwise the directory is read before any part is stored.
     async fn route(&self, events: Vec<(TenantId, NewEvent)>) -> Stored {
         let database = &self.0.database;
-let tenants = HashSet::from_iter(events.iter().map(|(tenant, _)| tenant));
+        let tenants = HashSet::from_iter(events.iter().map(|(tenant, _)| tenant));
         let remembered = BTreeSet::from_iter(
             tenants
                 .iter()
                 .map(|tenant| database.remembered_shard(tenant)),
         );
-        if let Some(&Some(shard)) = remembered.first();
-let 1 = remembered.len()) {
-            let mut strict = events.clone(;
+        if let (Some(&Some(shard)), 1) = (remembered.first(), remembered.len()) {
+            let mut strict = events.clone();
             strict
                 .iter_mut()
                 .for_each(|(_, event)| event.allow_missing = false);
@@ -89,7 +88,7 @@ let 1 = remembered.len()) {
             unmatched.entry(*shard).or_default().push(publication);
         }
         let mut parts = Vec::with_capacity(unmatched.len());
-let mut matches = 0;
+        let mut matches = 0;
         for (shard, batch) in unmatched {
             self.0.database.check_shard(shard)?;
             let batch = self.0.matcher.run(shard, batch, |_, _| false).await?;
@@ -152,7 +151,7 @@ let mut matches = 0;
 
     fn submit_parts(&self, parts: Vec<Part>) -> Result<Vec<(ShardNo, Answered)>, Error> {
         let mut inputs = Vec::with_capacity(parts.len());
-let mut answers = vec![];
+        let mut answers = vec![];
         for (shard, batch) in parts {
             let (answer, answered) = oneshot::channel();
             inputs.push((shard, Input::Publish(batch), Waiter::Publisher(answer)));
@@ -193,7 +192,7 @@ let mut answers = vec![];
                 })
                 .await?;
             answered = self.submit_parts(vec![(shard, batch)])?.remove(0).1;
-matches = matches + 1;
+            matches += 1;
         }
     }
 
@@ -243,7 +242,7 @@ fn published(answer: Answer) -> Stored {
 /// were refused, it reports the first.
 fn merge(shards: &[ShardNo], results: BTreeMap<ShardNo, Stored>) -> Stored {
     let mut parts = BTreeMap::new();
-let mut refusals = BTreeMap::new();
+    let mut refusals = BTreeMap::new();
     for (shard, result) in results {
         match result {
             Err(Error::Refused(mut refusal)) => {

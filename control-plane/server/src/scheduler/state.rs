@@ -21,7 +21,7 @@ use super::error::Error;
 use super::gates::Gates;
 use super::matcher::Matcher;
 use super::outlets::Streams;
-use super::receipt::{TenantInShard, Receipt};
+use super::receipt::{Receipt, TenantInShard};
 use super::waiter::Waiter;
 use crate::keyring::Keyring;
 
@@ -89,7 +89,7 @@ impl Scheduler {
             wake: Notify::new(),
             stop: CancellationToken::new(),
         }))
-}
+    }
 
     /// Submits outcomes to be recorded, and calls `recorded` once all are committed. Each tenant's
     /// outcomes are a separate input, so that a locked tenant holds up no other.
@@ -150,7 +150,8 @@ impl Scheduler {
             .is_err()
         {
             tracing::warn!(
-                "stopping with outcomes unrecorded; their dispatchers will report them to another replica"
+                "stopping with outcomes unrecorded; their dispatchers will report them to another \
+                 replica"
             );
         }
         self.0.stop.cancel();
@@ -160,7 +161,7 @@ impl Scheduler {
     /// The inputs must be sorted by shard, which is the order in which planners are locked.
     pub(super) fn submit(&self, inputs: Vec<(ShardNo, Input, Waiter)>) -> Result<(), Error> {
         let now = Instant::now();
-let mut shards = Vec::<Arc<Shard>>::new();
+        let mut shards = Vec::<Arc<Shard>>::new();
         let mut submissions = Vec::with_capacity(inputs.len());
         for (shard, input, waiter) in inputs {
             if shards.last().is_none_or(|last| last.no != shard) {
@@ -195,4 +196,3 @@ let mut shards = Vec::<Arc<Shard>>::new();
         self.0.shards.lock().values().cloned().collect()
     }
 }
-

@@ -24,4 +24,3 @@ pub fn on_own_thread<T: Send + 'static>(
     let runtime = runtime::Handle::current();
     tokio::task::spawn_blocking(move || runtime.block_on(work))
 }
-

@@ -8,15 +8,15 @@ use malote_rules::decisions::{Answer, Changes, Fate, Input, Moment, Outcome, Rep
 use malote_rules::domain::{Seq, ShardNo, TenantConfig, TenantId, TenantNo, Time};
 use malote_rules::planner::{Progress, Reading};
 use malote_rules::turn::{self, Decided};
-use malote_store::{self as store, Connection, Error};
 use malote_store::idempotency::Call;
 use malote_store::timeouts::CLOCK_TOLERANCE;
 use malote_store::turn::LockedTables;
 use malote_store::turn::locks::{self, Locked, Locks};
 use malote_store::turn::named::Names;
+use malote_store::{self as store, Connection, Error};
 
-use super::{Scheduler, figures};
 use super::leases::{self, Leased, Leases};
+use super::{Scheduler, figures};
 
 /// A transaction that holds tenants' locks.
 pub struct Turn {
@@ -50,11 +50,11 @@ impl Turn {
         ahead: &[&Input],
     ) -> Result<Self, Error> {
         let shared = &*scheduler.0;
-let started = Instant::now();
+        let started = Instant::now();
         // The database's time is not known yet. But every transaction checks that the database's
         // clock is within this tolerance of the replica's.
         let about_now = Time(jiff::Timestamp::now().as_millisecond());
-let slack = CLOCK_TOLERANCE.as_millis() as u64;
+        let slack = CLOCK_TOLERANCE.as_millis() as u64;
         let seqs = shared.settings.duplicates_from(about_now.minus(slack))
             ..=Seq::first_at(about_now.plus(slack));
         let names = Names::of(ahead, |tenant| shared.caches.number(tenant), seqs);
@@ -151,7 +151,7 @@ let slack = CLOCK_TOLERANCE.as_millis() as u64;
             ..settings
         };
         let shared = &*scheduler.0;
-let shard = scheduler.shard(connection.shard());
+        let shard = scheduler.shard(connection.shard());
         let recovery = shard.planner.lock().observe(Reading {
             now,
             by: locked_by,
@@ -159,7 +159,7 @@ let shard = scheduler.shard(connection.shard());
         });
         let outlets = shared.streams.lock().outlets();
         let mut credit = outlets.credit();
-let roster = outlets.roster();
+        let roster = outlets.roster();
         let moment = Moment {
             now,
             held,
@@ -215,7 +215,10 @@ let roster = outlets.roster();
                 .filter(|(_, it)| it.schedule.pull_at.is_some_and(|at| at <= now))
                 .map(|(no, _)| *no),
         );
-        shared.streams.lock().add_evidence(changes.iter().flat_map(|tenant| &tenant.evidence));
+        shared
+            .streams
+            .lock()
+            .add_evidence(changes.iter().flat_map(|tenant| &tenant.evidence));
         let traffic = figures::count(inputs, &answers, &changes, started);
         shared.traffic.lock().add(traffic);
         Ok(Played {

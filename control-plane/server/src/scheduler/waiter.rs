@@ -16,4 +16,3 @@ pub enum Waiter {
     /// A dispatcher's report, of which this input is one tenant's outcomes.
     Reporter(Arc<Receipt>),
 }
-

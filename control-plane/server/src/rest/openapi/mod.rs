@@ -9,11 +9,13 @@ use malote_proto::v1::{Event, PublishRequest, PublishResult};
 use schemas::{Role, Schemas, reference};
 use serde_json::{Value, json};
 
+use super::layout::{
+    Location, PUBLISH_BATCH, PUBLISH_ONE, fields_at, is_document, only_resource, resource,
+};
+use super::publish;
 use crate::api::ACTOR_HEADER;
 use crate::api::operations::{OPERATIONS, Operation, Side, method_of};
 use crate::service::IDEMPOTENCY_KEY;
-use super::publish;
-use super::layout::{Location, fields_at, is_document, only_resource, resource, PUBLISH_ONE, PUBLISH_BATCH};
 
 const DESCRIPTION: &str = "Publish events, manage webhooks and read the delivery log.\n\n\
     An unset value shows as `null`. In a PATCH or PUT an absent field stays as it is, and `null` clears it. \
@@ -35,7 +37,8 @@ const ERRORS: [(u16, &str, &str); 8] = [
     (
         403,
         "Forbidden",
-        "`FORBIDDEN`: the credential may not do this. `PLAN_LIMIT`: the tenant's plan does not allow it.",
+        "`FORBIDDEN`: the credential may not do this. `PLAN_LIMIT`: the tenant's plan does not \
+         allow it.",
     ),
     (
         404,
@@ -188,7 +191,8 @@ fn describe_publishing(schemas: &mut Schemas) -> [Value; 2] {
         &result,
     );
     let key = key_header(
-        "Any text. Each event without an `id` gets one from it and its position, so a repeat is a duplicate.",
+        "Any text. Each event without an `id` gets one from it and its position, so a repeat is a \
+         duplicate.",
     );
     let query = publish::query_fields().map(|field| parameter(field, "query", schemas));
     [
