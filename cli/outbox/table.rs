@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use malote_proto::time;
 use malote_proto::v1::{Event, Priority};
-use malote_store::sql::section;
+use malote_store::sql::{Statement, section};
 use malote_store::values::Row;
 use malote_store::{Connection, Database, DatabaseConfig, Error};
 
@@ -17,14 +17,14 @@ use crate::client::BATCH_BYTES;
 pub const SCHEMA: &str = include_str!("schema.sql");
 
 const STATEMENTS: &str = include_str!("table.sql");
-const ENDS: &str = section(STATEMENTS, "-- name: ends\n");
-const POLICIES: &str = section(STATEMENTS, "-- name: policies\n");
-const LOCK: &str = section(STATEMENTS, "-- name: lock\n");
-const SCAN: &str = section(STATEMENTS, "-- name: scan\n");
-const PAGE: &str = section(STATEMENTS, "-- name: page\n");
-const READ: &str = section(STATEMENTS, "-- name: read\n");
-const REMOVE: &str = section(STATEMENTS, "-- name: remove\n");
-const SET_ASIDE: &str = section(STATEMENTS, "-- name: set_aside\n");
+const ENDS: Statement = section(STATEMENTS, "-- name: ends\n");
+const POLICIES: Statement = section(STATEMENTS, "-- name: policies\n");
+const LOCK: Statement = section(STATEMENTS, "-- name: lock\n");
+const SCAN: Statement = section(STATEMENTS, "-- name: scan\n");
+const PAGE: Statement = section(STATEMENTS, "-- name: page\n");
+const READ: Statement = section(STATEMENTS, "-- name: read\n");
+const REMOVE: Statement = section(STATEMENTS, "-- name: remove\n");
+const SET_ASIDE: Statement = section(STATEMENTS, "-- name: set_aside\n");
 
 /// The most data that an event may have.
 const DATA_BYTES: i64 = 1 << 20;

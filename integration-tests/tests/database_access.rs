@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use malote_harness::*;
+use malote_store::sql::Statement;
 use malote_store::{self as store, DatabaseConfig};
 use serde_json::json;
 
@@ -137,7 +138,7 @@ async fn only_a_server_on_linux_is_given_a_tcp_user_timeout() {
             .begin()
             .await
             .unwrap()
-            .query_one(asked, &[])
+            .query_one(Statement::new(asked), &[])
             .await
             .unwrap();
         assert_eq!(row.get::<_, bool>(0), is_set, "{platform}");

@@ -14,7 +14,7 @@ pub use index::Index;
 pub use limits::NEW_SHARD_NOTICE;
 pub use parts::{SHARD_PARTS, SHARED_PARTS};
 pub use runner::{apply, is_applied};
-pub use shards::{MAX_SHARDS, SHARD_TABLES, add_shards, in_shard, schema};
+pub use shards::{HAS_CITUS, MAX_SHARDS, SHARD_PREFIX, SHARD_TABLES, add_shards, in_shard, schema};
 
 /// The format version that this release reads and writes.
 pub const FORMAT: i32 = 3;

@@ -7,6 +7,9 @@ use tokio_postgres::{Client, GenericClient, Transaction};
 use crate::runner::{begin, leading, patiently};
 use crate::{Error, limits};
 
+/// What a statement writes in front of a table of a shard, in place of the schema.
+pub const SHARD_PREFIX: &str = "shard.";
+
 /// The most shards that an installation can have.
 pub const MAX_SHARDS: i32 = 256;
 
@@ -46,7 +49,8 @@ const DEFINITIONS: &str = "
     ) statements
     order by step, oid";
 
-const HAS_CITUS: &str = "select exists (select from pg_extension where extname = 'citus')";
+/// Selects whether the database has Citus. Replicas and migrations both decide by this query.
+pub const HAS_CITUS: &str = "select exists (select from pg_extension where extname = 'citus')";
 const WORKERS: &str = "select from pg_dist_node where groupid <> 0";
 
 /// The schema of the shard with this number. They count from 1.
@@ -60,7 +64,7 @@ pub fn schema(shard: i32) -> String {
 
 /// A statement that names tables as `shard.queue`, for one shard.
 pub fn in_shard(sql: &str, shard: i32) -> String {
-    sql.replace("shard.", &(schema(shard) + "."))
+    sql.replace(SHARD_PREFIX, &(schema(shard) + "."))
 }
 
 /// Raises the number of shards of a migrated database, beside running replicas, and returns how many it added. It

@@ -1,5 +1,6 @@
 //! The one way to run a statement: typed, with a deadline, and with no session state, so that it passes a pooler.
 
+use std::borrow::Cow;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -11,7 +12,6 @@ use malote_migrations::in_shard;
 use malote_rules::domain::ShardNo;
 use tokio::sync::watch;
 use tokio::time::timeout;
-use tokio_postgres::Statement;
 
 use super::copy::CheckedCopy;
 use super::guard::{self, Admission, Begin, Server};
@@ -20,14 +20,11 @@ use super::router::Router;
 use super::shares::Permit;
 use super::{Database, lock};
 use crate::Error;
-use crate::sql::sql;
+use crate::sql::{Query, Statement, sql};
 use crate::values::{Bound, Param, Row};
 
 /// How long to wait for a statement's answer before the connection counts as dead.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(11);
-
-/// A statement and its parameters.
-pub type Query<'a> = (&'static str, &'a [&'a dyn Param]);
 
 /// A pooled connection, in a transaction or not, whose statements are for one shard. A clone is the same connection.
 #[derive(Clone)]
@@ -54,8 +51,8 @@ struct Session {
 
 /// A statement that can be sent without waiting for anything.
 enum Ready {
-    Prepared(Statement),
-    Text(String),
+    Prepared(tokio_postgres::Statement),
+    Text(Cow<'static, str>),
 }
 
 impl Connection {
@@ -112,21 +109,21 @@ impl Connection {
     }
 
     /// Runs a statement and returns its rows.
-    pub async fn query(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Vec<Row>, Error> {
+    pub async fn query(&self, sql: Statement, params: &[&dyn Param]) -> Result<Vec<Row>, Error> {
         Ok(self.pipeline(&[(sql, params)]).await?.remove(0))
     }
 
     /// Runs a statement and returns its first row, if any.
     pub async fn query_opt(
         &self,
-        sql: &'static str,
+        sql: Statement,
         params: &[&dyn Param],
     ) -> Result<Option<Row>, Error> {
         Ok(self.query(sql, params).await?.into_iter().next())
     }
 
     /// Runs a statement that always has a row.
-    pub async fn query_one(&self, sql: &'static str, params: &[&dyn Param]) -> Result<Row, Error> {
+    pub async fn query_one(&self, sql: Statement, params: &[&dyn Param]) -> Result<Row, Error> {
         self.query_opt(sql, params)
             .await?
             .ok_or_else(|| Error::Unreadable("a row is missing".into()))
@@ -135,7 +132,7 @@ impl Connection {
     /// Runs a statement in every shard, and returns the rows of all.
     pub async fn query_all(
         &self,
-        sql: &'static str,
+        sql: Statement,
         params: &[&dyn Param],
     ) -> Result<Vec<(ShardNo, Row)>, Error> {
         let shards = self.in_all_shards().await?;
@@ -155,7 +152,7 @@ impl Connection {
     /// rows. That one is written before the others are listed, so a shard that is being added misses nothing.
     pub async fn write_copies(
         &self,
-        sql: &'static str,
+        sql: Statement,
         params: &[&dyn Param],
     ) -> Result<Vec<Row>, Error> {
         let rows = self.in_shard(ShardNo::FIRST).query(sql, params).await?;
@@ -234,9 +231,9 @@ impl Connection {
             .map(|kind| (kind, vec![]))
             .or_else(|| lock(&session.transaction).clone());
         let (kind, mut admitted) = begun.expect("only a transaction that has begun goes on");
-        let used = queries.iter().filter(|(_, (sql, _))| {
-            session.server == Server::Coordinator && sql.contains("shard.")
-        });
+        let used = queries
+            .iter()
+            .filter(|(_, (sql, _))| session.server == Server::Coordinator && sql.uses_shard());
         let used = Vec::from_iter(used.map(|(shard, _)| *shard));
         used.iter()
             .try_for_each(|shard| session.router.check(*shard))?;
@@ -292,7 +289,7 @@ impl Session {
         let mut runs = Vec::with_capacity(queries.len());
         for &(shard, (sql, params)) in queries {
             let (sql, types) = (
-                in_shard(sql, shard.0),
+                sql.text_for(shard),
                 Vec::from_iter(params.iter().map(|param| param.sql_type())),
             );
             let ready = match self.prepares {

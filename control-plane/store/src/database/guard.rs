@@ -9,9 +9,8 @@ use std::time::Duration;
 use malote_rules::domain::ShardNo;
 use tokio_postgres::error::SqlState;
 
-use super::Query;
 use crate::Error;
-use crate::sql::sql;
+use crate::sql::{Query, sql};
 use crate::timeouts::{CLOCK_TOLERANCE, CONNECT_TIMEOUT, LOCK_TIMEOUT};
 use crate::values::Param;
 

@@ -30,9 +30,10 @@ use super::Error;
 use super::sql::sql;
 use crate::values::Row;
 
-pub use self::connection::{Connection, Query};
+pub use self::connection::Connection;
 pub use self::router::{Layout, Node};
 pub use self::setup::{Migrated, Outlived};
+pub use crate::sql::Query;
 
 /// How long a call waits for its tenant's share of the connections.
 const SHARE_WAIT: Duration = Duration::from_secs(8);

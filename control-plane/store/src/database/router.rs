@@ -11,7 +11,9 @@ use tokio::sync::watch;
 
 use super::{Database, lock};
 use crate::Error;
-use crate::sql::sql;
+use crate::sql::{Statement, sql};
+
+const HAS_CITUS: Statement = Statement::new(malote_migrations::HAS_CITUS);
 
 /// For how long a replica that has found one shard alone takes that for granted. It looks at every heartbeat.
 const LAYOUT_TRUSTED: Duration =
@@ -132,10 +134,7 @@ impl Database {
             self.connect_to(None, ShardNo::FIRST, None).await?,
         );
         let rows = connection
-            .pipeline(&[
-                (sql!("router", "shards"), &[]),
-                (sql!("router", "has_citus"), &[]),
-            ])
+            .pipeline(&[(sql!("router", "shards"), &[]), (HAS_CITUS, &[])])
             .await?;
         let nodes = rows[0].iter().map(|row| (row.get(0), None)).collect();
         let mut layout = Layout {

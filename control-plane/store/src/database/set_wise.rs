@@ -2,13 +2,14 @@
 
 use malote_rules::domain::Seq;
 
-use super::{Connection, Query};
+use super::Connection;
 use crate::Error;
+use crate::sql::{Query, Statement};
 use crate::values::{Param, Row};
 
 /// A statement with its parameters. It is not sent at all if it has no rows to work on.
 pub struct SetWise<'a> {
-    pub sql: &'static str,
+    pub sql: Statement,
     pub params: Vec<Box<dyn Param + Send + 'a>>,
 }
 
@@ -81,7 +82,7 @@ impl Connection {
     }
 }
 
-fn borrow<'a>(statements: &'a [SetWise<'_>]) -> Vec<(&'static str, Vec<&'a dyn Param>)> {
+fn borrow<'a>(statements: &'a [SetWise<'_>]) -> Vec<(Statement, Vec<&'a dyn Param>)> {
     let needed = statements
         .iter()
         .filter(|statement| !statement.params.is_empty());

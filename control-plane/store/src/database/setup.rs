@@ -1,7 +1,8 @@
 //! What a process finds out about its database before it serves, on connections that it then closes.
 
 use malote_rules::domain::{
-    DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, DEFAULT_RETENTION_OVERSTAY_MS, Seq, Time,
+    DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, DEFAULT_RETENTION_OVERSTAY_MS, Seq, ShardNo,
+    Time,
 };
 use tokio::time::timeout;
 use tokio_postgres::Client;
@@ -11,7 +12,7 @@ use tokio_postgres::types::Type;
 use super::Node;
 use super::pool::Hosts;
 use crate::Error;
-use crate::sql::sql;
+use crate::sql::{Statement, sql};
 use crate::timeouts::CONNECT_TIMEOUT;
 
 /// The rounds in which a starting replica tries to make a pooler lose a prepared statement.
@@ -28,7 +29,7 @@ pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> 
     let hosts = Hosts::new(url, None)?;
     let mut client = hosts.connect().await?;
     if let Some(row) = client
-        .query_typed(sql!("setup", "missing_role"), &[])
+        .query_typed(&sql!("setup", "missing_role").text_for(ShardNo::FIRST), &[])
         .await?
         .first()
     {
@@ -76,14 +77,14 @@ pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> 
 /// coordinator reaches would never have a turn.
 async fn reach_workers(url: &str, coordinator: &Client) -> Result<(), Error> {
     if !coordinator
-        .query_typed(sql!("router", "has_citus"), &[])
+        .query_typed(malote_migrations::HAS_CITUS, &[])
         .await?[0]
         .try_get(0)?
     {
         return Ok(());
     }
     for worker in coordinator
-        .query_typed(sql!("setup", "workers"), &[])
+        .query_typed(&sql!("setup", "workers").text_for(ShardNo::FIRST), &[])
         .await?
     {
         let node = Node {
@@ -94,7 +95,7 @@ async fn reach_workers(url: &str, coordinator: &Client) -> Result<(), Error> {
             let client = Hosts::new(url, Some(&node))?.connect().await?;
             let rows = timeout(
                 CONNECT_TIMEOUT,
-                client.query_typed(sql!("setup", "own_group"), &[]),
+                client.query_typed(&sql!("setup", "own_group").text_for(ShardNo::FIRST), &[]),
             )
             .await;
             Ok::<_, Error>(
@@ -127,8 +128,8 @@ pub struct Outlived {
 pub async fn outlived_by_default(url: &str) -> Result<Outlived, Error> {
     let client = Hosts::new(url, None)?.connect().await?;
     // An older format lacks some of these tables. `migrate` explains a lack of rights.
-    let ask = async |sql: &str, bound: i64| match client
-        .query_typed(sql, &[(&bound, Type::INT8)])
+    let ask = async |sql: Statement, shard, bound: i64| match client
+        .query_typed(&sql.text_for(shard), &[(&bound, Type::INT8)])
         .await
     {
         Ok(rows) => Ok(rows.first().and_then(|row| row.get::<_, Option<i64>>(0))),
@@ -141,24 +142,31 @@ pub async fn outlived_by_default(url: &str) -> Result<Outlived, Error> {
         }
         Err(error) => Err(Error::from(error)),
     };
-    if ask(sql!("setup", "retention_chosen"), 0).await?.is_some() {
+    let first = ShardNo::FIRST;
+    if ask(sql!("setup", "retention_chosen"), first, 0)
+        .await?
+        .is_some()
+    {
         return Ok(Outlived::default());
     }
-    let now = ask(sql!("clock", "now"), 0)
+    let now = ask(sql!("clock", "now"), first, 0)
         .await?
         .unwrap_or_else(|| jiff::Timestamp::now().as_millisecond());
     let left_from = |retention_ms| Time(now).minus(retention_ms + DEFAULT_RETENTION_OVERSTAY_MS);
     let audit = ask(
         sql!("setup", "audit_before"),
+        first,
         left_from(DEFAULT_AUDIT_RETENTION_MS).0,
     )
     .await?
     .is_some();
     let first_seq = Seq::first_at(left_from(DEFAULT_RETENTION_MS));
-    for shard in 1..=ask(sql!("setup", "shards"), 0).await?.unwrap_or(1) {
-        let events_before =
-            malote_migrations::in_shard(sql!("setup", "events_before"), shard as i32);
-        if ask(&events_before, first_seq.0).await?.is_some() {
+    for shard in 1..=ask(sql!("setup", "shards"), first, 0).await?.unwrap_or(1) {
+        let events_before = sql!("setup", "events_before");
+        if ask(events_before, ShardNo(shard as i32), first_seq.0)
+            .await?
+            .is_some()
+        {
             return Ok(Outlived {
                 events: true,
                 audit,

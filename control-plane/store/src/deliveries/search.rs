@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use malote_rules::domain::{Backlog, DeliveryId, Ending, Lane, Seq, TenantNo, WebhookNo};
 
 use super::undropped_from;
-use crate::sql::{column, sql};
+use crate::sql::{Statement, column, sql};
 use crate::values::Param;
 use crate::{Connection, Error, webhooks};
 
@@ -215,8 +215,8 @@ impl Search {
     }
 
     /// The statement `walk`, after a `with` that says what it goes through.
-    pub(crate) fn walk_after(walks: &str) -> String {
-        [walks, sql!("deliveries/search", "walk")].concat()
+    pub(crate) fn walk_after(walks: Statement) -> Statement {
+        Statement::composed(walks, sql!("deliveries/search", "walk"))
     }
 
     /// Its filters, for a statement that takes so many matches from each walk, and so many in all.
@@ -303,7 +303,7 @@ impl Search {
         before: DeliveryId,
         count: usize,
     ) -> Result<Stretch, Error> {
-        static WALK: LazyLock<String> =
+        static WALK: LazyLock<Statement> =
             LazyLock::new(|| Search::walk_after(sql!("deliveries/search", "walks_of_tenant")));
         let mut walks = vec![];
         for source in self.sources() {
@@ -332,7 +332,7 @@ impl Search {
             &[&tenant, &nos, &sources, &from, &end, &kept_from],
         ]
         .concat();
-        let rows = connection.query(&WALK, &params).await?;
+        let rows = connection.query(*WALK, &params).await?;
         let candidates = column(&rows, |row| DeliveryId {
             seq: row.get(0),
             webhook: row.get(1),

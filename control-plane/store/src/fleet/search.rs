@@ -8,7 +8,7 @@ use malote_rules::domain::{DeliveryId, Seq, ShardNo, TenantId, TenantNo, Webhook
 
 use crate::deliveries::search::{SEARCH_STRIDE, Search};
 use crate::retention::{self, Current};
-use crate::sql::{column, sql};
+use crate::sql::{Statement, column, sql};
 use crate::values::{Param, Row};
 use crate::{Connection, Error};
 
@@ -75,14 +75,14 @@ pub async fn heads(
         results.push(run(sql!("fleet/search", "by_ordering_key"), &[&stride, &key]).await?);
     }
     if id.or(key).is_none() {
-        static WALK: LazyLock<String> =
+        static WALK: LazyLock<Statement> =
             LazyLock::new(|| Search::walk_after(sql!("fleet/search", "walks")));
         let (filters, sources) = (
             search.filters(1, limit),
             column(&search.sources(), |source| *source as i16),
         );
         let params = [&filters.params()[..], &bounds[..4], &[&sources]].concat();
-        results.push(connection.query_all(&WALK, &params).await?);
+        results.push(connection.query_all(*WALK, &params).await?);
     }
 
     let mut heads = Heads {

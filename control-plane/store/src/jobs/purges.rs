@@ -4,12 +4,12 @@ use malote_rules::domain::{Purge, Task, TenantNo};
 
 use super::Order;
 use crate::batch_sizes::DELETE_BATCH;
-use crate::sql::sql;
+use crate::sql::{Statement, sql};
 use crate::values::Param;
 use crate::{Connection, Error};
 
 /// One statement for each table. A purge stores its place in this list.
-const DELETIONS: [&str; 5] = [
+const DELETIONS: [Statement; 5] = [
     sql!("jobs/purges", "jobs"),
     sql!("jobs/purges", "queue"),
     sql!("jobs/purges", "events"),
@@ -39,7 +39,7 @@ pub async fn delete_next(
     id: &str,
     purge: &mut Purge,
 ) -> Result<bool, Error> {
-    while let Some(delete) = DELETIONS.get(purge.tables_done) {
+    while let Some(&delete) = DELETIONS.get(purge.tables_done) {
         let (webhook, seq) = purge.after;
         if let Some(last) = connection
             .query_opt(delete, &[&tenant, &webhook, &seq, &DELETE_BATCH, &id])

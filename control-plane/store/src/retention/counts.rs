@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use malote_rules::domain::{Seq, TenantNo, Time};
 
-use crate::sql::sql;
+use crate::sql::{Statement, sql};
 use crate::values::Param;
 use crate::{Connection, Error, planning};
 
@@ -82,11 +82,7 @@ pub async fn audit(connection: &Connection, before: Time) -> Result<Count, Error
 }
 
 /// A statement's first column has the rows that it looked at, and its last the things that those stand for.
-async fn sum(
-    shards: &[Connection],
-    sql: &'static str,
-    params: &[&dyn Param],
-) -> Result<Count, Error> {
+async fn sum(shards: &[Connection], sql: Statement, params: &[&dyn Param]) -> Result<Count, Error> {
     let mut count = Count::default();
     for shard in shards {
         let row = planning::with_custom_plans(shard, shard.query_one(sql, params)).await?;

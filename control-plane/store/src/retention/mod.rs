@@ -12,7 +12,7 @@ use malote_rules::domain::{
 };
 
 use super::database::Query;
-use super::sql::sql;
+use super::sql::{Statement, sql};
 use super::{Connection, Database, Error, planning};
 use crate::batch_sizes::DELETE_BATCH;
 use crate::fleet::activity::ACTIVITY_KEPT_MS;
@@ -112,7 +112,7 @@ pub struct Trim {
     seqs: Range<Seq>,
     /// Up to where the range is certainly empty afterwards. The rest is still needed by the queue.
     clears: Seq,
-    statements: &'static [&'static str],
+    statements: &'static [Statement],
     /// The tenant, webhook and seq that were deleted last.
     place: (i32, i32, Seq),
 }
@@ -151,7 +151,7 @@ impl Trim {
                 &self.policy,
             ];
             if let Some(last) =
-                planning::with_custom_plans(&connection, connection.query_opt(statement, params))
+                planning::with_custom_plans(&connection, connection.query_opt(*statement, params))
                     .await?
             {
                 connection.commit().await?;

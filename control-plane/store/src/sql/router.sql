@@ -1,9 +1,6 @@
 -- name: shards
 select no from malote.shards order by no;
 
--- name: has_citus
-select to_regclass('pg_catalog.pg_dist_placement') is not null;
-
 -- name: nodes
 -- Of the schemas $1, those that are on a worker. All tables of a schema are on one node.
 select wanted.no::integer, node.nodename, node.nodeport

@@ -7,7 +7,7 @@ use malote_rules::decisions::Changes;
 use malote_rules::domain::{DailyUsage, Day, ShardNo, TenantId, TenantNo, USAGE_KEPT_MS, Usage};
 
 use crate::database::set_wise::{SetWise, set_wise};
-use crate::sql::sql;
+use crate::sql::{Statement, sql};
 use crate::values::{Param, Row};
 use crate::{Connection, Error, planning};
 
@@ -41,12 +41,12 @@ pub enum Owner<'a> {
 }
 
 /// The statement that lists the usage of the tenants that exist, and the one for those that were deleted.
-static LISTS: LazyLock<[String; 2]> = LazyLock::new(|| {
+static LISTS: LazyLock<[Statement; 2]> = LazyLock::new(|| {
     let sources = [
         sql!("tenants/usage", "of_existing"),
         sql!("tenants/usage", "of_deleted"),
     ];
-    sources.map(|source| [source, sql!("tenants/usage", "list")].concat())
+    sources.map(|source| Statement::composed(source, sql!("tenants/usage", "list")))
 });
 
 /// The sums that follow `after`, by the tenant's id and number and then by day. It needs a transaction.
@@ -95,7 +95,7 @@ pub async fn list(
             .map(|shard| (shard, false))
             .chain(deleted),
     ) {
-        let sql = &LISTS[usize::from(tenant_deleted)];
+        let sql = LISTS[usize::from(tenant_deleted)];
         for row in planning::with_custom_plans(&source, source.query(sql, params)).await? {
             let (tenant, no, tenant_name) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
             records.push(Record {
@@ -144,7 +144,7 @@ pub(crate) fn close_days(changes: &[Changes]) -> SetWise<'static> {
     insert(sql!("tenants/usage", "close_days"), closed.collect())
 }
 
-fn insert(sql: &'static str, days: Vec<(TenantNo, DailyUsage)>) -> SetWise<'static> {
+fn insert(sql: Statement, days: Vec<(TenantNo, DailyUsage)>) -> SetWise<'static> {
     set_wise!(sql, days, |(tenant, DailyUsage { day, usage })| [
         tenant,
         day,

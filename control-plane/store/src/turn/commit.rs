@@ -8,7 +8,7 @@ use malote_rules::domain::{
 use super::addresses::{self, Addresses};
 use crate::database::set_wise::{SetWise, runs, set_wise};
 use crate::jobs::replays;
-use crate::sql::{column, sql};
+use crate::sql::{Statement, column, sql};
 use crate::tenants::usage;
 use crate::values::{Json, Scalar};
 use crate::{Connection, Error, events};
@@ -120,7 +120,7 @@ fn polled(state: &TenantState) -> (Schedule, Amount) {
 /// The last parameter has each row's key: its tenant for an insert, and its address for an update.
 #[rustfmt::skip]
 fn write_tenants<'a>(
-    sql: &'static str,
+    sql: Statement,
     rows: &[(TenantNo, &TenantState)],
     keys: Vec<impl Scalar + Send + 'a>,
 ) -> SetWise<'a> {
@@ -135,7 +135,7 @@ fn write_tenants<'a>(
 /// Likewise.
 #[rustfmt::skip]
 fn write_webhooks<'a>(
-    sql: &'static str,
+    sql: Statement,
     rows: &[(TenantNo, WebhookNo, &'a WebhookState)],
     keys: Vec<impl Scalar + Send + 'a>,
 ) -> SetWise<'a> {
