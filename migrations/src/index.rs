@@ -7,7 +7,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, Error, Transaction};
 
-use crate::{SHARD_TABLES, in_shard, schema};
+use crate::schemas::{SHARD_TABLES, in_shard, schema};
 
 /// One table that holds rows of `$1` and lacks a valid index; the index's name, which is `$2` plus a partition's
 /// suffix; and whether an interrupted build has left an invalid one.
@@ -25,7 +25,7 @@ const NEXT_TABLE: &str = "
 pub struct Index {
     pub name: &'static str,
     pub table: &'static str,
-    /// Such as `(tenant, seq) where troubled`.
+    /// Such as `(tenant, seq) where had_problem`.
     pub definition: &'static str,
 }
 

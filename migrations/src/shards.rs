@@ -1,27 +1,22 @@
 //! Adding shards. A new one is modelled on the first, as the catalog describes it, so no table is defined twice.
 
+use std::time::Duration;
+
 use tokio::time::sleep;
 use tokio_postgres::types::Type;
-use tokio_postgres::{Client, GenericClient, Transaction};
+use tokio_postgres::{Client, Transaction};
 
-use crate::runner::{begin, leading, patiently};
-use crate::{Error, limits};
-
-/// What a statement writes in front of a table of a shard, in place of the schema.
-pub const SHARD_PREFIX: &str = "shard.";
+use crate::citus::{HAS_CITUS, WORKERS, distribute, share_with_citus};
+use crate::error::Error;
+use crate::lead::with_lead;
+use crate::schemas::{COPIED_TABLES, SHARD_TABLES, count, in_shard, schema};
+use crate::transaction::{begin, retry_on_lock_conflict};
 
 /// The most shards that an installation can have.
 pub const MAX_SHARDS: i32 = 256;
 
-/// The tables that each shard has. The first four hold copies of what every turn reads, so that it needs no other node.
-#[rustfmt::skip]
-pub const SHARD_TABLES: [&str; 21] = [
-    "format", "fleet", "policies", "recalls",
-    "tenants", "tenant_states", "tenants_to_wake", "usage",
-    "webhooks", "webhook_states", "former_urls", "former_templates", "temporary_webhooks",
-    "queue", "events", "shared_data", "log", "partitions", "notifications", "jobs", "anchor",
-];
-const COPIED_TABLES: &[&str] = SHARD_TABLES.split_at(4).0;
+/// For how long a new shard stays empty. A replica trusts its list of the shards for less than this.
+pub const NEW_SHARD_NOTICE: Duration = Duration::from_secs(3);
 
 /// The statements that make the tables `$1`, each with what it has in the first shard, in the schema `shard`. Numbers
 /// come from the first shard's sequences, so that they are unique over all. Indexes keep their order, by which the
@@ -49,28 +44,10 @@ const DEFINITIONS: &str = "
     ) statements
     order by step, oid";
 
-/// Selects whether the database has Citus. Replicas and migrations both decide by this query.
-pub const HAS_CITUS: &str = "select exists (select from pg_extension where extname = 'citus')";
-const WORKERS: &str = "select from pg_dist_node where groupid <> 0";
-
-/// The schema of the shard with this number. They count from 1.
-pub fn schema(shard: i32) -> String {
-    if shard == 1 {
-        "malote".into()
-    } else {
-        format!("malote_{shard}")
-    }
-}
-
-/// A statement that names tables as `shard.queue`, for one shard.
-pub fn in_shard(sql: &str, shard: i32) -> String {
-    sql.replace(SHARD_PREFIX, &(schema(shard) + "."))
-}
-
 /// Raises the number of shards of a migrated database, beside running replicas, and returns how many it added. It
 /// takes connections as [`apply`](crate::apply) does, and goes on where an interrupted run left off.
 pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Result<i32, Error> {
-    leading(lead, async {
+    with_lead(lead, async {
         let stored = count(client).await?;
         if wanted < stored {
             return Err(Error::MoreShards { stored, wanted });
@@ -80,14 +57,14 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
             return Err(Error::NoWorker);
         }
         for shard in stored + 1..=wanted {
-            patiently(&format!("shard {shard}"), client, async |client, wait| {
+            retry_on_lock_conflict(&format!("shard {shard}"), client, async |client, wait| {
                 add(begin(client, wait).await?, shard).await
             })
             .await?;
             tracing::info!("the database has {shard} shards");
         }
         if goes_to_citus {
-            patiently("Citus", client, async |client, wait| {
+            retry_on_lock_conflict("Citus", client, async |client, wait| {
                 share_with_citus(begin(client, wait).await?).await
             })
             .await?;
@@ -95,12 +72,12 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
                 let hand_over = async |client: &mut Client, wait| {
                     distribute(begin(client, wait).await?, shard).await
                 };
-                patiently(&format!("shard {shard}"), client, hand_over).await?;
+                retry_on_lock_conflict(&format!("shard {shard}"), client, hand_over).await?;
             }
         }
         let closed = "select from malote.shards where no > 1 and not open";
         if !client.query_typed(closed, &[]).await?.is_empty() {
-            sleep(limits::NEW_SHARD_NOTICE).await;
+            sleep(NEW_SHARD_NOTICE).await;
         }
         // On Citus the first shard stays on the coordinator, which is to be kept free of load.
         let first_open = if goes_to_citus { 2 } else { 1 };
@@ -112,21 +89,6 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
         Ok(wanted - stored)
     })
     .await
-}
-
-/// How many shards there are, also before the migration that brings the table.
-pub(crate) async fn count(client: &impl GenericClient) -> Result<i32, tokio_postgres::Error> {
-    if client
-        .query_typed("select to_regclass('malote.shards') is null", &[])
-        .await?[0]
-        .get(0)
-    {
-        return Ok(1);
-    }
-    Ok(client
-        .query_typed("select max(no) from malote.shards", &[])
-        .await?[0]
-        .get(0))
 }
 
 /// Each statement goes by itself, since Citus passes DDL on to workers as the text that it came in.
@@ -162,44 +124,5 @@ async fn add(transaction: Transaction<'_>, shard: i32) -> Result<(), tokio_postg
         "insert into malote.shards values ({shard}, false)"
     ))
     .await?;
-    transaction.commit().await
-}
-
-/// Hands a shard to Citus, unless that has it. Its rows are copied to a worker, and its writers wait meanwhile.
-async fn distribute(transaction: Transaction<'_>, shard: i32) -> Result<(), tokio_postgres::Error> {
-    let name = schema(shard);
-    let known = format!("select from pg_dist_schema where schemaid = '{name}'::regnamespace");
-    if transaction.query_typed(&known, &[]).await?.is_empty() {
-        // All at once, and first the one that a turn begins with. Taken as they are needed, they would never all be
-        // had.
-        let tables = String::from_iter(SHARD_TABLES.map(|table| format!(", {name}.{table}")));
-        transaction
-            .batch_execute(&format!("lock table {name}.tenants{tables}"))
-            .await?;
-        transaction
-            .batch_execute(&format!("select citus_schema_distribute('{name}')"))
-            .await?;
-        // Citus leaves the rows behind too, where no retention or erasure would reach them.
-        for table in SHARD_TABLES {
-            transaction
-                .batch_execute(&format!(
-                    "select truncate_local_data_after_distributing_table('{name}.{table}')"
-                ))
-                .await?;
-        }
-        tracing::info!("Citus has shard {shard}");
-    }
-    transaction.commit().await
-}
-
-/// Tells Citus what it has to know of beside the shards' tables. Repeating it does no harm. It cannot share a shard's
-/// transaction: a replica that waits for that shard holds the anchor meanwhile.
-async fn share_with_citus(transaction: Transaction<'_>) -> Result<(), tokio_postgres::Error> {
-    let share = "
-        select create_distributed_function(oid::regprocedure) from pg_proc where oid = 'malote.admit'::regproc
-        union all
-        select citus_add_local_table_to_metadata('malote.anchor')
-        where not exists (select from pg_dist_partition where logicalrelid = 'malote.anchor'::regclass)";
-    transaction.batch_execute(share).await?;
     transaction.commit().await
 }

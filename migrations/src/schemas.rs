@@ -1,0 +1,46 @@
+//! Each shard is a schema. This file has the schemas' names, and the tables that each one holds.
+
+use tokio_postgres::GenericClient;
+
+/// What a statement writes in front of a table of a shard, in place of the schema.
+pub const SHARD_PREFIX: &str = "shard.";
+
+/// The tables that each shard has. The first four hold copies of what every turn reads, so that it needs no other node.
+#[rustfmt::skip]
+pub const SHARD_TABLES: [&str; 21] = [
+    "format", "fleet", "policies", "recalls",
+    "tenants", "tenant_states", "tenants_to_wake", "usage",
+    "webhooks", "webhook_states", "former_urls", "former_templates", "temporary_webhooks",
+    "queue", "events", "shared_data", "log", "partitions", "notifications", "jobs", "anchor",
+];
+/// The tables whose rows are the same in every shard.
+pub(crate) const COPIED_TABLES: &[&str] = SHARD_TABLES.split_at(4).0;
+
+/// The schema of the shard with this number. They count from 1.
+pub fn schema(shard: i32) -> String {
+    if shard == 1 {
+        "malote".into()
+    } else {
+        format!("malote_{shard}")
+    }
+}
+
+/// A statement that names tables as `shard.queue`, for one shard.
+pub fn in_shard(sql: &str, shard: i32) -> String {
+    sql.replace(SHARD_PREFIX, &(schema(shard) + "."))
+}
+
+/// How many shards there are, also before the migration that brings the table.
+pub(crate) async fn count(client: &impl GenericClient) -> Result<i32, tokio_postgres::Error> {
+    if client
+        .query_typed("select to_regclass('malote.shards') is null", &[])
+        .await?[0]
+        .get(0)
+    {
+        return Ok(1);
+    }
+    Ok(client
+        .query_typed("select max(no) from malote.shards", &[])
+        .await?[0]
+        .get(0))
+}
