@@ -1,30 +1,17 @@
 //! The one way to run a statement: typed, with a deadline, and with no session state, so that it passes a pooler.
 
-use std::borrow::Cow;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use futures_util::future::{OptionFuture, join_all};
-use futures_util::{TryStreamExt, join};
+use futures_util::join;
 use malote_migrations::in_shard;
 use malote_rules::domain::ShardNo;
-use tokio::sync::watch;
-use tokio::time::timeout;
 
-use super::copy::CheckedCopy;
 use super::guard::{self, Admission, Begin, Server};
-use super::pool::Pooled;
-use super::router::Router;
-use super::shares::Permit;
-use super::{Database, lock};
+use super::session::Session;
 use crate::Error;
 use crate::sql::{Query, Statement, sql};
-use crate::values::{Bound, Param, Row};
-
-/// How long to wait for a statement's answer before the connection counts as dead.
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(11);
+use crate::values::{Param, Row};
 
 /// A pooled connection, in a transaction or not, whose statements are for one shard. A clone is the same connection.
 #[derive(Clone)]
@@ -33,47 +20,8 @@ pub struct Connection {
     shard: ShardNo,
 }
 
-struct Session {
-    /// `None` only while being dropped.
-    client: Option<Pooled>,
-    _permit: Option<Permit>,
-    server: Server,
-    router: Arc<Router>,
-    /// Which copy of the database the guard admits it to.
-    copy: Option<Arc<CheckedCopy>>,
-    renewed_at: watch::Sender<Instant>,
-    prepares: bool,
-    /// The kind of the transaction that has begun, and the shards that have admitted it.
-    transaction: Mutex<Option<(Begin, Vec<ShardNo>)>>,
-    /// Set when it failed or fell silent. It is then closed instead of reused.
-    broken: AtomicBool,
-}
-
-/// A statement that can be sent without waiting for anything.
-enum Ready {
-    Prepared(tokio_postgres::Statement),
-    Text(Cow<'static, str>),
-}
-
 impl Connection {
-    pub(super) fn new(
-        database: &Database,
-        client: Pooled,
-        server: Server,
-        shard: ShardNo,
-        permit: Option<Permit>,
-    ) -> Self {
-        let session = Session {
-            client: Some(client),
-            _permit: permit,
-            server,
-            router: database.router.clone(),
-            copy: database.checked_copy(),
-            renewed_at: database.renewed_at.clone(),
-            prepares: database.config.prepared_statements,
-            transaction: Mutex::default(),
-            broken: AtomicBool::new(false),
-        };
+    pub(super) fn new(session: Session, shard: ShardNo) -> Self {
         Self {
             session: Arc::new(session),
             shard,
@@ -167,7 +115,7 @@ impl Connection {
     /// Runs a statement that takes no parameters, such as DDL, in the transaction that has begun.
     pub async fn script(&self, sql: &str) -> Result<(), Error> {
         debug_assert!(
-            lock(&self.session.transaction).is_some(),
+            self.session.transaction.lock().is_some(),
             "it would bypass the guard"
         );
         self.session
@@ -183,23 +131,24 @@ impl Connection {
 
     /// Runs statements in order, in one round trip, and returns the rows of each.
     pub async fn pipeline(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.send(&self.own(queries)).await
+        self.send(&self.for_own_shard(queries)).await
     }
 
     /// Begins a transaction and runs its first statements, in one round trip.
     pub async fn begin_with(&self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.between(Some(Begin::Usual), &self.own(queries), false)
+        self.round_trip(Some(Begin::Usual), &self.for_own_shard(queries), false)
             .await
     }
 
     /// Runs a transaction's last statements and commits, in one round trip. If one is refused, so is the commit.
     pub async fn commit_with(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.between(None, &self.own(queries), true).await
+        self.round_trip(None, &self.for_own_shard(queries), true)
+            .await
     }
 
     /// Runs statements as a transaction of their own, in one round trip.
     pub async fn transact(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
-        self.between(Some(Begin::Usual), &self.own(queries), true)
+        self.round_trip(Some(Begin::Usual), &self.for_own_shard(queries), true)
             .await
     }
 
@@ -208,19 +157,19 @@ impl Connection {
         self.commit_with(&[]).await.map(drop)
     }
 
-    fn own<'a>(&self, queries: &[Query<'a>]) -> Vec<(ShardNo, Query<'a>)> {
+    fn for_own_shard<'a>(&self, queries: &[Query<'a>]) -> Vec<(ShardNo, Query<'a>)> {
         queries.iter().map(|query| (self.shard, *query)).collect()
     }
 
     /// Runs statements in the transaction that has begun, or else as one of their own.
     async fn send(&self, queries: &[(ShardNo, Query<'_>)]) -> Result<Vec<Vec<Row>>, Error> {
-        let alone = lock(&self.session.transaction).is_none();
-        self.between(alone.then_some(Begin::Unplanned), queries, alone)
+        let alone = self.session.transaction.lock().is_none();
+        self.round_trip(alone.then_some(Begin::Unplanned), queries, alone)
             .await
     }
 
     /// One round trip: perhaps a beginning, the guards that are due, the statements, and perhaps a commit.
-    pub(super) async fn between(
+    pub(super) async fn round_trip(
         &self,
         begin: Option<Begin>,
         queries: &[(ShardNo, Query<'_>)],
@@ -229,7 +178,7 @@ impl Connection {
         let session = &*self.session;
         let begun = begin
             .map(|kind| (kind, vec![]))
-            .or_else(|| lock(&session.transaction).clone());
+            .or_else(|| session.transaction.lock().clone());
         let (kind, mut admitted) = begun.expect("only a transaction that has begun goes on");
         let used = queries
             .iter()
@@ -238,11 +187,11 @@ impl Connection {
         used.iter()
             .try_for_each(|shard| session.router.check(*shard))?;
         let admission = Admission::new(session.server, kind);
-        let identity = session.copy.as_ref().map(|copy| &*copy.identity);
+        let identity = session.identity.as_deref();
         let params = admission.params(&identity);
         let guards = admission.statements(&params, self.shard, &used, &mut admitted);
 
-        let round_trip = async {
+        let exchange = async {
             // A request goes out when its future is first polled, in order, but only if it has nothing to wait for.
             // Preparing comes first, or a commit could overtake a statement that is being prepared.
             let guards = session.prepare(&guards).await.map_err(guard::explain)?;
@@ -252,7 +201,7 @@ impl Connection {
                 .await
                 .map_or_else(|it| (vec![], Err(it)), |it| (it, Ok(())));
             let commit = commit && (unfit.is_ok() || begin.is_some());
-            *lock(&session.transaction) = Some((kind, admitted));
+            *session.transaction.lock() = Some((kind, admitted));
             let opening = begin.map(|kind| kind.statement(session.server));
             let opening = OptionFuture::from(
                 opening
@@ -276,91 +225,6 @@ impl Connection {
             let rows = unfit.and_then(|()| rows.into_iter().collect())?;
             ended.map(|()| rows)
         };
-        session.answer(round_trip).await
-    }
-}
-
-impl Session {
-    /// Prepares statements, and returns the runs that have yet to be sent.
-    async fn prepare<'a>(
-        &'a self,
-        queries: &[(ShardNo, Query<'a>)],
-    ) -> Result<Vec<impl Future<Output = Result<Vec<Row>, Error>> + use<'a>>, Error> {
-        let mut runs = Vec::with_capacity(queries.len());
-        for &(shard, (sql, params)) in queries {
-            let (sql, types) = (
-                sql.text_for(shard),
-                Vec::from_iter(params.iter().map(|param| param.sql_type())),
-            );
-            let ready = match self.prepares {
-                true => Ready::Prepared(self.client().prepare_typed_cached(&sql, &types).await?),
-                false => Ready::Text(sql),
-            };
-            runs.push(self.run(ready, params));
-        }
-        Ok(runs)
-    }
-
-    async fn run(&self, statement: Ready, params: &[&dyn Param]) -> Result<Vec<Row>, Error> {
-        let values = Vec::from_iter(params.iter().map(|param| Bound(*param)));
-        let rows = match statement {
-            Ready::Prepared(statement) => self.client().query_raw(&statement, values).await?,
-            Ready::Text(sql) => {
-                let typed = Vec::from_iter(
-                    values
-                        .into_iter()
-                        .zip(params.iter().map(|param| param.sql_type())),
-                );
-                self.client().query_typed_raw(&sql, typed).await?
-            }
-        };
-        Ok(rows.map_ok(Row).try_collect().await?)
-    }
-
-    /// After a failure, the server takes the commit for a rollback.
-    async fn end(&self, commit: bool) -> Result<(), Error> {
-        if commit {
-            self.client().batch_execute("commit").await?;
-            *lock(&self.transaction) = None;
-        }
-        Ok(())
-    }
-
-    async fn answer<T>(&self, request: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        // It counts as broken until the answer is in, in case the caller stops waiting for it.
-        self.broken.store(true, Relaxed);
-        let answer = match timeout(ANSWER_TIMEOUT, request).await {
-            Ok(answer) => answer,
-            Err(_) => Err(Error::Unreachable("it did not answer in time".into())),
-        };
-        if answer.as_ref().is_err_and(Error::is_read_only) {
-            // Older sessions may still write, and would hide this from the readiness probe.
-            self.renewed_at.send_replace(Instant::now());
-        }
-        self.broken
-            .store(matches!(answer, Err(Error::Unreachable(_))), Relaxed);
-        answer
-    }
-
-    fn client(&self) -> &Pooled {
-        self.client.as_ref().expect("only drop takes the client")
-    }
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        let Some(client) = self.client.take() else {
-            return;
-        };
-        if *self.broken.get_mut() {
-            client.close();
-        } else if lock(&self.transaction).is_some() {
-            tokio::spawn(async move {
-                let rollback = timeout(ANSWER_TIMEOUT, client.batch_execute("rollback")).await;
-                if !matches!(rollback, Ok(Ok(()))) {
-                    client.close();
-                }
-            });
-        }
+        session.answer(exchange).await
     }
 }

@@ -2,7 +2,7 @@
 
 use malote_rules::domain::Seq;
 
-use super::Connection;
+use super::connection::Connection;
 use crate::Error;
 use crate::sql::{Query, Statement};
 use crate::values::{Param, Row};

@@ -5,9 +5,10 @@
 //! comes free goes to the waiting tenant that holds fewest.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use malote_rules::domain::TenantId;
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 /// The account of who holds how many.
@@ -47,7 +48,7 @@ impl Shares {
     pub async fn acquire(self: &Arc<Self>, id: &TenantId) -> Permit {
         let (sender, permit) = oneshot::channel();
         {
-            let mut state = self.lock();
+            let mut state = self.0.lock();
             let waiting = &mut state.tenants.entry(id.clone()).or_default().waiting;
             let in_line = !waiting.is_empty();
             while waiting.pop_front_if(|waiter| waiter.is_closed()).is_some() {}
@@ -64,7 +65,7 @@ impl Shares {
 
     fn hand_out(self: &Arc<Self>) {
         loop {
-            let Some((tenant, waiter)) = self.lock().next() else {
+            let Some((tenant, waiter)) = self.0.lock().next() else {
                 return;
             };
             // The lock is free by now, since a permit that nobody takes is dropped, which needs it.
@@ -75,10 +76,6 @@ impl Shares {
                 })
                 .ok();
         }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, State> {
-        super::lock(&self.0)
     }
 }
 
@@ -124,7 +121,7 @@ impl State {
 impl Drop for Permit {
     fn drop(&mut self) {
         {
-            let mut state = self.shares.lock();
+            let mut state = self.shares.0.lock();
             state.free += 1;
             state
                 .tenants
@@ -152,7 +149,7 @@ mod tests {
         let held = ["a", "b", "c", "d", "e", "f", "g"].map(|tenant| all_it_may(&shares, tenant));
         assert_eq!(held.each_ref().map(Vec::len), [4, 3, 2, 1, 1, 1, 0]);
         drop(held);
-        let state = shares.lock();
+        let state = shares.0.lock();
         assert_eq!(
             (state.free, state.tenants.len(), state.line.len()),
             (12, 0, 0)

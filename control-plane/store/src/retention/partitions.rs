@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use malote_rules::domain::{Retention, SECOND, Seq, Time};
 
-use crate::database::Query;
-use crate::sql::sql;
+use super::floor::floor;
+use crate::sql::{Query, sql};
 use crate::values::Row;
-use crate::{Connection, Database, Error, retention};
+use crate::{Connection, Database, Error};
 
 /// How long dropping a partition waits for its table, and so how long it can hold up turns.
 const TABLE_LOCK_TIMEOUT: Duration = Duration::from_millis(250);
@@ -100,7 +100,7 @@ pub async fn remove(database: &Database, partition: &Partition) -> Result<(), Er
     // A transaction for each table: holding one's lock while waiting for the other's could deadlock with a turn.
     for table in TABLES {
         let connection = begin_change(database).await?;
-        impatiently(
+        with_short_lock_timeout(
             &connection,
             &format!("drop table if exists {}", partition.name(table)),
         )
@@ -138,7 +138,7 @@ pub async fn remove_if_unused(
     if !list(&connection).await?.partitions.contains(partition) || !is_unused().await? {
         return Ok(());
     }
-    impatiently(&connection, "lock table only shard.events, only shard.log").await?;
+    with_short_lock_timeout(&connection, "lock table only shard.events, only shard.log").await?;
     if is_unused().await? {
         let tables = TABLES.map(|table| partition.name(table)).join(", ");
         connection
@@ -170,7 +170,7 @@ async fn begin_change(database: &Database) -> Result<Connection, Error> {
 
 /// Turns queue up behind a statement that waits to lock a whole table, so such a statement gives up soon.
 /// Citus passes a setting on to workers, like DDL, only if it comes by itself.
-async fn impatiently(connection: &Connection, statement: &str) -> Result<(), Error> {
+async fn with_short_lock_timeout(connection: &Connection, statement: &str) -> Result<(), Error> {
     connection
         .script("set local citus.propagate_set_commands = local")
         .await?;
@@ -239,7 +239,7 @@ async fn missing(connection: &Connection) -> Result<Vec<Range<Seq>>, Error> {
     }
 
     // On a full disk a partition goes before its pending deliveries are ended, and those end in the log.
-    let floor = retention::floor(connection, None)
+    let floor = floor(connection, None)
         .await?
         .map(|floor| Seq::first_at(floor.time()));
     missing.extend(

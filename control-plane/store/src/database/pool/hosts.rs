@@ -14,8 +14,9 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::password;
 use super::url::{self, DatabaseUrl};
+use crate::Error;
+use crate::database::layout::Node;
 use crate::timeouts::CONNECT_TIMEOUT;
-use crate::{Error, Node};
 
 /// The head start that each host of a database URL has on the next.
 const NEXT_DATABASE_HOST: Duration = Duration::from_millis(300);

@@ -12,15 +12,15 @@ mod url;
 
 use std::collections::VecDeque;
 use std::ops::Deref;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use deadpool_postgres::ClientWrapper;
+use parking_lot::Mutex;
 use tokio::runtime::{self, Handle};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
 
-use super::lock;
 use crate::Error;
 use crate::timeouts::CONNECT_TIMEOUT;
 
@@ -134,7 +134,7 @@ impl Pool {
     fn take_or_line_up(
         self: &Arc<Self>,
     ) -> Result<Pooled, oneshot::Receiver<Result<Pooled, Error>>> {
-        let (runtime, mut state) = (Handle::current().id(), lock(&self.state));
+        let (runtime, mut state) = (Handle::current().id(), self.state.lock());
         if let Some(own) = state
             .idle
             .iter()
@@ -187,7 +187,7 @@ impl Pool {
     async fn open(self: Arc<Self>) {
         let opened_at = Instant::now();
         let connected = self.hosts.connect().await;
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.opening -= 1;
         match connected {
             Ok(inner) => {
@@ -219,7 +219,7 @@ impl Pool {
     }
 
     fn give_back(self: &Arc<Self>, client: Client) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let Some(waiter) =
             std::iter::from_fn(|| state.waiting.pop_front()).find(|waiter| !waiter.is_closed())
         else {
@@ -236,7 +236,7 @@ async fn close_idle(pool: Weak<Pool>) {
     loop {
         sleep(IDLE_CONNECTION / 4).await;
         let Some(pool) = pool.upgrade() else { return };
-        let mut state = lock(&pool.state);
+        let mut state = pool.state.lock();
         let stale = state
             .idle
             .partition_point(|(_, since)| since.elapsed() >= IDLE_CONNECTION);
@@ -265,7 +265,7 @@ impl Drop for Pooled {
         if let Some(client) = self.client.take() {
             return self.pool.give_back(client);
         }
-        let mut state = lock(&self.pool.state);
+        let mut state = self.pool.state.lock();
         (state.open, state.refused_at) = (state.open - 1, None);
         if !state.waiting.is_empty() {
             self.pool.grow(&mut state);

@@ -1,0 +1,257 @@
+//! [`Database`] itself: its pools, what a clone of it is for, and opening a connection to a node.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use malote_rules::domain::{ShardNo, TenantId};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::connection::Connection;
+use super::copy::{self, CheckedCopy};
+use super::guard::{self, Server};
+use super::layout::Node;
+use super::pool::{self, Hosts, Pool, Pooled, Priority};
+use super::pooler;
+use super::router::Router;
+use super::session::Session;
+use super::setup::{self, Migrated, Outlived};
+use super::shares::{Permit, Shares};
+use crate::Error;
+
+/// How to reach PostgreSQL.
+#[derive(Clone)]
+pub struct DatabaseConfig {
+    pub url: String,
+    /// The most connections to each server.
+    pub pool_size: usize,
+    /// Off for a pooler that does not follow prepared statements.
+    pub prepared_statements: bool,
+}
+
+/// Pools of connections, one for each node that is used.
+#[derive(Clone)]
+pub struct Database {
+    config: Arc<DatabaseConfig>,
+    pools: Arc<Mutex<HashMap<Option<Node>, Arc<Pool>>>>,
+    priority: Priority,
+    pub(super) shares: Arc<Shares>,
+    pub(super) router: Arc<Router>,
+    /// `None` until the database has been used.
+    copy: watch::Sender<Option<Arc<CheckedCopy>>>,
+    pub(super) target: Target,
+    /// Whether it connects to the shard's own node.
+    pub(super) on_node: bool,
+    /// Whether it is Malote's own, where every transaction begins with the [`guard`].
+    pub(super) guarded: bool,
+    /// Connections from before this are not used again, in any of the pools.
+    renewed_at: watch::Sender<Instant>,
+}
+
+/// What its connections are for.
+#[derive(Clone)]
+pub(super) enum Target {
+    Shard(ShardNo),
+    /// That tenant's shard. They count against its share.
+    Tenant(TenantId),
+}
+
+impl Database {
+    /// Checks the URL. Connections are made when they are needed, and are for the first shard.
+    pub fn new(config: &DatabaseConfig) -> Result<Self, Error> {
+        let prepared_statements =
+            config.prepared_statements && !pool::forbids_preparing(&config.url);
+        let pool = Pool::new(Hosts::new(&config.url, None)?, config.pool_size);
+        let usual = pool::usual_part(config.pool_size);
+        Ok(Self {
+            config: Arc::new(DatabaseConfig {
+                prepared_statements,
+                ..config.clone()
+            }),
+            pools: Arc::new(Mutex::new([(None, pool)].into())),
+            priority: Priority::Usual,
+            // A quarter is left to edits, maintenance and the operator.
+            shares: Shares::new(usual - usual / 4),
+            router: Arc::default(),
+            copy: watch::Sender::default(),
+            target: Target::Shard(ShardNo::FIRST),
+            on_node: false,
+            guarded: true,
+            renewed_at: watch::Sender::new(Instant::now()),
+        })
+    }
+
+    /// The same, once it has found out whether statements can be prepared.
+    pub async fn open(config: &DatabaseConfig) -> Result<Self, Error> {
+        let database = Self::new(config)?;
+        if !database.config.prepared_statements
+            || pooler::keeps_prepared_statements(&config.url).await?
+        {
+            return Ok(database);
+        }
+        tracing::info!(
+            "a pooler loses prepared statements, so none are used, as with --no-prepared-statements"
+        );
+        Self::new(&DatabaseConfig {
+            prepared_statements: false,
+            ..config.clone()
+        })
+    }
+
+    /// Like [`new`](Self::new), for a database that is not Malote's, such as the one with an application's outbox.
+    pub fn foreign(config: &DatabaseConfig) -> Result<Self, Error> {
+        Ok(Self {
+            guarded: false,
+            ..Self::new(config)?
+        })
+    }
+
+    /// The same pools, for short work that nothing else may starve. It has to bound how many connections it holds.
+    pub fn urgent(&self) -> Self {
+        Self {
+            priority: Priority::Urgent,
+            ..self.clone()
+        }
+    }
+
+    /// The same pools, for this tenant's shard. It takes no more of them than the tenant's share.
+    pub fn for_tenant(&self, tenant: &TenantId) -> Self {
+        Self {
+            target: Target::Tenant(tenant.clone()),
+            ..self.clone()
+        }
+    }
+
+    /// The same pools, for this shard.
+    pub fn for_shard(&self, shard: ShardNo) -> Self {
+        Self {
+            target: Target::Shard(shard),
+            ..self.clone()
+        }
+    }
+
+    /// The same, past Citus's coordinator. Its statements can name only that shard's tables.
+    pub fn on_node(self) -> Self {
+        Self {
+            on_node: true,
+            ..self
+        }
+    }
+
+    /// Brings the schema up to date, and then raises the number of shards to `shards`, if given.
+    pub async fn migrate(&self, shards: Option<i32>) -> Result<Migrated, Error> {
+        setup::migrate(&self.config.url, shards).await
+    }
+
+    /// What has outlived the default retentions, in a database of any format that has yet to be given its own.
+    pub async fn outlived_by_default(&self) -> Result<Outlived, Error> {
+        setup::outlived_by_default(&self.config.url).await
+    }
+
+    /// Replaces every connection before its next use. A session can keep a trouble that is over, such as being
+    /// read-only.
+    pub fn renew_connections(&self) {
+        self.renewed_at.send_replace(Instant::now());
+    }
+
+    /// The id of the installation. It is empty until the database has been used.
+    pub fn installation(&self) -> Arc<str> {
+        self.checked_copy()
+            .map(|copy| copy.installation.clone())
+            .unwrap_or_default()
+    }
+
+    /// Goes up with each restore. What was cached under an earlier generation is not to be trusted.
+    pub fn generation(&self) -> u64 {
+        self.checked_copy().map_or(0, |copy| copy.generation)
+    }
+
+    /// A connection to a node, or with `None` to the server of the URL. The first call checks that
+    /// the database is whole.
+    pub(super) async fn connect_to(
+        &self,
+        node: Option<Node>,
+        shard: ShardNo,
+        permit: Option<Permit>,
+    ) -> Result<Connection, Error> {
+        if self.guarded && self.copy.borrow().is_none() {
+            Box::pin(self.check_copy()).await?;
+        }
+        let server = match &node {
+            _ if !self.guarded => Server::Foreign,
+            Some(_) => Server::Worker,
+            None if self.router.layout().has_citus => Server::Coordinator,
+            None => Server::Plain,
+        };
+        let client = self.client(node).await?;
+        Ok(Connection::new(self.session(client, server, permit), shard))
+    }
+
+    /// Checks that the database is whole, and has the guard admit that copy of it from now on.
+    pub(super) async fn check_copy(&self) -> Result<(), Error> {
+        let session = self.session(self.client(None).await?, Server::Foreign, None);
+        let unguarded = Connection::new(session, ShardNo::FIRST);
+        let (identity, installation) = copy::inspect(&unguarded).await.map_err(guard::explain)?;
+        self.copy.send_modify(|copy| {
+            if copy
+                .as_ref()
+                .is_some_and(|known| *known.identity == *identity)
+            {
+                return;
+            }
+            let generation = copy.as_ref().map_or(0, |known| known.generation + 1);
+            if generation > 0 {
+                tracing::warn!(
+                    installation,
+                    "the database was restored, and is whole; forgetting what was cached"
+                );
+                self.router.forget();
+            }
+            *copy = Some(Arc::new(CheckedCopy {
+                identity: identity.into(),
+                installation: installation.into(),
+                generation,
+            }));
+        });
+        Ok(())
+    }
+
+    fn checked_copy(&self) -> Option<Arc<CheckedCopy>> {
+        self.copy.borrow().clone()
+    }
+
+    fn session(&self, client: Pooled, server: Server, permit: Option<Permit>) -> Session {
+        Session {
+            client: Some(client),
+            _permit: permit,
+            server,
+            router: self.router.clone(),
+            identity: self
+                .copy
+                .borrow()
+                .as_ref()
+                .map(|copy| copy.identity.clone()),
+            renewed_at: self.renewed_at.clone(),
+            prepares: self.config.prepared_statements,
+            transaction: Mutex::default(),
+            broken: false.into(),
+        }
+    }
+
+    async fn client(&self, node: Option<Node>) -> Result<Pooled, Error> {
+        let known = self.pools.lock().get(&node).cloned();
+        let pool = match known {
+            Some(pool) => pool,
+            None => {
+                let pool = Pool::new(
+                    Hosts::new(&self.config.url, node.as_ref())?,
+                    self.config.pool_size,
+                );
+                self.pools.lock().entry(node).or_insert(pool).clone()
+            }
+        };
+        let renewed_at = *self.renewed_at.borrow();
+        pool.get(self.priority, renewed_at).await
+    }
+}

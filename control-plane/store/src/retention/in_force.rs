@@ -1,0 +1,65 @@
+//! The retentions that are in force, and how far erasure lags behind them.
+
+use malote_rules::domain::{Retention, Time};
+
+use super::partitions;
+use crate::sql::sql;
+use crate::{Connection, Database, Error};
+
+/// A retention, as a shard has it at a moment.
+pub struct Current {
+    pub now: Time,
+    pub retention: Retention,
+    /// For a policy: the time as of which all that had outlived it is gone from the shard.
+    pub erased_at: Option<Time>,
+}
+
+/// The retention that is in force.
+pub async fn current(connection: &Connection, policy: Option<&str>) -> Result<Current, Error> {
+    let row = connection
+        .query_one(sql!("retention", "current"), &[&policy])
+        .await?;
+    Ok(Current {
+        now: row.try_get(0)?,
+        retention: row.try_get(1)?,
+        erased_at: row.try_get(2)?,
+    })
+}
+
+/// The installation's retention, and that of each policy which has its own.
+pub async fn all(connection: &Connection) -> Result<Vec<(Option<String>, Retention)>, Error> {
+    let rows = connection.query(sql!("retention", "all"), &[]).await?;
+    rows.iter()
+        .map(|row| Ok((row.try_get(0)?, row.try_get(1)?)))
+        .collect()
+}
+
+/// By how much the oldest data of any shard that is up has outstayed its retention and the grace.
+pub async fn late_ms(database: &Database) -> Result<u64, Error> {
+    let mut late_ms = 0;
+    for (_, results) in database
+        .fan_out(&[
+            partitions::LIST[0],
+            partitions::LIST[1],
+            (sql!("retention", "all"), &[]),
+        ])
+        .await?
+    {
+        let listing = partitions::listed(&results)?;
+        let oldest = partitions::oldest(&listing.partitions)
+            .map(|oldest| listing.retention.end_of(oldest.kept_from));
+        for row in &results[2] {
+            let erased_at = row
+                .try_get::<_, Option<Time>>(2)?
+                .or(oldest)
+                .unwrap_or(listing.now);
+            late_ms = late_ms.max(
+                listing
+                    .now
+                    .since(erased_at)
+                    .saturating_sub(row.try_get::<_, Retention>(1)?.grace_ms()),
+            );
+        }
+    }
+    Ok(late_ms)
+}
