@@ -10,7 +10,8 @@ pub const HAS_CITUS: &str = "select exists (select from pg_extension where extna
 /// Selects a row for each of Citus's workers.
 pub(crate) const WORKERS: &str = "select from pg_dist_node where groupid <> 0";
 
-/// Hands a shard to Citus, unless that has it. Its rows are copied to a worker, and its writers wait meanwhile.
+/// Hands a shard to Citus, unless Citus has it already. The shard's rows are copied to a worker,
+/// and its writers wait meanwhile.
 pub(crate) async fn distribute(
     transaction: Transaction<'_>,
     shard: i32,
@@ -18,8 +19,8 @@ pub(crate) async fn distribute(
     let name = schema(shard);
     let known = format!("select from pg_dist_schema where schemaid = '{name}'::regnamespace");
     if transaction.query_typed(&known, &[]).await?.is_empty() {
-        // All at once, and first the one that a turn begins with. Taken as they are needed, they would never all be
-        // had.
+        // Lock all tables at once, starting with the one that a turn locks first. Under load, locks
+        // that were taken only as they are needed would never all be had.
         let tables = String::from_iter(SHARD_TABLES.map(|table| format!(", {name}.{table}")));
         transaction
             .batch_execute(&format!("lock table {name}.tenants{tables}"))
@@ -27,7 +28,8 @@ pub(crate) async fn distribute(
         transaction
             .batch_execute(&format!("select citus_schema_distribute('{name}')"))
             .await?;
-        // Citus leaves the rows behind too, where no retention or erasure would reach them.
+        // Citus leaves the old rows on the coordinator too, where no retention or erasure would
+        // reach them.
         for table in SHARD_TABLES {
             transaction
                 .batch_execute(&format!(
@@ -40,8 +42,9 @@ pub(crate) async fn distribute(
     transaction.commit().await
 }
 
-/// Tells Citus what it has to know of beside the shards' tables. Repeating it does no harm. It cannot share a shard's
-/// transaction: a replica that waits for that shard holds the anchor meanwhile.
+/// Tells Citus about the guard's function and the first shard's anchor. Repeating this does no
+/// harm. It needs a transaction apart from a shard's, because a replica that waits for that shard
+/// holds the anchor meanwhile.
 pub(crate) async fn share_with_citus(
     transaction: Transaction<'_>,
 ) -> Result<(), tokio_postgres::Error> {

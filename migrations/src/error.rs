@@ -4,7 +4,8 @@
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "the database has format version {stored}, and this release serves only version {known}; upgrade Malote"
+        "the database has format version {stored}, and this release serves only version {known}; \
+         upgrade Malote"
     )]
     TooOld { stored: i32, known: i32 },
     #[error(
@@ -12,7 +13,8 @@ pub enum Error {
     )]
     MoreShards { stored: i32, wanted: i32 },
     #[error(
-        "Citus has no worker to take the shards; add one with `select citus_add_node(HOST, PORT)` first"
+        "Citus has no worker to take the shards; add one with `select citus_add_node(HOST, PORT)` \
+         first"
     )]
     NoWorker,
     #[error(transparent)]

@@ -1,7 +1,7 @@
 //! Building an index while its table is read and written.
 //!
-//! PostgreSQL cannot do that for a partitioned table. So each partition gets its index first, and the table's own
-//! index then adopts them, which reads no row.
+//! PostgreSQL cannot do that for a partitioned table. So each partition gets its index first, and
+//! the table's own index then adopts them, which reads no row.
 
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
@@ -9,8 +9,8 @@ use tokio_postgres::{Client, Error, Transaction};
 
 use crate::schemas::{SHARD_TABLES, in_shard, schema};
 
-/// One table that holds rows of `$1` and lacks a valid index; the index's name, which is `$2` plus a partition's
-/// suffix; and whether an interrupted build has left an invalid one.
+/// One table that holds rows of `$1` and lacks a valid index; the index's name, which is `$2` plus
+/// a partition's suffix; and whether an interrupted build has left an invalid one.
 const NEXT_TABLE: &str = "
     select t.relname::text, wanted.name, to_regclass('shard.' || wanted.name) is not null
     from pg_class t, lateral (select $2 || substr(t.relname, length($1) + 1) as name) wanted
@@ -43,7 +43,8 @@ impl Index {
                 .await?
                 .pop()
             {
-                let (table, name): (&str, &str) = (row.get(0), row.get(1));
+                let table: &str = row.get(0);
+                let name: &str = row.get(1);
                 tracing::info!("building the index {schema}.{name}");
                 if row.get(2) {
                     client
@@ -68,7 +69,8 @@ impl Index {
         Ok(())
     }
 
-    /// Makes a partitioned table's own index, which later partitions inherit. Any other table has its index by now.
+    /// Makes a partitioned table's own index, which later partitions inherit. Any other table has
+    /// its index by now.
     pub(crate) async fn finish(
         &self,
         transaction: &Transaction<'_>,
@@ -87,7 +89,7 @@ impl Index {
         Ok(())
     }
 
-    /// Which of so many shards have its table.
+    /// Which of the first `shards` shards have this index's table.
     fn among(&self, shards: i32) -> impl Iterator<Item = i32> {
         1..=if SHARD_TABLES.contains(&self.table) {
             shards

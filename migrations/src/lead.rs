@@ -12,14 +12,15 @@ use tokio_postgres::Client;
 
 use crate::error::Error;
 
-/// How often a process asks whether it may migrate now, and how often the one that does shows that it is alive.
+/// How often a waiting process tries to take the lead, and how often the process that has it sends
+/// a heartbeat.
 const LEAD_POLL: Duration = Duration::from_millis(50);
 /// How long a process that freezes keeps others from migrating.
 const ABANDONED_LEAD: Duration = Duration::from_secs(30);
 /// After how many tries for the lead a process logs that it is waiting.
 const TRIES_BEFORE_NOTICE: u32 = 30;
 
-/// Does work while no other process migrates.
+/// Does `work` while holding the lead, so that no other process migrates meanwhile.
 pub(crate) async fn with_lead<T>(
     lead: &Client,
     work: impl Future<Output = Result<T, Error>>,
@@ -33,15 +34,17 @@ pub(crate) async fn with_lead<T>(
     Ok(result)
 }
 
-/// It polls, because building an index waits for every running statement, one that waits for this lock too.
+/// Waits for the lead by polling. A blocking wait would deadlock, because building an index waits
+/// for every running statement, including one that waits for this lock.
 async fn take_lead(lead: &Client) -> Result<(), tokio_postgres::Error> {
     let timeout = ABANDONED_LEAD.as_millis();
     let begin = format!(
-        "begin isolation level read committed; set local idle_in_transaction_session_timeout = {timeout}"
+        "begin isolation level read committed; set local idle_in_transaction_session_timeout = \
+         {timeout}"
     );
     for tries in 0_u32.. {
         lead.batch_execute(&begin).await?;
-        // The key spells "migrate".
+        // The lock's key is "migrate" in ASCII.
         if lead
             .query_typed(
                 "select pg_try_advisory_xact_lock(x'6d696772617465'::bigint)",

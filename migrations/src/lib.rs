@@ -1,8 +1,9 @@
 //! Malote's PostgreSQL schema, and the code that applies it.
 //!
-//! Migrations only go forward, and a released one is never edited. The database states a *format version*, and a
-//! replica serves exactly one. Whatever the release before would misread or drop, be it a column, a lane or a field of
-//! stored JSON, needs a new version, which shuts that release out. Any other migration runs beside its replicas.
+//! Migrations only go forward, and a released one is never edited. The database states a *format
+//! version*, and a replica serves exactly one. A change that the previous release would misread or
+//! drop, be it a column, a lane or a field of stored JSON, needs a new version, which shuts that
+//! release out. Any other migration runs while that release's replicas keep serving.
 
 mod citus;
 mod error;
@@ -27,8 +28,9 @@ pub use shards::{MAX_SHARDS, NEW_SHARD_NOTICE, add_shards};
 /// The format version that this release reads and writes.
 pub const FORMAT: i32 = 3;
 
-/// Migration `n` is at index `n - 1`. Nobody serves between a change of format and the end of the list, so a release's
-/// indexes go before its change of format where they can.
+/// All migrations, in order: migration `n` is at index `n - 1`. No replica can serve from a change
+/// of format until the end of the list, so a release's slow indexes go before its change of format
+/// where they can.
 pub const MIGRATIONS: &[Migration] = &[
     Migration::Format(1, include_str!("../0001_baseline.sql")),
     Migration::Index(Index {
@@ -41,7 +43,8 @@ pub const MIGRATIONS: &[Migration] = &[
         table: "notifications",
         definition: "(tenant, seq) where not forwarded",
     }),
-    // The condition and the expression keep each of these from statements that were not written for it.
+    // The condition of the next index, and the expression of the one after it, keep the planner
+    // from using them for statements that were not written for them.
     Migration::Index(Index {
         name: "events_by_type",
         table: "events",

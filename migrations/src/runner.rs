@@ -1,4 +1,5 @@
-//! Applies migrations beside running replicas: one process at a time, and never waiting long for a lock.
+//! Applies migrations beside running replicas: one process at a time, and never waiting long for a
+//! lock.
 
 use std::time::Duration;
 
@@ -12,8 +13,9 @@ use crate::migration::{Migration, format_after};
 use crate::schemas::{self, in_shard};
 use crate::transaction::{begin, retry_on_lock_conflict};
 
-/// Slow work takes as long as it takes, and nobody queues up behind its locks. Through a pooler a setting of the
-/// session would reach other clients, so this changes none that need not be changed.
+/// Turns off the session's timeouts for slow work, whose locks hold up no replica. Through a pooler
+/// a session's setting would reach other clients, so this leaves alone a timeout that is off
+/// already.
 const NO_TIMEOUTS: &str = "
     select set_config(name, '0', false) from pg_settings
     where name in ('statement_timeout', 'lock_timeout') and setting <> '0'";
@@ -23,10 +25,11 @@ pub async fn is_applied(migrations: &[Migration], client: &Client) -> Result<boo
     Ok(applied(migrations, client).await? >= migrations.len())
 }
 
-/// Applies those of `migrations` that the database lacks, and returns how many. Processes may race to do it.
+/// Applies those of `migrations` that the database lacks, and returns how many. Processes may race
+/// to do it.
 ///
-/// `lead` only keeps the others waiting. An index is built outside any transaction, and a lock of the session would not
-/// pass a pooler. Neither connection is fit for reuse afterwards.
+/// `lead` is a second connection, which only holds the lock that keeps other processes waiting.
+/// Neither connection is fit for reuse afterwards.
 pub async fn apply(
     migrations: &[Migration],
     client: &mut Client,
@@ -38,7 +41,8 @@ pub async fn apply(
     with_lead(lead, apply_missing(migrations, client)).await
 }
 
-/// How many migrations the database has. It only reads, and refuses a format that these migrations do not reach.
+/// How many migrations the database has. It only reads, and refuses a format that these migrations
+/// do not reach.
 async fn applied(migrations: &[Migration], client: &Client) -> Result<usize, Error> {
     let stored = number(client, "select version from malote.format").await?;
     let known = format_after(migrations).unwrap_or_default();
@@ -48,7 +52,7 @@ async fn applied(migrations: &[Migration], client: &Client) -> Result<usize, Err
     Ok(number(client, "select max(version) from malote.migrations").await? as usize)
 }
 
-/// What a query selects, or 0 if its table is empty or yet to be made.
+/// The number that a query selects, or 0 if its table is empty or does not exist yet.
 async fn number(client: &Client, query: &str) -> Result<i32, tokio_postgres::Error> {
     match client.query_typed(query, &[]).await {
         Ok(rows) => Ok(rows.first().and_then(|row| row.get(0)).unwrap_or(0)),
@@ -77,7 +81,7 @@ async fn apply_missing(migrations: &[Migration], client: &mut Client) -> Result<
     Ok(done - before)
 }
 
-/// Applies the migrations that follow the first `done`, all or none.
+/// Applies `step`, which holds the migrations that follow the first `done`: all of them or none.
 async fn try_step(
     client: &mut Client,
     lock_timeout: Duration,
@@ -115,8 +119,9 @@ async fn try_step(
         Ok(())
     };
     if let Some(version) = format_after(step) {
-        // Each transaction of a replica reads this table before any other, and so holds a lock on it. Taking it first
-        // here too puts everybody's locks in one order: once the migration has it, no replica holds any other.
+        // Each transaction of a replica reads this table before any other, and so holds a lock on
+        // it. Taking it first here too puts everybody's locks in one order: once the migration has
+        // it, no replica holds any other.
         in_each_shard("lock table shard.format in access exclusive mode").await?;
         in_each_shard(&format!("update shard.format set version = {version}")).await?;
     }

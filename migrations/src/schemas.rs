@@ -5,7 +5,8 @@ use tokio_postgres::GenericClient;
 /// What a statement writes in front of a table of a shard, in place of the schema.
 pub const SHARD_PREFIX: &str = "shard.";
 
-/// The tables that each shard has. The first four hold copies of what every turn reads, so that it needs no other node.
+/// The tables that each shard has. The first four hold copies of what every turn reads, so that a
+/// turn needs no other node.
 #[rustfmt::skip]
 pub const SHARD_TABLES: [&str; 21] = [
     "format", "fleet", "policies", "recalls",
@@ -16,7 +17,7 @@ pub const SHARD_TABLES: [&str; 21] = [
 /// The tables whose rows are the same in every shard.
 pub(crate) const COPIED_TABLES: &[&str] = SHARD_TABLES.split_at(4).0;
 
-/// The schema of the shard with this number. They count from 1.
+/// The schema of the shard with this number. Shards are numbered from 1.
 pub fn schema(shard: i32) -> String {
     if shard == 1 {
         "malote".into()
@@ -25,12 +26,12 @@ pub fn schema(shard: i32) -> String {
     }
 }
 
-/// A statement that names tables as `shard.queue`, for one shard.
+/// Puts a shard's schema into a statement that names tables as `shard.queue`.
 pub fn in_shard(sql: &str, shard: i32) -> String {
     sql.replace(SHARD_PREFIX, &(schema(shard) + "."))
 }
 
-/// How many shards there are, also before the migration that brings the table.
+/// How many shards there are. Before the migration that creates the table `shards`, there is one.
 pub(crate) async fn count(client: &impl GenericClient) -> Result<i32, tokio_postgres::Error> {
     if client
         .query_typed("select to_regclass('malote.shards') is null", &[])

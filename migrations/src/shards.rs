@@ -1,4 +1,5 @@
-//! Adding shards. A new one is modelled on the first, as the catalog describes it, so no table is defined twice.
+//! Adding shards. A new shard is modelled on the first, as PostgreSQL's catalog describes that, so
+//! no table is defined twice.
 
 use std::time::Duration;
 
@@ -15,12 +16,14 @@ use crate::transaction::{begin, retry_on_lock_conflict};
 /// The most shards that an installation can have.
 pub const MAX_SHARDS: i32 = 256;
 
-/// For how long a new shard stays empty. A replica trusts its list of the shards for less than this.
+/// How long a new shard takes no tenants. A replica trusts its list of the shards for less than
+/// this.
 pub const NEW_SHARD_NOTICE: Duration = Duration::from_secs(3);
 
-/// The statements that make the tables `$1`, each with what it has in the first shard, in the schema `shard`. Numbers
-/// come from the first shard's sequences, so that they are unique over all. Indexes keep their order, by which the
-/// planner chooses among those that cost the same.
+/// Selects the statements that create the tables `$1` in a new shard, with the constraints and
+/// indexes that they have in the first. Numbers come from the first shard's sequences, so that they
+/// are unique over all shards. Indexes are created in the same order, by which the planner chooses
+/// among those that cost the same.
 const DEFINITIONS: &str = "
     with model as (
         select c.* from unnest($1) as wanted (name) join pg_class c on c.oid = ('malote.' || name)::regclass
@@ -44,8 +47,9 @@ const DEFINITIONS: &str = "
     ) statements
     order by step, oid";
 
-/// Raises the number of shards of a migrated database, beside running replicas, and returns how many it added. It
-/// takes connections as [`apply`](crate::apply) does, and goes on where an interrupted run left off.
+/// Raises the number of shards of a migrated database, beside running replicas, and returns how
+/// many it added. It takes connections as [`apply`](crate::apply) does, and goes on where an
+/// interrupted run left off.
 pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Result<i32, Error> {
     with_lead(lead, async {
         let stored = count(client).await?;
@@ -91,14 +95,14 @@ pub async fn add_shards(wanted: i32, client: &mut Client, lead: &Client) -> Resu
     .await
 }
 
-/// Each statement goes by itself, since Citus passes DDL on to workers as the text that it came in.
+/// Creates one shard, which takes no tenants yet. Each statement is sent by itself, since Citus
+/// passes DDL on to workers as the text that it came in.
 async fn add(transaction: Transaction<'_>, shard: i32) -> Result<(), tokio_postgres::Error> {
-    let (run, name) = (
-        async |sql: &str| transaction.batch_execute(&in_shard(sql, shard)).await,
-        schema(shard),
-    );
-    // Definitions then name every schema. A role that may not create schemas can be given an empty one.
+    let run = async |sql: &str| transaction.batch_execute(&in_shard(sql, shard)).await;
+    let name = schema(shard);
+    // With this search path, the catalog's definitions name the schema of every table.
     run("set local search_path = pg_catalog").await?;
+    // A role that may not create schemas can be given an empty one beforehand.
     if transaction
         .query_typed(&format!("select to_regnamespace('{name}') is null"), &[])
         .await?[0]
@@ -113,7 +117,8 @@ async fn add(transaction: Transaction<'_>, shard: i32) -> Result<(), tokio_postg
         run(definition.get(0)).await?;
     }
     for table in COPIED_TABLES {
-        // A change goes to the first shard and then looks for the others, so it is either copied or finds this one.
+        // A change to one of these tables is written to the first shard before it lists the others.
+        // With this lock, the change is either copied here or finds the new shard.
         run(&format!("lock table malote.{table} in share mode")).await?;
         run(&format!(
             "insert into shard.{table} select * from malote.{table}"

@@ -8,19 +8,22 @@ use tokio_postgres::{Client, Transaction};
 
 use crate::error::Error;
 
-/// How long a migration waits for a table, and so how long the replicas can be queued up behind it.
+/// How long a migration first waits for a table's lock, and so how long replicas can be queued up
+/// behind it.
 const LOCK_TIMEOUT: Duration = Duration::from_millis(200);
-/// How long it waits when only short transactions are in its way. It outlasts nearly all of a busy replica's, and the
-/// second after which PostgreSQL cancels an autovacuum for a waiter.
+/// How long a migration waits for a lock when only short transactions are in its way. That outlasts
+/// nearly every transaction of a busy replica, and the second after which PostgreSQL cancels an
+/// autovacuum that blocks a waiter.
 const LONG_LOCK_TIMEOUT: Duration = Duration::from_secs(3);
-/// How long it then leaves them alone.
+/// How long a migration leaves the tables alone after a lock conflict.
 const LOCK_PAUSE: Duration = Duration::from_secs(1);
-/// The tries after which it says again that it is waiting.
+/// After how many lock conflicts a migration warns again that it is waiting.
 const TRIES_PER_WARNING: u32 = 30;
 /// How long a process that freezes in a migration keeps the tables locked.
 const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
 
-/// The runner's own tables. New objects go to the role that owns the old ones, whichever of its members migrates.
+/// Creates the runner's own tables. It first takes on the role that owns the existing ones, so that
+/// new objects get that owner too, whichever member of the role migrates.
 const PREPARE: &str = "
     select set_config('role', pg_get_userbyid(relowner), true) from pg_class
     where oid = to_regclass('malote.migrations');
@@ -33,18 +36,20 @@ const PREPARE: &str = "
     );
     create table if not exists malote.format as select 1 as version";
 
-/// The transactions of others that hold a lock on one of Malote's tables, but for those that only vacuum or analyze.
+/// Selects the transactions that hold a lock on one of Malote's tables, except those that only
+/// vacuum or analyze.
 const LOCK_HOLDERS: &str = "
     select distinct virtualtransaction from pg_locks l
     join pg_class c on c.oid = l.relation join pg_namespace s on s.oid = c.relnamespace
     where l.database = (select oid from pg_database where datname = current_database())
       and s.nspname ~ '^malote(_[0-9]+)?$' and c.relkind in ('r', 'p') and mode <> 'ShareUpdateExclusiveLock'";
 
-/// Tries a step until it has had its locks, and tells it how long to wait for each.
+/// Tries a step until it has got its locks. Each try is told how long to wait for a lock.
 ///
-/// Replicas queue up behind a statement that waits for a lock, so the first wait is short. Under load it may never be
-/// enough. A later wait is therefore long, unless a transaction has lasted since the try before: that is a backup or
-/// the like, and waiting for it would only stall the replicas.
+/// Replicas queue up behind a statement that waits for a lock, so the first wait is short. Under
+/// load that may never be enough, so later waits are long. They stay short, though, while some
+/// transaction has lasted through the whole pause between tries: that is a backup or the like, and
+/// waiting for it would only stall the replicas.
 pub(crate) async fn retry_on_lock_conflict(
     name: &str,
     client: &mut Client,
@@ -59,7 +64,8 @@ pub(crate) async fn retry_on_lock_conflict(
                 .map(|row| row.get(0)),
         ))
     };
-    let (mut tries, mut wait) = (0, LOCK_TIMEOUT);
+    let mut tries = 0;
+    let mut wait = LOCK_TIMEOUT;
     while let Err(error) = step(client, wait).await {
         if ![
             Some(&SqlState::LOCK_NOT_AVAILABLE),
@@ -100,7 +106,8 @@ pub(crate) async fn begin(
         ABANDONED_TRANSACTION.as_millis(),
     );
     transaction.batch_execute(&settings).await?;
-    // On Citus the workers' locks count too. It passes a setting on only if that comes by itself.
+    // On Citus the timeout has to reach the workers too, and Citus passes a setting on only if it
+    // comes by itself.
     transaction
         .batch_execute("set local citus.propagate_set_commands = local")
         .await?;

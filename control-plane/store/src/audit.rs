@@ -7,22 +7,22 @@ use super::{Connection, Error, planning};
 use crate::batch_sizes::RESULT_BYTES;
 use crate::values::{Param, Row};
 
-/// Whose audit to list.
+/// Whose audit entries to list.
 #[derive(Clone, Copy)]
 pub enum Owner<'a> {
     Platform,
     Tenant(TenantNo),
-    /// That of the tenants that once had this id.
+    /// The deleted tenants that once had this id.
     DeletedTenant(&'a TenantId),
 }
 
-/// What is said of a change.
+/// The description of one change.
 pub struct Entry {
     pub action: String,
     pub actor: Option<String>,
     pub credential: String,
     pub object_id: Option<String>,
-    /// The webhook that the object belongs to, as a key does that is confined to one.
+    /// The webhook that the object belongs to, such as the one that a key is confined to.
     pub webhook_id: Option<String>,
     /// A JSON object.
     pub changes: String,
@@ -30,19 +30,19 @@ pub struct Entry {
 
 /// A stored entry.
 pub struct Record {
-    /// When it was written, and its number among those of that moment.
+    /// The entry's position in the audit: when it was written, and a number that breaks ties.
     pub place: (Time, i64),
     pub tenant_id: Option<String>,
     pub entry: Entry,
 }
 
-/// Which entries to list. The platform's audit has every tenant's too.
+/// Which entries to list. The platform's audit includes every tenant's entries.
 pub struct Selection<'a> {
     pub owner: Owner<'a>,
     /// A pattern for `like`.
     pub action: Option<String>,
     pub object_id: Option<&'a str>,
-    /// A webhook, which stands for the keys that are confined to it too.
+    /// Only the entries about this webhook, or about a key that is confined to it.
     pub webhook_id: Option<&'a str>,
     pub actor: Option<&'a str>,
     /// A tenant to leave out.
@@ -74,7 +74,8 @@ pub async fn insert(
         .map(drop)
 }
 
-/// The same, unless that credential and actor have done the same to that object in the last so many milliseconds.
+/// Adds an entry to a tenant's audit, unless it has one from the last `ms` milliseconds with the
+/// same action, actor, credential and object.
 pub async fn insert_unless_recent(
     connection: &Connection,
     tenant: TenantNo,
@@ -104,7 +105,8 @@ pub async fn insert_unless_recent(
         .map(drop)
 }
 
-/// The newest of the selected entries, and whether their size has cut the list short. It needs a transaction.
+/// The newest of the selected entries, and whether their size has cut the list short. It needs a
+/// transaction.
 pub async fn list(
     connection: &Connection,
     which: &Selection<'_>,

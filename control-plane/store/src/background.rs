@@ -1,4 +1,4 @@
-//! Finding out who has work for a replica to do in the background.
+//! Finding the shards and tenants that have background work waiting.
 
 use malote_rules::domain::{ShardNo, TenantNo};
 
@@ -15,7 +15,7 @@ pub enum Work {
 }
 
 impl Work {
-    /// All of them.
+    /// Every kind, in the order of the columns of the statement `waiting`.
     pub const ALL: [Self; 4] = [
         Self::TenantsJobs,
         Self::FleetsJobs,
@@ -24,7 +24,7 @@ impl Work {
     ];
 }
 
-/// The kinds that are waiting in each shard.
+/// The kinds of work that are waiting in each shard.
 pub async fn waiting(database: &Database) -> Result<Vec<(ShardNo, Work)>, Error> {
     let mut waiting = vec![];
     for (shard, results) in database
@@ -40,7 +40,7 @@ pub async fn waiting(database: &Database) -> Result<Vec<(ShardNo, Work)>, Error>
     Ok(waiting)
 }
 
-/// The shard's next tenant after this one that has work of a kind.
+/// The shard's first tenant above `after` that has work of this kind.
 pub async fn next_tenant(
     connection: &Connection,
     kind: Work,

@@ -6,14 +6,15 @@ use super::sql::sql;
 use super::{Connection, Error};
 use crate::values::Row;
 
-/// The size of all their descriptions, schemas and examples.
+/// The most bytes that the descriptions, schemas and examples of all event types may have together.
 pub const CATALOG_BYTES: usize = 32 << 20;
-/// The characters of a description that the index keeps.
+/// How many characters of a description go into its [`Summary`].
 const SUMMARY_CHARS: i32 = 200;
-/// The size at which a page of event types ends. With one more type it still fits gRPC's usual 4 MiB.
+/// The size at which a page of event types ends. Even with the type that crosses this size, a page
+/// fits gRPC's usual 4 MiB.
 const EVENT_TYPE_PAGE_BYTES: i64 = 2 << 20;
 
-/// What is said of an event type. Its schema and example are JSON, as they were written.
+/// The definition of an event type. Its schema and example are JSON, as they were written.
 #[derive(Clone, Default, PartialEq)]
 pub struct Definition {
     pub description: Option<String>,
@@ -23,7 +24,7 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// Its part of [`CATALOG_BYTES`].
+    /// How many bytes this definition counts toward [`CATALOG_BYTES`].
     pub fn bytes(&self) -> usize {
         [&self.description, &self.schema, &self.example]
             .into_iter()
@@ -41,7 +42,7 @@ pub struct Record {
     pub updated_at: Time,
 }
 
-/// An event type, without what can be large.
+/// An event type without its large fields.
 pub struct Summary {
     pub name: String,
     /// The start of its description.
@@ -66,7 +67,7 @@ pub async fn renew(connection: &Connection) -> Result<(), Error> {
         .map(drop)
 }
 
-/// How many event types there are beside this one, and their bytes.
+/// How many event types there are other than this one, and their total size in bytes.
 pub async fn size_without(connection: &Connection, name: &str) -> Result<(usize, usize), Error> {
     let row = connection
         .query_one(sql!("catalog", "size"), &[&name])
@@ -115,7 +116,7 @@ pub async fn all(connection: &Connection) -> Result<Vec<Record>, Error> {
         .collect()
 }
 
-/// Their summaries, in that order.
+/// The summaries of all event types, in the order of their names.
 pub async fn summaries(connection: &Connection) -> Result<Vec<Summary>, Error> {
     let summary = |row: &Row| {
         Ok(Summary {

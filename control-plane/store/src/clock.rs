@@ -5,7 +5,7 @@ use malote_rules::domain::Time;
 use super::sql::sql;
 use super::{Connection, Error};
 
-/// Reads it, on the node of the connection's shard.
+/// Reads the database's clock, on the node of the connection's shard.
 pub async fn now(connection: &Connection) -> Result<Time, Error> {
     Ok(connection
         .query_one(sql!("clock", "now"), &[])

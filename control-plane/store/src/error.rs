@@ -4,13 +4,14 @@ use std::error::Error as _;
 
 use tokio_postgres::error::SqlState;
 
-/// How the codes begin that the schema's own functions raise.
+/// The prefix of the SQLSTATE codes that the schema's own functions, such as the guard, raise.
 const GUARD_CODES: &str = "55M";
 
-/// The one among them for a database that the replica does not recognise.
+/// The guard's code for a copy of the database that the replica has not checked.
 const REPLACED_CODE: &str = "55M03";
 
-/// The codes for a prepared statement that is missing, or is there already.
+/// The codes that show that a pooler has moved a session to another server connection: a prepared
+/// statement is missing, or its name is already taken.
 const LOST_STATEMENT: [SqlState; 2] = [
     SqlState::INVALID_SQL_STATEMENT_NAME,
     SqlState::DUPLICATE_PSTATEMENT,
@@ -21,13 +22,15 @@ const LOST_STATEMENT: [SqlState; 2] = [
 pub enum Error {
     #[error("the database URL is not valid: {0}")]
     Url(String),
-    /// The connection failed or fell silent. If it happened at a commit, the commit may have gone through.
+    /// The connection failed or fell silent. If it happened at a commit, the commit may have gone
+    /// through.
     #[error("the database is unreachable: {0}")]
     Unreachable(String),
     /// The server refused a statement, so its transaction is certainly rolled back.
     #[error("the database refused a statement: {message} ({})", code.code())]
     Refused { code: SqlState, message: String },
-    /// This replica may not use the database, for its format, clock, rights or pooler. Nothing was changed.
+    /// This replica may not use the database, because of the format, the clock, the role's rights
+    /// or a pooler. Nothing was changed.
     #[error("{0}")]
     NotAdmitted(String),
     /// The database is not the copy that this replica has checked. Nothing was changed.
@@ -40,10 +43,12 @@ pub enum Error {
 }
 
 impl Error {
-    /// The error for a connection that did not come.
+    /// The error for when no connection could be had in time.
     pub fn no_connection() -> Self {
         Self::Unreachable(
-            "no connection could be had in time; it may be down, or it or its pooler has none to spare".into(),
+            "no connection could be had in time; it may be down, or it or its pooler has none to \
+             spare"
+                .into(),
         )
     }
 
@@ -57,7 +62,7 @@ impl Error {
         self.is(&SqlState::LOCK_NOT_AVAILABLE)
     }
 
-    /// Whether the database takes no writes: it is a standby, or has been set so.
+    /// Whether the database takes no writes, because it is a standby or has been set read-only.
     pub fn is_read_only(&self) -> bool {
         self.is(&SqlState::READ_ONLY_SQL_TRANSACTION)
     }
@@ -72,12 +77,14 @@ impl Error {
         self.is(&SqlState::CHECK_VIOLATION)
     }
 
-    /// Whether the cause is the database's condition, not the statement or its data, so that trying later can work.
+    /// Whether the cause is the database's condition, not the statement or its data, so that trying
+    /// later can work.
     pub fn is_transient(&self) -> bool {
         match self {
             Self::Unreachable(_) | Self::NotAdmitted(_) | Self::Replaced | Self::ShareInUse => true,
             _ if self.lacks_partition() => true,
-            // Connection, read-only or aborted transaction, deadlock, resources, lock, operator, system.
+            // The SQLSTATE classes of a lost connection, a read-only or aborted transaction, a
+            // deadlock, a lack of resources, a lock, an operator's intervention and a system error.
             Self::Refused { code, .. } => {
                 ["08", "25", "40", "53", "55", "57", "58"].contains(&&code.code()[..2])
             }
@@ -88,7 +95,8 @@ impl Error {
 
 impl From<tokio_postgres::Error> for Error {
     fn from(error: tokio_postgres::Error) -> Self {
-        // A server error's detail can quote the row, so only its message is kept. A fatal one can follow a commit.
+        // A server error's detail can quote the row, so only its message is kept. A fatal error can
+        // come after a commit went through, so it counts as unreachable and not as refused.
         match (error.as_db_error(), error.source()) {
             (Some(refusal), _) if refusal.code().code() == REPLACED_CODE => Self::Replaced,
             (Some(refusal), _) if refusal.code().code().starts_with(GUARD_CODES) => {
@@ -96,7 +104,8 @@ impl From<tokio_postgres::Error> for Error {
             }
             (Some(refusal), _) if LOST_STATEMENT.contains(refusal.code()) => {
                 Self::NotAdmitted(format!(
-                    "{}, so a pooler loses prepared statements; restart with --no-prepared-statements",
+                    "{}, so a pooler loses prepared statements; restart with \
+                     --no-prepared-statements",
                     refusal.message()
                 ))
             }

@@ -1,4 +1,5 @@
-//! What the calls that came with an idempotency key have made. No answer is stored, since many hold a secret.
+//! Idempotency keys, each with the id of the object that its call made. The call's answer is not
+//! stored, since many answers hold a secret.
 
 use malote_rules::domain::{DAY, Time};
 
@@ -8,7 +9,7 @@ use super::{Connection, Error};
 /// For how long an idempotency key is remembered.
 pub const IDEMPOTENCY_KEY_KEPT_MS: u64 = DAY;
 
-/// A call with an idempotency key, by the hashes of that key and of its request.
+/// A call with an idempotency key, as the hashes of that key and of the request.
 #[derive(Clone, Copy)]
 pub struct Call {
     pub key: [u8; 32],
@@ -23,10 +24,12 @@ pub struct Made {
 }
 
 impl Call {
-    /// Waits for any other transaction that has this key, and holds it until this one ends.
+    /// Locks this key until the transaction ends, waiting for any other holder, and returns what an
+    /// earlier call with the key has made.
     pub async fn claim(&self, connection: &Connection) -> Result<Option<Made>, Error> {
         let lock = i64::from_be_bytes(*self.key.first_chunk().expect("a hash is longer than that"));
-        let (key, kept) = (&self.key[..], IDEMPOTENCY_KEY_KEPT_MS as i64);
+        let key = &self.key[..];
+        let kept = IDEMPOTENCY_KEY_KEPT_MS as i64;
         let results = connection
             .pipeline(&[
                 (sql!("idempotency", "lock"), &[&lock]),

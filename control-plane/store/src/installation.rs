@@ -1,4 +1,5 @@
-//! What all replicas of an installation share: its id, its retentions, and the list of those that are running.
+//! What all replicas of an installation share: its id, its retentions, and the list of the replicas
+//! that are running.
 
 use std::time::Duration;
 
@@ -9,10 +10,10 @@ use super::{Connection, Error};
 
 /// How often a replica notes in the database that it is running.
 pub const REPLICA_HEARTBEAT: Duration = Duration::from_secs(2);
-/// How long after its last sign it still counts as running.
+/// How long after its last heartbeat a replica still counts as running.
 pub const REPLICA_ABSENCE: Duration = Duration::from_secs(6);
 
-/// The stored settings.
+/// The installation's stored settings.
 pub struct Installation {
     pub id: String,
     /// Whether a replica has stored the retentions yet.
@@ -21,7 +22,7 @@ pub struct Installation {
     pub audit_retention: Retention,
 }
 
-/// Reads them.
+/// Reads the installation's settings.
 pub async fn get(connection: &Connection) -> Result<Installation, Error> {
     let row = connection
         .query_one(sql!("installation", "get"), &[])
@@ -34,7 +35,7 @@ pub async fn get(connection: &Connection) -> Result<Installation, Error> {
     })
 }
 
-/// Keeps others from changing them, and other replicas from starting, until the transaction ends.
+/// Locks the settings until the transaction ends. That also keeps other replicas from starting.
 pub async fn lock(connection: &Connection) -> Result<(), Error> {
     connection
         .query(sql!("installation", "lock"), &[])
@@ -42,7 +43,7 @@ pub async fn lock(connection: &Connection) -> Result<(), Error> {
         .map(drop)
 }
 
-/// Stores both retentions, in the transaction that has begun.
+/// Stores the retentions of the log and of the audit, in the open transaction.
 pub async fn set_retentions(
     connection: &Connection,
     log: Retention,
@@ -68,7 +69,7 @@ pub async fn replicas(connection: &Connection) -> Result<Vec<Vec<Vec<u8>>>, Erro
     rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
 }
 
-/// Notes that a replica with these keys is running.
+/// Notes that a replica is running, with the fingerprints of its encryption keys.
 pub async fn see_replica(connection: &Connection, id: &str, keys: Vec<&[u8]>) -> Result<(), Error> {
     connection
         .query(sql!("installation", "see_replica"), &[&id, &keys])
@@ -76,7 +77,7 @@ pub async fn see_replica(connection: &Connection, id: &str, keys: Vec<&[u8]>) ->
         .map(drop)
 }
 
-/// Notes that it has stopped.
+/// Notes that a replica has stopped.
 pub async fn forget_replica(connection: &Connection, id: &str) -> Result<(), Error> {
     connection
         .query(sql!("installation", "forget_replica"), &[&id])
@@ -84,7 +85,8 @@ pub async fn forget_replica(connection: &Connection, id: &str) -> Result<(), Err
         .map(drop)
 }
 
-/// Gives the installation a new id and deletes its keys. Returns the id, and how many keys there were.
+/// Gives the installation a new id and deletes its API keys. Returns the id, and how many keys
+/// there were.
 pub async fn fork(connection: &Connection) -> Result<(String, u64), Error> {
     let row = connection
         .query_one(sql!("installation", "fork"), &[])

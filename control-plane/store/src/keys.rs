@@ -6,7 +6,7 @@ use super::sql::{column, sql};
 use super::{Connection, Error};
 use crate::values::{Param, Row};
 
-/// What is said of a key when it is made.
+/// What the creator of a key chooses.
 pub struct Config {
     pub id: String,
     /// `None` for a service key.
@@ -30,11 +30,11 @@ pub struct Record {
 
 /// Which keys a caller may see.
 pub struct Selection<'a> {
-    /// The platform's own too: the service keys, and those of `_operator`.
+    /// Whether to include the platform's own keys: the service keys, and those of `_operator`.
     pub platforms: bool,
-    /// Only this tenant's.
+    /// Only this tenant's keys.
     pub tenant: Option<&'a TenantId>,
-    /// Only those that are confined to this webhook of its.
+    /// Only the keys that are confined to this webhook of that tenant.
     pub webhook: Option<WebhookNo>,
 }
 
@@ -108,7 +108,7 @@ pub async fn list(
     rows?.iter().map(record).collect()
 }
 
-/// Deletes a key, and returns false if it had gone.
+/// Deletes a key, and returns false if it was already gone.
 pub async fn delete(connection: &Connection, key: &Record) -> Result<bool, Error> {
     Ok(connection
         .query_opt(sql!("keys", "delete"), &[&key.no])
@@ -132,7 +132,8 @@ pub async fn delete_confined(
 
 /// Notes when the keys with these hashes were last used.
 pub async fn note_uses(connection: &Connection, uses: &[(&[u8], Time)]) -> Result<(), Error> {
-    let (hashes, times) = (column(uses, |it| it.0), column(uses, |it| it.1));
+    let hashes = column(uses, |it| it.0);
+    let times = column(uses, |it| it.1);
     connection
         .query(sql!("keys", "note_uses"), &[&hashes, &times])
         .await

@@ -1,4 +1,5 @@
-//! The only code that knows SQL. The statements are in `sql/`, one file for each module here.
+//! The only code that knows SQL and shards. The statements are in `sql/`, in files that are named
+//! after the modules here.
 
 pub mod audit;
 pub mod background;

@@ -7,13 +7,15 @@ use super::sql::sql;
 use super::{Connection, Error};
 use crate::values::Param;
 
-/// Which revocations would end a link. The link carries it.
+/// What a link carries so that it can be checked against revocations.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mark {
+    /// The number of the tenant whose portal the link opens, or 0 for the console.
     site: i32,
     actor: String,
     read_only: bool,
-    /// The time of the newest revocation that came before the link. No clock has to tell the two apart.
+    /// The time of the newest revocation that came before the link. Comparing with this, and not
+    /// with when the link was made, orders the two without trusting a clock.
     after: Time,
 }
 
@@ -56,7 +58,8 @@ pub async fn is_revoked(
         .is_some())
 }
 
-/// Ends the links of a tenant's portal or else of the console: one actor's, or everyone's.
+/// Revokes the links to a tenant's portal, or with no tenant to the console. It revokes one actor's
+/// links, or with no actor everyone's.
 pub async fn revoke(
     connection: &Connection,
     tenant: Option<TenantNo>,
@@ -71,7 +74,8 @@ pub async fn revoke(
         .map(drop)
 }
 
-/// People write an address in either case.
+/// The site and the actor that a revocation is stored under. The actor is lowercased, since people
+/// write an email address in either case.
 fn key(tenant: Option<TenantNo>, actor: Option<&str>) -> (i32, String) {
     (
         tenant.map_or(0, |tenant| tenant.0),

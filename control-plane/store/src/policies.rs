@@ -1,6 +1,7 @@
-//! Policies' rows. A built-in policy has a row for tenants to refer to, and its definition in the code.
+//! Policies' rows. A built-in policy has a row for tenants to refer to, and its definition in the
+//! code.
 //!
-//! Every shard has a copy of them all.
+//! Every shard has a copy of all policies.
 
 use malote_rules::domain::{Policy, Retention, TenantNo, Version};
 
@@ -9,7 +10,7 @@ use super::sql::{column, sql};
 use super::{Connection, Database, Error, planning};
 use crate::values::{Json, Param, Row};
 
-/// The tenants of a changed policy that are looked at after one poll.
+/// The most tenants of a changed policy that are woken after one poll.
 const WOKEN_AT_ONCE: i64 = 500;
 
 /// A stored policy.
@@ -37,7 +38,8 @@ pub async fn get(connection: &Connection, name: &str) -> Result<Option<Record>, 
         .transpose()
 }
 
-/// The policy of this name, which nobody can change or take up until the transaction ends.
+/// Reads and locks a policy. Nobody can change it or assign it to a tenant until the transaction
+/// ends.
 pub async fn lock(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
     connection
         .query_opt(sql!("policies", "lock"), &[&name])
@@ -47,7 +49,7 @@ pub async fn lock(connection: &Connection, name: &str) -> Result<Option<Record>,
         .transpose()
 }
 
-/// The policy of this name, which nobody can change until the transaction ends.
+/// Reads a policy with a shared lock. Nobody can change it until the transaction ends.
 pub async fn hold(connection: &Connection, name: &str) -> Result<Option<Record>, Error> {
     connection
         .query_opt(sql!("policies", "hold"), &[&name])
@@ -67,18 +69,16 @@ pub async fn list(connection: &Connection, before: i32, limit: i64) -> Result<Ve
         .collect()
 }
 
-/// Writes a policy. It locks none of its tenants: each turn reads the policy's version, and those that may be waiting
-/// for no turn are noted, for [`wake_some`].
+/// Writes a policy without locking its tenants, since each turn reads the policy's version. A
+/// tenant may have no turn coming, so they are all noted for [`wake_some`].
 pub async fn put(connection: &Connection, name: &str, policy: &Policy) -> Result<(), Error> {
     let no: i32 = connection
         .query_one(sql!("policies", "number"), &[])
         .await?
         .get(0);
     let Current { now, retention, .. } = retention::current(connection, None).await?;
-    let (own, erased_at) = (
-        policy.retention_ms.map(|ms| Retention { ms }),
-        now.minus(retention.under(policy).trim_gap_ms()),
-    );
+    let own = policy.retention_ms.map(|ms| Retention { ms });
+    let erased_at = now.minus(retention.under(policy).trim_gap_ms());
     let params: &[&dyn Param] = &[
         &name,
         &Json(policy),
@@ -98,22 +98,25 @@ pub async fn put(connection: &Connection, name: &str, policy: &Policy) -> Result
     .map(drop)
 }
 
-/// Gives a turn to some of a shard's tenants whose policy has changed, if they have anything pending. A tenant's lock
-/// is taken first, since a turn that is under way may have read the old policy.
+/// Schedules a turn for some of a shard's tenants whose policy has changed, if they have anything
+/// pending. It takes each tenant's lock first, since a turn that is under way may have read the old
+/// policy.
 pub async fn wake_some(database: &Database) -> Result<(), Error> {
     let connection = database.connect().await?;
     let locked = connection
         .begin_with(&[(sql!("policies", "lock_noted"), &[&WOKEN_AT_ONCE])])
         .await?;
     let tenants: Vec<TenantNo> = column(&locked[0], |row| row.get(0));
-    let (wake, forget) = (sql!("policies", "wake"), sql!("policies", "forget_noted"));
+    let wake = sql!("policies", "wake");
+    let forget = sql!("policies", "forget_noted");
     connection
         .commit_with(&[(wake, &[&tenants]), (forget, &[&tenants])])
         .await
         .map(drop)
 }
 
-/// Deletes a policy, and returns whether there was one. Deleting one in use is a foreign key violation.
+/// Deletes a policy, and returns whether there was one. Deleting one in use is a foreign key
+/// violation.
 pub async fn delete(connection: &Connection, name: &str) -> Result<bool, Error> {
     Ok(!connection
         .write_copies(sql!("policies", "delete"), &[&name])

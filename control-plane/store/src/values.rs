@@ -1,7 +1,7 @@
 //! How Rust values become parameters, and how columns become Rust values.
 //!
-//! The rules' crate knows no database, so its types cannot implement the driver's traits. They implement the traits of
-//! this file instead.
+//! The rules' crate knows no database, so its types cannot implement the driver's traits. They
+//! implement the traits of this file instead.
 
 use std::fmt;
 use std::sync::Arc;
@@ -20,7 +20,8 @@ use crate::error::Error;
 
 type BoxError = Box<dyn std::error::Error + Sync + Send>;
 
-/// A statement's parameter. Each knows its PostgreSQL type, so a statement can run without being prepared.
+/// A statement's parameter. Each knows its PostgreSQL type, so a statement can run without being
+/// prepared.
 pub trait Param: Sync {
     /// Its PostgreSQL type.
     fn sql_type(&self) -> Type;
@@ -59,7 +60,8 @@ impl Row {
         T::from_stored(self.0.try_get(column)?)
     }
 
-    /// Reads a column whose value can always be read. It panics if the statement has no such column of this type.
+    /// Reads a column whose conversion cannot fail. It panics if the row has no such column of this
+    /// type.
     pub fn get<'a, I: RowIndex + fmt::Display, T: FromColumn<'a>>(&'a self, column: I) -> T {
         self.try_get(column)
             .expect("a statement and its reader agree on its columns")
@@ -85,7 +87,7 @@ impl ToSql for Bound<'_> {
         self.0.write_param(out)
     }
 
-    /// The statement was given this parameter's own type.
+    /// The statement was declared with this parameter's own type, so there is nothing to check.
     fn accepts(_: &Type) -> bool {
         true
     }
@@ -166,7 +168,8 @@ impl<'a, T: FromColumn<'a>> FromColumn<'a> for Vec<T> {
     }
 }
 
-/// The types that the driver writes and reads by itself, each with its PostgreSQL type and that of its array.
+/// Implements this file's traits for types that the driver handles by itself. Each is listed with
+/// its PostgreSQL type and that of its array.
 macro_rules! native {
     ($($rust:ty => $one:ident $many:ident),* $(,)?) => {$(
         impl<'a> Scalar for $rust {
@@ -238,9 +241,11 @@ stored_as! {
     TenantNo as i32: |no| no.0, |no| TenantNo(no);
     WebhookNo as i32: |no| no.0, |no| WebhookNo(no);
     TenantId as &'a str: |id| &*id.0, |id| TenantId(Arc::from(id));
-    Lane as i16: |lane| *lane as i16, |no| *Lane::ALL.get(no as usize).ok_or_else(|| unknown("lane", no))?;
-    Ending as i16: |ending| *ending as i16, |no| [Ending::Succeeded, Ending::Failed, Ending::Cancelled]
-        .into_iter().find(|ending| *ending as i16 == no).ok_or_else(|| unknown("ending", no))?;
+    Lane as i16: |lane| *lane as i16,
+        |no| *Lane::ALL.get(no as usize).ok_or_else(|| unknown("lane", no))?;
+    Ending as i16: |ending| *ending as i16,
+        |no| [Ending::Succeeded, Ending::Failed, Ending::Cancelled]
+            .into_iter().find(|ending| *ending as i16 == no).ok_or_else(|| unknown("ending", no))?;
 }
 
 fn unknown(what: &str, number: i16) -> Error {

@@ -17,7 +17,7 @@ use crate::values::Row;
 /// How long a call waits for its tenant's share of the connections.
 const SHARE_WAIT: Duration = Duration::from_secs(8);
 
-/// What each of some statements has found in a shard.
+/// What a fan-out has found in one shard: the rows of each of its statements.
 pub type Findings = (ShardNo, Vec<Vec<Row>>);
 
 impl Database {
@@ -28,8 +28,8 @@ impl Database {
             Target::Tenant(tenant) => {
                 let permit = timeout(SHARE_WAIT, self.shares.acquire(tenant)).await;
                 let permit = permit.map_err(|_| Error::ShareInUse)?;
-                // Only the frequent work that goes past the coordinator trusts a remembered route. It checks its
-                // misses.
+                // Only the frequent work that goes straight to a node trusts a remembered route.
+                // That work reads the route again itself when it does not find the tenant.
                 if !self.on_node {
                     self.reroute(tenant).await?;
                 }
@@ -55,7 +55,8 @@ impl Database {
         Ok(connection)
     }
 
-    /// A connection in a read-only transaction, whose statements all see the same moment of a shard.
+    /// A connection in a read-only transaction, whose statements all see the same moment of a
+    /// shard.
     pub async fn snapshot(&self) -> Result<Connection, Error> {
         let connection = self.connect().await?;
         connection
@@ -64,7 +65,8 @@ impl Database {
         Ok(connection)
     }
 
-    /// Runs statements in each of a node's shards, in one round trip. It tries even a node that is known to be down.
+    /// Runs statements in each of these shards of one node, in one round trip. It tries even a node
+    /// that is known to be down.
     pub async fn fan_out_on_node(
         &self,
         node: Option<Node>,
@@ -90,7 +92,8 @@ impl Database {
             .collect())
     }
 
-    /// The same on all nodes at once. It leaves out the shards of a worker that fails.
+    /// Runs statements in every shard, on all nodes at once. The result leaves out the shards of a
+    /// worker that is down or fails for now.
     pub async fn fan_out(&self, queries: &[Query<'_>]) -> Result<Vec<Findings>, Error> {
         let nodes = self.layout_with(ShardNo::FIRST).await?.by_node();
         let nodes = nodes
@@ -111,8 +114,8 @@ impl Database {
             .collect())
     }
 
-    /// Checks that the database answers, admits this replica, and takes writes. After a restore, it is this call that
-    /// takes up the new copy.
+    /// Checks that the database answers, admits this replica, and takes writes. After a restore,
+    /// this is the call that checks the new copy and lets the replica use it.
     pub async fn ping(&self) -> Result<(), Error> {
         let write = async || {
             self.connect()

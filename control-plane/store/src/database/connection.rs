@@ -1,4 +1,5 @@
-//! The one way to run a statement: typed, with a deadline, and with no session state, so that it passes a pooler.
+//! Running statements. Every statement has typed parameters and a deadline, and none leaves state
+//! in the session, so they all work through a pooler in transaction mode.
 
 use std::sync::Arc;
 
@@ -13,7 +14,8 @@ use crate::Error;
 use crate::sql::{Query, Statement, sql};
 use crate::values::{Param, Row};
 
-/// A pooled connection, in a transaction or not, whose statements are for one shard. A clone is the same connection.
+/// A pooled connection whose statements go to one shard. It may be in a transaction or not. A clone
+/// shares the connection and its transaction.
 #[derive(Clone)]
 pub struct Connection {
     session: Arc<Session>,
@@ -28,12 +30,12 @@ impl Connection {
         }
     }
 
-    /// The shard that its statements are for.
+    /// The shard that this connection's statements go to.
     pub fn shard(&self) -> ShardNo {
         self.shard
     }
 
-    /// The same connection and transaction, for another shard.
+    /// This connection and its transaction, with statements going to another shard.
     pub fn in_shard(&self, shard: ShardNo) -> Self {
         Self {
             session: self.session.clone(),
@@ -41,7 +43,7 @@ impl Connection {
         }
     }
 
-    /// The same for every shard that there is now.
+    /// This connection and its transaction, once for each shard that exists now.
     pub async fn in_all_shards(&self) -> Result<Vec<Self>, Error> {
         Ok(self
             .query(sql!("router", "shards"), &[])
@@ -51,7 +53,7 @@ impl Connection {
             .collect())
     }
 
-    /// Whether its shard is on a worker that is known to be down.
+    /// Whether this connection's shard is on a worker that is known to be down.
     pub fn is_down(&self) -> bool {
         self.session.router.check(self.shard).is_err()
     }
@@ -70,14 +72,14 @@ impl Connection {
         Ok(self.query(sql, params).await?.into_iter().next())
     }
 
-    /// Runs a statement that always has a row.
+    /// Runs a statement that always returns a row, and returns that row.
     pub async fn query_one(&self, sql: Statement, params: &[&dyn Param]) -> Result<Row, Error> {
         self.query_opt(sql, params)
             .await?
             .ok_or_else(|| Error::Unreadable("a row is missing".into()))
     }
 
-    /// Runs a statement in every shard, and returns the rows of all.
+    /// Runs a statement in every shard, and returns all rows, each with its shard.
     pub async fn query_all(
         &self,
         sql: Statement,
@@ -96,8 +98,11 @@ impl Connection {
             .collect())
     }
 
-    /// Changes a table of which every shard has a copy, in the transaction that has begun. It returns the first shard's
-    /// rows. That one is written before the others are listed, so a shard that is being added misses nothing.
+    /// Changes a table of which every shard has a copy, in the open transaction, and returns the
+    /// first shard's rows.
+    ///
+    /// The first shard is written before the others are listed. A shard that is being added
+    /// therefore either copies the change from the first, or is in the list.
     pub async fn write_copies(
         &self,
         sql: Statement,
@@ -112,7 +117,7 @@ impl Connection {
         Ok(rows)
     }
 
-    /// Runs a statement that takes no parameters, such as DDL, in the transaction that has begun.
+    /// Runs a statement that takes no parameters, such as DDL, in the open transaction.
     pub async fn script(&self, sql: &str) -> Result<(), Error> {
         debug_assert!(
             self.session.transaction.lock().is_some(),
@@ -140,7 +145,8 @@ impl Connection {
             .await
     }
 
-    /// Runs a transaction's last statements and commits, in one round trip. If one is refused, so is the commit.
+    /// Runs a transaction's last statements and commits, in one round trip. If the server refuses
+    /// one of them, it rolls the transaction back.
     pub async fn commit_with(self, queries: &[Query<'_>]) -> Result<Vec<Vec<Row>>, Error> {
         self.round_trip(None, &self.for_own_shard(queries), true)
             .await
@@ -161,14 +167,16 @@ impl Connection {
         queries.iter().map(|query| (self.shard, *query)).collect()
     }
 
-    /// Runs statements in the transaction that has begun, or else as one of their own.
+    /// Runs statements in the open transaction, or in one of their own if none is open.
     async fn send(&self, queries: &[(ShardNo, Query<'_>)]) -> Result<Vec<Vec<Row>>, Error> {
         let alone = self.session.transaction.lock().is_none();
         self.round_trip(alone.then_some(Begin::Unplanned), queries, alone)
             .await
     }
 
-    /// One round trip: perhaps a beginning, the guards that are due, the statements, and perhaps a commit.
+    /// Sends all of these in one round trip: a `begin` if one is asked for, the guard for each
+    /// shard that has yet to admit the transaction, the statements, and a `commit` if one is asked
+    /// for.
     pub(super) async fn round_trip(
         &self,
         begin: Option<Begin>,
@@ -192,10 +200,12 @@ impl Connection {
         let guards = admission.statements(&params, self.shard, &used, &mut admitted);
 
         let exchange = async {
-            // A request goes out when its future is first polled, in order, but only if it has nothing to wait for.
-            // Preparing comes first, or a commit could overtake a statement that is being prepared.
+            // The driver sends each request when its future is first polled, and so in order, but
+            // only if the request has nothing to wait for. Everything is therefore prepared first,
+            // or the commit could overtake a statement that is still being prepared.
             let guards = session.prepare(&guards).await.map_err(guard::explain)?;
-            // One may not fit a newer schema, and then the guard has the better explanation.
+            // Preparing a statement can fail because the schema is newer than this replica. The
+            // guard then has the better explanation, so it still runs, and its error comes first.
             let (runs, unfit) = session
                 .prepare(queries)
                 .await
@@ -214,7 +224,8 @@ impl Connection {
                 join_all(runs),
                 session.end(commit)
             );
-            // The first failure is the cause of those behind it, whichever is noticed first.
+            // A failure makes everything that was sent behind it fail too. So the results are
+            // checked in the order of sending, whichever arrived first.
             begun
                 .transpose()
                 .map_err(|error| guard::explain(error.into()))?;

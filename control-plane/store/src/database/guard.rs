@@ -1,7 +1,9 @@
-//! How a transaction begins: with its settings, and with the guard that keeps a replica from acting on a format that it
-//! does not know, on a clock that has jumped, or on a restored database that it has not checked.
+//! How a transaction begins: with its settings, and with the *guard*. The guard is a statement that
+//! fails if the database has a format that the replica does not know, if either's clock has jumped,
+//! or if the database was restored and the replica has yet to check it.
 //!
-//! The server does the checking, so that it costs no round trip, and a refusal aborts whatever was sent behind it.
+//! The server does the checking, so that it costs no round trip, and a refusal aborts whatever was
+//! sent behind it.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -19,8 +21,9 @@ const STATEMENT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a replica that is frozen or cut off keeps its locks.
 const ABANDONED_TRANSACTION: Duration = Duration::from_secs(5);
 
-/// The planner is held to index scans because the queue swings between empty and millions of rows faster than
-/// statistics follow, and a plan made for an empty table would be kept.
+/// These settings hold PostgreSQL's planner to index scans. The queue swings between empty and
+/// millions of rows faster than statistics follow, and a plan that was made for an empty table
+/// would be kept.
 const PLANNER: [(&str, &str); 8] = [
     ("enable_seqscan", "off"),
     ("enable_bitmapscan", "off"),
@@ -32,10 +35,12 @@ const PLANNER: [(&str, &str); 8] = [
     ("max_parallel_workers_per_gather", "0"),
 ];
 
-/// Citus cannot plan a statement without its parameters.
+/// Has each statement planned once, whatever its parameters. It is not set on Citus, which cannot
+/// plan a statement without its parameters.
 const ONE_PLAN: (&str, &str) = ("plan_cache_mode", "force_generic_plan");
 
-/// Set in every transaction. They take the locks from a replica that is frozen or cut off.
+/// The timeouts that every transaction sets. With them the server frees the locks of a replica that
+/// is frozen or cut off.
 static TIMEOUTS: LazyLock<[(&str, String); 4]> = LazyLock::new(|| {
     let timeouts = [
         ("statement_timeout", STATEMENT_TIMEOUT),
@@ -49,29 +54,33 @@ static TIMEOUTS: LazyLock<[(&str, String); 4]> = LazyLock::new(|| {
 /// How long the coordinator tries to reach a worker.
 static NODE_TIMEOUT: LazyLock<String> = LazyLock::new(|| CONNECT_TIMEOUT.as_millis().to_string());
 
-/// What a connection leads to.
+/// The kind of server that a connection leads to.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Server {
     /// A database that is not Malote's. It gets the settings, and no guard.
     Foreign,
+    /// PostgreSQL without Citus.
     Plain,
-    /// Citus's, which has the shared tables and the first shard, and passes statements on to the other shards.
+    /// Citus's coordinator. It has the shared tables and the first shard, and passes statements for
+    /// the other shards on to their workers.
     Coordinator,
+    /// A Citus worker, reached directly.
     Worker,
 }
 
 /// The kinds of transaction.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Begin {
-    /// The planner has a free hand.
+    /// Sets only the timeouts, and leaves the planner's settings as they are.
     Unplanned,
+    /// Holds the planner to index scans.
     Usual,
     /// Read-only, and all its statements see the same moment.
     Snapshot,
 }
 
 impl Begin {
-    /// What begins it.
+    /// The SQL that begins this kind of transaction.
     pub fn statement(self, server: Server) -> String {
         let begin = match self {
             Self::Unplanned | Self::Usual => "begin isolation level read committed",
@@ -83,16 +92,19 @@ impl Begin {
                     .map(|(name, value)| format!("('{name}', '{value}')")),
             );
             return format!(
-                "{begin}; select set_config(name, value, true) from (values {}) as settings (name, value) \
-                 where name <> 'tcp_user_timeout' or strpos(version(), 'linux') > 0",
+                "{begin}; select set_config(name, value, true) from (values {}) as settings \
+                 (name, value) where name <> 'tcp_user_timeout' or strpos(version(), 'linux') > 0",
                 settings.join(",")
             );
         }
-        // The guard fixes a snapshot's moment, which must not be from before a change of format that it then waits for.
+        // The guard is a snapshot's first query, and so fixes its moment. If the guard then had to
+        // wait for a change of format, the snapshot would still show the old format. Locking the
+        // table first does the waiting before the moment is fixed.
         if self == Self::Snapshot && server != Server::Worker {
             let timeout = LOCK_TIMEOUT.as_millis();
             return format!(
-                "{begin}; set local lock_timeout = {timeout}; lock table malote.format in access share mode"
+                "{begin}; set local lock_timeout = {timeout}; lock table malote.format in access \
+                 share mode"
             );
         }
         begin.into()
@@ -114,8 +126,8 @@ impl Begin {
     }
 }
 
-/// A transaction's request to be admitted. From then on, `malote.clock_ms()` fails rather than give a time that is far
-/// from this replica's.
+/// What a transaction presents to the guard. Once the guard has admitted it, `malote.clock_ms()`
+/// fails rather than give a time that is far from this replica's.
 pub struct Admission {
     server: Server,
     kind: Begin,
@@ -124,7 +136,7 @@ pub struct Admission {
 }
 
 impl Admission {
-    /// One as of now.
+    /// An admission that carries this replica's present time.
     pub fn new(server: Server, kind: Begin) -> Self {
         let settings = kind
             .settings(server)
@@ -150,8 +162,11 @@ impl Admission {
         ]
     }
 
-    /// What has to run before a connection for the shard `own` can go on, given the shards that have `admitted` it.
-    /// Settings do not pass from the coordinator to a worker, so there each shard that is `used` has to.
+    /// The guards that have to run before a connection for the shard `own` can go on. It adds their
+    /// shards to those that have `admitted` the transaction.
+    ///
+    /// Settings do not pass from Citus's coordinator to a worker, so on the coordinator a guard
+    /// also runs in each shard that is `used`.
     pub fn statements<'a>(
         &self,
         params: &'a [&'a dyn Param],
@@ -170,7 +185,9 @@ impl Admission {
                 continue;
             }
             if shard != ShardNo::FIRST && self.kind == Begin::Usual {
-                // The first shard's anchor makes the commit one of two phases, and the other's keeps it from moving.
+                // An anchor is a write that changes nothing. The one in the first shard makes Citus
+                // commit in two phases, and the one in the other shard keeps Citus from moving that
+                // shard meanwhile.
                 let anchored = (admitted.len() == 1)
                     .then_some(ShardNo::FIRST)
                     .into_iter()
@@ -178,7 +195,7 @@ impl Admission {
                 statements
                     .extend(anchored.map(|shard| (shard, (sql!("guard", "anchor"), &[][..]))));
             }
-            // A restore replaces all shards together, so the first one stands for them.
+            // A restore replaces all shards together, so only the first one's identity is checked.
             statements.push(match shard {
                 ShardNo::FIRST => (shard, (sql!("guard", "admit"), params)),
                 _ => (shard, (sql!("guard", "admit_on_worker"), &params[..4])),
@@ -189,7 +206,8 @@ impl Admission {
     }
 }
 
-/// Says what it means that the guard could not even be run.
+/// Turns the error of a guard that could not even be run into one that says what the operator
+/// should do.
 pub fn explain(error: Error) -> Error {
     match error {
         Error::Refused {
@@ -201,7 +219,8 @@ pub fn explain(error: Error) -> Error {
         Error::Refused { code, message } if ["3F", "42"].contains(&&code.code()[..2]) => {
             let format = malote_migrations::FORMAT;
             Error::NotAdmitted(format!(
-                "the database lacks format version {format} ({message}); unless it is being restored, run `malote migrate`"
+                "the database lacks format version {format} ({message}); unless it is being \
+                 restored, run `malote migrate`"
             ))
         }
         other => other,

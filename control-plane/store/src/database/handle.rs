@@ -26,11 +26,12 @@ pub struct DatabaseConfig {
     pub url: String,
     /// The most connections to each server.
     pub pool_size: usize,
-    /// Off for a pooler that does not follow prepared statements.
+    /// Whether to prepare statements. Turn it off behind a pooler that loses them.
     pub prepared_statements: bool,
 }
 
-/// Pools of connections, one for each node that is used.
+/// A handle on the database, with a pool of connections for each node that is used. Clones share
+/// the pools, and can differ in their shard and priority.
 #[derive(Clone)]
 pub struct Database {
     config: Arc<DatabaseConfig>,
@@ -38,22 +39,23 @@ pub struct Database {
     priority: Priority,
     pub(super) shares: Arc<Shares>,
     pub(super) router: Arc<Router>,
-    /// `None` until the database has been used.
+    /// The copy of the database that was last found whole. It is `None` until the database has been
+    /// used.
     copy: watch::Sender<Option<Arc<CheckedCopy>>>,
     pub(super) target: Target,
-    /// Whether it connects to the shard's own node.
+    /// Whether connections go straight to the shard's node, and not through Citus's coordinator.
     pub(super) on_node: bool,
-    /// Whether it is Malote's own, where every transaction begins with the [`guard`].
+    /// Whether this is Malote's own database, where every transaction begins with the [`guard`].
     pub(super) guarded: bool,
-    /// Connections from before this are not used again, in any of the pools.
+    /// No pool hands out a connection that was opened before this time.
     renewed_at: watch::Sender<Instant>,
 }
 
-/// What its connections are for.
+/// Which shard a [`Database`]'s connections are for.
 #[derive(Clone)]
 pub(super) enum Target {
     Shard(ShardNo),
-    /// That tenant's shard. They count against its share.
+    /// The shard of this tenant. The connections count against the tenant's share.
     Tenant(TenantId),
 }
 
@@ -71,7 +73,8 @@ impl Database {
             }),
             pools: Arc::new(Mutex::new([(None, pool)].into())),
             priority: Priority::Usual,
-            // A quarter is left to edits, maintenance and the operator.
+            // Tenants' shares leave a quarter of the connections to edits, maintenance and the
+            // operator.
             shares: Shares::new(usual - usual / 4),
             router: Arc::default(),
             copy: watch::Sender::default(),
@@ -82,7 +85,8 @@ impl Database {
         })
     }
 
-    /// The same, once it has found out whether statements can be prepared.
+    /// Like [`new`](Self::new), but first finds out whether a pooler loses prepared statements, and
+    /// prepares none if so.
     pub async fn open(config: &DatabaseConfig) -> Result<Self, Error> {
         let database = Self::new(config)?;
         if !database.config.prepared_statements
@@ -99,7 +103,8 @@ impl Database {
         })
     }
 
-    /// Like [`new`](Self::new), for a database that is not Malote's, such as the one with an application's outbox.
+    /// Like [`new`](Self::new), for a database that is not Malote's, such as the one with an
+    /// application's outbox.
     pub fn foreign(config: &DatabaseConfig) -> Result<Self, Error> {
         Ok(Self {
             guarded: false,
@@ -107,7 +112,8 @@ impl Database {
         })
     }
 
-    /// The same pools, for short work that nothing else may starve. It has to bound how many connections it holds.
+    /// A handle for short work that nothing else may starve. It may use the reserved connections,
+    /// so the caller must bound how many it holds.
     pub fn urgent(&self) -> Self {
         Self {
             priority: Priority::Urgent,
@@ -115,7 +121,7 @@ impl Database {
         }
     }
 
-    /// The same pools, for this tenant's shard. It takes no more of them than the tenant's share.
+    /// A handle for this tenant's shard, which takes no more connections than the tenant's share.
     pub fn for_tenant(&self, tenant: &TenantId) -> Self {
         Self {
             target: Target::Tenant(tenant.clone()),
@@ -123,7 +129,7 @@ impl Database {
         }
     }
 
-    /// The same pools, for this shard.
+    /// A handle for this shard.
     pub fn for_shard(&self, shard: ShardNo) -> Self {
         Self {
             target: Target::Shard(shard),
@@ -131,7 +137,8 @@ impl Database {
         }
     }
 
-    /// The same, past Citus's coordinator. Its statements can name only that shard's tables.
+    /// A handle that connects straight to the shard's node, past Citus's coordinator. Its
+    /// statements can name only that shard's tables.
     pub fn on_node(self) -> Self {
         Self {
             on_node: true,
@@ -144,13 +151,14 @@ impl Database {
         setup::migrate(&self.config.url, shards).await
     }
 
-    /// What has outlived the default retentions, in a database of any format that has yet to be given its own.
+    /// Looks for data that is older than the default retentions. It works on a database of any
+    /// format, and finds nothing in one that stores its retentions already.
     pub async fn outlived_by_default(&self) -> Result<Outlived, Error> {
         setup::outlived_by_default(&self.config.url).await
     }
 
-    /// Replaces every connection before its next use. A session can keep a trouble that is over, such as being
-    /// read-only.
+    /// Replaces every connection before its next use. An old session can stay in a state that the
+    /// server has left, such as being read-only.
     pub fn renew_connections(&self) {
         self.renewed_at.send_replace(Instant::now());
     }
@@ -162,7 +170,8 @@ impl Database {
             .unwrap_or_default()
     }
 
-    /// Goes up with each restore. What was cached under an earlier generation is not to be trusted.
+    /// A number that goes up with each restore. Anything that was cached under an earlier
+    /// generation may be wrong.
     pub fn generation(&self) -> u64 {
         self.checked_copy().map_or(0, |copy| copy.generation)
     }

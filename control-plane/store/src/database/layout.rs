@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use malote_rules::domain::ShardNo;
 
-/// A worker of a Citus cluster. Where a node is optional, `None` is the server of the database's URL.
+/// A worker of a Citus cluster. Where a node is optional, `None` is the server of the database's
+/// URL.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Node {
     pub host: Arc<str>,
@@ -19,7 +20,8 @@ impl fmt::Display for Node {
     }
 }
 
-/// The shards, and where they are. It may be a moment old: Citus passes a statement on to a shard that has moved.
+/// The shards, and the node of each. A layout that is a moment old does no harm, because Citus
+/// passes a statement on to a shard that has moved.
 #[derive(Default, PartialEq)]
 pub struct Layout {
     pub(super) nodes: BTreeMap<ShardNo, Option<Node>>,
@@ -32,7 +34,7 @@ impl Layout {
         self.nodes.keys().copied()
     }
 
-    /// The worker that has a shard, if one does.
+    /// The worker that has this shard, or `None` if the shard is not on a worker.
     pub fn node(&self, shard: ShardNo) -> Option<&Node> {
         self.nodes.get(&shard)?.as_ref()
     }

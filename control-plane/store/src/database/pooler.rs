@@ -16,29 +16,34 @@ use super::pool::Hosts;
 use crate::Error;
 use crate::timeouts::CONNECT_TIMEOUT;
 
-/// The rounds in which a starting replica tries to make a pooler lose a prepared statement.
+/// How many times a starting replica tries to make a pooler lose a prepared statement.
 const PREPARED_TRIALS: usize = 3;
 
-/// Whether a prepared statement lasts from one transaction to the next, which behind some poolers it does not.
+/// Whether a prepared statement lasts from one transaction to the next.
 pub async fn keeps_prepared_statements(url: &str) -> Result<bool, Error> {
     let hosts = Hosts::new(url, None)?;
     let client = hosts.connect().await?;
-    // With only one connection to be had there is no telling, and not preparing is always safe.
+    // The trial needs two connections. Without it, the safe answer is to prepare nothing.
     let Ok(rival) = hosts.connect().await else {
         return Ok(false);
     };
     match timeout(CONNECT_TIMEOUT, prepare_and_move(&client, &rival)).await {
         Ok(Err(error)) if error.is_closed() => Err(error.into()),
         Ok(kept) => Ok(kept.unwrap_or(false)),
-        // A pooler has no other connection to the server.
+        // The trial got stuck, as it does if a pooler has only one connection to the server.
         Err(_) => Ok(false),
     }
 }
 
-/// A pooler hands out either the connection that was used last, which the rival takes away, or the next in line, which
-/// repeating moves on to. So either way the statement is run where it was not prepared.
+/// Prepares a statement, and then runs it on another server connection if there is a pooler.
+/// Returns whether it gave the right result each time.
+///
+/// A pooler hands out either the connection that was used last, or the next one round robin. The
+/// `rival` occupies the former with a transaction, and running the statement twice moves on to the
+/// latter.
 async fn prepare_and_move(client: &Client, rival: &Client) -> Result<bool, tokio_postgres::Error> {
-    // Another process may have left a statement of the same name there.
+    // Another process may have left a statement of the same name on that server connection. The
+    // random mark tells this one from it.
     let mark = fastrand::i64(0..);
     let statement = client.prepare(&format!("select {mark}::bigint")).await?;
     for rivals_move in ["begin", "commit"].repeat(PREPARED_TRIALS) {

@@ -13,21 +13,24 @@ use tokio::sync::watch;
 use super::layout::{Layout, Node};
 use crate::Error;
 
-/// For how long a replica that has found one shard alone takes that for granted. It looks at every heartbeat.
+/// After a replica has read a layout with only one shard, it assumes for this long that there is no
+/// other. It reads the layout again at every heartbeat.
 const LAYOUT_TRUSTED: Duration =
     malote_migrations::NEW_SHARD_NOTICE.saturating_sub(Duration::from_millis(500));
-/// The tenants whose shards a replica remembers.
+/// The most tenants whose shards a replica remembers.
 const CACHED_ROUTES: u64 = 500_000;
-/// For how long it remembers one. A tenant that is not found there is looked up again at once.
+/// How long a replica remembers a tenant's shard. A tenant that is not found in that shard is
+/// looked up again at once.
 const ROUTE_CACHED: Duration = Duration::from_secs(3600);
 
-/// What a replica knows of all that.
+/// A replica's cached view of where shards and tenants are.
 pub(super) struct Router {
     layout: watch::Sender<Arc<Layout>>,
-    /// When the reading of the layout began.
+    /// When the latest read of the layout began.
     read_at: Mutex<Option<Instant>>,
     pub routes: Cache<TenantId, ShardNo>,
-    /// The workers that do not answer. Work for them fails at once, where waiting would hold what others need.
+    /// The workers that do not answer. Work for them fails at once, since waiting would hold
+    /// connections that other work needs.
     down: Mutex<BTreeSet<Node>>,
 }
 
@@ -91,13 +94,14 @@ impl Router {
         }
     }
 
-    /// Forgets every route, and that there may be only one shard.
+    /// Forgets every route, and stops assuming that there is only one shard.
     pub fn forget(&self) {
         self.routes.invalidate_all();
         *self.read_at.lock() = None;
     }
 
-    /// Whether every tenant is certainly in the first shard. A new shard stays empty for longer than this trusts.
+    /// Whether every tenant is certainly in the first shard. A new shard takes no tenant for longer
+    /// than [`LAYOUT_TRUSTED`], so a layout that fresh cannot be wrong about this.
     pub fn has_one_shard(&self) -> bool {
         let is_fresh = self
             .read_at

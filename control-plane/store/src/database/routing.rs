@@ -21,17 +21,15 @@ impl Database {
         self.router.layout()
     }
 
-    /// Tells of each change of the layout.
+    /// A receiver that is told of each change of the layout.
     pub fn layouts(&self) -> watch::Receiver<Arc<Layout>> {
         self.router.subscribe()
     }
 
-    /// Reads the layout anew.
+    /// Reads the layout from the database, and remembers it.
     pub async fn read_layout(&self) -> Result<Arc<Layout>, Error> {
-        let (began, connection) = (
-            Instant::now(),
-            self.connect_to(None, ShardNo::FIRST, None).await?,
-        );
+        let began = Instant::now();
+        let connection = self.connect_to(None, ShardNo::FIRST, None).await?;
         let rows = connection
             .pipeline(&[(sql!("router", "shards"), &[]), (HAS_CITUS, &[])])
             .await?;
@@ -61,7 +59,7 @@ impl Database {
         Ok(self.layout())
     }
 
-    /// A layout that has this shard.
+    /// The layout, which is read again if the remembered one lacks this shard.
     pub(super) async fn layout_with(&self, shard: ShardNo) -> Result<Arc<Layout>, Error> {
         let known = Some(self.layout()).filter(|layout| layout.nodes.contains_key(&shard));
         if let Some(layout) = known {
@@ -76,7 +74,8 @@ impl Database {
         self.router.has_one_shard()
     }
 
-    /// The shard in which a tenant was last found. After a restore, or if its id was used again, it may be in another.
+    /// The shard in which a tenant was last found. After a restore, or if its id was used again,
+    /// the tenant may be in another.
     pub fn remembered_shard(&self, tenant: &TenantId) -> Option<ShardNo> {
         if self.has_one_shard() {
             Some(ShardNo::FIRST)
@@ -85,7 +84,8 @@ impl Database {
         }
     }
 
-    /// The same, or else the one that the directory has. A tenant that does not exist is looked for in the first.
+    /// A tenant's shard, as remembered or else from the directory. For a tenant that does not exist
+    /// it gives the first shard.
     pub async fn shard_of(&self, tenant: &TenantId) -> Result<ShardNo, Error> {
         match self.remembered_shard(tenant) {
             Some(shard) => Ok(shard),
@@ -96,7 +96,8 @@ impl Database {
         }
     }
 
-    /// Reads a tenant's route anew, and says whether it is in another shard than was remembered.
+    /// Reads a tenant's route again, and returns whether the tenant is in another shard than was
+    /// remembered.
     pub async fn reroute(&self, tenant: &TenantId) -> Result<bool, Error> {
         let Some(before) = self
             .remembered_shard(tenant)
@@ -110,15 +111,14 @@ impl Database {
             .is_some_and(|now| *now != before))
     }
 
-    /// The shards of those of these tenants that exist, as the directory has them now.
+    /// Reads these tenants' shards from the directory, and remembers them. Tenants that do not
+    /// exist are left out.
     pub async fn read_routes(
         &self,
         tenants: HashSet<&TenantId>,
     ) -> Result<HashMap<TenantId, ShardNo>, Error> {
-        let (connection, tenants) = (
-            self.connect_to(None, ShardNo::FIRST, None).await?,
-            Vec::from_iter(tenants),
-        );
+        let connection = self.connect_to(None, ShardNo::FIRST, None).await?;
+        let tenants = Vec::from_iter(tenants);
         let rows = connection
             .transact(&[(sql!("router", "routes"), &[&tenants])])
             .await?

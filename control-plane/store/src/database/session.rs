@@ -30,13 +30,16 @@ pub(super) struct Session {
     pub _permit: Option<Permit>,
     pub server: Server,
     pub router: Arc<Router>,
-    /// Which copy of the database the guard admits it to.
+    /// The identity of the checked copy of the database, which the guard compares.
     pub identity: Option<Arc<str>>,
+    /// Setting this has the pools replace all connections that were opened before.
     pub renewed_at: watch::Sender<Instant>,
+    /// Whether statements are prepared and cached, or sent as text each time.
     pub prepares: bool,
-    /// The kind of the transaction that has begun, and the shards that have admitted it.
+    /// The kind of the open transaction, if there is one, and the shards whose guard has admitted
+    /// it.
     pub transaction: Mutex<Option<(Begin, Vec<ShardNo>)>>,
-    /// Set when it failed or fell silent. It is then closed instead of reused.
+    /// Set when the connection has failed or fallen silent. It is then closed instead of reused.
     pub broken: AtomicBool,
 }
 
@@ -47,17 +50,15 @@ enum Ready {
 }
 
 impl Session {
-    /// Prepares statements, and returns the runs that have yet to be sent.
+    /// Prepares the statements, and returns a future for each that sends it when first polled.
     pub async fn prepare<'a>(
         &'a self,
         queries: &[(ShardNo, Query<'a>)],
     ) -> Result<Vec<impl Future<Output = Result<Vec<Row>, Error>> + use<'a>>, Error> {
         let mut runs = Vec::with_capacity(queries.len());
         for &(shard, (sql, params)) in queries {
-            let (sql, types) = (
-                sql.text_for(shard),
-                Vec::from_iter(params.iter().map(|param| param.sql_type())),
-            );
+            let sql = sql.text_for(shard);
+            let types = Vec::from_iter(params.iter().map(|param| param.sql_type()));
             let ready = match self.prepares {
                 true => Ready::Prepared(self.client().prepare_typed_cached(&sql, &types).await?),
                 false => Ready::Text(sql),
@@ -83,7 +84,8 @@ impl Session {
         Ok(rows.map_ok(Row).try_collect().await?)
     }
 
-    /// After a failure, the server takes the commit for a rollback.
+    /// Commits if `commit` is set. After a failed statement, the server turns the commit into a
+    /// rollback.
     pub async fn end(&self, commit: bool) -> Result<(), Error> {
         if commit {
             self.client().batch_execute("commit").await?;
@@ -92,18 +94,22 @@ impl Session {
         Ok(())
     }
 
+    /// Waits for the answer to a request until the deadline, and notes whether the connection can
+    /// be used again.
     pub async fn answer<T>(
         &self,
         request: impl Future<Output = Result<T, Error>>,
     ) -> Result<T, Error> {
-        // It counts as broken until the answer is in, in case the caller stops waiting for it.
+        // The connection counts as broken until the answer is in, in case the caller stops waiting
+        // for it.
         self.broken.store(true, Relaxed);
         let answer = match timeout(ANSWER_TIMEOUT, request).await {
             Ok(answer) => answer,
             Err(_) => Err(Error::Unreachable("it did not answer in time".into())),
         };
         if answer.as_ref().is_err_and(Error::is_read_only) {
-            // Older sessions may still write, and would hide this from the readiness probe.
+            // The database has become read-only. Older sessions may still be able to write, and
+            // would hide that from the readiness probe, so they are all replaced.
             self.renewed_at.send_replace(Instant::now());
         }
         self.broken

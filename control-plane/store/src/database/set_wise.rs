@@ -7,27 +7,33 @@ use crate::Error;
 use crate::sql::{Query, Statement};
 use crate::values::{Param, Row};
 
-/// A statement with its parameters. It is not sent at all if it has no rows to work on.
+/// A statement with its parameters. If it has no rows to work on, it has no parameters either, and
+/// is not sent.
 pub struct SetWise<'a> {
     pub sql: Statement,
     pub params: Vec<Box<dyn Param + Send + 'a>>,
 }
 
-/// `set_wise!(sql, rows, |row| [column, …], scalar, …)`
+/// Builds a [`SetWise`]: `set_wise!(sql, rows, |row| [column, …], scalar, …)`. Each column becomes
+/// an array parameter with an element for each row, and the scalars follow as further parameters.
 macro_rules! set_wise {
     ($sql:expr, $rows:expr, |$row:pat_param| [$($column:expr),+ $(,)?] $(, $scalar:expr)*) => {{
         #[allow(unused_variables)]
         let params: Vec<Box<dyn $crate::values::Param + Send>> = match $rows.is_empty() {
             true => vec![],
-            false => vec![$(Box::new($rows.iter().map(|&$row| $column).collect::<Vec<_>>()),)+ $(Box::new($scalar),)*],
+            false => vec![
+                $(Box::new($rows.iter().map(|&$row| $column).collect::<Vec<_>>()),)+
+                $(Box::new($scalar),)*
+            ],
         };
         $crate::database::set_wise::SetWise { sql: $sql, params }
     }};
 }
 pub(crate) use set_wise;
 
-/// Rows as runs of consecutive seqs, each with its owner, its first and its last. A batch's rows mostly are such a run,
-/// and reading one costs little more than reading its first row.
+/// Groups rows into runs of consecutive seqs, and gives each run's owner, first seq and last seq. A
+/// batch's rows mostly form one run, and reading a run costs little more than reading its first
+/// row.
 pub fn runs<Owner: Copy + Ord>(
     rows: impl IntoIterator<Item = (Owner, Seq)>,
 ) -> Vec<(Owner, Seq, Seq)> {
@@ -52,7 +58,8 @@ impl Connection {
         Ok(align(statements, self.pipeline(&queries).await?))
     }
 
-    /// Begins a transaction, and runs the `first` statements and then the others, all in one round trip.
+    /// Begins a transaction, and runs the `first` statements and then the others, all in one round
+    /// trip.
     pub(crate) async fn begin_all<const N: usize>(
         &self,
         first: &[Query<'_>],
@@ -82,6 +89,7 @@ impl Connection {
     }
 }
 
+/// The statements that have rows to work on, with their parameters borrowed.
 fn borrow<'a>(statements: &'a [SetWise<'_>]) -> Vec<(Statement, Vec<&'a dyn Param>)> {
     let needed = statements
         .iter()
@@ -96,6 +104,7 @@ fn borrow<'a>(statements: &'a [SetWise<'_>]) -> Vec<(Statement, Vec<&'a dyn Para
         .collect()
 }
 
+/// Matches results to statements. A statement that was not sent gets no rows.
 fn align<const N: usize>(statements: &[SetWise<'_>; N], results: Vec<Vec<Row>>) -> [Vec<Row>; N] {
     let mut results = results.into_iter();
     statements.each_ref().map(|statement| {

@@ -1,4 +1,4 @@
-//! What a process finds out about its database before it serves, on connections that it then closes.
+//! Migrating and inspecting the database before a process serves, on connections of their own.
 
 use malote_rules::domain::{
     DEFAULT_AUDIT_RETENTION_MS, DEFAULT_RETENTION_MS, DEFAULT_RETENTION_OVERSTAY_MS, Seq, ShardNo,
@@ -21,7 +21,8 @@ pub struct Migrated {
     pub shards: i32,
 }
 
-/// Checks the role's rights, brings the schema up to date, and raises the number of shards to `shards`, if given.
+/// Checks the role's rights, brings the schema up to date, and raises the number of shards to
+/// `shards`, if given.
 pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> {
     let hosts = Hosts::new(url, None)?;
     let mut client = hosts.connect().await?;
@@ -30,10 +31,12 @@ pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> 
         .await?
         .first()
     {
-        let (owner, role): (&str, &str) = (row.try_get(0)?, row.try_get(1)?);
+        let owner: &str = row.try_get(0)?;
+        let role: &str = row.try_get(1)?;
         return Err(Error::NotAdmitted(format!(
-            "the role {role} must be a member of {owner}, the owner of Malote's tables, since a replica creates and \
-             drops their partitions and no grant on a table allows that; run `grant {owner} to {role}`"
+            "the role {role} must be a member of {owner}, the owner of Malote's tables, since a \
+             replica creates and drops their partitions and no grant on a table allows that; run \
+             `grant {owner} to {role}`"
         )));
     }
     let explain = |error, schema: &str| match Error::from(error) {
@@ -70,8 +73,8 @@ pub async fn migrate(url: &str, shards: Option<i32>) -> Result<Migrated, Error> 
     Ok(migrated)
 }
 
-/// Connects to each Citus worker as a replica would. A shard can't be taken back, and one on a worker that only the
-/// coordinator reaches would never have a turn.
+/// Checks that each Citus worker can be reached the way a replica would reach it. A shard cannot be
+/// removed again, and one on a worker that only the coordinator reaches would never have a turn.
 async fn reach_workers(url: &str, coordinator: &Client) -> Result<(), Error> {
     if !coordinator
         .query_typed(malote_migrations::HAS_CITUS, &[])
@@ -107,24 +110,28 @@ async fn reach_workers(url: &str, coordinator: &Client) -> Result<(), Error> {
             Err(error) => error.to_string(),
         };
         return Err(Error::NotAdmitted(format!(
-            "no shard was added, because the Citus worker {node} cannot be used from here ({problem}); replicas connect \
-             to each worker at its address in pg_dist_node, with the user and password of --database-url"
+            "no shard was added, because the Citus worker {node} cannot be used from here \
+             ({problem}); replicas connect to each worker at its address in pg_dist_node, with \
+             the user and password of --database-url"
         )));
     }
     Ok(())
 }
 
-/// What is older than a default retention would have left, which shows that the installation ran with a longer one.
+/// Which kinds of data are older than their default retention would allow. Such data shows that the
+/// installation has been running with a longer retention.
 #[derive(Default)]
 pub struct Outlived {
     pub events: bool,
     pub audit: bool,
 }
 
-/// Looks for that in a database of any format, unless it stores its retentions already. It changes nothing.
+/// Looks for data that has outlived the default retentions, in a database of any format, unless the
+/// database stores its retentions already. It changes nothing.
 pub async fn outlived_by_default(url: &str) -> Result<Outlived, Error> {
     let client = Hosts::new(url, None)?.connect().await?;
-    // An older format lacks some of these tables. `migrate` explains a lack of rights.
+    // An older format lacks some of these tables, so a missing one counts as empty. So does one
+    // that the role may not read, since `migrate` explains that better.
     let ask = async |sql: Statement, shard, bound: i64| match client
         .query_typed(&sql.text_for(shard), &[(&bound, Type::INT8)])
         .await

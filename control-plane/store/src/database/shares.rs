@@ -1,8 +1,9 @@
 //! Each tenant's share of a pool's connections.
 //!
-//! A tenant may take another only while it holds less than half as many as are free. Of twelve, one tenant gets four
-//! and the next three, and it takes six to leave none. Whoever has to wait does so in memory, and a connection that
-//! comes free goes to the waiting tenant that holds fewest.
+//! A tenant may take another connection only while it holds fewer than half as many as are free. Of
+//! twelve connections, one tenant gets four and the next three, and it takes six tenants to leave
+//! none. A call that has to wait does so in memory, and a connection that comes free goes to the
+//! waiting tenant that holds fewest.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use malote_rules::domain::TenantId;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-/// The account of who holds how many.
+/// Counts how many connections each tenant holds, and queues the calls that wait for one.
 pub struct Shares(Mutex<State>);
 
 /// The right to one connection, given back when dropped.
@@ -22,9 +23,9 @@ pub struct Permit {
 
 struct State {
     free: usize,
-    /// Only those that hold or wait.
+    /// Only the tenants that hold a connection or wait for one.
     tenants: HashMap<TenantId, Tenant>,
-    /// Those that wait, in the order of their turns.
+    /// The tenants that wait, in round-robin order.
     line: VecDeque<TenantId>,
 }
 
@@ -35,7 +36,7 @@ struct Tenant {
 }
 
 impl Shares {
-    /// Shares of so many connections.
+    /// Shares out this many connections.
     pub fn new(connections: usize) -> Arc<Self> {
         Arc::new(Self(Mutex::new(State {
             free: connections,
@@ -68,7 +69,8 @@ impl Shares {
             let Some((tenant, waiter)) = self.0.lock().next() else {
                 return;
             };
-            // The lock is free by now, since a permit that nobody takes is dropped, which needs it.
+            // The lock must be free here: a permit that nobody takes is dropped, and dropping takes
+            // the lock.
             waiter
                 .send(Permit {
                     shares: self.clone(),
@@ -83,7 +85,8 @@ impl State {
     /// Charges a connection to the next waiter that may have one.
     fn next(&mut self) -> Option<(TenantId, oneshot::Sender<Permit>)> {
         loop {
-            // Few tenants hold any, so the search for one that holds none is short however long the line is.
+            // Few tenants hold any, so the search for one that holds none is short however long the
+            // line is.
             let held = || self.line.iter().map(|id| self.tenants[id].held).enumerate();
             let (place, held) = held()
                 .find(|(_, held)| *held == 0)
@@ -158,11 +161,9 @@ mod tests {
 
     #[test]
     fn tenants_take_turns_however_many_calls_each_has_waiting() {
-        let (shares, loud, quiet) = (
-            Shares::new(1),
-            TenantId::from("loud"),
-            TenantId::from("quiet"),
-        );
+        let shares = Shares::new(1);
+        let loud = TenantId::from("loud");
+        let quiet = TenantId::from("quiet");
         let first = all_it_may(&shares, "loud");
         let mut waiting =
             [&loud, &loud, &loud, &quiet].map(|tenant| Box::pin(shares.acquire(tenant)));

@@ -1,5 +1,5 @@
-//! Reading deliveries by id, from the queue and the log alike. A delivery moves from one to the other, so these
-//! statements belong in a snapshot.
+//! Reading deliveries by id, from the queue and the log alike. A delivery moves from the one to the
+//! other when it finishes, so call these functions in a snapshot.
 
 pub mod search;
 
@@ -15,19 +15,21 @@ use super::{Connection, Error};
 use crate::batch_sizes::RESULT_BYTES;
 use crate::values::{Json, Param};
 
-/// The deliveries behind a waiting one that are counted, to tell its turn in the pace.
+/// To tell a waiting delivery's position under the pace, up to this many deliveries behind it are
+/// counted.
 const PACE_BACK_ROWS: i64 = 5_000;
-/// If there are more, the deliveries before it that are counted instead.
+/// If [`PACE_BACK_ROWS`] or more are behind a delivery, up to this many ahead of it are counted
+/// instead.
 const PACE_FRONT_ROWS: i64 = 100_000;
 
-/// A delivery, wherever it is.
+/// A delivery, in the queue or in the log.
 pub enum Stored {
     Queued(Pending),
     Logged(Finished),
 }
 
 impl Stored {
-    /// What the two have in common.
+    /// The part that a queued and a logged delivery have in common.
     pub fn delivery(&self) -> &Delivery {
         match self {
             Self::Queued(row) => &row.delivery,
@@ -35,7 +37,8 @@ impl Stored {
         }
     }
 
-    /// How it ended, unless it is pending. A row that its webhook's `backlog` has dropped counts as cancelled.
+    /// How the delivery ended, or `None` if it is pending. A row in the queue that its webhook's
+    /// `backlog` has dropped counts as cancelled.
     pub fn ending(&self, backlog: &Backlog) -> Option<Ending> {
         match self {
             Self::Queued(row) => backlog.drops(row).map(|_| Ending::Cancelled),
@@ -48,22 +51,24 @@ impl Stored {
 pub struct EventNames {
     pub id: String,
     pub ordering_key: Option<String>,
-    /// The seq under which it was published.
+    /// The seq under which the event was published, which a copy shares with its original.
     pub published: Seq,
     pub test: bool,
 }
 
 /// Deliveries that were asked for by id.
 pub struct Loaded {
-    /// Those that exist, newest first.
+    /// The deliveries that exist, newest first.
     pub found: Vec<Stored>,
     /// The size of the histories that were read.
     pub bytes: usize,
-    /// Set if that passed [`RESULT_BYTES`]: those older than this one are left out.
+    /// Set if reading stopped at [`RESULT_BYTES`]. The deliveries that are older than this one are
+    /// left out.
     pub stopped_at: Option<DeliveryId>,
 }
 
-/// Those of a few deliveries that exist, newest first, however large they are.
+/// Loads a few deliveries, newest first, however large they are. Ids that do not exist are left
+/// out.
 pub async fn load(
     connection: &Connection,
     tenant: TenantNo,
@@ -72,7 +77,7 @@ pub async fn load(
     Ok(load_within(connection, tenant, ids, i64::MAX).await?.found)
 }
 
-/// The newest of many deliveries.
+/// Loads the newest of these deliveries, until their histories have passed [`RESULT_BYTES`].
 pub async fn load_some(
     connection: &Connection,
     tenant: TenantNo,
@@ -81,7 +86,8 @@ pub async fn load_some(
     load_within(connection, tenant, ids, RESULT_BYTES as i64).await
 }
 
-/// The same, and takes those out of `ids`, so that a loop can go through any number. It is `None` when none is left.
+/// Like [`load_some`], but removes the ids that it has dealt with from `ids`, so that a loop can go
+/// through any number. Returns `None` when no id is left.
 pub async fn load_next(
     connection: &Connection,
     tenant: TenantNo,
@@ -103,7 +109,8 @@ async fn load_within(
     ids: &[DeliveryId],
     most: i64,
 ) -> Result<Loaded, Error> {
-    let (webhooks, seqs) = (column(ids, |id| id.webhook), column(ids, |id| id.seq));
+    let webhooks = column(ids, |id| id.webhook);
+    let seqs = column(ids, |id| id.seq);
     let params: &[&dyn Param] = &[&tenant, &webhooks, &seqs, &most];
     let rows = connection
         .pipeline(&[
@@ -111,17 +118,16 @@ async fn load_within(
             (sql!("deliveries", "logged"), params),
         ])
         .await?;
-    let (mut bytes, mut stopped_at) = (0, None);
+    let mut bytes = 0;
+    let mut stopped_at = None;
     for last in rows.iter().filter_map(|rows| rows.last()) {
         let read: i64 = last.try_get("bytes_so_far")?;
         let id = DeliveryId {
             webhook: last.try_get("webhook")?,
             seq: last.try_get("seq")?,
         };
-        (bytes, stopped_at) = (
-            bytes + read as usize,
-            stopped_at.max((read >= most).then_some(id)),
-        );
+        bytes = bytes + read as usize;
+        stopped_at = stopped_at.max((read >= most).then_some(id));
     }
 
     let mut found = rows[0]
@@ -187,7 +193,8 @@ pub async fn latest_copies(
     tenant: TenantNo,
     ids: &[DeliveryId],
 ) -> Result<HashMap<DeliveryId, DeliveryId>, Error> {
-    let (webhooks, seqs) = (column(ids, |id| id.webhook), column(ids, |id| id.seq));
+    let webhooks = column(ids, |id| id.webhook);
+    let seqs = column(ids, |id| id.seq);
     connection
         .query(
             sql!("deliveries", "latest_copies"),
@@ -199,7 +206,8 @@ pub async fn latest_copies(
         .collect()
 }
 
-/// For each of these followers, given with its webhook's backlog, the delivery at the head of its key.
+/// For each of these deliveries that wait behind their ordering key, the delivery at the head of
+/// that key. Each is given with its webhook's backlog.
 pub async fn heads(
     connection: &Connection,
     tenant: TenantNo,
@@ -222,7 +230,7 @@ pub async fn heads(
     rows.iter().map(pair).collect()
 }
 
-/// Reads a webhook and two seqs as two deliveries.
+/// Reads a row with a webhook and two seqs as two delivery ids.
 fn pair(row: &crate::values::Row) -> Result<(DeliveryId, DeliveryId), Error> {
     let webhook = row.try_get(0)?;
     Ok((
@@ -237,8 +245,10 @@ fn pair(row: &crate::values::Row) -> Result<(DeliveryId, DeliveryId), Error> {
     ))
 }
 
-/// For each of these rows, which share a lane of first attempts and ascend, how many stand before it in that lane of all
-/// these webhooks. Only deep inside a very long lane is it too few.
+/// For each of `rows`, how many deliveries are ahead of it in its lane, over all these webhooks.
+/// The rows must share one lane of first attempts, and be in ascending order.
+///
+/// Counting is bounded, so the number is too low for a row deep inside a very long lane.
 pub async fn ahead_in_lane(
     connection: &Connection,
     tenant: TenantNo,
@@ -248,10 +258,12 @@ pub async fn ahead_in_lane(
     let (Some(first), Some(last)) = (rows.first(), rows.last()) else {
         return Ok(vec![]);
     };
-    let (lane, seqs) = (first.lane, column(rows, |row| row.seq()));
+    let lane = first.lane;
+    let seqs = column(rows, |row| row.seq());
     let webhooks = column(backlogs, |(no, _)| *no);
     let starts = column(backlogs, |(_, backlog)| undropped_from(backlog));
-    // Counts what is due within a period: before each row, and last, in all.
+    // Counts the deliveries that are due within a period. Returns their total, and how many of them
+    // are ahead of each row.
     let count = async |from: Vec<Option<Time>>, through: Time, limit: i64| {
         let sql = sql!("deliveries", "count_lane");
         let mut counts = vec![0; seqs.len() + 1];
@@ -264,7 +276,8 @@ pub async fn ahead_in_lane(
             )
             .await?
         {
-            let (reached, count): (i32, i64) = (row.try_get(0)?, row.try_get(1)?);
+            let reached: i32 = row.try_get(0)?;
+            let count: i64 = row.try_get(1)?;
             counts
                 .iter_mut()
                 .skip(reached as usize)
@@ -273,7 +286,8 @@ pub async fn ahead_in_lane(
         Ok::<_, Error>((counts.pop().unwrap_or(0), counts))
     };
 
-    // Lists begin with the newest, so the back of the lane is usually the shorter way.
+    // Lists show the newest deliveries first, so counting from the back of the lane is usually
+    // shorter.
     let (back, ahead) = count(
         vec![Some(first.due_at); backlogs.len()],
         Time(i64::MAX),
@@ -294,7 +308,7 @@ pub async fn ahead_in_lane(
     Ok(count(fronts, last.due_at, PACE_FRONT_ROWS).await?.1)
 }
 
-/// The lowest seq that a row can have if the backlog's mark does not cover it.
+/// The lowest seq that a row in the queue can have without being dropped by the backlog's mark.
 pub(super) fn undropped_from(backlog: &Backlog) -> Seq {
     backlog
         .floor

@@ -16,7 +16,7 @@ pub struct Head {
     pub erased: bool,
 }
 
-/// What the events of a walk should have.
+/// The conditions that the listed events should meet.
 #[derive(Default)]
 pub struct Wanted<'a> {
     /// A type, or a family such as `deal.*`.
@@ -25,7 +25,7 @@ pub struct Wanted<'a> {
     pub ordering_key: Option<&'a str>,
 }
 
-/// A webhook, as far as its part in an event goes.
+/// A webhook, with what it takes to explain why it did or did not get an event.
 pub struct Subscriber {
     pub no: WebhookNo,
     pub id: String,
@@ -33,14 +33,16 @@ pub struct Subscriber {
     pub url: String,
     pub events: Vec<String>,
     pub filter: Option<String>,
-    /// The events up to these were published before it was created, and before its subscription last changed.
+    /// The events up to this seq were published before the webhook was created.
     pub created_after: Seq,
+    /// The events up to this seq were published before the webhook's subscription last changed.
     pub subscribed_after: Seq,
-    /// Its first delivery of the event.
+    /// The webhook's first delivery of the event.
     pub delivery: Option<DeliveryId>,
 }
 
-/// The newest in a range that meet the narrowest of the conditions. The caller applies the others.
+/// The newest events in a range that meet the narrowest of the conditions. The caller has to apply
+/// the other conditions.
 pub async fn newest(
     connection: &Connection,
     tenant: TenantNo,
@@ -76,14 +78,18 @@ pub async fn with_id(
     tenant: TenantNo,
     id: &str,
 ) -> Result<Option<Seq>, Error> {
-    let spelled = Seq::of_event_id(id, tenant);
+    let encoded_seq = Seq::of_event_id(id, tenant);
     Ok(connection
-        .query_one(sql!("events/history", "with_id"), &[&tenant, &id, &spelled])
+        .query_one(
+            sql!("events/history", "with_id"),
+            &[&tenant, &id, &encoded_seq],
+        )
         .await?
         .try_get(0)?)
 }
 
-/// The tenant's next webhooks, each with its entry in `deliveries`. A deleted one is left out unless it has an entry.
+/// The tenant's next webhooks above `after`, each with its entry in `deliveries`. A deleted webhook
+/// is left out unless it has an entry.
 pub async fn subscribers(
     connection: &Connection,
     tenant: TenantNo,
@@ -104,7 +110,7 @@ pub async fn subscribers(
     rows.iter().map(|row| subscriber(row, deliveries)).collect()
 }
 
-/// An event, by its seq, at one webhook or at any.
+/// An event's seq, and the webhook to look at, or `None` to look at all.
 pub type EventAt = (Seq, Option<WebhookNo>);
 
 /// The deliveries of these stored rows, which may be events or copies.
@@ -113,12 +119,14 @@ pub async fn deliveries(
     tenant: TenantNo,
     rows: &[EventAt],
 ) -> Result<Vec<DeliveryId>, Error> {
-    let (seqs, webhooks) = (column(rows, |row| row.0), column(rows, |row| row.1));
+    let seqs = column(rows, |row| row.0);
+    let webhooks = column(rows, |row| row.1);
     let at_any = rows
         .iter()
         .filter(|(_, webhook)| webhook.is_none())
         .map(|(seq, _)| *seq);
-    let (first, last) = (at_any.clone().min(), at_any.max());
+    let first = at_any.clone().min();
+    let last = at_any.max();
     let rows = connection
         .query(
             sql!("events/history", "deliveries"),
@@ -135,16 +143,15 @@ pub async fn deliveries(
         .collect()
 }
 
-/// The deliveries of these published events and of all their copies, each with the seq of its event.
+/// The deliveries of these published events and of all their copies, each with the seq of its
+/// event.
 pub async fn deliveries_with_copies(
     connection: &Connection,
     tenant: TenantNo,
     events: &[EventAt],
 ) -> Result<BTreeMap<DeliveryId, Seq>, Error> {
-    let (seqs, webhooks) = (
-        column(events, |event| event.0),
-        column(events, |event| event.1),
-    );
+    let seqs = column(events, |event| event.0);
+    let webhooks = column(events, |event| event.1);
     let copies = connection
         .query(
             sql!("events/history", "copies"),
@@ -161,7 +168,7 @@ pub async fn deliveries_with_copies(
         .collect())
 }
 
-/// Whether a published event has at least so many copies.
+/// Whether a published event has at least `count` copies.
 pub async fn has_copies(
     connection: &Connection,
     tenant: TenantNo,
@@ -177,7 +184,7 @@ pub async fn has_copies(
     Ok(row.try_get::<_, i64>(0)? == count)
 }
 
-/// The pattern, if it is one type and so has an index.
+/// The pattern if it names a single type, which an index can find, or `None` if it is a family.
 pub(crate) fn exact(pattern: &str) -> Option<&str> {
     Some(pattern).filter(|pattern| !pattern.ends_with('*'))
 }

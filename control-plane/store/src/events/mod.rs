@@ -1,7 +1,8 @@
 //! Storing events, and reading them.
 //!
-//! A redelivery or a replay stores a copy of its event, so that it lasts for a whole retention of its own. All copies of
-//! an event share one row of data, so sending an event again and again takes no more room for it than doing so once.
+//! A redelivery or a replay stores a copy of its event, so that the event lasts for a whole new
+//! retention. All copies of an event share one row of data, so the data takes no more room for many
+//! copies than for one.
 
 pub mod history;
 
@@ -18,7 +19,8 @@ use super::sql::sql;
 use super::{Connection, Error};
 use crate::values::Row;
 
-/// The size up to which each copy of an event has its own data. Sharing less would save nothing.
+/// Data up to this size is stored with each copy of an event, since sharing so little would save
+/// nothing.
 const UNSHARED_DATA_BYTES: usize = 128;
 
 /// The events with these seqs that exist, in the same order.
@@ -34,7 +36,8 @@ pub async fn get(
 
 /// The statements that store a turn's new events and copies.
 pub(super) fn write(changes: &[Changes]) -> [SetWise<'_>; 2] {
-    let (mut rows, mut shared) = (vec![], BTreeMap::new());
+    let mut rows = vec![];
+    let mut shared = BTreeMap::new();
     for tenant in changes {
         let webhooks = webhooks_of_copies(tenant);
         for event in &tenant.events {
@@ -56,9 +59,19 @@ pub(super) fn write(changes: &[Changes]) -> [SetWise<'_>; 2] {
     let shared = Vec::from_iter(shared);
     #[rustfmt::skip]
     let write = set_wise!(sql!("events", "write"), rows, |(tenant, event, data, webhook)| [
-        tenant, event.seq, Some(&*event.id).filter(|id| Seq::of_event_id(id, tenant) != Some(event.seq)),
-        &*event.event_type, event.created_at, event.origin, event.deliveries as i32,
-        event.ordering_key.as_deref(), event.subject.as_deref(), event.traceparent.as_deref(), data, event.test, webhook,
+        tenant,
+        event.seq,
+        Some(&*event.id).filter(|id| Seq::of_event_id(id, tenant) != Some(event.seq)),
+        &*event.event_type,
+        event.created_at,
+        event.origin,
+        event.deliveries as i32,
+        event.ordering_key.as_deref(),
+        event.subject.as_deref(),
+        event.traceparent.as_deref(),
+        data,
+        event.test,
+        webhook,
     ]);
     let share = sql!("events", "share_data");
     [
@@ -69,7 +82,8 @@ pub(super) fn write(changes: &[Changes]) -> [SetWise<'_>; 2] {
     ]
 }
 
-/// The webhook of each copy that a turn has made a delivery of, or has moved one of.
+/// The webhook that each copy is for, by the copy's seq. It covers the copies whose deliveries this
+/// turn has created or moved.
 fn webhooks_of_copies(tenant: &Changes) -> HashMap<Seq, WebhookNo> {
     let deliveries = tenant
         .queued
@@ -84,10 +98,8 @@ fn webhooks_of_copies(tenant: &Changes) -> HashMap<Seq, WebhookNo> {
 
 /// The statement that reads runs of events, each from a first seq to a last.
 pub(super) fn by_seq(runs: &[(TenantNo, Seq, Seq)]) -> SetWise<'static> {
-    let (lowest, highest) = (
-        runs.iter().map(|run| run.1).min(),
-        runs.iter().map(|run| run.2).max(),
-    );
+    let lowest = runs.iter().map(|run| run.1).min();
+    let highest = runs.iter().map(|run| run.2).max();
     set_wise!(
         sql!("events", "get"),
         runs,
@@ -97,22 +109,25 @@ pub(super) fn by_seq(runs: &[(TenantNo, Seq, Seq)]) -> SetWise<'static> {
     )
 }
 
-/// The statements that find the published events, within a range of seqs, that have these ids. Of each they read the
-/// data only if it has the size that is given with the id, and they pass over those below the seq that is given with
-/// it.
+/// The statements that look for earlier events with the ids that publishers chose, within a range
+/// of seqs.
+///
+/// Each entry of `chosen` has a tenant, an id, a size and a lowest seq. An earlier event's data is
+/// read only if it has that size, and events below that seq are passed over.
 pub(super) fn prior<'a>(
     chosen: &[(TenantNo, &'a str, i32, Seq)],
     seqs: RangeInclusive<Seq>,
 ) -> [SetWise<'a>; 2] {
-    // A publisher may also choose an id that it was given, which is stored as nothing but its seq.
-    let spelled = chosen.iter().filter_map(|&(tenant, id, size, from)| {
+    // A publisher may also choose an id that Malote generated. Such an id is not stored, so it is
+    // decoded and looked up by its seq.
+    let generated = chosen.iter().filter_map(|&(tenant, id, size, from)| {
         Some((
             tenant,
             Seq::of_event_id(id, tenant).filter(|seq| *seq >= from)?,
             size,
         ))
     });
-    let spelled: Vec<_> = spelled.collect();
+    let generated: Vec<_> = generated.collect();
     let (first, last) = seqs.into_inner();
     [
         set_wise!(
@@ -124,7 +139,7 @@ pub(super) fn prior<'a>(
         ),
         set_wise!(
             sql!("events", "prior_by_seq"),
-            spelled,
+            generated,
             |(tenant, seq, size)| [tenant, seq, size],
             first,
             last
@@ -132,9 +147,10 @@ pub(super) fn prior<'a>(
     ]
 }
 
-/// Reads a row of either of those.
+/// Reads a row of either statement of [`prior`].
 pub(super) fn prior_event(row: &Row) -> Result<PriorEvent, Error> {
-    let (tenant, seq): (TenantNo, Seq) = (row.try_get(0)?, row.try_get(1)?);
+    let tenant: TenantNo = row.try_get(0)?;
+    let seq: Seq = row.try_get(1)?;
     Ok(PriorEvent {
         id: row
             .try_get::<_, Option<&str>>(2)?
@@ -151,7 +167,8 @@ pub(super) fn prior_event(row: &Row) -> Result<PriorEvent, Error> {
 /// Reads a row of [`by_seq`].
 pub(super) fn event(row: &Row) -> Result<(TenantNo, Event), Error> {
     let text = |index: usize| Ok::<_, Error>(row.try_get::<_, Option<&str>>(index)?.map(Arc::from));
-    let (tenant, seq): (TenantNo, Seq) = (row.try_get(0)?, row.try_get(1)?);
+    let tenant: TenantNo = row.try_get(0)?;
+    let seq: Seq = row.try_get(1)?;
     let event = Event {
         seq,
         id: text(2)?.unwrap_or_else(|| seq.event_id(tenant).into()),

@@ -8,7 +8,7 @@ use crate::{Connection, Error};
 /// For how long the fleet's activity is kept.
 pub const ACTIVITY_KEPT_MS: u64 = DAY;
 
-/// What turns have done.
+/// Counts of what turns have done.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Traffic {
     pub events: u64,
@@ -17,7 +17,7 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    /// Adds more to it.
+    /// Adds other traffic to these counts.
     pub fn add(&mut self, more: Self) {
         self.events += more.events;
         self.attempts += more.attempts;
@@ -25,7 +25,7 @@ impl Traffic {
     }
 }
 
-/// One minute of all replicas.
+/// The traffic of all replicas in one minute.
 pub struct Minute {
     pub start: Time,
     pub traffic: Traffic,

@@ -10,7 +10,7 @@ use crate::sql::sql;
 use crate::values::{Json, Row};
 use crate::{Database, Error};
 
-/// How long after its last sign a dispatcher still counts as connected.
+/// How long after its last heartbeat a dispatcher still counts as connected.
 const DISPATCHER_ABSENCE: Duration = Duration::from_secs(6);
 
 const ABSENCE_MS: i64 = DISPATCHER_ABSENCE.as_millis() as i64;
@@ -29,7 +29,7 @@ pub struct Dispatcher {
     pub capacity: Amount,
     pub in_flight: u32,
     pub last_seen_at: Time,
-    /// Whether it gets only probes.
+    /// Whether the dispatcher is suspect, and so gets only probes.
     pub suspect: bool,
 }
 
@@ -42,11 +42,9 @@ pub async fn see(database: &Database, dispatcher: &Dispatcher) -> Result<(), Err
         in_flight,
         ..
     } = dispatcher;
-    let (slots, bytes, in_flight) = (
-        capacity.slots as i32,
-        capacity.bytes as i64,
-        *in_flight as i32,
-    );
+    let slots = capacity.slots as i32;
+    let bytes = capacity.bytes as i64;
+    let in_flight = *in_flight as i32;
     let connection = database.connect().await?;
     connection
         .query(
@@ -67,15 +65,17 @@ pub async fn forget(database: &Database, id: &str) -> Result<(), Error> {
         .map(drop)
 }
 
-/// Adds evidence to the records, and passes the verdicts that it calls for. Returns the roster, and the evidence if it
-/// has to wait because another replica is at the records.
+/// Adds evidence to the dispatchers' records, and updates which dispatchers are suspect. Returns
+/// the roster. If another replica has the records locked, it also returns the evidence, for the
+/// next heartbeat.
 pub async fn heartbeat(
     database: &Database,
     evidence: Vec<Evidence>,
 ) -> Result<(Roster, Vec<Evidence>), Error> {
     let connection = database.connect().await?;
     let results = connection.pipeline(&CONNECTED).await?;
-    let ((dispatchers, records), now) = (connected(&results)?, results[1][0].try_get(1)?);
+    let (dispatchers, records) = connected(&results)?;
+    let now = results[1][0].try_get(1)?;
     let tags: Vec<_> = dispatchers
         .iter()
         .map(|dispatcher| DispatcherTag::of(&dispatcher.id))

@@ -1,4 +1,4 @@
-//! The work that there is for the dispatchers of all replicas.
+//! The fleet as a whole: the dispatchers of all replicas, and how much work there is for them.
 
 pub mod activity;
 pub mod dispatchers;
@@ -20,7 +20,8 @@ use crate::values::{Json, Row};
 pub struct Fleet {
     pub dispatchers: Vec<Dispatcher>,
     pub shards: Vec<Shard>,
-    /// Deliveries that lack only a dispatcher. A hold does not hide them, so that the fleet is ready at the release.
+    /// The deliveries that wait only for a dispatcher. They count during a hold too, so that enough
+    /// dispatchers are ready at the release.
     pub due: Amount,
     pub in_flight: Amount,
     /// All deliveries that have not finished.
@@ -29,7 +30,7 @@ pub struct Fleet {
     pub held: bool,
 }
 
-/// One of its shards.
+/// One shard of the fleet.
 pub struct Shard {
     pub no: ShardNo,
     pub node: Option<Node>,
@@ -38,7 +39,8 @@ pub struct Shard {
 }
 
 impl Fleet {
-    /// How many dispatchers of the present size would carry what is in flight and due at 70% of their slots and bytes.
+    /// How many dispatchers of the present size would carry what is in flight and due at 70% of
+    /// their slots and bytes.
     pub fn desired_dispatchers(&self) -> u64 {
         let all = self
             .dispatchers
@@ -67,7 +69,8 @@ impl Fleet {
     }
 }
 
-/// Reads the fleet. The work is in proportion to the webhooks that are active, not to their backlogs.
+/// Reads the state of the fleet. The cost grows with the number of active webhooks, not with their
+/// backlogs.
 pub async fn overview(database: &Database) -> Result<Fleet, Error> {
     let work = database
         .fan_out(&[
@@ -76,15 +79,13 @@ pub async fn overview(database: &Database) -> Result<Fleet, Error> {
         ])
         .await?;
     let shared = [&dispatchers::CONNECTED[..], &[directory::SHARDS]].concat();
-    let (results, layout) = (
-        database.connect().await?.transact(&shared).await?,
-        database.layout(),
-    );
+    let results = database.connect().await?.transact(&shared).await?;
+    let layout = database.layout();
     let shard = |directory::Shard { no, tenants, .. }| Shard {
         no,
         node: layout.node(no).cloned(),
         tenants,
-        // One that this replica has yet to learn of is new, and empty.
+        // A shard that this replica has yet to learn of is new and empty, and counts as up.
         is_up: layout.node(no).is_none() || work.iter().any(|(shard, _)| *shard == no),
     };
     let mut fleet = Fleet {
@@ -97,7 +98,8 @@ pub async fn overview(database: &Database) -> Result<Fleet, Error> {
         ..Fleet::default()
     };
     for (_, results) in &work {
-        let (sums, demand) = (&results[0][0], &results[1]);
+        let sums = &results[0][0];
+        let demand = &results[1];
         fleet.in_flight = fleet.in_flight + locks::amount(sums, 0)?;
         fleet.pending += sums.try_get::<_, i64>(2)? as u64;
         fleet.held |= sums.try_get::<_, bool>(4)?;

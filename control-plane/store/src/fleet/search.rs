@@ -1,4 +1,4 @@
-//! Finding things whose tenant is not known. These statements belong in a snapshot, planned afresh.
+//! Finding things whose tenant is not known. Call these functions in a snapshot, with custom plans.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,27 +12,27 @@ use crate::sql::{Statement, column, sql};
 use crate::values::{Param, Row};
 use crate::{Connection, Error};
 
-/// What a search of the fleet finds, of each kind.
+/// The most hits of each kind that a search of the fleet returns.
 const SEARCH_HITS: i64 = 50;
 
 /// Where the newest matches of a search over all tenants are.
 pub struct Heads {
-    /// Every match above `end` goes to one of these webhooks.
+    /// The webhooks, by shard and tenant, that have all the matches above `end`.
     pub webhooks: BTreeMap<(ShardNo, TenantId), BTreeSet<WebhookNo>>,
-    /// `None` if no other webhook has any.
+    /// Other webhooks may have matches from here down. It is `None` if no other webhook has any.
     pub end: Option<DeliveryId>,
 }
 
-/// Something with an id that was looked for.
+/// A tenant, webhook, event or delivery that a search has found.
 pub struct Hit {
-    /// Its word in the API.
+    /// What kind of thing it is, in the API's word.
     pub kind: String,
     pub id: String,
     pub tenant: TenantId,
     pub tenant_name: Option<String>,
 }
 
-/// The `count` webhooks whose newest possible match below `before` is newest.
+/// Ranks all webhooks by their newest possible match below `before`, and returns the first `count`.
 pub async fn heads(
     connection: &Connection,
     search: &Search,
@@ -40,7 +40,7 @@ pub async fn heads(
     before: DeliveryId,
     count: usize,
 ) -> Result<Heads, Error> {
-    let (limit, stride) = (count as i64, SEARCH_STRIDE);
+    let limit = count as i64;
     let bounds: [&dyn Param; 5] = [
         &search.seqs.start,
         &before.seq,
@@ -51,17 +51,13 @@ pub async fn heads(
     let run =
         async |sql, own: &[&dyn Param]| connection.query_all(sql, &[&bounds, own].concat()).await;
     let text = search.text.as_deref().map(str::trim);
-    let (id, key) = (
-        search.event_id.as_deref().or(text),
-        search.ordering_key.as_deref().or(text),
-    );
+    let id = search.event_id.as_deref().or(text);
+    let key = search.ordering_key.as_deref().or(text);
 
     let mut results = vec![];
     if let Some(id) = id {
-        let ((seq, tenant), delivery) = (
-            Seq::decode_event_id(id).unzip(),
-            text.and_then(DeliveryId::parse),
-        );
+        let (seq, tenant) = Seq::decode_event_id(id).unzip();
+        let delivery = text.and_then(DeliveryId::parse);
         let (webhook, own_seq) = delivery.map(|id| (id.webhook, id.seq)).unzip();
         results.push(
             run(
@@ -72,15 +68,19 @@ pub async fn heads(
         );
     }
     if let Some(key) = key.filter(|_| search.event_id.is_none()) {
-        results.push(run(sql!("fleet/search", "by_ordering_key"), &[&stride, &key]).await?);
+        results.push(
+            run(
+                sql!("fleet/search", "by_ordering_key"),
+                &[&SEARCH_STRIDE, &key],
+            )
+            .await?,
+        );
     }
     if id.or(key).is_none() {
         static WALK: LazyLock<Statement> =
             LazyLock::new(|| Search::walk_after(sql!("fleet/search", "walks")));
-        let (filters, sources) = (
-            search.filters(1, limit),
-            column(&search.sources(), |source| *source as i16),
-        );
+        let filters = search.filters(1, limit);
+        let sources = column(&search.sources(), |source| *source as i16);
         let params = [&filters.params()[..], &bounds[..4], &[&sources]].concat();
         results.push(connection.query_all(*WALK, &params).await?);
     }
@@ -107,19 +107,18 @@ pub async fn heads(
     Ok(heads)
 }
 
-/// What has this id and is within its retention, and then the tenants whose id or name has the text in it.
-/// Nothing of the `hidden` tenant is found.
+/// Finds whatever has the text as its id and is within its retention, followed by the tenants whose
+/// id or name contains the text. Nothing of the `hidden` tenant is found.
 pub async fn find(
     connection: &Connection,
     text: &str,
     hidden: Option<&str>,
 ) -> Result<Vec<Hit>, Error> {
     let Current { now, retention, .. } = retention::current(connection, None).await?;
-    let (event, delivery) = (Seq::decode_event_id(text), DeliveryId::parse(text));
-    let (tenant, webhook) = (
-        event.map(|(_, tenant)| tenant),
-        delivery.map(|id| id.webhook),
-    );
+    let event = Seq::decode_event_id(text);
+    let delivery = DeliveryId::parse(text);
+    let tenant = event.map(|(_, tenant)| tenant);
+    let webhook = delivery.map(|id| id.webhook);
     let seq = event.map(|(seq, _)| seq).or(delivery.map(|id| id.seq));
     let params: &[&dyn Param] = &[
         &text,
@@ -133,10 +132,8 @@ pub async fn find(
     let things = connection
         .query_all(sql!("fleet/search", "find"), params)
         .await?;
-    let (ranks, kinds) = (
-        column(&things, |it| it.1.get::<_, i32>(0)),
-        column(&things, |it| it.1.get::<_, &str>(1)),
-    );
+    let ranks = column(&things, |it| it.1.get::<_, i32>(0));
+    let kinds = column(&things, |it| it.1.get::<_, &str>(1));
     let owners: Vec<TenantNo> = column(&things, |it| it.1.get(2));
     let params: &[&dyn Param] = &[&text, &ranks, &kinds, &owners, &SEARCH_HITS, &hidden];
     let hit = |row: &Row| Hit {

@@ -9,24 +9,23 @@ use crate::sql::sql;
 use crate::values::Param;
 use crate::{Connection, Error};
 
-/// One of them. It is neither a test nor erased.
+/// An event that the webhook never had a delivery of. It is neither a test nor erased.
 pub struct Unsent {
     pub seq: Seq,
     pub event_type: String,
     pub bytes: usize,
 }
 
-/// Those among the first events of a range, and the last seq that was looked at, if the range goes on.
+/// The unsent events among the first events of a range. If the range has more, it also returns the
+/// last seq that was looked at.
 pub async fn unsent(
     connection: &Connection,
     tenant: TenantNo,
     webhook: WebhookNo,
     seqs: Range<Seq>,
 ) -> Result<(Vec<Unsent>, Option<Seq>), Error> {
-    let (limit, window) = (
-        JOB_STEP_EVENTS,
-        Seq::first_at(Time(DUPLICATE_WINDOW_MS as i64)),
-    );
+    let limit = JOB_STEP_EVENTS;
+    let window = Seq::first_at(Time(DUPLICATE_WINDOW_MS as i64));
     let params: &[&dyn Param] = &[
         &tenant,
         &webhook,

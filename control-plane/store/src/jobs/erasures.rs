@@ -10,11 +10,11 @@ use crate::sql::{column, sql};
 use crate::values::Json;
 use crate::{Connection, Error};
 
-/// What [`erase`] did and left to do.
+/// What [`erase`] has done, and what it has left to a turn.
 pub struct Erased {
-    /// How many events, not counting their copies.
+    /// How many events were erased, not counting their copies.
     pub events: usize,
-    /// Their deliveries in the queue, which only a turn may change.
+    /// The events' deliveries that are still in the queue, which only a turn may change.
     pub pending: Vec<DeliveryId>,
 }
 
@@ -29,11 +29,11 @@ pub async fn select(
     let limit = limit as i64;
     let rows = match selector {
         Selector::EventId(id) => {
-            let spelled = Seq::of_event_id(id, tenant);
+            let encoded_seq = Seq::of_event_id(id, tenant);
             connection
                 .query(
                     sql!("jobs/erasures", "by_id"),
-                    &[&tenant, id, &after, &limit, &spelled],
+                    &[&tenant, id, &after, &limit, &encoded_seq],
                 )
                 .await?
         }
@@ -57,8 +57,9 @@ pub async fn select(
     Ok(rows.iter().map(|row| row.get(0)).collect())
 }
 
-/// Removes the data and the subject of those of these events that were published up to `through`, and the response
-/// excerpts of their finished deliveries. It needs the tenant's lock.
+/// Erases the data and the subject of these events, and the response excerpts of their finished
+/// deliveries. Events that were published after `through` are left alone. It needs the tenant's
+/// lock.
 pub async fn erase(
     connection: &Connection,
     tenant: TenantNo,
@@ -114,10 +115,8 @@ async fn erase_excerpts(
     finished
         .iter_mut()
         .for_each(|delivery| delivery.history.erase_excerpts());
-    let (seqs, webhooks) = (
-        column(&finished, |it| it.id.seq),
-        column(&finished, |it| it.id.webhook),
-    );
+    let seqs = column(&finished, |it| it.id.seq);
+    let webhooks = column(&finished, |it| it.id.webhook);
     let histories = column(&finished, |it| Json(&it.history));
     connection
         .query(

@@ -1,4 +1,5 @@
-//! Jobs, as rows that any replica can take a step further. A tenant's are in its shard, and the fleet's in the first.
+//! Jobs, as rows that any replica can take a step further. A tenant's jobs are in its shard, and
+//! the fleet's are in the first shard.
 
 pub mod backfill;
 pub mod erasures;
@@ -15,10 +16,11 @@ use super::sql::sql;
 use super::{Connection, Error, planning};
 use crate::values::{Json, Param, Row};
 
-/// After how long a job is taken over from a replica that died during a step.
+/// How long a claim on a job lasts, and so how soon the job is taken over from a replica that died
+/// during a step.
 const JOB_CLAIM_MS: u64 = 3000;
 
-/// A job, as it is asked for.
+/// A request for a new job.
 pub struct Order<'a> {
     pub tenant: TenantNo,
     pub task: Task,
@@ -28,7 +30,7 @@ pub struct Order<'a> {
 }
 
 impl Order<'_> {
-    /// A tenant's own job.
+    /// The order for a job of one tenant.
     pub fn of(tenant: TenantNo, task: Task) -> Self {
         Self {
             tenant,
@@ -39,7 +41,8 @@ impl Order<'_> {
     }
 }
 
-/// A job that was found among all tenants' and the fleet's. Its progress includes that of its parts.
+/// A job that was found among those of all tenants and of the fleet. Its progress includes that of
+/// its parts.
 pub struct Found {
     pub job: Job,
     pub shard: ShardNo,
@@ -47,7 +50,7 @@ pub struct Found {
     pub tenant_id: Option<TenantId>,
 }
 
-/// A job that is due, and that other replicas leave alone for a while.
+/// A due job that this replica has claimed. Other replicas leave it alone for a while.
 pub struct Claim {
     pub id: String,
     /// `None` for a job of the fleet, or of a tenant that is deleted.
@@ -96,7 +99,7 @@ pub async fn get(
         .transpose()
 }
 
-/// Locks a job until the transaction's end. It is for the jobs that no tenant's lock guards.
+/// Locks a job until the transaction ends. It is for the jobs that no tenant's lock guards.
 pub async fn lock(connection: &Connection, tenant: TenantNo, id: &str) -> Result<(), Error> {
     connection
         .query(sql!("jobs", "lock"), &[&tenant, &id])
@@ -104,14 +107,15 @@ pub async fn lock(connection: &Connection, tenant: TenantNo, id: &str) -> Result
         .map(drop)
 }
 
-/// The job with this id, whoever's it is. It needs a transaction.
+/// The job with this id, of any tenant or of the fleet. It needs a transaction.
 pub async fn find(connection: &Connection, id: &str) -> Result<Option<Found>, Error> {
     Ok(select(connection, Some(id), None, (Time(i64::MAX), ""), 1)
         .await?
         .pop())
 }
 
-/// The newest jobs that sort below a time of creation and an id, but for the `hidden` tenant's. It needs a transaction.
+/// The newest jobs before a cursor, which is a time of creation and an id. The `hidden` tenant's
+/// jobs are left out. It needs a transaction.
 pub async fn list(
     connection: &Connection,
     hidden: Option<&str>,
@@ -121,7 +125,7 @@ pub async fn list(
     select(connection, None, hidden, before, limit).await
 }
 
-/// The same of one webhook's jobs.
+/// The newest jobs of one webhook before a cursor, which is a time of creation and an id.
 pub async fn list_of_webhook(
     connection: &Connection,
     (tenant, webhook): (TenantNo, WebhookNo),
@@ -137,7 +141,8 @@ pub async fn list_of_webhook(
         .collect()
 }
 
-/// Claims the tenant's job that has been due longest. The claim only spreads the work: a lock makes each step safe.
+/// Claims the tenant's job that has been due longest. The claim only spreads the work: a lock makes
+/// each step safe.
 pub async fn claim(connection: &Connection, tenant: TenantNo) -> Result<Option<Claim>, Error> {
     let row = connection
         .query_opt(sql!("jobs", "claim"), &[&tenant, &(JOB_CLAIM_MS as i64)])
@@ -148,8 +153,9 @@ pub async fn claim(connection: &Connection, tenant: TenantNo) -> Result<Option<C
     }))
 }
 
-/// Records a step, and in how many milliseconds the next is due, if any is. It returns false, and the step must be
-/// rolled back, if the job was cancelled meanwhile.
+/// Stores a job's progress after a step, and in how many milliseconds the next step is due, if any
+/// is. Returns false if the job was cancelled meanwhile, and the caller must then roll the step
+/// back.
 pub async fn save(
     connection: &Connection,
     job: &Job,
@@ -162,9 +168,11 @@ pub async fn save(
         done,
         ..
     } = job.progress;
-    let (count, received, recipients) =
-        (count as i64, received as i64, job.task.recipients() as i32);
-    let (task, next_in_ms) = (Json(&job.task), next_in_ms.map(|ms| ms as i64));
+    let count = count as i64;
+    let received = received as i64;
+    let recipients = job.task.recipients() as i32;
+    let task = Json(&job.task);
+    let next_in_ms = next_in_ms.map(|ms| ms as i64);
     let params: &[&dyn Param] = &[
         &job.tenant,
         &job.id,
@@ -190,7 +198,8 @@ pub async fn delete(connection: &Connection, job: &Job) -> Result<bool, Error> {
         .is_some())
 }
 
-/// Makes the jobs due that wait for a webhook, when it is reactivated or deleted. It needs the tenant's lock.
+/// Wakes the jobs that wait for a webhook, when that is reactivated or deleted. It needs the
+/// tenant's lock.
 pub async fn unblock(
     connection: &Connection,
     tenant: TenantNo,
@@ -202,7 +211,7 @@ pub async fn unblock(
         .map(drop)
 }
 
-/// Ends a job where it stands, but not its parts. It returns false if the job had ended, or was cancelled before.
+/// Cancels a job, but not its parts. Returns false if the job had already ended or been cancelled.
 pub async fn cancel(connection: &Connection, job: &Job) -> Result<bool, Error> {
     Ok(connection
         .query_opt(sql!("jobs", "cancel"), &[&job.tenant, &job.id])
@@ -210,7 +219,7 @@ pub async fn cancel(connection: &Connection, job: &Job) -> Result<bool, Error> {
         .is_some())
 }
 
-/// Notes which job does what a dry run has counted.
+/// Notes on a dry run the id of the real job that was started to confirm it.
 pub async fn note_confirmation(
     connection: &Connection,
     dry_run: &Job,

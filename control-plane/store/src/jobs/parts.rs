@@ -8,7 +8,7 @@ use crate::sql::{column, sql};
 use crate::values::{Json, Param};
 use crate::{Connection, Error};
 
-/// A webhook that a recall came too late for.
+/// A webhook that recalled events had already reached.
 pub struct Reached {
     pub tenant: TenantNo,
     pub tenant_id: TenantId,
@@ -24,20 +24,16 @@ pub async fn tenant_ids(connection: &Connection, id: &str) -> Result<Option<Vec<
     Ok(row.and_then(|row| row.get(0)))
 }
 
-/// Gives tenants of the connection's shard their parts of the job with this id.
+/// Adds parts of the fleet's job with this id, for tenants of the connection's shard.
 pub async fn add(
     connection: &Connection,
     (id, dry_run): (&str, bool),
     parts: &[(TenantNo, Task)],
 ) -> Result<(), Error> {
-    let (tenants, ids) = (
-        column(parts, |(tenant, _)| *tenant),
-        column(parts, |_| random_id()),
-    );
-    let (tasks, webhooks) = (
-        column(parts, |(_, task)| Json(task)),
-        column(parts, |(_, task)| task.webhook()),
-    );
+    let tenants = column(parts, |(tenant, _)| *tenant);
+    let ids = column(parts, |_| random_id());
+    let tasks = column(parts, |(_, task)| Json(task));
+    let webhooks = column(parts, |(_, task)| task.webhook());
     let params: &[&dyn Param] = &[&tenants, &ids, &tasks, &webhooks, &id, &dry_run];
     connection
         .query(sql!("jobs/parts", "add"), params)
@@ -45,7 +41,8 @@ pub async fn add(
         .map(drop)
 }
 
-/// Gives each of these jobs the sums over its parts. It is done once it has handed them all out, and they are done.
+/// Sets each of these jobs' progress to the sums over its parts. A job is done once it has handed
+/// out all its parts, and those are done.
 pub(super) async fn add_up(connection: &Connection, mut jobs: Vec<&mut Job>) -> Result<(), Error> {
     if jobs.is_empty() {
         return Ok(());
@@ -67,7 +64,8 @@ pub(super) async fn add_up(connection: &Connection, mut jobs: Vec<&mut Job>) -> 
                 .map(|row| row.get::<_, i64>(column) as u64)
                 .sum::<u64>()
         };
-        // Release 2 stored a finished job's sums, and kept no part of a tenant that was deleted afterwards.
+        // Release 2 stored a finished job's sums in the job, and deleted a tenant's parts with the
+        // tenant. So the stored figure can be higher than the sum.
         progress.count = progress.count.max(sum(1));
         progress.received = progress.received.max(sum(2));
         progress.skipped = sum(3);
@@ -77,20 +75,23 @@ pub(super) async fn add_up(connection: &Connection, mut jobs: Vec<&mut Job>) -> 
     Ok(())
 }
 
-/// The next webhooks that a recall came too late for, by their tenant's number and their own id.
+/// The next webhooks that a recall came too late for, ordered by their tenant's number and their
+/// own id.
 pub async fn recipients(
     connection: &Connection,
     id: &str,
     after: (TenantNo, &str),
     limit: usize,
 ) -> Result<Vec<Reached>, Error> {
-    // Each part names at least one webhook, but those of the first may all have been listed.
+    // Each of these parts names at least one webhook. The first part's may all be on earlier pages,
+    // so one more part is read.
     let params: &[&dyn Param] = &[&id, &after.0, &(limit as i64 + 1)];
     let mut parts = connection
         .query_all(sql!("jobs/parts", "with_recipients"), params)
         .await?;
     parts.sort_by_key(|(_, row)| row.get::<_, TenantNo>(0));
-    // A tenant that has been deleted since may still have the events.
+    // The ids include those of tenants that have been deleted since, whose receivers may still have
+    // the events.
     let tenants: Vec<TenantNo> = column(&parts, |(_, row)| row.get(0));
     let ids = connection
         .query(sql!("jobs/parts", "ids_of_tenants"), &[&tenants])
@@ -99,11 +100,11 @@ pub async fn recipients(
         HashMap::<TenantNo, TenantId>::from_iter(ids.iter().map(|row| (row.get(0), row.get(1))));
     let mut found = vec![];
     for (tenant, (_, row)) in tenants.into_iter().zip(parts) {
-        let (Some(tenant_id), Json(Task::Recall(sweep))) = (ids.get(&tenant), row.try_get(1)?)
+        let (Some(tenant_id), Json(Task::Recall(recall))) = (ids.get(&tenant), row.try_get(1)?)
         else {
             continue;
         };
-        let later = sweep
+        let later = recall
             .recipients
             .into_iter()
             .filter(|(webhook_id, _)| (tenant, &**webhook_id) > after);
@@ -121,7 +122,7 @@ pub async fn recipients(
     Ok(found)
 }
 
-/// The first of the paused webhooks that a replay left out, each by its tenant's id and its own.
+/// The first `limit` paused webhooks that a replay left out, each as its tenant's id and its own.
 pub async fn skipped(
     connection: &Connection,
     id: &str,
@@ -138,7 +139,7 @@ pub async fn skipped(
         .collect())
 }
 
-/// Ends a job's parts where they stand, but for those that another transaction is writing just now.
+/// Cancels a job's parts, except those that another transaction has locked just now.
 pub async fn cancel(connection: &Connection, id: &str) -> Result<(), Error> {
     connection
         .query_all(sql!("jobs/parts", "cancel"), &[&id])

@@ -1,4 +1,4 @@
-//! Removing what a deleted tenant left in the tables that are too big for one transaction.
+//! Deleting a deleted tenant's rows from the tables that are too big to clear in one transaction.
 
 use malote_rules::domain::{Purge, Task, TenantNo};
 
@@ -8,7 +8,8 @@ use crate::sql::{Statement, sql};
 use crate::values::Param;
 use crate::{Connection, Error};
 
-/// One statement for each table. A purge stores its place in this list.
+/// One statement for each table. A purge stores its index in this list, so the order must not
+/// change.
 const DELETIONS: [Statement; 5] = [
     sql!("jobs/purges", "jobs"),
     sql!("jobs/purges", "queue"),
@@ -17,7 +18,7 @@ const DELETIONS: [Statement; 5] = [
     sql!("jobs/purges", "log"),
 ];
 
-/// Orders the purge, in the transaction that deletes the tenant's row.
+/// Creates the purge's job, in the transaction that deletes the tenant's row.
 pub async fn order(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
     let statements = [
         sql!("jobs/purges", "delete_states"),
@@ -32,7 +33,8 @@ pub async fn order(connection: &Connection, tenant: TenantNo) -> Result<(), Erro
         .map(drop)
 }
 
-/// Deletes the next batch of rows for the purge with this id, and moves it past them. It returns false if none is left.
+/// Deletes the next batch of rows for the purge with this id, and advances `purge` past them.
+/// Returns false if no row was left.
 pub async fn delete_next(
     connection: &Connection,
     tenant: TenantNo,

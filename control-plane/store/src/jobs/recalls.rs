@@ -1,4 +1,5 @@
-//! The recalls that hold, of which every shard has a copy, and the events that they cover.
+//! The recalls that are in force, and the events that they cover. Every shard has a copy of the
+//! recalls.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use crate::{Connection, Error};
 pub struct InForce(Arc<[(Recall, Option<HashSet<TenantNo>>)]>);
 
 impl InForce {
-    /// Those that hold for a tenant.
+    /// The recalls that apply to a tenant.
     pub fn of(&self, tenant: TenantNo) -> Recalls {
         let holding = self
             .0
@@ -26,7 +27,7 @@ impl InForce {
     }
 }
 
-/// Reads those of all tenants.
+/// Reads the recalls of all tenants.
 pub async fn in_force(connection: &Connection) -> Result<InForce, Error> {
     let read = |row: &Row| {
         Ok((
@@ -41,7 +42,7 @@ pub async fn in_force(connection: &Connection) -> Result<InForce, Error> {
     rows.iter().map(read).collect::<Result<_, _>>().map(InForce)
 }
 
-/// Reads those of one.
+/// Reads the recalls that apply to one tenant.
 pub async fn of_tenant(connection: &Connection, tenant: TenantNo) -> Result<Recalls, Error> {
     connection
         .query(sql!("jobs/recalls", "of_tenant"), &[&tenant])
@@ -51,7 +52,8 @@ pub async fn of_tenant(connection: &Connection, tenant: TenantNo) -> Result<Reca
         .collect()
 }
 
-/// Adds a job's recall, for these tenants or for all. Every turn that begins after the commit reads them anew.
+/// Adds a job's recall, for these tenants or for all. It renews the recalls' version, so every turn
+/// that begins after the commit reads them again.
 pub async fn add(
     connection: &Connection,
     job: &str,
@@ -71,20 +73,18 @@ pub async fn add(
         .map(drop)
 }
 
-/// Those of these tenants that have, or may be about to have, events that a recall covers.
+/// Keeps the tenants that have, or may be about to have, events that the recall covers.
 ///
-/// A turn that began before the recall was committed may still store such an event, and lease it. So a tenant that is
-/// in a turn counts, whatever it has stored. The others are locked until the transaction's end, which shows that they
-/// are in none.
+/// A turn that began before the recall was committed may still store such an event, and lease it.
+/// So a tenant that is in a turn is kept, whatever it has stored. The other tenants are locked
+/// until the transaction ends, which proves that they are in no turn.
 pub async fn tenants_concerned(
     connection: &Connection,
     recall: &Recall,
     mut tenants: Vec<TenantNo>,
 ) -> Result<Vec<TenantNo>, Error> {
-    let (from, event_type) = (
-        Seq::first_at(recall.since),
-        history::exact(&recall.event_type),
-    );
+    let from = Seq::first_at(recall.since);
+    let event_type = history::exact(&recall.event_type);
     let lock = (
         sql!("jobs/recalls", "lock_idle_tenants"),
         &[&tenants as _][..],
@@ -100,19 +100,19 @@ pub async fn tenants_concerned(
     Ok(tenants)
 }
 
-/// The next events that a recall covers, by the seqs under which they were published, and the last seq that was looked
-/// at, if more may follow. An event is found for as long as a copy of it is stored.
+/// The next events that a recall covers, as the seqs under which they were published. If more may
+/// follow, it also returns the last seq that was looked at. An event is found for as long as a copy
+/// of it is stored.
 pub async fn next_events(
     connection: &Connection,
     tenant: TenantNo,
     recall: &Recall,
     after: Seq,
 ) -> Result<(Vec<Seq>, Option<Seq>), Error> {
-    let (from, end) = (
-        after.next().max(Seq::first_at(recall.since)),
-        Seq::first_at(recall.until),
-    );
-    let (limit, event_type) = (JOB_STEP_DELIVERIES, history::exact(&recall.event_type));
+    let from = after.next().max(Seq::first_at(recall.since));
+    let end = Seq::first_at(recall.until);
+    let limit = JOB_STEP_DELIVERIES;
+    let event_type = history::exact(&recall.event_type);
     let params: &[&dyn Param] = &[&tenant, &from, &end, &(limit as i64), &event_type];
     let rows = connection
         .query(sql!("jobs/recalls", "events"), params)

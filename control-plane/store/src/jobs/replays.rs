@@ -1,4 +1,4 @@
-//! What a replay reads, and its count of how its copies ended.
+//! Finding the events that a replay sends again, and counting how their new deliveries end.
 
 use malote_rules::domain::{
     DAY, Delivery, DeliveryId, Ending, Finished, Origin, Replay, Seq, TenantNo, Time, WebhookNo,
@@ -10,16 +10,18 @@ use crate::sql::sql;
 use crate::values::{Json, Row};
 use crate::{Connection, Error, tenants};
 
-/// The newest deliveries of an event that a replay looks at, to tell whether the event is in its period.
+/// How many of an event's newest deliveries a replay looks at, to tell whether the event is in its
+/// period.
 const REPLAY_DELIVERIES_PER_EVENT: i64 = 16;
 
 /// An event that may have to be sent again.
 pub struct Candidate {
-    /// The seq under which it was published.
+    /// The seq under which the event was published.
     pub seq: Seq,
-    /// The size of its data. `None` if that was erased, or if its latest delivery is pending.
+    /// The size of the event's data. It is `None` if the data was erased, or if the event's latest
+    /// delivery is pending.
     bytes: Option<usize>,
-    /// Its finished deliveries to the webhook, newest first.
+    /// The event's finished deliveries to the webhook, newest first.
     deliveries: Vec<Finished>,
 }
 
@@ -31,7 +33,8 @@ pub struct Missed<'a> {
 }
 
 impl Candidate {
-    /// Whether it is in the replay's period, is still kept with its data, and did not arrive the last time.
+    /// The event, if the replay should send it again: it is in the replay's period, is still kept
+    /// with its data, and did not arrive the last time.
     pub fn missed(&self, replay: &Replay, cutoff: Seq) -> Option<Missed<'_>> {
         let latest = &self
             .deliveries
@@ -56,7 +59,7 @@ impl Candidate {
     }
 }
 
-/// The webhooks of these tenants that may have missed something.
+/// The webhooks of these tenants that may have something to replay.
 pub async fn webhooks_with_problems(
     connection: &Connection,
     tenants: &Vec<TenantNo>,
@@ -67,19 +70,22 @@ pub async fn webhooks_with_problems(
     Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
 }
 
-/// How much a tenant has used replays. Each figure comes with when the first of the replays in it was ordered.
+/// How much a tenant has used replays. The first two figures come with the time at which the oldest
+/// replay that they count was ordered.
 pub struct Record {
-    /// The replays that it has ordered in the last day.
+    /// How many replays the tenant has ordered in the last day.
     pub ordered: (usize, Option<Time>),
-    /// The deliveries that its replays have created within its retention.
+    /// How many deliveries the tenant's replays have created within its retention.
     pub created: (u64, Option<Time>),
-    /// How many events it has stored, at least. Its usage leaves out those that no webhook took, and a replay does not.
+    /// A lower bound on how many events the tenant has stored. Its usage leaves out the events that
+    /// no webhook took, so the size of its largest replay counts if that is higher.
     pub events: u64,
 }
 
-/// Reads that.
+/// Reads how much a tenant has used replays.
 pub async fn record(connection: &Connection, tenant: &tenants::Record) -> Result<Record, Error> {
-    let (day_ago, kept_from) = (tenant.now.minus(DAY), tenant.cutoff().time());
+    let day_ago = tenant.now.minus(DAY);
+    let kept_from = tenant.cutoff().time();
     let row = connection
         .query_one(
             sql!("jobs/replays", "tenants_record"),
@@ -93,7 +99,8 @@ pub async fn record(connection: &Connection, tenant: &tenants::Record) -> Result
     })
 }
 
-/// The first and the last had_problem delivery that the replay has yet to judge.
+/// The seqs of the first and the last delivery that had a problem, among those that the replay has
+/// yet to look at.
 pub async fn span_of_problems(
     connection: &Connection,
     tenant: TenantNo,
@@ -126,7 +133,8 @@ pub async fn candidates(
         end,
         ..
     } = replay;
-    let (events, deliveries) = (JOB_STEP_EVENTS as i64, REPLAY_DELIVERIES_PER_EVENT);
+    let events = JOB_STEP_EVENTS as i64;
+    let deliveries = REPLAY_DELIVERIES_PER_EVENT;
     let rows = connection
         .query(
             sql!("jobs/replays", "candidates"),
@@ -185,7 +193,8 @@ pub async fn candidates(
     Ok((found, is_full))
 }
 
-/// Adds the copies among a turn's finished deliveries to their replays' counts.
+/// The statement that adds a turn's finished deliveries to the counts of the replays that created
+/// them.
 pub(crate) fn tally<'a>(finished: &[(TenantNo, &'a Finished)]) -> SetWise<'a> {
     let copy = |&(tenant, row): &(TenantNo, &'a Finished)| {
         Some((

@@ -5,10 +5,11 @@ use malote_rules::domain::{Seq, TenantId, TenantNo};
 use crate::sql::{column, sql};
 use crate::{Connection, Error};
 
-/// The notifications that one step forwards.
+/// The most notifications that one step forwards.
 const FORWARDED_AT_ONCE: i64 = 25;
 
-/// A tenant's oldest, each by the tenant's id and its seq.
+/// A tenant's oldest notifications that are not forwarded yet, each as the tenant's id and its own
+/// seq.
 pub async fn oldest(
     connection: &Connection,
     tenant: TenantNo,
@@ -22,7 +23,7 @@ pub async fn oldest(
     Ok(column(&rows, |row| (row.get(0), row.get(1))))
 }
 
-/// Notes that one needs no forwarding any more.
+/// Notes that a notification no longer needs forwarding.
 pub async fn mark(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<(), Error> {
     connection
         .query(sql!("notifications/forwarding", "mark"), &[&tenant, &seq])

@@ -9,7 +9,7 @@ use super::sql::sql;
 use super::{Connection, Error};
 use crate::values::{Json, Row};
 
-/// The notifications that one statement marks as read.
+/// The most notifications that one statement marks as read.
 const NOTIFICATIONS_READ_AT_ONCE: i64 = 2000;
 
 /// A stored notification, with what it takes to put it into words.
@@ -60,7 +60,7 @@ pub async fn get(
     .find(|found| found.seq == seq))
 }
 
-/// Notes when a notification was first read, and returns whether that is now.
+/// Marks a notification as read, and returns whether it was unread.
 pub async fn mark_read(connection: &Connection, tenant: TenantNo, seq: Seq) -> Result<bool, Error> {
     Ok(connection
         .query_opt(sql!("notifications", "mark_read"), &[&tenant, &seq])
@@ -68,18 +68,18 @@ pub async fn mark_read(connection: &Connection, tenant: TenantNo, seq: Seq) -> R
         .is_some())
 }
 
-/// Marks all of a kind as read, or those about one webhook, and returns how many had not been.
+/// Marks all notifications of a kind as read, or only those about one webhook, and returns how many
+/// were unread.
 pub async fn mark_all_read(
     connection: &Connection,
     tenant: TenantNo,
     webhook: Option<WebhookNo>,
     kind: NotificationKind,
 ) -> Result<u64, Error> {
-    let (sql, limit) = (
-        sql!("notifications", "mark_all_read"),
-        NOTIFICATIONS_READ_AT_ONCE,
-    );
-    let (mut marked, mut before) = (0, Seq(i64::MAX));
+    let sql = sql!("notifications", "mark_all_read");
+    let limit = NOTIFICATIONS_READ_AT_ONCE;
+    let mut marked = 0;
+    let mut before = Seq(i64::MAX);
     loop {
         let row = connection
             .query_one(sql, &[&tenant, &before, &webhook, &(kind as i32), &limit])

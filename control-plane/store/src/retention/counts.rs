@@ -1,4 +1,4 @@
-//! How much a shorter retention would erase. These need a transaction.
+//! Counting how much a shorter retention would erase. These functions need a transaction.
 
 use std::fmt;
 use std::ops::Range;
@@ -9,7 +9,7 @@ use crate::sql::{Statement, sql};
 use crate::values::Param;
 use crate::{Connection, Error, planning};
 
-/// Up to how many rows are counted, to say what a shorter retention would erase.
+/// The most rows that one statement counts.
 const ERASED_ROWS_COUNTED: i64 = 100_000;
 
 /// A number of things. Counting stops at a limit, so that it is quick however many there are.
@@ -81,7 +81,8 @@ pub async fn audit(connection: &Connection, before: Time) -> Result<Count, Error
     .await
 }
 
-/// A statement's first column has the rows that it looked at, and its last the things that those stand for.
+/// Adds up a count over shards. The statement's first column is how many rows it looked at, and its
+/// last column how many things those rows stand for.
 async fn sum(shards: &[Connection], sql: Statement, params: &[&dyn Param]) -> Result<Count, Error> {
     let mut count = Count::default();
     for shard in shards {

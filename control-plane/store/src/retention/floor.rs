@@ -5,7 +5,7 @@ use malote_rules::domain::{Seq, TenantId};
 use crate::sql::sql;
 use crate::{Connection, Error};
 
-/// A seq that no delivery in the queue is below, unless the queue is empty.
+/// A lower bound on the seqs of all deliveries in the queue, or `None` if the queue is empty.
 pub async fn floor(connection: &Connection, policy: Option<&str>) -> Result<Option<Seq>, Error> {
     Ok(connection
         .query_one(sql!("retention", "floor"), &[&policy])

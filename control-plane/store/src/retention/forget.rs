@@ -9,23 +9,25 @@ use crate::sql::{Query, sql};
 use crate::values::{Param, Row};
 use crate::{Connection, Error};
 
-/// For how long the directory keeps a deleted tenant's id, which is far longer.
+/// How long the directory keeps a deleted tenant's id and shard. That is far longer than a replica
+/// caches a route.
 const ROUTE_KEPT_MS: u64 = DAY;
 /// For how long the revocation of links is kept, which is longer than any link lasts.
 const LINK_REVOCATION_KEPT_MS: u64 = 30 * DAY;
-/// For how long notifications and finished jobs are kept, unless the retention is longer. They hold no event's data.
+/// For how long notifications and finished jobs are kept, unless the retention is longer. They hold
+/// no event's data.
 const RECORDS_KEPT_MS: u64 = 30 * DAY;
-/// For how long the row of a dispatcher that fell silent is kept.
+/// How long the row of a dispatcher or a replica that fell silent is kept.
 const DISPATCHER_KEPT_MS: u64 = HOUR;
 
-/// Deletes a batch of each kind of small record that has had its time, and says whether there may be more.
-/// No delivery from before `log_begins` is left. What all shards share goes with the first.
+/// Deletes a batch of each kind of small record that has had its time, and returns whether there
+/// may be more. No delivery from before `log_begins` may be left. The call for the first shard also
+/// covers the tables that all shards share.
 pub async fn forget(connection: &Connection, now: Time, log_begins: Time) -> Result<bool, Error> {
-    let (records_begin, batch) = (now.minus(RECORDS_KEPT_MS).min(log_begins), DELETE_BATCH);
-    let (first_seq, first_day) = (
-        Seq::first_at(records_begin),
-        Day::of(now.minus(USAGE_KEPT_MS)),
-    );
+    let records_begin = now.minus(RECORDS_KEPT_MS).min(log_begins);
+    let batch = DELETE_BATCH;
+    let first_seq = Seq::first_at(records_begin);
+    let first_day = Day::of(now.minus(USAGE_KEPT_MS));
     let own: &[Query<'_>] = &[
         (
             sql!("retention", "forget_notifications"),
@@ -79,8 +81,9 @@ pub async fn forget(connection: &Connection, now: Time, log_begins: Time) -> Res
     Ok(forget_unreferenced(connection, log_begins, None).await? || any_is_full(&deleted))
 }
 
-/// Deletes a batch of each thing that only deliveries refer to, now that none from before `log_begins` is left: the data
-/// of copies, former URLs and templates, and deleted webhooks. It says whether there may be more.
+/// Deletes a batch of each kind of row that only deliveries refer to: the data of copies, former
+/// URLs and templates, and deleted webhooks. No delivery from before `log_begins` may be left.
+/// Returns whether there may be more.
 pub(super) async fn forget_unreferenced(
     connection: &Connection,
     log_begins: Time,

@@ -6,11 +6,12 @@ use super::partitions;
 use crate::sql::sql;
 use crate::{Connection, Database, Error};
 
-/// A retention, as a shard has it at a moment.
+/// The retention of a shard or a policy, with the time at which it was read.
 pub struct Current {
     pub now: Time,
     pub retention: Retention,
-    /// For a policy: the time as of which all that had outlived it is gone from the shard.
+    /// Set only for a policy. Everything that had outlived the policy's retention by this time is
+    /// gone from the shard.
     pub erased_at: Option<Time>,
 }
 
@@ -34,7 +35,8 @@ pub async fn all(connection: &Connection) -> Result<Vec<(Option<String>, Retenti
         .collect()
 }
 
-/// By how much the oldest data of any shard that is up has outstayed its retention and the grace.
+/// How long the oldest data has been kept beyond its retention and the grace period, over all
+/// shards that are up.
 pub async fn late_ms(database: &Database) -> Result<u64, Error> {
     let mut late_ms = 0;
     for (_, results) in database

@@ -1,4 +1,5 @@
-//! The partitions of the events and the log: one pair for each shard and period, made ahead of time and dropped whole.
+//! The partitions of the events and the log: one pair for each shard and period, made ahead of time
+//! and dropped whole.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -19,7 +20,7 @@ const TABLES: [&str; 2] = ["log", "events"];
 #[derive(Clone, Debug, PartialEq)]
 pub struct Partition {
     pub seqs: Range<Seq>,
-    /// Its rows below this have been deleted.
+    /// The partition's rows below this seq have been deleted.
     pub kept_from: Seq,
 }
 
@@ -28,7 +29,8 @@ impl Partition {
         format!("shard.{table}_{}", self.seqs.start.time().0)
     }
 
-    /// Whether it was made for a longer retention, so that dropping it whole would come too late for its first rows.
+    /// Whether the partition was made for a longer retention, so that dropping it whole would come
+    /// too late for its first rows.
     pub fn is_too_wide(&self, retention: Retention) -> bool {
         self.seqs.end.time().since(self.seqs.start.time()) > retention.partition_ms()
     }
@@ -41,12 +43,13 @@ pub struct Listing {
     pub partitions: Vec<Partition>,
 }
 
+/// The statements whose results [`listed`] reads.
 pub(super) const LIST: [Query<'static>; 2] = [
     (sql!("retention/partitions", "moment"), &[]),
     (sql!("retention/partitions", "list"), &[]),
 ];
 
-/// Lists them.
+/// Lists the partitions of the connection's shard.
 pub async fn list(connection: &Connection) -> Result<Listing, Error> {
     listed(&connection.pipeline(&LIST).await?)
 }
@@ -65,7 +68,7 @@ pub(super) fn listed(results: &[Vec<Row>]) -> Result<Listing, Error> {
     })
 }
 
-/// The oldest of them that may still have rows.
+/// The oldest partition that may still have rows.
 pub fn oldest(partitions: &[Partition]) -> Option<&Partition> {
     partitions
         .iter()
@@ -78,7 +81,8 @@ pub async fn ensure(database: &Database) -> Result<(), Error> {
         return Ok(());
     }
     let connection = begin_change(database).await?;
-    // They go to the owner of their parents, so that any of its members can change and drop them.
+    // New partitions get the same owner as their parent tables, so that any member of that role can
+    // change and drop them.
     connection
         .query(sql!("retention/partitions", "act_as_owner"), &[])
         .await?;
@@ -97,7 +101,8 @@ pub async fn ensure(database: &Database) -> Result<(), Error> {
 
 /// Drops a partition with its rows.
 pub async fn remove(database: &Database, partition: &Partition) -> Result<(), Error> {
-    // A transaction for each table: holding one's lock while waiting for the other's could deadlock with a turn.
+    // A transaction for each table: holding one's lock while waiting for the other's could deadlock
+    // with a turn.
     for table in TABLES {
         let connection = begin_change(database).await?;
         with_short_lock_timeout(
@@ -118,7 +123,8 @@ pub async fn remove(database: &Database, partition: &Partition) -> Result<(), Er
     Ok(())
 }
 
-/// Drops a partition that has no rows, or none from `needed_from` on, so that narrower ones can take its place.
+/// Drops a partition so that narrower ones can take its place, if the partition has no events, or
+/// if no tenant has reached the seq `needed_from`.
 pub async fn remove_if_unused(
     database: &Database,
     partition: &Partition,
@@ -159,7 +165,7 @@ pub fn horizon(now: Time, retention: Retention) -> Seq {
     Seq::first_at(now.plus(retention.grace_ms() / 2))
 }
 
-/// A transaction in which no other replica changes the partitions.
+/// Begins a transaction during which no other replica changes the partitions.
 async fn begin_change(database: &Database) -> Result<Connection, Error> {
     let connection = database.connect().await?;
     connection
@@ -168,8 +174,9 @@ async fn begin_change(database: &Database) -> Result<Connection, Error> {
     Ok(connection)
 }
 
-/// Turns queue up behind a statement that waits to lock a whole table, so such a statement gives up soon.
-/// Citus passes a setting on to workers, like DDL, only if it comes by itself.
+/// Runs a statement that locks a whole table. Turns queue up behind it while it waits, so it gives
+/// up soon. The settings are sent one by one, since Citus passes a setting on to workers only if it
+/// comes by itself.
 async fn with_short_lock_timeout(connection: &Connection, statement: &str) -> Result<(), Error> {
     connection
         .script("set local citus.propagate_set_commands = local")
@@ -189,7 +196,8 @@ async fn add(connection: &Connection, partition: Partition) -> Result<(), Error>
         end: Seq(end),
     } = partition.seqs;
     for table in TABLES {
-        // `create table … partition of` would lock the parent against every turn; attaching does not.
+        // `create table … partition of` would lock the parent against every turn; attaching does
+        // not.
         let name = partition.name(table);
         connection
             .script(&format!(
@@ -218,9 +226,11 @@ async fn missing(connection: &Connection) -> Result<Vec<Range<Seq>>, Error> {
         .into_iter()
         .map(|partition| partition.seqs)
         .collect();
-    let (horizon, width) = (horizon(now, retention), retention.partition_ms());
+    let horizon = horizon(now, retention);
+    let width = retention.partition_ms();
 
-    // A seq never goes back, so after the clock did, a tenant goes on from a time that is yet to come.
+    // Seqs never go back. So after the clock has jumped back, a tenant's seqs are in a period that
+    // is yet to come, which needs a partition too.
     let ahead = connection
         .query(
             sql!("retention/partitions", "seqs_ahead"),
@@ -238,7 +248,8 @@ async fn missing(connection: &Connection) -> Result<Vec<Range<Seq>>, Error> {
         missing.extend(gaps);
     }
 
-    // On a full disk a partition goes before its pending deliveries are ended, and those end in the log.
+    // On a full disk, a partition is dropped before its pending deliveries have ended. They still
+    // need a partition of the log to end in.
     let floor = floor(connection, None)
         .await?
         .map(|floor| Seq::first_at(floor.time()));
@@ -250,7 +261,8 @@ async fn missing(connection: &Connection) -> Result<Vec<Range<Seq>>, Error> {
     Ok(missing)
 }
 
-/// The ranges that close every gap in `wanted`. They end on multiples of the width, or at a neighbour.
+/// The ranges that close every gap in `wanted`. Each begins and ends on a multiple of the width, or
+/// at a neighbouring partition.
 fn gaps(covered: &[Range<Seq>], wanted: Range<Seq>, width: u64) -> Vec<Range<Seq>> {
     let round_down = |time: Time| time.minus(time.0.unsigned_abs() % width);
     let mut ranges = Vec::new();
@@ -261,7 +273,8 @@ fn gaps(covered: &[Range<Seq>], wanted: Range<Seq>, width: u64) -> Vec<Range<Seq
             Some(covering) if covering.start <= at => covering.end,
             next => {
                 let period = round_down(at.time());
-                let (start, end) = (Seq::first_at(period), Seq::first_at(period.plus(width)));
+                let start = Seq::first_at(period);
+                let end = Seq::first_at(period.plus(width));
                 let start = before
                     .last()
                     .map_or(start, |previous| start.max(previous.end));

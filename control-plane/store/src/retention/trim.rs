@@ -15,15 +15,17 @@ use crate::{Database, Error, planning};
 pub struct Trim {
     policy: Option<String>,
     seqs: Range<Seq>,
-    /// Up to where the range is certainly empty afterwards. The rest is still needed by the queue.
+    /// After the pass, the range is certainly empty below this seq. The queue may still need the
+    /// rest.
     clears: Seq,
+    /// The statements of the tables that the pass has yet to finish.
     statements: &'static [Statement],
     /// The tenant, webhook and seq that were deleted last.
     place: (i32, i32, Seq),
 }
 
 impl Trim {
-    /// A pass that has yet to begin, given the queue's present floor.
+    /// A new pass over `seqs`. `floor` is the queue's present floor.
     pub fn new(seqs: Range<Seq>, floor: Option<Seq>, policy: Option<&str>) -> Self {
         Self {
             policy: policy.map(String::from),
@@ -37,7 +39,8 @@ impl Trim {
         }
     }
 
-    /// Deletes one batch, and returns the pass unless it is over. It ends early if the retention has become longer.
+    /// Deletes one batch, and returns the pass unless it is over. The pass ends early if the
+    /// retention has become longer.
     pub async fn step(mut self, database: &Database) -> Result<Option<Self>, Error> {
         let connection = database.begin().await?;
         let Current { now, retention, .. } = current(&connection, self.policy.as_deref()).await?;
@@ -45,7 +48,8 @@ impl Trim {
             return Ok(None);
         }
         while let [statement, later @ ..] = self.statements {
-            let (Range { start, end }, (tenant, webhook, seq)) = (&self.seqs, &self.place);
+            let Range { start, end } = &self.seqs;
+            let (tenant, webhook, seq) = &self.place;
             let params: &[&dyn Param] = &[
                 start,
                 end,
@@ -65,7 +69,8 @@ impl Trim {
                     ..self
                 }));
             }
-            (self.statements, self.place) = (later, Default::default());
+            self.statements = later;
+            self.place = Default::default();
         }
         let Some(policy) = &self.policy else {
             return connection

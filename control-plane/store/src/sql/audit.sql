@@ -12,8 +12,8 @@ where not exists (
 );
 
 -- name: list
--- It is planned anew each time, so that the conditions which are not given fall away. Up to $9 rows, until their
--- changes have passed $10 bytes.
+-- Returns up to $9 entries, and stops once their changes have passed $10 bytes. It gets a custom
+-- plan, so that the conditions which are not given fall away.
 select *
 from (
     select *, sum(octet_length(changes)) over (order by at desc, no desc) as bytes_so_far

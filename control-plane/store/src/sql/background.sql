@@ -1,5 +1,5 @@
 -- name: waiting
--- One column for each `Work`, in its order.
+-- Has one column for each kind of `Work`, in the order of `Work::ALL`.
 select
     exists (select from shard.jobs where tenant > 0 and run_at <= (select malote.clock_ms())),
     exists (select from shard.jobs where tenant = 0 and run_at <= (select malote.clock_ms())),

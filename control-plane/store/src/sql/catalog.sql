@@ -14,7 +14,8 @@ from malote.event_types where name <> $1;
 select name, description, schema, example, deprecated, created_at, updated_at from malote.event_types where name = $1;
 
 -- name: list
--- A value's length is known without reading it, so the rows past the budget cost little.
+-- Returns up to $2 event types, and stops once they have passed $3 bytes. PostgreSQL knows a
+-- value's length without reading it, so the rows past that budget cost little.
 select name, description, schema, example, deprecated, created_at, updated_at, has_next
 from (
     select *, lead(true, 1, false) over by_name as has_next, sum(

@@ -2,8 +2,8 @@
 select version, concat(tableoid, '-', xmin) from malote.format;
 
 -- name: missing_parts
--- Of the indexes and foreign keys $1 in the first schema and $2 in every shard's. A partitioned table's index is valid
--- once all its partitions have theirs.
+-- Lists what is missing among the indexes and foreign keys $1 of the shared tables, and $2 of each
+-- shard's tables. A partitioned table's index is valid once all its partitions have theirs.
 select schema || '.' || name
 from (
     select 'malote', unnest($1)

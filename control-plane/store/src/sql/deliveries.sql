@@ -1,7 +1,8 @@
--- The `limit 1` of a look-up by primary key keeps the planner from turning it into a join of another shape.
+-- The `limit 1` of a look-up by primary key keeps the planner from turning it into a join of
+-- another shape.
 
 -- name: queued
--- Newest first, until the histories have passed $4 bytes.
+-- Reads deliveries from the queue, newest first, until their histories have passed $4 bytes.
 select *
 from (
     select q.*, sum(bytes) over (order by q.seq desc, q.webhook desc) as bytes_so_far
@@ -17,7 +18,7 @@ where bytes_so_far - bytes < $4
 order by seq desc, webhook desc;
 
 -- name: logged
--- Likewise.
+-- Reads deliveries from the log, newest first, until their histories have passed $4 bytes.
 select *
 from (
     select l.*, sum(bytes) over (order by l.seq desc, l.webhook desc) as bytes_so_far
@@ -40,7 +41,7 @@ cross join lateral (
 ) e;
 
 -- name: latest_copies
--- For each delivery, the newest later one of the same event to the same webhook.
+-- For each delivery, finds the newest later delivery of the same event to the same webhook.
 select wanted.webhook, wanted.seq, later.seq
 from unnest($2, $3) wanted (webhook, seq)
 cross join lateral (
@@ -58,7 +59,8 @@ cross join lateral (
 ) later;
 
 -- name: heads
--- A row below `start` is cancelled, and holds its key only if it is still in flight.
+-- Finds the delivery at the head of each given one's ordering key. A row below `start` is
+-- cancelled, and holds its key only if it is still in flight.
 select f.webhook, f.seq, head.seq
 from unnest($2, $3, $4, $5) f (webhook, seq, key, start)
 cross join lateral (
@@ -82,7 +84,7 @@ cross join lateral (
 ) head;
 
 -- name: count_lane
--- Groups the rows by how many of the given seqs they have reached.
+-- Counts a lane's rows, grouped by how many of the seqs $6 are at or below their own.
 select width_bucket(seq, $6), count(*)
 from (
     select q.seq

@@ -1,4 +1,5 @@
--- Written as turn.sql explains. The bounds on seq let the server skip the other partitions before it starts.
+-- The top of turn.sql explains how these statements are written. Their bounds on seq let the server
+-- skip the other partitions before it starts.
 
 -- name: get
 select e.*
@@ -14,8 +15,9 @@ lateral (
 ) e;
 
 -- name: prior_by_id
--- With the id as a range, only its own index gives this order. The server knows a value's size without reading it.
--- As a difference, the bound of the id itself is no reason to try another index.
+-- The id is compared as a range and ordered by, so that only the index on the id fits. The bound
+-- `first` is written as a difference, so that it gives the planner no reason to try another index.
+-- The server knows the data's size without reading it.
 select e.*
 from unnest($1, $2, $3, $4) as wanted (tenant, id, size, first),
 lateral (
@@ -45,7 +47,8 @@ select unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), unnest($6), u
        unnest($10), unnest($11), unnest($12), unnest($13);
 
 -- name: share_data
--- A row that is there is only locked, which keeps retention from deleting it and leaves no dead version behind.
+-- If the row exists already, it is only locked. That keeps retention from deleting it, and leaves
+-- no dead version behind.
 insert into shard.shared_data (tenant, origin, needed_by, data)
 select * from unnest($1, $2, $3, $4)
 on conflict (tenant, origin) do update set needed_by = excluded.needed_by where false;

@@ -9,7 +9,8 @@ lateral (
 where t.chore_at is not null;
 
 -- name: demand
--- The webhooks with something to send, of each tenant that has any. Lanes 6 and 8 hold retries.
+-- For each tenant with something to send, returns the webhooks that have it. Lanes 6 and 8 hold
+-- retries.
 select t.no, t.send_at, t.pace, t.policy, t.definition, w.*
 from (
     select no, send_at, policy, (select definition from shard.policies where name = policy),

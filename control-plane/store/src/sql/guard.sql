@@ -1,6 +1,7 @@
 -- name: admit
--- A restore writes the row of `format` anew, in a new table, so that its identity is no longer $5. Over existing tables
--- it first drops all their indexes.
+-- A restore writes the row of `format` into a new table, so the row's identity is no longer $5. A
+-- restore over existing tables first drops all their indexes, which the check for `format_pkey`
+-- notices.
 select malote.admit((
     select version from malote.format
     where version <> $1 or concat(tableoid, '-', xmin) = $5 and to_regclass('malote.format_pkey') is not null

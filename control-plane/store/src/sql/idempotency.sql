@@ -2,7 +2,8 @@
 select pg_advisory_xact_lock($1);
 
 -- name: get
--- A statement of its own, so that it sees what the lock has waited for.
+-- This is a separate statement from `lock`, so that it sees what the lock's previous holder
+-- committed.
 select request, object_id, created_at from malote.idempotency_keys where key = $1 and created_at > malote.clock_ms() - $2;
 
 -- name: put

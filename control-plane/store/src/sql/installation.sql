@@ -21,7 +21,8 @@ on conflict (id) do update set last_seen_at = excluded.last_seen_at;
 delete from malote.replicas where id = $1;
 
 -- name: fork
--- Writing the row of `format` anew has any replica that is starting check the database again, and so learn the new id.
+-- Rewriting the row of `format` changes its identity. Any replica that is starting then checks the
+-- database again, and so learns the new id.
 with keys as (delete from malote.keys returning true),
     repeats as (delete from malote.idempotency_keys),
     dispatchers as (delete from malote.dispatchers),

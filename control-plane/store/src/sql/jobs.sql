@@ -15,8 +15,9 @@ from shard.jobs where tenant = $1 and id = $2;
 select from shard.jobs where tenant = $1 and id = $2 for update;
 
 -- name: list
--- The job with the id $1, or else the newest below a place, of the fleet and of every tenant but $5. It is planned anew
--- each time. A deleted tenant's jobs, among them its purge, are left out.
+-- Returns the job with the id $1, or else the newest jobs below the cursor ($2, $3), of the fleet
+-- and of every tenant but $5. A deleted tenant's jobs, among them its purge, are left out. It gets
+-- a custom plan.
 select tenant, id, task, created_at, parent, dry_run, confirmed_as, count, received, skipped, arrived, failed, done,
     cancelled, t.tenant_id
 from shard.jobs, lateral (select (select id from shard.tenants where no = jobs.tenant) as tenant_id offset 0) t
@@ -26,7 +27,7 @@ order by created_at desc, id desc
 limit $4;
 
 -- name: list_of_webhook
--- A part of a job of the fleet shows once it has sent something.
+-- A part of one of the fleet's jobs is listed only once it has sent something.
 select tenant, id, task, created_at, parent, dry_run, confirmed_as, count, received, skipped, arrived, failed, done,
     cancelled
 from shard.jobs
@@ -56,7 +57,8 @@ delete from shard.jobs where tenant = $1 and id = $2 returning true;
 update shard.jobs set run_at = malote.clock_ms() where tenant = $1 and webhook = $2 and run_at is null and not done;
 
 -- name: cancel
--- A job of the fleet is done once it has handed out its parts, and can be cancelled for as long as those go on.
+-- A job of the fleet is done once it has handed out its parts, and can be cancelled for as long as
+-- those go on.
 update shard.jobs set run_at = null, done = true, cancelled = true
 where tenant = $1 and id = $2 and not cancelled and (not done or tenant = 0)
 returning true;

@@ -40,7 +40,8 @@ delete from malote.keys k where tenant = $1 and webhook = $2
 returning *, (select id from malote.directory t where t.no = k.tenant) as tenant_id;
 
 -- name: note_uses
--- A key that is locked is being deleted, or has another replica's use of about the same time noted.
+-- Skips a key that is locked: either it is being deleted, or another replica is noting a use from
+-- about the same time.
 update malote.keys k set last_used_at = greatest(last_used_at, used.at)
 from (
     select no, at from malote.keys join unnest($1, $2) as uses (hash, at) using (hash)

@@ -1,4 +1,4 @@
--- A kind of 0 stands for all.
+-- Where a statement takes a kind, 0 stands for all kinds.
 
 -- name: list
 select n.seq, n.notice, n.cause, n.read_at, w.id, w.name, w.url

@@ -1,4 +1,4 @@
--- These read a table so that on Citus they run on the shard's node.
+-- These statements read a table only so that on Citus they run on the shard's node.
 
 -- name: get
 select current_setting('plan_cache_mode'), current_setting('enable_sort') from shard.fleet where only_row;

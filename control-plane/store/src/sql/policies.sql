@@ -14,7 +14,8 @@ select no, name, definition from malote.policies where no < $1 order by no desc 
 select nextval('malote.policies_no_seq')::integer;
 
 -- name: put
--- With a new retention, the erasure of what has outlived it is due at once, and is not late yet.
+-- If the retention changes, `erased_at` is set so that erasing what has outlived the new one is due
+-- at once, but does not count as late yet.
 insert into shard.policies as p (name, definition, stamp, no, retention_ms, erased_at) overriding system value
 values ($1, $2, $3, $4, $5, $6)
 on conflict (name) do update
@@ -22,7 +23,8 @@ set definition = excluded.definition, stamp = excluded.stamp, retention_ms = exc
     erased_at = case when p.retention_ms = excluded.retention_ms then p.erased_at else excluded.erased_at end;
 
 -- name: note_tenants
--- Updating a row that is there waits for a replica that is forgetting it, which has looked under the old policy.
+-- If a tenant is noted already, the update waits for any replica that is removing the note. That
+-- replica woke the tenant under the old policy, so the note has to be made again.
 insert into shard.tenants_to_wake select no from shard.tenants where policy = $1
 on conflict (tenant) do update set tenant = excluded.tenant;
 

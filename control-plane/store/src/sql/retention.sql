@@ -1,4 +1,5 @@
--- A statement that takes a policy's name is for that policy's tenants, or with null for all.
+-- A statement that takes a policy's name works on that policy's tenants, or with null on all
+-- tenants.
 
 -- name: current
 select malote.clock_ms(), least(retention_ms, (select retention_ms from shard.policies where name = $1)),
@@ -12,7 +13,8 @@ select name, least(retention_ms, (select retention_ms from shard.fleet where onl
 from shard.policies where retention_ms is not null;
 
 -- name: floor
--- An index on the floor would make every turn dearer; this scan is rare instead.
+-- This scans all webhooks' states. It runs rarely, whereas an index on the floor would slow every
+-- turn.
 select min(floor) from shard.webhook_states s
 where floor is not null and ($1 is null or (select policy from shard.tenants where no = s.tenant) = $1);
 
@@ -21,7 +23,8 @@ select id from shard.tenants
 where no in (select tenant from shard.webhook_states where floor < $1) and ($2 is null or policy = $2);
 
 -- name: count_events
--- Of up to $5 stored rows between two seqs, of the tenant $4 if it is given: how many, and of how many events.
+-- Looks at up to $5 stored rows between two seqs, of the tenant $4 if one is given. Returns how
+-- many rows it found, and how many distinct events they stand for.
 select count(*), count(distinct (tenant, published))
 from (
     select e.* from shard.tenants t, lateral (
@@ -80,13 +83,14 @@ select tenant, $4, seq from batch order by tenant desc, seq desc limit 1;
 update shard.partitions set kept_from = least($1, end_seq) where kept_from < least($1, end_seq);
 
 -- name: policy_trimmed
--- A pass under the retention $3 says nothing about a shorter one that was saved meanwhile.
+-- Changes nothing unless the retention is still $3, since the pass proves nothing about a shorter
+-- one that was saved meanwhile.
 update shard.policies set erased_at = greatest(erased_at, $2)
 where name = $1 and least(retention_ms, (select retention_ms from shard.fleet where only_row)) = $3;
 
 -- name: mark_shared_data
--- It marks the rows whose copy is gone, and so locks them. The next statement, in the same transaction, then sees every
--- copy that was made of them.
+-- Marks the rows whose noted copy is gone, and so locks them. `forget_shared_data` follows in the
+-- same transaction, and then sees every copy that was made of them.
 update shard.shared_data set needed_by = -1 where (tenant, origin) in (
     select tenant, origin from shard.shared_data d
     where needed_by < $1 and ($3 is null or (select policy from shard.tenants where no = d.tenant) = $3)
@@ -94,7 +98,7 @@ update shard.shared_data set needed_by = -1 where (tenant, origin) in (
 ) returning true;
 
 -- name: forget_shared_data
--- A marked row stays if a copy from the seq $1 on is left.
+-- Deletes the marked rows, except those that still have a copy from the seq $1 on.
 with marked as (
     select tenant, origin, (select max(seq) from shard.events where tenant = d.tenant and origin = d.origin) as newest
     from shard.shared_data d where needed_by = -1
@@ -166,7 +170,8 @@ delete from malote.audit where (at, no) in (
 ) returning true;
 
 -- name: forget_deleted_tenants
--- One is kept for as long as its audit or its usage, which is $3 milliseconds.
+-- A deleted tenant is kept for as long as its audit or its usage is. Usage is kept for $3
+-- milliseconds.
 delete from malote.deleted_tenants where no in (
     select no from malote.deleted_tenants
     where deleted_at < $1 - greatest($3, (select audit_retention_ms from malote.installation))

@@ -10,10 +10,10 @@ use crate::sql::{column, sql};
 use crate::values::Row;
 use crate::{Connection, Error};
 
-/// Where a tenant is, and its number.
+/// A tenant's shard and number.
 pub type Entry = (ShardNo, TenantNo);
 
-/// A shard's size.
+/// A shard, with how many tenants it has.
 pub(crate) struct Shard {
     pub no: ShardNo,
     pub tenants: u64,
@@ -24,7 +24,7 @@ pub(crate) struct Shard {
 /// The statement that lists all shards, in order.
 pub(crate) const SHARDS: Query<'static> = (sql!("tenants/directory", "shards"), &[]);
 
-/// Reads one of its rows.
+/// Reads a row of [`SHARDS`].
 pub(crate) fn shard(row: &Row) -> Shard {
     Shard {
         no: row.get(0),
@@ -33,7 +33,8 @@ pub(crate) fn shard(row: &Row) -> Shard {
     }
 }
 
-/// Enters a new tenant, in the emptiest shard that is not down. `None` if its id is taken.
+/// Adds a tenant to the directory, and assigns it to the emptiest open shard, preferring one that
+/// is not down. Returns `None` if the id is taken.
 pub(crate) async fn add(
     connection: &Connection,
     id: &TenantId,
@@ -64,7 +65,7 @@ pub(crate) async fn add(
     Ok(added)
 }
 
-/// Follows a change of a tenant's name.
+/// Updates the directory's copy of a tenant's name.
 pub(crate) async fn rename(
     connection: &Connection,
     id: &TenantId,
@@ -76,9 +77,10 @@ pub(crate) async fn rename(
         .map(drop)
 }
 
-/// Strikes out a tenant of the connection's shard, and deletes its keys.
+/// Marks a tenant of the connection's shard as deleted, and deletes its keys.
 pub(crate) async fn remove(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
-    let (shard, tenant) = (connection.shard(), &[&tenant as _][..]);
+    let shard = connection.shard();
+    let tenant = &[&tenant as _][..];
     let statements = [
         (
             sql!("tenants/directory", "count"),
@@ -109,7 +111,8 @@ pub async fn newest(
     ))
 }
 
-/// The tenants that sort after a name and a number, with their names. One without a name goes by its id.
+/// The next tenants in the order of their names, after a cursor of a name and a number. Each comes
+/// with its name, or with its id if it has no name.
 pub async fn by_name(
     connection: &Connection,
     hidden: Option<&str>,
@@ -140,7 +143,7 @@ pub async fn after(
     ))
 }
 
-/// The numbers of those of these tenants that exist.
+/// The numbers of these tenants. Those that do not exist are left out.
 pub async fn numbers(
     connection: &Connection,
     ids: &[TenantId],
@@ -156,7 +159,7 @@ pub async fn numbers(
         .collect()
 }
 
-/// The tenants of each shard.
+/// Groups tenants by their shard.
 pub fn by_shard(entries: &[Entry]) -> BTreeMap<ShardNo, Vec<TenantNo>> {
     let mut by_shard = BTreeMap::<_, Vec<_>>::new();
     entries

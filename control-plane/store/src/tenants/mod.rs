@@ -29,9 +29,9 @@ pub struct Record {
     pub config: Config,
     /// The policy that `config` names.
     pub policy: Policy,
-    /// For how long its events are kept, under that policy.
+    /// How long the tenant's events are kept, under its policy.
     pub retention: Retention,
-    /// Without the deleted ones.
+    /// How many webhooks the tenant has, not counting deleted ones.
     pub webhook_count: usize,
     pub pace: Option<PaceWindow>,
     pub created_at: Time,
@@ -57,7 +57,8 @@ pub async fn get(connection: &Connection, id: &TenantId) -> Result<Option<Record
         .transpose()
 }
 
-/// The tenants that the directory has listed, in the same order, but for any that has been deleted since.
+/// Reads the tenants that the directory has listed, in the same order. Any that has been deleted
+/// since is left out.
 pub async fn get_all(connection: &Connection, entries: &[Entry]) -> Result<Vec<Record>, Error> {
     let mut found = HashMap::new();
     for (shard, tenants) in directory::by_shard(entries) {
@@ -128,7 +129,8 @@ pub async fn update(connection: &Connection, id: &TenantId, config: &Config) -> 
     directory::rename(connection, id, name).await
 }
 
-/// Deletes a tenant's row, and with it its keys, webhooks and notifications. Its usage stays, as its audit does.
+/// Deletes a tenant's row, and with it its keys, webhooks and notifications. Its usage and its
+/// audit are kept.
 pub async fn delete(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
     connection
         .query(sql!("tenants", "remember"), &[&tenant])

@@ -1,4 +1,5 @@
-//! What tenants have used, by the day. A tenant's latest day is in its state, and the earlier ones in a table.
+//! What tenants have used, by the day. A tenant's latest day is in its state's row, and the earlier
+//! days are in the table `usage`.
 
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
@@ -33,14 +34,15 @@ pub enum Grouping {
 /// Whose days to list.
 #[derive(Clone, Copy)]
 pub enum Owner<'a> {
-    /// Every tenant's, the deleted ones' too, but for the one with this id.
+    /// All tenants, deleted ones included, except the one with this id.
     AllBut(Option<&'a str>),
     Tenant(&'a TenantId),
-    /// Those of the tenants that once had this id.
+    /// The deleted tenants that once had this id.
     Deleted(&'a TenantId),
 }
 
-/// The statement that lists the usage of the tenants that exist, and the one for those that were deleted.
+/// Two statements that list usage: the first for the tenants that exist, and the second for those
+/// that were deleted.
 static LISTS: LazyLock<[Statement; 2]> = LazyLock::new(|| {
     let sources = [
         sql!("tenants/usage", "of_existing"),
@@ -49,7 +51,8 @@ static LISTS: LazyLock<[Statement; 2]> = LazyLock::new(|| {
     sources.map(|source| Statement::composed(source, sql!("tenants/usage", "list")))
 });
 
-/// The sums that follow `after`, by the tenant's id and number and then by day. It needs a transaction.
+/// The sums after the cursor `after`, ordered by the tenant's id, its number and the day. It needs
+/// a transaction.
 pub async fn list(
     connection: &Connection,
     owner: Owner<'_>,
@@ -97,7 +100,9 @@ pub async fn list(
     ) {
         let sql = LISTS[usize::from(tenant_deleted)];
         for row in planning::with_custom_plans(&source, source.query(sql, params)).await? {
-            let (tenant, no, tenant_name) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
+            let tenant = row.try_get(0)?;
+            let no = row.try_get(1)?;
+            let tenant_name = row.try_get(2)?;
             records.push(Record {
                 tenant,
                 no,
@@ -121,7 +126,8 @@ pub async fn was_deleted(connection: &Connection, id: &TenantId) -> Result<bool,
         .is_some())
 }
 
-/// Copies the days of a tenant that is being deleted out of its shard.
+/// Copies the usage of a tenant that is being deleted from its shard to the shared table
+/// `deleted_usage`.
 pub(super) async fn keep(connection: &Connection, tenant: TenantNo) -> Result<(), Error> {
     let rows = connection
         .query(sql!("tenants/usage", "of_tenant"), &[&tenant])

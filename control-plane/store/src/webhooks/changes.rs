@@ -7,7 +7,8 @@ use crate::sql::{Query, sql};
 use crate::values::{Json, Param};
 use crate::{Connection, Error};
 
-/// Counts one more creation of a webhook in the period with this number, and returns how many that makes.
+/// Counts one more creation of a webhook by this tenant in the period with this number, and returns
+/// the period's count.
 pub async fn count_creation(
     connection: &Connection,
     tenant: TenantNo,
@@ -78,7 +79,8 @@ pub async fn delete(connection: &Connection, tenant: TenantNo, no: WebhookNo) ->
     connection.pipeline(&statements).await.map(drop)
 }
 
-/// Runs the statements `first`, and then one that takes a webhook's columns and some more parameters.
+/// Runs the statements `first`, and then one whose parameters are a webhook's columns followed by
+/// `more`.
 async fn write(
     connection: &Connection,
     first: &[Query<'_>],
@@ -98,8 +100,11 @@ async fn write(
         metadata,
         credentials,
     } = config;
-    let (credentials, options, metadata) = (&&credentials[..], &Json(options), &Json(metadata));
-    let (origin, sealed_url) = (&url.clear, url.sealed.as_deref());
+    let credentials = &&credentials[..];
+    let options = &Json(options);
+    let metadata = &Json(metadata);
+    let origin = &url.clear;
+    let sealed_url = url.sealed.as_deref();
     let columns: &[&dyn Param] = &[
         &tenant,
         &id,

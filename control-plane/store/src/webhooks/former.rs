@@ -1,4 +1,5 @@
-//! The URLs and templates that webhooks no longer have. They are kept for as long as the log can refer to them.
+//! The URLs and templates that webhooks no longer have. They are kept for as long as the log can
+//! refer to them.
 
 use std::collections::HashMap;
 
@@ -38,10 +39,8 @@ pub async fn urls(
     if versions.is_empty() {
         return Ok(HashMap::new());
     }
-    let (webhooks, versions) = (
-        column(versions, |version| version.0),
-        column(versions, |version| version.1),
-    );
+    let webhooks = column(versions, |version| version.0);
+    let versions = column(versions, |version| version.1);
     let rows = connection
         .query(
             sql!("webhooks/former", "urls"),
@@ -74,7 +73,7 @@ pub async fn keep_template(
         .map(drop)
 }
 
-/// Such a template.
+/// The template that a webhook had under a tag.
 pub async fn template(
     connection: &Connection,
     tenant: TenantNo,
@@ -90,7 +89,8 @@ pub async fn template(
         .transpose()
 }
 
-/// When each of these webhooks last lost a template, if it has.
+/// When each of these webhooks last had a template replaced or removed. Those that never had are
+/// left out.
 pub async fn templated_until(
     connection: &Connection,
     tenant: TenantNo,

@@ -1,4 +1,5 @@
-//! What consumers need to know of their webhooks between turns, and the end of temporary ones.
+//! What consumers that pull need to know of their webhooks between turns, and the expiry of
+//! temporary webhooks.
 
 use malote_rules::domain::{Options, TenantId, TenantNo, WebhookNo};
 
@@ -6,7 +7,7 @@ use crate::sql::sql;
 use crate::values::Json;
 use crate::{Connection, Error};
 
-/// A webhook that consumers ask for.
+/// A webhook that consumers pull from.
 #[derive(Clone)]
 pub struct Pulled {
     pub tenant: TenantNo,
@@ -14,7 +15,7 @@ pub struct Pulled {
     pub options: Options,
 }
 
-/// The webhook with this id, in one statement.
+/// Finds a webhook by its tenant's id and its own, in one statement.
 pub async fn find(
     connection: &Connection,
     tenant: &TenantId,
@@ -44,7 +45,7 @@ pub async fn is_due(connection: &Connection, webhook: &Pulled) -> Result<Option<
         .map(|row| row.get(0)))
 }
 
-/// Has a webhook be deleted so long from now, or never.
+/// Schedules a webhook's deletion for `in_ms` milliseconds from now, or with `None` cancels it.
 pub async fn set_expiry(
     connection: &Connection,
     tenant: TenantNo,
@@ -69,7 +70,7 @@ pub async fn set_expiry(
     .map(drop)
 }
 
-/// Keeps a temporary webhook for at least so long from now.
+/// Keeps a temporary webhook for at least `in_ms` milliseconds from now.
 pub async fn put_off_expiry(
     connection: &Connection,
     webhook: &Pulled,

@@ -13,22 +13,23 @@ use crate::sql::sql;
 use crate::values::{Param, Row};
 use crate::{Connection, Error};
 
-/// The deleted webhooks that a search of the log takes on at a time.
+/// How many deleted webhooks a search of the log takes on at a time.
 const DELETED_WEBHOOKS_AT_ONCE: i64 = 500;
 
-/// How a webhook's queue stands.
+/// The state of a webhook's queue.
 pub struct Queue {
     pub webhook: WebhookNo,
     pub is_paused: bool,
     pub backlog: Backlog,
 }
 
-/// The queues of a tenant's webhooks, without the deleted ones.
+/// The queues of a tenant's webhooks, leaving out deleted webhooks.
 pub async fn queues(connection: &Connection, tenant: TenantNo) -> Result<Vec<Queue>, Error> {
     queues_with_deleted(connection, tenant, Seq(i64::MAX)..Seq(0)).await
 }
 
-/// The same, with the deleted ones that may have a delivery in a range.
+/// The queues of a tenant's webhooks, including the deleted webhooks that may have a delivery in
+/// the range.
 pub async fn queues_with_deleted(
     connection: &Connection,
     tenant: TenantNo,
@@ -55,8 +56,9 @@ pub async fn queues_with_deleted(
         .collect()
 }
 
-/// Where to cut a range of seqs so that few deleted webhooks have their last delivery above the cut. It is `None` if
-/// few have it anywhere in the range.
+/// The seq at which to cut a range, so that only about [`DELETED_WEBHOOKS_AT_ONCE`] deleted
+/// webhooks have their last delivery above the cut. It is `None` if the whole range has no more
+/// than that.
 pub async fn deleted_edge(
     connection: &Connection,
     tenant: TenantNo,
@@ -69,8 +71,9 @@ pub async fn deleted_edge(
         .map(|row| row.get(0)))
 }
 
-/// Cuts some ascending seqs down to as many as one step of a job can take, and returns whether it has cut any. The step
-/// has to ask each webhook that may have a delivery among them about each of them.
+/// Truncates a list of ascending seqs to as many as one step of a job can take, and returns whether
+/// it cut any. The step has to ask every webhook about every seq, so the more webhooks may have a
+/// delivery among them, the fewer seqs fit.
 pub async fn cut_to_one_step(
     connection: &Connection,
     tenant: TenantNo,

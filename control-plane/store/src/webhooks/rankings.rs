@@ -14,7 +14,7 @@ pub struct Ranked {
     pub tenant_id: TenantId,
     pub tenant: TenantNo,
     pub webhook: Summary,
-    /// The database's clock.
+    /// The database's clock when this was read.
     pub now: Time,
 }
 
@@ -37,7 +37,8 @@ pub async fn by_backlog(
     .await
 }
 
-/// The same for the webhooks that are failing, or that failures have paused.
+/// The webhooks that are failing, or that failures have paused, of any tenant but the `hidden` one.
+/// Those with the most pending deliveries come first.
 pub async fn failing(
     connection: &Connection,
     hidden: Option<&str>,
@@ -56,7 +57,7 @@ pub async fn failing(
     .await
 }
 
-/// Merges each shard's ranking, and then reads only a page of the result.
+/// Merges the rankings of all shards, and then reads the webhooks of only one page.
 async fn ranked(
     connection: &Connection,
     ranking: Query<'_>,
@@ -82,11 +83,9 @@ async fn ranked(
             .await?
         {
             let webhook = summary(&row)?;
-            let (tenant_id, tenant, now) = (
-                row.try_get("tenant_id")?,
-                row.try_get("tenant")?,
-                row.try_get("now")?,
-            );
+            let tenant_id = row.try_get("tenant_id")?;
+            let tenant = row.try_get("tenant")?;
+            let now = row.try_get("now")?;
             found.insert(
                 webhook.no,
                 Ranked {

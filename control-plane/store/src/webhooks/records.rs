@@ -10,11 +10,11 @@ use crate::sql::{column, sql};
 use crate::values::{Json, Row};
 use crate::{Connection, Database, Error};
 
-/// What its owner can change of a webhook, but for its status.
+/// The settings of a webhook that its owner can change, other than its status.
 #[derive(Clone, Default, PartialEq)]
 pub struct Config {
     pub name: Option<String>,
-    /// With the password masked. Its clear part is the origin.
+    /// The URL, with its password masked. Only its origin is stored in the clear.
     pub url: SealedText,
     pub url_version: i32,
     pub events: Vec<String>,
@@ -22,7 +22,7 @@ pub struct Config {
     pub max_concurrency: i32,
     pub options: Options,
     pub metadata: BTreeMap<String, String>,
-    /// Sealed; empty once the webhook is deleted.
+    /// The sealed credentials. They are empty once the webhook is deleted.
     pub credentials: Vec<u8>,
 }
 
@@ -37,7 +37,8 @@ pub struct Record {
     pub deleted: bool,
 }
 
-/// What reading its deliveries takes of a webhook. Its event types, filter and credentials can be a hundred times that.
+/// The part of a webhook that is needed to read its deliveries. It leaves out the event types,
+/// filter and credentials, which can be a hundred times as large.
 pub struct Summary {
     pub no: WebhookNo,
     pub id: String,
@@ -76,8 +77,8 @@ pub async fn by_no(
         .transpose()
 }
 
-/// The newest webhooks with a number below `before`, without the deleted ones, and whether their size has cut the
-/// list short.
+/// The newest webhooks with a number below `before`, without the deleted ones, and whether their
+/// size has cut the list short.
 pub async fn list(
     connection: &Connection,
     tenant: TenantNo,
@@ -97,7 +98,7 @@ pub async fn list(
     Ok((rows.iter().map(record).collect::<Result<_, _>>()?, is_short))
 }
 
-/// Some of a tenant's webhooks, deleted or not.
+/// The summaries of these webhooks of a tenant, deleted or not.
 pub async fn summaries(
     connection: &Connection,
     tenant: TenantNo,
@@ -111,7 +112,8 @@ pub async fn summaries(
         .collect()
 }
 
-/// The tenants that have a webhook with this id, or at least two of them; an imported id can be in use by several.
+/// The tenants that have a webhook with this id, up to two from each shard. An imported id can be
+/// in use by several tenants.
 pub async fn owners(connection: &Connection, id: &str) -> Result<Vec<TenantId>, Error> {
     Ok(column(
         &connection
@@ -121,7 +123,8 @@ pub async fn owners(connection: &Connection, id: &str) -> Result<Vec<TenantId>, 
     ))
 }
 
-/// The tenant of the webhook with this number. A shard that is down matters only if no other has it.
+/// The tenant of the webhook with this number. A shard that is down matters only if no other has
+/// it.
 pub async fn owner(database: &Database, no: WebhookNo) -> Result<Option<TenantId>, Error> {
     let findings = database
         .fan_out(&[(sql!("webhooks/records", "owner"), &[&no])])
@@ -129,7 +132,8 @@ pub async fn owner(database: &Database, no: WebhookNo) -> Result<Option<TenantId
     if let Some(row) = findings.iter().find_map(|(_, results)| results[0].first()) {
         return Ok(Some(row.try_get(0)?));
     }
-    // The survey leaves out a shard that is down, or too new for this replica. This asks them all, or fails.
+    // The fan-out leaves out a shard that is down, or that this replica has yet to learn of. This
+    // second try asks every shard, or fails.
     Ok(database
         .connect()
         .await?

@@ -1,4 +1,5 @@
-//! What is stored encrypted: for leases, and for sealing it anew.
+//! The values that are stored encrypted, or *sealed*. They are read for leases, and to seal them
+//! again under a new key.
 
 use malote_rules::domain::{TenantNo, WebhookNo};
 
@@ -9,13 +10,15 @@ use crate::{Connection, Error};
 /// How many leading bytes of a sealed value name its key.
 pub const FINGERPRINT_LEN: usize = 8;
 
-/// How many sealed values are read at once to be sealed anew. Credentials can have a few hundred kilobytes.
+/// How many values are read at once to be sealed again. One webhook's credentials can have a few
+/// hundred kilobytes.
 const RESEALED_AT_ONCE: i64 = 50;
 
 /// A URL or a template, as stored.
 #[derive(Clone, Default, PartialEq)]
 pub struct SealedText {
-    /// What anyone may see of it. While `sealed` is missing, this is all of it, as an earlier release stored it.
+    /// The part that anyone may see. If `sealed` is `None`, this is the whole text, as an earlier
+    /// release stored it.
     pub clear: String,
     pub sealed: Option<Vec<u8>>,
 }
@@ -29,7 +32,8 @@ pub enum SealedColumn {
     FormerTemplates,
 }
 
-/// Names a row within a place: by its tenant, its webhook, and the version of a former URL or the tag of a template.
+/// Identifies a value within a [`SealedColumn`]: by its tenant, its webhook, and the version of a
+/// former URL or the tag of a former template.
 pub type Key = (TenantNo, WebhookNo, i32);
 
 /// One webhook's credentials, as stored.
@@ -40,7 +44,7 @@ pub struct Sealed {
 }
 
 impl SealedText {
-    /// Reads the column with this name, and the sealed one beside it.
+    /// Reads the columns `name` and `sealed_{name}`.
     pub(crate) fn read(row: &Row, name: &str) -> Result<Self, Error> {
         Ok(Self {
             clear: row.try_get(name)?,
@@ -58,8 +62,8 @@ impl SealedColumn {
         Self::FormerTemplates,
     ];
 
-    /// The first values after a row that are under none of the keys with these fingerprints. Those that are not
-    /// sealed at all count only if `unsealed_too`.
+    /// The next values after the row `after` that are sealed under none of the keys with these
+    /// fingerprints. Values that are not sealed at all count only if `unsealed_too` is set.
     pub async fn outdated(
         self,
         connection: &Connection,
@@ -74,11 +78,9 @@ impl SealedColumn {
             Self::FormerTemplates => sql!("webhooks/sealed", "outdated_former_templates"),
         };
         let (tenant, webhook, version) = after.unwrap_or((TenantNo(0), WebhookNo(0), 0));
-        let (fingerprints, length, limit) = (
-            fingerprints.to_vec(),
-            FINGERPRINT_LEN as i32,
-            RESEALED_AT_ONCE,
-        );
+        let fingerprints = fingerprints.to_vec();
+        let length = FINGERPRINT_LEN as i32;
+        let limit = RESEALED_AT_ONCE;
         let params: &[&dyn Param] = &[
             &fingerprints,
             &length,
@@ -134,7 +136,8 @@ pub async fn get(
     connection: &Connection,
     webhooks: &[(TenantNo, WebhookNo)],
 ) -> Result<Vec<Sealed>, Error> {
-    let (tenants, webhooks) = (column(webhooks, |it| it.0), column(webhooks, |it| it.1));
+    let tenants = column(webhooks, |it| it.0);
+    let webhooks = column(webhooks, |it| it.1);
     let sealed = |row: &Row| {
         Ok(Sealed {
             tenant: row.try_get(0)?,

@@ -12,7 +12,8 @@ use crate::sql::{column, sql};
 use crate::values::{Param, Row};
 use crate::{Connection, Database, Error};
 
-/// The changes of a tenant's webhooks by which a cached copy may be behind and still be brought up to date cheaply.
+/// How many recent changes of a tenant's webhooks are noted. A cached copy that is behind by no
+/// more than this is brought up to date by reading only the changed webhooks.
 const CHANGES_KEPT: i32 = 64;
 
 /// Gives a locked tenant's webhooks a new version, after one of them has changed.
@@ -28,9 +29,11 @@ pub async fn note_change(
         .map(drop)
 }
 
-/// Brings copies of tenants' subscriptions up to date. Of a recent copy it reads only what has changed.
+/// Brings cached copies of tenants' subscriptions up to date. For a recent copy it reads only the
+/// webhooks that have changed.
 ///
-/// It needs no snapshot. The versions are read first, so whatever changes meanwhile is read again with the next.
+/// It needs no snapshot. The versions are read first, so anything that changes meanwhile has a
+/// newer version, and the next refresh reads it again.
 pub async fn refresh(
     database: &Database,
     copies: HashMap<TenantId, Arc<Subscriptions>>,
@@ -42,7 +45,8 @@ pub async fn refresh(
         &[&ids as _, &known as _][..],
     );
     let mut found: HashMap<TenantId, (TenantNo, Version)> = HashMap::new();
-    let (mut subscriptions, mut ranges) = (HashMap::new(), vec![]);
+    let mut subscriptions = HashMap::new();
+    let mut ranges = vec![];
     for row in database
         .connect()
         .await?
@@ -51,7 +55,8 @@ pub async fn refresh(
         .iter()
         .flatten()
     {
-        let (id, tenant): (TenantId, TenantNo) = (row.try_get(0)?, row.try_get(1)?);
+        let id: TenantId = row.try_get(0)?;
+        let tenant: TenantNo = row.try_get(1)?;
         let mut kept = vec![];
         if let Some(mut changed) = row.try_get::<_, Option<Vec<WebhookNo>>>(3)? {
             changed.sort_unstable();
@@ -86,18 +91,17 @@ pub async fn refresh(
         .collect())
 }
 
-/// Reads the webhooks in ranges of numbers, a page at a time. Between pages the connection is free for other tenants.
+/// Reads the webhooks in ranges of numbers, a page at a time. Between pages the connection is free
+/// for other tenants.
 async fn read(
     database: &Database,
     mut ranges: Vec<(TenantNo, i32, i32)>,
     into: &mut HashMap<TenantNo, Vec<Arc<Subscription>>>,
 ) -> Result<(), Error> {
     while !ranges.is_empty() {
-        let (tenants, firsts, lasts) = (
-            column(&ranges, |it| it.0),
-            column(&ranges, |it| it.1),
-            column(&ranges, |it| it.2),
-        );
+        let tenants = column(&ranges, |it| it.0);
+        let firsts = column(&ranges, |it| it.1);
+        let lasts = column(&ranges, |it| it.2);
         let page = (
             sql!("webhooks/subscriptions", "page"),
             &[

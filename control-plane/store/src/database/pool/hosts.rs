@@ -18,10 +18,11 @@ use crate::Error;
 use crate::database::layout::Node;
 use crate::timeouts::CONNECT_TIMEOUT;
 
-/// The head start that each host of a database URL has on the next.
+/// How long after one host of a database URL the next one is tried too.
 const NEXT_DATABASE_HOST: Duration = Duration::from_millis(300);
 
-/// Whether the URL says `pgbouncer=true`, which is how hosted databases ask a client not to prepare statements.
+/// Whether the URL says `pgbouncer=true`, which is how hosted databases ask a client not to prepare
+/// statements.
 pub fn forbids_preparing(url: &str) -> bool {
     url.parse().is_ok_and(|url: DatabaseUrl| url.pgbouncer)
 }
@@ -37,7 +38,8 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    /// The URL's own, or a worker with all else of the URL.
+    /// The hosts that the URL names. With a `node`, that worker takes their place, and the rest of
+    /// the URL still applies.
     pub fn new(url: &str, node: Option<&Node>) -> Result<Self, Error> {
         let url = node.map_or_else(
             || url.to_owned(),
@@ -73,8 +75,9 @@ impl Hosts {
         })
     }
 
-    /// Gives each host a head start on the next. Waiting for it to fail would not do: a frozen one accepts the
-    /// connection and then says nothing.
+    /// Connects to whichever host answers first, with staggered starts as in Happy Eyeballs.
+    /// Waiting for one host to fail before trying the next would not do, because a frozen host
+    /// accepts the connection and then says nothing.
     pub async fn connect(&self) -> Result<ClientWrapper, Error> {
         let first = self.last_good.load(Relaxed);
         let tries = (0..self.hosts.len()).map(|place| {
@@ -99,8 +102,9 @@ impl Hosts {
         }
         let (client, task) = self.connector.connect(&host).await?;
         let client = ClientWrapper::new(client, task);
-        // A connection that the server ends just as it is used fails a call. Nothing depends on this setting lasting,
-        // so a pooler may lose it. One that has no connection to spare for a session makes this first statement wait.
+        // If the server ended an idle connection just as it was being used, a call would fail.
+        // Nothing depends on this setting lasting, so a pooler may lose it. A pooler in session
+        // mode that has no server connection to spare makes this first statement wait.
         client.batch_execute("set idle_session_timeout = 0").await?;
         Ok(client)
     }

@@ -1,8 +1,9 @@
 //! A replica's connections to one server.
 //!
-//! The server may allow fewer connections than the pool's size. So whoever finds none idle waits for whichever comes
-//! first: a new connection, or one that is given back. The replica then works, more slowly, on as many as it can get.
-//! Connections that stay idle are closed, which leaves them to other replicas.
+//! The server may allow fewer connections than the pool's size. So whoever finds none idle waits
+//! for whichever comes first: a new connection, or one that is given back. The replica then works,
+//! more slowly, on as many as it can get. Connections that stay idle are closed, which leaves them
+//! to other replicas.
 
 mod hosts;
 mod parameters;
@@ -26,21 +27,24 @@ use crate::timeouts::CONNECT_TIMEOUT;
 
 pub use self::hosts::{Hosts, forbids_preparing};
 
-/// The connections of a pool that calls and maintenance leave to urgent work, or half of a smaller pool.
+/// How many of a pool's connections are reserved for urgent work. A smaller pool reserves half.
 const RESERVED_CONNECTIONS: usize = 16;
-/// After how long an idle connection is closed.
+/// How long a connection may stay idle before it is closed.
 const IDLE_CONNECTION: Duration = Duration::from_secs(10);
-/// For how long a pool makes do with its open connections after the server has refused another.
+/// After the server has refused a new connection, the pool tries no other for this long, and makes
+/// do with those that are open.
 const REFUSED_CONNECTION_PAUSE: Duration = Duration::from_millis(250);
-/// How often the log says so.
+/// How often, at most, the pool warns that the server refuses new connections.
 const REFUSED_CONNECTION_REMINDER: Duration = Duration::from_secs(60);
 
 /// How much of a pool some work may take.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Priority {
-    /// The API's calls and maintenance. They leave a part of the pool alone, however many there are.
+    /// The API's calls and maintenance. However many there are, they leave the reserved connections
+    /// alone.
     Usual,
-    /// Short work that bounds itself and that nothing may starve, such as turns. It may take any connection.
+    /// Short work that bounds itself and that nothing may starve, such as turns. It may take any
+    /// connection.
     Urgent,
 }
 
@@ -59,22 +63,26 @@ pub struct Pool {
 
 #[derive(Default)]
 struct State {
-    /// Each with the time at which it was given back, oldest first.
+    /// The idle connections, each with the time at which it was given back, oldest first.
     idle: Vec<(Client, Instant)>,
-    /// The connections that exist, idle or not, and those that are being made.
+    /// How many connections exist, idle or not.
     open: usize,
+    /// How many connections are being made.
     opening: usize,
     waiting: VecDeque<oneshot::Sender<Result<Pooled, Error>>>,
-    /// When a new connection was last refused while others were open, and when the log last said so.
+    /// When a new connection was last refused while others were open.
     refused_at: Option<Instant>,
+    /// When the pool last warned of such a refusal.
     warned_at: Option<Instant>,
+    /// Whether the task that closes idle connections has been started.
     has_reaper: bool,
 }
 
 struct Client {
     inner: ClientWrapper,
     opened_at: Instant,
-    /// The runtime that drives its socket. Using it from another one wakes a thread for every message.
+    /// The runtime that drives the connection's socket. Using the connection from another runtime
+    /// wakes a thread for every message.
     runtime: runtime::Id,
 }
 
@@ -87,7 +95,7 @@ pub struct Pooled {
 }
 
 impl Pool {
-    /// A pool of at most `size` connections, with none yet.
+    /// An empty pool that grows to at most `size` connections.
     pub fn new(hosts: Hosts, size: usize) -> Arc<Self> {
         Arc::new(Self {
             hosts,
@@ -129,12 +137,16 @@ impl Pool {
         }
     }
 
-    /// Takes the connection that was used last, whose server process still has its plans in the processor's caches. One
-    /// of another runtime is only borrowed, while this runtime opens its own.
+    /// Takes an idle connection, or joins the line of waiters if there is none.
+    ///
+    /// It prefers this runtime's most recently used connection, whose server process still has its
+    /// plans in the processor's caches. If it has to borrow one from another runtime, it starts
+    /// opening one for this runtime too.
     fn take_or_line_up(
         self: &Arc<Self>,
     ) -> Result<Pooled, oneshot::Receiver<Result<Pooled, Error>>> {
-        let (runtime, mut state) = (Handle::current().id(), self.state.lock());
+        let runtime = Handle::current().id();
+        let mut state = self.state.lock();
         if let Some(own) = state
             .idle
             .iter()
@@ -206,10 +218,14 @@ impl Pool {
                     .is_none_or(|at| at.elapsed() > REFUSED_CONNECTION_REMINDER)
                 {
                     state.warned_at = state.refused_at;
-                    tracing::warn!(%error, open = state.open, "cannot open another connection; going on with the open ones");
+                    tracing::warn!(
+                        %error,
+                        open = state.open,
+                        "cannot open another connection; going on with the open ones"
+                    );
                 }
             }
-            // Nothing is left to wait for.
+            // No connection is open or being opened, so the waiters have nothing left to wait for.
             Err(error) if state.opening == 0 => state
                 .waiting
                 .drain(..)
@@ -225,7 +241,8 @@ impl Pool {
         else {
             return state.idle.push((client, Instant::now()));
         };
-        // If the waiter has just given up, the connection is dropped and comes back here, which needs the lock.
+        // If the waiter has just given up, the connection is dropped and comes back here, which
+        // needs the lock.
         drop(state);
         drop(waiter.send(Ok(self.lend(client))));
     }
@@ -246,7 +263,7 @@ async fn close_idle(pool: Weak<Pool>) {
 }
 
 impl Pooled {
-    /// Closes it instead of giving it back.
+    /// Closes the connection instead of giving it back.
     pub fn close(mut self) {
         self.client = None;
     }
@@ -266,7 +283,8 @@ impl Drop for Pooled {
             return self.pool.give_back(client);
         }
         let mut state = self.pool.state.lock();
-        (state.open, state.refused_at) = (state.open - 1, None);
+        state.open = state.open - 1;
+        state.refused_at = None;
         if !state.waiting.is_empty() {
             self.pool.grow(&mut state);
         }

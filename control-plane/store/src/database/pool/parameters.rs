@@ -1,28 +1,30 @@
-//! A database URL's parameters. Each is honoured or refused by name, except that one which only tunes never fails.
+//! A database URL's parameters. Each one is either honoured or refused by name, except that a
+//! parameter which only tunes the connection never causes a failure.
 
 use tokio_postgres::config::ChannelBinding;
 
 use super::tls::{self, Mode};
 use super::url::DatabaseUrl;
 
-/// Other clients' tuning, and options of what Malote never uses. Any other unknown name is refused, since it may be a
-/// misspelt `sslmode`.
+/// Parameters that are accepted and ignored: they tune other clients, or configure features that
+/// Malote never uses. Any other unknown name is refused, since it may be a misspelt `sslmode`.
 #[rustfmt::skip]
 const IGNORED: &[&str] = &[
     // libpq
-    "client_encoding", "fallback_application_name", "gssdelegation", "gsslib", "krbsrvname", "load_balance_hosts",
-    "max_protocol_version", "sslcompression", "sslkeylogfile",
+    "client_encoding", "fallback_application_name", "gssdelegation", "gsslib", "krbsrvname",
+    "load_balance_hosts", "max_protocol_version", "sslcompression", "sslkeylogfile",
     // Other drivers and their pools
     "connection_limit", "connectTimeout", "default_query_exec_mode", "description_cache_capacity",
-    "max_connection_lifetime", "max_idle_connection_lifetime", "pool_health_check_period", "pool_max_conn_idle_time",
-    "pool_max_conn_lifetime", "pool_max_conns", "pool_min_conns", "pool_timeout", "prepareThreshold", "schema",
-    "socket_timeout", "socketTimeout", "statement_cache_capacity", "statement_cache_size", "supa", "tcpKeepAlive",
-    "uselibpqcompat",
-    // Malote sets its own in each transaction.
+    "max_connection_lifetime", "max_idle_connection_lifetime", "pool_health_check_period",
+    "pool_max_conn_idle_time", "pool_max_conn_lifetime", "pool_max_conns", "pool_min_conns",
+    "pool_timeout", "prepareThreshold", "schema", "socket_timeout", "socketTimeout",
+    "statement_cache_capacity", "statement_cache_size", "supa", "tcpKeepAlive", "uselibpqcompat",
+    // Malote sets these timeouts itself, in each transaction.
     "idle_in_transaction_session_timeout", "lock_timeout", "statement_timeout",
 ];
 
-/// The numbers that tune a connection: the name, tokio-postgres's name, and the most that Linux takes.
+/// The numeric parameters that tune a connection. Each has its name in a URL, its name in
+/// tokio-postgres, and the highest value that Linux takes.
 const NUMBERS: [(&str, &str, u64); 7] = [
     ("connect_timeout", "connect_timeout", 86_400),
     ("keepalives", "keepalives", 1),
@@ -33,18 +35,20 @@ const NUMBERS: [(&str, &str, u64); 7] = [
     ("tcp_user_timeout", "tcp_user_timeout", i32::MAX as u64),
 ];
 
-/// The ways of logging in that tokio-postgres goes along with, as `require_auth` names them.
+/// The authentication methods that tokio-postgres accepts from a server, as `require_auth` names
+/// them.
 const LOGINS: [&str; 4] = ["none", "password", "md5", "scram-sha-256"];
 
 impl DatabaseUrl {
-    /// Takes a parameter that is ours to handle, or gives the name and value to pass on to tokio-postgres.
+    /// Handles a parameter, or returns the name and value under which tokio-postgres should handle
+    /// it.
     pub(super) fn take<'a>(
         &mut self,
         name: &'a str,
         value: &str,
     ) -> Result<Option<(&'a str, String)>, String> {
         if let Some((_, known_as, most)) = NUMBERS.iter().find(|(known, ..)| *known == name) {
-            // Zero asks for the default, but for the switch.
+            // Zero asks for the default, except that `keepalives=0` turns keepalives off.
             let number = value
                 .trim()
                 .parse::<u64>()
@@ -98,7 +102,8 @@ impl DatabaseUrl {
         Ok(None)
     }
 
-    /// `require_auth` cannot be enforced, so it has to allow every login that the other settings leave possible.
+    /// tokio-postgres cannot enforce `require_auth`. So the parameter is accepted only if it allows
+    /// every authentication method that the other settings leave possible.
     pub(super) fn check_logins(&self) -> Result<(), String> {
         let listed: Vec<_> = self
             .require_auth
@@ -113,13 +118,16 @@ impl DatabaseUrl {
             .hosts
             .iter()
             .all(|host| host.get_channel_binding() == ChannelBinding::Require);
-        if if only_scram {
+        let is_met = if only_scram {
             allows(&"scram-sha-256")
         } else {
             LOGINS.iter().all(allows)
-        } {
+        };
+        if is_met {
             return Ok(());
         }
-        Err("Malote can honour `require_auth` only as scram-sha-256, together with channel_binding=require".into())
+        let refusal = "Malote can honour `require_auth` only as scram-sha-256, together with \
+                       channel_binding=require";
+        Err(refusal.into())
     }
 }

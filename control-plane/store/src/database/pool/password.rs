@@ -1,4 +1,5 @@
-//! Where a password comes from when the URL has none. As for psql, that is `PGPASSWORD`, and then the password file.
+//! Where a password comes from when the URL has none: as for psql, from `PGPASSWORD`, or else from
+//! the password file.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,8 @@ use tokio_postgres::config::Host;
 /// Where packages put the server's socket. The password file calls such a host `localhost`.
 const USUAL_SOCKETS: [&str; 3] = ["/var/run/postgresql", "/run/postgresql", "/tmp"];
 
-/// The password for one host. The file is read anew each time, so that it can change under a running process.
+/// The password for one host. The file is read anew each time, so that it can change under a
+/// running process.
 pub fn find(config: &Config, passfile: Option<&str>) -> Option<Vec<u8>> {
     if let Some(password) = config
         .get_password()
@@ -66,7 +68,8 @@ fn read(file: &Path) -> Option<Vec<u8>> {
         .ok()
 }
 
-/// The password on the first line that matches: `host:port:database:user:password`, where `*` stands for anything.
+/// The password on the first line that matches: `host:port:database:user:password`, where `*`
+/// stands for anything.
 fn look_up(lines: &[u8], wanted: [&str; 4]) -> Option<Vec<u8>> {
     lines
         .split(|byte| *byte == b'\n')
@@ -83,7 +86,8 @@ fn look_up(lines: &[u8], wanted: [&str; 4]) -> Option<Vec<u8>> {
         })
 }
 
-/// The first field without its backslashes, and what follows its colon, if it has one.
+/// Splits off a line's first field. Returns the field with its backslash escapes resolved, and the
+/// text after its colon if it has one.
 fn field(mut text: &[u8]) -> (Vec<u8>, Option<&[u8]>) {
     let mut field = Vec::new();
     loop {

@@ -45,7 +45,7 @@ pub struct Tls {
     pub hides_name: bool,
     /// `ssl_min_protocol_version`, as [`minor_version`] gives it.
     pub oldest: Option<u8>,
-    /// `ssl_max_protocol_version`, likewise.
+    /// `ssl_max_protocol_version`, as [`minor_version`] gives it.
     pub newest: Option<u8>,
 }
 
@@ -67,7 +67,9 @@ impl Tls {
             .filter(|(minor, _)| allowed.contains(minor));
         let versions: Vec<_> = versions.map(|(_, version)| version).collect();
         if versions.is_empty() {
-            return Err("ssl_min_protocol_version and ssl_max_protocol_version must allow TLSv1.2 or TLSv1.3".into());
+            let refusal = "ssl_min_protocol_version and ssl_max_protocol_version must allow \
+                           TLSv1.2 or TLSv1.3";
+            return Err(refusal.into());
         }
         let mut config = self.trust()?.client_config_for(&versions, self.identity()?);
         config.enable_sni = !self.hides_name;
@@ -78,7 +80,8 @@ impl Tls {
     fn trust(&self) -> Result<Trust, String> {
         match (self.mode, self.roots.as_deref()) {
             (Mode::Disable, _) | (Mode::Prefer | Mode::Require, None) => Ok(Trust::anyone()),
-            // Anyone can get a certificate from a public authority, so only its name means something.
+            // Anyone can get a certificate from a public authority, so with the system's roots the
+            // host name is always checked too.
             (_, Some("system")) | (Mode::VerifyFull, None) => Ok(Trust::system()),
             (Mode::VerifyCa, None) => {
                 Err("sslmode=verify-ca needs sslrootcert=FILE; or use verify-full".into())

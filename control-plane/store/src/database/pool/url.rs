@@ -1,6 +1,7 @@
 //! Reads a database URL as hosted databases print it.
 //!
-//! tokio-postgres does the parsing. This takes out first what it would refuse, and splits the list of hosts.
+//! tokio-postgres does the parsing. This file first takes out the parameters that tokio-postgres
+//! would refuse, and splits the list of hosts.
 
 use std::error::Error as _;
 use std::str::FromStr;
@@ -10,15 +11,18 @@ use tokio_postgres::Config;
 
 use super::tls::Tls;
 
-/// They come first, so the URL's own win. Keepalives find a server that vanished while a connection was idle.
-const DEFAULTS: &str = "application_name=malote&keepalives_idle=10&keepalives_interval=2&keepalives_retries=3&tcp_user_timeout=15000";
+/// Default parameters. They are put before the URL's own, which therefore win. Keepalives detect a
+/// server that vanished while a connection was idle.
+const DEFAULTS: &str = "application_name=malote&keepalives_idle=10&keepalives_interval=2\
+                        &keepalives_retries=3&tcp_user_timeout=15000";
 
-const EXAMPLE: &str = "write it like postgres://user:password@host:5432/database, with / ? and % in a password escaped";
+const EXAMPLE: &str = "write it like postgres://user:password@host:5432/database, with / ? and % in \
+                       a password escaped";
 
 /// A parsed URL.
 #[derive(Debug, Default)]
 pub struct DatabaseUrl {
-    /// The settings for each of its hosts: at least one.
+    /// The settings for each of the URL's hosts. There is at least one.
     pub hosts: Vec<Config>,
     pub tls: Tls,
     pub pgbouncer: bool,
@@ -90,7 +94,7 @@ impl FromStr for DatabaseUrl {
     }
 }
 
-/// A URL with another server in the place of its own.
+/// The URL with its hosts replaced by this one.
 pub fn with_host(url: &str, host: &str, port: u16) -> String {
     let (start, query) = url.trim().split_once('?').unwrap_or((url.trim(), ""));
     let kept = Vec::from_iter(

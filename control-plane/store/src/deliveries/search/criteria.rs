@@ -8,24 +8,25 @@ use malote_rules::domain::{DeliveryId, Ending, Seq, WebhookNo};
 #[derive(Clone)]
 pub struct Search {
     pub seqs: Range<Seq>,
-    /// `Some(None)` is pending.
+    /// The status to look for, if any. `Some(None)` means pending.
     pub status: Option<Option<Ending>>,
     /// A type, or a family such as `deal.*`.
     pub event_type: Option<String>,
     pub event_id: Option<String>,
     pub ordering_key: Option<String>,
-    /// A delivery's id, an event's id or an ordering key, in place of those two. Spaces around it may or may not count.
+    /// A text that may be a delivery's id, an event's id or an ordering key. It takes the place of
+    /// `event_id` and `ordering_key`. A key is tried both with and without the spaces around it.
     pub text: Option<String>,
     /// Only deliveries with a failed attempt.
     pub errors_only: bool,
-    /// Only an event's latest delivery to a webhook, if that has not succeeded.
+    /// Only each event's latest delivery to a webhook, and only if that has not succeeded.
     pub not_arrived: bool,
 }
 
-/// One step of a search.
+/// The result of one step of a search.
 pub struct Stretch {
     pub candidates: Vec<DeliveryId>,
-    /// Where to go on from, unless the search is complete.
+    /// Where the next step begins, or `None` if the search is complete.
     pub end: Option<DeliveryId>,
 }
 

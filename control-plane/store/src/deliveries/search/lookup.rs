@@ -6,7 +6,7 @@ use super::criteria::{Search, Stretch, end_for};
 use crate::sql::sql;
 use crate::{Connection, Error};
 
-/// The deliveries that one step of a search by event id or ordering key tries: its events times the webhooks.
+/// The most deliveries that one step tries, which is its events times the webhooks.
 const SEARCH_CANDIDATES: usize = 10_000;
 
 impl Search {
@@ -58,29 +58,28 @@ impl Search {
         before: DeliveryId,
         count: usize,
     ) -> Result<Vec<Seq>, Error> {
-        let (from, end, key, count) = (
-            self.seqs.start,
-            end_for(WebhookNo(0), before),
-            &self.ordering_key,
-            count as i64,
-        );
+        let from = self.seqs.start;
+        let end = end_for(WebhookNo(0), before);
+        let key = &self.ordering_key;
+        let count = count as i64;
         let rows = match (&self.text, &self.event_id) {
             (Some(text), _) => {
-                let (id, keys) = (text.trim(), vec![text.as_str(), text.trim()]);
-                let spelled = Seq::of_event_id(id, tenant);
+                let id = text.trim();
+                let keys = vec![text.as_str(), text.trim()];
+                let encoded_seq = Seq::of_event_id(id, tenant);
                 connection
                     .query(
                         sql!("deliveries/search", "by_text"),
-                        &[&tenant, &from, &end, &keys, &count, &id, &spelled],
+                        &[&tenant, &from, &end, &keys, &count, &id, &encoded_seq],
                     )
                     .await
             }
             (None, Some(id)) => {
-                let spelled = Seq::of_event_id(id, tenant);
+                let encoded_seq = Seq::of_event_id(id, tenant);
                 connection
                     .query(
                         sql!("deliveries/search", "by_event_id"),
-                        &[&tenant, &from, &end, key, &count, id, &spelled],
+                        &[&tenant, &from, &end, key, &count, id, &encoded_seq],
                     )
                     .await
             }

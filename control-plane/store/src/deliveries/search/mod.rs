@@ -1,7 +1,8 @@
 //! Finding the ids of the deliveries that a list may show, newest first.
 //!
-//! A search walks the narrowest index that its filters allow, a bounded stretch at a time. What it returns is a superset:
-//! every match down to [`Stretch::end`], and other ids, which the caller weeds out.
+//! A search walks the narrowest index that its filters allow, a bounded stretch at a time. Each
+//! stretch has every match down to [`Stretch::end`], but may have other ids too, which the caller
+//! filters out.
 
 mod criteria;
 mod lookup;
@@ -17,7 +18,7 @@ pub use self::scope::Scope;
 pub use self::walk::SEARCH_STRIDE;
 
 impl Search {
-    /// The next stretch below `before` among a scope's deliveries, aiming for `count` matches.
+    /// The next stretch of the scope's deliveries below `before`, aiming for `count` matches.
     pub async fn next(
         &self,
         connection: &Connection,

@@ -10,12 +10,13 @@ use crate::{Connection, Error, webhooks};
 /// The webhooks whose deliveries a search goes through.
 pub struct Scope {
     pub backlogs: BTreeMap<WebhookNo, Backlog>,
-    /// If it is set, the deliveries below this may go to other webhooks, and take another scope.
+    /// Where this scope ends, if it does. Deliveries below that may belong to other webhooks, and
+    /// need another scope.
     pub(super) end: Option<DeliveryId>,
 }
 
 impl Scope {
-    /// These webhooks, all the way down.
+    /// A scope of just these webhooks, which has no end.
     pub fn of(webhooks: Vec<webhooks::Summary>) -> Self {
         Self {
             backlogs: webhooks
@@ -26,8 +27,9 @@ impl Scope {
         }
     }
 
-    /// The tenant's webhooks that a search has to ask next, below `before`. However many the tenant has deleted, these
-    /// are only the ones that it had at that point, and a bounded number that it had deleted earlier.
+    /// The webhooks that a search has to ask next, below `before`. However many webhooks the tenant
+    /// has deleted, the scope has only those that existed at that point, and a bounded number that
+    /// were deleted earlier.
     pub async fn below(
         connection: &Connection,
         tenant: TenantNo,
@@ -51,7 +53,7 @@ impl Scope {
         })
     }
 
-    /// Whether a search that has got to this place has left it.
+    /// Whether a search that has reached this delivery has left the scope.
     pub fn ends_at(&self, place: DeliveryId) -> bool {
         Some(place) <= self.end
     }

@@ -11,11 +11,13 @@ use crate::sql::{Statement, column, sql};
 use crate::values::Param;
 use crate::{Connection, Error};
 
-/// The rows that a search of the log passes over, at most, for each that it returns.
+/// A walk returns every so many rows whether they match or not, which bounds how many it reads for
+/// each one that it returns.
 pub const SEARCH_STRIDE: i64 = 100;
 
-/// What a failed attempt puts into a stored history. Inside a JSON string, its quotes would be escaped. A column for it
-/// would have to be filled in by rewriting the whole log, so a test pins this spelling instead.
+/// The text that a stored history contains if, and only if, it has a failed attempt. Inside a JSON
+/// string the quotes would be escaped, so a receiver's answer cannot fake it. A column for this
+/// would have to be filled by rewriting the whole log, so a test pins the encoding instead.
 const FAILED_ATTEMPT: &str = r#""error_kind":"#;
 
 /// Where a walk looks for a webhook's deliveries.
@@ -23,13 +25,15 @@ const FAILED_ATTEMPT: &str = r#""error_kind":"#;
 pub(crate) enum Source {
     Queue = 0,
     Log = 1,
-    /// The log, without the successes at the first attempt.
+    /// The deliveries in the log that had a problem, which is all but the successes at the first
+    /// attempt.
     Problems = 2,
 }
 
 /// A search's filters, as the statement `walk` takes them.
 pub(crate) struct Filters {
-    /// A pattern for `like`. A `_` in it lets more through, which the caller weeds out.
+    /// A pattern for `like`. A `_` in the event type matches any character, so the caller still has
+    /// to filter.
     event_type: Option<String>,
     in_history: Option<&'static str>,
     ending: Option<Ending>,
@@ -39,7 +43,7 @@ pub(crate) struct Filters {
 }
 
 impl Filters {
-    /// The statement's first parameters.
+    /// The first seven parameters of the statement `walk`.
     pub fn params(&self) -> [&dyn Param; 7] {
         let Self {
             event_type,
@@ -85,15 +89,11 @@ impl Search {
                 Some((no, source as i16, seqs, kept_from))
             }));
         }
-        let (nos, sources, kept_from) = (
-            column(&walks, |it| it.0),
-            column(&walks, |it| it.1),
-            column(&walks, |it| it.3),
-        );
-        let (from, end) = (
-            column(&walks, |it| it.2.start),
-            column(&walks, |it| it.2.end),
-        );
+        let nos = column(&walks, |it| it.0);
+        let sources = column(&walks, |it| it.1);
+        let kept_from = column(&walks, |it| it.3);
+        let from = column(&walks, |it| it.2.start);
+        let end = column(&walks, |it| it.2.end);
         let filters = self.filters(count as i64, count as i64);
         let params = [
             &filters.params()[..],
@@ -111,12 +111,13 @@ impl Search {
         })
     }
 
-    /// The statement `walk`, after a `with` that says what it goes through.
+    /// The statement `walk`, behind a `with` clause that lists the walks to make.
     pub(crate) fn walk_after(walks: Statement) -> Statement {
         Statement::composed(walks, sql!("deliveries/search", "walk"))
     }
 
-    /// Its filters, for a statement that takes so many matches from each walk, and so many in all.
+    /// This search's filters, for a statement that takes `per_walk` matches from each walk, and
+    /// `limit` in all.
     pub(crate) fn filters(&self, per_walk: i64, limit: i64) -> Filters {
         Filters {
             event_type: self
@@ -131,7 +132,8 @@ impl Search {
         }
     }
 
-    /// Where its matches can be. A row of the queue that is dropped counts as cancelled.
+    /// The sources that can hold this search's matches. A dropped row in the queue counts as
+    /// cancelled.
     pub(crate) fn sources(&self) -> Vec<Source> {
         let log = if self.errors_only || self.not_arrived {
             Source::Problems
@@ -147,14 +149,16 @@ impl Search {
         }
     }
 
-    /// The part of a webhook's queue that can hold a match, and the seq below which dropped rows are of no interest.
+    /// The range of a webhook's queue that can hold a match, and the seq below which rows are
+    /// dropped and so do not match.
     fn in_queue(
         &self,
         no: WebhookNo,
         backlog: &Backlog,
         before: DeliveryId,
     ) -> Option<(Range<Seq>, Seq)> {
-        let (from, end) = (backlog.floor?.max(self.seqs.start), end_for(no, before));
+        let from = backlog.floor?.max(self.seqs.start);
+        let end = end_for(no, before);
         match self.status {
             None => Some((from..end, from)),
             Some(None) => Some((from..end, undropped_from(backlog))),

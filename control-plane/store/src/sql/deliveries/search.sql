@@ -1,10 +1,12 @@
 -- name: walk
--- It follows a `with walks`, whose rows each name a webhook, one of the three `Source`s and a range of seqs. It walks
--- each backwards to its $6th match, and returns the newest $7 of them all.
+-- Follows a `with walks`, whose rows each name a webhook, one of the three `Source`s and a range of
+-- seqs. It walks each range backwards until it has $6 matches, and returns the newest $7 of all
+-- matches.
 --
--- An index on the event type would tax every delivery, so the filters are applied on the way. Every $1th row counts as
--- a match, which bounds the walk. A plan that is made for given parameters may drop the numbering, so each walk states
--- its order too. A partial index serves only a statement that spells its condition out.
+-- An index on the event type would slow every delivery, so the filters are applied during the walk.
+-- Every $1th row counts as a match, which bounds the walk. A custom plan may drop the numbering, so
+-- each walk states its order too. The third branch writes `had_problem` out, since only then can
+-- the partial index serve it.
 select found.seq, w.no, (select id from shard.tenants t where t.no = w.tenant)
 from walks w
 cross join lateral (
@@ -53,7 +55,8 @@ order by seq desc
 limit $5;
 
 -- name: by_event_id
--- A generated id is not stored: it spells the seq $7. Copies made for redeliveries carry it.
+-- Finds the events with the id $6. A generated id is not stored with its event, so that event is
+-- found by the seq $7, which the id encodes. The event's copies do store the id.
 with named as materialized (
     select seq, ordering_key from shard.events where tenant = $1 and id = $6
     union all
@@ -66,7 +69,8 @@ order by seq desc
 limit $5;
 
 -- name: by_text
--- The events with an id, as above, or with one of some ordering keys.
+-- Finds the events with one of the ordering keys $4, or with the id $6. If that is a generated id,
+-- it encodes the seq $7.
 with named as materialized (
     select seq from shard.events where tenant = $1 and id = $6
     union all

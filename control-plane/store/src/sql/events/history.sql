@@ -1,7 +1,7 @@
 -- name: newest
--- It gives the columns of `get` in events.sql, without the data, and then whether that is erased. It is planned anew
--- each time, so that the conditions which are not given fall away.
--- Only the narrowest condition is given. It has an index, so the walk is bounded.
+-- Returns the columns of `get` in events.sql without the data, and then whether the data is erased.
+-- The caller gives only the narrowest of the conditions $5 to $7. Each has an index, so the walk is
+-- bounded. It gets a custom plan, so that the conditions which are not given fall away.
 select tenant, seq, id, type, created_at, origin, deliveries, ordering_key, subject, null::text, null::bytea,
     test is true, data is null
 from shard.events
@@ -21,7 +21,7 @@ from (
 where test is not true;
 
 -- name: subscribers
--- The webhooks after $3 that exist, or that are among $2.
+-- Returns the next $4 webhooks above $3 that either are not deleted or are among $2.
 select w.*
 from (
     (select no from shard.webhooks where tenant = $1 and no > $3 and deleted_at is null and id <> '' order by no limit $4)
@@ -36,7 +36,8 @@ lateral (
 order by w.no;
 
 -- name: copies
--- Those of each event that may be for the webhook that is given with it, if one is.
+-- Finds each event's copies. If a webhook is given with the event, it finds only the copies that
+-- may be for that webhook.
 select e.seq, coalesce(e.webhook, wanted.webhook), wanted.origin
 from unnest($2, $3) wanted (origin, webhook),
 lateral (
@@ -46,8 +47,9 @@ lateral (
 ) e;
 
 -- name: deliveries
--- Where a row's webhook is not given, it tries each one that exists, and each deleted one that existed at the time.
--- The seqs of such rows are from $4 to $5.
+-- Finds the deliveries of the given rows. For a row that comes without a webhook, it tries each
+-- webhook that exists, and each deleted one that existed at the time. The seqs of such rows are
+-- from $4 to $5.
 with deleted as materialized (
     select no, created_after, last_seq from shard.webhooks where tenant = $1 and last_seq >= $4 and created_after < $5
 )

@@ -1,8 +1,8 @@
--- All of these are planned anew each time.
+-- All these statements get custom plans.
 
 -- name: walks
--- What `walk` in deliveries/search.sql goes through: the sources $12 of every webhook, or of those with the id $11, from
--- the seq $8 up to the delivery ($9, $10).
+-- Lists the walks for `walk` in deliveries/search.sql: the sources $12 of every webhook, or of the
+-- webhooks with the id $11, from the seq $8 up to the delivery ($9, $10).
 with walks as (
     select tenant, no, source, $8 as kept_from, greatest($8, case when deleted_at is not null then created_after end) as from_seq,
         least(case when no < $10 then $9 + 1 else $9 end, last_seq + 1) as end_seq
@@ -11,8 +11,9 @@ with walks as (
 )
 
 -- name: by_ordering_key
--- This and the next give each webhook's newest delivery that may match, from seq $1 up to the delivery ($2, $3), and of
--- those the newest $5. A walk gives up at its $6th row.
+-- Finds each webhook's newest delivery that may have the ordering key $7, from the seq $1 up to the
+-- delivery ($2, $3), and returns the newest $5 of those. The walk for a webhook gives up at its
+-- $6th row, and returns that row.
 select e.seq, w.no, (select id from shard.tenants t where t.no = w.tenant)
 from (
     select tenant, no, case when no < $3 then $2 + 1 else $2 end as end_seq
@@ -36,7 +37,9 @@ order by e.seq desc, w.no desc
 limit $5;
 
 -- name: by_id
--- An event's id $6, which may spell the tenant and the seq ($7, $8); or the delivery ($9, $10).
+-- Finds each webhook's newest delivery of the event with the id $6, from the seq $1 up to the
+-- delivery ($2, $3), and returns the newest $5 of those. A generated id encodes the tenant $7 and
+-- the seq $8. If the text is a delivery's id, it encodes the webhook $9 and the seq $10.
 with named as materialized (
     select tenant, seq from shard.events where id || '' = $6 and id is not null
     union
@@ -56,8 +59,8 @@ order by 1 desc, 2 desc
 limit $5;
 
 -- name: find
--- The tenants that have something with the id $1, each with its rank and kind. The id may spell an event's tenant and
--- seq ($2, $3), or a delivery's webhook and seq ($4, $3).
+-- Finds the tenants that have something with the id $1, and gives each thing's rank and kind. The
+-- id may encode an event's tenant and seq ($2, $3), or a delivery's webhook and seq ($4, $3).
 (select 1, 'webhook', tenant from shard.webhooks where id = $1 and deleted_at is null limit $6)
 union all
 (
@@ -85,7 +88,8 @@ union all
 );
 
 -- name: hits
--- What `find` has found in all shards, between the tenant with the id $1 and those that have it in their id or name.
+-- Ranks the hits. First comes the tenant with the id $1, then what `find` has found in all shards,
+-- and then the tenants whose id or name contains $1.
 select kind, id, tenant_id, name
 from (
     select hit.*, t.id as tenant_id, t.name,

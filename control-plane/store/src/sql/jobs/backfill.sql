@@ -1,6 +1,8 @@
 -- name: candidates
--- Every stored row counts toward the limit, which bounds the walk. An event that no webhook took made no later one a
--- duplicate, so a repeat of it within $6 seqs stands for it.
+-- Returns the first $5 stored rows of a range, each with whether the webhook $2 still lacks it.
+-- Every row counts toward the limit, which bounds the walk. An event that no webhook took does not
+-- make a later one with its id a duplicate. So if such an event was published again within $6 seqs,
+-- only the later one counts.
 select seq, type, octet_length(data),
     origin is null and test is not true
     and not exists (

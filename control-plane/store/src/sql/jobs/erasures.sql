@@ -1,5 +1,6 @@
 -- name: by_id
--- An event with a generated id is found by the seq that the id spells; its copies store the id.
+-- An event with a generated id is found by the seq $5, which the id encodes. Its copies store the
+-- id.
 select seq from shard.events where tenant = $1 and id = $2 and seq > $3
 union all
 select seq from shard.events where tenant = $1 and seq = $5 and seq > $3 and id is null
@@ -12,7 +13,8 @@ select seq from shard.events where tenant = $1 and ordering_key = $2 and seq > $
 select seq from shard.events where tenant = $1 and subject = $2 and seq > $3 order by seq limit $4;
 
 -- name: erase_events
--- An event counts once: by its original, or by its copies when the original has left the database.
+-- The last column lets the caller count each event once. It is set for an original, and for copies
+-- only if their original has left the database.
 update shard.events e set data = null, subject = null
 where e.tenant = $1 and e.seq = any($2) and e.data is not null and coalesce(e.origin, e.seq) <= $3
 returning
@@ -21,7 +23,8 @@ returning
         then coalesce(e.origin, e.seq) end;
 
 -- name: erase_shared_data
--- The data goes with the last of its copies, so that no copy is ever left that seems to have data and has none.
+-- The data goes with the last of its copies, so that no copy is ever left that seems to have data
+-- and has none.
 delete from shard.shared_data d
 where tenant = $1 and origin = any ($2)
     and not exists (select from shard.events where tenant = $1 and origin = d.origin and data is not null);

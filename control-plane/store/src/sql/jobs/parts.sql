@@ -28,7 +28,8 @@ order by j.tenant, j.webhook
 limit $2;
 
 -- name: cancel
--- A turn counts into several parts at once. To wait for one of them while holding another could deadlock with it.
+-- Skips locked parts. A turn updates the counts of several parts at once, so waiting for one part
+-- while holding another could deadlock with it.
 update shard.jobs j set run_at = null, done = true, cancelled = true
 from (select tenant, id from shard.jobs where parent = $1 and not done for update skip locked) part
 where j.tenant = part.tenant and j.id = part.id;

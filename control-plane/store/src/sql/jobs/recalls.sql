@@ -14,7 +14,8 @@ update shard.fleet set recalls_stamp = $1;
 select no from shard.tenants where no = any ($1) for share skip locked;
 
 -- name: tenants_with_events
--- A copy is newer than its event, and may have outlived it. So this looks from the period's start to the end.
+-- A copy is newer than its event, and may have outlived it. So this looks at everything from the
+-- start of the recall's period on, and ignores the period's end.
 select t.no
 from unnest($1) as t (no)
 where (
@@ -24,8 +25,8 @@ where (
 );
 
 -- name: events
--- The first $4 rows that stand for events which were published in a range: those with the type $5, if it is given, and
--- copies of any type.
+-- Finds the first $4 events that were published in a range, by their own rows or by their copies.
+-- If the type $5 is given, it narrows the former, but not the copies.
 select seq, type
 from (
     (

@@ -2,9 +2,10 @@
 select min(seq), max(seq) from shard.log where tenant = $1 and webhook = $2 and had_problem and seq > $3 and seq < $4;
 
 -- name: candidates
--- An event's latest delivery can have failed only if its first was had_problem, or if it was sent again. Each candidate
--- comes with its deliveries to the webhook, newest first, or with one row of nulls if it is a copy or has none.
--- The candidates end once their histories have passed $7 bytes.
+-- An event's latest delivery can have failed only if its first one had a problem, or if the event
+-- was sent again. Those events are the candidates. Each comes with its deliveries to the webhook,
+-- newest first, or with one row of nulls if it is a copy or has none. The candidates end once their
+-- histories have passed $7 bytes.
 with candidate as (
     (select seq from shard.log
      where tenant = $1 and webhook = $2 and had_problem and seq > $3 and seq < $4 order by seq limit $5)
@@ -41,7 +42,8 @@ where coalesce(bytes_before, 0) < $7
 order by published, seq desc;
 
 -- name: webhooks_with_problems
--- What a pause has just dropped is still in the queue.
+-- A webhook with anything in the queue counts too, since what a pause has just dropped is still
+-- there.
 select w.tenant, w.no
 from shard.webhooks w
 where w.tenant = any ($1) and w.deleted_at is null and w.id <> '' and (
@@ -50,7 +52,8 @@ where w.tenant = any ($1) and w.deleted_at is null and w.id <> '' and (
 );
 
 -- name: tenants_record
--- What the tenant has ordered after the time $2, what that has sent after the time $3, and what it has published since.
+-- Counts the replays that the tenant has ordered since the time $2, the deliveries of those ordered
+-- since the time $3, and the events that it has published since $3.
 select count(*) filter (where created_at > $2), min(created_at) filter (where created_at > $2),
     coalesce(sum(count) filter (where created_at > $3), 0)::bigint, min(created_at) filter (where created_at > $3),
     greatest(max(count) filter (where created_at > $3), (

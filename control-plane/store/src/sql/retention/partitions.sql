@@ -18,7 +18,8 @@ select coalesce((select max(last_seq) from shard.tenant_states) < $3, true)
     or not exists (select from shard.events where seq >= $1 and seq < $2);
 
 -- name: seqs_ahead
--- The lowest and the highest in each period of $2 milliseconds.
+-- Among the tenants' last seqs from $1 on, finds the lowest and the highest in each period of $2
+-- milliseconds.
 select min(last_seq), max(last_seq) from shard.tenant_states where last_seq >= $1 group by (last_seq >> 20) / $2;
 
 -- name: act_as_owner

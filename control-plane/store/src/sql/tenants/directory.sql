@@ -1,5 +1,6 @@
 -- name: lock_shards
--- With one shard there is no choice to get wrong, and nothing is locked.
+-- Has new tenants choose their shards one at a time. With one shard there is no choice to get
+-- wrong, and nothing is locked.
 select from malote.shards where no > 1 order by no for no key update;
 
 -- name: shards

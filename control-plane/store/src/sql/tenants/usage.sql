@@ -3,8 +3,8 @@ insert into shard.usage (tenant, day, events, deliveries, attempts, failed)
 select * from unnest($1, $2, $3, $4, $5, $6);
 
 -- name: list
--- It follows one of the next two, and adds up those days of each tenant
--- that `to_char` spells alike under the pattern $10.
+-- Follows `of_existing` or `of_deleted`. It adds up each tenant's days in groups, where days belong
+-- together if `to_char` formats them alike under the pattern $10.
 select t.id, t.no, t.name, sums.*
 from tenants t,
 lateral (

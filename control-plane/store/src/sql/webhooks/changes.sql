@@ -11,7 +11,8 @@ select nextval('malote.webhooks_no_seq')::integer;
 update shard.tenants set webhook_count = webhook_count + $2 where no = $1;
 
 -- name: insert
--- Citus garbles an insert that selects straight from a table, if it or a default calls a function that is not immutable.
+-- The `with` works around Citus, which garbles an insert that selects straight from a table if the
+-- insert or a default calls a function that is not immutable.
 with published as materialized (select coalesce(max(last_seq), 0) as last_seq from shard.tenant_states where tenant = $1)
 insert into shard.webhooks (
     tenant, id, name, url, url_version, events, filter, max_concurrency, credentials, options, metadata, sealed_url,

@@ -1,7 +1,9 @@
--- A statement that goes through all of a tenant's webhooks says `id <> ''`, and so gets the index without the deleted.
+-- A statement that goes through all of a tenant's webhooks says `id <> ''`, so that the planner
+-- picks the partial index that leaves out deleted webhooks.
 
 -- name: queues
--- Those of the webhooks that exist, and of the deleted ones that may have a delivery from the seq $2 on and below $3.
+-- Returns the states of the webhooks that exist, and of the deleted ones that may have a delivery
+-- from the seq $2 on and below $3.
 select w.no, (select state from shard.webhook_states s where s.tenant = $1 and s.webhook = w.no)
 from (
     select no from shard.webhooks where tenant = $1 and deleted_at is null and id <> ''

@@ -8,7 +8,7 @@ order by s.pending desc, s.webhook desc
 limit $1;
 
 -- name: failing
--- An index would make every turn dearer.
+-- There is no index on `failing`, because it would slow every turn.
 select s.pending, s.webhook, s.tenant
 from shard.webhook_states s
 join shard.webhooks w on w.tenant = s.tenant and w.no = s.webhook

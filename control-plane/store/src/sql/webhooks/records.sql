@@ -1,4 +1,5 @@
--- A statement that goes through all of a tenant's webhooks says `id <> ''`, and so gets the index without the deleted.
+-- A statement that goes through all of a tenant's webhooks says `id <> ''`, so that the planner
+-- picks the partial index that leaves out deleted webhooks.
 
 -- name: get
 select w.no, w.id, w.name, w.url, w.sealed_url, w.url_version, w.events, w.filter, w.max_concurrency, w.options,
@@ -15,7 +16,7 @@ from shard.webhooks w
 where w.tenant = $1 and w.no between $2 and $2;
 
 -- name: list
--- Up to $3 rows, until they have passed $4 bytes.
+-- Returns up to $3 webhooks, and stops once they have passed $4 bytes.
 select *
 from (
     select *, sum(bytes) over (order by no desc) as bytes_so_far

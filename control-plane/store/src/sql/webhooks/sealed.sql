@@ -7,8 +7,9 @@ lateral (
 ) w;
 
 -- name: outdated_credentials
--- This and the next three give up to $7 rows after ($4, $5, $6) whose first $2 bytes are none of the fingerprints $1,
--- and with $3 those that are not sealed. A deleted webhook has no credentials.
+-- Each `outdated_` statement returns up to $7 rows after ($4, $5, $6) whose first $2 bytes are none
+-- of the fingerprints $1. If $3 is true, it also returns values that are not sealed. A deleted
+-- webhook has no credentials.
 select tenant, no, 0, '', credentials from shard.webhooks
 where substring(credentials for $2) <> all ($1) and (tenant, no) > ($4, $5)
 order by tenant, no
@@ -33,7 +34,8 @@ order by tenant, webhook, tag
 limit $7;
 
 -- name: replace_credentials
--- This and the next three give the row ($1, $2, $3) the sealed value $5 and the clear part $6, if it still has $4.
+-- Each `replace_` statement gives the row ($1, $2, $3) the sealed value $5 and the clear part $6,
+-- if its sealed value is still $4.
 update shard.webhooks set credentials = $5 where tenant = $1 and no = $2 and credentials = $4 returning true;
 
 -- name: replace_url

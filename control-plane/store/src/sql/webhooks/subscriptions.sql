@@ -1,12 +1,14 @@
 -- name: note_change
--- Citus crashes on an update that sets a column to nothing but a slice.
+-- Each slice is joined to a new element in the same assignment, since Citus crashes on an update
+-- that sets a column to nothing but a slice.
 update shard.tenants
 set config_stamp = $4,
     former_stamps = config_stamp || former_stamps[:$3 - 1], changed_webhooks = $2 || changed_webhooks[:$3 - 1]
 where no = $1;
 
 -- name: versions
--- With the webhooks that have changed since the known version, or null if that is not a recent one.
+-- Returns each tenant's version, with the webhooks that have changed since the known version. That
+-- list is null if the known version is not a recent one.
 select t.*
 from unnest($1, $2) as known (id, stamp),
 lateral (
