@@ -10,10 +10,14 @@ dev *flags:
 test *filter:
     cargo test {{ filter }}
 
-# Run a million seeded histories of the rules, and so many of each kind with several replicas and dispatchers
+# Run a million seeded histories of the rules (each seed gives two), and so many of each kind with several replicas, on every core
 histories rules="500000" clusters="5000":
-    MALOTE_SEEDS=0..{{ rules }} cargo test --release --test integration histories::the_invariants
-    MALOTE_SEEDS=0..{{ clusters }} cargo test --release --test integration histories::cluster
+    MALOTE_SEEDS=0..{{ rules }} {{ run_histories }} the_invariants
+    MALOTE_SEEDS=0..{{ clusters }} {{ run_histories }} cluster::
+
+[private]
+run_histories := "CARGO_PROFILE_RELEASE_LTO=false CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS=true " + \
+    "cargo test -p malote-rules --release --test histories -- --nocapture --test-threads 1"
 
 # Strike with every fault, many times over, directly and through PgBouncer
 chaos rounds="10" seed=`date +%s`:
@@ -27,7 +31,7 @@ chaos-pgbouncer rounds="1" seed="1":
 
 # Run the tests with four shards in each installation, but for the long ones that use no database
 check-shards *filter:
-    TEST_SHARDS=4 cargo test --test integration {{ filter }} -- --skip histories::the_invariants --skip simulate::
+    TEST_SHARDS=4 cargo test --test integration {{ filter }} -- --skip simulate::
 
 # Run them on a Citus coordinator and two workers, with moves and killed workers. Citus has to be installed
 check-citus:

@@ -1,4 +1,4 @@
-//! The course of one turn.
+//! The steps of one turn. [`crate::turn::decide`] takes them in order.
 
 use foldhash::HashMap;
 
@@ -10,7 +10,8 @@ use super::tenant::{Loaded, Scan, Tenant};
 use super::{fairness, publishing};
 use crate::domain::{Amount, Pending, TenantId};
 
-/// The rounds of loading after which a turn starts nothing new. Ending a row can bring up another, without end.
+/// After this many rounds of scans a turn starts no further chores. Without a limit it might never
+/// finish, because ending one delivery can make another due.
 const TURN_ROUNDS: u32 = 3;
 
 /// The locked tenants of one turn, with as much of their queues as it needs.
@@ -18,12 +19,15 @@ pub struct Window {
     settings: Settings,
     tenants: Vec<Tenant>,
     positions: HashMap<TenantId, usize>,
+    /// How many rounds of chores and scans have begun.
     round: u32,
+    /// Whether the turn has granted its leases, which it does once.
     leased: bool,
 }
 
 impl Window {
-    /// Begins a turn. A tenant that an input names and that is not among these does not exist.
+    /// Begins a turn. If an input names a tenant that is not among these, the turn takes it that
+    /// the tenant does not exist.
     pub fn open(settings: Settings, moment: &Moment, tenants: Vec<Loaded>) -> Self {
         let positions = tenants
             .iter()
@@ -66,8 +70,8 @@ impl Window {
         }
     }
 
-    /// Does what is due, taking leases from `credit`. Until it returns no scans, [`Window::supply`] their rows and call
-    /// it again.
+    /// Does what is due, taking leases from `credit`, and returns the scans for the rows that it
+    /// lacks. The caller must [`Window::supply`] those rows and call again, until no scan is left.
     pub fn decide(&mut self, credit: &mut Credit) -> Vec<Scan> {
         if !self.leased {
             credit.refresh();
@@ -86,7 +90,7 @@ impl Window {
         self.settle_keys()
     }
 
-    /// Takes the rows that a scan found, in its order.
+    /// Takes the rows that a scan found, in the scan's order.
     pub fn supply(&mut self, scan: &Scan, rows: Vec<Pending>) {
         if let Some(tenant) = self.tenant(&scan.tenant_id) {
             tenant.supply(scan, rows);
@@ -98,10 +102,11 @@ impl Window {
         self.tenants.into_iter().map(Tenant::close).collect()
     }
 
-    /// Does the chores that the loaded rows allow, and returns the scans for what else is due. Chores and sends each
-    /// share one window's worth of rows.
+    /// Does the chores that the loaded rows allow, and returns the scans for what else is due. All
+    /// scans for chores share one window's worth of rows, and all scans for sends share another.
     fn do_chores(&mut self, credit: &Credit) -> Vec<Scan> {
-        let (mut chores, mut sends) = (vec![], vec![]);
+        let mut chores = vec![];
+        let mut sends = vec![];
         for [of_chores, of_sends] in self
             .tenants
             .iter_mut()
@@ -118,7 +123,8 @@ impl Window {
         chores
     }
 
-    /// Frees the keys whose head is known, and returns the scans for the others. No turn ends with one of those left.
+    /// Frees the first delivery of each ordering key that has changed, where that delivery is
+    /// loaded, and returns the scans for the other keys. A turn does not end while any is left.
     fn settle_keys(&mut self) -> Vec<Scan> {
         self.tenants
             .iter_mut()

@@ -1,12 +1,14 @@
-//! The loop that stands in for the scheduler: it jumps to the next moment at which a turn is needed, and takes it.
+//! A discrete-event loop in place of the scheduler: it jumps to the next moment at which a turn is
+//! needed, and takes that turn.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Response, Setup, StoredTenant, play};
+use super::response::Response;
+use super::store::{Setup, StoredTenant, play};
 use crate::decisions::fleet::{Credit, Offer};
 use crate::decisions::weight::WINDOW_ROWS;
-use crate::decisions::{Answer, Changes, Command, Grant, Input, Moment, Settings};
+use crate::decisions::{Answer, Changes, Command, Grant, Input, Moment, Outcome, Settings};
 use crate::domain::{
     Amount, DAY, DEFAULT_CAPACITY, DispatcherTag, NewEvent, Policy, SECOND, TenantId, TenantNo,
     Time,
@@ -21,7 +23,7 @@ pub struct Simulation {
     /// The dispatcher's slots.
     pub concurrency: u32,
     now: Time,
-    /// Each at the position of its number.
+    /// A tenant's number is its index here.
     tenants: Vec<StoredTenant>,
     arrivals: BTreeMap<Time, Arrivals>,
     slots_taken: u32,
@@ -32,6 +34,7 @@ pub struct Simulation {
 #[derive(Clone, Default)]
 struct Arrivals {
     inputs: Vec<Input>,
+    /// How many of the dispatcher's slots become free.
     slots: u32,
 }
 
@@ -41,7 +44,7 @@ pub struct Turn {
     pub dispatcher: Slots,
     pub inputs: Vec<Input>,
     pub answers: Vec<Answer>,
-    /// One for each tenant that took part.
+    /// The changes of each tenant that took part.
     pub changes: Vec<Changes>,
 }
 
@@ -91,7 +94,8 @@ impl Simulation {
         &self.tenants[no.0 as usize]
     }
 
-    /// Adds a tenant whose webhooks, numbered from 0, want every event and have these limits on concurrency.
+    /// Adds a tenant whose webhooks have these limits on concurrency. They are numbered from 0, and
+    /// subscribe to every event.
     pub fn add_tenant(&mut self, policy: Policy, max_concurrencies: &[u32]) -> TenantNo {
         let no = TenantNo(self.tenants.len() as i32);
         self.tenants
@@ -139,10 +143,16 @@ impl Simulation {
             .push(input);
     }
 
-    /// Says what becomes of a lease that was just granted. Until then it keeps its slot.
+    /// Says what becomes of a lease that was just granted to the dispatcher.
     pub fn respond(&mut self, tenant: &TenantId, grant: &Grant, response: Response) {
         let (took_ms, outcome) = response.outcome(grant);
-        let arrivals = self.arrivals.entry(self.now.plus(took_ms)).or_default();
+        self.end_lease(took_ms, tenant, outcome);
+    }
+
+    /// Frees a slot of the dispatcher after a delay, and then has the lease's outcome arrive, if it
+    /// has one. A consumer's lease takes no slot, and must not be ended this way.
+    pub fn end_lease(&mut self, after_ms: u64, tenant: &TenantId, outcome: Option<Outcome>) {
+        let arrivals = self.arrivals.entry(self.now.plus(after_ms)).or_default();
         arrivals.slots += 1;
         arrivals
             .inputs
@@ -202,10 +212,9 @@ impl Simulation {
             &moment,
             &mut credit,
         );
-        self.slots_taken += changes
-            .iter()
-            .map(|tenant| tenant.grants.len() as u32)
-            .sum::<u32>();
+        let grants = changes.iter().flat_map(|tenant| &tenant.grants);
+        let pushed = grants.filter(|grant| grant.stream != Grant::TO_CONSUMER);
+        self.slots_taken += pushed.count() as u32;
         Turn {
             moment,
             dispatcher,

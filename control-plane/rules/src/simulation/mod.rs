@@ -1,16 +1,18 @@
 //! The production rules in virtual time, with memory for a database.
 //!
-//! As in production, a tenant gets a turn only when an input arrives or its schedule asks for one. So work that the
-//! rules strand stays stranded here, and a schedule that spins, spins.
+//! As in production, a tenant gets a turn only when an input arrives or its schedule asks for one.
+//! So if the rules strand a delivery, or keep asking for turns that do nothing, that shows here too.
 
 mod engine;
 mod response;
 mod scenario;
 mod store;
 mod summary;
+mod table;
 
 pub use engine::{Simulation, Slots, Turn};
 pub use response::Response;
 pub use scenario::{Scenario, TooLarge};
-pub use store::{Setup, StoredTenant, Table, play};
+pub use store::{Setup, StoredTenant, play};
 pub use summary::Summary;
+pub use table::Table;

@@ -16,9 +16,9 @@ pub enum Response {
     Timeout,
     /// No connection can be made.
     Refused,
-    /// The dispatcher returns it unsent, after a moment.
+    /// The dispatcher returns the lease unsent, after a moment.
     HandBack,
-    /// The dispatcher vanishes with it.
+    /// The dispatcher vanishes with the lease.
     Lost,
 }
 
@@ -32,7 +32,7 @@ impl Response {
         }
     }
 
-    /// For how long the lease takes a slot, and what is then reported.
+    /// Returns for how long the lease takes a slot, and the outcome that is then reported.
     pub fn outcome(self, grant: &Grant) -> (u64, Option<Outcome>) {
         let timeout_ms = grant.lease.timeout_ms;
         let (took_ms, status_code, error_kind, retry_after_ms) = match self {

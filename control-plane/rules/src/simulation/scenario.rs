@@ -1,19 +1,15 @@
 //! One webhook's outage, from its first moment until nothing is left to do.
 
-use super::{Response, Simulation, Summary, Turn};
+use super::engine::{Simulation, Turn};
+use super::response::Response;
+use super::summary::{AFFECTED, NEIGHBOUR, Summary, WEBHOOK};
 use crate::decisions::{Command, Grant, Input};
-use crate::domain::{NewEvent, Policy, RateLimit, TenantNo, Time, WebhookNo};
+use crate::domain::{NewEvent, Policy, RateLimit, Time};
 
-/// The events of one scenario.
+/// The most events that one scenario may publish.
 const SIMULATED_EVENTS: u64 = 500_000;
-/// Its turns and attempts, together.
+/// The most turns and attempts, counted together, that one scenario may take.
 const SIMULATED_STEPS: u64 = 5_000_000;
-
-/// The tenant whose receiver is in trouble, and another whose receiver is well.
-pub(super) const TROUBLED: TenantNo = TenantNo(0);
-pub(super) const NEIGHBOUR: TenantNo = TenantNo(1);
-/// The one webhook of each.
-pub(super) const WEBHOOK: WebhookNo = WebhookNo(0);
 
 /// What happens to a webhook. The outage and the publishing both begin at time 0.
 #[derive(Clone, Debug)]
@@ -22,22 +18,22 @@ pub struct Scenario {
     pub burst: u32,
     /// Events published evenly: so many in so many milliseconds, which must not be 0.
     pub rate: (u32, u64),
-    /// For how long that goes on.
+    /// For how long events are published at that rate.
     pub publishing_ms: u64,
-    /// The ordering keys, which the events take in turn. With 0 they have none.
+    /// How many ordering keys the events take in turn. With 0 the events have no key.
     pub keys: u32,
     pub outage_ms: u64,
     /// The share of events that the receiver fails during the outage, however often they come.
     pub failing_share: f64,
-    /// How it fails them: with this status, or else by never answering.
+    /// The status of a failing request. With `None` the receiver never answers it.
     pub failure_status: Option<u16>,
-    /// How long it takes to answer.
+    /// How long the receiver takes to answer.
     pub response_ms: u64,
     pub max_concurrency: u32,
     pub rate_limit: Option<RateLimit>,
     /// How long after the outage the owner reactivates a paused webhook, if ever.
     pub reactivation_ms: Option<u64>,
-    /// For jitter, and for which events fail.
+    /// Decides the jitter, and which events fail.
     pub seed: u64,
 }
 
@@ -51,14 +47,14 @@ pub enum TooLarge {
 }
 
 impl Scenario {
-    /// How many events it publishes.
+    /// How many events the scenario publishes.
     pub fn events(&self) -> u64 {
         let steady =
             (u128::from(self.publishing_ms) * u128::from(self.rate.0)).div_ceil(self.rate.1.into());
         u64::try_from(steady + u128::from(self.burst)).unwrap_or(u64::MAX)
     }
 
-    /// Runs it under a policy.
+    /// Runs the scenario under a policy.
     pub fn run(&self, policy: &Policy) -> Result<Summary, TooLarge> {
         self.run_within(policy, SIMULATED_STEPS)
     }
@@ -68,7 +64,7 @@ impl Scenario {
             return Err(TooLarge::Events(self.events()));
         }
         let mut simulation = self.set_up(policy);
-        let mut summary = Summary::new(self);
+        let mut summary = Summary::new(self.events(), self.outage_ms);
         let mut steps = 0;
         // Events are submitted as their time comes, so that only the backlog is ever in memory.
         let events = (0..self.events()).map(|index| (self.published_at(index), Some(index)));
@@ -93,7 +89,7 @@ impl Scenario {
                     ordering_key: key,
                     ..NewEvent::default()
                 };
-                simulation.publish(at.since(simulation.now()), TROUBLED, [event]);
+                simulation.publish(at.since(simulation.now()), AFFECTED, [event]);
             }
         }
         Ok(summary.finish())
@@ -101,22 +97,23 @@ impl Scenario {
 
     fn set_up(&self, policy: &Policy) -> Simulation {
         let mut simulation = Simulation::new(self.seed);
-        for _ in [TROUBLED, NEIGHBOUR] {
+        for _ in [AFFECTED, NEIGHBOUR] {
             simulation.add_tenant(policy.clone(), &[self.max_concurrency]);
         }
-        simulation.edit(TROUBLED, |setup| {
+        simulation.edit(AFFECTED, |setup| {
             setup
                 .webhooks
                 .values_mut()
                 .for_each(|it| it.options.rate_limit = self.rate_limit)
         });
-        // In the thick of it: halfway through the outage, or right behind the burst.
+        // The neighbour publishes at the worst time: halfway through the outage, or right behind
+        // the burst if there is no outage.
         simulation.publish(self.outage_ms / 2 + 1, NEIGHBOUR, [NewEvent::default()]);
         if let Some(delay) = self.reactivation_ms {
-            let troubled = simulation.tenant(TROUBLED).id.clone();
+            let affected = simulation.tenant(AFFECTED).id.clone();
             simulation.submit(
                 self.outage_ms + delay,
-                Input::Command(troubled, Command::Reactivate(WEBHOOK).into()),
+                Input::Command(affected, Command::Reactivate(WEBHOOK).into()),
             );
         }
         simulation
@@ -131,7 +128,7 @@ impl Scenario {
     fn answer(&self, turn: &Turn, simulation: &mut Simulation) {
         for tenant in &turn.changes {
             for grant in &tenant.grants {
-                let status = if tenant.no == TROUBLED && self.fails(grant) {
+                let status = if tenant.no == AFFECTED && self.fails(grant) {
                     self.failure_status
                 } else {
                     Some(200)

@@ -1,6 +1,7 @@
-//! What PostgreSQL holds for the rules, in memory: it answers the same scans and applies the same changes.
+//! The tables that a turn reads and writes, in memory. They answer the same scans as PostgreSQL
+//! and apply the same changes.
 //!
-//! Events and the log are left to whoever watches the turns, so no event is ever a duplicate.
+//! Events and the log are not stored, so no event is ever a duplicate of an earlier turn's.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
@@ -8,13 +9,14 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
+use super::table::Table;
 use crate::decisions::fleet::Credit;
 use crate::decisions::{
-    Answer, Changes, Input, Loaded, Moment, Publication, Range, Scan, Selection, Settings,
+    Answer, Changes, Input, Loaded, Moment, Publication, Scan, Selection, Settings,
 };
 use crate::domain::{
-    DeliveryId, Lane, LanePosition, NewEvent, Pending, Policy, Seq, TenantConfig, TenantId,
-    TenantNo, TenantState, Time, Version, WebhookConfig, WebhookNo, WebhookState,
+    DeliveryId, NewEvent, Pending, Policy, Recall, TenantConfig, TenantId, TenantNo, TenantState,
+    Time, Version, WebhookConfig, WebhookNo, WebhookState,
 };
 use crate::turn::{self, Decided, Tables};
 
@@ -30,15 +32,17 @@ pub struct StoredTenant {
     pub queues: BTreeMap<WebhookNo, Table>,
 }
 
-/// What can be changed of a tenant. Each of its webhooks wants every event.
+/// The part of a tenant that can be edited. Each of its webhooks subscribes to every event.
 #[derive(Clone, Debug)]
 pub struct Setup {
     pub policy: Policy,
     pub plan_has_webhooks: bool,
     pub webhooks: BTreeMap<WebhookNo, WebhookConfig>,
+    pub recalls: Vec<Recall>,
 }
 
-/// Takes one turn of these tenants, as the scheduler does, and commits it. Returns each input's answer, and the changes.
+/// Takes one turn of these tenants with the scheduler's own loop, and commits it. Returns each
+/// input's answer and each tenant's changes.
 pub fn play(
     tenants: &mut [&mut StoredTenant],
     inputs: &[&Input],
@@ -117,25 +121,25 @@ impl StoredTenant {
             policy,
             plan_has_webhooks: true,
             webhooks,
+            recalls: vec![],
         });
-        let (state, webhooks, queues) = Default::default();
         Self {
             id: TenantId(format!("tenant-{}", no.0).into()),
             no,
             setup,
             config,
-            state,
-            webhooks,
-            queues,
+            state: TenantState::default(),
+            webhooks: BTreeMap::new(),
+            queues: BTreeMap::new(),
         }
     }
 
     /// A delivery's row in the queue.
     pub fn row(&self, id: DeliveryId) -> Option<&Pending> {
-        self.queues.get(&id.webhook)?.rows.get(&id.seq)
+        self.queues.get(&id.webhook)?.get(id.seq)
     }
 
-    /// An event of its own, matched against its webhooks.
+    /// Matches an event of this tenant against its webhooks.
     pub fn publication(&self, event: NewEvent) -> Publication {
         let subscribers = self
             .setup
@@ -152,7 +156,7 @@ impl StoredTenant {
         }
     }
 
-    /// Changes it, and returns the webhooks whose own configuration that changed.
+    /// Edits the tenant, and returns the webhooks whose own configuration has changed.
     pub(super) fn edit(&mut self, change: impl FnOnce(&mut Setup)) -> Vec<WebhookNo> {
         let before = self.setup.clone();
         change(Arc::make_mut(&mut self.setup));
@@ -163,6 +167,9 @@ impl StoredTenant {
             self.config.plan_has_webhooks = self.setup.plan_has_webhooks;
             self.review();
         }
+        if self.setup.recalls != before.recalls {
+            self.config.recalls = self.setup.recalls.iter().cloned().collect();
+        }
         let changed = self
             .setup
             .webhooks
@@ -171,13 +178,13 @@ impl StoredTenant {
         changed.map(|(no, _)| *no).collect()
     }
 
-    /// Has a turn load all its webhooks at once, as a new policy does.
+    /// Makes a turn due at once that loads all the tenant's webhooks, as a new policy does.
     pub fn review(&mut self) {
         self.config.policy_version.0 += 1;
         self.state.schedule.chore_at = Some(Time(0));
     }
 
-    /// What a window is opened with.
+    /// Answers the selection's lookups, and loads what a window is opened with.
     fn load(&self, mut selection: Selection, inputs: &[&Input]) -> Loaded {
         for lookup in selection.lookups().to_vec() {
             let listed = self
@@ -239,71 +246,5 @@ impl StoredTenant {
         }
         self.webhooks.extend(changes.webhooks.iter().cloned());
         self.state = changes.state.clone();
-    }
-}
-
-/// One webhook's rows of the queue, with the table's indexes.
-#[derive(Clone, Default)]
-pub struct Table {
-    rows: BTreeMap<Seq, Pending>,
-    by_lane: BTreeSet<(Lane, LanePosition)>,
-    by_key: BTreeSet<(Arc<str>, Seq)>,
-}
-
-impl Table {
-    /// Its rows, oldest first.
-    pub fn rows(&self) -> impl Iterator<Item = &Pending> {
-        self.rows.values()
-    }
-
-    fn with_next(&self, seq: Seq) -> Option<(Pending, Option<Pending>)> {
-        let row = self.rows.get(&seq)?;
-        Some((
-            row.clone(),
-            row.key
-                .clone()
-                .and_then(|key| self.scan(&Range::Key(key, seq.next()), 1).pop()),
-        ))
-    }
-
-    fn insert(&mut self, row: Pending) {
-        if row.lane != Lane::Follower {
-            self.by_lane.insert((row.lane, row.place()));
-        }
-        self.by_key
-            .extend(row.key.clone().map(|key| (key, row.seq())));
-        let replaced = self.rows.insert(row.seq(), row);
-        assert!(
-            replaced.is_none(),
-            "a row was written twice, which the table's primary key forbids"
-        );
-    }
-
-    fn remove(&mut self, seq: Seq) {
-        let row = self
-            .rows
-            .remove(&seq)
-            .expect("only a stored row is removed");
-        self.by_lane.remove(&(row.lane, row.place()));
-        if let Some(key) = &row.key {
-            self.by_key.remove(&(key.clone(), seq));
-        }
-    }
-
-    fn scan(&self, range: &Range, limit: usize) -> Vec<Pending> {
-        let seqs: &mut dyn Iterator<Item = Seq> = match range {
-            Range::Lane(lane, from) => &mut self
-                .by_lane
-                .range((*lane, *from)..)
-                .map_while(move |(of, place)| (of == lane).then_some(place.1)),
-            Range::Key(key, from) => &mut self
-                .by_key
-                .range((key.clone(), *from)..)
-                .map_while(move |(of, seq)| (of == key).then_some(*seq)),
-            Range::All(from) => &mut self.rows.range(from..).map(|(seq, _)| *seq),
-        };
-        seqs.take(limit)
-            .map(|seq| self.rows[&seq].clone())
-            .collect()
     }
 }

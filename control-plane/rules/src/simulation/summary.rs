@@ -4,20 +4,27 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::scenario::{NEIGHBOUR, TROUBLED, WEBHOOK};
-use super::{Scenario, Simulation, Turn};
+use super::engine::{Simulation, Turn};
 use crate::decisions::Changes;
-use crate::domain::{Ending, ErrorKind, Notice, PauseReason, Seq};
+use crate::domain::{Ending, ErrorKind, Notice, PauseReason, Seq, TenantNo, WebhookNo};
 
-/// What became of a scenario's events. Times are in milliseconds from the start, unless they say otherwise.
+/// The tenant whose receiver has the outage.
+pub(super) const AFFECTED: TenantNo = TenantNo(0);
+/// Another tenant, whose receiver is well.
+pub(super) const NEIGHBOUR: TenantNo = TenantNo(1);
+/// Each of the two tenants has only this webhook.
+pub(super) const WEBHOOK: WebhookNo = WebhookNo(0);
+
+/// What became of a scenario's events. Times are in milliseconds from the start, unless a field
+/// says otherwise.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Summary {
     pub published: u64,
     pub delivered: u64,
     pub failed: u64,
-    /// Dropped by a pause, or expired.
+    /// Events that a pause dropped, or that expired.
     pub cancelled: u64,
-    /// Held by a pause that nobody ended.
+    /// Events that are held by a pause which nobody ended.
     pub pending: u64,
     /// Events for which no request was ever made, however they ended.
     pub never_sent: u64,
@@ -25,12 +32,13 @@ pub struct Summary {
     pub failed_requests: u64,
     /// The times of the first event's first few requests.
     pub first_event_requests_ms: Vec<u64>,
-    /// The first pause.
+    /// Why and when the webhook was first paused.
     pub paused_reason: Option<PauseReason>,
     pub paused_at_ms: Option<u64>,
-    /// From the end of the outage to the next success.
+    /// The time from the end of the outage to the next success.
     pub resumed_after_ms: Option<u64>,
-    /// From the end of the outage until all that was published by then has ended, unless the webhook stays paused.
+    /// The time from the end of the outage until every event published by then has ended. It is
+    /// `None` if the webhook stays paused.
     pub caught_up_after_ms: Option<u64>,
     /// How long an event of another tenant waited for its request.
     pub other_tenant_waited_ms: Option<u64>,
@@ -48,11 +56,10 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// The requests of the first event whose times are kept.
+    /// For how many of the first event's requests the time is kept.
     pub const FIRST_REQUESTS: usize = 6;
 
-    pub(super) fn new(scenario: &Scenario) -> Self {
-        let (published, outage_ms) = (scenario.events(), scenario.outage_ms);
+    pub(super) fn new(published: u64, outage_ms: u64) -> Self {
         Self {
             published,
             never_sent: published,
@@ -74,7 +81,8 @@ impl Summary {
         let highest = |period| {
             let mut highest = level;
             while let Some(&(_, pending)) = changes.next_if(|(at, _)| *at < period * period_ms) {
-                (level, highest) = (pending, pending.max(highest));
+                level = pending;
+                highest = highest.max(pending);
             }
             highest
         };
@@ -92,7 +100,7 @@ impl Summary {
                     .get_or_insert(grant.lease.at.since(grant.delivery.seq.time()));
             }
         }
-        let Some(state) = simulation.tenant(TROUBLED).webhooks.get(&WEBHOOK) else {
+        let Some(state) = simulation.tenant(AFFECTED).webhooks.get(&WEBHOOK) else {
             return;
         };
         self.stays_paused = state.paused.is_some();
@@ -127,7 +135,8 @@ impl Summary {
             if let (Notice::Paused(reason) | Notice::PausedAndDropped(reason, _), None) =
                 (notification.notice, self.paused_reason)
             {
-                (self.paused_reason, self.paused_at_ms) = (Some(reason), Some(now));
+                self.paused_reason = Some(reason);
+                self.paused_at_ms = Some(now);
             }
         }
     }

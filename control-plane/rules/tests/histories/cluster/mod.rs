@@ -1,8 +1,12 @@
-//! Histories of several replicas and dispatchers: hostile tenants, contention, faults and sick dispatchers.
+//! Histories of several replicas and dispatchers, with hostile tenants, contention for locks, lost
+//! commits and sick dispatchers.
 
+mod clock;
 mod dispatcher;
+mod driver;
 mod record;
 mod replica;
+mod streams;
 mod world;
 
 use std::sync::LazyLock;
@@ -13,8 +17,8 @@ use malote_rules::simulation::Response;
 
 use self::dispatcher::Sickness;
 use self::world::World;
-use super::history::pick;
-use super::seeds;
+use crate::generator::pick;
+use crate::seeds::for_each_seed;
 
 static MEBIBYTE: LazyLock<Bytes> = LazyLock::new(|| vec![0; 1 << 20].into());
 
@@ -40,7 +44,8 @@ fn any_replica(world: &mut World) -> usize {
 /// Has a tenant publish single small events, so many milliseconds apart, to any replica.
 fn trickle(world: &mut World, tenant: usize, events: u64, apart_ms: u64) {
     for n in 0..events {
-        let (replica, jitter) = (any_replica(world), world.random.u64(..apart_ms));
+        let replica = any_replica(world);
+        let jitter = world.random.u64(..apart_ms);
         world.publish(n * apart_ms + jitter, replica, [(tenant, event(100, None))]);
     }
 }
@@ -53,7 +58,7 @@ fn add_hostile_tenant(world: &mut World) {
         timeout_ms: 2 * SECOND,
         ..Policy::durable()
     };
-    // Its webhooks and their receivers; its batches, their events and the size of those.
+    // `events` is the size of a batch, and `bytes` the size of an event.
     let (webhooks, receiver, batches, events, bytes) = pick(
         &mut world.random,
         [
@@ -63,10 +68,8 @@ fn add_hostile_tenant(world: &mut World) {
             (1, Response::after(1, 200), 3, 60, 40 << 10),
         ],
     );
-    let (tenant, start) = (
-        world.add_tenant(once, webhooks, receiver),
-        world.random.u64(..400),
-    );
+    let tenant = world.add_tenant(once, webhooks, receiver);
+    let start = world.random.u64(..400);
     if world.random.u8(..4) == 0 {
         world.lock(tenant, 2 * SECOND);
     }
@@ -78,7 +81,7 @@ fn add_hostile_tenant(world: &mut World) {
 
 #[test]
 fn a_bystander_waits_for_no_hostile_tenant() {
-    for seed in seeds(0..60) {
+    for_each_seed(0..60, |seed| {
         let mut world = cluster(seed, 128);
         let bystander = world.add_tenant(Policy::durable(), 1, Response::after(100, 200));
         (0..world.random.u8(1..5)).for_each(|_| add_hostile_tenant(&mut world));
@@ -91,12 +94,12 @@ fn a_bystander_waits_for_no_hostile_tenant() {
             "it waited {} ms",
             world.record.longest_wait_ms(id)
         );
-    }
+    });
 }
 
 #[test]
 fn a_lone_tenant_gets_three_quarters_of_the_fleet() {
-    for seed in seeds(0..18) {
+    for_each_seed(0..18, |seed| {
         let slots = [8, 20, 64][seed as usize / 3 % 3];
         let mut world = cluster(seed, slots);
         let tenant = world.add_tenant(Policy::durable(), 8, Response::after(SECOND + 500, 200));
@@ -110,28 +113,28 @@ fn a_lone_tenant_gets_three_quarters_of_the_fleet() {
         let all = slots * world.dispatchers.len() as u64;
         assert!(held * 4 >= all * 3 && held < all, "{held} of {all}");
         world.settle();
-    }
+    });
 }
 
-/// Some keep one replica busy with one turn after another, and batches for them all come to any.
+/// Three tenants each keep a replica busy with one turn after another. A batch that needs all their
+/// locks and a quiet tenant's still gets through.
 #[test]
 fn nobody_starves_for_a_tenant_that_is_always_in_a_turn() {
-    for seed in seeds(0..18) {
+    for_each_seed(0..18, |seed| {
         let mut world = cluster(seed, 128);
         let busy =
             [(); 3].map(|()| world.add_tenant(Policy::durable(), 1, Response::after(1, 200)));
         let quiet = world.add_tenant(Policy::durable(), 1, Response::after(1, 200));
         for tenant in busy {
-            let (replica, bytes) = (
-                any_replica(&mut world),
-                world.random.usize(200 << 10..400 << 10),
-            );
-            // They come a little faster than they can be stored and sent.
+            let replica = any_replica(&mut world);
+            let bytes = world.random.usize(200 << 10..400 << 10);
+            // The events come a little faster than they can be stored and sent.
             let apart_ms = (bytes / (45 << 10)) as u64;
             (0..1500 / apart_ms)
                 .for_each(|n| world.publish(n * apart_ms, replica, [(tenant, event(bytes, None))]));
         }
-        let (replica, start) = (any_replica(&mut world), world.random.u64(50..150));
+        let replica = any_replica(&mut world);
+        let start = world.random.u64(50..150);
         world.publish(
             start,
             replica,
@@ -143,12 +146,12 @@ fn nobody_starves_for_a_tenant_that_is_always_in_a_turn() {
         assert!(!world.record.refused.contains(&world.tenants[quiet].id));
         let waited_ms = world.record.longest_answer_ms(&world.tenants[quiet].id);
         assert!(waited_ms <= SECOND, "it waited {waited_ms} ms");
-    }
+    });
 }
 
 #[test]
 fn nothing_is_lost_repeated_or_stranded_through_lost_commits_and_freezes() {
-    for seed in seeds(0..120) {
+    for_each_seed(0..120, |seed| {
         let mut world = cluster(seed, 16);
         let policy = Policy {
             timeout_ms: SECOND,
@@ -165,29 +168,30 @@ fn nothing_is_lost_repeated_or_stranded_through_lost_commits_and_freezes() {
                 Response::after(receiver.0, receiver.1),
             );
         }
-        // A replica that cannot record for longer than a lease's margin is, to its peers, a dispatcher that is gone.
+        // Failures stay brief. If a replica cannot record outcomes for longer than a lease's margin,
+        // its peers take its dispatcher for gone.
         world.failing_turns = pick(&mut world.random, [0.0, 0.1, 0.3]);
         for _ in 0..10 {
-            let (replica, random) = (any_replica(&mut world), &mut world.random);
+            let replica = any_replica(&mut world);
+            let random = &mut world.random;
             let batch = (0..random.usize(1..4))
                 .map(|_| (random.usize(..3), event(100, pick(random, [None, Some(0)]))));
-            let (batch, after_ms) = (Vec::from_iter(batch), random.u64(..400));
+            let batch = Vec::from_iter(batch);
+            let after_ms = random.u64(..400);
             world.publish(after_ms, replica, batch);
         }
         let calm_ms = world.random.u64(..400);
         world.run(calm_ms);
-        let (replica, frozen_ms) = (
-            any_replica(&mut world),
-            pick(&mut world.random, [0, 300, 6 * SECOND, 15 * SECOND]),
-        );
+        let replica = any_replica(&mut world);
+        let frozen_ms = pick(&mut world.random, [0, 300, 6 * SECOND, 15 * SECOND]);
         world.freeze(replica, frozen_ms);
         world.run(500);
         world.failing_turns = 0.0;
         world.settle();
-    }
+    });
 }
 
-/// Three or four dispatchers, on one replica or each on its own, and a few tenants with steady traffic.
+/// Three or four dispatchers, all on one replica or each on its own, and four tenants.
 fn fleet(seed: u64, policy: &Policy, receiver: Response) -> World {
     let dispatchers = 3 + (seed % 2) as usize;
     let mut world = World::new(seed, if seed % 4 < 2 { 1 } else { dispatchers });
@@ -203,7 +207,7 @@ fn fleet(seed: u64, policy: &Policy, receiver: Response) -> World {
 
 #[test]
 fn a_sick_dispatcher_is_found_out_harms_no_delivery_and_recovers() {
-    for seed in seeds(0..12) {
+    for_each_seed(0..12, |seed| {
         let policy = Policy::built_in(Policy::BUILT_IN[seed as usize / 4 % 3]).unwrap();
         let policy = Policy {
             timeout_ms: SECOND,
@@ -226,7 +230,8 @@ fn a_sick_dispatcher_is_found_out_harms_no_delivery_and_recovers() {
         );
         let seconds = if every_nth_tenant == 1 { 8 } else { 20 };
         (0..4).for_each(|tenant| trickle(&mut world, tenant, 5 * seconds, 200));
-        // A burst that one dispatcher's failures lead is no outage.
+        // The sick dispatcher fails the first requests of this burst, which must not be taken for
+        // an outage of the receiver.
         world.publish(0, 0, vec![(0, event(100, None)); 30]);
         world.run(seconds * SECOND);
         assert_eq!(world.record.suspects, [DispatcherTag(0)].into());
@@ -254,12 +259,12 @@ fn a_sick_dispatcher_is_found_out_harms_no_delivery_and_recovers() {
                 "{delivery:?}"
             );
         }
-    }
+    });
 }
 
 #[test]
 fn receivers_that_die_and_come_back_make_no_dispatcher_suspect_and_work_is_spread() {
-    for seed in seeds(0..12) {
+    for_each_seed(0..12, |seed| {
         let policy = Policy {
             timeout_ms: SECOND,
             retry_delays_ms: vec![500; 4],
@@ -269,11 +274,10 @@ fn receivers_that_die_and_come_back_make_no_dispatcher_suspect_and_work_is_sprea
         let mut world = fleet(seed, &policy, Response::after(100, 200));
         (0..4).for_each(|tenant| trickle(&mut world, tenant, 30, 200));
         for _ in 0..6 {
-            let (random, well) = (&mut world.random, Response::after(100, 200));
-            let (receiver, lasting_ms) = (
-                pick(random, [well, well, Response::Refused, Response::Timeout]),
-                random.u64(..2000),
-            );
+            let random = &mut world.random;
+            let well = Response::after(100, 200);
+            let receiver = pick(random, [well, well, Response::Refused, Response::Timeout]);
+            let lasting_ms = random.u64(..2000);
             world.receivers.fill(receiver);
             world.run(lasting_ms);
         }
@@ -289,5 +293,5 @@ fn receivers_that_die_and_come_back_make_no_dispatcher_suspect_and_work_is_sprea
             leased.iter().all(|own| own * 16 > leased.iter().sum()),
             "{leased:?}"
         );
-    }
+    });
 }

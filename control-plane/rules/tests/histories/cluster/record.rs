@@ -17,13 +17,16 @@ pub struct Record {
     pub suspects: BTreeSet<DispatcherTag>,
     /// The tenants of the batches that were refused.
     pub refused: BTreeSet<TenantId>,
-    /// For each tenant, when each event that was acknowledged had been sent by its publisher, and how long that waited.
+    /// Each tenant's acknowledged events: the id, when the publisher sent the event, and how long
+    /// it waited for the answer.
     acknowledged: BTreeMap<TenantId, Vec<(Arc<str>, u64, u64)>>,
-    /// The seq of each stored event, and when its first request began.
+    /// The tenant and seq of each stored event, by its id.
     stored: BTreeMap<Arc<str>, (TenantNo, Seq)>,
+    /// When each event's first request began.
     first_request_at: BTreeMap<(TenantNo, Seq), u64>,
-    /// The deliveries that have yet to end, by their webhook and ordering key, and the key of each.
+    /// The deliveries with an ordering key that have yet to end, sorted by webhook and key.
     by_key: BTreeSet<(TenantNo, WebhookNo, Arc<str>, Seq)>,
+    /// All deliveries that have yet to end, each with its ordering key.
     unfinished: BTreeMap<(TenantNo, DeliveryId), Option<Arc<str>>>,
     /// Each request, by when it was leased.
     requests: HashSet<(TenantNo, DeliveryId, Time)>,
@@ -81,7 +84,8 @@ impl Record {
         );
     }
 
-    /// Notes a request. No dispatcher dies here, so whatever happens to the replicas, nothing arrives twice.
+    /// Notes a request. No dispatcher dies in these histories, so nothing may arrive twice,
+    /// whatever happens to the replicas.
     pub fn request(&mut self, tenant: TenantNo, grant: &Grant, response: Response, now: u64) {
         self.first_request_at
             .entry((tenant, grant.delivery.seq))
@@ -131,7 +135,7 @@ impl Record {
             .unwrap()
     }
 
-    /// The longest that one of its events has waited for its first request.
+    /// The longest that one of a tenant's events has waited for its first request.
     pub fn longest_wait_ms(&self, tenant: &TenantId) -> u64 {
         let waited = |(id, since, _): &(Arc<str>, u64, u64)| {
             self.first_request_at
@@ -141,7 +145,8 @@ impl Record {
         self.acknowledged[tenant].iter().map(waited).max().unwrap()
     }
 
-    /// Whatever was acknowledged was stored, and has ended, and no lease was lost that a dispatcher got.
+    /// Every acknowledged event was stored, every delivery has ended, and no lease that reached a
+    /// dispatcher was counted as lost.
     pub fn check_the_end(&self) {
         assert_eq!(self.unfinished, BTreeMap::new());
         assert!(

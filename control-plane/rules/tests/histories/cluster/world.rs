@@ -1,4 +1,4 @@
-//! Replicas, dispatchers and a database in virtual time. The planner and the rules are the real ones.
+//! Replicas, dispatchers and a database in virtual time, around the real planner and rules.
 //!
 //! Times are milliseconds from the start.
 
@@ -20,12 +20,12 @@ pub enum Happening {
     Submit(usize, Input, Waiter),
     Plan(usize),
     Poll(usize),
-    RollCall(usize),
+    Heartbeat(usize),
     /// A turn has done its work, or has waited for its locks for long enough.
     EndTurn(usize, u64),
     /// The database ends a frozen replica's transactions.
     Abandon(usize),
-    /// A lock that is no turn's is let go.
+    /// Somebody other than a turn releases a tenant's lock.
     Unlock(u64),
     /// A dispatcher's request has ended.
     Answer(usize, u64),
@@ -42,7 +42,7 @@ pub struct World {
     pub replicas: Vec<Replica>,
     pub dispatchers: Vec<Dispatcher>,
     pub turns: BTreeMap<u64, Turn>,
-    /// The turn that has each tenant's lock, and those in line for it.
+    /// For each tenant, the turn that holds its lock and then the turns that wait for it.
     pub locks: BTreeMap<TenantId, Vec<u64>>,
     pub records: Records,
     /// The share of turns that fail.
@@ -50,35 +50,34 @@ pub struct World {
     pub record: Record,
     seed: u64,
     zero: Instant,
-    future: BTreeMap<(u64, u64), Happening>,
+    /// What has yet to happen, by its time and then by the order in which it was scheduled.
+    pub future: BTreeMap<(u64, u64), Happening>,
     numbered: u64,
 }
 
 impl World {
-    /// So many replicas, with no dispatcher and no tenant.
+    /// A cluster of so many replicas, with no dispatcher and no tenant.
     pub fn new(seed: u64, replicas: usize) -> Self {
-        let (tenants, receivers, dispatchers, turns, locks, records, record, future) =
-            Default::default();
         let mut world = Self {
             now: 0,
             random: Rng::with_seed(seed),
-            tenants,
-            receivers,
+            tenants: vec![],
+            receivers: vec![],
             replicas: (0..replicas).map(|_| Replica::default()).collect(),
-            dispatchers,
-            turns,
-            locks,
-            records,
+            dispatchers: vec![],
+            turns: BTreeMap::new(),
+            locks: BTreeMap::new(),
+            records: Records::default(),
             failing_turns: 0.0,
-            record,
+            record: Record::default(),
             seed,
             zero: Instant::now(),
-            future,
+            future: BTreeMap::new(),
             numbered: 0,
         };
         for replica in 0..replicas {
             world.after(0, Happening::Poll(replica));
-            world.after(1 + replica as u64 * 300, Happening::RollCall(replica));
+            world.after(1 + replica as u64 * 300, Happening::Heartbeat(replica));
         }
         world
     }
@@ -90,19 +89,6 @@ impl World {
             .push(StoredTenant::new(no, policy, &vec![32; webhooks]));
         self.receivers.push(receiver);
         no.0 as usize
-    }
-
-    /// Adds a healthy dispatcher to a replica.
-    pub fn add_dispatcher(&mut self, replica: usize, slots: u64) {
-        let tag = DispatcherTag(self.dispatchers.len() as u32);
-        self.dispatchers.push(Dispatcher::new(
-            tag,
-            Amount {
-                slots,
-                bytes: 64 << 20,
-            },
-        ));
-        self.connect(self.dispatchers.len() - 1, replica);
     }
 
     /// Makes a dispatcher sick, or well.
@@ -139,61 +125,12 @@ impl World {
         }
     }
 
-    /// Has somebody else lock a tenant, which is free, for a while.
+    /// Has somebody other than a turn hold a tenant's lock for a while. The lock must be free.
     pub fn lock(&mut self, tenant: usize, ms: u64) {
         let holder = self.next_number();
         self.locks
             .insert(self.tenants[tenant].id.clone(), vec![holder]);
         self.after(ms, Happening::Unlock(holder));
-    }
-
-    /// Lets time pass.
-    pub fn run(&mut self, ms: u64) {
-        let until = self.now + ms;
-        while let Some(next) = self
-            .future
-            .first_entry()
-            .filter(|next| next.key().0 <= until)
-        {
-            let ((at, _), happening) = next.remove_entry();
-            self.now = at;
-            match happening
-                .replica()
-                .map(|replica| self.replicas[replica].frozen_until)
-                .filter(|thaw| *thaw > at)
-            {
-                Some(thaw) => self.after(thaw - at, happening),
-                None => self.happen(happening),
-            }
-        }
-        self.now = until;
-    }
-
-    /// Runs until every delivery has ended and all is quiet, and checks that this happens.
-    pub fn settle(&mut self) {
-        let deadline = self.now + 10 * MINUTE;
-        let is_quiet = |world: &Self| {
-            world.tenants.iter().all(|tenant| {
-                tenant
-                    .webhooks
-                    .values()
-                    .all(|state| state.backlog.floor.is_none())
-            }) && world
-                .replicas
-                .iter()
-                .all(|replica| replica.planner.is_clear())
-                && world.dispatchers.iter().all(Dispatcher::is_idle)
-                && !world
-                    .future
-                    .values()
-                    .any(|happening| matches!(happening, Happening::Submit(..)))
-        };
-        while !is_quiet(self) {
-            assert!(self.now < deadline, "work is stranded");
-            self.run(200);
-        }
-        self.dispatchers.iter().for_each(Dispatcher::check_credit);
-        self.record.check_the_end();
     }
 
     /// Has something happen after a delay.
@@ -213,34 +150,20 @@ impl World {
         self.zero + Duration::from_millis(self.now)
     }
 
-    /// The database's.
+    /// The database's clock.
     pub fn time(&self) -> Time {
         Simulation::START.plus(self.now)
-    }
-
-    fn happen(&mut self, happening: Happening) {
-        match happening {
-            Happening::Submit(replica, input, waiter) => self.submit(replica, input, waiter),
-            Happening::Plan(replica) => self.plan_if_asked(replica),
-            Happening::Poll(replica) => self.poll(replica),
-            Happening::RollCall(replica) => self.heartbeat(replica),
-            Happening::EndTurn(_, turn) => self.end_turn(turn),
-            Happening::Abandon(replica) => self.abandon_turns(replica),
-            Happening::Unlock(holder) => self.unlock(holder),
-            Happening::Answer(dispatcher, request) => self.end_request(dispatcher, request),
-            Happening::Reconnect(dispatcher) => self.reconnect(dispatcher),
-        }
     }
 }
 
 impl Happening {
-    /// The replica that has to be awake for it.
-    fn replica(&self) -> Option<usize> {
+    /// The replica that must not be frozen for this to happen.
+    pub fn replica(&self) -> Option<usize> {
         match *self {
             Self::Submit(at, ..)
             | Self::Plan(at)
             | Self::Poll(at)
-            | Self::RollCall(at)
+            | Self::Heartbeat(at)
             | Self::EndTurn(at, _) => Some(at),
             Self::Abandon(_) | Self::Unlock(_) | Self::Answer(..) | Self::Reconnect(_) => None,
         }

@@ -1,45 +1,29 @@
-//! What the rules say about waiting deliveries agrees with what a copy of the simulation then does.
+//! What the rules say about waiting deliveries agrees with what a copy of the simulation does.
 
 use std::collections::BTreeSet;
 
-use malote_rules::decisions::Changes;
 use malote_rules::decisions::demand::{Demand, lacking_dispatcher};
 use malote_rules::decisions::waiting::{Circumstances, WaitingOn, explain};
+use malote_rules::decisions::{Changes, Command, Grant, Input};
 use malote_rules::domain::{DeliveryId, Lane, Pending, TenantNo, Time, WebhookState};
-use malote_rules::simulation::{Simulation, StoredTenant, Turn};
+use malote_rules::simulation::{Simulation, StoredTenant};
 
 /// Checks a simulation that has no turn left to take at present.
 pub fn check(simulation: &Simulation) {
     let now = simulation.now();
-    // What has expired waits for maintenance, and ends instead of going.
+    // An expired or recalled delivery waits for a job, and ends instead of being leased.
     let kept_from = simulation.settings.kept_from(now);
-    if simulation.held
-        || simulation
-            .tenants()
-            .iter()
-            .flat_map(rows)
-            .any(|row| row.seq() < kept_from)
-    {
+    let has_doomed_rows = |tenant: &StoredTenant| {
+        rows(tenant).any(|Pending { delivery, .. }| {
+            let recalls = &tenant.config.recalls;
+            delivery.id.seq < kept_from || recalls.cover(&delivery.event_type, delivery.published())
+        })
+    };
+    if simulation.held || simulation.tenants().iter().any(has_doomed_rows) {
         return;
     }
-
-    let mut prodded = simulation.clone();
-    prodded.review_all();
-    while let Some(Turn {
-        dispatcher,
-        changes,
-        ..
-    }) = prodded.step(now)
-    {
-        // While slots are scarce, a webhook that is in a turn anyway may go deeper than its tenant is woken for, and what
-        // a hold has put off waits for a slot too.
-        let is_scarce = dispatcher.free * 4 <= dispatcher.all;
-        let is_idle = |changes: &Changes| changes.grants.is_empty() && changes.attempts.is_empty();
-        assert!(
-            is_scarce || changes.iter().all(is_idle),
-            "the schedule left work stranded"
-        );
-    }
+    check_schedules(simulation);
+    check_pull_times(simulation);
 
     let mut ample = simulation.clone();
     ample.concurrency = 10_000;
@@ -58,6 +42,47 @@ pub fn check(simulation: &Simulation) {
     }
 }
 
+/// A turn for every webhook finds nothing that the schedules have overlooked.
+fn check_schedules(simulation: &Simulation) {
+    let mut prodded = simulation.clone();
+    prodded.review_all();
+    while let Some(turn) = prodded.step(simulation.now()) {
+        // While slots are scarce, a webhook that is in a turn anyway may take a slot for which its
+        // tenant would not have been woken. What a hold has put off waits for a slot too.
+        let is_scarce = turn.dispatcher.free * 4 <= turn.dispatcher.all;
+        let is_idle = |changes: &Changes| changes.grants.is_empty() && changes.attempts.is_empty();
+        assert!(
+            is_scarce || turn.changes.iter().all(is_idle),
+            "the schedule left work stranded"
+        );
+    }
+}
+
+/// A pull gets nothing from a webhook whose `pull_at` has not come, so no consumer waits in vain.
+fn check_pull_times(simulation: &Simulation) {
+    let now = simulation.now();
+    for tenant in simulation.tenants() {
+        for (no, state) in &tenant.webhooks {
+            let is_due = state.schedule.pull_at.is_some_and(|at| at <= now);
+            if is_due || !tenant.setup.webhooks[no].options.is_pulled() {
+                continue;
+            }
+            let mut pulled = simulation.clone();
+            pulled.submit(
+                0,
+                Input::Command(tenant.id.clone(), Command::Pull(*no, 1).into()),
+            );
+            let changes = settle(&mut pulled);
+            let mut grants = changes.iter().flat_map(|tenant| &tenant.grants);
+            assert!(
+                grants.all(|grant| grant.stream != Grant::TO_CONSUMER),
+                "no consumer was woken for {state:?}"
+            );
+        }
+    }
+}
+
+/// The count of deliveries that lack only a dispatcher is what ample dispatchers then get.
 fn check_count(tenant: &StoredTenant, leased: u64, now: Time) {
     let demand = |(webhook, state): (_, &WebhookState)| {
         let retries = tenant
@@ -82,14 +107,16 @@ fn check_count(tenant: &StoredTenant, leased: u64, now: Time) {
     let policy = &tenant.config.policy;
     let due = lacking_dispatcher(&demands, policy, tenant.state.pace, now).slots;
     if policy.pace.is_some() && demands.len() > 1 {
-        // The count does not work out which webhook gets the pace, and one that does may have had a retry to send.
+        // The count does not work out which webhook gets the pace. The one that gets it may have
+        // needed its slot for a retry.
         assert_eq!(due > 0, leased > 0);
     } else {
         assert_eq!(due, leased);
     }
 }
 
-/// A delivery goes only if it waited for a dispatcher. If it did and stays, others have taken its place.
+/// Ample dispatchers get only deliveries that were said to wait for a dispatcher. Afterwards none
+/// is still said to wait for one.
 fn check_reason(row: &Pending, leased: bool, tenant: [&StoredTenant; 2], now: Time) {
     let [before, after] = tenant.map(|tenant| {
         let webhook = row.delivery.id.webhook;

@@ -1,4 +1,4 @@
-//! The summary that is stored with a tenant and its webhooks agrees with their rows in the queue.
+//! The sums that are stored with a tenant and its webhooks agree with their rows in the queue.
 
 use std::collections::BTreeSet;
 
@@ -25,7 +25,8 @@ pub fn check(tenant: &StoredTenant) {
     }
 }
 
-/// What stands for the webhooks that a turn does not load is true of them all.
+/// The tenant's totals and schedule, which stand in for the webhooks that a turn does not load,
+/// agree with all its webhooks. Consumers' leases take nothing of the dispatchers.
 fn check_tenant(
     StoredTenant {
         state,
@@ -37,7 +38,11 @@ fn check_tenant(
     let leased = queues
         .values()
         .flat_map(|table| table.rows())
-        .filter(|row| row.lane == Lane::Leased);
+        .filter(|row| {
+            row.progress
+                .lease
+                .is_some_and(|lease| lease.dispatcher.is_some())
+        });
     let in_flight = leased.fold(Amount::default(), |sum, row| {
         sum + Amount::of_lease(row.lease_bytes())
     });
@@ -60,7 +65,8 @@ fn check_tenant(
 
 fn check_backlog(backlog: &Backlog, rows: &[&Pending]) {
     assert_eq!(backlog.floor.is_none(), rows.is_empty(), "{backlog:?}");
-    let (mut counts, mut dropped) = ([0; Lane::ALL.len()], 0);
+    let mut counts = [0; Lane::ALL.len()];
+    let mut dropped = 0;
     for row in rows {
         assert!(backlog.floor <= Some(row.seq()), "a row is below the floor");
         assert_eq!(row.lane == Lane::Leased, row.progress.lease.is_some());

@@ -1,0 +1,145 @@
+//! Every delivery ends exactly once, keeps the order of its key, and stays cancelled or recalled.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use malote_rules::decisions::{Changes, Command, Grant, Reply};
+use malote_rules::domain::*;
+use malote_rules::simulation::StoredTenant;
+
+/// What has become of one tenant's deliveries.
+#[derive(Default)]
+pub struct Deliveries {
+    unfinished: BTreeMap<DeliveryId, Unfinished>,
+    finished: BTreeSet<DeliveryId>,
+    /// The deliveries that a command has cancelled. One in flight may still succeed.
+    called_off: BTreeSet<DeliveryId>,
+    /// How many deliveries have expired without the tenant being told yet.
+    untold: i64,
+    /// Whether any policy of the tenant has dropped a paused webhook's deliveries.
+    may_drop: bool,
+}
+
+struct Unfinished {
+    event: Event,
+    /// Whether it has to wait for the earlier deliveries with its event's ordering key.
+    keeps_order: bool,
+}
+
+impl Deliveries {
+    /// Notes the commands that cancel, and checks the copies that a resend makes.
+    pub fn follow_command(&mut self, command: &Command, reply: Reply, changes: &Changes) {
+        match (command, reply) {
+            (Command::Cancel(id) | Command::Erase(id) | Command::Recall(id), Reply::Done) => {
+                self.called_off.insert(*id);
+            }
+            (Command::Resend(resend), Reply::Created(id)) => {
+                let copy = changes.events.iter().find(|event| event.seq == id.seq);
+                let copy = copy.expect("a resend stores a copy of its event");
+                assert_eq!(copy.published(), resend.event.published());
+                assert_eq!(copy.ordering_key, resend.event.ordering_key);
+            }
+            _ => {}
+        }
+    }
+
+    /// Every delivery gets one final status.
+    pub fn follow(&mut self, changes: &Changes, tenant: &StoredTenant) {
+        let policy = &tenant.config.policy;
+        self.may_drop |= policy.while_paused == WhilePaused::Drop;
+        // So the order of seqs is the order in which events were published, replayed or backfilled.
+        assert!(changes.events.is_sorted_by(|a, b| a.seq < b.seq));
+        for Pending { delivery, .. } in &changes.queued {
+            assert!(
+                !self.finished.contains(&delivery.id),
+                "a finished delivery came back"
+            );
+            let Some(event) = changes.events.iter().find(|it| it.seq == delivery.id.seq) else {
+                continue;
+            };
+            let keeps_order = match delivery.history.origin {
+                Origin::Publish | Origin::Replay(_) | Origin::Backfill => {
+                    policy.ordering.is_some() && event.ordering_key.is_some()
+                }
+                Origin::Test | Origin::Redelivery(_) => false,
+            };
+            let event = event.clone();
+            self.unfinished
+                .insert(delivery.id, Unfinished { event, keeps_order });
+        }
+        for finished in &changes.finished {
+            self.follow_ending(finished, tenant);
+        }
+        for notification in &changes.notifications {
+            if let Notice::Expired(count) = notification.notice {
+                self.untold -= count as i64;
+            }
+        }
+    }
+
+    fn follow_ending(&mut self, Finished { delivery, ending }: &Finished, tenant: &StoredTenant) {
+        let Delivery { id, history, .. } = delivery;
+        assert!(self.finished.insert(*id), "a delivery ended twice");
+        let unfinished = self.unfinished.remove(id);
+        let successes = history.attempts.iter().filter(|it| it.error_kind.is_none());
+        assert_eq!(successes.count(), usize::from(*ending == Ending::Succeeded));
+        assert_eq!(
+            history.cancel_reason.is_some(),
+            *ending == Ending::Cancelled
+        );
+        match history.cancel_reason {
+            Some(CancelReason::Paused | CancelReason::Plan) => {
+                assert!(
+                    self.may_drop,
+                    "a pause cancelled a delivery under a policy that holds"
+                );
+            }
+            Some(CancelReason::Recalled) => assert!(
+                unfinished.is_none_or(|it| is_recalled(&it.event, tenant)),
+                "no recall covers {delivery:?}"
+            ),
+            Some(CancelReason::Expired) => self.untold += 1,
+            _ => {}
+        }
+    }
+
+    /// Nothing is leased that is cancelled or recalled, or that would overtake its key. A lease is
+    /// charged for the largest body that its webhook's template can make.
+    pub fn check_lease(&self, grant: &Grant, row: &Pending, tenant: &StoredTenant) {
+        let id = grant.delivery;
+        let Unfinished { event, keeps_order } = &self.unfinished[&id];
+        assert!(!self.called_off.contains(&id), "{row:?} was cancelled");
+        assert!(!is_recalled(event, tenant), "{row:?} was recalled");
+        let overtakes = self.unfinished.range(..id).any(|(earlier, it)| {
+            earlier.webhook == id.webhook
+                && it.keeps_order
+                && it.event.ordering_key == event.ordering_key
+        });
+        assert!(!(*keeps_order && overtakes), "{row:?} overtook its key");
+
+        let options = &tenant.setup.webhooks[&id.webhook].options;
+        let data_bytes = event.data.as_ref().map_or(0, |data| data.len() as u32);
+        let growth = options.template.map_or(0, |it| it.growth(data_bytes));
+        assert_eq!(grant.bytes, data_bytes + growth + LEASE_OVERHEAD_BYTES);
+        assert_eq!(row.delivery.history.template, options.template_tag());
+    }
+
+    /// Nothing stays stuck or untold. Returns how many deliveries have ended.
+    pub fn check_the_end(&self, tenant: &StoredTenant) -> usize {
+        let stuck = Vec::from_iter(self.unfinished.keys().map(|id| tenant.row(*id)));
+        assert!(
+            stuck.is_empty(),
+            "{stuck:?} are stuck in {:?}",
+            tenant.webhooks
+        );
+        assert_eq!(
+            self.untold, 0,
+            "expired deliveries and their notifications differ"
+        );
+        self.finished.len()
+    }
+}
+
+fn is_recalled(event: &Event, tenant: &StoredTenant) -> bool {
+    let mut recalls = tenant.setup.recalls.iter();
+    recalls.any(|recall| recall.covers(&event.event_type, event.published()))
+}

@@ -1,0 +1,11 @@
+//! What holds in every history, checked against records that are kept apart from the rules' own.
+
+mod deliveries;
+mod forecast;
+mod leases;
+mod ledger;
+mod limits;
+mod sending;
+pub mod summary;
+
+pub use ledger::Ledger;

@@ -1,0 +1,91 @@
+//! Nothing is leased that should wait, and no lease passes a delivery that should go first.
+
+use malote_rules::decisions::{Command, Input};
+use malote_rules::domain::*;
+use malote_rules::simulation::StoredTenant;
+
+/// Nothing but a test is leased to a paused webhook. `paused` tells how the turn found it.
+pub fn check_pause(leased: &Pending, tenant: &StoredTenant, mut paused: bool, inputs: &[Input]) {
+    let webhook = leased.delivery.id.webhook;
+    for input in inputs {
+        match input {
+            Input::Command(id, command) if *id == tenant.id => match **command {
+                Command::Pause(no) if no == webhook => paused = true,
+                Command::Reactivate(no) if no == webhook => paused = false,
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+    assert!(
+        leased.is_test() || (!paused && tenant.config.plan_has_webhooks),
+        "leased to a paused webhook"
+    );
+}
+
+/// A lease keeps to the webhook's concurrency and breaker.
+pub fn check_room(leased: &Pending, tenant: &StoredTenant, now: Time) {
+    let webhook = leased.delivery.id.webhook;
+    let config = &tenant.setup.webhooks[&webhook];
+    assert!(!config.deleted, "leased to a deleted webhook");
+    let WebhookState {
+        backlog, breaker, ..
+    } = &tenant.webhooks[&webhook];
+    assert!(
+        backlog.in_flight() <= config.max_concurrency,
+        "the concurrency was exceeded"
+    );
+    if let Some(retry_at) = breaker.retry_at.filter(|_| !is_by_hand(leased)) {
+        assert!(
+            retry_at <= now && breaker.probe == Some(leased.seq()),
+            "a lease passed the breaker"
+        );
+    }
+}
+
+/// A lease passes nothing that should have gone first.
+pub fn check_order(leased: &Pending, tenant: &StoredTenant, has_slots: bool, now: Time) {
+    let webhook = leased.delivery.id.webhook;
+    let bulk = leased.delivery.history.bulk;
+    let WebhookState {
+        backlog, breaker, ..
+    } = &tenant.webhooks[&webhook];
+    if leased.is_untried() && breaker.probe.is_none() && tenant.setup.policy.pace.is_some() {
+        // Under a pace the order of publishing holds across webhooks, loaded by the turn or not.
+        let rank = |row: &Pending| (row.delivery.history.bulk, row.seq());
+        for (no, _) in tenant
+            .webhooks
+            .iter()
+            .filter(|(_, state)| state.schedule.pace_rank.is_some())
+        {
+            let waiting = tenant.queues[no].rows().filter(|row| row.lane.is_paced());
+            let passed = waiting
+                .filter(|row| tenant.webhooks[no].backlog.drops(row).is_none())
+                .find(|row| rank(row) < rank(leased));
+            assert!(
+                !has_slots || passed.is_none(),
+                "{leased:?} passed {passed:?} in the pace"
+            );
+        }
+    }
+    for row in tenant.queues[&webhook]
+        .rows()
+        .filter(|row| backlog.drops(row).is_none())
+    {
+        let passed = match row.lane {
+            Lane::Fresh if bulk && breaker.probe.is_none() => leased.is_untried(),
+            Lane::Retry if bulk && breaker.probe.is_none() => row.due_at <= now,
+            Lane::Fresh | Lane::BulkFresh => {
+                leased.is_untried() && row.lane.is_bulk() == bulk && row.seq() < leased.seq()
+            }
+            _ => false,
+        };
+        assert!(!passed, "{leased:?} passed {row:?}");
+    }
+}
+
+/// Whether a lease is of a test, or of a redelivery's first attempt.
+pub fn is_by_hand(row: &Pending) -> bool {
+    row.is_test()
+        || (row.is_untried() && matches!(row.delivery.history.origin, Origin::Redelivery(_)))
+}
