@@ -10,14 +10,14 @@ dev *flags:
 test *filter:
     cargo test {{ filter }}
 
-# Run a million seeded histories of the rules (each seed gives two), and so many of each kind with several replicas, on every core
+# Run a million seeded histories of the rules (two for each seed), and so many of each kind with several replicas, on every core
 histories rules="500000" clusters="5000":
-    MALOTE_SEEDS=0..{{ rules }} {{ run_histories }} the_invariants
-    MALOTE_SEEDS=0..{{ clusters }} {{ run_histories }} cluster::
-
-[private]
-run_histories := "CARGO_PROFILE_RELEASE_LTO=false CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS=true " + \
-    "cargo test -p malote-rules --release --test histories -- --nocapture --test-threads 1"
+    #!/usr/bin/env bash
+    set -euo pipefail
+    export CARGO_PROFILE_RELEASE_LTO=false CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS=true
+    run() { cargo test -p malote-rules --release --test histories -- --nocapture --test-threads 1 "$1"; }
+    MALOTE_SEEDS=0..{{ rules }} run the_invariants
+    MALOTE_SEEDS=0..{{ clusters }} run cluster::
 
 # Strike with every fault, many times over, directly and through PgBouncer
 chaos rounds="10" seed=`date +%s`:

@@ -1,5 +1,5 @@
-//! One transaction: lock, load, decide, write. Only after its commit are callers answered and
-//! leases sent.
+//! One turn is one transaction: it locks tenants, lets the rules decide, and writes the changes.
+//! Callers are answered and leases are sent only after the commit.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
@@ -16,6 +16,7 @@ use malote_store::turn::named::Names;
 use malote_store::{self as store, Connection, Error};
 
 use super::leases::{self, Leased, Leases};
+use super::streams::Outlets;
 use super::{Scheduler, figures};
 
 /// A transaction that holds tenants' locks.
@@ -41,7 +42,8 @@ pub struct Played {
 }
 
 impl Turn {
-    /// Locks tenants, as [`locks::begin`] does, and reads ahead for these inputs.
+    /// Locks tenants, as [`locks::begin`] does, and in the same round trip reads the rows that
+    /// the inputs in `ahead` name.
     pub async fn begin(
         scheduler: &Scheduler,
         connection: Connection,
@@ -201,20 +203,9 @@ impl Turn {
         let stored = stored
             .inspect_err(|error| withdraw_if_committed(error, shard.no, &changes, &scheduler))?;
         credit.keep();
-        let Leases { ready, too_big } =
-            Leases::new(shard.no, &changes, stored, &destinations, started);
-        if !too_big.is_empty() {
-            too_big.iter().for_each(|(_, grant)| outlets.refund(grant));
-            let outcome = |(tenant, grant)| ((shard.no, tenant), leases::too_big(&grant));
-            scheduler.withdraw(too_big.into_iter().map(outcome).collect());
-        }
-        let pulled = outlets.send(ready);
-        let states = changes.iter().flat_map(|tenant| &tenant.webhooks);
-        shared.consumers.wake(
-            states
-                .filter(|(_, it)| it.schedule.pull_at.is_some_and(|at| at <= now))
-                .map(|(no, _)| *no),
-        );
+        let leases = Leases::new(shard.no, &changes, stored, &destinations, started);
+        let pulled = send(leases, &outlets, shard.no, &scheduler);
+        wake_consumers(&changes, now, &scheduler);
         shared
             .streams
             .lock()
@@ -229,8 +220,27 @@ impl Turn {
     }
 }
 
-/// Withdraws the leases of a commit that got no answer, and so may have gone through. The leases
-/// were never sent, so their deliveries need not wait for them to expire.
+/// Sends committed leases to their dispatchers, and returns those for the consumer. A lease whose
+/// template makes too large a body is not sent, but recorded as a failed attempt.
+fn send(leases: Leases, outlets: &Outlets, shard: ShardNo, scheduler: &Scheduler) -> Vec<Leased> {
+    let Leases { ready, too_big } = leases;
+    if !too_big.is_empty() {
+        too_big.iter().for_each(|(_, grant)| outlets.refund(grant));
+        let outcome = |(tenant, grant)| ((shard, tenant), leases::too_big(&grant));
+        scheduler.withdraw(too_big.into_iter().map(outcome).collect());
+    }
+    outlets.send(ready)
+}
+
+/// Wakes this replica's consumers of the webhooks that now have something to pull.
+fn wake_consumers(changes: &[Changes], now: Time, scheduler: &Scheduler) {
+    let states = changes.iter().flat_map(|tenant| &tenant.webhooks);
+    let due = states.filter(|(_, state)| state.schedule.pull_at.is_some_and(|at| at <= now));
+    scheduler.0.consumers.wake(due.map(|(no, _)| *no));
+}
+
+/// Withdraws the leases of a commit that got no answer, and so may have gone through. They were
+/// never sent, so their deliveries need not wait until they run out.
 fn withdraw_if_committed(
     error: &Error,
     shard: ShardNo,

@@ -1,8 +1,9 @@
 -- Every statement here covers all of a turn's tenants at once.
 --
--- Plans are cached, and may have been made while a table was empty. So each look-up is written to leave the planner one
--- choice: as a subquery for each element of an array, ordered as its index is. Rows to change are addressed by ctid,
--- which is either found the same way or has been read earlier in the turn.
+-- Plans are cached, and may have been made while a table was empty. So each lookup is written to
+-- leave the planner only one choice: it is a lateral subquery for each element of an array, ordered
+-- as its index is. A row to change is addressed by its ctid, which is either looked up in that way
+-- or has been read earlier in the turn.
 
 -- name: chores
 select lookup.position, s.*
@@ -37,7 +38,8 @@ lateral (
 ) s;
 
 -- name: webhooks
--- With the number as a range, the index of all tenants' webhooks is no choice.
+-- The number is matched as a range, so that the planner does not choose the index that covers all
+-- tenants' webhooks by number.
 select w.*, s.*
 from unnest($1, $2) as wanted (tenant, webhook)
 cross join lateral (
@@ -50,7 +52,8 @@ left join lateral (
 ) s on true;
 
 -- name: all_webhooks
--- A deleted webhook is among them only while it has rows in the queue, or a chore.
+-- All webhooks of each tenant. A deleted one is included only while it has rows in the queue, or a
+-- chore.
 select w.*, s.*
 from unnest($1) as wanted (tenant)
 cross join lateral (
@@ -100,7 +103,8 @@ insert into shard.webhook_states
 select * from unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11);
 
 -- name: update_webhook_states
--- Retention forgets a long deleted webhook without its tenant's lock, so the number is checked, in a way that no index can.
+-- Retention removes a long deleted webhook without its tenant's lock, so another row may have taken
+-- the ctid. Hence the number is checked too, with an operator for which no index can be chosen.
 update shard.webhook_states s
 set pending = new.pending, floor = new.floor, state = new.state, chore_at = new.chore_at,
     send_at = new.send_at, idle_send_at = new.idle_send_at, pace_rank = new.pace_rank, pull_at = new.pull_at,

@@ -1,4 +1,5 @@
-//! Where the rows are that a turn has read, so that it changes them without another look at an index.
+//! The physical addresses (`ctid`) of the rows that a turn has read. With them the turn changes
+//! those rows without searching an index again.
 
 use std::hash::Hash;
 
@@ -8,7 +9,7 @@ use malote_rules::domain::{DeliveryId, TenantNo, WebhookNo};
 use crate::Error;
 use crate::values::Ctid;
 
-/// Nothing moves these rows while the turn has their tenant's lock.
+/// The addresses stay valid, because nothing moves a row while the turn holds its tenant's lock.
 #[derive(Default)]
 pub struct Addresses {
     pub(super) tenant_states: HashMap<TenantNo, Ctid>,
@@ -16,7 +17,7 @@ pub struct Addresses {
     pub(super) deliveries: HashMap<(TenantNo, DeliveryId), Ctid>,
 }
 
-/// Those of some rows, in their order.
+/// Looks up the addresses of some rows, in the order of the rows.
 pub(super) fn of<Key: Eq + Hash>(
     read: &HashMap<Key, Ctid>,
     rows: impl Iterator<Item = Key>,

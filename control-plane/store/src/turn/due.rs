@@ -1,4 +1,4 @@
-//! How a replica finds work that no input of its own announces.
+//! The poll, by which a replica finds due work that none of its own inputs announces.
 
 use std::time::Instant;
 
@@ -9,30 +9,34 @@ use super::locks;
 use crate::sql::sql;
 use crate::{Database, Error, Node};
 
-/// How far back a poll looks for webhooks that have got something to pull. A turn has committed by then.
+/// How far back a poll looks for webhooks whose `pull_at` has come. The turn that set that time
+/// has committed within this long.
 const PULL_LOOKBACK_MS: u64 = 12 * SECOND;
-/// The due tenants that one poll finds, of each kind.
+/// The most tenants with due chores, and the most with due sends, that a poll finds in one shard.
 const TENANTS_PER_POLL: usize = 1024;
 
 /// A shard's tenants that need a turn.
 pub struct Due {
     pub shard: ShardNo,
-    /// The database's clock, and an instant that was no earlier.
+    /// The database's clock.
     pub now: Time,
+    /// The clock was read no later than this.
     pub read_by: Instant,
+    /// Whether operators hold the fleet.
     pub held: bool,
-    /// Whether none of its tenants has anything in flight or scheduled.
+    /// Whether none of the shard's tenants has anything in flight or scheduled.
     pub idle: bool,
     /// Whether a changed policy has tenants that have yet to be woken.
     pub policy_changed: bool,
-    /// Each with its schedule, and what it has in flight.
+    /// The due tenants, each with its schedule and what it has in flight.
     pub tenants: Vec<(TenantId, Schedule, Amount)>,
     /// The webhooks that have lately got something for a consumer.
     pub pulls: Vec<WebhookNo>,
 }
 
-/// In each of a node's shards: the tenants with a chore due before the next poll and, if the replica `can_send`, those
-/// with something to send. If it `has_consumers`, it looks for theirs too.
+/// Finds, in each of a node's shards, the tenants with a chore due before the next poll. If the
+/// replica `can_send`, it also finds the tenants with something to send. If the replica
+/// `has_consumers`, it also finds the webhooks with something to pull.
 pub async fn poll(
     database: &Database,
     (node, shards): (&Option<Node>, &[ShardNo]),
@@ -51,20 +55,22 @@ pub async fn poll(
             &first[..1 + usize::from(has_consumers)],
         )
         .await?;
-    let (read_by, mut all, mut with_work, mut until) = (Instant::now(), vec![], vec![], Time(0));
+    let read_by = Instant::now();
+    let mut all = vec![];
+    let mut with_work = vec![];
+    let mut until = Time(0);
     for (shard, results) in glances {
-        let (glance, pulls) = (
-            results[0].first().ok_or(Error::Replaced)?,
-            results[1..]
-                .iter()
-                .flatten()
-                .map(|row| row.get(0))
-                .collect(),
-        );
-        let (now, held, policy_changed): (Time, _, bool) =
-            (glance.try_get(0)?, glance.try_get(1)?, glance.try_get(4)?);
-        let (chore_at, send_at): (Option<Time>, Option<Time>) =
-            (glance.try_get(2)?, glance.try_get(3)?);
+        let glance = results[0].first().ok_or(Error::Replaced)?;
+        let pulls = results[1..]
+            .iter()
+            .flatten()
+            .map(|row| row.get(0))
+            .collect();
+        let now: Time = glance.try_get(0)?;
+        let held = glance.try_get(1)?;
+        let chore_at: Option<Time> = glance.try_get(2)?;
+        let send_at: Option<Time> = glance.try_get(3)?;
+        let policy_changed: bool = glance.try_get(4)?;
         until = now.plus(POLL_INTERVAL.as_millis() as u64);
         if Time::earliest(chore_at, send_at.filter(|_| can_send)).is_some_and(|at| at <= until) {
             with_work.push(shard);

@@ -16,11 +16,11 @@ use crate::sql::sql;
 use crate::values::{Ctid, Json, Row};
 use crate::{Connection, Error, events};
 
-/// Boxed, since a map moves its values as it grows.
+/// The values are boxed, because they are large and a map moves its values as it grows.
 type Tenants = BTreeMap<TenantNo, Box<Loaded>>;
 
-/// Loads what a window is opened with, as far as it was not read `ahead`. The `settings` say which events are still
-/// recent enough, `now`, for their ids to mark a duplicate.
+/// Loads what a window is opened with, as far as it was not read `ahead`. The `settings` and `now`
+/// tell which events are still recent enough for their ids to mark a duplicate.
 pub async fn load(
     connection: &Connection,
     tenants: Vec<(Locked, TenantConfig, Selection)>,
@@ -28,87 +28,36 @@ pub async fn load(
     (settings, now): (Settings, Time),
     ahead: ReadAhead,
 ) -> Result<(Vec<Loaded>, Addresses), Error> {
-    let (mut loaded, mut addresses) = (Tenants::new(), Addresses::default());
-    for (
-        Locked {
-            id,
-            no,
-            state,
-            address,
-            ..
-        },
-        config,
-        selection,
-    ) in tenants
-    {
+    let mut loaded = Tenants::new();
+    let mut addresses = Addresses::default();
+    for (locked, config, selection) in tenants {
+        let no = locked.no;
         addresses
             .tenant_states
-            .extend(address.map(|address| (no, address)));
-        // These rows are large, and most tenants have just one of each, where a first push would make room for four.
-        let (webhooks, named, prior_events) =
-            (Vec::with_capacity(1), Vec::with_capacity(1), vec![]);
-        loaded.insert(
+            .extend(locked.address.map(|address| (no, address)));
+        // These rows are large and most tenants have one of each, whereas the first push to an
+        // empty vector would make room for four.
+        let tenant = Loaded {
+            id: locked.id,
             no,
-            Box::new(Loaded {
-                id,
-                no,
-                config,
-                state,
-                selection,
-                webhooks,
-                named,
-                prior_events,
-            }),
-        );
+            config,
+            state: locked.state,
+            selection,
+            webhooks: Vec::with_capacity(1),
+            named: Vec::with_capacity(1),
+            prior_events: vec![],
+        };
+        loaded.insert(no, Box::new(tenant));
     }
     look_up(connection, &mut loaded).await?;
 
-    let numbers: HashMap<_, _> = loaded
-        .values()
-        .map(|tenant| (&tenant.id, tenant.no))
-        .collect();
-    let newest = loaded
-        .values()
-        .map(|tenant| tenant.state.last_seq)
-        .max()
-        .unwrap_or_default();
-    let mut names = Names::of(
-        inputs,
-        |tenant| numbers.get(tenant).copied(),
-        settings.duplicates_from(now)..=newest,
-    );
-    let with_own_retention = loaded
-        .values()
-        .filter(|tenant| tenant.config.policy.retention_ms.is_some());
-    names.later_starts = with_own_retention
-        .map(|it| {
-            (
-                it.no,
-                settings.under(&it.config.policy).duplicates_from(now),
-            )
-        })
-        .collect();
-    let selected = |tenant: &Loaded| {
-        Vec::from_iter(
-            tenant
-                .selection
-                .webhooks()
-                .into_iter()
-                .flatten()
-                .map(|no| (tenant.no, *no)),
-        )
-    };
-    names.webhooks = loaded
-        .values()
-        .flat_map(|tenant| selected(tenant))
-        .collect();
+    let mut names = wanted_names(&loaded, inputs, settings, now);
     let whole = Vec::from_iter(
         loaded
             .values()
             .filter(|it| it.selection.webhooks().is_none())
             .map(|it| it.no),
     );
-
     let early = ahead.answer(&mut names)?;
     let [webhooks, named, by_id, by_seq] = names.statements();
     let all_webhooks = set_wise!(sql!("turn", "all_webhooks"), whole, |tenant| [tenant]);
@@ -121,41 +70,77 @@ pub async fn load(
             .webhooks
             .push(webhook(row, &mut addresses)?);
     }
-    // What was read ahead may be of a tenant whose lock was not had, or for an input that the turn has left out.
-    for [webhooks, named, by_id, by_seq] in [early, late] {
-        for row in &webhooks {
-            let Some(tenant) = loaded.get_mut(&row.try_get(0)?) else {
-                continue;
-            };
-            let no = row.try_get(1)?;
-            if tenant
-                .selection
-                .webhooks()
-                .is_some_and(|selected| selected.contains(&no))
-            {
-                tenant.webhooks.push(webhook(row, &mut addresses)?);
-            }
+    for rows in [early, late] {
+        add_named(&mut loaded, &rows, &mut addresses)?;
+    }
+    let loaded = loaded.into_values().map(|tenant| *tenant).collect();
+    Ok((loaded, addresses))
+}
+
+/// The keys of the selected webhooks, and of the rows that the inputs name.
+fn wanted_names(loaded: &Tenants, inputs: &[&Input], settings: Settings, now: Time) -> Names {
+    let numbers: HashMap<_, _> = loaded
+        .values()
+        .map(|tenant| (&tenant.id, tenant.no))
+        .collect();
+    let newest = loaded
+        .values()
+        .map(|tenant| tenant.state.last_seq)
+        .max()
+        .unwrap_or_default();
+    let seqs = settings.duplicates_from(now)..=newest;
+    let mut names = Names::of(inputs, |tenant| numbers.get(tenant).copied(), seqs);
+    names.later_starts = loaded
+        .values()
+        .filter(|tenant| tenant.config.policy.retention_ms.is_some())
+        .map(|tenant| {
+            let settings = settings.under(&tenant.config.policy);
+            (tenant.no, settings.duplicates_from(now))
+        })
+        .collect();
+    names.webhooks = loaded
+        .values()
+        .flat_map(|tenant| {
+            let selected = tenant.selection.webhooks().into_iter().flatten();
+            selected.map(|no| (tenant.no, *no))
+        })
+        .collect();
+    names
+}
+
+/// Gives each tenant its rows from the results of [`Names::statements`].
+///
+/// It skips a row that was read ahead for a tenant whose lock the turn did not get, and a webhook
+/// that was read ahead for an input which the turn has left out.
+fn add_named(
+    loaded: &mut Tenants,
+    [webhooks, named, by_id, by_seq]: &[Vec<Row>; 4],
+    addresses: &mut Addresses,
+) -> Result<(), Error> {
+    for row in webhooks {
+        let Some(tenant) = loaded.get_mut(&row.try_get(0)?) else {
+            continue;
+        };
+        let no = row.try_get(1)?;
+        let selected = tenant.selection.webhooks();
+        if selected.is_some_and(|selected| selected.contains(&no)) {
+            tenant.webhooks.push(webhook(row, addresses)?);
         }
-        for row in &named {
-            let Some(tenant) = loaded.get_mut(&row.try_get(0)?) else {
-                continue;
-            };
+    }
+    for row in named {
+        if let Some(tenant) = loaded.get_mut(&row.try_get(0)?) {
             tenant.named.push(addresses.named(row)?);
         }
-        for row in by_id.iter().chain(&by_seq) {
-            let Some(tenant) = loaded.get_mut(&row.try_get(0)?) else {
-                continue;
-            };
+    }
+    for row in by_id.iter().chain(by_seq) {
+        if let Some(tenant) = loaded.get_mut(&row.try_get(0)?) {
             tenant.prior_events.push(events::prior_event(row)?);
         }
     }
-    Ok((
-        loaded.into_values().map(|tenant| *tenant).collect(),
-        addresses,
-    ))
+    Ok(())
 }
 
-/// Completes each tenant's selection.
+/// Completes each tenant's selection, by looking up its webhooks that have work due.
 async fn look_up(connection: &Connection, loaded: &mut Tenants) -> Result<(), Error> {
     let of_tenant = |tenant: &Loaded| {
         Vec::from_iter(tenant.selection.lookups().iter().map(|it| (tenant.no, *it)))
@@ -196,6 +181,7 @@ async fn look_up(connection: &Connection, loaded: &mut Tenants) -> Result<(), Er
     Ok(())
 }
 
+/// Reads a webhook's configuration and state, and notes the state's address.
 fn webhook(
     row: &Row,
     addresses: &mut Addresses,
@@ -215,7 +201,8 @@ fn webhook(
     let state = row
         .try_get::<_, Option<Json<WebhookState>>>(6)?
         .map(|Json(state)| WebhookState { schedule, ..state });
-    let (tenant, no) = (row.try_get(0)?, row.try_get(1)?);
+    let tenant = row.try_get(0)?;
+    let no = row.try_get(1)?;
     addresses.webhook_states.extend(
         row.try_get::<_, Option<Ctid>>(12)?
             .map(|address| ((tenant, no), address)),

@@ -1,4 +1,5 @@
-//! The start of a turn: its tenants' locks, and what it has to know of them before it can load anything else.
+//! The start of a turn: locking its tenants, and reading what the turn has to know about them
+//! before it can load anything else.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -14,13 +15,15 @@ use crate::tenants::usage;
 use crate::values::{Ctid, Json, Row};
 use crate::{Connection, Error, policies};
 
-/// The locks that a transaction has.
+/// The tenants that a transaction has locked, and what it read in the same round trip.
 pub struct Locks {
+    /// The database's clock, read after the locks were taken.
     pub now: Time,
+    /// Whether operators hold the fleet.
     pub held: bool,
-    /// The version of the recalls; `None` if there has never been one.
+    /// The version of the recalls; `None` if there has never been a recall.
     pub recalls: Option<Version>,
-    /// The installation's.
+    /// The installation's retention.
     pub retention: Retention,
     pub tenants: Vec<Locked>,
     /// Tenants that exist but are locked by someone else.
@@ -36,21 +39,21 @@ pub struct Locked {
     pub plan_has_webhooks: bool,
     pub policy_version: Version,
     pub webhooks_version: Version,
-    /// Without the deleted ones.
+    /// How many webhooks the tenant has, not counting deleted ones.
     pub webhook_count: usize,
-    /// Where its state is stored, if it is.
+    /// The address of the tenant's row in `tenant_states`. It has none before its first turn.
     pub(super) address: Option<Ctid>,
-    /// Its policy is parsed only if no cache has it.
+    /// The row is kept for the policy in it, which is parsed only if no cache has that policy.
     row: Row,
 }
 
 impl Locked {
-    /// Its policy.
+    /// Parses the tenant's policy.
     pub fn policy(&self) -> Result<Policy, Error> {
         policies::resolve(self.row.try_get("policy")?, self.row.try_get("definition")?)
     }
 
-    /// Whether its turn has to load all its webhooks.
+    /// Whether the turn has to load all the tenant's webhooks, because its policy or plan is new.
     pub fn needs_review(&self) -> bool {
         self.state.needs_review(Version::of_terms(
             self.policy_version,
@@ -59,19 +62,19 @@ impl Locked {
     }
 }
 
-/// Begins a transaction and locks tenants. With `patience` it waits that long for each, in id order; without, it skips
-/// those that are locked. The same round trip reads these `names`.
+/// Begins a transaction and locks tenants. With `patience` it takes the locks in the order of the
+/// ids, and waits that long for each. Without, it skips the tenants that are locked already. The
+/// same round trip reads the rows of `names`.
 pub async fn begin(
     connection: &Connection,
     ids: &[TenantId],
     patience: Option<Duration>,
     names: Names,
 ) -> Result<Locks, Error> {
-    let (ids, timeout) = (
-        Vec::from_iter(ids),
-        patience.map(|patience| patience.as_millis().to_string()),
-    );
-    let (ids, timeout) = (&[&ids as _][..], timeout.as_ref().map(|ms| [ms as _]));
+    let ids = Vec::from_iter(ids);
+    let timeout = patience.map(|patience| patience.as_millis().to_string());
+    let ids = &[&ids as _][..];
+    let timeout = timeout.as_ref().map(|ms| [ms as _]);
     let lock: &[Query<'_>] = match &timeout {
         Some(timeout) => &[
             (sql!("turn/locks", "set_timeout"), timeout),
@@ -91,7 +94,7 @@ pub async fn begin(
     read(results, ReadAhead { names, rows })
 }
 
-/// Reads locked tenants anew.
+/// Reads tenants again that the transaction has already locked.
 pub async fn reread(connection: &Connection, tenants: &[Locked]) -> Result<Vec<Locked>, Error> {
     connection
         .query(sql!("turn/locks", "read"), &[&column(tenants, |it| &it.id)])
@@ -128,12 +131,10 @@ fn read(mut results: Vec<Vec<Row>>, ahead: ReadAhead) -> Result<Locks, Error> {
         .map(|row| row.try_get(0))
         .collect::<Result<HashSet<TenantNo>, _>>()?;
     let moment = moment.first().ok_or(Error::Replaced)?;
-    let (now, held, recalls, retention) = (
-        moment.try_get(0)?,
-        moment.try_get(1)?,
-        moment.try_get(2)?,
-        moment.try_get(3)?,
-    );
+    let now = moment.try_get(0)?;
+    let held = moment.try_get(1)?;
+    let recalls = moment.try_get(2)?;
+    let retention = moment.try_get(3)?;
     let mut locks = Locks {
         now,
         held,

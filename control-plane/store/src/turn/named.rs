@@ -1,7 +1,8 @@
-//! What a turn's inputs name: webhooks, deliveries, and the events that have their ids.
+//! The rows that a turn's inputs name: webhooks, deliveries, and earlier events with the same ids.
 //!
-//! A statement that is sent behind a lock sees all that the lock waited for. So these can be read in the round trip
-//! that takes the locks, on a guess of each tenant's number and of the time. What a wrong guess reads is never used.
+//! A statement that is pipelined behind a lock sees everything that the lock waited for. So a turn
+//! reads these rows speculatively, in the round trip that takes the locks. For that it has to guess
+//! each tenant's number and the database's time. Rows read on a wrong guess are never used.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -15,32 +16,32 @@ use crate::sql::sql;
 use crate::values::Row;
 use crate::{Error, events};
 
-/// What to read.
+/// The keys of the rows to read.
 pub struct Names {
     pub(crate) webhooks: BTreeSet<(TenantNo, WebhookNo)>,
     deliveries: BTreeSet<(TenantNo, DeliveryId)>,
-    /// Each with the size of the data that it comes with.
+    /// The ids that publishers chose, each with the size of its new event's data.
     event_ids: BTreeSet<(TenantNo, Arc<str>, usize)>,
-    /// The events among which those ids count.
+    /// The range of stored events in which one of `event_ids` marks a duplicate.
     seqs: RangeInclusive<Seq>,
-    /// Where those begin for the tenants whose policy has a retention of its own.
+    /// Replaces the start of `seqs` for the tenants whose policy has a retention of its own.
     pub(crate) later_starts: BTreeMap<TenantNo, Seq>,
 }
 
-/// What was read along with the locks.
+/// The rows that were read in the round trip that took the locks.
 pub struct ReadAhead {
     pub(crate) names: Names,
-    /// Those of each of [`Names::statements`]. Every row begins with its tenant.
+    /// The result of each of [`Names::statements`]. Every row begins with its tenant.
     pub(crate) rows: [Vec<Row>; 4],
 }
 
 impl Names {
-    /// Nothing.
+    /// Names no row.
     pub fn none() -> Self {
         Self::of(&[], |_| None, Seq(0)..=Seq(0))
     }
 
-    /// What inputs name, of the tenants that have a `number`.
+    /// The rows that the inputs name. A tenant for which `number` returns `None` is left out.
     pub fn of(
         inputs: &[&Input],
         number: impl Fn(&TenantId) -> Option<TenantNo>,
@@ -79,12 +80,13 @@ impl Names {
         }
     }
 
-    /// The lowest seq of a tenant's events whose ids count.
+    /// The lowest seq of a tenant's events whose ids still mark a duplicate.
     fn start(&self, tenant: TenantNo) -> Seq {
         *self.later_starts.get(&tenant).unwrap_or(self.seqs.start())
     }
 
-    /// The statements that read the webhooks, the deliveries, and the events by their two kinds of id.
+    /// The statements that read the webhooks, the deliveries, the events with an id that their
+    /// publisher chose, and the events with an id that encodes their seq.
     pub(crate) fn statements(&self) -> [SetWise<'_>; 4] {
         let chosen = self
             .event_ids
@@ -96,16 +98,11 @@ impl Names {
                 .iter()
                 .map(|(tenant, id)| ((*tenant, id.webhook), id.seq)),
         );
+        let read_webhooks = sql!("turn", "webhooks");
+        let read_named = sql!("turn/queue", "named");
         [
-            set_wise!(sql!("turn", "webhooks"), self.webhooks, |(
-                tenant,
-                webhook,
-            )| [
-                tenant, webhook
-            ]),
-            set_wise!(sql!("turn/queue", "named"), named, |(of, first, last)| [
-                of.0, of.1, first, last
-            ]),
+            set_wise!(read_webhooks, self.webhooks, |(tenant, no)| [tenant, no]),
+            set_wise!(read_named, named, |(of, from, to)| [of.0, of.1, from, to]),
             by_id,
             by_seq,
         ]
@@ -122,7 +119,8 @@ impl Default for ReadAhead {
 }
 
 impl ReadAhead {
-    /// Returns the rows that are of use to a turn that wants these names, and takes out the names that they answer.
+    /// Returns the rows that the turn can use, and removes from `wanted` the names that need no
+    /// further read.
     pub(crate) fn answer(self, wanted: &mut Names) -> Result<[Vec<Row>; 4], Error> {
         let Self {
             names,
@@ -135,7 +133,8 @@ impl ReadAhead {
             .deliveries
             .retain(|name| !names.deliveries.contains(name));
 
-        // An id yields one event, so one that is too old may hide a later one.
+        // A lookup finds only one event for an id. If that event proves too old to count, it may
+        // have hidden a later one, so all ids are looked up again.
         let mut is_exact =
             names.seqs.start() <= wanted.seqs.start() && wanted.seqs.end() <= names.seqs.end();
         for row in by_id.iter().chain(&by_seq) {
@@ -145,7 +144,10 @@ impl ReadAhead {
             true => wanted
                 .event_ids
                 .retain(|name| !names.event_ids.contains(name)),
-            false => (by_id, by_seq) = Default::default(),
+            false => {
+                by_id.clear();
+                by_seq.clear();
+            }
         }
         Ok([webhooks, deliveries, by_id, by_seq])
     }

@@ -9,16 +9,15 @@ use crate::sql::sql;
 use crate::values::{Ctid, Json, Row};
 use crate::{Connection, Error};
 
-/// The columns of a row with its address.
+/// How many columns a row of the queue has in a result, its address included.
 const COLUMNS: usize = 9;
 
 impl Addresses {
-    /// Reads a delivery that an input names, and the next of its key.
+    /// Reads a delivery that an input names and the next delivery with its ordering key, and notes
+    /// their addresses.
     pub(crate) fn named(&mut self, row: &Row) -> Result<(Pending, Option<Pending>), Error> {
-        let (tenant, has_next) = (
-            row.try_get(0)?,
-            row.try_get::<_, Option<Ctid>>(1 + COLUMNS)?.is_some(),
-        );
+        let tenant = row.try_get(0)?;
+        let has_next = row.try_get::<_, Option<Ctid>>(1 + COLUMNS)?.is_some();
         Ok((
             self.read(tenant, row, 1)?,
             has_next
@@ -35,7 +34,8 @@ impl Addresses {
     }
 }
 
-/// Reads a row that begins with `webhook, seq, lane, due_at, ordering_key, event_type, history, progress`.
+/// Reads a row that begins with
+/// `webhook, seq, lane, due_at, ordering_key, event_type, history, progress`.
 pub fn pending(row: &Row) -> Result<Pending, Error> {
     pending_from(row, 0)
 }
@@ -63,7 +63,9 @@ pub async fn scan(
     scans: &[Scan],
     addresses: &mut Addresses,
 ) -> Result<Vec<Vec<Pending>>, Error> {
-    let (mut lanes, mut keys, mut all) = (vec![], vec![], vec![]);
+    let mut lanes = vec![];
+    let mut keys = vec![];
+    let mut all = vec![];
     for (position, scan) in (0i32..).zip(scans) {
         let of = (position, scan.tenant, scan.webhook, scan.limit() as i64);
         match scan.range() {
@@ -72,20 +74,17 @@ pub async fn scan(
             Range::All(from) => all.push((of, *from)),
         }
     }
+    let scan_lanes = sql!("turn/queue", "scan_lanes");
+    let scan_keys = sql!("turn/queue", "scan_keys");
+    let scan_all = sql!("turn/queue", "scan_all");
     let statements = [
-        set_wise!(sql!("turn/queue", "scan_lanes"), lanes, |(
-            of,
-            lane,
-            from,
-        )| [
+        set_wise!(scan_lanes, lanes, |(of, lane, from)| [
             of.0, of.1, of.2, of.3, lane, from.0, from.1
         ]),
-        set_wise!(sql!("turn/queue", "scan_keys"), keys, |(of, key, from)| [
+        set_wise!(scan_keys, keys, |(of, key, from)| [
             of.0, of.1, of.2, of.3, key, from
         ]),
-        set_wise!(sql!("turn/queue", "scan_all"), all, |(of, from)| [
-            of.0, of.1, of.2, of.3, from
-        ]),
+        set_wise!(scan_all, all, |(of, from)| [of.0, of.1, of.2, of.3, from]),
     ];
     let mut found = vec![vec![]; scans.len()];
     for row in connection.run_all(&statements).await?.iter().flatten() {

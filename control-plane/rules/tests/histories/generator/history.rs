@@ -1,6 +1,6 @@
 //! The course of a history.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use malote_rules::decisions::Command;
 use malote_rules::domain::*;
@@ -13,6 +13,8 @@ use super::world::World;
 
 /// How many things happen before the recovery.
 const HAPPENINGS: usize = 24;
+/// The fewest and the most rounds of reactivating, an hour apart, that the recovery takes.
+const RECOVERY_ROUNDS: RangeInclusive<u32> = 4..=50;
 /// How long the waiting consumers rest after one of them has pulled.
 const PULL_PAUSE_MS: u64 = 40;
 
@@ -111,8 +113,11 @@ impl History {
         Some((at.max(self.next_pull_from), tenant, webhook))
     }
 
-    /// Receivers, dispatchers and consumers are well again, and owners end every pause. It takes
-    /// several rounds, because the last faults can still bring on a pause.
+    /// Receivers, dispatchers and consumers are well again, and owners end every pause.
+    ///
+    /// A pause can come back. The last faults may still bring one on. And under `spend` ordering a
+    /// key is still stalled at a reactivation, so its followers can fail unsent before their head
+    /// is tried again, and enough of them pause the webhook anew.
     fn recover(&mut self, observer: &mut impl Observer) {
         let world = &mut self.world;
         world.failing = 0.0;
@@ -120,20 +125,34 @@ impl History {
         world.consumers_wait = true;
         world.simulation.held = false;
         world.simulation.concurrency = world.simulation.concurrency.max(1);
-        for _ in 0..4 {
-            let world = &mut self.world;
-            for no in (0..world.simulation.tenants().len() as i32).map(TenantNo) {
-                world
-                    .simulation
-                    .edit(no, |setup| setup.plan_has_webhooks = true);
-                let webhooks = world.simulation.tenant(no).webhooks.iter();
-                let paused = webhooks.filter(|(_, state)| state.paused.is_some());
-                for webhook in Vec::from_iter(paused.map(|(webhook, _)| *webhook)) {
-                    world.command(0, no, Command::Reactivate(webhook));
-                }
+        for round in 0..*RECOVERY_ROUNDS.end() {
+            let any_paused = self.end_pauses();
+            if !any_paused && round >= *RECOVERY_ROUNDS.start() {
+                return;
             }
             self.run(HOUR, observer);
         }
+    }
+
+    /// Restores every plan and reactivates every webhook. Returns whether any was paused.
+    fn end_pauses(&mut self) -> bool {
+        let world = &mut self.world;
+        let mut paused = vec![];
+        for no in (0..world.simulation.tenants().len() as i32).map(TenantNo) {
+            world
+                .simulation
+                .edit(no, |setup| setup.plan_has_webhooks = true);
+            let tenant = world.simulation.tenant(no);
+            for (webhook, state) in &tenant.webhooks {
+                if state.paused.is_some() && !tenant.setup.webhooks[webhook].deleted {
+                    paused.push((no, *webhook));
+                }
+            }
+        }
+        for &(tenant, webhook) in &paused {
+            world.command(0, tenant, Command::Reactivate(webhook));
+        }
+        !paused.is_empty()
     }
 }
 

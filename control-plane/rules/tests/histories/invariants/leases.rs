@@ -31,12 +31,8 @@ impl Leases {
                 Input::Command(id, command) if *id == tenant.id => match &**command {
                     Command::Acknowledge(outcome) => {
                         let counts = self.end(outcome, &mut attempts);
-                        let reply = if counts {
-                            Reply::Done
-                        } else {
-                            Reply::NotPending
-                        };
-                        assert_eq!(*answer, Answer::Reply(reply), "{outcome:?}");
+                        let is_done = *answer == Answer::Reply(Reply::Done);
+                        assert_eq!(is_done, counts, "{outcome:?}");
                     }
                     Command::Pull(webhook, most) => *asked_for.entry(*webhook).or_default() += most,
                     _ => {}

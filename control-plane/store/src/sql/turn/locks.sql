@@ -1,22 +1,23 @@
--- Written as turn.sql explains.
+-- The top of turn.sql explains how these statements are kept to one plan.
 
 -- name: try_lock
 select no from shard.tenants where id = any($1) for no key update skip locked;
 
 -- name: set_timeout
--- On Citus a setting is made on the node of the table that its statement reads.
+-- It reads a table of the shard, because Citus makes a setting on the node that runs the statement.
 select set_config('lock_timeout', $1, true) from shard.fleet where only_row;
 
 -- name: lock
 select no from shard.tenants where id = any($1) order by id for no key update;
 
 -- name: moment
--- A statement of its own, so that it reads the clock after any wait for a lock.
+-- This is separate from the locking statement, so that it reads the clock after any wait for a lock.
 select malote.clock_ms(), held, recalls_stamp, retention_ms, set_config('enable_sort', 'off', true)
 from shard.fleet where only_row;
 
 -- name: read
--- Of its own too: the statement that takes a lock sees other tables as they were before it had it.
+-- This is separate from the locking statement, whose snapshot shows the other tables as they were
+-- before the lock was granted.
 select t.id, t.no, t.webhooks_enabled and t.max_endpoints > 0, p.stamp, t.config_stamp, t.webhook_count,
     t.chore_at, t.send_at, t.idle_send_at, s.*, t.policy, p.definition
 from shard.tenants t

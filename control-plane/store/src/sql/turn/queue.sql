@@ -1,7 +1,8 @@
--- Written as turn.sql explains.
+-- The top of turn.sql explains how these statements are kept to one plan.
 
 -- name: named
--- Each with the next row of its key, which can go if this one ends. scan_keys explains the range.
+-- The deliveries that inputs name. Each comes with the next delivery of its ordering key, which can
+-- be sent if this one ends. scan_keys explains why the key is matched as a range.
 select named.tenant, q.*, next.*
 from unnest($1, $2, $3, $4) as named (tenant, webhook, first, last)
 cross join lateral (
@@ -32,7 +33,8 @@ lateral (
 ) q;
 
 -- name: scan_keys
--- With the key as a range, only its own index gives this order; the primary key would give that of an equality.
+-- The key is matched as a range, so that only the index on ordering keys gives this order. With an
+-- equality the primary key would give the order too, and the planner might choose it.
 select scan.position, q.*
 from unnest($1, $2, $3, $4, $5, $6) as scan (position, tenant, webhook, most, ordering_key, seq),
 lateral (
