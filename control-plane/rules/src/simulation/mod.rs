@@ -1,7 +1,7 @@
 //! The production rules in virtual time, with memory for a database.
 //!
 //! As in production, a tenant gets a turn only when an input arrives or its schedule asks for one.
-//! So if the rules strand a delivery, or keep asking for turns that do nothing, that shows here too.
+//! So if the rules strand a delivery, or keep asking for turns that do nothing, it shows here.
 
 mod engine;
 mod response;

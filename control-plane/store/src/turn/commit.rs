@@ -157,8 +157,8 @@ fn write_tenants<'a>(
     ])
 }
 
-/// What the poll reads of a tenant: its schedule, and what it has in flight. The second matters only
-/// while the tenant has something to send. Storing zero at other times saves most turns a write.
+/// What the poll reads of a tenant: its schedule, and what it has in flight. The second matters
+/// only while the tenant has something to send. Storing zero otherwise saves most turns a write.
 fn polled(state: &TenantState) -> (Schedule, Amount) {
     let in_flight = match state.schedule.send_at {
         Some(_) => state.totals.in_flight,

@@ -7,6 +7,7 @@ mod driver;
 mod record;
 mod replica;
 mod streams;
+mod turns;
 mod world;
 
 use std::sync::LazyLock;
@@ -168,8 +169,8 @@ fn nothing_is_lost_repeated_or_stranded_through_lost_commits_and_freezes() {
                 Response::after(receiver.0, receiver.1),
             );
         }
-        // Failures stay brief. If a replica cannot record outcomes for longer than a lease's margin,
-        // its peers take its dispatcher for gone.
+        // Failures stay brief. If a replica cannot record outcomes for longer than a lease's
+        // margin, its peers take its dispatcher for gone.
         world.failing_turns = pick(&mut world.random, [0.0, 0.1, 0.3]);
         for _ in 0..10 {
             let replica = any_replica(&mut world);

@@ -92,7 +92,12 @@ impl Record {
             .or_insert(now);
         self.requests
             .insert((tenant, grant.delivery, grant.lease.at));
-        if matches!(response, Response::Status { code: 200, after_ms, .. } if after_ms < grant.lease.timeout_ms)
+        if let Response::Status {
+            code: 200,
+            after_ms,
+            ..
+        } = response
+            && after_ms < grant.lease.timeout_ms
         {
             assert!(
                 self.arrived.insert((tenant, grant.delivery)),

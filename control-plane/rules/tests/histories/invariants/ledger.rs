@@ -139,7 +139,7 @@ impl Account {
     }
 }
 
-/// The dispatcher gets no more leases than it has slots, and a hold of the fleet stops all attempts.
+/// The dispatcher gets no more leases than it has slots, and a hold stops all attempts.
 fn check_credit(turn: &Turn) {
     let grants = turn.changes.iter().flat_map(|tenant| &tenant.grants);
     let pushed = grants.clone().filter(|it| it.stream != Grant::TO_CONSUMER);
