@@ -2,7 +2,7 @@
 
 use malote_rules::decisions::{Command, Input};
 use malote_rules::domain::*;
-use malote_rules::simulation::StoredTenant;
+use malote_rules::simulation::{StoredTenant, Table};
 
 /// Nothing but a test is leased to a paused webhook. `paused` tells how the turn found it.
 pub fn check_pause(leased: &Pending, tenant: &StoredTenant, mut paused: bool, inputs: &[Input]) {
@@ -61,6 +61,7 @@ pub fn check_order(leased: &Pending, tenant: &StoredTenant, has_slots: bool, now
             let waiting = tenant.queues[no].rows().filter(|row| row.lane.is_paced());
             let passed = waiting
                 .filter(|row| tenant.webhooks[no].backlog.drops(row).is_none())
+                .filter(|row| !waits_behind_its_own(row, &tenant.queues[no], now))
                 .find(|row| rank(row) < rank(leased));
             assert!(
                 !has_slots || passed.is_none(),
@@ -82,6 +83,24 @@ pub fn check_order(leased: &Pending, tenant: &StoredTenant, has_slots: bool, now
         };
         assert!(!passed, "{leased:?} passed {row:?}");
     }
+}
+
+/// Whether a first attempt had a retry, a test or a redelivery of its own webhook before it in this
+/// turn. The webhook then stands in line for that one, so other webhooks can take the pace first.
+fn waits_behind_its_own(first_attempt: &Pending, queue: &Table, now: Time) -> bool {
+    queue.rows().any(|row| {
+        let is_due = match row.lane {
+            Lane::Test | Lane::Redelivery => true,
+            Lane::Retry | Lane::BulkRetry => row.due_at <= now,
+            Lane::Leased => {
+                let is_new = row.progress.lease.is_some_and(|lease| lease.at == now);
+                is_new && (!row.is_untried() || is_by_hand(row))
+            }
+            _ => false,
+        };
+        let is_bulk = row.delivery.history.bulk && !is_by_hand(row);
+        is_due && (!is_bulk || first_attempt.lane.is_bulk())
+    })
 }
 
 /// Whether a lease is of a test, or of a redelivery's first attempt.
