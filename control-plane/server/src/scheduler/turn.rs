@@ -16,7 +16,7 @@ use malote_store::turn::named::Names;
 use malote_store::{self as store, Connection, Error};
 
 use super::leases::{self, Leased, Leases};
-use super::streams::Outlets;
+use super::outlets::Outlets;
 use super::{Scheduler, figures};
 
 /// A transaction that holds tenants' locks.
