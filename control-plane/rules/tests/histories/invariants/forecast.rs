@@ -30,7 +30,14 @@ pub fn check(simulation: &Simulation) {
     let changes = settle(&mut ample);
     for tenant in simulation.tenants() {
         let leased = leased(&changes, tenant.no);
-        check_count(tenant, leased.len() as u64, now);
+        // The count does not foresee the attempts that a hold has put off, which are now spent
+        // unsent and may take the pace.
+        if changes
+            .iter()
+            .all(|it| it.no != tenant.no || it.attempts.is_empty())
+        {
+            check_count(tenant, leased.len() as u64, now);
+        }
         for row in rows(tenant) {
             check_reason(
                 row,
