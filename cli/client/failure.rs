@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use malote_server::api::error::TENANT_NOT_NAMED;
+use malote_server::api::error::{EVENT_INDEX, EVENT_MESSAGE, TENANT_NOT_NAMED};
 use tonic::{Code, Status};
 use tonic_types::StatusExt;
 
@@ -47,16 +47,28 @@ impl Failure<'_> {
 
     /// The request's field at fault, such as `events[17].type`.
     pub fn field(&self) -> Option<String> {
-        self.0.get_details_error_info()?.metadata.remove("field")
+        self.detail("field")
+    }
+
+    /// The index of the event at fault, if a batch was refused because of one event.
+    pub fn event_index(&self) -> Option<usize> {
+        self.detail(EVENT_INDEX)?.parse().ok()
+    }
+
+    /// The refusal of one event, without its place in a batch that the user never saw.
+    pub fn without_batch(&self) -> Status {
+        let message = self
+            .detail(EVENT_MESSAGE)
+            .unwrap_or_else(|| self.0.message().to_owned());
+        Status::with_details(self.0.code(), message, self.0.details().to_vec().into())
+    }
+
+    fn detail(&self, key: &str) -> Option<String> {
+        self.0.get_details_error_info()?.metadata.remove(key)
     }
 
     /// Whether the call was refused because it did not name its tenant.
     fn lacks_tenant(&self) -> bool {
-        // The publisher rebuilds the refusal of an event without its details, so only text is left.
-        if self.0.details().is_empty() {
-            return self.0.code() == Code::InvalidArgument
-                && self.0.message().contains("Malote-Tenant");
-        }
         self.0.get_details_bad_request().is_some_and(|details| {
             let mut violations = details.field_violations.iter();
             violations.any(|violation| violation.reason == TENANT_NOT_NAMED)

@@ -91,11 +91,12 @@ impl Publisher {
                 }
                 Err(status) => status,
             };
-            match event_at_fault(&status) {
-                Some(0) => return Ok(Progress::Refused(reason(&status))),
+            let failure = Failure(&status);
+            match failure.event_index() {
+                Some(0) => return Ok(Progress::Refused(failure.without_batch())),
                 Some(index) if index < sent => self.batch = index,
                 _ if !is_about_content(&status) => return Err(status),
-                _ if sent == 1 => return Ok(Progress::Refused(reason(&status))),
+                _ if sent == 1 => return Ok(Progress::Refused(failure.without_batch())),
                 // Too many deliveries or bytes for one request: try the first half.
                 _ => {}
             }
@@ -116,30 +117,9 @@ impl Publisher {
     }
 }
 
-fn event_at_fault(status: &Status) -> Option<usize> {
-    Failure(status)
-        .field()?
-        .strip_prefix("events[")?
-        .split_once(']')?
-        .0
-        .parse()
-        .ok()
-}
-
 fn is_about_content(status: &Status) -> bool {
     matches!(
         status.code(),
         Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange
-    )
-}
-
-/// The server's refusal, without the place in a request that the user never saw.
-fn reason(status: &Status) -> Status {
-    Status::new(
-        status.code(),
-        status
-            .message()
-            .replace("events[0].", "")
-            .replace("events[0]", "the event"),
     )
 }

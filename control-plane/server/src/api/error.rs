@@ -21,6 +21,13 @@ const OVERLOAD_PAUSE: Duration = Duration::from_secs(1);
 /// The `reason` of the gRPC field violation for a call that had to name its tenant, and did not.
 pub const TENANT_NOT_NAMED: &str = "TENANT_NOT_NAMED";
 
+/// The key in a gRPC error's metadata under which it gives the index of the event at fault.
+pub const EVENT_INDEX: &str = "event_index";
+
+/// The key in a gRPC error's metadata under which it gives its message as if the event at fault
+/// had been sent alone, with no mention of the batch.
+pub const EVENT_MESSAGE: &str = "event_message";
+
 /// How an error code appears to callers: its name, its HTTP status and its gRPC code.
 pub fn meaning(code: Code) -> (&'static str, StatusCode, tonic::Code) {
     use tonic::Code as Grpc;
@@ -80,10 +87,18 @@ impl From<Error> for Status {
         count(reason);
         let message = error.to_string();
         let path = error.path();
-        let metadata: HashMap<_, _> = path
-            .iter()
-            .map(|field| ("field".to_owned(), field.clone()))
-            .collect();
+        let mut metadata = HashMap::new();
+        if let Some(path) = &path {
+            metadata.insert("field".to_owned(), path.clone());
+        }
+        if let Some(index) = error.event {
+            let alone = Error {
+                event: None,
+                ..error.clone()
+            };
+            metadata.insert(EVENT_INDEX.to_owned(), index.to_string());
+            metadata.insert(EVENT_MESSAGE.to_owned(), alone.to_string());
+        }
         let mut details = ErrorDetails::with_error_info(reason, "malote", metadata);
         if let Some(path) = path {
             let mut violation = FieldViolation::new(path, &message);

@@ -33,7 +33,7 @@ use malote_tasks::vital;
 use self::threads::TURNS;
 use crate::keyring::Keyring;
 
-pub use consumers::{Consumers, Watch};
+pub use consumers::Watch;
 pub use edit::Edit;
 pub use error::Error;
 pub use leases::Leased;
