@@ -44,7 +44,7 @@ impl Kind {
     }
 
     /// How long a turn of this kind waits for a lock. `None` if it skips locked tenants.
-    pub fn patience(self) -> Option<Duration> {
+    pub fn lock_timeout(self) -> Option<Duration> {
         (self == Self::Waiting).then_some(WAITING_TURN_TIMEOUT)
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::batch::{Ending, Part, Progress};
 use super::due::Entry;
 use super::rejection::Rejection;
-use super::timing::{FRUITLESS_PAUSE, SETBACK_PAUSE};
+use super::timing::{NO_PROGRESS_BACKOFF, DATABASE_BACKOFF};
 use super::workload::Workload;
 use crate::domain::{Amount, Schedule, TenantId, Time};
 
@@ -37,7 +37,7 @@ impl<W, E: Clone + From<Rejection>> Workload<W, E> {
             }
             // If the turn changed nothing, the due work needs a dispatcher that this replica lacks
             // at present.
-            let not_before = if changed { now } else { now + FRUITLESS_PAUSE };
+            let not_before = if changed { now } else { now + NO_PROGRESS_BACKOFF };
             let entry = Entry {
                 heavy: used_share,
                 not_before,
@@ -88,8 +88,8 @@ impl<W, E: Clone + From<Rejection>> Workload<W, E> {
                     .for_each(|tenant| self.contention.note_conflict(tenant, now));
                 (Duration::ZERO, None)
             }
-            Ending::RolledBack => (SETBACK_PAUSE, None),
-            Ending::Unavailable(error) => (SETBACK_PAUSE, Some(error)),
+            Ending::RolledBack => (DATABASE_BACKOFF, None),
+            Ending::Unavailable(error) => (DATABASE_BACKOFF, Some(error)),
             Ending::Faulted(error) => {
                 tenants
                     .into_iter()

@@ -16,9 +16,9 @@ pub const IDLE_POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// it.
 pub const HINT_TTL: Duration = Duration::from_secs(1);
 /// How long a tenant's due work waits after a turn that could do none of it.
-pub const FRUITLESS_PAUSE: Duration = Duration::from_millis(50);
+pub const NO_PROGRESS_BACKOFF: Duration = Duration::from_millis(50);
 /// How long inputs wait before they are retried after a failure of the database.
-pub const SETBACK_PAUSE: Duration = Duration::from_millis(250);
+pub const DATABASE_BACKOFF: Duration = Duration::from_millis(250);
 /// The longest backoff for a locked tenant. The backoff starts at one millisecond, and doubles with
 /// each lock conflict.
 pub const LONGEST_LOCK_BACKOFF: Duration = Duration::from_millis(32);

@@ -132,7 +132,7 @@ async fn take_turn(
         scheduler,
         connection,
         batch.tenants(),
-        batch.kind.patience(),
+        batch.kind.lock_timeout(),
         &ahead,
     )
     .await?;
@@ -148,7 +148,7 @@ async fn take_turn(
         Default::default()
     };
     let skipped = Skipped {
-        locked: turn.missed().cloned().collect(),
+        locked: turn.conflicts().cloned().collect(),
         too_large,
     };
     let outcomes_waiting = shard

@@ -44,13 +44,13 @@ impl Scheduler {
 
     /// Like [`Self::edit`], but connects straight to the node of the tenant's shard, so the change
     /// may use only that shard's tables. It fails with [`Error::Busy`] once it has waited for
-    /// `patience`.
+    /// `lock_timeout`.
     pub async fn edit_on_node(
         &self,
         tenant: &TenantId,
-        patience: Duration,
+        lock_timeout: Duration,
     ) -> Result<Option<Edit>, Error> {
-        self.edit_through(&self.0.database.clone().on_node(), tenant, patience)
+        self.edit_through(&self.0.database.clone().on_node(), tenant, lock_timeout)
             .await
     }
 
@@ -58,12 +58,12 @@ impl Scheduler {
         &self,
         database: &Database,
         id: &TenantId,
-        patience: Duration,
+        lock_timeout: Duration,
     ) -> Result<Option<Edit>, Error> {
         loop {
             let in_shard = database.for_shard(database.shard_of(id).await?);
             let turn = self
-                .solo_turn(&in_shard, std::slice::from_ref(id), patience)
+                .solo_turn(&in_shard, std::slice::from_ref(id), lock_timeout)
                 .await?;
             if !turn.turn.locked().is_empty() {
                 return Ok(Some(Edit {
@@ -85,14 +85,14 @@ impl Scheduler {
         &self,
         database: &Database,
         tenants: &[TenantId],
-        patience: Duration,
+        lock_timeout: Duration,
     ) -> Result<SoloTurn, Error> {
         let begin =
             async |wait| match Turn::begin(self, database.connect().await?, tenants, wait, &[])
                 .await
             {
                 Err(error) if error.is_lock_timeout() => Ok(None),
-                turn => turn.map(|turn| Some(turn).filter(|turn| turn.missed().next().is_none())),
+                turn => turn.map(|turn| Some(turn).filter(|turn| turn.conflicts().next().is_none())),
             };
         let locked = async {
             let passes = self.0.edits.pass_all(tenants).await;
@@ -112,7 +112,7 @@ impl Scheduler {
                 turn = begin(permit.is_ok().then_some(WAITING_TURN_TIMEOUT)).await?;
             }
         };
-        timeout(patience, locked).await.unwrap_or(Err(Error::Busy))
+        timeout(lock_timeout, locked).await.unwrap_or(Err(Error::Busy))
     }
 }
 

@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use malote_rules::domain::ShardNo;
 use malote_rules::planner::Reading;
 use malote_rules::planner::timing::{
-    HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, SETBACK_PAUSE, for_idle_shards,
+    HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, DATABASE_BACKOFF, for_idle_shards,
 };
 use malote_store::turn::due::{self, Due};
 use malote_store::{self as store, Error, Node};
@@ -94,7 +94,7 @@ async fn poll_node(scheduler: &Scheduler, node: &Option<Node>, shards: &[ShardNo
                     tracing::warn!(node = name, %error, "cannot find due work");
                 }
                 failures += 1;
-                sleep(SETBACK_PAUSE).await;
+                sleep(DATABASE_BACKOFF).await;
             }
         }
     }

@@ -48,7 +48,7 @@ impl Turn {
         scheduler: &Scheduler,
         connection: Connection,
         tenants: &[TenantId],
-        patience: Option<Duration>,
+        lock_timeout: Option<Duration>,
         ahead: &[&Input],
     ) -> Result<Self, Error> {
         let shared = &*scheduler.0;
@@ -60,7 +60,7 @@ impl Turn {
         let seqs = shared.settings.duplicates_from(about_now.minus(slack))
             ..=Seq::first_at(about_now.plus(slack));
         let names = Names::of(ahead, |tenant| shared.caches.number(tenant), seqs);
-        let locks = locks::begin(&connection, tenants, patience, names).await?;
+        let locks = locks::begin(&connection, tenants, lock_timeout, names).await?;
         if !ahead.is_empty() {
             locks
                 .tenants
@@ -94,8 +94,8 @@ impl Turn {
     }
 
     /// The tenants that exist, but that somebody else has locked.
-    pub fn missed(&self) -> impl Iterator<Item = &TenantId> {
-        self.locks.missed.iter()
+    pub fn conflicts(&self) -> impl Iterator<Item = &TenantId> {
+        self.locks.conflicts.iter()
     }
 
     /// The database's time when the locks were taken.

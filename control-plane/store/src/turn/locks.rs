@@ -27,7 +27,7 @@ pub struct Locks {
     pub retention: Retention,
     pub tenants: Vec<Locked>,
     /// Tenants that exist but are locked by someone else.
-    pub missed: Vec<TenantId>,
+    pub conflicts: Vec<TenantId>,
     pub ahead: ReadAhead,
 }
 
@@ -62,17 +62,17 @@ impl Locked {
     }
 }
 
-/// Begins a transaction and locks tenants. With `patience` it takes the locks in the order of the
+/// Begins a transaction and locks tenants. With `lock_timeout` it takes the locks in the order of the
 /// ids, and waits that long for each. Without, it skips the tenants that are locked already. The
 /// same round trip reads the rows of `names`.
 pub async fn begin(
     connection: &Connection,
     ids: &[TenantId],
-    patience: Option<Duration>,
+    lock_timeout: Option<Duration>,
     names: Names,
 ) -> Result<Locks, Error> {
     let ids = Vec::from_iter(ids);
-    let timeout = patience.map(|patience| patience.as_millis().to_string());
+    let timeout = lock_timeout.map(|lock_timeout| lock_timeout.as_millis().to_string());
     let ids = &[&ids as _][..];
     let timeout = timeout.as_ref().map(|ms| [ms as _]);
     let lock: &[Query<'_>] = match &timeout {
@@ -141,13 +141,13 @@ fn read(mut results: Vec<Vec<Row>>, ahead: ReadAhead) -> Result<Locks, Error> {
         recalls,
         retention,
         tenants: Vec::with_capacity(had.len()),
-        missed: vec![],
+        conflicts: vec![],
         ahead,
     };
     for row in rows {
         match had.contains(&row.try_get(1)?) {
             true => locks.tenants.push(locked(row)?),
-            false => locks.missed.push(row.try_get(0)?),
+            false => locks.conflicts.push(row.try_get(0)?),
         }
     }
     Ok(locks)

@@ -37,7 +37,7 @@ impl World {
 
     pub fn begin_turn(&mut self, replica: usize, batch: Batch<Waiter>) {
         let number = self.next_number();
-        let patience = batch.kind.patience();
+        let lock_timeout = batch.kind.lock_timeout();
         self.turns.insert(
             number,
             Turn {
@@ -46,10 +46,10 @@ impl World {
                 done: None,
             },
         );
-        match patience {
-            Some(patience) if !self.lock_in_order(number) => {
+        match lock_timeout {
+            Some(lock_timeout) if !self.lock_in_order(number) => {
                 self.after(
-                    patience.as_millis() as u64,
+                    lock_timeout.as_millis() as u64,
                     Happening::EndTurn(replica, number),
                 );
             }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use malote_proto::v1;
 use malote_rules::decisions::{Command, Fate, Outcome, Reply, Report};
 use malote_rules::domain::{Attempt, DeliveryId, ErrorKind, SECOND, TenantId, Time, WebhookNo};
-use malote_rules::planner::timing::FRUITLESS_PAUSE;
+use malote_rules::planner::timing::NO_PROGRESS_BACKOFF;
 use malote_store::webhooks::pulls::{self, Pulled};
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -182,7 +182,7 @@ impl Service {
             if !leases.is_empty() || Instant::now() >= deadline {
                 return Ok(leases);
             }
-            sleep(FRUITLESS_PAUSE).await;
+            sleep(NO_PROGRESS_BACKOFF).await;
         }
         Ok(vec![])
     }
