@@ -20,13 +20,16 @@ pub fn draw(report: &Report) -> String {
         (rates.len() + 2) * ROW
     );
     for (row, (run, rate)) in (1..).zip(&rates) {
-        let (top, width) = (row * ROW + 10, BARS * rate / rates[0].1);
+        let top = row * ROW + 10;
+        let width = BARS * rate / rates[0].1;
         let colour = if matches!(*run, "the limit" | "Svix") {
             "#a8adb5"
         } else {
             "#2f6fde"
         };
-        let (text, label, figure) = (top + 13, LABELS - 8.0, LABELS + width + 6.0);
+        let text = top + 13;
+        let label = LABELS - 8.0;
+        let figure = LABELS + width + 6.0;
         writeln!(
             svg,
             r#"<text x="{label}" y="{text}" text-anchor="end">{run}</text>"#

@@ -12,16 +12,15 @@ use reqwest::Url;
 
 /// The same database, by a way with this round trip.
 pub fn away(database: &Database, round_trip: Duration) -> Database {
-    let (mut url, listener) = (
-        Url::parse(&database.url).unwrap(),
-        TcpListener::bind("127.0.0.1:0").unwrap(),
-    );
+    let mut url = Url::parse(&database.url).unwrap();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let server = url.socket_addrs(|| None).unwrap()[0];
     url.set_port(Some(listener.local_addr().unwrap().port()))
         .unwrap();
     thread::spawn(move || -> io::Result<()> {
         loop {
-            let (near, far) = (listener.accept()?.0, TcpStream::connect(server)?);
+            let near = listener.accept()?.0;
+            let far = TcpStream::connect(server)?;
             pass_on(near.try_clone()?, far.try_clone()?, round_trip / 2)?;
             pass_on(far, near, round_trip / 2)?;
         }

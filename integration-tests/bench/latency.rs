@@ -22,13 +22,11 @@ pub async fn calm(report: &mut Report) {
     report.add("100 a second", "ms, p50", stage.receiver.latency_ms(0.5));
     report.add("100 a second", "ms, p99", stage.receiver.latency_ms(0.99));
 
-    let (work, started) = (
-        Work {
-            keys: 1,
-            ..Work::new(3000, 1)
-        },
-        Instant::now(),
-    );
+    let work = Work {
+        keys: 1,
+        ..Work::new(3000, 1)
+    };
+    let started = Instant::now();
     let took = stage.deliver(&work).await - started;
     report.add(
         "one key",
@@ -39,15 +37,14 @@ pub async fn calm(report: &mut Report) {
 
 /// What an event costs at 100 a second, with ids and keys. It runs for longer than a lease lasts.
 pub async fn cost(report: &mut Report) {
-    let (name, stage) = ("100 a second, ids and keys", Stage::usual().await);
-    let (work, before) = (
-        Work {
-            keys: 1000,
-            callers_ids: true,
-            ..Work::new(3000, TENANTS)
-        },
-        stage.reading(),
-    );
+    let name = "100 a second, ids and keys";
+    let stage = Stage::usual().await;
+    let work = Work {
+        keys: 1000,
+        callers_ids: true,
+        ..Work::new(3000, TENANTS)
+    };
+    let before = stage.reading();
     stage.deliver_singly(&work, Rate::PerSecond(100)).await;
     stage.settle().await;
     stage.report_cpu(name, &before, work.events, report);
@@ -70,13 +67,11 @@ pub async fn distant(report: &mut Report) {
             ..Work::new(50, 1)
         })
         .await;
-    let (work, started) = (
-        Work {
-            keys: 1,
-            ..Work::new(400, 1)
-        },
-        Instant::now(),
-    );
+    let work = Work {
+        keys: 1,
+        ..Work::new(400, 1)
+    };
+    let started = Instant::now();
     let took = stage.deliver(&work).await - started;
     report.add(
         "one key, 4 ms from the database",
@@ -88,14 +83,13 @@ pub async fn distant(report: &mut Report) {
 /// What 1,000 consumers cost while they wait, and how soon one has an event that was published
 /// through another replica.
 pub async fn consumers(report: &mut Report) {
-    let (name, stage) = ("1,000 waiting consumers", Stage::empty(2, None).await);
+    let name = "1,000 waiting consumers";
+    let stage = Stage::empty(2, None).await;
     let (arrived, mut arrivals) = tokio::sync::mpsc::unbounded_channel();
     let mut consumers = JoinSet::new();
     for number in 0..1000 {
-        let (tenant, arrived) = (
-            stage.api().tenant(&format!("t{number}")).await,
-            arrived.clone(),
-        );
+        let tenant = stage.api().tenant(&format!("t{number}")).await;
+        let arrived = arrived.clone();
         let path = format!(
             "/v1/webhooks/{}/pull",
             id(&tenant.webhook_with(json!({"mode": "pull"})).await)
@@ -177,7 +171,8 @@ pub async fn slow_receivers(report: &mut Report) {
 /// The arrivals a second, and the median of the requests in flight, once things have settled.
 async fn steady(stage: &Stage) -> (f64, f64) {
     sleep(Duration::from_millis(1500)).await;
-    let (started, before) = (Instant::now(), stage.receiver.tally().latencies.len());
+    let started = Instant::now();
+    let before = stage.receiver.tally().latencies.len();
     let mut in_flight = vec![];
     while started.elapsed() < Duration::from_secs(5) {
         sleep(Duration::from_millis(10)).await;

@@ -18,10 +18,8 @@ const INSERT: &str = "
 
 /// The rate at which all cores would do nothing but those two things.
 pub async fn measure(events: usize, report: &mut Report) {
-    let (post, insert) = (
-        bare_posts(events).await * 1e6 / events as f64,
-        bare_inserts(events).await * 1e6 / events as f64,
-    );
+    let post = bare_posts(events).await * 1e6 / events as f64;
+    let insert = bare_inserts(events).await * 1e6 / events as f64;
     let cores = std::thread::available_parallelism().unwrap().get() as f64;
     report.add("the limit", "deliveries/s", cores * 1e6 / (post + insert));
     report.add("the limit", "µs, a bare POST", post);

@@ -172,8 +172,10 @@ async fn main() -> std::io::Result<()> {
     let scenarios = Scenario::chosen(&flags.scenarios);
     let found =
         |binary: &Option<PathBuf>| binary.as_ref().map(|path| path.canonicalize()).transpose();
-    let (binary, against) = (found(&flags.binary)?, found(&flags.against)?);
-    let (mut report, mut other) = (Report::default(), Report::default());
+    let binary = found(&flags.binary)?;
+    let against = found(&flags.against)?;
+    let mut report = Report::default();
+    let mut other = Report::default();
     for round in 1..=flags.rounds {
         for &scenario in &scenarios {
             eprintln!("round {round}: {scenario:?}");

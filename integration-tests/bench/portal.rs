@@ -60,16 +60,12 @@ async fn visit_pages(tenant: &Api, webhook: &str) -> Vec<f64> {
         )
         .await;
     let header = |name: &str| entry.headers[name].to_str().unwrap();
-    let (cookie, base) = (
-        header("set-cookie").split(';').next().unwrap(),
-        header("location").trim_end_matches("/webhooks"),
-    );
+    let cookie = header("set-cookie").split(';').next().unwrap();
+    let base = header("location").trim_end_matches("/webhooks");
 
     let delivery = tenant.list("/v1/deliveries?limit=1").await.remove(0);
-    let (webhook, delivery) = (
-        format!("webhooks/{webhook}"),
-        format!("deliveries/{}", id(&delivery)),
-    );
+    let webhook = format!("webhooks/{webhook}");
+    let delivery = format!("deliveries/{}", id(&delivery));
     let mut medians = vec![];
     for page in ["webhooks", &webhook, "deliveries", &delivery, "errors"] {
         medians.push(

@@ -43,7 +43,8 @@ static DOCUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
         })
     };
     let document = |_| {
-        let (bytes, mut items) = (fastrand::usize(5 << 10..25 << 10), item().to_string());
+        let bytes = fastrand::usize(5 << 10..25 << 10);
+        let mut items = item().to_string();
         while items.len() < bytes - 400 {
             items += &format!(",{}", item());
         }
@@ -141,10 +142,8 @@ impl Work {
 
     /// Publishes it flat out in gRPC batches, spread over the replicas.
     pub async fn publish(&self, replicas: &[ControlPlane], wave: u32) {
-        let (next, batch) = (
-            &Cell::new(0),
-            if self.documents { BATCH / 10 } else { BATCH },
-        );
+        let next = &Cell::new(0);
+        let batch = if self.documents { BATCH / 10 } else { BATCH };
         let publisher = async |replica: &ControlPlane| {
             let mut client = EventServiceClient::new(replica.grpc());
             while next.get() < self.events {
@@ -205,7 +204,8 @@ pub async fn post(
     rate: Rate,
     request: impl Fn(usize) -> Request<Full<Bytes>>,
 ) {
-    let (next, start) = (&Cell::new(0), tokio::time::Instant::now());
+    let next = &Cell::new(0);
+    let start = tokio::time::Instant::now();
     let connection = async || {
         let stream = TcpStream::connect(server).await.unwrap();
         stream.set_nodelay(true).unwrap();

@@ -54,7 +54,8 @@ impl Receiver {
         let socket = TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
         let listener = socket.listen(4096).unwrap();
-        let (address, tally) = (listener.local_addr().unwrap(), Arc::default());
+        let address = listener.local_addr().unwrap();
+        let tally = Arc::default();
         let server = tokio::spawn(accept(listener, identity.cloned(), Arc::clone(&tally)));
         let url = format!(
             "{}://{address}",
@@ -163,7 +164,8 @@ async fn accept(listener: TcpListener, identity: Option<Identity>, tally: Arc<Mu
     loop {
         let (stream, _) = listener.accept().await.unwrap();
         stream.set_nodelay(true).unwrap();
-        let (tls, tally) = (tls.clone(), tally.clone());
+        let tls = tls.clone();
+        let tally = tally.clone();
         tokio::spawn(async move {
             match tls {
                 Some(tls) => serve(tls.accept(stream).await.ok()?, tally).await,

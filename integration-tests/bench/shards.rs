@@ -41,14 +41,12 @@ pub async fn one_server(events: usize, report: &mut Report) {
 
 /// A coordinator, and two workers with a shard each.
 pub async fn citus(events: usize, report: &mut Report) {
-    let (name, servers) = (
-        "Citus",
-        Servers {
-            shards: 3,
-            workers: 2,
-            ..Servers::usual(1)
-        },
-    );
+    let name = "Citus";
+    let servers = Servers {
+        shards: 3,
+        workers: 2,
+        ..Servers::usual(1)
+    };
     let stage = Stage::start(servers, None)
         .await
         .with_tenants(TENANTS)

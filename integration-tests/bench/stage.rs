@@ -251,7 +251,8 @@ impl Stage {
 
     /// Reports the CPU that each of so many deliveries has taken since a reading.
     pub fn report_cpu(&self, name: &str, before: &Reading, deliveries: usize, report: &mut Report) {
-        let (after, mut all) = (self.reading(), 0.0);
+        let after = self.reading();
+        let mut all = 0.0;
         report.add(
             name,
             "µs, Malote and PostgreSQL",

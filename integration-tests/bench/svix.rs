@@ -20,7 +20,8 @@ pub async fn measure(url: &str, token: &str, events: usize, report: &mut Report)
     let server = server
         .filter(|server| server.ip().is_loopback())
         .expect("--svix-url is like http://127.0.0.1:8071");
-    let (api, receiver) = (Api::new(url).with_token(token), Receiver::start(None));
+    let api = Api::new(url).with_token(token);
+    let receiver = Receiver::start(None);
 
     let mut paths = vec![];
     for _ in 0..TENANTS {
@@ -36,7 +37,8 @@ pub async fn measure(url: &str, token: &str, events: usize, report: &mut Report)
         paths.push(format!("{path}/msg?with_content=false"));
     }
     let deliver = async |events: usize, rate| {
-        let (wave, started) = (receiver.expect(events, 1), Instant::now());
+        let wave = receiver.expect(events, 1);
+        let started = Instant::now();
         publisher::post(server, events, rate, |number| {
             let body = [
                 br#"{"eventType":"deal.won","payload":"#,

@@ -23,7 +23,8 @@ pub async fn plain(events: usize, report: &mut Report) {
 }
 
 pub async fn rest(events: usize, report: &mut Report) {
-    let (stage, work) = (Stage::usual().await, Work::new(events, TENANTS));
+    let stage = Stage::usual().await;
+    let work = Work::new(events, TENANTS);
     stage
         .measure(
             "one event a request",
@@ -35,14 +36,12 @@ pub async fn rest(events: usize, report: &mut Report) {
 }
 
 pub async fn keys(name: &str, keys: usize, callers_ids: bool, events: usize, report: &mut Report) {
-    let (stage, work) = (
-        Stage::usual().await,
-        Work {
-            keys,
-            callers_ids,
-            ..Work::new(events, TENANTS)
-        },
-    );
+    let stage = Stage::usual().await;
+    let work = Work {
+        keys,
+        callers_ids,
+        ..Work::new(events, TENANTS)
+    };
     stage
         .measure(name, events, report, stage.deliver(&work))
         .await;
@@ -76,7 +75,8 @@ pub async fn two_replicas(events: usize, report: &mut Report) {
 }
 
 pub async fn many_tenants(events: usize, report: &mut Report) {
-    let (name, tenants) = ("10,000 tenants", 10_000);
+    let name = "10,000 tenants";
+    let tenants = 10_000;
     let stage = Stage::empty(1, None).await.with_tenants(tenants).await;
     stage
         .measure(

@@ -23,7 +23,9 @@ async fn the_password_comes_from_the_url_or_the_variable_or_the_file_in_that_ord
     );
     fs::write(&file, lines).unwrap();
     fs::set_permissions(&file, Permissions::from_mode(0o600)).unwrap();
-    let (home, file, bare) = (home.to_str().unwrap(), file.to_str().unwrap(), url.as_str());
+    let home = home.to_str().unwrap();
+    let file = file.to_str().unwrap();
+    let bare = url.as_str();
 
     let migrate = async |url: &str, variables: &[(&str, &str)]| {
         let clean = [
@@ -67,11 +69,9 @@ async fn the_password_comes_from_the_url_or_the_variable_or_the_file_in_that_ord
 #[tokio::test]
 async fn a_replica_needs_to_be_a_member_of_the_role_that_migrated_and_is_told_so() {
     let database = Database::empty().await;
-    let (sql, (owner, as_owner), (runner, as_runner)) = (
-        database.connect().await,
-        database.role("owner").await,
-        database.role("runner").await,
-    );
+    let sql = database.connect().await;
+    let (owner, as_owner) = database.role("owner").await;
+    let (runner, as_runner) = database.role("runner").await;
     let migrate = Program::new(&["migrate", "--database-url", &as_owner.url]);
     assert!(
         migrate
@@ -92,10 +92,8 @@ async fn a_replica_needs_to_be_a_member_of_the_role_that_migrated_and_is_told_so
         "grant all on schema malote to {runner}; grant all on all tables in schema malote to {runner}"
     );
     sql.batch_execute(&grants).await.unwrap();
-    let (refused, cure) = (
-        Program::control_plane(&as_runner).run().await,
-        format!("grant {owner} to {runner}"),
-    );
+    let refused = Program::control_plane(&as_runner).run().await;
+    let cure = format!("grant {owner} to {runner}");
     assert!(
         refused.code > 0 && refused.stderr.contains(&cure),
         "{refused:?}"

@@ -81,7 +81,8 @@ async fn dev_keeps_its_data_and_secrets_and_leaves_no_server_behind() {
 
 #[tokio::test]
 async fn dev_takes_a_database_and_can_be_as_strict_as_production() {
-    let (folder, database) = (scratch_folder(), Database::create().await);
+    let folder = scratch_folder();
+    let database = Database::create().await;
     let program = Program::dev().in_folder(&folder).args(&[
         "--database-url",
         &database.url,

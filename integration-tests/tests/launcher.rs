@@ -94,7 +94,8 @@ async fn mirror_of(postgres: &Path, spoil: bool) -> Receiver {
 
 #[tokio::test]
 async fn a_release_is_downloaded_once_and_runs() {
-    let (mirror, cache) = (mirror(false).await, scratch_folder());
+    let mirror = mirror(false).await;
+    let cache = scratch_folder();
     Binaries::download(&mirror.url(), &cache).await.unwrap();
     let binaries = Binaries::download(&mirror.url(), &cache).await.unwrap();
     assert_eq!(mirror.count(), 2, "the archive and its checksum");
@@ -125,10 +126,8 @@ async fn a_failed_download_keeps_nothing_and_gives_the_install_command() {
 
 #[tokio::test]
 async fn a_release_that_will_not_start_is_reported_in_the_loaders_words() {
-    let (postgres, complaint) = (
-        scratch_folder().join("postgres"),
-        "error while loading shared libraries: libxml2.so.2",
-    );
+    let postgres = scratch_folder().join("postgres");
+    let complaint = "error while loading shared libraries: libxml2.so.2";
     // Written by a child, since a file that this process has open for writing while it forks cannot
     // be run.
     let write = format!(r"printf '#!/bin/sh\necho {complaint} >&2\nexit 127\n' >$0 && chmod +x $0");

@@ -150,10 +150,8 @@ impl TraceService for Collector {
 
 #[tokio::test]
 async fn one_trace_leads_from_the_publisher_to_the_attempt() {
-    let (collector, incoming) = (
-        Collector::default(),
-        TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap(),
-    );
+    let collector = Collector::default();
+    let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
     let endpoint = format!("http://{}", incoming.local_addr().unwrap());
     tokio::spawn(
         Server::builder().serve_with_incoming(TraceServiceServer::new(collector.clone()), incoming),

@@ -8,7 +8,8 @@ use tokio::task::JoinSet;
 async fn a_flood_is_refused_while_another_tenants_event_still_arrives() {
     let malote = Malote::start().await;
     let receiver = Receiver::start().await;
-    let (flood, calm) = (malote.tenant("flood").await, malote.tenant("calm").await);
+    let flood = malote.tenant("flood").await;
+    let calm = malote.tenant("calm").await;
     let kept = flood
         .webhook_with(json!({"url": receiver.url(), "status": "paused"}))
         .await;

@@ -83,7 +83,8 @@ async fn plans_made_on_empty_tables_and_on_full_ones_read_only_what_they_need() 
 
 #[tokio::test]
 async fn the_fleets_newest_deliveries_are_listed_from_the_end_of_each_log() {
-    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let mut malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     acme.delivery(&acme.publish(json!({})).await, "succeeded")

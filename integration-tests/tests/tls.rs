@@ -65,7 +65,8 @@ async fn control_plane_with(
 #[tokio::test]
 async fn a_delivery_goes_through_with_tls_on_every_link() {
     let authority = Authority::generate();
-    let (identity, ca) = (authority.loopback(), authority.file.as_str());
+    let identity = authority.loopback();
+    let ca = authority.file.as_str();
     let (_server, plain) = postgres_with(&identity).await;
     let database = Database {
         url: format!("{}?sslmode=verify-full&sslrootcert={ca}", plain.url),
@@ -101,7 +102,8 @@ async fn a_delivery_goes_through_with_tls_on_every_link() {
 
 #[tokio::test]
 async fn dispatchers_and_commands_refuse_a_control_plane_with_a_wrong_certificate() {
-    let (authority, database) = (Authority::generate(), Database::create().await);
+    let authority = Authority::generate();
+    let database = Database::create().await;
     for (identity, words) in [
         (Authority::generate().loopback(), "unknown issuer"),
         (authority.issue(&["elsewhere.example"]), "wrong host name"),
@@ -132,7 +134,8 @@ async fn dispatchers_and_commands_refuse_a_control_plane_with_a_wrong_certificat
 
 #[tokio::test]
 async fn each_sslmode_checks_what_it_does_in_libpq() {
-    let (authority, other) = (Authority::generate(), Authority::generate());
+    let authority = Authority::generate();
+    let other = Authority::generate();
     let (_server, database) = postgres_with(&authority.issue(&["elsewhere.example"])).await;
     for (query, refusal) in [
         (
@@ -237,10 +240,8 @@ async fn a_database_certificate_without_names_is_enough_to_encrypt_and_is_explai
 
 #[tokio::test]
 async fn every_flag_that_takes_pem_names_a_binary_file_and_its_cure() {
-    let (bundle, database) = (
-        scratch_file(b"\x30\x82\x09\xcf\x02\x01\x03\x30\x82"),
-        Database::create().await,
-    );
+    let bundle = scratch_file(b"\x30\x82\x09\xcf\x02\x01\x03\x30\x82");
+    let database = Database::create().await;
     let server = format!("https://{}", Receiver::start().await.address);
     let command =
         |arguments: &[&str]| Program::new(arguments).args(&["--server", &server, "--token", "a"]);

@@ -27,7 +27,8 @@ async fn grpcurl(replica: &ControlPlane, options: &[&str], command: &str) -> Str
 
 #[tokio::test]
 async fn grpcurl_creates_a_webhook_publishes_and_lists_the_delivery_by_reflection_alone() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let services = grpcurl(&malote, &[], "list").await;
     assert!(
         services.contains("malote.v1.EventService") && services.contains("grpc.health.v1.Health"),

@@ -14,7 +14,8 @@ struct Installation {
 impl Installation {
     async fn start() -> Self {
         let cluster = Cluster::start_with(3, 2, &["fsync=off"]).await;
-        let (database, receiver) = (cluster.database().await, Receiver::start().await);
+        let database = cluster.database().await;
+        let receiver = Receiver::start().await;
         let control_plane = ControlPlane::start(&database, &[]).await;
         let malote = Malote {
             dispatcher: control_plane.start_dispatcher(&[]).await,
@@ -60,7 +61,8 @@ async fn turns_go_straight_to_a_shards_worker_and_follow_it_when_it_moves() {
         citus.shard(1).await,
         json!({"no": 1, "node": null, "tenants": 0, "down": false})
     );
-    let (from, to) = (citus.worker(2).await, citus.worker(3).await);
+    let from = citus.worker(2).await;
+    let to = citus.worker(3).await;
     assert_ne!(from, to);
     let locked_first = "select logicalrelid::text from pg_dist_shard where logicalrelid::text like 'malote_2.%' order by shardid";
     assert_eq!(
@@ -104,7 +106,8 @@ async fn turns_go_straight_to_a_shards_worker_and_follow_it_when_it_moves() {
 #[tokio::test]
 async fn a_new_worker_gets_a_shard_by_a_rebalance() {
     let citus = Installation::start().await;
-    let (database, port) = (&citus.malote.database, citus.cluster.workers[0].port());
+    let database = &citus.malote.database;
+    let port = citus.cluster.workers[0].port();
     database
         .execute(&format!("select citus_drain_node('127.0.0.1', {port})"))
         .await;
@@ -135,10 +138,8 @@ async fn a_new_worker_gets_a_shard_by_a_rebalance() {
 #[tokio::test]
 async fn an_installation_of_one_server_becomes_the_coordinator_with_the_shards_that_it_has() {
     let cluster = Cluster::start_with(1, 2, &["fsync=off"]).await;
-    let (database, receiver) = (
-        Database::empty_on(&cluster.main).await,
-        Receiver::start().await,
-    );
+    let database = Database::empty_on(&cluster.main).await;
+    let receiver = Receiver::start().await;
     let add_shards = async |shards| {
         let migrate = Program::new(&[
             "migrate",
@@ -209,14 +210,10 @@ async fn no_shard_is_added_while_citus_has_no_worker() {
 #[tokio::test]
 async fn a_worker_that_is_down_stalls_only_its_own_tenants_and_is_named() {
     let mut citus = Installation::start().await;
-    let (lost, node) = (
-        citus.worker(2).await,
-        citus.shard(2).await["node"].as_str().unwrap().to_owned(),
-    );
-    let (ops, gauge) = (
-        citus.malote.control_plane.process.ops().await,
-        format!("malote_node_up{{node=\"{node}\"}}"),
-    );
+    let lost = citus.worker(2).await;
+    let node = citus.shard(2).await["node"].as_str().unwrap().to_owned();
+    let ops = citus.malote.control_plane.process.ops().await;
+    let gauge = format!("malote_node_up{{node=\"{node}\"}}");
     let gate = Gate::closed();
     citus.receiver.answer({
         let gate = gate.clone();

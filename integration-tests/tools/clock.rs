@@ -64,11 +64,10 @@ async fn a_step_of_the_clock_and_its_correction_change_nothing() {
     let database = Database::empty_on(&server).await;
     // Under this retention a round comes every four seconds, and the long steps far exceed it.
     let mut replica = ControlPlane::start(&database, &["--retention", "10m"]).await;
-    let (_dispatcher, ops) = (
-        replica.start_dispatcher(&[]).await,
-        replica.process.ops().await,
-    );
-    let (healthy, failing) = (Receiver::start().await, Receiver::script([500]).await);
+    let _dispatcher = replica.start_dispatcher(&[]).await;
+    let ops = replica.process.ops().await;
+    let healthy = Receiver::start().await;
+    let failing = Receiver::script([500]).await;
 
     let impatient = json!({"breaker": {"failures": 3, "cooldown_ms": 100, "mode": "hold", "notify": true}, "retry_delays_ms": [100], "pause_after_failing_ms": 600_000});
     let troubled = replica.tenant_with_policy("troubled", impatient).await;

@@ -17,7 +17,8 @@ struct SmallDisk {
 
 impl SmallDisk {
     async fn new() -> Self {
-        let (home, mount) = (scratch_folder(), scratch_folder());
+        let home = scratch_folder();
+        let mount = scratch_folder();
         let server = Postgres::start(&home, &["fsync=off"]).await.unwrap();
         let options = format!(
             "size=30m,mode=700,uid={}",
@@ -89,10 +90,12 @@ async fn publish(tenant: &Api, bytes: usize) -> Answer {
 /// Fills a disk under one retention, goes on under another, and waits for the service to resume by
 /// itself.
 async fn recovers(retentions: [&str; 2], webhook_status: &str) -> Vec<Value> {
-    let (disk, receiver) = (SmallDisk::new().await, Receiver::start().await);
+    let disk = SmallDisk::new().await;
+    let receiver = Receiver::start().await;
     let mut replica = ControlPlane::start(&disk.database, &["--retention", retentions[0]]).await;
     let _dispatcher = replica.start_dispatcher(&[]).await;
-    let (acme, other) = (replica.tenant("acme").await, replica.tenant("other").await);
+    let acme = replica.tenant("acme").await;
+    let other = replica.tenant("other").await;
     acme.webhook_with(json!({"url": receiver.url(), "status": webhook_status}))
         .await;
     other.webhook(&receiver).await;
@@ -105,7 +108,8 @@ async fn recovers(retentions: [&str; 2], webhook_status: &str) -> Vec<Value> {
 
     if retentions[0] != retentions[1] {
         replica.process.kill().await;
-        let (http, grpc) = (replica.http_addr.to_string(), replica.grpc_addr.to_string());
+        let http = replica.http_addr.to_string();
+        let grpc = replica.grpc_addr.to_string();
         let flags = [
             "--retention",
             retentions[1],
@@ -170,11 +174,13 @@ async fn a_restart_with_a_shorter_retention_frees_a_disk_that_pending_deliveries
 
 #[tokio::test]
 async fn an_outcome_that_finds_no_room_does_not_keep_the_disk_full() {
-    let (disk, gate) = (SmallDisk::new().await, Gate::closed());
+    let disk = SmallDisk::new().await;
+    let gate = Gate::closed();
     let receiver = Receiver::script([Reply::status(200).behind(&gate)]).await;
     let replica = ControlPlane::start(&disk.database, &["--retention", "20s"]).await;
     let _dispatcher = replica.start_dispatcher(&[]).await;
-    let (acme, other) = (replica.tenant("acme").await, replica.tenant("other").await);
+    let acme = replica.tenant("acme").await;
+    let other = replica.tenant("other").await;
     let prompt = Receiver::start().await;
     acme.webhook(&receiver).await;
     other.webhook(&prompt).await;

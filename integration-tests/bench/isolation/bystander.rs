@@ -113,7 +113,8 @@ impl Bystander {
 impl Publisher {
     async fn run(self: Arc<Self>, stop: CancellationToken) -> Figures {
         // No call waits for the one before it, or a stall would delay only one event.
-        let (mut ticks, mut calls) = (tokio::time::interval(self.interval), JoinSet::new());
+        let mut ticks = tokio::time::interval(self.interval);
+        let mut calls = JoinSet::new();
         while stop.run_until_cancelled(ticks.tick()).await.is_some() {
             let number = self.events.fetch_add(1, Relaxed);
             let body = [

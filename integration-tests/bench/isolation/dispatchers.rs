@@ -36,7 +36,8 @@ pub async fn sick(flags: &Flags, report: &mut Report) {
         .stage
         .start_dispatcher(run.stage.replicas.len() - 1, &["--proxy", &proxy])
         .await;
-    let (began, mut found_after) = (Instant::now(), f64::INFINITY);
+    let began = Instant::now();
+    let mut found_after = f64::INFINITY;
     let others = async {
         let mut ticks = tokio::time::interval(Duration::from_millis(50));
         for call in (0..).take_while(|_| began.elapsed() < TROUBLE) {
@@ -66,7 +67,8 @@ pub async fn sick(flags: &Flags, report: &mut Report) {
     let troubled = run.bystander.watch(join(others, search)).await;
 
     tenants.push(bystander::TENANT.into());
-    let (mut attempts, mut notifications) = (Vec::new(), 0);
+    let mut attempts = Vec::new();
+    let mut notifications = 0;
     for tenant in tenants.iter().map(|tenant| run.api(tenant, 0)) {
         attempts.extend(
             attempts_of_each_delivery(&tenant, began + TROUBLE + Duration::from_secs(45)).await,
@@ -108,7 +110,8 @@ async fn attempts_of_each_delivery(tenant: &Api, deadline: Instant) -> Vec<(u64,
     {
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
-    let (mut found, mut cursor) = (Vec::new(), String::new());
+    let mut found = Vec::new();
+    let mut cursor = String::new();
     loop {
         let page = tenant
             .get(&format!("/v1/deliveries?limit=250{cursor}"))

@@ -145,7 +145,8 @@ pub async fn busy_tenants(flags: &Flags, report: &mut Report) {
         .map(|replica| EventServiceClient::new(replica.grpc()))
         .collect();
     let steady = async {
-        let (wave, start) = (stage.receiver.expect(work.events, 1), Instant::now());
+        let wave = stage.receiver.expect(work.events, 1);
+        let start = Instant::now();
         let mut calls = Vec::new();
         for batch in 0..work.events / BATCH {
             sleep_until((start + Duration::from_millis(10) * batch as u32).into()).await;

@@ -20,7 +20,8 @@ pub async fn long(flags: &Flags, report: &mut Report) {
         .batch_execute("begin isolation level repeatable read; select from malote.queue limit 1")
         .await
         .unwrap();
-    let (ends, mut failed) = ((flags.snapshot_seconds / 3).clamp(1, 30), 0);
+    let ends = (flags.snapshot_seconds / 3).clamp(1, 30);
+    let mut failed = 0;
     let middle = flags.snapshot_seconds.saturating_sub(2 * ends).max(1);
     for (part, seconds) in [
         ("at the start", ends),

@@ -94,7 +94,8 @@ impl Cluster {
             cluster.spread(&template).await;
         }
 
-        let (mut client, lead) = (template.connect().await, template.connect().await);
+        let mut client = template.connect().await;
+        let lead = template.connect().await;
         malote_migrations::apply(MIGRATIONS, &mut client, &lead)
             .await
             .unwrap();

@@ -171,10 +171,8 @@ impl Database {
             "{}",
             String::from_utf8_lossy(&dump.stderr)
         );
-        let (dump, hex) = (
-            String::from_utf8_lossy(&dump.stdout),
-            text.bytes().map(|byte| format!("{byte:02x}")),
-        );
+        let dump = String::from_utf8_lossy(&dump.stdout);
+        let hex = text.bytes().map(|byte| format!("{byte:02x}"));
         dump.contains(text) || dump.contains(&hex.collect::<String>())
     }
 
@@ -233,7 +231,8 @@ impl Database {
 
     /// The rows of a query.
     pub async fn rows(&self, query: &str) -> Vec<Row> {
-        let (client, mut rows) = (self.connect().await, vec![]);
+        let client = self.connect().await;
+        let mut rows = vec![];
         for query in in_all_shards(&client, query).await {
             rows.extend(client.query(&query, &[]).await.unwrap());
         }

@@ -115,10 +115,8 @@ impl Receiver {
             answer,
         };
         let state = Arc::new(Mutex::new(state));
-        let (address, scheme) = (
-            listener.local_addr().unwrap(),
-            if tls.is_some() { "https" } else { "http" },
-        );
+        let address = listener.local_addr().unwrap();
+        let scheme = if tls.is_some() { "https" } else { "http" };
         let mut server = JoinSet::new();
         server.spawn(accept(listener, tls, state.clone()));
         Self {
@@ -189,7 +187,8 @@ async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, state: Arc<Mute
     let mut connections = JoinSet::new();
     loop {
         let (stream, _) = listener.accept().await.unwrap();
-        let (tls, state) = (tls.clone(), state.clone());
+        let tls = tls.clone();
+        let state = state.clone();
         connections.spawn(async move {
             stream.set_nodelay(true)?;
             match tls {
@@ -228,7 +227,8 @@ async fn handle(
 
 impl State {
     fn record(&mut self, target: String, headers: HeaderMap, body: Bytes) -> (Reply, Arc<()>) {
-        let (index, in_flight) = (self.requests.len(), Arc::strong_count(&self.in_flight));
+        let index = self.requests.len();
+        let in_flight = Arc::strong_count(&self.in_flight);
         let mut request = Request {
             index,
             attempt: 0,

@@ -76,10 +76,8 @@ impl ControlPlane {
 
     /// Waits until a `control-plane` or `dev` process is ready.
     pub async fn of(mut process: Process) -> Self {
-        let (http_addr, grpc_addr) = (
-            process.address("http_addr").await,
-            process.address("grpc_addr").await,
-        );
+        let http_addr = process.address("http_addr").await;
+        let grpc_addr = process.address("grpc_addr").await;
         process.ready().await;
         Self {
             process,

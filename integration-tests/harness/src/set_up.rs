@@ -95,7 +95,8 @@ impl Api {
 
     /// The `data` of all of a list's pages. The path must have a query.
     pub async fn list_all(&self, path: &str) -> Vec<Value> {
-        let (mut all, mut cursor) = (vec![], String::new());
+        let mut all = vec![];
+        let mut cursor = String::new();
         loop {
             let request = self.request(
                 "GET",

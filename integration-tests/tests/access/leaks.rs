@@ -75,7 +75,8 @@ fn repeat(request: &Request) -> Reply {
 impl Planted {
     async fn start() -> Self {
         let malote = Malote::start_with(&["--log-level", "debug"], &["--log-level", "debug"]).await;
-        let (receiver, notices) = (Receiver::answering(repeat).await, Receiver::start().await);
+        let receiver = Receiver::answering(repeat).await;
+        let notices = Receiver::start().await;
         malote.tenant("_operator").await.webhook(&notices).await;
         malote.tenant("rival").await;
         let policy = json!({"retry_delays_ms": [], "breaker": null, "headers": {"X-Platform": POLICY_HEADER}});
@@ -177,10 +178,8 @@ impl Planted {
         let Some((start, rest)) = route.split_once("/{") else {
             return vec![route.into()];
         };
-        let (kind, rest) = (
-            start.rsplit('/').next().unwrap(),
-            rest.split_once('}').unwrap().1,
-        );
+        let kind = start.rsplit('/').next().unwrap();
+        let rest = rest.split_once('}').unwrap().1;
         let ids = self
             .ids
             .get(kind)
@@ -201,10 +200,8 @@ impl Planted {
                     .await,
             )
         };
-        let (looking, support) = (
-            json!({"read_only": true}),
-            malote.key(json!({"scopes": ["read:tenants"]})).await,
-        );
+        let looking = json!({"read_only": true});
+        let support = malote.key(json!({"scopes": ["read:tenants"]})).await;
         let staff = console(&support, looking.clone()).await;
         let owners = vec![
             key(Some("acme"), &["read:webhooks"]).await,
@@ -332,7 +329,8 @@ async fn no_answer_notice_log_or_dump_has_a_secret_that_is_not_its_readers() {
 
     let operations = Api::new(&malote.url).get("/openapi.json").await.expect(200);
     let [owners, others] = planted.credentials().await;
-    let (mut read_by_owners, mut read_by_others) = (BTreeSet::new(), String::new());
+    let mut read_by_owners = BTreeSet::new();
+    let mut read_by_others = String::new();
     for step in [
         ("GET", false),
         ("PUT", false),
@@ -400,10 +398,8 @@ async fn the_owner_reads_an_answer_as_it_came_but_for_the_credentials_even_where
         Reply::status(401).body(format!("{start:.<1014}{key}"))
     })
     .await;
-    let (acme, target) = (
-        malote.tenant("acme").await,
-        "/services/T0123456789?sig=abcdefghijkl",
-    );
+    let acme = malote.tenant("acme").await;
+    let target = "/services/T0123456789?sig=abcdefghijkl";
     let url = format!("http://{}{target}", receiver.address);
     acme.webhook_with(json!({"url": url, "headers": {"X-Api-Key": "0123456789abcdefghij"}}))
         .await;
@@ -426,10 +422,8 @@ async fn the_owner_reads_an_answer_as_it_came_but_for_the_credentials_even_where
 
 #[tokio::test]
 async fn an_answer_that_an_earlier_release_stored_unmasked_is_for_owners_only() {
-    let (malote, receiver) = (
-        Malote::start().await,
-        Receiver::script([Reply::status(401).body("its-words")]).await,
-    );
+    let malote = Malote::start().await;
+    let receiver = Receiver::script([Reply::status(401).body("its-words")]).await;
     let acme = malote
         .tenant_with_policy("acme", json!({"retry_delays_ms": []}))
         .await;

@@ -19,15 +19,11 @@ async fn are_good<const N: usize>(viewers: [&Viewer; N]) -> Vec<bool> {
 #[tokio::test]
 async fn a_link_ends_on_every_replica_with_the_key_that_it_goes_back_to() {
     let database = Database::create().await;
-    let (one, other) = (
-        ControlPlane::start(&database, &[]).await,
-        ControlPlane::start(&database, &[]).await,
-    );
+    let one = ControlPlane::start(&database, &[]).await;
+    let other = ControlPlane::start(&database, &[]).await;
     one.tenant("acme").await;
-    let (backend, support) = (
-        service_key(&one, "write:portal-links").await,
-        service_key(&one, "read:tenants").await,
-    );
+    let backend = service_key(&one, "write:portal-links").await;
+    let support = service_key(&one, "read:tenants").await;
     let staff = console(&support.1, json!({"read_only": true})).await;
     let made = [
         portal(&backend.1, json!({})).await,
@@ -64,7 +60,8 @@ async fn a_link_needs_the_admin_token_that_made_it_so_a_staging_copys_does_not_o
         .await
     };
     let copy = database.restored_copy().await;
-    let (staging, replaced) = (start(&copy).await, start(&database).await);
+    let staging = start(&copy).await;
+    let replaced = start(&database).await;
 
     for (maker, elsewhere) in [
         (staging.with_token(token), &production),
@@ -106,11 +103,11 @@ async fn a_revocation_ends_the_links_that_exist_now_of_one_person_or_of_all_and_
     malote.tenant("acme").await;
     malote.tenant("rival").await;
     let of = async |actor: &str| portal(&malote, json!({"actor": actor})).await;
-    let (ana, bob, nameless) = (of("ana@acme.example").await, of("bob").await, of("").await);
-    let (rival, staff) = (
-        Viewer::open(&malote, "rival", json!({})).await,
-        console(&malote, json!({})).await,
-    );
+    let ana = of("ana@acme.example").await;
+    let bob = of("bob").await;
+    let nameless = of("").await;
+    let rival = Viewer::open(&malote, "rival", json!({})).await;
+    let staff = console(&malote, json!({})).await;
 
     malote
         .post(REVOKE_PORTAL, json!({"actor": " Ana@Acme.example "}))
@@ -147,14 +144,10 @@ async fn revoking_a_console_link_ends_the_portal_that_it_opened_and_who_only_loo
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     malote.tenant("acme").await;
     let (_, support) = service_key(&malote, "read:tenants").await;
-    let (ana, bob) = (
-        console(&malote, json!({"actor": "ana"})).await,
-        console(&malote, json!({"actor": "bob"})).await,
-    );
-    let (anas_portal, customer) = (
-        portal_of(&ana).await,
-        portal(&malote, json!({"actor": "ana"})).await,
-    );
+    let ana = console(&malote, json!({"actor": "ana"})).await;
+    let bob = console(&malote, json!({"actor": "bob"})).await;
+    let anas_portal = portal_of(&ana).await;
+    let customer = portal(&malote, json!({"actor": "ana"})).await;
     let looking = json!({"read_only": true});
     let lookers = [
         console(&support, looking.clone()).await,

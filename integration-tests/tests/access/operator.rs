@@ -78,7 +78,8 @@ async fn no_service_key_reaches_the_operators_tenant_but_its_own_keys_do() {
 
 #[tokio::test]
 async fn a_service_keys_lists_leave_the_operators_tenant_out_and_their_pages_stay_full() {
-    let (malote, receiver) = (Malote::start().await, Receiver::answering(|_| 410).await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::answering(|_| 410).await;
     let mut jobs = vec![];
     for tenant in ["acme", "_operator"] {
         let api = malote.tenant(tenant).await;
@@ -113,10 +114,8 @@ async fn a_service_keys_lists_leave_the_operators_tenant_out_and_their_pages_sta
                 .contains("_operator"),
             "{path}"
         );
-        let (first, all) = (
-            support.get(&path).await.text,
-            json!(support.list_all(&path).await).to_string(),
-        );
+        let first = support.get(&path).await.text;
+        let all = json!(support.list_all(&path).await).to_string();
         assert!(
             first.contains("acme") && !all.contains("_operator"),
             "{path}: {first} {all}"

@@ -10,9 +10,8 @@ use serde_json::{Value, json};
 /// Two webhooks, of which one has had another URL and template and the other is deleted, each with
 /// a delivery.
 async fn stock(malote: &Malote, receiver: &Receiver) {
-    let (acme, url) = (malote.tenant("acme").await, |path| {
-        format!("http://{}/{path}", receiver.address)
-    });
+    let acme = malote.tenant("acme").await;
+    let url = |path| format!("http://{}/{path}", receiver.address);
     acme.webhook_with(
         json!({"id": "kept", "url": url("hush-former"), "template": {"key": "hush-former"}}),
     )
@@ -51,7 +50,8 @@ async fn everything(replica: &ControlPlane) -> Value {
 
 #[tokio::test]
 async fn replicas_seal_what_was_stored_in_clear_and_a_rotation_covers_all_of_it() {
-    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let mut malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     stock(&malote, &receiver).await;
     let before = everything(&malote).await;
     assert_eq!(before.to_string().matches("hush").count(), 4, "{before}");
@@ -104,7 +104,8 @@ async fn replicas_seal_what_was_stored_in_clear_and_a_rotation_covers_all_of_it(
 
 #[tokio::test]
 async fn the_header_that_marks_a_test_is_refused_and_a_stored_one_is_not_sent() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote
         .tenant_with_policy("acme", json!({"headers": {"X-Stored": "true"}}))
         .await;

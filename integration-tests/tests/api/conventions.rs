@@ -116,7 +116,8 @@ async fn each_event_of_a_batch_may_name_its_tenant() {
 
 #[tokio::test]
 async fn ids_of_identity_providers_and_types_with_slashes_work_everywhere() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     for id in ["auth0|123", "ana+shop@example.com", "dXNlcg=="] {
         let tenant = malote.tenant(id).await;
         tenant

@@ -216,10 +216,8 @@ async fn a_bad_request_names_its_field_and_stores_nothing() {
     for (route, body, field, cause) in rows {
         let (verb, path) = route.split_once(' ').unwrap();
         let answer = send(&acme, verb, path, body.to_owned()).await;
-        let (error, context) = (
-            &answer.body["error"],
-            format!("{route} {body}: {}", answer.text),
-        );
+        let error = &answer.body["error"];
+        let context = format!("{route} {body}: {}", answer.text);
         assert_eq!(
             (answer.status, &error["code"]),
             (400, &json!("INVALID_ARGUMENT")),
@@ -292,7 +290,8 @@ async fn a_wrong_path_method_or_credential_gets_the_same_shape() {
 async fn while_the_database_is_unreachable_callers_are_told_to_come_back() {
     let database = Database::create().await;
     let mut replica = ControlPlane::start(&database, &[]).await;
-    let (acme, ops) = (replica.tenant("acme").await, replica.process.ops().await);
+    let acme = replica.tenant("acme").await;
+    let ops = replica.process.ops().await;
     webhook(&acme).await;
 
     let nodes = database.nodes().await;

@@ -7,7 +7,8 @@ use super::{URL, replica, webhook};
 
 /// One field of every item of a list, read two at a time. `between` runs after each page.
 async fn walk(api: &Api, path: &str, field: &str, between: impl AsyncFn()) -> Vec<Value> {
-    let (mut seen, mut cursor) = (Vec::new(), String::new());
+    let mut seen = Vec::new();
+    let mut cursor = String::new();
     loop {
         let page = api
             .get(&format!("{path}&limit=2&cursor={cursor}"))

@@ -13,7 +13,8 @@ async fn usage_is_exact_through_a_crash_and_listed_for_each_day_that_a_period_to
     let acme = malote
         .tenant_with_policy("acme", json!({"retry_delays_ms": [10], "breaker": null}))
         .await;
-    let (well, down) = (Receiver::start().await, Receiver::script([500]).await);
+    let well = Receiver::start().await;
+    let down = Receiver::script([500]).await;
     let webhook = acme
         .webhook_with(json!({"url": well.url(), "events": ["deal.*"]}))
         .await;
@@ -62,10 +63,8 @@ async fn usage_is_exact_through_a_crash_and_listed_for_each_day_that_a_period_to
         [[2, 4, 5, 1], [1, 1, 1, 0], [1, 1, 1, 0]]
     );
 
-    let (earlier, later) = (
-        all[0]["day"].as_str().unwrap(),
-        all[1]["day"].as_str().unwrap(),
-    );
+    let earlier = all[0]["day"].as_str().unwrap();
+    let later = all[1]["day"].as_str().unwrap();
     let totals = malote.list_all("/v1/usage?limit=1&totals=true").await;
     assert_eq!(
         each("day", &totals),

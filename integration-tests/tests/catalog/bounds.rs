@@ -23,11 +23,10 @@ fn nested(levels: usize, core: &str) -> String {
 
 #[tokio::test]
 async fn a_schema_that_reaches_outside_goes_in_circles_or_costs_too_much_is_refused() {
-    let (malote, host) = (replica().await, Receiver::start().await);
-    let (url, file) = (
-        format!("{}/schema.json", host.url()),
-        format!("file://{}", scratch_file("{}")),
-    );
+    let malote = replica().await;
+    let host = Receiver::start().await;
+    let url = format!("{}/schema.json", host.url());
+    let file = format!("file://{}", scratch_file("{}"));
     let deep: Value = serde_json::from_str(&nested(65, "")).unwrap();
     let patterns = Value::from_iter((0..201).map(|n| (format!("^a{n}"), true)));
     for (schema, words) in [
@@ -126,10 +125,8 @@ async fn a_schema_that_reaches_outside_goes_in_circles_or_costs_too_much_is_refu
 async fn any_data_gets_an_answer_from_any_schema() {
     let malote = replica().await;
     let acme = malote.tenant("acme").await;
-    let (list, number) = (
-        json!({"type": "array", "items": {"$ref": "#"}}),
-        json!({"type": "number"}),
-    );
+    let list = json!({"type": "array", "items": {"$ref": "#"}});
+    let number = json!({"type": "number"});
     for (name, schema) in [
         ("tree", json!({"anyOf": [list, number]})),
         ("doubling", json!({"anyOf": [list, list, number]})),
@@ -186,10 +183,8 @@ async fn any_data_gets_an_answer_from_any_schema() {
 #[tokio::test]
 async fn a_full_catalog_takes_no_more() {
     let database = Database::create().await;
-    let (malote, sql) = (
-        ControlPlane::start(&database, &[]).await,
-        database.connect().await,
-    );
+    let malote = ControlPlane::start(&database, &[]).await;
+    let sql = database.connect().await;
     for (rows, description, most) in [(10_000, 0, "10000 event types"), (2048, 16 << 10, "32 MiB")]
     {
         let fill = format!(

@@ -24,10 +24,8 @@ async fn the_document_describes_the_bodies_that_a_tenant_really_gets() {
     .expect(200);
 
     for body in ["event", "trace", "data"] {
-        let (tenant, receiver) = (
-            malote.tenant_with_policy(body, json!({"body": body})).await,
-            Receiver::start().await,
-        );
+        let tenant = malote.tenant_with_policy(body, json!({"body": body})).await;
+        let receiver = Receiver::start().await;
         tenant.webhook(&receiver).await;
         let document = tenant.get("/v1/catalog/openapi.json").await.expect(200);
         assert_eq!(document["openapi"], "3.1.0");

@@ -7,7 +7,8 @@ use super::{assert_refused, order, put, replica, validate};
 
 #[tokio::test]
 async fn validating_names_the_path_and_stores_nothing_and_publishing_is_never_checked() {
-    let (database, receiver) = (Database::create().await, Receiver::start().await);
+    let database = Database::create().await;
+    let receiver = Receiver::start().await;
     let (malote, other) = tokio::join!(
         ControlPlane::start(&database, &[]),
         ControlPlane::start(&database, &[])
@@ -64,7 +65,8 @@ async fn validating_names_the_path_and_stores_nothing_and_publishing_is_never_ch
 
 #[tokio::test]
 async fn a_subscription_to_an_unknown_type_is_saved_with_a_warning_that_names_the_nearest() {
-    let (malote, receiver) = (replica().await, Receiver::start().await);
+    let malote = replica().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     let subscribe = async |events| {
         acme.webhook_with(json!({"url": receiver.url(), "events": events}))
@@ -105,7 +107,8 @@ async fn a_subscription_to_an_unknown_type_is_saved_with_a_warning_that_names_th
 #[tokio::test]
 async fn a_test_sends_its_types_example_and_says_that_it_is_a_test_also_when_redelivered() {
     const EXAMPLE: &str = r#"{"z": 12345678901234567890.10, "a": "é"}"#;
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote
         .tenant_with_policy("acme", json!({"body": "data"}))
         .await;

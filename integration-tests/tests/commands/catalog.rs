@@ -72,7 +72,8 @@ async fn definitions(malote: &ControlPlane) -> Vec<Value> {
 
 #[tokio::test]
 async fn an_import_follows_references_and_is_safe_to_repeat_however_the_file_was_saved() {
-    let (malote, file) = (replica().await, saved(DOCUMENT));
+    let malote = replica().await;
+    let file = saved(DOCUMENT);
     assert_has(
         &run(&malote, &format!("event-type import {file} --dry-run")).await,
         &["order.placed: created"],
@@ -119,7 +120,8 @@ async fn an_import_follows_references_and_is_safe_to_repeat_however_the_file_was
 
 #[tokio::test]
 async fn a_bad_type_is_named_and_hides_no_other() {
-    let (malote, host) = (replica().await, Receiver::start().await);
+    let malote = replica().await;
+    let host = Receiver::start().await;
     let with =
         |body: Value| json!({"post": {"requestBody": {"content": {"application/json": body}}}});
     let elsewhere = format!(
@@ -212,7 +214,8 @@ async fn importing_an_export_gives_back_the_same_catalog() {
 
 #[tokio::test]
 async fn types_are_put_tested_checked_and_deleted() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     run(&malote, r#"event-type put deal.won --description Won. --schema {"required":["n"]} --example {"n":1}"#).await;
     exits(

@@ -22,11 +22,11 @@ async fn explain_says_why_a_delivery_waits_and_its_advice_works() {
     let first = acme
         .delivery_where(&events[0], |delivery| delivery["waiting_on"] == "retry")
         .await;
-    let (second, third) = (
-        acme.delivery(&events[1], "pending").await,
-        acme.delivery(&events[2], "pending").await,
-    );
-    let (first, second, third) = (id(&first), id(&second), id(&third));
+    let second = acme.delivery(&events[1], "pending").await;
+    let third = acme.delivery(&events[2], "pending").await;
+    let first = id(&first);
+    let second = id(&second);
+    let third = id(&third);
     let explain = async |id| run(&malote, &format!("delivery explain {id}")).await;
 
     assert_has(
@@ -82,7 +82,8 @@ async fn explain_says_why_a_delivery_waits_and_its_advice_works() {
 
 #[tokio::test]
 async fn tail_shows_new_deliveries_and_what_becomes_of_old_ones() {
-    let (malote, receiver) = (Malote::start().await, Receiver::script([500, 200]).await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::script([500, 200]).await;
     let acme = malote
         .tenant_with_policy(
             "acme",
@@ -123,7 +124,8 @@ async fn tail_shows_new_deliveries_and_what_becomes_of_old_ones() {
 
 #[tokio::test]
 async fn replay_and_erasure_are_watched_to_their_end() {
-    let (malote, receiver) = (Malote::start().await, Receiver::answering(|_| 422).await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::answering(|_| 422).await;
     let acme = malote.tenant("acme").await;
     let webhook = acme.webhook(&receiver).await;
     let events = acme

@@ -7,7 +7,8 @@ use super::{assert_has, command, exits, json, json_lines, run};
 
 #[tokio::test]
 async fn explain_says_why_a_webhook_never_got_an_event_and_its_advice_works() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant_with_policy("acme", json!({})).await;
     let crm = acme
         .webhook_with(json!({"name": "CRM", "url": receiver.url(), "events": ["deal.won"]}))

@@ -34,7 +34,8 @@ async fn json_and_csv_give_the_same_webhooks_however_they_were_saved() {
     let one = json!({"id": "a", "url": URL, "events": ["x.*", "y"], "name": "Café, \"ltd\"; 1", "filter": {"n": 1}});
     let two =
         json!({"id": "b", "url": URL, "events": ["*"], "status": "paused", "max_concurrency": 2});
-    let (name, filter) = (r#""Café, ""ltd""; 1""#, r#""{""n"":1}""#);
+    let name = r#""Café, ""ltd""; 1""#;
+    let filter = r#""{""n"":1}""#;
     let files = [
         json!([one, two]).to_string(),
         format!("\u{feff}{:#}\n", json!([one, two])).replace('\n', "\r\n"),

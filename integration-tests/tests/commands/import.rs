@@ -29,15 +29,11 @@ async fn results(malote: &ControlPlane, code: i32, arguments: &str) -> Vec<Value
 
 #[tokio::test]
 async fn an_import_keeps_ids_secrets_and_pauses_and_repeating_it_undoes_nothing() {
-    let (malote, receiver) = (
-        ControlPlane::start(&Database::create().await, &[]).await,
-        Receiver::start().await,
-    );
-    let (acme, globex, url) = (
-        malote.tenant("acme").await,
-        malote.tenant("globex").await,
-        receiver.url(),
-    );
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    let receiver = Receiver::start().await;
+    let acme = malote.tenant("acme").await;
+    let globex = malote.tenant("globex").await;
+    let url = receiver.url();
     let with_password = url.replace("http://", " HTTP://user:p%40ss@");
     let file = file(&[
         json!({"id": "wh_1", "url": url, "events": ["*"], "secret": "an old secret", "status": "paused"}),
@@ -70,10 +66,8 @@ async fn an_import_keeps_ids_secrets_and_pauses_and_repeating_it_undoes_nothing(
 
 #[tokio::test]
 async fn a_dry_run_finds_the_same_bad_lines_as_the_import() {
-    let (malote, receiver) = (
-        ControlPlane::start(&Database::create().await, &[]).await,
-        Receiver::start().await,
-    );
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    let receiver = Receiver::start().await;
     let acme = malote
         .tenant_with("acme", json!({"max_endpoints": 2}))
         .await;
@@ -211,7 +205,8 @@ async fn an_import_warns_of_secrets_and_policies_that_may_not_sign_as_they_did()
 #[tokio::test]
 async fn an_export_imports_elsewhere_as_it_was_and_names_what_it_leaves_out() {
     let old = ControlPlane::start(&Database::create().await, &[]).await;
-    let (acme, globex) = (old.tenant("acme").await, old.tenant("globex").await);
+    let acme = old.tenant("acme").await;
+    let globex = old.tenant("globex").await;
     let whole = json!({
         "id": "whole", "url": URL, "name": "Café", "events": ["a/*", "b"], "status": "paused", "max_concurrency": 2,
         "filter": {"n": {"gt": 1}}, "metadata": {"app": "7"}, "secret": "hush-secret",

@@ -142,7 +142,8 @@ async fn listen_forwards_with_a_tenants_key_over_either_port_and_acknowledges_wi
                 "no such deal",
             ],
         );
-        let (log, request) = (listener.log(), &local.requests()[1]);
+        let log = listener.log();
+        let request = &local.requests()[1];
         let secret = log
             .split_whitespace()
             .find(|word| word.starts_with("whsec_"))
@@ -160,7 +161,8 @@ async fn listen_forwards_with_a_tenants_key_over_either_port_and_acknowledges_wi
 #[tokio::test]
 async fn a_pull_webhook_is_made_pulled_exported_and_imported_by_commands() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
-    let (acme, beta) = (malote.tenant("acme").await, malote.tenant("beta").await);
+    let acme = malote.tenant("acme").await;
+    let beta = malote.tenant("beta").await;
     let create = "webhook create -t acme --id hook --mode pull --events * --rate-limit 5/s --template [\n\"{{type}}\"]";
     assert_has(
         &run(&malote, create).await,
@@ -201,10 +203,8 @@ async fn a_pull_webhook_is_made_pulled_exported_and_imported_by_commands() {
             .code,
         0
     );
-    let (from, to) = (
-        acme.get("/v1/webhooks/hook").await.body,
-        beta.get("/v1/webhooks/hook").await.body,
-    );
+    let from = acme.get("/v1/webhooks/hook").await.body;
+    let to = beta.get("/v1/webhooks/hook").await.body;
     assert!(
         ["mode", "template", "rate_limit"]
             .iter()

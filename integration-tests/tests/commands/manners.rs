@@ -55,7 +55,8 @@ async fn users_text_never_reaches_the_terminal_as_control_characters() {
         .await;
     let event = acme.publish(json!({"data": {"t": TEXT}})).await;
     let delivery = acme.delivery(&event, "failed").await;
-    let (webhook, delivery) = (delivery["webhook_id"].as_str().unwrap(), id(&delivery));
+    let webhook = delivery["webhook_id"].as_str().unwrap();
+    let delivery = id(&delivery);
 
     let bad_line = scratch_file(json!({TEXT: 1}).to_string());
     for line in [
@@ -84,10 +85,8 @@ async fn users_text_never_reaches_the_terminal_as_control_characters() {
 
 #[tokio::test]
 async fn a_list_goes_on_over_pages() {
-    let (malote, receiver) = (
-        ControlPlane::start(&Database::create().await, &[]).await,
-        Receiver::start().await,
-    );
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     acme.publish_all(vec![json!({}); 300]).await;

@@ -7,18 +7,15 @@ use super::{URL, assert_has, command, exits, json, run};
 
 #[tokio::test]
 async fn a_recall_and_a_replay_show_their_count_and_ask_before_they_act() {
-    let (malote, healthy, broken) = (
-        Malote::start().await,
-        Receiver::start().await,
-        Receiver::script([500]).await,
-    );
-    let (acme, beta) = (
-        malote.tenant("acme").await,
-        malote
-            .tenant_with_policy("beta", json!({"retry_delays_ms": []}))
-            .await,
-    );
-    let (reached, failing) = (acme.webhook(&healthy).await, beta.webhook(&broken).await);
+    let malote = Malote::start().await;
+    let healthy = Receiver::start().await;
+    let broken = Receiver::script([500]).await;
+    let acme = malote.tenant("acme").await;
+    let beta = malote
+        .tenant_with_policy("beta", json!({"retry_delays_ms": []}))
+        .await;
+    let reached = acme.webhook(&healthy).await;
+    let failing = beta.webhook(&broken).await;
     for event in beta.publish_all(vec![json!({}); 3]).await {
         beta.delivery(&event, "failed").await;
     }
@@ -174,7 +171,8 @@ async fn the_audit_names_the_actor_of_a_command_and_of_a_link() {
 
 #[tokio::test]
 async fn usage_opens_in_a_spreadsheet_where_names_and_ids_stay_text() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     for (id, name) in [("007", "São, \"João\""), ("=a", "=1+1")] {
         let tenant = malote.tenant_with(id, json!({"name": name})).await;
         tenant.webhook(&receiver).await;
@@ -222,7 +220,8 @@ async fn usage_opens_in_a_spreadsheet_where_names_and_ids_stay_text() {
 
 #[tokio::test]
 async fn every_metric_of_every_server_has_help() {
-    let (mut malote, receiver) = (Malote::start().await, Receiver::script([500, 200]).await);
+    let mut malote = Malote::start().await;
+    let receiver = Receiver::script([500, 200]).await;
     let acme = malote.fast_tenant("acme").await;
     acme.webhook(&receiver).await;
     acme.delivery(&acme.publish(json!({})).await, "succeeded")

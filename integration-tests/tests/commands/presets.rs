@@ -8,7 +8,8 @@ use super::{json, run};
 
 #[tokio::test]
 async fn a_policys_headers_are_filled_in_for_each_attempt_and_win_over_a_webhooks_own() {
-    let (malote, receiver) = (Malote::start().await, Receiver::script([500, 200]).await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::script([500, 200]).await;
     let flags = r#"--retry-delays 20ms --clear breaker -H X-About:{"of":"{tenant}/{type}"} -H user-agent:Old/1"#;
     run(&malote, &format!("policy create old --preset svix {flags}")).await;
     let tenant = malote

@@ -23,10 +23,8 @@ async fn published(malote: &ControlPlane, tenant: &str) -> Vec<String> {
 
 /// A replica with no dispatcher, and a tenant `acme` with a webhook.
 async fn only_storing() -> (ControlPlane, Receiver) {
-    let (malote, receiver) = (
-        ControlPlane::start(&Database::create().await, &[]).await,
-        Receiver::start().await,
-    );
+    let malote = ControlPlane::start(&Database::create().await, &[]).await;
+    let receiver = Receiver::start().await;
     malote.tenant("acme").await.webhook(&receiver).await;
     (malote, receiver)
 }
@@ -37,7 +35,8 @@ fn line(id: impl std::fmt::Display) -> String {
 
 #[tokio::test]
 async fn data_arrives_untouched_from_arguments_and_from_a_file_however_it_was_saved() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     malote
         .tenant_with_policy("acme", json!({"body": "data"}))
         .await

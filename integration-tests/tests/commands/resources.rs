@@ -107,8 +107,10 @@ async fn tenants_keys_and_policies_are_managed_and_their_json_is_that_of_rest() 
 
 #[tokio::test]
 async fn a_webhook_is_created_changed_tested_and_deleted() {
-    let (malote, authority) = (Malote::start().await, Authority::generate());
-    let (acme, client) = (malote.tenant("acme").await, authority.issue(&["malote"]));
+    let malote = Malote::start().await;
+    let authority = Authority::generate();
+    let acme = malote.tenant("acme").await;
+    let client = authority.issue(&["malote"]);
     let receiver = Receiver::https(&authority.loopback(), Some(&authority)).await;
     let tls = format!(
         "--ca-certificate {} --client-certificate {} --client-key {}",
@@ -216,7 +218,8 @@ async fn a_webhook_is_created_changed_tested_and_deleted() {
 
 #[tokio::test]
 async fn the_fleet_is_held_and_released_and_shows_its_backlog() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     let webhook = acme.webhook(&receiver).await;
     assert_eq!(json(&malote, "fleet hold").await["held"], true);

@@ -22,7 +22,8 @@ async fn only_its_own_link_opens_the_console_and_never_in_a_frame() {
     let flags = ["--portal-frame-origin", "https://app.example.com"];
     let malote = ControlPlane::start(&Database::create().await, &flags).await;
     malote.tenant("acme").await;
-    let (operator, customer) = (open(&malote, json!({})).await, Viewer::of(&malote).await);
+    let operator = open(&malote, json!({})).await;
+    let customer = Viewer::of(&malote).await;
     let server = &operator.server;
 
     let entry = server
@@ -60,10 +61,8 @@ async fn only_its_own_link_opens_the_console_and_never_in_a_frame() {
         operator.base,
         format!("/console/{}", derived("session", &operator.token, 6))
     );
-    let (base, cookie) = (
-        customer.base.replace("portal", "console"),
-        format!("malote_console={}", customer.token),
-    );
+    let base = customer.base.replace("portal", "console");
+    let cookie = format!("malote_console={}", customer.token);
     for answer in [
         server
             .get(&format!("/console?token={}", customer.token))
@@ -139,10 +138,9 @@ async fn a_session_and_the_portal_that_it_opens_end_with_its_link() {
 
 #[tokio::test]
 async fn a_read_only_link_changes_nothing_and_ends_with_its_key() {
-    let (malote, receiver) = (
-        Malote::start().await,
-        Receiver::answering(|request| Reply::status(500).body(request.target.clone())).await,
-    );
+    let malote = Malote::start().await;
+    let receiver =
+        Receiver::answering(|request| Reply::status(500).body(request.target.clone())).await;
     let acme = malote.fast_tenant("acme").await;
     let webhook = acme
         .webhook_with(json!({"url": format!("{}/in-path", receiver.url())}))

@@ -10,7 +10,8 @@ const SINCE: (&str, &str) = ("since", "2020-01-01T00:00");
 
 #[tokio::test]
 async fn a_recall_takes_back_exactly_what_was_counted_and_says_who_has_it_already() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let [acme, globex, spared] = [
         malote.tenant("acme").await,
         malote.tenant("globex").await,
@@ -102,7 +103,8 @@ async fn a_recall_takes_back_exactly_what_was_counted_and_says_who_has_it_alread
 
 #[tokio::test]
 async fn a_replay_that_is_confirmed_twice_happens_once_and_a_count_grows_old() {
-    let (malote, receiver) = (Malote::start().await, Receiver::script([500]).await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::script([500]).await;
     let acme = malote
         .tenant_with_policy("acme", json!({"retry_delays_ms": [], "breaker": null}))
         .await;
@@ -156,7 +158,8 @@ async fn a_replay_that_is_confirmed_twice_happens_once_and_a_count_grows_old() {
 
 #[tokio::test]
 async fn a_tenants_own_replay_is_listed_and_can_be_cancelled() {
-    let (malote, receiver) = (Malote::start().await, Receiver::script([500]).await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::script([500]).await;
     let acme = malote
         .tenant_with_policy("acme", json!({"retry_delays_ms": [], "breaker": null}))
         .await;
@@ -173,10 +176,8 @@ async fn a_tenants_own_replay_is_listed_and_can_be_cancelled() {
         .await
         .expect(202);
 
-    let (operator, job) = (
-        open(&malote, json!({})).await,
-        format!("/jobs/{}", id(&replay)),
-    );
+    let operator = open(&malote, json!({})).await;
+    let job = format!("/jobs/{}", id(&replay));
     operator.sees("/jobs", &["Replay acme Under way"]).await;
     assert!(
         page_with(&operator, &job, "Cancel the job")

@@ -47,10 +47,8 @@ async fn the_overview_says_whose_trouble_it_is_and_holds_the_fleet() {
         &["Healthy", "None is failing", "24 h ago"],
     );
 
-    let (acme, receiver) = (
-        malote.fast_tenant("acme").await,
-        Receiver::script([503]).await,
-    );
+    let acme = malote.fast_tenant("acme").await;
+    let receiver = Receiver::script([503]).await;
     acme.webhook(&receiver).await;
     acme.delivery(&acme.publish(json!({})).await, "failed")
         .await;
@@ -86,7 +84,8 @@ async fn the_overview_says_whose_trouble_it_is_and_holds_the_fleet() {
 
 #[tokio::test]
 async fn one_box_finds_a_tenant_a_webhook_an_event_and_a_delivery() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote
         .tenant_with("auth0|a+b", json!({"name": "Acme Inc."}))
         .await;

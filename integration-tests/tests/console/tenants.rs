@@ -91,7 +91,8 @@ async fn tenants_are_listed_by_name_and_no_page_of_usage_splits_a_month() {
 
     let operator = open(&malote, json!({"read_only": true})).await;
     let pages = async |first: String| {
-        let (mut pages, mut next) = (vec![], Some(first));
+        let mut pages = vec![];
+        let mut next = Some(first);
         while let Some(path) = next {
             let html = operator.get(&path).await.text;
             next = next_page(&operator, &html);

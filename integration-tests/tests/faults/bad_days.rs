@@ -60,11 +60,10 @@ async fn without_its_database_a_replica_says_so_and_shows_no_gauge_that_it_canno
 
 #[tokio::test]
 async fn a_read_only_database_is_not_ready_and_leaves_no_read_only_session_behind() {
-    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
-    let (acme, ops) = (
-        malote.tenant("acme").await,
-        malote.control_plane.process.ops().await,
-    );
+    let mut malote = Malote::start().await;
+    let receiver = Receiver::start().await;
+    let acme = malote.tenant("acme").await;
+    let ops = malote.control_plane.process.ops().await;
     acme.webhook(&receiver).await;
 
     malote
@@ -117,11 +116,9 @@ async fn an_idle_session_timeout_ends_no_connection_of_a_replica() {
                 .map(|row| row.get::<_, i32>(0)),
         )
     };
-    let (ops, before, began) = (
-        replica.process.ops().await,
-        sessions().await,
-        Instant::now(),
-    );
+    let ops = replica.process.ops().await;
+    let before = sessions().await;
+    let began = Instant::now();
     while began.elapsed() < Duration::from_secs(3) {
         ops.get("/readyz").await.expect(200);
         tokio::time::sleep(Duration::from_millis(50)).await;
@@ -134,7 +131,8 @@ async fn an_idle_session_timeout_ends_no_connection_of_a_replica() {
 
 #[tokio::test]
 async fn a_tenant_whose_seq_was_left_in_the_future_publishes() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     // Both clocks were six days fast, or release 1 was running, and the tenant was sent a

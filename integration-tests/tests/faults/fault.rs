@@ -101,10 +101,8 @@ impl Fault {
                 server.restart().await.unwrap();
             }
             Self::ReadOnlyDatabase => {
-                let (sql, ops) = (
-                    rig.database.connect().await,
-                    rig.replicas[victim].control_plane.process.ops().await,
-                );
+                let sql = rig.database.connect().await;
+                let ops = rig.replicas[victim].control_plane.process.ops().await;
                 for (setting, status) in [("on", 503), ("off", 200)] {
                     sql.batch_execute(&format!(
                         "alter system set default_transaction_read_only = {setting}"
@@ -175,7 +173,8 @@ async fn catch_with_locks(rig: &Rig, replica: usize) -> Valve {
 /// process, and is in flight again when that process wakes and reports: the stale outcome must not
 /// be taken for that of the new lease.
 async fn freeze_dispatcher(rig: &mut Rig, victim: usize) {
-    let (stale, current) = (Gate::closed(), Gate::closed());
+    let stale = Gate::closed();
+    let current = Gate::closed();
     let receiver = Receiver::script([
         Reply::status(200).behind(&stale),
         Reply::status(202).behind(&current),

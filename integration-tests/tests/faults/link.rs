@@ -55,11 +55,9 @@ impl Link {
     /// One that leads nowhere yet.
     pub async fn open() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, state, mut relay) = (
-            listener.local_addr().unwrap(),
-            Arc::default(),
-            JoinSet::new(),
-        );
+        let address = listener.local_addr().unwrap();
+        let state = Arc::default();
+        let mut relay = JoinSet::new();
         relay.spawn(accept(listener, Arc::clone(&state)));
         Self {
             address,
@@ -112,8 +110,10 @@ async fn relay(mut client: TcpStream, state: Arc<Mutex<State>>) -> io::Result<()
     let (valve, mut fate) = watch::channel(Fate::Open);
     state.lock().unwrap().valves.push(valve.clone());
 
-    let (mut up, mut down) = (vec![0; 1 << 16], vec![0; 1 << 16]);
-    let (mut held_back, mut has_events) = (Vec::new(), false);
+    let mut up = vec![0; 1 << 16];
+    let mut down = vec![0; 1 << 16];
+    let mut held_back = Vec::new();
+    let mut has_events = false;
     while *fate.wait_for(|fate| *fate != Fate::Silent).await.unwrap() == Fate::Open {
         server.write_all(&std::mem::take(&mut held_back)).await?;
         tokio::select! {

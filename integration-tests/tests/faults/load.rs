@@ -69,11 +69,9 @@ impl Load {
                 .webhook(&receiver)
                 .await;
         }
-        let (acknowledged, stop, mut publishers) = (
-            Acknowledged::default(),
-            CancellationToken::new(),
-            JoinSet::new(),
-        );
+        let acknowledged = Acknowledged::default();
+        let stop = CancellationToken::new();
+        let mut publishers = JoinSet::new();
         for index in 0..PUBLISHERS {
             let urls = [0, 1]
                 .map(|replica| format!("http://{}", rig.replicas[replica].from_publishers.address));
@@ -137,7 +135,9 @@ async fn publish(
     stop: CancellationToken,
 ) -> Vec<Range<Instant>> {
     let connect = |replica: usize| EventServiceClient::new(grpc(&urls[replica], Some(ADMIN_TOKEN)));
-    let (mut clients, mut numbers, mut stalls) = ([0, 1].map(connect), 0.., Vec::new());
+    let mut clients = [0, 1].map(connect);
+    let mut numbers = 0..;
+    let mut stalls = Vec::new();
     while !stop.is_cancelled() {
         // A few neighbouring keys, so that a batch often has two events of one.
         let keys = random.u8(..16);

@@ -90,7 +90,8 @@ async fn deliveries_survive_a_failover_to_a_synchronous_standby() {
 
 async fn survive(faults: &[Fault]) {
     let number = |name| std::env::var(name).map_or(1, |text| text.parse::<u64>().expect(name));
-    let (seed, rounds) = (number("CHAOS_SEED"), number("CHAOS_ROUNDS"));
+    let seed = number("CHAOS_SEED");
+    let rounds = number("CHAOS_ROUNDS");
     println!("CHAOS_SEED={seed}");
     let mut random = fastrand::Rng::with_seed(seed);
     let mut schedule = faults.repeat(rounds as usize);
@@ -109,7 +110,8 @@ async fn survive(faults: &[Fault]) {
     let mut incidents = Vec::new();
     for fault in schedule {
         tokio::time::sleep(Duration::from_millis(random.u64(..500))).await;
-        let (victim, began) = (random.usize(..2), Instant::now());
+        let victim = random.usize(..2);
+        let began = Instant::now();
         println!("{fault:?}, victim {victim}");
         fault.strike(&mut rig, victim, &load).await;
         // Neither a drain nor a move is an excuse for a repeat.

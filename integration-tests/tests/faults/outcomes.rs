@@ -11,10 +11,8 @@ const LEASE: Duration = Duration::from_secs(4);
 
 /// An installation with requests in flight, which succeed when the gate opens.
 async fn in_flight() -> (Malote, Receiver, Gate) {
-    let (malote, gate) = (
-        Malote::start_with(&["--lease-margin", "1s"], &[]).await,
-        Gate::closed(),
-    );
+    let malote = Malote::start_with(&["--lease-margin", "1s"], &[]).await;
+    let gate = Gate::closed();
     let receiver = Receiver::script([Reply::status(200).behind(&gate)]).await;
     let acme = malote
         .tenant_with_policy("acme", json!({"timeout_ms": 3000}))
@@ -73,7 +71,8 @@ async fn outcomes_whose_turn_fails_are_not_acknowledged_and_count_once_it_works(
     let refuse = "
         create function refuse() returns trigger language plpgsql as $$ begin raise 'not today'; end $$;
         create trigger refuse before insert on shard.log execute function refuse()";
-    let (database, ops) = (&malote.database, malote.dispatcher.ops().await);
+    let database = &malote.database;
+    let ops = malote.dispatcher.ops().await;
     database.execute(refuse).await;
     gate.open();
     malote.process.says("not today").await;
@@ -91,11 +90,10 @@ async fn outcomes_whose_turn_fails_are_not_acknowledged_and_count_once_it_works(
 
 #[tokio::test]
 async fn a_dispatcher_takes_its_outcomes_from_a_replica_that_has_lost_its_database_to_another() {
-    let (database, gate) = (Database::create().await, Gate::closed());
-    let (sql, role) = (
-        database.connect().await,
-        format!("{}_cut_off", database.name()),
-    );
+    let database = Database::create().await;
+    let gate = Gate::closed();
+    let sql = database.connect().await;
+    let role = format!("{}_cut_off", database.name());
     sql.batch_execute(&format!(
         "create role {role} superuser login password 'secret'"
     ))
@@ -113,10 +111,8 @@ async fn a_dispatcher_takes_its_outcomes_from_a_replica_that_has_lost_its_databa
         .await;
     other.restart().await;
 
-    let (acme, receiver) = (
-        other.tenant("acme").await,
-        Receiver::script([Reply::status(200).behind(&gate)]).await,
-    );
+    let acme = other.tenant("acme").await;
+    let receiver = Receiver::script([Reply::status(200).behind(&gate)]).await;
     acme.webhook(&receiver).await;
     let event = acme.publish(json!({})).await;
     receiver.received(1).await;
@@ -138,7 +134,8 @@ async fn a_dispatcher_takes_its_outcomes_from_a_replica_that_has_lost_its_databa
 
 #[tokio::test]
 async fn outcomes_that_wait_for_their_tenant_keep_no_others_unacknowledged() {
-    let (mut malote, gate) = (Malote::start().await, Gate::closed());
+    let mut malote = Malote::start().await;
+    let gate = Gate::closed();
     let receiver = Receiver::script([Reply::status(200).behind(&gate)]).await;
     for tenant in ["acme", "locked"] {
         malote.tenant(tenant).await.webhook(&receiver).await;

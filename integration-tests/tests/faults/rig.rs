@@ -77,7 +77,8 @@ impl Rig {
                 )
                 .env("MALOTE_NO_PREPARED_STATEMENTS", &is_told.to_string());
             let control_plane = ControlPlane::of(program.spawn()).await;
-            let (from_dispatchers, from_publishers) = (Link::open().await, Link::open().await);
+            let from_dispatchers = Link::open().await;
+            let from_publishers = Link::open().await;
             replicas.push(Replica {
                 control_plane,
                 from_dispatchers,
@@ -144,10 +145,8 @@ impl Rig {
     /// Makes the standby the primary, once the old one is dead.
     pub async fn promote(&mut self, standby: Postgres) {
         self.lead_host_to(self.primary, None);
-        let (old, new) = (
-            address(&self.database).to_string(),
-            format!("127.0.0.1:{}", standby.port()),
-        );
+        let old = address(&self.database).to_string();
+        let new = format!("127.0.0.1:{}", standby.port());
         self.database.url = self.database.url.replace(&old, &new);
         self.await_standbys("").await;
         self.database
@@ -204,11 +203,14 @@ pub async fn outlast_leases() {
 
 /// Tells Citus that each worker is at a link to it.
 async fn link_workers(database: &Database) -> Vec<Link> {
-    let (nodes, mut links) = (database.nodes().await, vec![]);
+    let nodes = database.nodes().await;
+    let mut links = vec![];
     for worker in &nodes[1..] {
-        let (link, direct) = (Link::open().await, address(worker));
+        let link = Link::open().await;
+        let direct = address(worker);
         link.lead_to(Some(direct));
-        let (old, new) = (direct.port(), link.address.port());
+        let old = direct.port();
+        let new = link.address.port();
         for node in &nodes {
             node.execute(&format!(
                 "update pg_dist_node set nodeport = {new} where nodeport = {old}"

@@ -108,7 +108,8 @@ async fn a_recall_cancels_what_is_pending_frees_its_keys_and_lets_nothing_send_o
 
 #[tokio::test]
 async fn a_recall_holds_on_every_replica_before_its_sweep_has_begun_and_survives_a_restart() {
-    let (database, receiver) = (Database::create().await, Receiver::start().await);
+    let database = Database::create().await;
+    let receiver = Receiver::start().await;
     let (mut first, second) = tokio::join!(
         ControlPlane::start(&database, &[]),
         ControlPlane::start(&database, &[])
@@ -190,10 +191,8 @@ async fn a_recall_names_whoever_may_have_an_event_and_follows_the_requests_in_fl
     let malote = Malote::start().await;
     let once = json!({"retry_delays_ms": [], "breaker": null, "timeout_ms": 300});
     let acme = malote.tenant_with_policy("acme", once).await;
-    let (failing, recovered) = (
-        Receiver::script([500]).await,
-        Receiver::script([500, 200]).await,
-    );
+    let failing = Receiver::script([500]).await;
+    let recovered = Receiver::script([500, 200]).await;
     let late = Receiver::script([Reply::status(200).behind(&Gate::closed())]).await;
     let urls = [
         failing.url(),
@@ -293,7 +292,8 @@ async fn a_recall_names_whoever_may_have_an_event_and_follows_the_requests_in_fl
 
 #[tokio::test]
 async fn a_recall_waits_for_a_turn_from_before_it_and_names_what_that_turn_sends() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     acme.webhook_with(json!({"id": "hook", "url": receiver.url()}))
         .await;

@@ -24,10 +24,8 @@ async fn a_replay_of_the_fleet_reaches_every_webhook_in_order_and_leaves_the_pau
         let event = |n| json!({"id": format!("{name}{n}"), "type": if n < 3 { "x" } else { "y" }, "ordering_key": "k"});
         tenant.publish_all((0..4).map(event)).await;
         tenant.delivery(&format!("{name}3"), "failed").await;
-        let (receiver, status) = (
-            Receiver::start().await,
-            if name == "paused" { name } else { "active" },
-        );
+        let receiver = Receiver::start().await;
+        let status = if name == "paused" { name } else { "active" };
         tenant
             .patch(&path, json!({"url": receiver.url(), "status": status}))
             .await
@@ -184,10 +182,8 @@ async fn a_dry_run_that_is_confirmed_many_times_on_two_replicas_gives_one_job() 
     .await
     .expect(200);
     let count = json!({"since": SINCE, "tenant_ids": ["acme"], "dry_run": true});
-    let (counted, stale) = (
-        job(&first, "replays", count.clone()).await,
-        job(&first, "replays", count).await,
-    );
+    let counted = job(&first, "replays", count.clone()).await;
+    let stale = job(&first, "replays", count).await;
     assert_eq!(counted["confirmable"], true);
 
     let confirm = async |replica: &Api, job: &Value| {
@@ -242,7 +238,8 @@ async fn a_paused_webhooks_replays_take_no_step_until_it_is_reactivated_and_thei
     database
         .execute("alter table shard.jobs alter run_at set default 1e15")
         .await;
-    let (path, mut replays) = (|webhook| format!("/v1/webhooks/{}", id(webhook)), vec![]);
+    let path = |webhook| format!("/v1/webhooks/{}", id(webhook));
+    let mut replays = vec![];
     for webhook in [&kept, &kept, &deleted] {
         let list = format!("{}/replays", path(webhook));
         replays.push(format!(

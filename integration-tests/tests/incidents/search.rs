@@ -43,10 +43,8 @@ async fn the_fleets_deliveries_are_all_tenants_own_lists_merged() {
         .await;
     let one = malote.for_tenant("t1").delivery("e1", "failed").await;
 
-    let (by_own_id, by_generated) = (
-        format!("search={}", id(&one)),
-        format!("event_id={generated}"),
-    );
+    let by_own_id = format!("search={}", id(&one));
+    let by_generated = format!("event_id={generated}");
     let since = format!("since={}", one["created_at"].as_str().unwrap());
     let filters = [
         "",
@@ -138,7 +136,8 @@ async fn failing_webhooks_are_listed_with_their_cause_until_they_recover() {
         Receiver::script([410]),
         Receiver::script([500, 200])
     );
-    let (failing, paused) = (acme.webhook(&down).await, acme.webhook(&gone).await);
+    let failing = acme.webhook(&down).await;
+    let paused = acme.webhook(&gone).await;
     acme.webhook(&shaky).await;
     acme.patch(
         &format!("/v1/webhooks/{}", id(&paused)),

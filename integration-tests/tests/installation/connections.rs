@@ -46,7 +46,8 @@ async fn burst(replica: &Api, name: &str, receiver: &Receiver) {
 
 #[tokio::test]
 async fn a_replica_works_on_a_single_connection() {
-    let ((database, as_role, role), receiver) = (limited().await, Receiver::start().await);
+    let (database, as_role, role) = limited().await;
+    let receiver = Receiver::start().await;
     let replica = ControlPlane::start(&as_role, &[]).await;
     let _dispatcher = replica.start_dispatcher(&[]).await;
     database
@@ -61,7 +62,8 @@ async fn a_replica_works_on_a_single_connection() {
 
 #[tokio::test]
 async fn what_a_burst_has_opened_is_given_back() {
-    let ((database, as_role, _), receiver) = (limited().await, Receiver::start().await);
+    let (database, as_role, _) = limited().await;
+    let receiver = Receiver::start().await;
     let replica = ControlPlane::start(&as_role, &["--database-pool-size", "12"]).await;
     let _dispatcher = replica.start_dispatcher(&[]).await;
     let open = "select count(*) from pg_stat_activity where datname = current_database() and application_name = 'malote'";

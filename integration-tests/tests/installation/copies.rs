@@ -93,10 +93,8 @@ async fn a_fork_has_a_new_id_no_keys_or_links_and_a_held_fleet() {
     let copy = database.restored_copy().await;
     let fork = |database: &Database| Program::new(&["fork", "--database-url", &database.url]);
     assert!(fork(&copy).run().await.stderr.contains("pass --yes"));
-    let (of_original, of_copy) = (
-        fork(&database).args(&["--yes"]),
-        fork(&copy).args(&["--yes"]),
-    );
+    let of_original = fork(&database).args(&["--yes"]);
+    let of_copy = fork(&copy).args(&["--yes"]);
     let (refused, forked) = tokio::join!(of_original.run(), of_copy.run());
     assert!(
         refused.code != 0 && refused.stderr.contains("replicas are running"),
@@ -108,10 +106,8 @@ async fn a_fork_has_a_new_id_no_keys_or_links_and_a_held_fleet() {
     );
 
     let staging = ControlPlane::start(&copy, &[]).await;
-    let (fleet, original_fleet) = (
-        staging.get("/v1/fleet").await.body,
-        original.get("/v1/fleet").await.body,
-    );
+    let fleet = staging.get("/v1/fleet").await.body;
+    let original_fleet = original.get("/v1/fleet").await.body;
     assert_ne!(fleet["installation_id"], original_fleet["installation_id"]);
     assert_eq!(
         (&fleet["held"], &original_fleet["held"]),

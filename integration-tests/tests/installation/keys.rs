@@ -9,13 +9,11 @@ const NEW_KEY: &str = "BwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwc=";
 
 #[tokio::test]
 async fn a_rotation_that_skips_its_first_step_is_refused_and_the_whole_one_is_not() {
-    let (database, [new_first, new_last]) = (
-        Database::create().await,
-        [
-            format!("{NEW_KEY},{ENCRYPTION_KEY}"),
-            format!("{ENCRYPTION_KEY},{NEW_KEY}"),
-        ],
-    );
+    let database = Database::create().await;
+    let [new_first, new_last] = [
+        format!("{NEW_KEY},{ENCRYPTION_KEY}"),
+        format!("{ENCRYPTION_KEY},{NEW_KEY}"),
+    ];
     let mut old = ControlPlane::start(&database, &[]).await;
     let replica = Program::control_plane(&database).env("MALOTE_ENCRYPTION_KEY", &new_first);
     let reencrypt = Program::new(&[

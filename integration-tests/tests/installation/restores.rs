@@ -8,7 +8,8 @@ use super::{database_with, until_unready};
 
 #[tokio::test]
 async fn nothing_is_served_until_a_restore_is_whole_and_nothing_from_before_it_is_trusted() {
-    let (database, receiver) = (database_with("3").await, Receiver::start().await);
+    let database = database_with("3").await;
+    let receiver = Receiver::start().await;
     let mut replica = ControlPlane::start(&database, &[]).await;
     let _dispatcher = replica.start_dispatcher(&[]).await;
     for name in ["moved", "kept"] {
@@ -22,7 +23,8 @@ async fn nothing_is_served_until_a_restore_is_whole_and_nothing_from_before_it_i
     database
         .execute("delete from malote.directory where no is null")
         .await;
-    let (late, moved) = (replica.tenant("late").await, replica.tenant("moved").await);
+    let late = replica.tenant("late").await;
+    let moved = replica.tenant("moved").await;
     let key = replica.key(json!({"tenant_id": "kept"})).await;
     moved.publish(json!({})).await;
     key.get("/v1/webhooks").await.expect(200);
@@ -99,15 +101,14 @@ async fn a_whole_database_is_one_with_every_index_and_foreign_key_that_the_migra
 
 #[tokio::test]
 async fn a_tenant_that_is_not_where_a_replica_remembers_is_looked_up_again() {
-    let (database, receiver) = (database_with("3").await, Receiver::start().await);
+    let database = database_with("3").await;
+    let receiver = Receiver::start().await;
     let admin = ControlPlane::start(&database, &[]).await;
     let other = ControlPlane::start(&database, &[]).await;
     let _dispatcher = admin.start_dispatcher(&[]).await;
     admin.tenant("steady").await;
-    let (acme, event) = (
-        other.tenant("acme").await,
-        json!({"type": "deal.won", "data": 1}),
-    );
+    let acme = other.tenant("acme").await;
+    let event = json!({"type": "deal.won", "data": 1});
 
     for way in 0..5 {
         // As a day later, when the directory has forgotten the id, and another tenant has taken its

@@ -299,7 +299,8 @@ async fn a_loop_of_changes_is_slowed_down_and_the_platform_can_still_step_in() {
         "/v1/webhooks/{}",
         id(&acme.webhook_with(json!({"mode": "pull"})).await)
     );
-    let (secret, mut admitted) = (format!("{path}/secret"), 1);
+    let secret = format!("{path}/secret");
+    let mut admitted = 1;
     let refused = loop {
         let mut answers = join_all((0..16).map(|_| acme.get(&secret))).await;
         admitted += answers.iter().filter(|answer| answer.status == 200).count();

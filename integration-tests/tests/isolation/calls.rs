@@ -17,7 +17,8 @@ fn gets(calls: impl IntoIterator<Item = Api>, path: &str) -> JoinSet<Answer> {
 async fn one_tenants_slow_searches_leave_connections_for_another() {
     let database = Database::create().await;
     let replica = ControlPlane::start(&database, &["--database-pool-size", "16"]).await;
-    let (loud, quiet) = (replica.tenant("loud").await, replica.tenant("quiet").await);
+    let loud = replica.tenant("loud").await;
+    let quiet = replica.tenant("quiet").await;
     loud.webhook(&Receiver::start().await).await;
 
     let holder = holding(&database, "lock shard.log").await;
@@ -114,10 +115,8 @@ async fn a_tenant_has_one_share_of_the_memory_however_many_keys_it_has() {
              Content-Length: 16000000\r\nExpect: 100-continue\r\n\r\n",
             key["key"].as_str().unwrap()
         );
-        let (mut socket, mut line) = (
-            BufReader::new(TcpStream::connect(replica.http_addr).await.unwrap()),
-            String::new(),
-        );
+        let mut socket = BufReader::new(TcpStream::connect(replica.http_addr).await.unwrap());
+        let mut line = String::new();
         socket.write_all(head.as_bytes()).await.unwrap();
         socket.read_line(&mut line).await.unwrap();
         uploads.push((line[9..12].to_owned(), socket));

@@ -38,7 +38,8 @@ async fn lock_until_missed(database: &Database, tenant: &str) -> impl Future<Out
 /// Locks so many tenants, has so many edits wait for each, and has another tenant make every kind
 /// of call meanwhile.
 async fn beside_waiting_edits(tenants: usize, edits: usize) {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let quiet = malote.tenant("quiet").await;
     let own = format!("/v1/webhooks/{}", id(&quiet.webhook(&receiver).await));
     let mut requests = Vec::new();
@@ -95,7 +96,8 @@ async fn edits_that_wait_for_many_tenants_fail_nobody_else() {
 #[tokio::test]
 async fn saving_a_policy_waits_for_no_tenant_and_holds_at_once_on_every_replica() {
     let fleet = Fleet::start(2, 2, &[]).await;
-    let (saver, receiver) = (&fleet.replicas[0], Receiver::start().await);
+    let saver = &fleet.replicas[0];
+    let receiver = Receiver::start().await;
     saver
         .put(
             "/v1/policies/shared",

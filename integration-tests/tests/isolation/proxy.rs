@@ -26,10 +26,8 @@ pub struct Proxy {
 impl Proxy {
     pub async fn start(route: Route, receivers: Vec<SocketAddr>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, (route, current)) = (
-            format!("http://{}", listener.local_addr().unwrap()),
-            watch::channel(route),
-        );
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let (route, current) = watch::channel(route);
         let server = tokio::spawn(async move {
             while let Ok((socket, _)) = listener.accept().await {
                 tokio::spawn(serve(socket, *current.borrow(), receivers.clone()));
@@ -48,7 +46,8 @@ impl Proxy {
 }
 
 async fn serve(socket: TcpStream, route: Route, receivers: Vec<SocketAddr>) -> io::Result<()> {
-    let (mut socket, mut head) = (BufReader::new(socket), String::new());
+    let mut socket = BufReader::new(socket);
+    let mut head = String::new();
     while socket.read_line(&mut head).await? > "\r\n".len() {}
     match (
         route,

@@ -27,7 +27,8 @@ async fn index_statistic(malote: &mut Malote, column: &str, tables: &str) -> i64
 
 #[tokio::test]
 async fn publishing_to_one_webhook_and_creating_one_read_none_of_the_others() {
-    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let mut malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote
         .tenant_with("acme", json!({"max_endpoints": 2 * WEBHOOKS}))
         .await;
@@ -72,8 +73,10 @@ async fn publishing_to_one_webhook_and_creating_one_read_none_of_the_others() {
 
 #[tokio::test]
 async fn events_reach_every_webhook_created_before_them_while_more_are_created_without_a_break() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
-    let (acme, created) = (malote.tenant("acme").await, Cell::new(0));
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
+    let acme = malote.tenant("acme").await;
+    let created = Cell::new(0);
     let create = async || {
         for _ in 0..10 {
             acme.webhook(&receiver).await;
@@ -98,7 +101,8 @@ async fn events_reach_every_webhook_created_before_them_while_more_are_created_w
 
 #[tokio::test]
 async fn an_open_snapshot_does_not_make_turns_pass_ever_more_old_rows() {
-    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let mut malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     let backup = malote.database.node_of("acme").await.connect().await;
@@ -120,7 +124,8 @@ async fn an_open_snapshot_does_not_make_turns_pass_ever_more_old_rows() {
 
 #[tokio::test]
 async fn a_reused_id_loads_the_stored_body_only_if_the_new_one_has_its_size() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     let large = json!("x".repeat(100_000));
@@ -168,7 +173,8 @@ async fn a_reused_id_loads_the_stored_body_only_if_the_new_one_has_its_size() {
         matched: None,
     };
     let input = Input::Publish(ids.iter().map(reuse).collect());
-    let (policy, policy_version) = (tenant.policy().unwrap().into(), tenant.policy_version);
+    let policy = tenant.policy().unwrap().into();
+    let policy_version = tenant.policy_version;
     let config = TenantConfig {
         recalls: Default::default(),
         policy,
@@ -176,10 +182,8 @@ async fn a_reused_id_loads_the_stored_body_only_if_the_new_one_has_its_size() {
         plan_has_webhooks: true,
         webhooks_version: tenant.webhooks_version,
     };
-    let (described, settings) = (
-        [(&tenant.id, &tenant.state, &config)].into_iter(),
-        Simulation::new(0).settings,
-    );
+    let described = [(&tenant.id, &tenant.state, &config)].into_iter();
+    let settings = Simulation::new(0).settings;
     let selection = Selection::of_all(
         described,
         &[&input],

@@ -61,7 +61,8 @@ async fn assert_a_bystanders_event_arrives(replicas: &[ControlPlane], data: Valu
 async fn a_lone_tenant_gets_three_quarters_of_the_slots_and_leaves_some() {
     for replicas in [1, 2] {
         let fleet = Fleet::start(replicas, replicas, &["--concurrency", "32"]).await;
-        let (slots, stuck) = (32 * replicas, Receiver::script([Reply::never()]).await);
+        let slots = 32 * replicas;
+        let stuck = Receiver::script([Reply::never()]).await;
         let loud = patient_tenant(&fleet.replicas[0], "loud", slots + 1, &stuck.url()).await;
         loud.publish_all([json!({}), json!({})]).await;
         let held = settled(&fleet, "loud", &stuck, slots * 3 / 4 - 1).await;
@@ -72,7 +73,8 @@ async fn a_lone_tenant_gets_three_quarters_of_the_slots_and_leaves_some() {
 
 async fn ten_tenants_hang_one_after_another(replicas: usize) {
     let fleet = Fleet::start(replicas, replicas, &["--concurrency", "256"]).await;
-    let (stuck, mut held) = (Receiver::script([Reply::never()]).await, 0);
+    let stuck = Receiver::script([Reply::never()]).await;
+    let mut held = 0;
     for (number, replica) in (0..10).zip(fleet.replicas.iter().cycle()) {
         let id = format!("t{number}");
         let tenant = patient_tenant(replica, &id, 4 * replicas, &stuck.url()).await;
@@ -106,10 +108,8 @@ async fn a_tenant_whose_large_bodies_are_never_read_leaves_bytes_and_is_counted_
         .await;
 
     // A dispatcher holds 64 MiB, and each lease takes a little more than its data.
-    let (dispatcher, replica) = (
-        fleet.dispatchers[0].ops().await,
-        fleet.replicas[0].process.ops().await,
-    );
+    let dispatcher = fleet.dispatchers[0].ops().await;
+    let replica = fleet.replicas[0].process.ops().await;
     let holds_its_share =
         async || dispatcher.metric("malote_dispatcher_in_flight").await >= Some(47.0);
     eventually("it has three quarters of the bytes", holds_its_share).await;

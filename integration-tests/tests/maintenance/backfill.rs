@@ -11,10 +11,8 @@ const SINCE: &str = "2020-01-01T00:00:00Z";
 async fn a_backfill_sends_once_and_in_order_what_the_webhook_wants_today_and_never_had() {
     let malote = Malote::start().await;
     let policy = json!({"keep_unmatched": true, "while_paused": "drop", "retry_delays_ms": [], "breaker": null});
-    let (acme, other) = (
-        malote.tenant_with_policy("acme", policy).await,
-        Receiver::start().await,
-    );
+    let acme = malote.tenant_with_policy("acme", policy).await;
+    let other = Receiver::start().await;
     let older = acme
         .webhook_with(json!({"url": other.url(), "events": ["deal.won"]}))
         .await;

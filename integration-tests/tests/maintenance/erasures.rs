@@ -13,8 +13,10 @@ async fn echoing() -> Receiver {
 #[tokio::test]
 async fn an_erasure_leaves_nothing_of_its_events_in_any_copy() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (one_attempt_tenant(&malote, "acme").await, echoing().await);
-    let (webhook, deleted) = (acme.webhook(&receiver).await, acme.webhook(&receiver).await);
+    let acme = one_attempt_tenant(&malote, "acme").await;
+    let receiver = echoing().await;
+    let webhook = acme.webhook(&receiver).await;
+    let deleted = acme.webhook(&receiver).await;
     let events = acme
         .publish_all([
             json!({"data": "by-generated-id"}),
@@ -76,7 +78,8 @@ async fn an_erasure_cancels_what_is_pending_and_drops_an_answer_that_comes_later
             json!({"retry_delays_ms": [600_000], "breaker": null}),
         )
         .await;
-    let (receiver, gate) = (echoing().await, Gate::closed());
+    let receiver = echoing().await;
+    let gate = Gate::closed();
     let webhook = acme.webhook(&receiver).await;
     let event = |key| json!({"data": "personal", "subject": "ana", "ordering_key": key});
     let waiting = acme.publish_all(vec![event("waits"); 600]).await;
@@ -105,7 +108,8 @@ async fn an_erasure_cancels_what_is_pending_and_drops_an_answer_that_comes_later
 #[tokio::test]
 async fn an_erasure_names_exactly_one_thing_of_its_own_tenant() {
     let malote = Malote::start().await;
-    let (acme, other) = (malote.tenant("acme").await, malote.tenant("other").await);
+    let acme = malote.tenant("acme").await;
+    let other = malote.tenant("other").await;
     acme.webhook(&Receiver::start().await).await;
     let event = acme.publish(json!({"subject": "ana"})).await;
 

@@ -7,11 +7,10 @@ use serde_json::json;
 async fn the_operator_gets_each_other_tenants_notification_once() {
     let malote = Malote::start().await;
     let _racing = ControlPlane::start(&malote.database, &[]).await;
-    let (operator, acme) = (
-        malote.tenant("_operator").await,
-        malote.tenant("acme").await,
-    );
-    let (platform, gone) = (Receiver::start().await, Receiver::script([410]).await);
+    let operator = malote.tenant("_operator").await;
+    let acme = malote.tenant("acme").await;
+    let platform = Receiver::start().await;
+    let gone = Receiver::script([410]).await;
     operator
         .webhook_with(json!({"url": platform.url(), "events": ["webhook.*"]}))
         .await;

@@ -16,10 +16,8 @@ fn everything() -> Value {
 #[tokio::test]
 async fn a_replay_judges_each_event_by_its_latest_delivery() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (
-        one_attempt_tenant(&malote, "acme").await,
-        Receiver::script([200]).await,
-    );
+    let acme = one_attempt_tenant(&malote, "acme").await;
+    let receiver = Receiver::script([200]).await;
     let webhook = acme.webhook(&receiver).await;
     // Each id lists the answers to its deliveries.
     for name in ["200", "500", "500-200", "200-500", "500-500", "500-erased"] {
@@ -65,11 +63,10 @@ async fn a_replay_judges_each_event_by_its_latest_delivery() {
 #[tokio::test]
 async fn a_replay_keeps_to_its_period_and_its_webhook() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (
-        one_attempt_tenant(&malote, "acme").await,
-        Receiver::script([500]).await,
-    );
-    let (webhook, other) = (acme.webhook(&receiver).await, acme.webhook(&receiver).await);
+    let acme = one_attempt_tenant(&malote, "acme").await;
+    let receiver = Receiver::script([500]).await;
+    let webhook = acme.webhook(&receiver).await;
+    let other = acme.webhook(&receiver).await;
     let mut times = Vec::new();
     for name in ["before", "within", "after"] {
         acme.publish(json!({"id": name})).await;
@@ -115,10 +112,8 @@ async fn a_replay_takes_what_was_attempted_ended_or_sent_again_in_its_period_whe
  {
     let malote = Malote::start().await;
     let policy = json!({"retry_delays_ms": [600_000], "breaker": null});
-    let (acme, receiver) = (
-        malote.tenant_with_policy("acme", policy).await,
-        Receiver::script([500]).await,
-    );
+    let acme = malote.tenant_with_policy("acme", policy).await;
+    let receiver = Receiver::script([500]).await;
     let webhook = acme.webhook(&receiver).await;
     let act = async |event: &str, attempts: u32, action: &str| {
         let delivery = acme

@@ -22,7 +22,8 @@ async fn tenant_with_an_old_event(malote: &Malote, receiver: &Receiver) -> (Api,
 async fn restart(malote: &mut Malote, clock: i64, retention: &str) {
     malote.control_plane.process.kill().await;
     malote.database.set_clock(clock).await;
-    let (http, grpc) = (malote.http_addr.to_string(), malote.grpc_addr.to_string());
+    let http = malote.http_addr.to_string();
+    let grpc = malote.grpc_addr.to_string();
     let flags = [
         "--retention",
         retention,
@@ -75,7 +76,8 @@ async fn a_running_replica_ends_what_is_pending_and_then_drops_the_partition() {
 
 #[tokio::test]
 async fn after_a_long_downtime_the_old_is_gone_and_the_new_is_delivered() {
-    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let mut malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let (acme, webhook) = tenant_with_an_old_event(&malote, &receiver).await;
     let path = format!(
         "/v1/webhooks/{}",
@@ -111,7 +113,8 @@ async fn after_a_long_downtime_the_old_is_gone_and_the_new_is_delivered() {
 
 #[tokio::test]
 async fn a_shorter_retention_reaches_into_the_partitions_of_the_longer_one() {
-    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let mut malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let (acme, _) = tenant_with_an_old_event(&malote, &receiver).await;
     for _ in 0..3 {
         acme.publish_all(vec![json!({"type": "filler"}); 400]).await;

@@ -8,7 +8,8 @@ const WEEK_MS: i64 = 7 * DAY * 1000;
 
 #[tokio::test]
 async fn what_a_policy_does_not_keep_is_hidden_ended_and_erased_and_other_tenants_keep_theirs() {
-    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let mut malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let brief = malote
         .tenant_with_policy("brief", json!({"retention_ms": 60_000}))
         .await;

@@ -69,7 +69,8 @@ async fn an_outage_of_either_side_is_waited_out() {
     app.malote.control_plane.restart().await;
     app.received_in_order(10).await;
 
-    let (other, name) = (app.malote.database.connect().await, app.database.name());
+    let other = app.malote.database.connect().await;
+    let name = app.database.name();
     other
         .batch_execute(&format!("alter database {name} allow_connections false"))
         .await

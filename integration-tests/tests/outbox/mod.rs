@@ -26,25 +26,22 @@ struct App {
 
 impl App {
     async fn start() -> Self {
-        let (malote, receiver, database) = (
-            Malote::start().await,
-            Receiver::start().await,
-            Database::empty().await,
-        );
+        let malote = Malote::start().await;
+        let receiver = Receiver::start().await;
+        let database = Database::empty().await;
         let acme = malote
             .tenant_with_policy("acme", json!({"body": "data"}))
             .await;
         acme.webhook(&receiver).await;
-        let (sql, schema) = (
-            database.connect().await,
-            Program::new(&["outbox", "--print-schema"])
-                .run()
-                .await
-                .stdout,
-        );
+        let sql = database.connect().await;
+        let schema = Program::new(&["outbox", "--print-schema"])
+            .run()
+            .await
+            .stdout;
         sql.batch_execute(&schema.repeat(2)).await.unwrap();
 
-        let (mut source_url, mut pooler) = (reqwest::Url::parse(&database.url).unwrap(), None);
+        let mut source_url = reqwest::Url::parse(&database.url).unwrap();
+        let mut pooler = None;
         if std::env::var_os("OUTBOX_PGBOUNCER").is_some() {
             source_url
                 .set_port(Some(

@@ -9,7 +9,8 @@ const LOGO: &str = r#"<?xml version="1.0"?><svg xmlns="http://www.w3.org/2000/sv
 
 #[tokio::test]
 async fn the_portal_has_the_platforms_name_colour_and_logo_which_cannot_run() {
-    let (database, logo) = (Database::create().await, scratch_file(LOGO));
+    let database = Database::create().await;
+    let logo = scratch_file(LOGO);
     let flags = [
         "--portal-name",
         "Pipe <b>",

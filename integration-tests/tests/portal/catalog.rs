@@ -69,7 +69,8 @@ async fn a_thousand_types_are_browsed_searched_and_read_as_text() {
         json!({"read_only": true, "pages": ["event_types"]}),
     )
     .await;
-    let (mut rows, mut next) = (0, Some("/event-types".to_owned()));
+    let mut rows = 0;
+    let mut next = Some("/event-types".to_owned());
     while let Some(path) = next {
         let page = reader.get(&path).await.text;
         rows += page.matches("plain opens").count();
@@ -123,7 +124,8 @@ async fn a_thousand_types_are_browsed_searched_and_read_as_text() {
 #[tokio::test]
 async fn the_picker_changes_only_what_was_ticked_whatever_becomes_of_the_catalog() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
     let names = ["deal.lost", "deal.won", "invoice.paid", "user.new"];
     for name in names {
         describe(&malote, name, json!({})).await;
@@ -132,10 +134,8 @@ async fn the_picker_changes_only_what_was_ticked_whatever_becomes_of_the_catalog
     let webhook = acme
         .webhook_with(json!({"url": receiver.url(), "events": events}))
         .await;
-    let (viewer, settings) = (
-        Viewer::of(&malote).await,
-        format!("{}/settings", page_of(&webhook)),
-    );
+    let viewer = Viewer::of(&malote).await;
+    let settings = format!("{}/settings", page_of(&webhook));
     let stored = async || {
         acme.get(&format!("/v1{}", page_of(&webhook)))
             .await
@@ -215,14 +215,13 @@ async fn the_picker_changes_only_what_was_ticked_whatever_becomes_of_the_catalog
 #[tokio::test]
 async fn a_test_sends_the_chosen_types_example_and_is_marked_as_a_test() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
     let webhook = acme
         .webhook_with(json!({"url": receiver.url(), "events": ["user.*"]}))
         .await;
-    let (viewer, test) = (
-        Viewer::of(&malote).await,
-        format!("{}/test", page_of(&webhook)),
-    );
+    let viewer = Viewer::of(&malote).await;
+    let test = format!("{}/test", page_of(&webhook));
     describe(&malote, "user.gone", json!({})).await;
     assert!(
         !viewer

@@ -8,15 +8,15 @@ use super::{Viewer, page_of, says};
 #[tokio::test]
 async fn a_change_is_shown_with_its_credential_and_only_an_asked_reveal_is_one() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
     let webhook = acme
         .webhook_with(json!({"id": "acme", "url": receiver.url(), "name": "Old"}))
         .await;
-    let (page, actor) = (page_of(&webhook), "<b>the platform’s admin token");
-    let (viewer, settings) = (
-        Viewer::open(&malote, "acme", json!({"actor": actor})).await,
-        format!("{page}/settings"),
-    );
+    let page = page_of(&webhook);
+    let actor = "<b>the platform’s admin token";
+    let viewer = Viewer::open(&malote, "acme", json!({"actor": actor})).await;
+    let settings = format!("{page}/settings");
     let url = format!("{}/in-path", receiver.url());
     viewer
         .submit(

@@ -21,7 +21,8 @@ fn backfill(viewer: &Viewer, html: &str) -> Option<String> {
 #[tokio::test]
 async fn a_search_for_an_event_tells_what_became_of_it_at_each_webhook() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
     let viewer = Viewer::of(&malote).await;
     viewer
         .sees(
@@ -135,10 +136,8 @@ async fn a_new_or_widened_webhook_is_offered_the_events_that_it_never_had() {
             ["deal.won", "deal.lost", "deal.won", "user.new"].map(|it| json!({"type": it})),
         )
         .await;
-    let (viewer, receiver) = (
-        Viewer::of(&malote).await,
-        Receiver::script([200, 200, 500]).await,
-    );
+    let viewer = Viewer::of(&malote).await;
+    let receiver = Receiver::script([200, 200, 500]).await;
     viewer
         .sees("/policy", &["is stored too (keep_unmatched is on)"])
         .await;
@@ -158,7 +157,8 @@ async fn a_new_or_widened_webhook_is_offered_the_events_that_it_never_had() {
         )
         .await;
     let webhook = page_of(&acme.list("/v1/webhooks").await[0]);
-    let (replays, settings) = (format!("{webhook}/replays"), format!("{webhook}/settings"));
+    let replays = format!("{webhook}/replays");
+    let settings = format!("{webhook}/settings");
     let start = async |event_type| {
         let form = [
             ("since", "2020-01-01T00:00"),
@@ -201,7 +201,8 @@ async fn the_offer_looks_at_few_events_and_at_none_that_came_after_the_webhook()
     let acme = malote
         .tenant_with_policy("acme", json!({"keep_unmatched": true}))
         .await;
-    let (viewer, receiver) = (Viewer::of(&malote).await, Receiver::script([200]).await);
+    let viewer = Viewer::of(&malote).await;
+    let receiver = Receiver::script([200]).await;
     let settings = json!({"url": receiver.url(), "events": ["deal.*"]});
     let before = page_of(&acme.webhook_with(settings.clone()).await);
     for _ in 0..3 {
@@ -270,10 +271,8 @@ async fn a_replay_is_cancelled_from_its_page_and_then_says_so() {
     // Or the replay would be done before it could be cancelled.
     let later = "alter table shard.jobs alter run_at set default malote.clock_ms() + 3600000";
     database.execute(later).await;
-    let (webhook, viewer) = (
-        acme.webhook(&Receiver::start().await).await,
-        Viewer::of(&malote).await,
-    );
+    let webhook = acme.webhook(&Receiver::start().await).await;
+    let viewer = Viewer::of(&malote).await;
     let replays = format!("{}/replays", page_of(&webhook));
     let replay = viewer
         .act(

@@ -23,8 +23,10 @@ async fn drained(tenant: &Api, webhook: &Value) -> Value {
 #[tokio::test]
 async fn a_webhook_that_rejects_everything_is_failing_and_its_owner_is_told() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::script([422]).await);
-    let (webhook, viewer) = (acme.webhook(&receiver).await, Viewer::of(&malote).await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::script([422]).await;
+    let webhook = acme.webhook(&receiver).await;
+    let viewer = Viewer::of(&malote).await;
     acme.publish_all(vec![json!({}); 200]).await;
     assert_eq!(drained(&acme, &webhook).await["failing"], true);
     viewer
@@ -64,7 +66,8 @@ async fn errors_are_counted_over_a_stated_period_with_the_newest_failure_first()
         }
     })
     .await;
-    let (webhook, viewer) = (acme.webhook(&receiver).await, Viewer::of(&malote).await);
+    let webhook = acme.webhook(&receiver).await;
+    let viewer = Viewer::of(&malote).await;
     acme.publish_all(vec![json!({"type": "missing"}); 133])
         .await;
     acme.publish_all(vec![json!({}); 212]).await;
@@ -150,10 +153,8 @@ async fn a_search_finds_every_kind_of_match() {
         .delivery(&acme.publish(json!({"type": "user.new"})).await, "pending")
         .await;
 
-    let (viewer, by_id) = (
-        Viewer::of(&malote).await,
-        format!("search={}", id(&delivery)),
-    );
+    let viewer = Viewer::of(&malote).await;
+    let by_id = format!("search={}", id(&delivery));
     for (query, count) in [
         ("search=1042", 4),
         ("search=+1042+", 4),
@@ -235,14 +236,14 @@ async fn a_subject_is_erased_with_the_spaces_that_it_has() {
 #[tokio::test]
 async fn a_replay_is_counted_first_then_listed_and_followed_to_its_end() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (one_attempt(&malote).await, Receiver::script([500]).await);
-    let (webhook, viewer) = (acme.webhook(&receiver).await, Viewer::of(&malote).await);
+    let acme = one_attempt(&malote).await;
+    let receiver = Receiver::script([500]).await;
+    let webhook = acme.webhook(&receiver).await;
+    let viewer = Viewer::of(&malote).await;
     let events = acme.publish_all(vec![json!({}); 270]).await;
     drained(&acme, &webhook).await;
-    let (replays, since) = (
-        format!("{}/replays", page_of(&webhook)),
-        [("since", "2020-01-01T00:00")],
-    );
+    let replays = format!("{}/replays", page_of(&webhook));
+    let since = [("since", "2020-01-01T00:00")];
     viewer
         .sees(
             &format!("{replays}?since=2020-01-01T00:00&preview=1"),
@@ -268,7 +269,8 @@ async fn a_replay_is_counted_first_then_listed_and_followed_to_its_end() {
         )
         .await;
 
-    let (gate, lost) = (Gate::closed(), events[7].clone());
+    let gate = Gate::closed();
+    let lost = events[7].clone();
     let held = gate.clone();
     receiver.answer(move |request| {
         if request.id() == lost {
@@ -333,10 +335,12 @@ async fn a_replay_is_counted_first_then_listed_and_followed_to_its_end() {
 #[tokio::test]
 async fn a_message_about_a_delivery_goes_when_it_is_no_longer_so() {
     let malote = Malote::start().await;
-    let (acme, gate) = (malote.tenant("acme").await, Gate::closed());
+    let acme = malote.tenant("acme").await;
+    let gate = Gate::closed();
     let receiver = Receiver::script([Reply::status(200).behind(&gate)]).await;
     acme.webhook(&receiver).await;
-    let (event, viewer) = (acme.publish(json!({})).await, Viewer::of(&malote).await);
+    let event = acme.publish(json!({})).await;
+    let viewer = Viewer::of(&malote).await;
     receiver.received(1).await;
     let delivery = format!(
         "/deliveries/{}",

@@ -92,7 +92,8 @@ async fn a_link_becomes_a_cookie_and_stops_working_when_it_expires() {
 #[tokio::test]
 async fn no_link_or_form_can_do_more_than_it_should() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
     malote.tenant("other").await;
     let fields = json!({"url": format!("{}?key=in-query", receiver.url()), "headers": {"X-Key": "in-header"}});
     let webhook = acme.webhook_with(fields).await;
@@ -239,15 +240,14 @@ async fn a_read_only_link_sees_no_query_or_fragment_even_in_an_answer() {
             .body(format!("No route for POST {}", request.target))
     })
     .await;
-    let (owner, reader) = (
-        Viewer::of(&malote).await,
-        Viewer::open(&malote, "acme", json!({"read_only": true})).await,
-    );
+    let owner = Viewer::of(&malote).await;
+    let reader = Viewer::open(&malote, "acme", json!({"read_only": true})).await;
     for (end, is_secret) in [("?token=s3cr3t", true), ("#s3cr3t", true), ("", false)] {
         let webhook = acme
             .webhook_with(json!({"url": format!("{}{end}", receiver.url())}))
             .await;
-        let (page, api) = (page_of(&webhook), format!("/v1{}", page_of(&webhook)));
+        let page = page_of(&webhook);
+        let api = format!("/v1{}", page_of(&webhook));
         let test = acme
             .post(&format!("{api}/test"), Value::Null)
             .await
@@ -303,7 +303,8 @@ async fn a_link_opens_only_the_pages_that_it_names_and_leads_to_no_other() {
         .put("/v1/event-types/deal.won", json!({"example": {}}))
         .await
         .expect(200);
-    let (page, delivery) = (page_of(&webhook), format!("/deliveries/{}", id(&delivery)));
+    let page = page_of(&webhook);
+    let delivery = format!("/deliveries/{}", id(&delivery));
     let parts = [
         (
             "webhooks",

@@ -27,7 +27,8 @@ impl Viewer {
     /// Opens a link to the portal or to the console, and takes the token of the first form on its
     /// home page.
     pub async fn enter(server_url: &str, link_url: &str) -> Self {
-        let (server, link) = (Api::new(server_url), reqwest::Url::parse(link_url).unwrap());
+        let server = Api::new(server_url);
+        let link = reqwest::Url::parse(link_url).unwrap();
         let token = link_url.split_once("token=").unwrap().1.to_owned();
         let entry = server.get(&format!("{}?token={token}", link.path())).await;
         let (base, home) = header(&entry, "location").rsplit_once('/').unwrap();
@@ -162,10 +163,8 @@ async fn a_webhook_is_managed_from_start_to_end_without_script() {
             json!({"retry_delays_ms": [600_000, 600_000], "breaker": null}),
         )
         .await;
-    let (viewer, receiver) = (
-        Viewer::open(&malote, "acme", json!({})).await,
-        Receiver::script([200, 500]).await,
-    );
+    let viewer = Viewer::open(&malote, "acme", json!({})).await;
+    let receiver = Receiver::script([200, 500]).await;
     let url = format!(" {} ", receiver.url());
     let form = [
         ("url", &*url),

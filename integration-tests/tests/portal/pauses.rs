@@ -12,15 +12,11 @@ const DROPPED: &str = "new events are dropped";
 async fn a_pause_that_drops_asks_first_and_says_what_it_dropped() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     let acme = malote.tenant_with("acme", json!({"policy": "paced"})).await;
-    let (webhook, viewer) = (
-        acme.webhook(&Receiver::start().await).await,
-        Viewer::of(&malote).await,
-    );
+    let webhook = acme.webhook(&Receiver::start().await).await;
+    let viewer = Viewer::of(&malote).await;
     acme.publish_all(vec![json!({}); 8]).await;
-    let (pause, api) = (
-        format!("{}/pause", page_of(&webhook)),
-        format!("/v1{}", page_of(&webhook)),
-    );
+    let pause = format!("{}/pause", page_of(&webhook));
+    let api = format!("/v1{}", page_of(&webhook));
 
     says(
         &viewer.post(&pause, &[]).await.text,
@@ -51,10 +47,8 @@ async fn a_lost_plan_says_what_it_dropped_leads_to_the_replay_and_goes_on_droppi
     let acme = malote
         .tenant_with_policy("acme", json!({"while_paused": "drop"}))
         .await;
-    let (webhook, viewer) = (
-        acme.webhook(&Receiver::start().await).await,
-        Viewer::of(&malote).await,
-    );
+    let webhook = acme.webhook(&Receiver::start().await).await;
+    let viewer = Viewer::of(&malote).await;
     let page = page_of(&webhook);
     acme.publish_all(vec![json!({}); 3]).await;
     malote
@@ -108,10 +102,8 @@ async fn a_lost_plan_says_what_it_dropped_leads_to_the_replay_and_goes_on_droppi
 async fn a_lost_plan_under_hold_says_that_what_was_pending_is_kept() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
     let acme = malote.tenant("acme").await;
-    let (webhook, viewer) = (
-        acme.webhook(&Receiver::start().await).await,
-        Viewer::of(&malote).await,
-    );
+    let webhook = acme.webhook(&Receiver::start().await).await;
+    let viewer = Viewer::of(&malote).await;
     malote
         .tenant_with("acme", json!({"webhooks_enabled": false}))
         .await;
@@ -172,8 +164,10 @@ async fn a_paused_webhook_says_what_becomes_of_its_events() {
 #[tokio::test]
 async fn only_a_pause_that_lasts_has_a_button_and_no_other_news_buries_it() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::script([410]).await);
-    let (webhook, viewer) = (acme.webhook(&receiver).await, Viewer::of(&malote).await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::script([410]).await;
+    let webhook = acme.webhook(&receiver).await;
+    let viewer = Viewer::of(&malote).await;
     acme.publish(json!({})).await;
     acme.get_when("/v1/notifications", |page| page["data"][0].is_object())
         .await;
@@ -236,7 +230,8 @@ async fn only_a_pause_that_lasts_has_a_button_and_no_other_news_buries_it() {
 #[tokio::test]
 async fn what_the_plan_forbids_is_not_offered() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
-    let (acme, url) = (malote.tenant("acme").await, Receiver::start().await.url());
+    let acme = malote.tenant("acme").await;
+    let url = Receiver::start().await.url();
     let active = acme.webhook_with(json!({"url": url})).await;
     let paused = acme
         .webhook_with(json!({"url": url, "status": "paused"}))
@@ -259,10 +254,8 @@ async fn what_the_plan_forbids_is_not_offered() {
         malote
             .tenant_with("acme", json!({"max_endpoints": max_endpoints}))
             .await;
-        let (list, page) = (
-            viewer.get("/webhooks").await.text,
-            viewer.get(&page_of(&paused)).await.text,
-        );
+        let list = viewer.get("/webhooks").await.text;
+        let page = viewer.get(&page_of(&paused)).await.text;
         assert_eq!(
             (list.contains("Add webhook"), page.contains(">Reactivate<")),
             (may_add, may_reactivate)

@@ -92,11 +92,9 @@ async fn a_template_is_previewed_refused_with_its_place_saved_and_removed() {
         "event:{}",
         acme.publish(json!({"data": {"name": "Private"}})).await
     );
-    let (viewer, path, template) = (
-        Viewer::of(&malote).await,
-        format!("{page}/template"),
-        r#"["{{data.name}}"]"#,
-    );
+    let viewer = Viewer::of(&malote).await;
+    let path = format!("{page}/template");
+    let template = r#"["{{data.name}}"]"#;
     let stored = async || acme.get(&format!("/v1{page}")).await.body["template"].take();
     let preview = |sample| {
         [
@@ -138,7 +136,8 @@ async fn a_template_is_previewed_refused_with_its_place_saved_and_removed() {
 #[tokio::test]
 async fn a_customer_makes_a_pull_webhook_limits_its_rate_and_manages_its_keys() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
-    let (acme, viewer) = (malote.tenant("acme").await, Viewer::of(&malote).await);
+    let acme = malote.tenant("acme").await;
+    let viewer = Viewer::of(&malote).await;
     assert!(
         !viewer
             .get("/new?mode=pull")

@@ -117,10 +117,8 @@ async fn a_redirect_is_a_failure_and_is_not_followed() {
 async fn a_failure_without_an_answer_says_how_far_it_got() {
     let malote = Malote::start().await;
     let acme = one_attempt(&malote).await;
-    let (hangs_up, not_http) = (
-        RawServer::saying("").await,
-        RawServer::saying("+OK ready\r\n").await,
-    );
+    let hangs_up = RawServer::saying("").await;
+    let not_http = RawServer::saying("+OK ready\r\n").await;
     // Bound, so that nobody else gets the port, and not listening.
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind(([127, 0, 0, 1], 0).into()).unwrap();

@@ -44,11 +44,9 @@ async fn a_bad_certificate_is_refused_with_what_is_wrong_with_it() {
 async fn a_private_ca_is_trusted_for_its_own_webhook_alone() {
     let malote = Malote::start().await;
     let acme = one_attempt(&malote).await;
-    let (authority, own, self_signed) = (
-        Authority::generate(),
-        Identity::own_authority(),
-        Identity::self_signed(),
-    );
+    let authority = Authority::generate();
+    let own = Identity::own_authority();
+    let self_signed = Identity::self_signed();
     for (identity, root) in [
         (&authority.loopback(), &authority.pem),
         (&own, &own.certificate),
@@ -74,7 +72,8 @@ async fn a_private_ca_is_trusted_for_its_own_webhook_alone() {
 
 #[tokio::test]
 async fn a_client_certificate_is_presented_for_its_own_webhook_alone() {
-    let (servers, clients) = (Authority::generate(), Authority::generate());
+    let servers = Authority::generate();
+    let clients = Authority::generate();
     let malote = Malote::start_with(&[], &["--ca-file", &servers.file]).await;
     let acme = one_attempt(&malote).await;
     let receiver = Receiver::https(&servers.loopback(), Some(&clients)).await;
@@ -128,8 +127,10 @@ async fn a_certificate_without_names_is_refused_with_how_to_make_one_that_has() 
 
 #[tokio::test]
 async fn pem_that_lost_its_line_ends_is_stored_mended_and_works() {
-    let (malote, authority) = (Malote::start().await, Authority::generate());
-    let (acme, client) = (one_attempt(&malote).await, authority.loopback());
+    let malote = Malote::start().await;
+    let authority = Authority::generate();
+    let acme = one_attempt(&malote).await;
+    let client = authority.loopback();
     let receiver = Receiver::https(&authority.loopback(), Some(&authority)).await;
     for line_end in [" ", "", "\\n", "\n    "] {
         let [root, certificate, key] = [&authority.pem, &client.certificate, &client.key]

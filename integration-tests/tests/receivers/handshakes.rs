@@ -69,13 +69,12 @@ async fn a_server_that_shares_no_cipher_or_protocol_is_named_as_such() {
 async fn a_renegotiation_is_named_unless_the_server_answers_without_it() {
     const HELLO_REQUEST: (u8, &[u8]) = (HANDSHAKE, &[0; 4]);
     const GOING_ON: [(u8, &[u8]); 2] = [HELLO_REQUEST, (DATA, OK.as_bytes())];
-    let (malote, identity) = (Malote::start().await, Identity::self_signed());
+    let malote = Malote::start().await;
+    let identity = Identity::self_signed();
     let acme = one_attempt(&malote).await;
     let fields = |server| json!({"url": https(server), "ca_certificate": identity.certificate});
-    let (insisting, lenient) = (
-        tls12_server(&identity, &[HELLO_REQUEST]).await,
-        tls12_server(&identity, &GOING_ON).await,
-    );
+    let insisting = tls12_server(&identity, &[HELLO_REQUEST]).await;
+    let lenient = tls12_server(&identity, &GOING_ON).await;
     assert_failed(
         &attempt(&acme, fields(&insisting)).await,
         "tls",
@@ -103,7 +102,8 @@ async fn tls12_server(identity: &Identity, records: &'static [(u8, &[u8])]) -> R
     RawServer::start(move |peer| {
         let accepting = acceptor.accept(peer.socket);
         async move {
-            let (mut stream, mut request) = (accepting.await?, Vec::new());
+            let mut stream = accepting.await?;
+            let mut request = Vec::new();
             while !request.ends_with(b"}}") {
                 request.push(stream.read_u8().await?);
             }
@@ -130,10 +130,8 @@ fn sealed(secrets: &ConnectionTrafficSecrets, number: u64, kind: u8, contents: &
     let nonce =
         Nonce::assume_unique_for_key(std::array::from_fn(|at| iv.as_ref()[at] ^ padded[at + 4]));
     let context = Aad::from([&number.to_be_bytes()[..], &header(contents.len())].concat());
-    let (key, mut body) = (
-        UnboundKey::new(&CHACHA20_POLY1305, key.as_ref()).unwrap(),
-        contents.to_vec(),
-    );
+    let key = UnboundKey::new(&CHACHA20_POLY1305, key.as_ref()).unwrap();
+    let mut body = contents.to_vec();
     LessSafeKey::new(key)
         .seal_in_place_append_tag(nonce, context, &mut body)
         .unwrap();

@@ -28,10 +28,8 @@ fn bearers(receiver: &Receiver) -> Vec<String> {
 #[tokio::test]
 async fn one_token_serves_every_attempt_until_the_receiver_refuses_it() {
     let malote = Malote::start().await;
-    let (receiver, issuer) = (
-        Receiver::start().await,
-        Receiver::answering(|request| token(request, json!(3600))).await,
-    );
+    let receiver = Receiver::start().await;
+    let issuer = Receiver::answering(|request| token(request, json!(3600))).await;
     let webhook = Webhook::create(
         &one_attempt(&malote).await,
         webhook(&receiver, &issuer.url()),
@@ -76,7 +74,8 @@ async fn an_expired_token_is_renewed_in_the_way_that_the_endpoint_accepts() {
         ),
         (&plain, "", Reply::status(401), [2, 3]),
     ] {
-        let (receiver, header) = (Receiver::start().await, header.to_owned());
+        let receiver = Receiver::start().await;
+        let header = header.to_owned();
         let issuer = Receiver::answering(move |request| {
             let accepted = request.header("authorization") == header
                 && request.body.ends_with(form.as_bytes());
@@ -119,14 +118,10 @@ async fn a_403_ends_only_a_token_that_stated_no_life() {
 #[tokio::test]
 async fn further_parameters_go_with_the_request_for_a_token() {
     let malote = Malote::start().await;
-    let (receiver, issuer) = (
-        Receiver::start().await,
-        Receiver::answering(|request| token(request, json!(60))).await,
-    );
-    let (acme, mut fields) = (
-        one_attempt(&malote).await,
-        webhook(&receiver, &issuer.url()),
-    );
+    let receiver = Receiver::start().await;
+    let issuer = Receiver::answering(|request| token(request, json!(60))).await;
+    let acme = one_attempt(&malote).await;
+    let mut fields = webhook(&receiver, &issuer.url());
     let parameters = json!({"resource": "api://a?b=c&d é", "empty": ""});
     fields["oauth2"]["parameters"] = parameters.clone();
     assert_succeeded(&attempt(&acme, fields).await);
@@ -142,7 +137,8 @@ async fn further_parameters_go_with_the_request_for_a_token() {
 #[tokio::test]
 async fn a_parameter_that_cannot_be_sent_as_meant_is_refused_by_name() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
     let mut fields = webhook(&receiver, &receiver.url());
     let path = format!(
         "/v1/webhooks/{}",

@@ -36,10 +36,8 @@ async fn proxy(receivers: &[&Receiver]) -> RawServer {
 #[tokio::test]
 async fn the_proxy_is_given_the_checked_address_and_never_a_name() {
     let authority = Authority::generate();
-    let (plain, secure) = (
-        Receiver::start().await,
-        Receiver::https(&authority.issue(&["localhost"]), None).await,
-    );
+    let plain = Receiver::start().await;
+    let secure = Receiver::https(&authority.issue(&["localhost"]), None).await;
     let proxy = proxy(&[&plain, &secure]).await;
     let url = proxy.url.replace("//", "//user:p%40ss@");
     let flags = [

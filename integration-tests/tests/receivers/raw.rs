@@ -35,7 +35,8 @@ impl RawServer {
     {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let (seen, mut tasks) = (Arc::<Mutex<Seen>>::default(), JoinSet::new());
+        let seen = Arc::<Mutex<Seen>>::default();
+        let mut tasks = JoinSet::new();
         let shared = seen.clone();
         tasks.spawn(async move {
             let mut connections = JoinSet::new();

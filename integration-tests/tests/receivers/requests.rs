@@ -52,7 +52,8 @@ async fn a_url_is_sent_as_registered() {
     let malote = Malote::start().await;
     let acme = one_attempt(&malote).await;
     let receiver = Receiver::start().await;
-    let (address, long) = (receiver.address, format!("/?q={}", "a%20".repeat(500)));
+    let address = receiver.address;
+    let long = format!("/?q={}", "a%20".repeat(500));
     for (url, target) in [
         (
             format!("http://{address}/in?p=%2Fa%2Bb%3D&p=2"),
@@ -179,10 +180,8 @@ async fn a_retry_goes_to_the_url_that_the_webhook_has_by_then() {
     let malote = Malote::start().await;
     let acme = malote.fast_tenant("acme").await;
     let gate = malote_harness::Gate::closed();
-    let (old, new) = (
-        Receiver::script([Reply::status(500).behind(&gate)]).await,
-        Receiver::start().await,
-    );
+    let old = Receiver::script([Reply::status(500).behind(&gate)]).await;
+    let new = Receiver::start().await;
     let webhook = acme.webhook(&old).await;
     let event = acme.publish(json!({})).await;
     old.received(1).await;

@@ -46,10 +46,8 @@ async fn a_consumer_gets_what_a_post_would_have_had_and_its_status_counts_once()
         pull(&one, &webhook, 30_000),
         two.publish(json!({"data": {"n": 7}}))
     );
-    let (headers, body) = (
-        pulled[0]["headers"].as_object().unwrap(),
-        pulled[0]["body"].as_str().unwrap(),
-    );
+    let headers = pulled[0]["headers"].as_object().unwrap();
+    let body = pulled[0]["body"].as_str().unwrap();
     assert_eq!(
         (body, &headers["webhook-id"]),
         (r#"{"n":7}"#, &json!(event))
@@ -152,11 +150,10 @@ async fn waiting_consumers_hold_no_connection_and_leave_with_their_replica() {
     let mut replica =
         ControlPlane::start(&Database::create().await, &["--database-pool-size", "4"]).await;
     let acme = replica.tenant("acme").await;
-    let (idle, busy) = (
-        acme.webhook_with(json!({"mode": "pull", "events": ["none"]}))
-            .await,
-        acme.webhook_with(json!({"mode": "pull"})).await,
-    );
+    let idle = acme
+        .webhook_with(json!({"mode": "pull", "events": ["none"]}))
+        .await;
+    let busy = acme.webhook_with(json!({"mode": "pull"})).await;
     let meanwhile = async {
         for _ in 0..5 {
             acme.publish(json!({})).await;
@@ -178,10 +175,8 @@ async fn waiting_consumers_hold_no_connection_and_leave_with_their_replica() {
 async fn a_confined_key_pulls_from_its_webhook_alone_is_audited_and_ends_with_it() {
     let replica = ControlPlane::start(&Database::create().await, &[]).await;
     let acme = replica.tenant("acme").await;
-    let (own, other) = (
-        acme.webhook_with(json!({"mode": "pull"})).await,
-        acme.webhook_with(json!({"mode": "pull"})).await,
-    );
+    let own = acme.webhook_with(json!({"mode": "pull"})).await;
+    let other = acme.webhook_with(json!({"mode": "pull"})).await;
     let wider = json!({"tenant_id": "acme", "webhook_id": id(&own), "scopes": ["read:webhooks"]});
     assert_eq!(
         replica
@@ -218,11 +213,10 @@ async fn a_confined_key_pulls_from_its_webhook_alone_is_audited_and_ends_with_it
 #[tokio::test]
 async fn a_mode_has_only_its_own_fields_and_never_changes() {
     let replica = ControlPlane::start(&Database::create().await, &[]).await;
-    let (acme, url) = (replica.tenant("acme").await, "http://127.0.0.1:1/");
-    let (pulled, pushed) = (
-        acme.webhook_with(json!({"mode": "pull"})).await,
-        acme.webhook_with(json!({"url": url})).await,
-    );
+    let acme = replica.tenant("acme").await;
+    let url = "http://127.0.0.1:1/";
+    let pulled = acme.webhook_with(json!({"mode": "pull"})).await;
+    let pushed = acme.webhook_with(json!({"url": url})).await;
     for (webhook, field, value) in [
         (&pulled, "url", json!(url)),
         (&pulled, "headers", json!({"X-Key": "1"})),

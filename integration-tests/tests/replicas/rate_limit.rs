@@ -47,10 +47,8 @@ async fn retries_and_first_attempts_from_two_replicas_keep_to_one_limit() {
 async fn what_is_over_the_limit_says_so_survives_a_restart_and_goes_when_the_limit_does() {
     let mut pair = Pair::start().await;
     let [one, two] = pair.tenant("acme", json!({})).await;
-    let (receiver, limit) = (
-        Receiver::start().await,
-        json!({"requests": 2, "per_ms": 3_600_000}),
-    );
+    let receiver = Receiver::start().await;
+    let limit = json!({"requests": 2, "per_ms": 3_600_000});
     let webhook = one
         .webhook_with(json!({"url": receiver.url(), "rate_limit": limit}))
         .await;

@@ -91,14 +91,10 @@ async fn a_webhook_has_at_most_its_max_concurrency_in_flight_over_the_whole_flee
 #[tokio::test]
 async fn a_slow_tenant_cannot_fill_small_dispatchers() {
     let pair = Pair::start_with(&[], &["--concurrency", "8"]).await;
-    let (slow, quick) = (
-        pair.tenant("slow", json!({})).await,
-        pair.tenant("quick", json!({})).await,
-    );
-    let (stuck, well) = (
-        Receiver::script([Reply::never()]).await,
-        Receiver::start().await,
-    );
+    let slow = pair.tenant("slow", json!({})).await;
+    let quick = pair.tenant("quick", json!({})).await;
+    let stuck = Receiver::script([Reply::never()]).await;
+    let well = Receiver::start().await;
     slow[0].webhook(&stuck).await;
     quick[0].webhook(&well).await;
     slow[0].publish_all(events(200)).await;
@@ -162,10 +158,8 @@ async fn batches_that_wait_for_one_tenant_hold_up_no_retry_or_event_of_their_oth
         ..Event::default()
     };
     let batches = [(); 3].map(|()| {
-        let (mut client, events) = (
-            EventServiceClient::new(replica.grpc()),
-            ["acme", "locked"].map(event).into(),
-        );
+        let mut client = EventServiceClient::new(replica.grpc());
+        let events = ["acme", "locked"].map(event).into();
         tokio::spawn(async move {
             client
                 .publish(PublishRequest {

@@ -9,11 +9,10 @@ use super::*;
 
 #[tokio::test]
 async fn shards_are_added_under_load_and_what_exists_stays_as_it_is() {
-    let (database, receiver) = (Database::empty().await, Receiver::start().await);
-    let (one, other) = (
-        ControlPlane::start(&database, &[]).await,
-        ControlPlane::start(&database, &[]).await,
-    );
+    let database = Database::empty().await;
+    let receiver = Receiver::start().await;
+    let one = ControlPlane::start(&database, &[]).await;
+    let other = ControlPlane::start(&database, &[]).await;
     let _dispatcher = one.start_dispatcher(&[]).await;
     let old = one
         .tenant_with_policy("old", json!({"timeout_ms": 1234}))
@@ -22,7 +21,8 @@ async fn shards_are_added_under_load_and_what_exists_stays_as_it_is() {
     one.tenant("older").await;
     assert_eq!(sizes(&one).await, [2]);
     let files = "select sum(relfilenode::bigint)::bigint from pg_class where relnamespace = 'malote'::regnamespace";
-    let (files_before, is_done) = (database.count(files).await, Cell::new(false));
+    let files_before = database.count(files).await;
+    let is_done = Cell::new(false);
 
     let publish = async {
         while !is_done.get() {
@@ -81,7 +81,8 @@ async fn shards_are_added_under_load_and_what_exists_stays_as_it_is() {
 
 #[tokio::test]
 async fn a_new_shard_takes_over_a_hold() {
-    let (database, receiver) = (Database::empty().await, Receiver::start().await);
+    let database = Database::empty().await;
+    let receiver = Receiver::start().await;
     let replica = ControlPlane::start(&database, &[]).await;
     let _dispatcher = replica.start_dispatcher(&[]).await;
     replica.post("/v1/fleet/hold", json!({})).await.expect(200);
@@ -104,7 +105,8 @@ async fn a_new_shard_takes_over_a_hold() {
 
 #[tokio::test]
 async fn a_deleted_tenant_makes_room_and_its_id_can_be_used_again_on_any_replica() {
-    let (malote, receiver) = (three_shards().await, Receiver::start().await);
+    let malote = three_shards().await;
+    let receiver = Receiver::start().await;
     let other = ControlPlane::start(&malote.database, &[]).await;
     for name in ["a", "b", "c"] {
         malote.tenant(name).await.webhook(&receiver).await;
@@ -158,7 +160,8 @@ async fn every_shard_has_the_first_ones_tables_also_after_later_migrations() {
         Migration::Format(FORMAT + 1, "select"),
         Migration::EachShard("alter table shard.queue add trial text"),
     ];
-    let (mut client, lead) = (database.connect().await, database.connect().await);
+    let mut client = database.connect().await;
+    let lead = database.connect().await;
     malote_migrations::apply(&[MIGRATIONS, &later].concat(), &mut client, &lead)
         .await
         .unwrap();

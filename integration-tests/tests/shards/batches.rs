@@ -12,7 +12,8 @@ const TENANTS: [&str; 3] = ["a", "b", "c"];
 const STORED: &str = "select count(*) from shard.events";
 
 async fn three_tenants() -> (Malote, Receiver) {
-    let (malote, receiver) = (three_shards().await, Receiver::start().await);
+    let malote = three_shards().await;
+    let receiver = Receiver::start().await;
     for tenant in TENANTS {
         malote.tenant(tenant).await.webhook(&receiver).await;
     }

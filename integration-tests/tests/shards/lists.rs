@@ -9,9 +9,12 @@ use super::*;
 
 #[tokio::test]
 async fn lists_are_merged_in_order_and_paged_with_nothing_missed_or_repeated() {
-    let (mut malote, receiver) = (three_shards().await, Receiver::start().await);
+    let mut malote = three_shards().await;
+    let receiver = Receiver::start().await;
     malote.dispatcher.stop().await;
-    let (names, mut deliveries, mut jobs) = (["d", "b", "e", "a", "g", "c", "f"], vec![], vec![]);
+    let names = ["d", "b", "e", "a", "g", "c", "f"];
+    let mut deliveries = vec![];
+    let mut jobs = vec![];
     for (backlog, name) in (1..).zip(names) {
         let tenant = malote
             .tenant_with(name, json!({"name": format!("The {name}")}))
@@ -41,10 +44,8 @@ async fn lists_are_merged_in_order_and_paged_with_nothing_missed_or_repeated() {
                 .map(String::from),
         )
     };
-    let (newest_first, sorted) = (
-        ["f", "c", "g", "a", "e", "b", "d"],
-        ["a", "b", "c", "d", "e", "f", "g"],
-    );
+    let newest_first = ["f", "c", "g", "a", "e", "b", "d"];
+    let sorted = ["a", "b", "c", "d", "e", "f", "g"];
     assert_eq!(listed("/v1/tenants?", "id").await, newest_first);
     assert_eq!(listed("/v1/tenants?by_name=true&", "id").await, sorted);
     assert_eq!(listed("/v1/usage?", "tenant_id").await, sorted);

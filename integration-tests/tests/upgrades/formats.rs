@@ -10,7 +10,8 @@ use super::until_blocked;
 
 #[tokio::test]
 async fn a_replica_that_is_too_old_changes_nothing_and_says_why() {
-    let (mut malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let mut malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     receiver

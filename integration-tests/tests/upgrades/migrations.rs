@@ -41,7 +41,8 @@ async fn try_apply(
 
 #[tokio::test]
 async fn a_migration_that_cannot_have_its_lock_lets_turns_pass_and_tries_again() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     let backup = malote.database.connect().await;
@@ -71,8 +72,10 @@ async fn a_migration_that_cannot_have_its_lock_lets_turns_pass_and_tries_again()
 
 #[tokio::test]
 async fn an_index_is_built_beside_turns_by_one_of_the_racers_and_survives_an_interruption() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
-    let (database, acme) = (&malote.database, malote.tenant("acme").await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
+    let database = &malote.database;
+    let acme = malote.tenant("acme").await;
     acme.webhook(&receiver).await;
     // A build waits for older snapshots, so it lasts for as long as this one does.
     let backup = database.connect().await;

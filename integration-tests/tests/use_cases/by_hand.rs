@@ -73,7 +73,8 @@ async fn a_test_is_one_logged_attempt_that_passes_a_pause_and_moves_no_counter()
             .expect(200)
     };
 
-    let (failed, passed) = (test().await, test().await);
+    let failed = test().await;
+    let passed = test().await;
     assert_eq!(
         [&failed["success"], &failed["status_code"], &failed["error"]],
         [&json!(false), &json!(502), &json!("HTTP 502")]
@@ -170,7 +171,8 @@ async fn retry_brings_the_next_attempt_forward_and_cancel_frees_the_key() {
 async fn a_delivery_cancelled_in_flight_ends_by_its_outcome() {
     let malote = Malote::start().await;
     let acme = malote.fast_tenant("acme").await;
-    let (receiver, gate) = (Receiver::start().await, Gate::closed());
+    let receiver = Receiver::start().await;
+    let gate = Gate::closed();
     acme.webhook(&receiver).await;
     for (answer, status, reason) in [
         (500, "cancelled", json!("manual")),
@@ -201,7 +203,8 @@ async fn a_delivery_cancelled_in_flight_ends_by_its_outcome() {
 #[tokio::test]
 async fn redeliveries_and_tests_share_a_limit_for_each_tenant() {
     let malote = replica().await;
-    let (acme, globex) = (malote.tenant("acme").await, malote.tenant("globex").await);
+    let acme = malote.tenant("acme").await;
+    let globex = malote.tenant("globex").await;
     let webhook = acme.webhook_with(unsent(json!({}))).await;
     let delivery = acme
         .delivery(&acme.publish(json!({})).await, "pending")

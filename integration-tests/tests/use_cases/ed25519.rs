@@ -37,14 +37,16 @@ fn verifies(public_key: &Value, request: &Request) -> bool {
 
 #[tokio::test]
 async fn the_public_key_stands_for_the_secret_rotates_like_one_and_has_no_legacy_signature() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote
         .tenant_with_policy("acme", json!({"legacy_signature": {"header": "X-Old"}}))
         .await;
     let webhook = acme
         .webhook_with(json!({"url": receiver.url(), "signing": "ed25519"}))
         .await;
-    let (first, secret) = (&webhook["public_key"], format!("{}/secret", path(&webhook)));
+    let first = &webhook["public_key"];
+    let secret = format!("{}/secret", path(&webhook));
     assert!(
         webhook["warnings"][0]
             .as_str()

@@ -96,10 +96,8 @@ async fn each_webhook_has_its_delivery_or_the_reason_why_not() {
 #[tokio::test]
 async fn unmatched_events_are_kept_only_on_request_and_make_no_duplicates() {
     let replica = replica().await;
-    let (plain, acme) = (
-        replica.tenant("plain").await,
-        keeping(&replica, "acme").await,
-    );
+    let plain = replica.tenant("plain").await;
+    let acme = keeping(&replica, "acme").await;
     let publish = async |tenant: &Api, data: u32| {
         tenant
             .post("/v1/events", json!({"id": "e", "type": "a", "data": data}))
@@ -131,7 +129,8 @@ async fn unmatched_events_are_kept_only_on_request_and_make_no_duplicates() {
 #[tokio::test]
 async fn the_list_pages_through_what_was_published_by_each_filter() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
     let webhook = acme.webhook(&receiver).await;
     let event = |n: u32| {
         let kind = ["deal.won", "deal.lost", "lead.new"][n as usize % 3];

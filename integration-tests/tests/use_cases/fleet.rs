@@ -13,7 +13,8 @@ async fn a_held_fleet_takes_events_and_sends_them_only_at_its_release() {
         malote.post("/v1/fleet/hold", Value::Null).await.expect(200)["held"],
         true
     );
-    let (mut events, mut webhooks) = (Vec::new(), Vec::new());
+    let mut events = Vec::new();
+    let mut webhooks = Vec::new();
     for (tenant, count) in [("acme", 2), ("globex", 3), ("initech", 1)] {
         let tenant = malote.tenant(tenant).await;
         webhooks.push(tenant.webhook(&receiver).await);

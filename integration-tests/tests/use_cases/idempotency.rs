@@ -85,7 +85,8 @@ async fn a_batch_is_stored_once_over_either_protocol() {
 
 #[tokio::test]
 async fn every_call_that_takes_a_key_has_one_effect_however_it_is_raced() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let other = ControlPlane::start(&malote.database, &[]).await;
     let acme = malote.tenant("acme").await;
     let webhook = path(&acme.webhook(&receiver).await);

@@ -16,10 +16,8 @@ fn with(api: &Api, key: &Value) -> Api {
 #[tokio::test]
 async fn a_key_works_on_every_replica_until_it_is_revoked_or_its_tenant_is_deleted() {
     let database = Database::create().await;
-    let (here, there) = (
-        ControlPlane::start(&database, &[]).await,
-        ControlPlane::start(&database, &[]).await,
-    );
+    let here = ControlPlane::start(&database, &[]).await;
+    let there = ControlPlane::start(&database, &[]).await;
     let mut keys = Vec::new();
     for tenant in ["acme", "globex"] {
         here.tenant(tenant).await;

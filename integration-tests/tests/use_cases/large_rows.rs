@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 /// Reads a whole list at the largest limit. Gives the ids, and the number of pages.
 async fn walk(tenant: &Api, list: &str) -> (Vec<String>, usize) {
-    let (mut ids, mut pages, mut cursor) = (Vec::new(), 0, Some(String::new()));
+    let mut ids = Vec::new();
+    let mut pages = 0;
+    let mut cursor = Some(String::new());
     while let Some(after) = cursor {
         let page = tenant
             .get(&format!("{list}?limit=250{after}"))
@@ -30,7 +32,8 @@ async fn walk(tenant: &Api, list: &str) -> (Vec<String>, usize) {
 
 #[tokio::test]
 async fn large_webhooks_come_in_short_pages() {
-    let (replica, receiver) = (Malote::start().await, Receiver::start().await);
+    let replica = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = replica.tenant("acme").await;
     for _ in 0..12 {
         acme.webhook(&receiver).await;
@@ -44,10 +47,8 @@ async fn large_webhooks_come_in_short_pages() {
 
 #[tokio::test]
 async fn long_histories_are_listed_replayed_and_erased_a_part_at_a_time() {
-    let (malote, receiver) = (
-        Malote::start().await,
-        Receiver::script([Reply::status(500).body("no")]).await,
-    );
+    let malote = Malote::start().await;
+    let receiver = Receiver::script([Reply::status(500).body("no")]).await;
     let acme = malote
         .tenant_with_policy("acme", json!({"retry_delays_ms": [], "breaker": null}))
         .await;

@@ -7,7 +7,8 @@ use super::{each, path, replica, set_status, unsent};
 
 /// Every row of a list, over all its pages.
 async fn walk(tenant: &Api, query: &str) -> Vec<Value> {
-    let (mut rows, mut cursor) = (Vec::new(), String::new());
+    let mut rows = Vec::new();
+    let mut cursor = String::new();
     loop {
         let page = tenant.get(&format!("{query}{cursor}")).await.expect(200);
         rows.extend(page["data"].as_array().unwrap().iter().cloned());
@@ -30,11 +31,9 @@ async fn each_filter_finds_exactly_its_deliveries_at_any_page_size() {
         acme.webhook(&receiver).await,
         acme.webhook(&receiver).await,
     ];
-    let (statuses, types, keys) = (
-        [200, 422, 500],
-        ["deal.won", "deal.lost"],
-        ["x", "y", "x", "", "é /"],
-    );
+    let statuses = [200, 422, 500];
+    let types = ["deal.won", "deal.lost"];
+    let keys = ["x", "y", "x", "", "é /"];
     let event = |n: usize| json!({"data": statuses[n % 3], "type": types[n % 2], "ordering_key": keys[n % 5]});
     let events = acme.publish_all((0..12).map(event)).await;
     let attempted = |page: &Value| {
@@ -160,7 +159,8 @@ async fn what_a_pause_drops_reads_as_cancelled_at_once() {
 #[tokio::test]
 async fn a_finished_delivery_keeps_the_url_that_it_went_to() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
     let webhook = acme.webhook(&receiver).await;
     let urls = ["old", "new", "newest"].map(|name| format!("{}/{name}", receiver.url()));
     for url in &urls {

@@ -41,10 +41,8 @@ async fn creations_that_race_stop_exactly_at_the_limit() {
 async fn a_lowered_limit_pauses_nothing_but_bounds_reactivation() {
     let malote = replica().await;
     let acme = malote.tenant("acme").await;
-    let (first, second) = (
-        acme.webhook_with(unsent(json!({}))).await,
-        acme.webhook_with(unsent(json!({}))).await,
-    );
+    let first = acme.webhook_with(unsent(json!({}))).await;
+    let second = acme.webhook_with(unsent(json!({}))).await;
     malote
         .tenant_with("acme", json!({"max_endpoints": 1}))
         .await;
@@ -123,7 +121,9 @@ async fn whatever_drops_deliveries_says_how_many() {
     let malote = replica().await;
     let acme = malote.tenant_with_policy("acme", json!({})).await;
     let [held, paused, deleted] = [(); 3].map(|()| acme.webhook_with(unsent(json!({}))));
-    let (held, paused, deleted) = (held.await, paused.await, deleted.await);
+    let held = held.await;
+    let paused = paused.await;
+    let deleted = deleted.await;
     acme.publish_all(vec![json!({}); 3]).await;
     set_status(&acme, &held, "paused").await.expect(200);
 

@@ -60,7 +60,8 @@ async fn an_event_with_no_delivery_is_not_stored_and_says_why() {
 #[tokio::test]
 async fn a_stored_id_repeats_the_first_answer_or_conflicts() {
     let malote = replica().await;
-    let (acme, globex) = (malote.tenant("acme").await, malote.tenant("globex").await);
+    let acme = malote.tenant("acme").await;
+    let globex = malote.tenant("globex").await;
     acme.webhook_with(unsent(json!({}))).await;
     globex.webhook_with(unsent(json!({}))).await;
     let generated = acme.publish(json!({"data": 1})).await;
@@ -90,10 +91,8 @@ async fn a_stored_id_repeats_the_first_answer_or_conflicts() {
 #[tokio::test]
 async fn an_id_counts_by_the_databases_clock_and_only_for_the_tenant_that_is_there_now() {
     let database = Database::create().await;
-    let (malote, other) = (
-        ControlPlane::start(&database, &[]).await,
-        ControlPlane::start(&database, &[]).await,
-    );
+    let malote = ControlPlane::start(&database, &[]).await;
+    let other = ControlPlane::start(&database, &[]).await;
     let acme = malote.for_tenant("acme");
     let is_new_once = async |data: u8| {
         for duplicate in [false, true] {

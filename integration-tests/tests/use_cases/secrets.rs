@@ -20,7 +20,8 @@ fn verifies(secret: &Value, request: &Request) -> bool {
 #[tokio::test]
 async fn a_replaced_secret_signs_beside_the_new_one_until_its_grace_ends() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
     let webhook = acme.webhook(&receiver).await;
     let secret = format!("{}/secret", path(&webhook));
     let rotate = async |body| {
@@ -36,7 +37,8 @@ async fn a_replaced_secret_signs_beside_the_new_one_until_its_grace_ends() {
         receiver.requests().pop().unwrap()
     };
 
-    let (first, second) = (&webhook["secret"], rotate(Value::Null).await);
+    let first = &webhook["secret"];
+    let second = rotate(Value::Null).await;
     assert_eq!(acme.get(&secret).await.expect(200)["secret"], second);
     let request = send().await;
     assert!(*first != second && verifies(first, &request) && verifies(&second, &request));
@@ -78,7 +80,8 @@ async fn a_replaced_secret_signs_beside_the_new_one_until_its_grace_ends() {
 async fn no_secret_is_stored_in_the_clear_and_after_re_encryption_the_old_key_can_go() {
     let database = Database::create().await;
     let mut old = ControlPlane::start(&database, &[]).await;
-    let (acme, receiver) = (old.tenant("acme").await, Receiver::start().await);
+    let acme = old.tenant("acme").await;
+    let receiver = Receiver::start().await;
     let url = format!("http://user:hush-password@{}/", receiver.address);
     let oauth2 =
         json!({"token_url": receiver.url(), "client_id": "app", "client_secret": "hush-client"});
@@ -151,7 +154,8 @@ async fn no_secret_is_stored_in_the_clear_and_after_re_encryption_the_old_key_ca
 
 #[tokio::test]
 async fn the_spare_bits_of_a_secrets_last_character_are_dropped() {
-    let (malote, receiver) = (Malote::start().await, Receiver::start().await);
+    let malote = Malote::start().await;
+    let receiver = Receiver::start().await;
     let acme = malote.tenant("acme").await;
     let start = format!("whsec_{}", "aB3".repeat(14));
     acme.webhook_with(json!({"url": receiver.url(), "secret": format!("{start}z")}))

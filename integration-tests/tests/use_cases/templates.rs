@@ -13,17 +13,16 @@ async fn payload(api: &Api, delivery: &Value) -> Value {
 #[tokio::test]
 async fn the_result_is_signed_and_the_log_shows_what_was_sent_until_it_is_erased() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.fast_tenant("acme").await, Receiver::start().await);
+    let acme = malote.fast_tenant("acme").await;
+    let receiver = Receiver::start().await;
     let template = json!({"text": "Deal {{data.name}} was won"});
     let webhook = acme
         .webhook_with(json!({"url": receiver.url(), "template": template}))
         .await;
     assert_eq!(webhook["template"], template);
     let event = acme.publish(json!({"data": {"name": "\"A\""}})).await;
-    let (delivery, sent) = (
-        acme.delivery(&event, "succeeded").await,
-        r#"{"text":"Deal \"A\" was won"}"#,
-    );
+    let delivery = acme.delivery(&event, "succeeded").await;
+    let sent = r#"{"text":"Deal \"A\" was won"}"#;
     let request = &receiver.requests()[0];
     assert_eq!(request.body, sent);
     let verifier = standardwebhooks::Webhook::new(webhook["secret"].as_str().unwrap()).unwrap();

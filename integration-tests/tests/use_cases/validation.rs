@@ -94,7 +94,8 @@ async fn a_webhook_outside_the_limits_is_refused_by_field() {
     let malote = replica().await;
     let acme = malote.tenant("acme").await;
     let authority = Authority::generate();
-    let (identity, stranger) = (authority.loopback(), authority.loopback());
+    let identity = authority.loopback();
+    let stranger = authority.loopback();
     let many = |count, value: &str| {
         Value::from_iter((0..count).map(|n| (format!("x-{n}"), value.to_owned())))
     };
@@ -169,7 +170,8 @@ async fn a_webhook_outside_the_limits_is_refused_by_field() {
 #[tokio::test]
 async fn only_the_admin_brings_a_webhooks_id_and_only_once_for_each_tenant() {
     let malote = replica().await;
-    let (acme, globex) = (malote.tenant("acme").await, malote.tenant("globex").await);
+    let acme = malote.tenant("acme").await;
+    let globex = malote.tenant("globex").await;
     let imported =
         unsent(json!({"id": "wh_1", "secret": "from-the-old-system", "status": "paused"}));
     let key = malote

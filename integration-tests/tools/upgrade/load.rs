@@ -37,7 +37,8 @@ impl Load {
             .each_ref()
             .map(|replica| replica.for_tenant("busy"));
         clients[0].webhook(&receiver).await;
-        let (acknowledged, stop) = (Arc::default(), CancellationToken::new());
+        let acknowledged = Arc::default();
+        let stop = CancellationToken::new();
         let publisher = tokio::spawn(publish(clients, Arc::clone(&acknowledged), stop.clone()));
         Self {
             receiver,
@@ -64,7 +65,8 @@ impl Load {
         let count = self.acknowledged.load(Relaxed);
         self.arrived(count).await;
 
-        let (mut seen, mut latest) = (HashSet::new(), HashMap::new());
+        let mut seen = HashSet::new();
+        let mut latest = HashMap::new();
         for number in self
             .accepted()
             .into_iter()

@@ -103,7 +103,8 @@ async fn roll_from(binary: &str) {
 
 /// Starts today's binary on the ports of a replica that has stopped.
 async fn start_anew(replica: &mut ControlPlane, database: &Database) {
-    let (http, grpc) = (replica.http_addr.to_string(), replica.grpc_addr.to_string());
+    let http = replica.http_addr.to_string();
+    let grpc = replica.grpc_addr.to_string();
     *replica = ControlPlane::start(database, &["--http-addr", &http, "--grpc-addr", &grpc]).await;
 }
 

@@ -181,7 +181,8 @@ impl Stock {
 
     /// A call for each route that changes something.
     pub fn changes(&self) -> Vec<(&'static str, String, Value)> {
-        let (pending, none) = (delivery_path(&self.pending), Value::Null);
+        let pending = delivery_path(&self.pending);
+        let none = Value::Null;
         let changes = [
             ("POST", "/v1/events", json!({"type": "paused", "data": 1})),
             (
@@ -229,7 +230,8 @@ impl Stock {
 
     /// Asserts that each thing goes on under today's replica from where it was.
     pub async fn goes_on(&self, replica: &Api, database: &Database) {
-        let (acme, earlier) = (replica.for_tenant("acme"), self.receiver.count());
+        let acme = replica.for_tenant("acme");
+        let earlier = self.receiver.count();
         self.receiver.answer(|_| 200);
         let with_key = replica.with_token(self.key["key"].as_str().unwrap());
         with_key

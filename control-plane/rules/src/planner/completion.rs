@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::batch::{Ending, Part, Progress};
 use super::due::Entry;
 use super::rejection::Rejection;
-use super::timing::{NO_PROGRESS_BACKOFF, DATABASE_BACKOFF};
+use super::timing::{DATABASE_BACKOFF, NO_PROGRESS_BACKOFF};
 use super::workload::Workload;
 use crate::domain::{Amount, Schedule, TenantId, Time};
 
@@ -37,7 +37,11 @@ impl<W, E: Clone + From<Rejection>> Workload<W, E> {
             }
             // If the turn changed nothing, the due work needs a dispatcher that this replica lacks
             // at present.
-            let not_before = if changed { now } else { now + NO_PROGRESS_BACKOFF };
+            let not_before = if changed {
+                now
+            } else {
+                now + NO_PROGRESS_BACKOFF
+            };
             let entry = Entry {
                 heavy: used_share,
                 not_before,

@@ -92,7 +92,9 @@ impl Scheduler {
                 .await
             {
                 Err(error) if error.is_lock_timeout() => Ok(None),
-                turn => turn.map(|turn| Some(turn).filter(|turn| turn.conflicts().next().is_none())),
+                turn => {
+                    turn.map(|turn| Some(turn).filter(|turn| turn.conflicts().next().is_none()))
+                }
             };
         let locked = async {
             let passes = self.0.edits.pass_all(tenants).await;
@@ -112,7 +114,9 @@ impl Scheduler {
                 turn = begin(permit.is_ok().then_some(WAITING_TURN_TIMEOUT)).await?;
             }
         };
-        timeout(lock_timeout, locked).await.unwrap_or(Err(Error::Busy))
+        timeout(lock_timeout, locked)
+            .await
+            .unwrap_or(Err(Error::Busy))
     }
 }
 

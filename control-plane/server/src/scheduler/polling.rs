@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 use malote_rules::domain::ShardNo;
 use malote_rules::planner::Reading;
 use malote_rules::planner::timing::{
-    HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, DATABASE_BACKOFF, for_idle_shards,
+    DATABASE_BACKOFF, HEARTBEAT, IDLE_POLL_INTERVAL, POLL_INTERVAL, for_idle_shards,
 };
 use malote_store::turn::due::{self, Due};
 use malote_store::{self as store, Error, Node};

@@ -73,10 +73,8 @@ pub fn cases() -> Vec<Case> {
     let new = json!({"url": "$url", "events": ["none"]});
     let event = json!({"type": "a", "data": 1});
     let period = json!({"event_type": "none", "since": SINCE});
-    let (webhook, delivery) = (
-        json!({"tenant_id": "acme", "id": "$webhook"}),
-        json!({"tenant_id": "acme", "id": "$delivery"}),
-    );
+    let webhook = json!({"tenant_id": "acme", "id": "$webhook"});
+    let delivery = json!({"tenant_id": "acme", "id": "$delivery"});
     cases! {
         TENANTS | SIGN_UP "PUT /v1/tenants/own" {} PutTenantRequest {"id": "own"}
         TENANTS | OVERSEE "GET /v1/tenants" null ListTenantsRequest {}

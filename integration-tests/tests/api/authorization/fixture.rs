@@ -167,10 +167,8 @@ impl Fixture {
                     .find(|method| method.name == case.method)
                     .unwrap()
                     .service;
-                let (channel, method) = (
-                    grpc(&self.malote.grpc_url(), token),
-                    format!("v1.{service}/{}", case.method),
-                );
+                let channel = grpc(&self.malote.grpc_url(), token);
+                let method = format!("v1.{service}/{}", case.method);
                 raw::call(channel, &method, raw::frame(&request))
                     .await
                     .map_or("OK".into(), |error| raw::reason(&error))

@@ -9,7 +9,8 @@ use crate::portal::{Viewer, page_of, says};
 #[tokio::test]
 async fn every_error_shows_at_once_at_the_top_and_at_its_field_in_the_viewers_language() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
-    let (acme, identity) = (malote.tenant("acme").await, Identity::self_signed());
+    let acme = malote.tenant("acme").await;
+    let identity = Identity::self_signed();
     let long = "x".repeat(300);
     let inputs = [
         ("url", "ftp://example.com", "url", "Enter a whole URL"),
@@ -111,7 +112,8 @@ async fn every_error_shows_at_once_at_the_top_and_at_its_field_in_the_viewers_la
 #[tokio::test]
 async fn the_form_warns_of_what_the_api_accepts_but_cannot_work() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
-    let (acme, expired) = (malote.tenant("acme").await, Authority::generate().expired());
+    let acme = malote.tenant("acme").await;
+    let expired = Authority::generate().expired();
     let fields = json!({
         "url": "https://example.com/", "events": ["*"], "filter": "FILTER", "headers": {"authorization": "Bearer x"},
         "oauth2": {"token_url": "https://example.com/token", "client_id": "id", "client_secret": "secret"},
@@ -123,10 +125,8 @@ async fn the_form_warns_of_what_the_api_accepts_but_cannot_work() {
     let webhook = Answer::to(acme.request("POST", "/v1/webhooks").body(body))
         .await
         .expect(201);
-    let (viewer, settings) = (
-        Viewer::of(&malote).await,
-        format!("{}/settings", page_of(&webhook)),
-    );
+    let viewer = Viewer::of(&malote).await;
+    let settings = format!("{}/settings", page_of(&webhook));
     let tab = Tab::open(&viewer, &webhook).await;
     tab.save(&[("name", "Still saved")]).await;
     viewer

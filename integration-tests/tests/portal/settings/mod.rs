@@ -31,10 +31,8 @@ impl Tab {
                 tag.split_once(&format!("{name}=\""))
                     .and_then(|(_, rest)| rest.split('"').next())
             };
-            let (name, value) = (
-                attribute("name").unwrap(),
-                attribute("value").unwrap().replace("&#34;", "\""),
-            );
+            let name = attribute("name").unwrap();
+            let value = attribute("value").unwrap().replace("&#34;", "\"");
             if let Some(text) = name.strip_prefix("was.") {
                 fields.extend([
                     (text.into(), value.replace('\n', "\r\n")),
@@ -83,14 +81,14 @@ async fn stored(tenant: &Api, webhook: &Value) -> Value {
 #[tokio::test]
 async fn a_tab_saves_only_what_was_edited_in_it() {
     let malote = ControlPlane::start(&Database::create().await, &[]).await;
-    let (acme, identity) = (malote.tenant("acme").await, Identity::self_signed());
+    let acme = malote.tenant("acme").await;
+    let identity = Identity::self_signed();
     let fields =
         json!({"url": "https://example.com/old", "filter": {"a": 1}, "headers": {"X-Old": "1"}});
-    let (webhook, viewer) = (acme.webhook_with(fields).await, Viewer::of(&malote).await);
-    let (first, second) = (
-        Tab::open(&viewer, &webhook).await,
-        Tab::open(&viewer, &webhook).await,
-    );
+    let webhook = acme.webhook_with(fields).await;
+    let viewer = Viewer::of(&malote).await;
+    let first = Tab::open(&viewer, &webhook).await;
+    let second = Tab::open(&viewer, &webhook).await;
     first
         .save(&[
             ("url", "https://example.com/new"),
@@ -178,16 +176,14 @@ async fn a_tab_saves_only_what_was_edited_in_it() {
 #[tokio::test]
 async fn a_stored_secret_is_kept_replaced_or_removed_and_is_never_text_to_edit() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
-    let (url, headers) = (
-        receiver.url().replace("//", "//user:p%40ss@"),
-        json!({"A": "a", "B": "b", "C": "c"}),
-    );
-    let (webhook, viewer) = (
-        acme.webhook_with(json!({"url": url, "headers": headers}))
-            .await,
-        Viewer::of(&malote).await,
-    );
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
+    let url = receiver.url().replace("//", "//user:p%40ss@");
+    let headers = json!({"A": "a", "B": "b", "C": "c"});
+    let webhook = acme
+        .webhook_with(json!({"url": url, "headers": headers}))
+        .await;
+    let viewer = Viewer::of(&malote).await;
     let tab = Tab::open(&viewer, &webhook).await;
     assert!(tab.fields.iter().all(|(_, value)| !value.contains("***")));
     let sent = async || {
@@ -238,7 +234,8 @@ async fn a_stored_secret_is_kept_replaced_or_removed_and_is_never_text_to_edit()
 #[tokio::test]
 async fn no_other_button_loses_an_edit_and_a_test_says_what_it_tested() {
     let malote = Malote::start().await;
-    let (acme, receiver) = (malote.tenant("acme").await, Receiver::start().await);
+    let acme = malote.tenant("acme").await;
+    let receiver = Receiver::start().await;
     let webhook = acme.webhook(&receiver).await;
     let tab = Tab::open(&Viewer::of(&malote).await, &webhook).await;
     let tested = format!("It was sent with the saved settings, to {}", receiver.url());

@@ -36,7 +36,8 @@ pub fn apply(
     macro_rules! change {
         ($($field:ident = |$name:pat_param, $value:pat_param| $checked:expr;)*) => {$(
             if mask.has(stringify!($field), changes.$field != unset.$field) {
-                let ($name, $value) = (stringify!($field), &changes.$field);
+                let $name = stringify!($field);
+                let $value = &changes.$field;
                 policy.$field = $checked;
             }
         )*};
