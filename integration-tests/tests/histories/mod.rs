@@ -3,6 +3,7 @@
 
 #[allow(
     dead_code,
+    unused_imports,
     reason = "some of it serves only the checks in the rules crate"
 )]
 #[path = "../../../control-plane/rules/tests/histories/generator/mod.rs"]

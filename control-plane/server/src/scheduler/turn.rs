@@ -204,7 +204,7 @@ impl Turn {
             .inspect_err(|error| withdraw_if_committed(error, shard.no, &changes, &scheduler))?;
         credit.keep();
         let leases = Leases::new(shard.no, &changes, stored, &destinations, started);
-        let pulled = send(leases, &outlets, shard.no, &scheduler);
+        let pulled = send(leases, outlets, shard.no, &scheduler);
         wake_consumers(&changes, now, &scheduler);
         shared
             .streams
@@ -222,7 +222,7 @@ impl Turn {
 
 /// Sends committed leases to their dispatchers, and returns those for the consumer. A lease whose
 /// template makes too large a body is not sent, but recorded as a failed attempt.
-fn send(leases: Leases, outlets: &Outlets, shard: ShardNo, scheduler: &Scheduler) -> Vec<Leased> {
+fn send(leases: Leases, outlets: Outlets, shard: ShardNo, scheduler: &Scheduler) -> Vec<Leased> {
     let Leases { ready, too_big } = leases;
     if !too_big.is_empty() {
         too_big.iter().for_each(|(_, grant)| outlets.refund(grant));
