@@ -39,13 +39,18 @@ struct ReadyWebhooks {
 }
 
 /// The priority of a webhook's next attempt; the lowest goes first. Tests and redeliveries go
-/// first, and bulk goes last. Among the rest, the order of publishing decides if the tenant has a
-/// pace. Otherwise the webhook with the fewest requests in flight goes first.
+/// first, and bulk goes last. Among the rest, the webhook with the fewest requests in flight goes
+/// first, unless the tenant has a pace.
+///
+/// Under a pace the order of publishing decides, and retries go before first attempts. A webhook
+/// sends its own retries first, so a young retry would otherwise hide an old first attempt behind
+/// it, and other webhooks would take the pace out of order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
     bulk: bool,
     regular: bool,
     in_flight: u64,
+    paced: bool,
     seq: Seq,
 }
 
@@ -65,7 +70,6 @@ impl ReadyWebhooks {
             let Some((next, rank)) = next(tenant, no, credit) else {
                 continue;
             };
-            let paced = next.lane.is_paced() && tenant.has_pace();
             let is_late = || {
                 tenant
                     .pace_barrier()
@@ -75,7 +79,7 @@ impl ReadyWebhooks {
             // an entry when it reaches the top.
             if rank > ranked {
                 self.waiting.push(Reverse((rank, no)));
-            } else if paced && (self.pace_closed || next.step == Step::Wait || is_late()) {
+            } else if rank.paced && (self.pace_closed || next.step == Step::Wait || is_late()) {
                 self.pace_closed = true;
             } else if let Some(weight) = tenant.attempt(no, next, credit) {
                 self.waiting.push(Reverse((rank, no)));
@@ -92,6 +96,7 @@ fn next(tenant: &Tenant, no: WebhookNo, credit: &Credit) -> Option<(Next, Rank)>
         bulk: next.lane.is_bulk(),
         regular: !matches!(next.lane, Lane::Test | Lane::Redelivery),
         in_flight: if tenant.has_pace() { 0 } else { in_flight },
+        paced: next.lane.is_paced() && tenant.has_pace(),
         seq: next.seq,
     };
     Some((next, rank))

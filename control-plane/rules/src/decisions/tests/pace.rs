@@ -1,8 +1,8 @@
 //! Pace, concurrency, fairness and bulk.
 
 use super::world::*;
-use crate::decisions::Command;
 use crate::decisions::waiting::WaitingOn;
+use crate::decisions::{Command, Input, Publication};
 use crate::domain::*;
 use crate::simulation::Response;
 
@@ -102,6 +102,35 @@ fn a_webhook_has_at_most_its_max_concurrency_in_flight() {
     let ids = world.answer(Response::after(SECOND, 200)).publish_many(5);
     assert_eq!(world.waiting(ids[2], 0).0, WaitingOn::Concurrency);
     assert_eq!(seconds(world.run(HOUR)), [0, 0, 1, 1, 2]);
+}
+
+#[test]
+fn a_young_retry_does_not_cost_an_old_first_attempt_its_place_in_the_pace() {
+    let policy = Policy {
+        ordering: Some(Waiting::Hold),
+        ..paced(3)
+    };
+    let mut world = World::with_webhooks(policy, &[32, 1]);
+    let slow = || Response::after(SECOND, 200);
+    // The third event waits for its key, and the fourth for its webhook's only slot. So the fifth
+    // uses up the pace, and its retry is due just when the next window begins.
+    for (webhook, key, response) in [
+        (1, "", slow()),
+        (0, "a", slow()),
+        (0, "a", slow()),
+        (1, "", slow()),
+        (0, "", 500.into()),
+    ] {
+        let publication = Publication {
+            subscribers: vec![WebhookNo(webhook)],
+            ..world.simulation.tenant(TENANT).publication(keyed(key))
+        };
+        world.answer(response);
+        world.submit(Input::Publish(vec![publication]));
+    }
+    let order = world.answer(200).run(HOUR).order();
+    let webhooks = Vec::from_iter(order.iter().map(|id| id.webhook.0));
+    assert_eq!(webhooks, [1, 0, 0, 0, 0, 1]);
 }
 
 #[test]

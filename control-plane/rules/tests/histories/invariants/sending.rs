@@ -85,17 +85,13 @@ pub fn check_order(leased: &Pending, tenant: &StoredTenant, has_slots: bool, now
     }
 }
 
-/// Whether a first attempt had a retry, a test or a redelivery of its own webhook before it in this
-/// turn. The webhook then stands in line for that one, so other webhooks can take the pace first.
+/// Whether a first attempt waits behind a retry, a test or a redelivery of its own webhook that the
+/// turn could not send. Other webhooks then take the pace, as they do while a webhook has no slot.
 fn waits_behind_its_own(first_attempt: &Pending, queue: &Table, now: Time) -> bool {
     queue.rows().any(|row| {
         let is_due = match row.lane {
             Lane::Test | Lane::Redelivery => true,
             Lane::Retry | Lane::BulkRetry => row.due_at <= now,
-            Lane::Leased => {
-                let is_new = row.progress.lease.is_some_and(|lease| lease.at == now);
-                is_new && (!row.is_untried() || is_by_hand(row))
-            }
             _ => false,
         };
         let is_bulk = row.delivery.history.bulk && !is_by_hand(row);
