@@ -50,7 +50,7 @@ pub async fn next_tenant(
         Work::TenantsJobs => sql!("background", "next_with_jobs"),
         Work::FleetsJobs => sql!("background", "fleet_with_jobs"),
         Work::Notifications => sql!("notifications/forwarding", "next_tenant"),
-        Work::TemporaryWebhooks => sql!("webhooks/pulls", "next_tenant"),
+        Work::TemporaryWebhooks => sql!("webhooks/pull", "next_tenant"),
     };
     Ok(connection.query_one(sql, &[&after]).await?.get(0))
 }

@@ -43,7 +43,7 @@ impl Database {
             .filter(|_| self.on_node)
             .and_then(|layout| layout.node(shard).cloned());
         if node.is_some() {
-            self.router.check(shard)?;
+            self.route_cache.check(shard)?;
         }
         self.connect_to(node, shard, permit).await
     }
@@ -98,7 +98,7 @@ impl Database {
         let nodes = self.layout_with(ShardNo::FIRST).await?.by_node();
         let nodes = nodes
             .into_iter()
-            .filter(|(_, shards)| self.router.check(shards[0]).is_ok());
+            .filter(|(_, shards)| self.route_cache.check(shards[0]).is_ok());
         let fan_outs = nodes.map(async |(node, shards)| {
             match self.fan_out_on_node(node.clone(), &shards, queries).await {
                 Err(error) if node.is_some() && error.is_transient() => Ok(vec![]),

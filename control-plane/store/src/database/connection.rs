@@ -46,7 +46,7 @@ impl Connection {
     /// This connection and its transaction, once for each shard that exists now.
     pub async fn in_all_shards(&self) -> Result<Vec<Self>, Error> {
         Ok(self
-            .query(sql!("router", "shards"), &[])
+            .query(sql!("routing", "shards"), &[])
             .await?
             .iter()
             .map(|row| self.in_shard(row.get(0)))
@@ -55,7 +55,7 @@ impl Connection {
 
     /// Whether this connection's shard is on a worker that is known to be down.
     pub fn is_down(&self) -> bool {
-        self.session.router.check(self.shard).is_err()
+        self.session.route_cache.check(self.shard).is_err()
     }
 
     /// Runs a statement and returns its rows.
@@ -193,7 +193,7 @@ impl Connection {
             .filter(|(_, (sql, _))| session.server == Server::Coordinator && sql.uses_shard());
         let used = Vec::from_iter(used.map(|(shard, _)| *shard));
         used.iter()
-            .try_for_each(|shard| session.router.check(*shard))?;
+            .try_for_each(|shard| session.route_cache.check(*shard))?;
         let admission = Admission::new(session.server, kind);
         let identity = session.identity.as_deref();
         let params = admission.params(&identity);

@@ -14,7 +14,7 @@ use super::guard::{self, Server};
 use super::layout::Node;
 use super::pool::{self, Hosts, Pool, Pooled, Priority};
 use super::pooler;
-use super::router::Router;
+use super::route_cache::RouteCache;
 use super::session::Session;
 use super::setup::{self, Migrated, Outlived};
 use super::shares::{Permit, Shares};
@@ -38,7 +38,7 @@ pub struct Database {
     pools: Arc<Mutex<HashMap<Option<Node>, Arc<Pool>>>>,
     priority: Priority,
     pub(super) shares: Arc<Shares>,
-    pub(super) router: Arc<Router>,
+    pub(super) route_cache: Arc<RouteCache>,
     /// The copy of the database that was last found whole. It is `None` until the database has been
     /// used.
     copy: watch::Sender<Option<Arc<CheckedCopy>>>,
@@ -76,7 +76,7 @@ impl Database {
             // Tenants' shares leave a quarter of the connections to edits, maintenance and the
             // operator.
             shares: Shares::new(usual - usual / 4),
-            router: Arc::default(),
+            route_cache: Arc::default(),
             copy: watch::Sender::default(),
             target: Target::Shard(ShardNo::FIRST),
             on_node: false,
@@ -190,7 +190,7 @@ impl Database {
         let server = match &node {
             _ if !self.guarded => Server::Foreign,
             Some(_) => Server::Worker,
-            None if self.router.layout().has_citus => Server::Coordinator,
+            None if self.route_cache.layout().has_citus => Server::Coordinator,
             None => Server::Plain,
         };
         let client = self.client(node).await?;
@@ -215,7 +215,7 @@ impl Database {
                     installation,
                     "the database was restored, and is whole; forgetting what was cached"
                 );
-                self.router.forget();
+                self.route_cache.forget();
             }
             *copy = Some(Arc::new(CheckedCopy {
                 identity: identity.into(),
@@ -235,7 +235,7 @@ impl Database {
             client: Some(client),
             _permit: permit,
             server,
-            router: self.router.clone(),
+            route_cache: self.route_cache.clone(),
             identity: self
                 .copy
                 .borrow()

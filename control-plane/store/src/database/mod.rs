@@ -12,7 +12,7 @@ mod handle;
 mod layout;
 mod pool;
 mod pooler;
-mod router;
+mod route_cache;
 mod routing;
 mod session;
 pub(super) mod set_wise;

@@ -18,12 +18,12 @@ const HAS_CITUS: Statement = Statement::new(malote_migrations::HAS_CITUS);
 impl Database {
     /// The layout as it was last read.
     pub fn layout(&self) -> Arc<Layout> {
-        self.router.layout()
+        self.route_cache.layout()
     }
 
     /// A receiver that is told of each change of the layout.
     pub fn layouts(&self) -> watch::Receiver<Arc<Layout>> {
-        self.router.subscribe()
+        self.route_cache.subscribe()
     }
 
     /// Reads the layout from the database, and remembers it.
@@ -31,7 +31,7 @@ impl Database {
         let began = Instant::now();
         let connection = self.connect_to(None, ShardNo::FIRST, None).await?;
         let rows = connection
-            .pipeline(&[(sql!("router", "shards"), &[]), (HAS_CITUS, &[])])
+            .pipeline(&[(sql!("routing", "shards"), &[]), (HAS_CITUS, &[])])
             .await?;
         let nodes = rows[0].iter().map(|row| (row.get(0), None)).collect();
         let mut layout = Layout {
@@ -45,7 +45,7 @@ impl Database {
                     .map(|shard| malote_migrations::schema(shard.0)),
             );
             for row in connection
-                .query(sql!("router", "nodes"), &[&schemas])
+                .query(sql!("routing", "nodes"), &[&schemas])
                 .await?
             {
                 let node = Node {
@@ -55,7 +55,7 @@ impl Database {
                 layout.nodes.insert(row.try_get(0)?, Some(node));
             }
         }
-        self.router.note_layout(layout, began);
+        self.route_cache.note_layout(layout, began);
         Ok(self.layout())
     }
 
@@ -71,7 +71,7 @@ impl Database {
 
     /// Whether every tenant is certainly in the first shard.
     pub fn has_one_shard(&self) -> bool {
-        self.router.has_one_shard()
+        self.route_cache.has_one_shard()
     }
 
     /// The shard in which a tenant was last found. After a restore, or if its id was used again,
@@ -80,7 +80,7 @@ impl Database {
         if self.has_one_shard() {
             Some(ShardNo::FIRST)
         } else {
-            self.router.routes.get(tenant)
+            self.route_cache.routes.get(tenant)
         }
     }
 
@@ -120,7 +120,7 @@ impl Database {
         let connection = self.connect_to(None, ShardNo::FIRST, None).await?;
         let tenants = Vec::from_iter(tenants);
         let rows = connection
-            .transact(&[(sql!("router", "routes"), &[&tenants])])
+            .transact(&[(sql!("routing", "routes"), &[&tenants])])
             .await?
             .remove(0);
         let routes = rows
@@ -129,9 +129,9 @@ impl Database {
             .collect::<Result<HashMap<_, _>, Error>>()?;
         for tenant in tenants {
             match routes.get(tenant) {
-                Some(shard) if self.router.routes.get(tenant) == Some(*shard) => {}
-                Some(shard) => self.router.routes.insert(tenant.clone(), *shard),
-                None => self.router.routes.invalidate(tenant),
+                Some(shard) if self.route_cache.routes.get(tenant) == Some(*shard) => {}
+                Some(shard) => self.route_cache.routes.insert(tenant.clone(), *shard),
+                None => self.route_cache.routes.invalidate(tenant),
             }
         }
         Ok(routes)
@@ -139,11 +139,11 @@ impl Database {
 
     /// Fails if a shard's worker is known to be down.
     pub fn check_shard(&self, shard: ShardNo) -> Result<(), Error> {
-        self.router.check(shard)
+        self.route_cache.check(shard)
     }
 
     /// Notes whether a worker answers.
     pub fn note_node(&self, node: &Node, is_up: bool) {
-        self.router.note_node(node, is_up);
+        self.route_cache.note_node(node, is_up);
     }
 }

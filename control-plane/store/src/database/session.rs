@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use super::guard::{Begin, Server};
 use super::pool::Pooled;
-use super::router::Router;
+use super::route_cache::RouteCache;
 use super::shares::Permit;
 use crate::Error;
 use crate::sql::Query;
@@ -29,7 +29,7 @@ pub(super) struct Session {
     pub client: Option<Pooled>,
     pub _permit: Option<Permit>,
     pub server: Server,
-    pub router: Arc<Router>,
+    pub route_cache: Arc<RouteCache>,
     /// The identity of the checked copy of the database, which the guard compares.
     pub identity: Option<Arc<str>>,
     /// Setting this has the pools replace all connections that were opened before.

@@ -46,7 +46,7 @@ pub async fn poll(
     let lookback = PULL_LOOKBACK_MS as i64;
     let first = [
         (sql!("turn/due", "glance"), &[][..]),
-        (sql!("webhooks/pulls", "lately_due"), &[&lookback as _]),
+        (sql!("webhooks/pull", "lately_due"), &[&lookback as _]),
     ];
     let glances = database
         .fan_out_on_node(

@@ -73,7 +73,7 @@ pub async fn update(
 pub async fn delete(connection: &Connection, tenant: TenantNo, no: WebhookNo) -> Result<(), Error> {
     let statements: [Query<'_>; 3] = [
         (sql!("webhooks/changes", "count"), &[&tenant, &-1]),
-        (sql!("webhooks/pulls", "clear_expiry"), &[&tenant, &no]),
+        (sql!("webhooks/pull", "clear_expiry"), &[&tenant, &no]),
         (sql!("webhooks/changes", "delete"), &[&tenant, &no]),
     ];
     connection.pipeline(&statements).await.map(drop)

@@ -2,7 +2,7 @@
 
 mod changes;
 pub mod former;
-pub mod pulls;
+pub mod pull;
 mod queues;
 mod rankings;
 mod records;

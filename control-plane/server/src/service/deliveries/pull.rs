@@ -8,7 +8,7 @@ use malote_proto::v1;
 use malote_rules::decisions::{Command, Fate, Outcome, Reply, Report};
 use malote_rules::domain::{Attempt, DeliveryId, ErrorKind, SECOND, TenantId, Time, WebhookNo};
 use malote_rules::planner::timing::NO_PROGRESS_BACKOFF;
-use malote_store::webhooks::pulls::{self, Pulled};
+use malote_store::webhooks::pull::{self, Pulled};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::scheduler::{Leased, Watch};
@@ -138,7 +138,7 @@ impl Service {
                 .on_node()
                 .connect()
                 .await?;
-            if let Some(webhook) = pulls::find(&connection, &name.0, &name.1).await? {
+            if let Some(webhook) = pull::find(&connection, &name.0, &name.1).await? {
                 break (connection, webhook);
             }
             drop(connection);
@@ -153,7 +153,7 @@ impl Service {
             ));
         }
         if let Some(ttl_ms) = webhook.options.idle_ttl_ms {
-            pulls::put_off_expiry(&connection, &webhook, ttl_ms + more_ms).await?;
+            pull::put_off_expiry(&connection, &webhook, ttl_ms + more_ms).await?;
         }
         self.pulled
             .insert(name.clone(), self.database.generation(), webhook.clone());
@@ -200,7 +200,7 @@ impl Service {
             self.pulled.forget(name);
             Error::not_found("webhook", &name.1)
         };
-        if !pulls::is_due(
+        if !pull::is_due(
             &self
                 .database
                 .for_tenant(&name.0)

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use malote_rules::domain::TenantId;
-use malote_store::webhooks::pulls::Pulled;
+use malote_store::webhooks::pull::Pulled;
 use moka::sync::Cache;
 
 /// How long a replica remembers which webhook an id names.

@@ -4,7 +4,7 @@ use malote_proto::v1;
 use malote_rules::decisions::Command;
 use malote_rules::domain::{Credentials, PauseReason, WebhookNo, WebhookState, random_id};
 use malote_store::tenants;
-use malote_store::webhooks::{self, Config, pulls};
+use malote_store::webhooks::{self, Config, pull};
 
 use super::draft::Draft;
 use super::{plan, signing, signing_warnings, view};
@@ -149,7 +149,7 @@ async fn store(
     plan::count_creation(edit.connection(), tenant).await?;
     let no = webhooks::insert(edit.connection(), tenant.no, id, config, edit.now()).await?;
     if let ttl @ Some(_) = draft.options().idle_ttl_ms {
-        pulls::set_expiry(edit.connection(), tenant.no, no, ttl).await?;
+        pull::set_expiry(edit.connection(), tenant.no, no, ttl).await?;
     }
     receipt.note(edit.connection(), id).await?;
     edit.changed_webhook(no);

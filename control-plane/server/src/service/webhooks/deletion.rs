@@ -2,7 +2,7 @@
 
 use malote_proto::v1;
 use malote_rules::domain::{ShardNo, TenantNo};
-use malote_store::webhooks::{self, pulls};
+use malote_store::webhooks::{self, pull};
 use malote_store::{jobs, keys};
 
 use super::draft::Draft;
@@ -40,13 +40,13 @@ impl Service {
         tenant: TenantNo,
     ) -> Result<bool, Error> {
         let database = self.database.for_shard(shard);
-        let Some((id, _)) = pulls::expired(&database.connect().await?, tenant).await? else {
+        let Some((id, _)) = pull::expired(&database.connect().await?, tenant).await? else {
             return Ok(false);
         };
         let edit = self.edit(&id).await?;
         // Before the lock was taken, a consumer may have pulled from the webhook, or another
         // replica may have deleted it.
-        let Some((_, no)) = pulls::expired(edit.connection(), edit.tenant()).await? else {
+        let Some((_, no)) = pull::expired(edit.connection(), edit.tenant()).await? else {
             return Ok(true);
         };
         if let Some(webhook) = webhooks::by_no(edit.connection(), edit.tenant(), no).await? {

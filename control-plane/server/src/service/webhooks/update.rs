@@ -4,7 +4,7 @@ use malote_proto::v1;
 use malote_rules::decisions::{Command, Reply};
 use malote_rules::domain::Locale;
 use malote_store::jobs;
-use malote_store::webhooks::{self, Config, former, pulls};
+use malote_store::webhooks::{self, Config, former, pull};
 
 use super::draft::Draft;
 use super::plan;
@@ -167,7 +167,7 @@ impl Service {
             self.keep_template(edit, stored.no, before).await?;
         }
         if after.options().idle_ttl_ms != before.options().idle_ttl_ms {
-            pulls::set_expiry(
+            pull::set_expiry(
                 edit.connection(),
                 edit.tenant(),
                 stored.no,

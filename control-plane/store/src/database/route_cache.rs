@@ -24,7 +24,7 @@ const CACHED_ROUTES: u64 = 500_000;
 const ROUTE_CACHED: Duration = Duration::from_secs(3600);
 
 /// A replica's cached view of where shards and tenants are.
-pub(super) struct Router {
+pub(super) struct RouteCache {
     layout: watch::Sender<Arc<Layout>>,
     /// When the latest read of the layout began.
     read_at: Mutex<Option<Instant>>,
@@ -34,7 +34,7 @@ pub(super) struct Router {
     down: Mutex<BTreeSet<Node>>,
 }
 
-impl Default for Router {
+impl Default for RouteCache {
     fn default() -> Self {
         let routes = Cache::builder()
             .max_capacity(CACHED_ROUTES)
@@ -49,7 +49,7 @@ impl Default for Router {
     }
 }
 
-impl Router {
+impl RouteCache {
     /// The layout as it was last read.
     pub fn layout(&self) -> Arc<Layout> {
         self.layout.borrow().clone()

@@ -22,7 +22,7 @@ pub async fn find(
     id: &str,
 ) -> Result<Option<Pulled>, Error> {
     let Some(row) = connection
-        .query_opt(sql!("webhooks/pulls", "find"), &[tenant, &id])
+        .query_opt(sql!("webhooks/pull", "find"), &[tenant, &id])
         .await?
     else {
         return Ok(None);
@@ -38,7 +38,7 @@ pub async fn find(
 pub async fn is_due(connection: &Connection, webhook: &Pulled) -> Result<Option<bool>, Error> {
     Ok(connection
         .query_opt(
-            sql!("webhooks/pulls", "is_due"),
+            sql!("webhooks/pull", "is_due"),
             &[&webhook.tenant, &webhook.no],
         )
         .await?
@@ -56,14 +56,14 @@ pub async fn set_expiry(
         Some(ms) => {
             connection
                 .query(
-                    sql!("webhooks/pulls", "set_expiry"),
+                    sql!("webhooks/pull", "set_expiry"),
                     &[&tenant, &no, &(ms as i64)],
                 )
                 .await
         }
         None => {
             connection
-                .query(sql!("webhooks/pulls", "clear_expiry"), &[&tenant, &no])
+                .query(sql!("webhooks/pull", "clear_expiry"), &[&tenant, &no])
                 .await
         }
     }
@@ -78,7 +78,7 @@ pub async fn put_off_expiry(
 ) -> Result<(), Error> {
     connection
         .query(
-            sql!("webhooks/pulls", "put_off_expiry"),
+            sql!("webhooks/pull", "put_off_expiry"),
             &[&webhook.tenant, &webhook.no, &(in_ms as i64)],
         )
         .await
@@ -91,7 +91,7 @@ pub async fn expired(
     tenant: TenantNo,
 ) -> Result<Option<(TenantId, WebhookNo)>, Error> {
     Ok(connection
-        .query_opt(sql!("webhooks/pulls", "expired"), &[&tenant])
+        .query_opt(sql!("webhooks/pull", "expired"), &[&tenant])
         .await?
         .map(|row| (row.get(0), row.get(1))))
 }
