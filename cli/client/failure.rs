@@ -93,7 +93,7 @@ impl fmt::Display for Failure<'_> {
             "is --server a control plane's gRPC port, with the right one of http:// and https://?";
         let message = self.0.message();
         if let Some(problem) = malote_tls::explain(self.0) {
-            let cure = if problem.contains("certificate") {
+            let cure = if malote_tls::is_bad_certificate(self.0) {
                 "; a private authority goes in --ca-file"
             } else {
                 ""

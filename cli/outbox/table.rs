@@ -110,7 +110,8 @@ impl Table {
         let Some(row) = self.0.connect().await?.query_opt(POLICIES, &[]).await? else {
             return Ok(None);
         };
-        let (allowed, for_every_row): (bool, bool) = (row.try_get(1)?, row.try_get(2)?);
+        let allowed: bool = row.try_get(1)?;
+        let for_every_row: bool = row.try_get(2)?;
         let limit = RowSecurity {
             role: row.try_get(3)?,
             command: row.try_get(0)?,
@@ -188,7 +189,8 @@ impl Turn {
 }
 
 fn entry(row: &Row) -> Result<Entry, Error> {
-    let (tenant, key): (String, Option<String>) = (row.try_get(1)?, row.try_get(2)?);
+    let tenant: String = row.try_get(1)?;
+    let key: Option<String> = row.try_get(2)?;
     let key = key.filter(|key| !key.is_empty()).map(|key| (tenant, key));
     Ok(Entry {
         position: row.try_get(0)?,

@@ -10,10 +10,10 @@ use malote_proto::lease::{Header, Lease, Outcome, OutcomeKind};
 use tokio::time::Instant;
 use tracing::Span;
 
+use crate::answer::EXCERPT_BYTES;
 use crate::answer::{Answer, Keep};
 use crate::egress::{Destination, Egress, Request};
 use crate::failure::Failure;
-use crate::limits::EXCERPT_BYTES;
 use crate::telemetry;
 
 /// A lease, ready to be sent.

@@ -14,7 +14,6 @@ mod config;
 mod control;
 mod egress;
 mod failure;
-mod limits;
 mod open_files;
 mod telemetry;
 #[cfg(test)]

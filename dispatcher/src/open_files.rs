@@ -2,7 +2,13 @@
 
 use rustix::process::{Resource, getrlimit};
 
-use crate::limits::{ADDRESSES, MIN_IDLE_CONNECTIONS, SPARE_FILES};
+use crate::egress::ADDRESSES;
+
+/// Open files that are left for everything but connections to receivers.
+const SPARE_FILES: u64 = 128;
+/// The pool has room for as many idle connections as there are slots, or for this many if that is
+/// more.
+const MIN_IDLE_CONNECTIONS: u64 = 1024;
 
 /// How many connections there are files for.
 #[derive(Debug, PartialEq)]

@@ -62,6 +62,11 @@ impl Error {
         self.is(&SqlState::LOCK_NOT_AVAILABLE)
     }
 
+    /// Whether a row could not be deleted because another row refers to it.
+    pub fn is_still_referenced(&self) -> bool {
+        self.is(&SqlState::FOREIGN_KEY_VIOLATION)
+    }
+
     /// Whether the database takes no writes, because it is a standby or has been set read-only.
     pub fn is_read_only(&self) -> bool {
         self.is(&SqlState::READ_ONLY_SQL_TRANSACTION)

@@ -1,5 +1,5 @@
-//! The only code that knows SQL and shards. The statements are in `sql/`, in files that are named
-//! after the modules here.
+//! The only code that knows SQL, which shard has a tenant, and which node has a shard. The
+//! statements are in `sql/`, in files that are named after the modules here.
 
 pub mod audit;
 pub mod background;

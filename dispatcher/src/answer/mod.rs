@@ -9,12 +9,13 @@ mod reader;
 #[cfg(test)]
 mod reference;
 mod retry_after;
+mod sizes;
 #[cfg(test)]
 mod tests;
 
 pub use reader::Reader;
-
-use crate::limits::{EXCERPT_BYTES, TOKEN_ANSWER_BYTES};
+use sizes::TOKEN_ANSWER_BYTES;
+pub use sizes::{EXCERPT_BYTES, LINE_BYTES};
 
 /// What a receiver said.
 #[derive(Debug, Default, PartialEq)]

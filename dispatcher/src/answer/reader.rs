@@ -4,8 +4,8 @@ use std::mem;
 use std::time::Duration;
 
 use super::head::{Framing, Head};
+use super::sizes::{HEAD_BYTES, LEFTOVER_BYTES, LINE_BYTES};
 use super::{Answer, Keep};
-use crate::limits::{HEAD_BYTES, LEFTOVER_BYTES, LINE_BYTES};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Expecting {

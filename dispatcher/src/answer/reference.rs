@@ -3,7 +3,7 @@
 use httparse::Status::Complete;
 
 use super::{Keep, Reader};
-use crate::limits::LINE_BYTES;
+use crate::answer::LINE_BYTES;
 
 /// Panics unless `bytes` read the same in any pieces, and as httparse reads them if it can. Returns
 /// whether it could.

@@ -1,7 +1,7 @@
 //! Answers as receivers really give them, each read whole and byte by byte.
 
+use super::sizes::HEAD_BYTES;
 use super::*;
-use crate::limits::HEAD_BYTES;
 
 /// Feeds `bytes` in pieces of two sizes, which must come to the same.
 fn read<T: PartialEq + std::fmt::Debug>(bytes: &[u8], look: impl Fn(&mut Reader) -> T) -> T {

@@ -7,7 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tokio::sync::Notify;
 
-use crate::limits::{PROBES_PER_TICK, WRITTEN_BYTES};
+/// While no request gets through, the credit of at most this many handed-back leases is offered
+/// again in each tick.
+const PROBES_PER_TICK: usize = 16;
+/// Once this many bytes of requests have been written, their credit is returned in a message of its
+/// own. Fewer wait for an outcome or a heartbeat.
+const WRITTEN_BYTES: u64 = 256 << 10;
 
 /// An amount of work. It goes below zero if a control plane overdraws.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]

@@ -11,6 +11,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
+use std::time::Duration;
 
 use futures_util::future::{BoxFuture, OptionFuture};
 use malote_proto::lease::{Hello, LeaseRequest, LeaseResponse};
@@ -18,15 +19,25 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use tokio_util::sync::CancellationToken;
 
 use credit::Credit;
+use replicas::MAX_BACKOFF;
 pub use replicas::Replicas;
 use stream::Stream;
+pub use work::CAPACITY_BYTES;
 use work::Work;
 
 use crate::egress::Egress;
-use crate::limits::{
-    CAPACITY_BYTES, INSTALLATION_GONE, LAST_REPORT, MAX_BACKOFF, REPORT_OUTCOMES, TICK,
-    UNACKNOWLEDGED_OUTCOMES,
-};
+
+/// How often a heartbeat is sent and timers are looked at.
+const TICK: Duration = Duration::from_millis(500);
+/// The most outcomes in one message.
+const REPORT_OUTCOMES: usize = 1000;
+/// With this many outcomes unacknowledged, no more credit is offered.
+const UNACKNOWLEDGED_OUTCOMES: usize = 16_384;
+/// How long a drain tries to report after its last request has ended.
+const LAST_REPORT: Duration = Duration::from_secs(10);
+/// How long a dispatcher keeps the outcomes for an installation that it can't reach, once another
+/// installation answers in its place.
+const INSTALLATION_GONE: Duration = Duration::from_secs(120);
 
 /// The state of the one task.
 pub struct Control {

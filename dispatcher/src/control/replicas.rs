@@ -21,7 +21,15 @@ use super::explain::explain;
 use super::stream::Stream;
 use crate::config::{self, Config, StartError};
 use crate::egress::Origin;
-use crate::limits::{MAX_BACKOFF, MIN_BACKOFF, OPEN_STREAM, REPEAT_WARNING};
+
+/// The time that one replica has to accept a stream and answer its first message.
+const OPEN_STREAM: Duration = Duration::from_secs(3);
+/// The first wait after no replica could be reached. It doubles each time.
+const MIN_BACKOFF: Duration = Duration::from_millis(50);
+/// The longest wait after no replica could be reached.
+pub const MAX_BACKOFF: Duration = Duration::from_secs(1);
+/// How often a lasting problem is logged.
+pub const REPEAT_WARNING: Duration = Duration::from_secs(10);
 
 type AnyError = Box<dyn Error + Send + Sync>;
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use malote_proto::lease::{LateReport, LeaseRequest, LeaseResponse, Outcome};
@@ -11,7 +12,9 @@ use tokio::time::Instant;
 use tonic::Streaming;
 
 use super::explain::explain;
-use crate::limits::SILENCE;
+
+/// A stream that is silent for this long is given up.
+const SILENCE: Duration = Duration::from_secs(5);
 
 /// An outcome, and when it came about.
 pub type Dated = (Outcome, Instant);

@@ -3,18 +3,27 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
+use std::time::Duration;
 
 use malote_proto::lease::{LeaseResponse, Outcome, OutcomeKind};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::time::{Instant, sleep_until};
 
 use super::credit::{Account, Credit, Written};
+use super::replicas::REPEAT_WARNING;
 use super::stream::Dated;
 use crate::attempt::Attempt;
 use crate::egress::{Destinations, Egress};
 use crate::failure::Failure;
-use crate::limits::{CAPACITY_BYTES, HAND_BACK_DELAY, REPEAT_WARNING, STARTED_AT_ONCE};
 use crate::telemetry::Metrics;
+
+/// The most bytes of leases held at once.
+pub const CAPACITY_BYTES: u64 = 64 << 20;
+/// How many of a message's attempts start before the task yields to other work.
+const STARTED_AT_ONCE: usize = 8;
+/// How long a lease that cannot be sent is kept before it is handed back, since it may come
+/// straight back.
+const HAND_BACK_DELAY: Duration = Duration::from_millis(250);
 
 const DRAINING: &str = "the dispatcher is draining";
 

@@ -17,7 +17,12 @@ use tokio_util::either::Either;
 
 use crate::answer::{Answer, Keep, Reader, is_success};
 use crate::failure::Failure;
-use crate::limits::{IDLE, READ_BYTES};
+
+/// How long a connection is kept idle: under the five seconds after which Apache and Node close it,
+/// so that a request is not sent just as they close it.
+const IDLE: Duration = Duration::from_secs(4);
+/// How much is read from a socket at once.
+const READ_BYTES: usize = 16 << 10;
 
 /// An open connection. It has no buffer and no task of its own, so thousands can wait cheaply.
 pub struct Connection {

@@ -2,6 +2,7 @@
 //! they are cached.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use malote_addresses::Allowed;
 use malote_proto::lease::{Header, OAuth2, Target};
@@ -13,7 +14,11 @@ use super::oauth2::Tokens;
 use super::route::{Request, Route};
 use super::tls::{TlsProfile, TlsSettings};
 use crate::failure::Failure;
-use crate::limits::{CACHE_AGE, CACHE_BYTES};
+
+/// The memory for webhooks' own TLS settings, and again for their OAuth2 clients and tokens.
+const CACHE_BYTES: u64 = 64 << 20;
+/// Cached TLS settings and OAuth2 tokens that go unused for this long are dropped.
+const CACHE_AGE: Duration = Duration::from_secs(600);
 
 /// How to reach a webhook.
 pub struct Destination {

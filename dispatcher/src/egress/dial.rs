@@ -3,6 +3,7 @@
 
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -12,7 +13,14 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::failure::{Failure, is_shortage};
-use crate::limits::{ADDRESSES, NEXT_ADDRESS};
+
+/// The head start that each of a name's addresses has on the next.
+const NEXT_ADDRESS: Duration = Duration::from_millis(200);
+/// The most addresses tried for one name.
+pub const ADDRESSES: usize = 8;
+/// The most unsent bytes that the kernel may buffer for a socket. Whatever it holds is outside the
+/// byte credit.
+const UNSENT_BYTES: u32 = 16 << 10;
 
 /// Starts `connect` on one address after another, each when the one before has failed or had its
 /// head start.
@@ -81,7 +89,7 @@ pub async fn tcp(address: SocketAddr) -> Result<TcpStream, Failure> {
     // A kernel that lacks the option only buffers more.
     #[cfg(target_os = "linux")]
     if let Ok(socket) = &socket {
-        let _ = socket2::SockRef::from(socket).set_tcp_notsent_lowat(crate::limits::UNSENT_BYTES);
+        let _ = socket2::SockRef::from(socket).set_tcp_notsent_lowat(UNSENT_BYTES);
     }
     socket.map_err(|error| {
         // In IPv6 the same error also means that this machine has no such address at all.

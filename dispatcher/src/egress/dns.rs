@@ -18,7 +18,17 @@ use tokio::time::timeout;
 
 use crate::config::StartError;
 use crate::failure::{Failure, is_shortage};
-use crate::limits::{LATE_IPV4, LATE_IPV6, MISSING_NAME, TCP_LOOKUPS};
+
+/// How long a name's IPv6 addresses are waited for once it has IPv4 ones.
+const LATE_IPV6: Duration = Duration::from_millis(100);
+/// How long a name's IPv4 addresses are waited for once it has IPv6 ones. This wait is the longer
+/// because a name's IPv6 address is so often dead.
+const LATE_IPV4: Duration = Duration::from_secs(2);
+/// The longest that a name is remembered as missing.
+const MISSING_NAME: Duration = Duration::from_secs(5);
+/// The lookups under way on one TCP connection to a name server. A few slow names must not use them
+/// up.
+const TCP_LOOKUPS: usize = 4096;
 
 /// The system's hosts file and name servers, with a cache.
 pub struct Dns {

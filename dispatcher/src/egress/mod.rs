@@ -12,6 +12,7 @@ mod route;
 mod tls;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -19,6 +20,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use connection::{Connection, Exchange};
 use connector::Connector;
 pub use destination::{Destination, Destinations};
+pub use dial::ADDRESSES;
 use pool::{Pool, PoolKey};
 use route::Route;
 pub use route::{Origin, Request};
@@ -27,8 +29,12 @@ use tls::TlsProfile;
 use crate::answer::{Answer, Keep};
 use crate::config::{self, Config, StartError};
 use crate::failure::Failure;
-use crate::limits::{LEFTOVER_CONNECTIONS, LEFTOVER_TIME};
 use crate::open_files::Sockets;
+
+/// How long reading the rest of an answer may take.
+const LEFTOVER_TIME: Duration = Duration::from_secs(1);
+/// How many connections may be reading the rest of an answer at once.
+const LEFTOVER_CONNECTIONS: usize = 512;
 
 /// All that attempts share on their way out.
 pub struct Egress {

@@ -17,7 +17,13 @@ use super::route::{Request, Route};
 use super::tls::TlsProfile;
 use crate::answer::{Answer, Keep, is_success};
 use crate::failure::Failure;
-use crate::limits::{TOKEN_LIFE, TOKEN_RENEWAL, UNSTATED_TOKEN_LIFE};
+
+/// The life of a token that does not state one.
+const UNSTATED_TOKEN_LIFE: Duration = Duration::from_secs(120);
+/// The longest life that is believed.
+const TOKEN_LIFE: Duration = Duration::from_secs(24 * 3600);
+/// A token is renewed this long before it expires, or a tenth of its life if that is less.
+const TOKEN_RENEWAL: Duration = Duration::from_secs(60);
 
 /// The errors of RFC 6749, 5.2, and RFC 8707. Other text from a token endpoint might echo the
 /// secret.

@@ -14,7 +14,10 @@ use tokio::time::{Instant, timeout_at};
 
 use super::connection::{Connection, Exchange};
 use super::route::Origin;
-use crate::limits::HANG_UP;
+
+/// How long a new receiver is given to hang up after an answer, before the connection is trusted
+/// with another request.
+const HANG_UP: Duration = Duration::from_millis(25);
 
 /// Connections are interchangeable only if they go to the same origin under the same TLS settings.
 #[derive(PartialEq, Eq, Hash)]

@@ -1,6 +1,7 @@
 //! Tunnels through the operator's HTTP proxy.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use malote_addresses::Credentials;
 use malote_proto::lease::OutcomeKind;
@@ -12,10 +13,13 @@ use tokio::time::timeout;
 use super::dial;
 use super::dns::Dns;
 use super::route::Origin;
+use crate::answer::LINE_BYTES;
 use crate::answer::{Keep, Reader, is_success};
 use crate::config::{self, StartError};
 use crate::failure::Failure;
-use crate::limits::{LINE_BYTES, REACH_PROXY};
+
+/// The time that the proxy has to accept a connection.
+const REACH_PROXY: Duration = Duration::from_secs(3);
 
 /// A proxy that takes `CONNECT`. It is the operator's own, so its address is not checked.
 pub struct Proxy {

@@ -15,7 +15,12 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use crate::failure::Failure;
-use crate::limits::{OWN_TLS_SESSIONS, TLS_SESSIONS};
+
+/// TLS sessions kept for resumption, for all webhooks without TLS settings of their own.
+const TLS_SESSIONS: usize = 8192;
+/// TLS sessions kept for a webhook that has TLS settings of its own: enough for its receiver and
+/// its token endpoint.
+const OWN_TLS_SESSIONS: usize = 32;
 
 /// A webhook's own private CA and client certificate, in PEM.
 #[derive(PartialEq, Eq, Hash)]

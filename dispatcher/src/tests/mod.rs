@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering;
 use fake::{FakeControlPlane, LEASE_BYTES, SLOTS};
 use malote_harness::{Gate, Receiver, Reply};
 use malote_proto::lease::{LeaseRequest, OutcomeKind};
-use tokio::net::TcpListener;
 
-use crate::limits::CAPACITY_BYTES;
+use crate::control::CAPACITY_BYTES;
+use tokio::net::TcpListener;
 
 fn outcomes(report: &LeaseRequest) -> Vec<(&str, OutcomeKind)> {
     report

@@ -3,8 +3,6 @@
 
 #[path = "../../../dispatcher/src/answer/mod.rs"]
 mod answer;
-#[path = "../../../dispatcher/src/limits.rs"]
-mod limits;
 #[path = "../../../dispatcher/src/answer/reference.rs"]
 mod reference;
 

@@ -16,14 +16,7 @@ const VERSION_1: &str = "certificate has no subjectAltName, since it is X.509 ve
 
 /// The TLS failure among the causes of `error`, if there is one.
 pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
-    // An `io::Error` leaves the error that it wraps out of its sources.
-    let mut causes = iter::successors(Some(error), |error| {
-        match error.downcast_ref::<io::Error>() {
-            Some(error) => error.get_ref().map(|inner| inner as _),
-            None => error.source(),
-        }
-    });
-    let words = match causes.find_map(|cause| cause.downcast_ref::<Error>())? {
+    let words = match tls_cause(error)? {
         Error::InvalidCertificate(error) => explain_certificate(error),
         Error::AlertReceived(Alert::CertificateRequired) => {
             "the server requires a client certificate"
@@ -50,6 +43,22 @@ pub fn explain(error: &(dyn std::error::Error + 'static)) -> Option<String> {
         other => return Some(other.to_string()),
     };
     Some(words.to_owned())
+}
+
+/// Whether `error` comes from a server's certificate that this side did not accept.
+pub fn is_bad_certificate(error: &(dyn std::error::Error + 'static)) -> bool {
+    matches!(tls_cause(error), Some(Error::InvalidCertificate(_)))
+}
+
+fn tls_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a Error> {
+    // An `io::Error` leaves the error that it wraps out of its sources.
+    let mut causes = iter::successors(Some(error), |error| {
+        match error.downcast_ref::<io::Error>() {
+            Some(error) => error.get_ref().map(|inner| inner as _),
+            None => error.source(),
+        }
+    });
+    causes.find_map(|cause| cause.downcast_ref())
 }
 
 fn explain_certificate(error: &CertificateError) -> &'static str {

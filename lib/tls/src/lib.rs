@@ -6,7 +6,7 @@ mod mend;
 mod pem;
 mod trust;
 
-pub use explain::{NO_SHARED_PROTOCOL, explain};
+pub use explain::{NO_SHARED_PROTOCOL, explain, is_bad_certificate};
 pub use mend::{mend, pem_text, read_pem};
 pub use pem::{Identity, PemError, check_key, expiry};
 pub use trust::Trust;

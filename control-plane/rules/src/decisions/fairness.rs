@@ -33,8 +33,8 @@ pub fn serve(tenants: &mut [Tenant], credit: &mut Credit, most: usize) {
 /// A priority queue of one tenant's webhooks that have an attempt to make.
 struct ReadyWebhooks {
     waiting: BinaryHeap<Reverse<(Rank, WebhookNo)>>,
-    /// Set once the first attempt that is next in the pace turns out not to be loaded. No other
-    /// first attempt may then overtake it in this turn.
+    /// Set when the delivery that is next in the pace turns out not to be loaded. No other delivery
+    /// may then make its first attempt in this turn.
     pace_closed: bool,
 }
 

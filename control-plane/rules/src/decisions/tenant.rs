@@ -274,7 +274,8 @@ impl Tenant {
         [chores, sends]
     }
 
-    /// Frees the keys whose head is known, and returns the scans for the others.
+    /// Lets the oldest delivery of each freed ordering key go. Returns scans for the keys whose
+    /// oldest delivery is not loaded.
     pub fn settle_keys(&mut self) -> Vec<Scan> {
         self.scans(|webhook, _| webhook.settle_keys())
     }

@@ -30,8 +30,8 @@ impl Linger {
         self.0.insert(tenant.clone(), now);
     }
 
-    /// Lets a tenant's successes linger again once its suspension has passed. If a request has
-    /// taken that long, the linger adds little to it.
+    /// Ends the suspensions that are older than [`LINGER_SUSPENSION`]. A linger barely delays a
+    /// request that has run for so long.
     pub fn forget_old(&mut self, now: Instant) {
         self.0.retain(|_, noted| now < *noted + LINGER_SUSPENSION);
     }

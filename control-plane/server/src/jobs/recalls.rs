@@ -14,7 +14,7 @@ use malote_rules::domain::{
 };
 use malote_store::batch_sizes::JOB_STEP_DELIVERIES;
 use malote_store::deliveries::{self, Stored};
-use malote_store::events::lookup::{self, EventAt};
+use malote_store::events::search::{self, EventAt};
 use malote_store::jobs::recalls;
 use malote_store::{Connection, Error, webhooks};
 
@@ -129,7 +129,7 @@ async fn judge(
     events: &[EventAt],
     made_at: Time,
 ) -> Result<Judged, Error> {
-    let event_of = lookup::deliveries_with_copies(connection, tenant, events).await?;
+    let event_of = search::deliveries_with_copies(connection, tenant, events).await?;
     let concerned = Vec::from_iter(BTreeSet::from_iter(event_of.keys().map(|id| id.webhook)));
     let concerned = webhooks::summaries(connection, tenant, concerned).await?;
     let concerned =
@@ -140,7 +140,8 @@ async fn judge(
     while let Some(some) = deliveries::load_next(connection, tenant, &mut ids).await? {
         for stored in some {
             let id = stored.delivery().id;
-            let (event, Some(webhook)) = (event_of[&id], concerned.get(&id.webhook)) else {
+            let event = event_of[&id];
+            let Some(webhook) = concerned.get(&id.webhook) else {
                 continue;
             };
             let blank = || Verdict {

@@ -85,8 +85,8 @@ impl State {
     /// Charges a connection to the next waiter that may have one.
     fn next(&mut self) -> Option<(TenantId, oneshot::Sender<Permit>)> {
         loop {
-            // Few tenants hold any, so the search for one that holds none is short however long the
-            // line is.
+            // Few tenants can hold connections at once, so this soon finds one that holds none,
+            // even in a long line.
             let held = || self.line.iter().map(|id| self.tenants[id].held).enumerate();
             let (place, held) = held()
                 .find(|(_, held)| *held == 0)

@@ -4,7 +4,7 @@
 //! retention. All copies of an event share one row of data, so the data takes no more room for many
 //! copies than for one.
 
-pub mod lookup;
+pub mod search;
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use malote_rules::domain::{Delivery, DeliveryId, Selector, Seq, TenantNo};
 
 use crate::deliveries::{self, Stored};
-use crate::events::lookup;
+use crate::events::search;
 use crate::sql::{column, sql};
 use crate::values::Json;
 use crate::{Connection, Error};
@@ -81,7 +81,7 @@ pub async fn erase(
         .await?;
     let events: BTreeSet<Seq> = erased.iter().filter_map(|row| row.get(3)).collect();
 
-    let mut ids = lookup::deliveries(
+    let mut ids = search::deliveries(
         connection,
         tenant,
         &column(&erased, |row| (row.get(0), row.get(1))),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use malote_rules::domain::{Recall, Recalls, Seq, TenantNo, Time, Version};
 
 use crate::batch_sizes::JOB_STEP_DELIVERIES;
-use crate::events::lookup;
+use crate::events::search;
 use crate::sql::{column, sql};
 use crate::values::{Json, Param, Row};
 use crate::{Connection, Error};
@@ -84,7 +84,7 @@ pub async fn tenants_concerned(
     mut tenants: Vec<TenantNo>,
 ) -> Result<Vec<TenantNo>, Error> {
     let from = Seq::first_at(recall.since);
-    let event_type = lookup::exact(&recall.event_type);
+    let event_type = search::exact(&recall.event_type);
     let lock = (
         sql!("jobs/recalls", "lock_idle_tenants"),
         &[&tenants as _][..],
@@ -112,7 +112,7 @@ pub async fn next_events(
     let from = after.next().max(Seq::first_at(recall.since));
     let end = Seq::first_at(recall.until);
     let limit = JOB_STEP_DELIVERIES;
-    let event_type = lookup::exact(&recall.event_type);
+    let event_type = search::exact(&recall.event_type);
     let params: &[&dyn Param] = &[&tenant, &from, &end, &(limit as i64), &event_type];
     let rows = connection
         .query(sql!("jobs/recalls", "events"), params)

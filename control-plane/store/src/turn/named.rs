@@ -36,7 +36,7 @@ pub struct ReadAhead {
 }
 
 impl Names {
-    /// Names no row.
+    /// The names of a turn whose inputs refer to no stored row.
     pub fn none() -> Self {
         Self::of(&[], |_| None, Seq(0)..=Seq(0))
     }

@@ -126,14 +126,14 @@ impl Viewer {
         self.session.may_write && self.opens.settings && self.room.for_new
     }
 
-    /// Whether to offer pausing and testing.
-    pub fn may_switch(&self) -> bool {
+    /// Whether to show the buttons that pause and test a webhook.
+    pub fn may_pause_and_test(&self) -> bool {
         self.session.may_write && self.opens.webhooks
     }
 
     /// Whether to offer reactivating.
     pub fn may_reactivate(&self) -> bool {
-        self.may_switch() && self.room.for_reactivation
+        self.may_pause_and_test() && self.room.for_reactivation
     }
 
     /// Whether to offer replays.
@@ -143,7 +143,7 @@ impl Viewer {
 
     /// Whether to offer a test with a type's example.
     pub fn may_send_example(&self) -> bool {
-        self.may_switch() && self.catalog.iter().any(|it| it.has_example)
+        self.may_pause_and_test() && self.catalog.iter().any(|it| it.has_example)
     }
 
     /// What to call a webhook: its name, or else its host and path. The end of its id is added to

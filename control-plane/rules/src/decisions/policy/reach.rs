@@ -19,7 +19,8 @@ pub(super) fn count_miss(reach: &mut Reach, by: DispatcherTag, leased_at: Time) 
         since: leased_at,
     });
     misses.count = misses.count.saturating_add(1);
-    // The doubt is bounded, because a peer might never take the next attempt.
+    // The dispatcher is suspected for only so many misses, since no other dispatcher may ever try
+    // this receiver.
     misses.only_by = misses
         .only_by
         .filter(|only| *only == by && misses.count <= DOUBTED_MISSES);

@@ -121,8 +121,8 @@ impl Standing {
         }
     }
 
-    /// Until when an open breaker spends due attempts without sending them. The caller has to check
-    /// for a hold of the fleet.
+    /// The end of the breaker's cooldown, if attempts that fall due during it are spent without
+    /// being sent. The caller has to check whether the fleet is held.
     pub fn spends_until(&self) -> Option<Time> {
         match self.phase() {
             Phase::Cooling(until) if !self.is_paused() && self.breaker_has_mode(Waiting::Spend) => {
@@ -203,8 +203,8 @@ impl Standing {
         was_holding
     }
 
-    /// Pauses the webhook, unless it is paused or deleted already. Returns how many of its
-    /// `pending` deliveries that cancels, and the notice for the tenant.
+    /// Pauses the webhook, unless it is paused or deleted already. Returns the number of
+    /// deliveries that are cancelled, which is `pending` or 0, and the notice for the tenant.
     pub fn pause(&mut self, reason: PauseReason, pending: u64) -> (u64, Option<Notice>) {
         if self.is_paused() || self.config.deleted {
             return (0, None);
@@ -318,7 +318,7 @@ impl Standing {
         {
             return breaker::count_rejection(state, policy, status);
         }
-        // A probe that fails costs a cooldown even if its event is at fault.
+        // A failure that is not the receiver's fault counts towards the breaker only for a probe.
         if !failure.receiver_at_fault && !failure.probe {
             return None;
         }

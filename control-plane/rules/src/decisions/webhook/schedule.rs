@@ -110,8 +110,8 @@ fn waiting_since(stored: Option<Time>, at: Time, now: Time) -> Time {
     at.max(stored.map_or(now, |stored| stored.min(now)))
 }
 
-/// From when a webhook has a test, a redelivery or a delivery in the `regular` lanes to send,
-/// provided that it has a free slot.
+/// The earliest time at which a webhook could send a test, a redelivery or a delivery from the
+/// `regular` lanes, if it had a free slot.
 fn send_at(standing: &Standing, backlog: &Backlog, regular: &[Lane], cx: &Context) -> Option<Time> {
     let due_from = |lane| backlog.due_from(lane, cx.now);
     if standing.is_paused() {
@@ -134,7 +134,8 @@ fn send_at(standing: &Standing, backlog: &Backlog, regular: &[Lane], cx: &Contex
     )
 }
 
-/// From when a webhook has an attempt to judge or to spend unsent.
+/// The earliest time at which a webhook may have to spend an attempt without sending it, because
+/// the delivery is behind its ordering key or the breaker is open.
 fn spend_at(standing: &Standing, backlog: &Backlog, cx: &Context) -> Option<Time> {
     let follower = backlog
         .due_from(Lane::TimedFollower, cx.now)

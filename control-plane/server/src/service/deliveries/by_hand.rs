@@ -85,7 +85,7 @@ impl Service {
             return Err(Error::webhook_paused());
         }
         let most = COPIES_OF_EVENT;
-        if store::events::lookup::has_copies(
+        if store::events::search::has_copies(
             edit.connection(),
             edit.tenant(),
             event.published(),

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use malote_proto::v1;
 use malote_rules::domain::{DeliveryId, Event, Recalls, Seq, WebhookNo, type_matches};
 use malote_store::events;
-use malote_store::events::lookup::{self, Head, Wanted};
+use malote_store::events::search::{self, Head, Wanted};
 use malote_store::jobs::recalls;
 use malote_store::{Connection, planning, tenants};
 
@@ -49,7 +49,7 @@ impl Service {
         let next_cursor = loop {
             let walked = planning::with_custom_plans(
                 &connection,
-                lookup::newest(&connection, tenant.no, &wanted, &seqs, count),
+                search::newest(&connection, tenant.no, &wanted, &seqs, count),
             )
             .await?;
             let end = walked.get(count - 1).map(|last| last.event.seq);
@@ -140,7 +140,7 @@ impl Service {
             }
         })?;
         let seq =
-            planning::with_custom_plans(connection, lookup::with_id(connection, tenant.no, id))
+            planning::with_custom_plans(connection, search::with_id(connection, tenant.no, id))
                 .await?;
         let seq = seq.filter(|seq| *seq >= tenant.cutoff());
         events::get(connection, tenant.no, seq.as_slice())
@@ -218,7 +218,7 @@ async fn at_webhooks(
     let at_any = [(event.seq, None)];
     for id in planning::with_custom_plans(
         connection,
-        lookup::deliveries_with_copies(connection, tenant_no, &at_any),
+        search::deliveries_with_copies(connection, tenant_no, &at_any),
     )
     .await?
     .into_keys()
@@ -230,7 +230,7 @@ async fn at_webhooks(
     let mut all = vec![];
     let mut after = WebhookNo(0);
     loop {
-        let some = lookup::subscribers(connection, tenant.no, &firsts, after).await?;
+        let some = search::subscribers(connection, tenant.no, &firsts, after).await?;
         let Some(last) = some.last() else {
             return Ok(all);
         };

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use malote_proto::json::RawValue;
 use malote_proto::v1::{DeliveryStatus, EventAtWebhook, MissReason};
 use malote_rules::domain::{DeliveryId, Event, Filter, LazyJson, Locale, type_matches};
-use malote_store::events::lookup::Subscriber;
+use malote_store::events::search::Subscriber;
 
 use crate::service::notifications::wording;
 

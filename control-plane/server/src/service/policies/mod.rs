@@ -6,7 +6,6 @@ use malote_proto::v1;
 use malote_rules::domain::Policy;
 use malote_store::retention::counts::Owner;
 use malote_store::{self as store, Connection, policies};
-use tokio_postgres::error::SqlState;
 
 use super::audit::{self, Changes, Facts};
 use super::error::quoted;
@@ -147,7 +146,7 @@ impl Service {
                 Ok(v1::DeletePolicyResponse {})
             }
             Ok(false) => Err(Error::not_found("policy", name)),
-            Err(error) if error.is(&SqlState::FOREIGN_KEY_VIOLATION) => Err(Error::new(
+            Err(error) if error.is_still_referenced() => Err(Error::new(
                 Code::Conflict,
                 format!("the policy {name} is in use; give its tenants another one first"),
             )),

@@ -11,8 +11,8 @@ use crate::sql::{Statement, column, sql};
 use crate::values::Param;
 use crate::{Connection, Error};
 
-/// A walk returns every so many rows whether they match or not, which bounds how many it reads for
-/// each one that it returns.
+/// A walk returns one row in this many even if the row does not match. So it reads at most this
+/// many rows for each one that it returns.
 pub const SEARCH_STRIDE: i64 = 100;
 
 /// The text that a stored history contains if, and only if, it has a failed attempt. Inside a JSON
@@ -111,7 +111,7 @@ impl Search {
         })
     }
 
-    /// The statement `walk`, behind a `with` clause that lists the walks to make.
+    /// Puts `walks`, a `with` clause that lists the ranges to search, before the statement `walk`.
     pub(crate) fn walk_after(walks: Statement) -> Statement {
         Statement::composed(walks, sql!("deliveries/search", "walk"))
     }

@@ -65,7 +65,7 @@ pub async fn newest(
         &key,
     ];
     connection
-        .query(sql!("events/lookup", "newest"), params)
+        .query(sql!("events/search", "newest"), params)
         .await?
         .iter()
         .map(head)
@@ -81,7 +81,7 @@ pub async fn with_id(
     let encoded_seq = Seq::of_event_id(id, tenant);
     Ok(connection
         .query_one(
-            sql!("events/lookup", "with_id"),
+            sql!("events/search", "with_id"),
             &[&tenant, &id, &encoded_seq],
         )
         .await?
@@ -105,7 +105,7 @@ pub async fn subscribers(
     );
     let params: &[&dyn Param] = &[&tenant, &with_delivery, &after, &limit];
     let rows = connection
-        .query(sql!("events/lookup", "subscribers"), params)
+        .query(sql!("events/search", "subscribers"), params)
         .await?;
     rows.iter().map(|row| subscriber(row, deliveries)).collect()
 }
@@ -129,7 +129,7 @@ pub async fn deliveries(
     let last = at_any.max();
     let rows = connection
         .query(
-            sql!("events/lookup", "deliveries"),
+            sql!("events/search", "deliveries"),
             &[&tenant, &seqs, &webhooks, &first, &last],
         )
         .await?;
@@ -154,7 +154,7 @@ pub async fn deliveries_with_copies(
     let webhooks = column(events, |event| event.1);
     let copies = connection
         .query(
-            sql!("events/lookup", "copies"),
+            sql!("events/search", "copies"),
             &[&tenant, &seqs, &webhooks],
         )
         .await?;
@@ -177,7 +177,7 @@ pub async fn has_copies(
 ) -> Result<bool, Error> {
     let row = connection
         .query_one(
-            sql!("events/lookup", "count_copies"),
+            sql!("events/search", "count_copies"),
             &[&tenant, &event, &count],
         )
         .await?;
