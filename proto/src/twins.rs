@@ -17,12 +17,7 @@ macro_rules! twins {
 
         #[test]
         fn twins_have_the_same_fields() {
-            let files = prost_types::FileDescriptorSet::decode(crate::DESCRIPTORS).unwrap().file;
-            let fields = |name: &str| {
-                let message = files.iter().flat_map(|file| &file.message_type).find(|message| message.name() == name);
-                message.unwrap().field.clone()
-            };
-            $(assert_eq!(fields(stringify!($from)), fields(stringify!($to)));)*
+            $(assert_eq!(encoding(stringify!($from)), encoding(stringify!($to)));)*
         }
     };
 }
@@ -31,4 +26,15 @@ twins! {
     ListFleetDeliveriesRequest => ListDeliveriesRequest;
     PreviewReplayRequest => CreateReplayRequest;
     CreateRecallRequest => CreateFleetReplayRequest;
+}
+
+/// What decides how each field of a message is encoded, and the field's name.
+#[cfg(test)]
+fn encoding(message: &str) -> Vec<prost_types::FieldDescriptorProto> {
+    let files = prost_types::FileDescriptorSet::decode(crate::DESCRIPTORS).unwrap();
+    let mut messages = files.file.into_iter().flat_map(|file| file.message_type);
+    let mut fields = messages.find(|it| it.name() == message).unwrap().field;
+    // Options, such as whether a field is required, do not change the encoding.
+    fields.iter_mut().for_each(|field| field.options = None);
+    fields
 }

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::pin::pin;
+use std::time::Duration;
 
 use futures_util::future::{Either, select};
 use hickory_resolver::config::{ResolveHosts, ResolverConfig};
