@@ -100,8 +100,8 @@ impl<R: Read> Reader<R> {
             } else {
                 parse(&text).transpose()
             };
-            self.number = self.number + 1;
-            self.end = self.end + length as u64;
+            self.number += 1;
+            self.end += length as u64;
             batch.extend(message.map(|message| Line {
                 number: self.number,
                 end: self.end,

@@ -163,7 +163,7 @@ impl Turn {
             .0
             .query(READ, &[&positions, &(BATCH_BYTES as i64), &DATA_BYTES])
             .await?;
-        Ok(rows.iter().map(waiting).collect::<Result<_, _>>()?)
+        rows.iter().map(waiting).collect::<Result<_, _>>()
     }
 
     /// Ends the turn with no change.

@@ -53,10 +53,10 @@ pub struct Summary {
 
 /// The catalog's version. Whatever is read after it is at least as new.
 pub async fn version(connection: &Connection) -> Result<Version, Error> {
-    Ok(connection
+    connection
         .query_one(sql!("catalog", "version"), &[])
         .await?
-        .try_get(0)?)
+        .try_get(0)
 }
 
 /// Gives the catalog a new version, and keeps all other changes out until the transaction ends.

@@ -7,8 +7,8 @@ use super::{Connection, Error};
 
 /// Reads the database's clock, on the node of the connection's shard.
 pub async fn now(connection: &Connection) -> Result<Time, Error> {
-    Ok(connection
+    connection
         .query_one(sql!("clock", "now"), &[])
         .await?
-        .try_get(0)?)
+        .try_get(0)
 }

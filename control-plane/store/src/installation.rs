@@ -66,7 +66,7 @@ pub async fn replicas(connection: &Connection) -> Result<Vec<Vec<Vec<u8>>>, Erro
             &[&(REPLICA_ABSENCE.as_millis() as i64)],
         )
         .await?;
-    rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    rows.iter().map(|row| row.try_get(0)).collect()
 }
 
 /// Notes that a replica is running, with the fingerprints of its encryption keys.

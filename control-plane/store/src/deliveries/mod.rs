@@ -126,7 +126,7 @@ async fn load_within(
             webhook: last.try_get("webhook")?,
             seq: last.try_get("seq")?,
         };
-        bytes = bytes + read as usize;
+        bytes += read as usize;
         stopped_at = stopped_at.max((read >= most).then_some(id));
     }
 

@@ -79,13 +79,13 @@ pub async fn with_id(
     id: &str,
 ) -> Result<Option<Seq>, Error> {
     let encoded_seq = Seq::of_event_id(id, tenant);
-    Ok(connection
+    connection
         .query_one(
             sql!("events/search", "with_id"),
             &[&tenant, &id, &encoded_seq],
         )
         .await?
-        .try_get(0)?)
+        .try_get(0)
 }
 
 /// The tenant's next webhooks above `after`, each with its entry in `deliveries`. A deleted webhook

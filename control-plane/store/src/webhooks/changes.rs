@@ -14,13 +14,13 @@ pub async fn count_creation(
     tenant: TenantNo,
     period: i64,
 ) -> Result<i32, Error> {
-    Ok(connection
+    connection
         .query_one(
             sql!("webhooks/changes", "count_creation"),
             &[&tenant, &period],
         )
         .await?
-        .try_get(0)?)
+        .try_get(0)
 }
 
 /// Adds a webhook, whose id must be free.

@@ -42,7 +42,7 @@ impl Fleet {
 
     fn turn(&mut self, after_ms: u64, input: Option<Input>) -> Changes {
         self.moment.now = self.moment.now.plus(after_ms);
-        self.moment.seed = self.moment.seed + 1;
+        self.moment.seed += 1;
         let settings = Simulation::new(0).settings;
         let mut credit = Credit::new(self.offers.clone());
         play(

@@ -283,7 +283,7 @@ impl Drop for Pooled {
             return self.pool.give_back(client);
         }
         let mut state = self.pool.state.lock();
-        state.open = state.open - 1;
+        state.open -= 1;
         state.refused_at = None;
         if !state.waiting.is_empty() {
             self.pool.grow(&mut state);

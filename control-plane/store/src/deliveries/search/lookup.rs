@@ -92,6 +92,6 @@ impl Search {
                     .await
             }
         };
-        rows?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+        rows?.iter().map(|row| row.try_get(0)).collect()
     }
 }
