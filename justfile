@@ -29,9 +29,9 @@ chaos-pgbouncer rounds="1" seed="1":
     CHAOS_PGBOUNCER=1 CHAOS_ROUNDS={{ rounds }} CHAOS_SEED={{ seed }} PATH="$PATH:/usr/sbin" \
         cargo test --test integration faults:: -- --show-output --skip failover --skip bad_days --skip outcomes::
 
-# Run the tests with four shards in each installation, but for the long ones that use no database
+# Run the tests with four shards in each installation, but for those to which shards make no difference
 check-shards *filter:
-    TEST_SHARDS=4 cargo test --test integration {{ filter }} -- --skip simulate::
+    TEST_SHARDS=4 cargo test --test integration {{ filter }} -- --skip simulate:: --skip launcher:: --skip receivers::
 
 # Run them on a Citus coordinator and two workers, with moves and killed workers. Citus has to be installed
 check-citus:
