@@ -19,7 +19,7 @@ set last_seq = greatest(
     (select seq from shard.log where tenant = w.tenant and webhook = w.no order by seq desc limit 1),
     (select seq from shard.queue where tenant = w.tenant and webhook = w.no order by seq desc limit 1)
 )
-where deleted_at is not null and exists (select from shard.webhook_states where tenant = w.tenant and webhook = w.no);
+where deleted_at is not null;
 
 -- The condition on the id keeps it from the statements that were not written for it, such as a look-up by id.
 create index webhooks_live on shard.webhooks (tenant, no) where deleted_at is null and id <> '';
