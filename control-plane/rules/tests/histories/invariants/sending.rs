@@ -88,10 +88,14 @@ pub fn check_order(leased: &Pending, tenant: &StoredTenant, has_slots: bool, now
 /// Whether a first attempt waits behind a retry, a test or a redelivery of its own webhook that the
 /// turn could not send. Other webhooks then take the pace, as they do while a webhook has no slot.
 fn waits_behind_its_own(first_attempt: &Pending, queue: &Table, now: Time) -> bool {
+    // A turn that has sent the retries that it loaded cannot tell whether the next one is due.
+    let has_retried = queue
+        .rows()
+        .any(|row| !row.is_untried() && row.progress.lease.is_some_and(|lease| lease.at == now));
     queue.rows().any(|row| {
         let is_due = match row.lane {
             Lane::Test | Lane::Redelivery => true,
-            Lane::Retry | Lane::BulkRetry => row.due_at <= now,
+            Lane::Retry | Lane::BulkRetry => row.due_at <= now || has_retried,
             _ => false,
         };
         let is_bulk = row.delivery.history.bulk && !is_by_hand(row);
